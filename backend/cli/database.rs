@@ -1,0 +1,100 @@
+//! The flags that choose the database, and opening it.
+
+use std::{
+    fs,
+    io::Write,
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::Uid;
+
+use crate::{
+    service::secrets::{self, Vault},
+    store::{self, Db, embedded::Embedded},
+};
+
+#[derive(clap::Args)]
+#[group(id = "database")]
+pub struct Args {
+    /// Postgres 14 or later, as postgres://user:password@host/database [default: an embedded one]
+    #[arg(long, env = "NODELEDGER_DATABASE_URL", value_name = "URL", hide_env_values = true, global = true)]
+    pub database_url: Option<String>,
+    /// Where the embedded Postgres and its key are kept [default: the user's data folder; for root, /var/lib/nodeledger]
+    #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR", global = true)]
+    pub data_dir: Option<PathBuf>,
+}
+
+pub struct Database {
+    pub db: Db,
+    pub embedded: Option<Embedded>,
+}
+
+impl Args {
+    pub fn data_dir(&self) -> Result<PathBuf> {
+        match &self.data_dir {
+            Some(folder) => Ok(folder.clone()),
+            None if Uid::effective().is_root() => Ok("/var/lib/nodeledger".into()),
+            None => Ok(dirs::data_local_dir().context("found no home folder; pass --data-dir")?.join("nodeledger")),
+        }
+    }
+
+    pub async fn open(&self, offline: bool) -> Result<Database> {
+        if let Some(url) = &self.database_url {
+            let options =
+                url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+            let options =
+                options.context("--database-url is not of the form postgres://user:password@host:5432/database")?;
+            return Ok(Database { db: store::open(options).await?, embedded: None });
+        }
+        let embedded = Embedded::start(&self.data_dir()?, offline).await?;
+        Ok(Database { db: store::open(embedded.options()).await?, embedded: Some(embedded) })
+    }
+
+    /// The key for stored credentials. One is made only beside an embedded database, since replicas must share theirs.
+    pub fn vault(&self) -> Result<Option<Vault>> {
+        let key = match secret_variable("NODELEDGER_SECRET_KEY")? {
+            None if self.database_url.is_none() => {
+                let file = self.data_dir()?.join("secret-key");
+                Some(read_or_make_key(&file).with_context(|| format!("cannot use the key {}", file.display()))?)
+            }
+            key => key,
+        };
+        Ok(key.as_deref().map(Vault::new))
+    }
+}
+
+impl Database {
+    pub async fn close(self) {
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.db.close()).await;
+        if let Some(embedded) = self.embedded {
+            embedded.stop().await;
+        }
+    }
+}
+
+/// Secrets are not flags, because every user of a machine can read a process's arguments.
+pub fn secret_variable(name: &str) -> Result<Option<String>> {
+    let secret = std::env::var(name).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
+    ensure!(
+        secret.as_ref().is_none_or(|secret| secret.len() >= secrets::MIN_LENGTH),
+        "{name} must have at least {} characters; `openssl rand -hex 32` makes one",
+        secrets::MIN_LENGTH
+    );
+    Ok(secret)
+}
+
+fn read_or_make_key(file: &Path) -> Result<String> {
+    if !file.exists() {
+        // Written under another name first, so that a crash cannot leave an empty key.
+        let unfinished = file.with_extension("new");
+        let mut out = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
+        writeln!(out, "{}", secrets::generate())?;
+        out.sync_all()?;
+        fs::rename(unfinished, file)?;
+    }
+    let key = fs::read_to_string(file)?.trim().to_owned();
+    ensure!(key.len() >= secrets::MIN_LENGTH, "it is too short to be the one that nodeledger made");
+    Ok(key)
+}

@@ -1,0 +1,66 @@
+//! The command line.
+
+mod admin;
+mod database;
+mod demo;
+mod serve;
+mod server;
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// Nodes, cost and provisioning history of Kubernetes fleets.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: serve::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch clusters, and serve the dashboard and the API (the default)
+    Serve(serve::Args),
+    /// Serve a simulated fleet; contacts no cluster or cloud
+    Demo(demo::Args),
+    /// Manage users
+    User(admin::UserArgs),
+    /// Manage API tokens
+    Token(admin::TokenArgs),
+}
+
+/// Runs the program with the process's arguments. Exit code 1 is a failure, 2 is bad usage.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    // kube logs the bodies of replies that it cannot read, and a Pod's can hold secrets.
+    let levels =
+        format!("warn,nodeledger=info,{},kube_client=off", std::env::var("NODELEDGER_LOG").unwrap_or_default());
+    let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
+    log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
+    match execute(cli.command.unwrap_or(Command::Serve(cli.serve))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("nodeledger: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(args).await,
+            Command::Demo(args) => demo::run(args).await,
+            Command::User(args) => admin::user(args).await,
+            Command::Token(args) => admin::token(args).await,
+        }
+    });
+    // A credential program that hangs must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,80 @@
+//! `nodeledger serve`.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use anyhow::Result;
+use clap::builder::BoolishValueParser;
+use url::Url;
+
+use super::{database, server};
+use crate::{
+    collect::{aws, cluster::kubeconfig},
+    service::Config,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address and port to serve on
+    #[arg(long, env = "NODELEDGER_LISTEN", default_value = server::DEFAULT_ADDRESS, value_name = "ADDRESS", value_parser = server::address)]
+    listen: SocketAddr,
+    #[command(flatten)]
+    database: database::Args,
+    /// The kubeconfig to read [default: as kubectl finds it]
+    #[arg(long, env = "NODELEDGER_KUBECONFIG", value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A context to watch; repeat it for more [default: the current context]
+    #[arg(long, env = "NODELEDGER_CONTEXT", value_name = "NAME", value_delimiter = ',')]
+    context: Vec<String>,
+    /// Watch every context of the kubeconfig
+    #[arg(long, env = "NODELEDGER_ALL_CONTEXTS", value_parser = BoolishValueParser::new())]
+    all_contexts: bool,
+    /// Watch the cluster that nodeledger runs in, with its pod's service account
+    #[arg(long, env = "NODELEDGER_IN_CLUSTER", value_parser = BoolishValueParser::new())]
+    in_cluster: bool,
+    /// Let editors apply templates to the clusters for which an admin has enabled that
+    #[arg(long, env = "NODELEDGER_ALLOW_APPLY", value_parser = BoolishValueParser::new())]
+    allow_apply: bool,
+    /// Contact only clusters, and endpoints that were set explicitly
+    #[arg(long, env = "NODELEDGER_OFFLINE", value_parser = BoolishValueParser::new())]
+    offline: bool,
+    /// The base URL of AWS's light price feed [default: https://b0.p.awsstatic.com]
+    #[arg(long, env = "NODELEDGER_AWS_PRICE_FEED_URL", value_name = "URL", value_parser = base_url, help_heading = "Endpoints")]
+    aws_price_feed_url: Option<Url>,
+    /// The base URL of AWS's bulk price list [default: https://pricing.us-east-1.amazonaws.com]
+    #[arg(long, env = "NODELEDGER_AWS_PRICE_LIST_URL", value_name = "URL", value_parser = base_url, help_heading = "Endpoints")]
+    aws_price_list_url: Option<Url>,
+}
+
+fn base_url(text: &str) -> Result<Url, &'static str> {
+    text.parse::<Url>()
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()))
+        .ok_or("it must be an http:// or https:// URL")
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let endpoint =
+        |set: &Option<Url>, default: &str| set.clone().or_else(|| default.parse().ok().filter(|_| !args.offline));
+    let config = Config {
+        contexts: args.contexts()?,
+        kubeconfig: args.kubeconfig.clone(),
+        in_cluster: args.in_cluster,
+        allow_apply: args.allow_apply,
+        aws: aws::Endpoints {
+            feed: endpoint(&args.aws_price_feed_url, aws::FEED_URL),
+            bulk: endpoint(&args.aws_price_list_url, aws::BULK_URL),
+        },
+        ..Config::default()
+    };
+    server::run(args.listen, &args.database, args.offline, config).await
+}
+
+impl Args {
+    fn contexts(&self) -> Result<Vec<String>> {
+        let named: Vec<_> = self.context.iter().filter(|name| !name.is_empty()).cloned().collect();
+        if self.in_cluster && self.kubeconfig.is_none() && named.is_empty() && !self.all_contexts {
+            return Ok(Vec::new());
+        }
+        kubeconfig::choose_contexts(kubeconfig::read(self.kubeconfig.as_deref())?.as_ref(), &named, self.all_contexts)
+    }
+}

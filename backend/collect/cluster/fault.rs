@@ -1,0 +1,51 @@
+//! What went wrong with a request to a cluster, in words that say how to mend it.
+
+use std::time::Duration;
+
+use crate::domain::text::{clean, root_cause};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("It refused the credentials (401). Renew them: sign in again, or store a new kubeconfig.")]
+    Unauthorized,
+    #[error("Permission is missing: {0}. Apply deploy/rbac.yaml.")]
+    Forbidden(String),
+    #[error("The API server does not serve it (404).")]
+    NotFound,
+    /// 410 Gone: the server no longer has the changes since the version asked for.
+    #[error("The watch fell too far behind, and starts over.")]
+    Expired,
+    #[error("The API server answered {0}: {1}.")]
+    Refused(u16, String),
+    #[error("No answer came in {} s. Check the address, and any firewall or VPN on the way.", .0.as_secs())]
+    TimedOut(Duration),
+    #[error("The credentials could not be obtained: {0}. Check that kubectl works with this kubeconfig.")]
+    Credentials(String),
+    #[error("The request failed: {0}. Check the address and certificate, and that the API server is running.")]
+    Broken(String),
+}
+
+impl From<kube::Error> for Fault {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => match (status.code, clean(&status.message, 400)) {
+                (401, _) => Self::Unauthorized,
+                (403, message) => Self::Forbidden(message),
+                (404, _) => Self::NotFound,
+                (410, _) => Self::Expired,
+                (code, message) => Self::Refused(code, message),
+            },
+            // The full error has the program's output and environment, which can hold secrets.
+            kube::Error::Auth(kube::client::AuthError::AuthExecRun { .. }) => {
+                Self::Credentials("the kubeconfig's exec program failed".to_owned())
+            }
+            kube::Error::Auth(error) => Self::Credentials(clean(&error.to_string(), 400)),
+            other => Self::Broken(root_cause(&other)),
+        }
+    }
+}
+
+/// Gives a request `limit` to finish.
+pub async fn within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {
+    Ok(tokio::time::timeout(limit, request).await.map_err(|_| Fault::TimedOut(limit))??)
+}

@@ -1,0 +1,123 @@
+//! What all objects share, and forgiving readers for their fields.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::domain::{
+    node::{Condition, Resources},
+    quantity,
+    text::clean,
+    time::{self, Time},
+};
+
+/// Annotations can hold secrets and whole manifests, so only those of provisioners are kept.
+const KEPT_ANNOTATIONS: &[&str] = &[
+    "karpenter.sh/",
+    "karpenter.k8s.aws/",
+    "karpenter.azure.com/",
+    "cluster-autoscaler.kubernetes.io/",
+    "cluster.x-k8s.io/",
+    "machine.openshift.io/machine",
+    "oci.oraclecloud.com/node-pool-id",
+];
+
+/// For `deserialize_with`: the default value in place of one of the wrong type.
+pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(deserializer)?).unwrap_or_default())
+}
+
+/// Free text, made fit to store. Empty is absent.
+#[derive(Default)]
+pub struct Text(pub Option<String>);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text: String = lenient(deserializer)?;
+        Ok(Self((!text.is_empty()).then(|| clean(&text, 2_000))))
+    }
+}
+
+impl Text {
+    /// For a name or an id, which must fit in an index.
+    pub fn short(self) -> Option<String> {
+        self.0.map(|text| clean(&text, 400))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Timestamp(pub Option<Time>);
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(lenient::<_, Option<Time>>(deserializer)?.and_then(time::plausible)))
+    }
+}
+
+/// The API server checks metadata itself, so its types can be trusted.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Meta {
+    pub uid: String,
+    pub name: String,
+    pub resource_version: String,
+    pub creation_timestamp: Timestamp,
+    pub deletion_timestamp: Timestamp,
+    pub labels: Option<BTreeMap<String, String>>,
+    annotations: Option<BTreeMap<String, String>>,
+}
+
+impl Meta {
+    pub fn kept_annotations(&self) -> BTreeMap<String, String> {
+        let kept = self
+            .annotations
+            .iter()
+            .flatten()
+            .filter(|(key, _)| KEPT_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
+        kept.map(|(key, value)| (key.clone(), clean(value, 400))).collect()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RawCondition {
+    #[serde(rename = "type")]
+    kind: Text,
+    status: Text,
+    reason: Text,
+    message: Text,
+    last_transition_time: Timestamp,
+}
+
+impl RawCondition {
+    pub fn into_entry(self) -> Option<(String, Condition)> {
+        let holds = self.status.0.and_then(|status| status.to_lowercase().parse().ok());
+        let condition = Condition {
+            holds,
+            reason: self.reason.short(),
+            message: self.message.0,
+            since: self.last_transition_time.0,
+        };
+        Some((self.kind.short()?, condition))
+    }
+}
+
+/// A resource list. Custom resources may give a quantity as a number.
+#[derive(Default, Deserialize)]
+pub struct Quantities(#[serde(deserialize_with = "lenient")] BTreeMap<String, Value>);
+
+impl Quantities {
+    pub fn resources(&self) -> Option<Resources> {
+        let read = |name: &str, parse: fn(&str) -> Option<i64>| match self.0.get(name)? {
+            Value::String(text) => parse(text),
+            number => parse(&number.to_string()),
+        };
+        let gpus = ["nvidia.com/gpu", "amd.com/gpu"].iter().filter_map(|name| read(name, quantity::units)).max();
+        (!self.0.is_empty()).then(|| Resources {
+            cpu_millis: read("cpu", quantity::millis),
+            memory_bytes: read("memory", quantity::units),
+            gpus: gpus.and_then(|gpus| gpus.try_into().ok()),
+        })
+    }
+}

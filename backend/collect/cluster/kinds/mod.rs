@@ -1,0 +1,48 @@
+//! The resources that are watched, each read into a small struct of our own.
+//!
+//! A field that is missing or odd reads as absent, so one strange object never fails the list that it is in.
+
+mod meta;
+mod node;
+mod pool;
+
+use futures::{FutureExt, future::BoxFuture};
+use kube::Client;
+use serde::de::DeserializeOwned;
+use tokio::sync::mpsc::Sender;
+
+use self::meta::Meta;
+use super::{discovery::Address, watch::Watcher};
+use crate::domain::{
+    cluster::Resource,
+    observation::{Content, Observation},
+};
+
+pub trait Kind: DeserializeOwned + Send + 'static {
+    /// A field selector for the objects of interest.
+    const FIELDS: Option<&str> = None;
+
+    fn metadata(&self) -> &Meta;
+
+    /// `None` for an object that is of no interest.
+    fn into_content(self) -> Option<Content>;
+}
+
+/// Everything that is watched in a cluster.
+pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Resource, BoxFuture<'a, ()>)> {
+    let karpenter = |versions, plural| Address::Custom { group: "karpenter.sh", versions, plural };
+    let context = (client, sink);
+    vec![
+        watch::<node::Node>(context, Resource::Nodes, Address::Core("/api/v1/nodes")),
+        watch::<pool::Pool>(context, Resource::NodePools, karpenter(&["v1", "v1beta1"], "nodepools")),
+        watch::<pool::Pool>(context, Resource::Provisioners, karpenter(&["v1alpha5"], "provisioners")),
+    ]
+}
+
+fn watch<'a, K: Kind>(
+    (client, sink): (&'a Client, &'a Sender<Observation>),
+    resource: Resource,
+    address: Address,
+) -> (Resource, BoxFuture<'a, ()>) {
+    (resource, Watcher::new(client, sink, resource, address).run::<K>().boxed())
+}

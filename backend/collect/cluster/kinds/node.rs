@@ -1,0 +1,77 @@
+//! Nodes.
+
+use serde::Deserialize;
+
+use super::{
+    Kind,
+    meta::{Meta, Quantities, RawCondition, Text, lenient},
+};
+use crate::domain::{
+    node::{Snapshot, System, Taint},
+    observation::Content,
+    time,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    metadata: Meta,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    #[serde(rename = "providerID")]
+    provider_id: Text,
+    #[serde(deserialize_with = "lenient")]
+    taints: Vec<Taint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    capacity: Quantities,
+    allocatable: Quantities,
+    conditions: Option<Vec<RawCondition>>,
+    node_info: NodeInfo,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NodeInfo {
+    architecture: Text,
+    operating_system: Text,
+    os_image: Text,
+    kubelet_version: Text,
+}
+
+impl Kind for Node {
+    fn metadata(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn into_content(self) -> Option<Content> {
+        let Self { metadata, spec, status } = self;
+        let info = status.node_info;
+        Some(Content::Node(Box::new(Snapshot {
+            annotations: metadata.kept_annotations(),
+            name: metadata.name,
+            created_at: metadata.creation_timestamp.0.unwrap_or_else(time::now),
+            deleting_at: metadata.deletion_timestamp.0,
+            labels: metadata.labels.unwrap_or_default(),
+            provider_id: spec.provider_id.short(),
+            taints: spec.taints,
+            conditions: status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect(),
+            capacity: status.capacity.resources(),
+            allocatable: status.allocatable.resources(),
+            system: System {
+                os: info.operating_system.short(),
+                arch: info.architecture.short(),
+                os_image: info.os_image.short(),
+                kubelet_version: info.kubelet_version.short(),
+            },
+        })))
+    }
+}

@@ -1,0 +1,181 @@
+//! Where credentials come from, and which ones may arrive over HTTP.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use kube::config::{Config, KubeConfigOptions, Kubeconfig};
+
+use crate::domain::{invalid::Invalid, text};
+
+/// How to reach a cluster. It is resolved anew for each connection, so renewed credentials are picked up.
+#[derive(Clone)]
+pub enum Credentials {
+    Context {
+        file: Option<PathBuf>,
+        context: String,
+    },
+    InCluster,
+    /// A kubeconfig's text, from [`check_uploaded`].
+    Uploaded(String),
+}
+
+impl Credentials {
+    pub(super) async fn resolve(&self) -> Result<Config> {
+        let (kubeconfig, context) = match self {
+            Self::InCluster => {
+                return Config::incluster().context("found no service account; --in-cluster works only inside a pod");
+            }
+            Self::Context { file, context } => {
+                (read(file.as_deref())?.context("the kubeconfig is gone")?, Some(context.clone()))
+            }
+            Self::Uploaded(text) => (parse(text).map_err(|fault| anyhow::anyhow!("{fault}"))?, None),
+        };
+        let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+        Config::from_custom_kubeconfig(kubeconfig, &options)
+            .await
+            .map_err(|error| anyhow::anyhow!("the kubeconfig is not usable: {error}"))
+    }
+}
+
+/// Reads the operator's kubeconfig: `file`, else `$KUBECONFIG`, else `~/.kube/config`. Only the last two may be missing.
+pub fn read(file: Option<&Path>) -> Result<Option<Kubeconfig>> {
+    let files: Vec<PathBuf> = match (file, std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty())) {
+        (Some(file), _) => vec![file.to_owned()],
+        (None, Some(list)) => std::env::split_paths(&list).filter(|file| file.exists()).collect(),
+        (None, None) => {
+            dirs::home_dir().map(|home| home.join(".kube/config")).filter(|file| file.exists()).into_iter().collect()
+        }
+    };
+    let mut merged: Option<Kubeconfig> = None;
+    for file in files {
+        let advice =
+            || format!("cannot read the kubeconfig {} (mend it, or name another with --kubeconfig)", file.display());
+        let bytes = std::fs::read(&file).with_context(advice)?;
+        // kube's own errors quote the file, credentials included, so ours come first.
+        parse(&text::decode(&bytes)).map_err(|fault| anyhow::anyhow!("{fault}")).with_context(advice)?;
+        let next = Kubeconfig::read_from(&file).ok().with_context(advice)?;
+        merged = Some(match merged {
+            Some(merged) => merged.merge(next).with_context(advice)?,
+            None => next,
+        });
+    }
+    Ok(merged)
+}
+
+/// The contexts that the flags choose: the named ones, all, or the current one.
+pub fn choose_contexts(kubeconfig: Option<&Kubeconfig>, named: &[String], all: bool) -> Result<Vec<String>> {
+    let known: Vec<_> =
+        kubeconfig.iter().flat_map(|config| &config.contexts).map(|context| context.name.clone()).collect();
+    let chosen = match named {
+        _ if all && known.is_empty() => bail!("--all-contexts found no context; name a kubeconfig with --kubeconfig"),
+        _ if all => known.clone(),
+        [] => kubeconfig
+            .and_then(|config| config.current_context.clone())
+            .filter(|name| !name.is_empty())
+            .into_iter()
+            .collect(),
+        _ => named.to_vec(),
+    };
+    match chosen.iter().find(|name| !known.contains(name)) {
+        Some(name) if known.is_empty() => {
+            bail!("there is no context {name:?}, nor any other; name a kubeconfig with --kubeconfig")
+        }
+        Some(name) => bail!("the kubeconfig has no context {name:?}; choose from {} with --context", known.join(", ")),
+        None => Ok(chosen),
+    }
+}
+
+fn parse(text: &str) -> Result<Kubeconfig, Invalid> {
+    if text.lines().all(|line| line.trim().is_empty() || line.starts_with('#')) {
+        return Ok(Kubeconfig::default());
+    }
+    serde_saphyr::from_str(text).map_err(|error| Invalid {
+        line: error.location().map(|place| place.line()),
+        ..Invalid::field("kubeconfig", "is not a valid kubeconfig; `kubectl config view --minify --flatten` prints one")
+    })
+}
+
+/// A kubeconfig from a request, cut down to one context.
+pub struct Upload {
+    pub context: String,
+    pub text: String,
+}
+
+/// Refuses a kubeconfig that would make this server run a program or read one of its files.
+pub fn check_uploaded(text: &str, context: Option<&str>) -> Result<Upload, Invalid> {
+    let refuse = |message: String| Invalid::field("kubeconfig", message);
+    let mut config = parse(text.trim_start_matches('\u{feff}'))?;
+    let only = (config.contexts.len() == 1).then(|| config.contexts[0].name.as_str());
+    let name = context.or(config.current_context.as_deref().filter(|name| !name.is_empty())).or(only);
+    let name = name.ok_or_else(|| refuse("has no current-context; set one".into()))?.to_owned();
+    config.contexts.retain(|context| context.name == name);
+    let context = config.contexts.first().and_then(|named| named.context.clone());
+    let context = context.ok_or_else(|| refuse(format!("has no context {name:?}")))?;
+    config.clusters.retain(|cluster| cluster.name == context.cluster);
+    config.auth_infos.retain(|user| Some(&user.name) == context.user.as_ref());
+    config.current_context = Some(name.clone());
+
+    const TOKEN: &str = "a service account's token, as `token` (docs/clusters.md shows how to make one)";
+    const INLINE: &str = "its `-data` form, as `kubectl config view --minify --flatten` prints it";
+    let clusters = config.clusters.iter().flat_map(|named| &named.cluster);
+    let users = config.auth_infos.iter().flat_map(|named| &named.auth_info);
+    let mut fields = clusters
+        .map(|cluster| (cluster.certificate_authority.is_some(), "certificate-authority", "read a local file", INLINE))
+        .chain(users.flat_map(|user| {
+            [
+                (user.exec.is_some(), "exec", "run a program", TOKEN),
+                (user.auth_provider.is_some(), "auth-provider", "run a program", TOKEN),
+                (user.token_file.is_some(), "tokenFile", "read a local file", TOKEN),
+                (user.client_certificate.is_some(), "client-certificate", "read a local file", INLINE),
+                (user.client_key.is_some(), "client-key", "read a local file", INLINE),
+            ]
+        }));
+    if let Some((_, field, effect, remedy)) = fields.find(|(used, ..)| *used) {
+        return Err(refuse(format!("uses `{field}`, which would make the server {effect}. Use {remedy}")));
+    }
+    let text = serde_json::to_string(&config).map_err(|error| refuse(error.to_string()))?;
+    Ok(Upload { context: name, text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kubeconfig(cluster: &str, user: &str) -> String {
+        format!(
+            "current-context: a
+contexts: [{{name: a, context: {{cluster: a, user: a}}}}, {{name: b, context: {{cluster: a, user: b}}}}]
+clusters: [{{name: a, cluster: {{server: 'https://127.0.0.1:1', {cluster}}}}}]
+users: [{{name: a, user: {{{user}}}}}, {{name: b, user: {{token: other-secret}}}}]"
+        )
+    }
+
+    #[test]
+    fn an_upload_may_not_run_a_program_or_name_a_file() {
+        for (cluster, user, field) in [
+            ("", "exec: {command: 'true'}", "exec"),
+            ("", "auth-provider: {name: gcp}", "auth-provider"),
+            ("", "tokenFile: token", "tokenFile"),
+            ("", "client-certificate: a.crt", "client-certificate"),
+            ("", "client-key: a.key", "client-key"),
+            ("certificate-authority: ca.crt", "token: t", "certificate-authority"),
+        ] {
+            let fault = check_uploaded(&kubeconfig(cluster, user), None).err().unwrap();
+            assert!(fault.message.starts_with(&format!("uses `{field}`")), "{fault}");
+        }
+    }
+
+    #[test]
+    fn only_the_chosen_context_is_kept() {
+        let upload = check_uploaded(&kubeconfig("", "token: own-secret"), None).unwrap();
+        assert!(upload.text.contains("own-secret") && !upload.text.contains("other-secret"));
+        assert_eq!(check_uploaded(&kubeconfig("", "exec: {command: 'true'}"), Some("b")).unwrap().context, "b");
+    }
+
+    #[test]
+    fn a_syntax_error_gives_its_line_but_quotes_no_secret() {
+        let fault = check_uploaded("kind: Config\nusers:\n- user: {token: hunter2}}\n", None).err().unwrap();
+        assert_eq!(fault.line, Some(3));
+        assert!(!fault.message.contains("hunter2"));
+    }
+}

@@ -1,0 +1,105 @@
+//! One connection to a cluster, from first contact until it stops answering.
+
+use std::time::Duration;
+
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{Api, Client};
+use tokio::sync::mpsc::Sender;
+
+use super::{
+    fault::{Fault, within},
+    kinds,
+    kubeconfig::Credentials,
+};
+use crate::domain::{
+    cluster::{Resource, WatchState},
+    observation::Observation,
+    text::clean,
+    time,
+};
+
+pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(10);
+/// How often the cluster is asked whether it is still there. A quiet watch and a dead one look the same.
+const PROBE_INTERVAL: Duration = Duration::from_secs(3);
+
+pub struct Session {
+    client: Client,
+    server: String,
+    version: String,
+    /// The UID of `kube-system`, or why it may not be read.
+    identity: Result<String, String>,
+}
+
+impl Session {
+    /// Makes contact. The error says what is wrong and how to mend it.
+    pub async fn open(credentials: &Credentials) -> Result<Self, String> {
+        let mut config =
+            credentials.resolve().await.map_err(|error| clean(&format!("Cannot connect: {error:#}."), 800))?;
+        config.connect_timeout = Some(PROBE_LIMIT);
+        // Silent retries would hide an outage that the history must show.
+        config.default_retry = false;
+        let url = &config.cluster_url;
+        let server =
+            url.host().unwrap_or_default().to_owned() + &url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let contact = async {
+            // Building a client runs the kubeconfig's exec program, which blocks.
+            let build = async {
+                tokio::task::spawn_blocking(|| Client::try_from(config))
+                    .await
+                    .map_err(|error| kube::Error::Service(error.into()))?
+            };
+            let client = within(PROBE_LIMIT * 6, build).await?;
+            let identity = identify(&client).await?;
+            let version = within(PROBE_LIMIT, client.apiserver_version()).await?.git_version;
+            Ok(Self { client, server: server.clone(), version: clean(&version, 100), identity })
+        };
+        contact.await.map_err(|fault: Fault| format!("Cannot connect to {server}. {fault}"))
+    }
+
+    pub fn uid(&self) -> Option<&str> {
+        self.identity.as_deref().ok()
+    }
+
+    /// Reports all that happens. Ends with the problem, or with `None` if the cluster must be identified again.
+    pub async fn watch(&self, sink: &Sender<Observation>) -> Option<String> {
+        let (mut resources, watches): (Vec<_>, Vec<_>) = kinds::watches(&self.client, sink).into_iter().unzip();
+        resources.push(Resource::Identity);
+        let identity = match &self.identity {
+            Ok(_) => Observation::Listed { resource: Resource::Identity, present: Vec::new(), at: time::now() },
+            Err(detail) => Observation::Interrupted {
+                resource: Resource::Identity,
+                state: WatchState::Forbidden,
+                detail: Some(detail.clone()),
+            },
+        };
+        sink.send(Observation::Connected { version: Some(self.version.clone()), resources }).await.ok()?;
+        sink.send(identity).await.ok()?;
+        tokio::select! {
+            _ = join_all(watches) => None,
+            fault = self.probe(sink) => fault.map(|fault| format!("Lost contact with {}. {fault}", self.server)),
+        }
+    }
+
+    async fn probe(&self, sink: &Sender<Observation>) -> Option<Fault> {
+        loop {
+            tokio::time::sleep(PROBE_INTERVAL).await;
+            let at = time::now();
+            match identify(&self.client).await {
+                Ok(identity) if identity.as_deref().ok() == self.uid() => {
+                    sink.send(Observation::Alive { at }).await.ok()?
+                }
+                Ok(_) => return None,
+                Err(fault) => return Some(fault),
+            }
+        }
+    }
+}
+
+async fn identify(client: &Client) -> Result<Result<String, String>, Fault> {
+    match within(PROBE_LIMIT, Api::<Namespace>::all(client.clone()).get("kube-system")).await {
+        Ok(namespace) => Ok(Ok(clean(&namespace.metadata.uid.unwrap_or_default(), 100))),
+        Err(fault @ Fault::Forbidden(_)) => Ok(Err(fault.to_string())),
+        Err(fault) => Err(fault),
+    }
+}

@@ -1,0 +1,65 @@
+//! What someone should look at.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{cluster::Cluster, job::Job, pool::Tally, text::count, vocabulary};
+
+vocabulary! {
+    /// How urgent something is.
+    Severity {
+        Critical = "critical", "Critical";
+        Warning = "warning", "Warning";
+    }
+}
+
+/// Something that is wrong now.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Concern {
+    pub severity: Severity,
+    pub title: String,
+    /// The cause and the remedy.
+    pub detail: String,
+    /// The path of the page that has more.
+    pub link: String,
+}
+
+impl Concern {
+    pub fn of_cluster(cluster: &Cluster) -> Option<Self> {
+        let (severity, detail) = match &cluster.problem {
+            Some(problem) => (Severity::Critical, problem.clone()),
+            None => {
+                let broken = cluster.watches.iter().filter(|watch| watch.is_broken());
+                let broken: Vec<_> = broken.map(|watch| watch.resource.label()).collect();
+                (Severity::Warning, (!broken.is_empty()).then(|| format!("Cannot read: {}.", broken.join(", ")))?)
+            }
+        };
+        let unseen = match cluster.tally.live_nodes {
+            nodes @ 1.. if cluster.is_unseen() => format!(" The live figures leave out its {}.", count(nodes, "node")),
+            _ => String::new(),
+        };
+        let title = format!("{} is {}", cluster.name, cluster.status);
+        Some(Self { severity, title, detail: detail + &unseen, link: format!("/clusters/{}", cluster.id) })
+    }
+
+    /// `example` is the reason of one of the unpriced nodes.
+    pub fn of_unpriced(fleet: &Tally, example: &str) -> Self {
+        Self {
+            severity: Severity::Warning,
+            title: format!("{} of {} unpriced", fleet.unpriced_nodes, fleet.live_nodes),
+            detail: format!(
+                "{example}. Totals leave out nodes that have no price. Import prices under Settings, Prices."
+            ),
+            link: "/nodes?priced=false".to_owned(),
+        }
+    }
+
+    pub fn of_job(job: &Job) -> Option<Self> {
+        (job.failures > 0).then(|| Self {
+            severity: Severity::Warning,
+            title: format!("Cannot refresh {} {}", job.kind, job.key).trim_end().to_owned(),
+            detail: job.message.clone().unwrap_or_default(),
+            link: "/settings/prices".to_owned(),
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! What kind of machine a node is, from its labels and provider id.
+
+mod aws;
+mod azure;
+mod google;
+mod karpenter;
+mod luna;
+mod mke;
+mod others;
+mod provider_id;
+mod typhoon;
+
+pub use karpenter::provisioner_of_class;
+
+use self::provider_id::ProviderId;
+use super::{node::Snapshot, vocabulary};
+
+vocabulary! {
+    /// A public cloud.
+    Cloud {
+        Aws = "aws", "AWS";
+        Gcp = "gcp", "Google Cloud";
+        Azure = "azure", "Azure";
+        DigitalOcean = "digitalocean", "DigitalOcean";
+        Oci = "oci", "Oracle Cloud";
+    }
+}
+
+vocabulary! {
+    /// How a machine is bought.
+    CapacityType {
+        OnDemand = "on-demand", "On-demand";
+        Spot = "spot", "Spot";
+        Preemptible = "preemptible", "Preemptible";
+        Reserved = "reserved", "Reserved";
+    }
+}
+
+/// Declares the provisioners with their detectors. Markers stack, so the first match wins.
+macro_rules! provisioners {
+    ($($variant:ident = $word:literal, $label:literal, $detect:path;)+) => {
+        vocabulary! {
+            /// What launched a node. The set may grow.
+            Provisioner { $($variant = $word, $label;)+ }
+        }
+
+        const DETECTORS: &[(Provisioner, fn(&Snapshot) -> Option<Membership>)] = &[$((Provisioner::$variant, $detect)),+];
+    };
+}
+
+provisioners! {
+    Luna = "luna", "Luna", luna::detect;
+    Typhoon = "typhoon", "Typhoon", typhoon::detect;
+    Mke = "mke", "MKE", mke::detect;
+    Fargate = "fargate", "Fargate", aws::fargate;
+    EksAuto = "eks-auto", "EKS Auto Mode", aws::auto_mode;
+    EksHybrid = "eks-hybrid", "EKS hybrid", aws::hybrid;
+    AksNap = "aks-nap", "AKS auto-provisioning", azure::auto_provisioning;
+    Karpenter = "karpenter", "Karpenter", karpenter::detect;
+    EksManaged = "eks-managed", "EKS node group", aws::managed_group;
+    Eksctl = "eksctl", "eksctl", aws::eksctl;
+    GkeAutopilot = "gke-autopilot", "GKE Autopilot", google::autopilot;
+    Gke = "gke", "GKE", google::gke;
+    VirtualKubelet = "virtual-kubelet", "Virtual kubelet", others::virtual_kubelet;
+    Aks = "aks", "AKS", azure::aks;
+    Doks = "doks", "DOKS", others::doks;
+    Oke = "oke", "OKE", others::oke;
+    OpenShift = "openshift", "OpenShift", others::openshift;
+    ClusterApi = "cluster-api", "Cluster API", others::cluster_api;
+    Kops = "kops", "kOps", others::kops;
+    K3s = "k3s", "k3s", others::k3s;
+    Kind = "kind", "kind", others::kind;
+}
+
+/// What a provisioner's markers say about one of its nodes.
+#[derive(Default)]
+struct Membership {
+    pool: Option<String>,
+    capacity_type: Option<CapacityType>,
+}
+
+impl Membership {
+    fn new(pool: Option<&str>, capacity_type: Option<CapacityType>) -> Self {
+        Self { pool: pool.map(str::to_owned), capacity_type }
+    }
+}
+
+/// `None` always means that the node does not say.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Class {
+    pub cloud: Option<Cloud>,
+    pub provisioner: Option<Provisioner>,
+    pub pool: Option<String>,
+    pub region: Option<String>,
+    pub zone: Option<String>,
+    pub instance_type: Option<String>,
+    pub instance_id: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    /// Paid for up front, at a price that no list has.
+    pub capacity_block: bool,
+    pub os: Option<String>,
+    pub arch: Option<String>,
+    pub gpus: Option<i32>,
+}
+
+pub fn classify(node: &Snapshot) -> Class {
+    let id = ProviderId::of(node);
+    let cloud = id.cloud.or_else(|| cloud_of_markers(node).filter(|_| node.provider_id.is_none()));
+    let (provisioner, membership) =
+        DETECTORS.iter().find_map(|(provisioner, detect)| Some((*provisioner, detect(node)?))).unzip();
+    let membership = membership.unwrap_or_default();
+    let owned = |keys: &[&str]| node.first_label(keys).map(str::to_owned);
+    let zone = owned(&["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"])
+        // On Azure a bare number is a fault domain.
+        .filter(|zone| cloud != Some(Cloud::Azure) || zone.parse::<u32>().is_err())
+        .or(id.zone);
+    Class {
+        cloud,
+        provisioner,
+        pool: membership.pool,
+        region: owned(&["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"])
+            .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
+        zone,
+        instance_type: owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
+            .filter(|name| !["k3s", "rke2"].contains(&name.as_str())),
+        instance_id: id.instance,
+        capacity_type: membership.capacity_type.or_else(|| capacity_type_of_labels(node)),
+        capacity_block: aws::is_capacity_block(node),
+        os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"]).or_else(|| node.system.os.clone()),
+        arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"]).or_else(|| node.system.arch.clone()),
+        gpus: gpus(node),
+    }
+}
+
+/// The cloud of a node whose provider id has not arrived.
+fn cloud_of_markers(node: &Snapshot) -> Option<Cloud> {
+    const VENDOR_LABELS: &[(&str, Cloud)] = &[
+        ("eks.amazonaws.com/", Cloud::Aws),
+        ("alpha.eksctl.io/", Cloud::Aws),
+        ("karpenter.k8s.aws/", Cloud::Aws),
+        ("cloud.google.com/", Cloud::Gcp),
+        ("kubernetes.azure.com/", Cloud::Azure),
+        ("karpenter.azure.com/", Cloud::Azure),
+        ("doks.digitalocean.com/", Cloud::DigitalOcean),
+        ("oke.oraclecloud.com/", Cloud::Oci),
+    ];
+    let vendor = VENDOR_LABELS.iter().find(|(prefix, _)| node.has_label_prefix(prefix));
+    vendor.map(|(_, cloud)| *cloud).filter(|_| aws::hybrid(node).is_none())
+}
+
+/// Capacity labels that people set on self-managed nodes, whatever made them.
+fn capacity_type_of_labels(node: &Snapshot) -> Option<CapacityType> {
+    let keys = [
+        "karpenter.sh/capacity-type",
+        "eks.amazonaws.com/capacityType",
+        "node-lifecycle",
+        "node.kubernetes.io/lifecycle",
+    ];
+    keys.iter().find_map(|key| CapacityType::from_label(node.label(key)?))
+}
+
+impl CapacityType {
+    /// Reads the spellings of labels and price files: `ON_DEMAND`, `On demand`, `spot`.
+    pub fn from_label(value: &str) -> Option<Self> {
+        match value.to_lowercase().replace(['_', '-', ' '], "").as_str() {
+            "ondemand" | "regular" => Some(Self::OnDemand),
+            "spot" => Some(Self::Spot),
+            "preemptible" => Some(Self::Preemptible),
+            "reserved" | "capacityblock" => Some(Self::Reserved),
+            _ => None,
+        }
+    }
+}
+
+fn gpus(node: &Snapshot) -> Option<i32> {
+    // Labels come first, because time-slicing inflates the capacity.
+    let counts = [
+        "nvidia.com/gpu.count",
+        "karpenter.k8s.aws/instance-gpu-count",
+        "eks.amazonaws.com/instance-gpu-count",
+        "karpenter.azure.com/sku-gpu-count",
+    ];
+    let models =
+        ["cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator"];
+    let labelled = counts.iter().find_map(|key| node.label(key)?.parse::<u16>().ok()).map(i32::from);
+    labelled.or_else(|| match node.capacity?.gpus {
+        // The device plugin has yet to report.
+        None | Some(0) if node.first_label(&models).is_some() => None,
+        reported => Some(reported.unwrap_or(0)),
+    })
+}

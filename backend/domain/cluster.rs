@@ -1,0 +1,131 @@
+//! Clusters, and how well each is being watched.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{ids::ClusterId, pool::Tally, time::Time, vocabulary};
+
+/// A collector reports every few seconds. After this long a silence, none is at work.
+const SILENCE: TimeDelta = TimeDelta::seconds(45);
+
+vocabulary! {
+    /// Where a cluster's credentials come from.
+    Source {
+        Context = "context", "Kubeconfig context";
+        InCluster = "in-cluster", "In-cluster service account";
+        Stored = "stored", "Stored kubeconfig";
+        Demo = "demo", "Simulation";
+    }
+}
+
+vocabulary! {
+    /// `ok` means that all that nodeledger watches in the cluster has been listed and stored.
+    ClusterStatus {
+        Syncing = "syncing", "Syncing";
+        Ok = "ok", "Watching";
+        Degraded = "degraded", "Degraded";
+        Unreachable = "unreachable", "Unreachable";
+    }
+}
+
+vocabulary! {
+    /// Something that nodeledger reads from a cluster.
+    Resource {
+        Identity = "identity", "Namespace kube-system";
+        Nodes = "nodes", "Nodes";
+        NodePools = "nodepools", "Karpenter NodePools";
+        Provisioners = "provisioners", "Karpenter Provisioners";
+    }
+}
+
+impl Resource {
+    /// The feature that is lost without it.
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Identity => "Noticing a cluster that was connected twice or rebuilt",
+            Self::Nodes => "Nodes and their cost",
+            Self::NodePools | Self::Provisioners => "Pools that have no nodes",
+        }
+    }
+}
+
+vocabulary! {
+    /// `absent` is a CRD that the cluster does not have, which is no fault.
+    WatchState {
+        Syncing = "syncing", "Listing";
+        Ok = "ok", "Watching";
+        Absent = "absent", "Not installed";
+        Forbidden = "forbidden", "No permission";
+        Failed = "failed", "Failing";
+    }
+}
+
+/// How reading one resource is going.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Watch {
+    pub resource: Resource,
+    pub state: WatchState,
+    /// What is wrong, and how to mend it.
+    pub detail: Option<String>,
+    pub watched_until: Option<DateTime<Utc>>,
+}
+
+impl Watch {
+    pub fn is_broken(&self) -> bool {
+        matches!(self.state, WatchState::Forbidden | WatchState::Failed)
+    }
+}
+
+/// A Kubernetes cluster.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Cluster {
+    pub id: ClusterId,
+    pub name: String,
+    pub source: Source,
+    pub status: ClusterStatus,
+    /// Why the cluster is unreachable, and what to do about it.
+    pub problem: Option<String>,
+    pub problem_since: Option<DateTime<Utc>>,
+    /// The API server's version.
+    pub version: Option<String>,
+    /// The UID of `kube-system`, bound at first contact.
+    pub uid: Option<String>,
+    /// Set while the cluster answers with another UID. Collection waits until an admin accepts it.
+    pub changed_uid: Option<String>,
+    /// Whether templates may be applied here, given `--allow-apply`.
+    pub apply_enabled: bool,
+    pub created_at: DateTime<Utc>,
+    pub archived_at: Option<DateTime<Utc>>,
+    /// The last instant at which its nodes were known. Cost runs to here.
+    pub watched_until: Option<DateTime<Utc>>,
+    pub watches: Vec<Watch>,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+impl Cluster {
+    /// Whether its nodes' present state is unknown.
+    pub fn is_unseen(&self) -> bool {
+        self.status == ClusterStatus::Unreachable
+            || self.watches.iter().any(|watch| watch.resource == Resource::Nodes && watch.is_broken())
+    }
+}
+
+/// The problem of a cluster whose collector has not reported since `heard_at`, if that is too long.
+pub fn silence(heard_at: Time, now: Time) -> Option<String> {
+    (now - heard_at > SILENCE)
+        .then(|| "No nodeledger process has reported on it lately. The log of nodeledger may say why.".to_owned())
+}
+
+pub fn status(has_problem: bool, watches: &[Watch]) -> ClusterStatus {
+    if has_problem {
+        ClusterStatus::Unreachable
+    } else if watches.iter().any(Watch::is_broken) {
+        ClusterStatus::Degraded
+    } else if watches.is_empty() || watches.iter().any(|watch| watch.state == WatchState::Syncing) {
+        ClusterStatus::Syncing
+    } else {
+        ClusterStatus::Ok
+    }
+}

@@ -1,0 +1,59 @@
+//! What is wrong with a piece of input.
+
+use std::fmt;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// One fault in a request or a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Invalid {
+    /// The field, parameter or column at fault.
+    pub field: Option<String>,
+    /// The line of the file, counted from 1.
+    pub line: Option<u64>,
+    pub message: String,
+}
+
+impl Invalid {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { field: None, line: None, message: message.into() }
+    }
+
+    pub fn field(field: &str, message: impl Into<String>) -> Self {
+        Self { field: Some(field.to_owned()), ..Self::new(message) }
+    }
+
+    pub fn on_line(self, line: u64) -> Self {
+        Self { line: Some(line), ..self }
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, &self.field) {
+            (Some(line), Some(field)) => write!(f, "line {line}, {field}: ")?,
+            (Some(line), None) => write!(f, "line {line}: ")?,
+            (None, Some(field)) => write!(f, "{field}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// Checks the name of a cluster, user or token, and returns it without surrounding space.
+pub fn name(name: &str) -> Result<&str, Invalid> {
+    let name = name.trim();
+    let fault = if name.is_empty() {
+        "must not be empty"
+    } else if name.chars().count() > 253 {
+        "must be at most 253 characters"
+    } else if name.chars().any(char::is_control) {
+        "must not contain control characters"
+    } else if uuid::Uuid::try_parse(name).is_ok() {
+        "must not look like an id"
+    } else {
+        return Ok(name);
+    };
+    Err(Invalid::field("name", fault))
+}

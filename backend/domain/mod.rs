@@ -1,0 +1,27 @@
+//! The rules, with no I/O.
+//!
+//! Collectors turn what clusters say into [`observation::Observation`]s. Those build up
+//! [`node::Object`]s, the objects of one machine give a [`node::Record`], and a record and the
+//! [`price`] table give its [`cost`] lines.
+
+pub mod access;
+pub mod attention;
+pub mod classify;
+pub mod cluster;
+pub mod cost;
+pub mod ids;
+pub mod invalid;
+pub mod job;
+pub mod money;
+pub mod node;
+pub mod observation;
+pub mod page;
+pub mod pool;
+pub mod price;
+pub mod quantity;
+pub mod table;
+pub mod text;
+pub mod time;
+mod vocabulary;
+
+pub(crate) use vocabulary::vocabulary;

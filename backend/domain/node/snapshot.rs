@@ -1,0 +1,114 @@
+//! One look at a Node. Stored as JSON, so a new field needs a default.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::time::Time;
+
+/// Heartbeat times are left out, so that a kubelet's report of no change is no change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub name: String,
+    pub created_at: Time,
+    /// Its `deletionTimestamp`.
+    pub deleting_at: Option<Time>,
+    pub provider_id: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    /// Only those of provisioners.
+    pub annotations: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    pub conditions: BTreeMap<String, Condition>,
+    pub capacity: Option<Resources>,
+    pub allocatable: Option<Resources>,
+    pub system: System,
+}
+
+/// A Kubernetes taint.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+pub struct Taint {
+    pub key: String,
+    pub value: Option<String>,
+    pub effect: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Condition {
+    /// `None` is Kubernetes's `Unknown`.
+    pub holds: Option<bool>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resources {
+    pub cpu_millis: Option<i64>,
+    pub memory_bytes: Option<i64>,
+    pub gpus: Option<i32>,
+}
+
+/// From a Node's `status.nodeInfo`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct System {
+    pub os: Option<String>,
+    pub arch: Option<String>,
+    pub os_image: Option<String>,
+    pub kubelet_version: Option<String>,
+}
+
+impl Snapshot {
+    /// A label's value, unless it is empty.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The value of the first of these labels that has one.
+    pub fn first_label(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().find_map(|key| self.label(key))
+    }
+
+    pub fn has_label(&self, key: &str) -> bool {
+        self.labels.contains_key(key)
+    }
+
+    pub fn has_label_prefix(&self, prefix: &str) -> bool {
+        self.labels.keys().any(|key| key.starts_with(prefix))
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn taint(&self, key: &str) -> Option<&Taint> {
+        self.taints.iter().find(|taint| taint.key == key)
+    }
+
+    pub fn kubelet_has(&self, marker: &str) -> bool {
+        self.system.kubelet_version.as_ref().is_some_and(|version| version.contains(marker))
+    }
+
+    /// The condition of this type, if it is true.
+    pub fn holding(&self, condition: &str) -> Option<&Condition> {
+        self.conditions.get(condition).filter(|condition| condition.holds == Some(true))
+    }
+}
+
+/// A Node for tests, made at 10:00.
+#[cfg(test)]
+impl Snapshot {
+    pub fn example(name: &str, provider_id: &str, labels: &[(&str, &str)]) -> Self {
+        Self {
+            name: name.to_owned(),
+            created_at: crate::domain::time::at("10:00"),
+            provider_id: (!provider_id.is_empty()).then(|| provider_id.to_owned()),
+            labels: labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Pools, and the live figures of any group of nodes.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{
+    classify::{Cloud, Provisioner},
+    ids::{ClusterId, PoolId},
+    money::Amounts,
+};
+
+/// The nodes that one provisioner manages under one name in one cluster.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Pool {
+    pub id: PoolId,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub name: String,
+    pub provisioner: Provisioner,
+    /// Whether an object in the cluster, such as a NodePool, declares it.
+    pub declared: bool,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+/// The live nodes of a pool, a cluster or the fleet, in figures.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Tally {
+    pub live_nodes: i64,
+    /// Spot and preemptible nodes.
+    pub spot_nodes: i64,
+    /// Nodes that `run_rate` leaves out.
+    pub unpriced_nodes: i64,
+    /// Compute cost per hour, for each currency. Empty when no node has a price.
+    pub run_rate: Amounts,
+    #[serde(skip)]
+    pub provisioners: BTreeSet<Provisioner>,
+    #[serde(skip)]
+    pub locations: BTreeSet<(Option<Cloud>, Option<String>)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Self) {
+        self.live_nodes += other.live_nodes;
+        self.spot_nodes += other.spot_nodes;
+        self.unpriced_nodes += other.unpriced_nodes;
+        self.run_rate.add_all(&other.run_rate);
+        self.provisioners.extend(&other.provisioners);
+        self.locations.extend(other.locations.iter().cloned());
+    }
+}

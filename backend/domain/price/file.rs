@@ -1,0 +1,224 @@
+//! Price and instance-type files that users import.
+
+use std::collections::HashMap;
+
+use rust_decimal::Decimal;
+
+use super::{InstanceType, OTHER_CLOUD, Price, PriceKind, type_key};
+use crate::domain::{
+    classify::{CapacityType, Cloud},
+    invalid::Invalid,
+    money::{self, Money},
+    table::{self, Layout, Row},
+    time,
+};
+
+pub const MAX_BYTES: usize = 64 << 20;
+const MAX_RATE: i64 = 1_000_000_000;
+
+const PRICES: Layout = Layout {
+    required: &["cloud", "region", "instance_type", "os", "capacity_type", "price_per_hour", "currency", "as_of"],
+    optional: &["zone", "kind"],
+    aliases: &[("valid_from", "as_of")],
+    decimals: &["price_per_hour"],
+};
+
+const INSTANCE_TYPES: Layout = Layout {
+    required: &["instance_type", "vcpus", "memory_mib"],
+    optional: &["cloud", "arch", "gpus"],
+    aliases: &[("slug", "instance_type")],
+    decimals: &["vcpus"],
+};
+
+/// Reads a price file whole. `kind` is for the rows that state none.
+pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
+    let mut seen = HashMap::new();
+    let rows = table::read(bytes, &PRICES, |row| {
+        let price = read_price(row, kind)?;
+        let Price { kind, cloud, region, zone, instance_type, os, capacity_type, valid_from, .. } = &price;
+        let key =
+            format!("{kind} {cloud} {region} {zone:?} {} {os} {capacity_type} {valid_from}", type_key(instance_type));
+        let value = format!("{} {}", price.price_per_hour, price.currency);
+        let (line, first) = seen.entry(key).or_insert_with(|| (row.line, value.clone()));
+        if *first != value {
+            let message =
+                format!("is {value}, but line {line} gives {first} for the same machine and time; remove one");
+            return Err(Invalid::field("price_per_hour", message));
+        }
+        Ok((*line == row.line).then_some(price))
+    })?;
+    Ok(rows.into_iter().flatten().collect())
+}
+
+fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
+    let lower = |column: &str| Ok(row.text(column)?.to_lowercase());
+    Ok(Price {
+        kind: row.filled("kind", |column| row.parse(column, |kind| kind.to_lowercase().parse()))?.unwrap_or(kind),
+        cloud: row.parse("cloud", cloud)?,
+        region: lower("region")?,
+        zone: row.filled("zone", lower)?,
+        instance_type: row.text("instance_type")?.to_owned(),
+        os: row.parse("os", |os| match os.to_lowercase() {
+            os if os == "linux" || os == "windows" => Ok(os),
+            _ => Err(format!("{os:?} is not one of linux, windows")),
+        })?,
+        capacity_type: row
+            .parse("capacity_type", |word| CapacityType::from_label(word).map_or_else(|| word.parse(), Ok))?,
+        price_per_hour: rate(row.decimal("price_per_hour")?)
+            .map_err(|fault| Invalid::field("price_per_hour", fault))?,
+        currency: row.parse("currency", currency)?,
+        valid_from: row.parse("as_of", time::parse_cell)?,
+        valid_to: None,
+    })
+}
+
+/// Checks an hourly rate.
+pub fn rate(rate: Decimal) -> Result<Money, String> {
+    let rounded = Money::from(rate);
+    // A spreadsheet's binary noise, as in 0.09600000000000001, is no eleventh decimal.
+    let noise = Decimal::new(1, 13);
+    if rounded.decimal() <= Decimal::ZERO {
+        Err(format!("is {rate}, but a price must be above zero; leave out a price that is unknown"))
+    } else if rate >= MAX_RATE.into() {
+        Err(format!("is {rate}, but a price must be below {MAX_RATE}"))
+    } else if (rounded.decimal() - rate).abs() > noise {
+        Err(format!("{rate} has more than {} decimals; round it", money::DECIMALS))
+    } else {
+        Ok(rounded)
+    }
+}
+
+pub fn currency(code: &str) -> Result<String, String> {
+    (code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        .then(|| code.to_uppercase())
+        .ok_or_else(|| format!("{code:?} is not a three-letter currency code, such as USD"))
+}
+
+fn cloud(name: &str) -> Result<String, String> {
+    let name = name.to_lowercase();
+    match name.parse::<Cloud>() {
+        Err(fault) if name != OTHER_CLOUD => Err(format!("{fault}, {OTHER_CLOUD}")),
+        _ => Ok(name),
+    }
+}
+
+/// Reads an instance-type file whole. `default_cloud` is for a file that has no such column.
+pub fn read_instance_types(bytes: &[u8], default_cloud: Option<&str>) -> Result<Vec<InstanceType>, Vec<Invalid>> {
+    let default_cloud = default_cloud.map(cloud).transpose().map_err(|fault| vec![Invalid::field("cloud", fault)])?;
+    let mut seen = HashMap::new();
+    let rows = table::read(bytes, &INSTANCE_TYPES, |row| {
+        let facts = read_instance_type(row, default_cloud.as_deref())?;
+        let key = (facts.cloud.clone(), type_key(&facts.name));
+        let (line, first) = seen.entry(key).or_insert_with(|| (row.line, facts.clone()));
+        if *first != (InstanceType { name: first.name.clone(), ..facts.clone() }) {
+            return Err(Invalid::field(
+                "instance_type",
+                format!("line {line} gives other facts for this type; remove one"),
+            ));
+        }
+        Ok((*line == row.line).then_some(facts))
+    })?;
+    Ok(rows.into_iter().flatten().collect())
+}
+
+fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<InstanceType, Invalid> {
+    let vcpus = row.decimal("vcpus")?.normalize();
+    if vcpus <= Decimal::ZERO {
+        return Err(Invalid::field("vcpus", "must be above zero"));
+    }
+    let cloud = row.filled("cloud", |column| row.parse(column, cloud))?.or(default_cloud.map(str::to_owned));
+    Ok(InstanceType {
+        cloud: cloud.ok_or_else(|| {
+            Invalid::field("cloud", "is missing; add the column, or choose a cloud for the whole file")
+        })?,
+        name: row.text("instance_type")?.to_owned(),
+        vcpus: Some(vcpus),
+        memory_mib: Some(row.whole("memory_mib")?),
+        arch: row.filled("arch", |column| row.text(column).map(kubernetes_arch))?,
+        gpus: row.filled("gpus", |column| row.whole(column))?,
+    })
+}
+
+/// The name that `kubernetes.io/arch` has for a cloud's architecture, or list of them.
+fn kubernetes_arch(arch: &str) -> String {
+    match arch.to_lowercase() {
+        arch if arch.contains("x86_64") || arch == "x64" => "amd64".to_owned(),
+        arch if arch.contains("arm64") || arch == "aarch64" => "arm64".to_owned(),
+        arch => arch,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::proptest;
+
+    use super::*;
+
+    const HEADER: &str = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
+    const ROW: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2026-03-01";
+
+    fn read(file: impl AsRef<[u8]>) -> Result<Vec<Price>, Vec<String>> {
+        read_prices(file.as_ref(), PriceKind::List).map_err(|faults| faults.iter().map(Invalid::to_string).collect())
+    }
+
+    #[test]
+    fn a_file_as_people_save_it_reads_like_a_clean_one() {
+        let clean = format!("{HEADER}\n{ROW}\n");
+        let expected = read(&clean).unwrap();
+        assert_eq!(
+            (expected[0].price_per_hour.to_string(), expected[0].valid_from),
+            ("0.096".into(), time::at("00:00"))
+        );
+        let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(read(utf16).unwrap(), expected);
+        for file in [
+            format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+            format!("Our prices, by region\n\n{HEADER}\n,,,\n\n{ROW}\n{HEADER}\n{ROW}"),
+            format!("sep=;\n{}", clean.replace(',', ";").replace("0.096", "0,096")),
+            clean.replace(',', "\t").replace("0.096", "9.6E-02"),
+            clean.replace("0.096", "0.09600000000000001"),
+            "As Of,Price per hour,Currency,OS,Cloud,Region,Instance Type,Capacity type,Note\n\
+             01.03.2026, \t0.0960 ,usd,Linux,AWS,US-EAST-1,m5.large,ON_DEMAND,cheap"
+                .to_owned(),
+        ] {
+            assert_eq!(read(&file).as_ref(), Ok(&expected), "{file}");
+        }
+    }
+
+    #[test]
+    fn faults_name_their_line_and_column() {
+        for (row, fault) in [
+            (ROW.replace("0.096", "0"), "line 4, price_per_hour: is 0, but"),
+            (ROW.replace("0.096", "0.1"), "line 4, price_per_hour: is 0.1 USD, but line 2 gives 0.096 USD"),
+            (ROW.replace("0.096", "\"1,234\""), "line 4, price_per_hour: \"1,234\" could have decimals or thousands"),
+            (ROW.replace("0.096", "0,096"), "line 4: the row has more cells"),
+            (ROW.replace("0.096", "0.00000000015"), "line 4, price_per_hour: 0.00000000015 has more than 10"),
+            (ROW.replace("2026-03-01", "03/01/2026"), "line 4, as_of: \"03/01/2026\" could be"),
+            (ROW.replace("aws", "amazon"), "line 4, cloud: \"amazon\" is not one of aws"),
+            (ROW.replace("USD", "$"), "line 4, currency:"),
+            (ROW.replace("m5.large", ""), "line 4, instance_type: is empty"),
+        ] {
+            let faults = read(format!("{HEADER}\r\n{ROW}\r\n\r\n{row}\r\n")).unwrap_err();
+            assert!(faults[0].starts_with(fault), "{faults:?}");
+        }
+        assert!(
+            read(HEADER.replace(",currency", "")).unwrap_err()[0].starts_with("line 1, currency: the header lacks")
+        );
+        assert!(read(HEADER).unwrap_err()[0].contains("no rows"));
+    }
+
+    #[test]
+    fn instance_types_use_kubernetes_names() {
+        let file = b"instance_type,vcpus,memory_mib,arch,gpus\nc1.xlarge,8,\"7,168\",i386 x86_64,\n";
+        let facts = &read_instance_types(file, Some("aws")).unwrap()[0];
+        assert_eq!((facts.memory_mib, facts.arch.as_deref(), facts.gpus), (Some(7168), Some("amd64"), None));
+        assert_eq!(read_instance_types(file, None).unwrap_err()[0].field.as_deref(), Some("cloud"));
+    }
+
+    proptest! {
+        #[test]
+        fn no_file_panics(price in "[-0-9.,eE\" é]{0,35}", tail: Vec<u8>) {
+            let _ = read([format!("{HEADER}\n{}\n", ROW.replace("0.096", &price)).as_bytes(), &tail].concat());
+        }
+    }
+}

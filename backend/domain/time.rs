@@ -1,0 +1,137 @@
+//! Instants and ranges. Everything is UTC, in whole seconds.
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc};
+use serde::{Deserialize, Deserializer, de};
+
+pub type Time = DateTime<Utc>;
+
+pub fn now() -> Time {
+    Utc::now().trunc_subsecs(0)
+}
+
+pub fn start_of_day(time: Time) -> Time {
+    time.date_naive().and_time(NaiveTime::MIN).and_utc()
+}
+
+pub fn start_of_month(time: Time) -> Time {
+    start_of_day(time) - TimeDelta::days(time.day0().into())
+}
+
+/// The instants from `from` up to, but without, `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub from: Time,
+    pub to: Time,
+}
+
+/// Reads a time in a query: RFC 3339, a date, epoch milliseconds, `now` or `now-7d`.
+pub fn parse_query(text: &str, now: Time) -> Result<Time, String> {
+    let text = text.trim();
+    let time = match text.strip_prefix("now") {
+        Some("") => Some(now),
+        Some(offset) => parse_offset(offset).and_then(|offset| now.checked_add_signed(offset)),
+        None => match text.parse() {
+            Ok(millis) => Time::from_timestamp_millis(millis),
+            // An unescaped `+` in a URL arrives as a space.
+            Err(_) => parse_calendar(text).or_else(|| parse_calendar(&text.replace(' ', "+"))),
+        },
+    };
+    time.and_then(plausible).ok_or_else(|| {
+        format!("{text:?} is not a time; write 2026-03-01, 2026-03-01T10:00:00Z, epoch milliseconds or now-7d")
+    })
+}
+
+/// Reads a date or time in a file, however a spreadsheet has written it, unless it could be two days.
+pub fn parse_cell(text: &str) -> Result<Time, String> {
+    let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
+    let read = |format| {
+        let day = NaiveDate::parse_from_str(date, format).ok()?;
+        parse_calendar(format!("{day} {clock}").trim()).and_then(plausible)
+    };
+    let spelled = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"]
+        .iter()
+        .find_map(|format| NaiveDate::parse_from_str(text, format).ok())
+        .and_then(|day| plausible(day.and_time(NaiveTime::MIN).and_utc()));
+    let certain = parse_calendar(text).and_then(plausible).or(spelled);
+    match (certain.or_else(|| read("%Y/%m/%d")).or_else(|| read("%d.%m.%Y")), read("%m/%d/%Y"), read("%d/%m/%Y")) {
+        (None, Some(one), Some(other)) if one != other => {
+            Err(format!("{text:?} could be {} or {}; write it in that form", one.date_naive(), other.date_naive()))
+        }
+        (certain, one, other) => certain
+            .or(one)
+            .or(other)
+            .ok_or_else(|| format!("{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z")),
+    }
+}
+
+/// Drops fractions of a second, and refuses years that no cluster has seen and SQL or JSON may not hold.
+pub fn plausible(time: Time) -> Option<Time> {
+    (1970..=9000).contains(&time.year()).then(|| time.trunc_subsecs(0))
+}
+
+fn parse_calendar(text: &str) -> Option<Time> {
+    if let Ok(time) = DateTime::parse_from_rfc3339(text) {
+        return Some(time.to_utc());
+    }
+    let text = text.trim_end_matches('Z').trim_end_matches(" UTC").replacen('T', " ", 1);
+    ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p"]
+        .iter()
+        .find_map(|format| NaiveDateTime::parse_from_str(&text, format).ok())
+        .or_else(|| Some(NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?.and_time(NaiveTime::MIN)))
+        .map(|time| time.and_utc())
+}
+
+fn parse_offset(text: &str) -> Option<TimeDelta> {
+    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400), ('w', 7 * 86_400), ('y', 365 * 86_400)];
+    let (count, unit) = units.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))?;
+    let count: i64 = count.starts_with(['-', '+', ' ']).then(|| count.trim().parse().ok())??;
+    TimeDelta::try_seconds(count.checked_mul(unit)?)
+}
+
+/// For `deserialize_with`: an optional time in any form of [`parse_query`].
+pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?;
+    text.map(|text| parse_query(&text, now()).map_err(de::Error::custom)).transpose()
+}
+
+/// An instant for tests, from `HH:MM` or `HH:MM:SS` on 1 March 2026.
+#[cfg(test)]
+pub fn at(clock: &str) -> Time {
+    parse_calendar(&format!("2026-03-01 {clock}")).expect("a time of day")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::proptest;
+
+    use super::*;
+
+    #[test]
+    fn queries_take_every_documented_form() {
+        for text in ["2026-03-01T10:00:00Z", "2026-03-01T11:00:00 01:00", "2026-03-01T10:00", "1772359200999", "now-2h"]
+        {
+            assert_eq!(parse_query(text, at("12:00")), Ok(at("10:00")), "{text}");
+        }
+        assert_eq!(parse_query("2026-03-01", at("12:00")), Ok(at("00:00")));
+        for text in ["", "yesterday", "now7d", "now-99999999999y", "2026-02-30", "-1000"] {
+            assert!(parse_query(text, at("12:00")).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn cells_refuse_a_date_that_could_be_two_days() {
+        for text in ["2026/03/01", "01.03.2026", "1 Mar 2026", "2026-03-01 00:00:00"] {
+            assert_eq!(parse_cell(text), Ok(at("00:00")), "{text}");
+        }
+        assert_eq!(parse_cell("3/13/2026"), parse_cell("13/3/2026"));
+        assert!(parse_cell("03/01/2026").unwrap_err().contains("2026-03-01 or 2026-01-03"));
+        assert!(parse_cell("01.03.26").is_err());
+    }
+
+    proptest! {
+        #[test]
+        fn no_text_panics(text in "(now)?[-+0-9TZ:./ a-zé]{0,30}") {
+            let _ = (parse_query(&text, at("12:00")), parse_cell(&text));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! `/me`, `/users`, `/tokens` and `/audit`.
+
+use axum::{Json, extract::State, http::StatusCode, response::Response};
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    list::{Export, Paging},
+};
+use crate::{
+    domain::{
+        access::{Actor, AuditEntry, Token, User},
+        page::Page,
+    },
+    http::{
+        auth::{Admin, Viewer},
+        extract::{JsonBody, Query, Segment},
+    },
+    service::{
+        App, Result,
+        tokens::{IssuedToken, NewToken},
+        users::{NewUser, UserChange},
+    },
+};
+
+const USERS: Export = Export { name: "users", columns: "id name role created_at" };
+const TOKENS: Export = Export { name: "tokens", columns: "id name role created_by created_at expires_at last_used_at" };
+const AUDIT: Export = Export { name: "audit", columns: "id at actor action subject" };
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(get_me))
+        .routes(routes!(list_users, add_user))
+        .routes(routes!(change_user, remove_user))
+        .routes(routes!(list_tokens, create_token))
+        .routes(routes!(revoke_token))
+        .routes(routes!(list_audit_entries))
+}
+
+/// Who is asking
+#[utoipa::path(get, path = "/me", tag = "Access", responses((status = 200, description = "The caller's name and role.", body = Actor)))]
+async fn get_me(Viewer(actor): Viewer) -> Json<Actor> {
+    Json(actor)
+}
+
+/// List users
+///
+/// For admins.
+#[utoipa::path(get, path = "/users", tag = "Access", params(Paging),
+    responses((status = 200, description = "Users, by name.", content((Page<User> = "application/json"), (String = "text/csv")))))]
+async fn list_users(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
+    paging.reply_with(USERS, app.users().await?, |user| user.name.clone())
+}
+
+/// Add a user
+///
+/// For admins.
+#[utoipa::path(post, path = "/users", tag = "Access", request_body = NewUser, responses((status = 201, description = "The user.", body = User)))]
+async fn add_user(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    JsonBody(new): JsonBody<NewUser>,
+) -> Result<(StatusCode, Json<User>)> {
+    Ok((StatusCode::CREATED, Json(app.add_user(&actor, &new).await?)))
+}
+
+/// Change a user's role or password
+///
+/// For admins. The last admin stays one.
+#[utoipa::path(patch, path = "/users/{id}", tag = "Access", params(("id" = String, Path, description = "Their id or name.")),
+    request_body = UserChange, responses((status = 200, description = "The user.", body = User)))]
+async fn change_user(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+    JsonBody(change): JsonBody<UserChange>,
+) -> Result<Json<User>> {
+    app.change_user(&actor, &id, &change).await.map(Json)
+}
+
+/// Remove a user
+///
+/// For admins. The last admin cannot be removed.
+#[utoipa::path(delete, path = "/users/{id}", tag = "Access", params(("id" = String, Path, description = "Their id or name.")),
+    responses((status = 204, description = "The user is removed, and their sessions have ended.")))]
+async fn remove_user(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
+    app.remove_user(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// List API tokens
+///
+/// For admins.
+#[utoipa::path(get, path = "/tokens", tag = "Access", params(Paging),
+    responses((status = 200, description = "Tokens, by name.", content((Page<Token> = "application/json"), (String = "text/csv")))))]
+async fn list_tokens(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
+    paging.reply_with(TOKENS, app.tokens().await?, |token| token.name.clone())
+}
+
+/// Create an API token
+///
+/// For admins.
+#[utoipa::path(post, path = "/tokens", tag = "Access", request_body = NewToken,
+    responses((status = 201, description = "The token, with its secret.", body = IssuedToken)))]
+async fn create_token(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    JsonBody(new): JsonBody<NewToken>,
+) -> Result<(StatusCode, Json<IssuedToken>)> {
+    Ok((StatusCode::CREATED, Json(app.issue_token(&actor, &new).await?)))
+}
+
+/// Revoke an API token
+///
+/// For admins.
+#[utoipa::path(delete, path = "/tokens/{id}", tag = "Access", params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 204, description = "It no longer works.")))]
+async fn revoke_token(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
+    app.revoke_token(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Read the audit log
+///
+/// For admins.
+#[utoipa::path(get, path = "/audit", tag = "Access", params(Paging),
+    responses((status = 200, description = "Writes, newest first.", content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
+async fn list_audit_entries(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
+    paging.reply(AUDIT, app, |app, page| Box::pin(app.audit_log(page))).await
+}

@@ -1,0 +1,140 @@
+//! What all lists share: paging, and export as CSV.
+
+use axum::{
+    Json,
+    body::Body,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures::{future::BoxFuture, stream::BoxStream};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use utoipa::IntoParams;
+
+use crate::{
+    domain::{
+        invalid::Invalid,
+        page::{DEFAULT_LIMIT, MAX_LIMIT, Page, PageRequest},
+        vocabulary,
+    },
+    service::{Error, Result},
+};
+
+vocabulary! {
+    /// `csv` streams the whole list.
+    Format {
+        Json = "json", "JSON";
+        Csv = "csv", "CSV";
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// How many items a page has.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<u32>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+    format: Option<Format>,
+}
+
+/// How a list's items are exported.
+#[derive(Clone, Copy)]
+pub struct Export {
+    pub name: &'static str,
+    /// Fields of the JSON form, separated by spaces. `cause.kind` is a nested one.
+    pub columns: &'static str,
+}
+
+/// Reads one page. What it needs is passed in, because an export outlives its handler.
+type Fetch<Context, T> = for<'a> fn(&'a Context, &'a PageRequest) -> BoxFuture<'a, Result<Page<T>>>;
+
+impl Paging {
+    /// The page that was asked for, or `None` for the whole list as CSV.
+    fn page(&self) -> Result<Option<PageRequest>> {
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(Error::BadRequest(Invalid::field("limit", format!("must be from 1 to {MAX_LIMIT}"))));
+        }
+        Ok((self.format != Some(Format::Csv)).then(|| PageRequest { limit, cursor: self.cursor.clone() }))
+    }
+
+    /// Replies from a list that is short enough to be held whole, in the order of `key`.
+    pub fn reply_with<T: Serialize, Key>(
+        self,
+        export: Export,
+        items: Vec<T>,
+        key: impl Fn(&T) -> Key,
+    ) -> Result<Response>
+    where
+        Key: Serialize + DeserializeOwned + Ord,
+    {
+        if let Some(request) = self.page()? {
+            return Ok(Json(request.slice(items, key)?).into_response());
+        }
+        let all = PageRequest { limit: u32::MAX, cursor: self.cursor }.slice(items, key)?;
+        Ok(export.file([export.header(), export.rows(&all.items)?].concat()))
+    }
+
+    /// Replies from a list that `fetch` reads a page at a time.
+    pub async fn reply<T, Context>(self, export: Export, context: Context, fetch: Fetch<Context, T>) -> Result<Response>
+    where
+        T: Serialize + Send + 'static,
+        Context: Send + Sync + 'static,
+    {
+        if let Some(request) = self.page()? {
+            return Ok(Json(fetch(&context, &request).await?).into_response());
+        }
+        // The first page is read before the status is sent. A later failure breaks the download off.
+        let mut page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor: self.cursor }).await?;
+        let body: BoxStream<Result<Vec<u8>>> = Box::pin(async_stream::try_stream! {
+            yield export.header();
+            loop {
+                yield export.rows(&page.items)?;
+                let cursor @ Some(_) = page.next_cursor else { break };
+                page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor }).await?;
+            }
+        });
+        Ok(export.file(Body::from_stream(body)))
+    }
+}
+
+impl Export {
+    fn header(&self) -> Vec<u8> {
+        format!("{}\n", self.columns.split_whitespace().collect::<Vec<_>>().join(",").replace('.', "_")).into_bytes()
+    }
+
+    fn rows(&self, items: &[impl Serialize]) -> anyhow::Result<Vec<u8>> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for item in items {
+            let item = serde_json::to_value(item)?;
+            let field = |column: &str| cell(column.split('.').fold(&item, |value, field| &value[field]));
+            writer.write_record(self.columns.split_whitespace().map(field))?;
+        }
+        Ok(writer.into_inner()?)
+    }
+
+    fn file(&self, body: impl Into<Body>) -> Response {
+        let disposition = format!("attachment; filename=\"{}.csv\"", self.name);
+        ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body.into())
+            .into_response()
+    }
+}
+
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        // A spreadsheet would run text that starts like a formula.
+        Value::String(text)
+            if text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<Decimal>().is_err() =>
+        {
+            format!("'{text}")
+        }
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join("; "),
+        Value::Object(fields) => fields.values().map(cell).collect::<Vec<_>>().join(" "),
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}

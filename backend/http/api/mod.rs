@@ -1,0 +1,102 @@
+//! The REST API. Each route is registered together with its description, from which the OpenAPI document is made.
+
+mod access;
+mod clusters;
+mod document;
+mod list;
+mod nodes;
+mod pools;
+mod prices;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{MatchedPath, Request, State},
+    http::{HeaderValue, Method, StatusCode, Uri, header},
+    middleware::{self, Next},
+    response::Response,
+    routing::any,
+};
+use url::form_urlencoded;
+use utoipa::openapi::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{
+    auth::{self, Session},
+    problem::Problem,
+};
+use crate::{
+    domain::invalid::Invalid,
+    service::{App, Error, Result},
+};
+
+type Routes = OpenApiRouter<App>;
+
+/// Swagger UI sets styles from its scripts.
+const DOCS_SECURITY: &str =
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'";
+
+pub fn router(app: &App) -> Router<App> {
+    let subjects = [clusters::routes(), pools::routes(), nodes::routes(), prices::routes(), access::routes()];
+    let routes = subjects.into_iter().fold(Routes::default(), Routes::merge);
+    let (routes, document) = Routes::with_openapi(document::base()).nest("/api/v1", routes).split_for_parts();
+    let document = document::complete(document);
+    let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
+
+    let docs =
+        SwaggerUi::new("/api/docs").config(Config::from("/api/openapi.json").validator_url("none").use_base_layout());
+    let docs = Router::from(docs)
+        .layer(middleware::map_response(relax_security))
+        .layer(require_actor.clone())
+        .layer(middleware::from_fn(super::pages::show_problems));
+    let published = axum::Json(document.clone());
+    routes
+        .route_layer(middleware::from_fn_with_state(Arc::new(document), refuse_unknown_parameters))
+        .route("/api/openapi.json", axum::routing::get(async || published))
+        .route(
+            "/api/v1/{*path}",
+            any(async |uri: Uri| Error::NotFound(format!("There is no route {}. /api/docs lists them.", uri.path()))),
+        )
+        .method_not_allowed_fallback(async |method: Method| {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This route has no {method}."))
+        })
+        .layer(middleware::from_fn(refuse_forged_writes))
+        .layer(require_actor)
+        .merge(docs)
+}
+
+async fn relax_security(mut response: Response) -> Response {
+    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(DOCS_SECURITY));
+    response
+}
+
+/// A mistyped filter must not silently return everything. The document decides what is known.
+async fn refuse_unknown_parameters(
+    State(document): State<Arc<OpenApi>>,
+    route: MatchedPath,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    if let Some(known) = document::query_parameters(&document, route.as_str(), request.method()) {
+        let mut given = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+        if let Some((name, _)) = given.find(|(name, _)| !known.contains(&name.as_ref())) {
+            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+            return Err(Error::BadRequest(Invalid::field(
+                &name,
+                format!("is not a parameter of this route, which takes {known}"),
+            )));
+        }
+    }
+    Ok(next.run(request).await)
+}
+
+/// A session's cookie may write only from our own pages, such as the API's documentation.
+async fn refuse_forged_writes(request: Request, next: Next) -> Result<Response> {
+    let by_cookie = request.extensions().get::<Session>().is_some();
+    if by_cookie && !request.method().is_safe() && auth::is_same_origin(request.headers()) != Some(true) {
+        return Err(Error::Forbidden("A write from outside nodeledger's pages needs an API token.".to_owned()));
+    }
+    Ok(next.run(request).await)
+}

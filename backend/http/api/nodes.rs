@@ -1,0 +1,47 @@
+//! `/nodes`.
+
+use axum::{Json, extract::State, response::Response};
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    list::{Export, Paging},
+};
+use crate::{
+    domain::{
+        node::{Node, NodeDetail, NodeFilter},
+        page::Page,
+    },
+    http::extract::{Query, Segment},
+    service::{App, Result},
+};
+
+const EXPORT: Export = Export {
+    name: "nodes",
+    columns: "id name claim_name cluster pool cluster_id pool_id provisioner cloud region zone instance_type instance_id \
+        capacity_type os arch gpus cpu_millis memory_bytes kubelet_version image started_at ready_at ended_at ended_after \
+        price_per_hour price_basis unpriced_reason currency cost costs unpriced_seconds",
+};
+
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(list_nodes)).routes(routes!(get_node))
+}
+
+/// List nodes
+#[utoipa::path(get, path = "/nodes", tag = "Fleet", params(NodeFilter, Paging),
+    responses((status = 200, description = "Nodes, newest first.", content((Page<Node> = "application/json"), (String = "text/csv")))))]
+async fn list_nodes(
+    State(app): State<App>,
+    Query(filter): Query<NodeFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply(EXPORT, (app, filter), |(app, filter), page| Box::pin(app.nodes(filter, page))).await
+}
+
+/// Get a node's receipt
+#[utoipa::path(get, path = "/nodes/{id}", tag = "Fleet",
+    params(("id" = String, Path, description = "Its id. One that was merged into another record leads to that record.")),
+    responses((status = 200, description = "The node, with its cost lines.", body = NodeDetail)))]
+async fn get_node(State(app): State<App>, Segment(id): Segment) -> Result<Json<NodeDetail>> {
+    app.node(&id).await.map(Json)
+}

@@ -1,0 +1,41 @@
+//! `/pools`.
+
+use axum::{Json, extract::State, response::Response};
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    list::{Export, Paging},
+};
+use crate::{
+    domain::{page::Page, pool::Pool},
+    http::extract::{Query, Segment},
+    service::{App, Result, fleet::PoolFilter},
+};
+
+const EXPORT: Export = Export {
+    name: "pools",
+    columns: "id cluster name provisioner declared live_nodes spot_nodes unpriced_nodes run_rate",
+};
+
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(list_pools)).routes(routes!(get_pool))
+}
+
+/// List pools
+#[utoipa::path(get, path = "/pools", tag = "Fleet", params(PoolFilter, Paging),
+    responses((status = 200, description = "Pools, by name.", content((Page<Pool> = "application/json"), (String = "text/csv")))))]
+async fn list_pools(
+    State(app): State<App>,
+    Query(filter): Query<PoolFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply(EXPORT, (app, filter), |(app, filter), page| Box::pin(app.pools(filter, page))).await
+}
+
+/// Get a pool
+#[utoipa::path(get, path = "/pools/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id, or its name if no other pool has that.")),
+    responses((status = 200, description = "The pool.", body = Pool)))]
+async fn get_pool(State(app): State<App>, Segment(id): Segment) -> Result<Json<Pool>> {
+    app.pool(&id).await.map(Json)
+}

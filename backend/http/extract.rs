@@ -1,0 +1,97 @@
+//! Extractors whose refusals are problem documents that name the field.
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, RawPathParams, Request},
+    http::{header, request::Parts},
+};
+use bytes::{Bytes, BytesMut};
+use futures::StreamExt;
+use serde::de::DeserializeOwned;
+use url::form_urlencoded;
+
+use crate::{
+    domain::{invalid::Invalid, text},
+    service::{Error, Result},
+};
+
+pub const MAX_BODY_BYTES: usize = 2 << 20;
+
+/// The query string. A parameter with no value is absent, because that is how forms send "any".
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        from_pairs(pairs.filter(|(_, value)| !value.is_empty())).map(Self)
+    }
+}
+
+pub fn from_pairs<T: DeserializeOwned>(pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<T> {
+    let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(encoded.as_bytes()));
+    serde_path_to_error::deserialize(pairs).map_err(|error| Error::BadRequest(fault(&error)))
+}
+
+fn fault(error: &serde_path_to_error::Error<impl ToString>) -> Invalid {
+    let message = error.inner().to_string();
+    let missing = message.strip_prefix("missing field `").and_then(|rest| rest.split('`').next());
+    match (missing, error.path().to_string()) {
+        (Some(field), _) => Invalid::field(field, "is required"),
+        (None, path) if path == "." || path == "?" => Invalid::new(text::clean(&message, 500)),
+        (None, path) => Invalid::field(&path, text::clean(&message, 500)),
+    }
+}
+
+/// The one parameter of the route's path.
+pub struct Segment(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Segment {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let parameters = RawPathParams::from_request_parts(parts, state).await.ok();
+        let value = parameters.iter().flatten().map(|(_, value)| value.to_owned()).next();
+        value.map(Self).ok_or_else(|| Error::BadRequest(Invalid::new("The path is not valid UTF-8.")))
+    }
+}
+
+/// A JSON body, whatever its `Content-Type` says.
+pub struct JsonBody<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let body = read_body(request, "A JSON body", MAX_BODY_BYTES).await?;
+        let value: serde_json::Value = serde_json::from_str(&text::decode(&body)).map_err(|error| {
+            Error::BadRequest(Invalid::new(format!("The body is not JSON: {error}")).on_line(error.line() as u64))
+        })?;
+        if !value.is_object() {
+            return Err(Invalid::new("The body must be a JSON object.").into());
+        }
+        Ok(Self(serde_path_to_error::deserialize(value).map_err(|error| fault(&error))?))
+    }
+}
+
+pub fn too_large(what: &str, limit: usize) -> Error {
+    Error::TooLarge(format!("{what} may have at most {} MiB.", limit >> 20))
+}
+
+/// Reads a body of at most `limit` bytes. One that announces more is refused unread.
+pub async fn read_body(request: Request, what: &str, limit: usize) -> Result<Bytes> {
+    let announced =
+        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    if announced.is_some_and(|length| length > limit) {
+        return Err(too_large(what, limit));
+    }
+    let (mut chunks, mut body) = (request.into_body().into_data_stream(), BytesMut::new());
+    while let Some(chunk) = chunks.next().await {
+        body.extend_from_slice(&chunk.map_err(|_| Error::BadRequest(Invalid::new("The body was cut off.")))?);
+        if body.len() > limit {
+            return Err(too_large(what, limit));
+        }
+    }
+    Ok(body.freeze())
+}

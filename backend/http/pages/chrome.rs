@@ -1,0 +1,62 @@
+//! What surrounds every page of a signed-in user.
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+
+use super::{ROWS, link::Link};
+use crate::{
+    domain::{
+        access::{Actor, Role},
+        page::PageRequest,
+        time::{self, Time},
+    },
+    http::{
+        auth::{Session, Viewer},
+        problem::Problem,
+    },
+    service::{App, Error, Result},
+};
+
+pub struct Chrome {
+    pub actor: Actor,
+    pub csrf: String,
+    pub demo: bool,
+    /// This page's own address.
+    pub here: Link,
+    pub now: Time,
+    /// Why the form that was just sent was refused.
+    pub refusal: Option<Problem>,
+}
+
+impl FromRequestParts<App> for Chrome {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Ok(Self {
+            actor: Viewer::from_request_parts(parts, app).await?.0,
+            csrf: parts.extensions.get().map(Session::csrf_token).unwrap_or_default(),
+            demo: app.config.demo.is_some(),
+            here: Link::of(&parts.uri),
+            now: time::now(),
+            refusal: None,
+        })
+    }
+}
+
+impl Chrome {
+    pub fn is_admin(&self) -> bool {
+        self.actor.role == Role::Admin
+    }
+
+    /// The rows that the address asks for.
+    pub fn page(&self) -> PageRequest {
+        PageRequest {
+            limit: ROWS,
+            cursor: Some(self.here.get("cursor").to_owned()).filter(|cursor| !cursor.is_empty()),
+        }
+    }
+
+    /// For showing the page at `path` again, with the reason that its form was refused.
+    pub fn refused(self, path: &str, error: Error) -> Self {
+        Self { here: Link::to(path), refusal: Some(error.into()), ..self }
+    }
+}

@@ -1,0 +1,97 @@
+//! Forms, checked against cross-site request forgery.
+
+use std::collections::HashMap;
+
+use axum::extract::{FromRequest, Multipart, Request, multipart::MultipartError};
+use bytes::Bytes;
+use serde::de::DeserializeOwned;
+use subtle::ConstantTimeEq;
+use url::form_urlencoded;
+
+use crate::{
+    domain::{invalid::Invalid, price::file},
+    http::{
+        auth::{self, Session},
+        extract::{MAX_BODY_BYTES, from_pairs, read_body, too_large},
+    },
+    service::{Error, Result},
+};
+
+/// Leaves room for the other fields beside the largest file.
+pub const MAX_UPLOAD_BYTES: usize = file::MAX_BYTES + (1 << 16);
+
+/// Checks where a form came from. With a session that takes its token; the sign-in forms have only the origin.
+struct Guard {
+    foreign: bool,
+    token: Option<String>,
+}
+
+impl Guard {
+    fn of(request: &Request) -> Self {
+        Self {
+            foreign: auth::is_same_origin(request.headers()) == Some(false),
+            token: request.extensions().get().map(Session::csrf_token),
+        }
+    }
+
+    fn admit<T: DeserializeOwned>(self, mut fields: HashMap<String, String>) -> Result<T> {
+        let sent = fields.remove("csrf").unwrap_or_default();
+        if self.foreign || self.token.is_some_and(|token| token.as_bytes().ct_ne(sent.as_bytes()).into()) {
+            return Err(Error::Forbidden(
+                "The form did not come from this session's page. Reload the page and send it again.".to_owned(),
+            ));
+        }
+        from_pairs(fields.into_iter())
+    }
+}
+
+pub struct Form<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let guard = Guard::of(&request);
+        let body = read_body(request, "A form", MAX_BODY_BYTES).await?;
+        guard.admit(form_urlencoded::parse(&body).into_owned().collect()).map(Self)
+    }
+}
+
+/// A form that is only a button.
+#[derive(serde::Deserialize)]
+pub struct Button {}
+
+/// A form with a field `file`. A field that was left empty is absent.
+pub struct Upload<T> {
+    pub fields: T,
+    pub file_name: Option<String>,
+    pub file: Bytes,
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Upload<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let guard = Guard::of(&request);
+        let unreadable = |error: MultipartError| match error.status() {
+            axum::http::StatusCode::PAYLOAD_TOO_LARGE => too_large("A file", file::MAX_BYTES),
+            _ => Error::BadRequest(Invalid::new(error.body_text())),
+        };
+        let mut parts = Multipart::from_request(request, state)
+            .await
+            .map_err(|error| Error::BadRequest(Invalid::new(error.body_text())))?;
+        let (mut fields, mut file_name, mut file) = (HashMap::new(), None, Bytes::new());
+        while let Some(part) = parts.next_field().await.map_err(unreadable)? {
+            match part.name().unwrap_or_default().to_owned() {
+                name if name == "file" => {
+                    file_name = part.file_name().filter(|name| !name.is_empty()).map(str::to_owned);
+                    file = part.bytes().await.map_err(unreadable)?;
+                }
+                name => fields.extend(
+                    Some((name, part.text().await.map_err(unreadable)?)).filter(|(_, value)| !value.is_empty()),
+                ),
+            }
+        }
+        Ok(Self { fields: guard.admit(fields)?, file_name, file })
+    }
+}

@@ -1,0 +1,64 @@
+//! Links between pages. Filters live in the URL, so that a view can be sent.
+
+use std::fmt;
+
+use axum::http::Uri;
+use url::form_urlencoded;
+
+#[derive(Clone, Default)]
+pub struct Link {
+    path: String,
+    query: Vec<(String, String)>,
+}
+
+impl Link {
+    pub fn to(path: &str) -> Self {
+        Self { path: path.to_owned(), query: Vec::new() }
+    }
+
+    pub fn of(uri: &Uri) -> Self {
+        let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        pairs.fold(Self::to(uri.path()), |link, (name, value)| link.with(&name, value))
+    }
+
+    /// The same link with a parameter set. An empty value removes it.
+    pub fn with(&self, name: &str, value: impl ToString) -> Self {
+        let mut link = self.clone();
+        link.query.retain(|(own, _)| own != name);
+        link.query.extend(Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty()));
+        link
+    }
+
+    /// The same filters on another page, from its start.
+    pub fn on(&self, path: &str) -> Self {
+        Self { path: path.to_owned(), ..self.with("cursor", "") }
+    }
+
+    /// A parameter's value, or nothing.
+    pub fn get(&self, name: &str) -> &str {
+        self.query.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+    }
+
+    /// The filters that are set, other than the ones in `shown`, which is separated by spaces.
+    pub fn others(&self, shown: &str) -> Vec<&(String, String)> {
+        self.query.iter().filter(|(name, _)| name != "cursor" && !shown.split(' ').any(|shown| shown == name)).collect()
+    }
+
+    /// Whether this is the page at `path`, or one below it.
+    pub fn is_under(&self, path: &str) -> bool {
+        self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish() {
+            query if query.is_empty() => f.write_str(&self.path),
+            query => write!(f, "{}?{query}", self.path),
+        }
+    }
+}

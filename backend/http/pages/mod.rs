@@ -1,0 +1,73 @@
+//! The pages. Each renders whole on the server; htmx only fetches the same pages again and swaps parts in.
+
+mod chart;
+mod chrome;
+mod clusters;
+mod form;
+mod link;
+mod nodes;
+mod overview;
+mod pools;
+mod search;
+mod settings;
+mod show;
+mod sign_in;
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::Request,
+    http::{Method, StatusCode},
+    middleware::{self, Next},
+    response::{Html, IntoResponse, Redirect, Response},
+};
+
+use self::link::Link;
+use super::{auth, problem::Problem};
+use crate::service::{App, Error, Result};
+
+/// How many rows a table shows at a time.
+const ROWS: u32 = 50;
+
+pub fn router(app: &App) -> Router<App> {
+    let subjects = [
+        overview::routes(),
+        clusters::routes(),
+        pools::routes(),
+        nodes::routes(),
+        search::routes(),
+        settings::routes(),
+    ];
+    subjects
+        .into_iter()
+        .fold(sign_in::private_routes(), Router::merge)
+        .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
+        .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
+        .merge(sign_in::public_routes())
+        .layer(middleware::from_fn(show_problems))
+}
+
+/// Renders a page. If it shows a refused form, it has that refusal's status.
+fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
+    let html = page.render().map_err(anyhow::Error::from)?;
+    Ok((refusal.map_or(StatusCode::OK, |problem| problem.status), Html(html)).into_response())
+}
+
+#[derive(Template)]
+#[template(path = "error.html")]
+struct ErrorPage<'a> {
+    problem: &'a Problem,
+}
+
+/// Turns a problem document into a page, and a stranger toward the sign-in page.
+pub async fn show_problems(request: Request, next: Next) -> Result<Response> {
+    let back = request.uri().path_and_query().filter(|_| request.method() == Method::GET).map(ToString::to_string);
+    let by_htmx = request.headers().contains_key("hx-request");
+    let response = next.run(request).await;
+    let Some(problem) = response.extensions().get::<Problem>() else { return Ok(response) };
+    if problem.status != StatusCode::UNAUTHORIZED {
+        return render(&ErrorPage { problem }, Some(problem));
+    }
+    let sign_in = Link::to("/sign-in").with("next", back.filter(|back| back != "/").unwrap_or_default()).to_string();
+    Ok(if by_htmx { [("hx-redirect", sign_in)].into_response() } else { Redirect::to(&sign_in).into_response() })
+}

@@ -1,0 +1,67 @@
+//! The list of nodes, and a node's receipt.
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+
+use super::{chrome::Chrome, link::Link, render, show};
+use crate::{
+    domain::{
+        classify::CapacityType,
+        node::{Node, NodeDetail, NodeFilter, NodeState},
+        page::Page,
+    },
+    http::extract::{Query, Segment},
+    service::{App, Result},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/nodes", get(list)).route("/nodes/{id}", get(detail))
+}
+
+#[derive(Template)]
+#[template(path = "nodes/list.html")]
+struct ListPage {
+    chrome: Chrome,
+    filter: NodeFilter,
+    nodes: Page<Node>,
+    cluster_names: Vec<String>,
+    pool_names: Vec<String>,
+}
+
+async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeFilter>) -> Result<Response> {
+    let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+    let nodes = app.nodes(&filter, &chrome.page()).await?;
+    render(&ListPage { chrome, filter, nodes, cluster_names, pool_names }, None)
+}
+
+#[derive(Template)]
+#[template(path = "nodes/detail.html")]
+struct DetailPage<'a> {
+    chrome: Chrome,
+    detail: &'a NodeDetail,
+    node: &'a Node,
+    /// Whether its cluster cannot be seen now.
+    unseen: bool,
+}
+
+async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let detail = app.node(&id).await?;
+    let unseen = app.cluster(&detail.node.cluster_id.to_string()).await?.is_unseen();
+    render(&DetailPage { chrome, detail: &detail, node: &detail.node, unseen }, None)
+}
+
+impl DetailPage<'_> {
+    /// The cloud's nominal size where that is known, else what the Node reports.
+    fn size(&self) -> String {
+        let facts = self.detail.instance_type_facts.as_ref();
+        let cpus = facts
+            .and_then(|facts| facts.vcpus)
+            .map(|vcpus| vcpus.to_string())
+            .or(self.node.cpu_millis.map(show::cores));
+        let memory = facts.and_then(|facts| facts.memory_mib?.checked_mul(1 << 20)).or(self.node.memory_bytes);
+        let gpus = self.node.gpus.filter(|gpus| *gpus > 0).map(|gpus| show::count(gpus, "GPU"));
+        let parts: Vec<_> =
+            [cpus.map(|cpus| format!("{cpus} vCPU")), memory.map(show::gib), gpus].into_iter().flatten().collect();
+        if parts.is_empty() { show::UNKNOWN.to_owned() } else { parts.join(", ") }
+    }
+}

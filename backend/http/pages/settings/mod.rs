@@ -1,0 +1,33 @@
+//! The pages under Settings.
+
+mod access;
+mod prices;
+
+use axum::{
+    Router,
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
+
+use super::chrome::Chrome;
+use crate::service::{App, Result};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/settings", get(async || Redirect::to(prices::PATH)))
+        .merge(prices::routes())
+        .merge(access::routes())
+}
+
+/// Ends a form: back to the page at `path`, or that page again with the reason for a refusal.
+async fn conclude<T>(
+    outcome: Result<T>,
+    path: &str,
+    chrome: Chrome,
+    page: impl AsyncFnOnce(Chrome) -> Result<Response>,
+) -> Result<Response> {
+    match outcome {
+        Ok(_) => Ok(Redirect::to(path).into_response()),
+        Err(error) => page(chrome.refused(path, error)).await,
+    }
+}

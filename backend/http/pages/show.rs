@@ -1,0 +1,173 @@
+//! How values are written on pages.
+
+use std::borrow::Borrow;
+
+use chrono::{Datelike, TimeDelta};
+use rust_decimal::{Decimal, RoundingStrategy};
+
+pub use crate::domain::text::count;
+use crate::domain::{
+    classify::Cloud,
+    money::{Amounts, Money},
+    pool::Tally,
+    time::{self, Time},
+};
+
+pub const UNKNOWN: &str = "Unknown";
+
+pub fn or_unknown(value: &Option<impl ToString>) -> String {
+    value.as_ref().map_or_else(|| UNKNOWN.to_owned(), ToString::to_string)
+}
+
+pub fn number(number: impl Borrow<i64>) -> String {
+    grouped(&number.borrow().to_string())
+}
+
+fn grouped(number: &str) -> String {
+    let end = number.find('.').unwrap_or(number.len());
+    let mut text = number.to_owned();
+    for place in (1..end).rev().skip(2).step_by(3).filter(|place| number.as_bytes()[place - 1].is_ascii_digit()) {
+        text.insert(place, ',');
+    }
+    text
+}
+
+fn in_currency(amount: Decimal, decimals: u32, currency: &str) -> String {
+    let rounded = amount.round_dp_with_strategy(decimals, RoundingStrategy::MidpointAwayFromZero);
+    let digits = grouped(&format!("{:.*}", decimals as usize, rounded.abs()));
+    let sign = if rounded < Decimal::ZERO { "−" } else { "" };
+    match currency {
+        "USD" => format!("{sign}${digits}"),
+        "EUR" => format!("{sign}€{digits}"),
+        code => format!("{sign}{digits}\u{a0}{code}"),
+    }
+}
+
+/// An amount to read at a glance. One that is not zero never reads as zero.
+pub fn money(amount: &Money, currency: &str) -> String {
+    let amount = amount.decimal();
+    let decimals = match amount.abs() {
+        size if size >= Decimal::ONE_THOUSAND => 0,
+        size if size >= Decimal::new(1, 2) || size.is_zero() => 2,
+        size => size.round_sf(1).map_or(4, |size| size.normalize().scale().max(4)),
+    };
+    in_currency(amount, decimals, currency)
+}
+
+/// An amount on a receipt.
+pub fn fine(amount: &Money, currency: &str) -> String {
+    in_currency(amount.decimal(), 4, currency)
+}
+
+/// A rate with all its decimals.
+pub fn exact(amount: &Money, currency: &str) -> String {
+    in_currency(amount.decimal(), amount.decimal().scale().max(2), currency)
+}
+
+/// A sum. One that leaves something out is marked as a lower bound, or unknown if it leaves out everything.
+pub fn total(amounts: &Amounts, partial: impl Borrow<bool>) -> String {
+    let parts: Vec<_> = amounts.0.iter().map(|part| money(&part.amount, &part.currency)).collect();
+    match (parts.join(" + "), *partial.borrow()) {
+        (sum, true) if sum.is_empty() => UNKNOWN.to_owned(),
+        (sum, false) if sum.is_empty() => "None".to_owned(),
+        (sum, true) => format!("≥\u{a0}{sum}"),
+        (sum, false) => sum,
+    }
+}
+
+pub fn run_rate(tally: &Tally) -> String {
+    total(&tally.run_rate, tally.unpriced_nodes > 0)
+}
+
+pub fn percent(part: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
+    match (*part.borrow(), *whole.borrow()) {
+        (_, 0) => "–".to_owned(),
+        (part, whole) => format!("{}%", (part * 200 + whole) / (whole * 2)),
+    }
+}
+
+pub fn spot_share(tally: &Tally) -> String {
+    percent(tally.spot_nodes, tally.live_nodes)
+}
+
+pub fn locations(tally: &Tally) -> String {
+    let name = |(cloud, region): &(Option<Cloud>, Option<String>)| {
+        [cloud.map(Cloud::label), region.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    };
+    let names: Vec<_> = tally.locations.iter().map(name).filter(|name| !name.is_empty()).collect();
+    match names.as_slice() {
+        [] => UNKNOWN.to_owned(),
+        [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
+        _ => names.join(", "),
+    }
+}
+
+/// `24 Sep 13:42`, with the year if that is not this one.
+pub fn minute(time: &Time) -> String {
+    time.format(if time.year() == time::now().year() { "%-d %b %H:%M" } else { "%-d %b %Y %H:%M" }).to_string()
+}
+
+pub fn second(time: &Time) -> String {
+    format!("{}:{}", minute(time), time.format("%S"))
+}
+
+pub fn day(time: &Time) -> String {
+    time.format("%-d %b").to_string()
+}
+
+/// A time for a URL or a `datetime` attribute.
+pub fn stamp(time: &Time) -> String {
+    time.format("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+pub fn duration(seconds: impl Borrow<i64>) -> String {
+    let span = TimeDelta::seconds((*seconds.borrow()).max(0));
+    match (span.num_days(), span.num_hours(), span.num_minutes()) {
+        (_, _, ..3) => format!("{} s", span.num_seconds()),
+        (_, 0, minutes) => format!("{minutes} min"),
+        (..2, hours, minutes) => format!("{hours} h {:02} min", minutes % 60),
+        (days, hours, _) => format!("{days} d {} h", hours % 24),
+    }
+}
+
+pub fn between(from: &Time, to: &Time) -> String {
+    duration((*to - from).num_seconds())
+}
+
+pub fn hours(seconds: impl Borrow<i64>) -> String {
+    grouped(&format!("{:.2}", Decimal::from(*seconds.borrow()) / Decimal::from(3600)))
+}
+
+pub fn cores(millis: impl Borrow<i64>) -> String {
+    Decimal::new(*millis.borrow(), 3).normalize().to_string()
+}
+
+pub fn gib(bytes: impl Borrow<i64>) -> String {
+    format!("{} GiB", (Decimal::from(*bytes.borrow()) / Decimal::from(1 << 30)).round_dp(1).normalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_decimal::dec;
+
+    use super::*;
+
+    #[test]
+    fn money_is_rounded_for_reading_but_never_to_zero() {
+        for (amount, text) in [
+            (dec!(1234567.5), "$1,234,568"),
+            (dec!(186.205), "$186.21"),
+            (dec!(0.0093), "$0.0093"),
+            (dec!(0.000027), "$0.00003"),
+            (dec!(-380), "−$380.00"),
+        ] {
+            assert_eq!(money(&amount.into(), "USD"), text);
+        }
+        assert_eq!(exact(&dec!(0.742916046).into(), "CNY"), "0.742916046\u{a0}CNY");
+    }
+
+    #[test]
+    fn a_sum_of_nothing_known_is_not_zero() {
+        assert_eq!(total(&Amounts::default(), true), UNKNOWN);
+    }
+}

@@ -1,0 +1,111 @@
+//! Signing in and out, and the link that creates the first admin.
+
+use std::net::SocketAddr;
+
+use askama::Template;
+use axum::{
+    Extension, Router,
+    extract::{ConnectInfo, State},
+    http::HeaderMap,
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use serde::Deserialize;
+
+use super::{
+    form::{Button, Form},
+    render,
+};
+use crate::{
+    http::{auth::Session, extract::Query, problem::Problem},
+    service::{App, Result},
+};
+
+pub fn public_routes() -> Router<App> {
+    Router::new().route("/sign-in", get(sign_in_form).post(sign_in)).route("/setup", get(setup_form).post(set_up))
+}
+
+pub fn private_routes() -> Router<App> {
+    Router::new().route("/sign-out", post(sign_out))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    name: String,
+    password: String,
+    /// Where to go afterwards.
+    next: String,
+    /// The secret of a set-up link.
+    token: String,
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignInPage<'a> {
+    typed: &'a Fields,
+    refusal: Option<&'a Problem>,
+    has_users: bool,
+}
+
+#[derive(Template)]
+#[template(path = "setup.html")]
+struct SetupPage<'a> {
+    typed: &'a Fields,
+    refusal: Option<&'a Problem>,
+}
+
+async fn show_sign_in(app: &App, typed: &Fields, refusal: Option<&Problem>) -> Result<Response> {
+    render(&SignInPage { typed, refusal, has_users: !app.users().await?.is_empty() }, refusal)
+}
+
+async fn sign_in_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
+    show_sign_in(&app, &typed, None).await
+}
+
+async fn sign_in(
+    State(app): State<App>,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Form(typed): Form<Fields>,
+) -> Result<Response> {
+    match app.sign_in(client.ip(), &typed.name, &typed.password).await {
+        Ok(secret) => Ok((Session(secret).cookie(&headers), Redirect::to(own_page(&typed.next))).into_response()),
+        Err(error) => show_sign_in(&app, &typed, Some(&error.into())).await,
+    }
+}
+
+/// Keeps a link to the sign-in page from leading to another site.
+fn own_page(path: &str) -> &str {
+    let own = path.starts_with('/')
+        && !path.starts_with("//")
+        && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if own { path } else { "/" }
+}
+
+async fn sign_out(
+    State(app): State<App>,
+    session: Option<Extension<Session>>,
+    headers: HeaderMap,
+    _: Form<Button>,
+) -> Result<Response> {
+    if let Some(Extension(Session(secret))) = session {
+        app.sign_out(&secret).await?;
+    }
+    Ok((Session(String::new()).cookie(&headers), Redirect::to("/sign-in")).into_response())
+}
+
+async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
+    app.check_setup_link(&typed.token).await?;
+    render(&SetupPage { typed: &Fields { name: "admin".to_owned(), ..typed }, refusal: None }, None)
+}
+
+async fn set_up(State(app): State<App>, headers: HeaderMap, Form(typed): Form<Fields>) -> Result<Response> {
+    match app.set_up(&typed.token, typed.name.clone(), typed.password.clone()).await {
+        Ok(secret) => Ok((Session(secret).cookie(&headers), Redirect::to("/")).into_response()),
+        Err(error) => {
+            let refusal = Some(&error.into());
+            render(&SetupPage { typed: &typed, refusal }, refusal)
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `nodeledger` program.
+
+fn main() -> std::process::ExitCode {
+    nodeledger::run()
+}

@@ -1,0 +1,187 @@
+//! Connecting, changing and archiving clusters.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{App, Error, Result};
+use crate::{
+    collect::cluster::{
+        Session,
+        kubeconfig::{self, Credentials},
+    },
+    domain::{
+        access::Actor,
+        cluster::{Cluster, Source},
+        invalid::{self, Invalid},
+    },
+    store::{self, Conn, audit, clusters::Access, leases},
+};
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewCluster {
+    /// By default, the context's name.
+    pub name: Option<String>,
+    /// The text of a kubeconfig. It may not run a program or name a file. It is stored encrypted.
+    pub kubeconfig: String,
+    /// By default, the current context.
+    pub context: Option<String>,
+}
+
+/// What is left out stays as it is.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterChange {
+    pub name: Option<String>,
+    /// Replaces the stored credentials. It must lead to the same cluster.
+    pub kubeconfig: Option<String>,
+    pub apply_enabled: Option<bool>,
+    /// `false` restores an archived cluster.
+    pub archived: Option<bool>,
+    /// The cluster's `changed_uid`, to carry on with the rebuilt cluster under the same history.
+    pub accept_uid: Option<String>,
+}
+
+/// An uploaded kubeconfig that has been seen to work.
+struct Tried {
+    context: String,
+    access: Access,
+    uid: Option<String>,
+}
+
+impl App {
+    pub async fn connect_cluster(&self, actor: &Actor, new: &NewCluster) -> Result<Cluster> {
+        new.name.as_deref().map(invalid::name).transpose()?;
+        let tried = self.try_kubeconfig(&new.kubeconfig, new.context.as_deref()).await?;
+        let name = invalid::name(new.name.as_ref().unwrap_or(&tried.context))?;
+        let name_taken = Error::if_taken(store::clusters::NAME_TAKEN, "cluster", name);
+
+        let mut tx = self.db.begin().await?;
+        store::clusters::lock(&mut tx).await?;
+        let id = match with_uid(&mut tx, tried.uid.as_deref()).await? {
+            None => {
+                store::clusters::insert(&mut tx, name, &tried.access, tried.uid.as_deref()).await.map_err(name_taken)?
+            }
+            // Its history goes on, so that no node is counted twice.
+            Some(same) if same.archived_at.is_some() => {
+                leases::revoke(&mut tx, same.id).await?;
+                store::clusters::rename(&mut tx, same.id, name).await?;
+                store::clusters::set_access(&mut tx, same.id, &tried.access).await?;
+                store::clusters::set_apply_enabled(&mut tx, same.id, false).await?;
+                store::clusters::set_archived(&mut tx, same.id, false).await.map_err(name_taken)?;
+                same.id
+            }
+            Some(same) => return Err(already_connected(&same)),
+        };
+        audit::record(&mut tx, actor, "cluster.connect", name).await?;
+        tx.commit().await?;
+        self.clusters_changed.notify_one();
+        self.cluster(&id.to_string()).await
+    }
+
+    pub async fn change_cluster(&self, actor: &Actor, id_or_name: &str, change: &ClusterChange) -> Result<Cluster> {
+        let cluster = self.cluster(id_or_name).await?;
+        let name = invalid::name(change.name.as_ref().unwrap_or(&cluster.name))?;
+        let name_taken = || Error::if_taken(store::clusters::NAME_TAKEN, "cluster", name);
+        let tried = match &change.kubeconfig {
+            Some(text) => Some(self.try_new_kubeconfig(&cluster, text).await?),
+            None => None,
+        };
+        let archived = change.archived.filter(|archived| *archived != cluster.archived_at.is_some());
+
+        let mut tx = self.db.begin().await?;
+        let mut done = Vec::new();
+        // First, because a collector's writes also lock the lease before the cluster.
+        if tried.is_some() || archived.is_some() || change.accept_uid.is_some() {
+            leases::revoke(&mut tx, cluster.id).await?;
+        }
+        if name != cluster.name {
+            store::clusters::rename(&mut tx, cluster.id, name).await.map_err(name_taken())?;
+            audit::record(&mut tx, actor, "cluster.rename", &format!("{}, to {name}", cluster.name)).await?;
+        }
+        if let Some(tried) = &tried {
+            store::clusters::set_access(&mut tx, cluster.id, &tried.access).await?;
+            done.push("cluster.set-kubeconfig");
+        }
+        if let Some(enabled) = change.apply_enabled.filter(|enabled| *enabled != cluster.apply_enabled) {
+            store::clusters::set_apply_enabled(&mut tx, cluster.id, enabled).await?;
+            done.push(if enabled { "cluster.enable-apply" } else { "cluster.disable-apply" });
+        }
+        if let Some(archived) = archived {
+            store::clusters::set_archived(&mut tx, cluster.id, archived).await.map_err(name_taken())?;
+            done.push(if archived { "cluster.archive" } else { "cluster.restore" });
+        }
+        if let Some(uid) = &change.accept_uid {
+            accept_uid(&mut tx, &cluster, uid).await?;
+            done.push("cluster.accept-uid");
+        }
+        for action in done {
+            audit::record(&mut tx, actor, action, name).await?;
+        }
+        tx.commit().await?;
+        self.clusters_changed.notify_one();
+        self.cluster(&cluster.id.to_string()).await
+    }
+
+    async fn try_new_kubeconfig(&self, cluster: &Cluster, text: &str) -> Result<Tried> {
+        if cluster.source != Source::Stored && self.is_named_by_flags(cluster).await? {
+            return Err(Error::Conflict(format!(
+                "A flag names {}, so its credentials are those of the server.",
+                cluster.name
+            )));
+        }
+        let tried = self.try_kubeconfig(text, None).await?;
+        if cluster.uid.is_some() && tried.uid.is_some() && ![&cluster.uid, &cluster.changed_uid].contains(&&tried.uid) {
+            return Err(Invalid::field(
+                "kubeconfig",
+                format!("leads to another cluster than {}; connect it as a new one", cluster.name),
+            )
+            .into());
+        }
+        Ok(tried)
+    }
+
+    async fn is_named_by_flags(&self, cluster: &Cluster) -> Result<bool> {
+        let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
+        Ok(accesses.iter().any(|(id, access)| *id == cluster.id && self.can_reach(access)))
+    }
+
+    async fn try_kubeconfig(&self, text: &str, context: Option<&str>) -> Result<Tried> {
+        if self.config.demo.is_some() {
+            return Err(Error::Conflict(
+                "The demo contacts no cluster. Run nodeledger without `demo` to connect one.".to_owned(),
+            ));
+        }
+        let upload = kubeconfig::check_uploaded(text, context)?;
+        let no_key = "Credentials cannot be stored without a key. Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
+        let vault = self.config.vault.as_ref().ok_or_else(|| Error::Conflict(no_key.to_owned()))?;
+        let access = Access { source: Source::Stored, context: None, kubeconfig: Some(vault.seal(&upload.text)?) };
+        let session = Session::open(&Credentials::Uploaded(upload.text))
+            .await
+            .map_err(|problem| Invalid::field("kubeconfig", problem))?;
+        Ok(Tried { context: upload.context, access, uid: session.uid().map(str::to_owned) })
+    }
+}
+
+async fn accept_uid(conn: &mut Conn, cluster: &Cluster, uid: &str) -> Result<()> {
+    if cluster.changed_uid.as_deref() != Some(uid) {
+        return Err(Invalid::field("accept_uid", "is not the cluster's changed_uid").into());
+    }
+    if let Some(same) = with_uid(conn, Some(uid)).await? {
+        return Err(already_connected(&same));
+    }
+    Ok(store::clusters::set_uid(conn, cluster.id, uid, None).await?)
+}
+
+pub(super) async fn with_uid(conn: &mut Conn, uid: Option<&str>) -> Result<Option<Cluster>> {
+    Ok(store::clusters::list(conn).await?.into_iter().find(|cluster| uid.is_some() && cluster.uid.as_deref() == uid))
+}
+
+pub(super) fn already_connected(same: &Cluster) -> Error {
+    let state =
+        if same.archived_at.is_some() { "which is archived; restore that one" } else { "which is already connected" };
+    Error::Conflict(format!(
+        "This is the same cluster as {}, {state}. Watching it twice would count its nodes twice.",
+        same.name
+    ))
+}

@@ -1,0 +1,111 @@
+//! Connecting to a cluster again and again, and making sure that it is the same one.
+
+use std::time::Duration;
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+use tokio::{
+    sync::mpsc::Sender,
+    time::{Instant, sleep},
+};
+
+use crate::{
+    collect::{
+        cluster::{Session, kubeconfig::Credentials},
+        demo::Simulation,
+    },
+    domain::{cluster::Source, ids::ClusterId, observation::Observation, time},
+    service::{
+        App, Error, Result,
+        clusters::{already_connected, with_uid},
+    },
+    store::{self, Conn, clusters::Access, leases::Lease},
+};
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+/// Ends when nobody listens any more, or when the collector should start afresh.
+pub async fn run(app: &App, lease: Lease, access: &Access, sink: &Sender<Observation>) -> Option<()> {
+    if access.source == Source::Demo {
+        return simulate(app, lease, access, sink).await;
+    }
+    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(LONGEST_PAUSE);
+    let backoff = backoff.with_jitter().without_max_times();
+    let (mut pauses, mut logged) = (backoff.build(), None);
+    loop {
+        let started = Instant::now();
+        let problem = match connect(app, lease, access).await {
+            Ok(session) => {
+                logged = None;
+                session.watch(sink).await
+            }
+            Err(problem) => Some(problem),
+        };
+        if let Some(problem) = problem {
+            if logged.replace(problem.clone()).as_ref() != Some(&problem) {
+                tracing::warn!(cluster = %lease.cluster, "a cluster is unreachable: {problem}");
+            }
+            sink.send(Observation::Unreachable { problem, at: time::now() }).await.ok()?;
+        }
+        if started.elapsed() > LONGEST_PAUSE * 4 {
+            pauses = backoff.build();
+        }
+        sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
+    }
+}
+
+async fn simulate(app: &App, lease: Lease, access: &Access, sink: &Sender<Observation>) -> Option<()> {
+    let plan = app.config.demo?;
+    let index = plan.cluster_names().into_iter().position(|name| Some(name) == access.context)?;
+    let cluster = app.cluster(&lease.cluster.to_string()).await.ok()?;
+    Simulation::new(&plan, index, cluster.created_at).run(cluster.watched_until, sink).await
+}
+
+async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, String> {
+    let credentials = match (access.source, &access.kubeconfig) {
+        (Source::InCluster, _) => Credentials::InCluster,
+        (_, Some(sealed)) => Credentials::Uploaded(app.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(
+            "Its stored kubeconfig cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored it, or store it again.",
+        )?),
+        _ => Credentials::Context { file: app.config.kubeconfig.clone(), context: access.context.clone().unwrap_or_default() },
+    };
+    let session = Session::open(&credentials).await?;
+    if let Some(uid) = session.uid() {
+        bind(app, lease, access, uid).await.map_err(Error::with_causes)?;
+    }
+    Ok(session)
+}
+
+/// Binds a cluster to its UID at first contact, and holds it to that from then on.
+async fn bind(app: &App, lease: Lease, access: &Access, uid: &str) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    store::clusters::lock(&mut tx).await?;
+    let held = store::leases::renew(&mut tx, lease).await?;
+    let cluster = store::clusters::list(&mut tx).await?.into_iter().find(|cluster| held && cluster.id == lease.cluster);
+    let cluster = cluster.ok_or_else(|| Error::Conflict("Its collector is being restarted.".to_owned()))?;
+    let outcome = match (cluster.uid.as_deref(), with_uid(&mut tx, Some(uid)).await?) {
+        (Some(bound), _) if bound != uid => {
+            store::clusters::set_uid(&mut tx, cluster.id, bound, Some(uid)).await?;
+            let problem = "Another cluster now answers at its address: the UID of kube-system has changed. Collection has \
+                stopped. If it was rebuilt, an admin can accept the new UID; if not, mend the kubeconfig or archive it.";
+            Err(Error::Conflict(problem.to_owned()))
+        }
+        (None, Some(same)) => {
+            hand_over(app, &mut tx, lease, access, same.id).await?;
+            Err(already_connected(&same))
+        }
+        _ => Ok(store::clusters::set_uid(&mut tx, cluster.id, uid, None).await?),
+    };
+    tx.commit().await?;
+    outcome
+}
+
+/// A renamed context is no new cluster: if nothing reaches the `known` one any more, it takes over this access.
+async fn hand_over(app: &App, conn: &mut Conn, lease: Lease, access: &Access, known: ClusterId) -> Result<()> {
+    let stranded =
+        store::clusters::accesses(conn).await?.iter().any(|(id, access)| *id == known && !app.can_reach(access));
+    if stranded && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
+        store::leases::revoke(conn, known).await?;
+        store::clusters::set_access(conn, known, access).await?;
+    }
+    Ok(())
+}

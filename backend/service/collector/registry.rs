@@ -1,0 +1,59 @@
+//! The clusters that flags name.
+
+use crate::{
+    domain::{access::Actor, cluster::Source, text},
+    service::{App, Result},
+    store::{self, audit, clusters::Access, leases},
+};
+
+impl App {
+    /// Each cluster that the flags name, with its default name.
+    fn flagged(&self) -> Vec<(String, Access)> {
+        let named =
+            |source, name: &String| (name.clone(), Access { source, context: Some(name.clone()), kubeconfig: None });
+        let contexts = self.config.contexts.iter().map(|context| named(Source::Context, context));
+        let simulated =
+            self.config.demo.iter().flat_map(|plan| plan.cluster_names()).map(|name| named(Source::Demo, &name));
+        let own = self.config.in_cluster.then(|| named(Source::InCluster, &"in-cluster".to_owned()));
+        contexts.chain(simulated).chain(own).collect()
+    }
+
+    /// Whether this process has what it takes to connect this way.
+    pub(in crate::service) fn can_reach(&self, access: &Access) -> bool {
+        access.source == Source::Stored || self.flagged().iter().any(|(_, flagged)| flagged == access)
+    }
+
+    /// Adds the clusters that the flags name and that are new, and notes which ones they no longer name.
+    pub async fn register_clusters(&self) -> Result<()> {
+        let mut tx = self.db.begin().await?;
+        store::clusters::lock(&mut tx).await?;
+        for (name, access) in self.flagged() {
+            if store::clusters::find_by_context(&mut tx, access.source, access.context.as_deref()).await?.is_some() {
+                continue;
+            }
+            let wish = text::clean(&name, 240);
+            let (mut name, mut number) = (wish.clone(), 1);
+            while store::clusters::find(&mut tx, &name).await?.is_some() {
+                number += 1;
+                name = format!("{wish}-{number}");
+            }
+            store::clusters::insert(&mut tx, &name, &access, None).await?;
+            audit::record(&mut tx, &Actor::operator("command line"), "cluster.connect", &name).await?;
+        }
+        for (id, access) in store::clusters::accesses(&mut tx).await? {
+            if !self.can_reach(&access) {
+                let flag = match access.source {
+                    Source::InCluster => "--in-cluster".to_owned(),
+                    _ => format!("--context {}", access.context.unwrap_or_default()),
+                };
+                leases::abandon(
+                    &mut tx,
+                    id,
+                    &format!("It is not being watched. Start nodeledger with {flag}, or archive it."),
+                )
+                .await?;
+            }
+        }
+        Ok(tx.commit().await?)
+    }
+}

@@ -1,0 +1,57 @@
+//! Writing a cluster's observations in batches: whatever came in while the last batch was written.
+
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use tokio::{sync::mpsc::Receiver, time::timeout};
+
+use crate::{
+    domain::observation::Observation,
+    store::{
+        self, Db,
+        ingest::{self, Outcome},
+        leases::{self, Lease},
+    },
+};
+
+pub const BATCH: usize = 2_000;
+/// With nothing to write, an empty batch keeps the lease.
+const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
+
+/// Ends when the queue does, or when writing has become impossible. The next collector then lists everything anew.
+pub async fn run(db: Db, lease: Lease, mut queue: Receiver<Observation>) {
+    let mut batch = Vec::new();
+    while timeout(RENEWAL, queue.recv_many(&mut batch, BATCH)).await != Ok(0) {
+        match write(&db, lease, &batch).await {
+            Ok(Outcome::Written) => batch.clear(),
+            Ok(Outcome::LeaseLost) => return tracing::debug!(cluster = %lease.cluster, "the lease has passed on"),
+            Err(error) => {
+                return tracing::warn!(cluster = %lease.cluster, "cannot store what a cluster reports: {error}");
+            }
+        }
+    }
+}
+
+async fn write(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
+    match write_patiently(db, lease, batch).await {
+        Err(error) if store::is_bad_value(&error) => {}
+        other => return other,
+    }
+    // One object that Postgres will not take must not keep the others out.
+    for observation in batch.chunks(1) {
+        match write_patiently(db, lease, observation).await {
+            Err(error) if store::is_bad_value(&error) => {
+                tracing::error!(cluster = %lease.cluster, "an object cannot be stored, and is left out: {error}");
+            }
+            Ok(Outcome::Written) => {}
+            other => return other,
+        }
+    }
+    Ok(Outcome::Written)
+}
+
+/// Outlasts a restart of the database, so that what was seen meanwhile keeps its exact times.
+async fn write_patiently(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
+    let attempt = || ingest::write(db, lease, batch);
+    attempt.retry(ConstantBuilder::new().with_max_times(10)).when(|error| !store::is_bad_value(error)).await
+}

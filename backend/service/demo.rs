@@ -1,0 +1,35 @@
+//! Setting up the demo.
+
+use chrono::TimeDelta;
+
+use super::{App, Result};
+use crate::{
+    collect::demo::{self, Plan},
+    domain::time,
+    store,
+};
+
+const SOURCE: &str = "Sample prices (demo)";
+
+impl App {
+    pub async fn store_sample_prices(&self, plan: &Plan) -> Result<()> {
+        let mut tx = self.db.begin().await?;
+        let source = store::prices::add_source(&mut tx, SOURCE, None).await?;
+        if source.prices == 0 {
+            let before_history = time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
+            store::instance_types::upsert(&mut tx, &demo::instance_types()).await?;
+            store::prices::add(&mut tx, source.id, &demo::prices(before_history)).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.
+    pub async fn demo_days_left(&self, plan: &Plan) -> Result<Option<i64>> {
+        let clusters = store::clusters::list(&mut *self.conn().await?).await?;
+        let watched = clusters.iter().filter(|cluster| cluster.archived_at.is_none());
+        let behind = watched.map(|cluster| {
+            cluster.watched_until.map_or(TimeDelta::days(plan.days.max(1).into()), |until| time::now() - until)
+        });
+        Ok(behind.max().filter(|behind| *behind > TimeDelta::minutes(1)).map(|behind| behind.num_days()))
+    }
+}

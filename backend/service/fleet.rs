@@ -1,0 +1,144 @@
+//! The fleet in figures: clusters, pools and the overview.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{App, Error, Result};
+use crate::{
+    domain::{
+        attention::Concern,
+        cluster::Cluster,
+        cost::DailyCost,
+        ids::ClusterId,
+        invalid::Invalid,
+        node::NodeFilter,
+        page::{Page, PageRequest},
+        pool::{Pool, Tally},
+        time::Range,
+    },
+    store::{self, Conn},
+};
+
+#[derive(Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PoolFilter {
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    /// A pool's id, or a name, which matches in every cluster.
+    pub pool: Option<String>,
+}
+
+/// The fleet now.
+#[derive(Serialize, ToSchema)]
+pub struct Overview {
+    /// Of the clusters whose nodes can be seen.
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// Nodes of clusters that cannot be seen now, which the other figures leave out.
+    pub unseen_nodes: i64,
+    pub needs_attention: Vec<Concern>,
+    #[serde(skip)]
+    pub clusters: Vec<Cluster>,
+}
+
+impl Overview {
+    pub fn seen_clusters(&self) -> usize {
+        self.clusters.iter().filter(|cluster| !cluster.is_unseen()).count()
+    }
+}
+
+impl App {
+    /// Every cluster, archived ones last.
+    pub async fn clusters(&self) -> Result<Vec<Cluster>> {
+        let mut conn = self.conn().await?;
+        let mut clusters = store::clusters::list(&mut conn).await?;
+        let mut tallies: HashMap<_, Tally> = HashMap::new();
+        for (cluster, _, part) in store::pools::tallies(&mut conn).await? {
+            tallies.entry(cluster).or_default().add(&part);
+        }
+        for cluster in &mut clusters {
+            cluster.tally = tallies.remove(&cluster.id).unwrap_or_default();
+        }
+        Ok(clusters)
+    }
+
+    pub async fn cluster(&self, id_or_name: &str) -> Result<Cluster> {
+        let id = store::clusters::find(&mut *self.conn().await?, id_or_name).await?;
+        self.clusters()
+            .await?
+            .into_iter()
+            .find(|cluster| Some(cluster.id) == id)
+            .ok_or_else(|| Error::missing("cluster", id_or_name))
+    }
+
+    /// The names to choose from in a filter: those of the clusters, and of the pools in `cluster` or in all.
+    pub async fn names(&self, cluster: Option<&str>) -> Result<(Vec<String>, Vec<String>)> {
+        let mut conn = self.conn().await?;
+        let cluster = cluster_parameter(&mut conn, cluster).await?;
+        let clusters =
+            store::clusters::list(&mut conn).await?.into_iter().filter(|cluster| cluster.archived_at.is_none());
+        Ok((clusters.map(|cluster| cluster.name).collect(), store::pools::names(&mut conn, cluster).await?))
+    }
+
+    pub async fn pools(&self, filter: &PoolFilter, request: &PageRequest) -> Result<Page<Pool>> {
+        let mut conn = self.conn().await?;
+        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
+        let mut pools =
+            store::pools::list(&mut conn, cluster, filter.pool.as_deref(), request.after()?, Some(request.rows()))
+                .await?;
+        let mut by_id: HashMap<_, _> = pools.iter_mut().map(|pool| (Some(pool.id), &mut pool.tally)).collect();
+        for (_, pool, part) in store::pools::tallies(&mut conn).await? {
+            if let Some(tally) = by_id.get_mut(&pool) {
+                tally.add(&part);
+            }
+        }
+        Ok(request.page(pools, |pool| (pool.name.clone(), pool.id)))
+    }
+
+    pub async fn pool(&self, id_or_name: &str) -> Result<Pool> {
+        let filter = PoolFilter { pool: Some(id_or_name.to_owned()), cluster: None };
+        let mut found = self.pools(&filter, &PageRequest::first(1)).await?;
+        if found.next_cursor.is_some() {
+            return Err(Error::Conflict(format!("Several pools are named \"{id_or_name}\". Use the id of one.")));
+        }
+        found.items.pop().ok_or_else(|| Error::missing("pool", id_or_name))
+    }
+
+    pub async fn overview(&self) -> Result<Overview> {
+        let mut clusters = self.clusters().await?;
+        clusters.retain(|cluster| cluster.archived_at.is_none());
+        let (mut tally, mut unseen_nodes) = (Tally::default(), 0);
+        for cluster in &clusters {
+            if cluster.is_unseen() {
+                unseen_nodes += cluster.tally.live_nodes;
+            } else {
+                tally.add(&cluster.tally);
+            }
+        }
+        let mut needs_attention: Vec<_> = clusters.iter().filter_map(Concern::of_cluster).collect();
+        if tally.unpriced_nodes > 0 {
+            let unpriced = self
+                .nodes(&NodeFilter { priced: Some(false), ..NodeFilter::default() }, &PageRequest::first(1))
+                .await?;
+            let reasons = unpriced.items.iter().filter_map(|node| node.unpriced_reason.as_deref());
+            needs_attention.extend(reasons.map(|reason| Concern::of_unpriced(&tally, reason)));
+        }
+        needs_attention.extend(self.jobs().await?.iter().filter_map(Concern::of_job));
+        needs_attention.sort_by_key(|concern| concern.severity);
+        Ok(Overview { tally, unseen_nodes, needs_attention, clusters })
+    }
+
+    pub async fn daily_costs(&self, range: Range) -> Result<Vec<DailyCost>> {
+        Ok(store::cost_lines::daily(&mut *self.conn().await?, range).await?)
+    }
+}
+
+/// Looks up a `cluster` parameter. A mistyped name is an error, not an empty list.
+pub(super) async fn cluster_parameter(conn: &mut Conn, id_or_name: Option<&str>) -> Result<Option<ClusterId>> {
+    let Some(id_or_name) = id_or_name else { return Ok(None) };
+    let unknown =
+        || Error::BadRequest(Invalid::field("cluster", format!("no cluster has the name or id \"{id_or_name}\"")));
+    store::clusters::find(conn, id_or_name).await?.ok_or_else(unknown).map(Some)
+}

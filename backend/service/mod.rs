@@ -1,0 +1,90 @@
+//! Operations and background jobs, shared by the pages, the API and the command line.
+//!
+//! A write takes the [`Actor`](crate::domain::access::Actor) and records it in the audit log, in the
+//! same transaction. Whether that actor's role allows it is checked in `http`.
+
+pub mod clusters;
+mod collector;
+mod demo;
+mod error;
+pub mod fleet;
+mod jobs;
+mod nodes;
+mod price_feeds;
+mod prices;
+pub mod secrets;
+pub mod sign_in;
+pub mod tokens;
+pub mod users;
+
+use std::{ops::Deref, path::PathBuf, sync::Arc};
+
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+pub use self::error::{Error, Result};
+use self::{secrets::Vault, sign_in::Throttle};
+use crate::{
+    collect::{self, Fetcher},
+    store::{self, Conn, Db},
+};
+
+/// What the flags chose.
+#[derive(Default)]
+pub struct Config {
+    pub kubeconfig: Option<PathBuf>,
+    pub contexts: Vec<String>,
+    pub in_cluster: bool,
+    pub allow_apply: bool,
+    pub aws: collect::aws::Endpoints,
+    pub admin_token: Option<String>,
+    /// `None` when no key is set, so that credentials cannot be stored.
+    pub vault: Option<Vault>,
+    pub demo: Option<collect::demo::Plan>,
+}
+
+/// The running application. Cheap to clone.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub config: Config,
+    db: Db,
+    fetcher: Fetcher,
+    throttle: Throttle,
+    /// Spares a change of clusters the wait for the collectors' next round.
+    clusters_changed: Notify,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
+        let shared =
+            Shared { config, db, fetcher: Fetcher::new()?, throttle: Throttle::new(), clusters_changed: Notify::new() };
+        Ok(Self(Arc::new(shared)))
+    }
+
+    /// Collects and runs jobs until `stop`, then writes what has been observed.
+    pub async fn work(self, stop: CancellationToken) {
+        tokio::join!(
+            collector::supervise(&self, &stop),
+            stop.run_until_cancelled(jobs::run(&self)),
+            stop.run_until_cancelled(self.keep_repricing()),
+        );
+    }
+
+    pub async fn check_database(&self) -> Result<()> {
+        Ok(store::ping(&mut *self.conn().await?).await?)
+    }
+
+    async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = Conn> + use<>> {
+        Ok(self.db.acquire().await?)
+    }
+}

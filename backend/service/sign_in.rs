@@ -1,0 +1,117 @@
+//! Finding out who is asking.
+
+use std::{net::IpAddr, num::NonZeroU32};
+
+use chrono::TimeDelta;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use subtle::ConstantTimeEq;
+
+use super::{App, Error, Result, secrets, users::NewUser};
+use crate::{
+    domain::{
+        access::{Actor, Role},
+        ids::UserId,
+        time,
+    },
+    store::{self, Conn},
+};
+
+pub const SESSION_LIFE: TimeDelta = TimeDelta::days(14);
+const TRIES_PER_NAME: NonZeroU32 = NonZeroU32::new(10).expect("not zero");
+const TRIES_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(60).expect("not zero");
+
+/// Limits password attempts by address, so that one client cannot lock a user out for everyone.
+pub struct Throttle {
+    by_name: DefaultKeyedRateLimiter<(IpAddr, [u8; 32])>,
+    by_address: DefaultKeyedRateLimiter<IpAddr>,
+}
+
+impl Throttle {
+    pub(super) fn new() -> Self {
+        Self {
+            by_name: RateLimiter::keyed(Quota::per_minute(TRIES_PER_NAME)),
+            by_address: RateLimiter::keyed(Quota::per_minute(TRIES_PER_ADDRESS)),
+        }
+    }
+
+    fn admit(&self, address: IpAddr, name: &str) -> Result<()> {
+        self.by_name.retain_recent();
+        self.by_address.retain_recent();
+        self.by_address.check_key(&address).map_err(|_| Error::Throttled)?;
+        self.by_name.check_key(&(address, secrets::digest(&name.to_lowercase()))).map_err(|_| Error::Throttled)
+    }
+}
+
+impl App {
+    pub async fn bearer(&self, token: &str) -> Result<Option<Actor>> {
+        let digest = secrets::digest(token);
+        if self.config.admin_token.as_ref().is_some_and(|admin| secrets::digest(admin).ct_eq(&digest).into()) {
+            return Ok(Some(Actor::operator("token:NODELEDGER_ADMIN_TOKEN")));
+        }
+        Ok(store::tokens::actor(&mut *self.conn().await?, &digest).await?)
+    }
+
+    pub async fn session(&self, secret: &str) -> Result<Option<Actor>> {
+        Ok(store::sessions::actor(&mut *self.conn().await?, &secrets::digest(secret)).await?)
+    }
+
+    /// Returns the secret of a new session.
+    pub async fn sign_in(&self, address: IpAddr, name: &str, password: &str) -> Result<String> {
+        let user = self.check_password(address, name, password).await?;
+        let user = user.ok_or(Error::Unauthenticated("The name or the password is wrong."))?;
+        start_session(&mut *self.conn().await?, user).await
+    }
+
+    pub(super) async fn check_password(&self, address: IpAddr, name: &str, password: &str) -> Result<Option<UserId>> {
+        self.throttle.admit(address, name.trim())?;
+        let credentials = store::users::credentials(&mut *self.conn().await?, name.trim()).await?;
+        match credentials {
+            Some((user, hash)) => Ok(secrets::verify_password(password, hash).await?.then_some(user)),
+            // Takes as long as a real check, so that timing does not tell which names exist.
+            None => secrets::hash_password(password).await.map(|_| None),
+        }
+    }
+
+    pub async fn sign_out(&self, secret: &str) -> Result<()> {
+        Ok(store::sessions::delete(&mut *self.conn().await?, &secrets::digest(secret)).await?)
+    }
+
+    /// The secret of a link that creates the first admin, unless there is a user already.
+    pub async fn offer_setup(&self) -> Result<Option<String>> {
+        let secret = secrets::generate();
+        Ok(store::users::offer_setup(&mut *self.conn().await?, &secrets::digest(&secret)).await?.then_some(secret))
+    }
+
+    pub async fn check_setup_link(&self, secret: &str) -> Result<()> {
+        check_setup_link(&mut *self.conn().await?, secret).await
+    }
+
+    /// Uses up a set-up link, and returns the secret of the new admin's session.
+    pub async fn set_up(&self, secret: &str, name: String, password: String) -> Result<String> {
+        self.check_setup_link(secret).await?;
+        let admin = NewUser { name, password, role: Role::Admin };
+        let hash = admin.checked_hash().await?;
+        let mut tx = self.db.begin().await?;
+        store::users::lock(&mut tx).await?;
+        check_setup_link(&mut tx, secret).await?;
+        let user = admin.insert(&mut tx, &Actor::operator("set-up link"), &hash).await?;
+        let session = start_session(&mut tx, user.id).await?;
+        tx.commit().await?;
+        Ok(session)
+    }
+}
+
+async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
+    let spent =
+        "This link has been used or has expired. Sign in, or restart nodeledger for a new link if it has no user yet.";
+    store::users::has_setup_link(conn, &secrets::digest(secret))
+        .await?
+        .then_some(())
+        .ok_or_else(|| Error::Forbidden(spent.to_owned()))
+}
+
+async fn start_session(conn: &mut Conn, user: UserId) -> Result<String> {
+    let secret = secrets::generate();
+    store::sessions::insert(conn, &secrets::digest(&secret), user, time::now() + SESSION_LIFE).await?;
+    Ok(secret)
+}

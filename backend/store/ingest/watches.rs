@@ -1,0 +1,93 @@
+//! How far each resource of a cluster is known.
+
+use crate::{
+    domain::{
+        cluster::{Resource, WatchState},
+        ids::ClusterId,
+        time::Time,
+    },
+    store::{Conn, Result},
+};
+
+/// Forgets how the last collector fared, but not how far it got.
+pub async fn reset(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+    sqlx::query!(
+        "WITH cleared AS (UPDATE clusters SET problem = NULL, problem_since = NULL WHERE id = $1)
+         UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1",
+        cluster.0,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn connect(conn: &mut Conn, cluster: ClusterId, version: Option<&str>, resources: &[Resource]) -> Result<()> {
+    reset(conn, cluster).await?;
+    sqlx::query!(
+        "WITH versioned AS (UPDATE clusters SET version = coalesce($2, version) WHERE id = $1)
+         INSERT INTO watches (cluster_id, resource, state) SELECT $1, unnest($3::text[]), 'syncing' ON CONFLICT DO NOTHING",
+        cluster.0,
+        version,
+        resources.iter().map(|resource| resource.as_str()).collect::<Vec<_>>() as _,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn disconnect(conn: &mut Conn, cluster: ClusterId, problem: &str, at: Time) -> Result<()> {
+    sqlx::query!(
+        "WITH noted AS (UPDATE clusters SET problem = $2, problem_since = coalesce(problem_since, $3) WHERE id = $1)
+         UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1 AND state <> 'syncing'",
+        cluster.0,
+        problem,
+        at,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn advance(conn: &mut Conn, cluster: ClusterId, at: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE watches SET watched_until = $2 WHERE cluster_id = $1 AND state = 'ok' AND watched_until < $2",
+        cluster.0,
+        at
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn interrupt(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+    state: WatchState,
+    detail: Option<&str>,
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE watches SET state = $3, detail = $4 WHERE cluster_id = $1 AND resource = $2",
+        cluster.0,
+        resource.as_str(),
+        state.as_str(),
+        detail,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Marks a watch as sound from `at`, and returns how far it had got before.
+pub async fn resume(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<Option<Time>> {
+    let before = sqlx::query_scalar!(
+        "UPDATE watches w SET state = 'ok', detail = NULL, watched_until = greatest(w.watched_until, $3)
+         FROM watches before
+         WHERE w.cluster_id = $1 AND w.resource = $2 AND (before.cluster_id, before.resource) = ($1, $2)
+         RETURNING before.watched_until",
+        cluster.0,
+        resource.as_str(),
+        at,
+    );
+    Ok(before.fetch_optional(conn).await?.flatten())
+}

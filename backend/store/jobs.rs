@@ -1,0 +1,63 @@
+//! The job table. Any process runs any job that is due.
+
+use chrono::TimeDelta;
+
+use super::{Conn, Result};
+use crate::domain::job::Job;
+
+pub async fn list(conn: &mut Conn) -> Result<Vec<Job>> {
+    sqlx::query_as!(Job, "SELECT * FROM jobs ORDER BY kind, key").fetch_all(conn).await
+}
+
+/// Makes these the jobs of a kind. New ones are due now.
+pub async fn set_keys(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
+    sqlx::query!(
+        "WITH dropped AS (DELETE FROM jobs WHERE kind = $1 AND key <> ALL($2))
+         INSERT INTO jobs (kind, key) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING",
+        kind,
+        keys,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn make_due(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running").execute(conn).await.map(drop)
+}
+
+/// Takes the job that is longest due, and hides it from others for `hold`.
+pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
+    sqlx::query_as!(
+        Job,
+        "UPDATE jobs SET running = true, run_at = now() + make_interval(secs => $2)
+         WHERE (kind, key) = (
+             SELECT kind, key FROM jobs WHERE kind = $1 AND run_at <= now()
+             ORDER BY run_at LIMIT 1 FOR UPDATE SKIP LOCKED
+         )
+         RETURNING *",
+        kind,
+        hold.as_seconds_f64(),
+    )
+    .fetch_optional(conn)
+    .await
+}
+
+/// Stores how a job is doing, and makes it due after `delay`.
+pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,
+                         run_at = date_trunc('second', now() + make_interval(secs => $7))
+         WHERE kind = $1 AND key = $2",
+        job.kind,
+        job.key,
+        job.running,
+        job.failures,
+        job.succeeded_at,
+        job.message,
+        delay.as_seconds_f64(),
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}

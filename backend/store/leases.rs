@@ -1,0 +1,94 @@
+//! Which process collects which cluster.
+//!
+//! A lease is free when it has not been renewed for [`TERM`], which covers a frozen holder, or when
+//! the holder's advisory lock is gone, which covers a dead one at once.
+
+use std::time::Duration;
+
+use super::{Conn, Db, Result, ingest::watches};
+use crate::domain::ids::ClusterId;
+
+pub const TERM: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Lease {
+    pub cluster: ClusterId,
+    epoch: i64,
+}
+
+/// A process that can hold leases, for as long as its connection lasts.
+pub struct Holder {
+    key: i64,
+    conn: Conn,
+}
+
+impl Holder {
+    pub async fn new(db: &Db) -> Result<Self> {
+        let (key, mut conn) = (rand::random::<i64>(), db.acquire().await?.detach());
+        sqlx::query!("SELECT FROM pg_advisory_lock($1)", key).execute(&mut conn).await?;
+        Ok(Self { key, conn })
+    }
+
+    pub fn conn(&mut self) -> &mut Conn {
+        &mut self.conn
+    }
+
+    /// Takes the leases of these clusters that are free or already its own.
+    /// Nothing is known of a cluster that was just taken, so its watches go back to `syncing`.
+    pub async fn take(&mut self, clusters: &[ClusterId]) -> Result<Vec<Lease>> {
+        let taken = sqlx::query_as!(
+            Lease,
+            "UPDATE leases SET holder = $1, epoch = epoch + 1, renewed_at = now()
+             WHERE cluster_id IN (
+                 SELECT cluster_id FROM leases
+                 WHERE cluster_id = ANY($2)
+                   AND (holder IS NULL OR holder = $1 OR renewed_at < now() - make_interval(secs => $3)
+                        OR pg_try_advisory_xact_lock_shared(holder))
+                 FOR UPDATE SKIP LOCKED
+             )
+             RETURNING cluster_id AS cluster, epoch",
+            self.key,
+            &clusters.iter().map(|id| id.0).collect::<Vec<_>>(),
+            TERM.as_secs_f64(),
+        )
+        .fetch_all(&mut self.conn)
+        .await?;
+        for lease in &taken {
+            watches::reset(&mut self.conn, lease.cluster).await?;
+        }
+        Ok(taken)
+    }
+}
+
+/// The fence: renews the lease and keeps it until the transaction ends. False if it has passed to another.
+pub async fn renew(conn: &mut Conn, lease: Lease) -> Result<bool> {
+    let renewed = sqlx::query!(
+        "UPDATE leases SET renewed_at = now() WHERE cluster_id = $1 AND epoch = $2",
+        lease.cluster.0,
+        lease.epoch,
+    );
+    Ok(renewed.execute(conn).await?.rows_affected() > 0)
+}
+
+/// Takes a cluster from its collector, whose next write fails, and marks it as syncing for the next one.
+pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+    sqlx::query!(
+        "UPDATE leases SET holder = NULL, epoch = epoch + 1, renewed_at = now() WHERE cluster_id = $1",
+        cluster.0
+    )
+    .execute(&mut *conn)
+    .await?;
+    watches::reset(conn, cluster).await
+}
+
+/// Gives up on a cluster that no process will collect, and says why.
+pub async fn abandon(conn: &mut Conn, cluster: ClusterId, problem: &str) -> Result<()> {
+    let free = sqlx::query!(
+        "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock_shared(holder)) FOR UPDATE",
+        cluster.0,
+    );
+    if free.fetch_optional(&mut *conn).await?.is_some() {
+        watches::disconnect(conn, cluster, problem, crate::domain::time::now()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! All SQL, a file a subject, and the embedded Postgres.
+//!
+//! Functions take a connection, so that the caller decides what shares a transaction.
+
+pub mod audit;
+pub mod clusters;
+pub mod cost_lines;
+pub mod embedded;
+pub mod ingest;
+pub mod instance_types;
+pub mod jobs;
+pub mod leases;
+pub mod nodes;
+pub mod pools;
+pub mod prices;
+pub mod sessions;
+pub mod tokens;
+mod types;
+pub mod users;
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use sqlx::{
+    Connection, Executor,
+    migrate::MigrateError,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+pub use sqlx::{Error, PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::text::root_cause;
+
+const OLDEST_POSTGRES: u32 = 14;
+
+/// Optional filters are written `$1 IS NULL OR ...`, which only a plan for the given values handles well.
+/// The time-out frees the locks of a process that froze in a transaction.
+const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; SET timezone = 'UTC';
+    SET idle_in_transaction_session_timeout = '20s'";
+
+/// Connects, and brings the schema up to date.
+pub async fn open(options: PgConnectOptions) -> anyhow::Result<Db> {
+    use sqlx::ConnectOptions;
+    let options = options.application_name("nodeledger").disable_statement_logging();
+    let place = format!("{}:{}", options.get_host(), options.get_port());
+    let attempt = tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&options)).await;
+    let mut conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
+        anyhow!("cannot connect to Postgres at {place}: {cause}. Check that it is running, and that --database-url is right")
+    })?;
+    if conn.server_version_num().is_some_and(|version| version / 10_000 < OLDEST_POSTGRES) {
+        anyhow::bail!("Postgres at {place} is too old; nodeledger needs version {OLDEST_POSTGRES} or later");
+    }
+    match sqlx::migrate!().run(&mut conn).await {
+        Err(MigrateError::VersionMissing(version)) => anyhow::bail!(
+            "the database has migration {version}, which this nodeledger does not know. Run the newer release that wrote it"
+        ),
+        other => other.context("cannot migrate the database; its user must own it, and pg_trgm must be available")?,
+    }
+    conn.close().await?;
+    Ok(PgPoolOptions::new()
+        .max_connections(16)
+        .acquire_timeout(Duration::from_secs(5))
+        .after_connect(|conn, _| Box::pin(async { conn.execute(SESSION).await.map(drop) }))
+        .connect_lazy_with(options))
+}
+
+fn has_class(error: &Error, classes: &[&str]) -> bool {
+    let code = error.as_database_error().and_then(|error| error.code());
+    code.is_some_and(|code| classes.iter().any(|class| code.starts_with(class)))
+}
+
+/// Whether the database is down, starting or out of connections.
+pub fn is_unavailable(error: &Error) -> bool {
+    matches!(error, Error::Io(_) | Error::Tls(_) | Error::PoolTimedOut | Error::PoolClosed | Error::Protocol(_))
+        || has_class(error, &["08", "53", "57P"])
+}
+
+/// Whether Postgres refused a value, so that trying again cannot help.
+pub fn is_bad_value(error: &Error) -> bool {
+    has_class(error, &["22", "54"])
+}
+
+pub fn violates(error: &Error, constraint: &str) -> bool {
+    error.as_database_error().and_then(|error| error.constraint()) == Some(constraint)
+}
+
+pub async fn ping(conn: &mut Conn) -> Result<()> {
+    conn.ping().await
+}
+
+/// A LIKE pattern for lower-case text that contains `words`.
+fn containing(words: &str) -> String {
+    format!("%{}%", words.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
+}

@@ -1,0 +1,45 @@
+//! How domain types are stored. The domain itself knows nothing of sqlx.
+
+use rust_decimal::Decimal;
+use sqlx::{
+    Decode, Postgres, Type,
+    error::BoxDynError,
+    postgres::{PgTypeInfo, PgValueRef},
+    types::Json,
+};
+use uuid::Uuid;
+
+use crate::domain::{
+    access::Role,
+    classify::{CapacityType, Cloud, Provisioner},
+    cluster::{Resource, Source, WatchState},
+    cost::{Billing, CostKind, PriceBasis},
+    ids::{ClusterId, NodeId, ObjectId, PoolId, UserId},
+    money::{Amounts, Money},
+    node::Object,
+    price::PriceKind,
+};
+
+/// Reads each of the types from a column of type `$stored`.
+macro_rules! read_as {
+    ($stored:ty, |$value:ident| $convert:expr; $($type:ty),+) => {$(
+        impl Type<Postgres> for $type {
+            fn type_info() -> PgTypeInfo {
+                <$stored as Type<Postgres>>::type_info()
+            }
+        }
+
+        impl<'r> Decode<'r, Postgres> for $type {
+            fn decode(value: PgValueRef<'r>) -> Result<Self, BoxDynError> {
+                let $value = <$stored as Decode<Postgres>>::decode(value)?;
+                Ok($convert)
+            }
+        }
+    )+};
+}
+
+read_as!(Uuid, |id| id.into(); ClusterId, NodeId, ObjectId, PoolId, UserId);
+read_as!(Decimal, |amount| amount.into(); Money);
+read_as!(Json<Self>, |json| json.0; Amounts, Billing, Object);
+read_as!(&str, |word| word.parse()?;
+    CapacityType, Cloud, CostKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source, WatchState);

@@ -1,0 +1,116 @@
+//! Signing in, roles, tokens and the audit log.
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Server};
+
+const PASSWORD: &str = "correct horse battery";
+
+async fn sign_in(server: &Server, name: &str, role: &str) -> Client {
+    server.send("POST", "/users", json!({"name": name, "password": PASSWORD, "role": role})).await.json(201);
+    server.stranger().with_session(&server.stranger().form("/sign-in", &[("name", name), ("password", PASSWORD)]).await)
+}
+
+#[tokio::test]
+async fn the_printed_link_creates_the_admin_once() {
+    let mut server = Server::start(&[]).await;
+    let link = server.setup_link().await;
+    let (stranger, token) = (server.stranger(), link.rsplit('=').next().unwrap());
+    let set_up = async |token, password| {
+        stranger.form("/setup", &[("token", token), ("name", "ops"), ("password", password)]).await
+    };
+    assert_eq!(set_up("guess", PASSWORD).await.status, 403);
+    assert_eq!(set_up(token, "short").await.status, 422);
+
+    let browser = server.stranger().with_session(&set_up(token, PASSWORD).await);
+    assert_eq!(browser.get("/me").await["role"], "admin");
+    assert_eq!(browser.page("/").await.headers["location"], "/clusters/connect");
+    assert_eq!(set_up(token, PASSWORD).await.status, 403);
+    server.send("DELETE", "/users/ops", Value::Null).await.assert_problem(409, "only admin");
+}
+
+#[tokio::test]
+async fn every_route_needs_its_role() {
+    let server = Server::start(&[]).await;
+    let mut callers = vec![("stranger", server.stranger())];
+    for role in ["viewer", "editor", "admin"] {
+        let token = server.send("POST", "/tokens", json!({"name": role, "role": role})).await.json(201);
+        callers.push((role, server.stranger().with_token(token["token"].as_str().unwrap())));
+    }
+    let table = include_str!("fixtures/roles.txt").lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let table: Vec<_> = table.map(|row| (row[0], row[1], row[2])).collect();
+
+    let document = server.page("/api/openapi.json").await.json(200);
+    for (path, item) in document["paths"].as_object().unwrap() {
+        for method in item.as_object().unwrap().keys() {
+            assert!(
+                table.iter().any(|row| row.1.eq_ignore_ascii_case(method) && row.2 == path),
+                "roles.txt lacks {method} {path}"
+            );
+        }
+    }
+    for (least, method, path) in table {
+        let least = callers.iter().position(|(role, _)| *role == least).unwrap();
+        for (rank, (role, caller)) in callers.iter().enumerate() {
+            let reply = caller.raw(method, &path.replace("{id}", "none"), "").await;
+            let refused = [401, 403].contains(&reply.status)
+                || reply.headers.get("location").is_some_and(|to| to.as_bytes().starts_with(b"/sign-in"));
+            assert_eq!(refused, rank < least, "{role}: {method} {path} gave {}", reply.status);
+            assert!(reply.status < 500 && reply.status != 405, "{role}: {method} {path} gave {}", reply.status);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_cookie_writes_only_from_our_own_forms() {
+    let server = Server::start(&[]).await;
+    let browser = sign_in(&server, "ops", "admin").await;
+    let csrf = browser.page("/settings/tokens").await.attributes("[name=csrf]", "value").remove(0);
+    let fields = [("name", "<b>bold</b>"), ("role", "viewer"), ("csrf", &csrf)];
+
+    assert_eq!(browser.form("/settings/tokens", &fields[..2]).await.status, 403);
+    assert_eq!(
+        browser.clone().with("origin", "http://elsewhere.example").form("/settings/tokens", &fields).await.status,
+        403
+    );
+    browser.send("POST", "/tokens", json!({"name": "a", "role": "admin"})).await.assert_problem(403, "API token");
+    assert!(server.list("/tokens").await.is_empty());
+
+    let page = browser.form("/settings/tokens", &fields).await;
+    assert_eq!(page.select(".list b"), ["<b>bold</b>"]);
+    let holder = server.stranger().with_token(&page.select("#secret")[0]);
+    let id = server.list("/tokens").await[0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(holder.get("/me").await["role"], "viewer");
+    server.send("DELETE", &format!("/tokens/{id}"), Value::Null).await.json(204);
+    holder.page("/api/v1/me").await.assert_problem(401, "revoked");
+
+    let log = server.list("/audit").await;
+    let log: Vec<_> = log
+        .iter()
+        .map(|entry| format!("{} {}", entry["actor"].as_str().unwrap(), entry["action"].as_str().unwrap()))
+        .collect();
+    assert_eq!(
+        log,
+        ["token:NODELEDGER_ADMIN_TOKEN token.revoke", "ops token.create", "token:NODELEDGER_ADMIN_TOKEN user.create"]
+    );
+}
+
+#[tokio::test]
+async fn sign_in_is_throttled_stays_on_this_site_and_ends_with_a_new_password() {
+    let server = Server::start(&[]).await;
+    let browser = sign_in(&server, "ops", "viewer").await;
+    let attempt = async |name, password, next| {
+        server.stranger().form("/sign-in", &[("name", name), ("password", password), ("next", next)]).await
+    };
+    for (next, place) in [("/nodes?q=a", "/nodes?q=a"), ("//elsewhere.example", "/"), ("/\\elsewhere.example", "/")] {
+        assert_eq!(attempt("OPS", PASSWORD, next).await.headers["location"], place);
+    }
+    let guesses = futures::future::join_all((0..15).map(|_| attempt("nobody", "a wrong guess", ""))).await;
+    assert!(
+        guesses.iter().all(|reply| [401, 429].contains(&reply.status))
+            && guesses.iter().any(|reply| reply.status == 429)
+    );
+
+    server.send("PATCH", "/users/ops", json!({"password": "another long one"})).await.json(200);
+    assert_eq!(browser.page("/nodes?q=a").await.headers["location"], "/sign-in?next=%2Fnodes%3Fq%3Da");
+}

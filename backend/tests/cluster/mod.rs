@@ -1,0 +1,6 @@
+//! Against a real kube-apiserver.
+
+mod connecting;
+mod faults;
+mod nodes;
+mod prices;

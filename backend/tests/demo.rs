@@ -1,0 +1,46 @@
+//! `nodeledger demo`.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::Server;
+
+#[tokio::test]
+async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart() {
+    let mut server = Server::start(&["demo", "--nodes", "30", "--days", "4"]).await;
+    let nodes = server.list("/nodes?state=all").await;
+    let provisioners: BTreeSet<_> = nodes.iter().map(|node| node["provisioner"].as_str().unwrap()).collect();
+    assert_eq!(Vec::from_iter(provisioners), ["eks-managed", "gke", "karpenter", "luna", "mke", "typhoon"]);
+    assert_eq!(server.list("/prices/sources").await[0]["name"], "Sample prices (demo)");
+    assert!(server.page("/").await.select(".top .badge").concat().contains("simulated"));
+    server.send("POST", "/clusters", json!({"kubeconfig": ""})).await.assert_problem(409, "contacts no cluster");
+
+    // One link of each form stands for the others.
+    let form = |link: &str| -> String {
+        let (path, query) = link.split_once('?').unwrap_or((link, ""));
+        let names = query.split('&').filter_map(|pair| pair.split('=').next());
+        path.split('/').filter(|part| part.len() != 36).chain(names).collect::<Vec<_>>().join(" ")
+            + &path.len().to_string()
+    };
+    let (mut seen, mut queue) = (BTreeSet::new(), VecDeque::from(["/".to_owned()]));
+    while let Some(link) = queue.pop_front() {
+        let page = server.page(&link).await;
+        assert!(page.status < 400, "{link} gave {}: {}", page.status, page.text);
+        let redirect = page.headers.get("location").map(|to| to.to_str().unwrap().to_owned());
+        queue.extend(
+            page.attributes("a[href^='/']", "href").into_iter().chain(redirect).filter(|link| seen.insert(form(link))),
+        );
+    }
+    assert!(seen.len() > 30, "the crawl found only {seen:?}");
+
+    let before = format!("/nodes?state=all&to={}", nodes[0]["started_at"].as_str().unwrap());
+    let ids = async |server: &Server| {
+        server.list(&before).await.iter().map(|node| node["id"].to_string()).collect::<Vec<_>>()
+    };
+    let expected = ids(&server).await;
+    server.stop(Signal::SIGTERM).await;
+    server.start_again().await;
+    assert_eq!(ids(&server).await, expected);
+}

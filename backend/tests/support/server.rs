@@ -1,0 +1,130 @@
+//! The real program, with an embedded Postgres of its own.
+
+use std::{
+    ops::Deref,
+    path::Path,
+    process::{ExitStatus, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
+use sqlx::{Connection, PgConnection};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStdout, Command},
+};
+
+use super::{Client, Rig};
+
+pub const ADMIN_TOKEN: &str = "an-admin-token-for-tests-0123456789";
+
+/// The program, cut off from the kubeconfig, credentials and data of whoever runs the tests.
+pub fn program(home: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nodeledger"));
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home).stdin(Stdio::null());
+    command.env("NODELEDGER_DATA_DIR", home.join("data")).env("NODELEDGER_LISTEN", "127.0.0.1:0");
+    command
+        .env("NODELEDGER_OFFLINE", "true")
+        .env("NODELEDGER_ADMIN_TOKEN", ADMIN_TOKEN)
+        .env("AWS_EC2_METADATA_DISABLED", "true");
+    command
+}
+
+/// Dereferences to an admin's client.
+pub struct Server {
+    pub home: TempDir,
+    pub args: Vec<String>,
+    process: Child,
+    output: Lines<BufReader<ChildStdout>>,
+    admin: Client,
+}
+
+impl Server {
+    pub async fn start(args: &[&str]) -> Self {
+        let (home, args): (_, Vec<_>) = (TempDir::new().unwrap(), args.iter().map(ToString::to_string).collect());
+        let (process, output, admin) = launch(home.path(), &args).await;
+        Self { home, args, process, output, admin }
+    }
+
+    /// Starts on the rig's cluster, and waits for the first lists.
+    pub async fn watching(rig: &Rig, args: &[&str]) -> Self {
+        let server = Self::start(&[&["--kubeconfig", &rig.kubeconfig()], args].concat()).await;
+        server.await_status("ok").await;
+        server
+    }
+
+    pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
+        signal_to(self.process.id(), signal);
+        self.process.wait().await.unwrap()
+    }
+
+    pub async fn start_again(&mut self) {
+        (self.process, self.output, self.admin) = launch(self.home.path(), &self.args).await;
+    }
+
+    pub async fn setup_link(&mut self) -> String {
+        self.output.next_line().await.unwrap().unwrap().rsplit(' ').next().unwrap().to_owned()
+    }
+
+    pub fn stranger(&self) -> Client {
+        Client::stranger(&self.admin.base)
+    }
+
+    pub fn database_url(&self, database: &str) -> String {
+        format!("postgres://nodeledger@localhost/{database}?host={}/data/postgres", self.home.path().display())
+    }
+
+    pub async fn database(&self) -> PgConnection {
+        PgConnection::connect(&self.database_url("postgres")).await.unwrap()
+    }
+
+    /// The process of the embedded Postgres, while it runs.
+    pub fn postgres_pid(&self) -> Option<u32> {
+        std::fs::read_to_string(self.home.path().join("data/postgres/data/postmaster.pid"))
+            .ok()?
+            .lines()
+            .next()?
+            .parse()
+            .ok()
+    }
+}
+
+async fn launch(home: &Path, args: &[String]) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
+    let log = std::fs::File::options().create(true).append(true).open(home.join("log")).unwrap();
+    let mut process = program(home).args(args).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+    let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
+    let line = output.next_line().await.unwrap();
+    let line =
+        line.unwrap_or_else(|| panic!("it did not start: {}", std::fs::read_to_string(home.join("log")).unwrap()));
+    (process, output, Client::stranger(line.rsplit(' ').next().unwrap()).with_token(ADMIN_TOKEN))
+}
+
+fn signal_to(pid: Option<u32>, signal: Signal) {
+    if let Some(pid) = pid {
+        let _ = kill(Pid::from_raw(pid as i32), signal);
+    }
+}
+
+impl Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.admin
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        signal_to(self.process.id(), Signal::SIGKILL);
+        signal_to(self.postgres_pid(), Signal::SIGQUIT);
+        if std::thread::panicking() {
+            eprintln!(
+                "nodeledger's log:\n{}",
+                std::fs::read_to_string(self.home.path().join("log")).unwrap_or_default()
+            );
+        }
+    }
+}

@@ -1,0 +1,44 @@
+# All that nodeledger needs in a cluster: it only reads, and never Secrets.
+# Leave a rule out to do without its feature; the cluster's page names what is missing.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: nodeledger
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nodeledger
+  namespace: nodeledger
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nodeledger
+rules:
+  # Nodes and their cost.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # The cluster's identity.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
+  # Karpenter.
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools, provisioners]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nodeledger
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: nodeledger
+subjects:
+  - kind: ServiceAccount
+    name: nodeledger
+    namespace: nodeledger

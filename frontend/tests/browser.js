@@ -1,0 +1,29 @@
+// Opens Chromium on the nodeledger whose set-up link is in SETUP_LINK, and fails on any error in the console.
+import assert from "node:assert/strict";
+import { chromium } from "playwright-core";
+
+export const PASSWORD = "correct horse battery";
+
+export async function visit(steps) {
+  const link = new URL(process.env.SETUP_LINK);
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+  try {
+    const context = await browser.newContext({ baseURL: link.origin, viewport: { width: 1440, height: 900 } });
+    const page = await context.newPage();
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error.message));
+    page.on("console", (message) => {
+      // A refused form is a page with an error status, which Chromium also logs.
+      if (message.type() === "error" && !/status of 4(01|09|22)/.test(message.text())) errors.push(`${page.url()}: ${message.text()}`);
+    });
+    page.on("dialog", (dialog) => dialog.accept());
+    await page.goto(link.href);
+    await page.getByLabel("Password").fill(PASSWORD);
+    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await page.getByRole("button", { name: "Sign out" }).waitFor();
+    await steps(page);
+    assert.deepEqual(errors, []);
+  } finally {
+    await browser.close();
+  }
+}

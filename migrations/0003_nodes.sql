@@ -1,0 +1,60 @@
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+
+-- What a cluster said about one Node, NodeClaim or Machine. `nodes` is derived from these rows.
+CREATE TABLE objects (
+    id uuid PRIMARY KEY,
+    cluster_id uuid NOT NULL REFERENCES clusters,
+    node_id uuid NOT NULL,
+    resource text NOT NULL,
+    name text NOT NULL,
+    provider_id text,
+    -- The claim that owns this Node.
+    claim_id uuid,
+    created_at timestamptz NOT NULL,
+    gone_at timestamptz,
+    body jsonb NOT NULL
+);
+CREATE INDEX objects_node ON objects (node_id);
+CREATE INDEX objects_name ON objects (cluster_id, name);
+CREATE INDEX objects_provider_id ON objects (cluster_id, provider_id);
+CREATE INDEX objects_claim ON objects (claim_id) WHERE claim_id IS NOT NULL;
+CREATE INDEX objects_present ON objects (cluster_id, resource) WHERE gone_at IS NULL;
+
+-- One machine's life. Its id is that of its first object: the claim, if there is one.
+CREATE TABLE nodes (
+    id uuid PRIMARY KEY,
+    cluster_id uuid NOT NULL REFERENCES clusters,
+    pool_id uuid REFERENCES pools,
+    name text NOT NULL,
+    claim_name text,
+    provisioner text,
+    cloud text,
+    region text,
+    zone text,
+    instance_type text,
+    instance_id text,
+    capacity_type text,
+    os text,
+    arch text,
+    gpus integer,
+    cpu_millis bigint,
+    memory_bytes bigint,
+    kubelet_version text,
+    image text,
+    ready boolean NOT NULL,
+    started_at timestamptz NOT NULL,
+    ready_at timestamptz,
+    ended_at timestamptz,
+    -- When it was last seen, if it went while nobody was watching.
+    ended_after timestamptz,
+    -- What it is billed as, and when: the input of its cost lines.
+    billing jsonb,
+    -- Its names, instance id and type, in lower case.
+    search text NOT NULL
+);
+CREATE INDEX nodes_started ON nodes (started_at, id);
+CREATE INDEX nodes_live ON nodes (started_at, id) WHERE ended_at IS NULL;
+CREATE INDEX nodes_ended ON nodes (ended_at);
+CREATE INDEX nodes_cluster ON nodes (cluster_id, started_at, id);
+CREATE INDEX nodes_pool ON nodes (pool_id, started_at, id);
+CREATE INDEX nodes_search ON nodes USING gin (search gin_trgm_ops);
