@@ -25,9 +25,22 @@ rules:
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
-  # Karpenter.
+  # Why nodes came and went.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
+  # Who asked for a node. Of a Pod, only its name, owner, node, requests, times and disruption annotations are kept.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  # Node groups that cannot grow.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  # Karpenter's pools and launches.
   - apiGroups: [karpenter.sh]
-    resources: [nodepools, provisioners]
+    resources: [nodepools, provisioners, nodeclaims, machines]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -16,6 +16,7 @@ CREATE TABLE clusters (
     problem_since timestamptz,
     apply_enabled boolean NOT NULL,
     created_at timestamptz NOT NULL DEFAULT date_trunc('second', now()),
+    first_contact_at timestamptz,
     archived_at timestamptz
 );
 CREATE UNIQUE INDEX clusters_name ON clusters (name) WHERE archived_at IS NULL;
@@ -47,6 +48,10 @@ CREATE TABLE pools (
     -- The resource and UID of the object that declares the pool, while one does.
     declared_by text,
     declared_uid text,
+    -- What that object has said: its fixed size, and when that fell or the object was deleted.
+    replicas bigint,
+    shrunk_at timestamptz[] NOT NULL DEFAULT '{}',
+    deleted_at timestamptz[] NOT NULL DEFAULT '{}',
     UNIQUE (cluster_id, provisioner, name)
 );
 CREATE INDEX pools_name ON pools (name, id);

@@ -7,16 +7,20 @@ CREATE TABLE objects (
     node_id uuid NOT NULL,
     resource text NOT NULL,
     name text NOT NULL,
+    -- In lower case.
     provider_id text,
     -- The claim that owns this Node.
     claim_id uuid,
     created_at timestamptz NOT NULL,
     gone_at timestamptz,
+    -- Whether a pod other than a daemon's was seen on this Node.
+    used boolean NOT NULL,
     body jsonb NOT NULL
 );
 CREATE INDEX objects_node ON objects (node_id);
 CREATE INDEX objects_name ON objects (cluster_id, name);
 CREATE INDEX objects_provider_id ON objects (cluster_id, provider_id);
+CREATE INDEX objects_created ON objects (cluster_id, created_at);
 CREATE INDEX objects_claim ON objects (claim_id) WHERE claim_id IS NOT NULL;
 CREATE INDEX objects_present ON objects (cluster_id, resource) WHERE gone_at IS NULL;
 
@@ -43,10 +47,28 @@ CREATE TABLE nodes (
     image text,
     ready boolean NOT NULL,
     started_at timestamptz NOT NULL,
+    requested_at timestamptz,
+    launched_at timestamptz,
+    registered_at timestamptz,
     ready_at timestamptz,
+    draining_at timestamptz,
     ended_at timestamptz,
     -- When it was last seen, if it went while nobody was watching.
     ended_after timestamptz,
+    -- Its end, else its start.
+    changed_at timestamptz NOT NULL,
+    seconds_to_ready bigint,
+    start_kind text NOT NULL,
+    start_cause jsonb NOT NULL,
+    end_kind text,
+    end_cause jsonb,
+    -- For pairing replacements: the end kind that it was launched to make up for, or was replaced for, and when.
+    launched_for text,
+    removed_for text,
+    removed_at timestamptz,
+    -- What is wrong with a live node, and from when on that counts.
+    trouble text,
+    trouble_at timestamptz,
     -- What it is billed as, and when: the input of its cost lines.
     billing jsonb,
     -- Its names, instance id and type, in lower case.
@@ -58,3 +80,6 @@ CREATE INDEX nodes_ended ON nodes (ended_at);
 CREATE INDEX nodes_cluster ON nodes (cluster_id, started_at, id);
 CREATE INDEX nodes_pool ON nodes (pool_id, started_at, id);
 CREATE INDEX nodes_search ON nodes USING gin (search gin_trgm_ops);
+CREATE INDEX nodes_changed ON nodes (changed_at, id);
+CREATE INDEX nodes_launched_for ON nodes (cluster_id, ready_at) WHERE launched_for IS NOT NULL;
+CREATE INDEX nodes_removed_for ON nodes (cluster_id, removed_at) WHERE removed_for IS NOT NULL;

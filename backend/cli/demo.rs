@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// How many clusters to simulate
-    #[arg(long, default_value_t = 6, value_parser = value_parser!(u16).range(1..=1_000))]
+    #[arg(long, default_value_t = 7, value_parser = value_parser!(u16).range(1..=1_000))]
     clusters: u16,
     /// About how many nodes are alive at a time, in all clusters together
     #[arg(long, default_value_t = 180, value_parser = value_parser!(u32).range(1..=100_000))]

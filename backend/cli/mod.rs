@@ -24,7 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Watch clusters, and serve the dashboard and the API (the default)
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Serve a simulated fleet; contacts no cluster or cloud
     Demo(demo::Args),
     /// Manage users
@@ -41,7 +41,7 @@ pub fn run() -> ExitCode {
         format!("warn,nodeledger=info,{},kube_client=off", std::env::var("NODELEDGER_LOG").unwrap_or_default());
     let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
     log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
-    match execute(cli.command.unwrap_or(Command::Serve(cli.serve))) {
+    match execute(cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("nodeledger: {error:#}");
@@ -54,7 +54,7 @@ fn execute(command: Command) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         match command {
-            Command::Serve(args) => serve::run(args).await,
+            Command::Serve(args) => serve::run(*args).await,
             Command::Demo(args) => demo::run(args).await,
             Command::User(args) => admin::user(args).await,
             Command::Token(args) => admin::token(args).await,

@@ -3,13 +3,13 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Result;
-use clap::builder::BoolishValueParser;
+use clap::{builder::BoolishValueParser, value_parser};
 use url::Url;
 
 use super::{database, server};
 use crate::{
     collect::{aws, cluster::kubeconfig},
-    service::Config,
+    service::{Config, history::Retention},
 };
 
 #[derive(clap::Args)]
@@ -37,6 +37,12 @@ pub struct Args {
     /// Contact only clusters, and endpoints that were set explicitly
     #[arg(long, env = "NODELEDGER_OFFLINE", value_parser = BoolishValueParser::new())]
     offline: bool,
+    /// How long to keep events that no receipt cites
+    #[arg(long, env = "NODELEDGER_EVENT_RETENTION_DAYS", value_name = "DAYS", default_value_t = Retention::default().event_days, value_parser = value_parser!(u16).range(1..))]
+    event_retention_days: u16,
+    /// How long to keep ended pods that no receipt cites
+    #[arg(long, env = "NODELEDGER_POD_RETENTION_DAYS", value_name = "DAYS", default_value_t = Retention::default().pod_days, value_parser = value_parser!(u16).range(1..))]
+    pod_retention_days: u16,
     /// The base URL of AWS's light price feed [default: https://b0.p.awsstatic.com]
     #[arg(long, env = "NODELEDGER_AWS_PRICE_FEED_URL", value_name = "URL", value_parser = base_url, help_heading = "Endpoints")]
     aws_price_feed_url: Option<Url>,
@@ -59,6 +65,7 @@ pub async fn run(args: Args) -> Result<()> {
         contexts: args.contexts()?,
         kubeconfig: args.kubeconfig.clone(),
         in_cluster: args.in_cluster,
+        retention: Retention { event_days: args.event_retention_days, pod_days: args.pod_retention_days },
         allow_apply: args.allow_apply,
         aws: aws::Endpoints {
             feed: endpoint(&args.aws_price_feed_url, aws::FEED_URL),

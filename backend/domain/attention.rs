@@ -3,7 +3,15 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{cluster::Cluster, job::Job, pool::Tally, text::count, vocabulary};
+use super::{
+    cluster::Cluster,
+    history::view::ListedFailure,
+    job::Job,
+    node::{Node, Trouble},
+    pool::Tally,
+    text::count,
+    vocabulary,
+};
 
 vocabulary! {
     /// How urgent something is.
@@ -54,10 +62,48 @@ impl Concern {
         }
     }
 
+    pub fn of_node(node: &Node) -> Option<Self> {
+        let phase = node.phases().pop().map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
+        let (title, state) = match node.trouble? {
+            Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
+            Trouble::Orphan => (
+                "A node is orphaned",
+                "has lost its Node or its claim while the other remains, so its machine may still be billed".to_owned(),
+            ),
+        };
+        let costs: Vec<_> = node
+            .costs
+            .0
+            .iter()
+            .map(|cost| format!("{:.2} {}", cost.amount.decimal().round_dp(2), cost.currency))
+            .collect();
+        let cost =
+            if costs.is_empty() { String::new() } else { format!(" It has cost {} so far.", costs.join(" and ")) };
+        Some(Self {
+            severity: Severity::Warning,
+            title: format!("{title} in {}", node.cluster),
+            detail: format!("{} {state}.{cost}", node.short_name()),
+            link: format!("/nodes/{}", node.id),
+        })
+    }
+
+    pub fn of_backoff(failure: &ListedFailure) -> Self {
+        Self {
+            severity: Severity::Warning,
+            title: format!("A node group cannot grow in {}", failure.cluster),
+            detail: format!(
+                "The autoscaler is backing off from {}: {}",
+                failure.pool.as_deref().unwrap_or("a group"),
+                failure.message
+            ),
+            link: format!("/history/failures?cluster={}&from={}", failure.cluster_id, failure.at.date_naive()),
+        }
+    }
+
     pub fn of_job(job: &Job) -> Option<Self> {
         (job.failures > 0).then(|| Self {
             severity: Severity::Warning,
-            title: format!("Cannot refresh {} {}", job.kind, job.key).trim_end().to_owned(),
+            title: format!("A background job is failing: {} {}", job.kind, job.key).trim_end().to_owned(),
             detail: job.message.clone().unwrap_or_default(),
             link: "/settings/prices".to_owned(),
         })

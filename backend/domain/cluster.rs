@@ -34,8 +34,13 @@ vocabulary! {
     Resource {
         Identity = "identity", "Namespace kube-system";
         Nodes = "nodes", "Nodes";
+        NodeClaims = "nodeclaims", "Karpenter NodeClaims";
+        Machines = "machines", "Karpenter Machines";
         NodePools = "nodepools", "Karpenter NodePools";
         Provisioners = "provisioners", "Karpenter Provisioners";
+        Events = "events", "Events";
+        Pods = "pods", "Pods";
+        AutoscalerStatus = "autoscaler-status", "cluster-autoscaler's status";
     }
 }
 
@@ -45,7 +50,11 @@ impl Resource {
         match self {
             Self::Identity => "Noticing a cluster that was connected twice or rebuilt",
             Self::Nodes => "Nodes and their cost",
-            Self::NodePools | Self::Provisioners => "Pools that have no nodes",
+            Self::NodePools | Self::Provisioners => "Pools that have no nodes, are static or were deleted",
+            Self::NodeClaims | Self::Machines => "Launch times, failed launches and Karpenter's reasons",
+            Self::Events => "Why nodes came and went",
+            Self::Pods => "Who asked for a node, and whether it was used",
+            Self::AutoscalerStatus => "Node groups that cannot grow",
         }
     }
 }

@@ -37,6 +37,8 @@ ids! {
     NodeId;
     /// Identifies a Kubernetes object.
     ObjectId;
+    /// Identifies an event.
+    EventId;
     /// Identifies a price import or feed.
     PriceSourceId;
     /// Identifies a user.
@@ -54,6 +56,10 @@ pub fn fresh<Id: From<Uuid>>() -> Id {
 impl ClusterId {
     pub fn object(self, uid: &str) -> ObjectId {
         ObjectId(Uuid::new_v5(&self.0, uid.as_bytes()))
+    }
+
+    pub fn event(self, uid: &str) -> EventId {
+        EventId(self.object(uid).0)
     }
 
     pub fn pool(self, provisioner: Provisioner, name: &str) -> PoolId {

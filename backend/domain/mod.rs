@@ -2,13 +2,16 @@
 //!
 //! Collectors turn what clusters say into [`observation::Observation`]s. Those build up
 //! [`node::Object`]s, the objects of one machine give a [`node::Record`], and a record and the
-//! [`price`] table give its [`cost`] lines.
+//! [`price`] table give its [`cost`] lines. With the events around it, it gives its [`history`].
 
 pub mod access;
 pub mod attention;
 pub mod classify;
 pub mod cluster;
 pub mod cost;
+#[cfg(test)]
+pub mod example;
+pub mod history;
 pub mod ids;
 pub mod invalid;
 pub mod job;
@@ -16,6 +19,7 @@ pub mod money;
 pub mod node;
 pub mod observation;
 pub mod page;
+pub mod pod;
 pub mod pool;
 pub mod price;
 pub mod quantity;

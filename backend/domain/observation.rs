@@ -3,7 +3,9 @@
 use super::{
     classify::Provisioner,
     cluster::{Resource, WatchState},
+    history::{Event, autoscaler::Backoff},
     node::Snapshot,
+    pod::Pod,
     time::Time,
 };
 
@@ -13,6 +15,7 @@ pub enum Observation {
     Connected {
         version: Option<String>,
         resources: Vec<Resource>,
+        at: Time,
     },
     /// Contact was lost or refused.
     Unreachable {
@@ -46,6 +49,8 @@ pub struct Sighting {
     /// Its `resourceVersion`, or 0 if that is not a number.
     pub version: u64,
     pub at: Time,
+    /// Whether a list found it, as opposed to a watch seeing it change.
+    pub listed: bool,
     /// Whether this was its last state.
     pub deleted: bool,
     pub content: Content,
@@ -56,10 +61,17 @@ pub struct Sighting {
 pub enum Content {
     Node(Box<Snapshot>),
     Pool(PoolDeclaration),
+    Event(Box<Event>),
+    Pod(Box<Pod>),
+    /// From cluster-autoscaler's status.
+    Backoffs(Vec<Backoff>),
 }
 
 #[derive(Clone, Debug, Hash)]
 pub struct PoolDeclaration {
     pub provisioner: Provisioner,
     pub name: String,
+    /// Set for a pool of fixed size.
+    pub replicas: Option<i64>,
+    pub deleting_at: Option<Time>,
 }

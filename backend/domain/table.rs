@@ -61,7 +61,7 @@ pub fn read<T>(
     let (mut items, mut faults) = (Vec::new(), Vec::new());
     for (line, record) in header.rows(&text) {
         let row = Row { record: &record, header: &header, marks, line };
-        match row.check_width().and_then(|()| read_row(&row)) {
+        match row.check_quotes(layout).and_then(|()| row.check_width()).and_then(|()| read_row(&row)) {
             Ok(item) => items.push(item),
             Err(fault) => faults.push(fault.on_line(line)),
         }
@@ -194,7 +194,7 @@ impl Row<'_> {
         })
     }
 
-    /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands.
+    /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands, unless the decimals are zeros.
     pub fn whole<T: TryFrom<u64>>(&self, column: &str) -> Result<T, Invalid> {
         self.parse(column, |number| {
             let digits = match [',', '.', ' ', '\u{a0}', '\u{202f}', '\'']
@@ -204,6 +204,10 @@ impl Row<'_> {
                 Some(mark) => number.replace(mark, ""),
                 None => number.trim_end_matches(".0").to_owned(),
             };
+            let digits = number
+                .strip_suffix(".000")
+                .filter(|_| !self.marks.comma && self.header.separator != b';')
+                .map_or(digits, str::to_owned);
             let count = digits.parse::<u64>().ok().and_then(|count| T::try_from(count).ok());
             count.ok_or_else(|| format!("{number:?} is not a whole number"))
         })
@@ -212,11 +216,24 @@ impl Row<'_> {
     fn decimal_mark(&self, number: &str) -> Result<char, String> {
         let Some(mark) = number.chars().rfind(|c| ".,".contains(*c)) else { return Ok('.') };
         let Marks { point, comma } = self.marks;
-        let certain = !could_group(number, mark)
-            || if mark == '.' { !comma } else { !point && (comma || self.header.separator == b';') };
+        // Semicolons come with decimal commas, and so with points between thousands.
+        let semicolons = self.header.separator == b';';
+        let usual = if mark == '.' { !comma && (point || !semicolons) } else { !point && (comma || semicolons) };
+        let certain = usual || !could_group(number, mark);
         certain.then_some(mark).ok_or_else(|| {
             format!("{number:?} could have decimals or thousands; use one decimal mark in the file and no grouping")
         })
+    }
+
+    /// A quote that is left open swallows the rows below it, even in a column that is not read.
+    fn check_quotes(&self, layout: &Layout) -> Result<(), Invalid> {
+        let is_row = |line: &str| line.split(char::from(self.header.separator)).count() >= layout.required.len();
+        match self.record.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            true => {
+                Err(Invalid::new("a quote is left open, so the rows below are part of one cell; close or remove it"))
+            }
+            false => Ok(()),
+        }
     }
 
     fn check_width(&self) -> Result<(), Invalid> {

@@ -31,6 +31,8 @@ pub fn parse_query(text: &str, now: Time) -> Result<Time, String> {
         Some("") => Some(now),
         Some(offset) => parse_offset(offset).and_then(|offset| now.checked_add_signed(offset)),
         None => match text.parse() {
+            // Epoch seconds, or a date without hyphens, would be read as 1970.
+            Ok(1..100_000_000_000) => None,
             Ok(millis) => Time::from_timestamp_millis(millis),
             // An unescaped `+` in a URL arrives as a space.
             Err(_) => parse_calendar(text).or_else(|| parse_calendar(&text.replace(' ', "+"))),
@@ -88,6 +90,18 @@ fn parse_offset(text: &str) -> Option<TimeDelta> {
     TimeDelta::try_seconds(count.checked_mul(unit)?)
 }
 
+/// Reads a duration as Go writes it, such as `720h` or `1h30m0s`.
+pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
+    let mut seconds = None;
+    for part in text.split_inclusive(['h', 'm', 's']) {
+        let (count, unit) = [('h', 3_600), ('m', 60), ('s', 1)]
+            .iter()
+            .find_map(|&(suffix, unit)| Some((part.strip_suffix(suffix)?, unit)))?;
+        seconds = Some(i64::from(count.parse::<u32>().ok()?).checked_mul(unit)?.checked_add(seconds.unwrap_or(0))?);
+    }
+    TimeDelta::try_seconds(seconds?)
+}
+
 /// For `deserialize_with`: an optional time in any form of [`parse_query`].
 pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
     let text = Option::<String>::deserialize(deserializer)?;
@@ -113,7 +127,7 @@ mod tests {
             assert_eq!(parse_query(text, at("12:00")), Ok(at("10:00")), "{text}");
         }
         assert_eq!(parse_query("2026-03-01", at("12:00")), Ok(at("00:00")));
-        for text in ["", "yesterday", "now7d", "now-99999999999y", "2026-02-30", "-1000"] {
+        for text in ["", "yesterday", "now7d", "now-99999999999y", "2026-02-30", "-1000", "1772359200"] {
             assert!(parse_query(text, at("12:00")).is_err(), "{text}");
         }
     }

@@ -46,7 +46,7 @@ pub struct ClusterChange {
 struct Tried {
     context: String,
     access: Access,
-    uid: Option<String>,
+    session: Session,
 }
 
 impl App {
@@ -58,9 +58,9 @@ impl App {
 
         let mut tx = self.db.begin().await?;
         store::clusters::lock(&mut tx).await?;
-        let id = match with_uid(&mut tx, tried.uid.as_deref()).await? {
+        let id = match recognise(&mut tx, tried.session.uid(), &tried.session.node_uids).await? {
             None => {
-                store::clusters::insert(&mut tx, name, &tried.access, tried.uid.as_deref()).await.map_err(name_taken)?
+                store::clusters::insert(&mut tx, name, &tried.access, tried.session.uid()).await.map_err(name_taken)?
             }
             // Its history goes on, so that no node is counted twice.
             Some(same) if same.archived_at.is_some() => {
@@ -131,7 +131,8 @@ impl App {
             )));
         }
         let tried = self.try_kubeconfig(text, None).await?;
-        if cluster.uid.is_some() && tried.uid.is_some() && ![&cluster.uid, &cluster.changed_uid].contains(&&tried.uid) {
+        let known = [cluster.uid.as_deref(), cluster.changed_uid.as_deref()];
+        if cluster.uid.is_some() && tried.session.uid().is_some() && !known.contains(&tried.session.uid()) {
             return Err(Invalid::field(
                 "kubeconfig",
                 format!("leads to another cluster than {}; connect it as a new one", cluster.name),
@@ -159,7 +160,7 @@ impl App {
         let session = Session::open(&Credentials::Uploaded(upload.text))
             .await
             .map_err(|problem| Invalid::field("kubeconfig", problem))?;
-        Ok(Tried { context: upload.context, access, uid: session.uid().map(str::to_owned) })
+        Ok(Tried { context: upload.context, access, session })
     }
 }
 
@@ -167,14 +168,19 @@ async fn accept_uid(conn: &mut Conn, cluster: &Cluster, uid: &str) -> Result<()>
     if cluster.changed_uid.as_deref() != Some(uid) {
         return Err(Invalid::field("accept_uid", "is not the cluster's changed_uid").into());
     }
-    if let Some(same) = with_uid(conn, Some(uid)).await? {
+    if let Some(same) = recognise(conn, Some(uid), &[]).await? {
         return Err(already_connected(&same));
     }
     Ok(store::clusters::set_uid(conn, cluster.id, uid, None).await?)
 }
 
-pub(super) async fn with_uid(conn: &mut Conn, uid: Option<&str>) -> Result<Option<Cluster>> {
-    Ok(store::clusters::list(conn).await?.into_iter().find(|cluster| uid.is_some() && cluster.uid.as_deref() == uid))
+/// The known cluster that has this UID, or else these Nodes: credentials may not be allowed to read the UID.
+pub(super) async fn recognise(conn: &mut Conn, uid: Option<&str>, node_uids: &[String]) -> Result<Option<Cluster>> {
+    let clusters = store::clusters::list(conn).await?;
+    let by_uid =
+        clusters.iter().find(|cluster| uid.is_some() && cluster.uid.as_deref() == uid).map(|cluster| cluster.id);
+    let id = by_uid.or(store::clusters::with_nodes(conn, &clusters, node_uids).await?);
+    Ok(clusters.into_iter().find(|cluster| Some(cluster.id) == id))
 }
 
 pub(super) fn already_connected(same: &Cluster) -> Error {

@@ -13,13 +13,16 @@ use crate::{
         cost::DailyCost,
         ids::ClusterId,
         invalid::Invalid,
-        node::NodeFilter,
+        node::{NodeFilter, Trouble},
         page::{Page, PageRequest},
         pool::{Pool, Tally},
         time::Range,
     },
     store::{self, Conn},
 };
+
+/// Of each kind of concern, the overview has at most this many.
+const MOST_CONCERNS: u32 = 50;
 
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -125,6 +128,21 @@ impl App {
             let reasons = unpriced.items.iter().filter_map(|node| node.unpriced_reason.as_deref());
             needs_attention.extend(reasons.map(|reason| Concern::of_unpriced(&tally, reason)));
         }
+        for trouble in Trouble::ALL {
+            let troubled = NodeFilter { trouble: Some(*trouble), ..NodeFilter::default() };
+            needs_attention.extend(
+                self.nodes(&troubled, &PageRequest::first(MOST_CONCERNS))
+                    .await?
+                    .items
+                    .iter()
+                    .filter_map(Concern::of_node),
+            );
+        }
+        let (anything, anywhere) = Default::default();
+        let backoffs =
+            store::history::failures(&mut *self.conn().await?, &anything, &anywhere, true, None, MOST_CONCERNS.into())
+                .await?;
+        needs_attention.extend(backoffs.iter().map(Concern::of_backoff));
         needs_attention.extend(self.jobs().await?.iter().filter_map(Concern::of_job));
         needs_attention.sort_by_key(|concern| concern.severity);
         Ok(Overview { tally, unseen_nodes, needs_attention, clusters })

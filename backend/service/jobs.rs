@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use futures::future::{BoxFuture, join_all};
 use tokio::time::sleep;
 
-use super::{App, Error, Result, price_feeds};
+use super::{App, Error, Result, history, price_feeds};
 use crate::{
     domain::{
         access::Actor,
@@ -26,7 +26,7 @@ pub struct JobKind {
     pub run: for<'a> fn(&'a App, &'a str) -> BoxFuture<'a, Result<String>>,
 }
 
-const KINDS: &[JobKind] = &[price_feeds::AWS];
+const KINDS: &[JobKind] = &[price_feeds::AWS, history::RETENTION];
 
 /// How long a job stays hidden from other processes after the last sign of life from its runner.
 const HOLD: TimeDelta = TimeDelta::seconds(20);

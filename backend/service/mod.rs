@@ -8,6 +8,7 @@ mod collector;
 mod demo;
 mod error;
 pub mod fleet;
+pub mod history;
 mod jobs;
 mod nodes;
 mod price_feeds;
@@ -37,6 +38,7 @@ pub struct Config {
     pub in_cluster: bool,
     pub allow_apply: bool,
     pub aws: collect::aws::Endpoints,
+    pub retention: history::Retention,
     pub admin_token: Option<String>,
     /// `None` when no key is set, so that credentials cannot be stored.
     pub vault: Option<Vault>,

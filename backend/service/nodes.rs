@@ -4,12 +4,16 @@ use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
         classify::Cloud,
+        history::view::timeline,
         ids::NodeId,
-        node::{Node, NodeDetail, NodeFilter, Record},
+        node::{Node, NodeDetail, NodeFilter, Order, Record, group},
         page::{Page, PageRequest},
         price::OTHER_CLOUD,
     },
-    store::{self, Conn, nodes::Selection},
+    store::{
+        self, Conn,
+        selection::{Places, Selection},
+    },
 };
 
 impl App {
@@ -18,7 +22,8 @@ impl App {
         let mut conn = self.conn().await?;
         let selection = select(&mut conn, filter).await?;
         let nodes = store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
-        Ok(request.page(nodes, |node| (node.started_at, node.id)))
+        let by_change = filter.order == Some(Order::Changed);
+        Ok(request.page(nodes, |node| (node.ended_at.filter(|_| by_change).unwrap_or(node.started_at), node.id)))
     }
 
     pub async fn node(&self, id: &str) -> Result<NodeDetail> {
@@ -28,13 +33,19 @@ impl App {
         let id =
             store::nodes::resolve(&mut tx, NodeId(id.parse().map_err(|_| missing())?)).await?.ok_or_else(missing)?;
         let node = store::nodes::load(&mut tx, &[id], None).await?.pop().ok_or_else(missing)?;
-        let snapshot = Record::of(store::nodes::objects(&mut tx, id).await?.first().ok_or_else(missing)?).snapshot;
+        let objects = store::nodes::objects(&mut tx, id).await?;
+        let snapshot = group(&objects).iter().find_map(|machine| Record::of(machine)).ok_or_else(missing)?.snapshot;
+        let events =
+            store::events::of_objects(&mut tx, &objects.iter().map(|object| object.id).collect::<Vec<_>>()).await?;
+        let reasons: Vec<_> = node.start_cause.evidence.iter().filter_map(|evidence| evidence.event_id).collect();
         let mut instance_type_facts = None;
         if let Some(name) = &node.instance_type {
             let cloud = node.cloud.map_or(OTHER_CLOUD, Cloud::as_str);
             instance_type_facts = store::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1).await?.pop();
         }
         Ok(NodeDetail {
+            launched_for: store::events::pods_of(&mut tx, &reasons).await?,
+            timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,
             provider_id: snapshot.provider_id,
             os_image: snapshot.system.os_image,
@@ -47,11 +58,17 @@ impl App {
 }
 
 pub(super) async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
-    let cluster = cluster_parameter(conn, filter.cluster.as_deref()).await?;
+    Ok(Selection {
+        filter: filter.clone(),
+        places: look_up(conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?,
+    })
+}
+
+pub(super) async fn look_up(conn: &mut Conn, cluster: Option<&str>, pool: Option<&str>) -> Result<Places> {
+    let cluster = cluster_parameter(conn, cluster).await?;
     let mut pools = None;
-    if let Some(pool) = &filter.pool {
-        pools =
-            Some(store::pools::list(conn, cluster, Some(pool), None, None).await?.iter().map(|pool| pool.id).collect());
+    if pool.is_some() {
+        pools = Some(store::pools::list(conn, cluster, pool, None, None).await?.iter().map(|pool| pool.id).collect());
     }
-    Ok(Selection { filter: filter.clone(), cluster, pools })
+    Ok(Places { cluster, pools })
 }

@@ -168,3 +168,11 @@ pub async fn delete_if_unwatched(conn: &mut Conn, id: ClusterId) -> Result<bool>
     );
     Ok(deleted.execute(conn).await?.rows_affected() > 0)
 }
+
+/// The cluster in which any of these Nodes has been recorded.
+pub async fn with_nodes(conn: &mut Conn, clusters: &[Cluster], uids: &[String]) -> Result<Option<ClusterId>> {
+    let ids: Vec<_> = clusters.iter().flat_map(|cluster| uids.iter().map(|uid| cluster.id.object(uid).0)).collect();
+    sqlx::query_scalar!(r#"SELECT cluster_id AS "id: ClusterId" FROM objects WHERE id = ANY($1) LIMIT 1"#, &ids)
+        .fetch_optional(conn)
+        .await
+}

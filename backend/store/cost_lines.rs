@@ -81,14 +81,18 @@ pub async fn backlog(conn: &mut Conn) -> Result<i64> {
 }
 
 /// A node's lines so far. One that a future price will start is left out.
+/// Amounts are differences of rounded running totals, so that they add up to its cost to the last decimal.
 pub async fn of_node(conn: &mut Conn, node: NodeId) -> Result<Vec<CostLine>> {
     sqlx::query_as!(
         CostLine,
         r#"SELECT kind AS "kind!: CostKind", starts_at AS "from!", accrued_to AS "to!", seconds AS "seconds!",
-                  rate AS "rate_per_hour: Money", round(rate * seconds / 3600, 10) AS "amount: Money", currency,
+                  rate AS "rate_per_hour: Money", currency,
+                  round(sum(rate * seconds) OVER so_far / 3600, 10)
+                      - round((sum(rate * seconds) OVER so_far - rate * seconds) / 3600, 10) AS "amount: Money",
                   basis AS "price_basis: PriceBasis", source, price_from, unpriced_reason
            FROM accrued_lines
            WHERE node_id = $1 AND starts_at <= greatest(now(), (SELECT started_at FROM nodes WHERE id = $1))
+           WINDOW so_far AS (PARTITION BY currency ORDER BY kind, starts_at)
            ORDER BY kind, starts_at"#,
         node.0,
     )

@@ -1,73 +1,36 @@
 //! Reading nodes. `ingest` writes them.
 
-use super::{Conn, Result, containing};
+use super::{
+    Conn, Result,
+    selection::{Selection, query_matching},
+};
 use crate::domain::{
     cost::PriceBasis,
-    ids::{ClusterId, NodeId, PoolId},
+    ids::NodeId,
     money::{Amounts, Money},
-    node::{Node, NodeFilter, Object},
+    node::{Node, NodeLink, NodeLinks, Object, Order, Trouble},
     time::Time,
 };
 
-/// A filter with its cluster and pool looked up.
-#[derive(Default)]
-pub struct Selection {
-    pub filter: NodeFilter,
-    pub cluster: Option<ClusterId>,
-    pub pools: Option<Vec<PoolId>>,
-}
-
-/// Newest first.
+/// Latest first, in the filter's order.
 pub async fn list(
     conn: &mut Conn,
     selection: &Selection,
     after: Option<(Time, NodeId)>,
     rows: i64,
 ) -> Result<Vec<Node>> {
-    let Selection { filter, cluster, pools } = selection;
-    let pools = pools.as_ref().map(|pools| pools.iter().map(|id| id.0).collect::<Vec<_>>());
-    let ids = sqlx::query_scalar!(
-        "SELECT n.id FROM nodes n
-         WHERE ($1::uuid IS NULL OR n.cluster_id = $1)
-           AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
-           AND ($3 <> 'ended' OR n.ended_at IS NOT NULL)
-           AND ($3 <> 'live' OR n.ended_at IS NULL
-                AND n.cluster_id NOT IN (SELECT id FROM clusters WHERE archived_at IS NOT NULL))
-           AND ($4::timestamptz IS NULL OR n.started_at <= $4 AND (n.ended_at IS NULL OR n.ended_at > $4)
-                AND n.cluster_id NOT IN (SELECT id FROM clusters WHERE archived_at < $4))
-           AND ($5::timestamptz IS NULL OR n.ended_at IS NULL OR n.ended_at >= $5)
-           AND ($6::timestamptz IS NULL OR n.started_at < $6)
-           AND ($7::text IS NULL OR n.search LIKE $7)
-           AND ($8::text IS NULL OR n.provisioner = $8)
-           AND ($9::text IS NULL OR n.cloud = $9)
-           AND ($10::text IS NULL OR n.region = $10)
-           AND ($11::text IS NULL OR n.zone = $11)
-           AND ($12::text IS NULL OR n.instance_type = $12)
-           AND ($13::text IS NULL OR n.capacity_type = $13 OR $13 = 'spot' AND n.capacity_type = 'preemptible')
-           AND ($14::boolean IS NULL OR EXISTS (
-                SELECT FROM compute_line_at(n.id, coalesce($4, now())) WHERE (rate IS NOT NULL) = $14))
-           AND ($15::timestamptz IS NULL OR (n.started_at, n.id) < ($15, $16))
-         ORDER BY n.started_at DESC, n.id DESC LIMIT $17",
-        cluster.map(|id| id.0),
-        pools.as_deref(),
-        filter.state().as_str(),
-        filter.at,
-        filter.from,
-        filter.to,
-        filter.q.as_deref().map(containing),
-        filter.provisioner.map(|provisioner| provisioner.as_str()),
-        filter.cloud.map(|cloud| cloud.as_str()),
-        filter.region,
-        filter.zone,
-        filter.instance_type,
-        filter.capacity_type.map(|capacity_type| capacity_type.as_str()),
-        filter.priced,
-        after.map(|(started_at, _)| started_at),
+    let found = query_matching!(
+        selection,
+        r#"SELECT id AS "id!: NodeId" FROM matching
+           WHERE $3::timestamptz IS NULL OR (CASE WHEN $2 THEN changed_at ELSE started_at END, id) < ($3, $4)
+           ORDER BY CASE WHEN $2 THEN changed_at ELSE started_at END DESC, id DESC LIMIT $5"#,
+        selection.filter.order == Some(Order::Changed),
+        after.map(|(at, _)| at),
         after.map(|(_, id)| id.0),
         rows,
     );
-    let ids = ids.fetch_all(&mut *conn).await?;
-    load(conn, &ids, filter.at).await
+    let ids: Vec<_> = found.fetch_all(&mut *conn).await?.into_iter().map(|row| row.id).collect();
+    load(conn, &ids, selection.filter.at).await
 }
 
 /// The nodes with these ids, in that order, priced `at` an instant or now.
@@ -77,7 +40,19 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
         r#"SELECT n.id, n.name, n.claim_name, c.name AS cluster, n.cluster_id, p.name AS "pool?", n.pool_id,
                   n.provisioner, n.cloud, n.region, n.zone, n.instance_type, n.instance_id, n.capacity_type,
                   n.os, n.arch, n.gpus, n.cpu_millis, n.memory_bytes, n.kubelet_version, n.image, n.ready,
-                  n.started_at, n.ready_at, n.ended_at, n.ended_after,
+                  n.started_at, n.requested_at, n.launched_at, n.registered_at, n.ready_at, n.draining_at,
+                  n.ended_at, n.ended_after, n.seconds_to_ready, n.start_cause, n.end_cause,
+                  CASE WHEN n.trouble_at <= now() THEN n.trouble END AS "trouble: Trouble",
+                  (SELECT coalesce(jsonb_agg(jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name)) ORDER BY o.id), '[]')
+                   FROM replacements JOIN nodes o ON o.id = old_id WHERE new_id = n.id) AS "replaces!: NodeLinks",
+                  (SELECT jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name))
+                   FROM replacements JOIN nodes o ON o.id = new_id WHERE old_id = n.id) AS "replaced_by: NodeLink",
+                  (SELECT CASE
+                       WHEN bool_or(o.used) THEN false
+                       WHEN n.registered_at IS NULL AND n.ended_at IS NOT NULL AND n.billing IS NOT NULL THEN true
+                       WHEN (n.ended_at IS NOT NULL OR n.ready_at < now() - interval '2 minutes')
+                            AND pods_watched(n.cluster_id, min(o.created_at), n.ended_at) THEN true
+                   END FROM objects o WHERE o.node_id = n.id AND o.resource = 'nodes') AS never_used,
                   line.rate AS "price_per_hour?: Money", line.basis AS "price_basis?: PriceBasis",
                   line.currency AS "currency?",
                   CASE WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END

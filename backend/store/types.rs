@@ -14,9 +14,10 @@ use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
-    ids::{ClusterId, NodeId, ObjectId, PoolId, UserId},
+    history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
+    ids::{ClusterId, EventId, NodeId, ObjectId, PoolId, UserId},
     money::{Amounts, Money},
-    node::Object,
+    node::{NodeLink, NodeLinks, Object, Trouble},
     price::PriceKind,
 };
 
@@ -38,8 +39,9 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); ClusterId, NodeId, ObjectId, PoolId, UserId);
+read_as!(Uuid, |id| id.into(); ClusterId, EventId, NodeId, ObjectId, PoolId, UserId);
 read_as!(Decimal, |amount| amount.into(); Money);
-read_as!(Json<Self>, |json| json.0; Amounts, Billing, Object);
+read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, NodeLink, NodeLinks, Object, StartCause);
 read_as!(&str, |word| word.parse()?;
-    CapacityType, Cloud, CostKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source, WatchState);
+    CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
+    StartKind, Trouble, WatchState);

@@ -12,7 +12,7 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
     let mut server = Server::start(&["demo", "--nodes", "30", "--days", "4"]).await;
     let nodes = server.list("/nodes?state=all").await;
     let provisioners: BTreeSet<_> = nodes.iter().map(|node| node["provisioner"].as_str().unwrap()).collect();
-    assert_eq!(Vec::from_iter(provisioners), ["eks-managed", "gke", "karpenter", "luna", "mke", "typhoon"]);
+    assert_eq!(Vec::from_iter(provisioners), ["aks", "eks-managed", "gke", "karpenter", "luna", "mke", "typhoon"]);
     assert_eq!(server.list("/prices/sources").await[0]["name"], "Sample prices (demo)");
     assert!(server.page("/").await.select(".top .badge").concat().contains("simulated"));
     server.send("POST", "/clusters", json!({"kubeconfig": ""})).await.assert_problem(409, "contacts no cluster");
@@ -43,4 +43,20 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
     server.stop(Signal::SIGTERM).await;
     server.start_again().await;
     assert_eq!(ids(&server).await, expected);
+}
+
+#[tokio::test]
+async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
+    let server = Server::start(&["demo", "--nodes", "70"]).await;
+    let document = server.page("/api/openapi.json").await.json(200);
+    let activity = server.list("/activity?from=now-92d&limit=1000").await;
+    for (field, schema) in [("start_cause", "StartKind"), ("end_cause", "EndKind")] {
+        for kind in document["components"]["schemas"][schema]["enum"].as_array().unwrap() {
+            assert!(activity.iter().any(|count| count[field] == *kind), "no {field} is {kind}");
+        }
+    }
+    assert!(!server.list("/nodes?at=now-89d").await.is_empty());
+    assert_eq!((server.list("/gaps").await.len(), server.list("/nodes?trouble=stuck").await.len()), (1, 1));
+    let drifted = server.list("/nodes?end_cause=drifted&cluster=prod-us").await;
+    assert!(drifted.iter().all(|node| node["replaced_by"].is_object()));
 }

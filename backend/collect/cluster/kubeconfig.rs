@@ -51,15 +51,31 @@ pub fn read(file: Option<&Path>) -> Result<Option<Kubeconfig>> {
         let advice =
             || format!("cannot read the kubeconfig {} (mend it, or name another with --kubeconfig)", file.display());
         let bytes = std::fs::read(&file).with_context(advice)?;
-        // kube's own errors quote the file, credentials included, so ours come first.
-        parse(&text::decode(&bytes)).map_err(|fault| anyhow::anyhow!("{fault}")).with_context(advice)?;
-        let next = Kubeconfig::read_from(&file).ok().with_context(advice)?;
+        // kube's own reader quotes the file in its errors, credentials included.
+        let mut next = parse(&text::decode(&bytes)).map_err(|fault| anyhow::anyhow!("{fault}")).with_context(advice)?;
+        anchor_paths(&mut next, std::path::absolute(&file)?.parent().unwrap_or(Path::new("/")));
         merged = Some(match merged {
             Some(merged) => merged.merge(next).with_context(advice)?,
             None => next,
         });
     }
     Ok(merged)
+}
+
+/// Paths in a kubeconfig are relative to its own folder. A program's name without a slash is looked up on `PATH`.
+fn anchor_paths(config: &mut Kubeconfig, folder: &Path) {
+    let authorities = config
+        .clusters
+        .iter_mut()
+        .flat_map(|named| &mut named.cluster)
+        .map(|cluster| cluster.certificate_authority.as_mut());
+    let users = config.auth_infos.iter_mut().flat_map(|named| &mut named.auth_info).flat_map(|user| {
+        let program = user.exec.as_mut().and_then(|exec| exec.command.as_mut()).filter(|command| command.contains('/'));
+        [user.client_certificate.as_mut(), user.client_key.as_mut(), user.token_file.as_mut(), program]
+    });
+    for path in authorities.chain(users).flatten() {
+        *path = folder.join(&path).display().to_string();
+    }
 }
 
 /// The contexts that the flags choose: the named ones, all, or the current one.
@@ -89,7 +105,10 @@ fn parse(text: &str) -> Result<Kubeconfig, Invalid> {
     if text.lines().all(|line| line.trim().is_empty() || line.starts_with('#')) {
         return Ok(Kubeconfig::default());
     }
-    serde_saphyr::from_str(text).map_err(|error| Invalid {
+    if text.contains('\0') {
+        return Err(Invalid::field("kubeconfig", "has NUL characters, as UTF-16 does; save it as UTF-8"));
+    }
+    serde_saphyr::from_str(text.trim_end().trim_end_matches("\n---")).map_err(|error| Invalid {
         line: error.location().map(|place| place.line()),
         ..Invalid::field("kubeconfig", "is not a valid kubeconfig; `kubectl config view --minify --flatten` prints one")
     })
@@ -170,6 +189,23 @@ users: [{{name: a, user: {{{user}}}}}, {{name: b, user: {{token: other-secret}}}
         let upload = check_uploaded(&kubeconfig("", "token: own-secret"), None).unwrap();
         assert!(upload.text.contains("own-secret") && !upload.text.contains("other-secret"));
         assert_eq!(check_uploaded(&kubeconfig("", "exec: {command: 'true'}"), Some("b")).unwrap().context, "b");
+    }
+
+    #[test]
+    fn a_file_is_read_in_any_encoding_and_its_paths_are_relative_to_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let text = kubeconfig("certificate-authority: ca.crt", "exec: {command: aws}") + "\r\n---\r\n";
+        std::fs::write(
+            folder.path().join("config"),
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        )
+        .unwrap();
+        let config = serde_json::to_value(read(Some(&folder.path().join("config"))).unwrap()).unwrap();
+        assert_eq!(
+            config["clusters"][0]["cluster"]["certificate-authority"],
+            folder.path().join("ca.crt").to_str().unwrap()
+        );
+        assert_eq!(config["users"][0]["user"]["exec"]["command"], "aws");
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use k8s_openapi::api::core::v1::Namespace;
-use kube::{Api, Client};
+use k8s_openapi::api::core::v1::{Namespace, Node};
+use kube::{Api, Client, api::ListParams};
 use tokio::sync::mpsc::Sender;
 
 use super::{
@@ -29,6 +29,8 @@ pub struct Session {
     version: String,
     /// The UID of `kube-system`, or why it may not be read.
     identity: Result<String, String>,
+    /// The UIDs of a few Nodes, which also tell clusters apart.
+    pub node_uids: Vec<String>,
 }
 
 impl Session {
@@ -52,7 +54,12 @@ impl Session {
             let client = within(PROBE_LIMIT * 6, build).await?;
             let identity = identify(&client).await?;
             let version = within(PROBE_LIMIT, client.apiserver_version()).await?.git_version;
-            Ok(Self { client, server: server.clone(), version: clean(&version, 100), identity })
+            let nodes =
+                within(PROBE_LIMIT, Api::<Node>::all(client.clone()).list_metadata(&ListParams::default().limit(100)))
+                    .await;
+            // If this fails, the watch of Nodes will say why.
+            let node_uids = nodes.into_iter().flatten().filter_map(|node| node.metadata.uid).collect();
+            Ok(Self { node_uids, client, server: server.clone(), version: clean(&version, 100), identity })
         };
         contact.await.map_err(|fault: Fault| format!("Cannot connect to {server}. {fault}"))
     }
@@ -73,7 +80,9 @@ impl Session {
                 detail: Some(detail.clone()),
             },
         };
-        sink.send(Observation::Connected { version: Some(self.version.clone()), resources }).await.ok()?;
+        sink.send(Observation::Connected { version: Some(self.version.clone()), resources, at: time::now() })
+            .await
+            .ok()?;
         sink.send(identity).await.ok()?;
         tokio::select! {
             _ = join_all(watches) => None,

@@ -57,6 +57,13 @@ struct ListMeta {
     next_page: Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Listed,
+    Changed,
+    Deleted,
+}
+
 pub struct Watcher<'a> {
     client: &'a Client,
     sink: &'a Sender<Observation>,
@@ -155,7 +162,7 @@ impl<'a> Watcher<'a> {
             let page: List<K> = within(REQUEST_LIMIT, self.client.request(page)).await?;
             for object in page.items.unwrap_or_default() {
                 present.push(object.metadata().uid.clone());
-                self.report(object, false).await;
+                self.report(object, Change::Listed).await;
             }
             params.continue_token = page.metadata.next_page.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
@@ -166,18 +173,19 @@ impl<'a> Watcher<'a> {
 
     /// Reports an event, and returns the version to go on from.
     async fn take_in<K: Kind>(&mut self, event: WatchEvent<K>) -> Result<String, Fault> {
-        let (object, deleted) = match event {
-            WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, false),
-            WatchEvent::Deleted(object) => (object, true),
+        let (object, change) = match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, Change::Changed),
+            WatchEvent::Deleted(object) => (object, Change::Deleted),
             WatchEvent::Bookmark(bookmark) => return Ok(bookmark.metadata.resource_version),
             WatchEvent::Error(status) => return Err(kube::Error::Api(status).into()),
         };
         let version = object.metadata().resource_version.clone();
-        self.report(object, deleted).await;
+        self.report(object, change).await;
         Ok(version)
     }
 
-    async fn report<K: Kind>(&mut self, object: K, deleted: bool) {
+    async fn report<K: Kind>(&mut self, object: K, change: Change) {
+        let (listed, deleted) = (change == Change::Listed, change == Change::Deleted);
         let uid = object.metadata().uid.clone();
         let version = object.metadata().resource_version.parse().unwrap_or(0);
         let Some(content) = object.into_content() else { return };
@@ -187,7 +195,7 @@ impl<'a> Watcher<'a> {
         } else if self.reported.insert(uid.clone(), hash) == Some(hash) {
             return;
         }
-        let sighting = Sighting { resource: self.resource, uid, version, at: time::now(), deleted, content };
+        let sighting = Sighting { resource: self.resource, uid, version, at: time::now(), listed, deleted, content };
         self.send(Observation::Object(Box::new(sighting))).await;
     }
 

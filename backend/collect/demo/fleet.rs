@@ -22,6 +22,12 @@ pub struct Pool {
     /// The chance that a launch is spot.
     pub spot: f64,
     pub rhythm: Rhythm,
+    /// The namespace, kind and name of what runs on it.
+    pub workloads: &'static [(&'static str, &'static str, &'static str)],
+    /// Whether it has a fixed number of replicas.
+    pub is_static: bool,
+    /// Whether it is deleted in the course of the history.
+    pub is_retired: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,10 +57,35 @@ const fn pool(
     spot: f64,
     rhythm: Rhythm,
 ) -> Pool {
-    Pool { name, provisioner, share, machines, os: "linux", spot, rhythm }
+    let workloads = if matches!(rhythm, Batch | Office) { JOBS } else { SERVICES };
+    Pool {
+        name,
+        provisioner,
+        share,
+        machines,
+        os: "linux",
+        spot,
+        rhythm,
+        workloads,
+        is_static: false,
+        is_retired: false,
+    }
 }
 
-use Provisioner::{EksManaged, Gke, Karpenter, Luna, Mke, Typhoon};
+const SERVICES: &[(&str, &str, &str)] = &[
+    ("shop", "Deployment", "checkout"),
+    ("shop", "Deployment", "catalog"),
+    ("search", "Deployment", "query"),
+    ("payments", "StatefulSet", "ledger-db"),
+];
+const JOBS: &[(&str, &str, &str)] = &[
+    ("billing", "Job", "nightly-rollup"),
+    ("ci", "Job", "runner"),
+    ("media", "Deployment", "transcode"),
+    ("search", "Job", "reindex"),
+];
+
+use Provisioner::{Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon};
 use Rhythm::{Batch, Fixed, Office, Steady};
 
 pub const FLEET: &[Cluster] = &[
@@ -67,6 +98,8 @@ pub const FLEET: &[Cluster] = &[
         pools: &[
             pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
             pool("general", Karpenter, 56, &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 0.5, Steady),
+            Pool { is_static: true, ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady) },
+            Pool { is_retired: true, ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed) },
             pool("web", Karpenter, 10, &[M7G_2XLARGE], 0.8, Office),
             pool("batch", Karpenter, 3, &[C6I_2XLARGE, C6I_4XLARGE], 1.0, Batch),
         ],
@@ -126,5 +159,13 @@ pub const FLEET: &[Cluster] = &[
             pool("linux", Mke, 6, &[D4S_V3], 0.0, Fixed),
             Pool { os: "windows", ..pool("windows", Mke, 3, &[D4S_V3], 0.0, Fixed) },
         ],
+    },
+    Cluster {
+        name: "shop-aks",
+        cloud: Some(Cloud::Azure),
+        region: "northeurope",
+        version: "v1.33.4",
+        os_image: "Ubuntu 22.04.5 LTS",
+        pools: &[pool("apps", Aks, 6, &[D4S_V3], 0.0, Steady)],
     },
 ];

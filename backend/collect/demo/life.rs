@@ -1,4 +1,6 @@
-//! When simulated machines come and go.
+//! When and why simulated machines come and go.
+
+use std::ops::Range;
 
 use chrono::{Datelike, TimeDelta, Weekday};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -8,12 +10,17 @@ use super::{
     catalog::Machine,
     fleet::{Cluster, Pool, Rhythm},
 };
-use crate::domain::time::{self, Time};
+use crate::domain::{
+    classify::Provisioner,
+    history::{EndKind, StartKind},
+    time::{self, Time},
+};
 
 const HOUR: i64 = 3_600;
 const DAY: i64 = 24 * HOUR;
+pub const EXPIRE_AFTER: TimeDelta = TimeDelta::days(14);
 
-/// One simulated machine.
+/// One simulated machine. The causes are what its provisioner does; nodeledger has to find them out like any others.
 pub struct Life {
     pub cluster: &'static Cluster,
     pub pool: &'static Pool,
@@ -22,9 +29,15 @@ pub struct Life {
     pub serial: u128,
     pub zone: usize,
     pub spot: bool,
+    pub arrival: StartKind,
+    /// Why the node that it replaces had to go.
+    pub replaces: Option<EndKind>,
+    pub ending: EndKind,
     pub requested_at: Time,
-    pub boot: TimeDelta,
-    pub gone_at: Time,
+    /// `None` for a launch that never gets ready.
+    pub boot: Option<TimeDelta>,
+    pub deleted_at: Time,
+    pub drain: TimeDelta,
 }
 
 /// A place in a pool that one machine after another fills.
@@ -33,42 +46,131 @@ pub struct Slot {
     pool: &'static Pool,
     rng: StdRng,
     next_at: Time,
+    next_boot: TimeDelta,
+    last_ending: Option<EndKind>,
+    /// When its pool is deleted.
+    closes_at: Option<Time>,
 }
 
 impl Slot {
-    pub fn new(cluster: &'static Cluster, pool: &'static Pool, seed: [u64; 4], start: Time) -> Self {
+    pub fn new(
+        cluster: &'static Cluster,
+        pool: &'static Pool,
+        seed: [u64; 4],
+        start: Time,
+        closes_at: Option<Time>,
+    ) -> Self {
         let rng = StdRng::from_seed(Sha256::digest(seed.map(u64::to_le_bytes).concat()).into());
-        let mut slot = Self { cluster, pool, rng, next_at: start };
+        let mut slot =
+            Self { cluster, pool, rng, next_at: start, next_boot: TimeDelta::minutes(1), last_ending: None, closes_at };
         slot.next_at = match pool.rhythm {
-            Rhythm::Fixed | Rhythm::Steady => start - slot.seconds(60..6 * HOUR),
-            Rhythm::Office | Rhythm::Batch => slot.next_start(start - TimeDelta::seconds(1)).max(start),
+            Rhythm::Fixed | Rhythm::Steady => start - slot.seconds(HOUR..6 * HOUR),
+            Rhythm::Office | Rhythm::Batch => slot.next_start(start - TimeDelta::seconds(1)),
         };
         slot
     }
 
+    /// A launch at `at` that registers and never gets ready.
+    pub fn stuck_launch(&mut self, at: Time) -> Option<Life> {
+        self.next_at = at;
+        let life = self.next_life(at)?;
+        Some(Life { boot: None, ending: EndKind::Unknown, deleted_at: at + EXPIRE_AFTER, ..life })
+    }
+
     /// The next machine, if it is asked for by `until`.
     pub fn next_life(&mut self, until: Time) -> Option<Life> {
-        let requested_at = Some(self.next_at).filter(|at| *at <= until)?;
-        let span = self.seconds(match self.pool.rhythm {
-            Rhythm::Fixed => 3_000 * DAY..3_001 * DAY,
-            Rhythm::Steady => 7 * HOUR..14 * DAY,
-            Rhythm::Office => 5 * HOUR..13 * HOUR,
-            Rhythm::Batch => HOUR / 2..7 * HOUR,
-        });
-        let machine = self.pool.machines.choose(&mut self.rng)?;
+        let requested_at = Some(self.next_at)
+            .filter(|at| *at <= until && self.closes_at.is_none_or(|end| *at < end - TimeDelta::hours(1)))?;
+        let replaces = self.last_ending.filter(|ending| self.is_replaced_first(*ending));
+        let spot = self.rng.random_bool(self.pool.spot);
+        let mut ending = self.ending(spot, replaces.is_none() && self.last_ending.is_some());
+        let mut deleted_at = requested_at + self.span(ending);
+        if let Some(closes_at) = self.closes_at.filter(|closes_at| *closes_at < deleted_at) {
+            (ending, deleted_at) = (EndKind::PoolDeleted, closes_at + TimeDelta::seconds(2));
+        }
+        let failed = [EndKind::NoCapacity, EndKind::LaunchFailed, EndKind::NeverRegistered].contains(&ending);
         let life = Life {
             cluster: self.cluster,
             pool: self.pool,
-            machine,
+            machine: self.pool.machines.choose(&mut self.rng)?,
             serial: self.rng.random(),
             zone: self.rng.random_range(0..3),
-            spot: self.rng.random_bool(self.pool.spot),
+            spot,
+            arrival: self.arrival(replaces),
+            replaces,
+            ending,
             requested_at,
-            boot: self.seconds(38..75) * (1 + machine.gpus),
-            gone_at: requested_at + span,
+            boot: (!failed).then_some(self.next_boot),
+            deleted_at,
+            drain: if failed { TimeDelta::zero() } else { self.seconds(25..120) },
         };
-        self.next_at = self.next_start(life.gone_at);
+        self.last_ending = Some(ending);
+        self.next_boot = self.seconds(38..75) * if self.pool.provisioner == Provisioner::Karpenter { 1 } else { 2 };
+        self.next_at = match ending {
+            _ if self.is_replaced_first(ending) => deleted_at - self.next_boot - TimeDelta::seconds(2),
+            _ if failed || ending == EndKind::SpotInterrupted => deleted_at + self.seconds(5..20),
+            _ => self.next_start(deleted_at + life.drain),
+        };
         Some(life)
+    }
+
+    fn is_replaced_first(&self, ending: EndKind) -> bool {
+        self.pool.rhythm == Rhythm::Steady && [EndKind::Drifted, EndKind::Underutilized].contains(&ending)
+    }
+
+    fn arrival(&self, replaces: Option<EndKind>) -> StartKind {
+        match self.pool.provisioner {
+            _ if replaces.is_some() => StartKind::Replacement,
+            _ if self.last_ending == Some(EndKind::Rollout) => StartKind::Rollout,
+            Provisioner::Karpenter if self.pool.is_static => StartKind::Static,
+            Provisioner::Karpenter => StartKind::PendingPods,
+            Provisioner::EksManaged | Provisioner::Gke | Provisioner::Aks => StartKind::ScaleUp,
+            _ => StartKind::Unknown,
+        }
+    }
+
+    fn ending(&mut self, spot: bool, may_fail: bool) -> EndKind {
+        use EndKind::*;
+        let (spot, fail) = (u32::from(spot), u32::from(may_fail));
+        let failures = [(NoCapacity, 3 * fail * spot), (LaunchFailed, fail), (NeverRegistered, fail)];
+        let weights = match (self.pool.provisioner, self.pool.rhythm) {
+            (_, Rhythm::Fixed) => Vec::new(),
+            (Provisioner::Karpenter, _) if self.pool.is_static => vec![(Expired, 1)],
+            (Provisioner::Karpenter, Rhythm::Steady) => [
+                &[
+                    (Drifted, 35),
+                    (Underutilized, 35),
+                    (Expired, 15),
+                    (SpotInterrupted, 25 * spot),
+                    (Unhealthy, 2),
+                    (Maintenance, 2),
+                    (Unknown, 1),
+                ],
+                &failures[..],
+            ]
+            .concat(),
+            (Provisioner::Karpenter, _) => {
+                [&[(Empty, 70), (Underutilized, 30), (SpotInterrupted, 10 * spot)], &failures[..]].concat()
+            }
+            (Provisioner::EksManaged, _) => vec![(ScaledDown, 9), (Maintenance, 1)],
+            (Provisioner::Gke, _) => vec![(ScaledDown, 9), (SpotInterrupted, spot)],
+            (Provisioner::Aks, _) => vec![(ScaledDown, 2), (Rollout, 3)],
+            _ => Vec::new(),
+        };
+        weights.choose_weighted(&mut self.rng, |(_, weight)| *weight).map_or(Unknown, |(ending, _)| *ending)
+    }
+
+    fn span(&mut self, ending: EndKind) -> TimeDelta {
+        match (ending, self.pool.rhythm) {
+            (EndKind::NoCapacity, _) => TimeDelta::seconds(4),
+            (EndKind::LaunchFailed, _) => TimeDelta::minutes(5),
+            (EndKind::NeverRegistered, _) => TimeDelta::minutes(15),
+            (EndKind::Expired, _) => EXPIRE_AFTER,
+            (_, Rhythm::Fixed) => TimeDelta::days(3_000),
+            (_, Rhythm::Steady) => self.seconds(7 * HOUR..13 * DAY),
+            (_, Rhythm::Office) => self.seconds(5 * HOUR..12 * HOUR),
+            (_, Rhythm::Batch) => self.seconds(HOUR / 2..7 * HOUR),
+        }
     }
 
     fn next_start(&mut self, free_at: Time) -> Time {
@@ -85,7 +187,7 @@ impl Slot {
         }
     }
 
-    fn seconds(&mut self, range: std::ops::Range<i64>) -> TimeDelta {
+    fn seconds(&mut self, range: Range<i64>) -> TimeDelta {
         TimeDelta::seconds(self.rng.random_range(range))
     }
 }

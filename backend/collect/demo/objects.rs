@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::life::Life;
+use chrono::TimeDelta;
+
+use super::life::{EXPIRE_AFTER, Life};
 use crate::domain::{
     classify::{Cloud, Provisioner},
-    node::{Resources, Snapshot, System},
+    node::{Claim, Resources, Snapshot, System},
+    pod::Pod,
 };
+
+const AZURE: &str = "azure:///subscriptions/demo/resourceGroups/demo/providers/Microsoft.Compute";
 
 impl Life {
     /// Random characters, as Kubernetes adds them to generated names.
@@ -30,7 +35,17 @@ impl Life {
         match self.cluster.cloud {
             Some(Cloud::Aws) => format!("ip-10-{a}-{b}-{c}.{}.compute.internal", self.cluster.region),
             Some(Cloud::Gcp) => format!("gke-{}-{pool}-7c1e42b9-{}", self.cluster.name, self.suffix(0, 4)),
+            _ if self.pool.provisioner == Provisioner::Aks => format!("{}{}", self.group(), self.suffix(0, 6)),
             _ => format!("{pool}-{}", self.suffix(0, 4)),
+        }
+    }
+
+    /// The cloud's name for its node group.
+    pub fn group(&self) -> String {
+        match self.pool.provisioner {
+            Provisioner::Gke => format!("gke-{}-{}-7c1e42b9-grp", self.cluster.name, self.pool.name),
+            Provisioner::Aks => format!("aks-{}-31415926-vmss", self.pool.name),
+            _ => format!("eks-{}-5ac7d1b2-9e04-4f6a-8c33-0b1d2e3f4a5b", self.pool.name),
         }
     }
 
@@ -39,9 +54,10 @@ impl Life {
         Some(match self.cluster.cloud? {
             Cloud::Aws => format!("aws:///{zone}/i-0{:016x}", self.serial >> 64),
             Cloud::Gcp => format!("gce://demo/{zone}/{name}"),
-            _ => format!(
-                "azure:///subscriptions/demo/resourceGroups/corp/providers/Microsoft.Compute/virtualMachines/{name}"
-            ),
+            _ if self.pool.provisioner == Provisioner::Aks => {
+                format!("{AZURE}/virtualMachineScaleSets/{}/virtualMachines/{}", self.group(), self.serial as u32)
+            }
+            _ => format!("{AZURE}/virtualMachines/{name}"),
         })
     }
 
@@ -61,6 +77,7 @@ impl Life {
                 ("cloud.google.com/gke-nodepool", pool),
                 ("cloud.google.com/gke-provisioning", bought("spot", "standard")),
             ],
+            Provisioner::Aks => vec![("kubernetes.azure.com/agentpool", pool)],
             Provisioner::Typhoon => {
                 vec![("node.kubernetes.io/node", ""), ("node.kubernetes.io/lifecycle", "on-demand")]
             }
@@ -76,6 +93,53 @@ impl Life {
         own.into_iter().chain(standard).map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
     }
 
+    /// Its NodeClaim, as Karpenter creates it.
+    pub fn claim(&self) -> Snapshot {
+        let (mut labels, mut required) = (self.labels(), BTreeMap::new());
+        required.extend(labels.remove_entry("karpenter.sh/capacity-type"));
+        labels.retain(|key, _| key == "karpenter.sh/nodepool");
+        let expire_after =
+            if self.pool.is_retired { "Never".to_owned() } else { format!("{}h", EXPIRE_AFTER.num_hours()) };
+        let claim = Some(Claim { expire_after: Some(expire_after), required, ..Claim::default() });
+        Snapshot {
+            name: format!("{}-{}", self.pool.name, self.suffix(1, 5)),
+            created_at: self.requested_at,
+            labels,
+            claim,
+            ..Snapshot::default()
+        }
+    }
+
+    /// Its claim once it has an instance. A new image comes out every four weeks.
+    pub fn launched(&self, claim: Snapshot) -> Snapshot {
+        let release =
+            self.requested_at.timestamp().unsigned_abs() / (28 * 86_400) * 2 + u64::from(self.machine.arch == "arm64");
+        let image_id = Some(format!("ami-0{:016x}", release.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+        let details = claim.claim.clone().map(|details| Claim { image_id, ..details });
+        Snapshot { provider_id: self.provider_id(), labels: self.labels(), claim: details, ..claim }
+    }
+
+    /// The pods that it is for, while they wait.
+    pub fn pods(&self) -> Vec<Pod> {
+        let (namespace, kind, owner) = self.pool.workloads[(self.serial >> 8) as usize % self.pool.workloads.len()];
+        let count = 1 + (self.serial >> 16) as u32 % 3;
+        let share = |whole: i64| Some(whole * 3 / 4 / i64::from(count));
+        let pod = |number| Pod {
+            namespace: namespace.to_owned(),
+            name: format!("{owner}-{}", self.suffix(2 + number, 5)),
+            owner_kind: Some(kind.to_owned()),
+            owner_name: Some(owner.to_owned()),
+            requests: Resources {
+                cpu_millis: share(self.machine.vcpus * 1_000),
+                memory_bytes: share(self.machine.gib << 30),
+                gpus: Some(0),
+            },
+            created_at: self.requested_at - TimeDelta::seconds(3),
+            ..Pod::default()
+        };
+        (0..count).map(pod).collect()
+    }
+
     /// Its Node, as it registers.
     pub fn node(&self) -> Snapshot {
         let resources = |percent: i64| Resources {
@@ -86,7 +150,8 @@ impl Life {
         let os_image = if self.pool.os == "windows" { "Windows Server 2019 Datacenter" } else { self.cluster.os_image };
         Snapshot {
             name: self.node_name(),
-            created_at: self.requested_at + self.boot * 2 / 3,
+            created_at: self.requested_at
+                + self.boot.map_or(TimeDelta::seconds(30), |boot| TimeDelta::seconds(boot.num_seconds() * 2 / 3)),
             provider_id: self.provider_id(),
             labels: self.labels(),
             capacity: Some(resources(100)),

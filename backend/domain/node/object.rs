@@ -1,20 +1,34 @@
 //! All that was seen of one Kubernetes object. Stored as JSON, so a new field needs a default.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
 use crate::domain::{
-    classify::classify, cluster::Resource, ids::ObjectId, observation::Sighting, price::Shape, time::Time,
+    classify::classify,
+    cluster::Resource,
+    history::autoscaler,
+    ids::{ClusterId, ObjectId},
+    observation::Sighting,
+    price::Shape,
+    time::{self, Time},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     pub id: ObjectId,
     pub resource: Resource,
+    /// The claim that owns this Node.
+    pub owner: Option<ObjectId>,
     pub latest: Snapshot,
     version: u64,
     pub first_seen_at: Time,
+    /// Whether it was already there when first seen.
+    pub found_by_list: bool,
     changed_at: Time,
+    /// When each of its present taints was first seen.
+    taints_since: BTreeMap<String, Time>,
     /// When it first became ready. The condition's own time moves with every later flap.
     pub ready_at: Option<Time>,
     /// What it was billed as before, oldest first, each with the time at which that ended.
@@ -31,9 +45,12 @@ pub struct Gone {
 }
 
 impl Object {
-    pub fn new(id: ObjectId, sighting: &Sighting, snapshot: &Snapshot) -> Self {
+    pub fn new(cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> Self {
         let mut object = Self {
-            id,
+            id: cluster.object(&sighting.uid),
+            owner: None,
+            found_by_list: sighting.listed,
+            taints_since: BTreeMap::new(),
             resource: sighting.resource,
             latest: Snapshot::default(),
             version: 0,
@@ -43,12 +60,16 @@ impl Object {
             earlier_shapes: Vec::new(),
             gone: None,
         };
-        object.absorb(sighting, snapshot);
+        object.absorb(cluster, sighting, snapshot);
         object
     }
 
     /// Takes in a sighting, and says whether that changed anything. A repeat or a replay does not.
-    pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot) -> bool {
+    pub fn absorb(&mut self, cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> bool {
+        let before = Shape::from(classify(&self.latest));
+        // Taking a label off does not change the machine, and must not reprice its past.
+        let kept = before.knows_more_than(&classify(snapshot).into()).then(|| snapshot.filled_from(&self.latest));
+        let snapshot = kept.as_ref().unwrap_or(snapshot);
         // A lower version at a later time is no replay: etcd was restored from a backup.
         let replayed = sighting.version < self.version && sighting.at <= self.changed_at;
         let repeated = self.latest == *snapshot && self.gone.is_some() == sighting.deleted;
@@ -56,17 +77,46 @@ impl Object {
         if replayed || repeated || outdated {
             return false;
         }
-        let before = Shape::from(classify(&self.latest));
         if before.gave_way_to(&classify(snapshot).into()) {
             self.earlier_shapes.push((before, sighting.at));
         }
-        let ready_since = snapshot.holding("Ready").map(|ready| ready.since.unwrap_or(sighting.at));
+        self.owner = snapshot.owner_uid.as_ref().map(|uid| cluster.object(uid)).or(self.owner);
+        let since = |key: &String| (key.clone(), self.taints_since.get(key).copied().unwrap_or(sighting.at));
+        self.taints_since = snapshot.taints.iter().map(|taint| since(&taint.key)).collect();
+        let ready_since = snapshot
+            .holding("Initialized")
+            .or(snapshot.holding("Ready"))
+            .map(|ready| ready.since.unwrap_or(sighting.at));
         self.ready_at = self.ready_at.or(ready_since);
         self.latest = snapshot.clone();
         self.version = sighting.version;
         self.changed_at = sighting.at;
         self.gone = sighting.deleted.then_some(Gone { at: sighting.at, last_seen_at: sighting.at });
         true
+    }
+
+    pub fn is_claim(&self) -> bool {
+        self.resource != Resource::Nodes
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.resource {
+            Resource::NodeClaims => "NodeClaim",
+            Resource::Machines => "Machine",
+            _ => "Node",
+        }
+    }
+
+    /// Its provider id as it is compared. Azure varies the case.
+    pub fn provider_key(&self) -> Option<String> {
+        self.latest.provider_id.as_ref().map(|id| id.to_lowercase())
+    }
+
+    /// When it got a taint that it has now. The autoscaler writes that time into the value.
+    pub fn tainted_at(&self, key: &str) -> Option<Time> {
+        let value = self.latest.taint(key)?.value.as_ref().filter(|_| key == autoscaler::REMOVAL_TAINT);
+        let stated = value.and_then(|seconds| time::plausible(Time::from_timestamp(seconds.parse().ok()?, 0)?));
+        stated.or(self.taints_since.get(key).copied())
     }
 
     /// Notes that a list made `at` lacked the object, whose watch had been sound up to `watched_until`.

@@ -1,4 +1,4 @@
-//! One look at a Node. Stored as JSON, so a new field needs a default.
+//! One look at a Node or a claim. Stored as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
 
@@ -24,6 +24,20 @@ pub struct Snapshot {
     pub capacity: Option<Resources>,
     pub allocatable: Option<Resources>,
     pub system: System,
+    /// The UID of the claim that owns a Node.
+    pub owner_uid: Option<String>,
+    pub claim: Option<Claim>,
+}
+
+/// What only a NodeClaim or Machine has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Claim {
+    pub node_name: Option<String>,
+    pub image_id: Option<String>,
+    pub expire_after: Option<String>,
+    /// The labels for which its requirements allow one value only.
+    pub required: BTreeMap<String, String>,
 }
 
 /// A Kubernetes taint.
@@ -63,6 +77,22 @@ pub struct System {
 }
 
 impl Snapshot {
+    /// This look, with what it lacks taken from another look at the same machine.
+    pub fn filled_from(&self, other: &Self) -> Self {
+        let both = |own: &BTreeMap<String, String>, other: &BTreeMap<String, String>| {
+            other.clone().into_iter().chain(own.clone()).collect()
+        };
+        Self {
+            provider_id: self.provider_id.as_ref().or(other.provider_id.as_ref()).cloned(),
+            labels: both(&self.labels, &other.labels),
+            annotations: both(&self.annotations, &other.annotations),
+            capacity: self.capacity.or(other.capacity),
+            allocatable: self.allocatable.or(other.allocatable),
+            claim: self.claim.as_ref().or(other.claim.as_ref()).cloned(),
+            ..self.clone()
+        }
+    }
+
     /// A label's value, unless it is empty.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str).filter(|value| !value.is_empty())
@@ -96,19 +126,5 @@ impl Snapshot {
     /// The condition of this type, if it is true.
     pub fn holding(&self, condition: &str) -> Option<&Condition> {
         self.conditions.get(condition).filter(|condition| condition.holds == Some(true))
-    }
-}
-
-/// A Node for tests, made at 10:00.
-#[cfg(test)]
-impl Snapshot {
-    pub fn example(name: &str, provider_id: &str, labels: &[(&str, &str)]) -> Self {
-        Self {
-            name: name.to_owned(),
-            created_at: crate::domain::time::at("10:00"),
-            provider_id: (!provider_id.is_empty()).then(|| provider_id.to_owned()),
-            labels: labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
-            ..Self::default()
-        }
     }
 }

@@ -10,6 +10,10 @@ use super::Taint;
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
     cost::{CostLine, PriceBasis},
+    history::{
+        Cause, EndKind, StartKind,
+        view::{Moment, WaitingPod},
+    },
     ids::{ClusterId, NodeId, PoolId},
     money::{Amounts, Money},
     price::InstanceType,
@@ -25,27 +29,66 @@ vocabulary! {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+vocabulary! {
+    /// The steps of a node's life. Only Karpenter's claims show the first two.
+    Phase {
+        Requested = "requested", "Requested";
+        Launched = "launched", "Launched";
+        Registered = "registered", "Registered";
+        Ready = "ready", "Ready";
+        Draining = "draining", "Draining";
+        Gone = "gone", "Gone";
+    }
+}
+
+vocabulary! {
+    /// `stuck`: not ready 10 minutes after it was requested. `orphan`: one of its Node and claim is gone, and the other stays.
+    Trouble {
+        Stuck = "stuck", "Stuck";
+        Orphan = "orphan", "Orphan";
+    }
+}
+
+vocabulary! {
+    /// What of a node must lie between `from` and `to`: any part of its life, its start, or its end.
+    Span {
+        Life = "life", "Alive";
+        Start = "start", "Launched";
+        End = "end", "Removed";
+    }
+}
+
+vocabulary! {
+    /// Latest first, by start, or by end for the nodes that have one.
+    Order {
+        Started = "started", "Newest first";
+        Changed = "changed", "Latest change first";
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct NodeFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
     /// A pool's id, or a name, which matches in every cluster.
     pub pool: Option<String>,
-    /// `live` by default; `all` when a time is given.
+    /// `live` by default; `all` when a time or an end cause is given.
     pub state: Option<NodeState>,
     /// The fleet as it was at this instant, with the prices of then.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]
     pub at: Option<DateTime<Utc>>,
-    /// Nodes that existed at or after this time.
+    /// The start of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub from: Option<DateTime<Utc>>,
-    /// Nodes that started before this time.
+    /// The end of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub to: Option<DateTime<Utc>>,
+    /// `life` by default.
+    pub during: Option<Span>,
     /// Part of a node's name, claim name, instance id or instance type.
     pub q: Option<String>,
     pub provisioner: Option<Provisioner>,
@@ -57,11 +100,17 @@ pub struct NodeFilter {
     pub capacity_type: Option<CapacityType>,
     /// `false` lists the nodes that have no price.
     pub priced: Option<bool>,
+    pub image: Option<String>,
+    pub start_cause: Option<StartKind>,
+    pub end_cause: Option<EndKind>,
+    pub trouble: Option<Trouble>,
+    /// `started` by default.
+    pub order: Option<Order>,
 }
 
 impl NodeFilter {
     pub fn state(&self) -> NodeState {
-        let timed = self.at.or(self.from).or(self.to).is_some();
+        let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_some();
         self.state.unwrap_or(if timed { NodeState::All } else { NodeState::Live })
     }
 }
@@ -98,12 +147,30 @@ pub struct Node {
     pub image: Option<String>,
     /// Whether its Node was ready when last seen. False once it has ended.
     pub ready: bool,
+    /// When it was first known to run, or else to be requested.
     pub started_at: DateTime<Utc>,
+    pub requested_at: Option<DateTime<Utc>>,
+    pub launched_at: Option<DateTime<Utc>>,
+    pub registered_at: Option<DateTime<Utc>>,
     /// When it first became ready.
     pub ready_at: Option<DateTime<Utc>>,
+    pub draining_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     /// When it was last seen, if it went while its cluster was not being watched.
     pub ended_after: Option<DateTime<Utc>>,
+    /// From its request, or from its registration where no request is seen.
+    pub seconds_to_ready: Option<i64>,
+    pub start_cause: Cause<StartKind>,
+    /// Null until it has ended.
+    pub end_cause: Option<Cause<EndKind>>,
+    /// The nodes that it was launched to replace. Inferred from cause and time.
+    #[schema(value_type = Vec<NodeLink>)]
+    pub replaces: NodeLinks,
+    /// The node that was launched to replace it. Inferred likewise.
+    pub replaced_by: Option<NodeLink>,
+    pub trouble: Option<Trouble>,
+    /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or it is too new to say.
+    pub never_used: Option<bool>,
     /// Compute only: now, at `at`, or when it ended.
     pub price_per_hour: Option<Money>,
     pub price_basis: Option<PriceBasis>,
@@ -118,7 +185,34 @@ pub struct Node {
     pub unpriced_seconds: i64,
 }
 
+/// Another node.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NodeLink {
+    pub id: NodeId,
+    /// Its claim's name, or else its own.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeLinks(pub Vec<NodeLink>);
+
 impl Node {
+    /// The phases that it is known to have entered, with their times.
+    pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
+        let times =
+            [self.requested_at, self.launched_at, self.registered_at, self.ready_at, self.draining_at, self.ended_at];
+        Phase::ALL.iter().zip(times).filter_map(|(phase, at)| Some((*phase, at?))).collect()
+    }
+
+    pub fn was_launched(&self) -> bool {
+        self.launched_at.or(self.registered_at).is_some()
+    }
+
+    /// Its claim's name where it has one, since that shows its pool.
+    pub fn short_name(&self) -> &str {
+        self.claim_name.as_ref().unwrap_or(&self.name)
+    }
+
     /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.
     pub fn cost_is_partial(&self) -> bool {
         self.unpriced_seconds > 0 || self.ended_after.is_some() || self.cost.is_none() && self.costs.0.is_empty()
@@ -140,5 +234,8 @@ pub struct NodeDetail {
     pub taints: Vec<Taint>,
     /// What the cloud says about its instance type.
     pub instance_type_facts: Option<InstanceType>,
+    /// The pods that it was launched for. A burst of them is not listed whole.
+    pub launched_for: Vec<WaitingPod>,
+    pub timeline: Vec<Moment>,
     pub cost_lines: Vec<CostLine>,
 }

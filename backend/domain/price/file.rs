@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
-use super::{InstanceType, OTHER_CLOUD, Price, PriceKind, type_key};
+use super::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceKind, type_key};
 use crate::domain::{
     classify::{CapacityType, Cloud},
     invalid::Invalid,
@@ -18,15 +18,15 @@ const MAX_RATE: i64 = 1_000_000_000;
 
 const PRICES: Layout = Layout {
     required: &["cloud", "region", "instance_type", "os", "capacity_type", "price_per_hour", "currency", "as_of"],
-    optional: &["zone", "kind"],
-    aliases: &[("valid_from", "as_of")],
+    optional: &["zone", "kind", "valid_to"],
+    aliases: &[("valid_from", "as_of"), ("availability_zone", "zone"), ("az", "zone")],
     decimals: &["price_per_hour"],
 };
 
 const INSTANCE_TYPES: Layout = Layout {
     required: &["instance_type", "vcpus", "memory_mib"],
     optional: &["cloud", "arch", "gpus"],
-    aliases: &[("slug", "instance_type")],
+    aliases: &[("slug", "instance_type"), ("architecture", "arch"), ("gpu", "gpus"), ("gpu_count", "gpus")],
     decimals: &["vcpus"],
 };
 
@@ -51,25 +51,42 @@ pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Inva
 }
 
 fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
-    let lower = |column: &str| Ok(row.text(column)?.to_lowercase());
+    let valid_from = row.parse("as_of", time::parse_cell)?;
+    let valid_to = row.filled("valid_to", |column| row.parse(column, time::parse_cell))?;
+    if valid_to.is_some_and(|to| to <= valid_from) {
+        return Err(Invalid::field("valid_to", "must be after as_of"));
+    }
     Ok(Price {
         kind: row.filled("kind", |column| row.parse(column, |kind| kind.to_lowercase().parse()))?.unwrap_or(kind),
         cloud: row.parse("cloud", cloud)?,
-        region: lower("region")?,
-        zone: row.filled("zone", lower)?,
+        region: row
+            .parse("region", |region| if region == ANY_REGION { Ok(region.to_owned()) } else { place(region) })?,
+        zone: row.filled("zone", |column| row.parse(column, place))?,
         instance_type: row.text("instance_type")?.to_owned(),
         os: row.parse("os", |os| match os.to_lowercase() {
             os if os == "linux" || os == "windows" => Ok(os),
             _ => Err(format!("{os:?} is not one of linux, windows")),
         })?,
-        capacity_type: row
-            .parse("capacity_type", |word| CapacityType::from_label(word).map_or_else(|| word.parse(), Ok))?,
+        capacity_type: row.parse("capacity_type", capacity_type)?,
         price_per_hour: rate(row.decimal("price_per_hour")?)
             .map_err(|fault| Invalid::field("price_per_hour", fault))?,
         currency: row.parse("currency", currency)?,
-        valid_from: row.parse("as_of", time::parse_cell)?,
-        valid_to: None,
+        valid_from,
+        valid_to,
     })
+}
+
+/// A region or zone, which must be able to equal a node's label.
+fn place(code: &str) -> Result<String, String> {
+    let is_code = code.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    is_code
+        .then(|| code.to_lowercase())
+        .ok_or_else(|| format!("{code:?} is not a code as nodes' labels have it, such as us-east-1"))
+}
+
+fn capacity_type(word: &str) -> Result<CapacityType, String> {
+    // A block's label reads as `reserved`, but its price must not be given to ordinary reservations.
+    CapacityType::from_label(word).filter(|_| !word.to_lowercase().contains("block")).map_or_else(|| word.parse(), Ok)
 }
 
 /// Checks an hourly rate.
@@ -126,6 +143,8 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
     if vcpus <= Decimal::ZERO {
         return Err(Invalid::field("vcpus", "must be above zero"));
     }
+    let memory_mib = Some(row.whole("memory_mib")?).filter(|mib| *mib > 0);
+    memory_mib.ok_or_else(|| Invalid::field("memory_mib", "must be above zero"))?;
     let cloud = row.filled("cloud", |column| row.parse(column, cloud))?.or(default_cloud.map(str::to_owned));
     Ok(InstanceType {
         cloud: cloud.ok_or_else(|| {
@@ -133,7 +152,7 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
         })?,
         name: row.text("instance_type")?.to_owned(),
         vcpus: Some(vcpus),
-        memory_mib: Some(row.whole("memory_mib")?),
+        memory_mib,
         arch: row.filled("arch", |column| row.text(column).map(kubernetes_arch))?,
         gpus: row.filled("gpus", |column| row.whole(column))?,
     })
@@ -195,6 +214,8 @@ mod tests {
             (ROW.replace("0.096", "0.00000000015"), "line 4, price_per_hour: 0.00000000015 has more than 10"),
             (ROW.replace("2026-03-01", "03/01/2026"), "line 4, as_of: \"03/01/2026\" could be"),
             (ROW.replace("aws", "amazon"), "line 4, cloud: \"amazon\" is not one of aws"),
+            (ROW.replace("on-demand", "capacity-block"), "line 4, capacity_type:"),
+            (ROW.replace("us-east-1", "US East (Ohio)"), "line 4, region:"),
             (ROW.replace("USD", "$"), "line 4, currency:"),
             (ROW.replace("m5.large", ""), "line 4, instance_type: is empty"),
         ] {
@@ -203,6 +224,14 @@ mod tests {
         }
         assert!(
             read(HEADER.replace(",currency", "")).unwrap_err()[0].starts_with("line 1, currency: the header lacks")
+        );
+        assert!(
+            read(format!("{HEADER},note\n{ROW},\"agreed\n{ROW},\n")).unwrap_err()[0]
+                .starts_with("line 2: a quote is left open")
+        );
+        assert!(
+            read(format!("{HEADER}\n{ROW}").replace(',', ";").replace("0.096", "1.234")).unwrap_err()[0]
+                .contains("or thousands")
         );
         assert!(read(HEADER).unwrap_err()[0].contains("no rows"));
     }

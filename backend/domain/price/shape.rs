@@ -53,6 +53,20 @@ impl Shape {
         differs(&self.capacity_type, &next.capacity_type) || differs(&self.instance_type, &next.instance_type)
     }
 
+    /// Whether `next` no longer says something that the price depends on.
+    pub fn knows_more_than(&self, next: &Self) -> bool {
+        let known = |shape: &Self| {
+            [
+                shape.region.is_some(),
+                shape.zone.is_some(),
+                shape.instance_type.is_some(),
+                shape.os.is_some(),
+                shape.capacity_type.is_some(),
+            ]
+        };
+        known(self).into_iter().zip(known(next)).any(|(before, after)| before && !after)
+    }
+
     pub fn type_key(&self) -> Option<String> {
         self.instance_type.as_deref().map(type_key)
     }

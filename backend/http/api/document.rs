@@ -12,7 +12,12 @@ use utoipa::{
 
 use super::list::Format;
 use crate::{
-    domain::{classify::Provisioner, node::NodeState, price::PriceKind},
+    domain::{
+        classify::Provisioner,
+        history::view::{Dimension, Step},
+        node::{NodeState, Order, Span},
+        price::PriceKind,
+    },
     http::problem::{self, Problem},
 };
 
@@ -24,7 +29,7 @@ use crate::{
             string, and an unknown value is null. A time in a query may also be a date, epoch milliseconds or `now-7d`.",
     ),
     security(("token" = [])),
-    components(schemas(Problem, Format, NodeState, PriceKind, Provisioner)),
+    components(schemas(Problem, Dimension, Format, NodeState, Order, Span, Step, PriceKind, Provisioner)),
 )]
 struct Base;
 

@@ -19,7 +19,10 @@ use crate::{
 const EXPORT: Export = Export {
     name: "nodes",
     columns: "id name claim_name cluster pool cluster_id pool_id provisioner cloud region zone instance_type instance_id \
-        capacity_type os arch gpus cpu_millis memory_bytes kubelet_version image started_at ready_at ended_at ended_after \
+        capacity_type os arch gpus cpu_millis memory_bytes kubelet_version image \
+        started_at requested_at launched_at registered_at ready_at draining_at ended_at ended_after seconds_to_ready \
+        start_cause.kind start_cause.certainty start_cause.summary end_cause.kind end_cause.certainty end_cause.summary \
+        replaced_by.id trouble never_used \
         price_per_hour price_basis unpriced_reason currency cost costs unpriced_seconds",
 };
 

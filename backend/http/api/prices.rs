@@ -29,7 +29,7 @@ use crate::{
 
 const PRICES: Export = Export {
     name: "prices",
-    columns: "cloud region zone instance_type os capacity_type price_per_hour currency valid_from kind source",
+    columns: "cloud region zone instance_type os capacity_type price_per_hour currency valid_from valid_to kind source",
 };
 const SOURCES: Export = Export { name: "price-sources", columns: "id name imported_by prices created_at" };
 const TYPES: Export = Export { name: "instance-types", columns: "cloud instance_type vcpus memory_mib arch gpus" };

@@ -9,6 +9,8 @@ pub struct Series {
     pub name: String,
     /// A class of the stylesheet.
     pub tone: &'static str,
+    /// A symbol of the sprite, drawn on the bars that have room for it.
+    pub mark: Option<&'static str>,
     /// One for each column. A negative one is drawn below the axis.
     pub points: Vec<Point>,
 }
@@ -25,10 +27,20 @@ pub struct BarChart {
     pub height: f64,
     pub columns: Vec<String>,
     pub series: Vec<Series>,
+    pub bands: Vec<Band>,
+    /// The finest that the axis may be divided.
+    pub least_step: f64,
     /// Whether the last column is still filling.
     pub partial: bool,
     /// Writes a value of the axis.
     pub tick: Box<dyn Fn(f64) -> String + Send>,
+}
+
+/// A hatched stretch of the x axis.
+pub struct Band {
+    pub x: f64,
+    pub width: f64,
+    pub title: String,
 }
 
 pub struct Bar<'a> {
@@ -58,7 +70,7 @@ impl BarChart {
             (0..self.columns.len()).map(stack).fold(0.0, f64::max)
         };
         let (above, below) = (extreme(1.0), extreme(-1.0));
-        let rough = if above + below > 0.0 { (above + below) / 4.0 } else { 1.0 };
+        let rough = if above + below > 0.0 { ((above + below) / 5.0).max(self.least_step) } else { 1.0 };
         let magnitude = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .map(|factor| factor * magnitude)

@@ -4,9 +4,12 @@ mod chart;
 mod chrome;
 mod clusters;
 mod form;
+mod history;
 mod link;
+mod marks;
 mod nodes;
 mod overview;
+mod period;
 mod pools;
 mod search;
 mod settings;
@@ -35,6 +38,7 @@ pub fn router(app: &App) -> Router<App> {
         clusters::routes(),
         pools::routes(),
         nodes::routes(),
+        history::routes(),
         search::routes(),
         settings::routes(),
     ];

@@ -2,13 +2,15 @@
 
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
+use chrono::TimeDelta;
 
-use super::{chrome::Chrome, link::Link, render, show};
+use super::{chrome::Chrome, link::Link, marks::Marked, render, show};
 use crate::{
     domain::{
         classify::CapacityType,
-        node::{Node, NodeDetail, NodeFilter, NodeState},
+        node::{Node, NodeDetail, NodeFilter, NodeState, Phase},
         page::Page,
+        time::Time,
     },
     http::extract::{Query, Segment},
     service::{App, Result},
@@ -51,6 +53,27 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
 }
 
 impl DetailPage<'_> {
+    /// Each phase with its start and how long it lasted.
+    fn phases(&self) -> Vec<(Phase, Time, String)> {
+        let phases = self.node.phases();
+        let length = |index: usize, at: &Time| match (phases.get(index + 1), self.node.ended_after) {
+            (Some((Phase::Gone, _)), Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
+            (Some((_, next)), _) => show::between(at, next),
+            (None, _) if self.node.ended_at.is_none() => format!("{} so far", show::between(at, &self.chrome.now)),
+            (None, _) => String::new(),
+        };
+        phases.iter().enumerate().map(|(index, (phase, at))| (*phase, *at, length(index, at))).collect()
+    }
+
+    /// Its pool's history around its life.
+    fn in_history(&self) -> Link {
+        let (node, margin) = (self.node, TimeDelta::hours(1));
+        let link =
+            Link::to("/history").with("cluster", &node.cluster).with("pool", node.pool.as_deref().unwrap_or_default());
+        let to = node.ended_at.map(|at| at + margin).filter(|to| *to < self.chrome.now).map(|to| show::stamp(&to));
+        link.with("from", show::stamp(&(node.started_at - margin))).with("to", to.unwrap_or_default())
+    }
+
     /// The cloud's nominal size where that is known, else what the Node reports.
     fn size(&self) -> String {
         let facts = self.detail.instance_type_facts.as_ref();

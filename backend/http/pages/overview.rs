@@ -23,11 +23,13 @@ use crate::{
         attention::Severity,
         cluster::Cluster,
         cost::DailyCost,
+        history::view::Percentiles,
         ids::ClusterId,
         money::{Amounts, Money},
+        node::NodeFilter,
         time::{self, Range, Time},
     },
-    service::{App, Result, fleet::Overview},
+    service::{App, Result, fleet::Overview, history::range},
 };
 
 const DAYS: i64 = 30;
@@ -44,6 +46,8 @@ struct OverviewPage {
     overview: Overview,
     costs: Costs,
     chart: Option<BarChart>,
+    /// Over the days of the chart.
+    time_to_ready: Percentiles,
 }
 
 /// Daily costs since the start of the month or of the chart, whichever is earlier.
@@ -60,9 +64,12 @@ async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     }
     let days: Vec<_> = (0..DAYS).rev().map(|back| time::start_of_day(chrome.now) - TimeDelta::days(back)).collect();
     let month = time::start_of_month(chrome.now);
+    let launches =
+        app.launch_stats(&NodeFilter::default(), range(Some(days[0]), None, TimeDelta::zero())?, None).await?;
+    let time_to_ready = launches.first().map(|all| all.time_to_ready).unwrap_or_default();
     let costs =
         Costs { daily: app.daily_costs(Range { from: days[0].min(month), to: chrome.now }).await?, month, days };
-    render(&OverviewPage { chart: costs.chart(&app.clusters().await?), chrome, overview, costs }, None)
+    render(&OverviewPage { chart: costs.chart(&app.clusters().await?), chrome, overview, costs, time_to_ready }, None)
 }
 
 impl Costs {
@@ -128,7 +135,7 @@ impl Costs {
                     .with("to", (*day + TimeDelta::days(1)).date_naive())
                     .to_string(),
             });
-            Series { name, tone, points: points.collect() }
+            Series { name, tone, mark: None, points: points.collect() }
         });
         let sign = if currency == "USD" { "$" } else { "" };
         Some(BarChart {
@@ -136,6 +143,8 @@ impl Costs {
             height: 264.0,
             columns: self.days.iter().map(show::day).collect(),
             series: series.collect(),
+            bands: Vec::new(),
+            least_step: 0.0,
             partial: true,
             tick: Box::new(move |value| format!("{sign}{}", chart::short(value))),
         })

@@ -11,8 +11,9 @@ use axum::{
 use super::{chrome::Chrome, link::Link, render, show};
 use crate::{
     domain::{
+        history::view::{FeedEvent, FeedFilter},
         node::{Node, NodeFilter, NodeState},
-        page::Page,
+        page::{Page, PageRequest},
     },
     service::{App, Result},
 };
@@ -26,6 +27,8 @@ pub fn routes() -> Router<App> {
 struct SearchPage {
     chrome: Chrome,
     nodes: Page<Node>,
+    /// When no node matches: events that do, such as those of a pod.
+    events: Vec<FeedEvent>,
     /// The names and addresses of clusters and pools.
     places: Vec<(String, String)>,
 }
@@ -37,6 +40,13 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     }
     let filter = NodeFilter { q: Some(words.clone()), state: Some(NodeState::All), ..NodeFilter::default() };
     let nodes = app.nodes(&filter, &chrome.page()).await?;
+    let mut events = Vec::new();
+    if nodes.items.is_empty() {
+        events = app
+            .events(&FeedFilter { q: Some(words.clone()), ..FeedFilter::default() }, &PageRequest::first(20))
+            .await?
+            .items;
+    }
     let (clusters, pools) = app.names(None).await?;
     let named = |kind: &str, names: Vec<String>| -> Vec<_> {
         let found = names.into_iter().filter(|name| name.to_lowercase().contains(&words)).take(10);
@@ -46,5 +56,5 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     if let ([only], [], None) = (nodes.items.as_slice(), places.as_slice(), chrome.page().cursor) {
         return Ok(Redirect::to(&format!("/nodes/{}", only.id)).into_response());
     }
-    render(&SearchPage { chrome, nodes, places }, None)
+    render(&SearchPage { chrome, nodes, events, places }, None)
 }

@@ -9,6 +9,7 @@ pub use crate::domain::text::count;
 use crate::domain::{
     classify::Cloud,
     money::{Amounts, Money},
+    node::Node,
     pool::Tally,
     time::{self, Time},
 };
@@ -132,6 +133,15 @@ pub fn duration(seconds: impl Borrow<i64>) -> String {
 
 pub fn between(from: &Time, to: &Time) -> String {
     duration((*to - from).num_seconds())
+}
+
+/// Stands in for a time to ready that is not known.
+pub fn unready(node: &Node) -> &'static str {
+    match (node.ready_at, node.ended_at) {
+        (Some(_), _) => UNKNOWN,
+        (None, Some(_)) => "Never",
+        (None, None) => "Not yet",
+    }
 }
 
 pub fn hours(seconds: impl Borrow<i64>) -> String {

@@ -16,7 +16,7 @@ use crate::{
     domain::{cluster::Source, ids::ClusterId, observation::Observation, time},
     service::{
         App, Error, Result,
-        clusters::{already_connected, with_uid},
+        clusters::{already_connected, recognise},
     },
     store::{self, Conn, clusters::Access, leases::Lease},
 };
@@ -69,31 +69,36 @@ async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, St
         _ => Credentials::Context { file: app.config.kubeconfig.clone(), context: access.context.clone().unwrap_or_default() },
     };
     let session = Session::open(&credentials).await?;
-    if let Some(uid) = session.uid() {
-        bind(app, lease, access, uid).await.map_err(Error::with_causes)?;
-    }
+    bind(app, lease, access, &session).await.map_err(Error::with_causes)?;
     Ok(session)
 }
 
 /// Binds a cluster to its UID at first contact, and holds it to that from then on.
-async fn bind(app: &App, lease: Lease, access: &Access, uid: &str) -> Result<()> {
+async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Result<()> {
     let mut tx = app.db.begin().await?;
     store::clusters::lock(&mut tx).await?;
     let held = store::leases::renew(&mut tx, lease).await?;
     let cluster = store::clusters::list(&mut tx).await?.into_iter().find(|cluster| held && cluster.id == lease.cluster);
     let cluster = cluster.ok_or_else(|| Error::Conflict("Its collector is being restarted.".to_owned()))?;
-    let outcome = match (cluster.uid.as_deref(), with_uid(&mut tx, Some(uid)).await?) {
-        (Some(bound), _) if bound != uid => {
+    let known = recognise(&mut tx, session.uid(), &session.node_uids).await?;
+    let outcome = match (cluster.uid.as_deref(), session.uid(), known) {
+        (Some(bound), Some(uid), _) if bound != uid => {
             store::clusters::set_uid(&mut tx, cluster.id, bound, Some(uid)).await?;
             let problem = "Another cluster now answers at its address: the UID of kube-system has changed. Collection has \
                 stopped. If it was rebuilt, an admin can accept the new UID; if not, mend the kubeconfig or archive it.";
             Err(Error::Conflict(problem.to_owned()))
         }
-        (None, Some(same)) => {
+        (.., Some(same)) if same.id != cluster.id => {
             hand_over(app, &mut tx, lease, access, same.id).await?;
             Err(already_connected(&same))
         }
-        _ => Ok(store::clusters::set_uid(&mut tx, cluster.id, uid, None).await?),
+        (_, Some(uid), _) => Ok(store::clusters::set_uid(&mut tx, cluster.id, uid, None).await?),
+        (Some(_), None, None) if !session.node_uids.is_empty() => {
+            let problem = "It has none of the Nodes that were recorded, and its identity cannot be checked. \
+                Allow reading the namespace kube-system, as deploy/rbac.yaml does.";
+            Err(Error::Conflict(problem.to_owned()))
+        }
+        (_, None, _) => Ok(()),
     };
     tx.commit().await?;
     outcome

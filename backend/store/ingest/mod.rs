@@ -1,18 +1,30 @@
 //! Writing what collectors observe. A batch is one transaction under the cluster's lease,
 //! and writing it twice changes nothing.
 
+mod derive;
+mod events;
+mod failures;
 mod objects;
+mod pods;
 mod pools;
 mod records;
+mod replacements;
+#[cfg(test)]
+mod tests;
 pub(super) mod watches;
 
-use self::objects::Objects;
+use self::{events::Events, objects::Objects, pods::Pods};
 use super::{
-    Db, Result,
+    Conn, Db, Result,
     leases::{self, Lease},
     prices,
 };
-use crate::domain::observation::{Content, Observation};
+use crate::domain::{
+    cluster::Resource,
+    ids::{ClusterId, ObjectId},
+    observation::{Content, Observation, Sighting},
+    time::Time,
+};
 
 #[derive(Debug, PartialEq, Eq)]
 #[must_use]
@@ -22,39 +34,87 @@ pub enum Outcome {
     LeaseLost,
 }
 
-pub async fn write(db: &Db, lease: Lease, batch: &[Observation]) -> Result<Outcome> {
+pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Result<Outcome> {
     let cluster = lease.cluster;
     let mut tx = db.begin().await?;
     if !leases::renew(&mut tx, lease).await? {
         return Ok(Outcome::LeaseLost);
     }
-    let mut objects = Objects::load(&mut tx, cluster, batch).await?;
-    for observation in batch {
+    let objects = Objects::load(&mut tx, cluster, observations).await?;
+    let mut batch = Batch { cluster, objects, events: Events::default(), pods: Pods::default(), touched: Vec::new() };
+    for observation in observations {
         match observation {
-            Observation::Connected { version, resources } => {
-                watches::connect(&mut tx, cluster, version.as_deref(), resources).await?;
+            Observation::Connected { version, resources, at } => {
+                watches::connect(&mut tx, cluster, version.as_deref(), resources, *at).await?
             }
             Observation::Unreachable { problem, at } => watches::disconnect(&mut tx, cluster, problem, *at).await?,
             Observation::Alive { at } => watches::advance(&mut tx, cluster, *at).await?,
             Observation::Interrupted { resource, state, detail } => {
                 watches::interrupt(&mut tx, cluster, *resource, *state, detail.as_deref()).await?;
             }
-            Observation::Listed { resource, present, at } => {
-                let watched_until = watches::resume(&mut tx, cluster, *resource, *at).await?;
-                objects.end_absent(&mut tx, *resource, present, watched_until, *at).await?;
-                pools::withdraw_absent(&mut tx, cluster, *resource, present).await?;
-            }
-            Observation::Object(sighting) => match &sighting.content {
-                Content::Node(snapshot) => objects.absorb(sighting, snapshot),
-                Content::Pool(pool) => pools::declare(&mut tx, cluster, sighting, pool).await?,
-            },
+            Observation::Listed { resource, present, at } => batch.end_absent(&mut tx, *resource, present, *at).await?,
+            Observation::Object(sighting) => batch.add(&mut tx, sighting).await?,
         }
     }
-    let changed = objects.into_changed();
-    if !changed.is_empty() {
-        prices::hold_still(&mut tx).await?;
-        records::derive(&mut tx, cluster, changed).await?;
-    }
+    batch.store(&mut tx).await?;
     tx.commit().await?;
     Ok(Outcome::Written)
+}
+
+/// The many small things of a batch, gathered so that each kind takes few statements.
+struct Batch<'a> {
+    cluster: ClusterId,
+    objects: Objects,
+    events: Events<'a>,
+    pods: Pods<'a>,
+    /// The objects whose records must be derived again.
+    touched: Vec<ObjectId>,
+}
+
+impl<'a> Batch<'a> {
+    async fn add(&mut self, conn: &mut Conn, sighting: &'a Sighting) -> Result<()> {
+        match &sighting.content {
+            Content::Node(snapshot) => self.objects.absorb(sighting, snapshot),
+            Content::Event(event) => self.events.add(self.cluster.event(&sighting.uid), event),
+            Content::Pod(pod) => self.pods.add(self.cluster, sighting, pod),
+            Content::Pool(pool) => self.touched.extend(pools::declare(conn, self.cluster, sighting, pool).await?),
+            Content::Backoffs(backoffs) => {
+                failures::set_backoffs(conn, self.cluster, if sighting.deleted { &[] } else { backoffs }, sighting.at)
+                    .await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn end_absent(&mut self, conn: &mut Conn, resource: Resource, present: &[String], at: Time) -> Result<()> {
+        let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
+        match resource {
+            Resource::Nodes | Resource::NodeClaims | Resource::Machines => {
+                self.objects.end_absent(conn, resource, present, watched_until, at).await
+            }
+            Resource::NodePools | Resource::Provisioners => {
+                pools::withdraw_absent(conn, self.cluster, resource, present).await
+            }
+            Resource::Pods => self.pods.end_absent(conn, self.cluster, present, watched_until.unwrap_or(at)).await,
+            Resource::AutoscalerStatus if present.is_empty() => {
+                failures::set_backoffs(conn, self.cluster, &[], at).await
+            }
+            Resource::AutoscalerStatus | Resource::Events | Resource::Identity => Ok(()),
+        }
+    }
+
+    async fn store(self, conn: &mut Conn) -> Result<()> {
+        let Self { cluster, objects, events, pods, mut touched } = self;
+        objects.store(conn).await?;
+        touched.extend(objects.changed().map(|object| object.id));
+        let came_or_went = objects.came_or_went();
+        touched.extend(events.store(conn, cluster, &came_or_went).await?);
+        failures::store(conn, cluster, events.failures().map(|(id, failure)| (id, None, failure))).await?;
+        pods.store(conn, cluster, &came_or_went).await?;
+        if touched.is_empty() {
+            return Ok(());
+        }
+        prices::hold_still(conn).await?;
+        derive::records(conn, cluster, touched, objects.into_loaded()).await
+    }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
+use serde_json::{Value, json};
+
 use crate::{
     domain::{
         cluster::Resource,
@@ -17,6 +19,8 @@ pub struct Objects {
     cluster: ClusterId,
     loaded: HashMap<ObjectId, Object>,
     changed: HashSet<ObjectId>,
+    /// Those that were stored as present before this batch.
+    were_present: HashSet<ObjectId>,
 }
 
 impl Objects {
@@ -29,16 +33,17 @@ impl Objects {
         });
         let ids: Vec<_> = sighted.collect();
         let stored = sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &ids).fetch_all(conn).await?;
+        let were_present = stored.iter().filter(|object| object.gone.is_none()).map(|object| object.id).collect();
         let loaded = stored.into_iter().map(|object| (object.id, object)).collect();
-        Ok(Self { cluster, loaded, changed: HashSet::new() })
+        Ok(Self { cluster, loaded, changed: HashSet::new(), were_present })
     }
 
     pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot) {
         let id = self.cluster.object(&sighting.uid);
         let changed = match self.loaded.entry(id) {
-            Entry::Occupied(mut known) => known.get_mut().absorb(sighting, snapshot),
+            Entry::Occupied(mut known) => known.get_mut().absorb(self.cluster, sighting, snapshot),
             Entry::Vacant(place) => {
-                place.insert(Object::new(id, sighting, snapshot));
+                place.insert(Object::new(self.cluster, sighting, snapshot));
                 true
             }
         };
@@ -80,7 +85,47 @@ impl Objects {
         Ok(())
     }
 
-    pub fn into_changed(self) -> Vec<Object> {
-        self.loaded.into_values().filter(|object| self.changed.contains(&object.id)).collect()
+    pub fn changed(&self) -> impl Iterator<Item = &Object> {
+        self.changed.iter().filter_map(|id| self.loaded.get(id))
+    }
+
+    /// The names of the objects that appeared or disappeared.
+    pub fn came_or_went(&self) -> Vec<&str> {
+        let moved = self.changed().filter(|object| object.gone.is_some() || !self.were_present.contains(&object.id));
+        moved.map(|object| object.latest.name.as_str()).collect()
+    }
+
+    pub async fn store(&self, conn: &mut Conn) -> Result<()> {
+        if self.changed.is_empty() {
+            return Ok(());
+        }
+        let rows = self.changed().map(|object| {
+            json!({
+                "id": object.id,
+                "cluster_id": self.cluster,
+                "node_id": object.id,
+                "resource": object.resource,
+                "name": object.latest.name,
+                "provider_id": object.provider_key(),
+                "claim_id": object.owner,
+                "created_at": object.latest.created_at,
+                "gone_at": object.gone.map(|gone| gone.at),
+                "used": false,
+                "body": object,
+            })
+        });
+        sqlx::query!(
+            "INSERT INTO objects SELECT * FROM jsonb_populate_recordset(NULL::objects, $1)
+             ON CONFLICT (id) DO UPDATE SET (provider_id, claim_id, gone_at, body)
+                 = (excluded.provider_id, excluded.claim_id, excluded.gone_at, excluded.body)",
+            Value::from_iter(rows),
+        )
+        .execute(conn)
+        .await
+        .map(drop)
+    }
+
+    pub fn into_loaded(self) -> HashMap<ObjectId, Object> {
+        self.loaded
     }
 }

@@ -1,4 +1,4 @@
-//! Storing changed objects, and all that follows from them.
+//! Storing derived records.
 
 use std::collections::BTreeSet;
 
@@ -8,62 +8,61 @@ use sqlx::types::Json;
 use crate::{
     domain::{
         cost::Billing,
-        ids::{ClusterId, NodeId, PoolId},
-        node::{Object, Record},
+        history::Account,
+        ids::{ClusterId, NodeId, ObjectId},
+        node::Record,
         price::Shape,
     },
-    store::{Conn, Result, cost_lines},
+    store::{Conn, Result},
 };
 
-pub async fn derive(conn: &mut Conn, cluster: ClusterId, changed: Vec<Object>) -> Result<()> {
-    store_objects(conn, cluster, &changed).await?;
-    let records: Vec<_> = changed.iter().map(Record::of).collect();
-    store_pools(conn, cluster, &records).await?;
-    store_markets(conn, &records).await?;
-    store_nodes(conn, cluster, &records).await?;
-    cost_lines::rewrite(conn, &records.iter().map(|record| (record.id, record.billing.as_ref())).collect::<Vec<_>>())
-        .await
-}
-
-async fn store_objects(conn: &mut Conn, cluster: ClusterId, objects: &[Object]) -> Result<()> {
-    let rows = objects.iter().map(|object| {
-        json!({
-            "id": object.id,
-            "cluster_id": cluster,
-            "node_id": NodeId::from(object.id),
-            "resource": object.resource,
-            "name": object.latest.name,
-            "provider_id": object.latest.provider_id,
-            "created_at": object.latest.created_at,
-            "gone_at": object.gone.map(|gone| gone.at),
-            "body": object,
-        })
+/// Replaces the records of these objects. `places` says which record each object now belongs to.
+pub async fn replace(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    places: &[(ObjectId, NodeId)],
+    derived: &[(Record, Account)],
+) -> Result<()> {
+    store_pools(conn, cluster, derived).await?;
+    store_markets(conn, derived).await?;
+    let (objects, nodes): (Vec<_>, Vec<_>) = places.iter().map(|(object, node)| (object.0, node.0)).unzip();
+    // A record has the id of one of its objects. All else that is derived from it goes with it.
+    sqlx::query!(
+        "WITH dropped AS (DELETE FROM nodes WHERE id = ANY($1))
+         UPDATE objects SET node_id = place.node FROM unnest($1::uuid[], $2::uuid[]) place (object, node)
+         WHERE id = place.object AND node_id <> place.node",
+        &objects,
+        &nodes,
+    )
+    .execute(&mut *conn)
+    .await?;
+    let citations = derived.iter().flat_map(|(record, account)| {
+        account.evidence().filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
     });
+    let (citing, cited): (Vec<_>, Vec<_>) = citations.unzip();
     sqlx::query!(
-        "INSERT INTO objects SELECT * FROM jsonb_populate_recordset(NULL::objects, $1)
-         ON CONFLICT (id) DO UPDATE SET (provider_id, claim_id, gone_at, body)
-             = (excluded.provider_id, excluded.claim_id, excluded.gone_at, excluded.body)",
-        Value::from_iter(rows),
+        "WITH stored AS (INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1))
+         INSERT INTO citations SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[])",
+        Value::from_iter(derived.iter().map(|(record, account)| row(cluster, record, account))),
+        &citing,
+        &cited,
     )
     .execute(conn)
     .await
     .map(drop)
 }
 
-fn pool_id(cluster: ClusterId, record: &Record) -> Option<PoolId> {
-    Some(cluster.pool(record.class.provisioner?, record.class.pool.as_deref()?))
-}
-
-async fn store_pools(conn: &mut Conn, cluster: ClusterId, records: &[Record]) -> Result<()> {
-    let pools: BTreeSet<_> = records
+async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Account)]) -> Result<()> {
+    let pools = derived
         .iter()
-        .filter_map(|record| Some((pool_id(cluster, record)?, record.class.provisioner, &record.class.pool)))
-        .collect();
-    let rows = pools.iter().map(
-        |(id, provisioner, name)| json!({"id": id, "cluster_id": cluster, "provisioner": provisioner, "name": name}),
-    );
+        .filter_map(|(record, _)| Some((record.pool_id(cluster)?, record.class.provisioner, &record.class.pool)));
+    let rows = BTreeSet::from_iter(pools)
+        .into_iter()
+        .map(|(id, provisioner, name)| json!({"id": id, "provisioner": provisioner, "name": name}));
     sqlx::query!(
-        "INSERT INTO pools SELECT * FROM jsonb_populate_recordset(NULL::pools, $1) ON CONFLICT DO NOTHING",
+        "INSERT INTO pools (id, cluster_id, provisioner, name)
+         SELECT id, $1, provisioner, name FROM jsonb_populate_recordset(NULL::pools, $2) ON CONFLICT DO NOTHING",
+        cluster.0,
         Value::from_iter(rows),
     )
     .execute(conn)
@@ -71,58 +70,70 @@ async fn store_pools(conn: &mut Conn, cluster: ClusterId, records: &[Record]) ->
     .map(drop)
 }
 
-async fn store_markets(conn: &mut Conn, records: &[Record]) -> Result<()> {
+async fn store_markets(conn: &mut Conn, derived: &[(Record, Account)]) -> Result<()> {
     // Sorted, so that two clusters which add the same markets cannot deadlock.
-    let markets: BTreeSet<_> =
-        records.iter().flat_map(|record| &record.billing).flat_map(Billing::shapes).filter_map(Shape::market).collect();
+    let markets: BTreeSet<_> = derived
+        .iter()
+        .flat_map(|(record, _)| &record.billing)
+        .flat_map(Billing::shapes)
+        .filter_map(Shape::market)
+        .collect();
     sqlx::query!(
         "INSERT INTO markets SELECT * FROM jsonb_populate_recordset(NULL::markets, $1) ON CONFLICT DO NOTHING",
-        Json(markets) as _,
+        Json(markets) as _
     )
     .execute(conn)
     .await
     .map(drop)
 }
 
-async fn store_nodes(conn: &mut Conn, cluster: ClusterId, records: &[Record]) -> Result<()> {
-    let rows = records.iter().map(|record| {
-        let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
-        let words =
-            [Some(&record.name), record.claim_name.as_ref(), class.instance_id.as_ref(), class.instance_type.as_ref()];
-        json!({
-            "id": record.id,
-            "cluster_id": cluster,
-            "pool_id": pool_id(cluster, record),
-            "name": record.name,
-            "claim_name": record.claim_name,
-            "provisioner": class.provisioner,
-            "cloud": class.cloud,
-            "region": class.region,
-            "zone": class.zone,
-            "instance_type": class.instance_type,
-            "instance_id": class.instance_id,
-            "capacity_type": class.capacity_type,
-            "os": class.os,
-            "arch": class.arch,
-            "gpus": class.gpus,
-            "cpu_millis": capacity.cpu_millis,
-            "memory_bytes": capacity.memory_bytes,
-            "kubelet_version": record.snapshot.system.kubelet_version,
-            "image": record.image(),
-            "ready": record.ready,
-            "started_at": record.started_at,
-            "ready_at": record.ready_at,
-            "ended_at": record.ended_at,
-            "ended_after": record.ended_after,
-            "billing": record.billing,
-            "search": words.into_iter().flatten().map(|word| word.to_lowercase()).collect::<Vec<_>>().join(" "),
-        })
-    });
-    // Replacing the rows also drops their cost lines and their places in the repricing queue.
-    let ids: Vec<_> = records.iter().map(|record| record.id.0).collect();
-    sqlx::query!("DELETE FROM nodes WHERE id = ANY($1)", &ids).execute(&mut *conn).await?;
-    sqlx::query!("INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1)", Value::from_iter(rows))
-        .execute(conn)
-        .await
-        .map(drop)
+fn row(cluster: ClusterId, record: &Record, account: &Account) -> Value {
+    let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
+    let claim_name = record.claim.as_ref().map(|claim| claim.latest.name.as_str());
+    let words = [Some(record.name()), claim_name, class.instance_id.as_deref(), class.instance_type.as_deref()];
+    let (trouble, trouble_at) = record.trouble().unzip();
+    let columns = [
+        ("id", json!(record.id)),
+        ("cluster_id", json!(cluster)),
+        ("pool_id", json!(record.pool_id(cluster))),
+        ("name", json!(record.name())),
+        ("claim_name", json!(claim_name)),
+        ("provisioner", json!(class.provisioner)),
+        ("cloud", json!(class.cloud)),
+        ("region", json!(class.region)),
+        ("zone", json!(class.zone)),
+        ("instance_type", json!(class.instance_type)),
+        ("instance_id", json!(class.instance_id)),
+        ("capacity_type", json!(class.capacity_type)),
+        ("os", json!(class.os)),
+        ("arch", json!(class.arch)),
+        ("gpus", json!(class.gpus)),
+        ("cpu_millis", json!(capacity.cpu_millis)),
+        ("memory_bytes", json!(capacity.memory_bytes)),
+        ("kubelet_version", json!(record.snapshot.system.kubelet_version)),
+        ("image", json!(record.image())),
+        ("ready", json!(record.is_ready())),
+        ("started_at", json!(record.started_at)),
+        ("requested_at", json!(record.requested_at)),
+        ("launched_at", json!(record.launched_at)),
+        ("registered_at", json!(record.registered_at)),
+        ("ready_at", json!(record.ready_at)),
+        ("draining_at", json!(record.draining_at)),
+        ("ended_at", json!(record.ended_at)),
+        ("ended_after", json!(record.ended_after)),
+        ("changed_at", json!(record.ended_at.unwrap_or(record.started_at))),
+        ("seconds_to_ready", json!(record.seconds_to_ready())),
+        ("start_kind", json!(account.start.kind)),
+        ("start_cause", json!(account.start)),
+        ("end_kind", json!(account.end.as_ref().map(|end| end.kind))),
+        ("end_cause", json!(account.end)),
+        ("launched_for", json!(account.launched_for)),
+        ("removed_for", json!(account.removed_for)),
+        ("removed_at", json!(record.removed_at())),
+        ("trouble", json!(trouble)),
+        ("trouble_at", json!(trouble_at)),
+        ("billing", json!(record.billing)),
+        ("search", json!(words.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase())),
+    ];
+    Value::from_iter(columns)
 }

@@ -21,14 +21,23 @@ pub async fn reset(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
     .map(drop)
 }
 
-pub async fn connect(conn: &mut Conn, cluster: ClusterId, version: Option<&str>, resources: &[Resource]) -> Result<()> {
+pub async fn connect(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    version: Option<&str>,
+    resources: &[Resource],
+    at: Time,
+) -> Result<()> {
     reset(conn, cluster).await?;
     sqlx::query!(
-        "WITH versioned AS (UPDATE clusters SET version = coalesce($2, version) WHERE id = $1)
+        "WITH versioned AS (
+             UPDATE clusters SET version = coalesce($2, version), first_contact_at = coalesce(first_contact_at, $4) WHERE id = $1
+         )
          INSERT INTO watches (cluster_id, resource, state) SELECT $1, unnest($3::text[]), 'syncing' ON CONFLICT DO NOTHING",
         cluster.0,
         version,
         resources.iter().map(|resource| resource.as_str()).collect::<Vec<_>>() as _,
+        at,
     )
     .execute(conn)
     .await
@@ -78,13 +87,17 @@ pub async fn interrupt(
     .map(drop)
 }
 
-/// Marks a watch as sound from `at`, and returns how far it had got before.
+/// Marks a watch as sound from `at`, records the gap before that, and returns how far it had got before.
 pub async fn resume(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<Option<Time>> {
     let before = sqlx::query_scalar!(
-        "UPDATE watches w SET state = 'ok', detail = NULL, watched_until = greatest(w.watched_until, $3)
-         FROM watches before
-         WHERE w.cluster_id = $1 AND w.resource = $2 AND (before.cluster_id, before.resource) = ($1, $2)
-         RETURNING before.watched_until",
+        "WITH before AS (SELECT watched_until FROM watches WHERE cluster_id = $1 AND resource = $2), resumed AS (
+             UPDATE watches SET state = 'ok', detail = NULL, watched_until = greatest(watched_until, $3)
+             WHERE cluster_id = $1 AND resource = $2
+         ), gap AS (
+             INSERT INTO gaps SELECT $1, $2, watched_until, $3 FROM before WHERE coalesce(watched_until < $3, true)
+             ON CONFLICT DO NOTHING
+         )
+         SELECT watched_until FROM before",
         cluster.0,
         resource.as_str(),
         at,

@@ -61,6 +61,12 @@ async fn a_cluster_is_stored_encrypted_and_counted_once_through_rename_archive_a
 
     let id = connect("first", &kubeconfig).await.json(201)["id"].clone();
     connect("twin", &kubeconfig).await.assert_problem(409, "same cluster as first");
+    server.await_count("/nodes", 1).await;
+    rig.kubectl(&["create", "serviceaccount", "narrow"]);
+    rig.kubectl(&["create", "clusterrole", "narrow", "--verb=list,watch", "--resource=nodes"]);
+    rig.kubectl(&["create", "clusterrolebinding", "narrow", "--clusterrole=narrow", "--serviceaccount=default:narrow"]);
+    let narrow = kubeconfig.replace(token, rig.kubectl(&["create", "token", "narrow"]).trim());
+    connect("twin", &narrow).await.assert_problem(409, "same cluster as first");
     let stored: Vec<u8> =
         sqlx::query_scalar("SELECT kubeconfig FROM clusters").fetch_one(&mut server.database().await).await.unwrap();
     assert!(

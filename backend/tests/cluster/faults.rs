@@ -35,8 +35,7 @@ async fn renewed_credentials_are_picked_up_and_a_silent_cluster_harms_no_other()
     let file = rig.path().join("own").display().to_string();
     let renew = || {
         let token = rig.kubectl(&["-n", "nodeledger", "create", "token", "nodeledger"]);
-        let text = rig.kubeconfig_text();
-        let text = text.replace(text.split('"').nth(1).unwrap(), token.trim());
+        let text = rig.kubeconfig_with(&token);
         let text = text.replace("contexts: [", "contexts: [{name: silent, context: {cluster: silent, user: admin}}, ");
         std::fs::write(
             &file,

@@ -2,5 +2,6 @@
 
 mod connecting;
 mod faults;
+mod history;
 mod nodes;
 mod prices;

@@ -45,6 +45,7 @@ async fn a_record_follows_its_node_and_outlives_it() {
     assert_has(&labelled, json!({"id": first["id"], "pool": "web", "instance_id": "i-late"}));
     assert_eq!(labelled["cost_lines"].as_array().unwrap().len(), 1, "late labels hold from the start");
 
+    rig.patch(&bare, json!({"metadata": {"labels": {"node.kubernetes.io/instance-type": null}}})).await;
     rig.delete(&bare).await;
     let ended = server.await_node("late", |node| node["ended_at"].is_string()).await;
     assert_has(&ended, json!({"ended_after": null, "instance_type": "m5.large"}));

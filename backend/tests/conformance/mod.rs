@@ -1,5 +1,6 @@
 //! Against other people's files, in the folder that `NODELEDGER_TEST_DATA` names.
 
+mod history;
 mod prices;
 
 use std::path::PathBuf;

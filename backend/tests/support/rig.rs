@@ -73,6 +73,12 @@ impl Rig {
         std::fs::read_to_string(self.kubeconfig()).unwrap()
     }
 
+    /// Its kubeconfig with another token in place of the admin's.
+    pub fn kubeconfig_with(&self, token: &str) -> String {
+        let text = self.kubeconfig_text();
+        text.replace(text.split('"').nth(1).unwrap(), token.trim())
+    }
+
     /// Runs kubectl, or a script that uses it, on this cluster, and returns what it prints.
     pub fn run(&self, program: &Path, args: &[&str], input: &str) -> String {
         let mut command = Command::new(program);

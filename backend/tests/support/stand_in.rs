@@ -12,10 +12,13 @@ use axum::{
 };
 use flate2::{Compression, write::GzEncoder};
 
+/// The status and body for each path.
+type Replies = HashMap<String, (u16, Vec<u8>)>;
+
 #[derive(Clone)]
 pub struct StandIn {
     pub url: String,
-    replies: Arc<Mutex<HashMap<String, (u16, Vec<u8>)>>>,
+    replies: Arc<Mutex<Replies>>,
 }
 
 impl StandIn {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::domain::{
-    node::{Condition, Resources},
+    node::{Condition, Resources, Snapshot},
     quantity,
     text::clean,
     time::{self, Time},
@@ -61,21 +61,53 @@ impl<'de> Deserialize<'de> for Timestamp {
 pub struct Meta {
     pub uid: String,
     pub name: String,
+    pub namespace: String,
     pub resource_version: String,
     pub creation_timestamp: Timestamp,
     pub deletion_timestamp: Timestamp,
     pub labels: Option<BTreeMap<String, String>>,
     annotations: Option<BTreeMap<String, String>>,
+    owner_references: Option<Vec<Owner>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    api_version: String,
+    pub kind: String,
+    pub name: String,
+    uid: String,
+    pub controller: Option<bool>,
 }
 
 impl Meta {
-    pub fn kept_annotations(&self) -> BTreeMap<String, String> {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        Some(self.annotations.as_ref()?.get(key)?)
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
+        self.owner_references.iter().flatten()
+    }
+
+    /// What the metadata of a Node or claim says.
+    pub fn into_snapshot(self) -> Snapshot {
         let kept = self
             .annotations
             .iter()
             .flatten()
             .filter(|(key, _)| KEPT_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
-        kept.map(|(key, value)| (key.clone(), clean(value, 400))).collect()
+        let claim = self.owners().find(|owner| {
+            owner.api_version.starts_with("karpenter.sh/") && ["NodeClaim", "Machine"].contains(&owner.kind.as_str())
+        });
+        Snapshot {
+            annotations: kept.map(|(key, value)| (key.clone(), clean(value, 400))).collect(),
+            owner_uid: claim.map(|claim| clean(&claim.uid, 100)),
+            name: self.name,
+            created_at: self.creation_timestamp.0.unwrap_or_else(time::now),
+            deleting_at: self.deletion_timestamp.0,
+            labels: self.labels.unwrap_or_default(),
+            ..Snapshot::default()
+        }
     }
 }
 

@@ -2,8 +2,12 @@
 //!
 //! A field that is missing or odd reads as absent, so one strange object never fails the list that it is in.
 
+mod autoscaler;
+mod claim;
+mod event;
 mod meta;
 mod node;
+mod pod;
 mod pool;
 
 use futures::{FutureExt, future::BoxFuture};
@@ -34,6 +38,15 @@ pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Re
     let context = (client, sink);
     vec![
         watch::<node::Node>(context, Resource::Nodes, Address::Core("/api/v1/nodes")),
+        watch::<claim::Claim>(context, Resource::NodeClaims, karpenter(&["v1", "v1beta1"], "nodeclaims")),
+        watch::<claim::Claim>(context, Resource::Machines, karpenter(&["v1alpha5"], "machines")),
+        watch::<event::Event>(context, Resource::Events, Address::Core("/api/v1/events")),
+        watch::<pod::Pod>(context, Resource::Pods, Address::Core("/api/v1/pods")),
+        watch::<autoscaler::Status>(
+            context,
+            Resource::AutoscalerStatus,
+            Address::Core("/api/v1/namespaces/kube-system/configmaps"),
+        ),
         watch::<pool::Pool>(context, Resource::NodePools, karpenter(&["v1", "v1beta1"], "nodepools")),
         watch::<pool::Pool>(context, Resource::Provisioners, karpenter(&["v1alpha5"], "provisioners")),
     ]

@@ -9,7 +9,6 @@ use super::{
 use crate::domain::{
     node::{Snapshot, System, Taint},
     observation::Content,
-    time,
 };
 
 #[derive(Default, Deserialize)]
@@ -56,11 +55,6 @@ impl Kind for Node {
         let Self { metadata, spec, status } = self;
         let info = status.node_info;
         Some(Content::Node(Box::new(Snapshot {
-            annotations: metadata.kept_annotations(),
-            name: metadata.name,
-            created_at: metadata.creation_timestamp.0.unwrap_or_else(time::now),
-            deleting_at: metadata.deletion_timestamp.0,
-            labels: metadata.labels.unwrap_or_default(),
             provider_id: spec.provider_id.short(),
             taints: spec.taints,
             conditions: status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect(),
@@ -72,6 +66,7 @@ impl Kind for Node {
                 os_image: info.os_image.short(),
                 kubelet_version: info.kubelet_version.short(),
             },
+            ..metadata.into_snapshot()
         })))
     }
 }

@@ -23,6 +23,11 @@ impl Kind for Pool {
 
     fn into_content(self) -> Option<Content> {
         let class = self.spec.pointer("/template/spec/nodeClassRef/kind").and_then(Value::as_str);
-        Some(Content::Pool(PoolDeclaration { provisioner: provisioner_of_class(class), name: self.metadata.name }))
+        Some(Content::Pool(PoolDeclaration {
+            provisioner: provisioner_of_class(class),
+            name: self.metadata.name,
+            replicas: self.spec["replicas"].as_i64(),
+            deleting_at: self.metadata.deletion_timestamp.0,
+        }))
     }
 }

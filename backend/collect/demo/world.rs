@@ -1,0 +1,111 @@
+//! One simulated cluster, moved forward in time.
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+
+use super::{
+    Plan,
+    fleet::{Cluster, FLEET, Pool},
+    life::Slot,
+    script,
+};
+use crate::domain::{
+    classify::Provisioner,
+    cluster::Resource,
+    observation::{Content, PoolDeclaration, Sighting},
+    time::{self, Time},
+};
+
+/// How long an API server keeps events.
+const EVENT_LIFE: TimeDelta = TimeDelta::hours(1);
+
+pub struct World {
+    pub cluster: &'static Cluster,
+    pub start: Time,
+    slots: Vec<Slot>,
+    /// What is scripted but yet to happen, by time and then in order of scripting.
+    agenda: BTreeMap<(Time, u64), Sighting>,
+    scripted: u64,
+    /// The last sighting of each object that exists, by UID.
+    present: BTreeMap<String, Sighting>,
+}
+
+impl World {
+    pub fn new(plan: &Plan, index: usize, made_at: Time) -> Self {
+        let cluster = &FLEET[index % FLEET.len()];
+        let start = time::start_of_day(made_at) - TimeDelta::days(plan.days.into());
+        let mut world =
+            Self { cluster, start, slots: Vec::new(), agenda: BTreeMap::new(), scripted: 0, present: BTreeMap::new() };
+        let shares: usize =
+            FLEET.iter().cycle().take(plan.clusters).flat_map(|cluster| cluster.pools).map(|pool| pool.share).sum();
+        for (number, pool) in cluster.pools.iter().enumerate() {
+            let closes_at = pool.is_retired.then(|| start + (made_at - start) * 3 / 4).and_then(time::plausible);
+            let slot = |slot: usize| {
+                Slot::new(cluster, pool, [plan.seed, index as u64, number as u64, slot as u64], start, closes_at)
+            };
+            let count = (plan.nodes * pool.share).div_ceil(shares) * pool.rhythm.slots_per_node();
+            world.slots.extend((0..count).map(slot));
+            world.declare(pool, count, closes_at);
+            if index == 0 && pool.name == "general" {
+                world.schedule(
+                    slot(count).stuck_launch(made_at - TimeDelta::minutes(40)).iter().flat_map(script::of).collect(),
+                );
+            }
+        }
+        world
+    }
+
+    fn declare(&mut self, pool: &Pool, count: usize, closes_at: Option<Time>) {
+        let sighting = |at, deleted| {
+            let replicas = pool.is_static.then_some(count as i64);
+            let declaration = PoolDeclaration {
+                provisioner: pool.provisioner,
+                name: pool.name.to_owned(),
+                replicas,
+                deleting_at: None,
+            };
+            script::sighting(
+                Resource::NodePools,
+                format!("pool-{}", pool.name),
+                at,
+                deleted,
+                Content::Pool(declaration),
+            )
+        };
+        if pool.provisioner == Provisioner::Karpenter {
+            self.schedule(
+                [sighting(self.start, false)].into_iter().chain(closes_at.map(|at| sighting(at, true))).collect(),
+            );
+        }
+    }
+
+    fn schedule(&mut self, sightings: Vec<Sighting>) {
+        for sighting in sightings {
+            self.scripted += 1;
+            self.agenda.insert((sighting.at, self.scripted), sighting);
+        }
+    }
+
+    /// What happens up to `until`, in order.
+    pub fn advance(&mut self, until: Time) -> Vec<Sighting> {
+        let lives = self.slots.iter_mut().flat_map(|slot| std::iter::from_fn(move || slot.next_life(until)));
+        let sightings = lives.flat_map(|life| script::of(&life)).collect();
+        self.schedule(sightings);
+        let later = self.agenda.split_off(&(until, u64::MAX));
+        let due: Vec<_> = std::mem::replace(&mut self.agenda, later).into_values().collect();
+        for sighting in &due {
+            if sighting.deleted {
+                self.present.remove(&sighting.uid);
+            } else {
+                self.present.insert(sighting.uid.clone(), sighting.clone());
+            }
+        }
+        self.present.retain(|_, sighting| sighting.resource != Resource::Events || sighting.at > until - EVENT_LIFE);
+        due
+    }
+
+    pub fn list(&self, resource: Resource) -> Vec<&Sighting> {
+        self.present.values().filter(|sighting| sighting.resource == resource).collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! Short ways for tests to say what a cluster reported. Times are `HH:MM` or `HH:MM:SS` on one day.
+
+use super::{
+    cluster::Resource,
+    history::{Event, Subject},
+    node::{Claim, Condition, Snapshot, Taint},
+    observation::{Content, Sighting},
+    time::at,
+};
+
+impl Snapshot {
+    /// A Node made at 10:00.
+    pub fn example(name: &str, provider_id: &str, labels: &[(&str, &str)]) -> Self {
+        Self {
+            name: name.to_owned(),
+            created_at: at("10:00"),
+            provider_id: (!provider_id.is_empty()).then(|| provider_id.to_owned()),
+            labels: labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The Node of an on-demand m5.large in us-east-1a.
+    pub fn machine(name: &str, instance: &str) -> Self {
+        let labels = [
+            ("node.kubernetes.io/instance-type", "m5.large"),
+            ("kubernetes.io/os", "linux"),
+            ("karpenter.sh/capacity-type", "on-demand"),
+        ];
+        Self::example(name, &format!("aws:///us-east-1a/{instance}"), &labels)
+    }
+
+    /// A claim of the pool `web` that has no machine.
+    pub fn request(name: &str) -> Self {
+        Self { claim: Some(Claim::default()), ..Self::example(name, "", &[("karpenter.sh/nodepool", "web")]) }
+    }
+
+    pub fn launched(self, instance: &str, clock: &str) -> Self {
+        self.filled_from(&Self::machine("", instance)).condition("Launched", true, "Launched", clock)
+    }
+
+    pub fn created(self, clock: &str) -> Self {
+        Self { created_at: at(clock), ..self }
+    }
+
+    pub fn deleting(self, clock: &str) -> Self {
+        Self { deleting_at: Some(at(clock)), ..self }
+    }
+
+    pub fn labelled(mut self, key: &str, value: &str) -> Self {
+        self.labels.insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    pub fn tainted(mut self, key: &str) -> Self {
+        self.taints.push(Taint { key: key.to_owned(), value: None, effect: "NoSchedule".to_owned() });
+        self
+    }
+
+    pub fn condition(mut self, name: &str, holds: bool, reason: &str, clock: &str) -> Self {
+        self.conditions.insert(
+            name.to_owned(),
+            Condition { holds: Some(holds), reason: Some(reason.to_owned()), message: None, since: Some(at(clock)) },
+        );
+        self
+    }
+
+    /// Its UID is its name and creation time.
+    pub fn seen(&self, clock: &str) -> Sighting {
+        let resource = if self.claim.is_some() { Resource::NodeClaims } else { Resource::Nodes };
+        Sighting::example(
+            resource,
+            &format!("{}@{}", self.name, self.created_at),
+            clock,
+            Content::Node(Box::new(self.clone())),
+        )
+    }
+
+    pub fn gone(&self, clock: &str) -> Sighting {
+        Sighting { deleted: true, version: self.seen(clock).version + 1, ..self.seen(clock) }
+    }
+}
+
+impl Sighting {
+    pub fn example(resource: Resource, uid: &str, clock: &str, content: Content) -> Self {
+        Self {
+            resource,
+            uid: uid.to_owned(),
+            version: at(clock).timestamp() as u64 * 2,
+            at: at(clock),
+            listed: false,
+            deleted: false,
+            content,
+        }
+    }
+}
+
+impl Event {
+    /// From `Kind/name source Reason the message`. It gives no UID.
+    pub fn example(clock: &str, text: &str) -> Self {
+        let mut words = text.splitn(4, ' ').map(str::to_owned);
+        let mut next = || words.next().unwrap_or_default();
+        let (subject, source, reason, message) = (next(), next(), next(), next());
+        let (kind, name) = subject.split_once('/').expect("Kind/name");
+        let subject = Subject {
+            kind: kind.to_owned(),
+            namespace: (kind == "Pod").then(|| "shop".to_owned()),
+            name: name.to_owned(),
+            uid: None,
+        };
+        Self { at: at(clock), last_at: at(clock), count: 1, source, reason, message, warning: false, subject }
+    }
+
+    pub fn seen(self) -> Sighting {
+        let (uid, clock) =
+            (format!("{} {} {}", self.at, self.subject.name, self.message), self.last_at.format("%T").to_string());
+        Sighting::example(Resource::Events, &uid, &clock, Content::Event(Box::new(self)))
+    }
+}

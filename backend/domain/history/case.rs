@@ -1,0 +1,90 @@
+//! What the rules get to look at.
+
+use chrono::TimeDelta;
+
+use super::{Evidence, Recorded};
+use crate::domain::{
+    node::{Object, Record},
+    time::Time,
+};
+
+/// A group's new node has this long to register after the autoscaler asked for it.
+pub const SCALE_UP_LEAD: TimeDelta = TimeDelta::minutes(15);
+/// Allows for the clocks of the autoscaler and the API server.
+pub const SCALE_UP_SKEW: TimeDelta = TimeDelta::seconds(10);
+/// An event that is older than this when a node's removal begins is not its cause.
+const RELEVANCE: TimeDelta = TimeDelta::hours(1);
+
+pub struct Case<'a> {
+    pub record: &'a Record,
+    /// The events that tell of its Node or claim, oldest first.
+    pub events: Vec<&'a Recorded>,
+    pub context: Context<'a>,
+}
+
+/// What was recorded around a node.
+#[derive(Clone, Copy, Default)]
+pub struct Context<'a> {
+    /// When nodeledger first made contact with the cluster.
+    pub first_contact: Option<Time>,
+    /// The autoscaler's scale-ups, oldest first. They name a group, never a node.
+    pub scale_ups: &'a [Recorded],
+    pub pool: Option<&'a PoolFacts>,
+}
+
+/// What a pool's object has said over time.
+#[derive(Debug, Default)]
+pub struct PoolFacts {
+    /// Set for a pool of fixed size.
+    pub replicas: Option<i64>,
+    pub shrunk_at: Vec<Time>,
+    pub deleted_at: Vec<Time>,
+}
+
+impl Case<'_> {
+    pub(super) fn all(&self, reasons: &[&str]) -> Vec<&Recorded> {
+        self.events.iter().copied().filter(|recorded| recorded.event.is(reasons)).collect()
+    }
+
+    /// The events from shortly before its removal began.
+    pub(super) fn last_events(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
+        let since = self.record.removed_at().map(|at| at - RELEVANCE);
+        self.events.iter().copied().filter(move |recorded| since.is_some_and(|since| recorded.event.last_at >= since))
+    }
+
+    pub(super) fn last(&self, reasons: &[&str]) -> Vec<Evidence> {
+        self.last_events().filter(|recorded| recorded.event.is(reasons)).map(Evidence::from).collect()
+    }
+
+    /// A condition of its claim, if it is true.
+    pub(super) fn claim_condition(&self, name: &str) -> Option<(Option<&str>, Evidence)> {
+        let claim = self.record.claim.as_ref()?;
+        Some((claim.latest.holding(name)?.reason.as_deref(), condition(claim, name)?))
+    }
+
+    /// A taint that its Node had at the end.
+    pub(super) fn taint(&self, key: &str) -> Option<Evidence> {
+        let node = self.record.node.as_ref()?;
+        let taint = node.latest.taint(key)?;
+        Some(Evidence::new(node.tainted_at(key), "Node", key, format!("Taint with the effect {}", taint.effect)))
+    }
+
+    pub(super) fn deletion(&self) -> Option<Evidence> {
+        let object = self
+            .record
+            .objects()
+            .filter(|object| object.latest.deleting_at.is_some())
+            .min_by_key(|object| object.latest.deleting_at)?;
+        Some(Evidence::new(object.latest.deleting_at, object.kind(), "deletionTimestamp", "Deletion began"))
+    }
+}
+
+/// A condition of an object, whatever its status.
+pub(super) fn condition(object: &Object, name: &str) -> Option<Evidence> {
+    let condition = object.latest.conditions.get(name)?;
+    let status = condition.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+    let mut parts = vec![status];
+    parts.extend([&condition.reason, &condition.message].into_iter().flatten().map(String::as_str));
+    parts.dedup();
+    Some(Evidence::new(condition.since, object.kind(), name, parts.join(": ")))
+}

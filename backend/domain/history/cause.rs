@@ -1,0 +1,120 @@
+//! Causes and their evidence. Stored as JSON, so a new field needs a default.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::{ids::EventId, vocabulary};
+
+vocabulary! {
+    /// Why a node came. The set may grow.
+    StartKind {
+        PendingPods = "pending-pods", "Pending pods";
+        Replacement = "replacement", "Replacement";
+        ScaleUp = "scale-up", "Scale-up";
+        Rollout = "rollout", "Rollout";
+        Static = "static", "Static capacity";
+        PreExisting = "pre-existing", "Already there";
+        Unknown = "unknown", "Cause not recorded";
+    }
+}
+
+vocabulary! {
+    /// Why a node went. The set may grow.
+    EndKind {
+        Empty = "empty", "Empty";
+        Underutilized = "underutilized", "Underutilized";
+        ScaledDown = "scaled-down", "Scaled down";
+        PoolDeleted = "pool-deleted", "Pool deleted";
+        Drifted = "drifted", "Drifted";
+        Rollout = "rollout", "Rollout";
+        Expired = "expired", "Expired";
+        SpotInterrupted = "spot-interrupted", "Spot interruption";
+        Maintenance = "maintenance", "Maintenance";
+        Unhealthy = "unhealthy", "Unhealthy";
+        NoCapacity = "no-capacity", "No capacity";
+        LaunchFailed = "launch-failed", "Launch failed";
+        NeverRegistered = "never-registered", "Never registered";
+        Unknown = "unknown", "Cause not recorded";
+    }
+}
+
+vocabulary! {
+    /// `observed`: a provisioner or the cloud said so. `inferred`: the facts fit, but nobody said so.
+    Certainty {
+        Observed = "observed", "observed";
+        Inferred = "inferred", "inferred";
+        Unknown = "unknown", "unknown";
+    }
+}
+
+/// Why a node came or went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Cause<Kind> {
+    pub kind: Kind,
+    pub certainty: Certainty,
+    pub summary: String,
+    pub evidence: Vec<Evidence>,
+}
+
+pub type StartCause = Cause<StartKind>;
+pub type EndCause = Cause<EndKind>;
+
+/// One recorded fact, as its source gave it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Evidence {
+    pub at: Option<DateTime<Utc>>,
+    /// The component that sent an event, or the kind of object that had a field.
+    pub source: String,
+    /// An event's reason, or the name of a condition, taint or field.
+    pub name: String,
+    pub detail: String,
+    pub event_id: Option<EventId>,
+}
+
+impl Evidence {
+    pub(super) fn new(at: Option<DateTime<Utc>>, source: &str, name: &str, detail: impl Into<String>) -> Self {
+        Self { at, source: source.to_owned(), name: name.to_owned(), detail: detail.into(), event_id: None }
+    }
+}
+
+impl<Kind> Cause<Kind> {
+    fn new(
+        kind: Kind,
+        certainty: Certainty,
+        summary: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) -> Self {
+        let mut evidence = Vec::from_iter(evidence);
+        evidence.sort_by_key(|evidence| evidence.at);
+        Self { kind, certainty, summary: summary.into(), evidence }
+    }
+
+    pub(super) fn observed(
+        kind: Kind,
+        summary: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) -> Self {
+        Self::new(kind, Certainty::Observed, summary, evidence)
+    }
+
+    pub(super) fn inferred(
+        kind: Kind,
+        summary: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) -> Self {
+        Self::new(kind, Certainty::Inferred, summary, evidence)
+    }
+}
+
+impl StartCause {
+    pub(super) fn unknown() -> Self {
+        Self::new(StartKind::Unknown, Certainty::Unknown, "Cause not recorded", None)
+    }
+}
+
+impl EndCause {
+    pub(super) fn unknown(summary: impl Into<String>, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+        Self::new(EndKind::Unknown, Certainty::Unknown, summary, evidence)
+    }
+}

@@ -1,0 +1,97 @@
+//! What aws-node-termination-handler, AKS and GKE say about a node.
+
+use chrono::TimeDelta;
+
+use super::{Case, Cause, EndCause, EndKind, Evidence, StartCause, StartKind, case::condition};
+use crate::domain::classify::{CapacityType, Cloud};
+
+/// The handler's signs of one kind of notice. In queue mode every event has one reason, so the message decides.
+fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) -> Vec<Evidence> {
+    let events = case.last_events().filter(|recorded| {
+        let event = &recorded.event;
+        let is_launch = event.message.starts_with("ASG Lifecycle Launch");
+        event.source.contains("termination-handler")
+            && (event.reason == reason && !is_launch
+                || event.reason == "SQSTermination" && event.message.starts_with(queue_message))
+    });
+    events.map(Evidence::from).chain(case.taint(&format!("aws-node-termination-handler/{taint}"))).collect()
+}
+
+fn first_of<const N: usize>(options: [(Vec<Evidence>, EndKind, &str); N]) -> Option<EndCause> {
+    options
+        .into_iter()
+        .find(|(evidence, ..)| !evidence.is_empty())
+        .map(|(evidence, kind, summary)| Cause::observed(kind, summary, evidence))
+}
+
+pub(super) fn aws_notice(case: &Case) -> Option<EndCause> {
+    first_of([
+        (
+            handler_signs(case, "SpotInterruption", "Spot Interruption notice", "spot-itn"),
+            EndKind::SpotInterrupted,
+            "AWS reclaimed the spot instance",
+        ),
+        (
+            handler_signs(case, "ScheduledEvent", "AWS Health scheduled change", "scheduled-maintenance"),
+            EndKind::Maintenance,
+            "AWS scheduled maintenance for the instance",
+        ),
+    ])
+}
+
+pub(super) fn aws_group_termination(case: &Case) -> Option<EndCause> {
+    let evidence = handler_signs(case, "ASGLifecycle", "ASG Lifecycle Termination", "asg-lifecycle-termination");
+    let summary = "Its Auto Scaling group terminated it, to shrink or to replace it";
+    (!evidence.is_empty()).then(|| Cause::inferred(EndKind::ScaledDown, summary, evidence))
+}
+
+/// Freezes and reboots do not remove a node, so they are no cause.
+pub(super) fn aks_notice(case: &Case) -> Option<EndCause> {
+    case.record.class.cloud.filter(|cloud| *cloud == Cloud::Azure)?;
+    let deletions = case.last(&["Upgrade"]).into_iter().filter(|upgrade| upgrade.detail.starts_with("Deleting node"));
+    let observed = first_of([
+        (case.last(&["PreemptScheduled"]), EndKind::SpotInterrupted, "Azure evicted the spot machine"),
+        (deletions.collect(), EndKind::Rollout, "AKS upgraded its pool"),
+        (case.last(&["RedeployScheduled"]), EndKind::Maintenance, "Azure moved the machine to another host"),
+    ]);
+    let repairs = case.last(&["NodeReimageStart", "NodeRedeployStart"]);
+    observed
+        .or_else(|| (!repairs.is_empty()).then(|| Cause::inferred(EndKind::Unhealthy, "AKS was repairing it", repairs)))
+}
+
+pub(super) fn aks_surge(case: &Case) -> Option<StartCause> {
+    let soon = case.record.started_at + TimeDelta::minutes(15);
+    let mut events = case.all(&["Upgrade", "Surge"]);
+    events.retain(|recorded| {
+        recorded.event.at <= soon
+            && ["Successfully reimaged node", "Created a surge node"]
+                .iter()
+                .any(|words| recorded.event.message.starts_with(words))
+    });
+    (!events.is_empty()).then(|| {
+        Cause::observed(
+            StartKind::Rollout,
+            "AKS brought it up in an upgrade of its pool",
+            events.into_iter().map(Evidence::from),
+        )
+    })
+}
+
+/// Google sends no event. A spot machine that shuts down unasked was probably preempted.
+pub(super) fn gke_preemption(case: &Case) -> Option<EndCause> {
+    let (class, node) = (&case.record.class, case.record.node.as_ref()?);
+    if class.cloud != Some(Cloud::Gcp)
+        || !matches!(class.capacity_type, Some(CapacityType::Spot | CapacityType::Preemptible))
+    {
+        return None;
+    }
+    // One reason serves a shutdown and its cancellation.
+    let shutdown = case.last(&["Shutdown"]).pop().filter(|last| last.detail.ends_with("shutdown event"));
+    let taints = ["cloud.google.com/impending-node-termination", "node.cloudprovider.kubernetes.io/shutdown"]
+        .map(|key| case.taint(key));
+    let not_ready = condition(node, "Ready").filter(|ready| ready.detail.contains("node is shutting down"));
+    let evidence: Vec<_> = taints.into_iter().chain([shutdown, not_ready]).flatten().collect();
+    (!evidence.is_empty()).then(|| {
+        Cause::inferred(EndKind::SpotInterrupted, "The spot machine shut down without being scaled down", evidence)
+    })
+}

@@ -1,0 +1,96 @@
+//! Kubernetes events, and which node each tells of. Stored as JSON, so a new field needs a default.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Evidence, autoscaler, karpenter};
+use crate::domain::ids::EventId;
+
+/// An event as its source wrote it. Repeats raise `count`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    /// When it first happened.
+    pub at: DateTime<Utc>,
+    pub last_at: DateTime<Utc>,
+    pub count: i64,
+    /// The component that sent it.
+    pub source: String,
+    pub reason: String,
+    pub message: String,
+    pub warning: bool,
+    pub subject: Subject,
+}
+
+/// The object that an event is filed under.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+pub struct Subject {
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub uid: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recorded {
+    pub id: EventId,
+    pub event: Event,
+}
+
+/// The Node or claim that an event tells of.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Target<'a> {
+    pub is_claim: bool,
+    pub name: &'a str,
+    pub uid: Option<&'a str>,
+}
+
+impl Event {
+    /// Whether it bears on nodes or their provisioning.
+    pub fn is_relevant(&self) -> bool {
+        let from_provisioner =
+            ["karpenter", "cluster-autoscaler", "luna"].iter().any(|name| self.source.contains(name));
+        from_provisioner || self.target().is_some()
+    }
+
+    pub fn target(&self) -> Option<Target<'_>> {
+        let Subject { kind, name, uid, namespace } = &self.subject;
+        // A kubelet gives its node's name in place of the UID.
+        let uid = uid.as_deref().filter(|uid| uid != name);
+        match kind.as_str() {
+            "Node" => Some(Target { is_claim: false, name, uid }),
+            // Cluster API's Machines have a namespace, Karpenter's have none.
+            "NodeClaim" | "Machine" if namespace.is_none() || self.source.contains("karpenter") => {
+                Some(Target { is_claim: true, name, uid })
+            }
+            _ => {
+                let (is_claim, name) =
+                    karpenter::nominee(self).or_else(|| Some((false, autoscaler::removed_node(self)?)))?;
+                Some(Target { is_claim, name, uid: None })
+            }
+        }
+    }
+
+    pub(super) fn is(&self, reasons: &[&str]) -> bool {
+        reasons.contains(&self.reason.as_str())
+    }
+}
+
+impl Subject {
+    /// `namespace/name`, or the name alone.
+    pub fn path(&self) -> String {
+        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+impl From<&Recorded> for Evidence {
+    fn from(Recorded { id, event }: &Recorded) -> Self {
+        let detail = if event.subject.kind == "Pod" {
+            format!("{}: {}", event.subject.path(), event.message)
+        } else {
+            event.message.clone()
+        };
+        let source = if event.source.is_empty() { "Event" } else { &event.source };
+        Self { event_id: Some(*id), ..Self::new(Some(event.at), source, &event.reason, detail) }
+    }
+}

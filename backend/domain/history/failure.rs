@@ -1,0 +1,119 @@
+//! Capacity that was asked for and did not come.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{
+    Case, EndCause, EndKind, Event,
+    autoscaler::{self, Backoff},
+    karpenter,
+};
+use crate::domain::{classify::CapacityType, time::Time, vocabulary};
+
+vocabulary! {
+    /// Why capacity did not come. The set may grow.
+    FailureKind {
+        NoCapacity = "no-capacity", "No capacity";
+        Quota = "quota", "Quota";
+        TimeOut = "time-out", "Time-out";
+        BackOff = "back-off", "Back-off";
+        Other = "other", "Other error";
+    }
+}
+
+static SHORTAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"sufficient (\S+\.\S+) capacity in the Availability Zone you requested \(([a-z0-9-]+)\)")
+        .expect("a valid pattern")
+});
+static GROUP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"group (\S+?):?(?: |$)").expect("a valid pattern"));
+
+/// Whatever the evidence does not single out is `None`: a spot shortage says nothing about on-demand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub at: Time,
+    pub kind: FailureKind,
+    /// A pool, or the cloud's name for an autoscaler's group.
+    pub pool: Option<String>,
+    pub instance_type: Option<String>,
+    pub zone: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub message: String,
+}
+
+impl Failure {
+    pub(super) fn of_launch(case: &Case, end: Option<&EndCause>) -> Option<Self> {
+        let record = case.record;
+        let (fallback, message) = match (end, karpenter::launch_error(case)) {
+            (Some(end), _) if end.kind == EndKind::NoCapacity => (
+                FailureKind::NoCapacity,
+                end.evidence.iter().find(|evidence| evidence.event_id.is_some())?.detail.clone(),
+            ),
+            (_, Some(error)) => (FailureKind::Other, error.detail),
+            (Some(end), None) if end.kind == EndKind::LaunchFailed && end.certainty == super::Certainty::Observed => {
+                (FailureKind::Other, end.evidence.iter().find(|evidence| evidence.event_id.is_some())?.detail.clone())
+            }
+            (Some(end), None) if [EndKind::LaunchFailed, EndKind::NeverRegistered].contains(&end.kind) => {
+                (FailureKind::TimeOut, end.summary.clone())
+            }
+            _ => return None,
+        };
+        let said = Self::from_message(record.requested_at?, fallback, message);
+        let required = |key: &str| record.claim.as_ref()?.latest.claim.as_ref()?.required.get(key).cloned();
+        let class = &record.class;
+        let capacity_type =
+            class.capacity_type.or_else(|| CapacityType::from_label(&required("karpenter.sh/capacity-type")?));
+        Some(Self {
+            pool: class.pool.clone(),
+            instance_type: said
+                .instance_type
+                .or(class.instance_type.clone())
+                .or_else(|| required("node.kubernetes.io/instance-type")),
+            zone: said.zone.or(class.zone.clone()).or_else(|| required("topology.kubernetes.io/zone")),
+            capacity_type: said.capacity_type.or(capacity_type),
+            ..said
+        })
+    }
+
+    pub fn of_event(event: &Event) -> Option<Self> {
+        let fallback = match event.reason.as_str() {
+            "FailedToScaleUpGroup" | "ScaleUpFailed" => FailureKind::Other,
+            "ScaleUpTimedOut" => FailureKind::TimeOut,
+            _ => return None,
+        };
+        let pool = GROUP.captures(&event.message).map(|found| autoscaler::short_name(&found[1]).to_owned());
+        Some(Self { pool, ..Self::from_message(event.at, fallback, event.message.clone()) })
+    }
+
+    pub fn of_backoff(backoff: &Backoff, seen_at: Time) -> Self {
+        let message = backoff.reason.clone().unwrap_or_else(|| "The autoscaler gives no reason".to_owned());
+        let said = Self::from_message(backoff.since.unwrap_or(seen_at), FailureKind::BackOff, message);
+        Self { kind: FailureKind::BackOff, pool: Some(autoscaler::short_name(&backoff.group).to_owned()), ..said }
+    }
+
+    fn from_message(at: Time, fallback: FailureKind, message: String) -> Self {
+        let lower = message.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        let kind = if says(&["quota", "vcpulimitexceeded", "instancecountexceeded", "instancelimitexceeded"]) {
+            FailureKind::Quota
+        } else if says(&[
+            "insufficientinstancecapacity",
+            "unfulfillablecapacity",
+            "resource_pool_exhausted",
+            "cannot-be-fulfilled",
+            "allocationfailed",
+        ]) {
+            FailureKind::NoCapacity
+        } else {
+            fallback
+        };
+        // One refusal can list several offerings, and then none is singled out.
+        let only = |part: usize| {
+            let mut named = SHORTAGE.captures_iter(&message).map(|found| found[part].to_owned());
+            named.next().filter(|first| named.all(|other| other == *first))
+        };
+        let (instance_type, zone) = (only(1), only(2));
+        let spot = says(&["spot capacity", "maxspotinstancecount", "spotquota"]).then_some(CapacityType::Spot);
+        Self { at, kind, pool: None, instance_type, zone, capacity_type: spot, message }
+    }
+}

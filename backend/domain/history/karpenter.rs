@@ -1,0 +1,222 @@
+//! What Karpenter's conditions and events say, from v0.27 on.
+
+use chrono::TimeDelta;
+
+use super::{Case, Cause, EndCause, EndKind, Event, Evidence, StartCause, StartKind, case::condition};
+use crate::domain::{text::count, time::Time};
+
+const LAUNCHING: &[&str] = &["DisruptionLaunching", "DeprovisioningLaunching", "DeprovisioningLaunchingNode"];
+const TERMINATING: &[&str] = &["DisruptionTerminating", "DeprovisioningTerminating", "DeprovisioningTerminatingNode"];
+const LAUNCH_TIME_OUT: TimeDelta = TimeDelta::minutes(5);
+const REGISTRATION_TIME_OUT: TimeDelta = TimeDelta::minutes(15);
+/// Allows for our clock and Karpenter's.
+const SKEW: TimeDelta = TimeDelta::seconds(15);
+
+/// The kind that Karpenter's word for a disruption means, in any release.
+fn kind_of(why: &str) -> Option<EndKind> {
+    match why.split('/').next()? {
+        "Empty" | "Emptiness" => Some(EndKind::Empty),
+        "Underutilized" | "Consolidation" => Some(EndKind::Underutilized),
+        "Drifted" | "Drift" => Some(EndKind::Drifted),
+        "Expiration" => Some(EndKind::Expired),
+        _ => None,
+    }
+}
+
+/// The `{why}` of a message such as `Disrupting Node: Drifted/Replace`.
+fn why(event: &Event) -> Option<&str> {
+    let (opening, why) = event.message.split_once(": ")?;
+    let (verb, noun) = opening.split_once(' ')?;
+    (["Disrupting", "Deprovisioning", "Launching"].contains(&verb) && ["Node", "NodeClaim", "Machine"].contains(&noun))
+        .then_some(why.trim())
+}
+
+/// The new capacity that a pod was nominated for: whether it is a claim, and its name.
+pub(super) fn nominee(event: &Event) -> Option<(bool, &str)> {
+    let place = event.message.strip_prefix("Pod should schedule on").filter(|_| event.reason == "Nominated")?;
+    let nominee = match place.strip_prefix(": ") {
+        Some(place) => (true, place.strip_prefix("nodeclaim/").or(place.strip_prefix("machine/"))?),
+        None => (false, place.strip_prefix(' ')?),
+    };
+    // `nodeclaim/a, node/b` is capacity that was there already.
+    Some(nominee).filter(|(_, name)| !name.contains([' ', ',', '/']))
+}
+
+pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
+    case.all(LAUNCHING).iter().find_map(|recorded| kind_of(why(&recorded.event)?))
+}
+
+pub(super) fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
+    let only_deleted =
+        case.all(TERMINATING).iter().any(|recorded| why(&recorded.event).is_some_and(|why| why.ends_with("/Delete")));
+    let replaceable = [EndKind::Drifted, EndKind::Underutilized, EndKind::Expired].contains(&end.kind);
+    (replaceable && !only_deleted && end.certainty == super::Certainty::Observed).then_some(end.kind)
+}
+
+pub(super) fn replacement(case: &Case) -> Option<StartCause> {
+    let events = case.all(LAUNCHING);
+    let summary = match launched_for(case) {
+        Some(kind) => format!("Karpenter launched it to replace capacity that was {kind}"),
+        None => "Karpenter launched it to replace other capacity".to_owned(),
+    };
+    (!events.is_empty())
+        .then(|| Cause::observed(StartKind::Replacement, summary, events.into_iter().map(Evidence::from)))
+}
+
+pub(super) fn pending_pods(case: &Case) -> Option<StartCause> {
+    // Before claims, one message served new and old nodes alike, so only its time tells them apart.
+    let soon = |at: Time| at <= case.record.started_at + TimeDelta::seconds(30);
+    let mut nominations = case.all(&["Nominated"]);
+    nominations
+        .retain(|recorded| nominee(&recorded.event).is_some_and(|(is_claim, _)| is_claim || soon(recorded.event.at)));
+    let (is_claim, _) = nominee(&nominations.first()?.event)?;
+    let pods: std::collections::BTreeSet<_> =
+        nominations.iter().map(|recorded| recorded.event.subject.path()).collect();
+    let summary = format!("No existing node had room for {}", count(pods.len(), "pod"));
+    let make = if is_claim { Cause::observed } else { Cause::inferred };
+    Some(make(StartKind::PendingPods, summary, nominations.into_iter().map(Evidence::from)))
+}
+
+pub(super) fn disruption(case: &Case) -> Option<EndCause> {
+    let (reason, stated) = case.claim_condition("DisruptionReason").unzip();
+    let said = case
+        .last_events()
+        .filter(|recorded| recorded.event.is(TERMINATING))
+        .filter_map(|recorded| kind_of(why(&recorded.event)?));
+    let kind = reason.flatten().and_then(kind_of).or(said.last());
+    let mut evidence: Vec<_> = stated.into_iter().chain(case.last(TERMINATING)).collect();
+    evidence.first()?;
+    let summary = match kind {
+        Some(EndKind::Empty) => "Karpenter removed it because it was empty".to_owned(),
+        Some(EndKind::Underutilized) => "Karpenter consolidated its pods onto other nodes".to_owned(),
+        Some(EndKind::Expired) => "Karpenter removed it because it had expired".to_owned(),
+        Some(_) => {
+            let (reason, drifted) = case.claim_condition("Drifted").unzip();
+            evidence.extend(drifted);
+            format!("Karpenter removed it because {}", drift(reason.flatten()))
+        }
+        None => return Some(unexplained(case, evidence)),
+    };
+    Some(Cause::observed(kind?, summary, evidence))
+}
+
+/// v0.27 names no cause, and a later release may name one that we do not know.
+fn unexplained(case: &Case, mut evidence: Vec<Evidence>) -> EndCause {
+    const ANNOTATION: &str = "karpenter.sh/voluntary-disruption";
+    if case.record.snapshot.annotation(ANNOTATION) != Some("drifted") {
+        return EndCause::unknown(
+            "Karpenter removed it, for a reason that it did not give or that nodeledger does not know",
+            evidence,
+        );
+    }
+    evidence.push(Evidence::new(None, "Node", ANNOTATION, "drifted"));
+    Cause::inferred(EndKind::Drifted, "Karpenter removed it while it was marked as drifted", evidence)
+}
+
+fn drift(reason: Option<&str>) -> String {
+    let known = match reason.unwrap_or("Drifted") {
+        "NodePoolDrifted" | "ProvisionerDrifted" => "its pool's template changed",
+        "RequirementsDrifted" => "it no longer met its pool's requirements",
+        "NodeClassDrift" | "NodeTemplateDrift" => "its node class changed",
+        "AMIDrift" | "ImageDrift" => "another image was selected",
+        "SubnetDrift" => "its subnet was no longer selected",
+        "SecurityGroupDrift" => "other security groups were selected",
+        "Drifted" => "it had drifted",
+        other => return format!("it had drifted ({other})"),
+    };
+    known.to_owned()
+}
+
+pub(super) fn interruption(case: &Case) -> Option<EndCause> {
+    let acted = case.last(&["TerminatingOnInterruption", "NodeTerminatingOnInterruption"]);
+    let warnings: [(&[&str], _, _); 2] = [
+        (&["SpotInterrupted", "InstanceSpotInterrupted"], EndKind::SpotInterrupted, "AWS reclaimed the spot instance"),
+        (
+            &["InstanceUnhealthy"],
+            EndKind::Maintenance,
+            "AWS scheduled maintenance for the instance, or its status check failed",
+        ),
+    ];
+    for (reasons, kind, summary) in warnings {
+        let warned = case.last(reasons);
+        if !warned.is_empty() {
+            let make = if acted.is_empty() { Cause::inferred } else { Cause::observed };
+            return Some(make(kind, summary, [warned, acted].concat()));
+        }
+    }
+    // These also follow Karpenter's own terminations, so alone they say nothing.
+    let notices = case.last(&["InstanceStopping", "InstanceTerminating", "CapacityReservationInstanceInterrupted"]);
+    (!acted.is_empty()).then(|| {
+        EndCause::unknown(
+            "Its instance was stopped, terminated or reclaimed outside Karpenter",
+            [notices, acted].concat(),
+        )
+    })
+}
+
+pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
+    let refusals = case.last(&["InsufficientCapacityError"]);
+    (!refusals.is_empty() && case.record.billing.is_none())
+        .then(|| Cause::observed(EndKind::NoCapacity, "The cloud had no capacity or quota for it", refusals))
+}
+
+/// From v1 on, expiry leaves no event and no condition.
+pub(super) fn expiry(case: &Case) -> Option<EndCause> {
+    let claim = case.record.claim.as_ref()?;
+    let limit = claim.latest.claim.as_ref()?.expire_after.as_deref()?;
+    let due = claim.latest.created_at.checked_add_signed(crate::domain::time::parse_go_duration(limit)?)?;
+    let late = case.record.removed_at().filter(|_| case.record.is_removal_timed())? - due;
+    let evidence = Evidence::new(Some(due), claim.kind(), "spec.expireAfter", limit);
+    (TimeDelta::seconds(-2)..TimeDelta::minutes(5))
+        .contains(&late)
+        .then(|| Cause::inferred(EndKind::Expired, format!("Its age matched its expireAfter of {limit}"), [evidence]))
+}
+
+/// The claim's `Launched` condition, if it reports an error.
+pub(super) fn launch_error(case: &Case) -> Option<Evidence> {
+    let claim = case.record.claim.as_ref().filter(|_| case.record.billing.is_none())?;
+    let reason = claim.latest.conditions.get("Launched")?.reason.as_deref()?;
+    condition(claim, "Launched").filter(|_| reason != "AwaitingReconciliation")
+}
+
+/// Time-outs leave no event either.
+pub(super) fn failed_launch(case: &Case) -> Option<EndCause> {
+    let record = case.record;
+    let claim = record.claim.as_ref().filter(|_| record.registered_at.is_none())?;
+    let waited = record.removed_at()? - record.requested_at? + SKEW;
+    if record.billing.is_some() {
+        let evidence = ["Launched", "Registered"].into_iter().filter_map(|name| condition(claim, name));
+        let summary = "The instance ran, but its kubelet did not join within 15 minutes";
+        return (waited >= REGISTRATION_TIME_OUT).then(|| Cause::inferred(EndKind::NeverRegistered, summary, evidence));
+    }
+    let errors: Vec<_> = launch_error(case).into_iter().chain(case.last(&["NodeClassNotReady"])).collect();
+    if !errors.is_empty() {
+        return Some(Cause::observed(EndKind::LaunchFailed, "No instance could be launched", errors));
+    }
+    let evidence = Evidence::new(record.requested_at, claim.kind(), "creationTimestamp", "No launch followed");
+    (waited >= LAUNCH_TIME_OUT)
+        .then(|| Cause::inferred(EndKind::LaunchFailed, "No instance was launched within 5 minutes", [evidence]))
+}
+
+/// Node repair leaves no event, but waits a known time.
+pub(super) fn repair(case: &Case) -> Option<EndCause> {
+    const TOLERATED_MINUTES: &[(&str, i64)] = &[
+        ("Ready", 30),
+        ("StorageReady", 30),
+        ("NetworkingReady", 30),
+        ("KernelReady", 30),
+        ("ContainerRuntimeReady", 30),
+        ("AcceleratedHardwareReady", 10),
+    ];
+    let (node, removed_at) = (case.record.claim.as_ref().and(case.record.node.as_ref())?, case.record.removed_at()?);
+    TOLERATED_MINUTES.iter().find_map(|&(name, minutes)| {
+        let state = node
+            .latest
+            .conditions
+            .get(name)
+            .filter(|state| state.holds == Some(false) || name == "Ready" && state.holds.is_none())?;
+        let summary = format!("Its condition {name} had failed for {minutes} minutes or more");
+        (removed_at - state.since? + SKEW >= TimeDelta::minutes(minutes))
+            .then(|| Cause::inferred(EndKind::Unhealthy, summary, condition(node, name)))
+    })
+}

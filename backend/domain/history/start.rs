@@ -1,0 +1,35 @@
+//! Why a node came. The first rule that matches wins.
+
+use super::{Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_signals, karpenter};
+
+const RULES: &[fn(&Case) -> Option<StartCause>] = &[
+    karpenter::replacement,
+    karpenter::pending_pods,
+    cloud_signals::aks_surge,
+    static_pool,
+    autoscaler::scale_up,
+    pre_existing,
+];
+
+pub fn cause(case: &Case) -> StartCause {
+    RULES.iter().find_map(|rule| rule(case)).unwrap_or_else(StartCause::unknown)
+}
+
+fn static_pool(case: &Case) -> Option<StartCause> {
+    case.context.pool?.replicas?;
+    let evidence = Evidence::new(None, "NodePool", "spec.replicas", "The pool has a fixed number of nodes");
+    Some(Cause::inferred(StartKind::Static, "Its pool keeps a fixed number of nodes", [evidence]))
+}
+
+fn pre_existing(case: &Case) -> Option<StartCause> {
+    let first_contact = case.context.first_contact?;
+    let object =
+        case.record.objects().find(|object| object.found_by_list && object.latest.created_at <= first_contact)?;
+    let evidence = Evidence::new(
+        Some(object.latest.created_at),
+        object.kind(),
+        "creationTimestamp",
+        "Before first contact with the cluster",
+    );
+    Some(Cause::observed(StartKind::PreExisting, "It was there before nodeledger began to watch", [evidence]))
+}

@@ -1,0 +1,274 @@
+use proptest::proptest;
+
+use super::{autoscaler::backoffs, *};
+use crate::domain::{
+    classify::CapacityType,
+    ids::{ClusterId, EventId},
+    node::{Object, Snapshot, group},
+    time::at,
+};
+
+const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
+
+/// The account of objects that were gone at `end`, with events from a minute before.
+fn account_of(snapshots: &[Snapshot], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Account {
+    let objects: Vec<_> =
+        snapshots.iter().map(|snapshot| Object::new(CLUSTER, &snapshot.gone(end), snapshot)).collect();
+    let event = |(index, text): (usize, &&str)| {
+        let when = at(end) - chrono::TimeDelta::seconds(60 - index as i64);
+        Recorded {
+            id: EventId(uuid::Uuid::nil()),
+            event: Event { at: when, last_at: when, ..Event::example(end, text) },
+        }
+    };
+    let events: Vec<_> = events.iter().enumerate().map(event).collect();
+    let own = events
+        .iter()
+        .filter(|recorded| recorded.event.target().is_some_and(|target| ["a", "claim"].contains(&target.name)));
+    let context = Context { scale_ups: &events, pool, first_contact: None };
+    account(&Case { record: &Record::of(&group(&objects)[0]).unwrap(), events: own.collect(), context })
+}
+
+fn end_of(snapshots: &[Snapshot], events: &[&str], end: &str) -> String {
+    let cause = account_of(snapshots, events, end, None).end.unwrap();
+    format!("{} {}", cause.kind, cause.certainty)
+}
+
+fn karpenter() -> [Snapshot; 2] {
+    [Snapshot::request("claim").launched("i-1", "10:00:03"), Snapshot::machine("a", "i-1").created("10:00:30")]
+}
+
+#[test]
+fn every_release_of_karpenters_messages_gives_its_cause_and_an_unknown_one_gives_none() {
+    for (events, expected) in [
+        ("DisruptionTerminating Disrupting Node: Empty", "empty observed"),
+        ("DisruptionTerminating Disrupting NodeClaim: Underutilized/Replace", "underutilized observed"),
+        ("DisruptionTerminating Disrupting Node: Drifted/Delete", "drifted observed"),
+        ("DisruptionTerminating Disrupting Node: Emptiness/Delete", "empty observed"),
+        ("DisruptionTerminating Disrupting Node: Expiration/Replace", "expired observed"),
+        ("DeprovisioningTerminating Deprovisioning Machine: Consolidation/Delete", "underutilized observed"),
+        ("DeprovisioningTerminating Deprovisioning Node: Drift/Replace", "drifted observed"),
+        (
+            "DeprovisioningTerminatingNode Deprovisioning node via delete, terminating 1 nodes a/m5.large/spot",
+            "unknown unknown",
+        ),
+        ("DisruptionTerminating Disrupting Node: Rebalanced", "unknown unknown"),
+        ("DisruptionTerminating Not disrupting: Empty", "unknown unknown"),
+        ("DisruptionBlocked Cannot disrupt Node: Drifted", "unknown unknown"),
+        ("SpotInterrupted Spot|TerminatingOnInterruption Interruption", "spot-interrupted observed"),
+        ("InstanceSpotInterrupted Spot|NodeTerminatingOnInterruption Interruption", "spot-interrupted observed"),
+        ("SpotInterrupted Spot", "spot-interrupted inferred"),
+        ("InstanceUnhealthy An|TerminatingOnInterruption Interruption", "maintenance observed"),
+        ("SpotRebalanceRecommendation Spot", "unknown unknown"),
+        ("InstanceTerminating Instance is terminating", "unknown unknown"),
+        ("DisruptionTerminating Disrupting Node: Empty|InstanceTerminating Instance is terminating", "empty observed"),
+    ] {
+        let events: Vec<_> = events.split('|').map(|event| format!("Node/a karpenter {event}")).collect();
+        let events: Vec<_> = events.iter().map(String::as_str).collect();
+        assert_eq!(end_of(&karpenter(), &events, "12:00"), expected, "{events:?}");
+        let evidence = account_of(&karpenter(), &events, "12:00", None).end.unwrap().evidence;
+        assert!(events[0].ends_with(&evidence[0].detail), "the message is kept as it was");
+    }
+}
+
+#[test]
+fn other_provisioners_signals_give_their_cause() {
+    let aws = Snapshot::machine("a", "i-1");
+    let gke = |provisioning| {
+        Snapshot::example(
+            "a",
+            "gce://p/z-a/a",
+            &[("cloud.google.com/gke-nodepool", "p"), ("cloud.google.com/gke-provisioning", provisioning)],
+        )
+    };
+    let aks = Snapshot::example("a", "azure:///subscriptions/s", &[]);
+    const DOWN: &str = "Node/a cluster-autoscaler ScaleDown marked the node as toBeDeleted/unschedulable";
+    const SHUTDOWN: &str = "Node/a kubelet Shutdown Shutdown manager detected shutdown event";
+    let cases: [(Snapshot, &[&str], &str); 19] = [
+        (aws.clone(), &[], "unknown unknown"),
+        (aws.clone(), &[DOWN], "scaled-down observed"),
+        (aws.clone(), &[DOWN, "Node/a cluster-autoscaler ScaleDownFailed failed to drain"], "unknown unknown"),
+        (
+            aws.clone(),
+            &[r#"ConfigMap/s cluster-autoscaler ScaleDownEmpty Scale-down: removing empty node "a""#],
+            "scaled-down observed",
+        ),
+        (
+            aws.clone(),
+            &["ConfigMap/s cluster-autoscaler ScaleDown Scale-down: removing node a, utilization: 0.1"],
+            "scaled-down observed",
+        ),
+        (
+            aws.clone(),
+            &["ConfigMap/s cluster-autoscaler ScaleDownEmpty Scale-down: empty node ab removed"],
+            "unknown unknown",
+        ),
+        (aws.clone().tainted("ToBeDeletedByClusterAutoscaler"), &[], "scaled-down observed"),
+        (aws.clone().tainted("DeletionCandidateOfClusterAutoscaler"), &[], "unknown unknown"),
+        (aws.clone().tainted("aws-node-termination-handler/spot-itn"), &[], "spot-interrupted observed"),
+        (
+            aws.clone(),
+            &["Node/a aws-node-termination-handler SQSTermination Spot Interruption notice for instance i-1"],
+            "spot-interrupted observed",
+        ),
+        (
+            aws.clone(),
+            &["Node/a aws-node-termination-handler SQSTermination ASG Lifecycle Launch event received."],
+            "unknown unknown",
+        ),
+        (
+            aws.clone(),
+            &["Node/a aws-node-termination-handler ScheduledEvent instance-stop will occur between"],
+            "maintenance observed",
+        ),
+        (gke("spot"), &[SHUTDOWN], "spot-interrupted inferred"),
+        (gke("spot"), &[DOWN, SHUTDOWN], "scaled-down observed"),
+        (
+            gke("spot"),
+            &[SHUTDOWN, "Node/a kubelet Shutdown Shutdown manager detected shutdown cancellation"],
+            "unknown unknown",
+        ),
+        (gke("standard"), &[SHUTDOWN], "unknown unknown"),
+        (aks.clone(), &["Node/a monitor PreemptScheduled Preempt"], "spot-interrupted observed"),
+        (aks.clone(), &["Node/a upgrader Upgrade Deleting node a from API server"], "rollout observed"),
+        (aks, &["Node/a monitor FreezeScheduled Freeze"], "unknown unknown"),
+    ];
+    for (node, events, expected) in cases {
+        assert_eq!(end_of(std::slice::from_ref(&node), events, "12:00"), expected, "{events:?} {:?}", node.taints);
+    }
+}
+
+#[test]
+fn silent_removals_are_inferred_only_when_the_times_fit() {
+    let [mut claim, node] = karpenter();
+    claim.claim.as_mut().unwrap().expire_after = Some("1h0m0s".to_owned());
+    for (clock, expected) in
+        [("11:00:01", "expired inferred"), ("10:58", "unknown unknown"), ("11:30", "unknown unknown")]
+    {
+        assert_eq!(end_of(&[claim.clone().deleting(clock), node.clone()], &[], "11:31"), expected, "{clock}");
+    }
+    let unknown_reason = ["Node/a karpenter DisruptionTerminating Disrupting Node: Rebalanced"];
+    assert_eq!(end_of(&[claim.deleting("11:00"), node.clone()], &unknown_reason, "11:00"), "unknown unknown");
+
+    let [claim, _] = karpenter();
+    let drifted = claim.clone().condition("Drifted", true, "AMIDrift", "10:30");
+    assert_eq!(end_of(&[drifted, node.clone()], &[], "12:00"), "unknown unknown", "being drifted proves nothing");
+    let sick = [claim.clone(), node.clone().condition("Ready", false, "KubeletNotReady", "11:00")];
+    assert_eq!([end_of(&sick, &[], "11:30"), end_of(&sick, &[], "11:10")], ["unhealthy inferred", "unknown unknown"]);
+    let unlaunched = [Snapshot::request("claim")];
+    assert_eq!(
+        [end_of(&unlaunched, &[], "10:05"), end_of(&unlaunched, &[], "10:01")],
+        ["launch-failed inferred", "unknown unknown"]
+    );
+
+    let pool = PoolFacts { replicas: Some(2), shrunk_at: vec![at("11:00")], deleted_at: vec![at("12:00")] };
+    let ends = ["11:00", "11:30", "12:01"].map(|end| account_of(&karpenter(), &[], end, Some(&pool)).end.unwrap().kind);
+    assert_eq!(ends, [EndKind::ScaledDown, EndKind::Unknown, EndKind::PoolDeleted]);
+}
+
+#[test]
+fn a_start_is_explained_only_by_what_names_the_new_capacity() {
+    let managed = [Snapshot::example("a", "aws:///z/i-1", &[("eks.amazonaws.com/nodegroup", "web")])];
+    let gke = [Snapshot::example("gke-c-web-1a2b-x9", "", &[("cloud.google.com/gke-nodepool", "web")])];
+    let cases: [(&[Snapshot], &str, StartKind); 9] = [
+        (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: nodeclaim/claim", StartKind::PendingPods),
+        (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: machine/claim", StartKind::PendingPods),
+        (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: nodeclaim/claim, node/a", StartKind::Unknown),
+        (&karpenter()[1..], "Pod/p karpenter Nominated Pod should schedule on a", StartKind::PendingPods),
+        (
+            &karpenter(),
+            "NodeClaim/claim karpenter DisruptionLaunching Launching NodeClaim: Drift/Replace",
+            StartKind::Replacement,
+        ),
+        (
+            &managed,
+            "Pod/p cluster-autoscaler TriggeredScaleUp pod triggered scale-up: [{eks-web-5ac7d1b2-9e04-4f6a-8c33-0b1d2e3f4a5b 1->2 (max: 9)}]",
+            StartKind::ScaleUp,
+        ),
+        (
+            &managed,
+            "Pod/p cluster-autoscaler TriggeredScaleUp pod triggered scale-up: [{eks-web-gpu-5ac7d1b2-9e04-4f6a-8c33-0b1d2e3f4a5b 1->2 (max: 9)}]",
+            StartKind::Unknown,
+        ),
+        (
+            &managed,
+            "ConfigMap/s cluster-autoscaler ScaledUpGroup Scale-up: group web size set to 2",
+            StartKind::ScaleUp,
+        ),
+        (
+            &gke,
+            "ConfigMap/s cluster-autoscaler ScaledUpGroup Scale-up: setting group https://g/instanceGroups/gke-c-web-1a2b-grp size to 2",
+            StartKind::ScaleUp,
+        ),
+    ];
+    for (objects, event, expected) in cases {
+        assert_eq!(account_of(objects, &[event], "10:01", None).start.kind, expected, "{event}");
+    }
+}
+
+#[test]
+fn a_shortage_marks_only_what_it_singles_out() {
+    const SHORT: &str = "NodeClaim/claim karpenter InsufficientCapacityError NodeClaim claim event: InsufficientInstanceCapacity: We \
+        currently do not have sufficient g6e.2xlarge capacity in the Availability Zone you requested (eu-central-1a).";
+    let failure = |required: Option<&str>, event| {
+        let mut claim = Snapshot::request("claim");
+        claim
+            .claim
+            .as_mut()
+            .unwrap()
+            .required
+            .extend(required.map(|kind| ("karpenter.sh/capacity-type".to_owned(), kind.to_owned())));
+        account_of(&[claim], &[event], "10:01", None).failure.unwrap()
+    };
+    let spot = failure(Some("spot"), SHORT);
+    assert_eq!(
+        (spot.kind, spot.instance_type.as_deref(), spot.zone.as_deref(), spot.capacity_type),
+        (FailureKind::NoCapacity, Some("g6e.2xlarge"), Some("eu-central-1a"), Some(CapacityType::Spot))
+    );
+    assert_eq!(failure(None, SHORT).capacity_type, None);
+    assert_eq!(
+        failure(None, "NodeClaim/claim karpenter InsufficientCapacityError event: VcpuLimitExceeded: no").kind,
+        FailureKind::Quota
+    );
+
+    let group = Failure::of_event(&Event::example(
+        "10:00",
+        "ConfigMap/s cluster-autoscaler FailedToScaleUpGroup Scale-up failed for group web: QUOTA_EXCEEDED",
+    ));
+    assert_eq!(group.map(|failure| (failure.kind, failure.pool)), Some((FailureKind::Quota, Some("web".to_owned()))));
+}
+
+#[test]
+fn both_forms_of_the_autoscalers_status_give_its_back_offs() {
+    let text = "Cluster-autoscaler status at 2026-03-01 10:05:00.5 +0000 UTC:
+Cluster-wide:
+  ScaleUp:     Backoff (ready=3 registered=3)
+
+NodeGroups:
+  Name:        calm
+  ScaleUp:     NoActivity (ready=3 cloudProviderTarget=3)
+
+  Name:        web
+  ScaleUp:     Backoff (ready=3 cloudProviderTarget=4)
+               LastProbeTime:      2026-03-01 10:05:00.1 +0000 UTC m=+900.1
+               LastTransitionTime: 2026-03-01 10:00:00.7 +0000 UTC m=+10.0
+  ScaleDown:   NoCandidates (candidates=0)
+               LastTransitionTime: 2026-03-01 09:00:00 +0000 UTC";
+    let expected = autoscaler::Backoff { group: "web".to_owned(), since: Some(at("10:00")), reason: None };
+    assert_eq!(backoffs(text), std::slice::from_ref(&expected));
+    let yaml = "nodeGroups:
+- {name: calm, scaleUp: {status: NoActivity}}
+- name: web
+  scaleUp: {status: Backoff, lastTransitionTime: '2026-03-01T10:00:00Z', backoffInfo: {errorCode: OTHER, errorMessage: none left}}";
+    assert_eq!(backoffs(yaml), [autoscaler::Backoff { reason: Some("OTHER: none left".to_owned()), ..expected }]);
+}
+
+proptest! {
+    #[test]
+    fn no_message_panics_or_invents_a_cause(reason in "DisruptionTerminating|Nominated|SQSTermination|ScaleUpFailed|[A-Z][a-z]{0,9}", message in "[\\PC\n]{0,60}") {
+        let event = format!("Node/a karpenter {reason} {message}");
+        let account = account_of(&karpenter(), &[&event], "12:00", None);
+        assert_eq!((account.start.kind, account.end.unwrap().kind), (StartKind::Unknown, EndKind::Unknown));
+        let _ = (Failure::of_event(&Event::example("10:00", &event)), backoffs(&message), backoffs(&format!("Cluster-autoscaler status at\n{message}")));
+    }
+}

@@ -1,0 +1,223 @@
+//! History as users ask for it and get it.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{EndKind, Event, FailureKind, Recorded, StartKind};
+use crate::domain::{
+    classify::CapacityType,
+    ids::{ClusterId, EventId, NodeId},
+    node::{Node, Phase},
+    time, vocabulary,
+};
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FeedFilter {
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    /// A pool's id, or a name, which matches in every cluster.
+    pub pool: Option<String>,
+    /// A node's id.
+    pub node: Option<NodeId>,
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub from: Option<DateTime<Utc>>,
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+    /// Part of a message, a reason or a name.
+    pub q: Option<String>,
+}
+
+/// An entry of the history feed.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FeedEvent {
+    pub id: EventId,
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    /// The node that it tells of.
+    pub node_id: Option<NodeId>,
+    pub node: Option<String>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Capacity that was asked for and did not come. What the evidence does not single out is null.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ListedFailure {
+    pub id: uuid::Uuid,
+    pub at: DateTime<Utc>,
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub kind: FailureKind,
+    /// A pool, or the cloud's name for an autoscaler's group.
+    pub pool: Option<String>,
+    pub instance_type: Option<String>,
+    pub zone: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub message: String,
+    /// The record of the launch, if there was one.
+    pub node_id: Option<NodeId>,
+    /// Whether the autoscaler is still backing off.
+    pub ongoing: bool,
+}
+
+/// How often one offering failed in one way.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FailureCount {
+    pub kind: FailureKind,
+    pub instance_type: Option<String>,
+    pub zone: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub failures: i64,
+    pub last_at: DateTime<Utc>,
+}
+
+impl FailureCount {
+    /// The search that finds these failures.
+    pub fn words(&self) -> String {
+        let offering =
+            [self.instance_type.as_deref(), self.zone.as_deref(), self.capacity_type.map(CapacityType::as_str)];
+        offering.iter().fold(self.kind.to_string(), |words, part| format!("{words} {}", part.unwrap_or("*")))
+    }
+}
+
+/// A time in which a cluster's nodes were not watched.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Gap {
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub from: DateTime<Utc>,
+    /// Null while it lasts.
+    pub to: Option<DateTime<Utc>>,
+}
+
+vocabulary! {
+    /// The length of a bucket. Days are UTC.
+    Step {
+        Hour = "hour", "hour";
+        Day = "day", "day";
+    }
+}
+
+impl Step {
+    pub fn length(self) -> TimeDelta {
+        match self {
+            Self::Hour => TimeDelta::hours(1),
+            Self::Day => TimeDelta::days(1),
+        }
+    }
+
+    /// The step that gives a chart of this range a readable number of bars.
+    pub fn suiting(range: time::Range) -> Self {
+        if range.to - range.from <= TimeDelta::days(3) { Self::Hour } else { Self::Day }
+    }
+}
+
+/// How many nodes came, or went, for one cause in one bucket.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Activity {
+    pub start: DateTime<Utc>,
+    /// Set for launches.
+    pub start_cause: Option<StartKind>,
+    /// Set for removals.
+    pub end_cause: Option<EndKind>,
+    pub nodes: i64,
+}
+
+vocabulary! {
+    /// What launches are compared by.
+    Dimension {
+        Pool = "pool", "Pool";
+        InstanceType = "instance_type", "Type";
+        Zone = "zone", "Zone";
+        Image = "image", "Image";
+        CapacityType = "capacity_type", "Capacity";
+        Cluster = "cluster", "Cluster";
+    }
+}
+
+/// Seconds, by the nearest rank. Null without a sample.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Percentiles {
+    pub p50: Option<i64>,
+    pub p95: Option<i64>,
+}
+
+/// How one group's launches and lives went. Launches count where they began, lives where they ended.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct LaunchStats {
+    /// The value of `group_by`. Null for nodes that have none, or without `group_by`.
+    pub group: Option<String>,
+    pub launches: i64,
+    /// Launches that ended as `no-capacity`, `launch-failed` or `never-registered`.
+    pub failed_launches: i64,
+    pub failure_rate: Option<f64>,
+    /// From the request, or from registration where no request is seen.
+    pub time_to_ready: Percentiles,
+    pub requested_to_launched: Percentiles,
+    pub launched_to_registered: Percentiles,
+    pub registered_to_ready: Percentiles,
+    /// Spot and preemptible nodes that had joined, and ended.
+    pub spot_ended: i64,
+    pub spot_interrupted: i64,
+    pub interruption_rate: Option<f64>,
+    /// Of the nodes that had joined, and were seen to end.
+    pub lifetime: Percentiles,
+    /// Of the interrupted ones among them.
+    pub interrupted_lifetime: Percentiles,
+}
+
+/// A phase that a node entered, or an event that told of it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Moment {
+    pub at: DateTime<Utc>,
+    /// Set for a phase.
+    pub phase: Option<Phase>,
+    /// The other fields are set for an event.
+    pub source: Option<String>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub count: Option<i64>,
+}
+
+/// A node's phases and events, in order.
+pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
+    let phases = node.phases().into_iter().map(|(phase, at)| Moment {
+        at,
+        phase: Some(phase),
+        source: None,
+        reason: None,
+        message: None,
+        count: None,
+    });
+    let events = events.into_iter().map(|recorded| {
+        let super::Evidence { source, name, detail, .. } = (&recorded).into();
+        Moment {
+            at: recorded.event.at,
+            phase: None,
+            source: Some(source),
+            reason: Some(name),
+            message: Some(detail),
+            count: Some(recorded.event.count),
+        }
+    });
+    let mut timeline: Vec<_> = phases.chain(events).collect();
+    timeline.sort_by_key(|moment| moment.at);
+    timeline
+}
+
+/// A pod that a node was launched for. What is null was not seen of the pod itself.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WaitingPod {
+    pub namespace: Option<String>,
+    pub name: String,
+    pub owner_kind: Option<String>,
+    pub owner_name: Option<String>,
+    pub cpu_millis: Option<i64>,
+    pub memory_bytes: Option<i64>,
+    /// From its creation until it was given a node.
+    pub seconds_waited: Option<i64>,
+}

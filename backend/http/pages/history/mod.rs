@@ -1,0 +1,153 @@
+//! The History pages: nodes by cause, the feed of events, failures, and launches compared.
+
+mod activity;
+mod lanes;
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+use serde::Deserialize;
+
+use self::{activity::ActivityChart, lanes::Lanes};
+use super::{chrome::Chrome, link::Link, marks::Marked, period::Period, render, show};
+use crate::{
+    domain::{
+        classify::CapacityType,
+        history::{
+            EndKind, StartKind,
+            view::{Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step},
+        },
+        node::{Node, NodeFilter, NodeState, Order},
+        page::{Page, PageRequest},
+    },
+    http::extract::Query,
+    service::{App, Result},
+};
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/history", get(nodes))
+        .route("/history/events", get(events))
+        .route("/history/failures", get(failures))
+        .route("/history/launches", get(launches))
+}
+
+/// What the History pages share.
+struct Frame {
+    period: Period,
+    cluster_names: Vec<String>,
+    pool_names: Vec<String>,
+}
+
+impl Frame {
+    async fn new(app: &App, chrome: &Chrome, filter: &FeedFilter) -> Result<Self> {
+        let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+        Ok(Self { period: Period::new(&chrome.here, filter.from, filter.to)?, cluster_names, pool_names })
+    }
+
+    /// Another of these pages, with the filters that all of them have.
+    fn sibling(&self, path: &str) -> Link {
+        ["cluster", "pool", "from", "to"]
+            .iter()
+            .fold(Link::to(path), |link, name| link.with(name, self.period.here.get(name)))
+    }
+
+    fn limit(&self, filter: FeedFilter) -> FeedFilter {
+        FeedFilter { from: Some(self.period.range.from), ..filter }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "history/nodes.html")]
+struct NodesPage {
+    chrome: Chrome,
+    frame: Frame,
+    activity: ActivityChart,
+    lanes: Lanes,
+    nodes: Page<Node>,
+}
+
+async fn nodes(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(shared): Query<FeedFilter>,
+    Query(filter): Query<NodeFilter>,
+) -> Result<Response> {
+    let frame = Frame::new(&app, &chrome, &shared).await?;
+    let (period, range) = (&frame.period, frame.period.range);
+    let filter =
+        NodeFilter { from: Some(range.from), state: Some(NodeState::All), order: Some(Order::Changed), ..filter };
+    let gaps = app.gaps(filter.cluster.as_deref(), Some(range.from), Some(range.to)).await?;
+    let step = Step::suiting(range);
+    let page = NodesPage {
+        activity: ActivityChart::new(period, step, &app.activity(&filter, range, step).await?, &gaps),
+        lanes: Lanes::new(period, app.nodes(&filter, &PageRequest::first(lanes::MOST_NODES)).await?, &gaps),
+        nodes: app.nodes(&filter, &chrome.page()).await?,
+        frame,
+        chrome,
+    };
+    render(&page, None)
+}
+
+#[derive(Template)]
+#[template(path = "history/events.html")]
+struct EventsPage {
+    chrome: Chrome,
+    frame: Frame,
+    events: Page<FeedEvent>,
+}
+
+async fn events(State(app): State<App>, chrome: Chrome, Query(filter): Query<FeedFilter>) -> Result<Response> {
+    let frame = Frame::new(&app, &chrome, &filter).await?;
+    render(&EventsPage { events: app.events(&frame.limit(filter), &chrome.page()).await?, frame, chrome }, None)
+}
+
+#[derive(Template)]
+#[template(path = "history/failures.html")]
+struct FailuresPage {
+    chrome: Chrome,
+    frame: Frame,
+    counts: Vec<FailureCount>,
+    failures: Page<ListedFailure>,
+}
+
+async fn failures(State(app): State<App>, chrome: Chrome, Query(filter): Query<FeedFilter>) -> Result<Response> {
+    let frame = Frame::new(&app, &chrome, &filter).await?;
+    let filter = frame.limit(filter);
+    let mut counts = app.failure_counts(&filter).await?;
+    counts.sort_by_key(|count| -count.failures);
+    render(&FailuresPage { counts, failures: app.failures(&filter, &chrome.page()).await?, frame, chrome }, None)
+}
+
+#[derive(Deserialize)]
+struct Grouping {
+    group_by: Option<Dimension>,
+}
+
+#[derive(Template)]
+#[template(path = "history/launches.html")]
+struct LaunchesPage {
+    chrome: Chrome,
+    frame: Frame,
+    group_by: Dimension,
+    stats: Vec<LaunchStats>,
+}
+
+async fn launches(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(shared): Query<FeedFilter>,
+    Query(filter): Query<NodeFilter>,
+    Query(grouping): Query<Grouping>,
+) -> Result<Response> {
+    let frame = Frame::new(&app, &chrome, &shared).await?;
+    let group_by = grouping.group_by.unwrap_or(Dimension::Pool);
+    render(
+        &LaunchesPage {
+            stats: app.launch_stats(&filter, frame.period.range, Some(group_by)).await?,
+            group_by,
+            frame,
+            chrome,
+        },
+        None,
+    )
+}

@@ -1,0 +1,148 @@
+//! The provisioning history: events, failures, gaps and figures.
+
+use chrono::TimeDelta;
+
+use super::{
+    App, Error, Result,
+    jobs::JobKind,
+    nodes::{look_up, select},
+};
+use crate::{
+    domain::{
+        cluster::{Resource, WatchState},
+        history::view::{
+            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
+        },
+        invalid::Invalid,
+        node::{NodeFilter, NodeState},
+        page::{Page, PageRequest},
+        text::count,
+        time::{self, Range, Time},
+    },
+    store::{self, selection::Selection},
+};
+
+const MAX_BUCKETS: i64 = 100_000;
+
+pub(super) const RETENTION: JobKind = JobKind {
+    name: "retention",
+    interval: TimeDelta::hours(1),
+    keys: |_| Box::pin(async { Ok(vec![String::new()]) }),
+    run: |app, _| Box::pin(app.forget_old_rows()),
+};
+
+/// How many days raw rows are kept.
+#[derive(Clone, Copy)]
+pub struct Retention {
+    pub event_days: u16,
+    pub pod_days: u16,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { event_days: 90, pod_days: 35 }
+    }
+}
+
+/// The range that a query means: by default it ends now, and begins `length` before its end.
+pub fn range(from: Option<Time>, to: Option<Time>, length: TimeDelta) -> Result<Range> {
+    // Times are whole seconds, so now ends with this one.
+    let to = to.unwrap_or_else(|| time::now() + TimeDelta::seconds(1));
+    let from = from.unwrap_or(to - length);
+    if from >= to {
+        return Err(Error::BadRequest(Invalid::field("from", "must be before `to`, which is now by default")));
+    }
+    Ok(Range { from, to })
+}
+
+impl App {
+    pub async fn events(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<FeedEvent>> {
+        let mut conn = self.conn().await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let events = store::events::feed(&mut conn, filter, &places, request.after()?, request.rows()).await?;
+        Ok(request.page(events, |entry| (entry.event.last_at, entry.id)))
+    }
+
+    pub async fn failures(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<ListedFailure>> {
+        let mut conn = self.conn().await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let failures =
+            store::history::failures(&mut conn, filter, &places, false, request.after()?, request.rows()).await?;
+        Ok(request.page(failures, |failure| (failure.at, failure.id)))
+    }
+
+    pub async fn failure_counts(&self, filter: &FeedFilter) -> Result<Vec<FailureCount>> {
+        let mut conn = self.conn().await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        Ok(store::history::failure_counts(&mut conn, filter, &places).await?)
+    }
+
+    /// Oldest first, with the ones that still last.
+    pub async fn gaps(&self, cluster: Option<&str>, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+        let mut conn = self.conn().await?;
+        let wanted = look_up(&mut conn, cluster, None).await?.cluster;
+        let mut gaps = store::history::gaps(&mut conn, wanted, from, to).await?;
+        for cluster in store::clusters::list(&mut conn).await? {
+            let is_watched = cluster.problem.is_none()
+                && cluster
+                    .watches
+                    .iter()
+                    .any(|watch| (watch.resource, watch.state) == (Resource::Nodes, WatchState::Ok));
+            let is_wanted = wanted.map_or(cluster.archived_at.is_none(), |id| id == cluster.id);
+            if let Some(since) =
+                cluster.watched_until.filter(|since| is_wanted && !is_watched && to.is_none_or(|to| *since < to))
+            {
+                gaps.push(Gap { cluster: cluster.name, cluster_id: cluster.id, from: since, to: None });
+            }
+        }
+        gaps.sort_by_key(|gap| (gap.from, gap.cluster_id));
+        Ok(gaps)
+    }
+
+    /// Launches and removals in `range`. The filter's own times are not used.
+    pub async fn activity(&self, filter: &NodeFilter, range: Range, step: Step) -> Result<Vec<Activity>> {
+        if (range.to - range.from).num_seconds() / step.length().num_seconds() > MAX_BUCKETS {
+            return Err(Error::BadRequest(Invalid::field(
+                "step",
+                "gives more than 100,000 points; choose a longer one, or a shorter range",
+            )));
+        }
+        let mut conn = self.conn().await?;
+        let selection = timeless(&mut conn, filter).await?;
+        Ok(store::history::activity(&mut conn, &selection, range, step).await?)
+    }
+
+    /// How launches and lives went in `range`. The filter's own times are not used.
+    pub async fn launch_stats(
+        &self,
+        filter: &NodeFilter,
+        range: Range,
+        group_by: Option<Dimension>,
+    ) -> Result<Vec<LaunchStats>> {
+        let mut conn = self.conn().await?;
+        let selection = timeless(&mut conn, filter).await?;
+        Ok(store::history::launch_stats(&mut conn, &selection, range, group_by).await?)
+    }
+
+    /// A little at a time, so that no transaction is long.
+    async fn forget_old_rows(&self) -> Result<String> {
+        let cutoff = |days: u16| time::now() - TimeDelta::days(days.into());
+        let (mut conn, mut events, mut pods) = (self.conn().await?, 0, 0);
+        while let deleted @ 1.. =
+            store::events::forget_some(&mut conn, cutoff(self.config.retention.event_days)).await?
+        {
+            events += deleted;
+        }
+        while let deleted @ 1.. =
+            store::events::forget_some_pods(&mut conn, cutoff(self.config.retention.pod_days)).await?
+        {
+            pods += deleted;
+        }
+        Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))
+    }
+}
+
+async fn timeless(conn: &mut store::Conn, filter: &NodeFilter) -> Result<Selection> {
+    select(conn, &NodeFilter { from: None, to: None, state: filter.state.or(Some(NodeState::All)), ..filter.clone() })
+        .await
+}

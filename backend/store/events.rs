@@ -1,0 +1,106 @@
+//! Reading events, and forgetting old ones.
+
+use super::{Conn, Result, containing, selection::Places};
+use crate::domain::{
+    history::{
+        Recorded,
+        view::{FeedEvent, FeedFilter, WaitingPod},
+    },
+    ids::{EventId, ObjectId},
+    time::Time,
+};
+
+/// The events that tell of these objects, oldest first.
+pub async fn of_objects(conn: &mut Conn, objects: &[ObjectId]) -> Result<Vec<(ObjectId, Recorded)>> {
+    let rows = sqlx::query!(
+        r#"SELECT id, object_id AS "object_id!", body FROM events WHERE object_id = ANY($1) ORDER BY at, id"#,
+        &objects.iter().map(|id| id.0).collect::<Vec<_>>(),
+    );
+    Ok(rows
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| (row.object_id, Recorded { id: row.id, event: row.body }))
+        .collect())
+}
+
+/// Latest first.
+pub async fn feed(
+    conn: &mut Conn,
+    filter: &FeedFilter,
+    places: &Places,
+    after: Option<(Time, EventId)>,
+    rows: i64,
+) -> Result<Vec<FeedEvent>> {
+    sqlx::query_as!(
+        FeedEvent,
+        r#"SELECT e.id, c.name AS cluster, e.cluster_id, n.id AS "node_id?", n.name AS "node?", e.body AS event
+           FROM events e
+           JOIN clusters c ON c.id = e.cluster_id
+           LEFT JOIN objects o ON o.id = e.object_id
+           LEFT JOIN nodes n ON n.id = o.node_id
+           WHERE ($1::uuid IS NULL OR e.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
+             AND ($3::uuid IS NULL OR n.id = (SELECT node_id FROM objects WHERE id = $3))
+             AND ($4::timestamptz IS NULL OR e.last_at >= $4) AND ($5::timestamptz IS NULL OR e.at < $5)
+             AND ($6::text IS NULL OR e.search LIKE $6)
+             AND ($7::timestamptz IS NULL OR (e.last_at, e.id) < ($7, $8))
+           ORDER BY e.last_at DESC, e.id DESC LIMIT $9"#,
+        places.cluster.map(|id| id.0),
+        places.pool_ids() as _,
+        filter.node.map(|id| id.0),
+        filter.from,
+        filter.to,
+        filter.q.as_deref().map(containing),
+        after.map(|(at, _)| at),
+        after.map(|(_, id)| id.0),
+        rows,
+    )
+    .fetch_all(conn)
+    .await
+}
+
+/// The pods that these events are filed under.
+pub async fn pods_of(conn: &mut Conn, events: &[EventId]) -> Result<Vec<WaitingPod>> {
+    sqlx::query_as!(
+        WaitingPod,
+        r#"SELECT DISTINCT e.body #>> '{subject,namespace}' AS namespace, e.body #>> '{subject,name}' AS "name!",
+                  p.owner_kind, p.owner_name, p.cpu_millis, p.memory_bytes,
+                  extract(epoch FROM p.scheduled_at - p.created_at)::bigint AS seconds_waited
+           FROM events e LEFT JOIN pods p ON p.id = e.subject_id
+           WHERE e.id = ANY($1) AND e.body #>> '{subject,kind}' = 'Pod'
+           ORDER BY 1, 2"#,
+        &events.iter().map(|id| id.0).collect::<Vec<_>>(),
+    )
+    .fetch_all(conn)
+    .await
+}
+
+/// Deletes some of the events from before `cutoff` that no receipt cites, and says how many.
+/// Those of a node that is still draining are kept, since its end may yet cite them.
+pub async fn forget_some(conn: &mut Conn, cutoff: Time) -> Result<u64> {
+    let deleted = sqlx::query!(
+        "DELETE FROM events WHERE id IN (
+             SELECT id FROM events e
+             WHERE last_at < $1 AND NOT EXISTS (SELECT FROM citations WHERE event_id = e.id)
+               AND NOT EXISTS (
+                   SELECT FROM objects o JOIN nodes n ON n.id = o.node_id
+                   WHERE o.id = e.object_id AND n.ended_at IS NULL AND e.last_at > n.draining_at - interval '1 hour')
+             LIMIT 5000
+         )",
+        cutoff,
+    );
+    Ok(deleted.execute(conn).await?.rows_affected())
+}
+
+/// Deletes some of the pods that ended before `cutoff` and that no cited event tells of, and says how many.
+pub async fn forget_some_pods(conn: &mut Conn, cutoff: Time) -> Result<u64> {
+    let deleted = sqlx::query!(
+        "DELETE FROM pods WHERE id IN (
+             SELECT id FROM pods p
+             WHERE ended_at < $1 AND NOT EXISTS (SELECT FROM events e JOIN citations ON event_id = e.id WHERE subject_id = p.id)
+             LIMIT 5000
+         )",
+        cutoff,
+    );
+    Ok(deleted.execute(conn).await?.rows_affected())
+}

@@ -1,0 +1,189 @@
+//! Figures about launches and removals, failures and gaps.
+
+use uuid::Uuid;
+
+use super::{
+    Conn, Result, containing,
+    selection::{Places, Selection, query_matching},
+};
+use crate::domain::{
+    history::{
+        EndKind, StartKind,
+        view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
+    },
+    ids::ClusterId,
+    time::{Range, Time},
+};
+
+/// Launches and removals in the range, by bucket and cause. A node that went in a gap counts at the gap's end.
+pub async fn activity(conn: &mut Conn, selection: &Selection, range: Range, step: Step) -> Result<Vec<Activity>> {
+    let rows = query_matching!(
+        selection,
+        r#"SELECT date_trunc($4, started_at) AS "start!", start_kind AS "start_cause?: StartKind",
+                  NULL AS "end_cause?: EndKind", count(*) AS "nodes!"
+           FROM matching WHERE started_at >= $2 AND started_at < $3 GROUP BY 1, 2
+           UNION ALL
+           SELECT date_trunc($4, ended_at), NULL, end_kind, count(*)
+           FROM matching WHERE ended_at >= $2 AND ended_at < $3 GROUP BY 1, 3"#,
+        range.from,
+        range.to,
+        step.as_str(),
+    );
+    let rows = rows.fetch_all(conn).await?.into_iter();
+    Ok(rows
+        .map(|row| Activity {
+            start: row.start,
+            start_cause: row.start_cause,
+            end_cause: row.end_cause,
+            nodes: row.nodes,
+        })
+        .collect())
+}
+
+pub async fn launch_stats(
+    conn: &mut Conn,
+    selection: &Selection,
+    range: Range,
+    group_by: Option<Dimension>,
+) -> Result<Vec<LaunchStats>> {
+    let rows = query_matching!(
+        selection,
+        r#", facts AS (
+               SELECT n.*, CASE $4::text
+                          WHEN 'pool' THEN (SELECT name FROM pools WHERE id = n.pool_id)
+                          WHEN 'cluster' THEN (SELECT name FROM clusters WHERE id = n.cluster_id)
+                          WHEN 'instance_type' THEN instance_type WHEN 'zone' THEN zone WHEN 'image' THEN image
+                          WHEN 'capacity_type' THEN capacity_type
+                      END AS grouped,
+                      started_at >= $2 AND started_at < $3 AS began,
+                      ended_at >= $2 AND ended_at < $3 AND registered_at IS NOT NULL AS lived
+               FROM matching n
+               WHERE started_at >= $2 AND started_at < $3 OR ended_at >= $2 AND ended_at < $3
+           )
+           SELECT grouped, count(*) FILTER (WHERE began) AS "launches!",
+                  count(*) FILTER (WHERE began AND end_kind IN ('no-capacity', 'launch-failed', 'never-registered')) AS "failed!",
+                  count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible')) AS "spot_ended!",
+                  count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible') AND end_kind = 'spot-interrupted') AS "interrupted!",
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY seconds_to_ready) FILTER (WHERE began) AS ready,
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM launched_at - requested_at)::bigint)
+                      FILTER (WHERE began AND seconds_to_ready IS NOT NULL) AS launching,
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM registered_at - launched_at)::bigint)
+                      FILTER (WHERE began AND seconds_to_ready IS NOT NULL) AS registering,
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM ready_at - registered_at)::bigint)
+                      FILTER (WHERE began AND seconds_to_ready IS NOT NULL) AS initialising,
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM ended_at - started_at)::bigint)
+                      FILTER (WHERE lived AND ended_after IS NULL) AS lifetime,
+                  percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM ended_at - started_at)::bigint)
+                      FILTER (WHERE lived AND ended_after IS NULL AND end_kind = 'spot-interrupted') AS interrupted_lifetime
+           FROM facts GROUP BY grouped ORDER BY grouped"#,
+        range.from,
+        range.to,
+        group_by.map(Dimension::as_str),
+    );
+    let percentiles = |values: Option<Vec<i64>>| {
+        let mut values = values.into_iter().flatten();
+        Percentiles { p50: values.next(), p95: values.next() }
+    };
+    let rate = |part: i64, whole: i64| (whole > 0).then(|| part as f64 / whole as f64);
+    let stats = rows.fetch_all(conn).await?.into_iter().map(|row| LaunchStats {
+        group: row.grouped,
+        launches: row.launches,
+        failed_launches: row.failed,
+        failure_rate: rate(row.failed, row.launches),
+        time_to_ready: percentiles(row.ready),
+        requested_to_launched: percentiles(row.launching),
+        launched_to_registered: percentiles(row.registering),
+        registered_to_ready: percentiles(row.initialising),
+        spot_ended: row.spot_ended,
+        spot_interrupted: row.interrupted,
+        interruption_rate: rate(row.interrupted, row.spot_ended),
+        lifetime: percentiles(row.lifetime),
+        interrupted_lifetime: percentiles(row.interrupted_lifetime),
+    });
+    Ok(stats.collect())
+}
+
+/// `sqlx::query_as!` with the table `matching`, which holds the failures that a filter selects. Its own parameters start at `$8`.
+macro_rules! query_failures {
+    ($row:ident, $filter:expr, $places:expr, $sql:literal $(, $parameter:expr)* $(,)?) => {
+        sqlx::query_as!(
+            $row,
+            "WITH matching AS NOT MATERIALIZED (
+                 SELECT f.* FROM failures f LEFT JOIN nodes n ON n.id = f.node_id
+                 WHERE ($1::uuid IS NULL OR f.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2) OR f.pool = $3)
+                   AND ($4::uuid IS NULL OR f.node_id = $4)
+                   AND ($5::timestamptz IS NULL OR f.at >= $5) AND ($6::timestamptz IS NULL OR f.at < $6)
+                   AND ($7::text IS NULL OR lower(concat_ws(' ', f.kind, coalesce(f.instance_type, '*'), coalesce(f.zone, '*'),
+                        coalesce(f.capacity_type, '*'), f.pool, f.message)) LIKE $7)
+             ) " + $sql,
+            $places.cluster.map(|id| id.0),
+            $places.pool_ids() as _,
+            $filter.pool,
+            $filter.node.map(|id| id.0),
+            $filter.from,
+            $filter.to,
+            $filter.q.as_deref().map(containing)
+            $(, $parameter)*
+        )
+    };
+}
+
+/// Latest first. With `ongoing`, only the back-offs that still last.
+pub async fn failures(
+    conn: &mut Conn,
+    filter: &FeedFilter,
+    places: &Places,
+    ongoing: bool,
+    after: Option<(Time, Uuid)>,
+    rows: i64,
+) -> Result<Vec<ListedFailure>> {
+    query_failures!(
+        ListedFailure,
+        filter,
+        places,
+        "SELECT f.id, f.at, c.name AS cluster, f.cluster_id, f.kind, f.pool, f.instance_type, f.zone, f.capacity_type,
+                f.message, f.node_id, f.ongoing
+         FROM matching f JOIN clusters c ON c.id = f.cluster_id
+         WHERE (NOT $8 OR f.ongoing AND c.archived_at IS NULL) AND ($9::timestamptz IS NULL OR (f.at, f.id) < ($9, $10))
+         ORDER BY f.at DESC, f.id DESC LIMIT $11",
+        ongoing,
+        after.map(|(at, _)| at),
+        after.map(|(_, id)| id),
+        rows,
+    )
+    .fetch_all(conn)
+    .await
+}
+
+pub async fn failure_counts(conn: &mut Conn, filter: &FeedFilter, places: &Places) -> Result<Vec<FailureCount>> {
+    query_failures!(
+        FailureCount,
+        filter,
+        places,
+        r#"SELECT kind, instance_type, zone, capacity_type, count(*) AS "failures!", max(at) AS "last_at!"
+           FROM matching GROUP BY 1, 2, 3, 4 ORDER BY max(at) DESC"#,
+    )
+    .fetch_all(conn)
+    .await
+}
+
+/// The gaps that have ended, and that touch this time.
+pub async fn gaps(
+    conn: &mut Conn,
+    cluster: Option<ClusterId>,
+    from: Option<Time>,
+    to: Option<Time>,
+) -> Result<Vec<Gap>> {
+    sqlx::query_as!(
+        Gap,
+        r#"SELECT c.name AS cluster, c.id AS cluster_id, starts_at AS "from!", ends_at AS "to?"
+           FROM gaps JOIN clusters c ON c.id = cluster_id
+           WHERE resource = 'nodes' AND starts_at IS NOT NULL AND ($1::uuid IS NULL OR cluster_id = $1)
+             AND ($2::timestamptz IS NULL OR ends_at > $2) AND ($3::timestamptz IS NULL OR starts_at < $3)"#,
+        cluster.map(|id| id.0),
+        from,
+        to,
+    )
+    .fetch_all(conn)
+    .await
+}

@@ -1,0 +1,87 @@
+//! Storing events, and finding the objects that they bear on.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::{
+    domain::{
+        history::{Event, Failure, SCALE_UP_LEAD, SCALE_UP_SKEW, autoscaler},
+        ids::{ClusterId, EventId, ObjectId},
+    },
+    store::{Conn, Result},
+};
+
+#[derive(Default)]
+pub struct Events<'a>(BTreeMap<EventId, &'a Event>);
+
+impl<'a> Events<'a> {
+    /// Keeps the most advanced sighting of each event.
+    pub fn add(&mut self, id: EventId, event: &'a Event) {
+        let known = self.0.entry(id).or_insert(event);
+        if (event.count, event.last_at) > (known.count, known.last_at) {
+            *known = event;
+        }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = (uuid::Uuid, Failure)> {
+        self.0.iter().filter_map(|(id, event)| Some((id.0, Failure::of_event(event)?)))
+    }
+
+    /// Stores what is new, and returns the objects whose evidence has changed.
+    /// `came_or_went` names the objects whose lifetimes have changed, which can move events from one to another.
+    pub async fn store(&self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
+        if self.0.is_empty() && came_or_went.is_empty() {
+            return Ok(Vec::new());
+        }
+        let stored = sqlx::query!(
+            "INSERT INTO events AS old SELECT * FROM jsonb_populate_recordset(NULL::events, $1)
+             ON CONFLICT (id) DO UPDATE SET (last_at, count, body, search) = (excluded.last_at, excluded.count, excluded.body, excluded.search)
+             WHERE (excluded.count, excluded.last_at) > (old.count, old.last_at)
+             RETURNING id, object_id",
+            Value::from_iter(self.0.iter().map(|(id, event)| row(cluster, *id, event))),
+        );
+        let stored = stored.fetch_all(&mut *conn).await?;
+        let ids: Vec<_> = stored.iter().map(|event| event.id.0).collect();
+        let affected = sqlx::query_scalar!(
+            r#"WITH named AS (
+                   SELECT id, object_id AS before, (SELECT * FROM object_named($1, target_name, targets_claim, at)) AS after
+                   FROM events WHERE target_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND target_name = ANY($3))
+               ), moved AS (
+                   UPDATE events SET object_id = after FROM named WHERE events.id = named.id AND after IS DISTINCT FROM before
+                   RETURNING before, after
+               )
+               SELECT unnest(ARRAY[before, after]) AS "id: ObjectId" FROM moved
+               UNION
+               SELECT o.id FROM events e
+               JOIN objects o ON o.cluster_id = $1 AND o.resource = 'nodes'
+                   AND o.created_at BETWEEN e.at - make_interval(secs => $4) AND e.last_at + make_interval(secs => $5)
+               WHERE e.id = ANY($2) AND e.scale_up"#,
+            cluster.0,
+            &ids,
+            came_or_went as _,
+            SCALE_UP_SKEW.as_seconds_f64(),
+            SCALE_UP_LEAD.as_seconds_f64(),
+        );
+        let affected = affected.fetch_all(conn).await?;
+        Ok(affected.into_iter().chain(stored.iter().map(|event| event.object_id)).flatten().collect())
+    }
+}
+
+fn row(cluster: ClusterId, id: EventId, event: &Event) -> Value {
+    let target = event.target();
+    json!({
+        "id": id,
+        "cluster_id": cluster,
+        "at": event.at,
+        "last_at": event.last_at,
+        "count": event.count,
+        "body": event,
+        "object_id": target.as_ref().and_then(|target| target.uid).map(|uid| cluster.object(uid)),
+        "target_name": target.as_ref().filter(|target| target.uid.is_none()).map(|target| target.name),
+        "targets_claim": target.is_some_and(|target| target.is_claim),
+        "subject_id": event.subject.uid.as_ref().map(|uid| cluster.object(uid)),
+        "scale_up": !autoscaler::grown_groups(event).is_empty(),
+        "search": format!("{} {} {}", event.subject.path(), event.reason, event.message).to_lowercase(),
+    })
+}

@@ -1,0 +1,63 @@
+//! Pods, and the autoscaler's status.
+
+use serde_json::json;
+
+use crate::support::{
+    Rig, Server, assert_has,
+    objects::{claim, event, node},
+    until,
+};
+
+#[tokio::test]
+#[ignore = "needs a control plane"]
+async fn a_launch_links_to_its_pod_of_which_no_secret_is_kept() {
+    let rig = Rig::start().await;
+    rig.install("NodeClaim", "v1").await;
+    let server = Server::watching(&rig, &[]).await;
+    let container = json!({
+        "name": "a", "image": "a", "args": ["hunter2"], "env": [{"name": "KEY", "value": "hunter2"}],
+        "resources": {"requests": {"cpu": "250m", "memory": "1Gi"}},
+    });
+    let owner =
+        json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "cart-5d8f", "uid": "1", "controller": true});
+    let metadata = json!({
+        "name": "cart-5d8f-x", "namespace": "default", "ownerReferences": [owner],
+        "labels": {"pod-template-hash": "5d8f"}, "annotations": {"note": "hunter2"},
+    });
+    let pod = rig.create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "a", "containers": [container]}})).await;
+    rig.create(&event(&pod, "Nominated", "Pod should schedule on: nodeclaim/web-1")).await;
+    rig.create(&claim("v1", "web-1", "a", &[])).await;
+    rig.create(&node("a", json!({}))).await;
+
+    let node = server.await_node("a", |node| node["never_used"] == false && node["launched_for"][0].is_object()).await;
+    assert_has(&node["start_cause"], json!({"kind": "pending-pods", "certainty": "observed"}));
+    assert_has(
+        &node["launched_for"][0],
+        json!({"name": "cart-5d8f-x", "owner_kind": "Deployment", "owner_name": "cart", "cpu_millis": 250}),
+    );
+    let stored: String =
+        sqlx::query_scalar("SELECT pods::text FROM pods").fetch_one(&mut server.database().await).await.unwrap();
+    assert!(!stored.contains("hunter2"));
+    assert_eq!(server.page("/search?q=cart-5d8f").await.select(".list a"), ["a"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a control plane"]
+async fn a_back_off_needs_attention_while_it_lasts_and_stays_among_the_failures() {
+    let rig = Rig::start().await;
+    let server = Server::watching(&rig, &[]).await;
+    let status = |state: &str| json!({"status": format!("nodeGroups: [{{name: web, scaleUp: {{status: {state}}}}}]")});
+    let metadata = json!({"name": "cluster-autoscaler-status", "namespace": "kube-system"});
+    let map = rig
+        .create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": status("Backoff")}))
+        .await;
+    let concerns = async || server.get("/overview").await["needs_attention"].to_string();
+    until(concerns, |concerns| concerns.contains("backing off from web")).await;
+    rig.patch(&map, json!({"data": status("NoActivity")})).await;
+    until(concerns, |concerns| concerns == "[]").await;
+    assert_has(
+        &server.list("/failures").await[0],
+        json!({"kind": "back-off", "pool": "web", "ongoing": false, "capacity_type": null}),
+    );
+    assert_eq!(server.list("/failures/counts").await[0]["failures"], 1);
+}
