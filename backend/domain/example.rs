@@ -53,7 +53,7 @@ impl Snapshot {
     }
 
     pub fn tainted(mut self, key: &str) -> Self {
-        self.taints.push(Taint { key: key.to_owned(), value: None, effect: "NoSchedule".to_owned() });
+        self.taints.push(Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() });
         self
     }
 

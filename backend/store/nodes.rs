@@ -55,7 +55,8 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                    END FROM objects o WHERE o.node_id = n.id AND o.resource = 'nodes') AS never_used,
                   line.rate AS "price_per_hour?: Money", line.basis AS "price_basis?: PriceBasis",
                   line.currency AS "currency?",
-                  CASE WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END
+                  CASE WHEN n.billing IS NULL AND unseen THEN 'It may have been launched while its cluster was not watched'
+                     WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END
                       AS "unpriced_reason?",
                   total.cost AS "cost?: Money", total.costs AS "costs!: Amounts",
                   total.unpriced_seconds AS "unpriced_seconds!"
@@ -63,9 +64,10 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
            JOIN nodes n USING (id)
            JOIN clusters c ON c.id = n.cluster_id
            LEFT JOIN pools p ON p.id = n.pool_id
+           CROSS JOIN LATERAL (SELECT n.ended_after IS NOT NULL AND n.draining_at IS NULL AS unseen) removal
            LEFT JOIN LATERAL compute_line_at(n.id, coalesce($2, now())) line ON true
            CROSS JOIN LATERAL (
-               SELECT CASE WHEN count(currency) = 1 THEN sum(amount) WHEN n.billing IS NULL THEN 0 END AS cost,
+               SELECT CASE WHEN count(currency) = 1 THEN sum(amount) WHEN n.billing IS NULL AND NOT unseen THEN 0 END AS cost,
                       coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', amount::text) ORDER BY currency)
                           FILTER (WHERE currency IS NOT NULL), '[]') AS costs,
                       coalesce(sum(seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS unpriced_seconds

@@ -14,6 +14,7 @@ async fn the_committed_openapi_document_is_the_served_one() {
     }
     assert!(std::fs::read_to_string(file).unwrap() == served, "it is stale: run UPDATE_OPENAPI=1 cargo test openapi");
     let document: Value = serde_json::from_str(&served).unwrap();
+    assert_eq!(document["components"]["schemas"]["CapacityType"]["enum"][0], "on-demand");
     for reference in served.split("\"$ref\": \"#").skip(1).filter_map(|rest| rest.split('"').next()) {
         assert!(document.pointer(reference).is_some(), "{reference} leads nowhere");
     }

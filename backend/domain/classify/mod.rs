@@ -38,7 +38,7 @@ vocabulary! {
 
 /// Declares the provisioners with their detectors. Markers stack, so the first match wins.
 macro_rules! provisioners {
-    ($($variant:ident = $word:literal, $label:literal, $detect:path;)+) => {
+    ($($variant:ident = $word:tt, $label:literal, $detect:path;)+) => {
         vocabulary! {
             /// What launched a node. The set may grow.
             Provisioner { $($variant = $word, $label;)+ }

@@ -81,7 +81,14 @@ pub(super) fn scale_up(case: &Case) -> Option<StartCause> {
 pub(super) fn scale_down(case: &Case) -> Option<EndCause> {
     let abandoned_at =
         case.all(&["ScaleDownFailed", "ClusterAutoscalerCleanup"]).iter().map(|recorded| recorded.event.last_at).max();
-    let events = case.last_events().filter(|recorded| recorded.event.is(&["ScaleDown", "ScaleDownEmpty"]));
+    let says_removal = |event: &Event| {
+        let words = ["marked the node as toBeDeleted", "nodes removed by cluster", "node removed by cluster"];
+        removed_node(event).is_some()
+            || event.is(&["ScaleDown"]) && words.iter().any(|words| event.message.starts_with(words))
+    };
+    let events = case
+        .last_events()
+        .filter(|recorded| recorded.event.source.contains("autoscaler") && says_removal(&recorded.event));
     let standing = events.filter(|recorded| abandoned_at.is_none_or(|at| recorded.event.last_at > at));
     let evidence: Vec<_> = standing.map(Evidence::from).chain(case.taint(REMOVAL_TAINT)).collect();
     let summary = match evidence.iter().any(|evidence| evidence.name == "ScaleDownEmpty") {

@@ -12,6 +12,8 @@ use crate::domain::{
 pub const SCALE_UP_LEAD: TimeDelta = TimeDelta::minutes(15);
 /// Allows for the clocks of the autoscaler and the API server.
 pub const SCALE_UP_SKEW: TimeDelta = TimeDelta::seconds(10);
+/// Allows for our clock and a provisioner's.
+pub(super) const SKEW: TimeDelta = TimeDelta::seconds(15);
 /// An event that is older than this when a node's removal begins is not its cause.
 const RELEVANCE: TimeDelta = TimeDelta::hours(1);
 
@@ -46,10 +48,20 @@ impl Case<'_> {
         self.events.iter().copied().filter(|recorded| recorded.event.is(reasons)).collect()
     }
 
-    /// The events from shortly before its removal began.
+    /// The events from shortly before its removal began, and from then on.
     pub(super) fn last_events(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
         let since = self.record.removed_at().map(|at| at - RELEVANCE);
         self.events.iter().copied().filter(move |recorded| since.is_some_and(|since| recorded.event.last_at >= since))
+    }
+
+    /// Whether something came only once the drain was under way, and so did not cause it.
+    pub(super) fn is_too_late(&self, evidence: &Evidence) -> bool {
+        evidence.at.zip(self.record.draining_at).is_some_and(|(at, draining_at)| at > draining_at + SKEW)
+    }
+
+    /// The last events with these reasons, unless they came too late to be the cause.
+    pub(super) fn warnings(&self, reasons: &[&str]) -> Vec<Evidence> {
+        self.last(reasons).into_iter().filter(|evidence| !self.is_too_late(evidence)).collect()
     }
 
     pub(super) fn last(&self, reasons: &[&str]) -> Vec<Evidence> {

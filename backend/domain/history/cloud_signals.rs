@@ -14,7 +14,8 @@ fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) ->
             && (event.reason == reason && !is_launch
                 || event.reason == "SQSTermination" && event.message.starts_with(queue_message))
     });
-    events.map(Evidence::from).chain(case.taint(&format!("aws-node-termination-handler/{taint}"))).collect()
+    let signs = events.map(Evidence::from).chain(case.taint(&format!("aws-node-termination-handler/{taint}")));
+    signs.filter(|sign| !case.is_too_late(sign)).collect()
 }
 
 fn first_of<const N: usize>(options: [(Vec<Evidence>, EndKind, &str); N]) -> Option<EndCause> {
@@ -50,11 +51,11 @@ pub(super) fn aks_notice(case: &Case) -> Option<EndCause> {
     case.record.class.cloud.filter(|cloud| *cloud == Cloud::Azure)?;
     let deletions = case.last(&["Upgrade"]).into_iter().filter(|upgrade| upgrade.detail.starts_with("Deleting node"));
     let observed = first_of([
-        (case.last(&["PreemptScheduled"]), EndKind::SpotInterrupted, "Azure evicted the spot machine"),
+        (case.warnings(&["PreemptScheduled"]), EndKind::SpotInterrupted, "Azure evicted the spot machine"),
         (deletions.collect(), EndKind::Rollout, "AKS upgraded its pool"),
-        (case.last(&["RedeployScheduled"]), EndKind::Maintenance, "Azure moved the machine to another host"),
+        (case.warnings(&["RedeployScheduled"]), EndKind::Maintenance, "Azure moved the machine to another host"),
     ]);
-    let repairs = case.last(&["NodeReimageStart", "NodeRedeployStart"]);
+    let repairs = case.warnings(&["NodeReimageStart", "NodeRedeployStart"]);
     observed
         .or_else(|| (!repairs.is_empty()).then(|| Cause::inferred(EndKind::Unhealthy, "AKS was repairing it", repairs)))
 }
@@ -86,11 +87,12 @@ pub(super) fn gke_preemption(case: &Case) -> Option<EndCause> {
         return None;
     }
     // One reason serves a shutdown and its cancellation.
-    let shutdown = case.last(&["Shutdown"]).pop().filter(|last| last.detail.ends_with("shutdown event"));
+    let shutdown = case.warnings(&["Shutdown"]).pop().filter(|last| last.detail.ends_with("shutdown event"));
     let taints = ["cloud.google.com/impending-node-termination", "node.cloudprovider.kubernetes.io/shutdown"]
         .map(|key| case.taint(key));
     let not_ready = condition(node, "Ready").filter(|ready| ready.detail.contains("node is shutting down"));
-    let evidence: Vec<_> = taints.into_iter().chain([shutdown, not_ready]).flatten().collect();
+    let evidence: Vec<_> =
+        taints.into_iter().chain([shutdown, not_ready]).flatten().filter(|sign| !case.is_too_late(sign)).collect();
     (!evidence.is_empty()).then(|| {
         Cause::inferred(EndKind::SpotInterrupted, "The spot machine shut down without being scaled down", evidence)
     })

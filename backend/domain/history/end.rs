@@ -47,7 +47,7 @@ fn pool_change(case: &Case) -> Option<EndCause> {
 fn unknown(case: &Case) -> EndCause {
     let summary = if !case.last(&["DeletingNode"]).is_empty() {
         "Cause not recorded; its instance went first, and the cloud controller removed the Node"
-    } else if case.record.registered_at.is_none() {
+    } else if case.record.registered_at.is_none() && case.record.is_removal_timed() {
         "Cause not recorded; it was deleted before it joined"
     } else {
         "Cause not recorded"

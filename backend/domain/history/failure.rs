@@ -9,7 +9,11 @@ use super::{
     autoscaler::{self, Backoff},
     karpenter,
 };
-use crate::domain::{classify::CapacityType, time::Time, vocabulary};
+use crate::domain::{
+    classify::{CapacityType, Class},
+    time::Time,
+    vocabulary,
+};
 
 vocabulary! {
     /// Why capacity did not come. The set may grow.
@@ -49,18 +53,20 @@ impl Failure {
                 FailureKind::NoCapacity,
                 end.evidence.iter().find(|evidence| evidence.event_id.is_some())?.detail.clone(),
             ),
-            (_, Some(error)) => (FailureKind::Other, error.detail),
+            (Some(end), _) if end.kind == EndKind::NeverRegistered => (FailureKind::TimeOut, end.summary.clone()),
+            (_, Some(error)) => (FailureKind::Other, error),
             (Some(end), None) if end.kind == EndKind::LaunchFailed && end.certainty == super::Certainty::Observed => {
                 (FailureKind::Other, end.evidence.iter().find(|evidence| evidence.event_id.is_some())?.detail.clone())
             }
-            (Some(end), None) if [EndKind::LaunchFailed, EndKind::NeverRegistered].contains(&end.kind) => {
-                (FailureKind::TimeOut, end.summary.clone())
-            }
+            (Some(end), None) if end.kind == EndKind::LaunchFailed => (FailureKind::TimeOut, end.summary.clone()),
             _ => return None,
         };
         let said = Self::from_message(record.requested_at?, fallback, message);
         let required = |key: &str| record.claim.as_ref()?.latest.claim.as_ref()?.required.get(key).cloned();
-        let class = &record.class;
+        // What a retry got says nothing about what was refused.
+        let retried = record.billing.is_some() && fallback != FailureKind::TimeOut;
+        let class =
+            &if retried { Class { pool: record.class.pool.clone(), ..Class::default() } } else { record.class.clone() };
         let capacity_type =
             class.capacity_type.or_else(|| CapacityType::from_label(&required("karpenter.sh/capacity-type")?));
         Some(Self {

@@ -2,15 +2,23 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, EndCause, EndKind, Event, Evidence, StartCause, StartKind, case::condition};
+use super::{
+    Case, Cause, EndCause, EndKind, Event, Evidence, StartCause, StartKind,
+    case::{SKEW, condition},
+};
 use crate::domain::{text::count, time::Time};
 
 const LAUNCHING: &[&str] = &["DisruptionLaunching", "DeprovisioningLaunching", "DeprovisioningLaunchingNode"];
 const TERMINATING: &[&str] = &["DisruptionTerminating", "DeprovisioningTerminating", "DeprovisioningTerminatingNode"];
+const INTERRUPTED: &[&str] = &["TerminatingOnInterruption", "NodeTerminatingOnInterruption"];
 const LAUNCH_TIME_OUT: TimeDelta = TimeDelta::minutes(5);
 const REGISTRATION_TIME_OUT: TimeDelta = TimeDelta::minutes(15);
-/// Allows for our clock and Karpenter's.
-const SKEW: TimeDelta = TimeDelta::seconds(15);
+/// The starts of the reasons that a claim's `Launched` condition is known to give for an error.
+const LAUNCH_ERRORS: &str = "LaunchFailed Unauthorized AMI InvalidAMIID InstanceProfileNameInvalid \
+    LaunchTemplateNotFound SecurityGroupSubnetVPCMismatch UserDataSizeLimitExceeded RequestLimitExceeded InternalError \
+    FleetQuotaExceeded SpotQuotaExceeded VCPULimitExceeded InsufficientFreeAddressesInSubnet SpotSLRCreationFailed \
+    AccountPendingVerification FreeTierIneligible InstanceTypeResolutionFailed SubnetResolutionFailed \
+    NodeClassReadinessUnknown";
 
 /// The kind that Karpenter's word for a disruption means, in any release.
 fn kind_of(why: &str) -> Option<EndKind> {
@@ -54,7 +62,9 @@ pub(super) fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
 }
 
 pub(super) fn replacement(case: &Case) -> Option<StartCause> {
-    let events = case.all(LAUNCHING);
+    let mut events = case.all(LAUNCHING);
+    events
+        .retain(|recorded| why(&recorded.event).is_some() || recorded.event.message.starts_with("Launching node for"));
     let summary = match launched_for(case) {
         Some(kind) => format!("Karpenter launched it to replace capacity that was {kind}"),
         None => "Karpenter launched it to replace other capacity".to_owned(),
@@ -78,13 +88,19 @@ pub(super) fn pending_pods(case: &Case) -> Option<StartCause> {
 }
 
 pub(super) fn disruption(case: &Case) -> Option<EndCause> {
+    // Karpenter says this only of a claim that it was not deleting yet, whatever it had meant to do.
+    if !case.last(INTERRUPTED).is_empty() {
+        return None;
+    }
     let (reason, stated) = case.claim_condition("DisruptionReason").unzip();
-    let said = case
+    let abandoned_at = case.record.claim.as_ref().and_then(|claim| Some(claim.withdrawn.get("DisruptionReason")?.at));
+    let said: Vec<_> = case
         .last_events()
-        .filter(|recorded| recorded.event.is(TERMINATING))
-        .filter_map(|recorded| kind_of(why(&recorded.event)?));
-    let kind = reason.flatten().and_then(kind_of).or(said.last());
-    let mut evidence: Vec<_> = stated.into_iter().chain(case.last(TERMINATING)).collect();
+        .filter(|recorded| recorded.event.is(TERMINATING) && abandoned_at.is_none_or(|at| recorded.event.last_at >= at))
+        .collect();
+    let kind = reason.flatten().and_then(kind_of);
+    let kind = kind.or_else(|| said.iter().rev().find_map(|recorded| kind_of(why(&recorded.event)?)));
+    let mut evidence: Vec<_> = stated.into_iter().chain(said.into_iter().map(Evidence::from)).collect();
     evidence.first()?;
     let summary = match kind {
         Some(EndKind::Empty) => "Karpenter removed it because it was empty".to_owned(),
@@ -128,7 +144,7 @@ fn drift(reason: Option<&str>) -> String {
 }
 
 pub(super) fn interruption(case: &Case) -> Option<EndCause> {
-    let acted = case.last(&["TerminatingOnInterruption", "NodeTerminatingOnInterruption"]);
+    let acted = case.last(INTERRUPTED);
     let warnings: [(&[&str], _, _); 2] = [
         (&["SpotInterrupted", "InstanceSpotInterrupted"], EndKind::SpotInterrupted, "AWS reclaimed the spot instance"),
         (
@@ -138,7 +154,7 @@ pub(super) fn interruption(case: &Case) -> Option<EndCause> {
         ),
     ];
     for (reasons, kind, summary) in warnings {
-        let warned = case.last(reasons);
+        let warned = if acted.is_empty() { case.warnings(reasons) } else { case.last(reasons) };
         if !warned.is_empty() {
             let make = if acted.is_empty() { Cause::inferred } else { Cause::observed };
             return Some(make(kind, summary, [warned, acted].concat()));
@@ -156,8 +172,13 @@ pub(super) fn interruption(case: &Case) -> Option<EndCause> {
 
 pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
     let refusals = case.last(&["InsufficientCapacityError"]);
-    (!refusals.is_empty() && case.record.billing.is_none())
-        .then(|| Cause::observed(EndKind::NoCapacity, "The cloud had no capacity or quota for it", refusals))
+    // Karpenter reports a missing node class under the same reason.
+    let lacks_class = |refusal: &Evidence| refusal.detail.contains("NodeClass") && refusal.detail.contains("not found");
+    let (kind, summary) = match refusals.iter().any(lacks_class) {
+        true => (EndKind::LaunchFailed, "Its node class was not found"),
+        false => (EndKind::NoCapacity, "The cloud had no capacity or quota for it"),
+    };
+    (!refusals.is_empty() && case.record.billing.is_none()).then(|| Cause::observed(kind, summary, refusals))
 }
 
 /// From v1 on, expiry leaves no event and no condition.
@@ -172,11 +193,11 @@ pub(super) fn expiry(case: &Case) -> Option<EndCause> {
         .then(|| Cause::inferred(EndKind::Expired, format!("Its age matched its expireAfter of {limit}"), [evidence]))
 }
 
-/// The claim's `Launched` condition, if it reports an error.
-pub(super) fn launch_error(case: &Case) -> Option<Evidence> {
-    let claim = case.record.claim.as_ref().filter(|_| case.record.billing.is_none())?;
-    let reason = claim.latest.conditions.get("Launched")?.reason.as_deref()?;
-    condition(claim, "Launched").filter(|_| reason != "AwaitingReconciliation")
+/// The last error that the claim's `Launched` condition reported, even if a retry then worked.
+pub(super) fn launch_error(case: &Case) -> Option<String> {
+    let claim = case.record.claim.as_ref()?;
+    let error = claim.latest.launch_error().or_else(|| Some(&claim.withdrawn.get("Launched")?.condition))?;
+    Some([&error.reason, &error.message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": "))
 }
 
 /// Time-outs leave no event either.
@@ -189,9 +210,17 @@ pub(super) fn failed_launch(case: &Case) -> Option<EndCause> {
         let summary = "The instance ran, but its kubelet did not join within 15 minutes";
         return (waited >= REGISTRATION_TIME_OUT).then(|| Cause::inferred(EndKind::NeverRegistered, summary, evidence));
     }
-    let errors: Vec<_> = launch_error(case).into_iter().chain(case.last(&["NodeClassNotReady"])).collect();
+    // A claim that went unseen may have been launched after the last look at it.
+    if !record.is_removal_timed() {
+        return None;
+    }
+    let reason = claim.latest.launch_error().and_then(|error| error.reason.as_deref());
+    let unready = case.last(&["NodeClassNotReady"]);
+    let is_known = reason.is_some_and(|reason| LAUNCH_ERRORS.split(' ').any(|known| reason.starts_with(known)));
+    let make = if is_known || !unready.is_empty() { Cause::observed } else { Cause::inferred };
+    let errors: Vec<_> = reason.and(condition(claim, "Launched")).into_iter().chain(unready).collect();
     if !errors.is_empty() {
-        return Some(Cause::observed(EndKind::LaunchFailed, "No instance could be launched", errors));
+        return Some(make(EndKind::LaunchFailed, "No instance could be launched", errors));
     }
     let evidence = Evidence::new(record.requested_at, claim.kind(), "creationTimestamp", "No launch followed");
     (waited >= LAUNCH_TIME_OUT)

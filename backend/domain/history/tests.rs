@@ -5,6 +5,7 @@ use crate::domain::{
     classify::CapacityType,
     ids::{ClusterId, EventId},
     node::{Object, Snapshot, group},
+    observation::Sighting,
     time::at,
 };
 
@@ -14,6 +15,19 @@ const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 fn account_of(snapshots: &[Snapshot], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Account {
     let objects: Vec<_> =
         snapshots.iter().map(|snapshot| Object::new(CLUSTER, &snapshot.gone(end), snapshot)).collect();
+    account_of_objects(&objects, events, end, pool)
+}
+
+/// An object that was seen in each of these states.
+fn seen(states: &[(&Snapshot, &str)]) -> Object {
+    let mut object = Object::new(CLUSTER, &states[0].0.seen(states[0].1), states[0].0);
+    for (snapshot, clock) in states {
+        object.absorb(CLUSTER, &snapshot.seen(clock), snapshot);
+    }
+    object
+}
+
+fn account_of_objects(objects: &[Object], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Account {
     let event = |(index, text): (usize, &&str)| {
         let when = at(end) - chrono::TimeDelta::seconds(60 - index as i64);
         Recorded {
@@ -26,7 +40,7 @@ fn account_of(snapshots: &[Snapshot], events: &[&str], end: &str, pool: Option<&
         .iter()
         .filter(|recorded| recorded.event.target().is_some_and(|target| ["a", "claim"].contains(&target.name)));
     let context = Context { scale_ups: &events, pool, first_contact: None };
-    account(&Case { record: &Record::of(&group(&objects)[0]).unwrap(), events: own.collect(), context })
+    account(&Case { record: &Record::of(&group(objects)[0]).unwrap(), events: own.collect(), context })
 }
 
 fn end_of(snapshots: &[Snapshot], events: &[&str], end: &str) -> String {
@@ -57,6 +71,10 @@ fn every_release_of_karpenters_messages_gives_its_cause_and_an_unknown_one_gives
         ("DisruptionBlocked Cannot disrupt Node: Drifted", "unknown unknown"),
         ("SpotInterrupted Spot|TerminatingOnInterruption Interruption", "spot-interrupted observed"),
         ("InstanceSpotInterrupted Spot|NodeTerminatingOnInterruption Interruption", "spot-interrupted observed"),
+        (
+            "SpotInterrupted Spot|DisruptionTerminating Disrupting Node: Empty|TerminatingOnInterruption I",
+            "spot-interrupted observed",
+        ),
         ("SpotInterrupted Spot", "spot-interrupted inferred"),
         ("InstanceUnhealthy An|TerminatingOnInterruption Interruption", "maintenance observed"),
         ("SpotRebalanceRecommendation Spot", "unknown unknown"),
@@ -84,7 +102,13 @@ fn other_provisioners_signals_give_their_cause() {
     let aks = Snapshot::example("a", "azure:///subscriptions/s", &[]);
     const DOWN: &str = "Node/a cluster-autoscaler ScaleDown marked the node as toBeDeleted/unschedulable";
     const SHUTDOWN: &str = "Node/a kubelet Shutdown Shutdown manager detected shutdown event";
-    let cases: [(Snapshot, &[&str], &str); 19] = [
+    let cases: [(Snapshot, &[&str], &str); 21] = [
+        (
+            aws.clone(),
+            &["Node/a descheduler ScaleDown marked the node as toBeDeleted/unschedulable"],
+            "unknown unknown",
+        ),
+        (aws.clone(), &["Node/a cluster-autoscaler ScaleDown thinking about it"], "unknown unknown"),
         (aws.clone(), &[], "unknown unknown"),
         (aws.clone(), &[DOWN], "scaled-down observed"),
         (aws.clone(), &[DOWN, "Node/a cluster-autoscaler ScaleDownFailed failed to drain"], "unknown unknown"),
@@ -170,7 +194,8 @@ fn silent_removals_are_inferred_only_when_the_times_fit() {
 fn a_start_is_explained_only_by_what_names_the_new_capacity() {
     let managed = [Snapshot::example("a", "aws:///z/i-1", &[("eks.amazonaws.com/nodegroup", "web")])];
     let gke = [Snapshot::example("gke-c-web-1a2b-x9", "", &[("cloud.google.com/gke-nodepool", "web")])];
-    let cases: [(&[Snapshot], &str, StartKind); 9] = [
+    let cases: [(&[Snapshot], &str, StartKind); 10] = [
+        (&karpenter(), "NodeClaim/claim karpenter DisruptionLaunching Not launching", StartKind::Unknown),
         (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: nodeclaim/claim", StartKind::PendingPods),
         (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: machine/claim", StartKind::PendingPods),
         (&karpenter(), "Pod/p karpenter Nominated Pod should schedule on: nodeclaim/claim, node/a", StartKind::Unknown),
@@ -236,6 +261,62 @@ fn a_shortage_marks_only_what_it_singles_out() {
         "ConfigMap/s cluster-autoscaler FailedToScaleUpGroup Scale-up failed for group web: QUOTA_EXCEEDED",
     ));
     assert_eq!(group.map(|failure| (failure.kind, failure.pool)), Some((FailureKind::Quota, Some("web".to_owned()))));
+}
+
+#[test]
+fn what_was_withdrawn_or_came_late_is_no_cause() {
+    let [claim, node] = karpenter();
+    let marked = claim.clone().condition("DisruptionReason", true, "Empty", "11:59");
+    let mut spared = seen(&[(&marked, "11:59"), (&claim, "11:59:30")]);
+    spared.absorb(CLUSTER, &claim.gone("12:00"), &claim);
+    let said = ["NodeClaim/claim karpenter DisruptionTerminating Disrupting NodeClaim: Empty"];
+    assert_eq!(
+        account_of_objects(&[spared, Object::new(CLUSTER, &node.gone("12:00"), &node)], &said, "12:00", None)
+            .end
+            .unwrap()
+            .kind,
+        EndKind::Unknown
+    );
+
+    let warned = ["Node/a karpenter SpotInterrupted Spot"];
+    assert_eq!(end_of(&[claim.deleting("11:50"), node], &warned, "12:00"), "unknown unknown");
+}
+
+#[test]
+fn a_launch_error_is_a_failure_even_if_a_retry_works_and_a_cause_only_if_the_end_was_seen() {
+    let refused = |reason| Snapshot::request("claim").condition("Launched", false, reason, "10:00:02");
+    let quota = refused("VCPULimitExceeded");
+    let retried = seen(&[(&quota, "10:00:02"), (&quota.clone().launched("i-1", "10:01"), "10:01")]);
+    let failure = account_of_objects(&[retried], &[], "10:02", None).failure.unwrap();
+    assert_eq!(
+        (failure.kind, failure.message.as_str(), failure.instance_type),
+        (FailureKind::Quota, "VCPULimitExceeded", None)
+    );
+
+    let mut unseen = seen(&[(&quota, "10:00:02")]);
+    unseen.miss(Some(at("10:06")), at("14:00"));
+    let end = account_of_objects(&[unseen], &[], "14:00", None).end.unwrap();
+    assert_eq!((end.kind, end.summary.as_str()), (EndKind::Unknown, "Cause not recorded"));
+
+    assert_eq!(
+        [quota, refused("Novel")].map(|claim| end_of(&[claim], &[], "10:01")),
+        ["launch-failed observed", "launch-failed inferred"]
+    );
+    let classless = r#"NodeClaim/claim karpenter InsufficientCapacityError resolving EC2NodeClass "x" not found"#;
+    let account = account_of(&[Snapshot::request("claim")], &[classless], "10:01", None);
+    assert_eq!((account.end.unwrap().kind, account.failure.unwrap().kind), (EndKind::LaunchFailed, FailureKind::Other));
+}
+
+#[test]
+fn a_taint_has_a_time_only_if_one_was_seen_or_stated_within_the_nodes_life() {
+    let tainted_at = |value: Option<String>, listed| {
+        let mut node = Snapshot::machine("a", "i-1").tainted(autoscaler::REMOVAL_TAINT);
+        node.taints[0].value = value;
+        Object::new(CLUSTER, &Sighting { listed, ..node.seen("12:00") }, &node).tainted_at(autoscaler::REMOVAL_TAINT)
+    };
+    assert_eq!([tainted_at(None, false), tainted_at(None, true)], [Some(at("12:00")), None]);
+    assert_eq!(tainted_at(Some(at("11:00").timestamp().to_string()), true), Some(at("11:00")));
+    assert_eq!(tainted_at(Some("1".to_owned()), false), Some(at("12:00")));
 }
 
 #[test]

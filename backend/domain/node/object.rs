@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
+use super::{Condition, Snapshot};
 use crate::domain::{
     classify::classify,
     cluster::Resource,
@@ -27,8 +28,10 @@ pub struct Object {
     /// Whether it was already there when first seen.
     pub found_by_list: bool,
     changed_at: Time,
-    /// When each of its present taints was first seen.
-    taints_since: BTreeMap<String, Time>,
+    /// When each of its present taints was seen to come. A list does not show that.
+    taints_since: BTreeMap<String, Option<Time>>,
+    /// Its last launch error and disruption that were withdrawn, by the name of the condition.
+    pub withdrawn: BTreeMap<String, Withdrawn>,
     /// When it first became ready. The condition's own time moves with every later flap.
     pub ready_at: Option<Time>,
     /// What it was billed as before, oldest first, each with the time at which that ended.
@@ -44,6 +47,12 @@ pub struct Gone {
     pub last_seen_at: Time,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Withdrawn {
+    pub condition: Condition,
+    pub at: Time,
+}
+
 impl Object {
     pub fn new(cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> Self {
         let mut object = Self {
@@ -51,6 +60,7 @@ impl Object {
             owner: None,
             found_by_list: sighting.listed,
             taints_since: BTreeMap::new(),
+            withdrawn: BTreeMap::new(),
             resource: sighting.resource,
             latest: Snapshot::default(),
             version: 0,
@@ -81,7 +91,16 @@ impl Object {
             self.earlier_shapes.push((before, sighting.at));
         }
         self.owner = snapshot.owner_uid.as_ref().map(|uid| cluster.object(uid)).or(self.owner);
-        let since = |key: &String| (key.clone(), self.taints_since.get(key).copied().unwrap_or(sighting.at));
+        for (name, before, after) in [
+            ("Launched", self.latest.launch_error(), snapshot.launch_error()),
+            ("DisruptionReason", self.latest.holding("DisruptionReason"), snapshot.holding("DisruptionReason")),
+        ] {
+            if let (Some(condition), None) = (before, after) {
+                self.withdrawn.insert(name.to_owned(), Withdrawn { condition: condition.clone(), at: sighting.at });
+            }
+        }
+        let seen_to_come = (!sighting.listed).then_some(sighting.at);
+        let since = |key: &String| (key.clone(), self.taints_since.get(key).copied().unwrap_or(seen_to_come));
         self.taints_since = snapshot.taints.iter().map(|taint| since(&taint.key)).collect();
         let ready_since = snapshot
             .holding("Initialized")
@@ -114,9 +133,11 @@ impl Object {
 
     /// When it got a taint that it has now. The autoscaler writes that time into the value.
     pub fn tainted_at(&self, key: &str) -> Option<Time> {
-        let value = self.latest.taint(key)?.value.as_ref().filter(|_| key == autoscaler::REMOVAL_TAINT);
-        let stated = value.and_then(|seconds| time::plausible(Time::from_timestamp(seconds.parse().ok()?, 0)?));
-        stated.or(self.taints_since.get(key).copied())
+        let taint = self.latest.taint(key)?;
+        let value = taint.value.as_ref().filter(|_| key == autoscaler::REMOVAL_TAINT);
+        let stated = value.and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0)).or(taint.time_added);
+        let life = self.latest.created_at..=self.changed_at + TimeDelta::minutes(1);
+        stated.and_then(time::plausible).filter(|at| life.contains(at)).or(*self.taints_since.get(key)?)
     }
 
     /// Notes that a list made `at` lacked the object, whose watch had been sound up to `watched_until`.

@@ -60,8 +60,9 @@ impl Record {
             since("Registered").into_iter().chain(nodes.first().map(|node| node.latest.created_at)).min();
         let has_machine =
             |claim: &&Object| claim.latest.provider_id.is_some() || claim.latest.holding("Launched").is_some();
-        let launched_at = since("Launched").or(claim.filter(has_machine).map(|claim| claim.latest.created_at));
-        let running_at = launched_at.into_iter().chain(registered_at).min();
+        let launched_at = since("Launched");
+        let billed_from = launched_at.or(claim.filter(has_machine).map(|claim| claim.latest.created_at));
+        let running_at = billed_from.into_iter().chain(registered_at).min();
         let requested_at = claim.and_then(|claim| running_at.into_iter().chain([claim.latest.created_at]).min());
         let started_at = running_at.or(requested_at)?;
 

@@ -46,6 +46,9 @@ pub struct Taint {
     pub key: String,
     pub value: Option<String>,
     pub effect: String,
+    /// Kubernetes notes it for some taints only.
+    #[serde(default, alias = "timeAdded")]
+    pub time_added: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -121,6 +124,12 @@ impl Snapshot {
 
     pub fn kubelet_has(&self, marker: &str) -> bool {
         self.system.kubelet_version.as_ref().is_some_and(|version| version.contains(marker))
+    }
+
+    /// A claim's `Launched` condition, if it gives a reason for not being true.
+    pub fn launch_error(&self) -> Option<&Condition> {
+        let launched = self.conditions.get("Launched").filter(|launched| launched.holds != Some(true))?;
+        (launched.reason.as_deref()? != "AwaitingReconciliation").then_some(launched)
     }
 
     /// The condition of this type, if it is true.

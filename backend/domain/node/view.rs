@@ -205,7 +205,7 @@ impl Node {
     }
 
     pub fn was_launched(&self) -> bool {
-        self.launched_at.or(self.registered_at).is_some()
+        self.launched_at.or(self.registered_at).is_some() || self.instance_id.is_some()
     }
 
     /// Its claim's name where it has one, since that shows its pool.

@@ -143,8 +143,8 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
     if vcpus <= Decimal::ZERO {
         return Err(Invalid::field("vcpus", "must be above zero"));
     }
+    // Published tables write 0 for a size that they do not know.
     let memory_mib = Some(row.whole("memory_mib")?).filter(|mib| *mib > 0);
-    memory_mib.ok_or_else(|| Invalid::field("memory_mib", "must be above zero"))?;
     let cloud = row.filled("cloud", |column| row.parse(column, cloud))?.or(default_cloud.map(str::to_owned));
     Ok(InstanceType {
         cloud: cloud.ok_or_else(|| {

@@ -130,7 +130,7 @@ async fn one_name_on_two_machines_is_two_records_each_with_its_own_events() {
     let second =
         Snapshot::machine("a", "i-b").created("11:00").labelled("node.kubernetes.io/instance-type", "m5.2xlarge");
     let spot = Event::example("10:58", "Node/a aws-node-termination-handler SpotInterruption Spot ITN received.");
-    let down = Event::example("11:59", "Node/a cluster-autoscaler ScaleDown marked the node");
+    let down = Event::example("11:59", "Node/a cluster-autoscaler ScaleDown marked the node as toBeDeleted");
     ledger.see([first.seen("10:00"), down.seen()]).await;
     ledger.see([first.gone("11:00"), second.seen("11:00"), second.gone("12:00")]).await;
     ledger.see([spot.seen()]).await;
@@ -233,8 +233,9 @@ async fn a_thousand_short_lives_are_a_thousand_records() {
 async fn only_events_that_no_receipt_cites_are_forgotten() {
     let ledger = Ledger::new().await;
     let node = Snapshot::machine("a", "i-a");
-    let events = ["Node/a kubelet NodeReady ready", "Node/a cluster-autoscaler ScaleDown marked"]
-        .map(|text| Event::example("10:30", text).seen());
+    let events =
+        ["Node/a kubelet NodeReady ready", "Node/a cluster-autoscaler ScaleDown marked the node as toBeDeleted"]
+            .map(|text| Event::example("10:30", text).seen());
     ledger.see(events.into_iter().chain([node.gone("10:31")])).await;
     let conn = &mut ledger.db.acquire().await.unwrap();
     assert_eq!(
