@@ -42,6 +42,25 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools, provisioners, nodeclaims, machines]
     verbs: [list, watch]
+  # Node classes, with their user data.
+  - apiGroups: [karpenter.k8s.aws, karpenter.azure.com, eks.amazonaws.com]
+    resources: [ec2nodeclasses, awsnodetemplates, aksnodeclasses, nodeclasses]
+    verbs: [list, watch]
+  # Validating templates by the cluster's own rules.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - nodepools.karpenter.sh
+      - provisioners.karpenter.sh
+      - ec2nodeclasses.karpenter.k8s.aws
+      - awsnodetemplates.karpenter.k8s.aws
+      - aksnodeclasses.karpenter.azure.com
+      - nodeclasses.eks.amazonaws.com
+    verbs: [get]
+  # What blocks a node's replacement, in a preview.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -5,6 +5,7 @@ mod database;
 mod demo;
 mod serve;
 mod server;
+mod template;
 
 use std::{io::IsTerminal, process::ExitCode};
 
@@ -27,6 +28,9 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Serve a simulated fleet; contacts no cluster or cloud
     Demo(demo::Args),
+    /// Validate, convert and preview node templates
+    #[command(subcommand)]
+    Template(template::Command),
     /// Manage users
     User(admin::UserArgs),
     /// Manage API tokens
@@ -42,7 +46,7 @@ pub fn run() -> ExitCode {
     let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
     log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
     match execute(cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)))) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("nodeledger: {error:#}");
             ExitCode::FAILURE
@@ -50,15 +54,18 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(command: Command) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Runtime::new()?;
+fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    // The parser of CRDs' rules recurses deeply.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(args) => serve::run(*args).await,
             Command::Demo(args) => demo::run(args).await,
             Command::User(args) => admin::user(args).await,
             Command::Token(args) => admin::token(args).await,
+            Command::Template(command) => return template::run(command).await,
         }
+        .map(|()| ExitCode::SUCCESS)
     });
     // A credential program that hangs must not keep the process alive.
     runtime.shutdown_background();

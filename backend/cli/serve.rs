@@ -51,7 +51,7 @@ pub struct Args {
     aws_price_list_url: Option<Url>,
 }
 
-fn base_url(text: &str) -> Result<Url, &'static str> {
+pub fn base_url(text: &str) -> Result<Url, &'static str> {
     text.parse::<Url>()
         .ok()
         .filter(|url| ["http", "https"].contains(&url.scheme()))

@@ -5,4 +5,4 @@ pub mod cluster;
 pub mod demo;
 mod fetch;
 
-pub use fetch::Fetcher;
+pub use fetch::{Fetcher, join};

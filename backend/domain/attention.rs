@@ -9,6 +9,7 @@ use super::{
     job::Job,
     node::{Node, Trouble},
     pool::Tally,
+    template::view::{ImageChange, RevisionNodes, Template},
     text::count,
     vocabulary,
 };
@@ -98,6 +99,32 @@ impl Concern {
             ),
             link: format!("/history/failures?cluster={}&from={}", failure.cluster_id, failure.at.date_naive()),
         }
+    }
+
+    fn of_template(template: &Template, severity: Severity, title: String, detail: String) -> Self {
+        let title = format!("{title} in {}", template.cluster.as_deref().unwrap_or_default());
+        Self { severity, title, detail, link: format!("/templates/{}", template.id) }
+    }
+
+    pub fn of_revision(template: &Template, nodes: &RevisionNodes) -> Self {
+        let title = format!(
+            "Revision {} of {} {} is failing",
+            nodes.revision.unwrap_or_default(),
+            template.kind,
+            template.name
+        );
+        let detail =
+            format!("{} launches have failed, and none has joined. Its page offers a rollback.", nodes.failed_launches);
+        Self::of_template(template, Severity::Critical, title, detail)
+    }
+
+    pub fn of_images(template: &Template, change: &ImageChange) -> Self {
+        Self::of_template(
+            template,
+            Severity::Warning,
+            format!("{} {} has a new image", template.kind, template.name),
+            change.summary(),
+        )
     }
 
     pub fn of_job(job: &Job) -> Option<Self> {

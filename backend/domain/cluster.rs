@@ -38,6 +38,10 @@ vocabulary! {
         Machines = "machines", "Karpenter Machines";
         NodePools = "nodepools", "Karpenter NodePools";
         Provisioners = "provisioners", "Karpenter Provisioners";
+        Ec2NodeClasses = "ec2nodeclasses", "Karpenter EC2NodeClasses";
+        AwsNodeTemplates = "awsnodetemplates", "Karpenter AWSNodeTemplates";
+        AksNodeClasses = "aksnodeclasses", "Karpenter AKSNodeClasses";
+        NodeClasses = "nodeclasses", "EKS Auto Mode NodeClasses";
         Events = "events", "Events";
         Pods = "pods", "Pods";
         AutoscalerStatus = "autoscaler-status", "cluster-autoscaler's status";
@@ -45,12 +49,17 @@ vocabulary! {
 }
 
 impl Resource {
+    pub fn bears_on_previews(self) -> bool {
+        matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines | Self::NodePools | Self::Pods)
+    }
+
     /// The feature that is lost without it.
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Identity => "Noticing a cluster that was connected twice or rebuilt",
             Self::Nodes => "Nodes and their cost",
-            Self::NodePools | Self::Provisioners => "Pools that have no nodes, are static or were deleted",
+            Self::NodePools | Self::Provisioners => "Templates, and pools that are empty, static or deleted",
+            Self::Ec2NodeClasses | Self::AwsNodeTemplates | Self::AksNodeClasses | Self::NodeClasses => "Templates",
             Self::NodeClaims | Self::Machines => "Launch times, failed launches and Karpenter's reasons",
             Self::Events => "Why nodes came and went",
             Self::Pods => "Who asked for a node, and whether it was used",
@@ -81,6 +90,10 @@ pub struct Watch {
 }
 
 impl Watch {
+    pub fn is_current(&self) -> bool {
+        matches!(self.state, WatchState::Ok | WatchState::Absent)
+    }
+
     pub fn is_broken(&self) -> bool {
         matches!(self.state, WatchState::Forbidden | WatchState::Failed)
     }

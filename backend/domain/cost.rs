@@ -131,7 +131,7 @@ impl Billing {
 }
 
 /// The price of a shape at an instant: the best fit, then the latest start, then the latest stored.
-fn quote(shape: &Shape, prices: &[&SourcedPrice], at: Time) -> Result<Quote, String> {
+pub fn quote(shape: &Shape, prices: &[&SourcedPrice], at: Time) -> Result<Quote, String> {
     let wanted = shape.type_key();
     let fitting = prices
         .iter()

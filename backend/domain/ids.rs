@@ -41,6 +41,10 @@ ids! {
     EventId;
     /// Identifies a price import or feed.
     PriceSourceId;
+    /// Identifies a node template.
+    TemplateId;
+    /// Identifies a preview.
+    PreviewId;
     /// Identifies a user.
     UserId;
     /// Identifies an API token.

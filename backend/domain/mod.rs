@@ -24,8 +24,10 @@ pub mod pool;
 pub mod price;
 pub mod quantity;
 pub mod table;
+pub mod template;
 pub mod text;
 pub mod time;
+pub mod version;
 mod vocabulary;
 
 pub(crate) use vocabulary::vocabulary;

@@ -6,6 +6,7 @@ use super::{
     history::{Event, autoscaler::Backoff},
     node::Snapshot,
     pod::Pod,
+    template::live::LiveObject,
     time::Time,
 };
 
@@ -60,7 +61,7 @@ pub struct Sighting {
 #[derive(Clone, Debug, Hash)]
 pub enum Content {
     Node(Box<Snapshot>),
-    Pool(PoolDeclaration),
+    Template(Box<LiveObject>),
     Event(Box<Event>),
     Pod(Box<Pod>),
     /// From cluster-autoscaler's status.

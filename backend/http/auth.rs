@@ -1,7 +1,7 @@
 //! Who is asking, and whether they may.
 //!
 //! [`require_actor`] guards whole routers, so a new route is closed to strangers by default.
-//! A handler that needs more than a viewer says so by taking [`Admin`].
+//! A handler that needs more than a viewer says so by taking [`Editor`] or [`Admin`].
 
 use axum::{
     extract::{FromRequestParts, Request, State},
@@ -97,4 +97,4 @@ macro_rules! role_extractors {
     )+};
 }
 
-role_extractors!(Viewer, Admin);
+role_extractors!(Viewer, Editor, Admin);

@@ -44,6 +44,19 @@ fn fault(error: &serde_path_to_error::Error<impl ToString>) -> Invalid {
     }
 }
 
+/// The parameters of the route's path.
+pub struct Segments<const N: usize>(pub [String; N]);
+
+impl<S: Send + Sync, const N: usize> FromRequestParts<S> for Segments<N> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let parameters = RawPathParams::from_request_parts(parts, state).await.ok();
+        let values: Vec<_> = parameters.iter().flatten().map(|(_, value)| value.to_owned()).collect();
+        values.try_into().map(Self).map_err(|_| Error::BadRequest(Invalid::new("The path is not valid UTF-8.")))
+    }
+}
+
 /// The one parameter of the route's path.
 pub struct Segment(pub String);
 
@@ -51,9 +64,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
-        let parameters = RawPathParams::from_request_parts(parts, state).await.ok();
-        let value = parameters.iter().flatten().map(|(_, value)| value.to_owned()).next();
-        value.map(Self).ok_or_else(|| Error::BadRequest(Invalid::new("The path is not valid UTF-8.")))
+        Segments::from_request_parts(parts, state).await.map(|Segments([only])| Self(only))
     }
 }
 
@@ -65,6 +76,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let body = read_body(request, "A JSON body", MAX_BODY_BYTES).await?;
+        // Where every field has a default, no body will do.
+        let body = if body.is_empty() { Bytes::from_static(b"{}") } else { body };
         let value: serde_json::Value = serde_json::from_str(&text::decode(&body)).map_err(|error| {
             Error::BadRequest(Invalid::new(format!("The body is not JSON: {error}")).on_line(error.line() as u64))
         })?;

@@ -143,6 +143,7 @@ impl App {
             store::history::failures(&mut *self.conn().await?, &anything, &anywhere, true, None, MOST_CONCERNS.into())
                 .await?;
         needs_attention.extend(backoffs.iter().map(Concern::of_backoff));
+        needs_attention.extend(self.template_concerns().await?);
         needs_attention.extend(self.jobs().await?.iter().filter_map(Concern::of_job));
         needs_attention.sort_by_key(|concern| concern.severity);
         Ok(Overview { tally, unseen_nodes, needs_attention, clusters })

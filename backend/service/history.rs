@@ -23,6 +23,8 @@ use crate::{
 };
 
 const MAX_BUCKETS: i64 = 100_000;
+/// How long a preview is kept if nobody tries to apply it.
+const PREVIEW_DAYS: u16 = 7;
 
 pub(super) const RETENTION: JobKind = JobKind {
     name: "retention",
@@ -138,6 +140,7 @@ impl App {
         {
             pods += deleted;
         }
+        store::previews::forget(&mut conn, cutoff(PREVIEW_DAYS)).await?;
         Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))
     }
 }

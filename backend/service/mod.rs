@@ -15,6 +15,7 @@ mod price_feeds;
 mod prices;
 pub mod secrets;
 pub mod sign_in;
+pub mod templates;
 pub mod tokens;
 pub mod users;
 
@@ -24,7 +25,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 pub use self::error::{Error, Result};
-use self::{secrets::Vault, sign_in::Throttle};
+use self::{secrets::Vault, sign_in::Throttle, templates::CrdCache};
 use crate::{
     collect::{self, Fetcher},
     store::{self, Conn, Db},
@@ -54,6 +55,7 @@ pub struct Shared {
     db: Db,
     fetcher: Fetcher,
     throttle: Throttle,
+    crds: CrdCache,
     /// Spares a change of clusters the wait for the collectors' next round.
     clusters_changed: Notify,
 }
@@ -68,8 +70,14 @@ impl Deref for App {
 
 impl App {
     pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
-        let shared =
-            Shared { config, db, fetcher: Fetcher::new()?, throttle: Throttle::new(), clusters_changed: Notify::new() };
+        let shared = Shared {
+            config,
+            db,
+            fetcher: Fetcher::new()?,
+            throttle: Throttle::new(),
+            crds: CrdCache::default(),
+            clusters_changed: Notify::new(),
+        };
         Ok(Self(Arc::new(shared)))
     }
 

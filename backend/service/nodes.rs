@@ -44,6 +44,7 @@ impl App {
             instance_type_facts = store::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1).await?.pop();
         }
         Ok(NodeDetail {
+            templates: store::rollouts::of_node(&mut tx, id).await?,
             launched_for: store::events::pods_of(&mut tx, &reasons).await?,
             timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,

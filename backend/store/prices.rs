@@ -4,6 +4,7 @@ use sqlx::types::Json;
 
 use super::{Conn, Result};
 use crate::domain::{
+    classify::Cloud,
     ids::{self, PriceSourceId},
     price::{Market, Price, PriceFilter, PriceSource, SourcedPrice, type_key},
 };
@@ -38,7 +39,20 @@ async fn queue_nodes(conn: &mut Conn, source: PriceSourceId, first: i64) -> Resu
 }
 
 pub async fn of_types(conn: &mut Conn, type_keys: &[String]) -> Result<Vec<SourcedPrice>> {
-    select(conn, Some(type_keys), &PriceFilter::default(), None, None).await
+    select(conn, Some(type_keys), None, &PriceFilter::default(), None, None).await
+}
+
+/// The prices that hold now in a region.
+pub async fn in_force(conn: &mut Conn, cloud: Cloud, region: &str) -> Result<Vec<SourcedPrice>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT DISTINCT ON (type_key, kind, region, zone, os, capacity_type) id FROM prices
+         WHERE cloud = $1 AND region IN (lower($2), '*') AND valid_from <= now() AND coalesce(valid_to > now(), true)
+         ORDER BY type_key, kind, region, zone, os, capacity_type, valid_from DESC, id DESC",
+        cloud.as_str(),
+        region,
+    );
+    let ids = ids.fetch_all(&mut *conn).await?;
+    select(conn, None, Some(&ids), &PriceFilter::default(), None, None).await
 }
 
 /// In the order in which they were stored.
@@ -49,12 +63,13 @@ pub async fn list(
     rows: Option<i64>,
 ) -> Result<Vec<SourcedPrice>> {
     let type_keys = filter.instance_type.as_deref().map(|name| vec![type_key(name)]);
-    select(conn, type_keys.as_deref(), filter, after, rows).await
+    select(conn, type_keys.as_deref(), None, filter, after, rows).await
 }
 
 async fn select(
     conn: &mut Conn,
     type_keys: Option<&[String]>,
+    ids: Option<&[i64]>,
     filter: &PriceFilter,
     after: Option<i64>,
     rows: Option<i64>,
@@ -66,6 +81,7 @@ async fn select(
          WHERE ($1::text[] IS NULL OR type_key = ANY($1)) AND ($2::text IS NULL OR cloud = $2)
            AND ($3::text IS NULL OR region = $3) AND ($4::uuid IS NULL OR source_id = $4)
            AND ($5::bigint IS NULL OR p.id > $5)
+           AND ($7::bigint[] IS NULL OR p.id = ANY($7))
          ORDER BY p.id LIMIT $6",
         type_keys,
         filter.cloud,
@@ -73,6 +89,7 @@ async fn select(
         filter.source.map(|id| id.0),
         after,
         rows,
+        ids,
     );
     let prices = found.fetch_all(conn).await?.into_iter().map(|row| SourcedPrice {
         id: row.id,

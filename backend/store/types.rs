@@ -15,10 +15,15 @@ use crate::domain::{
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
-    ids::{ClusterId, EventId, NodeId, ObjectId, PoolId, UserId},
+    ids::{ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId},
     money::{Amounts, Money},
     node::{NodeLink, NodeLinks, Object, Trouble},
     price::PriceKind,
+    template::{
+        lineage::Legacy,
+        live::LiveObject,
+        view::{Origin, TemplateState},
+    },
 };
 
 /// Reads each of the types from a column of type `$stored`.
@@ -39,9 +44,9 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); ClusterId, EventId, NodeId, ObjectId, PoolId, UserId);
+read_as!(Uuid, |id| id.into(); ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
 read_as!(Decimal, |amount| amount.into(); Money);
-read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, NodeLink, NodeLinks, Object, StartCause);
+read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause);
 read_as!(&str, |word| word.parse()?;
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
-    StartKind, Trouble, WatchState);
+    StartKind, Origin, TemplateState, Trouble, WatchState);

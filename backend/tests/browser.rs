@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Rig, Server, objects::node, project};
 
-async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
+pub async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
     let mut node = tokio::process::Command::new("node");
     node.arg(project("frontend/tests").join(script)).env("SETUP_LINK", server.setup_link().await);
     let output = node.envs(rig.map(|rig| ("RIG", rig.path()))).output().await.unwrap();

@@ -11,3 +11,4 @@ mod conformance;
 mod demo;
 mod process;
 mod support;
+mod templates;

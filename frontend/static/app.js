@@ -1,5 +1,6 @@
 // @ts-check
-// Pages work without this file. It says when a live page has gone stale, and asks before a destructive form is sent.
+// Pages work without this file. It says when a live page has gone stale, asks before a destructive form is sent,
+// and keeps the editor's line numbers in step.
 
 /** @param {boolean} stale */
 function markStale(stale) {
@@ -14,4 +15,11 @@ document.addEventListener("htmx:finally:request", (event) => {
 document.addEventListener("submit", (event) => {
   const question = /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof HTMLTextAreaElement) || !target.parentElement?.matches(".editor")) return;
+  const lines = target.value.split("\n");
+  target.rows = lines.length + 1;
+  target.previousElementSibling?.replaceChildren(lines.map((_, index) => index + 1).join("\n"));
 });

@@ -25,6 +25,25 @@ pub enum Fault {
     Broken(String),
 }
 
+impl Fault {
+    /// Whether a request may have been carried out all the same.
+    pub fn is_unanswered(&self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::Broken(_) | Self::Refused(500.., _))
+    }
+
+    /// In words, for a request that was to change the cluster.
+    pub fn of_write(&self) -> String {
+        match self {
+            Self::Forbidden(why) if why.contains("User ") => {
+                format!("Permission is missing: {why}. Apply deploy/rbac-apply.yaml.")
+            }
+            Self::Forbidden(why) => format!("The cluster refused it: {why}."),
+            _ if self.is_unanswered() => format!("{self} The change may have been made all the same."),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl From<kube::Error> for Fault {
     fn from(error: kube::Error) -> Self {
         match error {

@@ -5,6 +5,8 @@ mod fault;
 mod kinds;
 pub mod kubeconfig;
 mod session;
+mod templates;
 mod watch;
 
+pub use fault::Fault;
 pub use session::Session;

@@ -24,7 +24,7 @@ pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(10);
 const PROBE_INTERVAL: Duration = Duration::from_secs(3);
 
 pub struct Session {
-    client: Client,
+    pub(super) client: Client,
     server: String,
     version: String,
     /// The UID of `kube-system`, or why it may not be read.

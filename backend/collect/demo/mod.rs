@@ -5,6 +5,7 @@ mod fleet;
 mod life;
 mod objects;
 mod script;
+mod templates;
 mod world;
 
 use std::time::Duration;
@@ -20,8 +21,15 @@ use crate::domain::{
     time::{self, Range, Time},
 };
 
-const RESOURCES: [Resource; 5] =
-    [Resource::NodePools, Resource::Nodes, Resource::NodeClaims, Resource::Pods, Resource::Events];
+const RESOURCES: [Resource; 7] = [
+    Resource::Ec2NodeClasses,
+    Resource::AwsNodeTemplates,
+    Resource::NodePools,
+    Resource::Nodes,
+    Resource::NodeClaims,
+    Resource::Pods,
+    Resource::Events,
+];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {

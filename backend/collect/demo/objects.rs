@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::life::{EXPIRE_AFTER, Life};
+use super::{
+    life::{EXPIRE_AFTER, Life},
+    templates,
+};
 use crate::domain::{
     classify::{Cloud, Provisioner},
     node::{Claim, Resources, Snapshot, System},
@@ -110,11 +113,9 @@ impl Life {
         }
     }
 
-    /// Its claim once it has an instance. A new image comes out every four weeks.
+    /// Its claim once it has an instance.
     pub fn launched(&self, claim: Snapshot) -> Snapshot {
-        let release =
-            self.requested_at.timestamp().unsigned_abs() / (28 * 86_400) * 2 + u64::from(self.machine.arch == "arm64");
-        let image_id = Some(format!("ami-0{:016x}", release.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+        let image_id = Some(templates::image_id(self.requested_at, self.machine.arch));
         let details = claim.claim.clone().map(|details| Claim { image_id, ..details });
         Snapshot { provider_id: self.provider_id(), labels: self.labels(), claim: details, ..claim }
     }
@@ -134,6 +135,8 @@ impl Life {
                 memory_bytes: share(self.machine.gib << 30),
                 gpus: Some(0),
             },
+            do_not_disrupt: (kind == "StatefulSet" && number == 2)
+                .then(|| "karpenter.sh/do-not-disrupt=true".to_owned()),
             created_at: self.requested_at - TimeDelta::seconds(3),
             ..Pod::default()
         };

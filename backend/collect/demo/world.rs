@@ -6,15 +6,15 @@ use chrono::TimeDelta;
 
 use super::{
     Plan,
-    fleet::{Cluster, FLEET, Pool},
+    fleet::{Cluster, FLEET},
     life::Slot,
-    script,
+    script, templates,
 };
 use crate::domain::{
     classify::Provisioner,
     cluster::Resource,
-    observation::{Content, PoolDeclaration, Sighting},
-    time::{self, Time},
+    observation::Sighting,
+    time::{self, Range, Time},
 };
 
 /// How long an API server keeps events.
@@ -39,6 +39,11 @@ impl World {
             Self { cluster, start, slots: Vec::new(), agenda: BTreeMap::new(), scripted: 0, present: BTreeMap::new() };
         let shares: usize =
             FLEET.iter().cycle().take(plan.clusters).flat_map(|cluster| cluster.pools).map(|pool| pool.share).sum();
+        let history = Range { from: start, to: made_at };
+        if cluster.pools.iter().any(|pool| pool.provisioner == Provisioner::Karpenter) {
+            world.schedule(templates::class(cluster, history));
+            world.schedule(Vec::from_iter(templates::leftover(cluster, history).filter(|_| index == 1)));
+        }
         for (number, pool) in cluster.pools.iter().enumerate() {
             let closes_at = pool.is_retired.then(|| start + (made_at - start) * 3 / 4).and_then(time::plausible);
             let slot = |slot: usize| {
@@ -46,7 +51,9 @@ impl World {
             };
             let count = (plan.nodes * pool.share).div_ceil(shares) * pool.rhythm.slots_per_node();
             world.slots.extend((0..count).map(slot));
-            world.declare(pool, count, closes_at);
+            if pool.provisioner == Provisioner::Karpenter {
+                world.schedule(templates::pool(cluster, pool, count, history, closes_at));
+            }
             if index == 0 && pool.name == "general" {
                 world.schedule(
                     slot(count).stuck_launch(made_at - TimeDelta::minutes(40)).iter().flat_map(script::of).collect(),
@@ -54,30 +61,6 @@ impl World {
             }
         }
         world
-    }
-
-    fn declare(&mut self, pool: &Pool, count: usize, closes_at: Option<Time>) {
-        let sighting = |at, deleted| {
-            let replicas = pool.is_static.then_some(count as i64);
-            let declaration = PoolDeclaration {
-                provisioner: pool.provisioner,
-                name: pool.name.to_owned(),
-                replicas,
-                deleting_at: None,
-            };
-            script::sighting(
-                Resource::NodePools,
-                format!("pool-{}", pool.name),
-                at,
-                deleted,
-                Content::Pool(declaration),
-            )
-        };
-        if pool.provisioner == Provisioner::Karpenter {
-            self.schedule(
-                [sighting(self.start, false)].into_iter().chain(closes_at.map(|at| sighting(at, true))).collect(),
-            );
-        }
     }
 
     fn schedule(&mut self, sightings: Vec<Sighting>) {

@@ -41,9 +41,29 @@ fn same_machine(node: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId
         .min_by_key(|(claim, _)| (claim.latest.created_at > created_at, (created_at - claim.latest.created_at).abs()));
     // A machine that registers under a second name. An id that names no instance may be a mere placeholder.
     let twin = || {
-        let earlier =
-            peers.iter().find(|(other, _)| !other.is_claim() && last_seen(other).is_none_or(|end| created_at < end));
+        // Two Nodes cannot have one name at once, even if the first was seen to go only after the second was made.
+        let mut others = peers.iter().filter(|(other, _)| !other.is_claim() && other.latest.name != node.latest.name);
+        let earlier = others.find(|(other, _)| last_seen(other).is_none_or(|end| created_at < end));
         earlier.filter(|_| classify(&node.latest).instance_id.is_some())
     };
     claim.or_else(twin).map(|(_, machine)| *machine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{ids::ClusterId, node::Snapshot};
+
+    #[test]
+    fn overlapping_nodes_of_one_instance_are_one_machine_only_under_two_names() {
+        let (cluster, first) = (ClusterId(uuid::Uuid::nil()), Snapshot::machine("a", "i-1"));
+        for (name, machines) in [("a", 2), ("b", 1)] {
+            let second = Snapshot::machine(name, "i-1").created("11:00");
+            let objects = [
+                Object::new(cluster, &first.gone("11:00:01"), &first),
+                Object::new(cluster, &second.seen("11:00:01"), &second),
+            ];
+            assert_eq!(group(&objects).len(), machines);
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::time::Time;
+use crate::domain::{template::lineage::Reference, time::Time};
 
 /// Heartbeat times are left out, so that a kubelet's report of no change is no change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub struct Claim {
     pub node_name: Option<String>,
     pub image_id: Option<String>,
     pub expire_after: Option<String>,
+    pub termination_grace_period: Option<String>,
+    pub class: Option<Reference>,
     /// The labels for which its requirements allow one value only.
     pub required: BTreeMap<String, String>,
 }

@@ -14,9 +14,10 @@ use crate::domain::{
         Cause, EndKind, StartKind,
         view::{Moment, WaitingPod},
     },
-    ids::{ClusterId, NodeId, PoolId},
+    ids::{ClusterId, NodeId, PoolId, TemplateId},
     money::{Amounts, Money},
     price::InstanceType,
+    template::view::LaunchedFrom,
     time, vocabulary,
 };
 
@@ -104,6 +105,10 @@ pub struct NodeFilter {
     pub start_cause: Option<StartKind>,
     pub end_cause: Option<EndKind>,
     pub trouble: Option<Trouble>,
+    /// The id of a template that it was launched from.
+    pub template: Option<TemplateId>,
+    /// With `template`: the revision.
+    pub revision: Option<i32>,
     /// `started` by default.
     pub order: Option<Order>,
 }
@@ -234,6 +239,8 @@ pub struct NodeDetail {
     pub taints: Vec<Taint>,
     /// What the cloud says about its instance type.
     pub instance_type_facts: Option<InstanceType>,
+    /// Its pool's template and its class.
+    pub templates: Vec<LaunchedFrom>,
     /// The pods that it was launched for. A burst of them is not listed whole.
     pub launched_for: Vec<WaitingPod>,
     pub timeline: Vec<Moment>,

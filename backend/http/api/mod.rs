@@ -7,7 +7,9 @@ mod history;
 mod list;
 mod nodes;
 mod pools;
+mod previews;
 mod prices;
+mod templates;
 
 use std::sync::Arc;
 
@@ -40,8 +42,16 @@ const DOCS_SECURITY: &str =
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'";
 
 pub fn router(app: &App) -> Router<App> {
-    let subjects =
-        [clusters::routes(), pools::routes(), nodes::routes(), history::routes(), prices::routes(), access::routes()];
+    let subjects = [
+        clusters::routes(),
+        pools::routes(),
+        nodes::routes(),
+        history::routes(),
+        prices::routes(),
+        templates::routes(),
+        previews::routes(),
+        access::routes(),
+    ];
     let routes = subjects.into_iter().fold(Routes::default(), Routes::merge);
     let (routes, document) = Routes::with_openapi(document::base()).nest("/api/v1", routes).split_for_parts();
     let document = document::complete(document);

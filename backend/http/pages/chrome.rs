@@ -47,6 +47,10 @@ impl Chrome {
         self.actor.role == Role::Admin
     }
 
+    pub fn is_editor(&self) -> bool {
+        self.actor.role >= Role::Editor
+    }
+
     /// The rows that the address asks for.
     pub fn page(&self) -> PageRequest {
         PageRequest {

@@ -46,7 +46,9 @@ impl Link {
 
     /// Whether this is the page at `path`, or one below it.
     pub fn is_under(&self, path: &str) -> bool {
-        self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        // A preview belongs with the templates.
+        let own = if self.path.starts_with("/previews/") { "/templates" } else { &self.path };
+        own.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn path(&self) -> &str {

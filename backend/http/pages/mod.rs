@@ -15,6 +15,7 @@ mod search;
 mod settings;
 mod show;
 mod sign_in;
+mod templates;
 
 use askama::Template;
 use axum::{
@@ -39,6 +40,7 @@ pub fn router(app: &App) -> Router<App> {
         pools::routes(),
         nodes::routes(),
         history::routes(),
+        templates::routes(),
         search::routes(),
         settings::routes(),
     ];

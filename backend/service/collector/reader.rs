@@ -9,10 +9,7 @@ use tokio::{
 };
 
 use crate::{
-    collect::{
-        cluster::{Session, kubeconfig::Credentials},
-        demo::Simulation,
-    },
+    collect::{cluster::Session, demo::Simulation},
     domain::{cluster::Source, ids::ClusterId, observation::Observation, time},
     service::{
         App, Error, Result,
@@ -61,14 +58,7 @@ async fn simulate(app: &App, lease: Lease, access: &Access, sink: &Sender<Observ
 }
 
 async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, String> {
-    let credentials = match (access.source, &access.kubeconfig) {
-        (Source::InCluster, _) => Credentials::InCluster,
-        (_, Some(sealed)) => Credentials::Uploaded(app.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(
-            "Its stored kubeconfig cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored it, or store it again.",
-        )?),
-        _ => Credentials::Context { file: app.config.kubeconfig.clone(), context: access.context.clone().unwrap_or_default() },
-    };
-    let session = Session::open(&credentials).await?;
+    let session = Session::open(&app.credentials(access)?).await?;
     bind(app, lease, access, &session).await.map_err(Error::with_causes)?;
     Ok(session)
 }

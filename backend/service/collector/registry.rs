@@ -1,6 +1,7 @@
 //! The clusters that flags name.
 
 use crate::{
+    collect::cluster::kubeconfig::Credentials,
     domain::{access::Actor, cluster::Source, text},
     service::{App, Result},
     store::{self, audit, clusters::Access, leases},
@@ -21,6 +22,21 @@ impl App {
     /// Whether this process has what it takes to connect this way.
     pub(in crate::service) fn can_reach(&self, access: &Access) -> bool {
         access.source == Source::Stored || self.flagged().iter().any(|(_, flagged)| flagged == access)
+    }
+
+    /// The error says why there are none.
+    pub(in crate::service) fn credentials(&self, access: &Access) -> Result<Credentials, String> {
+        Ok(match (access.source, &access.kubeconfig) {
+            (Source::InCluster, _) => Credentials::InCluster,
+            (_, Some(sealed)) => {
+                let lost = "Its stored kubeconfig cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored it, or store it again.";
+                Credentials::Uploaded(self.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(lost)?)
+            }
+            _ => Credentials::Context {
+                file: self.config.kubeconfig.clone(),
+                context: access.context.clone().unwrap_or_default(),
+            },
+        })
     }
 
     /// Adds the clusters that the flags name and that are new, and notes which ones they no longer name.

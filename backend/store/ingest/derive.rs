@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{failures, records, replacements};
+use super::{failures, lineage, records, replacements};
 use crate::{
     domain::{
         history::{self, Case, Context, PoolFacts, Recorded, SCALE_UP_LEAD, SCALE_UP_SKEW},
@@ -56,6 +56,8 @@ pub async fn records(
     }
 
     records::replace(conn, cluster, &places, &derived).await?;
+    let revisions = lineage::revisions(conn, cluster).await?;
+    lineage::link(conn, cluster, &derived, &revisions).await?;
     let billing: Vec<(NodeId, _)> = derived.iter().map(|(record, _)| (record.id, record.billing.as_ref())).collect();
     cost_lines::rewrite(conn, &billing).await?;
     let failed: Vec<_> = derived

@@ -4,6 +4,7 @@
 mod derive;
 mod events;
 mod failures;
+mod lineage;
 mod objects;
 mod pods;
 mod pools;
@@ -17,12 +18,13 @@ use self::{events::Events, objects::Objects, pods::Pods};
 use super::{
     Conn, Db, Result,
     leases::{self, Lease},
-    prices,
+    live_templates, prices,
 };
 use crate::domain::{
     cluster::Resource,
     ids::{ClusterId, ObjectId},
     observation::{Content, Observation, Sighting},
+    template::KINDS,
     time::Time,
 };
 
@@ -77,7 +79,14 @@ impl<'a> Batch<'a> {
             Content::Node(snapshot) => self.objects.absorb(sighting, snapshot),
             Content::Event(event) => self.events.add(self.cluster.event(&sighting.uid), event),
             Content::Pod(pod) => self.pods.add(self.cluster, sighting, pod),
-            Content::Pool(pool) => self.touched.extend(pools::declare(conn, self.cluster, sighting, pool).await?),
+            Content::Template(live) => {
+                if let Some(pool) = live.pool() {
+                    self.touched.extend(pools::declare(conn, self.cluster, sighting, &pool).await?);
+                }
+                if let Some(template) = live_templates::observe(conn, self.cluster, sighting, live).await? {
+                    self.touched.extend(lineage::unlinked(conn, template).await?);
+                }
+            }
             Content::Backoffs(backoffs) => {
                 failures::set_backoffs(conn, self.cluster, if sighting.deleted { &[] } else { backoffs }, sighting.at)
                     .await?;
@@ -88,6 +97,9 @@ impl<'a> Batch<'a> {
 
     async fn end_absent(&mut self, conn: &mut Conn, resource: Resource, present: &[String], at: Time) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
+        if let Some(kind) = KINDS.iter().find(|kind| kind.resource == resource) {
+            live_templates::end_absent(conn, self.cluster, kind.name, present, at).await?;
+        }
         match resource {
             Resource::Nodes | Resource::NodeClaims | Resource::Machines => {
                 self.objects.end_absent(conn, resource, present, watched_until, at).await
@@ -99,7 +111,7 @@ impl<'a> Batch<'a> {
             Resource::AutoscalerStatus if present.is_empty() => {
                 failures::set_backoffs(conn, self.cluster, &[], at).await
             }
-            Resource::AutoscalerStatus | Resource::Events | Resource::Identity => Ok(()),
+            _ => Ok(()),
         }
     }
 

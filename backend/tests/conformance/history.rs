@@ -3,18 +3,12 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use super::data;
+use super::install;
 use crate::support::{
     Rig, Server, assert_has,
     objects::{claim, event, node, now},
     project, until,
 };
-
-fn install(rig: &Rig, file: &str) {
-    let file = data("karpenter/crds").join(file).display().to_string();
-    rig.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &file]);
-    rig.kubectl(&["wait", "--for=condition=Established", "-f", &file]);
-}
 
 async fn with_claims() -> Rig {
     let rig = Rig::start().await;

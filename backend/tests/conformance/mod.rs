@@ -2,8 +2,11 @@
 
 mod history;
 mod prices;
+mod templates;
 
 use std::path::PathBuf;
+
+use crate::support::Rig;
 
 fn data(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("NODELEDGER_TEST_DATA").expect("NODELEDGER_TEST_DATA names the folder")).join(path)
@@ -11,4 +14,11 @@ fn data(path: &str) -> PathBuf {
 
 fn read(path: &str) -> String {
     std::fs::read_to_string(data(path)).unwrap()
+}
+
+/// Installs one of Karpenter's CRDs, or a folder of them.
+fn install(rig: &Rig, path: &str) {
+    let path = data("karpenter/crds").join(path).display().to_string();
+    rig.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", &path]);
+    rig.kubectl(&["wait", "--for=condition=Established", "-f", &path]);
 }

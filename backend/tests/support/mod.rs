@@ -8,7 +8,7 @@ mod stand_in;
 
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
-pub use client::Client;
+pub use client::{Client, Reply};
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};
 pub use stand_in::StandIn;

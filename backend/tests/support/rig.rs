@@ -112,6 +112,11 @@ impl Rig {
         }
     }
 
+    /// Asks whether an object would be accepted, as kubectl asks.
+    pub async fn try_create(&self, object: &Value) -> kube::Result<Value> {
+        self.request("POST", &format!("{}?dryRun=All&fieldValidation=Strict", collection(object)), object).await
+    }
+
     pub async fn patch(&self, object: &Value, patch: Value) -> Value {
         self.request("PATCH", &address(object), &patch).await.unwrap()
     }
@@ -147,8 +152,8 @@ impl Rig {
 
 fn collection(object: &Value) -> String {
     let (version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
-    let namespace =
-        object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+    let namespace = object["metadata"]["namespace"].as_str().filter(|_| !version.starts_with("karpenter."));
+    let namespace = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     let ending = if kind.ends_with('s') { "es" } else { "s" };
     format!("/{}/{version}{namespace}/{kind}{ending}", if version == "v1" { "api" } else { "apis" })
 }

@@ -9,6 +9,7 @@ use super::{
 use crate::domain::{
     node::{self, Snapshot},
     observation::Content,
+    template::lineage::Reference,
 };
 
 #[derive(Default, Deserialize)]
@@ -25,8 +26,26 @@ pub struct Claim {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     expire_after: Text,
+    termination_grace_period: Text,
+    #[serde(deserialize_with = "lenient")]
+    node_class_ref: ClassRef,
+    #[serde(deserialize_with = "lenient")]
+    machine_template_ref: ClassRef,
     #[serde(deserialize_with = "lenient")]
     requirements: Vec<Requirement>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ClassRef {
+    kind: Text,
+    name: Text,
+}
+
+impl ClassRef {
+    fn or_kind(self, kind: &str) -> Option<Reference> {
+        Some(Reference { kind: self.kind.short().unwrap_or_else(|| kind.to_owned()), name: self.name.short()? })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -75,6 +94,11 @@ impl Kind for Claim {
                 node_name: status.node_name.short(),
                 image_id: status.image_id.short(),
                 expire_after: spec.expire_after.short(),
+                termination_grace_period: spec.termination_grace_period.short(),
+                class: spec
+                    .node_class_ref
+                    .or_kind("EC2NodeClass")
+                    .or(spec.machine_template_ref.or_kind("AWSNodeTemplate")),
                 required: required.collect(),
             }),
             ..metadata.into_snapshot()

@@ -17,6 +17,7 @@ const KEPT_ANNOTATIONS: &[&str] = &[
     "karpenter.sh/",
     "karpenter.k8s.aws/",
     "karpenter.azure.com/",
+    "eks.amazonaws.com/nodeclass-hash",
     "cluster-autoscaler.kubernetes.io/",
     "cluster.x-k8s.io/",
     "machine.openshift.io/machine",

@@ -8,7 +8,7 @@ mod event;
 mod meta;
 mod node;
 mod pod;
-mod pool;
+mod template;
 
 use futures::{FutureExt, future::BoxFuture};
 use kube::Client;
@@ -20,6 +20,7 @@ use super::{discovery::Address, watch::Watcher};
 use crate::domain::{
     cluster::Resource,
     observation::{Content, Observation},
+    template::KINDS,
 };
 
 pub trait Kind: DeserializeOwned + Send + 'static {
@@ -36,7 +37,14 @@ pub trait Kind: DeserializeOwned + Send + 'static {
 pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Resource, BoxFuture<'a, ()>)> {
     let karpenter = |versions, plural| Address::Custom { group: "karpenter.sh", versions, plural };
     let context = (client, sink);
-    vec![
+    let templates = KINDS.iter().map(|kind| {
+        watch::<template::Template>(
+            context,
+            kind.resource,
+            Address::Custom { group: kind.group, versions: kind.versions, plural: kind.plural },
+        )
+    });
+    let others = [
         watch::<node::Node>(context, Resource::Nodes, Address::Core("/api/v1/nodes")),
         watch::<claim::Claim>(context, Resource::NodeClaims, karpenter(&["v1", "v1beta1"], "nodeclaims")),
         watch::<claim::Claim>(context, Resource::Machines, karpenter(&["v1alpha5"], "machines")),
@@ -47,9 +55,8 @@ pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Re
             Resource::AutoscalerStatus,
             Address::Core("/api/v1/namespaces/kube-system/configmaps"),
         ),
-        watch::<pool::Pool>(context, Resource::NodePools, karpenter(&["v1", "v1beta1"], "nodepools")),
-        watch::<pool::Pool>(context, Resource::Provisioners, karpenter(&["v1alpha5"], "provisioners")),
-    ]
+    ];
+    templates.chain(others).collect()
 }
 
 fn watch<'a, K: Kind>(

@@ -1,0 +1,237 @@
+//! `nodeledger template`. Only `preview` needs a server.
+
+mod report;
+
+use std::{
+    io::Read,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::{Subcommand, ValueEnum};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::serve::base_url;
+use crate::{
+    collect::join,
+    domain::{
+        invalid::Invalid,
+        template::{
+            Crd, MAX_BYTES, Target, Validation,
+            karpenter::convert::{ApiVersion, Supplied, convert},
+            preview::Preview,
+            validate,
+        },
+        text,
+        version::Version,
+    },
+};
+
+/// The exit code of a preview that replaces more nodes than allowed.
+const TOO_MANY: u8 = 3;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check templates, and report every error with its field and line
+    Validate {
+        /// - is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// A CRD, or a folder of them, to check against in place of the built-in rules; repeat it for more
+        #[arg(long, value_name = "PATH")]
+        crd: Vec<PathBuf>,
+        /// [default: the last release that served a document's API version]
+        #[arg(long, value_name = "VERSION")]
+        karpenter_version: Option<Version>,
+        #[arg(long, value_enum, default_value_t = Plain::Text)]
+        output: Plain,
+    },
+    /// Convert templates to a newer API: manifests go to standard output, notes to standard error
+    Convert {
+        /// Give pools and their classes together; - is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// v1 or v1beta1
+        #[arg(long, value_name = "VERSION")]
+        to: ApiVersion,
+        /// The nodes' IAM role, for a template that has no instance profile
+        #[arg(long, value_name = "NAME")]
+        role: Option<String>,
+        /// The image for an Ubuntu class that selects none
+        #[arg(long, value_name = "ID")]
+        ami: Option<String>,
+    },
+    /// Ask a server what a change will do. The token is read from NODELEDGER_TOKEN; a viewer's will do
+    Preview(PreviewArgs),
+}
+
+#[derive(clap::Args)]
+pub struct PreviewArgs {
+    /// - is standard input
+    file: PathBuf,
+    /// The address of nodeledger
+    #[arg(long, env = "NODELEDGER_SERVER", value_name = "URL", value_parser = base_url)]
+    server: Url,
+    /// A cluster's name or id
+    #[arg(long, value_name = "NAME")]
+    cluster: String,
+    /// Preview deleting the file's objects
+    #[arg(long)]
+    delete: bool,
+    /// Exit with 3 if more than this many nodes will or may be replaced
+    #[arg(long, value_name = "NODES")]
+    max_replaced: Option<usize>,
+    #[arg(long, value_enum, default_value_t = Rich::Text)]
+    output: Rich,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Plain {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Rich {
+    Text,
+    Markdown,
+    Json,
+}
+
+pub async fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Validate { files, crd, karpenter_version, output } => {
+            let crds = crd.iter().map(|path| read_crds(path)).collect::<Result<Vec<_>>>()?.concat();
+            validate_files(&files, &Target { crds, karpenter: karpenter_version }, output)
+        }
+        Command::Convert { files, to, role, ami } => {
+            convert_files(&files, to, Supplied { role: role.as_deref(), ami: ami.as_deref() })
+        }
+        Command::Preview(args) => preview(&args).await,
+    }
+}
+
+/// Stops a little past the limit, so that the reader of the text can name it.
+fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let limit = 2 * MAX_BYTES as u64 + 4;
+    let outcome = match path.to_str() {
+        Some("-") => std::io::stdin().take(limit).read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
+    };
+    outcome.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text::decode(&bytes).into_owned())
+}
+
+fn read_crds(path: &Path) -> Result<Vec<Crd>> {
+    let mut files = vec![path.to_owned()];
+    if let Ok(entries) = std::fs::read_dir(path) {
+        files = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+        files.retain(|file| {
+            file.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
+        });
+        files.sort();
+    }
+    let of_file = |file: &PathBuf| Crd::read(&read(file)?).map_err(|fault| anyhow!("{}: {fault}", file.display()));
+    let crds = files.iter().map(of_file).collect::<Result<Vec<_>>>()?.concat();
+    if crds.is_empty() {
+        bail!("{} holds no CustomResourceDefinition", path.display());
+    }
+    Ok(crds)
+}
+
+/// Unlike `print!`, it does not panic when the reader has gone.
+fn write(text: &str) -> Result<()> {
+    Ok(std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes())?)
+}
+
+fn validate_files(files: &[PathBuf], target: &Target, output: Plain) -> Result<ExitCode> {
+    let check = |file: &PathBuf| match read(file) {
+        Ok(text) => validate(&text, target),
+        Err(error) => Validation { errors: vec![Invalid::new(format!("{error:#}"))], ..Validation::default() },
+    };
+    let results: Vec<_> = files.iter().map(|file| (file.display().to_string(), check(file))).collect();
+    let valid = results.iter().all(|(_, validation)| validation.valid);
+    write(&match output {
+        Plain::Text => results.iter().map(|(file, validation)| report::validation(file, validation)).collect(),
+        Plain::Json => {
+            let with_name = |(file, validation): &(String, Validation)| {
+                let mut result = json!(validation);
+                result["file"] = file.as_str().into();
+                result
+            };
+            format!("{:#}\n", json!({"valid": valid, "files": results.iter().map(with_name).collect::<Value>()}))
+        }
+    })?;
+    Ok(if valid { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn convert_files(files: &[PathBuf], to: ApiVersion, supplied: Supplied) -> Result<ExitCode> {
+    // The files are converted as one text. `starts` has the lines before each.
+    let (mut whole, mut starts) = (String::new(), Vec::new());
+    for file in files {
+        whole.push_str(if whole.is_empty() { "" } else { "\n---\n" });
+        starts.push((whole.matches('\n').count() as u64, file.display().to_string()));
+        whole.push_str(&read(file)?);
+    }
+    let tell = |level: &str, findings: &[Invalid]| {
+        for finding in findings {
+            let place = starts.iter().rfind(|(before, _)| *before < finding.line.unwrap_or(1));
+            let Some((before, file)) = place else { continue };
+            eprint!(
+                "{}",
+                report::finding(
+                    file,
+                    level,
+                    &Invalid { line: finding.line.map(|line| line - before), ..finding.clone() }
+                )
+            );
+        }
+    };
+    match convert(&whole, to, supplied) {
+        Ok(conversion) => {
+            tell("note", &conversion.notes);
+            write(&conversion.source).map(|()| ExitCode::SUCCESS)
+        }
+        Err(refusals) => {
+            tell("error", &refusals);
+            Ok(ExitCode::FAILURE)
+        }
+    }
+}
+
+async fn preview(args: &PreviewArgs) -> Result<ExitCode> {
+    let token = std::env::var("NODELEDGER_TOKEN").or_else(|_| std::env::var("NODELEDGER_ADMIN_TOKEN"));
+    let token = token.context("set NODELEDGER_TOKEN to an API token; `nodeledger token create NAME` makes one")?;
+    let body = json!({"cluster": args.cluster, "source": read(&args.file)?, "delete": args.delete});
+    let request = reqwest::Client::new().post(join(&args.server, ["api", "v1", "previews"])).bearer_auth(token.trim());
+    let response = request.json(&body).timeout(Duration::from_secs(300)).send().await;
+    let response = response.map_err(|error| anyhow!("cannot reach {}: {}", args.server, text::root_cause(&error)))?;
+    let status = response.status();
+    let reply: Value = response
+        .json()
+        .await
+        .with_context(|| format!("{} answered {status}, and not as nodeledger does", args.server))?;
+    if !status.is_success() {
+        bail!("the server answered {status}: {}", text::clean(reply["detail"].as_str().unwrap_or_default(), 2_000));
+    }
+    let preview: Preview = serde_json::from_value(reply.clone())
+        .context("the reply cannot be read; use the server's release of nodeledger")?;
+    let link = join(&args.server, ["previews", &preview.id.to_string()]);
+    write(&match args.output {
+        Rich::Json => format!("{reply:#}\n"),
+        output => report::preview(&preview, link.as_str(), output == Rich::Markdown),
+    })?;
+    let replaced = preview.impact.replaced.len();
+    Ok(match args.max_replaced.filter(|most| replaced > *most) {
+        _ if !preview.valid => ExitCode::FAILURE,
+        Some(most) => {
+            eprintln!("nodeledger: this replaces {}, and --max-replaced is {most}", text::count(replaced, "node"));
+            ExitCode::from(TOO_MANY)
+        }
+        None => ExitCode::SUCCESS,
+    })
+}

@@ -1,0 +1,203 @@
+//! Validation: a schema first, then the kind's own rules.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{
+    Crd, Document, Source,
+    field::{Field, FieldPath},
+    karpenter, manifest, schema,
+};
+use crate::domain::{invalid::Invalid, text::clean, version::Version};
+
+/// Of errors and of warnings, a document reports at most this many.
+const MOST_FINDINGS: usize = 500;
+
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{[^}]*\}|\{\{[^}]*\}\}|<<[A-Z_]+>>|\$[A-Z][A-Z_]+").expect("a valid pattern"));
+
+/// Where templates are meant to go.
+#[derive(Default)]
+pub struct Target {
+    pub crds: Vec<Crd>,
+    /// By default, the last release that served a document's API version.
+    pub karpenter: Option<Version>,
+}
+
+/// What a kind's rules look at.
+pub(super) struct Subject<'a> {
+    /// The manifest, with the defaults of its schema.
+    pub root: Field<'a>,
+    pub version: &'a str,
+    /// If so, the CRD's own rules have run in place of ours.
+    pub has_crd: bool,
+    pub karpenter: Option<Version>,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    errors: Vec<(FieldPath, String)>,
+    warnings: Vec<(FieldPath, String)>,
+}
+
+impl Findings {
+    pub fn error(&mut self, field: &Field, message: impl Into<String>) {
+        self.errors.push((field.path.clone(), message.into()));
+    }
+
+    pub fn warn(&mut self, field: &Field, message: impl Into<String>) {
+        self.warnings.push((field.path.clone(), message.into()));
+    }
+
+    pub fn require(&mut self, holds: bool, field: &Field, message: &str) {
+        if !holds {
+            self.error(field, message);
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+}
+
+/// Something that a node gets.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Setting {
+    #[schema(example = "Instance tags")]
+    pub group: String,
+    pub name: String,
+    pub value: String,
+    /// Whether it comes from the provisioner, and not from the template.
+    pub default: bool,
+}
+
+impl Setting {
+    pub(super) fn new(group: &str, name: &str, value: impl Into<String>, default: bool) -> Self {
+        Self { group: group.to_owned(), name: name.to_owned(), value: value.into(), default }
+    }
+
+    /// A field's value, or else `fallback`.
+    pub(super) fn of(group: &str, name: &str, field: &Field, fallback: &str) -> Self {
+        Self::new(group, name, if field.exists() { field.shown() } else { fallback.to_owned() }, !field.exists())
+    }
+}
+
+/// All that is wrong with a text.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Validation {
+    pub valid: bool,
+    pub errors: Vec<Invalid>,
+    /// What would be accepted, and is often regretted.
+    pub warnings: Vec<Invalid>,
+    /// Documents that were skipped, and checks that could not be made.
+    pub notes: Vec<Invalid>,
+    pub documents: Vec<Checked>,
+}
+
+/// One template of a text.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Checked {
+    pub kind: String,
+    pub name: String,
+    /// Whether a CRD's rules were used, and not the built-in ones.
+    pub checked_against_crd: bool,
+    /// The effective values, after defaults.
+    pub settings: Vec<Setting>,
+}
+
+pub fn validate(text: &str, target: &Target) -> Validation {
+    match Source::read(text) {
+        Ok(source) => source.validate(target),
+        Err(errors) => Validation { errors, ..Validation::default() },
+    }
+}
+
+impl Source {
+    pub fn validate(&self, target: &Target) -> Validation {
+        let mut validation = Validation { notes: self.skipped.clone(), ..Validation::default() };
+        for (index, document) in self.documents.iter().enumerate() {
+            let Findings { errors, warnings } = document.check(target);
+            let located = |findings: Vec<(FieldPath, String)>| {
+                findings.into_iter().take(MOST_FINDINGS).map(|(path, message)| document.at(&path, clean(&message, 600)))
+            };
+            validation.errors.extend(located(errors));
+            validation.warnings.extend(located(warnings));
+            if self.documents[..index].iter().any(|earlier| earlier.title() == document.title()) {
+                validation
+                    .errors
+                    .push(document.remark("metadata.name", format!("{} is given twice", document.title())));
+            }
+            validation.documents.push(Checked {
+                kind: document.kind.name.to_owned(),
+                name: document.name().to_owned(),
+                checked_against_crd: target.schema_of(document).is_some(),
+                settings: document.settings(),
+            });
+        }
+        for findings in [&mut validation.errors, &mut validation.warnings] {
+            findings.sort_by_key(|finding| finding.line);
+            findings.dedup();
+        }
+        Validation { valid: validation.errors.is_empty(), ..validation }
+    }
+}
+
+impl Target {
+    fn crds_of<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Crd> {
+        self.crds.iter().filter(|crd| crd.kind == document.kind.name)
+    }
+
+    fn schema_of<'a>(&'a self, document: &'a Document) -> Option<&'a Value> {
+        self.crds_of(document).find_map(|crd| crd.schemas.get(document.version()))
+    }
+}
+
+impl Document {
+    pub fn settings(&self) -> Vec<Setting> {
+        (self.kind.settings)(&self.value)
+    }
+
+    /// Its clean manifest as an API server would store it.
+    pub fn defaulted(&self, target: &Target) -> Value {
+        let mut manifest = manifest::clean(&self.value);
+        match target.schema_of(self) {
+            Some(schema) => schema::fill(&schema["properties"]["spec"], &mut manifest["spec"]),
+            None => schema::fill(&(self.kind.schema)(self.version()), &mut manifest["spec"]),
+        }
+        manifest::clean(&manifest)
+    }
+
+    fn check(&self, target: &Target) -> Findings {
+        let (mut findings, manifest) = (Findings::default(), self.defaulted(target));
+        let (root, crd) = (Field::root(&manifest), target.schema_of(self));
+        schema::check_envelope(&Field::root(&self.value), &mut findings);
+        match crd {
+            Some(crd) => schema::check_against_crd(crd, &root, &mut findings),
+            None => schema::check_built_in(&(self.kind.schema)(self.version()), &root.get("spec"), &mut findings),
+        }
+        let served: Vec<_> = target.crds_of(self).flat_map(|crd| crd.schemas.keys().map(String::as_str)).collect();
+        if crd.is_none() && !served.is_empty() {
+            let message = format!("is not served: the CRD has only {}. Convert the template", served.join(" and "));
+            findings.error(&root.get("apiVersion"), message);
+        }
+        let subject = Subject { root, version: self.version(), has_crd: crd.is_some(), karpenter: target.karpenter };
+        karpenter::check_release(self.kind, &subject, &mut findings);
+        (self.kind.check)(&subject, &mut findings);
+        // Scripts have variables of their own.
+        for (text, field) in subject
+            .root
+            .texts()
+            .iter()
+            .filter(|(_, field)| !field.path.0.iter().any(|step| manifest::is_secret(&step.token())))
+        {
+            if let Some(found) = PLACEHOLDER.find(text) {
+                findings.warn(field, format!("has the placeholder {}, which nothing will fill in", found.as_str()));
+            }
+        }
+        findings
+    }
+}

@@ -1,0 +1,174 @@
+//! Sorting a text into the templates that it holds.
+
+use serde_json::Value;
+
+use super::{
+    KINDS, Kind,
+    field::FieldPath,
+    karpenter,
+    lineage::Reference,
+    manifest,
+    yaml::{self, Parsed, Place},
+};
+use crate::domain::{invalid::Invalid, text::clean};
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_DOCUMENTS: usize = 200;
+
+/// One template of a text.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub kind: &'static Kind,
+    pub value: Value,
+    /// Its part of the text, as typed.
+    pub text: String,
+    place: Place,
+}
+
+/// A text, read.
+#[derive(Debug)]
+pub struct Source {
+    pub documents: Vec<Document>,
+    /// One for each document of another kind.
+    pub skipped: Vec<Invalid>,
+}
+
+impl Document {
+    pub fn name(&self) -> &str {
+        let metadata = &self.value["metadata"];
+        metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
+    }
+
+    pub fn version(&self) -> &str {
+        manifest::version(&self.value)
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind.name, self.name())
+    }
+
+    pub(super) fn at(&self, path: &FieldPath, message: impl Into<String>) -> Invalid {
+        let field = Some(clean(&path.to_string(), 400)).filter(|field| !field.is_empty());
+        Invalid { field, line: Some(self.place.line_of(path)), message: message.into() }
+    }
+
+    /// A message about a field, given as names with dots between them.
+    pub fn remark(&self, field: &str, message: impl Into<String>) -> Invalid {
+        self.at(&FieldPath::of(field), message)
+    }
+
+    /// Its text without status and the server's metadata.
+    pub fn export(&self) -> String {
+        let text = yaml::edit(&self.text, &manifest::clean(&self.value));
+        if text.ends_with('\n') { text } else { text + "\n" }
+    }
+
+    pub fn file_name(&self) -> String {
+        let name = format!("{}-{}.yaml", self.kind.name, self.name()).to_lowercase();
+        name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "")
+    }
+
+    /// The class that it is, or that it names.
+    pub fn class(&self) -> Reference {
+        karpenter::class_of(&self.value).unwrap_or_else(|| Reference::new(self.kind.name, self.name()))
+    }
+
+    /// Whether it can be converted to a newer API.
+    pub fn is_outdated(&self) -> bool {
+        ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.kind.group) && self.version() != "v1"
+    }
+
+    /// Its text under another name.
+    pub fn renamed(&self, name: &str) -> String {
+        let mut value = self.value.clone();
+        FieldPath::of("metadata.name").set(&mut value, Some(name.into()));
+        yaml::edit(&self.text, &value)
+    }
+}
+
+impl Source {
+    /// Fails unless the text holds at least one template.
+    pub fn read(text: &str) -> Result<Self, Vec<Invalid>> {
+        if text.len() > MAX_BYTES {
+            return Err(vec![Invalid::new("A template may have at most 1 MiB.")]);
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let mut parsed = yaml::read(text).map_err(|fault| vec![fault])?;
+        if let [only] = parsed.as_mut_slice() {
+            only.text = text.to_owned();
+        }
+        let (mut documents, mut skipped, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+        for Parsed { value, place, text } in parsed.into_iter().flat_map(unlisted) {
+            let line = place.line_of(&FieldPath::of("kind"));
+            match kind_of(&value) {
+                Ok(Some(kind)) => documents.push(Document { kind, value, text, place }),
+                Ok(None) => skipped.push(Invalid::field("kind", foreign(&value)).on_line(line)),
+                Err(fault) => faults.push(fault.on_line(place.line_of(&FieldPath::of("apiVersion")))),
+            }
+        }
+        match documents.len() {
+            _ if !faults.is_empty() => Err(faults),
+            0 if skipped.is_empty() => Err(vec![Invalid::new("The text holds no template.").on_line(1)]),
+            0 => Err(skipped),
+            1..=MAX_DOCUMENTS => {
+                skipped.iter_mut().for_each(|note| note.message.insert_str(0, "Skipped. "));
+                Ok(Self { documents, skipped })
+            }
+            _ => Err(vec![Invalid::new(format!("A text may hold at most {MAX_DOCUMENTS} templates."))]),
+        }
+    }
+
+    /// The template of a text that must hold just one.
+    pub fn read_one(text: &str) -> Result<Document, Vec<Invalid>> {
+        let mut documents = Self::read(text)?.documents;
+        match documents.get(1) {
+            Some(second) => {
+                Err(vec![second.remark("kind", "A revision holds one template. Create this one by itself.")])
+            }
+            None => Ok(documents.remove(0)),
+        }
+    }
+}
+
+/// The items of what `kubectl get -o yaml` prints, or else the document itself.
+fn unlisted(mut document: Parsed) -> Vec<Parsed> {
+    let is_list = document.value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+    let Some(items) = document.value["items"].as_array().filter(|_| is_list) else { return vec![document] };
+    let mut places = document.place.children.remove("items").unwrap_or_default().children;
+    let item = |(index, value): (usize, &Value)| Parsed {
+        text: yaml::emit(value),
+        place: places.remove(&index.to_string()).unwrap_or_else(|| document.place.clone()),
+        value: value.clone(),
+    };
+    items.iter().enumerate().map(item).collect()
+}
+
+/// `None` for a document that is none of our business.
+fn kind_of(value: &Value) -> Result<Option<&'static Kind>, Invalid> {
+    let written = value["apiVersion"].as_str().unwrap_or_default();
+    let (group, version) = written.split_once('/').unwrap_or((written, ""));
+    let Some(kind) = value["kind"].as_str().and_then(Kind::named) else {
+        // A misspelt kind in one of our own groups must not be skipped as if it were a Deployment.
+        let meant = KINDS.iter().find(|kind| {
+            kind.group == group && value["kind"].as_str().is_none_or(|name| name.eq_ignore_ascii_case(kind.name))
+        });
+        return meant.map_or(Ok(None), |_| Err(Invalid::field("kind", foreign(value))));
+    };
+    if group == kind.group && kind.versions.contains(&version) {
+        return Ok(Some(kind));
+    }
+    // Other projects have NodePools and Provisioners too.
+    if group.contains('.') && !group.starts_with("karpenter.") && group != kind.group {
+        return Ok(None);
+    }
+    let known: Vec<_> = kind.versions.iter().map(|version| format!("{}/{version}", kind.group)).collect();
+    Err(Invalid::field("apiVersion", format!("must be {} for the kind {}", known.join(" or "), kind.name)))
+}
+
+fn foreign(value: &Value) -> String {
+    let known = KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    match value["kind"].as_str() {
+        Some(kind) => format!("{:?} is not a kind of node template; those are {known}", clean(kind, 100)),
+        None => format!("The document has no kind; node templates are {known}"),
+    }
+}

@@ -1,0 +1,225 @@
+//! Converting templates to a newer API, keeping what they do.
+//!
+//! Alpha goes to v1 by way of v1beta1. The result is validated, and what would not pass is refused.
+
+mod class;
+mod pool;
+#[cfg(test)]
+mod tests;
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{EC2_NODE_CLASS, class_of};
+use crate::domain::{
+    invalid::Invalid,
+    template::{
+        Document, Source, Target,
+        field::{FieldPath, is_blank},
+        manifest, validate, yaml,
+    },
+    vocabulary,
+};
+
+vocabulary! {
+    /// An API version of Karpenter's to convert to.
+    ApiVersion {
+        V1 = "v1", "v1";
+        V1beta1 = "v1beta1", "v1beta1";
+    }
+}
+
+/// What the newer kinds need and the older ones do not say.
+#[derive(Clone, Copy, Default)]
+pub struct Supplied<'a> {
+    /// The nodes' IAM role, for a template that has no instance profile.
+    pub role: Option<&'a str>,
+    /// An image's id, for an Ubuntu class that selects none.
+    pub ami: Option<&'a str>,
+}
+
+/// Converted templates.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Conversion {
+    /// The manifests.
+    pub source: String,
+    /// One for each field that was moved, given a value, or has no equivalent. Lines are those of the input.
+    pub notes: Vec<Invalid>,
+}
+
+/// A manifest on its way, with what is to be said about it.
+#[derive(Clone)]
+struct Work<'a> {
+    from: &'a Document,
+    manifest: Value,
+    notes: Vec<Invalid>,
+    refusals: Vec<Invalid>,
+}
+
+impl<'a> Work<'a> {
+    fn new(from: &'a Document, manifest: Value) -> Self {
+        Self { from, manifest, notes: Vec::new(), refusals: Vec::new() }
+    }
+
+    fn get(&self, field: &str) -> &Value {
+        self.manifest.pointer(&FieldPath::of(field).pointer()).unwrap_or(&Value::Null)
+    }
+
+    fn set(&mut self, field: &str, value: impl Into<Value>) {
+        FieldPath::of(field).set(&mut self.manifest, Some(value.into()));
+    }
+
+    fn take(&mut self, field: &str) -> Option<Value> {
+        let value = self.get(field).clone();
+        FieldPath::of(field).set(&mut self.manifest, None);
+        Some(value).filter(|value| !is_blank(value))
+    }
+
+    fn shift(&mut self, from: &str, to: &str) {
+        if let Some(value) = self.take(from) {
+            self.set(to, value);
+            self.note(from, format!("moved to {to}"));
+        }
+    }
+
+    fn note(&mut self, field: &str, message: impl std::fmt::Display) {
+        self.notes.push(self.from.remark(field, format!("{message} ({})", self.from.title())));
+    }
+
+    fn refuse(&mut self, field: &str, message: impl std::fmt::Display) {
+        self.refusals.push(self.from.remark(field, format!("{message} ({})", self.from.title())));
+    }
+
+    /// Drops the fields of the spec other than these.
+    fn keep_only(&mut self, known: &str) {
+        let names: Vec<_> = self.get("spec").as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+        for name in names.iter().filter(|name| !known.split_whitespace().any(|known| known == *name)) {
+            self.manifest["spec"].as_object_mut().map(|spec| spec.remove(name));
+            self.note(&format!("spec.{name}"), "has no equivalent, and is left out");
+        }
+    }
+
+    fn is(&self, kind: &str, version: &str) -> bool {
+        self.manifest["kind"] == kind && manifest::version(&self.manifest) == version
+    }
+
+    fn name(&self) -> &str {
+        self.get("metadata.name").as_str().unwrap_or_default()
+    }
+}
+
+pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Conversion, Vec<Invalid>> {
+    let source = Source::read(text)?;
+    let validation = source.validate(&Target::default());
+    // The rules of 0.27 are looser in places, and what it accepted can be converted too.
+    let oldest = Target { karpenter: "0.27.0".parse().ok(), ..Target::default() };
+    if !validation.valid && !source.validate(&oldest).valid {
+        return Err(validation.errors);
+    }
+    let mut works = Vec::new();
+    for document in &source.documents {
+        let mut work = Work::new(document, manifest::clean(&document.value));
+        if work.is("Provisioner", "v1alpha5") {
+            works.extend(pool::to_beta(&mut work).map(|class| class::to_beta(class, supplied)));
+        } else if work.is("AWSNodeTemplate", "v1alpha1") {
+            work = class::to_beta(work, supplied);
+        } else if to == ApiVersion::V1beta1 && document.version() == "v1" {
+            work.refuse("apiVersion", "is v1 already, and is not converted back");
+        }
+        works.push(work);
+    }
+    if to == ApiVersion::V1 {
+        move_kubelets(&mut works);
+        let is_on_azure =
+            |name: &str| source.documents.iter().any(|other| other.kind.name == "AKSNodeClass" && other.name() == name);
+        for work in &mut works {
+            if work.is("NodePool", "v1beta1") {
+                pool::to_v1(work, is_on_azure);
+            } else if work.is("EC2NodeClass", "v1beta1") {
+                class::to_v1(work, supplied);
+            }
+        }
+    }
+    finish(works, source.skipped.clone())
+}
+
+/// In v1 the kubelet's settings belong to the class, so pools that differ in them need a class each.
+fn move_kubelets(works: &mut Vec<Work>) {
+    const KUBELET: &str = "spec.template.spec.kubelet";
+    let pools: Vec<_> = (0..works.len()).filter(|index| works[*index].is("NodePool", "v1beta1")).collect();
+    // Each class's name in the input, a kubelet that goes with it, and the place of the class that has it.
+    let mut placed: Vec<(String, Option<Value>, usize)> = Vec::new();
+    let mut pools: Vec<_> = pools.into_iter().map(|index| (index, works[index].take(KUBELET))).collect();
+    // The class keeps its name for the pools that set nothing.
+    pools.sort_by_key(|(_, kubelet)| kubelet.is_some());
+    for (pool, kubelet) in pools {
+        let field = if works[pool].from.kind.name == "Provisioner" { "spec.kubeletConfiguration" } else { KUBELET };
+        let Some(name) = class_of(&works[pool].manifest).map(|class| class.name) else { continue };
+        let Some(original) =
+            works.iter().position(|work| work.is(EC2_NODE_CLASS.name, "v1beta1") && work.name() == name)
+        else {
+            if kubelet.is_some() {
+                works[pool].refuse(
+                    field,
+                    format!("belongs to the node class in v1. Supply the class {name} together with this pool"),
+                );
+            }
+            continue;
+        };
+        let class = match placed.iter().find(|(class, own, _)| (class, own) == (&name, &kubelet)) {
+            Some((.., class)) => *class,
+            None if placed.iter().all(|(class, ..)| *class != name) => original,
+            None => {
+                let mut copy = Work::new(works[original].from, works[original].manifest.clone());
+                copy.set("metadata.name", format!("{name}-{}", works[pool].name()));
+                works.push(copy);
+                works.len() - 1
+            }
+        };
+        placed.push((name, kubelet.clone(), class));
+        if let Some(kubelet) = kubelet {
+            let name = works[class].name().to_owned();
+            works[class].set("spec.kubelet", kubelet);
+            works[pool].set("spec.template.spec.nodeClassRef.name", name.as_str());
+            let whose = if class == original {
+                "it now holds for every pool of that class"
+            } else {
+                "that is a copy, since its pools' settings differ"
+            };
+            works[pool].note(field, format!("moved to spec.kubelet of the EC2NodeClass {name}; {whose}"));
+        }
+    }
+}
+
+fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, Vec<Invalid>> {
+    let manifests: Vec<_> = works.iter().map(|work| yaml::emit(&work.manifest)).collect();
+    for (work, manifest) in works.iter_mut().zip(&manifests).filter(|(work, _)| work.refusals.is_empty()) {
+        for error in validate(manifest, &Target::default()).errors {
+            work.refuse(
+                "spec",
+                format!(
+                    "cannot be converted as it is: afterwards {} {}",
+                    error.field.unwrap_or_default(),
+                    error.message
+                ),
+            );
+        }
+    }
+    let source = manifests.join("---\n");
+    let mut refusals: Vec<_> = works.iter().flat_map(|work| work.refusals.clone()).collect();
+    if refusals.is_empty() {
+        let clashes = validate(&source, &Target::default()).errors.into_iter();
+        refusals.extend(
+            clashes.map(|clash| Invalid::new(format!("Afterwards {}. Rename one of them first.", clash.message))),
+        );
+    }
+    notes.extend(works.into_iter().flat_map(|work| work.notes));
+    for list in [&mut notes, &mut refusals] {
+        list.sort_by(|one, other| {
+            (one.line, &one.field, &one.message).cmp(&(other.line, &other.field, &other.message))
+        });
+        list.dedup();
+    }
+    if refusals.is_empty() { Ok(Conversion { source, notes }) } else { Err(refusals) }
+}

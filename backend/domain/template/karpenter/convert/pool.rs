@@ -1,0 +1,184 @@
+//! Provisioner to NodePool, and NodePool to v1.
+
+use serde_json::{Value, json};
+
+use super::Work;
+use crate::domain::template::{
+    field::Field,
+    karpenter::{budgets::Budget, requirements},
+};
+
+const ALPHA_FIELDS: &str = "annotations consolidation kubeletConfiguration labels limits provider providerRef requirements \
+    startupTaints taints ttlSecondsAfterEmpty ttlSecondsUntilExpired weight";
+const CLASS: &str = "spec.template.spec.nodeClassRef";
+const POLICY: &str = "spec.disruption.consolidationPolicy";
+const AFTER: &str = "spec.disruption.consolidateAfter";
+
+fn duration(seconds: i64) -> String {
+    let (count, unit) = [(3_600, 'h'), (60, 'm')]
+        .into_iter()
+        .find(|(length, _)| seconds > 0 && seconds % length == 0)
+        .unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / count)
+}
+
+/// Returns an inline provider as a template of its own.
+pub fn to_beta<'a>(work: &mut Work<'a>) -> Option<Work<'a>> {
+    work.set("apiVersion", "karpenter.sh/v1beta1");
+    work.set("kind", "NodePool");
+    work.keep_only(ALPHA_FIELDS);
+    move_requirements(work);
+    rename_annotation(work);
+    if work.take("spec.kubeletConfiguration.containerRuntime").is_some() {
+        work.note("spec.kubeletConfiguration.containerRuntime", "has no equivalent; nodes always run containerd");
+    }
+    for reserved in ["kubeReserved", "systemReserved"] {
+        let amounts =
+            work.manifest.pointer_mut(&format!("/spec/kubeletConfiguration/{reserved}")).and_then(Value::as_object_mut);
+        amounts.into_iter().flatten().for_each(|(_, amount)| *amount = Field::root(amount).shown().into());
+    }
+    for (old, new) in [
+        ("labels", "template.metadata.labels"),
+        ("annotations", "template.metadata.annotations"),
+        ("taints", "template.spec.taints"),
+        ("startupTaints", "template.spec.startupTaints"),
+        ("kubeletConfiguration", "template.spec.kubelet"),
+        ("limits.resources", "limits"),
+    ] {
+        work.shift(&format!("spec.{old}"), &format!("spec.{new}"));
+    }
+    move_disruption(work);
+
+    let name = work.take("spec.providerRef").map_or_else(|| work.name().into(), |reference| reference["name"].clone());
+    work.set(CLASS, json!({"apiVersion": "karpenter.k8s.aws/v1beta1", "kind": "EC2NodeClass", "name": name}));
+    let Some(inline) = work.take("spec.provider") else {
+        work.note("spec.providerRef", format!("became {CLASS}, which names an EC2NodeClass"));
+        return None;
+    };
+    work.note("spec.provider", "became an EC2NodeClass with the pool's name");
+    Some(Work::new(work.from, json!({"metadata": {"name": name}, "spec": inline})))
+}
+
+fn move_requirements(work: &mut Work) {
+    const FIELD: &str = "spec.requirements";
+    let written = work.take(FIELD).unwrap_or_default();
+    let mut kept = Vec::new();
+    for item in Field::root(&written).items() {
+        let (key, mut requirement) = (item.get("key").shown(), item.value.clone());
+        if key == "karpenter.k8s.aws/instance-pods" {
+            work.note(FIELD, format!("loses {key}, which is no longer a label; more types may be launched"));
+            continue;
+        }
+        if requirements::stable_key(&key) != key {
+            requirement["key"] = requirements::stable_key(&key).into();
+            work.note(FIELD, format!("has {key} written as {}", requirements::stable_key(&key)));
+        }
+        kept.push(requirement);
+    }
+    for default in requirements::alpha_defaults(&Field::root(&written)) {
+        let part = |name: &str| Field::root(&default).get(name).shown();
+        work.note(
+            FIELD,
+            format!(
+                "gains {} {} {}, which was a default and is none any more",
+                part("key"),
+                part("operator"),
+                part("values")
+            ),
+        );
+        kept.push(default);
+    }
+    work.set("spec.template.spec.requirements", kept);
+    work.note(FIELD, "moved to spec.template.spec.requirements");
+}
+
+fn rename_annotation(work: &mut Work) {
+    let annotations = work.manifest.pointer_mut("/spec/annotations").and_then(Value::as_object_mut);
+    if let Some((value, annotations)) =
+        annotations.and_then(|all| Some((all.remove("karpenter.sh/do-not-consolidate")?, all)))
+    {
+        annotations.insert("karpenter.sh/do-not-disrupt".to_owned(), value);
+        work.note("spec.annotations", "has do-not-consolidate written as do-not-disrupt, which also holds back drift");
+    }
+}
+
+fn move_disruption(work: &mut Work) {
+    let consolidates = work.take("spec.consolidation").is_some_and(|consolidation| consolidation["enabled"] == true);
+    match work.take("spec.ttlSecondsAfterEmpty").and_then(|ttl| ttl.as_i64()).map(duration) {
+        _ if consolidates => {
+            work.set(POLICY, "WhenUnderutilized");
+            work.note("spec.consolidation", format!("became {POLICY}"));
+        }
+        after => {
+            work.note("spec.ttlSecondsAfterEmpty", match &after {
+                Some(after) => format!("became the policy WhenEmpty with consolidateAfter: {after}"),
+                None => "is not set, so nodes were never removed. consolidateAfter: Never keeps that; the default would consolidate".to_owned(),
+            });
+            work.set(POLICY, "WhenEmpty");
+            work.set(AFTER, after.as_deref().unwrap_or("Never"));
+        }
+    }
+    let expiry = work.take("spec.ttlSecondsUntilExpired").and_then(|ttl| ttl.as_i64()).map(duration);
+    work.note(
+        "spec.ttlSecondsUntilExpired",
+        match &expiry {
+            Some(expiry) => format!("became expireAfter: {expiry}"),
+            None => "is not set, so nodes never expired. expireAfter: Never keeps that; the default is 720h".to_owned(),
+        },
+    );
+    work.set("spec.disruption.expireAfter", expiry.as_deref().unwrap_or("Never"));
+    work.note("spec", "gets the default disruption budget: up to 10% of the nodes may go at once");
+}
+
+pub fn to_v1(work: &mut Work, is_on_azure: impl Fn(&str) -> bool) {
+    const EXPIRY: &str = "spec.disruption.expireAfter";
+    let was_beta = work.from.kind.name == "NodePool";
+    work.set("apiVersion", "karpenter.sh/v1");
+    work.take("spec.template.spec.resources");
+
+    let class = work.take(CLASS).unwrap_or_default();
+    let by_name = if is_on_azure(class["name"].as_str().unwrap_or_default()) { "AKSNodeClass" } else { "EC2NodeClass" };
+    let kind = class["kind"].as_str().filter(|kind| *kind != "AWSNodeTemplate").unwrap_or(by_name);
+    let by_kind = if kind == "AKSNodeClass" { "karpenter.azure.com" } else { "karpenter.k8s.aws" };
+    let group = class["apiVersion"].as_str().and_then(|written| written.split('/').next()).unwrap_or(by_kind);
+    work.set(CLASS, json!({"group": group, "kind": kind, "name": class["name"]}));
+    if was_beta {
+        work.note(CLASS, format!("now names the group {group} and the kind {kind}, and no version"));
+    }
+
+    if work.get(POLICY) != "WhenEmpty" {
+        work.set(POLICY, "WhenEmptyOrUnderutilized");
+        if work.get(AFTER).is_null() {
+            work.set(AFTER, "0s");
+        }
+        if was_beta {
+            work.note(
+                POLICY,
+                format!(
+                    "is now WhenEmptyOrUnderutilized, with consolidateAfter: {}",
+                    Field::root(work.get(AFTER)).shown()
+                ),
+            );
+        }
+    }
+    let expiry = work.take(EXPIRY).unwrap_or_else(|| "720h".into());
+    work.set("spec.template.spec.expireAfter", expiry.clone());
+    let field = if was_beta { EXPIRY } else { "spec.ttlSecondsUntilExpired" };
+    work.note(
+        field,
+        format!(
+            "is now spec.template.spec.expireAfter: {}; changing it replaces every node",
+            Field::root(&expiry).shown()
+        ),
+    );
+    if expiry != "Never" {
+        let budgets: Vec<_> = Budget::of_pool(&work.manifest).iter().map(Budget::to_string).collect();
+        work.note(
+            field,
+            format!(
+                "expiry now ignores the disruption budgets ({}), and does not wait for a replacement",
+                budgets.join("; ")
+            ),
+        );
+    }
+}

@@ -1,0 +1,69 @@
+//! Which revisions a node was launched from.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Kind, karpenter};
+use crate::domain::{node::Record, time::Time};
+
+/// Names a template within a cluster. Stored as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Reference {
+    pub kind: String,
+    pub name: String,
+}
+
+impl Reference {
+    pub fn new(kind: &str, name: &str) -> Self {
+        Self { kind: kind.to_owned(), name: name.to_owned() }
+    }
+}
+
+/// What a revision passes on to its nodes. Stored as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Legacy {
+    /// The class that a pool names.
+    pub class: Option<Reference>,
+    pub hash: Option<String>,
+}
+
+impl Legacy {
+    pub fn of(manifest: &Value, hash: Option<String>) -> Self {
+        Self { class: karpenter::class_of(manifest), hash }
+    }
+}
+
+/// A revision that has been in effect.
+#[derive(Debug)]
+pub struct LiveRevision {
+    pub number: i32,
+    pub kind: String,
+    pub name: String,
+    pub live_at: Time,
+    pub legacy: Legacy,
+}
+
+/// A node's templates, each with the revision that it was launched from if that is known. `revisions` are oldest first.
+pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<(Reference, Option<&'a LiveRevision>)> {
+    let node = &record.snapshot;
+    let find = |template: Reference| {
+        let hash = Kind::named(&template.kind).and_then(|kind| node.annotation(kind.hash_annotation));
+        let own =
+            || revisions.iter().filter(|revision| revision.kind == template.kind && revision.name == template.name);
+        let agrees = |revision: &&LiveRevision| hash.is_some() && revision.legacy.hash.as_deref() == hash;
+        let mut earlier = own().filter(|revision| revision.live_at <= record.requested_at.unwrap_or(record.started_at));
+        // The hash settles a race, and speaks for a node that is older than all we know. An upgrade rewrites hashes.
+        let found = earlier.clone().rfind(agrees).or_else(|| earlier.next_back()).or_else(|| own().find(agrees));
+        (template, found)
+    };
+    let labels = [("NodePool", "karpenter.sh/nodepool"), ("Provisioner", "karpenter.sh/provisioner-name")];
+    let pool = labels.iter().find_map(|(kind, label)| Some(find(Reference::new(kind, node.label(label)?))));
+    let claimed = node.claim.as_ref().and_then(|claim| claim.class.clone());
+    let class = claimed.or_else(|| {
+        let (pool, revision) = pool.as_ref()?;
+        let latest = || revisions.iter().rfind(|revision| revision.kind == pool.kind && revision.name == pool.name);
+        revision.or_else(latest)?.legacy.class.clone()
+    });
+    pool.into_iter().chain(class.map(find)).collect()
+}

@@ -1,0 +1,105 @@
+//! The forms of a manifest: clean to store and export, canonical to compare, redacted for viewers.
+
+use serde_json::{Map, Value, json};
+
+use super::{field::is_blank, yaml};
+use crate::domain::{quantity, time::parse_go_duration};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const HIDDEN: &str = "(hidden from viewers)";
+
+/// The version part of its `apiVersion`.
+pub fn version(manifest: &Value) -> &str {
+    manifest["apiVersion"].as_str().and_then(|written| written.rsplit('/').next()).unwrap_or_default()
+}
+
+/// Whether a label or annotation is a controller's or deployer's own note, and no part of the template.
+pub fn is_bookkeeping(key: &str) -> bool {
+    let (domain, name) = key.split_once('/').unwrap_or_default();
+    let of_karpenter = domain.starts_with("karpenter.") || domain == "eks.amazonaws.com";
+    key == LAST_APPLIED
+        || domain == "meta.helm.sh"
+        || of_karpenter && ["-hash", "-hash-version", "stored-version-migrated"].iter().any(|end| name.ends_with(end))
+        || domain.ends_with(".toolkit.fluxcd.io") && ["name", "namespace"].contains(&name)
+        || domain == "argocd.argoproj.io" && ["tracking-id", "instance"].contains(&name)
+}
+
+/// What a person would keep in Git: no status, no metadata of the server's, no nulls.
+pub fn clean(object: &Value) -> Value {
+    let mut manifest =
+        json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {}, "spec": object["spec"]});
+    let name = if object["metadata"]["name"].is_null() { "generateName" } else { "name" };
+    manifest["metadata"][name] = object["metadata"][name].clone();
+    for map in ["labels", "annotations"] {
+        let mut entries = object["metadata"][map].as_object().cloned().unwrap_or_default();
+        entries.retain(|key, _| !is_bookkeeping(key));
+        manifest["metadata"][map] = if entries.is_empty() { Value::Null } else { entries.into() };
+    }
+    drop_nulls(&mut manifest);
+    manifest
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// Equal for values that Karpenter takes as the same: order, empty fields and spellings of numbers do not count.
+pub fn canonical(name: &str, value: &Value) -> Value {
+    match (name, value) {
+        (_, Value::Object(fields)) => {
+            let is_users = ["tags", "labels", "annotations"].contains(&name);
+            let fields =
+                fields.iter().map(|(key, field)| (key.clone(), canonical(if is_users { "" } else { key }, field)));
+            Map::from_iter(fields.filter(|(_, field)| !is_blank(field))).into()
+        }
+        (_, Value::Array(items)) => {
+            let mut items: Vec<_> = items.iter().map(|item| canonical(name, item)).collect();
+            items.sort_by_cached_key(Value::to_string);
+            items.into()
+        }
+        ("expireAfter" | "terminationGracePeriod", Value::String(text)) => {
+            parse_go_duration(text).map_or_else(|| value.clone(), |duration| duration.num_seconds().into())
+        }
+        ("volumeSize", Value::String(text)) => quantity::units(text).map_or_else(|| value.clone(), Value::from),
+        ("rootVolume", Value::Bool(false)) => Value::Null,
+        ("value", Value::String(text)) if text.is_empty() => Value::Null,
+        _ => value.clone(),
+    }
+}
+
+/// Whether a field holds boot scripts, which often hold secrets.
+pub fn is_secret(name: &str) -> bool {
+    name == "userData" || name == LAST_APPLIED
+}
+
+/// Hides what viewers may not see, and says whether there was any.
+pub fn redact(value: &mut Value) -> bool {
+    let redact_field = |(name, field): (&String, &mut Value)| {
+        if is_secret(name) {
+            *field = HIDDEN.into();
+        }
+        is_secret(name) | redact(field)
+    };
+    match value {
+        Value::Object(fields) => fields.iter_mut().map(redact_field).filter(|hid| *hid).count() > 0,
+        Value::Array(items) => items.iter_mut().map(redact).filter(|hid| *hid).count() > 0,
+        _ => false,
+    }
+}
+
+/// A text for viewers. One with secrets is written anew, since its comments and anchors may repeat them.
+pub fn redact_text(text: &str) -> String {
+    let Ok(mut documents) = yaml::read(text) else { return HIDDEN.to_owned() };
+    let secrets = documents.iter_mut().map(|document| redact(&mut document.value)).filter(|hid| *hid).count();
+    match secrets > 0 || text.contains("userData") {
+        true => documents.iter().map(|document| yaml::emit(&document.value)).collect::<Vec<_>>().join("---\n"),
+        false => text.to_owned(),
+    }
+}

@@ -1,0 +1,25 @@
+//! Node templates.
+//!
+//! Text is read into [`Document`]s, each of a [`Kind`]. The kind knows its rules, its form and what a change does
+//! to a node; everything else here works for any kind.
+
+mod check;
+pub mod diff;
+mod document;
+mod field;
+pub mod form;
+pub mod karpenter;
+mod kind;
+pub mod lineage;
+pub mod live;
+pub mod manifest;
+pub mod ownership;
+pub mod preview;
+mod schema;
+pub mod view;
+pub mod yaml;
+
+pub use check::{Setting, Target, Validation, validate};
+pub use document::{Document, MAX_BYTES, Source};
+pub use kind::{KINDS, Kind, Starter};
+pub use schema::Crd;

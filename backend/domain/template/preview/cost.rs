@@ -1,0 +1,194 @@
+//! Which instance types a pool allows, and what replacing its nodes does to the cost.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rust_decimal::Decimal;
+use serde_json::Value;
+
+use super::{AffectedPool, CostRange, Fit, Fleet, FleetNode, Replaced};
+use crate::domain::{
+    classify::CapacityType,
+    cost,
+    money::Amount,
+    price::{InstanceType, Shape, SourcedPrice, type_key},
+    template::karpenter::requirements::{self, Requirement},
+};
+
+const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+
+/// The labels that a node of this type would have. One that maps to `None` it would lack; others are not known.
+fn labels(facts: &InstanceType) -> BTreeMap<String, Option<String>> {
+    let mut labels: BTreeMap<_, _> =
+        requirements::labels_of_type(&facts.name).into_iter().map(|(key, value)| (key, Some(value))).collect();
+    let sizes = [
+        ("cpu", facts.vcpus.map(|vcpus| Some(vcpus.normalize().to_string()))),
+        ("memory", facts.memory_mib.map(|mib| Some(mib.to_string()))),
+        ("gpu-count", facts.gpus.map(|gpus| (gpus > 0).then(|| gpus.to_string()))),
+    ];
+    for (name, value) in sizes.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        labels.extend(
+            ["karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-", "karpenter.azure.com/sku-"]
+                .map(|prefix| (format!("{prefix}{name}"), value.clone())),
+        );
+    }
+    labels.extend(
+        ["node.kubernetes.io/instance-type", "karpenter.azure.com/sku-name"]
+            .map(|key| (key.to_owned(), Some(facts.name.clone()))),
+    );
+    labels.extend(facts.arch.clone().map(|arch| ("kubernetes.io/arch".to_owned(), Some(arch))));
+    labels
+}
+
+/// What a pool may launch, among the known types.
+struct Offer<'a> {
+    types: Vec<&'a InstanceType>,
+    capacity_types: Vec<CapacityType>,
+    unchecked: Vec<String>,
+    prices: HashMap<String, Vec<&'a SourcedPrice>>,
+    fleet: &'a Fleet,
+}
+
+impl<'a> Offer<'a> {
+    fn of(pool: &Value, fleet: &'a Fleet) -> Self {
+        let requirements = Requirement::of_pool(pool);
+        let labelled: Vec<_> = fleet.types.iter().map(|facts| (facts, labels(facts))).collect();
+        let fits = |labels: &BTreeMap<String, Option<String>>| {
+            requirements.iter().all(|requirement| {
+                labels.get(&requirement.key).is_none_or(|value| requirement.admits(value.as_deref()))
+            })
+        };
+        let is_unseen = |key: &String| {
+            (key.contains("/instance-") || key.contains("/sku-"))
+                && labelled.iter().all(|(_, labels)| !labels.contains_key(key))
+        };
+        let is_allowed = |bought: &CapacityType| {
+            requirements
+                .iter()
+                .all(|requirement| requirement.key != CAPACITY_TYPE || requirement.admits(Some(bought.as_str())))
+        };
+        let mut prices: HashMap<_, Vec<_>> = HashMap::new();
+        fleet
+            .prices
+            .iter()
+            .for_each(|sourced| prices.entry(type_key(&sourced.price.instance_type)).or_default().push(sourced));
+        Self {
+            types: labelled.iter().filter(|(_, labels)| fits(labels)).map(|(facts, _)| *facts).collect(),
+            capacity_types: [CapacityType::Spot, CapacityType::OnDemand].into_iter().filter(is_allowed).collect(),
+            unchecked: requirements.iter().map(|requirement| requirement.key.clone()).filter(is_unseen).collect(),
+            prices,
+            fleet,
+        }
+    }
+
+    /// The price of another machine in the place of `like`.
+    fn price(&self, like: &Shape, facts: &InstanceType, bought: CapacityType) -> Option<Amount> {
+        let shape = Shape {
+            instance_type: Some(facts.name.clone()),
+            capacity_type: Some(bought),
+            capacity_block: false,
+            ..like.clone()
+        };
+        let quote = cost::quote(&shape, self.prices.get(&type_key(&facts.name))?, self.fleet.now).ok()?;
+        Some(Amount { amount: quote.rate, currency: quote.currency })
+    }
+
+    /// The least and most that a node's successor would cost: its own type if that still fits, else the smallest that are as large.
+    fn successor(&self, node: &FleetNode, currency: &str) -> Option<(Decimal, Decimal)> {
+        let own = self.fleet.types.iter().find(|facts| node.shape.type_key() == Some(type_key(&facts.name)))?;
+        let bought = node
+            .shape
+            .capacity_type
+            .filter(|bought| self.capacity_types.contains(bought))
+            .or(self.capacity_types.first().copied())?;
+        let size = |facts: &InstanceType| (facts.gpus.unwrap_or(0), facts.vcpus, facts.memory_mib);
+        let is_enough = |facts: &&&InstanceType| {
+            facts.gpus.unwrap_or(0) >= own.gpus.unwrap_or(0)
+                && facts.vcpus >= own.vcpus
+                && facts.memory_mib >= own.memory_mib
+        };
+        let keeps_type = self.types.contains(&own);
+        let priced =
+            self.types.iter().filter(is_enough).filter(|facts| !keeps_type || **facts == own).filter_map(|facts| {
+                let price = self.price(&node.shape, facts, bought).filter(|price| price.currency == currency)?;
+                Some((size(facts), price.amount.decimal()))
+            });
+        let priced: Vec<_> = priced.collect();
+        let smallest = priced.iter().map(|(size, _)| size).min()?;
+        let most = priced.iter().filter(|(size, _)| size == smallest).map(|(_, price)| *price).max()?;
+        Some((priced.iter().map(|(_, price)| *price).min()?, most))
+    }
+}
+
+pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {
+    let offer = Offer::of(manifest, fleet);
+    let like = pool.nodes.iter().copied().chain(&fleet.nodes).find(|node| node.shape.region.is_some());
+    let pairs = offer.types.iter().flat_map(|facts| offer.capacity_types.iter().map(move |bought| (*facts, *bought)));
+    let mut prices: Vec<_> = pairs.filter_map(|(facts, bought)| offer.price(&like?.shape, facts, bought)).collect();
+    let currency = prices.first().map(|price| price.currency.clone());
+    prices.retain(|price| Some(&price.currency) == currency.as_ref());
+    Fit {
+        instance_types: offer.types.iter().map(|facts| facts.name.clone()).collect(),
+        known_types: fleet.types.len() as i64,
+        unchecked: offer.unchecked,
+        least_per_hour: prices.iter().map(|price| price.amount).min(),
+        most_per_hour: prices.iter().map(|price| price.amount).max(),
+        currency,
+    }
+}
+
+/// One row for each group of the pools' nodes and currency, and then the sums.
+pub(super) fn estimate(pools: &[AffectedPool], replaced: &[Replaced], fleet: &Fleet) -> Vec<CostRange> {
+    let replaced: HashSet<_> = replaced.iter().map(|node| node.node_id).collect();
+    let mut rows = BTreeMap::new();
+    for pool in pools {
+        let offer = pool.after.map(|after| Offer::of(after, fleet));
+        let mut successors = HashMap::new();
+        for node in &pool.nodes {
+            let is_replaced = replaced.contains(&node.id);
+            let price = node.price.as_ref();
+            let after = price.and_then(|price| match &offer {
+                _ if pool.is_deleted => Some((Decimal::ZERO, Decimal::ZERO)),
+                Some(offer)
+                    if is_replaced && pool.before.map(Requirement::of_pool) != pool.after.map(Requirement::of_pool) =>
+                {
+                    *successors
+                        .entry((&node.instance_type, node.shape.capacity_type, &node.zone))
+                        .or_insert_with(|| offer.successor(node, &price.currency))
+                }
+                _ => Some((price.amount.decimal(), price.amount.decimal())),
+            });
+            let group = if is_replaced {
+                (0, node.shape.capacity_type.map_or("replaced", CapacityType::as_str))
+            } else {
+                (1, "unchanged")
+            };
+            for (rank, group) in [group, (2, CostRange::ALL)] {
+                let currency = price.map(|price| price.currency.clone());
+                rows.entry((rank, group, currency.clone()))
+                    .or_insert_with(|| CostRange::empty(group, currency))
+                    .add(price, after);
+            }
+        }
+    }
+    rows.into_values().collect()
+}
+
+impl CostRange {
+    fn empty(group: &str, currency: Option<String>) -> Self {
+        let zero = currency.as_ref().map(|_| Default::default());
+        Self { group: group.to_owned(), nodes: 0, currency, before: zero, least_after: zero, most_after: zero }
+    }
+
+    /// One unknown makes its sum unknown.
+    fn add(&mut self, before: Option<&Amount>, after: Option<(Decimal, Decimal)>) {
+        let (least, most) = after.unzip();
+        self.nodes += 1;
+        for (sum, more) in [
+            (&mut self.before, before.map(|price| price.amount.decimal())),
+            (&mut self.least_after, least),
+            (&mut self.most_after, most),
+        ] {
+            *sum = sum.zip(more).map(|(sum, more)| (sum.decimal() + more).into());
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What a preview knows about a cluster.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde_json::Value;
+
+use crate::domain::{
+    ids::NodeId,
+    money::Amount,
+    node::Record,
+    price::{InstanceType, Shape, SourcedPrice},
+    template::{lineage::Reference, live::LiveObject},
+    time::Time,
+};
+
+#[derive(Default)]
+pub struct Fleet {
+    pub now: Time,
+    pub nodes: Vec<FleetNode>,
+    /// Every template that the cluster has.
+    pub live: Vec<LiveObject>,
+    pub guards: Vec<Guard>,
+    /// Of the nodes' cloud and region.
+    pub types: Vec<InstanceType>,
+    pub prices: Vec<SourcedPrice>,
+    /// From a request to the end of a drain: the median of the cluster's recent nodes.
+    pub seconds_per_replacement: Option<i64>,
+}
+
+/// A live node.
+#[derive(Clone, Debug)]
+pub struct FleetNode {
+    pub id: NodeId,
+    pub name: String,
+    pub pool: Option<String>,
+    pub templates: Vec<Reference>,
+    /// The manifests that it was launched from, where they are known.
+    pub origins: Vec<Arc<Value>>,
+    pub labels: BTreeMap<String, String>,
+    pub instance_type: Option<String>,
+    pub zone: Option<String>,
+    pub image: Option<String>,
+    pub shape: Shape,
+    pub price: Option<Amount>,
+    pub is_initialized: bool,
+    /// Not ready, or being deleted: it uses up the budget.
+    pub is_busy: bool,
+    pub is_leaving: bool,
+    /// Whether its claim has a `terminationGracePeriod`, so that no pod can keep it from drifting.
+    pub has_deadline: bool,
+    /// Whether the Node itself is marked as not to be disrupted.
+    pub is_held: bool,
+    pub pods: i64,
+    pub holds: Vec<Hold>,
+}
+
+/// A pod with an annotation against disruption.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct Hold {
+    /// `namespace/name`.
+    pub pod: String,
+    /// `key=value`.
+    pub annotation: String,
+    pub since: Option<Time>,
+}
+
+/// A PodDisruptionBudget that allows no eviction now.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// `namespace/name`.
+    pub name: String,
+    /// Where its pods run.
+    pub node_names: Vec<String>,
+}
+
+impl FleetNode {
+    /// What its record says. It has no templates, price or pods yet.
+    pub fn of(record: &Record) -> Self {
+        let node = &record.snapshot;
+        let is_leaving = record.draining_at.is_some();
+        let is_terminating =
+            record.claim.as_ref().is_some_and(|claim| claim.latest.holding("InstanceTerminating").is_some());
+        let is_unready =
+            record.node.as_ref().is_some_and(|node| node.latest.conditions.contains_key("Ready")) && !record.is_ready();
+        Self {
+            id: record.id,
+            name: record.name().to_owned(),
+            pool: record.class.pool.clone(),
+            templates: Vec::new(),
+            origins: Vec::new(),
+            labels: node.labels.clone(),
+            instance_type: record.class.instance_type.clone(),
+            zone: record.class.zone.clone(),
+            image: record.image().map(str::to_owned),
+            shape: record.class.clone().into(),
+            price: None,
+            is_initialized: (record.ready_at.is_some() || node.label("karpenter.sh/initialized") == Some("true"))
+                && !is_terminating,
+            is_busy: is_leaving || is_unready,
+            is_leaving,
+            has_deadline: node.claim.as_ref().is_some_and(|claim| claim.termination_grace_period.is_some()),
+            is_held: node.annotation("karpenter.sh/do-not-disrupt") == Some("true"),
+            pods: 0,
+            holds: Vec::new(),
+        }
+    }
+}

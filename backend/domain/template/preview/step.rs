@@ -1,0 +1,124 @@
+//! What is to happen to one object. Stored as JSON, so a new field needs a default.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Action, FleetNode};
+use crate::domain::{
+    ids::TemplateId,
+    template::{
+        Document, Kind, Target, diff,
+        field::{Field, FieldPath, Step as PathStep},
+        karpenter::requirements,
+        live::{LiveObject, Resolved},
+        manifest, yaml,
+    },
+};
+
+/// Deployers find their objects by these, and add them by themselves, so a file need not have them.
+const DEPLOYERS_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub kind: String,
+    pub name: String,
+    pub version: String,
+    pub template_id: Option<TemplateId>,
+    /// As typed.
+    pub source: String,
+    pub before: Option<LiveObject>,
+    /// What is sent. `None` deletes.
+    pub wanted: Option<Value>,
+    /// What the cluster will have: its own answer to a dry run, or else `wanted`.
+    pub after: Option<Value>,
+    /// What the selectors will select, as far as that is known.
+    pub resolved: Resolved,
+}
+
+impl Step {
+    pub fn new(document: &Document, before: Option<LiveObject>, target: &Target, deletes: bool) -> Self {
+        let mut wanted = document.defaulted(target);
+        let mut resolved = Resolved::default();
+        if let Some(before) = &before {
+            keep_additions(&before.manifest, &mut wanted);
+            let kept = |names: [&str; 2], selected: &Option<_>| {
+                selected
+                    .clone()
+                    .filter(|_| names.iter().all(|name| before.manifest["spec"][name] == wanted["spec"][name]))
+            };
+            resolved = Resolved {
+                subnets: kept(["subnetSelector", "subnetSelectorTerms"], &before.resolved.subnets),
+                security_groups: kept(
+                    ["securityGroupSelector", "securityGroupSelectorTerms"],
+                    &before.resolved.security_groups,
+                ),
+                images: kept(["amiSelector", "amiSelectorTerms"], &before.resolved.images),
+            };
+        }
+        let wanted = (!deletes).then_some(wanted);
+        Self {
+            kind: document.kind.name.to_owned(),
+            name: document.name().to_owned(),
+            version: document.version().to_owned(),
+            template_id: None,
+            source: document.text.clone(),
+            before,
+            after: wanted.clone(),
+            wanted,
+            resolved,
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.kind, self.name)
+    }
+
+    pub(super) fn is_pool(&self) -> bool {
+        Kind::named(&self.kind).is_some_and(Kind::is_pool)
+    }
+
+    pub(super) fn governs(&self, node: &FleetNode) -> bool {
+        node.templates.iter().any(|template| template.kind == self.kind && template.name == self.name)
+    }
+
+    pub fn action(&self) -> Action {
+        match (&self.before, &self.after) {
+            (None, Some(_)) => Action::Create,
+            (Some(_), None) => Action::Delete,
+            (Some(before), Some(after)) if before.manifest != *after => Action::Update,
+            _ => Action::None,
+        }
+    }
+
+    /// The object now against the object afterwards.
+    pub fn diff(&self, hides_secrets: bool) -> String {
+        let text = |manifest: Option<&Value>| {
+            let mut manifest = manifest?.clone();
+            if hides_secrets {
+                manifest::redact(&mut manifest);
+            }
+            Some(yaml::emit(&manifest))
+        };
+        let before = text(self.before.as_ref().map(|before| &before.manifest));
+        diff::unified(&before.unwrap_or_default(), &text(self.after.as_ref()).unwrap_or_default())
+    }
+}
+
+/// Keeps what was added to the live object on its way in, and would only be added again.
+fn keep_additions(live: &Value, wanted: &mut Value) {
+    for key in DEPLOYERS_LABELS {
+        let path = FieldPath::of("metadata.labels").then(PathStep::Key(key.to_owned()));
+        if let (Some(value), None) = (live.pointer(&path.pointer()), wanted.pointer(&path.pointer())) {
+            path.set(wanted, Some(value.clone()));
+        }
+    }
+    if wanted["kind"] == "Provisioner" {
+        let own = Field::root(&wanted["spec"]["requirements"]);
+        let mut added = requirements::alpha_defaults(&own);
+        added.retain(|default| live["spec"]["requirements"].as_array().is_some_and(|live| live.contains(default)));
+        if !added.is_empty() {
+            let all = own.value.as_array().into_iter().flatten().cloned().chain(added).collect();
+            FieldPath::of("spec.requirements").set(wanted, Some(all));
+        }
+    }
+}

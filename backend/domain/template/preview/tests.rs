@@ -1,0 +1,191 @@
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::domain::{
+    ids::{self, ClusterId},
+    money::Amount,
+    node::{Object, Record, Snapshot},
+    price::{InstanceType, PriceKind, SourcedPrice, file::read_prices},
+    template::{
+        Source, Target,
+        field::FieldPath,
+        lineage::Reference,
+        live::{LiveObject, Selected},
+        yaml,
+    },
+    time::at,
+};
+
+fn starter(kind: &str) -> Value {
+    Source::read_one(Kind::named(kind).unwrap().starters[0].source).unwrap().defaulted(&Target::default())
+}
+
+fn with(manifest: &Value, field: &str, value: Value) -> Value {
+    let mut manifest = manifest.clone();
+    FieldPath::of(field).set(&mut manifest, Some(value));
+    manifest
+}
+
+fn step(before: &Value, after: &Value, resolved: &Resolved) -> Step {
+    let live = LiveObject { manifest: before.clone(), resolved: resolved.clone(), ..LiveObject::default() };
+    Step::new(&Source::read_one(&yaml::emit(after)).unwrap(), Some(live), &Target::default(), false)
+}
+
+/// Ready on-demand m5.larges of the pool `general`, in zone a.
+fn fleet(count: usize) -> Fleet {
+    let node = |number: usize| {
+        let node = Snapshot::machine(&format!("n{number:03}"), "i-1").labelled("karpenter.sh/nodepool", "general");
+        let node = node.labelled("topology.kubernetes.io/zone", "us-east-1a").condition("Ready", true, "", "10:00");
+        let record = Record::of(&[&Object::new(ClusterId(uuid::Uuid::nil()), &node.seen("10:00"), &node)]).unwrap();
+        FleetNode {
+            id: ids::fresh(),
+            templates: vec![Reference::new("NodePool", "general"), Reference::new("EC2NodeClass", "default")],
+            image: Some("ami-1".to_owned()),
+            ..FleetNode::of(&record)
+        }
+    };
+    Fleet { now: at("12:00"), nodes: (0..count).map(node).collect(), ..Fleet::default() }
+}
+
+fn change(kind: &str, field: &str, value: Value, fleet: &Fleet) -> Impact {
+    assess(&[step(&starter(kind), &with(&starter(kind), field, value), &Resolved::default())], fleet)
+}
+
+#[test]
+fn a_class_tag_replaces_every_node_a_tenth_at_a_time_and_a_limit_replaces_none() {
+    let tagged = change("EC2NodeClass", "spec.tags", json!({"team": "a"}), &fleet(200));
+    assert_eq!(tagged.headline(), "Replaces 200 of 200 nodes, at most 20 at a time");
+    assert_eq!(
+        (tagged.replaced[0].reason.as_str(), tagged.replaced[0].field.as_str()),
+        ("NodeClassDrift", "spec.tags")
+    );
+    assert_eq!(change("NodePool", "spec.limits.cpu", json!("999"), &fleet(200)).headline(), "Replaces no nodes");
+    let respelt = change("NodePool", "spec.template.spec.expireAfter", json!("720h0m0s"), &fleet(2));
+    assert_eq!((respelt.replaced.len(), respelt.objects[0].changes[0].effect.as_str()), (0, "Replaces nothing"));
+}
+
+#[test]
+fn narrowing_the_zones_replaces_exactly_the_nodes_outside_them() {
+    let mut fleet = fleet(10);
+    for (node, zone) in fleet.nodes.iter_mut().zip("abcabcaddd".chars()) {
+        node.labels.insert("topology.kubernetes.io/zone".to_owned(), zone.to_string());
+    }
+    let zones = json!([{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["a", "b", "c"]}]);
+    let impact = change("NodePool", "spec.template.spec.requirements", zones, &fleet);
+    assert_eq!(impact.replaced.iter().map(|node| node.name.as_str()).collect::<Vec<_>>(), ["n007", "n008", "n009"]);
+}
+
+#[test]
+fn selectors_replace_only_what_no_longer_fits_and_may_where_the_cloud_decides() {
+    let one = |id: &str, zone: &str| Selected { id: id.to_owned(), name: None, zone: Some(zone.to_owned()) };
+    let resolved = Resolved {
+        subnets: Some(vec![one("subnet-a", "us-east-1a"), one("subnet-b", "us-east-1b")]),
+        security_groups: Some(vec![one("sg-1", "")]),
+        images: None,
+    };
+    let class = starter("EC2NodeClass");
+    let mut wider = class["spec"]["subnetSelectorTerms"].clone();
+    wider.as_array_mut().unwrap().push(json!({"id": "subnet-c"}));
+    for (field, terms, expected) in [
+        ("subnetSelectorTerms", wider, ""),
+        ("subnetSelectorTerms", json!([{"id": "subnet-a"}]), ""),
+        ("subnetSelectorTerms", json!([{"id": "subnet-b"}]), "SubnetDrift will"),
+        ("subnetSelectorTerms", json!([{"tags": {"a": "b"}}]), "SubnetDrift may"),
+        ("securityGroupSelectorTerms", json!([{"id": "sg-1"}]), ""),
+        ("securityGroupSelectorTerms", json!([{"id": "sg-1"}, {"id": "sg-2"}]), "SecurityGroupDrift will"),
+        ("amiSelectorTerms", json!([{"alias": "al2023@v20260101"}]), "AMIDrift may"),
+        ("amiSelectorTerms", json!([{"alias": "bottlerocket@latest"}]), "NodeClassDrift will"),
+    ] {
+        let impact =
+            assess(&[step(&class, &with(&class, &format!("spec.{field}"), terms.clone()), &resolved)], &fleet(1));
+        let found = impact.replaced.first().map(|node| format!("{} {}", node.reason, node.certainty));
+        assert_eq!(found.unwrap_or_default(), expected, "{terms}");
+    }
+    let pinned =
+        |id: &str| with(&with(&class, "spec.amiFamily", json!("AL2023")), "spec.amiSelectorTerms", json!([{"id": id}]));
+    let replaced = |id| assess(&[step(&class, &pinned(id), &resolved)], &fleet(1)).headline();
+    assert_eq!(
+        [replaced("ami-1"), replaced("ami-2")],
+        ["Replaces no nodes", "Replaces 1 of 1 node, at most 1 at a time"]
+    );
+}
+
+#[test]
+fn going_back_spares_the_nodes_that_never_left() {
+    let (old, mut fleet) = (starter("EC2NodeClass"), fleet(3));
+    let bad = with(&old, "spec.userData", json!("exit 1"));
+    fleet.nodes[0].origins = vec![Arc::new(old.clone())];
+    fleet.nodes[1].origins = vec![Arc::new(bad.clone())];
+    let impact = assess(&[step(&bad, &old, &Resolved::default())], &fleet);
+    assert_eq!(impact.replaced.iter().map(|node| node.name.as_str()).collect::<Vec<_>>(), ["n001", "n002"]);
+}
+
+#[test]
+fn the_pace_is_the_smallest_active_budget_less_the_busy_nodes() {
+    let mut fleet = fleet(20);
+    fleet.nodes[0].is_busy = true;
+    fleet.seconds_per_replacement = Some(60);
+    let pace = |budgets: Value| {
+        let changed = with(&starter("NodePool"), "spec.template.metadata.labels", json!({"a": "b"}));
+        let pool = assess(
+            &[step(&starter("NodePool"), &with(&changed, "spec.disruption.budgets", budgets), &Resolved::default())],
+            &fleet,
+        )
+        .pools
+        .remove(0);
+        (pool.max_parallel, pool.starts_at, pool.estimated_seconds)
+    };
+    assert_eq!(
+        pace(json!([{"nodes": "21%"}, {"nodes": "0", "reasons": ["Empty"]}])),
+        (4, Some(at("12:00")), Some(300))
+    );
+    assert_eq!(
+        pace(json!([{"nodes": "3"}, {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"}])),
+        (0, Some(at("17:00")), Some(600))
+    );
+    assert_eq!(pace(json!([{"nodes": "0", "schedule": "@daily", "duration": "12h"}])).0, 20);
+    assert_eq!(pace(json!([{"nodes": "9", "schedule": "61 * * * *", "duration": "1h"}])), (0, None, None));
+}
+
+#[test]
+fn the_cost_afterwards_spans_the_types_of_the_same_size_that_still_fit() {
+    let mut fleet = fleet(2);
+    let sizes = [
+        ("m5.large", 2, "0.096"),
+        ("m6i.large", 2, "0.1"),
+        ("m7i.large", 2, "0.11"),
+        ("m7i.xlarge", 4, "0.22"),
+        ("m7i.medium", 1, "0.05"),
+    ];
+    for (name, vcpus, rate) in sizes {
+        fleet.types.push(InstanceType {
+            cloud: "aws".into(),
+            name: name.into(),
+            vcpus: Some(vcpus.into()),
+            memory_mib: Some(vcpus * 4096),
+            arch: None,
+            gpus: Some(0),
+        });
+        let file = format!(
+            "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,{name},linux,on-demand,{rate},USD,2020-01-01"
+        );
+        fleet.prices.push(SourcedPrice {
+            id: 0,
+            source: String::new(),
+            price: read_prices(file.as_bytes(), PriceKind::List).unwrap().remove(0),
+        });
+    }
+    fleet.nodes[0].price = Some(Amount { amount: fleet.prices[0].price.price_per_hour, currency: "USD".into() });
+    let families = json!([{"key": "karpenter.k8s.aws/instance-family", "operator": "NotIn", "values": ["m5"]}]);
+    let impact = change("NodePool", "spec.template.spec.requirements", families, &fleet);
+    let sums: Vec<_> = impact
+        .cost
+        .iter()
+        .filter(|row| row.group == CostRange::ALL)
+        .map(|row| json!([row.nodes, row.before, row.least_after, row.most_after]))
+        .collect();
+    assert_eq!(sums, [json!([1, null, null, null]), json!([1, "0.096", "0.1", "0.11"])]);
+    assert_eq!(impact.pools[0].types_after.as_ref().unwrap().instance_types.len(), 4);
+}

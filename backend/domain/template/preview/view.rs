@@ -1,0 +1,270 @@
+//! Previews as users get them. Stored as JSON, so a new field needs a default.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::{
+    classify::CapacityType,
+    ids::{ClusterId, NodeId, PreviewId, TemplateId},
+    invalid::Invalid,
+    money::Money,
+    template::{karpenter::budgets::Window, live::Resolved},
+    text::count,
+    vocabulary,
+};
+
+vocabulary! {
+    /// `may`: it depends on the cloud, or on a setting that cannot be seen.
+    Likelihood {
+        Will = "will", "Will be replaced";
+        May = "may", "May be replaced";
+    }
+}
+
+vocabulary! {
+    /// What applying does to an object.
+    Action {
+        Create = "create", "Created";
+        Update = "update", "Updated";
+        Delete = "delete", "Deleted";
+        None = "none", "Unchanged";
+    }
+}
+
+vocabulary! {
+    /// What holds nodes back.
+    BlockerKind {
+        PodDisruptionBudget = "pod-disruption-budget", "PodDisruptionBudget";
+        DoNotDisrupt = "do-not-disrupt", "do-not-disrupt";
+    }
+}
+
+vocabulary! {
+    /// Whether the API server tried the change. It is asked only where nodeledger may apply.
+    DryRun {
+        Passed = "passed", "Server dry run passed";
+        Failed = "failed", "Server dry run failed";
+        Skipped = "skipped", "No server dry run";
+    }
+}
+
+/// What a change will do.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    pub id: PreviewId,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    /// The revision that was previewed, if it was one.
+    pub revision: Option<i32>,
+    /// For the revisions that applying makes.
+    pub message: Option<String>,
+    pub created_by: String,
+    pub created_at: DateTime<Utc>,
+    pub valid: bool,
+    pub errors: Vec<Invalid>,
+    pub warnings: Vec<Invalid>,
+    /// Documents that were skipped, and checks that could not be made.
+    pub notes: Vec<Invalid>,
+    pub checked_against_crd: bool,
+    pub dry_run: DryRun,
+    #[serde(flatten)]
+    pub impact: Impact,
+    /// Null until someone tries to apply it.
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Impact {
+    pub objects: Vec<ObjectChange>,
+    /// The live nodes of these templates.
+    pub governed_nodes: i64,
+    /// Blocked ones first.
+    pub replaced: Vec<Replaced>,
+    /// How many may go at once now: the sum over `pools`.
+    pub max_parallel: i64,
+    pub pools: Vec<PoolImpact>,
+    pub blockers: Vec<Blocker>,
+    /// Changed fields that another manager owns. Applying them needs `force`.
+    pub conflicts: Vec<Conflict>,
+    /// Compute cost per hour, at the same number and size of nodes.
+    pub cost: Vec<CostRange>,
+    /// Other consequences.
+    pub remarks: Vec<String>,
+}
+
+impl Impact {
+    /// The gist, in one line.
+    pub fn headline(&self) -> String {
+        let certain = self.replaced.iter().filter(|node| node.certainty == Likelihood::Will).count();
+        let (doubtful, of) = (self.replaced.len() - certain, count(self.governed_nodes, "node"));
+        let verb =
+            if self.objects.iter().any(|object| object.action == Action::Delete) { "Removes" } else { "Replaces" };
+        let pace = match self.max_parallel {
+            0 => "but no budget allows one to go now".to_owned(),
+            nodes => format!("at most {nodes} at a time"),
+        };
+        match (certain, doubtful) {
+            _ if self.objects.iter().all(|object| object.action == Action::None) => "Changes nothing".to_owned(),
+            (0, 0) => format!("{verb} no nodes"),
+            (0, _) => format!("May replace {doubtful} of {of}, {pace}"),
+            (_, 0) => format!("{verb} {certain} of {of}, {pace}"),
+            _ => format!("{verb} {certain} of {of} and maybe {doubtful} more, {pace}"),
+        }
+    }
+}
+
+/// What happens to one object.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ObjectChange {
+    pub kind: String,
+    pub name: String,
+    pub action: Action,
+    pub template_id: Option<TemplateId>,
+    pub changes: Vec<Change>,
+    /// What its selectors will select.
+    pub resolved: Resolved,
+    /// A unified diff against the live object, after defaults. Viewers get it without `userData`.
+    pub diff: String,
+}
+
+/// One changed field.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub field: String,
+    pub effect: String,
+    /// Karpenter's word for the drift.
+    pub reason: Option<String>,
+    pub certainty: Option<Likelihood>,
+    /// How many nodes it would replace by itself.
+    pub nodes: i64,
+}
+
+/// A node that will go.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Replaced {
+    pub node_id: NodeId,
+    pub name: String,
+    /// Karpenter's word for the drift, or `NodePoolDeleted`.
+    #[schema(example = "NodeClassDrift")]
+    pub reason: String,
+    #[schema(example = "spec.tags")]
+    pub field: String,
+    pub certainty: Likelihood,
+    pub pool: Option<String>,
+    pub instance_type: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub zone: Option<String>,
+    /// Not counting daemons'.
+    pub pods: i64,
+    /// The names of its blockers.
+    pub blocked_by: Vec<String>,
+}
+
+/// The pace in one pool, and what it may launch.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PoolImpact {
+    pub name: String,
+    pub nodes: i64,
+    pub replaced: i64,
+    /// What its budgets allow now, less its nodes that are not ready or are going, and at most `replaced`.
+    pub max_parallel: i64,
+    pub budgets: Vec<String>,
+    /// When the first node may go. Null if none has to, or none may in the next 8 days.
+    pub starts_at: Option<DateTime<Utc>>,
+    /// For the nodes that nothing blocks, going by the cluster's recent launches and drains.
+    pub estimated_seconds: Option<i64>,
+    /// What the budgets allow for drift in the next 8 days.
+    pub windows: Vec<Window>,
+    pub types_before: Option<Fit>,
+    pub types_after: Option<Fit>,
+}
+
+/// The known instance types that meet a pool's requirements.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fit {
+    pub instance_types: Vec<String>,
+    /// How many types nodeledger knows in this cloud.
+    pub known_types: i64,
+    /// Requirements on facts that nodeledger does not have. They may rule out more.
+    pub unchecked: Vec<String>,
+    /// For one node, among the types that have a price.
+    pub least_per_hour: Option<Money>,
+    pub most_per_hour: Option<Money>,
+    pub currency: Option<String>,
+}
+
+/// Something that holds nodes back until it clears.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Blocker {
+    pub kind: BlockerKind,
+    /// `namespace/name` of a budget or pod, or a node's name.
+    pub name: String,
+    pub detail: String,
+    pub node_ids: Vec<NodeId>,
+}
+
+/// A field that another manager owns, and may set back.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Conflict {
+    #[schema(example = "NodePool general")]
+    pub object: String,
+    pub field: String,
+    #[schema(example = "argocd-controller")]
+    pub manager: String,
+    #[schema(example = "Argo CD")]
+    pub owner: String,
+}
+
+/// The cost of a group of nodes. Nodes without a price are in rows with no currency.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CostRange {
+    /// The capacity type of replaced nodes, `unchanged`, or `all`.
+    pub group: String,
+    pub nodes: i64,
+    pub currency: Option<String>,
+    pub before: Option<Money>,
+    /// Null if a node has no successor of a known price.
+    pub least_after: Option<Money>,
+    pub most_after: Option<Money>,
+}
+
+impl CostRange {
+    pub const ALL: &str = "all";
+}
+
+/// How applying went.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    pub applied_by: String,
+    pub applied_at: DateTime<Utc>,
+    pub forced: bool,
+    pub succeeded: bool,
+    /// Why it stopped.
+    pub error: Option<String>,
+    /// The objects that were changed, also if a later one failed.
+    pub changed: Vec<Applied>,
+}
+
+/// An object that was changed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Applied {
+    pub kind: String,
+    pub name: String,
+    pub action: Action,
+    pub template_id: Option<TemplateId>,
+    pub revision: Option<i32>,
+}
+
+impl Outcome {
+    /// Which objects changed, as a sentence.
+    pub fn summary(&self) -> String {
+        let changed: Vec<_> = self
+            .changed
+            .iter()
+            .map(|object| format!("{} {} {}.", object.action.label(), object.kind, object.name))
+            .collect();
+        if changed.is_empty() { "Nothing was changed.".to_owned() } else { changed.join(" ") }
+    }
+}

@@ -1,0 +1,176 @@
+//! Templates as users ask for them and get them.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Setting, live::Resolved};
+use crate::domain::{
+    ids::{ClusterId, PreviewId, TemplateId},
+    invalid::Invalid,
+    vocabulary,
+};
+
+/// A revision is flagged when this many of its first launches have all failed.
+pub const FAILED_LAUNCHES: i64 = 3;
+
+vocabulary! {
+    /// `edited` in nodeledger, or `observed` in the cluster.
+    Origin {
+        Edited = "edited", "Edited";
+        Observed = "observed", "Observed";
+    }
+}
+
+vocabulary! {
+    /// `draft`: it has no cluster. `absent`: its cluster does not have it. `pending`: its latest revision is not live.
+    /// `diverged`: the cluster's object was changed since nodeledger last applied it.
+    TemplateState {
+        Draft = "draft", "Draft";
+        Absent = "absent", "Not in the cluster";
+        Pending = "pending", "Not applied";
+        Diverged = "diverged", "Changed elsewhere";
+        Live = "live", "Live";
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TemplateFilter {
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    pub kind: Option<String>,
+    /// The whole name.
+    pub name: Option<String>,
+    /// Part of the name.
+    pub q: Option<String>,
+    /// `true` lists the archived templates in place of the others.
+    pub archived: Option<bool>,
+}
+
+/// A node template, with its revisions numbered from 1.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Template {
+    pub id: TemplateId,
+    /// The cluster's name. Null for a draft.
+    pub cluster: Option<String>,
+    pub cluster_id: Option<ClusterId>,
+    #[schema(example = "EC2NodeClass")]
+    pub kind: String,
+    pub name: String,
+    pub state: TemplateState,
+    /// The text of the latest revision. Viewers get it without `userData`.
+    pub source: String,
+    pub latest_revision: i32,
+    /// The revision that the cluster has now.
+    pub live_revision: Option<i32>,
+    /// The revision that nodeledger last applied.
+    pub applied_revision: Option<i32>,
+    pub live_nodes: i64,
+    pub updated_at: DateTime<Utc>,
+    pub archived_at: Option<DateTime<Utc>>,
+}
+
+/// A template with what it comes to.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct TemplateDetail {
+    #[serde(flatten)]
+    pub template: Template,
+    /// The effective values of the latest revision.
+    pub settings: Vec<Setting>,
+    pub warnings: Vec<Invalid>,
+    /// From the live object's status.
+    pub resolved: Resolved,
+    /// The live object's conditions that are false.
+    pub problems: Vec<String>,
+    /// Newest first.
+    pub image_changes: Vec<ImageChange>,
+}
+
+/// One text of a template. It never changes.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Revision {
+    pub number: i32,
+    pub origin: Origin,
+    /// A user, or the field manager of an observed change. Null where the cluster does not say.
+    pub author: Option<String>,
+    pub message: Option<String>,
+    pub source: String,
+    pub created_at: DateTime<Utc>,
+    /// When it took effect in the cluster.
+    pub live_at: Option<DateTime<Utc>>,
+}
+
+/// A class selected other images although its template was unchanged. That replaces its nodes.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ImageChange {
+    pub at: DateTime<Utc>,
+    pub revision: i32,
+    pub old_images: Vec<String>,
+    pub new_images: Vec<String>,
+}
+
+impl ImageChange {
+    pub fn summary(&self) -> String {
+        format!(
+            "{} gave way to {}, with the template unchanged. Pin the image to choose when nodes are replaced.",
+            self.old_images.join(", "),
+            self.new_images.join(", ")
+        )
+    }
+}
+
+/// How a template's nodes are spread over its revisions, and how its last apply went.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Rollout {
+    /// Newest first.
+    pub revisions: Vec<RevisionNodes>,
+    /// The revision that was live before the present one.
+    pub rollback_to: Option<i32>,
+    pub last_apply: Option<Forecast>,
+}
+
+/// The nodes that were launched from one revision.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct RevisionNodes {
+    /// Null for nodes that are older than every known revision.
+    pub revision: Option<i32>,
+    pub launches: i64,
+    pub failed_launches: i64,
+    pub live_nodes: i64,
+    /// Whether its first three launches all failed, and none has joined since.
+    pub flagged: bool,
+}
+
+/// What a preview said, against what has happened since it was applied.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Forecast {
+    pub preview_id: PreviewId,
+    pub applied_at: DateTime<Utc>,
+    pub predicted: i64,
+    /// Of those, the ones that have gone by drift or with their pool.
+    pub replaced: i64,
+    /// Of those, the ones that have gone for another or an unknown cause.
+    pub gone_otherwise: i64,
+    /// Older nodes of the template that have gone by drift, and were not predicted to.
+    pub unpredicted: i64,
+}
+
+/// What differs between two revisions.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Comparison {
+    /// The fields that differ, after defaults.
+    pub fields: Vec<String>,
+    /// A unified diff.
+    pub diff: String,
+}
+
+/// A template that a node was launched from.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct LaunchedFrom {
+    pub template_id: TemplateId,
+    pub kind: String,
+    pub name: String,
+    /// Null if the node is older than every known revision.
+    pub revision: Option<i32>,
+}

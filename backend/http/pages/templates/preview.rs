@@ -1,0 +1,183 @@
+//! A preview, and applying it.
+
+use askama::Template as Page;
+use axum::{
+    Router,
+    extract::State,
+    response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
+};
+use rust_decimal::Decimal;
+use serde::Deserialize;
+
+use super::lines;
+use crate::{
+    domain::{
+        money::Money,
+        template::{
+            preview::{Action, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced},
+            view::Forecast,
+        },
+    },
+    http::{
+        auth::Editor,
+        extract::Segment,
+        pages::{chrome::Chrome, form::Form, link::Link, render, show},
+    },
+    service::{App, Result, templates::PreviewRequest},
+};
+
+/// How many nodes are listed before "Show all".
+const FIRST_NODES: usize = 10;
+/// The chart of nodes has this many columns, and at most three rows.
+const COLUMNS: usize = 60;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/previews", post(create))
+        .route("/previews/{id}", get(detail))
+        .route("/previews/{id}/apply", post(apply))
+}
+
+#[derive(Page)]
+#[template(path = "templates/preview.html")]
+struct PreviewPage {
+    chrome: Chrome,
+    preview: Preview,
+    /// Why this user cannot apply it.
+    refusal: Option<String>,
+    forecast: Option<Forecast>,
+}
+
+/// The nodes in one state.
+struct Share {
+    label: &'static str,
+    tone: &'static str,
+    nodes: usize,
+}
+
+async fn create(State(app): State<App>, chrome: Chrome, Form(request): Form<PreviewRequest>) -> Result<Response> {
+    Ok(Redirect::to(&format!("/previews/{}", app.create_preview(&chrome.actor, &request).await?.id)).into_response())
+}
+
+async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let preview = app.preview(&chrome.actor, &id).await?;
+    let cluster = app.cluster(&preview.cluster_id.to_string()).await?;
+    let refusal = app.may_apply(&chrome.actor, &cluster).err().map(|error| error.to_string());
+    let page = PreviewPage { forecast: app.forecast(preview.id).await?, chrome, preview, refusal };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    #[serde(default)]
+    force: bool,
+}
+
+async fn apply(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    chrome: Chrome,
+    Segment(id): Segment,
+    Form(choice): Form<Choice>,
+) -> Result<Response> {
+    match app.apply_preview(&actor, &id, choice.force).await {
+        Ok(preview) => Ok(Redirect::to(&format!("/previews/{}", preview.id)).into_response()),
+        Err(error) => detail(State(app), chrome.refused(&format!("/previews/{id}"), error), Segment(id)).await,
+    }
+}
+
+impl PreviewPage {
+    fn only_object(&self) -> Option<&ObjectChange> {
+        self.preview.impact.objects.first().filter(|_| self.preview.impact.objects.len() == 1)
+    }
+
+    fn does(&self, action: Action) -> bool {
+        self.preview.impact.objects.iter().any(|object| object.action == action)
+    }
+
+    fn editor(&self) -> String {
+        match self.only_object().and_then(|object| object.template_id).filter(|_| self.preview.revision.is_some()) {
+            Some(id) => format!("/templates/{id}/edit"),
+            None => Link::to("/templates/new")
+                .with("preview", self.preview.id)
+                .with("cluster", &self.preview.cluster)
+                .to_string(),
+        }
+    }
+
+    fn listed(&self) -> &[Replaced] {
+        let all = &self.preview.impact.replaced;
+        &all[..if self.chrome.here.get("all").is_empty() { all.len().min(FIRST_NODES) } else { all.len() }]
+    }
+
+    fn shares(&self) -> Vec<Share> {
+        let impact = &self.preview.impact;
+        let count = |test: fn(&Replaced) -> bool| impact.replaced.iter().filter(|node| test(node)).count();
+        let shares = [
+            ("Free to go", "accent", count(|node| node.blocked_by.is_empty() && node.certainty == Likelihood::Will)),
+            ("May go", "accent hollow", count(|node| node.blocked_by.is_empty() && node.certainty == Likelihood::May)),
+            ("Blocked", "interrupted hollow", count(|node| !node.blocked_by.is_empty())),
+            ("Unchanged", "rest", (impact.governed_nodes as usize).saturating_sub(impact.replaced.len())),
+        ];
+        shares
+            .into_iter()
+            .filter(|(.., nodes)| *nodes > 0)
+            .map(|(label, tone, nodes)| Share { label, tone, nodes })
+            .collect()
+    }
+
+    fn nodes_per_square(&self) -> usize {
+        (self.preview.impact.governed_nodes as usize).div_ceil(COLUMNS * 3).max(1)
+    }
+
+    /// Each square's tone, x in percent and y in pixels, and the height of them all.
+    fn squares(&self) -> (Vec<(&'static str, f64, usize)>, usize) {
+        let shares = self.shares();
+        let tones: Vec<_> = shares
+            .iter()
+            .flat_map(|share| std::iter::repeat_n(share.tone, share.nodes.div_ceil(self.nodes_per_square())))
+            .collect();
+        let rows = tones.len().div_ceil(COLUMNS).max(1);
+        let square = |(index, tone)| (tone, (index / rows) as f64 * 100.0 / COLUMNS as f64, index % rows * 14);
+        (tones.into_iter().enumerate().map(square).collect(), rows * 14 - 2)
+    }
+
+    /// The owners of the conflicts, each with its fields.
+    fn owners(&self) -> Vec<(&str, String)> {
+        let mut owners = std::collections::BTreeMap::<_, Vec<_>>::new();
+        self.preview
+            .impact
+            .conflicts
+            .iter()
+            .for_each(|conflict| owners.entry(conflict.owner.as_str()).or_default().push(conflict.field.as_str()));
+        owners.into_iter().map(|(owner, fields)| (owner, fields.join(", "))).collect()
+    }
+
+    /// What the cost changes by in so many hours, for each currency in which that is known.
+    fn cost_changes(&self, hours: i64) -> Vec<String> {
+        let change = |row: &CostRange| {
+            let (before, currency) = (row.before?.decimal(), row.currency.as_deref()?);
+            let [least, most] = [row.least_after?, row.most_after?].map(|after| {
+                let change = (after.decimal() - before) * Decimal::from(hours);
+                format!("{}{}", if change > Decimal::ZERO { "+" } else { "" }, show::money(&change.into(), currency))
+            });
+            Some(if least == most { least } else { format!("{least} to {most}") })
+        };
+        self.preview.impact.cost.iter().filter(|row| row.group == CostRange::ALL).filter_map(change).collect()
+    }
+}
+
+fn price_range(least: &Option<Money>, most: &Option<Money>, currency: &Option<String>) -> String {
+    match (least, most, currency) {
+        (Some(least), Some(most), Some(currency)) if least != most => {
+            format!("{}–{}", show::money(least, currency), show::money(most, currency))
+        }
+        (Some(only), _, Some(currency)) => show::money(only, currency),
+        _ => show::UNKNOWN.to_owned(),
+    }
+}
+
+fn fit_range(fit: &Fit) -> String {
+    price_range(&fit.least_per_hour, &fit.most_per_hour, &fit.currency)
+}

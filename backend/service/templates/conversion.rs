@@ -1,0 +1,63 @@
+//! Converting templates to a newer API.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::off_thread;
+use crate::{
+    domain::{
+        access::Actor,
+        template::{
+            Source,
+            karpenter::convert::{ApiVersion, Conversion, Supplied, convert},
+        },
+    },
+    service::{App, Result},
+    store,
+};
+
+#[derive(Clone, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConversionRequest {
+    /// Pools together with their classes.
+    pub source: String,
+    pub to: ApiVersion,
+    /// The nodes' IAM role, for a template that has no instance profile.
+    pub role: Option<String>,
+    /// The image for an Ubuntu class that selects none.
+    pub ami: Option<String>,
+}
+
+impl App {
+    pub async fn convert_templates(&self, request: ConversionRequest) -> Result<Conversion> {
+        let conversion = off_thread(move || {
+            let [role, ami] = [&request.role, &request.ami]
+                .map(|given| given.as_deref().map(str::trim).filter(|given| !given.is_empty()));
+            convert(&request.source, request.to, Supplied { role, ami })
+        });
+        Ok(conversion.await??)
+    }
+
+    /// A template's text with those of the pools and class that must be converted with it.
+    pub async fn template_family(&self, actor: &Actor, id: &str) -> Result<String> {
+        let template = self.whole_template(id).await?;
+        let mut family = vec![Source::read_one(&template.source)?];
+        if template.cluster_id.is_some() {
+            let all = store::templates::list(
+                &mut *self.conn().await?,
+                &Default::default(),
+                template.cluster_id,
+                None,
+                i64::MAX,
+            )
+            .await?;
+            let others = all
+                .iter()
+                .filter(|other| other.id != template.id)
+                .filter_map(|other| Source::read_one(&other.source).ok());
+            let class = family[0].class();
+            family.extend(others.filter(|other| other.class() == class));
+        }
+        Ok(family.iter().map(|document| actor.may_read(document.export())).collect::<Vec<_>>().join("---\n"))
+    }
+}

@@ -1,0 +1,252 @@
+//! Making and reading previews.
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{connection, message, off_thread};
+use crate::{
+    collect::cluster::{Fault, Session},
+    domain::{
+        access::Actor,
+        cluster::Cluster,
+        ids::{self, PreviewId},
+        invalid::Invalid,
+        observation::Content,
+        template::{
+            Document, Source, Target,
+            live::LiveObject,
+            preview::{self, Action, DryRun, Impact, Preview, Step},
+            view::Origin,
+        },
+        time,
+    },
+    service::{App, Error, Result},
+    store::{self, previews::Stored},
+};
+
+/// Either `cluster` and `source`, or `template`.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PreviewRequest {
+    /// A cluster's name or id. By default, that of `template`.
+    pub cluster: Option<String>,
+    /// One document or several, at most 1 MiB.
+    pub source: Option<String>,
+    /// A template's id.
+    pub template: Option<String>,
+    /// By default, the latest. An earlier one rolls back.
+    pub revision: Option<i32>,
+    /// Previews deleting the objects.
+    #[serde(default)]
+    pub delete: bool,
+    /// For the revisions that applying makes.
+    pub message: Option<String>,
+}
+
+/// A preview in the making.
+struct Draft<'a> {
+    app: &'a App,
+    cluster: Cluster,
+    /// The error says why the cluster cannot be asked.
+    session: Result<Session, String>,
+    preview: Preview,
+}
+
+impl App {
+    pub async fn create_preview(&self, actor: &Actor, request: &PreviewRequest) -> Result<Preview> {
+        let mut message = message(request.message.as_deref())?.map(str::to_owned);
+        let (mut cluster, mut revision, mut notes) = (request.cluster.clone(), None, Vec::new());
+        let source = match (&request.source, &request.template) {
+            (Some(source), None) => source.clone(),
+            (None, Some(id)) => {
+                let template = self.whole_template(id).await?;
+                let chosen = self.whole_revision(&template, request.revision).await?;
+                let live = self.whole_revision(&template, template.live_revision).await?;
+                if live.number > chosen.number && live.origin == Origin::Observed && !request.delete {
+                    let by = live.author.map(|author| format!(" by {author}")).unwrap_or_default();
+                    notes.push(Invalid::new(format!(
+                        "This undoes revision {}, which was made in the cluster{by}.",
+                        live.number
+                    )));
+                }
+                let is_latest = chosen.number == template.latest_revision;
+                message = message.or(if is_latest {
+                    chosen.message
+                } else {
+                    Some(format!("Roll back to revision {}", chosen.number))
+                });
+                (cluster, revision) = (cluster.or(template.cluster_id.map(|id| id.to_string())), Some(chosen.number));
+                chosen.source
+            }
+            _ => return Err(Invalid::field("source", "or template must be given, and not both").into()),
+        };
+        let cluster = self
+            .named_cluster(&cluster.ok_or_else(|| Invalid::field("cluster", "is required; a draft has none"))?)
+            .await?;
+        let preview = Preview {
+            id: ids::fresh(),
+            cluster: cluster.name.clone(),
+            cluster_id: cluster.id,
+            revision,
+            message,
+            created_by: actor.name.clone(),
+            created_at: time::now(),
+            valid: false,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            notes,
+            checked_against_crd: false,
+            dry_run: DryRun::Skipped,
+            impact: Impact::default(),
+            outcome: None,
+        };
+        let mut draft = Draft { app: self, session: self.open_session(&cluster).await, cluster, preview };
+        let steps = draft.plan(actor, source.clone(), request.delete).await?;
+        draft.preview.valid = draft.preview.errors.is_empty();
+        let steps = if draft.preview.valid { draft.assess(steps).await? } else { Vec::new() };
+        let stored = Stored { preview: draft.preview, source, steps };
+        store::previews::insert(&mut *self.conn().await?, &stored).await?;
+        Ok(readable(actor, stored))
+    }
+
+    pub(super) async fn stored_preview(&self, id: &str) -> Result<Stored> {
+        let missing = || Error::missing("preview with the id", id);
+        let id = PreviewId(id.parse().map_err(|_| missing())?);
+        store::previews::get(&mut *self.conn().await?, id).await?.ok_or_else(missing)
+    }
+
+    pub async fn preview(&self, actor: &Actor, id: &str) -> Result<Preview> {
+        Ok(readable(actor, self.stored_preview(id).await?))
+    }
+
+    /// A file's name, and the text that was previewed: for Git if it can be read, else as it was typed.
+    pub async fn export_preview(&self, actor: &Actor, id: &str) -> Result<(String, String)> {
+        let source = self.stored_preview(id).await?.source;
+        let (name, text) = match Source::read(&source).map(|read| read.documents).as_deref() {
+            Ok([only]) => (only.file_name(), only.export()),
+            Ok(several) => {
+                ("templates.yaml".to_owned(), several.iter().map(Document::export).collect::<Vec<_>>().join("---\n"))
+            }
+            Err(_) => ("templates.yaml".to_owned(), source),
+        };
+        Ok((name, actor.may_read(text)))
+    }
+}
+
+pub(super) fn readable(actor: &Actor, Stored { mut preview, steps, .. }: Stored) -> Preview {
+    for (object, step) in preview.impact.objects.iter_mut().zip(&steps) {
+        object.diff = step.diff(!actor.sees_secrets());
+    }
+    preview
+}
+
+impl Draft<'_> {
+    /// The steps in the order in which they are applied, unless there are errors.
+    async fn plan(&mut self, actor: &Actor, source: String, deletes: bool) -> Result<Vec<Step>> {
+        let read = match off_thread(move || Source::read(&source)).await? {
+            Ok(read) => read,
+            Err(errors) => {
+                self.preview.errors = errors;
+                return Ok(Vec::new());
+            }
+        };
+        let (crds, notes) = connection::crds(&self.session, &read).await;
+        let target = Target { crds, karpenter: None };
+        let (validation, mut read, target) = off_thread(move || (read.validate(&target), read, target)).await?;
+        self.preview.checked_against_crd = validation.documents.iter().all(|document| document.checked_against_crd);
+        self.preview.notes.extend(validation.notes.into_iter().chain(notes));
+        // What is to be deleted need not be valid.
+        if !deletes {
+            (self.preview.errors, self.preview.warnings) = (validation.errors, validation.warnings);
+        }
+        let nameless = read.documents.iter().filter(|document| !document.value["metadata"]["name"].is_string());
+        self.preview
+            .errors
+            .extend(nameless.map(|document| document.remark("metadata.name", "is required in a preview")));
+        if !self.preview.errors.is_empty() {
+            return Ok(Vec::new());
+        }
+        read.documents
+            .sort_by_key(|document| if deletes { usize::MAX - document.kind.rank() } else { document.kind.rank() });
+        let may_write = self.app.may_apply(actor, &self.cluster).is_ok();
+        let mut steps = Vec::new();
+        for document in &read.documents {
+            let mut step = Step::new(document, self.live(document).await?, &target, deletes);
+            step.template_id =
+                store::templates::find(&mut *self.app.conn().await?, self.cluster.id, &step.kind, &step.name).await?;
+            if may_write && self.preview.errors.is_empty() && step.action() != Action::None {
+                self.try_out(document, &mut step).await;
+            }
+            steps.push(step);
+        }
+        Ok(steps)
+    }
+
+    /// The cluster's object: now if it can be asked, else as it was last seen.
+    async fn live(&mut self, document: &Document) -> Result<Option<LiveObject>> {
+        let why =
+            match &self.session {
+                Ok(session) => match session.template(document.kind, document.version(), document.name()).await {
+                    Ok(live) => return Ok(live),
+                    Err(Fault::NotFound) => {
+                        self.preview.errors.push(document.remark(
+                            "apiVersion",
+                            "is not served by the cluster. Is this release of Karpenter installed?",
+                        ));
+                        return Ok(None);
+                    }
+                    Err(fault) => fault.to_string(),
+                },
+                Err(why) => why.clone(),
+            };
+        self.preview
+            .notes
+            .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
+        let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
+        Ok(known.into_iter().find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name()))
+    }
+
+    async fn try_out(&mut self, document: &Document, step: &mut Step) {
+        let Ok(session) = &self.session else { return };
+        match session.write(document.kind, step, true).await {
+            Ok(answer) => {
+                self.preview.dry_run = DryRun::Passed;
+                if let Some(Content::Template(live)) = answer.map(|sighting| sighting.content) {
+                    step.after = Some(live.manifest);
+                }
+            }
+            Err(Fault::Refused(400..500, why)) => {
+                self.preview.dry_run = DryRun::Failed;
+                self.preview
+                    .errors
+                    .push(document.remark("spec", format!("was refused by the cluster in a dry run: {why}")));
+            }
+            Err(fault) => self.preview.notes.push(Invalid::new(format!(
+                "{} had no dry run. {}",
+                document.title(),
+                fault.of_write()
+            ))),
+        }
+    }
+
+    async fn assess(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {
+        let mut fleet = store::previews::fleet(&mut *self.app.conn().await?, self.cluster.id).await?;
+        let guards = match &self.session {
+            Ok(session) => session.guards().await.map_err(|fault| fault.to_string()),
+            Err(why) => Err(why.clone()),
+        };
+        match guards {
+            Ok(guards) => fleet.guards = guards,
+            Err(why) => self.preview.notes.push(Invalid::new(format!("PodDisruptionBudgets were not checked. {why}"))),
+        }
+        let unsure =
+            self.cluster.watches.iter().filter(|watch| watch.resource.bears_on_previews() && !watch.is_current());
+        self.preview.notes.extend(
+            unsure
+                .map(|watch| Invalid::new(format!("What is known of {} may be out of date.", watch.resource.label()))),
+        );
+        let (impact, steps) = off_thread(move || (preview::assess(&steps, &fleet), steps)).await?;
+        self.preview.impact = impact;
+        Ok(steps)
+    }
+}

@@ -1,0 +1,61 @@
+//! Linking nodes to the revisions that they were launched from.
+
+use serde_json::{Value, json};
+
+use crate::{
+    domain::{
+        history::Account,
+        ids::{ClusterId, ObjectId, TemplateId},
+        node::Record,
+        template::lineage::{self, Legacy, LiveRevision},
+    },
+    store::{Conn, Result},
+};
+
+/// Oldest first.
+pub async fn revisions(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<LiveRevision>> {
+    sqlx::query_as!(
+        LiveRevision,
+        r#"SELECT number, kind, name, live_at AS "live_at!", legacy AS "legacy!: Legacy"
+           FROM templates t JOIN revisions ON template_id = t.id WHERE cluster_id = $1 AND live_at IS NOT NULL ORDER BY number"#,
+        cluster.0,
+    )
+    .fetch_all(conn)
+    .await
+}
+
+pub async fn link(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    derived: &[(Record, Account)],
+    revisions: &[LiveRevision],
+) -> Result<()> {
+    let rows = derived.iter().flat_map(|(record, _)| {
+        lineage::of(record, revisions).into_iter().map(move |(template, revision)| {
+            json!({
+                "node_id": record.id, "cluster_id": cluster, "kind": template.kind, "name": template.name,
+                "revision": revision.map(|revision| revision.number), "is_live": record.ended_at.is_none(),
+            })
+        })
+    });
+    let rows = Value::from_iter(rows);
+    sqlx::query!("INSERT INTO node_templates SELECT * FROM jsonb_populate_recordset(NULL::node_templates, $1) ON CONFLICT DO NOTHING", rows)
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+/// The nodes that may have been launched from a template's live revision, and are not linked to it.
+pub async fn unlinked(conn: &mut Conn, template: TemplateId) -> Result<Vec<ObjectId>> {
+    sqlx::query_scalar!(
+        r#"SELECT n.id AS "id: ObjectId" FROM templates t
+           JOIN revisions r ON (r.template_id, r.number) = (t.id, t.live_revision)
+           JOIN node_templates link ON (link.cluster_id, link.kind, link.name) = (t.cluster_id, t.kind, t.name)
+           JOIN nodes n ON n.id = link.node_id
+           WHERE t.id = $1 AND link.revision IS DISTINCT FROM r.number
+             AND (link.is_live AND link.revision IS NULL OR n.started_at >= r.live_at)"#,
+        template.0,
+    )
+    .fetch_all(conn)
+    .await
+}

@@ -1,0 +1,126 @@
+//! Previews, and the fleet that they are made from.
+
+use std::{collections::HashMap, sync::Arc};
+
+use serde_json::Value;
+use sqlx::types::Json;
+
+use super::{Conn, Result, instance_types, prices, templates};
+use crate::domain::{
+    ids::{ClusterId, PreviewId},
+    money::{Amount, Money},
+    node::{Object, Record, group},
+    template::{
+        lineage::Reference,
+        preview::{Fleet, FleetNode, Hold, Outcome, Preview, Step},
+    },
+    time::{self, Time},
+};
+
+pub struct Stored {
+    pub preview: Preview,
+    pub source: String,
+    pub steps: Vec<Step>,
+}
+
+pub async fn insert(conn: &mut Conn, stored: &Stored) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO previews (id, cluster_id, created_at, source, body, steps) VALUES ($1, $2, $3, $4, $5, $6)",
+        stored.preview.id.0,
+        stored.preview.cluster_id.0,
+        stored.preview.created_at,
+        stored.source.replace('\0', ""),
+        Json(&stored.preview) as _,
+        Json(&stored.steps) as _,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn get(conn: &mut Conn, id: PreviewId) -> Result<Option<Stored>> {
+    let row = sqlx::query!(
+        r#"SELECT source, body AS "body: Json<Preview>", steps AS "steps: Json<Vec<Step>>", outcome AS "outcome: Json<Outcome>"
+           FROM previews WHERE id = $1"#,
+        id.0,
+    );
+    Ok(row.fetch_optional(conn).await?.map(|row| Stored {
+        preview: Preview { outcome: row.outcome.map(|outcome| outcome.0), ..row.body.0 },
+        source: row.source,
+        steps: row.steps.0,
+    }))
+}
+
+/// Stores how applying has gone so far. If `is_first`, it fails where someone else has begun.
+pub async fn set_outcome(conn: &mut Conn, id: PreviewId, outcome: &Outcome, is_first: bool) -> Result<bool> {
+    let updated = sqlx::query!(
+        "UPDATE previews SET outcome = $2, changed = $3 WHERE id = $1 AND (outcome IS NULL OR NOT $4)",
+        id.0,
+        Json(outcome) as _,
+        &outcome.changed.iter().filter_map(|object| Some(object.template_id?.0)).collect::<Vec<_>>(),
+        is_first,
+    );
+    Ok(updated.execute(conn).await?.rows_affected() > 0)
+}
+
+/// Deletes the previews from before `cutoff` that nobody tried to apply.
+pub async fn forget(conn: &mut Conn, cutoff: Time) -> Result<()> {
+    sqlx::query!("DELETE FROM previews WHERE outcome IS NULL AND created_at < $1", cutoff).execute(conn).await.map(drop)
+}
+
+/// All but the guards, which only the cluster knows.
+pub async fn fleet(conn: &mut Conn, cluster: ClusterId) -> Result<Fleet> {
+    let nodes = nodes(conn, cluster).await?;
+    let mut fleet = Fleet { now: time::now(), live: templates::live(conn, cluster, None).await?, ..Fleet::default() };
+    if let Some((cloud, region)) = nodes.iter().find_map(|node| node.shape.cloud.zip(node.shape.region.as_deref())) {
+        fleet.types = instance_types::list(conn, Some(cloud.as_str()), None, None, i64::MAX).await?;
+        fleet.prices = prices::in_force(conn, cloud, region).await?;
+    }
+    fleet.seconds_per_replacement = sqlx::query_scalar!(
+        "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY seconds_to_ready + extract(epoch FROM ended_at - draining_at)::bigint)
+         FROM (SELECT * FROM nodes WHERE cluster_id = $1 AND ended_after IS NULL AND ended_at > draining_at ORDER BY started_at DESC LIMIT 200) recent",
+        cluster.0,
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(Fleet { nodes, ..fleet })
+}
+
+async fn nodes(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<FleetNode>> {
+    let origins = sqlx::query!(
+        r#"SELECT t.kind, t.name, r.number, r.live_manifest AS "manifest!" FROM templates t JOIN revisions r ON r.template_id = t.id
+           WHERE t.cluster_id = $1 AND (t.kind, t.name, r.number) IN (SELECT kind, name, revision FROM node_templates WHERE cluster_id = $1 AND is_live)"#,
+        cluster.0,
+    );
+    let origins = origins.fetch_all(&mut *conn).await?.into_iter();
+    let origins: HashMap<_, Arc<Value>> =
+        origins.map(|row| ((row.kind, row.name, Some(row.number)), row.manifest.into())).collect();
+    let rows = sqlx::query!(
+        r#"SELECT (SELECT jsonb_agg(body) FROM objects WHERE node_id = n.id) AS "objects!: Json<Vec<Object>>",
+                  (SELECT coalesce(jsonb_agg(jsonb_build_array(kind, name, revision)), '[]') FROM node_templates WHERE node_id = n.id)
+                      AS "templates!: Json<Vec<(String, String, Option<i32>)>>",
+                  line.rate AS "rate?: Money", line.currency AS "currency?", load.pods AS "pods!", load.holds AS "holds!: Json<Vec<Hold>>"
+           FROM nodes n
+           LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON true
+           CROSS JOIN LATERAL (
+               SELECT count(*) FILTER (WHERE is_workload) AS pods,
+                      coalesce(jsonb_agg(jsonb_build_object('pod', namespace || '/' || name, 'annotation', do_not_disrupt, 'since', scheduled_at))
+                               FILTER (WHERE do_not_disrupt IS NOT NULL), '[]') AS holds
+               FROM pods WHERE cluster_id = $1 AND node_name = n.name AND ended_at IS NULL
+           ) load
+           WHERE n.cluster_id = $1 AND n.ended_at IS NULL"#,
+        cluster.0,
+    );
+    let nodes = rows.fetch_all(conn).await?.into_iter().filter_map(|row| {
+        let record = group(&row.objects.0).iter().find_map(|machine| Record::of(machine))?;
+        Some(FleetNode {
+            origins: row.templates.iter().filter_map(|key| origins.get(key).cloned()).collect(),
+            templates: row.templates.iter().map(|(kind, name, _)| Reference::new(kind, name)).collect(),
+            price: row.rate.zip(row.currency).map(|(amount, currency)| Amount { amount, currency }),
+            pods: row.pods,
+            holds: row.holds.0,
+            ..FleetNode::of(&record)
+        })
+    });
+    Ok(nodes.collect())
+}

@@ -1,0 +1,181 @@
+//! Templates and their revisions. `live_templates` writes what clusters have.
+
+use serde_json::Value;
+
+use super::{Conn, Result, containing};
+use crate::domain::{
+    ids::{self, ClusterId, TemplateId},
+    template::{
+        live::LiveObject,
+        view::{Origin, Revision, Template, TemplateFilter, TemplateState},
+    },
+    time::Time,
+};
+
+/// By name.
+pub async fn list(
+    conn: &mut Conn,
+    filter: &TemplateFilter,
+    cluster: Option<ClusterId>,
+    after: Option<(String, TemplateId)>,
+    rows: i64,
+) -> Result<Vec<Template>> {
+    let (after_name, after_id) = after.unzip();
+    let ids = sqlx::query_scalar!(
+        "SELECT t.id FROM templates t LEFT JOIN clusters c ON c.id = t.cluster_id
+         WHERE (t.cluster_id = $1 OR $1 IS NULL AND c.archived_at IS NULL) AND (t.archived_at IS NOT NULL) = $2
+           AND ($3::text IS NULL OR lower(kind) = lower($3)) AND ($4::text IS NULL OR t.name = $4)
+           AND ($5::text IS NULL OR lower(t.name) LIKE $5) AND ($6::text IS NULL OR (t.name, t.id) > ($6, $7))
+         ORDER BY t.name, t.id LIMIT $8",
+        cluster.map(|id| id.0),
+        filter.archived.unwrap_or(false),
+        filter.kind,
+        filter.name,
+        filter.q.as_deref().map(containing),
+        after_name,
+        after_id.map(|id| id.0),
+        rows,
+    );
+    let ids = ids.fetch_all(&mut *conn).await?;
+    load(conn, &ids).await
+}
+
+/// By name.
+pub async fn load(conn: &mut Conn, ids: &[TemplateId]) -> Result<Vec<Template>> {
+    sqlx::query_as!(
+        Template,
+        r#"SELECT t.id, c.name AS "cluster?", t.cluster_id, t.kind, t.name, r.source, r.created_at AS updated_at,
+                  t.latest_revision, t.live_revision, t.applied_revision, t.archived_at,
+                  CASE WHEN t.cluster_id IS NULL THEN 'draft' WHEN t.live_revision IS NULL THEN 'absent'
+                       WHEN t.live_revision <> t.latest_revision THEN 'pending'
+                       WHEN applied.live_manifest <> r.live_manifest THEN 'diverged' ELSE 'live' END AS "state!: TemplateState",
+                  (SELECT count(*) FROM node_templates n
+                   WHERE (n.cluster_id, n.kind, n.name) = (t.cluster_id, t.kind, t.name) AND is_live) AS "live_nodes!"
+           FROM templates t
+           JOIN revisions r ON (r.template_id, r.number) = (t.id, t.latest_revision)
+           LEFT JOIN revisions applied ON (applied.template_id, applied.number) = (t.id, t.applied_revision)
+           LEFT JOIN clusters c ON c.id = t.cluster_id
+           WHERE t.id = ANY($1) ORDER BY t.name, t.id"#,
+        &ids.iter().map(|id| id.0).collect::<Vec<_>>(),
+    )
+    .fetch_all(conn)
+    .await
+}
+
+/// A template's row, locked until the transaction ends.
+pub struct Locked {
+    pub id: TemplateId,
+    /// 0 for one that was just made.
+    pub latest_revision: i32,
+    pub archived_at: Option<Time>,
+}
+
+/// The template of this name in a cluster, made if there is none. Without a cluster it is always a new one.
+pub async fn lock_named(conn: &mut Conn, cluster: Option<ClusterId>, kind: &str, name: &str) -> Result<Locked> {
+    sqlx::query_as!(
+        Locked,
+        "INSERT INTO templates (id, cluster_id, kind, name) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (cluster_id, kind, name) DO UPDATE SET name = excluded.name RETURNING id, latest_revision, archived_at",
+        ids::fresh::<TemplateId>().0,
+        cluster.map(|id| id.0),
+        kind,
+        name,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+pub async fn lock(conn: &mut Conn, id: TemplateId) -> Result<Locked> {
+    sqlx::query_as!(
+        Locked,
+        "SELECT id, latest_revision, archived_at FROM templates WHERE id = $1 FOR NO KEY UPDATE",
+        id.0
+    )
+    .fetch_one(conn)
+    .await
+}
+
+pub async fn find(conn: &mut Conn, cluster: ClusterId, kind: &str, name: &str) -> Result<Option<TemplateId>> {
+    sqlx::query_scalar!("SELECT id FROM templates WHERE (cluster_id, kind, name) = ($1, $2, $3)", cluster.0, kind, name)
+        .fetch_optional(conn)
+        .await
+}
+
+pub struct NewRevision<'a> {
+    pub origin: Origin,
+    pub author: Option<&'a str>,
+    pub message: Option<&'a str>,
+    pub source: &'a str,
+    pub at: Time,
+}
+
+/// Adds the next revision, and returns its number. An archived template comes back.
+pub async fn add_revision(conn: &mut Conn, id: TemplateId, new: NewRevision<'_>) -> Result<i32> {
+    sqlx::query_scalar!(
+        "WITH counted AS (UPDATE templates SET latest_revision = latest_revision + 1, archived_at = NULL WHERE id = $1 RETURNING latest_revision)
+         INSERT INTO revisions (template_id, number, origin, author, message, source, created_at)
+         SELECT $1, latest_revision, $2, $3, $4, $5, $6 FROM counted RETURNING number",
+        id.0,
+        new.origin.as_str(),
+        new.author,
+        new.message,
+        new.source,
+        new.at,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+/// Newest first, from `newest` down.
+pub async fn revisions(conn: &mut Conn, id: TemplateId, newest: i32, rows: i64) -> Result<Vec<Revision>> {
+    sqlx::query_as!(
+        Revision,
+        "SELECT number, origin, author, message, source, created_at, live_at FROM revisions
+         WHERE template_id = $1 AND number <= $2 ORDER BY number DESC LIMIT $3",
+        id.0,
+        newest,
+        rows,
+    )
+    .fetch_all(conn)
+    .await
+}
+
+pub async fn rename(conn: &mut Conn, id: TemplateId, name: &str) -> Result<()> {
+    sqlx::query!("UPDATE templates SET name = $2 WHERE id = $1", id.0, name).execute(conn).await.map(drop)
+}
+
+pub async fn set_archived(conn: &mut Conn, id: TemplateId, archived: bool) -> Result<()> {
+    sqlx::query!(
+        "UPDATE templates SET archived_at = CASE WHEN $2 THEN date_trunc('second', now()) END WHERE id = $1",
+        id.0,
+        archived
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Says which revision is about to be applied and what it will look like, or that none is any more.
+pub async fn set_pending(conn: &mut Conn, id: TemplateId, pending: Option<(i32, &Value)>) -> Result<()> {
+    let (revision, manifest) = pending.unzip();
+    sqlx::query!(
+        "UPDATE templates SET pending_revision = $2, pending_manifest = $3 WHERE id = $1",
+        id.0,
+        revision,
+        manifest
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// The objects that a cluster has, or the one of a template.
+pub async fn live(conn: &mut Conn, cluster: ClusterId, id: Option<TemplateId>) -> Result<Vec<LiveObject>> {
+    sqlx::query_scalar!(
+        r#"SELECT live AS "live!: LiveObject" FROM templates WHERE cluster_id = $1 AND live IS NOT NULL AND ($2::uuid IS NULL OR id = $2)"#,
+        cluster.0,
+        id.map(|id| id.0),
+    )
+    .fetch_all(conn)
+    .await
+}
