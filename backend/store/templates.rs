@@ -47,6 +47,7 @@ pub async fn load(conn: &mut Conn, ids: &[TemplateId]) -> Result<Vec<Template>> 
         r#"SELECT t.id, c.name AS "cluster?", t.cluster_id, t.kind, t.name, r.source, r.created_at AS updated_at,
                   t.latest_revision, t.live_revision, t.applied_revision, t.archived_at,
                   CASE WHEN t.cluster_id IS NULL THEN 'draft' WHEN t.live_revision IS NULL THEN 'absent'
+                       WHEN t.live ->> 'deleting_at' IS NOT NULL THEN 'deleting'
                        WHEN t.live_revision <> t.latest_revision THEN 'pending'
                        WHEN applied.live_manifest <> r.live_manifest THEN 'diverged' ELSE 'live' END AS "state!: TemplateState",
                   (SELECT count(*) FROM node_templates n
@@ -95,10 +96,15 @@ pub async fn lock(conn: &mut Conn, id: TemplateId) -> Result<Locked> {
     .await
 }
 
-pub async fn find(conn: &mut Conn, cluster: ClusterId, kind: &str, name: &str) -> Result<Option<TemplateId>> {
-    sqlx::query_scalar!("SELECT id FROM templates WHERE (cluster_id, kind, name) = ($1, $2, $3)", cluster.0, kind, name)
-        .fetch_optional(conn)
-        .await
+/// A template's id and latest revision.
+pub async fn find(conn: &mut Conn, cluster: ClusterId, kind: &str, name: &str) -> Result<Option<(TemplateId, i32)>> {
+    let row = sqlx::query!(
+        "SELECT id, latest_revision FROM templates WHERE (cluster_id, kind, name) = ($1, $2, $3)",
+        cluster.0,
+        kind,
+        name
+    );
+    Ok(row.fetch_optional(conn).await?.map(|row| (row.id, row.latest_revision)))
 }
 
 pub struct NewRevision<'a> {

@@ -105,7 +105,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Validate { files, crd, karpenter_version, output } => {
             let crds = crd.iter().map(|path| read_crds(path)).collect::<Result<Vec<_>>>()?.concat();
-            validate_files(&files, &Target { crds, karpenter: karpenter_version }, output)
+            validate_files(&files, &Target { crds, karpenter: karpenter_version, ..Target::default() }, output)
         }
         Command::Convert { files, to, role, ami } => {
             convert_files(&files, to, Supplied { role: role.as_deref(), ami: ami.as_deref() })

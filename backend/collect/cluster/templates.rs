@@ -119,7 +119,7 @@ impl Session {
         for budget in
             within(LIMIT, Api::<PodDisruptionBudget>::all(self.client.clone()).list(&ListParams::default())).await?
         {
-            let allowed = budget.status.and_then(|status| Option::from(status.disruptions_allowed)).unwrap_or(0);
+            let allowed = budget.status.and_then(|status| status.disruptions_allowed).unwrap_or(0);
             let selector = budget.spec.and_then(|spec| Selector::try_from(spec.selector?).ok());
             let (Some(selector), Some(namespace), 0) = (selector, budget.metadata.namespace, allowed) else { continue };
             let running = escaped("status.phase!=Succeeded,status.phase!=Failed");

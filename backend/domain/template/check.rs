@@ -26,6 +26,8 @@ pub struct Target {
     pub crds: Vec<Crd>,
     /// By default, the last release that served a document's API version.
     pub karpenter: Option<Version>,
+    /// Whether what is hidden from viewers may pass, because the text is only to be converted.
+    pub allows_hidden: bool,
 }
 
 /// What a kind's rules look at.
@@ -187,6 +189,11 @@ impl Document {
         let subject = Subject { root, version: self.version(), has_crd: crd.is_some(), karpenter: target.karpenter };
         karpenter::check_release(self.kind, &subject, &mut findings);
         (self.kind.check)(&subject, &mut findings);
+        for (_, field) in
+            subject.root.texts().iter().filter(|(text, _)| !target.allows_hidden && text.contains(manifest::HIDDEN))
+        {
+            findings.error(field, "was exported by a viewer, without its real value. Export it as an editor");
+        }
         // Scripts have variables of their own.
         for (text, field) in subject
             .root

@@ -39,6 +39,11 @@ impl Document {
         metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
     }
 
+    /// Whether an object could have its name.
+    pub fn has_name(&self) -> bool {
+        self.value["metadata"]["name"].as_str().is_some_and(karpenter::names::is_subdomain)
+    }
+
     pub fn version(&self) -> &str {
         manifest::version(&self.value)
     }

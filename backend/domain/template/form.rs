@@ -160,7 +160,7 @@ impl Document {
         for section in self.sections() {
             let path = FieldPath::of(section.path);
             let old = value.pointer(&path.pointer()).cloned().unwrap_or_default();
-            let filled = self.rows(&section).into_iter().enumerate().filter_map(|(index, row)| {
+            let mut filled = self.rows(&section).into_iter().enumerate().filter_map(|(index, row)| {
                 let mut item = if section.is_list { old[index].clone() } else { old.clone() };
                 for input in &row.inputs {
                     let typed = typed.get(&input.name).map(|typed| typed.replace("\r\n", "\n"));
@@ -175,7 +175,7 @@ impl Document {
                     row.remove.is_some_and(|name| typed.contains_key(&name)) || row.is_new && is_blank(&item);
                 (!is_dropped).then_some(item)
             });
-            let new = if section.is_list { filled.collect() } else { filled.last().unwrap_or_default() };
+            let new = if section.is_list { filled.collect() } else { filled.next_back().unwrap_or_default() };
             if new != old && !(is_blank(&new) && (is_blank(&old) || section.is_list && !old.is_array())) {
                 path.set(
                     &mut value,

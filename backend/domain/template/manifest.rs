@@ -6,7 +6,7 @@ use super::{field::is_blank, yaml};
 use crate::domain::{quantity, time::parse_go_duration};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const HIDDEN: &str = "(hidden from viewers)";
+pub(super) const HIDDEN: &str = "(hidden from viewers)";
 
 /// The version part of its `apiVersion`.
 pub fn version(manifest: &Value) -> &str {
@@ -74,9 +74,9 @@ pub fn canonical(name: &str, value: &Value) -> Value {
     }
 }
 
-/// Whether a field holds boot scripts, which often hold secrets.
+/// Whether a field holds boot scripts, which often hold secrets. A misspelt one holds them too.
 pub fn is_secret(name: &str) -> bool {
-    name == "userData" || name == LAST_APPLIED
+    name.to_lowercase().replace(['_', '-', ' '], "").contains("userdata") || name == LAST_APPLIED
 }
 
 /// Hides what viewers may not see, and says whether there was any.
@@ -98,7 +98,7 @@ pub fn redact(value: &mut Value) -> bool {
 pub fn redact_text(text: &str) -> String {
     let Ok(mut documents) = yaml::read(text) else { return HIDDEN.to_owned() };
     let secrets = documents.iter_mut().map(|document| redact(&mut document.value)).filter(|hid| *hid).count();
-    match secrets > 0 || text.contains("userData") {
+    match secrets > 0 || is_secret(text) {
         true => documents.iter().map(|document| yaml::emit(&document.value)).collect::<Vec<_>>().join("---\n"),
         false => text.to_owned(),
     }

@@ -62,6 +62,12 @@ pub(super) fn check_envelope(root: &Field, findings: &mut Findings) {
         let is_known = ["apiVersion", "kind", "metadata", "spec", "status"].contains(&name);
         findings.require(is_known, &root.name(name), "is not a field of a manifest; it may belong under spec");
     }
+    // What a cluster has exported carries Karpenter's own.
+    for field in ["metadata.finalizers", "metadata.ownerReferences"].map(|field| root.get(field)) {
+        if field.is_set() && !root.get("metadata.uid").exists() {
+            findings.warn(&field, "is no part of a template, and is left out when applying and exporting");
+        }
+    }
     let name = root.get("metadata.name");
     match name.text() {
         Some(text) => findings.require(
@@ -114,8 +120,23 @@ pub(super) fn check_against_crd(schema: &Value, root: &Field, findings: &mut Fin
                 findings.error(&field, format!("breaks a rule of the CRD: {}", broken.message))
             }
             _ if is_malformed => {}
+            // An API server refuses what a rule fails on, such as a field that it reads and that is missing.
+            ErrorKind::EvaluationError => findings.error(
+                &field,
+                format!("breaks a rule of the CRD: {}", failure(schema, &broken.rule).unwrap_or(&broken.message)),
+            ),
             _ => findings.warn(&field, format!("has a rule that only the cluster can check: {}", broken.rule)),
         }
+    }
+}
+
+/// The message that a schema has for one of its CEL rules.
+fn failure<'a>(schema: &'a Value, rule: &str) -> Option<&'a str> {
+    match schema {
+        Value::Object(_) if schema["rule"] == rule => schema["message"].as_str(),
+        Value::Object(fields) => fields.values().find_map(|field| failure(field, rule)),
+        Value::Array(items) => items.iter().find_map(|item| failure(item, rule)),
+        _ => None,
     }
 }
 

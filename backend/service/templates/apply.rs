@@ -1,6 +1,6 @@
 //! Applying exactly what was previewed.
 
-use super::previews::readable;
+use super::{off_thread, previews::readable};
 use crate::{
     collect::cluster::Session,
     domain::{
@@ -11,7 +11,7 @@ use crate::{
         template::{
             Kind,
             live::LiveObject,
-            preview::{Action, Applied, Outcome, Preview, Step},
+            preview::{Action, Applied, Outcome, Preview, Step, assess},
             view::Origin,
         },
         time,
@@ -79,6 +79,7 @@ impl App {
         for step in &mut stored.steps {
             step.before = require_unchanged(&session, step).await?;
         }
+        self.require_current(preview, &stored.steps).await?;
 
         let error = Some("It has not finished, or nodeledger stopped meanwhile.".to_owned());
         let mut outcome = Outcome {
@@ -121,6 +122,34 @@ impl App {
         tx.commit().await?;
         stored.preview.outcome = Some(outcome);
         Ok(readable(actor, stored))
+    }
+
+    /// Refuses a preview that would bury a newer revision, or do more than it says.
+    async fn require_current(&self, preview: &Preview, steps: &[Step]) -> Result<()> {
+        let stale = |why: String| Error::Conflict(format!("Since this preview, {why}. Make a new one."));
+        let mut conn = self.conn().await?;
+        for step in steps {
+            let Some((id, _)) = store::templates::find(&mut conn, preview.cluster_id, &step.kind, &step.name).await?
+            else {
+                continue;
+            };
+            let latest = store::templates::revisions(&mut conn, id, i32::MAX, 1).await?.pop();
+            if let Some(newer) = latest.filter(|latest| {
+                latest.number > step.base_revision && latest.origin == Origin::Edited && latest.source != step.source
+            }) {
+                return Err(stale(format!(
+                    "{} has saved revision {} of {}",
+                    newer.author.unwrap_or_default(),
+                    newer.number,
+                    step.title()
+                )));
+            }
+        }
+        let (fleet, steps) = (store::previews::fleet(&mut conn, preview.cluster_id).await?, steps.to_vec());
+        preview
+            .impact
+            .outdated_by(&off_thread(move || assess(&steps, &fleet)).await?)
+            .map_or(Ok(()), |why| Err(stale(why)))
     }
 
     async fn carry_out(

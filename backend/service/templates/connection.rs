@@ -24,8 +24,10 @@ const CRD_LIFE: Duration = Duration::from_secs(10);
 /// A CRD, or why the built-in rules stand in for it.
 type Answer = Result<Crd, String>;
 
+type ClusterKind = (ClusterId, &'static str);
+
 #[derive(Default)]
-pub struct CrdCache(Mutex<HashMap<(ClusterId, &'static str), (Instant, Answer)>>);
+pub struct CrdCache(Mutex<HashMap<ClusterKind, (Instant, Answer)>>);
 
 fn kinds(source: &Source) -> Vec<&'static Kind> {
     Vec::from_iter(

@@ -151,7 +151,7 @@ impl Draft<'_> {
             }
         };
         let (crds, notes) = connection::crds(&self.session, &read).await;
-        let target = Target { crds, karpenter: None };
+        let target = Target { crds, ..Target::default() };
         let (validation, mut read, target) = off_thread(move || (read.validate(&target), read, target)).await?;
         self.preview.checked_against_crd = validation.documents.iter().all(|document| document.checked_against_crd);
         self.preview.notes.extend(validation.notes.into_iter().chain(notes));
@@ -159,10 +159,10 @@ impl Draft<'_> {
         if !deletes {
             (self.preview.errors, self.preview.warnings) = (validation.errors, validation.warnings);
         }
-        let nameless = read.documents.iter().filter(|document| !document.value["metadata"]["name"].is_string());
+        let nameless = read.documents.iter().filter(|document| !document.has_name());
         self.preview
             .errors
-            .extend(nameless.map(|document| document.remark("metadata.name", "is required in a preview")));
+            .extend(nameless.map(|document| document.remark("metadata.name", "must name an object in a preview")));
         if !self.preview.errors.is_empty() {
             return Ok(Vec::new());
         }
@@ -172,8 +172,17 @@ impl Draft<'_> {
         let mut steps = Vec::new();
         for document in &read.documents {
             let mut step = Step::new(document, self.live(document).await?, &target, deletes);
-            step.template_id =
+            let known =
                 store::templates::find(&mut *self.app.conn().await?, self.cluster.id, &step.kind, &step.name).await?;
+            (step.template_id, step.base_revision) = known.map_or((None, 0), |(id, latest)| (Some(id), latest));
+            match &step.before {
+                Some(live) if live.deleting_at.is_some() => self.preview.errors.push(document.remark(
+                    "metadata.name",
+                    "is being deleted from the cluster, which no change can stop. Create it again once it has gone",
+                )),
+                None if deletes => self.preview.errors.push(document.remark("metadata.name", "is not in the cluster")),
+                _ => {}
+            }
             if may_write && self.preview.errors.is_empty() && step.action() != Action::None {
                 self.try_out(document, &mut step).await;
             }

@@ -37,15 +37,30 @@ const FAMILIES: &[&str] = &["Ubuntu", "Ubuntu2204", "Ubuntu2404", "AzureLinux"];
 
 fn schema(_: &str) -> Value {
     let unchecked =
-        ["artifactStreaming", "gpu", "kubelet", "linuxOSConfig", "localDNS", "security"].map(|name| (name, anything()));
+        ["artifactStreaming", "gpu", "linuxOSConfig", "localDNS", "security"].map(|name| (name, anything()));
     let subnet = r"(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$";
     object(unchecked.into_iter().chain([
         ("fipsMode", one_of(&["FIPS", "Disabled"])),
         ("imageFamily", one_of(FAMILIES).by_default("Ubuntu")),
+        ("kubelet", kubelet()),
         ("maxPods", within(10..=250)),
         ("osDiskSizeGB", within(30..=2048).by_default(128)),
         ("tags", map(text())),
         ("vnetSubnetID", matching(subnet, "the resource id of a subnet")),
+    ]))
+}
+
+fn kubelet() -> Value {
+    let words = ["containerLogMaxSize", "cpuCFSQuotaPeriod", "cpuManagerPolicy", "topologyManagerPolicy"]
+        .map(|name| (name, text()));
+    object(words.into_iter().chain([
+        ("allowedUnsafeSysctls", list(text())),
+        ("containerLogMaxFiles", whole()),
+        ("cpuCFSQuota", flag()),
+        ("failSwapOn", flag()),
+        ("imageGCHighThresholdPercent", within(0..=100)),
+        ("imageGCLowThresholdPercent", within(0..=100)),
+        ("podPidsLimit", whole()),
     ]))
 }
 

@@ -83,20 +83,18 @@ impl Edit<'_> {
         field: &str,
         resolved: &Option<Vec<Selected>>,
     ) -> Option<Option<BTreeSet<String>>> {
-        let changed = differs(self.before, self.after, field) && differs(self.origin(node), self.after, field);
-        changed.then(|| {
+        // Only ids and a pinned alias still select what they did when the node was made.
+        let terms = spec(self.after).get(field);
+        let is_pinned = |term: &Field| term.get("alias").text().is_some_and(|alias| !alias.ends_with("@latest"));
+        let is_fixed = selectors::only_ids(&terms).is_some() || terms.items().iter().any(is_pinned);
+        let is_restored = is_fixed && !differs(self.origin(node), self.after, field);
+        (differs(self.before, self.after, field) && !is_restored).then(|| {
             ids(resolved).or_else(|| Some(selectors::only_ids(&spec(self.after).get(field))?.into_iter().collect()))
         })
     }
 
     fn image(&self, node: &FleetNode, field: &str) -> Option<Drift> {
-        let selection = self.selection(node, field, &self.resolved_after.images);
-        let alias = spec(self.after).get(field).items().first().and_then(|term| term.get("alias").text());
-        // What `@latest` meant when the node was made is not what it means now.
-        let selection = selection.or_else(|| {
-            (differs(self.before, self.after, field) && alias.is_some_and(|alias| alias.ends_with("@latest")))
-                .then_some(None)
-        })?;
+        let selection = self.selection(node, field, &self.resolved_after.images)?;
         match selection.zip(node.image.as_ref().filter(|image| image.starts_with("ami-"))) {
             Some((images, own)) if !images.contains(own) => {
                 Some(drift("AMIDrift", field, Likelihood::Will, format!("{own} is no longer selected")))

@@ -36,7 +36,10 @@ pub struct FleetNode {
     pub templates: Vec<Reference>,
     /// The manifests that it was launched from, where they are known.
     pub origins: Vec<Arc<Value>>,
+    /// Those of its claim, which are the ones that Karpenter holds against requirements.
     pub labels: BTreeMap<String, String>,
+    /// Karpenter's reason, if it already waits to be replaced.
+    pub drifted: Option<String>,
     pub instance_type: Option<String>,
     pub zone: Option<String>,
     pub image: Option<String>,
@@ -78,8 +81,8 @@ impl FleetNode {
     pub fn of(record: &Record) -> Self {
         let node = &record.snapshot;
         let is_leaving = record.draining_at.is_some();
-        let is_terminating =
-            record.claim.as_ref().is_some_and(|claim| claim.latest.holding("InstanceTerminating").is_some());
+        let claim = record.claim.as_ref().map(|claim| &claim.latest);
+        let is_terminating = claim.is_some_and(|claim| claim.holding("InstanceTerminating").is_some());
         let is_unready =
             record.node.as_ref().is_some_and(|node| node.latest.conditions.contains_key("Ready")) && !record.is_ready();
         Self {
@@ -88,7 +91,10 @@ impl FleetNode {
             pool: record.class.pool.clone(),
             templates: Vec::new(),
             origins: Vec::new(),
-            labels: node.labels.clone(),
+            labels: claim.unwrap_or(node).labels.clone(),
+            drifted: claim
+                .and_then(|claim| claim.holding("Drifted"))
+                .map(|drifted| drifted.reason.clone().unwrap_or_else(|| "Drifted".to_owned())),
             instance_type: record.class.instance_type.clone(),
             zone: record.class.zone.clone(),
             image: record.image().map(str::to_owned),

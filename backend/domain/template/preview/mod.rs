@@ -71,6 +71,23 @@ impl Step {
         (kind.drift)(&edit, node)
     }
 
+    /// Whether it opens a closed budget for a node that has drifted already.
+    fn releases(&self, node: &FleetNode, fleet: &Fleet) -> Option<Drift> {
+        let reason = node.drifted.clone().filter(|_| self.is_pool() && self.governs(node) && !node.is_leaving)?;
+        let is_closed = |pool: &Value| {
+            let now = Range { from: fleet.now, to: fleet.now + TimeDelta::seconds(1) };
+            budgets::windows(&budgets::Budget::of_pool(pool), "Drifted", 1, now)
+                .first()
+                .is_some_and(|window| window.nodes == Some(0))
+        };
+        (is_closed(&self.before.as_ref()?.manifest) && !is_closed(self.after.as_ref()?)).then(|| Drift {
+            reason,
+            field: "spec.disruption.budgets".to_owned(),
+            certainty: Likelihood::Will,
+            detail: "Lets the nodes go that have drifted already".to_owned(),
+        })
+    }
+
     /// Each changed field, with the nodes that it alone would replace.
     fn changes(&self, fleet: &Fleet) -> Vec<Change> {
         let Some((before, after)) = self.before.as_ref().zip(self.after.as_ref()) else { return Vec::new() };
@@ -81,8 +98,9 @@ impl Step {
             let drifts: Vec<_> = fleet
                 .nodes
                 .iter()
-                .filter(|node| self.drift(node).is_some())
-                .filter_map(|node| step.drift(node))
+                .filter_map(|node| {
+                    self.drift(node).and_then(|_| step.drift(node)).or_else(|| step.releases(node, fleet))
+                })
                 .collect();
             let surest = Drift::surest(drifts.iter().cloned());
             Change {
@@ -106,7 +124,14 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
     in_order.sort_by_key(|step| !step.is_pool());
     let drifted: Vec<_> = governed
         .iter()
-        .filter_map(|node| Some((*node, Drift::surest(in_order.iter().filter_map(|step| step.drift(node)))?)))
+        .filter_map(|node| {
+            Some((
+                *node,
+                Drift::surest(
+                    in_order.iter().filter_map(|step| step.drift(node).or_else(|| step.releases(node, fleet))),
+                )?,
+            ))
+        })
         .collect();
     let nodes: Vec<_> = drifted.iter().map(|(node, _)| *node).collect();
 
@@ -236,6 +261,11 @@ fn note_owners(step: &Step, impact: &mut Impact) {
 fn remarks(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
     let nodes = fleet.nodes.iter().filter(|node| step.governs(node)).count();
     let mut remarks = Vec::new();
+    let waiting =
+        fleet.nodes.iter().filter(|node| step.governs(node) && node.drifted.is_some() && !node.is_leaving).count();
+    if waiting > 0 {
+        remarks.push(format!("{} already has {} marked as drifted.", step.title(), count(waiting, "node")));
+    }
     match &step.after {
         None if !step.is_pool() && nodes > 0 => remarks.push(format!(
             "{} stays until its {} have gone, and meanwhile its pools launch nothing.",

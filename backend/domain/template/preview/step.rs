@@ -24,6 +24,8 @@ pub struct Step {
     pub name: String,
     pub version: String,
     pub template_id: Option<TemplateId>,
+    /// The template's latest revision at the time.
+    pub base_revision: i32,
     /// As typed.
     pub source: String,
     pub before: Option<LiveObject>,
@@ -61,6 +63,7 @@ impl Step {
             name: document.name().to_owned(),
             version: document.version().to_owned(),
             template_id: None,
+            base_revision: 0,
             source: document.text.clone(),
             before,
             after: wanted.clone(),

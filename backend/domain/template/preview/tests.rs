@@ -189,3 +189,38 @@ fn the_cost_afterwards_spans_the_types_of_the_same_size_that_still_fit() {
     assert_eq!(sums, [json!([1, null, null, null]), json!([1, "0.096", "0.1", "0.11"])]);
     assert_eq!(impact.pools[0].types_after.as_ref().unwrap().instance_types.len(), 4);
 }
+
+#[test]
+fn unpinning_an_image_may_replace_even_the_nodes_that_were_made_unpinned() {
+    let class = |terms| {
+        with(&with(&starter("EC2NodeClass"), "spec.amiFamily", json!("AL2023")), "spec.amiSelectorTerms", terms)
+    };
+    let (loose, mut fleet) = (class(json!([{"name": "my-*"}])), fleet(1));
+    fleet.nodes[0].origins = vec![Arc::new(loose.clone())];
+    let impact = assess(&[step(&class(json!([{"id": "ami-1"}])), &loose, &Resolved::default())], &fleet);
+    assert_eq!(impact.replaced[0].certainty, Likelihood::May);
+}
+
+#[test]
+fn opening_a_budget_lets_the_drifted_nodes_go() {
+    let (pool, mut fleet) =
+        (|nodes| with(&starter("NodePool"), "spec.disruption.budgets", json!([{"nodes": nodes}])), fleet(3));
+    fleet.nodes[0].drifted = Some("AMIDrift".to_owned());
+    let headline =
+        |before, after| assess(&[step(&pool(before), &pool(after), &Resolved::default())], &fleet).headline();
+    assert_eq!(
+        [headline("0", "100%"), headline("1", "2")],
+        ["Replaces 1 of 3 nodes, at most 1 at a time", "Replaces no nodes"]
+    );
+}
+
+#[test]
+fn a_preview_is_outdated_by_other_budgets_or_a_tenth_more_nodes() {
+    let impact = |fleet| change("EC2NodeClass", "spec.tags", json!({"team": "a"}), &fleet);
+    let manifest = with(&starter("NodePool"), "spec.disruption.budgets", json!([{"nodes": "100%"}]));
+    let opened = Fleet { live: vec![LiveObject { manifest, ..LiveObject::default() }], ..fleet(20) };
+    assert_eq!(
+        [fleet(22), fleet(23), opened].map(|now| impact(fleet(20)).outdated_by(&impact(now)).is_some()),
+        [false, true, true]
+    );
+}

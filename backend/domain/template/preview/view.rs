@@ -95,6 +95,19 @@ pub struct Impact {
 }
 
 impl Impact {
+    /// Why it no longer describes what would happen, given the impact of the same change now. Fleets churn, so a tenth
+    /// more nodes is let pass.
+    pub fn outdated_by(&self, now: &Self) -> Option<String> {
+        let paced =
+            |pool: &&PoolImpact| self.pools.iter().any(|old| old.name == pool.name && old.budgets == pool.budgets);
+        match now.pools.iter().filter(|pool| pool.replaced > 0).find(|pool| !paced(pool)) {
+            Some(pool) => Some(format!("the pool {} has other budgets, or was not affected", pool.name)),
+            None => (now.replaced.len() > self.replaced.len() + self.replaced.len().div_ceil(10)).then(|| {
+                format!("it would replace {}, and not {}", count(now.replaced.len(), "node"), self.replaced.len())
+            }),
+        }
+    }
+
     /// The gist, in one line.
     pub fn headline(&self) -> String {
         let certain = self.replaced.iter().filter(|node| node.certainty == Likelihood::Will).count();

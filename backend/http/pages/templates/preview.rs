@@ -158,6 +158,9 @@ impl PreviewPage {
     fn cost_changes(&self, hours: i64) -> Vec<String> {
         let change = |row: &CostRange| {
             let (before, currency) = (row.before?.decimal(), row.currency.as_deref()?);
+            if [row.least_after, row.most_after] == [row.before; 2] {
+                return None;
+            }
             let [least, most] = [row.least_after?, row.most_after?].map(|after| {
                 let change = (after.decimal() - before) * Decimal::from(hours);
                 format!("{}{}", if change > Decimal::ZERO { "+" } else { "" }, show::money(&change.into(), currency))

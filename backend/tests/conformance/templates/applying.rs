@@ -259,3 +259,25 @@ async fn an_editor_edits_previews_applies_and_rolls_back_in_the_browser() {
     }
     crate::browser::play("templates.js", &mut Server::watching(&rig, &["--allow-apply"]).await, Some(&rig)).await;
 }
+
+#[tokio::test]
+#[ignore = "needs CRDs and a control plane"]
+async fn no_apply_buries_an_edit_revives_a_deleted_object_or_sends_a_hidden_script() {
+    let rig = with_karpenter().await;
+    rig.create(&with(class(), "metadata.finalizers", json!(["karpenter.k8s.aws/termination"]))).await;
+    let server = Server::watching(&rig, &["--allow-apply"]).await;
+    let template = server.await_template("EC2NodeClass", |_| true).await;
+    let preview = server.preview(&[with(class(), "spec.role", json!("mine"))]).await;
+    let edit = json!({"source": with(class(), "spec.role", json!("theirs")).to_string(), "base_revision": 1});
+    server.send("POST", &path("templates", &template, "/revisions"), edit).await.json(201);
+    apply(&server, &preview, true).await.assert_problem(409, "has saved revision 2");
+
+    let refusal = async |object| server.preview(&[object]).await["errors"].to_string();
+    assert!(refusal(with(class(), "spec.userData", json!("(hidden from viewers)"))).await.contains("by a viewer"));
+    let valueless =
+        with(pool(), "spec.template.spec.requirements", json!([{"key": "kubernetes.io/arch", "operator": "In"}]));
+    assert!(refusal(valueless).await.contains("breaks a rule of the CRD"));
+    rig.delete(&class()).await;
+    server.await_template("EC2NodeClass", |template| template["state"] == "deleting").await;
+    assert!(refusal(class()).await.contains("is being deleted"));
+}

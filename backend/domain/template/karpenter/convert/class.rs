@@ -98,11 +98,16 @@ fn terms(work: &mut Work, field: &str, selector: &Map<String, Value>) -> Vec<Val
     if is_image && terms.iter().any(|term| term["tags"].is_object()) {
         work.note(field, "selects by tag. Tags on an image no longer act as requirements; put those in the NodePool");
     }
+    if is_image && !selector.contains_key("aws::owners") && !selector.contains_key("aws::name") {
+        work.note(field, "gains the owners self and amazon, which were the default");
+        let owned = |term: &Value| ["self", "amazon"].map(|owner| json!({"tags": term["tags"], "owner": owner}));
+        return terms.iter().flat_map(owned).collect();
+    }
     terms
 }
 
 /// Writes what was the default, since the newer CRD has another.
-fn keep_option(work: &mut Work, name: &str, value: Value) {
+pub fn keep_option(work: &mut Work, name: &str, value: Value) {
     let field = format!("spec.metadataOptions.{name}");
     if work.get(&field).is_null() {
         work.note(&field, format!("set to {value}, which is what nodes got; the default is now another"));
@@ -170,6 +175,12 @@ pub fn to_v1(work: &mut Work, supplied: Supplied) {
             mappings[0]["rootVolume"] = true.into();
             work.set("spec.blockDeviceMappings", mappings);
             work.note("spec.blockDeviceMappings", "set to the disk that Ubuntu got by default");
+        }
+        let mappings = work.get("spec.blockDeviceMappings").as_array().cloned().unwrap_or_default();
+        let root = mappings.iter().position(|mapping| mapping["deviceName"] == "/dev/sda1");
+        if let Some(root) = root.filter(|_| mappings.iter().all(|mapping| mapping["rootVolume"] != true)) {
+            work.manifest["spec"]["blockDeviceMappings"][root]["rootVolume"] = true.into();
+            work.note("spec.blockDeviceMappings", "marks /dev/sda1 as the root volume, since AL2 looks for another");
         }
     }
     if family == "Custom" {

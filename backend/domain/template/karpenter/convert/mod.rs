@@ -17,6 +17,7 @@ use crate::domain::{
     template::{
         Document, Source, Target,
         field::{FieldPath, is_blank},
+        lineage::Reference,
         manifest, validate, yaml,
     },
     vocabulary,
@@ -109,17 +110,24 @@ impl<'a> Work<'a> {
     }
 }
 
+fn anywhere() -> Target {
+    Target { allows_hidden: true, ..Target::default() }
+}
+
 pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Conversion, Vec<Invalid>> {
     let source = Source::read(text)?;
-    let validation = source.validate(&Target::default());
+    let validation = source.validate(&anywhere());
     // The rules of 0.27 are looser in places, and what it accepted can be converted too.
-    let oldest = Target { karpenter: "0.27.0".parse().ok(), ..Target::default() };
+    let oldest = Target { karpenter: "0.27.0".parse().ok(), ..anywhere() };
     if !validation.valid && !source.validate(&oldest).valid {
         return Err(validation.errors);
     }
     let mut works = Vec::new();
     for document in &source.documents {
         let mut work = Work::new(document, manifest::clean(&document.value));
+        if !is_blank(&document.value["metadata"]["finalizers"]) {
+            work.note("metadata.finalizers", "is left out; Karpenter adds its own");
+        }
         if work.is("Provisioner", "v1alpha5") {
             works.extend(pool::to_beta(&mut work).map(|class| class::to_beta(class, supplied)));
         } else if work.is("AWSNodeTemplate", "v1alpha1") {
@@ -130,18 +138,21 @@ pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Convers
         works.push(work);
     }
     if to == ApiVersion::V1 {
+        works.iter_mut().filter(|work| work.is("NodePool", "v1beta1")).for_each(|pool| pool::name_class(pool, &source));
         move_kubelets(&mut works);
-        let is_on_azure =
-            |name: &str| source.documents.iter().any(|other| other.kind.name == "AKSNodeClass" && other.name() == name);
         for work in &mut works {
             if work.is("NodePool", "v1beta1") {
-                pool::to_v1(work, is_on_azure);
+                pool::to_v1(work);
             } else if work.is("EC2NodeClass", "v1beta1") {
                 class::to_v1(work, supplied);
             }
         }
     }
-    finish(works, source.skipped.clone())
+    let mut notes = source.skipped.clone();
+    if supplied.ami.is_some_and(|ami| works.iter().all(|work| work.get("spec.amiSelectorTerms")[0]["id"] != ami)) {
+        notes.push(Invalid::field("ami", "was not used: it is for an Ubuntu class that selects no image"));
+    }
+    finish(works, notes)
 }
 
 /// In v1 the kubelet's settings belong to the class, so pools that differ in them need a class each.
@@ -155,9 +166,16 @@ fn move_kubelets(works: &mut Vec<Work>) {
     pools.sort_by_key(|(_, kubelet)| kubelet.is_some());
     for (pool, kubelet) in pools {
         let field = if works[pool].from.kind.name == "Provisioner" { "spec.kubeletConfiguration" } else { KUBELET };
-        let Some(name) = class_of(&works[pool].manifest).map(|class| class.name) else { continue };
+        let Some(Reference { kind, name }) = class_of(&works[pool].manifest) else { continue };
+        if kind != EC2_NODE_CLASS.name && kubelet.is_some() {
+            works[pool].refuse(
+                field,
+                format!("is gone from v1, and an {kind} has other kubelet settings. Set those there, and remove these"),
+            );
+            continue;
+        }
         let Some(original) =
-            works.iter().position(|work| work.is(EC2_NODE_CLASS.name, "v1beta1") && work.name() == name)
+            works.iter().position(|work| work.manifest["kind"] == kind.as_str() && work.name() == name)
         else {
             if kubelet.is_some() {
                 works[pool].refuse(
@@ -180,6 +198,18 @@ fn move_kubelets(works: &mut Vec<Work>) {
         placed.push((name, kubelet.clone(), class));
         if let Some(kubelet) = kubelet {
             let name = works[class].name().to_owned();
+            if ![&Value::Null, &kubelet]
+                .contains(&works[original].from.value["spec"].get("kubelet").unwrap_or(&Value::Null))
+            {
+                works[pool].refuse(field, format!("differs from spec.kubelet of the class {name}. Keep one of them"));
+            }
+            let is_ipv6 = kubelet["clusterDNS"][0].as_str().is_some_and(|address| address.contains(':'));
+            if is_ipv6
+                && works[pool].from.kind.name == "Provisioner"
+                && works[class].get("spec.metadataOptions").is_null()
+            {
+                class::keep_option(&mut works[class], "httpProtocolIPv6", "enabled".into());
+            }
             works[class].set("spec.kubelet", kubelet);
             works[pool].set("spec.template.spec.nodeClassRef.name", name.as_str());
             let whose = if class == original {
@@ -195,7 +225,7 @@ fn move_kubelets(works: &mut Vec<Work>) {
 fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, Vec<Invalid>> {
     let manifests: Vec<_> = works.iter().map(|work| yaml::emit(&work.manifest)).collect();
     for (work, manifest) in works.iter_mut().zip(&manifests).filter(|(work, _)| work.refusals.is_empty()) {
-        for error in validate(manifest, &Target::default()).errors {
+        for error in validate(manifest, &anywhere()).errors {
             work.refuse(
                 "spec",
                 format!(
@@ -209,7 +239,7 @@ fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, V
     let source = manifests.join("---\n");
     let mut refusals: Vec<_> = works.iter().flat_map(|work| work.refusals.clone()).collect();
     if refusals.is_empty() {
-        let clashes = validate(&source, &Target::default()).errors.into_iter();
+        let clashes = validate(&source, &anywhere()).errors.into_iter();
         refusals.extend(
             clashes.map(|clash| Invalid::new(format!("Afterwards {}. Rename one of them first.", clash.message))),
         );

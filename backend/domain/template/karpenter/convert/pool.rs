@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::Work;
 use crate::domain::template::{
+    Source,
     field::Field,
     karpenter::{budgets::Budget, requirements},
 };
@@ -130,22 +131,31 @@ fn move_disruption(work: &mut Work) {
     work.note("spec", "gets the default disruption budget: up to 10% of the nodes may go at once");
 }
 
-pub fn to_v1(work: &mut Work, is_on_azure: impl Fn(&str) -> bool) {
-    const EXPIRY: &str = "spec.disruption.expireAfter";
-    let was_beta = work.from.kind.name == "NodePool";
-    work.set("apiVersion", "karpenter.sh/v1");
-    work.take("spec.template.spec.resources");
-
+/// Names a beta pool's class as v1 does.
+pub fn name_class(work: &mut Work, source: &Source) {
     let class = work.take(CLASS).unwrap_or_default();
-    let by_name = if is_on_azure(class["name"].as_str().unwrap_or_default()) { "AKSNodeClass" } else { "EC2NodeClass" };
-    let kind = class["kind"].as_str().filter(|kind| *kind != "AWSNodeTemplate").unwrap_or(by_name);
+    let is_on_azure =
+        source.documents.iter().any(|other| other.kind.name == "AKSNodeClass" && class["name"] == other.name())
+            || [work.get("spec.template.spec.requirements"), &class]
+                .iter()
+                .any(|part| part.to_string().contains("karpenter.azure.com"));
+    let likely = if is_on_azure { "AKSNodeClass" } else { "EC2NodeClass" };
+    let kind = class["kind"].as_str().filter(|kind| *kind != "AWSNodeTemplate").unwrap_or(likely);
     let by_kind = if kind == "AKSNodeClass" { "karpenter.azure.com" } else { "karpenter.k8s.aws" };
     let group = class["apiVersion"].as_str().and_then(|written| written.split('/').next()).unwrap_or(by_kind);
     work.set(CLASS, json!({"group": group, "kind": kind, "name": class["name"]}));
-    if was_beta {
+    if work.from.kind.name == "NodePool" {
         work.note(CLASS, format!("now names the group {group} and the kind {kind}, and no version"));
     }
+}
 
+pub fn to_v1(work: &mut Work) {
+    const EXPIRY: &str = "spec.disruption.expireAfter";
+    let was_beta = work.from.kind.name == "NodePool";
+    work.set("apiVersion", "karpenter.sh/v1");
+    if work.take("spec.template.spec.resources").is_some() {
+        work.note("spec.template.spec.resources", "has no equivalent, and is left out");
+    }
     if work.get(POLICY) != "WhenEmpty" {
         work.set(POLICY, "WhenEmptyOrUnderutilized");
         if work.get(AFTER).is_null() {

@@ -78,3 +78,33 @@ fn what_an_alpha_template_did_by_default_is_written_out() {
     );
     assert_eq!(pool["template"]["spec"]["requirements"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn a_pool_finds_its_class_on_azure_and_in_v1() {
+    let on_azure = |node| {
+        pool("p", node, "")
+            .replace("requirements: []", "requirements: [{key: karpenter.azure.com/sku-family, operator: Exists}]")
+    };
+    assert_eq!(to_v1(&on_azure("")).unwrap().0[0]["template"]["spec"]["nodeClassRef"]["kind"], "AKSNodeClass");
+    assert!(
+        to_v1(&on_azure("kubelet: {maxPods: 20}")).unwrap_err().contains("an AKSNodeClass has other kubelet settings")
+    );
+    let class = convert(CLASS, ApiVersion::V1, Supplied::default()).unwrap().source;
+    assert_eq!(to_v1(&(class + &pool("p", "kubelet: {maxPods: 20}", ""))).unwrap().0[0]["kubelet"]["maxPods"], 20);
+}
+
+#[test]
+fn an_ubuntu_root_disk_image_owners_and_ipv6_metadata_are_kept() {
+    let alpha = "apiVersion: karpenter.sh/v1alpha5\nkind: Provisioner\nmetadata: {name: p}\nspec:
+  kubeletConfiguration: {clusterDNS: ['fd00::a']}\n  provider: {amiFamily: Ubuntu, amiSelector: {a: b}, subnetSelector: {a: b},
+    securityGroupSelector: {a: b}, blockDeviceMappings: [{deviceName: /dev/sda1, ebs: {volumeSize: 200Gi}}]}";
+    let class = to_v1(alpha).unwrap().0.remove(0);
+    assert_eq!(
+        json!([
+            class["blockDeviceMappings"][0]["rootVolume"],
+            class["amiSelectorTerms"][1]["owner"],
+            class["metadataOptions"]["httpProtocolIPv6"]
+        ]),
+        json!([true, "amazon", "enabled"])
+    );
+}
