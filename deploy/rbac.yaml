@@ -71,6 +71,10 @@ roleRef:
   kind: ClusterRole
   name: nodeledger
 subjects:
+  # For an EKS access entry.
+  - kind: Group
+    name: nodeledger
+    apiGroup: rbac.authorization.k8s.io
   - kind: ServiceAccount
     name: nodeledger
     namespace: nodeledger

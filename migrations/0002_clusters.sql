@@ -52,6 +52,10 @@ CREATE TABLE pools (
     replicas bigint,
     shrunk_at timestamptz[] NOT NULL DEFAULT '{}',
     deleted_at timestamptz[] NOT NULL DEFAULT '{}',
+    -- The bounds of its size, and the cloud account that gave them.
+    min_nodes bigint,
+    max_nodes bigint,
+    bounded_by uuid,
     UNIQUE (cluster_id, provisioner, name)
 );
 CREATE INDEX pools_name ON pools (name, id);

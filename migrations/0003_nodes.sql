@@ -1,6 +1,6 @@
 CREATE EXTENSION IF NOT EXISTS pg_trgm;
 
--- What a cluster said about one Node, NodeClaim or Machine. `nodes` is derived from these rows.
+-- What was seen of one Node, NodeClaim, Machine or cloud instance. `nodes` is derived from these rows.
 CREATE TABLE objects (
     id uuid PRIMARY KEY,
     cluster_id uuid NOT NULL REFERENCES clusters,
@@ -15,6 +15,8 @@ CREATE TABLE objects (
     gone_at timestamptz,
     -- Whether a pod other than a daemon's was seen on this Node.
     used boolean NOT NULL,
+    -- The size that Fargate bills for its pod.
+    provisioned text,
     body jsonb NOT NULL
 );
 CREATE INDEX objects_node ON objects (node_id);

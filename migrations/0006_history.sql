@@ -83,6 +83,7 @@ CREATE TABLE pods (
     -- False for the pods that every node gets.
     is_workload boolean NOT NULL,
     do_not_disrupt text,
+    provisioned text,
     created_at timestamptz NOT NULL,
     scheduled_at timestamptz,
     ended_at timestamptz
@@ -96,7 +97,7 @@ CREATE INDEX pods_ended ON pods (ended_at);
 CREATE FUNCTION object_named(cluster uuid, wanted text, is_claim boolean, instant timestamptz) RETURNS SETOF uuid
 LANGUAGE sql STABLE AS $$
     SELECT id FROM objects
-    WHERE cluster_id = cluster AND name = wanted AND (resource <> 'nodes') = is_claim
+    WHERE cluster_id = cluster AND name = wanted AND resource <> 'instances' AND (resource <> 'nodes') = is_claim
       AND (is_claim OR created_at <= instant + interval '2 minutes'
                        AND (gone_at IS NULL OR gone_at >= instant - interval '10 minutes'))
     ORDER BY greatest(created_at - instant, instant - gone_at, interval '0'), created_at DESC, gone_at DESC, id

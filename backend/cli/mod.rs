@@ -3,6 +3,7 @@
 mod admin;
 mod database;
 mod demo;
+mod endpoints;
 mod serve;
 mod server;
 mod template;

@@ -4,11 +4,10 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Result;
 use clap::{builder::BoolishValueParser, value_parser};
-use url::Url;
 
-use super::{database, server};
+use super::{database, endpoints, server};
 use crate::{
-    collect::{aws, cluster::kubeconfig},
+    collect::cluster::kubeconfig,
     service::{Config, history::Retention},
 };
 
@@ -43,34 +42,18 @@ pub struct Args {
     /// How long to keep ended pods that no receipt cites
     #[arg(long, env = "NODELEDGER_POD_RETENTION_DAYS", value_name = "DAYS", default_value_t = Retention::default().pod_days, value_parser = value_parser!(u16).range(1..))]
     pod_retention_days: u16,
-    /// The base URL of AWS's light price feed [default: https://b0.p.awsstatic.com]
-    #[arg(long, env = "NODELEDGER_AWS_PRICE_FEED_URL", value_name = "URL", value_parser = base_url, help_heading = "Endpoints")]
-    aws_price_feed_url: Option<Url>,
-    /// The base URL of AWS's bulk price list [default: https://pricing.us-east-1.amazonaws.com]
-    #[arg(long, env = "NODELEDGER_AWS_PRICE_LIST_URL", value_name = "URL", value_parser = base_url, help_heading = "Endpoints")]
-    aws_price_list_url: Option<Url>,
-}
-
-pub fn base_url(text: &str) -> Result<Url, &'static str> {
-    text.parse::<Url>()
-        .ok()
-        .filter(|url| ["http", "https"].contains(&url.scheme()))
-        .ok_or("it must be an http:// or https:// URL")
+    #[command(flatten)]
+    endpoints: endpoints::Args,
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let endpoint =
-        |set: &Option<Url>, default: &str| set.clone().or_else(|| default.parse().ok().filter(|_| !args.offline));
     let config = Config {
         contexts: args.contexts()?,
         kubeconfig: args.kubeconfig.clone(),
         in_cluster: args.in_cluster,
         retention: Retention { event_days: args.event_retention_days, pod_days: args.pod_retention_days },
         allow_apply: args.allow_apply,
-        aws: aws::Endpoints {
-            feed: endpoint(&args.aws_price_feed_url, aws::FEED_URL),
-            bulk: endpoint(&args.aws_price_list_url, aws::BULK_URL),
-        },
+        endpoints: args.endpoints.resolve(args.offline),
         ..Config::default()
     };
     server::run(args.listen, &args.database, args.offline, config).await

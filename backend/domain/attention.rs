@@ -69,7 +69,8 @@ impl Concern {
             Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
             Trouble::Orphan => (
                 "A node is orphaned",
-                "has lost its Node or its claim while the other remains, so its machine may still be billed".to_owned(),
+                "has lost its Node or its claim while the rest of it remains, so its machine may still be billed"
+                    .to_owned(),
             ),
         };
         let costs: Vec<_> = node
@@ -132,7 +133,7 @@ impl Concern {
             severity: Severity::Warning,
             title: format!("A background job is failing: {} {}", job.kind, job.key).trim_end().to_owned(),
             detail: job.message.clone().unwrap_or_default(),
-            link: "/settings/prices".to_owned(),
+            link: if job.kind == "inventory" { "/settings/clouds" } else { "/settings/prices" }.to_owned(),
         })
     }
 }

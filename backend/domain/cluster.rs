@@ -15,7 +15,15 @@ vocabulary! {
         Context = "context", "Kubeconfig context";
         InCluster = "in-cluster", "In-cluster service account";
         Stored = "stored", "Stored kubeconfig";
+        Eks = "eks", "EKS, through a cloud account";
         Demo = "demo", "Simulation";
+    }
+}
+
+impl Source {
+    /// Whether it was connected over HTTP, and not named by a flag.
+    pub fn is_stored(self) -> bool {
+        matches!(self, Self::Stored | Self::Eks)
     }
 }
 
@@ -42,6 +50,7 @@ vocabulary! {
         AwsNodeTemplates = "awsnodetemplates", "Karpenter AWSNodeTemplates";
         AksNodeClasses = "aksnodeclasses", "Karpenter AKSNodeClasses";
         NodeClasses = "nodeclasses", "EKS Auto Mode NodeClasses";
+        Instances = "instances", "Cloud instances";
         Events = "events", "Events";
         Pods = "pods", "Pods";
         AutoscalerStatus = "autoscaler-status", "cluster-autoscaler's status";
@@ -61,6 +70,7 @@ impl Resource {
             Self::NodePools | Self::Provisioners => "Templates, and pools that are empty, static or deleted",
             Self::Ec2NodeClasses | Self::AwsNodeTemplates | Self::AksNodeClasses | Self::NodeClasses => "Templates",
             Self::NodeClaims | Self::Machines => "Launch times, failed launches and Karpenter's reasons",
+            Self::Instances => "True launch and end times, and machines that never joined",
             Self::Events => "Why nodes came and went",
             Self::Pods => "Who asked for a node, and whether it was used",
             Self::AutoscalerStatus => "Node groups that cannot grow",

@@ -41,6 +41,12 @@ ids! {
     EventId;
     /// Identifies a price import or feed.
     PriceSourceId;
+    /// Identifies a discount or a set of rates.
+    RuleId;
+    /// Identifies an imported bill.
+    BillId;
+    /// Identifies a cloud account.
+    AccountId;
     /// Identifies a node template.
     TemplateId;
     /// Identifies a preview.

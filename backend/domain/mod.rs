@@ -6,6 +6,7 @@
 
 pub mod access;
 pub mod attention;
+pub mod bill;
 pub mod classify;
 pub mod cluster;
 pub mod cost;
@@ -14,6 +15,7 @@ pub mod example;
 pub mod history;
 pub mod ids;
 pub mod invalid;
+pub mod inventory;
 pub mod job;
 pub mod money;
 pub mod node;
@@ -23,6 +25,7 @@ pub mod pod;
 pub mod pool;
 pub mod price;
 pub mod quantity;
+pub mod support;
 pub mod table;
 pub mod template;
 pub mod text;

@@ -8,6 +8,10 @@ use utoipa::ToSchema;
 
 /// The decimals that a rate or an amount may have.
 pub const DECIMALS: u32 = 10;
+/// A month, in an estimate.
+pub const HOURS_PER_MONTH: Decimal = rust_decimal::dec!(730);
+/// Rates stay below this, so that no sum of them overflows.
+pub const MAX_RATE: i64 = 1_000_000_000;
 
 /// A decimal number with up to ten decimals, as a string.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
@@ -18,6 +22,11 @@ pub struct Money(Decimal);
 impl Money {
     pub fn decimal(self) -> Decimal {
         self.0
+    }
+
+    /// `None` if it is out of range.
+    pub fn rate(rate: Decimal) -> Option<Self> {
+        Some(Self::from(rate)).filter(|rate| (Decimal::ZERO..MAX_RATE.into()).contains(&rate.0))
     }
 
     /// What `rate_seconds`, a sum of hourly rates times seconds, comes to.

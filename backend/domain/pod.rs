@@ -15,6 +15,8 @@ pub struct Pod {
     pub requests: Resources,
     /// The annotation that holds its node back from removal, as `key=value`.
     pub do_not_disrupt: Option<String>,
+    /// The size that Fargate bills, as its annotation has it.
+    pub provisioned: Option<String>,
     pub created_at: Time,
     pub scheduled_at: Option<Time>,
     /// When its containers finished for good.

@@ -22,6 +22,9 @@ pub struct Pool {
     pub provisioner: Provisioner,
     /// Whether an object in the cluster, such as a NodePool, declares it.
     pub declared: bool,
+    /// The bounds of its size, where a cloud account gives them.
+    pub min_nodes: Option<i64>,
+    pub max_nodes: Option<i64>,
     #[serde(flatten)]
     pub tally: Tally,
 }

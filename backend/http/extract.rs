@@ -92,11 +92,13 @@ pub fn too_large(what: &str, limit: usize) -> Error {
     Error::TooLarge(format!("{what} may have at most {} MiB.", limit >> 20))
 }
 
+pub fn announced_length(request: &Request) -> Option<i64> {
+    request.headers().get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
 /// Reads a body of at most `limit` bytes. One that announces more is refused unread.
 pub async fn read_body(request: Request, what: &str, limit: usize) -> Result<Bytes> {
-    let announced =
-        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if announced.is_some_and(|length| length > limit) {
+    if announced_length(&request).is_some_and(|length| length > limit as i64) {
         return Err(too_large(what, limit));
     }
     let (mut chunks, mut body) = (request.into_body().into_data_stream(), BytesMut::new());

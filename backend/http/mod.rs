@@ -3,6 +3,7 @@
 mod api;
 mod assets;
 mod auth;
+mod cost_request;
 mod extract;
 mod headers;
 mod pages;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{App, Error, Result};
+use super::{App, Error, Result, accounts::eks_access};
 use crate::{
     collect::cluster::{
         Session,
@@ -13,6 +13,7 @@ use crate::{
         access::Actor,
         cluster::{Cluster, Source},
         invalid::{self, Invalid},
+        inventory::EksCluster,
     },
     store::{self, Conn, audit, clusters::Access, leases},
 };
@@ -42,7 +43,7 @@ pub struct ClusterChange {
     pub accept_uid: Option<String>,
 }
 
-/// An uploaded kubeconfig that has been seen to work.
+/// Credentials that have been seen to work.
 struct Tried {
     context: String,
     access: Access,
@@ -53,7 +54,19 @@ impl App {
     pub async fn connect_cluster(&self, actor: &Actor, new: &NewCluster) -> Result<Cluster> {
         new.name.as_deref().map(invalid::name).transpose()?;
         let tried = self.try_kubeconfig(&new.kubeconfig, new.context.as_deref()).await?;
-        let name = invalid::name(new.name.as_ref().unwrap_or(&tried.context))?;
+        self.add_cluster(actor, new.name.as_ref().unwrap_or(&tried.context), &tried).await
+    }
+
+    pub async fn connect_eks_cluster(&self, actor: &Actor, account: &str, cluster: &EksCluster) -> Result<Cluster> {
+        let access = eks_access(&self.account(account).await?, cluster);
+        let session = Session::open(&Credentials::Eks(Box::new(self.eks_cluster(&access).await?)))
+            .await
+            .map_err(Error::Conflict)?;
+        self.add_cluster(actor, &cluster.name, &Tried { context: cluster.name.clone(), access, session }).await
+    }
+
+    async fn add_cluster(&self, actor: &Actor, name: &str, tried: &Tried) -> Result<Cluster> {
+        let name = invalid::name(name)?;
         let name_taken = Error::if_taken(store::clusters::NAME_TAKEN, "cluster", name);
 
         let mut tx = self.db.begin().await?;
@@ -124,7 +137,7 @@ impl App {
     }
 
     async fn try_new_kubeconfig(&self, cluster: &Cluster, text: &str) -> Result<Tried> {
-        if cluster.source != Source::Stored && self.is_named_by_flags(cluster).await? {
+        if !cluster.source.is_stored() && self.is_named_by_flags(cluster).await? {
             return Err(Error::Conflict(format!(
                 "A flag names {}, so its credentials are those of the server.",
                 cluster.name
@@ -148,15 +161,9 @@ impl App {
     }
 
     async fn try_kubeconfig(&self, text: &str, context: Option<&str>) -> Result<Tried> {
-        if self.config.demo.is_some() {
-            return Err(Error::Conflict(
-                "The demo contacts no cluster. Run nodeledger without `demo` to connect one.".to_owned(),
-            ));
-        }
+        self.refuse_in_demo()?;
         let upload = kubeconfig::check_uploaded(text, context)?;
-        let no_key = "Credentials cannot be stored without a key. Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
-        let vault = self.config.vault.as_ref().ok_or_else(|| Error::Conflict(no_key.to_owned()))?;
-        let access = Access { source: Source::Stored, context: None, kubeconfig: Some(vault.seal(&upload.text)?) };
+        let access = Access { source: Source::Stored, context: None, kubeconfig: Some(self.seal(&upload.text)?) };
         let session = Session::open(&Credentials::Uploaded(upload.text))
             .await
             .map_err(|problem| Invalid::field("kubeconfig", problem))?;

@@ -30,6 +30,10 @@ impl App {
         let behind = watched.map(|cluster| {
             cluster.watched_until.map_or(TimeDelta::days(plan.days.max(1).into()), |until| time::now() - until)
         });
-        Ok(behind.max().filter(|behind| *behind > TimeDelta::minutes(1)).map(|behind| behind.num_days()))
+        let left = behind.max().filter(|behind| *behind > TimeDelta::minutes(1)).map(|behind| behind.num_days());
+        if left.is_none() {
+            self.await_repricing().await;
+        }
+        Ok(left)
     }
 }

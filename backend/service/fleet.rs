@@ -10,13 +10,11 @@ use crate::{
     domain::{
         attention::Concern,
         cluster::Cluster,
-        cost::DailyCost,
         ids::ClusterId,
         invalid::Invalid,
         node::{NodeFilter, Trouble},
         page::{Page, PageRequest},
         pool::{Pool, Tally},
-        time::Range,
     },
     store::{self, Conn},
 };
@@ -147,10 +145,6 @@ impl App {
         needs_attention.extend(self.jobs().await?.iter().filter_map(Concern::of_job));
         needs_attention.sort_by_key(|concern| concern.severity);
         Ok(Overview { tally, unseen_nodes, needs_attention, clusters })
-    }
-
-    pub async fn daily_costs(&self, range: Range) -> Result<Vec<DailyCost>> {
-        Ok(store::cost_lines::daily(&mut *self.conn().await?, range).await?)
     }
 }
 

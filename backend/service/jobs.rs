@@ -6,8 +6,9 @@ use chrono::TimeDelta;
 use futures::future::{BoxFuture, join_all};
 use tokio::time::sleep;
 
-use super::{App, Error, Result, history, price_feeds};
+use super::{App, Error, Result, history, inventory, price_feeds};
 use crate::{
+    collect::{aws, azure, digitalocean, google},
     domain::{
         access::Actor,
         job::{Job, retry_delay},
@@ -26,7 +27,16 @@ pub struct JobKind {
     pub run: for<'a> fn(&'a App, &'a str) -> BoxFuture<'a, Result<String>>,
 }
 
-const KINDS: &[JobKind] = &[price_feeds::AWS, history::RETENTION];
+const KINDS: &[JobKind] = &[
+    price_feeds::job::<aws::ListPrices>(),
+    price_feeds::job::<aws::SpotFeed>(),
+    price_feeds::job::<aws::SpotHistory>(),
+    price_feeds::job::<azure::RetailPrices>(),
+    price_feeds::job::<google::Catalog>(),
+    price_feeds::job::<digitalocean::Sizes>(),
+    inventory::JOB,
+    history::RETENTION,
+];
 
 /// How long a job stays hidden from other processes after the last sign of life from its runner.
 const HOLD: TimeDelta = TimeDelta::seconds(20);

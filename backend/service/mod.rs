@@ -3,15 +3,21 @@
 //! A write takes the [`Actor`](crate::domain::access::Actor) and records it in the audit log, in the
 //! same transaction. Whether that actor's role allows it is checked in `http`.
 
+mod accounts;
+pub mod bills;
 pub mod clusters;
 mod collector;
+mod costs;
 mod demo;
 mod error;
 pub mod fleet;
 pub mod history;
+mod inventory;
 mod jobs;
+mod ledger;
 mod nodes;
 mod price_feeds;
+mod price_rules;
 mod prices;
 pub mod secrets;
 pub mod sign_in;
@@ -27,7 +33,10 @@ use tokio_util::sync::CancellationToken;
 pub use self::error::{Error, Result};
 use self::{secrets::Vault, sign_in::Throttle, templates::CrdCache};
 use crate::{
-    collect::{self, Fetcher},
+    collect::{
+        self, Fetcher,
+        cloud::{Endpoints, Web},
+    },
     store::{self, Conn, Db},
 };
 
@@ -38,7 +47,7 @@ pub struct Config {
     pub contexts: Vec<String>,
     pub in_cluster: bool,
     pub allow_apply: bool,
-    pub aws: collect::aws::Endpoints,
+    pub endpoints: Endpoints,
     pub retention: history::Retention,
     pub admin_token: Option<String>,
     /// `None` when no key is set, so that credentials cannot be stored.
@@ -53,7 +62,7 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub config: Config,
     db: Db,
-    fetcher: Fetcher,
+    web: Web,
     throttle: Throttle,
     crds: CrdCache,
     /// Spares a change of clusters the wait for the collectors' next round.
@@ -71,9 +80,9 @@ impl Deref for App {
 impl App {
     pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
         let shared = Shared {
+            web: Web { fetcher: Fetcher::new()?, endpoints: config.endpoints.clone() },
             config,
             db,
-            fetcher: Fetcher::new()?,
             throttle: Throttle::new(),
             crds: CrdCache::default(),
             clusters_changed: Notify::new(),
@@ -86,12 +95,17 @@ impl App {
         tokio::join!(
             collector::supervise(&self, &stop),
             stop.run_until_cancelled(jobs::run(&self)),
-            stop.run_until_cancelled(self.keep_repricing()),
+            stop.run_until_cancelled(self.keep_ledger()),
         );
     }
 
     pub async fn check_database(&self) -> Result<()> {
         Ok(store::ping(&mut *self.conn().await?).await?)
+    }
+
+    fn refuse_in_demo(&self) -> Result<()> {
+        let refusal = "The demo contacts no cluster or cloud. Run nodeledger without `demo` to connect one.";
+        self.config.demo.map_or(Ok(()), |_| Err(Error::Conflict(refusal.to_owned())))
     }
 
     async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = Conn> + use<>> {

@@ -53,7 +53,8 @@ impl App {
             labels: snapshot.labels,
             taints: snapshot.taints,
             instance_type_facts,
-            cost_lines: store::cost_lines::of_node(&mut tx, id).await?,
+            cost_lines: store::ledger::of_node(&mut tx, id).await?,
+            billed_costs: store::bills::of_node(&mut tx, id).await?,
         })
     }
 }

@@ -1,44 +1,62 @@
 //! Fetching the clouds' list prices for the markets in which nodes have run.
 
-use anyhow::Context;
+use std::collections::BTreeSet;
+
+use anyhow::anyhow;
 use chrono::TimeDelta;
 
 use super::{App, Result, jobs::JobKind};
 use crate::{
-    collect::aws,
-    domain::{
-        classify::Cloud,
-        price::{Market, PriceFilter},
-        time,
-    },
+    collect::cloud::{Feed, Order},
+    domain::{inventory::Account, time},
     store,
 };
 
-pub const AWS: JobKind = JobKind {
-    name: "aws-prices",
-    interval: TimeDelta::hours(24),
-    keys: |app| Box::pin(markets(app)),
-    run: |app, key| Box::pin(refresh(app, key)),
-};
+/// AWS keeps no more spot history than this.
+const SPOT_HISTORY: TimeDelta = TimeDelta::days(90);
 
-async fn markets(app: &App) -> Result<Vec<String>> {
-    let markets = store::prices::markets(&mut *app.conn().await?).await?;
-    let served = markets.iter().filter(|market| market.cloud == Cloud::Aws && app.config.aws.serves(market));
-    Ok(served.map(|market| format!("{}/{}", market.region, market.os)).collect())
+pub const fn job<F: Feed + 'static>() -> JobKind {
+    JobKind {
+        name: F::NAME,
+        interval: F::INTERVAL,
+        keys: |app| Box::pin(keys::<F>(app)),
+        run: |app, key| Box::pin(refresh::<F>(app, key)),
+    }
 }
 
-async fn refresh(app: &App, key: &str) -> Result<String> {
-    let (region, os) = key.rsplit_once('/').context("the job names no market")?;
-    let market = Market { cloud: Cloud::Aws, region: region.to_owned(), os: os.to_owned() };
-    let list = aws::list_prices(&app.fetcher, &app.config.aws, &market).await?;
+fn account_for<'a, F: Feed>(accounts: &'a [Account], region: &str) -> Option<&'a Account> {
+    accounts.iter().find(|account| account.cloud == F::CLOUD && account.covers(region))
+}
+
+async fn keys<F: Feed>(app: &App) -> Result<Vec<String>> {
+    let mut conn = app.conn().await?;
+    let accounts = if F::NEEDS_ACCOUNT { store::accounts::list(&mut conn).await? } else { Vec::new() };
+    let mut markets = store::prices::markets(&mut conn).await?;
+    markets.retain(|market| {
+        market.cloud == F::CLOUD && (!F::NEEDS_ACCOUNT || account_for::<F>(&accounts, &market.region).is_some())
+    });
+    Ok(Vec::from_iter(BTreeSet::from_iter(markets.iter().filter_map(|market| F::key(market, &app.web.endpoints)))))
+}
+
+async fn refresh<F: Feed>(app: &App, key: &str) -> Result<String> {
+    let ((region, list), now) = (key.split_once('/').unwrap_or((key, "")), time::now());
+    let mut order = Order { web: &app.web, region, list, login: None, spot_types: Vec::new(), now };
+    if let Some(account) = account_for::<F>(&app.accounts().await?, region).filter(|_| F::NEEDS_ACCOUNT) {
+        order.login = Some(app.login(account).await?);
+        order.spot_types =
+            store::prices::spot_types(&mut *app.conn().await?, F::SOURCE, region, now - SPOT_HISTORY).await?;
+    }
+    let list = F::fetch(&order).await?;
+    if list.is_faulty() {
+        return Err(anyhow!("the list has no usable price: {}", list.summary()).into());
+    }
 
     let mut tx = app.db.begin().await?;
-    let source = store::prices::add_source(&mut tx, "AWS price list", None).await?;
-    let filter = PriceFilter { source: Some(source.id), region: Some(market.region), ..PriceFilter::default() };
-    let stored = store::prices::list(&mut tx, &filter, None, None).await?;
-    store::instance_types::upsert(&mut tx, &list.instance_types()).await?;
+    let source = store::prices::add_source(&mut tx, F::SOURCE, None).await?;
+    let stored = store::prices::latest(&mut tx, Some(F::CLOUD), &list.regions(), Some(source.id)).await?;
     store::prices::add(&mut tx, source.id, &list.changes(&stored, time::now())).await?;
     tx.commit().await?;
+    app.store_instance_types(&list.instance_types()).await?;
     app.await_repricing().await;
     Ok(list.summary())
 }

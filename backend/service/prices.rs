@@ -1,9 +1,6 @@
-//! Importing and listing prices, and bringing nodes up to date with them.
-
-use std::time::Duration;
+//! Importing and listing prices.
 
 use bytes::Bytes;
-use tokio::time::{Instant, sleep};
 
 use super::{App, Error, Result};
 use crate::{
@@ -17,13 +14,9 @@ use crate::{
     store::{self, audit},
 };
 
-/// How long a change of prices waits for its nodes to be repriced. The background does what is left.
-const REPRICING_WAIT: Duration = Duration::from_secs(5);
-
 impl App {
     pub async fn prices(&self, filter: &PriceFilter, request: &PageRequest) -> Result<Page<SourcedPrice>> {
-        let prices =
-            store::prices::list(&mut *self.conn().await?, filter, request.after()?, Some(request.rows())).await?;
+        let prices = store::prices::list(&mut *self.conn().await?, filter, request.after()?, request.rows()).await?;
         Ok(request.page(prices, |price| price.id))
     }
 
@@ -96,36 +89,9 @@ impl App {
         Ok(types.len())
     }
 
-    /// How many nodes have costs that are older than a change of prices.
-    pub async fn repricing_backlog(&self) -> Result<i64> {
-        Ok(store::cost_lines::backlog(&mut *self.conn().await?).await?)
-    }
-
-    /// The change itself is stored by now, so a fault here is left to the background.
-    pub(super) async fn await_repricing(&self) {
-        let deadline = Instant::now() + REPRICING_WAIT;
-        while Instant::now() < deadline && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0) {
-            if !self.reprice_some().await.is_ok_and(|nodes| nodes > 0) {
-                sleep(Duration::from_millis(20)).await;
-            }
-        }
-    }
-
-    pub(super) async fn keep_repricing(&self) {
-        loop {
-            match self.reprice_some().await {
-                Ok(1..) => continue,
-                Ok(0) | Err(Error::Unavailable(_)) => {}
-                Err(error) => tracing::error!("cannot reprice nodes: {}", error.with_causes()),
-            }
-            sleep(Duration::from_secs(1)).await;
-        }
-    }
-
-    async fn reprice_some(&self) -> Result<usize> {
+    pub(super) async fn store_instance_types(&self, types: &[InstanceType]) -> Result<()> {
         let mut tx = self.db.begin().await?;
-        let nodes = store::cost_lines::reprice_some(&mut tx).await?;
-        tx.commit().await?;
-        Ok(nodes)
+        store::instance_types::upsert(&mut tx, types).await?;
+        Ok(tx.commit().await?)
     }
 }

@@ -13,7 +13,7 @@ use chacha20poly1305::{
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use super::Result;
+use super::{App, Error, Result};
 
 /// The least length of a secret that an operator chooses.
 pub const MIN_LENGTH: usize = 32;
@@ -72,6 +72,18 @@ impl Vault {
     pub(super) fn open(&self, sealed: &[u8]) -> Option<String> {
         let (nonce, sealed) = sealed.split_first_chunk::<24>()?;
         String::from_utf8(self.0.decrypt(&(*nonce).into(), sealed).ok()?).ok()
+    }
+}
+
+impl App {
+    pub(super) fn seal(&self, credentials: &str) -> Result<Vec<u8>> {
+        let no_key = "Credentials cannot be stored without a key. Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
+        Ok(self.config.vault.as_ref().ok_or_else(|| Error::Conflict(no_key.to_owned()))?.seal(credentials)?)
+    }
+
+    pub(super) fn unseal(&self, sealed: &[u8]) -> Result<String, String> {
+        let lost = "Its stored credentials cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored them, or store them again.";
+        Ok(self.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(lost)?)
     }
 }
 

@@ -102,7 +102,7 @@ pub async fn insert(conn: &mut Conn, name: &str, access: &Access, uid: Option<&s
         "WITH cluster AS (
              INSERT INTO clusters (id, name, source, context, kubeconfig, uid, apply_enabled)
              VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id
-         )
+         ), ledger AS (INSERT INTO ledgers (cluster_id) SELECT id FROM cluster)
          INSERT INTO leases (cluster_id) SELECT id FROM cluster",
         id.0,
         name,
@@ -110,7 +110,7 @@ pub async fn insert(conn: &mut Conn, name: &str, access: &Access, uid: Option<&s
         access.context,
         access.kubeconfig,
         uid,
-        access.source != Source::Stored,
+        !access.source.is_stored(),
     )
     .execute(conn)
     .await?;

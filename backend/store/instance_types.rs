@@ -1,9 +1,14 @@
 //! Facts about instance types.
 
+use std::collections::HashSet;
+
 use sqlx::types::Json;
 
-use super::{Conn, Result};
-use crate::domain::price::{InstanceType, type_key};
+use super::{Conn, Result, prices};
+use crate::domain::{
+    classify::Cloud,
+    price::{InstanceType, type_key},
+};
 
 /// Stores facts, each type once. One that a source lacks stays as another source gave it.
 pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<()> {
@@ -24,7 +29,34 @@ pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<()> {
         .execute(&mut *conn)
         .await?;
     }
+    // Google's prices go by a type's size.
+    let keys: Vec<_> =
+        types.iter().filter(|facts| facts.cloud == Cloud::Gcp.as_str()).map(|facts| type_key(&facts.name)).collect();
+    if !keys.is_empty() {
+        prices::change(conn).await?;
+        sqlx::query!(
+            "INSERT INTO reprice_queue SELECT node_id, bool_or(is_live) FROM cost_lines
+             WHERE price_keys && $1 AND rate IS NULL AND node_id IS NOT NULL GROUP BY 1 ON CONFLICT DO NOTHING",
+            &keys,
+        )
+        .execute(conn)
+        .await?;
+    }
     Ok(())
+}
+
+/// Those that prices may depend on.
+pub async fn of_keys(conn: &mut Conn, keys: &[String]) -> Result<Vec<InstanceType>> {
+    sqlx::query_as!(InstanceType, "SELECT cloud, name, vcpus, memory_mib, arch, gpus FROM instance_types WHERE cloud = 'gcp' AND type_key = ANY($1)", keys).fetch_all(conn).await
+}
+
+/// The keys of a cloud's types that are known down to their GPUs.
+pub async fn described(conn: &mut Conn, cloud: Cloud) -> Result<HashSet<String>> {
+    let keys = sqlx::query_scalar!(
+        "SELECT type_key FROM instance_types WHERE cloud = $1 AND gpus IS NOT NULL",
+        cloud.as_str()
+    );
+    Ok(keys.fetch_all(conn).await?.into_iter().collect())
 }
 
 /// By cloud and name.

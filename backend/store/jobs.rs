@@ -26,6 +26,13 @@ pub async fn make_due(conn: &mut Conn) -> Result<()> {
     sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running").execute(conn).await.map(drop)
 }
 
+pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0")
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
 /// Takes the job that is longest due, and hides it from others for `hold`.
 pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
     sqlx::query_as!(

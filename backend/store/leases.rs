@@ -70,6 +70,11 @@ pub async fn renew(conn: &mut Conn, lease: Lease) -> Result<bool> {
     Ok(renewed.execute(conn).await?.rows_affected() > 0)
 }
 
+/// Keeps the cluster's collector from writing until the transaction ends.
+pub async fn lock(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+    sqlx::query!("SELECT FROM leases WHERE cluster_id = $1 FOR NO KEY UPDATE", cluster.0).execute(conn).await.map(drop)
+}
+
 /// Takes a cluster from its collector, whose next write fails, and marks it as syncing for the next one.
 pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
     sqlx::query!(

@@ -2,20 +2,25 @@
 //!
 //! Functions take a connection, so that the caller decides what shares a transaction.
 
+pub mod accounts;
 pub mod audit;
+pub mod bills;
 pub mod clusters;
-pub mod cost_lines;
 pub mod embedded;
 pub mod events;
+#[cfg(test)]
+mod example;
 pub mod history;
 pub mod ingest;
 pub mod instance_types;
 pub mod jobs;
 pub mod leases;
+pub mod ledger;
 pub mod live_templates;
 pub mod nodes;
 pub mod pools;
 pub mod previews;
+pub mod price_rules;
 pub mod prices;
 pub mod rollouts;
 pub mod selection;

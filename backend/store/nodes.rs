@@ -59,7 +59,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                      WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END
                       AS "unpriced_reason?",
                   total.cost AS "cost?: Money", total.costs AS "costs!: Amounts",
-                  total.unpriced_seconds AS "unpriced_seconds!"
+                  total.unpriced_seconds AS "unpriced_seconds!", total.unpriced_extra_seconds AS "unpriced_extra_seconds!"
            FROM unnest($1::uuid[]) WITH ORDINALITY AS wanted (id, position)
            JOIN nodes n USING (id)
            JOIN clusters c ON c.id = n.cluster_id
@@ -70,10 +70,12 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                SELECT CASE WHEN count(currency) = 1 THEN sum(amount) WHEN n.billing IS NULL AND NOT unseen THEN 0 END AS cost,
                       coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', amount::text) ORDER BY currency)
                           FILTER (WHERE currency IS NOT NULL), '[]') AS costs,
-                      coalesce(sum(seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS unpriced_seconds
+                      coalesce(sum(seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS unpriced_seconds,
+                      coalesce(sum(extra_seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS unpriced_extra_seconds
                FROM (
-                   SELECT currency, round(sum(rate * seconds) / 3600, 10) AS amount, sum(seconds) AS seconds
-                   FROM accrued_lines WHERE node_id = n.id AND starts_at <= greatest(now(), n.started_at)
+                   SELECT currency, round(sum(rate * seconds) / 3600, 10) AS amount, sum(seconds) FILTER (WHERE kind = 'compute') AS seconds,
+                          sum(seconds) FILTER (WHERE kind <> 'compute') AS extra_seconds
+                   FROM accrued_lines WHERE node_id = n.id AND (NOT is_live OR starts_at <= greatest(now(), n.started_at))
                    GROUP BY currency
                ) by_currency
            ) total

@@ -17,7 +17,7 @@ pub async fn list(
 ) -> Result<Vec<Pool>> {
     let (after_name, after_id) = after.unzip();
     let found = sqlx::query!(
-        r#"SELECT p.id, c.name AS cluster, p.cluster_id, p.name, p.provisioner, p.declared_by IS NOT NULL AS "declared!"
+        r#"SELECT p.id, c.name AS cluster, p.cluster_id, p.name, p.provisioner, p.min_nodes, p.max_nodes, p.declared_by IS NOT NULL AS "declared!"
            FROM pools p JOIN clusters c ON c.id = p.cluster_id
            WHERE (p.cluster_id = $1 OR $1 IS NULL AND (c.archived_at IS NULL OR $2::text IS NOT NULL))
              AND ($2 IS NULL OR p.name = $2 OR p.id::text = lower($2))
@@ -36,6 +36,8 @@ pub async fn list(
         name: row.name,
         provisioner: row.provisioner,
         declared: row.declared,
+        min_nodes: row.min_nodes,
+        max_nodes: row.max_nodes,
         tally: Tally::default(),
     });
     Ok(pools.collect())

@@ -5,11 +5,12 @@ use std::{collections::HashMap, sync::Arc};
 use serde_json::Value;
 use sqlx::types::Json;
 
-use super::{Conn, Result, instance_types, prices, templates};
+use super::{Conn, Result, instance_types, price_rules, prices, templates};
 use crate::domain::{
     ids::{ClusterId, PreviewId},
     money::{Amount, Money},
     node::{Object, Record, group},
+    price::ANY_REGION,
     template::{
         lineage::Reference,
         preview::{Fleet, FleetNode, Hold, Outcome, Preview, Step},
@@ -71,10 +72,16 @@ pub async fn forget(conn: &mut Conn, cutoff: Time) -> Result<()> {
 /// All but the guards, which only the cluster knows.
 pub async fn fleet(conn: &mut Conn, cluster: ClusterId) -> Result<Fleet> {
     let nodes = nodes(conn, cluster).await?;
-    let mut fleet = Fleet { now: time::now(), live: templates::live(conn, cluster, None).await?, ..Fleet::default() };
+    let mut fleet = Fleet {
+        cluster: Some(cluster),
+        rules: price_rules::list(conn).await?,
+        now: time::now(),
+        live: templates::live(conn, cluster, None).await?,
+        ..Fleet::default()
+    };
     if let Some((cloud, region)) = nodes.iter().find_map(|node| node.shape.cloud.zip(node.shape.region.as_deref())) {
         fleet.types = instance_types::list(conn, Some(cloud.as_str()), None, None, i64::MAX).await?;
-        fleet.prices = prices::in_force(conn, cloud, region).await?;
+        fleet.prices = prices::latest(conn, Some(cloud), &[region.to_owned(), ANY_REGION.to_owned()], None).await?;
     }
     fleet.seconds_per_replacement = sqlx::query_scalar!(
         "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY seconds_to_ready + extract(epoch FROM ended_at - draining_at)::bigint)

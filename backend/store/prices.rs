@@ -1,16 +1,17 @@
 //! Prices and their sources.
 
-use sqlx::types::Json;
+use serde_json::{Value, json};
 
 use super::{Conn, Result};
 use crate::domain::{
     classify::Cloud,
     ids::{self, PriceSourceId},
     price::{Market, Price, PriceFilter, PriceSource, SourcedPrice, type_key},
+    time::Time,
 };
 
 /// Keeps prices from changing until the transaction ends, so no node is priced from a table that is being
-/// replaced and then missed by the repricing. Take it before any node's row.
+/// replaced and then missed by the repricing. Take it before any node's or ledger's row.
 pub async fn hold_still(conn: &mut Conn) -> Result<()> {
     sqlx::query!("SELECT FROM pg_advisory_xact_lock_shared(hashtext('nodeledger prices'), 0)")
         .execute(conn)
@@ -18,18 +19,22 @@ pub async fn hold_still(conn: &mut Conn) -> Result<()> {
         .map(drop)
 }
 
+/// Waits for everyone who [holds them still](hold_still), and keeps others out. Commit soon after: collectors wait.
+pub(super) async fn change(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger prices'), 0)").execute(conn).await.map(drop)
+}
+
 /// Queues the nodes that a source's prices, from the id `first` on, may bear on.
 async fn queue_nodes(conn: &mut Conn, source: PriceSourceId, first: i64) -> Result<()> {
-    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger prices'), 0)").execute(&mut *conn).await?;
+    change(conn).await?;
     sqlx::query!(
-        "INSERT INTO reprice_queue
-         SELECT l.node_id, bool_or(l.ends_at IS NULL)
-         FROM cost_lines l
-         JOIN (SELECT type_key, min(valid_from) AS valid_from FROM prices WHERE source_id = $1 AND id >= $2 GROUP BY 1) p
-             USING (type_key)
-         WHERE l.ends_at IS NULL OR l.ends_at >= p.valid_from OR l.price_from IS NULL OR l.price_from > l.starts_at
-         GROUP BY 1
-         ON CONFLICT DO NOTHING",
+        "WITH changed AS (SELECT array_agg(DISTINCT key) AS keys, min(valid_from) AS since FROM prices WHERE source_id = $1 AND id >= $2),
+         fees AS (UPDATE ledgers SET fees_stale = true WHERE (SELECT keys FROM changed) && '{fee:eks, fee:eks-extended}')
+         INSERT INTO reprice_queue SELECT node_id, bool_or(is_live) FROM cost_lines, changed
+         WHERE price_keys && (SELECT keys FROM changed) AND node_id IS NOT NULL
+           AND (ends_at IS NULL OR ends_at >= since OR price_from IS NULL OR price_from > starts_at AND price_from >= since
+                OR saving IS NULL AND slice_id IN (SELECT id FROM slices WHERE attributes ->> 'capacity_type' IN ('spot', 'preemptible') AND attributes ->> 'kind' = 'compute'))
+         GROUP BY 1 ON CONFLICT DO NOTHING",
         source.0,
         first,
     )
@@ -38,58 +43,63 @@ async fn queue_nodes(conn: &mut Conn, source: PriceSourceId, first: i64) -> Resu
     .map(drop)
 }
 
-pub async fn of_types(conn: &mut Conn, type_keys: &[String]) -> Result<Vec<SourcedPrice>> {
-    select(conn, Some(type_keys), None, &PriceFilter::default(), None, None).await
-}
-
-/// The prices that hold now in a region.
-pub async fn in_force(conn: &mut Conn, cloud: Cloud, region: &str) -> Result<Vec<SourcedPrice>> {
+/// The prices of these keys, but for those that a later one had replaced by `since`.
+pub async fn of_keys(conn: &mut Conn, keys: &[String], since: Time) -> Result<Vec<SourcedPrice>> {
     let ids = sqlx::query_scalar!(
-        "SELECT DISTINCT ON (type_key, kind, region, zone, os, capacity_type) id FROM prices
-         WHERE cloud = $1 AND region IN (lower($2), '*') AND valid_from <= now() AND coalesce(valid_to > now(), true)
-         ORDER BY type_key, kind, region, zone, os, capacity_type, valid_from DESC, id DESC",
-        cloud.as_str(),
-        region,
+        r#"SELECT id AS "id!" FROM prices WHERE key = ANY($1) AND (valid_from > $2 OR valid_to IS NOT NULL)
+           UNION ALL (
+               SELECT DISTINCT ON (key, cloud, region, zone, os, capacity_type, kind, estimate) id FROM prices
+               WHERE key = ANY($1) AND valid_from <= $2 AND valid_to IS NULL
+               ORDER BY key, cloud, region, zone, os, capacity_type, kind, estimate, valid_from DESC, id DESC)"#,
+        keys,
+        since,
     );
     let ids = ids.fetch_all(&mut *conn).await?;
-    select(conn, None, Some(&ids), &PriceFilter::default(), None, None).await
+    load(conn, &ids).await
+}
+
+/// The latest price of each series in some regions: of one source, or of all that hold now.
+pub async fn latest(
+    conn: &mut Conn,
+    cloud: Option<Cloud>,
+    regions: &[String],
+    source: Option<PriceSourceId>,
+) -> Result<Vec<SourcedPrice>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT DISTINCT ON (key, region, zone, os, capacity_type, kind, estimate) id FROM prices
+         WHERE ($1::text IS NULL OR cloud = $1) AND region = ANY($2)
+           AND (source_id = $3 OR $3 IS NULL AND valid_from <= now() AND coalesce(valid_to > now(), true))
+         ORDER BY key, region, zone, os, capacity_type, kind, estimate, valid_from DESC, id DESC",
+        cloud.map(Cloud::as_str),
+        regions,
+        source.map(|id| id.0),
+    );
+    let ids = ids.fetch_all(&mut *conn).await?;
+    load(conn, &ids).await
 }
 
 /// In the order in which they were stored.
-pub async fn list(
-    conn: &mut Conn,
-    filter: &PriceFilter,
-    after: Option<i64>,
-    rows: Option<i64>,
-) -> Result<Vec<SourcedPrice>> {
-    let type_keys = filter.instance_type.as_deref().map(|name| vec![type_key(name)]);
-    select(conn, type_keys.as_deref(), None, filter, after, rows).await
-}
-
-async fn select(
-    conn: &mut Conn,
-    type_keys: Option<&[String]>,
-    ids: Option<&[i64]>,
-    filter: &PriceFilter,
-    after: Option<i64>,
-    rows: Option<i64>,
-) -> Result<Vec<SourcedPrice>> {
-    let found = sqlx::query!(
-        "SELECT p.id, s.name AS source, kind, cloud, region, zone, instance_type, os, capacity_type, rate, currency,
-                valid_from, valid_to
-         FROM prices p JOIN price_sources s ON s.id = p.source_id
-         WHERE ($1::text[] IS NULL OR type_key = ANY($1)) AND ($2::text IS NULL OR cloud = $2)
-           AND ($3::text IS NULL OR region = $3) AND ($4::uuid IS NULL OR source_id = $4)
-           AND ($5::bigint IS NULL OR p.id > $5)
-           AND ($7::bigint[] IS NULL OR p.id = ANY($7))
-         ORDER BY p.id LIMIT $6",
-        type_keys,
+pub async fn list(conn: &mut Conn, filter: &PriceFilter, after: Option<i64>, rows: i64) -> Result<Vec<SourcedPrice>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT id FROM prices
+         WHERE ($1::text IS NULL OR key = $1 OR key LIKE '%:' || $1) AND ($2::text IS NULL OR cloud = $2) AND ($3::text IS NULL OR region = $3)
+           AND ($4::uuid IS NULL OR source_id = $4) AND ($5::bigint IS NULL OR id > $5)
+         ORDER BY id LIMIT $6",
+        filter.instance_type.as_deref().map(type_key),
         filter.cloud,
         filter.region,
         filter.source.map(|id| id.0),
         after,
         rows,
-        ids,
+    );
+    let ids = ids.fetch_all(&mut *conn).await?;
+    load(conn, &ids).await
+}
+
+async fn load(conn: &mut Conn, ids: &[i64]) -> Result<Vec<SourcedPrice>> {
+    let found = sqlx::query!(
+        "SELECT p.*, s.name AS source FROM prices p JOIN price_sources s ON s.id = p.source_id WHERE p.id = ANY($1) ORDER BY p.id",
+        ids
     );
     let prices = found.fetch_all(conn).await?.into_iter().map(|row| SourcedPrice {
         id: row.id,
@@ -99,11 +109,15 @@ async fn select(
             cloud: row.cloud,
             region: row.region,
             zone: row.zone,
-            instance_type: row.instance_type,
+            component: row.component,
+            item: row.instance_type,
             os: row.os,
             capacity_type: row.capacity_type,
-            price_per_hour: row.rate,
+            rate: row.rate,
+            unit: row.unit,
             currency: row.currency,
+            monthly_cap: row.monthly_cap,
+            estimate: row.estimate,
             valid_from: row.valid_from,
             valid_to: row.valid_to,
         },
@@ -113,24 +127,24 @@ async fn select(
 
 /// Adds prices to a source, and queues the nodes that they bear on. Commit soon after: collectors wait.
 pub async fn add(conn: &mut Conn, source: PriceSourceId, prices: &[Price]) -> Result<()> {
+    let row = |price: &Price| {
+        let mut row = json!(price);
+        row["key"] = price.key().into();
+        row
+    };
     let mut first = None;
     for chunk in prices.chunks(5_000) {
-        let type_keys: Vec<_> = chunk.iter().map(|price| type_key(&price.instance_type)).collect();
         let inserted = sqlx::query_scalar!(
             "WITH added AS (
-                 INSERT INTO prices (source_id, kind, cloud, region, zone, instance_type, os, capacity_type, rate,
-                                     currency, valid_from, valid_to, type_key)
-                 SELECT $1, * FROM ROWS FROM (
-                     jsonb_to_recordset($2) AS (kind text, cloud text, region text, zone text, instance_type text, os text,
-                         capacity_type text, price_per_hour numeric, currency text, valid_from timestamptz, valid_to timestamptz),
-                     unnest($3::text[])
-                 )
-                 RETURNING id
+                 INSERT INTO prices (source_id, kind, cloud, region, zone, component, instance_type, key, os, capacity_type, rate, unit,
+                                     currency, monthly_cap, estimate, valid_from, valid_to)
+                 SELECT $1, kind, cloud, region, zone, component, instance_type, key, os, capacity_type, rate, unit,
+                        currency, monthly_cap, estimate, valid_from, valid_to
+                 FROM jsonb_populate_recordset(NULL::prices, $2) RETURNING id
              )
              SELECT min(id) FROM added",
             source.0,
-            Json(chunk) as _,
-            &type_keys,
+            Value::from_iter(chunk.iter().map(row)),
         );
         first = first.or(inserted.fetch_one(&mut *conn).await?);
     }
@@ -167,5 +181,21 @@ pub async fn delete_source(conn: &mut Conn, id: PriceSourceId) -> Result<()> {
 }
 
 pub async fn markets(conn: &mut Conn) -> Result<Vec<Market>> {
-    sqlx::query_as!(Market, "SELECT cloud, region, os FROM markets ORDER BY 1, 2, 3").fetch_all(conn).await
+    sqlx::query_as!(Market, "SELECT cloud, region, list FROM markets ORDER BY 1, 2, 3").fetch_all(conn).await
+}
+
+/// The types that have run as spot in an AWS region since a time, each with when its prices are first needed.
+pub async fn spot_types(conn: &mut Conn, source: &str, region: &str, since: Time) -> Result<Vec<(String, Time)>> {
+    let rows = sqlx::query!(
+        r#"SELECT instance_type AS "name!", greatest($3, min(started_at), (
+               SELECT min(latest) FROM (
+                   SELECT max(valid_from) AS latest FROM prices JOIN price_sources s ON s.id = source_id
+                   WHERE s.name = $1 AND key = lower(n.instance_type) AND region = $2 GROUP BY zone, os) zones)) AS "since!"
+           FROM nodes n WHERE cloud = 'aws' AND region = $2 AND capacity_type = 'spot' AND instance_type IS NOT NULL
+             AND (ended_at IS NULL OR ended_at > $3) GROUP BY 1"#,
+        source,
+        region,
+        since,
+    );
+    Ok(rows.fetch_all(conn).await?.into_iter().map(|row| (row.name, row.since)).collect())
 }

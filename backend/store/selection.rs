@@ -76,7 +76,9 @@ macro_rules! query_matching {
                    AND ($1 ->> 'trouble' IS NULL OR trouble = $1 ->> 'trouble' AND trouble_at <= now())
                    AND ($1 ->> 'template' IS NULL OR id IN (
                        SELECT node_id FROM node_templates JOIN templates t USING (cluster_id, kind, name)
-                       WHERE t.id = ($1 ->> 'template')::uuid AND ($1 ->> 'revision' IS NULL OR revision = ($1 ->> 'revision')::int)))
+                       WHERE $1 ->> 'template' IN (t.id::text, t.name) AND ($1 ->> 'revision' IS NULL OR revision = ($1 ->> 'revision')::int)))
+                   AND ($1 ->> 'label' IS NULL OR EXISTS (
+                       SELECT FROM objects WHERE node_id = n.id AND body -> 'latest' -> 'labels' ->> split_part($1 ->> 'label', '=', 1) = split_part($1 ->> 'label', '=', 2)))
                    AND ($1 ->> 'priced' IS NULL OR EXISTS (
                         SELECT FROM compute_line_at(n.id, coalesce(($1 ->> 'at')::timestamptz, now()))
                         WHERE (rate IS NOT NULL) = ($1 ->> 'priced')::boolean))

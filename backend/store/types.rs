@@ -11,14 +11,15 @@ use uuid::Uuid;
 
 use crate::domain::{
     access::Role,
+    bill::BillFormat,
     classify::{CapacityType, Cloud, Provisioner},
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
-    ids::{ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId},
+    ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId},
     money::{Amounts, Money},
     node::{NodeLink, NodeLinks, Object, Trouble},
-    price::PriceKind,
+    price::{Component, PriceKind, Unit},
     template::{
         lineage::Legacy,
         live::LiveObject,
@@ -44,9 +45,10 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
+read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause);
 read_as!(&str, |word| word.parse()?;
+    BillFormat, Component, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
     StartKind, Origin, TemplateState, Trouble, WatchState);

@@ -84,5 +84,7 @@ async fn pages_and_exports_hold_the_whole_list_and_text_stays_text() {
     assert_eq!(server.list("/prices?limit=700").await.len(), 2_100);
     let export = server.page("/api/v1/prices?format=csv").await.text;
     assert_eq!(export.lines().count(), 2_101);
-    assert!(export.lines().last().unwrap().starts_with("aws,us-east-1,,'=type2099,linux,on-demand,0.096,USD"));
+    assert!(
+        export.lines().last().unwrap().starts_with("aws,us-east-1,,instance,'=type2099,linux,on-demand,0.096,hour,USD")
+    );
 }

@@ -5,7 +5,9 @@
 
 mod access;
 mod api;
+mod bills;
 mod browser;
+mod clouds;
 mod cluster;
 mod conformance;
 mod demo;

@@ -14,7 +14,7 @@ use clap::{Subcommand, ValueEnum};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::serve::base_url;
+use super::endpoints::base_url;
 use crate::{
     collect::join,
     domain::{

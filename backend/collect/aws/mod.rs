@@ -1,54 +1,76 @@
-//! AWS's on-demand list prices, which need no credentials.
+//! AWS: list prices, which need no credentials, and what an account has.
 
 mod bulk_csv;
+mod client;
+pub mod eks;
+mod inventory;
+mod selectors;
+mod spot;
 mod web_feed;
+mod xml;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, ensure};
 use url::Url;
 
-use super::Fetcher;
-use crate::domain::price::{Market, PriceList};
+pub use self::{
+    client::Client,
+    inventory::inventory,
+    selectors::resolve,
+    spot::{SpotFeed, SpotHistory},
+};
+use super::cloud::{Endpoints, Feed, Order, endpoint};
+use crate::domain::{
+    classify::Cloud,
+    price::{Market, PriceList},
+};
 
-pub const FEED_URL: &str = "https://b0.p.awsstatic.com";
-pub const BULK_URL: &str = "https://pricing.us-east-1.amazonaws.com";
+const LINUX: &str = "linux";
+/// Both come from the same large file, which is then fetched once.
+const WINDOWS_AND_DISKS: &str = "windows+disks";
 
-/// The base URLs that may be contacted.
-#[derive(Clone, Debug, Default)]
-pub struct Endpoints {
-    pub feed: Option<Url>,
-    pub bulk: Option<Url>,
+pub struct ListPrices;
+
+fn is_chinese(region: &str) -> bool {
+    region.starts_with("cn-")
 }
 
-impl Endpoints {
-    pub fn serves(&self, market: &Market) -> bool {
-        self.bulk.is_some() && market.os == "windows"
-            || market.os == "linux" && (self.feed.is_some() || self.bulk.is_some())
+fn bulk_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
+    if is_chinese(region) { &endpoints.aws_china_list } else { &endpoints.aws_list }
+}
+
+impl Feed for ListPrices {
+    const NAME: &str = "aws-prices";
+    const SOURCE: &str = "AWS price list";
+    const CLOUD: Cloud = Cloud::Aws;
+
+    fn key(Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
+        let list = match list.as_str() {
+            "windows" | Market::DISKS => WINDOWS_AND_DISKS,
+            list @ (LINUX | Market::FEES) => list,
+            _ => return None,
+        };
+        let has_feed = list == LINUX && !is_chinese(region) && endpoints.aws_feed.is_some();
+        (has_feed || bulk_url(endpoints, region).is_some()).then(|| format!("{region}/{list}"))
     }
-}
 
-/// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
-pub async fn list_prices(fetcher: &Fetcher, endpoints: &Endpoints, market: &Market) -> Result<PriceList> {
-    let feed_error = match endpoints.feed.as_ref().filter(|_| market.os == "linux") {
-        Some(base) => match web_feed::fetch(fetcher, base, market).await.and_then(filled) {
-            Ok(list) => return Ok(list),
-            Err(error) => Some(error),
-        },
-        None => None,
-    };
-    let Some(base) = &endpoints.bulk else {
-        return Err(feed_error.unwrap_or_else(|| anyhow!("no AWS price endpoint is set")));
-    };
-    bulk_csv::fetch(fetcher, base, market).await.and_then(filled).map_err(|error| match feed_error {
-        Some(feed_error) => anyhow!("{feed_error}; and {error}"),
-        None => error,
-    })
-}
-
-fn filled(list: PriceList) -> Result<PriceList> {
-    if list.is_empty() {
-        bail!("AWS's list has no usable price");
+    /// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
+    async fn fetch(order: &Order<'_>) -> Result<PriceList> {
+        let (endpoints, mut failure) = (&order.web.endpoints, String::new());
+        if let Some(base) = endpoints.aws_feed.as_ref().filter(|_| order.list == LINUX && !is_chinese(order.region)) {
+            let filled = |list: PriceList| {
+                ensure!(!list.is_empty(), "AWS's feed has no usable price");
+                Ok(list)
+            };
+            match web_feed::fetch(order, base).await.and_then(filled) {
+                Ok(list) => return Ok(list),
+                Err(error) => failure = format!("{error}; and "),
+            }
+        }
+        let bulk = async {
+            bulk_csv::fetch(order, endpoint(bulk_url(endpoints, order.region), "--aws-price-list-url")?).await
+        };
+        bulk.await.map_err(|error| anyhow!("{failure}{error}"))
     }
-    Ok(list)
 }
 
 /// Reads sizes such as `0.5 GiB` and `1,952 GiB`.

@@ -8,10 +8,11 @@ use url::Url;
 
 use super::memory_mib;
 use crate::{
-    collect::fetch::{Fetcher, join},
+    collect::{cloud::Order, fetch::join},
     domain::{
-        price::{InstanceType, Market, PriceList},
-        time::Time,
+        classify::Cloud,
+        price::{InstanceType, Price, PriceList},
+        time::{self, Time},
     },
 };
 
@@ -44,27 +45,27 @@ struct Offer {
     memory: String,
 }
 
-pub async fn fetch(fetcher: &Fetcher, base: &Url, market: &Market) -> Result<PriceList> {
+pub async fn fetch(&Order { web, region, now, .. }: &Order<'_>, base: &Url) -> Result<PriceList> {
     let locations: HashMap<String, Location> =
-        fetcher.json(&join(base, "locations/1.0/aws/current/locations.json".split('/'))).await?;
+        web.fetcher.json(&join(base, "locations/1.0/aws/current/locations.json".split('/'))).await?;
     let (location, _) = locations
         .iter()
-        .find(|(_, location)| location.code.as_ref() == Some(&market.region))
-        .with_context(|| format!("AWS's price feed does not know {}", market.region))?;
+        .find(|(_, location)| location.code.as_deref() == Some(region))
+        .with_context(|| format!("AWS's price feed does not know {region}"))?;
     let folder = "pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel".split('/');
-    let mut feed: Feed = fetcher.json(&join(base, folder.chain([location, "Linux", "index.json"]))).await?;
+    let Feed { manifest, mut regions } =
+        web.fetcher.json(&join(base, folder.chain([location, "Linux", "index.json"]))).await?;
 
-    let mut list = PriceList::new(market.clone(), feed.manifest.hawk_file_publication_date);
-    for offer in feed.regions.remove(location).unwrap_or_default().into_values() {
-        let facts = InstanceType {
-            cloud: market.cloud.to_string(),
-            name: offer.instance_type,
+    let (mut list, published) =
+        (PriceList::default(), manifest.hawk_file_publication_date.and_then(time::plausible).unwrap_or(now).min(now));
+    for offer in regions.remove(location).unwrap_or_default().into_values() {
+        let price = Price::listed(Cloud::Aws, region, &offer.instance_type, published);
+        list.add(Price { currency: manifest.currency_code.clone(), ..price }, &offer.price);
+        list.add_type(InstanceType {
             vcpus: offer.vcpus.parse().ok(),
             memory_mib: memory_mib(&offer.memory),
-            arch: None,
-            gpus: None,
-        };
-        list.add(facts, &offer.price, &feed.manifest.currency_code);
+            ..InstanceType::named(Cloud::Aws, &offer.instance_type)
+        });
     }
     Ok(list)
 }

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use kube::config::{Config, KubeConfigOptions, Kubeconfig};
 
-use crate::domain::{invalid::Invalid, text};
+use crate::{
+    collect::aws::eks,
+    domain::{invalid::Invalid, text},
+};
 
 /// How to reach a cluster. It is resolved anew for each connection, so renewed credentials are picked up.
 #[derive(Clone)]
@@ -17,6 +20,7 @@ pub enum Credentials {
     InCluster,
     /// A kubeconfig's text, from [`check_uploaded`].
     Uploaded(String),
+    Eks(Box<eks::Cluster>),
 }
 
 impl Credentials {
@@ -28,6 +32,7 @@ impl Credentials {
             Self::Context { file, context } => {
                 (read(file.as_deref())?.context("the kubeconfig is gone")?, Some(context.clone()))
             }
+            Self::Eks(cluster) => (cluster.kubeconfig().await?, None),
             Self::Uploaded(text) => (parse(text).map_err(|fault| anyhow::anyhow!("{fault}"))?, None),
         };
         let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };

@@ -6,6 +6,7 @@ mod kinds;
 pub mod kubeconfig;
 mod session;
 mod templates;
+mod token;
 mod watch;
 
 pub use fault::Fault;

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::{Namespace, Node};
-use kube::{Api, Client, api::ListParams};
+use kube::{Api, Client, api::ListParams, client::ClientBuilder};
 use tokio::sync::mpsc::Sender;
+use tower::util::MapRequestLayer;
 
 use super::{
     fault::{Fault, within},
     kinds,
     kubeconfig::Credentials,
+    token::Token,
 };
 use crate::domain::{
     cluster::{Resource, WatchState},
@@ -25,6 +27,7 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(3);
 
 pub struct Session {
     pub(super) client: Client,
+    token: Option<Token>,
     server: String,
     version: String,
     /// The UID of `kube-system`, or why it may not be read.
@@ -44,10 +47,18 @@ impl Session {
         let url = &config.cluster_url;
         let server =
             url.host().unwrap_or_default().to_owned() + &url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let token = if let Credentials::Eks(cluster) = credentials { Some(Token::new(cluster)) } else { None };
         let contact = async {
+            if let Some(token) = &token {
+                token.keep_fresh().await?;
+            }
+            let signer = token.clone();
+            let sign = MapRequestLayer::new(move |request| {
+                signer.iter().fold(request, |request, token| token.add_to(request))
+            });
             // Building a client runs the kubeconfig's exec program, which blocks.
             let build = async {
-                tokio::task::spawn_blocking(|| Client::try_from(config))
+                tokio::task::spawn_blocking(move || Ok(ClientBuilder::try_from(config)?.with_layer(&sign).build()))
                     .await
                     .map_err(|error| kube::Error::Service(error.into()))?
             };
@@ -59,7 +70,7 @@ impl Session {
                     .await;
             // If this fails, the watch of Nodes will say why.
             let node_uids = nodes.into_iter().flatten().filter_map(|node| node.metadata.uid).collect();
-            Ok(Self { node_uids, client, server: server.clone(), version: clean(&version, 100), identity })
+            Ok(Self { node_uids, client, token, server: server.clone(), version: clean(&version, 100), identity })
         };
         contact.await.map_err(|fault: Fault| format!("Cannot connect to {server}. {fault}"))
     }
@@ -93,6 +104,11 @@ impl Session {
     async fn probe(&self, sink: &Sender<Observation>) -> Option<Fault> {
         loop {
             tokio::time::sleep(PROBE_INTERVAL).await;
+            if let Some(token) = &self.token
+                && let Err(fault) = token.keep_fresh().await
+            {
+                return Some(fault);
+            }
             let at = time::now();
             match identify(&self.client).await {
                 Ok(identity) if identity.as_deref().ok() == self.uid() => {

@@ -5,7 +5,7 @@ use rust_decimal::{Decimal, dec};
 use super::fleet::FLEET;
 use crate::domain::{
     classify::{CapacityType, Cloud},
-    price::{InstanceType, OTHER_CLOUD, Price, PriceKind},
+    price::{ANY_REGION, Component, InstanceType, OTHER_CLOUD, Price, Unit},
     time::Time,
 };
 
@@ -48,17 +48,11 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
             let licence = if pool.os == "windows" { dec!(0.046) * Decimal::from(machine.vcpus) } else { Decimal::ZERO };
             for (capacity_type, share) in [(CapacityType::OnDemand, Decimal::ONE), (CapacityType::Spot, dec!(0.42))] {
                 let price = Price {
-                    kind: PriceKind::List,
                     cloud: cloud_name(cluster.cloud),
-                    region: cluster.region.to_owned(),
-                    zone: None,
-                    instance_type: machine.name.to_owned(),
                     os: pool.os.to_owned(),
                     capacity_type,
-                    price_per_hour: (rate * share + licence).round_dp(4).into(),
-                    currency: "USD".to_owned(),
-                    valid_from,
-                    valid_to: None,
+                    rate: (rate * share + licence).round_dp(4).into(),
+                    ..Price::listed(Cloud::Aws, cluster.region, machine.name, valid_from)
                 };
                 if !prices.contains(&price) {
                     prices.push(price);
@@ -66,7 +60,17 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
             }
         }
     }
-    prices
+    let extras = [
+        (Component::Disk, "gp3", Unit::Month, dec!(0.08)),
+        (Component::Disk, "gp2", Unit::Month, dec!(0.1)),
+        (Component::Fee, "eks", Unit::Hour, dec!(0.1)),
+        (Component::Fee, "eks-extended", Unit::Hour, dec!(0.5)),
+    ];
+    let extra = |(component, item, unit, rate): (_, _, _, Decimal)| Price {
+        rate: rate.into(),
+        ..Price::listed(Cloud::Aws, ANY_REGION, item, valid_from).of_part(component, unit)
+    };
+    prices.into_iter().chain(extras.map(extra)).collect()
 }
 
 pub fn instance_types() -> Vec<InstanceType> {

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_signals, karpenter};
+use super::{Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter};
 use crate::domain::time::Time;
 
 const RULES: &[fn(&Case) -> Option<EndCause>] = &[
@@ -10,11 +10,14 @@ const RULES: &[fn(&Case) -> Option<EndCause>] = &[
     karpenter::interruption,
     karpenter::no_capacity,
     cloud_signals::aws_notice,
+    cloud_records::spot_termination,
     autoscaler::scale_down,
     cloud_signals::aks_notice,
     karpenter::expiry,
     karpenter::failed_launch,
     karpenter::repair,
+    cloud_records::never_joined,
+    cloud_records::group_termination,
     pool_change,
     cloud_signals::aws_group_termination,
     cloud_signals::gke_preemption,

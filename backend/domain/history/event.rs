@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Evidence, autoscaler, karpenter};
-use crate::domain::ids::EventId;
+use crate::domain::{ids::EventId, inventory};
 
 /// An event as its source wrote it. Repeats raise `count`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -58,6 +58,7 @@ impl Event {
         // A kubelet gives its node's name in place of the UID.
         let uid = uid.as_deref().filter(|uid| uid != name);
         match kind.as_str() {
+            "Instance" if self.source == inventory::SOURCE => Some(Target { is_claim: false, name, uid }),
             "Node" => Some(Target { is_claim: false, name, uid }),
             // Cluster API's Machines have a namespace, Karpenter's have none.
             "NodeClaim" | "Machine" if namespace.is_none() || self.source.contains("karpenter") => {

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::domain::{
     classify::{CapacityType, Class},
+    inventory::Activity,
     time::Time,
     vocabulary,
 };
@@ -61,7 +62,7 @@ impl Failure {
             (Some(end), None) if end.kind == EndKind::LaunchFailed => (FailureKind::TimeOut, end.summary.clone()),
             _ => return None,
         };
-        let said = Self::from_message(record.requested_at?, fallback, message);
+        let said = Self::from_message(record.requested_at.unwrap_or(record.started_at), fallback, message);
         let required = |key: &str| record.claim.as_ref()?.latest.claim.as_ref()?.required.get(key).cloned();
         // What a retry got says nothing about what was refused.
         let retried = record.billing.is_some() && fallback != FailureKind::TimeOut;
@@ -84,6 +85,10 @@ impl Failure {
     pub fn of_event(event: &Event) -> Option<Self> {
         let fallback = match event.reason.as_str() {
             "FailedToScaleUpGroup" | "ScaleUpFailed" => FailureKind::Other,
+            Activity::LAUNCH_FAILED => {
+                let pool = event.subject.name.rsplit('/').next().map(str::to_owned);
+                return Some(Self { pool, ..Self::from_message(event.at, FailureKind::Other, event.message.clone()) });
+            }
             "ScaleUpTimedOut" => FailureKind::TimeOut,
             _ => return None,
         };
@@ -104,6 +109,8 @@ impl Failure {
             FailureKind::Quota
         } else if says(&[
             "insufficientinstancecapacity",
+            "do not have sufficient",
+            "no spot capacity",
             "unfulfillablecapacity",
             "resource_pool_exhausted",
             "cannot-be-fulfilled",

@@ -7,6 +7,7 @@
 pub mod autoscaler;
 mod case;
 mod cause;
+mod cloud_records;
 mod cloud_signals;
 mod end;
 mod event;

@@ -1,6 +1,6 @@
 //! Why a node came. The first rule that matches wins.
 
-use super::{Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_signals, karpenter};
+use super::{Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals, karpenter};
 
 const RULES: &[fn(&Case) -> Option<StartCause>] = &[
     karpenter::replacement,
@@ -8,6 +8,7 @@ const RULES: &[fn(&Case) -> Option<StartCause>] = &[
     cloud_signals::aks_surge,
     static_pool,
     autoscaler::scale_up,
+    cloud_records::group_launch,
     pre_existing,
 ];
 

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use super::Object;
 use crate::domain::{classify::classify, ids::ObjectId};
 
-/// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes, oldest first.
+/// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes, oldest first,
+/// then its instance.
 pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a Object>> {
     let mut objects = Vec::from_iter(objects);
-    objects.sort_by_key(|object| (!object.is_claim(), object.latest.created_at, object.id));
+    objects.sort_by_key(|object| (object.is_instance(), !object.is_claim(), object.latest.created_at, object.id));
     let mut machines: BTreeMap<ObjectId, Vec<&Object>> = BTreeMap::new();
     // The objects that are placed already, each with its machine.
     let mut by_provider_id: HashMap<String, Vec<(&Object, ObjectId)>> = HashMap::new();
@@ -16,6 +17,10 @@ pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a O
         let peers = object.provider_key().map(|key| by_provider_id.entry(key).or_default());
         let machine = match object.owner {
             _ if object.is_claim() => None,
+            Some(owner) if object.is_instance() => {
+                machines.iter().find(|(_, own)| own.iter().any(|other| other.id == owner)).map(|(machine, _)| *machine)
+            }
+            None if object.is_instance() => peers.as_deref().and_then(|peers| machine_of_instance(object, peers)),
             Some(owner) => Some(owner).filter(|owner| machines.contains_key(owner)),
             None => peers.as_deref().and_then(|peers| same_machine(object, peers)),
         };
@@ -47,6 +52,16 @@ fn same_machine(node: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId
         earlier.filter(|_| classify(&node.latest).instance_id.is_some())
     };
     claim.or_else(twin).map(|(_, machine)| *machine)
+}
+
+/// The latest machine with its id whose life overlaps its own.
+fn machine_of_instance(instance: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId> {
+    let overlapping = peers.iter().filter(|(other, _)| {
+        !other.is_instance()
+            && other.gone.is_none_or(|gone| instance.latest.created_at <= gone.at)
+            && instance.gone.is_none_or(|gone| other.latest.created_at <= gone.at)
+    });
+    overlapping.max_by_key(|(other, _)| other.latest.created_at).map(|(_, machine)| *machine)
 }
 
 #[cfg(test)]

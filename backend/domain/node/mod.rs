@@ -10,5 +10,5 @@ mod view;
 pub use group::group;
 pub use object::Object;
 pub use record::Record;
-pub use snapshot::{Claim, Condition, Resources, Snapshot, System, Taint};
+pub use snapshot::{Claim, Condition, Machine, Resources, Snapshot, System, Taint};
 pub use view::{Node, NodeDetail, NodeFilter, NodeLink, NodeLinks, NodeState, Order, Phase, Span, Trouble};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Snapshot};
+use super::{Condition, Machine, Snapshot};
 use crate::domain::{
     classify::classify,
     cluster::Resource,
@@ -20,7 +20,7 @@ use crate::domain::{
 pub struct Object {
     pub id: ObjectId,
     pub resource: Resource,
-    /// The claim that owns this Node.
+    /// The claim that owns this Node, or the Node that this instance was matched to.
     pub owner: Option<ObjectId>,
     pub latest: Snapshot,
     version: u64,
@@ -90,7 +90,12 @@ impl Object {
         if before.gave_way_to(&classify(snapshot).into()) {
             self.earlier_shapes.push((before, sighting.at));
         }
-        self.owner = snapshot.owner_uid.as_ref().map(|uid| cluster.object(uid)).or(self.owner);
+        self.owner = snapshot
+            .owner_uid
+            .as_ref()
+            .map(|uid| cluster.object(uid))
+            .or(snapshot.machine.as_ref().and_then(|machine| machine.node))
+            .or(self.owner);
         for (name, before, after) in [
             ("Launched", self.latest.launch_error(), snapshot.launch_error()),
             ("DisruptionReason", self.latest.holding("DisruptionReason"), snapshot.holding("DisruptionReason")),
@@ -115,13 +120,18 @@ impl Object {
     }
 
     pub fn is_claim(&self) -> bool {
-        self.resource != Resource::Nodes
+        matches!(self.resource, Resource::NodeClaims | Resource::Machines)
+    }
+
+    pub fn is_instance(&self) -> bool {
+        self.resource == Resource::Instances
     }
 
     pub fn kind(&self) -> &'static str {
         match self.resource {
             Resource::NodeClaims => "NodeClaim",
             Resource::Machines => "Machine",
+            Resource::Instances => "Instance",
             _ => "Node",
         }
     }
@@ -144,5 +154,12 @@ impl Object {
     pub fn miss(&mut self, watched_until: Option<Time>, at: Time) {
         let last_seen_at = watched_until.unwrap_or_default().max(self.changed_at).min(at);
         self.gone = Some(Gone { at, last_seen_at });
+    }
+
+    /// Notes that an instance no longer runs, at a time that the cloud did not give.
+    pub fn stop(&mut self) {
+        self.latest
+            .conditions
+            .insert(Machine::STOPPED.to_owned(), Condition { holds: Some(true), ..Condition::default() });
     }
 }

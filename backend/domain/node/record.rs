@@ -2,17 +2,21 @@
 
 use chrono::TimeDelta;
 
-use super::{Object, Snapshot, Trouble};
+use super::{Machine, Object, Snapshot, Trouble};
 use crate::domain::{
     classify::{Class, classify},
     cost::Billing,
     history::autoscaler,
     ids::{ClusterId, NodeId, PoolId},
+    price::Size,
     time::Time,
 };
 
 /// A launch that is not ready after this long is stuck.
 const PATIENCE: TimeDelta = TimeDelta::minutes(10);
+
+/// An instance that was launched longer than this before it joined was not launched for the cluster.
+const BOOT: TimeDelta = TimeDelta::hours(1);
 
 /// Taints that are set when a drain begins. Karpenter's is not: it comes before the replacement is launched.
 const DRAIN_TAINTS: &[&str] = &[
@@ -29,6 +33,7 @@ pub struct Record {
     pub claim: Option<Object>,
     /// Its latest Node.
     pub node: Option<Object>,
+    pub instance: Option<Object>,
     /// The latest look at the machine: its Node's, filled in from its claim's.
     pub snapshot: Snapshot,
     pub class: Class,
@@ -49,27 +54,36 @@ impl Record {
     /// From one of the machines that [`group`](super::group) gives.
     pub fn of(objects: &[&Object]) -> Option<Self> {
         let first = *objects.first()?;
+        let instance = objects.iter().copied().rfind(|object| object.is_instance());
+        let objects = &objects[..objects.partition_point(|object| !object.is_instance())];
         let claim = first.is_claim().then_some(first);
         let nodes = &objects[usize::from(claim.is_some())..];
         let node = nodes.iter().copied().max_by_key(|node| (node.gone.is_none(), node.latest.created_at));
         let snapshot = node.unwrap_or(first).latest.filled_from(&first.latest);
-        let class = classify(&snapshot);
+        let class =
+            instance.map_or_else(|| classify(&snapshot), |instance| classify(&snapshot.filled_from(&instance.latest)));
 
         let since = |condition| claim?.latest.holding(condition)?.since;
         let registered_at =
             since("Registered").into_iter().chain(nodes.first().map(|node| node.latest.created_at)).min();
         let has_machine =
             |claim: &&Object| claim.latest.provider_id.is_some() || claim.latest.holding("Launched").is_some();
-        let launched_at = since("Launched");
+        let is_for_cluster = |at: &Time| {
+            objects.is_empty()
+                || (*at - TimeDelta::minutes(15)..=*at + BOOT).contains(&first.latest.created_at)
+                    && registered_at.is_none_or(|joined| *at <= joined)
+        };
+        let launched_at =
+            instance.map(|instance| instance.latest.created_at).filter(is_for_cluster).or(since("Launched"));
         let billed_from = launched_at.or(claim.filter(has_machine).map(|claim| claim.latest.created_at));
         let running_at = billed_from.into_iter().chain(registered_at).min();
         let requested_at = claim.and_then(|claim| running_at.into_iter().chain([claim.latest.created_at]).min());
         let started_at = running_at.or(requested_at)?;
 
-        // It has ended when all of its objects have. A cluster's clock can be ahead of ours.
-        let ends: Option<Vec<_>> = objects.iter().map(|object| object.gone).collect();
-        let last_seen_at = ends.iter().flatten().map(|gone| gone.last_seen_at.max(started_at)).max();
-        let ended_at = ends.iter().flatten().map(|gone| gone.at.max(started_at)).max();
+        // A cluster's clock can be ahead of ours.
+        let end = end(objects, instance).map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
+        let (last_seen_at, ended_at) = end.unzip();
+        let capacity = snapshot.capacity.unwrap_or_default();
         let drains = node.iter().flat_map(|node| DRAIN_TAINTS.iter().filter_map(|key| node.tainted_at(key)));
         let changed = node.into_iter().chain(claim).find(|object| !object.earlier_shapes.is_empty());
         Some(Self {
@@ -89,10 +103,20 @@ impl Record {
                 from,
                 to: last_seen_at,
                 earlier_shapes: changed.map(|object| object.earlier_shapes.clone()).unwrap_or_default(),
+                went_unseen: last_seen_at < ended_at,
                 shape: class.clone().into(),
+                size: Size {
+                    cpu_millis: capacity.cpu_millis,
+                    memory_bytes: capacity.memory_bytes,
+                    gpus: class.gpus,
+                    gpu_model: snapshot.label("cloud.google.com/gke-accelerator").map(str::to_owned),
+                    provisioned: None,
+                },
+                ..Billing::default()
             }),
             claim: claim.cloned(),
             node: node.cloned(),
+            instance: instance.cloned(),
             snapshot,
             class,
         })
@@ -123,7 +147,8 @@ impl Record {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.node.as_ref().is_some_and(|node| node.gone.is_none() && node.latest.holding("Ready").is_some())
+        self.ended_at.is_none()
+            && self.node.as_ref().is_some_and(|node| node.gone.is_none() && node.latest.holding("Ready").is_some())
     }
 
     /// When its removal began, or else when it was last seen. `None` while it lives.
@@ -146,6 +171,16 @@ impl Record {
 
     /// What is wrong with a live node, and from when on that counts.
     pub fn trouble(&self) -> Option<(Trouble, Time)> {
+        if self.ended_at.is_some() {
+            return None;
+        }
+        // Only its instance keeps it alive.
+        if self.objects().all(|object| object.gone.is_some()) {
+            return Some((
+                if self.objects().next().is_some() { Trouble::Orphan } else { Trouble::Stuck },
+                self.started_at,
+            ));
+        }
         let (present, gone): (Vec<_>, Vec<_>) = self.objects().partition(|object| object.gone.is_none());
         let (left, gone_at) = (present.first()?, gone.first().and_then(|object| object.gone));
         if let Some(gone) = gone_at {
@@ -158,5 +193,26 @@ impl Record {
             left.is_claim() || !left.found_by_list || left.first_seen_at - left.latest.created_at < PATIENCE;
         let stuck = self.ready_at.is_none() && self.draining_at.is_none() && seen_from_birth;
         stuck.then(|| (Trouble::Stuck, self.requested_at.unwrap_or(self.started_at) + PATIENCE))
+    }
+}
+
+/// When a machine was last known to run, and when it was known to have ended.
+///
+/// The cloud's own time counts over all else. Without it, the end of its Kubernetes objects does, unless its instance was
+/// seen to run on.
+fn end(objects: &[&Object], instance: Option<&Object>) -> Option<(Time, Time)> {
+    let ends: Option<Vec<_>> = objects.iter().map(|object| object.gone).collect();
+    let in_cluster = ends
+        .and_then(|ends| ends.iter().map(|gone| gone.last_seen_at).max().zip(ends.iter().map(|gone| gone.at).max()));
+    let Some(instance) = instance else { return in_cluster };
+    let (stopped, own) =
+        (instance.latest.holding(Machine::STOPPED), instance.gone.map(|gone| (gone.last_seen_at, gone.at)));
+    let ran_alone_at = instance.latest.machine.as_ref().and_then(|machine| machine.ran_alone_at);
+    let ran_on =
+        objects.is_empty() || in_cluster.zip(ran_alone_at).is_some_and(|((_, left_at), at)| at > left_at + PATIENCE);
+    match stopped.and_then(|stopped| stopped.since) {
+        Some(at) => Some((at, at)),
+        None if ran_on => own,
+        None => in_cluster.into_iter().chain(own.filter(|_| stopped.is_some())).min_by_key(|(_, at)| *at),
     }
 }

@@ -1,11 +1,11 @@
-//! One look at a Node or a claim. Stored as JSON, so a new field needs a default.
+//! One look at a Node, a claim or an instance. Stored as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{template::lineage::Reference, time::Time};
+use crate::domain::{ids::ObjectId, template::lineage::Reference, time::Time};
 
 /// Heartbeat times are left out, so that a kubelet's report of no change is no change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +27,24 @@ pub struct Snapshot {
     /// The UID of the claim that owns a Node.
     pub owner_uid: Option<String>,
     pub claim: Option<Claim>,
+    pub machine: Option<Machine>,
+}
+
+/// What only a cloud's instance has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Machine {
+    /// The list that has it.
+    pub scope: String,
+    /// Its Node, if that has no provider id to find it by.
+    pub node: Option<ObjectId>,
+    /// When it was last seen to run with no Node or claim.
+    pub ran_alone_at: Option<Time>,
+}
+
+impl Machine {
+    /// The condition of one that no longer runs.
+    pub const STOPPED: &str = "Stopped";
 }
 
 /// What only a NodeClaim or Machine has.

@@ -14,7 +14,7 @@ use crate::domain::{
         Cause, EndKind, StartKind,
         view::{Moment, WaitingPod},
     },
-    ids::{ClusterId, NodeId, PoolId, TemplateId},
+    ids::{ClusterId, NodeId, PoolId},
     money::{Amounts, Money},
     price::InstanceType,
     template::view::LaunchedFrom,
@@ -43,7 +43,7 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// `stuck`: not ready 10 minutes after it was requested. `orphan`: one of its Node and claim is gone, and the other stays.
+    /// `stuck`: not ready 10 minutes after it was requested. `orphan`: its Node or claim is gone, and the other or its instance stays.
     Trouble {
         Stuck = "stuck", "Stuck";
         Orphan = "orphan", "Orphan";
@@ -105,8 +105,10 @@ pub struct NodeFilter {
     pub start_cause: Option<StartKind>,
     pub end_cause: Option<EndKind>,
     pub trouble: Option<Trouble>,
-    /// The id of a template that it was launched from.
-    pub template: Option<TemplateId>,
+    /// `KEY=VALUE` of a label that it has.
+    pub label: Option<String>,
+    /// The id or name of a template that it was launched from.
+    pub template: Option<String>,
     /// With `template`: the revision.
     pub revision: Option<i32>,
     /// `started` by default.
@@ -182,12 +184,14 @@ pub struct Node {
     /// Why `price_per_hour` is null.
     pub unpriced_reason: Option<String>,
     pub currency: Option<String>,
-    /// Cost so far. Null if none of its time has a price, or if it has prices in two currencies.
+    /// Cost so far, with disks and fees. Null if none of its time has a price, or if it has prices in two currencies.
     pub cost: Option<Money>,
     /// Cost so far, for each currency.
     pub costs: Amounts,
     /// The time that `cost` leaves out.
     pub unpriced_seconds: i64,
+    /// The time of its disks and fees that `cost` leaves out.
+    pub unpriced_extra_seconds: i64,
 }
 
 /// Another node.
@@ -220,7 +224,9 @@ impl Node {
 
     /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.
     pub fn cost_is_partial(&self) -> bool {
-        self.unpriced_seconds > 0 || self.ended_after.is_some() || self.cost.is_none() && self.costs.0.is_empty()
+        self.unpriced_seconds + self.unpriced_extra_seconds > 0
+            || self.ended_after.is_some()
+            || self.cost.is_none() && self.costs.0.is_empty()
     }
 
     pub fn seconds_lived(&self, now: &DateTime<Utc>) -> i64 {
@@ -245,4 +251,6 @@ pub struct NodeDetail {
     pub launched_for: Vec<WaitingPod>,
     pub timeline: Vec<Moment>,
     pub cost_lines: Vec<CostLine>,
+    /// The amortised cost of its instance-hours on imported bills.
+    pub billed_costs: Amounts,
 }

@@ -4,23 +4,22 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
-use super::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceKind, type_key};
+use super::{ANY_OS, ANY_REGION, Component, InstanceType, OTHER_CLOUD, Price, PriceKind, Unit, type_key};
 use crate::domain::{
     classify::{CapacityType, Cloud},
     invalid::Invalid,
-    money::{self, Money},
+    money::{self, MAX_RATE, Money},
     table::{self, Layout, Row},
     time,
 };
 
 pub const MAX_BYTES: usize = 64 << 20;
-const MAX_RATE: i64 = 1_000_000_000;
 
 const PRICES: Layout = Layout {
     required: &["cloud", "region", "instance_type", "os", "capacity_type", "price_per_hour", "currency", "as_of"],
-    optional: &["zone", "kind", "valid_to"],
-    aliases: &[("valid_from", "as_of"), ("availability_zone", "zone"), ("az", "zone")],
-    decimals: &["price_per_hour"],
+    optional: &["zone", "kind", "valid_to", "component", "unit", "monthly_cap"],
+    aliases: &[("rate", "price_per_hour"), ("valid_from", "as_of"), ("availability_zone", "zone"), ("az", "zone")],
+    decimals: &["price_per_hour", "monthly_cap"],
 };
 
 const INSTANCE_TYPES: Layout = Layout {
@@ -35,10 +34,8 @@ pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Inva
     let mut seen = HashMap::new();
     let rows = table::read(bytes, &PRICES, |row| {
         let price = read_price(row, kind)?;
-        let Price { kind, cloud, region, zone, instance_type, os, capacity_type, valid_from, .. } = &price;
-        let key =
-            format!("{kind} {cloud} {region} {zone:?} {} {os} {capacity_type} {valid_from}", type_key(instance_type));
-        let value = format!("{} {}", price.price_per_hour, price.currency);
+        let key = (price.kind, price.cloud.clone(), price.series(), price.valid_from);
+        let value = format!("{} {}", price.rate, price.currency);
         let (line, first) = seen.entry(key).or_insert_with(|| (row.line, value.clone()));
         if *first != value {
             let message =
@@ -56,20 +53,26 @@ fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
     if valid_to.is_some_and(|to| to <= valid_from) {
         return Err(Invalid::field("valid_to", "must be after as_of"));
     }
+    let amount = |column: &str| rate(row.decimal(column)?).map_err(|fault| Invalid::field(column, fault));
     Ok(Price {
         kind: row.filled("kind", |column| row.parse(column, |kind| kind.to_lowercase().parse()))?.unwrap_or(kind),
         cloud: row.parse("cloud", cloud)?,
         region: row
             .parse("region", |region| if region == ANY_REGION { Ok(region.to_owned()) } else { place(region) })?,
         zone: row.filled("zone", |column| row.parse(column, place))?,
-        instance_type: row.text("instance_type")?.to_owned(),
+        component: row
+            .filled("component", |column| row.parse(column, |word| word.to_lowercase().parse()))?
+            .unwrap_or(Component::Instance),
+        item: row.text("instance_type")?.to_owned(),
         os: row.parse("os", |os| match os.to_lowercase() {
-            os if os == "linux" || os == "windows" => Ok(os),
-            _ => Err(format!("{os:?} is not one of linux, windows")),
+            os if ["linux", "windows", ANY_OS].contains(&os.as_str()) => Ok(os),
+            _ => Err(format!("{os:?} is not one of linux, windows, *")),
         })?,
         capacity_type: row.parse("capacity_type", capacity_type)?,
-        price_per_hour: rate(row.decimal("price_per_hour")?)
-            .map_err(|fault| Invalid::field("price_per_hour", fault))?,
+        rate: amount("price_per_hour")?,
+        unit: row.filled("unit", |column| row.parse(column, |word| word.to_lowercase().parse()))?.unwrap_or(Unit::Hour),
+        monthly_cap: row.filled("monthly_cap", amount)?,
+        estimate: false,
         currency: row.parse("currency", currency)?,
         valid_from,
         valid_to,
@@ -159,7 +162,7 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
 }
 
 /// The name that `kubernetes.io/arch` has for a cloud's architecture, or list of them.
-fn kubernetes_arch(arch: &str) -> String {
+pub fn kubernetes_arch(arch: &str) -> String {
     match arch.to_lowercase() {
         arch if arch.contains("x86_64") || arch == "x64" => "amd64".to_owned(),
         arch if arch.contains("arm64") || arch == "aarch64" => "arm64".to_owned(),
@@ -184,10 +187,7 @@ mod tests {
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let clean = format!("{HEADER}\n{ROW}\n");
         let expected = read(&clean).unwrap();
-        assert_eq!(
-            (expected[0].price_per_hour.to_string(), expected[0].valid_from),
-            ("0.096".into(), time::at("00:00"))
-        );
+        assert_eq!((expected[0].rate.to_string(), expected[0].valid_from), ("0.096".into(), time::at("00:00")));
         let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(read(utf16).unwrap(), expected);
         for file in [

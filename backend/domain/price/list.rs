@@ -2,49 +2,70 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{InstanceType, Market, Price, PriceKind, SourcedPrice, file, type_key};
-use crate::domain::{
-    classify::CapacityType,
-    money::Money,
-    text,
-    time::{self, Time},
-};
+use super::{InstanceType, Price, SourcedPrice, file, type_key};
+use crate::domain::{money::Money, text, time::Time};
 
-/// The on-demand prices of one market.
+#[derive(Default)]
 pub struct PriceList {
-    market: Market,
-    published_at: Option<Time>,
-    /// By type key. A type with a bad price, or with two, has none.
-    offers: BTreeMap<String, (InstanceType, Option<(Money, String)>)>,
+    /// By series and start. A bad price, or two, leave `None`.
+    prices: BTreeMap<(String, Time), Option<Price>>,
+    types: BTreeMap<String, InstanceType>,
+    /// Whether its rows are past changes with their true times, and not the prices of now.
+    is_history: bool,
 }
 
 impl PriceList {
-    pub fn new(market: Market, published_at: Option<Time>) -> Self {
-        Self { market, published_at: published_at.and_then(time::plausible), offers: BTreeMap::new() }
+    pub fn history() -> Self {
+        Self { is_history: true, ..Self::default() }
     }
 
-    pub fn add(&mut self, mut facts: InstanceType, rate: &str, currency: &str) {
-        facts.name = text::clean(&facts.name, 200);
-        let price = rate.parse().ok().and_then(|rate| file::rate(rate).ok()).zip(file::currency(currency).ok());
-        let (_, known) = self.offers.entry(type_key(&facts.name)).or_insert((facts, price.clone()));
-        if *known != price {
+    /// Adds a price at a rate as its cloud wrote it.
+    pub fn add(&mut self, mut price: Price, rate: &str) {
+        for name in [&mut price.item, &mut price.region] {
+            *name = text::clean(name, 200);
+        }
+        let place = (price.series(), price.valid_from);
+        let rate = rate
+            .parse()
+            .or_else(|_| rust_decimal::Decimal::from_scientific(rate))
+            .ok()
+            .and_then(|rate| file::rate(Money::from(rate).decimal()).ok());
+        let price =
+            rate.zip(file::currency(&price.currency).ok()).map(|(rate, currency)| Price { rate, currency, ..price });
+        let known = self.prices.entry(place).or_insert_with(|| price.clone());
+        if known.as_ref().map(Price::terms) != price.as_ref().map(Price::terms) {
             *known = None;
         }
     }
 
+    pub fn add_type(&mut self, facts: InstanceType) {
+        self.types.insert(type_key(&facts.name), InstanceType { name: text::clean(&facts.name, 200), ..facts });
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.offers.values().all(|(_, price)| price.is_none())
+        self.prices.values().all(Option::is_none)
+    }
+
+    /// Whether it cannot be what its cloud has. A history may well have no rows.
+    pub fn is_faulty(&self) -> bool {
+        self.is_empty() && !(self.is_history && self.prices.is_empty())
     }
 
     pub fn instance_types(&self) -> Vec<InstanceType> {
-        self.offers.values().map(|(facts, _)| facts.clone()).collect()
+        self.types.values().cloned().collect()
     }
 
-    /// How many prices it has, and which types it has none for.
+    pub fn regions(&self) -> Vec<String> {
+        Vec::from_iter(std::collections::BTreeSet::from_iter(
+            self.prices.values().flatten().map(|price| price.region.clone()),
+        ))
+    }
+
+    /// How many prices it has, and which ones it could not use.
     pub fn summary(&self) -> String {
         let unusable: Vec<_> =
-            self.offers.iter().filter(|(_, (_, price))| price.is_none()).map(|(key, _)| key.as_str()).collect();
-        let summary = text::count(self.offers.len() - unusable.len(), "price");
+            self.prices.iter().filter(|(_, price)| price.is_none()).map(|((series, _), _)| series.as_str()).collect();
+        let summary = text::count(self.prices.len() - unusable.len(), "price");
         match unusable.len() {
             0 => summary,
             more => format!(
@@ -54,32 +75,27 @@ impl PriceList {
         }
     }
 
-    /// The prices that differ from the latest `stored` ones, which are this feed's for this region, oldest first.
-    pub fn changes(&self, stored: &[SourcedPrice], now: Time) -> Vec<Price> {
-        let own = stored.iter().map(|sourced| &sourced.price).filter(|price| price.os == self.market.os);
-        let latest: HashMap<_, _> = own.map(|price| (type_key(&price.instance_type), price)).collect();
-        let published_at = self.published_at.unwrap_or(now).min(now);
-        let changes = self.offers.iter().filter_map(|(key, (facts, price))| {
-            let (rate, currency) = price.as_ref()?;
-            let valid_from = match latest.get(key) {
-                Some(old) if (&old.price_per_hour, &old.currency) == (rate, currency) => return None,
+    /// The prices that differ from those of `latest`, which has the last one that this feed gave for each series.
+    pub fn changes(&self, latest: &[SourcedPrice], now: Time) -> Vec<Price> {
+        let mut latest: HashMap<_, _> =
+            latest.iter().map(|sourced| (sourced.price.series(), sourced.price.clone())).collect();
+        let mut current: Vec<_> = self.prices.iter().filter(|((_, from), _)| *from <= now).collect();
+        if !self.is_history {
+            current.reverse();
+            current.dedup_by_key(|((series, _), _)| series);
+        }
+        let changes = current.into_iter().filter_map(|((series, _), price)| {
+            let mut price = price.clone()?;
+            match latest.get(series) {
+                Some(old) if old.terms() == price.terms() || self.is_history && price.valid_from <= old.valid_from => {
+                    return None;
+                }
                 // A change that claims no later date must not rewrite the past.
-                Some(old) if published_at <= old.valid_from => now,
-                _ => published_at,
-            };
-            Some(Price {
-                kind: PriceKind::List,
-                cloud: self.market.cloud.to_string(),
-                region: self.market.region.clone(),
-                zone: None,
-                instance_type: facts.name.clone(),
-                os: self.market.os.clone(),
-                capacity_type: CapacityType::OnDemand,
-                price_per_hour: *rate,
-                currency: currency.clone(),
-                valid_from,
-                valid_to: None,
-            })
+                Some(old) if price.valid_from <= old.valid_from => price.valid_from = now,
+                _ => {}
+            }
+            latest.insert(series.clone(), price.clone());
+            Some(price)
         });
         changes.collect()
     }
@@ -90,41 +106,44 @@ mod tests {
     use super::*;
     use crate::domain::{classify::Cloud, time::at};
 
-    fn list(published: &str, offers: &[(&str, &str)]) -> PriceList {
-        let market = Market { cloud: Cloud::Aws, region: "us-east-1".into(), os: "linux".into() };
-        let mut list = PriceList::new(market, Some(at(published)));
-        for (name, rate) in offers {
-            let facts = InstanceType {
-                cloud: "aws".into(),
-                name: name.to_string(),
-                vcpus: None,
-                memory_mib: None,
-                arch: None,
-                gpus: None,
-            };
-            list.add(facts, rate, "USD");
+    fn list(mut list: PriceList, rows: &[(&str, &str, &str)]) -> PriceList {
+        for (name, rate, clock) in rows {
+            list.add(Price::listed(Cloud::Aws, "us-east-1", name, at(clock)), rate);
         }
         list
     }
 
-    #[test]
-    fn a_price_of_zero_or_two_prices_for_one_type_is_reported_and_not_used() {
-        let list = list("08:00", &[("a", "0.1"), ("a", "0.10"), ("b", "0"), ("c", "0.2"), ("c", "0.3"), ("c", "0.2")]);
-        assert_eq!(list.changes(&[], at("12:00")).iter().map(|price| &price.instance_type).collect::<Vec<_>>(), ["a"]);
-        assert_eq!(list.summary(), "1 price; 2 not used, for being zero, unreadable or given twice: b, c");
+    fn changes(list: &PriceList, stored: &[Price]) -> Vec<String> {
+        let stored: Vec<_> =
+            stored.iter().map(|price| SourcedPrice { id: 0, source: String::new(), price: price.clone() }).collect();
+        list.changes(&stored, at("12:00"))
+            .iter()
+            .map(|price| format!("{} {} {}", price.item, price.rate, price.valid_from.format("%R")))
+            .collect()
     }
 
     #[test]
-    fn only_changes_are_stored_and_they_never_start_before_the_price_that_they_replace() {
-        let first = list("08:00", &[("a", "0.1"), ("b", "0.2")]).changes(&[], at("09:00"));
-        let stored: Vec<_> =
-            first.into_iter().map(|price| SourcedPrice { id: 0, source: String::new(), price }).collect();
-        for (published, starts) in [("10:00", "10:00"), ("08:00", "12:00"), ("23:00", "12:00")] {
-            let changes = list(published, &[("a", "0.1"), ("b", "0.3")]).changes(&stored, at("12:00"));
-            assert_eq!(
-                changes.iter().map(|price| (&*price.instance_type, price.valid_from)).collect::<Vec<_>>(),
-                [("b", at(starts))]
-            );
-        }
+    fn a_zero_price_or_two_prices_for_one_key_are_reported_and_not_used() {
+        let list = list(
+            PriceList::default(),
+            &[
+                ("a", "0", "09:00"),
+                ("b", "1", "09:00"),
+                ("b", "2", "09:00"),
+                ("c", "1", "09:00"),
+                ("c", "1.0", "09:00"),
+            ],
+        );
+        assert_eq!(changes(&list, &[]), ["c 1 09:00"]);
+        assert!(list.summary().starts_with("1 price; 2 not used"), "{}", list.summary());
+    }
+
+    #[test]
+    fn only_what_changed_is_stored_and_never_into_the_past() {
+        let stored = list(PriceList::default(), &[("a", "1", "10:00"), ("b", "1", "10:00")]).changes(&[], at("10:00"));
+        let rows = [("a", "3", "08:00"), ("a", "2", "09:00"), ("b", "1", "11:00"), ("b", "5", "13:00")];
+        assert_eq!(changes(&list(PriceList::default(), &rows), &stored), ["a 2 12:00"]);
+        let rows = [("a", "3", "11:30"), ("a", "9", "09:00"), ("a", "2", "11:00"), ("a", "2", "11:10")];
+        assert_eq!(changes(&list(PriceList::history(), &rows), &stored), ["a 2 11:00", "a 3 11:30"]);
     }
 }

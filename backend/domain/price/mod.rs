@@ -1,7 +1,10 @@
 //! Prices, and the facts about instance types that come with them.
 
+mod book;
 pub mod file;
+pub mod google;
 mod list;
+mod rule;
 mod shape;
 
 use chrono::{DateTime, Utc};
@@ -10,11 +13,21 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 pub use self::{
+    book::{Buyer, Part, PriceBook, Quote, Quoted},
     list::PriceList,
-    shape::{Market, Shape},
+    rule::{NewRule, Rule},
+    shape::{Market, Shape, Size},
 };
-use super::{classify::CapacityType, ids::PriceSourceId, money::Money, vocabulary};
+use super::{
+    classify::{CapacityType, Cloud},
+    ids::PriceSourceId,
+    money::Money,
+    time::Time,
+    vocabulary,
+};
 
+/// The operating system of a price that holds for all.
+pub const ANY_OS: &str = "*";
 /// The region of a price that holds everywhere.
 pub const ANY_REGION: &str = "*";
 /// The cloud of a price for nodes that are in none that we know.
@@ -28,7 +41,36 @@ vocabulary! {
     }
 }
 
-/// What an instance costs by the hour from some time on.
+vocabulary! {
+    /// What is priced: a whole machine, or one core, GiB of memory, GPU, GiB of disk, IOPS, MiB/s or fee.
+    Component {
+        Instance = "instance", "instance";
+        Core = "core", "core";
+        Memory = "memory", "memory";
+        Gpu = "gpu", "GPU";
+        Disk = "disk", "disk";
+        Iops = "iops", "IOPS";
+        Throughput = "throughput", "throughput";
+        Fee = "fee", "fee";
+    }
+}
+
+vocabulary! {
+    /// What a rate is for. A month is 730 hours.
+    Unit {
+        Hour = "hour", "h";
+        Month = "month", "month";
+    }
+}
+
+impl Component {
+    /// What prices are looked up by.
+    pub fn key(self, item: &str) -> String {
+        if self == Self::Instance { type_key(item) } else { format!("{self}:{}", type_key(item)) }
+    }
+}
+
+/// What something costs from some time on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Price {
     pub kind: PriceKind,
@@ -37,14 +79,64 @@ pub struct Price {
     /// `*` is any region.
     pub region: String,
     pub zone: Option<String>,
-    pub instance_type: String,
+    pub component: Component,
+    /// For other components than `instance`: the family, GPU model, volume type or fee.
+    #[serde(rename = "instance_type")]
+    pub item: String,
+    /// `*` is any.
     pub os: String,
     pub capacity_type: CapacityType,
-    pub price_per_hour: Money,
+    pub rate: Money,
+    pub unit: Unit,
     pub currency: String,
+    /// The most that a machine costs in a calendar month.
+    pub monthly_cap: Option<Money>,
+    /// Whether it only stands in for the true price.
+    pub estimate: bool,
     pub valid_from: DateTime<Utc>,
     /// Null: until a later price takes over.
     pub valid_to: Option<DateTime<Utc>>,
+}
+
+impl Price {
+    /// A Linux machine on demand, in USD by the hour, with no rate yet.
+    pub fn listed(cloud: Cloud, region: &str, item: &str, valid_from: Time) -> Self {
+        Self {
+            kind: PriceKind::List,
+            cloud: cloud.to_string(),
+            region: region.to_owned(),
+            zone: None,
+            component: Component::Instance,
+            item: item.to_owned(),
+            os: "linux".to_owned(),
+            capacity_type: CapacityType::OnDemand,
+            rate: Money::default(),
+            unit: Unit::Hour,
+            currency: "USD".to_owned(),
+            monthly_cap: None,
+            estimate: false,
+            valid_from,
+            valid_to: None,
+        }
+    }
+
+    /// The same for something that costs alike under every system.
+    pub fn of_part(self, component: Component, unit: Unit) -> Self {
+        Self { component, unit, os: ANY_OS.to_owned(), ..self }
+    }
+
+    pub fn key(&self) -> String {
+        self.component.key(&self.item)
+    }
+
+    /// Names what it is the price of. A later price of the same series takes over from it.
+    pub fn series(&self) -> String {
+        format!("{} {} {} {}", self.key(), self.zone.as_ref().unwrap_or(&self.region), self.os, self.capacity_type)
+    }
+
+    pub fn terms(&self) -> (Money, Unit, &str, Option<Money>) {
+        (self.rate, self.unit, &self.currency, self.monthly_cap)
+    }
 }
 
 /// A stored price.
@@ -91,6 +183,13 @@ pub struct InstanceType {
     pub memory_mib: Option<i64>,
     pub arch: Option<String>,
     pub gpus: Option<i32>,
+}
+
+impl InstanceType {
+    /// One of which nothing more is known.
+    pub fn named(cloud: Cloud, name: &str) -> Self {
+        Self { cloud: cloud.to_string(), name: name.to_owned(), vcpus: None, memory_mib: None, arch: None, gpus: None }
+    }
 }
 
 /// An instance type as it is matched. Azure varies the case, and writes some underscores as spaces.

@@ -1,8 +1,9 @@
 //! Which prices apply to a machine.
 
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{ANY_REGION, OTHER_CLOUD, Price, PriceKind, type_key};
+use super::{ANY_OS, ANY_REGION, Component, InstanceType, OTHER_CLOUD, Part, Price, PriceKind, type_key};
 use crate::domain::classify::{CapacityType, Class, Cloud, Provisioner};
 
 /// All that a machine's price depends on. Stored as JSON, so a new field needs a default.
@@ -24,7 +25,51 @@ pub struct Shape {
 pub struct Market {
     pub cloud: Cloud,
     pub region: String,
-    pub os: String,
+    /// An operating system, or one of the constants.
+    pub list: String,
+}
+
+impl Market {
+    pub const SPOT: &str = "spot";
+    pub const DISKS: &str = "disks";
+    pub const FEES: &str = "fees";
+}
+
+/// What a machine is priced by where its type is not. Stored as JSON, so a new field needs a default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Size {
+    pub cpu_millis: Option<i64>,
+    pub memory_bytes: Option<i64>,
+    pub gpus: Option<i32>,
+    pub gpu_model: Option<String>,
+    /// The vCPUs and GB that Fargate bills.
+    pub provisioned: Option<(Decimal, Decimal)>,
+}
+
+impl Size {
+    pub fn of(facts: &InstanceType) -> Self {
+        Self {
+            cpu_millis: facts.vcpus.and_then(|vcpus| vcpus.checked_mul(Decimal::ONE_THOUSAND)?.try_into().ok()),
+            memory_bytes: facts.memory_mib.and_then(|mib| mib.checked_mul(1 << 20)),
+            gpus: facts.gpus,
+            ..Self::default()
+        }
+    }
+
+    pub fn cores(&self) -> Option<Decimal> {
+        self.cpu_millis.map(|millis| Decimal::new(millis, 3))
+    }
+
+    pub fn gib(&self) -> Option<Decimal> {
+        self.memory_bytes.map(|bytes| Decimal::from(bytes) / Decimal::from(1 << 30))
+    }
+
+    /// Reads a pod's annotation such as `0.25vCPU 0.5GB`.
+    pub fn parse_provisioned(text: &str) -> Option<(Decimal, Decimal)> {
+        let (cores, gb) = text.strip_suffix("GB")?.split_once("vCPU ")?;
+        Some((cores.parse().ok()?, gb.parse().ok()?))
+    }
 }
 
 /// How well a price fits. The fields are in order of weight.
@@ -33,6 +78,7 @@ pub struct Fit {
     pub kind: PriceKind,
     /// False where the on-demand price stands in for an unknown or reserved capacity type.
     pub certain: bool,
+    exact: bool,
     zonal: bool,
     regional: bool,
 }
@@ -71,9 +117,13 @@ impl Shape {
         self.instance_type.as_deref().map(type_key)
     }
 
-    pub fn market(&self) -> Option<Market> {
-        self.instance_type.as_ref()?;
-        Some(Market { cloud: self.cloud?, region: self.price_region()?, os: self.os.clone()? })
+    pub fn is_spot(&self) -> bool {
+        matches!(self.capacity_type, Some(CapacityType::Spot | CapacityType::Preemptible))
+    }
+
+    pub fn market(&self, list: &str) -> Option<Market> {
+        let region = if self.cloud == Some(Cloud::DigitalOcean) { ANY_REGION.to_owned() } else { self.price_region()? };
+        Some(Market { cloud: self.cloud?, region, list: list.to_owned() })
     }
 
     /// The region in price lists. AWS's Local and Wavelength Zones have lists of their own.
@@ -93,13 +143,16 @@ impl Shape {
     /// How well a price of this machine's type fits it, if at all.
     pub fn fit(&self, price: &Price) -> Option<Fit> {
         use CapacityType::{OnDemand, Preemptible, Reserved, Spot};
-        if self.is_beyond_lists()
-            || price.cloud != self.cloud.map_or(OTHER_CLOUD, Cloud::as_str)
-            || self.os.as_ref() != Some(&price.os)
+        if price.cloud != self.cloud.map_or(OTHER_CLOUD, Cloud::as_str)
+            || price.os != ANY_OS && self.os.as_ref() != Some(&price.os)
         {
             return None;
         }
+        let is_machine =
+            matches!(price.component, Component::Instance | Component::Core | Component::Memory | Component::Gpu);
         let certain = match (self.capacity_type, price.capacity_type) {
+            // A volume or fee costs the same however the machine was bought.
+            _ if !is_machine && price.os == ANY_OS => true,
             (Some(wanted), offered) if wanted == offered => true,
             // Google bills both under one SKU.
             (Some(Preemptible), Spot) if self.cloud == Some(Cloud::Gcp) => true,
@@ -113,33 +166,46 @@ impl Shape {
         (in_zone != Some(false) && (regional || price.region == ANY_REGION)).then_some(Fit {
             kind: price.kind,
             certain,
+            exact: !price.estimate,
             zonal: in_zone.is_some(),
             regional,
         })
     }
 
-    fn is_beyond_lists(&self) -> bool {
-        self.capacity_block || matches!(self.provisioner, Some(Provisioner::VirtualKubelet | Provisioner::Fargate))
+    /// Why no price can fit it, if that is so.
+    pub fn beyond_lists(&self) -> Option<&'static str> {
+        match self.provisioner {
+            _ if self.capacity_block => Some("A capacity block is paid for up front, at a price that no list has"),
+            Some(Provisioner::VirtualKubelet) => Some("A virtual node is no machine: its pods are billed"),
+            _ => None,
+        }
     }
 
     /// Why the machine has no price, given that none fits.
     pub fn unpriced_reason(&self) -> String {
-        let reason = match (self.provisioner, &self.instance_type, &self.os) {
-            _ if self.capacity_block => "A capacity block is paid for up front, at a price that no list has",
-            (Some(Provisioner::VirtualKubelet), ..) => "A virtual node is no machine: its pods are billed",
-            (Some(Provisioner::Fargate), ..) => "Fargate bills the size of the pod, which the Node does not show",
-            (_, None, _) => "The node has no node.kubernetes.io/instance-type label",
-            (_, _, None) => "The node does not say which operating system it runs",
-            (_, Some(instance_type), Some(os)) => {
-                let capacity_type = self.capacity_type.filter(|kind| *kind != CapacityType::Reserved);
-                return format!(
-                    "No {} {os} price for {instance_type} in {} ({})",
-                    capacity_type.unwrap_or(CapacityType::OnDemand),
-                    self.price_region().unwrap_or_else(|| "an unknown region".to_owned()),
-                    self.cloud.map_or("cloud \"other\"", Cloud::label),
-                );
-            }
+        match (&self.instance_type, &self.os) {
+            (None, _) => "The node has no node.kubernetes.io/instance-type label".to_owned(),
+            (_, None) => "The node does not say which operating system it runs".to_owned(),
+            (Some(name), _) => self.missing(&Part::new(Component::Instance, name, 1)),
+        }
+    }
+
+    /// Says that a part of it has no price.
+    pub fn missing(&self, part: &Part) -> String {
+        let bought =
+            self.capacity_type.filter(|kind| *kind != CapacityType::Reserved).unwrap_or(CapacityType::OnDemand);
+        let (os, component) = (self.os.as_deref().unwrap_or_default(), part.component.label());
+        let what = match part.component {
+            Component::Instance => format!("{bought} {os}"),
+            Component::Core | Component::Memory if os == "windows" => format!("{bought} {os} {component}"),
+            Component::Core | Component::Memory | Component::Gpu => format!("{bought} {component}"),
+            _ => component.to_owned(),
         };
-        reason.to_owned()
+        let region = self.price_region().unwrap_or_else(|| "an unknown region".to_owned());
+        format!(
+            "No {what} price for {} in {region} ({})",
+            part.item,
+            self.cloud.map_or("cloud \"other\"", Cloud::label)
+        )
     }
 }

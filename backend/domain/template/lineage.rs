@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Kind, karpenter};
-use crate::domain::{node::Record, time::Time};
+use crate::domain::{cost::Disk, node::Record, time::Time};
 
 /// Names a template within a cluster. Stored as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -26,11 +26,12 @@ pub struct Legacy {
     /// The class that a pool names.
     pub class: Option<Reference>,
     pub hash: Option<String>,
+    pub disks: Vec<Disk>,
 }
 
 impl Legacy {
     pub fn of(manifest: &Value, hash: Option<String>) -> Self {
-        Self { class: karpenter::class_of(manifest), hash }
+        Self { class: karpenter::class_of(manifest), hash, disks: karpenter::disks(manifest) }
     }
 }
 
@@ -44,8 +45,10 @@ pub struct LiveRevision {
     pub legacy: Legacy,
 }
 
+pub type Link<'a> = (Reference, Option<&'a LiveRevision>);
+
 /// A node's templates, each with the revision that it was launched from if that is known. `revisions` are oldest first.
-pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<(Reference, Option<&'a LiveRevision>)> {
+pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let node = &record.snapshot;
     let find = |template: Reference| {
         let hash = Kind::named(&template.kind).and_then(|kind| node.annotation(kind.hash_annotation));
@@ -66,4 +69,16 @@ pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<(Reference,
         revision.or_else(latest)?.legacy.class.clone()
     });
     pool.into_iter().chain(class.map(find)).collect()
+}
+
+/// Gives a node the disks of its templates. Where its revision is not known, the first that is stands in.
+pub fn add_disks(record: &mut Record, links: &[Link], revisions: &[LiveRevision]) {
+    let Some(billing) = &mut record.billing else { return };
+    for (template, own) in links {
+        let first =
+            || revisions.iter().find(|revision| revision.kind == template.kind && revision.name == template.name);
+        if let Some(revision) = own.or_else(first).filter(|revision| !revision.legacy.disks.is_empty()) {
+            (billing.disks, billing.disks_are_guessed) = (revision.legacy.disks.clone(), own.is_none());
+        }
+    }
 }

@@ -14,6 +14,7 @@ use super::list::Format;
 use crate::{
     domain::{
         classify::Provisioner,
+        cost::query::CostStep,
         history::view::{Dimension, Step},
         node::{NodeState, Order, Span},
         price::PriceKind,
@@ -29,7 +30,7 @@ use crate::{
             string, and an unknown value is null. A time in a query may also be a date, epoch milliseconds or `now-7d`.",
     ),
     security(("token" = [])),
-    components(schemas(Problem, Dimension, Format, NodeState, Order, Span, Step, PriceKind, Provisioner)),
+    components(schemas(Problem, CostStep, Dimension, Format, NodeState, Order, Span, Step, PriceKind, Provisioner)),
 )]
 struct Base;
 

@@ -75,7 +75,28 @@ impl Paging {
             return Ok(Json(request.slice(items, key)?).into_response());
         }
         let all = PageRequest { limit: u32::MAX, cursor: self.cursor }.slice(items, key)?;
-        Ok(export.file([export.header(), export.rows(&all.items)?].concat()))
+        Ok(csv_file(export.name, [header(&export.paths()), rows(&export.paths(), &all.items)?].concat()))
+    }
+
+    /// The same for a list that is wanted whole unless there is a `limit`, and whose columns vary.
+    pub fn reply_whole<T: Serialize, Key>(
+        self,
+        name: &str,
+        columns: &[Column],
+        items: Vec<T>,
+        key: impl Fn(&T) -> Key,
+    ) -> Result<Response>
+    where
+        Key: Serialize + DeserializeOwned + Ord,
+    {
+        let request = self.page()?;
+        let limit = self.limit.filter(|_| request.is_some()).unwrap_or(u32::MAX);
+        let page = PageRequest { limit, cursor: self.cursor }.slice(items, key)?;
+        Ok(if request.is_some() {
+            Json(page).into_response()
+        } else {
+            csv_file(name, [header(columns), rows(columns, &page.items)?].concat())
+        })
     }
 
     /// Replies from a list that `fetch` reads a page at a time.
@@ -90,37 +111,48 @@ impl Paging {
         // The first page is read before the status is sent. A later failure breaks the download off.
         let mut page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor: self.cursor }).await?;
         let body: BoxStream<Result<Vec<u8>>> = Box::pin(async_stream::try_stream! {
-            yield export.header();
+            let columns = export.paths();
+            yield header(&columns);
             loop {
-                yield export.rows(&page.items)?;
+                yield rows(&columns, &page.items)?;
                 let cursor @ Some(_) = page.next_cursor else { break };
                 page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor }).await?;
             }
         });
-        Ok(export.file(Body::from_stream(body)))
+        Ok(csv_file(export.name, Body::from_stream(body)))
     }
 }
 
+/// The fields that lead to a cell.
+pub type Column = Vec<String>;
+
 impl Export {
-    fn header(&self) -> Vec<u8> {
-        format!("{}\n", self.columns.split_whitespace().collect::<Vec<_>>().join(",").replace('.', "_")).into_bytes()
+    fn paths(&self) -> Vec<Column> {
+        self.columns.split_whitespace().map(|column| column.split('.').map(str::to_owned).collect()).collect()
     }
+}
 
-    fn rows(&self, items: &[impl Serialize]) -> anyhow::Result<Vec<u8>> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        for item in items {
-            let item = serde_json::to_value(item)?;
-            let field = |column: &str| cell(column.split('.').fold(&item, |value, field| &value[field]));
-            writer.write_record(self.columns.split_whitespace().map(field))?;
-        }
-        Ok(writer.into_inner()?)
-    }
+fn header(columns: &[Column]) -> Vec<u8> {
+    // A cost's group has columns that are named as its dimensions are.
+    let names = columns
+        .iter()
+        .map(|path| path.strip_prefix(&["group".to_owned()]).filter(|rest| !rest.is_empty()).unwrap_or(path).join("_"));
+    format!("{}\n", Vec::from_iter(names).join(",")).into_bytes()
+}
 
-    fn file(&self, body: impl Into<Body>) -> Response {
-        let disposition = format!("attachment; filename=\"{}.csv\"", self.name);
-        ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body.into())
-            .into_response()
+fn rows(columns: &[Column], items: &[impl Serialize]) -> anyhow::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for item in items {
+        let item = serde_json::to_value(item)?;
+        writer.write_record(columns.iter().map(|path| cell(path.iter().fold(&item, |value, field| &value[field]))))?;
     }
+    Ok(writer.into_inner()?)
+}
+
+fn csv_file(name: &str, body: impl Into<Body>) -> Response {
+    let disposition = format!("attachment; filename=\"{name}.csv\"");
+    ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body.into())
+        .into_response()
 }
 
 fn cell(value: &Value) -> String {

@@ -1,13 +1,17 @@
 //! The REST API. Each route is registered together with its description, from which the OpenAPI document is made.
 
 mod access;
+mod accounts;
+mod bills;
 mod clusters;
+mod costs;
 mod document;
 mod history;
 mod list;
 mod nodes;
 mod pools;
 mod previews;
+mod price_rules;
 mod prices;
 mod templates;
 
@@ -28,6 +32,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::{
     auth::{self, Session},
+    cost_request::ANY_LABEL,
     problem::Problem,
 };
 use crate::{
@@ -47,7 +52,11 @@ pub fn router(app: &App) -> Router<App> {
         pools::routes(),
         nodes::routes(),
         history::routes(),
+        costs::routes(),
+        bills::routes(),
         prices::routes(),
+        price_rules::routes(),
+        accounts::routes(),
         templates::routes(),
         previews::routes(),
         access::routes(),
@@ -93,7 +102,9 @@ async fn refuse_unknown_parameters(
 ) -> Result<Response> {
     if let Some(known) = document::query_parameters(&document, route.as_str(), request.method()) {
         let mut given = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        if let Some((name, _)) = given.find(|(name, _)| !known.contains(&name.as_ref())) {
+        if let Some((name, _)) =
+            given.find(|(name, _)| !known.contains(&if name.starts_with("label:") { ANY_LABEL } else { name.as_ref() }))
+        {
             let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
             return Err(Error::BadRequest(Invalid::field(
                 &name,

@@ -29,7 +29,7 @@ use crate::{
 
 const PRICES: Export = Export {
     name: "prices",
-    columns: "cloud region zone instance_type os capacity_type price_per_hour currency valid_from valid_to kind source",
+    columns: "cloud region zone component instance_type os capacity_type rate unit currency monthly_cap valid_from valid_to kind source",
 };
 const SOURCES: Export = Export { name: "price-sources", columns: "id name imported_by prices created_at" };
 const TYPES: Export = Export { name: "instance-types", columns: "cloud instance_type vcpus memory_mib arch gpus" };
@@ -69,8 +69,8 @@ struct PriceImport {
 
 /// Import prices
 ///
-/// For admins. A CSV file of at most 64 MiB, optionally with the columns `zone` and `kind`. `as_of` is the date or time
-/// from which a price holds. All rows are stored, or none.
+/// For admins. A CSV file of at most 64 MiB, optionally with the columns `zone`, `kind`, `component` and `unit`.
+/// `as_of` is the date or time from which a price holds. All rows are stored, or none.
 #[utoipa::path(post, path = "/prices/import", tag = "Prices", params(PriceImport),
     request_body(content = String, content_type = "text/csv",
         example = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,m5.large,linux,on-demand,0.096,USD,2026-01-01\n"),

@@ -8,10 +8,11 @@ use axum::{
     routing::get,
 };
 
-use super::{chrome::Chrome, form::Form, link::Link, render, show};
+use super::{chrome::Chrome, costs::CostCard, form::Form, link::Link, render, show};
 use crate::{
     domain::{
         cluster::{Cluster, ClusterStatus, Source, WatchState},
+        cost::query::Attribute,
         node::{Node, NodeFilter},
         page::{MAX_LIMIT, Page, PageRequest},
         pool::Pool,
@@ -53,6 +54,7 @@ struct DetailPage {
     nodes: Page<Node>,
     /// The list of its nodes.
     all_nodes: Link,
+    cost: CostCard,
     allow_apply: bool,
 }
 
@@ -66,6 +68,8 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
             None => Link::to("/nodes").with("cluster", &cluster.name),
             Some(_) => Link::to("/nodes").with("cluster", cluster.id).with("state", "all"),
         },
+        cost: CostCard::of(&app, Attribute::Cluster, cluster.id, Link::to("/costs").with("cluster", &cluster.name))
+            .await?,
         allow_apply: app.config.allow_apply,
         cluster,
         chrome,

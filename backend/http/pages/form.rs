@@ -1,9 +1,10 @@
 //! Forms, checked against cross-site request forgery.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, io};
 
 use axum::extract::{FromRequest, Multipart, Request, multipart::MultipartError};
 use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
 use serde::de::DeserializeOwned;
 use subtle::ConstantTimeEq;
 use url::form_urlencoded;
@@ -57,6 +58,21 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
     }
 }
 
+/// A form's fields as they were typed, to show them again if it is refused.
+#[derive(Default, serde::Deserialize)]
+pub struct Typed(pub HashMap<String, String>);
+
+impl Typed {
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |value| value.trim())
+    }
+
+    /// A field that was left empty is absent.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+        from_pairs(self.0.keys().map(|name| (name, self.get(name))).filter(|(_, value)| !value.is_empty()))
+    }
+}
+
 /// A form that is only a button.
 #[derive(serde::Deserialize)]
 pub struct Button {}
@@ -94,4 +110,34 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Upload<T> {
         }
         Ok(Self { fields: guard.admit(fields)?, file_name, file })
     }
+}
+
+/// The fields of a form whose last is `file`, the file's name, and its bytes as they arrive.
+pub async fn stream<T: DeserializeOwned>(
+    request: Request,
+) -> Result<(T, Option<String>, impl Stream<Item = io::Result<Bytes>>)> {
+    let guard = Guard::of(&request);
+    let kind =
+        request.headers().get(axum::http::header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    let unreadable =
+        |error: multer::Error| Error::BadRequest(Invalid::new(format!("The form cannot be read: {error}")));
+    let boundary = multer::parse_boundary(kind).map_err(unreadable)?;
+    let limits = multer::SizeLimit::new().per_field(1 << 12).for_field("file", u64::MAX);
+    let constraints = multer::Constraints::new().allowed_fields(vec!["csrf", "delivery", "file"]).size_limit(limits);
+    let (mut parts, mut fields) = (
+        multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints),
+        HashMap::new(),
+    );
+    while let Some(part) = parts.next_field().await.map_err(unreadable)? {
+        let name = part.name().unwrap_or_default().to_owned();
+        if name == "file" {
+            return Ok((
+                guard.admit(fields)?,
+                part.file_name().filter(|name| !name.is_empty()).map(str::to_owned),
+                part.map_err(io::Error::other),
+            ));
+        }
+        fields.extend(Some((name, part.text().await.map_err(unreadable)?)).filter(|(_, value)| !value.is_empty()));
+    }
+    Err(Error::BadRequest(Invalid::field("file", "is required")))
 }

@@ -3,6 +3,7 @@
 mod chart;
 mod chrome;
 mod clusters;
+mod costs;
 mod form;
 mod history;
 mod link;
@@ -40,6 +41,7 @@ pub fn router(app: &App) -> Router<App> {
         pools::routes(),
         nodes::routes(),
         history::routes(),
+        costs::routes(),
         templates::routes(),
         search::routes(),
         settings::routes(),

@@ -3,9 +3,10 @@
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
 
-use super::{chrome::Chrome, link::Link, render, show};
+use super::{chrome::Chrome, costs::CostCard, link::Link, render, show};
 use crate::{
     domain::{
+        cost::query::Attribute,
         node::{Node, NodeFilter},
         page::Page,
         pool::Pool,
@@ -41,6 +42,7 @@ struct DetailPage {
     nodes: Page<Node>,
     /// The list of its nodes.
     all_nodes: Link,
+    cost: CostCard,
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
@@ -48,5 +50,23 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
     let nodes =
         app.nodes(&NodeFilter { pool: Some(pool.id.to_string()), ..NodeFilter::default() }, &chrome.page()).await?;
     let all_nodes = Link::to("/nodes").with("cluster", &pool.cluster).with("pool", &pool.name);
-    render(&DetailPage { chrome, pool, nodes, all_nodes }, None)
+    render(
+        &DetailPage {
+            cost: CostCard::of(
+                &app,
+                Attribute::Pool,
+                pool.id,
+                Link::to("/costs")
+                    .with("cluster", &pool.cluster)
+                    .with("pool", &pool.name)
+                    .with("group_by", Attribute::InstanceType),
+            )
+            .await?,
+            chrome,
+            pool,
+            nodes,
+            all_nodes,
+        },
+        None,
+    )
 }

@@ -8,6 +8,7 @@ use rust_decimal::{Decimal, RoundingStrategy};
 pub use crate::domain::text::count;
 use crate::domain::{
     classify::Cloud,
+    cost::query::CostTotal,
     money::{Amounts, Money},
     node::Node,
     pool::Tally,
@@ -74,6 +75,15 @@ pub fn total(amounts: &Amounts, partial: impl Borrow<bool>) -> String {
         (sum, true) => format!("≥\u{a0}{sum}"),
         (sum, false) => sum,
     }
+}
+
+pub fn cost(sum: &CostTotal) -> String {
+    total(&sum.cost, sum.is_partial())
+}
+
+/// Hours, with a decimal only where there are few.
+pub fn rounded(hours: impl Borrow<f64>) -> String {
+    grouped(&format!("{:.*}", usize::from(*hours.borrow() < 100.0), hours.borrow()))
 }
 
 pub fn run_rate(tally: &Tally) -> String {

@@ -58,7 +58,7 @@ async fn simulate(app: &App, lease: Lease, access: &Access, sink: &Sender<Observ
 }
 
 async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, String> {
-    let session = Session::open(&app.credentials(access)?).await?;
+    let session = Session::open(&app.credentials(access).await?).await?;
     bind(app, lease, access, &session).await.map_err(Error::with_causes)?;
     Ok(session)
 }

@@ -3,7 +3,7 @@
 use crate::{
     collect::cluster::kubeconfig::Credentials,
     domain::{access::Actor, cluster::Source, text},
-    service::{App, Result},
+    service::{App, Error, Result},
     store::{self, audit, clusters::Access, leases},
 };
 
@@ -21,17 +21,15 @@ impl App {
 
     /// Whether this process has what it takes to connect this way.
     pub(in crate::service) fn can_reach(&self, access: &Access) -> bool {
-        access.source == Source::Stored || self.flagged().iter().any(|(_, flagged)| flagged == access)
+        access.source.is_stored() || self.flagged().iter().any(|(_, flagged)| flagged == access)
     }
 
     /// The error says why there are none.
-    pub(in crate::service) fn credentials(&self, access: &Access) -> Result<Credentials, String> {
+    pub(in crate::service) async fn credentials(&self, access: &Access) -> Result<Credentials, String> {
         Ok(match (access.source, &access.kubeconfig) {
             (Source::InCluster, _) => Credentials::InCluster,
-            (_, Some(sealed)) => {
-                let lost = "Its stored kubeconfig cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored it, or store it again.";
-                Credentials::Uploaded(self.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(lost)?)
-            }
+            (Source::Eks, _) => Credentials::Eks(Box::new(self.eks_cluster(access).await.map_err(Error::with_causes)?)),
+            (_, Some(sealed)) => Credentials::Uploaded(self.unseal(sealed)?),
             _ => Credentials::Context {
                 file: self.config.kubeconfig.clone(),
                 context: access.context.clone().unwrap_or_default(),

@@ -84,7 +84,8 @@ impl App {
         let accesses = accesses.await.map_err(|error| error.to_string())?;
         let access = accesses.iter().find(|(id, access)| *id == cluster.id && self.can_reach(access));
         let session =
-            Session::open(&self.credentials(&access.ok_or("This process has no credentials for it.")?.1)?).await?;
+            Session::open(&self.credentials(&access.ok_or("This process has no credentials for it.")?.1).await?)
+                .await?;
         match cluster.uid.as_deref().zip(session.uid()) {
             Some((bound, found)) if bound != found => Err("Another cluster now answers at its address.".to_owned()),
             _ => Ok(session),

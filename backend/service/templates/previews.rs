@@ -5,7 +5,10 @@ use utoipa::ToSchema;
 
 use super::{connection, message, off_thread};
 use crate::{
-    collect::cluster::{Fault, Session},
+    collect::{
+        aws,
+        cluster::{Fault, Session},
+    },
     domain::{
         access::Actor,
         cluster::Cluster,
@@ -14,13 +17,14 @@ use crate::{
         observation::Content,
         template::{
             Document, Source, Target,
-            live::LiveObject,
+            karpenter::terms::Selectors,
+            live::{LiveObject, Resolved},
             preview::{self, Action, DryRun, Impact, Preview, Step},
             view::Origin,
         },
         time,
     },
-    service::{App, Error, Result},
+    service::{App, Error, Result, accounts::refusal},
     store::{self, previews::Stored},
 };
 
@@ -186,6 +190,7 @@ impl Draft<'_> {
             if may_write && self.preview.errors.is_empty() && step.action() != Action::None {
                 self.try_out(document, &mut step).await;
             }
+            self.resolve(document, &mut step).await?;
             steps.push(step);
         }
         Ok(steps)
@@ -213,6 +218,55 @@ impl Draft<'_> {
             .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
         let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
         Ok(known.into_iter().find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name()))
+    }
+
+    /// Asks the cluster's AWS account what the selectors will select, where the class's status does not say.
+    async fn resolve(&mut self, document: &Document, step: &mut Step) -> Result<()> {
+        let mut selectors =
+            Selectors::of(document, self.cluster.version.as_deref().and_then(|version| version.parse().ok()));
+        let Resolved { subnets, security_groups, images } = &step.resolved;
+        for (terms, known) in [
+            (&mut selectors.subnets, subnets),
+            (&mut selectors.groups, security_groups),
+            (&mut selectors.images, images),
+        ] {
+            terms.retain(|_| known.is_none() && step.after.is_some());
+        }
+        let tenancies = store::accounts::tenancies(&mut *self.app.conn().await?).await?;
+        let Some(tenancy) =
+            tenancies.iter().find(|tenancy| tenancy.cluster_id == self.cluster.id && !tenancy.region.is_empty())
+        else {
+            return Ok(());
+        };
+        let asked = async {
+            let client =
+                self.app.aws_client(&self.app.account(&tenancy.account_id.to_string()).await?, &tenancy.region).await?;
+            aws::resolve(&client, &selectors).await.map_err(refusal)
+        };
+        match asked.await {
+            Ok(mut found) => {
+                for (title, _) in found.groups().into_iter().filter(|(_, selected)| selected.is_empty()) {
+                    self.preview.warnings.push(document.remark(
+                        "spec",
+                        format!("selects no {} in {}, so it can launch nothing", title.to_lowercase(), tenancy.region),
+                    ));
+                }
+                let known = &mut step.resolved;
+                for (known, found) in [
+                    (&mut known.subnets, &mut found.subnets),
+                    (&mut known.security_groups, &mut found.security_groups),
+                    (&mut known.images, &mut found.images),
+                ] {
+                    // With nothing selected, Karpenter replaces nothing.
+                    *known = known.take().or(found.take().filter(|selected| !selected.is_empty()));
+                }
+            }
+            Err(error) => self
+                .preview
+                .notes
+                .push(Invalid::new(format!("The selectors of {} were not resolved. {error}", document.title()))),
+        }
+        Ok(())
     }
 
     async fn try_out(&mut self, document: &Document, step: &mut Step) {

@@ -5,12 +5,15 @@ use std::collections::{HashMap, HashSet};
 use super::{failures, lineage, records, replacements};
 use crate::{
     domain::{
+        classify::Provisioner,
         history::{self, Case, Context, PoolFacts, Recorded, SCALE_UP_LEAD, SCALE_UP_SKEW},
-        ids::{ClusterId, NodeId, ObjectId, PoolId},
+        ids::{ClusterId, ObjectId, PoolId},
         node::{self, Object, Record},
+        price::Size,
+        template,
         time::Time,
     },
-    store::{Conn, Result, cost_lines, events},
+    store::{Conn, Result, bills, events, ledger},
 };
 
 /// `known` holds objects that need not be read again.
@@ -39,7 +42,10 @@ pub async fn records(
         .fetch_one(&mut *conn)
         .await?;
 
-    let mut derived = Vec::new();
+    let revisions = lineage::revisions(conn, cluster).await?;
+    let provisioned = provisioned(conn, records.iter().map(|(record, _)| record)).await?;
+
+    let (mut derived, mut links) = (Vec::new(), Vec::new());
     let mut places = Vec::new();
     for (mut record, machine) in records {
         let mut own: Vec<_> = machine.iter().filter_map(|object| events.get(&object.id)).flatten().collect();
@@ -51,21 +57,40 @@ pub async fn records(
         };
         let account = history::account(&Case { record: &record, events: own, context });
         account.complete(&mut record);
+        let own = template::lineage::of(&record, &revisions);
+        template::lineage::add_disks(&mut record, &own, &revisions);
+        links.push(own);
+        if let Some((billing, size)) =
+            record.billing.as_mut().zip(machine.iter().find_map(|object| provisioned.get(&object.id)))
+        {
+            billing.size.provisioned = Size::parse_provisioned(size);
+        }
         places.extend(machine.iter().map(|object| (object.id, record.id)));
         derived.push((record, account));
     }
 
     records::replace(conn, cluster, &places, &derived).await?;
-    let revisions = lineage::revisions(conn, cluster).await?;
-    lineage::link(conn, cluster, &derived, &revisions).await?;
-    let billing: Vec<(NodeId, _)> = derived.iter().map(|(record, _)| (record.id, record.billing.as_ref())).collect();
-    cost_lines::rewrite(conn, &billing).await?;
+    lineage::link(conn, cluster, &derived, &links).await?;
+    ledger::rewrite(conn, &[cluster], &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
+    let instances = derived.iter().filter_map(|(record, _)| Some(record.class.instance_id.as_ref()?.to_lowercase()));
+    bills::note_nodes(conn, &Vec::from_iter(instances)).await?;
     let failed: Vec<_> = derived
         .iter()
         .filter_map(|(record, account)| Some((record.id.0, Some(record.id), account.failure.clone()?)))
         .collect();
     failures::store(conn, cluster, failed.into_iter()).await?;
     replacements::link(conn, cluster, &derived).await
+}
+
+/// The sizes of the Fargate pods on these nodes.
+async fn provisioned(conn: &mut Conn, records: impl Iterator<Item = &Record>) -> Result<HashMap<ObjectId, String>> {
+    let on_fargate = records.filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
+    let ids: Vec<_> = on_fargate.filter_map(|record| Some(record.node.as_ref()?.id.0)).collect();
+    if ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let rows = sqlx::query!("SELECT id, provisioned FROM objects WHERE id = ANY($1)", &ids).fetch_all(conn).await?;
+    Ok(rows.into_iter().filter_map(|row| Some((row.id, row.provisioned?))).collect())
 }
 
 /// The touched objects, with every object that is, was or could be the same machine as one of them.

@@ -7,7 +7,7 @@ use crate::{
         history::Account,
         ids::{ClusterId, ObjectId, TemplateId},
         node::Record,
-        template::lineage::{self, Legacy, LiveRevision},
+        template::lineage::{Legacy, Link, LiveRevision},
     },
     store::{Conn, Result},
 };
@@ -28,10 +28,10 @@ pub async fn link(
     conn: &mut Conn,
     cluster: ClusterId,
     derived: &[(Record, Account)],
-    revisions: &[LiveRevision],
+    links: &[Vec<Link<'_>>],
 ) -> Result<()> {
-    let rows = derived.iter().flat_map(|(record, _)| {
-        lineage::of(record, revisions).into_iter().map(move |(template, revision)| {
+    let rows = derived.iter().zip(links).flat_map(|((record, _), links)| {
+        links.iter().map(move |(template, revision)| {
             json!({
                 "node_id": record.id, "cluster_id": cluster, "kind": template.kind, "name": template.name,
                 "revision": revision.map(|revision| revision.number), "is_live": record.ended_at.is_none(),

@@ -4,6 +4,7 @@
 mod derive;
 mod events;
 mod failures;
+pub mod instances;
 mod lineage;
 mod objects;
 mod pods;
@@ -42,8 +43,11 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
     if !leases::renew(&mut tx, lease).await? {
         return Ok(Outcome::LeaseLost);
     }
-    let objects = Objects::load(&mut tx, cluster, observations).await?;
-    let mut batch = Batch { cluster, objects, events: Events::default(), pods: Pods::default(), touched: Vec::new() };
+    // First, because a new version marks the ledger, and that must come after this lock.
+    if observations.iter().any(|observation| matches!(observation, Observation::Connected { .. })) {
+        prices::hold_still(&mut tx).await?;
+    }
+    let mut batch = Batch::load(&mut tx, cluster, observations).await?;
     for observation in observations {
         match observation {
             Observation::Connected { version, resources, at } => {
@@ -74,6 +78,11 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
+    async fn load(conn: &mut Conn, cluster: ClusterId, observations: &[Observation]) -> Result<Self> {
+        let objects = Objects::load(conn, cluster, observations).await?;
+        Ok(Self { cluster, objects, events: Events::default(), pods: Pods::default(), touched: Vec::new() })
+    }
+
     async fn add(&mut self, conn: &mut Conn, sighting: &'a Sighting) -> Result<()> {
         match &sighting.content {
             Content::Node(snapshot) => self.objects.absorb(sighting, snapshot),
@@ -122,7 +131,7 @@ impl<'a> Batch<'a> {
         let came_or_went = objects.came_or_went();
         touched.extend(events.store(conn, cluster, &came_or_went).await?);
         failures::store(conn, cluster, events.failures().map(|(id, failure)| (id, None, failure))).await?;
-        pods.store(conn, cluster, &came_or_went).await?;
+        touched.extend(pods.store(conn, cluster, &came_or_went).await?);
         if touched.is_empty() {
             return Ok(());
         }

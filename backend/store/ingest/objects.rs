@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use serde_json::{Value, json};
 
+use super::instances::Listing;
 use crate::{
     domain::{
         cluster::Resource,
@@ -81,6 +82,30 @@ impl Objects {
                 object.miss(watched_until, at);
                 self.changed.insert(object.id);
             }
+        }
+        Ok(())
+    }
+
+    /// Ends the instances that a complete list of their account's region lacked.
+    pub async fn end_unlisted(&mut self, conn: &mut Conn, listing: &Listing<'_>) -> Result<()> {
+        let listed: Vec<_> =
+            listing.holding.sightings.iter().map(|sighting| self.cluster.object(&sighting.uid).0).collect();
+        let absent = sqlx::query_scalar!(
+            "SELECT body FROM objects WHERE cluster_id = $1 AND resource = 'instances' AND gone_at IS NULL AND id <> ALL($2)
+               AND body -> 'latest' -> 'machine' ->> 'scope' = $3",
+            self.cluster.0,
+            &listed,
+            listing.account.scope_of(listing.region),
+        );
+        for mut instance in
+            absent.fetch_all(conn).await?.into_iter().filter(|instance| instance.first_seen_at <= listing.at)
+        {
+            instance.miss(listing.before, listing.at);
+            if listing.is_real {
+                instance.stop();
+            }
+            self.changed.insert(instance.id);
+            self.loaded.insert(instance.id, instance);
         }
         Ok(())
     }

@@ -62,7 +62,8 @@ impl<'a> Pods<'a> {
              ON CONFLICT (id) DO UPDATE SET
                  (node_name, scheduled_at, ended_at, cpu_millis, memory_bytes, do_not_disrupt) = (
                      coalesce(old.node_name, excluded.node_name), coalesce(old.scheduled_at, excluded.scheduled_at),
-                     excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt)
+                     excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt),
+                 provisioned = coalesce(excluded.provisioned, old.provisioned)
              WHERE old.ended_at IS NULL
                AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.do_not_disrupt) IS DISTINCT FROM
                    (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt)
@@ -94,27 +95,28 @@ impl<'a> Pods<'a> {
     }
 
     /// `came_or_went` names the objects whose lifetimes have changed, which can move pods from one Node to another.
-    pub async fn store(mut self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<()> {
+    /// Returns the Nodes whose price follows from a pod.
+    pub async fn store(mut self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
         self.flush(conn).await?;
         if self.stored.is_empty() && came_or_went.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         // The mark on the Node outlasts the rows of its pods.
-        sqlx::query!(
+        let marked = sqlx::query!(
             "WITH placed AS (
                  SELECT id, object_id AS before, (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after
                  FROM pods WHERE node_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND node_name = ANY($3))
              ), moved AS (
                  UPDATE pods SET object_id = after FROM placed WHERE pods.id = placed.id AND after IS DISTINCT FROM before
-                 RETURNING after, is_workload
+                 RETURNING after, is_workload, provisioned
              )
-             UPDATE objects SET used = true WHERE NOT used AND id IN (SELECT after FROM moved WHERE is_workload)",
+             UPDATE objects SET used = true, provisioned = coalesce(objects.provisioned, moved.provisioned) FROM moved
+             WHERE id = after AND is_workload AND (NOT used OR objects.provisioned IS NULL AND moved.provisioned IS NOT NULL)
+             RETURNING id, objects.provisioned",
             cluster.0,
             &self.stored,
             came_or_went as _,
-        )
-        .execute(conn)
-        .await
-        .map(drop)
+        );
+        Ok(marked.fetch_all(conn).await?.into_iter().filter_map(|node| node.provisioned.and(Some(node.id))).collect())
     }
 }

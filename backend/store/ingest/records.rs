@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use sqlx::types::Json;
 
 use crate::{
     domain::{
-        cost::Billing,
         history::Account,
         ids::{ClusterId, NodeId, ObjectId},
         node::Record,
-        price::Shape,
     },
     store::{Conn, Result},
 };
@@ -24,7 +21,6 @@ pub async fn replace(
     derived: &[(Record, Account)],
 ) -> Result<()> {
     store_pools(conn, cluster, derived).await?;
-    store_markets(conn, derived).await?;
     let (objects, nodes): (Vec<_>, Vec<_>) = places.iter().map(|(object, node)| (object.0, node.0)).unzip();
     // A record has the id of one of its objects. All else that is derived from it goes with it.
     sqlx::query!(
@@ -64,23 +60,6 @@ async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Ac
          SELECT id, $1, provisioner, name FROM jsonb_populate_recordset(NULL::pools, $2) ON CONFLICT DO NOTHING",
         cluster.0,
         Value::from_iter(rows),
-    )
-    .execute(conn)
-    .await
-    .map(drop)
-}
-
-async fn store_markets(conn: &mut Conn, derived: &[(Record, Account)]) -> Result<()> {
-    // Sorted, so that two clusters which add the same markets cannot deadlock.
-    let markets: BTreeSet<_> = derived
-        .iter()
-        .flat_map(|(record, _)| &record.billing)
-        .flat_map(Billing::shapes)
-        .filter_map(Shape::market)
-        .collect();
-    sqlx::query!(
-        "INSERT INTO markets SELECT * FROM jsonb_populate_recordset(NULL::markets, $1) ON CONFLICT DO NOTHING",
-        Json(markets) as _
     )
     .execute(conn)
     .await

@@ -2,87 +2,23 @@
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use super::{Outcome, write};
 use crate::{
     domain::{
         attention::Concern,
-        cluster::{Resource, Source},
+        cluster::Resource,
         history::{EndKind, Event, view::Dimension},
-        node::{Node, NodeFilter, NodeState, Snapshot, Trouble},
+        node::{Node, Snapshot, Trouble},
         observation::{Content, Observation, Sighting},
         pod::Pod,
-        price::{PriceKind, file::read_prices},
         time::{Range, at},
     },
     store::{
-        self, Db,
-        clusters::Access,
-        embedded::Embedded,
-        leases::{Holder, Lease},
-        selection::{Places, Selection},
+        self,
+        example::{Ledger, everything},
     },
 };
-
-struct Ledger {
-    db: Db,
-    lease: Lease,
-    _postgres: (Embedded, TempDir),
-}
-
-fn everything() -> Selection {
-    Selection { filter: NodeFilter { state: Some(NodeState::All), ..NodeFilter::default() }, places: Places::default() }
-}
-
-impl Ledger {
-    /// A cluster that has been watched since 09:00.
-    async fn new() -> Self {
-        let folder = TempDir::new().unwrap();
-        let postgres = Embedded::start(folder.path(), true).await.unwrap();
-        let db = store::open(postgres.options()).await.unwrap();
-        let conn = &mut db.acquire().await.unwrap();
-        let cluster =
-            store::clusters::insert(conn, "c", &Access { source: Source::Demo, context: None, kubeconfig: None }, None)
-                .await
-                .unwrap();
-        let prices = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of
-            aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01
-            aws,us-east-1,m5.2xlarge,linux,on-demand,0.384,USD,2020-01-01";
-        let source = store::prices::add_source(conn, "list", None).await.unwrap();
-        store::prices::add(conn, source.id, &read_prices(prices.as_bytes(), PriceKind::List).unwrap()).await.unwrap();
-        let lease = Holder::new(&db).await.unwrap().take(&[cluster]).await.unwrap()[0];
-        let ledger = Self { db, lease, _postgres: (postgres, folder) };
-        let resources = vec![Resource::Nodes, Resource::NodeClaims, Resource::Pods];
-        ledger.write(&[Observation::Connected { version: None, resources: resources.clone(), at: at("09:00") }]).await;
-        ledger
-            .write(
-                &resources
-                    .into_iter()
-                    .map(|resource| Observation::Listed { resource, present: Vec::new(), at: at("09:00") })
-                    .collect::<Vec<_>>(),
-            )
-            .await;
-        ledger
-    }
-
-    async fn write(&self, observations: &[Observation]) {
-        assert_eq!(write(&self.db, self.lease, observations).await.unwrap(), Outcome::Written);
-    }
-
-    async fn see(&self, sightings: impl IntoIterator<Item = Sighting>) {
-        self.write(&sightings.into_iter().map(|sighting| Observation::Object(Box::new(sighting))).collect::<Vec<_>>())
-            .await;
-    }
-
-    /// Oldest first.
-    async fn nodes(&self) -> Vec<Node> {
-        let mut nodes =
-            store::nodes::list(&mut self.db.acquire().await.unwrap(), &everything(), None, 10_000).await.unwrap();
-        nodes.reverse();
-        nodes
-    }
-}
 
 fn summary(node: &Node) -> String {
     let end = node.end_cause.as_ref().map_or("live", |cause| cause.kind.as_str());

@@ -32,6 +32,11 @@ pub async fn connect(
     sqlx::query!(
         "WITH versioned AS (
              UPDATE clusters SET version = coalesce($2, version), first_contact_at = coalesce(first_contact_at, $4) WHERE id = $1
+         ), upgraded AS (
+             INSERT INTO cluster_versions SELECT id, $4, $2 FROM clusters WHERE id = $1 AND $2 IS NOT NULL AND version IS DISTINCT FROM $2
+             ON CONFLICT (cluster_id, since) DO UPDATE SET version = excluded.version RETURNING cluster_id
+         ), marked AS (
+             UPDATE ledgers SET fees_stale = true WHERE cluster_id IN (TABLE upgraded)
          )
          INSERT INTO watches (cluster_id, resource, state) SELECT $1, unnest($3::text[]), 'syncing' ON CONFLICT DO NOTHING",
         cluster.0,

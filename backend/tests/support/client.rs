@@ -115,6 +115,17 @@ impl Client {
         items
     }
 
+    /// Runs every job again, and waits until none is due.
+    pub async fn run_jobs(&self) -> Vec<Value> {
+        let is_idle = |jobs: &Vec<Value>| {
+            jobs.iter()
+                .all(|job| job["running"] == false && job["run_at"].as_str().unwrap() > super::objects::now().as_str())
+        };
+        until(async || self.list("/jobs").await, is_idle).await;
+        self.send("POST", "/jobs/run", Value::Null).await.json(202);
+        until(async || self.list("/jobs").await, is_idle).await
+    }
+
     pub async fn import_prices(&self, rows: &str) -> Value {
         self.raw("POST", "/api/v1/prices/import", format!("{PRICE_HEADER}\n{rows}\n")).await.json(201)
     }

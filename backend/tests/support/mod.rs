@@ -11,7 +11,7 @@ use std::{fmt::Debug, path::PathBuf, time::Duration};
 pub use client::{Client, Reply};
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};
-pub use stand_in::StandIn;
+pub use stand_in::{StandIn, gzip};
 use tokio::time::{Instant, sleep};
 
 pub const PRICE_HEADER: &str = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";

@@ -115,6 +115,7 @@ impl Kind for Pod {
         let (owner_kind, owner_name) = owner(&metadata).unzip();
         Some(Content::Pod(Box::new(pod::Pod {
             do_not_disrupt: hold.map(|(key, value)| format!("{key}={}", clean(value, 100))),
+            provisioned: metadata.annotation("CapacityProvisioned").map(|size| clean(size, 100)),
             namespace: metadata.namespace,
             name: metadata.name,
             owner_kind,

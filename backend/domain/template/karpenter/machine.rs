@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::shape::*;
+use super::{advice, shape::*};
+use crate::domain::cost::Disk;
 use crate::domain::template::{
     Setting,
     check::Findings,
@@ -38,6 +39,31 @@ pub fn default_mappings(family: &str) -> Value {
     };
     let mapping = |(device, size): &(&str, &str)| json!({"deviceName": device, "ebs": {"volumeSize": size, "volumeType": "gp3", "encrypted": true}});
     disks.iter().map(mapping).collect()
+}
+
+/// The EBS volumes that each node of a class gets.
+pub fn disks(manifest: &Value) -> Vec<Disk> {
+    let spec = Field::root(&manifest["spec"]);
+    let disk = |device: String, ebs: &Field, size: &str, default_type: &str| Disk {
+        device,
+        volume_type: ebs.get("volumeType").text().unwrap_or(default_type).to_owned(),
+        gib: advice::gib(&ebs.get(size)),
+        iops: ebs.get("iops").int().unwrap_or(0),
+        throughput: ebs.get("throughput").int().unwrap_or(0),
+    };
+    let (own, defaults) = (spec.get("blockDeviceMappings"), default_mappings(family(&spec)));
+    match manifest["kind"].as_str() {
+        Some("NodeClass") => vec![disk("Data volume".to_owned(), &spec.get("ephemeralStorage"), "size", "gp3")],
+        Some("EC2NodeClass" | "AWSNodeTemplate") if !spec.get("launchTemplate").exists() => {
+            let mappings = if own.is_set() { own.items() } else { Field::root(&defaults).items() };
+            // A mapping without a type gets EC2's default.
+            mappings
+                .iter()
+                .map(|mapping| disk(mapping.get("deviceName").shown(), &mapping.get("ebs"), "volumeSize", "gp2"))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 pub fn ebs_fields(size: Value) -> Vec<(&'static str, Value)> {

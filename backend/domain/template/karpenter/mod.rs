@@ -10,15 +10,17 @@ mod drift;
 mod ec2_node_class;
 mod kubelet;
 mod machine;
-pub(super) mod names;
+pub mod names;
 mod node_pool;
 mod provisioner;
 pub mod requirements;
 mod selectors;
 mod shape;
+pub mod terms;
 
 use serde_json::Value;
 
+pub use self::machine::disks;
 pub(super) use self::{
     aks_node_class::AKS_NODE_CLASS, auto_mode_class::AUTO_MODE_CLASS, aws_node_template::AWS_NODE_TEMPLATE,
     ec2_node_class::EC2_NODE_CLASS, node_pool::NODE_POOL, provisioner::PROVISIONER,

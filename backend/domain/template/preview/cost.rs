@@ -8,9 +8,8 @@ use serde_json::Value;
 use super::{AffectedPool, CostRange, Fit, Fleet, FleetNode, Replaced};
 use crate::domain::{
     classify::CapacityType,
-    cost,
     money::Amount,
-    price::{InstanceType, Shape, SourcedPrice, type_key},
+    price::{Buyer, InstanceType, PriceBook, Shape, Size, type_key},
     template::karpenter::requirements::{self, Requirement},
 };
 
@@ -44,7 +43,7 @@ struct Offer<'a> {
     types: Vec<&'a InstanceType>,
     capacity_types: Vec<CapacityType>,
     unchecked: Vec<String>,
-    prices: HashMap<String, Vec<&'a SourcedPrice>>,
+    book: PriceBook<'a>,
     fleet: &'a Fleet,
 }
 
@@ -66,16 +65,11 @@ impl<'a> Offer<'a> {
                 .iter()
                 .all(|requirement| requirement.key != CAPACITY_TYPE || requirement.admits(Some(bought.as_str())))
         };
-        let mut prices: HashMap<_, Vec<_>> = HashMap::new();
-        fleet
-            .prices
-            .iter()
-            .for_each(|sourced| prices.entry(type_key(&sourced.price.instance_type)).or_default().push(sourced));
         Self {
             types: labelled.iter().filter(|(_, labels)| fits(labels)).map(|(facts, _)| *facts).collect(),
             capacity_types: [CapacityType::Spot, CapacityType::OnDemand].into_iter().filter(is_allowed).collect(),
             unchecked: requirements.iter().map(|requirement| requirement.key.clone()).filter(is_unseen).collect(),
-            prices,
+            book: PriceBook::new(&fleet.prices, &fleet.rules, &fleet.types),
             fleet,
         }
     }
@@ -88,7 +82,10 @@ impl<'a> Offer<'a> {
             capacity_block: false,
             ..like.clone()
         };
-        let quote = cost::quote(&shape, self.prices.get(&type_key(&facts.name))?, self.fleet.now).ok()?;
+        let quote = self
+            .book
+            .compute(Buyer { cluster: self.fleet.cluster?, shape: &shape, size: &Size::of(facts) }, self.fleet.now)
+            .ok()?;
         Some(Amount { amount: quote.rate, currency: quote.currency })
     }
 

@@ -5,16 +5,17 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value;
 
 use crate::domain::{
-    ids::NodeId,
+    ids::{ClusterId, NodeId},
     money::Amount,
     node::Record,
-    price::{InstanceType, Shape, SourcedPrice},
+    price::{InstanceType, Rule, Shape, SourcedPrice},
     template::{lineage::Reference, live::LiveObject},
     time::Time,
 };
 
 #[derive(Default)]
 pub struct Fleet {
+    pub cluster: Option<ClusterId>,
     pub now: Time,
     pub nodes: Vec<FleetNode>,
     /// Every template that the cluster has.
@@ -23,6 +24,7 @@ pub struct Fleet {
     /// Of the nodes' cloud and region.
     pub types: Vec<InstanceType>,
     pub prices: Vec<SourcedPrice>,
+    pub rules: Vec<Rule>,
     /// From a request to the end of a drain: the median of the cluster's recent nodes.
     pub seconds_per_replacement: Option<i64>,
 }

@@ -46,7 +46,7 @@ fn fleet(count: usize) -> Fleet {
             ..FleetNode::of(&record)
         }
     };
-    Fleet { now: at("12:00"), nodes: (0..count).map(node).collect(), ..Fleet::default() }
+    Fleet { cluster: Some(ids::fresh()), now: at("12:00"), nodes: (0..count).map(node).collect(), ..Fleet::default() }
 }
 
 fn change(kind: &str, field: &str, value: Value, fleet: &Fleet) -> Impact {
@@ -177,7 +177,7 @@ fn the_cost_afterwards_spans_the_types_of_the_same_size_that_still_fit() {
             price: read_prices(file.as_bytes(), PriceKind::List).unwrap().remove(0),
         });
     }
-    fleet.nodes[0].price = Some(Amount { amount: fleet.prices[0].price.price_per_hour, currency: "USD".into() });
+    fleet.nodes[0].price = Some(Amount { amount: fleet.prices[0].price.rate, currency: "USD".into() });
     let families = json!([{"key": "karpenter.k8s.aws/instance-family", "operator": "NotIn", "values": ["m5"]}]);
     let impact = change("NodePool", "spec.template.spec.requirements", families, &fleet);
     let sums: Vec<_> = impact

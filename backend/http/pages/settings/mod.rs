@@ -1,7 +1,9 @@
 //! The pages under Settings.
 
 mod access;
+mod accounts;
 mod prices;
+mod terms;
 
 use axum::{
     Router,
@@ -16,6 +18,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/settings", get(async || Redirect::to(prices::PATH)))
         .merge(prices::routes())
+        .merge(terms::routes())
+        .merge(accounts::routes())
         .merge(access::routes())
 }
 

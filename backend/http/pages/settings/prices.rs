@@ -15,7 +15,7 @@ use crate::{
         classify::Cloud,
         job::Job,
         page::Page,
-        price::{PriceFilter, PriceKind, PriceSource, SourcedPrice},
+        price::{Component, PriceFilter, PriceKind, PriceSource, SourcedPrice},
     },
     http::{
         auth::Admin,

@@ -253,3 +253,11 @@ fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, V
     }
     if refusals.is_empty() { Ok(Conversion { source, notes }) } else { Err(refusals) }
 }
+
+/// A class's spec with its selectors as terms, also if it is an alpha template.
+pub(super) fn class_terms(document: &Document) -> Value {
+    let work = Work::new(document, manifest::clean(&document.value));
+    let mut work =
+        if work.is("AWSNodeTemplate", "v1alpha1") { class::to_beta(work, Supplied::default()) } else { work };
+    work.take("spec").unwrap_or_default()
+}

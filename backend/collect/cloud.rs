@@ -1,0 +1,107 @@
+//! What all clouds' clients share: where they are, and the interfaces for prices and inventories.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail};
+use chrono::TimeDelta;
+use url::Url;
+
+use super::{Fetcher, aws, azure, digitalocean, google};
+use crate::domain::{
+    classify::Cloud,
+    inventory::{Account, AccountCredentials, Inventory},
+    price::{Market, PriceList},
+    time::Time,
+};
+
+/// The base URLs that may be contacted. `None` is one that may not.
+#[derive(Clone, Debug, Default)]
+pub struct Endpoints {
+    pub aws_feed: Option<Url>,
+    pub aws_list: Option<Url>,
+    pub aws_china_list: Option<Url>,
+    pub aws_spot_feed: Option<Url>,
+    /// Stands in for every service and region. Without it AWS's own are used, if `is_online`.
+    pub aws: Option<Url>,
+    pub azure_prices: Option<Url>,
+    pub azure: Option<Url>,
+    pub azure_login: Option<Url>,
+    pub gcp_billing: Option<Url>,
+    pub gcp_compute: Option<Url>,
+    pub digitalocean: Option<Url>,
+    pub is_online: bool,
+}
+
+/// The way out to the clouds.
+#[derive(Clone)]
+pub struct Web {
+    pub fetcher: Fetcher,
+    pub endpoints: Endpoints,
+}
+
+/// An account with its stored secrets.
+#[derive(Clone)]
+pub struct Login {
+    pub account: Account,
+    pub secrets: AccountCredentials,
+}
+
+impl Login {
+    /// A stored secret. An account that has none gets the server's environment.
+    pub(super) fn secret(&self, name: &str) -> Option<String> {
+        if self.secrets.is_empty() { std::env::var(name).ok() } else { self.secrets.get(name).cloned() }
+    }
+
+    pub(super) fn scope(&self) -> Result<&str> {
+        self.account.scope.as_deref().context("the account names no subscription or project")
+    }
+}
+
+pub(super) fn endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
+    url.as_ref().with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
+}
+
+/// A source of list prices.
+pub trait Feed {
+    /// Of its jobs.
+    const NAME: &str;
+    /// What cost lines call it.
+    const SOURCE: &str;
+    const CLOUD: Cloud;
+    const INTERVAL: TimeDelta = TimeDelta::hours(24);
+    const NEEDS_ACCOUNT: bool = false;
+
+    /// The job that fetches a market's prices, if this feed has them. Its key starts with the region.
+    fn key(market: &Market, endpoints: &Endpoints) -> Option<String>;
+
+    fn fetch(order: &Order) -> impl Future<Output = Result<PriceList>> + Send;
+}
+
+/// What a feed is asked for.
+pub struct Order<'a> {
+    pub web: &'a Web,
+    pub region: &'a str,
+    /// The rest of the job's key.
+    pub list: &'a str,
+    pub login: Option<Login>,
+    /// The types that have run as spot there, each with when its prices are first needed.
+    pub spot_types: Vec<(String, Time)>,
+    pub now: Time,
+}
+
+impl Order<'_> {
+    pub(super) fn login(&self) -> Result<&Login> {
+        self.login.as_ref().context("it needs a cloud account")
+    }
+}
+
+/// Lists an account whole, or fails. Facts are fetched for the instance types that are not `known`, by their keys.
+pub async fn inventory(web: &Web, login: &Login, region: &str, known: &HashSet<String>) -> Result<Inventory> {
+    match login.account.cloud {
+        Cloud::Aws => aws::inventory(&aws::Client::new(web, login, region).await?, known).await,
+        Cloud::Azure => azure::inventory(web, login, known).await,
+        Cloud::Gcp => google::inventory(web, login, known).await,
+        Cloud::DigitalOcean => digitalocean::inventory(web, login).await,
+        Cloud::Oci => bail!("nodeledger cannot read this cloud"),
+    }
+}

@@ -1,0 +1,113 @@
+//! Cost lines: a node's life, cut wherever its shape or a price changes; and what queries make of them.
+
+mod billing;
+mod fees;
+pub mod query;
+#[cfg(test)]
+mod tests;
+
+use chrono::{DateTime, Utc};
+use rust_decimal::Decimal;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use self::{
+    billing::{Billing, Disk},
+    fees::ClusterBilling,
+};
+use super::{
+    money::Money,
+    price::{Quoted, Shape},
+    time::Time,
+    vocabulary,
+};
+
+vocabulary! {
+    /// What a cost line pays for. `minimum` is the rest of a cloud's shortest billed period. The set may grow.
+    CostKind {
+        Compute = "compute", "Compute";
+        Disk = "disk", "Disk";
+        Fee = "fee", "Fee";
+        Minimum = "minimum", "Minimum billing period";
+    }
+}
+
+vocabulary! {
+    /// `estimated`: the price is a public estimate, or the time lies before the first known price.
+    /// `assumed`: the capacity type is unknown or reserved, so the on-demand price stands in.
+    PriceBasis {
+        List = "list", "List price";
+        Custom = "custom", "Custom price";
+        Estimated = "estimated", "Estimated price";
+        Assumed = "assumed", "On-demand price assumed";
+    }
+}
+
+impl PriceBasis {
+    /// Whether another price stands in for the true one.
+    pub fn is_guess(self) -> bool {
+        matches!(self, Self::Assumed | Self::Estimated)
+    }
+}
+
+/// A stretch of time in which one thing is billed at one rate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stretch<'a> {
+    pub kind: CostKind,
+    /// Which disk or fee. Empty for the machine itself.
+    pub item: String,
+    pub from: Time,
+    /// `None` while it lasts.
+    pub to: Option<Time>,
+    pub shape: &'a Shape,
+    /// Of the prices that it may depend on.
+    pub keys: Vec<String>,
+    pub quote: Quoted,
+    /// For spot, how far its rate lies below the on-demand rate, if that is known.
+    pub saving: Option<Decimal>,
+}
+
+/// Cuts `from` to `to` wherever `at` gives another stretch.
+fn stretches<'a>(
+    from: Time,
+    to: Option<Time>,
+    mut cuts: Vec<Time>,
+    at: impl Fn(Time) -> Stretch<'a>,
+) -> Vec<Stretch<'a>> {
+    cuts.retain(|cut| *cut > from && to.is_none_or(|to| *cut < to));
+    cuts.push(from);
+    cuts.sort();
+    cuts.dedup();
+    let mut stretches: Vec<Stretch> = Vec::new();
+    for from in cuts {
+        let next = Stretch { from, to, ..at(from) };
+        match stretches.last_mut() {
+            Some(last) if (&last.quote, last.shape, last.saving) == (&next.quote, next.shape, next.saving) => continue,
+            Some(last) => last.to = Some(from),
+            None => {}
+        }
+        stretches.push(next);
+    }
+    stretches
+}
+
+/// One line of a node's receipt: `amount` is `rate_per_hour` × `seconds` / 3,600.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CostLine {
+    pub kind: CostKind,
+    /// Which disk or fee.
+    pub item: Option<String>,
+    pub from: DateTime<Utc>,
+    /// For a live node, the last instant at which it was known to exist.
+    pub to: DateTime<Utc>,
+    pub seconds: i64,
+    pub rate_per_hour: Option<Money>,
+    pub amount: Option<Money>,
+    pub currency: Option<String>,
+    pub price_basis: Option<PriceBasis>,
+    /// The import or feed that the price came from.
+    pub source: Option<String>,
+    /// When that price took effect.
+    pub price_from: Option<DateTime<Utc>>,
+    pub unpriced_reason: Option<String>,
+}

@@ -1,0 +1,145 @@
+//! A user's own terms: a discount, or rates for machines that no cloud prices.
+
+use chrono::{DateTime, Utc};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Quote, Size, book::Quoted, file};
+use crate::domain::{
+    classify::Cloud,
+    cost::PriceBasis,
+    ids::{ClusterId, RuleId},
+    invalid::Invalid,
+    money::Money,
+    time::{self, Time},
+};
+
+/// A discount or a set of rates, for a cloud, a cluster, or else the nodes that are in no cloud.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Rule {
+    pub id: RuleId,
+    pub cloud: Option<Cloud>,
+    /// The cluster's name.
+    pub cluster: Option<String>,
+    pub cluster_id: Option<ClusterId>,
+    /// Taken off every list price.
+    #[schema(value_type = Option<String>, example = "12.5")]
+    pub discount_percent: Option<Decimal>,
+    /// By the hour, for each core of a Node's capacity.
+    pub per_core: Option<Money>,
+    pub per_gib: Option<Money>,
+    pub per_gpu: Option<Money>,
+    pub currency: Option<String>,
+    pub valid_from: DateTime<Utc>,
+    pub valid_to: Option<DateTime<Utc>>,
+    pub created_by: String,
+}
+
+/// Either `discount_percent`, or rates and their `currency`.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRule {
+    pub cloud: Option<Cloud>,
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    #[schema(value_type = Option<String>, example = "12.5")]
+    pub discount_percent: Option<Decimal>,
+    pub per_core: Option<Money>,
+    pub per_gib: Option<Money>,
+    pub per_gpu: Option<Money>,
+    pub currency: Option<String>,
+    /// By default, now. An earlier time changes past costs.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[schema(value_type = Option<String>, example = "2026-01-01")]
+    pub valid_from: Option<DateTime<Utc>>,
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[schema(value_type = Option<String>)]
+    pub valid_to: Option<DateTime<Utc>>,
+}
+
+impl NewRule {
+    pub fn check(&self, now: Time) -> Result<(), Vec<Invalid>> {
+        let rates = [("per_core", self.per_core), ("per_gib", self.per_gib), ("per_gpu", self.per_gpu)];
+        let has_rates = rates.iter().any(|(_, rate)| rate.is_some());
+        let is_percentage =
+            |percent: Decimal| percent >= Decimal::ZERO && percent < Decimal::ONE_HUNDRED && percent.scale() <= 6;
+        let rules = [
+            (self.discount_percent.is_some() != has_rates, "discount_percent", "or rates must be given, and not both"),
+            (
+                self.discount_percent.is_none_or(is_percentage),
+                "discount_percent",
+                "must be from 0 to below 100, with at most 6 decimals",
+            ),
+            (self.cloud.is_none() || self.cluster.is_none(), "cloud", "and cluster cannot both be given"),
+            (
+                has_rates || self.cloud.is_some() || self.cluster.is_some(),
+                "cloud",
+                "or cluster must be given for a discount",
+            ),
+            (
+                !has_rates || self.currency.as_deref().is_some_and(|code| file::currency(code).is_ok()),
+                "currency",
+                "must be a code such as USD",
+            ),
+            (
+                self.valid_to.is_none_or(|to| to > self.valid_from.unwrap_or(now)),
+                "valid_to",
+                "must be after valid_from",
+            ),
+        ];
+        let broken =
+            rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, field, message)| Invalid::field(field, message));
+        let out_of_range = rates
+            .into_iter()
+            .filter_map(|(field, rate)| Some(Invalid::field(field, file::rate(rate?.decimal()).err()?)));
+        let faults: Vec<_> = broken.chain(out_of_range).collect();
+        if faults.is_empty() { Ok(()) } else { Err(faults) }
+    }
+}
+
+impl Rule {
+    pub(super) fn covers(&self, cluster: ClusterId, cloud: Option<Cloud>, at: Time) -> bool {
+        self.cluster_id.map_or(self.cloud == cloud, |own| own == cluster)
+            && self.valid_from <= at
+            && self.valid_to.is_none_or(|to| at < to)
+    }
+
+    pub(super) fn quote(&self, size: &Size) -> Quoted {
+        let gpus = size.gpus.map(Decimal::from);
+        if self.per_gpu.is_none() && gpus.is_some_and(|gpus| !gpus.is_zero()) {
+            return Err("It has GPUs, and its rates have none for a GPU".to_owned());
+        }
+        let parts =
+            [(self.per_core, size.cores(), "CPU"), (self.per_gib, size.gib(), "memory"), (self.per_gpu, gpus, "GPUs")];
+        let mut sum = Decimal::ZERO;
+        for (rate, amount, name) in parts.into_iter().filter_map(|(rate, amount, name)| Some((rate?, amount, name))) {
+            sum = sum.saturating_add(
+                rate.decimal().saturating_mul(amount.ok_or_else(|| format!("The Node does not report its {name}"))?),
+            );
+        }
+        Ok(Quote {
+            rate: Money::rate(sum).ok_or("Its price is out of range")?,
+            currency: self.currency.clone().unwrap_or_default(),
+            basis: PriceBasis::Custom,
+            source: "Rates by core, GiB and GPU".to_owned(),
+            price_from: self.valid_from,
+            monthly_cap: None,
+            is_own: true,
+        })
+    }
+
+    /// Its terms in a few words.
+    pub fn terms(&self) -> String {
+        let rates = [(self.per_core, "core"), (self.per_gib, "GiB"), (self.per_gpu, "GPU")];
+        let rates: Vec<_> = rates.into_iter().filter_map(|(rate, unit)| Some(format!("{} a {unit}", rate?))).collect();
+        match self.discount_percent {
+            Some(percent) => format!("{}% off list prices", percent.normalize()),
+            None => format!("{}, in {} an hour", rates.join(", "), self.currency.as_deref().unwrap_or_default()),
+        }
+    }
+
+    pub fn scope(&self) -> &str {
+        self.cluster.as_deref().or(self.cloud.map(Cloud::label)).unwrap_or("Nodes in no cloud")
+    }
+}

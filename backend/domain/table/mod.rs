@@ -1,0 +1,250 @@
+//! CSV files as people save them: any usual encoding and separator, a title above the header,
+//! columns in any order and case, empty rows, decimal commas.
+
+mod stream;
+
+use std::collections::HashMap;
+
+use csv::{ReaderBuilder, StringRecord, Trim};
+use rust_decimal::Decimal;
+
+pub use self::stream::stream;
+use super::{invalid::Invalid, text};
+
+/// How many rows may stand above the header.
+const MAX_TITLE_ROWS: usize = 30;
+/// Reading stops after this many faults: the rest are likely more of the same.
+const MAX_FAULTS: usize = 20;
+
+/// The columns that a kind of file has.
+pub struct Layout {
+    pub required: &'static [&'static str],
+    pub optional: &'static [&'static str],
+    /// Other names for columns, as (alias, column).
+    pub aliases: &'static [(&'static str, &'static str)],
+    /// The columns that hold decimal numbers.
+    pub decimals: &'static [&'static str],
+}
+
+struct Header {
+    separator: u8,
+    record: StringRecord,
+    /// How many records come before it.
+    position: usize,
+    columns: HashMap<&'static str, usize>,
+}
+
+/// Which decimal marks the file uses where they cannot be thousands separators.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    point: bool,
+    comma: bool,
+}
+
+pub struct Row<'a> {
+    record: &'a StringRecord,
+    header: &'a Header,
+    marks: Marks,
+    pub line: u64,
+}
+
+/// Reads every row, or reports what is wrong with the file.
+pub fn read<T>(
+    bytes: &[u8],
+    layout: &Layout,
+    mut read_row: impl FnMut(&Row) -> Result<T, Invalid>,
+) -> Result<Vec<T>, Vec<Invalid>> {
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x1f\x8b") {
+        return Err(vec![Invalid::new("this is a workbook or an archive; save or unpack it as CSV")]);
+    }
+    // The CSV reader counts lines by their line feeds.
+    let text = text::decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let header = find_header(&text, layout).map_err(|fault| vec![fault])?;
+    let marks = find_marks(&text, &header, layout);
+    let (mut items, mut faults) = (Vec::new(), Vec::new());
+    for (line, record) in header.rows(&text) {
+        let row = Row { record: &record, header: &header, marks, line };
+        match row.check_quotes(layout).and_then(|()| row.check_width()).and_then(|()| read_row(&row)) {
+            Ok(item) => items.push(item),
+            Err(fault) => faults.push(fault.on_line(line)),
+        }
+        if faults.len() == MAX_FAULTS {
+            break;
+        }
+    }
+    if items.is_empty() && faults.is_empty() {
+        faults.push(Invalid::new("the file has a header but no rows"));
+    }
+    if faults.is_empty() { Ok(items) } else { Err(faults) }
+}
+
+/// The records, each with the line on which it starts.
+fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let mut builder = ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(separator);
+    // Valid UTF-8 in memory, read flexibly, cannot fail.
+    builder.from_reader(text.as_bytes()).into_records().flatten().map(move |record| {
+        let (line, byte) = record.position().map_or((1, 0), |start| (start.line(), start.byte() as usize));
+        // A record's position is before the empty lines that precede it.
+        let skipped = text.as_bytes().iter().skip(byte).take_while(|byte| **byte == b'\n').count();
+        (line + skipped as u64, record)
+    })
+}
+
+fn column_of(cell: &str, layout: &Layout) -> Option<&'static str> {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let cell = letters(cell);
+    let own = layout.required.iter().chain(layout.optional).map(|name| (*name, *name));
+    own.chain(layout.aliases.iter().copied()).find(|(name, _)| letters(name) == cell).map(|(_, column)| column)
+}
+
+fn find_header(text: &str, layout: &Layout) -> Result<Header, Invalid> {
+    let known = |record: &StringRecord| record.iter().filter_map(|cell| column_of(cell, layout)).count();
+    let best = [b',', b';', b'\t', b'|']
+        .into_iter()
+        .flat_map(|separator| {
+            records(text, separator).take(MAX_TITLE_ROWS).enumerate().map(move |row| (separator, row))
+        })
+        .min_by_key(|(_, (_, (_, record)))| std::cmp::Reverse(known(record)))
+        .filter(|(_, (_, (_, record)))| known(record) > 0);
+    let expected = layout.required.join(",");
+    let Some((separator, (position, (line, record)))) = best else {
+        return Err(Invalid::new(format!("found no header; the file needs the columns {expected}")).on_line(1));
+    };
+    let mut columns = HashMap::new();
+    for (index, cell) in record.iter().enumerate() {
+        if let Some(column) = column_of(cell, layout)
+            && columns.insert(column, index).is_some()
+        {
+            return Err(Invalid::field(column, "the header has this column twice; remove one").on_line(line));
+        }
+    }
+    match layout.required.iter().find(|column| !columns.contains_key(*column)) {
+        Some(column) => {
+            Err(Invalid::field(column, format!("the header lacks this column; it needs {expected}")).on_line(line))
+        }
+        None => Ok(Header { separator, record, position, columns }),
+    }
+}
+
+impl Header {
+    /// The rows below the header, without empty ones and repeats of the header.
+    fn rows<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (u64, StringRecord)> + 'a {
+        records(text, self.separator)
+            .skip(self.position + 1)
+            .filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != self.record)
+    }
+}
+
+/// Whether `mark` could separate thousands in this number, as in `1,234`.
+fn could_group(number: &str, mark: char) -> bool {
+    let mut groups = number.split(mark);
+    let first = groups.next().unwrap_or_default();
+    (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3)
+}
+
+fn find_marks(text: &str, header: &Header, layout: &Layout) -> Marks {
+    let mut marks = Marks::default();
+    for (_, record) in header.rows(text) {
+        for number in layout.decimals.iter().filter_map(|column| record.get(*header.columns.get(column)?)) {
+            match number.chars().rfind(|c| ".,".contains(*c)) {
+                Some('.') if !could_group(number, '.') => marks.point = true,
+                Some(',') if !could_group(number, ',') => marks.comma = true,
+                _ => {}
+            }
+        }
+    }
+    marks
+}
+
+impl Row<'_> {
+    /// A cell's text, unless it is empty or the file has no such column.
+    pub fn optional(&self, column: &str) -> Option<&str> {
+        self.record.get(*self.header.columns.get(column)?).filter(|cell| !cell.is_empty())
+    }
+
+    pub fn text(&self, column: &str) -> Result<&str, Invalid> {
+        match self.optional(column) {
+            None => Err(Invalid::field(column, "is empty")),
+            Some(cell) if cell.len() > 200 => {
+                Err(Invalid::field(column, "is longer than 200 bytes; is a quote left open?"))
+            }
+            Some(cell) if cell.contains(char::is_control) => Err(Invalid::field(column, "has a control character")),
+            Some(cell) => Ok(cell),
+        }
+    }
+
+    pub fn parse<T>(&self, column: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Invalid> {
+        parse(self.text(column)?).map_err(|message| Invalid::field(column, message))
+    }
+
+    /// Applies `read` to a column that is filled in.
+    pub fn filled<T>(&self, column: &str, read: impl FnOnce(&str) -> Result<T, Invalid>) -> Result<Option<T>, Invalid> {
+        self.optional(column).map(|_| read(column)).transpose()
+    }
+
+    pub fn decimal(&self, column: &str) -> Result<Decimal, Invalid> {
+        self.parse(column, |number| {
+            let mark = self.decimal_mark(number)?;
+            let grouping = if mark == '.' { ',' } else { '.' };
+            let whole = number.split(mark).next().unwrap_or_default();
+            let plain = number.replace(grouping, "").replace(mark, ".");
+            Decimal::from_str_exact(&plain)
+                .or_else(|_| Decimal::from_scientific(&plain))
+                .or_else(|_| plain.parse())
+                .ok()
+                .filter(|_| !plain.contains('_') && (!number.contains(grouping) || could_group(whole, grouping)))
+                .ok_or_else(|| format!("{number:?} is not a number; write digits with a decimal point, such as 0.096"))
+        })
+    }
+
+    /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands, unless the decimals are zeros.
+    pub fn whole<T: TryFrom<u64>>(&self, column: &str) -> Result<T, Invalid> {
+        self.parse(column, |number| {
+            let digits = match [',', '.', ' ', '\u{a0}', '\u{202f}', '\'']
+                .into_iter()
+                .find(|mark| could_group(number, *mark) && number.contains(*mark))
+            {
+                Some(mark) => number.replace(mark, ""),
+                None => number.trim_end_matches(".0").to_owned(),
+            };
+            let digits = number
+                .strip_suffix(".000")
+                .filter(|_| !self.marks.comma && self.header.separator != b';')
+                .map_or(digits, str::to_owned);
+            let count = digits.parse::<u64>().ok().and_then(|count| T::try_from(count).ok());
+            count.ok_or_else(|| format!("{number:?} is not a whole number"))
+        })
+    }
+
+    fn decimal_mark(&self, number: &str) -> Result<char, String> {
+        let Some(mark) = number.chars().rfind(|c| ".,".contains(*c)) else { return Ok('.') };
+        let Marks { point, comma } = self.marks;
+        // Semicolons come with decimal commas, and so with points between thousands.
+        let semicolons = self.header.separator == b';';
+        let usual = if mark == '.' { !comma && (point || !semicolons) } else { !point && (comma || semicolons) };
+        let certain = usual || !could_group(number, mark);
+        certain.then_some(mark).ok_or_else(|| {
+            format!("{number:?} could have decimals or thousands; use one decimal mark in the file and no grouping")
+        })
+    }
+
+    /// A quote that is left open swallows the rows below it, even in a column that is not read.
+    fn check_quotes(&self, layout: &Layout) -> Result<(), Invalid> {
+        let is_row = |line: &str| line.split(char::from(self.header.separator)).count() >= layout.required.len();
+        match self.record.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+            true => {
+                Err(Invalid::new("a quote is left open, so the rows below are part of one cell; close or remove it"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn check_width(&self) -> Result<(), Invalid> {
+        let width = self.header.record.iter().collect::<Vec<_>>().iter().rposition(|cell| !cell.is_empty());
+        if self.record.iter().skip(width.map_or(0, |last| last + 1)).all(str::is_empty) {
+            return Ok(());
+        }
+        Err(Invalid::new("the row has more cells than the header; put quotes around a value that holds the separator"))
+    }
+}

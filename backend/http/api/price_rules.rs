@@ -1,0 +1,57 @@
+//! `/prices/rules`.
+
+use axum::{Json, extract::State, http::StatusCode, response::Response};
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    list::{Export, Paging},
+};
+use crate::{
+    domain::{
+        page::Page,
+        price::{NewRule, Rule},
+    },
+    http::{
+        auth::Admin,
+        extract::{JsonBody, Query, Segment},
+    },
+    service::{App, Result},
+};
+
+const RULES: Export = Export {
+    name: "price-rules",
+    columns: "id cloud cluster discount_percent per_core per_gib per_gpu currency valid_from valid_to created_by",
+};
+
+pub fn routes() -> Routes {
+    Routes::default().routes(routes!(list_price_rules, add_price_rule)).routes(routes!(delete_price_rule))
+}
+
+/// List discounts and rates
+#[utoipa::path(get, path = "/prices/rules", tag = "Prices", params(Paging),
+    responses((status = 200, description = "Rules, oldest first.", content((Page<Rule> = "application/json"), (String = "text/csv")))))]
+async fn list_price_rules(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
+    paging.reply_with(RULES, app.price_rules().await?, |rule| rule.id)
+}
+
+/// Add a discount, or rates by core, GiB and GPU
+///
+/// For admins. It holds from `valid_from` until a later rule for the same cloud or cluster.
+#[utoipa::path(post, path = "/prices/rules", tag = "Prices", request_body = NewRule, responses((status = 201, description = "The rule.", body = Rule)))]
+async fn add_price_rule(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    JsonBody(new): JsonBody<NewRule>,
+) -> Result<(StatusCode, Json<Rule>)> {
+    Ok((StatusCode::CREATED, Json(app.add_price_rule(&actor, &new).await?)))
+}
+
+/// Delete a discount or rates
+///
+/// For admins. Past costs are worked out again without it.
+#[utoipa::path(delete, path = "/prices/rules/{id}", tag = "Prices", params(("id" = String, Path, description = "The rule's id.")),
+    responses((status = 204, description = "It is deleted.")))]
+async fn delete_price_rule(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
+    app.delete_price_rule(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+}

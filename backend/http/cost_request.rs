@@ -1,0 +1,105 @@
+//! The parameters of a question about cost, which pages and REST share.
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Deserialize;
+use url::form_urlencoded;
+use utoipa::{
+    IntoParams,
+    openapi::{
+        ObjectBuilder, Required, Type,
+        path::{Parameter, ParameterBuilder, ParameterIn},
+    },
+};
+
+use super::extract::Query;
+use crate::{
+    domain::{
+        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep},
+        invalid::Invalid,
+        time,
+    },
+    service::{Error, Result, history::range},
+};
+
+/// Stands for every `label:` parameter in the OpenAPI document.
+pub const ANY_LABEL: &str = "label:KEY";
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct CostRange {
+    /// By default, the start of the day 29 days before `to`.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub from: Option<DateTime<Utc>>,
+    /// By default, now.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+    /// Without it there is one bucket.
+    pub step: Option<CostStep>,
+    /// Dimensions with commas between them: the names of the filters.
+    #[param(example = "cluster,pool")]
+    pub group_by: Option<String>,
+}
+
+impl CostRange {
+    pub fn query(&self, filter: CostFilter) -> Result<CostQuery> {
+        let names = self.group_by.iter().flat_map(|names| names.split(','));
+        let mut group_by = Vec::new();
+        for dimension in names.map(str::parse::<CostDimension>) {
+            let dimension = dimension.map_err(|fault| Error::BadRequest(Invalid::field("group_by", fault)))?;
+            group_by.extend((!group_by.contains(&dimension)).then_some(dimension));
+        }
+        let from =
+            self.from.unwrap_or_else(|| time::start_of_day(self.to.unwrap_or_else(time::now)) - TimeDelta::days(29));
+        Ok(CostQuery { range: range(Some(from), self.to, TimeDelta::zero())?, step: self.step, group_by, filter })
+    }
+}
+
+/// The parameters that are named after a dimension. One that is repeated matches any of its values.
+pub struct Filters(pub CostFilter);
+
+impl<S: Sync> FromRequestParts<S> for Filters {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let mut filter = CostFilter::new();
+        for (name, value) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+            .filter(|(_, value)| !value.is_empty())
+        {
+            if let Ok(dimension) = name.parse::<CostDimension>() {
+                dimension.check(&value).map_err(|fault| Error::BadRequest(Invalid::field(&name, fault)))?;
+                filter.entry(dimension).or_default().push(value.into_owned());
+            }
+        }
+        Ok(Self(filter))
+    }
+}
+
+impl IntoParams for Filters {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let attributes = Attribute::ALL.iter().map(|attribute| {
+            (attribute.as_str(), format!("{}. Repeat it to match any of several.", attribute.label()))
+        });
+        let label =
+            (ANY_LABEL, "A node label's value, with its key in place of KEY. An admin chooses the keys.".to_owned());
+        let parameter = |(name, description)| {
+            let bare = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Query).required(Required::False);
+            bare.description(Some(description)).schema(Some(ObjectBuilder::new().schema_type(Type::String))).build()
+        };
+        attributes.chain([label]).map(parameter).collect()
+    }
+}
+
+/// The whole question.
+pub struct CostRequest(pub CostQuery);
+
+impl<S: Sync> FromRequestParts<S> for CostRequest {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let Query(range) = Query::<CostRange>::from_request_parts(parts, state).await?;
+        range.query(Filters::from_request_parts(parts, state).await?.0).map(Self)
+    }
+}

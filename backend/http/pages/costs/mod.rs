@@ -1,0 +1,145 @@
+//! The Costs page, and the bills that it is compared with.
+
+mod bills;
+pub mod breakdown;
+
+use askama::Template;
+use axum::{Router, extract::State, response::Response, routing::get};
+use chrono::TimeDelta;
+
+use self::breakdown::{Breakdown, Group};
+use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render, show};
+use crate::{
+    domain::{
+        cost::query::{Attribute, BillComparison, CostDimension, CostFilter, CostStep, CostSummary},
+        invalid::Invalid,
+        time::{self, Range},
+    },
+    http::cost_request::CostRequest,
+    service::{App, Error, Result},
+};
+
+const MOST_BARS: usize = 1_000;
+const MOST_ROWS: usize = 200;
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/costs", get(costs)).merge(bills::routes())
+}
+
+#[derive(Template)]
+#[template(path = "costs/costs.html")]
+struct CostsPage {
+    chrome: Chrome,
+    period: Period,
+    step: CostStep,
+    summary: CostSummary,
+    breakdown: Breakdown,
+    bills: Option<BillComparison>,
+    dimensions: Vec<CostDimension>,
+    cluster_names: Vec<String>,
+    pool_names: Vec<String>,
+}
+
+async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): CostRequest) -> Result<Response> {
+    let step = *query.step.get_or_insert(match (query.range.to - query.range.from).num_days() {
+        ..3 => CostStep::Hour,
+        3..=120 => CostStep::Day,
+        _ => CostStep::Month,
+    });
+    if step.buckets(query.range).nth(MOST_BARS).is_some() {
+        return Err(Error::BadRequest(Invalid::field(
+            "step",
+            "gives more than 1,000 bars. Choose a longer step or a shorter range",
+        )));
+    }
+    let is_in_cluster = query.filter.contains_key(&Attribute::Cluster.into());
+    query.group_by.resize(1, if is_in_cluster { Attribute::Pool } else { Attribute::Cluster }.into());
+    let (cluster_names, pool_names) =
+        app.names(Some(chrome.here.get("cluster")).filter(|name| !name.is_empty())).await?;
+    let labels = app.cost_labels().await?.into_iter().map(CostDimension::Label);
+    let here = if chrome.here.get("from").is_empty() {
+        chrome.here.with("from", query.range.from.date_naive())
+    } else {
+        chrome.here.clone()
+    };
+    let page = CostsPage {
+        period: Period { range: query.range, here },
+        step,
+        summary: app.cost_summary(&query.filter).await?,
+        breakdown: Breakdown::new(&query, app.costs(&query).await?),
+        bills: app.compare_with_bills(query.range, &query.filter).await?,
+        dimensions: Attribute::ALL.iter().map(|attribute| (*attribute).into()).chain(labels).collect(),
+        cluster_names,
+        pool_names,
+        chrome,
+    };
+    render(&page, None)
+}
+
+impl CostsPage {
+    fn narrowed(&self, group: Option<&Group>) -> Link {
+        let value = group.and_then(|group| group.value.as_deref());
+        value.map_or_else(
+            || self.period.here.clone(),
+            |value| self.period.here.with(&self.breakdown.dimension.to_string(), value),
+        )
+    }
+
+    /// The nodes behind a group in some range.
+    fn nodes(&self, group: Option<&Group>, range: Range) -> Link {
+        let (narrowed, nodes) = (self.narrowed(group), Link::to("/nodes"));
+        let filters = narrowed.others("from to step group_by kind");
+        let link = filters.into_iter().fold(nodes, |link, (name, value)| match name.strip_prefix("label:") {
+            Some(key) => link.with("label", format!("{key}={value}")),
+            None => link.with(name, value),
+        });
+        link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to))
+    }
+
+    /// The same costs within a group, by the next finer dimension.
+    fn deeper(&self, group: &Group) -> Option<Link> {
+        let narrowed = group.value.as_ref().map(|_| self.narrowed(Some(group)))?;
+        let next = [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType]
+            .into_iter()
+            .find(|attribute| narrowed.get(attribute.as_str()).is_empty());
+        Some(
+            narrowed
+                .with("group_by", next.filter(|_| narrowed.get("pool").is_empty()).unwrap_or(Attribute::InstanceType)),
+        )
+    }
+
+    fn chart(&self) -> Option<BarChart> {
+        self.breakdown.chart(|group, bucket| self.nodes(group, bucket))
+    }
+
+    fn export(&self) -> Link {
+        self.period
+            .here
+            .on("/api/v1/costs")
+            .with("group_by", &self.breakdown.dimension)
+            .with("step", self.step)
+            .with("format", "csv")
+    }
+}
+
+/// What a cluster's or pool's page says of its cost.
+pub struct CostCard {
+    pub summary: CostSummary,
+    pub bills: Option<BillComparison>,
+    pub link: Link,
+}
+
+impl CostCard {
+    pub async fn of(app: &App, attribute: Attribute, id: impl ToString, link: Link) -> Result<Self> {
+        let (filter, now) = (CostFilter::from([(attribute.into(), vec![id.to_string()])]), time::now());
+        let since_last_month = Range {
+            from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
+            to: now + TimeDelta::seconds(1),
+        };
+        Ok(Self {
+            summary: app.cost_summary(&filter).await?,
+            bills: app.compare_with_bills(since_last_month, &filter).await?,
+            link,
+        })
+    }
+}

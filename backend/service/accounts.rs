@@ -1,0 +1,127 @@
+//! Cloud accounts, and the EKS clusters that they have.
+
+use anyhow::Context;
+
+use super::{App, Error, Result};
+use crate::{
+    collect::{
+        aws::{self, eks},
+        cloud::Login,
+    },
+    domain::{
+        access::Actor,
+        classify::Cloud,
+        cluster::Source,
+        invalid::Invalid,
+        inventory::{Account, EksCluster, NewAccount},
+    },
+    store::{self, audit, clusters::Access},
+};
+
+/// A cloud's refusal is no fault of ours, and the one who asked must see it.
+pub(super) fn refusal(error: anyhow::Error) -> Error {
+    Error::Conflict(format!("The cloud could not be read: {error:#}"))
+}
+
+impl App {
+    pub async fn accounts(&self) -> Result<Vec<Account>> {
+        Ok(store::accounts::list(&mut *self.conn().await?).await?)
+    }
+
+    pub async fn account(&self, id_or_name: &str) -> Result<Account> {
+        let found = self
+            .accounts()
+            .await?
+            .into_iter()
+            .find(|account| account.name == id_or_name || account.id.to_string() == id_or_name);
+        found.ok_or_else(|| Error::missing("cloud account", id_or_name))
+    }
+
+    pub(super) async fn login(&self, account: &Account) -> Result<Login> {
+        let mut secrets = Default::default();
+        if let Some(sealed) = store::accounts::credentials(&mut *self.conn().await?, account.id).await? {
+            secrets = serde_json::from_str(&self.unseal(&sealed).map_err(Error::Conflict)?)
+                .context("the stored credentials are damaged")?;
+        }
+        Ok(Login { account: account.clone(), secrets })
+    }
+
+    /// Adds an account, or replaces all that is stored of one.
+    pub async fn save_account(&self, actor: &Actor, replaced: Option<&str>, new: &NewAccount) -> Result<Account> {
+        self.refuse_in_demo()?;
+        new.check()?;
+        let secrets = serde_json::json!(new.credentials).to_string();
+        let sealed = (!new.credentials.is_empty()).then(|| self.seal(&secrets)).transpose()?;
+        let old = match replaced {
+            Some(id_or_name) => Some(self.account(id_or_name).await?),
+            None => None,
+        };
+        let name_taken = Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name);
+        let mut tx = self.db.begin().await?;
+        let id = match &old {
+            Some(old) if old.cloud != new.cloud => {
+                return Err(Invalid::field("cloud", "cannot change; add another account").into());
+            }
+            Some(old) => store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await.map(|()| old.id),
+            None => store::accounts::insert(&mut tx, new, sealed.as_deref()).await,
+        };
+        let id = id.map_err(name_taken)?;
+        audit::record(&mut tx, actor, if old.is_some() { "account.replace" } else { "account.add" }, &new.name).await?;
+        store::jobs::retry_failed(&mut tx).await?;
+        tx.commit().await?;
+        if let Some(old) = &old {
+            self.release_instances(old, &new.regions).await?;
+        }
+        self.account(&id.to_string()).await
+    }
+
+    pub async fn delete_account(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
+        let account = self.account(id_or_name).await?;
+        let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
+        if accesses.iter().any(|(_, access)| eks_parts(access).is_some_and(|[id, ..]| id == account.id.to_string())) {
+            return Err(Error::Conflict(format!("A cluster is connected through {}. Archive it first.", account.name)));
+        }
+        self.release_instances(&account, &["none".to_owned()]).await?;
+        let mut tx = self.db.begin().await?;
+        store::accounts::delete(&mut tx, account.id).await?;
+        audit::record(&mut tx, actor, "account.delete", &account.name).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub(super) async fn aws_client(&self, account: &Account, region: &str) -> Result<aws::Client> {
+        if account.cloud != Cloud::Aws || !account.covers(region) {
+            return Err(Error::Conflict(format!("{} is no AWS account with the region {region}.", account.name)));
+        }
+        aws::Client::new(&self.web, &self.login(account).await?, region).await.map_err(refusal)
+    }
+
+    pub async fn eks_clusters(&self, id_or_name: &str) -> Result<Vec<EksCluster>> {
+        let (account, mut found) = (self.account(id_or_name).await?, Vec::new());
+        for region in &account.regions {
+            let names = eks::clusters(&self.aws_client(&account, region).await?).await.map_err(refusal)?;
+            found.extend(names.into_iter().map(|name| EksCluster { name, region: region.clone() }));
+        }
+        Ok(found)
+    }
+
+    pub(super) async fn eks_cluster(&self, access: &Access) -> Result<eks::Cluster> {
+        let [account, region, name] = eks_parts(access).context("the cluster names no account")?;
+        Ok(eks::Cluster {
+            client: self.aws_client(&self.account(account).await?, region).await?,
+            name: name.to_owned(),
+        })
+    }
+}
+
+pub(super) fn eks_access(account: &Account, cluster: &EksCluster) -> Access {
+    Access {
+        source: Source::Eks,
+        context: Some(format!("{}/{}/{}", account.id, cluster.region, cluster.name)),
+        kubeconfig: None,
+    }
+}
+
+/// The account's id, the region and the cluster's name.
+fn eks_parts(access: &Access) -> Option<[&str; 3]> {
+    Vec::from_iter(access.context.as_deref().filter(|_| access.source == Source::Eks)?.splitn(3, '/')).try_into().ok()
+}

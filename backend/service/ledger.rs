@@ -1,0 +1,89 @@
+//! Keeping cost lines, rollups and matched bills up to date.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::{App, Error, Result};
+use crate::{
+    domain::{access::Actor, invalid::Invalid, template::karpenter::names},
+    store::{self, audit},
+};
+
+/// How long a change of prices waits for its nodes to be repriced. The background does what is left.
+const REPRICING_WAIT: Duration = Duration::from_secs(5);
+/// Each one multiplies the rows of the rollups.
+const MOST_LABELS: usize = 10;
+
+impl App {
+    /// How many nodes have costs that are older than a change of prices.
+    pub async fn repricing_backlog(&self) -> Result<i64> {
+        Ok(store::ledger::backlog(&mut *self.conn().await?).await?)
+    }
+
+    /// The change itself is stored by now, so a fault here is left to the background.
+    pub(super) async fn await_repricing(&self) {
+        let deadline = Instant::now() + REPRICING_WAIT;
+        while Instant::now() < deadline && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0) {
+            if !self.keep_one_step().await.unwrap_or(false) {
+                sleep(Duration::from_millis(20)).await;
+            }
+        }
+    }
+
+    pub(super) async fn keep_ledger(&self) {
+        loop {
+            match self.keep_one_step().await {
+                Ok(true) => continue,
+                Ok(false) | Err(Error::Unavailable(_)) => {}
+                Err(error) => tracing::error!("cannot bring costs up to date: {}", error.with_causes()),
+            }
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// Does the most urgent piece of work, if there is any.
+    async fn keep_one_step(&self) -> Result<bool> {
+        let mut tx = self.db.begin().await?;
+        let mut did = store::ledger::reprice_some(&mut tx).await? > 0 || store::ledger::advance_one(&mut tx).await?;
+        tx.commit().await?;
+        // By itself, since it is slow and must not keep prices from changing.
+        if !did {
+            let mut tx = self.db.begin().await?;
+            did = store::bills::reconcile_one(&mut tx).await?;
+            tx.commit().await?;
+        }
+        Ok(did)
+    }
+
+    /// The keys of the node labels that costs can be grouped by.
+    pub async fn cost_labels(&self) -> Result<Vec<String>> {
+        Ok(store::ledger::labels(&mut *self.conn().await?).await?)
+    }
+
+    pub async fn set_cost_labels(&self, actor: &Actor, keys: &[String]) -> Result<Vec<String>> {
+        if let Some(key) = keys.iter().find(|key| !names::is_qualified(key)) {
+            return Err(Invalid::field(
+                "keys",
+                format!("{key:?} is not a label's key, such as team or example.com/team"),
+            )
+            .into());
+        }
+        if keys.len() > MOST_LABELS {
+            return Err(Invalid::field("keys", format!("may be at most {MOST_LABELS}")).into());
+        }
+        let mut tx = self.db.begin().await?;
+        audit::record(&mut tx, actor, "costs.set-labels", &keys.join(", ")).await?;
+        store::ledger::set_labels(&mut tx, keys).await?;
+        tx.commit().await?;
+        self.await_repricing().await;
+        self.cost_labels().await
+    }
+
+    pub async fn rebuild_rollups(&self, actor: &Actor) -> Result<()> {
+        let mut tx = self.db.begin().await?;
+        audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
+        store::ledger::rebuild(&mut tx).await?;
+        Ok(tx.commit().await?)
+    }
+}

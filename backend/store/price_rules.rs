@@ -1,0 +1,51 @@
+//! Discounts and rates.
+
+use super::{Conn, Result, ledger};
+use crate::domain::{
+    ids::{self, ClusterId, RuleId},
+    price::{NewRule, Rule},
+    time::Time,
+};
+
+/// Oldest first.
+pub async fn list(conn: &mut Conn) -> Result<Vec<Rule>> {
+    sqlx::query_as!(
+        Rule,
+        r#"SELECT r.*, c.name AS "cluster?" FROM price_rules r LEFT JOIN clusters c ON c.id = cluster_id ORDER BY r.id"#
+    )
+    .fetch_all(conn)
+    .await
+}
+
+pub async fn insert(
+    conn: &mut Conn,
+    new: &NewRule,
+    cluster: Option<ClusterId>,
+    valid_from: Time,
+    created_by: &str,
+) -> Result<RuleId> {
+    let id: RuleId = ids::fresh();
+    sqlx::query!(
+        "INSERT INTO price_rules VALUES ($1, $2, $3, $4, $5, $6, $7, upper($8), $9, $10, $11)",
+        id.0,
+        new.cloud.map(|cloud| cloud.as_str()),
+        cluster.map(|id| id.0),
+        new.discount_percent,
+        new.per_core.map(|rate| rate.decimal()),
+        new.per_gib.map(|rate| rate.decimal()),
+        new.per_gpu.map(|rate| rate.decimal()),
+        new.currency.as_deref().filter(|_| new.discount_percent.is_none()),
+        valid_from,
+        new.valid_to,
+        created_by,
+    )
+    .execute(&mut *conn)
+    .await?;
+    ledger::queue_all(conn, cluster, valid_from).await?;
+    Ok(id)
+}
+
+pub async fn delete(conn: &mut Conn, rule: &Rule) -> Result<()> {
+    sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0).execute(&mut *conn).await?;
+    ledger::queue_all(conn, rule.cluster_id, rule.valid_from).await
+}
