@@ -33,6 +33,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  # The versions of Karpenter, Luna, MKE and Istio. Only their names and images are kept.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch]
   # Node groups that cannot grow.
   - apiGroups: [""]
     resources: [configmaps]

@@ -34,6 +34,9 @@ CREATE TABLE nodes (
     name text NOT NULL,
     claim_name text,
     provisioner text,
+    role text,
+    -- The columns that a template gave.
+    from_template text[] NOT NULL,
     cloud text,
     region text,
     zone text,

@@ -62,10 +62,11 @@ async fn serve(
     }
     config.vault = args.vault()?;
     let app = App::new(database.db.clone(), config)?;
+    app.register_clusters().await?;
     if let Some(plan) = &app.config.demo {
         app.store_sample_prices(plan).await?;
+        app.store_sample_files(plan).await?;
     }
-    app.register_clusters().await?;
 
     let work = tokio::spawn(app.clone().work(stop.clone()));
     stop.run_until_cancelled(await_demo_history(&app)).await.transpose()?;

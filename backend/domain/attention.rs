@@ -19,6 +19,7 @@ vocabulary! {
     Severity {
         Critical = "critical", "Critical";
         Warning = "warning", "Warning";
+        Info = "info", "Note";
     }
 }
 
@@ -67,6 +68,11 @@ impl Concern {
         let phase = node.phases().pop().map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
         let (title, state) = match node.trouble? {
             Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
+            Trouble::Dead => (
+                "A node is dead",
+                "has not reported for over an hour, and its cost has stopped. If its machine is gone, delete the Node"
+                    .to_owned(),
+            ),
             Trouble::Orphan => (
                 "A node is orphaned",
                 "has lost its Node or its claim while the rest of it remains, so its machine may still be billed"

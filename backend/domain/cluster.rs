@@ -53,6 +53,7 @@ vocabulary! {
         Instances = "instances", "Cloud instances";
         Events = "events", "Events";
         Pods = "pods", "Pods";
+        Deployments = "deployments", "Deployments";
         AutoscalerStatus = "autoscaler-status", "cluster-autoscaler's status";
     }
 }
@@ -73,6 +74,7 @@ impl Resource {
             Self::Instances => "True launch and end times, and machines that never joined",
             Self::Events => "Why nodes came and went",
             Self::Pods => "Who asked for a node, and whether it was used",
+            Self::Deployments => "The versions of Karpenter, Luna and MKE, for advisories",
             Self::AutoscalerStatus => "Node groups that cannot grow",
         }
     }

@@ -5,6 +5,7 @@
 //! [`price`] table give its [`cost`] lines. With the events around it, it gives its [`history`].
 
 pub mod access;
+pub mod advisor;
 pub mod attention;
 pub mod bill;
 pub mod classify;

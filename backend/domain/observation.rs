@@ -1,6 +1,7 @@
 //! What collectors report. Real clusters and the demo both reach the store through these.
 
 use super::{
+    advisor::Install,
     classify::Provisioner,
     cluster::{Resource, WatchState},
     history::{Event, autoscaler::Backoff},
@@ -64,6 +65,7 @@ pub enum Content {
     Template(Box<LiveObject>),
     Event(Box<Event>),
     Pod(Box<Pod>),
+    Install(Install),
     /// From cluster-autoscaler's status.
     Backoffs(Vec<Backoff>),
 }

@@ -5,7 +5,6 @@ use chrono::{NaiveDate, NaiveTime};
 use super::{time::Time, version::Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(dead_code, reason = "the table is kept whole")]
 pub enum Vendor {
     Upstream,
     Eks,

@@ -18,8 +18,19 @@ impl FromStr for Version {
     }
 }
 
+impl Version {
+    /// As the goal of an upgrade, a minor release means its last patch.
+    pub fn parse_target(text: &str) -> Result<Self, String> {
+        let version: Self = text.parse()?;
+        Ok(if text.matches('.').count() == 1 { Self(version.0, version.1, u32::MAX) } else { version })
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.2 == u32::MAX {
+            return write!(f, "{}.{}", self.0, self.1);
+        }
         write!(f, "{}.{}.{}", self.0, self.1, self.2)
     }
 }

@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{App, Result};
+use super::{App, Error, Result, templates::NewTemplates};
 use crate::{
     collect::demo::{self, Plan},
-    domain::time,
+    domain::{access::Actor, time},
     store,
 };
 
@@ -21,6 +21,22 @@ impl App {
             store::prices::add(&mut tx, source.id, &demo::prices(before_history)).await?;
         }
         Ok(tx.commit().await?)
+    }
+
+    /// Gives the simulated clusters their files, unless they have had them.
+    pub async fn store_sample_files(&self, plan: &Plan) -> Result<()> {
+        for (index, name) in plan.cluster_names().into_iter().enumerate() {
+            if self.cluster(&name).await.is_ok_and(|cluster| cluster.watched_until.is_none()) {
+                for source in demo::files(index) {
+                    let new = NewTemplates { cluster: Some(name.clone()), source: source.to_owned(), message: None };
+                    match self.create_templates(&Actor::operator("demo"), &new).await {
+                        Ok(_) | Err(Error::Conflict(_)) => {}
+                        Err(error) => return Err(error),
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.

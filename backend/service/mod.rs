@@ -4,6 +4,7 @@
 //! same transaction. Whether that actor's role allows it is checked in `http`.
 
 mod accounts;
+pub mod advisor;
 pub mod bills;
 pub mod clusters;
 mod collector;

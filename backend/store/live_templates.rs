@@ -118,6 +118,18 @@ pub async fn set_live(
     .map(drop)
 }
 
+/// Takes a user's word that a revision of a file has been in effect `since` a time.
+pub async fn set_in_effect(
+    conn: &mut Conn,
+    id: TemplateId,
+    revision: i32,
+    since: Time,
+    live: &LiveObject,
+) -> Result<()> {
+    set_live(conn, id, revision, since, live, false).await?;
+    sqlx::query!("UPDATE templates SET live = $2 WHERE id = $1", id.0, Json(live) as _).execute(conn).await.map(drop)
+}
+
 /// Records a change of images, unless it follows from an edit of their selector.
 async fn note_images(conn: &mut Conn, id: TemplateId, live: &LiveObject, at: Time) -> Result<()> {
     let Some(images) = &live.resolved.images else { return Ok(()) };

@@ -3,6 +3,7 @@
 //! Functions take a connection, so that the caller decides what shares a transaction.
 
 pub mod accounts;
+pub mod advisor;
 pub mod audit;
 pub mod bills;
 pub mod clusters;

@@ -38,7 +38,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
     sqlx::query_as!(
         Node,
         r#"SELECT n.id, n.name, n.claim_name, c.name AS cluster, n.cluster_id, p.name AS "pool?", n.pool_id,
-                  n.provisioner, n.cloud, n.region, n.zone, n.instance_type, n.instance_id, n.capacity_type,
+                  n.provisioner, n.role, n.from_template, n.cloud, n.region, n.zone, n.instance_type, n.instance_id, n.capacity_type,
                   n.os, n.arch, n.gpus, n.cpu_millis, n.memory_bytes, n.kubelet_version, n.image, n.ready,
                   n.started_at, n.requested_at, n.launched_at, n.registered_at, n.ready_at, n.draining_at,
                   n.ended_at, n.ended_after, n.seconds_to_ready, n.start_cause, n.end_cause,

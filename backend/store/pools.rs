@@ -62,7 +62,7 @@ pub async fn tallies(conn: &mut Conn) -> Result<Vec<(ClusterId, Option<PoolId>, 
                   sum(line.rate) AS "rate?: Money"
            FROM nodes n
            JOIN clusters c ON c.id = n.cluster_id AND c.archived_at IS NULL
-           LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON true
+           LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
            WHERE n.ended_at IS NULL
            GROUP BY 1, 2, 3, 4, 5, 6"#
     );

@@ -1,12 +1,16 @@
 //! Previews, and the fleet that they are made from.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use serde_json::Value;
 use sqlx::types::Json;
 
 use super::{Conn, Result, instance_types, price_rules, prices, templates};
 use crate::domain::{
+    cost::Billing,
     ids::{ClusterId, PreviewId},
     money::{Amount, Money},
     node::{Object, Record, group},
@@ -14,6 +18,7 @@ use crate::domain::{
     template::{
         lineage::Reference,
         preview::{Fleet, FleetNode, Hold, Outcome, Preview, Step},
+        typhoon,
     },
     time::{self, Time},
 };
@@ -70,7 +75,7 @@ pub async fn forget(conn: &mut Conn, cutoff: Time) -> Result<()> {
 }
 
 /// All but the guards, which only the cluster knows.
-pub async fn fleet(conn: &mut Conn, cluster: ClusterId) -> Result<Fleet> {
+pub async fn fleet(conn: &mut Conn, cluster: ClusterId, steps: &[Step]) -> Result<Fleet> {
     let nodes = nodes(conn, cluster).await?;
     let mut fleet = Fleet {
         cluster: Some(cluster),
@@ -79,9 +84,14 @@ pub async fn fleet(conn: &mut Conn, cluster: ClusterId) -> Result<Fleet> {
         live: templates::live(conn, cluster, None).await?,
         ..Fleet::default()
     };
-    if let Some((cloud, region)) = nodes.iter().find_map(|node| node.shape.cloud.zip(node.shape.region.as_deref())) {
+    let manifests = steps.iter().flat_map(|step| step.before.iter().map(|before| &before.manifest).chain(&step.after));
+    let described: Vec<_> = manifests.flat_map(typhoon::groups).map(|group| group.shape().0).collect();
+    let shapes = || described.iter().chain(nodes.iter().map(|node| &node.shape));
+    if let Some(cloud) = shapes().find_map(|shape| shape.cloud) {
+        let regions =
+            BTreeSet::from_iter(shapes().filter_map(|shape| shape.region.clone()).chain([ANY_REGION.to_owned()]));
         fleet.types = instance_types::list(conn, Some(cloud.as_str()), None, None, i64::MAX).await?;
-        fleet.prices = prices::latest(conn, Some(cloud), &[region.to_owned(), ANY_REGION.to_owned()], None).await?;
+        fleet.prices = prices::latest(conn, Some(cloud), &Vec::from_iter(regions), None).await?;
     }
     fleet.seconds_per_replacement = sqlx::query_scalar!(
         "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY seconds_to_ready + extract(epoch FROM ended_at - draining_at)::bigint)
@@ -106,6 +116,7 @@ async fn nodes(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<FleetNode>> {
         r#"SELECT (SELECT jsonb_agg(body) FROM objects WHERE node_id = n.id) AS "objects!: Json<Vec<Object>>",
                   (SELECT coalesce(jsonb_agg(jsonb_build_array(kind, name, revision)), '[]') FROM node_templates WHERE node_id = n.id)
                       AS "templates!: Json<Vec<(String, String, Option<i32>)>>",
+                  (SELECT name FROM pools WHERE id = n.pool_id) AS pool, n.billing AS "billing: Billing",
                   line.rate AS "rate?: Money", line.currency AS "currency?", load.pods AS "pods!", load.holds AS "holds!: Json<Vec<Hold>>"
            FROM nodes n
            LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON true
@@ -119,11 +130,15 @@ async fn nodes(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<FleetNode>> {
         cluster.0,
     );
     let nodes = rows.fetch_all(conn).await?.into_iter().filter_map(|row| {
-        let record = group(&row.objects.0).iter().find_map(|machine| Record::of(machine))?;
+        let mut record = group(&row.objects.0).iter().find_map(|machine| Record::of(machine))?;
+        // A template may have supplied these.
+        let shape = row.billing.map_or_else(|| record.class.clone().into(), |billing| billing.shape);
+        (record.class.pool, record.class.instance_type) = (row.pool, shape.instance_type.clone());
         Some(FleetNode {
             origins: row.templates.iter().filter_map(|key| origins.get(key).cloned()).collect(),
             templates: row.templates.iter().map(|(kind, name, _)| Reference::new(kind, name)).collect(),
             price: row.rate.zip(row.currency).map(|(amount, currency)| Amount { amount, currency }),
+            shape,
             pods: row.pods,
             holds: row.holds.0,
             ..FleetNode::of(&record)

@@ -11,8 +11,9 @@ use uuid::Uuid;
 
 use crate::domain::{
     access::Role,
+    advisor::Software,
     bill::BillFormat,
-    classify::{CapacityType, Cloud, Provisioner},
+    classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
@@ -49,6 +50,6 @@ read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, Poo
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause);
 read_as!(&str, |word| word.parse()?;
-    BillFormat, Component, Unit,
+    BillFormat, Component, NodeRole, Software, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
     StartKind, Origin, TemplateState, Trouble, WatchState);

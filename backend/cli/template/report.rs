@@ -91,8 +91,10 @@ fn sections(preview: &Preview) -> Vec<(&'static str, Vec<String>)> {
         ("Blockers", blockers.collect()),
         ("Conflicts", conflicts.collect()),
         ("Instance types", fits.collect()),
+        ("Machines", impact.machines.iter().map(|group| group.summary()).collect()),
         ("Cost", impact.cost.iter().filter(|row| row.group == CostRange::ALL).map(cost).collect()),
         ("Nodes", nodes.chain(more).collect()),
+        ("To put it into effect", impact.objects.iter().filter_map(|object| object.command.clone()).collect()),
         ("Warnings", all(&preview.warnings)),
         ("Notes", [impact.remarks.clone(), all(&preview.notes)].concat()),
     ]

@@ -15,7 +15,7 @@ use super::{
 use crate::domain::{
     observation::{Content, Sighting},
     template::{
-        Crd, Kind,
+        self, Crd,
         live::LiveObject,
         ownership::MANAGER,
         preview::{Guard, Step},
@@ -46,8 +46,8 @@ fn escaped(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
-fn collection(kind: &Kind, version: &str) -> String {
-    format!("/apis/{}/{version}/{}", kind.group, kind.plural)
+fn collection(api: &template::Api, version: &str) -> String {
+    format!("/apis/{}/{version}/{}", api.group, api.plural)
 }
 
 impl Session {
@@ -64,9 +64,13 @@ impl Session {
     }
 
     /// `None` if it is not installed.
-    pub async fn crd(&self, kind: &Kind) -> Result<Option<Crd>, Fault> {
+    pub async fn crd(&self, api: &template::Api) -> Result<Option<Crd>, Fault> {
         match self
-            .send("GET", &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}", kind.crd_name()), None)
+            .send(
+                "GET",
+                &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}", api.plural, api.group),
+                None,
+            )
             .await
         {
             Ok(crd) => Ok(Crd::of(&crd)),
@@ -76,14 +80,14 @@ impl Session {
     }
 
     /// It lists by name, so that the permission to watch is enough.
-    pub async fn template(&self, kind: &Kind, version: &str, name: &str) -> Result<Option<LiveObject>, Fault> {
-        let path = format!("{}?fieldSelector=metadata.name%3D{}", collection(kind, version), escaped(name));
+    pub async fn template(&self, api: &template::Api, version: &str, name: &str) -> Result<Option<LiveObject>, Fault> {
+        let path = format!("{}?fieldSelector=metadata.name%3D{}", collection(api, version), escaped(name));
         Ok(LiveObject::of(&self.send::<Value>("GET", &path, None).await?["items"][0]))
     }
 
     /// Carries out a step, or only tries it, and returns the object as it is afterwards unless it was deleted.
-    pub async fn write(&self, kind: &Kind, step: &Step, is_dry_run: bool) -> Result<Option<Sighting>, Fault> {
-        let all = collection(kind, &step.version);
+    pub async fn write(&self, api: &template::Api, step: &Step, is_dry_run: bool) -> Result<Option<Sighting>, Fault> {
+        let all = collection(api, &step.version);
         let own = format!("{all}/{}", escaped(&step.name));
         let options =
             format!("?fieldManager={MANAGER}&fieldValidation=Strict{}", if is_dry_run { "&dryRun=All" } else { "" });
@@ -100,7 +104,7 @@ impl Session {
             (None, None) => return Ok(None),
         };
         Ok(LiveObject::of(&object).map(|live| Sighting {
-            resource: kind.resource,
+            resource: api.resource,
             uid: live.uid.clone(),
             version: object["metadata"]["resourceVersion"]
                 .as_str()

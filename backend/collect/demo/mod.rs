@@ -1,6 +1,7 @@
 //! A simulated fleet. It is a function of its seed and the clock, so a restart goes on where it stopped.
 
 mod catalog;
+mod files;
 mod fleet;
 mod life;
 mod objects;
@@ -13,7 +14,10 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use tokio::sync::mpsc::Sender;
 
-pub use self::catalog::{instance_types, prices};
+pub use self::{
+    catalog::{instance_types, prices},
+    files::files,
+};
 use self::{fleet::FLEET, world::World};
 use crate::domain::{
     cluster::Resource,
@@ -21,7 +25,8 @@ use crate::domain::{
     time::{self, Range, Time},
 };
 
-const RESOURCES: [Resource; 7] = [
+const RESOURCES: [Resource; 8] = [
+    Resource::Deployments,
     Resource::Ec2NodeClasses,
     Resource::AwsNodeTemplates,
     Resource::NodePools,

@@ -31,7 +31,7 @@ fn sighting(mut object: Value, manager: &str, history: Range, at: Time, deleted:
         "managedFields": [{"manager": manager, "time": at, "fieldsV1": {"f:spec": {}}}],
     });
     let live = LiveObject::of(&object)?;
-    Some(script::sighting(live.kind()?.resource, uid, at, deleted, Content::Template(Box::new(live))))
+    Some(script::sighting(live.kind()?.api()?.resource, uid, at, deleted, Content::Template(Box::new(live))))
 }
 
 fn manager(cluster: &Cluster) -> &'static str {

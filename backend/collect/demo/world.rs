@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 
 use super::{
-    Plan,
+    Plan, files,
     fleet::{Cluster, FLEET},
     life::Slot,
     script, templates,
@@ -44,6 +44,7 @@ impl World {
             world.schedule(templates::class(cluster, history));
             world.schedule(Vec::from_iter(templates::leftover(cluster, history).filter(|_| index == 1)));
         }
+        world.schedule(files::installs(cluster, start));
         for (number, pool) in cluster.pools.iter().enumerate() {
             let closes_at = pool.is_retired.then(|| start + (made_at - start) * 3 / 4).and_then(time::plausible);
             let slot = |slot: usize| {

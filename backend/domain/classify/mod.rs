@@ -36,6 +36,18 @@ vocabulary! {
     }
 }
 
+vocabulary! {
+    /// What a node is for, where its provisioner says. A `swarm-only` node of MKE runs no pods.
+    NodeRole {
+        Manager = "manager", "Manager";
+        Controller = "controller", "Controller";
+        Worker = "worker", "Worker";
+        SwarmOnly = "swarm-only", "Swarm only";
+        BinPacked = "bin-packed", "Bin-packed";
+        BinSelected = "bin-selected", "Bin-selected";
+    }
+}
+
 /// Declares the provisioners with their detectors. Markers stack, so the first match wins.
 macro_rules! provisioners {
     ($($variant:ident = $word:tt, $label:literal, $detect:path;)+) => {
@@ -77,11 +89,12 @@ provisioners! {
 struct Membership {
     pool: Option<String>,
     capacity_type: Option<CapacityType>,
+    role: Option<NodeRole>,
 }
 
 impl Membership {
     fn new(pool: Option<&str>, capacity_type: Option<CapacityType>) -> Self {
-        Self { pool: pool.map(str::to_owned), capacity_type }
+        Self { pool: pool.map(str::to_owned), capacity_type, role: None }
     }
 }
 
@@ -91,6 +104,7 @@ pub struct Class {
     pub cloud: Option<Cloud>,
     pub provisioner: Option<Provisioner>,
     pub pool: Option<String>,
+    pub role: Option<NodeRole>,
     pub region: Option<String>,
     pub zone: Option<String>,
     pub instance_type: Option<String>,
@@ -118,6 +132,7 @@ pub fn classify(node: &Snapshot) -> Class {
         cloud,
         provisioner,
         pool: membership.pool,
+        role: membership.role,
         region: owned(&["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"])
             .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
         zone,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Membership;
+use super::{Membership, NodeRole};
 use crate::domain::node::Snapshot;
 
 /// Google adds four characters to a group's name, Azure six, and a controller has its number.
@@ -17,7 +17,8 @@ pub fn detect(node: &Snapshot) -> Option<Membership> {
     let has_os = image.starts_with("Fedora CoreOS") || image.starts_with("Flatcar Container Linux");
     let has_role =
         ["node", "controller", "master"].iter().any(|role| node.has_label(&format!("node.kubernetes.io/{role}")));
-    (has_os && has_role).then(|| Membership::new(group(&node.name), None))
+    let role = if node.has_label("node.kubernetes.io/node") { NodeRole::Worker } else { NodeRole::Controller };
+    (has_os && has_role).then(|| Membership { role: Some(role), ..Membership::new(group(&node.name), None) })
 }
 
 fn group(name: &str) -> Option<&str> {

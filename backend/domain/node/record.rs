@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::{Machine, Object, Snapshot, Trouble};
 use crate::domain::{
-    classify::{Class, classify},
+    classify::{Class, Provisioner, classify},
     cost::Billing,
     history::autoscaler,
     ids::{ClusterId, NodeId, PoolId},
@@ -37,6 +37,8 @@ pub struct Record {
     /// The latest look at the machine: its Node's, filled in from its claim's.
     pub snapshot: Snapshot,
     pub class: Class,
+    /// The fields of its class that a template gave.
+    pub from_template: Vec<&'static str>,
     pub requested_at: Option<Time>,
     pub launched_at: Option<Time>,
     pub registered_at: Option<Time>,
@@ -83,6 +85,7 @@ impl Record {
         // A cluster's clock can be ahead of ours.
         let end = end(objects, instance).map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
         let (last_seen_at, ended_at) = end.unzip();
+        let silent_since = silent_since(&class, node, instance).map(|since| since.max(started_at));
         let capacity = snapshot.capacity.unwrap_or_default();
         let drains = node.iter().flat_map(|node| DRAIN_TAINTS.iter().filter_map(|key| node.tainted_at(key)));
         let changed = node.into_iter().chain(claim).find(|object| !object.earlier_shapes.is_empty());
@@ -101,9 +104,9 @@ impl Record {
             ended_after: last_seen_at.filter(|_| last_seen_at < ended_at),
             billing: running_at.map(|from| Billing {
                 from,
-                to: last_seen_at,
+                to: last_seen_at.into_iter().chain(silent_since).min(),
                 earlier_shapes: changed.map(|object| object.earlier_shapes.clone()).unwrap_or_default(),
-                went_unseen: last_seen_at < ended_at,
+                went_unseen: last_seen_at < ended_at || silent_since.is_some(),
                 shape: class.clone().into(),
                 size: Size {
                     cpu_millis: capacity.cpu_millis,
@@ -117,6 +120,7 @@ impl Record {
             claim: claim.cloned(),
             node: node.cloned(),
             instance: instance.cloned(),
+            from_template: Vec::new(),
             snapshot,
             class,
         })
@@ -174,6 +178,9 @@ impl Record {
         if self.ended_at.is_some() {
             return None;
         }
+        if let Some(since) = silent_since(&self.class, self.node.as_ref(), self.instance.as_ref()) {
+            return Some((Trouble::Dead, since + BOOT));
+        }
         // Only its instance keeps it alive.
         if self.objects().all(|object| object.gone.is_some()) {
             return Some((
@@ -215,4 +222,11 @@ fn end(objects: &[&Object], instance: Option<&Object>) -> Option<(Time, Time)> {
         None if ran_on => own,
         None => in_cluster.into_iter().chain(own.filter(|_| stopped.is_some())).min_by_key(|(_, at)| *at),
     }
+}
+
+/// When the kubelet of a Typhoon node stopped reporting. Nothing there deletes the Node of a machine that is gone, so its
+/// cost stops then, and is filled in if it reports again.
+fn silent_since(class: &Class, node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
+    let ready = node?.latest.conditions.get("Ready").filter(|ready| ready.holds.is_none())?;
+    ready.since.filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())
 }

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Taint;
 use crate::domain::{
-    classify::{CapacityType, Cloud, Provisioner},
+    classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cost::{CostLine, PriceBasis},
     history::{
         Cause, EndKind, StartKind,
@@ -44,9 +44,11 @@ vocabulary! {
 
 vocabulary! {
     /// `stuck`: not ready 10 minutes after it was requested. `orphan`: its Node or claim is gone, and the other or its instance stays.
+    /// `dead`: a Typhoon Node whose kubelet has been silent for an hour.
     Trouble {
         Stuck = "stuck", "Stuck";
         Orphan = "orphan", "Orphan";
+        Dead = "dead", "Dead";
     }
 }
 
@@ -136,6 +138,9 @@ pub struct Node {
     pub pool: Option<String>,
     pub pool_id: Option<PoolId>,
     pub provisioner: Option<Provisioner>,
+    pub role: Option<NodeRole>,
+    /// The fields that its template gave, because the Node does not say.
+    pub from_template: Vec<String>,
     pub cloud: Option<Cloud>,
     pub region: Option<String>,
     pub zone: Option<String>,

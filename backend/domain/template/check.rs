@@ -170,13 +170,18 @@ impl Document {
             Some(schema) => schema::fill(&schema["properties"]["spec"], &mut manifest["spec"]),
             None => schema::fill(&(self.kind.schema)(self.version()), &mut manifest["spec"]),
         }
+        if let Some(file) = self.kind.file() {
+            (file.fill)(&mut manifest["spec"]);
+        }
         manifest::clean(&manifest)
     }
 
     fn check(&self, target: &Target) -> Findings {
         let (mut findings, manifest) = (Findings::default(), self.defaulted(target));
         let (root, crd) = (Field::root(&manifest), target.schema_of(self));
-        schema::check_envelope(&Field::root(&self.value), &mut findings);
+        if self.kind.api().is_some() {
+            schema::check_envelope(&Field::root(&self.value), &mut findings);
+        }
         match crd {
             Some(crd) => schema::check_against_crd(crd, &root, &mut findings),
             None => schema::check_built_in(&(self.kind.schema)(self.version()), &root.get("spec"), &mut findings),
@@ -201,7 +206,7 @@ impl Document {
             .iter()
             .filter(|(_, field)| !field.path.0.iter().any(|step| manifest::is_secret(&step.token())))
         {
-            if let Some(found) = PLACEHOLDER.find(text) {
+            if let Some(found) = PLACEHOLDER.find(text).filter(|_| self.kind.api().is_some()) {
                 findings.warn(field, format!("has the placeholder {}, which nothing will fill in", found.as_str()));
             }
         }

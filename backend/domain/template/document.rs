@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     KINDS, Kind,
     field::FieldPath,
-    karpenter,
+    file, karpenter,
     lineage::Reference,
     manifest,
     yaml::{self, Parsed, Place},
@@ -22,7 +22,7 @@ pub struct Document {
     pub value: Value,
     /// Its part of the text, as typed.
     pub text: String,
-    place: Place,
+    pub(super) place: Place,
 }
 
 /// A text, read.
@@ -41,7 +41,8 @@ impl Document {
 
     /// Whether an object could have its name.
     pub fn has_name(&self) -> bool {
-        self.value["metadata"]["name"].as_str().is_some_and(karpenter::names::is_subdomain)
+        self.kind.file().is_some()
+            || self.value["metadata"]["name"].as_str().is_some_and(karpenter::names::is_subdomain)
     }
 
     pub fn version(&self) -> &str {
@@ -53,7 +54,7 @@ impl Document {
     }
 
     pub(super) fn at(&self, path: &FieldPath, message: impl Into<String>) -> Invalid {
-        let field = Some(clean(&path.to_string(), 400)).filter(|field| !field.is_empty());
+        let field = Some(clean(&self.kind.field_name(path), 400)).filter(|field| !field.is_empty());
         Invalid { field, line: Some(self.place.line_of(path)), message: message.into() }
     }
 
@@ -64,12 +65,16 @@ impl Document {
 
     /// Its text without status and the server's metadata.
     pub fn export(&self) -> String {
+        if self.kind.file().is_some() {
+            return self.text.clone();
+        }
         let text = yaml::edit(&self.text, &manifest::clean(&self.value));
         if text.ends_with('\n') { text } else { text + "\n" }
     }
 
     pub fn file_name(&self) -> String {
-        let name = format!("{}-{}.yaml", self.kind.name, self.name()).to_lowercase();
+        let own = self.kind.file().map(|file| file.name.replace('*', self.name()));
+        let name = own.unwrap_or_else(|| format!("{}-{}.yaml", self.kind.name, self.name())).to_lowercase();
         name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "")
     }
 
@@ -80,14 +85,19 @@ impl Document {
 
     /// Whether it can be converted to a newer API.
     pub fn is_outdated(&self) -> bool {
-        ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.kind.group) && self.version() != "v1"
+        ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.kind.group()) && self.version() != "v1"
     }
 
-    /// Its text under another name.
-    pub fn renamed(&self, name: &str) -> String {
+    /// Its text, changed as little as it takes to say `value`.
+    pub(super) fn edited(&self, value: &Value) -> String {
+        self.kind.file().map_or_else(|| yaml::edit(&self.text, value), |file| file.edit(&self.text, value))
+    }
+
+    /// Its text under another name. `None` for a file whose name follows from its content.
+    pub fn renamed(&self, name: &str) -> Option<String> {
         let mut value = self.value.clone();
         FieldPath::of("metadata.name").set(&mut value, Some(name.into()));
-        yaml::edit(&self.text, &value)
+        (name == self.name() || self.kind.file().is_none_or(|file| file.has_envelope)).then(|| self.edited(&value))
     }
 }
 
@@ -98,6 +108,9 @@ impl Source {
             return Err(vec![Invalid::new("A template may have at most 1 MiB.")]);
         }
         let text = text.trim_start_matches('\u{feff}');
+        if let Some(document) = file::read(text).map_err(|fault| vec![fault])? {
+            return Ok(Self { documents: vec![document], skipped: Vec::new() });
+        }
         let mut parsed = yaml::read(text).map_err(|fault| vec![fault])?;
         if let [only] = parsed.as_mut_slice() {
             only.text = text.to_owned();
@@ -152,26 +165,29 @@ fn unlisted(mut document: Parsed) -> Vec<Parsed> {
 fn kind_of(value: &Value) -> Result<Option<&'static Kind>, Invalid> {
     let written = value["apiVersion"].as_str().unwrap_or_default();
     let (group, version) = written.split_once('/').unwrap_or((written, ""));
-    let Some(kind) = value["kind"].as_str().and_then(Kind::named) else {
+    let Some((kind, api)) = value["kind"].as_str().and_then(Kind::named).and_then(|kind| Some((kind, kind.api()?)))
+    else {
         // A misspelt kind in one of our own groups must not be skipped as if it were a Deployment.
         let meant = KINDS.iter().find(|kind| {
-            kind.group == group && value["kind"].as_str().is_none_or(|name| name.eq_ignore_ascii_case(kind.name))
+            kind.api().is_some_and(|api| api.group == group)
+                && value["kind"].as_str().is_none_or(|name| name.eq_ignore_ascii_case(kind.name))
         });
         return meant.map_or(Ok(None), |_| Err(Invalid::field("kind", foreign(value))));
     };
-    if group == kind.group && kind.versions.contains(&version) {
+    if group == api.group && api.versions.contains(&version) {
         return Ok(Some(kind));
     }
     // Other projects have NodePools and Provisioners too.
-    if group.contains('.') && !group.starts_with("karpenter.") && group != kind.group {
+    if group.contains('.') && !group.starts_with("karpenter.") && group != api.group {
         return Ok(None);
     }
-    let known: Vec<_> = kind.versions.iter().map(|version| format!("{}/{version}", kind.group)).collect();
+    let known: Vec<_> = api.versions.iter().map(|version| format!("{}/{version}", api.group)).collect();
     Err(Invalid::field("apiVersion", format!("must be {} for the kind {}", known.join(" or "), kind.name)))
 }
 
 fn foreign(value: &Value) -> String {
-    let known = KINDS.iter().map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    let known = KINDS.iter().filter(|kind| kind.api().is_some()).map(|kind| kind.name).collect::<Vec<_>>().join(", ");
+    let known = format!("{known}, and each by itself Typhoon's modules, Luna's values and MKE's files");
     match value["kind"].as_str() {
         Some(kind) => format!("{:?} is not a kind of node template; those are {known}", clean(kind, 100)),
         None => format!("The document has no kind; node templates are {known}"),

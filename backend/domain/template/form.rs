@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 use super::{
     Document,
     field::{Field, FieldPath, Step, is_blank},
-    yaml,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,25 +26,25 @@ pub type Entry = (&'static str, &'static str, Control);
 
 /// A group of fields below `path`. If `is_list`, each item of the list there has them.
 pub struct Section {
-    title: &'static str,
-    path: &'static str,
+    title: String,
+    path: String,
     is_list: bool,
     entries: Vec<Entry>,
 }
 
 impl Section {
-    pub(super) fn fields(title: &'static str, path: &'static str, entries: &[Entry]) -> Self {
-        Self { title, path, is_list: false, entries: entries.to_vec() }
+    pub(super) fn fields(title: &str, path: &str, entries: &[Entry]) -> Self {
+        Self { title: title.to_owned(), path: path.to_owned(), is_list: false, entries: entries.to_vec() }
     }
 
-    pub(super) fn list(title: &'static str, path: &'static str, entries: &[Entry]) -> Self {
+    pub(super) fn list(title: &str, path: &str, entries: &[Entry]) -> Self {
         Self { is_list: true, ..Self::fields(title, path, entries) }
     }
 }
 
 /// A section, filled in. A list ends with an empty row for a new item.
 pub struct Fieldset {
-    pub title: &'static str,
+    pub title: String,
     pub rows: Vec<Row>,
 }
 
@@ -80,7 +79,9 @@ impl Input {
 impl Control {
     fn show(self, field: &Field) -> String {
         match self {
-            Self::Words => field.items().iter().map(Field::shown).collect::<Vec<_>>().join(", "),
+            Self::Words if field.value.is_array() => {
+                field.items().iter().map(Field::shown).collect::<Vec<_>>().join(", ")
+            }
             Self::Pairs => field
                 .entries()
                 .iter()
@@ -124,11 +125,14 @@ impl Document {
     }
 
     pub fn form(&self) -> Vec<Fieldset> {
-        self.sections().iter().map(|section| Fieldset { title: section.title, rows: self.rows(section) }).collect()
+        self.sections()
+            .iter()
+            .map(|section| Fieldset { title: section.title.clone(), rows: self.rows(section) })
+            .collect()
     }
 
     fn rows(&self, section: &Section) -> Vec<Row> {
-        let place = Field::root(&self.value).get(section.path);
+        let place = Field::root(&self.value).get(&section.path);
         let row = |item: &Field, is_item: bool, is_new: bool| {
             let input = |&(label, path, control): &Entry| {
                 let field = item.get(path);
@@ -158,7 +162,7 @@ impl Document {
     pub fn with_form(&self, typed: &HashMap<String, String>) -> String {
         let mut value = self.value.clone();
         for section in self.sections() {
-            let path = FieldPath::of(section.path);
+            let path = FieldPath::of(&section.path);
             let old = value.pointer(&path.pointer()).cloned().unwrap_or_default();
             let mut filled = self.rows(&section).into_iter().enumerate().filter_map(|(index, row)| {
                 let mut item = if section.is_list { old[index].clone() } else { old.clone() };
@@ -183,6 +187,6 @@ impl Document {
                 );
             }
         }
-        if value == self.value { self.text.clone() } else { yaml::edit(&self.text, &value) }
+        if value == self.value { self.text.clone() } else { self.edited(&value) }
     }
 }

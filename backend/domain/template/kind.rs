@@ -4,11 +4,14 @@ use serde_json::Value;
 
 use super::{
     check::{Findings, Setting, Subject},
+    field::FieldPath,
+    file::Syntax,
     form::Section,
-    karpenter,
+    karpenter, luna, mke,
     preview::{Drift, Edit, FleetNode},
+    typhoon,
 };
-use crate::domain::cluster::Resource;
+use crate::domain::{classify::Provisioner, cluster::Resource};
 
 /// Classes come before the pools that name them, which is the order in which they are applied.
 pub const KINDS: &[&Kind] = &[
@@ -18,19 +21,16 @@ pub const KINDS: &[&Kind] = &[
     &karpenter::AWS_NODE_TEMPLATE,
     &karpenter::NODE_POOL,
     &karpenter::PROVISIONER,
+    &typhoon::MODULES,
+    &luna::VALUES,
+    &mke::LAUNCHPAD,
+    &mke::CONFIG,
 ];
 
 #[derive(Debug)]
 pub struct Kind {
     pub name: &'static str,
-    pub group: &'static str,
-    /// Newest first.
-    pub versions: &'static [&'static str],
-    pub plural: &'static str,
-    /// The watch that finds it in clusters.
-    pub resource: Resource,
-    /// The annotation in which its controller keeps a hash of the fields that replace nodes.
-    pub hash_annotation: &'static str,
+    pub home: Home,
     pub starters: &'static [Starter],
     /// The types and defaults of its `spec` in an API version, for when there is no CRD to ask.
     pub(super) schema: fn(&str) -> Value,
@@ -42,6 +42,43 @@ pub struct Kind {
     pub(super) settings: fn(&Value) -> Vec<Setting>,
     /// Whether an edit replaces one of its nodes.
     pub(super) drift: fn(&Edit, &FleetNode) -> Option<Drift>,
+}
+
+/// Where the templates of a kind take effect.
+#[derive(Debug)]
+pub enum Home {
+    Cluster(Api),
+    File(File),
+}
+
+#[derive(Debug)]
+pub struct Api {
+    pub group: &'static str,
+    /// Newest first.
+    pub versions: &'static [&'static str],
+    pub plural: &'static str,
+    /// The watch that finds it in clusters.
+    pub resource: Resource,
+    /// The annotation in which its controller keeps a hash of the fields that replace nodes.
+    pub hash_annotation: &'static str,
+}
+
+/// A file that another tool reads. It is held as a manifest whose `spec` is the file's content.
+#[derive(Debug)]
+pub struct File {
+    pub provisioner: Provisioner,
+    pub(super) syntax: Syntax,
+    pub(super) name: &'static str,
+    /// Whether it is written as a manifest already.
+    pub(super) has_envelope: bool,
+    /// The template's name, if a file's content is of this kind.
+    pub(super) claims: fn(&Value) -> Option<String>,
+    /// Writes the defaults into a `spec`, where they depend on more than a schema can say.
+    pub(super) fill: fn(&mut Value),
+    /// What puts the exported file into effect.
+    pub command: &'static str,
+    /// What changing one field does, in words.
+    pub(super) effect: fn(&Edit, &FieldPath) -> String,
 }
 
 /// A text to begin with.
@@ -59,7 +96,7 @@ impl Kind {
 
     /// Whether it makes a pool, as opposed to describing the machines of pools.
     pub fn is_pool(&self) -> bool {
-        self.group == "karpenter.sh"
+        self.group() == "karpenter.sh"
     }
 
     /// Its place in [`KINDS`].
@@ -67,7 +104,22 @@ impl Kind {
         KINDS.iter().take_while(|kind| kind.name != self.name).count()
     }
 
-    pub fn crd_name(&self) -> String {
-        format!("{}.{}", self.plural, self.group)
+    pub fn api(&self) -> Option<&Api> {
+        if let Home::Cluster(api) = &self.home { Some(api) } else { None }
+    }
+
+    pub fn file(&self) -> Option<&File> {
+        if let Home::File(file) = &self.home { Some(file) } else { None }
+    }
+
+    /// Empty for a file.
+    pub fn group(&self) -> &str {
+        self.api().map_or("", |api| api.group)
+    }
+
+    /// A field as its text has it.
+    pub(super) fn field_name(&self, path: &FieldPath) -> String {
+        let is_wrapped = self.file().is_some_and(|file| !file.has_envelope) && path.0.len() > 1;
+        FieldPath(path.0[usize::from(is_wrapped)..].to_vec()).to_string()
     }
 }

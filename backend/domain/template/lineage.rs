@@ -1,9 +1,15 @@
 //! Which revisions a node was launched from.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Kind, karpenter};
+use super::{
+    Kind, karpenter,
+    machines::{self, MachineGroup, Traits},
+    typhoon,
+};
 use crate::domain::{cost::Disk, node::Record, time::Time};
 
 /// Names a template within a cluster. Stored as JSON.
@@ -27,11 +33,17 @@ pub struct Legacy {
     pub class: Option<Reference>,
     pub hash: Option<String>,
     pub disks: Vec<Disk>,
+    pub groups: Vec<MachineGroup>,
 }
 
 impl Legacy {
     pub fn of(manifest: &Value, hash: Option<String>) -> Self {
-        Self { class: karpenter::class_of(manifest), hash, disks: karpenter::disks(manifest) }
+        Self {
+            class: karpenter::class_of(manifest),
+            hash,
+            disks: karpenter::disks(manifest),
+            groups: typhoon::groups(manifest),
+        }
     }
 }
 
@@ -51,7 +63,7 @@ pub type Link<'a> = (Reference, Option<&'a LiveRevision>);
 pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let node = &record.snapshot;
     let find = |template: Reference| {
-        let hash = Kind::named(&template.kind).and_then(|kind| node.annotation(kind.hash_annotation));
+        let hash = Kind::named(&template.kind).and_then(|kind| node.annotation(kind.api()?.hash_annotation));
         let own =
             || revisions.iter().filter(|revision| revision.kind == template.kind && revision.name == template.name);
         let agrees = |revision: &&LiveRevision| hash.is_some() && revision.legacy.hash.as_deref() == hash;
@@ -69,6 +81,36 @@ pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
         revision.or_else(latest)?.legacy.class.clone()
     });
     pool.into_iter().chain(class.map(find)).collect()
+}
+
+/// Links a node to its provisioner's files, and gives it what they know of it and it does not say.
+pub fn of_files<'a>(record: &mut Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
+    let is_own = |revision: &&LiveRevision| {
+        Kind::named(&revision.kind)
+            .and_then(Kind::file)
+            .is_some_and(|file| Some(file.provisioner) == record.class.provisioner)
+    };
+    let mut in_effect = BTreeMap::new();
+    for revision in revisions.iter().filter(is_own) {
+        let known = in_effect.entry((&revision.kind, &revision.name)).or_insert(revision);
+        *known = if revision.live_at <= record.started_at { revision } else { known };
+    }
+    let (counting, others): (Vec<_>, Vec<_>) =
+        in_effect.into_values().partition(|revision| !revision.legacy.groups.is_empty());
+    let groups =
+        counting.into_iter().flat_map(|revision| revision.legacy.groups.iter().map(move |group| (revision, group)));
+    let found = machines::find(
+        groups,
+        Traits { name: record.name(), pool: record.class.pool.as_deref(), labels: &record.snapshot.labels },
+    );
+    if let Some((_, group)) = found {
+        group.supply(record);
+    }
+    others
+        .into_iter()
+        .chain(found.map(|(revision, _)| revision))
+        .map(|revision| (Reference::new(&revision.kind, &revision.name), Some(revision)))
+        .collect()
 }
 
 /// Gives a node the disks of its templates. Where its revision is not known, the first that is stands in.

@@ -89,7 +89,7 @@ impl LiveObject {
             created_at: instant(&metadata["creationTimestamp"]).unwrap_or_default(),
             deleting_at: instant(&metadata["deletionTimestamp"]),
             manifest: manifest::clean(object),
-            hash: metadata["annotations"][kind.hash_annotation].as_str().map(|hash| clean(hash, 400)),
+            hash: metadata["annotations"][kind.api()?.hash_annotation].as_str().map(|hash| clean(hash, 400)),
             managers: metadata["managedFields"].as_array().into_iter().flatten().filter_map(Manager::of).collect(),
             metadata_maps: ["labels", "annotations"]
                 .iter()

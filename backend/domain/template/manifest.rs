@@ -76,7 +76,8 @@ pub fn canonical(name: &str, value: &Value) -> Value {
 
 /// Whether a field holds boot scripts, which often hold secrets. A misspelt one holds them too.
 pub fn is_secret(name: &str) -> bool {
-    name.to_lowercase().replace(['_', '-', ' '], "").contains("userdata") || name == LAST_APPLIED
+    let letters = name.to_lowercase().replace(['_', '-', ' '], "");
+    letters.contains("userdata") || letters.contains("snippet") || name == LAST_APPLIED
 }
 
 /// Hides what viewers may not see, and says whether there was any.
@@ -95,7 +96,7 @@ pub fn redact(value: &mut Value) -> bool {
 }
 
 /// A text for viewers. One with secrets is written anew, since its comments and anchors may repeat them.
-pub fn redact_text(text: &str) -> String {
+pub(super) fn redact_text(text: &str) -> String {
     let Ok(mut documents) = yaml::read(text) else { return HIDDEN.to_owned() };
     let secrets = documents.iter_mut().map(|document| redact(&mut document.value)).filter(|hid| *hid).count();
     match secrets > 0 || is_secret(text) {

@@ -84,6 +84,8 @@ pub struct TemplateDetail {
     pub resolved: Resolved,
     /// The live object's conditions that are false.
     pub problems: Vec<String>,
+    /// For a file, which nodeledger does not apply: what puts its export into effect.
+    pub command: Option<&'static str>,
     /// Newest first.
     pub image_changes: Vec<ImageChange>,
 }

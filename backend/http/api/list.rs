@@ -78,6 +78,18 @@ impl Paging {
         Ok(csv_file(export.name, [header(&export.paths()), rows(&export.paths(), &all.items)?].concat()))
     }
 
+    /// The same for a list that is worked out anew each time, and has no key but its order.
+    pub fn reply_in_order<T: Serialize>(self, export: Export, items: Vec<T>) -> Result<Response> {
+        #[derive(Serialize)]
+        #[serde(transparent)]
+        struct Placed<T>(#[serde(skip)] usize, T);
+        self.reply_with(
+            export,
+            items.into_iter().enumerate().map(|(place, item)| Placed(place, item)).collect(),
+            |placed| placed.0,
+        )
+    }
+
     /// The same for a list that is wanted whole unless there is a `limit`, and whose columns vary.
     pub fn reply_whole<T: Serialize, Key>(
         self,

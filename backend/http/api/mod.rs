@@ -2,6 +2,7 @@
 
 mod access;
 mod accounts;
+mod advisories;
 mod bills;
 mod clusters;
 mod costs;
@@ -59,6 +60,7 @@ pub fn router(app: &App) -> Router<App> {
         accounts::routes(),
         templates::routes(),
         previews::routes(),
+        advisories::routes(),
         access::routes(),
     ];
     let routes = subjects.into_iter().fold(Routes::default(), Routes::merge);

@@ -30,7 +30,9 @@ use crate::{
     },
     service::{
         App, Error, Result,
-        templates::{Compared, ConversionRequest, CreatedTemplates, NewTemplates, TemplateCopy, TemplateEdit},
+        templates::{
+            Compared, ConversionRequest, CreatedTemplates, InEffect, NewTemplates, TemplateCopy, TemplateEdit,
+        },
     },
 };
 
@@ -43,6 +45,7 @@ const STARTERS: Export = Export { name: "starters", columns: "id title source" }
 
 pub fn routes() -> Routes {
     Routes::default()
+        .routes(routes!(mark_in_effect))
         .routes(routes!(list_templates, create_templates))
         .routes(routes!(list_starters))
         .routes(routes!(validate_templates))
@@ -274,4 +277,18 @@ async fn export_template(
     responses((status = 200, description = "Its nodes by revision, and predicted against actual.", body = Rollout)))]
 async fn get_rollout(State(app): State<App>, Segment(id): Segment) -> Result<Json<Rollout>> {
     app.rollout(&id).await.map(Json)
+}
+
+/// Say that a revision of a file is in effect
+///
+/// For editors. For Typhoon, Luna and MKE, whose files nodeledger does not apply. Previews then compare with it.
+#[utoipa::path(post, path = "/templates/{id}/in-effect", tag = "Templates", params(("id" = String, Path, description = "The template's id.")),
+    request_body = InEffect, responses((status = 200, description = "The template.", body = Template)))]
+async fn mark_in_effect(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+    JsonBody(request): JsonBody<InEffect>,
+) -> Result<Json<Template>> {
+    app.mark_in_effect(&actor, &id, &request).await.map(Json)
 }

@@ -1,5 +1,6 @@
 //! The pages. Each renders whole on the server; htmx only fetches the same pages again and swaps parts in.
 
+mod advisories;
 mod chart;
 mod chrome;
 mod clusters;
@@ -43,6 +44,7 @@ pub fn router(app: &App) -> Router<App> {
         history::routes(),
         costs::routes(),
         templates::routes(),
+        advisories::routes(),
         search::routes(),
         settings::routes(),
     ];

@@ -9,7 +9,7 @@ use crate::{
         ids::TemplateId,
         observation::Content,
         template::{
-            Kind,
+            Api, Kind,
             live::LiveObject,
             preview::{Action, Applied, Outcome, Preview, Step, assess},
             view::Origin,
@@ -20,9 +20,13 @@ use crate::{
     store::{self, audit, live_templates, templates::NewRevision},
 };
 
-fn kind_of(step: &Step) -> Result<&'static Kind> {
-    Kind::named(&step.kind)
-        .ok_or_else(|| Error::Conflict(format!("This release does not know the kind {}.", step.kind)))
+fn api_of(step: &Step) -> Result<&'static Api> {
+    let kind = Kind::named(&step.kind)
+        .ok_or_else(|| Error::Conflict(format!("This release does not know the kind {}.", step.kind)))?;
+    let command = kind.file().map_or("", |file| file.command);
+    kind.api().ok_or_else(|| {
+        Error::Conflict(format!("nodeledger does not apply {}. Export it, and run: {command}", step.title()))
+    })
 }
 
 impl App {
@@ -54,6 +58,7 @@ impl App {
         let mut stored = self.stored_preview(id).await?;
         let preview = &stored.preview;
         let cluster = self.named_cluster(&preview.cluster_id.to_string()).await?;
+        stored.steps.iter().try_for_each(|step| api_of(step).map(drop))?;
         self.may_apply(actor, &cluster)?;
         let tried = || Error::Conflict("Someone has already tried to apply this preview. Make a new one.".to_owned());
         if preview.outcome.is_some() {
@@ -145,7 +150,7 @@ impl App {
                 )));
             }
         }
-        let (fleet, steps) = (store::previews::fleet(&mut conn, preview.cluster_id).await?, steps.to_vec());
+        let (fleet, steps) = (store::previews::fleet(&mut conn, preview.cluster_id, steps).await?, steps.to_vec());
         preview
             .impact
             .outdated_by(&off_thread(move || assess(&steps, &fleet)).await?)
@@ -164,7 +169,7 @@ impl App {
         if step.action() == Action::None {
             return Ok(());
         }
-        let answer = session.write(kind_of(step)?, step, false).await;
+        let answer = session.write(api_of(step)?, step, false).await;
         if answer.is_ok() {
             let template_id = template_id.or(step.template_id);
             outcome.changed.push(Applied {
@@ -224,7 +229,7 @@ impl App {
 
 /// Checks an object before the first is written, and returns it with what has been added to its bookkeeping.
 async fn require_unchanged(session: &Session, step: &Step) -> Result<Option<LiveObject>> {
-    let now = session.template(kind_of(step)?, &step.version, &step.name).await;
+    let now = session.template(api_of(step)?, &step.version, &step.name).await;
     let now =
         now.map_err(|fault| Error::Conflict(format!("Nothing was changed. {} cannot be read. {fault}", step.title())))?;
     let is_same = match (&step.before, &now) {

@@ -31,7 +31,14 @@ pub struct CrdCache(Mutex<HashMap<ClusterKind, (Instant, Answer)>>);
 
 fn kinds(source: &Source) -> Vec<&'static Kind> {
     Vec::from_iter(
-        BTreeMap::from_iter(source.documents.iter().map(|document| (document.kind.name, document.kind))).into_values(),
+        BTreeMap::from_iter(
+            source
+                .documents
+                .iter()
+                .filter(|document| document.kind.api().is_some())
+                .map(|document| (document.kind.name, document.kind)),
+        )
+        .into_values(),
     )
 }
 
@@ -51,7 +58,12 @@ fn sorted(answers: impl IntoIterator<Item = (&'static Kind, Answer)>) -> (Vec<Cr
 }
 
 async fn ask(session: &Result<Session, String>, kind: &Kind) -> Answer {
-    let crd = session.as_ref().map_err(String::clone)?.crd(kind).await.map_err(|fault| fault.to_string())?;
+    let crd = session
+        .as_ref()
+        .map_err(String::clone)?
+        .crd(kind.api().ok_or("It has none.")?)
+        .await
+        .map_err(|fault| fault.to_string())?;
     crd.ok_or_else(|| "It is not installed.".to_owned())
 }
 

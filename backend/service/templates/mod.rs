@@ -3,6 +3,7 @@
 mod apply;
 mod connection;
 mod conversion;
+mod files;
 mod previews;
 mod rollouts;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 pub(super) use self::connection::CrdCache;
-pub use self::{conversion::ConversionRequest, previews::PreviewRequest};
+pub use self::{conversion::ConversionRequest, files::InEffect, previews::PreviewRequest};
 use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
@@ -19,9 +20,8 @@ use crate::{
         invalid::Invalid,
         page::{Page, PageRequest},
         template::{
-            Source, Target, Validation, diff, manifest, validate,
+            Kind, Source, Target, Validation, diff, emit, readable, storable, validate,
             view::{Comparison, Origin, Revision, Template, TemplateDetail, TemplateFilter},
-            yaml,
         },
         time,
     },
@@ -86,7 +86,7 @@ impl Actor {
     }
 
     fn may_read(&self, source: String) -> String {
-        if self.sees_secrets() { source } else { manifest::redact_text(&source) }
+        if self.sees_secrets() { source } else { readable(&source) }
     }
 }
 
@@ -151,6 +151,7 @@ impl App {
             warnings: validation.warnings,
             resolved: live.resolved,
             problems: live.problems,
+            command: Kind::named(&template.kind).and_then(Kind::file).map(|file| file.command),
             image_changes: image_changes.into_iter().map(|(_, change)| change).collect(),
             template: Template { source: actor.may_read(template.source), ..template },
         })
@@ -187,7 +188,7 @@ impl App {
         let old = self.whole_revision(&other, compared.with_revision.or(earlier)).await?;
         let [old, new] = [Source::read_one(&old.source)?, Source::read_one(&new.source)?]
             .map(|document| document.defaulted(&Target::default()));
-        let text = |manifest| actor.may_read(yaml::emit(manifest));
+        let text = |manifest| emit(manifest, !actor.sees_secrets());
         Ok(Comparison { fields: diff::fields(&old, &new), diff: diff::unified(&text(&old), &text(&new)) })
     }
 
@@ -225,6 +226,9 @@ impl App {
         let mut tx = self.db.begin().await?;
         let cluster = cluster_parameter(&mut tx, new.cluster.as_deref()).await?;
         let mut created = Vec::new();
+        if let Some(cluster) = cluster {
+            store::leases::lock(&mut tx, cluster).await?;
+        }
         for document in &documents {
             let template = store::templates::lock_named(&mut tx, cluster, document.kind.name, document.name()).await?;
             if template.latest_revision > 0 && template.archived_at.is_none() {
@@ -241,7 +245,11 @@ impl App {
                 source: &document.text,
                 at: time::now(),
             };
-            store::templates::add_revision(&mut tx, template.id, revision).await?;
+            let number = store::templates::add_revision(&mut tx, template.id, revision).await?;
+            // A cluster's first file says what its nodes were made from all along.
+            if let Some(cluster) = cluster.filter(|_| number == 1) {
+                files::put_in_effect(&mut tx, cluster, (template.id, number), document, Default::default()).await?;
+            }
             audit::record(&mut tx, actor, "template.create", &document.title()).await?;
             created.extend(store::templates::load(&mut tx, &[template.id]).await?);
         }
@@ -261,7 +269,9 @@ impl App {
         let place = template.cluster.map(|cluster| format!(" in {cluster}")).unwrap_or_default();
         let new = NewTemplates {
             cluster: copy.cluster.clone(),
-            source: document.renamed(copy.name.as_deref().unwrap_or(&template.name)),
+            source: document
+                .renamed(copy.name.as_deref().unwrap_or(&template.name))
+                .ok_or_else(|| Invalid::field("name", "follows from this file's content"))?,
             message: Some(format!("Copied from revision {} of {}{place}", revision.number, template.name)),
         };
         self.create_templates(actor, &new).await
@@ -271,7 +281,7 @@ impl App {
     pub async fn edit_template(&self, actor: &Actor, id: &str, edit: &TemplateEdit) -> Result<Revision> {
         let (template, message) = (self.whole_template(id).await?, message(edit.message.as_deref())?);
         self.require_valid(&edit.source, template.cluster_id.map(|id| id.to_string()).as_deref()).await?;
-        let document = Source::read_one(&edit.source)?;
+        let (document, source) = (Source::read_one(&edit.source)?, storable(&edit.source));
         if document.kind.name != template.kind || template.cluster.is_some() && document.name() != template.name {
             let field = if document.kind.name == template.kind { "metadata.name" } else { "kind" };
             return Err(document
@@ -286,12 +296,12 @@ impl App {
                 edit.base_revision
             )));
         }
-        if template.source != edit.source || template.latest_revision != number {
+        if template.source != source || template.latest_revision != number {
             let revision = NewRevision {
                 origin: Origin::Edited,
                 author: Some(&actor.name),
                 message,
-                source: &edit.source,
+                source: &source,
                 at: time::now(),
             };
             number = store::templates::add_revision(&mut tx, template.id, revision).await?;

@@ -20,6 +20,7 @@ use crate::{
             karpenter::terms::Selectors,
             live::{LiveObject, Resolved},
             preview::{self, Action, DryRun, Impact, Preview, Step},
+            storable,
             view::Origin,
         },
         time,
@@ -108,7 +109,7 @@ impl App {
         let steps = draft.plan(actor, source.clone(), request.delete).await?;
         draft.preview.valid = draft.preview.errors.is_empty();
         let steps = if draft.preview.valid { draft.assess(steps).await? } else { Vec::new() };
-        let stored = Stored { preview: draft.preview, source, steps };
+        let stored = Stored { preview: draft.preview, source: storable(&source), steps };
         store::previews::insert(&mut *self.conn().await?, &stored).await?;
         Ok(readable(actor, stored))
     }
@@ -184,13 +185,18 @@ impl Draft<'_> {
                     "metadata.name",
                     "is being deleted from the cluster, which no change can stop. Create it again once it has gone",
                 )),
+                _ if deletes && step.is_file() => {
+                    self.preview.errors.push(Invalid::new("A file is in no cluster. Archive its template instead."))
+                }
                 None if deletes => self.preview.errors.push(document.remark("metadata.name", "is not in the cluster")),
                 _ => {}
             }
-            if may_write && self.preview.errors.is_empty() && step.action() != Action::None {
+            if may_write && !step.is_file() && self.preview.errors.is_empty() && step.action() != Action::None {
                 self.try_out(document, &mut step).await;
             }
-            self.resolve(document, &mut step).await?;
+            if document.kind.group() == "karpenter.k8s.aws" {
+                self.resolve(document, &mut step).await?;
+            }
             steps.push(step);
         }
         Ok(steps)
@@ -198,9 +204,9 @@ impl Draft<'_> {
 
     /// The cluster's object: now if it can be asked, else as it was last seen.
     async fn live(&mut self, document: &Document) -> Result<Option<LiveObject>> {
-        let why =
-            match &self.session {
-                Ok(session) => match session.template(document.kind, document.version(), document.name()).await {
+        if let Some(api) = document.kind.api() {
+            let why = match &self.session {
+                Ok(session) => match session.template(api, document.version(), document.name()).await {
                     Ok(live) => return Ok(live),
                     Err(Fault::NotFound) => {
                         self.preview.errors.push(document.remark(
@@ -213,9 +219,10 @@ impl Draft<'_> {
                 },
                 Err(why) => why.clone(),
             };
-        self.preview
-            .notes
-            .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
+            self.preview
+                .notes
+                .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
+        }
         let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
         Ok(known.into_iter().find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name()))
     }
@@ -271,7 +278,8 @@ impl Draft<'_> {
 
     async fn try_out(&mut self, document: &Document, step: &mut Step) {
         let Ok(session) = &self.session else { return };
-        match session.write(document.kind, step, true).await {
+        let Some(api) = document.kind.api() else { return };
+        match session.write(api, step, true).await {
             Ok(answer) => {
                 self.preview.dry_run = DryRun::Passed;
                 if let Some(Content::Template(live)) = answer.map(|sighting| sighting.content) {
@@ -293,8 +301,9 @@ impl Draft<'_> {
     }
 
     async fn assess(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {
-        let mut fleet = store::previews::fleet(&mut *self.app.conn().await?, self.cluster.id).await?;
+        let mut fleet = store::previews::fleet(&mut *self.app.conn().await?, self.cluster.id, &steps).await?;
         let guards = match &self.session {
+            _ if steps.iter().all(Step::is_file) => Ok(Vec::new()),
             Ok(session) => session.guards().await.map_err(|fault| fault.to_string()),
             Err(why) => Err(why.clone()),
         };

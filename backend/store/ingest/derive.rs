@@ -48,6 +48,7 @@ pub async fn records(
     let (mut derived, mut links) = (Vec::new(), Vec::new());
     let mut places = Vec::new();
     for (mut record, machine) in records {
+        let files = template::lineage::of_files(&mut record, &revisions);
         let mut own: Vec<_> = machine.iter().filter_map(|object| events.get(&object.id)).flatten().collect();
         own.sort_by_key(|recorded| (recorded.event.at, recorded.id));
         let context = Context {
@@ -59,7 +60,7 @@ pub async fn records(
         account.complete(&mut record);
         let own = template::lineage::of(&record, &revisions);
         template::lineage::add_disks(&mut record, &own, &revisions);
-        links.push(own);
+        links.push([own, files].concat());
         if let Some((billing, size)) =
             record.billing.as_mut().zip(machine.iter().find_map(|object| provisioned.get(&object.id)))
         {

@@ -17,11 +17,12 @@ pub(super) mod watches;
 
 use self::{events::Events, objects::Objects, pods::Pods};
 use super::{
-    Conn, Db, Result,
+    Conn, Db, Result, advisor,
     leases::{self, Lease},
     live_templates, prices,
 };
 use crate::domain::{
+    classify::Provisioner,
     cluster::Resource,
     ids::{ClusterId, ObjectId},
     observation::{Content, Observation, Sighting},
@@ -67,6 +68,23 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
     Ok(Outcome::Written)
 }
 
+/// Derives a provisioner's nodes anew, after one of its files has taken effect `since` a time. The caller has locked the lease.
+pub async fn derive_again(conn: &mut Conn, cluster: ClusterId, provisioner: Provisioner, since: Time) -> Result<()> {
+    // Only Typhoon's files say anything about a node that has ended.
+    let nodes = sqlx::query_scalar!(
+        r#"SELECT id AS "id: ObjectId" FROM nodes
+           WHERE cluster_id = $1 AND provisioner = $2 AND (ended_at IS NULL OR provisioner = 'typhoon' AND started_at >= $3)"#,
+        cluster.0,
+        provisioner.as_str(),
+        since,
+    );
+    prices::hold_still(conn).await?;
+    for some in nodes.fetch_all(&mut *conn).await?.chunks(1_000) {
+        derive::records(conn, cluster, some.to_vec(), Default::default()).await?;
+    }
+    Ok(())
+}
+
 /// The many small things of a batch, gathered so that each kind takes few statements.
 struct Batch<'a> {
     cluster: ClusterId,
@@ -96,6 +114,9 @@ impl<'a> Batch<'a> {
                     self.touched.extend(lineage::unlinked(conn, template).await?);
                 }
             }
+            Content::Install(install) => {
+                advisor::see_install(conn, self.cluster, &sighting.uid, (!sighting.deleted).then_some(install)).await?
+            }
             Content::Backoffs(backoffs) => {
                 failures::set_backoffs(conn, self.cluster, if sighting.deleted { &[] } else { backoffs }, sighting.at)
                     .await?;
@@ -106,7 +127,7 @@ impl<'a> Batch<'a> {
 
     async fn end_absent(&mut self, conn: &mut Conn, resource: Resource, present: &[String], at: Time) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
-        if let Some(kind) = KINDS.iter().find(|kind| kind.resource == resource) {
+        if let Some(kind) = KINDS.iter().find(|kind| kind.api().is_some_and(|api| api.resource == resource)) {
             live_templates::end_absent(conn, self.cluster, kind.name, present, at).await?;
         }
         match resource {
@@ -116,6 +137,7 @@ impl<'a> Batch<'a> {
             Resource::NodePools | Resource::Provisioners => {
                 pools::withdraw_absent(conn, self.cluster, resource, present).await
             }
+            Resource::Deployments => advisor::keep_installs(conn, self.cluster, present).await,
             Resource::Pods => self.pods.end_absent(conn, self.cluster, present, watched_until.unwrap_or(at)).await,
             Resource::AutoscalerStatus if present.is_empty() => {
                 failures::set_backoffs(conn, self.cluster, &[], at).await

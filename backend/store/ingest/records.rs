@@ -78,6 +78,8 @@ fn row(cluster: ClusterId, record: &Record, account: &Account) -> Value {
         ("name", json!(record.name())),
         ("claim_name", json!(claim_name)),
         ("provisioner", json!(class.provisioner)),
+        ("role", json!(class.role)),
+        ("from_template", json!(record.from_template)),
         ("cloud", json!(class.cloud)),
         ("region", json!(class.region)),
         ("zone", json!(class.zone)),

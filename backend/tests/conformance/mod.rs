@@ -3,6 +3,7 @@
 mod history;
 mod prices;
 mod templates;
+mod typhoon;
 
 use std::path::PathBuf;
 

@@ -4,6 +4,7 @@
 
 mod autoscaler;
 mod claim;
+mod deployment;
 mod event;
 mod meta;
 mod node;
@@ -37,11 +38,11 @@ pub trait Kind: DeserializeOwned + Send + 'static {
 pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Resource, BoxFuture<'a, ()>)> {
     let karpenter = |versions, plural| Address::Custom { group: "karpenter.sh", versions, plural };
     let context = (client, sink);
-    let templates = KINDS.iter().map(|kind| {
+    let templates = KINDS.iter().filter_map(|kind| kind.api()).map(|api| {
         watch::<template::Template>(
             context,
-            kind.resource,
-            Address::Custom { group: kind.group, versions: kind.versions, plural: kind.plural },
+            api.resource,
+            Address::Custom { group: api.group, versions: api.versions, plural: api.plural },
         )
     });
     let others = [
@@ -49,6 +50,7 @@ pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Re
         watch::<claim::Claim>(context, Resource::NodeClaims, karpenter(&["v1", "v1beta1"], "nodeclaims")),
         watch::<claim::Claim>(context, Resource::Machines, karpenter(&["v1alpha5"], "machines")),
         watch::<event::Event>(context, Resource::Events, Address::Core("/api/v1/events")),
+        watch::<deployment::Deployment>(context, Resource::Deployments, Address::Core("/apis/apps/v1/deployments")),
         watch::<pod::Pod>(context, Resource::Pods, Address::Core("/api/v1/pods")),
         watch::<autoscaler::Status>(
             context,

@@ -110,13 +110,13 @@ fn user_data(spec: &Field, findings: &mut Findings) {
             format!("seems to hold a secret, on its line {line}. Whoever can describe an instance can read it"),
         );
     }
-    let is_toml = script.parse::<toml::Table>().is_ok_and(|table| table.contains_key("settings"));
+    let is_toml = script.parse::<toml_edit::DocumentMut>().is_ok_and(|table| table.contains_key("settings"));
     let is_mime = script.contains("MIME-Version") || script.contains("Content-Type:");
     let is_shell = script.trim_start().starts_with("#!");
     let is_node_config = script.contains("node.eks.aws/");
     let wanted = match machine::family(spec) {
         "Custom" => return,
-        "Bottlerocket" if script.parse::<toml::Table>().is_err() => "TOML",
+        "Bottlerocket" if script.parse::<toml_edit::DocumentMut>().is_err() => "TOML",
         "AL2" | "Ubuntu" if is_toml || is_node_config || script.contains("<powershell>") => "a shell script or MIME",
         "AL2023" if is_toml || script.contains("<powershell>") => "a NodeConfig, a shell script or MIME",
         family if family.starts_with("Windows") && (is_toml || is_mime || is_shell || is_node_config) => "PowerShell",

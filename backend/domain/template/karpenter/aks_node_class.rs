@@ -6,7 +6,7 @@ use super::{drift, machine, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Setting, Starter,
+        Api, Home, Kind, Setting, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -16,11 +16,13 @@ use crate::domain::{
 
 pub const AKS_NODE_CLASS: Kind = Kind {
     name: "AKSNodeClass",
-    group: "karpenter.azure.com",
-    versions: &["v1beta1", "v1alpha2"],
-    plural: "aksnodeclasses",
-    resource: Resource::AksNodeClasses,
-    hash_annotation: "karpenter.azure.com/aksnodeclass-hash",
+    home: Home::Cluster(Api {
+        group: "karpenter.azure.com",
+        versions: &["v1beta1", "v1alpha2"],
+        plural: "aksnodeclasses",
+        resource: Resource::AksNodeClasses,
+        hash_annotation: "karpenter.azure.com/aksnodeclass-hash",
+    }),
     starters: &[Starter {
         id: "aks",
         title: "AKSNodeClass with Azure Linux",

@@ -6,7 +6,7 @@ use super::{drift, machine, selectors, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Setting, Starter,
+        Api, Home, Kind, Setting, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -15,11 +15,13 @@ use crate::domain::{
 
 pub const AUTO_MODE_CLASS: Kind = Kind {
     name: "NodeClass",
-    group: "eks.amazonaws.com",
-    versions: &["v1"],
-    plural: "nodeclasses",
-    resource: Resource::NodeClasses,
-    hash_annotation: "eks.amazonaws.com/nodeclass-hash",
+    home: Home::Cluster(Api {
+        group: "eks.amazonaws.com",
+        versions: &["v1"],
+        plural: "nodeclasses",
+        resource: Resource::NodeClasses,
+        hash_annotation: "eks.amazonaws.com/nodeclass-hash",
+    }),
     starters: &[Starter {
         id: "auto-mode",
         title: "NodeClass for EKS Auto Mode",

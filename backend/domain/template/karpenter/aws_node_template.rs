@@ -10,7 +10,7 @@ use super::{advice, drift, machine, names, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Starter,
+        Api, Home, Kind, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -19,11 +19,13 @@ use crate::domain::{
 
 pub const AWS_NODE_TEMPLATE: Kind = Kind {
     name: "AWSNodeTemplate",
-    group: "karpenter.k8s.aws",
-    versions: &["v1alpha1"],
-    plural: "awsnodetemplates",
-    resource: Resource::AwsNodeTemplates,
-    hash_annotation: "karpenter.k8s.aws/nodetemplate-hash",
+    home: Home::Cluster(Api {
+        group: "karpenter.k8s.aws",
+        versions: &["v1alpha1"],
+        plural: "awsnodetemplates",
+        resource: Resource::AwsNodeTemplates,
+        hash_annotation: "karpenter.k8s.aws/nodetemplate-hash",
+    }),
     starters: &[Starter {
         id: "awsnodetemplate",
         title: "AWSNodeTemplate, for Karpenter up to 0.32",

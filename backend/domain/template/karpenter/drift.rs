@@ -41,7 +41,7 @@ fn differs(one: &Value, other: &Value, field: &str) -> bool {
 }
 
 fn drift(reason: &str, field: &str, certainty: Likelihood, detail: impl Into<String>) -> Drift {
-    Drift { reason: reason.to_owned(), field: format!("spec.{field}"), certainty, detail: detail.into() }
+    Drift { reason: reason.to_owned(), field: format!("spec.{field}"), certainty, detail: detail.into(), pace: None }
 }
 
 impl Edit<'_> {

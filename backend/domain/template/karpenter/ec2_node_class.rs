@@ -6,7 +6,7 @@ use super::{advice, drift, kubelet, machine, selectors, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Starter,
+        Api, Home, Kind, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -16,11 +16,13 @@ use crate::domain::{
 
 pub const EC2_NODE_CLASS: Kind = Kind {
     name: "EC2NodeClass",
-    group: "karpenter.k8s.aws",
-    versions: &["v1", "v1beta1"],
-    plural: "ec2nodeclasses",
-    resource: Resource::Ec2NodeClasses,
-    hash_annotation: "karpenter.k8s.aws/ec2nodeclass-hash",
+    home: Home::Cluster(Api {
+        group: "karpenter.k8s.aws",
+        versions: &["v1", "v1beta1"],
+        plural: "ec2nodeclasses",
+        resource: Resource::Ec2NodeClasses,
+        hash_annotation: "karpenter.k8s.aws/ec2nodeclass-hash",
+    }),
     starters: &[
         Starter {
             id: "al2023",

@@ -6,7 +6,7 @@ use super::{budgets, drift, kubelet, requirements, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Setting, Starter,
+        Api, Home, Kind, Setting, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -16,11 +16,13 @@ use crate::domain::{
 
 pub const NODE_POOL: Kind = Kind {
     name: "NodePool",
-    group: "karpenter.sh",
-    versions: &["v1", "v1beta1"],
-    plural: "nodepools",
-    resource: Resource::NodePools,
-    hash_annotation: "karpenter.sh/nodepool-hash",
+    home: Home::Cluster(Api {
+        group: "karpenter.sh",
+        versions: &["v1", "v1beta1"],
+        plural: "nodepools",
+        resource: Resource::NodePools,
+        hash_annotation: "karpenter.sh/nodepool-hash",
+    }),
     starters: &[
         Starter { id: "general", title: "NodePool for general use", source: include_str!("starters/general.yaml") },
         Starter { id: "gpu", title: "NodePool for GPU jobs", source: include_str!("starters/gpu.yaml") },

@@ -6,7 +6,7 @@ use super::{aws_node_template, drift, kubelet, machine, names, node_pool, requir
 use crate::domain::{
     cluster::Resource,
     template::{
-        Kind, Setting, Starter,
+        Api, Home, Kind, Setting, Starter,
         check::{Findings, Subject},
         field::Field,
         form::{Control, Section},
@@ -16,11 +16,13 @@ use crate::domain::{
 
 pub const PROVISIONER: Kind = Kind {
     name: "Provisioner",
-    group: "karpenter.sh",
-    versions: &["v1alpha5"],
-    plural: "provisioners",
-    resource: Resource::Provisioners,
-    hash_annotation: "karpenter.sh/provisioner-hash",
+    home: Home::Cluster(Api {
+        group: "karpenter.sh",
+        versions: &["v1alpha5"],
+        plural: "provisioners",
+        resource: Resource::Provisioners,
+        hash_annotation: "karpenter.sh/provisioner-hash",
+    }),
     starters: &[Starter {
         id: "provisioner",
         title: "Provisioner, for Karpenter up to 0.32",

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{AffectedPool, CostRange, Fit, Fleet, FleetNode, Replaced};
 use crate::domain::{
     classify::CapacityType,
-    money::Amount,
+    money::{Amount, Money},
     price::{Buyer, InstanceType, PriceBook, Shape, Size, type_key},
     template::karpenter::requirements::{self, Requirement},
 };
@@ -161,9 +161,11 @@ pub(super) fn estimate(pools: &[AffectedPool], replaced: &[Replaced], fleet: &Fl
             };
             for (rank, group) in [group, (2, CostRange::ALL)] {
                 let currency = price.map(|price| price.currency.clone());
-                rows.entry((rank, group, currency.clone()))
-                    .or_insert_with(|| CostRange::empty(group, currency))
-                    .add(price, after);
+                rows.entry((rank, group, currency.clone())).or_insert_with(|| CostRange::empty(group, currency)).add(
+                    1,
+                    price.map(|price| price.amount),
+                    after,
+                );
             }
         }
     }
@@ -171,17 +173,17 @@ pub(super) fn estimate(pools: &[AffectedPool], replaced: &[Replaced], fleet: &Fl
 }
 
 impl CostRange {
-    fn empty(group: &str, currency: Option<String>) -> Self {
+    pub(super) fn empty(group: &str, currency: Option<String>) -> Self {
         let zero = currency.as_ref().map(|_| Default::default());
         Self { group: group.to_owned(), nodes: 0, currency, before: zero, least_after: zero, most_after: zero }
     }
 
     /// One unknown makes its sum unknown.
-    fn add(&mut self, before: Option<&Amount>, after: Option<(Decimal, Decimal)>) {
+    pub(super) fn add(&mut self, nodes: i64, before: Option<Money>, after: Option<(Decimal, Decimal)>) {
         let (least, most) = after.unzip();
-        self.nodes += 1;
+        self.nodes = self.nodes.saturating_add(nodes);
         for (sum, more) in [
-            (&mut self.before, before.map(|price| price.amount.decimal())),
+            (&mut self.before, before.map(Money::decimal)),
             (&mut self.least_after, least),
             (&mut self.most_after, most),
         ] {

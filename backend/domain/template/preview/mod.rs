@@ -3,6 +3,7 @@
 mod blockers;
 mod cost;
 mod fleet;
+mod machines;
 mod step;
 #[cfg(test)]
 mod tests;
@@ -44,6 +45,15 @@ pub(super) struct Drift {
     pub field: String,
     pub certainty: Likelihood,
     pub detail: String,
+    /// `None` where Karpenter's budgets set it, and pods can hold it back.
+    pub pace: Option<Pace>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pace {
+    /// How many go at once, as a budget would say it.
+    pub nodes: &'static str,
+    pub words: &'static str,
 }
 
 impl Drift {
@@ -64,6 +74,7 @@ impl Step {
                 field: "spec".to_owned(),
                 certainty: Likelihood::Will,
                 detail,
+                pace: None,
             });
         };
         let edit =
@@ -85,12 +96,16 @@ impl Step {
             field: "spec.disruption.budgets".to_owned(),
             certainty: Likelihood::Will,
             detail: "Lets the nodes go that have drifted already".to_owned(),
+            pace: None,
         })
     }
 
     /// Each changed field, with the nodes that it alone would replace.
     fn changes(&self, fleet: &Fleet) -> Vec<Change> {
         let Some((before, after)) = self.before.as_ref().zip(self.after.as_ref()) else { return Vec::new() };
+        let Some(kind) = Kind::named(&self.kind) else { return Vec::new() };
+        let edit =
+            Edit { before: &before.manifest, after, resolved_before: &before.resolved, resolved_after: &self.resolved };
         let change = |path: super::field::FieldPath| {
             let mut alone = before.manifest.clone();
             path.set(&mut alone, after.pointer(&path.pointer()).cloned());
@@ -104,9 +119,12 @@ impl Step {
                 .collect();
             let surest = Drift::surest(drifts.iter().cloned());
             Change {
-                field: path.to_string(),
+                field: kind.field_name(&path),
                 nodes: drifts.len() as i64,
-                effect: surest.as_ref().map_or("Replaces nothing", |drift| &drift.detail).to_owned(),
+                effect: kind.file().map_or_else(
+                    || surest.as_ref().map_or("Replaces nothing", |drift| &drift.detail).to_owned(),
+                    |file| (file.effect)(&edit, &path),
+                ),
                 certainty: surest.as_ref().map(|drift| drift.certainty),
                 reason: surest.map(|drift| drift.reason),
             }
@@ -133,7 +151,9 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             ))
         })
         .collect();
-    let nodes: Vec<_> = drifted.iter().map(|(node, _)| *node).collect();
+    let nodes: Vec<_> = drifted.iter().filter(|(_, drift)| drift.pace.is_none()).map(|(node, _)| *node).collect();
+    let paces: BTreeMap<_, _> =
+        drifted.iter().filter_map(|(node, drift)| Some((node.pool.clone(), drift.pace?))).collect();
 
     impact.blockers = blockers::of(&nodes, fleet);
     for (node, drift) in drifted {
@@ -155,12 +175,16 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
     impact.replaced.sort_by_cached_key(|node| (node.blocked_by.is_empty(), node.certainty, node.name.clone()));
     impact.governed_nodes = governed.len() as i64;
 
-    let pools = affected_pools(steps, fleet, &governed);
-    for pool in &pools {
-        impact.pools.push(pool.pace(&impact.replaced, fleet));
+    if steps.iter().any(Step::is_file) {
+        impact.pools =
+            paces.into_iter().map(|(pool, pace)| machines::pace(pool, pace, &impact.replaced, fleet)).collect();
+        (impact.machines, impact.cost) = machines::compare(steps, fleet);
+    } else {
+        let pools = affected_pools(steps, fleet, &governed);
+        impact.pools = pools.iter().map(|pool| pool.pace(&impact.replaced, fleet)).collect();
+        impact.cost = cost::estimate(&pools, &impact.replaced, fleet);
     }
     impact.max_parallel = impact.pools.iter().map(|pool| pool.max_parallel).sum();
-    impact.cost = cost::estimate(&pools, &impact.replaced, fleet);
     for step in steps {
         impact.objects.push(ObjectChange {
             kind: step.kind.clone(),
@@ -170,6 +194,7 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             changes: step.changes(fleet),
             resolved: step.resolved.clone(),
             diff: String::new(),
+            command: Kind::named(&step.kind).and_then(Kind::file).map(|file| file.command.to_owned()),
         });
         note_owners(step, &mut impact);
         impact.remarks.extend(remarks(step, steps, fleet));

@@ -7,11 +7,10 @@ use super::{Action, FleetNode};
 use crate::domain::{
     ids::TemplateId,
     template::{
-        Document, Kind, Target, diff,
+        Document, Kind, Target, diff, emit,
         field::{Field, FieldPath, Step as PathStep},
         karpenter::requirements,
         live::{LiveObject, Resolved},
-        manifest, yaml,
     },
 };
 
@@ -76,6 +75,10 @@ impl Step {
         format!("{} {}", self.kind, self.name)
     }
 
+    pub fn is_file(&self) -> bool {
+        Kind::named(&self.kind).and_then(Kind::file).is_some()
+    }
+
     pub(super) fn is_pool(&self) -> bool {
         Kind::named(&self.kind).is_some_and(Kind::is_pool)
     }
@@ -95,13 +98,7 @@ impl Step {
 
     /// The object now against the object afterwards.
     pub fn diff(&self, hides_secrets: bool) -> String {
-        let text = |manifest: Option<&Value>| {
-            let mut manifest = manifest?.clone();
-            if hides_secrets {
-                manifest::redact(&mut manifest);
-            }
-            Some(yaml::emit(&manifest))
-        };
+        let text = |manifest: Option<&Value>| Some(emit(manifest?, hides_secrets));
         let before = text(self.before.as_ref().map(|before| &before.manifest));
         diff::unified(&before.unwrap_or_default(), &text(self.after.as_ref()).unwrap_or_default())
     }

@@ -90,6 +90,8 @@ pub struct Impact {
     pub conflicts: Vec<Conflict>,
     /// Compute cost per hour, at the same number and size of nodes.
     pub cost: Vec<CostRange>,
+    /// For a file that counts its machines: each group before and after.
+    pub machines: Vec<MachineChange>,
     /// Other consequences.
     pub remarks: Vec<String>,
 }
@@ -140,6 +142,52 @@ pub struct ObjectChange {
     pub resolved: Resolved,
     /// A unified diff against the live object, after defaults. Viewers get it without `userData`.
     pub diff: String,
+    /// For a file, which nodeledger does not apply: what puts its export into effect.
+    pub command: Option<String>,
+}
+
+/// A group of machines. Null is a side on which it does not exist.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct MachineChange {
+    pub group: String,
+    pub before: Option<Machines>,
+    pub after: Option<Machines>,
+}
+
+/// Null is what an expression decides.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Machines {
+    pub count: Option<i64>,
+    pub instance_type: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub per_node_hour: Option<Money>,
+    /// At 730 hours.
+    pub per_node_month: Option<Money>,
+    pub currency: Option<String>,
+    pub unpriced_reason: Option<String>,
+}
+
+impl std::fmt::Display for Machines {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let count = self.count.map_or("?".to_owned(), |count| count.to_string());
+        write!(f, "{count} × {}", self.instance_type.as_deref().unwrap_or("a type that is not known"))?;
+        match self.per_node_month.zip(self.currency.as_ref()) {
+            Some((amount, currency)) => write!(f, ", {:.2} {currency} a node-month", amount.decimal().round_dp(2)),
+            None => write!(f, ", unpriced"),
+        }
+    }
+}
+
+impl MachineChange {
+    pub fn summary(&self) -> String {
+        let [before, after] =
+            [&self.before, &self.after].map(|side| side.as_ref().map_or("none".to_owned(), Machines::to_string));
+        if before == after {
+            format!("{}: {after}, as before", self.group)
+        } else {
+            format!("{}: from {before} to {after}", self.group)
+        }
+    }
 }
 
 /// One changed field.

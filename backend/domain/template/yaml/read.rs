@@ -32,6 +32,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// For a value of another syntax, of which only the line is known.
+    pub fn at(line: u64, children: BTreeMap<String, Place>) -> Self {
+        Self { line, children, ..Self::default() }
+    }
+
     pub(super) fn find(&self, path: &FieldPath) -> Option<&Self> {
         path.0.iter().try_fold(self, |place, step| place.children.get(&step.token()))
     }

@@ -31,7 +31,7 @@ use crate::{
     },
     service::{
         App, Result,
-        templates::{Compared, ConversionRequest},
+        templates::{Compared, ConversionRequest, InEffect},
     },
 };
 
@@ -42,6 +42,7 @@ pub fn routes() -> Router<App> {
         .route("/templates/{id}", get(detail))
         .route("/templates/{id}/compare", get(compare))
         .route("/templates/{id}/archive", post(archive))
+        .route("/templates/{id}/in-effect", post(mark_in_effect))
         .merge(editor::routes())
         .merge(preview::routes())
 }
@@ -139,6 +140,15 @@ async fn compare(
         },
         None,
     )
+}
+
+async fn mark_in_effect(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+    Form(request): Form<InEffect>,
+) -> Result<Redirect> {
+    Ok(Redirect::to(&format!("/templates/{}", app.mark_in_effect(&actor, &id, &request).await?.id)))
 }
 
 #[derive(Deserialize)]

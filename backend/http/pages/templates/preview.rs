@@ -92,6 +92,10 @@ impl PreviewPage {
         self.preview.impact.objects.first().filter(|_| self.preview.impact.objects.len() == 1)
     }
 
+    fn command(&self) -> Option<&str> {
+        self.only_object()?.command.as_deref()
+    }
+
     fn does(&self, action: Action) -> bool {
         self.preview.impact.objects.iter().any(|object| object.action == action)
     }

@@ -71,6 +71,13 @@ pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     json!({"type": "object", "properties": properties, "required": required})
 }
 
+/// Like [`object`], but other fields pass unchecked.
+pub fn open<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    let mut schema = object(fields);
+    schema["x-kubernetes-preserve-unknown-fields"] = true.into();
+    schema
+}
+
 pub trait Shape {
     fn by_default(self, default: impl Into<Value>) -> Value;
     fn sized(self, items: RangeInclusive<usize>) -> Value;

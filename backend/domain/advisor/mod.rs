@@ -1,0 +1,254 @@
+//! What applies to a cluster now, and what lies between it and a later release. Each component has one [`Advisor`].
+
+mod facts;
+mod karpenter;
+mod kubernetes;
+mod luna;
+mod mke;
+#[cfg(test)]
+mod tests;
+mod typhoon;
+mod view;
+
+pub use self::{
+    facts::{Facts, Install, LiveNode},
+    view::{Advisory, Applicability, ClusterComponent, Dismissal},
+};
+use super::{attention::Severity, classify::Provisioner, node::NodeLink, text::count, version::Version, vocabulary};
+
+vocabulary! {
+    /// A component of a cluster. The set may grow.
+    Software {
+        Kubernetes = "kubernetes", "Kubernetes";
+        Karpenter = "karpenter", "Karpenter";
+        Luna = "luna", "Luna";
+        Typhoon = "typhoon", "Typhoon";
+        Mke = "mke", "MKE";
+        Istio = "istio", "Istio";
+    }
+}
+
+const ADVISORS: &[Advisor] = &[kubernetes::ADVISOR, karpenter::ADVISOR, luna::ADVISOR, typhoon::ADVISOR, mke::ADVISOR];
+
+struct Advisor {
+    component: Software,
+    /// The last major and minor release that its rules know.
+    known: (u32, u32),
+    /// Its version if that can be seen, and the evidence. `None` if the cluster does not have it.
+    detect: fn(&Facts) -> Option<(Option<Version>, String)>,
+    /// The Kubernetes that one of its releases brings along.
+    brings: fn(Version) -> Option<Version>,
+    rules: &'static [Rule],
+}
+
+#[derive(Clone, Copy)]
+enum When {
+    Now,
+    /// Now, whatever the version, and also if that is not known.
+    Always,
+    /// On the way to this release or a later one.
+    Crossing(Version),
+    /// In any plan.
+    Planning,
+}
+
+struct Rule {
+    id: &'static str,
+    when: When,
+    severity: Severity,
+    title: &'static str,
+    remedy: &'static str,
+    test: for<'a> fn(&Case<'a>) -> Option<Finding<'a>>,
+}
+
+/// One component of one cluster.
+struct Case<'a> {
+    facts: &'a Facts,
+    version: Version,
+    /// That of the plan; without one, the last known release.
+    target: Version,
+}
+
+/// What a rule found.
+struct Finding<'a> {
+    applicability: Applicability,
+    evidence: String,
+    nodes: Vec<&'a LiveNode>,
+    command: Option<String>,
+    link: Option<String>,
+}
+
+impl<'a> Finding<'a> {
+    fn new(evidence: impl Into<String>) -> Self {
+        Self {
+            applicability: Applicability::Applies,
+            evidence: evidence.into(),
+            nodes: Vec::new(),
+            command: None,
+            link: None,
+        }
+    }
+
+    /// `None` without nodes. `{}` in the evidence becomes their number.
+    fn of(nodes: impl IntoIterator<Item = &'a LiveNode>, evidence: &str) -> Option<Self> {
+        let nodes = Vec::from_iter(nodes);
+        let finding = Self::new(evidence.replace("{}", &count(nodes.len(), "node")));
+        (!nodes.is_empty()).then_some(Self { nodes, ..finding })
+    }
+
+    fn on(self, nodes: impl IntoIterator<Item = &'a LiveNode>) -> Self {
+        Self { nodes: Vec::from_iter(nodes), ..self }
+    }
+
+    /// Marks it as one whose condition cannot be seen.
+    fn unseen(self) -> Self {
+        Self { applicability: Applicability::Check, ..self }
+    }
+}
+
+/// Finds a component by its Deployment, or else by its nodes.
+fn detect(facts: &Facts, component: Software, provisioner: Provisioner) -> Option<(Option<Version>, String)> {
+    let installed = facts.install(component).map(|install| {
+        (
+            install.version.as_ref().and_then(|version| version.parse().ok()),
+            format!("The Deployment {}/{}", install.namespace, install.name),
+        )
+    });
+    installed.or_else(|| Some((None, Finding::of(facts.nodes_of(provisioner), "The labels of {}")?.evidence)))
+}
+
+impl Advisor {
+    fn find(&self, facts: &Facts) -> Option<ClusterComponent> {
+        let (detected, corrected) = ((self.detect)(facts), facts.corrections.get(&self.component));
+        let (version, evidence) = detected.or_else(|| corrected.map(|_| (None, "Not detected".to_owned())))?;
+        let evidence = version
+            .filter(|_| corrected.is_some())
+            .map_or(evidence.clone(), |version| format!("{evidence}: {version}"));
+        let version = corrected.cloned().or(version.map(|version| version.to_string()));
+        Some(ClusterComponent {
+            cluster: facts.name.clone(),
+            cluster_id: facts.id,
+            component: self.component,
+            version,
+            corrected: corrected.is_some(),
+            evidence,
+        })
+    }
+
+    fn advise(&self, facts: &Facts, plan: Option<Version>) -> Vec<Advisory> {
+        let Some(found) = self.find(facts) else { return Vec::new() };
+        let (label, last) = (self.component.label(), Version(self.known.0, self.known.1, u32::MAX));
+        let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
+            let (case, timeless) = (
+                Case { facts, version: last, target: last },
+                self.rules.iter().filter(|rule| matches!(rule.when, When::Always)),
+            );
+            let unknown =
+                (&UNKNOWN_VERSION, Finding::new(format!("{label} is there, going by: {}.", found.evidence)).unseen());
+            return timeless
+                .filter_map(|rule| Some((rule, (rule.test)(&case)?)))
+                .chain([unknown])
+                .map(|(rule, finding)| self.advisory(facts, rule, finding))
+                .collect();
+        };
+        let case = Case { facts, version, target: plan.unwrap_or(last) };
+        let holds = |rule: &&Rule| match rule.when {
+            When::Now => version <= last,
+            When::Always => true,
+            When::Crossing(release) => version < release && release <= case.target,
+            When::Planning => plan.is_some(),
+        };
+        let mut found: Vec<_> =
+            self.rules.iter().filter(holds).filter_map(|rule| Some((rule, (rule.test)(&case)?))).collect();
+        if let Some((version, target)) =
+            plan.and_then(self.brings).and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
+        {
+            found.extend(kubernetes::removals(&Case { facts, version, target }));
+        }
+        if version.max(case.target) > last {
+            let evidence = format!(
+                "nodeledger knows {label} up to {}.{}, and this is {}.",
+                last.0,
+                last.1,
+                version.max(plan.unwrap_or(version))
+            );
+            found.push((&NO_DATA, Finding { applicability: Applicability::NoData, ..Finding::new(evidence) }));
+        }
+        let mut advisories: Vec<_> =
+            found.into_iter().map(|(rule, finding)| self.advisory(facts, rule, finding)).collect();
+        advisories.sort_by_cached_key(|advisory| {
+            (
+                advisory.applicability == Applicability::NoData,
+                advisory.upgrade_to.as_ref().and_then(|release| release.parse::<Version>().ok()),
+            )
+        });
+        advisories
+    }
+
+    fn advisory(&self, facts: &Facts, rule: &Rule, finding: Finding) -> Advisory {
+        let component = if rule.id.starts_with("kubernetes-") { Software::Kubernetes } else { self.component };
+        Advisory {
+            id: rule.id,
+            severity: rule.severity,
+            applicability: finding.applicability,
+            title: rule.title,
+            cluster: facts.name.clone(),
+            cluster_id: facts.id,
+            component,
+            upgrade_to: if let When::Crossing(release) = rule.when { Some(release.to_string()) } else { None },
+            evidence: finding.evidence,
+            remedy: rule.remedy,
+            command: finding.command,
+            link: finding.link,
+            affected_nodes: finding.nodes.len(),
+            nodes: finding
+                .nodes
+                .iter()
+                .take(100)
+                .map(|node| NodeLink { id: node.id, name: node.name.clone() })
+                .collect(),
+            dismissal: facts.dismissals.get(&format!("{component}/{}", rule.id)).cloned(),
+        }
+    }
+}
+
+const UNKNOWN_VERSION: Rule = Rule {
+    id: "unknown-version",
+    when: When::Now,
+    severity: Severity::Info,
+    title: "Its version cannot be seen",
+    remedy: "Give the version in the table of components, or let nodeledger list Deployments.",
+    test: |_| None,
+};
+const NO_DATA: Rule = Rule {
+    id: "no-data",
+    when: When::Now,
+    severity: Severity::Info,
+    title: "No data on this release",
+    remedy: "Read its release notes.",
+    test: |_| None,
+};
+
+pub fn components(facts: &Facts) -> Vec<ClusterComponent> {
+    ADVISORS.iter().filter_map(|advisor| advisor.find(facts)).collect()
+}
+
+/// Of one component or all. With a `target` it is the plan of an upgrade, in order.
+pub fn advise(facts: &Facts, component: Option<Software>, target: Option<Version>) -> Vec<Advisory> {
+    ADVISORS
+        .iter()
+        .filter(|advisor| component.is_none_or(|own| own == advisor.component))
+        .flat_map(|advisor| advisor.advise(facts, target))
+        .collect()
+}
+
+pub fn is_advised(component: Software) -> bool {
+    ADVISORS.iter().any(|advisor| advisor.component == component)
+}
+
+pub fn is_rule(component: Software, id: &str) -> bool {
+    let own = ADVISORS.iter().filter(|advisor| advisor.component == component).flat_map(|advisor| advisor.rules);
+    own.chain(kubernetes::REMOVALS.iter().map(|(rule, _)| rule).filter(|_| component == Software::Kubernetes))
+        .chain([&UNKNOWN_VERSION, &NO_DATA])
+        .any(|rule| rule.id == id)
+}

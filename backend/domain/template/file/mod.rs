@@ -1,0 +1,150 @@
+//! Templates that are files of other tools: telling them apart, and reading and writing their syntaxes.
+
+pub mod hcl;
+pub mod toml;
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use super::{
+    Document, File, KINDS, Kind, Source, manifest, mke,
+    yaml::{self, Place},
+};
+use crate::domain::invalid::Invalid;
+
+static MANIFEST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?m)^["']?(apiVersion|kind)["']?\s*:"#).expect("a valid pattern"));
+static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^(\s*module\s+"|(module|provider|resource|terraform|variable|locals|data|output)\b[^:\n]*\{)"#)
+        .expect("a valid pattern")
+});
+static TABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A(\s*#.*\n)*\s*(\[+[a-z_]|[\w.]+\s*=)").expect("a valid pattern"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Yaml,
+    Hcl,
+    Toml,
+}
+
+impl Syntax {
+    fn of(text: &str) -> Self {
+        match () {
+            _ if MANIFEST.is_match(text) => Self::Yaml,
+            _ if BLOCK.is_match(text) => Self::Hcl,
+            _ if TABLE.is_match(text) => Self::Toml,
+            _ => Self::Yaml,
+        }
+    }
+}
+
+fn line_at(text: &str, offset: usize) -> u64 {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64 + 1
+}
+
+/// `None` for a text that may hold manifests. MKE's secrets are gone from what it returns.
+pub(super) fn read(text: &str) -> Result<Option<Document>, Invalid> {
+    let Some(mut document) = read_as_typed(text)? else { return Ok(None) };
+    if let Some(without) = mke::without_secrets(&document) {
+        document = read_as_typed(&without)?
+            .ok_or_else(|| Invalid::new("Its passwords could not be removed. Take them out first."))?;
+    }
+    Ok(Some(document))
+}
+
+fn read_as_typed(text: &str) -> Result<Option<Document>, Invalid> {
+    let syntax = Syntax::of(text);
+    let (content, place) = match syntax {
+        Syntax::Hcl => hcl::read(text)?,
+        Syntax::Toml => toml::read(text)?,
+        Syntax::Yaml => match <[_; 1]>::try_from(yaml::read(text)?) {
+            Ok([only]) => (only.value, only.place),
+            Err(_) => return Ok(None),
+        },
+    };
+    let claim = |kind: &&'static Kind| {
+        kind.file()
+            .filter(|file| file.syntax == syntax)
+            .and_then(|file| Some((*kind, file.has_envelope, (file.claims)(&content)?)))
+    };
+    let Some((kind, has_envelope, name)) = KINDS.iter().find_map(claim) else {
+        return match syntax {
+            Syntax::Yaml => Ok(None),
+            Syntax::Hcl => Err(Invalid::new("The text has no module whose source is Typhoon's.").on_line(1)),
+            Syntax::Toml => {
+                Err(Invalid::new("The TOML has none of the tables of MKE's configuration, such as [cluster_config].")
+                    .on_line(1))
+            }
+        };
+    };
+    let (mut value, place) = match has_envelope {
+        true => (content, place),
+        false => (json!({"spec": content}), Place::at(place.line, BTreeMap::from([("spec".to_owned(), place)]))),
+    };
+    (value["kind"], value["metadata"]) = (kind.name.into(), json!({"name": name}));
+    Ok(Some(Document { kind, value, text: text.to_owned(), place }))
+}
+
+impl File {
+    pub(super) fn edit(&self, text: &str, after: &Value) -> String {
+        match self.syntax {
+            Syntax::Hcl => hcl::edit(text, &after["spec"]),
+            Syntax::Toml => toml::edit(text, &after["spec"]),
+            Syntax::Yaml if !self.has_envelope => yaml::edit(text, &after["spec"]),
+            Syntax::Yaml => {
+                // Its own `kind` is not ours.
+                let mut own = yaml::read(text)
+                    .ok()
+                    .and_then(|mut documents| documents.pop())
+                    .map(|only| only.value)
+                    .unwrap_or_default();
+                own["spec"] = after["spec"].clone();
+                if (self.claims)(&own).is_some_and(|name| after["metadata"]["name"] != name) {
+                    own["metadata"] = after["metadata"].clone();
+                }
+                yaml::edit(text, &own)
+            }
+        }
+    }
+}
+
+/// A manifest as text for a diff, without what viewers may not see if `hides_secrets`.
+pub fn emit(manifest: &Value, hides_secrets: bool) -> String {
+    let mut manifest = manifest.clone();
+    if hides_secrets {
+        manifest::redact(&mut manifest);
+    }
+    match manifest["kind"].as_str().and_then(Kind::named).and_then(Kind::file).map(|file| file.syntax) {
+        Some(Syntax::Hcl) => hcl::emit(&manifest["spec"]),
+        Some(_) => yaml::emit(&manifest["spec"]),
+        None => yaml::emit(&manifest),
+    }
+}
+
+/// A text for viewers. Terraform with snippets is cut down to its modules, since other blocks may hold them.
+pub fn readable(text: &str) -> String {
+    match Syntax::of(text) {
+        Syntax::Yaml => manifest::redact_text(text),
+        _ if !manifest::is_secret(text) => text.to_owned(),
+        Syntax::Toml => manifest::HIDDEN.to_owned(),
+        Syntax::Hcl => read(text)
+            .ok()
+            .flatten()
+            .map_or_else(|| manifest::HIDDEN.to_owned(), |document| emit(&document.value, true)),
+    }
+}
+
+/// What may be stored of a text. One that cannot be read is dropped if it may hold a secret.
+pub fn storable(text: &str) -> String {
+    match Source::read(text).map(|source| source.documents).as_deref() {
+        Ok([only]) if only.kind.file().is_some() => only.text.clone(),
+        Ok(_) if !text.contains(mke::GROUP) => text.to_owned(),
+        _ if text.lines().any(mke::speaks_of_secret) => {
+            "# The text was not kept: it could not be read, and may hold a password.\n".to_owned()
+        }
+        _ => text.to_owned(),
+    }
+}

@@ -1,0 +1,89 @@
+//! Taking passwords and keys out of MKE's files, before anything is stored.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::domain::{
+    classify::Provisioner,
+    template::{Document, file::toml},
+};
+
+pub const REMOVED: &str = "(removed)";
+
+const WORDS: &str = r"pass(?:word|wd|phrase)|secret|token|credential|private_?key|key_?data|access_?key|api_?key";
+static NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i){WORDS}|^(.*_)?key$|^license$|^auth$")).expect("a valid pattern"));
+/// In a flag, a command or a comment.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(
+        r#"(?i)(--[\w-]*(?:{WORDS}|license)[= ]+|\w*(?:{WORDS})\w*["']?\s*[:=]\s*)("[^"]*"|'[^']*'|\S+)"#
+    ))
+    .expect("a valid pattern")
+});
+static USER_INFO: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(://[^/\s:@]+:)([^/\s@]+)@").expect("a valid pattern"));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)(^|\s)#.*$").expect("a valid pattern"));
+
+pub fn speaks_of_secret(line: &str) -> bool {
+    ASSIGNMENT.is_match(line) || line.contains("PRIVATE KEY")
+}
+
+/// Launchpad fills in `${NAME}` from the environment.
+fn is_harmless(text: &str) -> bool {
+    let text = text.trim_matches(['"', '\'']);
+    text.is_empty() || text == REMOVED || text.starts_with("${") && text.ends_with('}') && !text.contains([':', '-'])
+}
+
+fn without_assignments(text: &str) -> String {
+    let keep = |found: &regex::Captures, tail: &str| {
+        if is_harmless(&found[2]) { found[0].to_owned() } else { format!("{}{REMOVED}{tail}", &found[1]) }
+    };
+    let text = ASSIGNMENT.replace_all(text, |found: &regex::Captures| keep(found, ""));
+    USER_INFO.replace_all(&text, |found: &regex::Captures| keep(found, "@")).into_owned()
+}
+
+fn remove(parent: &str, name: &str, value: &mut Value) {
+    let is_secret = NAME.is_match(name) && !name.ends_with("Path") || (parent, name) == ("cloud", "configData");
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| remove(name, key, field)),
+        Value::Array(items) => {
+            // A flag's value can be the next item.
+            let mut follows_flag = false;
+            for item in items {
+                let is_flag = item.as_str().is_some_and(|flag| {
+                    flag.starts_with("--") && !flag.contains(['=', ' ']) && NAME.is_match(flag.trim_start_matches('-'))
+                });
+                remove(parent, if std::mem::replace(&mut follows_flag, is_flag) { "password" } else { name }, item);
+            }
+        }
+        Value::String(text) if is_harmless(text) => {}
+        Value::String(text) if is_secret || text.contains("PRIVATE KEY") => *text = REMOVED.to_owned(),
+        Value::String(text) if name == "configData" => {
+            *text = toml::read(text).map_or_else(
+                |_| REMOVED.to_owned(),
+                |(mut content, _)| {
+                    remove("", "", &mut content);
+                    without_comments(&toml::edit(text, &content))
+                },
+            );
+        }
+        Value::String(text) => *text = without_assignments(text),
+        Value::Number(_) if name.to_lowercase().ends_with("password") => *value = REMOVED.into(),
+        _ => {}
+    }
+}
+
+fn without_comments(text: &str) -> String {
+    COMMENT.replace_all(text, |comment: &regex::Captures| without_assignments(&comment[0])).into_owned()
+}
+
+/// `None` if it is not MKE's, or has none.
+pub fn without_secrets(document: &Document) -> Option<String> {
+    document.kind.file().filter(|file| file.provisioner == Provisioner::Mke)?;
+    let mut value = document.value.clone();
+    remove("", "", &mut value["spec"]);
+    let text = without_comments(&if value == document.value { document.text.clone() } else { document.edited(&value) });
+    (text != document.text).then_some(text)
+}

@@ -1,0 +1,91 @@
+//! `/advisories` and `/components`.
+
+use axum::{extract::State, http::StatusCode, response::Response};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::{
+    Routes,
+    list::{Export, Paging},
+};
+use crate::{
+    domain::{
+        advisor::{Advisory, ClusterComponent},
+        page::Page,
+    },
+    http::{
+        auth::Editor,
+        extract::{JsonBody, Query},
+    },
+    service::{
+        App, Result,
+        advisor::{AdvisoryFilter, Correction, NewDismissal},
+    },
+};
+
+const ADVISORIES: Export = Export {
+    name: "advisories",
+    columns: "cluster component id severity applicability upgrade_to title evidence remedy command affected_nodes dismissal.reason",
+};
+const COMPONENTS: Export = Export { name: "components", columns: "cluster component version corrected evidence" };
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(list_advisories))
+        .routes(routes!(dismiss_advisory))
+        .routes(routes!(list_components, correct_version))
+}
+
+/// List advisories, or plan an upgrade
+#[utoipa::path(get, path = "/advisories", tag = "Advisories", params(AdvisoryFilter, Paging),
+    responses((status = 200, description = "What applies now, then what lies ahead.", content((Page<Advisory> = "application/json"), (String = "text/csv")))))]
+async fn list_advisories(
+    State(app): State<App>,
+    Query(filter): Query<AdvisoryFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply_in_order(ADVISORIES, app.advisories(&filter).await?)
+}
+
+/// Dismiss an advisory in one cluster, or bring it back
+///
+/// For editors.
+#[utoipa::path(put, path = "/advisories/dismissals", tag = "Advisories", request_body = NewDismissal, responses((status = 204, description = "It is stored.")))]
+async fn dismiss_advisory(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    JsonBody(dismissal): JsonBody<NewDismissal>,
+) -> Result<StatusCode> {
+    app.dismiss_advisory(&actor, &dismissal).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ComponentFilter {
+    /// A cluster's name or id.
+    cluster: Option<String>,
+}
+
+/// List the clusters' components and their versions
+#[utoipa::path(get, path = "/components", tag = "Advisories", params(ComponentFilter, Paging),
+    responses((status = 200, description = "Components, by cluster.", content((Page<ClusterComponent> = "application/json"), (String = "text/csv")))))]
+async fn list_components(
+    State(app): State<App>,
+    Query(filter): Query<ComponentFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply_in_order(COMPONENTS, app.components(filter.cluster.as_deref()).await?)
+}
+
+/// Correct a component's version
+///
+/// For editors. It holds until it is taken back.
+#[utoipa::path(put, path = "/components", tag = "Advisories", request_body = Correction, responses((status = 204, description = "It is stored.")))]
+async fn correct_version(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    JsonBody(correction): JsonBody<Correction>,
+) -> Result<StatusCode> {
+    app.correct_version(&actor, &correction).await.map(|()| StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,139 @@
+//! Advisories, and the versions that they go by.
+
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{App, Error, Result, fleet::cluster_parameter};
+use crate::{
+    domain::{
+        access::Actor,
+        advisor::{self, Advisory, ClusterComponent, Facts, Software},
+        invalid::Invalid,
+        version::Version,
+    },
+    store::{self, audit},
+};
+
+#[derive(Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct AdvisoryFilter {
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    pub component: Option<Software>,
+    /// With `component`: the version to plan an upgrade to. The advisories then come in order, dismissed ones too.
+    pub target: Option<String>,
+    /// `true` lists the dismissed advisories in place of the others.
+    pub dismissed: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Correction {
+    /// A cluster's name or id.
+    pub cluster: String,
+    pub component: Software,
+    /// Null goes back to the detected version.
+    pub version: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDismissal {
+    /// A cluster's name or id.
+    pub cluster: String,
+    pub component: Software,
+    /// The advisory's id.
+    pub id: String,
+    /// Null brings it back.
+    pub reason: Option<String>,
+}
+
+impl App {
+    async fn facts(&self, cluster: Option<&str>) -> Result<Vec<Facts>> {
+        let (mut conn, mut facts) = (self.conn().await?, Vec::new());
+        let chosen = cluster_parameter(&mut conn, cluster).await?;
+        for cluster in store::clusters::list(&mut conn).await? {
+            if chosen.map_or(cluster.archived_at.is_none(), |id| id == cluster.id) {
+                facts.push(store::advisor::facts(&mut conn, &cluster).await?);
+            }
+        }
+        Ok(facts)
+    }
+
+    pub async fn components(&self, cluster: Option<&str>) -> Result<Vec<ClusterComponent>> {
+        Ok(self.facts(cluster).await?.iter().flat_map(advisor::components).collect())
+    }
+
+    /// What applies now comes first, the most severe at the top. A plan is in the order of its releases.
+    pub async fn advisories(&self, filter: &AdvisoryFilter) -> Result<Vec<Advisory>> {
+        let refuse = |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
+        let target =
+            filter.target.as_deref().map(Version::parse_target).transpose().map_err(|fault| refuse("target", fault))?;
+        if filter.component.map_or(target.is_some(), |component| !advisor::is_advised(component)) {
+            return Err(refuse(
+                "component",
+                "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one".to_owned(),
+            ));
+        }
+        let facts = self.facts(filter.cluster.as_deref()).await?;
+        if let (Some(target), Some(_)) = (target, &filter.cluster) {
+            let own = facts.iter().flat_map(advisor::components).find(|own| Some(own.component) == filter.component);
+            let own = own.ok_or_else(|| {
+                refuse("component", "has not been detected in this cluster. Give its version first".to_owned())
+            })?;
+            if let Some(version) =
+                own.version.filter(|version| version.parse().is_ok_and(|version: Version| version > target))
+            {
+                return Err(refuse("target", format!("is older than {version}, which the cluster has")));
+            }
+        }
+        let mut advisories: Vec<_> =
+            facts.iter().flat_map(|facts| advisor::advise(facts, filter.component, target)).collect();
+        if target.is_none() {
+            advisories.retain(|advisory| advisory.dismissal.is_some() == filter.dismissed.unwrap_or(false));
+            advisories.sort_by_key(|advisory| {
+                (advisory.upgrade_to.is_some(), advisory.upgrade_to.is_none().then_some(advisory.severity))
+            });
+        }
+        Ok(advisories)
+    }
+
+    pub async fn correct_version(&self, actor: &Actor, correction: &Correction) -> Result<()> {
+        let version = correction
+            .version
+            .as_deref()
+            .filter(|version| !version.trim().is_empty())
+            .map(str::parse::<Version>)
+            .transpose();
+        let version = version.map_err(|fault| Invalid::field("version", fault))?.map(|version| version.to_string());
+        let cluster = self.cluster(&correction.cluster).await?;
+        let mut tx = self.db.begin().await?;
+        store::advisor::correct(&mut tx, cluster.id, correction.component, version.as_deref()).await?;
+        let subject =
+            format!("{} in {}: {}", correction.component, cluster.name, version.as_deref().unwrap_or("as detected"));
+        audit::record(&mut tx, actor, "component.correct", &subject).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub async fn dismiss_advisory(&self, actor: &Actor, dismissal: &NewDismissal) -> Result<()> {
+        let reason = dismissal.reason.as_deref().map(str::trim);
+        if reason.is_some_and(|reason| !(1..=1_000).contains(&reason.chars().count())) {
+            return Err(Invalid::field("reason", "must have 1 to 1,000 characters").into());
+        }
+        if !advisor::is_rule(dismissal.component, &dismissal.id) {
+            return Err(Error::missing("advisory", &dismissal.id));
+        }
+        let (cluster, advisory) =
+            (self.cluster(&dismissal.cluster).await?, format!("{}/{}", dismissal.component, dismissal.id));
+        let mut tx = self.db.begin().await?;
+        store::advisor::dismiss(&mut tx, cluster.id, &advisory, reason, &actor.name).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            if reason.is_some() { "advisory.dismiss" } else { "advisory.restore" },
+            &format!("{advisory} in {}", cluster.name),
+        )
+        .await?;
+        Ok(tx.commit().await?)
+    }
+}
