@@ -48,6 +48,9 @@ CREATE TABLE nodes (
     gpus integer,
     cpu_millis bigint,
     memory_bytes bigint,
+    -- The GPUs that pods can ask for, which time-slicing multiplies.
+    gpu_slots integer,
+    allocatable jsonb,
     kubelet_version text,
     image text,
     ready boolean NOT NULL,
@@ -84,6 +87,7 @@ CREATE INDEX nodes_live ON nodes (started_at, id) WHERE ended_at IS NULL;
 CREATE INDEX nodes_ended ON nodes (ended_at);
 CREATE INDEX nodes_cluster ON nodes (cluster_id, started_at, id);
 CREATE INDEX nodes_pool ON nodes (pool_id, started_at, id);
+CREATE INDEX nodes_pool_live ON nodes (pool_id) WHERE ended_at IS NULL;
 CREATE INDEX nodes_search ON nodes USING gin (search gin_trgm_ops);
 CREATE INDEX nodes_changed ON nodes (changed_at, id);
 CREATE INDEX nodes_launched_for ON nodes (cluster_id, ready_at) WHERE launched_for IS NOT NULL;

@@ -74,6 +74,8 @@ CREATE TABLE pods (
     name text NOT NULL,
     owner_kind text,
     owner_name text,
+    -- As namespace/Kind/name.
+    workload text NOT NULL,
     node_name text,
     -- The Node that had that name at the time.
     object_id uuid,
@@ -91,6 +93,9 @@ CREATE TABLE pods (
 CREATE INDEX pods_present ON pods (cluster_id) WHERE ended_at IS NULL;
 CREATE INDEX pods_node_name ON pods (cluster_id, node_name);
 CREATE INDEX pods_ended ON pods (ended_at);
+CREATE INDEX pods_object ON pods (object_id, coalesce(ended_at, 'infinity'));
+CREATE INDEX pods_name ON pods (name text_pattern_ops);
+CREATE INDEX pods_created ON pods (created_at, id);
 
 -- The object that a name meant at an instant: the one that had it then, else the nearest in time.
 -- A kubelet reports before its Node exists, and controllers after it is gone. Claims' names are random.
@@ -111,4 +116,14 @@ LANGUAGE sql STABLE AS $$
        AND EXISTS (SELECT FROM watches WHERE cluster_id = cluster AND resource = 'pods' AND (state = 'ok' OR watched_until >= until))
        AND NOT EXISTS (
            SELECT FROM gaps WHERE cluster_id = cluster AND resource = 'pods' AND ends_at > since AND coalesce(starts_at < until, true))
+$$;
+
+-- Whether no pod but daemons' has run on a node. Null if that is not known, or it is too new to say.
+CREATE FUNCTION never_used(n nodes) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN bool_or(used) THEN false
+        WHEN n.registered_at IS NULL AND n.ended_at IS NOT NULL AND n.billing IS NOT NULL THEN true
+        WHEN (n.ended_at IS NOT NULL OR n.ready_at < now() - interval '2 minutes')
+             AND pods_watched(n.cluster_id, min(created_at), n.ended_at) THEN true
+    END FROM objects WHERE node_id = n.id AND resource = 'nodes'
 $$;

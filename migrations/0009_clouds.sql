@@ -44,6 +44,9 @@ CREATE TABLE bills (
     touched_at timestamptz NOT NULL DEFAULT now()
 );
 
+-- Bills whose nodes have changed. It has no key, so that adding a row never waits for a bill that is being matched.
+CREATE TABLE bill_rechecks (bill_id uuid NOT NULL);
+
 -- A bill's rows. Those of machines keep their time; the others are summed by day and service.
 CREATE TABLE charges (
     bill_id uuid NOT NULL REFERENCES bills ON DELETE CASCADE,
@@ -90,5 +93,6 @@ CREATE INDEX nodes_instance ON nodes (lower(instance_id) text_pattern_ops);
 -- The node that a machine's charge belongs to. Google uses names again, so the nearest in time wins.
 CREATE FUNCTION node_charged(instance text, instant timestamptz) RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
     SELECT id FROM nodes WHERE lower(instance_id) = instance AND billing IS NOT NULL
+      AND (cloud <> 'gcp' OR instant BETWEEN started_at - interval '31 days' AND coalesce(ended_at, 'infinity') + interval '1 day')
     ORDER BY greatest(started_at - instant - interval '1 hour', instant - ended_at, interval '0'), started_at DESC LIMIT 1
 $$;

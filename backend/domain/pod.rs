@@ -1,8 +1,15 @@
 //! The little that is kept of a Pod: never its environment, arguments or other annotations.
 
-use serde::Serialize;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
-use super::{node::Resources, time::Time};
+use super::{
+    history::{Cause, EndKind},
+    ids::{NodeId, ObjectId},
+    node::Resources,
+    time::{self, Time},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Pod {
@@ -23,7 +30,89 @@ pub struct Pod {
     pub finished_at: Option<Time>,
 }
 
+/// One pod's life.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PodRun {
+    #[schema(value_type = String, format = Uuid)]
+    pub id: ObjectId,
+    pub cluster: String,
+    pub namespace: String,
+    pub name: String,
+    #[schema(example = "shop/Deployment/checkout")]
+    pub workload: String,
+    /// What the scheduler reserves for it, with init containers, sidecars and overhead.
+    pub cpu_millis: Option<i64>,
+    pub memory_bytes: Option<i64>,
+    pub gpus: Option<i32>,
+    pub created_at: DateTime<Utc>,
+    /// When it was bound to its node.
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    /// The name of its node.
+    pub node: Option<String>,
+    /// The machine that had that name at the time.
+    pub node_id: Option<NodeId>,
+    pub node_end_cause: Option<Cause<EndKind>>,
+    /// Whether it was still there when the removal of its node began.
+    pub ended_with_node: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PodFilter {
+    /// The start of its name, optionally after its namespace and a slash.
+    pub q: Option<String>,
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    pub namespace: Option<String>,
+    /// As `namespace/Kind/name`.
+    pub workload: Option<String>,
+    /// A node's id.
+    #[param(value_type = Option<String>, format = Uuid)]
+    pub node: Option<NodeId>,
+    /// Whether it is on its node now, or was when the removal of that began.
+    pub last_on_node: Option<bool>,
+    /// Those that lived at or after this time.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub from: Option<DateTime<Utc>>,
+    /// Those that were made before this time.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+}
+
+/// What pods ask for now, against what their nodes offer.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    pub requested_cpu_millis: i64,
+    pub allocatable_cpu_millis: i64,
+    pub requested_memory_bytes: i64,
+    pub allocatable_memory_bytes: i64,
+    pub requested_gpus: i64,
+    pub allocatable_gpus: i64,
+}
+
 impl Pod {
+    /// What it is charged to, as `namespace/Kind/name`.
+    pub fn workload(&self) -> String {
+        let (kind, name) = match (self.owner_kind.as_deref(), self.owner_name.as_deref()) {
+            // A static pod's name ends in its node's.
+            (Some("Node"), Some(node)) => ("Pod", self.name.strip_suffix(&format!("-{node}")).unwrap_or(&self.name)),
+            (Some("Job"), Some(job)) => self.cron_job(job).map_or(("Job", job), |name| ("CronJob", name)),
+            (Some(kind), Some(name)) => (kind, name),
+            _ => ("Pod", self.name.as_str()),
+        };
+        format!("{}/{kind}/{name}", self.namespace)
+    }
+
+    /// A CronJob names each Job after itself and the minute for which it was due, which saves watching Jobs.
+    fn cron_job<'a>(&self, job: &'a str) -> Option<&'a str> {
+        let (name, minute) = job.rsplit_once('-')?;
+        let late = self.created_at.timestamp() / 60 - i64::from(minute.parse::<u32>().ok()?);
+        (-5..31 * 24 * 60).contains(&late).then_some(name)
+    }
+
     /// False for daemon and static pods, which every node gets.
     pub fn is_workload(&self) -> bool {
         !matches!(self.owner_kind.as_deref(), Some("DaemonSet" | "Node"))
@@ -52,6 +141,19 @@ pub fn effective_requests(containers: &[Resources], init: &[(Resources, bool)], 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn runs_of_a_cron_job_and_copies_of_a_static_pod_are_one_workload() {
+        let created_at = time::at("10:00");
+        let workload = |name: &str, kind: &str, owner: &str| {
+            let (owner_kind, owner_name) = (Some(kind.to_owned()), Some(owner.to_owned()));
+            Pod { namespace: "a".into(), name: name.into(), owner_kind, owner_name, created_at, ..Pod::default() }
+                .workload()
+        };
+        assert_eq!(workload("x", "Job", &format!("backup-{}", created_at.timestamp() / 60)), "a/CronJob/backup");
+        assert_eq!(workload("x", "Job", "backup-20260301"), "a/Job/backup-20260301");
+        assert_eq!(workload("kube-proxy-n-1", "Node", "n-1"), "a/Pod/kube-proxy");
+    }
 
     #[test]
     fn an_init_container_runs_beside_the_sidecars_before_it() {

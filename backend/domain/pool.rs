@@ -9,6 +9,7 @@ use super::{
     classify::{Cloud, Provisioner},
     ids::{ClusterId, PoolId},
     money::Amounts,
+    pod::Usage,
 };
 
 /// The nodes that one provisioner manages under one name in one cluster.
@@ -25,6 +26,8 @@ pub struct Pool {
     /// The bounds of its size, where a cloud account gives them.
     pub min_nodes: Option<i64>,
     pub max_nodes: Option<i64>,
+    /// Null if it has no live node, or its pods are not being watched.
+    pub usage: Option<Usage>,
     #[serde(flatten)]
     pub tally: Tally,
 }

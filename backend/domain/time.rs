@@ -18,10 +18,28 @@ pub fn start_of_month(time: Time) -> Time {
 }
 
 /// The instants from `from` up to, but without, `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct Range {
     pub from: Time,
     pub to: Time,
+}
+
+impl Range {
+    pub fn seconds(self) -> i64 {
+        (self.to - self.from).num_seconds()
+    }
+
+    /// `None` if they have no time in common.
+    pub fn within(self, other: Self) -> Option<Self> {
+        Some(Self { from: self.from.max(other.from), to: self.to.min(other.to) }).filter(|both| both.from < both.to)
+    }
+
+    /// Its parts between the instants that lie in it.
+    pub fn cut_at(self, instants: impl IntoIterator<Item = Time>) -> Vec<Self> {
+        let inside = instants.into_iter().filter(|at| (self.from..self.to).contains(at));
+        let cuts = std::collections::BTreeSet::from_iter(inside.chain([self.from, self.to]));
+        cuts.iter().zip(cuts.iter().skip(1)).map(|(from, to)| Self { from: *from, to: *to }).collect()
+    }
 }
 
 /// Reads a time in a query: RFC 3339, a date, epoch milliseconds, `now` or `now-7d`.

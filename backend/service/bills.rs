@@ -29,6 +29,9 @@ use crate::{
 /// How many rows are summed in memory before they are stored.
 const BATCH_ROWS: i64 = 5_000;
 
+/// A refused body is read on up to this size, since many clients see no reply until they have sent all of it.
+const DRAINED_BYTES: i64 = 256 << 20;
+
 /// What comes with a bill's bytes.
 #[derive(Clone, Copy)]
 pub struct BillFile<'a> {
@@ -114,7 +117,7 @@ impl App {
             let mut body = pin!(body);
             while let Some(chunk) = body.next().await {
                 received.fetch_add(chunk.as_ref().map_or(0, |chunk| chunk.len() as i64), Relaxed);
-                if chunks.send(chunk).await.is_err() {
+                if chunks.send(chunk).await.is_err() && received.load(Relaxed) > DRAINED_BYTES {
                     break;
                 }
             }
@@ -143,19 +146,20 @@ fn too_large() -> Error {
     Error::TooLarge("A bill may have at most 10 GiB, unpacked. Split it, and give the parts one `delivery`.".to_owned())
 }
 
-/// Returns the format, and a digest of what the rows say, which is the same however the file was packed or saved.
+/// Returns the format, and a digest of what the rows say, which is the same however the file was packed, saved or sorted.
 fn read(input: impl Read, batches: &mpsc::Sender<Batch>) -> Result<(BillFormat, Vec<u8>)> {
     let mut input = BufReader::with_capacity(64 << 10, input);
     let is_packed = input.fill_buf().is_ok_and(|start| start.first() == Some(&0x1f));
     let input: Box<dyn Read> = if is_packed { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
     let mut input = input.take(bill::MAX_BYTES + 1);
-    let (mut sums, mut rows, mut digest, mut buffer) = (HashMap::<_, Charged>::new(), 0, Sha256::new(), Vec::new());
+    let (mut sums, mut rows, mut digest, mut buffer) = (HashMap::<_, Charged>::new(), 0, 0u128, Vec::new());
     let format = bill::read(&mut input, |charge, charged| {
         buffer.clear();
         if serde_json::to_writer(&mut buffer, &(&charge, charged.invoiced.normalize(), charged.amortised.normalize()))
             .is_ok()
         {
-            digest.update(&buffer);
+            digest =
+                digest.wrapping_add(Sha256::digest(&buffer).iter().fold(0, |bits, byte| bits << 8 | u128::from(*byte)));
         }
         let sum = sums.entry(charge).or_default();
         (sum.invoiced, sum.amortised, rows) =
@@ -168,5 +172,5 @@ fn read(input: impl Read, batches: &mpsc::Sender<Batch>) -> Result<(BillFormat, 
     let format = format?;
     // Nobody listens only if storing has failed, which is reported by itself.
     let _ = batches.blocking_send((sums, rows));
-    Ok((format, digest.finalize().to_vec()))
+    Ok((format, digest.to_be_bytes().to_vec()))
 }

@@ -1,17 +1,21 @@
 //! Asking what things cost.
 
+use std::pin::pin;
+
 use chrono::{Months, TimeDelta};
+use futures::TryStreamExt;
 use rust_decimal::Decimal;
 
 use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
+        cost::allocation::Allocation,
         cost::query::{
-            Attribute, BillComparison, Cost, CostDimension, CostFilter, CostQuery, CostStep, CostSummary, CostTotal,
-            MAX_POINTS,
+            Attribute, BillComparison, Cost, CostDimension, CostFilter, CostQuery, CostStep, CostSum, CostSummary,
+            CostTotal, MAX_POINTS,
         },
         invalid::Invalid,
-        money::Money,
+        money::{Amounts, Money},
         time::{self, Range},
     },
     store,
@@ -19,12 +23,19 @@ use crate::{
 
 const WEEK: TimeDelta = TimeDelta::days(7);
 
+fn too_many() -> Error {
+    let message = "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
+    Error::BadRequest(Invalid::field("step", message))
+}
+
 impl App {
     pub async fn costs(&self, query: &CostQuery) -> Result<Vec<Cost>> {
-        let too_many = || {
-            let message = "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
-            Error::BadRequest(Invalid::field("step", message))
-        };
+        Some(query.items(self.cost_sums(query).await?))
+            .filter(|items| items.len() as i64 <= MAX_POINTS)
+            .ok_or_else(too_many)
+    }
+
+    pub(super) async fn cost_sums(&self, query: &CostQuery) -> Result<Vec<CostSum>> {
         if query.step.is_some_and(|step| step.buckets(query.range).nth(MAX_POINTS as usize).is_some()) {
             return Err(too_many());
         }
@@ -40,9 +51,30 @@ impl App {
                 return Err(Error::BadRequest(Invalid::field(&dimension.to_string(), message)));
             }
         }
-        let sums = store::ledger::sums(&mut conn, query).await?;
-        let is_cut_off = sums.len() as i64 > 2 * MAX_POINTS;
-        Some(query.items(sums)).filter(|items| !is_cut_off && items.len() as i64 <= MAX_POINTS).ok_or_else(too_many)
+        if !query.is_of_pods() {
+            let sums = store::ledger::sums(&mut conn, query).await?;
+            return Some(sums).filter(|sums| sums.len() as i64 <= 2 * MAX_POINTS).ok_or_else(too_many);
+        }
+        let (mut allocation, mut loads) =
+            (Allocation::new(query), pin!(store::ledger::loads::stream(&mut conn, &query.of_nodes())));
+        while let Some((_, load)) = loads.try_next().await? {
+            allocation.add(&load);
+            if allocation.points() as i64 > 2 * MAX_POINTS {
+                return Err(too_many());
+            }
+        }
+        Ok(allocation.sums())
+    }
+
+    /// For pods, the cost of the last hour stands in.
+    async fn run_rate(&self, query: &CostQuery) -> Result<(Amounts, i64)> {
+        if !query.is_of_pods() {
+            return Ok(store::ledger::run_rate(&mut *self.conn().await?, query).await?);
+        }
+        let range = Range { from: query.range.to - TimeDelta::hours(1), ..query.range };
+        let hour: CostTotal = self.costs(&CostQuery { range, ..query.clone() }).await?.iter().collect();
+        let unpriced = i64::from(hour.is_partial());
+        Ok((hour.cost, unpriced))
     }
 
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
@@ -55,7 +87,7 @@ impl App {
             filter: filter.clone(),
         };
         let days = self.costs(&query).await?;
-        let (run_rate, unpriced_now) = store::ledger::run_rate(&mut *self.conn().await?, &query).await?;
+        let (run_rate, unpriced_now) = self.run_rate(&query).await?;
         let month_to_date: CostTotal = days.iter().filter(|day| day.start >= month).collect();
 
         let week: CostTotal = days.iter().filter(|day| (today - WEEK..today).contains(&day.start)).collect();

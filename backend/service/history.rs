@@ -10,6 +10,7 @@ use super::{
 use crate::{
     domain::{
         cluster::{Resource, WatchState},
+        history::expiry::{Expiry, ExpiryFilter},
         history::view::{
             Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
         },
@@ -126,6 +127,23 @@ impl App {
         Ok(store::history::launch_stats(&mut conn, &selection, range, group_by).await?)
     }
 
+    /// The nodes that are due to expire, soonest first.
+    pub async fn expiries(&self, filter: &ExpiryFilter) -> Result<Vec<Expiry>> {
+        let (now, days) = (time::now(), filter.days.unwrap_or(7));
+        if !(1..=90).contains(&days) {
+            return Err(Error::BadRequest(Invalid::field("days", "must be from 1 to 90")));
+        }
+        let mut conn = self.conn().await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let (pools, ahead) = (
+            store::expiries::pools(&mut conn, &places).await?,
+            Range { from: now, to: now + TimeDelta::days(days.into()) },
+        );
+        let mut expiries: Vec<_> = pools.iter().flat_map(|pool| pool.expiries(ahead)).collect();
+        expiries.sort_by_key(|expiry| (expiry.expires_at, expiry.node_id));
+        Ok(expiries)
+    }
+
     /// A little at a time, so that no transaction is long.
     async fn forget_old_rows(&self) -> Result<String> {
         let cutoff = |days: u16| time::now() - TimeDelta::days(days.into());
@@ -135,9 +153,14 @@ impl App {
         {
             events += deleted;
         }
-        while let deleted @ 1.. =
-            store::events::forget_some_pods(&mut conn, cutoff(self.config.retention.pod_days)).await?
-        {
+        loop {
+            let mut tx = self.db.begin().await?;
+            let Some(deleted) =
+                store::ledger::loads::sum_one_day(&mut tx, cutoff(self.config.retention.pod_days)).await?
+            else {
+                break;
+            };
+            tx.commit().await?;
             pods += deleted;
         }
         store::previews::forget(&mut conn, cutoff(PREVIEW_DAYS)).await?;

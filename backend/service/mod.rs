@@ -22,6 +22,7 @@ mod price_rules;
 mod prices;
 pub mod secrets;
 pub mod sign_in;
+pub mod spend;
 pub mod templates;
 pub mod tokens;
 pub mod users;

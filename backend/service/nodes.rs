@@ -8,6 +8,7 @@ use crate::{
         ids::NodeId,
         node::{Node, NodeDetail, NodeFilter, Order, Record, group},
         page::{Page, PageRequest},
+        pod::{PodFilter, PodRun},
         price::OTHER_CLOUD,
     },
     store::{
@@ -16,7 +17,18 @@ use crate::{
     },
 };
 
+/// More than a node can hold.
+const MOST_PODS: i64 = 1_000;
+
 impl App {
+    /// Newest first.
+    pub async fn pods(&self, filter: &PodFilter, request: &PageRequest) -> Result<Page<PodRun>> {
+        let mut conn = self.conn().await?;
+        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
+        let pods = store::pods::list(&mut conn, filter, cluster, request.after()?, request.rows()).await?;
+        Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
+    }
+
     /// Newest first.
     pub async fn nodes(&self, filter: &NodeFilter, request: &PageRequest) -> Result<Page<Node>> {
         let mut conn = self.conn().await?;
@@ -43,9 +55,11 @@ impl App {
             let cloud = node.cloud.map_or(OTHER_CLOUD, Cloud::as_str);
             instance_type_facts = store::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1).await?.pop();
         }
+        let on_it = PodFilter { node: Some(id), last_on_node: Some(true), ..PodFilter::default() };
         Ok(NodeDetail {
             templates: store::rollouts::of_node(&mut tx, id).await?,
             launched_for: store::events::pods_of(&mut tx, &reasons).await?,
+            pods: store::pods::list(&mut tx, &on_it, None, None, MOST_PODS).await?,
             timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,
             provider_id: snapshot.provider_id,
@@ -69,8 +83,8 @@ pub(super) async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selec
 pub(super) async fn look_up(conn: &mut Conn, cluster: Option<&str>, pool: Option<&str>) -> Result<Places> {
     let cluster = cluster_parameter(conn, cluster).await?;
     let mut pools = None;
-    if pool.is_some() {
-        pools = Some(store::pools::list(conn, cluster, pool, None, None).await?.iter().map(|pool| pool.id).collect());
+    if let Some(pool) = pool {
+        pools = Some(store::pools::ids(conn, cluster, pool).await?);
     }
     Ok(Places { cluster, pools })
 }

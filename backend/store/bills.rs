@@ -81,7 +81,8 @@ pub async fn add(
 pub async fn complete(conn: &mut Conn, bill: BillId, format: BillFormat, digest: &[u8]) -> Result<BillId> {
     sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger bills'), 0)").execute(&mut *conn).await?;
     let same = sqlx::query_scalar!(
-        "SELECT old.id FROM bills old, bills new WHERE new.id = $1 AND old.digest = $2 AND (new.delivery IS NULL OR new.delivery = old.delivery) LIMIT 1",
+        "SELECT old.id FROM bills old, bills new WHERE new.id = $1 AND old.digest = $2 AND 
+           (new.delivery = old.delivery OR new.delivery IS NULL AND EXISTS (SELECT FROM charges WHERE bill_id = old.id)) LIMIT 1",
         bill.0,
         digest,
     );
@@ -100,8 +101,9 @@ pub async fn complete(conn: &mut Conn, bill: BillId, format: BillFormat, digest:
     )
     .execute(&mut *conn)
     .await?;
+    // A named delivery is kept when nothing is left of it, so that sending it again cannot undo a later one.
     sqlx::query!(
-        "WITH emptied AS (DELETE FROM bills WHERE digest IS NOT NULL AND is_stale AND NOT EXISTS (SELECT FROM charges WHERE bill_id = bills.id))
+        "WITH emptied AS (DELETE FROM bills WHERE digest IS NOT NULL AND delivery IS NULL AND is_stale AND NOT EXISTS (SELECT FROM charges WHERE bill_id = bills.id))
          UPDATE bills SET format = $2, digest = $3 WHERE id = $1",
         bill.0,
         format.as_str(),
@@ -125,12 +127,16 @@ pub async fn forget_abandoned(conn: &mut Conn) -> Result<()> {
         .map(drop)
 }
 
-/// Marks the bills that charge for these nodes, and matched none when they were last looked at.
-pub async fn note_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<()> {
+/// Marks the bills that charge for the nodes which are about to get these cost lines, if that moves them to other slices.
+pub(super) async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Result<()> {
     sqlx::query!(
-        "UPDATE bills SET is_stale = true WHERE id IN (
-             SELECT id FROM bills WHERE NOT is_stale AND id IN (SELECT bill_id FROM unmatched WHERE instance = ANY($1)) FOR NO KEY UPDATE SKIP LOCKED)",
-        instance_ids
+        r"INSERT INTO bill_rechecks SELECT DISTINCT bill_id FROM nodes n JOIN charges c
+              ON c.instance IN (lower(instance_id), regexp_replace(lower(instance_id), '/virtualmachines/\d+$', ''))
+             AND (c.instance = lower(instance_id) OR c.starts_at >= date_trunc('day', n.started_at))
+          WHERE EXISTS (SELECT FROM bills) AND n.id IN (
+              SELECT node_id FROM jsonb_to_recordset($1) new (node_id uuid, slice_id uuid)
+              WHERE NOT EXISTS (SELECT FROM cost_lines WHERE node_id = new.node_id AND slice_id = new.slice_id))",
+        lines,
     )
     .execute(conn)
     .await
@@ -140,11 +146,13 @@ pub async fn note_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<()> 
 /// Matches the charges of one stale bill to nodes, if there is one. Needs a transaction.
 pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
     let stale = sqlx::query_scalar!(
-        "SELECT id FROM bills WHERE is_stale AND digest IS NOT NULL LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED"
+        "SELECT id FROM bills WHERE (is_stale OR id IN (TABLE bill_rechecks)) AND digest IS NOT NULL LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED"
     );
     let Some(bill) = stale.fetch_optional(&mut *conn).await? else { return Ok(false) };
     sqlx::query!(
-        "WITH gone AS (DELETE FROM billed WHERE bill_id = $1) DELETE FROM unmatched WHERE bill_id = $1",
+        "WITH gone AS (DELETE FROM billed WHERE bill_id = $1),
+         taken AS (DELETE FROM bill_rechecks WHERE bill_id = $1 OR bill_id NOT IN (SELECT id FROM bills))
+         DELETE FROM unmatched WHERE bill_id = $1",
         bill.0
     )
     .execute(&mut *conn)

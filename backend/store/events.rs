@@ -91,16 +91,3 @@ pub async fn forget_some(conn: &mut Conn, cutoff: Time) -> Result<u64> {
     );
     Ok(deleted.execute(conn).await?.rows_affected())
 }
-
-/// Deletes some of the pods that ended before `cutoff` and that no cited event tells of, and says how many.
-pub async fn forget_some_pods(conn: &mut Conn, cutoff: Time) -> Result<u64> {
-    let deleted = sqlx::query!(
-        "DELETE FROM pods WHERE id IN (
-             SELECT id FROM pods p
-             WHERE ended_at < $1 AND NOT EXISTS (SELECT FROM events e JOIN citations ON event_id = e.id WHERE subject_id = p.id)
-             LIMIT 5000
-         )",
-        cutoff,
-    );
-    Ok(deleted.execute(conn).await?.rows_affected())
-}

@@ -11,6 +11,7 @@ pub mod embedded;
 pub mod events;
 #[cfg(test)]
 mod example;
+pub mod expiries;
 pub mod history;
 pub mod ingest;
 pub mod instance_types;
@@ -19,6 +20,7 @@ pub mod leases;
 pub mod ledger;
 pub mod live_templates;
 pub mod nodes;
+pub mod pods;
 pub mod pools;
 pub mod previews;
 pub mod price_rules;

@@ -9,6 +9,7 @@ use crate::domain::{
     ids::NodeId,
     money::{Amounts, Money},
     node::{Node, NodeLink, NodeLinks, Object, Order, Trouble},
+    pod::Usage,
     time::Time,
 };
 
@@ -47,12 +48,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                    FROM replacements JOIN nodes o ON o.id = old_id WHERE new_id = n.id) AS "replaces!: NodeLinks",
                   (SELECT jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name))
                    FROM replacements JOIN nodes o ON o.id = new_id WHERE old_id = n.id) AS "replaced_by: NodeLink",
-                  (SELECT CASE
-                       WHEN bool_or(o.used) THEN false
-                       WHEN n.registered_at IS NULL AND n.ended_at IS NOT NULL AND n.billing IS NOT NULL THEN true
-                       WHEN (n.ended_at IS NOT NULL OR n.ready_at < now() - interval '2 minutes')
-                            AND pods_watched(n.cluster_id, min(o.created_at), n.ended_at) THEN true
-                   END FROM objects o WHERE o.node_id = n.id AND o.resource = 'nodes') AS never_used,
+                  never_used(n), CASE WHEN n.ended_at IS NULL THEN usage_of(ARRAY[n.id]) END AS "usage: Usage",
                   line.rate AS "price_per_hour?: Money", line.basis AS "price_basis?: PriceBasis",
                   line.currency AS "currency?",
                   CASE WHEN n.billing IS NULL AND unseen THEN 'It may have been launched while its cluster was not watched'

@@ -4,6 +4,7 @@ use super::{Conn, Result};
 use crate::domain::{
     ids::{ClusterId, PoolId},
     money::{Amounts, Money},
+    pod::Usage,
     pool::{Pool, Tally},
 };
 
@@ -17,7 +18,8 @@ pub async fn list(
 ) -> Result<Vec<Pool>> {
     let (after_name, after_id) = after.unzip();
     let found = sqlx::query!(
-        r#"SELECT p.id, c.name AS cluster, p.cluster_id, p.name, p.provisioner, p.min_nodes, p.max_nodes, p.declared_by IS NOT NULL AS "declared!"
+        r#"SELECT p.id, c.name AS cluster, p.cluster_id, p.name, p.provisioner, p.min_nodes, p.max_nodes, p.declared_by IS NOT NULL AS "declared!",
+                  usage_of(ARRAY(SELECT id FROM nodes WHERE pool_id = p.id AND ended_at IS NULL)) AS "usage: Usage"
            FROM pools p JOIN clusters c ON c.id = p.cluster_id
            WHERE (p.cluster_id = $1 OR $1 IS NULL AND (c.archived_at IS NULL OR $2::text IS NOT NULL))
              AND ($2 IS NULL OR p.name = $2 OR p.id::text = lower($2))
@@ -38,9 +40,20 @@ pub async fn list(
         declared: row.declared,
         min_nodes: row.min_nodes,
         max_nodes: row.max_nodes,
+        usage: row.usage,
         tally: Tally::default(),
     });
     Ok(pools.collect())
+}
+
+pub async fn ids(conn: &mut Conn, cluster: Option<ClusterId>, id_or_name: &str) -> Result<Vec<PoolId>> {
+    sqlx::query_scalar!(
+        "SELECT id FROM pools WHERE ($1::uuid IS NULL OR cluster_id = $1) AND (name = $2 OR id::text = lower($2))",
+        cluster.map(|id| id.0),
+        id_or_name,
+    )
+    .fetch_all(conn)
+    .await
 }
 
 pub async fn names(conn: &mut Conn, cluster: Option<ClusterId>) -> Result<Vec<String>> {

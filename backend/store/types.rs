@@ -20,6 +20,7 @@ use crate::domain::{
     ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId},
     money::{Amounts, Money},
     node::{NodeLink, NodeLinks, Object, Trouble},
+    pod::Usage,
     price::{Component, PriceKind, Unit},
     template::{
         lineage::Legacy,
@@ -48,7 +49,7 @@ macro_rules! read_as {
 
 read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
 read_as!(Decimal, |amount| amount.into(); Money);
-read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause);
+read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
 read_as!(&str, |word| word.parse()?;
     BillFormat, Component, NodeRole, Software, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,

@@ -11,7 +11,7 @@ async fn import(server: &Client, query: &str, file: impl Into<reqwest::Body>) ->
 }
 
 async fn amounts(server: &Client) -> Vec<Value> {
-    server.list("/bills").await.iter().map(|bill| bill["amortised_cost"][0]["amount"].clone()).collect()
+    server.list("/bills").await.iter().filter_map(|bill| bill.pointer("/amortised_cost/0/amount").cloned()).collect()
 }
 
 #[tokio::test]
@@ -27,6 +27,8 @@ async fn deliveries_add_up_or_replace_and_a_bad_bill_leaves_nothing() {
     import(&server, "delivery=1", bill(&[("8", "04-02", "a")])).await.json(201);
     assert_eq!(amounts(&server).await, ["7", "8"]);
     import(&server, "delivery=2", bill(&[("16", "04-30", "a")])).await.json(201);
+    assert_eq!(amounts(&server).await, ["5", "16"]);
+    import(&server, "delivery=1", bill(&[("8", "04-02", "a")])).await.json(201);
     assert_eq!(amounts(&server).await, ["5", "16"]);
 
     let long = bill(&vec![("1", "04-01", "a"); 12_000]);
@@ -68,6 +70,9 @@ async fn a_billed_hour_stands_beside_its_estimate_and_later_hours_stay_estimates
             .select(".value")
             .contains(&"$0.06".to_owned())
     );
+    server.send("PUT", "/costs/labels", json!({"keys": ["kubernetes.io/os"]})).await.json(200);
+    let by_label = async || server.list("/costs?label:kubernetes.io/os=linux").await[0]["billed_cost"].clone();
+    crate::support::until(by_label, |billed| billed == "0.06").await;
 }
 
 #[tokio::test]

@@ -60,3 +60,22 @@ async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
     let drifted = server.list("/nodes?end_cause=drifted&cluster=prod-us").await;
     assert!(drifted.iter().all(|node| node["replaced_by"].is_object()));
 }
+
+#[tokio::test]
+async fn three_clicks_lead_from_the_spike_to_the_pods_of_its_workload() {
+    let server = Server::start(&["demo", "--nodes", "40", "--days", "6"]).await;
+    let days = server.list("/costs?step=day").await;
+    let cost = |day: &&serde_json::Value| day["cost"].as_str().unwrap().parse::<f64>().unwrap() as i64;
+    let spike = &days.iter().max_by_key(cost).unwrap()["start"].as_str().unwrap()[..10];
+    let bars = server.page("/costs").await.attributes("svg a", "href");
+    let bar =
+        bars.iter().find(|bar| bar.contains(&format!("&from={spike}")) && bar.contains("cluster=prod-us")).unwrap();
+    let changes = server.page(bar).await;
+    assert_eq!(changes.select("#workloads a")[0], "data/Job/backfill-orders");
+    assert!(server.page(&changes.attributes("#workloads a", "href")[0]).await.text.contains("backfill-orders-"));
+
+    let total = &server.get("/costs/comparison?from=now-4d&to=now-2d").await["totals"][0];
+    let part = |name: &str| total[name].as_str().unwrap().parse::<rust_decimal::Decimal>().unwrap();
+    assert_eq!(part("from_node_hours") + part("from_price") + part("from_mix"), part("cost") - part("baseline_cost"));
+    assert!(server.list("/expiries?days=14").await.iter().any(|expiry| expiry["window"]["nodes"].is_number()));
+}

@@ -40,6 +40,8 @@ pub enum Rhythm {
     Office,
     /// Nodes that come for a job of a few hours.
     Batch,
+    /// Nodes that come once, for most of a day.
+    Burst,
 }
 
 impl Rhythm {
@@ -86,7 +88,7 @@ const JOBS: &[(&str, &str, &str)] = &[
 ];
 
 use Provisioner::{Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon};
-use Rhythm::{Batch, Fixed, Office, Steady};
+use Rhythm::{Batch, Burst, Fixed, Office, Steady};
 
 pub const FLEET: &[Cluster] = &[
     Cluster {
@@ -101,6 +103,10 @@ pub const FLEET: &[Cluster] = &[
             Pool { is_static: true, ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady) },
             Pool { is_retired: true, ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed) },
             pool("web", Karpenter, 10, &[M7G_2XLARGE], 0.8, Office),
+            Pool {
+                workloads: &[("data", "Job", "backfill-orders")],
+                ..pool("backfill", Karpenter, 70, &[R6I_2XLARGE], 0.0, Burst)
+            },
             pool("batch", Karpenter, 3, &[C6I_2XLARGE, C6I_4XLARGE], 1.0, Batch),
         ],
     },

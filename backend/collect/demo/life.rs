@@ -65,6 +65,7 @@ impl Slot {
             Self { cluster, pool, rng, next_at: start, next_boot: TimeDelta::minutes(1), last_ending: None, closes_at };
         slot.next_at = match pool.rhythm {
             Rhythm::Fixed | Rhythm::Steady => start - slot.seconds(HOUR..6 * HOUR),
+            Rhythm::Burst => start + slot.seconds(2 * HOUR..3 * HOUR),
             Rhythm::Office | Rhythm::Batch => slot.next_start(start - TimeDelta::seconds(1)),
         };
         slot
@@ -169,6 +170,7 @@ impl Slot {
             (_, Rhythm::Fixed) => TimeDelta::days(3_000),
             (_, Rhythm::Steady) => self.seconds(7 * HOUR..13 * DAY),
             (_, Rhythm::Office) => self.seconds(5 * HOUR..12 * HOUR),
+            (_, Rhythm::Burst) => self.seconds(17 * HOUR..20 * HOUR),
             (_, Rhythm::Batch) => self.seconds(HOUR / 2..7 * HOUR),
         }
     }
@@ -176,6 +178,7 @@ impl Slot {
     fn next_start(&mut self, free_at: Time) -> Time {
         match self.pool.rhythm {
             Rhythm::Fixed | Rhythm::Steady => free_at + self.seconds(5..40),
+            Rhythm::Burst => free_at + TimeDelta::days(3_000),
             Rhythm::Batch => free_at + self.seconds(600..7 * HOUR),
             Rhythm::Office => {
                 let mut day = time::start_of_day(free_at) + TimeDelta::days(1);

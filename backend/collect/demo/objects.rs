@@ -133,7 +133,7 @@ impl Life {
             requests: Resources {
                 cpu_millis: share(self.machine.vcpus * 1_000),
                 memory_bytes: share(self.machine.gib << 30),
-                gpus: Some(0),
+                gpus: Some(if number == 0 { self.machine.gpus } else { 0 }),
             },
             do_not_disrupt: (kind == "StatefulSet" && number == 2)
                 .then(|| "karpenter.sh/do-not-disrupt=true".to_owned()),

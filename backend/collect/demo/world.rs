@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 
 use super::{
     Plan, files,
-    fleet::{Cluster, FLEET},
+    fleet::{Cluster, FLEET, Rhythm},
     life::Slot,
     script, templates,
 };
@@ -19,6 +19,8 @@ use crate::domain::{
 
 /// How long an API server keeps events.
 const EVENT_LIFE: TimeDelta = TimeDelta::hours(1);
+
+const BURST_AGE: TimeDelta = TimeDelta::days(3);
 
 pub struct World {
     pub cluster: &'static Cluster,
@@ -37,8 +39,14 @@ impl World {
         let start = time::start_of_day(made_at) - TimeDelta::days(plan.days.into());
         let mut world =
             Self { cluster, start, slots: Vec::new(), agenda: BTreeMap::new(), scripted: 0, present: BTreeMap::new() };
-        let shares: usize =
-            FLEET.iter().cycle().take(plan.clusters).flat_map(|cluster| cluster.pools).map(|pool| pool.share).sum();
+        let shares: usize = FLEET
+            .iter()
+            .cycle()
+            .take(plan.clusters)
+            .flat_map(|cluster| cluster.pools)
+            .filter(|pool| pool.rhythm != Rhythm::Burst)
+            .map(|pool| pool.share)
+            .sum();
         let history = Range { from: start, to: made_at };
         if cluster.pools.iter().any(|pool| pool.provisioner == Provisioner::Karpenter) {
             world.schedule(templates::class(cluster, history));
@@ -47,6 +55,8 @@ impl World {
         world.schedule(files::installs(cluster, start));
         for (number, pool) in cluster.pools.iter().enumerate() {
             let closes_at = pool.is_retired.then(|| start + (made_at - start) * 3 / 4).and_then(time::plausible);
+            let start =
+                if pool.rhythm == Rhythm::Burst { start.max(time::start_of_day(made_at) - BURST_AGE) } else { start };
             let slot = |slot: usize| {
                 Slot::new(cluster, pool, [plan.seed, index as u64, number as u64, slot as u64], start, closes_at)
             };

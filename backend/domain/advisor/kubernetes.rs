@@ -118,11 +118,11 @@ fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
     }
 }
 
-fn skewed<'a>(case: &Case<'a>, Version(_, api, _): Version) -> Option<Finding<'a>> {
-    let is_out = |Version(_, own, _): Version| own > api || api - own > if own < 25 { 2 } else { 3 };
+fn skewed<'a>(case: &Case<'a>, Version(major, api, _): Version) -> Option<Finding<'a>> {
+    let is_out = |Version(_, own, _): Version| major != 1 || own > api || api - own > if own < 25 { 2 } else { 3 };
     Finding::of(
         case.facts.nodes.iter().filter(|node| node.kubelet().is_some_and(is_out)),
-        &format!("Against an API server at 1.{api}, that is so on {{}}."),
+        &format!("Against an API server at {major}.{api}, that is so on {{}}."),
     )
 }
 

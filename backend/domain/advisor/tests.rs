@@ -115,6 +115,7 @@ const CASES: &[(&str, [&str; 3], [&str; 3])] = &[
     ("typhoon-launch-templates", ["1.25.4", "", AWS], ["1.25.4", "1.25.9", AWS]),
     ("typhoon-variables-1.30.3", ["1.25.4", "", "module aws/fedora-coreos disk_size = 40"], ["1.25.4", "", AWS]),
     ("typhoon-variables-1.30.4", ["1.25.4", "", "module aws/fedora-coreos enable_reporting = true"], ["1.25.4", "", AWS]),
+    ("typhoon-variables-1.36.1", ["1.25.4", "", "module aws/fedora-coreos install_container_networking = true"], ["1.25.4", "", AWS]),
     ("typhoon-variables-1.32.0", ["1.25.4", "", "module aws/fedora-coreos network_mtu = 1"], ["1.25.4", "", "module aws/fedora-coreos pod_cidr = \"x\""]),
     ("typhoon-calico-removed", ["1.31.0", "", "module aws/fedora-coreos networking = \"calico\""], ["1.31.0", "", AWS]),
     ("typhoon-pod-cidr", ["1.31.0", "", AWS], ["1.31.0", "", "module aws/fedora-coreos pod_cidr = \"x\""]),

@@ -71,6 +71,7 @@ const RULES: &[Rule] = &[
     rule("typhoon-variables-1.30.3", (30, 3), Critical, ["Variables are renamed", "Rename them together with the change of ref."], |case| gone(case, Version(1, 30, 3))),
     rule("typhoon-variables-1.30.4", (30, 4), Critical, ["Variables are removed", "Remove them together with the change of ref."], |case| gone(case, Version(1, 30, 4))),
     rule("typhoon-variables-1.32.0", (32, 0), Critical, ["Calico's variables are removed", "Remove them together with the change of ref."], |case| gone(case, Version(1, 32, 0))),
+    rule("typhoon-variables-1.36.1", (36, 1), Critical, ["install_container_networking is gone", "Set components in its place."], |case| gone(case, Version(1, 36, 1))),
     rule("typhoon-calico-removed", (32, 0), Critical,
         ["Calico is no longer offered", "Move to Cilium or flannel, or manage Calico yourself."],
         |case| with(case, ANY, "networking", Some("calico"))),
@@ -166,7 +167,11 @@ fn with<'a>(case: &Case<'a>, platform: &str, setting: &str, value: Option<&str>)
             evidence: format!("It applies if the module {words}. Add it as a template to find out."),
             ..finding.unseen()
         }),
-        false => Some(named(modules.iter().filter(has), &words)?.on(finding.nodes)),
+        false => {
+            let is_open = |module: &&Module| value.is_some() && module.is_expression(setting);
+            let open = || named(modules.iter().filter(is_open), &format!("takes its {setting} from an expression"));
+            Some(named(modules.iter().filter(has), &words).or_else(|| open().map(Finding::unseen))?.on(finding.nodes))
+        }
     }
 }
 

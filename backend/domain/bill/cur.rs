@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 
-use super::{Charge, Charged, amount, cell, instance, times, words};
+use super::{Charge, Charged, amount, cell, instance, stated_amount, times, words};
 use crate::domain::{
     invalid::Invalid,
     price::file::currency,
@@ -45,9 +45,9 @@ pub fn read(row: &Row) -> Result<Option<(Charge, Charged)>, Invalid> {
     }
     let (starts_at, period) = times(row, "line_item_usage_start_date", "bill_billing_period_start_date")?;
     let invoiced = amount(row, UNBLENDED)?;
-    let needed = |column| row.text(column).and_then(|_| amount(row, column));
+    let needed = |column| stated_amount(row, column);
     let (amortised, is_usage) = match row.text("line_item_line_item_type")? {
-        "Usage" => (invoiced, true),
+        "Usage" => (needed(UNBLENDED)?, true),
         "DiscountedUsage" => (needed(RESERVED)?, true),
         "SavingsPlanCoveredUsage" => (needed(COVERED)?, true),
         "SavingsPlanNegation" | "SavingsPlanUpfrontFee" => (Decimal::ZERO, false),

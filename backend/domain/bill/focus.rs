@@ -1,6 +1,6 @@
 //! FOCUS 1.0 and later.
 
-use super::{Charge, Charged, amount, cell, instance, times, words};
+use super::{Charge, Charged, amount, cell, instance, stated_amount, times, words};
 use crate::domain::{
     invalid::Invalid,
     price::file::currency,
@@ -46,5 +46,6 @@ pub fn read(row: &Row) -> Result<Option<(Charge, Charged)>, Invalid> {
             .and_then(|id| instance(id, cell(row, "ResourceName"))),
         currency: row.parse("BillingCurrency", currency)?,
     };
+    let amount = if charge.instance.is_some() { stated_amount } else { amount };
     Ok(Some((charge, Charged { invoiced: amount(row, "BilledCost")?, amortised: amount(row, "EffectiveCost")? })))
 }

@@ -121,6 +121,11 @@ fn amount(row: &Row, column: &str) -> Result<Decimal, Invalid> {
         .ok_or_else(|| Invalid::field(column, "is too large for one row of a bill"))
 }
 
+/// An empty cell would make a machine's time read as free.
+fn stated_amount(row: &Row, column: &str) -> Result<Decimal, Invalid> {
+    cell(row, column).map_or_else(|| Err(Invalid::field(column, "is empty in a row of usage")), |_| amount(row, column))
+}
+
 /// When a charge starts, and when its billing period does.
 fn times(row: &Row, start: &str, period: &str) -> Result<(Time, Time), Invalid> {
     let starts_at = row.parse(start, time::parse_cell)?;
@@ -208,6 +213,12 @@ mod tests {
         assert!(
             rows(&format!("{saved}\r\nx;1;USD;2026-03-01;Usage;;;")).unwrap_err().starts_with("line 7, BilledCost")
         );
+        assert!(
+            rows(&format!("{saved}5;;USD;2026-03-01;Usage;i-1;Hrs;EC2"))
+                .unwrap_err()
+                .contains("EffectiveCost: is empty")
+        );
+        assert!(rows(&format!("{saved}5;5;USD;2026-03-01;Usage;i-1;Hrs;\"EC")).unwrap_err().contains("quote"));
         assert!(rows(&format!("{saved}1;1;USD;2026-03-01")).unwrap_err().contains("line 6: the row has fewer cells"));
         assert!(rows(&format!("{saved}\"{}", "x\n".repeat(2 << 20))).unwrap_err().contains("1 MiB"));
     }

@@ -22,6 +22,10 @@ pub struct Billing {
     pub to: Option<Time>,
     /// Whether `to` is only when it was last seen.
     pub went_unseen: bool,
+    /// From when to when it was stopped. Its disks are billed meanwhile.
+    pub stops: Vec<(Time, Time)>,
+    /// Where a live machine's cost stops unless it is seen again, if watching its cluster does not show that.
+    pub trusted_until: Option<Time>,
     /// Oldest first, each with the time at which it ended.
     pub earlier_shapes: Vec<(Shape, Time)>,
     pub shape: Shape,
@@ -120,8 +124,8 @@ impl Billing {
         let cuts = |keys: &[String]| {
             [book.changes(keys), self.earlier_shapes.iter().map(|(_, until)| *until).collect()].concat()
         };
-        let keys = self.compute_keys(cluster);
-        let compute = stretches(self.from, self.to, cuts(&keys), |at| {
+        let (keys, to) = (self.compute_keys(cluster), self.to.or(self.trusted_until));
+        let compute = stretches(self.from, to, cuts(&keys), |at| {
             let (shape, quote) = (self.shape_at(at), book.compute(buyer(self.shape_at(at)), at));
             let saving = quote.as_ref().ok().filter(|_| shape.is_spot()).and_then(|spot| {
                 let on_demand = Shape { capacity_type: Some(CapacityType::OnDemand), ..shape.clone() };
@@ -139,11 +143,11 @@ impl Billing {
                 saving,
             }
         });
-        let mut lines = capped(compute, now);
+        let mut lines = capped(self.stops.iter().fold(compute, without), now);
         lines.extend(lines.last().and_then(|last| self.minimum(last)));
         for (kind, item, parts) in self.extras() {
             let keys: Vec<_> = parts.iter().map(Part::key).collect();
-            lines.extend(stretches(self.from, self.to, cuts(&keys), |at| {
+            lines.extend(stretches(self.from, to, cuts(&keys), |at| {
                 let is_guess = kind == CostKind::Disk && self.disks_are_guessed;
                 let quote =
                     match parts.first().filter(|part| kind != CostKind::Disk || part.component == Component::Disk) {
@@ -182,6 +186,16 @@ impl Billing {
         let to = Some(self.from + TimeDelta::seconds(billed));
         (billed > lived).then(|| Stretch { kind: CostKind::Minimum, from: ended_at, to, saving: None, ..last.clone() })
     }
+}
+
+fn without<'a>(stretches: Vec<Stretch<'a>>, &(from, to): &(Time, Time)) -> Vec<Stretch<'a>> {
+    let sides = stretches.into_iter().flat_map(|whole| {
+        [
+            Stretch { to: Some(whole.to.map_or(from, |end| end.min(from))), ..whole.clone() },
+            Stretch { from: whole.from.max(to), ..whole },
+        ]
+    });
+    sides.filter(|side| side.to.is_none_or(|end| side.from < end)).collect()
 }
 
 /// Makes the rest of each calendar month free once its cap is reached. A live node is followed two months ahead.

@@ -1,8 +1,12 @@
 //! Cost lines: a node's life, cut wherever its shape or a price changes; and what queries make of them.
 
+pub mod allocation;
 mod billing;
+pub mod churn;
+pub mod comparison;
 mod fees;
 pub mod query;
+pub mod shares;
 #[cfg(test)]
 mod tests;
 
@@ -67,7 +71,6 @@ pub struct Stretch<'a> {
     pub saving: Option<Decimal>,
 }
 
-/// Cuts `from` to `to` wherever `at` gives another stretch.
 fn stretches<'a>(
     from: Time,
     to: Option<Time>,

@@ -40,6 +40,8 @@ vocabulary! {
         CapacityType = "capacity_type", "Capacity type";
         Provisioner = "provisioner", "Provisioner";
         Kind = "kind", "Kind of cost";
+        Namespace = "namespace", "Namespace";
+        Workload = "workload", "Workload";
     }
 }
 
@@ -76,6 +78,11 @@ impl CostDimension {
             Self::Attribute(attribute) => attribute.label().to_owned(),
             Self::Label(key) => format!("Label {key}"),
         }
+    }
+
+    /// Whether it belongs to pods, and not to their nodes.
+    pub fn is_of_pods(&self) -> bool {
+        matches!(self, Self::Attribute(Attribute::Namespace | Attribute::Workload))
     }
 
     /// Refuses a value that it cannot have, so that a typing error does not read as no cost.
@@ -152,6 +159,18 @@ impl CostQuery {
         self.group_by.iter().chain(self.filter.keys())
     }
 
+    pub fn is_of_pods(&self) -> bool {
+        self.dimensions().any(CostDimension::is_of_pods)
+    }
+
+    /// The same without the dimensions of pods.
+    pub fn of_nodes(&self) -> Self {
+        let mut query = self.clone();
+        query.group_by.retain(|dimension| !dimension.is_of_pods());
+        query.filter.retain(|dimension, _| !dimension.is_of_pods());
+        query
+    }
+
     /// Whether the sums by cluster and pool are enough.
     pub fn is_coarse(&self) -> bool {
         self.dimensions()
@@ -213,7 +232,7 @@ impl CostQuery {
     }
 }
 
-fn hours(seconds: i64) -> f64 {
+pub(super) fn hours(seconds: i64) -> f64 {
     (Decimal::from(seconds) / Decimal::from(3_600)).round_dp(10).to_f64().unwrap_or_default()
 }
 
@@ -237,7 +256,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    fn add(&mut self, other: &Self) {
+    pub(super) fn add(&mut self, other: &Self) {
         let sum =
             |one: Option<Decimal>, other: Option<Decimal>| one.into_iter().chain(other).reduce(Decimal::saturating_add);
         self.rate_seconds = sum(self.rate_seconds, other.rate_seconds);
@@ -254,7 +273,8 @@ impl Figures {
 pub struct Cost {
     pub start: DateTime<Utc>,
     pub end: DateTime<Utc>,
-    /// A value for each dimension of `group_by`. It is null for what has none, such as a cluster fee's pool.
+    /// A value for each dimension of `group_by`. It is null for what has none, such as a cluster fee's pool. A namespace
+    /// or workload is `(unrequested)` for what no pod asked for, and null where that is not known.
     #[schema(example = json!({"pool": "general"}))]
     pub group: BTreeMap<String, Option<String>>,
     /// Our estimate. Null if nothing in it has a price.

@@ -11,6 +11,7 @@ mod cloud_records;
 mod cloud_signals;
 mod end;
 mod event;
+pub mod expiry;
 mod failure;
 mod karpenter;
 pub mod replacement;

@@ -6,7 +6,7 @@ use super::Object;
 use crate::domain::{classify::classify, ids::ObjectId};
 
 /// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes, oldest first,
-/// then its instance.
+/// then its instance, once for each start.
 pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a Object>> {
     let mut objects = Vec::from_iter(objects);
     objects.sort_by_key(|object| (object.is_instance(), !object.is_claim(), object.latest.created_at, object.id));

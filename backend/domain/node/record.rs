@@ -18,6 +18,9 @@ const PATIENCE: TimeDelta = TimeDelta::minutes(10);
 /// An instance that was launched longer than this before it joined was not launched for the cluster.
 const BOOT: TimeDelta = TimeDelta::hours(1);
 
+/// How long an instance without a Node is taken to run on after a list had it. Lists come every 5 minutes.
+const LISTING_TRUST: TimeDelta = TimeDelta::minutes(10);
+
 /// Taints that are set when a drain begins. Karpenter's is not: it comes before the replacement is launched.
 const DRAIN_TAINTS: &[&str] = &[
     autoscaler::REMOVAL_TAINT,
@@ -56,8 +59,8 @@ impl Record {
     /// From one of the machines that [`group`](super::group) gives.
     pub fn of(objects: &[&Object]) -> Option<Self> {
         let first = *objects.first()?;
-        let instance = objects.iter().copied().rfind(|object| object.is_instance());
-        let objects = &objects[..objects.partition_point(|object| !object.is_instance())];
+        let (objects, instances) = objects.split_at(objects.partition_point(|object| !object.is_instance()));
+        let instance = instances.last().copied();
         let claim = first.is_claim().then_some(first);
         let nodes = &objects[usize::from(claim.is_some())..];
         let node = nodes.iter().copied().max_by_key(|node| (node.gone.is_none(), node.latest.created_at));
@@ -70,13 +73,16 @@ impl Record {
             since("Registered").into_iter().chain(nodes.first().map(|node| node.latest.created_at)).min();
         let has_machine =
             |claim: &&Object| claim.latest.provider_id.is_some() || claim.latest.holding("Launched").is_some();
-        let is_for_cluster = |at: &Time| {
+        // One that was seen before it joined has been billed to the cluster already.
+        let is_for_cluster = |instance: &&&Object| {
+            let at = instance.latest.created_at;
             objects.is_empty()
-                || (*at - TimeDelta::minutes(15)..=*at + BOOT).contains(&first.latest.created_at)
-                    && registered_at.is_none_or(|joined| *at <= joined)
+                || instance.first_seen_at < first.latest.created_at
+                || (at - TimeDelta::minutes(15)..=at + BOOT).contains(&first.latest.created_at)
+                    && registered_at.is_none_or(|joined| at <= joined)
         };
         let launched_at =
-            instance.map(|instance| instance.latest.created_at).filter(is_for_cluster).or(since("Launched"));
+            instances.first().filter(is_for_cluster).map(|first| first.latest.created_at).or(since("Launched"));
         let billed_from = launched_at.or(claim.filter(has_machine).map(|claim| claim.latest.created_at));
         let running_at = billed_from.into_iter().chain(registered_at).min();
         let requested_at = claim.and_then(|claim| running_at.into_iter().chain([claim.latest.created_at]).min());
@@ -105,6 +111,13 @@ impl Record {
             billing: running_at.map(|from| Billing {
                 from,
                 to: last_seen_at.into_iter().chain(silent_since).min(),
+                stops: instances
+                    .windows(2)
+                    .filter_map(|pair| Some((self::end(&[], Some(pair[0]))?.0, pair[1].latest.created_at)))
+                    .collect(),
+                trusted_until: instance
+                    .filter(|_| objects.iter().all(|object| object.gone.is_some()))
+                    .and_then(|instance| Some(instance.latest.machine.as_ref()?.ran_alone_at? + LISTING_TRUST)),
                 earlier_shapes: changed.map(|object| object.earlier_shapes.clone()).unwrap_or_default(),
                 went_unseen: last_seen_at < ended_at || silent_since.is_some(),
                 shape: class.clone().into(),

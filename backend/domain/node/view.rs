@@ -16,6 +16,7 @@ use crate::domain::{
     },
     ids::{ClusterId, NodeId, PoolId},
     money::{Amounts, Money},
+    pod::{PodRun, Usage},
     price::InstanceType,
     template::view::LaunchedFrom,
     time, vocabulary,
@@ -183,6 +184,8 @@ pub struct Node {
     pub trouble: Option<Trouble>,
     /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or it is too new to say.
     pub never_used: Option<bool>,
+    /// Null once it has ended, or while its pods are not being watched.
+    pub usage: Option<Usage>,
     /// Compute only: now, at `at`, or when it ended.
     pub price_per_hour: Option<Money>,
     pub price_basis: Option<PriceBasis>,
@@ -254,6 +257,8 @@ pub struct NodeDetail {
     pub templates: Vec<LaunchedFrom>,
     /// The pods that it was launched for. A burst of them is not listed whole.
     pub launched_for: Vec<WaitingPod>,
+    /// The pods that are on it, or were when its removal began.
+    pub pods: Vec<PodRun>,
     pub timeline: Vec<Moment>,
     pub cost_lines: Vec<CostLine>,
     /// The amortised cost of its instance-hours on imported bills.

@@ -71,6 +71,11 @@ impl NewRule {
                 "discount_percent",
                 "must be from 0 to below 100, with at most 6 decimals",
             ),
+            (
+                self.per_gpu.is_none() || self.per_core.or(self.per_gib).is_some(),
+                "per_gpu",
+                "needs per_core or per_gib beside it: a rule prices whole nodes, and takes the place of earlier rates",
+            ),
             (self.cloud.is_none() || self.cluster.is_none(), "cloud", "and cluster cannot both be given"),
             (
                 has_rates || self.cloud.is_some() || self.cluster.is_some(),

@@ -81,13 +81,18 @@ pub fn stream(
 
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(header.separator).buffer_capacity(64 << 10);
-    let mut reader = builder.from_reader(head.as_slice().chain(input).chain(&b"\n"[..]));
+    // The last row is a mark of our own, which a quote that is left open swallows.
+    let mut reader = builder.from_reader(head.as_slice().chain(input).chain(&b"\n\x04\n"[..]));
     let (mut bytes, mut records, mut rows) = (csv::ByteRecord::new(), 0, 0);
     while reader
         .read_byte_record(&mut bytes)
         .map_err(|error| Invalid::new(text::root_cause(&error)).on_line(reader.position().line()))?
     {
-        pending.set(0);
+        match bytes.as_slice() {
+            b"\x04" => break,
+            [.., b'\n', 4] => return Err(Invalid::new("the file ends inside a quote; is it cut off?")),
+            _ => pending.set(0),
+        }
         records += 1;
         let line = reader
             .position()

@@ -39,6 +39,13 @@ impl Document {
         metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
     }
 
+    /// A file has no name of its own, so it takes that of the template of which it is a revision.
+    pub fn belongs_to(&mut self, template: &str) {
+        if self.kind.file().is_some() {
+            self.value["metadata"]["name"] = template.into();
+        }
+    }
+
     /// Whether an object could have its name.
     pub fn has_name(&self) -> bool {
         self.kind.file().is_some()

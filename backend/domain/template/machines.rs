@@ -95,14 +95,21 @@ impl MachineGroup {
     }
 }
 
-/// The one that fits best. If two fit alike, it is not known.
+/// Those that fit best.
+pub fn candidates<'a, T>(
+    groups: impl IntoIterator<Item = (T, &'a MachineGroup)>,
+    node: Traits,
+) -> Vec<(T, &'a MachineGroup)> {
+    let fitting: Vec<_> =
+        groups.into_iter().filter_map(|(owner, group)| Some((group.fit(node)?, owner, group))).collect();
+    let best = fitting.iter().map(|(fit, ..)| *fit).max();
+    fitting.into_iter().filter(|(fit, ..)| Some(*fit) == best).map(|(_, owner, group)| (owner, group)).collect()
+}
+
+/// If two fit alike, it is not known.
 pub fn find<'a, T>(
     groups: impl IntoIterator<Item = (T, &'a MachineGroup)>,
     node: Traits,
 ) -> Option<(T, &'a MachineGroup)> {
-    let mut fitting: Vec<_> =
-        groups.into_iter().filter_map(|(owner, group)| Some((group.fit(node)?, owner, group))).collect();
-    fitting.sort_by_key(|(fit, ..)| *fit);
-    let (best, owner, group) = fitting.pop()?;
-    fitting.last().is_none_or(|(next, ..)| *next < best).then_some((owner, group))
+    <[_; 1]>::try_from(candidates(groups, node)).ok().map(|[only]| only)
 }

@@ -80,13 +80,19 @@ pub fn is_secret(name: &str) -> bool {
     letters.contains("userdata") || letters.contains("snippet") || name == LAST_APPLIED
 }
 
+fn is_credential(name: &str) -> bool {
+    let letters = name.to_lowercase().replace(['_', '-'], "");
+    ["secret", "password", "token", "apikey", "accesskey", "privatekey"].iter().any(|end| letters.ends_with(end))
+}
+
 /// Hides what viewers may not see, and says whether there was any.
 pub fn redact(value: &mut Value) -> bool {
     let redact_field = |(name, field): (&String, &mut Value)| {
-        if is_secret(name) {
+        let hides = is_secret(name) || is_credential(name) && field.as_str().is_some_and(|text| !text.is_empty());
+        if hides {
             *field = HIDDEN.into();
         }
-        is_secret(name) | redact(field)
+        hides | redact(field)
     };
     match value {
         Value::Object(fields) => fields.iter_mut().map(redact_field).filter(|hid| *hid).count() > 0,

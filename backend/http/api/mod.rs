@@ -14,6 +14,7 @@ mod pools;
 mod previews;
 mod price_rules;
 mod prices;
+mod spend;
 mod templates;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub fn router(app: &App) -> Router<App> {
         nodes::routes(),
         history::routes(),
         costs::routes(),
+        spend::routes(),
         bills::routes(),
         prices::routes(),
         price_rules::routes(),

@@ -18,7 +18,7 @@ use crate::{
 
 const EXPORT: Export = Export {
     name: "nodes",
-    columns: "id name claim_name cluster pool cluster_id pool_id provisioner cloud region zone instance_type instance_id \
+    columns: "id name claim_name cluster pool cluster_id pool_id provisioner role from_template cloud region zone instance_type instance_id \
         capacity_type os arch gpus cpu_millis memory_bytes kubelet_version image \
         started_at requested_at launched_at registered_at ready_at draining_at ended_at ended_after seconds_to_ready \
         start_cause.kind start_cause.certainty start_cause.summary end_cause.kind end_cause.certainty end_cause.summary \

@@ -46,8 +46,11 @@ impl Link {
 
     /// Whether this is the page at `path`, or one below it.
     pub fn is_under(&self, path: &str) -> bool {
-        // A preview belongs with the templates.
-        let own = if self.path.starts_with("/previews/") { "/templates" } else { &self.path };
+        let own = match self.path.as_str() {
+            "/pods" => "/nodes",
+            own if own.starts_with("/previews/") => "/templates",
+            own => own,
+        };
         own.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 

@@ -12,6 +12,7 @@ mod marks;
 mod nodes;
 mod overview;
 mod period;
+mod pods;
 mod pools;
 mod search;
 mod settings;
@@ -41,6 +42,7 @@ pub fn router(app: &App) -> Router<App> {
         clusters::routes(),
         pools::routes(),
         nodes::routes(),
+        pods::routes(),
         history::routes(),
         costs::routes(),
         templates::routes(),

@@ -8,6 +8,7 @@ use super::{chrome::Chrome, link::Link, marks::Marked, render, show};
 use crate::{
     domain::{
         classify::CapacityType,
+        history::expiry::{Expiry, ExpiryFilter},
         node::{Node, NodeDetail, NodeFilter, NodeState, Phase},
         page::Page,
         time::Time,
@@ -17,7 +18,7 @@ use crate::{
 };
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/nodes", get(list)).route("/nodes/{id}", get(detail))
+    Router::new().route("/nodes", get(list)).route("/nodes/expiring", get(expiring)).route("/nodes/{id}", get(detail))
 }
 
 #[derive(Template)]
@@ -34,6 +35,20 @@ async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeF
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
     let nodes = app.nodes(&filter, &chrome.page()).await?;
     render(&ListPage { chrome, filter, nodes, cluster_names, pool_names }, None)
+}
+
+#[derive(Template)]
+#[template(path = "nodes/expiring.html")]
+struct ExpiringPage {
+    chrome: Chrome,
+    expiries: Vec<Expiry>,
+    cluster_names: Vec<String>,
+    pool_names: Vec<String>,
+}
+
+async fn expiring(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
+    let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+    render(&ExpiringPage { chrome, expiries: app.expiries(&filter).await?, cluster_names, pool_names }, None)
 }
 
 #[derive(Template)]

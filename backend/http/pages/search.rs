@@ -8,12 +8,13 @@ use axum::{
     routing::get,
 };
 
-use super::{chrome::Chrome, link::Link, render, show};
+use super::{chrome::Chrome, link::Link, marks::Marked, render, show};
 use crate::{
     domain::{
         history::view::{FeedEvent, FeedFilter},
         node::{Node, NodeFilter, NodeState},
         page::{Page, PageRequest},
+        pod::{PodFilter, PodRun},
     },
     service::{App, Result},
 };
@@ -27,7 +28,8 @@ pub fn routes() -> Router<App> {
 struct SearchPage {
     chrome: Chrome,
     nodes: Page<Node>,
-    /// When no node matches: events that do, such as those of a pod.
+    pods: Vec<PodRun>,
+    /// When no node matches: events that do.
     events: Vec<FeedEvent>,
     /// The names and addresses of clusters and pools.
     places: Vec<(String, String)>,
@@ -40,6 +42,8 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     }
     let filter = NodeFilter { q: Some(words.clone()), state: Some(NodeState::All), ..NodeFilter::default() };
     let nodes = app.nodes(&filter, &chrome.page()).await?;
+    let pods =
+        app.pods(&PodFilter { q: Some(words.clone()), ..PodFilter::default() }, &PageRequest::first(10)).await?.items;
     let mut events = Vec::new();
     if nodes.items.is_empty() {
         events = app
@@ -53,8 +57,8 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
         found.map(|name| (format!("Nodes of {kind} {name}"), Link::to("/nodes").with(kind, name).to_string())).collect()
     };
     let places = [named("cluster", clusters), named("pool", pools)].concat();
-    if let ([only], [], None) = (nodes.items.as_slice(), places.as_slice(), chrome.page().cursor) {
+    if let ([only], [], [], None) = (nodes.items.as_slice(), places.as_slice(), pods.as_slice(), chrome.page().cursor) {
         return Ok(Redirect::to(&format!("/nodes/{}", only.id)).into_response());
     }
-    render(&SearchPage { chrome, nodes, events, places }, None)
+    render(&SearchPage { chrome, nodes, pods, events, places }, None)
 }

@@ -11,6 +11,7 @@ use crate::domain::{
     cost::query::CostTotal,
     money::{Amounts, Money},
     node::Node,
+    pod::Usage,
     pool::Tally,
     time::{self, Time},
 };
@@ -152,6 +153,29 @@ pub fn unready(node: &Node) -> &'static str {
         (None, Some(_)) => "Never",
         (None, None) => "Not yet",
     }
+}
+
+/// A difference, with its sign.
+pub fn change(amount: &Money, currency: &str) -> String {
+    let size = money(&amount.decimal().abs().into(), currency);
+    match amount.decimal().round_dp(6) {
+        tiny if tiny.is_zero() => "–".to_owned(),
+        amount if amount.is_sign_negative() => format!("−{size}"),
+        _ => format!("+{size}"),
+    }
+}
+
+/// What is requested of each resource, against what is allocatable.
+pub fn usage(usage: &Usage) -> Vec<(&'static str, String, String)> {
+    let resource = |name, asked: i64, offered: i64, shown: fn(i64) -> String| {
+        (offered > 0).then(|| (name, percent(asked, offered), format!("{} of {}", shown(asked), shown(offered))))
+    };
+    let all = [
+        resource("CPU", usage.requested_cpu_millis, usage.allocatable_cpu_millis, cores),
+        resource("Memory", usage.requested_memory_bytes, usage.allocatable_memory_bytes, gib),
+        resource("GPUs", usage.requested_gpus, usage.allocatable_gpus, number),
+    ];
+    all.into_iter().flatten().collect()
 }
 
 pub fn hours(seconds: impl Borrow<i64>) -> String {

@@ -49,7 +49,8 @@ impl App {
     pub async fn mark_in_effect(&self, actor: &Actor, id: &str, request: &InEffect) -> Result<Template> {
         let template = self.whole_template(id).await?;
         let mut revision = self.whole_revision(&template, request.revision).await?;
-        let document = Source::read_one(&revision.source)?;
+        let mut document = Source::read_one(&revision.source)?;
+        document.belongs_to(&template.name);
         let Some(cluster) = template.cluster_id.filter(|_| document.kind.file().is_some()) else {
             return Err(Error::Conflict("Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.".to_owned()));
         };

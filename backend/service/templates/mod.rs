@@ -281,7 +281,10 @@ impl App {
     pub async fn edit_template(&self, actor: &Actor, id: &str, edit: &TemplateEdit) -> Result<Revision> {
         let (template, message) = (self.whole_template(id).await?, message(edit.message.as_deref())?);
         self.require_valid(&edit.source, template.cluster_id.map(|id| id.to_string()).as_deref()).await?;
-        let (document, source) = (Source::read_one(&edit.source)?, storable(&edit.source));
+        let (mut document, source) = (Source::read_one(&edit.source)?, storable(&edit.source));
+        if template.cluster.is_some() {
+            document.belongs_to(&template.name);
+        }
         if document.kind.name != template.kind || template.cluster.is_some() && document.name() != template.name {
             let field = if document.kind.name == template.kind { "metadata.name" } else { "kind" };
             return Err(document

@@ -20,7 +20,7 @@ use crate::{
             karpenter::terms::Selectors,
             live::{LiveObject, Resolved},
             preview::{self, Action, DryRun, Impact, Preview, Step},
-            storable,
+            storable, typhoon,
             view::Origin,
         },
         time,
@@ -54,6 +54,8 @@ struct Draft<'a> {
     cluster: Cluster,
     /// The error says why the cluster cannot be asked.
     session: Result<Session, String>,
+    /// The name of the template that was asked for.
+    template: Option<String>,
     preview: Preview,
 }
 
@@ -61,6 +63,7 @@ impl App {
     pub async fn create_preview(&self, actor: &Actor, request: &PreviewRequest) -> Result<Preview> {
         let mut message = message(request.message.as_deref())?.map(str::to_owned);
         let (mut cluster, mut revision, mut notes) = (request.cluster.clone(), None, Vec::new());
+        let mut name = None;
         let source = match (&request.source, &request.template) {
             (Some(source), None) => source.clone(),
             (None, Some(id)) => {
@@ -81,6 +84,7 @@ impl App {
                     Some(format!("Roll back to revision {}", chosen.number))
                 });
                 (cluster, revision) = (cluster.or(template.cluster_id.map(|id| id.to_string())), Some(chosen.number));
+                name = Some(template.name);
                 chosen.source
             }
             _ => return Err(Invalid::field("source", "or template must be given, and not both").into()),
@@ -105,7 +109,8 @@ impl App {
             impact: Impact::default(),
             outcome: None,
         };
-        let mut draft = Draft { app: self, session: self.open_session(&cluster).await, cluster, preview };
+        let mut draft =
+            Draft { app: self, session: self.open_session(&cluster).await, cluster, template: name, preview };
         let steps = draft.plan(actor, source.clone(), request.delete).await?;
         draft.preview.valid = draft.preview.errors.is_empty();
         let steps = if draft.preview.valid { draft.assess(steps).await? } else { Vec::new() };
@@ -173,6 +178,15 @@ impl Draft<'_> {
         }
         read.documents
             .sort_by_key(|document| if deletes { usize::MAX - document.kind.rank() } else { document.kind.rank() });
+        let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
+        for document in read.documents.iter_mut().filter(|document| document.kind.file().is_some()) {
+            let same = known.iter().find(|live| typhoon::is_same_file(&live.manifest, &document.value));
+            self.template
+                .as_deref()
+                .or(same.map(LiveObject::name))
+                .into_iter()
+                .for_each(|name| document.belongs_to(name));
+        }
         let may_write = self.app.may_apply(actor, &self.cluster).is_ok();
         let mut steps = Vec::new();
         for document in &read.documents {

@@ -13,7 +13,7 @@ use crate::{
         template,
         time::Time,
     },
-    store::{Conn, Result, bills, events, ledger},
+    store::{Conn, Result, events, ledger},
 };
 
 /// `known` holds objects that need not be read again.
@@ -73,8 +73,6 @@ pub async fn records(
     records::replace(conn, cluster, &places, &derived).await?;
     lineage::link(conn, cluster, &derived, &links).await?;
     ledger::rewrite(conn, &[cluster], &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
-    let instances = derived.iter().filter_map(|(record, _)| Some(record.class.instance_id.as_ref()?.to_lowercase()));
-    bills::note_nodes(conn, &Vec::from_iter(instances)).await?;
     let failed: Vec<_> = derived
         .iter()
         .filter_map(|(record, account)| Some((record.id.0, Some(record.id), account.failure.clone()?)))

@@ -87,9 +87,8 @@ impl Objects {
     }
 
     /// Ends the instances that a complete list of their account's region lacked.
-    pub async fn end_unlisted(&mut self, conn: &mut Conn, listing: &Listing<'_>) -> Result<()> {
-        let listed: Vec<_> =
-            listing.holding.sightings.iter().map(|sighting| self.cluster.object(&sighting.uid).0).collect();
+    pub async fn end_unlisted(&mut self, conn: &mut Conn, listing: &Listing<'_>, listed: &[Sighting]) -> Result<()> {
+        let listed: Vec<_> = listed.iter().map(|sighting| self.cluster.object(&sighting.uid).0).collect();
         let absent = sqlx::query_scalar!(
             "SELECT body FROM objects WHERE cluster_id = $1 AND resource = 'instances' AND gone_at IS NULL AND id <> ALL($2)
                AND body -> 'latest' -> 'machine' ->> 'scope' = $3",

@@ -21,6 +21,7 @@ struct Row<'a> {
     cluster_id: ClusterId,
     #[serde(flatten)]
     pod: &'a Pod,
+    workload: String,
     is_workload: bool,
     ended_at: Option<Time>,
     #[serde(skip)]
@@ -44,6 +45,7 @@ impl<'a> Pods<'a> {
                     id,
                     cluster_id: cluster,
                     pod,
+                    workload: pod.workload(),
                     is_workload: pod.is_workload(),
                     ended_at,
                     version: sighting.version,

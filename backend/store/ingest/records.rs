@@ -91,6 +91,8 @@ fn row(cluster: ClusterId, record: &Record, account: &Account) -> Value {
         ("gpus", json!(class.gpus)),
         ("cpu_millis", json!(capacity.cpu_millis)),
         ("memory_bytes", json!(capacity.memory_bytes)),
+        ("gpu_slots", json!(capacity.gpus)),
+        ("allocatable", json!(record.snapshot.allocatable)),
         ("kubelet_version", json!(record.snapshot.system.kubelet_version)),
         ("image", json!(record.image())),
         ("ready", json!(record.is_ready())),

@@ -15,7 +15,7 @@ use crate::{
         price::{Market, PriceBook},
         time::{self, Time},
     },
-    store::{Conn, Result, instance_types, price_rules, prices},
+    store::{Conn, Result, bills, instance_types, price_rules, prices},
 };
 
 /// Whose lines they are.
@@ -88,6 +88,7 @@ impl Rows {
         )
         .execute(&mut *conn)
         .await?;
+        bills::note_moves(conn, &lines).await?;
         roll_up!(
             "WITH old AS (DELETE FROM cost_lines WHERE node_id = ANY($1) OR node_id IS NULL AND cluster_id = $2 RETURNING *, -1 AS sign),
              new AS (INSERT INTO cost_lines SELECT * FROM jsonb_populate_recordset(NULL::cost_lines, $3) RETURNING *, 1 AS sign),
@@ -246,7 +247,6 @@ pub async fn set_labels(conn: &mut Conn, keys: &[String]) -> Result<()> {
     );
     if added.execute(&mut *conn).await?.rows_affected() > 0 {
         queue_all(conn, None, Time::default()).await?;
-        sqlx::query!("UPDATE bills SET is_stale = true").execute(conn).await?;
     }
     Ok(())
 }

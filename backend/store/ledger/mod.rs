@@ -4,9 +4,13 @@
 //! cost from before the mark, and queries read the rest from the lines. A change of lines adds its difference to the
 //! rollups in the same transaction, so they are never stale.
 
+pub mod churn;
 mod lines;
+pub mod loads;
 mod queries;
 mod rollups;
+#[cfg(test)]
+mod spend_tests;
 #[cfg(test)]
 mod tests;
 

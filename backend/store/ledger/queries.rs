@@ -31,7 +31,9 @@ macro_rules! query_chosen {
     };
 }
 
-fn parameter(filter: &CostFilter) -> Value {
+pub(super) use query_chosen;
+
+pub(super) fn parameter(filter: &CostFilter) -> Value {
     filter.iter().map(|(dimension, values)| (dimension.to_string(), json!(values))).collect()
 }
 

@@ -56,6 +56,7 @@ impl Life {
             CostDimension::Attribute(Attribute::Region) => "us-east-1",
             CostDimension::Attribute(Attribute::Provisioner) => "karpenter",
             CostDimension::Attribute(Attribute::Kind) => "compute",
+            CostDimension::Attribute(Attribute::Namespace | Attribute::Workload) => return None,
         };
         Some(value.to_owned())
     }
@@ -194,7 +195,8 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
         let prices: Vec<_> = imports.into_iter().flat_map(|(_, prices)| prices).collect();
         let dimensions: Vec<_> = Attribute::ALL
             .iter()
-            .map(|attribute| (*attribute).into())
+            .map(|attribute| CostDimension::from(*attribute))
+            .filter(|dimension| !dimension.is_of_pods())
             .chain([CostDimension::Label("team".to_owned())])
             .collect();
         for group_by in dimensions.chunks(1).chain(dimensions.chunks(4)).chain([&[][..]]) {

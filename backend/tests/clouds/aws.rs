@@ -71,6 +71,7 @@ fn account() -> Value {
 #[ignore = "needs moto and a control plane"]
 async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     let (moto, rig) = tokio::join!(Moto::start(), Rig::start());
+    rig.install("EC2NodeClass", "v1").await;
     let image = moto.ec2("DescribeImages&Owner.1=amazon", "imageId").await;
     let run = format!(
         "RunInstances&MinCount=1&MaxCount=1&ImageId={image}&InstanceType=g4dn.xlarge&InstanceMarketOptions.MarketType=spot&Placement.AvailabilityZone=us-east-1a"
@@ -99,7 +100,10 @@ async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     let managed = r#"{"nodegroupName": "managed", "subnets": [], "nodeRole": "arn:aws:iam::123456789012:role/r", "scalingConfig": {"minSize": 0, "maxSize": 3, "desiredSize": 0}}"#;
     moto.call("eks", "/clusters/rig/node-groups", managed).await;
     for (name, id) in [("spot", &spot), ("grouped", &grouped)] {
-        rig.create(&bare_node(name, &format!("aws:///us-east-1a/{id}"))).await;
+        // moto's first image is one of Windows, and its spot prices are for Linux.
+        let mut node = bare_node(name, &format!("aws:///us-east-1a/{id}"));
+        node["metadata"]["labels"] = json!({"kubernetes.io/os": "linux"});
+        rig.create(&node).await;
     }
     rig.install("EC2NodeClass", "v1").await;
 
@@ -150,11 +154,12 @@ async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
 }
 
 fn instance(id: &str, state: &str, reason: &str) -> String {
+    static LAUNCH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| minutes_ago(20));
     format!(
         "<reservationSet><item><instancesSet><item><instanceId>{id}</instanceId><instanceType>m5.large</instanceType><launchTime>{}</launchTime>
          <instanceState><name>{state}</name></instanceState><placement><availabilityZone>us-east-1a</availabilityZone></placement>{reason}
          <tagSet><item><key>aws:autoscaling:groupName</key><value>g</value></item></tagSet></item></instancesSet></item></reservationSet>",
-        minutes_ago(20)
+        *LAUNCH
     )
 }
 

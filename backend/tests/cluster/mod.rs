@@ -4,5 +4,6 @@ mod connecting;
 mod faults;
 mod history;
 mod nodes;
+mod pods;
 mod prices;
 mod provisioners;

@@ -129,20 +129,21 @@ impl Rig {
         self.request("DELETE", &format!("{}?gracePeriodSeconds=0", address(object)), &Value::Null).await.unwrap();
     }
 
-    /// Installs a CRD of Karpenter's group that takes any object.
+    /// Installs a CRD of Karpenter's that takes any object.
     pub async fn install(&self, kind: &str, version: &str) {
-        let plural = format!("{}s", kind.to_lowercase());
+        let (group, ending) = if kind == "EC2NodeClass" { ("karpenter.k8s.aws", "es") } else { ("karpenter.sh", "s") };
+        let plural = kind.to_lowercase() + ending;
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         self.create(&json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("{plural}.karpenter.sh")},
+            "metadata": {"name": format!("{plural}.{group}")},
             "spec": {
-                "group": "karpenter.sh", "scope": "Cluster", "names": {"kind": kind, "plural": plural},
+                "group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural},
                 "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}}],
             },
         }))
         .await;
-        self.await_served(&format!("/apis/karpenter.sh/{version}/{plural}")).await;
+        self.await_served(&format!("/apis/{group}/{version}/{plural}")).await;
     }
 
     pub async fn await_served(&self, path: &str) {

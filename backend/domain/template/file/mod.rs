@@ -33,7 +33,8 @@ pub enum Syntax {
 impl Syntax {
     fn of(text: &str) -> Self {
         match () {
-            _ if MANIFEST.is_match(text) => Self::Yaml,
+            // Either can hold the other, in a heredoc or in user data.
+            _ if MANIFEST.is_match(text) && !(BLOCK.is_match(text) && hcl::read(text).is_ok()) => Self::Yaml,
             _ if BLOCK.is_match(text) => Self::Hcl,
             _ if TABLE.is_match(text) => Self::Toml,
             _ => Self::Yaml,
@@ -124,12 +125,13 @@ pub fn emit(manifest: &Value, hides_secrets: bool) -> String {
     }
 }
 
-/// A text for viewers. Terraform with snippets is cut down to its modules, since other blocks may hold them.
+/// A text for viewers. Terraform with snippets or credentials is cut down to its modules, since other blocks may hold them.
 pub fn readable(text: &str) -> String {
     match Syntax::of(text) {
         Syntax::Yaml => manifest::redact_text(text),
-        _ if !manifest::is_secret(text) => text.to_owned(),
-        Syntax::Toml => manifest::HIDDEN.to_owned(),
+        Syntax::Toml if manifest::is_secret(text) => manifest::HIDDEN.to_owned(),
+        Syntax::Toml => text.to_owned(),
+        Syntax::Hcl if !manifest::is_secret(text) && !mke::speaks_of_secret(text) => text.to_owned(),
         Syntax::Hcl => read(text)
             .ok()
             .flatten()

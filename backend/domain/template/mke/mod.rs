@@ -311,6 +311,21 @@ mod tests {
         );
         assert_eq!(storable(config), config.replace("'hush1'", "\"(removed)\"").replace("hush2", "(removed)"));
         assert_eq!(storable(&storable(LAUNCHPAD)), storable(LAUNCHPAD));
+        for flag in [
+            "--admin-password=a hush b",
+            "--dtr-key hush",
+            "docker login -u a -p hush",
+            "curl -u a:hush b",
+            "DB_PWD=hush",
+            "--proxy=me:p@hush@p:1",
+        ] {
+            assert!(!storable(&LAUNCHPAD.replace("--san=x", flag)).contains("hush"), "{flag}");
+        }
+        let key = "# -----BEGIN RSA PRIVATE KEY-----\n# hush\n# -----END RSA PRIVATE KEY-----\n";
+        for start in [key, "x-pw: &pw hush\n"] {
+            let stored = storable(&format!("{start}{LAUNCHPAD}"));
+            assert!(!stored.contains("hush") && stored.contains("--san=x"), "{stored}");
+        }
     }
 
     #[test]

@@ -7,23 +7,32 @@ use serde_json::Value;
 
 use crate::domain::{
     classify::Provisioner,
-    template::{Document, file::toml},
+    template::{Document, file::toml, yaml},
 };
 
 pub const REMOVED: &str = "(removed)";
 
-const WORDS: &str = r"pass(?:word|wd|phrase)|secret|token|credential|private_?key|key_?data|access_?key|api_?key";
+const WORDS: &str =
+    r"pass(?:word|wd|phrase)|[_-]pass\b|pwd|secret|token|credential|private_?key|key_?data|access_?key|api_?key";
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?i){WORDS}|^(.*_)?key$|^license$|^auth$")).expect("a valid pattern"));
 /// In a flag, a command or a comment.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(
-        r#"(?i)(--[\w-]*(?:{WORDS}|license)[= ]+|\w*(?:{WORDS})\w*["']?\s*[:=]\s*)("[^"]*"|'[^']*'|\S+)"#
+        r#"(?i)(--[\w-]*(?:{WORDS}|license|-key)[= ]+|\blogin\b.*?\s-p\s*|\s(?:-u|--user)\s+[^\s:]+:|\w*(?:{WORDS})\w*["']?\s*[:=]\s*)("[^"]*"|'[^']*'|\S+)"#
     ))
     .expect("a valid pattern")
 });
 static USER_INFO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(://[^/\s:@]+:)([^/\s@]+)@").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r"(://[^/\s:@]+:)([^/\s]+)@").expect("a valid pattern"));
+/// A proxy's address needs no scheme.
+static BARE_USER_INFO: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"((?:^|=)[^/\s:@=]+:)([^/\s]+)@").expect("a valid pattern"));
+static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----").expect("a valid pattern")
+});
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\$(\{\w+\}|[A-Z]+(_[A-Z0-9]+)+)$").expect("a valid pattern"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)(^|\s)#.*$").expect("a valid pattern"));
 
 pub fn speaks_of_secret(line: &str) -> bool {
@@ -33,7 +42,7 @@ pub fn speaks_of_secret(line: &str) -> bool {
 /// Launchpad fills in `${NAME}` from the environment.
 fn is_harmless(text: &str) -> bool {
     let text = text.trim_matches(['"', '\'']);
-    text.is_empty() || text == REMOVED || text.starts_with("${") && text.ends_with('}') && !text.contains([':', '-'])
+    text.is_empty() || text == REMOVED || VARIABLE.is_match(text)
 }
 
 fn without_assignments(text: &str) -> String {
@@ -45,7 +54,8 @@ fn without_assignments(text: &str) -> String {
 }
 
 fn remove(parent: &str, name: &str, value: &mut Value) {
-    let is_secret = NAME.is_match(name) && !name.ends_with("Path") || (parent, name) == ("cloud", "configData");
+    let is_secret = NAME.is_match(name) && !name.ends_with("Path") && name != "default_tls_secret"
+        || (parent, name) == ("cloud", "configData");
     match value {
         Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| remove(name, key, field)),
         Value::Array(items) => {
@@ -69,21 +79,44 @@ fn remove(parent: &str, name: &str, value: &mut Value) {
                 },
             );
         }
-        Value::String(text) => *text = without_assignments(text),
+        Value::String(text) => {
+            *text = without_assignments(text);
+            // A flag's value runs to the end, spaces and all.
+            if let Some(at) = text.find(REMOVED).filter(|at| text.starts_with("--") && !text[..*at].contains(':')) {
+                text.truncate(at + REMOVED.len());
+            }
+            if format!("{name}{text}").to_lowercase().contains("proxy") {
+                *text = BARE_USER_INFO.replace_all(text, format!("${{1}}{REMOVED}@")).into_owned();
+            }
+        }
         Value::Number(_) if name.to_lowercase().ends_with("password") => *value = REMOVED.into(),
         _ => {}
     }
 }
 
 fn without_comments(text: &str) -> String {
-    COMMENT.replace_all(text, |comment: &regex::Captures| without_assignments(&comment[0])).into_owned()
+    COMMENT
+        .replace_all(&PRIVATE_KEY.replace_all(text, REMOVED), |comment: &regex::Captures| {
+            without_assignments(&comment[0])
+        })
+        .into_owned()
 }
 
 /// `None` if it is not MKE's, or has none.
 pub fn without_secrets(document: &Document) -> Option<String> {
     document.kind.file().filter(|file| file.provisioner == Provisioner::Mke)?;
     let mut value = document.value.clone();
-    remove("", "", &mut value["spec"]);
-    let text = without_comments(&if value == document.value { document.text.clone() } else { document.edited(&value) });
+    remove("", "", &mut value);
+    let is_own = |key: &String| ["apiVersion", "kind", "metadata", "spec"].contains(&key.as_str());
+    let text = without_comments(&match yaml::read(&document.text).ok().and_then(|mut documents| documents.pop()) {
+        _ if value == document.value => document.text.clone(),
+        // Other keys hold anchors, under names that need not speak of a secret. Their uses are written out.
+        Some(mut own) if !value.as_object()?.keys().all(is_own) => {
+            own.value.as_object_mut()?.retain(|key, _| is_own(key));
+            own.value["spec"] = value["spec"].take();
+            yaml::emit(&own.value)
+        }
+        _ => document.edited(&value),
+    });
     (text != document.text).then_some(text)
 }

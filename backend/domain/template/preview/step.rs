@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use super::{Action, FleetNode};
 use crate::domain::{
+    classify::Provisioner,
     ids::TemplateId,
+    template::typhoon,
     template::{
         Document, Kind, Target, diff, emit,
         field::{Field, FieldPath, Step as PathStep},
@@ -84,7 +86,12 @@ impl Step {
     }
 
     pub(super) fn governs(&self, node: &FleetNode) -> bool {
-        node.templates.iter().any(|template| template.kind == self.kind && template.name == self.name)
+        let mut own = node.templates.iter().filter(|template| template.kind == self.kind).peekable();
+        match own.peek() {
+            Some(_) => own.any(|template| template.name == self.name),
+            // A Typhoon node that fits several modules alike has no link to any.
+            None => self.kind == typhoon::MODULES.name && node.shape.provisioner == Some(Provisioner::Typhoon),
+        }
     }
 
     pub fn action(&self) -> Action {

@@ -61,6 +61,15 @@ fn fill(file: &mut Value) {
     }
 }
 
+/// Whether two manifests are of the same file. Its name is that of a module, which an edit can add or rename.
+pub fn is_same_file(one: &Value, other: &Value) -> bool {
+    let places = |manifest| {
+        groups(manifest).into_iter().flat_map(|group| [Some(group.module), group.pool]).flatten().collect::<Vec<_>>()
+    };
+    let own = places(one);
+    places(other).iter().any(|place| own.contains(place))
+}
+
 /// Of a manifest with its defaults. It has none unless it is of this kind.
 pub fn groups(manifest: &Value) -> Vec<MachineGroup> {
     Module::all(&manifest["spec"])
@@ -164,14 +173,9 @@ fn form(manifest: &Value) -> Vec<Section> {
         let (path, variables) = (format!("spec.{}", module.label), module.current_variables());
         let own: Vec<_> =
             common.into_iter().filter(|(_, name, _)| variables.iter().any(|variable| variable.name == *name)).collect();
-        [
-            Section::fields(
-                &format!("Module {}", module.label),
-                &path,
-                &[("Source, with its release", "source", Text)],
-            ),
-            Section::fields("Its machines", &path, &own),
-        ]
+        let source = [("Source, with its release", "source", Text)];
+        let machines = (!own.is_empty()).then(|| Section::fields("Its machines", &path, &own));
+        [Section::fields(&format!("Module {}", module.label), &path, &source)].into_iter().chain(machines)
     };
     Module::all(&manifest["spec"]).into_iter().flat_map(sections).collect()
 }

@@ -118,6 +118,10 @@ impl<'a> Module<'a> {
             .filter(|value| expression(value).is_none())
     }
 
+    pub fn is_expression(&self, name: &str) -> bool {
+        expression(&self.body[name]).is_some()
+    }
+
     fn literal(&self, name: &str) -> Option<&'a Value> {
         self.body.get(name).filter(|value| expression(value).is_none())
     }

@@ -9,7 +9,7 @@ use crate::domain::{
     template::{
         field::{Field, FieldPath},
         file::hcl::expression,
-        machines::{self, Traits},
+        machines::{self, MachineGroup, Traits},
         preview::{Drift, Edit, FleetNode, Likelihood, Pace},
     },
     version::Version,
@@ -22,7 +22,9 @@ const MACHINE: &str =
 const LAUNCH: &str = "source version node_labels node_taints ssh_authorized_key kubeconfig service_cidr cloud_provider cpu_credits security_groups \
     public_ipv4 accelerator_type accelerator_count cluster_domain_suffix";
 const IMAGE: &str = "os_stream os_image arch";
-const PLACE: &str = "name region vpc_id network resource_group_name";
+const PLACE: &str = "name region vpc_id network resource_group_name host_cidr network_cidr";
+
+const UNLISTED: &str = "Is not known to replace a worker. Read Terraform's plan";
 
 enum Outcome {
     Replaces(Likelihood, Pace),
@@ -46,6 +48,9 @@ impl Module<'_> {
         };
         let (since, pace) = match (self.platform, setting) {
             (_, "count" | "workers") => return Outcome::Leaves("Scales the workers, and replaces none"),
+            (_, "pod_cidr") => {
+                return Outcome::Leaves("A running cluster cannot take another range for its pods. Keep the old one");
+            }
             ("bare-metal", _) => return Outcome::Leaves("Takes effect only when a machine is reinstalled"),
             _ if has(PLACE, setting) => return Outcome::Replaces(Likelihood::May, at_once()),
             ("digital-ocean", _)
@@ -57,7 +62,7 @@ impl Module<'_> {
             _ if has(IMAGE, setting) => {
                 return Outcome::Leaves("Is ignored: the workers keep their image, also when they are replaced");
             }
-            _ if !has(MACHINE, setting) && !has(LAUNCH, setting) => return Outcome::Leaves("Replaces nothing"),
+            _ if !has(MACHINE, setting) && !has(LAUNCH, setting) => return Outcome::Leaves(UNLISTED),
             ("aws", _) => (
                 Version(1, 24, 4),
                 Some(Pace { nodes: "10%", words: "an instance refresh that keeps 90% healthy, with 120 s of warm-up" }),
@@ -67,7 +72,7 @@ impl Module<'_> {
                 Some(Pace { nodes: "3", words: "a rolling update with 3 extra machines and none unavailable" }),
             ),
             ("azure", _) => (Version(1, 33, 2), None),
-            _ => return Outcome::Leaves("Replaces nothing"),
+            _ => return Outcome::Leaves(UNLISTED),
         };
         let pace = pace.unwrap_or(Pace { nodes: "20%", words: "batches of 20%, 2 minutes apart" });
         // After the last known release, Fedora CoreOS on Azure went back to manual upgrades.
@@ -96,7 +101,25 @@ fn differs(before: &Value, after: &Value) -> bool {
 pub(super) fn drift(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let groups = super::groups(edit.before);
     let traits = Traits { name: &node.name, pool: node.pool.as_deref(), labels: &node.labels };
-    let (_, group) = machines::find(groups.iter().map(|group| ((), group)), traits)?;
+    let candidates = machines::candidates(groups.iter().map(|group| ((), group)), traits);
+    let drift = Drift::surest(candidates.iter().filter_map(|(_, group)| drift_of(edit, group)))?;
+    let is_placed = candidates.len() == 1 && node.templates.iter().any(|template| template.kind == super::MODULES.name);
+    Some(if is_placed { drift } else { Drift { certainty: Likelihood::May, ..drift } })
+}
+
+/// A variable's value before and after. One that was merely renamed, or is new and has its default, stays the same.
+fn values(before: &Module, after: &Module, name: &str) -> [Value; 2] {
+    let role = after.for_workers(name).or(before.for_workers(name));
+    let [old, new] = [before, after].map(|module| {
+        let mut own = module.body.as_object().into_iter().flatten();
+        own.find(|(other, _)| *other == name || role.is_some() && module.for_workers(other) == role)
+            .map(|(_, value)| value.clone())
+    });
+    let default = || after.current_variables().into_iter().find(|variable| variable.name == name)?.default();
+    [old.or_else(default).unwrap_or_default(), new.unwrap_or_default()]
+}
+
+fn drift_of(edit: &Edit, group: &MachineGroup) -> Option<Drift> {
     let drift = |reason: &str, field: String, certainty, pace: Pace| Drift {
         reason: reason.to_owned(),
         field,
@@ -110,17 +133,8 @@ pub(super) fn drift(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let names = BTreeSet::from_iter(
         [before, after].into_iter().filter_map(|module| module.body.as_object()).flat_map(|body| body.keys()),
     );
-    // A variable that was merely renamed has not changed.
-    let setting = |module: &Module<'_>, name: &str| {
-        let mut own = module.body.as_object().into_iter().flatten();
-        own.find(|(other, _)| {
-            *other == name || after.for_workers(name).is_some() && module.for_workers(other) == after.for_workers(name)
-        })
-        .map(|(_, value)| value.clone())
-        .unwrap_or_default()
-    };
     Drift::surest(names.into_iter().filter(|_| !group.is_controller).filter_map(|name| {
-        let (old, new) = (setting(&before, name), setting(&after, name));
+        let [old, new] = values(&before, &after, name);
         let Outcome::Replaces(certainty, pace) = after.outcome(name) else { return None };
         let certainty = if expression(&old).or(expression(&new)).is_some() { Likelihood::May } else { certainty };
         differs(&old, &new).then(|| drift("WorkerRollout", format!("{}.{name}", group.module), certainty, pace))
@@ -135,7 +149,7 @@ pub(super) fn effect(edit: &Edit, field: &FieldPath) -> String {
         (Some(_), None) => "Destroys the module's machines".to_owned(),
         (None, Some(_)) => "Makes new machines".to_owned(),
         (Some(before), Some(after)) => match after.outcome(&name) {
-            _ if !differs(&before.body[&name], &after.body[&name]) => {
+            _ if matches!(&values(&before, &after, &name), [old, new] if !differs(old, new)) => {
                 "Changes nothing: Terraform reads both alike".to_owned()
             }
             Outcome::Leaves(words) => words.to_owned(),

@@ -78,6 +78,28 @@ fn whether_a_change_rolls_and_how_fast_depends_on_platform_and_release() {
 }
 
 #[test]
+fn nodes_that_fit_two_modules_may_roll_and_a_renamed_variable_rolls_nothing() {
+    let twins = |line: &str| {
+        let nameless = |label: &str, line| {
+            pool("aws", "v1.36.1", line).replace("name = \"p\"", "name = var.n").replace("\"p\"", label)
+        };
+        nameless("\"r\"", "") + &nameless("\"q\"", line)
+    };
+    assert!(preview(&twins(""), &twins("disk_size = 40")).headline().starts_with("May replace 20"));
+    let cluster = |release| pool("aws", release, "").replace("/workers", "").replace("  name", "  cluster_name");
+    let changes = preview(&cluster("v1.25.4"), &cluster("v1.36.1")).objects.remove(0).changes;
+    assert_eq!(changes.iter().filter(|change| change.effect.starts_with("Rolls")).count(), 1, "{changes:#?}");
+}
+
+#[test]
+fn other_blocks_may_hold_a_manifest_and_viewers_get_none_of_their_credentials() {
+    let others = "provider \"a\" { token = \"hush\" }\nresource \"a\" \"b\" {\n  body = <<Y\napiVersion: v1\nkind: Namespace\nY\n}\n";
+    let text = pool("aws", "v1.36.1", "") + others;
+    assert_eq!(Source::read_one(&text).unwrap().name(), "p");
+    assert!(!readable(&text).contains("hush") && readable(&text).contains("module \"p\""));
+}
+
+#[test]
 fn a_default_that_changed_with_the_release_shows_in_the_cost() {
     let [before, after] =
         ["v1.25.1", "v1.25.3"].map(|release| pool("azure", release, "region = \"eastus\"\nworker_count = 2"));

@@ -2,6 +2,7 @@
 
 mod bills;
 pub mod breakdown;
+mod spend;
 
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
@@ -11,6 +12,7 @@ use self::breakdown::{Breakdown, Group};
 use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render, show};
 use crate::{
     domain::{
+        cost::allocation::UNREQUESTED,
         cost::query::{Attribute, BillComparison, CostDimension, CostFilter, CostStep, CostSummary},
         invalid::Invalid,
         time::{self, Range},
@@ -23,7 +25,7 @@ const MOST_BARS: usize = 1_000;
 const MOST_ROWS: usize = 200;
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/costs", get(costs)).merge(bills::routes())
+    Router::new().route("/costs", get(costs)).merge(bills::routes()).merge(spend::routes())
 }
 
 #[derive(Template)]
@@ -85,10 +87,18 @@ impl CostsPage {
         )
     }
 
-    /// The nodes behind a group in some range.
-    fn nodes(&self, group: Option<&Group>, range: Range) -> Link {
-        let (narrowed, nodes) = (self.narrowed(group), Link::to("/nodes"));
-        let filters = narrowed.others("from to step group_by kind");
+    /// What a group's cost comes from, and where to see it.
+    fn behind(&self, group: &Group) -> (&'static str, Link) {
+        let (narrowed, range) = (self.narrowed(Some(group)), self.period.range);
+        match [narrowed.get("namespace"), narrowed.get("workload")] {
+            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => ("Nodes", Self::nodes(&narrowed, range)),
+            _ => ("Pods", spend::pods(&narrowed, range)),
+        }
+    }
+
+    fn nodes(narrowed: &Link, range: Range) -> Link {
+        let nodes = Link::to("/nodes");
+        let filters = narrowed.others("from to step group_by kind namespace workload");
         let link = filters.into_iter().fold(nodes, |link, (name, value)| match name.strip_prefix("label:") {
             Some(key) => link.with("label", format!("{key}={value}")),
             None => link.with(name, value),
@@ -99,6 +109,15 @@ impl CostsPage {
     /// The same costs within a group, by the next finer dimension.
     fn deeper(&self, group: &Group) -> Option<Link> {
         let narrowed = group.value.as_ref().map(|_| self.narrowed(Some(group)))?;
+        match (&self.breakdown.dimension, group.name()) {
+            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => {
+                return Some(narrowed.with("group_by", Attribute::Pool));
+            }
+            (CostDimension::Attribute(Attribute::Namespace), _) => {
+                return Some(narrowed.with("group_by", Attribute::Workload));
+            }
+            _ => {}
+        }
         let next = [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType]
             .into_iter()
             .find(|attribute| narrowed.get(attribute.as_str()).is_empty());
@@ -108,8 +127,16 @@ impl CostsPage {
         )
     }
 
+    /// Each bar leads to what changed since the bar before.
     fn chart(&self) -> Option<BarChart> {
-        self.breakdown.chart(|group, bucket| self.nodes(group, bucket))
+        self.breakdown.chart(|group, bucket| {
+            let start = self.step.floor(bucket.from);
+            let earlier = self.step.floor(start - TimeDelta::seconds(1)) + (bucket.from - start);
+            let link = self.narrowed(group).on("/costs/comparison").with("step", "").with("group_by", "");
+            link.with("from", show::stamp(&bucket.from))
+                .with("to", show::stamp(&bucket.to))
+                .with("baseline_from", show::stamp(&earlier))
+        })
     }
 
     fn export(&self) -> Link {

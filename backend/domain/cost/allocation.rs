@@ -1,0 +1,211 @@
+//! Splitting nodes' costs among namespaces and workloads, so that the parts add up to the last decimal.
+
+use std::collections::BTreeMap;
+
+use rust_decimal::{Decimal, prelude::ToPrimitive};
+use serde::Deserialize;
+
+use super::{
+    query::{Attribute, CostDimension, CostQuery, CostSum, Figures},
+    shares::{Capacity, Run, Share, share_seconds},
+};
+use crate::domain::{
+    money::Money,
+    time::{Range, Time},
+};
+
+/// Stands for a namespace or workload. No real one can have this name.
+pub const UNREQUESTED: &str = "(unrequested)";
+
+/// A node's cost lines and pods in some range.
+#[derive(Debug, Default)]
+pub struct Load {
+    /// `None` for a cluster's fees, and for a machine that never told its size.
+    pub capacity: Option<Capacity>,
+    pub lines: Vec<Line>,
+    pub runs: Vec<Run>,
+    /// In the place of runs that are no longer kept.
+    pub summed: Vec<Share>,
+    /// When pods may have run unseen.
+    pub unwatched: Vec<Range>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Line {
+    /// Its values of the query's other dimensions.
+    pub group: Vec<Option<String>>,
+    pub currency: Option<String>,
+    pub during: Range,
+    pub is_compute: bool,
+    pub rate: Decimal,
+    pub saving: Decimal,
+}
+
+impl Load {
+    fn shares(&self) -> Vec<Share> {
+        [self.capacity.unwrap_or_default().shares(&self.runs), self.summed.clone()].concat()
+    }
+
+    fn turns(&self) -> impl Iterator<Item = Time> {
+        self.unwatched.iter().flat_map(|gap| [gap.from, gap.to])
+    }
+
+    /// Each workload's average share, for each part of a day in which no price changed.
+    pub fn averages(&self, day: Range) -> Vec<(Range, BTreeMap<String, Decimal>)> {
+        let (shares, cuts) = (self.shares(), self.lines.iter().flat_map(|line| [line.during.from, line.during.to]));
+        let average = |part: Range| {
+            let sums = share_seconds(&shares, part).into_iter();
+            (
+                part,
+                sums.map(|(name, sum)| {
+                    (name.to_owned(), (sum / Decimal::from(part.seconds())).round_dp(20).normalize())
+                })
+                .collect(),
+            )
+        };
+        let parts = day.cut_at(cuts.chain(self.turns())).into_iter().map(average);
+        parts.filter(|(_, shares): &(_, BTreeMap<_, _>)| !shares.is_empty()).collect()
+    }
+}
+
+/// Rate-seconds, saved rate-seconds, node-seconds, and seconds of disks and fees.
+#[derive(Clone, Copy, Default)]
+struct Sum([Decimal; 4]);
+
+impl Sum {
+    fn add(&mut self, line: &Line, seconds: Decimal) {
+        self.0[0] += line.rate * seconds;
+        self.0[1] += line.saving * seconds;
+        self.0[if line.is_compute { 2 } else { 3 }] += seconds;
+    }
+
+    /// To what a reply can show.
+    fn rounded(self) -> Self {
+        let [cost, saved, node, extra] = self.0;
+        let money = |rate_seconds| Money::from_rate_seconds(rate_seconds).decimal() * Decimal::from(3_600);
+        Self([money(cost), money(saved), node.round(), extra.round()])
+    }
+
+    fn figures(self, is_priced: bool) -> Figures {
+        let [node, extra] = [self.0[2], self.0[3]].map(|seconds| seconds.to_i64().unwrap_or_default());
+        Figures {
+            rate_seconds: is_priced.then_some(self.0[0]),
+            saved_rate_seconds: Some(self.0[1]).filter(|saved| !saved.is_zero()),
+            billed: None,
+            node_seconds: node,
+            unpriced_seconds: if is_priced { 0 } else { node },
+            unpriced_extra_seconds: if is_priced { 0 } else { extra },
+        }
+    }
+}
+
+/// One bucket of one group of nodes, in one currency.
+#[derive(Default)]
+struct Cell {
+    whole: Sum,
+    /// `None` has what is left of the time in which pods were not watched.
+    parts: BTreeMap<Option<String>, Sum>,
+    was_watched: bool,
+}
+
+impl Cell {
+    /// The rest is found by subtraction, so it takes what rounding leaves over, and is never negative.
+    fn settle(self) -> Vec<(Option<String>, Sum)> {
+        let mut parts: Vec<_> = self.parts.into_iter().map(|(name, sum)| (name, sum.rounded())).collect();
+        let mut rest = self.whole.rounded();
+        for index in 0..4 {
+            let can_be_negative = index == 1;
+            for (_, part) in &mut parts {
+                if !can_be_negative {
+                    part.0[index] = part.0[index].max(Decimal::ZERO).min(rest.0[index]);
+                }
+                rest.0[index] -= part.0[index];
+            }
+        }
+        parts.push((self.was_watched.then(|| UNREQUESTED.to_owned()), rest));
+        parts
+    }
+}
+
+/// The answer to a query that has a dimension of pods, built up node by node.
+pub struct Allocation<'a> {
+    query: &'a CostQuery,
+    cells: BTreeMap<(Time, Vec<Option<String>>, Option<String>), Cell>,
+    points: usize,
+}
+
+impl<'a> Allocation<'a> {
+    pub fn new(query: &'a CostQuery) -> Self {
+        Self { query, cells: BTreeMap::new(), points: 0 }
+    }
+
+    /// How many parts it holds.
+    pub fn points(&self) -> usize {
+        self.points
+    }
+
+    pub fn add(&mut self, load: &Load) {
+        let (query, shares) = (self.query, load.shares());
+        let is_by_workload = query.dimensions().any(|dimension| *dimension == Attribute::Workload.into());
+        for line in &load.lines {
+            let starts = query.step.into_iter().flat_map(|step| step.buckets(line.during)).map(|bucket| bucket.from);
+            for piece in line.during.cut_at(starts.chain(load.turns())) {
+                let bucket = query.step.map_or(query.range.from, |step| step.floor(piece.from));
+                let cell = self.cells.entry((bucket, line.group.clone(), line.currency.clone())).or_default();
+                let (before, mut left) = (cell.parts.len(), Decimal::from(piece.seconds()));
+                cell.whole.add(line, left);
+                for (workload, seconds) in share_seconds(&shares, piece) {
+                    // Those that the filter drops are held as one.
+                    let name = match is_wanted(query, Some(workload)) {
+                        true if is_by_workload => workload,
+                        true => namespace(workload),
+                        false => "",
+                    };
+                    cell.parts.entry(Some(name.to_owned())).or_default().add(line, seconds);
+                    left -= seconds;
+                }
+                if load.capacity.is_some() && load.unwatched.iter().all(|gap| gap.within(piece).is_none()) {
+                    cell.was_watched = true;
+                } else {
+                    cell.parts.entry(None).or_default().add(line, left);
+                }
+                self.points += cell.parts.len() - before + usize::from(before == 0 && !cell.parts.is_empty());
+            }
+        }
+    }
+
+    pub fn sums(self) -> Vec<CostSum> {
+        let mut sums = Vec::new();
+        for ((at, of_nodes, currency), cell) in self.cells {
+            for (name, sum) in cell.settle().into_iter().filter(|(name, _)| is_wanted(self.query, name.as_deref())) {
+                let mut of_nodes = of_nodes.iter().cloned();
+                let group = self.query.group_by.iter().map(|dimension| match dimension.is_of_pods() {
+                    true => name.as_deref().map(|name| value(dimension, name).to_owned()),
+                    false => of_nodes.next().flatten(),
+                });
+                sums.push(CostSum {
+                    at,
+                    group: group.collect(),
+                    currency: currency.clone(),
+                    figures: sum.figures(currency.is_some()),
+                });
+            }
+        }
+        sums
+    }
+}
+
+fn namespace(workload: &str) -> &str {
+    workload.split('/').next().unwrap_or_default()
+}
+
+fn value<'a>(dimension: &CostDimension, workload: &'a str) -> &'a str {
+    if *dimension == Attribute::Namespace.into() { namespace(workload) } else { workload }
+}
+
+fn is_wanted(query: &CostQuery, workload: Option<&str>) -> bool {
+    let mut filters = query.filter.iter().filter(|(dimension, _)| dimension.is_of_pods());
+    filters.all(|(dimension, allowed)| {
+        workload.is_some_and(|name| allowed.iter().any(|one| one == value(dimension, name)))
+    })
+}

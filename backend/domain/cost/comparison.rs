@@ -1,0 +1,211 @@
+//! Why one period cost more or less than another.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use rust_decimal::Decimal;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::query::{Attribute, Cost, CostSum, Figures, hours};
+use crate::domain::money::Money;
+
+/// What the sums that [`by_pool`] takes are grouped by.
+pub const DIMENSIONS: [Attribute; 4] =
+    [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType, Attribute::CapacityType];
+
+/// A period against a baseline.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Comparison {
+    pub from: DateTime<Utc>,
+    pub to: DateTime<Utc>,
+    pub baseline_from: DateTime<Utc>,
+    pub baseline_to: DateTime<Utc>,
+    /// The sum of the pools, for each currency.
+    pub totals: Vec<Change>,
+    /// The node-hours without a price, which all figures leave out.
+    pub unpriced_hours: f64,
+    pub baseline_unpriced_hours: f64,
+    /// The greatest change first.
+    pub pools: Vec<PoolChange>,
+    /// The 20 that changed the most.
+    pub workloads: Vec<WorkloadChange>,
+}
+
+/// `from_node_hours`, `from_price` and `from_mix` add up to `change`.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Change {
+    pub currency: String,
+    pub baseline_cost: Money,
+    pub cost: Money,
+    pub change: Money,
+    /// From running more or fewer hours, at the baseline's average rate.
+    pub from_node_hours: Money,
+    /// From the same type and capacity type costing more or less an hour, and from cluster fees.
+    pub from_price: Money,
+    /// From a shift between instance types, or between spot and on-demand.
+    pub from_mix: Money,
+}
+
+/// The change in one pool.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PoolChange {
+    pub cluster: String,
+    pub pool: Option<String>,
+    #[serde(flatten)]
+    pub change: Change,
+    pub baseline_node_hours: f64,
+    pub node_hours: f64,
+    /// All the pool's launches, whatever the filters.
+    pub baseline_launches: i64,
+    pub launches: i64,
+}
+
+/// The change in what one workload was charged.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WorkloadChange {
+    /// As in a cost's group.
+    pub workload: Option<String>,
+    pub currency: String,
+    pub baseline_cost: Money,
+    pub cost: Money,
+    pub change: Money,
+}
+
+/// Launches by the names of cluster and pool.
+pub type Launches = BTreeMap<(String, Option<String>), i64>;
+
+/// Rate-seconds and node-seconds, in the baseline and in the period.
+type Offering = [(Decimal, Decimal); 2];
+
+impl Change {
+    fn of(currency: String, offerings: &[Offering]) -> Self {
+        let total = |side: usize| {
+            offerings.iter().fold((Decimal::ZERO, Decimal::ZERO), |sum, one| (sum.0 + one[side].0, sum.1 + one[side].1))
+        };
+        let ((before, seconds_before), (after, seconds_after)) = (total(0), total(1));
+        let price = offerings.iter().map(|[(before, seconds_before), (after, seconds_after)]| {
+            match before.checked_div(*seconds_before) {
+                Some(rate) => after - rate * seconds_after,
+                None if seconds_after.is_zero() => after - before,
+                None => Decimal::ZERO,
+            }
+        });
+        let [baseline_cost, cost, from_price] = [before, after, price.sum()].map(Money::from_rate_seconds);
+        let change = cost.decimal() - baseline_cost.decimal();
+        let rest = change - from_price.decimal();
+        let of_nodes: Decimal =
+            offerings.iter().filter(|[(_, seconds), _]| !seconds.is_zero()).map(|[(cost, _), _]| cost).sum();
+        let from_node_hours = match of_nodes.checked_div(seconds_before).filter(|_| offerings.len() > 1) {
+            Some(rate) => Money::from_rate_seconds(rate * (seconds_after - seconds_before)),
+            None => rest.into(),
+        };
+        let from_mix = (rest - from_node_hours.decimal()).into();
+        Self { currency, baseline_cost, cost, change: change.into(), from_node_hours, from_price, from_mix }
+    }
+
+    fn plus(&self, other: &Self) -> Self {
+        let sum = |field: fn(&Self) -> Money| (field(self).decimal() + field(other).decimal()).into();
+        Self {
+            currency: other.currency.clone(),
+            baseline_cost: sum(|one| one.baseline_cost),
+            cost: sum(|one| one.cost),
+            change: sum(|one| one.change),
+            from_node_hours: sum(|one| one.from_node_hours),
+            from_price: sum(|one| one.from_price),
+            from_mix: sum(|one| one.from_mix),
+        }
+    }
+}
+
+/// Each pair has the baseline first.
+pub fn by_pool(sums: &[Vec<CostSum>; 2], launches: &[Launches; 2]) -> Vec<PoolChange> {
+    let mut pools: BTreeMap<_, BTreeMap<_, [Figures; 2]>> = BTreeMap::new();
+    for (side, sum) in (0..2).flat_map(|side| sums[side].iter().map(move |sum| (side, sum))) {
+        if let ([Some(cluster), pool, offering @ ..], Some(currency), Some(_)) =
+            (&sum.group[..], &sum.currency, sum.figures.rate_seconds)
+        {
+            pools.entry(((cluster.clone(), pool.clone()), currency.clone())).or_default().entry(offering).or_default()
+                [side]
+                .add(&sum.figures);
+        }
+    }
+    let mut changes = Vec::new();
+    for ((place, currency), offerings) in pools {
+        let priced =
+            |figures: &Figures| (figures.rate_seconds.unwrap_or_default(), Decimal::from(figures.node_seconds));
+        let [baseline_node_hours, node_hours] =
+            [0, 1].map(|side| hours(offerings.values().map(|both| both[side].node_seconds).sum()));
+        let [baseline_launches, launches] = [0, 1].map(|side| launches[side].get(&place).copied().unwrap_or(0));
+        let change = Change::of(currency, &Vec::from_iter(offerings.values().map(|both| both.each_ref().map(priced))));
+        changes.push(PoolChange {
+            cluster: place.0,
+            pool: place.1,
+            change,
+            baseline_node_hours,
+            node_hours,
+            baseline_launches,
+            launches,
+        });
+    }
+    changes.sort_by_key(|pool| -pool.change.change.decimal().abs());
+    changes
+}
+
+pub fn totals(pools: &[PoolChange]) -> Vec<Change> {
+    let mut totals: BTreeMap<_, Change> = BTreeMap::new();
+    for PoolChange { change, .. } in pools {
+        let total = totals.entry(&change.currency).or_default();
+        *total = total.plus(change);
+    }
+    totals.into_values().collect()
+}
+
+pub fn unpriced_hours(sums: &[CostSum]) -> f64 {
+    hours(sums.iter().map(|sum| sum.figures.unpriced_seconds).sum())
+}
+
+/// From items that are grouped by workload alone.
+pub fn by_workload(items: &[Vec<Cost>; 2]) -> Vec<WorkloadChange> {
+    let mut workloads: BTreeMap<_, [Money; 2]> = BTreeMap::new();
+    for (side, item) in (0..2).flat_map(|side| items[side].iter().map(move |item| (side, item))) {
+        if let (Some(cost), Some(currency)) = (item.cost, item.currency.clone()) {
+            workloads.entry((item.group.values().next().cloned().flatten(), currency)).or_default()[side] = cost;
+        }
+    }
+    let change = |((workload, currency), [baseline_cost, cost]): (_, [Money; 2])| WorkloadChange {
+        workload,
+        currency,
+        baseline_cost,
+        cost,
+        change: (cost.decimal() - baseline_cost.decimal()).into(),
+    };
+    let mut changes: Vec<_> = workloads.into_iter().map(change).collect();
+    changes.sort_by_key(|one| -one.change.decimal().abs());
+    changes.truncate(20);
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_decimal::dec;
+
+    use super::*;
+
+    /// Of offerings that are each hours and a rate, before and after.
+    fn parts(offerings: &[[(i64, Decimal); 2]]) -> [String; 4] {
+        let side = |(hours, rate): (i64, Decimal)| (rate * Decimal::from(hours * 3_600), Decimal::from(hours * 3_600));
+        let change = Change::of(String::new(), &Vec::from_iter(offerings.iter().map(|both| both.map(side))));
+        [change.change, change.from_node_hours, change.from_price, change.from_mix].map(|part| part.to_string())
+    }
+
+    #[test]
+    fn each_cause_of_a_change_gets_its_own_part() {
+        let (none, spot, full) = ((0, dec!(0)), dec!(0.04), dec!(0.1));
+        assert_eq!(parts(&[[(10, full), (30, full)]]), ["2", "2", "0", "0"]);
+        assert_eq!(parts(&[[(10, full), (10, dec!(0.12))]]), ["0.2", "0", "0.2", "0"]);
+        assert_eq!(parts(&[[(10, spot), none], [none, (10, full)]]), ["0.6", "0", "0", "0.6"]);
+        assert_eq!(parts(&[[none, (10, spot)], [none, (10, full)]]), ["1.4", "1.4", "0", "0"]);
+        assert_eq!(parts(&[[(10, spot), (10, dec!(0.05))], [(10, full), (30, full)]]), ["2.1", "1.4", "0.1", "0.6"]);
+    }
+}

@@ -1,0 +1,108 @@
+//! Explaining the spend: what changed, and what was wasted.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{App, Result, history::range, nodes::look_up};
+use crate::{
+    domain::{
+        cost::{
+            churn::Churn,
+            comparison::{self, Comparison},
+            query::{Attribute, CostFilter, CostQuery},
+        },
+        time::{self, Range},
+    },
+    store,
+};
+
+const WEEK: TimeDelta = TimeDelta::days(7);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Periods {
+    /// By default, 7 days before `to`.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub from: Option<DateTime<Utc>>,
+    /// By default, now.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+    /// By default, the baseline is as long as the period, and ends at its start.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub baseline_from: Option<DateTime<Utc>>,
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub baseline_to: Option<DateTime<Utc>>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ChurnFilter {
+    /// A cluster's name or id.
+    pub cluster: Option<String>,
+    /// A pool's id, or a name, which matches in every cluster.
+    pub pool: Option<String>,
+    /// By default, 7 days before `to`.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub from: Option<DateTime<Utc>>,
+    /// By default, now.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+}
+
+impl ChurnFilter {
+    pub fn range(&self) -> Result<Range> {
+        range(self.from, self.to, WEEK)
+    }
+}
+
+impl App {
+    pub async fn compare_costs(&self, periods: &Periods, filter: &CostFilter) -> Result<Comparison> {
+        let period = range(periods.from, periods.to, WEEK)?;
+        let length = period.to - period.from;
+        let end = periods.baseline_to.or(periods.baseline_from.map(|from| from + length)).unwrap_or(period.from);
+        let baseline = range(periods.baseline_from, Some(end), length)?;
+        let read = async |range| {
+            let by = |attributes: &[Attribute]| CostQuery {
+                range,
+                step: None,
+                group_by: attributes.iter().map(|attribute| (*attribute).into()).collect(),
+                filter: filter.clone(),
+            };
+            let sums = self.cost_sums(&by(&comparison::DIMENSIONS)).await?;
+            let workloads = self.costs(&by(&[Attribute::Workload])).await?;
+            Ok::<_, super::Error>((
+                sums,
+                workloads,
+                store::ledger::churn::launches(&mut *self.conn().await?, range).await?,
+            ))
+        };
+        let (before, after) = tokio::try_join!(read(baseline), read(period))?;
+        let sums = [before.0, after.0];
+        let pools = comparison::by_pool(&sums, &[before.2, after.2]);
+        Ok(Comparison {
+            from: period.from,
+            to: period.to,
+            baseline_from: baseline.from,
+            baseline_to: baseline.to,
+            totals: comparison::totals(&pools),
+            baseline_unpriced_hours: comparison::unpriced_hours(&sums[0]),
+            unpriced_hours: comparison::unpriced_hours(&sums[1]),
+            pools,
+            workloads: comparison::by_workload(&[before.1, after.1]),
+        })
+    }
+
+    /// The dearest first.
+    pub async fn churn(&self, filter: &ChurnFilter) -> Result<Vec<Churn>> {
+        let mut conn = self.conn().await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        Ok(store::ledger::churn::findings(&mut conn, &places, filter.range()?).await?)
+    }
+}

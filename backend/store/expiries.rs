@@ -1,0 +1,32 @@
+//! Reading the ages of Karpenter's nodes.
+
+use sqlx::types::Json;
+
+use super::{Conn, Result, selection::Places};
+use crate::domain::history::expiry::{AgeingNode, AgeingPool};
+
+pub async fn pools(conn: &mut Conn, places: &Places) -> Result<Vec<AgeingPool>> {
+    let pool_ids = places.pool_ids();
+    let rows = sqlx::query!(
+        r#"SELECT c.name AS cluster, p.id, p.name,
+                  (SELECT live -> 'manifest' FROM templates t
+                   WHERE t.cluster_id = c.id AND t.name = p.name AND kind IN ('NodePool', 'Provisioner') AND live IS NOT NULL
+                   ORDER BY kind LIMIT 1) AS manifest,
+                  json_agg(json_build_array(n.id, coalesce(n.claim_name, n.name), o.created_at, o.body #> '{latest,claim,expire_after}'))
+                      AS "nodes!: Json<Vec<AgeingNode>>"
+           FROM nodes n JOIN objects o ON o.id = n.id JOIN pools p ON p.id = n.pool_id JOIN clusters c ON c.id = n.cluster_id
+           WHERE n.ended_at IS NULL AND n.draining_at IS NULL AND c.archived_at IS NULL AND (n.claim_name IS NOT NULL OR n.provisioner = 'karpenter')
+             AND ($1::uuid IS NULL OR c.id = $1) AND ($2::uuid[] IS NULL OR p.id = ANY($2))
+           GROUP BY c.id, p.id"#,
+        places.cluster.map(|id| id.0),
+        pool_ids.as_deref(),
+    );
+    let pools = rows.fetch_all(conn).await?.into_iter().map(|row| AgeingPool {
+        cluster: row.cluster,
+        id: row.id,
+        name: row.name,
+        manifest: row.manifest.unwrap_or_default(),
+        nodes: row.nodes.0,
+    });
+    Ok(pools.collect())
+}
