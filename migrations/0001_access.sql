@@ -2,8 +2,11 @@ CREATE TABLE users (
     id uuid PRIMARY KEY,
     name text NOT NULL,
     role text NOT NULL,
-    password_hash text NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    password_hash text,
+    -- For single sign-on: the provider's issuer, a space, and its id for the user.
+    subject text UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    CHECK ((password_hash IS NULL) <> (subject IS NULL))
 );
 CREATE UNIQUE INDEX users_name ON users (lower(name));
 

@@ -85,6 +85,7 @@ CREATE TABLE pods (
     -- False for the pods that every node gets.
     is_workload boolean NOT NULL,
     do_not_disrupt text,
+    disruption text,
     provisioned text,
     created_at timestamptz NOT NULL,
     scheduled_at timestamptz,

@@ -12,9 +12,11 @@ CREATE TABLE pod_sums (
     PRIMARY KEY (object_id, starts_at)
 );
 
--- Whether a pod was still there when the removal of its node began. The margin is for clocks that differ.
-CREATE FUNCTION ended_with(pod_ended_at timestamptz, removed_at timestamptz) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT removed_at IS NOT NULL AND (pod_ended_at IS NULL OR removed_at - pod_ended_at <= interval '2 seconds')
+-- Whether a pod was still there when the removal of its node began; the margin is for clocks that differ.
+-- A drain by hand, or a node's death, evicts pods some time before anything is removed.
+CREATE FUNCTION ended_with(pod pods, removed_at timestamptz) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT removed_at IS NOT NULL AND (pod.ended_at IS NULL OR removed_at - pod.ended_at <=
+        CASE WHEN pod.disruption <> 'PreemptionByScheduler' THEN interval '1 hour' ELSE '2 seconds' END)
 $$;
 
 -- What the pods on some live nodes ask for, and what those offer. Null if their pods are not being watched.

@@ -12,7 +12,7 @@ use nix::unistd::Uid;
 
 use crate::{
     service::secrets::{self, Vault},
-    store::{self, Db, embedded::Embedded},
+    store::{self, Address, Db, embedded::Embedded},
 };
 
 #[derive(clap::Args)]
@@ -40,16 +40,23 @@ impl Args {
         }
     }
 
-    pub async fn open(&self, offline: bool) -> Result<Database> {
+    /// Finds the database, and starts it if it is the embedded one, but leaves its schema alone.
+    pub async fn locate(&self, offline: bool) -> Result<(Address, Option<Embedded>)> {
         if let Some(url) = &self.database_url {
-            let options =
+            let address =
                 url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
-            let options =
-                options.context("--database-url is not of the form postgres://user:password@host:5432/database")?;
-            return Ok(Database { db: store::open(options).await?, embedded: None });
+            return Ok((
+                address.context("--database-url is not of the form postgres://user:password@host:5432/database")?,
+                None,
+            ));
         }
         let embedded = Embedded::start(&self.data_dir()?, offline).await?;
-        Ok(Database { db: store::open(embedded.options()).await?, embedded: Some(embedded) })
+        Ok((embedded.options(), Some(embedded)))
+    }
+
+    pub async fn open(&self, offline: bool) -> Result<Database> {
+        let (address, embedded) = self.locate(offline).await?;
+        Ok(Database { db: store::open(address).await?, embedded })
     }
 
     /// The key for stored credentials. One is made only beside an embedded database, since replicas must share theirs.

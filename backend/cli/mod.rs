@@ -1,6 +1,8 @@
 //! The command line.
 
+mod access;
 mod admin;
+mod backup;
 mod database;
 mod demo;
 mod endpoints;
@@ -8,9 +10,12 @@ mod serve;
 mod server;
 mod template;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 /// Nodes, cost and provisioning history of Kubernetes fleets.
@@ -36,6 +41,12 @@ enum Command {
     User(admin::UserArgs),
     /// Manage API tokens
     Token(admin::TokenArgs),
+    /// Write the whole database to a file, also while the server runs
+    Backup(backup::Args),
+    /// Fill an empty database from a backup
+    Restore(backup::Args),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Runs the program with the process's arguments. Exit code 1 is a failure, 2 is bad usage.
@@ -64,6 +75,9 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
             Command::Demo(args) => demo::run(args).await,
             Command::User(args) => admin::user(args).await,
             Command::Token(args) => admin::token(args).await,
+            Command::Backup(args) => backup::backup(args).await,
+            Command::Restore(args) => backup::restore(args).await,
+            Command::Completions { shell } => print_completions(shell),
             Command::Template(command) => return template::run(command).await,
         }
         .map(|()| ExitCode::SUCCESS)
@@ -71,4 +85,11 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
     // A credential program that hangs must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if its output is closed.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "nodeledger", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
 }

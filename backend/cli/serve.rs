@@ -5,7 +5,7 @@ use std::{net::SocketAddr, path::PathBuf};
 use anyhow::Result;
 use clap::{builder::BoolishValueParser, value_parser};
 
-use super::{database, endpoints, server};
+use super::{access, database, endpoints, server};
 use crate::{
     collect::cluster::kubeconfig,
     service::{Config, history::Retention},
@@ -44,6 +44,8 @@ pub struct Args {
     pod_retention_days: u16,
     #[command(flatten)]
     endpoints: endpoints::Args,
+    #[command(flatten)]
+    access: access::Args,
 }
 
 pub async fn run(args: Args) -> Result<()> {
@@ -54,6 +56,9 @@ pub async fn run(args: Args) -> Result<()> {
         retention: Retention { event_days: args.event_retention_days, pod_days: args.pod_retention_days },
         allow_apply: args.allow_apply,
         endpoints: args.endpoints.resolve(args.offline),
+        single_sign_on: args.access.single_sign_on()?,
+        public_url: args.access.public_url,
+        proxy_hops: args.access.proxy_hops,
         ..Config::default()
     };
     server::run(args.listen, &args.database, args.offline, config).await

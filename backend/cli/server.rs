@@ -33,6 +33,10 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub async fn run(address: SocketAddr, args: &database::Args, offline: bool, mut config: Config) -> Result<()> {
     config.admin_token = secret_variable("NODELEDGER_ADMIN_TOKEN")?;
+    config.viewer_token = secret_variable("NODELEDGER_VIEWER_TOKEN")?;
+    if config.viewer_token.is_some() && config.viewer_token == config.admin_token {
+        bail!("NODELEDGER_VIEWER_TOKEN must differ from NODELEDGER_ADMIN_TOKEN");
+    }
     let stop = stop_on_signal()?;
     let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
         ErrorKind::AddrInUse => {
@@ -118,7 +122,8 @@ async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
     let setup = app.offer_setup().await?;
     println!("nodeledger is listening on http://{address}");
     if let Some(secret) = setup {
-        println!("Create the admin with this link, which works once: http://{address}/setup?token={secret}");
+        let base = app.config.public_url.as_ref().map_or(format!("http://{address}/"), ToString::to_string);
+        println!("Create the admin with this link, which works once: {base}setup?token={secret}");
     }
     Ok(())
 }

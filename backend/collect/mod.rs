@@ -8,5 +8,6 @@ pub mod demo;
 pub mod digitalocean;
 mod fetch;
 pub mod google;
+pub mod oidc;
 
 pub use fetch::{Fetcher, join};

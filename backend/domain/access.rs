@@ -36,13 +36,15 @@ impl Actor {
     }
 }
 
-/// Someone who signs in with a password.
+/// Someone who signs in.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct User {
     pub id: UserId,
     pub name: String,
     pub role: Role,
     pub created_at: DateTime<Utc>,
+    /// If so, they have no password, and the identity provider decides their role.
+    pub single_sign_on: bool,
 }
 
 /// An API token, without its secret.

@@ -22,6 +22,8 @@ pub struct Pod {
     pub requests: Resources,
     /// The annotation that holds its node back from removal, as `key=value`.
     pub do_not_disrupt: Option<String>,
+    /// The reason of its `DisruptionTarget` condition.
+    pub disruption: Option<String>,
     /// The size that Fargate bills, as its annotation has it.
     pub provisioned: Option<String>,
     pub created_at: Time,
@@ -53,7 +55,10 @@ pub struct PodRun {
     /// The machine that had that name at the time.
     pub node_id: Option<NodeId>,
     pub node_end_cause: Option<Cause<EndKind>>,
-    /// Whether it was still there when the removal of its node began.
+    /// Kubernetes's reason, if it evicted or preempted the pod.
+    #[schema(example = "EvictionByEvictionAPI")]
+    pub disruption: Option<String>,
+    /// Whether it was still there when the removal of its node began, or was evicted in the hour before.
     pub ended_with_node: bool,
 }
 
@@ -64,6 +69,9 @@ pub struct PodFilter {
     pub q: Option<String>,
     /// A cluster's name or id.
     pub cluster: Option<String>,
+    /// The id or name of its node's pool.
+    pub pool: Option<String>,
+    /// A namespace.
     pub namespace: Option<String>,
     /// As `namespace/Kind/name`.
     pub workload: Option<String>,

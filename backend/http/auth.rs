@@ -11,6 +11,7 @@ use axum::{
 };
 use axum_extra::extract::CookieJar;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use chrono::TimeDelta;
 
 use crate::{
     domain::access::{Actor, Role},
@@ -29,13 +30,15 @@ impl Session {
         BASE64_URL_SAFE_NO_PAD.encode(secrets::digest(&format!("csrf {}", self.0)))
     }
 
-    /// The `Set-Cookie` header. An empty session removes the cookie.
-    pub fn cookie(&self, request: &HeaderMap) -> [(header::HeaderName, String); 1] {
-        let age = if self.0.is_empty() { 0 } else { SESSION_LIFE.num_seconds() };
-        let https = text(request, "origin").is_some_and(|origin| origin.starts_with("https://"));
-        let secure = if https { "; Secure" } else { "" };
-        [(header::SET_COOKIE, format!("{COOKIE}={}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax{secure}", self.0))]
+    pub fn cookie(&self) -> (header::HeaderName, String) {
+        set_cookie(COOKIE, &self.0, SESSION_LIFE)
     }
+}
+
+/// A `Set-Cookie` header. An empty value removes the cookie.
+pub fn set_cookie(name: &str, value: &str, life: TimeDelta) -> (header::HeaderName, String) {
+    let age = if value.is_empty() { 0 } else { life.num_seconds() };
+    (header::SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax"))
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

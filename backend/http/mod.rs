@@ -1,32 +1,45 @@
-//! The router: pages, REST and health checks.
+//! The router: pages, REST, Grafana and monitoring.
 
 mod api;
 mod assets;
 mod auth;
 mod cost_request;
+mod document;
 mod extract;
+mod grafana;
 mod headers;
+mod monitoring;
 mod pages;
 mod problem;
+mod proxy;
 
-use axum::{Router, extract::State, middleware, response::IntoResponse, routing::get};
-use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer};
+use std::time::Duration;
 
-use crate::service::{App, Error, Result};
+use axum::{Router, middleware, response::IntoResponse, routing::get};
+use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer, timeout::RequestBodyTimeoutLayer};
+
+use crate::service::{App, Error};
+
+/// How long a request's body may stall.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub fn router(app: App) -> Router {
-    Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
+    let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
+    let (api, mut document) = api::routes().split_for_parts();
+    let (others, other_document) = monitoring::public_routes()
+        .merge(monitoring::routes().layer(require_actor.clone()))
+        .merge(grafana::routes().layer(require_actor).layer(middleware::map_response(grafana::show_problems)))
+        .split_for_parts();
+    document.merge(other_document);
+    others
         .route("/static/{*path}", get(assets::serve))
-        .merge(api::router(&app))
+        .merge(api::guard(api, &app, document::complete(document)))
         .merge(pages::router(&app))
         .layer(CatchPanicLayer::custom(|_| Error::Internal(anyhow::anyhow!("a handler panicked")).into_response()))
+        .layer(RequestBodyTimeoutLayer::new(LONGEST_PAUSE))
+        .layer(middleware::from_fn_with_state(app.clone(), proxy::see_through))
         .layer(middleware::map_response(headers::secure))
+        .layer(middleware::from_fn(monitoring::time_request))
         .layer(CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest))
         .with_state(app)
-}
-
-async fn ready(State(app): State<App>) -> Result<&'static str> {
-    app.check_database().await.map(|()| "ok\n")
 }

@@ -19,6 +19,7 @@ use crate::{
 pub struct AdvisoryFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
+    /// The software that it is about.
     pub component: Option<Software>,
     /// With `component`: the version to plan an upgrade to. The advisories then come in order, dismissed ones too.
     pub target: Option<String>,
@@ -26,8 +27,10 @@ pub struct AdvisoryFilter {
     pub dismissed: Option<bool>,
 }
 
+/// The version of a component, where it is not detected or is detected wrongly.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cluster": "prod", "component": "luna", "version": "1.2.3"})))]
 pub struct Correction {
     /// A cluster's name or id.
     pub cluster: String,
@@ -36,8 +39,10 @@ pub struct Correction {
     pub version: Option<String>,
 }
 
+/// Sets an advisory aside in one cluster.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cluster": "prod", "component": "luna", "id": "luna-instance-profile", "reason": "Already set"})))]
 pub struct NewDismissal {
     /// A cluster's name or id.
     pub cluster: String,

@@ -18,8 +18,10 @@ use crate::{
     store::{self, Conn, audit, clusters::Access, leases},
 };
 
+/// A cluster to watch.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "prod", "kubeconfig": "apiVersion: v1\nkind: Config\n"})))]
 pub struct NewCluster {
     /// By default, the context's name.
     pub name: Option<String>,
@@ -32,6 +34,7 @@ pub struct NewCluster {
 /// What is left out stays as it is.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"apply_enabled": true})))]
 pub struct ClusterChange {
     pub name: Option<String>,
     /// Replaces the stored credentials. It must lead to the same cluster.

@@ -23,7 +23,7 @@ use crate::{
 
 const WEEK: TimeDelta = TimeDelta::days(7);
 
-fn too_many() -> Error {
+pub(super) fn too_many() -> Error {
     let message = "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
     Error::BadRequest(Invalid::field("step", message))
 }

@@ -98,6 +98,16 @@ impl App {
         Ok(request.page(pools, |pool| (pool.name.clone(), pool.id)))
     }
 
+    /// The live nodes by cluster and the name of their pool.
+    pub async fn pool_tallies(&self) -> Result<Vec<(ClusterId, Option<String>, Tally)>> {
+        let mut conn = self.conn().await?;
+        let (names, mut tallies) = (store::pools::names_by_id(&mut conn).await?, HashMap::<_, Tally>::new());
+        for (cluster, pool, part) in store::pools::tallies(&mut conn).await? {
+            tallies.entry((cluster, pool.and_then(|id| names.get(&id)))).or_default().add(&part);
+        }
+        Ok(tallies.into_iter().map(|((cluster, pool), tally)| (cluster, pool.cloned(), tally)).collect())
+    }
+
     pub async fn pool(&self, id_or_name: &str) -> Result<Pool> {
         let filter = PoolFilter { pool: Some(id_or_name.to_owned()), cluster: None };
         let mut found = self.pools(&filter, &PageRequest::first(1)).await?;

@@ -27,24 +27,27 @@ pub struct JobKind {
     pub run: for<'a> fn(&'a App, &'a str) -> BoxFuture<'a, Result<String>>,
 }
 
-const KINDS: &[JobKind] = &[
+const PRICE_FEEDS: &[JobKind] = &[
     price_feeds::job::<aws::ListPrices>(),
     price_feeds::job::<aws::SpotFeed>(),
     price_feeds::job::<aws::SpotHistory>(),
     price_feeds::job::<azure::RetailPrices>(),
     price_feeds::job::<google::Catalog>(),
     price_feeds::job::<digitalocean::Sizes>(),
-    inventory::JOB,
-    history::RETENTION,
 ];
+const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::RETENTION];
 
 /// How long a job stays hidden from other processes after the last sign of life from its runner.
 const HOLD: TimeDelta = TimeDelta::seconds(20);
 const IDLE: Duration = Duration::from_secs(1);
 
+pub fn is_price_feed(job: &Job) -> bool {
+    PRICE_FEEDS.iter().any(|kind| kind.name == job.kind)
+}
+
 /// Each kind has a loop of its own, so that one slow cloud holds up nothing else.
 pub async fn run(app: &App) {
-    join_all(KINDS.iter().map(async |kind| {
+    join_all(PRICE_FEEDS.iter().chain(OTHER_KINDS).map(async |kind| {
         let mut known = None;
         loop {
             match step(app, kind, &mut known).await {

@@ -12,6 +12,7 @@ mod costs;
 mod demo;
 mod error;
 pub mod fleet;
+pub mod health;
 pub mod history;
 mod inventory;
 mod jobs;
@@ -21,7 +22,9 @@ mod price_feeds;
 mod price_rules;
 mod prices;
 pub mod secrets;
+mod series;
 pub mod sign_in;
+pub mod single_sign_on;
 pub mod spend;
 pub mod templates;
 pub mod tokens;
@@ -32,14 +35,17 @@ use std::{ops::Deref, path::PathBuf, sync::Arc};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-pub use self::error::{Error, Result};
+pub use self::{
+    error::{Error, Result},
+    jobs::is_price_feed,
+};
 use self::{secrets::Vault, sign_in::Throttle, templates::CrdCache};
 use crate::{
     collect::{
         self, Fetcher,
         cloud::{Endpoints, Web},
     },
-    store::{self, Conn, Db},
+    store::{Conn, Db},
 };
 
 /// What the flags chose.
@@ -52,6 +58,12 @@ pub struct Config {
     pub endpoints: Endpoints,
     pub retention: history::Retention,
     pub admin_token: Option<String>,
+    pub viewer_token: Option<String>,
+    /// Where browsers reach it, if not at the address that it listens on.
+    pub public_url: Option<url::Url>,
+    /// How many proxies stand in front, each of which adds to `X-Forwarded-For`.
+    pub proxy_hops: u8,
+    pub single_sign_on: Option<single_sign_on::Settings>,
     /// `None` when no key is set, so that credentials cannot be stored.
     pub vault: Option<Vault>,
     pub demo: Option<collect::demo::Plan>,
@@ -63,6 +75,7 @@ pub struct App(Arc<Shared>);
 
 pub struct Shared {
     pub config: Config,
+    pub collector_errors: health::ErrorCounts,
     db: Db,
     web: Web,
     throttle: Throttle,
@@ -84,6 +97,7 @@ impl App {
         let shared = Shared {
             web: Web { fetcher: Fetcher::new()?, endpoints: config.endpoints.clone() },
             config,
+            collector_errors: health::ErrorCounts::default(),
             db,
             throttle: Throttle::new(),
             crds: CrdCache::default(),
@@ -99,10 +113,6 @@ impl App {
             stop.run_until_cancelled(jobs::run(&self)),
             stop.run_until_cancelled(self.keep_ledger()),
         );
-    }
-
-    pub async fn check_database(&self) -> Result<()> {
-        Ok(store::ping(&mut *self.conn().await?).await?)
     }
 
     fn refuse_in_demo(&self) -> Result<()> {

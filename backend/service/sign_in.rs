@@ -45,8 +45,13 @@ impl Throttle {
 impl App {
     pub async fn bearer(&self, token: &str) -> Result<Option<Actor>> {
         let digest = secrets::digest(token);
-        if self.config.admin_token.as_ref().is_some_and(|admin| secrets::digest(admin).ct_eq(&digest).into()) {
-            return Ok(Some(Actor::operator("token:NODELEDGER_ADMIN_TOKEN")));
+        let config = &self.config;
+        for (name, role, set) in
+            [("ADMIN", Role::Admin, &config.admin_token), ("VIEWER", Role::Viewer, &config.viewer_token)]
+        {
+            if set.as_ref().is_some_and(|set| secrets::digest(set).ct_eq(&digest).into()) {
+                return Ok(Some(Actor { name: format!("token:NODELEDGER_{name}_TOKEN"), role, user_id: None }));
+            }
         }
         Ok(store::tokens::actor(&mut *self.conn().await?, &digest).await?)
     }
@@ -59,7 +64,7 @@ impl App {
     pub async fn sign_in(&self, address: IpAddr, name: &str, password: &str) -> Result<String> {
         let user = self.check_password(address, name, password).await?;
         let user = user.ok_or(Error::Unauthenticated("The name or the password is wrong."))?;
-        start_session(&mut *self.conn().await?, user).await
+        start_session(&mut *self.conn().await?, user, SESSION_LIFE).await
     }
 
     pub(super) async fn check_password(&self, address: IpAddr, name: &str, password: &str) -> Result<Option<UserId>> {
@@ -76,7 +81,7 @@ impl App {
         Ok(store::sessions::delete(&mut *self.conn().await?, &secrets::digest(secret)).await?)
     }
 
-    /// The secret of a link that creates the first admin, unless there is a user already.
+    /// The secret of a link that creates the first admin, unless there is one already.
     pub async fn offer_setup(&self) -> Result<Option<String>> {
         let secret = secrets::generate();
         Ok(store::users::offer_setup(&mut *self.conn().await?, &secrets::digest(&secret)).await?.then_some(secret))
@@ -95,7 +100,7 @@ impl App {
         store::users::lock(&mut tx).await?;
         check_setup_link(&mut tx, secret).await?;
         let user = admin.insert(&mut tx, &Actor::operator("set-up link"), &hash).await?;
-        let session = start_session(&mut tx, user.id).await?;
+        let session = start_session(&mut tx, user.id, SESSION_LIFE).await?;
         tx.commit().await?;
         Ok(session)
     }
@@ -103,15 +108,15 @@ impl App {
 
 async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
     let spent =
-        "This link has been used or has expired. Sign in, or restart nodeledger for a new link if it has no user yet.";
+        "This link has been used or has expired. Sign in, or restart nodeledger for a new link if it has no admin yet.";
     store::users::has_setup_link(conn, &secrets::digest(secret))
         .await?
         .then_some(())
         .ok_or_else(|| Error::Forbidden(spent.to_owned()))
 }
 
-async fn start_session(conn: &mut Conn, user: UserId) -> Result<String> {
+pub(super) async fn start_session(conn: &mut Conn, user: UserId, life: TimeDelta) -> Result<String> {
     let secret = secrets::generate();
-    store::sessions::insert(conn, &secrets::digest(&secret), user, time::now() + SESSION_LIFE).await?;
+    store::sessions::insert(conn, &secrets::digest(&secret), user, time::now() + life).await?;
     Ok(secret)
 }

@@ -7,9 +7,10 @@ use utoipa::IntoParams;
 use super::{App, Result, history::range, nodes::look_up};
 use crate::{
     domain::{
+        cluster::Resource,
         cost::{
             churn::Churn,
-            comparison::{self, Comparison},
+            comparison::{self, CostComparison},
             query::{Attribute, CostFilter, CostQuery},
         },
         time::{self, Range},
@@ -34,6 +35,7 @@ pub struct Periods {
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub baseline_from: Option<DateTime<Utc>>,
+    /// The end of the baseline.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub baseline_to: Option<DateTime<Utc>>,
@@ -63,11 +65,13 @@ impl ChurnFilter {
 }
 
 impl App {
-    pub async fn compare_costs(&self, periods: &Periods, filter: &CostFilter) -> Result<Comparison> {
-        let period = range(periods.from, periods.to, WEEK)?;
+    pub async fn compare_costs(&self, periods: &Periods, filter: &CostFilter) -> Result<CostComparison> {
+        // Time that lies ahead would read as free.
+        let period = range(periods.from, periods.to.filter(|to| *to <= time::now()), WEEK)?;
         let length = period.to - period.from;
         let end = periods.baseline_to.or(periods.baseline_from.map(|from| from + length)).unwrap_or(period.from);
-        let baseline = range(periods.baseline_from, Some(end), length)?;
+        let baseline = range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length)?;
+        let clusters = filter.get(&Attribute::Cluster.into()).map(Vec::as_slice);
         let read = async |range| {
             let by = |attributes: &[Attribute]| CostQuery {
                 range,
@@ -86,7 +90,7 @@ impl App {
         let (before, after) = tokio::try_join!(read(baseline), read(period))?;
         let sums = [before.0, after.0];
         let pools = comparison::by_pool(&sums, &[before.2, after.2]);
-        Ok(Comparison {
+        Ok(CostComparison {
             from: period.from,
             to: period.to,
             baseline_from: baseline.from,
@@ -94,9 +98,16 @@ impl App {
             totals: comparison::totals(&pools),
             baseline_unpriced_hours: comparison::unpriced_hours(&sums[0]),
             unpriced_hours: comparison::unpriced_hours(&sums[1]),
+            baseline_unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, baseline).await?,
+            unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, period).await?,
             pools,
             workloads: comparison::by_workload(&[before.1, after.1]),
         })
+    }
+
+    /// Summed over the clusters with these names or ids, or over all.
+    pub async fn unwatched_hours(&self, resource: Resource, clusters: Option<&[String]>, range: Range) -> Result<f64> {
+        Ok(store::history::unwatched_hours(&mut *self.conn().await?, resource, clusters, range).await?)
     }
 
     /// The dearest first.

@@ -15,8 +15,10 @@ use crate::{
     store::{self, audit},
 };
 
+/// A token to issue.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "grafana", "role": "viewer"})))]
 pub struct NewToken {
     pub name: String,
     pub role: Role,
@@ -25,6 +27,7 @@ pub struct NewToken {
     pub expires_in_days: Option<u16>,
 }
 
+/// A new token, with its secret.
 #[derive(Serialize, ToSchema)]
 pub struct IssuedToken {
     #[serde(flatten)]

@@ -15,8 +15,10 @@ use crate::{
     store::{self, Conn, audit},
 };
 
+/// A user who signs in with a password.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "ops", "role": "editor", "password": "a long passphrase"})))]
 pub struct NewUser {
     pub name: String,
     /// At least 10 characters.
@@ -27,6 +29,7 @@ pub struct NewUser {
 /// What is left out stays as it is.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"role": "editor"})))]
 pub struct UserChange {
     /// A new password also ends the user's sessions.
     pub password: Option<String>,
@@ -44,7 +47,7 @@ impl NewUser {
 
     pub(super) async fn insert(&self, conn: &mut Conn, actor: &Actor, hash: &str) -> Result<User> {
         let name = self.name.trim();
-        let user = store::users::insert(conn, name, self.role, hash).await.map_err(Error::if_taken(
+        let user = store::users::insert(conn, name, self.role, Some(hash), None).await.map_err(Error::if_taken(
             store::users::NAME_TAKEN,
             "user",
             name,
@@ -76,6 +79,12 @@ impl App {
         let mut tx = self.db.begin().await?;
         let demoted = change.role.is_some_and(|role| role != Role::Admin);
         let mut user = lock_user(&mut tx, id_or_name, demoted).await?;
+        if user.single_sign_on {
+            return Err(Error::Conflict(format!(
+                "{} uses single sign-on. Change their groups at the identity provider.",
+                user.name
+            )));
+        }
         if let Some(role) = change.role.filter(|role| *role != user.role) {
             user.role = role;
             audit::record(&mut tx, actor, "user.set-role", &format!("{}, to {role}", user.name)).await?;
@@ -90,6 +99,9 @@ impl App {
     }
 
     pub async fn change_own_password(&self, actor: &Actor, address: IpAddr, current: &str, new: String) -> Result<()> {
+        if actor.user_id.is_none() {
+            return Err(Error::Conflict("A token has no password. Sign in to change your own.".to_owned()));
+        }
         let user = self.check_password(address, &actor.name, current).await?;
         let user = user.ok_or_else(|| Invalid::field("current_password", "is wrong"))?;
         self.change_user(actor, &user.to_string(), &UserChange { password: Some(new), role: None }).await.map(drop)

@@ -7,6 +7,7 @@ use super::{
     selection::{Places, Selection, query_matching},
 };
 use crate::domain::{
+    cluster::Resource,
     history::{
         EndKind, StartKind,
         view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
@@ -185,5 +186,28 @@ pub async fn gaps(
         to,
     )
     .fetch_all(conn)
+    .await
+}
+
+/// It includes the time before a cluster was first watched, but not the time after it was archived.
+pub async fn unwatched_hours(
+    conn: &mut Conn,
+    resource: Resource,
+    clusters: Option<&[String]>,
+    range: Range,
+) -> Result<f64> {
+    sqlx::query_scalar!(
+        r#"SELECT round(coalesce(sum(extract(epoch FROM upper(part) - lower(part))), 0) / 3600, 4)::float8 AS "hours!"
+           FROM clusters c LEFT JOIN watches w ON w.cluster_id = c.id AND w.resource = $1, LATERAL (
+               SELECT tstzrange(starts_at, ends_at) AS gap FROM gaps WHERE cluster_id = c.id AND resource = $1
+               UNION ALL SELECT tstzrange(watched_until, NULL) WHERE state IS DISTINCT FROM 'ok' AND archived_at IS NULL
+           ) unwatched, LATERAL (SELECT gap * tstzrange($3, $4) AS part) overlap
+           WHERE $2::text[] IS NULL OR ARRAY[c.name, c.id::text] && $2"#,
+        resource.as_str(),
+        clusters,
+        range.from,
+        range.to,
+    )
+    .fetch_one(conn)
     .await
 }

@@ -10,6 +10,8 @@ use crate::domain::ids::ClusterId;
 
 pub const TERM: Duration = Duration::from_secs(20);
 
+const HOLDER_NAME: &str = "nodeledger leases";
+
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     pub cluster: ClusterId,
@@ -25,7 +27,9 @@ pub struct Holder {
 impl Holder {
     pub async fn new(db: &Db) -> Result<Self> {
         let (key, mut conn) = (rand::random::<i64>(), db.acquire().await?.detach());
-        sqlx::query!("SELECT FROM pg_advisory_lock($1)", key).execute(&mut conn).await?;
+        sqlx::query!("SELECT FROM pg_advisory_lock($1), set_config('application_name', $2, false)", key, HOLDER_NAME)
+            .execute(&mut conn)
+            .await?;
         Ok(Self { key, conn })
     }
 
@@ -33,23 +37,45 @@ impl Holder {
         &mut self.conn
     }
 
-    /// Takes the leases of these clusters that are free or already its own.
+    /// How many processes share the clusters. Each asks every second, so one that has frozen soon stops counting.
+    pub async fn count_holders(&mut self) -> Result<usize> {
+        let holders = sqlx::query_scalar!(
+            r#"SELECT count(*) AS "holders!" FROM pg_stat_activity
+               WHERE datname = current_database() AND application_name = $1 AND query_start > now() - interval '10 seconds'"#,
+            HOLDER_NAME,
+        );
+        Ok(holders.fetch_one(&mut self.conn).await?.max(1) as usize)
+    }
+
+    /// Leaves these clusters to another process.
+    pub async fn release(&mut self, clusters: &[ClusterId]) -> Result<()> {
+        let clusters = Vec::from_iter(clusters.iter().map(|id| id.0));
+        let released = sqlx::query!(
+            "UPDATE leases SET holder = NULL WHERE holder = $1 AND cluster_id = ANY($2)",
+            self.key,
+            &clusters
+        );
+        released.execute(&mut self.conn).await.map(drop)
+    }
+
+    /// Takes at `most` so many of the leases of these clusters that are free or already its own.
     /// Nothing is known of a cluster that was just taken, so its watches go back to `syncing`.
-    pub async fn take(&mut self, clusters: &[ClusterId]) -> Result<Vec<Lease>> {
+    pub async fn take(&mut self, clusters: &[ClusterId], most: usize) -> Result<Vec<Lease>> {
         let taken = sqlx::query_as!(
             Lease,
-            "UPDATE leases SET holder = $1, epoch = epoch + 1, renewed_at = now()
-             WHERE cluster_id IN (
+            "WITH free AS MATERIALIZED (
                  SELECT cluster_id FROM leases
                  WHERE cluster_id = ANY($2)
                    AND (holder IS NULL OR holder = $1 OR renewed_at < now() - make_interval(secs => $3)
                         OR pg_try_advisory_xact_lock_shared(holder))
-                 FOR UPDATE SKIP LOCKED
+                 LIMIT $4 FOR UPDATE SKIP LOCKED
              )
+             UPDATE leases SET holder = $1, epoch = epoch + 1, renewed_at = now() WHERE cluster_id IN (TABLE free)
              RETURNING cluster_id AS cluster, epoch",
             self.key,
             &clusters.iter().map(|id| id.0).collect::<Vec<_>>(),
             TERM.as_secs_f64(),
+            most as i64,
         )
         .fetch_all(&mut self.conn)
         .await?;

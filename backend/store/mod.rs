@@ -5,6 +5,7 @@
 pub mod accounts;
 pub mod advisor;
 pub mod audit;
+pub mod backup;
 pub mod bills;
 pub mod clusters;
 pub mod embedded;
@@ -27,6 +28,7 @@ pub mod price_rules;
 pub mod prices;
 pub mod rollouts;
 pub mod selection;
+pub mod series;
 pub mod sessions;
 pub mod templates;
 pub mod tokens;
@@ -37,34 +39,42 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use sqlx::{
-    Connection, Executor,
-    migrate::MigrateError,
-    postgres::{PgConnectOptions, PgPoolOptions},
+    ConnectOptions, Connection, Executor,
+    migrate::{MigrateError, Migrator},
+    postgres::PgPoolOptions,
 };
-pub use sqlx::{Error, PgConnection as Conn, PgPool as Db, Result};
+pub use sqlx::{Error, PgConnection as Conn, PgPool as Db, Result, postgres::PgConnectOptions as Address};
 
 use crate::domain::text::root_cause;
 
 const OLDEST_POSTGRES: u32 = 14;
 
 /// Optional filters are written `$1 IS NULL OR ...`, which only a plan for the given values handles well.
-/// The time-out frees the locks of a process that froze in a transaction.
+/// The time-outs free the locks of a process that froze in a transaction.
 const SESSION: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off; SET timezone = 'UTC';
-    SET idle_in_transaction_session_timeout = '20s'";
+    SET idle_in_transaction_session_timeout = '20s'; SET tcp_user_timeout = '20s'";
 
-/// Connects, and brings the schema up to date.
-pub async fn open(options: PgConnectOptions) -> anyhow::Result<Db> {
-    use sqlx::ConnectOptions;
-    let options = options.application_name("nodeledger").disable_statement_logging();
+static MIGRATOR: Migrator = sqlx::migrate!();
+
+pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
-    let attempt = tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&options)).await;
-    let mut conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
+    let attempt =
+        tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&options.clone().disable_statement_logging()))
+            .await;
+    let conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
         anyhow!("cannot connect to Postgres at {place}: {cause}. Check that it is running, and that --database-url is right")
     })?;
     if conn.server_version_num().is_some_and(|version| version / 10_000 < OLDEST_POSTGRES) {
         anyhow::bail!("Postgres at {place} is too old; nodeledger needs version {OLDEST_POSTGRES} or later");
     }
-    match sqlx::migrate!().run(&mut conn).await {
+    Ok(conn)
+}
+
+/// Connects, and brings the schema up to date.
+pub async fn open(options: Address) -> anyhow::Result<Db> {
+    let options = options.application_name("nodeledger").disable_statement_logging();
+    let mut conn = connect(&options).await?;
+    match MIGRATOR.run(&mut conn).await {
         Err(MigrateError::VersionMissing(version)) => anyhow::bail!(
             "the database has migration {version}, which this nodeledger does not know. Run the newer release that wrote it"
         ),

@@ -1,5 +1,7 @@
 //! Pools, and the live figures of pools and clusters.
 
+use std::collections::HashMap;
+
 use super::{Conn, Result};
 use crate::domain::{
     ids::{ClusterId, PoolId},
@@ -63,6 +65,15 @@ pub async fn names(conn: &mut Conn, cluster: Option<ClusterId>) -> Result<Vec<St
     )
     .fetch_all(conn)
     .await
+}
+
+pub async fn names_by_id(conn: &mut Conn) -> Result<HashMap<PoolId, String>> {
+    Ok(sqlx::query!("SELECT id, name FROM pools")
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| (row.id, row.name))
+        .collect())
 }
 
 /// Parts that add up to the tally of any pool or cluster.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Server};
+use crate::support::{Client, Server, sources};
 
 const PASSWORD: &str = "correct horse battery";
 
@@ -29,6 +29,22 @@ async fn the_printed_link_creates_the_admin_once() {
     server.send("DELETE", "/users/ops", Value::Null).await.assert_problem(409, "only admin");
 }
 
+/// axum cannot list a router's routes, so those of the pages are read from their source.
+fn page_routes() -> Vec<(&'static str, String)> {
+    let mut routes = Vec::new();
+    for (_, source) in sources("http/pages") {
+        for call in
+            source.split(".route(").skip(1).filter_map(|rest| rest.split("\n}").next()?.trim_start().strip_prefix('"'))
+        {
+            let (path, handlers) = call.split_once('"').unwrap();
+            let methods = [("GET", "get("), ("POST", "post(")].into_iter().filter(|(_, call)| handlers.contains(call));
+            routes.extend(methods.map(|(method, _)| (method, path.to_owned())));
+        }
+    }
+    assert!(routes.len() > 50, "found only {routes:?}");
+    routes
+}
+
 #[tokio::test]
 async fn every_route_needs_its_role() {
     let server = Server::start(&[]).await;
@@ -48,6 +64,14 @@ async fn every_route_needs_its_role() {
                 "roles.txt lacks {method} {path}"
             );
         }
+    }
+    for (method, path) in page_routes() {
+        // What these answer depends on a secret, a password or a session, and they have tests of their own.
+        let is_apart = ["/setup", "/sign-in", "/sign-out", "/settings/account"].contains(&path.as_str());
+        assert!(
+            is_apart || table.iter().any(|row| (row.1, row.2) == (method, &path)),
+            "roles.txt lacks {method} {path}"
+        );
     }
     for (least, method, path) in table {
         let least = callers.iter().position(|(role, _)| *role == least).unwrap();
@@ -113,4 +137,23 @@ async fn sign_in_is_throttled_stays_on_this_site_and_ends_with_a_new_password() 
 
     server.send("PATCH", "/users/ops", json!({"password": "another long one"})).await.json(200);
     assert_eq!(browser.page("/nodes?q=a").await.headers["location"], "/sign-in?next=%2Fnodes%3Fq%3Da");
+}
+
+#[tokio::test]
+async fn behind_a_proxy_cookies_are_secure_and_clients_are_told_apart() {
+    const VIEWER: &str = "a-viewer-token-for-tests-0123456789";
+    let flags = ["--public-url", "https://ledger.example.com", "--proxy-hops", "1"];
+    let mut server = Server::start_with(&flags, &[("NODELEDGER_VIEWER_TOKEN", VIEWER)]).await;
+    assert!(server.setup_link().await.starts_with("https://ledger.example.com/setup?token="));
+    assert_eq!(server.stranger().with_token(VIEWER).get("/me").await["role"], "viewer");
+    server.send("POST", "/users", json!({"name": "ops", "password": PASSWORD, "role": "admin"})).await.json(201);
+    let attempt = async |origin: &str, forwarded: String, password: &str| {
+        let client = server.stranger().with("origin", origin).with("x-forwarded-for", &forwarded);
+        client.form("/sign-in", &[("name", "ops"), ("password", password)]).await
+    };
+    let guesses = (0..15).map(|forged| attempt(flags[1], format!("192.0.2.{forged}, 198.51.100.1"), "a wrong guess"));
+    assert!(futures::future::join_all(guesses).await.iter().any(|reply| reply.status == 429));
+    let signed_in = attempt(flags[1], "198.51.100.2".to_owned(), PASSWORD).await;
+    assert!(signed_in.headers["set-cookie"].to_str().unwrap().ends_with("; Secure"));
+    assert_eq!(attempt("https://elsewhere.example", "198.51.100.2".to_owned(), PASSWORD).await.status, 403);
 }

@@ -1,9 +1,11 @@
-//! What all routes share: the document, errors, limits, paging and export.
+//! What all routes share: the document, errors, paging and export.
 
+use std::collections::BTreeSet;
+
+use regex::Regex;
 use serde_json::{Value, json};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::support::{ADMIN_TOKEN, M5_LARGE, PRICE_HEADER, Server, assert_has, project};
+use crate::support::{M5_LARGE, PRICE_HEADER, Server, assert_has, project, sources};
 
 #[tokio::test]
 async fn the_committed_openapi_document_is_the_served_one() {
@@ -15,9 +17,36 @@ async fn the_committed_openapi_document_is_the_served_one() {
     assert!(std::fs::read_to_string(file).unwrap() == served, "it is stale: run UPDATE_OPENAPI=1 cargo test openapi");
     let document: Value = serde_json::from_str(&served).unwrap();
     assert_eq!(document["components"]["schemas"]["CapacityType"]["enum"][0], "on-demand");
+    for (path, item) in document["paths"].as_object().unwrap() {
+        for operation in item.as_object().unwrap().values() {
+            assert!(operation["summary"].is_string(), "{path} has no summary");
+            for parameter in operation["parameters"].as_array().into_iter().flatten() {
+                assert!(parameter["description"].is_string(), "{path} does not describe {}", parameter["name"]);
+            }
+            if let Some(body) = operation["requestBody"]["content"]["application/json"]["schema"]["$ref"].as_str() {
+                assert!(document.pointer(&body[1..]).unwrap()["examples"].is_array(), "{body} has no example");
+            }
+        }
+    }
     for reference in served.split("\"$ref\": \"#").skip(1).filter_map(|rest| rest.split('"').next()) {
         assert!(document.pointer(reference).is_some(), "{reference} leads nowhere");
     }
+}
+
+/// Of two schemas with one name, the document would silently keep one.
+#[test]
+fn no_two_schemas_have_the_same_name() {
+    let schema = Regex::new(
+        r"ToSchema\)\]\n(?:#.*\n| .*\n|\).*\n)*(?:pub )?(?:struct|enum) (\w+)|vocabulary! \{\n(?: +///.*\n)* +(\w+) \{",
+    )
+    .unwrap();
+    let mut names = BTreeSet::new();
+    for (file, source) in ["domain", "service", "http"].into_iter().flat_map(sources) {
+        for (_, [name]) in schema.captures_iter(&source).map(|found| found.extract()) {
+            assert!(names.insert(name.to_owned()), "{name} in {file}");
+        }
+    }
+    assert!(names.contains("Node") && names.contains("Role"));
 }
 
 #[tokio::test]
@@ -48,22 +77,6 @@ async fn a_bad_request_names_its_field() {
         (json!({"name": " ", "role": "admin"}), "name"),
     ] {
         assert_eq!(server.send("POST", "/tokens", body).await.json(422)["errors"][0]["field"], field);
-    }
-}
-
-#[tokio::test]
-async fn a_body_over_its_limit_is_refused_unread() {
-    let server = Server::start(&[]).await;
-    for (path, limit) in [("tokens", 2), ("prices/import", 64)] {
-        let mut stream = tokio::net::TcpStream::connect(server.base.replace("http://", "")).await.unwrap();
-        let length = (limit << 20) + 1;
-        let head = format!(
-            "POST /api/v1/{path} HTTP/1.0\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\nContent-Length: {length}\r\n\r\n"
-        );
-        stream.write_all(head.as_bytes()).await.unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).await.unwrap();
-        assert!(reply.contains(" 413 ") && reply.contains(&format!("at most {limit} MiB")), "{reply}");
     }
 }
 

@@ -1,14 +1,13 @@
 //! The pages in Chromium. The steps are in `frontend/tests`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Rig, Server, objects::node, project};
+use crate::support::{Rig, Server, objects::node, output_of, project};
 
 pub async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
     let mut node = tokio::process::Command::new("node");
     node.arg(project("frontend/tests").join(script)).env("SETUP_LINK", server.setup_link().await);
-    let output = node.envs(rig.map(|rig| ("RIG", rig.path()))).output().await.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output_of(node.envs(rig.map(|rig| ("RIG", rig.path())))).await;
 }
 
 #[tokio::test]
@@ -19,4 +18,39 @@ async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
         rig.create(&node(name, json!({}))).await;
     }
     play("first-visit.js", &mut Server::start(&[]).await, Some(&rig)).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
+    let free = || std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let [issuer, public] = [free(), free()].map(|port| format!("http://{}", port.local_addr().unwrap()));
+    let flags = format!(
+        "--public-url {public} --oidc-issuer {issuer} --oidc-client-id ledger --oidc-role ops=admin,dev=viewer"
+    );
+    let server =
+        Server::start_with(&Vec::from_iter(flags.split(' ')), &[("NODELEDGER_OIDC_CLIENT_SECRET", "a secret: 100%")])
+            .await;
+    server
+        .send("POST", "/users", json!({"name": "taken", "password": "correct horse", "role": "admin"}))
+        .await
+        .json(201);
+    let mut node = tokio::process::Command::new("node");
+    node.arg(project("frontend/tests/single-sign-on.js"));
+    output_of(node.envs([("ISSUER", &issuer), ("PUBLIC_URL", &public), ("BASE", &server.base)])).await;
+    let users =
+        server.list("/users").await.into_iter().map(|user| json!([user["name"], user["role"], user["single_sign_on"]]));
+    assert_eq!(Value::from_iter(users), json!([["taken", "admin", false], ["taken-2", "viewer", true]]));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn every_page_of_the_demo_is_accessible_and_has_no_error() {
+    play("crawl.js", &mut Server::start(&["demo", "--nodes", "25", "--days", "6"]).await, None).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn every_empty_page_is_accessible_and_has_no_error() {
+    play("crawl.js", &mut Server::start(&[]).await, None).await;
 }

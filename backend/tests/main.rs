@@ -5,12 +5,18 @@
 
 mod access;
 mod api;
+mod backup;
 mod bills;
 mod browser;
+mod clients;
 mod clouds;
 mod cluster;
 mod conformance;
 mod demo;
+mod deploy;
+mod grafana;
+mod layers;
+mod limits;
 mod process;
 mod support;
 mod templates;

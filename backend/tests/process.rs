@@ -2,9 +2,10 @@
 
 use nix::sys::signal::Signal;
 use serde_json::json;
+use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
 
-use crate::support::{M5_LARGE, Server, program};
+use crate::support::{M5_LARGE, Server, output_of, program};
 
 #[tokio::test]
 async fn data_survives_a_clean_stop_and_a_kill() {
@@ -51,8 +52,7 @@ async fn a_start_that_cannot_work_names_the_cause_and_the_remedy() {
 #[tokio::test]
 async fn an_outside_database_is_migrated_and_its_outage_is_a_503() {
     let mut host = Server::start(&[]).await;
-    sqlx::query("CREATE DATABASE outside").execute(&mut host.database().await).await.unwrap();
-    let server = Server::start(&["--database-url", &host.database_url("outside")]).await;
+    let server = Server::start(&["--database-url", &host.lend_database().await]).await;
     server.import_prices(M5_LARGE).await;
     let kubeconfig = "contexts: [{name: a, context: {cluster: a}}]";
     server
@@ -84,4 +84,28 @@ async fn administration_works_with_the_server_running_or_not() {
     assert_eq!(run(&["user", "add", "ops", "--role", "admin"], "long enough now\n").await.0, 0);
     assert_eq!(run(&["user", "list"], "").await, (0, "ops\tadmin\n".to_owned()));
     assert_eq!(server.postgres_pid(), None);
+}
+
+#[tokio::test]
+async fn replicas_migrate_together_and_one_that_is_older_than_its_database_refuses_to_start() {
+    let host = Server::start(&[]).await;
+    let url = host.lend_database().await;
+    let flags = ["--database-url", &url];
+    let replicas = futures::future::join_all((0..3).map(|_| Server::start(&flags))).await;
+    replicas[0].import_prices(M5_LARGE).await;
+    assert_eq!(replicas[2].list("/prices").await.len(), 1);
+
+    let later = "INSERT INTO _sqlx_migrations VALUES (9999, 'of a later release', now(), true, '', 0)";
+    sqlx::query(later).execute(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap();
+    let output = program(host.home.path()).args(flags).output().await.unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("Run the newer release"));
+}
+
+#[tokio::test]
+async fn each_shell_gets_its_completions() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = output_of(program(TempDir::new().unwrap().path()).args(["completions", shell])).await;
+        assert!(script.contains("database-url") && script.contains("restore"), "{shell}");
+    }
 }

@@ -4,9 +4,11 @@ import { chromium } from "playwright-core";
 
 export const PASSWORD = "correct horse battery";
 
+export const launch = () => chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+
 export async function visit(steps) {
   const link = new URL(process.env.SETUP_LINK);
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+  const browser = await launch();
   try {
     const context = await browser.newContext({ baseURL: link.origin, viewport: { width: 1440, height: 900 } });
     const page = await context.newPage();

@@ -1,7 +1,8 @@
 //! One connection to a cluster, from first contact until it stops answering.
 
-use std::time::Duration;
+use std::{future::poll_fn, task::Poll, time::Duration};
 
+use chrono::TimeDelta;
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::{Namespace, Node};
 use kube::{Api, Client, api::ListParams, client::ClientBuilder};
@@ -24,6 +25,7 @@ use crate::domain::{
 pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(10);
 /// How often the cluster is asked whether it is still there. A quiet watch and a dead one look the same.
 const PROBE_INTERVAL: Duration = Duration::from_secs(3);
+const LONGEST_STALL: TimeDelta = TimeDelta::seconds(12);
 
 pub struct Session {
     pub(super) client: Client,
@@ -96,6 +98,8 @@ impl Session {
             .ok()?;
         sink.send(identity).await.ok()?;
         tokio::select! {
+            biased;
+            () = await_stall() => None,
             _ = join_all(watches) => None,
             fault = self.probe(sink) => fault.map(|fault| format!("Lost contact with {}. {fault}", self.server)),
         }
@@ -119,6 +123,20 @@ impl Session {
             }
         }
     }
+}
+
+/// Ends when the process turns out to have been frozen or asleep. What has queued up meanwhile would get the time of
+/// waking, so this is polled before any watch, and the stall becomes a gap.
+async fn await_stall() {
+    let (mut ticks, mut polled_at) = (tokio::time::interval(PROBE_INTERVAL), time::now());
+    poll_fn(|context| {
+        if time::now() - std::mem::replace(&mut polled_at, time::now()) > LONGEST_STALL {
+            return Poll::Ready(());
+        }
+        while ticks.poll_tick(context).is_ready() {}
+        Poll::Pending
+    })
+    .await
 }
 
 async fn identify(client: &Client) -> Result<Result<String, String>, Fault> {

@@ -101,7 +101,10 @@ impl<'a> Watcher<'a> {
                 Err(fault) => fault,
             };
             let (state, detail) = match &fault {
-                Fault::Expired => (WatchState::Syncing, None),
+                Fault::Expired => {
+                    tracing::info!("a watch of {} got 410 Gone, and lists again", self.resource);
+                    (WatchState::Syncing, None)
+                }
                 Fault::Forbidden(_) => (WatchState::Forbidden, Some(fault.to_string())),
                 _ => (WatchState::Failed, Some(fault.to_string())),
             };

@@ -16,16 +16,19 @@ pub const DIMENSIONS: [Attribute; 4] =
 
 /// A period against a baseline.
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Comparison {
+pub struct CostComparison {
     pub from: DateTime<Utc>,
     pub to: DateTime<Utc>,
     pub baseline_from: DateTime<Utc>,
     pub baseline_to: DateTime<Utc>,
     /// The sum of the pools, for each currency.
-    pub totals: Vec<Change>,
+    pub totals: Vec<CostChange>,
     /// The node-hours without a price, which all figures leave out.
     pub unpriced_hours: f64,
     pub baseline_unpriced_hours: f64,
+    /// The hours, summed over clusters, that were not watched. Nodes that came and went in them are missing.
+    pub unwatched_hours: f64,
+    pub baseline_unwatched_hours: f64,
     /// The greatest change first.
     pub pools: Vec<PoolChange>,
     /// The 20 that changed the most.
@@ -34,7 +37,7 @@ pub struct Comparison {
 
 /// `from_node_hours`, `from_price` and `from_mix` add up to `change`.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
-pub struct Change {
+pub struct CostChange {
     pub currency: String,
     pub baseline_cost: Money,
     pub cost: Money,
@@ -53,7 +56,7 @@ pub struct PoolChange {
     pub cluster: String,
     pub pool: Option<String>,
     #[serde(flatten)]
-    pub change: Change,
+    pub change: CostChange,
     pub baseline_node_hours: f64,
     pub node_hours: f64,
     /// All the pool's launches, whatever the filters.
@@ -78,7 +81,7 @@ pub type Launches = BTreeMap<(String, Option<String>), i64>;
 /// Rate-seconds and node-seconds, in the baseline and in the period.
 type Offering = [(Decimal, Decimal); 2];
 
-impl Change {
+impl CostChange {
     fn of(currency: String, offerings: &[Offering]) -> Self {
         let total = |side: usize| {
             offerings.iter().fold((Decimal::ZERO, Decimal::ZERO), |sum, one| (sum.0 + one[side].0, sum.1 + one[side].1))
@@ -137,7 +140,8 @@ pub fn by_pool(sums: &[Vec<CostSum>; 2], launches: &[Launches; 2]) -> Vec<PoolCh
         let [baseline_node_hours, node_hours] =
             [0, 1].map(|side| hours(offerings.values().map(|both| both[side].node_seconds).sum()));
         let [baseline_launches, launches] = [0, 1].map(|side| launches[side].get(&place).copied().unwrap_or(0));
-        let change = Change::of(currency, &Vec::from_iter(offerings.values().map(|both| both.each_ref().map(priced))));
+        let change =
+            CostChange::of(currency, &Vec::from_iter(offerings.values().map(|both| both.each_ref().map(priced))));
         changes.push(PoolChange {
             cluster: place.0,
             pool: place.1,
@@ -152,8 +156,8 @@ pub fn by_pool(sums: &[Vec<CostSum>; 2], launches: &[Launches; 2]) -> Vec<PoolCh
     changes
 }
 
-pub fn totals(pools: &[PoolChange]) -> Vec<Change> {
-    let mut totals: BTreeMap<_, Change> = BTreeMap::new();
+pub fn totals(pools: &[PoolChange]) -> Vec<CostChange> {
+    let mut totals: BTreeMap<_, CostChange> = BTreeMap::new();
     for PoolChange { change, .. } in pools {
         let total = totals.entry(&change.currency).or_default();
         *total = total.plus(change);
@@ -195,7 +199,7 @@ mod tests {
     /// Of offerings that are each hours and a rate, before and after.
     fn parts(offerings: &[[(i64, Decimal); 2]]) -> [String; 4] {
         let side = |(hours, rate): (i64, Decimal)| (rate * Decimal::from(hours * 3_600), Decimal::from(hours * 3_600));
-        let change = Change::of(String::new(), &Vec::from_iter(offerings.iter().map(|both| both.map(side))));
+        let change = CostChange::of(String::new(), &Vec::from_iter(offerings.iter().map(|both| both.map(side))));
         [change.change, change.from_node_hours, change.from_price, change.from_mix].map(|part| part.to_string())
     }
 

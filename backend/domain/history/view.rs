@@ -21,9 +21,11 @@ pub struct FeedFilter {
     pub pool: Option<String>,
     /// A node's id.
     pub node: Option<NodeId>,
+    /// The start of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]
     pub from: Option<DateTime<Utc>>,
+    /// The end of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub to: Option<DateTime<Utc>>,

@@ -32,8 +32,10 @@ pub struct Account {
     pub created_at: DateTime<Utc>,
 }
 
+/// A cloud account to read.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "production", "cloud": "aws", "regions": ["us-east-1"]})))]
 pub struct NewAccount {
     pub name: String,
     pub cloud: Cloud,
@@ -53,6 +55,7 @@ pub struct NewAccount {
 /// An EKS cluster that an account has.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"name": "prod", "region": "us-east-1"})))]
 pub struct EksCluster {
     pub name: String,
     pub region: String,

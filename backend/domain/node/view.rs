@@ -95,18 +95,27 @@ pub struct NodeFilter {
     pub during: Option<Span>,
     /// Part of a node's name, claim name, instance id or instance type.
     pub q: Option<String>,
+    /// What manages it.
     pub provisioner: Option<Provisioner>,
+    /// A cloud, such as `aws`.
     pub cloud: Option<Cloud>,
+    /// A region, such as `us-east-1`.
     pub region: Option<String>,
+    /// A zone, such as `us-east-1a`.
     pub zone: Option<String>,
+    /// An instance type, such as `m5.large`.
     pub instance_type: Option<String>,
     /// `spot` also matches `preemptible`.
     pub capacity_type: Option<CapacityType>,
     /// `false` lists the nodes that have no price.
     pub priced: Option<bool>,
+    /// A machine image's id, or an operating system's name.
     pub image: Option<String>,
+    /// Why it came.
     pub start_cause: Option<StartKind>,
+    /// Why it went.
     pub end_cause: Option<EndKind>,
+    /// What is wrong with it now.
     pub trouble: Option<Trouble>,
     /// `KEY=VALUE` of a label that it has.
     pub label: Option<String>,

@@ -152,8 +152,11 @@ pub struct SourcedPrice {
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PriceFilter {
+    /// A cloud, such as `aws`.
     pub cloud: Option<String>,
+    /// A region, such as `us-east-1`.
     pub region: Option<String>,
+    /// An instance type, such as `m5.large`.
     pub instance_type: Option<String>,
     /// The id of an import or feed.
     pub source: Option<PriceSourceId>,

@@ -39,6 +39,7 @@ pub struct Rule {
 /// Either `discount_percent`, or rates and their `currency`.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cloud": "aws", "discount_percent": "12"})))]
 pub struct NewRule {
     pub cloud: Option<Cloud>,
     /// A cluster's name or id.

@@ -40,6 +40,7 @@ vocabulary! {
 pub struct TemplateFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
+    /// A kind, such as `NodePool`.
     pub kind: Option<String>,
     /// The whole name.
     pub name: Option<String>,
@@ -176,4 +177,18 @@ pub struct LaunchedFrom {
     pub name: String,
     /// Null if the node is older than every known revision.
     pub revision: Option<i32>,
+}
+
+/// A revision that took effect in a cluster.
+#[derive(Debug, Serialize)]
+pub struct LiveRevision {
+    pub at: DateTime<Utc>,
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub template_id: TemplateId,
+    pub kind: String,
+    pub name: String,
+    pub revision: i32,
+    pub author: Option<String>,
+    pub message: Option<String>,
 }

@@ -1,6 +1,15 @@
 //! `/me`, `/users`, `/tokens` and `/audit`.
 
-use axum::{Json, extract::State, http::StatusCode, response::Response};
+use std::net::SocketAddr;
+
+use axum::{
+    Json,
+    extract::{ConnectInfo, State},
+    http::StatusCode,
+    response::Response,
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
@@ -23,13 +32,14 @@ use crate::{
     },
 };
 
-const USERS: Export = Export { name: "users", columns: "id name role created_at" };
+const USERS: Export = Export { name: "users", columns: "id name role created_at single_sign_on" };
 const TOKENS: Export = Export { name: "tokens", columns: "id name role created_by created_at expires_at last_used_at" };
 const AUDIT: Export = Export { name: "audit", columns: "id at actor action subject" };
 
 pub fn routes() -> Routes {
     Routes::default()
         .routes(routes!(get_me))
+        .routes(routes!(change_own_password))
         .routes(routes!(list_users, add_user))
         .routes(routes!(change_user, remove_user))
         .routes(routes!(list_tokens, create_token))
@@ -41,6 +51,30 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/me", tag = "Access", responses((status = 200, description = "The caller's name and role.", body = Actor)))]
 async fn get_me(Viewer(actor): Viewer) -> Json<Actor> {
     Json(actor)
+}
+
+/// A user's present password, and the new one.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"current_password": "the old passphrase", "password": "the new passphrase"})))]
+struct PasswordChange {
+    current_password: String,
+    /// At least 10 characters.
+    password: String,
+}
+
+/// Change one's own password
+///
+/// For a signed-in user, all of whose sessions then end.
+#[utoipa::path(put, path = "/me/password", tag = "Access", request_body = PasswordChange, responses((status = 204, description = "It is changed.")))]
+async fn change_own_password(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    ConnectInfo(client): ConnectInfo<SocketAddr>,
+    JsonBody(change): JsonBody<PasswordChange>,
+) -> Result<StatusCode> {
+    app.change_own_password(&actor, client.ip(), &change.current_password, change.password).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List users

@@ -57,8 +57,8 @@ async fn get_cost_summary(State(app): State<App>, Filters(filter): Filters) -> R
 /// The node labels that costs can be grouped and filtered by.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"keys": ["team"]})))]
 struct CostLabels {
-    #[schema(example = json!(["team"]))]
     keys: Vec<String>,
 }
 

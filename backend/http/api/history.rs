@@ -93,9 +93,11 @@ async fn count_failures(
 struct GapFilter {
     /// A cluster's name or id.
     cluster: Option<String>,
+    /// The start of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]
     from: Option<DateTime<Utc>>,
+    /// The end of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     to: Option<DateTime<Utc>>,

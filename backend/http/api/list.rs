@@ -37,6 +37,7 @@ pub struct Paging {
     limit: Option<u32>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
+    /// `csv` gives the whole list as a file.
     format: Option<Format>,
 }
 

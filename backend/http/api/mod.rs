@@ -6,7 +6,6 @@ mod advisories;
 mod bills;
 mod clusters;
 mod costs;
-mod document;
 mod history;
 mod list;
 mod nodes;
@@ -32,9 +31,11 @@ use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
+pub(super) use self::list::Format;
 use super::{
     auth::{self, Session},
     cost_request::ANY_LABEL,
+    document,
     problem::Problem,
 };
 use crate::{
@@ -48,7 +49,7 @@ type Routes = OpenApiRouter<App>;
 const DOCS_SECURITY: &str =
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'";
 
-pub fn router(app: &App) -> Router<App> {
+pub fn routes() -> Routes {
     let subjects = [
         clusters::routes(),
         pools::routes(),
@@ -66,8 +67,11 @@ pub fn router(app: &App) -> Router<App> {
         access::routes(),
     ];
     let routes = subjects.into_iter().fold(Routes::default(), Routes::merge);
-    let (routes, document) = Routes::with_openapi(document::base()).nest("/api/v1", routes).split_for_parts();
-    let document = document::complete(document);
+    Routes::with_openapi(document::base()).nest("/api/v1", routes)
+}
+
+/// Puts the checks in front of the routes, and publishes their document.
+pub fn guard(routes: Router<App>, app: &App, document: OpenApi) -> Router<App> {
     let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
 
     let docs =

@@ -52,8 +52,10 @@ async fn export_preview(State(app): State<App>, Viewer(actor): Viewer, Segment(i
     app.export_preview(&actor, &id).await.map(|(name, text)| download(&name, text))
 }
 
+/// How to apply a preview.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"force": false})))]
 struct ApplyRequest {
     /// Takes the fields in `conflicts` from their managers.
     #[serde(default)]

@@ -106,7 +106,9 @@ async fn delete_price_source(State(app): State<App>, Admin(actor): Admin, Segmen
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct TypeFilter {
+    /// A cloud, such as `aws`.
     cloud: Option<String>,
+    /// An instance type, such as `m5.large`.
     instance_type: Option<String>,
 }
 
@@ -132,6 +134,7 @@ struct TypeImport {
     cloud: Option<String>,
 }
 
+/// What an import stored.
 #[derive(Serialize, ToSchema)]
 struct ImportedTypes {
     instance_types: usize,

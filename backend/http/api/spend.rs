@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
-        cost::{churn::Churn, comparison::Comparison},
+        cost::{churn::Churn, comparison::CostComparison},
         history::expiry::{Expiry, ExpiryFilter},
         page::Page,
         pod::{PodFilter, PodRun},
@@ -24,7 +24,7 @@ use crate::{
 const PODS: Export = Export {
     name: "pods",
     columns: "id cluster namespace name workload cpu_millis memory_bytes gpus created_at started_at ended_at node node_id \
-        ended_with_node node_end_cause.kind node_end_cause.certainty node_end_cause.summary",
+        disruption ended_with_node node_end_cause.kind node_end_cause.certainty node_end_cause.summary",
 };
 const CHURN: Export =
     Export { name: "churn", columns: "cluster pool template revision kind nodes node_hours cost currency" };
@@ -72,12 +72,12 @@ async fn list_churn(
 ///
 /// The change in cost, split into node-hours, price and mix, by pool and by workload.
 #[utoipa::path(get, path = "/costs/comparison", tag = "Costs", params(Periods, Filters),
-    responses((status = 200, description = "The change and its parts.", body = Comparison)))]
+    responses((status = 200, description = "The change and its parts.", body = CostComparison)))]
 async fn compare_costs(
     State(app): State<App>,
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
-) -> Result<Json<Comparison>> {
+) -> Result<Json<CostComparison>> {
     app.compare_costs(&periods, &filter).await.map(Json)
 }
 

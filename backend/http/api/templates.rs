@@ -95,8 +95,10 @@ async fn list_starters(Query(paging): Query<Paging>) -> Result<Response> {
     paging.reply_with(STARTERS, KINDS.iter().flat_map(|kind| kind.starters).collect(), |starter| starter.id.to_owned())
 }
 
+/// Templates to check, without storing them.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"source": "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata:\n  name: general\n"})))]
 struct ValidationRequest {
     source: String,
     /// The name or id of a cluster whose CRDs to use.
@@ -148,8 +150,10 @@ async fn get_template(
     app.template(&actor, &id).await.map(Json)
 }
 
+/// Archives a template, or brings it back.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"archived": false})))]
 struct TemplateChange {
     archived: bool,
 }

@@ -18,6 +18,7 @@ mod search;
 mod settings;
 mod show;
 mod sign_in;
+mod single_sign_on;
 mod templates;
 
 use askama::Template;
@@ -56,6 +57,7 @@ pub fn router(app: &App) -> Router<App> {
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
         .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
         .merge(sign_in::public_routes())
+        .merge(single_sign_on::routes())
         .layer(middleware::from_fn(show_problems))
 }
 

@@ -6,7 +6,6 @@ use askama::Template;
 use axum::{
     Extension, Router,
     extract::{ConnectInfo, State},
-    http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -14,6 +13,7 @@ use serde::Deserialize;
 
 use super::{
     form::{Button, Form},
+    link::Link,
     render,
 };
 use crate::{
@@ -46,6 +46,8 @@ struct SignInPage<'a> {
     typed: &'a Fields,
     refusal: Option<&'a Problem>,
     has_users: bool,
+    /// The link that starts a single sign-on.
+    single_sign_on: Option<Link>,
 }
 
 #[derive(Template)]
@@ -56,7 +58,9 @@ struct SetupPage<'a> {
 }
 
 async fn show_sign_in(app: &App, typed: &Fields, refusal: Option<&Problem>) -> Result<Response> {
-    render(&SignInPage { typed, refusal, has_users: !app.users().await?.is_empty() }, refusal)
+    let single_sign_on =
+        app.config.single_sign_on.as_ref().map(|_| Link::to("/sign-in/oidc").with("next", &typed.next));
+    render(&SignInPage { typed, refusal, has_users: !app.users().await?.is_empty(), single_sign_on }, refusal)
 }
 
 async fn sign_in_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
@@ -66,33 +70,27 @@ async fn sign_in_form(State(app): State<App>, Query(typed): Query<Fields>) -> Re
 async fn sign_in(
     State(app): State<App>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
-    headers: HeaderMap,
     Form(typed): Form<Fields>,
 ) -> Result<Response> {
     match app.sign_in(client.ip(), &typed.name, &typed.password).await {
-        Ok(secret) => Ok((Session(secret).cookie(&headers), Redirect::to(own_page(&typed.next))).into_response()),
+        Ok(secret) => Ok(([Session(secret).cookie()], Redirect::to(own_page(&typed.next))).into_response()),
         Err(error) => show_sign_in(&app, &typed, Some(&error.into())).await,
     }
 }
 
 /// Keeps a link to the sign-in page from leading to another site.
-fn own_page(path: &str) -> &str {
+pub(super) fn own_page(path: &str) -> &str {
     let own = path.starts_with('/')
         && !path.starts_with("//")
         && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if own { path } else { "/" }
 }
 
-async fn sign_out(
-    State(app): State<App>,
-    session: Option<Extension<Session>>,
-    headers: HeaderMap,
-    _: Form<Button>,
-) -> Result<Response> {
+async fn sign_out(State(app): State<App>, session: Option<Extension<Session>>, _: Form<Button>) -> Result<Response> {
     if let Some(Extension(Session(secret))) = session {
         app.sign_out(&secret).await?;
     }
-    Ok((Session(String::new()).cookie(&headers), Redirect::to("/sign-in")).into_response())
+    Ok(([Session(String::new()).cookie()], Redirect::to("/sign-in")).into_response())
 }
 
 async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
@@ -100,9 +98,9 @@ async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Resu
     render(&SetupPage { typed: &Fields { name: "admin".to_owned(), ..typed }, refusal: None }, None)
 }
 
-async fn set_up(State(app): State<App>, headers: HeaderMap, Form(typed): Form<Fields>) -> Result<Response> {
+async fn set_up(State(app): State<App>, Form(typed): Form<Fields>) -> Result<Response> {
     match app.set_up(&typed.token, typed.name.clone(), typed.password.clone()).await {
-        Ok(secret) => Ok((Session(secret).cookie(&headers), Redirect::to("/")).into_response()),
+        Ok(secret) => Ok(([Session(secret).cookie()], Redirect::to("/")).into_response()),
         Err(error) => {
             let refusal = Some(&error.into());
             render(&SetupPage { typed: &typed, refusal }, refusal)

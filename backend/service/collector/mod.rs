@@ -23,14 +23,18 @@ const ROUND: Duration = Duration::from_secs(1);
 /// How long collectors get at shutdown to write what they have seen.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 
-type Collectors = HashMap<ClusterId, AbortOnDropHandle<()>>;
+struct Collector {
+    task: AbortOnDropHandle<()>,
+    stop: CancellationToken,
+}
+
+type Collectors = HashMap<ClusterId, Collector>;
 
 pub async fn supervise(app: &App, stop: &CancellationToken) {
     let (mut holder, mut collectors, mut failing) = (None, Collectors::new(), false);
     let rounds = async {
         loop {
-            collectors.retain(|_, collector| !collector.is_finished());
-            match take_free_clusters(app, &mut holder, &mut collectors, stop).await {
+            match hold_fair_share(app, &mut holder, &mut collectors, stop).await {
                 Ok(()) => failing = false,
                 Err(error) => {
                     holder = None;
@@ -43,10 +47,12 @@ pub async fn supervise(app: &App, stop: &CancellationToken) {
         }
     };
     stop.run_until_cancelled(rounds).await;
-    let _ = timeout(LAST_WRITES, futures::future::join_all(collectors.into_values())).await;
+    let _ =
+        timeout(LAST_WRITES, futures::future::join_all(collectors.into_values().map(|collector| collector.task))).await;
 }
 
-async fn take_free_clusters(
+/// Takes free clusters up to this process's share, and gives up those beyond it.
+async fn hold_fair_share(
     app: &App,
     holder: &mut Option<Holder>,
     collectors: &mut Collectors,
@@ -59,11 +65,21 @@ async fn take_free_clusters(
     let accesses = store::clusters::accesses(holder.conn()).await?;
     let wanted: HashMap<_, _> = accesses.into_iter().filter(|(_, access)| app.can_reach(access)).collect();
     collectors.retain(|id, _| wanted.contains_key(id));
+    let ended = Vec::from_iter(collectors.extract_if(|_, collector| collector.task.is_finished()).map(|(id, _)| id));
+    if !ended.is_empty() {
+        holder.release(&ended).await?;
+    }
+    let share = wanted.len().div_ceil(holder.count_holders().await?);
+    let at_work = collectors.values().filter(|collector| !collector.stop.is_cancelled());
+    // Each writes what it has seen before it ends.
+    Vec::from_iter(at_work.skip(share)).iter().for_each(|collector| collector.stop.cancel());
+
     let idle: Vec<_> = wanted.keys().copied().filter(|id| !collectors.contains_key(id)).collect();
-    for lease in holder.take(&idle).await? {
+    for lease in holder.take(&idle, share.saturating_sub(collectors.len())).await? {
         if let Some(access) = wanted.get(&lease.cluster) {
-            let collector = tokio::spawn(collect(app.clone(), lease, access.clone(), stop.clone()));
-            collectors.insert(lease.cluster, AbortOnDropHandle::new(collector));
+            let stop = stop.child_token();
+            let task = AbortOnDropHandle::new(tokio::spawn(collect(app.clone(), lease, access.clone(), stop.clone())));
+            collectors.insert(lease.cluster, Collector { task, stop });
         }
     }
     Ok(())
@@ -73,7 +89,7 @@ async fn take_free_clusters(
 async fn collect(app: App, lease: Lease, access: Access, stop: CancellationToken) {
     // Bounded, so that a slow database holds the reader back.
     let (sink, queue) = mpsc::channel(writer::BATCH);
-    let writer = AbortOnDropHandle::new(tokio::spawn(writer::run(app.db.clone(), lease, queue)));
+    let writer = AbortOnDropHandle::new(tokio::spawn(writer::run(app.clone(), lease, queue)));
     tokio::select! {
         _ = reader::run(&app, lease, &access, &sink) => {}
         () = sink.closed() => {}

@@ -6,7 +6,8 @@ use backon::{ConstantBuilder, Retryable};
 use tokio::{sync::mpsc::Receiver, time::timeout};
 
 use crate::{
-    domain::observation::Observation,
+    domain::{cluster::WatchState, observation::Observation},
+    service::{App, health::Stage},
     store::{
         self, Db,
         ingest::{self, Outcome},
@@ -19,16 +20,30 @@ pub const BATCH: usize = 2_000;
 const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
 
 /// Ends when the queue does, or when writing has become impossible. The next collector then lists everything anew.
-pub async fn run(db: Db, lease: Lease, mut queue: Receiver<Observation>) {
+pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
     let mut batch = Vec::new();
     while timeout(RENEWAL, queue.recv_many(&mut batch, BATCH)).await != Ok(0) {
-        match write(&db, lease, &batch).await {
+        for stage in batch.iter().filter_map(failed_stage) {
+            app.collector_errors.count(stage);
+        }
+        match write(&app.db, lease, &batch).await {
             Ok(Outcome::Written) => batch.clear(),
-            Ok(Outcome::LeaseLost) => return tracing::debug!(cluster = %lease.cluster, "the lease has passed on"),
+            Ok(Outcome::LeaseLost) => {
+                return tracing::info!(cluster = %lease.cluster, "a cluster has passed to another process");
+            }
             Err(error) => {
+                app.collector_errors.count(Stage::Write);
                 return tracing::warn!(cluster = %lease.cluster, "cannot store what a cluster reports: {error}");
             }
         }
+    }
+}
+
+fn failed_stage(observation: &Observation) -> Option<Stage> {
+    match observation {
+        Observation::Unreachable { .. } => Some(Stage::Connect),
+        Observation::Interrupted { state: WatchState::Failed | WatchState::Forbidden, .. } => Some(Stage::Watch),
+        _ => None,
     }
 }
 

@@ -16,8 +16,10 @@ use crate::{
     store,
 };
 
+/// Templates to convert to a later generation of Karpenter's API.
 #[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"to": "v1", "source": "apiVersion: karpenter.sh/v1alpha5\nkind: Provisioner\nmetadata:\n  name: general\n"})))]
 pub struct ConversionRequest {
     /// Pools together with their classes.
     pub source: String,

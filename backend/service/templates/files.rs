@@ -20,8 +20,10 @@ use crate::{
     store::{self, Conn, audit, templates::NewRevision},
 };
 
+/// Which revision of a file has been put into effect, and when.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"revision": 2})))]
 pub struct InEffect {
     /// By default, the latest. An earlier one is copied to a new revision.
     pub revision: Option<i32>,

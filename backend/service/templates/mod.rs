@@ -28,8 +28,10 @@ use crate::{
     store::{self, audit, templates::NewRevision},
 };
 
+/// Templates to store. Storing is not applying.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cluster": "prod", "source": "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata:\n  name: general\n"})))]
 pub struct NewTemplates {
     /// A cluster's name or id. Without one they are drafts.
     pub cluster: Option<String>,
@@ -49,8 +51,10 @@ pub struct CreatedTemplates {
     pub notes: Vec<Invalid>,
 }
 
+/// The text of a new revision.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"base_revision": 1, "message": "Raise the limit", "source": "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata:\n  name: general\n"})))]
 pub struct TemplateEdit {
     pub source: String,
     pub message: Option<String>,
@@ -58,8 +62,10 @@ pub struct TemplateEdit {
     pub base_revision: i32,
 }
 
+/// Where a copy goes.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cluster": "staging"})))]
 pub struct TemplateCopy {
     /// The name or id of the copy's cluster. Without one it is a draft.
     pub cluster: Option<String>,

@@ -32,6 +32,7 @@ use crate::{
 /// Either `cluster` and `source`, or `template`.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"cluster": "prod", "source": "apiVersion: karpenter.sh/v1\nkind: NodePool\nmetadata:\n  name: general\n"})))]
 pub struct PreviewRequest {
     /// A cluster's name or id. By default, that of `template`.
     pub cluster: Option<String>,

@@ -65,7 +65,7 @@ impl<'a> Pods<'a> {
                  (node_name, scheduled_at, ended_at, cpu_millis, memory_bytes, do_not_disrupt) = (
                      coalesce(old.node_name, excluded.node_name), coalesce(old.scheduled_at, excluded.scheduled_at),
                      excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt),
-                 provisioned = coalesce(excluded.provisioned, old.provisioned)
+                 disruption = excluded.disruption, provisioned = coalesce(excluded.provisioned, old.provisioned)
              WHERE old.ended_at IS NULL
                AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.do_not_disrupt) IS DISTINCT FROM
                    (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt)

@@ -102,7 +102,7 @@ pub async fn sum_one_day(conn: &mut Conn, cutoff: Time) -> Result<Option<u64>> {
              AND NOT EXISTS (SELECT FROM events e JOIN citations ON event_id = e.id WHERE subject_id = p.id)
              AND NOT EXISTS (
                  SELECT FROM objects o JOIN nodes n ON n.id = o.node_id
-                 WHERE o.id = p.object_id AND is_workload AND ended_with(p.ended_at, coalesce(n.removed_at, n.draining_at)))",
+                 WHERE o.id = p.object_id AND is_workload AND ended_with(p, coalesce(n.removed_at, n.draining_at)))",
         due.cluster.0,
         Value::from(sums),
         due.pods_summed_until,

@@ -19,9 +19,9 @@ struct Moto {
 
 impl Moto {
     async fn start() -> Self {
-        let mut command = Command::new(project("scripts/moto"));
+        let mut command = Command::new(project("scripts/tool"));
         let mut process = command
-            .args(["-H", "127.0.0.1", "-p", "0"])
+            .args(["moto_server", "-H", "127.0.0.1", "-p", "0"])
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .kill_on_drop(true)
@@ -71,7 +71,6 @@ fn account() -> Value {
 #[ignore = "needs moto and a control plane"]
 async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     let (moto, rig) = tokio::join!(Moto::start(), Rig::start());
-    rig.install("EC2NodeClass", "v1").await;
     let image = moto.ec2("DescribeImages&Owner.1=amazon", "imageId").await;
     let run = format!(
         "RunInstances&MinCount=1&MaxCount=1&ImageId={image}&InstanceType=g4dn.xlarge&InstanceMarketOptions.MarketType=spot&Placement.AvailabilityZone=us-east-1a"

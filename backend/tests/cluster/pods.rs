@@ -49,3 +49,27 @@ async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node(
     assert_eq!(killed.iter().filter(|pod| pod["ended_with_node"] == true).count(), 2);
     assert!(server.page("/search?q=brief").await.select("#pods a").contains(&"a".to_owned()));
 }
+
+#[tokio::test]
+#[ignore = "needs a control plane"]
+async fn a_pod_may_ask_as_a_whole_and_an_eviction_leads_to_the_removal_that_follows() {
+    let rig = Rig::start().await;
+    let server = Server::watching(&rig, &[]).await;
+    let machine = rig.create(&node("a", json!({}))).await;
+    let spec = json!({"nodeName": "a", "resources": {"requests": {"cpu": "1500m"}}, "containers": [{"name": "a", "image": "a"}]});
+    rig.create(
+        &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "job", "namespace": "default"}, "spec": spec}),
+    )
+    .await;
+    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "job"}, "deleteOptions": {"gracePeriodSeconds": 0}});
+    rig.request("POST", "/api/v1/namespaces/default/pods/job/eviction", &eviction).await.unwrap();
+    tokio::time::sleep(Duration::from_secs(4)).await;
+    rig.delete(&machine).await;
+    let receipt = server.await_node("a", |node| node["ended_at"].is_string()).await;
+    assert_has(
+        &receipt["pods"][0],
+        json!({"cpu_millis": 1_500, "disruption": "EvictionByEvictionAPI", "ended_with_node": true}),
+    );
+    assert_eq!(server.get("/costs/comparison").await["baseline_unwatched_hours"], 168.0);
+    assert!(server.page("/costs/churn").await.text.contains("pods were not watched throughout"));
+}

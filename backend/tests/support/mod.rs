@@ -2,6 +2,7 @@
 
 mod client;
 pub mod objects;
+mod relay;
 mod rig;
 mod server;
 mod stand_in;
@@ -9,10 +10,14 @@ mod stand_in;
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 pub use client::{Client, Reply};
+pub use relay::Relay;
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};
 pub use stand_in::{StandIn, gzip};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    process::Command,
+    time::{Instant, sleep},
+};
 
 pub const PRICE_HEADER: &str = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
 pub const M5_LARGE: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01";
@@ -20,6 +25,35 @@ pub const M5_LARGE: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,202
 /// A file of the project.
 pub fn project(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The path and text of every Rust file under a folder of `backend`.
+pub fn sources(folder: &str) -> Vec<(String, String)> {
+    let entries = std::fs::read_dir(project("backend").join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let read = |path: PathBuf| {
+        let name = format!("{folder}/{}", path.file_name().unwrap().display());
+        match path.extension() {
+            None => sources(&name),
+            Some(kind) if kind == "rs" => vec![(name, std::fs::read_to_string(path).unwrap())],
+            Some(_) => Vec::new(),
+        }
+    };
+    entries.flat_map(read).collect()
+}
+
+/// A program of `scripts/tool`.
+pub fn tool(name: &str) -> Command {
+    let mut command = Command::new(project("scripts/tool"));
+    command.arg(name).current_dir(project("")).env("NO_PROXY", "*").env("KUBECONFIG", "/dev/null");
+    command
+}
+
+/// What a command prints. It must succeed.
+pub async fn output_of(command: &mut Command) -> String {
+    let output = command.output().await.unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
+    printed
 }
 
 /// Reads again and again until the value passes. The limit only keeps a failure from hanging.

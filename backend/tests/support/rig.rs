@@ -65,6 +65,17 @@ impl Rig {
         self.folder.path()
     }
 
+    /// The API server's port is 0, and etcd's is 1.
+    pub fn port(&self, place: usize) -> u16 {
+        std::fs::read_to_string(self.path().join("ports"))
+            .unwrap()
+            .split_whitespace()
+            .nth(place)
+            .unwrap()
+            .parse()
+            .unwrap()
+    }
+
     pub fn kubeconfig(&self) -> String {
         format!("{}/kubeconfig", self.path().display())
     }

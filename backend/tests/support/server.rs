@@ -33,10 +33,13 @@ pub fn program(home: &Path) -> Command {
     command
 }
 
+type Variables = &'static [(&'static str, &'static str)];
+
 /// Dereferences to an admin's client.
 pub struct Server {
     pub home: TempDir,
     pub args: Vec<String>,
+    variables: Variables,
     process: Child,
     output: Lines<BufReader<ChildStdout>>,
     admin: Client,
@@ -44,9 +47,13 @@ pub struct Server {
 
 impl Server {
     pub async fn start(args: &[&str]) -> Self {
+        Self::start_with(args, &[]).await
+    }
+
+    pub async fn start_with(args: &[&str], variables: Variables) -> Self {
         let (home, args): (_, Vec<_>) = (TempDir::new().unwrap(), args.iter().map(ToString::to_string).collect());
-        let (process, output, admin) = launch(home.path(), &args).await;
-        Self { home, args, process, output, admin }
+        let (process, output, admin) = launch(home.path(), &args, variables).await;
+        Self { home, args, variables, process, output, admin }
     }
 
     /// Starts on the rig's cluster, and waits for the first lists.
@@ -61,8 +68,28 @@ impl Server {
         self.process.wait().await.unwrap()
     }
 
+    pub fn signal(&self, signal: Signal) {
+        signal_to(self.process.id(), signal);
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.home.path().join("log")).unwrap_or_default()
+    }
+
+    /// The most memory that it has had, where the system says.
+    pub fn peak_mebibytes(&self) -> Option<u64> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()?)).ok()?;
+        Some(status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
+    }
+
+    /// The URL of a new database in its Postgres, for other servers.
+    pub async fn lend_database(&self) -> String {
+        sqlx::query("CREATE DATABASE lent").execute(&mut self.database().await).await.unwrap();
+        self.database_url("lent")
+    }
+
     pub async fn start_again(&mut self) {
-        (self.process, self.output, self.admin) = launch(self.home.path(), &self.args).await;
+        (self.process, self.output, self.admin) = launch(self.home.path(), &self.args, self.variables).await;
     }
 
     pub async fn setup_link(&mut self) -> String {
@@ -73,7 +100,7 @@ impl Server {
         Client::stranger(&self.admin.base)
     }
 
-    pub fn database_url(&self, database: &str) -> String {
+    fn database_url(&self, database: &str) -> String {
         format!("postgres://nodeledger@localhost/{database}?host={}/data/postgres", self.home.path().display())
     }
 
@@ -92,9 +119,10 @@ impl Server {
     }
 }
 
-async fn launch(home: &Path, args: &[String]) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
+async fn launch(home: &Path, args: &[String], variables: Variables) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
     let log = std::fs::File::options().create(true).append(true).open(home.join("log")).unwrap();
-    let mut process = program(home).args(args).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+    let mut process =
+        program(home).args(args).envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
     let line = output.next_line().await.unwrap();
     let line =
@@ -121,10 +149,7 @@ impl Drop for Server {
         signal_to(self.process.id(), Signal::SIGKILL);
         signal_to(self.postgres_pid(), Signal::SIGQUIT);
         if std::thread::panicking() {
-            eprintln!(
-                "nodeledger's log:\n{}",
-                std::fs::read_to_string(self.home.path().join("log")).unwrap_or_default()
-            );
+            eprintln!("nodeledger's log:\n{}", self.log());
         }
     }
 }

@@ -31,6 +31,8 @@ struct Spec {
     containers: Option<Vec<Container>>,
     init_containers: Option<Vec<Container>>,
     overhead: Quantities,
+    /// Of the pod as a whole.
+    resources: Requests,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,11 +94,14 @@ impl Kind for Pod {
             .iter()
             .flatten()
             .map(|init| (init.requests(), init.restart_policy.0.as_deref() == Some("Always")));
-        let requests = pod::effective_requests(
-            &containers,
-            &init.collect::<Vec<_>>(),
-            spec.overhead.resources().unwrap_or_default(),
-        );
+        let of_containers = pod::effective_requests(&containers, &init.collect::<Vec<_>>(), Resources::default());
+        let own = spec.resources.requests.resources().unwrap_or_default();
+        let whole = Resources {
+            cpu_millis: own.cpu_millis.or(of_containers.cpu_millis),
+            memory_bytes: own.memory_bytes.or(of_containers.memory_bytes),
+            ..of_containers
+        };
+        let requests = pod::effective_requests(&[whole], &[], spec.overhead.resources().unwrap_or_default());
 
         let created_at = metadata.creation_timestamp.0?;
         let conditions: Vec<_> = status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect();
@@ -112,9 +117,12 @@ impl Kind for Pod {
         let hold = HOLDS
             .iter()
             .find_map(|(key, harmless)| Some((key, metadata.annotation(key).filter(|value| value != harmless)?)));
+        let disruption =
+            conditions.iter().find(|(name, condition)| name == "DisruptionTarget" && condition.holds == Some(true));
         let (owner_kind, owner_name) = owner(&metadata).unzip();
         Some(Content::Pod(Box::new(pod::Pod {
             do_not_disrupt: hold.map(|(key, value)| format!("{key}={}", clean(value, 100))),
+            disruption: disruption.and_then(|(_, condition)| condition.reason.clone()),
             provisioned: metadata.annotation("CapacityProvisioned").map(|size| clean(size, 100)),
             namespace: metadata.namespace,
             name: metadata.name,

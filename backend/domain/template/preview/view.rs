@@ -75,6 +75,7 @@ pub struct Preview {
     pub outcome: Option<Outcome>,
 }
 
+/// What a change will do to the nodes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Impact {
     pub objects: Vec<ObjectChange>,

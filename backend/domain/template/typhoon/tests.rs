@@ -83,7 +83,9 @@ fn nodes_that_fit_two_modules_may_roll_and_a_renamed_variable_rolls_nothing() {
         let nameless = |label: &str, line| {
             pool("aws", "v1.36.1", line).replace("name = \"p\"", "name = var.n").replace("\"p\"", label)
         };
-        nameless("\"r\"", "") + &nameless("\"q\"", line)
+        pool("aws", "v1.36.1", "").replace("name = \"p", "name = \"other")
+            + &nameless("\"r\"", "")
+            + &nameless("\"q\"", line)
     };
     assert!(preview(&twins(""), &twins("disk_size = 40")).headline().starts_with("May replace 20"));
     let cluster = |release| pool("aws", release, "").replace("/workers", "").replace("  name", "  cluster_name");

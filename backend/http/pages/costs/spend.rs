@@ -5,10 +5,11 @@ use axum::{Router, extract::State, response::Response, routing::get};
 
 use crate::{
     domain::{
+        cluster::Resource,
         cost::{
             allocation::UNREQUESTED,
             churn::{Churn, ChurnKind},
-            comparison::{Comparison, PoolChange},
+            comparison::{CostComparison, PoolChange},
         },
         money::Amounts,
         time::Range,
@@ -37,7 +38,7 @@ fn during(link: Link, range: Range) -> Link {
 /// The pods that the filters of a cost page stand for.
 pub fn pods(costs: &Link, range: Range) -> Link {
     during(
-        ["cluster", "namespace", "workload"]
+        ["cluster", "pool", "namespace", "workload"]
             .iter()
             .fold(Link::to("/pods"), |link, name| link.with(name, costs.get(name))),
         range,
@@ -48,7 +49,7 @@ pub fn pods(costs: &Link, range: Range) -> Link {
 #[template(path = "costs/comparison.html")]
 struct ComparisonPage {
     chrome: Chrome,
-    comparison: Comparison,
+    comparison: CostComparison,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
@@ -91,14 +92,25 @@ struct ChurnPage {
     chrome: Chrome,
     range: Range,
     findings: Vec<Churn>,
+    /// If so, more nodes may never have run a workload.
+    has_unwatched_pods: bool,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
 
 async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<ChurnFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+    let (range, clusters) = (filter.range()?, filter.cluster.as_ref().map(std::slice::from_ref));
+    let has_unwatched_pods = app.unwatched_hours(Resource::Pods, clusters, range).await? > 0.0;
     render(
-        &ChurnPage { chrome, range: filter.range()?, findings: app.churn(&filter).await?, cluster_names, pool_names },
+        &ChurnPage {
+            chrome,
+            range,
+            has_unwatched_pods,
+            findings: app.churn(&filter).await?,
+            cluster_names,
+            pool_names,
+        },
         None,
     )
 }
@@ -112,6 +124,10 @@ impl ChurnPage {
                 .filter_map(|one| one.cost.zip(one.currency.as_ref()))
                 .for_each(|(amount, currency)| cost.add(amount, currency));
             let nodes = show::count(own.clone().map(|one| one.nodes).sum::<i64>(), "node");
+            if *kind == ChurnKind::NeverUsed && self.has_unwatched_pods {
+                let cost = if cost.0.is_empty() { show::UNKNOWN.to_owned() } else { show::total(&cost, true) };
+                return (kind.label(), cost, format!("{nodes} known; pods were not watched throughout"));
+            }
             (kind.label(), show::total(&cost, own.clone().any(|one| one.cost.is_none())), nodes)
         };
         ChurnKind::ALL.iter().map(total).collect()

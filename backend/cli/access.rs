@@ -1,0 +1,101 @@
+//! The flags for a reverse proxy and for single sign-on.
+
+use anyhow::{Result, ensure};
+use url::{Host, Url};
+
+use crate::{
+    collect::oidc::Client,
+    domain::{access::Role, sign_on::RoleMap},
+    service::single_sign_on::{CALLBACK, Settings},
+};
+
+#[derive(clap::Args)]
+#[group(id = "access")]
+#[command(next_help_heading = "Proxy and single sign-on")]
+pub struct Args {
+    /// Where browsers reach nodeledger, such as https://nodeledger.example.com
+    #[arg(long, env = "NODELEDGER_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
+    pub public_url: Option<Url>,
+    /// How many proxies in front add to X-Forwarded-For, which then names the client for the limit on sign-ins
+    #[arg(long, env = "NODELEDGER_PROXY_HOPS", value_name = "COUNT", default_value_t = 0)]
+    pub proxy_hops: u8,
+    /// The OpenID Connect provider; the client's secret goes in NODELEDGER_OIDC_CLIENT_SECRET
+    #[arg(long, env = "NODELEDGER_OIDC_ISSUER", value_name = "URL", value_parser = issuer, requires_all = ["public_url", "oidc_client_id"])]
+    oidc_issuer: Option<Url>,
+    /// nodeledger's id at the provider
+    #[arg(long, env = "NODELEDGER_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
+    oidc_client_id: Option<String>,
+    /// The scopes to ask for, beside openid
+    #[arg(
+        long,
+        env = "NODELEDGER_OIDC_SCOPES",
+        value_name = "SCOPES",
+        value_delimiter = ',',
+        default_value = "profile,email"
+    )]
+    oidc_scopes: Vec<String>,
+    /// The claim that lists a user's groups; dots lead into a nested one
+    #[arg(long, env = "NODELEDGER_OIDC_GROUPS_CLAIM", value_name = "CLAIM", default_value = "groups")]
+    oidc_groups_claim: String,
+    /// A group's role, such as platform=admin; repeat it for more
+    #[arg(long, env = "NODELEDGER_OIDC_ROLE", value_name = "GROUP=ROLE", value_delimiter = ',', value_parser = group_role)]
+    oidc_role: Vec<(String, Role)>,
+    /// The role of everyone whom the provider lets in [default: they need a group]
+    #[arg(long, env = "NODELEDGER_OIDC_DEFAULT_ROLE", value_name = "ROLE")]
+    oidc_default_role: Option<Role>,
+}
+
+impl Args {
+    pub fn single_sign_on(&self) -> Result<Option<Settings>> {
+        let (Some(issuer), Some(id), Some(public)) = (&self.oidc_issuer, &self.oidc_client_id, &self.public_url) else {
+            return Ok(None);
+        };
+        ensure!(
+            !self.oidc_role.is_empty() || self.oidc_default_role.is_some(),
+            "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE or --oidc-default-role"
+        );
+        let secret = std::env::var("NODELEDGER_OIDC_CLIENT_SECRET").ok().map(|secret| secret.trim().to_owned());
+        let more_scopes = self.oidc_scopes.iter().map(String::as_str).filter(|scope| !["", "openid"].contains(scope));
+        let client = Client {
+            issuer: issuer.clone(),
+            id: id.clone(),
+            secret: secret.filter(|secret| !secret.is_empty()),
+            scopes: Vec::from_iter(["openid"].into_iter().chain(more_scopes)).join(" "),
+            redirect: public.join(CALLBACK)?,
+        };
+        let roles = RoleMap {
+            claim: self.oidc_groups_claim.clone(),
+            groups: self.oidc_role.clone(),
+            default: self.oidc_default_role,
+        };
+        Ok(Some(Settings { client, roles }))
+    }
+}
+
+fn web_url(text: &str) -> Result<Url, &'static str> {
+    Url::parse(text)
+        .ok()
+        .filter(|url| ["http", "https"].contains(&url.scheme()))
+        .ok_or("write a URL that starts with https://")
+}
+
+fn public_url(text: &str) -> Result<Url, &'static str> {
+    Some(web_url(text)?)
+        .filter(|url| url.as_str() == format!("{}/", url.origin().ascii_serialization()))
+        .ok_or("nodeledger needs a host of its own; write the URL without a path")
+}
+
+fn issuer(text: &str) -> Result<Url, &'static str> {
+    let url = web_url(text)?;
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    };
+    (is_local || url.scheme() == "https").then_some(url).ok_or("a provider that is not on loopback needs https://")
+}
+
+fn group_role(text: &str) -> Result<(String, Role), String> {
+    let (group, role) = text.rsplit_once('=').ok_or("write a group and a role, such as platform=admin")?;
+    Ok((group.trim().to_owned(), role.trim().parse()?))
+}

@@ -1,0 +1,92 @@
+//! `nodeledger backup` and `nodeledger restore`.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, BufWriter, IsTerminal, Read, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+
+use super::database;
+use crate::store::{self, Conn};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The backup; - is standard output or input
+    file: PathBuf,
+    #[command(flatten)]
+    database: database::Args,
+}
+
+impl Args {
+    fn is_piped(&self) -> bool {
+        self.file == Path::new("-")
+    }
+
+    /// The schema is left as it is, so that a backup before an upgrade is one of the old release.
+    async fn connected<T>(&self, offline: bool, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
+        let (address, embedded) = self.database.locate(offline).await?;
+        let outcome = async { work(&mut store::connect(&address).await?).await }.await;
+        if let Some(embedded) = embedded {
+            embedded.stop().await;
+        }
+        outcome
+    }
+
+    async fn write_to(&self, out: impl Write) -> Result<usize> {
+        let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
+        let rows = self.connected(true, async |conn| store::backup::write(conn, &mut out).await).await?;
+        out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
+        Ok(rows)
+    }
+
+    /// Written under another name first, so that a file with the real one is always whole.
+    async fn write_file(&self) -> Result<usize> {
+        ensure!(!self.file.exists(), "it exists already; choose another name");
+        let unfinished = self.file.with_added_extension("partial");
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
+        let rows = self.write_to(&file).await.inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
+        file.sync_all()?;
+        fs::rename(unfinished, &self.file)?;
+        Ok(rows)
+    }
+}
+
+pub async fn backup(args: Args) -> Result<()> {
+    let folder = args.database.data_dir().unwrap_or_default();
+    ensure!(
+        args.database.database_url.is_some() || folder.join("postgres").exists(),
+        "{} has no database. Name the one to back up with --database-url or --data-dir",
+        folder.display()
+    );
+    ensure!(
+        !args.is_piped() || !io::stdout().is_terminal(),
+        "a backup is not text; name a file, or redirect the output"
+    );
+    let rows = if args.is_piped() { args.write_to(io::stdout()).await } else { args.write_file().await };
+    let rows = rows.with_context(|| format!("cannot back up to {}", args.file.display()))?;
+    let key = match args.database.database_url {
+        Some(_) => "NODELEDGER_SECRET_KEY".to_owned(),
+        None => folder.join("secret-key").display().to_string(),
+    };
+    eprintln!("Backed up {rows} rows. Stored credentials also need {key}, which is not in the backup.");
+    Ok(())
+}
+
+pub async fn restore(args: Args) -> Result<()> {
+    let failed = || format!("cannot restore {}", args.file.display());
+    let input: Box<dyn Read> =
+        if args.is_piped() { Box::new(io::stdin()) } else { Box::new(File::open(&args.file).with_context(failed)?) };
+    let mut input = BufReader::new(GzDecoder::new(input));
+    let rows = args
+        .connected(false, async |conn| store::backup::restore(conn, &mut input).await)
+        .await
+        .with_context(failed)?;
+    eprintln!(
+        "Restored {rows} rows. Start nodeledger with the secret key that it had, or store its credentials again."
+    );
+    Ok(())
+}

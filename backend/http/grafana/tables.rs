@@ -1,0 +1,128 @@
+//! Lists as Grafana's tables. Two of them have the columns that Grafana reads as annotations.
+
+use chrono::DateTime;
+use serde_json::{Value, json};
+
+use super::request::{GrafanaRequest, Settings};
+use crate::{
+    domain::{
+        node::{NodeFilter, NodeState, Order, Span},
+        series::{SHARED_DIMENSIONS, accept_all},
+        vocabulary,
+    },
+    service::{App, Result, advisor::AdvisoryFilter},
+};
+
+const DEFAULT_ROWS: usize = 1_000;
+const MOST_ROWS: usize = 10_000;
+
+vocabulary! {
+    /// A list that Grafana can ask for.
+    Table {
+        Nodes = "node_list", "Table of nodes";
+        Advisories = "advisories", "Table of advisories";
+        NodeRemovals = "node_removals", "Annotations: node removals";
+        TemplateChanges = "template_changes", "Annotations: template changes";
+    }
+}
+
+impl Table {
+    pub fn dimensions(self) -> Vec<&'static str> {
+        match self {
+            Self::Nodes | Self::NodeRemovals => [&SHARED_DIMENSIONS[..], &["zone", "image", "cause"]].concat(),
+            Self::Advisories => vec!["cluster", "severity", "component"],
+            Self::TemplateChanges => vec!["cluster", "kind", "name"],
+        }
+    }
+
+    /// Fields of the rows, with their types unless those are `string`.
+    fn columns(self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let columns = match self {
+            Self::Nodes => {
+                "name cluster pool instance_type capacity_type zone started_at:time ended_at:time cause \
+                price_per_hour:number cost:number currency unpriced_reason id"
+            }
+            Self::Advisories => "severity title cluster component affected_nodes:number evidence remedy id",
+            Self::NodeRemovals | Self::TemplateChanges => "time:time title text tags id",
+        };
+        columns.split_whitespace().map(|column| column.split_once(':').unwrap_or((column, "string")))
+    }
+
+    /// Each row has a field for each column, in Grafana's types.
+    pub async fn rows(self, app: &App, mut settings: Settings, request: &GrafanaRequest) -> Result<Vec<Value>> {
+        let (range, limit) = (request.range()?, settings.take_number("limit", MOST_ROWS)?.unwrap_or(DEFAULT_ROWS));
+        let state = if self == Self::Nodes { settings.take_one("state", str::parse::<NodeState>)? } else { None };
+        let matchers = settings.matchers(request, &self.dimensions(), false)?;
+        let in_range = NodeFilter { from: Some(range.from), to: Some(range.to), state, ..NodeFilter::default() };
+        app.check_clusters(&matchers).await?;
+        let passes = |row: &Value| accept_all(&matchers, row);
+        let rows: Vec<Value> = match self {
+            Self::Nodes if state.is_none_or(|state| state == NodeState::Live) => {
+                app.matching_nodes(NodeFilter::default(), &matchers, limit).await?
+            }
+            Self::Nodes => app.matching_nodes(in_range, &matchers, limit).await?,
+            Self::NodeRemovals => {
+                let removed = NodeFilter { during: Some(Span::End), order: Some(Order::Changed), ..in_range };
+                app.matching_nodes(removed, &matchers, limit).await?.iter().map(removal).collect()
+            }
+            Self::Advisories => {
+                app.advisories(&AdvisoryFilter::default()).await?.iter().map(|one| json!(one)).filter(passes).collect()
+            }
+            Self::TemplateChanges => app
+                .template_changes(range)
+                .await?
+                .iter()
+                .map(|one| json!(one))
+                .filter(passes)
+                .map(|row| change(&row))
+                .collect(),
+        };
+        let typed = |row: &Value| self.columns().map(|(name, kind)| (name, cell(&row[name], kind))).collect();
+        Ok(rows.iter().take(limit).map(typed).collect())
+    }
+
+    pub fn frame(self, rows: &[Value]) -> Value {
+        let columns = self.columns().map(|(name, kind)| json!({"text": name, "type": kind}));
+        let rows = rows.iter().map(|row| Value::from_iter(self.columns().map(|(name, _)| row[name].clone())));
+        json!({"type": "table", "columns": Vec::from_iter(columns), "rows": Vec::from_iter(rows)})
+    }
+}
+
+fn cell(value: &Value, kind: &str) -> Value {
+    match (value.as_str(), kind) {
+        (Some(text), "time") => json!(DateTime::parse_from_rfc3339(text).ok().map(|at| at.timestamp_millis())),
+        (Some(text), "number") => json!(text.parse::<f64>().ok()),
+        _ => value.clone(),
+    }
+}
+
+fn words(parts: &[&Value], between: &str) -> String {
+    Vec::from_iter(parts.iter().filter_map(|part| part.as_str())).join(between)
+}
+
+/// Grafana reads an annotation's text as HTML.
+fn as_html(text: String) -> String {
+    let Ok(escaped) = askama::filters::escape(text, askama::filters::Html);
+    escaped.to_string()
+}
+
+fn removal(node: &Value) -> Value {
+    let cause = &node["end_cause"];
+    json!({
+        "time": node["ended_at"],
+        "title": format!("{} was removed", words(&[&node["name"]], "")),
+        "text": as_html(format!("{} ({})", words(&[&cause["summary"]], ""), words(&[&cause["certainty"]], ""))),
+        "tags": words(&[&node["cluster"], &node["pool"], &cause["kind"]], ","),
+        "id": node["id"],
+    })
+}
+
+fn change(revision: &Value) -> Value {
+    json!({
+        "time": revision["at"],
+        "title": words(&[&revision["kind"], &revision["name"]], " "),
+        "text": as_html(words(&[&json!(format!("Revision {}", revision["revision"])), &revision["author"], &revision["message"]], ", ")),
+        "tags": words(&[&revision["cluster"], &revision["kind"]], ","),
+        "id": format!("{}-{}", words(&[&revision["template_id"]], ""), revision["revision"]),
+    })
+}

@@ -1,0 +1,63 @@
+//! The way to an OpenID Connect provider, and back.
+
+use axum::{
+    Router,
+    extract::State,
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
+    routing::get,
+};
+use axum_extra::extract::CookieJar;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use chrono::TimeDelta;
+use serde::Deserialize;
+
+use super::sign_in::own_page;
+use crate::{
+    domain::text::clean,
+    http::{
+        auth::{Session, set_cookie},
+        extract::Query,
+    },
+    service::{App, Error, Result, secrets, single_sign_on::CALLBACK},
+};
+
+/// Holds the attempt's secret, and the page to go to. Any replica can therefore finish what another began.
+const COOKIE: &str = "nodeledger_sign_on";
+const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(15);
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/sign-in/oidc", get(begin)).route(CALLBACK, get(finish))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields {
+    next: String,
+    code: String,
+    state: String,
+    error: Option<String>,
+    error_description: Option<String>,
+}
+
+async fn begin(State(app): State<App>, Query(fields): Query<Fields>) -> Result<Response> {
+    let secret = secrets::generate();
+    let provider = app.begin_sign_on(&secret).await?;
+    let cookie = format!("{secret}.{}", BASE64_URL_SAFE_NO_PAD.encode(clean(&fields.next, 2_000)));
+    Ok(([set_cookie(COOKIE, &cookie, TIME_TO_SIGN_IN)], Redirect::to(provider.as_str())).into_response())
+}
+
+async fn finish(State(app): State<App>, cookies: CookieJar, Query(fields): Query<Fields>) -> Result<Response> {
+    let (secret, next) = cookies.get(COOKIE).and_then(|cookie| cookie.value().split_once('.')).ok_or_else(|| {
+        Error::Forbidden(
+            "This sign-in took too long, or began at another address than --public-url. Start again.".to_owned(),
+        )
+    })?;
+    let answer = match fields.error {
+        Some(error) => Err(clean(&fields.error_description.unwrap_or(error), 300)),
+        None => Ok(fields.code),
+    };
+    let session = Session(app.finish_sign_on(secret, &fields.state, answer).await?);
+    let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default()).unwrap_or_default();
+    let cookies = AppendHeaders([session.cookie(), set_cookie(COOKIE, "", TIME_TO_SIGN_IN)]);
+    Ok((cookies, Redirect::to(own_page(&next))).into_response())
+}

@@ -1,0 +1,35 @@
+//! How this process is doing.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{App, Result};
+use crate::{domain::vocabulary, store};
+
+vocabulary! {
+    /// The step at which a collector failed.
+    Stage {
+        Connect = "connect", "Reaching a cluster";
+        Watch = "watch", "Listing or watching";
+        Write = "write", "Storing";
+    }
+}
+
+/// The collectors' errors since the process started.
+#[derive(Default)]
+pub struct ErrorCounts([AtomicU64; Stage::ALL.len()]);
+
+impl ErrorCounts {
+    pub(super) fn count(&self, stage: Stage) {
+        self.0[stage as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn of(&self, stage: Stage) -> u64 {
+        self.0[stage as usize].load(Ordering::Relaxed)
+    }
+}
+
+impl App {
+    pub async fn check_database(&self) -> Result<()> {
+        Ok(store::ping(&mut *self.conn().await?).await?)
+    }
+}

@@ -1,0 +1,122 @@
+//! Figures over time, and rows, under any matchers.
+
+use serde_json::{Value, json};
+
+use super::{App, Error, Result, costs::too_many, fleet::cluster_parameter};
+use crate::{
+    domain::{
+        cost::{
+            allocation::UNREQUESTED,
+            query::{Attribute, Cost, CostDimension, CostFilter, CostQuery, MAX_POINTS},
+        },
+        invalid::Invalid,
+        node::NodeFilter,
+        page::{MAX_LIMIT, PageRequest},
+        series::{Matcher, Metric, Series, SeriesQuery, accept_all},
+        template::view::LiveRevision,
+        time::Range,
+    },
+    store,
+};
+
+/// How many pages of nodes are searched for those that match.
+const MOST_PAGES: usize = 50;
+
+fn cost_dimension(name: &str) -> Result<CostDimension> {
+    name.parse().map_err(|fault: String| Error::BadRequest(Invalid::field(name, fault)))
+}
+
+impl App {
+    pub async fn series(&self, query: &SeriesQuery) -> Result<Vec<Series>> {
+        if query.step.is_some_and(|step| step.buckets(query.range).nth(MAX_POINTS as usize).is_some()) {
+            return Err(too_many());
+        }
+        let lines = if query.metric.is_of_ledger() {
+            query.of_costs(&self.matching_costs(query).await?)
+        } else {
+            self.check_clusters(&query.matchers).await?;
+            let occurrences = store::series::occurrences(&mut *self.conn().await?, query).await?;
+            query.of_history(Some(occurrences).filter(|all| all.len() as i64 <= MAX_POINTS).ok_or_else(too_many)?)
+        };
+        if (lines.len() * query.buckets().len()) as i64 > MAX_POINTS {
+            return Err(too_many());
+        }
+        Ok(query.fill(lines))
+    }
+
+    /// The ledger filters by plain lists. For any other matcher it groups, and the groups are sifted here.
+    async fn matching_costs(&self, query: &SeriesQuery) -> Result<Vec<Cost>> {
+        let group_by = query.group_by.iter().map(|name| cost_dimension(name)).collect::<Result<_>>()?;
+        let mut costs = CostQuery { range: query.range, step: query.step, group_by, filter: CostFilter::new() };
+        if query.metric == Metric::UnrequestedCost {
+            costs.filter.insert(Attribute::Namespace.into(), vec![UNREQUESTED.to_owned()]);
+        }
+        let (mut fine, mut sieves) = (costs.clone(), Vec::new());
+        for matcher in &query.matchers {
+            let dimension = cost_dimension(&matcher.dimension)?;
+            match matcher.wanted().filter(|_| !fine.filter.contains_key(&dimension)) {
+                Some(values) => {
+                    let checked = values.iter().try_for_each(|value| dimension.check(value));
+                    checked.map_err(|fault| Error::BadRequest(Invalid::field(&matcher.dimension, fault)))?;
+                    fine.filter.insert(dimension, values.to_vec());
+                }
+                None => {
+                    sieves.push((fine.group_by.len(), matcher));
+                    fine.group_by.push(dimension);
+                }
+            }
+        }
+        let mut sums = self.cost_sums(&fine).await?;
+        sums.retain(|sum| {
+            sieves.iter().all(|(place, matcher)| matcher.accepts(&json!({&matcher.dimension: sum.group[*place]})))
+        });
+        sums.iter_mut().for_each(|sum| sum.group.truncate(costs.group_by.len()));
+        Ok(costs.items(sums))
+    }
+
+    /// The first `limit` nodes that also pass the matchers, as REST has them.
+    pub async fn matching_nodes(
+        &self,
+        mut filter: NodeFilter,
+        matchers: &[Matcher],
+        limit: usize,
+    ) -> Result<Vec<Value>> {
+        self.check_clusters(matchers).await?;
+        let only = |dimension: &str| {
+            let lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
+            lists.filter(|values| values.len() == 1).flatten().next().cloned()
+        };
+        (filter.cluster, filter.pool) = (only("cluster"), only("pool"));
+        let (mut found, mut request) = (Vec::new(), PageRequest::first(MAX_LIMIT));
+        for _ in 0..MOST_PAGES {
+            let page = self.nodes(&filter, &request).await?;
+            let rows = page.items.iter().map(|node| {
+                let mut row = json!(node);
+                row["cause"] = row["end_cause"]["kind"].clone();
+                row
+            });
+            found.extend(rows.filter(|row| accept_all(matchers, row)).take(limit - found.len()));
+            request.cursor = page.next_cursor;
+            if request.cursor.is_none() || found.len() == limit {
+                return Ok(found);
+            }
+        }
+        Err(Error::BadRequest(Invalid::new(
+            "This would search more than 50,000 nodes. Name one cluster, or a shorter range.",
+        )))
+    }
+
+    pub async fn template_changes(&self, range: Range) -> Result<Vec<LiveRevision>> {
+        Ok(store::series::template_changes(&mut *self.conn().await?, range).await?)
+    }
+
+    /// A mistyped cluster is an error, not an empty chart.
+    pub async fn check_clusters(&self, matchers: &[Matcher]) -> Result<()> {
+        let lists = matchers.iter().filter(|matcher| matcher.dimension == "cluster").filter_map(Matcher::wanted);
+        let (clusters, mut conn) = (Vec::from_iter(lists.flatten()), self.conn().await?);
+        for cluster in clusters {
+            cluster_parameter(&mut conn, Some(cluster)).await?;
+        }
+        Ok(())
+    }
+}

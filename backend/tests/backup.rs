@@ -1,0 +1,56 @@
+//! `nodeledger backup` and `restore`.
+
+use std::path::Path;
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::{Server, output_of, program, until};
+
+async fn refusal(home: &Path, args: &[&str]) -> String {
+    let output = program(home).current_dir(home).args(args).output().await.unwrap();
+    assert_eq!(output.status.code(), Some(1), "{args:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[tokio::test]
+async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_same_totals() {
+    let mut demo = Server::start(&["demo", "--nodes", "30", "--days", "3"]).await;
+    let (home, host) = (demo.home.path().to_owned(), Server::start(&[]).await);
+    let folder = std::fs::read_dir(home.join("data/demo")).unwrap().next().unwrap().unwrap().path();
+    let odd = json!({"name": "ends \\. here", "role": "viewer"});
+    let token = demo.send("POST", "/tokens", odd).await.json(201);
+    let to = (chrono::Utc::now() - chrono::TimeDelta::hours(1)).timestamp_millis();
+    let paths = [
+        format!("/costs?step=day&group_by=pool,namespace&to={to}"),
+        format!("/costs?to={to}"),
+        format!("/events?to={to}"),
+        "/templates".to_owned(),
+    ];
+    let read = async |server: &Server| futures::future::join_all(paths.iter().map(|path| server.list(path))).await;
+    let expected = until(async || read(&demo).await, |lists| lists.iter().all(|list| !list.is_empty())).await;
+    output_of(program(&home).current_dir(&home).args(["backup", "whole", "--data-dir"]).arg(&folder)).await;
+    assert!(
+        refusal(&home, &["backup", "whole", "--data-dir", folder.to_str().unwrap()]).await.contains("exists already")
+    );
+    demo.stop(Signal::SIGTERM).await;
+
+    let (url, whole) = (host.lend_database().await, std::fs::read(home.join("whole")).unwrap());
+    for (bytes, cause) in
+        [(&whole[..whole.len() / 2], "cut off"), (&whole[..whole.len() - 4], "damaged"), (b"text", "not a backup")]
+    {
+        std::fs::write(home.join("broken"), bytes).unwrap();
+        let message = refusal(&home, &["restore", "broken", "--database-url", &url]).await;
+        assert!(message.contains(cause), "{message}");
+    }
+    output_of(program(&home).current_dir(&home).args(["restore", "whole", "--database-url", &url])).await;
+    assert!(refusal(&home, &["restore", "whole", "--database-url", &url]).await.contains("not empty"));
+
+    let restored = Server::start(&["--database-url", &url]).await;
+    assert_eq!(read(&restored).await, expected);
+    assert_eq!(
+        restored.stranger().with_token(token["token"].as_str().unwrap()).get("/me").await["name"],
+        "token:ends \\. here"
+    );
+    restored.send("POST", "/tokens", json!({"name": "new", "role": "viewer"})).await.json(201);
+}

@@ -1,0 +1,4 @@
+//! Other people's programs as clients.
+
+mod dashboards;
+mod openapi;

@@ -1,0 +1,39 @@
+"""Measures a release build against its targets. `scripts/bench` runs it."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from . import bill, cluster, history
+from .harness import report, serve
+
+
+def demo(_: Path) -> None:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory() as data, serve(Path(data), "demo") as server:
+        assert b"prod-us" in server.read("/")
+        seconds = time.monotonic() - started
+    report("The demo's first page", f"{seconds:.1f} s", seconds <= 15)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    "cluster": cluster.run,
+    "pages": history.pages,
+    "export": history.export,
+    "bill": bill.run,
+    "demo": demo,
+}
+
+parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}; by default, all")
+parser.add_argument(
+    "--keep", type=Path, metavar="DIR", help="keep the loaded cluster and histories here for the next run"
+)
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()}")
+with tempfile.TemporaryDirectory() as scratch:
+    for part in arguments.parts or PARTS:
+        PARTS[part]((arguments.keep or Path(scratch)).resolve())

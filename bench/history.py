@@ -1,0 +1,108 @@
+"""Pages, lists and exports over a year of a large fleet, beside the same fleet with a tenth of the history."""
+
+import shutil
+import statistics
+import tempfile
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+
+from .harness import Server, percentile, report, serve, timed, wait_until
+
+NODES = 1_000_000
+PATHS = """/ /clusters /clusters/cluster-7 /pools /nodes /nodes/{id} /history /history/events /history/failures
+    /history/launches /costs /templates /advisories /search?q={name} /search?q=no-such-thing /api/v1/nodes?state=all
+    /api/v1/events /api/v1/costs""".split()
+
+
+def model_rows() -> str:
+    """Rows that the program itself wrote, as variables of psql."""
+    with tempfile.TemporaryDirectory() as folder, serve(Path(folder), "demo", "--clusters=1", "--days=2") as demo:
+        demo.data = next((demo.data / "demo").iterdir())
+        rows = demo.sql("""
+            SELECT to_jsonb(n), to_jsonb(o), to_jsonb(e) FROM nodes n JOIN objects o ON o.node_id = n.id JOIN citations c ON c.node_id = n.id JOIN events e ON e.id = event_id
+            WHERE end_kind IS NOT NULL AND resource = 'nodes' LIMIT 1 \\gx""")
+    values = [line.split("|", 1)[1].replace("\\", "\\\\").replace("'", "''") for line in rows.splitlines()]
+    return "".join(f"\n\\set {name} '{value}'" for name, value in zip(["node", "object", "event"], values, strict=True))
+
+
+def fill(data: Path, nodes: int) -> None:
+    shutil.rmtree(data, ignore_errors=True)
+    variables = f"{model_rows()}\n\\set nodes {nodes}\n"
+    with serve(data) as server:
+        server.sql(variables + Path(__file__).with_suffix(".sql").read_text())
+        wait_until(lambda: server.sql("SELECT bool_and(rolled_until > '-infinity') FROM ledgers") == "t", pause=2)
+        server.sql("VACUUM ANALYZE; CHECKPOINT")
+    (data / "loaded").touch()
+
+
+def pose_as_watched(server: Server) -> None:
+    """No API server stands behind these clusters."""
+    server.sql(
+        "UPDATE clusters SET problem = NULL; UPDATE watches SET state = 'ok', watched_until = date_trunc('second', now())"
+    )
+    wait_until(lambda: server.sql("SELECT min(rolled_until) > now() - interval '61 minutes' FROM ledgers") == "t")
+
+
+def tries(work: Callable[[], object], count: int) -> list[float]:
+    work()
+    return [timed(work) * 1000 for _ in range(count)]
+
+
+def cost_by_pool(server: Server) -> None:
+    end = datetime.now(UTC).date()
+    start = end - timedelta(days=30)
+    for name, step, length in [("", "", 30), (", daily", "&step=day", 1)]:
+        path = f"/costs?group_by=cluster,pool&from={start}&to={end}{step}"
+        plain = f"""
+            SELECT sum(rate * extract(epoch FROM least(coalesce(ends_at, until), until) - greatest(starts_at, since))) / 3600
+            FROM generate_series('{start}'::timestamptz, '{end}'::timestamptz - interval '1 s', '{length} days') since,
+                 LATERAL (SELECT since + interval '{length} days' AS until) bucket, cost_lines JOIN nodes n ON n.id = node_id
+            WHERE starts_at < until AND coalesce(ends_at, until) > since GROUP BY since, pool_id"""
+        total = sum((Decimal(item["cost"]) for item in server.get(path)["items"]), Decimal())
+        assert abs(total - sum(map(Decimal, server.sql(plain).split()), Decimal())) < Decimal("0.0001")
+        ours = statistics.median(tries(partial(server.read, f"/api/v1{path}"), 9))
+        theirs = statistics.median(tries(partial(server.sql, plain), 3))
+        report(
+            f"30 days of cost by pool{name}",
+            f"{ours:.0f} ms; plain SQL {theirs:.0f} ms; {theirs / ours:.0f} times",
+            theirs >= 30 * ours,
+        )
+
+
+def page_times(server: Server) -> list[float]:
+    node, name = server.sql("SELECT id, name FROM nodes ORDER BY started_at LIMIT 1").split("|")
+    return [percentile(tries(partial(server.read, path.format(id=node, name=name)), 20), 95) for path in PATHS]
+
+
+def export_memory(data: Path, nodes: int) -> float:
+    with serve(data) as server, server.open("/api/v1/nodes?state=ended&format=csv") as export:
+        assert sum(1 for _ in export) == nodes + 1
+        return server.peak_memory()
+
+
+def histories(folder: Path) -> list[tuple[Path, int]]:
+    both = [(folder / f"history-{nodes}", nodes) for nodes in [NODES // 10, NODES]]
+    for data, nodes in both:
+        if not (data / "loaded").exists():
+            fill(data, nodes)
+    return both
+
+
+def pages(folder: Path) -> None:
+    times = []
+    for data, nodes in histories(folder):
+        with serve(data) as server:
+            pose_as_watched(server)
+            times.append(page_times(server))
+            if nodes == NODES:
+                cost_by_pool(server)
+    for path, tenth, whole in zip(PATHS, *times, strict=True):
+        report(f"`{path}`", f"p95 {whole:.0f} ms; with a tenth {tenth:.0f} ms", whole <= 2 * tenth and whole < 100)
+
+
+def export(folder: Path) -> None:
+    tenth, whole = [export_memory(data, nodes) for data, nodes in histories(folder)]
+    report("Peak memory, exporting 1,000,000 nodes", f"{whole:.0f} MiB; a tenth {tenth:.0f} MiB", whole <= 1.2 * tenth)

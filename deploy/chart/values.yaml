@@ -1,0 +1,36 @@
+image:
+  # Build the Dockerfile, and push the image to a registry that the cluster can pull from.
+  repository: nodeledger
+  # By default, the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# A Secret whose keys become variables. It needs NODELEDGER_DATABASE_URL, of a Postgres that you run, and
+# NODELEDGER_SECRET_KEY. Tokens and NODELEDGER_OIDC_CLIENT_SECRET go there too.
+existingSecret: nodeledger
+
+replicas: 1
+# Watch the cluster that it runs in. Without it, the chart grants nothing.
+watchThisCluster: true
+# Let editors apply templates. It also grants writing this cluster's.
+allowApply: false
+# More flags of `nodeledger serve`, such as --oidc-issuer=https://login.example.com
+args: []
+
+ingress:
+  # Set it to get an Ingress. It also sets --public-url.
+  host: ""
+  className: ""
+  tlsSecret: ""
+  annotations: {}
+
+serviceAccount:
+  # For a cloud's workload identity.
+  annotations: {}
+podLabels: {}
+podAnnotations: {}
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+nodeSelector: {}
+tolerations: []
