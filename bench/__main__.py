@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history
+from . import bill, cluster, history, replicas
 from .harness import report, serve
 
 
@@ -24,6 +24,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "export": history.export,
     "bill": bill.run,
     "demo": demo,
+    "replicas": replicas.run,
 }
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)

@@ -89,7 +89,10 @@ def heartbeats(server: Server, kubelets: Kubelets) -> None:
         tables = "pg_stat_user_tables WHERE relname NOT IN ('leases', 'watches', 'jobs')"
         return int(server.sql(f"SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM {tables}"))
 
-    before = rows_written()
+    def renewals() -> int:
+        return int(server.sql("SELECT n_tup_upd FROM pg_stat_user_tables WHERE relname = 'leases'"))
+
+    before, renewed, started = rows_written(), renewals(), time.monotonic()
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     for number in range(300):
         kubelets.patch(
@@ -100,6 +103,8 @@ def heartbeats(server: Server, kubelets: Kubelets) -> None:
             f"namespaces/default/pods/{name}", {"status": {"conditions": [{"type": "Ready", "lastProbeTime": now}]}}
         )
     written = rows_written() - before
+    # Every batch renews the lease, and the clock sends one every 3 s.
+    written += max(0, renewals() - renewed - int((time.monotonic() - started) / 3) - 4)
     report("Rows written for 300 heartbeats and 300 Pod updates", str(written), written == 0)
 
 

@@ -96,6 +96,7 @@ def pages(folder: Path) -> None:
     for data, nodes in histories(folder):
         with serve(data) as server:
             pose_as_watched(server)
+            assert int(server.sql("SELECT count(*) FROM events")) == 5 * nodes
             times.append(page_times(server))
             if nodes == NODES:
                 cost_by_pool(server)

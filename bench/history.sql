@@ -50,6 +50,11 @@ INSERT INTO events (id, cluster_id, at, last_at, count, body, object_id, targets
 SELECT pg_temp.id('event', i * 5 + step), l.cluster_id, instant, instant, 1, m.body, l.id, false, false,
        name || (ARRAY[' launched', ' registered', ' ready', ' draining', ' deleted'])[step + 1]
 FROM lives l, generate_series(0, 4) step, LATERAL (SELECT started_at + step * interval '1 minute' AS instant) happened, model_event m WHERE ended_at IS NOT NULL;
+INSERT INTO citations SELECT id, pg_temp.id('event', i * 5 + 3) FROM lives WHERE ended_at IS NOT NULL;
+-- Ten pods on each live node, and on the oldest, whose receipt is timed.
+INSERT INTO pods (id, cluster_id, namespace, name, workload, node_name, object_id, cpu_millis, memory_bytes, is_workload, created_at, scheduled_at)
+SELECT pg_temp.id('pod', i * 10 + p), cluster_id, 'default', 'app-' || i || '-' || p, 'default/Deployment/app-' || p, name, id, 100, 1 << 28, true, started_at, started_at
+FROM lives, generate_series(0, 9) p WHERE ended_at IS NULL OR i = :nodes + 2739;
 
 SELECT indexdef FROM indexes \gexec
 VACUUM ANALYZE;

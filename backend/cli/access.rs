@@ -9,6 +9,8 @@ use crate::{
     service::single_sign_on::{CALLBACK, Settings},
 };
 
+type GroupRoles = Vec<(String, Role)>;
+
 #[derive(clap::Args)]
 #[group(id = "access")]
 #[command(next_help_heading = "Proxy and single sign-on")]
@@ -38,8 +40,8 @@ pub struct Args {
     #[arg(long, env = "NODELEDGER_OIDC_GROUPS_CLAIM", value_name = "CLAIM", default_value = "groups")]
     oidc_groups_claim: String,
     /// A group's role, such as platform=admin; repeat it for more
-    #[arg(long, env = "NODELEDGER_OIDC_ROLE", value_name = "GROUP=ROLE", value_delimiter = ',', value_parser = group_role)]
-    oidc_role: Vec<(String, Role)>,
+    #[arg(long, env = "NODELEDGER_OIDC_ROLE", value_name = "GROUP=ROLE", value_parser = group_roles)]
+    oidc_role: Vec<GroupRoles>,
     /// The role of everyone whom the provider lets in [default: they need a group]
     #[arg(long, env = "NODELEDGER_OIDC_DEFAULT_ROLE", value_name = "ROLE")]
     oidc_default_role: Option<Role>,
@@ -65,7 +67,7 @@ impl Args {
         };
         let roles = RoleMap {
             claim: self.oidc_groups_claim.clone(),
-            groups: self.oidc_role.clone(),
+            groups: self.oidc_role.concat(),
             default: self.oidc_default_role,
         };
         Ok(Some(Settings { client, roles }))
@@ -95,7 +97,31 @@ fn issuer(text: &str) -> Result<Url, &'static str> {
     (is_local || url.scheme() == "https").then_some(url).ok_or("a provider that is not on loopback needs https://")
 }
 
-fn group_role(text: &str) -> Result<(String, Role), String> {
-    let (group, role) = text.rsplit_once('=').ok_or("write a group and a role, such as platform=admin")?;
-    Ok((group.trim().to_owned(), role.trim().parse()?))
+/// A comma separates only after a role, since the name of an LDAP group has commas and equals signs of its own.
+fn group_roles(text: &str) -> Result<GroupRoles, &'static str> {
+    let (mut pairs, mut pending) = (Vec::new(), String::new());
+    for part in text.split_inclusive(',') {
+        pending.push_str(part);
+        if let Some((group, role)) = pending.trim_end_matches(',').rsplit_once('=')
+            && let Ok(role) = role.trim().parse()
+        {
+            pairs.push((group.trim().to_owned(), role));
+            pending.clear();
+        }
+    }
+    (pending.is_empty() && !pairs.is_empty())
+        .then_some(pairs)
+        .ok_or("write a group and viewer, editor or admin, such as platform=admin")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_group_may_have_commas() {
+        let expected = [("cn=ops,dc=example".to_owned(), Role::Admin), ("dev".to_owned(), Role::Viewer)];
+        assert_eq!(group_roles("cn=ops,dc=example=admin,dev=viewer").unwrap(), expected);
+        assert!(group_roles("ops=admin,dev=king").is_err());
+    }
 }

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::BoolishValueParser;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 
 use super::database;
@@ -17,6 +18,9 @@ use crate::store::{self, Conn};
 pub struct Args {
     /// The backup; - is standard output or input
     file: PathBuf,
+    /// Never download a Postgres
+    #[arg(long, env = "NODELEDGER_OFFLINE", value_parser = BoolishValueParser::new())]
+    offline: bool,
     #[command(flatten)]
     database: database::Args,
 }
@@ -27,8 +31,8 @@ impl Args {
     }
 
     /// The schema is left as it is, so that a backup before an upgrade is one of the old release.
-    async fn connected<T>(&self, offline: bool, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
-        let (address, embedded) = self.database.locate(offline).await?;
+    async fn connected<T>(&self, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
+        let (address, embedded) = self.database.locate(self.offline).await?;
         let outcome = async { work(&mut store::connect(&address).await?).await }.await;
         if let Some(embedded) = embedded {
             embedded.stop().await;
@@ -38,7 +42,7 @@ impl Args {
 
     async fn write_to(&self, out: impl Write) -> Result<usize> {
         let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
-        let rows = self.connected(true, async |conn| store::backup::write(conn, &mut out).await).await?;
+        let rows = self.connected(async |conn| store::backup::write(conn, &mut out).await).await?;
         out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
         Ok(rows)
     }
@@ -81,10 +85,8 @@ pub async fn restore(args: Args) -> Result<()> {
     let input: Box<dyn Read> =
         if args.is_piped() { Box::new(io::stdin()) } else { Box::new(File::open(&args.file).with_context(failed)?) };
     let mut input = BufReader::new(GzDecoder::new(input));
-    let rows = args
-        .connected(false, async |conn| store::backup::restore(conn, &mut input).await)
-        .await
-        .with_context(failed)?;
+    let rows =
+        args.connected(async |conn| store::backup::restore(conn, &mut input).await).await.with_context(failed)?;
     eprintln!(
         "Restored {rows} rows. Start nodeledger with the secret key that it had, or store its credentials again."
     );

@@ -64,6 +64,7 @@ async fn serve(
             args.data_dir()?.display()
         );
     }
+    config.is_alone = database.embedded.is_some();
     config.vault = args.vault()?;
     let app = App::new(database.db.clone(), config)?;
     app.register_clusters().await?;

@@ -19,6 +19,9 @@ pub struct Job {
     pub run_at: DateTime<Utc>,
     /// The last run's error, or what it did.
     pub message: Option<String>,
+    /// How often it has been taken.
+    #[serde(skip)]
+    pub claim: i64,
 }
 
 /// How long a job rests after failing `failures` times in a row: from 10 seconds, doubling up to an hour.

@@ -37,8 +37,8 @@ impl RoleMap {
 
 /// For the pages and the audit log only: a user is known by issuer and subject. A colon would mark a token.
 pub fn display_name(claims: &Claims) -> Option<String> {
-    let mut names = ["preferred_username", "email", "name"].into_iter().filter_map(|claim| claims.get(claim)?.as_str());
-    Some(clean(names.find(|name| !name.trim().is_empty())?, 200).replace(':', " ").trim().to_owned())
+    let names = ["preferred_username", "email", "name"].into_iter().filter_map(|claim| claims.get(claim)?.as_str());
+    names.map(|name| clean(name, 200).replace(':', " ").trim().to_owned()).find(|name| !name.is_empty())
 }
 
 #[cfg(test)]

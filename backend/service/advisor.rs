@@ -55,14 +55,11 @@ pub struct NewDismissal {
 
 impl App {
     async fn facts(&self, cluster: Option<&str>) -> Result<Vec<Facts>> {
-        let (mut conn, mut facts) = (self.conn().await?, Vec::new());
-        let chosen = cluster_parameter(&mut conn, cluster).await?;
-        for cluster in store::clusters::list(&mut conn).await? {
-            if chosen.map_or(cluster.archived_at.is_none(), |id| id == cluster.id) {
-                facts.push(store::advisor::facts(&mut conn, &cluster).await?);
-            }
-        }
-        Ok(facts)
+        let mut conn = self.conn().await?;
+        let (chosen, mut clusters) =
+            (cluster_parameter(&mut conn, cluster).await?, store::clusters::list(&mut conn).await?);
+        clusters.retain(|cluster| chosen.map_or(cluster.archived_at.is_none(), |id| id == cluster.id));
+        Ok(store::advisor::facts(&mut conn, clusters).await?)
     }
 
     pub async fn components(&self, cluster: Option<&str>) -> Result<Vec<ClusterComponent>> {

@@ -2,26 +2,21 @@
 
 use std::pin::pin;
 
-use chrono::{Months, TimeDelta};
+use chrono::TimeDelta;
 use futures::TryStreamExt;
-use rust_decimal::Decimal;
 
 use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
         cost::allocation::Allocation,
-        cost::query::{
-            Attribute, BillComparison, Cost, CostDimension, CostFilter, CostQuery, CostStep, CostSum, CostSummary,
-            CostTotal, MAX_POINTS,
-        },
+        cost::query::{Attribute, Cost, CostDimension, CostFilter, CostQuery, CostStep, CostSum, MAX_POINTS},
+        cost::total::{BillComparison, CostSummary, CostTotal},
         invalid::Invalid,
-        money::{Amounts, Money},
-        time::{self, Range},
+        money::Amounts,
+        time::{self, Range, Time},
     },
     store,
 };
-
-const WEEK: TimeDelta = TimeDelta::days(7);
 
 pub(super) fn too_many() -> Error {
     let message = "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
@@ -79,28 +74,31 @@ impl App {
 
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
         let now = time::now();
-        let (month, today) = (time::start_of_month(now), time::start_of_day(now));
-        let query = CostQuery {
-            range: Range { from: month.min(today - WEEK - TimeDelta::days(1)), to: now + TimeDelta::seconds(1) },
-            step: Some(CostStep::Day),
-            group_by: Vec::new(),
-            filter: filter.clone(),
-        };
-        let days = self.costs(&query).await?;
-        let (run_rate, unpriced_now) = self.run_rate(&query).await?;
-        let month_to_date: CostTotal = days.iter().filter(|day| day.start >= month).collect();
+        let range = Range { from: CostSummary::since(now), to: now + TimeDelta::seconds(1) };
+        let query = CostQuery { range, step: Some(CostStep::Day), group_by: Vec::new(), filter: filter.clone() };
+        Ok(self.days_with_summary(&query, now).await?.1)
+    }
 
-        let week: CostTotal = days.iter().filter(|day| (today - WEEK..today).contains(&day.start)).collect();
-        let has_week = days.first().is_some_and(|first| first.start < today - WEEK) && !week.cost.0.is_empty();
-        let (rates, hours) = if has_week { (&week.cost, WEEK.num_hours()) } else { (&run_rate, 1) };
-        let (mut month_end, left) = (month_to_date.cost.clone(), (month + Months::new(1) - now).num_seconds());
-        for rate in &rates.0 {
-            month_end.add(
-                Money::from_rate_seconds(rate.amount.decimal() * Decimal::from(left) / Decimal::from(hours)),
-                &rate.currency,
-            );
+    /// Where the query is for whole days up to now, as a page's is by default, one reading serves both.
+    pub async fn costs_with_summary(&self, query: &CostQuery) -> Result<(Vec<Cost>, CostSummary)> {
+        let (now, Range { from, to }) = (time::now(), query.range);
+        if query.step != Some(CostStep::Day)
+            || from != time::start_of_day(from)
+            || (to - now).abs() > TimeDelta::seconds(2)
+        {
+            return tokio::try_join!(self.costs(query), self.cost_summary(&query.filter));
         }
-        Ok(CostSummary { run_rate, unpriced_now, month_to_date, month_end })
+        let range = Range { from: from.min(CostSummary::since(now)), to };
+        let (mut days, summary) = self.days_with_summary(&CostQuery { range, ..query.clone() }, now).await?;
+        days.retain(|day| day.start >= from);
+        Ok((days, summary))
+    }
+
+    async fn days_with_summary(&self, query: &CostQuery, now: Time) -> Result<(Vec<Cost>, CostSummary)> {
+        let ungrouped = CostQuery { group_by: Vec::new(), ..query.clone() };
+        let (days, (run_rate, unpriced_now)) = tokio::try_join!(self.costs(query), self.run_rate(&ungrouped))?;
+        let summary = CostSummary::of(&days, run_rate, unpriced_now, now);
+        Ok((days, summary))
     }
 
     /// `None` if no bill covers a day of the range.

@@ -56,7 +56,7 @@ impl App {
         let mut conn = self.conn().await?;
         let mut clusters = store::clusters::list(&mut conn).await?;
         let mut tallies: HashMap<_, Tally> = HashMap::new();
-        for (cluster, _, part) in store::pools::tallies(&mut conn).await? {
+        for (cluster, _, part) in store::pools::tallies(&mut conn, None, None).await? {
             tallies.entry(cluster).or_default().add(&part);
         }
         for cluster in &mut clusters {
@@ -66,12 +66,12 @@ impl App {
     }
 
     pub async fn cluster(&self, id_or_name: &str) -> Result<Cluster> {
-        let id = store::clusters::find(&mut *self.conn().await?, id_or_name).await?;
-        self.clusters()
-            .await?
-            .into_iter()
-            .find(|cluster| Some(cluster.id) == id)
-            .ok_or_else(|| Error::missing("cluster", id_or_name))
+        let mut conn = self.conn().await?;
+        let id = store::clusters::find(&mut conn, id_or_name).await?;
+        let cluster = store::clusters::list(&mut conn).await?.into_iter().find(|cluster| Some(cluster.id) == id);
+        let mut cluster = cluster.ok_or_else(|| Error::missing("cluster", id_or_name))?;
+        store::pools::tallies(&mut conn, id, None).await?.iter().for_each(|(.., part)| cluster.tally.add(part));
+        Ok(cluster)
     }
 
     /// The names to choose from in a filter: those of the clusters, and of the pools in `cluster` or in all.
@@ -89,8 +89,9 @@ impl App {
         let mut pools =
             store::pools::list(&mut conn, cluster, filter.pool.as_deref(), request.after()?, Some(request.rows()))
                 .await?;
+        let ids = Vec::from_iter(pools.iter().map(|pool| pool.id));
         let mut by_id: HashMap<_, _> = pools.iter_mut().map(|pool| (Some(pool.id), &mut pool.tally)).collect();
-        for (_, pool, part) in store::pools::tallies(&mut conn).await? {
+        for (_, pool, part) in store::pools::tallies(&mut conn, None, Some(&ids)).await? {
             if let Some(tally) = by_id.get_mut(&pool) {
                 tally.add(&part);
             }
@@ -102,7 +103,7 @@ impl App {
     pub async fn pool_tallies(&self) -> Result<Vec<(ClusterId, Option<String>, Tally)>> {
         let mut conn = self.conn().await?;
         let (names, mut tallies) = (store::pools::names_by_id(&mut conn).await?, HashMap::<_, Tally>::new());
-        for (cluster, pool, part) in store::pools::tallies(&mut conn).await? {
+        for (cluster, pool, part) in store::pools::tallies(&mut conn, None, None).await? {
             tallies.entry((cluster, pool.and_then(|id| names.get(&id)))).or_default().add(&part);
         }
         Ok(tallies.into_iter().map(|((cluster, pool), tally)| (cluster, pool.cloned(), tally)).collect())

@@ -12,7 +12,8 @@ use crate::{
         cluster::{Resource, WatchState},
         history::expiry::{Expiry, ExpiryFilter},
         history::view::{
-            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
+            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles,
+            Step,
         },
         invalid::Invalid,
         node::{NodeFilter, NodeState},
@@ -125,6 +126,10 @@ impl App {
         let mut conn = self.conn().await?;
         let selection = timeless(&mut conn, filter).await?;
         Ok(store::history::launch_stats(&mut conn, &selection, range, group_by).await?)
+    }
+
+    pub async fn time_to_ready(&self, range: Range) -> Result<Percentiles> {
+        Ok(store::history::time_to_ready(&mut *self.conn().await?, range).await?)
     }
 
     /// The nodes that are due to expire, soonest first.

@@ -55,6 +55,8 @@ pub struct Config {
     pub contexts: Vec<String>,
     pub in_cluster: bool,
     pub allow_apply: bool,
+    /// With the embedded database there are no replicas.
+    pub is_alone: bool,
     pub endpoints: Endpoints,
     pub retention: history::Retention,
     pub admin_token: Option<String>,

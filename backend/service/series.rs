@@ -31,6 +31,14 @@ impl App {
         if query.step.is_some_and(|step| step.buckets(query.range).nth(MAX_POINTS as usize).is_some()) {
             return Err(too_many());
         }
+        let mut query = query.clone();
+        if query.metric.is_average() {
+            // The time before the first record is unknown, and must not count as empty.
+            let first = store::series::first_start(&mut *self.conn().await?).await?;
+            query.range.from =
+                first.filter(|first| (query.range.from..query.range.to).contains(first)).unwrap_or(query.range.from);
+        }
+        let query = &query;
         let lines = if query.metric.is_of_ledger() {
             query.of_costs(&self.matching_costs(query).await?)
         } else {

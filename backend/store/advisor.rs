@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
 use sqlx::types::Json;
 
 use super::{Conn, Result};
 use crate::domain::{
     advisor::{Dismissal, Facts, Install, LiveNode, Software},
     cluster::{Cluster, Resource, WatchState},
-    ids::ClusterId,
+    ids::{ClusterId, TemplateId},
     template::{Kind, Source},
     time,
 };
@@ -38,55 +39,43 @@ pub async fn keep_installs(conn: &mut Conn, cluster: ClusterId, present: &[Strin
         .map(drop)
 }
 
-pub async fn facts(conn: &mut Conn, cluster: &Cluster) -> Result<Facts> {
-    let nodes = sqlx::query_as!(
-        LiveNode,
-        "SELECT id, name, provisioner, role, cloud, capacity_type, os, image, cpu_millis, kubelet_version FROM nodes
-         WHERE cluster_id = $1 AND ended_at IS NULL ORDER BY name",
-        cluster.id.0,
+/// For each cluster, in their order.
+pub async fn facts(conn: &mut Conn, clusters: Vec<Cluster>) -> Result<Vec<Facts>> {
+    let rows = sqlx::query!(
+        r#"SELECT (SELECT max(name) FROM account_clusters WHERE cluster_id = c.id) AS cloud_name,
+                  (SELECT coalesce(json_agg(n ORDER BY name), '[]') FROM (
+                       SELECT id, name, provisioner, role, cloud, capacity_type, os, image, cpu_millis, kubelet_version FROM nodes
+                       WHERE cluster_id = c.id AND ended_at IS NULL) n) AS "nodes!: Json<Vec<LiveNode>>",
+                  (SELECT coalesce(json_agg(i ORDER BY namespace, name), '[]') FROM installs i WHERE cluster_id = c.id) AS "installs!: Json<Vec<Install>>",
+                  (SELECT coalesce(json_agg(json_build_array(id, kind, source, live -> 'manifest') ORDER BY kind, name), '[]')
+                   FROM templates JOIN revisions ON (template_id, number) = (id, live_revision)
+                   WHERE cluster_id = c.id AND live IS NOT NULL) AS "templates!: Json<Vec<(TemplateId, String, String, Value)>>",
+                  (SELECT coalesce(jsonb_object_agg(component, version), '{}') FROM corrected_versions WHERE cluster_id = c.id) AS "corrections!: Json<BTreeMap<Software, String>>",
+                  (SELECT coalesce(jsonb_object_agg(advisory, d), '{}') FROM dismissals d WHERE cluster_id = c.id) AS "dismissals!: Json<BTreeMap<String, Dismissal>>"
+           FROM unnest($1::uuid[]) WITH ORDINALITY c (id, place) ORDER BY place"#,
+        &Vec::from_iter(clusters.iter().map(|cluster| cluster.id.0)),
     );
-    let installs = sqlx::query_as!(
-        Install,
-        r#"SELECT component AS "component: Software", namespace, name, version FROM installs WHERE cluster_id = $1 ORDER BY 2, 3"#,
-        cluster.id.0
-    );
-    let templates = sqlx::query!(
-        r#"SELECT id, kind, source, live -> 'manifest' AS "manifest!" FROM templates JOIN revisions ON (template_id, number) = (id, live_revision)
-           WHERE cluster_id = $1 AND live IS NOT NULL ORDER BY kind, name"#,
-        cluster.id.0,
-    );
-    let as_typed = |kind: &str, source: &str| {
-        Kind::named(kind)?.file().and(Source::read_one(source).ok()).map(|document| document.value)
+    let as_typed = |(id, kind, source, manifest): (_, String, String, Value)| {
+        let typed = Kind::named(&kind).and_then(Kind::file).and_then(|_| Source::read_one(&source).ok());
+        (id, typed.map_or(manifest, |document| document.value))
     };
-    let said = sqlx::query!(
-        r#"SELECT (SELECT max(name) FROM account_clusters WHERE cluster_id = $1) AS cloud_name,
-                  (SELECT coalesce(jsonb_object_agg(component, version), '{}') FROM corrected_versions WHERE cluster_id = $1) AS "corrections!: Json<BTreeMap<Software, String>>",
-                  (SELECT coalesce(jsonb_object_agg(advisory, d), '{}') FROM dismissals d WHERE cluster_id = $1) AS "dismissals!: Json<BTreeMap<String, Dismissal>>""#,
-        cluster.id.0,
-    )
-    .fetch_one(&mut *conn)
-    .await?;
-    Ok(Facts {
+    let facts = rows.fetch_all(conn).await?.into_iter().zip(clusters).map(|(row, cluster)| Facts {
         id: cluster.id,
-        name: cluster.name.clone(),
-        cloud_name: said.cloud_name,
+        name: cluster.name,
+        cloud_name: row.cloud_name,
         now: time::now(),
-        api_version: cluster.version.clone(),
-        nodes: nodes.fetch_all(&mut *conn).await?,
-        installs: installs.fetch_all(&mut *conn).await?,
+        api_version: cluster.version,
+        nodes: row.nodes.0,
+        installs: row.installs.0,
         sees_installs: cluster
             .watches
             .iter()
             .any(|watch| watch.resource == Resource::Deployments && watch.state == WatchState::Ok),
-        templates: templates
-            .fetch_all(conn)
-            .await?
-            .into_iter()
-            .map(|row| (row.id, as_typed(&row.kind, &row.source).unwrap_or(row.manifest)))
-            .collect(),
-        corrections: said.corrections.0,
-        dismissals: said.dismissals.0,
-    })
+        templates: row.templates.0.into_iter().map(as_typed).collect(),
+        corrections: row.corrections.0,
+        dismissals: row.dismissals.0,
+    });
+    Ok(facts.collect())
 }
 
 /// `None` goes back to the detected version.

@@ -5,12 +5,13 @@
 
 use std::io::{BufRead, Read, Write};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, Connection, Executor};
 
 use super::{Conn, MIGRATOR};
+use crate::domain::text::clean;
 
 const FORMAT: &str = "nodeledger-backup-1";
 const END_OF_TABLE: &[u8] = b"\\.\n";
@@ -64,17 +65,22 @@ pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
         "the database is not empty, and was left as it is. Name a new one with --database-url or --data-dir, and restore before the first start"
     );
     MIGRATOR.run_to(header.migration, &mut *tx).await?;
-    let mut rows = 0;
-    for table in tables(&mut tx).await? {
-        ensure!(
-            short_line(input)?.trim_end() == table.name,
-            "it is damaged: the table {} is not in its place",
-            table.name
-        );
-        rows += load(&mut tx, &table, input).await.with_context(|| format!("cannot load the table {}", table.name))?;
-    }
+    let (mut rows, mut missing) = (0, tables(&mut tx).await?);
     // Reading to the end also checks the checksum.
-    ensure!(short_line(input)?.is_empty(), "it has a table that is not nodeledger's");
+    while let Some(name) = short_line(input)?.strip_suffix('\n') {
+        match missing.iter().position(|table| table.name == name) {
+            Some(place) => {
+                rows += load(&mut tx, &missing.remove(place), input)
+                    .await
+                    .with_context(|| format!("cannot load the table {name}"))?;
+            }
+            None => {
+                tracing::warn!("the table {} is not nodeledger's, and is left out", clean(name, 100));
+                while read_row(input, &mut Vec::new())? {}
+            }
+        }
+    }
+    ensure!(missing.is_empty(), "it is cut off before the table {}", missing[0].name);
     let counters = sqlx::query_scalar!(
         r#"SELECT format('SELECT setval(pg_get_serial_sequence(%L, %L), max(%2$I)) FROM %3$I', quote_ident(table_name), column_name, table_name) AS "sql!"
            FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES'"#
@@ -90,7 +96,7 @@ pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
 
 fn short_line(input: &mut impl BufRead) -> Result<String> {
     let mut line = String::new();
-    input.take(1_000).read_line(&mut line).context("it is damaged")?;
+    input.take(1_000).read_line(&mut line).context("it is damaged or cut off")?;
     Ok(line)
 }
 
@@ -99,19 +105,24 @@ async fn load(conn: &mut Conn, table: &Table, input: &mut impl BufRead) -> Resul
     conn.execute(AssertSqlSafe(format!("DELETE FROM {}", table.name))).await?;
     let mut copy = conn.copy_in_raw(&format!("COPY {} ({}) FROM STDIN", table.name, table.columns)).await?;
     let mut chunk = Vec::new();
-    loop {
-        let start = chunk.len();
-        if input.read_until(b'\n', &mut chunk).context("the backup is damaged or cut off")? == 0 {
-            bail!("the backup is cut off");
-        }
-        if chunk[start..] == *END_OF_TABLE {
-            copy.send(&chunk[..start]).await?;
-            return Ok(copy.finish().await?);
-        }
+    while read_row(input, &mut chunk)? {
         if chunk.len() >= CHUNK {
             copy.send(std::mem::take(&mut chunk)).await?;
         }
     }
+    copy.send(chunk).await?;
+    Ok(copy.finish().await?)
+}
+
+/// Appends the next row. False at the end of the table.
+fn read_row(input: &mut impl BufRead, rows: &mut Vec<u8>) -> Result<bool> {
+    let start = rows.len();
+    ensure!(input.read_until(b'\n', rows).context("the backup is damaged or cut off")? > 0, "the backup is cut off");
+    let is_end = rows[start..] == *END_OF_TABLE;
+    if is_end {
+        rows.truncate(start);
+    }
+    Ok(!is_end)
 }
 
 /// Each table comes after those that it refers to.

@@ -15,7 +15,7 @@ use crate::{
         clusters::Access,
         embedded::Embedded,
         ingest::{Outcome, write},
-        leases::{Holder, Lease},
+        leases::{Holder, Identity, Lease},
         selection::{Places, Selection},
     },
 };
@@ -46,7 +46,7 @@ impl Ledger {
             aws,us-east-1,m5.2xlarge,linux,on-demand,0.384,USD,2020-01-01";
         let source = store::prices::add_source(conn, "list", None).await.unwrap();
         store::prices::add(conn, source.id, &read_prices(prices.as_bytes(), PriceKind::List).unwrap()).await.unwrap();
-        let lease = Holder::new(&db).await.unwrap().take(&[cluster], 1).await.unwrap()[0];
+        let lease = Holder::new(&db, Identity::new(0, true)).await.unwrap().take(&[cluster], 1).await.unwrap()[0];
         let ledger = Self { db, lease, _postgres: (postgres, folder) };
         let resources = vec![Resource::Nodes, Resource::NodeClaims, Resource::Pods];
         ledger.write(&[Observation::Connected { version: None, resources: resources.clone(), at: at("09:00") }]).await;

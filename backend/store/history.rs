@@ -41,6 +41,22 @@ pub async fn activity(conn: &mut Conn, selection: &Selection, range: Range, step
         .collect())
 }
 
+/// Of the whole fleet's launches in a range.
+pub async fn time_to_ready(conn: &mut Conn, range: Range) -> Result<Percentiles> {
+    let seconds = sqlx::query_scalar!(
+        "SELECT percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY seconds_to_ready) FROM nodes
+         WHERE started_at >= $1 AND started_at < $2 AND seconds_to_ready IS NOT NULL",
+        range.from,
+        range.to,
+    );
+    seconds.fetch_one(conn).await.map(percentiles)
+}
+
+fn percentiles(values: Option<Vec<i64>>) -> Percentiles {
+    let mut values = values.into_iter().flatten();
+    Percentiles { p50: values.next(), p95: values.next() }
+}
+
 pub async fn launch_stats(
     conn: &mut Conn,
     selection: &Selection,
@@ -81,10 +97,6 @@ pub async fn launch_stats(
         range.to,
         group_by.map(Dimension::as_str),
     );
-    let percentiles = |values: Option<Vec<i64>>| {
-        let mut values = values.into_iter().flatten();
-        Percentiles { p50: values.next(), p95: values.next() }
-    };
     let rate = |part: i64, whole: i64| (whole > 0).then(|| part as f64 / whole as f64);
     let stats = rows.fetch_all(conn).await?.into_iter().map(|row| LaunchStats {
         group: row.grouped,

@@ -37,7 +37,7 @@ pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
 pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
     sqlx::query_as!(
         Job,
-        "UPDATE jobs SET running = true, run_at = now() + make_interval(secs => $2)
+        "UPDATE jobs SET running = true, claim = claim + 1, run_at = now() + make_interval(secs => $2)
          WHERE (kind, key) = (
              SELECT kind, key FROM jobs WHERE kind = $1 AND run_at <= now()
              ORDER BY run_at LIMIT 1 FOR UPDATE SKIP LOCKED
@@ -50,12 +50,12 @@ pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option
     .await
 }
 
-/// Stores how a job is doing, and makes it due after `delay`.
+/// Stores how a job is doing, and makes it due after `delay`, unless another has taken it since.
 pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,
                          run_at = date_trunc('second', now() + make_interval(secs => $7))
-         WHERE kind = $1 AND key = $2",
+         WHERE kind = $1 AND key = $2 AND claim = $8",
         job.kind,
         job.key,
         job.running,
@@ -63,6 +63,7 @@ pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> 
         job.succeeded_at,
         job.message,
         delay.as_seconds_f64(),
+        job.claim,
     )
     .execute(conn)
     .await

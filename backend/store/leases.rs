@@ -1,16 +1,19 @@
 //! Which process collects which cluster.
 //!
 //! A lease is free when it has not been renewed for [`TERM`], which covers a frozen holder, or when
-//! the holder's advisory lock is gone, which covers a dead one at once.
+//! the holder's advisory lock is gone, which covers a dead one at once. Neither says anything just after Postgres
+//! has started, so a replica then leaves the others time to come back.
 
 use std::time::Duration;
+
+use sqlx::Connection;
 
 use super::{Conn, Db, Result, ingest::watches};
 use crate::domain::ids::ClusterId;
 
 pub const TERM: Duration = Duration::from_secs(20);
 
-const HOLDER_NAME: &str = "nodeledger leases";
+const TIME_TO_RECONNECT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
@@ -18,19 +21,40 @@ pub struct Lease {
     epoch: i64,
 }
 
+/// Who a process is, for its whole life.
+#[derive(Clone)]
+pub struct Identity {
+    key: i64,
+    /// The same for processes that can reach the same clusters.
+    team: String,
+    /// Whether no other process can be using the database.
+    is_alone: bool,
+}
+
+impl Identity {
+    pub fn new(team: u64, is_alone: bool) -> Self {
+        Self { key: rand::random(), team: format!("nodeledger leases {team:x}"), is_alone }
+    }
+}
+
 /// A process that can hold leases, for as long as its connection lasts.
 pub struct Holder {
-    key: i64,
+    identity: Identity,
     conn: Conn,
 }
 
 impl Holder {
-    pub async fn new(db: &Db) -> Result<Self> {
-        let (key, mut conn) = (rand::random::<i64>(), db.acquire().await?.detach());
-        sqlx::query!("SELECT FROM pg_advisory_lock($1), set_config('application_name', $2, false)", key, HOLDER_NAME)
-            .execute(&mut conn)
-            .await?;
-        Ok(Self { key, conn })
+    pub async fn new(db: &Db, identity: Identity) -> Result<Self> {
+        let mut conn = db.acquire().await?.detach();
+        // Shared, because Postgres may not have noticed yet that this process's last connection is dead.
+        sqlx::query!(
+            "SELECT FROM pg_advisory_lock_shared($1), set_config('application_name', $2, false)",
+            identity.key,
+            identity.team
+        )
+        .execute(&mut conn)
+        .await?;
+        Ok(Self { identity, conn })
     }
 
     pub fn conn(&mut self) -> &mut Conn {
@@ -42,7 +66,7 @@ impl Holder {
         let holders = sqlx::query_scalar!(
             r#"SELECT count(*) AS "holders!" FROM pg_stat_activity
                WHERE datname = current_database() AND application_name = $1 AND query_start > now() - interval '10 seconds'"#,
-            HOLDER_NAME,
+            self.identity.team,
         );
         Ok(holders.fetch_one(&mut self.conn).await?.max(1) as usize)
     }
@@ -52,7 +76,7 @@ impl Holder {
         let clusters = Vec::from_iter(clusters.iter().map(|id| id.0));
         let released = sqlx::query!(
             "UPDATE leases SET holder = NULL WHERE holder = $1 AND cluster_id = ANY($2)",
-            self.key,
+            self.identity.key,
             &clusters
         );
         released.execute(&mut self.conn).await.map(drop)
@@ -61,28 +85,34 @@ impl Holder {
     /// Takes at `most` so many of the leases of these clusters that are free or already its own.
     /// Nothing is known of a cluster that was just taken, so its watches go back to `syncing`.
     pub async fn take(&mut self, clusters: &[ClusterId], most: usize) -> Result<Vec<Lease>> {
+        if clusters.is_empty() || most == 0 {
+            return Ok(Vec::new());
+        }
+        let mut tx = self.conn.begin().await?;
         let taken = sqlx::query_as!(
             Lease,
             "WITH free AS MATERIALIZED (
                  SELECT cluster_id FROM leases
                  WHERE cluster_id = ANY($2)
-                   AND (holder IS NULL OR holder = $1 OR renewed_at < now() - make_interval(secs => $3)
-                        OR pg_try_advisory_xact_lock_shared(holder))
+                   AND (holder IS NULL OR holder = $1 OR ($5 OR pg_postmaster_start_time() < now() - make_interval(secs => $6))
+                        AND (renewed_at < now() - make_interval(secs => $3) OR pg_try_advisory_xact_lock(holder)))
                  LIMIT $4 FOR UPDATE SKIP LOCKED
              )
              UPDATE leases SET holder = $1, epoch = epoch + 1, renewed_at = now() WHERE cluster_id IN (TABLE free)
              RETURNING cluster_id AS cluster, epoch",
-            self.key,
+            self.identity.key,
             &clusters.iter().map(|id| id.0).collect::<Vec<_>>(),
             TERM.as_secs_f64(),
             most as i64,
+            self.identity.is_alone,
+            TIME_TO_RECONNECT.as_secs_f64(),
         )
-        .fetch_all(&mut self.conn)
+        .fetch_all(&mut *tx)
         .await?;
         for lease in &taken {
-            watches::reset(&mut self.conn, lease.cluster).await?;
+            watches::reset(&mut tx, lease.cluster).await?;
         }
-        Ok(taken)
+        tx.commit().await.map(|()| taken)
     }
 }
 
@@ -115,7 +145,7 @@ pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
 /// Gives up on a cluster that no process will collect, and says why.
 pub async fn abandon(conn: &mut Conn, cluster: ClusterId, problem: &str) -> Result<()> {
     let free = sqlx::query!(
-        "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock_shared(holder)) FOR UPDATE",
+        "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock(holder)) FOR UPDATE",
         cluster.0,
     );
     if free.fetch_optional(&mut *conn).await?.is_some() {

@@ -76,8 +76,12 @@ pub async fn names_by_id(conn: &mut Conn) -> Result<HashMap<PoolId, String>> {
         .collect())
 }
 
-/// Parts that add up to the tally of any pool or cluster.
-pub async fn tallies(conn: &mut Conn) -> Result<Vec<(ClusterId, Option<PoolId>, Tally)>> {
+/// Parts that add up to the tally of any pool or cluster: of all, or of those that are named.
+pub async fn tallies(
+    conn: &mut Conn,
+    cluster: Option<ClusterId>,
+    pools: Option<&[PoolId]>,
+) -> Result<Vec<(ClusterId, Option<PoolId>, Tally)>> {
     let rows = sqlx::query!(
         r#"SELECT n.cluster_id, n.pool_id, n.provisioner, n.cloud, n.region, line.currency AS "currency?",
                   count(*) AS "live!",
@@ -87,8 +91,10 @@ pub async fn tallies(conn: &mut Conn) -> Result<Vec<(ClusterId, Option<PoolId>, 
            FROM nodes n
            JOIN clusters c ON c.id = n.cluster_id AND c.archived_at IS NULL
            LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
-           WHERE n.ended_at IS NULL
-           GROUP BY 1, 2, 3, 4, 5, 6"#
+           WHERE n.ended_at IS NULL AND ($1::uuid IS NULL OR n.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
+           GROUP BY 1, 2, 3, 4, 5, 6"#,
+        cluster.map(|id| id.0),
+        pools.map(|pools| Vec::from_iter(pools.iter().map(|id| id.0))) as _,
     );
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut run_rate = Amounts::default();

@@ -5,10 +5,10 @@ use crate::domain::{
     cost::query::MAX_POINTS,
     series::{Occurrences, SeriesQuery},
     template::view::LiveRevision,
-    time::Range,
+    time::{Range, Time},
 };
 
-/// Of the facts, only those that the query groups or filters by are set.
+/// Of the facts, only those that the query groups or filters by are set. A launch that never got a place has its cluster's.
 pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occurrences>> {
     let needed = query.group_by.iter().chain(query.matchers.iter().map(|matcher| &matcher.dimension));
     sqlx::query_as!(
@@ -19,8 +19,11 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
                       CASE WHEN $1 = 'terminations' THEN end_kind ELSE start_kind END AS cause, seconds_to_ready
                FROM nodes WHERE $1 <> 'launch_failures' AND ($1 <> 'time_to_ready' OR seconds_to_ready IS NOT NULL)
                UNION ALL
-               SELECT f.at, f.cluster_id, pool_id, f.pool, provisioner, cloud, region, f.zone, f.instance_type, f.capacity_type, image, f.kind, NULL
-               FROM failures f LEFT JOIN nodes n ON n.id = f.node_id WHERE $1 = 'launch_failures'
+               SELECT f.at, f.cluster_id, pool_id, f.pool, provisioner, coalesce(n.cloud, place.cloud), coalesce(n.region, place.region),
+                      f.zone, f.instance_type, f.capacity_type, image, f.kind, NULL
+               FROM failures f LEFT JOIN nodes n ON n.id = f.node_id LEFT JOIN LATERAL (
+                   SELECT cloud, region FROM nodes WHERE cluster_id = f.cluster_id AND region IS NOT NULL ORDER BY started_at DESC LIMIT 1
+               ) place ON true WHERE $1 = 'launch_failures'
            ), counted AS (
                SELECT CASE WHEN $4::text IS NULL THEN $2 ELSE date_trunc($4, at) END AS at,
                       CASE WHEN 'cluster' = ANY($5) THEN cluster_id END AS cluster_id, CASE WHEN 'pool' = ANY($5) THEN pool_id END AS pool_id,
@@ -45,6 +48,10 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
     )
     .fetch_all(conn)
     .await
+}
+
+pub async fn first_start(conn: &mut Conn) -> Result<Option<Time>> {
+    sqlx::query_scalar!("SELECT min(started_at) FROM nodes").fetch_one(conn).await
 }
 
 /// The revisions that took effect in a range, latest first.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use nix::sys::signal::Signal;
 use serde_json::json;
+use sqlx::{Connection, PgConnection};
 
 use crate::support::{Server, output_of, program, until};
 
@@ -18,6 +19,11 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
     let mut demo = Server::start(&["demo", "--nodes", "30", "--days", "3"]).await;
     let (home, host) = (demo.home.path().to_owned(), Server::start(&[]).await);
     let folder = std::fs::read_dir(home.join("data/demo")).unwrap().next().unwrap().unwrap().path();
+    let own = format!("postgres://nodeledger@localhost/postgres?host={}/postgres", folder.display());
+    sqlx::query("CREATE TABLE notes AS SELECT 1 AS a")
+        .execute(&mut PgConnection::connect(&own).await.unwrap())
+        .await
+        .unwrap();
     let odd = json!({"name": "ends \\. here", "role": "viewer"});
     let token = demo.send("POST", "/tokens", odd).await.json(201);
     let to = (chrono::Utc::now() - chrono::TimeDelta::hours(1)).timestamp_millis();

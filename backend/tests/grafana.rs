@@ -74,6 +74,14 @@ async fn grafana_rest_and_csv_agree_however_a_filter_is_written() {
         server.list(&format!("/failures?{times}")).await.len() as f64,
         total("launch_failures", json!({})).await
     );
+    let month = async |payload: Value| {
+        sum(&post(&server, "query", json!({"targets": [{"target": "launch_failures", "payload": payload}]}))
+            .await
+            .json(200))
+    };
+    assert_same(month(json!({"cluster": "prod-us"})).await, month(json!({"cluster": "prod-us", "cloud": "aws"})).await);
+    let average = post(&server, "query", json!({"targets": [{"target": "nodes?step=total"}]})).await.json(200);
+    assert!(sum(&average) > 25.0, "the time before the first record counts: {average}");
     let removed = server.list(&format!("/nodes?{times}&during=end&cluster=prod-us")).await.len();
     assert_same(removed as f64, total("terminations?cluster=prod-us", json!({})).await);
     let legacy = json!({"range": range, "annotation": {"query": "node_removals?cluster=prod-us"}});

@@ -1,5 +1,7 @@
 //! What the rules get to look at.
 
+use serde::Deserialize;
+
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -34,7 +36,7 @@ pub struct Facts {
     pub dismissals: BTreeMap<String, Dismissal>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct LiveNode {
     pub id: NodeId,
     pub name: String,
@@ -60,7 +62,7 @@ impl LiveNode {
 }
 
 /// A Deployment of software that has advisories.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, Hash, Deserialize)]
 pub struct Install {
     pub component: Software,
     pub namespace: String,

@@ -9,6 +9,7 @@ pub mod query;
 pub mod shares;
 #[cfg(test)]
 mod tests;
+pub mod total;
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;

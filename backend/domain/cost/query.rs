@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::CostKind;
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
-    money::{Amounts, Money},
+    money::Money,
     time::{self, Range, Time},
     vocabulary,
 };
@@ -289,72 +289,4 @@ pub struct Cost {
     pub unpriced_extra_hours: f64,
     /// What the spot nodes would have cost more on demand, where both prices are known.
     pub spot_savings: Option<Money>,
-}
-
-/// Costs added up, for each currency.
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
-pub struct CostTotal {
-    pub cost: Amounts,
-    pub billed_cost: Amounts,
-    pub spot_savings: Amounts,
-    pub node_hours: f64,
-    pub unpriced_hours: f64,
-    pub unpriced_extra_hours: f64,
-}
-
-impl CostTotal {
-    pub fn is_partial(&self) -> bool {
-        self.unpriced_hours + self.unpriced_extra_hours > 0.0
-    }
-}
-
-impl<'a> FromIterator<&'a Cost> for CostTotal {
-    fn from_iter<Items: IntoIterator<Item = &'a Cost>>(items: Items) -> Self {
-        let mut total = Self::default();
-        for item in items {
-            for (sum, amount) in [
-                (&mut total.cost, item.cost),
-                (&mut total.billed_cost, item.billed_cost),
-                (&mut total.spot_savings, item.spot_savings),
-            ] {
-                amount
-                    .zip(item.currency.as_deref())
-                    .into_iter()
-                    .for_each(|(amount, currency)| sum.add(amount, currency));
-            }
-            total.node_hours += item.node_hours;
-            total.unpriced_hours += item.unpriced_hours;
-            total.unpriced_extra_hours += item.unpriced_extra_hours;
-        }
-        total
-    }
-}
-
-/// Where the month stands.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct CostSummary {
-    /// Per hour now, with disks and fees, of the clusters that can be seen.
-    pub run_rate: Amounts,
-    /// Nodes, disks and fees that `run_rate` leaves out for having no price.
-    pub unpriced_now: i64,
-    pub month_to_date: CostTotal,
-    /// The month to date, and the rest of it at the average of the last 7 days; with less history, at the run rate.
-    pub month_end: Amounts,
-}
-
-/// Billed against estimated, on the days that have both.
-pub struct BillComparison {
-    pub days: usize,
-    pub total: CostTotal,
-}
-
-impl BillComparison {
-    /// From daily items.
-    pub fn of(items: &[Cost]) -> Option<Self> {
-        let days = std::collections::BTreeSet::from_iter(
-            items.iter().filter(|item| item.billed_cost.is_some()).map(|item| item.start),
-        );
-        (!days.is_empty())
-            .then(|| Self { days: days.len(), total: items.iter().filter(|item| days.contains(&item.start)).collect() })
-    }
 }

@@ -47,7 +47,7 @@ impl Metric {
         self.is_money() || matches!(self, Self::Nodes | Self::UnpricedNodes)
     }
 
-    fn is_average(self) -> bool {
+    pub fn is_average(self) -> bool {
         matches!(self, Self::CostPerHour | Self::Nodes | Self::UnpricedNodes)
     }
 

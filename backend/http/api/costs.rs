@@ -7,10 +7,7 @@ use utoipa_axum::routes;
 
 use super::{Routes, list::Paging};
 use crate::{
-    domain::{
-        cost::query::{Cost, CostSummary},
-        page::Page,
-    },
+    domain::{cost::query::Cost, cost::total::CostSummary, page::Page},
     http::{
         auth::Admin,
         cost_request::{CostRange, CostRequest, Filters},

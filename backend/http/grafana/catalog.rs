@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use super::{
     metrics,
     request::{GrafanaRequest, Settings, refuse},
-    tables::Table,
+    tables::{MOST_ROWS, Table},
 };
 use crate::{
     domain::{
         advisor::Software,
         attention::Severity,
+        node::NodeFilter,
         series::{Metric, SeriesQuery},
     },
     service::{App, Result},
@@ -114,7 +115,14 @@ pub async fn values(
                 ..metrics::query(metric, settings, request)?
             };
             query.matchers.retain(|matcher| matcher.dimension != dimension);
-            app.series(&query).await?.into_iter().flat_map(|line| line.group).flatten().collect()
+            let mut found: Vec<_> =
+                app.series(&query).await?.into_iter().flat_map(|line| line.group).flatten().collect();
+            // The history has only the nodes that came or went in the range.
+            if !metric.is_of_ledger() && dimension != "cause" {
+                let live = app.matching_nodes(NodeFilter::default(), &query.matchers, MOST_ROWS).await?;
+                found.extend(live.iter().filter_map(|node| node[&dimension].as_str().map(str::to_owned)));
+            }
+            found
         }
     };
     found.sort();

@@ -70,7 +70,8 @@ async fn list_metrics() -> Json<Vec<Value>> {
     responses((status = 200, description = "The values of the dimension in `name`.", body = Vec<Value>)))]
 async fn list_options(State(app): State<App>, JsonBody(request): Body) -> Reply {
     let of = request.target.as_deref().and_then(|name| Target::named(name).ok());
-    let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &Value::Null)?;
+    let filters = Value::from_iter(SHARED_DIMENSIONS.map(|name| (name, request.payload[name].clone())));
+    let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &filters)?;
     Ok(Json(catalog::options(&catalog::values(&app, settings, of, &request).await?)))
 }
 

@@ -14,7 +14,7 @@ use crate::{
 };
 
 const DEFAULT_ROWS: usize = 1_000;
-const MOST_ROWS: usize = 10_000;
+pub const MOST_ROWS: usize = 10_000;
 
 vocabulary! {
     /// A list that Grafana can ask for.

@@ -20,9 +20,9 @@ use crate::{
     domain::{
         attention::Severity,
         cluster::Cluster,
-        cost::query::{Attribute, CostFilter, CostQuery, CostStep, CostSummary, CostTotal},
+        cost::query::{Attribute, CostFilter, CostQuery, CostStep},
+        cost::total::{CostSummary, CostTotal},
         history::view::Percentiles,
-        node::NodeFilter,
         time,
     },
     service::{App, Result, fleet::Overview, history::range},
@@ -48,29 +48,23 @@ struct OverviewPage {
 }
 
 async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
-    let overview = app.overview().await?;
+    let recent = range(Some(time::start_of_day(chrome.now) - TimeDelta::days(DAYS - 1)), None, TimeDelta::zero())?;
+    let by_cluster = |from| CostQuery {
+        range: time::Range { from, ..recent },
+        step: Some(CostStep::Day),
+        group_by: vec![Attribute::Cluster.into()],
+        filter: CostFilter::new(),
+    };
+    let month = time::start_of_month(chrome.now);
+    let both = by_cluster(recent.from.min(month));
+    let (overview, (items, summary), time_to_ready) =
+        tokio::try_join!(app.overview(), app.costs_with_summary(&both), app.time_to_ready(recent))?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());
     }
-    let recent = range(Some(time::start_of_day(chrome.now) - TimeDelta::days(DAYS - 1)), None, TimeDelta::zero())?;
-    let by_cluster = async |range| {
-        let query = CostQuery {
-            range,
-            step: Some(CostStep::Day),
-            group_by: vec![Attribute::Cluster.into()],
-            filter: CostFilter::new(),
-        };
-        app.costs(&query).await.map(|items| Breakdown::new(&query, items))
-    };
-    let launches = app.launch_stats(&NodeFilter::default(), recent, None).await?;
-    let page = OverviewPage {
-        summary: app.cost_summary(&CostFilter::new()).await?,
-        days: by_cluster(recent).await?,
-        month: by_cluster(time::Range { from: time::start_of_month(chrome.now), ..recent }).await?,
-        time_to_ready: launches.first().map(|all| all.time_to_ready).unwrap_or_default(),
-        chrome,
-        overview,
-    };
+    let since =
+        |from| Breakdown::new(&by_cluster(from), items.iter().filter(|item| item.start >= from).cloned().collect());
+    let page = OverviewPage { summary, days: since(recent.from), month: since(month), time_to_ready, chrome, overview };
     render(&page, None)
 }
 

@@ -8,7 +8,7 @@ use rust_decimal::{Decimal, RoundingStrategy};
 pub use crate::domain::text::count;
 use crate::domain::{
     classify::Cloud,
-    cost::query::CostTotal,
+    cost::total::CostTotal,
     money::{Amounts, Money},
     node::Node,
     pod::Usage,

@@ -6,6 +6,7 @@ mod writer;
 
 use std::{collections::HashMap, time::Duration};
 
+use anyhow::anyhow;
 use tokio::{sync::mpsc, time::timeout};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
@@ -15,11 +16,13 @@ use crate::{
     store::{
         self,
         clusters::Access,
-        leases::{Holder, Lease},
+        leases::{Holder, Identity, Lease},
     },
 };
 
 const ROUND: Duration = Duration::from_secs(1);
+/// After a failover, a connection can be dead without being closed.
+const LONGEST_ROUND: Duration = Duration::from_secs(15);
 /// How long collectors get at shutdown to write what they have seen.
 const LAST_WRITES: Duration = Duration::from_secs(5);
 
@@ -32,9 +35,12 @@ type Collectors = HashMap<ClusterId, Collector>;
 
 pub async fn supervise(app: &App, stop: &CancellationToken) {
     let (mut holder, mut collectors, mut failing) = (None, Collectors::new(), false);
+    let identity = Identity::new(app.flags_digest(), app.config.is_alone);
     let rounds = async {
         loop {
-            match hold_fair_share(app, &mut holder, &mut collectors, stop).await {
+            let round =
+                timeout(LONGEST_ROUND, hold_fair_share(app, &identity, &mut holder, &mut collectors, stop)).await;
+            match round.unwrap_or_else(|_| Err(anyhow!("the database did not answer in time").into())) {
                 Ok(()) => failing = false,
                 Err(error) => {
                     holder = None;
@@ -54,13 +60,14 @@ pub async fn supervise(app: &App, stop: &CancellationToken) {
 /// Takes free clusters up to this process's share, and gives up those beyond it.
 async fn hold_fair_share(
     app: &App,
+    identity: &Identity,
     holder: &mut Option<Holder>,
     collectors: &mut Collectors,
     stop: &CancellationToken,
 ) -> Result<()> {
     let holder = match holder {
         Some(holder) => holder,
-        None => holder.insert(Holder::new(&app.db).await?),
+        None => holder.insert(Holder::new(&app.db, identity.clone()).await?),
     };
     let accesses = store::clusters::accesses(holder.conn()).await?;
     let wanted: HashMap<_, _> = accesses.into_iter().filter(|(_, access)| app.can_reach(access)).collect();

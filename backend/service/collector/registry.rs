@@ -1,9 +1,11 @@
 //! The clusters that flags name.
 
+use std::collections::BTreeSet;
+
 use crate::{
     collect::cluster::kubeconfig::Credentials,
     domain::{access::Actor, cluster::Source, text},
-    service::{App, Error, Result},
+    service::{App, Error, Result, secrets},
     store::{self, audit, clusters::Access, leases},
 };
 
@@ -17,6 +19,12 @@ impl App {
             self.config.demo.iter().flat_map(|plan| plan.cluster_names()).map(|name| named(Source::Demo, &name));
         let own = self.config.in_cluster.then(|| named(Source::InCluster, &"in-cluster".to_owned()));
         contexts.chain(simulated).chain(own).collect()
+    }
+
+    /// The same for processes whose flags name the same clusters.
+    pub(super) fn flags_digest(&self) -> u64 {
+        let names = BTreeSet::from_iter(self.flagged().into_iter().map(|(name, _)| name));
+        secrets::digest(&format!("{names:?}")).iter().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
     }
 
     /// Whether this process has what it takes to connect this way.

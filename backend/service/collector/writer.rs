@@ -1,6 +1,6 @@
 //! Writing a cluster's observations in batches: whatever came in while the last batch was written.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
 use tokio::{sync::mpsc::Receiver, time::timeout};
@@ -16,6 +16,7 @@ use crate::{
 };
 
 pub const BATCH: usize = 2_000;
+const PATIENCE: Duration = Duration::from_secs(60);
 /// With nothing to write, an empty batch keeps the lease.
 const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
 
@@ -67,6 +68,7 @@ async fn write(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Ou
 
 /// Outlasts a restart of the database, so that what was seen meanwhile keeps its exact times.
 async fn write_patiently(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
-    let attempt = || ingest::write(db, lease, batch);
-    attempt.retry(ConstantBuilder::new().with_max_times(10)).when(|error| !store::is_bad_value(error)).await
+    let (attempt, deadline) = (|| ingest::write(db, lease, batch), Instant::now() + PATIENCE);
+    let may_pass = |error: &store::Error| !store::is_bad_value(error) && Instant::now() < deadline;
+    attempt.retry(ConstantBuilder::new().without_max_times()).when(may_pass).await
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// `sqlx::query!` with the table `chosen`, which has the slices that a filter matches, with their attributes in full.
-/// A cluster or pool matches by name or by id.
+/// A cluster or pool matches by name or by id. It is no anti-join, of which the planner would expect almost nothing to be left.
 macro_rules! query_chosen {
     ($filter:expr, $is_coarse:expr, $sql:literal $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
@@ -20,9 +20,9 @@ macro_rules! query_chosen {
                  SELECT s.*, attributes || jsonb_build_object('cluster', c.name) AS all_attributes
                  FROM slices s JOIN clusters c ON c.id = s.cluster_id WHERE is_coarse = $2
              ), chosen AS MATERIALIZED (
-                 SELECT id, currency, all_attributes FROM named WHERE NOT EXISTS (
-                     SELECT FROM jsonb_each($1) filter (dimension, allowed)
-                     WHERE NOT allowed ?| ARRAY[all_attributes ->> dimension, CASE dimension WHEN 'cluster' THEN cluster_id WHEN 'pool' THEN pool_id END::text])
+                 SELECT id, currency, all_attributes FROM named WHERE $1::jsonb = '{}' OR (
+                     SELECT bool_and(allowed ?| ARRAY[all_attributes ->> dimension, CASE dimension WHEN 'cluster' THEN cluster_id WHEN 'pool' THEN pool_id END::text])
+                     FROM jsonb_each($1) filter (dimension, allowed))
              ) " + $sql,
             parameter($filter),
             $is_coarse
@@ -44,8 +44,9 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
         &query.filter,
         query.is_coarse(),
         r#", grouped AS MATERIALIZED (
-               SELECT id, currency, ARRAY(SELECT all_attributes ->> name FROM unnest($3::text[]) WITH ORDINALITY dimension (name, place) ORDER BY place) AS key
-               FROM chosen
+               SELECT *, dense_rank() OVER (ORDER BY key, currency) AS number FROM (
+                   SELECT id, currency, ARRAY(SELECT all_attributes ->> name FROM unnest($3::text[]) WITH ORDINALITY dimension (name, place) ORDER BY place) AS key
+                   FROM chosen) keyed
            ), lines AS (
                SELECT l.*, $5::timestamptz AS since, $7::timestamptz AS until FROM accrued_lines l WHERE $5 < $7 AND tstzrange(starts_at, ends_at) && tstzrange($5, $7)
                UNION ALL
@@ -72,17 +73,15 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
                SELECT bucket, slice_id, NULL, NULL, 0, 0, amount, currency FROM billed
                WHERE is_coarse = $2 AND (
                    is_daily AND bucket >= $9 AND bucket < $10 OR NOT is_daily AND (bucket >= $5 AND bucket < $9 OR bucket >= $10 AND bucket < $6))
-           ), by_slice AS (
-               SELECT CASE WHEN $4 = 'millennium' THEN $5 ELSE date_trunc($4, bucket) END AS at, slice_id, billed_in, sum(rate_seconds) AS rate_seconds,
-                      sum(saved_rate_seconds) AS saved, sum(amount) AS billed, sum(node_seconds) AS node_seconds, sum(extra_seconds) AS extra_seconds
-               FROM parts GROUP BY 1, 2, 3
+           ), by_group AS (
+               SELECT CASE WHEN $4 = 'millennium' THEN $5 ELSE date_trunc($4, bucket) END AS at, number, billed_in, sum(rate_seconds) AS rate_seconds,
+                      sum(saved_rate_seconds) AS saved, sum(amount) AS billed, sum(node_seconds)::bigint AS node_seconds, sum(extra_seconds)::bigint AS extra_seconds
+               FROM parts JOIN grouped ON id = slice_id GROUP BY 1, 2, 3
            )
            SELECT at AS "at!", key AS "key!: Vec<Option<String>>", coalesce(billed_in, currency) AS currency,
-                  sum(rate_seconds) FILTER (WHERE currency IS NOT NULL) AS rate_seconds, nullif(sum(saved), 0) AS saved, sum(billed) AS billed,
-                  sum(node_seconds)::bigint AS "node_seconds!",
-                  coalesce(sum(node_seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS "unpriced!",
-                  coalesce(sum(extra_seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS "unpriced_extra!"
-           FROM by_slice JOIN grouped ON id = slice_id GROUP BY 1, 2, 3 LIMIT $11"#,
+                  CASE WHEN currency IS NOT NULL THEN rate_seconds END AS rate_seconds, nullif(saved, 0) AS saved, billed, node_seconds AS "node_seconds!",
+                  CASE WHEN currency IS NULL THEN node_seconds ELSE 0 END AS "unpriced!", CASE WHEN currency IS NULL THEN extra_seconds ELSE 0 END AS "unpriced_extra!"
+           FROM by_group JOIN (SELECT DISTINCT ON (number) number, key, currency FROM grouped) groups USING (number) LIMIT $11"#,
         &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
         query.step.map_or("millennium", |step| step.as_str()),
         range.from,
@@ -114,11 +113,12 @@ pub async fn run_rate(conn: &mut Conn, query: &CostQuery) -> Result<(Amounts, i6
     let rows = query_chosen!(
         &query.filter,
         query.is_coarse(),
-        r#"SELECT chosen.currency, sum(rate) AS "rate: Money", count(*) AS "lines!"
+        r#"SELECT l.currency, sum(rate) AS "rate: Money", count(*) AS "lines!"
            FROM clusters c CROSS JOIN LATERAL (
                SELECT * FROM cost_lines WHERE cluster_id = c.id AND coalesce(ends_at, 'infinity') > now() AND is_live AND starts_at <= now() OFFSET 0
-           ) l JOIN chosen ON chosen.id = CASE WHEN $2 THEN coarse_id ELSE slice_id END
-           WHERE c.archived_at IS NULL AND c.problem IS NULL GROUP BY 1"#,
+           ) l
+           WHERE c.archived_at IS NULL AND c.problem IS NULL AND (CASE WHEN $2 THEN coarse_id ELSE slice_id END IN (SELECT id FROM chosen)) IS TRUE
+           GROUP BY 1"#,
     );
     let (mut rates, mut unpriced) = (Amounts::default(), 0);
     for row in rows.fetch_all(conn).await? {

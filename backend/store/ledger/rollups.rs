@@ -7,7 +7,7 @@ use crate::{
 };
 
 /// `sqlx::query!` that adds `sign` times each row of the table `pieces` to the rollups.
-/// Hours are kept a day longer than queries rely on them.
+/// Hours are kept a day longer than queries rely on them. Rows are sorted, so that those which are read together lie together.
 macro_rules! roll_up {
     ($pieces:literal $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
@@ -24,7 +24,7 @@ macro_rules! roll_up {
             INSERT INTO rollups AS old
             SELECT is_coarse, is_daily, bucket, id, sum(rate_seconds), sum(saved),
                    coalesce(sum(seconds) FILTER (WHERE is_node), 0), coalesce(sum(seconds) FILTER (WHERE NOT is_node), 0)
-            FROM sums, LATERAL (VALUES (false, slice_id), (true, coarse_id)) level (is_coarse, id) GROUP BY 1, 2, 3, 4
+            FROM sums, LATERAL (VALUES (false, slice_id), (true, coarse_id)) level (is_coarse, id) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3
             ON CONFLICT (is_coarse, is_daily, bucket, slice_id) DO UPDATE SET
                 rate_seconds = old.rate_seconds + excluded.rate_seconds, saved_rate_seconds = old.saved_rate_seconds + excluded.saved_rate_seconds,
                 node_seconds = old.node_seconds + excluded.node_seconds, extra_seconds = old.extra_seconds + excluded.extra_seconds"

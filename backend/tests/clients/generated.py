@@ -3,7 +3,7 @@
 import sys
 
 from ledger import AuthenticatedClient
-from ledger.api.nodes import get_node, list_nodes
+from ledger.api.fleet import get_node, list_nodes
 from ledger.api.templates import create_preview, export_template, list_templates
 from ledger.models import PreviewRequest
 

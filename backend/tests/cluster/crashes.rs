@@ -42,8 +42,10 @@ async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
 #[ignore = "needs a control plane"]
 async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resumes() {
     let (rig, mut host) = tokio::join!(Rig::start(), Server::start(&[]));
-    let (server, mut churn) =
-        (Server::watching(&rig, &["--database-url", &host.lend_database().await]).await, Churn::new(&rig));
+    let url = host.lend_database().await;
+    let (server, mut churn) = (Server::watching(&rig, &["--database-url", &url]).await, Churn::new(&rig));
+    // A second replica, which must not take the restart for the first one's death.
+    let _other = Server::watching(&rig, &["--database-url", &url]).await;
     churn.run(15).await;
     churn.check(&server).await;
     let before = server.peak_mebibytes();
@@ -56,6 +58,7 @@ async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resum
     assert!(replies.iter().all(|reply| reply.status == 503), "{replies:?}");
     host.start_again().await;
 
+    assert_eq!(churn.check(&server).await.len(), 235);
     assert!(server.peak_mebibytes() <= before.map(|before| before + 50));
     churn.finish(&server).await;
 }

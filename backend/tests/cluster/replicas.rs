@@ -39,6 +39,8 @@ async fn replicas_share_the_clusters_and_take_over_those_of_one_that_stops() {
 
     let mut first = Server::start(&flags).await;
     let first_holder = all_are_held().await[0];
+    // With other flags it cannot reach them, and must not count.
+    let _other = Server::start(&flags[..2]).await;
     let _second = Server::start(&flags).await;
     until(async || (held_by(first_holder).await, held_by(None).await), |counts| *counts == (2, 0)).await;
     first.stop(Signal::SIGKILL).await;

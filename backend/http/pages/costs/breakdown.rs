@@ -6,7 +6,8 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use crate::{
     domain::{
-        cost::query::{Attribute, Cost, CostDimension, CostQuery, CostStep, CostTotal},
+        cost::query::{Attribute, Cost, CostDimension, CostQuery, CostStep},
+        cost::total::CostTotal,
         money::Amounts,
         time::Range,
     },

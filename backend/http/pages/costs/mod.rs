@@ -13,7 +13,8 @@ use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render,
 use crate::{
     domain::{
         cost::allocation::UNREQUESTED,
-        cost::query::{Attribute, BillComparison, CostDimension, CostFilter, CostStep, CostSummary},
+        cost::query::{Attribute, CostDimension, CostFilter, CostStep},
+        cost::total::{BillComparison, CostSummary},
         invalid::Invalid,
         time::{self, Range},
     },
@@ -64,11 +65,12 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
     } else {
         chrome.here.clone()
     };
+    let (items, summary) = app.costs_with_summary(&query).await?;
     let page = CostsPage {
         period: Period { range: query.range, here },
         step,
-        summary: app.cost_summary(&query.filter).await?,
-        breakdown: Breakdown::new(&query, app.costs(&query).await?),
+        summary,
+        breakdown: Breakdown::new(&query, items),
         bills: app.compare_with_bills(query.range, &query.filter).await?,
         dimensions: Attribute::ALL.iter().map(|attribute| (*attribute).into()).chain(labels).collect(),
         cluster_names,
