@@ -107,6 +107,7 @@ async fn operate(
     args: &database::Args,
     operation: impl AsyncFnOnce(&App, &Actor) -> service::Result<()>,
 ) -> Result<()> {
+    args.require_existing()?;
     let database = args.open(true).await?;
     let outcome = operation(&App::new(database.db.clone(), Config::default())?, &Actor::operator("command line")).await;
     database.close().await;

@@ -60,12 +60,7 @@ impl Args {
 }
 
 pub async fn backup(args: Args) -> Result<()> {
-    let folder = args.database.data_dir().unwrap_or_default();
-    ensure!(
-        args.database.database_url.is_some() || folder.join("postgres").exists(),
-        "{} has no database. Name the one to back up with --database-url or --data-dir",
-        folder.display()
-    );
+    args.database.require_existing()?;
     ensure!(
         !args.is_piped() || !io::stdout().is_terminal(),
         "a backup is not text; name a file, or redirect the output"
@@ -74,7 +69,7 @@ pub async fn backup(args: Args) -> Result<()> {
     let rows = rows.with_context(|| format!("cannot back up to {}", args.file.display()))?;
     let key = match args.database.database_url {
         Some(_) => "NODELEDGER_SECRET_KEY".to_owned(),
-        None => folder.join("secret-key").display().to_string(),
+        None => args.database.data_dir()?.join("secret-key").display().to_string(),
     };
     eprintln!("Backed up {rows} rows. Stored credentials also need {key}, which is not in the backup.");
     Ok(())

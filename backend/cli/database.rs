@@ -40,6 +40,20 @@ impl Args {
         }
     }
 
+    /// Keeps a mistyped folder from becoming a new, empty database.
+    pub fn require_existing(&self) -> Result<()> {
+        if self.database_url.is_none() {
+            let folder = self.data_dir()?;
+            let demo = if folder.join("demo").exists() { " A demo's is in a folder under demo/." } else { "" };
+            ensure!(
+                folder.join("postgres").exists(),
+                "{} has no database. Start nodeledger once, or name one with --database-url or --data-dir.{demo}",
+                folder.display()
+            );
+        }
+        Ok(())
+    }
+
     /// Finds the database, and starts it if it is the embedded one, but leaves its schema alone.
     pub async fn locate(&self, offline: bool) -> Result<(Address, Option<Embedded>)> {
         if let Some(url) = &self.database_url {

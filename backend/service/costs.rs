@@ -108,8 +108,7 @@ impl App {
         }
         let mut filter = filter.clone();
         filter.entry(Attribute::Kind.into()).or_insert_with(|| vec!["compute".to_owned(), "minimum".to_owned()]);
-        Ok(BillComparison::of(
-            &self.costs(&CostQuery { range, step: Some(CostStep::Day), group_by: Vec::new(), filter }).await?,
-        ))
+        let query = CostQuery { range, step: Some(CostStep::Day), group_by: vec![Attribute::Cloud.into()], filter };
+        Ok(BillComparison::of(&self.costs(&query).await?))
     }
 }

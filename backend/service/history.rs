@@ -54,7 +54,10 @@ pub fn range(from: Option<Time>, to: Option<Time>, length: TimeDelta) -> Result<
     let to = to.unwrap_or_else(|| time::now() + TimeDelta::seconds(1));
     let from = from.unwrap_or(to - length);
     if from >= to {
-        return Err(Error::BadRequest(Invalid::field("from", "must be before `to`, which is now by default")));
+        return Err(Error::BadRequest(Invalid::field(
+            "from",
+            "must be before `to`, which is not part of the range; for one day, `to` is the next",
+        )));
     }
     Ok(Range { from, to })
 }

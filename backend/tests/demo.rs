@@ -47,7 +47,7 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 
 #[tokio::test]
 async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
-    let server = Server::start(&["demo", "--nodes", "70"]).await;
+    let server = Server::start(&["demo"]).await;
     let document = server.page("/api/openapi.json").await.json(200);
     let activity = server.list("/activity?from=now-92d&limit=1000").await;
     for (field, schema) in [("start_cause", "StartKind"), ("end_cause", "EndKind")] {

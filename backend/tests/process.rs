@@ -79,6 +79,7 @@ async fn administration_works_with_the_server_running_or_not() {
     };
     let (_, token) = run(&["token", "create", "grafana"], "").await;
     assert_eq!(server.stranger().with_token(token.trim()).get("/me").await["role"], "viewer");
+    assert_eq!(run(&["token", "create", "a", "--data-dir", home.join("typo").to_str().unwrap()], "").await.0, 1);
     server.stop(Signal::SIGTERM).await;
     assert_eq!(run(&["user", "add", "ops", "--role", "admin"], "short\n").await.0, 1);
     assert_eq!(run(&["user", "add", "ops", "--role", "admin"], "long enough now\n").await.0, 0);

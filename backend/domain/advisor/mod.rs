@@ -30,12 +30,15 @@ vocabulary! {
 
 const ADVISORS: &[Advisor] = &[kubernetes::ADVISOR, karpenter::ADVISOR, luna::ADVISOR, typhoon::ADVISOR, mke::ADVISOR];
 
+/// A version, if it can be seen, and what the component was detected from.
+type Detection = (Option<Version>, String);
+
 struct Advisor {
     component: Software,
     /// The last major and minor release that its rules know.
     known: (u32, u32),
     /// Its version if that can be seen, and the evidence. `None` if the cluster does not have it.
-    detect: fn(&Facts) -> Option<(Option<Version>, String)>,
+    detect: fn(&Facts) -> Option<Detection>,
     /// The Kubernetes that one of its releases brings along.
     brings: fn(Version) -> Option<Version>,
     rules: &'static [Rule],

@@ -99,7 +99,10 @@ impl Sum {
     }
 }
 
-/// One bucket of one group of nodes, in one currency.
+/// A bucket, a group of nodes and a currency.
+type Place = (Time, Vec<Option<String>>, Option<String>);
+
+/// The cost of one [`Place`].
 #[derive(Default)]
 struct Cell {
     whole: Sum,
@@ -130,7 +133,7 @@ impl Cell {
 /// The answer to a query that has a dimension of pods, built up node by node.
 pub struct Allocation<'a> {
     query: &'a CostQuery,
-    cells: BTreeMap<(Time, Vec<Option<String>>, Option<String>), Cell>,
+    cells: BTreeMap<Place, Cell>,
     points: usize,
 }
 

@@ -1,5 +1,7 @@
 //! Costs added up.
 
+use std::collections::BTreeSet;
+
 use chrono::{Months, TimeDelta};
 use rust_decimal::Decimal;
 use serde::Serialize;
@@ -96,12 +98,38 @@ pub struct BillComparison {
 }
 
 impl BillComparison {
-    /// From daily items.
+    /// From daily items. A group counts only on the days on which it was billed.
     pub fn of(items: &[Cost]) -> Option<Self> {
-        let days = std::collections::BTreeSet::from_iter(
-            items.iter().filter(|item| item.billed_cost.is_some()).map(|item| item.start),
+        let billed = BTreeSet::from_iter(
+            items.iter().filter(|item| item.billed_cost.is_some()).map(|item| (item.start, &item.group)),
         );
-        (!days.is_empty())
-            .then(|| Self { days: days.len(), total: items.iter().filter(|item| days.contains(&item.start)).collect() })
+        let days = BTreeSet::from_iter(billed.iter().map(|(day, _)| day)).len();
+        let total = items.iter().filter(|item| billed.contains(&(item.start, &item.group))).collect();
+        (days > 0).then_some(Self { days, total })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_decimal::dec;
+
+    use super::*;
+
+    #[test]
+    fn a_bill_is_held_against_its_own_cloud_alone() {
+        let item = |cloud: &str, billed: Option<Decimal>| Cost {
+            start: time::at("00:00"),
+            end: time::at("12:00"),
+            group: [("cloud".to_owned(), Some(cloud.to_owned()))].into(),
+            cost: Some(dec!(5).into()),
+            billed_cost: billed.map(Money::from),
+            currency: Some("USD".to_owned()),
+            node_hours: 1.0,
+            unpriced_hours: 0.0,
+            unpriced_extra_hours: 0.0,
+            spot_savings: None,
+        };
+        let compared = BillComparison::of(&[item("aws", Some(dec!(4))), item("gcp", None)]).unwrap();
+        assert_eq!((compared.days, compared.total.cost.0[0].amount), (1, dec!(5).into()));
     }
 }

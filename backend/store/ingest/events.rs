@@ -44,7 +44,7 @@ impl<'a> Events<'a> {
         let stored = stored.fetch_all(&mut *conn).await?;
         let ids: Vec<_> = stored.iter().map(|event| event.id.0).collect();
         let affected = sqlx::query_scalar!(
-            r#"WITH named AS (
+            r#"WITH named AS MATERIALIZED (
                    SELECT id, object_id AS before, (SELECT * FROM object_named($1, target_name, targets_claim, at)) AS after
                    FROM events WHERE target_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND target_name = ANY($3))
                ), moved AS (

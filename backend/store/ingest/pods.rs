@@ -105,7 +105,7 @@ impl<'a> Pods<'a> {
         }
         // The mark on the Node outlasts the rows of its pods.
         let marked = sqlx::query!(
-            "WITH placed AS (
+            "WITH placed AS MATERIALIZED (
                  SELECT id, object_id AS before, (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after
                  FROM pods WHERE node_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND node_name = ANY($3))
              ), moved AS (
