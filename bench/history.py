@@ -12,9 +12,9 @@ from pathlib import Path
 from .harness import Server, percentile, report, serve, timed, wait_until
 
 NODES = 1_000_000
-PATHS = """/ /clusters /clusters/cluster-7 /pools /nodes /nodes/{id} /history /history/events /history/failures
-    /history/launches /costs /templates /advisories /search?q={name} /search?q=no-such-thing /api/v1/nodes?state=all
-    /api/v1/events /api/v1/costs""".split()
+PATHS = """/ /clusters /clusters/cluster-7 /pools /pools/{pool} /nodes /nodes/{id} /pods /history /history/events
+    /history/failures /history/launches /costs /templates /advisories /search?q={name} /search?q=no-such-thing
+    /api/v1/nodes?state=all /api/v1/events /api/v1/costs""".split()
 
 
 def model_rows() -> str:
@@ -73,8 +73,9 @@ def cost_by_pool(server: Server) -> None:
 
 
 def page_times(server: Server) -> list[float]:
-    node, name = server.sql("SELECT id, name FROM nodes ORDER BY started_at LIMIT 1").split("|")
-    return [percentile(tries(partial(server.read, path.format(id=node, name=name)), 20), 95) for path in PATHS]
+    node, name, pool = server.sql("SELECT id, name, pool_id FROM nodes ORDER BY started_at LIMIT 1").split("|")
+    paths = [path.format(id=node, name=name, pool=pool) for path in PATHS]
+    return [percentile(tries(partial(server.read, path), 60), 95) for path in paths]
 
 
 def export_memory(data: Path, nodes: int) -> float:

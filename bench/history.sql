@@ -19,11 +19,12 @@ INSERT INTO clusters (id, name, source, version, apply_enabled) SELECT pg_temp.i
 INSERT INTO leases (cluster_id, renewed_at) SELECT id, now() + interval '10 years' FROM clusters;
 INSERT INTO watches SELECT id, resource, 'ok', NULL, date_trunc('second', now()) FROM clusters, unnest('{nodes,pods}'::text[]) resource;
 INSERT INTO pools (id, cluster_id, provisioner, name) SELECT pg_temp.id('pool', p), pg_temp.id('cluster', p % 100), 'karpenter', 'pool-' || p / 100 FROM generate_series(0, 999) p;
-INSERT INTO slices
-SELECT pg_temp.id('slice', s), pg_temp.id('cluster', s % 100), pg_temp.id('pool', s % 1000),
-       jsonb_build_object('pool', 'pool-' || s % 1000 / 100) || CASE WHEN s < 3000 THEN jsonb_build_object('instance_type', 'm5.' || (2 << (s / 1000)) || 'xlarge', 'kind', 'compute') ELSE '{}' END,
-       'USD', s >= 3000
-FROM generate_series(0, 3999) s;
+-- 3,000 slices by instance type, 1,000 by pool and 100 by cluster.
+INSERT INTO slices (id, level, cluster_id, pool_id, attributes, currency)
+SELECT pg_temp.id('slice', s), level, pg_temp.id('cluster', s % 100), CASE WHEN level < 3 THEN pg_temp.id('pool', s % 1000) END,
+       jsonb_build_object('pool', CASE WHEN level < 3 THEN 'pool-' || s % 1000 / 100 END)
+           || CASE WHEN level = 1 THEN jsonb_build_object('instance_type', 'm5.' || (2 << (s / 1000)) || 'xlarge', 'kind', 'compute') ELSE '{}' END, 'USD'
+FROM generate_series(0, 4099) s, width_bucket(s, '{0, 3000, 4000}'::int[]) level;
 
 CREATE TEMP TABLE lives AS
 SELECT i, pg_temp.id('node', i) AS id, pg_temp.id('cluster', i % 100) AS cluster_id, pg_temp.id('pool', i % 1000) AS pool_id,
@@ -42,8 +43,9 @@ SELECT l.id, l.cluster_id, l.pool_id, l.name, m.provisioner, m.from_template, m.
 FROM lives l, model m;
 INSERT INTO objects (id, cluster_id, node_id, resource, name, created_at, gone_at, used, body)
 SELECT l.id, l.cluster_id, l.id, m.resource, l.name, started_at, ended_at, true, m.body FROM lives l, model_object m;
-INSERT INTO cost_lines (cluster_id, node_id, kind, item, starts_at, ends_at, is_live, slice_id, coarse_id, price_keys, rate, currency, basis, source)
-SELECT cluster_id, id, 'compute', type, started_at, ended_at, ended_at IS NULL, pg_temp.id('slice', i % 3000), pg_temp.id('slice', 3000 + i % 1000),
+INSERT INTO cost_lines (cluster_id, node_id, kind, item, starts_at, ends_at, is_live, slice_ids, price_keys, rate, currency, basis, source)
+SELECT cluster_id, id, 'compute', type, started_at, ended_at, ended_at IS NULL,
+       ARRAY[pg_temp.id('slice', i % 3000), pg_temp.id('slice', 3000 + i % 1000), pg_temp.id('slice', 4000 + i % 100)],
        ARRAY[type], 0.384 * (1 << (i % 3000 / 1000)), 'USD', 'list', 'Benchmark'
 FROM lives;
 INSERT INTO events (id, cluster_id, at, last_at, count, body, object_id, targets_claim, scale_up, search)

@@ -86,9 +86,13 @@ CREATE INDEX nodes_started ON nodes (started_at, id);
 CREATE INDEX nodes_live ON nodes (started_at, id) WHERE ended_at IS NULL;
 CREATE INDEX nodes_ended ON nodes (ended_at);
 CREATE INDEX nodes_cluster ON nodes (cluster_id, started_at, id);
+CREATE INDEX nodes_cluster_live ON nodes (cluster_id) WHERE ended_at IS NULL;
 CREATE INDEX nodes_pool ON nodes (pool_id, started_at, id);
 CREATE INDEX nodes_pool_live ON nodes (pool_id) WHERE ended_at IS NULL;
 CREATE INDEX nodes_search ON nodes USING gin (search gin_trgm_ops);
 CREATE INDEX nodes_changed ON nodes (changed_at, id);
 CREATE INDEX nodes_launched_for ON nodes (cluster_id, ready_at) WHERE launched_for IS NOT NULL;
 CREATE INDEX nodes_removed_for ON nodes (cluster_id, removed_at) WHERE removed_for IS NOT NULL;
+CREATE INDEX nodes_trouble ON nodes (trouble, started_at, id) WHERE trouble IS NOT NULL;
+-- The first page's time to ready is read from this alone.
+CREATE INDEX nodes_ready ON nodes (started_at, seconds_to_ready) WHERE seconds_to_ready IS NOT NULL;

@@ -9,5 +9,7 @@ CREATE TABLE jobs (
     succeeded_at timestamptz,
     -- The last run's error, or what it wants known.
     message text,
+    -- Each taking of a job raises it, so that a runner that froze cannot overwrite its successor.
+    claim bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (kind, key)
 );

@@ -29,20 +29,24 @@ CREATE TABLE ledgers (
     cluster_id uuid PRIMARY KEY REFERENCES clusters ON DELETE CASCADE,
     -- The rollups hold exactly the cost from before this hour.
     rolled_until timestamptz NOT NULL DEFAULT '-infinity',
-    fees_stale boolean NOT NULL DEFAULT true
+    fees_stale boolean NOT NULL DEFAULT true,
+    -- Before this day, its pod runs are read from pod_sums.
+    pods_summed_until timestamptz
 );
 
--- One combination of all that costs can be grouped by. Its id is a hash of the rest.
+-- One combination of what costs can be grouped by. Its id is a hash of the rest.
 CREATE TABLE slices (
     id uuid PRIMARY KEY,
+    -- 1 has every attribute, 2 only the pool, and 3 none.
+    level integer NOT NULL,
     cluster_id uuid NOT NULL,
     pool_id uuid,
-    -- By the names of the dimensions, all but the cluster's. A coarse slice has only the pool.
+    -- By the names of the dimensions, all but the cluster's.
     attributes jsonb NOT NULL,
     -- Null for time without a price.
-    currency text,
-    is_coarse boolean NOT NULL
+    currency text
 );
+CREATE INDEX slices_level ON slices (level);
 
 -- Derived from nodes.billing, cluster_versions and prices. It has no key into nodes: when a node is derived again,
 -- its old lines are needed to take them out of the rollups.
@@ -56,8 +60,8 @@ CREATE TABLE cost_lines (
     ends_at timestamptz,
     -- If so, it counts only up to its cluster's watched_until.
     is_live boolean NOT NULL,
-    slice_id uuid NOT NULL,
-    coarse_id uuid NOT NULL,
+    -- Its slice on each level.
+    slice_ids uuid[] NOT NULL,
     price_keys text[] NOT NULL,
     rate numeric(20, 10),
     -- For spot, how far the rate lies below the on-demand rate.
@@ -76,17 +80,16 @@ CREATE INDEX cost_lines_keys ON cost_lines USING gin (price_keys);
 
 -- Sums of cost lines: daily for ever, hourly for 35 days. They can be rebuilt.
 CREATE TABLE rollups (
-    is_coarse boolean NOT NULL,
+    slice_id uuid NOT NULL,
     is_daily boolean NOT NULL,
     bucket timestamptz NOT NULL,
-    slice_id uuid NOT NULL,
     rate_seconds numeric NOT NULL,
     saved_rate_seconds numeric NOT NULL,
     node_seconds bigint NOT NULL,
     -- Of disks, fees and minimums.
     extra_seconds bigint NOT NULL,
-    PRIMARY KEY (is_coarse, is_daily, bucket, slice_id)
-);
+    PRIMARY KEY (slice_id, is_daily, bucket)
+) WITH (fillfactor = 80); -- A day's row is updated every hour, and should stay on its page.
 
 -- Nodes whose cost lines are older than a change of prices.
 CREATE TABLE reprice_queue (

@@ -1,6 +1,6 @@
-CREATE TABLE accounts (
+CREATE TABLE cloud_accounts (
     id uuid PRIMARY KEY,
-    name text NOT NULL CONSTRAINT accounts_name UNIQUE,
+    name text NOT NULL CONSTRAINT cloud_accounts_name UNIQUE,
     cloud text NOT NULL,
     scope text,
     regions text[] NOT NULL,
@@ -12,7 +12,7 @@ CREATE TABLE accounts (
 
 -- Where a cluster's instances were found, and when they were last listed.
 CREATE TABLE account_clusters (
-    account_id uuid NOT NULL REFERENCES accounts ON DELETE CASCADE,
+    account_id uuid NOT NULL REFERENCES cloud_accounts ON DELETE CASCADE,
     -- Empty for a cloud that is listed whole.
     region text NOT NULL,
     cluster_id uuid NOT NULL REFERENCES clusters ON DELETE CASCADE,
@@ -67,14 +67,13 @@ CREATE INDEX charges_instance ON charges (instance) WHERE instance IS NOT NULL;
 -- Derived: the charges that matched a node, summed as the rollups are.
 CREATE TABLE billed (
     bill_id uuid NOT NULL REFERENCES bills ON DELETE CASCADE,
-    is_coarse boolean NOT NULL,
+    slice_id uuid NOT NULL,
     is_daily boolean NOT NULL,
     bucket timestamptz NOT NULL,
-    slice_id uuid NOT NULL,
     currency text NOT NULL,
     amount numeric NOT NULL
 );
-CREATE INDEX billed_time ON billed (is_coarse, is_daily, bucket);
+CREATE INDEX billed_slice ON billed (slice_id, is_daily, bucket);
 CREATE INDEX billed_bill ON billed (bill_id);
 
 -- Derived: the others.

@@ -1,6 +1,3 @@
--- Before this day, a cluster's pod runs are read from pod_sums.
-ALTER TABLE ledgers ADD pods_summed_until timestamptz;
-
 -- The average share of a node that each workload asked for, for a day or the part of one that had one price.
 -- It holds no money, so that a late price still reaches it.
 CREATE TABLE pod_sums (

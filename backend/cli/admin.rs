@@ -15,7 +15,13 @@ use crate::{
     },
 };
 
+/// Lets the database be named before or after the subcommand.
+fn anywhere(flag: clap::Arg) -> clap::Arg {
+    flag.global(true)
+}
+
 #[derive(clap::Args)]
+#[command(mut_args = anywhere)]
 pub struct UserArgs {
     #[command(subcommand)]
     command: UserCommand,
@@ -43,6 +49,7 @@ enum UserCommand {
 }
 
 #[derive(clap::Args)]
+#[command(mut_args = anywhere)]
 pub struct TokenArgs {
     #[command(subcommand)]
     command: TokenCommand,

@@ -19,10 +19,10 @@ use crate::{
 #[group(id = "database")]
 pub struct Args {
     /// Postgres 14 or later, as postgres://user:password@host/database [default: an embedded one]
-    #[arg(long, env = "NODELEDGER_DATABASE_URL", value_name = "URL", hide_env_values = true, global = true)]
+    #[arg(long, env = "NODELEDGER_DATABASE_URL", value_name = "URL", hide_env_values = true)]
     pub database_url: Option<String>,
     /// Where the embedded Postgres and its key are kept [default: the user's data folder; for root, /var/lib/nodeledger]
-    #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR", global = true)]
+    #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 }
 

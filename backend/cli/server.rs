@@ -113,7 +113,7 @@ async fn await_demo_history(app: &App) -> Result<()> {
         looks += 1;
         sleep(Duration::from_millis(100)).await;
     }
-    Ok(())
+    Ok(app.store_sample_bill().await?)
 }
 
 async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {

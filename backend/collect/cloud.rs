@@ -9,7 +9,7 @@ use url::Url;
 use super::{Fetcher, aws, azure, digitalocean, google};
 use crate::domain::{
     classify::Cloud,
-    inventory::{Account, AccountCredentials, Inventory},
+    inventory::{AccountCredentials, CloudAccount, Inventory},
     price::{Market, PriceList},
     time::Time,
 };
@@ -42,7 +42,7 @@ pub struct Web {
 /// An account with its stored secrets.
 #[derive(Clone)]
 pub struct Login {
-    pub account: Account,
+    pub account: CloudAccount,
     pub secrets: AccountCredentials,
 }
 

@@ -139,7 +139,7 @@ impl Concern {
             severity: Severity::Warning,
             title: format!("A background job is failing: {} {}", job.kind, job.key).trim_end().to_owned(),
             detail: job.message.clone().unwrap_or_default(),
-            link: if job.kind == "inventory" { "/settings/clouds" } else { "/settings/prices" }.to_owned(),
+            link: if job.kind == "inventory" { "/settings/cloud-accounts" } else { "/settings/prices" }.to_owned(),
         })
     }
 }

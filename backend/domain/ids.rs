@@ -46,7 +46,7 @@ ids! {
     /// Identifies an imported bill.
     BillId;
     /// Identifies a cloud account.
-    AccountId;
+    CloudAccountId;
     /// Identifies a node template.
     TemplateId;
     /// Identifies a preview.

@@ -48,7 +48,7 @@ pub struct PodRun {
     pub gpus: Option<i32>,
     pub created_at: DateTime<Utc>,
     /// When it was bound to its node.
-    pub started_at: Option<DateTime<Utc>>,
+    pub scheduled_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     /// The name of its node.
     pub node: Option<String>,

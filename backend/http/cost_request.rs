@@ -15,7 +15,7 @@ use utoipa::{
 use super::extract::Query;
 use crate::{
     domain::{
-        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep},
+        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, NONE},
         invalid::Invalid,
         time,
     },
@@ -80,7 +80,10 @@ impl<S: Sync> FromRequestParts<S> for Filters {
 impl IntoParams for Filters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let attributes = Attribute::ALL.iter().map(|attribute| {
-            (attribute.as_str(), format!("{}. Repeat it to match any of several.", attribute.label()))
+            (
+                attribute.as_str(),
+                format!("{}. Repeat it to match any of several. `{NONE}` matches what has none.", attribute.label()),
+            )
         });
         let label =
             (ANY_LABEL, "A node label's value, with its key in place of KEY. An admin chooses the keys.".to_owned());

@@ -13,7 +13,7 @@ use rust_decimal::prelude::ToPrimitive;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    domain::{cluster::Cluster, ids::ClusterId, job::Job, pool::Tally, time},
+    domain::{cluster::Cluster, cost::query::NONE, ids::ClusterId, job::Job, pool::Tally, time},
     service::{App, Result, health::Stage, is_price_feed},
 };
 
@@ -58,7 +58,7 @@ pub async fn time_request(request: Request, next: Next) -> Response {
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "Monitoring", responses((status = 200, description = "Its text format.", body = String)))]
 async fn get_metrics(State(app): State<App>) -> Result<Response> {
-    let (mut clusters, jobs, pools) = (app.clusters().await?, app.jobs().await?, app.pool_tallies().await?);
+    let ((mut clusters, pools), jobs) = (app.clusters_and_pools().await?, app.jobs().await?);
     clusters.retain(|cluster| cluster.archived_at.is_none());
     let scrape = Scrape(Registry::new());
     let text = (|| {
@@ -124,7 +124,7 @@ impl Scrape {
             let Some(cluster) = clusters.iter().find(|cluster| cluster.id == *id && !cluster.is_unseen()) else {
                 continue;
             };
-            let pool = if rank < MOST_POOLS { pool.as_deref().unwrap_or("(none)") } else { "(other)" };
+            let pool = if rank < MOST_POOLS { pool.as_deref().unwrap_or(NONE) } else { "(other)" };
             nodes.with_label_values(&[cluster.name.as_str(), pool]).add(tally.live_nodes as f64);
             for rate in &tally.run_rate.0 {
                 let amount = rate.amount.decimal().to_f64().unwrap_or(f64::NAN);

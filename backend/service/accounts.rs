@@ -13,7 +13,7 @@ use crate::{
         classify::Cloud,
         cluster::Source,
         invalid::Invalid,
-        inventory::{Account, EksCluster, NewAccount},
+        inventory::{CloudAccount, EksCluster, NewCloudAccount},
     },
     store::{self, audit, clusters::Access},
 };
@@ -24,11 +24,11 @@ pub(super) fn refusal(error: anyhow::Error) -> Error {
 }
 
 impl App {
-    pub async fn accounts(&self) -> Result<Vec<Account>> {
+    pub async fn accounts(&self) -> Result<Vec<CloudAccount>> {
         Ok(store::accounts::list(&mut *self.conn().await?).await?)
     }
 
-    pub async fn account(&self, id_or_name: &str) -> Result<Account> {
+    pub async fn account(&self, id_or_name: &str) -> Result<CloudAccount> {
         let found = self
             .accounts()
             .await?
@@ -37,7 +37,7 @@ impl App {
         found.ok_or_else(|| Error::missing("cloud account", id_or_name))
     }
 
-    pub(super) async fn login(&self, account: &Account) -> Result<Login> {
+    pub(super) async fn login(&self, account: &CloudAccount) -> Result<Login> {
         let mut secrets = Default::default();
         if let Some(sealed) = store::accounts::credentials(&mut *self.conn().await?, account.id).await? {
             secrets = serde_json::from_str(&self.unseal(&sealed).map_err(Error::Conflict)?)
@@ -47,7 +47,12 @@ impl App {
     }
 
     /// Adds an account, or replaces all that is stored of one.
-    pub async fn save_account(&self, actor: &Actor, replaced: Option<&str>, new: &NewAccount) -> Result<Account> {
+    pub async fn save_account(
+        &self,
+        actor: &Actor,
+        replaced: Option<&str>,
+        new: &NewCloudAccount,
+    ) -> Result<CloudAccount> {
         self.refuse_in_demo()?;
         new.check()?;
         let secrets = serde_json::json!(new.credentials).to_string();
@@ -88,7 +93,7 @@ impl App {
         Ok(tx.commit().await?)
     }
 
-    pub(super) async fn aws_client(&self, account: &Account, region: &str) -> Result<aws::Client> {
+    pub(super) async fn aws_client(&self, account: &CloudAccount, region: &str) -> Result<aws::Client> {
         if account.cloud != Cloud::Aws || !account.covers(region) {
             return Err(Error::Conflict(format!("{} is no AWS account with the region {region}.", account.name)));
         }
@@ -113,7 +118,7 @@ impl App {
     }
 }
 
-pub(super) fn eks_access(account: &Account, cluster: &EksCluster) -> Access {
+pub(super) fn eks_access(account: &CloudAccount, cluster: &EksCluster) -> Access {
     Access {
         source: Source::Eks,
         context: Some(format!("{}/{}/{}", account.id, cluster.region, cluster.name)),

@@ -7,7 +7,7 @@ use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
         access::Actor,
-        advisor::{self, Advisory, ClusterComponent, Facts, Software},
+        advisor::{self, Advisory, ClusterComponent, Component, Facts},
         invalid::Invalid,
         version::Version,
     },
@@ -20,11 +20,47 @@ pub struct AdvisoryFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
     /// The software that it is about.
-    pub component: Option<Software>,
+    pub component: Option<Component>,
     /// With `component`: the version to plan an upgrade to. The advisories then come in order, dismissed ones too.
     pub target: Option<String>,
     /// `true` lists the dismissed advisories in place of the others.
     pub dismissed: Option<bool>,
+}
+
+impl AdvisoryFilter {
+    /// `facts` are those of its cluster, or of all.
+    /// What applies now comes first, the most severe at the top. A plan is in the order of its releases.
+    pub fn select(&self, facts: &[Facts]) -> Result<Vec<Advisory>> {
+        let refuse = |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
+        let target =
+            self.target.as_deref().map(Version::parse_target).transpose().map_err(|fault| refuse("target", fault))?;
+        if self.component.map_or(target.is_some(), |component| !advisor::is_advised(component)) {
+            return Err(refuse(
+                "component",
+                "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one".to_owned(),
+            ));
+        }
+        if let (Some(target), Some(_)) = (target, &self.cluster) {
+            let own = facts.iter().flat_map(advisor::components).find(|own| Some(own.component) == self.component);
+            let own = own.ok_or_else(|| {
+                refuse("component", "has not been detected in this cluster. Give its version first".to_owned())
+            })?;
+            if let Some(version) =
+                own.version.filter(|version| version.parse().is_ok_and(|version: Version| version > target))
+            {
+                return Err(refuse("target", format!("is older than {version}, which the cluster has")));
+            }
+        }
+        let mut advisories: Vec<_> =
+            facts.iter().flat_map(|facts| advisor::advise(facts, self.component, target)).collect();
+        if target.is_none() {
+            advisories.retain(|advisory| advisory.dismissal.is_some() == self.dismissed.unwrap_or(false));
+            advisories.sort_by_key(|advisory| {
+                (advisory.upgrade_to.is_some(), advisory.upgrade_to.is_none().then_some(advisory.severity))
+            });
+        }
+        Ok(advisories)
+    }
 }
 
 /// The version of a component, where it is not detected or is detected wrongly.
@@ -34,7 +70,7 @@ pub struct AdvisoryFilter {
 pub struct Correction {
     /// A cluster's name or id.
     pub cluster: String,
-    pub component: Software,
+    pub component: Component,
     /// Null goes back to the detected version.
     pub version: Option<String>,
 }
@@ -46,7 +82,7 @@ pub struct Correction {
 pub struct NewDismissal {
     /// A cluster's name or id.
     pub cluster: String,
-    pub component: Software,
+    pub component: Component,
     /// The advisory's id.
     pub id: String,
     /// Null brings it back.
@@ -54,7 +90,8 @@ pub struct NewDismissal {
 }
 
 impl App {
-    async fn facts(&self, cluster: Option<&str>) -> Result<Vec<Facts>> {
+    /// Of one cluster, or of all that are not archived.
+    pub async fn facts(&self, cluster: Option<&str>) -> Result<Vec<Facts>> {
         let mut conn = self.conn().await?;
         let (chosen, mut clusters) =
             (cluster_parameter(&mut conn, cluster).await?, store::clusters::list(&mut conn).await?);
@@ -66,38 +103,8 @@ impl App {
         Ok(self.facts(cluster).await?.iter().flat_map(advisor::components).collect())
     }
 
-    /// What applies now comes first, the most severe at the top. A plan is in the order of its releases.
     pub async fn advisories(&self, filter: &AdvisoryFilter) -> Result<Vec<Advisory>> {
-        let refuse = |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
-        let target =
-            filter.target.as_deref().map(Version::parse_target).transpose().map_err(|fault| refuse("target", fault))?;
-        if filter.component.map_or(target.is_some(), |component| !advisor::is_advised(component)) {
-            return Err(refuse(
-                "component",
-                "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one".to_owned(),
-            ));
-        }
-        let facts = self.facts(filter.cluster.as_deref()).await?;
-        if let (Some(target), Some(_)) = (target, &filter.cluster) {
-            let own = facts.iter().flat_map(advisor::components).find(|own| Some(own.component) == filter.component);
-            let own = own.ok_or_else(|| {
-                refuse("component", "has not been detected in this cluster. Give its version first".to_owned())
-            })?;
-            if let Some(version) =
-                own.version.filter(|version| version.parse().is_ok_and(|version: Version| version > target))
-            {
-                return Err(refuse("target", format!("is older than {version}, which the cluster has")));
-            }
-        }
-        let mut advisories: Vec<_> =
-            facts.iter().flat_map(|facts| advisor::advise(facts, filter.component, target)).collect();
-        if target.is_none() {
-            advisories.retain(|advisory| advisory.dismissal.is_some() == filter.dismissed.unwrap_or(false));
-            advisories.sort_by_key(|advisory| {
-                (advisory.upgrade_to.is_some(), advisory.upgrade_to.is_none().then_some(advisory.severity))
-            });
-        }
-        Ok(advisories)
+        filter.select(&self.facts(filter.cluster.as_deref()).await?)
     }
 
     pub async fn correct_version(&self, actor: &Actor, correction: &Correction) -> Result<()> {

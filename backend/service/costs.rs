@@ -5,15 +5,17 @@ use std::pin::pin;
 use chrono::TimeDelta;
 use futures::TryStreamExt;
 
-use super::{App, Error, Result, fleet::cluster_parameter};
+use super::{App, Error, Result, fleet::cluster_parameters};
 use crate::{
     domain::{
-        cost::allocation::Allocation,
-        cost::query::{Attribute, Cost, CostDimension, CostFilter, CostQuery, CostStep, CostSum, MAX_POINTS},
-        cost::total::{BillComparison, CostSummary, CostTotal},
+        cost::{
+            allocation::Allocation,
+            answer::{Cost, CostSum},
+            query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, MAX_POINTS, MAX_SUMS},
+            total::{BillComparison, CostSummary, CostTotal, RunRate},
+        },
         invalid::Invalid,
-        money::Amounts,
-        time::{self, Range, Time},
+        time::{self, Range},
     },
     store,
 };
@@ -23,38 +25,37 @@ pub(super) fn too_many() -> Error {
     Error::BadRequest(Invalid::field("step", message))
 }
 
+/// Refuses a range that has too many buckets, before anything is read.
+pub(super) fn check_buckets(range: Range, step: Option<CostStep>) -> Result<()> {
+    step.and_then(|step| step.buckets(range).nth(MAX_POINTS)).map_or(Ok(()), |_| Err(too_many()))
+}
+
 impl App {
     pub async fn costs(&self, query: &CostQuery) -> Result<Vec<Cost>> {
-        Some(query.items(self.cost_sums(query).await?))
-            .filter(|items| items.len() as i64 <= MAX_POINTS)
-            .ok_or_else(too_many)
+        Some(query.items(self.cost_sums(query).await?)).filter(|items| items.len() <= MAX_POINTS).ok_or_else(too_many)
     }
 
     pub(super) async fn cost_sums(&self, query: &CostQuery) -> Result<Vec<CostSum>> {
-        if query.step.is_some_and(|step| step.buckets(query.range).nth(MAX_POINTS as usize).is_some()) {
-            return Err(too_many());
-        }
+        check_buckets(query.range, query.step)?;
         let mut conn = self.conn().await?;
-        for cluster in query.filter.get(&Attribute::Cluster.into()).into_iter().flatten() {
-            cluster_parameter(&mut conn, Some(cluster)).await?;
-        }
+        cluster_parameters(&mut conn, query.filter.get(&Attribute::Cluster.into()).into_iter().flatten()).await?;
         for dimension in query.dimensions() {
             if let CostDimension::Label(key) = dimension
                 && !store::ledger::labels(&mut conn).await?.contains(key)
             {
-                let message = "is not among the labels that an admin has chosen under Settings, Your terms";
+                let message = "is not among the labels that an admin has chosen under Settings, Cost labels";
                 return Err(Error::BadRequest(Invalid::field(&dimension.to_string(), message)));
             }
         }
         if !query.is_of_pods() {
             let sums = store::ledger::sums(&mut conn, query).await?;
-            return Some(sums).filter(|sums| sums.len() as i64 <= 2 * MAX_POINTS).ok_or_else(too_many);
+            return Some(sums).filter(|sums| sums.len() <= MAX_SUMS).ok_or_else(too_many);
         }
         let (mut allocation, mut loads) =
             (Allocation::new(query), pin!(store::ledger::loads::stream(&mut conn, &query.of_nodes())));
         while let Some((_, load)) = loads.try_next().await? {
             allocation.add(&load);
-            if allocation.points() as i64 > 2 * MAX_POINTS {
+            if allocation.points() > MAX_SUMS {
                 return Err(too_many());
             }
         }
@@ -62,43 +63,23 @@ impl App {
     }
 
     /// For pods, the cost of the last hour stands in.
-    async fn run_rate(&self, query: &CostQuery) -> Result<(Amounts, i64)> {
+    pub async fn run_rate(&self, filter: &CostFilter) -> Result<RunRate> {
+        let to = time::now() + TimeDelta::seconds(1);
+        let range = Range { from: to - TimeDelta::hours(1), to };
+        let query = CostQuery { range, step: None, group_by: Vec::new(), filter: filter.clone() };
         if !query.is_of_pods() {
-            return Ok(store::ledger::run_rate(&mut *self.conn().await?, query).await?);
+            return Ok(store::ledger::run_rate(&mut *self.conn().await?, &query).await?);
         }
-        let range = Range { from: query.range.to - TimeDelta::hours(1), ..query.range };
-        let hour: CostTotal = self.costs(&CostQuery { range, ..query.clone() }).await?.iter().collect();
-        let unpriced = i64::from(hour.is_partial());
-        Ok((hour.cost, unpriced))
+        let hour: CostTotal = self.costs(&query).await?.iter().collect();
+        Ok(RunRate { unpriced: hour.is_partial().into(), per_hour: hour.cost })
     }
 
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
         let now = time::now();
         let range = Range { from: CostSummary::since(now), to: now + TimeDelta::seconds(1) };
         let query = CostQuery { range, step: Some(CostStep::Day), group_by: Vec::new(), filter: filter.clone() };
-        Ok(self.days_with_summary(&query, now).await?.1)
-    }
-
-    /// Where the query is for whole days up to now, as a page's is by default, one reading serves both.
-    pub async fn costs_with_summary(&self, query: &CostQuery) -> Result<(Vec<Cost>, CostSummary)> {
-        let (now, Range { from, to }) = (time::now(), query.range);
-        if query.step != Some(CostStep::Day)
-            || from != time::start_of_day(from)
-            || (to - now).abs() > TimeDelta::seconds(2)
-        {
-            return tokio::try_join!(self.costs(query), self.cost_summary(&query.filter));
-        }
-        let range = Range { from: from.min(CostSummary::since(now)), to };
-        let (mut days, summary) = self.days_with_summary(&CostQuery { range, ..query.clone() }, now).await?;
-        days.retain(|day| day.start >= from);
-        Ok((days, summary))
-    }
-
-    async fn days_with_summary(&self, query: &CostQuery, now: Time) -> Result<(Vec<Cost>, CostSummary)> {
-        let ungrouped = CostQuery { group_by: Vec::new(), ..query.clone() };
-        let (days, (run_rate, unpriced_now)) = tokio::try_join!(self.costs(query), self.run_rate(&ungrouped))?;
-        let summary = CostSummary::of(&days, run_rate, unpriced_now, now);
-        Ok((days, summary))
+        let (days, run_rate) = tokio::try_join!(self.costs(&query), self.run_rate(filter))?;
+        Ok(CostSummary::of(&days, run_rate, now))
     }
 
     /// `None` if no bill covers a day of the range.

@@ -2,10 +2,16 @@
 
 use chrono::TimeDelta;
 
-use super::{App, Error, Result, templates::NewTemplates};
+use super::{App, Error, Result, bills::BillFile, templates::NewTemplates};
 use crate::{
     collect::demo::{self, Plan},
-    domain::{access::Actor, time},
+    domain::{
+        access::Actor,
+        classify::Cloud,
+        node::{NodeFilter, NodeState},
+        page::{MAX_LIMIT, PageRequest},
+        time,
+    },
     store,
 };
 
@@ -37,6 +43,33 @@ impl App {
             }
         }
         Ok(())
+    }
+
+    /// Bills the nodes on AWS, unless there is a bill. It needs the history to have been played.
+    pub async fn store_sample_bill(&self) -> Result<()> {
+        if !self.bills().await?.is_empty() {
+            return Ok(());
+        }
+        let days = demo::billed_days(time::now());
+        let filter = NodeFilter {
+            cloud: Some(Cloud::Aws),
+            state: Some(NodeState::All),
+            from: Some(days.from),
+            to: Some(days.to),
+            ..NodeFilter::default()
+        };
+        let (mut nodes, mut request) = (Vec::new(), PageRequest::first(MAX_LIMIT));
+        loop {
+            let page = self.nodes(&filter, &request).await?;
+            nodes.extend(page.items);
+            request.cursor = page.next_cursor;
+            if request.cursor.is_none() {
+                break;
+            }
+        }
+        let Some(text) = demo::bill(&nodes, days) else { return Ok(()) };
+        let file = BillFile { name: Some("Sample bill (demo)"), delivery: None, bytes: Some(text.len() as i64) };
+        self.import_bill(&Actor::operator("demo"), file, futures::stream::iter([Ok(text.into())])).await.map(drop)
     }
 
     /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.

@@ -16,7 +16,7 @@ use crate::{
         page::{Page, PageRequest},
         pool::{Pool, Tally},
     },
-    store::{self, Conn},
+    store::{self, Conn, pools::TallyPart, selection::Places},
 };
 
 /// Of each kind of concern, the overview has at most this many.
@@ -53,16 +53,7 @@ impl Overview {
 impl App {
     /// Every cluster, archived ones last.
     pub async fn clusters(&self) -> Result<Vec<Cluster>> {
-        let mut conn = self.conn().await?;
-        let mut clusters = store::clusters::list(&mut conn).await?;
-        let mut tallies: HashMap<_, Tally> = HashMap::new();
-        for (cluster, _, part) in store::pools::tallies(&mut conn, None, None).await? {
-            tallies.entry(cluster).or_default().add(&part);
-        }
-        for cluster in &mut clusters {
-            cluster.tally = tallies.remove(&cluster.id).unwrap_or_default();
-        }
-        Ok(clusters)
+        Ok(tallied_clusters(&mut *self.conn().await?).await?.0)
     }
 
     pub async fn cluster(&self, id_or_name: &str) -> Result<Cluster> {
@@ -70,7 +61,10 @@ impl App {
         let id = store::clusters::find(&mut conn, id_or_name).await?;
         let cluster = store::clusters::list(&mut conn).await?.into_iter().find(|cluster| Some(cluster.id) == id);
         let mut cluster = cluster.ok_or_else(|| Error::missing("cluster", id_or_name))?;
-        store::pools::tallies(&mut conn, id, None).await?.iter().for_each(|(.., part)| cluster.tally.add(part));
+        store::pools::tallies(&mut conn, &Places { cluster: id, pools: None })
+            .await?
+            .iter()
+            .for_each(|(.., part)| cluster.tally.add(part));
         Ok(cluster)
     }
 
@@ -89,9 +83,9 @@ impl App {
         let mut pools =
             store::pools::list(&mut conn, cluster, filter.pool.as_deref(), request.after()?, Some(request.rows()))
                 .await?;
-        let ids = Vec::from_iter(pools.iter().map(|pool| pool.id));
+        let listed = Places { cluster, pools: Some(pools.iter().map(|pool| pool.id).collect()) };
         let mut by_id: HashMap<_, _> = pools.iter_mut().map(|pool| (Some(pool.id), &mut pool.tally)).collect();
-        for (_, pool, part) in store::pools::tallies(&mut conn, None, Some(&ids)).await? {
+        for (_, pool, part) in store::pools::tallies(&mut conn, &listed).await? {
             if let Some(tally) = by_id.get_mut(&pool) {
                 tally.add(&part);
             }
@@ -99,14 +93,15 @@ impl App {
         Ok(request.page(pools, |pool| (pool.name.clone(), pool.id)))
     }
 
-    /// The live nodes by cluster and the name of their pool.
-    pub async fn pool_tallies(&self) -> Result<Vec<(ClusterId, Option<String>, Tally)>> {
+    /// Every cluster, and the live nodes by cluster and the name of their pool.
+    pub async fn clusters_and_pools(&self) -> Result<(Vec<Cluster>, Vec<(ClusterId, Option<String>, Tally)>)> {
         let mut conn = self.conn().await?;
+        let (clusters, parts) = tallied_clusters(&mut conn).await?;
         let (names, mut tallies) = (store::pools::names_by_id(&mut conn).await?, HashMap::<_, Tally>::new());
-        for (cluster, pool, part) in store::pools::tallies(&mut conn, None, None).await? {
+        for (cluster, pool, part) in parts {
             tallies.entry((cluster, pool.and_then(|id| names.get(&id)))).or_default().add(&part);
         }
-        Ok(tallies.into_iter().map(|((cluster, pool), tally)| (cluster, pool.cloned(), tally)).collect())
+        Ok((clusters, tallies.into_iter().map(|((cluster, pool), tally)| (cluster, pool.cloned(), tally)).collect()))
     }
 
     pub async fn pool(&self, id_or_name: &str) -> Result<Pool> {
@@ -159,10 +154,35 @@ impl App {
     }
 }
 
+/// Every cluster, and the parts that their tallies are made of.
+async fn tallied_clusters(conn: &mut Conn) -> Result<(Vec<Cluster>, Vec<TallyPart>)> {
+    let (mut clusters, parts) =
+        (store::clusters::list(conn).await?, store::pools::tallies(conn, &Places::default()).await?);
+    let mut by_id: HashMap<_, _> = clusters.iter_mut().map(|cluster| (cluster.id, &mut cluster.tally)).collect();
+    for (cluster, _, part) in &parts {
+        if let Some(tally) = by_id.get_mut(cluster) {
+            tally.add(part);
+        }
+    }
+    Ok((clusters, parts))
+}
+
 /// Looks up a `cluster` parameter. A mistyped name is an error, not an empty list.
 pub(super) async fn cluster_parameter(conn: &mut Conn, id_or_name: Option<&str>) -> Result<Option<ClusterId>> {
     let Some(id_or_name) = id_or_name else { return Ok(None) };
     let unknown =
         || Error::BadRequest(Invalid::field("cluster", format!("no cluster has the name or id \"{id_or_name}\"")));
     store::clusters::find(conn, id_or_name).await?.ok_or_else(unknown).map(Some)
+}
+
+/// The same for a parameter that may be repeated.
+pub(super) async fn cluster_parameters(
+    conn: &mut Conn,
+    ids_or_names: impl IntoIterator<Item = &String>,
+) -> Result<Vec<ClusterId>> {
+    let mut ids = Vec::new();
+    for id_or_name in ids_or_names {
+        ids.extend(cluster_parameter(conn, Some(id_or_name)).await?);
+    }
+    Ok(ids)
 }

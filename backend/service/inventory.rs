@@ -7,7 +7,7 @@ use crate::{
     collect::cloud,
     domain::{
         classify::Cloud,
-        inventory::{self, Account, Holding, Instance},
+        inventory::{self, CloudAccount, Holding, Instance},
         text::count,
         time,
     },
@@ -19,7 +19,7 @@ pub const JOB: JobKind = JobKind {
     name: "inventory",
     interval: TimeDelta::minutes(5),
     keys: |app| {
-        Box::pin(async { Ok(app.accounts().await?.iter().flat_map(Account::jobs).map(|(key, _)| key).collect()) })
+        Box::pin(async { Ok(app.accounts().await?.iter().flat_map(CloudAccount::jobs).map(|(key, _)| key).collect()) })
     },
     run: |app, key| Box::pin(app.take_inventory(key)),
 };
@@ -34,7 +34,7 @@ impl App {
         Ok("The account is gone".to_owned())
     }
 
-    async fn list_region(&self, account: &Account, region: &str) -> Result<String> {
+    async fn list_region(&self, account: &CloudAccount, region: &str) -> Result<String> {
         let (login, at) = (self.login(account).await?, time::now());
         if account.cloud == Cloud::Gcp && account.scope.is_none() {
             return Ok("It names no project, and is used for prices only".to_owned());
@@ -78,7 +78,7 @@ impl App {
     }
 
     /// Stops following an account's instances outside the `kept` regions, so that none is billed for ever.
-    pub(super) async fn release_instances(&self, account: &Account, kept: &[String]) -> Result<()> {
+    pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[String]) -> Result<()> {
         let tenancies = store::accounts::tenancies(&mut *self.conn().await?).await?;
         for tenancy in tenancies
             .iter()

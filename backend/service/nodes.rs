@@ -24,8 +24,8 @@ impl App {
     /// Newest first.
     pub async fn pods(&self, filter: &PodFilter, request: &PageRequest) -> Result<Page<PodRun>> {
         let mut conn = self.conn().await?;
-        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
-        let pods = store::pods::list(&mut conn, filter, cluster, request.after()?, request.rows()).await?;
+        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let pods = store::pods::list(&mut conn, filter, &places, request.after()?, request.rows()).await?;
         Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
     }
 
@@ -59,7 +59,7 @@ impl App {
         Ok(NodeDetail {
             templates: store::rollouts::of_node(&mut tx, id).await?,
             launched_for: store::events::pods_of(&mut tx, &reasons).await?,
-            pods: store::pods::list(&mut tx, &on_it, None, None, MOST_PODS).await?,
+            pods: store::pods::list(&mut tx, &on_it, &Places::default(), None, MOST_PODS).await?,
             timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,
             provider_id: snapshot.provider_id,

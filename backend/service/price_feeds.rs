@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use super::{App, Result, jobs::JobKind};
 use crate::{
     collect::cloud::{Feed, Order},
-    domain::{inventory::Account, time},
+    domain::{inventory::CloudAccount, time},
     store,
 };
 
@@ -24,7 +24,7 @@ pub const fn job<F: Feed + 'static>() -> JobKind {
     }
 }
 
-fn account_for<'a, F: Feed>(accounts: &'a [Account], region: &str) -> Option<&'a Account> {
+fn account_for<'a, F: Feed>(accounts: &'a [CloudAccount], region: &str) -> Option<&'a CloudAccount> {
     accounts.iter().find(|account| account.cloud == F::CLOUD && account.covers(region))
 }
 

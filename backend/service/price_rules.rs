@@ -4,13 +4,13 @@ use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
         access::Actor,
-        price::{NewRule, Rule},
+        price::{NewPriceRule, PriceRule},
         time,
     },
     store::{self, Conn, audit},
 };
 
-async fn find(conn: &mut Conn, id: &str) -> Result<Rule> {
+async fn find(conn: &mut Conn, id: &str) -> Result<PriceRule> {
     store::price_rules::list(conn)
         .await?
         .into_iter()
@@ -19,11 +19,11 @@ async fn find(conn: &mut Conn, id: &str) -> Result<Rule> {
 }
 
 impl App {
-    pub async fn price_rules(&self) -> Result<Vec<Rule>> {
+    pub async fn price_rules(&self) -> Result<Vec<PriceRule>> {
         Ok(store::price_rules::list(&mut *self.conn().await?).await?)
     }
 
-    pub async fn add_price_rule(&self, actor: &Actor, new: &NewRule) -> Result<Rule> {
+    pub async fn add_price_rule(&self, actor: &Actor, new: &NewPriceRule) -> Result<PriceRule> {
         let now = time::now();
         new.check(now)?;
         let mut tx = self.db.begin().await?;

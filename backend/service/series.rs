@@ -2,12 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{App, Error, Result, costs::too_many, fleet::cluster_parameter};
+use super::{
+    App, Error, Result,
+    costs::{check_buckets, too_many},
+    fleet::cluster_parameters,
+};
 use crate::{
     domain::{
         cost::{
             allocation::UNREQUESTED,
-            query::{Attribute, Cost, CostDimension, CostFilter, CostQuery, MAX_POINTS},
+            answer::Cost,
+            query::{Attribute, CostDimension, CostFilter, CostQuery, MAX_POINTS, NONE},
         },
         invalid::Invalid,
         node::NodeFilter,
@@ -28,9 +33,7 @@ fn cost_dimension(name: &str) -> Result<CostDimension> {
 
 impl App {
     pub async fn series(&self, query: &SeriesQuery) -> Result<Vec<Series>> {
-        if query.step.is_some_and(|step| step.buckets(query.range).nth(MAX_POINTS as usize).is_some()) {
-            return Err(too_many());
-        }
+        check_buckets(query.range, query.step)?;
         let mut query = query.clone();
         if query.metric.is_average() {
             // The time before the first record is unknown, and must not count as empty.
@@ -44,9 +47,9 @@ impl App {
         } else {
             self.check_clusters(&query.matchers).await?;
             let occurrences = store::series::occurrences(&mut *self.conn().await?, query).await?;
-            query.of_history(Some(occurrences).filter(|all| all.len() as i64 <= MAX_POINTS).ok_or_else(too_many)?)
+            query.of_history(Some(occurrences).filter(|all| all.len() <= MAX_POINTS).ok_or_else(too_many)?)
         };
-        if (lines.len() * query.buckets().len()) as i64 > MAX_POINTS {
+        if lines.len() * query.buckets().len() > MAX_POINTS {
             return Err(too_many());
         }
         Ok(query.fill(lines))
@@ -78,7 +81,7 @@ impl App {
         sums.retain(|sum| {
             sieves.iter().all(|(place, matcher)| matcher.accepts(&json!({&matcher.dimension: sum.group[*place]})))
         });
-        sums.iter_mut().for_each(|sum| sum.group.truncate(costs.group_by.len()));
+        sums.iter_mut().for_each(|sum| sum.group = sum.group[..costs.group_by.len()].into());
         Ok(costs.items(sums))
     }
 
@@ -89,10 +92,9 @@ impl App {
         matchers: &[Matcher],
         limit: usize,
     ) -> Result<Vec<Value>> {
-        self.check_clusters(matchers).await?;
         let only = |dimension: &str| {
             let lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
-            lists.filter(|values| values.len() == 1).flatten().next().cloned()
+            lists.filter(|values| values.len() == 1).flatten().find(|value| *value != NONE).cloned()
         };
         (filter.cluster, filter.pool) = (only("cluster"), only("pool"));
         let (mut found, mut request) = (Vec::new(), PageRequest::first(MAX_LIMIT));
@@ -121,10 +123,6 @@ impl App {
     /// A mistyped cluster is an error, not an empty chart.
     pub async fn check_clusters(&self, matchers: &[Matcher]) -> Result<()> {
         let lists = matchers.iter().filter(|matcher| matcher.dimension == "cluster").filter_map(Matcher::wanted);
-        let (clusters, mut conn) = (Vec::from_iter(lists.flatten()), self.conn().await?);
-        for cluster in clusters {
-            cluster_parameter(&mut conn, Some(cluster)).await?;
-        }
-        Ok(())
+        cluster_parameters(&mut *self.conn().await?, Vec::from_iter(lists.flatten())).await.map(drop)
     }
 }

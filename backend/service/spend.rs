@@ -4,11 +4,12 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{App, Result, history::range, nodes::look_up};
+use super::{App, Result, fleet::cluster_parameters, history::range, nodes::look_up};
 use crate::{
     domain::{
         cluster::Resource,
         cost::{
+            answer::hours,
             churn::Churn,
             comparison::{self, CostComparison},
             query::{Attribute, CostFilter, CostQuery},
@@ -71,7 +72,7 @@ impl App {
         let length = period.to - period.from;
         let end = periods.baseline_to.or(periods.baseline_from.map(|from| from + length)).unwrap_or(period.from);
         let baseline = range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length)?;
-        let clusters = filter.get(&Attribute::Cluster.into()).map(Vec::as_slice);
+        let clusters = filter.get(&Attribute::Cluster.into()).map_or(&[][..], Vec::as_slice);
         let read = async |range| {
             let by = |attributes: &[Attribute]| CostQuery {
                 range,
@@ -106,8 +107,10 @@ impl App {
     }
 
     /// Summed over the clusters with these names or ids, or over all.
-    pub async fn unwatched_hours(&self, resource: Resource, clusters: Option<&[String]>, range: Range) -> Result<f64> {
-        Ok(store::history::unwatched_hours(&mut *self.conn().await?, resource, clusters, range).await?)
+    pub async fn unwatched_hours(&self, resource: Resource, clusters: &[String], range: Range) -> Result<f64> {
+        let mut conn = self.conn().await?;
+        let clusters = cluster_parameters(&mut conn, clusters).await?;
+        Ok(hours(store::history::unwatched_seconds(&mut conn, resource, &clusters, range).await?))
     }
 
     /// The dearest first.

@@ -2,35 +2,35 @@
 
 use super::{Conn, Result};
 use crate::domain::{
-    ids::{self, AccountId, ClusterId, ObjectId},
-    inventory::{Account, Holding, KnownNode, NewAccount},
+    ids::{self, CloudAccountId, ClusterId, ObjectId},
+    inventory::{CloudAccount, Holding, KnownNode, NewCloudAccount},
     time::Time,
 };
 
-pub const NAME_TAKEN: &str = "accounts_name";
+pub const NAME_TAKEN: &str = "cloud_accounts_name";
 
 /// By name.
-pub async fn list(conn: &mut Conn) -> Result<Vec<Account>> {
+pub async fn list(conn: &mut Conn) -> Result<Vec<CloudAccount>> {
     sqlx::query_as!(
-        Account,
-        r#"SELECT id, name, cloud, scope, regions, role_arn, credentials IS NOT NULL AS "has_credentials!", created_at FROM accounts ORDER BY name"#
+        CloudAccount,
+        r#"SELECT id, name, cloud, scope, regions, role_arn, credentials IS NOT NULL AS "has_credentials!", created_at FROM cloud_accounts ORDER BY name"#
     )
     .fetch_all(conn)
     .await
 }
 
 /// Encrypted.
-pub async fn credentials(conn: &mut Conn, id: AccountId) -> Result<Option<Vec<u8>>> {
-    Ok(sqlx::query_scalar!("SELECT credentials FROM accounts WHERE id = $1", id.0)
+pub async fn credentials(conn: &mut Conn, id: CloudAccountId) -> Result<Option<Vec<u8>>> {
+    Ok(sqlx::query_scalar!("SELECT credentials FROM cloud_accounts WHERE id = $1", id.0)
         .fetch_optional(conn)
         .await?
         .flatten())
 }
 
-pub async fn insert(conn: &mut Conn, new: &NewAccount, credentials: Option<&[u8]>) -> Result<AccountId> {
-    let id: AccountId = ids::fresh();
+pub async fn insert(conn: &mut Conn, new: &NewCloudAccount, credentials: Option<&[u8]>) -> Result<CloudAccountId> {
+    let id: CloudAccountId = ids::fresh();
     sqlx::query!(
-        "INSERT INTO accounts (id, name, cloud, scope, regions, role_arn, credentials) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        "INSERT INTO cloud_accounts (id, name, cloud, scope, regions, role_arn, credentials) VALUES ($1, $2, $3, $4, $5, $6, $7)",
         id.0,
         new.name.trim(),
         new.cloud.as_str(),
@@ -44,9 +44,14 @@ pub async fn insert(conn: &mut Conn, new: &NewAccount, credentials: Option<&[u8]
     Ok(id)
 }
 
-pub async fn update(conn: &mut Conn, id: AccountId, new: &NewAccount, credentials: Option<&[u8]>) -> Result<()> {
+pub async fn update(
+    conn: &mut Conn,
+    id: CloudAccountId,
+    new: &NewCloudAccount,
+    credentials: Option<&[u8]>,
+) -> Result<()> {
     sqlx::query!(
-        "UPDATE accounts SET name = $2, scope = $3, regions = $4, role_arn = $5, credentials = $6 WHERE id = $1",
+        "UPDATE cloud_accounts SET name = $2, scope = $3, regions = $4, role_arn = $5, credentials = $6 WHERE id = $1",
         id.0,
         new.name.trim(),
         new.scope,
@@ -59,13 +64,13 @@ pub async fn update(conn: &mut Conn, id: AccountId, new: &NewAccount, credential
     .map(drop)
 }
 
-pub async fn delete(conn: &mut Conn, id: AccountId) -> Result<()> {
-    sqlx::query!("DELETE FROM accounts WHERE id = $1", id.0).execute(conn).await.map(drop)
+pub async fn delete(conn: &mut Conn, id: CloudAccountId) -> Result<()> {
+    sqlx::query!("DELETE FROM cloud_accounts WHERE id = $1", id.0).execute(conn).await.map(drop)
 }
 
 /// A cluster that has had instances in one region of an account.
 pub struct Tenancy {
-    pub account_id: AccountId,
+    pub account_id: CloudAccountId,
     pub region: String,
     pub cluster_id: ClusterId,
     pub name: Option<String>,
@@ -93,7 +98,7 @@ pub async fn known_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<Vec
 /// Notes that a cluster was listed, and the bounds of its pools.
 pub async fn note_holding(
     conn: &mut Conn,
-    account: AccountId,
+    account: CloudAccountId,
     region: &str,
     cluster: ClusterId,
     holding: &Holding,

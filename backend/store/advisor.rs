@@ -7,7 +7,7 @@ use sqlx::types::Json;
 
 use super::{Conn, Result};
 use crate::domain::{
-    advisor::{Dismissal, Facts, Install, LiveNode, Software},
+    advisor::{Component, Dismissal, Facts, Install, LiveNode},
     cluster::{Cluster, Resource, WatchState},
     ids::{ClusterId, TemplateId},
     template::{Kind, Source},
@@ -50,7 +50,7 @@ pub async fn facts(conn: &mut Conn, clusters: Vec<Cluster>) -> Result<Vec<Facts>
                   (SELECT coalesce(json_agg(json_build_array(id, kind, source, live -> 'manifest') ORDER BY kind, name), '[]')
                    FROM templates JOIN revisions ON (template_id, number) = (id, live_revision)
                    WHERE cluster_id = c.id AND live IS NOT NULL) AS "templates!: Json<Vec<(TemplateId, String, String, Value)>>",
-                  (SELECT coalesce(jsonb_object_agg(component, version), '{}') FROM corrected_versions WHERE cluster_id = c.id) AS "corrections!: Json<BTreeMap<Software, String>>",
+                  (SELECT coalesce(jsonb_object_agg(component, version), '{}') FROM corrected_versions WHERE cluster_id = c.id) AS "corrections!: Json<BTreeMap<Component, String>>",
                   (SELECT coalesce(jsonb_object_agg(advisory, d), '{}') FROM dismissals d WHERE cluster_id = c.id) AS "dismissals!: Json<BTreeMap<String, Dismissal>>"
            FROM unnest($1::uuid[]) WITH ORDINALITY c (id, place) ORDER BY place"#,
         &Vec::from_iter(clusters.iter().map(|cluster| cluster.id.0)),
@@ -79,7 +79,7 @@ pub async fn facts(conn: &mut Conn, clusters: Vec<Cluster>) -> Result<Vec<Facts>
 }
 
 /// `None` goes back to the detected version.
-pub async fn correct(conn: &mut Conn, cluster: ClusterId, component: Software, version: Option<&str>) -> Result<()> {
+pub async fn correct(conn: &mut Conn, cluster: ClusterId, component: Component, version: Option<&str>) -> Result<()> {
     sqlx::query!(
         "WITH dropped AS (DELETE FROM corrected_versions WHERE (cluster_id, component) = ($1, $2) AND $3::text IS NULL)
          INSERT INTO corrected_versions SELECT $1, $2, $3 WHERE $3 IS NOT NULL ON CONFLICT (cluster_id, component) DO UPDATE SET version = $3",

@@ -134,8 +134,8 @@ pub(super) async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Re
               ON c.instance IN (lower(instance_id), regexp_replace(lower(instance_id), '/virtualmachines/\d+$', ''))
              AND (c.instance = lower(instance_id) OR c.starts_at >= date_trunc('day', n.started_at))
           WHERE EXISTS (SELECT FROM bills) AND n.id IN (
-              SELECT node_id FROM jsonb_to_recordset($1) new (node_id uuid, slice_id uuid)
-              WHERE NOT EXISTS (SELECT FROM cost_lines WHERE node_id = new.node_id AND slice_id = new.slice_id))",
+              SELECT node_id FROM jsonb_to_recordset($1) new (node_id uuid, slice_ids uuid[])
+              WHERE NOT EXISTS (SELECT FROM cost_lines WHERE node_id = new.node_id AND slice_ids = new.slice_ids))",
         lines,
     )
     .execute(conn)
@@ -160,9 +160,9 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
     // Azure bills a uniform scale set as one, so any of its nodes stands for it.
     sqlx::query!(
         "WITH placed AS MATERIALIZED (
-             SELECT c.*, line.slice_id, line.coarse_id FROM charges c
+             SELECT c.*, line.slice_ids FROM charges c
              LEFT JOIN LATERAL (
-                 SELECT slice_id, coarse_id FROM compute_line_at(coalesce(
+                 SELECT slice_ids FROM compute_line_at(coalesce(
                      (SELECT * FROM node_charged(instance, c.starts_at)),
                      (SELECT id FROM nodes WHERE instance LIKE '%/virtualmachinescalesets/%' AND billing IS NOT NULL
                         AND lower(instance_id) ~>=~ (instance || '/') AND lower(instance_id) ~<~ (instance || '0') LIMIT 1)
@@ -171,14 +171,13 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
              WHERE bill_id = $1
          ), matched AS (
              INSERT INTO billed
-             SELECT $1, is_coarse, is_daily, date_trunc(CASE WHEN is_daily THEN 'day' ELSE 'hour' END, starts_at), id, currency, sum(amortised)
-             FROM placed, unnest('{true, false}'::boolean[]) is_daily, LATERAL (VALUES (false, slice_id), (true, coarse_id)) level (is_coarse, id)
-             WHERE slice_id IS NOT NULL GROUP BY 2, 3, 4, 5, 6
+             SELECT $1, slice_id, is_daily, date_trunc(CASE WHEN is_daily THEN 'day' ELSE 'hour' END, starts_at), currency, sum(amortised)
+             FROM placed, unnest(slice_ids) slice_id, unnest('{true, false}'::boolean[]) is_daily GROUP BY 2, 3, 4, 5
          ), others AS (
-             INSERT INTO unmatched SELECT $1, service, instance, currency, sum(amortised) FROM placed WHERE slice_id IS NULL GROUP BY 2, 3, 4
+             INSERT INTO unmatched SELECT $1, service, instance, currency, sum(amortised) FROM placed WHERE slice_ids IS NULL GROUP BY 2, 3, 4
          ), totals AS (
              SELECT currency, min(starts_at) AS first, max(starts_at) AS last, sum(invoiced) AS invoiced, sum(amortised) AS amortised,
-                    coalesce(sum(amortised) FILTER (WHERE slice_id IS NOT NULL), 0) AS matched
+                    coalesce(sum(amortised) FILTER (WHERE slice_ids IS NOT NULL), 0) AS matched
              FROM placed GROUP BY 1
          )
          UPDATE bills SET is_stale = false, (starts_at, last_at, invoiced, amortised, matched) = (

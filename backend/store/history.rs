@@ -201,22 +201,23 @@ pub async fn gaps(
     .await
 }
 
+/// Summed over these clusters, or over all if there are none.
 /// It includes the time before a cluster was first watched, but not the time after it was archived.
-pub async fn unwatched_hours(
+pub async fn unwatched_seconds(
     conn: &mut Conn,
     resource: Resource,
-    clusters: Option<&[String]>,
+    clusters: &[ClusterId],
     range: Range,
-) -> Result<f64> {
+) -> Result<i64> {
     sqlx::query_scalar!(
-        r#"SELECT round(coalesce(sum(extract(epoch FROM upper(part) - lower(part))), 0) / 3600, 4)::float8 AS "hours!"
+        r#"SELECT coalesce(sum(extract(epoch FROM upper(part) - lower(part))), 0)::bigint AS "seconds!"
            FROM clusters c LEFT JOIN watches w ON w.cluster_id = c.id AND w.resource = $1, LATERAL (
                SELECT tstzrange(starts_at, ends_at) AS gap FROM gaps WHERE cluster_id = c.id AND resource = $1
                UNION ALL SELECT tstzrange(watched_until, NULL) WHERE state IS DISTINCT FROM 'ok' AND archived_at IS NULL
            ) unwatched, LATERAL (SELECT gap * tstzrange($3, $4) AS part) overlap
-           WHERE $2::text[] IS NULL OR ARRAY[c.name, c.id::text] && $2"#,
+           WHERE $2::uuid[] = '{}' OR c.id = ANY($2)"#,
         resource.as_str(),
-        clusters,
+        &Vec::from_iter(clusters.iter().map(|id| id.0)),
         range.from,
         range.to,
     )

@@ -36,6 +36,10 @@ pub async fn list(
 
 /// The nodes with these ids, in that order, priced `at` an instant or now.
 pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<Vec<Node>> {
+    // Planning this takes longer than running it.
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
     sqlx::query_as!(
         Node,
         r#"SELECT n.id, n.name, n.claim_name, c.name AS cluster, n.cluster_id, p.name AS "pool?", n.pool_id,

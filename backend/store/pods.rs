@@ -1,9 +1,9 @@
 //! Reading pods. `ingest` writes them.
 
-use super::{Conn, Result, containing};
+use super::{Conn, Result, containing, selection::Places};
 use crate::domain::{
     history::EndCause,
-    ids::{ClusterId, NodeId, ObjectId},
+    ids::{NodeId, ObjectId},
     pod::{PodFilter, PodRun},
     time::Time,
 };
@@ -12,7 +12,7 @@ use crate::domain::{
 pub async fn list(
     conn: &mut Conn,
     filter: &PodFilter,
-    cluster: Option<ClusterId>,
+    places: &Places,
     after: Option<(Time, ObjectId)>,
     rows: i64,
 ) -> Result<Vec<PodRun>> {
@@ -21,7 +21,7 @@ pub async fn list(
     sqlx::query_as!(
         PodRun,
         r#"SELECT p.id, c.name AS cluster, namespace, p.name, workload, p.cpu_millis, p.memory_bytes, p.gpus, p.created_at,
-                  scheduled_at AS started_at, p.ended_at, disruption, node_name AS node, n.id AS "node_id?: NodeId",
+                  scheduled_at, p.ended_at, disruption, node_name AS node, n.id AS "node_id?: NodeId",
                   n.end_cause AS "node_end_cause?: EndCause", ended_with(p, n.removed_at) AS "ended_with_node!"
            FROM pods p JOIN clusters c ON c.id = p.cluster_id
            LEFT JOIN objects o ON o.id = object_id LEFT JOIN nodes n ON n.id = o.node_id
@@ -31,9 +31,9 @@ pub async fn list(
              AND ($6::boolean IS NULL OR (p.ended_at IS NULL OR ended_with(p, n.removed_at)) = $6)
              AND ($7::timestamptz IS NULL OR coalesce(p.ended_at, 'infinity') >= $7) AND ($8::timestamptz IS NULL OR p.created_at < $8)
              AND ($9::timestamptz IS NULL OR (p.created_at, p.id) < ($9, $10))
-             AND ($12::text IS NULL OR n.pool_id IN (SELECT id FROM pools WHERE $12 IN (name, id::text)))
+             AND ($12::uuid[] IS NULL OR n.pool_id = ANY($12))
            ORDER BY p.created_at DESC, p.id DESC LIMIT $11"#,
-        cluster.map(|id| id.0),
+        places.cluster.map(|id| id.0),
         name.or(words).map(|name| containing(name).split_off(1)),
         filter.namespace.as_deref().or(namespace),
         filter.workload,
@@ -44,7 +44,7 @@ pub async fn list(
         after.map(|(at, _)| at),
         after.map(|(_, id)| id.0),
         rows,
-        filter.pool,
+        places.pool_ids() as _,
     )
     .fetch_all(conn)
     .await

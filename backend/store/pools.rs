@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Conn, Result};
+use super::{Conn, Result, selection::Places};
 use crate::domain::{
     ids::{ClusterId, PoolId},
     money::{Amounts, Money},
@@ -76,12 +76,11 @@ pub async fn names_by_id(conn: &mut Conn) -> Result<HashMap<PoolId, String>> {
         .collect())
 }
 
-/// Parts that add up to the tally of any pool or cluster: of all, or of those that are named.
-pub async fn tallies(
-    conn: &mut Conn,
-    cluster: Option<ClusterId>,
-    pools: Option<&[PoolId]>,
-) -> Result<Vec<(ClusterId, Option<PoolId>, Tally)>> {
+/// Some live nodes of one cluster and pool.
+pub type TallyPart = (ClusterId, Option<PoolId>, Tally);
+
+/// Parts that add up to the tally of any pool or cluster among these.
+pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>> {
     let rows = sqlx::query!(
         r#"SELECT n.cluster_id, n.pool_id, n.provisioner, n.cloud, n.region, line.currency AS "currency?",
                   count(*) AS "live!",
@@ -93,8 +92,8 @@ pub async fn tallies(
            LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
            WHERE n.ended_at IS NULL AND ($1::uuid IS NULL OR n.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
            GROUP BY 1, 2, 3, 4, 5, 6"#,
-        cluster.map(|id| id.0),
-        pools.map(|pools| Vec::from_iter(pools.iter().map(|id| id.0))) as _,
+        places.cluster.map(|id| id.0),
+        places.pool_ids() as _,
     );
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut run_rate = Amounts::default();

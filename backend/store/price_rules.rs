@@ -3,14 +3,14 @@
 use super::{Conn, Result, ledger};
 use crate::domain::{
     ids::{self, ClusterId, RuleId},
-    price::{NewRule, Rule},
+    price::{NewPriceRule, PriceRule},
     time::Time,
 };
 
 /// Oldest first.
-pub async fn list(conn: &mut Conn) -> Result<Vec<Rule>> {
+pub async fn list(conn: &mut Conn) -> Result<Vec<PriceRule>> {
     sqlx::query_as!(
-        Rule,
+        PriceRule,
         r#"SELECT r.*, c.name AS "cluster?" FROM price_rules r LEFT JOIN clusters c ON c.id = cluster_id ORDER BY r.id"#
     )
     .fetch_all(conn)
@@ -19,7 +19,7 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<Rule>> {
 
 pub async fn insert(
     conn: &mut Conn,
-    new: &NewRule,
+    new: &NewPriceRule,
     cluster: Option<ClusterId>,
     valid_from: Time,
     created_by: &str,
@@ -45,7 +45,7 @@ pub async fn insert(
     Ok(id)
 }
 
-pub async fn delete(conn: &mut Conn, rule: &Rule) -> Result<()> {
+pub async fn delete(conn: &mut Conn, rule: &PriceRule) -> Result<()> {
     sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0).execute(&mut *conn).await?;
     ledger::queue_all(conn, rule.cluster_id, rule.valid_from).await
 }

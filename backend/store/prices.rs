@@ -33,7 +33,7 @@ async fn queue_nodes(conn: &mut Conn, source: PriceSourceId, first: i64) -> Resu
          INSERT INTO reprice_queue SELECT node_id, bool_or(is_live) FROM cost_lines, changed
          WHERE price_keys && (SELECT keys FROM changed) AND node_id IS NOT NULL
            AND (ends_at IS NULL OR ends_at >= since OR price_from IS NULL OR price_from > starts_at AND price_from >= since
-                OR saving IS NULL AND slice_id IN (SELECT id FROM slices WHERE attributes ->> 'capacity_type' IN ('spot', 'preemptible') AND attributes ->> 'kind' = 'compute'))
+                OR saving IS NULL AND slice_ids[1] IN (SELECT id FROM slices WHERE attributes ->> 'capacity_type' IN ('spot', 'preemptible') AND attributes ->> 'kind' = 'compute'))
          GROUP BY 1 ON CONFLICT DO NOTHING",
         source.0,
         first,

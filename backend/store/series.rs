@@ -44,7 +44,7 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
         query.range.to,
         query.step.map(|step| step.as_str()),
         &needed.cloned().collect::<Vec<_>>(),
-        MAX_POINTS + 1,
+        MAX_POINTS as i64 + 1,
     )
     .fetch_all(conn)
     .await

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::domain::{
     access::Role,
-    advisor::Software,
+    advisor::Component,
     bill::BillFormat,
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cluster::{Resource, Source, WatchState},
@@ -21,7 +21,7 @@ use crate::domain::{
     money::{Amounts, Money},
     node::{NodeLink, NodeLinks, Object, Trouble},
     pod::Usage,
-    price::{Component, PriceKind, Unit},
+    price::{PriceComponent, PriceKind, Unit},
     template::{
         lineage::Legacy,
         live::LiveObject,
@@ -51,6 +51,6 @@ read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, Poo
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
 read_as!(&str, |word| word.parse()?;
-    BillFormat, Component, NodeRole, Software, Unit,
+    BillFormat, PriceComponent, NodeRole, Component, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
     StartKind, Origin, TemplateState, Trouble, WatchState);

@@ -86,6 +86,19 @@ async fn every_route_needs_its_role() {
 }
 
 #[tokio::test]
+async fn the_form_for_cost_labels_saves_them_or_keeps_what_was_typed() {
+    let server = Server::start(&[]).await;
+    let browser = sign_in(&server, "ops", "admin").await;
+    let csrf = browser.page("/settings/cost-labels").await.attributes("[name=csrf]", "value").remove(0);
+    let save = async |keys: &str| browser.form("/settings/cost-labels", &[("keys", keys), ("csrf", &csrf)]).await;
+
+    let too_many = "a b c d e f g h i j k";
+    assert_eq!(save(too_many).await.attributes("[name=keys]", "value"), [too_many]);
+    assert_eq!(save("team, tier").await.status, 303);
+    assert_eq!(browser.page("/settings/cost-labels").await.select("li code"), ["team", "tier"]);
+}
+
+#[tokio::test]
 async fn a_cookie_writes_only_from_our_own_forms() {
     let server = Server::start(&[]).await;
     let browser = sign_in(&server, "ops", "admin").await;

@@ -17,6 +17,17 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
     assert!(server.page("/").await.select(".top .badge").concat().contains("simulated"));
     server.send("POST", "/clusters", json!({"kubeconfig": ""})).await.assert_problem(409, "contacts no cluster");
 
+    assert!(!server.list("/nodes?cluster=edge-metal&template=edge").await.is_empty());
+
+    let stale = server.page("/nodes?cluster=gone&from=soon&q=ip").await;
+    let notice = stale.select("[role=alert]").concat();
+    assert!(stale.status == 400 && notice.contains("gone") && notice.contains("soon"), "{notice}");
+    assert_eq!(stale.attributes("#live", "hx-get"), ["/nodes?q=ip"]);
+
+    let cost = async |query: &str| server.list(&format!("/costs?from=now-3d&step=day&{query}")).await.remove(0);
+    let (fees, poolless) = (cost("kind=fee&cluster=prod-us").await, cost("pool=(none)&cluster=prod-us").await);
+    assert!(fees["cost"].is_string() && fees["cost"] == poolless["cost"], "{fees} {poolless}");
+
     // One link of each form stands for the others.
     let form = |link: &str| -> String {
         let (path, query) = link.split_once('?').unwrap_or((link, ""));
@@ -47,7 +58,7 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 
 #[tokio::test]
 async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
-    let server = Server::start(&["demo"]).await;
+    let server = Server::start(&["demo", "--nodes", "25"]).await;
     let document = server.page("/api/openapi.json").await.json(200);
     let activity = server.list("/activity?from=now-92d&limit=1000").await;
     for (field, schema) in [("start_cause", "StartKind"), ("end_cause", "EndKind")] {
@@ -59,6 +70,10 @@ async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
     assert_eq!((server.list("/gaps").await.len(), server.list("/nodes?trouble=stuck").await.len()), (1, 1));
     let drifted = server.list("/nodes?end_cause=drifted&cluster=prod-us").await;
     assert!(drifted.iter().all(|node| node["replaced_by"].is_object()));
+
+    let bill = server.list("/bills").await.remove(0);
+    let unmatched = server.list(&format!("/bills/{}/unmatched", bill["id"].as_str().unwrap())).await;
+    assert!(bill["matched_cost"][0].is_object() && unmatched.len() == 1, "{bill} {unmatched:?}");
 }
 
 #[tokio::test]

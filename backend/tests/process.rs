@@ -50,6 +50,14 @@ async fn a_start_that_cannot_work_names_the_cause_and_the_remedy() {
 }
 
 #[tokio::test]
+async fn the_demo_takes_no_outside_database() {
+    let home = TempDir::new().unwrap();
+    let output =
+        program(home.path()).args(["demo", "--database-url", "postgres://localhost/db"]).output().await.unwrap();
+    assert_eq!(output.status.code(), Some(2));
+}
+
+#[tokio::test]
 async fn an_outside_database_is_migrated_and_its_outage_is_a_503() {
     let mut host = Server::start(&[]).await;
     let server = Server::start(&["--database-url", &host.lend_database().await]).await;

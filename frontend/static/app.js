@@ -1,15 +1,22 @@
 // @ts-check
-// Pages work without this file. It says when a live page has gone stale, asks before a destructive form is sent,
-// and keeps the editor's line numbers in step.
+// Pages work without this file. It says when a live page has gone stale or a filter is refused, asks before a
+// destructive form is sent, and keeps the editor's line numbers in step.
 
 /** @param {boolean} stale */
 function markStale(stale) {
   document.getElementById("stale")?.toggleAttribute("hidden", !stale);
 }
 
+/** @param {string} page */
+function showRefusalOf(page) {
+  const refusal = new DOMParser().parseFromString(page, "text/html").getElementById("refusal");
+  if (refusal) document.getElementById("refusal")?.replaceWith(refusal);
+}
+
 document.addEventListener("htmx:finally:request", (event) => {
-  const status = /** @type {CustomEvent} */ (event).detail.ctx.response?.status;
-  markStale(status === undefined || status >= 500);
+  const { response, sourceElement, text } = /** @type {CustomEvent} */ (event).detail.ctx;
+  markStale(response === undefined || response.status >= 500);
+  if (text && sourceElement.matches("form[aria-label=Filters]")) showRefusalOf(text);
 });
 
 document.addEventListener("submit", (event) => {

@@ -8,6 +8,8 @@ const VIEWS = [
   { name: "light", colorScheme: "light", width: 1440 },
   { name: "dark-phone", colorScheme: "dark", width: 390 },
 ];
+// The two views above have both themes and both widths, so the others are only for pictures.
+if (process.env.SCREENSHOTS) VIEWS.push({ name: "dark", colorScheme: "dark", width: 1440 }, { name: "light-phone", colorScheme: "light", width: 390 });
 const form = (path) => path.replace(/[0-9a-f-]{36}/, "ID").replace(/^\/clusters\/(?!connect).+/, "/clusters/ID");
 
 await visit(async (page) => {

@@ -45,6 +45,12 @@ await visit(async (page) => {
   await page.getByRole("link", { name: "web-1" }).click();
   await page.getByRole("region", { name: "Cost lines" }).getByText("$0.096 / h").waitFor();
 
+  await page.goto("/nodes/expiries");
+  await page.getByLabel("Days ahead").fill("99");
+  await page.getByRole("alert").getByText("from 1 to 90").waitFor();
+  await page.getByLabel("Days ahead").fill("9");
+  await page.getByRole("alert").waitFor({ state: "detached" });
+
   await page.goto("/api/docs");
   await page.getByText("List nodes").waitFor();
 });

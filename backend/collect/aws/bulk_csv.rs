@@ -17,7 +17,7 @@ use crate::{
     },
     domain::{
         classify::Cloud,
-        price::{Component, InstanceType, Market, Price, PriceList, Unit},
+        price::{InstanceType, Market, Price, PriceComponent, PriceList, Unit},
         text::root_cause,
         time,
     },
@@ -115,29 +115,29 @@ fn read(body: impl io::Read, region: &str, wanted: &str) -> Result<PriceList, Fe
 }
 
 /// What a usage type such as `EU-EBS:VolumeUsage.gp3` prices.
-fn extra(usage: &str) -> Option<(Component, String, Unit)> {
+fn extra(usage: &str) -> Option<(PriceComponent, String, Unit)> {
     let volume = |kind: &str| match kind {
         "" => "standard".to_owned(),
         _ => kind.trim_start_matches('.').replace("piops", "io1"),
     };
     for (marker, component) in [
-        ("EBS:VolumeUsage", Component::Disk),
-        ("EBS:VolumeP-IOPS", Component::Iops),
-        ("EBS:VolumeP-Throughput", Component::Throughput),
+        ("EBS:VolumeUsage", PriceComponent::Disk),
+        ("EBS:VolumeP-IOPS", PriceComponent::Iops),
+        ("EBS:VolumeP-Throughput", PriceComponent::Throughput),
     ] {
         if let Some((_, kind)) = usage.split_once(marker) {
             return Some((component, volume(kind), Unit::Month));
         }
     }
     let hourly = [
-        ("AmazonEKS-Hours:perCluster", Component::Fee, "eks"),
-        ("AmazonEKS-Hours:extendedSupport", Component::Fee, "eks-extended"),
-        ("Fargate-vCPU-Hours:perCPU", Component::Core, "fargate"),
-        ("Fargate-GB-Hours", Component::Memory, "fargate"),
+        ("AmazonEKS-Hours:perCluster", PriceComponent::Fee, "eks"),
+        ("AmazonEKS-Hours:extendedSupport", PriceComponent::Fee, "eks-extended"),
+        ("Fargate-vCPU-Hours:perCPU", PriceComponent::Core, "fargate"),
+        ("Fargate-GB-Hours", PriceComponent::Memory, "fargate"),
     ];
     let managed = || {
         Some((
-            Component::Fee,
+            PriceComponent::Fee,
             format!("eks-auto:{}", usage.split_once("EKS-Auto:")?.1.strip_suffix("-management-hours")?),
         ))
     };

@@ -5,7 +5,7 @@ use rust_decimal::{Decimal, dec};
 use super::fleet::FLEET;
 use crate::domain::{
     classify::{CapacityType, Cloud},
-    price::{ANY_REGION, Component, InstanceType, OTHER_CLOUD, Price, Unit},
+    price::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit},
     time::Time,
 };
 
@@ -61,10 +61,10 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
         }
     }
     let extras = [
-        (Component::Disk, "gp3", Unit::Month, dec!(0.08)),
-        (Component::Disk, "gp2", Unit::Month, dec!(0.1)),
-        (Component::Fee, "eks", Unit::Hour, dec!(0.1)),
-        (Component::Fee, "eks-extended", Unit::Hour, dec!(0.5)),
+        (PriceComponent::Disk, "gp3", Unit::Month, dec!(0.08)),
+        (PriceComponent::Disk, "gp2", Unit::Month, dec!(0.1)),
+        (PriceComponent::Fee, "eks", Unit::Hour, dec!(0.1)),
+        (PriceComponent::Fee, "eks-extended", Unit::Hour, dec!(0.5)),
     ];
     let extra = |(component, item, unit, rate): (_, _, _, Decimal)| Price {
         rate: rate.into(),

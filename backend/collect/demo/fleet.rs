@@ -99,7 +99,7 @@ pub const FLEET: &[Cluster] = &[
         os_image: "Amazon Linux 2023",
         pools: &[
             pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool("general", Karpenter, 56, &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 0.5, Steady),
+            pool("general", Karpenter, 44, &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 0.5, Steady),
             Pool { is_static: true, ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady) },
             Pool { is_retired: true, ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed) },
             pool("web", Karpenter, 10, &[M7G_2XLARGE], 0.8, Office),
@@ -118,7 +118,7 @@ pub const FLEET: &[Cluster] = &[
         os_image: "Amazon Linux 2023",
         pools: &[
             pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool("general", Karpenter, 42, &[M5_2XLARGE, M6I_2XLARGE], 0.4, Steady),
+            pool("general", Karpenter, 30, &[M5_2XLARGE, M6I_2XLARGE], 0.4, Steady),
             pool("batch", Karpenter, 6, &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 1.0, Batch),
         ],
     },

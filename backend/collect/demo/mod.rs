@@ -1,5 +1,6 @@
 //! A simulated fleet. It is a function of its seed and the clock, so a restart goes on where it stopped.
 
+mod bill;
 mod catalog;
 mod files;
 mod fleet;
@@ -15,6 +16,7 @@ use chrono::TimeDelta;
 use tokio::sync::mpsc::Sender;
 
 pub use self::{
+    bill::{bill, billed_days},
     catalog::{instance_types, prices},
     files::files,
 };

@@ -16,7 +16,7 @@ use crate::{
     },
     domain::{
         classify::{CapacityType, Cloud},
-        price::{Component, Market, Price, PriceList, Unit, google},
+        price::{Market, Price, PriceComponent, PriceList, Unit, google},
         time::{self, Time},
     },
 };
@@ -90,18 +90,18 @@ struct UnitPrice {
 }
 
 /// What a description prices. Sole tenancy, commitments and premiums start differently, and so match nothing.
-fn part(description: &str) -> Option<(Component, String)> {
+fn part(description: &str) -> Option<(PriceComponent, String)> {
     let description = description.trim_start_matches("Spot ").trim_start_matches("Preemptible ");
     let whole = [
-        ("Micro Instance with burstable CPU", Component::Instance, "f1-micro"),
-        ("Small Instance with 1 VCPU", Component::Instance, "g1-small"),
-        ("SSD backed Local Storage", Component::Disk, google::LOCAL_SSD),
+        ("Micro Instance with burstable CPU", PriceComponent::Instance, "f1-micro"),
+        ("Small Instance with 1 VCPU", PriceComponent::Instance, "g1-small"),
+        ("SSD backed Local Storage", PriceComponent::Disk, google::LOCAL_SSD),
     ];
     if let Some((_, component, item)) = whole.into_iter().find(|(start, ..)| description.starts_with(start)) {
         return Some((component, item.to_owned()));
     }
     if let Some(found) = GPU.captures(description) {
-        return Some((Component::Gpu, google::gpu_model(&found[1])));
+        return Some((PriceComponent::Gpu, google::gpu_model(&found[1])));
     }
     let found = MACHINE.captures(description)?;
     let (named, class) =
@@ -113,7 +113,7 @@ fn part(description: &str) -> Option<(Component, String)> {
         None => named?,
     };
     let extended = if found.get(3).is_some() { "-ext" } else { "" };
-    Some((if &found[4] == "Core" { Component::Core } else { Component::Memory }, family + extended))
+    Some((if &found[4] == "Core" { PriceComponent::Core } else { PriceComponent::Memory }, family + extended))
 }
 
 impl Sku {

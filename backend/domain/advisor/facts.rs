@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Dismissal, Software};
+use super::{Component, Dismissal};
 use crate::domain::{
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     ids::{ClusterId, NodeId, TemplateId},
@@ -31,7 +31,7 @@ pub struct Facts {
     /// The manifests that are in effect; those of files without their defaults.
     pub templates: Vec<(TemplateId, Value)>,
     /// The versions that users gave.
-    pub corrections: BTreeMap<Software, String>,
+    pub corrections: BTreeMap<Component, String>,
     /// By `component/id`.
     pub dismissals: BTreeMap<String, Dismissal>,
 }
@@ -64,7 +64,7 @@ impl LiveNode {
 /// A Deployment of software that has advisories.
 #[derive(Clone, Debug, Hash, Deserialize)]
 pub struct Install {
-    pub component: Software,
+    pub component: Component,
     pub namespace: String,
     pub name: String,
     pub version: Option<String>,
@@ -75,12 +75,12 @@ impl Install {
     pub fn of(namespace: &str, name: &str, labels: &BTreeMap<String, String>, images: &[String]) -> Option<Self> {
         let label = |key: &str| labels.get(key).map(String::as_str);
         let (component, word) = match name {
-            _ if name.ends_with("luna-manager") => (Software::Luna, "luna"),
+            _ if name.ends_with("luna-manager") => (Component::Luna, "luna"),
             _ if name == "karpenter" || label("app.kubernetes.io/name") == Some("karpenter") => {
-                (Software::Karpenter, "karpenter")
+                (Component::Karpenter, "karpenter")
             }
-            _ if name.starts_with("ucp-") => (Software::Mke, "ucp"),
-            _ if name.starts_with("istiod") || name == "istio-pilot" => (Software::Istio, "pilot"),
+            _ if name.starts_with("ucp-") => (Component::Mke, "ucp"),
+            _ if name.starts_with("istiod") || name == "istio-pilot" => (Component::Istio, "pilot"),
             _ => return None,
         };
         let own = images.iter().filter(|image| image.contains(word) || images.len() == 1);
@@ -100,7 +100,7 @@ impl Install {
 }
 
 impl Facts {
-    pub(super) fn install(&self, component: Software) -> Option<&Install> {
+    pub(super) fn install(&self, component: Component) -> Option<&Install> {
         self.installs
             .iter()
             .filter(|install| install.component == component)
@@ -116,7 +116,7 @@ impl Facts {
     }
 
     pub(super) fn kubernetes(&self) -> Option<Version> {
-        self.corrections.get(&Software::Kubernetes).or(self.api_version.as_ref())?.parse().ok()
+        self.corrections.get(&Component::Kubernetes).or(self.api_version.as_ref())?.parse().ok()
     }
 
     pub(super) fn api_has(&self, marker: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Karpenter.
 
-use super::{Advisor, Case, Finding, Rule, Software, When::*};
+use super::{Advisor, Case, Component, Finding, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
     classify::Provisioner,
@@ -11,10 +11,10 @@ use crate::domain::{
 const CONVERT: &str = "Convert them, and apply the result.";
 
 pub(super) const ADVISOR: Advisor = Advisor {
-    component: Software::Karpenter,
+    component: Component::Karpenter,
     known: (1, 12),
     detect: |facts| {
-        super::detect(facts, Software::Karpenter, Provisioner::Karpenter).or_else(|| {
+        super::detect(facts, Component::Karpenter, Provisioner::Karpenter).or_else(|| {
             facts
                 .manifests("Provisioner")
                 .chain(facts.manifests("AWSNodeTemplate"))
@@ -78,10 +78,9 @@ pub(super) const ADVISOR: Advisor = Advisor {
 };
 
 fn outdated<'a>(case: &Case<'a>, generation: &str) -> Option<Finding<'a>> {
-    let is_karpenters = |kind: &Kind| ["karpenter.sh", "karpenter.k8s.aws"].contains(&kind.group());
     let old = case.facts.templates.iter().filter(|(_, old)| {
         manifest::version(old).starts_with(generation)
-            && old["kind"].as_str().and_then(Kind::named).is_some_and(is_karpenters)
+            && old["kind"].as_str().and_then(Kind::named).is_some_and(Kind::is_karpenters)
     });
     let (ids, names): (Vec<_>, Vec<_>) =
         old.map(|(id, old)| (*id, format!("{} {}", old["kind"], old["metadata"]["name"]).replace('"', ""))).unzip();

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{Advisor, Case, Finding, Rule, Software, When::*};
+use super::{Advisor, Case, Component, Finding, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
     classify::Provisioner,
@@ -14,7 +14,7 @@ const NOTICE: TimeDelta = TimeDelta::days(90);
 const UPGRADE: &str = "Upgrade, one minor release at a time.";
 
 pub(super) const ADVISOR: Advisor = Advisor {
-    component: Software::Kubernetes,
+    component: Component::Kubernetes,
     known: (1, 36),
     detect: |facts| facts.api_version.as_ref().map(|version| (version.parse().ok(), "The API server".to_owned())),
     brings: Some,

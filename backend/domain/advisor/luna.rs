@@ -1,6 +1,6 @@
 //! Elotl Luna, from its upgrade notes.
 
-use super::{Advisor, Case, Finding, Rule, Software, When::*};
+use super::{Advisor, Case, Component, Finding, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
@@ -8,9 +8,9 @@ use crate::domain::{
 };
 
 pub(super) const ADVISOR: Advisor = Advisor {
-    component: Software::Luna,
+    component: Component::Luna,
     known: (1, 5),
-    detect: |facts| super::detect(facts, Software::Luna, Provisioner::Luna),
+    detect: |facts| super::detect(facts, Component::Luna, Provisioner::Luna),
     brings: |_| None,
     rules: &[
         Rule {
@@ -72,7 +72,7 @@ fn on_eks<'a>(case: &Case<'a>, evidence: &str) -> Option<Finding<'a>> {
     // Names come from users, and must stay text in a shell.
     let safe = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c), "");
     let account = account.map_or("$(aws sts get-caller-identity --query Account --output text)".to_owned(), safe);
-    let namespace = facts.install(Software::Luna).map_or("elotl", |install| &install.namespace);
+    let namespace = facts.install(Component::Luna).map_or("elotl", |install| &install.namespace);
     let policy =
         safe(&format!("{}-{namespace}-LunaAssumeRoleWithWebIdentity", facts.cloud_name.as_deref().unwrap_or(name)));
     let command = format!(

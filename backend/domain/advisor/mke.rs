@@ -1,6 +1,6 @@
 //! Mirantis Kubernetes Engine 3, from its release notes and upgrade guide.
 
-use super::{Advisor, Case, Facts, Finding, LiveNode, Rule, Software, When::*};
+use super::{Advisor, Case, Component, Facts, Finding, LiveNode, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
     classify::{Cloud, Provisioner},
@@ -21,7 +21,7 @@ const RELEASES: &[(u32, [u32; 2], &str)] = &[
 ];
 
 pub(super) const ADVISOR: Advisor = Advisor {
-    component: Software::Mke,
+    component: Component::Mke,
     known: (3, 8),
     detect,
     brings: |Version(major, minor, _)| {
@@ -126,7 +126,7 @@ pub(super) const ADVISOR: Advisor = Advisor {
             severity: Critical,
             title: "MKE's ingress overwrites the CRDs of an Istio that is there",
             remedy: "Leave MKE's ingress off, or back up Istio's resources and remove it first.",
-            test: |case| match case.facts.install(Software::Istio) {
+            test: |case| match case.facts.install(Component::Istio) {
                 Some(istio) => {
                     Some(Finding::new(format!("The cluster has the Deployment {}/{}.", istio.namespace, istio.name)))
                 }
@@ -144,7 +144,7 @@ fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> 
 }
 
 fn detect(facts: &Facts) -> Option<(Option<Version>, String)> {
-    let found = super::detect(facts, Software::Mke, Provisioner::Mke);
+    let found = super::detect(facts, Component::Mke, Provisioner::Mke);
     let by_file = facts
         .manifests("MkeLaunchpad")
         .find_map(|file| Some((file["spec"]["mke"]["version"].as_str()?.parse().ok()?, "Its launchpad.yaml")));

@@ -18,7 +18,7 @@ use super::{attention::Severity, classify::Provisioner, node::NodeLink, text::co
 
 vocabulary! {
     /// A component of a cluster. The set may grow.
-    Software {
+    Component {
         Kubernetes = "kubernetes", "Kubernetes";
         Karpenter = "karpenter", "Karpenter";
         Luna = "luna", "Luna";
@@ -34,7 +34,7 @@ const ADVISORS: &[Advisor] = &[kubernetes::ADVISOR, karpenter::ADVISOR, luna::AD
 type Detection = (Option<Version>, String);
 
 struct Advisor {
-    component: Software,
+    component: Component,
     /// The last major and minor release that its rules know.
     known: (u32, u32),
     /// Its version if that can be seen, and the evidence. `None` if the cluster does not have it.
@@ -110,7 +110,7 @@ impl<'a> Finding<'a> {
 }
 
 /// Finds a component by its Deployment, or else by its nodes.
-fn detect(facts: &Facts, component: Software, provisioner: Provisioner) -> Option<(Option<Version>, String)> {
+fn detect(facts: &Facts, component: Component, provisioner: Provisioner) -> Option<(Option<Version>, String)> {
     let installed = facts.install(component).map(|install| {
         (
             install.version.as_ref().and_then(|version| version.parse().ok()),
@@ -189,7 +189,7 @@ impl Advisor {
     }
 
     fn advisory(&self, facts: &Facts, rule: &Rule, finding: Finding) -> Advisory {
-        let component = if rule.id.starts_with("kubernetes-") { Software::Kubernetes } else { self.component };
+        let component = if rule.id.starts_with("kubernetes-") { Component::Kubernetes } else { self.component };
         Advisory {
             id: rule.id,
             severity: rule.severity,
@@ -237,7 +237,7 @@ pub fn components(facts: &Facts) -> Vec<ClusterComponent> {
 }
 
 /// Of one component or all. With a `target` it is the plan of an upgrade, in order.
-pub fn advise(facts: &Facts, component: Option<Software>, target: Option<Version>) -> Vec<Advisory> {
+pub fn advise(facts: &Facts, component: Option<Component>, target: Option<Version>) -> Vec<Advisory> {
     ADVISORS
         .iter()
         .filter(|advisor| component.is_none_or(|own| own == advisor.component))
@@ -245,13 +245,13 @@ pub fn advise(facts: &Facts, component: Option<Software>, target: Option<Version
         .collect()
 }
 
-pub fn is_advised(component: Software) -> bool {
+pub fn is_advised(component: Component) -> bool {
     ADVISORS.iter().any(|advisor| advisor.component == component)
 }
 
-pub fn is_rule(component: Software, id: &str) -> bool {
+pub fn is_rule(component: Component, id: &str) -> bool {
     let own = ADVISORS.iter().filter(|advisor| advisor.component == component).flat_map(|advisor| advisor.rules);
-    own.chain(kubernetes::REMOVALS.iter().map(|(rule, _)| rule).filter(|_| component == Software::Kubernetes))
+    own.chain(kubernetes::REMOVALS.iter().map(|(rule, _)| rule).filter(|_| component == Component::Kubernetes))
         .chain([&UNKNOWN_VERSION, &NO_DATA])
         .any(|rule| rule.id == id)
 }

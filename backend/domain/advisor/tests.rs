@@ -147,7 +147,7 @@ fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_will_drift() {
     facts.nodes =
         [vec![facts.nodes[0].clone(); 12], vec![LiveNode { provisioner: Some(EksManaged), ..facts.nodes[0].clone() }]]
             .concat();
-    let steps = advise(&facts, Some(Software::Karpenter), "1.12".parse().ok());
+    let steps = advise(&facts, Some(Component::Karpenter), "1.12".parse().ok());
     let drifts: Vec<_> = steps
         .iter()
         .filter(|step| step.title.starts_with("Nodes will drift"))

@@ -1,6 +1,6 @@
 //! Typhoon, from its changelog. Its version is that of its Kubernetes.
 
-use super::{Advisor, Case, Facts, Finding, Rule, Software, When::*};
+use super::{Advisor, Case, Component, Facts, Finding, Rule, When::*};
 use crate::domain::{
     attention::Severity::{self, *},
     classify::{Cloud, Provisioner},
@@ -92,7 +92,7 @@ const RULES: &[Rule] = &[
 ];
 
 pub(super) const ADVISOR: Advisor = Advisor {
-    component: Software::Typhoon,
+    component: Component::Typhoon,
     known: (1, 36),
     detect: |facts| {
         let pinned = modules(facts)

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Software;
+use super::Component;
 use crate::domain::{attention::Severity, ids::ClusterId, node::NodeLink, vocabulary};
 
 vocabulary! {
@@ -28,7 +28,7 @@ pub struct Advisory {
     /// The cluster's name.
     pub cluster: String,
     pub cluster_id: ClusterId,
-    pub component: Software,
+    pub component: Component,
     /// The release that brings it. Null if it applies now.
     pub upgrade_to: Option<String>,
     pub evidence: String,
@@ -57,7 +57,7 @@ pub struct ClusterComponent {
     /// The cluster's name.
     pub cluster: String,
     pub cluster_id: ClusterId,
-    pub component: Software,
+    pub component: Component,
     /// Null if it is there, and its version cannot be seen.
     pub version: Option<String>,
     /// Whether a user gave the version.

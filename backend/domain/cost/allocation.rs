@@ -6,7 +6,8 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde::Deserialize;
 
 use super::{
-    query::{Attribute, CostDimension, CostQuery, CostSum, Figures},
+    answer::{CostSum, Figures},
+    query::{Attribute, CostDimension, CostQuery, NONE},
     shares::{Capacity, Run, Share, share_seconds},
 };
 use crate::domain::{
@@ -209,6 +210,6 @@ fn value<'a>(dimension: &CostDimension, workload: &'a str) -> &'a str {
 fn is_wanted(query: &CostQuery, workload: Option<&str>) -> bool {
     let mut filters = query.filter.iter().filter(|(dimension, _)| dimension.is_of_pods());
     filters.all(|(dimension, allowed)| {
-        workload.is_some_and(|name| allowed.iter().any(|one| one == value(dimension, name)))
+        allowed.iter().any(|one| one == workload.map_or(NONE, |name| value(dimension, name)))
     })
 }

@@ -9,7 +9,7 @@ use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
     ids::ClusterId,
     money::Money,
-    price::{Buyer, Component, Market, Part, PriceBook, Quote, Shape, Size},
+    price::{Buyer, Market, Part, PriceBook, PriceComponent, Quote, Shape, Size},
     time::{self, Time},
 };
 
@@ -55,18 +55,18 @@ impl Disk {
         let extras = match kind {
             // 3,000 IOPS and 125 MiB/s are included.
             "gp3" => vec![
-                part(Component::Iops, kind, iops.saturating_sub(3_000)),
-                part(Component::Throughput, kind, self.throughput.saturating_sub(125)),
+                part(PriceComponent::Iops, kind, iops.saturating_sub(3_000)),
+                part(PriceComponent::Throughput, kind, self.throughput.saturating_sub(125)),
             ],
-            "io1" => vec![part(Component::Iops, kind, iops)],
+            "io1" => vec![part(PriceComponent::Iops, kind, iops)],
             "io2" => vec![
-                part(Component::Iops, kind, iops.min(32_000)),
-                part(Component::Iops, "io2.tier2", iops.min(64_000).saturating_sub(32_000)),
-                part(Component::Iops, "io2.tier3", iops.saturating_sub(64_000)),
+                part(PriceComponent::Iops, kind, iops.min(32_000)),
+                part(PriceComponent::Iops, "io2.tier2", iops.min(64_000).saturating_sub(32_000)),
+                part(PriceComponent::Iops, "io2.tier3", iops.saturating_sub(64_000)),
             ],
             _ => Vec::new(),
         };
-        [part(Component::Disk, kind, self.gib.unwrap_or(0))].into_iter().chain(extras).flatten().collect()
+        [part(PriceComponent::Disk, kind, self.gib.unwrap_or(0))].into_iter().chain(extras).flatten().collect()
     }
 
     fn title(&self) -> String {
@@ -89,7 +89,11 @@ impl Billing {
         let managed =
             self.shape.instance_type.as_ref().filter(|_| self.shape.provisioner == Some(Provisioner::EksAuto));
         let fee = managed.map(|name| {
-            (CostKind::Fee, "EKS Auto Mode".to_owned(), vec![Part::new(Component::Fee, format!("eks-auto:{name}"), 1)])
+            (
+                CostKind::Fee,
+                "EKS Auto Mode".to_owned(),
+                vec![Part::new(PriceComponent::Fee, format!("eks-auto:{name}"), 1)],
+            )
         });
         self.disks.iter().map(|disk| (CostKind::Disk, disk.title(), disk.parts())).chain(fee).collect()
     }
@@ -150,7 +154,8 @@ impl Billing {
             lines.extend(stretches(self.from, to, cuts(&keys), |at| {
                 let is_guess = kind == CostKind::Disk && self.disks_are_guessed;
                 let quote =
-                    match parts.first().filter(|part| kind != CostKind::Disk || part.component == Component::Disk) {
+                    match parts.first().filter(|part| kind != CostKind::Disk || part.component == PriceComponent::Disk)
+                    {
                         Some(_) => book.sum(buyer(self.shape_at(at)), &parts, at),
                         None => Err("The template does not give the disk's size".to_owned()),
                     };

@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::query::hours;
+use super::answer::hours;
 use crate::domain::{
     ids::PoolId,
     money::Money,

@@ -7,7 +7,10 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::query::{Attribute, Cost, CostSum, Figures, hours};
+use super::{
+    answer::{Cost, CostSum, Figures, hours},
+    query::Attribute,
+};
 use crate::domain::money::Money;
 
 /// What the sums that [`by_pool`] takes are grouped by.

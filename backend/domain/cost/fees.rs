@@ -4,7 +4,7 @@ use super::{CostKind, Stretch, stretches};
 use crate::domain::{
     classify::Cloud,
     ids::ClusterId,
-    price::{Buyer, Component, Market, Part, PriceBook, Shape, Size},
+    price::{Buyer, Market, Part, PriceBook, PriceComponent, Shape, Size},
     support::{self, Vendor},
     time::Time,
 };
@@ -25,7 +25,7 @@ impl ClusterBilling {
     }
 
     pub fn keys() -> Vec<String> {
-        FEES.map(|(item, _)| Component::Fee.key(item)).to_vec()
+        FEES.map(|(item, _)| PriceComponent::Fee.key(item)).to_vec()
     }
 
     pub fn market(&self) -> Option<Market> {
@@ -53,7 +53,7 @@ impl ClusterBilling {
                 keys: keys.clone(),
                 quote: book.sum(
                     Buyer { cluster, shape: &self.shape, size: &size },
-                    &[Part::new(Component::Fee, item, 1)],
+                    &[Part::new(PriceComponent::Fee, item, 1)],
                     at,
                 ),
                 saving: None,

@@ -1,6 +1,7 @@
 //! Cost lines: a node's life, cut wherever its shape or a price changes; and what queries make of them.
 
 pub mod allocation;
+pub mod answer;
 mod billing;
 pub mod churn;
 pub mod comparison;

@@ -2,20 +2,22 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use chrono::{DateTime, Months, TimeDelta, Utc};
-use rust_decimal::{Decimal, prelude::ToPrimitive};
-use serde::Serialize;
-use utoipa::ToSchema;
+use chrono::{Months, TimeDelta};
 
 use super::CostKind;
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
-    money::Money,
     time::{self, Range, Time},
     vocabulary,
 };
 
-pub const MAX_POINTS: i64 = 100_000;
+pub const MAX_POINTS: usize = 100_000;
+/// A point can come in parts: priced, unpriced, billed, and not yet rolled up.
+pub const MAX_SUMS: usize = 4 * MAX_POINTS;
+/// In a filter, it stands for having no value, as a cluster's fee has no pool.
+pub const NONE: &str = "(none)";
+/// What comes before a node label's key, in the name of a dimension.
+pub const LABEL_PREFIX: &str = "label:";
 /// How long hourly rollups can be relied on.
 pub const HOURLY_DAYS: i64 = 35;
 
@@ -56,7 +58,7 @@ impl FromStr for CostDimension {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        match word.trim().strip_prefix("label:") {
+        match word.trim().strip_prefix(LABEL_PREFIX) {
             Some(key) => Ok(Self::Label(key.to_owned())),
             None => word.trim().parse().map(Self::Attribute).map_err(|fault| format!("{fault}, label:KEY")),
         }
@@ -67,7 +69,7 @@ impl fmt::Display for CostDimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Attribute(attribute) => attribute.fmt(f),
-            Self::Label(key) => write!(f, "label:{key}"),
+            Self::Label(key) => write!(f, "{LABEL_PREFIX}{key}"),
         }
     }
 }
@@ -88,6 +90,7 @@ impl CostDimension {
     /// Refuses a value that it cannot have, so that a typing error does not read as no cost.
     pub fn check(&self, value: &str) -> Result<(), String> {
         match self {
+            _ if value == NONE => Ok(()),
             Self::Attribute(Attribute::Cloud) => value.parse::<Cloud>().map(drop),
             Self::Attribute(Attribute::CapacityType) => value.parse::<CapacityType>().map(drop),
             Self::Attribute(Attribute::Provisioner) => value.parse::<Provisioner>().map(drop),
@@ -113,6 +116,19 @@ pub struct CostQuery {
     pub step: Option<CostStep>,
     pub group_by: Vec<CostDimension>,
     pub filter: CostFilter,
+}
+
+/// How finely costs are summed ahead. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// By every dimension of nodes.
+    Full = 1,
+    Pool = 2,
+    Cluster = 3,
+}
+
+impl Level {
+    pub const ALL: [Self; 3] = [Self::Full, Self::Pool, Self::Cluster];
 }
 
 /// The parts of a range that each table answers for.
@@ -171,10 +187,14 @@ impl CostQuery {
         query
     }
 
-    /// Whether the sums by cluster and pool are enough.
-    pub fn is_coarse(&self) -> bool {
-        self.dimensions()
-            .all(|dimension| matches!(dimension, CostDimension::Attribute(Attribute::Cluster | Attribute::Pool)))
+    /// The coarsest that has all its dimensions.
+    pub fn level(&self) -> Level {
+        let needed = self.dimensions().map(|dimension| match dimension {
+            CostDimension::Attribute(Attribute::Cluster) => Level::Cluster,
+            CostDimension::Attribute(Attribute::Pool) => Level::Pool,
+            _ => Level::Full,
+        });
+        needed.min().unwrap_or(Level::Cluster)
     }
 
     pub fn plan(&self, now: Time) -> Plan {
@@ -197,96 +217,4 @@ impl CostQuery {
             }
         }
     }
-
-    /// One item for each bucket, group and currency, in that order.
-    pub fn items(&self, sums: Vec<CostSum>) -> Vec<Cost> {
-        let mut groups: BTreeMap<_, BTreeMap<_, Figures>> = BTreeMap::new();
-        for sum in sums {
-            let start = self.step.map_or(self.range.from, |step| step.floor(sum.at).max(self.range.from));
-            groups.entry((start, sum.group)).or_default().entry(sum.currency).or_default().add(&sum.figures);
-        }
-        let mut items = Vec::new();
-        for ((start, values), mut currencies) in groups {
-            // Time without a price has no currency. It goes with the group's first, so that each figure says what it leaves out.
-            if currencies.len() > 1
-                && let Some((unpriced, mut first)) = currencies.remove(&None).zip(currencies.first_entry())
-            {
-                first.get_mut().add(&unpriced);
-            }
-            let end = self.step.map_or(self.range.to, |step| step.next(start).min(self.range.to));
-            let group: BTreeMap<_, _> = self.group_by.iter().map(ToString::to_string).zip(values).collect();
-            items.extend(currencies.into_iter().map(|(currency, figures)| Cost {
-                start,
-                end,
-                group: group.clone(),
-                cost: figures.rate_seconds.map(Money::from_rate_seconds),
-                billed_cost: figures.billed.map(Money::from),
-                currency,
-                node_hours: hours(figures.node_seconds),
-                unpriced_hours: hours(figures.unpriced_seconds),
-                unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
-                spot_savings: figures.saved_rate_seconds.map(Money::from_rate_seconds),
-            }));
-        }
-        items
-    }
-}
-
-pub(super) fn hours(seconds: i64) -> f64 {
-    (Decimal::from(seconds) / Decimal::from(3_600)).round_dp(10).to_f64().unwrap_or_default()
-}
-
-/// A part of an answer.
-pub struct CostSum {
-    /// Any time in its bucket.
-    pub at: Time,
-    pub group: Vec<Option<String>>,
-    pub currency: Option<String>,
-    pub figures: Figures,
-}
-
-#[derive(Default)]
-pub struct Figures {
-    pub rate_seconds: Option<Decimal>,
-    pub saved_rate_seconds: Option<Decimal>,
-    pub billed: Option<Decimal>,
-    pub node_seconds: i64,
-    pub unpriced_seconds: i64,
-    pub unpriced_extra_seconds: i64,
-}
-
-impl Figures {
-    pub(super) fn add(&mut self, other: &Self) {
-        let sum =
-            |one: Option<Decimal>, other: Option<Decimal>| one.into_iter().chain(other).reduce(Decimal::saturating_add);
-        self.rate_seconds = sum(self.rate_seconds, other.rate_seconds);
-        self.saved_rate_seconds = sum(self.saved_rate_seconds, other.saved_rate_seconds);
-        self.billed = sum(self.billed, other.billed);
-        self.node_seconds += other.node_seconds;
-        self.unpriced_seconds += other.unpriced_seconds;
-        self.unpriced_extra_seconds += other.unpriced_extra_seconds;
-    }
-}
-
-/// What one group cost in one bucket, in one currency.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Cost {
-    pub start: DateTime<Utc>,
-    pub end: DateTime<Utc>,
-    /// A value for each dimension of `group_by`. It is null for what has none, such as a cluster fee's pool. A namespace
-    /// or workload is `(unrequested)` for what no pod asked for, and null where that is not known.
-    #[schema(example = json!({"pool": "general"}))]
-    pub group: BTreeMap<String, Option<String>>,
-    /// Our estimate. Null if nothing in it has a price.
-    pub cost: Option<Money>,
-    /// The amortised cost of the nodes' instance-hours on imported bills. Null where there is no bill.
-    pub billed_cost: Option<Money>,
-    pub currency: Option<String>,
-    pub node_hours: f64,
-    /// The node-hours that `cost` leaves out.
-    pub unpriced_hours: f64,
-    /// The hours of disks and fees that `cost` leaves out.
-    pub unpriced_extra_hours: f64,
-    /// What the spot nodes would have cost more on demand, where both prices are known.
-    pub spot_savings: Option<Money>,
 }

@@ -5,7 +5,7 @@ use crate::domain::{
     classify::{Cloud, classify},
     ids::{self, ClusterId},
     node::Snapshot,
-    price::{PriceBook, PriceKind, Rule, Size, SourcedPrice, file::read_prices},
+    price::{PriceBook, PriceKind, PriceRule, Size, SourcedPrice, file::read_prices},
     time::at,
 };
 
@@ -42,7 +42,7 @@ fn parts(rows: &[&str]) -> Vec<SourcedPrice> {
     prices(&format!("cloud,region,component,instance_type,price_per_hour,unit,os,capacity_type,currency,as_of{rows}"))
 }
 
-fn describe(billing: &Billing, prices: &[SourcedPrice], rules: &[Rule]) -> Vec<String> {
+fn describe(billing: &Billing, prices: &[SourcedPrice], rules: &[PriceRule]) -> Vec<String> {
     let describe = |stretch: Stretch| match stretch.quote {
         Ok(quote) => format!("{} {} {} {}", stretch.from.format("%H:%M"), quote.rate, quote.basis, stretch.item)
             .trim()
@@ -76,8 +76,8 @@ fn cost(billing: &Billing, prices: &[SourcedPrice]) -> Decimal {
         / dec!(3600)
 }
 
-fn rule(clock: &str) -> Rule {
-    Rule {
+fn rule(clock: &str) -> PriceRule {
+    PriceRule {
         id: ids::fresh(),
         cloud: None,
         cluster: None,
@@ -239,8 +239,8 @@ fn a_short_life_pays_its_clouds_minimum_and_a_droplet_no_more_than_its_cap() {
 
 #[test]
 fn a_discount_holds_from_its_date_on_list_prices_and_a_clusters_beats_a_clouds() {
-    let of_cloud = Rule { cloud: Some(Cloud::Aws), discount_percent: Some(dec!(50)), ..rule("10:30") };
-    let of_cluster = Rule { cluster_id: Some(CLUSTER), discount_percent: Some(dec!(25)), ..rule("11:00") };
+    let of_cloud = PriceRule { cloud: Some(Cloud::Aws), discount_percent: Some(dec!(50)), ..rule("10:30") };
+    let of_cluster = PriceRule { cluster_id: Some(CLUSTER), discount_percent: Some(dec!(25)), ..rule("11:00") };
     let prices = of_m5(&[ON_DEMAND, "us-east-1,,on-demand,0.08,custom,11:30"]);
     assert_eq!(
         describe(&from_ten_to_noon(bought("on-demand")), &prices, &[of_cluster, of_cloud]),
@@ -250,7 +250,7 @@ fn a_discount_holds_from_its_date_on_list_prices_and_a_clusters_beats_a_clouds()
 
 #[test]
 fn rates_price_a_machine_in_no_cloud_by_its_capacity() {
-    let rates = [Rule { per_core: Some(dec!(0.01).into()), per_gib: Some(dec!(0.001).into()), ..rule("09:00") }];
+    let rates = [PriceRule { per_core: Some(dec!(0.01).into()), per_gib: Some(dec!(0.001).into()), ..rule("09:00") }];
     let lines = |shape, gpus| {
         let size =
             Size { cpu_millis: Some(32_000), memory_bytes: Some(128 << 30), gpus: Some(gpus), ..Size::default() };

@@ -7,7 +7,7 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::query::Cost;
+use super::answer::Cost;
 use crate::domain::{
     money::{Amounts, Money},
     time::{self, Time},
@@ -54,6 +54,14 @@ impl<'a> FromIterator<&'a Cost> for CostTotal {
     }
 }
 
+/// What is being spent now.
+#[derive(Debug, Default)]
+pub struct RunRate {
+    pub per_hour: Amounts,
+    /// Nodes, disks and fees that have no price.
+    pub unpriced: i64,
+}
+
 /// Where the month stands.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct CostSummary {
@@ -73,7 +81,8 @@ impl CostSummary {
     }
 
     /// From daily items, oldest first.
-    pub fn of(days: &[Cost], run_rate: Amounts, unpriced_now: i64, now: Time) -> Self {
+    pub fn of(days: &[Cost], rate: RunRate, now: Time) -> Self {
+        let RunRate { per_hour: run_rate, unpriced: unpriced_now } = rate;
         let (month, today) = (time::start_of_month(now), time::start_of_day(now));
         let month_to_date: CostTotal = days.iter().filter(|day| day.start >= month).collect();
 
@@ -111,6 +120,8 @@ impl BillComparison {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use rust_decimal::dec;
 
     use super::*;
@@ -120,7 +131,7 @@ mod tests {
         let item = |cloud: &str, billed: Option<Decimal>| Cost {
             start: time::at("00:00"),
             end: time::at("12:00"),
-            group: [("cloud".to_owned(), Some(cloud.to_owned()))].into(),
+            group: Arc::new([("cloud".to_owned(), Some(cloud.to_owned()))].into()),
             cost: Some(dec!(5).into()),
             billed_cost: billed.map(Money::from),
             currency: Some("USD".to_owned()),

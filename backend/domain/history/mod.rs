@@ -29,7 +29,7 @@ use super::node::Record;
 
 /// All that follows from a record and the evidence around it.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Account {
+pub struct Explanation {
     pub start: StartCause,
     pub end: Option<EndCause>,
     pub failure: Option<Failure>,
@@ -39,9 +39,9 @@ pub struct Account {
     pub removed_for: Option<EndKind>,
 }
 
-pub fn account(case: &Case) -> Account {
+pub fn explain(case: &Case) -> Explanation {
     let end = case.record.ended_at.map(|_| end::cause(case));
-    Account {
+    Explanation {
         start: start::cause(case),
         failure: Failure::of_launch(case, end.as_ref()),
         launched_for: karpenter::launched_for(case),
@@ -50,7 +50,7 @@ pub fn account(case: &Case) -> Account {
     }
 }
 
-impl Account {
+impl Explanation {
     /// Gives a launch that got no machine the type and place that it was refused, so that failures can be counted by them.
     pub fn complete(&self, record: &mut Record) {
         if let Some(failure) = self.failure.as_ref().filter(|_| record.billing.is_none()) {

@@ -11,11 +11,11 @@ use crate::domain::{
 
 const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 
-/// The account of objects that were gone at `end`, with events from a minute before.
-fn account_of(snapshots: &[Snapshot], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Account {
+/// The explanation of objects that were gone at `end`, with events from a minute before.
+fn explanation_of(snapshots: &[Snapshot], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Explanation {
     let objects: Vec<_> =
         snapshots.iter().map(|snapshot| Object::new(CLUSTER, &snapshot.gone(end), snapshot)).collect();
-    account_of_objects(&objects, events, end, pool)
+    explanation_of_objects(&objects, events, end, pool)
 }
 
 /// An object that was seen in each of these states.
@@ -27,7 +27,7 @@ fn seen(states: &[(&Snapshot, &str)]) -> Object {
     object
 }
 
-fn account_of_objects(objects: &[Object], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Account {
+fn explanation_of_objects(objects: &[Object], events: &[&str], end: &str, pool: Option<&PoolFacts>) -> Explanation {
     let event = |(index, text): (usize, &&str)| {
         let when = at(end) - chrono::TimeDelta::seconds(60 - index as i64);
         Recorded {
@@ -40,11 +40,11 @@ fn account_of_objects(objects: &[Object], events: &[&str], end: &str, pool: Opti
         .iter()
         .filter(|recorded| recorded.event.target().is_some_and(|target| ["a", "claim"].contains(&target.name)));
     let context = Context { scale_ups: &events, pool, first_contact: None };
-    account(&Case { record: &Record::of(&group(objects)[0]).unwrap(), events: own.collect(), context })
+    explain(&Case { record: &Record::of(&group(objects)[0]).unwrap(), events: own.collect(), context })
 }
 
 fn end_of(snapshots: &[Snapshot], events: &[&str], end: &str) -> String {
-    let cause = account_of(snapshots, events, end, None).end.unwrap();
+    let cause = explanation_of(snapshots, events, end, None).end.unwrap();
     format!("{} {}", cause.kind, cause.certainty)
 }
 
@@ -84,7 +84,7 @@ fn every_release_of_karpenters_messages_gives_its_cause_and_an_unknown_one_gives
         let events: Vec<_> = events.split('|').map(|event| format!("Node/a karpenter {event}")).collect();
         let events: Vec<_> = events.iter().map(String::as_str).collect();
         assert_eq!(end_of(&karpenter(), &events, "12:00"), expected, "{events:?}");
-        let evidence = account_of(&karpenter(), &events, "12:00", None).end.unwrap().evidence;
+        let evidence = explanation_of(&karpenter(), &events, "12:00", None).end.unwrap().evidence;
         assert!(events[0].ends_with(&evidence[0].detail), "the message is kept as it was");
     }
 }
@@ -186,7 +186,8 @@ fn silent_removals_are_inferred_only_when_the_times_fit() {
     );
 
     let pool = PoolFacts { replicas: Some(2), shrunk_at: vec![at("11:00")], deleted_at: vec![at("12:00")] };
-    let ends = ["11:00", "11:30", "12:01"].map(|end| account_of(&karpenter(), &[], end, Some(&pool)).end.unwrap().kind);
+    let ends =
+        ["11:00", "11:30", "12:01"].map(|end| explanation_of(&karpenter(), &[], end, Some(&pool)).end.unwrap().kind);
     assert_eq!(ends, [EndKind::ScaledDown, EndKind::Unknown, EndKind::PoolDeleted]);
 }
 
@@ -227,7 +228,7 @@ fn a_start_is_explained_only_by_what_names_the_new_capacity() {
         ),
     ];
     for (objects, event, expected) in cases {
-        assert_eq!(account_of(objects, &[event], "10:01", None).start.kind, expected, "{event}");
+        assert_eq!(explanation_of(objects, &[event], "10:01", None).start.kind, expected, "{event}");
     }
 }
 
@@ -243,7 +244,7 @@ fn a_shortage_marks_only_what_it_singles_out() {
             .unwrap()
             .required
             .extend(required.map(|kind| ("karpenter.sh/capacity-type".to_owned(), kind.to_owned())));
-        account_of(&[claim], &[event], "10:01", None).failure.unwrap()
+        explanation_of(&[claim], &[event], "10:01", None).failure.unwrap()
     };
     let spot = failure(Some("spot"), SHORT);
     assert_eq!(
@@ -271,7 +272,7 @@ fn what_was_withdrawn_or_came_late_is_no_cause() {
     spared.absorb(CLUSTER, &claim.gone("12:00"), &claim);
     let said = ["NodeClaim/claim karpenter DisruptionTerminating Disrupting NodeClaim: Empty"];
     assert_eq!(
-        account_of_objects(&[spared, Object::new(CLUSTER, &node.gone("12:00"), &node)], &said, "12:00", None)
+        explanation_of_objects(&[spared, Object::new(CLUSTER, &node.gone("12:00"), &node)], &said, "12:00", None)
             .end
             .unwrap()
             .kind,
@@ -287,7 +288,7 @@ fn a_launch_error_is_a_failure_even_if_a_retry_works_and_a_cause_only_if_the_end
     let refused = |reason| Snapshot::request("claim").condition("Launched", false, reason, "10:00:02");
     let quota = refused("VCPULimitExceeded");
     let retried = seen(&[(&quota, "10:00:02"), (&quota.clone().launched("i-1", "10:01"), "10:01")]);
-    let failure = account_of_objects(&[retried], &[], "10:02", None).failure.unwrap();
+    let failure = explanation_of_objects(&[retried], &[], "10:02", None).failure.unwrap();
     assert_eq!(
         (failure.kind, failure.message.as_str(), failure.instance_type),
         (FailureKind::Quota, "VCPULimitExceeded", None)
@@ -295,7 +296,7 @@ fn a_launch_error_is_a_failure_even_if_a_retry_works_and_a_cause_only_if_the_end
 
     let mut unseen = seen(&[(&quota, "10:00:02")]);
     unseen.miss(Some(at("10:06")), at("14:00"));
-    let end = account_of_objects(&[unseen], &[], "14:00", None).end.unwrap();
+    let end = explanation_of_objects(&[unseen], &[], "14:00", None).end.unwrap();
     assert_eq!((end.kind, end.summary.as_str()), (EndKind::Unknown, "Cause not recorded"));
 
     assert_eq!(
@@ -303,8 +304,11 @@ fn a_launch_error_is_a_failure_even_if_a_retry_works_and_a_cause_only_if_the_end
         ["launch-failed observed", "launch-failed inferred"]
     );
     let classless = r#"NodeClaim/claim karpenter InsufficientCapacityError resolving EC2NodeClass "x" not found"#;
-    let account = account_of(&[Snapshot::request("claim")], &[classless], "10:01", None);
-    assert_eq!((account.end.unwrap().kind, account.failure.unwrap().kind), (EndKind::LaunchFailed, FailureKind::Other));
+    let explanation = explanation_of(&[Snapshot::request("claim")], &[classless], "10:01", None);
+    assert_eq!(
+        (explanation.end.unwrap().kind, explanation.failure.unwrap().kind),
+        (EndKind::LaunchFailed, FailureKind::Other)
+    );
 }
 
 #[test]
@@ -348,8 +352,8 @@ proptest! {
     #[test]
     fn no_message_panics_or_invents_a_cause(reason in "DisruptionTerminating|Nominated|SQSTermination|ScaleUpFailed|[A-Z][a-z]{0,9}", message in "[\\PC\n]{0,60}") {
         let event = format!("Node/a karpenter {reason} {message}");
-        let account = account_of(&karpenter(), &[&event], "12:00", None);
-        assert_eq!((account.start.kind, account.end.unwrap().kind), (StartKind::Unknown, EndKind::Unknown));
+        let explanation = explanation_of(&karpenter(), &[&event], "12:00", None);
+        assert_eq!((explanation.start.kind, explanation.end.unwrap().kind), (StartKind::Unknown, EndKind::Unknown));
         let _ = (Failure::of_event(&Event::example("10:00", &event)), backoffs(&message), backoffs(&format!("Cluster-autoscaler status at\n{message}")));
     }
 }

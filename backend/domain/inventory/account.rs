@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::domain::{
     classify::Cloud,
-    ids::AccountId,
+    ids::CloudAccountId,
     invalid::{self, Invalid},
 };
 
@@ -17,8 +17,8 @@ pub type AccountCredentials = BTreeMap<String, String>;
 
 /// An AWS account, Azure subscription, Google Cloud project or DigitalOcean team.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Account {
-    pub id: AccountId,
+pub struct CloudAccount {
+    pub id: CloudAccountId,
     pub name: String,
     pub cloud: Cloud,
     /// The subscription's or project's id.
@@ -36,7 +36,7 @@ pub struct Account {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"name": "production", "cloud": "aws", "regions": ["us-east-1"]})))]
-pub struct NewAccount {
+pub struct NewCloudAccount {
     pub name: String,
     pub cloud: Cloud,
     /// Azure: the subscription's id. Google Cloud: the project's id.
@@ -61,7 +61,7 @@ pub struct EksCluster {
     pub region: String,
 }
 
-impl Account {
+impl CloudAccount {
     pub fn covers(&self, region: &str) -> bool {
         self.regions.is_empty() || self.regions.iter().any(|own| own == region)
     }
@@ -91,7 +91,7 @@ impl Cloud {
     }
 }
 
-impl NewAccount {
+impl NewCloudAccount {
     pub fn check(&self) -> Result<(), Vec<Invalid>> {
         // These become parts of host names and paths.
         let is_code = |code: &String| {

@@ -4,7 +4,7 @@ mod account;
 mod assign;
 
 pub use self::{
-    account::{Account, AccountCredentials, EksCluster, NewAccount},
+    account::{AccountCredentials, CloudAccount, EksCluster, NewCloudAccount},
     assign::{Holding, KnownNode, assign},
 };
 use super::{

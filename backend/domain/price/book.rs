@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use rust_decimal::Decimal;
 
-use super::{Component, InstanceType, PriceKind, Rule, Shape, Size, SourcedPrice, Unit, google, type_key};
+use super::{InstanceType, PriceComponent, PriceKind, PriceRule, Shape, Size, SourcedPrice, Unit, google, type_key};
 use crate::domain::{
     classify::{Cloud, Provisioner},
     cost::PriceBasis,
@@ -16,13 +16,13 @@ use crate::domain::{
 /// So much of one priced thing, such as 4 cores of the family n2.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
-    pub component: Component,
+    pub component: PriceComponent,
     pub item: String,
     pub quantity: Decimal,
 }
 
 impl Part {
-    pub fn new(component: Component, item: impl Into<String>, quantity: impl Into<Decimal>) -> Self {
+    pub fn new(component: PriceComponent, item: impl Into<String>, quantity: impl Into<Decimal>) -> Self {
         Self { component, item: item.into(), quantity: quantity.into() }
     }
 
@@ -50,7 +50,7 @@ pub type Quoted = Result<Quote, String>;
 /// The prices and rules that may bear on one cluster.
 pub struct PriceBook<'a> {
     prices: HashMap<String, Vec<&'a SourcedPrice>>,
-    rules: &'a [Rule],
+    rules: &'a [PriceRule],
     types: HashMap<(&'a str, String), &'a InstanceType>,
 }
 
@@ -67,9 +67,10 @@ impl Buyer<'_> {
     fn parts(&self, facts: Option<&InstanceType>) -> Option<Result<Vec<Part>, String>> {
         match (self.shape.provisioner, self.shape.cloud, &self.shape.instance_type) {
             (Some(Provisioner::Fargate), ..) => Some(match self.size.provisioned {
-                Some((cores, gb)) => {
-                    Ok(vec![Part::new(Component::Core, "fargate", cores), Part::new(Component::Memory, "fargate", gb)])
-                }
+                Some((cores, gb)) => Ok(vec![
+                    Part::new(PriceComponent::Core, "fargate", cores),
+                    Part::new(PriceComponent::Memory, "fargate", gb),
+                ]),
                 None => {
                     Err("Fargate bills the size of the pod, and its annotation CapacityProvisioned has not been seen"
                         .to_owned())
@@ -106,7 +107,7 @@ impl Buyer<'_> {
 }
 
 impl<'a> PriceBook<'a> {
-    pub fn new(prices: &'a [SourcedPrice], rules: &'a [Rule], types: &'a [InstanceType]) -> Self {
+    pub fn new(prices: &'a [SourcedPrice], rules: &'a [PriceRule], types: &'a [InstanceType]) -> Self {
         let mut by_key: HashMap<_, Vec<_>> = HashMap::new();
         prices.iter().for_each(|sourced| by_key.entry(sourced.price.key()).or_default().push(sourced));
         Self {
@@ -174,7 +175,7 @@ impl<'a> PriceBook<'a> {
     }
 
     /// The best rule that holds: a cluster's before a cloud's, then the latest.
-    fn rule<T>(&self, buyer: Buyer, at: Time, terms: impl Fn(&Rule) -> Option<T>) -> Option<(&Rule, T)> {
+    fn rule<T>(&self, buyer: Buyer, at: Time, terms: impl Fn(&PriceRule) -> Option<T>) -> Option<(&PriceRule, T)> {
         let holding = self.rules.iter().filter(|rule| rule.covers(buyer.cluster, buyer.shape.cloud, at));
         holding
             .filter_map(|rule| Some((rule, terms(rule)?)))
@@ -202,7 +203,7 @@ impl<'a> PriceBook<'a> {
         if let Some(reason) = shape.beyond_lists() {
             return Err(reason.to_owned());
         }
-        let whole = shape.instance_type.as_ref().map(|name| Part::new(Component::Instance, name, 1));
+        let whole = shape.instance_type.as_ref().map(|name| Part::new(PriceComponent::Instance, name, 1));
         let listed = whole
             .filter(|_| shape.provisioner != Some(Provisioner::Fargate))
             .and_then(|part| Some((self.part(shape, &part, at)?, part)));

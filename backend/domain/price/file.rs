@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
-use super::{ANY_OS, ANY_REGION, Component, InstanceType, OTHER_CLOUD, Price, PriceKind, Unit, type_key};
+use super::{ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, type_key};
 use crate::domain::{
     classify::{CapacityType, Cloud},
     invalid::Invalid,
@@ -62,7 +62,7 @@ fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
         zone: row.filled("zone", |column| row.parse(column, place))?,
         component: row
             .filled("component", |column| row.parse(column, |word| word.to_lowercase().parse()))?
-            .unwrap_or(Component::Instance),
+            .unwrap_or(PriceComponent::Instance),
         item: row.text("instance_type")?.to_owned(),
         os: row.parse("os", |os| match os.to_lowercase() {
             os if ["linux", "windows", ANY_OS].contains(&os.as_str()) => Ok(os),

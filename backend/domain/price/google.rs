@@ -2,7 +2,7 @@
 
 use rust_decimal::{Decimal, dec};
 
-use super::{Component, InstanceType, Part, Size};
+use super::{InstanceType, Part, PriceComponent, Size};
 
 /// GiB for each vCPU of a family's standard, highmem and highcpu types, where that is the same for all sizes.
 const RATIOS: &[(&str, [Decimal; 3])] = &[
@@ -52,14 +52,14 @@ fn family(name: &str) -> String {
 }
 
 pub(super) fn family_keys(name: &str) -> Vec<String> {
-    [Component::Core, Component::Memory].map(|component| component.key(&family(name))).to_vec()
+    [PriceComponent::Core, PriceComponent::Memory].map(|component| component.key(&family(name))).to_vec()
 }
 
 pub(super) fn parts(name: &str, facts: Option<&InstanceType>) -> Result<Vec<Part>, String> {
     let (name, family) = (name.to_lowercase(), family(name));
     let words: Vec<_> = name.split('-').collect();
     let sized = |cores: Decimal, gib: Decimal| {
-        vec![Part::new(Component::Core, &family, cores), Part::new(Component::Memory, &family, gib)]
+        vec![Part::new(PriceComponent::Core, &family, cores), Part::new(PriceComponent::Memory, &family, gib)]
     };
     let number = |word: &str| word.trim_end_matches('g').parse::<u32>().ok().map(Decimal::from);
     let unknown = |what: &str| format!("{what} of {name} is not known; import its price");
@@ -69,8 +69,8 @@ pub(super) fn parts(name: &str, facts: Option<&InstanceType>) -> Result<Vec<Part
     if let Some((_, model, cores, gib, ssd)) = ACCELERATED.iter().find(|(class, ..)| name.starts_with(class)) {
         let gpus = words.get(2).and_then(|word| number(word)).ok_or_else(|| unknown("The size"))?;
         let extras = [
-            Part::new(Component::Gpu, *model, gpus),
-            Part::new(Component::Disk, LOCAL_SSD, gpus * Decimal::from(*ssd)),
+            Part::new(PriceComponent::Gpu, *model, gpus),
+            Part::new(PriceComponent::Disk, LOCAL_SSD, gpus * Decimal::from(*ssd)),
         ];
         let parts = sized(gpus * Decimal::from(*cores), gpus * Decimal::from(*gib)).into_iter().chain(extras);
         return Ok(parts.filter(|part| !part.quantity.is_zero()).collect());
@@ -88,7 +88,10 @@ pub(super) fn parts(name: &str, facts: Option<&InstanceType>) -> Result<Vec<Part
     let by_facts = || facts.and_then(|facts| Some((facts.vcpus?, Decimal::from(facts.memory_mib?) / dec!(1024))));
     let (cores, gib) = odd.or_else(by_name).or_else(by_facts).ok_or_else(|| unknown("The size"))?;
     let l4s = if cores % dec!(24) == Decimal::ZERO { cores / dec!(24) } else { Decimal::ONE };
-    Ok(sized(cores, gib).into_iter().chain((family == "g2").then(|| Part::new(Component::Gpu, "l4", l4s))).collect())
+    Ok(sized(cores, gib)
+        .into_iter()
+        .chain((family == "g2").then(|| Part::new(PriceComponent::Gpu, "l4", l4s)))
+        .collect())
 }
 
 /// `[family-]custom-{vCPUs}-{MiB}[-ext]`. Memory past the family's most for each vCPU has a rate of its own.
@@ -106,9 +109,9 @@ fn custom(family: &str, words: &[&str]) -> Option<Vec<Part>> {
     } else {
         gib
     };
-    let extended = (usual < gib).then(|| Part::new(Component::Memory, format!("{family}-ext"), gib - usual));
+    let extended = (usual < gib).then(|| Part::new(PriceComponent::Memory, format!("{family}-ext"), gib - usual));
     Some(
-        [Part::new(Component::Core, family, cores), Part::new(Component::Memory, family, usual)]
+        [Part::new(PriceComponent::Core, family, cores), Part::new(PriceComponent::Memory, family, usual)]
             .into_iter()
             .chain(extended)
             .collect(),
@@ -120,7 +123,7 @@ pub(super) fn attached(name: &str, size: &Size) -> Result<Vec<Part>, String> {
     match (size.gpus, &size.gpu_model) {
         _ if !family(name).starts_with("n1") => Ok(Vec::new()),
         (Some(0) | None, None) => Ok(Vec::new()),
-        (Some(gpus @ 1..), Some(model)) => Ok(vec![Part::new(Component::Gpu, gpu_model(model), gpus)]),
+        (Some(gpus @ 1..), Some(model)) => Ok(vec![Part::new(PriceComponent::Gpu, gpu_model(model), gpus)]),
         _ => Err("It has GPUs, and does not say which or how many".to_owned()),
     }
 }

@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 pub use self::{
     book::{Buyer, Part, PriceBook, Quote, Quoted},
     list::PriceList,
-    rule::{NewRule, Rule},
+    rule::{NewPriceRule, PriceRule},
     shape::{Market, Shape, Size},
 };
 use super::{
@@ -43,7 +43,7 @@ vocabulary! {
 
 vocabulary! {
     /// What is priced: a whole machine, or one core, GiB of memory, GPU, GiB of disk, IOPS, MiB/s or fee.
-    Component {
+    PriceComponent {
         Instance = "instance", "instance";
         Core = "core", "core";
         Memory = "memory", "memory";
@@ -63,7 +63,7 @@ vocabulary! {
     }
 }
 
-impl Component {
+impl PriceComponent {
     /// What prices are looked up by.
     pub fn key(self, item: &str) -> String {
         if self == Self::Instance { type_key(item) } else { format!("{self}:{}", type_key(item)) }
@@ -79,7 +79,7 @@ pub struct Price {
     /// `*` is any region.
     pub region: String,
     pub zone: Option<String>,
-    pub component: Component,
+    pub component: PriceComponent,
     /// For other components than `instance`: the family, GPU model, volume type or fee.
     #[serde(rename = "instance_type")]
     pub item: String,
@@ -106,7 +106,7 @@ impl Price {
             cloud: cloud.to_string(),
             region: region.to_owned(),
             zone: None,
-            component: Component::Instance,
+            component: PriceComponent::Instance,
             item: item.to_owned(),
             os: "linux".to_owned(),
             capacity_type: CapacityType::OnDemand,
@@ -121,7 +121,7 @@ impl Price {
     }
 
     /// The same for something that costs alike under every system.
-    pub fn of_part(self, component: Component, unit: Unit) -> Self {
+    pub fn of_part(self, component: PriceComponent, unit: Unit) -> Self {
         Self { component, unit, os: ANY_OS.to_owned(), ..self }
     }
 

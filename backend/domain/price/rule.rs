@@ -17,7 +17,7 @@ use crate::domain::{
 
 /// A discount or a set of rates, for a cloud, a cluster, or else the nodes that are in no cloud.
 #[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Rule {
+pub struct PriceRule {
     pub id: RuleId,
     pub cloud: Option<Cloud>,
     /// The cluster's name.
@@ -40,7 +40,7 @@ pub struct Rule {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"cloud": "aws", "discount_percent": "12"})))]
-pub struct NewRule {
+pub struct NewPriceRule {
     pub cloud: Option<Cloud>,
     /// A cluster's name or id.
     pub cluster: Option<String>,
@@ -59,7 +59,7 @@ pub struct NewRule {
     pub valid_to: Option<DateTime<Utc>>,
 }
 
-impl NewRule {
+impl NewPriceRule {
     pub fn check(&self, now: Time) -> Result<(), Vec<Invalid>> {
         let rates = [("per_core", self.per_core), ("per_gib", self.per_gib), ("per_gpu", self.per_gpu)];
         let has_rates = rates.iter().any(|(_, rate)| rate.is_some());
@@ -104,7 +104,7 @@ impl NewRule {
     }
 }
 
-impl Rule {
+impl PriceRule {
     pub(super) fn covers(&self, cluster: ClusterId, cloud: Option<Cloud>, at: Time) -> bool {
         self.cluster_id.map_or(self.cloud == cloud, |own| own == cluster)
             && self.valid_from <= at

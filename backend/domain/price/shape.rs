@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{ANY_OS, ANY_REGION, Component, InstanceType, OTHER_CLOUD, Part, Price, PriceKind, type_key};
+use super::{ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Part, Price, PriceComponent, PriceKind, type_key};
 use crate::domain::classify::{CapacityType, Class, Cloud, Provisioner};
 
 /// All that a machine's price depends on. Stored as JSON, so a new field needs a default.
@@ -148,8 +148,10 @@ impl Shape {
         {
             return None;
         }
-        let is_machine =
-            matches!(price.component, Component::Instance | Component::Core | Component::Memory | Component::Gpu);
+        let is_machine = matches!(
+            price.component,
+            PriceComponent::Instance | PriceComponent::Core | PriceComponent::Memory | PriceComponent::Gpu
+        );
         let certain = match (self.capacity_type, price.capacity_type) {
             // A volume or fee costs the same however the machine was bought.
             _ if !is_machine && price.os == ANY_OS => true,
@@ -186,7 +188,7 @@ impl Shape {
         match (&self.instance_type, &self.os) {
             (None, _) => "The node has no node.kubernetes.io/instance-type label".to_owned(),
             (_, None) => "The node does not say which operating system it runs".to_owned(),
-            (Some(name), _) => self.missing(&Part::new(Component::Instance, name, 1)),
+            (Some(name), _) => self.missing(&Part::new(PriceComponent::Instance, name, 1)),
         }
     }
 
@@ -196,9 +198,9 @@ impl Shape {
             self.capacity_type.filter(|kind| *kind != CapacityType::Reserved).unwrap_or(CapacityType::OnDemand);
         let (os, component) = (self.os.as_deref().unwrap_or_default(), part.component.label());
         let what = match part.component {
-            Component::Instance => format!("{bought} {os}"),
-            Component::Core | Component::Memory if os == "windows" => format!("{bought} {os} {component}"),
-            Component::Core | Component::Memory | Component::Gpu => format!("{bought} {component}"),
+            PriceComponent::Instance => format!("{bought} {os}"),
+            PriceComponent::Core | PriceComponent::Memory if os == "windows" => format!("{bought} {os} {component}"),
+            PriceComponent::Core | PriceComponent::Memory | PriceComponent::Gpu => format!("{bought} {component}"),
             _ => component.to_owned(),
         };
         let region = self.price_region().unwrap_or_else(|| "an unknown region".to_owned());

@@ -3,7 +3,7 @@
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use crate::domain::invalid::Invalid;
+use crate::domain::{cost::query::NONE, invalid::Invalid};
 
 #[derive(Clone, Debug)]
 pub struct Matcher {
@@ -50,7 +50,7 @@ impl Matcher {
             Test::OneOf(wanted) => {
                 let id = facts[format!("{}_id", self.dimension)].as_str();
                 let alias = (self.dimension == "capacity_type" && value == Some("preemptible")).then_some("spot");
-                wanted.iter().any(|wanted| [value, id, alias].contains(&Some(wanted)))
+                wanted.iter().any(|wanted| [value.or(Some(NONE)), id, alias].contains(&Some(wanted)))
             }
         };
         matches != self.negated
@@ -68,11 +68,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_has_no_value_passes_only_a_negation() {
+    fn what_has_no_value_passes_only_a_negation_or_the_word_for_none() {
         let rows = [json!({"pool": "gpu", "pool_id": "7"}), json!({"pool": "gpu-spot"}), json!({"pool": null})];
         let passing = |matcher: Matcher| rows.each_ref().map(|row| matcher.accepts(row));
         assert_eq!(passing(Matcher::one_of("pool", vec!["7".to_owned()])), [true, false, false]);
         assert_eq!(passing(Matcher::one_of("pool", vec!["gpu".to_owned()]).negated()), [false, true, true]);
+        assert_eq!(passing(Matcher::one_of("pool", vec![NONE.to_owned()])), [false, false, true]);
         assert_eq!(passing(Matcher::pattern("pool", "gpu|spot").unwrap()), [true, false, false]);
         assert_eq!(passing(Matcher::pattern("pool", "gpu.*").unwrap().negated()), [false, false, true]);
     }

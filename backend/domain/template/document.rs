@@ -92,7 +92,7 @@ impl Document {
 
     /// Whether it can be converted to a newer API.
     pub fn is_outdated(&self) -> bool {
-        ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.kind.group()) && self.version() != "v1"
+        self.kind.is_karpenters() && self.version() != "v1"
     }
 
     /// Its text, changed as little as it takes to say `value`.

@@ -94,6 +94,11 @@ impl Kind {
         KINDS.iter().copied().find(|kind| kind.name == name)
     }
 
+    /// Whether it is one of open-source Karpenter's, which have had several API versions.
+    pub fn is_karpenters(&self) -> bool {
+        ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.group())
+    }
+
     /// Whether it makes a pool, as opposed to describing the machines of pools.
     pub fn is_pool(&self) -> bool {
         self.group() == "karpenter.sh"

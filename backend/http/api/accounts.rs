@@ -1,4 +1,4 @@
-//! `/accounts`: cloud accounts.
+//! `/cloud-accounts`: cloud accounts.
 
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use utoipa_axum::routes;
@@ -10,7 +10,7 @@ use super::{
 use crate::{
     domain::{
         cluster::Cluster,
-        inventory::{Account, EksCluster, NewAccount},
+        inventory::{CloudAccount, EksCluster, NewCloudAccount},
         page::Page,
     },
     http::{
@@ -21,7 +21,7 @@ use crate::{
 };
 
 const ACCOUNTS: Export =
-    Export { name: "accounts", columns: "id name cloud scope regions role_arn has_credentials created_at" };
+    Export { name: "cloud-accounts", columns: "id name cloud scope regions role_arn has_credentials created_at" };
 const CLUSTERS: Export = Export { name: "eks-clusters", columns: "region name" };
 
 pub fn routes() -> Routes {
@@ -34,8 +34,8 @@ pub fn routes() -> Routes {
 /// List cloud accounts
 ///
 /// For admins. `/jobs` says how reading each one goes.
-#[utoipa::path(get, path = "/accounts", tag = "Cloud accounts", params(Paging),
-    responses((status = 200, description = "Accounts, by name.", content((Page<Account> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(get, path = "/cloud-accounts", tag = "Cloud accounts", params(Paging),
+    responses((status = 200, description = "Accounts, by name.", content((Page<CloudAccount> = "application/json"), (String = "text/csv")))))]
 async fn list_accounts(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
     paging.reply_with(ACCOUNTS, app.accounts().await?, |account| account.name.clone())
 }
@@ -43,33 +43,33 @@ async fn list_accounts(State(app): State<App>, _: Admin, Query(paging): Query<Pa
 /// Add a cloud account
 ///
 /// For admins.
-#[utoipa::path(post, path = "/accounts", tag = "Cloud accounts", request_body = NewAccount, responses((status = 201, description = "The account.", body = Account)))]
+#[utoipa::path(post, path = "/cloud-accounts", tag = "Cloud accounts", request_body = NewCloudAccount, responses((status = 201, description = "The account.", body = CloudAccount)))]
 async fn add_account(
     State(app): State<App>,
     Admin(actor): Admin,
-    JsonBody(new): JsonBody<NewAccount>,
-) -> Result<(StatusCode, Json<Account>)> {
+    JsonBody(new): JsonBody<NewCloudAccount>,
+) -> Result<(StatusCode, Json<CloudAccount>)> {
     Ok((StatusCode::CREATED, Json(app.save_account(&actor, None, &new).await?)))
 }
 
 /// Replace a cloud account's settings and credentials
 ///
 /// For admins.
-#[utoipa::path(put, path = "/accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")), request_body = NewAccount,
-    responses((status = 200, description = "The account.", body = Account)))]
+#[utoipa::path(put, path = "/cloud-accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")), request_body = NewCloudAccount,
+    responses((status = 200, description = "The account.", body = CloudAccount)))]
 async fn replace_account(
     State(app): State<App>,
     Admin(actor): Admin,
     Segment(id): Segment,
-    JsonBody(new): JsonBody<NewAccount>,
-) -> Result<Json<Account>> {
+    JsonBody(new): JsonBody<NewCloudAccount>,
+) -> Result<Json<CloudAccount>> {
     app.save_account(&actor, Some(&id), &new).await.map(Json)
 }
 
 /// Delete a cloud account
 ///
 /// For admins. What it has told of nodes is kept.
-#[utoipa::path(delete, path = "/accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")),
+#[utoipa::path(delete, path = "/cloud-accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 204, description = "It is deleted.")))]
 async fn delete_account(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
     app.delete_account(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
@@ -78,7 +78,7 @@ async fn delete_account(State(app): State<App>, Admin(actor): Admin, Segment(id)
 /// List an AWS account's EKS clusters
 ///
 /// For admins. It asks AWS.
-#[utoipa::path(get, path = "/accounts/{id}/clusters", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name."), Paging),
+#[utoipa::path(get, path = "/cloud-accounts/{id}/clusters", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name."), Paging),
     responses((status = 200, description = "Clusters, by region and name.", content((Page<EksCluster> = "application/json"), (String = "text/csv")))))]
 async fn list_eks_clusters(
     State(app): State<App>,
@@ -92,7 +92,7 @@ async fn list_eks_clusters(
 /// Connect an EKS cluster with an account's credentials
 ///
 /// For admins. The account's IAM identity needs an access entry in the cluster.
-#[utoipa::path(post, path = "/accounts/{id}/clusters", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")), request_body = EksCluster,
+#[utoipa::path(post, path = "/cloud-accounts/{id}/clusters", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")), request_body = EksCluster,
     responses((status = 201, description = "The cluster.", body = Cluster)))]
 async fn connect_eks_cluster(
     State(app): State<App>,

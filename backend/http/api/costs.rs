@@ -7,7 +7,10 @@ use utoipa_axum::routes;
 
 use super::{Routes, list::Paging};
 use crate::{
-    domain::{cost::query::Cost, cost::total::CostSummary, page::Page},
+    domain::{
+        cost::{answer::Cost, total::CostSummary},
+        page::Page,
+    },
     http::{
         auth::Admin,
         cost_request::{CostRange, CostRequest, Filters},

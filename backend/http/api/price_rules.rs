@@ -10,7 +10,7 @@ use super::{
 use crate::{
     domain::{
         page::Page,
-        price::{NewRule, Rule},
+        price::{NewPriceRule, PriceRule},
     },
     http::{
         auth::Admin,
@@ -30,7 +30,7 @@ pub fn routes() -> Routes {
 
 /// List discounts and rates
 #[utoipa::path(get, path = "/prices/rules", tag = "Prices", params(Paging),
-    responses((status = 200, description = "Rules, oldest first.", content((Page<Rule> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "Rules, oldest first.", content((Page<PriceRule> = "application/json"), (String = "text/csv")))))]
 async fn list_price_rules(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
     paging.reply_with(RULES, app.price_rules().await?, |rule| rule.id)
 }
@@ -38,12 +38,12 @@ async fn list_price_rules(State(app): State<App>, Query(paging): Query<Paging>) 
 /// Add a discount, or rates by core, GiB and GPU
 ///
 /// For admins. It holds from `valid_from` until a later rule for the same cloud or cluster.
-#[utoipa::path(post, path = "/prices/rules", tag = "Prices", request_body = NewRule, responses((status = 201, description = "The rule.", body = Rule)))]
+#[utoipa::path(post, path = "/prices/rules", tag = "Prices", request_body = NewPriceRule, responses((status = 201, description = "The rule.", body = PriceRule)))]
 async fn add_price_rule(
     State(app): State<App>,
     Admin(actor): Admin,
-    JsonBody(new): JsonBody<NewRule>,
-) -> Result<(StatusCode, Json<Rule>)> {
+    JsonBody(new): JsonBody<NewPriceRule>,
+) -> Result<(StatusCode, Json<PriceRule>)> {
     Ok((StatusCode::CREATED, Json(app.add_price_rule(&actor, &new).await?)))
 }
 

@@ -23,7 +23,7 @@ use crate::{
 
 const PODS: Export = Export {
     name: "pods",
-    columns: "id cluster namespace name workload cpu_millis memory_bytes gpus created_at started_at ended_at node node_id \
+    columns: "id cluster namespace name workload cpu_millis memory_bytes gpus created_at scheduled_at ended_at node node_id \
         disruption ended_with_node node_end_cause.kind node_end_cause.certainty node_end_cause.summary",
 };
 const CHURN: Export =

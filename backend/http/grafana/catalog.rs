@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     domain::{
-        advisor::Software,
+        advisor::Component,
         attention::Severity,
         node::NodeFilter,
         series::{Metric, SeriesQuery},
@@ -91,7 +91,7 @@ pub async fn values(
     let mut found: Vec<String> = match (dimension.as_str(), of) {
         ("cluster", _) => app.names(None).await?.0,
         ("severity", _) => Severity::ALL.iter().map(ToString::to_string).collect(),
-        ("component", _) => Software::ALL.iter().map(ToString::to_string).collect(),
+        ("component", _) => Component::ALL.iter().map(ToString::to_string).collect(),
         ("kind" | "name", Some(Target::Table(Table::TemplateChanges))) => {
             let changes = app.template_changes(request.range()?).await?.into_iter();
             changes.map(|change| if dimension == "kind" { change.kind } else { change.name }).collect()

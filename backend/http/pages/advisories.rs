@@ -11,7 +11,7 @@ use axum::{
 use super::{chrome::Chrome, form::Form, link::Link, render, show};
 use crate::{
     domain::{
-        advisor::{self, Advisory, Applicability, ClusterComponent, Software},
+        advisor::{self, Advisory, Applicability, ClusterComponent, Component},
         attention::Severity,
     },
     http::{auth::Editor, extract::Query},
@@ -39,11 +39,14 @@ struct AdvisoriesPage {
     lists: Vec<(String, Vec<Advisory>)>,
     components: Vec<ClusterComponent>,
     cluster_names: Vec<String>,
-    software: Vec<Software>,
+    /// Those that have advisories.
+    advised: Vec<Component>,
 }
 
 async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<AdvisoryFilter>) -> Result<Response> {
-    let advisories = match app.advisories(&filter).await {
+    let fleet = app.facts(None).await?;
+    let advisories = if filter.cluster.is_some() { app.advisories(&filter).await } else { filter.select(&fleet) };
+    let advisories = match advisories {
         Err(error @ Error::BadRequest(_)) => {
             chrome.refusal = Some(error.into());
             Vec::new()
@@ -61,12 +64,12 @@ async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<A
             vec![("Now".to_owned(), now), ("Before the next upgrades".to_owned(), ahead)]
         }
     };
-    let software = Software::ALL.iter().copied().filter(|component| advisor::is_advised(*component)).collect();
+    let advised = Component::ALL.iter().copied().filter(|component| advisor::is_advised(*component)).collect();
     let page = AdvisoriesPage {
         lists,
-        components: app.components(None).await?,
-        cluster_names: app.names(None).await?.0,
-        software,
+        components: fleet.iter().flat_map(advisor::components).collect(),
+        cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
+        advised,
         filter,
         chrome,
     };
@@ -74,8 +77,8 @@ async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<A
 }
 
 impl AdvisoriesPage {
-    fn component(&self, cluster: &str, software: &Software) -> Option<&ClusterComponent> {
-        self.components.iter().find(|own| own.cluster == cluster && own.component == *software)
+    fn component(&self, cluster: &str, component: &Component) -> Option<&ClusterComponent> {
+        self.components.iter().find(|own| own.cluster == cluster && own.component == *component)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 
-use super::{ROWS, link::Link};
+use super::{ROWS, filters::LeftOut, link::Link};
 use crate::{
     domain::{
         access::{Actor, Role},
@@ -23,7 +23,7 @@ pub struct Chrome {
     /// This page's own address.
     pub here: Link,
     pub now: Time,
-    /// Why the form that was just sent was refused.
+    /// Why the form that was just sent, or a filter, was refused.
     pub refusal: Option<Problem>,
 }
 
@@ -37,7 +37,7 @@ impl FromRequestParts<App> for Chrome {
             demo: app.config.demo.is_some(),
             here: Link::of(&parts.uri),
             now: time::now(),
-            refusal: None,
+            refusal: parts.extensions.get().cloned().map(|LeftOut(problem)| problem),
         })
     }
 }

@@ -5,6 +5,7 @@ mod chart;
 mod chrome;
 mod clusters;
 mod costs;
+mod filters;
 mod form;
 mod history;
 mod link;
@@ -55,6 +56,7 @@ pub fn router(app: &App) -> Router<App> {
         .into_iter()
         .fold(sign_in::private_routes(), Router::merge)
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
+        .layer(middleware::from_fn(filters::leave_out_refused))
         .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
         .merge(sign_in::public_routes())
         .merge(single_sign_on::routes())

@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/nodes", get(list)).route("/nodes/expiring", get(expiring)).route("/nodes/{id}", get(detail))
+    Router::new().route("/nodes", get(list)).route("/nodes/expiries", get(expiries)).route("/nodes/{id}", get(detail))
 }
 
 #[derive(Template)]
@@ -38,17 +38,17 @@ async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeF
 }
 
 #[derive(Template)]
-#[template(path = "nodes/expiring.html")]
-struct ExpiringPage {
+#[template(path = "nodes/expiries.html")]
+struct ExpiriesPage {
     chrome: Chrome,
     expiries: Vec<Expiry>,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
 
-async fn expiring(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
+async fn expiries(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
-    render(&ExpiringPage { chrome, expiries: app.expiries(&filter).await?, cluster_names, pool_names }, None)
+    render(&ExpiriesPage { chrome, expiries: app.expiries(&filter).await?, cluster_names, pool_names }, None)
 }
 
 #[derive(Template)]

@@ -57,19 +57,20 @@ async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     };
     let month = time::start_of_month(chrome.now);
     let both = by_cluster(recent.from.min(month));
-    let (overview, (items, summary), time_to_ready) =
-        tokio::try_join!(app.overview(), app.costs_with_summary(&both), app.time_to_ready(recent))?;
+    let (overview, items, run_rate, time_to_ready) =
+        tokio::try_join!(app.overview(), app.costs(&both), app.run_rate(&both.filter), app.time_to_ready(recent))?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());
     }
     let since =
         |from| Breakdown::new(&by_cluster(from), items.iter().filter(|item| item.start >= from).cloned().collect());
+    let summary = CostSummary::of(&items, run_rate, chrome.now);
     let page = OverviewPage { summary, days: since(recent.from), month: since(month), time_to_ready, chrome, overview };
     render(&page, None)
 }
 
 fn of_cluster<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> {
-    costs.groups.iter().find(|group| group.name() == cluster.name)
+    costs.groups.iter().find(|group| group.key() == cluster.name)
 }
 
 impl OverviewPage {
@@ -83,7 +84,7 @@ impl OverviewPage {
 
     fn chart(&self) -> Option<BarChart> {
         self.days.chart(|group, day| {
-            let link = Link::to("/costs").with("cluster", group.map_or("", Group::name));
+            let link = Link::to("/costs").with("cluster", group.map_or("", Group::key));
             link.with("from", day.from.date_naive()).with("to", CostStep::Day.next(day.from).date_naive())
         })
     }

@@ -56,8 +56,8 @@ pub async fn records(
             scale_ups: &scale_ups,
             pool: record.pool_id(cluster).and_then(|id| pools.get(&id)),
         };
-        let account = history::account(&Case { record: &record, events: own, context });
-        account.complete(&mut record);
+        let explanation = history::explain(&Case { record: &record, events: own, context });
+        explanation.complete(&mut record);
         let own = template::lineage::of(&record, &revisions);
         template::lineage::add_disks(&mut record, &own, &revisions);
         links.push([own, files].concat());
@@ -67,7 +67,7 @@ pub async fn records(
             billing.size.provisioned = Size::parse_provisioned(size);
         }
         places.extend(machine.iter().map(|object| (object.id, record.id)));
-        derived.push((record, account));
+        derived.push((record, explanation));
     }
 
     records::replace(conn, cluster, &places, &derived).await?;
@@ -75,7 +75,7 @@ pub async fn records(
     ledger::rewrite(conn, &[cluster], &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
     let failed: Vec<_> = derived
         .iter()
-        .filter_map(|(record, account)| Some((record.id.0, Some(record.id), account.failure.clone()?)))
+        .filter_map(|(record, explanation)| Some((record.id.0, Some(record.id), explanation.failure.clone()?)))
         .collect();
     failures::store(conn, cluster, failed.into_iter()).await?;
     replacements::link(conn, cluster, &derived).await

@@ -43,20 +43,25 @@ impl<'a> Events<'a> {
         );
         let stored = stored.fetch_all(&mut *conn).await?;
         let ids: Vec<_> = stored.iter().map(|event| event.id.0).collect();
+        // `OFFSET 0` fixes the order of the joins. Before its first statistics, the planner would compare every event with every object.
         let affected = sqlx::query_scalar!(
             r#"WITH named AS MATERIALIZED (
-                   SELECT id, object_id AS before, (SELECT * FROM object_named($1, target_name, targets_claim, at)) AS after
-                   FROM events WHERE target_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND target_name = ANY($3))
+                   SELECT id, object_id AS before, (SELECT * FROM object_named($1, target_name, targets_claim, at)) AS after FROM (
+                       SELECT id, object_id, target_name, targets_claim, at FROM events WHERE id = ANY($2) AND target_name IS NOT NULL
+                       UNION
+                       SELECT e.* FROM unnest($3::text[]) name, LATERAL (
+                           SELECT id, object_id, target_name, targets_claim, at FROM events WHERE cluster_id = $1 AND target_name = name OFFSET 0) e
+                   ) candidates
                ), moved AS (
                    UPDATE events SET object_id = after FROM named WHERE events.id = named.id AND after IS DISTINCT FROM before
                    RETURNING before, after
                )
                SELECT unnest(ARRAY[before, after]) AS "id: ObjectId" FROM moved
                UNION
-               SELECT o.id FROM events e
-               JOIN objects o ON o.cluster_id = $1 AND o.resource = 'nodes'
-                   AND o.created_at BETWEEN e.at - make_interval(secs => $4) AND e.last_at + make_interval(secs => $5)
-               WHERE e.id = ANY($2) AND e.scale_up"#,
+               SELECT o.id FROM events e, LATERAL (
+                   SELECT id, resource FROM objects WHERE cluster_id = $1
+                     AND created_at BETWEEN e.at - make_interval(secs => $4) AND e.last_at + make_interval(secs => $5) OFFSET 0) o
+               WHERE e.id = ANY($2) AND e.scale_up AND o.resource = 'nodes'"#,
             cluster.0,
             &ids,
             came_or_went as _,

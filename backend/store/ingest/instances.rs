@@ -6,7 +6,7 @@ use super::Batch;
 use crate::{
     domain::{
         ids::ClusterId,
-        inventory::{Account, Holding},
+        inventory::{CloudAccount, Holding},
         observation::{Content, Observation, Sighting},
         time::Time,
     },
@@ -15,7 +15,7 @@ use crate::{
 
 /// One complete list of an account's region.
 pub struct Listing<'a> {
-    pub account: &'a Account,
+    pub account: &'a CloudAccount,
     pub region: &'a str,
     pub holding: &'a Holding,
     /// When it was last listed.
@@ -63,7 +63,7 @@ mod tests {
         domain::{
             classify::Cloud,
             cluster::Resource,
-            inventory::NewAccount,
+            inventory::NewCloudAccount,
             node::{Machine, Snapshot},
             time::at,
         },
@@ -74,7 +74,7 @@ mod tests {
     async fn list(ledger: &Ledger, start: &str, clock: &str) {
         let conn = &mut ledger.db.acquire().await.unwrap();
         if accounts::list(conn).await.unwrap().is_empty() {
-            let new: NewAccount =
+            let new: NewCloudAccount =
                 serde_json::from_value(serde_json::json!({"name": "a", "cloud": Cloud::Aws})).unwrap();
             accounts::insert(conn, &new, None).await.unwrap();
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     domain::{
-        history::Account,
+        history::Explanation,
         ids::{ClusterId, ObjectId, TemplateId},
         node::Record,
         template::lineage::{Legacy, Link, LiveRevision},
@@ -27,7 +27,7 @@ pub async fn revisions(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<LiveRe
 pub async fn link(
     conn: &mut Conn,
     cluster: ClusterId,
-    derived: &[(Record, Account)],
+    derived: &[(Record, Explanation)],
     links: &[Vec<Link<'_>>],
 ) -> Result<()> {
     let rows = derived.iter().zip(links).flat_map(|((record, _), links)| {

@@ -106,8 +106,12 @@ impl<'a> Pods<'a> {
         // The mark on the Node outlasts the rows of its pods.
         let marked = sqlx::query!(
             "WITH placed AS MATERIALIZED (
-                 SELECT id, object_id AS before, (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after
-                 FROM pods WHERE node_name IS NOT NULL AND (id = ANY($2) OR cluster_id = $1 AND node_name = ANY($3))
+                 SELECT id, object_id AS before, (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after FROM (
+                     SELECT id, object_id, node_name, scheduled_at FROM pods WHERE id = ANY($2) AND node_name IS NOT NULL
+                     UNION
+                     SELECT p.* FROM unnest($3::text[]) node, LATERAL (
+                         SELECT id, object_id, node_name, scheduled_at FROM pods WHERE cluster_id = $1 AND node_name = node OFFSET 0) p
+                 ) candidates
              ), moved AS (
                  UPDATE pods SET object_id = after FROM placed WHERE pods.id = placed.id AND after IS DISTINCT FROM before
                  RETURNING after, is_workload, provisioned

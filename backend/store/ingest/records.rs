@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     domain::{
-        history::Account,
+        history::Explanation,
         ids::{ClusterId, NodeId, ObjectId},
         node::Record,
     },
@@ -18,7 +18,7 @@ pub async fn replace(
     conn: &mut Conn,
     cluster: ClusterId,
     places: &[(ObjectId, NodeId)],
-    derived: &[(Record, Account)],
+    derived: &[(Record, Explanation)],
 ) -> Result<()> {
     store_pools(conn, cluster, derived).await?;
     let (objects, nodes): (Vec<_>, Vec<_>) = places.iter().map(|(object, node)| (object.0, node.0)).unzip();
@@ -32,14 +32,14 @@ pub async fn replace(
     )
     .execute(&mut *conn)
     .await?;
-    let citations = derived.iter().flat_map(|(record, account)| {
-        account.evidence().filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
+    let citations = derived.iter().flat_map(|(record, explanation)| {
+        explanation.evidence().filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
     });
     let (citing, cited): (Vec<_>, Vec<_>) = citations.unzip();
     sqlx::query!(
         "WITH stored AS (INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1))
          INSERT INTO citations SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[])",
-        Value::from_iter(derived.iter().map(|(record, account)| row(cluster, record, account))),
+        Value::from_iter(derived.iter().map(|(record, explanation)| row(cluster, record, explanation))),
         &citing,
         &cited,
     )
@@ -48,7 +48,7 @@ pub async fn replace(
     .map(drop)
 }
 
-async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Account)]) -> Result<()> {
+async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Explanation)]) -> Result<()> {
     let pools = derived
         .iter()
         .filter_map(|(record, _)| Some((record.pool_id(cluster)?, record.class.provisioner, &record.class.pool)));
@@ -66,7 +66,7 @@ async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Ac
     .map(drop)
 }
 
-fn row(cluster: ClusterId, record: &Record, account: &Account) -> Value {
+fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value {
     let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
     let claim_name = record.claim.as_ref().map(|claim| claim.latest.name.as_str());
     let words = [Some(record.name()), claim_name, class.instance_id.as_deref(), class.instance_type.as_deref()];
@@ -106,12 +106,12 @@ fn row(cluster: ClusterId, record: &Record, account: &Account) -> Value {
         ("ended_after", json!(record.ended_after)),
         ("changed_at", json!(record.ended_at.unwrap_or(record.started_at))),
         ("seconds_to_ready", json!(record.seconds_to_ready())),
-        ("start_kind", json!(account.start.kind)),
-        ("start_cause", json!(account.start)),
-        ("end_kind", json!(account.end.as_ref().map(|end| end.kind))),
-        ("end_cause", json!(account.end)),
-        ("launched_for", json!(account.launched_for)),
-        ("removed_for", json!(account.removed_for)),
+        ("start_kind", json!(explanation.start.kind)),
+        ("start_cause", json!(explanation.start)),
+        ("end_kind", json!(explanation.end.as_ref().map(|end| end.kind))),
+        ("end_cause", json!(explanation.end)),
+        ("launched_for", json!(explanation.launched_for)),
+        ("removed_for", json!(explanation.removed_for)),
         ("removed_at", json!(record.removed_at())),
         ("trouble", json!(trouble)),
         ("trouble_at", json!(trouble_at)),

@@ -3,7 +3,7 @@
 use crate::{
     domain::{
         history::{
-            Account, EndKind,
+            EndKind, Explanation,
             replacement::{self, Party, REACH},
         },
         ids::ClusterId,
@@ -14,9 +14,9 @@ use crate::{
 };
 
 /// Pairs anew the nodes that were replaced at about the time that any of these was, or became ready as a replacement.
-pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Account)]) -> Result<()> {
-    let times = derived.iter().flat_map(|(record, account)| {
-        [account.launched_for.and(record.ready_at), account.removed_for.and(record.removed_at())]
+pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Explanation)]) -> Result<()> {
+    let times = derived.iter().flat_map(|(record, explanation)| {
+        [explanation.launched_for.and(record.ready_at), explanation.removed_for.and(record.removed_at())]
     });
     let times: Vec<Time> = times.flatten().collect();
     if times.is_empty() {

@@ -9,7 +9,7 @@ use super::rollups::roll_up;
 use crate::{
     domain::{
         classify::Cloud,
-        cost::{Billing, ClusterBilling, CostKind, CostLine, PriceBasis, Stretch},
+        cost::{Billing, ClusterBilling, CostKind, CostLine, PriceBasis, Stretch, query::Level},
         ids::{ClusterId, NodeId, PoolId},
         money::Money,
         price::{Market, PriceBook},
@@ -36,16 +36,11 @@ struct Rows {
 }
 
 impl Rows {
-    fn slice(
-        &mut self,
-        owner: &Owner,
-        mut attributes: Map<String, Value>,
-        currency: Option<&String>,
-        is_coarse: bool,
-    ) -> Uuid {
-        let (pool_id, pool) = owner.pool.clone().unzip();
+    fn slice(&mut self, owner: &Owner, level: Level, all: &Map<String, Value>, currency: Option<&String>) -> Uuid {
+        let (pool_id, pool) = owner.pool.clone().filter(|_| level != Level::Cluster).unzip();
+        let mut attributes = if level == Level::Full { all.clone() } else { Map::new() };
         attributes.insert("pool".to_owned(), json!(pool));
-        let mut slice = json!({"cluster_id": owner.cluster, "pool_id": pool_id, "attributes": attributes, "currency": currency, "is_coarse": is_coarse});
+        let mut slice = json!({"level": level as i32, "cluster_id": owner.cluster, "pool_id": pool_id, "attributes": attributes, "currency": currency});
         let id = owner.cluster.object(&slice.to_string()).0;
         slice["id"] = json!(id);
         self.slices.insert(id, slice);
@@ -65,11 +60,10 @@ impl Rows {
         ];
         let attributes =
             owner.attributes.clone().into_iter().chain(own.map(|(name, value)| (name.to_owned(), value))).collect();
-        let (slice, coarse) =
-            (self.slice(owner, attributes, currency, false), self.slice(owner, Map::new(), currency, true));
+        let slices = Level::ALL.map(|level| self.slice(owner, level, &attributes, currency));
         self.lines.push(json!({
             "cluster_id": owner.cluster, "node_id": owner.node, "kind": stretch.kind, "item": stretch.item,
-            "starts_at": stretch.from, "ends_at": stretch.to, "is_live": owner.is_live, "slice_id": slice, "coarse_id": coarse,
+            "starts_at": stretch.from, "ends_at": stretch.to, "is_live": owner.is_live, "slice_ids": slices,
             "price_keys": stretch.keys, "rate": quote.map(|quote| quote.rate), "saving": stretch.saving, "currency": currency,
             "basis": quote.map(|quote| quote.basis), "source": quote.map(|quote| &quote.source),
             "price_from": quote.map(|quote| quote.price_from), "unpriced_reason": stretch.quote.as_ref().err(),
@@ -93,9 +87,9 @@ impl Rows {
             "WITH old AS (DELETE FROM cost_lines WHERE node_id = ANY($1) OR node_id IS NULL AND cluster_id = $2 RETURNING *, -1 AS sign),
              new AS (INSERT INTO cost_lines SELECT * FROM jsonb_populate_recordset(NULL::cost_lines, $3) RETURNING *, 1 AS sign),
              pieces AS (
-                 SELECT slice_id, coarse_id, kind, rate, saving, starts_at, least(ends_at, rolled_until) AS ends_at, sum(sign) AS sign
+                 SELECT slice_ids, kind, rate, saving, starts_at, least(ends_at, rolled_until) AS ends_at, sum(sign) AS sign
                  FROM (TABLE old UNION ALL TABLE new) changed JOIN ledgers USING (cluster_id)
-                 WHERE starts_at < rolled_until GROUP BY 1, 2, 3, 4, 5, 6, 7 HAVING sum(sign) <> 0
+                 WHERE starts_at < rolled_until GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
              )",
             nodes,
             cluster.map(|id| id.0),
@@ -145,7 +139,7 @@ pub async fn rewrite(conn: &mut Conn, clusters: &[ClusterId], ids: &[Uuid]) -> R
     if rows.markets.iter().any(|market| market.cloud == Cloud::Aws) {
         sqlx::query!(
             "UPDATE ledgers SET fees_stale = true WHERE cluster_id = ANY($1) AND NOT fees_stale AND EXISTS (
-                 SELECT FROM cost_lines l JOIN slices s ON s.id = slice_id
+                 SELECT FROM cost_lines l JOIN slices s ON s.id = slice_ids[1]
                  WHERE node_id IS NULL AND l.cluster_id = ledgers.cluster_id AND attributes ->> 'region' IS NULL)",
             &clusters,
         )

@@ -27,15 +27,14 @@ pub fn stream<'a>(
     query: &CostQuery,
 ) -> impl Stream<Item = Result<(Option<NodeId>, Load)>> + use<'a> {
     let rows = query_chosen!(
-        &query.filter,
-        query.is_coarse(),
+        query,
         r#", grouped AS MATERIALIZED (
                SELECT id, ARRAY(SELECT all_attributes ->> name FROM unnest($3::text[]) WITH ORDINALITY dimension (name, place) ORDER BY place) AS key
                FROM chosen
            ), billed AS (
                SELECT cluster_id, node_id, json_agg(json_build_array(
                    key, currency, ARRAY[greatest(starts_at, $4), least(accrued_to, $5)], kind = 'compute', coalesce(rate, 0)::text, coalesce(saving, 0)::text)) AS lines
-               FROM accrued_lines JOIN grouped ON id = CASE WHEN $2 THEN coarse_id ELSE slice_id END
+               FROM accrued_lines JOIN grouped ON id = slice_ids[$2]
                WHERE tstzrange(starts_at, ends_at) && tstzrange($4, $5) AND greatest(starts_at, $4) < least(accrued_to, $5) GROUP BY 1, 2
            ), watched AS MATERIALIZED (
                SELECT l.cluster_id, greatest(pods_summed_until, $4) AS since, blind_from, (

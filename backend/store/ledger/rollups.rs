@@ -12,20 +12,20 @@ macro_rules! roll_up {
     ($pieces:literal $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
             $pieces + ", sums AS (
-                SELECT is_daily, bucket, slice_id, coarse_id, kind = 'compute' AS is_node, sum(seconds) AS seconds,
+                SELECT is_daily, bucket, slice_ids, kind = 'compute' AS is_node, sum(seconds) AS seconds,
                        coalesce(sum(rate * seconds), 0) AS rate_seconds, coalesce(sum(saving * seconds), 0) AS saved
                 FROM pieces,
                      (VALUES (true, 'day', interval '1 day', '-infinity'), (false, 'hour', '1 hour', now() - interval '36 days'))
                          step (is_daily, unit, length, oldest),
                      generate_series(date_trunc(unit, greatest(starts_at, oldest)), ends_at - interval '1 second', length) bucket,
                      LATERAL (SELECT sign * extract(epoch FROM least(ends_at, bucket + length) - greatest(starts_at, bucket))::bigint AS seconds) part
-                WHERE starts_at < ends_at GROUP BY 1, 2, 3, 4, 5
+                WHERE starts_at < ends_at GROUP BY 1, 2, 3, 4
             )
             INSERT INTO rollups AS old
-            SELECT is_coarse, is_daily, bucket, id, sum(rate_seconds), sum(saved),
+            SELECT slice_id, is_daily, bucket, sum(rate_seconds), sum(saved),
                    coalesce(sum(seconds) FILTER (WHERE is_node), 0), coalesce(sum(seconds) FILTER (WHERE NOT is_node), 0)
-            FROM sums, LATERAL (VALUES (false, slice_id), (true, coarse_id)) level (is_coarse, id) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3
-            ON CONFLICT (is_coarse, is_daily, bucket, slice_id) DO UPDATE SET
+            FROM sums, unnest(slice_ids) slice_id GROUP BY 1, 2, 3 ORDER BY 2, 1, 3
+            ON CONFLICT (slice_id, is_daily, bucket) DO UPDATE SET
                 rate_seconds = old.rate_seconds + excluded.rate_seconds, saved_rate_seconds = old.saved_rate_seconds + excluded.saved_rate_seconds,
                 node_seconds = old.node_seconds + excluded.node_seconds, extra_seconds = old.extra_seconds + excluded.extra_seconds"
             $(, $parameter)*
@@ -50,8 +50,8 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
         "WITH mark AS (SELECT rolled_until FROM ledgers WHERE cluster_id = $1),
          moved AS (UPDATE ledgers SET rolled_until = greatest(rolled_until, $2), fees_stale = false WHERE cluster_id = $1),
          pieces AS (
-             SELECT slice_id, coarse_id, kind, rate, saving, greatest(starts_at, (TABLE mark)) AS starts_at, least(ends_at, $2) AS ends_at, count(*) AS sign
-             FROM cost_lines WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE mark) AND starts_at < $2 GROUP BY 1, 2, 3, 4, 5, 6, 7
+             SELECT slice_ids, kind, rate, saving, greatest(starts_at, (TABLE mark)) AS starts_at, least(ends_at, $2) AS ends_at, count(*) AS sign
+             FROM cost_lines WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE mark) AND starts_at < $2 GROUP BY 1, 2, 3, 4, 5, 6
          )",
         due.cluster.0,
         due.until,
@@ -71,10 +71,8 @@ pub async fn rebuild(conn: &mut Conn) -> Result<()> {
 }
 
 pub async fn forget_hours(conn: &mut Conn) -> Result<()> {
-    sqlx::query!(
-        "DELETE FROM rollups WHERE is_coarse IN (true, false) AND NOT is_daily AND bucket < now() - interval '37 days'"
-    )
-    .execute(conn)
-    .await
-    .map(drop)
+    sqlx::query!("DELETE FROM rollups WHERE NOT is_daily AND bucket < now() - interval '37 days'")
+        .execute(conn)
+        .await
+        .map(drop)
 }

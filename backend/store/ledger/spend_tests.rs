@@ -13,8 +13,9 @@ use crate::{
         cluster::{Resource, WatchState},
         cost::{
             allocation::{Allocation, UNREQUESTED},
+            answer::Cost,
             churn::ChurnKind,
-            query::{Attribute, Cost, CostFilter, CostQuery, CostStep},
+            query::{Attribute, CostFilter, CostQuery, CostStep},
         },
         history::Event,
         node::{Resources, Snapshot},
@@ -238,7 +239,9 @@ async fn the_parts_add_up_to_the_nodes_in_every_bucket_also_once_the_runs_are_su
         assert!(deleted > 50);
         assert_eq!(days().await, before);
         let kept = PodFilter { last_on_node: Some(true), ..PodFilter::default() };
-        let kept = store::pods::list(&mut ledger.db.acquire().await.unwrap(), &kept, None, None, 999).await.unwrap();
+        let kept = store::pods::list(&mut ledger.db.acquire().await.unwrap(), &kept, &Default::default(), None, 999)
+            .await
+            .unwrap();
         assert!(
             kept.iter().any(|pod| pod.ended_with_node && pod.ended_at.is_some_and(|at| at < time::start_of_day(end)))
         );

@@ -7,7 +7,10 @@ use rust_decimal::{Decimal, dec};
 use crate::{
     domain::{
         classify::{CapacityType, Cloud},
-        cost::query::{Attribute, Cost, CostDimension, CostFilter, CostQuery, CostStep},
+        cost::{
+            answer::Cost,
+            query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep},
+        },
         money::Money,
         node::Snapshot,
         observation::{Observation, Sighting},

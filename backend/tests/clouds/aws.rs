@@ -125,7 +125,7 @@ async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
         .map(|pool| json!([pool["name"], pool["min_nodes"], pool["max_nodes"]]))
         .collect();
     assert_eq!(bounds, [json!(["managed", 0, 3]), json!(["own", 1, 7])]);
-    assert_eq!(server.list("/accounts/aws/clusters").await, [json!({"name": "rig", "region": "us-east-1"})]);
+    assert_eq!(server.list("/cloud-accounts/aws/clusters").await, [json!({"name": "rig", "region": "us-east-1"})]);
 
     let subnet = moto.ec2("DescribeSubnets", "subnetId").await;
     moto.call("ec2", "/", &format!("Action=CreateTags&ResourceId.1={subnet}&Tag.1.Key=use&Tag.1.Value=nodes")).await;
@@ -257,9 +257,9 @@ async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
     let server = Server::start(&["--aws-endpoint-url", &aws.url, "--aws-price-list-url", &aws.url]).await;
     let mut account = account();
     account["name"] = "aws".into();
-    server.send("POST", "/accounts", account).await.json(201);
+    server.send("POST", "/cloud-accounts", account).await.json(201);
     let connect = async |name: &str| {
-        server.send("POST", "/accounts/aws/clusters", json!({"name": name, "region": "us-east-1"})).await
+        server.send("POST", "/cloud-accounts/aws/clusters", json!({"name": name, "region": "us-east-1"})).await
     };
     connect("other").await.assert_problem(409, "404");
     assert_has(&connect("prod").await.json(201), json!({"source": "eks", "apply_enabled": false}));
@@ -274,7 +274,7 @@ async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
     ] {
         assert!(signed.contains(part), "{signed}");
     }
-    server.send("DELETE", "/accounts/aws", Value::Null).await.assert_problem(409, "Archive it first");
+    server.send("DELETE", "/cloud-accounts/aws", Value::Null).await.assert_problem(409, "Archive it first");
     until(async || server.get("/costs/summary?kind=fee").await, |summary| summary["run_rate"][0]["amount"].is_string())
         .await;
 }

@@ -23,7 +23,7 @@ impl Client {
     /// Adds an account, and waits until it has been read.
     pub async fn add_account(&self, mut account: Value) {
         account["name"] = account["cloud"].clone();
-        let added = self.send("POST", "/accounts", account.clone()).await.json(201);
+        let added = self.send("POST", "/cloud-accounts", account.clone()).await.json(201);
         assert!(added["has_credentials"] == true && added.get("credentials").is_none());
         let is_read = |job: &Value| {
             job["kind"] == "inventory"

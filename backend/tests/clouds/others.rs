@@ -60,7 +60,7 @@ async fn azure_gives_scale_sets_their_machines_and_failures() {
     assert!(azure.requests()[1..].iter().all(|request| request.ends_with("Bearer granted")));
 
     // Without its account, a machine that never joined is not billed for ever, and a Node lives on.
-    server.send("DELETE", "/accounts/azure", Value::Null).await.json(204);
+    server.send("DELETE", "/cloud-accounts/azure", Value::Null).await.json(204);
     assert_eq!(server.list("/nodes").await.iter().map(|node| &node["name"]).collect::<Vec<_>>(), ["a"]);
 }
 

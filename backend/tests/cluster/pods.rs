@@ -29,7 +29,7 @@ async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node(
     let brief = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "brief", "namespace": "default"}, "spec": spec("100m")});
     let brief = rig.create(&brief).await;
     let run = async || server.list("/pods?q=default/bri").await.pop().unwrap_or_default();
-    until(run, |run| run["started_at"].is_string()).await;
+    until(run, |run| run["scheduled_at"].is_string()).await;
     tokio::time::sleep(Duration::from_secs(5)).await;
     rig.delete(&brief).await;
     assert_has(

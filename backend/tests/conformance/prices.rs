@@ -125,7 +125,7 @@ async fn nodes_carry_each_known_price_from_its_clouds_recording() {
         let server = Server::watching(&rig, &Vec::from_iter(flags.iter().map(String::as_str))).await;
         for (cloud, secret) in [("gcp", "GOOGLE_API_KEY"), ("digitalocean", "DIGITALOCEAN_TOKEN")] {
             server
-                .send("POST", "/accounts", json!({"name": cloud, "cloud": cloud, "credentials": {secret: "key"}}))
+                .send("POST", "/cloud-accounts", json!({"name": cloud, "cloud": cloud, "credentials": {secret: "key"}}))
                 .await
                 .json(201);
         }
@@ -186,7 +186,7 @@ async fn spot_history_is_zonal_and_chinas_list_is_in_yuan() {
     server
         .send(
             "POST",
-            "/accounts",
+            "/cloud-accounts",
             json!({"name": "a", "cloud": "aws", "regions": ["us-east-1"], "credentials": credentials}),
         )
         .await

@@ -47,7 +47,7 @@ pub fn class_of(pool: &Value) -> Option<Reference> {
 /// Refuses an API version that the chosen release does not serve. Azure's and Auto Mode's classes have their own.
 pub(super) fn check_release(kind: &Kind, subject: &Subject, findings: &mut Findings) {
     let (served, words) = match subject.version {
-        _ if !["karpenter.sh", "karpenter.k8s.aws"].contains(&kind.group()) => return,
+        _ if !kind.is_karpenters() => return,
         "v1" => (Version(1, 0, 0)..Version(u32::MAX, 0, 0), "from 1.0 on"),
         "v1beta1" => (Version(0, 32, 0)..Version(1, 1, 0), "from 0.32 to 1.0"),
         _ => (Version(0, 0, 0)..Version(0, 33, 0), "up to 0.32"),

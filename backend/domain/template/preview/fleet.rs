@@ -8,7 +8,7 @@ use crate::domain::{
     ids::{ClusterId, NodeId},
     money::Amount,
     node::Record,
-    price::{InstanceType, Rule, Shape, SourcedPrice},
+    price::{InstanceType, PriceRule, Shape, SourcedPrice},
     template::{lineage::Reference, live::LiveObject},
     time::Time,
 };
@@ -24,7 +24,7 @@ pub struct Fleet {
     /// Of the nodes' cloud and region.
     pub types: Vec<InstanceType>,
     pub prices: Vec<SourcedPrice>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<PriceRule>,
     /// From a request to the end of a drain: the median of the cluster's recent nodes.
     pub seconds_per_replacement: Option<i64>,
 }

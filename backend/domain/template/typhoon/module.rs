@@ -165,9 +165,18 @@ impl<'a> Module<'a> {
             };
             Vec::from_iter((cloud == Some(Cloud::Aws)).then_some(disk))
         };
+        // On bare metal. `None` if an expression gives the list.
+        let machines = |list: &str| match &self.body[list] {
+            _ if cloud.is_some() => None,
+            _ if self.is_pool => Some(std::slice::from_ref(self.body)),
+            Value::Null => Some(&[][..]),
+            list => list.as_array().map(Vec::as_slice),
+        };
         let hosts = |list: &str| {
-            let machines = self.body[list].as_array().into_iter().flatten().chain(self.is_pool.then_some(self.body));
-            cloud.is_none().then(|| machines.filter_map(|machine| text(machine.get("domain"))).collect::<Vec<_>>())
+            machines(list)?
+                .iter()
+                .map(|machine| text(machine.get("domain").filter(|name| expression(name).is_none())))
+                .collect()
         };
         let name = text(if cloud.is_none() { self.literal("cluster_name") } else { self.of_workers("name") });
         let shared =
@@ -175,8 +184,8 @@ impl<'a> Module<'a> {
         let is_repeated = self.body.get("count").or(self.body.get("for_each")).is_some();
         let workers = MachineGroup {
             pool: name.as_ref().map(|name| format!("{name}-worker")),
-            count: hosts("workers")
-                .map(|hosts| hosts.len() as i64)
+            count: machines("workers")
+                .map(|machines| machines.len() as i64)
                 .or(whole(self.of_workers("count")))
                 .filter(|_| !is_repeated),
             instance_type: text(self.of_workers("type")),
@@ -201,8 +210,8 @@ impl<'a> Module<'a> {
         let controllers = MachineGroup {
             is_controller: true,
             pool: name.map(|name| format!("{name}-controller")),
-            count: hosts("controllers")
-                .map(|hosts| hosts.len() as i64)
+            count: machines("controllers")
+                .map(|machines| machines.len() as i64)
                 .or(whole(self.literal("controller_count")))
                 .filter(|_| !is_repeated),
             instance_type: text(self.literal("controller_type")),

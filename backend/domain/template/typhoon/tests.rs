@@ -156,3 +156,16 @@ proptest::proptest! {
         let _ = validate(&pool("aws", "v1.36.1", &lines), &Target::default());
     }
 }
+
+#[test]
+fn machines_that_an_expression_lists_are_unknown_and_not_none() {
+    let workers = |list: &str| {
+        let source = "git::https://example.com/typhoon//bare-metal/flatcar-linux/kubernetes?ref=v1.25.4";
+        let text = format!("module \"m\" {{\n  source = \"{source}\"\n  workers = {list}\n}}\n");
+        let groups = super::groups(&Source::read_one(&text).unwrap().value);
+        groups.into_iter().find(|group| !group.is_controller).map(|group| (group.count, group.hosts))
+    };
+    assert_eq!(workers("local.workers"), Some((None, None)));
+    assert_eq!(workers("[{ domain = var.first }]"), Some((Some(1), None)));
+    assert_eq!(workers("[{ domain = \"a\" }]"), Some((Some(1), Some(vec!["a".to_owned()]))));
+}

@@ -6,8 +6,11 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use crate::{
     domain::{
-        cost::query::{Attribute, Cost, CostDimension, CostQuery, CostStep},
-        cost::total::CostTotal,
+        cost::{
+            answer::Cost,
+            query::{Attribute, CostDimension, CostQuery, CostStep, NONE},
+            total::CostTotal,
+        },
         money::Amounts,
         time::Range,
     },
@@ -73,6 +76,10 @@ impl Breakdown {
             .sum()
     }
 
+    pub fn name(&self, group: &Group) -> String {
+        group.value.clone().unwrap_or_else(|| format!("No {}", self.dimension.label().to_lowercase()))
+    }
+
     pub fn share(&self, group: &Group) -> String {
         let share = (self.part(&group.total.cost) * Decimal::ONE_HUNDRED).checked_div(self.part(&self.total.cost));
         share
@@ -85,7 +92,7 @@ impl Breakdown {
         let currency = self.currency.clone()?;
         let priced: Vec<_> = self.groups.iter().filter(|group| !self.part(&group.total.cost).is_zero()).collect();
         let (named, rest) = priced.split_at(priced.len().min(TONES.len() - usize::from(priced.len() > TONES.len())));
-        let stacks = named.iter().map(|group| (group.name().to_owned(), std::slice::from_ref(group)));
+        let stacks = named.iter().map(|group| (self.name(group), std::slice::from_ref(group)));
         let series = stacks.chain((!rest.is_empty()).then(|| (format!("{} others", rest.len()), rest))).zip(TONES).map(
             |((name, groups), tone)| {
                 let points = self.buckets.iter().enumerate().map(|(index, bucket)| {
@@ -119,8 +126,9 @@ impl Breakdown {
 }
 
 impl Group {
-    pub fn name(&self) -> &str {
-        self.value.as_deref().unwrap_or("None")
+    /// The value of a filter that selects it.
+    pub fn key(&self) -> &str {
+        self.value.as_deref().unwrap_or(NONE)
     }
 
     /// Without the last bucket, which is still filling.

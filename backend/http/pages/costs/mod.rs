@@ -13,7 +13,7 @@ use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render,
 use crate::{
     domain::{
         cost::allocation::UNREQUESTED,
-        cost::query::{Attribute, CostDimension, CostFilter, CostStep},
+        cost::query::{Attribute, CostDimension, CostFilter, CostStep, LABEL_PREFIX, NONE},
         cost::total::{BillComparison, CostSummary},
         invalid::Invalid,
         time::{self, Range},
@@ -65,13 +65,17 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
     } else {
         chrome.here.clone()
     };
-    let (items, summary) = app.costs_with_summary(&query).await?;
+    let (items, summary, bills) = tokio::try_join!(
+        app.costs(&query),
+        app.cost_summary(&query.filter),
+        app.compare_with_bills(query.range, &query.filter)
+    )?;
     let page = CostsPage {
         period: Period { range: query.range, here },
         step,
         summary,
         breakdown: Breakdown::new(&query, items),
-        bills: app.compare_with_bills(query.range, &query.filter).await?,
+        bills,
         dimensions: Attribute::ALL.iter().map(|attribute| (*attribute).into()).chain(labels).collect(),
         cluster_names,
         pool_names,
@@ -82,26 +86,24 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
 
 impl CostsPage {
     fn narrowed(&self, group: Option<&Group>) -> Link {
-        let value = group.and_then(|group| group.value.as_deref());
-        value.map_or_else(
-            || self.period.here.clone(),
-            |value| self.period.here.with(&self.breakdown.dimension.to_string(), value),
-        )
+        let here = &self.period.here;
+        group.map_or_else(|| here.clone(), |group| here.with(&self.breakdown.dimension.to_string(), group.key()))
     }
 
-    /// What a group's cost comes from, and where to see it.
-    fn behind(&self, group: &Group) -> (&'static str, Link) {
+    /// What a group's cost comes from, and where to see it. Those lists cannot ask for what has no value.
+    fn behind(&self, group: &Group) -> Option<(&'static str, Link)> {
         let (narrowed, range) = (self.narrowed(Some(group)), self.period.range);
         match [narrowed.get("namespace"), narrowed.get("workload")] {
-            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => ("Nodes", Self::nodes(&narrowed, range)),
-            _ => ("Pods", spend::pods(&narrowed, range)),
+            _ if narrowed.others("").iter().any(|(_, value)| value == NONE) => None,
+            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => Some(("Nodes", Self::nodes(&narrowed, range))),
+            _ => Some(("Pods", spend::pods(&narrowed, range))),
         }
     }
 
     fn nodes(narrowed: &Link, range: Range) -> Link {
         let nodes = Link::to("/nodes");
         let filters = narrowed.others("from to step group_by kind namespace workload");
-        let link = filters.into_iter().fold(nodes, |link, (name, value)| match name.strip_prefix("label:") {
+        let link = filters.into_iter().fold(nodes, |link, (name, value)| match name.strip_prefix(LABEL_PREFIX) {
             Some(key) => link.with("label", format!("{key}={value}")),
             None => link.with(name, value),
         });
@@ -109,24 +111,17 @@ impl CostsPage {
     }
 
     /// The same costs within a group, by the next finer dimension.
-    fn deeper(&self, group: &Group) -> Option<Link> {
-        let narrowed = group.value.as_ref().map(|_| self.narrowed(Some(group)))?;
-        match (&self.breakdown.dimension, group.name()) {
-            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => {
-                return Some(narrowed.with("group_by", Attribute::Pool));
-            }
-            (CostDimension::Attribute(Attribute::Namespace), _) => {
-                return Some(narrowed.with("group_by", Attribute::Workload));
-            }
-            _ => {}
-        }
-        let next = [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType]
-            .into_iter()
-            .find(|attribute| narrowed.get(attribute.as_str()).is_empty());
-        Some(
-            narrowed
-                .with("group_by", next.filter(|_| narrowed.get("pool").is_empty()).unwrap_or(Attribute::InstanceType)),
-        )
+    fn deeper(&self, group: &Group) -> Link {
+        let narrowed = self.narrowed(Some(group));
+        let next = match (&self.breakdown.dimension, group.key()) {
+            (_, NONE) => Attribute::Kind,
+            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => Attribute::Pool,
+            (CostDimension::Attribute(Attribute::Namespace), _) => Attribute::Workload,
+            _ if !narrowed.get("pool").is_empty() => Attribute::InstanceType,
+            _ if !narrowed.get("cluster").is_empty() => Attribute::Pool,
+            _ => Attribute::Cluster,
+        };
+        narrowed.with("group_by", next)
     }
 
     /// Each bar leads to what changed since the bar before.
@@ -165,10 +160,8 @@ impl CostCard {
             from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
             to: now + TimeDelta::seconds(1),
         };
-        Ok(Self {
-            summary: app.cost_summary(&filter).await?,
-            bills: app.compare_with_bills(since_last_month, &filter).await?,
-            link,
-        })
+        let (summary, bills) =
+            tokio::try_join!(app.cost_summary(&filter), app.compare_with_bills(since_last_month, &filter))?;
+        Ok(Self { summary, bills, link })
     }
 }

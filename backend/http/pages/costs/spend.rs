@@ -10,6 +10,7 @@ use crate::{
             allocation::UNREQUESTED,
             churn::{Churn, ChurnKind},
             comparison::{CostComparison, PoolChange},
+            query::NONE,
         },
         money::Amounts,
         time::Range,
@@ -74,7 +75,7 @@ impl ComparisonPage {
     }
 
     fn within(pool: &PoolChange, link: &Link) -> Link {
-        link.with("cluster", &pool.cluster).with("pool", pool.pool.as_deref().unwrap_or_default())
+        link.with("cluster", &pool.cluster).with("pool", pool.pool.as_deref().unwrap_or(NONE))
     }
 
     fn nodes(&self, pool: &PoolChange) -> Link {
@@ -100,7 +101,7 @@ struct ChurnPage {
 
 async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<ChurnFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
-    let (range, clusters) = (filter.range()?, filter.cluster.as_ref().map(std::slice::from_ref));
+    let (range, clusters) = (filter.range()?, filter.cluster.as_slice());
     let has_unwatched_pods = app.unwatched_hours(Resource::Pods, clusters, range).await? > 0.0;
     render(
         &ChurnPage {

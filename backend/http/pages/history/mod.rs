@@ -78,10 +78,13 @@ async fn nodes(
         NodeFilter { from: Some(range.from), state: Some(NodeState::All), order: Some(Order::Changed), ..filter };
     let gaps = app.gaps(filter.cluster.as_deref(), Some(range.from), Some(range.to)).await?;
     let step = Step::suiting(range);
+    let (first, rows) = (PageRequest::first(lanes::MOST_NODES), chrome.page());
+    let (activity, latest, nodes) =
+        tokio::try_join!(app.activity(&filter, range, step), app.nodes(&filter, &first), app.nodes(&filter, &rows))?;
     let page = NodesPage {
-        activity: ActivityChart::new(period, step, &app.activity(&filter, range, step).await?, &gaps),
-        lanes: Lanes::new(period, app.nodes(&filter, &PageRequest::first(lanes::MOST_NODES)).await?, &gaps),
-        nodes: app.nodes(&filter, &chrome.page()).await?,
+        activity: ActivityChart::new(period, step, &activity, &gaps),
+        lanes: Lanes::new(period, latest, &gaps),
+        nodes,
         frame,
         chrome,
     };

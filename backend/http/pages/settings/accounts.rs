@@ -12,7 +12,7 @@ use super::conclude;
 use crate::{
     domain::{
         classify::Cloud,
-        inventory::{Account, EksCluster, NewAccount},
+        inventory::{CloudAccount, EksCluster, NewCloudAccount},
         job::Job,
     },
     http::{
@@ -27,20 +27,20 @@ use crate::{
     service::{App, Result},
 };
 
-const PATH: &str = "/settings/clouds";
+const PATH: &str = "/settings/cloud-accounts";
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route(PATH, get(async |app, _: Admin, chrome| page(app, chrome, Typed::default()).await).post(save))
-        .route("/settings/clouds/{id}/clusters", get(clusters).post(connect))
-        .route("/settings/clouds/{id}/delete", post(delete))
+        .route("/settings/cloud-accounts/{id}/clusters", get(clusters).post(connect))
+        .route("/settings/cloud-accounts/{id}/delete", post(delete))
 }
 
 #[derive(Template)]
-#[template(path = "settings/clouds.html")]
+#[template(path = "settings/cloud_accounts.html")]
 struct AccountsPage {
     chrome: Chrome,
-    accounts: Vec<Account>,
+    accounts: Vec<CloudAccount>,
     jobs: Vec<Job>,
     /// The form's cloud.
     cloud: Cloud,
@@ -66,7 +66,7 @@ async fn page(State(app): State<App>, chrome: Chrome, mut typed: Typed) -> Resul
 }
 
 impl AccountsPage {
-    fn jobs_of(&self, account: &Account) -> Vec<&Job> {
+    fn jobs_of(&self, account: &CloudAccount) -> Vec<&Job> {
         self.jobs
             .iter()
             .filter(|job| job.kind == "inventory" && account.jobs().iter().any(|(key, _)| *key == job.key))
@@ -82,7 +82,7 @@ async fn save(
 ) -> Result<Response> {
     let filled = |name: &str| Some(typed.get(name).to_owned()).filter(|value| !value.is_empty());
     let cloud = typed.get("cloud").parse().unwrap_or(Cloud::Oci);
-    let new = NewAccount {
+    let new = NewCloudAccount {
         name: typed.get("name").to_owned(),
         cloud,
         scope: filled("scope"),
@@ -109,7 +109,7 @@ async fn delete(
 #[template(path = "settings/eks.html")]
 struct ClustersPage {
     chrome: Chrome,
-    account: Account,
+    account: CloudAccount,
     clusters: Vec<EksCluster>,
     connected: Vec<String>,
 }

@@ -2,8 +2,9 @@
 
 mod access;
 mod accounts;
+mod cost_labels;
+mod price_rules;
 mod prices;
-mod terms;
 
 use axum::{
     Router,
@@ -18,7 +19,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/settings", get(async || Redirect::to(prices::PATH)))
         .merge(prices::routes())
-        .merge(terms::routes())
+        .merge(price_rules::routes())
+        .merge(cost_labels::routes())
         .merge(accounts::routes())
         .merge(access::routes())
 }

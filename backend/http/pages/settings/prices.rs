@@ -15,7 +15,7 @@ use crate::{
         classify::Cloud,
         job::Job,
         page::Page,
-        price::{Component, PriceFilter, PriceKind, PriceSource, SourcedPrice},
+        price::{PriceComponent, PriceFilter, PriceKind, PriceSource, SourcedPrice},
     },
     http::{
         auth::Admin,

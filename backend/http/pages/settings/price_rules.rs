@@ -1,4 +1,4 @@
-//! Discounts, rates, and the labels that costs are grouped by.
+//! Discounts and rates.
 
 use askama::Template;
 use axum::{
@@ -7,11 +7,10 @@ use axum::{
     response::Response,
     routing::{get, post},
 };
-use serde::Deserialize;
 
 use super::conclude;
 use crate::{
-    domain::{classify::Cloud, price::Rule},
+    domain::{classify::Cloud, price::PriceRule},
     http::{
         auth::Admin,
         extract::Segment,
@@ -24,33 +23,25 @@ use crate::{
     service::{App, Result},
 };
 
-const PATH: &str = "/settings/terms";
+const PATH: &str = "/settings/price-rules";
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route(PATH, get(async |app, chrome| page(app, chrome, Typed::default()).await).post(add))
-        .route("/settings/terms/labels", post(set_labels))
-        .route("/settings/terms/{id}/delete", post(delete))
+        .route("/settings/price-rules/{id}/delete", post(delete))
 }
 
 #[derive(Template)]
-#[template(path = "settings/terms.html")]
-struct TermsPage {
+#[template(path = "settings/price_rules.html")]
+struct RulesPage {
     chrome: Chrome,
-    rules: Vec<Rule>,
-    labels: Vec<String>,
+    rules: Vec<PriceRule>,
     cluster_names: Vec<String>,
     typed: Typed,
 }
 
 async fn page(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
-    let page = TermsPage {
-        chrome,
-        rules: app.price_rules().await?,
-        labels: app.cost_labels().await?,
-        cluster_names: app.names(None).await?.0,
-        typed,
-    };
+    let page = RulesPage { chrome, rules: app.price_rules().await?, cluster_names: app.names(None).await?.0, typed };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -62,24 +53,6 @@ async fn add(
 ) -> Result<Response> {
     let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
     conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, typed)).await
-}
-
-#[derive(Deserialize)]
-struct Labels {
-    keys: String,
-}
-
-async fn set_labels(
-    State(app): State<App>,
-    Admin(actor): Admin,
-    chrome: Chrome,
-    Form(labels): Form<Labels>,
-) -> Result<Response> {
-    let keys: Vec<_> = labels.keys.replace(',', " ").split_whitespace().map(str::to_owned).collect();
-    conclude(app.set_cost_labels(&actor, &keys).await, PATH, chrome, |chrome| {
-        page(State(app), chrome, Typed::default())
-    })
-    .await
 }
 
 async fn delete(
