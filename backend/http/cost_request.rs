@@ -80,10 +80,11 @@ impl<S: Sync> FromRequestParts<S> for Filters {
 impl IntoParams for Filters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let attributes = Attribute::ALL.iter().map(|attribute| {
-            (
-                attribute.as_str(),
-                format!("{}. Repeat it to match any of several. `{NONE}` matches what has none.", attribute.label()),
-            )
+            let mut description = format!("{}. Repeat it to match any of several.", attribute.label());
+            if ![Attribute::Cluster, Attribute::Kind].contains(attribute) {
+                description += &format!(" `{NONE}` matches what has none.");
+            }
+            (attribute.as_str(), description)
         });
         let label =
             (ANY_LABEL, "A node label's value, with its key in place of KEY. An admin chooses the keys.".to_owned());

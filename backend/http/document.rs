@@ -1,6 +1,7 @@
 //! The parts of the OpenAPI document that all routes share.
 
-use axum::http::Method;
+use axum::{extract::Request, http::Method};
+use url::form_urlencoded;
 use utoipa::{
     OpenApi as _,
     openapi::{
@@ -10,16 +11,18 @@ use utoipa::{
     },
 };
 
-use super::api::Format;
+use super::{api::Format, cost_request::ANY_LABEL};
 use crate::{
     domain::{
         classify::Provisioner,
-        cost::query::CostStep,
+        cost::query::{CostStep, LABEL_PREFIX},
         history::view::{Dimension, Step},
+        invalid::Invalid,
         node::{NodeState, Order, Span},
         price::PriceKind,
     },
     http::problem::{self, Problem},
+    service::{Error, Result},
 };
 
 #[derive(utoipa::OpenApi)]
@@ -82,7 +85,7 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
 }
 
 /// The names of an operation's query parameters, or `None` if there is no such operation.
-pub fn query_parameters<'a>(document: &'a OpenApi, route: &str, method: &Method) -> Option<Vec<&'a str>> {
+fn query_parameters<'a>(document: &'a OpenApi, route: &str, method: &Method) -> Option<Vec<&'a str>> {
     let item = document.paths.paths.get(route)?;
     let operation = match *method {
         Method::GET | Method::HEAD => &item.get,
@@ -97,4 +100,14 @@ pub fn query_parameters<'a>(document: &'a OpenApi, route: &str, method: &Method)
         _ => None,
     });
     Some(names.collect())
+}
+
+/// A mistyped filter must not silently return everything. The document decides what `route` takes.
+pub fn check_parameters(document: &OpenApi, route: &str, request: &Request) -> Result<()> {
+    let Some(known) = query_parameters(document, route, request.method()) else { return Ok(()) };
+    let is_known = |name: &str| known.contains(&if name.starts_with(LABEL_PREFIX) { ANY_LABEL } else { name });
+    let mut given = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+    let Some((name, _)) = given.find(|(name, _)| !is_known(name)) else { return Ok(()) };
+    let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+    Err(Error::BadRequest(Invalid::field(&name, format!("is not a parameter of this route, which takes {known}"))))
 }

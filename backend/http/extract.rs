@@ -36,11 +36,11 @@ pub fn from_pairs<T: DeserializeOwned>(pairs: impl Iterator<Item = (impl AsRef<s
 
 fn fault(error: &serde_path_to_error::Error<impl ToString>) -> Invalid {
     let message = error.inner().to_string();
-    let missing = message.strip_prefix("missing field `").and_then(|rest| rest.split('`').next());
-    match (missing, error.path().to_string()) {
-        (Some(field), _) => Invalid::field(field, "is required"),
-        (None, path) if path == "." || path == "?" => Invalid::new(text::clean(&message, 500)),
-        (None, path) => Invalid::field(&path, text::clean(&message, 500)),
+    match (&message.split('`').collect::<Vec<_>>()[..], error.path().to_string()) {
+        (["missing field ", field, ..], _) => Invalid::field(field, "is required"),
+        (["duplicate field ", field, ..], _) => Invalid::field(field, "may be given only once"),
+        (_, path) if path == "." || path == "?" => Invalid::new(text::clean(&message, 500)),
+        (_, path) => Invalid::field(&path, text::clean(&message, 500)),
     }
 }
 

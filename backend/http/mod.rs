@@ -13,7 +13,7 @@ mod pages;
 mod problem;
 mod proxy;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{Router, middleware, response::IntoResponse, routing::get};
 use tower_http::{catch_panic::CatchPanicLayer, compression::CompressionLayer, timeout::RequestBodyTimeoutLayer};
@@ -31,10 +31,11 @@ pub fn router(app: App) -> Router {
         .merge(grafana::routes().layer(require_actor).layer(middleware::map_response(grafana::show_problems)))
         .split_for_parts();
     document.merge(other_document);
+    let document = Arc::new(document::complete(document));
     others
         .route("/static/{*path}", get(assets::serve))
-        .merge(api::guard(api, &app, document::complete(document)))
-        .merge(pages::router(&app))
+        .merge(api::guard(api, &app, document.clone()))
+        .merge(pages::router(&app, document))
         .layer(CatchPanicLayer::custom(|_| Error::Internal(anyhow::anyhow!("a handler panicked")).into_response()))
         .layer(RequestBodyTimeoutLayer::new(LONGEST_PAUSE))
         .layer(middleware::from_fn_with_state(app.clone(), proxy::see_through))

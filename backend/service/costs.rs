@@ -43,8 +43,10 @@ impl App {
             if let CostDimension::Label(key) = dimension
                 && !store::ledger::labels(&mut conn).await?.contains(key)
             {
-                let message = "is not among the labels that an admin has chosen under Settings, Cost labels";
-                return Err(Error::BadRequest(Invalid::field(&dimension.to_string(), message)));
+                let field = if query.filter.contains_key(dimension) { &dimension.to_string() } else { "group_by" };
+                let message =
+                    format!("\"{key}\" is not among the labels that an admin has chosen under Settings, Cost labels");
+                return Err(Error::BadRequest(Invalid::field(field, message)));
             }
         }
         if !query.is_of_pods() {

@@ -62,8 +62,14 @@ pub fn range(from: Option<Time>, to: Option<Time>, length: TimeDelta) -> Result<
     Ok(Range { from, to })
 }
 
+/// For a list, whose range may be open at either end.
+pub(super) fn check_range(from: Option<Time>, to: Option<Time>) -> Result<()> {
+    from.and(to).map_or(Ok(()), |_| range(from, to, TimeDelta::zero()).map(drop))
+}
+
 impl App {
     pub async fn events(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<FeedEvent>> {
+        check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
         let events = store::events::feed(&mut conn, filter, &places, request.after()?, request.rows()).await?;
@@ -71,6 +77,7 @@ impl App {
     }
 
     pub async fn failures(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<ListedFailure>> {
+        check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
         let failures =
@@ -79,6 +86,7 @@ impl App {
     }
 
     pub async fn failure_counts(&self, filter: &FeedFilter) -> Result<Vec<FailureCount>> {
+        check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
         Ok(store::history::failure_counts(&mut conn, filter, &places).await?)
@@ -86,6 +94,7 @@ impl App {
 
     /// Oldest first, with the ones that still last.
     pub async fn gaps(&self, cluster: Option<&str>, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+        check_range(from, to)?;
         let mut conn = self.conn().await?;
         let wanted = look_up(&mut conn, cluster, None).await?.cluster;
         let mut gaps = store::history::gaps(&mut conn, wanted, from, to).await?;
@@ -143,10 +152,8 @@ impl App {
         }
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
-        let (pools, ahead) = (
-            store::expiries::pools(&mut conn, &places).await?,
-            Range { from: now, to: now + TimeDelta::days(days.into()) },
-        );
+        let (pools, ahead) =
+            (store::expiries::pools(&mut conn, &places).await?, Range { from: now, to: now + TimeDelta::days(days) });
         let mut expiries: Vec<_> = pools.iter().flat_map(|pool| pool.expiries(ahead)).collect();
         expiries.sort_by_key(|expiry| (expiry.expires_at, expiry.node_id));
         Ok(expiries)

@@ -1,11 +1,13 @@
 //! Finding nodes.
 
-use super::{App, Error, Result, fleet::cluster_parameter};
+use super::{App, Error, Result, fleet::cluster_parameter, history::check_range};
 use crate::{
     domain::{
         classify::Cloud,
+        cost::query::NONE,
         history::view::timeline,
         ids::NodeId,
+        invalid::Invalid,
         node::{Node, NodeDetail, NodeFilter, Order, Record, group},
         page::{Page, PageRequest},
         pod::{PodFilter, PodRun},
@@ -23,6 +25,7 @@ const MOST_PODS: i64 = 1_000;
 impl App {
     /// Newest first.
     pub async fn pods(&self, filter: &PodFilter, request: &PageRequest) -> Result<Page<PodRun>> {
+        check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
         let pods = store::pods::list(&mut conn, filter, &places, request.after()?, request.rows()).await?;
@@ -74,6 +77,7 @@ impl App {
 }
 
 pub(super) async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
+    check_range(filter.from, filter.to)?;
     Ok(Selection {
         filter: filter.clone(),
         places: look_up(conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?,
@@ -84,6 +88,9 @@ pub(super) async fn look_up(conn: &mut Conn, cluster: Option<&str>, pool: Option
     let cluster = cluster_parameter(conn, cluster).await?;
     let mut pools = None;
     if let Some(pool) = pool {
+        if pool == NONE {
+            return Err(Error::BadRequest(Invalid::field("pool", format!("{NONE} selects only costs. Name a pool"))));
+        }
         pools = Some(store::pools::ids(conn, cluster, pool).await?);
     }
     Ok(Places { cluster, pools })

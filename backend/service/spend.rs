@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{App, Result, fleet::cluster_parameters, history::range, nodes::look_up};
+use super::{App, Error, Result, fleet::cluster_parameters, history::range, nodes::look_up};
 use crate::{
     domain::{
         cluster::Resource,
@@ -14,6 +14,7 @@ use crate::{
             comparison::{self, CostComparison},
             query::{Attribute, CostFilter, CostQuery},
         },
+        invalid::Invalid,
         time::{self, Range},
     },
     store,
@@ -71,7 +72,10 @@ impl App {
         let period = range(periods.from, periods.to.filter(|to| *to <= time::now()), WEEK)?;
         let length = period.to - period.from;
         let end = periods.baseline_to.or(periods.baseline_from.map(|from| from + length)).unwrap_or(period.from);
-        let baseline = range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length)?;
+        let baseline =
+            range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length).map_err(|_| {
+                Error::BadRequest(Invalid::field("baseline_from", "must be in the past, and before `baseline_to`"))
+            })?;
         let clusters = filter.get(&Attribute::Cluster.into()).map_or(&[][..], Vec::as_slice);
         let read = async |range| {
             let by = |attributes: &[Attribute]| CostQuery {
@@ -82,11 +86,7 @@ impl App {
             };
             let sums = self.cost_sums(&by(&comparison::DIMENSIONS)).await?;
             let workloads = self.costs(&by(&[Attribute::Workload])).await?;
-            Ok::<_, super::Error>((
-                sums,
-                workloads,
-                store::ledger::churn::launches(&mut *self.conn().await?, range).await?,
-            ))
+            Ok::<_, Error>((sums, workloads, store::ledger::churn::launches(&mut *self.conn().await?, range).await?))
         };
         let (before, after) = tokio::try_join!(read(baseline), read(period))?;
         let sums = [before.0, after.0];

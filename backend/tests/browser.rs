@@ -22,6 +22,18 @@ async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
 
 #[tokio::test]
 #[ignore = "needs Chromium"]
+async fn the_forms_under_settings_do_what_they_say() {
+    play("settings.js", &mut Server::start(&[]).await, None).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn the_forms_for_advisories_and_templates_do_what_they_say() {
+    play("upkeep.js", &mut Server::start(&["demo", "--nodes", "25", "--days", "2"]).await, None).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
 async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
     let free = || std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let [issuer, public] = [free(), free()].map(|port| format!("http://{}", port.local_addr().unwrap()));

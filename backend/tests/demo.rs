@@ -19,11 +19,6 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 
     assert!(!server.list("/nodes?cluster=edge-metal&template=edge").await.is_empty());
 
-    let stale = server.page("/nodes?cluster=gone&from=soon&q=ip").await;
-    let notice = stale.select("[role=alert]").concat();
-    assert!(stale.status == 400 && notice.contains("gone") && notice.contains("soon"), "{notice}");
-    assert_eq!(stale.attributes("#live", "hx-get"), ["/nodes?q=ip"]);
-
     let cost = async |query: &str| server.list(&format!("/costs?from=now-3d&step=day&{query}")).await.remove(0);
     let (fees, poolless) = (cost("kind=fee&cluster=prod-us").await, cost("pool=(none)&cluster=prod-us").await);
     assert!(fees["cost"].is_string() && fees["cost"] == poolless["cost"], "{fees} {poolless}");
@@ -54,6 +49,37 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
     server.stop(Signal::SIGTERM).await;
     server.start_again().await;
     assert_eq!(ids(&server).await, expected);
+}
+
+#[tokio::test]
+async fn a_filter_is_applied_or_named_as_the_fault() {
+    let server = Server::start(&["demo", "--nodes", "25", "--days", "2"]).await;
+    let stale = server.page("/nodes?cluster=gone&from=soon&capacity=spot&q=ip").await;
+    assert_eq!(stale.attributes("#live", "hx-get"), ["/nodes?q=ip"]);
+    for (address, field) in [
+        ("/nodes?capacity=spot", "capacity"),
+        ("/nodes?cluster=gone", "cluster"),
+        ("/nodes?cluster=prod-us&cluster=edge-metal", "cluster"),
+        ("/nodes?pool=(none)", "pool"),
+        ("/nodes/expiries?days=9999", "days"),
+        ("/pods?from=now-1d&to=now-2d", "from"),
+        ("/costs?a=", "a"),
+        ("/costs?group_by=label:team", "group_by"),
+        ("/costs?label:team=a", "label:team"),
+        ("/costs/comparison?baseline_from=2999-01-01", "baseline_from"),
+    ] {
+        let page = server.page(address).await;
+        let notice = page.select("#refusal").concat();
+        assert!(page.status == 400 && notice.contains(&format!("Not applied: {field}")), "{address}: {notice}");
+    }
+    for list in ["nodes", "pods", "events", "failures", "failures/counts", "gaps"] {
+        server.page(&format!("/api/v1/{list}?from=now-1d&to=now-2d")).await.assert_problem(400, "must be before");
+    }
+
+    let two = server.page("/costs?cluster=prod-us&cluster=edge-metal&namespace=(unrequested)").await;
+    assert!(two.attributes("a[href^='/api']", "href")[0].contains("cluster=prod-us&cluster=edge-metal"));
+    assert_eq!(two.attributes("input[type=hidden][name=cluster]", "value"), ["edge-metal"]);
+    assert!(two.select(".stats").concat().contains("Not split"));
 }
 
 #[tokio::test]

@@ -6,6 +6,10 @@ export const PASSWORD = "correct horse battery";
 
 export const launch = () => chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
 
+export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+
+export const file = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+
 export async function visit(steps) {
   const link = new URL(process.env.SETUP_LINK);
   const browser = await launch();

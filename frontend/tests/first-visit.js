@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { PASSWORD, visit } from "./browser.js";
+import { file, PASSWORD, press, visit } from "./browser.js";
 
 const { RIG } = process.env;
 
@@ -16,9 +16,19 @@ await visit(async (page) => {
   await page.getByRole("button", { name: "Test and connect" }).click();
   await page.getByText("3 of 3 unpriced").waitFor();
 
+  await page.getByLabel("Name", { exact: true }).fill("first");
+  await press(page, "Rename");
+  await page.getByRole("heading", { name: "first" }).waitFor();
+  await page.getByText("Replace the stored kubeconfig").click();
+  await page.getByLabel("Kubeconfig").fill("clusters: [");
+  await press(page, "Test and store");
+  await page.getByRole("alert").getByText("not a valid kubeconfig").waitFor();
+  for (const button of ["Switch on", "Switch off", "Archive", "Restore"]) await press(page, button);
+  await page.getByText("Archiving stops collection").waitFor();
+
   await page.getByRole("link", { name: "Add prices" }).click();
   const prices = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01";
-  await page.getByLabel("CSV file").first().setInputFiles({ name: "ours.csv", mimeType: "text/csv", buffer: Buffer.from(prices) });
+  await page.getByLabel("CSV file").first().setInputFiles(file("ours.csv", prices));
   await page.getByRole("button", { name: "Import prices" }).click();
   await page.getByText("ours.csv").waitFor();
 

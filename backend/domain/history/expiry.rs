@@ -23,7 +23,7 @@ pub struct ExpiryFilter {
     pub pool: Option<String>,
     /// How far to look ahead.
     #[param(minimum = 1, maximum = 90, default = 7)]
-    pub days: Option<u8>,
+    pub days: Option<i64>,
 }
 
 /// A pool with its live nodes.

@@ -26,7 +26,6 @@ use axum::{
     response::Response,
     routing::any,
 };
-use url::form_urlencoded;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
@@ -34,14 +33,10 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 pub(super) use self::list::Format;
 use super::{
     auth::{self, Session},
-    cost_request::ANY_LABEL,
     document,
     problem::Problem,
 };
-use crate::{
-    domain::invalid::Invalid,
-    service::{App, Error, Result},
-};
+use crate::service::{App, Error, Result};
 
 type Routes = OpenApiRouter<App>;
 
@@ -71,7 +66,7 @@ pub fn routes() -> Routes {
 }
 
 /// Puts the checks in front of the routes, and publishes their document.
-pub fn guard(routes: Router<App>, app: &App, document: OpenApi) -> Router<App> {
+pub fn guard(routes: Router<App>, app: &App, document: Arc<OpenApi>) -> Router<App> {
     let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
 
     let docs =
@@ -80,9 +75,9 @@ pub fn guard(routes: Router<App>, app: &App, document: OpenApi) -> Router<App> {
         .layer(middleware::map_response(relax_security))
         .layer(require_actor.clone())
         .layer(middleware::from_fn(super::pages::show_problems));
-    let published = axum::Json(document.clone());
+    let published = axum::Json(OpenApi::clone(&document));
     routes
-        .route_layer(middleware::from_fn_with_state(Arc::new(document), refuse_unknown_parameters))
+        .route_layer(middleware::from_fn_with_state(document, refuse_unknown_parameters))
         .route("/api/openapi.json", axum::routing::get(async || published))
         .route(
             "/api/v1/{*path}",
@@ -101,25 +96,13 @@ async fn relax_security(mut response: Response) -> Response {
     response
 }
 
-/// A mistyped filter must not silently return everything. The document decides what is known.
 async fn refuse_unknown_parameters(
     State(document): State<Arc<OpenApi>>,
     route: MatchedPath,
     request: Request,
     next: Next,
 ) -> Result<Response> {
-    if let Some(known) = document::query_parameters(&document, route.as_str(), request.method()) {
-        let mut given = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        if let Some((name, _)) =
-            given.find(|(name, _)| !known.contains(&if name.starts_with("label:") { ANY_LABEL } else { name.as_ref() }))
-        {
-            let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-            return Err(Error::BadRequest(Invalid::field(
-                &name,
-                format!("is not a parameter of this route, which takes {known}"),
-            )));
-        }
-    }
+    document::check_parameters(&document, route.as_str(), &request)?;
     Ok(next.run(request).await)
 }
 

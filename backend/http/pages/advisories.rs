@@ -4,6 +4,7 @@ use askama::Template;
 use axum::{
     Router,
     extract::State,
+    http::StatusCode,
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -14,7 +15,7 @@ use crate::{
         advisor::{self, Advisory, Applicability, ClusterComponent, Component},
         attention::Severity,
     },
-    http::{auth::Editor, extract::Query},
+    http::{auth::Editor, extract::Query, problem::Problem},
     service::{
         App, Error, Result,
         advisor::{AdvisoryFilter, Correction, NewDismissal},
@@ -47,8 +48,9 @@ async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<A
     let fleet = app.facts(None).await?;
     let advisories = if filter.cluster.is_some() { app.advisories(&filter).await } else { filter.select(&fleet) };
     let advisories = match advisories {
-        Err(error @ Error::BadRequest(_)) => {
-            chrome.refusal = Some(error.into());
+        // The plan's fields stay as they were typed, to be mended.
+        Err(Error::BadRequest(fault)) => {
+            chrome.refusal = Some(Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
             Vec::new()
         }
         other => other?,

@@ -60,6 +60,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
 
 /// A form's fields as they were typed, to show them again if it is refused.
 #[derive(Default, serde::Deserialize)]
+#[serde(transparent)]
 pub struct Typed(pub HashMap<String, String>);
 
 impl Typed {

@@ -18,7 +18,7 @@ impl Link {
 
     pub fn of(uri: &Uri) -> Self {
         let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        pairs.fold(Self::to(uri.path()), |link, (name, value)| link.with(&name, value))
+        Self { query: pairs.into_owned().filter(|(_, value)| !value.is_empty()).collect(), ..Self::to(uri.path()) }
     }
 
     /// The same link with a parameter set. An empty value removes it.
@@ -26,6 +26,13 @@ impl Link {
         let mut link = self.clone();
         link.query.retain(|(own, _)| own != name);
         link.query.extend(Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty()));
+        link
+    }
+
+    /// The same link without one of a parameter's values.
+    pub fn without(&self, name: &str, value: &str) -> Self {
+        let mut link = self.clone();
+        link.query.retain(|pair| pair.0 != name || pair.1 != value);
         link
     }
 
@@ -40,8 +47,10 @@ impl Link {
     }
 
     /// The filters that are set, other than the ones in `shown`, which is separated by spaces.
+    /// A field shows one value, so the further values of a repeated filter are among them.
     pub fn others(&self, shown: &str) -> Vec<&(String, String)> {
-        self.query.iter().filter(|(name, _)| name != "cursor" && !shown.split(' ').any(|shown| shown == name)).collect()
+        let is_shown = |name, value| shown.split(' ').any(|shown| shown == name) && self.get(name) == value;
+        self.query.iter().filter(|(name, value)| name != "cursor" && !is_shown(name, value)).collect()
     }
 
     /// Whether this is the page at `path`, or one below it.

@@ -22,6 +22,8 @@ mod sign_in;
 mod single_sign_on;
 mod templates;
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::{
     Router,
@@ -30,6 +32,7 @@ use axum::{
     middleware::{self, Next},
     response::{Html, IntoResponse, Redirect, Response},
 };
+use utoipa::openapi::OpenApi;
 
 use self::link::Link;
 use super::{auth, problem::Problem};
@@ -38,7 +41,7 @@ use crate::service::{App, Error, Result};
 /// How many rows a table shows at a time.
 const ROWS: u32 = 50;
 
-pub fn router(app: &App) -> Router<App> {
+pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
     let subjects = [
         overview::routes(),
         clusters::routes(),
@@ -56,6 +59,7 @@ pub fn router(app: &App) -> Router<App> {
         .into_iter()
         .fold(sign_in::private_routes(), Router::merge)
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
+        .layer(middleware::from_fn_with_state(document, filters::refuse_unknown))
         .layer(middleware::from_fn(filters::leave_out_refused))
         .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
         .merge(sign_in::public_routes())

@@ -10,7 +10,10 @@ use tokio::{
 };
 
 use super::{bare_node, minutes_ago};
-use crate::support::{Rig, Server, StandIn, assert_has, project, until};
+use crate::{
+    browser::play,
+    support::{Rig, Server, StandIn, assert_has, project, until},
+};
 
 struct Moto {
     url: String,
@@ -242,9 +245,10 @@ async fn activities_give_causes_and_failures_and_a_machine_that_never_joined_is_
     );
 }
 
-#[tokio::test]
-async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
+/// AWS, and the API server of its one EKS cluster, `prod`.
+async fn eks() -> (StandIn, StandIn) {
     let (aws, cluster) = (StandIn::start().await, StandIn::start().await);
+    aws.json("/clusters", json!({"clusters": ["prod"]}));
     aws.json("/clusters/prod", json!({"cluster": {"endpoint": cluster.url}}));
     cluster.json("/api/v1/namespaces/kube-system", json!({"metadata": {"uid": "1"}}));
     let version =
@@ -252,6 +256,19 @@ async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
     cluster.json("/version", version.chain([("gitVersion", "v1.35.0-eks-1")]).collect());
     let node = json!({"metadata": {"name": "a", "uid": "a", "creationTimestamp": minutes_ago(1)}, "spec": {"providerID": "aws:///us-east-1a/i-1"}});
     cluster.json("/api/v1/nodes", json!({"metadata": {"resourceVersion": "1"}, "items": [node]}));
+    (aws, cluster)
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn an_admin_adds_an_account_and_connects_its_cluster_in_the_browser() {
+    let (aws, _cluster) = eks().await;
+    play("cloud-account.js", &mut Server::start(&["--aws-endpoint-url", &aws.url]).await, None).await;
+}
+
+#[tokio::test]
+async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
+    let (aws, cluster) = eks().await;
     let fees = "TermType,PricePerUnit,Currency,usageType\nOnDemand,0.1,USD,USE1-AmazonEKS-Hours:perCluster\nOnDemand,0.5,USD,USE1-AmazonEKS-Hours:extendedSupport";
     aws.reply("/offers/v1.0/aws/AmazonEKS/current/us-east-1/index.csv", 200, fees);
     let server = Server::start(&["--aws-endpoint-url", &aws.url, "--aws-price-list-url", &aws.url]).await;

@@ -85,6 +85,11 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
 }
 
 impl CostsPage {
+    fn is_of_machines(&self) -> bool {
+        let given = |name| self.chrome.here.get(name);
+        matches!([given("namespace"), given("workload"), given("kind")], ["", "", "" | "compute" | "minimum"])
+    }
+
     fn narrowed(&self, group: Option<&Group>) -> Link {
         let here = &self.period.here;
         group.map_or_else(|| here.clone(), |group| here.with(&self.breakdown.dimension.to_string(), group.key()))
@@ -102,8 +107,9 @@ impl CostsPage {
 
     fn nodes(narrowed: &Link, range: Range) -> Link {
         let nodes = Link::to("/nodes");
-        let filters = narrowed.others("from to step group_by kind namespace workload");
-        let link = filters.into_iter().fold(nodes, |link, (name, value)| match name.strip_prefix(LABEL_PREFIX) {
+        let of_costs = ["from", "to", "step", "group_by", "kind", "namespace", "workload"];
+        let filters = narrowed.others("").into_iter().filter(|(name, _)| !of_costs.contains(&name.as_str()));
+        let link = filters.fold(nodes, |link, (name, value)| match name.strip_prefix(LABEL_PREFIX) {
             Some(key) => link.with("label", format!("{key}={value}")),
             None => link.with(name, value),
         });

@@ -1,0 +1,34 @@
+// An admin adds an AWS account, edits it, connects its EKS cluster, and deletes it again.
+import assert from "node:assert/strict";
+import { press, visit } from "./browser.js";
+
+await visit(async (page) => {
+  const save = async () => {
+    await page.getByLabel("AWS_ACCESS_KEY_ID").fill("test");
+    await page.getByLabel("AWS_SECRET_ACCESS_KEY").fill("secret");
+    await press(page, "Save account");
+  };
+  await page.goto("/settings/cloud-accounts");
+  await page.getByLabel("Name").fill("ours");
+  await save();
+  await page.getByRole("alert").getByText("regions").waitFor();
+  assert.equal(await page.getByLabel("Name").inputValue(), "ours");
+  await page.getByLabel("Regions").fill("us-east-1");
+  await save();
+
+  await page.getByRole("link", { name: "Edit" }).click();
+  assert.equal(await page.getByLabel("Regions").inputValue(), "us-east-1");
+  await page.getByLabel("Name").fill("main");
+  await save();
+  await page.getByRole("heading", { name: "main" }).waitFor();
+
+  await page.getByRole("link", { name: "Find EKS clusters" }).click();
+  await press(page, "Connect");
+  await page.getByRole("heading", { name: "prod" }).waitFor();
+  await press(page, "Archive");
+  await page.getByRole("button", { name: "Restore" }).waitFor();
+
+  await page.goto("/settings/cloud-accounts");
+  await press(page, "Delete");
+  await page.getByText("No cloud account yet").waitFor();
+});
