@@ -63,8 +63,10 @@ def cost_by_pool(server: Server) -> None:
             WHERE starts_at < until AND coalesce(ends_at, until) > since GROUP BY since, pool_id"""
         total = sum((Decimal(item["cost"]) for item in server.get(path)["items"]), Decimal())
         assert abs(total - sum(map(Decimal, server.sql(plain).split()), Decimal())) < Decimal("0.0001")
-        ours = statistics.median(tries(partial(server.read, f"/api/v1{path}"), 9))
-        theirs = statistics.median(tries(partial(server.sql, plain), 3))
+        # In turns, because the speed of a shared machine drifts.
+        ask, query = partial(server.read, f"/api/v1{path}"), partial(server.sql, plain)
+        turns = [(timed(ask) * 1000, timed(query) * 1000) for _ in range(11)]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
         report(
             f"30 days of cost by pool{name}",
             f"{ours:.0f} ms; plain SQL {theirs:.0f} ms; {theirs / ours:.0f} times",

@@ -48,7 +48,8 @@ pub(super) fn parameter(filter: &CostFilter) -> Value {
 }
 
 /// The parts of an answer; past [`MAX_SUMS`], only some of them. It is one statement, so that they fit together.
-/// The rollups are summed group by group, which takes half the time of one large aggregation.
+/// The rollups are summed group by group, which takes half the time of one large aggregation. The planner drops
+/// their spans that are empty.
 pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
     let (range, plan) = (query.range, query.plan(time::now()));
     let rows = query_chosen!(
@@ -57,22 +58,22 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
                SELECT id, currency, to_json(ARRAY(
                    SELECT all_attributes ->> name FROM unnest($3::text[]) WITH ORDINALITY dimension (name, place) ORDER BY place))::text AS key
                FROM chosen
+           ), groups AS (
+               SELECT key, currency, array_agg(id) AS ids FROM grouped GROUP BY 1, 2
            ), rolled AS (
-               SELECT key, currency, sums.* FROM (SELECT key, currency, array_agg(id) AS ids FROM grouped GROUP BY 1, 2) groups, LATERAL (
-                   SELECT CASE WHEN $4 = 'millennium' THEN $5::timestamptz ELSE date_trunc($4, bucket) END AS at, billed_in, sum(rate_seconds) AS rate_seconds,
-                          sum(saved_rate_seconds) AS saved, sum(amount) AS billed, sum(node_seconds) AS node_seconds, sum(extra_seconds) AS extra_seconds
-                   FROM unnest(ids) id, LATERAL (
-                       SELECT bucket, rate_seconds, saved_rate_seconds, node_seconds, extra_seconds, NULL::numeric AS amount, NULL::text AS billed_in
-                       FROM (VALUES (true, $9::timestamptz, $10::timestamptz), (false, $7::timestamptz, $9), (false, $10, $8::timestamptz)) span (daily, since, until),
-                            LATERAL (SELECT * FROM rollups WHERE slice_id = id AND is_daily = daily AND bucket >= since AND bucket < until OFFSET 0) r
-                       WHERE since < until AND (node_seconds <> 0 OR extra_seconds <> 0)
-                       UNION ALL
-                       SELECT bucket, NULL, NULL, 0, 0, amount, b.currency
-                       FROM (VALUES (true, $9, $10), (false, $5, $9), (false, $10, $6::timestamptz)) span (daily, since, until),
-                            LATERAL (SELECT * FROM billed WHERE slice_id = id AND is_daily = daily AND bucket >= since AND bucket < until OFFSET 0) b
-                       WHERE since < until
-                   ) parts GROUP BY 1, 2
+               SELECT key, currency, sums.*, NULL::numeric AS billed FROM groups, LATERAL (
+                   SELECT CASE WHEN $4 = 'millennium' THEN $5::timestamptz ELSE date_trunc($4, bucket) END AS at, sum(rate_seconds) AS rate_seconds,
+                          sum(saved_rate_seconds) AS saved, sum(node_seconds) AS node_seconds, sum(extra_seconds) AS extra_seconds
+                   FROM (SELECT * FROM rollups WHERE $9::timestamptz < $10::timestamptz AND is_daily AND bucket >= $9 AND bucket < $10
+                         UNION ALL SELECT * FROM rollups WHERE $7::timestamptz < $9 AND NOT is_daily AND bucket >= $7 AND bucket < $9
+                         UNION ALL SELECT * FROM rollups WHERE $10 < $8::timestamptz AND NOT is_daily AND bucket >= $10 AND bucket < $8) r
+                   WHERE slice_id = ANY(ids) AND (node_seconds <> 0 OR extra_seconds <> 0) GROUP BY 1
                ) sums
+           ), on_bills AS (
+               SELECT key, b.currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE date_trunc($4, bucket) END, NULL::numeric, NULL::numeric, 0, 0, sum(amount)
+               FROM groups, (VALUES (true, $9, $10), (false, $5, $9), (false, $10, $6::timestamptz)) span (daily, since, until), LATERAL (
+                   SELECT * FROM billed WHERE slice_id = ANY(ids) AND is_daily = daily AND bucket >= since AND bucket < until OFFSET 0
+               ) b WHERE since < until GROUP BY 1, 2, 3
            ), lines AS (
                SELECT l.*, $5 AS since, $7 AS until FROM accrued_lines l WHERE $5 < $7 AND tstzrange(starts_at, ends_at) && tstzrange($5, $7)
                UNION ALL
@@ -87,16 +88,16 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
                       count(*) FILTER (WHERE kind = 'compute') AS nodes, count(*) FILTER (WHERE kind <> 'compute') AS extras
                FROM lines WHERE greatest(starts_at, since) < least(accrued_to, until) GROUP BY 1, 2, 3
            ), unrolled AS (
-               SELECT key, currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE bucket END, NULL::text, sum(rate * seconds), sum(saving * seconds),
-                      NULL::numeric, sum(nodes * seconds), sum(extras * seconds)
+               SELECT key, currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE bucket END, sum(rate * seconds), sum(saving * seconds),
+                      sum(nodes * seconds), sum(extras * seconds), NULL::numeric
                FROM pieces JOIN grouped USING (id),
                     generate_series(date_trunc($4, starts_at), ends_at - interval '1 second', ('1 ' || $4)::interval) bucket,
                     LATERAL (SELECT extract(epoch FROM least(ends_at, bucket + ('1 ' || $4)::interval) - greatest(starts_at, bucket))::bigint AS seconds) part
                GROUP BY 1, 2, 3
            )
-           SELECT at AS "at!", key AS "key!", coalesce(billed_in, currency) AS currency, currency IS NOT NULL AS "is_priced!", rate_seconds,
+           SELECT at AS "at!", key AS "key!", currency, rate_seconds,
                   nullif(saved, 0) AS saved, billed, node_seconds::bigint AS "node_seconds!", extra_seconds::bigint AS "extra_seconds!"
-           FROM (TABLE rolled UNION ALL TABLE unrolled) sums LIMIT $11"#,
+           FROM (TABLE rolled UNION ALL TABLE on_bills UNION ALL TABLE unrolled) sums LIMIT $11"#,
         &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
         query.step.map_or("millennium", |step| step.as_str()),
         range.from,
@@ -115,13 +116,14 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
             group = serde_json::from_str(&row.key).map_err(|error| Error::Decode(error.into()))?;
             key = row.key;
         }
+        let is_priced = row.currency.is_some();
         let figures = Figures {
-            rate_seconds: row.rate_seconds.filter(|_| row.is_priced),
+            rate_seconds: row.rate_seconds.filter(|_| is_priced),
             saved_rate_seconds: row.saved,
             billed: row.billed,
             node_seconds: row.node_seconds,
-            unpriced_seconds: if row.is_priced { 0 } else { row.node_seconds },
-            unpriced_extra_seconds: if row.is_priced { 0 } else { row.extra_seconds },
+            unpriced_seconds: if is_priced { 0 } else { row.node_seconds },
+            unpriced_extra_seconds: if is_priced { 0 } else { row.extra_seconds },
         };
         sums.push(CostSum { at: row.at, group: Arc::clone(&group), currency: row.currency, figures });
     }
