@@ -3,7 +3,7 @@
 import shutil
 import statistics
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import partial
@@ -46,9 +46,10 @@ def pose_as_watched(server: Server) -> None:
     wait_until(lambda: server.sql("SELECT min(rolled_until) > now() - interval '61 minutes' FROM ledgers") == "t")
 
 
-def tries(work: Callable[[], object], count: int) -> list[float]:
-    work()
-    return [timed(work) * 1000 for _ in range(count)]
+def in_turns(count: int, *works: Callable[[], object]) -> list[Sequence[float]]:
+    """Each work's times in ms. They take turns, because the speed of a shared machine drifts."""
+    turns = [[timed(work) * 1000 for work in works] for _ in range(count + 1)]
+    return list(zip(*turns[1:], strict=True))
 
 
 def cost_by_pool(server: Server) -> None:
@@ -63,10 +64,8 @@ def cost_by_pool(server: Server) -> None:
             WHERE starts_at < until AND coalesce(ends_at, until) > since GROUP BY since, pool_id"""
         total = sum((Decimal(item["cost"]) for item in server.get(path)["items"]), Decimal())
         assert abs(total - sum(map(Decimal, server.sql(plain).split()), Decimal())) < Decimal("0.0001")
-        # In turns, because the speed of a shared machine drifts.
-        ask, query = partial(server.read, f"/api/v1{path}"), partial(server.sql, plain)
-        turns = [(timed(ask) * 1000, timed(query) * 1000) for _ in range(11)]
-        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        times = in_turns(11, partial(server.read, f"/api/v1{path}"), partial(server.sql, plain))
+        ours, theirs = map(statistics.median, times)
         report(
             f"30 days of cost by pool{name}",
             f"{ours:.0f} ms; plain SQL {theirs:.0f} ms; {theirs / ours:.0f} times",
@@ -74,10 +73,9 @@ def cost_by_pool(server: Server) -> None:
         )
 
 
-def page_times(server: Server) -> list[float]:
+def requests(server: Server) -> list[Callable[[], object]]:
     node, name, pool = server.sql("SELECT id, name, pool_id FROM nodes ORDER BY started_at LIMIT 1").split("|")
-    paths = [path.format(id=node, name=name, pool=pool) for path in PATHS]
-    return [percentile(tries(partial(server.read, path), 60), 95) for path in paths]
+    return [partial(server.read, path.format(id=node, name=name, pool=pool)) for path in PATHS]
 
 
 def export_memory(data: Path, nodes: int) -> float:
@@ -95,16 +93,15 @@ def histories(folder: Path) -> list[tuple[Path, int]]:
 
 
 def pages(folder: Path) -> None:
-    times = []
-    for data, nodes in histories(folder):
-        with serve(data) as server:
+    (smaller, _), (larger, _) = histories(folder)
+    with serve(smaller) as small, serve(larger) as large:
+        for server, nodes in [(small, NODES // 10), (large, NODES)]:
             pose_as_watched(server)
             assert int(server.sql("SELECT count(*) FROM events")) == 5 * nodes
-            times.append(page_times(server))
-            if nodes == NODES:
-                cost_by_pool(server)
-    for path, tenth, whole in zip(PATHS, *times, strict=True):
-        report(f"`{path}`", f"p95 {whole:.0f} ms; with a tenth {tenth:.0f} ms", whole <= 2 * tenth and whole < 100)
+        for path, *pair in zip(PATHS, requests(small), requests(large), strict=True):
+            tenth, whole = [percentile(times, 95) for times in in_turns(60, *pair)]
+            report(f"`{path}`", f"p95 {whole:.0f} ms; with a tenth {tenth:.0f} ms", whole <= 2 * tenth and whole < 100)
+        cost_by_pool(large)
 
 
 def export(folder: Path) -> None:

@@ -50,9 +50,10 @@ use crate::domain::text::root_cause;
 const OLDEST_POSTGRES: u32 = 14;
 
 /// Optional filters are written `$1 IS NULL OR ...`, which only a plan for the given values handles well.
+/// Memoize clears a table as large as the whole join would need, even under a small `LIMIT`.
 /// The time-outs free the locks of a process that froze in a transaction.
 const SESSION: &str =
-    "SET plan_cache_mode = force_custom_plan; SET jit = off; SET work_mem = '16MB'; SET timezone = 'UTC';
+    "SET plan_cache_mode = force_custom_plan; SET jit = off; SET enable_memoize = off; SET work_mem = '16MB'; SET timezone = 'UTC';
     SET idle_in_transaction_session_timeout = '20s'; SET tcp_user_timeout = '20s'";
 
 static MIGRATOR: Migrator = sqlx::migrate!();
