@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-pub const BATCH: usize = 2_000;
+/// Peak memory grows with it: one batch is being written while the next waits.
+pub const BATCH: usize = 500;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// With nothing to write, an empty batch keeps the lease.
 const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
