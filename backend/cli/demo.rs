@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, default_value_t = 7, value_parser = value_parser!(u16).range(1..=1_000))]
     clusters: u16,
     /// About how many nodes are alive at a time, in all clusters together
-    #[arg(long, default_value_t = 100, value_parser = value_parser!(u32).range(1..=100_000))]
+    #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..=100_000))]
     nodes: u32,
     /// How many days of history to begin with
     #[arg(long, default_value_t = 90, value_parser = value_parser!(u16).range(..=1_000))]
