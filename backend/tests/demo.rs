@@ -55,7 +55,15 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 async fn a_filter_is_applied_or_named_as_the_fault() {
     let server = Server::start(&["demo", "--nodes", "25", "--days", "2"]).await;
     let stale = server.page("/nodes?cluster=gone&from=soon&capacity=spot&q=ip").await;
+    let notice = stale.select("[role=alert]").concat();
+    assert!(stale.status == 400 && notice.contains("gone") && notice.contains("soon"), "{notice}");
     assert_eq!(stale.attributes("#live", "hx-get"), ["/nodes?q=ip"]);
+    let pages = "advisories costs costs/churn costs/comparison history history/events history/failures history/launches
+        nodes nodes/expiries pods pools settings/prices/table templates";
+    for path in pages.split_whitespace() {
+        let notice = server.page(&format!("/{path}?colour=red")).await.select("#refusal").concat();
+        assert!(notice.contains("Not applied: colour"), "{path}: {notice}");
+    }
     for (address, field) in [
         ("/nodes?capacity=spot", "capacity"),
         ("/nodes?cluster=gone", "cluster"),

@@ -8,6 +8,8 @@ export const launch = () => chromium.launch({ executablePath: process.env.CHROMI
 
 export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
 
+export const see = (page, text) => page.getByText(text).first().waitFor();
+
 export const file = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
 
 export async function visit(steps) {

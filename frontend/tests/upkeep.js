@@ -1,10 +1,8 @@
 // On the demo, an editor corrects a version, dismisses an advisory, and brings templates in from a file and by conversion.
 import assert from "node:assert/strict";
-import { file, press, visit } from "./browser.js";
+import { file, press, see, visit } from "./browser.js";
 
 await visit(async (page) => {
-  const see = (text) => page.getByText(text).first().waitFor();
-
   await page.goto("/advisories?cluster=prod-us");
   for (const [version, state] of [["1.29.0", "visible"], ["", "detached"]]) {
     await page.getByText("Correct a version").click();
@@ -16,11 +14,11 @@ await visit(async (page) => {
   await page.getByRole("textbox", { name: "Reason" }).fill("Planned for May");
   await press(page, "Confirm");
   await page.getByRole("link", { name: "Show dismissed" }).click();
-  await see("Planned for May");
+  await see(page, "Planned for May");
   await page.getByText("Bring back").click();
   await press(page, "Confirm");
   await page.getByRole("link", { name: "Show dismissed" }).click();
-  await see("Nothing that nodeledger knows of");
+  await see(page, "Nothing that nodeledger knows of");
 
   await page.goto("/templates?cluster=edge-metal");
   await page.getByRole("link", { name: "edge", exact: true }).click();
@@ -33,7 +31,7 @@ await visit(async (page) => {
   await editor.fill(`# Ours\n${text}`);
   await press(page, "Save");
   await press(page, "I have put revision 2 into effect");
-  await see("Revision 2 is");
+  await see(page, "Revision 2 is");
 
   await page.goto("/templates/new");
   await page.getByLabel("File").setInputFiles(file("edge.tf", text));
