@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, Server, objects::node, output_of, project};
+use crate::support::{Rig, Server, browser_script, objects::node, output_of};
 
 pub async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
-    let mut node = tokio::process::Command::new("node");
-    node.arg(project("frontend/tests").join(script)).env("SETUP_LINK", server.setup_link().await);
+    let mut node = browser_script(script);
+    node.env("SETUP_LINK", server.setup_link().await);
     output_of(node.envs(rig.map(|rig| ("RIG", rig.path())))).await;
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium and a control plane"]
+#[ignore = "needs control-plane, chromium"]
 async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
     let rig = Rig::start().await;
     for name in ["web-1", "web-2", "db-1"] {
@@ -21,19 +21,19 @@ async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn the_forms_under_settings_do_what_they_say() {
     play("settings.js", &mut Server::start(&[]).await, None).await;
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn the_forms_for_advisories_and_templates_do_what_they_say() {
     play("upkeep.js", &mut Server::start(&["demo", "--nodes", "25", "--days", "2"]).await, None).await;
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
     let free = || std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let [issuer, public] = [free(), free()].map(|port| format!("http://{}", port.local_addr().unwrap()));
@@ -47,8 +47,7 @@ async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
         .send("POST", "/users", json!({"name": "taken", "password": "correct horse", "role": "admin"}))
         .await
         .json(201);
-    let mut node = tokio::process::Command::new("node");
-    node.arg(project("frontend/tests/single-sign-on.js"));
+    let mut node = browser_script("single-sign-on.js");
     output_of(node.envs([("ISSUER", &issuer), ("PUBLIC_URL", &public), ("BASE", &server.base)])).await;
     let users =
         server.list("/users").await.into_iter().map(|user| json!([user["name"], user["role"], user["single_sign_on"]]));
@@ -56,13 +55,13 @@ async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn every_page_of_the_demo_is_accessible_and_has_no_error() {
     play("crawl.js", &mut Server::start(&["demo", "--nodes", "25", "--days", "6"]).await, None).await;
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn every_empty_page_is_accessible_and_has_no_error() {
     play("crawl.js", &mut Server::start(&[]).await, None).await;
 }

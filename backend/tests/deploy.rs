@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{M5_LARGE, Rig, Server, objects::node, output_of, project, tool, until};
 
 #[tokio::test]
-#[ignore = "needs Helm and a control plane"]
+#[ignore = "needs control-plane, helm"]
 async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
     let rig = Rig::start().await;
     rig.install("NodePool", "v1").await;
@@ -51,7 +51,7 @@ async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
 }
 
 #[tokio::test]
-#[ignore = "needs Compose"]
+#[ignore = "needs compose"]
 async fn compose_has_no_default_password_and_no_port_beyond_loopback() {
     let secrets = ["POSTGRES_PASSWORD", "GRAFANA_PASSWORD", "NODELEDGER_SECRET_KEY", "NODELEDGER_VIEWER_TOKEN"];
     let config = || {
@@ -73,7 +73,7 @@ async fn compose_has_no_default_password_and_no_port_beyond_loopback() {
 }
 
 #[tokio::test]
-#[ignore = "needs promtool and a control plane"]
+#[ignore = "needs control-plane, promtool"]
 async fn promtool_accepts_the_metrics_and_the_rules() {
     output_of(tool("promtool").args(["check", "config", "--syntax-only", "deploy/prometheus/prometheus.yaml"])).await;
     output_of(tool("promtool").args(["check", "rules", "deploy/prometheus/alerts.yaml"])).await;

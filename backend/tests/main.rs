@@ -1,6 +1,6 @@
 //! Tests of the real program against real parts, in one binary.
 //!
-//! Those that need more than Postgres are ignored by `cargo test`; `scripts/test` runs them.
+//! A test that needs more than Postgres says what in its `#[ignore]`. `scripts/test` runs it where those needs are met.
 #![allow(clippy::unwrap_used, reason = "a helper's failure is its test's failure")]
 
 mod access;

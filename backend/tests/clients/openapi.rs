@@ -7,7 +7,7 @@ use crate::support::{ADMIN_TOKEN, Server, output_of, project, tool};
 const DEMO: &[&str] = &["demo", "--nodes", "20", "--days", "2"];
 
 #[tokio::test]
-#[ignore = "needs Schemathesis"]
+#[ignore = "needs schemathesis"]
 async fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_document() {
     let server = Server::start(DEMO).await;
     // With made-up ids it would see only 404s.

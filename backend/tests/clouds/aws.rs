@@ -6,13 +6,13 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
-    process::{Child, Command},
+    process::Child,
 };
 
 use super::{bare_node, minutes_ago};
 use crate::{
     browser::play,
-    support::{Rig, Server, StandIn, assert_has, project, until},
+    support::{Rig, Server, StandIn, assert_has, tool, until},
 };
 
 struct Moto {
@@ -22,9 +22,9 @@ struct Moto {
 
 impl Moto {
     async fn start() -> Self {
-        let mut command = Command::new(project("scripts/tool"));
+        let mut command = tool("moto_server");
         let mut process = command
-            .args(["moto_server", "-H", "127.0.0.1", "-p", "0"])
+            .args(["-H", "127.0.0.1", "-p", "0"])
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
             .kill_on_drop(true)
@@ -71,7 +71,7 @@ fn account() -> Value {
 }
 
 #[tokio::test]
-#[ignore = "needs moto and a control plane"]
+#[ignore = "needs control-plane, moto"]
 async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     let (moto, rig) = tokio::join!(Moto::start(), Rig::start());
     let image = moto.ec2("DescribeImages&Owner.1=amazon", "imageId").await;
@@ -167,7 +167,7 @@ fn instance(id: &str, state: &str, reason: &str) -> String {
 
 /// moto has no activities, no paging, and no instance that is older than the test.
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn activities_give_causes_and_failures_and_a_machine_that_never_joined_is_billed() {
     let (aws, rig) = (StandIn::start().await, Rig::start().await);
     let reply = |action: &str, xml: String| {
@@ -260,7 +260,7 @@ async fn eks() -> (StandIn, StandIn) {
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium"]
+#[ignore = "needs chromium"]
 async fn an_admin_adds_an_account_and_connects_its_cluster_in_the_browser() {
     let (aws, _cluster) = eks().await;
     play("cloud-account.js", &mut Server::start(&["--aws-endpoint-url", &aws.url]).await, None).await;

@@ -10,7 +10,7 @@ async fn bounds(server: &Client) -> Value {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn azure_gives_scale_sets_their_machines_and_failures() {
     const SET: &str =
         "/subscriptions/s/resourceGroups/MC_x/providers/Microsoft.Compute/virtualMachineScaleSets/aks-web";
@@ -65,7 +65,7 @@ async fn azure_gives_scale_sets_their_machines_and_failures() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn google_gives_instance_groups_and_an_unreachable_zone_ends_nothing() {
     const GROUP: &str = "zones/us-central1-a/instanceGroupManagers/gke-web";
     let (google, rig) = (StandIn::start().await, Rig::start().await);
@@ -126,7 +126,7 @@ async fn google_gives_instance_groups_and_an_unreachable_zone_ends_nothing() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn digitalocean_gives_pools_and_finds_a_node_without_a_provider_id_by_its_name() {
     let (ocean, rig) = (StandIn::start().await, Rig::start().await);
     let droplet = |id: u8, name: &str| json!({"id": id, "name": name, "status": "active", "size_slug": "s-1", "created_at": minutes_ago(3), "region": {"slug": "ams3"}});

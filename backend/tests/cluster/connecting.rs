@@ -10,7 +10,7 @@ fn watch<'a>(cluster: &'a Value, resource: &str) -> &'a Value {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn the_shipped_role_is_enough_and_what_is_missing_degrades_only_its_feature() {
     let rig = Rig::start_with(&["--controller-manager"]).await;
     let role = project("deploy/rbac.yaml").display().to_string();
@@ -44,7 +44,7 @@ async fn the_shipped_role_is_enough_and_what_is_missing_degrades_only_its_featur
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_cluster_is_stored_encrypted_and_counted_once_through_rename_archive_and_return() {
     let rig = Rig::start().await;
     rig.create(&node("a", json!({}))).await;
@@ -84,7 +84,7 @@ async fn a_cluster_is_stored_encrypted_and_counted_once_through_rename_archive_a
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_renamed_context_keeps_its_history_and_a_rebuilt_cluster_waits_for_an_admin() {
     let rig = Rig::start().await;
     rig.create(&node("old", json!({}))).await;

@@ -12,7 +12,7 @@ use super::churn::Churn;
 use crate::support::{M5_LARGE, Relay, Rig, Server};
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
     let rig = Rig::start().await;
     let (mut server, mut churn, mut random) =
@@ -39,7 +39,7 @@ async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resumes() {
     let (rig, mut host) = tokio::join!(Rig::start(), Server::start(&[]));
     let url = host.lend_database().await;
@@ -64,7 +64,7 @@ async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resum
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn an_outage_and_then_410_gone_become_gaps() {
     let rig = Rig::start_with(&["--", "--watch-cache=false"]).await;
     let relay = Relay::start(rig.port(0)).await;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Rig, Server, objects::node, project, until};
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn an_outage_ends_nothing_and_collection_resumes() {
     let rig = Rig::start().await;
     let gone = rig.create(&node("gone", json!({}))).await;
@@ -27,7 +27,7 @@ async fn an_outage_ends_nothing_and_collection_resumes() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn renewed_credentials_are_picked_up_and_a_silent_cluster_harms_no_other() {
     let rig = Rig::start().await;
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

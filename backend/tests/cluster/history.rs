@@ -9,7 +9,7 @@ use crate::support::{
 };
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_launch_links_to_its_pod_of_which_no_secret_is_kept() {
     let rig = Rig::start().await;
     rig.install("NodeClaim", "v1").await;
@@ -42,7 +42,7 @@ async fn a_launch_links_to_its_pod_of_which_no_secret_is_kept() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_back_off_needs_attention_while_it_lasts_and_stays_among_the_failures() {
     let rig = Rig::start().await;
     let server = Server::watching(&rig, &[]).await;

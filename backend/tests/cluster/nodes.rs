@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::{Rig, Server, assert_has, objects::node};
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn every_platform_is_classified_and_the_cloud_is_decided_for_each_node() {
     let rig = Rig::start().await;
     let cases: Vec<Value> = serde_json::from_str(include_str!("../fixtures/nodes.json")).unwrap();
@@ -34,7 +34,7 @@ async fn every_platform_is_classified_and_the_cloud_is_decided_for_each_node() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_record_follows_its_node_and_outlives_it() {
     let rig = Rig::start().await;
     let server = Server::watching(&rig, &[]).await;
@@ -58,7 +58,7 @@ async fn a_record_follows_its_node_and_outlives_it() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn odd_nodes_and_long_lists_are_recorded_whole_and_heartbeats_write_nothing() {
     let rig = Rig::start().await;
     let mut odd = node("odd", json!({"nvidia.com/gpu.count": "99999999999"}));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{M5_LARGE, Rig, Server, assert_has, objects::node, until};
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node() {
     let rig = Rig::start_with(&["--scheduler", "--controller-manager"]).await;
     let server = Server::watching(&rig, &[]).await;
@@ -51,7 +51,7 @@ async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node(
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_pod_may_ask_as_a_whole_and_an_eviction_leads_to_the_removal_that_follows() {
     let rig = Rig::start().await;
     let server = Server::watching(&rig, &[]).await;

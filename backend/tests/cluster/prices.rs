@@ -10,7 +10,7 @@ use crate::support::{
 };
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn nodes_are_unpriced_until_a_price_for_their_own_place_arrives() {
     let rig = Rig::start().await;
     rig.create(&node("plain", json!({}))).await;
@@ -52,7 +52,7 @@ async fn nodes_are_unpriced_until_a_price_for_their_own_place_arrives() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_broken_feed_falls_back_to_the_bulk_list_and_a_broken_list_keeps_the_last_prices() {
     const LIST: &str = "/offers/v1.0/aws/AmazonEC2/current/us-east-1/index.csv";
     const HEAD: &str = "Publication Date,2020-01-01T00:00:00Z\nTermType,Product Family,Tenancy,Pre Installed S/W,CapacityStatus,\

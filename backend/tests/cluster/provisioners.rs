@@ -23,7 +23,7 @@ fn with_system(mut node: Value, image: &str, kubelet: &str) -> Value {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_luna_cluster_is_recognised_and_its_values_settle_what_was_to_be_checked() {
     let rig = Rig::start().await;
     rig.kubectl(&["create", "namespace", "elotl"]);
@@ -51,7 +51,7 @@ async fn a_luna_cluster_is_recognised_and_its_values_settle_what_was_to_be_check
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_typhoon_cluster_gets_its_types_from_its_module_and_a_dead_node_costs_nothing_more() {
     let (rig, module) = (Rig::start().await, |release: &str| {
         format!(
@@ -103,7 +103,7 @@ async fn a_typhoon_cluster_gets_its_types_from_its_module_and_a_dead_node_costs_
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn an_mke_cluster_shows_its_roles_and_stores_no_password() {
     let rig = Rig::start().await;
     let kinds = [

@@ -48,7 +48,7 @@ async fn replicas_share_the_clusters_and_take_over_those_of_one_that_stops() {
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_frozen_or_killed_replica_loses_its_cluster_and_writes_nothing_when_it_wakes() {
     let (rig, host) = tokio::join!(Rig::start(), Server::start(&[]));
     let (url, mut churn) = (host.lend_database().await, Churn::new(&rig));
@@ -83,7 +83,7 @@ async fn a_frozen_or_killed_replica_loses_its_cluster_and_writes_nothing_when_it
 }
 
 #[tokio::test]
-#[ignore = "needs a control plane"]
+#[ignore = "needs control-plane"]
 async fn a_lone_process_that_was_frozen_records_a_gap_and_not_the_time_of_waking() {
     let rig = Rig::start().await;
     let (server, mut churn) = (Server::watching(&rig, &[]).await, Churn::new(&rig));

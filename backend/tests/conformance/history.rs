@@ -29,7 +29,7 @@ async fn restart(server: &mut Server, signal: Signal) {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_machine_seen_as_claim_then_node_then_in_a_relist_is_one_record_in_every_generation() {
     let rig = Rig::start().await;
     let mut server = Server::watching(&rig, &[]).await;
@@ -58,7 +58,7 @@ async fn a_machine_seen_as_claim_then_node_then_in_a_relist_is_one_record_in_eve
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn causes_and_their_evidence_outlast_the_objects_the_events_and_a_restart() {
     let rig = with_claims().await;
     let mut server = Server::watching(&rig, &[]).await;
@@ -100,7 +100,7 @@ async fn causes_and_their_evidence_outlast_the_objects_the_events_and_a_restart(
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_repeated_and_replayed_event_is_one_entry() {
     let rig = with_claims().await;
     let mut server = Server::watching(&rig, &[]).await;
@@ -120,7 +120,7 @@ async fn a_repeated_and_replayed_event_is_one_entry() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_node_that_went_while_nodeledger_was_down_ends_within_the_gap() {
     let rig = with_claims().await;
     let objects = [rig.create(&node("a", json!({}))).await, rig.create(&claim("v1", "claim", "a", &[])).await];
@@ -152,7 +152,7 @@ async fn a_node_that_went_while_nodeledger_was_down_ends_within_the_gap() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_failing_list_of_claims_degrades_the_cluster_and_ends_nothing() {
     let rig = with_claims().await;
     rig.create(&claim("v1", "alone", "a", &[])).await;
@@ -173,7 +173,7 @@ async fn a_failing_list_of_claims_degrades_the_cluster_and_ends_nothing() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn after_a_kill_in_the_middle_of_a_scale_up_each_node_is_there_once() {
     let rig = with_claims().await;
     let mut server = Server::watching(&rig, &[]).await;

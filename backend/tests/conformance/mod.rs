@@ -7,10 +7,10 @@ mod typhoon;
 
 use std::path::PathBuf;
 
-use crate::support::Rig;
+use crate::support::{Rig, test_data};
 
 fn data(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("NODELEDGER_TEST_DATA").expect("NODELEDGER_TEST_DATA names the folder")).join(path)
+    test_data().join(path)
 }
 
 fn read(path: &str) -> String {

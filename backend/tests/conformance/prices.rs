@@ -105,7 +105,7 @@ fn node(name: &str, cloud: &str, region: &str, labels: Value) -> Value {
 }
 
 #[tokio::test]
-#[ignore = "needs recordings and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn nodes_carry_each_known_price_from_its_clouds_recording() {
     let (rig, clouds) = (Rig::start().await, StandIn::start().await);
     serve_recordings(&clouds);
@@ -154,7 +154,7 @@ async fn nodes_carry_each_known_price_from_its_clouds_recording() {
 }
 
 #[tokio::test]
-#[ignore = "needs recordings and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn spot_history_is_zonal_and_chinas_list_is_in_yuan() {
     let (rig, aws) = (Rig::start().await, StandIn::start().await);
     let history = recording("aws/spot-history-m5.large.json")["SpotPriceHistory"].as_array().unwrap().clone();
@@ -202,7 +202,7 @@ async fn spot_history_is_zonal_and_chinas_list_is_in_yuan() {
 }
 
 #[tokio::test]
-#[ignore = "needs recordings"]
+#[ignore = "needs test-data"]
 async fn the_focus_sample_imports_with_its_totals() {
     let server = Server::start(&[]).await;
     let bill = server.raw("POST", "/api/v1/bills/import", read("clouds/focus/focus-1.0-sample.csv")).await.json(201);
@@ -214,7 +214,7 @@ async fn the_focus_sample_imports_with_its_totals() {
 }
 
 #[tokio::test]
-#[ignore = "needs recordings"]
+#[ignore = "needs test-data"]
 async fn each_clouds_tables_import_whole() {
     let server = Server::start(&[]).await;
     for cloud in ["aws", "azure", "gcp"] {

@@ -6,7 +6,7 @@ use super::{data, read};
 use crate::support::Server;
 
 #[tokio::test]
-#[ignore = "needs other people's files"]
+#[ignore = "needs test-data"]
 async fn every_sample_is_imported_and_exported_unchanged() {
     let server = Server::start(&[]).await;
     let files: Vec<_> = std::fs::read_dir(data("provisioners/typhoon"))
@@ -24,7 +24,7 @@ async fn every_sample_is_imported_and_exported_unchanged() {
 }
 
 #[tokio::test]
-#[ignore = "needs other people's files"]
+#[ignore = "needs test-data"]
 async fn each_module_has_exactly_the_variables_of_its_release() {
     let server = Server::start(&[]).await;
     let modules: Vec<Value> = serde_json::from_str(&read("provisioners/typhoon-variables.json")).unwrap();

@@ -1,6 +1,7 @@
 //! What the tests stand on. Everything here stays on loopback.
 
 mod client;
+mod needs;
 pub mod objects;
 mod relay;
 mod rig;
@@ -10,6 +11,7 @@ mod stand_in;
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 pub use client::{Client, Reply};
+pub use needs::{browser_script, node_script, require, test_data, tool};
 pub use relay::Relay;
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};
@@ -39,13 +41,6 @@ pub fn sources(folder: &str) -> Vec<(String, String)> {
         }
     };
     entries.flat_map(read).collect()
-}
-
-/// A program of `scripts/tool`.
-pub fn tool(name: &str) -> Command {
-    let mut command = Command::new(project("scripts/tool"));
-    command.arg(name).current_dir(project("")).env("NO_PROXY", "*").env("KUBECONFIG", "/dev/null");
-    command
 }
 
 /// What a command prints. It must succeed.

@@ -13,7 +13,7 @@ use kube::{
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::project;
+use super::{project, require};
 
 pub struct Rig {
     folder: TempDir,
@@ -38,6 +38,7 @@ impl Rig {
     }
 
     pub async fn start_with(flags: &'static [&'static str]) -> Self {
+        require("control-plane");
         let folder = TempDir::new().unwrap();
         assert!(kube_rig("up", folder.path(), flags));
         let kubeconfig = Kubeconfig::read_from(folder.path().join("kubeconfig")).unwrap();

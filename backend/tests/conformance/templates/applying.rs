@@ -23,7 +23,7 @@ async fn revisions(server: &Client, template: &Value) -> Vec<String> {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_read_only_cluster_gets_a_preview_with_its_nodes_pace_and_blockers() {
     let rig = with_karpenter().await;
     [class(), pool()].iter().for_each(|object| deploy(&rig, "kubectl", object));
@@ -95,7 +95,7 @@ async fn a_read_only_cluster_gets_a_preview_with_its_nodes_pace_and_blockers() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn an_apply_does_what_was_previewed_and_takes_no_field_unasked() {
     let rig = with_karpenter().await;
     deploy(&rig, "kustomize-controller", &class());
@@ -176,7 +176,7 @@ async fn an_apply_does_what_was_previewed_and_takes_no_field_unasked() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_failed_apply_is_recorded_and_says_which_objects_changed() {
     let rig = with_karpenter().await;
     for file in ["deploy/rbac.yaml", "deploy/rbac-apply.yaml"] {
@@ -210,7 +210,7 @@ async fn a_failed_apply_is_recorded_and_says_which_objects_changed() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn a_new_image_behind_latest_and_a_revision_whose_launches_fail_both_need_attention() {
     let rig = with_karpenter().await;
     let server = Server::watching(&rig, &[]).await;
@@ -250,7 +250,7 @@ async fn a_new_image_behind_latest_and_a_revision_whose_launches_fail_both_need_
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs, Chromium and a control plane"]
+#[ignore = "needs control-plane, test-data, chromium"]
 async fn an_editor_edits_previews_applies_and_rolls_back_in_the_browser() {
     let rig = with_karpenter().await;
     [with(class(), "spec.context", json!("kept")), pool()].iter().for_each(|object| deploy(&rig, "kubectl", object));
@@ -261,7 +261,7 @@ async fn an_editor_edits_previews_applies_and_rolls_back_in_the_browser() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn no_apply_buries_an_edit_revives_a_deleted_object_or_sends_a_hidden_script() {
     let rig = with_karpenter().await;
     rig.create(&with(class(), "metadata.finalizers", json!(["karpenter.k8s.aws/termination"]))).await;

@@ -46,7 +46,7 @@ async fn refusal(rig: &Rig, object: &Value) -> Option<String> {
 }
 
 #[tokio::test]
-#[ignore = "needs the cases"]
+#[ignore = "needs test-data"]
 async fn every_case_gets_its_verdict_in_both_alpha_releases() {
     let (cases, folder): (Vec<Value>, _) =
         (serde_json::from_str(&read("karpenter/cases.json")).unwrap(), TempDir::new().unwrap());
@@ -68,7 +68,7 @@ async fn every_case_gets_its_verdict_in_both_alpha_releases() {
 }
 
 #[tokio::test]
-#[ignore = "needs manifests"]
+#[ignore = "needs test-data"]
 async fn real_alpha_manifests_are_refused_only_for_true_reasons() {
     let files = manifests("v1alpha-");
     let refused = validate(&files, &["--karpenter-version", "0.27.0"])
@@ -92,7 +92,7 @@ async fn real_alpha_manifests_are_refused_only_for_true_reasons() {
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn offline_validation_agrees_with_an_api_server_with_the_crds_and_without() {
     // Each text is replaced in every manifest that has it.
     let faults = [
@@ -136,7 +136,7 @@ async fn offline_validation_agrees_with_an_api_server_with_the_crds_and_without(
 }
 
 #[tokio::test]
-#[ignore = "needs CRDs and a control plane"]
+#[ignore = "needs control-plane, test-data"]
 async fn alpha_and_beta_manifests_convert_to_what_the_v1_crds_accept_or_say_what_is_missing() {
     let rig = Rig::start().await;
     install(&rig, "v1");
@@ -158,7 +158,7 @@ async fn alpha_and_beta_manifests_convert_to_what_the_v1_crds_accept_or_say_what
 }
 
 #[tokio::test]
-#[ignore = "needs upstream's conversions"]
+#[ignore = "needs test-data"]
 async fn conversions_differ_from_upstreams_only_as_documented() {
     fn differences(path: String, ours: &Value, theirs: &Value) -> Vec<String> {
         let names = [ours, theirs].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
