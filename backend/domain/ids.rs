@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::classify::Provisioner;
+use super::{classify::Provisioner, time::Time};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)+) => {$(
@@ -74,6 +74,11 @@ impl ClusterId {
 
     pub fn pool(self, provisioner: Provisioner, name: &str) -> PoolId {
         PoolId(Uuid::new_v5(&self.0, format!("pool/{provisioner}/{name}").as_bytes()))
+    }
+
+    /// The id of the failure that stands for one back-off of cluster-autoscaler.
+    pub fn backoff(self, group: &str, since: Option<Time>) -> Uuid {
+        self.object(&format!("backoff/{group}/{}", since.unwrap_or_default())).0
     }
 }
 

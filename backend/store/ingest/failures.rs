@@ -40,9 +40,7 @@ pub async fn store(
 
 /// Makes these the cluster's ongoing back-offs.
 pub async fn set_backoffs(conn: &mut Conn, cluster: ClusterId, backoffs: &[Backoff], seen_at: Time) -> Result<()> {
-    let id = |backoff: &Backoff| {
-        cluster.object(&format!("backoff/{}/{}", backoff.group, backoff.since.unwrap_or_default())).0
-    };
+    let id = |backoff: &Backoff| cluster.backoff(&backoff.group, backoff.since);
     let failures: Vec<_> =
         backoffs.iter().map(|backoff| (id(backoff), None, Failure::of_backoff(backoff, seen_at))).collect();
     let ids: Vec<_> = backoffs.iter().map(id).collect();
