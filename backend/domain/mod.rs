@@ -26,6 +26,8 @@ pub mod pod;
 pub mod pool;
 pub mod price;
 pub mod quantity;
+#[cfg(test)]
+mod released_tests;
 pub mod series;
 pub mod sign_on;
 pub mod support;

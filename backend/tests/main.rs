@@ -18,5 +18,6 @@ mod grafana;
 mod layers;
 mod limits;
 mod process;
+mod released;
 mod support;
 mod templates;

@@ -264,3 +264,37 @@ pub async fn of_node(conn: &mut Conn, node: NodeId) -> Result<Vec<CostLine>> {
     .fetch_all(conn)
     .await
 }
+
+#[cfg(test)]
+mod tests {
+    use uuid::uuid;
+
+    use super::*;
+
+    /// The id hashes JSON text, so a change in the order of its keys would give every stored slice a twin.
+    #[test]
+    fn slices_have_the_ids_of_format_1() {
+        let owner = Owner {
+            cluster: ClusterId(uuid!("01a2bfde-081a-72d1-bb3f-52f59ebe525b")),
+            node: None,
+            pool: None,
+            is_live: false,
+            attributes: Map::new(),
+        };
+        let attributes = json!({
+            "kind": "compute",
+            "cloud": "aws",
+            "region": "us-west-2",
+            "template": "luna",
+            "provisioner": "luna",
+            "capacity_type": null,
+            "instance_type": "m6i.xlarge",
+        });
+        let currency = "USD".to_owned();
+        let id_at = |level| Rows::default().slice(&owner, level, attributes.as_object().unwrap(), Some(&currency));
+
+        assert_eq!(id_at(Level::Full), uuid!("63947a4c-fbd4-57ea-babc-fbba8989789e"));
+        assert_eq!(id_at(Level::Pool), uuid!("7cf09fa0-7cd5-5fbe-842a-b49a82145fc8"));
+        assert_eq!(id_at(Level::Cluster), uuid!("35f82748-546e-5355-9f62-182ba843432a"));
+    }
+}

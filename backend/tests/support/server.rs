@@ -51,7 +51,12 @@ impl Server {
     }
 
     pub async fn start_with(args: &[&str], variables: Variables) -> Self {
-        let (home, args): (_, Vec<_>) = (TempDir::new().unwrap(), args.iter().map(ToString::to_string).collect());
+        Self::start_in(TempDir::new().unwrap(), args, variables).await
+    }
+
+    /// Starts on whatever data this home folder has.
+    pub async fn start_in(home: TempDir, args: &[&str], variables: Variables) -> Self {
+        let args: Vec<_> = args.iter().map(ToString::to_string).collect();
         let (process, output, admin) = launch(home.path(), &args, variables).await;
         Self { home, args, variables, process, output, admin }
     }

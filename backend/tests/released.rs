@@ -1,0 +1,95 @@
+//! What users have stored with a release, and the flags that it had, go on working.
+
+use std::{collections::BTreeMap, fs::File, path::PathBuf};
+
+use flate2::read::GzDecoder;
+use regex::Regex;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{Server, output_of, program, project};
+
+fn format_1(file: &str) -> PathBuf {
+    project("backend/tests/fixtures/released/format-1").join(file)
+}
+
+/// Starts a server on the backup. Nothing in it may expire, however old it has become.
+async fn restore(backup: PathBuf) -> Server {
+    let home = TempDir::new().unwrap();
+    output_of(program(home.path()).arg("restore").arg(backup)).await;
+    Server::start_in(home, &["--event-retention-days", "60000", "--pod-retention-days", "60000"], &[]).await
+}
+
+/// The chosen fields of each item of a list, in the form in which the release's replies are kept.
+async fn rows(server: &Server, path: &str, pointers: &[&str]) -> Vec<Value> {
+    let mut rows = Vec::new();
+    for item in server.list(path).await {
+        let fields = pointers.iter().map(|pointer| item.pointer(pointer).cloned().unwrap_or_default());
+        rows.push(Value::from_iter(fields));
+    }
+    rows
+}
+
+/// Asserts that two lists have the same rows in any order, and shows only those that differ.
+#[track_caller]
+fn assert_same_rows(actual: &[Value], expected: &Value) {
+    let mut surplus: BTreeMap<String, i32> = BTreeMap::new();
+    for row in actual {
+        *surplus.entry(row.to_string()).or_default() += 1;
+    }
+    for row in expected.as_array().unwrap() {
+        *surplus.entry(row.to_string()).or_default() -= 1;
+    }
+    surplus.retain(|_, count| *count != 0);
+    assert!(surplus.is_empty(), "1 marks a row that is new, and -1 one that is lost: {surplus:#?}");
+}
+
+async fn assert_answers_as_released(server: &Server, replies: &Value) {
+    let stored = &replies["stored"];
+    let range = format!("from={}&to={}", replies["from"].as_str().unwrap(), replies["to"].as_str().unwrap());
+
+    let node_fields = ["/id", "/name", "/cluster", "/pool", "/started_at", "/ended_at", "/cost", "/end_cause/kind"];
+    assert_same_rows(&rows(server, "/nodes?state=ended&limit=1000", &node_fields).await, &stored["nodes"]);
+
+    let by_pool = format!("/costs?{range}&step=day&group_by=cluster,pool");
+    assert_same_rows(&rows(server, &by_pool, &["/start", "/group", "/cost", "/billed_cost"]).await, &stored["costs"]);
+    let by_namespace = format!("/costs?{range}&group_by=namespace");
+    assert_same_rows(&rows(server, &by_namespace, &["/group", "/cost"]).await, &stored["namespaces"]);
+
+    assert_same_rows(&rows(server, "/templates", &["/id", "/kind", "/name", "/source"]).await, &stored["templates"]);
+    let mut revision_counts = Vec::new();
+    for template in server.list("/templates").await {
+        let id = template["id"].as_str().unwrap();
+        let revisions = server.list(&format!("/templates/{id}/revisions")).await;
+        revision_counts.push(json!([id, revisions.len()]));
+    }
+    assert_same_rows(&revision_counts, &stored["revisions"]);
+
+    assert_same_rows(&rows(server, "/users", &["/name", "/role"]).await, &stored["users"]);
+    assert_same_rows(&rows(server, "/tokens", &["/name", "/role"]).await, &stored["tokens"]);
+    assert_same_rows(&rows(server, "/bills", &["/id"]).await, &stored["bills"]);
+}
+
+#[tokio::test]
+async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
+    let packed_replies = File::open(format_1("replies.json.gz")).unwrap();
+    let replies: Value = serde_json::from_reader(GzDecoder::new(packed_replies)).unwrap();
+    let server = restore(format_1("backup.gz")).await;
+
+    assert_answers_as_released(&server, &replies).await;
+}
+
+#[tokio::test]
+async fn every_flag_and_variable_of_format_1_is_still_in_the_help() {
+    let home = TempDir::new().unwrap();
+    let mut helps: BTreeMap<String, String> = BTreeMap::new();
+    for line in std::fs::read_to_string(format_1("flags.txt")).unwrap().lines() {
+        let (command, name) = line.rsplit_once(' ').unwrap_or(("", line));
+        if !helps.contains_key(command) {
+            let help = output_of(program(home.path()).args(command.split_whitespace()).arg("--help")).await;
+            helps.insert(command.to_owned(), help);
+        }
+        let whole_name = Regex::new(&format!(r"{name}[^\w-]")).unwrap();
+        assert!(whole_name.is_match(&helps[command]), "`nodeledger {command} --help` has lost {name}");
+    }
+}
