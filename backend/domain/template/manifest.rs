@@ -1,9 +1,8 @@
-//! The forms of a manifest: clean to store and export, canonical to compare, redacted for viewers.
+//! The forms of a manifest: clean to store and export, redacted for viewers.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::{field::is_blank, yaml};
-use crate::domain::{quantity, time::parse_go_duration};
+use super::yaml;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(super) const HIDDEN: &str = "(hidden from viewers)";
@@ -47,30 +46,6 @@ fn drop_nulls(value: &mut Value) {
         }
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         _ => {}
-    }
-}
-
-/// Equal for values that Karpenter takes as the same: order, empty fields and spellings of numbers do not count.
-pub fn canonical(name: &str, value: &Value) -> Value {
-    match (name, value) {
-        (_, Value::Object(fields)) => {
-            let is_users = ["tags", "labels", "annotations"].contains(&name);
-            let fields =
-                fields.iter().map(|(key, field)| (key.clone(), canonical(if is_users { "" } else { key }, field)));
-            Map::from_iter(fields.filter(|(_, field)| !is_blank(field))).into()
-        }
-        (_, Value::Array(items)) => {
-            let mut items: Vec<_> = items.iter().map(|item| canonical(name, item)).collect();
-            items.sort_by_cached_key(Value::to_string);
-            items.into()
-        }
-        ("expireAfter" | "terminationGracePeriod", Value::String(text)) => {
-            parse_go_duration(text).map_or_else(|| value.clone(), |duration| duration.num_seconds().into())
-        }
-        ("volumeSize", Value::String(text)) => quantity::units(text).map_or_else(|| value.clone(), Value::from),
-        ("rootVolume", Value::Bool(false)) => Value::Null,
-        ("value", Value::String(text)) if text.is_empty() => Value::Null,
-        _ => value.clone(),
     }
 }
 

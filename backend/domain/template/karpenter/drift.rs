@@ -8,14 +8,15 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
+    equality::{hash_differs, meaning, meaning_differs},
     machine,
     requirements::{self, Requirement},
     selectors,
 };
 use crate::domain::template::{
-    field::{Field, is_blank},
+    field::Field,
     live::Selected,
-    manifest::{self, canonical},
+    manifest,
     preview::{Drift, Edit, FleetNode, Likelihood},
 };
 
@@ -32,12 +33,6 @@ const ALPHA_SELECTORS: [&str; 3] = ["amiSelector", "securityGroupSelector", "sub
 
 fn spec(manifest: &Value) -> Field<'_> {
     Field::root(manifest).get("spec")
-}
-
-fn differs(one: &Value, other: &Value, field: &str) -> bool {
-    let name = field.rsplit('.').next().unwrap_or(field);
-    let [one, other] = [one, other].map(|manifest| canonical(name, spec(manifest).get(field).value));
-    one != other && !(is_blank(&one) && is_blank(&other))
 }
 
 fn drift(reason: &str, field: &str, certainty: Likelihood, detail: impl Into<String>) -> Drift {
@@ -64,8 +59,8 @@ impl Edit<'_> {
         reason: &str,
         certainty: Likelihood,
     ) -> Option<Drift> {
-        let changed = fields.clone().find(|field| differs(self.before, self.after, field))?;
-        let is_restored = !fields.clone().any(|field| differs(self.origin(node), self.after, field));
+        let changed = fields.clone().find(|field| hash_differs(self.before, self.after, field))?;
+        let is_restored = !fields.clone().any(|field| hash_differs(self.origin(node), self.after, field));
         (!is_restored).then(|| drift(reason, changed, certainty, "Any change to it replaces every node"))
     }
 
@@ -87,8 +82,8 @@ impl Edit<'_> {
         let terms = spec(self.after).get(field);
         let is_pinned = |term: &Field| term.get("alias").text().is_some_and(|alias| !alias.ends_with("@latest"));
         let is_fixed = selectors::only_ids(&terms).is_some() || terms.items().iter().any(is_pinned);
-        let is_restored = is_fixed && !differs(self.origin(node), self.after, field);
-        (differs(self.before, self.after, field) && !is_restored).then(|| {
+        let is_restored = is_fixed && !meaning_differs(self.origin(node), self.after, field);
+        (meaning_differs(self.before, self.after, field) && !is_restored).then(|| {
             ids(resolved).or_else(|| Some(selectors::only_ids(&spec(self.after).get(field))?.into_iter().collect()))
         })
     }
@@ -136,7 +131,7 @@ impl Edit<'_> {
 
     fn subnets(&self, node: &FleetNode, field: &str) -> Option<Drift> {
         let after = self.selection(node, field, &self.resolved_after.subnets)?;
-        let terms = |manifest| canonical(field, spec(manifest).get(field).value).as_array().cloned();
+        let terms = |manifest| meaning(manifest, field).as_array().cloned();
         if terms(self.before)
             .zip(terms(self.after))
             .is_some_and(|(before, after)| before.iter().all(|term| after.contains(term)))
@@ -215,14 +210,15 @@ pub fn of_pool(edit: &Edit, node: &FleetNode) -> Option<Drift> {
 pub fn of_ec2_node_class(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let [origin, before, after] =
         [edit.origin(node), edit.before, edit.after].map(|manifest| machine::family(&spec(manifest)));
-    let family_field = if differs(edit.before, edit.after, "amiFamily") { "amiFamily" } else { selectors::IMAGES };
+    let family_field =
+        if meaning_differs(edit.before, edit.after, "amiFamily") { "amiFamily" } else { selectors::IMAGES };
     let family = (before != after && origin != after)
         .then(|| drift("NodeClassDrift", family_field, Likelihood::Will, format!("The image family becomes {after}")));
     let others =
         edit.fields_except(&format!("{CLASS_FIELDS} {UNHASHED_CLASS_FIELDS} capacityReservationSelectorTerms"));
     let unknown = edit.hashed(node, others.into_iter(), "NodeClassDrift", Likelihood::May);
     let reservation = (node.labels.contains_key("karpenter.k8s.aws/capacity-reservation-id")
-        && differs(edit.before, edit.after, "capacityReservationSelectorTerms"))
+        && meaning_differs(edit.before, edit.after, "capacityReservationSelectorTerms"))
     .then(|| {
         drift(
             "CapacityReservationDrift",

@@ -8,6 +8,7 @@ pub mod budgets;
 pub mod convert;
 mod drift;
 mod ec2_node_class;
+mod equality;
 mod kubelet;
 mod machine;
 pub mod names;

@@ -21,6 +21,7 @@ pub use self::{
 };
 use super::{
     Kind, diff,
+    field::FieldPath,
     karpenter::{self, budgets},
     live::Resolved,
     ownership,
@@ -106,9 +107,8 @@ impl Step {
         let Some(kind) = Kind::named(&self.kind) else { return Vec::new() };
         let edit =
             Edit { before: &before.manifest, after, resolved_before: &before.resolved, resolved_after: &self.resolved };
-        let change = |path: super::field::FieldPath| {
-            let mut alone = before.manifest.clone();
-            path.set(&mut alone, after.pointer(&path.pointer()).cloned());
+        let change = |path: FieldPath| {
+            let alone = with_only(&path, &before.manifest, after);
             let step = Self { after: Some(alone), ..self.clone() };
             let drifts: Vec<_> = fleet
                 .nodes
@@ -132,6 +132,19 @@ impl Step {
         // Each one costs a pass over the fleet.
         diff::paths(&before.manifest, after).into_iter().take(100).map(change).collect()
     }
+}
+
+/// `before`, with one field as `after` has it. A map that this empties stays, since it differs from an absent one.
+fn with_only(path: &FieldPath, before: &Value, after: &Value) -> Value {
+    let mut alone = before.clone();
+    if let Some(value) = after.pointer(&path.pointer()) {
+        path.set(&mut alone, Some(value.clone()));
+    } else if let Some((parent, name)) = path.split_last()
+        && let Some(Value::Object(fields)) = alone.pointer_mut(&parent.pointer())
+    {
+        fields.remove(&name.token());
+    }
+    alone
 }
 
 pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {

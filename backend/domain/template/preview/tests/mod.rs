@@ -1,3 +1,5 @@
+mod empty_fields;
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};
