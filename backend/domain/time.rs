@@ -1,6 +1,7 @@
 //! Instants and ranges. Everything is UTC, in whole seconds.
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc};
+use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer, de};
 
 pub type Time = DateTime<Utc>;
@@ -108,16 +109,32 @@ fn parse_offset(text: &str) -> Option<TimeDelta> {
     TimeDelta::try_seconds(count.checked_mul(unit)?)
 }
 
-/// Reads a duration as Go writes it, such as `720h` or `1h30m0s`.
+/// Reads a duration as Go does, such as `720h`, `1h30m0s`, `1.5h` or `100ms`, unless it is negative.
 pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
-    let mut seconds = None;
-    for part in text.split_inclusive(['h', 'm', 's']) {
-        let (count, unit) = [('h', 3_600), ('m', 60), ('s', 1)]
-            .iter()
-            .find_map(|&(suffix, unit)| Some((part.strip_suffix(suffix)?, unit)))?;
-        seconds = Some(i64::from(count.parse::<u32>().ok()?).checked_mul(unit)?.checked_add(seconds.unwrap_or(0))?);
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
+    let mut rest = text.strip_prefix('+').unwrap_or(text);
+    if rest == "0" {
+        return Some(TimeDelta::zero());
     }
-    TimeDelta::try_seconds(seconds?)
+    let mut total = Decimal::ZERO;
+    loop {
+        let (number, after_number) = rest.split_at(rest.find(|c| !is_numeric(c))?);
+        let (unit, after_unit) = after_number.split_at(after_number.find(is_numeric).unwrap_or(after_number.len()));
+        let nanoseconds: i64 = match unit {
+            "h" => 3_600_000_000_000,
+            "m" => 60_000_000_000,
+            "s" => 1_000_000_000,
+            "ms" => 1_000_000,
+            "us" | "µs" | "μs" => 1_000,
+            "ns" => 1,
+            _ => return None,
+        };
+        total = total.checked_add(number.parse::<Decimal>().ok()?.checked_mul(nanoseconds.into())?)?;
+        rest = after_unit;
+        if rest.is_empty() {
+            return Some(TimeDelta::nanoseconds(total.try_into().ok()?));
+        }
+    }
 }
 
 /// For `deserialize_with`: an optional time in any form of [`parse_query`].
@@ -160,10 +177,20 @@ mod tests {
         assert!(parse_cell("01.03.26").is_err());
     }
 
+    #[test]
+    fn durations_are_read_as_go_reads_them() {
+        for text in ["1h30m0s", "90m", "1.5h", "+5400000ms"] {
+            assert_eq!(parse_go_duration(text), Some(TimeDelta::minutes(90)), "{text}");
+        }
+        for text in ["", "Never", "5", "h", "1d", "1h30", "1.2.3s", "-1h", "9999999999h"] {
+            assert_eq!(parse_go_duration(text), None, "{text}");
+        }
+    }
+
     proptest! {
         #[test]
         fn no_text_panics(text in "(now)?[-+0-9TZ:./ a-zé]{0,30}") {
-            let _ = (parse_query(&text, at("12:00")), parse_cell(&text));
+            let _ = (parse_query(&text, at("12:00")), parse_cell(&text), parse_go_duration(&text));
         }
     }
 }

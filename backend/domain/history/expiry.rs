@@ -133,4 +133,19 @@ mod tests {
             [("v1".into(), at("10:00"), true, Some(0)), ("beta".into(), at("18:00"), false, Some(2))]
         );
     }
+
+    #[test]
+    fn a_schedule_that_karpenter_cannot_read_closes_every_window() {
+        let budgets = json!([{"nodes": "100%"}, {"nodes": "1", "schedule": "0 0 * * 6-7", "duration": "1h"}]);
+        let node =
+            AgeingNode { id: Uuid::nil().into(), name: String::new(), created_at: at("06:00"), expire_after: None };
+        let pool = AgeingPool {
+            cluster: String::new(),
+            id: Uuid::nil().into(),
+            name: String::new(),
+            manifest: json!({"spec": {"disruption": {"expireAfter": "12h", "budgets": budgets}}}),
+            nodes: vec![node],
+        };
+        assert!(pool.expiries(Range { from: at("08:00"), to: at("23:00") })[0].is_in_closed_window());
+    }
 }

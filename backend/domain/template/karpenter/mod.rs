@@ -15,6 +15,7 @@ pub mod names;
 mod node_pool;
 mod provisioner;
 pub mod requirements;
+mod schedule;
 mod selectors;
 pub mod terms;
 

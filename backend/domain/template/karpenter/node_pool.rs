@@ -49,7 +49,7 @@ fn schema(version: &str) -> Value {
             "nodes",
             matching(r"^(\d+|\d{1,2}%|100%)$", "a number of nodes, or a percentage up to 100%").by_default("10%"),
         ),
-        ("schedule", matching(r"^@[a-z]+$|^\S+(\s+\S+){4}$", "a cron schedule of five fields")),
+        ("schedule", matching(budgets::SCHEDULE_PATTERN, "a cron schedule of five fields")),
         ("duration", matching(r"^(\d+h|\d+m|\d+h\d+m)(0s)?$", "a duration in hours and minutes, such as 8h")),
     ];
     let expiry = ("expireAfter", duration_or_never().by_default("720h"));
@@ -90,7 +90,7 @@ fn check(subject: &Subject, findings: &mut Findings) {
     let (spec, version) = (subject.root.get("spec"), subject.version);
     let (node, disruption) = (spec.get("template.spec"), spec.get("disruption"));
     for schedule in disruption.get("budgets").items().iter().map(|budget| budget.get("schedule")) {
-        if schedule.text().is_some_and(|text| budgets::cron(text).is_none()) {
+        if schedule.text().is_some_and(|text| !budgets::is_readable(text)) {
             findings
                 .warn(&schedule, "is not a schedule that can be read, and Karpenter then allows no disruption at all");
         }

@@ -226,3 +226,17 @@ fn a_preview_is_outdated_by_other_budgets_or_a_tenth_more_nodes() {
         [false, true, true]
     );
 }
+
+#[test]
+fn validation_and_the_preview_agree_on_a_schedule_that_karpenter_cannot_read() {
+    for schedule in ["0 0 * * sat-sun", "0 0 * * 6-7", "0 0 L * *", "0 0 * * 1#1", "TZ=Europe/Berlin 0 9 * * *"] {
+        let budgets = json!([{"nodes": "100%"}, {"nodes": "0", "schedule": schedule, "duration": "1m"}]);
+        let pool = with(&starter("NodePool"), "spec.disruption.budgets", budgets);
+        let validation = crate::domain::template::validate(&yaml::emit(&pool), &Target::default());
+        assert!(validation.valid, "{schedule}");
+        assert!(validation.warnings[0].message.contains("allows no disruption"), "{schedule}");
+        let labelled = with(&pool, "spec.template.metadata.labels", json!({"a": "b"}));
+        let impact = assess(&[step(&pool, &labelled, &Resolved::default())], &fleet(4));
+        assert_eq!(impact.headline(), "Replaces 4 of 4 nodes, but no budget allows one to go now", "{schedule}");
+    }
+}
