@@ -90,6 +90,7 @@ impl Sighting {
             at: at(clock),
             listed: false,
             deleted: false,
+            unseen_since: None,
             content,
         }
     }

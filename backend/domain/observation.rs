@@ -8,7 +8,7 @@ use super::{
     node::Snapshot,
     pod::Pod,
     template::live::LiveObject,
-    time::Time,
+    time::{Range, Time},
 };
 
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ pub enum Observation {
         problem: String,
         at: Time,
     },
-    /// The cluster answered, so every sound watch was complete up to `at`.
+    /// The cluster answered, so every watch that is not known to be broken counts as complete up to `at`.
     Alive {
         at: Time,
     },
@@ -40,7 +40,22 @@ pub enum Observation {
         present: Vec<String>,
         at: Time,
     },
+    /// News of a watch between two lists.
+    Progress {
+        resource: Resource,
+        progress: Progress,
+    },
     Object(Box<Sighting>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// The watch broke at some time after its last sign of life, and is being resumed.
+    Paused { since: Time },
+    /// Something ended in this time, while the watch was broken.
+    Missed(Range),
+    /// Every change up to `at` has been reported.
+    Complete { at: Time },
 }
 
 /// An object as it was at one moment.
@@ -51,11 +66,25 @@ pub struct Sighting {
     /// Its `resourceVersion`, or 0 if that is not a number.
     pub version: u64,
     pub at: Time,
-    /// Whether a list found it, as opposed to a watch seeing it change.
+    /// Whether it was found afterwards, by a list or a watch that was catching up, and not seen to change.
     pub listed: bool,
     /// Whether this was its last state.
     pub deleted: bool,
+    /// Set if it comes late: the change happened between this time and `at`.
+    pub unseen_since: Option<Time>,
     pub content: Content,
+}
+
+impl Sighting {
+    /// Whether it ends a machine or a pod at a time that neither the watch nor the object can tell.
+    pub fn is_end_of_unknown_time(&self) -> bool {
+        let needs_our_clock = match &self.content {
+            Content::Node(_) => true,
+            Content::Pod(pod) => pod.finished_at.is_none(),
+            _ => false,
+        };
+        self.deleted && self.unseen_since.is_some() && needs_our_clock
+    }
 }
 
 /// The little that nodeledger keeps of an object.

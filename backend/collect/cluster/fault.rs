@@ -2,9 +2,14 @@
 
 use std::time::Duration;
 
+use kube::core::Status;
+
 use crate::domain::text::{clean, root_cause};
 
-#[derive(Debug, thiserror::Error)]
+/// A longer `Retry-After` is cut to this, so that one odd answer cannot stop a watch for hours.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
     #[error("It refused the credentials (401). Renew them: sign in again, or store a new kubeconfig.")]
     Unauthorized,
@@ -12,23 +17,75 @@ pub enum Fault {
     Forbidden(String),
     #[error("The API server does not serve it (404).")]
     NotFound,
-    /// 410 Gone: the server no longer has the changes since the version asked for.
-    #[error("The watch fell too far behind, and starts over.")]
-    Expired,
+    /// 410 Gone: the server no longer has the version asked for. For a list, it may offer a token for the `rest`.
+    #[error(
+        "The API server forgets changes faster than nodeledger can read them (410 Gone), again and again. \
+         Check the load on the API server and on Postgres, and the network between them and nodeledger."
+    )]
+    Expired { rest: Option<String> },
+    /// The server is there, and wants the request again after a `wait`.
+    #[error("The API server is busy, and asks nodeledger to wait ({code}). Check its load and its flow control.")]
+    Busy { code: u16, wait: Duration },
     #[error("The API server answered {0}: {1}.")]
     Refused(u16, String),
+    #[error("The API server ended the watch with the error {0}: {1}.")]
+    WatchFailed(u16, String),
+    #[error("The answer is not that of a Kubernetes API server: {0}. Check the address, and any proxy on the way.")]
+    Unreadable(String),
     #[error("No answer came in {} s. Check the address, and any firewall or VPN on the way.", .0.as_secs())]
     TimedOut(Duration),
+    #[error("The watch went silent without being closed. Check any load balancer, proxy or NAT on the way.")]
+    Silent,
     #[error("The credentials could not be obtained: {0}. Check that kubectl works with this kubeconfig.")]
     Credentials(String),
-    #[error("The request failed: {0}. Check the address and certificate, and that the API server is running.")]
+    #[error("The request failed: {0}. Check the address, and that the API server is running.")]
     Broken(String),
+    #[error("Another cluster now answers at its address.")]
+    Replaced,
 }
 
 impl Fault {
+    /// From the `Status` that an API server sent, and the seconds of its `Retry-After` header.
+    pub(super) fn of_status(status: Status, retry_after: Option<u32>) -> Self {
+        let in_body = status.details.map(|details| details.retry_after_seconds).filter(|seconds| *seconds > 0);
+        let asked = retry_after.or(in_body);
+        let wait = Duration::from_secs(asked.unwrap_or(1).max(1).into()).min(LONGEST_WAIT);
+        let message = clean(&status.message, 400);
+        match status.code {
+            401 => Self::Unauthorized,
+            403 => Self::Forbidden(message),
+            404 => Self::NotFound,
+            410 => {
+                let rest = status.metadata.and_then(|list| list.continue_);
+                Self::Expired { rest: rest.filter(|token| !token.is_empty()) }
+            }
+            429 => Self::Busy { code: 429, wait },
+            code @ 500.. if asked.is_some() => Self::Busy { code, wait },
+            code => Self::Refused(code, message),
+        }
+    }
+
+    /// Whether the same request may well succeed a moment later.
+    pub(super) fn may_pass(&self) -> bool {
+        self.is_unanswered() || matches!(self, Self::Busy { .. } | Self::Silent | Self::Unauthorized)
+    }
+
+    /// Whether the API server's own flow control turned the request away, which shows that it is there.
+    pub(super) fn is_throttled(&self) -> bool {
+        matches!(self, Self::Busy { code: 429, .. })
+    }
+
+    /// How long the server asked to be left alone.
+    pub(super) fn wait(&self) -> Duration {
+        match self {
+            Self::Busy { wait, .. } => *wait,
+            _ => Duration::ZERO,
+        }
+    }
+
     /// Whether a request may have been carried out all the same.
     pub fn is_unanswered(&self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::Broken(_) | Self::Refused(500.., _))
+        matches!(self, Self::TimedOut(_) | Self::Broken(_) | Self::Refused(500.., _) | Self::Busy { code: 500.., .. })
     }
 
     /// In words, for a request that was to change the cluster.
@@ -47,13 +104,7 @@ impl Fault {
 impl From<kube::Error> for Fault {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => match (status.code, clean(&status.message, 400)) {
-                (401, _) => Self::Unauthorized,
-                (403, message) => Self::Forbidden(message),
-                (404, _) => Self::NotFound,
-                (410, _) => Self::Expired,
-                (code, message) => Self::Refused(code, message),
-            },
+            kube::Error::Api(status) => Self::of_status(*status, None),
             // The full error has the program's output and environment, which can hold secrets.
             kube::Error::Auth(kube::client::AuthError::AuthExecRun { .. }) => {
                 Self::Credentials("the kubeconfig's exec program failed".to_owned())
@@ -65,6 +116,12 @@ impl From<kube::Error> for Fault {
 }
 
 /// Gives a request `limit` to finish.
-pub async fn within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, Fault> {
-    Ok(tokio::time::timeout(limit, request).await.map_err(|_| Fault::TimedOut(limit))??)
+pub async fn within<T, E: Into<Fault>>(
+    limit: Duration,
+    request: impl Future<Output = Result<T, E>>,
+) -> Result<T, Fault> {
+    match tokio::time::timeout(limit, request).await {
+        Ok(outcome) => outcome.map_err(Into::into),
+        Err(_) => Err(Fault::TimedOut(limit)),
+    }
 }

@@ -4,15 +4,21 @@ use std::{future::poll_fn, task::Poll, time::Duration};
 
 use chrono::TimeDelta;
 use futures::future::join_all;
-use k8s_openapi::api::core::v1::{Namespace, Node};
-use kube::{Api, Client, api::ListParams, client::ClientBuilder};
-use tokio::sync::mpsc::Sender;
+use kube::{Client, client::ClientBuilder};
+use serde::Deserialize;
+use tokio::{
+    sync::mpsc::Sender,
+    time::{Instant, sleep},
+};
 use tower::util::MapRequestLayer;
 
 use super::{
     fault::{Fault, within},
     kinds,
     kubeconfig::Credentials,
+    link::{Identified, Identity, Link},
+    probe::{self, Doubt, Verdict},
+    request,
     token::Token,
 };
 use crate::domain::{
@@ -22,20 +28,30 @@ use crate::domain::{
     time,
 };
 
-pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(10);
-/// How often the cluster is asked whether it is still there. A quiet watch and a dead one look the same.
-const PROBE_INTERVAL: Duration = Duration::from_secs(3);
 const LONGEST_STALL: TimeDelta = TimeDelta::seconds(12);
+/// A user may be waiting for the first contact, so a busy server is not waited for without end.
+const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(20);
+const SOME_NODES: &str = "/api/v1/nodes?limit=100";
 
 pub struct Session {
     pub(super) client: Client,
+    link: Link,
     token: Option<Token>,
     server: String,
     version: String,
-    /// The UID of `kube-system`, or why it may not be read.
-    identity: Result<String, String>,
     /// The UIDs of a few Nodes, which also tell clusters apart.
     pub node_uids: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Version {
+    git_version: String,
+}
+
+#[derive(Deserialize)]
+struct Nodes {
+    items: Option<Vec<Identified>>,
 }
 
 impl Session {
@@ -43,7 +59,7 @@ impl Session {
     pub async fn open(credentials: &Credentials) -> Result<Self, String> {
         let mut config =
             credentials.resolve().await.map_err(|error| clean(&format!("Cannot connect: {error:#}."), 800))?;
-        config.connect_timeout = Some(PROBE_LIMIT);
+        config.connect_timeout = Some(request::QUICK);
         // Silent retries would hide an outage that the history must show.
         config.default_retry = false;
         let url = &config.cluster_url;
@@ -60,42 +76,55 @@ impl Session {
             });
             // Building a client runs the kubeconfig's exec program, which blocks.
             let build = async {
-                tokio::task::spawn_blocking(move || Ok(ClientBuilder::try_from(config)?.with_layer(&sign).build()))
-                    .await
-                    .map_err(|error| kube::Error::Service(error.into()))?
+                tokio::task::spawn_blocking(move || {
+                    kube::Result::Ok(ClientBuilder::try_from(config)?.with_layer(&sign).build())
+                })
+                .await
+                .map_err(|error| kube::Error::Service(error.into()))?
             };
-            let client = within(PROBE_LIMIT * 6, build).await?;
-            let identity = identify(&client).await?;
-            let version = within(PROBE_LIMIT, client.apiserver_version()).await?.git_version;
-            let nodes =
-                within(PROBE_LIMIT, Api::<Node>::all(client.clone()).list_metadata(&ListParams::default().limit(100)))
-                    .await;
-            // If this fails, the watch of Nodes will say why.
-            let node_uids = nodes.into_iter().flatten().filter_map(|node| node.metadata.uid).collect();
-            Ok(Self { node_uids, client, token, server: server.clone(), version: clean(&version, 100), identity })
+            let client = within(request::QUICK * 6, build).await?;
+            Self::introduce(client, token, server.clone()).await
         };
         contact.await.map_err(|fault: Fault| format!("Cannot connect to {server}. {fault}"))
     }
 
+    /// Asks the cluster who it is.
+    async fn introduce(client: Client, token: Option<Token>, server: String) -> Result<Self, Fault> {
+        let identity = patiently(|| Identity::read(&client)).await?;
+        let version: Version = patiently(|| request::get(&client, "/version", request::QUICK)).await?;
+        let nodes = patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await;
+        // If this fails, the watch of Nodes will say why.
+        let nodes = nodes.ok().and_then(|nodes| nodes.items).unwrap_or_default();
+        Ok(Self {
+            link: Link::new(client.clone(), identity),
+            client,
+            token,
+            server,
+            version: clean(&version.git_version, 100),
+            node_uids: nodes.into_iter().map(|node| node.metadata.uid).collect(),
+        })
+    }
+
     pub fn uid(&self) -> Option<&str> {
-        self.identity.as_deref().ok()
+        self.link.identity.uid()
     }
 
     /// Reports all that happens. Ends with the problem, or with `None` if the cluster must be identified again.
     pub async fn watch(&self, sink: &Sender<Observation>) -> Option<String> {
-        let (mut resources, watches): (Vec<_>, Vec<_>) = kinds::watches(&self.client, sink).into_iter().unzip();
+        let (mut resources, watches): (Vec<_>, Vec<_>) = kinds::watches(&self.link, sink).into_iter().unzip();
         resources.push(Resource::Identity);
-        let identity = match &self.identity {
-            Ok(_) => Observation::Listed { resource: Resource::Identity, present: Vec::new(), at: time::now() },
-            Err(detail) => Observation::Interrupted {
+        let identity = match &self.link.identity {
+            Identity::Uid(_) => {
+                Observation::Listed { resource: Resource::Identity, present: Vec::new(), at: time::now() }
+            }
+            Identity::Forbidden(detail) => Observation::Interrupted {
                 resource: Resource::Identity,
                 state: WatchState::Forbidden,
                 detail: Some(detail.clone()),
             },
         };
-        sink.send(Observation::Connected { version: Some(self.version.clone()), resources, at: time::now() })
-            .await
-            .ok()?;
+        let connected = Observation::Connected { version: Some(self.version.clone()), resources, at: time::now() };
+        sink.send(connected).await.ok()?;
         sink.send(identity).await.ok()?;
         tokio::select! {
             biased;
@@ -105,22 +134,48 @@ impl Session {
         }
     }
 
+    /// Asks whether the cluster is there, until it is not. While that is in doubt, the watches go on.
     async fn probe(&self, sink: &Sender<Observation>) -> Option<Fault> {
+        let mut doubt = Doubt::default();
+        let mut pause = probe::INTERVAL;
         loop {
-            tokio::time::sleep(PROBE_INTERVAL).await;
+            sleep(pause).await;
             if let Some(token) = &self.token
                 && let Err(fault) = token.keep_fresh().await
             {
                 return Some(fault);
             }
             let at = time::now();
-            match identify(&self.client).await {
-                Ok(identity) if identity.as_deref().ok() == self.uid() => {
-                    sink.send(Observation::Alive { at }).await.ok()?
-                }
-                Ok(_) => return None,
-                Err(fault) => return Some(fault),
+            let Err(fault) = self.link.check().await else {
+                doubt = Doubt::default();
+                pause = probe::INTERVAL;
+                sink.send(Observation::Alive { at }).await.ok()?;
+                continue;
+            };
+            if matches!(fault, Fault::Replaced) {
+                return None;
             }
+            if fault.is_throttled() {
+                self.link.note_sign_of_life();
+            }
+            match doubt.judge(&fault, self.link.silence()) {
+                Verdict::AskAgainIn(wait) => pause = wait,
+                Verdict::Gone => return Some(fault),
+            }
+        }
+    }
+}
+
+/// Repeats a request of the first contact as a busy server asks, for a while.
+async fn patiently<T, Attempt>(attempt: impl Fn() -> Attempt) -> Result<T, Fault>
+where
+    Attempt: Future<Output = Result<T, Fault>>,
+{
+    let deadline = Instant::now() + FIRST_CONTACT_PATIENCE;
+    loop {
+        match attempt().await {
+            Err(Fault::Busy { wait, .. }) if Instant::now() < deadline => sleep(wait).await,
+            outcome => return outcome,
         }
     }
 }
@@ -128,7 +183,7 @@ impl Session {
 /// Ends when the process turns out to have been frozen or asleep. What has queued up meanwhile would get the time of
 /// waking, so this is polled before any watch, and the stall becomes a gap.
 async fn await_stall() {
-    let (mut ticks, mut polled_at) = (tokio::time::interval(PROBE_INTERVAL), time::now());
+    let (mut ticks, mut polled_at) = (tokio::time::interval(probe::INTERVAL), time::now());
     poll_fn(|context| {
         if time::now() - std::mem::replace(&mut polled_at, time::now()) > LONGEST_STALL {
             return Poll::Ready(());
@@ -137,12 +192,4 @@ async fn await_stall() {
         Poll::Pending
     })
     .await
-}
-
-async fn identify(client: &Client) -> Result<Result<String, String>, Fault> {
-    match within(PROBE_LIMIT, Api::<Namespace>::all(client.clone()).get("kube-system")).await {
-        Ok(namespace) => Ok(Ok(clean(&namespace.metadata.uid.unwrap_or_default(), 100))),
-        Err(fault @ Fault::Forbidden(_)) => Ok(Err(fault.to_string())),
-        Err(fault) => Err(fault),
-    }
 }

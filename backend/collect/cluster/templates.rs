@@ -113,6 +113,7 @@ impl Session {
             at: time::now(),
             listed: false,
             deleted: false,
+            unseen_since: None,
             content: Content::Template(Box::new(live)),
         }))
     }

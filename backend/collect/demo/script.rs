@@ -28,7 +28,8 @@ pub fn of(life: &Life) -> Vec<Sighting> {
 }
 
 pub fn sighting(resource: Resource, uid: String, at: Time, deleted: bool, content: Content) -> Sighting {
-    Sighting { resource, uid, version: at.timestamp().unsigned_abs(), at, listed: false, deleted, content }
+    let version = at.timestamp().unsigned_abs();
+    Sighting { resource, uid, version, at, listed: false, deleted, unseen_since: None, content }
 }
 
 struct Script<'a> {

@@ -188,6 +188,7 @@ pub fn assign(
         at: now,
         listed: true,
         deleted,
+        unseen_since: None,
         content,
     };
     for (instance, node) in &matched {

@@ -115,7 +115,8 @@ impl Object {
         self.latest = snapshot.clone();
         self.version = sighting.version;
         self.changed_at = sighting.at;
-        self.gone = sighting.deleted.then_some(Gone { at: sighting.at, last_seen_at: sighting.at });
+        let last_seen_at = sighting.unseen_since.unwrap_or(sighting.at);
+        self.gone = sighting.deleted.then_some(Gone { at: sighting.at, last_seen_at });
         true
     }
 

@@ -60,6 +60,9 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
                 watches::interrupt(&mut tx, cluster, *resource, *state, detail.as_deref()).await?;
             }
             Observation::Listed { resource, present, at } => batch.end_absent(&mut tx, *resource, present, *at).await?,
+            Observation::Progress { resource, progress } => {
+                watches::note(&mut tx, cluster, *resource, *progress).await?
+            }
             Observation::Object(sighting) => batch.add(&mut tx, sighting).await?,
         }
     }

@@ -38,7 +38,8 @@ impl<'a> Pods<'a> {
     pub fn add(&mut self, cluster: ClusterId, sighting: &Sighting, pod: &'a Pod) {
         let id = cluster.object(&sighting.uid);
         if self.unstored.get(&id).is_none_or(|known| known.version <= sighting.version) {
-            let ended_at = pod.finished_at.or(sighting.deleted.then_some(sighting.at));
+            let last_seen_at = sighting.unseen_since.map(|since| since.max(pod.scheduled_at.unwrap_or(pod.created_at)));
+            let ended_at = pod.finished_at.or(sighting.deleted.then_some(last_seen_at.unwrap_or(sighting.at)));
             self.unstored.insert(
                 id,
                 Row {

@@ -4,6 +4,7 @@ use crate::{
     domain::{
         cluster::{Resource, WatchState},
         ids::ClusterId,
+        observation::Progress,
         time::Time,
     },
     store::{Conn, Result},
@@ -64,7 +65,8 @@ pub async fn disconnect(conn: &mut Conn, cluster: ClusterId, problem: &str, at: 
 
 pub async fn advance(conn: &mut Conn, cluster: ClusterId, at: Time) -> Result<()> {
     sqlx::query!(
-        "UPDATE watches SET watched_until = $2 WHERE cluster_id = $1 AND state = 'ok' AND watched_until < $2",
+        "UPDATE watches SET watched_until = $2
+         WHERE cluster_id = $1 AND state = 'ok' AND paused_since IS NULL AND watched_until < $2",
         cluster.0,
         at
     )
@@ -92,20 +94,92 @@ pub async fn interrupt(
     .map(drop)
 }
 
-/// Marks a watch as sound from `at`, records the gap before that, and returns how far it had got before.
+pub async fn note(conn: &mut Conn, cluster: ClusterId, resource: Resource, progress: Progress) -> Result<()> {
+    match progress {
+        Progress::Paused { since } => pause(conn, cluster, resource, since).await,
+        Progress::Missed(range) => add_gap(conn, cluster, resource, Some(range.from), range.to).await,
+        Progress::Complete { at } => complete(conn, cluster, resource, at).await,
+    }
+}
+
+async fn pause(conn: &mut Conn, cluster: ClusterId, resource: Resource, since: Time) -> Result<()> {
+    let paused = sqlx::query!(
+        "UPDATE watches SET paused_since = $3 WHERE cluster_id = $1 AND resource = $2 AND state = 'ok'",
+        cluster.0,
+        resource.as_str(),
+        since,
+    );
+    paused.execute(conn).await.map(drop)
+}
+
+async fn complete(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
+    let Some(watch) = standing(conn, cluster, resource).await? else { return Ok(()) };
+    if watch.state != WatchState::Ok {
+        // Without a pause, it is the list that could not be stored, and only another list mends that.
+        if watch.paused_since.is_none() {
+            return Ok(());
+        }
+        // The break lasted, and has been shown as a gap that is still open.
+        add_gap(conn, cluster, resource, watch.known_until(), at).await?;
+    }
+    mark_sound(conn, cluster, resource, at).await
+}
+
+/// Marks a watch as sound from its list `at` a time, records the gap before that, and returns how far it had got.
 pub async fn resume(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<Option<Time>> {
-    let before = sqlx::query_scalar!(
-        "WITH before AS (SELECT watched_until FROM watches WHERE cluster_id = $1 AND resource = $2), resumed AS (
-             UPDATE watches SET state = 'ok', detail = NULL, watched_until = greatest(watched_until, $3)
-             WHERE cluster_id = $1 AND resource = $2
-         ), gap AS (
-             INSERT INTO gaps SELECT $1, $2, watched_until, $3 FROM before WHERE coalesce(watched_until < $3, true)
-             ON CONFLICT DO NOTHING
-         )
-         SELECT watched_until FROM before",
+    let Some(watch) = standing(conn, cluster, resource).await? else { return Ok(None) };
+    add_gap(conn, cluster, resource, watch.known_until(), at).await?;
+    mark_sound(conn, cluster, resource, at).await?;
+    Ok(watch.known_until())
+}
+
+struct Standing {
+    state: WatchState,
+    watched_until: Option<Time>,
+    paused_since: Option<Time>,
+}
+
+impl Standing {
+    /// A paused watch was sound up to its last sign of life, however far the probe has moved it since.
+    fn known_until(&self) -> Option<Time> {
+        self.paused_since.or(self.watched_until)
+    }
+}
+
+async fn standing(conn: &mut Conn, cluster: ClusterId, resource: Resource) -> Result<Option<Standing>> {
+    let watch = sqlx::query_as!(
+        Standing,
+        "SELECT state, watched_until, paused_since FROM watches WHERE cluster_id = $1 AND resource = $2",
+        cluster.0,
+        resource.as_str(),
+    );
+    watch.fetch_optional(conn).await
+}
+
+async fn mark_sound(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
+    let marked = sqlx::query!(
+        "UPDATE watches SET state = 'ok', detail = NULL, paused_since = NULL, watched_until = greatest(watched_until, $3)
+         WHERE cluster_id = $1 AND resource = $2",
         cluster.0,
         resource.as_str(),
         at,
     );
-    Ok(before.fetch_optional(conn).await?.flatten())
+    marked.execute(conn).await.map(drop)
+}
+
+/// Gaps never overlap, so that their lengths add up. The time before the first list has no `from`.
+async fn add_gap(conn: &mut Conn, cluster: ClusterId, resource: Resource, from: Option<Time>, to: Time) -> Result<()> {
+    let added = sqlx::query!(
+        "WITH gap AS (
+             SELECT greatest($3::timestamptz, max(ends_at)) AS starts_at FROM gaps
+             WHERE cluster_id = $1 AND resource = $2 AND starts_at IS NOT NULL
+         )
+         INSERT INTO gaps SELECT $1, $2, starts_at, $4 FROM gap WHERE coalesce(starts_at < $4, true)
+         ON CONFLICT DO NOTHING",
+        cluster.0,
+        resource.as_str(),
+        from,
+        to,
+    );
+    added.execute(conn).await.map(drop)
 }

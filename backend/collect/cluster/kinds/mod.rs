@@ -12,12 +12,11 @@ mod pod;
 mod template;
 
 use futures::{FutureExt, future::BoxFuture};
-use kube::Client;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc::Sender;
 
 use self::meta::Meta;
-use super::{discovery::Address, watch::Watcher};
+use super::{discovery::Address, link::Link, watch::Watcher};
 use crate::domain::{
     cluster::Resource,
     observation::{Content, Observation},
@@ -35,9 +34,9 @@ pub trait Kind: DeserializeOwned + Send + 'static {
 }
 
 /// Everything that is watched in a cluster.
-pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Resource, BoxFuture<'a, ()>)> {
+pub fn watches<'a>(link: &'a Link, sink: &'a Sender<Observation>) -> Vec<(Resource, BoxFuture<'a, ()>)> {
     let karpenter = |versions, plural| Address::Custom { group: "karpenter.sh", versions, plural };
-    let context = (client, sink);
+    let context = (link, sink);
     let templates = KINDS.iter().filter_map(|kind| kind.api()).map(|api| {
         watch::<template::Template>(
             context,
@@ -62,9 +61,9 @@ pub fn watches<'a>(client: &'a Client, sink: &'a Sender<Observation>) -> Vec<(Re
 }
 
 fn watch<'a, K: Kind>(
-    (client, sink): (&'a Client, &'a Sender<Observation>),
+    (link, sink): (&'a Link, &'a Sender<Observation>),
     resource: Resource,
     address: Address,
 ) -> (Resource, BoxFuture<'a, ()>) {
-    (resource, Watcher::new(client, sink, resource, address).run::<K>().boxed())
+    (resource, Watcher::new(link, sink, resource, address).run::<K>().boxed())
 }

@@ -1,0 +1,77 @@
+//! What the probe and the watchers of one session share.
+
+use std::time::Duration;
+
+use kube::Client;
+use serde::Deserialize;
+use tokio::{sync::watch, time::Instant};
+
+use super::{discovery::Discovery, fault::Fault, request};
+use crate::domain::text::clean;
+
+/// What tells a cluster from any other.
+pub enum Identity {
+    /// The UID of `kube-system`.
+    Uid(String),
+    /// Why that may not be read.
+    Forbidden(String),
+}
+
+#[derive(Deserialize)]
+pub struct Identified {
+    pub metadata: Uid,
+}
+
+#[derive(Deserialize)]
+pub struct Uid {
+    pub uid: String,
+}
+
+impl Identity {
+    pub async fn read(client: &Client) -> Result<Self, Fault> {
+        match request::get::<Identified>(client, "/api/v1/namespaces/kube-system", request::QUICK).await {
+            Ok(namespace) => Ok(Self::Uid(clean(&namespace.metadata.uid, 100))),
+            Err(fault @ Fault::Forbidden(_)) => Ok(Self::Forbidden(fault.to_string())),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    pub fn uid(&self) -> Option<&str> {
+        match self {
+            Self::Uid(uid) => Some(uid),
+            Self::Forbidden(_) => None,
+        }
+    }
+}
+
+pub struct Link {
+    pub client: Client,
+    pub identity: Identity,
+    pub discovery: Discovery,
+    heard_at: watch::Sender<Instant>,
+}
+
+impl Link {
+    pub fn new(client: Client, identity: Identity) -> Self {
+        Self { client, identity, discovery: Discovery::new(), heard_at: watch::Sender::new(Instant::now()) }
+    }
+
+    /// Succeeds if the cluster answers, and is still the same one.
+    pub async fn check(&self) -> Result<(), Fault> {
+        let found = Identity::read(&self.client).await?;
+        if found.uid() != self.identity.uid() {
+            return Err(Fault::Replaced);
+        }
+        self.note_sign_of_life();
+        Ok(())
+    }
+
+    pub fn note_sign_of_life(&self) {
+        self.heard_at.send_replace(Instant::now());
+    }
+
+    /// How long it is since the probe or any watch heard from the API server.
+    pub fn silence(&self) -> Duration {
+        self.heard_at.borrow().elapsed()
+    }
+}
