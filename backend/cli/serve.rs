@@ -70,6 +70,6 @@ impl Args {
         if self.in_cluster && self.kubeconfig.is_none() && named.is_empty() && !self.all_contexts {
             return Ok(Vec::new());
         }
-        kubeconfig::choose_contexts(kubeconfig::read(self.kubeconfig.as_deref())?.as_ref(), &named, self.all_contexts)
+        kubeconfig::choose_contexts(&kubeconfig::read(self.kubeconfig.as_deref())?, &named, self.all_contexts)
     }
 }

@@ -5,10 +5,7 @@ use utoipa::ToSchema;
 
 use super::{App, Error, Result, accounts::eks_access};
 use crate::{
-    collect::cluster::{
-        Session,
-        kubeconfig::{self, Credentials},
-    },
+    collect::cluster::{Credentials, Session, kubeconfig},
     domain::{
         access::Actor,
         cluster::{Cluster, Source},

@@ -62,7 +62,7 @@ async fn an_outside_database_is_migrated_and_its_outage_is_a_503() {
     let mut host = Server::start(&[]).await;
     let server = Server::start(&["--database-url", &host.lend_database().await]).await;
     server.import_prices(M5_LARGE).await;
-    let kubeconfig = "contexts: [{name: a, context: {cluster: a}}]";
+    let kubeconfig = "{contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a}]}";
     server
         .send("POST", "/clusters", json!({"kubeconfig": kubeconfig}))
         .await

@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use kube::config::Kubeconfig;
 use serde_json::{Value, json};
 
 use super::Client;
-use crate::{collect::fetch::address, domain::inventory::Group};
+use crate::{
+    collect::{cluster::kubeconfig::Kubeconfig, fetch::address},
+    domain::inventory::Group,
+};
 
 pub(super) const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
 

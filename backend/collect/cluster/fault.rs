@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kube::core::Status;
 
+use super::connect::explain_tls;
 use crate::domain::text::{clean, root_cause};
 
 /// A longer `Retry-After` is cut to this, so that one odd answer cannot stop a watch for hours.
@@ -36,10 +37,14 @@ pub enum Fault {
     TimedOut(Duration),
     #[error("The watch went silent without being closed. Check any load balancer, proxy or NAT on the way.")]
     Silent,
-    #[error("The credentials could not be obtained: {0}. Check that kubectl works with this kubeconfig.")]
+    #[error("The credentials could not be renewed: {0}.")]
     Credentials(String),
     #[error("The request failed: {0}. Check the address, and that the API server is running.")]
     Broken(String),
+    #[error("{0}")]
+    Tls(&'static str),
+    #[error("It took the request as anonymous. Give the context a user with a token or a client certificate.")]
+    Anonymous,
     #[error("Another cluster now answers at its address.")]
     Replaced,
 }
@@ -105,12 +110,8 @@ impl From<kube::Error> for Fault {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::of_status(*status, None),
-            // The full error has the program's output and environment, which can hold secrets.
-            kube::Error::Auth(kube::client::AuthError::AuthExecRun { .. }) => {
-                Self::Credentials("the kubeconfig's exec program failed".to_owned())
-            }
             kube::Error::Auth(error) => Self::Credentials(clean(&error.to_string(), 400)),
-            other => Self::Broken(root_cause(&other)),
+            other => explain_tls(&other).map_or_else(|| Self::Broken(root_cause(&other)), Self::Tls),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Watching a Kubernetes cluster.
 
+mod connect;
 mod discovery;
 mod fault;
 mod kinds;
@@ -9,8 +10,8 @@ mod probe;
 mod request;
 mod session;
 mod templates;
-mod token;
 mod watch;
 
+pub use connect::Credentials;
 pub use fault::Fault;
 pub use session::Session;

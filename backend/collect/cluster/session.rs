@@ -1,25 +1,23 @@
 //! One connection to a cluster, from first contact until it stops answering.
 
-use std::{future::poll_fn, task::Poll, time::Duration};
+use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
 use chrono::TimeDelta;
 use futures::future::join_all;
-use kube::{Client, client::ClientBuilder};
+use kube::Client;
 use serde::Deserialize;
 use tokio::{
     sync::mpsc::Sender,
     time::{Instant, sleep},
 };
-use tower::util::MapRequestLayer;
 
 use super::{
-    fault::{Fault, within},
+    connect::{Credentials, Login, Renewal},
+    fault::Fault,
     kinds,
-    kubeconfig::Credentials,
     link::{Identified, Identity, Link},
     probe::{self, Doubt, Verdict},
     request,
-    token::Token,
 };
 use crate::domain::{
     cluster::{Resource, WatchState},
@@ -36,7 +34,7 @@ const SOME_NODES: &str = "/api/v1/nodes?limit=100";
 pub struct Session {
     pub(super) client: Client,
     link: Link,
-    token: Option<Token>,
+    login: Arc<Login>,
     server: String,
     version: String,
     /// The UIDs of a few Nodes, which also tell clusters apart.
@@ -57,48 +55,31 @@ struct Nodes {
 impl Session {
     /// Makes contact. The error says what is wrong and how to mend it.
     pub async fn open(credentials: &Credentials) -> Result<Self, String> {
-        let mut config =
-            credentials.resolve().await.map_err(|error| clean(&format!("Cannot connect: {error:#}."), 800))?;
-        config.connect_timeout = Some(request::QUICK);
-        // Silent retries would hide an outage that the history must show.
-        config.default_retry = false;
-        let url = &config.cluster_url;
-        let server =
-            url.host().unwrap_or_default().to_owned() + &url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let token = if let Credentials::Eks(cluster) = credentials { Some(Token::new(cluster)) } else { None };
-        let contact = async {
-            if let Some(token) = &token {
-                token.keep_fresh().await?;
-            }
-            let signer = token.clone();
-            let sign = MapRequestLayer::new(move |request| {
-                signer.iter().fold(request, |request, token| token.add_to(request))
-            });
-            // Building a client runs the kubeconfig's exec program, which blocks.
-            let build = async {
-                tokio::task::spawn_blocking(move || {
-                    kube::Result::Ok(ClientBuilder::try_from(config)?.with_layer(&sign).build())
-                })
-                .await
-                .map_err(|error| kube::Error::Service(error.into()))?
-            };
-            let client = within(request::QUICK * 6, build).await?;
-            Self::introduce(client, token, server.clone()).await
-        };
-        contact.await.map_err(|fault: Fault| format!("Cannot connect to {server}. {fault}"))
+        let unusable = |error: anyhow::Error| clean(&format!("Cannot connect: {error:#}."), 800);
+        let target = credentials.resolve().await.map_err(unusable)?;
+        let server = target.server();
+        let (client, login) = target.connect().await.map_err(unusable)?;
+        let session = Self::introduce(client, login, server.clone()).await;
+        session.map_err(|fault| format!("Cannot connect to {server}. {fault}"))
     }
 
     /// Asks the cluster who it is.
-    async fn introduce(client: Client, token: Option<Token>, server: String) -> Result<Self, Fault> {
-        let identity = patiently(|| Identity::read(&client)).await?;
+    async fn introduce(client: Client, login: Arc<Login>, server: String) -> Result<Self, Fault> {
+        let identity = match patiently(|| Identity::read(&client)).await {
+            Err(Fault::NotFound) => return Err(Fault::Unreadable("it has no namespace kube-system".to_owned())),
+            other => other?,
+        };
+        let nodes = match patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await {
+            Ok(nodes) => nodes.items.unwrap_or_default(),
+            Err(Fault::Forbidden(why)) if why.contains("\"system:anonymous\"") => return Err(Fault::Anonymous),
+            // The watch of Nodes will say why.
+            Err(_) => Vec::new(),
+        };
         let version: Version = patiently(|| request::get(&client, "/version", request::QUICK)).await?;
-        let nodes = patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await;
-        // If this fails, the watch of Nodes will say why.
-        let nodes = nodes.ok().and_then(|nodes| nodes.items).unwrap_or_default();
         Ok(Self {
             link: Link::new(client.clone(), identity),
             client,
-            token,
+            login,
             server,
             version: clean(&version.git_version, 100),
             node_uids: nodes.into_iter().map(|node| node.metadata.uid).collect(),
@@ -138,15 +119,21 @@ impl Session {
     async fn probe(&self, sink: &Sender<Observation>) -> Option<Fault> {
         let mut doubt = Doubt::default();
         let mut pause = probe::INTERVAL;
+        let mut is_unauthorized = false;
         loop {
             sleep(pause).await;
-            if let Some(token) = &self.token
-                && let Err(fault) = token.keep_fresh().await
-            {
-                return Some(fault);
+            if self.login.is_due() || is_unauthorized {
+                match self.login.renew().await.map_err(|error| Fault::Credentials(clean(&format!("{error:#}"), 800))) {
+                    Ok(Renewal::InPlace) => {}
+                    Ok(Renewal::NewCertificate) => return None,
+                    Err(fault) if is_unauthorized => return Some(fault),
+                    Err(fault) => tracing::warn!("{} is watched with its old credentials. {fault}", self.server),
+                }
             }
             let at = time::now();
-            let Err(fault) = self.link.check().await else {
+            let outcome = self.link.check().await;
+            is_unauthorized = matches!(outcome, Err(Fault::Unauthorized));
+            let Err(fault) = outcome else {
                 doubt = Doubt::default();
                 pause = probe::INTERVAL;
                 sink.send(Observation::Alive { at }).await.ok()?;

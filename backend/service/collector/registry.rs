@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    collect::cluster::kubeconfig::Credentials,
+    collect::cluster::Credentials,
     domain::{access::Actor, cluster::Source, text},
     service::{App, Error, Result, secrets},
     store::{self, audit, clusters::Access, leases},
