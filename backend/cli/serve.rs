@@ -7,7 +7,7 @@ use clap::{builder::BoolishValueParser, value_parser};
 
 use super::{access, database, endpoints, server};
 use crate::{
-    collect::cluster::kubeconfig,
+    collect::cluster::kubeconfig::{self, Kubeconfig},
     service::{Config, history::Retention},
 };
 
@@ -49,8 +49,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
+    let kubeconfig = args.read_kubeconfig()?;
     let config = Config {
-        contexts: args.contexts()?,
+        contexts: kubeconfig::choose_contexts(&kubeconfig, &args.named_contexts(), args.all_contexts)?,
+        known_contexts: kubeconfig.context_names(),
         kubeconfig: args.kubeconfig.clone(),
         in_cluster: args.in_cluster,
         retention: Retention { event_days: args.event_retention_days, pod_days: args.pod_retention_days },
@@ -65,11 +67,14 @@ pub async fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    fn contexts(&self) -> Result<Vec<String>> {
-        let named: Vec<_> = self.context.iter().filter(|name| !name.is_empty()).cloned().collect();
-        if self.in_cluster && self.kubeconfig.is_none() && named.is_empty() && !self.all_contexts {
-            return Ok(Vec::new());
+    fn named_contexts(&self) -> Vec<String> {
+        self.context.iter().filter(|name| !name.is_empty()).cloned().collect()
+    }
+
+    fn read_kubeconfig(&self) -> Result<Kubeconfig> {
+        if self.in_cluster && self.kubeconfig.is_none() && self.named_contexts().is_empty() && !self.all_contexts {
+            return Ok(Kubeconfig::default());
         }
-        kubeconfig::choose_contexts(&kubeconfig::read(self.kubeconfig.as_deref())?, &named, self.all_contexts)
+        kubeconfig::read(self.kubeconfig.as_deref())
     }
 }

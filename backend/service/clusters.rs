@@ -157,7 +157,7 @@ impl App {
 
     async fn is_named_by_flags(&self, cluster: &Cluster) -> Result<bool> {
         let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
-        Ok(accesses.iter().any(|(id, access)| *id == cluster.id && self.can_reach(access)))
+        Ok(accesses.iter().any(|(id, access)| *id == cluster.id && self.is_flagged(access)))
     }
 
     async fn try_kubeconfig(&self, text: &str, context: Option<&str>) -> Result<Tried> {

@@ -53,6 +53,8 @@ use crate::{
 pub struct Config {
     pub kubeconfig: Option<PathBuf>,
     pub contexts: Vec<String>,
+    /// Every context of the kubeconfig. A cluster that was connected through one is still watched.
+    pub known_contexts: Vec<String>,
     pub in_cluster: bool,
     pub allow_apply: bool,
     /// With the embedded database there are no replicas.

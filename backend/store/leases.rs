@@ -9,7 +9,7 @@ use std::time::Duration;
 use sqlx::Connection;
 
 use super::{Conn, Db, Result, ingest::watches};
-use crate::domain::ids::ClusterId;
+use crate::domain::{ids::ClusterId, time};
 
 pub const TERM: Duration = Duration::from_secs(20);
 
@@ -142,14 +142,15 @@ pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
     watches::reset(conn, cluster).await
 }
 
-/// Gives up on a cluster that no process will collect, and says why.
-pub async fn abandon(conn: &mut Conn, cluster: ClusterId, problem: &str) -> Result<()> {
+/// Gives up on a cluster that no process will collect, and says why. False if another process has it.
+pub async fn abandon(conn: &mut Conn, cluster: ClusterId, problem: &str) -> Result<bool> {
     let free = sqlx::query!(
         "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock(holder)) FOR UPDATE",
         cluster.0,
     );
-    if free.fetch_optional(&mut *conn).await?.is_some() {
-        watches::disconnect(conn, cluster, problem, crate::domain::time::now()).await?;
+    let is_free = free.fetch_optional(&mut *conn).await?.is_some();
+    if is_free {
+        watches::disconnect(conn, cluster, problem, time::now()).await?;
     }
-    Ok(())
+    Ok(is_free)
 }

@@ -35,7 +35,7 @@ type Collectors = HashMap<ClusterId, Collector>;
 
 pub async fn supervise(app: &App, stop: &CancellationToken) {
     let (mut holder, mut collectors, mut failing) = (None, Collectors::new(), false);
-    let identity = Identity::new(app.flags_digest(), app.config.is_alone);
+    let identity = Identity::new(app.reach_digest(), app.config.is_alone);
     let rounds = async {
         loop {
             let round =

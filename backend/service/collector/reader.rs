@@ -94,11 +94,11 @@ async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Re
     outcome
 }
 
-/// A renamed context is no new cluster: if nothing reaches the `known` one any more, it takes over this access.
+/// Another context is no new cluster: the `known` one takes over this access, unless its own is stored or flagged too.
 async fn hand_over(app: &App, conn: &mut Conn, lease: Lease, access: &Access, known: ClusterId) -> Result<()> {
-    let stranded =
-        store::clusters::accesses(conn).await?.iter().any(|(id, access)| *id == known && !app.can_reach(access));
-    if stranded && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
+    let accesses = store::clusters::accesses(conn).await?;
+    let gives_way = accesses.iter().any(|(id, own)| *id == known && !own.source.is_stored() && !app.is_flagged(own));
+    if gives_way && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
         store::leases::revoke(conn, known).await?;
         store::clusters::set_access(conn, known, access).await?;
     }

@@ -1,4 +1,4 @@
-//! The clusters that flags name.
+//! The clusters that flags name, and those that this process can reach.
 
 use std::collections::BTreeSet;
 
@@ -21,15 +21,24 @@ impl App {
         contexts.chain(simulated).chain(own).collect()
     }
 
-    /// The same for processes whose flags name the same clusters.
-    pub(super) fn flags_digest(&self) -> u64 {
-        let names = BTreeSet::from_iter(self.flagged().into_iter().map(|(name, _)| name));
+    /// The same for processes that can reach the same clusters.
+    pub(super) fn reach_digest(&self) -> u64 {
+        let mut names = BTreeSet::from_iter(self.flagged().into_iter().map(|(name, _)| name));
+        names.extend(self.config.known_contexts.iter().cloned());
         secrets::digest(&format!("{names:?}")).iter().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
     }
 
-    /// Whether this process has what it takes to connect this way.
+    pub(in crate::service) fn is_flagged(&self, access: &Access) -> bool {
+        self.flagged().iter().any(|(_, flagged)| flagged == access)
+    }
+
+    /// Whether this process has what it takes to connect this way. Flags add clusters; only archiving takes one away.
     pub(in crate::service) fn can_reach(&self, access: &Access) -> bool {
-        access.source.is_stored() || self.flagged().iter().any(|(_, flagged)| flagged == access)
+        match access.source {
+            Source::Stored | Source::Eks => true,
+            Source::Context => access.context.as_ref().is_some_and(|name| self.config.known_contexts.contains(name)),
+            Source::InCluster | Source::Demo => self.is_flagged(access),
+        }
     }
 
     /// The error says why there are none.
@@ -45,7 +54,7 @@ impl App {
         })
     }
 
-    /// Adds the clusters that the flags name and that are new, and notes which ones they no longer name.
+    /// Adds the clusters that the flags name and that are new, and notes which ones cannot be reached any more.
     pub async fn register_clusters(&self) -> Result<()> {
         let mut tx = self.db.begin().await?;
         store::clusters::lock(&mut tx).await?;
@@ -63,19 +72,25 @@ impl App {
             audit::record(&mut tx, &Actor::operator("command line"), "cluster.connect", &name).await?;
         }
         for (id, access) in store::clusters::accesses(&mut tx).await? {
-            if !self.can_reach(&access) {
-                let flag = match access.source {
-                    Source::InCluster => "--in-cluster".to_owned(),
-                    _ => format!("--context {}", access.context.unwrap_or_default()),
-                };
-                leases::abandon(
-                    &mut tx,
-                    id,
-                    &format!("It is not being watched. Start nodeledger with {flag}, or archive it."),
-                )
-                .await?;
+            if self.can_reach(&access) {
+                continue;
+            }
+            let problem = why_out_of_reach(&access);
+            if leases::abandon(&mut tx, id, &problem).await? {
+                tracing::warn!(cluster = %id, "a cluster is unreachable: {problem}");
             }
         }
         Ok(tx.commit().await?)
+    }
+}
+
+fn why_out_of_reach(access: &Access) -> String {
+    let context = access.context.as_deref().unwrap_or_default();
+    match access.source {
+        Source::InCluster => "It is not being watched. Start nodeledger with --in-cluster, or archive it.".to_owned(),
+        _ => format!(
+            "It is not being watched, because the kubeconfig has no context {context:?}. \
+             Start nodeledger with a --kubeconfig that has it, or archive the cluster."
+        ),
     }
 }
