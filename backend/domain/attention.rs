@@ -39,9 +39,8 @@ impl Concern {
         let (severity, detail) = match &cluster.problem {
             Some(problem) => (Severity::Critical, problem.clone()),
             None => {
-                let broken = cluster.watches.iter().filter(|watch| watch.is_broken());
-                let broken: Vec<_> = broken.map(|watch| watch.resource.label()).collect();
-                (Severity::Warning, (!broken.is_empty()).then(|| format!("Cannot read: {}.", broken.join(", ")))?)
+                let shortcomings = cluster.shortcomings();
+                (Severity::Warning, (!shortcomings.is_empty()).then(|| shortcomings.join(" "))?)
             }
         };
         let unseen = match cluster.tally.live_nodes {

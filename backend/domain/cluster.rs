@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ids::ClusterId, pool::Tally, time::Time, vocabulary};
+use super::{ids::ClusterId, node::Node, pool::Tally, time::Time, vocabulary};
 
 /// A collector reports every few seconds. After this long a silence, none is at work.
 const SILENCE: TimeDelta = TimeDelta::seconds(45);
@@ -59,6 +59,11 @@ vocabulary! {
 }
 
 impl Resource {
+    /// Whether its objects stand for machines, whose ends stop a cost.
+    pub fn is_machine(self) -> bool {
+        matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines)
+    }
+
     pub fn bears_on_previews(self) -> bool {
         matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines | Self::NodePools | Self::Pods)
     }
@@ -99,11 +104,13 @@ pub struct Watch {
     /// What is wrong, and how to mend it.
     pub detail: Option<String>,
     pub watched_until: Option<DateTime<Utc>>,
+    /// The names of the objects whose present state could not be stored, up to 100. The log has the cause.
+    pub left_out: Vec<String>,
 }
 
 impl Watch {
     pub fn is_current(&self) -> bool {
-        matches!(self.state, WatchState::Ok | WatchState::Absent)
+        matches!(self.state, WatchState::Ok | WatchState::Absent) && self.left_out.is_empty()
     }
 
     pub fn is_broken(&self) -> bool {
@@ -144,6 +151,31 @@ impl Cluster {
         self.status == ClusterStatus::Unreachable
             || self.watches.iter().any(|watch| watch.resource == Resource::Nodes && watch.is_broken())
     }
+
+    /// Whether the present state of a node's Node or claim could not be stored.
+    pub fn leaves_out(&self, node: &Node) -> bool {
+        let of_machines = self.watches.iter().filter(|watch| watch.resource.is_machine());
+        let mut names = of_machines.flat_map(|watch| &watch.left_out);
+        names.any(|name| *name == node.name || Some(name) == node.claim_name.as_ref())
+    }
+
+    /// What makes it `degraded`, in sentences. Empty if nothing does.
+    pub fn shortcomings(&self) -> Vec<String> {
+        let labels = |applies: fn(&Watch) -> bool| {
+            let watches = self.watches.iter().filter(|watch| applies(watch));
+            Vec::from_iter(watches.map(|watch| watch.resource.label())).join(", ")
+        };
+        let unread = labels(Watch::is_broken);
+        let unstored = labels(|watch| !watch.left_out.is_empty());
+        let mut sentences = Vec::new();
+        if !unread.is_empty() {
+            sentences.push(format!("Cannot read: {unread}."));
+        }
+        if !unstored.is_empty() {
+            sentences.push(format!("Some objects cannot be stored: {unstored}."));
+        }
+        sentences
+    }
 }
 
 /// The problem of a cluster whose collector has not reported since `heard_at`, if that is too long.
@@ -155,7 +187,7 @@ pub fn silence(heard_at: Time, now: Time) -> Option<String> {
 pub fn status(has_problem: bool, watches: &[Watch]) -> ClusterStatus {
     if has_problem {
         ClusterStatus::Unreachable
-    } else if watches.iter().any(Watch::is_broken) {
+    } else if watches.iter().any(|watch| watch.is_broken() || !watch.left_out.is_empty()) {
         ClusterStatus::Degraded
     } else if watches.is_empty() || watches.iter().any(|watch| watch.state == WatchState::Syncing) {
         ClusterStatus::Syncing

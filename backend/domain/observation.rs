@@ -8,6 +8,7 @@ use super::{
     node::Snapshot,
     pod::Pod,
     template::live::LiveObject,
+    text::clean,
     time::{Range, Time},
 };
 
@@ -97,6 +98,21 @@ pub enum Content {
     Install(Install),
     /// From cluster-autoscaler's status.
     Backoffs(Vec<Backoff>),
+}
+
+impl Content {
+    /// What a user knows its object by. It can be stored and logged even if the rest cannot.
+    pub fn name(&self) -> String {
+        let name = match self {
+            Self::Node(snapshot) => snapshot.name.clone(),
+            Self::Template(live) => live.name().to_owned(),
+            Self::Event(event) => format!("{} on {}", event.reason, event.subject.path()),
+            Self::Pod(pod) => format!("{}/{}", pod.namespace, pod.name),
+            Self::Install(install) => format!("{}/{}", install.namespace, install.name),
+            Self::Backoffs(_) => "cluster-autoscaler-status".to_owned(),
+        };
+        clean(&name, 400)
+    }
 }
 
 #[derive(Clone, Debug, Hash)]

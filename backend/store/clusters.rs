@@ -23,14 +23,7 @@ pub struct Access {
 
 /// Every cluster, archived ones last, with an empty tally.
 pub async fn list(conn: &mut Conn) -> Result<Vec<Cluster>> {
-    let rows = sqlx::query!(
-        r#"SELECT c.id, c.name, c.source, c.uid, c.changed_uid, c.version, c.problem, c.problem_since,
-                  c.apply_enabled, c.created_at, c.archived_at, l.renewed_at,
-                  (SELECT coalesce(jsonb_agg(w), '[]') FROM watches w WHERE w.cluster_id = c.id)
-                      AS "watches!: Json<Vec<Watch>>"
-           FROM clusters c JOIN leases l ON l.cluster_id = c.id
-           ORDER BY c.archived_at DESC NULLS FIRST, c.name"#
-    );
+    let rows = sqlx::query_file!("backend/store/clusters_list.sql");
     let now = time::now();
     let clusters = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut watches = row.watches.0;

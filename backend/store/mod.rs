@@ -19,6 +19,7 @@ pub mod instance_types;
 pub mod jobs;
 pub mod leases;
 pub mod ledger;
+pub mod left_out;
 pub mod live_templates;
 pub mod nodes;
 pub mod pods;

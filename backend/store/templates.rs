@@ -46,7 +46,9 @@ pub async fn load(conn: &mut Conn, ids: &[TemplateId]) -> Result<Vec<Template>> 
         Template,
         r#"SELECT t.id, c.name AS "cluster?", t.cluster_id, t.kind, t.name, r.source, r.created_at AS updated_at,
                   t.latest_revision, t.live_revision, t.applied_revision, t.archived_at,
-                  CASE WHEN t.cluster_id IS NULL THEN 'draft' WHEN t.live_revision IS NULL THEN 'absent'
+                  CASE WHEN t.cluster_id IS NULL THEN 'draft'
+                       WHEN (t.cluster_id, t.live ->> 'uid') IN (SELECT cluster_id, uid FROM left_out_objects) THEN 'outdated'
+                       WHEN t.live_revision IS NULL THEN 'absent'
                        WHEN t.live ->> 'deleting_at' IS NOT NULL THEN 'deleting'
                        WHEN t.live_revision <> t.latest_revision THEN 'pending'
                        WHEN applied.live_manifest <> r.live_manifest THEN 'diverged' ELSE 'live' END AS "state!: TemplateState",

@@ -25,12 +25,14 @@ vocabulary! {
 vocabulary! {
     /// `draft`: it has no cluster. `absent`: its cluster does not have it. `pending`: its latest revision is not live.
     /// `diverged`: the cluster's object was changed since nodeledger last applied it. `deleting`: it waits for its finalizers.
+    /// `outdated`: the cluster's object has changed to something that could not be stored.
     TemplateState {
         Draft = "draft", "Draft";
         Absent = "absent", "Not in the cluster";
         Deleting = "deleting", "Being deleted";
         Pending = "pending", "Not applied";
         Diverged = "diverged", "Changed elsewhere";
+        Outdated = "outdated", "Out of date";
         Live = "live", "Live";
     }
 }

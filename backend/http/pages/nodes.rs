@@ -63,7 +63,8 @@ struct DetailPage<'a> {
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
     let detail = app.node(&id).await?;
-    let unseen = app.cluster(&detail.node.cluster_id.to_string()).await?.is_unseen();
+    let cluster = app.cluster(&detail.node.cluster_id.to_string()).await?;
+    let unseen = cluster.is_unseen() || cluster.leaves_out(&detail.node);
     render(&DetailPage { chrome, detail: &detail, node: &detail.node, unseen }, None)
 }
 

@@ -1,6 +1,9 @@
 //! Writing a cluster's observations in batches: whatever came in while the last batch was written.
 
-use std::time::{Duration, Instant};
+use std::{
+    slice,
+    time::{Duration, Instant},
+};
 
 use backon::{ConstantBuilder, Retryable};
 use tokio::{sync::mpsc::Receiver, time::timeout};
@@ -12,6 +15,7 @@ use crate::{
         self, Db,
         ingest::{self, Outcome},
         leases::{self, Lease},
+        left_out,
     },
 };
 
@@ -28,7 +32,7 @@ pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
         for stage in batch.iter().filter_map(failed_stage) {
             app.collector_errors.count(stage);
         }
-        match write(&app.db, lease, &batch).await {
+        match write(&app, lease, &batch).await {
             Ok(Outcome::Written) => batch.clear(),
             Ok(Outcome::LeaseLost) => {
                 return tracing::info!(cluster = %lease.cluster, "a cluster has passed to another process");
@@ -49,22 +53,51 @@ fn failed_stage(observation: &Observation) -> Option<Stage> {
     }
 }
 
-async fn write(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
-    match write_patiently(db, lease, batch).await {
+async fn write(app: &App, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
+    match write_patiently(&app.db, lease, batch).await {
         Err(error) if store::is_bad_value(&error) => {}
         other => return other,
     }
     // One object that Postgres will not take must not keep the others out.
-    for observation in batch.chunks(1) {
-        match write_patiently(db, lease, observation).await {
-            Err(error) if store::is_bad_value(&error) => {
-                tracing::error!(cluster = %lease.cluster, "an object cannot be stored, and is left out: {error}");
-            }
-            Ok(Outcome::Written) => {}
-            other => return other,
+    for observation in batch {
+        let outcome = match write_patiently(&app.db, lease, slice::from_ref(observation)).await {
+            Err(error) if store::is_bad_value(&error) => leave_out(app, lease, observation, &error).await?,
+            other => other?,
+        };
+        if outcome == Outcome::LeaseLost {
+            return Ok(outcome);
         }
     }
     Ok(Outcome::Written)
+}
+
+/// Makes it known that Postgres refused an observation. Its error can quote a value, so only the log gets that.
+async fn leave_out(app: &App, lease: Lease, refused: &Observation, error: &store::Error) -> store::Result<Outcome> {
+    app.collector_errors.count(Stage::Write);
+    let cluster = lease.cluster;
+    match refused {
+        Observation::Object(sighting) => {
+            let name = sighting.content.name();
+            tracing::error!(%cluster, "{}/{name} cannot be stored, and is left out: {error}", sighting.resource);
+            if !sighting.deleted {
+                return left_out::record(&app.db, lease, sighting).await;
+            }
+            match left_out::end(&app.db, lease, sighting).await {
+                Err(error) if store::is_bad_value(&error) => left_out::record(&app.db, lease, sighting).await,
+                other => other,
+            }
+        }
+        Observation::Listed { resource, .. } => {
+            tracing::error!(%cluster, "the list of {resource} cannot be stored: {error}");
+            let detail = Some("Its list could not be stored. The log of nodeledger has the cause.".to_owned());
+            let failed = Observation::Interrupted { resource: *resource, state: WatchState::Failed, detail };
+            ingest::write(&app.db, lease, &[failed]).await
+        }
+        _ => {
+            tracing::error!(%cluster, "the state of a cluster's watches cannot be stored: {error}");
+            Ok(Outcome::Written)
+        }
+    }
 }
 
 /// Outlasts a restart of the database, so that what was seen meanwhile keeps its exact times.

@@ -19,7 +19,7 @@ use self::{events::Events, objects::Objects, pods::Pods};
 use super::{
     Conn, Db, Result, advisor,
     leases::{self, Lease},
-    live_templates, prices,
+    left_out, live_templates, prices,
 };
 use crate::domain::{
     classify::Provisioner,
@@ -67,6 +67,7 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
         }
     }
     batch.store(&mut tx).await?;
+    left_out::settle(&mut tx, cluster, observations).await?;
     tx.commit().await?;
     Ok(Outcome::Written)
 }

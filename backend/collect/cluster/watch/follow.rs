@@ -157,10 +157,7 @@ impl Watcher<'_> {
 }
 
 fn term(resource: Resource) -> Duration {
-    match resource {
-        Resource::Nodes | Resource::NodeClaims | Resource::Machines => MACHINE_TERM,
-        _ => OTHER_TERM,
-    }
+    if resource.is_machine() { MACHINE_TERM } else { OTHER_TERM }
 }
 
 /// An error within a watch would come again at the same version, unless the server was only throttling.
