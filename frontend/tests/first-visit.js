@@ -11,7 +11,7 @@ await visit(async (page) => {
   await page.getByLabel("Kubeconfig").fill("clusters: [");
   await page.getByRole("button", { name: "Test and connect" }).click();
   await page.getByRole("alert").getByText("not a valid kubeconfig").waitFor();
-  assert.equal(await page.getByLabel("Kubeconfig").inputValue(), "clusters: [");
+  assert.equal(await page.getByLabel("Kubeconfig").inputValue(), "");
   await page.getByLabel("Kubeconfig").fill(readFileSync(`${RIG}/kubeconfig`, "utf8"));
   await page.getByRole("button", { name: "Test and connect" }).click();
   await page.getByText("3 of 3 unpriced").waitFor();

@@ -56,10 +56,22 @@ struct DetailPage {
     all_nodes: Link,
     cost: CostCard,
     allow_apply: bool,
+    refused: Refused,
+}
+
+/// What the settings show again after a change was refused.
+#[derive(Default)]
+struct Refused {
+    name: Option<String>,
+    had_kubeconfig: bool,
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
-    let cluster = app.cluster(&id).await?;
+    show_detail(&app, chrome, &id, Refused::default()).await
+}
+
+async fn show_detail(app: &App, chrome: Chrome, id: &str, refused: Refused) -> Result<Response> {
+    let cluster = app.cluster(id).await?;
     let id = Some(cluster.id.to_string());
     let page = DetailPage {
         pools: app.pools(&PoolFilter { cluster: id.clone(), pool: None }, &PageRequest::first(MAX_LIMIT)).await?.items,
@@ -68,9 +80,10 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
             None => Link::to("/nodes").with("cluster", &cluster.name),
             Some(_) => Link::to("/nodes").with("cluster", cluster.id).with("state", "all"),
         },
-        cost: CostCard::of(&app, Attribute::Cluster, cluster.id, Link::to("/costs").with("cluster", &cluster.name))
+        cost: CostCard::of(app, Attribute::Cluster, cluster.id, Link::to("/costs").with("cluster", &cluster.name))
             .await?,
         allow_apply: app.config.allow_apply,
+        refused,
         cluster,
         chrome,
     };
@@ -88,7 +101,8 @@ async fn change(
         Ok(cluster) => Ok(Redirect::to(&format!("/clusters/{}", cluster.id)).into_response()),
         Err(error) => {
             let path = chrome.here.path().to_owned();
-            detail(State(app), chrome.refused(&path, error), Segment(id)).await
+            let refused = Refused { name: change.name, had_kubeconfig: change.kubeconfig.is_some() };
+            show_detail(&app, chrome.refused(&path, error), &id, refused).await
         }
     }
 }
@@ -97,15 +111,22 @@ async fn change(
 #[template(path = "clusters/connect.html")]
 struct ConnectPage {
     chrome: Chrome,
-    typed: NewCluster,
+    typed: Kept,
     is_first: bool,
 }
 
-async fn connect_form(State(app): State<App>, chrome: Chrome) -> Result<Response> {
-    show_connect_form(&app, chrome, NewCluster::default()).await
+/// What a refused form shows again. The kubeconfig holds credentials, and is never sent back.
+#[derive(Default)]
+struct Kept {
+    name: String,
+    context: String,
 }
 
-async fn show_connect_form(app: &App, chrome: Chrome, typed: NewCluster) -> Result<Response> {
+async fn connect_form(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+    show_connect_form(&app, chrome, Kept::default()).await
+}
+
+async fn show_connect_form(app: &App, chrome: Chrome, typed: Kept) -> Result<Response> {
     let page = ConnectPage { chrome, typed, is_first: app.names(None).await?.0.is_empty() };
     render(&page, page.chrome.refusal.as_ref())
 }
@@ -117,8 +138,12 @@ async fn connect(
     Form(mut new): Form<NewCluster>,
 ) -> Result<Response> {
     new.name.take_if(|name| name.trim().is_empty());
+    new.context = new.context.map(|context| context.trim().to_owned()).filter(|context| !context.is_empty());
     match app.connect_cluster(&actor, &new).await {
         Ok(cluster) => Ok(Redirect::to(&format!("/clusters/{}", cluster.id)).into_response()),
-        Err(error) => show_connect_form(&app, chrome.refused("/clusters/connect", error), new).await,
+        Err(error) => {
+            let typed = Kept { name: new.name.unwrap_or_default(), context: new.context.unwrap_or_default() };
+            show_connect_form(&app, chrome.refused("/clusters/connect", error), typed).await
+        }
     }
 }
