@@ -1,6 +1,7 @@
 //! What the tests stand on. Everything here stays on loopback.
 
 mod client;
+mod gateway;
 mod needs;
 pub mod objects;
 mod relay;
@@ -11,6 +12,7 @@ mod stand_in;
 use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 pub use client::{Client, Reply};
+pub use gateway::Gateway;
 pub use needs::{browser_script, node_script, require, test_data, tool};
 pub use relay::Relay;
 pub use rig::Rig;

@@ -1,0 +1,169 @@
+//! A proxy on loopback in front of the real API server, which sees each request and can interfere with it.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Router,
+    body::Body,
+    http::{HeaderMap, Response, Uri},
+};
+use futures::{StreamExt, stream};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use super::Rig;
+
+/// Chooses the requests whose address has all of these. `$` stands for its end.
+type Words = &'static [&'static str];
+
+#[derive(Clone)]
+pub struct Gateway {
+    /// The path of a kubeconfig that leads through it.
+    pub kubeconfig: String,
+    upstream: String,
+    client: reqwest::Client,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    requests: Vec<Request>,
+    refusals: Vec<Refusal>,
+    hold: Option<Hold>,
+    page_size: Option<u32>,
+}
+
+#[derive(Clone)]
+struct Request {
+    address: String,
+    at: Instant,
+    /// Stops its answer.
+    stop: CancellationToken,
+    /// Closes its connection, once the answer has stopped.
+    close: CancellationToken,
+}
+
+struct Refusal {
+    words: Words,
+    status: u16,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Clone)]
+struct Hold {
+    words: Words,
+    arrivals: mpsc::UnboundedSender<oneshot::Sender<()>>,
+}
+
+fn has(address: &str, words: Words) -> bool {
+    let address = format!("{address}$");
+    words.iter().all(|word| address.contains(word))
+}
+
+impl Gateway {
+    pub async fn start(rig: &Rig) -> Self {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let authority = reqwest::Certificate::from_pem(&std::fs::read(rig.path().join("ca.crt")).unwrap()).unwrap();
+        let gateway = Self {
+            kubeconfig: rig.path().join("through-gateway").display().to_string(),
+            upstream: format!("https://127.0.0.1:{}", rig.port(0)),
+            client: reqwest::Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap(),
+            state: Arc::default(),
+        };
+        let own = format!("http://{}", listener.local_addr().unwrap());
+        std::fs::write(&gateway.kubeconfig, rig.kubeconfig_text().replace(&gateway.upstream, &own)).unwrap();
+        let serving = gateway.clone();
+        let answer = async move |uri: Uri, headers: HeaderMap| serving.answer(uri.to_string(), headers).await;
+        tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+        gateway
+    }
+
+    async fn answer(&self, mut address: String, headers: HeaderMap) -> Response<Body> {
+        let request = Request {
+            address: address.clone(),
+            at: Instant::now(),
+            stop: CancellationToken::new(),
+            close: CancellationToken::new(),
+        };
+        let hold = {
+            let mut state = self.state.lock().unwrap();
+            state.requests.push(request.clone());
+            if let Some(index) = state.refusals.iter().position(|refusal| has(&address, refusal.words)) {
+                return state.refusals.remove(index).into_response();
+            }
+            if let Some(size) = state.page_size {
+                address = address.replace("limit=500", &format!("limit={size}"));
+            }
+            state.hold.clone().filter(|hold| has(&address, hold.words))
+        };
+        if let Some(hold) = hold {
+            let (ticket, released) = oneshot::channel();
+            let _ = hold.arrivals.send(ticket);
+            let _ = released.await;
+        }
+
+        let forwarded = self.client.get(format!("{}{address}", self.upstream));
+        let reply = forwarded.header("authorization", &headers["authorization"]).send().await.unwrap();
+        let response = Response::builder().status(reply.status());
+        let passed = reply.bytes_stream().take_until(request.stop.clone().cancelled_owned());
+        let silence = stream::once(async move {
+            if request.stop.is_cancelled() {
+                request.close.cancelled().await;
+            }
+            Ok(Default::default())
+        });
+        response.body(Body::from_stream(passed.chain(silence))).unwrap()
+    }
+
+    /// Refuses the next such request, in plain text, as the API server's flow control does.
+    pub fn refuse_once(&self, words: Words, status: u16, retry_after: Option<Duration>) {
+        self.state.lock().unwrap().refusals.push(Refusal { words, status, retry_after });
+    }
+
+    /// Passes on no more of the answers that are under way, and leaves their connections open.
+    pub fn silence(&self, words: Words) {
+        self.matching(words).iter().for_each(|request| request.stop.cancel());
+    }
+
+    /// Ends the answers that are under way.
+    pub fn cut(&self, words: Words) {
+        for request in self.matching(words) {
+            request.stop.cancel();
+            request.close.cancel();
+        }
+    }
+
+    /// Each such request waits until the ticket that arrives for it is dropped, or the receiver is.
+    pub fn hold(&self, words: Words) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
+        let (arrivals, tickets) = mpsc::unbounded_channel();
+        self.state.lock().unwrap().hold = Some(Hold { words, arrivals });
+        tickets
+    }
+
+    pub fn set_page_size(&self, size: u32) {
+        self.state.lock().unwrap().page_size = Some(size);
+    }
+
+    /// When such requests came.
+    pub fn times(&self, words: Words) -> Vec<Instant> {
+        self.matching(words).iter().map(|request| request.at).collect()
+    }
+
+    fn matching(&self, words: Words) -> Vec<Request> {
+        let state = self.state.lock().unwrap();
+        state.requests.iter().filter(|request| has(&request.address, words)).cloned().collect()
+    }
+}
+
+impl Refusal {
+    fn into_response(self) -> Response<Body> {
+        let mut response = Response::builder().status(self.status);
+        if let Some(wait) = self.retry_after {
+            response = response.header("retry-after", wait.as_secs());
+        }
+        response.body(Body::from("Please try again later.")).unwrap()
+    }
+}
