@@ -8,6 +8,7 @@ use crate::{
     domain::{
         history::{Event, Failure, SCALE_UP_LEAD, SCALE_UP_SKEW, autoscaler},
         ids::{ClusterId, EventId, ObjectId},
+        text::clean,
     },
     store::{Conn, Result},
 };
@@ -83,7 +84,7 @@ fn row(cluster: ClusterId, id: EventId, event: &Event) -> Value {
         "count": event.count,
         "body": event,
         "object_id": target.as_ref().and_then(|target| target.uid).map(|uid| cluster.object(uid)),
-        "target_name": target.as_ref().filter(|target| target.uid.is_none()).map(|target| target.name),
+        "target_name": target.as_ref().filter(|target| target.uid.is_none()).map(|target| clean(target.name, 400)),
         "targets_claim": target.is_some_and(|target| target.is_claim),
         "subject_id": event.subject.uid.as_ref().map(|uid| cluster.object(uid)),
         "scale_up": !autoscaler::grown_groups(event).is_empty(),
