@@ -4,7 +4,6 @@ mod secrets;
 
 use serde_json::Value;
 
-use self::secrets::REMOVED;
 pub(super) use self::secrets::{speaks_of_secret, without_secrets};
 use super::{
     File, Home, Kind, Setting, Starter,
@@ -159,8 +158,11 @@ fn launchpad_schema(_: &str) -> Value {
 }
 
 fn note_removed(root: &Field, findings: &mut Findings) {
-    for (_, field) in root.texts().iter().filter(|(text, _)| text.contains(REMOVED)) {
-        findings.warn(field, "had a secret, which is not stored. Fill it in after exporting");
+    for (text, field) in root.texts() {
+        for variable in secrets::variables(text) {
+            findings
+                .warn(&field, format!("had a secret, which is not stored. Give {variable} its value after exporting"));
+        }
     }
 }
 
@@ -203,7 +205,7 @@ fn check_launchpad(subject: &Subject, findings: &mut Findings) {
             "switches VXLAN off, and Windows hosts need it",
         );
     }
-    if let Some(Err(fault)) = mke.get("configData").text().filter(|text| *text != REMOVED).map(toml::read) {
+    if let Some(Err(fault)) = mke.get("configData").text().filter(|text| !secrets::is_variable(text)).map(toml::read) {
         findings.error(&mke.get("configData"), fault.to_string());
     }
 }
@@ -309,7 +311,14 @@ mod tests {
             "{}",
             storable(LAUNCHPAD)
         );
-        assert_eq!(storable(config), config.replace("'hush1'", "\"(removed)\"").replace("hush2", "(removed)"));
+        let with_variables = config.replace("'hush1'", "\"${SECRET_SERVICE_SECRET}\"").replace("hush2", "${SECRET_ME}");
+        assert_eq!(storable(config), with_variables);
+        assert_eq!(storable(&with_variables), with_variables);
+        for stored in [storable(LAUNCHPAD), storable(&LAUNCHPAD.replace("hush2", "\"(removed)\""))] {
+            assert!(stored.contains("adminPassword: \"${SECRET_ADMIN_PASSWORD}\""), "{stored}");
+            assert!(stored.contains("--admin-password=${SECRET_ADMIN_PASSWORD_3}"), "{stored}");
+            assert!(!stored.contains("(removed)"), "{stored}");
+        }
         assert_eq!(storable(&storable(LAUNCHPAD)), storable(LAUNCHPAD));
         for flag in [
             "--admin-password=a hush b",

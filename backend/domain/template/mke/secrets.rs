@@ -1,16 +1,22 @@
 //! Taking passwords and keys out of MKE's files, before anything is stored.
 
-use std::sync::LazyLock;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use regex::Regex;
 use serde_json::Value;
 
 use crate::domain::{
     classify::Provisioner,
-    template::{Document, file::toml, yaml},
+    template::{Document, file::toml, manifest::HIDDEN, yaml},
 };
 
-pub const REMOVED: &str = "(removed)";
+/// Marks a secret's place until it has a variable. Texts that earlier releases stored still have it.
+const REMOVED: &str = "(removed)";
+/// How the variables begin that take the place of secrets.
+const PREFIX: &str = "SECRET";
 
 const WORDS: &str =
     r"pass(?:word|wd|phrase)|[_-]pass\b|pwd|secret|token|credential|private_?key|key_?data|access_?key|api_?key";
@@ -33,6 +39,9 @@ static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^\$(\{\w+\}|[A-Z]+(_[A-Z0-9]+)+)$").expect("a valid pattern"));
+static OWN_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r"\$\{{{PREFIX}\w*\}}")).expect("a valid pattern"));
+static WORD_START: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z])([A-Z])").expect("a valid pattern"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)(^|\s)#.*$").expect("a valid pattern"));
 
 pub fn speaks_of_secret(line: &str) -> bool {
@@ -42,7 +51,7 @@ pub fn speaks_of_secret(line: &str) -> bool {
 /// Launchpad fills in `${NAME}` from the environment.
 fn is_harmless(text: &str) -> bool {
     let text = text.trim_matches(['"', '\'']);
-    text.is_empty() || text == REMOVED || VARIABLE.is_match(text)
+    text.is_empty() || text == REMOVED || text == HIDDEN || VARIABLE.is_match(text)
 }
 
 fn without_assignments(text: &str) -> String {
@@ -86,7 +95,10 @@ fn remove(parent: &str, name: &str, value: &mut Value) {
                 text.truncate(at + REMOVED.len());
             }
             if format!("{name}{text}").to_lowercase().contains("proxy") {
-                *text = BARE_USER_INFO.replace_all(text, format!("${{1}}{REMOVED}@")).into_owned();
+                let without_password = |found: &regex::Captures| {
+                    if is_harmless(&found[2]) { found[0].to_owned() } else { format!("{}{REMOVED}@", &found[1]) }
+                };
+                *text = BARE_USER_INFO.replace_all(text, without_password).into_owned();
             }
         }
         Value::Number(_) if name.to_lowercase().ends_with("password") => *value = REMOVED.into(),
@@ -118,5 +130,43 @@ pub fn without_secrets(document: &Document) -> Option<String> {
         }
         _ => document.edited(&value),
     });
+    let text = with_variables(&text);
     (text != document.text).then_some(text)
+}
+
+/// Puts a variable of its own in each secret's place, so that the file works once they are set.
+fn with_variables(text: &str) -> String {
+    let mut taken: HashSet<_> = variables(text).map(str::to_owned).collect();
+    let mut last_numbers = HashMap::new();
+    let mut written = String::new();
+    for part in text.split_inclusive(REMOVED) {
+        let Some(before) = part.strip_suffix(REMOVED) else { return written + part };
+        let name = variable_name(before);
+        let number = last_numbers.entry(name.clone()).or_insert(1);
+        let mut variable = format!("${{{name}}}");
+        while !taken.insert(variable.clone()) {
+            *number += 1;
+            variable = format!("${{{name}_{number}}}");
+        }
+        written.push_str(before);
+        written.push_str(&variable);
+    }
+    written
+}
+
+/// From the last word before a secret, which is its field or flag: `adminPassword` gives `SECRET_ADMIN_PASSWORD`.
+fn variable_name(before: &str) -> String {
+    let words = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
+    let word = words.map(|word| word.trim_matches(['-', '_'])).find(|word| !word.is_empty()).unwrap_or("value");
+    let name = WORD_START.replace_all(word, "${1}_${2}").replace('-', "_").to_uppercase();
+    format!("{PREFIX}_{name}")
+}
+
+/// The variables of a text that stand for secrets which were taken out, as `${NAME}`.
+pub fn variables(text: &str) -> impl Iterator<Item = &str> {
+    OWN_VARIABLE.find_iter(text).map(|found| found.as_str())
+}
+
+pub fn is_variable(text: &str) -> bool {
+    VARIABLE.is_match(text)
 }
