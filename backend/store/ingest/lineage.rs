@@ -8,9 +8,13 @@ use crate::{
         ids::{ClusterId, ObjectId, TemplateId},
         node::Record,
         template::lineage::{Legacy, Link, LiveRevision},
+        text::clean,
     },
     store::{Conn, Result},
 };
+
+/// No object has a longer name, but a claim may refer to one, and that would be too long for an index.
+const LONGEST_NAME: usize = 253;
 
 /// Oldest first.
 pub async fn revisions(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<LiveRevision>> {
@@ -33,7 +37,8 @@ pub async fn link(
     let rows = derived.iter().zip(links).flat_map(|((record, _), links)| {
         links.iter().map(move |(template, revision)| {
             json!({
-                "node_id": record.id, "cluster_id": cluster, "kind": template.kind, "name": template.name,
+                "node_id": record.id, "cluster_id": cluster,
+                "kind": clean(&template.kind, LONGEST_NAME), "name": clean(&template.name, LONGEST_NAME),
                 "revision": revision.map(|revision| revision.number), "is_live": record.ended_at.is_none(),
             })
         })
