@@ -71,7 +71,9 @@ pub async fn backup(args: Args) -> Result<()> {
         Some(_) => "NODELEDGER_SECRET_KEY".to_owned(),
         None => args.database.data_dir()?.join("secret-key").display().to_string(),
     };
-    eprintln!("Backed up {rows} rows. Stored credentials also need {key}, which is not in the backup.");
+    eprintln!(
+        "Backed up {rows} rows. Stored credentials and the secrets of templates also need {key}, which is not in the backup."
+    );
     Ok(())
 }
 

@@ -21,7 +21,7 @@ use crate::{
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-/// How long requests and collectors get to finish.
+/// How long requests, applies and collectors get to finish.
 const GRACE: Duration = Duration::from_secs(8);
 
 pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -67,6 +67,7 @@ async fn serve(
     config.is_alone = database.embedded.is_some();
     config.vault = args.vault()?;
     let app = App::new(database.db.clone(), config)?;
+    app.seal_stored_templates().await?;
     app.register_clusters().await?;
     if let Some(plan) = &app.config.demo {
         app.store_sample_prices(plan).await?;
@@ -76,7 +77,7 @@ async fn serve(
     let work = tokio::spawn(app.clone().work(stop.clone()));
     stop.run_until_cancelled(await_demo_history(&app)).await.transpose()?;
     announce(&app, listener.local_addr()?).await?;
-    let service = http::router(app).into_make_service_with_connect_info::<SocketAddr>();
+    let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
     let server = tokio::spawn(
         axum::serve(listener, service).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
     );
@@ -87,7 +88,15 @@ async fn serve(
     };
     stop.cancel();
     tracing::info!("stopping");
-    let _ = timeout(GRACE, async { tokio::join!(server, work) }).await;
+    app.writes.close();
+    let finish = async {
+        let _ = tokio::join!(server, work);
+        // Last, since a request that ends can leave a write behind.
+        app.writes.wait().await;
+    };
+    if timeout(GRACE, finish).await.is_err() && !app.writes.is_empty() {
+        tracing::warn!("a write did not finish in time; a preview's outcome says what an apply may have changed");
+    }
     outcome
 }
 

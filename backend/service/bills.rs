@@ -50,7 +50,8 @@ impl Drop for Unfinished {
     fn drop(&mut self) {
         if let Some((app, id)) = self.0.take() {
             // If this fails, the hourly clean-up does it.
-            tokio::spawn(async move { Ok::<_, Error>(store::bills::delete(&mut *app.conn().await?, id).await?) });
+            let writes = app.writes.clone();
+            writes.spawn(async move { Ok::<_, Error>(store::bills::delete(&mut *app.conn().await?, id).await?) });
         }
     }
 }

@@ -33,7 +33,7 @@ pub mod users;
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
 use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
     error::{Error, Result},
@@ -86,6 +86,8 @@ pub struct Shared {
     crds: CrdCache,
     /// Spares a change of clusters the wait for the collectors' next round.
     clusters_changed: Notify,
+    /// The writes that outlive their requests. It is closed when the server begins to stop.
+    pub writes: TaskTracker,
 }
 
 impl Deref for App {
@@ -106,6 +108,7 @@ impl App {
             throttle: Throttle::new(),
             crds: CrdCache::default(),
             clusters_changed: Notify::new(),
+            writes: TaskTracker::new(),
         };
         Ok(Self(Arc::new(shared)))
     }

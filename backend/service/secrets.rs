@@ -10,6 +10,7 @@ use chacha20poly1305::{
     XChaCha20Poly1305,
     aead::{Aead, KeyInit},
 };
+use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
@@ -54,24 +55,47 @@ async fn hashing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
     Ok(done.await?)
 }
 
-/// Encrypts credentials. A sealed value is a 24-byte nonce, then the XChaCha20-Poly1305 ciphertext.
-pub struct Vault(XChaCha20Poly1305);
+/// The first 128 bits of a hash, in hexadecimal.
+fn short_hex(hash: &[u8]) -> String {
+    hash.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// For an installation that has no key. Whoever has it can check a guess at the text.
+pub(super) fn keyless_fingerprint(text: &str) -> String {
+    short_hex(&digest(text))
+}
+
+/// Encrypts credentials and the secrets of templates. A sealed value is a 24-byte nonce, then the XChaCha20-Poly1305
+/// ciphertext.
+pub struct Vault {
+    cipher: XChaCha20Poly1305,
+    fingerprinter: Hmac<Sha256>,
+}
 
 impl Vault {
     pub fn new(secret_key: &str) -> Self {
-        Self(XChaCha20Poly1305::new(&digest(secret_key).into()))
+        let fingerprint_key = digest(&format!("fingerprints {secret_key}"));
+        Self {
+            cipher: XChaCha20Poly1305::new(&digest(secret_key).into()),
+            fingerprinter: Hmac::new_from_slice(&fingerprint_key).expect("HMAC takes a key of any length"),
+        }
+    }
+
+    /// Equal for equal texts. Without the key, not even a guess at the text can be checked.
+    pub(super) fn fingerprint(&self, text: &str) -> String {
+        short_hex(&self.fingerprinter.clone().chain_update(text).finalize().into_bytes())
     }
 
     pub(super) fn seal(&self, text: &str) -> anyhow::Result<Vec<u8>> {
         let nonce: [u8; 24] = rand::random();
-        let sealed = self.0.encrypt(&nonce.into(), text.as_bytes()).map_err(|_| anyhow!("cannot encrypt"))?;
+        let sealed = self.cipher.encrypt(&nonce.into(), text.as_bytes()).map_err(|_| anyhow!("cannot encrypt"))?;
         Ok([&nonce[..], &sealed].concat())
     }
 
     /// `None` if another key sealed it.
     pub(super) fn open(&self, sealed: &[u8]) -> Option<String> {
         let (nonce, sealed) = sealed.split_first_chunk::<24>()?;
-        String::from_utf8(self.0.decrypt(&(*nonce).into(), sealed).ok()?).ok()
+        String::from_utf8(self.cipher.decrypt(&(*nonce).into(), sealed).ok()?).ok()
     }
 }
 

@@ -5,12 +5,13 @@ use sqlx::types::Json;
 
 use super::{
     Conn, Result,
+    template_secrets::{self, RevisionKey},
     templates::{self, NewRevision},
 };
 use crate::domain::{
     ids::{ClusterId, TemplateId},
     observation::Sighting,
-    template::{diff, lineage::Legacy, live::LiveObject, ownership, view::Origin, yaml},
+    template::{diff, lineage::Legacy, live::LiveObject, view::Origin, visibility},
     text::clean,
     time::Time,
 };
@@ -43,8 +44,12 @@ pub async fn observe(
         return Ok(Some(id));
     }
 
-    let unchanged =
-        known.live_revision.filter(|_| known.live.as_ref().is_some_and(|before| before.manifest == live.manifest));
+    let is_resealed = known.live.as_ref().is_some_and(|before| live.is_resealed(before));
+    let is_unchanged = is_resealed || known.live.as_ref().is_some_and(|before| before.manifest == live.manifest);
+    let unchanged = if is_unchanged { known.live_revision } else { None };
+    if is_resealed && let Some(revision) = unchanged {
+        reseal(conn, id, revision, live).await?;
+    }
     let manager = live.last_manager(known.live.as_ref().filter(|before| before.uid == live.uid));
     let changed_at = match manager.and_then(|manager| manager.at) {
         _ if known.live.is_none() && live.generation == 1 => live.created_at,
@@ -52,9 +57,9 @@ pub async fn observe(
         _ => sighting.at,
     };
     let changed_at = changed_at.min(sighting.at).max(known.live_since.unwrap_or_default());
-    let is_ours = known.pending_manifest.as_ref() == Some(&live.manifest)
-        || manager.is_some_and(|manager| manager.name == ownership::MANAGER);
-    let applied = known.pending_revision.filter(|_| is_ours && unchanged.is_none());
+    // The field manager would not do: it is the same for every apply.
+    let is_ours = !is_unchanged && known.pending_manifest.as_ref() == Some(&live.manifest);
+    let applied = if is_ours { known.pending_revision } else { None };
     let revision = match unchanged.or(applied) {
         Some(revision) => revision,
         None => {
@@ -65,7 +70,7 @@ pub async fn observe(
                 origin: Origin::Observed,
                 author: manager.map(|manager| manager.name.as_str()),
                 message: Some(fields.as_deref().unwrap_or("Found in the cluster")),
-                source: &yaml::emit(&live.manifest),
+                text: &live.stored_text(),
                 at: sighting.at,
             };
             templates::add_revision(conn, id, new).await?
@@ -91,6 +96,16 @@ pub async fn observe(
     Ok(Some(id))
 }
 
+/// The cluster still has the secrets of a revision that it made, so a new key can seal them.
+async fn reseal(conn: &mut Conn, template: TemplateId, number: i32, live: &LiveObject) -> Result<()> {
+    let text = live.stored_text();
+    let revision = templates::revisions(conn, template, number, 1).await?.pop();
+    if text.sealed.is_some() && revision.is_some_and(|revision| revision.origin == Origin::Observed) {
+        template_secrets::replace_text(conn, RevisionKey { template, number }, &text, None).await?;
+    }
+    Ok(())
+}
+
 /// Makes a revision the one that the cluster has.
 pub async fn set_live(
     conn: &mut Conn,
@@ -100,17 +115,23 @@ pub async fn set_live(
     live: &LiveObject,
     is_applied: bool,
 ) -> Result<()> {
+    if let Some(unapplied) = templates::unapplied(conn, id).await?
+        && (unapplied.revision == revision || unapplied.revision < revision && unapplied.edit.is_in(&live.manifest))
+    {
+        templates::clear_unapplied(conn, id, unapplied.revision).await?;
+    }
     sqlx::query!(
         "WITH taken AS (
              UPDATE revisions SET live_at = coalesce(live_at, $3), live_manifest = $4, legacy = $5 WHERE template_id = $1 AND number = $2
          )
          UPDATE templates SET live_revision = $2, applied_revision = CASE WHEN $6 THEN $2 ELSE applied_revision END,
-                              pending_revision = CASE WHEN NOT $6 THEN pending_revision END WHERE id = $1",
+                              pending_revision = CASE WHEN NOT $6 THEN pending_revision END,
+                              pending_manifest = CASE WHEN NOT $6 THEN pending_manifest END WHERE id = $1",
         id.0,
         revision,
         since,
         live.manifest,
-        Json(Legacy::of(&live.manifest, live.hash.clone())) as _,
+        Json(Legacy::of(&visibility::hide(&live.manifest), live.hash.clone())) as _,
         is_applied,
     )
     .execute(conn)

@@ -31,8 +31,10 @@ pub mod rollouts;
 pub mod selection;
 pub mod series;
 pub mod sessions;
+pub mod template_secrets;
 pub mod templates;
 pub mod tokens;
+pub mod turns;
 mod types;
 pub mod users;
 

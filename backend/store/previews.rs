@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
 
@@ -19,54 +20,91 @@ use crate::domain::{
         lineage::Reference,
         preview::{Fleet, FleetNode, Hold, Outcome, Preview, Step},
         typhoon,
+        view::Withheld,
     },
     time::{self, Time},
 };
 
+/// A preview with all that it was made from. It is also sealed as JSON, so a new field needs a default.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Stored {
     pub preview: Preview,
     pub source: String,
     pub steps: Vec<Step>,
+    /// Why it lacks its secrets.
+    pub withheld: Option<Withheld>,
 }
 
-pub async fn insert(conn: &mut Conn, stored: &Stored) -> Result<()> {
+pub struct Row {
+    pub stored: Stored,
+    /// The whole of `stored`, encrypted, if that lacks something.
+    pub sealed: Option<Vec<u8>>,
+    /// Likewise the error of its outcome.
+    pub sealed_error: Option<Vec<u8>>,
+    /// Whether `stored` has only what viewers may see.
+    pub is_screened: bool,
+}
+
+impl Row {
+    pub fn unscreened(stored: Stored) -> Self {
+        Self { stored, sealed: None, sealed_error: None, is_screened: false }
+    }
+}
+
+/// Adds a preview, or stores one anew.
+pub async fn put(conn: &mut Conn, row: &Row) -> Result<()> {
+    let Stored { preview, source, steps, withheld } = &row.stored;
     sqlx::query!(
-        "INSERT INTO previews (id, cluster_id, created_at, source, body, steps) VALUES ($1, $2, $3, $4, $5, $6)",
-        stored.preview.id.0,
-        stored.preview.cluster_id.0,
-        stored.preview.created_at,
-        stored.source.replace('\0', ""),
-        Json(&stored.preview) as _,
-        Json(&stored.steps) as _,
+        "INSERT INTO previews (id, cluster_id, created_at, source, body, steps, outcome, sealed, sealed_error, withheld, is_screened)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+         ON CONFLICT (id) DO UPDATE SET
+             source = $4, body = $5, steps = $6, outcome = $7, sealed = $8, sealed_error = $9, withheld = $10, is_screened = $11",
+        preview.id.0,
+        preview.cluster_id.0,
+        preview.created_at,
+        source.replace('\0', ""),
+        Json(preview) as _,
+        Json(steps) as _,
+        preview.outcome.as_ref().map(Json) as _,
+        row.sealed,
+        row.sealed_error,
+        withheld.map(|withheld| withheld.as_str()),
+        row.is_screened,
     )
     .execute(conn)
     .await
     .map(drop)
 }
 
-pub async fn get(conn: &mut Conn, id: PreviewId) -> Result<Option<Stored>> {
+pub async fn get(conn: &mut Conn, id: PreviewId) -> Result<Option<Row>> {
     let row = sqlx::query!(
-        r#"SELECT source, body AS "body: Json<Preview>", steps AS "steps: Json<Vec<Step>>", outcome AS "outcome: Json<Outcome>"
+        r#"SELECT source, body AS "body: Json<Preview>", steps AS "steps: Json<Vec<Step>>", outcome AS "outcome: Json<Outcome>",
+                  sealed, sealed_error, withheld, is_screened
            FROM previews WHERE id = $1"#,
         id.0,
     );
-    Ok(row.fetch_optional(conn).await?.map(|row| Stored {
+    let Some(row) = row.fetch_optional(conn).await? else { return Ok(None) };
+    let stored = Stored {
         preview: Preview { outcome: row.outcome.map(|outcome| outcome.0), ..row.body.0 },
         source: row.source,
         steps: row.steps.0,
-    }))
+        withheld: row.withheld,
+    };
+    Ok(Some(Row { stored, sealed: row.sealed, sealed_error: row.sealed_error, is_screened: row.is_screened }))
 }
 
-/// Stores how applying has gone so far. If `is_first`, it fails where someone else has begun.
-pub async fn set_outcome(conn: &mut Conn, id: PreviewId, outcome: &Outcome, is_first: bool) -> Result<bool> {
-    let updated = sqlx::query!(
-        "UPDATE previews SET outcome = $2, changed = $3 WHERE id = $1 AND (outcome IS NULL OR NOT $4)",
+/// Stores how applying has gone so far.
+pub async fn set_outcome(conn: &mut Conn, id: PreviewId, outcome: &Outcome, sealed_error: Option<&[u8]>) -> Result<()> {
+    sqlx::query!(
+        "UPDATE previews SET outcome = $2, changed = $3, sealed_error = $4 WHERE id = $1",
         id.0,
         Json(outcome) as _,
         &outcome.changed.iter().filter_map(|object| Some(object.template_id?.0)).collect::<Vec<_>>(),
-        is_first,
-    );
-    Ok(updated.execute(conn).await?.rows_affected() > 0)
+        sealed_error,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Deletes the previews from before `cutoff` that nobody tried to apply.

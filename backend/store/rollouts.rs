@@ -62,28 +62,11 @@ pub async fn forecast(
     preview: Option<PreviewId>,
     template: Option<TemplateId>,
 ) -> Result<Option<Forecast>> {
-    sqlx::query_as!(
-        Forecast,
-        r#"WITH applied AS (
-               SELECT id, changed, (outcome ->> 'applied_at')::timestamptz AS at,
-                      ARRAY(SELECT coalesce((SELECT node_id FROM objects WHERE id = (node ->> 'node_id')::uuid), (node ->> 'node_id')::uuid)
-                            FROM jsonb_array_elements(body -> 'replaced') node) AS nodes
-               FROM previews WHERE id = $1 AND changed <> '{}' OR changed @> ARRAY[$2::uuid] ORDER BY 3 DESC, id DESC LIMIT 1
-           )
-           SELECT id AS "preview_id!: PreviewId", at AS "applied_at!", cardinality(nodes)::bigint AS "predicted!",
-                  (SELECT count(*) FROM nodes n WHERE n.id = ANY(nodes) AND end_kind IN ('drifted', 'pool-deleted')) AS "replaced!",
-                  (SELECT count(*) FROM nodes n WHERE n.id = ANY(nodes) AND end_kind NOT IN ('drifted', 'pool-deleted')) AS "gone_otherwise!",
-                  (SELECT count(DISTINCT n.id) FROM templates t
-                   JOIN node_templates link ON (link.cluster_id, link.kind, link.name) = (t.cluster_id, t.kind, t.name)
-                   JOIN nodes n ON n.id = link.node_id
-                   WHERE t.id = ANY(changed) AND n.started_at <= at AND n.removed_at >= at AND end_kind = 'drifted' AND n.id <> ALL(nodes)
-                  ) AS "unpredicted!"
-           FROM applied"#,
-        preview.map(|id| id.0),
-        template.map(|id| id.0),
-    )
-    .fetch_optional(conn)
-    .await
+    let preview = preview.map(|id| id.0);
+    let template = template.map(|id| id.0);
+    sqlx::query_file_as!(Forecast, "backend/store/sql/rollout_forecast.sql", preview, template)
+        .fetch_optional(conn)
+        .await
 }
 
 /// Newest first: those of one template, or those of every watched cluster since a time.

@@ -1,12 +1,17 @@
 //! Templates and their revisions. `live_templates` writes what clusters have.
+//!
+//! Texts and manifests go in and come out without their secrets, which `template_secrets` has.
 
 use serde_json::Value;
+use sqlx::types::Json;
 
 use super::{Conn, Result, containing};
 use crate::domain::{
     ids::{self, ClusterId, TemplateId},
     template::{
         live::LiveObject,
+        overtaken::SavedEdit,
+        sealing::StoredText,
         view::{Origin, Revision, Template, TemplateFilter, TemplateState},
     },
     time::Time,
@@ -42,27 +47,8 @@ pub async fn list(
 
 /// By name.
 pub async fn load(conn: &mut Conn, ids: &[TemplateId]) -> Result<Vec<Template>> {
-    sqlx::query_as!(
-        Template,
-        r#"SELECT t.id, c.name AS "cluster?", t.cluster_id, t.kind, t.name, r.source, r.created_at AS updated_at,
-                  t.latest_revision, t.live_revision, t.applied_revision, t.archived_at,
-                  CASE WHEN t.cluster_id IS NULL THEN 'draft'
-                       WHEN (t.cluster_id, t.live ->> 'uid') IN (SELECT cluster_id, uid FROM left_out_objects) THEN 'outdated'
-                       WHEN t.live_revision IS NULL THEN 'absent'
-                       WHEN t.live ->> 'deleting_at' IS NOT NULL THEN 'deleting'
-                       WHEN t.live_revision <> t.latest_revision THEN 'pending'
-                       WHEN applied.live_manifest <> r.live_manifest THEN 'diverged' ELSE 'live' END AS "state!: TemplateState",
-                  (SELECT count(*) FROM node_templates n
-                   WHERE (n.cluster_id, n.kind, n.name) = (t.cluster_id, t.kind, t.name) AND is_live) AS "live_nodes!"
-           FROM templates t
-           JOIN revisions r ON (r.template_id, r.number) = (t.id, t.latest_revision)
-           LEFT JOIN revisions applied ON (applied.template_id, applied.number) = (t.id, t.applied_revision)
-           LEFT JOIN clusters c ON c.id = t.cluster_id
-           WHERE t.id = ANY($1) ORDER BY t.name, t.id"#,
-        &ids.iter().map(|id| id.0).collect::<Vec<_>>(),
-    )
-    .fetch_all(conn)
-    .await
+    let ids: Vec<_> = ids.iter().map(|id| id.0).collect();
+    sqlx::query_file_as!(Template, "backend/store/sql/templates_by_id.sql", &ids).fetch_all(conn).await
 }
 
 /// A template's row, locked until the transaction ends.
@@ -113,7 +99,7 @@ pub struct NewRevision<'a> {
     pub origin: Origin,
     pub author: Option<&'a str>,
     pub message: Option<&'a str>,
-    pub source: &'a str,
+    pub text: &'a StoredText,
     pub at: Time,
 }
 
@@ -121,14 +107,17 @@ pub struct NewRevision<'a> {
 pub async fn add_revision(conn: &mut Conn, id: TemplateId, new: NewRevision<'_>) -> Result<i32> {
     sqlx::query_scalar!(
         "WITH counted AS (UPDATE templates SET latest_revision = latest_revision + 1, archived_at = NULL WHERE id = $1 RETURNING latest_revision)
-         INSERT INTO revisions (template_id, number, origin, author, message, source, created_at)
-         SELECT $1, latest_revision, $2, $3, $4, $5, $6 FROM counted RETURNING number",
+         INSERT INTO revisions (template_id, number, origin, author, message, created_at, source, sealed, withheld, is_screened)
+         SELECT $1, latest_revision, $2, $3, $4, $5, $6, $7, $8, $9 FROM counted RETURNING number",
         id.0,
         new.origin.as_str(),
         new.author,
         new.message,
-        new.source,
         new.at,
+        new.text.in_clear,
+        new.text.sealed,
+        new.text.withheld.map(|withheld| withheld.as_str()),
+        new.text.is_screened,
     )
     .fetch_one(conn)
     .await
@@ -138,7 +127,7 @@ pub async fn add_revision(conn: &mut Conn, id: TemplateId, new: NewRevision<'_>)
 pub async fn revisions(conn: &mut Conn, id: TemplateId, newest: i32, rows: i64) -> Result<Vec<Revision>> {
     sqlx::query_as!(
         Revision,
-        "SELECT number, origin, author, message, source, created_at, live_at FROM revisions
+        "SELECT number, origin, author, message, source, withheld, created_at, live_at FROM revisions
          WHERE template_id = $1 AND number <= $2 ORDER BY number DESC LIMIT $3",
         id.0,
         newest,
@@ -186,4 +175,54 @@ pub async fn live(conn: &mut Conn, cluster: ClusterId, id: Option<TemplateId>) -
     )
     .fetch_all(conn)
     .await
+}
+
+/// The latest revision before this one that has been live.
+pub async fn live_before(conn: &mut Conn, id: TemplateId, revision: i32) -> Result<Option<i32>> {
+    sqlx::query_scalar!(
+        "SELECT max(number) FROM revisions WHERE template_id = $1 AND number < $2 AND live_at IS NOT NULL",
+        id.0,
+        revision,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+/// A saved edit whose changes the cluster does not have.
+pub struct Unapplied {
+    pub revision: i32,
+    pub edit: SavedEdit,
+}
+
+pub async fn unapplied(conn: &mut Conn, id: TemplateId) -> Result<Option<Unapplied>> {
+    let row = sqlx::query!(
+        r#"SELECT unapplied_revision AS "revision!", unapplied_edit AS "edit!: Json<SavedEdit>" FROM templates
+           WHERE id = $1 AND unapplied_revision IS NOT NULL"#,
+        id.0,
+    );
+    Ok(row.fetch_optional(conn).await?.map(|row| Unapplied { revision: row.revision, edit: row.edit.0 }))
+}
+
+pub async fn set_unapplied(conn: &mut Conn, id: TemplateId, revision: i32, edit: &SavedEdit) -> Result<()> {
+    sqlx::query!(
+        "UPDATE templates SET unapplied_revision = $2, unapplied_edit = $3 WHERE id = $1",
+        id.0,
+        revision,
+        Json(edit) as _,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Does nothing if another edit has been saved meanwhile.
+pub async fn clear_unapplied(conn: &mut Conn, id: TemplateId, revision: i32) -> Result<()> {
+    sqlx::query!(
+        "UPDATE templates SET unapplied_revision = NULL, unapplied_edit = NULL WHERE id = $1 AND unapplied_revision = $2",
+        id.0,
+        revision,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }

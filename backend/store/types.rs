@@ -25,7 +25,7 @@ use crate::domain::{
     template::{
         lineage::Legacy,
         live::LiveObject,
-        view::{Origin, TemplateState},
+        view::{Origin, TemplateState, Withheld},
     },
 };
 
@@ -53,4 +53,4 @@ read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, L
 read_as!(&str, |word| word.parse()?;
     BillFormat, PriceComponent, NodeRole, Component, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
-    StartKind, Origin, TemplateState, Trouble, WatchState);
+    StartKind, Origin, TemplateState, Withheld, Trouble, WatchState);

@@ -8,6 +8,8 @@ use sqlx::{Connection, PgConnection};
 
 use crate::support::{Server, output_of, program, until};
 
+const KEY: &[(&str, &str)] = &[("NODELEDGER_SECRET_KEY", "a-key-for-tests-that-is-long-enough")];
+
 async fn refusal(home: &Path, args: &[&str]) -> String {
     let output = program(home).current_dir(home).args(args).output().await.unwrap();
     assert_eq!(output.status.code(), Some(1), "{args:?}");
@@ -16,7 +18,7 @@ async fn refusal(home: &Path, args: &[&str]) -> String {
 
 #[tokio::test]
 async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_same_totals() {
-    let mut demo = Server::start(&["demo", "--nodes", "30", "--days", "3"]).await;
+    let mut demo = Server::start_with(&["demo", "--nodes", "30", "--days", "3"], KEY).await;
     let (home, host) = (demo.home.path().to_owned(), Server::start(&[]).await);
     let folder = std::fs::read_dir(home.join("data/demo")).unwrap().next().unwrap().unwrap().path();
     let own = format!("postgres://nodeledger@localhost/postgres?host={}/postgres", folder.display());
@@ -52,7 +54,7 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
     output_of(program(&home).current_dir(&home).args(["restore", "whole", "--database-url", &url])).await;
     assert!(refusal(&home, &["restore", "whole", "--database-url", &url]).await.contains("not empty"));
 
-    let restored = Server::start(&["--database-url", &url]).await;
+    let restored = Server::start_with(&["--database-url", &url], KEY).await;
     assert_eq!(read(&restored).await, expected);
     assert_eq!(
         restored.stranger().with_token(token["token"].as_str().unwrap()).get("/me").await["name"],

@@ -204,9 +204,11 @@ fn convert_files(files: &[PathBuf], to: ApiVersion, supplied: Supplied) -> Resul
 }
 
 async fn preview(args: &PreviewArgs) -> Result<ExitCode> {
-    let token = std::env::var("NODELEDGER_TOKEN").or_else(|_| std::env::var("NODELEDGER_ADMIN_TOKEN"));
+    let token = std::env::var("NODELEDGER_TOKEN");
     let token = token.context("set NODELEDGER_TOKEN to an API token; `nodeledger token create NAME` makes one")?;
-    let body = json!({"cluster": args.cluster, "source": read(&args.file)?, "delete": args.delete});
+    // What is printed ends up in pull requests and logs, whatever the token may see.
+    let body =
+        json!({"cluster": args.cluster, "source": read(&args.file)?, "delete": args.delete, "hide_secrets": true});
     let request = reqwest::Client::new().post(join(&args.server, ["api", "v1", "previews"])).bearer_auth(token.trim());
     let response = request.json(&body).timeout(Duration::from_secs(300)).send().await;
     let response = response.map_err(|error| anyhow!("cannot reach {}: {}", args.server, text::root_cause(&error)))?;

@@ -128,6 +128,7 @@ impl Source {
             };
             validation.errors.extend(located(errors));
             validation.warnings.extend(located(warnings));
+            validation.warnings.extend(super::visibility::warnings(document));
             if self.documents[..index].iter().any(|earlier| earlier.title() == document.title()) {
                 validation
                     .errors
@@ -197,7 +198,7 @@ impl Document {
         for (_, field) in
             subject.root.texts().iter().filter(|(text, _)| !target.allows_hidden && text.contains(manifest::HIDDEN))
         {
-            findings.error(field, "was exported by a viewer, without its real value. Export it as an editor");
+            findings.error(field, "was exported by a viewer, or is not stored, and lacks its real value");
         }
         // Scripts have variables of their own.
         for (text, field) in subject

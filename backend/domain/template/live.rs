@@ -6,7 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Kind, diff, field::Field, manifest, ownership::Manager};
+use super::{
+    Kind, diff,
+    field::Field,
+    manifest,
+    ownership::Manager,
+    sealing::{Sealing, StoredText},
+    visibility::{self, Fingerprint},
+    yaml,
+};
 use crate::domain::{
     classify::provisioner_of_class,
     observation::PoolDeclaration,
@@ -21,7 +29,7 @@ pub struct LiveObject {
     pub generation: i64,
     pub created_at: Time,
     pub deleting_at: Option<Time>,
-    /// Clean.
+    /// Clean. It is masked if the object has a `sealing`.
     pub manifest: Value,
     /// Karpenter's hash of the fields that replace nodes.
     pub hash: Option<String>,
@@ -31,6 +39,8 @@ pub struct LiveObject {
     pub resolved: Resolved,
     /// The conditions that are false.
     pub problems: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealing: Option<Sealing>,
 }
 
 /// What a class's selectors select. Null is not known.
@@ -102,6 +112,7 @@ impl LiveObject {
                 images: selected("amis"),
             },
             problems: failing.map(problem).collect(),
+            sealing: None,
         })
     }
 
@@ -122,6 +133,48 @@ impl LiveObject {
             replicas: spec["replicas"].as_i64(),
             deleting_at: self.deleting_at,
         })
+    }
+
+    /// What may be stored of it in clear.
+    pub fn masked(&self, fingerprint: Fingerprint) -> Self {
+        Self {
+            manifest: visibility::mask(&self.manifest, fingerprint),
+            managers: self.managers.iter().map(Manager::without_values).collect(),
+            problems: self.shown_problems(),
+            ..self.clone()
+        }
+    }
+
+    /// Its problems as viewers see them. A condition's message, which follows its type and reason, can quote a secret.
+    pub fn shown_problems(&self) -> Vec<String> {
+        if visibility::secrets(&self.manifest).is_empty() {
+            return self.problems.clone();
+        }
+        let without_message = |problem: &String| {
+            let names = problem.split(": ").take(2).take_while(|part| part.chars().all(char::is_alphanumeric));
+            names.collect::<Vec<_>>().join(": ")
+        };
+        self.problems.iter().map(without_message).collect()
+    }
+
+    /// The text of a revision that it makes.
+    pub fn stored_text(&self) -> StoredText {
+        match &self.sealing {
+            Some(sealing) => sealing.text.clone(),
+            None => StoredText::unscreened(&yaml::emit(&self.manifest)),
+        }
+    }
+
+    /// Whether it is the stored object `before`, seen again under another key, which gives other fingerprints.
+    pub fn is_resealed(&self, before: &Self) -> bool {
+        self.key_id() != before.key_id()
+            && self.uid == before.uid
+            && self.generation == before.generation
+            && visibility::hide(&self.manifest) == visibility::hide(&before.manifest)
+    }
+
+    fn key_id(&self) -> Option<&str> {
+        self.sealing.as_ref().map(|sealing| sealing.key_id.as_str())
     }
 
     /// Whether a preview of `self` still holds for `now`. Karpenter's own annotations and status do not count.

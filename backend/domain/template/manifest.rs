@@ -1,8 +1,6 @@
-//! The forms of a manifest: clean to store and export, redacted for viewers.
+//! The clean form of a manifest, which is stored and exported.
 
 use serde_json::{Value, json};
-
-use super::yaml;
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(super) const HIDDEN: &str = "(hidden from viewers)";
@@ -53,35 +51,4 @@ fn drop_nulls(value: &mut Value) {
 pub fn is_secret(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['_', '-', ' '], "");
     letters.contains("userdata") || letters.contains("snippet") || name == LAST_APPLIED
-}
-
-fn is_credential(name: &str) -> bool {
-    let letters = name.to_lowercase().replace(['_', '-'], "");
-    ["secret", "password", "token", "apikey", "accesskey", "privatekey"].iter().any(|end| letters.ends_with(end))
-}
-
-/// Hides what viewers may not see, and says whether there was any.
-pub fn redact(value: &mut Value) -> bool {
-    let redact_field = |(name, field): (&String, &mut Value)| {
-        let hides = is_secret(name) || is_credential(name) && field.as_str().is_some_and(|text| !text.is_empty());
-        if hides {
-            *field = HIDDEN.into();
-        }
-        hides | redact(field)
-    };
-    match value {
-        Value::Object(fields) => fields.iter_mut().map(redact_field).filter(|hid| *hid).count() > 0,
-        Value::Array(items) => items.iter_mut().map(redact).filter(|hid| *hid).count() > 0,
-        _ => false,
-    }
-}
-
-/// A text for viewers. One with secrets is written anew, since its comments and anchors may repeat them.
-pub(super) fn redact_text(text: &str) -> String {
-    let Ok(mut documents) = yaml::read(text) else { return HIDDEN.to_owned() };
-    let secrets = documents.iter_mut().map(|document| redact(&mut document.value)).filter(|hid| *hid).count();
-    match secrets > 0 || is_secret(text) {
-        true => documents.iter().map(|document| yaml::emit(&document.value)).collect::<Vec<_>>().join("---\n"),
-        false => text.to_owned(),
-    }
 }

@@ -1,12 +1,13 @@
 //! Who manages which field, from an object's `managedFields`.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     diff,
     field::{FieldPath, is_blank},
     live::{LiveObject, instant},
+    visibility,
 };
 use crate::domain::{text::clean, time::Time};
 
@@ -32,6 +33,23 @@ impl Manager {
         let matters =
             entry["fieldsV1"]["f:spec"].is_object() || is_of_template("f:labels") || is_of_template("f:annotations");
         matters.then(|| Self { name, at: instant(&entry["time"]), fields: entry["fieldsV1"].clone() })
+    }
+
+    /// For storing: `fieldsV1` names the items of a list by their values, and has every key that a user has written.
+    pub(super) fn without_values(&self) -> Self {
+        fn names(fields: &Value) -> Value {
+            let mut kept = Map::new();
+            for (key, inner) in fields.as_object().into_iter().flatten() {
+                if key.strip_prefix("f:").is_some_and(visibility::is_plain) {
+                    kept.insert(key.clone(), names(inner));
+                } else {
+                    // The mark of a map that is not managed whole.
+                    kept.insert(".".to_owned(), Map::new().into());
+                }
+            }
+            kept.into()
+        }
+        Self { fields: names(&self.fields), ..self.clone() }
     }
 
     /// Whether it has a field, something in it, or a map around it that is managed whole.

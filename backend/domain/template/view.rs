@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Setting, live::Resolved};
+use super::{Kind, Setting, live::Resolved};
 use crate::domain::{
     ids::{ClusterId, PreviewId, TemplateId},
     invalid::Invalid,
@@ -24,6 +24,7 @@ vocabulary! {
 
 vocabulary! {
     /// `draft`: it has no cluster. `absent`: its cluster does not have it. `pending`: its latest revision is not live.
+    /// `overtaken`: a saved edit was never applied, and a later revision without it is live.
     /// `diverged`: the cluster's object was changed since nodeledger last applied it. `deleting`: it waits for its finalizers.
     /// `outdated`: the cluster's object has changed to something that could not be stored.
     TemplateState {
@@ -31,9 +32,21 @@ vocabulary! {
         Absent = "absent", "Not in the cluster";
         Deleting = "deleting", "Being deleted";
         Pending = "pending", "Not applied";
+        Overtaken = "overtaken", "Edit overtaken";
         Diverged = "diverged", "Changed elsewhere";
         Outdated = "outdated", "Out of date";
         Live = "live", "Live";
+    }
+}
+
+vocabulary! {
+    /// Why a text lacks its secrets. `role`: the caller is a viewer. `sealed`: another key encrypted them.
+    /// `no-key`: they were not stored, for want of a key. `erased`: an admin erased them.
+    Withheld {
+        Role = "role", "Viewers see only the fields that are known to be harmless, and no comments.";
+        Sealed = "sealed", "Its secrets cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored them.";
+        NoKey = "no-key", "Its secrets were not stored, because NODELEDGER_SECRET_KEY was not set.";
+        Erased = "erased", "An admin has erased its secrets.";
     }
 }
 
@@ -63,16 +76,27 @@ pub struct Template {
     pub kind: String,
     pub name: String,
     pub state: TemplateState,
-    /// The text of the latest revision. Viewers get it without `userData`.
+    /// The text of the latest revision.
     pub source: String,
+    /// Why `source` is not whole. Null if it is.
+    pub withheld: Option<Withheld>,
     pub latest_revision: i32,
     /// The revision that the cluster has now.
     pub live_revision: Option<i32>,
     /// The revision that nodeledger last applied.
     pub applied_revision: Option<i32>,
+    /// A saved edit that was never applied, and that later revisions lack.
+    pub overtaken_revision: Option<i32>,
     pub live_nodes: i64,
     pub updated_at: DateTime<Utc>,
     pub archived_at: Option<DateTime<Utc>>,
+}
+
+impl Template {
+    /// Whether it is a file of another tool's, which nodeledger does not apply.
+    pub fn is_file(&self) -> bool {
+        Kind::named(&self.kind).and_then(Kind::file).is_some()
+    }
 }
 
 /// A template with what it comes to.
@@ -87,13 +111,13 @@ pub struct TemplateDetail {
     pub resolved: Resolved,
     /// The live object's conditions that are false.
     pub problems: Vec<String>,
-    /// For a file, which nodeledger does not apply: what puts its export into effect.
+    /// For a file, which nodeledger does not apply: what puts its export into effect. Null if the export lacks parts.
     pub command: Option<&'static str>,
     /// Newest first.
     pub image_changes: Vec<ImageChange>,
 }
 
-/// One text of a template. It never changes.
+/// One text of a template. It never changes, but an admin can erase its secrets.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Revision {
     pub number: i32,
@@ -102,6 +126,8 @@ pub struct Revision {
     pub author: Option<String>,
     pub message: Option<String>,
     pub source: String,
+    /// Why `source` is not whole. Null if it is.
+    pub withheld: Option<Withheld>,
     pub created_at: DateTime<Utc>,
     /// When it took effect in the cluster.
     pub live_at: Option<DateTime<Utc>>,
@@ -153,6 +179,7 @@ pub struct RevisionNodes {
 pub struct Forecast {
     pub preview_id: PreviewId,
     pub applied_at: DateTime<Utc>,
+    /// In a rollout, this includes the nodes of earlier applies that were still waiting.
     pub predicted: i64,
     /// Of those, the ones that have gone by drift or with their pool.
     pub replaced: i64,
@@ -169,6 +196,19 @@ pub struct Comparison {
     pub fields: Vec<String>,
     /// A unified diff.
     pub diff: String,
+    /// Why the secrets of one of the two could not be compared. Null if they were.
+    pub withheld: Option<Withheld>,
+}
+
+/// What erasing a template's secrets did.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Erasure {
+    /// The revisions that had secrets, and now have none.
+    pub revisions: Vec<i32>,
+    /// How many previews had secrets, and now have none.
+    pub previews: i64,
+    /// The live revision, which keeps its secrets for as long as it is in effect.
+    pub kept_revision: Option<i32>,
 }
 
 /// A template that a node was launched from.

@@ -21,11 +21,11 @@ use crate::{
         template::{
             KINDS, Starter, Target, Validation,
             karpenter::convert::Conversion,
-            view::{Comparison, Revision, Rollout, Template, TemplateDetail, TemplateFilter},
+            view::{Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter},
         },
     },
     http::{
-        auth::{Editor, Viewer},
+        auth::{Admin, Editor, Viewer},
         extract::{JsonBody, Query, Segment, Segments},
     },
     service::{
@@ -57,6 +57,8 @@ pub fn routes() -> Routes {
         .routes(routes!(compare_templates))
         .routes(routes!(export_template))
         .routes(routes!(get_rollout))
+        .routes(routes!(carry_overtaken_edit, discard_overtaken_edit))
+        .routes(routes!(erase_secrets))
 }
 
 /// List templates
@@ -295,4 +297,44 @@ async fn mark_in_effect(
     JsonBody(request): JsonBody<InEffect>,
 ) -> Result<Json<Template>> {
     app.mark_in_effect(&actor, &id, &request).await.map(Json)
+}
+
+/// Carry an overtaken edit onto the latest text
+///
+/// For editors. It saves the latest text with the changes of `overtaken_revision`, as a new revision. Where both changed
+/// a field, the edit wins. Saving does not change the cluster.
+#[utoipa::path(post, path = "/templates/{id}/overtaken-edit", tag = "Templates",
+    params(("id" = String, Path, description = "The template's id.")),
+    responses((status = 201, description = "The latest revision.", body = Revision)))]
+async fn carry_overtaken_edit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+) -> Result<(StatusCode, Json<Revision>)> {
+    Ok((StatusCode::CREATED, Json(app.carry_overtaken_edit(&actor, &id).await?)))
+}
+
+/// Discard an overtaken edit
+///
+/// For editors. Its revision stays in the history.
+#[utoipa::path(delete, path = "/templates/{id}/overtaken-edit", tag = "Templates",
+    params(("id" = String, Path, description = "The template's id.")),
+    responses((status = 204, description = "The template no longer has an `overtaken_revision`.")))]
+async fn discard_overtaken_edit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.discard_overtaken_edit(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Erase a template's secrets
+///
+/// For admins. Its revisions and previews keep only what viewers see, and this cannot be undone. The live revision keeps
+/// its secrets while the cluster has it, or for a file until the template is archived.
+#[utoipa::path(delete, path = "/templates/{id}/secrets", tag = "Templates",
+    params(("id" = String, Path, description = "The template's id.")),
+    responses((status = 200, description = "What was erased.", body = Erasure)))]
+async fn erase_secrets(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<Json<Erasure>> {
+    app.erase_secrets(&actor, &id).await.map(Json)
 }

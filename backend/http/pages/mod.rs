@@ -62,6 +62,7 @@ pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
         .layer(middleware::from_fn_with_state(document, filters::refuse_unknown))
         .layer(middleware::from_fn(filters::leave_out_refused))
         .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
+        .layer(middleware::from_fn(templates::keep_edit))
         .merge(sign_in::public_routes())
         .merge(single_sign_on::routes())
         .layer(middleware::from_fn(show_problems))

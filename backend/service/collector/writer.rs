@@ -32,6 +32,9 @@ pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
         for stage in batch.iter().filter_map(failed_stage) {
             app.collector_errors.count(stage);
         }
+        if let Err(error) = app.seal_observations(&mut batch) {
+            return tracing::error!(cluster = %lease.cluster, "cannot seal a template: {}", error.with_causes());
+        }
         match write(&app, lease, &batch).await {
             Ok(Outcome::Written) => batch.clear(),
             Ok(Outcome::LeaseLost) => {

@@ -1,24 +1,37 @@
 //! Applying exactly what was previewed.
+//!
+//! Applies to one cluster take turns, from the first check to the last record. Each write is recorded as one that may
+//! have been made before it is sent, so the record is true wherever the process ends.
 
-use super::{off_thread, previews::readable};
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::{off_thread, sealed_previews};
 use crate::{
-    collect::cluster::Session,
+    collect::cluster::{Fault, Session},
     domain::{
         access::{Actor, Role},
         cluster::Cluster,
         ids::TemplateId,
-        observation::Content,
+        observation::{Content, Sighting},
         template::{
             Api, Kind,
             live::LiveObject,
-            preview::{Action, Applied, Outcome, Preview, Step, assess},
+            preview::{Action, Applied, DryRun, Outcome, Preview, Step, assess},
             view::Origin,
         },
         time,
     },
     service::{App, Error, Result},
-    store::{self, audit, live_templates, templates::NewRevision},
+    store::{self, audit, live_templates, previews::Stored, templates::NewRevision, turns::Turn},
 };
+
+/// How long an apply waits for the others to the same cluster.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const BETWEEN_TRIES: Duration = Duration::from_millis(100);
+const UNFINISHED: &str = "It has not finished, or nodeledger stopped meanwhile.";
 
 fn api_of(step: &Step) -> Result<&'static Api> {
     let kind = Kind::named(&step.kind)
@@ -27,6 +40,33 @@ fn api_of(step: &Step) -> Result<&'static Api> {
     kind.api().ok_or_else(|| {
         Error::Conflict(format!("nodeledger does not apply {}. Export it, and run: {command}", step.title()))
     })
+}
+
+/// The fields that a preview takes from other managers, in words. `None` if it takes none.
+fn taken_fields(preview: &Preview) -> Option<String> {
+    let conflicts = preview.impact.conflicts.iter();
+    let taken: Vec<_> = conflicts
+        .map(|conflict| format!("{} of {} from {}", conflict.field, conflict.object, conflict.manager))
+        .collect();
+    (!taken.is_empty()).then(|| taken.join(", "))
+}
+
+/// The checks that need neither the cluster nor the database.
+fn require_applicable(stored: &Stored, force: bool) -> Result<()> {
+    if stored.preview.outcome.is_some() {
+        return Err(Error::Conflict("Someone has already tried to apply this preview. Make a new one.".to_owned()));
+    }
+    if !stored.preview.valid {
+        return Err(stored.preview.errors.clone().into());
+    }
+    if let Some(taken) = taken_fields(&stored.preview)
+        && !force
+    {
+        return Err(Error::Conflict(format!(
+            "This would take {taken}. Commit the YAML to Git, or apply it with force."
+        )));
+    }
+    sealed_previews::require_whole(stored)
 }
 
 impl App {
@@ -49,167 +89,217 @@ impl App {
     }
 
     pub async fn apply_preview(&self, actor: &Actor, id: &str, force: bool) -> Result<Preview> {
-        let (app, actor, id) = (self.clone(), actor.clone(), id.to_owned());
-        // A client that hangs up must not stop it halfway.
-        tokio::spawn(async move { app.apply(&actor, &id, force).await }).await?
-    }
-
-    async fn apply(&self, actor: &Actor, id: &str, force: bool) -> Result<Preview> {
-        let mut stored = self.stored_preview(id).await?;
-        let preview = &stored.preview;
-        let cluster = self.named_cluster(&preview.cluster_id.to_string()).await?;
+        let stored = self.stored_preview(id).await?;
+        let cluster = self.named_cluster(&stored.preview.cluster_id.to_string()).await?;
         stored.steps.iter().try_for_each(|step| api_of(step).map(drop))?;
         self.may_apply(actor, &cluster)?;
-        let tried = || Error::Conflict("Someone has already tried to apply this preview. Make a new one.".to_owned());
-        if preview.outcome.is_some() {
-            return Err(tried());
+        let app = self.clone();
+        let actor = actor.clone();
+        let id = id.to_owned();
+        // A client that hangs up must not stop it halfway.
+        let apply = self.writes.spawn(async move {
+            let turn = app.await_turn(&cluster).await?;
+            let applied = app.apply(&actor, &cluster, &id, force).await;
+            turn.end().await;
+            applied
+        });
+        apply.await?
+    }
+
+    fn require_running(&self) -> Result<()> {
+        if self.writes.is_closed() {
+            return Err(Error::Conflict("Nothing was changed. nodeledger is stopping; apply it again.".to_owned()));
         }
-        if !preview.valid {
-            return Err(preview.errors.clone().into());
+        Ok(())
+    }
+
+    async fn await_turn(&self, cluster: &Cluster) -> Result<Turn> {
+        let deadline = Instant::now() + LONGEST_WAIT;
+        while Instant::now() < deadline {
+            self.require_running()?;
+            if let Some(turn) = Turn::try_take(&self.db, cluster.id).await? {
+                return Ok(turn);
+            }
+            sleep(BETWEEN_TRIES).await;
         }
-        let taken: Vec<_> = preview
-            .impact
-            .conflicts
-            .iter()
-            .map(|conflict| format!("{} of {} from {}", conflict.field, conflict.object, conflict.manager))
-            .collect();
-        if !taken.is_empty() && !force {
-            return Err(Error::Conflict(format!(
-                "This would take {}. Commit the YAML to Git, or apply it with force.",
-                taken.join(", ")
-            )));
-        }
+        Err(Error::Conflict(format!("Nothing was changed. Another apply to {} is still running.", cluster.name)))
+    }
+
+    async fn apply(&self, actor: &Actor, cluster: &Cluster, id: &str, force: bool) -> Result<Preview> {
+        // Read again, since whoever had the last turn may have applied it.
+        let mut stored = self.stored_preview(id).await?;
+        require_applicable(&stored, force)?;
         let session =
-            self.open_session(&cluster).await.map_err(|why| Error::Conflict(format!("Nothing was changed. {why}")))?;
+            self.open_session(cluster).await.map_err(|why| Error::Conflict(format!("Nothing was changed. {why}")))?;
         for step in &mut stored.steps {
             step.before = require_unchanged(&session, step).await?;
         }
-        self.require_current(preview, &stored.steps).await?;
+        self.require_current(&stored.preview, &stored.steps).await?;
+        self.require_running()?;
 
-        let error = Some("It has not finished, or nodeledger stopped meanwhile.".to_owned());
-        let mut outcome = Outcome {
+        let outcome = Outcome {
             applied_by: actor.name.clone(),
             applied_at: time::now(),
-            forced: !taken.is_empty(),
+            forced: !stored.preview.impact.conflicts.is_empty(),
             succeeded: false,
-            error,
+            error: Some(UNFINISHED.to_owned()),
             changed: Vec::new(),
+            maybe_changed: None,
         };
-        let subject =
-            format!("{} in {}", stored.steps.iter().map(Step::title).collect::<Vec<_>>().join(", "), cluster.name);
-        let mut tx = self.db.begin().await?;
-        if !store::previews::set_outcome(&mut tx, preview.id, &outcome, true).await? {
-            return Err(tried());
-        }
-        let deletes = stored.steps.iter().any(|step| step.action() == Action::Delete);
-        audit::record(&mut tx, actor, if deletes { "template.delete" } else { "template.apply" }, &subject).await?;
-        if outcome.forced {
-            audit::record(&mut tx, actor, "template.force", &taken.join(", ")).await?;
-        }
-        tx.commit().await?;
-
-        let mut failure = None;
-        for step in &stored.steps {
-            if let Err(error) = self.carry_out(actor, preview, &session, step, &mut outcome).await {
-                failure = Some(format!("{} failed. {error}", step.title()));
-                break;
-            }
-        }
-        (outcome.succeeded, outcome.error) = (failure.is_none(), failure);
-        let mut tx = self.db.begin().await?;
-        store::previews::set_outcome(&mut tx, preview.id, &outcome, false).await?;
+        let titles: Vec<_> = stored.steps.iter().map(Step::title).collect();
+        let subject = format!("{} in {}", titles.join(", "), cluster.name);
+        let outcome = Apply { app: self, actor, session, stored: &stored, subject, outcome }.run().await?;
         if let Some(error) = &outcome.error {
-            audit::record(&mut tx, actor, "template.apply-failed", &format!("{subject}. {}", outcome.summary()))
-                .await?;
-            tx.commit().await?;
             return Err(Error::Conflict(format!("{error} {}", outcome.summary())));
         }
-        tx.commit().await?;
         stored.preview.outcome = Some(outcome);
-        Ok(readable(actor, stored))
+        sealed_previews::shown(stored, !actor.sees_secrets())
     }
 
     /// Refuses a preview that would bury a newer revision, or do more than it says.
     async fn require_current(&self, preview: &Preview, steps: &[Step]) -> Result<()> {
         let stale = |why: String| Error::Conflict(format!("Since this preview, {why}. Make a new one."));
-        let mut conn = self.conn().await?;
         for step in steps {
-            let Some((id, _)) = store::templates::find(&mut conn, preview.cluster_id, &step.kind, &step.name).await?
-            else {
-                continue;
-            };
-            let latest = store::templates::revisions(&mut conn, id, i32::MAX, 1).await?.pop();
-            if let Some(newer) = latest.filter(|latest| {
-                latest.number > step.base_revision && latest.origin == Origin::Edited && latest.source != step.source
-            }) {
-                return Err(stale(format!(
-                    "{} has saved revision {} of {}",
-                    newer.author.unwrap_or_default(),
-                    newer.number,
-                    step.title()
-                )));
+            let mut conn = self.conn().await?;
+            let known = store::templates::find(&mut conn, preview.cluster_id, &step.kind, &step.name).await?;
+            let Some((id, latest)) = known else { continue };
+            let Some(latest) = self.open_revisions(&mut conn, id, latest, 1).await?.pop() else { continue };
+            if latest.number > step.base_revision && latest.origin == Origin::Edited && latest.source != step.source {
+                let author = latest.author.unwrap_or_default();
+                return Err(stale(format!("{author} has saved revision {} of {}", latest.number, step.title())));
             }
         }
-        let (fleet, steps) = (store::previews::fleet(&mut conn, preview.cluster_id, steps).await?, steps.to_vec());
-        preview
-            .impact
-            .outdated_by(&off_thread(move || assess(&steps, &fleet)).await?)
-            .map_or(Ok(()), |why| Err(stale(why)))
+        let fleet = self.fleet_for(preview.cluster_id, steps).await?;
+        let steps = steps.to_vec();
+        let impact_now = off_thread(move || assess(&steps, &fleet)).await?;
+        preview.impact.outdated_by(&impact_now).map_or(Ok(()), |why| Err(stale(why)))
+    }
+}
+
+/// An apply that has passed its checks.
+struct Apply<'a> {
+    app: &'a App,
+    actor: &'a Actor,
+    session: Session,
+    stored: &'a Stored,
+    /// For the audit log.
+    subject: String,
+    outcome: Outcome,
+}
+
+/// The revision that a step applies.
+#[derive(Clone, Copy)]
+struct Announced {
+    template: TemplateId,
+    revision: i32,
+}
+
+impl Apply<'_> {
+    async fn run(mut self) -> Result<Outcome> {
+        self.record_start().await?;
+        let mut failure = None;
+        for step in &self.stored.steps {
+            if let Err(error) = self.carry_out(step).await {
+                failure = Some(format!("{} failed. {error}", step.title()));
+                break;
+            }
+        }
+        self.outcome.succeeded = failure.is_none();
+        self.outcome.error = failure;
+        self.record_end().await?;
+        Ok(self.outcome)
     }
 
-    async fn carry_out(
-        &self,
-        actor: &Actor,
-        preview: &Preview,
-        session: &Session,
-        step: &Step,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let (template_id, revision) = self.announce(actor, preview, step).await?.unzip();
+    async fn record_start(&self) -> Result<()> {
+        let deletes = self.stored.steps.iter().any(|step| step.action() == Action::Delete);
+        let action = if deletes { "template.delete" } else { "template.apply" };
+        let mut tx = self.app.db.begin().await?;
+        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        audit::record(&mut tx, self.actor, action, &self.subject).await?;
+        if let Some(taken) = taken_fields(&sealed_previews::shown(self.stored.clone(), true)?) {
+            audit::record(&mut tx, self.actor, "template.force", &taken).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    async fn record_end(&self) -> Result<()> {
+        let mut tx = self.app.db.begin().await?;
+        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        if !self.outcome.succeeded {
+            let subject = format!("{}. {}", self.subject, self.outcome.summary());
+            audit::record(&mut tx, self.actor, "template.apply-failed", &subject).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
+    async fn carry_out(&mut self, step: &Step) -> Result<()> {
+        let announced = self.announce(step).await?;
         if step.action() == Action::None {
             return Ok(());
         }
-        let answer = session.write(api_of(step)?, step, false).await;
-        if answer.is_ok() {
-            let template_id = template_id.or(step.template_id);
-            outcome.changed.push(Applied {
-                kind: step.kind.clone(),
-                name: step.name.clone(),
-                action: step.action(),
-                template_id,
-                revision,
-            });
+        self.outcome.maybe_changed = Some(Applied {
+            kind: step.kind.clone(),
+            name: step.name.clone(),
+            action: step.action(),
+            template_id: announced.map(|announced| announced.template).or(step.template_id),
+            revision: announced.map(|announced| announced.revision),
+        });
+        self.app.store_outcome(&mut *self.app.conn().await?, self.stored, &self.outcome).await?;
+
+        match self.session.write(api_of(step)?, step, false).await {
+            Ok(sighting) => {
+                self.outcome.changed.extend(self.outcome.maybe_changed.take());
+                self.record_answer(announced, sighting).await
+            }
+            // The write may yet have landed, and the watch will show that.
+            Err(fault) if fault.is_unanswered() => Err(Error::Conflict(fault.of_write())),
+            Err(fault) => {
+                self.outcome.maybe_changed = None;
+                self.record_answer(announced, None).await?;
+                Err(self.explain(step, &fault).await)
+            }
         }
-        let mut tx = self.db.begin().await?;
-        if let Ok(Some(sighting)) = &answer
+    }
+
+    async fn record_answer(&self, announced: Option<Announced>, sighting: Option<Sighting>) -> Result<()> {
+        let mut tx = self.app.db.begin().await?;
+        if let Some(sighting) = &sighting
             && let Content::Template(live) = &sighting.content
         {
-            live_templates::observe(&mut tx, preview.cluster_id, sighting, live).await?;
+            let live = self.app.seal_object(live)?;
+            live_templates::observe(&mut tx, self.stored.preview.cluster_id, sighting, &live).await?;
         }
-        // Without an answer the write may yet have landed, and the watch will show that.
-        if let Some(id) = template_id.filter(|_| !answer.as_ref().is_err_and(|fault| fault.is_unanswered())) {
-            store::templates::set_pending(&mut tx, id, None).await?;
+        if let Some(announced) = announced {
+            store::templates::set_pending(&mut tx, announced.template, None).await?;
         }
-        store::previews::set_outcome(&mut tx, preview.id, outcome, false).await?;
-        tx.commit().await?;
-        answer.map(drop).map_err(|fault| Error::Conflict(fault.of_write()))
+        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// An API server does not say that it was the patch's `test` that failed, so the object is read again.
+    async fn explain(&self, step: &Step, fault: &Fault) -> Error {
+        match read_again(&self.session, step).await {
+            Ok(now) if !is_unchanged(step, now.as_ref()) => has_changed(step),
+            _ => Error::Conflict(fault.of_write()),
+        }
     }
 
     /// Stores the revision that a step applies, before the watch can see its result.
-    async fn announce(&self, actor: &Actor, preview: &Preview, step: &Step) -> Result<Option<(TemplateId, i32)>> {
-        let Some(after) = &step.after else { return Ok(None) };
-        let mut tx = self.db.begin().await?;
+    async fn announce(&self, step: &Step) -> Result<Option<Announced>> {
+        let Some(after) = self.expected(step).await? else { return Ok(None) };
+        let preview = &self.stored.preview;
+        let mut tx = self.app.db.begin().await?;
         let template = store::templates::lock_named(&mut tx, Some(preview.cluster_id), &step.kind, &step.name).await?;
-        let latest = store::templates::revisions(&mut tx, template.id, template.latest_revision, 1).await?.pop();
-        let number = match latest.filter(|latest| latest.source == step.source) {
-            Some(latest) => latest.number,
-            None if step.action() == Action::None => return Ok(None),
-            None => {
+        let latest = self.app.open_revisions(&mut tx, template.id, template.latest_revision, 1).await?.pop();
+        let revision = match latest {
+            Some(latest) if latest.source == step.source => latest.number,
+            _ if step.action() == Action::None => return Ok(None),
+            _ => {
                 let revision = NewRevision {
                     origin: Origin::Edited,
-                    author: Some(&actor.name),
+                    author: Some(&self.actor.name),
                     message: preview.message.as_deref(),
-                    source: &step.source,
+                    text: &self.app.seal_typed_text(&step.source)?,
                     at: time::now(),
                 };
                 store::templates::add_revision(&mut tx, template.id, revision).await?
@@ -218,28 +308,51 @@ impl App {
         match &step.before {
             // Only its comments or layout are new.
             Some(live) if step.action() == Action::None => {
-                live_templates::set_live(&mut tx, template.id, number, time::now(), live, true).await?
+                let live = self.app.seal_object(live)?;
+                live_templates::set_live(&mut tx, template.id, revision, time::now(), &live, true).await?
             }
-            _ => store::templates::set_pending(&mut tx, template.id, Some((number, after))).await?,
+            _ => store::templates::set_pending(&mut tx, template.id, Some((revision, &self.app.mask(&after)))).await?,
         }
         tx.commit().await?;
-        Ok(Some((template.id, number)))
+        Ok(Some(Announced { template: template.id, revision }))
     }
+
+    /// The manifest that the cluster will have, by which its revision is recognised. Webhooks may add to what is sent,
+    /// and a viewer's preview has had no dry run to show that.
+    async fn expected(&self, step: &Step) -> Result<Option<Value>> {
+        let is_written = matches!(step.action(), Action::Create | Action::Update);
+        if is_written
+            && self.stored.preview.dry_run != DryRun::Passed
+            && let Ok(Some(sighting)) = self.session.write(api_of(step)?, step, true).await
+            && let Content::Template(live) = sighting.content
+        {
+            return Ok(Some(live.manifest));
+        }
+        Ok(step.after.clone())
+    }
+}
+
+async fn read_again(session: &Session, step: &Step) -> Result<Option<LiveObject>> {
+    let now = session.template(api_of(step)?, &step.version, &step.name).await;
+    now.map_err(|fault| Error::Conflict(format!("Nothing was changed. {} cannot be read. {fault}", step.title())))
+}
+
+fn is_unchanged(step: &Step, now: Option<&LiveObject>) -> bool {
+    match (&step.before, now) {
+        (Some(before), Some(now)) => {
+            let after = step.after.as_ref();
+            before.is_same_as(now) && before.owners_of_changes(after) == now.owners_of_changes(after)
+        }
+        (before, now) => before.is_none() && now.is_none(),
+    }
+}
+
+fn has_changed(step: &Step) -> Error {
+    Error::Conflict(format!("{} has changed in the cluster since this preview. Make a new one.", step.title()))
 }
 
 /// Checks an object before the first is written, and returns it with what has been added to its bookkeeping.
 async fn require_unchanged(session: &Session, step: &Step) -> Result<Option<LiveObject>> {
-    let now = session.template(api_of(step)?, &step.version, &step.name).await;
-    let now =
-        now.map_err(|fault| Error::Conflict(format!("Nothing was changed. {} cannot be read. {fault}", step.title())))?;
-    let is_same = match (&step.before, &now) {
-        (Some(before), Some(now)) => {
-            before.is_same_as(now)
-                && before.owners_of_changes(step.after.as_ref()) == now.owners_of_changes(step.after.as_ref())
-        }
-        (before, now) => before.is_none() && now.is_none(),
-    };
-    is_same.then_some(now).ok_or_else(|| {
-        Error::Conflict(format!("{} has changed in the cluster since this preview. Make a new one.", step.title()))
-    })
+    let now = read_again(session, step).await?;
+    if is_unchanged(step, now.as_ref()) { Ok(now) } else { Err(has_changed(step)) }
 }

@@ -45,7 +45,7 @@ impl App {
         let template = self.whole_template(id).await?;
         let mut family = vec![Source::read_one(&template.source)?];
         if template.cluster_id.is_some() {
-            let all = store::templates::list(
+            let mut all = store::templates::list(
                 &mut *self.conn().await?,
                 &Default::default(),
                 template.cluster_id,
@@ -53,6 +53,7 @@ impl App {
                 i64::MAX,
             )
             .await?;
+            self.open_templates(&mut *self.conn().await?, &mut all).await?;
             let others = all
                 .iter()
                 .filter(|other| other.id != template.id)

@@ -1,31 +1,34 @@
-//! Creating, editing and reading templates. Nothing here changes a cluster: `apply` does.
+//! Creating and editing templates. Nothing here changes a cluster: `apply` does.
 
 mod apply;
 mod connection;
 mod conversion;
 mod files;
+mod overtaken;
 mod previews;
+mod reading;
 mod rollouts;
+mod sealed_previews;
+mod sealing;
+mod stored_secrets;
 
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 pub(super) use self::connection::CrdCache;
-pub use self::{conversion::ConversionRequest, files::InEffect, previews::PreviewRequest};
+pub use self::{conversion::ConversionRequest, files::InEffect, previews::PreviewRequest, reading::Compared};
 use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
-        access::{Actor, Role},
-        ids::TemplateId,
+        access::Actor,
         invalid::Invalid,
-        page::{Page, PageRequest},
         template::{
-            Kind, Source, Target, Validation, diff, emit, readable, storable, validate,
-            view::{Comparison, Origin, Revision, Template, TemplateDetail, TemplateFilter},
+            Source, Target, Validation, storable,
+            view::{Origin, Revision, Template},
         },
         time,
     },
-    store::{self, audit, templates::NewRevision},
+    store::{self, audit, template_secrets::RevisionKey, templates::NewRevision},
 };
 
 /// Templates to store. Storing is not applying.
@@ -75,27 +78,6 @@ pub struct TemplateCopy {
     pub revision: Option<i32>,
 }
 
-#[derive(Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Compared {
-    /// The revision of this template. By default, the latest.
-    pub revision: Option<i32>,
-    /// The id of the template to compare it with. By default, itself.
-    pub with: Option<String>,
-    /// That one's revision. By default its latest, or within one template the revision before.
-    pub with_revision: Option<i32>,
-}
-
-impl Actor {
-    fn sees_secrets(&self) -> bool {
-        self.role >= Role::Editor
-    }
-
-    fn may_read(&self, source: String) -> String {
-        if self.sees_secrets() { source } else { readable(&source) }
-    }
-}
-
 fn message(message: Option<&str>) -> Result<Option<&str>> {
     match message.map(str::trim).filter(|message| !message.is_empty()) {
         Some(long) if long.chars().count() > 1_000 => {
@@ -111,93 +93,6 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static
 }
 
 impl App {
-    pub async fn templates(
-        &self,
-        actor: &Actor,
-        filter: &TemplateFilter,
-        request: &PageRequest,
-    ) -> Result<Page<Template>> {
-        let mut conn = self.conn().await?;
-        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
-        let templates = store::templates::list(&mut conn, filter, cluster, request.after()?, request.rows()).await?;
-        let readable =
-            templates.into_iter().map(|template| Template { source: actor.may_read(template.source), ..template });
-        Ok(request.page(readable.collect(), |template| (template.name.clone(), template.id)))
-    }
-
-    /// With its secrets.
-    async fn whole_template(&self, id: &str) -> Result<Template> {
-        let missing = || Error::missing("template with the id", id);
-        let id = TemplateId(id.parse().map_err(|_| missing())?);
-        store::templates::load(&mut *self.conn().await?, &[id]).await?.pop().ok_or_else(missing)
-    }
-
-    /// With its secrets. By default, the latest.
-    async fn whole_revision(&self, template: &Template, number: Option<i32>) -> Result<Revision> {
-        let number = number.unwrap_or(template.latest_revision);
-        let found = store::templates::revisions(&mut *self.conn().await?, template.id, number, 1).await?.pop();
-        found
-            .filter(|revision| revision.number == number)
-            .ok_or_else(|| Error::NotFound(format!("{} has no revision {number}.", template.name)))
-    }
-
-    pub async fn template(&self, actor: &Actor, id: &str) -> Result<TemplateDetail> {
-        let template = self.whole_template(id).await?;
-        let source = template.source.clone();
-        let validation = off_thread(move || validate(&source, &Target::default())).await?;
-        let mut conn = self.conn().await?;
-        let mut live = None;
-        if let Some(cluster) = template.cluster_id {
-            live = store::templates::live(&mut conn, cluster, Some(template.id)).await?.pop();
-        }
-        let live = live.unwrap_or_default();
-        let image_changes = store::rollouts::image_changes(&mut conn, Some(template.id), Default::default()).await?;
-        Ok(TemplateDetail {
-            settings: validation.documents.into_iter().flat_map(|document| document.settings).collect(),
-            warnings: validation.warnings,
-            resolved: live.resolved,
-            problems: live.problems,
-            command: Kind::named(&template.kind).and_then(Kind::file).map(|file| file.command),
-            image_changes: image_changes.into_iter().map(|(_, change)| change).collect(),
-            template: Template { source: actor.may_read(template.source), ..template },
-        })
-    }
-
-    /// Newest first.
-    pub async fn revisions(&self, actor: &Actor, id: &str, request: &PageRequest) -> Result<Page<Revision>> {
-        let template = self.whole_template(id).await?;
-        let newest = request.after::<i32>()?.map_or(i32::MAX, |after| after.saturating_sub(1));
-        let revisions =
-            store::templates::revisions(&mut *self.conn().await?, template.id, newest, request.rows()).await?;
-        let readable =
-            revisions.into_iter().map(|revision| Revision { source: actor.may_read(revision.source), ..revision });
-        Ok(request.page(readable.collect(), |revision| revision.number))
-    }
-
-    /// By default, the latest.
-    pub async fn revision(&self, actor: &Actor, id: &str, number: Option<i32>) -> Result<Revision> {
-        let revision = self.whole_revision(&self.whole_template(id).await?, number).await?;
-        Ok(Revision { source: actor.may_read(revision.source), ..revision })
-    }
-
-    /// A file's name, and a revision's text for Git.
-    pub async fn export_template(&self, actor: &Actor, id: &str, number: Option<i32>) -> Result<(String, String)> {
-        let document = Source::read_one(&self.revision(actor, id, number).await?.source)?;
-        Ok((document.file_name(), document.export()))
-    }
-
-    pub async fn compare_templates(&self, actor: &Actor, id: &str, compared: &Compared) -> Result<Comparison> {
-        let template = self.whole_template(id).await?;
-        let new = self.whole_revision(&template, compared.revision).await?;
-        let other = self.whole_template(compared.with.as_deref().unwrap_or(id)).await?;
-        let earlier = (other.id == template.id).then_some((new.number - 1).max(1));
-        let old = self.whole_revision(&other, compared.with_revision.or(earlier)).await?;
-        let [old, new] = [Source::read_one(&old.source)?, Source::read_one(&new.source)?]
-            .map(|document| document.defaulted(&Target::default()));
-        let text = |manifest| emit(manifest, !actor.sees_secrets());
-        Ok(Comparison { fields: diff::fields(&old, &new), diff: diff::unified(&text(&old), &text(&new)) })
-    }
-
     /// Checks a text, against the CRDs of a cluster if one is named.
     pub async fn validate_templates(
         &self,
@@ -239,26 +134,30 @@ impl App {
             let template = store::templates::lock_named(&mut tx, cluster, document.kind.name, document.name()).await?;
             if template.latest_revision > 0 && template.archived_at.is_none() {
                 return Err(Error::Conflict(format!(
-                    "The cluster already has {}, as the template {}. Edit that one.",
+                    "The cluster already has a template for {}. Edit that one, or give this one another name.",
                     document.title(),
-                    template.id
                 )));
             }
             let revision = NewRevision {
                 origin: Origin::Edited,
                 author: Some(&actor.name),
                 message,
-                source: &document.text,
+                text: &self.seal_typed_text(&document.text)?,
                 at: time::now(),
             };
             let number = store::templates::add_revision(&mut tx, template.id, revision).await?;
-            // A cluster's first file says what its nodes were made from all along.
-            if let Some(cluster) = cluster.filter(|_| number == 1) {
-                files::put_in_effect(&mut tx, cluster, (template.id, number), document, Default::default()).await?;
+            if let Some(cluster) = cluster {
+                self.note_unapplied(&mut tx, template.id, number, document).await?;
+                // A cluster's first file says what its nodes were made from all along.
+                if number == 1 {
+                    let revision = RevisionKey { template: template.id, number };
+                    self.put_in_effect(&mut tx, cluster, revision, document, Default::default()).await?;
+                }
             }
             audit::record(&mut tx, actor, "template.create", &document.title()).await?;
             created.extend(store::templates::load(&mut tx, &[template.id]).await?);
         }
+        self.open_templates(&mut tx, &mut created).await?;
         tx.commit().await?;
         Ok(CreatedTemplates {
             first: created.remove(0),
@@ -298,25 +197,28 @@ impl App {
                 .into());
         }
         let mut tx = self.db.begin().await?;
-        let mut number = store::templates::lock(&mut tx, template.id).await?.latest_revision;
-        if number != edit.base_revision {
+        let latest = store::templates::lock(&mut tx, template.id).await?.latest_revision;
+        // Also when the same edit is sent twice.
+        if let Some(same) = self.open_revisions(&mut tx, template.id, latest, 1).await?.pop()
+            && same.source == source
+        {
+            return Ok(same);
+        }
+        if latest != edit.base_revision {
             return Err(Error::Conflict(format!(
-                "This edit began from revision {}, and the latest is now {number}. Take in what has changed, then save again.",
+                "This edit began from revision {}, and the latest is now {latest}. Take in what has changed, then save again.",
                 edit.base_revision
             )));
         }
-        if template.source != source || template.latest_revision != number {
-            let revision = NewRevision {
-                origin: Origin::Edited,
-                author: Some(&actor.name),
-                message,
-                source: &source,
-                at: time::now(),
-            };
-            number = store::templates::add_revision(&mut tx, template.id, revision).await?;
-            store::templates::rename(&mut tx, template.id, document.name()).await?;
-            audit::record(&mut tx, actor, "template.edit", &format!("{}, revision {number}", document.title())).await?;
+        let text = &self.seal_typed_text(&source)?;
+        let revision =
+            NewRevision { origin: Origin::Edited, author: Some(&actor.name), message, text, at: time::now() };
+        let number = store::templates::add_revision(&mut tx, template.id, revision).await?;
+        store::templates::rename(&mut tx, template.id, document.name()).await?;
+        if template.cluster.is_some() {
+            self.note_unapplied(&mut tx, template.id, number, &document).await?;
         }
+        audit::record(&mut tx, actor, "template.edit", &format!("{}, revision {number}", document.title())).await?;
         tx.commit().await?;
         self.whole_revision(&template, Some(number)).await
     }

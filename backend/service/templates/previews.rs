@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{connection, message, off_thread};
+use super::{connection, message, off_thread, sealed_previews};
 use crate::{
     collect::{
         aws,
@@ -47,6 +47,9 @@ pub struct PreviewRequest {
     pub delete: bool,
     /// For the revisions that applying makes.
     pub message: Option<String>,
+    /// For a reply that is to be shared: it then has only what a viewer sees, whatever the caller's role.
+    #[serde(default)]
+    pub hide_secrets: bool,
 }
 
 /// A preview in the making.
@@ -79,7 +82,7 @@ impl App {
                     )));
                 }
                 let is_latest = chosen.number == template.latest_revision;
-                message = message.or(if is_latest {
+                message = message.or(if is_latest || chosen.live_at.is_none() {
                     chosen.message
                 } else {
                     Some(format!("Roll back to revision {}", chosen.number))
@@ -115,19 +118,20 @@ impl App {
         let steps = draft.plan(actor, source.clone(), request.delete).await?;
         draft.preview.valid = draft.preview.errors.is_empty();
         let steps = if draft.preview.valid { draft.assess(steps).await? } else { Vec::new() };
-        let stored = Stored { preview: draft.preview, source: storable(&source), steps };
-        store::previews::insert(&mut *self.conn().await?, &stored).await?;
-        Ok(readable(actor, stored))
+        draft.preview.warnings.extend(self.edits_left_out(&steps).await?);
+        let stored = Stored { preview: draft.preview, source: storable(&source), steps, withheld: None };
+        self.store_preview(&mut *self.conn().await?, &stored).await?;
+        sealed_previews::shown(stored, request.hide_secrets || !actor.sees_secrets())
     }
 
     pub(super) async fn stored_preview(&self, id: &str) -> Result<Stored> {
         let missing = || Error::missing("preview with the id", id);
         let id = PreviewId(id.parse().map_err(|_| missing())?);
-        store::previews::get(&mut *self.conn().await?, id).await?.ok_or_else(missing)
+        self.open_preview(&mut *self.conn().await?, id).await?.ok_or_else(missing)
     }
 
     pub async fn preview(&self, actor: &Actor, id: &str) -> Result<Preview> {
-        Ok(readable(actor, self.stored_preview(id).await?))
+        sealed_previews::shown(self.stored_preview(id).await?, !actor.sees_secrets())
     }
 
     /// A file's name, and the text that was previewed: for Git if it can be read, else as it was typed.
@@ -142,13 +146,6 @@ impl App {
         };
         Ok((name, actor.may_read(text)))
     }
-}
-
-pub(super) fn readable(actor: &Actor, Stored { mut preview, steps, .. }: Stored) -> Preview {
-    for (object, step) in preview.impact.objects.iter_mut().zip(&steps) {
-        object.diff = step.diff(!actor.sees_secrets());
-    }
-    preview
 }
 
 impl Draft<'_> {
@@ -239,7 +236,10 @@ impl Draft<'_> {
                 .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
         }
         let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
-        Ok(known.into_iter().find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name()))
+        let own = known
+            .into_iter()
+            .find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name());
+        Ok(own.map(|live| self.app.open_object(live, &document.value)))
     }
 
     /// Asks the cluster's AWS account what the selectors will select, where the class's status does not say.
@@ -316,7 +316,7 @@ impl Draft<'_> {
     }
 
     async fn assess(&mut self, steps: Vec<Step>) -> Result<Vec<Step>> {
-        let mut fleet = store::previews::fleet(&mut *self.app.conn().await?, self.cluster.id, &steps).await?;
+        let mut fleet = self.app.fleet_for(self.cluster.id, &steps).await?;
         let guards = match &self.session {
             _ if steps.iter().all(Step::is_file) => Ok(Vec::new()),
             Ok(session) => session.guards().await.map_err(|fault| fault.to_string()),

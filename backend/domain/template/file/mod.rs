@@ -9,10 +9,12 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{
-    Document, File, KINDS, Kind, Source, manifest, mke,
+    Document, File, KINDS, Kind, Source, mke,
     yaml::{self, Place},
 };
 use crate::domain::invalid::Invalid;
+
+const LAUNCHPAD_KINDS: [&str; 4] = ["mke", "mke+msr", "DockerEnterprise", "UCP"];
 
 static MANIFEST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)^["']?(apiVersion|kind)["']?\s*:"#).expect("a valid pattern"));
@@ -112,31 +114,36 @@ impl File {
     }
 }
 
-/// A manifest as text for a diff, without what viewers may not see if `hides_secrets`.
-pub fn emit(manifest: &Value, hides_secrets: bool) -> String {
-    let mut manifest = manifest.clone();
-    if hides_secrets {
-        manifest::redact(&mut manifest);
-    }
+/// A manifest as text for a diff.
+pub(super) fn emit(manifest: &Value) -> String {
     match manifest["kind"].as_str().and_then(Kind::named).and_then(Kind::file).map(|file| file.syntax) {
         Some(Syntax::Hcl) => hcl::emit(&manifest["spec"]),
         Some(_) => yaml::emit(&manifest["spec"]),
-        None => yaml::emit(&manifest),
+        None => yaml::emit(manifest),
     }
 }
 
-/// A text for viewers. Terraform with snippets or credentials is cut down to its modules, since other blocks may hold them.
-pub fn readable(text: &str) -> String {
-    match Syntax::of(text) {
-        Syntax::Yaml => manifest::redact_text(text),
-        Syntax::Toml if manifest::is_secret(text) => manifest::HIDDEN.to_owned(),
-        Syntax::Toml => text.to_owned(),
-        Syntax::Hcl if !manifest::is_secret(text) && !mke::speaks_of_secret(text) => text.to_owned(),
-        Syntax::Hcl => read(text)
-            .ok()
-            .flatten()
-            .map_or_else(|| manifest::HIDDEN.to_owned(), |document| emit(&document.value, true)),
+/// A new text in a document's syntax, which says `value` and has nothing else of the document's own text.
+pub(super) fn write(document: &Document, value: &Value) -> String {
+    match document.kind.file() {
+        Some(file) if file.syntax == Syntax::Toml => write_toml(&value["spec"]),
+        Some(file) if file.has_envelope => {
+            // Its own `kind` is not ours.
+            let typed = yaml::read(&document.text).ok().and_then(|mut documents| documents.pop());
+            let typed_kind = typed.map(|typed| typed.value["kind"].clone()).unwrap_or_default();
+            let is_known = typed_kind.as_str().is_some_and(|kind| LAUNCHPAD_KINDS.contains(&kind));
+            let mut own = value.clone();
+            own["kind"] = if is_known { typed_kind } else { LAUNCHPAD_KINDS[0].into() };
+            yaml::emit(&own)
+        }
+        _ => emit(value),
     }
+}
+
+pub(super) fn write_toml(content: &Value) -> String {
+    let tables = content.as_object().into_iter().flatten().filter(|(_, table)| table.is_object());
+    let headers: String = tables.map(|(name, _)| format!("[{}]\n", toml_edit::Key::new(name))).collect();
+    toml::edit(&headers, content)
 }
 
 /// What may be stored of a text. One that cannot be read is dropped if it may hold a secret.

@@ -9,7 +9,7 @@ use crate::domain::{
     ids::TemplateId,
     template::typhoon,
     template::{
-        Document, Kind, Target, diff, emit,
+        Document, Kind, Target, diff,
         field::{Field, FieldPath, Step as PathStep},
         karpenter::requirements,
         live::{LiveObject, Resolved},
@@ -105,9 +105,7 @@ impl Step {
 
     /// The object now against the object afterwards.
     pub fn diff(&self, hides_secrets: bool) -> String {
-        let text = |manifest: Option<&Value>| Some(emit(manifest?, hides_secrets));
-        let before = text(self.before.as_ref().map(|before| &before.manifest));
-        diff::unified(&before.unwrap_or_default(), &text(self.after.as_ref()).unwrap_or_default())
+        diff::of_manifests(self.before.as_ref().map(|before| &before.manifest), self.after.as_ref(), hides_secrets)
     }
 }
 

@@ -141,7 +141,7 @@ pub struct ObjectChange {
     pub changes: Vec<Change>,
     /// What its selectors will select.
     pub resolved: Resolved,
-    /// A unified diff against the live object, after defaults. Viewers get it without `userData`.
+    /// A unified diff against the live object, after defaults. Viewers get it without secrets.
     pub diff: String,
     /// For a file, which nodeledger does not apply: what puts its export into effect.
     pub command: Option<String>,
@@ -307,6 +307,9 @@ pub struct Outcome {
     pub error: Option<String>,
     /// The objects that were changed, also if a later one failed.
     pub changed: Vec<Applied>,
+    /// An object whose write was sent and not answered. The cluster may have it all the same.
+    #[serde(default)]
+    pub maybe_changed: Option<Applied>,
 }
 
 /// An object that was changed.
@@ -322,10 +325,15 @@ pub struct Applied {
 impl Outcome {
     /// Which objects changed, as a sentence.
     pub fn summary(&self) -> String {
+        let maybe_changed = self.maybe_changed.iter();
         let changed: Vec<_> = self
             .changed
             .iter()
             .map(|object| format!("{} {} {}.", object.action.label(), object.kind, object.name))
+            .chain(
+                maybe_changed
+                    .map(|object| format!("The change to {} {} may have been made.", object.kind, object.name)),
+            )
             .collect();
         if changed.is_empty() { "Nothing was changed.".to_owned() } else { changed.join(" ") }
     }

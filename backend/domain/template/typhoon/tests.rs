@@ -9,7 +9,8 @@ use crate::domain::{
         lineage::Reference,
         live::LiveObject,
         preview::{Fleet, FleetNode, Impact, Step, assess},
-        readable, validate,
+        validate,
+        visibility::text::hide_text,
     },
     time::at,
 };
@@ -98,7 +99,7 @@ fn other_blocks_may_hold_a_manifest_and_viewers_get_none_of_their_credentials() 
     let others = "provider \"a\" { token = \"hush\" }\nresource \"a\" \"b\" {\n  body = <<Y\napiVersion: v1\nkind: Namespace\nY\n}\n";
     let text = pool("aws", "v1.36.1", "") + others;
     assert_eq!(Source::read_one(&text).unwrap().name(), "p");
-    assert!(!readable(&text).contains("hush") && readable(&text).contains("module \"p\""));
+    assert!(!hide_text(&text).contains("hush") && hide_text(&text).contains("module \"p\""));
 }
 
 #[test]
@@ -147,7 +148,7 @@ fn the_form_keeps_comments_and_expressions_and_viewers_get_no_snippets() {
         .replace("  disk_size    = 40\n", "")
         .replace("]\n}", "]\n  instance_type = \"m5.large\"\n}");
     assert_eq!(Source::read_one(&text).unwrap().with_form(&HashMap::from(typed)), expected);
-    assert!(!readable(&text).contains("s3cret") && readable(&text).contains("worker_count = var.n"));
+    assert!(!hide_text(&text).contains("s3cret") && hide_text(&text).contains("worker_count = var.n"));
 }
 
 proptest::proptest! {

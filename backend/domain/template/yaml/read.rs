@@ -118,7 +118,6 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
         let too_deep = || fault("A template may be at most 64 levels deep.");
         let mut place = Place { line, start, end, ..Place::default() };
         let (value, anchor) = match event {
-            Event::Scalar { value, .. } if value.contains('\0') => return Err(fault("A value has a NUL character.")),
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 // A block scalar's span takes in the blank lines after it.
                 place.end = self.text.get(..end).map_or(end, |before| before.trim_end().len()).max(start);

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use askama::Template as Page;
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, State},
+    extract::{DefaultBodyLimit, FromRequest, Request, State},
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
+use subtle::ConstantTimeEq;
+use url::form_urlencoded;
 
 use super::lines;
 use crate::{
@@ -18,16 +20,18 @@ use crate::{
         template::{
             KINDS, MAX_BYTES, Source, Target, Validation, diff,
             form::{Control, Fieldset},
-            view::Template,
+            overtaken::carry,
+            view::{Revision, Template},
         },
         text,
     },
     http::{
-        auth::Editor,
-        extract::{Segment, too_large},
+        auth::{self, Editor, Session},
+        extract::{MAX_BODY_BYTES, Segment, read_body, too_large},
         pages::{
             chrome::Chrome,
-            form::{Form, MAX_UPLOAD_BYTES, Upload},
+            form::{MAX_UPLOAD_BYTES, Upload},
+            link::Link,
             render, show,
         },
     },
@@ -43,8 +47,31 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/templates/new", get(new).post(upload).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)))
         .route("/templates/{id}/edit", get(edit))
-        .route("/templates/editor", post(submit))
+        .route("/templates/editor", get(reopen).post(submit))
         .route("/templates/check", post(check))
+}
+
+/// The editor's form. Unlike other forms it is read also with another session's token, so that an edit outlasts
+/// signing in again. Such a form may be shown again, and must change nothing.
+struct Submitted {
+    fields: Fields,
+    is_of_this_session: bool,
+}
+
+impl<S: Sync> FromRequest<S> for Submitted {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        if auth::is_same_origin(request.headers()) == Some(false) {
+            return Err(Error::Forbidden("The form did not come from one of nodeledger's pages.".to_owned()));
+        }
+        let token = request.extensions().get().map(Session::csrf_token);
+        let body = read_body(request, "A form", MAX_BODY_BYTES).await?;
+        let mut fields: Fields = form_urlencoded::parse(&body).into_owned().collect();
+        let sent = fields.remove("csrf").unwrap_or_default();
+        let is_of_this_session = token.is_none_or(|token| token.as_bytes().ct_eq(sent.as_bytes()).into());
+        Ok(Self { fields, is_of_this_session })
+    }
 }
 
 #[derive(Default)]
@@ -99,21 +126,34 @@ struct EditorPage {
     form: Option<Vec<Fieldset>>,
     validation: Validation,
     cluster_names: Vec<String>,
-    /// What others have saved since the edit began, as a diff.
-    overtaken_by: Option<String>,
+    overtaken_by: Option<NewerRevision>,
+}
+
+/// What has been saved or observed since an edit began.
+struct NewerRevision {
+    latest: Revision,
+    diff: String,
+}
+
+impl EditorPage {
+    /// It names the template, so that opening it leads back to that one's editor.
+    fn action(&self) -> Link {
+        Link::to("/templates/editor").with("template", self.typed.base.as_ref().map_or("", |(id, _)| id))
+    }
 }
 
 async fn show_editor(app: &App, chrome: Chrome, mut typed: Typed) -> Result<Response> {
-    let (mut template, mut overtaken_by) = (None, None);
+    let mut template = None;
+    let mut overtaken_by = None;
     if let Some((id, base)) = &mut typed.base {
-        let latest = app.template(&chrome.actor, id).await?.template;
-        if latest.latest_revision != *base {
-            overtaken_by =
-                Some(diff::unified(&app.revision(&chrome.actor, id, Some(*base)).await?.source, &latest.source));
-            // The page now shows the other change, so the next save is a decision.
-            *base = latest.latest_revision;
+        let latest = app.revision(&chrome.actor, id, None).await?;
+        if latest.source == typed.source {
+            *base = latest.number;
+        } else if latest.number != *base {
+            let began_from = app.revision(&chrome.actor, id, Some(*base)).await?;
+            overtaken_by = Some(NewerRevision { diff: diff::unified(&began_from.source, &latest.source), latest });
         }
-        template = Some(latest);
+        template = Some(app.template(&chrome.actor, id).await?.template);
     }
     let form = Source::read_one(&typed.source).ok().map(|document| document.form());
     typed.in_form &= form.is_some();
@@ -162,36 +202,66 @@ async fn edit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, Seg
     show_editor(&app, chrome, typed).await
 }
 
-async fn submit(
-    State(app): State<App>,
-    Editor(actor): Editor,
-    chrome: Chrome,
-    Form(fields): Form<Fields>,
-) -> Result<Response> {
-    let mut typed = Typed::of(&fields);
-    let outcome = match fields.get("action").map_or("", String::as_str) {
-        "save" => save(&app, &actor, &typed).await,
-        "preview" => preview(&app, &actor, &typed).await,
-        view => {
-            typed.in_form = view == "form";
-            return show_editor(&app, chrome, typed).await;
+/// The editor's address, opened from the browser's history. What was typed came in a form, and is not in it.
+async fn reopen(_: Editor, chrome: Chrome) -> Redirect {
+    match chrome.here.get("template").parse::<uuid::Uuid>() {
+        Ok(id) => Redirect::to(&format!("/templates/{id}/edit")),
+        Err(_) => Redirect::to("/templates/new"),
+    }
+}
+
+async fn submit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, form: Submitted) -> Result<Response> {
+    let mut typed = Typed::of(&form.fields);
+    let field = |name: &str| form.fields.get(name).map_or("", String::as_str);
+    let next_page = match field("action") {
+        "save" | "preview" if !form.is_of_this_session => Err(Error::Forbidden(
+            "Nothing was saved: the form was from an earlier session. Your edit is below. Send it again.".to_owned(),
+        )),
+        "save" => save(&app, &actor, &typed).await.map(Some),
+        "preview" => preview(&app, &actor, &typed).await.map(Some),
+        "carry" => carry_edit(&app, &actor, &mut typed).await.map(|()| None),
+        "overwrite" => {
+            // Only what the page has shown. A revision that came since then gets a card of its own.
+            if let (Some((_, base)), Ok(shown)) = (&mut typed.base, field("newer").parse()) {
+                *base = shown;
+            }
+            Ok(None)
         }
+        view @ ("form" | "text") => {
+            typed.in_form = view == "form";
+            Ok(None)
+        }
+        _ => Ok(None),
     };
-    match outcome {
-        Ok(path) => Ok(Redirect::to(&path).into_response()),
+    match next_page {
+        Ok(Some(path)) => Ok(Redirect::to(&path).into_response()),
+        Ok(None) => show_editor(&app, chrome, typed).await,
         Err(error) => show_editor(&app, chrome.refused("/templates/editor", error), typed).await,
     }
 }
 
+/// Makes what was typed an edit of the latest revision. Nothing is saved.
+async fn carry_edit(app: &App, actor: &Actor, typed: &mut Typed) -> Result<()> {
+    let Some((id, base)) = &mut typed.base else { return Ok(()) };
+    let began_from = app.revision(actor, id, Some(*base)).await?;
+    let latest = app.revision(actor, id, None).await?;
+    let edit = typed.source.clone();
+    typed.source = tokio::task::spawn_blocking(move || carry(&began_from.source, &edit, &latest.source)).await??;
+    *base = latest.number;
+    Ok(())
+}
+
 /// Returns the page to go on to.
 async fn save(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
-    let (source, message) = (typed.source.clone(), Some(typed.message.clone()));
+    let source = typed.source.clone();
+    let message = Some(typed.message.clone());
     if let Some((id, base_revision)) = &typed.base {
-        app.edit_template(actor, id, &TemplateEdit { source, message, base_revision: *base_revision }).await?;
-        return Ok(format!("/templates/{id}"));
+        let edit = TemplateEdit { source, message, base_revision: *base_revision };
+        return Ok(format!("/templates/{id}?saved={}", app.edit_template(actor, id, &edit).await?.number));
     }
     let created = app.create_templates(actor, &NewTemplates { cluster: typed.cluster(), source, message }).await?;
-    Ok(if created.others.is_empty() { format!("/templates/{}", created.first.id) } else { "/templates".to_owned() })
+    let page = Link::to(&format!("/templates/{}", created.first.id)).with("saved", created.first.latest_revision);
+    Ok(if created.others.is_empty() { page } else { page.with("others", created.others.len()) }.to_string())
 }
 
 async fn preview(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
@@ -210,12 +280,12 @@ async fn preview(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
 }
 
 #[derive(Page)]
-#[template(path = "templates/findings.html")]
+#[template(path = "templates/checked.html")]
 struct FindingsPart {
     validation: Validation,
 }
 
 /// The part of the editor that follows the typing.
-async fn check(State(app): State<App>, _: Editor, Form(fields): Form<Fields>) -> Result<Response> {
-    render(&FindingsPart { validation: Typed::of(&fields).validate(&app).await? }, None)
+async fn check(State(app): State<App>, _: Editor, form: Submitted) -> Result<Response> {
+    render(&FindingsPart { validation: Typed::of(&form.fields).validate(&app).await? }, None)
 }

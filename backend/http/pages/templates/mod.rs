@@ -1,6 +1,7 @@
 //! The list of templates, a template's own page, and comparing and converting.
 
 mod editor;
+mod ended_session;
 mod lines;
 mod preview;
 
@@ -13,24 +14,32 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::{chrome::Chrome, form::Form, link::Link, render, show};
+pub(super) use self::ended_session::keep_edit;
+use super::{
+    chrome::Chrome,
+    form::{Button, Form, Typed},
+    link::Link,
+    render, show,
+};
 use crate::{
     domain::{
         page::{self, MAX_LIMIT, PageRequest},
         template::{
-            KINDS, Source,
+            KINDS, Kind, Source,
             karpenter::convert::{ApiVersion, Conversion},
             view::{
                 Comparison, Revision, RevisionNodes, Rollout, Template, TemplateDetail, TemplateFilter, TemplateState,
             },
+            visibility::text::is_incomplete,
         },
     },
     http::{
-        auth::Editor,
+        auth::{Admin, Editor},
         extract::{Query, Segment},
+        problem::Problem,
     },
     service::{
-        App, Result,
+        App, Error, Result,
         templates::{Compared, ConversionRequest, InEffect},
     },
 };
@@ -43,6 +52,9 @@ pub fn routes() -> Router<App> {
         .route("/templates/{id}/compare", get(compare))
         .route("/templates/{id}/archive", post(archive))
         .route("/templates/{id}/in-effect", post(mark_in_effect))
+        .route("/templates/{id}/carry-edit", post(carry_edit))
+        .route("/templates/{id}/discard-edit", post(discard_edit))
+        .route("/templates/{id}/erase-secrets", post(erase_secrets))
         .merge(editor::routes())
         .merge(preview::routes())
 }
@@ -73,6 +85,9 @@ struct DetailPage<'a> {
     revisions: page::Page<Revision>,
     rollout: Rollout,
     is_convertible: bool,
+    done: Done,
+    /// What was typed as the time at which a file took effect.
+    since: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -80,26 +95,65 @@ struct Shown {
     revision: Option<i32>,
 }
 
+/// What the form that led here has done.
+#[derive(Default, Deserialize)]
+struct Done {
+    /// The revision that was saved.
+    saved: Option<i32>,
+    /// How many more templates the same text had.
+    others: Option<u32>,
+    /// How many revisions lost their secrets.
+    erased: Option<u32>,
+}
+
 async fn detail(
     State(app): State<App>,
     chrome: Chrome,
     Segment(id): Segment,
     Query(shown): Query<Shown>,
+    Query(done): Query<Done>,
 ) -> Result<Response> {
-    let detail = app.template(&chrome.actor, &id).await?;
+    show_detail(&app, chrome, &id, shown.revision, done, "").await
+}
+
+async fn show_detail(
+    app: &App,
+    chrome: Chrome,
+    id: &str,
+    revision: Option<i32>,
+    done: Done,
+    since: &str,
+) -> Result<Response> {
+    let detail = app.template(&chrome.actor, id).await?;
     let page = DetailPage {
-        shown: app.revision(&chrome.actor, &id, shown.revision).await?,
-        revisions: app.revisions(&chrome.actor, &id, &PageRequest { limit: 12, ..chrome.page() }).await?,
-        rollout: app.rollout(&id).await?,
+        shown: app.revision(&chrome.actor, id, revision).await?,
+        revisions: app.revisions(&chrome.actor, id, &PageRequest { limit: 12, ..chrome.page() }).await?,
+        rollout: app.rollout(id).await?,
         is_convertible: Source::read_one(&detail.template.source).is_ok_and(|document| document.is_outdated()),
         detail: &detail,
         template: &detail.template,
         chrome,
+        done,
+        since,
     };
-    render(&page, None)
+    render(&page, page.chrome.refusal.as_ref())
 }
 
 impl DetailPage<'_> {
+    /// This page's address, without what was just done.
+    fn here(&self) -> Link {
+        self.chrome.here.with("saved", "").with("others", "").with("erased", "")
+    }
+
+    /// Whether the text that is shown, and its export, lack something that they need to work.
+    fn is_incomplete(&self) -> bool {
+        is_incomplete(&self.shown.source)
+    }
+
+    fn command(&self) -> Option<&'static str> {
+        Kind::named(&self.template.kind).and_then(Kind::file).map(|file| file.command)
+    }
+
     fn nodes_of(&self, revision: Option<i32>) -> Option<&RevisionNodes> {
         self.rollout.revisions.iter().find(|nodes| nodes.revision == revision)
     }
@@ -118,7 +172,8 @@ struct ComparePage {
     template: Template,
     /// Of the same kind, itself included.
     others: Vec<Template>,
-    comparison: Comparison,
+    /// The error names the revision that does not exist.
+    comparison: Result<Comparison, Problem>,
 }
 
 async fn compare(
@@ -131,24 +186,66 @@ async fn compare(
     let filter = TemplateFilter { kind: Some(template.kind.clone()), ..TemplateFilter::default() };
     let mut others = app.templates(&chrome.actor, &filter, &PageRequest::first(MAX_LIMIT)).await?.items;
     others.sort_by_key(|other| (other.id != template.id, other.name != template.name));
-    render(
-        &ComparePage {
-            comparison: app.compare_templates(&chrome.actor, &id, &compared).await?,
-            template,
-            others,
-            chrome,
-        },
-        None,
-    )
+    // The page itself says so, since its form swaps only the comparison.
+    let comparison = match app.compare_templates(&chrome.actor, &id, &compared).await {
+        Err(error @ Error::NotFound(_)) => Err(error.into()),
+        other => Ok(other?),
+    };
+    let page = ComparePage { comparison, template, others, chrome };
+    render(&page, page.comparison.as_ref().err())
 }
 
 async fn mark_in_effect(
     State(app): State<App>,
     Editor(actor): Editor,
+    chrome: Chrome,
     Segment(id): Segment,
-    Form(request): Form<InEffect>,
+    Form(typed): Form<Typed>,
+) -> Result<Response> {
+    let marked = async { app.mark_in_effect(&actor, &id, &typed.read::<InEffect>()?).await };
+    match marked.await {
+        Ok(template) => Ok(Redirect::to(&format!("/templates/{}", template.id)).into_response()),
+        Err(error) => {
+            let mut chrome = chrome.refused(&format!("/templates/{id}"), error);
+            chrome.here = chrome.here.with("revision", typed.get("revision"));
+            let revision = typed.get("revision").parse().ok();
+            show_detail(&app, chrome, &id, revision, Done::default(), typed.get("since")).await
+        }
+    }
+}
+
+async fn carry_edit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    chrome: Chrome,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    let page = format!("/templates/{id}");
+    match app.carry_overtaken_edit(&actor, &id).await {
+        Ok(saved) => Ok(Redirect::to(&format!("{page}?saved={}", saved.number)).into_response()),
+        Err(error) => show_detail(&app, chrome.refused(&page, error), &id, None, Done::default(), "").await,
+    }
+}
+
+async fn discard_edit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+    _: Form<Button>,
 ) -> Result<Redirect> {
-    Ok(Redirect::to(&format!("/templates/{}", app.mark_in_effect(&actor, &id, &request).await?.id)))
+    app.discard_overtaken_edit(&actor, &id).await?;
+    Ok(Redirect::to(&format!("/templates/{id}")))
+}
+
+async fn erase_secrets(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Redirect> {
+    let erasure = app.erase_secrets(&actor, &id).await?;
+    Ok(Redirect::to(&format!("/templates/{id}?erased={}", erasure.revisions.len())))
 }
 
 #[derive(Deserialize)]

@@ -17,6 +17,7 @@ use crate::{
         template::{
             preview::{Action, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced},
             view::Forecast,
+            visibility::text::is_incomplete,
         },
     },
     http::{
@@ -47,6 +48,8 @@ struct PreviewPage {
     /// Why this user cannot apply it.
     refusal: Option<String>,
     forecast: Option<Forecast>,
+    /// Whether its download lacks parts for this user.
+    is_incomplete: bool,
 }
 
 /// The nodes in one state.
@@ -64,7 +67,8 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
     let preview = app.preview(&chrome.actor, &id).await?;
     let cluster = app.cluster(&preview.cluster_id.to_string()).await?;
     let refusal = app.may_apply(&chrome.actor, &cluster).err().map(|error| error.to_string());
-    let page = PreviewPage { forecast: app.forecast(preview.id).await?, chrome, preview, refusal };
+    let is_incomplete = is_incomplete(&app.export_preview(&chrome.actor, &id).await?.1);
+    let page = PreviewPage { forecast: app.forecast(preview.id).await?, chrome, preview, refusal, is_incomplete };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -81,7 +85,12 @@ async fn apply(
     Segment(id): Segment,
     Form(choice): Form<Choice>,
 ) -> Result<Response> {
-    match app.apply_preview(&actor, &id, choice.force).await {
+    let applied = app.apply_preview(&actor, &id, choice.force).await;
+    // After a double click, the first request has done what the second asks for.
+    let preview = app.preview(&actor, &id).await?;
+    let is_done = preview.outcome.as_ref().is_some_and(|outcome| outcome.succeeded && outcome.applied_by == actor.name);
+    match applied {
+        Err(_) if is_done => Ok(Redirect::to(&format!("/previews/{}", preview.id)).into_response()),
         Ok(preview) => Ok(Redirect::to(&format!("/previews/{}", preview.id)).into_response()),
         Err(error) => detail(State(app), chrome.refused(&format!("/previews/{id}"), error), Segment(id)).await,
     }
