@@ -20,4 +20,5 @@ mod limits;
 mod process;
 mod released;
 mod support;
+mod template_safety;
 mod templates;

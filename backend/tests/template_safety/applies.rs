@@ -1,0 +1,142 @@
+//! Applies that meet each other, a stop, and odd objects.
+
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+
+use super::{apply, class, id, pool, preview, rig_with_karpenter, template_of};
+use crate::support::{Rig, Server, assert_has, objects, until};
+
+async fn live_pool(rig: &Rig) -> Value {
+    rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null).await.unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn of_two_applies_at_once_on_two_replicas_one_is_live_and_the_other_leaves_no_revision() {
+    let rig = rig_with_karpenter().await;
+    rig.create(&pool(1)).await;
+    let host = Server::start(&[]).await;
+    let url = host.lend_database().await;
+    let args = ["--database-url", &url, "--allow-apply", "--kubeconfig", &rig.kubeconfig()];
+    let one = Server::start(&args).await;
+    one.await_status("ok").await;
+    let other = Server::start(&args).await;
+    template_of(&one, "NodePool", |_| true).await;
+
+    for round in 1..=8 {
+        let first = preview(&one, &[&pool(10 * round)]).await;
+        let second = preview(&other, &[&pool(10 * round + 1)]).await;
+        let mut replies = <[_; 2]>::from(tokio::join!(apply(&one, &first), apply(&other, &second)));
+        replies.sort_by_key(|reply| reply.status);
+        replies[0].json(200);
+        replies[1].assert_problem(409, "has changed in the cluster");
+        let template = template_of(&one, "NodePool", |_| true).await;
+        assert_has(&template, json!({"state": "live", "latest_revision": round + 1}));
+        let text: Value = serde_json::from_str(template["source"].as_str().unwrap()).unwrap();
+        assert_eq!(text["spec"]["weight"], live_pool(&rig).await["spec"]["weight"]);
+    }
+
+    let twice = format!("/previews/{}/apply", id(&preview(&one, &[&pool(99)]).await));
+    let clicks = tokio::join!(one.form(&twice, &[]), one.form(&twice, &[]));
+    assert_eq!([clicks.0.status, clicks.1.status], [303, 303]);
+}
+
+/// Makes each of nodeledger's writes take two seconds, by a webhook that never answers.
+async fn slow_down(rig: &Rig, webhook: &TcpListener) {
+    rig.create(&json!({
+        "apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": "slow"},
+        "webhooks": [{
+            "name": "slow.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+            "failurePolicy": "Ignore", "timeoutSeconds": 2,
+            "clientConfig": {"url": format!("https://{}", webhook.local_addr().unwrap())},
+            "rules": [{
+                "apiGroups": ["karpenter.sh", "karpenter.k8s.aws"], "apiVersions": ["v1"],
+                "operations": ["CREATE"], "resources": ["*"],
+            }],
+        }],
+    }))
+    .await;
+    let seconds_of_a_write = async || {
+        let began = std::time::Instant::now();
+        rig.try_create(&pool(1)).await.unwrap();
+        began.elapsed().as_secs()
+    };
+    until(seconds_of_a_write, |seconds| *seconds >= 2).await;
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn a_stop_waits_for_an_apply_whose_client_has_hung_up() {
+    let rig = rig_with_karpenter().await;
+    let mut server = Server::watching(&rig, &["--allow-apply"]).await;
+    let both = preview(&server, &[&class("echo"), &pool(1)]).await;
+    let webhook = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    slow_down(&rig, &webhook).await;
+
+    let path = format!("/previews/{}", id(&both));
+    let in_flight = until(async || server.get(&path).await, |preview| preview["outcome"]["maybe_changed"].is_object());
+    tokio::select! {
+        reply = apply(&server, &both) => panic!("it was not slow: {reply:?}"),
+        preview = in_flight => assert_has(&preview["outcome"], json!({"changed": [], "maybe_changed": {"kind": "EC2NodeClass"}})),
+    }
+    assert!(server.stop(Signal::SIGTERM).await.success());
+    assert_eq!(live_pool(&rig).await["spec"]["weight"], 1);
+    server.start_again().await;
+    assert_has(&server.get(&path).await["outcome"], json!({"succeeded": true, "maybe_changed": null}));
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn nul_characters_and_endless_references_are_stored_previewed_and_applied() {
+    let rig = rig_with_karpenter().await;
+    rig.create(&class("echo \0 done")).await;
+    rig.create(&pool(1)).await;
+    let server = Server::watching(&rig, &["--allow-apply"]).await;
+    let odd = json!({"metadata": {"annotations": {"note": "a\0b"}}, "spec": {"weight": 77, "limits": {"c\0u": "1"}}});
+    rig.patch(&pool(1), odd).await;
+    let template = template_of(&server, "NodePool", |template| template["live_revision"] == 2).await;
+    let script = template_of(&server, "EC2NodeClass", |_| true).await;
+    let export = server.page(&format!("/api/v1/templates/{}/export", id(&script))).await.text;
+    assert!(export.contains(r#""echo \u0000 done""#), "{export}");
+
+    let by_id = server.send("POST", "/previews", json!({"template": template["id"]})).await.json(201);
+    assert_has(&by_id["objects"][0], json!({"action": "none"}));
+    apply(&server, &preview(&server, &[&pool(5)]).await).await.json(200);
+    template_of(&server, "NodePool", |template| template["state"] == "live" && template["live_revision"] == 3).await;
+
+    // Characters of four bytes that do not repeat, so that Postgres cannot compress them.
+    let long = |step: u32| (0..400).filter_map(|n| char::from_u32(0x2_0000 + n * step % 0xa000)).collect::<String>();
+    let mut claim = objects::claim("v1", "odd", "odd", &[]);
+    claim["spec"]["nodeClassRef"] = json!({"kind": long(7_919), "name": long(104_729)});
+    rig.create(&claim).await;
+    server.await_node("odd", |_| true).await;
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn a_rollout_goes_on_through_an_apply_that_replaces_nothing_and_ends_with_a_rollback() {
+    let rig = rig_with_karpenter().await;
+    rig.create(&pool(1)).await;
+    let server = Server::watching(&rig, &["--allow-apply"]).await;
+    let template = template_of(&server, "NodePool", |_| true).await;
+    for name in ["a", "b"] {
+        rig.create(&objects::claim("v1", &format!("claim-{name}"), name, &[("Initialized", "Initialized")])).await;
+        rig.create(&objects::node(name, json!({}))).await;
+        server.await_node(name, |node| node["claim_name"].is_string()).await;
+    }
+    let began = objects::now();
+    until(async || objects::now(), |now| *now > began).await;
+
+    let labelled = |weight| {
+        let mut pool = pool(weight);
+        pool["spec"]["template"]["metadata"] = json!({"labels": {"team": "core"}});
+        pool
+    };
+    for (change, predicted) in [(labelled(1), 2), (labelled(2), 2), (pool(1), 0), (pool(3), 0)] {
+        apply(&server, &preview(&server, &[&change]).await).await.json(200);
+        let rollout = server.get(&format!("/templates/{}/rollout", id(&template))).await;
+        assert_eq!(rollout["last_apply"]["predicted"], predicted, "after {change}");
+    }
+}
