@@ -82,6 +82,13 @@ impl ClusterId {
     }
 }
 
+impl EventId {
+    /// One of the occurrences that a combined event stands for.
+    pub fn part(self, occurrence: &str) -> Self {
+        Self(Uuid::new_v5(&self.0, occurrence.as_bytes()))
+    }
+}
+
 impl From<ObjectId> for NodeId {
     fn from(first_object: ObjectId) -> Self {
         Self(first_object.0)

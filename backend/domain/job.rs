@@ -19,6 +19,8 @@ pub struct Job {
     pub run_at: DateTime<Utc>,
     /// The last run's error, or what it did.
     pub message: Option<String>,
+    /// How many rows it has yet to work through. Null for a job that does not count them.
+    pub remaining: Option<i64>,
     /// How often it has been taken.
     #[serde(skip)]
     pub claim: i64,

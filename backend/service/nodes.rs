@@ -61,7 +61,7 @@ impl App {
         let on_it = PodFilter { node: Some(id), last_on_node: Some(true), ..PodFilter::default() };
         Ok(NodeDetail {
             templates: store::rollouts::of_node(&mut tx, id).await?,
-            launched_for: store::events::pods_of(&mut tx, &reasons).await?,
+            launched_for: store::events::pods_of(&mut tx, id, &reasons).await?,
             pods: store::pods::list(&mut tx, &on_it, &Places::default(), None, MOST_PODS).await?,
             timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,

@@ -6,7 +6,7 @@ use crate::domain::{
         Recorded,
         view::{FeedEvent, FeedFilter, WaitingPod},
     },
-    ids::{EventId, ObjectId},
+    ids::{EventId, NodeId, ObjectId},
     time::Time,
 };
 
@@ -59,20 +59,10 @@ pub async fn feed(
     .await
 }
 
-/// The pods that these events are filed under.
-pub async fn pods_of(conn: &mut Conn, events: &[EventId]) -> Result<Vec<WaitingPod>> {
-    sqlx::query_as!(
-        WaitingPod,
-        r#"SELECT DISTINCT e.body #>> '{subject,namespace}' AS namespace, e.body #>> '{subject,name}' AS "name!",
-                  p.owner_kind, p.owner_name, p.cpu_millis, p.memory_bytes,
-                  extract(epoch FROM p.scheduled_at - p.created_at)::bigint AS seconds_waited
-           FROM events e LEFT JOIN pods p ON p.id = e.subject_id
-           WHERE e.id = ANY($1) AND e.body #>> '{subject,kind}' = 'Pod'
-           ORDER BY 1, 2"#,
-        &events.iter().map(|id| id.0).collect::<Vec<_>>(),
-    )
-    .fetch_all(conn)
-    .await
+/// The pods that a node's start cause cites: by themselves, or through these events.
+pub async fn pods_of(conn: &mut Conn, node: NodeId, events: &[EventId]) -> Result<Vec<WaitingPod>> {
+    let events: Vec<_> = events.iter().map(|id| id.0).collect();
+    sqlx::query_file_as!(WaitingPod, "backend/store/sql/cited_pods.sql", node.0, &events).fetch_all(conn).await
 }
 
 /// Deletes some of the events from before `cutoff` that no receipt cites, and says how many.

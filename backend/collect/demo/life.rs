@@ -36,6 +36,8 @@ pub struct Life {
     pub requested_at: Time,
     /// `None` for a launch that never gets ready.
     pub boot: Option<TimeDelta>,
+    /// When Karpenter chooses it for a disruption, and asks for any replacement.
+    pub disrupted_at: Time,
     pub deleted_at: Time,
     pub drain: TimeDelta,
 }
@@ -90,7 +92,7 @@ impl Slot {
             (ending, deleted_at) = (EndKind::PoolDeleted, closes_at + TimeDelta::seconds(2));
         }
         let failed = [EndKind::NoCapacity, EndKind::LaunchFailed, EndKind::NeverRegistered].contains(&ending);
-        let life = Life {
+        let mut life = Life {
             cluster: self.cluster,
             pool: self.pool,
             machine: self.pool.machines.choose(&mut self.rng)?,
@@ -102,6 +104,7 @@ impl Slot {
             ending,
             requested_at,
             boot: (!failed).then_some(self.next_boot),
+            disrupted_at: deleted_at,
             deleted_at,
             drain: if failed { TimeDelta::zero() } else { self.seconds(25..120) },
         };
@@ -112,6 +115,9 @@ impl Slot {
             _ if failed || ending == EndKind::SpotInterrupted => deleted_at + self.seconds(5..20),
             _ => self.next_start(deleted_at + life.drain),
         };
+        if self.is_replaced_first(ending) {
+            life.disrupted_at = self.next_at;
+        }
         Some(life)
     }
 

@@ -103,7 +103,8 @@ impl Life {
         labels.retain(|key, _| key == "karpenter.sh/nodepool");
         let expire_after =
             if self.pool.is_retired { "Never".to_owned() } else { format!("{}h", EXPIRE_AFTER.num_hours()) };
-        let claim = Some(Claim { expire_after: Some(expire_after), required, ..Claim::default() });
+        let requested_pods = (!self.pool.is_static).then(|| self.pods().len());
+        let claim = Some(Claim { expire_after: Some(expire_after), required, requested_pods, ..Claim::default() });
         Snapshot {
             name: format!("{}-{}", self.pool.name, self.suffix(1, 5)),
             created_at: self.requested_at,
@@ -125,6 +126,12 @@ impl Life {
         let (namespace, kind, owner) = self.pool.workloads[(self.serial >> 8) as usize % self.pool.workloads.len()];
         let count = 1 + (self.serial >> 16) as u32 % 3;
         let share = |whole: i64| Some(whole * 3 / 4 / i64::from(count));
+        // Some of Luna's nodes are spares, which are there before their pods.
+        let is_spare = self.pool.provisioner == Provisioner::Luna && (self.serial >> 24).is_multiple_of(4);
+        let created_at = match self.boot {
+            Some(boot) if is_spare => self.requested_at + boot,
+            _ => self.requested_at - TimeDelta::seconds(3),
+        };
         let pod = |number| Pod {
             namespace: namespace.to_owned(),
             name: format!("{owner}-{}", self.suffix(2 + number, 5)),
@@ -137,7 +144,7 @@ impl Life {
             },
             do_not_disrupt: (kind == "StatefulSet" && number == 2)
                 .then(|| "karpenter.sh/do-not-disrupt=true".to_owned()),
-            created_at: self.requested_at - TimeDelta::seconds(3),
+            created_at,
             ..Pod::default()
         };
         (0..count).map(pod).collect()

@@ -192,7 +192,7 @@ impl Script<'_> {
                         ["AMIDrift", "AMIDrift", "NodeClassDrift", "NodePoolDrifted"][(life.serial % 4) as usize];
                     set(&mut self.claim, "Drifted", true, reason, at - TimeDelta::minutes(12));
                 }
-                set(&mut self.claim, "DisruptionReason", true, life.ending.label(), at);
+                set(&mut self.claim, "DisruptionReason", true, life.ending.label(), life.disrupted_at);
                 self.say(
                     at,
                     KARPENTER,

@@ -2,7 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Evidence, Recorded};
+use super::{
+    Earlier, Evidence, Recorded,
+    waiting::{Nomination, WaitedPod},
+};
 use crate::domain::{
     node::{Object, Record},
     time::Time,
@@ -31,7 +34,22 @@ pub struct Context<'a> {
     pub first_contact: Option<Time>,
     /// The autoscaler's scale-ups, oldest first. They name a group, never a node.
     pub scale_ups: &'a [Recorded],
+    /// Karpenter's nominations for the claims that were created around its own, oldest first.
+    pub nominations: &'a [Nomination],
     pub pool: Option<&'a PoolFacts>,
+    pub pods: Option<&'a PodFacts>,
+    pub earlier: Option<&'a Earlier>,
+}
+
+/// What was seen of the pods on a Node.
+#[derive(Debug, Default)]
+pub struct PodFacts {
+    /// Oldest first.
+    pub waited: Vec<WaitedPod>,
+    /// How many DaemonSets started a pod on it as it joined.
+    pub daemons: Option<usize>,
+    /// While it drains: the workloads' pods that are still on it, as `namespace/name`.
+    pub not_evicted: Vec<String>,
 }
 
 /// What a pool's object has said over time.

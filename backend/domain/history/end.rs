@@ -2,20 +2,21 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter};
-use crate::domain::time::Time;
+use super::{Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter, repair};
+use crate::domain::{text::count, time::Time};
 
 const RULES: &[fn(&Case) -> Option<EndCause>] = &[
     karpenter::disruption,
     karpenter::interruption,
     karpenter::no_capacity,
+    karpenter::late_launch_error,
     cloud_signals::aws_notice,
     cloud_records::spot_termination,
     autoscaler::scale_down,
     cloud_signals::aks_notice,
     karpenter::expiry,
     karpenter::failed_launch,
-    karpenter::repair,
+    repair::cause,
     cloud_records::never_joined,
     cloud_records::group_termination,
     pool_change,
@@ -25,6 +26,10 @@ const RULES: &[fn(&Case) -> Option<EndCause>] = &[
 
 /// How many of a node's last events an unknown cause keeps, for a person to judge.
 const LAST_WORDS: usize = 10;
+/// The longest that a node's removal may follow a change of its pool.
+const POOL_REACH: TimeDelta = TimeDelta::minutes(5);
+/// Most changes of a pool carry no time, and the watch may show them this much later than they were made.
+const SEEN_LATE: TimeDelta = TimeDelta::seconds(5);
 
 pub fn cause(case: &Case) -> EndCause {
     let mut cause = RULES.iter().find_map(|rule| rule(case)).unwrap_or_else(|| unknown(case));
@@ -32,19 +37,37 @@ pub fn cause(case: &Case) -> EndCause {
         let place = cause.evidence.partition_point(|evidence| evidence.at <= deletion.at);
         cause.evidence.insert(place, deletion);
     }
+    if let Some(pods) = not_evicted(case) {
+        cause.summary += &format!("; the drain waits on {pods}");
+    }
     cause
 }
 
+fn not_evicted(case: &Case) -> Option<String> {
+    match case.context.pods?.not_evicted.as_slice() {
+        [] => None,
+        [only] => Some(only.clone()),
+        [first, others @ ..] => Some(format!("{first} and {}", count(others.len(), "other pod"))),
+    }
+}
+
 fn pool_change(case: &Case) -> Option<EndCause> {
-    let (pool, removed_at) = (case.context.pool?, case.record.removed_at()?);
-    let near = |times: &[Time]| {
-        times.iter().copied().find(|at| (TimeDelta::minutes(-1)..TimeDelta::minutes(5)).contains(&(removed_at - at)))
+    let record = case.record;
+    let pool = case.context.pool?;
+    let removed_at = record.removed_at()?;
+    let could_be_the_cause = |at: &&Time| {
+        let existed_then = record.requested_at.unwrap_or(record.started_at) <= **at
+            && record.ended_at.is_none_or(|ended_at| ended_at >= **at);
+        existed_then && (-SEEN_LATE..POOL_REACH).contains(&(removed_at - **at))
     };
-    let (kind, summary, field, at) = match (near(&pool.deleted_at), near(&pool.shrunk_at)) {
-        (Some(at), _) => (EndKind::PoolDeleted, "Its pool was deleted", "deletionTimestamp", at),
-        (None, at) => (EndKind::ScaledDown, "Its pool's number of replicas was lowered", "spec.replicas", at?),
+    let cause = |kind, summary: &str, field, at| {
+        Cause::inferred(kind, summary, [Evidence::new(Some(at), "NodePool", field, summary)])
     };
-    Some(Cause::inferred(kind, summary, [Evidence::new(Some(at), "NodePool", field, summary)]))
+    if let Some(at) = pool.deleted_at.iter().find(could_be_the_cause) {
+        return Some(cause(EndKind::PoolDeleted, "Its pool was deleted", "deletionTimestamp", *at));
+    }
+    let at = pool.shrunk_at.iter().find(could_be_the_cause)?;
+    Some(cause(EndKind::ScaledDown, "Its pool's number of replicas was lowered", "spec.replicas", *at))
 }
 
 fn unknown(case: &Case) -> EndCause {

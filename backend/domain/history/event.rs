@@ -46,6 +46,9 @@ pub struct Target<'a> {
 }
 
 impl Event {
+    /// What Kubernetes puts before the message of an event that stands for several.
+    pub const COMBINED: &str = "(combined from similar events): ";
+
     /// Whether it bears on nodes or their provisioning.
     pub fn is_relevant(&self) -> bool {
         let from_provisioner =
@@ -65,11 +68,22 @@ impl Event {
                 Some(Target { is_claim: true, name, uid })
             }
             _ => {
-                let (is_claim, name) =
-                    karpenter::nominee(self).or_else(|| Some((false, autoscaler::removed_node(self)?)))?;
-                Some(Target { is_claim, name, uid: None })
+                let removed = || Some(Target { is_claim: false, name: autoscaler::removed_node(self)?, uid: None });
+                karpenter::nominee(self).or_else(removed)
             }
         }
+    }
+
+    /// What a combined event says last, as an event of its own. `None` for any other event.
+    ///
+    /// From the tenth different message about one object, Kubernetes's recorder keeps a single event, and overwrites its
+    /// message with each new one. So its first time and its count belong to other messages.
+    pub fn uncombined(&self, id: EventId) -> Option<Recorded> {
+        let message = self.message.strip_prefix(Self::COMBINED)?;
+        Some(Recorded {
+            id: id.part(&format!("{} {message}", self.count)),
+            event: Self { at: self.last_at, count: 1, message: message.to_owned(), ..self.clone() },
+        })
     }
 
     pub(super) fn is(&self, reasons: &[&str]) -> bool {

@@ -27,6 +27,41 @@ vocabulary! {
     }
 }
 
+/// Words of the clouds' errors, in lower case.
+const QUOTA_WORDS: &[&str] = &["quota", "vcpulimitexceeded", "instancecountexceeded", "instancelimitexceeded"];
+const SHORTAGE_WORDS: &[&str] = &[
+    "insufficientinstancecapacity",
+    "do not have sufficient",
+    "no spot capacity",
+    "unfulfillablecapacity",
+    "resource_pool_exhausted",
+    "cannot-be-fulfilled",
+    "allocationfailed",
+    "unable to allocate resources",
+    "overconstrained",
+    "sku is unavailable",
+    "skunotavailable",
+];
+const SPOT_WORDS: &[&str] = &["spot capacity", "maxspotinstancecount", "spotquota", "quota for spot"];
+
+fn says(message: &str, words: &[&str]) -> bool {
+    let message = message.to_lowercase();
+    words.iter().any(|word| message.contains(word))
+}
+
+impl FailureKind {
+    /// The quota or shortage that a cloud's error tells of.
+    pub(super) fn named_in(message: &str) -> Option<Self> {
+        if says(message, QUOTA_WORDS) {
+            Some(Self::Quota)
+        } else if says(message, SHORTAGE_WORDS) {
+            Some(Self::NoCapacity)
+        } else {
+            None
+        }
+    }
+}
+
 static SHORTAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"sufficient (\S+\.\S+) capacity in the Availability Zone you requested \(([a-z0-9-]+)\)")
         .expect("a valid pattern")
@@ -65,7 +100,9 @@ impl Failure {
         let said = Self::from_message(record.requested_at.unwrap_or(record.started_at), fallback, message);
         let required = |key: &str| record.claim.as_ref()?.latest.claim.as_ref()?.required.get(key).cloned();
         // What a retry got says nothing about what was refused.
-        let retried = record.billing.is_some() && fallback != FailureKind::TimeOut;
+        let failures = [EndKind::NoCapacity, EndKind::LaunchFailed, EndKind::NeverRegistered];
+        let failed_for_good = end.is_some_and(|end| failures.contains(&end.kind));
+        let retried = record.billing.is_some() && !failed_for_good;
         let class =
             &if retried { Class { pool: record.class.pool.clone(), ..Class::default() } } else { record.class.clone() };
         let capacity_type =
@@ -103,30 +140,14 @@ impl Failure {
     }
 
     fn from_message(at: Time, fallback: FailureKind, message: String) -> Self {
-        let lower = message.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        let kind = if says(&["quota", "vcpulimitexceeded", "instancecountexceeded", "instancelimitexceeded"]) {
-            FailureKind::Quota
-        } else if says(&[
-            "insufficientinstancecapacity",
-            "do not have sufficient",
-            "no spot capacity",
-            "unfulfillablecapacity",
-            "resource_pool_exhausted",
-            "cannot-be-fulfilled",
-            "allocationfailed",
-        ]) {
-            FailureKind::NoCapacity
-        } else {
-            fallback
-        };
+        let kind = FailureKind::named_in(&message).unwrap_or(fallback);
         // One refusal can list several offerings, and then none is singled out.
         let only = |part: usize| {
             let mut named = SHORTAGE.captures_iter(&message).map(|found| found[part].to_owned());
             named.next().filter(|first| named.all(|other| other == *first))
         };
         let (instance_type, zone) = (only(1), only(2));
-        let spot = says(&["spot capacity", "maxspotinstancecount", "spotquota"]).then_some(CapacityType::Spot);
+        let spot = says(&message, SPOT_WORDS).then_some(CapacityType::Spot);
         Self { at, kind, pool: None, instance_type, zone, capacity_type: spot, message }
     }
 }

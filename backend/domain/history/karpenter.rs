@@ -3,14 +3,16 @@
 use chrono::TimeDelta;
 
 use super::{
-    Case, Cause, EndCause, EndKind, Event, Evidence, StartCause, StartKind,
+    Case, Cause, EndCause, EndKind, Event, Evidence, FailureKind, StartCause, StartKind,
     case::{SKEW, condition},
+    event::Target,
 };
-use crate::domain::{text::count, time::Time};
+use crate::domain::classify::Cloud;
 
 const LAUNCHING: &[&str] = &["DisruptionLaunching", "DeprovisioningLaunching", "DeprovisioningLaunchingNode"];
 const TERMINATING: &[&str] = &["DisruptionTerminating", "DeprovisioningTerminating", "DeprovisioningTerminatingNode"];
 const INTERRUPTED: &[&str] = &["TerminatingOnInterruption", "NodeTerminatingOnInterruption"];
+const NO_CAPACITY: &str = "The cloud had no capacity or quota for it";
 const LAUNCH_TIME_OUT: TimeDelta = TimeDelta::minutes(5);
 const REGISTRATION_TIME_OUT: TimeDelta = TimeDelta::minutes(15);
 /// The starts of the reasons that a claim's `Launched` condition is known to give for an error.
@@ -18,7 +20,8 @@ const LAUNCH_ERRORS: &str = "LaunchFailed Unauthorized AMI InvalidAMIID Instance
     LaunchTemplateNotFound SecurityGroupSubnetVPCMismatch UserDataSizeLimitExceeded RequestLimitExceeded InternalError \
     FleetQuotaExceeded SpotQuotaExceeded VCPULimitExceeded InsufficientFreeAddressesInSubnet SpotSLRCreationFailed \
     AccountPendingVerification FreeTierIneligible InstanceTypeResolutionFailed SubnetResolutionFailed \
-    NodeClassReadinessUnknown";
+    NodeClassReadinessUnknown CreateInstanceFailed SubscriptionQuotaReached AllocationFailure ZonalAllocationFailure \
+    Overconstrained SKUNotAvailable";
 
 /// The kind that Karpenter's word for a disruption means, in any release.
 fn kind_of(why: &str) -> Option<EndKind> {
@@ -39,15 +42,21 @@ fn why(event: &Event) -> Option<&str> {
         .then_some(why.trim())
 }
 
-/// The new capacity that a pod was nominated for: whether it is a claim, and its name.
-pub(super) fn nominee(event: &Event) -> Option<(bool, &str)> {
-    let place = event.message.strip_prefix("Pod should schedule on").filter(|_| event.reason == "Nominated")?;
-    let nominee = match place.strip_prefix(": ") {
-        Some(place) => (true, place.strip_prefix("nodeclaim/").or(place.strip_prefix("machine/"))?),
-        None => (false, place.strip_prefix(' ')?),
+/// The new capacity that a pod was nominated for.
+pub(super) fn nominee(event: &Event) -> Option<Target<'_>> {
+    if event.reason != "Nominated" {
+        return None;
+    }
+    let place = event.message.strip_prefix("Pod should schedule on")?;
+    let name = match place.strip_prefix(": ") {
+        Some(claim) => claim.strip_prefix("nodeclaim/").or(claim.strip_prefix("machine/"))?,
+        None => place.strip_prefix(' ')?,
     };
     // `nodeclaim/a, node/b` is capacity that was there already.
-    Some(nominee).filter(|(_, name)| !name.contains([' ', ',', '/']))
+    if name.contains([' ', ',', '/']) {
+        return None;
+    }
+    Some(Target { is_claim: place.starts_with(':'), name, uid: None })
 }
 
 pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
@@ -71,20 +80,6 @@ pub(super) fn replacement(case: &Case) -> Option<StartCause> {
     };
     (!events.is_empty())
         .then(|| Cause::observed(StartKind::Replacement, summary, events.into_iter().map(Evidence::from)))
-}
-
-pub(super) fn pending_pods(case: &Case) -> Option<StartCause> {
-    // Before claims, one message served new and old nodes alike, so only its time tells them apart.
-    let soon = |at: Time| at <= case.record.started_at + TimeDelta::seconds(30);
-    let mut nominations = case.all(&["Nominated"]);
-    nominations
-        .retain(|recorded| nominee(&recorded.event).is_some_and(|(is_claim, _)| is_claim || soon(recorded.event.at)));
-    let (is_claim, _) = nominee(&nominations.first()?.event)?;
-    let pods: std::collections::BTreeSet<_> =
-        nominations.iter().map(|recorded| recorded.event.subject.path()).collect();
-    let summary = format!("No existing node had room for {}", count(pods.len(), "pod"));
-    let make = if is_claim { Cause::observed } else { Cause::inferred };
-    Some(make(StartKind::PendingPods, summary, nominations.into_iter().map(Evidence::from)))
 }
 
 pub(super) fn disruption(case: &Case) -> Option<EndCause> {
@@ -135,6 +130,9 @@ fn drift(reason: Option<&str>) -> String {
         "RequirementsDrifted" => "it no longer met its pool's requirements",
         "NodeClassDrift" | "NodeTemplateDrift" => "its node class changed",
         "AMIDrift" | "ImageDrift" => "another image was selected",
+        "K8sVersionDrift" => "the cluster's Kubernetes version changed",
+        "KubeletIdentityDrift" => "the cluster's kubelet identity changed",
+        "ClusterConfigDrift" => "the cluster's configuration changed",
         "SubnetDrift" => "its subnet was no longer selected",
         "SecurityGroupDrift" => "other security groups were selected",
         "Drifted" => "it had drifted",
@@ -145,12 +143,18 @@ fn drift(reason: Option<&str>) -> String {
 
 pub(super) fn interruption(case: &Case) -> Option<EndCause> {
     let acted = case.last(INTERRUPTED);
+    // Other clouds' providers send these events too.
+    let cloud = if case.record.class.cloud == Some(Cloud::Aws) { "AWS" } else { "The cloud" };
     let warnings: [(&[&str], _, _); 2] = [
-        (&["SpotInterrupted", "InstanceSpotInterrupted"], EndKind::SpotInterrupted, "AWS reclaimed the spot instance"),
+        (
+            &["SpotInterrupted", "InstanceSpotInterrupted"],
+            EndKind::SpotInterrupted,
+            format!("{cloud} reclaimed the spot instance"),
+        ),
         (
             &["InstanceUnhealthy"],
             EndKind::Maintenance,
-            "AWS scheduled maintenance for the instance, or its status check failed",
+            format!("{cloud} scheduled maintenance for the instance, or its status check failed"),
         ),
     ];
     for (reasons, kind, summary) in warnings {
@@ -176,9 +180,24 @@ pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
     let lacks_class = |refusal: &Evidence| refusal.detail.contains("NodeClass") && refusal.detail.contains("not found");
     let (kind, summary) = match refusals.iter().any(lacks_class) {
         true => (EndKind::LaunchFailed, "Its node class was not found"),
-        false => (EndKind::NoCapacity, "The cloud had no capacity or quota for it"),
+        false => (EndKind::NoCapacity, NO_CAPACITY),
     };
     (!refusals.is_empty() && case.record.billing.is_none()).then(|| Cause::observed(kind, summary, refusals))
+}
+
+/// Azure's provider reports a launch before the machine exists. If that then fails, it deletes the claim.
+pub(super) fn late_launch_error(case: &Case) -> Option<EndCause> {
+    let record = case.record;
+    if record.registered_at.is_some() {
+        return None;
+    }
+    let error = case.last(&["AsyncProvisioningError"]).pop()?;
+    let was_refused = FailureKind::named_in(&error.detail).is_some() && record.instance.is_none();
+    if was_refused {
+        Some(Cause::observed(EndKind::NoCapacity, NO_CAPACITY, [error]))
+    } else {
+        Some(Cause::observed(EndKind::LaunchFailed, "The cloud failed to create its machine", [error]))
+    }
 }
 
 /// From v1 on, expiry leaves no event and no condition.
@@ -225,27 +244,4 @@ pub(super) fn failed_launch(case: &Case) -> Option<EndCause> {
     let evidence = Evidence::new(record.requested_at, claim.kind(), "creationTimestamp", "No launch followed");
     (waited >= LAUNCH_TIME_OUT)
         .then(|| Cause::inferred(EndKind::LaunchFailed, "No instance was launched within 5 minutes", [evidence]))
-}
-
-/// Node repair leaves no event, but waits a known time.
-pub(super) fn repair(case: &Case) -> Option<EndCause> {
-    const TOLERATED_MINUTES: &[(&str, i64)] = &[
-        ("Ready", 30),
-        ("StorageReady", 30),
-        ("NetworkingReady", 30),
-        ("KernelReady", 30),
-        ("ContainerRuntimeReady", 30),
-        ("AcceleratedHardwareReady", 10),
-    ];
-    let (node, removed_at) = (case.record.claim.as_ref().and(case.record.node.as_ref())?, case.record.removed_at()?);
-    TOLERATED_MINUTES.iter().find_map(|&(name, minutes)| {
-        let state = node
-            .latest
-            .conditions
-            .get(name)
-            .filter(|state| state.holds == Some(false) || name == "Ready" && state.holds.is_none())?;
-        let summary = format!("Its condition {name} had failed for {minutes} minutes or more");
-        (removed_at - state.since? + SKEW >= TimeDelta::minutes(minutes))
-            .then(|| Cause::inferred(EndKind::Unhealthy, summary, condition(node, name)))
-    })
 }

@@ -9,28 +9,35 @@ mod case;
 mod cause;
 mod cloud_records;
 mod cloud_signals;
+mod earlier;
 mod end;
 mod event;
 pub mod expiry;
 mod failure;
 mod karpenter;
+mod repair;
 pub mod replacement;
 mod start;
 #[cfg(test)]
 mod tests;
 pub mod view;
+pub mod waiting;
 
-pub use case::{Case, Context, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW};
+pub use case::{Case, Context, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW};
 pub use cause::{Cause, Certainty, EndCause, EndKind, Evidence, StartCause, StartKind};
+pub use earlier::Earlier;
 pub use event::{Event, Recorded, Subject};
 pub use failure::{Failure, FailureKind};
 
-use super::node::Record;
+use super::{ids::ObjectId, node::Record};
 
 /// All that follows from a record and the evidence around it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Explanation {
     pub start: StartCause,
+    /// The pods that `start` cites.
+    pub cited_pods: Vec<ObjectId>,
+    /// Set from when its deletion begins.
     pub end: Option<EndCause>,
     pub failure: Option<Failure>,
     /// Why the node that this one was launched to replace had to go.
@@ -40,20 +47,29 @@ pub struct Explanation {
 }
 
 pub fn explain(case: &Case) -> Explanation {
-    let end = case.record.ended_at.map(|_| end::cause(case));
+    let start = earlier::start(case, start::cause(case));
+    let end = case.record.removed_at().map(|_| earlier::end(case, end::cause(case)));
     Explanation {
-        start: start::cause(case),
+        cited_pods: waiting::cited_pods(case, &start),
         failure: Failure::of_launch(case, end.as_ref()),
-        launched_for: karpenter::launched_for(case),
+        launched_for: karpenter::launched_for(case).or_else(|| earlier::launched_for(case)),
         removed_for: end.as_ref().and_then(|end| karpenter::removed_for(case, end)),
+        start,
         end,
     }
 }
 
 impl Explanation {
-    /// Gives a launch that got no machine the type and place that it was refused, so that failures can be counted by them.
+    /// Gives a record what only its events can tell.
     pub fn complete(&self, record: &mut Record) {
-        if let Some(failure) = self.failure.as_ref().filter(|_| record.billing.is_none()) {
+        // On Azure a claim is `Launched`, with a provider id, before the cloud has answered.
+        if self.end.as_ref().is_some_and(|end| end.kind == EndKind::NoCapacity) {
+            record.forget_launch();
+        }
+        // A launch that got no machine has the type and place that it was refused, so failures can be counted by them.
+        if let Some(failure) = &self.failure
+            && record.billing.is_none()
+        {
             record.class.instance_type.clone_from(&failure.instance_type);
             record.class.zone.clone_from(&failure.zone);
             record.class.capacity_type = failure.capacity_type;

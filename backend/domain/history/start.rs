@@ -1,15 +1,19 @@
 //! Why a node came. The first rule that matches wins.
 
-use super::{Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals, karpenter};
+use super::{
+    Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals, karpenter, waiting,
+};
 
 const RULES: &[fn(&Case) -> Option<StartCause>] = &[
     karpenter::replacement,
-    karpenter::pending_pods,
+    waiting::nominated,
     cloud_signals::aks_surge,
     static_pool,
     autoscaler::scale_up,
     cloud_records::group_launch,
     pre_existing,
+    waiting::took_waiting_pods,
+    waiting::follows_nomination,
 ];
 
 pub fn cause(case: &Case) -> StartCause {
@@ -18,6 +22,10 @@ pub fn cause(case: &Case) -> StartCause {
 
 fn static_pool(case: &Case) -> Option<StartCause> {
     case.context.pool?.replicas?;
+    // A claim that is sized for pods came from an earlier pool of this name.
+    if case.record.snapshot.claim.as_ref().is_some_and(|claim| claim.requested_pods.is_some()) {
+        return None;
+    }
     let evidence = Evidence::new(None, "NodePool", "spec.replicas", "The pool has a fixed number of nodes");
     Some(Cause::inferred(StartKind::Static, "Its pool keeps a fixed number of nodes", [evidence]))
 }

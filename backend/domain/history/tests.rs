@@ -39,7 +39,7 @@ fn explanation_of_objects(objects: &[Object], events: &[&str], end: &str, pool: 
     let own = events
         .iter()
         .filter(|recorded| recorded.event.target().is_some_and(|target| ["a", "claim"].contains(&target.name)));
-    let context = Context { scale_ups: &events, pool, first_contact: None };
+    let context = Context { scale_ups: &events, pool, ..Context::default() };
     explain(&Case { record: &Record::of(&group(objects)[0]).unwrap(), events: own.collect(), context })
 }
 

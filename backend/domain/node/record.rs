@@ -56,6 +56,10 @@ pub struct Record {
 }
 
 impl Record {
+    /// The version of the rules that turn objects, events and pods into records, causes and cost lines. Raise it when
+    /// they would give another answer for what is stored: a background job then derives every older record again.
+    pub const VERSION: i32 = 1;
+
     /// From one of the machines that [`group`](super::group) gives.
     pub fn of(objects: &[&Object]) -> Option<Self> {
         let first = *objects.first()?;
@@ -168,9 +172,32 @@ impl Record {
             && self.node.as_ref().is_some_and(|node| node.gone.is_none() && node.latest.holding("Ready").is_some())
     }
 
-    /// When its removal began, or else when it was last seen. `None` while it lives.
+    /// When its removal began, or else when it was last seen. `None` until it is being deleted.
     pub fn removed_at(&self) -> Option<Time> {
-        self.ended_at.map(|ended_at| self.draining_at.or(self.ended_after).unwrap_or(ended_at))
+        match self.ended_at {
+            Some(ended_at) => Some(self.draining_at.or(self.ended_after).unwrap_or(ended_at)),
+            None if self.is_being_deleted() => self.draining_at,
+            None => None,
+        }
+    }
+
+    /// Unlike a taint, a `deletionTimestamp` cannot be taken back.
+    pub fn is_being_deleted(&self) -> bool {
+        self.ended_at.is_none()
+            && self.objects().any(|object| object.gone.is_none() && object.latest.deleting_at.is_some())
+    }
+
+    /// When Karpenter chose it for a disruption, which is when it asks for any replacement.
+    pub fn disrupted_at(&self) -> Option<Time> {
+        self.claim.as_ref()?.latest.holding("DisruptionReason")?.since
+    }
+
+    /// Takes back a launch that its claim reported, and that the cloud then refused.
+    pub fn forget_launch(&mut self) {
+        self.billing = None;
+        self.launched_at = None;
+        self.class.instance_id = None;
+        self.started_at = self.requested_at.unwrap_or(self.started_at);
     }
 
     /// Whether [`Self::removed_at`] is exact, and not the start of a gap.

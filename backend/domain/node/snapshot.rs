@@ -58,6 +58,8 @@ pub struct Claim {
     pub class: Option<Reference>,
     /// The labels for which its requirements allow one value only.
     pub required: BTreeMap<String, String>,
+    /// How many pods it was sized for, with the daemons.
+    pub requested_pods: Option<usize>,
 }
 
 /// A Kubernetes taint.

@@ -183,7 +183,7 @@ pub struct Node {
     /// From its request, or from its registration where no request is seen.
     pub seconds_to_ready: Option<i64>,
     pub start_cause: Cause<StartKind>,
-    /// Null until it has ended.
+    /// Null until its deletion begins. `ended_at` says whether it has gone.
     pub end_cause: Option<Cause<EndKind>>,
     /// The nodes that it was launched to replace. Inferred from cause and time.
     #[schema(value_type = Vec<NodeLink>)]

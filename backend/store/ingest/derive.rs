@@ -2,18 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{failures, lineage, records, replacements};
+use super::{evidence::Surroundings, failures, lineage, records, replacements};
 use crate::{
     domain::{
         classify::Provisioner,
-        history::{self, Case, Context, PoolFacts, Recorded, SCALE_UP_LEAD, SCALE_UP_SKEW},
-        ids::{ClusterId, ObjectId, PoolId},
+        history,
+        ids::{ClusterId, ObjectId},
         node::{self, Object, Record},
         price::Size,
-        template,
-        time::Time,
+        template::{self, lineage::Link},
     },
-    store::{Conn, Result, events, ledger},
+    store::{Conn, Result, ledger},
 };
 
 /// `known` holds objects that need not be read again.
@@ -27,36 +26,18 @@ pub async fn records(
     let machines = node::group(&objects);
     let records: Vec<_> = machines.iter().filter_map(|machine| Some((Record::of(machine)?, machine))).collect();
     let ids: Vec<_> = objects.iter().map(|object| object.id).collect();
-    let mut events: HashMap<ObjectId, Vec<Recorded>> = HashMap::new();
-    for (object, event) in events::of_objects(conn, &ids).await? {
-        events.entry(object).or_default().push(event);
-    }
-    let joined: Vec<_> = records
-        .iter()
-        .filter(|(record, _)| record.claim.is_none())
-        .filter_map(|(record, _)| record.registered_at)
-        .collect();
-    let scale_ups = scale_ups(conn, cluster, &joined).await?;
-    let pools = pool_facts(conn, cluster).await?;
-    let first_contact = sqlx::query_scalar!("SELECT first_contact_at FROM clusters WHERE id = $1", cluster.0)
-        .fetch_one(&mut *conn)
-        .await?;
-
+    let bare: Vec<_> = records.iter().map(|(record, _)| record).collect();
+    let surroundings = Surroundings::load(conn, cluster, &ids, &bare).await?;
     let revisions = lineage::revisions(conn, cluster).await?;
-    let provisioned = provisioned(conn, records.iter().map(|(record, _)| record)).await?;
+    let provisioned = provisioned(conn, &bare).await?;
 
-    let (mut derived, mut links) = (Vec::new(), Vec::new());
+    let mut derived = Vec::new();
+    let mut links = Vec::new();
     let mut places = Vec::new();
     for (mut record, machine) in records {
-        let files = template::lineage::of_files(&mut record, &revisions);
-        let mut own: Vec<_> = machine.iter().filter_map(|object| events.get(&object.id)).flatten().collect();
-        own.sort_by_key(|recorded| (recorded.event.at, recorded.id));
-        let context = Context {
-            first_contact,
-            scale_ups: &scale_ups,
-            pool: record.pool_id(cluster).and_then(|id| pools.get(&id)),
-        };
-        let explanation = history::explain(&Case { record: &record, events: own, context });
+        let mut files = template::lineage::of_files(&mut record, &revisions);
+        files.retain(|file| could_have_shaped(file, &record));
+        let explanation = history::explain(&surroundings.case(&record, machine));
         explanation.complete(&mut record);
         let own = template::lineage::of(&record, &revisions);
         template::lineage::add_disks(&mut record, &own, &revisions);
@@ -81,9 +62,15 @@ pub async fn records(
     replacements::link(conn, cluster, &derived).await
 }
 
+/// Only Typhoon's files say anything about a node that had ended before they took effect.
+fn could_have_shaped((_, revision): &Link, record: &Record) -> bool {
+    let came_later = revision.zip(record.ended_at).is_some_and(|(revision, ended_at)| revision.live_at > ended_at);
+    !came_later || record.class.provisioner == Some(Provisioner::Typhoon)
+}
+
 /// The sizes of the Fargate pods on these nodes.
-async fn provisioned(conn: &mut Conn, records: impl Iterator<Item = &Record>) -> Result<HashMap<ObjectId, String>> {
-    let on_fargate = records.filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
+async fn provisioned(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<ObjectId, String>> {
+    let on_fargate = records.iter().filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
     let ids: Vec<_> = on_fargate.filter_map(|record| Some(record.node.as_ref()?.id.0)).collect();
     if ids.is_empty() {
         return Ok(HashMap::new());
@@ -125,34 +112,4 @@ async fn with_relatives(
         sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &unread).fetch_all(conn).await?;
     objects.extend(found.iter().filter_map(|id| known.remove(id)));
     Ok(objects)
-}
-
-/// The scale-ups that could have brought nodes which joined at these times, oldest first.
-async fn scale_ups(conn: &mut Conn, cluster: ClusterId, joined: &[Time]) -> Result<Vec<Recorded>> {
-    sqlx::query_as!(
-        Recorded,
-        "SELECT id, body AS event FROM events WHERE id IN (
-             SELECT e.id FROM unnest($2::timestamptz[]) joined
-             JOIN events e ON e.cluster_id = $1 AND e.scale_up
-                 AND e.last_at BETWEEN joined - make_interval(secs => $3) AND joined + interval '1 day'
-                 AND e.at <= joined + make_interval(secs => $4)
-         ) ORDER BY at, id",
-        cluster.0,
-        joined,
-        SCALE_UP_LEAD.as_seconds_f64(),
-        SCALE_UP_SKEW.as_seconds_f64(),
-    )
-    .fetch_all(conn)
-    .await
-}
-
-async fn pool_facts(conn: &mut Conn, cluster: ClusterId) -> Result<HashMap<PoolId, PoolFacts>> {
-    let rows = sqlx::query!(
-        "SELECT id, replicas, shrunk_at, deleted_at FROM pools WHERE cluster_id = $1 AND (replicas IS NOT NULL OR deleted_at <> '{}')",
-        cluster.0,
-    );
-    let rows = rows.fetch_all(conn).await?.into_iter();
-    Ok(rows
-        .map(|row| (row.id, PoolFacts { replicas: row.replicas, shrunk_at: row.shrunk_at, deleted_at: row.deleted_at }))
-        .collect())
 }

@@ -1,9 +1,10 @@
 //! Storing events, and finding the objects that they bear on.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use serde_json::{Value, json};
 
+use super::failures;
 use crate::{
     domain::{
         history::{Event, Failure, SCALE_UP_LEAD, SCALE_UP_SKEW, autoscaler},
@@ -14,19 +15,19 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Events<'a>(BTreeMap<EventId, &'a Event>);
+pub struct Events<'a>(BTreeMap<EventId, Cow<'a, Event>>);
 
 impl<'a> Events<'a> {
-    /// Keeps the most advanced sighting of each event.
+    /// Keeps the most advanced sighting of each event. Each message of a combined event is an event of its own.
     pub fn add(&mut self, id: EventId, event: &'a Event) {
-        let known = self.0.entry(id).or_insert(event);
-        if (event.count, event.last_at) > (known.count, known.last_at) {
-            *known = event;
+        if let Some(part) = event.uncombined(id) {
+            self.0.insert(part.id, Cow::Owned(part.event));
+            return;
         }
-    }
-
-    pub fn failures(&self) -> impl Iterator<Item = (uuid::Uuid, Failure)> {
-        self.0.iter().filter_map(|(id, event)| Some((id.0, Failure::of_event(event)?)))
+        let known = self.0.entry(id).or_insert(Cow::Borrowed(event));
+        if (event.count, event.last_at) > (known.count, known.last_at) {
+            *known = Cow::Borrowed(event);
+        }
     }
 
     /// Stores what is new, and returns the objects whose evidence has changed.
@@ -35,6 +36,8 @@ impl<'a> Events<'a> {
         if self.0.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
+        let failed = self.0.iter().filter_map(|(id, event)| Some((id.0, None, Failure::of_event(event)?)));
+        failures::store(conn, cluster, failed.collect::<Vec<_>>().into_iter()).await?;
         let stored = sqlx::query!(
             "INSERT INTO events AS old SELECT * FROM jsonb_populate_recordset(NULL::events, $1)
              ON CONFLICT (id) DO UPDATE SET (last_at, count, body, search) = (excluded.last_at, excluded.count, excluded.body, excluded.search)

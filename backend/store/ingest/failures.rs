@@ -6,7 +6,7 @@ use uuid::Uuid;
 use crate::{
     domain::{
         history::{Failure, autoscaler::Backoff},
-        ids::{ClusterId, NodeId},
+        ids::{ClusterId, NodeId, ObjectId},
         time::Time,
     },
     store::{Conn, Result},
@@ -38,17 +38,43 @@ pub async fn store(
     .map(drop)
 }
 
-/// Makes these the cluster's ongoing back-offs.
-pub async fn set_backoffs(conn: &mut Conn, cluster: ClusterId, backoffs: &[Backoff], seen_at: Time) -> Result<()> {
+pub async fn forget(conn: &mut Conn, ids: &[Uuid]) -> Result<()> {
+    sqlx::query!("DELETE FROM failures WHERE id = ANY($1)", ids).execute(conn).await.map(drop)
+}
+
+/// Makes these the ongoing back-offs of the autoscaler that keeps the ConfigMap `status`.
+pub async fn set_backoffs(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    status: ObjectId,
+    backoffs: &[Backoff],
+    seen_at: Time,
+) -> Result<()> {
     let id = |backoff: &Backoff| cluster.backoff(&backoff.group, backoff.since);
     let failures: Vec<_> =
         backoffs.iter().map(|backoff| (id(backoff), None, Failure::of_backoff(backoff, seen_at))).collect();
     let ids: Vec<_> = backoffs.iter().map(id).collect();
     store(conn, cluster, failures.into_iter()).await?;
     sqlx::query!(
-        "UPDATE failures SET ongoing = (id = ANY($2)) WHERE cluster_id = $1 AND ongoing OR id = ANY($2)",
+        "UPDATE failures SET ongoing = (id = ANY($3)), status_id = $2
+         WHERE cluster_id = $1 AND ongoing AND status_id = $2 OR id = ANY($3)",
         cluster.0,
+        status.0,
         &ids
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Ends the back-offs that no ConfigMap of a complete list told of.
+pub async fn end_absent(conn: &mut Conn, cluster: ClusterId, present: &[String]) -> Result<()> {
+    let present: Vec<_> = present.iter().map(|uid| cluster.object(uid).0).collect();
+    sqlx::query!(
+        "UPDATE failures SET ongoing = false
+         WHERE cluster_id = $1 AND ongoing AND (status_id IS NULL OR status_id <> ALL($2))",
+        cluster.0,
+        &present,
     )
     .execute(conn)
     .await

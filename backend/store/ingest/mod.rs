@@ -3,6 +3,7 @@
 
 mod derive;
 mod events;
+mod evidence;
 mod failures;
 pub mod instances;
 mod lineage;
@@ -122,8 +123,9 @@ impl<'a> Batch<'a> {
                 advisor::see_install(conn, self.cluster, &sighting.uid, (!sighting.deleted).then_some(install)).await?
             }
             Content::Backoffs(backoffs) => {
-                failures::set_backoffs(conn, self.cluster, if sighting.deleted { &[] } else { backoffs }, sighting.at)
-                    .await?;
+                let backoffs = if sighting.deleted { &[] } else { backoffs.as_slice() };
+                let status = self.cluster.object(&sighting.uid);
+                failures::set_backoffs(conn, self.cluster, status, backoffs, sighting.at).await?;
             }
         }
         Ok(())
@@ -143,9 +145,7 @@ impl<'a> Batch<'a> {
             }
             Resource::Deployments => advisor::keep_installs(conn, self.cluster, present).await,
             Resource::Pods => self.pods.end_absent(conn, self.cluster, present, watched_until.unwrap_or(at)).await,
-            Resource::AutoscalerStatus if present.is_empty() => {
-                failures::set_backoffs(conn, self.cluster, &[], at).await
-            }
+            Resource::AutoscalerStatus => failures::end_absent(conn, self.cluster, present).await,
             _ => Ok(()),
         }
     }
@@ -156,11 +156,12 @@ impl<'a> Batch<'a> {
         touched.extend(objects.changed().map(|object| object.id));
         let came_or_went = objects.came_or_went();
         touched.extend(events.store(conn, cluster, &came_or_went).await?);
-        failures::store(conn, cluster, events.failures().map(|(id, failure)| (id, None, failure))).await?;
         touched.extend(pods.store(conn, cluster, &came_or_went).await?);
         if touched.is_empty() {
             return Ok(());
         }
+        let followers = evidence::followers(conn, cluster, &touched).await?;
+        touched.extend(followers);
         prices::hold_still(conn).await?;
         derive::records(conn, cluster, touched, objects.into_loaded()).await
     }

@@ -86,44 +86,30 @@ impl<'a> Pods<'a> {
         last_seen_at: Time,
     ) -> Result<()> {
         self.flush(conn).await?;
-        sqlx::query!(
-            "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at) WHERE cluster_id = $1 AND ended_at IS NULL AND id <> ALL($2)",
+        let ended = sqlx::query_scalar!(
+            "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at)
+             WHERE cluster_id = $1 AND ended_at IS NULL AND id <> ALL($2) RETURNING id",
             cluster.0,
             &present.iter().map(|uid| cluster.object(uid).0).collect::<Vec<_>>(),
             last_seen_at,
-        )
-        .execute(conn)
-        .await
-        .map(drop)
+        );
+        self.stored.extend(ended.fetch_all(conn).await?);
+        Ok(())
     }
 
     /// `came_or_went` names the objects whose lifetimes have changed, which can move pods from one Node to another.
-    /// Returns the Nodes whose price follows from a pod.
+    /// Returns the objects whose price or causes follow from these pods.
     pub async fn store(mut self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
         self.flush(conn).await?;
         if self.stored.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
-        // The mark on the Node outlasts the rows of its pods.
-        let marked = sqlx::query!(
-            "WITH placed AS MATERIALIZED (
-                 SELECT id, object_id AS before, (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after FROM (
-                     SELECT id, object_id, node_name, scheduled_at FROM pods WHERE id = ANY($2) AND node_name IS NOT NULL
-                     UNION
-                     SELECT p.* FROM unnest($3::text[]) node, LATERAL (
-                         SELECT id, object_id, node_name, scheduled_at FROM pods WHERE cluster_id = $1 AND node_name = node OFFSET 0) p
-                 ) candidates
-             ), moved AS (
-                 UPDATE pods SET object_id = after FROM placed WHERE pods.id = placed.id AND after IS DISTINCT FROM before
-                 RETURNING after, is_workload, provisioned
-             )
-             UPDATE objects SET used = true, provisioned = coalesce(objects.provisioned, moved.provisioned) FROM moved
-             WHERE id = after AND is_workload AND (NOT used OR objects.provisioned IS NULL AND moved.provisioned IS NOT NULL)
-             RETURNING id, objects.provisioned",
+        let affected = sqlx::query_file_scalar!(
+            "backend/store/ingest/sql/place_pods.sql",
             cluster.0,
             &self.stored,
             came_or_went as _,
         );
-        Ok(marked.fetch_all(conn).await?.into_iter().filter_map(|node| node.provisioned.and(Some(node.id))).collect())
+        Ok(affected.fetch_all(conn).await?.into_iter().flatten().collect())
     }
 }

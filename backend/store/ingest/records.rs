@@ -43,9 +43,27 @@ pub async fn replace(
         &citing,
         &cited,
     )
-    .execute(conn)
-    .await
-    .map(drop)
+    .execute(&mut *conn)
+    .await?;
+    cite_pods(conn, derived).await
+}
+
+async fn cite_pods(conn: &mut Conn, derived: &[(Record, Explanation)]) -> Result<()> {
+    let mut nodes = Vec::new();
+    let mut pods = Vec::new();
+    for (record, explanation) in derived {
+        for pod in &explanation.cited_pods {
+            nodes.push(record.id.0);
+            pods.push(pod.0);
+        }
+    }
+    if pods.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!("INSERT INTO pod_citations SELECT * FROM unnest($1::uuid[], $2::uuid[])", &nodes, &pods)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Explanation)]) -> Result<()> {
@@ -71,7 +89,10 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
     let claim_name = record.claim.as_ref().map(|claim| claim.latest.name.as_str());
     let words = [Some(record.name()), claim_name, class.instance_id.as_deref(), class.instance_type.as_deref()];
     let (trouble, trouble_at) = record.trouble().unzip();
+    // Filters and figures go by this column, and count a removal only once it is complete.
+    let end_kind = record.ended_at.and(explanation.end.as_ref()).map(|end| end.kind);
     let columns = [
+        ("derived_version", json!(Record::VERSION)),
         ("id", json!(record.id)),
         ("cluster_id", json!(cluster)),
         ("pool_id", json!(record.pool_id(cluster))),
@@ -108,10 +129,11 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("seconds_to_ready", json!(record.seconds_to_ready())),
         ("start_kind", json!(explanation.start.kind)),
         ("start_cause", json!(explanation.start)),
-        ("end_kind", json!(explanation.end.as_ref().map(|end| end.kind))),
+        ("end_kind", json!(end_kind)),
         ("end_cause", json!(explanation.end)),
         ("launched_for", json!(explanation.launched_for)),
         ("removed_for", json!(explanation.removed_for)),
+        ("disrupted_at", json!(record.disrupted_at())),
         ("removed_at", json!(record.removed_at())),
         ("trouble", json!(trouble)),
         ("trouble_at", json!(trouble_at)),

@@ -1,10 +1,12 @@
 //! Storing which node replaced which.
 
+use std::collections::HashSet;
+
 use crate::{
     domain::{
         history::{
             EndKind, Explanation,
-            replacement::{self, Party, REACH},
+            replacement::{self, Launch, REACH, Removal},
         },
         ids::ClusterId,
         node::Record,
@@ -23,35 +25,40 @@ pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Expla
         return Ok(());
     }
     // Pairs near these times depend on their rivals, which depend on theirs, so more is read than is written.
-    let reach = REACH.as_seconds_f64();
-    let old = sqlx::query_as!(
-        Party,
-        r#"SELECT DISTINCT n.id, n.pool_id AS pool, removed_for AS "reason!: EndKind", removed_at AS "at!"
+    let removals = sqlx::query_as!(
+        Removal,
+        r#"SELECT DISTINCT n.id, n.pool_id AS pool, removed_for AS "reason!: EndKind", disrupted_at AS marked_at,
+                  removed_at AS "deleted_at!"
            FROM unnest($2::timestamptz[]) t JOIN nodes n ON cluster_id = $1 AND removed_for IS NOT NULL
-               AND removed_at BETWEEN t - make_interval(secs => $3) * 4 AND t + make_interval(secs => $3) * 4"#,
+               AND removed_at BETWEEN t - make_interval(secs => $3) AND t + make_interval(secs => $3)"#,
         cluster.0,
         &times,
-        reach,
+        (REACH * 4).as_seconds_f64(),
     );
-    let old = old.fetch_all(&mut *conn).await?;
-    let new = sqlx::query_as!(
-        Party,
-        r#"SELECT DISTINCT n.id, n.pool_id AS pool, launched_for AS "reason!: EndKind", ready_at AS "at!"
+    let removals = removals.fetch_all(&mut *conn).await?;
+    let launches = sqlx::query_as!(
+        Launch,
+        r#"SELECT DISTINCT n.id, n.pool_id AS pool, launched_for AS "reason!: EndKind", requested_at,
+                  ready_at AS "ready_at!"
            FROM unnest($2::timestamptz[]) t JOIN nodes n ON cluster_id = $1 AND launched_for IS NOT NULL
-               AND ready_at BETWEEN t - make_interval(secs => $3) * 5 AND t + make_interval(secs => $3) * 5"#,
+               AND ready_at BETWEEN t - make_interval(secs => $3) AND t + make_interval(secs => $3)"#,
         cluster.0,
         &times,
-        reach,
+        (REACH * 5).as_seconds_f64(),
     );
-    let new = new.fetch_all(&mut *conn).await?;
-    let near: Vec<_> =
-        old.iter().filter(|old| times.iter().any(|at| (old.at - at).abs() <= REACH * 2)).map(|old| old.id.0).collect();
-    let (old_ids, new_ids): (Vec<_>, Vec<_>) = replacement::pair(old, &new)
-        .into_iter()
-        .map(|(old, new)| (old.0, new.0))
-        .filter(|(old, _)| near.contains(old))
-        .unzip();
-    sqlx::query!("DELETE FROM replacements WHERE old_id = ANY($1)", &near).execute(&mut *conn).await?;
+    let launches = launches.fetch_all(&mut *conn).await?;
+
+    let is_near = |old: &&Removal| times.iter().any(|at| (old.deleted_at - at).abs() <= REACH * 2);
+    let near: HashSet<_> = removals.iter().filter(is_near).map(|old| old.id.0).collect();
+    let mut old_ids = Vec::new();
+    let mut new_ids = Vec::new();
+    for pair in replacement::pair(&removals, &launches) {
+        if near.contains(&pair.old.id.0) {
+            old_ids.push(pair.old.id.0);
+            new_ids.push(pair.new.id.0);
+        }
+    }
+    sqlx::query!("DELETE FROM replacements WHERE old_id = ANY($1)", &Vec::from_iter(near)).execute(&mut *conn).await?;
     sqlx::query!("INSERT INTO replacements SELECT * FROM unnest($1::uuid[], $2::uuid[])", &old_ids, &new_ids)
         .execute(conn)
         .await

@@ -131,7 +131,7 @@ async fn two_claims_for_one_pod_both_link_to_it_and_the_empty_one_was_never_used
     for node in &nodes {
         let events: Vec<_> = node.start_cause.evidence.iter().filter_map(|evidence| evidence.event_id).collect();
         assert_eq!(
-            store::events::pods_of(&mut ledger.db.acquire().await.unwrap(), &events).await.unwrap()[0].name,
+            store::events::pods_of(&mut ledger.db.acquire().await.unwrap(), node.id, &events).await.unwrap()[0].name,
             "cart"
         );
     }

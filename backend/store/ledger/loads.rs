@@ -99,6 +99,7 @@ pub async fn sum_one_day(conn: &mut Conn, cutoff: Time) -> Result<Option<u64>> {
               moved AS (UPDATE ledgers SET pods_summed_until = $4 WHERE cluster_id = $1)
          DELETE FROM pods p WHERE cluster_id = $1 AND ended_at >= coalesce($3::timestamptz, '-infinity') AND ended_at < $4
              AND NOT EXISTS (SELECT FROM events e JOIN citations ON event_id = e.id WHERE subject_id = p.id)
+             AND NOT EXISTS (SELECT FROM pod_citations WHERE pod_id = p.id)
              AND NOT EXISTS (
                  SELECT FROM objects o JOIN nodes n ON n.id = o.node_id
                  WHERE o.id = p.object_id AND is_workload AND ended_with(p, coalesce(n.removed_at, n.draining_at)))",

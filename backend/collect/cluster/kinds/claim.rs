@@ -33,6 +33,14 @@ struct Spec {
     machine_template_ref: ClassRef,
     #[serde(deserialize_with = "lenient")]
     requirements: Vec<Requirement>,
+    #[serde(deserialize_with = "lenient")]
+    resources: Requests,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Requests {
+    requests: Quantities,
 }
 
 #[derive(Default, Deserialize)]
@@ -100,6 +108,7 @@ impl Kind for Claim {
                     .or_kind("EC2NodeClass")
                     .or(spec.machine_template_ref.or_kind("AWSNodeTemplate")),
                 required: required.collect(),
+                requested_pods: spec.resources.requests.pods(),
             }),
             ..metadata.into_snapshot()
         })))

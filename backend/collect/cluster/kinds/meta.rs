@@ -142,15 +142,22 @@ pub struct Quantities(#[serde(deserialize_with = "lenient")] BTreeMap<String, Va
 
 impl Quantities {
     pub fn resources(&self) -> Option<Resources> {
-        let read = |name: &str, parse: fn(&str) -> Option<i64>| match self.0.get(name)? {
-            Value::String(text) => parse(text),
-            number => parse(&number.to_string()),
-        };
-        let gpus = ["nvidia.com/gpu", "amd.com/gpu"].iter().filter_map(|name| read(name, quantity::units)).max();
+        let gpus = ["nvidia.com/gpu", "amd.com/gpu"].iter().filter_map(|name| self.read(name, quantity::units)).max();
         (!self.0.is_empty()).then(|| Resources {
-            cpu_millis: read("cpu", quantity::millis),
-            memory_bytes: read("memory", quantity::units),
+            cpu_millis: self.read("cpu", quantity::millis),
+            memory_bytes: self.read("memory", quantity::units),
             gpus: gpus.and_then(|gpus| gpus.try_into().ok()),
         })
+    }
+
+    pub fn pods(&self) -> Option<usize> {
+        self.read("pods", quantity::units)?.try_into().ok()
+    }
+
+    fn read(&self, name: &str, parse: fn(&str) -> Option<i64>) -> Option<i64> {
+        match self.0.get(name)? {
+            Value::String(text) => parse(text),
+            number => parse(&number.to_string()),
+        }
     }
 }

@@ -51,11 +51,8 @@ pub fn watches<'a>(link: &'a Link, sink: &'a Sender<Observation>) -> Vec<(Resour
         watch::<event::Event>(context, Resource::Events, Address::Core("/api/v1/events")),
         watch::<deployment::Deployment>(context, Resource::Deployments, Address::Core("/apis/apps/v1/deployments")),
         watch::<pod::Pod>(context, Resource::Pods, Address::Core("/api/v1/pods")),
-        watch::<autoscaler::Status>(
-            context,
-            Resource::AutoscalerStatus,
-            Address::Core("/api/v1/namespaces/kube-system/configmaps"),
-        ),
+        // Its Helm chart puts the status in the release's namespace, which can be any.
+        watch::<autoscaler::Status>(context, Resource::AutoscalerStatus, Address::Core("/api/v1/configmaps")),
     ];
     templates.chain(others).collect()
 }
