@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use futures::future::{BoxFuture, join_all};
 use tokio::time::sleep;
 
-use super::{App, Error, Result, history, inventory, price_feeds};
+use super::{App, Error, Result, derivation, history, inventory, price_feeds};
 use crate::{
     collect::{aws, azure, digitalocean, google},
     domain::{
@@ -35,7 +35,7 @@ const PRICE_FEEDS: &[JobKind] = &[
     price_feeds::job::<google::Catalog>(),
     price_feeds::job::<digitalocean::Sizes>(),
 ];
-const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::RETENTION];
+const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::RETENTION, derivation::JOB];
 
 /// How long a job stays hidden from other processes after the last sign of life from its runner.
 const HOLD: TimeDelta = TimeDelta::seconds(20);
@@ -98,7 +98,7 @@ async fn hold(app: &App, job: &Job) -> std::convert::Infallible {
         sleep(Duration::from_secs(5)).await;
         // If this fails, the job may run twice, which every job must bear anyway.
         if let Ok(mut conn) = app.conn().await {
-            let _ = store::jobs::update(&mut conn, job, HOLD).await;
+            let _ = store::jobs::keep(&mut conn, job, HOLD).await;
         }
     }
 }

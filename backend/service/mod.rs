@@ -10,6 +10,7 @@ pub mod clusters;
 mod collector;
 mod costs;
 mod demo;
+mod derivation;
 mod error;
 pub mod fleet;
 pub mod health;

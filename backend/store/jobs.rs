@@ -50,7 +50,36 @@ pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option
     .await
 }
 
-/// Stores how a job is doing, and makes it due after `delay`, unless another has taken it since.
+/// Keeps a running job hidden from others for another `hold`, unless one has taken it since.
+pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now() + make_interval(secs => $4))
+         WHERE kind = $1 AND key = $2 AND claim = $3",
+        job.kind,
+        job.key,
+        job.claim,
+        hold.as_seconds_f64(),
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Shows how far a running job has got.
+pub async fn report(conn: &mut Conn, kind: &str, key: &str, remaining: i64, message: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET remaining = $3, message = $4 WHERE kind = $1 AND key = $2",
+        kind,
+        key,
+        remaining,
+        message,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Stores how a job has ended, and makes it due after `delay`, unless another has taken it since.
 pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,

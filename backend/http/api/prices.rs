@@ -33,7 +33,8 @@ const PRICES: Export = Export {
 };
 const SOURCES: Export = Export { name: "price-sources", columns: "id name imported_by prices created_at" };
 const TYPES: Export = Export { name: "instance-types", columns: "cloud instance_type vcpus memory_mib arch gpus" };
-const JOBS: Export = Export { name: "jobs", columns: "kind key running failures succeeded_at run_at message" };
+const JOBS: Export =
+    Export { name: "jobs", columns: "kind key running failures succeeded_at run_at message remaining" };
 
 pub fn routes() -> Routes {
     Routes::default()

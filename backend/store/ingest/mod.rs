@@ -8,6 +8,7 @@ mod failures;
 pub mod instances;
 mod lineage;
 mod objects;
+pub mod outdated;
 mod pods;
 mod pools;
 mod records;
