@@ -12,4 +12,5 @@ mod pods;
 mod prices;
 mod provisioners;
 mod replicas;
+mod signals;
 mod watching;
