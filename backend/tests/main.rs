@@ -22,3 +22,4 @@ mod released;
 mod support;
 mod template_safety;
 mod templates;
+mod tls;
