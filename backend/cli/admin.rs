@@ -42,9 +42,9 @@ enum UserCommand {
     },
     /// Set a user's password, and end their sessions
     SetPassword { name: String },
-    /// Make a user a viewer, editor or admin
+    /// Make a user a viewer, editor or admin; a lower role also lowers their tokens
     SetRole { name: String, role: Role },
-    /// Remove a user
+    /// Remove a user, and revoke their tokens
     Remove { name: String },
 }
 
@@ -71,6 +71,8 @@ enum TokenCommand {
         #[arg(long, value_name = "DAYS")]
         expires_in_days: Option<u16>,
     },
+    /// Take a token from its owner, so that it outlasts that user
+    TakeOver { name: String },
     /// Revoke a token
     Revoke { name: String },
 }
@@ -91,7 +93,12 @@ pub async fn user(args: UserArgs) -> Result<()> {
         UserCommand::SetRole { name, role } => {
             app.change_user(actor, &name, &UserChange { password, role: Some(role) }).await.map(drop)
         }
-        UserCommand::Remove { name } => app.remove_user(actor, &name).await,
+        UserCommand::Remove { name } => {
+            for token in app.remove_user(actor, &name).await? {
+                eprintln!("Revoked the token {}, which belonged to {name}.", token.name);
+            }
+            Ok(())
+        }
     })
     .await
 }
@@ -105,6 +112,7 @@ pub async fn token(args: TokenArgs) -> Result<()> {
             .issue_token(actor, &NewToken { name, role, expires_in_days })
             .await
             .map(|issued| println!("{}", issued.token)),
+        TokenCommand::TakeOver { name } => app.take_over_token(actor, &name).await.map(drop),
         TokenCommand::Revoke { name } => app.revoke_token(actor, &name).await,
     })
     .await

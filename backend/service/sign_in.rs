@@ -9,7 +9,7 @@ use subtle::ConstantTimeEq;
 use super::{App, Error, Result, secrets, users::NewUser};
 use crate::{
     domain::{
-        access::{Actor, Role},
+        access::{ADMIN_TOKEN_VARIABLE, Actor, Role, VIEWER_TOKEN_VARIABLE},
         ids::UserId,
         time,
     },
@@ -45,15 +45,23 @@ impl Throttle {
 impl App {
     pub async fn bearer(&self, token: &str) -> Result<Option<Actor>> {
         let digest = secrets::digest(token);
-        let config = &self.config;
-        for (name, role, set) in
-            [("ADMIN", Role::Admin, &config.admin_token), ("VIEWER", Role::Viewer, &config.viewer_token)]
-        {
-            if set.as_ref().is_some_and(|set| secrets::digest(set).ct_eq(&digest).into()) {
-                return Ok(Some(Actor { name: format!("token:NODELEDGER_{name}_TOKEN"), role, user_id: None }));
-            }
+        let is_given =
+            |set: &Option<String>| set.as_ref().is_some_and(|set| secrets::digest(set).ct_eq(&digest).into());
+        if is_given(&self.config.admin_token) {
+            return Ok(Some(Actor::token(ADMIN_TOKEN_VARIABLE, Role::Admin, None)));
         }
-        Ok(store::tokens::actor(&mut *self.conn().await?, &digest).await?)
+        if is_given(&self.config.viewer_token) {
+            return Ok(Some(Actor::token(VIEWER_TOKEN_VARIABLE, Role::Viewer, None)));
+        }
+        let Some(stored) = store::tokens::present(&mut *self.conn().await?, &digest).await? else {
+            return Ok(None);
+        };
+        if stored.suspended {
+            return Err(Error::Unauthenticated(
+                "The token is suspended, because its maker was removed. An admin can take it over under Settings.",
+            ));
+        }
+        Ok(Some(Actor::token(&stored.name, stored.role, stored.owner_id)))
     }
 
     pub async fn session(&self, secret: &str) -> Result<Option<Actor>> {

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use chrono::TimeDelta;
 use url::Url;
 
-use super::{App, Error, Result, secrets, sign_in::start_session};
+use super::{App, Error, Result, secrets, sign_in::start_session, users};
 use crate::{
     collect::oidc::{Attempt, Claims, Client},
     domain::{
@@ -82,14 +82,12 @@ async fn admit(conn: &mut Conn, subject: &str, name: &str, role: Option<Role>) -
     match (store::users::find_by_subject(conn, subject).await?, role) {
         (None, None) => Ok(None),
         (Some(user), None) => {
-            store::users::delete(conn, user.id).await?;
-            audit::record(conn, &actor, "user.remove", &user.name).await?;
+            users::remove(conn, &actor, &user).await?;
             Ok(None)
         }
         (Some(user), Some(role)) => {
             if role != user.role {
-                store::users::update(conn, user.id, role, None).await?;
-                audit::record(conn, &actor, "user.set-role", &format!("{}, to {role}", user.name)).await?;
+                users::set_role(conn, &actor, &user, role).await?;
             }
             Ok(Some(user.id))
         }

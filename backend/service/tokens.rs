@@ -1,18 +1,24 @@
 //! Managing API tokens.
+//!
+//! A token belongs to the user who made it, in person or through another token. It ends when that user is removed, and
+//! is lowered when they are demoted. Changes of tokens therefore take the same lock as changes of users.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{App, Error, Result, secrets};
+use super::{
+    App, Error, Result, secrets,
+    users::{lock_as_admin, not_found},
+};
 use crate::{
     domain::{
-        access::{Actor, Role, Token},
+        access::{self, Actor, Role, Token, User},
         ids,
-        invalid::{self, Invalid},
+        invalid::Invalid,
         time,
     },
-    store::{self, audit},
+    store::{self, Conn, audit},
 };
 
 /// A token to issue.
@@ -22,7 +28,7 @@ use crate::{
 pub struct NewToken {
     pub name: String,
     pub role: Role,
-    /// Without it, the token holds until it is revoked.
+    /// Without it, the token holds until it is revoked, or its owner is removed.
     #[schema(minimum = 1, maximum = 65535)]
     pub expires_in_days: Option<u16>,
 }
@@ -42,10 +48,12 @@ impl App {
     }
 
     pub async fn issue_token(&self, actor: &Actor, new: &NewToken) -> Result<IssuedToken> {
-        let name = invalid::name(&new.name)?;
+        let name = access::token_name(&new.name)?;
         if new.expires_in_days == Some(0) {
             return Err(Invalid::field("expires_in_days", "must be at least 1").into());
         }
+        let mut tx = self.db.begin().await?;
+        let owner = lock_as_admin(&mut tx, actor).await?;
         let details = Token {
             id: ids::fresh(),
             name: name.to_owned(),
@@ -54,9 +62,11 @@ impl App {
             created_at: time::now(),
             expires_at: new.expires_in_days.map(|days| time::now() + TimeDelta::days(days.into())),
             last_used_at: None,
+            owner: owner.map(|user| user.name),
+            owner_id: actor.answering_user,
+            suspended: false,
         };
         let token = format!("nl_{}", secrets::generate());
-        let mut tx = self.db.begin().await?;
         let inserted = store::tokens::insert(&mut tx, &details, &secrets::digest(&token)).await;
         inserted.map_err(Error::if_taken(store::tokens::NAME_TAKEN, "token", name))?;
         audit::record(&mut tx, actor, "token.create", &format!("{name}, as {}", new.role)).await?;
@@ -64,13 +74,62 @@ impl App {
         Ok(IssuedToken { details, token })
     }
 
+    /// Makes a token the actor's own. Its secret and role stay.
+    pub async fn take_over_token(&self, actor: &Actor, id_or_name: &str) -> Result<Token> {
+        let mut tx = self.db.begin().await?;
+        lock_as_admin(&mut tx, actor).await?;
+        let before = find(&mut tx, id_or_name).await?;
+        store::tokens::set_owner(&mut tx, before.id, actor.answering_user).await?;
+        let subject = match &before.owner {
+            Some(owner) => format!("{}, from {owner}", before.name),
+            None => before.name.clone(),
+        };
+        audit::record(&mut tx, actor, "token.take-over", &subject).await?;
+        let after = find(&mut tx, id_or_name).await?;
+        tx.commit().await?;
+        Ok(after)
+    }
+
     pub async fn revoke_token(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
         let mut tx = self.db.begin().await?;
-        let tokens = store::tokens::list(&mut tx).await?;
-        let token = tokens.iter().find(|token| token.id.to_string() == id_or_name || token.name == id_or_name);
-        let token = token.ok_or_else(|| Error::missing("token", id_or_name))?;
+        lock_as_admin(&mut tx, actor).await?;
+        let token = find(&mut tx, id_or_name).await?;
         store::tokens::delete(&mut tx, token.id).await?;
         audit::record(&mut tx, actor, "token.revoke", &token.name).await?;
         Ok(tx.commit().await?)
     }
+}
+
+async fn find(conn: &mut Conn, id_or_name: &str) -> Result<Token> {
+    let id = id_or_name.to_lowercase();
+    let mut tokens = store::tokens::list(conn).await?.into_iter();
+    let token = tokens.find(|token| token.id.to_string() == id || token.name == id_or_name);
+    token.ok_or_else(|| not_found("token", id_or_name))
+}
+
+async fn owned_by(conn: &mut Conn, owner: &User) -> Result<Vec<Token>> {
+    let mut tokens = store::tokens::list(conn).await?;
+    tokens.retain(|token| token.belongs_to(owner));
+    Ok(tokens)
+}
+
+/// Revokes a user's tokens, and returns them.
+pub(super) async fn revoke_all_of(conn: &mut Conn, actor: &Actor, owner: &User) -> Result<Vec<Token>> {
+    let tokens = owned_by(conn, owner).await?;
+    for token in &tokens {
+        store::tokens::delete(conn, token.id).await?;
+        audit::record(conn, actor, "token.revoke", &format!("{}, with its owner {}", token.name, owner.name)).await?;
+    }
+    Ok(tokens)
+}
+
+/// Lowers a user's tokens to `role`. A later promotion does not raise them again.
+pub(super) async fn lower_all_of(conn: &mut Conn, actor: &Actor, owner: &User, role: Role) -> Result<()> {
+    for token in owned_by(conn, owner).await? {
+        if token.role > role {
+            store::tokens::set_role(conn, token.id, role).await?;
+            audit::record(conn, actor, "token.set-role", &format!("{}, to {role}", token.name)).await?;
+        }
+    }
+    Ok(())
 }

@@ -4,12 +4,13 @@ use std::net::IpAddr;
 
 use serde::Deserialize;
 use utoipa::ToSchema;
+use uuid::Uuid;
 
-use super::{App, Error, Result, secrets};
+use super::{App, Error, Result, secrets, tokens};
 use crate::{
     domain::{
-        access::{self, Actor, AuditEntry, Role, User},
-        invalid::{self, Invalid},
+        access::{self, Actor, AuditEntry, Role, Token, User},
+        invalid::Invalid,
         page::{Page, PageRequest},
     },
     store::{self, Conn, audit},
@@ -33,16 +34,14 @@ pub struct NewUser {
 pub struct UserChange {
     /// A new password also ends the user's sessions.
     pub password: Option<String>,
+    /// A lower role also lowers the user's tokens.
     pub role: Option<Role>,
 }
 
 impl NewUser {
     pub(super) async fn checked_hash(&self) -> Result<String> {
-        if invalid::name(&self.name)?.contains(':') {
-            return Err(Invalid::field("name", "must not contain a colon, which marks tokens in the audit log").into());
-        }
-        access::check_password(&self.password)?;
-        secrets::hash_password(&self.password).await
+        access::user_name(&self.name)?;
+        checked_hash(&self.password).await
     }
 
     pub(super) async fn insert(&self, conn: &mut Conn, actor: &Actor, hash: &str) -> Result<User> {
@@ -62,38 +61,43 @@ impl App {
         Ok(store::users::list(&mut *self.conn().await?).await?)
     }
 
+    pub async fn user(&self, id_or_name: &str) -> Result<User> {
+        find(&mut *self.conn().await?, id_or_name).await
+    }
+
     pub async fn add_user(&self, actor: &Actor, new: &NewUser) -> Result<User> {
         let hash = new.checked_hash().await?;
         let mut tx = self.db.begin().await?;
+        lock_as_admin(&mut tx, actor).await?;
         let user = new.insert(&mut tx, actor, &hash).await?;
         tx.commit().await?;
         Ok(user)
     }
 
     pub async fn change_user(&self, actor: &Actor, id_or_name: &str, change: &UserChange) -> Result<User> {
-        let mut hash = None;
-        if let Some(password) = &change.password {
-            access::check_password(password)?;
-            hash = Some(secrets::hash_password(password).await?);
-        }
+        let hash = match &change.password {
+            Some(password) => Some(checked_hash(password).await?),
+            None => None,
+        };
         let mut tx = self.db.begin().await?;
-        let demoted = change.role.is_some_and(|role| role != Role::Admin);
-        let mut user = lock_user(&mut tx, id_or_name, demoted).await?;
+        lock_as_admin(&mut tx, actor).await?;
+        let mut user = find(&mut tx, id_or_name).await?;
         if user.single_sign_on {
             return Err(Error::Conflict(format!(
                 "{} uses single sign-on. Change their groups at the identity provider.",
                 user.name
             )));
         }
-        if let Some(role) = change.role.filter(|role| *role != user.role) {
+        if let Some(role) = change.role
+            && role != user.role
+        {
+            refuse_last_admin(&mut tx, &user).await?;
+            set_role(&mut tx, actor, &user, role).await?;
             user.role = role;
-            audit::record(&mut tx, actor, "user.set-role", &format!("{}, to {role}", user.name)).await?;
         }
-        if hash.is_some() {
-            store::sessions::delete_all_of(&mut tx, user.id).await?;
-            audit::record(&mut tx, actor, "user.set-password", &user.name).await?;
+        if let Some(hash) = hash {
+            set_password(&mut tx, actor, &user, &hash).await?;
         }
-        store::users::update(&mut tx, user.id, user.role, hash.as_deref()).await?;
         tx.commit().await?;
         Ok(user)
     }
@@ -102,17 +106,26 @@ impl App {
         if actor.user_id.is_none() {
             return Err(Error::Conflict("A token has no password. Sign in to change your own.".to_owned()));
         }
-        let user = self.check_password(address, &actor.name, current).await?;
-        let user = user.ok_or_else(|| Invalid::field("current_password", "is wrong"))?;
-        self.change_user(actor, &user.to_string(), &UserChange { password: Some(new), role: None }).await.map(drop)
+        let id = self.check_password(address, &actor.name, current).await?;
+        let id = id.ok_or_else(|| Invalid::field("current_password", "is wrong"))?;
+        let hash = checked_hash(&new).await?;
+
+        let mut tx = self.db.begin().await?;
+        store::users::lock(&mut tx).await?;
+        let user = find(&mut tx, &id.to_string()).await?;
+        set_password(&mut tx, actor, &user, &hash).await?;
+        Ok(tx.commit().await?)
     }
 
-    pub async fn remove_user(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
+    /// Returns the tokens that were revoked with the user.
+    pub async fn remove_user(&self, actor: &Actor, id_or_name: &str) -> Result<Vec<Token>> {
         let mut tx = self.db.begin().await?;
-        let user = lock_user(&mut tx, id_or_name, true).await?;
-        store::users::delete(&mut tx, user.id).await?;
-        audit::record(&mut tx, actor, "user.remove", &user.name).await?;
-        Ok(tx.commit().await?)
+        lock_as_admin(&mut tx, actor).await?;
+        let user = find(&mut tx, id_or_name).await?;
+        refuse_last_admin(&mut tx, &user).await?;
+        let revoked = remove(&mut tx, actor, &user).await?;
+        tx.commit().await?;
+        Ok(revoked)
     }
 
     pub async fn audit_log(&self, request: &PageRequest) -> Result<Page<AuditEntry>> {
@@ -121,16 +134,67 @@ impl App {
     }
 }
 
-/// Finds a user to change. One who `loses_admin` must not be the last admin.
-async fn lock_user(conn: &mut Conn, id_or_name: &str, loses_admin: bool) -> Result<User> {
+async fn checked_hash(password: &str) -> Result<String> {
+    access::check_password(password)?;
+    secrets::hash_password(password).await
+}
+
+/// Makes other changes of users and tokens wait, and returns the user who answers for the actor.
+///
+/// A request is admitted before its body is read, so that user may have been demoted or removed since.
+pub(super) async fn lock_as_admin(conn: &mut Conn, actor: &Actor) -> Result<Option<User>> {
     store::users::lock(conn).await?;
-    let users = store::users::list(conn).await?;
-    let admins = users.iter().filter(|user| user.role == Role::Admin).count();
+    let Some(id) = actor.answering_user else { return Ok(None) };
+    let mut users = store::users::list(conn).await?.into_iter();
+    match users.find(|user| user.id == id) {
+        Some(user) if user.role == Role::Admin => Ok(Some(user)),
+        _ => Err(Error::Forbidden(format!("This needs the admin role, which {} has just lost.", actor.name))),
+    }
+}
+
+pub(super) async fn find(conn: &mut Conn, id_or_name: &str) -> Result<User> {
     let wanted = id_or_name.to_lowercase();
-    let user = users.into_iter().find(|user| user.id.to_string() == wanted || user.name.to_lowercase() == wanted);
-    let user = user.ok_or_else(|| Error::missing("user", id_or_name))?;
-    if loses_admin && user.role == Role::Admin && admins == 1 {
+    let mut users = store::users::list(conn).await?.into_iter();
+    let user = users.find(|user| user.id.to_string() == wanted || user.name.to_lowercase() == wanted);
+    user.ok_or_else(|| not_found("user", id_or_name))
+}
+
+/// A page sends an id, which would tell its reader nothing.
+pub(super) fn not_found(kind: &str, id_or_name: &str) -> Error {
+    if Uuid::try_parse(id_or_name).is_ok() {
+        return Error::NotFound(format!(
+            "There is no such {kind}. Someone else may have removed the {kind} meanwhile."
+        ));
+    }
+    Error::missing(kind, id_or_name)
+}
+
+async fn refuse_last_admin(conn: &mut Conn, user: &User) -> Result<()> {
+    let users = store::users::list(conn).await?;
+    let has_other_admin = users.iter().any(|other| other.role == Role::Admin && other.id != user.id);
+    if user.role == Role::Admin && !has_other_admin {
         return Err(Error::Conflict(format!("{} is the only admin. Make another user an admin first.", user.name)));
     }
-    Ok(user)
+    Ok(())
+}
+
+async fn set_password(conn: &mut Conn, actor: &Actor, user: &User, hash: &str) -> Result<()> {
+    store::users::update(conn, user.id, user.role, Some(hash)).await?;
+    store::sessions::delete_all_of(conn, user.id).await?;
+    Ok(audit::record(conn, actor, "user.set-password", &user.name).await?)
+}
+
+/// Every change of a role comes here, so that the user's tokens follow it.
+pub(super) async fn set_role(conn: &mut Conn, actor: &Actor, user: &User, role: Role) -> Result<()> {
+    store::users::update(conn, user.id, role, None).await?;
+    audit::record(conn, actor, "user.set-role", &format!("{}, to {role}", user.name)).await?;
+    tokens::lower_all_of(conn, actor, user, role).await
+}
+
+/// Every removal comes here, so that the user's tokens end too. Returns those tokens.
+pub(super) async fn remove(conn: &mut Conn, actor: &Actor, user: &User) -> Result<Vec<Token>> {
+    let revoked = tokens::revoke_all_of(conn, actor, user).await?;
+    store::users::delete(conn, user.id).await?;
+    audit::record(conn, actor, "user.remove", &user.name).await?;
+    Ok(revoked)
 }

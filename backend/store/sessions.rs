@@ -12,14 +12,13 @@ pub async fn insert(conn: &mut Conn, secret_hash: &[u8], user: UserId, expires_a
 }
 
 pub async fn actor(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Actor>> {
-    sqlx::query_as!(
-        Actor,
-        r#"SELECT u.name, u.role, u.id AS "user_id?: UserId" FROM sessions s JOIN users u ON u.id = s.user_id
-           WHERE s.secret_hash = $1 AND s.expires_at > now()"#,
+    let user = sqlx::query!(
+        "SELECT u.id, u.name, u.role FROM sessions s JOIN users u ON u.id = s.user_id
+         WHERE s.secret_hash = $1 AND s.expires_at > now()",
         secret_hash,
-    )
-    .fetch_optional(conn)
-    .await
+    );
+    let user = user.fetch_optional(conn).await?;
+    Ok(user.map(|user| Actor::user(user.id.into(), user.name, user.role)))
 }
 
 pub async fn delete(conn: &mut Conn, secret_hash: &[u8]) -> Result<()> {

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Client, Server, sources};
 
-const PASSWORD: &str = "correct horse battery";
+pub const PASSWORD: &str = "correct horse battery";
 
-async fn sign_in(server: &Server, name: &str, role: &str) -> Client {
+pub async fn sign_in(server: &Server, name: &str, role: &str) -> Client {
     server.send("POST", "/users", json!({"name": name, "password": PASSWORD, "role": role})).await.json(201);
     server.stranger().with_session(&server.stranger().form("/sign-in", &[("name", name), ("password", PASSWORD)]).await)
 }

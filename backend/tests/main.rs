@@ -23,3 +23,4 @@ mod support;
 mod template_safety;
 mod templates;
 mod tls;
+mod tokens;

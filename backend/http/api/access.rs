@@ -33,7 +33,8 @@ use crate::{
 };
 
 const USERS: Export = Export { name: "users", columns: "id name role created_at single_sign_on" };
-const TOKENS: Export = Export { name: "tokens", columns: "id name role created_by created_at expires_at last_used_at" };
+const TOKENS: Export =
+    Export { name: "tokens", columns: "id name role created_by created_at expires_at last_used_at owner suspended" };
 const AUDIT: Export = Export { name: "audit", columns: "id at actor action subject" };
 
 pub fn routes() -> Routes {
@@ -43,6 +44,7 @@ pub fn routes() -> Routes {
         .routes(routes!(list_users, add_user))
         .routes(routes!(change_user, remove_user))
         .routes(routes!(list_tokens, create_token))
+        .routes(routes!(take_over_token))
         .routes(routes!(revoke_token))
         .routes(routes!(list_audit_entries))
 }
@@ -114,11 +116,13 @@ async fn change_user(
 
 /// Remove a user
 ///
-/// For admins. The last admin cannot be removed.
+/// For admins. The user's tokens are revoked, so take over those that must go on working first. The last admin cannot
+/// be removed.
 #[utoipa::path(delete, path = "/users/{id}", tag = "Access", params(("id" = String, Path, description = "Their id or name.")),
-    responses((status = 204, description = "The user is removed, and their sessions have ended.")))]
+    responses((status = 204, description = "The user is removed, and their sessions and tokens have ended.")))]
 async fn remove_user(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.remove_user(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+    app.remove_user(&actor, &id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List API tokens
@@ -132,7 +136,7 @@ async fn list_tokens(State(app): State<App>, _: Admin, Query(paging): Query<Pagi
 
 /// Create an API token
 ///
-/// For admins.
+/// For admins. It belongs to the caller, or to the owner of the caller's token.
 #[utoipa::path(post, path = "/tokens", tag = "Access", request_body = NewToken,
     responses((status = 201, description = "The token, with its secret.", body = IssuedToken)))]
 async fn create_token(
@@ -141,6 +145,16 @@ async fn create_token(
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
     Ok((StatusCode::CREATED, Json(app.issue_token(&actor, &new).await?)))
+}
+
+/// Take over an API token
+///
+/// For admins. It then belongs to the caller, or to the owner of the caller's token. Its secret and role stay.
+#[utoipa::path(post, path = "/tokens/{id}/take-over", tag = "Access",
+    params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 200, description = "The token.", body = Token)))]
+async fn take_over_token(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<Json<Token>> {
+    app.take_over_token(&actor, &id).await.map(Json)
 }
 
 /// Revoke an API token

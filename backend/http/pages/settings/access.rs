@@ -15,6 +15,7 @@ use super::conclude;
 use crate::{
     domain::{
         access::{AuditEntry, Role, Token, User},
+        ids::UserId,
         page::Page,
     },
     http::{
@@ -41,8 +42,9 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(USERS, get(users).post(add_user))
         .route("/settings/users/{id}", post(change_user))
-        .route("/settings/users/{id}/remove", post(remove_user))
+        .route("/settings/users/{id}/remove", get(confirm_removal).post(remove_user))
         .route(TOKENS, get(tokens).post(create_token))
+        .route("/settings/tokens/{id}/take-over", post(take_over_token))
         .route("/settings/tokens/{id}/revoke", post(revoke_token))
         .route("/settings/audit", get(audit))
         .route(ACCOUNT, get(account).post(change_password))
@@ -53,15 +55,55 @@ pub fn routes() -> Router<App> {
 struct UsersPage {
     chrome: Chrome,
     users: Vec<User>,
+    tokens: Vec<Token>,
+    typed: TypedUser,
 }
 
-async fn users(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
-    let page = UsersPage { chrome, users: app.users().await? };
+/// What a refused form had, but for its password.
+#[derive(Default)]
+struct TypedUser {
+    name: String,
+    role: Option<Role>,
+    /// The role that was chosen for an existing user, whose id is `changed_user`.
+    changed_role: Option<Role>,
+    changed_user: String,
+}
+
+impl UsersPage {
+    fn token_names(&self, user: &User) -> Vec<&str> {
+        let owned = self.tokens.iter().filter(|token| token.belongs_to(user));
+        owned.map(|token| token.name.as_str()).collect()
+    }
+
+    fn chosen_role(&self, user: &User) -> Role {
+        match self.typed.changed_role {
+            Some(role) if self.typed.changed_user == user.id.to_string() => role,
+            _ => user.role,
+        }
+    }
+}
+
+async fn show_users(app: App, chrome: Chrome, typed: TypedUser) -> Result<Response> {
+    let page = UsersPage { chrome, users: app.users().await?, tokens: app.tokens().await?, typed };
     render(&page, page.chrome.refusal.as_ref())
 }
 
+async fn users(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+    show_users(app, chrome, TypedUser::default()).await
+}
+
 async fn add_user(State(app): State<App>, admin: Admin, chrome: Chrome, Form(new): Form<NewUser>) -> Result<Response> {
-    conclude(app.add_user(&admin.0, &new).await, USERS, chrome, |chrome| users(State(app), admin, chrome)).await
+    let outcome = app.add_user(&admin.0, &new).await;
+    let typed = TypedUser { name: new.name, role: Some(new.role), ..TypedUser::default() };
+    conclude(outcome, USERS, chrome, |chrome| show_users(app, chrome, typed)).await
+}
+
+#[derive(Deserialize)]
+struct UserForm {
+    /// The role that the page showed. Another admin may have changed it since, so only a different one is a choice.
+    shown_role: Option<Role>,
+    role: Option<Role>,
+    password: Option<String>,
 }
 
 async fn change_user(
@@ -69,11 +111,31 @@ async fn change_user(
     admin: Admin,
     chrome: Chrome,
     Segment(id): Segment,
-    Form(mut change): Form<UserChange>,
+    Form(form): Form<UserForm>,
 ) -> Result<Response> {
-    change.password.take_if(|password| password.is_empty());
-    conclude(app.change_user(&admin.0, &id, &change).await, USERS, chrome, |chrome| users(State(app), admin, chrome))
-        .await
+    let change = UserChange {
+        role: if form.role == form.shown_role { None } else { form.role },
+        password: form.password.filter(|password| !password.is_empty()),
+    };
+    let outcome = app.change_user(&admin.0, &id, &change).await;
+    let typed = TypedUser { changed_role: change.role, changed_user: id, ..TypedUser::default() };
+    conclude(outcome, USERS, chrome, |chrome| show_users(app, chrome, typed)).await
+}
+
+#[derive(Template)]
+#[template(path = "settings/remove_user.html")]
+struct RemovalPage {
+    chrome: Chrome,
+    user: User,
+    /// The tokens that would end with the user.
+    tokens: Vec<Token>,
+}
+
+async fn confirm_removal(State(app): State<App>, _: Admin, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let user = app.user(&id).await?;
+    let mut tokens = app.tokens().await?;
+    tokens.retain(|token| token.belongs_to(&user));
+    render(&RemovalPage { chrome, user, tokens }, None)
 }
 
 async fn remove_user(
@@ -93,10 +155,13 @@ struct TokensPage {
     tokens: Vec<Token>,
     /// The secret of the token that was just made.
     issued: Option<String>,
+    /// What the form for a new token is filled with.
+    typed: NewToken,
 }
 
 async fn show_tokens(app: App, chrome: Chrome, issued: Option<String>) -> Result<Response> {
-    let page = TokensPage { chrome, tokens: app.tokens().await?, issued };
+    let typed = NewToken { name: String::new(), role: Role::Viewer, expires_in_days: None };
+    let page = TokensPage { chrome, tokens: app.tokens().await?, issued, typed };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -114,8 +179,33 @@ async fn create_token(
     new.expires_in_days.take_if(|days| *days == 0);
     match app.issue_token(&actor, &new).await {
         Ok(issued) => show_tokens(app, chrome, Some(issued.token)).await,
-        Err(error) => show_tokens(app, chrome.refused(TOKENS, error), None).await,
+        Err(error) => {
+            let chrome = chrome.refused(TOKENS, error);
+            let page = TokensPage { chrome, tokens: app.tokens().await?, issued: None, typed: new };
+            render(&page, page.chrome.refusal.as_ref())
+        }
     }
+}
+
+#[derive(Deserialize)]
+struct TakeOverForm {
+    /// Set on the page that removes a user, to which the form then leads back.
+    leaving_user: Option<UserId>,
+}
+
+async fn take_over_token(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+    Form(form): Form<TakeOverForm>,
+) -> Result<Response> {
+    let outcome = app.take_over_token(&actor, &id).await;
+    let back = match form.leaving_user {
+        Some(user) if outcome.is_ok() => format!("{USERS}/{user}/remove"),
+        _ => TOKENS.to_owned(),
+    };
+    conclude(outcome, &back, chrome, |chrome| show_tokens(app, chrome, None)).await
 }
 
 async fn revoke_token(
