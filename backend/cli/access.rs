@@ -5,7 +5,10 @@ use url::{Host, Url};
 
 use crate::{
     collect::oidc::Client,
-    domain::{access::Role, sign_on::RoleMap},
+    domain::{
+        access::Role,
+        sign_on::{Audience, Grant, RoleMap},
+    },
     service::single_sign_on::{CALLBACK, Settings},
 };
 
@@ -42,9 +45,18 @@ pub struct Args {
     /// A group's role, such as platform=admin; repeat it for more
     #[arg(long, env = "NODELEDGER_OIDC_ROLE", value_name = "GROUP=ROLE", value_parser = group_roles)]
     oidc_role: Vec<GroupRoles>,
-    /// The role of everyone whom the provider lets in [default: they need a group]
+    /// The role of those whom --oidc-default-role-for names [default: everyone needs a group]
     #[arg(long, env = "NODELEDGER_OIDC_DEFAULT_ROLE", value_name = "ROLE")]
     oidc_default_role: Option<Role>,
+    /// Who gets the default role: a claim's value, such as hd=example.com, or `everyone`; repeat it for more
+    #[arg(
+        long,
+        env = "NODELEDGER_OIDC_DEFAULT_ROLE_FOR",
+        value_name = "CLAIM=VALUE",
+        value_delimiter = ',',
+        requires = "oidc_default_role"
+    )]
+    oidc_default_role_for: Vec<Audience>,
 }
 
 impl Args {
@@ -52,10 +64,6 @@ impl Args {
         let (Some(issuer), Some(id), Some(public)) = (&self.oidc_issuer, &self.oidc_client_id, &self.public_url) else {
             return Ok(None);
         };
-        ensure!(
-            !self.oidc_role.is_empty() || self.oidc_default_role.is_some(),
-            "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE or --oidc-default-role"
-        );
         let secret = std::env::var("NODELEDGER_OIDC_CLIENT_SECRET").ok().map(|secret| secret.trim().to_owned());
         let more_scopes = self.oidc_scopes.iter().map(String::as_str).filter(|scope| !["", "openid"].contains(scope));
         let client = Client {
@@ -65,12 +73,26 @@ impl Args {
             scopes: Vec::from_iter(["openid"].into_iter().chain(more_scopes)).join(" "),
             redirect: public.join(CALLBACK)?,
         };
-        let roles = RoleMap {
-            claim: self.oidc_groups_claim.clone(),
-            groups: self.oidc_role.concat(),
-            default: self.oidc_default_role,
-        };
-        Ok(Some(Settings { client, roles }))
+        Ok(Some(Settings { client, roles: self.roles()? }))
+    }
+
+    fn roles(&self) -> Result<RoleMap> {
+        let mut grants = Vec::new();
+        for (group, role) in self.oidc_role.concat() {
+            let audience = Audience::Claim { name: self.oidc_groups_claim.clone(), value: group };
+            grants.push(Grant { audience, role });
+        }
+        if let Some(role) = self.oidc_default_role {
+            ensure!(
+                !self.oidc_default_role_for.is_empty(),
+                "--oidc-default-role does not say who gets the role, and a provider such as Google signs in anyone. \
+                 Add --oidc-default-role-for CLAIM=VALUE (such as hd=example.com), or --oidc-default-role-for everyone \
+                 if everyone whom the provider knows may come in"
+            );
+            grants.extend(self.oidc_default_role_for.iter().map(|audience| Grant { audience: audience.clone(), role }));
+        }
+        ensure!(!grants.is_empty(), "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE");
+        Ok(RoleMap { grants })
     }
 }
 

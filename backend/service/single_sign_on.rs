@@ -8,9 +8,8 @@ use super::{App, Error, Result, secrets, sign_in::start_session, users};
 use crate::{
     collect::oidc::{Attempt, Claims, Client},
     domain::{
-        access::{Actor, Role},
-        ids::UserId,
-        sign_on::{RoleMap, display_name},
+        access::{self, Actor, Role, User},
+        sign_on::{RoleMap, Verdict, display_name},
         text::clean,
     },
     store::{self, Conn, audit},
@@ -56,50 +55,74 @@ impl App {
             ));
         }
         let code = answer.map_err(|refusal| Error::Forbidden(format!("The identity provider refused: {refusal}")))?;
-        let is_enough = |claims: &Claims| roles.groups_in(claims).is_some() && display_name(claims).is_some();
+        let is_enough = |claims: &Claims| roles.is_answered_by(claims) && display_name(claims).is_some();
         let claims = client.claims(&self.web.fetcher, &attempt, &code, is_enough).await.map_err(provider_failed)?;
         let id = claims.get("sub").and_then(|id| id.as_str()).unwrap_or_default();
         let subject = format!("{} {id}", client.issuer.as_str().trim_end_matches('/'));
         let name = display_name(&claims).unwrap_or_else(|| clean(id, 200).replace(':', " "));
 
         let mut tx = self.db.begin().await?;
-        let session = match admit(&mut tx, &subject, &name, roles.role(&claims)).await? {
-            Some(user) => Ok(start_session(&mut tx, user, SESSION_LIFE).await?),
-            None => Err(Error::Forbidden(format!(
-                "{name} is in no group that has a role here. Ask an admin; the groups are read from the claim \"{}\".",
-                roles.claim
-            ))),
+        store::users::lock(&mut tx).await?;
+        let known = store::users::find_by_subject(&mut tx, &subject).await?;
+        let user = match roles.judge(&claims, known.as_ref().map(|user| user.role)) {
+            Verdict::Admit(role) => admit(&mut tx, known, &subject, &name, role).await?,
+            Verdict::NoRole => {
+                if let Some(user) = known {
+                    users::remove(&mut tx, &provider(), &user).await?;
+                    tx.commit().await?;
+                }
+                return Err(Error::Forbidden(format!("{name} is in no group that has a role here. Ask an admin.")));
+            }
+            Verdict::Missing(claim) => return Err(missing_claim(&name, claim)),
+            Verdict::TooLong(claim) => return Err(too_many_groups(&name, claim)),
         };
+        let session = start_session(&mut tx, user.id, SESSION_LIFE).await?;
         tx.commit().await?;
-        session
+        Ok(session)
     }
 }
 
-/// Adds, changes or removes a user, as the provider says. One with a password is never taken over.
-async fn admit(conn: &mut Conn, subject: &str, name: &str, role: Option<Role>) -> Result<Option<UserId>> {
-    let actor = Actor::operator("single sign-on");
-    store::users::lock(conn).await?;
-    match (store::users::find_by_subject(conn, subject).await?, role) {
-        (None, None) => Ok(None),
-        (Some(user), None) => {
-            users::remove(conn, &actor, &user).await?;
-            Ok(None)
+/// Who the audit log names for what the provider's claims change.
+fn provider() -> Actor {
+    Actor::operator("single sign-on")
+}
+
+fn missing_claim(name: &str, claim: &str) -> Error {
+    Error::Forbidden(format!(
+        "The identity provider did not send the claim \"{claim}\" for {name}, so their role is not known. If this \
+         account should have a role, ask an admin to check its groups, and that the provider sends that claim."
+    ))
+}
+
+fn too_many_groups(name: &str, claim: &str) -> Error {
+    Error::Forbidden(format!(
+        "{name} is in so many groups that the identity provider left out the claim \"{claim}\", so their role is not \
+         known. Ask an admin to have it send only the groups that are assigned to the application, or app roles."
+    ))
+}
+
+/// Adds a user or changes their role, as the provider says. One with a password is never taken over.
+async fn admit(conn: &mut Conn, known: Option<User>, subject: &str, name: &str, role: Role) -> Result<User> {
+    if let Some(user) = known {
+        if role != user.role {
+            users::set_role(conn, &provider(), &user, role).await?;
         }
-        (Some(user), Some(role)) => {
-            if role != user.role {
-                users::set_role(conn, &actor, &user, role).await?;
-            }
-            Ok(Some(user.id))
-        }
-        (None, Some(role)) => {
-            let (users, mut free, mut number) = (store::users::list(conn).await?, name.to_owned(), 1);
-            while users.iter().any(|user| user.name.to_lowercase() == free.to_lowercase()) {
-                number += 1;
-                free = format!("{name}-{number}");
-            }
-            let user = store::users::insert(conn, &free, role, None, Some(subject)).await?;
-            audit::record(conn, &actor, "user.create", &format!("{free}, as {role}")).await?;
-            Ok(Some(user.id))
-        }
+        return Ok(User { role, ..user });
     }
+    let name = free_name(&store::users::list(conn).await?, name);
+    let user = store::users::insert(conn, &name, role, None, Some(subject)).await?;
+    audit::record(conn, &provider(), "user.create", &format!("{name}, as {role}")).await?;
+    Ok(user)
+}
+
+/// The wished-for name, with a number after it if it is taken.
+fn free_name(users: &[User], wish: &str) -> String {
+    let is_taken = |name: &str| users.iter().any(|user| user.name.to_lowercase() == name.to_lowercase());
+    let mut name = wish.to_owned();
+    let mut number = 1;
+    while is_taken(&name) || access::is_operator_name(&name) {
+        number += 1;
+        name = format!("{wish}-{number}");
+    }
+    name
 }

@@ -19,6 +19,7 @@ mod layers;
 mod limits;
 mod process;
 mod released;
+mod sign_on;
 mod support;
 mod template_safety;
 mod templates;

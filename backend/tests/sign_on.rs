@@ -1,0 +1,110 @@
+//! Single sign-on with the claims that Entra ID and Google document. `browser` has the whole flow with a real provider.
+
+use std::collections::HashMap;
+
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use url::Url;
+
+use crate::{
+    support::{Client, Reply, Server, StandIn, program},
+    tls::zero_key,
+    tokens::{make_token, role_of},
+};
+
+/// The public half of [`zero_key`].
+const PUBLIC_KEY: &str = "O2onvM62pC1io6jQKm8Nc2UyFXcd4kOmOsBIoYtZ2ik";
+
+fn flags(issuer: &str, roles: &str) -> Vec<String> {
+    let flags = format!("--public-url http://127.0.0.1 --oidc-issuer {issuer} --oidc-client-id ledger {roles}");
+    flags.split(' ').map(str::to_owned).collect()
+}
+
+struct Setting {
+    provider: StandIn,
+    server: Server,
+}
+
+impl Setting {
+    async fn start(roles: &str) -> Self {
+        let provider = StandIn::start().await;
+        let issuer = &provider.url;
+        let configuration = json!({
+            "issuer": issuer,
+            "authorization_endpoint": format!("{issuer}/authorize"),
+            "token_endpoint": format!("{issuer}/token"),
+            "jwks_uri": format!("{issuer}/keys"),
+        });
+        provider.json("/.well-known/openid-configuration", configuration);
+        provider.json("/keys", json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": PUBLIC_KEY}]}));
+        let flags = flags(issuer, roles);
+        let server = Server::start(&Vec::from_iter(flags.iter().map(String::as_str))).await;
+        Self { provider, server }
+    }
+
+    /// Goes to the provider and back, where the user has these claims.
+    async fn sign_on(&self, name: &str, mut claims: Value) -> Reply {
+        let begun = self.server.stranger().page("/sign-in/oidc").await;
+        let address = Url::parse(begun.headers["location"].to_str().unwrap()).unwrap();
+        let asked: HashMap<_, _> = address.query_pairs().collect();
+        claims["iss"] = json!(self.provider.url);
+        claims["aud"] = json!("ledger");
+        claims["sub"] = json!(name);
+        claims["exp"] = json!(chrono::Utc::now().timestamp() + 600);
+        claims["nonce"] = json!(asked["nonce"]);
+        let key = EncodingKey::from_ed_der(&zero_key());
+        let token = jsonwebtoken::encode(&Header::new(Algorithm::EdDSA), &claims, &key).unwrap();
+        self.provider.json("/token", json!({"id_token": token}));
+        let browser = self.server.stranger().with_session(&begun);
+        browser.page(&format!("/sign-in/oidc/callback?code=a&state={}", asked["state"])).await
+    }
+
+    async fn admitted(&self, name: &str, claims: Value) -> Client {
+        let reply = self.sign_on(name, claims).await;
+        assert_eq!(reply.status, 303, "{}", reply.text);
+        self.server.stranger().with_session(&reply)
+    }
+
+    async fn assert_refused(&self, name: &str, claims: Value, words: &str) {
+        let reply = self.sign_on(name, claims).await;
+        assert!(reply.status == 403 && reply.text.contains(words), "{}", reply.text);
+    }
+}
+
+#[tokio::test]
+async fn groups_that_are_sent_lower_and_end_tokens_and_missing_ones_change_nothing() {
+    let setting = Setting::start("--oidc-role ops=admin,dev=editor").await;
+    let server = &setting.server;
+    let browser = setting.admitted("mover", json!({"groups": ["ops"]})).await;
+    let token = make_token(&browser, "script", "admin").await;
+
+    let overage = json!({"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {}}});
+    setting.assert_refused("mover", overage, "assigned to the application").await;
+    setting.assert_refused("mover", json!({}), "did not send the claim").await;
+    assert_eq!(server.list("/users").await[0]["role"], "admin");
+    assert_eq!(role_of(server, &token).await.as_deref(), Some("admin"));
+
+    setting.admitted("mover", json!({"groups": ["dev"]})).await;
+    assert_eq!(role_of(server, &token).await.as_deref(), Some("editor"));
+
+    setting.assert_refused("mover", json!({"groups": ["sales"]}), "in no group").await;
+    assert_eq!(role_of(server, &token).await, None);
+    assert!(server.list("/users").await.is_empty());
+}
+
+#[tokio::test]
+async fn a_default_role_must_say_whom_it_admits() {
+    let home = TempDir::new().unwrap();
+    let unlimited = flags("http://127.0.0.1", "--oidc-default-role viewer");
+    let output = program(home.path()).args(unlimited).output().await.unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("Add --oidc-default-role-for"));
+
+    let setting = Setting::start("--oidc-default-role viewer --oidc-default-role-for hd=example.com").await;
+    setting.assert_refused("private", json!({}), "did not send the claim").await;
+    setting.assert_refused("outsider", json!({"hd": "example.org"}), "in no group").await;
+    let colleague = setting.admitted("colleague", json!({"hd": "example.com"})).await;
+    assert_eq!(colleague.get("/me").await["role"], "viewer");
+    assert_eq!(setting.server.list("/users").await.len(), 1);
+}
