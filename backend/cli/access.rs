@@ -1,12 +1,16 @@
 //! The flags for a reverse proxy and for single sign-on.
 
+use std::net::IpAddr;
+
 use anyhow::{Result, ensure};
+use ipnet::IpNet;
 use url::{Host, Url};
 
 use crate::{
     collect::oidc::Client,
     domain::{
         access::Role,
+        proxies::Proxies,
         sign_on::{Audience, Grant, RoleMap},
     },
     service::single_sign_on::{CALLBACK, Settings},
@@ -21,9 +25,12 @@ pub struct Args {
     /// Where browsers reach nodeledger, such as https://nodeledger.example.com
     #[arg(long, env = "NODELEDGER_PUBLIC_URL", value_name = "URL", value_parser = public_url)]
     pub public_url: Option<Url>,
-    /// How many proxies in front add to X-Forwarded-For, which then names the client for the limit on sign-ins
-    #[arg(long, env = "NODELEDGER_PROXY_HOPS", value_name = "COUNT", default_value_t = 0)]
-    pub proxy_hops: u8,
+    /// A proxy's address, or a range such as 10.0.8.0/24, whose X-Forwarded-For is believed; repeat it for more
+    #[arg(long, env = "NODELEDGER_TRUSTED_PROXY", value_name = "ADDRESS", value_delimiter = ',', value_parser = range)]
+    trusted_proxy: Vec<IpNet>,
+    /// How many trusted proxies a request passes at most [default: any number]
+    #[arg(long, env = "NODELEDGER_PROXY_HOPS", value_name = "COUNT")]
+    proxy_hops: Option<u8>,
     /// The OpenID Connect provider; the client's secret goes in NODELEDGER_OIDC_CLIENT_SECRET
     #[arg(long, env = "NODELEDGER_OIDC_ISSUER", value_name = "URL", value_parser = issuer, requires_all = ["public_url", "oidc_client_id"])]
     oidc_issuer: Option<Url>,
@@ -60,6 +67,13 @@ pub struct Args {
 }
 
 impl Args {
+    pub fn proxies(&self) -> Proxies {
+        if self.trusted_proxy.is_empty() && self.proxy_hops.is_some_and(|hops| hops > 0) {
+            tracing::warn!("--proxy-hops has no effect until --trusted-proxy names the proxy's address");
+        }
+        Proxies { trusted: self.trusted_proxy.clone(), most_hops: self.proxy_hops }
+    }
+
     pub fn single_sign_on(&self) -> Result<Option<Settings>> {
         let (Some(issuer), Some(id), Some(public)) = (&self.oidc_issuer, &self.oidc_client_id, &self.public_url) else {
             return Ok(None);
@@ -93,6 +107,13 @@ impl Args {
         }
         ensure!(!grants.is_empty(), "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE");
         Ok(RoleMap { grants })
+    }
+}
+
+fn range(text: &str) -> Result<IpNet, &'static str> {
+    match text.trim().parse::<IpAddr>() {
+        Ok(address) => Ok(address.into()),
+        Err(_) => text.trim().parse().map_err(|_| "write an IP address, or a range such as 10.0.8.0/24"),
     }
 }
 

@@ -59,8 +59,8 @@ pub async fn run(args: Args) -> Result<()> {
         allow_apply: args.allow_apply,
         endpoints: args.endpoints.resolve(args.offline),
         single_sign_on: args.access.single_sign_on()?,
+        proxies: args.access.proxies(),
         public_url: args.access.public_url,
-        proxy_hops: args.access.proxy_hops,
         ..Config::default()
     };
     server::run(args.listen, &args.database, args.offline, config).await

@@ -25,6 +25,7 @@ pub mod page;
 pub mod pod;
 pub mod pool;
 pub mod price;
+pub mod proxies;
 pub mod quantity;
 #[cfg(test)]
 mod released_tests;

@@ -1,6 +1,6 @@
 //! Working behind a reverse proxy, so that nothing else needs to know of one.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use axum::{
     extract::{ConnectInfo, Request, State},
@@ -22,7 +22,8 @@ pub async fn see_through(State(app): State<App>, mut request: Request, next: Nex
     {
         request.headers_mut().insert(header::HOST, host);
     }
-    if let Some(client) = client(request.headers(), app.config.proxy_hops) {
+    if let Some(ConnectInfo(peer)) = request.extensions().get::<ConnectInfo<SocketAddr>>() {
+        let client = app.config.proxies.client(peer.ip(), &forwarded_for(request.headers()));
         request.extensions_mut().insert(ConnectInfo(SocketAddr::new(client, 0)));
     }
     let mut response = next.run(request).await;
@@ -34,9 +35,8 @@ pub async fn see_through(State(app): State<App>, mut request: Request, next: Nex
     response
 }
 
-/// Counts from the right, since a client can put anything on the left.
-fn client(headers: &HeaderMap, hops: u8) -> Option<IpAddr> {
-    let lines = headers.get_all("x-forwarded-for").into_iter().map(|line| line.to_str().unwrap_or_default());
-    let entry = lines.flat_map(|line| line.split(',')).nth_back(usize::from(hops).checked_sub(1)?)?.trim();
-    entry.parse().ok().or_else(|| entry.parse::<SocketAddr>().ok().map(|address| address.ip()))
+/// The header's lines as one list.
+fn forwarded_for(headers: &HeaderMap) -> String {
+    let lines = headers.get_all("x-forwarded-for").iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    Vec::from_iter(lines).join(",")
 }

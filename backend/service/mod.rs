@@ -28,6 +28,7 @@ pub mod sign_in;
 pub mod single_sign_on;
 pub mod spend;
 pub mod templates;
+mod throttle;
 pub mod tokens;
 pub mod users;
 
@@ -40,12 +41,13 @@ pub use self::{
     error::{Error, Result},
     jobs::is_price_feed,
 };
-use self::{secrets::Vault, sign_in::Throttle, templates::CrdCache};
+use self::{secrets::Vault, templates::CrdCache, throttle::Throttle};
 use crate::{
     collect::{
         self, Fetcher,
         cloud::{Endpoints, Web},
     },
+    domain::proxies::Proxies,
     store::{Conn, Db},
 };
 
@@ -66,8 +68,7 @@ pub struct Config {
     pub viewer_token: Option<String>,
     /// Where browsers reach it, if not at the address that it listens on.
     pub public_url: Option<url::Url>,
-    /// How many proxies stand in front, each of which adds to `X-Forwarded-For`.
-    pub proxy_hops: u8,
+    pub proxies: Proxies,
     pub single_sign_on: Option<single_sign_on::Settings>,
     /// `None` when no key is set, so that credentials cannot be stored.
     pub vault: Option<Vault>,

@@ -1,9 +1,8 @@
 //! Finding out who is asking.
 
-use std::{net::IpAddr, num::NonZeroU32};
+use std::net::IpAddr;
 
 use chrono::TimeDelta;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use subtle::ConstantTimeEq;
 
 use super::{App, Error, Result, secrets, users::NewUser};
@@ -17,30 +16,6 @@ use crate::{
 };
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(14);
-const TRIES_PER_NAME: NonZeroU32 = NonZeroU32::new(10).expect("not zero");
-const TRIES_PER_ADDRESS: NonZeroU32 = NonZeroU32::new(60).expect("not zero");
-
-/// Limits password attempts by address, so that one client cannot lock a user out for everyone.
-pub struct Throttle {
-    by_name: DefaultKeyedRateLimiter<(IpAddr, [u8; 32])>,
-    by_address: DefaultKeyedRateLimiter<IpAddr>,
-}
-
-impl Throttle {
-    pub(super) fn new() -> Self {
-        Self {
-            by_name: RateLimiter::keyed(Quota::per_minute(TRIES_PER_NAME)),
-            by_address: RateLimiter::keyed(Quota::per_minute(TRIES_PER_ADDRESS)),
-        }
-    }
-
-    fn admit(&self, address: IpAddr, name: &str) -> Result<()> {
-        self.by_name.retain_recent();
-        self.by_address.retain_recent();
-        self.by_address.check_key(&address).map_err(|_| Error::Throttled)?;
-        self.by_name.check_key(&(address, secrets::digest(&name.to_lowercase()))).map_err(|_| Error::Throttled)
-    }
-}
 
 impl App {
     pub async fn bearer(&self, token: &str) -> Result<Option<Actor>> {
@@ -76,13 +51,19 @@ impl App {
     }
 
     pub(super) async fn check_password(&self, address: IpAddr, name: &str, password: &str) -> Result<Option<UserId>> {
-        self.throttle.admit(address, name.trim())?;
-        let credentials = store::users::credentials(&mut *self.conn().await?, name.trim()).await?;
-        match credentials {
-            Some((user, hash)) => Ok(secrets::verify_password(password, hash).await?.then_some(user)),
+        let name = name.trim();
+        self.throttle.admit(address, name)?;
+        let credentials = store::users::credentials(&mut *self.conn().await?, name).await?;
+        let Some((user, hash)) = credentials else {
             // Takes as long as a real check, so that timing does not tell which names exist.
-            None => secrets::hash_password(password).await.map(|_| None),
+            secrets::hash_password(password).await?;
+            return Ok(None);
+        };
+        if !secrets::verify_password(password, hash).await? {
+            return Ok(None);
         }
+        self.throttle.note_success(address, name);
+        Ok(Some(user))
     }
 
     pub async fn sign_out(&self, secret: &str) -> Result<()> {

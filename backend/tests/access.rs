@@ -155,7 +155,7 @@ async fn sign_in_is_throttled_stays_on_this_site_and_ends_with_a_new_password() 
 #[tokio::test]
 async fn behind_a_proxy_cookies_are_secure_and_clients_are_told_apart() {
     const VIEWER: &str = "a-viewer-token-for-tests-0123456789";
-    let flags = ["--public-url", "https://ledger.example.com", "--proxy-hops", "1"];
+    let flags = ["--public-url", "https://ledger.example.com", "--trusted-proxy", "127.0.0.1"];
     let mut server = Server::start_with(&flags, &[("NODELEDGER_VIEWER_TOKEN", VIEWER)]).await;
     assert!(server.setup_link().await.starts_with("https://ledger.example.com/setup?token="));
     assert_eq!(server.stranger().with_token(VIEWER).get("/me").await["role"], "viewer");
@@ -169,4 +169,38 @@ async fn behind_a_proxy_cookies_are_secure_and_clients_are_told_apart() {
     let signed_in = attempt(flags[1], "198.51.100.2".to_owned(), PASSWORD).await;
     assert!(signed_in.headers["set-cookie"].to_str().unwrap().ends_with("; Secure"));
     assert_eq!(attempt("https://elsewhere.example", "198.51.100.2".to_owned(), PASSWORD).await.status, 403);
+}
+
+/// Sends wrong passwords at once, each with another `X-Forwarded-For`, and counts those that were checked.
+async fn guesses_checked(server: &Server, count: usize, forwarded_for: impl Fn(usize) -> String) -> usize {
+    let browser = server.stranger();
+    let guess = async |number| {
+        let client = browser.clone().with("x-forwarded-for", &forwarded_for(number));
+        client.form("/sign-in", &[("name", "ops"), ("password", "a wrong guess")]).await.status
+    };
+    let statuses = futures::future::join_all((0..count).map(guess)).await;
+    assert!(statuses.iter().all(|status| [401, 429].contains(status)), "{statuses:?}");
+    statuses.iter().filter(|status| **status == 401).count()
+}
+
+#[tokio::test]
+async fn a_forwarded_address_counts_only_from_a_named_proxy() {
+    let server = Server::start(&["--proxy-hops", "1", "--trusted-proxy", "192.0.2.0/24"]).await;
+    let checked = guesses_checked(&server, 25, |number| format!("198.51.100.{number}")).await;
+    assert!((10..15).contains(&checked), "{checked}");
+}
+
+#[tokio::test]
+async fn guesses_from_many_addresses_are_limited_by_name_and_do_not_lock_the_user_out() {
+    let server = Server::start(&["--trusted-proxy", "127.0.0.0/8"]).await;
+    // Forwarding nothing, this browser has the proxy's own address.
+    sign_in(&server, "ops", "viewer").await;
+
+    let of_one_host = guesses_checked(&server, 20, |number| format!("2001:db8::{number}")).await;
+    assert!((10..15).contains(&of_one_host), "{of_one_host}");
+    let of_many = guesses_checked(&server, 60, |number| format!("198.51.100.{number}")).await;
+    assert!((15..40).contains(&of_many), "{of_many}");
+
+    let usual = server.stranger().form("/sign-in", &[("name", "ops"), ("password", PASSWORD)]).await;
+    assert_eq!(usual.status, 303);
 }

@@ -39,6 +39,8 @@ async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
     }
 
     install("replicas=2,ingress.host=ledger.example.com").await;
+    let deployment = || rig.kubectl(&["-n", "tools", "get", "deployment", "ledger", "-o", "json"]);
+    assert!(!deployment().contains("PROXY"), "any pod can reach the Service, so none is trusted unasked");
     assert_eq!(rules("tools:ledger"), rules("nodeledger"));
     assert!(!json!(rules("tools:ledger")).to_string().contains("patch"));
     let own = rig.path().join("own");
@@ -46,7 +48,8 @@ async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
     let server = Server::start(&["--kubeconfig", own.to_str().unwrap()]).await;
     assert_eq!(server.await_status("ok").await["live_nodes"], 1);
 
-    install("allowApply=true").await;
+    install("allowApply=true,ingress.trustedProxies={10.0.8.0/24,10.0.9.1}").await;
+    assert!(deployment().contains("10.0.8.0/24,10.0.9.1"));
     assert_eq!(rules("tools:ledger"), [rules("nodeledger"), rules("nodeledger-apply")].concat());
 }
 

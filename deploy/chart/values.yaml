@@ -22,6 +22,9 @@ ingress:
   host: ""
   className: ""
   tlsSecret: ""
+  # The addresses or ranges of the ingress controller or load balancer. Without them, everyone who comes through it
+  # shares one limit on sign-ins. Whatever has an address in these ranges can pose as any client.
+  trustedProxies: []
   annotations: {}
 
 serviceAccount:

@@ -51,7 +51,9 @@ spec:
                 secretKeyRef: {name: {{ quote .Values.existingSecret }}, key: NODELEDGER_DATABASE_URL}
             {{- with .Values.ingress.host }}
             - {name: NODELEDGER_PUBLIC_URL, value: "https://{{ . }}"}
-            - {name: NODELEDGER_PROXY_HOPS, value: "1"}
+            {{- end }}
+            {{- with .Values.ingress.trustedProxies }}
+            - {name: NODELEDGER_TRUSTED_PROXY, value: {{ join "," . | quote }}}
             {{- end }}
           envFrom:
             - secretRef: {name: {{ quote .Values.existingSecret }}}
