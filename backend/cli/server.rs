@@ -130,10 +130,13 @@ async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
         address.set_ip([127, 0, 0, 1].into());
     }
     let setup = app.offer_setup().await?;
+    let has_way_in = app.config.single_sign_on.is_some() || !app.users().await?.is_empty();
     println!("nodeledger is listening on http://{address}");
     if let Some(secret) = setup {
         let base = app.config.public_url.as_ref().map_or(format!("http://{address}/"), ToString::to_string);
         println!("Create the admin with this link, which works once: {base}setup?token={secret}");
+    } else if !has_way_in {
+        println!("Nobody can sign in to the pages yet. Run `nodeledger user add NAME --role admin`.");
     }
     Ok(())
 }

@@ -70,10 +70,25 @@ impl App {
         Ok(store::sessions::delete(&mut *self.conn().await?, &secrets::digest(secret)).await?)
     }
 
-    /// The secret of a link that creates the first admin, unless there is one already.
+    /// Whether the operator has given a way to be an admin. Then no link is needed, and whoever reads the log gets none.
+    fn has_configured_admin(&self) -> bool {
+        let by_sign_on = self.config.single_sign_on.as_ref().is_some_and(|sign_on| sign_on.roles.can_give(Role::Admin));
+        self.config.admin_token.is_some() || by_sign_on
+    }
+
+    /// The secret of a link that creates the first admin, unless there is another way to be one.
     pub async fn offer_setup(&self) -> Result<Option<String>> {
+        let mut conn = self.conn().await?;
+        // With replicas, an earlier link may be the one that another has just printed.
+        if self.has_configured_admin() || self.config.is_alone {
+            store::users::withdraw_setup_links(&mut conn).await?;
+        }
+        if self.has_configured_admin() {
+            return Ok(None);
+        }
         let secret = secrets::generate();
-        Ok(store::users::offer_setup(&mut *self.conn().await?, &secrets::digest(&secret)).await?.then_some(secret))
+        let is_offered = store::users::offer_setup(&mut conn, &secrets::digest(&secret)).await?;
+        Ok(is_offered.then_some(secret))
     }
 
     pub async fn check_setup_link(&self, secret: &str) -> Result<()> {
@@ -96,8 +111,7 @@ impl App {
 }
 
 async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
-    let spent =
-        "This link has been used or has expired. Sign in, or restart nodeledger for a new link if it has no admin yet.";
+    let spent = "This link has been used or has expired. Sign in, or run `nodeledger user add NAME --role admin`.";
     store::users::has_setup_link(conn, &secrets::digest(secret))
         .await?
         .then_some(())

@@ -90,6 +90,10 @@ pub async fn offer_setup(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
     Ok(inserted.execute(conn).await?.rows_affected() > 0)
 }
 
+pub async fn withdraw_setup_links(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("DELETE FROM setup_links").execute(conn).await.map(drop)
+}
+
 pub async fn has_setup_link(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT EXISTS (SELECT FROM setup_links WHERE secret_hash = $1 AND expires_at > now())

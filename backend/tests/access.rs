@@ -1,10 +1,18 @@
 //! Signing in, roles, tokens and the audit log.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection};
 
-use crate::support::{Client, Server, sources};
+use crate::{
+    support::{Client, Server, sources},
+    tokens::make_token,
+};
 
 pub const PASSWORD: &str = "correct horse battery";
+
+/// An empty variable is one that is not set.
+pub const NO_ADMIN_TOKEN: &[(&str, &str)] = &[("NODELEDGER_ADMIN_TOKEN", "")];
 
 pub async fn sign_in(server: &Server, name: &str, role: &str) -> Client {
     server.send("POST", "/users", json!({"name": name, "password": PASSWORD, "role": role})).await.json(201);
@@ -13,20 +21,47 @@ pub async fn sign_in(server: &Server, name: &str, role: &str) -> Client {
 
 #[tokio::test]
 async fn the_printed_link_creates_the_admin_once() {
-    let mut server = Server::start(&[]).await;
+    let mut server = Server::start_with(&["--public-url", "https://ledger.example.com"], NO_ADMIN_TOKEN).await;
+    let earlier = server.setup_link().await;
+    server.stop(Signal::SIGTERM).await;
+    server.start_again().await;
     let link = server.setup_link().await;
+    assert!(link.starts_with("https://ledger.example.com/setup?token="));
     let (stranger, token) = (server.stranger(), link.rsplit('=').next().unwrap());
     let set_up = async |token, password| {
         stranger.form("/setup", &[("token", token), ("name", "ops"), ("password", password)]).await
     };
     assert_eq!(set_up("guess", PASSWORD).await.status, 403);
+    assert_eq!(set_up(earlier.rsplit('=').next().unwrap(), PASSWORD).await.status, 403);
     assert_eq!(set_up(token, "short").await.status, 422);
 
     let browser = server.stranger().with_session(&set_up(token, PASSWORD).await);
     assert_eq!(browser.get("/me").await["role"], "admin");
     assert_eq!(browser.page("/").await.headers["location"], "/clusters/connect");
     assert_eq!(set_up(token, PASSWORD).await.status, 403);
-    server.send("DELETE", "/users/ops", Value::Null).await.assert_problem(409, "only admin");
+    let script = server.stranger().with_token(&make_token(&browser, "script", "admin").await);
+    script.send("DELETE", "/users/ops", Value::Null).await.assert_problem(409, "only admin");
+}
+
+#[tokio::test]
+async fn no_link_works_beside_an_admin_token_or_an_admin_group() {
+    let host = Server::start(&[]).await;
+    let url = host.lend_database().await;
+    let plain = ["--database-url", &url];
+    let sign_on =
+        "--public-url http://127.0.0.1 --oidc-issuer http://127.0.0.1 --oidc-client-id a --oidc-role ops=admin";
+    let with_group = Vec::from_iter(sign_on.split(' ').chain(plain));
+
+    for (flags, variables) in [(plain.as_slice(), [].as_slice()), (&with_group, NO_ADMIN_TOKEN)] {
+        let mut without_admin = Server::start_with(&plain, NO_ADMIN_TOKEN).await;
+        let link = without_admin.setup_link().await.replace(&without_admin.base, "");
+        assert_eq!(without_admin.stranger().page(&link).await.status, 200);
+
+        let with_admin = Server::start_with(flags, variables).await;
+        assert_eq!(with_admin.stranger().page(&link).await.status, 403);
+        let links = sqlx::query("SELECT FROM setup_links");
+        assert!(links.fetch_all(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap().is_empty());
+    }
 }
 
 /// axum cannot list a router's routes, so those of the pages are read from their source.
@@ -156,8 +191,7 @@ async fn sign_in_is_throttled_stays_on_this_site_and_ends_with_a_new_password() 
 async fn behind_a_proxy_cookies_are_secure_and_clients_are_told_apart() {
     const VIEWER: &str = "a-viewer-token-for-tests-0123456789";
     let flags = ["--public-url", "https://ledger.example.com", "--trusted-proxy", "127.0.0.1"];
-    let mut server = Server::start_with(&flags, &[("NODELEDGER_VIEWER_TOKEN", VIEWER)]).await;
-    assert!(server.setup_link().await.starts_with("https://ledger.example.com/setup?token="));
+    let server = Server::start_with(&flags, &[("NODELEDGER_VIEWER_TOKEN", VIEWER)]).await;
     assert_eq!(server.stranger().with_token(VIEWER).get("/me").await["role"], "viewer");
     server.send("POST", "/users", json!({"name": "ops", "password": PASSWORD, "role": "admin"})).await.json(201);
     let attempt = async |origin: &str, forwarded: String, password: &str| {

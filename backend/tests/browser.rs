@@ -2,11 +2,19 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Rig, Server, browser_script, objects::node, output_of};
+use crate::{
+    access::{NO_ADMIN_TOKEN, PASSWORD},
+    support::{Rig, Server, browser_script, objects::node, output_of},
+};
 
 pub async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
     let mut node = browser_script(script);
-    node.env("SETUP_LINK", server.setup_link().await);
+    // A server prints a set-up link only if it has no admin token.
+    let added = server.send("POST", "/users", json!({"name": "admin", "password": PASSWORD, "role": "admin"})).await;
+    match added.status {
+        401 => node.env("SETUP_LINK", server.setup_link().await),
+        _ => node.env("BASE", &server.base),
+    };
     output_of(node.envs(rig.map(|rig| ("RIG", rig.path())))).await;
 }
 
@@ -17,7 +25,7 @@ async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
     for name in ["web-1", "web-2", "db-1"] {
         rig.create(&node(name, json!({}))).await;
     }
-    play("first-visit.js", &mut Server::start(&[]).await, Some(&rig)).await;
+    play("first-visit.js", &mut Server::start_with(&[], NO_ADMIN_TOKEN).await, Some(&rig)).await;
 }
 
 #[tokio::test]

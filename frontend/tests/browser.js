@@ -1,4 +1,5 @@
-// Opens Chromium on the nodeledger whose set-up link is in SETUP_LINK, and fails on any error in the console.
+// Opens Chromium as the user admin, and fails on any error in the console. It signs in to the nodeledger at BASE, or
+// creates that user with the link in SETUP_LINK.
 import assert from "node:assert/strict";
 import { chromium } from "playwright-core";
 
@@ -13,7 +14,8 @@ export const see = (page, text) => page.getByText(text).first().waitFor();
 export const file = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
 
 export async function visit(steps) {
-  const link = new URL(process.env.SETUP_LINK);
+  const { BASE, SETUP_LINK } = process.env;
+  const link = new URL(SETUP_LINK ?? `${BASE}/sign-in`);
   const browser = await launch();
   try {
     const context = await browser.newContext({ baseURL: link.origin, viewport: { width: 1440, height: 900 } });
@@ -26,8 +28,9 @@ export async function visit(steps) {
     });
     page.on("dialog", (dialog) => dialog.accept());
     await page.goto(link.href);
+    await page.getByLabel("Name").fill("admin");
     await page.getByLabel("Password").fill(PASSWORD);
-    await page.getByRole("button", { name: "Create and sign in" }).click();
+    await press(page, SETUP_LINK ? "Create and sign in" : "Sign in");
     await page.getByRole("button", { name: "Sign out" }).waitFor();
     await steps(page);
     assert.deepEqual(errors, []);
