@@ -5,14 +5,17 @@ use std::net::IpAddr;
 use chrono::TimeDelta;
 use subtle::ConstantTimeEq;
 
-use super::{App, Error, Result, secrets, users::NewUser};
+use super::{
+    App, Error, Result, secrets,
+    users::{self, NewUser},
+};
 use crate::{
     domain::{
-        access::{ADMIN_TOKEN_VARIABLE, Actor, Role, VIEWER_TOKEN_VARIABLE},
+        access::{ADMIN_TOKEN_VARIABLE, Actor, Role, User, VIEWER_TOKEN_VARIABLE},
         ids::UserId,
         time,
     },
-    store::{self, Conn},
+    store::{self, Conn, audit},
 };
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(14);
@@ -45,9 +48,13 @@ impl App {
 
     /// Returns the secret of a new session.
     pub async fn sign_in(&self, address: IpAddr, name: &str, password: &str) -> Result<String> {
-        let user = self.check_password(address, name, password).await?;
-        let user = user.ok_or(Error::Unauthenticated("The name or the password is wrong."))?;
-        start_session(&mut *self.conn().await?, user, SESSION_LIFE).await
+        let id = self.check_password(address, name, password).await?;
+        let id = id.ok_or(Error::Unauthenticated("The name or the password is wrong."))?;
+        let mut tx = self.db.begin().await?;
+        let user = users::find(&mut tx, &id.to_string()).await?;
+        let session = start_session(&mut tx, &user, SESSION_LIFE, &format!("with a password, from {address}")).await?;
+        tx.commit().await?;
+        Ok(session)
     }
 
     pub(super) async fn check_password(&self, address: IpAddr, name: &str, password: &str) -> Result<Option<UserId>> {
@@ -66,8 +73,11 @@ impl App {
         Ok(Some(user))
     }
 
-    pub async fn sign_out(&self, secret: &str) -> Result<()> {
-        Ok(store::sessions::delete(&mut *self.conn().await?, &secrets::digest(secret)).await?)
+    pub async fn sign_out(&self, actor: &Actor, secret: &str) -> Result<()> {
+        let mut tx = self.db.begin().await?;
+        store::sessions::delete(&mut tx, &secrets::digest(secret)).await?;
+        audit::record(&mut tx, actor, "user.sign-out", &actor.name).await?;
+        Ok(tx.commit().await?)
     }
 
     /// Whether the operator has given a way to be an admin. Then no link is needed, and whoever reads the log gets none.
@@ -104,7 +114,7 @@ impl App {
         store::users::lock(&mut tx).await?;
         check_setup_link(&mut tx, secret).await?;
         let user = admin.insert(&mut tx, &Actor::operator("set-up link"), &hash).await?;
-        let session = start_session(&mut tx, user.id, SESSION_LIFE).await?;
+        let session = start_session(&mut tx, &user, SESSION_LIFE, "with the set-up link").await?;
         tx.commit().await?;
         Ok(session)
     }
@@ -118,8 +128,11 @@ async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
         .ok_or_else(|| Error::Forbidden(spent.to_owned()))
 }
 
-pub(super) async fn start_session(conn: &mut Conn, user: UserId, life: TimeDelta) -> Result<String> {
+/// Returns the session's secret. `how` tells the audit log how the user proved who they are.
+pub(super) async fn start_session(conn: &mut Conn, user: &User, life: TimeDelta, how: &str) -> Result<String> {
     let secret = secrets::generate();
-    store::sessions::insert(conn, &secrets::digest(&secret), user, time::now() + life).await?;
+    store::sessions::insert(conn, &secrets::digest(&secret), user.id, time::now() + life).await?;
+    let actor = Actor::user(user.id, user.name.clone(), user.role);
+    audit::record(conn, &actor, "user.sign-in", &format!("{}, {how}", user.name)).await?;
     Ok(secret)
 }

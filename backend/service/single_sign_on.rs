@@ -76,7 +76,7 @@ impl App {
             Verdict::Missing(claim) => return Err(missing_claim(&name, claim)),
             Verdict::TooLong(claim) => return Err(too_many_groups(&name, claim)),
         };
-        let session = start_session(&mut tx, user.id, SESSION_LIFE).await?;
+        let session = start_session(&mut tx, &user, SESSION_LIFE, "by single sign-on").await?;
         tx.commit().await?;
         Ok(session)
     }

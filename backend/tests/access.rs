@@ -156,14 +156,22 @@ async fn a_cookie_writes_only_from_our_own_forms() {
     server.send("DELETE", &format!("/tokens/{id}"), Value::Null).await.json(204);
     holder.page("/api/v1/me").await.assert_problem(401, "revoked");
 
+    browser.form("/sign-out", &[("csrf", &csrf)]).await;
     let log = server.list("/audit").await;
+    assert_eq!(log[3]["subject"], "ops, with a password, from 127.0.0.1");
     let log: Vec<_> = log
         .iter()
         .map(|entry| format!("{} {}", entry["actor"].as_str().unwrap(), entry["action"].as_str().unwrap()))
         .collect();
     assert_eq!(
         log,
-        ["token:NODELEDGER_ADMIN_TOKEN token.revoke", "ops token.create", "token:NODELEDGER_ADMIN_TOKEN user.create"]
+        [
+            "ops user.sign-out",
+            "token:NODELEDGER_ADMIN_TOKEN token.revoke",
+            "ops token.create",
+            "ops user.sign-in",
+            "token:NODELEDGER_ADMIN_TOKEN user.create"
+        ]
     );
 }
 

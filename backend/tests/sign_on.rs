@@ -107,4 +107,5 @@ async fn a_default_role_must_say_whom_it_admits() {
     let colleague = setting.admitted("colleague", json!({"hd": "example.com"})).await;
     assert_eq!(colleague.get("/me").await["role"], "viewer");
     assert_eq!(setting.server.list("/users").await.len(), 1);
+    assert_eq!(setting.server.list("/audit").await[0]["subject"], "colleague, by single sign-on");
 }

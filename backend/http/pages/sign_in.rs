@@ -17,7 +17,11 @@ use super::{
     render,
 };
 use crate::{
-    http::{auth::Session, extract::Query, problem::Problem},
+    http::{
+        auth::{Session, Viewer},
+        extract::Query,
+        problem::Problem,
+    },
     service::{App, Result},
 };
 
@@ -86,9 +90,14 @@ pub(super) fn own_page(path: &str) -> &str {
     if own { path } else { "/" }
 }
 
-async fn sign_out(State(app): State<App>, session: Option<Extension<Session>>, _: Form<Button>) -> Result<Response> {
+async fn sign_out(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    session: Option<Extension<Session>>,
+    _: Form<Button>,
+) -> Result<Response> {
     if let Some(Extension(Session(secret))) = session {
-        app.sign_out(&secret).await?;
+        app.sign_out(&actor, &secret).await?;
     }
     Ok(([Session(String::new()).cookie()], Redirect::to("/sign-in")).into_response())
 }
