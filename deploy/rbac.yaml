@@ -1,5 +1,6 @@
 # All that nodeledger needs in a cluster: it only reads, and never Secrets.
 # Leave a rule out to do without its feature; the cluster's page names what is missing.
+# An EKS cluster that is connected through a cloud account also needs rbac-eks.yaml.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -75,10 +76,6 @@ roleRef:
   kind: ClusterRole
   name: nodeledger
 subjects:
-  # For an EKS access entry.
-  - kind: Group
-    name: nodeledger
-    apiGroup: rbac.authorization.k8s.io
   - kind: ServiceAccount
     name: nodeledger
     namespace: nodeledger

@@ -38,6 +38,14 @@ async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
         rig.kubectl(&["apply", "-f", project(file).to_str().unwrap()]);
     }
 
+    let group_reads_pods = || {
+        let review = ["auth", "can-i", "--list", "--as", "member", "--as-group", "nodeledger"];
+        rig.kubectl(&review).lines().any(|rule| rule.starts_with("pods "))
+    };
+    assert!(!group_reads_pods());
+    rig.kubectl(&["apply", "-f", project("deploy/rbac-eks.yaml").to_str().unwrap()]);
+    until(async || group_reads_pods(), |reads| *reads).await;
+
     install("replicas=2,ingress.host=ledger.example.com").await;
     let deployment = || rig.kubectl(&["-n", "tools", "get", "deployment", "ledger", "-o", "json"]);
     assert!(!deployment().contains("PROXY"), "any pod can reach the Service, so none is trusted unasked");
