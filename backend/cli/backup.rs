@@ -1,17 +1,17 @@
 //! `nodeledger backup` and `nodeledger restore`.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufReader, BufWriter, IsTerminal, Read, Write},
-    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::BoolishValueParser;
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::database;
+use super::{database, new_file::NewFile};
 use crate::store::{self, Conn};
 
 #[derive(clap::Args)]
@@ -40,23 +40,36 @@ impl Args {
         outcome
     }
 
-    async fn write_to(&self, out: impl Write) -> Result<usize> {
-        let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
-        let rows = self.connected(async |conn| store::backup::write(conn, &mut out).await).await?;
-        out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
-        Ok(rows)
+    async fn write_piped(&self) -> Result<usize> {
+        self.connected(async |conn| write_packed(conn, io::stdout()).await).await
     }
 
-    /// Written under another name first, so that a file with the real one is always whole.
     async fn write_file(&self) -> Result<usize> {
         ensure!(!self.file.exists(), "it exists already; choose another name");
-        let unfinished = self.file.with_added_extension("partial");
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
-        let rows = self.write_to(&file).await.inspect_err(|_| drop(fs::remove_file(&unfinished)))?;
-        file.sync_all()?;
-        fs::rename(unfinished, &self.file)?;
+        // Caught, so that the unfinished file is deleted.
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let new = NewFile::begin(&self.file)?;
+        let write = self.connected(async |conn| {
+            let is_free = store::try_claim(conn, &format!("backup {}", new.path().display())).await?;
+            ensure!(is_free, "another backup is being written to it; wait for that one, or choose another name");
+            write_packed(conn, new.file()).await
+        });
+        let rows = tokio::select! {
+            rows = write => rows?,
+            _ = interrupt.recv() => bail!("it was interrupted"),
+            _ = terminate.recv() => bail!("it was interrupted"),
+        };
+        new.finish()?;
         Ok(rows)
     }
+}
+
+async fn write_packed(conn: &mut Conn, out: impl Write) -> Result<usize> {
+    let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
+    let rows = store::backup::write(conn, &mut out).await?;
+    out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
+    Ok(rows)
 }
 
 pub async fn backup(args: Args) -> Result<()> {
@@ -65,7 +78,7 @@ pub async fn backup(args: Args) -> Result<()> {
         !args.is_piped() || !io::stdout().is_terminal(),
         "a backup is not text; name a file, or redirect the output"
     );
-    let rows = if args.is_piped() { args.write_to(io::stdout()).await } else { args.write_file().await };
+    let rows = if args.is_piped() { args.write_piped().await } else { args.write_file().await };
     let rows = rows.with_context(|| format!("cannot back up to {}", args.file.display()))?;
     let key = match args.database.database_url {
         Some(_) => "NODELEDGER_SECRET_KEY".to_owned(),

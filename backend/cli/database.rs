@@ -2,14 +2,14 @@
 
 use std::{
     fs,
-    io::Write,
-    os::unix::fs::OpenOptionsExt,
+    io::{ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Uid;
 
+use super::new_file::NewFile;
 use crate::{
     service::secrets::{self, Vault},
     store::{self, Address, Db, embedded::Embedded},
@@ -108,14 +108,34 @@ pub fn secret_variable(name: &str) -> Result<Option<String>> {
 
 fn read_or_make_key(file: &Path) -> Result<String> {
     if !file.exists() {
-        // Written under another name first, so that a crash cannot leave an empty key.
-        let unfinished = file.with_extension("new");
-        let mut out = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&unfinished)?;
-        writeln!(out, "{}", secrets::generate())?;
-        out.sync_all()?;
-        fs::rename(unfinished, file)?;
+        let new = NewFile::begin(file)?;
+        writeln!(new.file(), "{}", secrets::generate())?;
+        match new.finish() {
+            // Another process was first, and may have sealed something with its key already.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            outcome => outcome?,
+        }
     }
     let key = fs::read_to_string(file)?.trim().to_owned();
     ensure!(key.len() >= secrets::MIN_LENGTH, "it is too short to be the one that nodeledger made");
     Ok(key)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::HashSet, thread};
+
+    use super::*;
+
+    #[test]
+    fn all_who_make_the_key_at_once_get_the_same() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("secret-key");
+        let keys: HashSet<_> = thread::scope(|scope| {
+            let makers: Vec<_> = (0..8).map(|_| scope.spawn(|| read_or_make_key(&file).unwrap())).collect();
+            makers.into_iter().map(|maker| maker.join().unwrap()).collect()
+        });
+        assert_eq!(keys.len(), 1);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
 }

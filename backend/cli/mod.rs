@@ -6,6 +6,7 @@ mod backup;
 mod database;
 mod demo;
 mod endpoints;
+mod new_file;
 mod serve;
 mod server;
 mod template;

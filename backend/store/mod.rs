@@ -117,6 +117,12 @@ pub async fn ping(conn: &mut Conn) -> Result<()> {
     conn.ping().await
 }
 
+/// Claims a name for as long as the connection lasts. False if another connection has it.
+pub async fn try_claim(conn: &mut Conn, name: &str) -> Result<bool> {
+    // Locks with two keys cannot collide with those of leases, which have one.
+    sqlx::query_scalar!(r#"SELECT pg_try_advisory_lock(0, hashtext($1)) AS "is_free!""#, name).fetch_one(conn).await
+}
+
 /// A LIKE pattern for lower-case text that contains `words`.
 fn containing(words: &str) -> String {
     format!("%{}%", words.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))

@@ -1,10 +1,13 @@
 //! `nodeledger backup` and `restore`.
 
-use std::path::Path;
+use std::{path::Path, process::Stdio};
 
-use nix::sys::signal::Signal;
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::Pid,
+};
 use serde_json::json;
-use sqlx::{Connection, PgConnection};
+use sqlx::{Connection, Executor, PgConnection};
 
 use crate::support::{Server, output_of, program, until};
 
@@ -61,4 +64,45 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
         "token:ends \\. here"
     );
     restored.send("POST", "/tokens", json!({"name": "new", "role": "viewer"})).await.json(201);
+}
+
+#[tokio::test]
+async fn backups_that_overlap_or_are_interrupted_spoil_no_file_and_leave_none() {
+    let server = Server::start(&[]).await;
+    let home = server.home.path();
+    let folder = home.join("backups");
+    std::fs::create_dir(&folder).unwrap();
+    let begin = |name: &str| {
+        program(home)
+            .current_dir(&folder)
+            .args(["backup", name])
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap()
+    };
+
+    // The lock holds each backup up in the middle of its file.
+    let mut obstacle = server.database().await;
+    obstacle.execute("BEGIN; LOCK TABLE users").await.unwrap();
+    let mut first = begin("ledger.gz");
+    let mut interrupted = begin("interrupted.gz");
+    let mut overtaken = begin("overtaken.gz");
+    let waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'users'::regclass AND NOT granted";
+    until(async || sqlx::query_scalar(waiting).fetch_one(&mut obstacle).await.unwrap(), |count: &i64| *count == 3)
+        .await;
+
+    let second = refusal(home, &["backup", "backups/ledger.gz"]).await;
+    assert!(second.contains("another backup is being written"), "{second}");
+    kill(Pid::from_raw(interrupted.id().unwrap() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(interrupted.wait().await.unwrap().code(), Some(1));
+    std::fs::write(folder.join("overtaken.gz"), "another program's").unwrap();
+    obstacle.execute("COMMIT").await.unwrap();
+
+    assert!(first.wait().await.unwrap().success());
+    assert_eq!(overtaken.wait().await.unwrap().code(), Some(1));
+    assert_eq!(std::fs::read_to_string(folder.join("overtaken.gz")).unwrap(), "another program's");
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+    let url = server.lend_database().await;
+    output_of(program(home).current_dir(&folder).args(["restore", "ledger.gz", "--database-url", &url])).await;
 }

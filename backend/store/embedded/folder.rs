@@ -15,10 +15,12 @@ use nix::{
     fcntl::{FcntlArg, FdFlag, fcntl},
     unistd::{Uid, User},
 };
+use tempfile::TempDir;
 use tokio::process::Command;
 
 /// A socket's whole path may have about 100 bytes.
 const LONGEST_PATH: usize = 80;
+const UNFINISHED: &str = "data.new";
 
 pub struct Folder {
     path: PathBuf,
@@ -65,6 +67,22 @@ impl Folder {
             command.uid(user).gid(group);
         }
         command
+    }
+
+    /// A new folder for `initdb`. Its name is its own, because the `initdb` of a killed start may still be writing.
+    pub fn begin_data(&self) -> Result<TempDir> {
+        for entry in fs::read_dir(&self.path)? {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+                // Whatever stays only takes room.
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        let unfinished = TempDir::with_prefix_in(UNFINISHED, &self.path)?;
+        if let Some((user, group)) = self.owner {
+            chown(&unfinished, Some(user), Some(group))?;
+        }
+        Ok(unfinished)
     }
 
     pub fn log(&self) -> PathBuf {

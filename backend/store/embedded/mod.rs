@@ -105,18 +105,16 @@ fn options(folder: &Folder) -> PgConnectOptions {
 
 async fn initialise(folder: &Folder, programs: &Path) -> Result<()> {
     // Made under another name, so that a crash cannot leave half a database as the real one.
-    let unfinished = folder.path().join("data.new");
-    if unfinished.exists() {
-        fs::remove_dir_all(&unfinished)?;
-    }
+    let unfinished = folder.begin_data()?;
+    let name = unfinished.path().strip_prefix(folder.path())?;
     let mut initdb = folder.command(&programs.join("initdb"));
     initdb.args(["--auth=trust", "--encoding=UTF8", "--locale=C", "--username", USER, "--pgdata"]);
-    let output = initdb.arg(folder.reachable_path().join("data.new")).output().await;
+    let output = initdb.arg(folder.reachable_path().join(name)).output().await;
     let output = output.with_context(|| format!("cannot run {}/initdb", programs.display()))?;
     if !output.status.success() {
         bail!("initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     }
-    Ok(fs::rename(unfinished, folder.path().join("data"))?)
+    Ok(fs::rename(unfinished.keep(), folder.path().join("data"))?)
 }
 
 async fn launch(folder: &Folder, programs: &Path) -> Result<Child> {
