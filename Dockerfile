@@ -4,10 +4,17 @@ COPY . .
 RUN cargo install --locked --path . --root /out
 
 FROM debian:bookworm-slim
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --create-home nodeledger
+# Postgres is for running without --database-url. Its data opens only with the major version that wrote it.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends ca-certificates postgresql-common \
+    && echo 'create_main_cluster = false' >>/etc/postgresql-common/createcluster.conf \
+    && apt-get install -y --no-install-recommends postgresql-15 \
+    && rm -rf /var/lib/apt/lists/* /etc/ssl/private/ssl-cert-snakeoil.key \
+    && useradd --uid 10001 --create-home nodeledger \
+    && install -d -o nodeledger -m 700 /var/lib/nodeledger
 COPY --from=build /out/bin/nodeledger /usr/local/bin/
 USER 10001
-ENV NODELEDGER_LISTEN=0.0.0.0:8080
+ENV NODELEDGER_LISTEN=0.0.0.0:8080 NODELEDGER_DATA_DIR=/var/lib/nodeledger
+VOLUME /var/lib/nodeledger
 EXPOSE 8080
 ENTRYPOINT ["nodeledger"]

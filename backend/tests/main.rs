@@ -12,6 +12,7 @@ mod clients;
 mod clouds;
 mod cluster;
 mod conformance;
+mod database;
 mod demo;
 mod deploy;
 mod grafana;

@@ -53,7 +53,7 @@ impl Embedded {
         }
         let major =
             fs::read_to_string(folder.path().join("data/PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
-        let programs = programs::find(data_dir, major, offline).await?;
+        let programs = programs::find(data_dir, &folder, major, offline).await?;
         if major.is_none() {
             tracing::info!("making a new database in {}", data_dir.display());
             initialise(&folder, &programs).await?;
