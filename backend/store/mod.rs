@@ -42,7 +42,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use sqlx::{
-    ConnectOptions, Connection, Executor,
+    ConnectOptions, Connection, Executor, Row,
     migrate::{MigrateError, Migrator},
     postgres::PgPoolOptions,
 };
@@ -61,11 +61,14 @@ const SESSION: &str =
 
 static MIGRATOR: Migrator = sqlx::migrate!();
 
+/// PgBouncer refuses `extra_float_digits`, which sqlx would send, and whose default has been exact since Postgres 12.
+fn adjusted(options: &Address) -> Address {
+    options.clone().application_name("nodeledger").extra_float_digits(None).disable_statement_logging()
+}
+
 pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
-    let attempt =
-        tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&options.clone().disable_statement_logging()))
-            .await;
+    let attempt = tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&adjusted(options))).await;
     let conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
         anyhow!("cannot connect to Postgres at {place}: {cause}. Check that it is running, and that --database-url is right")
     })?;
@@ -77,20 +80,41 @@ pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
 
 /// Connects, and brings the schema up to date.
 pub async fn open(options: Address) -> anyhow::Result<Db> {
-    let options = options.application_name("nodeledger").disable_statement_logging();
     let mut conn = connect(&options).await?;
+    refuse_shared_sessions(&mut conn, &options).await?;
     match MIGRATOR.run(&mut conn).await {
         Err(MigrateError::VersionMissing(version)) => anyhow::bail!(
             "the database has migration {version}, which this nodeledger does not know. Run the newer release that wrote it"
         ),
-        other => other.context("cannot migrate the database; its user must own it, and pg_trgm must be available")?,
+        other => other.context(
+            "cannot migrate the database. Its user must own it, and be allowed to create the extension pg_trgm \
+             (on Azure, list that in the server parameter azure.extensions)",
+        )?,
     }
     conn.close().await?;
     Ok(PgPoolOptions::new()
         .max_connections(16)
         .acquire_timeout(Duration::from_secs(5))
         .after_connect(|conn, _| Box::pin(async { conn.execute(SESSION).await.map(drop) }))
-        .connect_lazy_with(options))
+        .connect_lazy_with(adjusted(&options)))
+}
+
+/// Leases and settings belong to a session. A pooler in transaction mode lends one session to many connections, and
+/// usually its latest, which gives it away.
+async fn refuse_shared_sessions(conn: &mut Conn, options: &Address) -> anyhow::Result<()> {
+    let mut other = connect(options).await?;
+    let is_shared = session_id(conn).await? == session_id(&mut other).await?;
+    other.close().await?;
+    anyhow::ensure!(
+        !is_shared,
+        "--database-url leads to a pooler in transaction mode. Connect to Postgres directly, or set pool_mode = session"
+    );
+    Ok(())
+}
+
+/// Not a prepared statement, which such a pooler may not support.
+async fn session_id(conn: &mut Conn) -> Result<i32> {
+    conn.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)
 }
 
 fn has_class(error: &Error, classes: &[&str]) -> bool {

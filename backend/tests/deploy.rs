@@ -59,6 +59,17 @@ async fn the_chart_installs_and_its_service_account_can_read_but_not_write() {
     install("allowApply=true,ingress.trustedProxies={10.0.8.0/24,10.0.9.1}").await;
     assert!(deployment().contains("10.0.8.0/24,10.0.9.1"));
     assert_eq!(rules("tools:ledger"), [rules("nodeledger"), rules("nodeledger-apply")].concat());
+
+    let authority = [
+        "extraVolumes[0].name=ca,extraVolumes[0].configMap.name=database-ca",
+        "extraVolumeMounts[0].name=ca,extraVolumeMounts[0].mountPath=/ca",
+        "extraEnv[0].name=PGSSLROOTCERT,extraEnv[0].value=/ca/ca.crt",
+    ];
+    install(&authority.join(",")).await;
+    let pod = &serde_json::from_str::<Value>(&deployment()).unwrap()["spec"]["template"]["spec"];
+    assert_eq!(pod["volumes"][0]["configMap"]["name"], "database-ca");
+    assert_eq!(pod["containers"][0]["volumeMounts"], json!([{"name": "ca", "mountPath": "/ca"}]));
+    assert_eq!(pod["containers"][0]["env"][2], json!({"name": "PGSSLROOTCERT", "value": "/ca/ca.crt"}));
 }
 
 #[tokio::test]

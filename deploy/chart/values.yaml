@@ -16,6 +16,10 @@ watchThisCluster: true
 allowApply: false
 # More flags of `nodeledger serve`, such as --oidc-issuer=https://login.example.com
 args: []
+# More variables, volumes and mounts, as in a Pod: for the certificate of a database's authority, or a kubeconfig.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 
 ingress:
   # Set it to get an Ingress. It also sets --public-url.

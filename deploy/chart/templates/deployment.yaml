@@ -19,6 +19,7 @@ spec:
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      volumes: {{ toJson .Values.extraVolumes }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -55,8 +56,12 @@ spec:
             {{- with .Values.ingress.trustedProxies }}
             - {name: NODELEDGER_TRUSTED_PROXY, value: {{ join "," . | quote }}}
             {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           envFrom:
             - secretRef: {name: {{ quote .Values.existingSecret }}}
+          volumeMounts: {{ toJson .Values.extraVolumeMounts }}
           ports:
             - {name: http, containerPort: 8080}
           # Migrations run before the first answer.
