@@ -169,17 +169,51 @@ fn csv_file(name: &str, body: impl Into<Body>) -> Response {
 }
 
 fn cell(value: &Value) -> String {
+    let text = text_of(value);
+    // A spreadsheet would run text that starts like a formula.
+    let is_number = value.is_number() || text.parse::<Decimal>().is_ok();
+    if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
+        return format!("'{text}");
+    }
+    text
+}
+
+fn text_of(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        // A spreadsheet would run text that starts like a formula.
-        Value::String(text)
-            if text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<Decimal>().is_err() =>
-        {
-            format!("'{text}")
-        }
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join("; "),
-        Value::Object(fields) => fields.values().map(cell).collect::<Vec<_>>().join(" "),
+        Value::Array(items) => items.iter().map(list_item).collect::<Vec<_>>().join("; "),
+        Value::Object(fields) => fields.values().map(text_of).collect::<Vec<_>>().join(" "),
         Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}
+
+/// An item that has the separator is quoted, as a field of CSV would be.
+fn list_item(item: &Value) -> String {
+    let text = text_of(item);
+    if text.contains(';') || text.starts_with('"') {
+        return format!("\"{}\"", text.replace('"', "\"\""));
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_finished_cell_is_a_number_or_no_formula() {
+        assert_eq!(cell(&json!("-1.5")), "-1.5");
+        assert_eq!(cell(&json!(-1e-40)), "-1e-40");
+        assert_eq!(cell(&json!(" =1+1")), "' =1+1");
+        assert_eq!(cell(&json!([{"amount": "-1", "currency": "USD"}])), "'-1 USD");
+        assert_eq!(cell(&json!(["-1", "-2"])), "'-1; -2");
+    }
+
+    #[test]
+    fn the_items_of_a_list_can_be_told_apart() {
+        assert_eq!(cell(&json!(["a; \"b\"", "c"])), r#""a; ""b"""; c"#);
     }
 }
