@@ -5,6 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::cost::{allocation::UNREQUESTED, query::NONE};
+
+/// What a filter takes to mean every value. These are the forms in which Grafana can send "All".
+pub const EVERYTHING: [&str; 4] = ["*", ".*", "[]", "$__all"];
+
 /// One fault in a request or a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Invalid {
@@ -41,6 +46,11 @@ impl fmt::Display for Invalid {
     }
 }
 
+/// Whether filters or groups give this word a meaning of their own, so that it could not select what has it as a name.
+pub fn is_reserved(name: &str) -> bool {
+    EVERYTHING.contains(&name) || [NONE, UNREQUESTED, "(other)"].contains(&name)
+}
+
 /// Checks the name of a cluster, user or token, and returns it without surrounding space.
 pub fn name(name: &str) -> Result<&str, Invalid> {
     let name = name.trim();
@@ -52,8 +62,23 @@ pub fn name(name: &str) -> Result<&str, Invalid> {
         "must not contain control characters"
     } else if uuid::Uuid::try_parse(name).is_ok() {
         "must not look like an id"
+    } else if is_reserved(name) {
+        "is reserved, because it has a meaning of its own in filters. Choose another name"
     } else {
         return Ok(name);
     };
     Err(Invalid::field("name", fault))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_of_the_filters_is_no_name() {
+        for reserved in [" (none) ", "(unrequested)", "*", "$__all"] {
+            assert!(name(reserved).unwrap_err().message.contains("reserved"), "{reserved}");
+        }
+        assert_eq!(name(" prod (none) "), Ok("prod (none)"));
+    }
 }
