@@ -33,7 +33,7 @@ services:
     restart: unless-stopped
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
-      GF_PLUGINS_PREINSTALL_SYNC: simpod-json-datasource
+      GF_PLUGINS_PREINSTALL_SYNC: simpod-json-datasource@0.6.5
       NODELEDGER_URL: http://nodeledger:8080
       NODELEDGER_VIEWER_TOKEN: ${NODELEDGER_VIEWER_TOKEN:?set it in .env}
     volumes:

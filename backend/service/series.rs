@@ -1,5 +1,7 @@
 //! Figures over time, and rows, under any matchers.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -114,6 +116,15 @@ impl App {
         Err(Error::BadRequest(Invalid::new(
             "This would search more than 50,000 nodes. Name one cluster, or a shorter range.",
         )))
+    }
+
+    /// Those of the texts that something of this dimension has as its name.
+    pub async fn names_among(&self, dimension: &str, texts: &[String]) -> Result<HashSet<String>> {
+        if texts.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let names = store::series::names_among(&mut *self.conn().await?, dimension, texts).await?;
+        Ok(HashSet::from_iter(names))
     }
 
     pub async fn template_changes(&self, range: Range) -> Result<Vec<LiveRevision>> {

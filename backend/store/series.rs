@@ -50,6 +50,10 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
     .await
 }
 
+pub async fn names_among(conn: &mut Conn, dimension: &str, texts: &[String]) -> Result<Vec<String>> {
+    sqlx::query_file_scalar!("backend/store/names_among.sql", dimension, texts).fetch_all(conn).await
+}
+
 pub async fn first_start(conn: &mut Conn) -> Result<Option<Time>> {
     sqlx::query_scalar!("SELECT min(started_at) FROM nodes").fetch_one(conn).await
 }

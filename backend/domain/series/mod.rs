@@ -2,6 +2,7 @@
 
 mod matcher;
 mod metric;
+mod variable;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use serde_json::Value;
 pub use self::{
     matcher::{Matcher, accept_all},
     metric::{Metric, SHARED_DIMENSIONS},
+    variable::values_in,
 };
 use super::{
     cost::{answer::Cost, query::CostStep},

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{
     metrics,
-    request::{GrafanaRequest, Settings, refuse},
+    request::{GrafanaRequest, refuse},
+    settings::Settings,
     tables::{MOST_ROWS, Table},
 };
 use crate::{
@@ -112,7 +113,7 @@ pub async fn values(
             let mut query = SeriesQuery {
                 step: None,
                 group_by: vec![dimension.clone()],
-                ..metrics::query(metric, settings, request)?
+                ..metrics::query(app, metric, settings, request).await?
             };
             query.matchers.retain(|matcher| matcher.dimension != dimension);
             let mut found: Vec<_> =

@@ -4,18 +4,20 @@ use chrono::TimeDelta;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
-use super::request::{GrafanaRequest, Settings, refuse};
+use super::{
+    request::{GrafanaRequest, refuse},
+    settings::Settings,
+};
 use crate::{
     domain::series::{Metric, Series, SeriesQuery, step_for},
-    service::Result,
+    service::{App, Result},
 };
 
 const DEFAULT_POINTS: f64 = 1_000.0;
 
-pub fn query(metric: Metric, mut settings: Settings, request: &GrafanaRequest) -> Result<SeriesQuery> {
+pub async fn query(app: &App, metric: Metric, mut settings: Settings, request: &GrafanaRequest) -> Result<SeriesQuery> {
     let (range, dimensions) = (request.range()?, metric.dimensions());
-    let names = settings.take("group_by");
-    let group_by = Vec::from_iter(names.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()));
+    let group_by = settings.take("group_by");
     let is_known =
         |name: &&String| dimensions.contains(&name.as_str()) || metric.is_of_ledger() && name.starts_with("label:");
     if let Some(odd) = group_by.iter().find(|name| !is_known(name)) {
@@ -33,7 +35,7 @@ pub fn query(metric: Metric, mut settings: Settings, request: &GrafanaRequest) -
     if metric == Metric::TimeToReady {
         percentile = settings.take_number("percentile", 100)?;
     }
-    let matchers = settings.matchers(request, &dimensions, metric.is_of_ledger())?;
+    let matchers = settings.matchers(app, request, &dimensions, metric.is_of_ledger()).await?;
     Ok(SeriesQuery { metric, range, step, group_by, matchers, percentile: percentile.map_or(50, |rank| rank as u8) })
 }
 

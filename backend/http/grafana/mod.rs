@@ -3,6 +3,7 @@
 mod catalog;
 mod metrics;
 mod request;
+mod settings;
 mod tables;
 
 use axum::{
@@ -15,7 +16,8 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use self::{
     catalog::Target,
-    request::{GrafanaRequest, Settings, refuse},
+    request::{GrafanaRequest, refuse},
+    settings::Settings,
     tables::Table,
 };
 use super::{extract::JsonBody, problem::Problem};
@@ -95,7 +97,7 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
                     "series" | "table" => Ok(word.to_owned()),
                     _ => Err(format!("{word:?} is not one of series, table")),
                 })?;
-                let query = metrics::query(metric, settings, &request)?;
+                let query = metrics::query(&app, metric, settings, &request).await?;
                 let lines = app.series(&query).await?;
                 match format.as_deref().or(target.form.as_deref()) {
                     Some("table") => vec![metrics::table(&query, &lines)],

@@ -3,7 +3,7 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::request::{GrafanaRequest, Settings};
+use super::{request::GrafanaRequest, settings::Settings};
 use crate::{
     domain::{
         node::{NodeFilter, NodeState, Order, Span},
@@ -52,7 +52,7 @@ impl Table {
     pub async fn rows(self, app: &App, mut settings: Settings, request: &GrafanaRequest) -> Result<Vec<Value>> {
         let (range, limit) = (request.range()?, settings.take_number("limit", MOST_ROWS)?.unwrap_or(DEFAULT_ROWS));
         let state = if self == Self::Nodes { settings.take_one("state", str::parse::<NodeState>)? } else { None };
-        let matchers = settings.matchers(request, &self.dimensions(), false)?;
+        let matchers = settings.matchers(app, request, &self.dimensions(), false).await?;
         let in_range = NodeFilter { from: Some(range.from), to: Some(range.to), state, ..NodeFilter::default() };
         app.check_clusters(&matchers).await?;
         let passes = |row: &Value| accept_all(&matchers, row);
