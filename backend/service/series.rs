@@ -18,7 +18,7 @@ use crate::{
         },
         invalid::Invalid,
         node::NodeFilter,
-        page::{MAX_LIMIT, PageRequest},
+        page::{MAX_LIMIT, Page, PageRequest},
         series::{Matcher, Metric, Series, SeriesQuery, accept_all},
         template::view::LiveRevision,
         time::Range,
@@ -31,6 +31,15 @@ const MOST_PAGES: usize = 50;
 
 fn cost_dimension(name: &str) -> Result<CostDimension> {
     name.parse().map_err(|fault: String| Error::BadRequest(Invalid::field(name, fault)))
+}
+
+/// Lets the database do what it can of the matchers' work.
+fn narrowed(filter: NodeFilter, matchers: &[Matcher]) -> NodeFilter {
+    let only = |dimension: &str| {
+        let lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
+        lists.filter(|values| values.len() == 1).flatten().find(|value| *value != NONE).cloned()
+    };
+    NodeFilter { cluster: only("cluster"), pool: only("pool"), ..filter }
 }
 
 impl App {
@@ -88,26 +97,13 @@ impl App {
     }
 
     /// The first `limit` nodes that also pass the matchers, as REST has them.
-    pub async fn matching_nodes(
-        &self,
-        mut filter: NodeFilter,
-        matchers: &[Matcher],
-        limit: usize,
-    ) -> Result<Vec<Value>> {
-        let only = |dimension: &str| {
-            let lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
-            lists.filter(|values| values.len() == 1).flatten().find(|value| *value != NONE).cloned()
-        };
-        (filter.cluster, filter.pool) = (only("cluster"), only("pool"));
-        let (mut found, mut request) = (Vec::new(), PageRequest::first(MAX_LIMIT));
+    pub async fn matching_nodes(&self, filter: NodeFilter, matchers: &[Matcher], limit: usize) -> Result<Vec<Value>> {
+        let filter = narrowed(filter, matchers);
+        let mut found = Vec::new();
+        let mut request = PageRequest::first(MAX_LIMIT);
         for _ in 0..MOST_PAGES {
-            let page = self.nodes(&filter, &request).await?;
-            let rows = page.items.iter().map(|node| {
-                let mut row = json!(node);
-                row["cause"] = row["end_cause"]["kind"].clone();
-                row
-            });
-            found.extend(rows.filter(|row| accept_all(matchers, row)).take(limit - found.len()));
+            let page = self.matching_page(&filter, matchers, &request).await?;
+            found.extend(page.items.into_iter().take(limit - found.len()));
             request.cursor = page.next_cursor;
             if request.cursor.is_none() || found.len() == limit {
                 return Ok(found);
@@ -116,6 +112,39 @@ impl App {
         Err(Error::BadRequest(Invalid::new(
             "This would search more than 50,000 nodes. Name one cluster, or a shorter range.",
         )))
+    }
+
+    /// Every value of a dimension among the live nodes that pass the matchers.
+    pub async fn values_of_live_nodes(&self, dimension: &str, matchers: &[Matcher]) -> Result<HashSet<String>> {
+        let filter = narrowed(NodeFilter::default(), matchers);
+        let mut values = HashSet::new();
+        let mut request = PageRequest::first(MAX_LIMIT);
+        loop {
+            let page = self.matching_page(&filter, matchers, &request).await?;
+            values.extend(page.items.iter().filter_map(|node| node[dimension].as_str()).map(str::to_owned));
+            request.cursor = page.next_cursor;
+            if request.cursor.is_none() {
+                return Ok(values);
+            }
+        }
+    }
+
+    async fn matching_page(
+        &self,
+        filter: &NodeFilter,
+        matchers: &[Matcher],
+        request: &PageRequest,
+    ) -> Result<Page<Value>> {
+        let page = self.nodes(filter, request).await?;
+        let mut items = Vec::new();
+        for node in page.items {
+            let mut row = json!(node);
+            row["cause"] = row["end_cause"]["kind"].clone();
+            if accept_all(matchers, &row) {
+                items.push(row);
+            }
+        }
+        Ok(Page { items, next_cursor: page.next_cursor })
     }
 
     /// Those of the texts that something of this dimension has as its name.

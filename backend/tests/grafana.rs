@@ -1,8 +1,10 @@
 //! `/grafana`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Server};
+use crate::support::{Reply, Server, project};
 
 async fn post(server: &Server, path: &str, body: Value) -> Reply {
     server.raw("POST", &format!("/grafana/{path}"), body.to_string()).await
@@ -116,6 +118,8 @@ async fn a_bad_query_gets_an_error_that_grafana_displays() {
         (target("launches", json!({"cluster": "none"})), "no cluster has the name"),
         (target("nodes", json!({"group_by": "namespace"})), "group_by"),
         (target("cost", json!("{")), "payload"),
+        (target("cost?pool=$pools", json!({})), "$pools is not a variable"),
+        (target("cost?step=(day|hour)", json!({})), "step: takes one value"),
         (json!({"range": {"from": "now", "to": "now-1d"}, "targets": [{"target": "cost"}]}), "must be before"),
         (json!({"range": {"from": "soon"}, "targets": [{"target": "cost"}]}), "range.from"),
         (json!({"range": {"from": "1990-01-01"}, "targets": [{"target": "launches?step=hour"}]}), "100,000 points"),
@@ -132,4 +136,73 @@ async fn a_bad_query_gets_an_error_that_grafana_displays() {
         post(&server, "query", target("cost", json!({"step": "total"}))).await.json(200)[0]["datapoints"][0][0],
         Value::Null
     );
+}
+
+/// The one frame of a target, over the last 30 days.
+async fn frame(server: &Server, target: &str, payload: Value) -> Value {
+    let body = json!({"targets": [{"target": target, "payload": payload}]});
+    post(server, "query", body).await.json(200)[0].take()
+}
+
+fn column(table: &Value, name: &str) -> Vec<Value> {
+    let place = table["columns"].as_array().unwrap().iter().position(|column| column["text"] == name).unwrap();
+    table["rows"].as_array().unwrap().iter().map(|row| row[place].clone()).collect()
+}
+
+#[tokio::test]
+async fn variables_and_odd_names_select_their_own_rows_and_a_cut_list_says_so() {
+    let server = Server::start(&["demo", "--nodes", "40", "--days", "5"]).await;
+    let distinct = async |name: &str, target: &str, payload: Value| {
+        let values = column(&frame(&server, target, payload).await, name);
+        BTreeSet::from_iter(values.iter().map(|value| value.as_str().unwrap_or_default().to_owned()))
+    };
+
+    let all_pools = distinct("pool", "node_list", json!({})).await;
+    let pools = BTreeSet::from_iter(all_pools.iter().filter(|pool| !pool.is_empty()).take(2).cloned());
+    let two = Vec::from_iter(pools.iter().map(String::as_str));
+    for text in [two.join(","), two.join("|"), json!(two).to_string(), format!("{{{}}}", two.join(","))] {
+        assert_eq!(distinct("pool", "node_list", json!({"pool": text})).await, pools, "{text}");
+        assert_eq!(distinct("pool", &format!("node_list?pool={text}"), Value::Null).await, pools, "{text}");
+    }
+    let parameters = format!("node_list?var-pool={}&var-pool={}", two[0], two[1]);
+    assert_eq!(distinct("pool", &parameters, Value::Null).await, pools);
+    assert_eq!(distinct("pool", "node_list?pool=All", Value::Null).await, all_pools);
+
+    // The plugin fills a target's variables in as regular expressions.
+    let manual = std::fs::read_to_string(project("docs/grafana.md")).unwrap();
+    let example = manual.lines().find(|line| line.starts_with("cost?")).unwrap();
+    let cost_of = async |clusters: &str| {
+        let target = example.replace("$cluster", clusters);
+        let body = json!({"range": {"from": "now-9d", "to": "now-1d"}, "targets": [{"target": target}]});
+        sum(&post(&server, "query", body).await.json(200))
+    };
+    assert!(cost_of("prod-us").await > 0.0);
+    assert!(cost_of("(prod-us|prod-eu)").await > cost_of("prod-us").await * 1.01);
+
+    let odd = [r#"R&D, "east""#, r"corp\.west|2"];
+    for (cluster, name) in ["prod-us", "prod-eu"].into_iter().zip(odd) {
+        let path = format!("/clusters/{cluster}");
+        server.send("PATCH", &path, json!({"name": "(none)"})).await.assert_problem(422, "reserved");
+        server.send("PATCH", &path, json!({"name": name})).await.json(200);
+        let own = BTreeSet::from([name.to_owned()]);
+        assert_eq!(distinct("cluster", "node_list", json!({"cluster": name})).await, own);
+        assert_eq!(distinct("cluster", "node_list", json!({"cluster": [name]})).await, own);
+        assert_eq!(distinct("cluster", &format!("node_list?cluster={name}&state=live"), Value::Null).await, own);
+    }
+    let both = distinct("cluster", r#"node_list?cluster=(R&D, "east"|corp\\\.west\|2)"#, Value::Null).await;
+    assert_eq!(both, BTreeSet::from(odd.map(str::to_owned)));
+    assert_eq!(column(&frame(&server, "node_removals", json!({"cluster": odd[0]})).await, "tags")[0][0], odd[0]);
+
+    for table in ["node_list", "advisories", "node_removals", "template_changes"] {
+        assert_eq!(frame(&server, table, json!({})).await["meta"]["notices"], json!([]), "{table}");
+        let cut = frame(&server, table, json!({"limit": 1})).await;
+        assert_eq!(column(&cut, "id").len(), 1, "{table}");
+        assert!(cut["meta"]["notices"][0]["text"].as_str().unwrap().contains("cut off after 1 row"), "{table}");
+    }
+    let advisories = column(&frame(&server, "advisories", json!({})).await, "id").len();
+    assert_eq!(frame(&server, "advisories", json!({"limit": advisories})).await["meta"]["notices"], json!([]));
+    let legacy = json!({"annotation": {"query": format!("node_removals?limit=2&cluster={}", odd[0])}});
+    let annotations = post(&server, "annotations", legacy).await.json(200);
+    assert_eq!(annotations[0]["tags"][0], odd[0]);
+    assert!(annotations[1]["text"].as_str().unwrap().contains("cut off after 2 rows"), "{annotations}");
 }

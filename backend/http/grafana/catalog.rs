@@ -6,13 +6,12 @@ use super::{
     metrics,
     request::{GrafanaRequest, refuse},
     settings::Settings,
-    tables::{MOST_ROWS, Table},
+    tables::Table,
 };
 use crate::{
     domain::{
         advisor::Component,
         attention::Severity,
-        node::NodeFilter,
         series::{Metric, SeriesQuery},
     },
     service::{App, Result},
@@ -120,8 +119,7 @@ pub async fn values(
                 app.series(&query).await?.into_iter().flat_map(|line| line.group).flatten().collect();
             // The history has only the nodes that came or went in the range.
             if !metric.is_of_ledger() && dimension != "cause" {
-                let live = app.matching_nodes(NodeFilter::default(), &query.matchers, MOST_ROWS).await?;
-                found.extend(live.iter().filter_map(|node| node[&dimension].as_str().map(str::to_owned)));
+                found.extend(app.values_of_live_nodes(&dimension, &query.matchers).await?);
             }
             found
         }

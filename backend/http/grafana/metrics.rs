@@ -5,6 +5,7 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
 use super::{
+    meta,
     request::{GrafanaRequest, refuse},
     settings::Settings,
 };
@@ -51,10 +52,13 @@ fn unit(metric: Metric, currency: Option<&str>) -> Option<String> {
     }
 }
 
-/// Grafana shows a notice beside the panel's title.
-fn meta(unpriced_hours: f64) -> Value {
-    let text = format!("Leaves out {unpriced_hours:.1} hours of nodes, disks and fees that have no price");
-    json!({"notices": Vec::from_iter((unpriced_hours > 0.0).then(|| json!({"severity": "warning", "text": text})))})
+fn unpriced_notice(hours: f64) -> Option<String> {
+    let time = match hours {
+        ..=0.0 => return None,
+        ..0.1 => "less than 0.1 hours".to_owned(),
+        _ => format!("{hours:.1} hours"),
+    };
+    Some(format!("Leaves out {time} of nodes, disks and fees that have no price"))
 }
 
 pub fn series(query: &SeriesQuery, lines: &[Series]) -> Vec<Value> {
@@ -67,7 +71,8 @@ pub fn series(query: &SeriesQuery, lines: &[Series]) -> Vec<Value> {
         }
         let points = line.points.iter().map(|(at, value)| json!([number(*value), at.timestamp_millis()]));
         let unit = unit(query.metric, line.currency.as_deref());
-        json!({"target": name, "unit": unit, "datapoints": Vec::from_iter(points), "meta": meta(line.unpriced_hours)})
+        let meta = meta(unpriced_notice(line.unpriced_hours));
+        json!({"target": name, "unit": unit, "datapoints": Vec::from_iter(points), "meta": meta})
     };
     lines.iter().map(frame).collect()
 }
@@ -84,6 +89,18 @@ pub fn table(query: &SeriesQuery, lines: &[Series]) -> Value {
             Value::from_iter([json!(at.timestamp_millis())].into_iter().chain(words).chain([json!(number(*value))]))
         })
     });
-    let unpriced_hours = lines.iter().map(|line| line.unpriced_hours).sum();
-    json!({"type": "table", "columns": columns, "rows": Vec::from_iter(rows), "meta": meta(unpriced_hours)})
+    let notice = unpriced_notice(lines.iter().map(|line| line.unpriced_hours).sum());
+    json!({"type": "table", "columns": columns, "rows": Vec::from_iter(rows), "meta": meta(notice)})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_little_unpriced_time_does_not_read_as_none() {
+        assert_eq!(unpriced_notice(0.0), None);
+        assert!(unpriced_notice(0.004).unwrap().starts_with("Leaves out less than 0.1 hours"));
+        assert!(unpriced_notice(2.0).unwrap().starts_with("Leaves out 2.0 hours"));
+    }
 }

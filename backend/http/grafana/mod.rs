@@ -54,6 +54,12 @@ pub async fn show_problems(response: Response) -> Response {
     (response.into_parts().0, Json(body)).into_response()
 }
 
+/// A frame's `meta`. Grafana shows its warning beside the panel's title.
+fn meta(warning: Option<String>) -> Value {
+    let notices = warning.map(|text| json!({"severity": "warning", "text": text}));
+    json!({"notices": Vec::from_iter(notices)})
+}
+
 /// Test the connection and the token
 #[utoipa::path(get, path = "/grafana", tag = "Grafana", operation_id = "grafana_test_connection", responses((status = 200, description = "It works.", body = String)))]
 async fn test_connection() -> &'static str {
@@ -91,7 +97,7 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
         };
         let mut settings = Settings::read(name, &target.payload)?;
         let answer = match Target::named(&settings.name)? {
-            Target::Table(table) => vec![table.frame(&table.rows(&app, settings, &request).await?)],
+            Target::Table(table) => vec![table.frame(table.rows(&app, settings, &request).await?)],
             Target::Metric(metric) => {
                 let format = settings.take_one("format", |word| match word {
                     "series" | "table" => Ok(word.to_owned()),
@@ -166,9 +172,8 @@ async fn list_annotations(State(app): State<App>, JsonBody(request): Body) -> Re
     let echo =
         ["name", "datasource", "enable", "iconColor", "query"].map(|field| (field, request.annotation[field].clone()));
     let echo = Some(Value::from_iter(echo)).filter(|echo| echo.to_string().len() <= 4_096);
-    let mut rows = table.rows(&app, settings, &request).await?;
+    let mut rows = table.rows(&app, settings, &request).await?.items;
     for row in &mut rows {
-        row["tags"] = row["tags"].as_str().unwrap_or_default().split(',').collect();
         row["annotation"] = json!(echo);
     }
     Ok(Json(rows))

@@ -3,18 +3,19 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{request::GrafanaRequest, settings::Settings};
+use super::{meta, request::GrafanaRequest, settings::Settings};
 use crate::{
     domain::{
         node::{NodeFilter, NodeState, Order, Span},
         series::{SHARED_DIMENSIONS, accept_all},
+        text::count,
         vocabulary,
     },
     service::{App, Result, advisor::AdvisoryFilter},
 };
 
 const DEFAULT_ROWS: usize = 1_000;
-pub const MOST_ROWS: usize = 10_000;
+const MOST_ROWS: usize = 10_000;
 
 vocabulary! {
     /// A list that Grafana can ask for.
@@ -24,6 +25,13 @@ vocabulary! {
         NodeRemovals = "node_removals", "Annotations: node removals";
         TemplateChanges = "template_changes", "Annotations: template changes";
     }
+}
+
+/// Each row has a field for each column, in Grafana's types.
+pub struct Rows {
+    pub items: Vec<Value>,
+    /// What to tell the reader, if there were more rows than the limit.
+    cut_notice: Option<String>,
 }
 
 impl Table {
@@ -43,14 +51,16 @@ impl Table {
                 price_per_hour:number cost:number currency unpriced_reason id"
             }
             Self::Advisories => "severity title cluster component affected_nodes:number evidence remedy id",
-            Self::NodeRemovals | Self::TemplateChanges => "time:time title text tags id",
+            Self::NodeRemovals | Self::TemplateChanges => "time:time title text tags:other id",
         };
         columns.split_whitespace().map(|column| column.split_once(':').unwrap_or((column, "string")))
     }
 
-    /// Each row has a field for each column, in Grafana's types.
-    pub async fn rows(self, app: &App, mut settings: Settings, request: &GrafanaRequest) -> Result<Vec<Value>> {
-        let (range, limit) = (request.range()?, settings.take_number("limit", MOST_ROWS)?.unwrap_or(DEFAULT_ROWS));
+    pub async fn rows(self, app: &App, mut settings: Settings, request: &GrafanaRequest) -> Result<Rows> {
+        let range = request.range()?;
+        let limit = settings.take_number("limit", MOST_ROWS)?.unwrap_or(DEFAULT_ROWS);
+        // One more row shows whether the list is cut.
+        let wanted = limit + 1;
         let state = if self == Self::Nodes { settings.take_one("state", str::parse::<NodeState>)? } else { None };
         let matchers = settings.matchers(app, request, &self.dimensions(), false).await?;
         let in_range = NodeFilter { from: Some(range.from), to: Some(range.to), state, ..NodeFilter::default() };
@@ -58,12 +68,12 @@ impl Table {
         let passes = |row: &Value| accept_all(&matchers, row);
         let rows: Vec<Value> = match self {
             Self::Nodes if state.is_none_or(|state| state == NodeState::Live) => {
-                app.matching_nodes(NodeFilter::default(), &matchers, limit).await?
+                app.matching_nodes(NodeFilter::default(), &matchers, wanted).await?
             }
-            Self::Nodes => app.matching_nodes(in_range, &matchers, limit).await?,
+            Self::Nodes => app.matching_nodes(in_range, &matchers, wanted).await?,
             Self::NodeRemovals => {
                 let removed = NodeFilter { during: Some(Span::End), order: Some(Order::Changed), ..in_range };
-                app.matching_nodes(removed, &matchers, limit).await?.iter().map(removal).collect()
+                app.matching_nodes(removed, &matchers, wanted).await?.iter().map(removal).collect()
             }
             Self::Advisories => {
                 app.advisories(&AdvisoryFilter::default()).await?.iter().map(|one| json!(one)).filter(passes).collect()
@@ -78,14 +88,36 @@ impl Table {
                 .collect(),
         };
         let typed = |row: &Value| self.columns().map(|(name, kind)| (name, cell(&row[name], kind))).collect();
-        Ok(rows.iter().take(limit).map(typed).collect())
+        let mut items: Vec<Value> = rows.iter().take(limit).map(typed).collect();
+        let cut_notice = (rows.len() > limit).then(|| cut_notice(limit));
+        // Grafana shows no notice for annotations, so the oldest of them says it too.
+        if matches!(self, Self::NodeRemovals | Self::TemplateChanges)
+            && let Some(notice) = &cut_notice
+            && let Some(oldest) = items.last_mut()
+        {
+            oldest["text"] = json!(format!("{}<br>{notice}", words(&[&oldest["text"]], "")));
+        }
+        Ok(Rows { items, cut_notice })
     }
 
-    pub fn frame(self, rows: &[Value]) -> Value {
+    pub fn frame(self, rows: Rows) -> Value {
         let columns = self.columns().map(|(name, kind)| json!({"text": name, "type": kind}));
-        let rows = rows.iter().map(|row| Value::from_iter(self.columns().map(|(name, _)| row[name].clone())));
-        json!({"type": "table", "columns": Vec::from_iter(columns), "rows": Vec::from_iter(rows)})
+        let cells = rows.items.iter().map(|row| Value::from_iter(self.columns().map(|(name, _)| row[name].clone())));
+        json!({
+            "type": "table",
+            "columns": Vec::from_iter(columns),
+            "rows": Vec::from_iter(cells),
+            "meta": meta(rows.cut_notice),
+        })
     }
+}
+
+fn cut_notice(limit: usize) -> String {
+    let remedy = match limit {
+        MOST_ROWS => "Add a filter".to_owned(),
+        _ => format!("Add a filter, or set limit to as much as {MOST_ROWS}"),
+    };
+    format!("This list is cut off after {}. {remedy}.", count(limit, "row"))
 }
 
 fn cell(value: &Value, kind: &str) -> Value {
@@ -100,6 +132,11 @@ fn words(parts: &[&Value], between: &str) -> String {
     Vec::from_iter(parts.iter().filter_map(|part| part.as_str())).join(between)
 }
 
+/// A list, because Grafana would split a text at every comma, also within a name.
+fn tags<'a>(parts: &[&'a Value]) -> Vec<&'a str> {
+    parts.iter().filter_map(|part| part.as_str()).collect()
+}
+
 /// Grafana reads an annotation's text as HTML.
 fn as_html(text: String) -> String {
     let Ok(escaped) = askama::filters::escape(text, askama::filters::Html);
@@ -112,7 +149,7 @@ fn removal(node: &Value) -> Value {
         "time": node["ended_at"],
         "title": format!("{} was removed", words(&[&node["name"]], "")),
         "text": as_html(format!("{} ({})", words(&[&cause["summary"]], ""), words(&[&cause["certainty"]], ""))),
-        "tags": words(&[&node["cluster"], &node["pool"], &cause["kind"]], ","),
+        "tags": tags(&[&node["cluster"], &node["pool"], &cause["kind"]]),
         "id": node["id"],
     })
 }
@@ -122,7 +159,7 @@ fn change(revision: &Value) -> Value {
         "time": revision["at"],
         "title": words(&[&revision["kind"], &revision["name"]], " "),
         "text": as_html(words(&[&json!(format!("Revision {}", revision["revision"])), &revision["author"], &revision["message"]], ", ")),
-        "tags": words(&[&revision["cluster"], &revision["kind"]], ","),
+        "tags": tags(&[&revision["cluster"], &revision["kind"]]),
         "id": format!("{}-{}", words(&[&revision["template_id"]], ""), revision["revision"]),
     })
 }
