@@ -103,6 +103,8 @@ async fn the_editor_keeps_an_edit_through_another_save_and_the_end_of_its_sessio
     assert_eq!(reopened.headers["location"], format!("{path}/edit"));
     let missing = browser.page(&format!("{path}/compare?with_revision=9")).await;
     assert!(missing.status == 404 && missing.select("#live")[0].contains("has no revision 9"), "{}", missing.text);
+    let swapped = browser.with("hx-request", "true").page(&format!("{path}/compare?with_revision=9")).await;
+    assert!(swapped.status == 200 && swapped.select("#live")[0].contains("has no revision 9"), "{}", swapped.text);
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ use askama::Template as Page;
 use axum::{
     Router,
     extract::State,
+    http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -181,6 +182,7 @@ async fn compare(
     chrome: Chrome,
     Segment(id): Segment,
     Query(compared): Query<Compared>,
+    headers: HeaderMap,
 ) -> Result<Response> {
     let template = app.template(&chrome.actor, &id).await?.template;
     let filter = TemplateFilter { kind: Some(template.kind.clone()), ..TemplateFilter::default() };
@@ -192,7 +194,9 @@ async fn compare(
         other => Ok(other?),
     };
     let page = ComparePage { comparison, template, others, chrome };
-    render(&page, page.comparison.as_ref().err())
+    // htmx swaps in no reply that has an error status, and would leave the last diff standing.
+    let refusal = if headers.contains_key("hx-request") { None } else { page.comparison.as_ref().err() };
+    render(&page, refusal)
 }
 
 async fn mark_in_effect(
