@@ -1,4 +1,4 @@
-//! When Kubernetes releases stop being supported. From kubernetes.io and the vendors, as of August 2026.
+//! When Kubernetes releases stop being supported. From kubernetes.io and the vendors.
 
 use chrono::{NaiveDate, NaiveTime};
 
@@ -13,8 +13,22 @@ pub enum Vendor {
     Aks,
 }
 
+impl Vendor {
+    /// When its dates were looked up.
+    pub fn as_of(self) -> &'static str {
+        if self == Self::Upstream { "December 2026" } else { "August 2026" }
+    }
+
+    /// Google and Microsoft give a date only as an estimate until it has come.
+    pub fn only_estimated(self, end: Time) -> bool {
+        let was_ahead = Some(end.date_naive()) > NaiveDate::from_ymd_opt(2026, 8, 31);
+        was_ahead && matches!(self, Self::Gke | Self::Aks)
+    }
+}
+
 /// The minor release, then a date for each [`Vendor`] in order.
 const ENDS: &str = "
+    37 2027-10-28 -          -          -          -
     36 2027-06-28 2027-08-02 2028-08-02 2027-08-09 2027-06-30
     35 2027-02-28 2027-03-27 2028-03-27 2027-04-11 2027-03-31
     34 2026-10-27 2026-12-02 2027-12-02 2026-10-01 2026-11-30

@@ -3,7 +3,7 @@
 use super::{Advisor, Case, Component, Finding, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
-    classify::Provisioner,
+    classify::{Cloud, Provisioner},
     template::{Kind, manifest},
     version::Version,
 };
@@ -12,7 +12,8 @@ const CONVERT: &str = "Convert them, and apply the result.";
 
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Karpenter,
-    known: (1, 12),
+    known: (1, 14),
+    as_of: "August 2026",
     detect: |facts| {
         super::detect(facts, Component::Karpenter, Provisioner::Karpenter).or_else(|| {
             facts
@@ -65,12 +66,13 @@ pub(super) const ADVISOR: Advisor = Advisor {
             id: "karpenter-class-hash",
             when: Crossing(Version(1, 12, 0)),
             severity: Warning,
-            title: "Nodes will drift: the hash of an EC2NodeClass changes",
+            title: "Nodes may drift: the hash of an EC2NodeClass changes",
             remedy: "Set disruption budgets for Drifted first, and upgrade when a full replacement can be borne.",
             test: |case| {
                 Finding::of(
-                    case.facts.nodes_of(Provisioner::Karpenter),
-                    "Karpenter has {}, which will be marked as drifted and replaced.",
+                    case.facts.nodes_of(Provisioner::Karpenter).filter(|node| node.cloud == Some(Cloud::Aws)),
+                    "Karpenter has {} on EC2, which may be replaced. AWS's upgrade guide says that they are marked as \
+                     drifted, though the release's code gives their claims the new hash.",
                 )
             },
         },

@@ -7,6 +7,7 @@ use crate::domain::{
     attention::Severity::*,
     classify::Provisioner,
     support::{self, Vendor},
+    time::Time,
     version::Version,
 };
 
@@ -15,7 +16,8 @@ const UPGRADE: &str = "Upgrade, one minor release at a time.";
 
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Kubernetes,
-    known: (1, 36),
+    known: (1, 37),
+    as_of: "December 2026",
     detect: |facts| facts.api_version.as_ref().map(|version| (version.parse().ok(), "The API server".to_owned())),
     brings: Some,
     rules: &[
@@ -56,9 +58,30 @@ pub(super) const ADVISOR: Advisor = Advisor {
             title: "Standard support ends soon",
             remedy: UPGRADE,
             test: |case| {
-                let end = support::end(case.version, vendor(case)?)
-                    .filter(|end| (*end - NOTICE..*end).contains(&case.facts.now))?;
-                Some(Finding::new(format!("That of 1.{} ends on {}.", case.version.1, end.date_naive())))
+                let vendor = vendor(case)?;
+                let end = support::end(case.version, vendor)?;
+                let is_near = (end - NOTICE..end).contains(&case.facts.now);
+                is_near.then(|| Finding::new(format!("That of 1.{} ends {}.", case.version.1, on_date(end, vendor))))
+            },
+        },
+        Rule {
+            id: "kubernetes-no-support-date",
+            when: Now,
+            severity: Info,
+            title: "No data on when this release's support ends",
+            remedy: "Look the date up in the vendor's release calendar.",
+            test: |case| {
+                let vendor = vendor(case)?;
+                // Upstream's dates come first. Beyond those, the whole release is reported as unknown.
+                support::end(case.version, Vendor::Upstream)?;
+                let evidence = format!(
+                    "{} for 1.{} had no known end as of {}.",
+                    support_of(vendor),
+                    case.version.1,
+                    vendor.as_of()
+                );
+                let is_missing = support::end(case.version, vendor).is_none() && ended(case, vendor).is_none();
+                is_missing.then(|| Finding::no_data(evidence))
             },
         },
         Rule {
@@ -101,17 +124,30 @@ fn vendor(case: &Case) -> Option<Vendor> {
     }
 }
 
-fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
-    let what = match vendor {
+fn support_of(vendor: Vendor) -> &'static str {
+    match vendor {
         Vendor::Upstream => "Upstream's support",
         Vendor::Eks => "EKS's standard support",
         Vendor::EksExtended => "EKS's extended support",
         Vendor::Gke => "GKE's standard support",
         Vendor::Aks => "AKS's standard support",
-    };
+    }
+}
+
+fn on_date(end: Time, vendor: Vendor) -> String {
+    let day = end.date_naive();
+    if vendor.only_estimated(end) {
+        format!("on {day}, by an estimate of {}", vendor.as_of())
+    } else {
+        format!("on {day}")
+    }
+}
+
+fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
+    let what = support_of(vendor);
     match support::end(case.version, vendor) {
         Some(end) => (end <= case.facts.now)
-            .then(|| Finding::new(format!("{what} for 1.{} ended on {}.", case.version.1, end.date_naive()))),
+            .then(|| Finding::new(format!("{what} for 1.{} ended {}.", case.version.1, on_date(end, vendor)))),
         // The table leaves out only what ended long ago.
         None => (case.version < Version(1, 21, 0))
             .then(|| Finding::new(format!("{what} for 1.{} has ended.", case.version.1))),
@@ -119,7 +155,9 @@ fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
 }
 
 fn skewed<'a>(case: &Case<'a>, Version(major, api, _): Version) -> Option<Finding<'a>> {
-    let is_out = |Version(_, own, _): Version| major != 1 || own > api || api - own > if own < 25 { 2 } else { 3 };
+    let is_out = |Version(own_major, own, _): Version| {
+        own_major != major || own > api || api - own > if own < 25 { 2 } else { 3 }
+    };
     Finding::of(
         case.facts.nodes.iter().filter(|node| node.kubelet().is_some_and(is_out)),
         &format!("Against an API server at {major}.{api}, that is so on {{}}."),
@@ -154,9 +192,9 @@ removals! {
     33: "SelfSubjectReview v1beta1";
     34: "v1beta1 of ValidatingAdmissionPolicy and its binding";
     35: "APIGroupDiscovery v2beta1";
-    37: "As planned so far, v1beta1 of IPAddress, ServiceCIDR and VolumeAttributesClass";
-    38: "As planned so far, resource.k8s.io/v1beta1";
-    39: "As planned so far, resource.k8s.io/v1beta2";
+    37: "As planned in 1.36, v1beta1 of IPAddress, ServiceCIDR and VolumeAttributesClass";
+    38: "As planned in 1.36, resource.k8s.io/v1beta1";
+    39: "As planned in 1.36, resource.k8s.io/v1beta2";
 }
 
 /// Who calls which API cannot be seen from here.

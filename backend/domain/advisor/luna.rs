@@ -10,6 +10,7 @@ use crate::domain::{
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Luna,
     known: (1, 5),
+    as_of: "mid-2026",
     detect: |facts| super::detect(facts, Component::Luna, Provisioner::Luna),
     brings: |_| None,
     rules: &[

@@ -23,6 +23,7 @@ const RELEASES: &[(u32, [u32; 2], &str)] = &[
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Mke,
     known: (3, 8),
+    as_of: "mid-2026",
     detect,
     brings: |Version(major, minor, _)| {
         RELEASES.iter().rfind(|(own, ..)| (3, *own) <= (major, minor)).map(|(_, [first, _], _)| Version(1, *first, 0))
@@ -35,8 +36,21 @@ pub(super) const ADVISOR: Advisor = Advisor {
             title: "This release of MKE is past its end of life",
             remedy: "Upgrade, one minor release at a time.",
             test: |case| {
-                let (.., end) = RELEASES.iter().find(|(minor, _, end)| case.version.1 <= *minor && !end.is_empty())?;
+                let end = end_of_life(case.version)?;
                 Some(Finding::new(format!("{}.{} reached it {end}.", case.version.0, case.version.1)))
+            },
+        },
+        Rule {
+            id: "mke-no-end-date",
+            when: Now,
+            severity: Info,
+            title: "No data on this release's end of life",
+            remedy: "Look the date up in Mirantis's compatibility matrix.",
+            test: |case| {
+                let Version(major, minor, _) = case.version;
+                let is_listed = RELEASES.iter().any(|(own, ..)| (3, *own) == (major, minor));
+                let evidence = format!("nodeledger has no date for {major}.{minor}, which may have passed it.");
+                (is_listed && end_of_life(case.version).is_none()).then(|| Finding::no_data(evidence))
             },
         },
         Rule {
@@ -136,6 +150,12 @@ pub(super) const ADVISOR: Advisor = Advisor {
         },
     ],
 };
+
+/// When a release reached its end of life, in words, if that is known.
+fn end_of_life(Version(major, minor, _): Version) -> Option<&'static str> {
+    let (.., end) = RELEASES.iter().find(|(own, _, end)| (major, minor) <= (3, *own) && !end.is_empty())?;
+    Some(end)
+}
 
 /// The Windows nodes, if the cluster is at 3.3 or on its way there.
 fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> {

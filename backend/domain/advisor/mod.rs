@@ -37,6 +37,8 @@ struct Advisor {
     component: Component,
     /// The last major and minor release that its rules know.
     known: (u32, u32),
+    /// When its rules were last held against the component's releases.
+    as_of: &'static str,
     /// Its version if that can be seen, and the evidence. `None` if the cluster does not have it.
     detect: fn(&Facts) -> Option<Detection>,
     /// The Kubernetes that one of its releases brings along.
@@ -46,6 +48,7 @@ struct Advisor {
 
 #[derive(Clone, Copy)]
 enum When {
+    /// At any version that is known, however new. A rule that needs a table finds nothing beyond it.
     Now,
     /// Now, whatever the version, and also if that is not known.
     Always,
@@ -70,6 +73,22 @@ struct Case<'a> {
     version: Version,
     /// That of the plan; without one, the last known release.
     target: Version,
+    /// The release that the rule is about, if it is about one.
+    crossing: Option<Version>,
+}
+
+impl Case<'_> {
+    /// Whether a part of the cluster that has its own version is at the rule's release already.
+    fn is_past(&self, version: Option<Version>) -> bool {
+        version.zip(self.crossing).is_some_and(|(own, release)| own >= release)
+    }
+}
+
+impl Rule {
+    fn apply<'a>(&self, case: &Case<'a>) -> Option<Finding<'a>> {
+        let crossing = if let When::Crossing(release) = self.when { Some(release) } else { None };
+        (self.test)(&Case { crossing, ..*case })
+    }
 }
 
 /// What a rule found.
@@ -101,6 +120,11 @@ impl<'a> Finding<'a> {
 
     fn on(self, nodes: impl IntoIterator<Item = &'a LiveNode>) -> Self {
         Self { nodes: Vec::from_iter(nodes), ..self }
+    }
+
+    /// Says that a table has no answer.
+    fn no_data(evidence: String) -> Self {
+        Self { applicability: Applicability::NoData, ..Self::new(evidence) }
     }
 
     /// Marks it as one whose condition cannot be seen.
@@ -143,39 +167,37 @@ impl Advisor {
         let (label, last) = (self.component.label(), Version(self.known.0, self.known.1, u32::MAX));
         let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
             let (case, timeless) = (
-                Case { facts, version: last, target: last },
+                Case { facts, version: last, target: last, crossing: None },
                 self.rules.iter().filter(|rule| matches!(rule.when, When::Always)),
             );
             let unknown =
                 (&UNKNOWN_VERSION, Finding::new(format!("{label} is there, going by: {}.", found.evidence)).unseen());
             return timeless
-                .filter_map(|rule| Some((rule, (rule.test)(&case)?)))
+                .filter_map(|rule| Some((rule, rule.apply(&case)?)))
                 .chain([unknown])
                 .map(|(rule, finding)| self.advisory(facts, rule, finding))
                 .collect();
         };
-        let case = Case { facts, version, target: plan.unwrap_or(last) };
+        let case = Case { facts, version, target: plan.unwrap_or(last), crossing: None };
         let holds = |rule: &&Rule| match rule.when {
-            When::Now => version <= last,
-            When::Always => true,
+            When::Now | When::Always => true,
             When::Crossing(release) => version < release && release <= case.target,
             When::Planning => plan.is_some(),
         };
         let mut found: Vec<_> =
-            self.rules.iter().filter(holds).filter_map(|rule| Some((rule, (rule.test)(&case)?))).collect();
+            self.rules.iter().filter(holds).filter_map(|rule| Some((rule, rule.apply(&case)?))).collect();
         if let Some((version, target)) =
             plan.and_then(self.brings).and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
         {
-            found.extend(kubernetes::removals(&Case { facts, version, target }));
+            found.extend(kubernetes::removals(&Case { facts, version, target, crossing: None }));
         }
         if version.max(case.target) > last {
             let evidence = format!(
-                "nodeledger knows {label} up to {}.{}, and this is {}.",
-                last.0,
-                last.1,
+                "nodeledger knows {label} up to {last}, as of {}, and this is {}.",
+                self.as_of,
                 version.max(plan.unwrap_or(version))
             );
-            found.push((&NO_DATA, Finding { applicability: Applicability::NoData, ..Finding::new(evidence) }));
+            found.push((&NO_DATA, Finding::no_data(evidence)));
         }
         let mut advisories: Vec<_> =
             found.into_iter().map(|(rule, finding)| self.advisory(facts, rule, finding)).collect();

@@ -87,10 +87,12 @@ const CASES: &[(&str, [&str; 3], [&str; 3])] = &[
     ("kubernetes-unsupported", ["1.31", "", ""], ["1.31", "", "eks"]),
     ("kubernetes-eks-extended", ["1.31", "", "eks"], ["1.32", "", "eks"]),
     ("kubernetes-support-ending", ["1.32", "", "eks"], ["1.34", "", "eks"]),
+    ("kubernetes-no-support-date", ["1.37", "", "eks"], ["1.37", "", ""]),
     ("kubernetes-one-minor", ["1.30", "1.32", ""], ["1.30", "1.31", ""]),
     ("kubernetes-target-skew", ["1.30", "1.34", "kubelet 1.30.0"], ["1.30", "1.33", "kubelet 1.30.0"]),
     ("kubernetes-removed-1.25", ["1.24", "1.25", ""], ["1.25", "1.32", ""]),
     ("mke-end-of-life", ["3.5.1", "", ""], ["3.7.1", "", ""]),
+    ("mke-no-end-date", ["3.7.1", "", ""], ["3.5.1", "", ""]),
     ("mke-small-windows", ["3.3.0", "", "windows"], ["3.3.0", "", "windows;large"]),
     ("mke-windows-vxlan", ["3.3.0", "", "windows;file [cluster_config]\ncalico_vxlan = false"], ["3.3.0", "", "windows;file [cluster_config]\ncalico_vxlan = true"]),
     ("mke-windows-aws", ["3.2.6", "3.3", "windows"], ["3.3.0", "", "windows;azure"]),
@@ -142,7 +144,7 @@ fn every_rule_has_a_case_where_it_fires_and_one_where_it_does_not() {
 }
 
 #[test]
-fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_will_drift() {
+fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_can_drift() {
     let mut facts = cluster("karpenter", "0.32.1");
     facts.nodes =
         [vec![facts.nodes[0].clone(); 12], vec![LiveNode { provisioner: Some(EksManaged), ..facts.nodes[0].clone() }]]
@@ -150,7 +152,7 @@ fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_will_drift() {
     let steps = advise(&facts, Some(Component::Karpenter), "1.12".parse().ok());
     let drifts: Vec<_> = steps
         .iter()
-        .filter(|step| step.title.starts_with("Nodes will drift"))
+        .filter(|step| step.title.contains(" drift: "))
         .map(|step| (step.upgrade_to.clone().unwrap(), step.affected_nodes))
         .collect();
     assert_eq!(drifts, [("0.33.0".to_owned(), 12), ("1.12.0".to_owned(), 12)]);
@@ -171,4 +173,59 @@ fn what_cannot_be_seen_is_to_be_checked_and_what_is_too_new_has_no_data() {
         .filter_map(|advisory| advisory.id.strip_prefix("kubernetes-removed-"))
         .collect();
     assert_eq!(brought, ["1.22", "1.25", "1.26", "1.27"]);
+}
+
+fn ids(advisories: &[Advisory]) -> Vec<&str> {
+    advisories.iter().map(|advisory| advisory.id).collect()
+}
+
+#[test]
+fn a_rule_that_needs_no_table_holds_beyond_the_tables() {
+    let old_kubelet = "kubelet 1.32.0";
+    assert_eq!(ids(&plan("kubernetes", ["1.37", "", old_kubelet])), ["kubernetes-kubelet-skew"]);
+    let beyond = plan("kubernetes", ["1.40", "", old_kubelet]);
+    assert_eq!(ids(&beyond), ["kubernetes-kubelet-skew", "no-data"]);
+    assert_eq!(beyond[1].evidence, "nodeledger knows Kubernetes up to 1.37, as of December 2026, and this is 1.40.0.");
+    assert_eq!(ids(&plan("mke", ["4.1.0", "", ""])), ["no-data"]);
+    assert!(plan("karpenter", ["1.14.1", "", ""]).is_empty());
+}
+
+#[test]
+fn a_date_that_was_only_estimated_says_so() {
+    let mut facts = cluster("kubernetes", "1.34");
+    facts.api_version = Some("v1.34.1-gke.1".to_owned());
+    facts.now = "2026-12-01T00:00:00Z".parse().unwrap();
+    let evidence = advise(&facts, None, None).remove(0).evidence;
+    assert_eq!(evidence, "GKE's standard support for 1.34 ended on 2026-10-01, by an estimate of August 2026.");
+}
+
+#[test]
+fn the_new_class_hash_may_replace_only_nodes_on_ec2() {
+    let on_ec2 = plan("karpenter", ["1.11", "1.14", ""]).remove(0);
+    assert!(on_ec2.evidence.contains("may be replaced") && on_ec2.evidence.contains("upgrade guide"));
+    assert!(plan("karpenter", ["1.11", "1.14", "azure"]).is_empty());
+}
+
+fn typhoon_file(label: &str, release: &str, line: &str) -> String {
+    format!("file module \"{label}\" {{\nsource = \"x//aws/fedora-coreos/kubernetes?ref={release}\"\n{line}\n}}")
+}
+
+#[test]
+fn a_module_that_is_past_a_release_is_not_named_for_it() {
+    let files = format!("{};{}", typhoon_file("old", "v1.31.4", ""), typhoon_file("new", "v1.33.2", ""));
+    let advisories = plan("typhoon", ["1.31.4", "", &files]);
+    let pod_cidr = advisories.iter().find(|advisory| advisory.id == "typhoon-pod-cidr").unwrap();
+    assert_eq!(pod_cidr.evidence, "The module old does not set its pod_cidr.");
+}
+
+#[test]
+fn install_container_networking_ends_with_typhoon_1_30_1() {
+    let line = "install_container_networking = true";
+    let advisories = plan("typhoon", ["1.30.0", "1.30.1", &typhoon_file("m", "v1.30.0", line)]);
+    assert_eq!(advisories[0].evidence, "m.install_container_networking becomes components.");
+
+    let file = typhoon_file("m", "v1.35.4", line);
+    let validation = crate::domain::template::validate(file.trim_start_matches("file "), &Default::default());
+    let mut refused = validation.errors.iter().filter_map(|error| error.field.as_deref());
+    assert!(refused.any(|field| field == "m.install_container_networking"));
 }

@@ -71,7 +71,10 @@ const RULES: &[Rule] = &[
     rule("typhoon-variables-1.30.3", (30, 3), Critical, ["Variables are renamed", "Rename them together with the change of ref."], |case| gone(case, Version(1, 30, 3))),
     rule("typhoon-variables-1.30.4", (30, 4), Critical, ["Variables are removed", "Remove them together with the change of ref."], |case| gone(case, Version(1, 30, 4))),
     rule("typhoon-variables-1.32.0", (32, 0), Critical, ["Calico's variables are removed", "Remove them together with the change of ref."], |case| gone(case, Version(1, 32, 0))),
-    rule("typhoon-variables-1.36.1", (36, 1), Critical, ["install_container_networking is gone", "Set components in its place."], |case| gone(case, Version(1, 36, 1))),
+    // Its id names another release, and stays because dismissals are stored under it.
+    rule("typhoon-variables-1.36.1", (30, 1), Critical,
+        ["install_container_networking is gone", "Set components in its place."],
+        |case| gone(case, Version(1, 30, 1))),
     rule("typhoon-calico-removed", (32, 0), Critical,
         ["Calico is no longer offered", "Move to Cilium or flannel, or manage Calico yourself."],
         |case| with(case, ANY, "networking", Some("calico"))),
@@ -94,6 +97,7 @@ const RULES: &[Rule] = &[
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Typhoon,
     known: (1, 36),
+    as_of: "June 2026",
     detect: |facts| {
         let pinned = modules(facts)
             .iter()
@@ -116,6 +120,17 @@ fn modules(facts: &Facts) -> Vec<Module<'_>> {
     facts.manifests(MODULES.name).flat_map(|manifest| Module::all(&manifest["spec"])).collect()
 }
 
+/// The modules that have yet to reach the rule's release. Each has its own `ref`.
+fn modules_behind<'a>(case: &Case<'a>) -> Vec<Module<'a>> {
+    let mut modules = modules(case.facts);
+    modules.retain(|module| !case.is_past(module.version));
+    modules
+}
+
+fn has_modules(case: &Case) -> bool {
+    !modules(case.facts).is_empty()
+}
+
 fn named<'a, 'b: 'c, 'c>(modules: impl Iterator<Item = &'c Module<'b>>, words: &str) -> Option<Finding<'a>> {
     let labels: Vec<_> = modules.map(|module| module.label).collect();
     (!labels.is_empty()).then(|| Finding::new(format!("The module {} {words}.", labels.join(", "))))
@@ -123,8 +138,9 @@ fn named<'a, 'b: 'c, 'c>(modules: impl Iterator<Item = &'c Module<'b>>, words: &
 
 /// Whether the cluster is on this platform with this system: by its modules, or else by what its nodes show.
 fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
-    let (modules, nodes) = (modules(case.facts), || case.facts.nodes_of(Provisioner::Typhoon));
-    if !modules.is_empty() {
+    let modules = modules_behind(case);
+    let nodes = || case.facts.nodes_of(Provisioner::Typhoon).filter(|node| !case.is_past(node.kubelet()));
+    if has_modules(case) {
         let own: Vec<_> = modules
             .iter()
             .filter(|module| [ANY, module.platform].contains(&platform) && [ANY, module.os].contains(&os))
@@ -153,7 +169,9 @@ fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
 
 /// Whether a setting is `value`, or is not set if that is `None`.
 fn with<'a>(case: &Case<'a>, platform: &str, setting: &str, value: Option<&str>) -> Option<Finding<'a>> {
-    let (finding, modules) = (on(case, platform, ANY)?, modules(case.facts));
+    let finding = on(case, platform, ANY)?;
+    let mut modules = modules_behind(case);
+    modules.retain(|module| platform == ANY || platform == module.platform);
     let words =
         value.map_or_else(|| format!("does not set its {setting}"), |value| format!("has the {setting} {value}"));
     let has = |module: &&Module| {
@@ -177,8 +195,8 @@ fn with<'a>(case: &Case<'a>, platform: &str, setting: &str, value: Option<&str>)
 
 /// The variables that the modules set, and that a release no longer has.
 fn gone<'a>(case: &Case<'a>, release: Version) -> Option<Finding<'a>> {
-    let modules = modules(case.facts);
-    if modules.is_empty() {
+    let modules = modules_behind(case);
+    if !has_modules(case) {
         return Some(Finding::new("Add the module as a template to see whether it sets any of them.").unseen());
     }
     let of = |module: &Module| {
