@@ -64,10 +64,6 @@ impl Resource {
         matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines)
     }
 
-    pub fn bears_on_previews(self) -> bool {
-        matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines | Self::NodePools | Self::Pods)
-    }
-
     /// The feature that is lost without it.
     pub fn purpose(self) -> &'static str {
         match self {
@@ -109,10 +105,6 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn is_current(&self) -> bool {
-        matches!(self.state, WatchState::Ok | WatchState::Absent) && self.left_out.is_empty()
-    }
-
     pub fn is_broken(&self) -> bool {
         matches!(self.state, WatchState::Forbidden | WatchState::Failed)
     }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sqlx::types::Json;
 
-use super::{Conn, Result, instance_types, price_rules, prices, templates};
+use super::{Conn, Result, advisor, clusters, instance_types, price_rules, prices, templates};
 use crate::domain::{
+    advisor::Component,
     cost::Billing,
     ids::{ClusterId, PreviewId},
     money::{Amount, Money},
@@ -122,6 +123,12 @@ pub async fn fleet(conn: &mut Conn, cluster: ClusterId, steps: &[Step]) -> Resul
         live: templates::live(conn, cluster, None).await?,
         ..Fleet::default()
     };
+    let mut own = clusters::list(conn).await?;
+    own.retain(|other| other.id == cluster);
+    if let Some(own) = own.first() {
+        fleet.note_doubts(own, steps);
+    }
+    fleet.karpenter = advisor::facts(conn, own).await?.first().and_then(|facts| facts.version_of(Component::Karpenter));
     let manifests = steps.iter().flat_map(|step| step.before.iter().map(|before| &before.manifest).chain(&step.after));
     let described: Vec<_> = manifests.flat_map(typhoon::groups).map(|group| group.shape().0).collect();
     let shapes = || described.iter().chain(nodes.iter().map(|node| &node.shape));

@@ -22,7 +22,7 @@ use crate::{
         template::{
             Crd, MAX_BYTES, Target, Validation,
             karpenter::convert::{ApiVersion, Supplied, convert},
-            preview::Preview,
+            preview::{Gate, Preview},
             validate,
         },
         text,
@@ -81,7 +81,7 @@ pub struct PreviewArgs {
     /// Preview deleting the file's objects
     #[arg(long)]
     delete: bool,
-    /// Exit with 3 if more than this many nodes will or may be replaced
+    /// Exit with 3 if more than this many nodes will or may go, and with 1 if the cluster's nodes are not known
     #[arg(long, value_name = "NODES")]
     max_replaced: Option<usize>,
     #[arg(long, value_enum, default_value_t = Rich::Text)]
@@ -227,13 +227,25 @@ async fn preview(args: &PreviewArgs) -> Result<ExitCode> {
         Rich::Json => format!("{reply:#}\n"),
         output => report::preview(&preview, link.as_str(), output == Rich::Markdown),
     })?;
-    let replaced = preview.impact.replaced.len();
-    Ok(match args.max_replaced.filter(|most| replaced > *most) {
-        _ if !preview.valid => ExitCode::FAILURE,
-        Some(most) => {
-            eprintln!("nodeledger: this replaces {}, and --max-replaced is {most}", text::count(replaced, "node"));
+    Ok(exit_code(&preview, args.max_replaced))
+}
+
+fn exit_code(preview: &Preview, max_replaced: Option<usize>) -> ExitCode {
+    if !preview.valid {
+        return ExitCode::FAILURE;
+    }
+    let Some(most) = max_replaced else { return ExitCode::SUCCESS };
+    match preview.impact.gate(most) {
+        Gate::Passed => ExitCode::SUCCESS,
+        Gate::TooMany => {
+            let nodes = text::count(preview.impact.replaced.len(), "node");
+            eprintln!("nodeledger: this replaces or removes up to {nodes}, and --max-replaced is {most}");
             ExitCode::from(TOO_MANY)
         }
-        None => ExitCode::SUCCESS,
-    })
+        Gate::Unknown => {
+            let why = text::clean(&preview.impact.unknown_because.join(" "), 2_000);
+            eprintln!("nodeledger: --max-replaced cannot be checked, since the cluster's nodes are not known. {why}");
+            ExitCode::FAILURE
+        }
+    }
 }

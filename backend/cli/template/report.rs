@@ -48,10 +48,10 @@ fn sections(preview: &Preview) -> Vec<(&'static str, Vec<String>)> {
     let all = |findings: &[Invalid]| findings.iter().map(Invalid::to_string).collect::<Vec<_>>();
     let changes = impact.objects.iter().flat_map(|object| {
         let title = format!("{} {}", object.kind, object.name);
-        let fields = object
-            .changes
-            .iter()
-            .map(|change| format!("{title}, {}: {} ({})", change.field, change.effect, count(change.nodes, "node")));
+        let fields = object.changes.iter().map(|change| match change.nodes {
+            0 => format!("{title}, {}: {}", change.field, change.effect),
+            nodes => format!("{title}, {} ({}): {}", change.field, count(nodes, "node"), change.effect),
+        });
         fields.chain(object.changes.is_empty().then(|| format!("{title}: {}", object.action))).collect::<Vec<_>>()
     });
     let pace = impact.pools.iter().filter(|pool| pool.replaced > 0).map(|pool| {
@@ -76,19 +76,21 @@ fn sections(preview: &Preview) -> Vec<(&'static str, Vec<String>)> {
         .take(MOST_NODES)
         .map(|node| format!("{}: {}, {}, {}", node.name, node.certainty, node.reason, node.field));
     let more = (impact.replaced.len() > MOST_NODES).then(|| format!("and {} more", impact.replaced.len() - MOST_NODES));
-    let blockers = impact
-        .blockers
-        .iter()
-        .map(|blocker| format!("{} {}: {}", blocker.kind.label(), blocker.name, count(blocker.node_ids.len(), "node")));
+    let blockers = impact.blockers.iter().map(|blocker| {
+        let nodes = count(blocker.node_ids.len(), "node");
+        format!("{} {}: {nodes}. {}", blocker.kind.label(), blocker.name, blocker.detail)
+    });
     let conflicts = impact
         .conflicts
         .iter()
         .map(|conflict| format!("{} owns {} of {}", conflict.owner, conflict.field, conflict.object));
     vec![
         ("Errors", all(&preview.errors)),
+        ("Why it is unknown", impact.unknown_because.clone()),
         ("Changes", changes.collect()),
         ("Pace", pace.collect()),
         ("Blockers", blockers.collect()),
+        ("Not checked", impact.not_checked.clone()),
         ("Conflicts", conflicts.collect()),
         ("Instance types", fits.collect()),
         ("Machines", impact.machines.iter().map(|group| group.summary()).collect()),
@@ -107,7 +109,7 @@ pub fn preview(preview: &Preview, link: &str, in_markdown: bool) -> String {
             |c: char| if in_markdown && "\\`*_[]<>@#&~|".contains(c) { format!("\\{c}") } else { c.to_string() };
         clean(text, 2_000).chars().map(escape).collect()
     };
-    let headline = if preview.valid { preview.impact.headline() } else { "Not valid".to_owned() };
+    let headline = safe(&preview.headline());
     let (top, heading, bullet) = if in_markdown { ("## ", "### ", "- ") } else { ("", "", "  ") };
     let mut parts = vec![format!("{top}{}: {headline}", safe(&preview.cluster))];
     for (title, lines) in sections(preview).iter().filter(|(_, lines)| !lines.is_empty()) {

@@ -3,6 +3,7 @@
 mod connect;
 mod discovery;
 mod fault;
+mod guards;
 mod kinds;
 pub mod kubeconfig;
 mod link;

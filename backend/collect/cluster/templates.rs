@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::policy::v1::PodDisruptionBudget;
-use kube::{Api, api::ListParams, core::Selector};
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
@@ -14,35 +11,14 @@ use super::{
 };
 use crate::domain::{
     observation::{Content, Sighting},
-    template::{
-        self, Crd,
-        live::LiveObject,
-        ownership::MANAGER,
-        preview::{Guard, Step},
-    },
+    template::{self, Crd, live::LiveObject, ownership::MANAGER, preview::Step},
     time,
 };
 
 /// Leaves room for admission webhooks.
 const LIMIT: Duration = Duration::from_secs(35);
 
-#[derive(Deserialize)]
-struct Pods {
-    items: Option<Vec<Pod>>,
-}
-
-#[derive(Deserialize)]
-struct Pod {
-    spec: PodSpec,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PodSpec {
-    node_name: Option<String>,
-}
-
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     byte_serialize(text.as_bytes()).collect()
 }
 
@@ -51,7 +27,7 @@ fn collection(api: &template::Api, version: &str) -> String {
 }
 
 impl Session {
-    async fn send<T: serde::de::DeserializeOwned>(
+    pub(super) async fn send<T: serde::de::DeserializeOwned>(
         &self,
         method: &str,
         path: &str,
@@ -116,28 +92,5 @@ impl Session {
             unseen_since: None,
             content: Content::Template(Box::new(live)),
         }))
-    }
-
-    /// The PodDisruptionBudgets that allow no eviction. Pods' labels are not stored, so the cluster is asked for their pods.
-    pub async fn guards(&self) -> Result<Vec<Guard>, Fault> {
-        let mut guards = Vec::new();
-        for budget in
-            within(LIMIT, Api::<PodDisruptionBudget>::all(self.client.clone()).list(&ListParams::default())).await?
-        {
-            let allowed = budget.status.and_then(|status| status.disruptions_allowed).unwrap_or(0);
-            let selector = budget.spec.and_then(|spec| Selector::try_from(spec.selector?).ok());
-            let (Some(selector), Some(namespace), 0) = (selector, budget.metadata.namespace, allowed) else { continue };
-            let running = escaped("status.phase!=Succeeded,status.phase!=Failed");
-            let path = format!(
-                "/api/v1/namespaces/{namespace}/pods?labelSelector={}&fieldSelector={running}",
-                escaped(&selector.to_string())
-            );
-            let pods = self.send::<Pods>("GET", &path, None).await?.items.unwrap_or_default();
-            guards.push(Guard {
-                name: format!("{namespace}/{}", budget.metadata.name.unwrap_or_default()),
-                node_names: pods.into_iter().filter_map(|pod| pod.spec.node_name).collect(),
-            });
-        }
-        Ok(guards)
     }
 }

@@ -100,6 +100,12 @@ impl Install {
 }
 
 impl Facts {
+    /// As a user gave it, or else as it is detected.
+    pub fn version_of(&self, component: Component) -> Option<Version> {
+        let found = super::components(self).into_iter().find(|found| found.component == component)?;
+        found.version?.parse().ok()
+    }
+
     pub(super) fn install(&self, component: Component) -> Option<&Install> {
         self.installs
             .iter()

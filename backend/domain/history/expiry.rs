@@ -7,7 +7,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::{
     ids::{NodeId, PoolId},
-    template::karpenter::budgets::{Budget, Window, windows},
+    template::karpenter::{
+        budgets::{Budget, Window, windows},
+        disruption::lifetime,
+    },
     time::{Range, Time, parse_go_duration},
 };
 
@@ -72,8 +75,7 @@ impl AgeingPool {
     /// Those that are due before the end of a range that starts now.
     pub fn expiries(&self, range: Range) -> Vec<Expiry> {
         let spec = &self.manifest["spec"];
-        let pools_limit = spec["disruption"]["expireAfter"].as_str().and_then(parse_go_duration);
-        let pools_limit = pools_limit.or_else(|| TimeDelta::try_seconds(spec["ttlSecondsUntilExpired"].as_i64()?));
+        let pools_limit = lifetime(&self.manifest);
         let ahead = Range { to: range.to + LOOK_AHEAD, ..range };
         let windows = spec
             .is_object()

@@ -80,6 +80,11 @@ pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
         let latest = || revisions.iter().rfind(|revision| revision.kind == pool.kind && revision.name == pool.name);
         revision.or_else(latest)?.legacy.class.clone()
     });
+    // A node that exists was launched by a release that found its class, however the reference is spelt.
+    let class = match &pool {
+        Some((pool, _)) => class.map(|written| karpenter::class_reference::class_meant(&pool.kind, written)),
+        None => class,
+    };
     pool.into_iter().chain(class.map(find)).collect()
 }
 

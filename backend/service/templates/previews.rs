@@ -11,7 +11,7 @@ use crate::{
     },
     domain::{
         access::Actor,
-        cluster::Cluster,
+        cluster::{Cluster, Source as ClusterSource},
         ids::{self, PreviewId},
         invalid::Invalid,
         observation::Content,
@@ -60,6 +60,8 @@ struct Draft<'a> {
     session: Result<Session, String>,
     /// The name of the template that was asked for.
     template: Option<String>,
+    /// Why an object that the cluster should have given is only its last known state.
+    unread_because: Option<String>,
     preview: Preview,
 }
 
@@ -113,11 +115,11 @@ impl App {
             impact: Impact::default(),
             outcome: None,
         };
-        let mut draft =
-            Draft { app: self, session: self.open_session(&cluster).await, cluster, template: name, preview };
+        let session = self.open_session(&cluster).await;
+        let mut draft = Draft { app: self, session, cluster, template: name, unread_because: None, preview };
         let steps = draft.plan(actor, source.clone(), request.delete).await?;
+        let steps = if draft.preview.errors.is_empty() { draft.assess(steps).await? } else { Vec::new() };
         draft.preview.valid = draft.preview.errors.is_empty();
-        let steps = if draft.preview.valid { draft.assess(steps).await? } else { Vec::new() };
         draft.preview.warnings.extend(self.edits_left_out(&steps).await?);
         let stored = Stored { preview: draft.preview, source: storable(&source), steps, withheld: None };
         self.store_preview(&mut *self.conn().await?, &stored).await?;
@@ -234,6 +236,9 @@ impl Draft<'_> {
             self.preview
                 .notes
                 .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
+            if self.cluster.source != ClusterSource::Demo {
+                self.unread_because = Some(why);
+            }
         }
         let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
         let own = known
@@ -323,16 +328,18 @@ impl Draft<'_> {
             Err(why) => Err(why.clone()),
         };
         match guards {
-            Ok(guards) => fleet.guards = guards,
+            Ok(guards) => fleet.guards = Some(guards),
             Err(why) => self.preview.notes.push(Invalid::new(format!("PodDisruptionBudgets were not checked. {why}"))),
         }
-        let unsure =
-            self.cluster.watches.iter().filter(|watch| watch.resource.bears_on_previews() && !watch.is_current());
-        self.preview.notes.extend(
-            unsure
-                .map(|watch| Invalid::new(format!("What is known of {} may be out of date.", watch.resource.label()))),
-        );
+        // The collector may not have noticed yet that the cluster is gone.
+        if let Some(why) = &self.unread_because
+            && fleet.doubts.is_empty()
+        {
+            fleet.doubts.push(format!("The cluster could not be asked. {why}"));
+        }
+        self.preview.warnings.extend(preview::warnings(&steps, &fleet));
         let (impact, steps) = off_thread(move || (preview::assess(&steps, &fleet), steps)).await?;
+        self.preview.errors.extend(impact.failures());
         self.preview.impact = impact;
         Ok(steps)
     }

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
+    class_of,
     equality::{hash_differs, meaning, meaning_differs},
     machine,
     requirements::{self, Requirement},
@@ -204,7 +205,14 @@ pub fn of_pool(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let found = edit
         .hashed(node, fields.split_whitespace(), reason, Likelihood::Will)
         .or_else(|| node.instance_type.as_ref().and_then(|_| unmet()));
-    if is_alpha { found.map(doubtful) } else { found }
+    if is_alpha { found.or_else(|| other_template(edit)).map(doubtful) } else { found }
+}
+
+/// A Provisioner's reference is not hashed, but its nodes are then held against the other template.
+fn other_template(edit: &Edit) -> Option<Drift> {
+    let detail = "Replaces the nodes that differ from the other AWSNodeTemplate";
+    let is_other = class_of(edit.before) != class_of(edit.after);
+    is_other.then(|| drift("NodeTemplateDrift", "providerRef", Likelihood::May, detail))
 }
 
 pub fn of_ec2_node_class(edit: &Edit, node: &FleetNode) -> Option<Drift> {

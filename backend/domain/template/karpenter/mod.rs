@@ -5,7 +5,9 @@ mod aks_node_class;
 mod auto_mode_class;
 mod aws_node_template;
 pub mod budgets;
+pub mod class_reference;
 pub mod convert;
+pub mod disruption;
 mod drift;
 mod ec2_node_class;
 mod equality;
@@ -19,32 +21,17 @@ mod schedule;
 mod selectors;
 pub mod terms;
 
-use serde_json::Value;
-
-pub use self::machine::disks;
 pub(super) use self::{
     aks_node_class::AKS_NODE_CLASS, auto_mode_class::AUTO_MODE_CLASS, aws_node_template::AWS_NODE_TEMPLATE,
     ec2_node_class::EC2_NODE_CLASS, node_pool::NODE_POOL, provisioner::PROVISIONER,
 };
+pub use self::{class_reference::class_of, machine::disks};
 use super::{
     Kind,
     check::{Findings, Subject},
-    field::Field,
-    lineage::Reference,
     shape,
 };
 use crate::domain::version::Version;
-
-/// The class that a pool names.
-pub fn class_of(pool: &Value) -> Option<Reference> {
-    let spec = Field::root(&pool["spec"]);
-    match spec.get("template.spec.nodeClassRef") {
-        class if class.exists() => {
-            Some(Reference::new(class.get("kind").text().unwrap_or(EC2_NODE_CLASS.name), class.get("name").text()?))
-        }
-        _ => Some(Reference::new(AWS_NODE_TEMPLATE.name, spec.get("providerRef.name").text()?)),
-    }
-}
 
 /// Refuses an API version that the chosen release does not serve. Azure's and Auto Mode's classes have their own.
 pub(super) fn check_release(kind: &Kind, subject: &Subject, findings: &mut Findings) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{budgets, drift, kubelet, requirements, shape::*};
+use super::{budgets, class_reference, drift, kubelet, requirements, shape::*};
 use crate::domain::{
     cluster::Resource,
     template::{
@@ -95,6 +95,7 @@ fn check(subject: &Subject, findings: &mut Findings) {
                 .warn(&schedule, "is not a schedule that can be read, and Karpenter then allows no disruption at all");
         }
     }
+    class_reference::check(subject.root.value, findings);
     if subject.has_crd {
         return;
     }

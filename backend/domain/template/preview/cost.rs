@@ -1,11 +1,11 @@
 //! Which instance types a pool allows, and what replacing its nodes does to the cost.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use rust_decimal::Decimal;
 use serde_json::Value;
 
-use super::{AffectedPool, CostRange, Fit, Fleet, FleetNode, Replaced};
+use super::{AffectedPool, CostRange, Edit, Fit, Fleet, FleetNode, Removal, reason};
 use crate::domain::{
     classify::CapacityType,
     money::{Amount, Money},
@@ -116,6 +116,46 @@ impl<'a> Offer<'a> {
     }
 }
 
+/// What an edit of a pool's requirements newly allows.
+#[derive(Default)]
+pub(super) struct Widening {
+    allows_spot: bool,
+    /// Among the machines that have a known price.
+    cheapest: Option<Amount>,
+}
+
+impl Widening {
+    pub fn of(edit: &Edit, nodes: &[&FleetNode], fleet: &Fleet) -> Self {
+        if Requirement::of_pool(edit.before) == Requirement::of_pool(edit.after) {
+            return Self::default();
+        }
+        let before = Offer::of(edit.before, fleet);
+        let after = Offer::of(edit.after, fleet);
+        let like = nodes.iter().find(|node| node.shape.region.is_some());
+        let mut prices = Vec::new();
+        for &bought in &after.capacity_types {
+            let is_new_way = !before.capacity_types.contains(&bought);
+            let new_types = after.types.iter().filter(|facts| is_new_way || !before.types.contains(facts));
+            prices.extend(new_types.filter_map(|facts| after.price(&like?.shape, facts, bought)));
+        }
+        let has_spot = |offer: &Offer| offer.capacity_types.contains(&CapacityType::Spot);
+        Self {
+            allows_spot: has_spot(&after) && !has_spot(&before),
+            cheapest: prices.into_iter().min_by_key(|price| price.amount),
+        }
+    }
+
+    /// Whether some machine that was not allowed costs less than this node.
+    pub fn undercuts(&self, node: &FleetNode) -> bool {
+        if self.allows_spot && node.shape.capacity_type != Some(CapacityType::Spot) {
+            return true;
+        }
+        let Some(cheapest) = &self.cheapest else { return false };
+        // A node whose price cannot be compared may be the dearer one.
+        node.price.as_ref().is_none_or(|own| own.currency != cheapest.currency || cheapest.amount < own.amount)
+    }
+}
+
 pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {
     let offer = Offer::of(manifest, fleet);
     let like = pool.nodes.iter().copied().chain(&fleet.nodes).find(|node| node.shape.region.is_some());
@@ -134,27 +174,31 @@ pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {
 }
 
 /// One row for each group of the pools' nodes and currency, and then the sums.
-pub(super) fn estimate(pools: &[AffectedPool], replaced: &[Replaced], fleet: &Fleet) -> Vec<CostRange> {
-    let replaced: HashSet<_> = replaced.iter().map(|node| node.node_id).collect();
+pub(super) fn estimate(pools: &[AffectedPool], removals: &[Removal], fleet: &Fleet) -> Vec<CostRange> {
+    let reasons: HashMap<_, _> = removals.iter().map(|removal| (removal.node.id, &*removal.drift.reason)).collect();
     let mut rows = BTreeMap::new();
     for pool in pools {
         let offer = pool.after.map(|after| Offer::of(after, fleet));
+        let has_other_types = pool.before.map(Requirement::of_pool) != pool.after.map(Requirement::of_pool);
         let mut successors = HashMap::new();
         for node in &pool.nodes {
-            let is_replaced = replaced.contains(&node.id);
+            let reason = reasons.get(&node.id).copied();
             let price = node.price.as_ref();
-            let after = price.and_then(|price| match &offer {
-                _ if pool.is_deleted => Some((Decimal::ZERO, Decimal::ZERO)),
-                Some(offer)
-                    if is_replaced && pool.before.map(Requirement::of_pool) != pool.after.map(Requirement::of_pool) =>
-                {
-                    *successors
+            let after = price.and_then(|price| {
+                let now = price.amount.decimal();
+                match (reason, &offer) {
+                    _ if pool.is_deleted => Some((Decimal::ZERO, Decimal::ZERO)),
+                    (Some(reason::FEWER_REPLICAS), _) => Some((Decimal::ZERO, Decimal::ZERO)),
+                    (Some(reason::EMPTY), _) => Some((Decimal::ZERO, now)),
+                    // What consolidation leaves depends on where the pods fit.
+                    (Some(reason::UNDERUTILIZED), _) => None,
+                    (Some(_), Some(offer)) if has_other_types => *successors
                         .entry((&node.instance_type, node.shape.capacity_type, &node.zone))
-                        .or_insert_with(|| offer.successor(node, &price.currency))
+                        .or_insert_with(|| offer.successor(node, &price.currency)),
+                    _ => Some((now, now)),
                 }
-                _ => Some((price.amount.decimal(), price.amount.decimal())),
             });
-            let group = if is_replaced {
+            let group = if reason.is_some() {
                 (0, node.shape.capacity_type.map_or("replaced", CapacityType::as_str))
             } else {
                 (1, "unchanged")

@@ -1,16 +1,21 @@
 //! What a preview knows about a cluster.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
+use super::HORIZON;
 use crate::domain::{
     ids::{ClusterId, NodeId},
     money::Amount,
     node::Record,
     price::{InstanceType, PriceRule, Shape, SourcedPrice},
-    template::{lineage::Reference, live::LiveObject},
-    time::Time,
+    template::{Kind, lineage::Reference, live::LiveObject},
+    time::{Range, Time},
+    version::Version,
 };
 
 #[derive(Default)]
@@ -20,7 +25,13 @@ pub struct Fleet {
     pub nodes: Vec<FleetNode>,
     /// Every template that the cluster has.
     pub live: Vec<LiveObject>,
-    pub guards: Vec<Guard>,
+    /// `None` if the cluster was not asked for its PodDisruptionBudgets.
+    pub guards: Option<Vec<Guard>>,
+    /// Why its nodes may not be those that the cluster has now.
+    pub doubts: Vec<String>,
+    pub pods_are_unknown: bool,
+    /// The release of Karpenter that it runs, if that is known.
+    pub karpenter: Option<Version>,
     /// Of the nodes' cloud and region.
     pub types: Vec<InstanceType>,
     pub prices: Vec<SourcedPrice>,
@@ -29,12 +40,26 @@ pub struct Fleet {
     pub seconds_per_replacement: Option<i64>,
 }
 
+impl Fleet {
+    /// Its NodePools and Provisioners.
+    pub(super) fn pools(&self) -> impl Iterator<Item = &LiveObject> {
+        self.live.iter().filter(|live| live.kind().is_some_and(Kind::is_pool))
+    }
+
+    /// The time for which budgets are followed.
+    pub(super) fn horizon(&self) -> Range {
+        Range { from: self.now, to: self.now + HORIZON }
+    }
+}
+
 /// A live node.
 #[derive(Clone, Debug)]
 pub struct FleetNode {
     pub id: NodeId,
     pub name: String,
     pub pool: Option<String>,
+    /// The time from which its age is counted.
+    pub created_at: Time,
     pub templates: Vec<Reference>,
     /// The manifests that it was launched from, where they are known.
     pub origins: Vec<Arc<Value>>,
@@ -74,8 +99,9 @@ pub struct Hold {
 pub struct Guard {
     /// `namespace/name`.
     pub name: String,
+    pub detail: String,
     /// Where its pods run.
-    pub node_names: Vec<String>,
+    pub node_names: BTreeSet<String>,
 }
 
 impl FleetNode {
@@ -91,6 +117,7 @@ impl FleetNode {
             id: record.id,
             name: record.name().to_owned(),
             pool: record.class.pool.clone(),
+            created_at: record.requested_at.unwrap_or(record.started_at),
             templates: Vec::new(),
             origins: Vec::new(),
             labels: claim.unwrap_or(node).labels.clone(),

@@ -5,20 +5,18 @@ use std::collections::BTreeMap;
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
-use super::{CostRange, Fleet, MachineChange, Machines, Pace, PoolImpact, Replaced, Step};
+use super::{CostRange, Fleet, MachineChange, Machines, Pace, PoolImpact, Removal, Step};
 use crate::domain::{
     money::{HOURS_PER_MONTH, Money},
     price::{Buyer, PriceBook},
     template::{karpenter::budgets, machines::MachineGroup, typhoon},
-    time::Range,
 };
 
-pub(super) fn pace(pool: Option<String>, pace: Pace, replaced: &[Replaced], fleet: &Fleet) -> PoolImpact {
+pub(super) fn pace(pool: Option<String>, pace: Pace, removals: &[Removal], fleet: &Fleet) -> PoolImpact {
     let nodes = fleet.nodes.iter().filter(|node| node.pool == pool).count() as i64;
-    let replaced = replaced.iter().filter(|node| node.pool == pool).count() as i64;
+    let replaced = removals.iter().filter(|removal| removal.node.pool == pool).count() as i64;
     let budget = budgets::Budget::of_pool(&json!({"spec": {"disruption": {"budgets": [{"nodes": pace.nodes}]}}}));
-    let windows =
-        budgets::windows(&budget, "Drifted", nodes, Range { from: fleet.now, to: fleet.now + super::HORIZON });
+    let windows = budgets::windows(&budget, "Drifted", nodes, fleet.horizon());
     PoolImpact {
         name: pool.unwrap_or_else(|| "No pool".to_owned()),
         nodes,

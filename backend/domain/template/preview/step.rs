@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, FleetNode};
+use super::{Action, Edit, FleetNode};
 use crate::domain::{
     classify::Provisioner,
     ids::TemplateId,
@@ -92,6 +92,17 @@ impl Step {
             // A Typhoon node that fits several modules alike has no link to any.
             None => self.kind == typhoon::MODULES.name && node.shape.provisioner == Some(Provisioner::Typhoon),
         }
+    }
+
+    /// `None` if it creates or deletes.
+    pub(super) fn edit(&self) -> Option<Edit<'_>> {
+        let before = self.before.as_ref()?;
+        Some(Edit {
+            before: &before.manifest,
+            after: self.after.as_ref()?,
+            resolved_before: &before.resolved,
+            resolved_after: &self.resolved,
+        })
     }
 
     pub fn action(&self) -> Action {

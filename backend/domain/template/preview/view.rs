@@ -10,12 +10,22 @@ use crate::domain::{
     invalid::Invalid,
     money::Money,
     template::{karpenter::budgets::Window, live::Resolved},
-    text::count,
     vocabulary,
 };
 
+/// The reasons for which a node goes, other than Karpenter's words for each kind of drift.
+pub mod reason {
+    pub const POOL_DELETED: &str = "NodePoolDeleted";
+    pub const FEWER_REPLICAS: &str = "ReplicasReduced";
+    pub const EXPIRED: &str = "Expired";
+    pub const EMPTY: &str = "Empty";
+    pub const UNDERUTILIZED: &str = "Underutilized";
+    /// A budget's word for every kind of drift.
+    pub const DRIFTED: &str = "Drifted";
+}
+
 vocabulary! {
-    /// `may`: it depends on the cloud, or on a setting that cannot be seen.
+    /// `may`: it depends on the cloud, on Karpenter's choice, or on a setting that cannot be seen.
     Likelihood {
         Will = "will", "Will be replaced";
         May = "may", "May be replaced";
@@ -62,6 +72,7 @@ pub struct Preview {
     pub message: Option<String>,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
+    /// False if the text has errors, or its tool is going to refuse the change.
     pub valid: bool,
     pub errors: Vec<Invalid>,
     pub warnings: Vec<Invalid>,
@@ -81,7 +92,15 @@ pub struct Impact {
     pub objects: Vec<ObjectChange>,
     /// The live nodes of these templates.
     pub governed_nodes: i64,
-    /// Blocked ones first.
+    /// Why the cluster's nodes are not known now. Unless it is empty, `replaced` and every count may be too low.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub unknown_because: Vec<String>,
+    /// What else could keep the nodes from going.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub not_checked: Vec<String>,
+    /// Every node that will or may be replaced or removed, blocked ones first.
     pub replaced: Vec<Replaced>,
     /// How many may go at once now: the sum over `pools`.
     pub max_parallel: i64,
@@ -89,46 +108,12 @@ pub struct Impact {
     pub blockers: Vec<Blocker>,
     /// Changed fields that another manager owns. Applying them needs `force`.
     pub conflicts: Vec<Conflict>,
-    /// Compute cost per hour, at the same number and size of nodes.
+    /// Compute cost per hour, with each replaced node followed by one of its size.
     pub cost: Vec<CostRange>,
     /// For a file that counts its machines: each group before and after.
     pub machines: Vec<MachineChange>,
     /// Other consequences.
     pub remarks: Vec<String>,
-}
-
-impl Impact {
-    /// Why it no longer describes what would happen, given the impact of the same change now. Fleets churn, so a tenth
-    /// more nodes is let pass.
-    pub fn outdated_by(&self, now: &Self) -> Option<String> {
-        let paced =
-            |pool: &&PoolImpact| self.pools.iter().any(|old| old.name == pool.name && old.budgets == pool.budgets);
-        match now.pools.iter().filter(|pool| pool.replaced > 0).find(|pool| !paced(pool)) {
-            Some(pool) => Some(format!("the pool {} has other budgets, or was not affected", pool.name)),
-            None => (now.replaced.len() > self.replaced.len() + self.replaced.len().div_ceil(10)).then(|| {
-                format!("it would replace {}, and not {}", count(now.replaced.len(), "node"), self.replaced.len())
-            }),
-        }
-    }
-
-    /// The gist, in one line.
-    pub fn headline(&self) -> String {
-        let certain = self.replaced.iter().filter(|node| node.certainty == Likelihood::Will).count();
-        let (doubtful, of) = (self.replaced.len() - certain, count(self.governed_nodes, "node"));
-        let verb =
-            if self.objects.iter().any(|object| object.action == Action::Delete) { "Removes" } else { "Replaces" };
-        let pace = match self.max_parallel {
-            0 => "but no budget allows one to go now".to_owned(),
-            nodes => format!("at most {nodes} at a time"),
-        };
-        match (certain, doubtful) {
-            _ if self.objects.iter().all(|object| object.action == Action::None) => "Changes nothing".to_owned(),
-            (0, 0) => format!("{verb} no nodes"),
-            (0, _) => format!("May replace {doubtful} of {of}, {pace}"),
-            (_, 0) => format!("{verb} {certain} of {of}, {pace}"),
-            _ => format!("{verb} {certain} of {of} and maybe {doubtful} more, {pace}"),
-        }
-    }
 }
 
 /// What happens to one object.
@@ -196,10 +181,10 @@ impl MachineChange {
 pub struct Change {
     pub field: String,
     pub effect: String,
-    /// Karpenter's word for the drift.
+    /// As in `replaced`.
     pub reason: Option<String>,
     pub certainty: Option<Likelihood>,
-    /// How many nodes it would replace by itself.
+    /// How many nodes it replaces or removes.
     pub nodes: i64,
 }
 
@@ -208,11 +193,15 @@ pub struct Change {
 pub struct Replaced {
     pub node_id: NodeId,
     pub name: String,
-    /// Karpenter's word for the drift, or `NodePoolDeleted`.
+    /// Karpenter's word for the drift, or `NodePoolDeleted`, `ReplicasReduced`, `Expired`, `Empty` or `Underutilized`.
     #[schema(example = "NodeClassDrift")]
     pub reason: String,
     #[schema(example = "spec.tags")]
     pub field: String,
+    /// Why it goes, in words.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub detail: String,
     pub certainty: Likelihood,
     pub pool: Option<String>,
     pub instance_type: Option<String>,
@@ -222,6 +211,10 @@ pub struct Replaced {
     pub pods: i64,
     /// The names of its blockers.
     pub blocked_by: Vec<String>,
+    /// Whether its pool's disruption budgets let no such node go now.
+    #[serde(default)]
+    #[schema(required = true)]
+    pub held_by_budget: bool,
 }
 
 /// The pace in one pool, and what it may launch.
@@ -235,9 +228,9 @@ pub struct PoolImpact {
     pub budgets: Vec<String>,
     /// When the first node may go. Null if none has to, or none may in the next 8 days.
     pub starts_at: Option<DateTime<Utc>>,
-    /// For the nodes that nothing blocks, going by the cluster's recent launches and drains.
+    /// For the nodes that nothing blocks, going by the cluster's recent launches and drains. Null if there are none.
     pub estimated_seconds: Option<i64>,
-    /// What the budgets allow for drift in the next 8 days.
+    /// What the budgets allow for drift in the next 8 days, in at most 400 windows.
     pub windows: Vec<Window>,
     pub types_before: Option<Fit>,
     pub types_after: Option<Fit>,
@@ -265,6 +258,18 @@ pub struct Blocker {
     pub name: String,
     pub detail: String,
     pub node_ids: Vec<NodeId>,
+}
+
+impl Blocker {
+    /// What it is, as one of its nodes would say it.
+    pub fn in_words(&self) -> String {
+        let is_pod = self.name.contains('/');
+        match self.kind {
+            BlockerKind::PodDisruptionBudget => format!("the PodDisruptionBudget {}", self.name),
+            BlockerKind::DoNotDisrupt if is_pod => format!("do-not-disrupt on the pod {}", self.name),
+            BlockerKind::DoNotDisrupt => "its own do-not-disrupt annotation".to_owned(),
+        }
+    }
 }
 
 /// A field that another manager owns, and may set back.

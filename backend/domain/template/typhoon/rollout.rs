@@ -119,6 +119,10 @@ fn values(before: &Module, after: &Module, name: &str) -> [Value; 2] {
     [old.or_else(default).unwrap_or_default(), new.unwrap_or_default()]
 }
 
+fn is_literal(value: &Value) -> bool {
+    value.is_string() && expression(value).is_none()
+}
+
 fn drift_of(edit: &Edit, group: &MachineGroup) -> Option<Drift> {
     let drift = |reason: &str, field: String, certainty, pace: Pace| Drift {
         reason: reason.to_owned(),
@@ -151,6 +155,9 @@ pub(super) fn effect(edit: &Edit, field: &FieldPath) -> String {
         (Some(before), Some(after)) => match after.outcome(&name) {
             _ if matches!(&values(&before, &after, &name), [old, new] if !differs(old, new)) => {
                 "Changes nothing: Terraform reads both alike".to_owned()
+            }
+            _ if name == "pod_cidr" && values(&before, &after, &name).iter().all(is_literal) => {
+                "Will fail: a running cluster cannot take another range for its pods".to_owned()
             }
             Outcome::Leaves(words) => words.to_owned(),
             Outcome::Replaces(certainty, pace) => {

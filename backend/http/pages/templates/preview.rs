@@ -15,7 +15,7 @@ use crate::{
     domain::{
         money::Money,
         template::{
-            preview::{Action, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced},
+            preview::{Action, Blocker, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced},
             view::Forecast,
             visibility::text::is_incomplete,
         },
@@ -57,6 +57,36 @@ struct Share {
     label: &'static str,
     tone: &'static str,
     nodes: usize,
+}
+
+/// One square of the chart of nodes.
+struct Square {
+    tone: &'static str,
+    x_percent: f64,
+    y_pixels: usize,
+}
+
+/// How a node that is to go stands now.
+#[derive(Clone, Copy, PartialEq)]
+enum NodeState {
+    Unblocked,
+    May,
+    HeldByBudget,
+    Blocked,
+}
+
+impl NodeState {
+    fn of(node: &Replaced) -> Self {
+        if !node.blocked_by.is_empty() {
+            Self::Blocked
+        } else if node.held_by_budget {
+            Self::HeldByBudget
+        } else if node.certainty == Likelihood::May {
+            Self::May
+        } else {
+            Self::Unblocked
+        }
+    }
 }
 
 async fn create(State(app): State<App>, chrome: Chrome, Form(request): Form<PreviewRequest>) -> Result<Response> {
@@ -124,35 +154,44 @@ impl PreviewPage {
         &all[..if self.chrome.here.get("all").is_empty() { all.len().min(FIRST_NODES) } else { all.len() }]
     }
 
+    /// What blocks a node, as the rest of "Blocked by".
+    fn blockers_of(&self, node: &Replaced) -> String {
+        let own = self.preview.impact.blockers.iter().filter(|blocker| node.blocked_by.contains(&blocker.name));
+        own.map(Blocker::in_words).collect::<Vec<_>>().join(", ")
+    }
+
     fn shares(&self) -> Vec<Share> {
         let impact = &self.preview.impact;
-        let count = |test: fn(&Replaced) -> bool| impact.replaced.iter().filter(|node| test(node)).count();
-        let shares = [
-            ("Free to go", "accent", count(|node| node.blocked_by.is_empty() && node.certainty == Likelihood::Will)),
-            ("May go", "accent hollow", count(|node| node.blocked_by.is_empty() && node.certainty == Likelihood::May)),
-            ("Blocked", "interrupted hollow", count(|node| !node.blocked_by.is_empty())),
-            ("Unchanged", "rest", (impact.governed_nodes as usize).saturating_sub(impact.replaced.len())),
+        let count = |state| impact.replaced.iter().filter(|node| NodeState::of(node) == state).count();
+        let unchanged = (impact.governed_nodes as usize).saturating_sub(impact.replaced.len());
+        let mut shares = vec![
+            Share { label: "No blocker found", tone: "accent", nodes: count(NodeState::Unblocked) },
+            Share { label: "May go", tone: "accent hollow", nodes: count(NodeState::May) },
+            Share { label: "Held by a budget", tone: "interrupted", nodes: count(NodeState::HeldByBudget) },
+            Share { label: "Blocked", tone: "interrupted hollow", nodes: count(NodeState::Blocked) },
+            Share { label: "Unchanged", tone: "rest", nodes: unchanged },
         ];
+        shares.retain(|share| share.nodes > 0);
         shares
-            .into_iter()
-            .filter(|(.., nodes)| *nodes > 0)
-            .map(|(label, tone, nodes)| Share { label, tone, nodes })
-            .collect()
     }
 
     fn nodes_per_square(&self) -> usize {
         (self.preview.impact.governed_nodes as usize).div_ceil(COLUMNS * 3).max(1)
     }
 
-    /// Each square's tone, x in percent and y in pixels, and the height of them all.
-    fn squares(&self) -> (Vec<(&'static str, f64, usize)>, usize) {
+    /// The squares, and the height of them all.
+    fn squares(&self) -> (Vec<Square>, usize) {
         let shares = self.shares();
         let tones: Vec<_> = shares
             .iter()
             .flat_map(|share| std::iter::repeat_n(share.tone, share.nodes.div_ceil(self.nodes_per_square())))
             .collect();
         let rows = tones.len().div_ceil(COLUMNS).max(1);
-        let square = |(index, tone)| (tone, (index / rows) as f64 * 100.0 / COLUMNS as f64, index % rows * 14);
+        let square = |(index, tone)| Square {
+            tone,
+            x_percent: (index / rows) as f64 * 100.0 / COLUMNS as f64,
+            y_pixels: index % rows * 14,
+        };
         (tones.into_iter().enumerate().map(square).collect(), rows * 14 - 2)
     }
 

@@ -2,6 +2,7 @@
 
 mod applying;
 mod files;
+mod previewing;
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,8 @@
+mod blocking;
+mod class_references;
 mod empty_fields;
+mod removals;
+mod verdicts;
 
 use std::sync::Arc;
 
@@ -49,6 +53,29 @@ fn fleet(count: usize) -> Fleet {
         }
     };
     Fleet { cluster: Some(ids::fresh()), now: at("12:00"), nodes: (0..count).map(node).collect(), ..Fleet::default() }
+}
+
+/// Adds instance types, each with its name, vCPUs and on-demand price.
+fn priced(mut fleet: Fleet, sizes: &[(&str, i64, &str)]) -> Fleet {
+    for &(name, vcpus, rate) in sizes {
+        fleet.types.push(InstanceType {
+            cloud: "aws".into(),
+            name: name.into(),
+            vcpus: Some(vcpus.into()),
+            memory_mib: Some(vcpus * 4096),
+            arch: None,
+            gpus: Some(0),
+        });
+        let file = format!(
+            "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,{name},linux,on-demand,{rate},USD,2020-01-01"
+        );
+        fleet.prices.push(SourcedPrice {
+            id: 0,
+            source: String::new(),
+            price: read_prices(file.as_bytes(), PriceKind::List).unwrap().remove(0),
+        });
+    }
+    fleet
 }
 
 fn change(kind: &str, field: &str, value: Value, fleet: &Fleet) -> Impact {
@@ -153,7 +180,6 @@ fn the_pace_is_the_smallest_active_budget_less_the_busy_nodes() {
 
 #[test]
 fn the_cost_afterwards_spans_the_types_of_the_same_size_that_still_fit() {
-    let mut fleet = fleet(2);
     let sizes = [
         ("m5.large", 2, "0.096"),
         ("m6i.large", 2, "0.1"),
@@ -161,24 +187,7 @@ fn the_cost_afterwards_spans_the_types_of_the_same_size_that_still_fit() {
         ("m7i.xlarge", 4, "0.22"),
         ("m7i.medium", 1, "0.05"),
     ];
-    for (name, vcpus, rate) in sizes {
-        fleet.types.push(InstanceType {
-            cloud: "aws".into(),
-            name: name.into(),
-            vcpus: Some(vcpus.into()),
-            memory_mib: Some(vcpus * 4096),
-            arch: None,
-            gpus: Some(0),
-        });
-        let file = format!(
-            "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,{name},linux,on-demand,{rate},USD,2020-01-01"
-        );
-        fleet.prices.push(SourcedPrice {
-            id: 0,
-            source: String::new(),
-            price: read_prices(file.as_bytes(), PriceKind::List).unwrap().remove(0),
-        });
-    }
+    let mut fleet = priced(fleet(2), &sizes);
     fleet.nodes[0].price = Some(Amount { amount: fleet.prices[0].price.rate, currency: "USD".into() });
     let families = json!([{"key": "karpenter.k8s.aws/instance-family", "operator": "NotIn", "values": ["m5"]}]);
     let impact = change("NodePool", "spec.template.spec.requirements", families, &fleet);
@@ -205,8 +214,9 @@ fn unpinning_an_image_may_replace_even_the_nodes_that_were_made_unpinned() {
 
 #[test]
 fn opening_a_budget_lets_the_drifted_nodes_go() {
-    let (pool, mut fleet) =
-        (|nodes| with(&starter("NodePool"), "spec.disruption.budgets", json!([{"nodes": nodes}])), fleet(3));
+    let unconsolidated = with(&starter("NodePool"), "spec.disruption.consolidateAfter", json!("Never"));
+    let pool = |nodes| with(&unconsolidated, "spec.disruption.budgets", json!([{"nodes": nodes}]));
+    let mut fleet = fleet(3);
     fleet.nodes[0].drifted = Some("AMIDrift".to_owned());
     let headline =
         |before, after| assess(&[step(&pool(before), &pool(after), &Resolved::default())], &fleet).headline();
@@ -239,4 +249,18 @@ fn validation_and_the_preview_agree_on_a_schedule_that_karpenter_cannot_read() {
         let impact = assess(&[step(&pool, &labelled, &Resolved::default())], &fleet(4));
         assert_eq!(impact.headline(), "Replaces 4 of 4 nodes, but no budget allows one to go now", "{schedule}");
     }
+}
+
+/// The impact of setting one field of a manifest.
+fn edit(before: &Value, field: &str, value: Value, fleet: &Fleet) -> Impact {
+    assess(&[step(before, &with(before, field, value), &Resolved::default())], fleet)
+}
+
+/// Each node that goes, as "name reason certainty".
+fn going(impact: &Impact) -> Vec<String> {
+    impact.replaced.iter().map(|node| format!("{} {} {}", node.name, node.reason, node.certainty)).collect()
+}
+
+fn deletion(manifest: &Value) -> Step {
+    Step { wanted: None, after: None, ..step(manifest, manifest, &Resolved::default()) }
 }
