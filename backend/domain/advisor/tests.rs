@@ -207,7 +207,8 @@ fn the_new_class_hash_may_replace_only_nodes_on_ec2() {
 }
 
 fn typhoon_file(label: &str, release: &str, line: &str) -> String {
-    format!("file module \"{label}\" {{\nsource = \"x//aws/fedora-coreos/kubernetes?ref={release}\"\n{line}\n}}")
+    let source = format!("git::https://github.com/poseidon/typhoon//aws/fedora-coreos/kubernetes?ref={release}");
+    format!("file module \"{label}\" {{\nsource = \"{source}\"\n{line}\n}}")
 }
 
 #[test]

@@ -9,8 +9,8 @@ use crate::domain::{
     time::Time,
 };
 
-/// A healthy watch gives a sign of life at least once a minute.
-const STALE_AFTER: TimeDelta = TimeDelta::minutes(2);
+/// A sound watch is confirmed every few seconds, and a paused one not at all.
+const STALE_AFTER: TimeDelta = TimeDelta::minutes(1);
 
 /// What tells which nodes Karpenter has, and under which budgets.
 const OF_KARPENTER: [Resource; 4] =
@@ -55,6 +55,7 @@ fn doubt_of(watch: &Watch, now: Time) -> Option<String> {
         WatchState::Syncing => Some(format!("{objects} are still being listed.")),
         WatchState::Forbidden => Some(format!("nodeledger has no permission to read {objects}.")),
         WatchState::Failed => Some(format!("The watch of {objects} is failing.")),
+        WatchState::Ok if !watch.left_out.is_empty() => Some(format!("Some {objects} could not be stored.")),
         WatchState::Ok => {
             let last_known = watch.watched_until?;
             let is_stale = now - last_known > STALE_AFTER;

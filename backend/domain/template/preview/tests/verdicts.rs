@@ -7,7 +7,7 @@ use crate::domain::{
 };
 
 fn watch(resource: Resource, state: WatchState, until: &str) -> Watch {
-    Watch { resource, state, detail: None, watched_until: Some(at(until)) }
+    Watch { resource, state, detail: None, watched_until: Some(at(until)), left_out: Vec::new() }
 }
 
 /// Adds a taint at noon, where no node is known and the Nodes are being watched unless `other` is their watch.
@@ -30,6 +30,7 @@ fn a_fleet_that_is_not_known_fails_every_gate() {
         watch(Resource::Nodes, WatchState::Ok, "11:50"),
         watch(Resource::NodeClaims, WatchState::Syncing, "12:00"),
         watch(Resource::NodePools, WatchState::Failed, "12:00"),
+        Watch { left_out: vec!["web-1".to_owned()], ..watch(Resource::NodeClaims, WatchState::Ok, "12:00") },
     ] {
         let impact = tainting_with(doubtful);
         assert_eq!(impact.gate(1_000), Gate::Unknown, "{:?}", impact.unknown_because);
@@ -37,7 +38,7 @@ fn a_fleet_that_is_not_known_fails_every_gate() {
         assert!(impact.objects[0].changes[0].effect.starts_with("Unknown"));
     }
     for harmless in [
-        watch(Resource::Nodes, WatchState::Ok, "11:59"),
+        watch(Resource::Nodes, WatchState::Ok, "11:59:30"),
         watch(Resource::Machines, WatchState::Absent, "06:00"),
         watch(Resource::Events, WatchState::Forbidden, "06:00"),
         watch(Resource::Pods, WatchState::Forbidden, "06:00"),
