@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     collect::cluster::Credentials,
-    domain::{access::Actor, cluster::Source, text},
+    domain::{access::Actor, cluster::Source, invalid, text},
     service::{App, Error, Result, secrets},
     store::{self, audit, clusters::Access, leases},
 };
@@ -64,7 +64,7 @@ impl App {
             }
             let wish = text::clean(&name, 240);
             let (mut name, mut number) = (wish.clone(), 1);
-            while store::clusters::find(&mut tx, &name).await?.is_some() {
+            while invalid::is_reserved(&name) || store::clusters::find(&mut tx, &name).await?.is_some() {
                 number += 1;
                 name = format!("{wish}-{number}");
             }
