@@ -80,7 +80,7 @@ impl App {
         Ok(tx.commit().await?)
     }
 
-    /// Whether the operator has given a way to be an admin. Then no link is needed, and whoever reads the log gets none.
+    /// Whether the operator has given a way to be an admin. A link would then only help whoever reads the log.
     fn has_configured_admin(&self) -> bool {
         let by_sign_on = self.config.single_sign_on.as_ref().is_some_and(|sign_on| sign_on.roles.can_give(Role::Admin));
         self.config.admin_token.is_some() || by_sign_on

@@ -17,7 +17,8 @@ const FORMAT: &str = "nodeledger-backup-1";
 const END_OF_TABLE: &[u8] = b"\\.\n";
 /// `COPY` writes times and numbers by the session's settings.
 const SETTINGS: &str = "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL timezone = 'UTC';
-    SET LOCAL extra_float_digits = 1; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+    SET LOCAL extra_float_digits = 1; SET LOCAL statement_timeout = 0;
+    SET LOCAL idle_in_transaction_session_timeout = 0";
 const CHUNK: usize = 1 << 20;
 
 #[derive(Serialize, Deserialize)]

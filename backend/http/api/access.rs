@@ -170,7 +170,8 @@ async fn revoke_token(State(app): State<App>, Admin(actor): Admin, Segment(id): 
 ///
 /// For admins.
 #[utoipa::path(get, path = "/audit", tag = "Access", params(Paging),
-    responses((status = 200, description = "Changes, sign-ins and sign-outs, newest first.", content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "Changes, sign-ins and sign-outs, newest first.",
+        content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
 async fn list_audit_entries(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
     paging.reply(AUDIT, app, |app, page| Box::pin(app.audit_log(page))).await
 }
