@@ -73,6 +73,7 @@ impl<'a> Watcher<'a> {
     }
 
     async fn prepare_new_list(&mut self, fault: Fault) {
+        self.doubts_identity |= !matches!(fault, Fault::Forbidden(_));
         let mut pause = self.trouble.next_pause(&fault);
         match fault {
             Fault::Expired { .. } => {
