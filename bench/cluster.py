@@ -103,8 +103,10 @@ def heartbeats(server: Server, kubelets: Kubelets) -> None:
             f"namespaces/default/pods/{name}", {"status": {"conditions": [{"type": "Ready", "lastProbeTime": now}]}}
         )
     written = rows_written() - before
-    # Every batch renews the lease, and the clock sends one every 3 s.
-    written += max(0, renewals() - renewed - int((time.monotonic() - started) / 3) - 4)
+    # Every batch renews the lease. The probe sends one every 3 s, and each watch one at the end of its term.
+    elapsed = time.monotonic() - started
+    by_the_clock = int(elapsed / 3) + 4 + int(elapsed / 15 + 1) + 4 * int(elapsed / 50 + 1)
+    written += max(0, renewals() - renewed - by_the_clock)
     report("Rows written for 300 heartbeats and 300 Pod updates", str(written), written == 0)
 
 
