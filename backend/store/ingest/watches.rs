@@ -158,7 +158,8 @@ async fn standing(conn: &mut Conn, cluster: ClusterId, resource: Resource) -> Re
 
 async fn mark_sound(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
     let marked = sqlx::query!(
-        "UPDATE watches SET state = 'ok', detail = NULL, paused_since = NULL, watched_until = greatest(watched_until, $3)
+        "UPDATE watches
+         SET state = 'ok', detail = NULL, paused_since = NULL, watched_until = greatest(watched_until, $3)
          WHERE cluster_id = $1 AND resource = $2",
         cluster.0,
         resource.as_str(),
