@@ -13,6 +13,7 @@ mod demo;
 mod derivation;
 mod error;
 pub mod fleet;
+pub mod form_replies;
 pub mod health;
 pub mod history;
 mod inventory;

@@ -13,6 +13,7 @@ pub mod events;
 #[cfg(test)]
 mod example;
 pub mod expiries;
+pub mod form_replies;
 pub mod history;
 pub mod ingest;
 pub mod instance_types;

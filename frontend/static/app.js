@@ -1,22 +1,50 @@
 // @ts-check
-// Pages work without this file. It says when a live page has gone stale or a filter is refused, asks before a
-// destructive form is sent, and keeps the editor's line numbers in step.
+// Pages work without this file. It says when a request in the background has failed, ignores the second click of a
+// double click, asks before a destructive form is sent, and keeps the editor's line numbers in step.
 
-/** @param {boolean} stale */
-function markStale(stale) {
-  document.getElementById("stale")?.toggleAttribute("hidden", !stale);
+/**
+ * Why a request of htmx failed, or nothing if it did not.
+ * @param {{ response?: { status: number }, text?: string }} exchange
+ */
+function failureOf({ response, text }) {
+  if (!response || text === undefined) return "The server did not answer.";
+  if (response.status < 400) return "";
+  const page = new DOMParser().parseFromString(text, "text/html");
+  const reason = page.querySelector("#problem, #refusal")?.textContent?.trim();
+  return reason || `The server answered with the status ${response.status}.`;
 }
 
-/** @param {string} page */
-function showRefusalOf(page) {
-  const refusal = new DOMParser().parseFromString(page, "text/html").getElementById("refusal");
-  if (refusal) document.getElementById("refusal")?.replaceWith(refusal);
+/** @param {string} failure */
+function markStale(failure) {
+  const badge = document.getElementById("stale");
+  if (!badge) return;
+  badge.hidden = !failure;
+  badge.textContent = failure ? "This page is not updating" : "";
+  badge.title = failure;
+}
+
+/** @param {string} failure */
+function markUnanswered(failure) {
+  const notice = document.getElementById("unanswered");
+  if (!notice) return;
+  notice.hidden = !failure;
+  notice.lastElementChild?.replaceChildren(failure);
 }
 
 document.addEventListener("htmx:finally:request", (event) => {
-  const { response, sourceElement, text } = /** @type {CustomEvent} */ (event).detail.ctx;
-  markStale(response === undefined || response.status >= 500);
-  if (text && sourceElement.matches("form[aria-label=Filters]")) showRefusalOf(text);
+  const exchange = /** @type {CustomEvent} */ (event).detail.ctx;
+  const { signal } = exchange.request;
+  const wasSuperseded = signal.aborted && signal.reason !== "timeout";
+  if (wasSuperseded) return;
+  const isRefresh = exchange.sourceEvent?.type === "every";
+  if (isRefresh) markStale(failureOf(exchange));
+  else markUnanswered(failureOf(exchange));
+});
+
+// The server handles a repeated form once. But a quick reply puts another page's button under the second click.
+document.addEventListener("click", (event) => {
+  const button = event.target instanceof Element && event.target.closest("form[method=post] button");
+  if (button && event.detail > 1) event.preventDefault();
 });
 
 document.addEventListener("submit", (event) => {

@@ -2,7 +2,7 @@
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 
-use super::{ROWS, filters::LeftOut, link::Link};
+use super::{ROWS, confirmation::Confirmation, filters::LeftOut, link::Link};
 use crate::{
     domain::{
         access::{Actor, Role},
@@ -13,31 +13,39 @@ use crate::{
         auth::{Session, Viewer},
         problem::Problem,
     },
-    service::{App, Error, Result},
+    service::{App, Error, Result, secrets},
 };
 
 pub struct Chrome {
     pub actor: Actor,
     pub csrf: String,
+    /// New for each showing of a page, so that a double click can be told from the same change made again.
+    pub page_id: String,
     pub demo: bool,
     /// This page's own address.
     pub here: Link,
     pub now: Time,
     /// Why the form that was just sent, or a filter, was refused.
     pub refusal: Option<Problem>,
+    /// What the form that led here has done.
+    pub confirmation: Option<String>,
 }
 
 impl FromRequestParts<App> for Chrome {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Viewer(actor) = Viewer::from_request_parts(parts, app).await?;
+        let session = parts.extensions.get::<Session>();
         Ok(Self {
-            actor: Viewer::from_request_parts(parts, app).await?.0,
-            csrf: parts.extensions.get().map(Session::csrf_token).unwrap_or_default(),
+            actor,
+            csrf: session.map(Session::csrf_token).unwrap_or_default(),
+            page_id: if session.is_some() { secrets::generate() } else { String::new() },
             demo: app.config.demo.is_some(),
             here: Link::of(&parts.uri),
             now: time::now(),
             refusal: parts.extensions.get().cloned().map(|LeftOut(problem)| problem),
+            confirmation: parts.extensions.get().cloned().map(|Confirmation(sentence)| sentence),
         })
     }
 }

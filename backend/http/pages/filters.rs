@@ -55,7 +55,10 @@ pub async fn leave_out_refused(request: Request, next: Next) -> Response {
     if request.method() != Method::GET {
         return next.run(request).await;
     }
-    let (mut parts, mut faults) = (request.into_parts().0, Vec::new());
+    // htmx would discard a reply with an error's status, and go on showing the results of the filters before.
+    let is_by_htmx = request.headers().contains_key("hx-request");
+    let mut parts = request.into_parts().0;
+    let mut faults = Vec::new();
     loop {
         let mut response = next.clone().run(Request::from_parts(parts.clone(), Body::empty())).await;
         let here = Link::of(&parts.uri);
@@ -69,7 +72,7 @@ pub async fn leave_out_refused(request: Request, next: Next) -> Response {
             Some((fault.to_string(), here.with(field, "").to_string().parse().ok()?))
         });
         let Some((fault, without)) = retry else {
-            if !faults.is_empty() && response.status().is_success() {
+            if !faults.is_empty() && !is_by_htmx && response.status().is_success() {
                 *response.status_mut() = StatusCode::BAD_REQUEST;
             }
             return response;

@@ -21,6 +21,9 @@ use crate::{
 /// Leaves room for the other fields beside the largest file.
 pub const MAX_UPLOAD_BYTES: usize = file::MAX_BYTES + (1 << 16);
 
+/// The hidden field that tells one showing of a page from the next.
+pub const PAGE_ID: &str = "page_id";
+
 /// Checks where a form came from. With a session that takes its token; the sign-in forms have only the origin.
 struct Guard {
     foreign: bool,
@@ -36,6 +39,7 @@ impl Guard {
     }
 
     fn admit<T: DeserializeOwned>(self, mut fields: HashMap<String, String>) -> Result<T> {
+        fields.remove(PAGE_ID);
         let sent = fields.remove("csrf").unwrap_or_default();
         if self.foreign || self.token.is_some_and(|token| token.as_bytes().ct_ne(sent.as_bytes()).into()) {
             return Err(Error::Forbidden(
@@ -58,7 +62,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
     }
 }
 
-/// A form's fields as they were typed, to show them again if it is refused.
+/// A form's fields as they were typed, to show them again if it is refused. A page never shows a secret among them.
 #[derive(Default, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Typed(pub HashMap<String, String>);
@@ -66,6 +70,11 @@ pub struct Typed(pub HashMap<String, String>);
 impl Typed {
     pub fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or("", |value| value.trim())
+    }
+
+    /// A field's value, unless it was left empty.
+    pub fn filled(&self, name: &str) -> Option<&str> {
+        Some(self.get(name)).filter(|value| !value.is_empty())
     }
 
     /// A field that was left empty is absent.
@@ -124,7 +133,7 @@ pub async fn stream<T: DeserializeOwned>(
         |error: multer::Error| Error::BadRequest(Invalid::new(format!("The form cannot be read: {error}")));
     let boundary = multer::parse_boundary(kind).map_err(unreadable)?;
     let limits = multer::SizeLimit::new().per_field(1 << 12).for_field("file", u64::MAX);
-    let constraints = multer::Constraints::new().allowed_fields(vec!["csrf", "delivery", "file"]).size_limit(limits);
+    let constraints = multer::Constraints::new().allowed_fields(vec!["csrf", PAGE_ID, "delivery", "file"]).size_limit(limits);
     let (mut parts, mut fields) = (
         multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints),
         HashMap::new(),

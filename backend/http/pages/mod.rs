@@ -4,9 +4,12 @@ mod advisories;
 mod chart;
 mod chrome;
 mod clusters;
+mod confirmation;
 mod costs;
+mod double_click;
 mod filters;
 mod form;
+mod form_address;
 mod history;
 mod link;
 mod marks;
@@ -59,8 +62,11 @@ pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
         .into_iter()
         .fold(sign_in::private_routes(), Router::merge)
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
+        .method_not_allowed_fallback(form_address::lead_to_page)
         .layer(middleware::from_fn_with_state(document, filters::refuse_unknown))
         .layer(middleware::from_fn(filters::leave_out_refused))
+        .layer(middleware::from_fn(confirmation::deliver))
+        .layer(middleware::from_fn_with_state(app.clone(), double_click::handle_once))
         .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
         .layer(middleware::from_fn(templates::keep_edit))
         .merge(sign_in::public_routes())
@@ -78,6 +84,20 @@ fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
 #[template(path = "error.html")]
 struct ErrorPage<'a> {
     problem: &'a Problem,
+}
+
+impl ErrorPage<'_> {
+    /// The names of HTTP's statuses say little to a reader.
+    fn heading(&self) -> &'static str {
+        match self.problem.status {
+            StatusCode::NOT_FOUND => "Not found",
+            StatusCode::FORBIDDEN => "Not allowed",
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => "The input cannot be used",
+            StatusCode::PAYLOAD_TOO_LARGE => "The input is too large",
+            status if status.is_server_error() => "nodeledger cannot answer",
+            _ => "This could not be done",
+        }
+    }
 }
 
 /// Turns a problem document into a page, and a stranger toward the sign-in page.

@@ -8,11 +8,11 @@ mod prices;
 
 use axum::{
     Router,
-    response::{IntoResponse, Redirect, Response},
+    response::{Redirect, Response},
     routing::get,
 };
 
-use super::chrome::Chrome;
+use super::{chrome::Chrome, confirmation::confirm};
 use crate::service::{App, Result};
 
 pub fn routes() -> Router<App> {
@@ -33,7 +33,7 @@ async fn conclude<T>(
     page: impl AsyncFnOnce(Chrome) -> Result<Response>,
 ) -> Result<Response> {
     match outcome {
-        Ok(_) => Ok(Redirect::to(path).into_response()),
+        Ok(_) => Ok(confirm(path, "The change is saved.")),
         Err(error) => page(chrome.refused(path, error)).await,
     }
 }
