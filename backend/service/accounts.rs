@@ -13,7 +13,7 @@ use crate::{
         classify::Cloud,
         cluster::Source,
         invalid::Invalid,
-        inventory::{CloudAccount, EksCluster, NewCloudAccount},
+        inventory::{AccountCredentials, CloudAccount, EksCluster, NewCloudAccount, credentials},
     },
     store::{self, audit, clusters::Access},
 };
@@ -21,6 +21,13 @@ use crate::{
 /// A cloud's refusal is no fault of ours, and the one who asked must see it.
 pub(super) fn refusal(error: anyhow::Error) -> Error {
     Error::Conflict(format!("The cloud could not be read: {error:#}"))
+}
+
+/// What an edit does with the stored credentials that it gives no new ones for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StoredCredentials {
+    Keep,
+    Remove,
 }
 
 impl App {
@@ -46,38 +53,69 @@ impl App {
         Ok(Login { account: account.clone(), secrets })
     }
 
-    /// Adds an account, or replaces all that is stored of one.
-    pub async fn save_account(
-        &self,
-        actor: &Actor,
-        replaced: Option<&str>,
-        new: &NewCloudAccount,
-    ) -> Result<CloudAccount> {
+    pub async fn add_account(&self, actor: &Actor, new: &NewCloudAccount) -> Result<CloudAccount> {
         self.refuse_in_demo()?;
-        new.check()?;
-        let secrets = serde_json::json!(new.credentials).to_string();
-        let sealed = (!new.credentials.is_empty()).then(|| self.seal(&secrets)).transpose()?;
-        let old = match replaced {
-            Some(id_or_name) => Some(self.account(id_or_name).await?),
-            None => None,
-        };
-        let name_taken = Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name);
+        let credentials = new.credentials.clone().unwrap_or_default();
+        new.check(&credentials)?;
+        let sealed = self.seal_credentials(&credentials)?;
+
         let mut tx = self.db.begin().await?;
-        let id = match &old {
-            Some(old) if old.cloud != new.cloud => {
-                return Err(Invalid::field("cloud", "cannot change; add another account").into());
-            }
-            Some(old) => store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await.map(|()| old.id),
-            None => store::accounts::insert(&mut tx, new, sealed.as_deref()).await,
-        };
-        let id = id.map_err(name_taken)?;
-        audit::record(&mut tx, actor, if old.is_some() { "account.replace" } else { "account.add" }, &new.name).await?;
+        let inserted = store::accounts::insert(&mut tx, new, sealed.as_deref()).await;
+        let id = inserted.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
+        audit::record(&mut tx, actor, "account.add", &new.name).await?;
         store::jobs::retry_failed(&mut tx).await?;
         tx.commit().await?;
-        if let Some(old) = &old {
-            self.release_instances(old, &new.regions).await?;
-        }
         self.account(&id.to_string()).await
+    }
+
+    pub async fn replace_account(
+        &self,
+        actor: &Actor,
+        id_or_name: &str,
+        new: &NewCloudAccount,
+        stored: StoredCredentials,
+    ) -> Result<CloudAccount> {
+        self.refuse_in_demo()?;
+        let old = self.account(id_or_name).await?;
+        if old.cloud != new.cloud {
+            return Err(Invalid::field("cloud", "cannot change; add another account").into());
+        }
+        let given = new.credentials.clone().unwrap_or_default();
+        let credentials = match stored {
+            StoredCredentials::Keep => self.with_stored_credentials(&old, given).await?,
+            StoredCredentials::Remove => given,
+        };
+        new.check(&credentials)?;
+        let sealed = self.seal_credentials(&credentials)?;
+
+        let mut tx = self.db.begin().await?;
+        let updated = store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await;
+        updated.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
+        audit::record(&mut tx, actor, "account.replace", &new.name).await?;
+        store::jobs::retry_failed(&mut tx).await?;
+        tx.commit().await?;
+        self.release_instances(&old, &new.regions).await?;
+        self.account(&old.id.to_string()).await
+    }
+
+    async fn with_stored_credentials(
+        &self,
+        account: &CloudAccount,
+        given: AccountCredentials,
+    ) -> Result<AccountCredentials> {
+        match self.login(account).await {
+            Ok(login) => Ok(credentials::merge(account.cloud, login.secrets, &given)),
+            // Entering credentials again is how an account is mended after the key to the stored ones was lost.
+            Err(Error::Conflict(_)) if !given.is_empty() => Ok(given),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn seal_credentials(&self, credentials: &AccountCredentials) -> Result<Option<Vec<u8>>> {
+        if credentials.is_empty() {
+            return Ok(None);
+        }
+        self.seal(&serde_json::json!(credentials).to_string()).map(Some)
     }
 
     pub async fn delete_account(&self, actor: &Actor, id_or_name: &str) -> Result<()> {

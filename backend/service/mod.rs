@@ -3,7 +3,7 @@
 //! A write takes the [`Actor`](crate::domain::access::Actor) and records it in the audit log, in the
 //! same transaction. Whether that actor's role allows it is checked in `http`.
 
-mod accounts;
+pub mod accounts;
 pub mod advisor;
 pub mod bills;
 pub mod clusters;

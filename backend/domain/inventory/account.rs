@@ -1,19 +1,15 @@
 //! Cloud accounts.
 
-use std::collections::BTreeMap;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::credentials::{self, AccountCredentials};
 use crate::domain::{
     classify::Cloud,
     ids::CloudAccountId,
     invalid::{self, Invalid},
 };
-
-/// Secrets by the names of the environment variables that would otherwise hold them.
-pub type AccountCredentials = BTreeMap<String, String>;
 
 /// An AWS account, Azure subscription, Google Cloud project or DigitalOcean team.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -46,10 +42,11 @@ pub struct NewCloudAccount {
     pub regions: Vec<String>,
     /// AWS: a role to assume.
     pub role_arn: Option<String>,
-    /// Stored encrypted, and never returned. Without them the server's standard credentials are used.
-    #[serde(default)]
-    #[schema(value_type = BTreeMap<String, String>, example = json!({"DIGITALOCEAN_TOKEN": "..."}))]
-    pub credentials: AccountCredentials,
+    /// Stored encrypted, and never returned. An account without any uses the server's standard credentials.
+    /// When an account is replaced, leaving this out keeps the stored credentials, and `{}` removes them.
+    #[schema(value_type = Option<std::collections::BTreeMap<String, String>>)]
+    #[schema(example = json!({"DIGITALOCEAN_TOKEN": "..."}))]
+    pub credentials: Option<AccountCredentials>,
 }
 
 /// An EKS cluster that an account has.
@@ -78,53 +75,40 @@ impl CloudAccount {
     }
 }
 
-impl Cloud {
-    /// The credentials that it takes, and how many of them, from the first on, must be given together.
-    pub fn secrets(self) -> (&'static [&'static str], usize) {
-        match self {
-            Cloud::Aws => (&["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"], 2),
-            Cloud::Azure => (&["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"], 3),
-            Cloud::Gcp => (&["GOOGLE_CREDENTIALS", "GOOGLE_API_KEY"], 0),
-            Cloud::DigitalOcean => (&["DIGITALOCEAN_TOKEN"], 1),
-            Cloud::Oci => (&[], 0),
+impl NewCloudAccount {
+    /// `credentials` are all that the account will have, with any stored ones that it keeps.
+    pub fn check(&self, credentials: &AccountCredentials) -> Result<(), Vec<Invalid>> {
+        let mut faults = Vec::from_iter(invalid::name(&self.name).err());
+        if self.cloud == Cloud::Oci {
+            faults.push(Invalid::field("cloud", "must be aws, azure, gcp or digitalocean"));
         }
+
+        let is_aws = self.cloud == Cloud::Aws;
+        if is_aws && (self.regions.is_empty() || !self.regions.iter().all(|region| is_code(region))) {
+            faults.push(Invalid::field("regions", "must be one or more codes such as us-east-1"));
+        }
+        if !is_aws && !self.regions.is_empty() {
+            faults.push(Invalid::field("regions", "can only be given for AWS"));
+        }
+        if self.role_arn.as_ref().is_some_and(|arn| !is_aws || !arn.starts_with("arn:")) {
+            faults.push(Invalid::field("role_arn", "must be the ARN of an AWS role"));
+        }
+
+        let needs_scope = match self.cloud {
+            Cloud::Azure => true,
+            Cloud::Gcp => !credentials.contains_key("GOOGLE_API_KEY"),
+            _ => false,
+        };
+        if !self.scope.as_deref().map_or(!needs_scope, is_code) {
+            faults.push(Invalid::field("scope", "must be the id of the subscription or project"));
+        }
+
+        faults.extend(credentials::faults(self.cloud, credentials));
+        if faults.is_empty() { Ok(()) } else { Err(faults) }
     }
 }
 
-impl NewCloudAccount {
-    pub fn check(&self) -> Result<(), Vec<Invalid>> {
-        // These become parts of host names and paths.
-        let is_code = |code: &String| {
-            (1..=100).contains(&code.len()) && code.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-        };
-        let (is_aws, (secrets, together)) = (self.cloud == Cloud::Aws, self.cloud.secrets());
-        let is_complete =
-            self.credentials.is_empty() || secrets[..together].iter().all(|name| self.credentials.contains_key(*name));
-        let is_known = self.credentials.keys().all(|name| secrets.contains(&name.as_str()));
-        let needs_scope =
-            self.cloud == Cloud::Azure || self.cloud == Cloud::Gcp && !self.credentials.contains_key("GOOGLE_API_KEY");
-        let rules = [
-            (self.cloud != Cloud::Oci, "cloud", "must be aws, azure, gcp or digitalocean".to_owned()),
-            (
-                is_aws != self.regions.is_empty() && self.regions.iter().all(is_code),
-                "regions",
-                "must be given for AWS, and only for it, as codes such as us-east-1".to_owned(),
-            ),
-            (
-                self.scope.as_ref().map_or(!needs_scope, is_code),
-                "scope",
-                "must be the id of the subscription or project".to_owned(),
-            ),
-            (
-                self.role_arn.as_ref().is_none_or(|arn| is_aws && arn.starts_with("arn:")),
-                "role_arn",
-                "must be the ARN of an AWS role".to_owned(),
-            ),
-            (is_complete && is_known, "credentials", format!("must be empty, or have {}", secrets.join(", "))),
-        ];
-        let broken =
-            rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, field, message)| Invalid::field(field, message));
-        let faults: Vec<_> = invalid::name(&self.name).err().into_iter().chain(broken).collect();
-        if faults.is_empty() { Ok(()) } else { Err(faults) }
-    }
+/// Whether it is safe as part of a host name or a path.
+fn is_code(text: &str) -> bool {
+    (1..=100).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }

@@ -2,9 +2,11 @@
 
 mod account;
 mod assign;
+pub mod credentials;
 
 pub use self::{
-    account::{AccountCredentials, CloudAccount, EksCluster, NewCloudAccount},
+    account::{CloudAccount, EksCluster, NewCloudAccount},
+    credentials::AccountCredentials,
     assign::{Holding, KnownNode, assign},
 };
 use super::{

@@ -17,7 +17,7 @@ use crate::{
         auth::Admin,
         extract::{JsonBody, Query, Segment},
     },
-    service::{App, Result},
+    service::{App, Result, accounts::StoredCredentials},
 };
 
 const ACCOUNTS: Export =
@@ -49,12 +49,12 @@ async fn add_account(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCloudAccount>,
 ) -> Result<(StatusCode, Json<CloudAccount>)> {
-    Ok((StatusCode::CREATED, Json(app.save_account(&actor, None, &new).await?)))
+    Ok((StatusCode::CREATED, Json(app.add_account(&actor, &new).await?)))
 }
 
 /// Replace a cloud account's settings and credentials
 ///
-/// For admins.
+/// For admins. Without `credentials`, the stored ones stay.
 #[utoipa::path(put, path = "/cloud-accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")), request_body = NewCloudAccount,
     responses((status = 200, description = "The account.", body = CloudAccount)))]
 async fn replace_account(
@@ -63,7 +63,8 @@ async fn replace_account(
     Segment(id): Segment,
     JsonBody(new): JsonBody<NewCloudAccount>,
 ) -> Result<Json<CloudAccount>> {
-    app.save_account(&actor, Some(&id), &new).await.map(Json)
+    let stored = if new.credentials.is_some() { StoredCredentials::Remove } else { StoredCredentials::Keep };
+    app.replace_account(&actor, &id, &new, stored).await.map(Json)
 }
 
 /// Delete a cloud account

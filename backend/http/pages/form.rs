@@ -83,6 +83,27 @@ impl Typed {
     }
 }
 
+/// A field of the API, and the label that a form gives it.
+pub struct Label {
+    pub field: &'static str,
+    pub text: &'static str,
+}
+
+/// Makes a refusal name fields as the form does.
+pub fn relabel(mut error: Error, labels: &[Label]) -> Error {
+    let faults = match &mut error {
+        Error::BadRequest(fault) => std::slice::from_mut(fault),
+        Error::Invalid(faults) => faults.as_mut_slice(),
+        _ => &mut [],
+    };
+    for fault in faults {
+        if let Some(label) = labels.iter().find(|label| fault.field.as_deref() == Some(label.field)) {
+            fault.field = Some(label.text.to_owned());
+        }
+    }
+    error
+}
+
 /// A form that is only a button.
 #[derive(serde::Deserialize)]
 pub struct Button {}

@@ -4,15 +4,16 @@ use askama::Template;
 use axum::{
     Router,
     extract::State,
-    response::{IntoResponse, Redirect, Response},
+    response::Response,
     routing::{get, post},
 };
 
-use super::conclude;
 use crate::{
     domain::{
+        access::Actor,
         classify::Cloud,
-        inventory::{CloudAccount, EksCluster, NewCloudAccount},
+        invalid::Invalid,
+        inventory::{AccountCredentials, CloudAccount, EksCluster, NewCloudAccount, credentials},
         job::Job,
     },
     http::{
@@ -20,18 +21,27 @@ use crate::{
         extract::Segment,
         pages::{
             chrome::Chrome,
-            form::{Button, Form, Typed},
+            confirmation::confirm,
+            form::{Button, Form, Label, Typed, relabel},
             render, show,
         },
     },
-    service::{App, Result},
+    service::{App, Result, accounts::StoredCredentials},
 };
 
 const PATH: &str = "/settings/cloud-accounts";
 
+const LABELS: &[Label] = &[
+    Label { field: "name", text: "Name" },
+    Label { field: "regions", text: "Regions" },
+    Label { field: "role_arn", text: "Role to assume" },
+    Label { field: "scope", text: "Subscription or project id" },
+    Label { field: "credentials", text: "Credentials" },
+];
+
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, _: Admin, chrome| page(app, chrome, Typed::default()).await).post(save))
+        .route(PATH, get(open).post(save))
         .route("/settings/cloud-accounts/{id}/clusters", get(clusters).post(connect))
         .route("/settings/cloud-accounts/{id}/delete", post(delete))
 }
@@ -47,21 +57,23 @@ struct AccountsPage {
     typed: Typed,
 }
 
-async fn page(State(app): State<App>, chrome: Chrome, mut typed: Typed) -> Result<Response> {
+async fn open(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+    let mut typed = Typed::default();
     let accounts = app.accounts().await?;
     if let Some(account) = accounts.iter().find(|account| account.id.to_string() == chrome.here.get("edit")) {
-        let known = [
-            ("id", account.id.to_string()),
-            ("cloud", account.cloud.to_string()),
-            ("name", account.name.clone()),
-            ("regions", account.regions.join(" ")),
-        ];
-        let optional = [("scope", &account.scope), ("role_arn", &account.role_arn)]
-            .map(|(name, value)| (name, value.clone().unwrap_or_default()));
-        typed.0.extend(known.into_iter().chain(optional).map(|(name, value)| (name.to_owned(), value)));
+        typed.0.insert("id".to_owned(), account.id.to_string());
+        typed.0.insert("cloud".to_owned(), account.cloud.to_string());
+        for (name, value) in settings_of(account) {
+            typed.0.insert(format!("shown_{name}"), value.clone());
+            typed.0.insert(name.to_owned(), value);
+        }
     }
+    page(&app, chrome, typed).await
+}
+
+async fn page(app: &App, chrome: Chrome, typed: Typed) -> Result<Response> {
     let cloud = typed.get("cloud").parse().or(chrome.here.get("cloud").parse()).unwrap_or(Cloud::Aws);
-    let page = AccountsPage { chrome, accounts, jobs: app.jobs().await?, cloud, typed };
+    let page = AccountsPage { chrome, accounts: app.accounts().await?, jobs: app.jobs().await?, cloud, typed };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -72,6 +84,29 @@ impl AccountsPage {
             .filter(|job| job.kind == "inventory" && account.jobs().iter().any(|(key, _)| *key == job.key))
             .collect()
     }
+
+    fn edits_stored_credentials(&self) -> bool {
+        self.accounts.iter().any(|account| account.has_credentials && account.id.to_string() == self.typed.get("id"))
+    }
+
+    /// Whether a refused form had this credential. Its value is never sent back, so the form insists on it again.
+    fn must_enter_again(&self, credential: &str) -> bool {
+        self.typed.filled(credential).is_some()
+    }
+
+    fn must_enter_any_again(&self) -> bool {
+        credentials::names(self.cloud).iter().any(|name| self.must_enter_again(name))
+    }
+}
+
+/// The form's text fields, each with the account's value.
+fn settings_of(account: &CloudAccount) -> Vec<(&'static str, String)> {
+    vec![
+        ("name", account.name.clone()),
+        ("regions", account.regions.join(" ")),
+        ("scope", account.scope.clone().unwrap_or_default()),
+        ("role_arn", account.role_arn.clone().unwrap_or_default()),
+    ]
 }
 
 async fn save(
@@ -80,18 +115,52 @@ async fn save(
     chrome: Chrome,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let filled = |name: &str| Some(typed.get(name).to_owned()).filter(|value| !value.is_empty());
-    let cloud = typed.get("cloud").parse().unwrap_or(Cloud::Oci);
-    let new = NewCloudAccount {
+    let saved = match typed.filled("id") {
+        Some(id) => edit(&app, &actor, id, &typed).await,
+        None => add(&app, &actor, &typed).await,
+    };
+    match saved {
+        Ok(account) => Ok(confirm(PATH, &format!("The account {} is saved.", account.name))),
+        Err(error) => page(&app, chrome.refused(PATH, relabel(error, LABELS)), typed).await,
+    }
+}
+
+async fn add(app: &App, actor: &Actor, typed: &Typed) -> Result<CloudAccount> {
+    app.add_account(actor, &read_account(typed)?).await
+}
+
+/// Changes only the fields that were changed in the form, so that another admin's edit is not undone.
+async fn edit(app: &App, actor: &Actor, id: &str, typed: &Typed) -> Result<CloudAccount> {
+    let mut merged = Typed(typed.0.clone());
+    for (name, current) in settings_of(&app.account(id).await?) {
+        let is_unchanged = typed.get(name) == typed.get(&format!("shown_{name}"));
+        if is_unchanged {
+            merged.0.insert(name.to_owned(), current);
+        }
+    }
+    let stored = match typed.filled("remove_credentials") {
+        Some(_) => StoredCredentials::Remove,
+        None => StoredCredentials::Keep,
+    };
+    app.replace_account(actor, id, &read_account(&merged)?, stored).await
+}
+
+fn read_account(typed: &Typed) -> Result<NewCloudAccount> {
+    let cloud: Cloud = typed.get("cloud").parse().map_err(|fault: String| Invalid::field("cloud", fault))?;
+    let mut given = AccountCredentials::new();
+    for name in credentials::names(cloud) {
+        if let Some(value) = typed.filled(name) {
+            given.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    Ok(NewCloudAccount {
         name: typed.get("name").to_owned(),
         cloud,
-        scope: filled("scope"),
+        scope: typed.filled("scope").map(str::to_owned),
         regions: typed.get("regions").replace(',', " ").split_whitespace().map(str::to_owned).collect(),
-        role_arn: filled("role_arn"),
-        credentials: cloud.secrets().0.iter().filter_map(|name| Some((name.to_string(), filled(name)?))).collect(),
-    };
-    let outcome = app.save_account(&actor, filled("id").as_deref(), &new).await;
-    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, typed)).await
+        role_arn: typed.filled("role_arn").map(str::to_owned),
+        credentials: Some(given),
+    })
 }
 
 async fn delete(
@@ -101,8 +170,10 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    conclude(app.delete_account(&actor, &id).await, PATH, chrome, |chrome| page(State(app), chrome, Typed::default()))
-        .await
+    match app.delete_account(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The account is deleted.")),
+        Err(error) => page(&app, chrome.refused(PATH, error), Typed::default()).await,
+    }
 }
 
 #[derive(Template)]
@@ -110,17 +181,21 @@ async fn delete(
 struct ClustersPage {
     chrome: Chrome,
     account: CloudAccount,
-    clusters: Vec<EksCluster>,
+    /// `None` if AWS could not be asked.
+    clusters: Option<Vec<EksCluster>>,
     connected: Vec<String>,
 }
 
-async fn clusters(State(app): State<App>, _: Admin, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
-    let page = ClustersPage {
-        chrome,
-        account: app.account(&id).await?,
-        clusters: app.eks_clusters(&id).await?,
-        connected: app.names(None).await?.0,
+async fn clusters(State(app): State<App>, _: Admin, mut chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let account = app.account(&id).await?;
+    let clusters = match app.eks_clusters(&id).await {
+        Ok(clusters) => Some(clusters),
+        Err(error) => {
+            chrome.refusal.get_or_insert_with(|| error.into());
+            None
+        }
     };
+    let page = ClustersPage { chrome, account, clusters, connected: app.names(None).await?.0 };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -132,7 +207,7 @@ async fn connect(
     Form(cluster): Form<EksCluster>,
 ) -> Result<Response> {
     match app.connect_eks_cluster(&admin.0, &id, &cluster).await {
-        Ok(cluster) => Ok(Redirect::to(&format!("/clusters/{}", cluster.id)).into_response()),
+        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The cluster is connected.")),
         Err(error) => {
             let path = chrome.here.path().to_owned();
             clusters(State(app), admin, chrome.refused(&path, error), Segment(id)).await
