@@ -36,6 +36,7 @@ pub mod table;
 pub mod template;
 pub mod text;
 pub mod time;
+mod typed_number;
 pub mod version;
 mod vocabulary;
 

@@ -19,8 +19,9 @@ await visit(async (page) => {
   await page.getByRole("link", { name: "Edit" }).click();
   assert.equal(await page.getByLabel("Regions").inputValue(), "us-east-1");
   await page.getByLabel("Name").fill("main");
-  await save();
+  await press(page, "Save account");
   await page.getByRole("heading", { name: "main" }).waitFor();
+  await page.getByText("with stored credentials").waitFor();
 
   await page.getByRole("link", { name: "Find EKS clusters" }).click();
   await press(page, "Connect");

@@ -7,9 +7,9 @@ await visit(async (page) => {
   await page.getByRole("combobox", { name: "Cloud" }).selectOption("aws");
   await page.getByLabel("Percent off list prices").fill("120");
   await press(page, "Add rule");
-  await page.getByRole("alert").getByText("discount_percent").waitFor();
+  await page.getByRole("alert").getByText("Percent off list prices: must be from 0").waitFor();
   assert.equal(await page.getByLabel("Percent off list prices").inputValue(), "120");
-  await page.getByLabel("Percent off list prices").fill("12.5");
+  await page.getByLabel("Percent off list prices").fill("12,5%");
   await press(page, "Add rule");
   await page.getByRole("region", { name: "Rules" }).getByText("12.5").waitFor();
   await press(page, "Delete");

@@ -13,6 +13,7 @@ use crate::domain::{
     invalid::Invalid,
     money::Money,
     time::{self, Time},
+    typed_number,
 };
 
 /// A discount or a set of rates, for a cloud, a cluster, or else the nodes that are in no cloud.
@@ -44,10 +45,15 @@ pub struct NewPriceRule {
     pub cloud: Option<Cloud>,
     /// A cluster's name or id.
     pub cluster: Option<String>,
+    /// It may have a percent sign, and a comma for the point.
+    #[serde(default, deserialize_with = "typed_number::percent")]
     #[schema(value_type = Option<String>, example = "12.5")]
     pub discount_percent: Option<Decimal>,
+    #[serde(default, deserialize_with = "typed_number::money")]
     pub per_core: Option<Money>,
+    #[serde(default, deserialize_with = "typed_number::money")]
     pub per_gib: Option<Money>,
+    #[serde(default, deserialize_with = "typed_number::money")]
     pub per_gpu: Option<Money>,
     pub currency: Option<String>,
     /// By default, now. An earlier time changes past costs.
@@ -61,45 +67,38 @@ pub struct NewPriceRule {
 
 impl NewPriceRule {
     pub fn check(&self, now: Time) -> Result<(), Vec<Invalid>> {
-        let rates = [("per_core", self.per_core), ("per_gib", self.per_gib), ("per_gpu", self.per_gpu)];
-        let has_rates = rates.iter().any(|(_, rate)| rate.is_some());
-        let is_percentage =
-            |percent: Decimal| percent >= Decimal::ZERO && percent < Decimal::ONE_HUNDRED && percent.scale() <= 6;
-        let rules = [
-            (self.discount_percent.is_some() != has_rates, "discount_percent", "or rates must be given, and not both"),
-            (
-                self.discount_percent.is_none_or(is_percentage),
-                "discount_percent",
-                "must be from 0 to below 100, with at most 6 decimals",
-            ),
-            (
-                self.per_gpu.is_none() || self.per_core.or(self.per_gib).is_some(),
-                "per_gpu",
-                "needs per_core or per_gib beside it: a rule prices whole nodes, and takes the place of earlier rates",
-            ),
-            (self.cloud.is_none() || self.cluster.is_none(), "cloud", "and cluster cannot both be given"),
-            (
-                has_rates || self.cloud.is_some() || self.cluster.is_some(),
-                "cloud",
-                "or cluster must be given for a discount",
-            ),
-            (
-                !has_rates || self.currency.as_deref().is_some_and(|code| file::currency(code).is_ok()),
-                "currency",
-                "must be a code such as USD",
-            ),
-            (
-                self.valid_to.is_none_or(|to| to > self.valid_from.unwrap_or(now)),
-                "valid_to",
-                "must be after valid_from",
-            ),
-        ];
-        let broken =
-            rules.into_iter().filter(|(holds, ..)| !holds).map(|(_, field, message)| Invalid::field(field, message));
-        let out_of_range = rates
-            .into_iter()
-            .filter_map(|(field, rate)| Some(Invalid::field(field, file::rate(rate?.decimal()).err()?)));
-        let faults: Vec<_> = broken.chain(out_of_range).collect();
+        let mut faults = Vec::new();
+        let mut refuse = |field: &str, message: &str| faults.push(Invalid::field(field, message));
+        let has_rates = self.per_core.is_some() || self.per_gib.is_some() || self.per_gpu.is_some();
+
+        if self.discount_percent.is_some() == has_rates {
+            refuse("discount_percent", "give either a discount or rates, and not both");
+        }
+        if let Some(percent) = self.discount_percent
+            && (percent < Decimal::ZERO || percent >= Decimal::ONE_HUNDRED || percent.scale() > 6)
+        {
+            refuse("discount_percent", "must be from 0 to below 100, with at most 6 decimals");
+        }
+        if self.per_gpu.is_some() && self.per_core.is_none() && self.per_gib.is_none() {
+            refuse("per_gpu", "needs a rate for a core or a GiB beside it, because a rule prices whole nodes");
+        }
+        if self.cloud.is_some() && self.cluster.is_some() {
+            refuse("cloud", "give either a cloud or a cluster, and not both");
+        }
+        if !has_rates && self.cloud.is_none() && self.cluster.is_none() {
+            refuse("cloud", "a discount needs a cloud or a cluster");
+        }
+        if has_rates && self.currency.as_deref().is_none_or(|code| file::currency(code).is_err()) {
+            refuse("currency", "must be a code such as USD");
+        }
+        if self.valid_to.is_some_and(|to| to <= self.valid_from.unwrap_or(now)) {
+            refuse("valid_to", "must be after the start of the rule");
+        }
+        for (field, rate) in [("per_core", self.per_core), ("per_gib", self.per_gib), ("per_gpu", self.per_gpu)] {
+            if let Some(Err(message)) = rate.map(|rate| file::rate(rate.decimal())) {
+                refuse(field, &message);
+            }
+        }
         if faults.is_empty() { Ok(()) } else { Err(faults) }
     }
 }

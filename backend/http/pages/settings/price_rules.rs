@@ -8,7 +8,6 @@ use axum::{
     routing::{get, post},
 };
 
-use super::conclude;
 use crate::{
     domain::{classify::Cloud, price::PriceRule},
     http::{
@@ -16,7 +15,8 @@ use crate::{
         extract::Segment,
         pages::{
             chrome::Chrome,
-            form::{Button, Form, Typed},
+            confirmation::confirm,
+            form::{Button, Form, Label, Typed, relabel},
             render,
         },
     },
@@ -24,6 +24,18 @@ use crate::{
 };
 
 const PATH: &str = "/settings/price-rules";
+
+const LABELS: &[Label] = &[
+    Label { field: "cloud", text: "Cloud" },
+    Label { field: "cluster", text: "Cluster" },
+    Label { field: "discount_percent", text: "Percent off list prices" },
+    Label { field: "per_core", text: "A core" },
+    Label { field: "per_gib", text: "A GiB" },
+    Label { field: "per_gpu", text: "A GPU" },
+    Label { field: "currency", text: "Currency" },
+    Label { field: "valid_from", text: "From" },
+    Label { field: "valid_to", text: "To" },
+];
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -52,7 +64,10 @@ async fn add(
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
-    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, typed)).await
+    match outcome {
+        Ok(rule) => Ok(confirm(PATH, &format!("The rule is added. {}: {}.", rule.scope(), rule.terms()))),
+        Err(error) => page(State(app), chrome.refused(PATH, relabel(error, LABELS)), typed).await,
+    }
 }
 
 async fn delete(
@@ -62,8 +77,8 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    conclude(app.delete_price_rule(&actor, &id).await, PATH, chrome, |chrome| {
-        page(State(app), chrome, Typed::default())
-    })
-    .await
+    match app.delete_price_rule(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
+        Err(error) => page(State(app), chrome.refused(PATH, error), Typed::default()).await,
+    }
 }
