@@ -17,7 +17,7 @@ await visit(async (page) => {
   await see(page, "Planned for May");
   await page.getByText("Bring back").click();
   await press(page, "Confirm");
-  await page.getByRole("link", { name: "Show dismissed" }).click();
+  await see(page, "The advisory is back.");
   await see(page, "Nothing that nodeledger knows of");
 
   await page.goto("/templates?cluster=edge-metal");

@@ -5,11 +5,17 @@ use axum::{
     Router,
     extract::State,
     http::StatusCode,
-    response::{IntoResponse, Redirect, Response},
+    response::Response,
     routing::{get, post},
 };
 
-use super::{chrome::Chrome, form::Form, link::Link, render, show};
+use super::{
+    chrome::Chrome,
+    confirmation::confirm,
+    form::{Form, Typed},
+    link::Link,
+    render, show,
+};
 use crate::{
     domain::{
         advisor::{self, Advisory, Applicability, ClusterComponent, Component},
@@ -26,7 +32,7 @@ const PATH: &str = "/advisories";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(page))
+        .route(PATH, get(async |app, chrome, filter| page(app, chrome, filter, Typed::default()).await))
         .route("/advisories/dismissals", post(dismiss))
         .route("/advisories/versions", post(correct))
 }
@@ -42,15 +48,17 @@ struct AdvisoriesPage {
     cluster_names: Vec<String>,
     /// Those that have advisories.
     advised: Vec<Component>,
+    /// What a refused form held.
+    typed: Typed,
 }
 
-async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<AdvisoryFilter>) -> Result<Response> {
+async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<AdvisoryFilter>, typed: Typed) -> Result<Response> {
     let fleet = app.facts(None).await?;
     let advisories = if filter.cluster.is_some() { app.advisories(&filter).await } else { filter.select(&fleet) };
     let advisories = match advisories {
         // The plan's fields stay as they were typed, to be mended.
         Err(Error::BadRequest(fault)) => {
-            chrome.refusal = Some(Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
+            chrome.refusal.get_or_insert_with(|| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
             Vec::new()
         }
         other => other?,
@@ -72,6 +80,7 @@ async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<A
         components: fleet.iter().flat_map(advisor::components).collect(),
         cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
         advised,
+        typed,
         filter,
         chrome,
     };
@@ -82,12 +91,27 @@ impl AdvisoriesPage {
     fn component(&self, cluster: &str, component: &Component) -> Option<&ClusterComponent> {
         self.components.iter().find(|own| own.cluster == cluster && own.component == *component)
     }
+
+    /// A field of the form that corrects a version: as it was typed, or else as the page is filtered.
+    fn correction(&self, name: &str) -> &str {
+        self.typed.filled(name).unwrap_or(self.chrome.here.get(name))
+    }
+
+    /// Whether the refused form was the one that dismisses this advisory.
+    fn was_refused(&self, advisory: &Advisory) -> bool {
+        self.typed.get("id") == advisory.id && self.typed.get("cluster") == advisory.cluster
+    }
 }
 
-async fn conclude(app: App, chrome: Chrome, outcome: Result<()>, cluster: &str) -> Result<Response> {
-    match outcome {
-        Ok(()) => Ok(Redirect::to(&Link::to(PATH).with("cluster", cluster).to_string()).into_response()),
-        Err(error) => page(State(app), chrome.refused(PATH, error), Query(AdvisoryFilter::default())).await,
+/// The forms' addresses carry the page's filters, so that an upgrade plan is still there afterwards.
+async fn conclude(app: App, chrome: Chrome, filter: AdvisoryFilter, typed: Typed, done: Result<&str>) -> Result<Response> {
+    let view = chrome.here.on(PATH);
+    match done {
+        Ok(sentence) => Ok(confirm(view, sentence)),
+        Err(error) => {
+            let chrome = Chrome { here: view, ..chrome.refused(PATH, error) };
+            page(State(app), chrome, Query(filter), typed).await
+        }
     }
 }
 
@@ -95,18 +119,25 @@ async fn dismiss(
     State(app): State<App>,
     Editor(actor): Editor,
     chrome: Chrome,
-    Form(dismissal): Form<NewDismissal>,
+    Query(filter): Query<AdvisoryFilter>,
+    Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let outcome = app.dismiss_advisory(&actor, &dismissal).await;
-    conclude(app, chrome, outcome, &dismissal.cluster).await
+    // An empty reason is refused, where a missing one brings the advisory back.
+    let dismissal = NewDismissal { reason: typed.0.get("reason").cloned(), ..typed.read()? };
+    let sentence = if dismissal.reason.is_some() { "The advisory is dismissed." } else { "The advisory is back." };
+    let done = app.dismiss_advisory(&actor, &dismissal).await.map(|()| sentence);
+    conclude(app, chrome, filter, typed, done).await
 }
 
 async fn correct(
     State(app): State<App>,
     Editor(actor): Editor,
     chrome: Chrome,
-    Form(correction): Form<Correction>,
+    Query(filter): Query<AdvisoryFilter>,
+    Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let outcome = app.correct_version(&actor, &correction).await;
-    conclude(app, chrome, outcome, &correction.cluster).await
+    let correction: Correction = typed.read()?;
+    let sentence = if correction.version.is_some() { "The version is saved." } else { "The detected version is used." };
+    let done = app.correct_version(&actor, &correction).await.map(|()| sentence);
+    conclude(app, chrome, filter, typed, done).await
 }

@@ -4,10 +4,9 @@ use askama::Template;
 use axum::{
     Router,
     extract::{Request, State},
-    response::{IntoResponse, Redirect, Response},
+    response::Response,
     routing::{get, post},
 };
-use serde::Deserialize;
 
 use crate::{
     domain::{
@@ -19,7 +18,8 @@ use crate::{
         extract::{Segment, announced_length},
         pages::{
             chrome::Chrome,
-            form::{self, Button, Form},
+            confirmation::confirm,
+            form::{self, Button, Form, Typed},
             link::Link,
             render, show,
         },
@@ -31,7 +31,7 @@ const PATH: &str = "/costs/bills";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(list).post(import))
+        .route(PATH, get(async |app, chrome| list(app, chrome, Typed::default()).await).post(import))
         .route("/costs/bills/{id}", get(detail))
         .route("/costs/bills/{id}/delete", post(delete))
 }
@@ -41,10 +41,11 @@ pub fn routes() -> Router<App> {
 struct ListPage {
     chrome: Chrome,
     bills: Vec<Bill>,
+    typed: Typed,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome) -> Result<Response> {
-    let page = ListPage { chrome, bills: app.bills().await? };
+async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+    let page = ListPage { chrome, bills: app.bills().await?, typed };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -77,26 +78,25 @@ impl DetailPage {
     }
 }
 
-#[derive(Deserialize)]
-struct Fields {
-    delivery: Option<String>,
-}
-
 async fn import(State(app): State<App>, Admin(actor): Admin, chrome: Chrome, request: Request) -> Result<Response> {
     let bytes = announced_length(&request);
-    let (Fields { delivery }, name, body) = form::stream(request).await?;
-    match app.import_bill(&actor, BillFile { name: name.as_deref(), delivery: delivery.as_deref(), bytes }, body).await
-    {
-        Ok(bill) => Ok(Redirect::to(&format!("{PATH}/{}", bill.id)).into_response()),
-        Err(error) => list(State(app), chrome.refused(PATH, error)).await,
+    let (typed, name, body) = form::stream::<Typed>(request).await?;
+    let file = BillFile { name: name.as_deref(), delivery: typed.filled("delivery"), bytes };
+    match app.import_bill(&actor, file, body).await {
+        Ok(bill) => Ok(confirm(format!("{PATH}/{}", bill.id), "The bill is imported.")),
+        Err(error) => list(State(app), chrome.refused(PATH, error), typed).await,
     }
 }
 
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
+    chrome: Chrome,
     Segment(id): Segment,
     _: Form<Button>,
-) -> Result<Redirect> {
-    app.delete_bill(&actor, &id).await.map(|()| Redirect::to(PATH))
+) -> Result<Response> {
+    match app.delete_bill(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The bill is deleted.")),
+        Err(error) => list(State(app), chrome.refused(PATH, error), Typed::default()).await,
+    }
 }

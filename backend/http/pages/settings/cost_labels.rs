@@ -1,14 +1,15 @@
 //! The node labels that costs can be grouped by.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
 use serde::Deserialize;
 
-use super::conclude;
 use crate::{
     http::{
         auth::Admin,
-        pages::{chrome::Chrome, form::Form, link::Link, render},
+        pages::{chrome::Chrome, confirmation::confirm, form::Form, link::Link, render},
     },
     service::{App, Result},
 };
@@ -24,27 +25,44 @@ pub fn routes() -> Router<App> {
 struct LabelsPage {
     chrome: Chrome,
     keys: Vec<String>,
-    /// What a refused form held.
-    typed: Option<String>,
-}
-
-async fn page(State(app): State<App>, chrome: Chrome, typed: Option<String>) -> Result<Response> {
-    let page = LabelsPage { chrome, keys: app.cost_labels().await?, typed };
-    render(&page, page.chrome.refusal.as_ref())
+    fields: Fields,
 }
 
 #[derive(Deserialize)]
-struct Labels {
+struct Fields {
     keys: String,
+    /// The keys that the form had when it was opened.
+    #[serde(default)]
+    shown_keys: String,
 }
 
+async fn page(State(app): State<App>, chrome: Chrome, refused: Option<Fields>) -> Result<Response> {
+    let keys = app.cost_labels().await?;
+    let fields = refused.unwrap_or_else(|| Fields { keys: keys.join(", "), shown_keys: keys.join(", ") });
+    let page = LabelsPage { chrome, keys, fields };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+/// Adds and removes only the keys that were added and removed in the form, so that another admin's edit is not undone.
 async fn save(
     State(app): State<App>,
     Admin(actor): Admin,
     chrome: Chrome,
-    Form(labels): Form<Labels>,
+    Form(fields): Form<Fields>,
 ) -> Result<Response> {
-    let keys: Vec<_> = labels.keys.replace(',', " ").split_whitespace().map(str::to_owned).collect();
-    let outcome = app.set_cost_labels(&actor, &keys).await;
-    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, Some(labels.keys))).await
+    let wanted = split_keys(&fields.keys);
+    let shown = split_keys(&fields.shown_keys);
+    let mut keys = BTreeSet::from_iter(app.cost_labels().await?);
+    for removed in shown.difference(&wanted) {
+        keys.remove(removed);
+    }
+    keys.extend(wanted.difference(&shown).cloned());
+    match app.set_cost_labels(&actor, &Vec::from_iter(keys)).await {
+        Ok(_) => Ok(confirm(PATH, "The labels are saved.")),
+        Err(error) => page(State(app), chrome.refused(PATH, error), Some(fields)).await,
+    }
+}
+
+fn split_keys(text: &str) -> BTreeSet<String> {
+    text.replace(',', " ").split_whitespace().map(str::to_owned).collect()
 }

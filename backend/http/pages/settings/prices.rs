@@ -9,7 +9,6 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::conclude;
 use crate::{
     domain::{
         classify::Cloud,
@@ -22,7 +21,8 @@ use crate::{
         extract::{Query, Segment},
         pages::{
             chrome::Chrome,
-            form::{Button, Form, MAX_UPLOAD_BYTES, Upload},
+            confirmation::confirm,
+            form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload},
             render, show,
         },
     },
@@ -33,7 +33,7 @@ pub const PATH: &str = "/settings/prices";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(sources).post(import_prices))
+        .route(PATH, get(async |app, chrome| sources(app, chrome, Typed::default()).await).post(import_prices))
         .route("/settings/prices/table", get(table))
         .route("/settings/prices/refresh", post(refresh))
         .route("/settings/prices/instance-types", post(import_instance_types))
@@ -49,15 +49,17 @@ struct SourcesPage {
     jobs: Vec<Job>,
     repricing: i64,
     instance_types: i64,
+    typed: Typed,
 }
 
-async fn sources(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+async fn sources(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
     let page = SourcesPage {
         chrome,
         sources: app.price_sources().await?,
         jobs: app.jobs().await?,
         repricing: app.repricing_backlog().await?,
         instance_types: app.count_instance_types().await?,
+        typed,
     };
     render(&page, page.chrome.refusal.as_ref())
 }
@@ -82,29 +84,36 @@ async fn import_prices(
     State(app): State<App>,
     Admin(actor): Admin,
     chrome: Chrome,
-    upload: Upload<PriceFields>,
+    upload: Upload<Typed>,
 ) -> Result<Response> {
-    let outcome = app.import_prices(&actor, upload.file_name.as_deref(), upload.fields.kind, upload.file).await;
-    conclude(outcome, PATH, chrome, |chrome| sources(State(app), chrome)).await
-}
-
-#[derive(Deserialize)]
-struct TypeFields {
-    cloud: Option<String>,
+    let PriceFields { kind } = upload.fields.read()?;
+    match app.import_prices(&actor, upload.file_name.as_deref(), kind, upload.file).await {
+        Ok(source) => {
+            let prices = show::count(source.prices, &format!("{kind} price"));
+            Ok(confirm(PATH, &format!("The file is imported, with {prices}.")))
+        }
+        Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
+    }
 }
 
 async fn import_instance_types(
     State(app): State<App>,
     Admin(actor): Admin,
     chrome: Chrome,
-    upload: Upload<TypeFields>,
+    upload: Upload<Typed>,
 ) -> Result<Response> {
-    let outcome = app.import_instance_types(&actor, upload.fields.cloud, upload.file).await;
-    conclude(outcome, PATH, chrome, |chrome| sources(State(app), chrome)).await
+    let cloud = upload.fields.filled("cloud").map(str::to_owned);
+    match app.import_instance_types(&actor, cloud, upload.file).await {
+        Ok(_) => Ok(confirm(PATH, "The instance types are imported.")),
+        Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
+    }
 }
 
 async fn refresh(State(app): State<App>, Admin(actor): Admin, chrome: Chrome, _: Form<Button>) -> Result<Response> {
-    conclude(app.run_jobs(&actor).await, PATH, chrome, |chrome| sources(State(app), chrome)).await
+    match app.run_jobs(&actor).await {
+        Ok(_) => Ok(confirm(PATH, "The background jobs are starting.")),
+        Err(error) => sources(State(app), chrome.refused(PATH, error), Typed::default()).await,
+    }
 }
 
 async fn delete(
@@ -114,5 +123,8 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    conclude(app.delete_price_import(&actor, &id).await, PATH, chrome, |chrome| sources(State(app), chrome)).await
+    match app.delete_price_import(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The imported prices are deleted.")),
+        Err(error) => sources(State(app), chrome.refused(PATH, error), Typed::default()).await,
+    }
 }
