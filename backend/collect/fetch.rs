@@ -8,7 +8,8 @@ use reqwest::{RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::domain::text::{clean, root_cause};
+use super::refusal;
+use crate::domain::text::root_cause;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// AWS and Google also throttle with 400 and 403.
@@ -18,8 +19,8 @@ const THROTTLED: [&str; 2] = ["Throttling", "rateLimitExceeded"];
 pub enum FetchError {
     #[error("no whole reply came: {0}")]
     Broken(String),
-    #[error("the server answered {}", format!("{status} {body}").trim())]
-    Refused { status: StatusCode, retry_after: Option<Duration>, body: String },
+    #[error("the server answered {}", format!("{status}. {reason}").trim_end())]
+    Refused { status: StatusCode, retry_after: Option<Duration>, is_throttled: bool, reason: String },
     #[error("the reply is not in the expected format: {0}")]
     Format(String),
 }
@@ -28,11 +29,7 @@ impl FetchError {
     fn may_pass(&self) -> bool {
         match self {
             Self::Broken(_) => true,
-            Self::Refused { status, body, .. } => {
-                status.is_server_error()
-                    || *status == StatusCode::TOO_MANY_REQUESTS
-                    || THROTTLED.iter().any(|code| body.contains(code))
-            }
+            Self::Refused { status, is_throttled, .. } => status.is_server_error() || *is_throttled,
             Self::Format(_) => false,
         }
     }
@@ -106,7 +103,8 @@ impl Fetcher {
 pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, FetchError> {
     serde_json::from_slice(&response.bytes().await?).map_err(|error| match error.is_eof() {
         true => FetchError::Broken(error.to_string()),
-        false => FetchError::Format(error.to_string()),
+        // What follows would be the name of one of our types.
+        false => FetchError::Format(error.to_string().split(", expected ").next().unwrap_or_default().to_owned()),
     })
 }
 
@@ -125,11 +123,14 @@ where
             return read(response).await;
         }
         let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let (status, body) = (response.status(), response.text().await.unwrap_or_default());
-        // AWS follows this code with the request that it expected, which has the session's token.
-        let body = body.split_inclusive("SignatureDoesNotMatch").next().unwrap_or_default();
-        let body = clean(&Vec::from_iter(body.split_whitespace().take(100)).join(" "), 600);
-        Err(FetchError::Refused { status, retry_after: seconds.map(Duration::from_secs), body })
+        let status = response.status();
+        let body = response.text().await.unwrap_or_default();
+        Err(FetchError::Refused {
+            status,
+            retry_after: seconds.map(Duration::from_secs),
+            is_throttled: status == StatusCode::TOO_MANY_REQUESTS || THROTTLED.iter().any(|code| body.contains(code)),
+            reason: refusal::explain(&body),
+        })
     };
     let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(3).with_jitter();
     let result = attempt.retry(backoff).when(FetchError::may_pass).adjust(|error, delay| match error {

@@ -9,5 +9,6 @@ pub mod digitalocean;
 mod fetch;
 pub mod google;
 pub mod oidc;
+mod refusal;
 
 pub use fetch::{Fetcher, join};

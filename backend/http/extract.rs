@@ -9,6 +9,7 @@ use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use url::form_urlencoded;
 
+use super::plain_words;
 use crate::{
     domain::{invalid::Invalid, text},
     service::{Error, Result},
@@ -36,11 +37,17 @@ pub fn from_pairs<T: DeserializeOwned>(pairs: impl Iterator<Item = (impl AsRef<s
 
 fn fault(error: &serde_path_to_error::Error<impl ToString>) -> Invalid {
     let message = error.inner().to_string();
-    match (&message.split('`').collect::<Vec<_>>()[..], error.path().to_string()) {
-        (["missing field ", field, ..], _) => Invalid::field(field, "is required"),
-        (["duplicate field ", field, ..], _) => Invalid::field(field, "may be given only once"),
-        (_, path) if path == "." || path == "?" => Invalid::new(text::clean(&message, 500)),
-        (_, path) => Invalid::field(&path, text::clean(&message, 500)),
+    let quoted_name = message.split('`').nth(1).unwrap_or_default();
+    if message.starts_with("missing field `") {
+        return Invalid::field(quoted_name, "is required");
+    }
+    if message.starts_with("duplicate field `") {
+        return Invalid::field(quoted_name, "may be given only once");
+    }
+    let message = text::clean(&plain_words::explain(&message), 500);
+    match error.path().to_string().as_str() {
+        "." | "?" => Invalid::new(message),
+        path => Invalid::field(path, message),
     }
 }
 

@@ -10,6 +10,7 @@ mod grafana;
 mod headers;
 mod monitoring;
 mod pages;
+mod plain_words;
 mod problem;
 mod proxy;
 

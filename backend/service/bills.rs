@@ -8,13 +8,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use flate2::bufread::MultiGzDecoder;
 use futures::{Stream, StreamExt};
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use super::{App, Error, Result};
+use super::{App, Error, Result, gzip::Unpacker};
 use crate::{
     domain::{
         access::Actor,
@@ -151,7 +150,7 @@ fn too_large() -> Error {
 fn read(input: impl Read, batches: &mpsc::Sender<Batch>) -> Result<(BillFormat, Vec<u8>)> {
     let mut input = BufReader::with_capacity(64 << 10, input);
     let is_packed = input.fill_buf().is_ok_and(|start| start.first() == Some(&0x1f));
-    let input: Box<dyn Read> = if is_packed { Box::new(MultiGzDecoder::new(input)) } else { Box::new(input) };
+    let input: Box<dyn Read> = if is_packed { Box::new(Unpacker::new(input)) } else { Box::new(input) };
     let mut input = input.take(bill::MAX_BYTES + 1);
     let (mut sums, mut rows, mut digest, mut buffer) = (HashMap::<_, Charged>::new(), 0, 0u128, Vec::new());
     let format = bill::read(&mut input, |charge, charged| {

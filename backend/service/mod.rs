@@ -14,6 +14,7 @@ mod derivation;
 mod error;
 pub mod fleet;
 pub mod form_replies;
+mod gzip;
 pub mod health;
 pub mod history;
 mod inventory;

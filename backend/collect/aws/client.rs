@@ -22,12 +22,10 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use super::{is_chinese, xml::Xml};
-use crate::{
-    collect::{
-        cloud::{Login, Web},
-        fetch::{self, FetchError},
-    },
-    domain::text::root_cause,
+use crate::collect::{
+    cloud::{Login, Web},
+    fetch::{self, FetchError},
+    refusal,
 };
 
 pub(super) type Parameters = Vec<(String, String)>;
@@ -78,7 +76,7 @@ impl Client {
             .provider
             .provide_credentials()
             .await
-            .map_err(|error| anyhow!("found no AWS credentials: {}", root_cause(&error)))?;
+            .map_err(|error| anyhow!("found no AWS credentials that work: {}", refusal::explain_error(&error)))?;
         Ok(known.insert(found).clone())
     }
 

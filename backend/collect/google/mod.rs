@@ -14,8 +14,8 @@ use super::{
     Fetcher,
     cloud::{Login, Web},
     fetch,
+    refusal::explain_error,
 };
-use crate::domain::text::root_cause;
 
 async fn sign_in(web: &Web, login: &Login) -> Result<Fetcher> {
     let provider: Arc<dyn TokenProvider> = match login.secret("GOOGLE_CREDENTIALS") {
@@ -28,11 +28,11 @@ async fn sign_in(web: &Web, login: &Login) -> Result<Fetcher> {
             ensure!(web.endpoints.is_online, "nodeledger runs with --offline, so it needs GOOGLE_CREDENTIALS");
             gcp_auth::provider()
                 .await
-                .map_err(|error| anyhow!("found no Google credentials: {}", root_cause(&error)))?
+                .map_err(|error| anyhow!("found no Google credentials: {}", explain_error(&error)))?
         }
     };
     let token = provider.token(&["https://www.googleapis.com/auth/cloud-platform"]).await;
-    Ok(web.fetcher.with_token(token.map_err(|error| anyhow!("Google gave no token: {}", root_cause(&error)))?.as_str()))
+    Ok(web.fetcher.with_token(token.map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?.as_str()))
 }
 
 /// The query of `url`, for the page of this token.
