@@ -29,6 +29,7 @@ pub mod proxies;
 pub mod quantity;
 #[cfg(test)]
 mod released_tests;
+pub mod search;
 pub mod series;
 pub mod sign_on;
 pub mod support;

@@ -71,9 +71,9 @@ pub struct PodFilter {
     pub cluster: Option<String>,
     /// The id or name of its node's pool.
     pub pool: Option<String>,
-    /// A namespace.
+    /// A namespace. Commas separate several.
     pub namespace: Option<String>,
-    /// As `namespace/Kind/name`.
+    /// As `namespace/Kind/name`. Commas separate several.
     pub workload: Option<String>,
     /// A node's id.
     #[param(value_type = Option<String>, format = Uuid)]

@@ -15,9 +15,9 @@ use utoipa::{
 use super::extract::Query;
 use crate::{
     domain::{
-        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, NONE},
+        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, EMPTY, NONE},
         invalid::Invalid,
-        time,
+        search, time,
     },
     service::{Error, Result, history::range},
 };
@@ -57,7 +57,7 @@ impl CostRange {
     }
 }
 
-/// The parameters that are named after a dimension. One that is repeated matches any of its values.
+/// The parameters that are named after a dimension. One that is repeated, or has commas, matches any of its values.
 pub struct Filters(pub CostFilter);
 
 impl<S: Sync> FromRequestParts<S> for Filters {
@@ -65,29 +65,41 @@ impl<S: Sync> FromRequestParts<S> for Filters {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let mut filter = CostFilter::new();
-        for (name, value) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
-            .filter(|(_, value)| !value.is_empty())
-        {
-            if let Ok(dimension) = name.parse::<CostDimension>() {
+        for (name, text) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
+            let Ok(dimension) = name.parse::<CostDimension>() else { continue };
+            for value in values_of(&dimension, &text) {
                 dimension.check(&value).map_err(|fault| Error::BadRequest(Invalid::field(&name, fault)))?;
-                filter.entry(dimension).or_default().push(value.into_owned());
+                filter.entry(dimension.clone()).or_default().push(value);
             }
         }
         Ok(Self(filter))
     }
 }
 
+fn values_of(dimension: &CostDimension, text: &str) -> Vec<String> {
+    let values = search::alternatives(text);
+    match dimension {
+        // A user chooses a cluster's name, and may put a comma in it.
+        CostDimension::Attribute(Attribute::Cluster) if !text.is_empty() => vec![text.to_owned()],
+        CostDimension::Attribute(_) => values,
+        CostDimension::Label(_) => {
+            values.into_iter().map(|value| if value == EMPTY { String::new() } else { value }).collect()
+        }
+    }
+}
+
 impl IntoParams for Filters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let attributes = Attribute::ALL.iter().map(|attribute| {
-            let mut description = format!("{}. Repeat it to match any of several.", attribute.label());
+            let how = if *attribute == Attribute::Cluster { "Repeat it" } else { "Repeat it, or use commas," };
+            let mut description = format!("{}. {how} to match any of several.", attribute.label());
             if ![Attribute::Cluster, Attribute::Kind].contains(attribute) {
                 description += &format!(" `{NONE}` matches what has none.");
             }
             (attribute.as_str(), description)
         });
-        let label =
-            (ANY_LABEL, "A node label's value, with its key in place of KEY. An admin chooses the keys.".to_owned());
+        let of_labels = "A node label's value, with its key in place of KEY. An admin chooses the keys.";
+        let label = (ANY_LABEL, format!("{of_labels} `{EMPTY}` matches an empty value."));
         let parameter = |(name, description)| {
             let bare = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Query).required(Required::False);
             bare.description(Some(description)).schema(Some(ObjectBuilder::new().schema_type(Type::String))).build()

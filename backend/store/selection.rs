@@ -6,6 +6,7 @@ use super::containing;
 use crate::domain::{
     ids::{ClusterId, PoolId},
     node::{NodeFilter, Span},
+    search,
 };
 
 /// A `cluster` and a `pool` parameter, looked up.
@@ -37,7 +38,11 @@ impl Selection {
         value["pool"] = json!(pools.map(|pools| format!("{{{pools}}}")));
         value["state"] = json!(filter.state());
         value["during"] = json!(filter.during.unwrap_or(Span::Life));
-        value["q"] = json!(filter.q.as_deref().map(containing));
+        value["q"] = json!(filter.q.as_deref().map(search::node_words).map(containing));
+        value["provider_id"] = json!(filter.q.as_deref().and_then(search::provider_id));
+        value["region"] = json!(filter.region.as_deref().map(search::alternatives));
+        value["zone"] = json!(filter.zone.as_deref().map(search::alternatives));
+        value["instance_type"] = json!(filter.instance_type.as_deref().map(search::alternatives));
         value
     }
 }
@@ -62,12 +67,13 @@ macro_rules! query_matching {
                         ELSE ended_at IS NULL OR ended_at >= ($1 ->> 'from')::timestamptz END)
                    AND ($1 ->> 'to' IS NULL
                         OR CASE $1 ->> 'during' WHEN 'end' THEN ended_at ELSE started_at END < ($1 ->> 'to')::timestamptz)
-                   AND ($1 ->> 'q' IS NULL OR search LIKE $1 ->> 'q')
+                   AND ($1 ->> 'q' IS NULL OR search LIKE $1 ->> 'q' OR $1 ->> 'provider_id' IS NOT NULL AND id IN (
+                       SELECT node_id FROM objects JOIN clusters c ON c.id = cluster_id WHERE provider_id = $1 ->> 'provider_id'))
                    AND ($1 ->> 'provisioner' IS NULL OR provisioner = $1 ->> 'provisioner')
                    AND ($1 ->> 'cloud' IS NULL OR cloud = $1 ->> 'cloud')
-                   AND ($1 ->> 'region' IS NULL OR region = $1 ->> 'region')
-                   AND ($1 ->> 'zone' IS NULL OR zone = $1 ->> 'zone')
-                   AND ($1 ->> 'instance_type' IS NULL OR instance_type = $1 ->> 'instance_type')
+                   AND ($1 ->> 'region' IS NULL OR $1 -> 'region' ? region)
+                   AND ($1 ->> 'zone' IS NULL OR $1 -> 'zone' ? zone)
+                   AND ($1 ->> 'instance_type' IS NULL OR $1 -> 'instance_type' ? instance_type)
                    AND ($1 ->> 'image' IS NULL OR image = $1 ->> 'image')
                    AND ($1 ->> 'capacity_type' IS NULL OR capacity_type = $1 ->> 'capacity_type'
                         OR $1 ->> 'capacity_type' = 'spot' AND capacity_type = 'preemptible')

@@ -16,6 +16,8 @@ pub const MAX_POINTS: usize = 100_000;
 pub const MAX_SUMS: usize = 4 * MAX_POINTS;
 /// In a filter, it stands for having no value, as a cluster's fee has no pool.
 pub const NONE: &str = "(none)";
+/// In a filter, it stands for a label that is set and has an empty value.
+pub const EMPTY: &str = "(empty)";
 /// What comes before a node label's key, in the name of a dimension.
 pub const LABEL_PREFIX: &str = "label:";
 /// How long hourly rollups can be relied on.

@@ -15,9 +15,14 @@ use crate::{
         node::{Node, NodeFilter, NodeState},
         page::{Page, PageRequest},
         pod::{PodFilter, PodRun},
+        search,
     },
     service::{App, Result},
 };
+
+const MOST_PODS: u32 = 10;
+const MOST_EVENTS: u32 = 20;
+const MOST_PLACES: usize = 20;
 
 pub fn routes() -> Router<App> {
     Router::new().route("/search", get(search))
@@ -28,11 +33,18 @@ pub fn routes() -> Router<App> {
 struct SearchPage {
     chrome: Chrome,
     nodes: Page<Node>,
-    pods: Vec<PodRun>,
+    pods: Page<PodRun>,
     /// When no node matches: events that do.
-    events: Vec<FeedEvent>,
-    /// The names and addresses of clusters and pools.
-    places: Vec<(String, String)>,
+    events: Page<FeedEvent>,
+    /// What the events were searched for.
+    event_words: String,
+    places: Vec<Place>,
+}
+
+/// A cluster or pool whose name matches.
+struct Place {
+    title: String,
+    link: Link,
 }
 
 async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
@@ -40,25 +52,37 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());
     }
-    let filter = NodeFilter { q: Some(words.clone()), state: Some(NodeState::All), ..NodeFilter::default() };
-    let nodes = app.nodes(&filter, &chrome.page()).await?;
-    let pods =
-        app.pods(&PodFilter { q: Some(words.clone()), ..PodFilter::default() }, &PageRequest::first(10)).await?.items;
-    let mut events = Vec::new();
-    if nodes.items.is_empty() {
-        events = app
-            .events(&FeedFilter { q: Some(words.clone()), ..FeedFilter::default() }, &PageRequest::first(20))
-            .await?
-            .items;
-    }
-    let (clusters, pools) = app.names(None).await?;
-    let named = |kind: &str, names: Vec<String>| -> Vec<_> {
-        let found = names.into_iter().filter(|name| name.to_lowercase().contains(&words)).take(10);
-        found.map(|name| (format!("Nodes of {kind} {name}"), Link::to("/nodes").with(kind, name).to_string())).collect()
-    };
-    let places = [named("cluster", clusters), named("pool", pools)].concat();
-    if let ([only], [], [], None) = (nodes.items.as_slice(), places.as_slice(), pods.as_slice(), chrome.page().cursor) {
+    let node_filter = NodeFilter { q: Some(words.clone()), state: Some(NodeState::All), ..NodeFilter::default() };
+    let nodes = app.nodes(&node_filter, &chrome.page()).await?;
+    let pod_filter = PodFilter { q: Some(words.clone()), ..PodFilter::default() };
+    let pods = app.pods(&pod_filter, &PageRequest::first(MOST_PODS)).await?;
+    let places = places_named(&app, &words).await?;
+
+    let is_first_page = chrome.page().cursor.is_none();
+    if let [only] = nodes.items.as_slice()
+        && is_first_page
+        && places.is_empty()
+        && pods.items.is_empty()
+    {
         return Ok(Redirect::to(&format!("/nodes/{}", only.id)).into_response());
     }
-    render(&SearchPage { chrome, nodes, pods, events, places }, None)
+
+    let event_words = search::pod_words(search::node_words(&words)).to_owned();
+    let mut events = Page { items: Vec::new(), next_cursor: None };
+    if nodes.items.is_empty() {
+        let event_filter = FeedFilter { q: Some(event_words.clone()), ..FeedFilter::default() };
+        events = app.events(&event_filter, &PageRequest::first(MOST_EVENTS)).await?;
+    }
+    render(&SearchPage { chrome, nodes, pods, events, event_words, places }, None)
+}
+
+async fn places_named(app: &App, words: &str) -> Result<Vec<Place>> {
+    let (clusters, pools) = app.names(None).await?;
+    let mut places = Vec::new();
+    for (kind, names) in [("cluster", clusters), ("pool", pools)] {
+        for name in names.iter().filter(|name| name.to_lowercase().contains(words)) {
+            places.push(Place { title: format!("Nodes of {kind} {name}"), link: Link::to("/nodes").with(kind, name) });
+        }
+    }
+    Ok(places)
 }
