@@ -21,6 +21,7 @@ use crate::{
 };
 
 const WEEK: TimeDelta = TimeDelta::days(7);
+const MOST_WORKLOADS: usize = 20;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -91,6 +92,9 @@ impl App {
         let (before, after) = tokio::try_join!(read(baseline), read(period))?;
         let sums = [before.0, after.0];
         let pools = comparison::by_pool(&sums, &[before.2, after.2]);
+        let mut workloads = comparison::by_workload(&[before.1, after.1]);
+        let workloads_left_out = workloads.len().saturating_sub(MOST_WORKLOADS);
+        workloads.truncate(MOST_WORKLOADS);
         Ok(CostComparison {
             from: period.from,
             to: period.to,
@@ -102,7 +106,8 @@ impl App {
             baseline_unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, baseline).await?,
             unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, period).await?,
             pools,
-            workloads: comparison::by_workload(&[before.1, after.1]),
+            workloads,
+            workloads_left_out,
         })
     }
 

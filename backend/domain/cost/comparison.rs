@@ -36,6 +36,8 @@ pub struct CostComparison {
     pub pools: Vec<PoolChange>,
     /// The 20 that changed the most.
     pub workloads: Vec<WorkloadChange>,
+    /// How many more there are. `/costs?group_by=workload` has them all.
+    pub workloads_left_out: usize,
 }
 
 /// `from_node_hours`, `from_price` and `from_mix` add up to `change`.
@@ -172,7 +174,7 @@ pub fn unpriced_hours(sums: &[CostSum]) -> f64 {
     hours(sums.iter().map(|sum| sum.figures.unpriced_seconds).sum())
 }
 
-/// From items that are grouped by workload alone.
+/// From items that are grouped by workload alone. The greatest change comes first.
 pub fn by_workload(items: &[Vec<Cost>; 2]) -> Vec<WorkloadChange> {
     let mut workloads: BTreeMap<_, [Money; 2]> = BTreeMap::new();
     for (side, item) in (0..2).flat_map(|side| items[side].iter().map(move |item| (side, item))) {
@@ -189,7 +191,6 @@ pub fn by_workload(items: &[Vec<Cost>; 2]) -> Vec<WorkloadChange> {
     };
     let mut changes: Vec<_> = workloads.into_iter().map(change).collect();
     changes.sort_by_key(|one| -one.change.decimal().abs());
-    changes.truncate(20);
     changes
 }
 
