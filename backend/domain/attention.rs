@@ -43,8 +43,12 @@ impl Concern {
                 (Severity::Warning, (!shortcomings.is_empty()).then(|| shortcomings.join(" "))?)
             }
         };
-        let unseen = match cluster.tally.live_nodes {
-            nodes @ 1.. if cluster.is_unseen() => format!(" The live figures leave out its {}.", count(nodes, "node")),
+        let unseen = match cluster.watched_until {
+            Some(at) if cluster.is_unseen() => format!(
+                " Not seen since {} UTC. The live figures leave out its {}.",
+                at.format("%-d %b %H:%M"),
+                count(cluster.tally.live_nodes, "node")
+            ),
             _ => String::new(),
         };
         let title = format!("{} is {}", cluster.name, cluster.status);
@@ -64,6 +68,10 @@ impl Concern {
     }
 
     pub fn of_node(node: &Node) -> Option<Self> {
+        // It may have recovered or gone since. Its cluster is a concern of its own.
+        if node.unseen.is_some() {
+            return None;
+        }
         let phase = node.phases().pop().map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
         let (title, state) = match node.trouble? {
             Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
@@ -92,6 +100,26 @@ impl Concern {
             detail: format!("{} {state}.{cost}", node.short_name()),
             link: format!("/nodes/{}", node.id),
         })
+    }
+
+    /// Stands for the nodes with this trouble beyond the `listed` newest.
+    pub fn of_more_nodes(trouble: Trouble, listed: u32) -> Self {
+        Self {
+            severity: Severity::Warning,
+            title: format!("More than {listed} nodes have the state {}", trouble.label()),
+            detail: format!("Only the {listed} newest are listed here. The list of nodes has them all."),
+            link: format!("/nodes?trouble={trouble}"),
+        }
+    }
+
+    /// Stands for the back-offs beyond the `listed` latest.
+    pub fn of_more_backoffs(listed: u32) -> Self {
+        Self {
+            severity: Severity::Warning,
+            title: format!("More than {listed} node groups cannot grow"),
+            detail: format!("Only the {listed} latest are listed here. The list of failures has them all."),
+            link: "/history/failures?from=now-1y".to_owned(),
+        }
     }
 
     pub fn of_backoff(failure: &ListedFailure) -> Self {

@@ -11,6 +11,7 @@ pub mod bill;
 pub mod classify;
 pub mod cluster;
 pub mod cost;
+pub mod coverage;
 #[cfg(test)]
 pub mod example;
 pub mod history;
@@ -38,6 +39,7 @@ pub mod template;
 pub mod text;
 pub mod time;
 mod typed_number;
+pub mod unseen;
 pub mod version;
 mod vocabulary;
 

@@ -10,6 +10,7 @@ use super::{
     ids::{ClusterId, PoolId},
     money::Amounts,
     pod::Usage,
+    unseen::Unseen,
 };
 
 /// The nodes that one provisioner manages under one name in one cluster.
@@ -23,6 +24,10 @@ pub struct Pool {
     pub provisioner: Provisioner,
     /// Whether an object in the cluster, such as a NodePool, declares it.
     pub declared: bool,
+    /// Whether the object that declared it, such as its NodePool, is gone from the cluster.
+    pub deleted: bool,
+    /// Set while its cluster cannot be seen.
+    pub unseen: Option<Unseen>,
     /// The bounds of its size, where a cloud account gives them.
     pub min_nodes: Option<i64>,
     pub max_nodes: Option<i64>,
@@ -35,7 +40,10 @@ pub struct Pool {
 /// The live nodes of a pool, a cluster or the fleet, in figures.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct Tally {
+    /// Machines, whether or not they have joined yet.
     pub live_nodes: i64,
+    /// Claims that have no machine yet. The other figures leave them out.
+    pub launching_nodes: i64,
     /// Spot and preemptible nodes.
     pub spot_nodes: i64,
     /// Nodes that `run_rate` leaves out.
@@ -51,6 +59,7 @@ pub struct Tally {
 impl Tally {
     pub fn add(&mut self, other: &Self) {
         self.live_nodes += other.live_nodes;
+        self.launching_nodes += other.launching_nodes;
         self.spot_nodes += other.spot_nodes;
         self.unpriced_nodes += other.unpriced_nodes;
         self.run_rate.add_all(&other.run_rate);

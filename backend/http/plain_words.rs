@@ -2,7 +2,8 @@
 
 /// What the value of a field must be. A message that is already ours is returned as it is.
 pub fn explain(message: &str) -> String {
-    if let Some((_, choices)) = message.strip_prefix("unknown variant ").and_then(|rest| rest.rsplit_once(", expected "))
+    if let Some((_, choices)) =
+        message.strip_prefix("unknown variant ").and_then(|rest| rest.rsplit_once(", expected "))
     {
         return format!("must be {}", choices.replace('`', ""));
     }

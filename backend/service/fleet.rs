@@ -10,6 +10,7 @@ use crate::{
     domain::{
         attention::Concern,
         cluster::Cluster,
+        history::view::FeedFilter,
         ids::ClusterId,
         invalid::Invalid,
         node::{NodeFilter, Trouble},
@@ -27,7 +28,7 @@ const MOST_CONCERNS: u32 = 50;
 pub struct PoolFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster.
+    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
     pub pool: Option<String>,
 }
 
@@ -132,25 +133,39 @@ impl App {
             let reasons = unpriced.items.iter().filter_map(|node| node.unpriced_reason.as_deref());
             needs_attention.extend(reasons.map(|reason| Concern::of_unpriced(&tally, reason)));
         }
-        for trouble in Trouble::ALL {
-            let troubled = NodeFilter { trouble: Some(*trouble), ..NodeFilter::default() };
-            needs_attention.extend(
-                self.nodes(&troubled, &PageRequest::first(MOST_CONCERNS))
-                    .await?
-                    .items
-                    .iter()
-                    .filter_map(Concern::of_node),
-            );
-        }
-        let (anything, anywhere) = Default::default();
-        let backoffs =
-            store::history::failures(&mut *self.conn().await?, &anything, &anywhere, true, None, MOST_CONCERNS.into())
-                .await?;
-        needs_attention.extend(backoffs.iter().map(Concern::of_backoff));
+        needs_attention.extend(self.node_concerns().await?);
+        needs_attention.extend(self.backoff_concerns().await?);
         needs_attention.extend(self.template_concerns().await?);
         needs_attention.extend(self.jobs().await?.iter().filter_map(Concern::of_job));
         needs_attention.sort_by_key(|concern| concern.severity);
         Ok(Overview { tally, unseen_nodes, needs_attention, clusters })
+    }
+
+    async fn node_concerns(&self) -> Result<Vec<Concern>> {
+        let mut concerns = Vec::new();
+        for trouble in Trouble::ALL.iter().copied() {
+            let filter = NodeFilter { trouble: Some(trouble), ..NodeFilter::default() };
+            let nodes = self.nodes(&filter, &PageRequest::first(MOST_CONCERNS)).await?;
+            concerns.extend(nodes.items.iter().filter_map(Concern::of_node));
+            if nodes.next_cursor.is_some() {
+                concerns.push(Concern::of_more_nodes(trouble, MOST_CONCERNS));
+            }
+        }
+        Ok(concerns)
+    }
+
+    async fn backoff_concerns(&self) -> Result<Vec<Concern>> {
+        let mut conn = self.conn().await?;
+        let request = PageRequest::first(MOST_CONCERNS);
+        let anything = FeedFilter::default();
+        let anywhere = Places::default();
+        let found = store::history::failures(&mut conn, &anything, &anywhere, true, None, request.rows()).await?;
+        let backoffs = request.page(found, |failure| failure.id);
+        let mut concerns: Vec<_> = backoffs.items.iter().map(Concern::of_backoff).collect();
+        if backoffs.next_cursor.is_some() {
+            concerns.push(Concern::of_more_backoffs(MOST_CONCERNS));
+        }
+        Ok(concerns)
     }
 }
 

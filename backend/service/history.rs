@@ -9,11 +9,9 @@ use super::{
 };
 use crate::{
     domain::{
-        cluster::{Resource, WatchState},
         history::expiry::{Expiry, ExpiryFilter},
         history::view::{
-            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles,
-            Step,
+            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Percentiles, Step,
         },
         invalid::Invalid,
         node::{NodeFilter, NodeState},
@@ -90,29 +88,6 @@ impl App {
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
         Ok(store::history::failure_counts(&mut conn, filter, &places).await?)
-    }
-
-    /// Oldest first, with the ones that still last.
-    pub async fn gaps(&self, cluster: Option<&str>, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
-        check_range(from, to)?;
-        let mut conn = self.conn().await?;
-        let wanted = look_up(&mut conn, cluster, None).await?.cluster;
-        let mut gaps = store::history::gaps(&mut conn, wanted, from, to).await?;
-        for cluster in store::clusters::list(&mut conn).await? {
-            let is_watched = cluster.problem.is_none()
-                && cluster
-                    .watches
-                    .iter()
-                    .any(|watch| (watch.resource, watch.state) == (Resource::Nodes, WatchState::Ok));
-            let is_wanted = wanted.map_or(cluster.archived_at.is_none(), |id| id == cluster.id);
-            if let Some(since) =
-                cluster.watched_until.filter(|since| is_wanted && !is_watched && to.is_none_or(|to| *since < to))
-            {
-                gaps.push(Gap { cluster: cluster.name, cluster_id: cluster.id, from: since, to: None });
-            }
-        }
-        gaps.sort_by_key(|gap| (gap.from, gap.cluster_id));
-        Ok(gaps)
     }
 
     /// Launches and removals in `range`. The filter's own times are not used.

@@ -9,6 +9,7 @@ pub mod bills;
 pub mod clusters;
 mod collector;
 mod costs;
+mod coverage;
 mod demo;
 mod derivation;
 mod error;

@@ -1,5 +1,7 @@
 //! Figures about launches and removals, failures and gaps.
 
+use std::collections::HashMap;
+
 use uuid::Uuid;
 
 use super::{
@@ -12,7 +14,8 @@ use crate::domain::{
         EndKind, StartKind,
         view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
     },
-    ids::ClusterId,
+    ids::{ClusterId, PoolId},
+    search,
     time::{Range, Time},
 };
 
@@ -72,12 +75,16 @@ pub async fn launch_stats(
                           WHEN 'instance_type' THEN instance_type WHEN 'zone' THEN zone WHEN 'image' THEN image
                           WHEN 'capacity_type' THEN capacity_type
                       END AS grouped,
+                      CASE WHEN $4 IN ('pool', 'cluster') THEN cluster_id END AS grouped_cluster,
+                      CASE WHEN $4 = 'pool' THEN pool_id END AS grouped_pool,
                       started_at >= $2 AND started_at < $3 AS began,
                       ended_at >= $2 AND ended_at < $3 AND registered_at IS NOT NULL AS lived
                FROM matching n
                WHERE started_at >= $2 AND started_at < $3 OR ended_at >= $2 AND ended_at < $3
            )
-           SELECT grouped, count(*) FILTER (WHERE began) AS "launches!",
+           SELECT grouped, grouped_cluster AS "cluster_id: ClusterId", grouped_pool AS "pool_id: PoolId",
+                  (SELECT name FROM clusters WHERE id = grouped_cluster) AS cluster,
+                  count(*) FILTER (WHERE began) AS "launches!",
                   count(*) FILTER (WHERE began AND end_kind IN ('no-capacity', 'launch-failed', 'never-registered')) AS "failed!",
                   count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible')) AS "spot_ended!",
                   count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible') AND end_kind = 'spot-interrupted') AS "interrupted!",
@@ -92,7 +99,7 @@ pub async fn launch_stats(
                       FILTER (WHERE lived AND ended_after IS NULL) AS lifetime,
                   percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM ended_at - started_at)::bigint)
                       FILTER (WHERE lived AND ended_after IS NULL AND end_kind = 'spot-interrupted') AS interrupted_lifetime
-           FROM facts GROUP BY grouped ORDER BY grouped"#,
+           FROM facts GROUP BY grouped, grouped_cluster, grouped_pool ORDER BY grouped, cluster"#,
         range.from,
         range.to,
         group_by.map(Dimension::as_str),
@@ -100,6 +107,9 @@ pub async fn launch_stats(
     let rate = |part: i64, whole: i64| (whole > 0).then(|| part as f64 / whole as f64);
     let stats = rows.fetch_all(conn).await?.into_iter().map(|row| LaunchStats {
         group: row.grouped,
+        cluster: row.cluster,
+        cluster_id: row.cluster_id,
+        pool_id: row.pool_id,
         launches: row.launches,
         failed_launches: row.failed,
         failure_rate: rate(row.failed, row.launches),
@@ -123,7 +133,7 @@ macro_rules! query_failures {
             $row,
             "WITH matching AS NOT MATERIALIZED (
                  SELECT f.* FROM failures f LEFT JOIN nodes n ON n.id = f.node_id
-                 WHERE ($1::uuid IS NULL OR f.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2) OR f.pool = $3)
+                 WHERE ($1::uuid IS NULL OR f.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2) OR f.pool = ANY($3))
                    AND ($4::uuid IS NULL OR f.node_id = $4)
                    AND ($5::timestamptz IS NULL OR f.at >= $5) AND ($6::timestamptz IS NULL OR f.at < $6)
                    AND ($7::text IS NULL OR lower(concat_ws(' ', f.kind, coalesce(f.instance_type, '*'), coalesce(f.zone, '*'),
@@ -131,7 +141,7 @@ macro_rules! query_failures {
              ) " + $sql,
             $places.cluster.map(|id| id.0),
             $places.pool_ids() as _,
-            $filter.pool,
+            $filter.pool.as_deref().map(search::alternatives) as _,
             $filter.node.map(|id| id.0),
             $filter.from,
             $filter.to,
@@ -181,24 +191,30 @@ pub async fn failure_counts(conn: &mut Conn, filter: &FeedFilter, places: &Place
 }
 
 /// The gaps that have ended, and that touch this time.
-pub async fn gaps(
-    conn: &mut Conn,
-    cluster: Option<ClusterId>,
-    from: Option<Time>,
-    to: Option<Time>,
-) -> Result<Vec<Gap>> {
+pub async fn gaps(conn: &mut Conn, clusters: &[ClusterId], from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+    let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
     sqlx::query_as!(
         Gap,
         r#"SELECT c.name AS cluster, c.id AS cluster_id, starts_at AS "from!", ends_at AS "to?"
            FROM gaps JOIN clusters c ON c.id = cluster_id
-           WHERE resource = 'nodes' AND starts_at IS NOT NULL AND ($1::uuid IS NULL OR cluster_id = $1)
+           WHERE resource = 'nodes' AND starts_at IS NOT NULL AND cluster_id = ANY($1)
              AND ($2::timestamptz IS NULL OR ends_at > $2) AND ($3::timestamptz IS NULL OR starts_at < $3)"#,
-        cluster.map(|id| id.0),
+        &clusters,
         from,
         to,
     )
     .fetch_all(conn)
     .await
+}
+
+/// When each cluster's nodes were first listed.
+pub async fn first_lists(conn: &mut Conn) -> Result<HashMap<ClusterId, Time>> {
+    let query = sqlx::query!(
+        r#"SELECT cluster_id AS "cluster_id: ClusterId", min(ends_at) AS "at!" FROM gaps
+           WHERE resource = 'nodes' AND starts_at IS NULL GROUP BY cluster_id"#
+    );
+    let rows = query.fetch_all(conn).await?;
+    Ok(rows.into_iter().map(|row| (row.cluster_id, row.at)).collect())
 }
 
 /// Summed over these clusters, or over all if there are none.

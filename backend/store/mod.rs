@@ -37,6 +37,7 @@ pub mod templates;
 pub mod tokens;
 pub mod turns;
 mod types;
+mod unseen;
 pub mod users;
 
 use std::time::Duration;

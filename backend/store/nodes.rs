@@ -3,6 +3,7 @@
 use super::{
     Conn, Result,
     selection::{Selection, query_matching},
+    unseen,
 };
 use crate::domain::{
     cost::PriceBasis,
@@ -11,6 +12,7 @@ use crate::domain::{
     node::{Node, NodeLink, NodeLinks, Object, Order, Trouble},
     pod::Usage,
     time::Time,
+    unseen::Unseen,
 };
 
 /// Latest first, in the filter's order.
@@ -40,6 +42,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
     if ids.is_empty() {
         return Ok(Vec::new());
     }
+    let unseen_clusters = unseen::by_cluster(conn).await?;
     sqlx::query_as!(
         Node,
         r#"SELECT n.id, n.name, n.claim_name, c.name AS cluster, n.cluster_id, p.name AS "pool?", n.pool_id,
@@ -52,7 +55,12 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                    FROM replacements JOIN nodes o ON o.id = old_id WHERE new_id = n.id) AS "replaces!: NodeLinks",
                   (SELECT jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name))
                    FROM replacements JOIN nodes o ON o.id = new_id WHERE old_id = n.id) AS "replaced_by: NodeLink",
-                  never_used(n), CASE WHEN n.ended_at IS NULL THEN usage_of(ARRAY[n.id]) END AS "usage: Usage",
+                  n.ended_at IS NULL AND EXISTS (
+                      SELECT FROM objects WHERE node_id = n.id AND gone_at IS NULL AND body #>> '{latest,unschedulable}' = 'true'
+                  ) AS "cordoned!",
+                  CASE WHEN n.ended_at IS NULL THEN $3::jsonb -> c.id::text END AS "unseen: Unseen",
+                  CASE WHEN n.ended_at IS NULL AND NOT $3 ? c.id::text THEN usage_of(ARRAY[n.id]) END AS "usage: Usage",
+                  never_used(n),
                   line.rate AS "price_per_hour?: Money", line.basis AS "price_basis?: PriceBasis",
                   line.currency AS "currency?",
                   CASE WHEN n.billing IS NULL AND unseen THEN 'It may have been launched while its cluster was not watched'
@@ -82,6 +90,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
            ORDER BY wanted.position"#,
         &ids.iter().map(|id| id.0).collect::<Vec<_>>(),
         at,
+        unseen_clusters,
     )
     .fetch_all(conn)
     .await

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::{Conn, Result, selection::Places};
+use super::{Conn, Result, selection::Places, unseen};
 use crate::domain::{
     ids::{ClusterId, PoolId},
     money::{Amounts, Money},
     pod::Usage,
     pool::{Pool, Tally},
+    search,
+    unseen::Unseen,
 };
 
 /// The pools with this id or name, or all; by name, with empty tallies. Archived clusters count only when asked for.
@@ -19,19 +21,16 @@ pub async fn list(
     rows: Option<i64>,
 ) -> Result<Vec<Pool>> {
     let (after_name, after_id) = after.unzip();
-    let found = sqlx::query!(
-        r#"SELECT p.id, c.name AS cluster, p.cluster_id, p.name, p.provisioner, p.min_nodes, p.max_nodes, p.declared_by IS NOT NULL AS "declared!",
-                  usage_of(ARRAY(SELECT id FROM nodes WHERE pool_id = p.id AND ended_at IS NULL)) AS "usage: Usage"
-           FROM pools p JOIN clusters c ON c.id = p.cluster_id
-           WHERE (p.cluster_id = $1 OR $1 IS NULL AND (c.archived_at IS NULL OR $2::text IS NOT NULL))
-             AND ($2 IS NULL OR p.name = $2 OR p.id::text = lower($2))
-             AND ($3::text IS NULL OR (p.name, p.id) > ($3, $4))
-           ORDER BY p.name, p.id LIMIT $5"#,
+    let unseen_clusters = unseen::by_cluster(conn).await?;
+    let wanted = id_or_name.map(search::alternatives);
+    let found = sqlx::query_file!(
+        "backend/store/pools/list.sql",
         cluster.map(|id| id.0),
-        id_or_name,
+        wanted.as_deref(),
         after_name,
         after_id.map(|id| id.0),
         rows,
+        unseen_clusters,
     );
     let pools = found.fetch_all(conn).await?.into_iter().map(|row| Pool {
         id: row.id,
@@ -40,6 +39,8 @@ pub async fn list(
         name: row.name,
         provisioner: row.provisioner,
         declared: row.declared,
+        deleted: row.deleted,
+        unseen: row.unseen,
         min_nodes: row.min_nodes,
         max_nodes: row.max_nodes,
         usage: row.usage,
@@ -50,12 +51,19 @@ pub async fn list(
 
 pub async fn ids(conn: &mut Conn, cluster: Option<ClusterId>, id_or_name: &str) -> Result<Vec<PoolId>> {
     sqlx::query_scalar!(
-        "SELECT id FROM pools WHERE ($1::uuid IS NULL OR cluster_id = $1) AND (name = $2 OR id::text = lower($2))",
+        "SELECT DISTINCT id FROM pools JOIN unnest($2::text[]) wanted ON name = wanted OR id::text = lower(wanted)
+         WHERE $1::uuid IS NULL OR cluster_id = $1",
         cluster.map(|id| id.0),
-        id_or_name,
+        &search::alternatives(id_or_name),
     )
     .fetch_all(conn)
     .await
+}
+
+/// The clusters that have these pools.
+pub async fn clusters_of(conn: &mut Conn, pools: &[PoolId]) -> Result<Vec<ClusterId>> {
+    let ids: Vec<_> = pools.iter().map(|id| id.0).collect();
+    sqlx::query_scalar!("SELECT DISTINCT cluster_id FROM pools WHERE id = ANY($1)", &ids).fetch_all(conn).await
 }
 
 pub async fn names(conn: &mut Conn, cluster: Option<ClusterId>) -> Result<Vec<String>> {
@@ -81,20 +89,8 @@ pub type TallyPart = (ClusterId, Option<PoolId>, Tally);
 
 /// Parts that add up to the tally of any pool or cluster among these.
 pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>> {
-    let rows = sqlx::query!(
-        r#"SELECT n.cluster_id, n.pool_id, n.provisioner, n.cloud, n.region, line.currency AS "currency?",
-                  count(*) AS "live!",
-                  count(*) FILTER (WHERE n.capacity_type IN ('spot', 'preemptible')) AS "spot!",
-                  count(line.unpriced_reason) AS "unpriced!",
-                  sum(line.rate) AS "rate?: Money"
-           FROM nodes n
-           JOIN clusters c ON c.id = n.cluster_id AND c.archived_at IS NULL
-           LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
-           WHERE n.ended_at IS NULL AND ($1::uuid IS NULL OR n.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
-           GROUP BY 1, 2, 3, 4, 5, 6"#,
-        places.cluster.map(|id| id.0),
-        places.pool_ids() as _,
-    );
+    let rows =
+        sqlx::query_file!("backend/store/pools/tallies.sql", places.cluster.map(|id| id.0), places.pool_ids() as _,);
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut run_rate = Amounts::default();
         if let (Some(rate), Some(currency)) = (row.rate, &row.currency) {
@@ -102,6 +98,7 @@ pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>>
         }
         let tally = Tally {
             live_nodes: row.live,
+            launching_nodes: row.launching,
             spot_nodes: row.spot,
             unpriced_nodes: row.unpriced,
             run_rate,

@@ -48,6 +48,7 @@ macro_rules! read_as {
 }
 
 read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
+read_as!(Json<Self>, |json| json.0; crate::domain::unseen::Unseen);
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
 read_as!(&str, |word| word.parse()?;

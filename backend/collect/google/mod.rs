@@ -32,7 +32,9 @@ async fn sign_in(web: &Web, login: &Login) -> Result<Fetcher> {
         }
     };
     let token = provider.token(&["https://www.googleapis.com/auth/cloud-platform"]).await;
-    Ok(web.fetcher.with_token(token.map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?.as_str()))
+    Ok(web
+        .fetcher
+        .with_token(token.map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?.as_str()))
 }
 
 /// The query of `url`, for the page of this token.

@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{EndKind, Event, FailureKind, Recorded, StartKind};
 use crate::domain::{
     classify::CapacityType,
-    ids::{ClusterId, EventId, NodeId},
+    ids::{ClusterId, EventId, NodeId, PoolId},
     node::{Node, Phase},
     time, vocabulary,
 };
@@ -17,7 +17,7 @@ use crate::domain::{
 pub struct FeedFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster.
+    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
     pub pool: Option<String>,
     /// A node's id.
     pub node: Option<NodeId>,
@@ -153,6 +153,11 @@ pub struct Percentiles {
 pub struct LaunchStats {
     /// The value of `group_by`. Null for nodes that have none, or without `group_by`.
     pub group: Option<String>,
+    /// The group's cluster, when grouping by pool or cluster. Pools of one name in two clusters are two groups.
+    pub cluster: Option<String>,
+    pub cluster_id: Option<ClusterId>,
+    /// Set when grouping by pool.
+    pub pool_id: Option<PoolId>,
     pub launches: i64,
     /// Launches that ended as `no-capacity`, `launch-failed` or `never-registered`.
     pub failed_launches: i64,

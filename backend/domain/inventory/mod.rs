@@ -6,8 +6,8 @@ pub mod credentials;
 
 pub use self::{
     account::{CloudAccount, EksCluster, NewCloudAccount},
-    credentials::AccountCredentials,
     assign::{Holding, KnownNode, assign},
+    credentials::AccountCredentials,
 };
 use super::{
     classify::{CapacityType, Cloud},

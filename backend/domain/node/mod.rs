@@ -11,4 +11,4 @@ pub use group::group;
 pub use object::Object;
 pub use record::Record;
 pub use snapshot::{Claim, Condition, Machine, Resources, Snapshot, System, Taint};
-pub use view::{Node, NodeDetail, NodeFilter, NodeLink, NodeLinks, NodeState, Order, Phase, Span, Trouble};
+pub use view::{Node, NodeDetail, NodeFilter, NodeLink, NodeLinks, NodeState, NodeStatus, Order, Phase, Span, Trouble};

@@ -20,6 +20,9 @@ pub struct Snapshot {
     /// Only those of provisioners.
     pub annotations: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
+    /// A Node's `spec.unschedulable`, which `kubectl cordon` sets.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unschedulable: bool,
     pub conditions: BTreeMap<String, Condition>,
     pub capacity: Option<Resources>,
     pub allocatable: Option<Resources>,

@@ -19,7 +19,9 @@ use crate::domain::{
     pod::{PodRun, Usage},
     price::InstanceType,
     template::view::LaunchedFrom,
-    time, vocabulary,
+    time,
+    unseen::Unseen,
+    vocabulary,
 };
 
 vocabulary! {
@@ -75,7 +77,7 @@ vocabulary! {
 pub struct NodeFilter {
     /// A cluster's name or id.
     pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster.
+    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
     pub pool: Option<String>,
     /// `live` by default; `all` when a time or an end cause is given.
     pub state: Option<NodeState>,
@@ -93,17 +95,17 @@ pub struct NodeFilter {
     pub to: Option<DateTime<Utc>>,
     /// `life` by default.
     pub during: Option<Span>,
-    /// Part of a node's name, claim name, instance id or instance type.
+    /// Part of a node's name, claim name, instance id or instance type. Also `node/NAME`, a provider id or an ARN.
     pub q: Option<String>,
     /// What manages it.
     pub provisioner: Option<Provisioner>,
     /// A cloud, such as `aws`.
     pub cloud: Option<Cloud>,
-    /// A region, such as `us-east-1`.
+    /// A region, such as `us-east-1`. Commas separate several.
     pub region: Option<String>,
-    /// A zone, such as `us-east-1a`.
+    /// A zone, such as `us-east-1a`. Commas separate several.
     pub zone: Option<String>,
-    /// An instance type, such as `m5.large`.
+    /// An instance type, such as `m5.large`. Commas separate several.
     pub instance_type: Option<String>,
     /// `spot` also matches `preemptible`.
     pub capacity_type: Option<CapacityType>,
@@ -169,6 +171,10 @@ pub struct Node {
     pub image: Option<String>,
     /// Whether its Node was ready when last seen. False once it has ended.
     pub ready: bool,
+    /// Whether its Node was marked unschedulable when last seen. False once it has ended.
+    pub cordoned: bool,
+    /// Set if it has not been seen to end, and its cluster cannot be seen now.
+    pub unseen: Option<Unseen>,
     /// When it was first known to run, or else to be requested.
     pub started_at: DateTime<Utc>,
     pub requested_at: Option<DateTime<Utc>>,
@@ -222,7 +228,47 @@ pub struct NodeLink {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NodeLinks(pub Vec<NodeLink>);
 
+/// Where a node stands now. Of those that apply, the first is the one to show.
+#[derive(Clone, Copy, Debug)]
+pub enum NodeStatus {
+    Ended,
+    Unseen(Unseen),
+    Troubled(Trouble),
+    Draining,
+    /// A claim that has no machine yet.
+    Launching,
+    /// A machine that has no Node yet.
+    Joining,
+    Registered {
+        ready: bool,
+        cordoned: bool,
+    },
+}
+
 impl Node {
+    pub fn status(&self) -> NodeStatus {
+        if self.ended_at.is_some() {
+            NodeStatus::Ended
+        } else if let Some(unseen) = self.unseen {
+            NodeStatus::Unseen(unseen)
+        } else if let Some(trouble) = self.trouble {
+            NodeStatus::Troubled(trouble)
+        } else if self.draining_at.is_some() {
+            NodeStatus::Draining
+        } else if !self.was_launched() {
+            NodeStatus::Launching
+        } else if self.registered_at.is_none() {
+            NodeStatus::Joining
+        } else {
+            NodeStatus::Registered { ready: self.ready, cordoned: self.cordoned }
+        }
+    }
+
+    /// The last instant at which it is known to have existed, if it may have lived on unwatched.
+    pub fn lost_sight_at(&self) -> Option<DateTime<Utc>> {
+        self.ended_after.or(self.unseen.and_then(|unseen| unseen.last_seen_at))
+    }
+
     /// The phases that it is known to have entered, with their times.
     pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
         let times =
@@ -242,12 +288,12 @@ impl Node {
     /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.
     pub fn cost_is_partial(&self) -> bool {
         self.unpriced_seconds + self.unpriced_extra_seconds > 0
-            || self.ended_after.is_some()
+            || self.lost_sight_at().is_some()
             || self.cost.is_none() && self.costs.0.is_empty()
     }
 
     pub fn seconds_lived(&self, now: &DateTime<Utc>) -> i64 {
-        (self.ended_after.or(self.ended_at).unwrap_or(*now) - self.started_at).num_seconds()
+        (self.lost_sight_at().or(self.ended_at).unwrap_or(*now) - self.started_at).num_seconds()
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{
         time,
     },
     http::extract::Query,
-    service::{App, Result, history::range},
+    service::{App, Result, fleet::PoolFilter, history::range},
 };
 
 const DEFAULT_RANGE: TimeDelta = TimeDelta::days(30);
@@ -42,7 +42,7 @@ const STATS: Export = Export {
     columns: "group launches failed_launches failure_rate time_to_ready.p50 time_to_ready.p95 \
         requested_to_launched.p50 requested_to_launched.p95 launched_to_registered.p50 launched_to_registered.p95 \
         registered_to_ready.p50 registered_to_ready.p95 spot_ended spot_interrupted interruption_rate \
-        lifetime.p50 lifetime.p95 interrupted_lifetime.p50 interrupted_lifetime.p95",
+        lifetime.p50 lifetime.p95 interrupted_lifetime.p50 interrupted_lifetime.p95 cluster",
 };
 
 pub fn routes() -> Routes {
@@ -93,6 +93,8 @@ async fn count_failures(
 struct GapFilter {
     /// A cluster's name or id.
     cluster: Option<String>,
+    /// A pool's id or name. Only the clusters that have it are listed.
+    pool: Option<String>,
     /// The start of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]
@@ -111,9 +113,9 @@ async fn list_gaps(
     Query(filter): Query<GapFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(GAPS, app.gaps(filter.cluster.as_deref(), filter.from, filter.to).await?, |gap| {
-        (gap.from, gap.cluster_id)
-    })
+    let places = PoolFilter { cluster: filter.cluster, pool: filter.pool };
+    let gaps = app.gaps(&places, filter.from, filter.to).await?;
+    paging.reply_with(GAPS, gaps, |gap| (gap.from, gap.cluster_id))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -158,5 +160,6 @@ async fn list_launch_stats(
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     let stats = app.launch_stats(&filter, range(filter.from, filter.to, DEFAULT_RANGE)?, grouping.group_by).await?;
-    paging.reply_with(STATS, stats, |stats| stats.group.clone())
+    paging
+        .reply_with(STATS, stats, |stats| (stats.group.clone(), stats.cluster.clone(), stats.cluster_id, stats.pool_id))
 }

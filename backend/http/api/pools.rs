@@ -15,7 +15,8 @@ use crate::{
 
 const EXPORT: Export = Export {
     name: "pools",
-    columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes unpriced_nodes run_rate",
+    columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes unpriced_nodes run_rate \
+        launching_nodes deleted unseen.last_seen_at",
 };
 
 pub fn routes() -> Routes {

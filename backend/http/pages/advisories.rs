@@ -52,7 +52,12 @@ struct AdvisoriesPage {
     typed: Typed,
 }
 
-async fn page(State(app): State<App>, mut chrome: Chrome, Query(filter): Query<AdvisoryFilter>, typed: Typed) -> Result<Response> {
+async fn page(
+    State(app): State<App>,
+    mut chrome: Chrome,
+    Query(filter): Query<AdvisoryFilter>,
+    typed: Typed,
+) -> Result<Response> {
     let fleet = app.facts(None).await?;
     let advisories = if filter.cluster.is_some() { app.advisories(&filter).await } else { filter.select(&fleet) };
     let advisories = match advisories {
@@ -104,7 +109,13 @@ impl AdvisoriesPage {
 }
 
 /// The forms' addresses carry the page's filters, so that an upgrade plan is still there afterwards.
-async fn conclude(app: App, chrome: Chrome, filter: AdvisoryFilter, typed: Typed, done: Result<&str>) -> Result<Response> {
+async fn conclude(
+    app: App,
+    chrome: Chrome,
+    filter: AdvisoryFilter,
+    typed: Typed,
+    done: Result<&str>,
+) -> Result<Response> {
     let view = chrome.here.on(PATH);
     match done {
         Ok(sentence) => Ok(confirm(view, sentence)),

@@ -40,7 +40,6 @@ pub struct BarChart {
 pub struct Band {
     pub x: f64,
     pub width: f64,
-    pub title: String,
 }
 
 pub struct Bar<'a> {

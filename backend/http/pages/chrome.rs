@@ -6,6 +6,7 @@ use super::{ROWS, confirmation::Confirmation, filters::LeftOut, link::Link};
 use crate::{
     domain::{
         access::{Actor, Role},
+        cost::query::NONE,
         page::PageRequest,
         time::{self, Time},
     },
@@ -13,7 +14,7 @@ use crate::{
         auth::{Session, Viewer},
         problem::Problem,
     },
-    service::{App, Error, Result, secrets},
+    service::{App, Error, Result, fleet::PoolFilter, secrets},
 };
 
 pub struct Chrome {
@@ -65,6 +66,15 @@ impl Chrome {
             limit: ROWS,
             cursor: Some(self.here.get("cursor").to_owned()).filter(|cursor| !cursor.is_empty()),
         }
+    }
+
+    /// The cluster and the pool that the address asks for. Where it has several of one, that is left open.
+    pub fn places(&self) -> PoolFilter {
+        let only = |name| match self.here.all(name).as_slice() {
+            [value] if *value != NONE => Some(value.to_string()),
+            _ => None,
+        };
+        PoolFilter { cluster: only("cluster"), pool: only("pool") }
     }
 
     /// For showing the page at `path` again, with the reason that its form was refused.

@@ -154,7 +154,8 @@ pub async fn stream<T: DeserializeOwned>(
         |error: multer::Error| Error::BadRequest(Invalid::new(format!("The form cannot be read: {error}")));
     let boundary = multer::parse_boundary(kind).map_err(unreadable)?;
     let limits = multer::SizeLimit::new().per_field(1 << 12).for_field("file", u64::MAX);
-    let constraints = multer::Constraints::new().allowed_fields(vec!["csrf", PAGE_ID, "delivery", "file"]).size_limit(limits);
+    let constraints =
+        multer::Constraints::new().allowed_fields(vec!["csrf", PAGE_ID, "delivery", "file"]).size_limit(limits);
     let (mut parts, mut fields) = (
         multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints),
         HashMap::new(),

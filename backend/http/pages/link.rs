@@ -46,6 +46,11 @@ impl Link {
         self.query.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
     }
 
+    /// Every value of a parameter that may be repeated.
+    pub fn all(&self, name: &str) -> Vec<&str> {
+        self.query.iter().filter(|(own, _)| own == name).map(|(_, value)| value.as_str()).collect()
+    }
+
     /// The filters that are set, other than the ones in `shown`, which is separated by spaces.
     /// A field shows one value, so the further values of a repeated filter are among them.
     pub fn others(&self, shown: &str) -> Vec<&(String, String)> {

@@ -23,6 +23,7 @@ mod settings;
 mod show;
 mod sign_in;
 mod single_sign_on;
+mod status;
 mod templates;
 
 use std::sync::Arc;
@@ -43,6 +44,8 @@ use crate::service::{App, Error, Result};
 
 /// How many rows a table shows at a time.
 const ROWS: u32 = 50;
+/// How many gaps a page lists.
+const MOST_GAPS: usize = 20;
 
 pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
     let subjects = [

@@ -4,14 +4,16 @@ use askama::Template;
 use axum::{Router, extract::State, response::Response, routing::get};
 use chrono::TimeDelta;
 
-use super::{chrome::Chrome, link::Link, marks::Marked, render, show};
+use super::{chrome::Chrome, link::Link, marks::Marked, render, show, status};
 use crate::{
     domain::{
         classify::CapacityType,
+        coverage::Coverage,
         history::expiry::{Expiry, ExpiryFilter},
         node::{Node, NodeDetail, NodeFilter, NodeState, Phase},
         page::Page,
-        time::Time,
+        time::{Range, Time},
+        unseen::UnseenCluster,
     },
     http::extract::{Query, Segment},
     service::{App, Result},
@@ -27,6 +29,9 @@ struct ListPage {
     chrome: Chrome,
     filter: NodeFilter,
     nodes: Page<Node>,
+    unseen_clusters: Vec<UnseenCluster>,
+    /// Of the time that the list is about, if that is not the present.
+    coverage: Option<Coverage>,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
@@ -34,7 +39,19 @@ struct ListPage {
 async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
     let nodes = app.nodes(&filter, &chrome.page()).await?;
-    render(&ListPage { chrome, filter, nodes, cluster_names, pool_names }, None)
+    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let coverage = match past_range(&filter, chrome.now) {
+        Some(range) => Some(app.coverage(&chrome.places(), range).await?),
+        None => None,
+    };
+    render(&ListPage { chrome, filter, nodes, unseen_clusters, coverage, cluster_names, pool_names }, None)
+}
+
+fn past_range(filter: &NodeFilter, now: Time) -> Option<Range> {
+    match filter.at {
+        Some(at) => Some(Range { from: at, to: at + TimeDelta::seconds(1) }),
+        None => Some(Range { from: filter.from?, to: filter.to.unwrap_or(now) }),
+    }
 }
 
 #[derive(Template)]
@@ -42,13 +59,16 @@ async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeF
 struct ExpiriesPage {
     chrome: Chrome,
     expiries: Vec<Expiry>,
+    unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
 
 async fn expiries(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
-    render(&ExpiriesPage { chrome, expiries: app.expiries(&filter).await?, cluster_names, pool_names }, None)
+    let expiries = app.expiries(&filter).await?;
+    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    render(&ExpiriesPage { chrome, expiries, unseen_clusters, cluster_names, pool_names }, None)
 }
 
 #[derive(Template)]
@@ -57,26 +77,31 @@ struct DetailPage<'a> {
     chrome: Chrome,
     detail: &'a NodeDetail,
     node: &'a Node,
-    /// Whether its cluster cannot be seen now.
-    unseen: bool,
+    /// Its own cluster, if the node has not ended and cannot be seen.
+    unseen_clusters: Vec<UnseenCluster>,
+    /// Whether its present state could not be stored, although its cluster is seen.
+    is_left_out: bool,
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
     let detail = app.node(&id).await?;
-    let cluster = app.cluster(&detail.node.cluster_id.to_string()).await?;
-    let unseen = cluster.is_unseen() || cluster.leaves_out(&detail.node);
-    render(&DetailPage { chrome, detail: &detail, node: &detail.node, unseen }, None)
+    let node = &detail.node;
+    let cluster = app.cluster(&node.cluster_id.to_string()).await?;
+    let unseen_clusters = if node.unseen.is_some() { Vec::from_iter(UnseenCluster::of(&cluster)) } else { Vec::new() };
+    let is_left_out = node.ended_at.is_none() && cluster.leaves_out(node);
+    render(&DetailPage { chrome, detail: &detail, node, unseen_clusters, is_left_out }, None)
 }
 
 impl DetailPage<'_> {
     /// Each phase with its start and how long it lasted.
     fn phases(&self) -> Vec<(Phase, Time, String)> {
         let phases = self.node.phases();
-        let length = |index: usize, at: &Time| match (phases.get(index + 1), self.node.ended_after) {
+        let length = |index: usize, at: &Time| match (phases.get(index + 1), self.node.lost_sight_at()) {
             (Some((Phase::Gone, _)), Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
             (Some((_, next)), _) => show::between(at, next),
-            (None, _) if self.node.ended_at.is_none() => format!("{} so far", show::between(at, &self.chrome.now)),
-            (None, _) => String::new(),
+            (None, _) if self.node.ended_at.is_some() => String::new(),
+            (None, Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
+            (None, None) => format!("{} so far", show::between(at, &self.chrome.now)),
         };
         phases.iter().enumerate().map(|(index, (phase, at))| (*phase, *at, length(index, at))).collect()
     }

@@ -24,6 +24,7 @@ use crate::{
         cost::total::{CostSummary, CostTotal},
         history::view::Percentiles,
         time,
+        unseen::UnseenCluster,
     },
     service::{App, Result, fleet::Overview, history::range},
 };
@@ -74,6 +75,20 @@ fn of_cluster<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> 
 }
 
 impl OverviewPage {
+    fn unseen_clusters(&self) -> Vec<UnseenCluster> {
+        self.overview.clusters.iter().filter_map(UnseenCluster::of).collect()
+    }
+
+    /// A lower bound while some clusters cannot be seen.
+    fn live_nodes(&self) -> String {
+        let nodes = show::number(self.overview.tally.live_nodes);
+        match self.overview.seen_clusters() {
+            0 => show::UNKNOWN.to_owned(),
+            seen if seen < self.overview.clusters.len() => format!("≥\u{a0}{nodes}"),
+            _ => nodes,
+        }
+    }
+
     fn month_to_date(&self, cluster: &Cluster) -> String {
         show::cost(of_cluster(&self.month, cluster).map_or(&CostTotal::default(), |group| &group.total))
     }

@@ -8,6 +8,7 @@ use crate::{
     domain::{
         page::Page,
         pod::{PodFilter, PodRun},
+        unseen::UnseenCluster,
     },
     http::extract::Query,
     service::{App, Result},
@@ -22,10 +23,13 @@ pub fn routes() -> Router<App> {
 struct ListPage {
     chrome: Chrome,
     pods: Page<PodRun>,
+    unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
 }
 
 async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<PodFilter>) -> Result<Response> {
-    let (pods, (cluster_names, _)) = (app.pods(&filter, &chrome.page()).await?, app.names(None).await?);
-    render(&ListPage { chrome, pods, cluster_names }, None)
+    let pods = app.pods(&filter, &chrome.page()).await?;
+    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let (cluster_names, _) = app.names(None).await?;
+    render(&ListPage { chrome, pods, unseen_clusters, cluster_names }, None)
 }

@@ -7,9 +7,10 @@ use super::{chrome::Chrome, costs::CostCard, link::Link, render, show};
 use crate::{
     domain::{
         cost::query::Attribute,
-        node::{Node, NodeFilter},
+        node::{Node, NodeFilter, NodeState},
         page::Page,
         pool::Pool,
+        unseen::UnseenCluster,
     },
     http::extract::{Query, Segment},
     service::{App, Result, fleet::PoolFilter},
@@ -24,14 +25,15 @@ pub fn routes() -> Router<App> {
 struct ListPage {
     chrome: Chrome,
     pools: Page<Pool>,
+    unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
 }
 
 async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<PoolFilter>) -> Result<Response> {
-    render(
-        &ListPage { pools: app.pools(&filter, &chrome.page()).await?, cluster_names: app.names(None).await?.0, chrome },
-        None,
-    )
+    let pools = app.pools(&filter, &chrome.page()).await?;
+    let unseen_clusters = app.unseen_clusters(&filter).await?;
+    let (cluster_names, _) = app.names(None).await?;
+    render(&ListPage { chrome, pools, unseen_clusters, cluster_names }, None)
 }
 
 #[derive(Template)]
@@ -43,30 +45,30 @@ struct DetailPage {
     /// The list of its nodes.
     all_nodes: Link,
     cost: CostCard,
+    /// Its own cluster, if that cannot be seen.
+    unseen_clusters: Vec<UnseenCluster>,
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
     let pool = app.pool(&id).await?;
-    let nodes =
-        app.nodes(&NodeFilter { pool: Some(pool.id.to_string()), ..NodeFilter::default() }, &chrome.page()).await?;
-    let all_nodes = Link::to("/nodes").with("cluster", &pool.cluster).with("pool", &pool.name);
-    render(
-        &DetailPage {
-            cost: CostCard::of(
-                &app,
-                Attribute::Pool,
-                pool.id,
-                Link::to("/costs")
-                    .with("cluster", &pool.cluster)
-                    .with("pool", &pool.name)
-                    .with("group_by", Attribute::InstanceType),
-            )
-            .await?,
-            chrome,
-            pool,
-            nodes,
-            all_nodes,
-        },
-        None,
-    )
+    let nodes = app.nodes(&nodes_of(&pool), &chrome.page()).await?;
+    // An archived cluster's name may have gone to another.
+    let is_archived = pool.unseen.is_some_and(|unseen| unseen.archived);
+    let cluster = if is_archived { pool.cluster_id.to_string() } else { pool.cluster.clone() };
+    let all_nodes = Link::to("/nodes").with("cluster", cluster).with("pool", &pool.name);
+    let costs = all_nodes.on("/costs").with("group_by", Attribute::InstanceType);
+    let cost = CostCard::of(&app, Attribute::Pool, pool.id, costs).await?;
+    let unseen = pool.unseen.map(|unseen| UnseenCluster { id: pool.cluster_id, name: pool.cluster.clone(), unseen });
+    render(&DetailPage { chrome, pool, nodes, all_nodes, cost, unseen_clusters: Vec::from_iter(unseen) }, None)
+}
+
+/// Its live nodes. An archived cluster has none, so there they are the nodes that it had when it was last seen.
+fn nodes_of(pool: &Pool) -> NodeFilter {
+    let filter = NodeFilter { pool: Some(pool.id.to_string()), ..NodeFilter::default() };
+    match pool.unseen {
+        Some(unseen) if unseen.archived => {
+            NodeFilter { state: Some(NodeState::All), at: unseen.last_seen_at, ..filter }
+        }
+        _ => filter,
+    }
 }

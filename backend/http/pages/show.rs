@@ -151,6 +151,7 @@ pub fn unready(node: &Node) -> &'static str {
     match (node.ready_at, node.ended_at) {
         (Some(_), _) => UNKNOWN,
         (None, Some(_)) => "Never",
+        (None, None) if node.unseen.is_some() => UNKNOWN,
         (None, None) => "Not yet",
     }
 }

@@ -26,6 +26,8 @@ struct Spec {
     provider_id: Text,
     #[serde(deserialize_with = "lenient")]
     taints: Vec<Taint>,
+    #[serde(deserialize_with = "lenient")]
+    unschedulable: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,6 +59,7 @@ impl Kind for Node {
         Some(Content::Node(Box::new(Snapshot {
             provider_id: spec.provider_id.short(),
             taints: spec.taints,
+            unschedulable: spec.unschedulable,
             conditions: status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect(),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.resources(),

@@ -8,7 +8,7 @@ use crate::{
     domain::{
         cost::{
             answer::Cost,
-            query::{Attribute, CostDimension, CostQuery, CostStep, NONE},
+            query::{Attribute, CostDimension, CostQuery, CostStep, EMPTY, NONE},
             total::CostTotal,
         },
         money::Amounts,
@@ -36,13 +36,15 @@ pub struct Breakdown {
 
 pub struct Group {
     pub value: Option<String>,
+    /// Set where the same value may mean another thing in another cluster, as a pool's name does.
+    pub cluster: Option<String>,
     pub total: CostTotal,
     /// For each bucket, in the currency of the chart.
     pub amounts: Vec<Decimal>,
 }
 
 impl Breakdown {
-    /// `query` has a step, and one dimension.
+    /// `query` has a step, and one dimension, which the cluster may follow.
     pub fn new(query: &CostQuery, items: Vec<Cost>) -> Self {
         let (dimension, step) =
             (query.group_by.first().cloned().unwrap_or(Attribute::Cluster.into()), query.step.unwrap_or(CostStep::Day));
@@ -51,16 +53,18 @@ impl Breakdown {
         let currency = total.cost.0.iter().map(|part| &part.currency).max_by_key(uses).cloned();
         let mut by_value: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for item in items {
-            by_value.entry(item.group.values().next().cloned().flatten()).or_default().push(item);
+            let value_of = |dimension: &CostDimension| item.group.get(&dimension.to_string()).cloned().flatten();
+            let key = (value_of(&dimension), query.group_by.get(1).and_then(value_of));
+            by_value.entry(key).or_default().push(item);
         }
-        let group = |(value, items): (_, Vec<Cost>)| {
+        let group = |((value, cluster), items): (_, Vec<Cost>)| {
             let charted = items
                 .iter()
                 .filter(|item| item.currency == currency)
                 .filter_map(|item| Some((item.start, item.cost?.decimal())));
             let charted: BTreeMap<_, _> = charted.collect();
             let amounts = buckets.iter().map(|bucket| charted.get(&bucket.from).copied().unwrap_or_default()).collect();
-            Group { value, total: items.iter().collect(), amounts }
+            Group { value, cluster, total: items.iter().collect(), amounts }
         };
         let mut groups: Vec<_> = by_value.into_iter().map(group).collect();
         groups.sort_by_cached_key(|group| -group.amounts.iter().sum::<Decimal>());
@@ -77,7 +81,14 @@ impl Breakdown {
     }
 
     pub fn name(&self, group: &Group) -> String {
-        group.value.clone().unwrap_or_else(|| format!("No {}", self.dimension.label().to_lowercase()))
+        let name = match group.value {
+            Some(_) => group.key().to_owned(),
+            None => format!("No {}", self.dimension.label().to_lowercase()),
+        };
+        match &group.cluster {
+            Some(cluster) => format!("{name} in {cluster}"),
+            None => name,
+        }
     }
 
     pub fn share(&self, group: &Group) -> String {
@@ -128,7 +139,11 @@ impl Breakdown {
 impl Group {
     /// The value of a filter that selects it.
     pub fn key(&self) -> &str {
-        self.value.as_deref().unwrap_or(NONE)
+        match self.value.as_deref() {
+            None => NONE,
+            Some("") => EMPTY,
+            Some(value) => value,
+        }
     }
 
     /// Without the last bucket, which is still filling.

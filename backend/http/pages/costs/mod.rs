@@ -13,10 +13,12 @@ use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render,
 use crate::{
     domain::{
         cost::allocation::UNREQUESTED,
-        cost::query::{Attribute, CostDimension, CostFilter, CostStep, LABEL_PREFIX, NONE},
+        cost::query::{Attribute, CostDimension, CostFilter, CostStep, EMPTY, LABEL_PREFIX, NONE},
         cost::total::{BillComparison, CostSummary},
+        coverage::Coverage,
         invalid::Invalid,
         time::{self, Range},
+        unseen::UnseenCluster,
     },
     http::cost_request::CostRequest,
     service::{App, Error, Result},
@@ -38,7 +40,11 @@ struct CostsPage {
     summary: CostSummary,
     breakdown: Breakdown,
     bills: Option<BillComparison>,
+    coverage: Coverage,
+    unseen_clusters: Vec<UnseenCluster>,
     dimensions: Vec<CostDimension>,
+    /// What the rows are grouped by, as the API takes it.
+    group_by: String,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
@@ -55,10 +61,9 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
             "gives more than 1,000 bars. Choose a longer step or a shorter range",
         )));
     }
-    let is_in_cluster = query.filter.contains_key(&Attribute::Cluster.into());
-    query.group_by.resize(1, if is_in_cluster { Attribute::Pool } else { Attribute::Cluster }.into());
-    let (cluster_names, pool_names) =
-        app.names(Some(chrome.here.get("cluster")).filter(|name| !name.is_empty())).await?;
+    let places = chrome.places();
+    query.group_by = grouping(query.group_by.first(), places.cluster.is_some());
+    let (cluster_names, pool_names) = app.names(places.cluster.as_deref()).await?;
     let labels = app.cost_labels().await?.into_iter().map(CostDimension::Label);
     let here = if chrome.here.get("from").is_empty() {
         chrome.here.with("from", query.range.from.date_naive())
@@ -76,12 +81,23 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
         summary,
         breakdown: Breakdown::new(&query, items),
         bills,
+        coverage: app.coverage(&places, query.range).await?,
+        unseen_clusters: app.unseen_clusters(&places).await?,
+        group_by: query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
         dimensions: Attribute::ALL.iter().map(|attribute| (*attribute).into()).chain(labels).collect(),
         cluster_names,
         pool_names,
         chrome,
     };
     render(&page, None)
+}
+
+/// One dimension. Pools and templates of one name are different things in different clusters, so they stay apart.
+fn grouping(chosen: Option<&CostDimension>, is_in_one_cluster: bool) -> Vec<CostDimension> {
+    let default = if is_in_one_cluster { Attribute::Pool } else { Attribute::Cluster };
+    let dimension = chosen.cloned().unwrap_or(default.into());
+    let is_named_by_cluster = matches!(dimension, CostDimension::Attribute(Attribute::Pool | Attribute::Template));
+    if is_named_by_cluster && !is_in_one_cluster { vec![dimension, Attribute::Cluster.into()] } else { vec![dimension] }
 }
 
 impl CostsPage {
@@ -92,7 +108,12 @@ impl CostsPage {
 
     fn narrowed(&self, group: Option<&Group>) -> Link {
         let here = &self.period.here;
-        group.map_or_else(|| here.clone(), |group| here.with(&self.breakdown.dimension.to_string(), group.key()))
+        let Some(group) = group else { return here.clone() };
+        let narrowed = here.with(&self.breakdown.dimension.to_string(), group.key());
+        match &group.cluster {
+            Some(cluster) => narrowed.with("cluster", cluster),
+            None => narrowed,
+        }
     }
 
     /// What a group's cost comes from, and where to see it. Those lists cannot ask for what has no value.
@@ -100,20 +121,33 @@ impl CostsPage {
         let (narrowed, range) = (self.narrowed(Some(group)), self.period.range);
         match [narrowed.get("namespace"), narrowed.get("workload")] {
             _ if narrowed.others("").iter().any(|(_, value)| value == NONE) => None,
-            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => Some(("Nodes", Self::nodes(&narrowed, range))),
+            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => Some(("Nodes", Self::nodes(&narrowed, range)?)),
             _ => Some(("Pods", spend::pods(&narrowed, range))),
         }
     }
 
-    fn nodes(narrowed: &Link, range: Range) -> Link {
-        let nodes = Link::to("/nodes");
-        let of_costs = ["from", "to", "step", "group_by", "kind", "namespace", "workload"];
-        let filters = narrowed.others("").into_iter().filter(|(name, _)| !of_costs.contains(&name.as_str()));
-        let link = filters.fold(nodes, |link, (name, value)| match name.strip_prefix(LABEL_PREFIX) {
-            Some(key) => link.with("label", format!("{key}={value}")),
-            None => link.with(name, value),
-        });
-        link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to))
+    /// `None` if the list of nodes cannot take all the filters, since it would then show other nodes.
+    fn nodes(narrowed: &Link, range: Range) -> Option<Link> {
+        const ONLY_OF_COSTS: &[&str] = &["from", "to", "step", "group_by", "kind", "namespace", "workload"];
+        const TAKING_SEVERAL: &[&str] = &["pool", "region", "instance_type"];
+        let mut link = Link::to("/nodes");
+        for (name, value) in narrowed.others("") {
+            if ONLY_OF_COSTS.contains(&name.as_str()) {
+                continue;
+            }
+            let label_key = name.strip_prefix(LABEL_PREFIX);
+            let parameter = if label_key.is_some() { "label" } else { name };
+            let is_repeated = !link.get(parameter).is_empty();
+            if is_repeated || value.contains(',') && !TAKING_SEVERAL.contains(&parameter) {
+                return None;
+            }
+            link = match label_key {
+                Some(key) if value == EMPTY => link.with(parameter, format!("{key}=")),
+                Some(key) => link.with(parameter, format!("{key}={value}")),
+                None => link.with(parameter, value),
+            };
+        }
+        Some(link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to)))
     }
 
     /// The same costs within a group, by the next finer dimension.
@@ -146,7 +180,7 @@ impl CostsPage {
         self.period
             .here
             .on("/api/v1/costs")
-            .with("group_by", &self.breakdown.dimension)
+            .with("group_by", &self.group_by)
             .with("step", self.step)
             .with("format", "csv")
     }

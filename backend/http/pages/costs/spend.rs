@@ -12,6 +12,7 @@ use crate::{
             comparison::{CostComparison, PoolChange},
             query::NONE,
         },
+        coverage::Coverage,
         money::Amounts,
         time::Range,
     },
@@ -41,7 +42,7 @@ pub fn pods(costs: &Link, range: Range) -> Link {
     during(
         ["cluster", "pool", "namespace", "workload"]
             .iter()
-            .fold(Link::to("/pods"), |link, name| link.with(name, costs.get(name))),
+            .fold(Link::to("/pods"), |link, name| link.with(name, costs.all(name).join(","))),
         range,
     )
 }
@@ -93,6 +94,7 @@ struct ChurnPage {
     chrome: Chrome,
     range: Range,
     findings: Vec<Churn>,
+    coverage: Coverage,
     /// If so, more nodes may never have run a workload.
     has_unwatched_pods: bool,
     cluster_names: Vec<String>,
@@ -103,17 +105,9 @@ async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<Chur
     let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
     let (range, clusters) = (filter.range()?, filter.cluster.as_slice());
     let has_unwatched_pods = app.unwatched_hours(Resource::Pods, clusters, range).await? > 0.0;
-    render(
-        &ChurnPage {
-            chrome,
-            range,
-            has_unwatched_pods,
-            findings: app.churn(&filter).await?,
-            cluster_names,
-            pool_names,
-        },
-        None,
-    )
+    let findings = app.churn(&filter).await?;
+    let coverage = app.coverage(&chrome.places(), range).await?;
+    render(&ChurnPage { chrome, range, findings, coverage, has_unwatched_pods, cluster_names, pool_names }, None)
 }
 
 impl ChurnPage {
@@ -129,7 +123,11 @@ impl ChurnPage {
                 let cost = if cost.0.is_empty() { show::UNKNOWN.to_owned() } else { show::total(&cost, true) };
                 return (kind.label(), cost, format!("{nodes} known; pods were not watched throughout"));
             }
-            (kind.label(), show::total(&cost, own.clone().any(|one| one.cost.is_none())), nodes)
+            (
+                kind.label(),
+                show::total(&cost, self.coverage.is_blind || own.clone().any(|one| one.cost.is_none())),
+                nodes,
+            )
         };
         ChurnKind::ALL.iter().map(total).collect()
     }

@@ -24,6 +24,8 @@ const MOST_COLUMNS: usize = 400;
 pub struct ActivityChart {
     pub chart: BarChart,
     pub step: Step,
+    /// Whether the range begins before the first column.
+    pub is_cut: bool,
     pub launches: Vec<Total>,
     pub removals: Vec<Total>,
 }
@@ -89,18 +91,14 @@ impl ActivityChart {
             least_step: 1.0,
             tick: Box::new(|value| if value == 0.0 { "0".to_owned() } else { format!("{value:+}").replace('-', "−") }),
         };
-        Self { chart, step, launches, removals }
+        Self { chart, step, is_cut: starts[0] > period.range.from, launches, removals }
     }
 }
 
 pub fn band(period: &Period, gap: &Gap) -> Band {
-    let (from, to) = (period.place(gap.from), gap.to.map_or(100.0, |to| period.place(to)));
-    let end = gap.to.map_or_else(|| "now".to_owned(), |to| show::minute(&to));
-    Band {
-        x: from,
-        width: (to - from).max(0.1),
-        title: format!("Not watching {}, {} to {end}", gap.cluster, show::minute(&gap.from)),
-    }
+    let from = period.place(gap.from);
+    let to = gap.to.map_or(100.0, |to| period.place(to));
+    Band { x: from, width: (to - from).max(0.1) }
 }
 
 pub fn sum(totals: &[Total]) -> i64 {

@@ -9,7 +9,7 @@ use crate::{
         chart::Band,
         marks::{Mark, Marked},
         period::Period,
-        show,
+        show, status,
     },
 };
 
@@ -41,6 +41,8 @@ pub struct Life {
     pub width: f64,
     /// Where it had ended, and why. Beyond the bar if it went in a gap.
     pub end: Option<(f64, Mark)>,
+    /// Whether it is known to run at the end of its bar.
+    pub is_live: bool,
 }
 
 impl Lanes {
@@ -75,9 +77,14 @@ impl Lanes {
 
 fn life(period: &Period, node: &Node) -> Life {
     let x = period.place(node.started_at).min(100.0 - NARROWEST);
-    let width = (period.place(node.ended_after.or(node.ended_at).unwrap_or_else(time::now)) - x).max(NARROWEST);
+    let width = (period.place(node.lost_sight_at().or(node.ended_at).unwrap_or_else(time::now)) - x).max(NARROWEST);
     let ending = node.ended_at.zip(node.end_cause.as_ref());
-    let fate = ending.map_or("still running", |(_, cause)| cause.kind.label());
+    let fate = match (ending, &node.unseen) {
+        (Some((_, cause)), _) => cause.kind.label().to_owned(),
+        (None, Some(unseen)) => status::not_seen(unseen),
+        (None, None) => "still running".to_owned(),
+    };
+    let ending = ending.filter(|(at, _)| *at <= period.range.to);
     // What tells the nodes of a pool apart is the end of the first part of their names.
     let host = node.short_name().split('.').next().unwrap_or_default();
     let tail: String = host.chars().skip(host.chars().count().saturating_sub(5)).collect();
@@ -88,8 +95,7 @@ fn life(period: &Period, node: &Node) -> Life {
         x,
         y: 0.0,
         width,
-        end: ending
-            .filter(|(at, _)| *at <= period.range.to)
-            .map(|(at, cause)| (period.place(at).max(x + width), cause.kind.mark())),
+        is_live: ending.is_none() && node.unseen.is_none(),
+        end: ending.map(|(at, cause)| (period.place(at).max(x + width), cause.kind.mark())),
     }
 }

@@ -12,6 +12,7 @@ use super::{chrome::Chrome, link::Link, marks::Marked, period::Period, render, s
 use crate::{
     domain::{
         classify::CapacityType,
+        coverage::Coverage,
         history::{
             EndKind, StartKind,
             view::{Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step},
@@ -34,6 +35,7 @@ pub fn routes() -> Router<App> {
 /// What the History pages share.
 struct Frame {
     period: Period,
+    coverage: Coverage,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
@@ -41,7 +43,9 @@ struct Frame {
 impl Frame {
     async fn new(app: &App, chrome: &Chrome, filter: &FeedFilter) -> Result<Self> {
         let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
-        Ok(Self { period: Period::new(&chrome.here, filter.from, filter.to)?, cluster_names, pool_names })
+        let period = Period::new(&chrome.here, filter.from, filter.to)?;
+        let coverage = app.coverage(&chrome.places(), period.range).await?;
+        Ok(Self { period, coverage, cluster_names, pool_names })
     }
 
     /// Another of these pages, with the filters that all of them have.
@@ -76,14 +80,14 @@ async fn nodes(
     let (period, range) = (&frame.period, frame.period.range);
     let filter =
         NodeFilter { from: Some(range.from), state: Some(NodeState::All), order: Some(Order::Changed), ..filter };
-    let gaps = app.gaps(filter.cluster.as_deref(), Some(range.from), Some(range.to)).await?;
+    let gaps = &frame.coverage.gaps;
     let step = Step::suiting(range);
     let (first, rows) = (PageRequest::first(lanes::MOST_NODES), chrome.page());
     let (activity, latest, nodes) =
         tokio::try_join!(app.activity(&filter, range, step), app.nodes(&filter, &first), app.nodes(&filter, &rows))?;
     let page = NodesPage {
-        activity: ActivityChart::new(period, step, &activity, &gaps),
-        lanes: Lanes::new(period, latest, &gaps),
+        activity: ActivityChart::new(period, step, &activity, gaps),
+        lanes: Lanes::new(period, latest, gaps),
         nodes,
         frame,
         chrome,
@@ -133,6 +137,18 @@ struct LaunchesPage {
     frame: Frame,
     group_by: Dimension,
     stats: Vec<LaunchStats>,
+}
+
+impl LaunchesPage {
+    /// The nodes that a row counts.
+    fn nodes_of(&self, row: &LaunchStats) -> Link {
+        let nodes = self.frame.period.here.on("/history").with("group_by", "");
+        let nodes = nodes.with(self.group_by.as_str(), row.group.as_deref().unwrap_or_default());
+        match &row.cluster {
+            Some(cluster) => nodes.with("cluster", cluster),
+            None => nodes,
+        }
+    }
 }
 
 async fn launches(

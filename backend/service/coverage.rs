@@ -1,0 +1,93 @@
+//! When clusters were not watched, and which of them cannot be seen now.
+
+use super::{App, Result, fleet::PoolFilter, history::check_range, nodes::look_up};
+use crate::{
+    domain::{
+        cluster::{Cluster, Resource, WatchState},
+        coverage::{Coverage, FirstWatch},
+        history::view::Gap,
+        time::{Range, Time},
+        unseen::UnseenCluster,
+    },
+    store::{self, Conn},
+};
+
+/// The clusters that a question is about.
+struct Scope {
+    clusters: Vec<Cluster>,
+    /// Whether the question names its cluster.
+    is_named: bool,
+}
+
+impl Scope {
+    async fn find(conn: &mut Conn, filter: &PoolFilter) -> Result<Self> {
+        let places = look_up(conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let mut clusters = store::clusters::list(conn).await?;
+        if let Some(id) = places.cluster {
+            clusters.retain(|cluster| cluster.id == id);
+        }
+        // A pool that is not known may have come and gone in any cluster's gap.
+        if let Some(pools) = places.pools.filter(|pools| !pools.is_empty()) {
+            let owners = store::pools::clusters_of(conn, &pools).await?;
+            clusters.retain(|cluster| owners.contains(&cluster.id));
+        }
+        Ok(Self { clusters, is_named: places.cluster.is_some() })
+    }
+
+    /// Nobody expects an archived cluster to be watched, unless they ask for it.
+    fn expected(&self) -> impl Iterator<Item = &Cluster> {
+        self.clusters.iter().filter(|cluster| self.is_named || cluster.archived_at.is_none())
+    }
+
+    async fn gaps(&self, conn: &mut Conn, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+        let ids: Vec<_> = self.clusters.iter().map(|cluster| cluster.id).collect();
+        let mut gaps = store::history::gaps(conn, &ids, from, to).await?;
+        for gap in self.expected().filter_map(open_gap) {
+            if to.is_none_or(|to| gap.from < to) {
+                gaps.push(gap);
+            }
+        }
+        gaps.sort_by_key(|gap| (gap.from, gap.cluster_id));
+        Ok(gaps)
+    }
+}
+
+/// The gap that a cluster is in now, which is stored only once it ends.
+fn open_gap(cluster: &Cluster) -> Option<Gap> {
+    let nodes = cluster.watches.iter().find(|watch| watch.resource == Resource::Nodes)?;
+    if cluster.problem.is_none() && nodes.state == WatchState::Ok {
+        return None;
+    }
+    Some(Gap { cluster: cluster.name.clone(), cluster_id: cluster.id, from: nodes.watched_until?, to: None })
+}
+
+impl App {
+    /// Oldest first, with the ones that still last.
+    pub async fn gaps(&self, filter: &PoolFilter, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+        check_range(from, to)?;
+        let mut conn = self.conn().await?;
+        let scope = Scope::find(&mut conn, filter).await?;
+        scope.gaps(&mut conn, from, to).await
+    }
+
+    pub async fn coverage(&self, filter: &PoolFilter, range: Range) -> Result<Coverage> {
+        let mut conn = self.conn().await?;
+        let scope = Scope::find(&mut conn, filter).await?;
+        let gaps = scope.gaps(&mut conn, Some(range.from), Some(range.to)).await?;
+        let first_lists = store::history::first_lists(&mut conn).await?;
+        let mut clusters = Vec::new();
+        for cluster in &scope.clusters {
+            let was_archived_before = cluster.archived_at.is_some_and(|at| at <= range.from);
+            if scope.is_named || !was_archived_before {
+                let at = first_lists.get(&cluster.id).copied();
+                clusters.push(FirstWatch { cluster: cluster.name.clone(), cluster_id: cluster.id, at });
+            }
+        }
+        Ok(Coverage::new(range, gaps, clusters))
+    }
+
+    pub async fn unseen_clusters(&self, filter: &PoolFilter) -> Result<Vec<UnseenCluster>> {
+        let scope = Scope::find(&mut *self.conn().await?, filter).await?;
+        Ok(scope.expected().filter_map(UnseenCluster::of).collect())
+    }
+}

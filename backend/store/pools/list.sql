@@ -1,0 +1,31 @@
+-- A page of pools, by name.
+-- $1 a cluster, $2 pools' names or ids, $3 and $4 the key to start after, $5 the rows, $6 the clusters that are unseen.
+SELECT
+    p.id,
+    c.name AS cluster,
+    p.cluster_id,
+    p.name,
+    p.provisioner,
+    p.min_nodes,
+    p.max_nodes,
+    p.declared_by IS NOT NULL AS "declared!",
+    p.declared_by IS NULL AND (cardinality(p.deleted_at) > 0 OR karpenter.would_declare_it) AS "deleted!",
+    $6::jsonb -> c.id::text AS "unseen: Unseen",
+    CASE WHEN NOT $6 ? c.id::text THEN
+        usage_of(ARRAY(SELECT id FROM nodes WHERE pool_id = p.id AND ended_at IS NULL AND billing IS NOT NULL))
+    END AS "usage: Usage"
+FROM pools p
+JOIN clusters c ON c.id = p.cluster_id
+-- A deletion that nobody watched has no time. But each of Karpenter's pools has an object, so a whole list shows it.
+CROSS JOIN LATERAL (
+    SELECT p.provisioner IN ('karpenter', 'eks-auto', 'aks-nap')
+       AND coalesce(bool_or(state = 'ok') AND bool_and(state IN ('ok', 'absent')), false) AS would_declare_it
+    FROM watches
+    WHERE cluster_id = p.cluster_id AND resource IN ('nodepools', 'provisioners')
+) karpenter
+-- The pools of an archived cluster are listed only when the cluster or the pool is asked for.
+WHERE (p.cluster_id = $1 OR $1 IS NULL AND (c.archived_at IS NULL OR $2::text[] IS NOT NULL))
+  AND ($2 IS NULL OR EXISTS (SELECT FROM unnest($2) wanted WHERE p.name = wanted OR p.id::text = lower(wanted)))
+  AND ($3::text IS NULL OR (p.name, p.id) > ($3, $4))
+ORDER BY p.name, p.id
+LIMIT $5

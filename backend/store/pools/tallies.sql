@@ -1,0 +1,23 @@
+-- The nodes that have not ended, counted by cluster, pool, location and currency.
+-- $1 a cluster, $2 pools.
+SELECT
+    n.cluster_id,
+    n.pool_id,
+    n.provisioner,
+    n.cloud,
+    n.region,
+    line.currency AS "currency?",
+    -- Only a claim that has no machine has nothing to bill.
+    count(*) FILTER (WHERE n.billing IS NOT NULL) AS "live!",
+    count(*) FILTER (WHERE n.billing IS NULL) AS "launching!",
+    count(*) FILTER (WHERE n.billing IS NOT NULL AND n.capacity_type IN ('spot', 'preemptible')) AS "spot!",
+    count(line.unpriced_reason) AS "unpriced!",
+    sum(line.rate) AS "rate?: Money"
+FROM nodes n
+JOIN clusters c ON c.id = n.cluster_id
+LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
+WHERE n.ended_at IS NULL
+  AND ($1::uuid IS NULL OR n.cluster_id = $1)
+  -- An archived cluster adds nothing to the fleet, but a pool of it that is asked for says what it had when last seen.
+  AND ($2::uuid[] IS NULL AND c.archived_at IS NULL OR n.pool_id = ANY($2))
+GROUP BY 1, 2, 3, 4, 5, 6
