@@ -18,6 +18,7 @@ mod deploy;
 mod grafana;
 mod layers;
 mod limits;
+mod pages;
 mod process;
 mod released;
 mod sign_on;

@@ -24,7 +24,7 @@ export async function visit(steps) {
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => {
       // A refused form or filter is a page with an error status, which Chromium also logs.
-      if (message.type() === "error" && !/status of 4(00|01|09|22)/.test(message.text())) errors.push(`${page.url()}: ${message.text()}`);
+      if (message.type() === "error" && !/status of 4(00|01|04|09|22)/.test(message.text())) errors.push(`${page.url()}: ${message.text()}`);
     });
     page.on("dialog", (dialog) => dialog.accept());
     await page.goto(link.href);

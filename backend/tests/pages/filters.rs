@@ -1,0 +1,96 @@
+//! Filters, groups and search find what was asked for.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::assert_shows;
+use crate::{
+    browser::play,
+    support::{M5_LARGE, Rig, Server, objects::node, until},
+};
+
+const DEMO: &[&str] = &["demo", "--nodes", "25", "--days", "2"];
+
+fn texts(items: &[Value], pointer: &str) -> BTreeSet<String> {
+    items.iter().filter_map(|item| item.pointer(pointer)?.as_str()).map(str::to_owned).collect()
+}
+
+#[tokio::test]
+async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
+    let server = Server::start(DEMO).await;
+    let pools = server.list("/pools?pool=general").await;
+    let clusters = texts(&pools, "/cluster");
+    assert!(clusters.len() > 1, "{pools:?}");
+
+    let stats = server.list("/launch-stats?group_by=pool&pool=general&limit=1").await;
+    assert_eq!(texts(&stats, "/cluster"), clusters);
+    assert_eq!(texts(&stats, "/pool_id"), texts(&pools, "/id"));
+    let launches = server.page("/history/launches?pool=general&from=now-30d").await;
+    let costs = server.page("/costs?group_by=pool").await;
+    for cluster in &clusters {
+        assert_shows(&launches, "tbody th small", cluster);
+        assert_shows(&costs, "tbody th", &format!("general in {cluster}"));
+    }
+
+    // The demo has one outage, in prod-eu. The pool spark is in another cluster.
+    assert_shows(&server.page("/history?pool=general").await, "#gaps", "prod-eu was not watched from");
+    assert_eq!(server.list("/gaps?pool=general").await.len(), 1);
+    assert!(server.page("/history?pool=spark").await.select("#gaps, .band").is_empty());
+    assert!(server.list("/gaps?pool=spark").await.is_empty());
+
+    let namespaces = texts(&server.list("/pods?limit=1000").await, "/namespace");
+    let two: Vec<_> = namespaces.into_iter().take(2).collect();
+    let both = BTreeSet::from_iter(two.clone());
+    let filter = format!("namespace={}", two.join(","));
+    assert_eq!(texts(&server.list(&format!("/pods?{filter}&limit=1000")).await, "/namespace"), both);
+    assert_eq!(texts(&server.list(&format!("/costs?{filter}&group_by=namespace")).await, "/group/namespace"), both);
+    let in_two_zones = server.list("/nodes?state=all&zone=us-east-1a,us-east-1b").await;
+    assert_eq!(Vec::from_iter(texts(&in_two_zones, "/zone")), ["us-east-1a", "us-east-1b"]);
+
+    let pod = &server.get("/pods?limit=1").await["items"][0]["name"];
+    assert_shows(
+        &server.page(&format!("/search?q=pod/{}", pod.as_str().unwrap())).await,
+        "#pods",
+        pod.as_str().unwrap(),
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
+    let rig = Rig::start().await;
+    rig.create(&node("first", json!({"team": ""}))).await;
+    rig.create(&node("second", json!({"team": "core"}))).await;
+    let mut elsewhere = node("third", json!({}));
+    elsewhere["spec"]["providerID"] = json!("hcloud://4711");
+    rig.create(&elsewhere).await;
+    let server = Server::watching(&rig, &[]).await;
+    for (search, name) in [
+        ("node/first", "first"),
+        ("aws:///us-east-1a/i-first", "first"),
+        ("arn:aws:ec2:us-east-1:123456789012:instance/i-second", "second"),
+        ("hcloud://4711", "third"),
+    ] {
+        let found = server.list(&format!("/nodes?q={search}")).await;
+        assert_eq!(Vec::from_iter(texts(&found, "/name")), [name]);
+        let receipt = format!("/nodes/{}", found[0]["id"].as_str().unwrap());
+        assert_eq!(server.page(&format!("/search?q={search}")).await.headers["location"], receipt);
+    }
+
+    server.import_prices(M5_LARGE).await;
+    server.send("PUT", "/costs/labels", json!({"keys": ["team"]})).await.json(200);
+    let only_empty = "/costs?group_by=label:team&label:team=(empty)";
+    let items = until(async || server.list(only_empty).await, |items| !items.is_empty()).await;
+    assert_eq!(Vec::from_iter(texts(&items, "/group/label:team")), [""]);
+    let page = server.page(only_empty).await;
+    assert_shows(&page, "tbody th", "(empty)");
+    let nodes = page.attributes("tbody a[href^='/nodes']", "href").remove(0);
+    assert_eq!(server.page(&nodes).await.select("tbody th a"), ["first"]);
+}
+
+#[tokio::test]
+#[ignore = "needs chromium, npm"]
+async fn filters_follow_each_other_and_a_failure_or_a_double_click_loses_nothing() {
+    play("interruptions.js", &mut Server::start(DEMO).await, None).await;
+}

@@ -1,0 +1,60 @@
+// On the demo: filters that depend on each other, requests that fail, and double clicks with and without JavaScript.
+import assert from "node:assert/strict";
+import { press, see, visit } from "./browser.js";
+
+const parameter = (page, name) => new URL(page.url()).searchParams.get(name);
+
+async function filtersFollowEachOther(page) {
+  await page.goto("/nodes?cloud=aws&state=all");
+  const pools = page.getByRole("combobox", { name: "Pool" }).locator("option");
+  const ofAllClusters = await pools.count();
+  await page.getByRole("combobox", { name: "Cluster" }).selectOption("prod-us");
+  await pools.nth(ofAllClusters - 1).waitFor({ state: "detached" });
+
+  await page.getByRole("link", { name: "Remove the filter cloud" }).click();
+  await page.waitForURL((url) => !url.searchParams.has("cloud"));
+  assert.equal(parameter(page, "cluster"), "prod-us");
+}
+
+async function aFailedRequestIsShown(page) {
+  await page.goto("/templates?cluster=prod-us");
+  const template = await page.getByRole("region", { name: "Templates" }).locator("tbody th a").first().getAttribute("href");
+  await page.goto(`${template}/compare`);
+  await page.getByLabel("its revision").fill("99");
+  await page.getByRole("alert").getByText("99").waitFor();
+  await page.locator("#live").waitFor({ state: "hidden" });
+  await page.getByLabel("its revision").fill("1");
+  await page.locator("#live").waitFor();
+  await page.getByRole("alert").waitFor({ state: "hidden" });
+}
+
+async function anUpgradePlanOutlivesADismissal(page) {
+  await page.goto("/advisories?component=kubernetes&target=1.36");
+  await page.getByText("Dismiss", { exact: true }).first().click();
+  await page.getByRole("textbox", { name: "Reason" }).fill("Planned for May");
+  await press(page, "Confirm");
+  await see(page, "The advisory is dismissed.");
+  assert.equal(parameter(page, "target"), "1.36");
+  await page.reload();
+  assert.equal(await page.locator("#confirmation").count(), 0);
+}
+
+async function aDoubleClickShowsTheToken(page, name) {
+  await page.goto("/settings/tokens");
+  await page.getByLabel("Name").fill(name);
+  await page.getByRole("button", { name: "Make token" }).dblclick({ delay: 5 });
+  await page.waitForLoadState("networkidle");
+  await page.locator("#secret").waitFor();
+}
+
+await visit(async (page) => {
+  await filtersFollowEachOther(page);
+  await aFailedRequestIsShown(page);
+  await anUpgradePlanOutlivesADismissal(page);
+  await aDoubleClickShowsTheToken(page, "with scripts");
+
+  const storageState = await page.context().storageState();
+  const baseURL = new URL(page.url()).origin;
+  const withoutScripts = await page.context().browser().newContext({ baseURL, storageState, javaScriptEnabled: false });
+  await aDoubleClickShowsTheToken(await withoutScripts.newPage(), "without scripts");
+});
