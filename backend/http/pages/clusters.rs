@@ -1,14 +1,9 @@
 //! The list of clusters, a cluster's own page, and connecting one.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    response::{IntoResponse, Redirect, Response},
-    routing::get,
-};
+use axum::{Router, extract::State, response::Response, routing::get};
 
-use super::{chrome::Chrome, costs::CostCard, form::Form, link::Link, render, show};
+use super::{chrome::Chrome, confirmation::confirm, costs::CostCard, form::Form, link::Link, render, show};
 use crate::{
     domain::{
         cluster::{Cluster, ClusterStatus, Source, WatchState},
@@ -98,7 +93,7 @@ async fn change(
     Form(change): Form<ClusterChange>,
 ) -> Result<Response> {
     match app.change_cluster(&actor, &id, &change).await {
-        Ok(cluster) => Ok(Redirect::to(&format!("/clusters/{}", cluster.id)).into_response()),
+        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The change is saved.")),
         Err(error) => {
             let path = chrome.here.path().to_owned();
             let refused = Refused { name: change.name, had_kubeconfig: change.kubeconfig.is_some() };
@@ -140,7 +135,7 @@ async fn connect(
     new.name.take_if(|name| name.trim().is_empty());
     new.context = new.context.map(|context| context.trim().to_owned()).filter(|context| !context.is_empty());
     match app.connect_cluster(&actor, &new).await {
-        Ok(cluster) => Ok(Redirect::to(&format!("/clusters/{}", cluster.id)).into_response()),
+        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The cluster is connected.")),
         Err(error) => {
             let typed = Kept { name: new.name.unwrap_or_default(), context: new.context.unwrap_or_default() };
             show_connect_form(&app, chrome.refused("/clusters/connect", error), typed).await
