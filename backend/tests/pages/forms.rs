@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Browser, FilledForm, assert_shows};
-use crate::support::{M5_LARGE, PRICE_HEADER, Server, StandIn, gzip, until};
+use crate::support::{M5_LARGE, PRICE_HEADER, Rig, Server, StandIn, gzip, until};
 
 const ACCOUNTS: &str = "/settings/cloud-accounts";
 
@@ -121,4 +121,34 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
     ] {
         assert_eq!(browser.page(address).await.headers["location"], page);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
+    let rig = Rig::start().await;
+    rig.install("EC2NodeClass", "v1").await;
+    let server = Server::watching(&rig, &["--allow-apply"]).await;
+    server.send("PATCH", "/clusters/rig", json!({"apply_enabled": true})).await.json(200);
+    let class = json!({
+        "apiVersion": "karpenter.k8s.aws/v1",
+        "kind": "EC2NodeClass",
+        "metadata": {"name": "default"},
+        "spec": {
+            "role": "nodes",
+            "amiSelectorTerms": [{"alias": "al2023@latest"}],
+            "subnetSelectorTerms": [{"id": "subnet-1"}],
+            "securityGroupSelectorTerms": [{"id": "sg-1"}],
+        },
+    });
+    let preview = server.send("POST", "/previews", json!({"cluster": "rig", "source": class.to_string()})).await;
+    let page = format!("/previews/{}", preview.json(201)["id"].as_str().unwrap());
+
+    let browser = Browser::sign_in(&server).await;
+    let form = FilledForm::of(&browser.page(&page).await, &format!("{page}/apply"));
+    let (first, second) = tokio::join!(browser.submit(&form), browser.submit(&form));
+    assert_eq!([first.status, second.status], [303, 303], "{:?}", second.select("#refusal"));
+    assert_shows(&browser.page(&page).await, "h2", "Applied");
+    let audit = server.list("/audit").await;
+    assert_eq!(audit.iter().filter(|entry| entry["action"] == "template.apply").count(), 1);
 }

@@ -63,7 +63,9 @@ async fn counts_and_states_agree_with_kubectl_until_the_cluster_is_lost_and_arch
     let receipt = server.await_node("web-1", |_| true).await;
     assert_eq!(receipt["unseen"], unseen);
     let node_page = format!("/nodes/{}", receipt["id"].as_str().unwrap());
-    for path in ["/", "/clusters", "/nodes", "/pools", "/pods", "/costs", "/search?q=web", &web, &node_page] {
+    for path in
+        ["/", "/clusters", "/nodes", "/pools", "/pods", "/costs", "/advisories", "/search?q=web", &web, &node_page]
+    {
         assert_shows(&server.page(path).await, "main", "Not seen since");
     }
     for path in ["/", &web] {
