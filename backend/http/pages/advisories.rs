@@ -20,11 +20,13 @@ use crate::{
     domain::{
         advisor::{self, Advisory, Applicability, ClusterComponent, Component},
         attention::Severity,
+        unseen::UnseenCluster,
     },
     http::{auth::Editor, extract::Query, problem::Problem},
     service::{
         App, Error, Result,
         advisor::{AdvisoryFilter, Correction, NewDismissal},
+        fleet::PoolFilter,
     },
 };
 
@@ -46,6 +48,7 @@ struct AdvisoriesPage {
     lists: Vec<(String, Vec<Advisory>)>,
     components: Vec<ClusterComponent>,
     cluster_names: Vec<String>,
+    unseen_clusters: Vec<UnseenCluster>,
     /// Those that have advisories.
     advised: Vec<Component>,
     /// What a refused form held.
@@ -80,10 +83,15 @@ async fn page(
         }
     };
     let advised = Component::ALL.iter().copied().filter(|component| advisor::is_advised(*component)).collect();
+    let mut unseen_clusters = app.unseen_clusters(&PoolFilter::default()).await?;
+    if let Some(chosen) = &filter.cluster {
+        unseen_clusters.retain(|cluster| cluster.name == *chosen || cluster.id.to_string() == *chosen);
+    }
     let page = AdvisoriesPage {
         lists,
         components: fleet.iter().flat_map(advisor::components).collect(),
         cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
+        unseen_clusters,
         advised,
         typed,
         filter,

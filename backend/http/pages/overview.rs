@@ -90,7 +90,9 @@ impl OverviewPage {
     }
 
     fn month_to_date(&self, cluster: &Cluster) -> String {
-        show::cost(of_cluster(&self.month, cluster).map_or(&CostTotal::default(), |group| &group.total))
+        let nothing = CostTotal::default();
+        let total = of_cluster(&self.month, cluster).map_or(&nothing, |group| &group.total);
+        show::total(&total.cost, total.is_partial() || cluster.is_unseen())
     }
 
     fn sparkline(&self, cluster: &Cluster) -> String {
