@@ -17,13 +17,13 @@ async function filtersFollowEachOther(page) {
 }
 
 async function aFailedRequestIsShown(page) {
-  await page.goto("/templates?cluster=prod-us");
-  const template = await page.getByRole("region", { name: "Templates" }).locator("tbody th a").first().getAttribute("href");
-  await page.goto(`${template}/compare`);
-  await page.getByLabel("its revision").fill("99");
-  await page.getByRole("alert").getByText("99").waitFor();
+  await page.goto("/nodes");
+  const errorPage = await page.request.get("/nodes/none");
+  await page.route("**/nodes?q=web*", (route) => route.fulfill({ response: errorPage }));
+  await page.getByLabel("Find").fill("web");
+  await page.getByRole("alert").getByText("There is no node").waitFor();
   await page.locator("#live").waitFor({ state: "hidden" });
-  await page.getByLabel("its revision").fill("1");
+  await page.getByLabel("Find").fill("ip");
   await page.locator("#live").waitFor();
   await page.getByRole("alert").waitFor({ state: "hidden" });
 }
