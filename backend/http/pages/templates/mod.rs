@@ -18,6 +18,7 @@ use serde::Deserialize;
 pub(super) use self::ended_session::keep_edit;
 use super::{
     chrome::Chrome,
+    confirmation::confirm,
     form::{Button, Form, Typed},
     link::Link,
     render, show,
@@ -208,7 +209,7 @@ async fn mark_in_effect(
 ) -> Result<Response> {
     let marked = async { app.mark_in_effect(&actor, &id, &typed.read::<InEffect>()?).await };
     match marked.await {
-        Ok(template) => Ok(Redirect::to(&format!("/templates/{}", template.id)).into_response()),
+        Ok(template) => Ok(confirm(format!("/templates/{}", template.id), "The revision is marked as in effect.")),
         Err(error) => {
             let mut chrome = chrome.refused(&format!("/templates/{id}"), error);
             chrome.here = chrome.here.with("revision", typed.get("revision"));
@@ -237,9 +238,9 @@ async fn discard_edit(
     Editor(actor): Editor,
     Segment(id): Segment,
     _: Form<Button>,
-) -> Result<Redirect> {
+) -> Result<Response> {
     app.discard_overtaken_edit(&actor, &id).await?;
-    Ok(Redirect::to(&format!("/templates/{id}")))
+    Ok(confirm(format!("/templates/{id}"), "The edit is discarded."))
 }
 
 async fn erase_secrets(
@@ -264,7 +265,8 @@ async fn archive(
     Form(form): Form<Archived>,
 ) -> Result<Response> {
     let template = app.archive_template(&actor, &id, form.archived).await?;
-    Ok(Redirect::to(&format!("/templates/{}", template.id)).into_response())
+    let sentence = if form.archived { "The template is archived." } else { "The template is restored." };
+    Ok(confirm(format!("/templates/{}", template.id), sentence))
 }
 
 #[derive(Page)]
