@@ -8,7 +8,7 @@ WITH applies AS (
     SELECT * FROM applies ORDER BY at DESC, id DESC LIMIT 1
 ), named AS (
     -- The nodes that each apply named. A claim and its Node may have become one record since.
-    SELECT applies.id AS preview_id, applies.at,
+    SELECT applies.id AS preview_id, applies.at, node ->> 'reason' AS reason,
            coalesce((SELECT node_id FROM objects WHERE id = (node ->> 'node_id')::uuid), (node ->> 'node_id')::uuid) AS id
     FROM applies, jsonb_array_elements(replaced) node
 ), predicted AS (
@@ -26,7 +26,12 @@ WITH applies AS (
           WHERE t.id = $2 AND later.live_at >= named.at AND later.live_manifest = origin.live_manifest
       )
 ), fates AS (
-    SELECT n.end_kind IN ('drifted', 'pool-deleted') AS is_replaced FROM predicted LEFT JOIN nodes n USING (id)
+    -- Consolidation, expiry and fewer replicas count only for a node that was named for one of them. Null is a live node.
+    SELECT n.end_kind IN ('drifted', 'pool-deleted')
+           OR n.end_kind IN ('scaled-down', 'expired', 'empty', 'underutilized')
+              AND n.id IN (SELECT id FROM named WHERE reason IN ('ReplicasReduced', 'Expired', 'Empty', 'Underutilized'))
+           AS is_replaced
+    FROM predicted LEFT JOIN nodes n USING (id)
 ), unpredicted AS (
     SELECT DISTINCT n.id
     FROM latest
