@@ -46,7 +46,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::domain::example::at;
+    use crate::domain::time::at;
 
     fn watched(number: u128, since: &str) -> FirstWatch {
         FirstWatch { cluster: number.to_string(), cluster_id: Uuid::from_u128(number).into(), at: Some(at(since)) }
