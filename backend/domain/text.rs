@@ -2,18 +2,29 @@
 
 use std::{borrow::Cow, error::Error};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
-/// Decodes a file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, with or without a BOM.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let encoding = match (Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => encoding,
-        (None, [1..=255, 0, ..]) => UTF_16LE,
-        (None, [0, 1..=255, ..]) => UTF_16BE,
-        _ if str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    };
-    encoding.decode_with_bom_removal(bytes).0
+use super::invalid::Invalid;
+
+/// Reads a file as UTF-8, or as UTF-16 if its byte order mark says so. Nothing is guessed.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    let is_fault = |c: char| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
+    match text.find(is_fault) {
+        Some(offset) => Err(not_utf8().on_line(line_at(&text, offset))),
+        None => Ok(text),
+    }
+}
+
+/// The refusal of bytes that are no text. A NUL counts, since UTF-16 without its mark is otherwise valid UTF-8.
+pub fn not_utf8() -> Invalid {
+    Invalid::new("This line is not UTF-8 text. Save the file as UTF-8; a spreadsheet calls that \"CSV UTF-8\".")
+}
+
+/// Lines may end as on any system.
+fn line_at(text: &str, offset: usize) -> u64 {
+    let before = text[..offset].replace("\r\n", "\n");
+    before.matches(['\n', '\r']).count() as u64 + 1
 }
 
 /// Makes text fit to store and log: control characters become spaces, and it ends after `limit` characters.
@@ -34,5 +45,32 @@ pub fn count(number: impl TryInto<i64>, noun: &str) -> String {
     match number.try_into().unwrap_or(i64::MAX) {
         1 => format!("1 {noun}"),
         number => format!("{number} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_byte_order_mark_chooses_the_encoding() {
+        let marked = "\u{feff}city: Zürich";
+        let little_endian: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big_endian: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["city: Zürich".as_bytes(), marked.as_bytes(), &little_endian, &big_endian] {
+            assert_eq!(decode(bytes).unwrap(), "city: Zürich");
+        }
+    }
+
+    #[test]
+    fn what_is_not_text_is_refused_with_its_line() {
+        let mixed = ["city: Zürich\r\n\r\n# caf".as_bytes(), b"\xe9\r\n"].concat();
+        assert_eq!(decode(&mixed), Err(not_utf8().on_line(3)));
+
+        let unmarked: Vec<u8> = "city: Bern".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(decode(&unmarked), Err(not_utf8().on_line(1)));
+
+        let half_a_pair = b"\xff\xfea\x00\n\x00\x00\xd8b\x00";
+        assert_eq!(decode(half_a_pair), Err(not_utf8().on_line(2)));
     }
 }

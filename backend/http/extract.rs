@@ -85,7 +85,8 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
         let body = read_body(request, "A JSON body", MAX_BODY_BYTES).await?;
         // Where every field has a default, no body will do.
         let body = if body.is_empty() { Bytes::from_static(b"{}") } else { body };
-        let value: serde_json::Value = serde_json::from_str(&text::decode(&body)).map_err(|error| {
+        let body = text::decode(&body).map_err(Error::BadRequest)?;
+        let value: serde_json::Value = serde_json::from_str(&body).map_err(|error| {
             Error::BadRequest(Invalid::new(format!("The body is not JSON: {error}")).on_line(error.line() as u64))
         })?;
         if !value.is_object() {

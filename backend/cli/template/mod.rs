@@ -114,16 +114,26 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     }
 }
 
-/// Stops a little past the limit, so that the reader of the text can name it.
-fn read(path: &Path) -> Result<String> {
+fn read_text(path: &Path) -> Result<String, Invalid> {
+    // UTF-16 takes two bytes for each of a template's, and two for its mark.
+    let limit = 2 * MAX_BYTES + 2;
     let mut bytes = Vec::new();
-    let limit = 2 * MAX_BYTES as u64 + 4;
     let outcome = match path.to_str() {
-        Some("-") => std::io::stdin().take(limit).read_to_end(&mut bytes),
-        _ => std::fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)),
+        Some("-") => std::io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)),
     };
-    outcome.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text::decode(&bytes).into_owned())
+    outcome.map_err(|error| Invalid::new(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() > limit {
+        return Err(Invalid::new("A template may have at most 1 MiB."));
+    }
+    Ok(text::decode(&bytes)?.into_owned())
+}
+
+fn read(path: &Path) -> Result<String> {
+    read_text(path).map_err(|fault| match fault.line {
+        Some(_) => anyhow!("{}: {fault}", path.display()),
+        None => anyhow!("{fault}"),
+    })
 }
 
 fn read_crds(path: &Path) -> Result<Vec<Crd>> {
@@ -149,9 +159,9 @@ fn write(text: &str) -> Result<()> {
 }
 
 fn validate_files(files: &[PathBuf], target: &Target, output: Plain) -> Result<ExitCode> {
-    let check = |file: &PathBuf| match read(file) {
+    let check = |file: &PathBuf| match read_text(file) {
         Ok(text) => validate(&text, target),
-        Err(error) => Validation { errors: vec![Invalid::new(format!("{error:#}"))], ..Validation::default() },
+        Err(fault) => Validation { errors: vec![fault], ..Validation::default() },
     };
     let results: Vec<_> = files.iter().map(|file| (file.display().to_string(), check(file))).collect();
     let valid = results.iter().all(|(_, validation)| validation.valid);

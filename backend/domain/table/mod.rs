@@ -1,4 +1,4 @@
-//! CSV files as people save them: any usual encoding and separator, a title above the header,
+//! CSV files as people save them: UTF-8 or UTF-16, any usual separator, a title above the header,
 //! columns in any order and case, empty rows, decimal commas.
 
 mod stream;
@@ -57,8 +57,9 @@ pub fn read<T>(
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x1f\x8b") {
         return Err(vec![Invalid::new("this is a workbook or an archive; save or unpack it as CSV")]);
     }
+    let text = text::decode(bytes).map_err(|fault| vec![fault])?;
     // The CSV reader counts lines by their line feeds.
-    let text = text::decode(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let header = find_header(&text, layout).map_err(|fault| vec![fault])?;
     let marks = find_marks(&text, &header, layout);
     let (mut items, mut faults) = (Vec::new(), Vec::new());

@@ -6,7 +6,6 @@ use std::{
 };
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Layout, Row, column_of, find_header, find_marks};
@@ -58,20 +57,20 @@ pub fn stream(
     mut take: impl FnMut(usize, &Row) -> Result<bool, Invalid>,
 ) -> Result<usize, Invalid> {
     let start = sample(&mut input, 4)?;
-    let encoding = match start.as_slice() {
-        b"PK\x03\x04" | b"PAR1" => {
-            return Err(Invalid::new("this is a workbook, a zip archive or Parquet; export it as CSV"));
-        }
-        [1..=127, 0, ..] => Some(UTF_16LE),
-        [0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
-    };
+    if matches!(start.as_slice(), b"PK\x03\x04" | b"PAR1") {
+        return Err(Invalid::new("this is a workbook, a zip archive or Parquet; export it as CSV"));
+    }
     let pending = Cell::new(0);
+    // UTF-8 passes as it is, so that a byte that is not valid can be refused with its line.
     let decoded =
-        DecodeReaderBytesBuilder::new().encoding(encoding).strip_bom(true).build(start.as_slice().chain(input));
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(start.as_slice().chain(input));
     let mut input = Lines { input: decoded, after_return: false, pending: &pending };
     let head = sample(&mut input, SAMPLE_BYTES)?;
+    // The sample may end within a character, and each row is checked below.
     let text = String::from_utf8_lossy(&head);
+    if let Some(index) = text.lines().position(|line| line.contains('\0')) {
+        return Err(text::not_utf8().on_line(index as u64 + 1));
+    }
     let known = |layout: &Layout| {
         text.split([',', ';', '\t', '|', '\n']).take(2_000).filter(|cell| column_of(cell, layout).is_some()).count()
     };
@@ -98,13 +97,13 @@ pub fn stream(
             .position()
             .line()
             .saturating_sub(1 + bytes.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64);
-        let record = StringRecord::from_byte_record_lossy(bytes);
+        let record = StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
         if records > header.position + 1 && record.iter().any(|cell| !cell.is_empty()) && record != header.record {
             rows += 1;
             let row = Row { record: &record, header: &header, marks, line };
-            let checked =
-                row.check_quotes(layouts[chosen]).and_then(|()| row.check_width()).and_then(|()| row.check_length());
-            if !checked.and_then(|()| take(chosen, &row)).map_err(|fault| fault.on_line(line))? {
+            row.check_whole(layouts[chosen]).map_err(|fault| fault.on_line(line))?;
+            let goes_on = take(chosen, &row).map_err(|fault| fault.on_line(line))?;
+            if !goes_on {
                 break;
             }
         }
@@ -114,10 +113,59 @@ pub fn stream(
 }
 
 impl Row<'_> {
-    fn check_length(&self) -> Result<(), Invalid> {
-        match self.header.columns.values().any(|index| *index >= self.record.len()) {
-            true => Err(Invalid::new("the row has fewer cells than the header; is the file cut off?")),
-            false => Ok(()),
+    fn check_whole(&self, layout: &Layout) -> Result<(), Invalid> {
+        self.check_quotes(layout)?;
+        self.check_width()?;
+        for index in self.header.columns.values() {
+            let Some(cell) = self.record.get(*index) else {
+                return Err(Invalid::new("the row has fewer cells than the header; is the file cut off?"));
+            };
+            // The decoder writes this in the place of broken UTF-16.
+            if cell.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(text::not_utf8());
+            }
         }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CITIES: Layout = Layout { required: &["city", "cost"], optional: &[], aliases: &[], decimals: &["cost"] };
+    const FILE: &str = "city,cost\r\nBern,1\r\nZürich,2\r\n";
+
+    fn cities(file: &[u8]) -> Result<Vec<String>, Invalid> {
+        let mut cities = Vec::new();
+        stream(file, &[&CITIES], |_, row| {
+            cities.push(row.text("city")?.to_owned());
+            Ok(true)
+        })?;
+        Ok(cities)
+    }
+
+    fn utf16(units: impl Iterator<Item = u16>) -> Vec<u8> {
+        units.flat_map(u16::to_le_bytes).collect()
+    }
+
+    #[test]
+    fn a_byte_order_mark_chooses_the_encoding() {
+        let marked = format!("\u{feff}{FILE}");
+        for file in [FILE.as_bytes(), marked.as_bytes(), &utf16(marked.encode_utf16())] {
+            assert_eq!(cities(file).unwrap(), ["Bern", "Zürich"]);
+        }
+    }
+
+    #[test]
+    fn a_name_that_is_not_text_is_refused_with_its_line() {
+        let latin1: Vec<u8> = FILE.chars().map(|c| c as u8).collect();
+        assert_eq!(cities(&latin1), Err(text::not_utf8().on_line(3)));
+        assert_eq!(cities(&[b"\xef\xbb\xbf", latin1.as_slice()].concat()), Err(text::not_utf8().on_line(3)));
+        assert_eq!(cities(&utf16(FILE.encode_utf16())), Err(text::not_utf8().on_line(1)));
+
+        let marked = format!("\u{feff}{FILE}");
+        let half_a_pair = marked.encode_utf16().map(|unit| if unit == 0xfc { 0xd800 } else { unit });
+        assert_eq!(cities(&utf16(half_a_pair)), Err(text::not_utf8().on_line(3)));
     }
 }

@@ -33,7 +33,8 @@ fn default_files() -> Vec<PathBuf> {
 
 fn read_one(file: &Path) -> Result<Kubeconfig> {
     let bytes = std::fs::read(file)?;
-    let mut kubeconfig = Kubeconfig::parse(&text::decode(&bytes)).map_err(|fault| anyhow!("{fault}"))?;
+    let text = text::decode(&bytes).map_err(|fault| anyhow!("{fault}"))?;
+    let mut kubeconfig = Kubeconfig::parse(&text).map_err(|fault| anyhow!("{fault}"))?;
     anchor_paths(&mut kubeconfig, std::path::absolute(file)?.parent().unwrap_or(Path::new("/")));
     Ok(kubeconfig)
 }
@@ -120,7 +121,7 @@ users: [{{name: a, user: {{{user}}}}}, {{name: b, user: {{token: other-secret}}}
         let text = kubeconfig("certificate-authority: ca.crt", "exec: {command: aws}") + "\r\n---\r\n";
         std::fs::write(
             folder.path().join("config"),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
         )
         .unwrap();
         let config = serde_json::to_value(read(Some(&folder.path().join("config"))).unwrap()).unwrap();

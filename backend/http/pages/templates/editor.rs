@@ -186,7 +186,7 @@ async fn upload(State(app): State<App>, _: Editor, chrome: Chrome, upload: Uploa
     if upload.file.len() > MAX_BYTES {
         return Err(too_large("A template", MAX_BYTES));
     }
-    show_editor(&app, chrome, Typed { source: text::decode(&upload.file).into_owned(), ..Typed::default() }).await
+    show_editor(&app, chrome, Typed { source: text::decode(&upload.file)?.into_owned(), ..Typed::default() }).await
 }
 
 async fn edit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
