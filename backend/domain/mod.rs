@@ -33,6 +33,7 @@ mod released_tests;
 pub mod search;
 pub mod series;
 pub mod sign_on;
+pub mod spelling;
 pub mod support;
 pub mod table;
 pub mod template;

@@ -1,8 +1,5 @@
 //! Validation: a schema first, then the kind's own rules.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -10,15 +7,14 @@ use utoipa::ToSchema;
 use super::{
     Crd, Document, Source,
     field::{Field, FieldPath},
-    karpenter, manifest, schema,
+    karpenter, manifest,
+    placeholder::{self, Filler},
+    schema,
 };
 use crate::domain::{invalid::Invalid, text::clean, version::Version};
 
 /// Of errors and of warnings, a document reports at most this many.
 const MOST_FINDINGS: usize = 500;
-
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\{[^}]*\}|\{\{[^}]*\}\}|<<[A-Z_]+>>|\$[A-Z][A-Z_]+").expect("a valid pattern"));
 
 /// Where templates are meant to go.
 #[derive(Default)]
@@ -28,6 +24,8 @@ pub struct Target {
     pub karpenter: Option<Version>,
     /// Whether what is hidden from viewers may pass, because the text is only to be converted.
     pub allows_hidden: bool,
+    /// Whether manifests go to a cluster as they are, so that nothing will fill in a placeholder.
+    pub is_final: bool,
 }
 
 /// What a kind's rules look at.
@@ -44,15 +42,55 @@ pub(super) struct Subject<'a> {
 pub(super) struct Findings {
     errors: Vec<(FieldPath, String)>,
     warnings: Vec<(FieldPath, String)>,
+    filler: Filler,
 }
 
 impl Findings {
-    pub fn error(&mut self, field: &Field, message: impl Into<String>) {
-        self.errors.push((field.path.clone(), message.into()));
+    /// Whether a text stands for another, so that no rule can judge it.
+    pub fn is_unknown_text(&self, text: &str) -> bool {
+        self.filler.find(text).is_some() || placeholder::is_withheld(text)
     }
 
+    pub fn is_unknown(&self, field: &Field) -> bool {
+        field.text().is_some_and(|text| self.is_unknown_text(text))
+    }
+
+    /// Refuses a field's value, unless that is unknown.
+    pub fn error(&mut self, field: &Field, message: impl Into<String>) {
+        if !self.is_unknown(field) {
+            self.errors.push((field.path.clone(), message.into()));
+        }
+    }
+
+    /// Warns of a field's value, unless that is unknown.
     pub fn warn(&mut self, field: &Field, message: impl Into<String>) {
-        self.warnings.push((field.path.clone(), message.into()));
+        if !self.is_unknown(field) {
+            self.warnings.push((field.path.clone(), message.into()));
+        }
+    }
+
+    fn has_unknown_key(&self, field: &Field) -> bool {
+        field.path.0.last().is_some_and(|key| self.is_unknown_text(&key.token()))
+    }
+
+    /// Refuses a field for its key or its place, whatever its value.
+    pub fn reject(&mut self, field: &Field, message: impl Into<String>) {
+        if !self.has_unknown_key(field) {
+            self.errors.push((field.path.clone(), message.into()));
+        }
+    }
+
+    pub fn reject_unless(&mut self, holds: bool, field: &Field, message: &str) {
+        if !holds {
+            self.reject(field, message);
+        }
+    }
+
+    /// Warns of a field for its key or its place, whatever its value.
+    pub fn doubt(&mut self, field: &Field, message: impl Into<String>) {
+        if !self.has_unknown_key(field) {
+            self.warnings.push((field.path.clone(), message.into()));
+        }
     }
 
     pub fn require(&mut self, holds: bool, field: &Field, message: &str) {
@@ -122,7 +160,7 @@ impl Source {
     pub fn validate(&self, target: &Target) -> Validation {
         let mut validation = Validation { notes: self.skipped.clone(), ..Validation::default() };
         for (index, document) in self.documents.iter().enumerate() {
-            let Findings { errors, warnings } = document.check(target);
+            let Findings { errors, warnings, .. } = document.check(target);
             let located = |findings: Vec<(FieldPath, String)>| {
                 findings.into_iter().take(MOST_FINDINGS).map(|(path, message)| document.at(&path, clean(&message, 600)))
             };
@@ -178,7 +216,8 @@ impl Document {
     }
 
     fn check(&self, target: &Target) -> Findings {
-        let (mut findings, manifest) = (Findings::default(), self.defaulted(target));
+        let mut findings = Findings { filler: self.filler(), ..Findings::default() };
+        let manifest = self.defaulted(target);
         let (root, crd) = (Field::root(&manifest), target.schema_of(self));
         if self.kind.api().is_some() {
             schema::check_envelope(&Field::root(&self.value), &mut findings);
@@ -195,22 +234,35 @@ impl Document {
         let subject = Subject { root, version: self.version(), has_crd: crd.is_some(), karpenter: target.karpenter };
         karpenter::check_release(self.kind, &subject, &mut findings);
         (self.kind.check)(&subject, &mut findings);
-        for (_, field) in
-            subject.root.texts().iter().filter(|(text, _)| !target.allows_hidden && text.contains(manifest::HIDDEN))
-        {
-            findings.error(field, "was exported by a viewer, or is not stored, and lacks its real value");
-        }
-        // Scripts have variables of their own.
-        for (text, field) in subject
-            .root
-            .texts()
-            .iter()
-            .filter(|(_, field)| !field.path.0.iter().any(|step| manifest::is_secret(&step.token())))
-        {
-            if let Some(found) = PLACEHOLDER.find(text).filter(|_| self.kind.api().is_some()) {
-                findings.warn(field, format!("has the placeholder {}, which nothing will fill in", found.as_str()));
-            }
-        }
+        self.check_filled(&subject.root, target, &mut findings);
         findings
     }
+
+    fn filler(&self) -> Filler {
+        self.kind.file().map_or(Filler::Templating, |file| (file.filler)(self.version()))
+    }
+
+    /// Reports the values that stand for others.
+    fn check_filled(&self, root: &Field, target: &Target, findings: &mut Findings) {
+        if !target.allows_hidden {
+            for field in placeholder::withheld(root) {
+                findings.errors.push((field.path, placeholder::WITHHELD.to_owned()));
+            }
+        }
+        if findings.filler != Filler::Templating {
+            return;
+        }
+        // A file is exported and not applied, so it can still be filled in.
+        let is_too_late = target.is_final && self.kind.api().is_some();
+        for unfilled in placeholder::all(root) {
+            if is_too_late {
+                findings.errors.push((unfilled.field.path.clone(), unfilled.refusal()));
+            } else {
+                findings.warnings.push((unfilled.field.path.clone(), unfilled.warning()));
+            }
+        }
+    }
 }
+
+#[cfg(test)]
+mod tests;

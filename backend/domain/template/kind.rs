@@ -8,6 +8,7 @@ use super::{
     file::Syntax,
     form::Section,
     karpenter, luna, mke,
+    placeholder::Filler,
     preview::{Drift, Edit, FleetNode},
     typhoon,
 };
@@ -75,6 +76,8 @@ pub struct File {
     pub(super) claims: fn(&Value) -> Option<String>,
     /// Writes the defaults into a `spec`, where they depend on more than a schema can say.
     pub(super) fill: fn(&mut Value),
+    /// Who fills in its placeholders, in a version of its format.
+    pub(super) filler: fn(&str) -> Filler,
     /// What puts the exported file into effect.
     pub command: &'static str,
     /// What changing one field does, in words.

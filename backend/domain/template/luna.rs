@@ -8,6 +8,7 @@ use super::{
     field::Field,
     file::Syntax,
     form::{Control, Section},
+    placeholder::Filler,
     shape::*,
 };
 use crate::domain::{classify::Provisioner, time::parse_go_duration};
@@ -21,6 +22,7 @@ pub const VALUES: Kind = Kind {
         has_envelope: false,
         claims,
         fill: |_| (),
+        filler: |_| Filler::Templating,
         command: "./deploy.sh CLUSTER REGION --values values.yaml && kubectl -n elotl rollout restart deployment elotl-luna-manager elotl-luna-webhook",
         effect: |_, _| "Holds for the nodes that Luna launches once both of its Deployments have restarted".to_owned(),
     }),

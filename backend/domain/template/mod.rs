@@ -19,6 +19,7 @@ pub mod manifest;
 pub mod mke;
 pub mod overtaken;
 pub mod ownership;
+pub mod placeholder;
 pub mod preview;
 mod schema;
 pub mod sealing;

@@ -1,13 +1,23 @@
 //! The structural schemas of CRDs, checked as an API server checks them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use kube_cel::ErrorKind;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{check::Findings, field::Field, karpenter::names, yaml};
-use crate::domain::{invalid::Invalid, text::count};
+use super::{
+    check::Findings,
+    field::{Field, Step},
+    karpenter::names,
+    placeholder, yaml,
+};
+use crate::domain::{invalid::Invalid, spelling, text::count};
+
+/// Those of an object's metadata that people write.
+const METADATA_FIELDS: [&str; 6] = ["name", "generateName", "namespace", "labels", "annotations", "finalizers"];
+
+static PRESENCE_TEST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"has\([^)]*\)").expect("a valid pattern"));
 
 /// The schemas that a CRD serves, by version.
 #[derive(Clone, Debug)]
@@ -60,7 +70,13 @@ pub fn fill(schema: &Value, value: &mut Value) {
 pub(super) fn check_envelope(root: &Field, findings: &mut Findings) {
     for (name, _) in root.entries() {
         let is_known = ["apiVersion", "kind", "metadata", "spec", "status"].contains(&name);
-        findings.require(is_known, &root.name(name), "is not a field of a manifest; it may belong under spec");
+        findings.reject_unless(is_known, &root.name(name), "is not a field of a manifest; it may belong under spec");
+    }
+    let metadata = root.get("metadata");
+    for (name, _) in metadata.entries() {
+        if let Some(meant) = spelling::near_miss(name, METADATA_FIELDS).filter(|meant| *meant != name) {
+            findings.reject(&metadata.name(name), format!("is not a field. Did you mean {meant}?"));
+        }
     }
     // What a cluster has exported carries Karpenter's own.
     for field in ["metadata.finalizers", "metadata.ownerReferences"].map(|field| root.get(field)) {
@@ -70,6 +86,10 @@ pub(super) fn check_envelope(root: &Field, findings: &mut Findings) {
     }
     let name = root.get("metadata.name");
     match name.text() {
+        // It is stored as it is, with its placeholder.
+        Some(text) if text.len() > 253 || text.contains(char::is_control) => {
+            findings.reject(&name, "must be one line of at most 253 characters")
+        }
         Some(text) => findings.require(
             names::is_subdomain(text),
             &name,
@@ -81,7 +101,7 @@ pub(super) fn check_envelope(root: &Field, findings: &mut Findings) {
     for (map, is_labels) in [(root.get("metadata.labels"), true), (root.get("metadata.annotations"), false)] {
         findings.require(!map.exists() || map.value.is_object(), &map, "must be a map");
         for (key, value) in map.entries() {
-            findings.require(names::is_qualified(key), &value, names::QUALIFIED);
+            findings.reject_unless(names::is_qualified(key), &value, names::QUALIFIED);
             match value.text() {
                 Some(text) => findings.require(!is_labels || names::is_label_value(text), &value, names::LABEL_VALUE),
                 None => findings.error(&value, "must be text; put it in quotes"),
@@ -115,6 +135,9 @@ pub(super) fn check_against_crd(schema: &Value, root: &Field, findings: &mut Fin
                 item.unwrap_or_else(|| if field.value.get(step).is_some() { field.name(step) } else { field })
             },
         );
+        if reads_placeholder(&broken.rule, &field) {
+            continue;
+        }
         match broken.kind {
             ErrorKind::ValidationFailure => {
                 findings.error(&field, format!("breaks a rule of the CRD: {}", broken.message))
@@ -128,6 +151,24 @@ pub(super) fn check_against_crd(schema: &Value, root: &Field, findings: &mut Fin
             _ => findings.warn(&field, format!("has a rule that only the cluster can check: {}", broken.rule)),
         }
     }
+}
+
+/// Whether the verdict of a CEL rule on a field may change once a placeholder is filled in.
+fn reads_placeholder(rule: &str, field: &Field) -> bool {
+    // A field is there whatever its value.
+    let rule = PRESENCE_TEST.replace_all(rule, "");
+    let names: Vec<_> = rule.split(|c: char| !c.is_alphanumeric()).collect();
+    let reads_entries = rule.contains("self.all(") || rule.contains("self.exists(");
+    placeholder::all(field).iter().any(|unfilled| match &unfilled.field.path.0[field.path.0.len()..] {
+        [] => true,
+        [_] if reads_entries && !field.value.is_object() => true,
+        // The keys of a map are not named, and its rules read them one by one.
+        [key] if reads_entries => key.token().contains(unfilled.written),
+        steps => {
+            let own = steps.iter().rfind(|step| !matches!(step, Step::Index(_)));
+            own.is_some_and(|name| names.contains(&name.token().as_str()))
+        }
+    })
 }
 
 /// The message that a schema has for one of its CEL rules.
@@ -149,6 +190,9 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn value(&mut self, schema: &Value, field: &Field) {
+        if self.findings.is_unknown(field) {
+            return;
+        }
         let value = field.value;
         let wanted = match schema["type"].as_str() {
             _ if value.is_null() && field.path.0.len() == 1 => return self.object(schema, field),
@@ -197,29 +241,29 @@ impl Walk<'_> {
             self.findings.require(field.name(name).exists(), &field.name(name), "is required");
         }
         for (name, entry) in entries {
-            let known = || schema["properties"].as_object().into_iter().flatten().map(|(known, _)| known);
             if let Some(property) = schema["properties"].get(name) {
                 self.value(property, &field.name(name));
             } else if schema["additionalProperties"].is_object() {
                 self.value(&schema["additionalProperties"], &entry);
-            } else if schema["x-kubernetes-preserve-unknown-fields"] != true && schema.is_object() {
-                let meant = known().find(|known| {
-                    similar::TextDiff::from_chars(
-                        known.to_lowercase(),
-                        name.to_lowercase().chars().take(60).collect::<String>(),
-                    )
-                    .ratio()
-                        > 0.85
-                });
-                let hint = meant.map(|meant| format!(". Did you mean {meant}?")).unwrap_or_default();
-                match self.is_complete {
-                    true => self.findings.error(&field.name(name), format!("is not a field of the CRD{hint}")),
-                    false => self.findings.warn(
-                        &field.name(name),
-                        format!("is not a field that nodeledger knows, and was not checked{hint}"),
-                    ),
-                }
+            } else if schema.is_object() {
+                self.unknown(schema, name, &field.name(name));
             }
+        }
+    }
+
+    /// A field that the schema of its parent lacks.
+    fn unknown(&mut self, schema: &Value, name: &str, field: &Field) {
+        let known = schema["properties"].as_object().into_iter().flatten().map(|(known, _)| known.as_str());
+        let is_open = schema["x-kubernetes-preserve-unknown-fields"] == true;
+        let meant = if is_open { spelling::nearest_miss(name, known) } else { spelling::near_miss(name, known) };
+        match meant {
+            Some(meant) if self.is_complete => {
+                self.findings.reject(field, format!("is not a field of the CRD. Did you mean {meant}?"))
+            }
+            Some(meant) => self.findings.reject(field, format!("is not a field. Did you mean {meant}?")),
+            None if is_open => {}
+            None if self.is_complete => self.findings.reject(field, "is not a field of the CRD"),
+            None => self.findings.doubt(field, "is not a field that nodeledger knows, and was not checked"),
         }
     }
 

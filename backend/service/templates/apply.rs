@@ -19,6 +19,7 @@ use crate::{
         template::{
             Api, Kind,
             live::LiveObject,
+            placeholder,
             preview::{Action, Applied, DryRun, Outcome, Preview, Step, assess},
             view::Origin,
         },
@@ -58,6 +59,10 @@ fn require_applicable(stored: &Stored, force: bool) -> Result<()> {
     }
     if !stored.preview.valid {
         return Err(stored.preview.errors.clone().into());
+    }
+    // A stored preview is only as strict as the release that made it.
+    for manifest in stored.steps.iter().filter_map(|step| step.after.as_ref()) {
+        placeholder::require_filled(manifest)?;
     }
     if let Some(taken) = taken_fields(&stored.preview)
         && !force

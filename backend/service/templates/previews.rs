@@ -161,7 +161,7 @@ impl Draft<'_> {
             }
         };
         let (crds, notes) = connection::crds(&self.session, &read).await;
-        let target = Target { crds, ..Target::default() };
+        let target = Target { crds, is_final: true, ..Target::default() };
         let (validation, mut read, target) = off_thread(move || (read.validate(&target), read, target)).await?;
         self.preview.checked_against_crd = validation.documents.iter().all(|document| document.checked_against_crd);
         self.preview.notes.extend(validation.notes.into_iter().chain(notes));

@@ -83,7 +83,7 @@ pub(super) fn check_provider(subject: &Subject, spec: &Field, findings: &mut Fin
     findings.require(is_set("subnetSelector"), &spec.get("subnetSelector"), "is required");
     if is_set("launchTemplate") {
         for name in DECIDED_BY_LAUNCH_TEMPLATE.iter().filter(|name| is_set(name)) {
-            findings.error(&spec.get(name), "cannot be set together with launchTemplate");
+            findings.reject(&spec.get(name), "cannot be set together with launchTemplate");
         }
     } else {
         findings.require(

@@ -106,7 +106,7 @@ fn check(subject: &Subject, findings: &mut Findings) {
         return;
     }
     let identities = ["role", "instanceProfile"].iter().filter(|name| spec.get(name).exists()).count();
-    findings.require(identities == 1, &spec.get("role"), "or instanceProfile must be set, and not both");
+    findings.reject_unless(identities == 1, &spec.get("role"), "or instanceProfile must be set, and not both");
     selectors::check_network(&spec, findings);
     selectors::check(&spec.get("capacityReservationSelectorTerms"), &["id"], findings);
     check_image(&spec, subject.version, findings);
@@ -126,7 +126,7 @@ fn check(subject: &Subject, findings: &mut Findings) {
             "must be at most 64T",
         );
         let rate = ebs.get("volumeInitializationRate");
-        findings.require(!rate.exists() || has_snapshot, &rate, "needs a snapshotID");
+        findings.reject_unless(!rate.exists() || has_snapshot, &rate, "needs a snapshotID");
     }
 }
 
@@ -142,12 +142,12 @@ fn check_image(spec: &Field, version: &str, findings: &mut Findings) {
     }
     let Some(alias) = terms.items().iter().map(|term| term.get("alias")).find(Field::exists) else {
         return findings.require(
-            family.exists() || !terms.exists(),
+            family.exists() || !terms.value.is_array(),
             &family,
             "is required unless the image is chosen by alias",
         );
     };
-    findings.require(terms.items().len() == 1, &alias, "must be the only term");
+    findings.reject_unless(terms.items().len() == 1, &alias, "must be the only term");
     let written = alias.shown();
     match (machine::family_of_alias(&written), written.split_once('@')) {
         (Some(named), Some((_, release))) if !release.is_empty() && written.len() <= 30 => {

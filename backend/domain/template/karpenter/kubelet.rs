@@ -40,11 +40,11 @@ pub fn schema(is_alpha: bool) -> Value {
 pub fn check(kubelet: &Field, is_alpha: bool, findings: &mut Findings) {
     let entries = |maps: [&str; 2]| maps.map(|map| kubelet.get(map).entries()).concat();
     for (key, amount) in entries(["kubeReserved", "systemReserved"]) {
-        findings.require(RESOURCES.contains(&key), &amount, &format!("is not one of {}", RESOURCES.join(", ")));
+        findings.reject_unless(RESOURCES.contains(&key), &amount, &format!("is not one of {}", RESOURCES.join(", ")));
         findings.require(!amount.shown().starts_with('-'), &amount, "may not be negative");
     }
     for (key, threshold) in entries(["evictionHard", "evictionSoft"]) {
-        findings.require(SIGNALS.contains(&key), &threshold, &format!("is not one of {}", SIGNALS.join(", ")));
+        findings.reject_unless(SIGNALS.contains(&key), &threshold, &format!("is not one of {}", SIGNALS.join(", ")));
         let holds = match threshold.shown().strip_suffix('%') {
             Some(percent) => percent.parse().is_ok_and(|percent: f64| (0.0..=100.0).contains(&percent)),
             None => threshold.quantity().is_some(),
@@ -53,7 +53,11 @@ pub fn check(kubelet: &Field, is_alpha: bool, findings: &mut Findings) {
     }
     for (one, other) in [("evictionSoft", "evictionSoftGracePeriod"), ("evictionSoftGracePeriod", "evictionSoft")] {
         for (key, entry) in kubelet.get(one).entries() {
-            findings.require(kubelet.get(other).name(key).exists(), &entry, &format!("needs the same key in {other}"));
+            findings.reject_unless(
+                kubelet.get(other).name(key).exists(),
+                &entry,
+                &format!("needs the same key in {other}"),
+            );
         }
     }
     let high = kubelet.get("imageGCHighThresholdPercent");

@@ -111,7 +111,9 @@ fn check(subject: &Subject, findings: &mut Findings) {
         );
     }
     let after = disruption.get("consolidateAfter");
-    match (version, disruption.get("consolidationPolicy").text()) {
+    let policy = disruption.get("consolidationPolicy");
+    match (version, policy.text()) {
+        _ if findings.is_unknown(&policy) => {}
         ("v1beta1", Some("WhenEmpty")) => {
             findings.require(after.exists(), &after, "is required with the policy WhenEmpty")
         }
@@ -123,9 +125,13 @@ fn check(subject: &Subject, findings: &mut Findings) {
         _ => {}
     }
     if version == "v1" && spec.get("replicas").exists() {
-        findings.require(!spec.get("weight").exists(), &spec.get("weight"), "cannot be set together with replicas");
+        findings.reject_unless(
+            !spec.get("weight").exists(),
+            &spec.get("weight"),
+            "cannot be set together with replicas",
+        );
         for (name, limit) in spec.get("limits").entries() {
-            findings.require(name == "nodes", &limit, "cannot be set together with replicas; only nodes can");
+            findings.reject_unless(name == "nodes", &limit, "cannot be set together with replicas; only nodes can");
         }
     }
 }

@@ -63,13 +63,13 @@ fn check(subject: &Subject, findings: &mut Findings) {
             .iter()
             .filter(|field| field.exists())
         {
-            findings.warn(field, "has no effect in an inline provider; use an AWSNodeTemplate");
+            findings.doubt(field, "has no effect in an inline provider; use an AWSNodeTemplate");
         }
     }
     let ttls = [spec.get("ttlSecondsAfterEmpty"), spec.get("ttlSecondsUntilExpired")];
     ttls.iter()
         .for_each(|ttl| findings.require(ttl.int().is_none_or(|seconds| seconds >= 0), ttl, "may not be negative"));
-    findings.require(
+    findings.reject_unless(
         !ttls[0].exists() || spec.value["consolidation"]["enabled"] != true,
         &ttls[0],
         "cannot be set together with consolidation",

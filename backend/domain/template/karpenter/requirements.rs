@@ -147,8 +147,11 @@ fn is_restricted(key: &str, version: &str) -> bool {
 }
 
 fn check_key(key: &str, field: &Field, version: &str, findings: &mut Findings) {
-    findings.require(names::is_qualified(key), field, names::QUALIFIED);
-    findings.require(
+    if findings.is_unknown_text(key) {
+        return;
+    }
+    findings.reject_unless(names::is_qualified(key), field, names::QUALIFIED);
+    findings.reject_unless(
         !is_restricted(key, version),
         field,
         &format!("may not use {key}, which Kubernetes or Karpenter sets itself"),
@@ -185,7 +188,9 @@ pub(super) fn check(requirements: &Field, version: &str, findings: &mut Findings
                 findings.warn(value, names::LABEL_VALUE)
             }
         }
+        let is_unknown = findings.is_unknown(&values) || listed.iter().any(|value| findings.is_unknown(value));
         match operator.text().unwrap_or_default() {
+            _ if is_unknown => {}
             "In" => {
                 findings.require(!listed.is_empty(), &values, "must have a value, since the operator is In");
                 let least = item.get("minValues");

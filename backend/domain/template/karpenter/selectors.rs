@@ -31,7 +31,7 @@ pub fn check(terms: &Field, alone: &[&str], findings: &mut Findings) {
             "selects nothing; give it an id, a name or tags",
         );
         for name in alone.iter().filter(|name| entries.len() > 1 && term.name(name).exists()) {
-            findings.error(&term.name(name), "must be alone in its term");
+            findings.reject(&term.name(name), "must be alone in its term");
         }
         for (key, value) in term.get("tags").entries() {
             findings.require(

@@ -11,6 +11,7 @@ use super::{
     field::{Field, FieldPath},
     file::{Syntax, toml},
     form::{Control, Section},
+    placeholder::Filler,
     preview::{Drift, Edit, FleetNode, Likelihood, Pace},
     shape::*,
 };
@@ -42,6 +43,7 @@ pub const LAUNCHPAD: Kind = Kind {
                 .then(|| text::clean(content["metadata"]["name"].as_str().unwrap_or("launchpad"), 253))
         },
         fill: |_| (),
+        filler: |_| Filler::Launchpad,
         command: "launchpad apply --config launchpad.yaml",
         effect: launchpad_effect,
     }),
@@ -72,6 +74,7 @@ pub const CONFIG: Kind = Kind {
         has_envelope: false,
         claims: |content| TABLES.iter().any(|table| !content[table].is_null()).then(|| "mke".to_owned()),
         fill: |_| (),
+        filler: |_| Filler::Templating,
         command: "curl -X PUT -H \"Authorization: Bearer $MKE_TOKEN\" --upload-file mke-config.toml \"https://$MKE_HOST/api/ucp/config-toml\"",
         effect: |_, field| match field.to_string() {
             name if ["calico", "vxlan", "cidr", "cluster_ip_range", "unmanaged_cni"]

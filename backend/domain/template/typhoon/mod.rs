@@ -17,6 +17,7 @@ use super::{
     file::{Syntax, hcl::expression},
     form::{Control, Section},
     machines::MachineGroup,
+    placeholder::Filler,
     shape,
 };
 use crate::domain::{classify::Provisioner, version::Version};
@@ -32,6 +33,7 @@ pub const MODULES: Kind = Kind {
             Module::all(file).into_iter().min_by_key(|module| module.is_pool).map(|module| module.label.to_owned())
         },
         fill,
+        filler: |_| Filler::Nobody,
         command: "terraform init -upgrade && terraform apply",
         effect: rollout::effect,
     }),
