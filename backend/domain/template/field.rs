@@ -52,25 +52,45 @@ impl FieldPath {
         self.0.iter().map(|step| format!("/{}", step.token().replace('~', "~0").replace('/', "~1"))).collect()
     }
 
-    /// Sets or removes the field. Maps on the way are made as needed, and dropped when that empties them.
+    /// Sets or removes the field. Maps on the way are made as needed, and dropped when the removal empties them.
     pub fn set(&self, root: &mut Value, new: Option<Value>) {
-        fn set(place: &mut Value, steps: &[Step], new: Option<Value>) {
-            let Some((step, rest)) = steps.split_first() else { return *place = new.unwrap_or_default() };
-            if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
-                return items.get_mut(*index).map_or((), |item| set(item, rest, new));
-            }
-            if !place.is_object() {
-                *place = Value::Object(Default::default());
-            }
-            let (Value::Object(fields), removes) = (place, new.is_none()) else { return };
-            let child = fields.entry(step.token()).or_insert(Value::Null);
-            set(child, rest, new);
-            if removes && (child.is_null() || child.as_object().is_some_and(|fields| fields.is_empty())) {
-                fields.remove(&step.token());
-            }
+        match new {
+            Some(new) => put(root, &self.0, new),
+            None => drop(remove(root, &self.0)),
         }
-        set(root, &self.0, new);
     }
+}
+
+fn put(place: &mut Value, steps: &[Step], new: Value) {
+    let Some((step, rest)) = steps.split_first() else {
+        *place = new;
+        return;
+    };
+    if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
+        if let Some(item) = items.get_mut(*index) {
+            put(item, rest, new);
+        }
+        return;
+    }
+    if !place.is_object() {
+        *place = Value::Object(Default::default());
+    }
+    put(&mut place[step.token()], rest, new);
+}
+
+/// Returns what was there. A map that was empty before stays, since Karpenter tells it from one that is absent.
+fn remove(place: &mut Value, steps: &[Step]) -> Option<Value> {
+    let Some((step, rest)) = steps.split_first() else { return Some(place.take()) };
+    if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
+        return remove(items.get_mut(*index)?, rest);
+    }
+    let fields = place.as_object_mut()?;
+    let child = fields.get_mut(&step.token())?;
+    let removed = remove(child, rest)?;
+    if child.is_null() || child.as_object().is_some_and(|inner| inner.is_empty()) {
+        fields.remove(&step.token());
+    }
+    Some(removed)
 }
 
 impl fmt::Display for FieldPath {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     check::Findings,
-    field::{Field, Step},
+    field::{Field, FieldPath, Step},
     karpenter::names,
     placeholder, yaml,
 };
@@ -64,6 +64,14 @@ pub fn fill(schema: &Value, value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(|item| fill(&schema["items"], item)),
         _ => {}
     }
+}
+
+/// The schema of a field. It is null for one that is not known.
+pub(super) fn part_of<'a>(schema: &'a Value, path: &FieldPath) -> &'a Value {
+    path.0.iter().fold(schema, |schema, step| match step {
+        Step::Index(_) => &schema["items"],
+        Step::Name(name) | Step::Key(name) => schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]),
+    })
 }
 
 /// What every object must have, whatever its kind.

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::{Parsed, Place, read};
-pub use write::{edit, emit};
+pub use write::{edit, emit, unquote};
 
 #[cfg(test)]
 mod tests {

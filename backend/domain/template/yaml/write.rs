@@ -64,6 +64,27 @@ fn quoted(text: &str) -> String {
     Value::from(text).to_string().chars().map(escape).collect()
 }
 
+/// Takes the quotes off these values of an emitted text, if it then says the same.
+pub fn unquote(text: &str, paths: &[FieldPath]) -> String {
+    let parse = |text: &str| read(text).ok()?.pop();
+    let Some(document) = parse(text) else { return text.to_owned() };
+    let mut places: Vec<_> = paths.iter().filter_map(|path| document.place.find(path)).collect();
+    places.sort_by_key(|place| place.start);
+    let mut bare = String::new();
+    let mut copied = 0;
+    for place in places {
+        let written = text.get(place.start..place.end).unwrap_or_default();
+        // Without its quotes, `{{ x }}` would be a map.
+        if place.start >= copied && written.starts_with('"') && !written.starts_with("\"{") {
+            bare.push_str(&text[copied..place.start]);
+            bare.push_str(written.trim_matches('"'));
+            copied = place.end;
+        }
+    }
+    bare.push_str(&text[copied..]);
+    if parse(&bare).is_some_and(|read| read.value == document.value) { bare } else { text.to_owned() }
+}
+
 /// Indents all lines but the first and the empty ones.
 fn indent(text: &str, width: usize) -> String {
     let lines = text.split_inclusive('\n').enumerate();

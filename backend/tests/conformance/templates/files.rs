@@ -85,7 +85,6 @@ async fn real_alpha_manifests_are_refused_only_for_true_reasons() {
         ("v1alpha-upstream-windows-custom-userdata.yaml", "amiFamily"),
         ("v1alpha-upstream-windows2019.yaml", "amiFamily"),
         ("v1alpha-workshop-consolidation-patch.yaml", "providerRef"),
-        ("v1alpha-workshop-inferentia-provisioner.yaml", "AIML_SUBNETS"),
     ];
     assert_eq!(Vec::from_iter(reasons.keys().copied()), expected.map(|(file, _)| file), "{reasons:#?}");
     expected.iter().for_each(|(file, words)| assert!(reasons[file].contains(words), "{}", reasons[file]));
@@ -144,7 +143,8 @@ async fn alpha_and_beta_manifests_convert_to_what_the_v1_crds_accept_or_say_what
     let files = [manifests("v1alpha-"), manifests("v1beta1-")].concat();
     let mut converted = 0;
     for (file, _) in files.iter().zip(validate(&files, &[]).await).filter(|(_, result)| result["valid"] == true) {
-        let (code, output, errors) = template(&["convert", file.to_str().unwrap(), "--to", "v1"]).await;
+        let (code, output, errors) =
+            template(&["convert", file.to_str().unwrap(), "--to", "v1", "--role", "nodes"]).await;
         if code != Some(0) {
             assert!(errors.lines().all(|line| line.contains("Supply ")), "{errors}");
             continue;

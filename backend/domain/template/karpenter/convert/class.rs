@@ -4,12 +4,12 @@ use serde_json::{Map, Value, json};
 
 use super::{Supplied, Work};
 use crate::domain::template::{
-    field::Field,
+    field::{Field, FieldPath, Step},
     karpenter::{advice, machine, selectors},
+    placeholder,
 };
 
 const MOST_TERMS: usize = 30;
-const ROLE_PLACEHOLDER: &str = "${KARPENTER_NODE_ROLE}";
 const ALPHA_FIELDS: &str = "amiFamily amiSelector blockDeviceMappings context detailedMonitoring instanceProfile \
     metadataOptions securityGroupSelector subnetSelector tags userData";
 
@@ -40,16 +40,13 @@ pub fn to_beta<'a>(mut work: Work<'a>, supplied: Supplied) -> Work<'a> {
         work.note("spec.amiFamily", "set to AL2, which was the default");
     }
     if work.get("spec.instanceProfile").is_null() {
-        work.set("spec.role", supplied.role.unwrap_or(ROLE_PLACEHOLDER));
-        work.note(
-            "spec.instanceProfile",
-            match supplied.role {
-                Some(role) => format!("has no default any more; spec.role is set to {role}"),
-                None => format!(
-                    "has no default any more. You must supply the nodes' IAM role, in place of {ROLE_PLACEHOLDER}"
-                ),
-            },
-        );
+        match supplied.role {
+            Some(role) => {
+                work.set("spec.role", role);
+                work.note("spec.instanceProfile", format!("has no default any more; spec.role is set to {role}"));
+            }
+            None => work.refuse("spec.instanceProfile", "has no default any more. Supply the nodes' IAM role (--role)"),
+        }
     }
     if !work.get("spec.metadataOptions").is_null() {
         keep_option(&mut work, "httpTokens", "optional".into());
@@ -70,6 +67,9 @@ fn terms(work: &mut Work, field: &str, selector: &Map<String, Value>) -> Vec<Val
                 field,
                 "keeps only its ids, which must now stand alone; check that its other keys did not rule some out",
             );
+        }
+        if placeholder::is_unfilled(ids) {
+            work.note(field, "has a placeholder, which must now stand for one id. Add a term for each further id");
         }
         return split(ids).into_iter().map(|id| json!({"id": id})).collect();
     }
@@ -133,12 +133,10 @@ fn round_sizes(work: &mut Work) {
 }
 
 fn drop_restricted_tags(work: &mut Work, version: &str) {
-    let Some(Value::Object(tags)) = work.take("spec.tags") else { return };
-    let (restricted, kept): (Map<_, _>, Map<_, _>) =
-        tags.into_iter().partition(|(key, _)| machine::is_restricted_tag(key, version));
-    restricted.keys().for_each(|key| work.note("spec.tags", format!("loses {key}, which Karpenter now sets itself")));
-    if !kept.is_empty() {
-        work.set("spec.tags", kept);
+    let Value::Object(tags) = work.get("spec.tags").clone() else { return };
+    for key in tags.keys().filter(|key| machine::is_restricted_tag(key, version)) {
+        FieldPath::of("spec.tags").then(Step::Key(key.clone())).set(&mut work.manifest, None);
+        work.note("spec.tags", format!("loses {key}, which Karpenter now sets itself"));
     }
 }
 
@@ -154,6 +152,9 @@ pub fn to_v1(work: &mut Work, supplied: Supplied) {
         }
         ("Ubuntu", None, None) => {
             work.refuse("spec.amiFamily", "Ubuntu is gone from v1, and no image is found for it. Supply an AMI")
+        }
+        (_, None, _) if placeholder::is_unfilled(work.get("spec.amiFamily")) => {
+            work.refuse("spec.amiFamily", format!("is {family}, and the image's alias depends on it. Supply its value"))
         }
         (_, None, _) => {
             let alias = format!("{}@latest", family.to_lowercase());

@@ -4,8 +4,10 @@
 
 mod class;
 mod pool;
+mod prepare;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -18,10 +20,13 @@ use crate::domain::{
         Document, Source, Target,
         field::{FieldPath, is_blank},
         lineage::Reference,
-        manifest, validate, yaml,
+        manifest, validate,
     },
     vocabulary,
 };
+
+const ALPHA_KUBELET: &str = "spec.kubeletConfiguration";
+const KUBELET: &str = "spec.template.spec.kubelet";
 
 vocabulary! {
     /// An API version of Karpenter's to convert to.
@@ -71,25 +76,35 @@ impl<'a> Work<'a> {
         FieldPath::of(field).set(&mut self.manifest, Some(value.into()));
     }
 
+    /// Removes a field, and returns it unless it is empty.
     fn take(&mut self, field: &str) -> Option<Value> {
-        let value = self.get(field).clone();
-        FieldPath::of(field).set(&mut self.manifest, None);
-        Some(value).filter(|value| !is_blank(value))
+        self.take_as_written(field).filter(|value| !is_blank(value))
     }
 
+    fn take_as_written(&mut self, field: &str) -> Option<Value> {
+        let value = self.get(field).clone();
+        FieldPath::of(field).set(&mut self.manifest, None);
+        (!value.is_null()).then_some(value)
+    }
+
+    /// Moves a field, also an empty one.
     fn shift(&mut self, from: &str, to: &str) {
-        if let Some(value) = self.take(from) {
+        if let Some(value) = self.take_as_written(from) {
             self.set(to, value);
             self.note(from, format!("moved to {to}"));
         }
     }
 
+    fn remark(&self, field: &FieldPath, message: impl std::fmt::Display) -> Invalid {
+        self.from.at(field, format!("{message} ({})", self.from.title()))
+    }
+
     fn note(&mut self, field: &str, message: impl std::fmt::Display) {
-        self.notes.push(self.from.remark(field, format!("{message} ({})", self.from.title())));
+        self.notes.push(self.remark(&FieldPath::of(field), message));
     }
 
     fn refuse(&mut self, field: &str, message: impl std::fmt::Display) {
-        self.refusals.push(self.from.remark(field, format!("{message} ({})", self.from.title())));
+        self.refusals.push(self.remark(&FieldPath::of(field), message));
     }
 
     /// Drops the fields of the spec other than these.
@@ -123,19 +138,31 @@ pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Convers
         return Err(validation.errors);
     }
     let mut works = Vec::new();
+    let mut refusals = Vec::new();
     for document in &source.documents {
         let mut work = Work::new(document, manifest::clean(&document.value));
         if !is_blank(&document.value["metadata"]["finalizers"]) {
             work.note("metadata.finalizers", "is left out; Karpenter adds its own");
         }
+        if document.is_outdated() && document.version() != to.as_str() {
+            prepare::drop_unknown_fields(&mut work);
+            prepare::refuse_open_choices(&mut work);
+        }
+        if !work.refusals.is_empty() {
+            refusals.append(&mut work.refusals);
+            continue;
+        }
         if work.is("Provisioner", "v1alpha5") {
-            works.extend(pool::to_beta(&mut work).map(|class| class::to_beta(class, supplied)));
+            works.extend(pool::to_beta(&mut work, to).map(|class| class::to_beta(class, supplied)));
         } else if work.is("AWSNodeTemplate", "v1alpha1") {
             work = class::to_beta(work, supplied);
         } else if to == ApiVersion::V1beta1 && document.version() == "v1" {
             work.refuse("apiVersion", "is v1 already, and is not converted back");
         }
         works.push(work);
+    }
+    if !refusals.is_empty() {
+        return Err(refusals);
     }
     if to == ApiVersion::V1 {
         works.iter_mut().filter(|work| work.is("NodePool", "v1beta1")).for_each(|pool| pool::name_class(pool, &source));
@@ -155,17 +182,29 @@ pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Convers
     finish(works, notes)
 }
 
+fn kubelet_as_written(pool: &Work) -> &'static str {
+    if pool.from.kind.name == "Provisioner" { ALPHA_KUBELET } else { KUBELET }
+}
+
+fn take_kubelet(pool: &mut Work) -> Option<Value> {
+    let kubelet = pool.take_as_written(KUBELET)?;
+    if is_blank(&kubelet) {
+        pool.note(kubelet_as_written(pool), "is empty, and is left out; a pool has no such field in v1");
+        return None;
+    }
+    Some(kubelet)
+}
+
 /// In v1 the kubelet's settings belong to the class, so pools that differ in them need a class each.
 fn move_kubelets(works: &mut Vec<Work>) {
-    const KUBELET: &str = "spec.template.spec.kubelet";
     let pools: Vec<_> = (0..works.len()).filter(|index| works[*index].is("NodePool", "v1beta1")).collect();
     // Each class's name in the input, a kubelet that goes with it, and the place of the class that has it.
     let mut placed: Vec<(String, Option<Value>, usize)> = Vec::new();
-    let mut pools: Vec<_> = pools.into_iter().map(|index| (index, works[index].take(KUBELET))).collect();
+    let mut pools: Vec<_> = pools.into_iter().map(|index| (index, take_kubelet(&mut works[index]))).collect();
     // The class keeps its name for the pools that set nothing.
     pools.sort_by_key(|(_, kubelet)| kubelet.is_some());
     for (pool, kubelet) in pools {
-        let field = if works[pool].from.kind.name == "Provisioner" { "spec.kubeletConfiguration" } else { KUBELET };
+        let field = kubelet_as_written(&works[pool]);
         let Some(Reference { kind, name }) = class_of(&works[pool].manifest) else { continue };
         if kind != EC2_NODE_CLASS.name && kubelet.is_some() {
             works[pool].refuse(
@@ -223,7 +262,7 @@ fn move_kubelets(works: &mut Vec<Work>) {
 }
 
 fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, Vec<Invalid>> {
-    let manifests: Vec<_> = works.iter().map(|work| yaml::emit(&work.manifest)).collect();
+    let manifests: Vec<_> = works.iter().map(|work| write::manifest(&work.manifest)).collect();
     for (work, manifest) in works.iter_mut().zip(&manifests).filter(|(work, _)| work.refusals.is_empty()) {
         for error in validate(manifest, &anywhere()).errors {
             work.refuse(

@@ -2,32 +2,38 @@
 
 use serde_json::{Value, json};
 
-use super::Work;
+use super::{ALPHA_KUBELET, ApiVersion, KUBELET, Work};
 use crate::domain::template::{
     Source,
     field::Field,
     karpenter::{budgets::Budget, requirements},
 };
 
-const ALPHA_FIELDS: &str = "annotations consolidation kubeletConfiguration labels limits provider providerRef requirements \
-    startupTaints taints ttlSecondsAfterEmpty ttlSecondsUntilExpired weight";
 const CLASS: &str = "spec.template.spec.nodeClassRef";
 const POLICY: &str = "spec.disruption.consolidationPolicy";
 const AFTER: &str = "spec.disruption.consolidateAfter";
 
-fn duration(seconds: i64) -> String {
-    let (count, unit) = [(3_600, 'h'), (60, 'm')]
-        .into_iter()
-        .find(|(length, _)| seconds > 0 && seconds % length == 0)
-        .unwrap_or((1, 's'));
-    format!("{}{unit}", seconds / count)
+/// A number of seconds, or a placeholder for one, as a duration.
+fn duration(ttl: Value) -> String {
+    match ttl.as_i64() {
+        Some(seconds) if seconds > 0 && seconds % 3_600 == 0 => format!("{}h", seconds / 3_600),
+        Some(seconds) if seconds > 0 && seconds % 60 == 0 => format!("{}m", seconds / 60),
+        Some(seconds) => format!("{seconds}s"),
+        None => {
+            let written = Field::root(&ttl).shown();
+            // In `$TTLs`, the unit would be part of the variable's name.
+            match written.strip_prefix('$').filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_')) {
+                Some(name) => format!("${{{name}}}s"),
+                None => format!("{written}s"),
+            }
+        }
+    }
 }
 
 /// Returns an inline provider as a template of its own.
-pub fn to_beta<'a>(work: &mut Work<'a>) -> Option<Work<'a>> {
+pub fn to_beta<'a>(work: &mut Work<'a>, to: ApiVersion) -> Option<Work<'a>> {
     work.set("apiVersion", "karpenter.sh/v1beta1");
     work.set("kind", "NodePool");
-    work.keep_only(ALPHA_FIELDS);
     move_requirements(work);
     rename_annotation(work);
     if work.take("spec.kubeletConfiguration.containerRuntime").is_some() {
@@ -43,10 +49,15 @@ pub fn to_beta<'a>(work: &mut Work<'a>) -> Option<Work<'a>> {
         ("annotations", "template.metadata.annotations"),
         ("taints", "template.spec.taints"),
         ("startupTaints", "template.spec.startupTaints"),
-        ("kubeletConfiguration", "template.spec.kubelet"),
         ("limits.resources", "limits"),
     ] {
         work.shift(&format!("spec.{old}"), &format!("spec.{new}"));
+    }
+    if to == ApiVersion::V1beta1 {
+        work.shift(ALPHA_KUBELET, KUBELET);
+    } else if let Some(kubelet) = work.take_as_written(ALPHA_KUBELET) {
+        // It moves on to the class, and gets its note then.
+        work.set(KUBELET, kubelet);
     }
     move_disruption(work);
 
@@ -105,7 +116,7 @@ fn rename_annotation(work: &mut Work) {
 
 fn move_disruption(work: &mut Work) {
     let consolidates = work.take("spec.consolidation").is_some_and(|consolidation| consolidation["enabled"] == true);
-    match work.take("spec.ttlSecondsAfterEmpty").and_then(|ttl| ttl.as_i64()).map(duration) {
+    match work.take("spec.ttlSecondsAfterEmpty").map(duration) {
         _ if consolidates => {
             work.set(POLICY, "WhenUnderutilized");
             work.note("spec.consolidation", format!("became {POLICY}"));
@@ -119,7 +130,7 @@ fn move_disruption(work: &mut Work) {
             work.set(AFTER, after.as_deref().unwrap_or("Never"));
         }
     }
-    let expiry = work.take("spec.ttlSecondsUntilExpired").and_then(|ttl| ttl.as_i64()).map(duration);
+    let expiry = work.take("spec.ttlSecondsUntilExpired").map(duration);
     work.note(
         "spec.ttlSecondsUntilExpired",
         match &expiry {
@@ -153,7 +164,7 @@ pub fn to_v1(work: &mut Work) {
     const EXPIRY: &str = "spec.disruption.expireAfter";
     let was_beta = work.from.kind.name == "NodePool";
     work.set("apiVersion", "karpenter.sh/v1");
-    if work.take("spec.template.spec.resources").is_some() {
+    if work.take_as_written("spec.template.spec.resources").is_some() {
         work.note("spec.template.spec.resources", "has no equivalent, and is left out");
     }
     if work.get(POLICY) != "WhenEmpty" {

@@ -1,9 +1,33 @@
 use serde_json::json;
 
 use super::*;
+use crate::domain::template::yaml;
 
 const CLASS: &str = "apiVersion: karpenter.k8s.aws/v1beta1\nkind: EC2NodeClass\nmetadata: {name: c}
 spec: {amiFamily: AL2023, role: r, subnetSelectorTerms: [{id: subnet-1}], securityGroupSelectorTerms: [{id: sg-1}]}\n";
+
+const WITH_ROLE: Supplied = Supplied { role: Some("nodes"), ami: None };
+
+/// A Provisioner with these lines in its spec, and a template with those.
+fn alpha(pool: &str, template: &str) -> String {
+    format!(
+        "apiVersion: karpenter.sh/v1alpha5
+kind: Provisioner
+metadata: {{name: p}}
+spec:
+  providerRef: {{name: c}}
+  {pool}
+---
+apiVersion: karpenter.k8s.aws/v1alpha1
+kind: AWSNodeTemplate
+metadata: {{name: c}}
+spec:
+  subnetSelector: {{a: b}}
+  securityGroupSelector: {{a: b}}
+  {template}
+"
+    )
+}
 
 fn pool(name: &str, node: &str, disruption: &str) -> String {
     format!(
@@ -15,7 +39,7 @@ spec: {{template: {{spec: {{nodeClassRef: {{name: c}}, requirements: [], {node}}
 /// The specs and notes, or the refusal.
 fn to_v1(text: &str) -> Result<(Vec<Value>, String), String> {
     let joined = |list: Vec<Invalid>| list.iter().map(Invalid::to_string).collect::<Vec<_>>().join("\n");
-    let converted = convert(text, ApiVersion::V1, Supplied::default()).map_err(joined)?;
+    let converted = convert(text, ApiVersion::V1, WITH_ROLE).map_err(joined)?;
     Ok((
         yaml::read(&converted.source).unwrap().iter().map(|parsed| parsed.value["spec"].clone()).collect(),
         joined(converted.notes),
@@ -107,4 +131,79 @@ fn an_ubuntu_root_disk_image_owners_and_ipv6_metadata_are_kept() {
         ]),
         json!([true, "amazon", "enabled"])
     );
+}
+
+#[test]
+fn a_template_without_a_profile_is_refused_until_it_gets_a_role() {
+    let refusals = convert(&alpha("", ""), ApiVersion::V1, Supplied::default()).unwrap_err();
+    assert!(refusals[0].message.contains("Supply the nodes' IAM role"), "{refusals:?}");
+    assert_eq!(to_v1(&alpha("", "")).unwrap().0[1]["role"], "nodes");
+    assert!(convert(&alpha("", "instanceProfile: nodes"), ApiVersion::V1, Supplied::default()).is_ok());
+}
+
+#[test]
+fn what_the_old_api_pruned_is_left_out_at_every_depth_with_a_note() {
+    let provisioner = "taints: [{key: gpu, operator: Equal, effect: NoSchedule}]
+  kubeletConfiguration: {maxPods: 20, registryBurst: 5}";
+    let template = "blockDeviceMappings: [{deviceName: x, ebs: {volumeSize: 20Gi, outpost: o}}]";
+    let (specs, notes) = to_v1(&alpha(provisioner, template)).unwrap();
+    assert_eq!(specs[0]["template"]["spec"]["taints"], json!([{"key": "gpu", "effect": "NoSchedule"}]));
+    assert_eq!(specs[1]["kubelet"], json!({"maxPods": 20}));
+    assert_eq!(specs[1]["blockDeviceMappings"][0]["ebs"], json!({"volumeSize": "20Gi"}));
+    for note in [
+        "line 6, spec.taints[0].operator: is not a field of v1alpha5",
+        "line 7, spec.kubeletConfiguration.registryBurst: is not a field",
+        "line 15, spec.blockDeviceMappings[0].ebs.outpost: is not a field of v1alpha1",
+        "spec.kubeletConfiguration: moved to spec.kubelet of the EC2NodeClass c",
+    ] {
+        assert!(notes.contains(note), "{note} is not in {notes}");
+    }
+    assert!(!notes.contains("spec.template.spec.kubelet"), "{notes}");
+
+    let (specs, _) = to_v1(&pool("p", "taints: [{key: gpu, operator: Exists, effect: NoSchedule}]", "")).unwrap();
+    assert_eq!(specs[0]["template"]["spec"]["taints"], json!([{"key": "gpu", "effect": "NoSchedule"}]));
+}
+
+#[test]
+fn an_empty_field_is_neither_added_nor_dropped() {
+    let (specs, _) = to_v1(&alpha("taints: []\n  labels: {}", "tags: {}")).unwrap();
+    assert_eq!(specs[0]["template"]["spec"]["taints"], json!([]));
+    assert_eq!(specs[0]["template"]["metadata"], json!({"labels": {}}));
+    assert_eq!(specs[1]["tags"], json!({}));
+
+    let class = CLASS.replace("role: r", "role: r, tags: {}");
+    let (specs, notes) = to_v1(&(class + &pool("p", "startupTaints: [], kubelet: {}", ""))).unwrap();
+    assert_eq!(specs[0]["tags"], json!({}));
+    assert_eq!(specs[1]["template"]["spec"]["startupTaints"], json!([]));
+    assert!(notes.contains("spec.template.spec.kubelet: is empty, and is left out"), "{notes}");
+
+    let bare = convert(&alpha("", ""), ApiVersion::V1, WITH_ROLE).unwrap().source;
+    assert!(!bare.contains("{}") && !bare.contains("[]"), "{bare}");
+}
+
+#[test]
+fn placeholders_are_kept_so_that_the_result_is_valid_once_they_are_filled_in() {
+    let provisioner = "weight: ${N}\n  ttlSecondsAfterEmpty: $N\n  ttlSecondsUntilExpired: ${N}
+  labels: {generation: '${N}'}\n  kubeletConfiguration:\n    maxPods: ${N}";
+    let text = alpha(provisioner, "detailedMonitoring: ${ON}").replace("name: p", "name: 'p-${N}'");
+    let converted = convert(&text, ApiVersion::V1, WITH_ROLE).unwrap().source;
+
+    let filled = converted.replace("${N}", "30").replace("${ON}", "true");
+    let expected =
+        convert(&text.replace("${N}", "30").replace("$N", "30").replace("${ON}", "true"), ApiVersion::V1, WITH_ROLE);
+    let values = |text: &str| Vec::from_iter(yaml::read(text).unwrap().into_iter().map(|parsed| parsed.value));
+    assert_eq!(values(&filled), values(&expected.unwrap().source), "{converted}");
+}
+
+#[test]
+fn a_placeholder_that_decides_the_result_is_refused() {
+    for text in [
+        alpha("consolidation: {enabled: $ON}", ""),
+        alpha("requirements: $ALL", ""),
+        alpha("", "amiSelector: $IMAGES"),
+        alpha("", "amiFamily: $FAMILY"),
+        pool("p", "", "consolidationPolicy: $POLICY"),
+    ] {
+        assert!(to_v1(&text).unwrap_err().contains("depends on it. Supply its value"), "{text}");
+    }
 }
