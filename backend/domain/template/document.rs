@@ -97,7 +97,7 @@ impl Document {
 
     /// Its text, changed as little as it takes to say `value`.
     pub(super) fn edited(&self, value: &Value) -> String {
-        self.kind.file().map_or_else(|| yaml::edit(&self.text, value), |file| file.edit(&self.text, value))
+        self.kind.edit(&self.text, value)
     }
 
     /// Its text under another name. `None` for a file whose name follows from its content.

@@ -1,25 +1,18 @@
 //! The editor's form. It writes only the fields that were changed in it, so all else in the text stays.
 
+mod control;
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+pub use self::control::Control;
 use super::{
     Document,
     field::{Field, FieldPath, Step, is_blank},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Control {
-    Text,
-    Number,
-    Flag,
-    Choice(&'static [&'static str]),
-    /// A list of texts, with commas between them.
-    Words,
-    /// A map, with a `key=value` on each line.
-    Pairs,
-}
 
 /// A label, a path as names with dots between them, and how its value is written.
 pub type Entry = (&'static str, &'static str, Control);
@@ -76,49 +69,6 @@ impl Input {
     }
 }
 
-impl Control {
-    fn show(self, field: &Field) -> String {
-        match self {
-            Self::Words if field.value.is_array() => {
-                field.items().iter().map(Field::shown).collect::<Vec<_>>().join(", ")
-            }
-            Self::Pairs => field
-                .entries()
-                .iter()
-                .map(|(key, value)| format!("{key}={}", value.shown()))
-                .collect::<Vec<_>>()
-                .join("\n"),
-            _ => field.shown(),
-        }
-    }
-
-    /// What cannot be read as its type stays text, for validation to point at.
-    fn read(self, typed: &str, old: &Value) -> Option<Value> {
-        let value = match self {
-            _ if typed.is_empty() => return None,
-            Self::Number => typed.parse::<i64>().map_or_else(|_| typed.into(), Value::from),
-            Self::Flag => typed.parse::<bool>().map_or_else(|_| typed.into(), Value::from),
-            Self::Text | Self::Choice(_) => typed.into(),
-            Self::Words => typed.split(',').map(str::trim).filter(|word| !word.is_empty()).collect(),
-            Self::Pairs => {
-                let pairs = typed
-                    .lines()
-                    .filter(|line| !line.trim().is_empty())
-                    .map(|line| line.split_once('=').unwrap_or((line, "")));
-                let kept = |(key, value): (&str, &str)| {
-                    let same = old.get(key).filter(|old| Field::root(old).shown() == value);
-                    same.map_or_else(
-                        || (key.trim().to_owned(), value.trim().into()),
-                        |old| (key.to_owned(), old.clone()),
-                    )
-                };
-                Map::from_iter(pairs.map(kept)).into()
-            }
-        };
-        Some(value)
-    }
-}
-
 impl Document {
     fn sections(&self) -> Vec<Section> {
         (self.kind.form)(&self.value)
@@ -161,32 +111,111 @@ impl Document {
     /// Its text with what was typed into its [form](Self::form).
     pub fn with_form(&self, typed: &HashMap<String, String>) -> String {
         let mut value = self.value.clone();
+        let mut lists = Vec::new();
         for section in self.sections() {
             let path = FieldPath::of(&section.path);
-            let old = value.pointer(&path.pointer()).cloned().unwrap_or_default();
-            let mut filled = self.rows(&section).into_iter().enumerate().filter_map(|(index, row)| {
-                let mut item = if section.is_list { old[index].clone() } else { old.clone() };
-                for input in &row.inputs {
-                    let typed = typed.get(&input.name).map(|typed| typed.replace("\r\n", "\n"));
-                    if let Some(typed) = typed.filter(|typed| typed.trim() != input.value.trim()) {
-                        let new = input
-                            .control
-                            .read(typed.trim(), item.pointer(&input.path.pointer()).unwrap_or(&Value::Null));
-                        input.path.set(&mut item, new);
-                    }
-                }
-                let is_dropped =
-                    row.remove.is_some_and(|name| typed.contains_key(&name)) || row.is_new && is_blank(&item);
-                (!is_dropped).then_some(item)
-            });
-            let new = if section.is_list { filled.collect() } else { filled.next_back().unwrap_or_default() };
-            if new != old && !(is_blank(&new) && (is_blank(&old) || section.is_list && !old.is_array())) {
-                path.set(
-                    &mut value,
-                    Some(new).filter(|new| !is_blank(new) || old.is_array() && section.path.ends_with("requirements")),
-                );
+            if section.is_list {
+                lists.push(self.fill_list(&section, path, typed, &mut value));
+                continue;
+            }
+            for input in self.rows(&section).iter().flat_map(|row| &row.inputs) {
+                input.fill(typed, &path, &mut value);
             }
         }
-        if value == self.value { self.text.clone() } else { self.edited(&value) }
+        // Changes, removals and additions are written one after the other. Together they could not be told apart,
+        // and a comment could end up beside another item.
+        let mut shortened = value.clone();
+        lists.iter().for_each(|list| list.remove_from(&mut shortened));
+        let mut extended = shortened.clone();
+        lists.iter().for_each(|list| list.add_to(&mut extended));
+
+        let mut text = self.text.clone();
+        let mut written = &self.value;
+        for stage in [&value, &shortened, &extended] {
+            if stage != written {
+                text = self.kind.edit(&text, stage);
+                written = stage;
+            }
+        }
+        text
+    }
+
+    /// Writes the changes to a list's items into `value`, and returns which items come and go.
+    fn fill_list(
+        &self,
+        section: &Section,
+        path: FieldPath,
+        typed: &HashMap<String, String>,
+        value: &mut Value,
+    ) -> ListChange {
+        let mut change = ListChange { path, removed: Vec::new(), added: Value::Null };
+        for (index, row) in self.rows(section).iter().enumerate() {
+            let item = change.path.then(Step::Index(index));
+            let Some(slot) = value.pointer_mut(&item.pointer()) else {
+                row.inputs.iter().for_each(|input| input.fill(typed, &FieldPath::default(), &mut change.added));
+                continue;
+            };
+            let mut filled = slot.clone();
+            row.inputs.iter().for_each(|input| input.fill(typed, &FieldPath::default(), &mut filled));
+            let was_cleared = is_blank(&filled) && !is_blank(slot);
+            if was_cleared || row.remove.as_ref().is_some_and(|name| typed.contains_key(name)) {
+                change.removed.push(index);
+            } else {
+                *slot = filled;
+            }
+        }
+        change
+    }
+}
+
+impl Input {
+    /// Writes what was typed below `parent`, if it differs from what was shown.
+    fn fill(&self, typed: &HashMap<String, String>, parent: &FieldPath, value: &mut Value) {
+        let Some(typed) = typed.get(&self.name) else { return };
+        let typed = typed.replace("\r\n", "\n");
+        if self.control.is_untouched(&self.value, &typed) {
+            return;
+        }
+        let path = FieldPath([parent.0.as_slice(), &self.path.0].concat());
+        let old = value.pointer(&path.pointer()).unwrap_or(&Value::Null);
+        let new = self.control.read(typed.trim(), old);
+        // `tags: {}` looks like no tags, and Karpenter tells the two apart.
+        if new.is_some() || !is_blank(old) {
+            path.set(value, new);
+        }
+    }
+}
+
+/// The items that come to a list, and that leave it.
+struct ListChange {
+    path: FieldPath,
+    /// In rising order.
+    removed: Vec<usize>,
+    /// Blank if there is none.
+    added: Value,
+}
+
+impl ListChange {
+    fn remove_from(&self, value: &mut Value) {
+        let Some(Value::Array(items)) = value.pointer_mut(&self.path.pointer()) else { return };
+        for index in self.removed.iter().rev() {
+            items.remove(*index);
+        }
+        let is_emptied = items.is_empty() && !self.removed.is_empty() && is_blank(&self.added);
+        // A pool must have requirements, if only an empty list of them.
+        let is_required = self.path.0.last().is_some_and(|name| name.token() == "requirements");
+        if is_emptied && !is_required {
+            self.path.set(value, None);
+        }
+    }
+
+    fn add_to(&self, value: &mut Value) {
+        if is_blank(&self.added) {
+            return;
+        }
+        match value.pointer_mut(&self.path.pointer()) {
+            Some(Value::Array(items)) => items.push(self.added.clone()),
+            _ => self.path.set(value, Some(Value::Array(vec![self.added.clone()]))),
+        }
     }
 }

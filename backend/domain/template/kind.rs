@@ -10,7 +10,7 @@ use super::{
     karpenter, luna, mke,
     placeholder::Filler,
     preview::{Drift, Edit, FleetNode},
-    typhoon,
+    typhoon, yaml,
 };
 use crate::domain::{classify::Provisioner, cluster::Resource};
 
@@ -123,6 +123,14 @@ impl Kind {
     /// Empty for a file.
     pub fn group(&self) -> &str {
         self.api().map_or("", |api| api.group)
+    }
+
+    /// Changes a text of this kind as little as it takes to say `value`.
+    pub(super) fn edit(&self, text: &str, value: &Value) -> String {
+        match self.file() {
+            Some(file) => file.edit(text, value),
+            None => yaml::edit(text, value),
+        }
     }
 
     /// A field as its text has it.

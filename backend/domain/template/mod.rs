@@ -24,6 +24,7 @@ pub mod preview;
 mod schema;
 pub mod sealing;
 mod shape;
+mod splice;
 pub mod typhoon;
 pub mod view;
 pub mod visibility;

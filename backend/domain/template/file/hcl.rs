@@ -13,7 +13,10 @@ use serde_json::{Map, Value};
 use super::line_at;
 use crate::domain::{
     invalid::Invalid,
-    template::{diff, yaml::Place},
+    template::{
+        splice::{self, Splices},
+        yaml::Place,
+    },
     text::clean,
 };
 
@@ -122,28 +125,55 @@ pub fn emit(modules: &Value) -> String {
 
 /// Sets, adds and removes the modules' arguments, and touches nothing else.
 pub fn edit(text: &str, after: &Value) -> String {
-    let before = read(text).map(|(before, _)| before).unwrap_or_default();
-    diff::paths(&before, after).iter().fold(text.to_owned(), |text, path| match path.0.as_slice() {
-        [module, key, ..] => {
-            splice(&text, &module.token(), &key.token(), after[module.token()].get(key.token())).unwrap_or(text)
+    let Ok(body) = parse_body(text) else { return text.to_owned() };
+    let mut splices = Splices::new(text);
+    for block in body.get_blocks("module") {
+        if let Some(arguments) = after[label(block)].as_object() {
+            edit_module(&mut splices, block, arguments);
         }
-        _ => text,
-    })
+    }
+    splices.apply().unwrap_or_else(|| text.to_owned())
 }
 
-fn splice(text: &str, module: &str, key: &str, new: Option<&Value>) -> Option<String> {
-    let body = parse_body(text).ok()?;
-    let block = body.get_blocks("module").find(|block| label(block) == module)?;
-    let (span, with) = match (block.body.get_attribute(key), new) {
-        (Some(attribute), Some(new)) => (attribute.value.span()?, written(new)),
-        (Some(attribute), None) => {
-            let (start, end) = (attribute.key.span()?.start, attribute.value.span()?.end);
-            (text.get(..start)?.rfind('\n')?..end + text.get(end..)?.find('\n')?, String::new())
+fn edit_module(splices: &mut Splices, block: &Block, arguments: &Map<String, Value>) {
+    for attribute in block.body.attributes() {
+        let Some(key) = attribute.key.span() else { continue };
+        let Some(old) = attribute.value.span() else { continue };
+        match arguments.get(attribute.key.as_str()) {
+            Some(new) => edit_value(splices, &attribute.value, new),
+            None if splices.starts_line(key.start) => splices.remove(splices.lines(key.start..old.end)),
+            None => splices.remove(key.start..old.end),
         }
-        (None, new) => {
-            let brace = text.get(..block.span()?.end)?.rfind('}')?;
-            (brace..brace, format!("  {key} = {}\n", written(new?)))
+    }
+    let added = arguments.iter().filter(|(key, _)| !block.body.has_attribute(key));
+    let lines: String = added.map(|(key, new)| format!("  {key} = {}\n", written(new))).collect();
+    let Some(closing) = block.span().and_then(|span| splices.slice(0..span.end).rfind('}')) else { return };
+    if splices.starts_line(closing) {
+        splices.insert(splices.line_start(closing), lines);
+    } else if !lines.is_empty() {
+        // A block on one line may have only one argument.
+        let first = block.body.attributes().next().and_then(|attribute| attribute.key.span());
+        splices.insert(first.map_or(closing, |key| key.start), "\n  ");
+        splices.insert(closing, format!("\n{lines}"));
+    }
+}
+
+fn edit_value(splices: &mut Splices, old: &Expression, new: &Value) {
+    let before = value(splices.text, old);
+    let Some(span) = old.span() else { return };
+    match (old, &before, new) {
+        _ if before == *new => {}
+        (Expression::Array(items), Value::Array(old_items), Value::Array(new_items)) => {
+            let alignment = splice::align(old_items, new_items);
+            for (index, new_item) in alignment.kept {
+                if let Some(item) = items.get(index) {
+                    edit_value(splices, item, new_item);
+                }
+            }
+            let extents: Vec<_> = items.iter().map(|item| item.span().unwrap_or_default()).collect();
+            let slots = alignment.slots.into_iter().map(|slot| slot.written(written)).collect();
+            splices.edit_bracketed(span.start + 1, &extents, slots);
         }
-    };
-    Some(format!("{}{with}{}", text.get(..span.start)?, text.get(span.end..)?))
+        _ => splices.replace(span, written(new)),
+    }
 }

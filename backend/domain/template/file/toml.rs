@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
-use toml_edit::{Document, DocumentMut, Item, TableLike};
+use toml_edit::{Document, DocumentMut, Item, Table, TableLike};
 
 use super::line_at;
 use crate::domain::{
     invalid::Invalid,
-    template::{diff, field::Step, yaml::Place},
+    template::{diff, field::Step, splice::Splices, yaml::Place},
     text::clean,
 };
 
@@ -67,24 +67,63 @@ fn written(value: &Value) -> toml_edit::Value {
 
 /// Makes a text say `after`.
 pub fn edit(text: &str, after: &Value) -> String {
-    let Ok(mut document) = text.parse::<DocumentMut>() else { return text.to_owned() };
+    let shortened = without_removed(text, after).unwrap_or_else(|| text.to_owned());
+    let Ok(mut document) = shortened.parse::<DocumentMut>() else { return text.to_owned() };
     for path in diff::finest_paths(&of_table(document.as_table()), after) {
         let Some((parents, last)) = path.split_last() else { continue };
-        let parent = parents.0.iter().try_fold(document.as_item_mut(), step_into);
-        match (parent, after.pointer(&path.pointer())) {
-            (Some(parent), None) => drop(parent.as_table_like_mut().map(|table| table.remove(&last.token()))),
-            (Some(parent), Some(new)) => {
-                let Some(item) = step_into(parent, last) else { continue };
-                let mut new = written(new);
-                if let Some(old) = item.as_value() {
-                    *new.decor_mut() = old.decor().clone();
-                }
-                *item = Item::Value(new);
-            }
-            (None, _) => {}
+        let Some(parent) = parents.0.iter().try_fold(document.as_item_mut(), step_into) else { continue };
+        match after.pointer(&path.pointer()) {
+            Some(new) => set(parent, last, new),
+            None => drop(parent.as_table_like_mut().map(|table| table.remove(&last.token()))),
         }
     }
     document.to_string()
+}
+
+fn set(parent: &mut Item, step: &Step, new: &Value) {
+    let may_have_tables = parent.is_table();
+    let Some(item) = step_into(parent, step) else { return };
+    *item = match written(new) {
+        toml_edit::Value::InlineTable(table) if may_have_tables && item.is_none() => Item::Table(table.into_table()),
+        mut value => {
+            if let Some(old) = item.as_value() {
+                *value.decor_mut() = old.decor().clone();
+            }
+            Item::Value(value)
+        }
+    };
+}
+
+/// Takes out the lines of the keys and tables that `after` lacks. toml_edit would take the comments above them too.
+fn without_removed(text: &str, after: &Value) -> Option<String> {
+    let document = Document::parse(text).ok()?;
+    let mut splices = Splices::new(text);
+    remove_lines(&mut splices, document.as_table(), after);
+    splices.apply()
+}
+
+fn remove_lines(splices: &mut Splices, table: &Table, after: &Value) {
+    for (name, item) in table {
+        let is_removed = after.get(name).is_none();
+        match item {
+            Item::Table(inner) => {
+                let has_header = !inner.is_implicit() && !inner.is_dotted();
+                if is_removed
+                    && has_header
+                    && let Some(span) = inner.span()
+                {
+                    splices.remove(splices.lines(span.start..span.start));
+                }
+                remove_lines(splices, inner, &after[name]);
+            }
+            Item::Value(value) if is_removed => {
+                if let Some(span) = value.span() {
+                    splices.remove(splices.lines(span));
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 fn step_into<'a>(item: &'a mut Item, step: &Step) -> Option<&'a mut Item> {

@@ -1,10 +1,12 @@
 //! YAML as kubectl reads it, with the place of every value, so that errors have lines and edits keep comments.
 
+mod edit;
 mod read;
 mod write;
 
+pub use edit::edit;
 pub use read::{Parsed, Place, read};
-pub use write::{edit, emit, unquote};
+pub use write::{emit, unquote};
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,9 @@
 //! Reading YAML within limits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
@@ -22,11 +25,18 @@ pub struct Parsed {
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub line: u64,
-    pub(super) key_start: Option<usize>,
+    /// Of the key under which a map has it.
+    pub(super) key: Range<usize>,
     pub(super) start: usize,
     pub(super) end: usize,
     /// Whether it is a map or list with a line for each entry.
     pub(super) is_block: bool,
+    /// The id of the anchor that it has.
+    pub(super) anchor: Option<usize>,
+    /// The id of the anchor that it repeats.
+    pub(super) alias: Option<usize>,
+    /// A map's `<<` entries. What they bring in is not among its children.
+    pub(super) merges: Vec<Place>,
     /// By key or index.
     pub children: BTreeMap<String, Place>,
 }
@@ -59,6 +69,8 @@ struct Reader<'a, Events> {
     /// Each anchored value, with its depth and size.
     anchors: HashMap<usize, (Value, usize, usize)>,
     expansion: usize,
+    /// Of the last value or key that was read.
+    last_end: usize,
 }
 
 /// The documents that are not empty.
@@ -67,13 +79,15 @@ pub fn read(text: &str) -> Result<Vec<Parsed>, Invalid> {
         event.map_err(|error| {
             let line = error.marker().line();
             let hint = match text.lines().nth(line.saturating_sub(1)) {
-                Some(written) if written.contains("${") || written.contains("{{") => " Fill in its placeholder first.",
+                Some(written) if written.contains("${") || written.contains("{{") => {
+                    " Fill in its placeholder first, or put it in quotes."
+                }
                 _ => "",
             };
             Invalid::new(format!("This is not valid YAML: {}.{hint}", clean(&error.info(), 200))).on_line(line as u64)
         })
     });
-    let mut reader = Reader { text, events, anchors: HashMap::new(), expansion: 0 };
+    let mut reader = Reader { text, events, anchors: HashMap::new(), expansion: 0, last_end: 0 };
     let (mut documents, mut starts) = (Vec::new(), Vec::new());
     while let Some((event, span)) = reader.events.next().transpose()? {
         if let Event::DocumentStart { .. } = event {
@@ -121,6 +135,13 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 // A block scalar's span takes in the blank lines after it.
                 place.end = self.text.get(..end).map_or(end, |before| before.trim_end().len()).max(start);
+                // The parser puts a value that is left out at whatever comes next.
+                let written = self.text.get(start..place.end).unwrap_or_default();
+                let is_implied = matches!(style, ScalarStyle::Plain { .. }) && ["", "~"].contains(&value.as_ref());
+                if written.is_empty() || (is_implied && written != "~") {
+                    place.start = self.last_end;
+                    place.end = self.last_end;
+                }
                 let is_text = tag.is_some_and(|tag| tag.to_string().ends_with("str"));
                 let is_plain = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
                 (is_plain.then(|| plain(&value)).flatten().unwrap_or_else(|| value.into_owned().into()), anchor_id)
@@ -128,6 +149,7 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
             Event::Alias { anchor_id, .. } => {
                 let (value, levels, size) =
                     self.anchors.get(&anchor_id).ok_or_else(|| fault("An alias refers to itself."))?;
+                place.alias = Some(anchor_id);
                 self.expansion += size;
                 if self.expansion > MAX_EXPANSION {
                     return Err(fault("The aliases expand to more than 1 MiB."));
@@ -145,7 +167,9 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
             }
             _ => return Err(fault("This is not valid YAML: a value is missing.")),
         };
+        self.last_end = place.end;
         if anchor != 0 {
+            place.anchor = Some(anchor);
             self.anchors.insert(anchor, (value.clone(), depth_of(&value), value.to_string().len()));
         }
         Ok((value, place))
@@ -187,7 +211,9 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
             let start = self.next()?;
             let (value, child) = self.value(start, depth)?;
             place.end = child.end.max(key_place.end);
+            let child = Place { line: key_place.line, key: key_place.start..key_place.end, ..child };
             if is_merge {
+                place.merges.push(child);
                 merged.extend(if let Value::Array(maps) = value { maps } else { vec![value] });
             } else if let Some(first) = place.children.get(&key) {
                 return Err(fault(format!(
@@ -196,9 +222,7 @@ impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Event
                     first.line
                 )));
             } else {
-                place
-                    .children
-                    .insert(key.clone(), Place { line: key_place.line, key_start: Some(key_place.start), ..child });
+                place.children.insert(key.clone(), child);
                 fields.insert(key, value);
             }
         }
