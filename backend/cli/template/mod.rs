@@ -23,7 +23,7 @@ use crate::{
             Crd, MAX_BYTES, Target, Validation,
             karpenter::convert::{ApiVersion, Supplied, convert},
             preview::{Gate, Preview},
-            validate,
+            validate_together,
         },
         text,
         version::Version,
@@ -159,11 +159,8 @@ fn write(text: &str) -> Result<()> {
 }
 
 fn validate_files(files: &[PathBuf], target: &Target, output: Plain) -> Result<ExitCode> {
-    let check = |file: &PathBuf| match read_text(file) {
-        Ok(text) => validate(&text, target),
-        Err(fault) => Validation { errors: vec![fault], ..Validation::default() },
-    };
-    let results: Vec<_> = files.iter().map(|file| (file.display().to_string(), check(file))).collect();
+    let validations = validate_together(files.iter().map(|file| read_text(file)), target);
+    let results: Vec<_> = files.iter().map(|file| file.display().to_string()).zip(validations).collect();
     let valid = results.iter().all(|(_, validation)| validation.valid);
     write(&match output {
         Plain::Text => results.iter().map(|(file, validation)| report::validation(file, validation)).collect(),

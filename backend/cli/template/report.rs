@@ -23,6 +23,7 @@ pub fn validation(file: &str, validation: &Validation) -> String {
     let findings: String =
         levels.iter().flat_map(|(level, all)| all.iter().map(|one| finding(file, level, one))).collect();
     let verdict = match validation.valid {
+        true if validation.is_skipped() => "skipped".to_owned(),
         true => format!("valid, {}", count(validation.documents.len(), "template")),
         false => format!("invalid, {}", count(validation.errors.len(), "error")),
     };

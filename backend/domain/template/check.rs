@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{
     Crd, Document, Source,
+    document::SKIPPED,
     field::{Field, FieldPath},
     karpenter, manifest,
     placeholder::{self, Filler},
@@ -153,6 +154,37 @@ pub fn validate(text: &str, target: &Target) -> Validation {
     match Source::read(text) {
         Ok(source) => source.validate(target),
         Err(errors) => Validation { errors, ..Validation::default() },
+    }
+}
+
+/// Validates the files of one run, each a text or why it could not be read.
+///
+/// Those of other tools are skipped with a note. If all are, that is an error, since nothing would have been checked.
+pub fn validate_together(files: impl Iterator<Item = Result<String, Invalid>>, target: &Target) -> Vec<Validation> {
+    let check = |file: Result<String, Invalid>| {
+        let source = file.map_err(|fault| vec![fault]).and_then(|text| Source::sort(&text));
+        match source {
+            Ok(source) => source.validate(target),
+            Err(errors) => Validation { errors, ..Validation::default() },
+        }
+    };
+    let mut results: Vec<_> = files.map(check).collect();
+    let has_only_others = results.iter().all(Validation::is_skipped);
+    for result in results.iter_mut().filter(|result| result.is_skipped()) {
+        if has_only_others {
+            result.errors = std::mem::take(&mut result.notes);
+            result.valid = false;
+        } else {
+            result.notes.iter_mut().for_each(|note| note.message.insert_str(0, SKIPPED));
+        }
+    }
+    results
+}
+
+impl Validation {
+    /// Whether it is of a file that holds no template, and no fault.
+    pub fn is_skipped(&self) -> bool {
+        self.valid && self.documents.is_empty()
     }
 }
 

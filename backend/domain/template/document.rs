@@ -3,17 +3,20 @@
 use serde_json::Value;
 
 use super::{
-    KINDS, Kind,
+    Kind,
     field::FieldPath,
-    file, karpenter,
+    file::{self, Syntax},
+    karpenter,
     lineage::Reference,
-    manifest,
+    luna, manifest, sorting,
     yaml::{self, Parsed, Place},
 };
 use crate::domain::{invalid::Invalid, text::clean};
 
 pub const MAX_BYTES: usize = 1 << 20;
 const MAX_DOCUMENTS: usize = 200;
+/// It comes before the reason why a document or file is no template.
+pub(super) const SKIPPED: &str = "Skipped. ";
 
 /// One template of a text.
 #[derive(Clone, Debug)]
@@ -111,6 +114,15 @@ impl Document {
 impl Source {
     /// Fails unless the text holds at least one template.
     pub fn read(text: &str) -> Result<Self, Vec<Invalid>> {
+        let source = Self::sort(text)?;
+        if source.documents.is_empty() {
+            return Err(source.skipped);
+        }
+        Ok(source)
+    }
+
+    /// Like [`read`](Self::read), but a file of another tool is no fault. It gives no documents, and says why.
+    pub fn sort(text: &str) -> Result<Self, Vec<Invalid>> {
         if text.len() > MAX_BYTES {
             return Err(vec![Invalid::new("A template may have at most 1 MiB.")]);
         }
@@ -118,40 +130,54 @@ impl Source {
         if let Some(document) = file::read(text).map_err(|fault| vec![fault])? {
             return Ok(Self { documents: vec![document], skipped: Vec::new() });
         }
+        let why_skipped = match Syntax::of(text) {
+            Syntax::Yaml => return Self::of_manifests(text),
+            Syntax::Hcl => sorting::other_terraform(text).map_err(|fault| vec![fault])?,
+            Syntax::Toml => sorting::other_toml(),
+        };
+        Ok(Self { documents: Vec::new(), skipped: vec![why_skipped] })
+    }
+
+    fn of_manifests(text: &str) -> Result<Self, Vec<Invalid>> {
         let mut parsed = yaml::read(text).map_err(|fault| vec![fault])?;
         if let [only] = parsed.as_mut_slice() {
             only.text = text.to_owned();
         }
-        let (mut documents, mut skipped, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+        let mut source = Self { documents: Vec::new(), skipped: Vec::new() };
+        let mut faults = Vec::new();
         for Parsed { value, place, text } in parsed.into_iter().flat_map(unlisted) {
-            let line = place.line_of(&FieldPath::of("kind"));
-            match kind_of(&value) {
-                Ok(Some(kind)) => documents.push(Document { kind, value, text, place }),
-                Ok(None) => skipped.push(Invalid::field("kind", foreign(&value)).on_line(line)),
-                Err(fault) => faults.push(fault.on_line(place.line_of(&FieldPath::of("apiVersion")))),
+            let located = |finding: Invalid| {
+                let field = FieldPath::of(finding.field.as_deref().unwrap_or_default());
+                finding.on_line(place.line_of(&field))
+            };
+            match sorting::kind_of(&value) {
+                Ok(Some(kind)) => source.documents.push(Document { kind, value, text, place }),
+                Ok(None) => source.skipped.push(located(sorting::other_yaml(&value))),
+                Err(fault) => faults.push(located(fault)),
             }
         }
-        match documents.len() {
-            _ if !faults.is_empty() => Err(faults),
-            0 if skipped.is_empty() => Err(vec![Invalid::new("The text holds no template.").on_line(1)]),
-            0 => Err(skipped),
-            1..=MAX_DOCUMENTS => {
-                skipped.iter_mut().for_each(|note| note.message.insert_str(0, "Skipped. "));
-                Ok(Self { documents, skipped })
-            }
-            _ => Err(vec![Invalid::new(format!("A text may hold at most {MAX_DOCUMENTS} templates."))]),
+        if !faults.is_empty() {
+            return Err(faults);
         }
+        if source.documents.len() > MAX_DOCUMENTS {
+            return Err(vec![Invalid::new(format!("A text may hold at most {MAX_DOCUMENTS} templates."))]);
+        }
+        if source.documents.is_empty() && source.skipped.is_empty() {
+            source.skipped.push(Invalid::new("The text holds no template.").on_line(1));
+        }
+        if !source.documents.is_empty() {
+            source.skipped.iter_mut().for_each(|note| note.message.insert_str(0, SKIPPED));
+        }
+        Ok(source)
     }
 
-    /// The template of a text that must hold just one.
+    /// The template of a revision, which holds just one.
     pub fn read_one(text: &str) -> Result<Document, Vec<Invalid>> {
-        let mut documents = Self::read(text)?.documents;
-        match documents.get(1) {
-            Some(second) => {
-                Err(vec![second.remark("kind", "A revision holds one template. Create this one by itself.")])
-            }
-            None => Ok(documents.remove(0)),
+        let mut source = Self::sort(text)?;
+        if let Some(second) = source.documents.get(1) {
+            return Err(vec![second.remark("kind", "A revision holds one template. Create this one by itself.")]);
         }
+        source.documents.pop().or_else(|| luna::unmarked_revision(text)).ok_or(source.skipped)
     }
 }
 
@@ -166,37 +192,4 @@ fn unlisted(mut document: Parsed) -> Vec<Parsed> {
         value: value.clone(),
     };
     items.iter().enumerate().map(item).collect()
-}
-
-/// `None` for a document that is none of our business.
-fn kind_of(value: &Value) -> Result<Option<&'static Kind>, Invalid> {
-    let written = value["apiVersion"].as_str().unwrap_or_default();
-    let (group, version) = written.split_once('/').unwrap_or((written, ""));
-    let Some((kind, api)) = value["kind"].as_str().and_then(Kind::named).and_then(|kind| Some((kind, kind.api()?)))
-    else {
-        // A misspelt kind in one of our own groups must not be skipped as if it were a Deployment.
-        let meant = KINDS.iter().find(|kind| {
-            kind.api().is_some_and(|api| api.group == group)
-                && value["kind"].as_str().is_none_or(|name| name.eq_ignore_ascii_case(kind.name))
-        });
-        return meant.map_or(Ok(None), |_| Err(Invalid::field("kind", foreign(value))));
-    };
-    if group == api.group && api.versions.contains(&version) {
-        return Ok(Some(kind));
-    }
-    // Other projects have NodePools and Provisioners too.
-    if group.contains('.') && !group.starts_with("karpenter.") && group != api.group {
-        return Ok(None);
-    }
-    let known: Vec<_> = api.versions.iter().map(|version| format!("{}/{version}", api.group)).collect();
-    Err(Invalid::field("apiVersion", format!("must be {} for the kind {}", known.join(" or "), kind.name)))
-}
-
-fn foreign(value: &Value) -> String {
-    let known = KINDS.iter().filter(|kind| kind.api().is_some()).map(|kind| kind.name).collect::<Vec<_>>().join(", ");
-    let known = format!("{known}, and each by itself Typhoon's modules, Luna's values and MKE's files");
-    match value["kind"].as_str() {
-        Some(kind) => format!("{:?} is not a kind of node template; those are {known}", clean(kind, 100)),
-        None => format!("The document has no kind; node templates are {known}"),
-    }
 }

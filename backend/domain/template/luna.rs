@@ -1,15 +1,16 @@
 //! Helm values for Elotl Luna. Its chart is not public, so only documented keys are checked, and all others are kept.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    File, Home, Kind, Setting, Starter,
+    Document, File, Home, Kind, Setting, Starter,
     check::{Findings, Subject},
     field::Field,
     file::Syntax,
     form::{Control, Section},
     placeholder::Filler,
     shape::*,
+    yaml::{self, Place},
 };
 use crate::domain::{classify::Provisioner, time::parse_go_duration};
 
@@ -38,34 +39,63 @@ pub const VALUES: Kind = Kind {
     drift: |_, _| None,
 };
 
-/// The starts of top-level keys that tell its values from other YAML.
-const MARKS: [&str; 12] = [
-    "binSelect",
-    "binPacking",
-    "reuseBinSelect",
-    "scaleDown",
+const NAME: &str = "luna";
+
+/// The starts of the top-level keys that no other chart has.
+const OWN_PREFIXES: [&str; 2] = ["binSelect", "binPacking"];
+const OWN_KEYS: [&str; 15] = [
+    "reuseBinSelectNodes",
     "backoffDurations",
-    "spotPriceRatio",
-    "aws",
-    "gcp",
-    "azure",
-    "nodeTags",
+    "spotPriceRatioEstimate",
     "clusterGPULimit",
     "includeArmInstance",
+    "scaleDown.nodeUnneededDuration",
+    "scaleDown.nodeTTL",
+    "aws.nodeInstanceProfile",
+    "aws.useSpotAdvisor",
+    "aws.maxSpotPriceRatio",
+    "aws.maxSpotInterruptBucket",
+    "aws.spotSqsQueueName",
+    "aws.amiIdGeneric",
+    "aws.imageSsmQueryGeneric",
+    "aws.isBottlerocketImage",
 ];
+/// The starts of top-level keys that its values share with other charts.
+const SHARED_PREFIXES: [&str; 7] = ["aws", "gcp", "azure", "scaleDown", "nodeTags", "labels", "podAnnotations"];
+
+fn has_key_with_prefix(content: &Value, prefixes: &[&str]) -> bool {
+    let keys = Field::root(content).entries();
+    let is_manifest = !content["kind"].is_null() || !content["apiVersion"].is_null();
+    !is_manifest && keys.iter().any(|(key, _)| prefixes.iter().any(|prefix| key.starts_with(prefix)))
+}
 
 fn claims(content: &Value) -> Option<String> {
-    let is_marked = |(key, value): (&String, &Value)| {
-        MARKS.iter().any(|mark| key.starts_with(mark))
-            || ["labels", "podAnnotations"].contains(&key.as_str()) && value.is_string()
-    };
-    (content["kind"].is_null() && content["apiVersion"].is_null() && content.as_object()?.iter().any(is_marked))
-        .then(|| "luna".to_owned())
+    let values = Field::root(content);
+    if values.get("kind").exists() || values.get("apiVersion").exists() {
+        return None;
+    }
+    let has_own_key =
+        OWN_KEYS.iter().any(|key| values.get(key).exists()) || has_key_with_prefix(content, &OWN_PREFIXES);
+    // Other charts have maps under these two names.
+    let selects_pods =
+        ["labels", "podAnnotations"].iter().any(|key| values.get(key).text().is_some_and(|pairs| pairs.contains('=')));
+    (has_own_key || selects_pods).then(|| NAME.to_owned())
+}
+
+/// A stored revision may have none of Luna's own keys, and must still open.
+pub(super) fn unmarked_revision(text: &str) -> Option<Document> {
+    let [only] = <[_; 1]>::try_from(yaml::read(text).ok()?).ok()?;
+    has_key_with_prefix(&only.value, &SHARED_PREFIXES).then(|| Document {
+        kind: &VALUES,
+        value: json!({"kind": VALUES.name, "metadata": {"name": NAME}, "spec": only.value}),
+        text: text.to_owned(),
+        place: Place::at(only.place.line, [("spec".to_owned(), only.place)].into()),
+    })
 }
 
 fn schema(_: &str) -> Value {
     let pairs = || matching(r"^(\s*[^=,\s]+=[^=,]*(,|$))*$", "key=value pairs with commas between them");
-    let number = || serde_json::json!({"type": "number", "minimum": 0});
+    let number = || json!({"type": "number", "minimum": 0});
     let aws = open([
         ("nodeInstanceProfile", text()),
         ("useSpotAdvisor", flag()),

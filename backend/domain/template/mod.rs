@@ -24,13 +24,14 @@ pub mod preview;
 mod schema;
 pub mod sealing;
 mod shape;
+mod sorting;
 mod splice;
 pub mod typhoon;
 pub mod view;
 pub mod visibility;
 pub mod yaml;
 
-pub use check::{Setting, Target, Validation, validate};
+pub use check::{Setting, Target, Validation, validate, validate_together};
 pub use document::{Document, MAX_BYTES, Source};
 pub use file::storable;
 pub use kind::{Api, File, Home, KINDS, Kind, Starter};

@@ -33,7 +33,7 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    fn of(text: &str) -> Self {
+    pub(super) fn of(text: &str) -> Self {
         match () {
             // Either can hold the other, in a heredoc or in user data.
             _ if MANIFEST.is_match(text) && !(BLOCK.is_match(text) && hcl::read(text).is_ok()) => Self::Yaml,
@@ -48,7 +48,7 @@ fn line_at(text: &str, offset: usize) -> u64 {
     text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64 + 1
 }
 
-/// `None` for a text that may hold manifests. MKE's secrets are gone from what it returns.
+/// `None` for a text that is no such file. MKE's secrets are gone from what it returns.
 pub(super) fn read(text: &str) -> Result<Option<Document>, Invalid> {
     let Some(mut document) = read_as_typed(text)? else { return Ok(None) };
     if let Some(without) = mke::without_secrets(&document) {
@@ -73,16 +73,7 @@ fn read_as_typed(text: &str) -> Result<Option<Document>, Invalid> {
             .filter(|file| file.syntax == syntax)
             .and_then(|file| Some((*kind, file.has_envelope, (file.claims)(&content)?)))
     };
-    let Some((kind, has_envelope, name)) = KINDS.iter().find_map(claim) else {
-        return match syntax {
-            Syntax::Yaml => Ok(None),
-            Syntax::Hcl => Err(Invalid::new("The text has no module whose source is Typhoon's.").on_line(1)),
-            Syntax::Toml => {
-                Err(Invalid::new("The TOML has none of the tables of MKE's configuration, such as [cluster_config].")
-                    .on_line(1))
-            }
-        };
-    };
+    let Some((kind, has_envelope, name)) = KINDS.iter().find_map(claim) else { return Ok(None) };
     let (mut value, place) = match has_envelope {
         true => (content, place),
         false => (json!({"spec": content}), Place::at(place.line, BTreeMap::from([("spec".to_owned(), place)]))),
