@@ -4,7 +4,7 @@ use super::{Advisor, Case, Component, Facts, Finding, LiveNode, Rule, When::*};
 use crate::domain::{
     attention::Severity::*,
     classify::{Cloud, Provisioner},
-    template::mke::{configuration, uses_vxlan},
+    template::mke::{self, configuration, uses_vxlan},
     version::Version,
 };
 
@@ -165,9 +165,7 @@ fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> 
 
 fn detect(facts: &Facts) -> Option<(Option<Version>, String)> {
     let found = super::detect(facts, Component::Mke, Provisioner::Mke);
-    let by_file = facts
-        .manifests("MkeLaunchpad")
-        .find_map(|file| Some((file["spec"]["mke"]["version"].as_str()?.parse().ok()?, "Its launchpad.yaml")));
+    let by_file = facts.manifests("MkeLaunchpad").find_map(|file| Some((mke::version(file)?, "Its launchpad.yaml")));
     let by_kubelet =
         facts.nodes_of(Provisioner::Mke).filter_map(LiveNode::kubelet).max().and_then(|Version(_, own, _)| {
             let (minor, ..) = RELEASES.iter().find(|(_, [first, last], _)| (*first..=*last).contains(&own))?;

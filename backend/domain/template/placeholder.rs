@@ -31,7 +31,7 @@ pub enum Filler {
     Templating,
     /// Launchpad itself, from its environment.
     Launchpad,
-    /// The text has none, or its kind has expressions of its own.
+    /// Its kind has expressions of its own.
     Nobody,
 }
 

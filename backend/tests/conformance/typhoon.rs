@@ -37,7 +37,7 @@ async fn each_module_has_exactly_the_variables_of_its_release() {
         let refused = async |names: Vec<&String>| {
             let lines = String::from_iter(names.iter().map(|name| format!("{name} = var.x\n")));
             let source = format!(
-                "module \"m\" {{\nsource = \"x//{platform}/{os}/kubernetes/{}?ref={version}\"\n{lines}}}",
+                "module \"m\" {{\nsource = \"github.com/poseidon/typhoon//{platform}/{os}/kubernetes/{}?ref={version}\"\n{lines}}}",
                 kind.replace("cluster", "")
             );
             let result = server.send("POST", "/templates/validate", json!({"source": source})).await.json(200);

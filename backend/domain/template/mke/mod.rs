@@ -1,13 +1,16 @@
 //! Mirantis Kubernetes Engine 3: `launchpad.yaml`, which lists machines that exist, and the TOML configuration.
 
+mod launchpad;
 mod secrets;
 
 use serde_json::Value;
 
+use self::launchpad::address;
+pub use self::launchpad::version;
 pub(super) use self::secrets::{speaks_of_secret, without_secrets};
 use super::{
     File, Home, Kind, Setting, Starter,
-    check::{Findings, Subject},
+    check::Findings,
     field::{Field, FieldPath},
     file::{Syntax, toml},
     form::{Control, Section},
@@ -15,11 +18,9 @@ use super::{
     preview::{Drift, Edit, FleetNode, Likelihood, Pace},
     shape::*,
 };
-use crate::domain::{classify::Provisioner, text, version::Version};
+use crate::domain::{classify::Provisioner, text};
 
 pub(super) const GROUP: &str = "launchpad.mirantis.com";
-const ROLES: &[&str] = &["manager", "worker", "msr", "dtr"];
-const CONNECTIONS: [&str; 4] = ["ssh", "winRM", "localhost", "openSSH"];
 const TABLES: [&str; 6] = [
     "cluster_config",
     "scheduling_configuration",
@@ -43,24 +44,17 @@ pub const LAUNCHPAD: Kind = Kind {
                 .then(|| text::clean(content["metadata"]["name"].as_str().unwrap_or("launchpad"), 253))
         },
         fill: |_| (),
-        filler: |_| Filler::Launchpad,
+        filler: launchpad::filler,
         command: "launchpad apply --config launchpad.yaml",
         effect: launchpad_effect,
     }),
     starters: &[Starter { id: "launchpad", title: "MKE's launchpad.yaml", source: include_str!("launchpad.yaml") }],
-    schema: launchpad_schema,
-    check: check_launchpad,
-    form: |_| {
-        let host = [
-            ("Role", "role", Control::Choice(ROLES)),
-            ("SSH address", "ssh.address", Control::Text),
-            ("WinRM address", "winRM.address", Control::Text),
-        ];
-        vec![
-            Section::fields("MKE", "spec.mke", &[("Version", "version", Control::Text)]),
-            Section::list("Hosts", "spec.hosts", &host),
-        ]
+    schema: launchpad::schema,
+    check: |subject, findings| {
+        note_removed(&subject.root.get("spec"), findings);
+        launchpad::check(subject, findings);
     },
+    form: launchpad::form,
     settings: launchpad_settings,
     drift: pruned,
 };
@@ -148,88 +142,32 @@ fn config_schema() -> Value {
     ])
 }
 
-fn launchpad_schema(_: &str) -> Value {
-    let remote = || open([("address!", filled()), ("port", within(1..=65_535))]);
-    let host = open([("role!", one_of(ROLES)), ("ssh", remote()), ("winRM", remote())]);
-    let mke = open([
-        ("version!", filled()),
-        ("installFlags", list(text())),
-        ("upgradeFlags", list(text())),
-        ("configData", text()),
-    ]);
-    open([("hosts!", list(host).sized(1..=10_000)), ("mke", mke)])
-}
-
 fn note_removed(root: &Field, findings: &mut Findings) {
     for (text, field) in root.texts() {
         for variable in secrets::variables(text) {
             findings
-                .warn(&field, format!("had a secret, which is not stored. Give {variable} its value after exporting"));
+                .doubt(&field, format!("had a secret, which is not stored. Give {variable} its value after exporting"));
         }
-    }
-}
-
-fn check_launchpad(subject: &Subject, findings: &mut Findings) {
-    let spec = subject.root.get("spec");
-    let (hosts, mke) = (spec.get("hosts").items(), spec.get("mke"));
-    note_removed(&spec, findings);
-    // Files from before MKE had this name are written differently, and Launchpad migrates them.
-    if spec.get("ucp").exists() {
-        return findings.warn(&spec.get("ucp"), "is of an early Launchpad, and was not checked");
-    }
-    findings.require(mke.exists(), &mke, "is required");
-    let version = mke.get("version");
-    findings.require(
-        version.text().is_none_or(|text| text.starts_with("${") || text.parse::<Version>().is_ok()),
-        &version,
-        "must be a version such as 3.7.15",
-    );
-    for host in &hosts {
-        findings.require(
-            CONNECTIONS.iter().filter(|name| host.name(name).exists()).count() == 1,
-            host,
-            "needs one of ssh, winRM, localhost and openSSH",
-        );
-        findings.require(
-            !host.get("winRM").exists() || host.value["role"] == "worker",
-            &host.get("role"),
-            "must be worker on Windows",
-        );
-    }
-    let managers = hosts.iter().filter(|host| host.value["role"] == "manager").count();
-    findings.require(managers > 0 || hosts.is_empty(), &spec.get("hosts"), "needs a manager");
-    if managers > 0 && managers % 2 == 0 {
-        findings.warn(&spec.get("hosts"), "has an even number of managers, which bears no more faults than one fewer");
-    }
-    if hosts.iter().any(|host| host.get("winRM").exists()) {
-        findings.require(
-            uses_vxlan(subject.root.value) != Some(false),
-            &mke.get("installFlags"),
-            "switches VXLAN off, and Windows hosts need it",
-        );
-    }
-    if let Some(Err(fault)) = mke.get("configData").text().filter(|text| !secrets::is_variable(text)).map(toml::read) {
-        findings.error(&mke.get("configData"), fault.to_string());
     }
 }
 
 /// Whether one of the two files says that the data plane is VXLAN.
 pub fn uses_vxlan(manifest: &Value) -> Option<bool> {
-    let flags = Field::root(&manifest["spec"]["mke"]["installFlags"]).items();
-    let by_flag = flags.iter().find_map(|flag| {
-        Some(!flag.text()?.strip_prefix("--calico-vxlan").filter(|rest| !rest.starts_with('-'))?.contains("false"))
-    });
-    by_flag.or_else(|| configuration(manifest)["cluster_config"]["calico_vxlan"].as_bool())
+    for flag in launchpad::engine(manifest).get("installFlags").items() {
+        match flag.text().and_then(|flag| flag.strip_prefix("--calico-vxlan")) {
+            Some(rest) if rest.starts_with('-') => {}
+            Some(rest) if Filler::Launchpad.find(rest).is_some() => return None,
+            Some(rest) => return Some(!rest.contains("false")),
+            None => {}
+        }
+    }
+    configuration(manifest)["cluster_config"]["calico_vxlan"].as_bool()
 }
 
 /// The TOML that one of the two files is or holds.
 pub fn configuration(manifest: &Value) -> Value {
-    let embedded = manifest["spec"]["mke"]["configData"].as_str().and_then(|text| toml::read(text).ok());
+    let embedded = launchpad::engine(manifest).get("configData").text().and_then(|text| toml::read(text).ok());
     embedded.map_or_else(|| manifest["spec"].clone(), |(content, _)| content)
-}
-
-fn address(host: &Field) -> Option<String> {
-    CONNECTIONS.iter().find_map(|name| host.name(name).get("address").text()).map(str::to_owned)
 }
 
 fn dropped_hosts(edit: &Edit) -> Vec<String> {
@@ -258,8 +196,8 @@ fn pruned(edit: &Edit, node: &FleetNode) -> Option<Drift> {
 }
 
 fn launchpad_effect(edit: &Edit, field: &FieldPath) -> String {
-    let version = |manifest: &Value| manifest["spec"]["mke"]["version"].as_str()?.parse::<Version>().ok();
-    match (field.to_string().as_str(), dropped_hosts(edit).join(", "), version(edit.before).zip(version(edit.after))) {
+    let field = field.to_string().replace("spec.ucp.", "spec.mke.");
+    match (field.as_str(), dropped_hosts(edit).join(", "), version(edit.before).zip(version(edit.after))) {
         ("spec.mke.version", _, Some((old, new))) if new < old => "Will fail: MKE cannot be downgraded".to_owned(),
         ("spec.mke.version", _, Some((old, new))) if new.0 == old.0 && new.1 - old.1 > 1 => {
             "Will fail: an upgrade may not skip a minor release".to_owned()
@@ -285,7 +223,7 @@ fn launchpad_settings(manifest: &Value) -> Vec<Setting> {
         )
     };
     let own = [
-        Setting::of("MKE", "Version", &spec.get("mke.version"), "not given"),
+        Setting::of("MKE", "Version", &launchpad::engine(manifest).get("version"), "not given"),
         Setting::of("MKE", "Prunes hosts", &spec.get("cluster.prune"), "false"),
     ];
     own.into_iter().chain(spec.get("hosts").items().iter().map(host)).collect()

@@ -166,7 +166,3 @@ fn variable_name(before: &str) -> String {
 pub fn variables(text: &str) -> impl Iterator<Item = &str> {
     OWN_VARIABLE.find_iter(text).map(|found| found.as_str())
 }
-
-pub fn is_variable(text: &str) -> bool {
-    VARIABLE.is_match(text)
-}

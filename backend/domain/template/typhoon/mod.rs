@@ -85,13 +85,17 @@ fn check(subject: &Subject, findings: &mut Findings) {
     for module in Module::all(&subject.root.value["spec"]) {
         let block = subject.root.get("spec").name(module.label);
         check_source(&module, &block.name("source"), findings);
-        // Outside the known releases the table may be wrong, and must refuse nothing.
-        let report: fn(&mut Findings, &Field, String) =
-            if module.version.is_some_and(|version| KNOWN.contains(&version)) {
-                Findings::error
+        // For a fork, or outside the known releases, the table may be wrong, and must refuse nothing.
+        let is_known = module.is_upstream && module.version.is_some_and(|version| KNOWN.contains(&version));
+        let report = |findings: &mut Findings, field: &Field, message: String| {
+            if is_known {
+                findings.error(field, message);
+            } else if module.is_upstream || module.version.is_none() {
+                findings.warn(field, message);
             } else {
-                Findings::warn
-            };
+                findings.warn(field, format!("{message}, unless this fork differs from Typhoon"));
+            }
+        };
         let variables = module.current_variables();
         for (name, value) in module.arguments() {
             let message = match (
@@ -131,7 +135,7 @@ fn check_source(module: &Module, source: &Field, findings: &mut Findings) {
     let has_pools = module.platform != "digital-ocean"
         && (module.platform != "bare-metal" || module.version.is_none_or(|version| version >= Version(1, 26, 2)));
     findings.require(
-        has_pools || !module.is_pool,
+        has_pools || !module.is_pool || !module.is_upstream,
         source,
         "names a module for workers, which this platform and release do not have",
     );

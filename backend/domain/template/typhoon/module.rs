@@ -16,6 +16,9 @@ use crate::domain::{
 static GIT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|/)(aws|azure|google-cloud|digital-ocean|bare-metal)/(fedora-coreos|flatcar-linux|container-linux)/kubernetes(/workers?)?/?(?:\?(?:.*&)?ref=([^&]*).*|\?.*)?$").expect("a valid pattern")
 });
+static UPSTREAM_RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)github\.com[/:]poseidon/typhoon(\.git)?//.*[?&]ref=v\d+\.\d+\.\d+(&|$)").expect("a valid pattern")
+});
 /// Terraform's own arguments.
 const META: [&str; 6] = ["source", "version", "count", "for_each", "providers", "depends_on"];
 
@@ -27,6 +30,8 @@ pub struct Module<'a> {
     /// Whether it adds workers to a cluster that another module makes.
     pub is_pool: bool,
     pub is_from_registry: bool,
+    /// Whether it is a release of Typhoon itself. A fork may have other variables under the same tag.
+    pub is_upstream: bool,
     /// `None` for a commit or a branch.
     pub version: Option<Version>,
     pub body: &'a Value,
@@ -49,6 +54,7 @@ impl<'a> Module<'a> {
             os: "flatcar-linux",
             is_pool: false,
             is_from_registry: false,
+            is_upstream: UPSTREAM_RELEASE.is_match(source),
             version: None,
             body,
             file,
@@ -70,6 +76,7 @@ impl<'a> Module<'a> {
                 version,
                 is_pool: provider.ends_with("workers"),
                 is_from_registry: true,
+                is_upstream: true,
                 ..bare
             });
         }

@@ -17,7 +17,7 @@ use crate::domain::{
 
 fn pool(platform: &str, release: &str, lines: &str) -> String {
     format!(
-        "# ours\nmodule \"p\" {{\n  source = \"git::https://example.com/typhoon//{platform}/flatcar-linux/kubernetes/workers?ref={release}\"\n  name = \"p\" # kept\n{lines}\n}}\n"
+        "# ours\nmodule \"p\" {{\n  source = \"git::https://github.com/poseidon/typhoon//{platform}/flatcar-linux/kubernetes/workers?ref={release}\"\n  name = \"p\" # kept\n{lines}\n}}\n"
     )
 }
 
@@ -132,6 +132,19 @@ fn variables_are_held_against_the_release_and_broken_hcl_gets_its_line() {
     assert!(found.contains("line 2, p.location: is required") && !found.contains("ephemeral"));
     assert_eq!(errors(&pool("azure", "abc123", "odd = 1")), "");
     assert!(errors(&pool("aws", "v1.36.1", "\nname2 = = 1")).starts_with("line 6: This is not valid HCL"));
+}
+
+#[test]
+fn a_fork_may_have_variables_of_its_own() {
+    let upstream = pool("aws", "v1.31.3", "bastion_count = 1");
+    let on_bastions = |findings: &[crate::domain::invalid::Invalid]| {
+        findings.iter().any(|finding| finding.field.as_deref() == Some("p.bastion_count"))
+    };
+    assert!(on_bastions(&validate(&upstream, &Target::default()).errors));
+    for fork in [upstream.replace("poseidon", "platform"), upstream.replace("v1.31.3", "v1.31.3-platform.2")] {
+        let validation = validate(&fork, &Target::default());
+        assert!(validation.valid && on_bastions(&validation.warnings), "{validation:?}");
+    }
 }
 
 #[test]
