@@ -33,14 +33,16 @@ impl App {
         file: Bytes,
     ) -> Result<PriceSource> {
         let name = invalid::name(name.unwrap_or("Imported prices"))?;
-        let prices = tokio::task::spawn_blocking(move || file::read_prices(&file, kind)).await??;
+        let table = tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
+        let prices = table.rows;
         let mut tx = self.db.begin().await?;
         let source = store::prices::add_source(&mut tx, name, Some(&actor.name)).await?;
         audit::record(&mut tx, actor, "prices.import", &format!("{name}, {}", count(prices.len(), "price"))).await?;
+        store::prices::set_ignored_columns(&mut tx, source.id, &table.other_columns).await?;
         store::prices::add(&mut tx, source.id, &prices).await?;
         tx.commit().await?;
         self.await_repricing().await;
-        Ok(PriceSource { prices: prices.len() as i64, ..source })
+        Ok(PriceSource { prices: prices.len() as i64, ignored_columns: Some(table.other_columns), ..source })
     }
 
     pub async fn delete_price_import(&self, actor: &Actor, id: &str) -> Result<()> {

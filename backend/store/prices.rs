@@ -175,6 +175,11 @@ pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) 
     .await
 }
 
+pub async fn set_ignored_columns(conn: &mut Conn, id: PriceSourceId, columns: &[String]) -> Result<()> {
+    sqlx::query!("UPDATE price_sources SET ignored_columns = $2 WHERE id = $1", id.0, columns).execute(conn).await?;
+    Ok(())
+}
+
 pub async fn delete_source(conn: &mut Conn, id: PriceSourceId) -> Result<()> {
     queue_nodes(conn, id, 0).await?;
     sqlx::query!("DELETE FROM price_sources WHERE id = $1", id.0).execute(conn).await.map(drop)

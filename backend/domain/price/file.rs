@@ -4,12 +4,16 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
-use super::{ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, type_key};
+use super::{
+    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, columns::OtherColumns,
+    type_key,
+};
 use crate::domain::{
     classify::{CapacityType, Cloud},
     invalid::Invalid,
     money::{self, MAX_RATE, Money},
-    table::{self, Layout, Row},
+    spelling::letters,
+    table::{self, Layout, Row, Table},
     time,
 };
 
@@ -18,7 +22,22 @@ pub const MAX_BYTES: usize = 64 << 20;
 const PRICES: Layout = Layout {
     required: &["cloud", "region", "instance_type", "os", "capacity_type", "price_per_hour", "currency", "as_of"],
     optional: &["zone", "kind", "valid_to", "component", "unit", "monthly_cap"],
-    aliases: &[("rate", "price_per_hour"), ("valid_from", "as_of"), ("availability_zone", "zone"), ("az", "zone")],
+    aliases: &[
+        ("rate", "price_per_hour"),
+        ("valid_from", "as_of"),
+        ("availability_zone", "zone"),
+        ("az", "zone"),
+        ("valid_until", "valid_to"),
+        ("until", "valid_to"),
+        ("effective_to", "valid_to"),
+        ("effective_until", "valid_to"),
+        ("expires", "valid_to"),
+        ("expires_at", "valid_to"),
+        ("ends_at", "valid_to"),
+        ("per", "unit"),
+        ("unit_of_measure", "unit"),
+        ("uom", "unit"),
+    ],
     decimals: &["price_per_hour", "monthly_cap"],
 };
 
@@ -30,12 +49,14 @@ const INSTANCE_TYPES: Layout = Layout {
 };
 
 /// Reads a price file whole. `kind` is for the rows that state none.
-pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
+pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<Table<Price>, Vec<Invalid>> {
+    let mut others = OtherColumns::new(&PRICES);
     let mut seen = HashMap::new();
-    let rows = table::read(bytes, &PRICES, |row| {
+    let table = table::read(bytes, &PRICES, |row| {
+        others.check(row)?;
         let price = read_price(row, kind)?;
         let key = (price.kind, price.cloud.clone(), price.series(), price.valid_from);
-        let value = format!("{} {}", price.rate, price.currency);
+        let value = in_words(&price);
         let (line, first) = seen.entry(key).or_insert_with(|| (row.line, value.clone()));
         if *first != value {
             let message =
@@ -44,7 +65,27 @@ pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Inva
         }
         Ok((*line == row.line).then_some(price))
     })?;
-    Ok(rows.into_iter().flatten().collect())
+    Ok(Table { rows: table.rows.into_iter().flatten().collect(), other_columns: table.other_columns })
+}
+
+#[cfg(test)]
+pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
+    read_price_file(bytes, kind).map(|table| table.rows)
+}
+
+/// All in which two prices of one machine and time can differ.
+fn in_words(price: &Price) -> String {
+    let mut words = format!("{} {}", price.rate, price.currency);
+    if price.unit == Unit::Month {
+        words += " a month";
+    }
+    if let Some(cap) = price.monthly_cap {
+        words += &format!(" capped at {cap}");
+    }
+    if let Some(end) = price.valid_to {
+        words += &format!(" until {end}");
+    }
+    words
 }
 
 fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
@@ -70,7 +111,7 @@ fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
         })?,
         capacity_type: row.parse("capacity_type", capacity_type)?,
         rate: amount("price_per_hour")?,
-        unit: row.filled("unit", |column| row.parse(column, |word| word.to_lowercase().parse()))?.unwrap_or(Unit::Hour),
+        unit: row.filled("unit", |column| row.parse(column, unit))?.unwrap_or(Unit::Hour),
         monthly_cap: row.filled("monthly_cap", amount)?,
         estimate: false,
         currency: row.parse("currency", currency)?,
@@ -85,6 +126,16 @@ fn place(code: &str) -> Result<String, String> {
     is_code
         .then(|| code.to_lowercase())
         .ok_or_else(|| format!("{code:?} is not a code as nodes' labels have it, such as us-east-1"))
+}
+
+/// Also as the clouds' price lists write it.
+fn unit(word: &str) -> Result<Unit, String> {
+    match letters(word).as_str() {
+        _ if word.contains('.') => word.parse(),
+        "h" | "hr" | "hrs" | "hour" | "hours" | "hourly" | "1hour" => Ok(Unit::Hour),
+        "mo" | "month" | "monthly" | "1month" => Ok(Unit::Month),
+        _ => word.parse(),
+    }
 }
 
 fn capacity_type(word: &str) -> Result<CapacityType, String> {
@@ -126,7 +177,7 @@ fn cloud(name: &str) -> Result<String, String> {
 pub fn read_instance_types(bytes: &[u8], default_cloud: Option<&str>) -> Result<Vec<InstanceType>, Vec<Invalid>> {
     let default_cloud = default_cloud.map(cloud).transpose().map_err(|fault| vec![Invalid::field("cloud", fault)])?;
     let mut seen = HashMap::new();
-    let rows = table::read(bytes, &INSTANCE_TYPES, |row| {
+    let table = table::read(bytes, &INSTANCE_TYPES, |row| {
         let facts = read_instance_type(row, default_cloud.as_deref())?;
         let key = (facts.cloud.clone(), type_key(&facts.name));
         let (line, first) = seen.entry(key).or_insert_with(|| (row.line, facts.clone()));
@@ -138,7 +189,7 @@ pub fn read_instance_types(bytes: &[u8], default_cloud: Option<&str>) -> Result<
         }
         Ok((*line == row.line).then_some(facts))
     })?;
-    Ok(rows.into_iter().flatten().collect())
+    Ok(table.rows.into_iter().flatten().collect())
 }
 
 fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<InstanceType, Invalid> {
@@ -181,6 +232,53 @@ mod tests {
 
     fn read(file: impl AsRef<[u8]>) -> Result<Vec<Price>, Vec<String>> {
         read_prices(file.as_ref(), PriceKind::List).map_err(|faults| faults.iter().map(Invalid::to_string).collect())
+    }
+
+    fn with_column(heading: &str, cell: &str) -> String {
+        format!("{HEADER},{heading}\n{ROW},{cell}\n")
+    }
+
+    #[test]
+    fn an_end_or_a_unit_under_another_name_is_honoured() {
+        for heading in ["valid_until", "Valid Until", "expires", "EffectiveTo"] {
+            let price = read(with_column(heading, "2026-03-01T10:00:00Z")).unwrap().remove(0);
+            assert_eq!(price.valid_to, Some(time::at("10:00")), "{heading}");
+        }
+        assert_eq!(read(with_column("UnitOfMeasure", "1 Month")).unwrap()[0].unit, Unit::Month);
+        assert!(read(with_column("uom", "100 Hours")).unwrap_err()[0].starts_with("line 2, unit:"));
+
+        let twice = with_column("valid_until", "2026-04-01") + &format!("{ROW},2026-05-01\n");
+        assert!(read(twice).unwrap_err()[0].contains("line 2 gives 0.096 USD until 2026-04-01"));
+    }
+
+    #[test]
+    fn a_column_that_would_change_the_price_is_refused() {
+        for (heading, cell) in [
+            ("valid_through", "2026-06-30"),
+            ("End date", "2026-06-30"),
+            ("contractExpiry", "2026-06-30"),
+            ("start_date", "2026-04-01"),
+            ("billing_period", "year"),
+            ("pricing_unit", "second"),
+            ("term", "3yr"),
+            ("LeaseContractLength", "1yr"),
+            ("upfront_fee", "500"),
+            ("Tenancy", "Dedicated"),
+            ("discount %", "10"),
+            ("zones", "us-east-1a"),
+        ] {
+            let faults = read(with_column(heading, cell)).unwrap_err();
+            assert!(faults[0].starts_with(&format!("line 2, {heading}: ")), "{faults:?}");
+        }
+    }
+
+    #[test]
+    fn the_other_columns_are_named() {
+        let headings = "note,business_unit,vendor,Tenancy,TermType,discount";
+        let file = with_column(headings, "agreed,shop,reseller,Shared,OnDemand,");
+        let table = read_price_file(file.as_bytes(), PriceKind::List).unwrap();
+        assert_eq!(table.other_columns.join(","), headings);
+        assert_eq!(table.rows, read(format!("{HEADER}\n{ROW}")).unwrap());
     }
 
     #[test]

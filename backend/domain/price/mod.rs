@@ -1,6 +1,7 @@
 //! Prices, and the facts about instance types that come with them.
 
 mod book;
+mod columns;
 pub mod file;
 pub mod google;
 mod list;
@@ -171,6 +172,8 @@ pub struct PriceSource {
     pub imported_by: Option<String>,
     /// How many prices it holds.
     pub prices: i64,
+    /// The file's columns that were not read. Null for a feed, and where that was not recorded.
+    pub ignored_columns: Option<Vec<String>>,
     pub created_at: DateTime<Utc>,
 }
 

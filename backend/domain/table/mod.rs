@@ -9,12 +9,14 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use rust_decimal::Decimal;
 
 pub use self::stream::stream;
-use super::{invalid::Invalid, text};
+use super::{invalid::Invalid, spelling::letters, text};
 
 /// How many rows may stand above the header.
 const MAX_TITLE_ROWS: usize = 30;
 /// Reading stops after this many faults: the rest are likely more of the same.
 const MAX_FAULTS: usize = 20;
+/// A spreadsheet has no more.
+const MAX_OTHER_COLUMNS: usize = 16_384;
 
 /// The columns that a kind of file has.
 pub struct Layout {
@@ -32,6 +34,15 @@ struct Header {
     /// How many records come before it.
     position: usize,
     columns: HashMap<&'static str, usize>,
+    /// The places of the columns that have a heading, and are not in the layout.
+    others: Vec<usize>,
+}
+
+/// What was read from a file.
+pub struct Table<T> {
+    pub rows: Vec<T>,
+    /// The headings of the columns that its layout does not have.
+    pub other_columns: Vec<String>,
 }
 
 /// Which decimal marks the file uses where they cannot be thousands separators.
@@ -53,7 +64,7 @@ pub fn read<T>(
     bytes: &[u8],
     layout: &Layout,
     mut read_row: impl FnMut(&Row) -> Result<T, Invalid>,
-) -> Result<Vec<T>, Vec<Invalid>> {
+) -> Result<Table<T>, Vec<Invalid>> {
     if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x1f\x8b") {
         return Err(vec![Invalid::new("this is a workbook or an archive; save or unpack it as CSV")]);
     }
@@ -76,7 +87,11 @@ pub fn read<T>(
     if items.is_empty() && faults.is_empty() {
         faults.push(Invalid::new("the file has a header but no rows"));
     }
-    if faults.is_empty() { Ok(items) } else { Err(faults) }
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let other_columns = header.others.iter().map(|index| text::clean(&header.record[*index], 100)).collect();
+    Ok(Table { rows: items, other_columns })
 }
 
 /// The records, each with the line on which it starts.
@@ -93,7 +108,6 @@ fn records(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord
 }
 
 fn column_of(cell: &str, layout: &Layout) -> Option<&'static str> {
-    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let cell = letters(cell);
     let own = layout.required.iter().chain(layout.optional).map(|name| (*name, *name));
     own.chain(layout.aliases.iter().copied()).find(|(name, _)| letters(name) == cell).map(|(_, column)| column)
@@ -113,18 +127,25 @@ fn find_header(text: &str, layout: &Layout) -> Result<Header, Invalid> {
         return Err(Invalid::new(format!("found no header; the file needs the columns {expected}")).on_line(1));
     };
     let mut columns = HashMap::new();
+    let mut others = Vec::new();
     for (index, cell) in record.iter().enumerate() {
-        if let Some(column) = column_of(cell, layout)
-            && columns.insert(column, index).is_some()
-        {
-            return Err(Invalid::field(column, "the header has this column twice; remove one").on_line(line));
+        let Some(column) = column_of(cell, layout) else {
+            others.extend((!cell.is_empty()).then_some(index));
+            continue;
+        };
+        if let Some(first) = columns.insert(column, index) {
+            let message = format!("the header has this column twice, as {:?} and {cell:?}; remove one", &record[first]);
+            return Err(Invalid::field(column, text::clean(&message, 300)).on_line(line));
         }
+    }
+    if others.len() > MAX_OTHER_COLUMNS {
+        return Err(Invalid::new(format!("the header has over {MAX_OTHER_COLUMNS} unknown columns")).on_line(line));
     }
     match layout.required.iter().find(|column| !columns.contains_key(*column)) {
         Some(column) => {
             Err(Invalid::field(column, format!("the header lacks this column; it needs {expected}")).on_line(line))
         }
-        None => Ok(Header { separator, record, position, columns }),
+        None => Ok(Header { separator, record, position, columns, others }),
     }
 }
 
@@ -162,6 +183,13 @@ impl Row<'_> {
     /// A cell's text, unless it is empty or the file has no such column.
     pub fn optional(&self, column: &str) -> Option<&str> {
         self.record.get(*self.header.columns.get(column)?).filter(|cell| !cell.is_empty())
+    }
+
+    /// The heading and the text of each filled cell in a column that the layout does not have.
+    pub fn others(&self) -> impl Iterator<Item = (&str, &str)> {
+        let cells =
+            self.header.others.iter().map_while(|index| Some((&self.header.record[*index], self.record.get(*index)?)));
+        cells.filter(|(_, cell)| !cell.is_empty())
     }
 
     pub fn text(&self, column: &str) -> Result<&str, Invalid> {

@@ -70,8 +70,9 @@ struct PriceImport {
 
 /// Import prices
 ///
-/// For admins. A CSV file of at most 64 MiB, optionally with the columns `zone`, `kind`, `component` and `unit`.
-/// `as_of` is the date or time from which a price holds. All rows are stored, or none.
+/// For admins. A CSV file of at most 64 MiB, optionally with the columns `zone`, `kind`, `component`, `unit` and
+/// `valid_to`. `as_of` is the date or time from which a price holds. All rows are stored, or none. Another column that
+/// would change a price's meaning refuses the file, and the reply names the rest in `ignored_columns`.
 #[utoipa::path(post, path = "/prices/import", tag = "Prices", params(PriceImport),
     request_body(content = String, content_type = "text/csv",
         example = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,m5.large,linux,on-demand,0.096,USD,2026-01-01\n"),

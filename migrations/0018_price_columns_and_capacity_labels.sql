@@ -1,0 +1,10 @@
+-- The columns of an imported file that were not read.
+ALTER TABLE price_sources ADD COLUMN ignored_columns text[];
+
+-- A team's own node labels that say how a machine is bought.
+CREATE TABLE capacity_labels (
+    key text NOT NULL,
+    value text NOT NULL,
+    capacity_type text NOT NULL,
+    PRIMARY KEY (key, value)
+);
