@@ -10,8 +10,9 @@ pub fn auto_provisioning(node: &Snapshot) -> Option<Membership> {
 pub fn aks(node: &Snapshot) -> Option<Membership> {
     node.first_label(&["kubernetes.azure.com/cluster", "kubernetes.azure.com/agentpool"])?;
     let priority = node.first_label(&["kubernetes.azure.com/priority", "kubernetes.azure.com/scalesetpriority"]);
-    Some(Membership::new(
-        node.first_label(&["kubernetes.azure.com/agentpool", "agentpool"]),
-        CapacityType::from_label(priority.unwrap_or("regular")),
-    ))
+    let pool = node.first_label(&["kubernetes.azure.com/agentpool", "agentpool"]);
+    Some(match priority {
+        Some(priority) => Membership::new(pool, CapacityType::from_label(priority)),
+        None => Membership::new(pool, None).or_on_demand(),
+    })
 }

@@ -9,13 +9,14 @@ pub fn autopilot(node: &Snapshot) -> Option<Membership> {
 
 pub fn gke(node: &Snapshot) -> Option<Membership> {
     let pool = node.label("cloud.google.com/gke-nodepool");
-    let is = |model: &str| {
+    let is_gke = pool.is_some() || node.kubelet_has("-gke.");
+    is_gke.then(|| Membership::new(pool, capacity_type(node)).or_on_demand())
+}
+
+pub fn capacity_type(node: &Snapshot) -> Option<CapacityType> {
+    let is_labelled = |model: &CapacityType| {
         node.label(&format!("cloud.google.com/gke-{model}")) == Some("true")
-            || node.label("cloud.google.com/gke-provisioning") == Some(model)
+            || node.label("cloud.google.com/gke-provisioning") == Some(model.as_str())
     };
-    let capacity_type = || {
-        let interruptible = [CapacityType::Spot, CapacityType::Preemptible];
-        interruptible.into_iter().find(|model| is(model.as_str())).unwrap_or(CapacityType::OnDemand)
-    };
-    (pool.is_some() || node.kubelet_has("-gke.")).then(|| Membership::new(pool, Some(capacity_type())))
+    [CapacityType::Spot, CapacityType::Preemptible].into_iter().find(is_labelled)
 }

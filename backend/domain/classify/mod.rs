@@ -2,6 +2,7 @@
 
 mod aws;
 mod azure;
+mod capacity;
 mod google;
 mod karpenter;
 mod luna;
@@ -89,12 +90,18 @@ provisioners! {
 struct Membership {
     pool: Option<String>,
     capacity_type: Option<CapacityType>,
+    /// What it is if no label says otherwise, where the provisioner labels only its spot nodes.
+    unlabelled: Option<CapacityType>,
     role: Option<NodeRole>,
 }
 
 impl Membership {
     fn new(pool: Option<&str>, capacity_type: Option<CapacityType>) -> Self {
-        Self { pool: pool.map(str::to_owned), capacity_type, role: None }
+        Self { pool: pool.map(str::to_owned), capacity_type, ..Self::default() }
+    }
+
+    fn or_on_demand(self) -> Self {
+        Self { unlabelled: Some(CapacityType::OnDemand), ..self }
     }
 }
 
@@ -139,7 +146,7 @@ pub fn classify(node: &Snapshot) -> Class {
         instance_type: owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
             .filter(|name| !["k3s", "rke2"].contains(&name.as_str())),
         instance_id: id.instance,
-        capacity_type: membership.capacity_type.or_else(|| capacity_type_of_labels(node)),
+        capacity_type: membership.capacity_type.or_else(|| capacity::of_known_labels(node)).or(membership.unlabelled),
         capacity_block: aws::is_capacity_block(node),
         os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"]).or_else(|| node.system.os.clone()),
         arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"]).or_else(|| node.system.arch.clone()),
@@ -163,23 +170,12 @@ fn cloud_of_markers(node: &Snapshot) -> Option<Cloud> {
     vendor.map(|(_, cloud)| *cloud).filter(|_| aws::hybrid(node).is_none())
 }
 
-/// Capacity labels that people set on self-managed nodes, whatever made them.
-fn capacity_type_of_labels(node: &Snapshot) -> Option<CapacityType> {
-    let keys = [
-        "karpenter.sh/capacity-type",
-        "eks.amazonaws.com/capacityType",
-        "node-lifecycle",
-        "node.kubernetes.io/lifecycle",
-    ];
-    keys.iter().find_map(|key| CapacityType::from_label(node.label(key)?))
-}
-
 impl CapacityType {
     /// Reads the spellings of labels and price files: `ON_DEMAND`, `On demand`, `spot`.
     pub fn from_label(value: &str) -> Option<Self> {
         match value.to_lowercase().replace(['_', '-', ' '], "").as_str() {
-            "ondemand" | "regular" => Some(Self::OnDemand),
-            "spot" => Some(Self::Spot),
+            "ondemand" | "regular" | "normal" | "od" => Some(Self::OnDemand),
+            "spot" | "ec2spot" => Some(Self::Spot),
             "preemptible" => Some(Self::Preemptible),
             "reserved" | "capacityblock" => Some(Self::Reserved),
             _ => None,

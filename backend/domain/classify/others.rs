@@ -3,10 +3,6 @@
 use super::{CapacityType, Membership};
 use crate::domain::node::Snapshot;
 
-fn spot_if(labelled: bool) -> Option<CapacityType> {
-    labelled.then_some(CapacityType::Spot)
-}
-
 fn has_scheme(node: &Snapshot, scheme: &str) -> bool {
     node.provider_id.as_ref().is_some_and(|id| id.starts_with(scheme))
 }
@@ -24,8 +20,8 @@ pub fn doks(node: &Snapshot) -> Option<Membership> {
 pub fn oke(node: &Snapshot) -> Option<Membership> {
     let pool = node.annotation("oci.oraclecloud.com/node-pool-id").or(node.label("oke.oraclecloud.com/pool.name"));
     let preemptible = node.label("oci.oraclecloud.com/oke-is-preemptible") == Some("true");
-    let capacity_type = if preemptible { CapacityType::Preemptible } else { CapacityType::OnDemand };
-    node.has_label_prefix("oke.oraclecloud.com/").then(|| Membership::new(pool, Some(capacity_type)))
+    let capacity_type = preemptible.then_some(CapacityType::Preemptible);
+    node.has_label_prefix("oke.oraclecloud.com/").then(|| Membership::new(pool, capacity_type).or_on_demand())
 }
 
 pub fn openshift(node: &Snapshot) -> Option<Membership> {
@@ -35,19 +31,16 @@ pub fn openshift(node: &Snapshot) -> Option<Membership> {
         .and_then(|machine| machine.rsplit('/').next()?.rsplit_once('-'))
         .filter(|(_, suffix)| suffix.len() == 5 && !node.has_label("node-role.kubernetes.io/master"))
         .map(|(set, _)| set);
-    (machine.is_some() || node.has_label("node.openshift.io/os_id"))
-        .then(|| Membership::new(set, spot_if(node.has_label("machine.openshift.io/interruptible-instance"))))
+    (machine.is_some() || node.has_label("node.openshift.io/os_id")).then(|| Membership::new(set, None))
 }
 
 pub fn cluster_api(node: &Snapshot) -> Option<Membership> {
     node.annotation("cluster.x-k8s.io/machine")?;
-    let spot = spot_if(node.has_label("cluster.x-k8s.io/interruptible"));
-    Some(Membership::new(node.annotation("cluster.x-k8s.io/owner-name"), spot))
+    Some(Membership::new(node.annotation("cluster.x-k8s.io/owner-name"), None))
 }
 
 pub fn kops(node: &Snapshot) -> Option<Membership> {
-    let spot = spot_if(node.label("node-role.kubernetes.io/spot-worker") == Some("true"));
-    Some(Membership::new(Some(node.label("kops.k8s.io/instancegroup")?), spot))
+    Some(Membership::new(Some(node.label("kops.k8s.io/instancegroup")?), None))
 }
 
 pub fn k3s(node: &Snapshot) -> Option<Membership> {
