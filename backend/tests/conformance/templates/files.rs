@@ -135,6 +135,48 @@ async fn offline_validation_agrees_with_an_api_server_with_the_crds_and_without(
 }
 
 #[tokio::test]
+#[ignore = "needs test-data"]
+async fn a_placeholder_in_any_value_of_a_real_manifest_breaks_no_rule_of_its_crd() {
+    fn texts(value: &Value, pointer: String) -> Vec<String> {
+        let below = |step: String, inner| texts(inner, format!("{pointer}/{}", step.replace('/', "~1")));
+        match value {
+            Value::Object(fields) => fields.iter().flat_map(|(key, field)| below(key.clone(), field)).collect(),
+            Value::Array(items) => {
+                items.iter().enumerate().flat_map(|(at, item)| below(at.to_string(), item)).collect()
+            }
+            _ => vec![pointer.clone()],
+        }
+    }
+    let crds = data("karpenter/crds/v1").display().to_string();
+    let originals = manifests("v1-");
+    let folder = TempDir::new().unwrap();
+    let mut fields = std::collections::BTreeSet::new();
+    let mut files = Vec::new();
+    for (original, result) in originals.iter().zip(validate(&originals, &["--crd", &crds]).await) {
+        for object in documents(&std::fs::read_to_string(original).unwrap()) {
+            if result["valid"] != true || !["NodePool", "EC2NodeClass"].contains(&object["kind"].as_str().unwrap()) {
+                continue;
+            }
+            for pointer in texts(&object["spec"], "/spec".to_owned()) {
+                if fields.insert(pointer.replace(char::is_numeric, "")) {
+                    let mut changed = object.clone();
+                    *changed.pointer_mut(&pointer).unwrap() = json!("${X}");
+                    files.push(folder.path().join(pointer.replace('/', ".")));
+                    std::fs::write(files.last().unwrap(), changed.to_string()).unwrap();
+                }
+            }
+        }
+    }
+    assert!(files.len() > 30);
+    for flags in [&["--crd", &crds][..], &[]] {
+        let mut results = validate(&files, flags).await;
+        results.retain(|result| result["valid"] != true);
+        let errors: Vec<_> = results.iter().map(|result| format!("{} {}", result["file"], result["errors"])).collect();
+        assert_eq!(errors, [""; 0], "{flags:?}");
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs control-plane, test-data"]
 async fn alpha_and_beta_manifests_convert_to_what_the_v1_crds_accept_or_say_what_is_missing() {
     let rig = Rig::start().await;

@@ -2,6 +2,7 @@
 
 mod applying;
 mod files;
+mod placeholders;
 mod previewing;
 
 use serde_json::{Value, json};
