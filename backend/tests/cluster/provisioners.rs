@@ -33,7 +33,7 @@ async fn a_luna_cluster_is_recognised_and_its_values_settle_what_was_to_be_check
     assert_has(&server.list("/components").await[1], json!({"component": "luna", "version": "1.3.2"}));
     assert_eq!(server.list("/nodes").await[0]["role"], "bin-selected");
     assert_eq!(advised(&server, "component=luna").await, ["luna-instance-profile check"]);
-    add(&server, "aws:\n  unknownKey: 1\n").await;
+    add(&server, "labels: elotl-luna=true\naws:\n  unknownKey: 1\n").await;
     assert_eq!(advised(&server, "component=luna&target=1.3").await, ["luna-instance-profile applies"]);
 
     let dismissal = json!({"cluster": "rig", "component": "luna", "id": "luna-instance-profile", "reason": "Done"});

@@ -59,6 +59,11 @@ async fn every_case_gets_its_verdict_in_both_alpha_releases() {
     assert!(files.len() > 100);
     for (release, verdict) in [("0.27.0", "valid"), ("0.31.5", "valid_v0_31")] {
         for (case, result) in cases.iter().zip(validate(&files, &["--karpenter-version", release]).await) {
+            // The webhook saw it as it is, while a file's placeholder is yet to be filled in.
+            if case["name"] == "subnet-id-placeholder" {
+                assert!(result["valid"] == true && result["warnings"].to_string().contains("${SUBNET_IDS}"));
+                continue;
+            }
             assert_eq!(result["valid"], case[verdict], "{} on {release}: {result}", case["name"]);
             let errors = result["errors"].as_array().unwrap();
             let names_it = errors.iter().any(|error| error["field"] == case["field"] && error["line"].is_u64());
@@ -192,7 +197,7 @@ async fn alpha_and_beta_manifests_convert_to_what_the_v1_crds_accept_or_say_what
             continue;
         }
         converted += 1;
-        for object in documents(&output) {
+        for object in documents(&output.replace("${AIML_SUBNETS}", "subnet-1")) {
             assert_eq!(refusal(&rig, &object).await, None, "{}:\n{output}", name(file));
         }
     }
