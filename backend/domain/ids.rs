@@ -43,6 +43,8 @@ ids! {
     PriceSourceId;
     /// Identifies a discount or a set of rates.
     RuleId;
+    /// Identifies a team's own label for spot or on-demand nodes.
+    CapacityLabelId;
     /// Identifies an imported bill.
     BillId;
     /// Identifies a cloud account.

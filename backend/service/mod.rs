@@ -6,6 +6,7 @@
 pub mod accounts;
 pub mod advisor;
 pub mod bills;
+mod capacity_labels;
 pub mod clusters;
 mod collector;
 mod costs;

@@ -26,6 +26,13 @@ pub async fn make_due(conn: &mut Conn) -> Result<()> {
     sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running").execute(conn).await.map(drop)
 }
 
+pub async fn make_kind_due(conn: &mut Conn, kind: &str) -> Result<()> {
+    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE kind = $1 AND NOT running", kind)
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
 pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
     sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0")
         .execute(conn)

@@ -7,6 +7,7 @@ pub mod advisor;
 pub mod audit;
 pub mod backup;
 pub mod bills;
+pub mod capacity_labels;
 pub mod clusters;
 pub mod embedded;
 pub mod events;

@@ -8,6 +8,7 @@ mod karpenter;
 mod luna;
 mod mke;
 mod others;
+pub mod own_labels;
 mod provider_id;
 mod typhoon;
 
@@ -152,6 +153,12 @@ pub fn classify(node: &Snapshot) -> Class {
         arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"]).or_else(|| node.system.arch.clone()),
         gpus: gpus(node),
     }
+}
+
+/// Whether its provisioner or a well-known label says how a node is bought.
+fn states_capacity_type(node: &Snapshot) -> bool {
+    let membership = DETECTORS.iter().find_map(|(_, detect)| detect(node)).unwrap_or_default();
+    membership.capacity_type.is_some() || capacity::of_known_labels(node).is_some()
 }
 
 /// The cloud of a node whose provider id has not arrived.

@@ -16,6 +16,9 @@ use crate::domain::{
     time::{self, Time},
 };
 
+/// A controller may set and remove labels with ever new keys.
+const MOST_FORMER_LABELS: usize = 100;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     pub id: ObjectId,
@@ -36,6 +39,9 @@ pub struct Object {
     pub ready_at: Option<Time>,
     /// What it was billed as before, oldest first, each with the time at which that ended.
     pub earlier_shapes: Vec<(Shape, Time)>,
+    /// The labels that were taken off it. A team may later name one as saying how the machine is bought.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub former_labels: BTreeMap<String, String>,
     pub gone: Option<Gone>,
 }
 
@@ -68,6 +74,7 @@ impl Object {
             changed_at: sighting.at,
             ready_at: None,
             earlier_shapes: Vec::new(),
+            former_labels: BTreeMap::new(),
             gone: None,
         };
         object.absorb(cluster, sighting, snapshot);
@@ -112,12 +119,22 @@ impl Object {
             .or(snapshot.holding("Ready"))
             .map(|ready| ready.since.unwrap_or(sighting.at));
         self.ready_at = self.ready_at.or(ready_since);
+        self.keep_former_labels(snapshot);
         self.latest = snapshot.clone();
         self.version = sighting.version;
         self.changed_at = sighting.at;
         let last_seen_at = sighting.unseen_since.unwrap_or(sighting.at);
         self.gone = sighting.deleted.then_some(Gone { at: sighting.at, last_seen_at });
         true
+    }
+
+    fn keep_former_labels(&mut self, next: &Snapshot) {
+        self.former_labels.retain(|key, _| !next.has_label(key));
+        for (key, value) in &self.latest.labels {
+            if !next.has_label(key) && self.former_labels.len() < MOST_FORMER_LABELS {
+                self.former_labels.insert(key.clone(), value.clone());
+            }
+        }
     }
 
     pub fn is_claim(&self) -> bool {

@@ -4,6 +4,7 @@ mod access;
 mod accounts;
 mod advisories;
 mod bills;
+mod capacity_labels;
 mod clusters;
 mod costs;
 mod history;
@@ -55,6 +56,7 @@ pub fn routes() -> Routes {
         bills::routes(),
         prices::routes(),
         price_rules::routes(),
+        capacity_labels::routes(),
         accounts::routes(),
         templates::routes(),
         previews::routes(),

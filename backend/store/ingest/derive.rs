@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use super::{evidence::Surroundings, failures, lineage, records, replacements};
 use crate::{
     domain::{
-        classify::Provisioner,
+        classify::{Provisioner, own_labels},
         history,
         ids::{ClusterId, ObjectId},
         node::{self, Object, Record},
         price::Size,
         template::{self, lineage::Link},
     },
-    store::{Conn, Result, ledger},
+    store::{Conn, Result, capacity_labels, ledger},
 };
 
 /// `known` holds objects that need not be read again.
@@ -29,12 +29,14 @@ pub async fn records(
     let bare: Vec<_> = records.iter().map(|(record, _)| record).collect();
     let surroundings = Surroundings::load(conn, cluster, &ids, &bare).await?;
     let revisions = lineage::revisions(conn, cluster).await?;
+    let capacity_labels = capacity_labels::list(conn).await?;
     let provisioned = provisioned(conn, &bare).await?;
 
     let mut derived = Vec::new();
     let mut links = Vec::new();
     let mut places = Vec::new();
     for (mut record, machine) in records {
+        own_labels::supply(&capacity_labels, &mut record);
         let mut files = template::lineage::of_files(&mut record, &revisions);
         files.retain(|file| could_have_shaped(file, &record));
         let explanation = history::explain(&surroundings.case(&record, machine));

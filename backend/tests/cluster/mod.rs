@@ -13,4 +13,5 @@ mod prices;
 mod provisioners;
 mod replicas;
 mod signals;
+mod spot_labels;
 mod watching;

@@ -2,6 +2,7 @@
 
 mod access;
 mod accounts;
+mod capacity_labels;
 mod cost_labels;
 mod price_rules;
 mod prices;
@@ -21,6 +22,7 @@ pub fn routes() -> Router<App> {
         .merge(prices::routes())
         .merge(price_rules::routes())
         .merge(cost_labels::routes())
+        .merge(capacity_labels::routes())
         .merge(accounts::routes())
         .merge(access::routes())
 }

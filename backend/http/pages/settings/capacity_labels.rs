@@ -1,0 +1,89 @@
+//! A team's own labels for spot and on-demand nodes.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::State,
+    response::Response,
+    routing::{get, post},
+};
+use serde::Deserialize;
+
+use super::conclude;
+use crate::{
+    domain::classify::{
+        CapacityType,
+        own_labels::{CapacityLabel, NewCapacityLabel},
+    },
+    http::{
+        auth::Admin,
+        extract::Segment,
+        pages::{
+            chrome::Chrome,
+            form::{Button, Form},
+            render,
+        },
+    },
+    service::{App, Result},
+};
+
+const PATH: &str = "/settings/spot-labels";
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route(PATH, get(async |app, chrome| page(app, chrome, Fields::default()).await).post(add))
+        .route("/settings/spot-labels/{id}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "settings/capacity_labels.html")]
+struct LabelsPage {
+    chrome: Chrome,
+    labels: Vec<CapacityLabel>,
+    fields: Fields,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+struct Fields {
+    key: String,
+    value: String,
+    capacity_type: CapacityType,
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self { key: String::new(), value: String::new(), capacity_type: CapacityType::Spot }
+    }
+}
+
+async fn page(State(app): State<App>, chrome: Chrome, fields: Fields) -> Result<Response> {
+    let page = LabelsPage { chrome, labels: app.capacity_labels().await?, fields };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+async fn add(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Form(fields): Form<Fields>,
+) -> Result<Response> {
+    let new = NewCapacityLabel {
+        key: fields.key.trim().to_owned(),
+        value: fields.value.trim().to_owned(),
+        capacity_type: fields.capacity_type,
+    };
+    let outcome = app.add_capacity_label(&actor, new).await;
+    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, fields)).await
+}
+
+async fn delete(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    let outcome = app.delete_capacity_label(&actor, &id).await;
+    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, Fields::default())).await
+}
