@@ -30,11 +30,17 @@ static MEANINGS: LazyLock<[Meaning; 5]> = LazyLock::new(|| {
             "seems to say when or from what amount the price holds. Only as_of and valid_to can say that",
         ),
         meaning(
-            r"^(\w+ )?(pricing|price|billing|rate|time|usage) units?$|^units?\b|\b(period|interval|frequency|cycle|quantity|qty)\b",
+            concat!(
+                r"^(\w+ )?(pricing|price|billing|rate|time|usage) units?$|^units?\b",
+                r"|\b(period|interval|frequency|cycle|quantity|qty)\b"
+            ),
             "seems to say what the price is for. Give the price of one machine or part, by the unit hour or month",
         ),
         meaning(
-            r"\b(terms?|lease|duration|years?|months|tier|plan)\b|commit|reserv|upfront|purchase|offering|contract length",
+            concat!(
+                r"\b(terms?|lease|duration|years?|months|tier|plan)\b",
+                r"|commit|reserv|upfront|purchase|offering|contract length"
+            ),
             "seems to give a term. Give the effective hourly price, with the capacity_type and valid_to of that term",
         ),
         meaning(

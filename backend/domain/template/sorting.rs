@@ -97,7 +97,8 @@ mod tests {
     const POOL: &str = include_str!("karpenter/starters/general.yaml");
     const OTHERS: [&str; 9] = [
         "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [pool.yaml]",
-        "# Helm values of cluster-autoscaler\nautoDiscovery: {clusterName: lab}\nawsRegion: eu-west-1\nazureVMType: vmss",
+        "# Helm values of cluster-autoscaler
+autoDiscovery: {clusterName: lab}\nawsRegion: eu-west-1\nazureVMType: vmss",
         "aws: {region: eu-west-1}\nscaleDown: {enabled: true}\nlabels: ''",
         "apiVersion: karpenter.sh/v1alpha1\nkind: NodeOverlay",
         "apiVersion: eks.amazonaws.com/v1\nkind: IngressClassParams",

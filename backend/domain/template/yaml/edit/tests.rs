@@ -81,7 +81,8 @@ fn a_list_that_is_emptied_or_first_filled_keeps_the_comments_around_it() {
 
 #[test]
 fn an_alias_is_written_out_when_its_anchor_goes_or_changes() {
-    let text = "hosts:\n  - ssh: &ssh {user: root} # one\n    role: manager\n  - ssh: *ssh # two\n  - ssh:\n      <<: *ssh\n      port: 2 # three\n";
+    let text = "hosts:\n  - ssh: &ssh {user: root} # one\n    role: manager\n  - ssh: *ssh # two
+  - ssh:\n      <<: *ssh\n      port: 2 # three\n";
     let removed = changed(text, |value| drop(list(value, "/hosts").remove(0)));
     assert_eq!(
         removed,
