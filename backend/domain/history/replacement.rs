@@ -195,3 +195,89 @@ impl<'a> Pair<'a> {
         self.exchanged_with(other).is_some_and(|exchanged| pool_changes(exchanged) <= pool_changes([*self, *other]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::domain::time::at;
+
+    /// One command's times, in seconds.
+    #[derive(Clone, Copy)]
+    struct Command {
+        pool: u128,
+        marked: Option<i64>,
+        /// `None` if no launch is recorded.
+        requested: Option<i64>,
+        ready: i64,
+        deleted: i64,
+    }
+
+    fn command(marked: i64, requested: i64) -> Command {
+        Command { pool: 0, marked: Some(marked), requested: Some(requested), ready: 60, deleted: 65 }
+    }
+
+    /// For each command, the command whose launch is taken to replace its node.
+    fn paired(reason: EndKind, commands: &[Command]) -> Vec<Option<u128>> {
+        let time = |seconds| at("10:00") + TimeDelta::seconds(seconds);
+        let mut removals = Vec::new();
+        let mut launches = Vec::new();
+        for (number, command) in (0..).zip(commands) {
+            let pool = Some(PoolId(Uuid::from_u128(command.pool)));
+            // The ids of the old nodes run against those of the new, so that their order cannot help.
+            let id = NodeId(Uuid::from_u128(100 - number));
+            let marked_at = command.marked.map(time);
+            removals.push(Removal { id, pool, reason, marked_at, deleted_at: time(command.deleted) });
+            if let Some(requested) = command.requested {
+                let id = NodeId(Uuid::from_u128(number));
+                launches.push(Launch {
+                    id,
+                    pool,
+                    reason,
+                    requested_at: Some(time(requested)),
+                    ready_at: time(command.ready),
+                });
+            }
+        }
+        let pairs = pair(&removals, &launches);
+        let replacement = |old: &Removal| Some(pairs.iter().find(|pair| pair.old.id == old.id)?.new.id.0.as_u128());
+        removals.iter().map(replacement).collect()
+    }
+
+    #[test]
+    fn commands_a_second_apart_keep_their_own_launches() {
+        let both = [Some(0), Some(1)];
+        let overtaken = [Command { ready: 64, deleted: 70, ..command(0, 0) }, command(1, 1)];
+        assert_eq!(paired(EndKind::Drifted, &overtaken), both);
+        let across_seconds = [command(0, 1), command(1, 2), command(2, 3)];
+        assert_eq!(paired(EndKind::Drifted, &across_seconds), [Some(0), Some(1), Some(2)]);
+        let first_is_done_early = [command(0, 1), Command { ready: 70, deleted: 71, ..command(1, 2) }];
+        assert_eq!(paired(EndKind::Drifted, &first_is_done_early), both);
+        let unrecorded = [Command { requested: None, ..command(0, 0) }, command(1, 1)];
+        assert_eq!(paired(EndKind::Drifted, &unrecorded), [None, Some(1)]);
+    }
+
+    #[test]
+    fn commands_of_one_second_are_told_apart_by_pool_or_deletion_or_not_at_all() {
+        let first = command(0, 0);
+        let both = [Some(0), Some(1)];
+        assert_eq!(paired(EndKind::Drifted, &[first, Command { pool: 1, ..first }]), both);
+        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 90, deleted: 91, ..first }]), both);
+        assert_eq!(paired(EndKind::Drifted, &[first, first]), [None, None]);
+    }
+
+    #[test]
+    fn merged_nodes_share_a_launch_and_one_that_was_only_deleted_has_none() {
+        let merged = Command { requested: None, ..command(0, 0) };
+        let only_deleted = Command { marked: Some(66), deleted: 66, ..merged };
+        assert_eq!(paired(EndKind::Underutilized, &[command(0, 1), merged, only_deleted]), [Some(0), Some(0), None]);
+    }
+
+    #[test]
+    fn without_marks_only_deletions_that_are_well_apart_are_paired() {
+        let first = Command { marked: None, ..command(0, 0) };
+        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 90, deleted: 91, ..first }]), [Some(0), Some(1)]);
+        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 61, deleted: 66, ..first }]), [None, None]);
+    }
+}

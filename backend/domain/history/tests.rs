@@ -1,6 +1,6 @@
 use proptest::proptest;
 
-use super::{autoscaler::backoffs, *};
+use super::{autoscaler::backoffs, waiting::Nomination, *};
 use crate::domain::{
     classify::CapacityType,
     ids::{ClusterId, EventId},
@@ -189,6 +189,91 @@ fn silent_removals_are_inferred_only_when_the_times_fit() {
     let ends =
         ["11:00", "11:30", "12:01"].map(|end| explanation_of(&karpenter(), &[], end, Some(&pool)).end.unwrap().kind);
     assert_eq!(ends, [EndKind::ScaledDown, EndKind::Unknown, EndKind::PoolDeleted]);
+}
+
+#[test]
+fn a_pools_deletion_explains_only_the_removals_that_followed_it() {
+    let [claim, node] = karpenter();
+    let end = |deleting: &str, gone: &str, pool_deleted: &str| {
+        let pool = PoolFacts { deleted_at: vec![at(pool_deleted)], ..PoolFacts::default() };
+        explanation_of(&[claim.clone().deleting(deleting), node.clone()], &[], gone, Some(&pool)).end.unwrap().kind
+    };
+    assert_eq!(end("11:00:00", "11:00:30", "11:00:02"), EndKind::PoolDeleted, "the watch shows it a little late");
+    assert_eq!(end("11:00:00", "11:01:00", "11:00:36"), EndKind::Unknown, "it was draining already");
+    assert_eq!(end("11:00:00", "11:00:01", "11:00:03"), EndKind::Unknown, "it was gone already");
+    assert_eq!(end("10:02:00", "10:02:30", "09:59:00"), EndKind::Unknown, "that was an earlier pool of its name");
+}
+
+#[test]
+fn repair_follows_the_policies_of_the_nodes_own_cloud() {
+    let end = |provider_id: &str, condition: &str, holds: bool, since: &str| {
+        let node = Snapshot::example("a", provider_id, &[]).condition(condition, holds, "Reason", since);
+        let claim = Snapshot { provider_id: node.provider_id.clone(), ..Snapshot::request("claim") };
+        end_of(&[claim.deleting("11:10"), node], &[], "11:11")
+    };
+    const AZURE: &str = "azure:///subscriptions/s";
+    const HEALTHY: &str = "kubernetes.azure.com/NodeHealthy";
+    assert_eq!(end(AZURE, "Ready", false, "11:00"), "unhealthy inferred");
+    assert_eq!(end("aws:///z/i-1", "Ready", false, "11:00"), "unknown unknown");
+    assert_eq!(end(AZURE, "KernelReady", false, "10:05"), "unknown unknown");
+    assert_eq!(end(AZURE, HEALTHY, false, "11:10"), "unhealthy inferred");
+    assert_eq!(end(AZURE, HEALTHY, false, "11:10:05"), "unknown unknown");
+    assert_eq!(end(AZURE, "PreemptionScheduled", true, "11:10"), "spot-interrupted inferred");
+    assert_eq!(end(AZURE, "PreemptionScheduled", false, "10:05"), "unknown unknown");
+}
+
+#[test]
+fn azures_late_errors_are_told_apart_by_their_words() {
+    let claim = [Snapshot::request("claim").launched("vm", "10:00:01")];
+    for (error, expected) in [
+        ("unable to allocate resources with selected VM size (Standard_D2s_v5)", "no-capacity no-capacity"),
+        ("the requested SKU is unavailable for instance type Standard_D2s_v5", "no-capacity no-capacity"),
+        ("subscription level spot vCPU quota for Standard_D2s_v5 has been reached", "no-capacity quota"),
+        ("VMExtensionProvisioningError", "launch-failed other"),
+    ] {
+        let event = format!("NodeClaim/claim karpenter AsyncProvisioningError Failed to register: {error}");
+        let explanation = explanation_of(&claim, &[&event], "10:01:12", None);
+        assert_eq!(format!("{} {}", explanation.end.unwrap().kind, explanation.failure.unwrap().kind), expected);
+    }
+}
+
+#[test]
+fn a_claim_without_an_event_follows_a_nomination_only_while_that_pod_waits() {
+    let claim = Snapshot::request("claim").created("10:01");
+    let object = Object::new(CLUSTER, &claim.seen("10:01"), &claim);
+    let record = Record::of(&[&object]).unwrap();
+    let start = |nomination: Nomination| {
+        let context = Context { nominations: &[nomination], ..Context::default() };
+        explain(&Case { record: &record, events: Vec::new(), context }).start.certainty
+    };
+    let event = Event::example("10:01", "Pod/p karpenter Nominated Pod should schedule on: nodeclaim/other");
+    let sibling = Nomination {
+        recorded: Recorded { id: EventId(uuid::Uuid::nil()), event },
+        pool: "web".to_owned(),
+        claim_created_at: at("10:01:01"),
+        claim_deleted_at: None,
+        pod_created_at: at("09:59"),
+        pod_waited_until: None,
+    };
+    let booting = Nomination { claim_created_at: at("10:00"), ..sibling.clone() };
+    let failed = Nomination { claim_deleted_at: Some(at("10:00:05")), ..booting.clone() };
+    assert_eq!(start(sibling.clone()), Certainty::Inferred);
+    assert_eq!(start(failed.clone()), Certainty::Inferred);
+    assert_eq!(start(booting), Certainty::Unknown);
+    assert_eq!(start(Nomination { pool: "gpu".to_owned(), ..sibling }), Certainty::Unknown);
+    assert_eq!(start(Nomination { pod_waited_until: Some(at("10:00:30")), ..failed }), Certainty::Unknown);
+}
+
+#[test]
+fn a_static_start_outlasts_its_pools_name_being_used_again() {
+    let claim = Snapshot::request("claim");
+    let object = Object::new(CLUSTER, &claim.seen("10:00"), &claim);
+    let record = Record::of(&[&object]).unwrap();
+    let start = |context| explain(&Case { record: &record, events: Vec::new(), context }).start;
+    let pool = PoolFacts { replicas: Some(2), ..PoolFacts::default() };
+    let first = start(Context { pool: Some(&pool), ..Context::default() });
+    let earlier = Earlier { start: first, end: None, launched_for: None, lost_events: Vec::new() };
+    assert_eq!(start(Context { earlier: Some(&earlier), ..Context::default() }).kind, StartKind::Static);
 }
 
 #[test]
