@@ -9,6 +9,8 @@ pub mod instances;
 mod lineage;
 mod objects;
 pub mod outdated;
+#[cfg(test)]
+mod outdated_tests;
 mod pods;
 mod pools;
 mod records;
