@@ -11,6 +11,8 @@ mod nodes;
 mod pods;
 mod prices;
 mod provisioners;
+mod recordings;
+mod replay;
 mod replicas;
 mod signals;
 mod spot_labels;
