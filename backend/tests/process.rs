@@ -9,7 +9,8 @@ use crate::support::{M5_LARGE, Server, output_of, program};
 
 #[tokio::test]
 async fn data_survives_a_clean_stop_and_a_kill() {
-    let mut server = Server::start(&[]).await;
+    // With no data at all, as at a first start.
+    let mut server = Server::start_in(TempDir::new().unwrap(), &[], &[]).await;
     server.import_prices(M5_LARGE).await;
     assert!(server.stop(Signal::SIGTERM).await.success());
     assert_eq!(server.postgres_pid(), None, "Postgres stops with nodeledger");

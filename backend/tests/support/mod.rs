@@ -2,6 +2,7 @@
 
 mod client;
 mod gateway;
+mod empty_database;
 mod needs;
 pub mod objects;
 mod relay;

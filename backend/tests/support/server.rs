@@ -17,7 +17,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{Client, Rig};
+use super::{Client, Rig, empty_database};
 
 pub const ADMIN_TOKEN: &str = "an-admin-token-for-tests-0123456789";
 
@@ -51,7 +51,12 @@ impl Server {
     }
 
     pub async fn start_with(args: &[&str], variables: Variables) -> Self {
-        Self::start_in(TempDir::new().unwrap(), args, variables).await
+        let home = TempDir::new().unwrap();
+        let has_other_database = args.contains(&"demo") || args.contains(&"--database-url");
+        if !has_other_database {
+            empty_database::copy_into(&home.path().join("data")).await;
+        }
+        Self::start_in(home, args, variables).await
     }
 
     /// Starts on whatever data this home folder has.
