@@ -26,6 +26,9 @@ fn kube_rig(action: &str, folder: &Path, flags: &[&str]) -> bool {
         .arg(action)
         .arg(folder)
         .args(flags)
+        // A control plane that lives for one test can spend memory and durability on starting sooner.
+        .env("GOGC", "400")
+        .env("ETCD_UNSAFE_NO_FSYNC", "true")
         .stdout(Stdio::null())
         .status()
         .unwrap()
@@ -177,6 +180,6 @@ fn address(object: &Value) -> String {
 
 impl Drop for Rig {
     fn drop(&mut self) {
-        kube_rig("down", self.path(), &[]);
+        kube_rig("kill", self.path(), &[]);
     }
 }
