@@ -10,10 +10,11 @@ use axum::{
 };
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder};
 use rust_decimal::prelude::ToPrimitive;
-use utoipa_axum::{router::OpenApiRouter, routes};
+use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
     domain::{cluster::Cluster, cost::query::NONE, ids::ClusterId, job::Job, pool::Tally, time},
+    http::routing::documented,
     service::{App, Result, health::Stage, is_price_feed},
 };
 
@@ -26,11 +27,11 @@ static REQUESTS: LazyLock<HistogramVec> = LazyLock::new(|| {
 });
 
 pub fn public_routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(check_health)).routes(routes!(check_readiness))
+    OpenApiRouter::default().routes(documented!(check_health)).routes(documented!(check_readiness))
 }
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(routes!(get_metrics))
+    OpenApiRouter::default().routes(documented!(get_metrics))
 }
 
 /// Whether the process runs

@@ -10,7 +10,6 @@ use axum::{
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -24,6 +23,7 @@ use crate::{
     http::{
         auth::{Admin, Viewer},
         extract::{JsonBody, Query, Segment},
+        routing::documented,
     },
     service::{
         App, Result,
@@ -39,14 +39,14 @@ const AUDIT: Export = Export { name: "audit", columns: "id at actor action subje
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(get_me))
-        .routes(routes!(change_own_password))
-        .routes(routes!(list_users, add_user))
-        .routes(routes!(change_user, remove_user))
-        .routes(routes!(list_tokens, create_token))
-        .routes(routes!(take_over_token))
-        .routes(routes!(revoke_token))
-        .routes(routes!(list_audit_entries))
+        .routes(documented!(get_me))
+        .routes(documented!(change_own_password))
+        .routes(documented!(list_users, add_user))
+        .routes(documented!(change_user, remove_user))
+        .routes(documented!(list_tokens, create_token))
+        .routes(documented!(take_over_token))
+        .routes(documented!(revoke_token))
+        .routes(documented!(list_audit_entries))
 }
 
 /// Who is asking

@@ -1,7 +1,6 @@
 //! `/cloud-accounts`: cloud accounts.
 
 use axum::{Json, extract::State, http::StatusCode, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -16,6 +15,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{JsonBody, Query, Segment},
+        routing::documented,
     },
     service::{App, Result, accounts::StoredCredentials},
 };
@@ -26,9 +26,9 @@ const CLUSTERS: Export = Export { name: "eks-clusters", columns: "region name" }
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_accounts, add_account))
-        .routes(routes!(replace_account, delete_account))
-        .routes(routes!(list_eks_clusters, connect_eks_cluster))
+        .routes(documented!(list_accounts, add_account))
+        .routes(documented!(replace_account, delete_account))
+        .routes(documented!(list_eks_clusters, connect_eks_cluster))
 }
 
 /// List cloud accounts

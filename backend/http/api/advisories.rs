@@ -3,7 +3,6 @@
 use axum::{extract::State, http::StatusCode, response::Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -17,6 +16,7 @@ use crate::{
     http::{
         auth::Editor,
         extract::{JsonBody, Query},
+        routing::documented,
     },
     service::{
         App, Result,
@@ -32,9 +32,9 @@ const COMPONENTS: Export = Export { name: "components", columns: "cluster compon
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_advisories))
-        .routes(routes!(dismiss_advisory))
-        .routes(routes!(list_components, correct_version))
+        .routes(documented!(list_advisories))
+        .routes(documented!(dismiss_advisory))
+        .routes(documented!(list_components, correct_version))
 }
 
 /// List advisories, or plan an upgrade

@@ -11,7 +11,6 @@ use axum::{
 use futures::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -25,6 +24,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{Query, Segment, announced_length},
+        routing::documented,
     },
     service::{App, Result, bills::BillFile},
 };
@@ -37,10 +37,10 @@ const UNMATCHED: Export = Export { name: "unmatched", columns: "service instance
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_bills))
-        .routes(routes!(import_bill))
-        .routes(routes!(get_bill, delete_bill))
-        .routes(routes!(list_unmatched))
+        .routes(documented!(list_bills))
+        .routes(documented!(import_bill))
+        .routes(documented!(get_bill, delete_bill))
+        .routes(documented!(list_unmatched))
 }
 
 /// List bills

@@ -3,7 +3,6 @@
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -14,6 +13,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{JsonBody, Query, Segment},
+        routing::documented,
     },
     service::{
         App, Result,
@@ -28,11 +28,10 @@ const EXPORT: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(get_overview)).routes(routes!(list_clusters, connect_cluster)).routes(routes!(
-        get_cluster,
-        change_cluster,
-        archive_cluster
-    ))
+    Routes::default()
+        .routes(documented!(get_overview))
+        .routes(documented!(list_clusters, connect_cluster))
+        .routes(documented!(get_cluster, change_cluster, archive_cluster))
 }
 
 #[derive(Clone, Copy, Deserialize, IntoParams)]

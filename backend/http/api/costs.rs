@@ -3,7 +3,6 @@
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{Routes, list::Paging};
 use crate::{
@@ -15,6 +14,7 @@ use crate::{
         auth::Admin,
         cost_request::{CostRange, CostRequest, Filters},
         extract::{JsonBody, Query},
+        routing::documented,
     },
     service::{App, Result},
 };
@@ -23,10 +23,10 @@ const FIGURES: &str = "cost billed_cost currency node_hours unpriced_hours unpri
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_costs))
-        .routes(routes!(get_cost_summary))
-        .routes(routes!(get_cost_labels, set_cost_labels))
-        .routes(routes!(rebuild_costs))
+        .routes(documented!(list_costs))
+        .routes(documented!(get_cost_summary))
+        .routes(documented!(get_cost_labels, set_cost_labels))
+        .routes(documented!(rebuild_costs))
 }
 
 /// List costs

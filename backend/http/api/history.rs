@@ -4,7 +4,6 @@ use axum::{extract::State, response::Response};
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -19,7 +18,7 @@ use crate::{
         page::Page,
         time,
     },
-    http::extract::Query,
+    http::{extract::Query, routing::documented},
     service::{App, Result, fleet::PoolFilter, history::range},
 };
 
@@ -47,12 +46,12 @@ const STATS: Export = Export {
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_events))
-        .routes(routes!(list_failures))
-        .routes(routes!(count_failures))
-        .routes(routes!(list_gaps))
-        .routes(routes!(list_activity))
-        .routes(routes!(list_launch_stats))
+        .routes(documented!(list_events))
+        .routes(documented!(list_failures))
+        .routes(documented!(count_failures))
+        .routes(documented!(list_gaps))
+        .routes(documented!(list_activity))
+        .routes(documented!(list_launch_stats))
 }
 
 /// Read the history feed

@@ -1,7 +1,6 @@
 //! `/nodes`.
 
 use axum::{Json, extract::State, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -12,7 +11,10 @@ use crate::{
         node::{Node, NodeDetail, NodeFilter},
         page::Page,
     },
-    http::extract::{Query, Segment},
+    http::{
+        extract::{Query, Segment},
+        routing::documented,
+    },
     service::{App, Result},
 };
 
@@ -27,7 +29,7 @@ const EXPORT: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(list_nodes)).routes(routes!(get_node))
+    Routes::default().routes(documented!(list_nodes)).routes(documented!(get_node))
 }
 
 /// List nodes

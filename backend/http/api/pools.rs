@@ -1,7 +1,6 @@
 //! `/pools`.
 
 use axum::{Json, extract::State, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -9,7 +8,10 @@ use super::{
 };
 use crate::{
     domain::{page::Page, pool::Pool},
-    http::extract::{Query, Segment},
+    http::{
+        extract::{Query, Segment},
+        routing::documented,
+    },
     service::{App, Result, fleet::PoolFilter},
 };
 
@@ -20,7 +22,7 @@ const EXPORT: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(list_pools)).routes(routes!(get_pool))
+    Routes::default().routes(documented!(list_pools)).routes(documented!(get_pool))
 }
 
 /// List pools

@@ -3,7 +3,6 @@
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use serde::Deserialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::{Routes, templates::download};
 use crate::{
@@ -11,16 +10,17 @@ use crate::{
     http::{
         auth::{Editor, Viewer},
         extract::{JsonBody, Segment},
+        routing::documented,
     },
     service::{App, Result, templates::PreviewRequest},
 };
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(create_preview))
-        .routes(routes!(get_preview))
-        .routes(routes!(export_preview))
-        .routes(routes!(apply_preview))
+        .routes(documented!(create_preview))
+        .routes(documented!(get_preview))
+        .routes(documented!(export_preview))
+        .routes(documented!(apply_preview))
 }
 
 /// Preview a change

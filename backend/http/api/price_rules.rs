@@ -1,7 +1,6 @@
 //! `/prices/rules`.
 
 use axum::{Json, extract::State, http::StatusCode, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -15,6 +14,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{JsonBody, Query, Segment},
+        routing::documented,
     },
     service::{App, Result},
 };
@@ -25,7 +25,7 @@ const RULES: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(list_price_rules, add_price_rule)).routes(routes!(delete_price_rule))
+    Routes::default().routes(documented!(list_price_rules, add_price_rule)).routes(documented!(delete_price_rule))
 }
 
 /// List discounts and rates

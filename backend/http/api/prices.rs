@@ -8,7 +8,6 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -23,6 +22,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{Query, Segment, read_body},
+        routing::documented,
     },
     service::{App, Result},
 };
@@ -38,14 +38,14 @@ const JOBS: Export =
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_prices))
-        .routes(routes!(import_prices))
-        .routes(routes!(list_price_sources))
-        .routes(routes!(delete_price_source))
-        .routes(routes!(list_instance_types))
-        .routes(routes!(import_instance_types))
-        .routes(routes!(list_jobs))
-        .routes(routes!(run_jobs))
+        .routes(documented!(list_prices))
+        .routes(documented!(import_prices))
+        .routes(documented!(list_price_sources))
+        .routes(documented!(delete_price_source))
+        .routes(documented!(list_instance_types))
+        .routes(documented!(import_instance_types))
+        .routes(documented!(list_jobs))
+        .routes(documented!(run_jobs))
 }
 
 /// List prices

@@ -1,7 +1,6 @@
 //! What lies behind the costs: pods, churn, changes, and what is coming.
 
 use axum::{Json, extract::State, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -14,7 +13,7 @@ use crate::{
         page::Page,
         pod::{PodFilter, PodRun},
     },
-    http::{cost_request::Filters, extract::Query},
+    http::{cost_request::Filters, extract::Query, routing::documented},
     service::{
         App, Result,
         spend::{ChurnFilter, Periods},
@@ -35,10 +34,10 @@ const EXPIRIES: Export = Export {
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(list_pods))
-        .routes(routes!(list_churn))
-        .routes(routes!(compare_costs))
-        .routes(routes!(list_expiries))
+        .routes(documented!(list_pods))
+        .routes(documented!(list_churn))
+        .routes(documented!(compare_costs))
+        .routes(documented!(list_expiries))
 }
 
 /// List pods

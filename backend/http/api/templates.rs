@@ -8,7 +8,6 @@ use axum::{
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -27,6 +26,7 @@ use crate::{
     http::{
         auth::{Admin, Editor, Viewer},
         extract::{JsonBody, Query, Segment, Segments},
+        routing::documented,
     },
     service::{
         App, Error, Result,
@@ -45,20 +45,20 @@ const STARTERS: Export = Export { name: "starters", columns: "id title source" }
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(routes!(mark_in_effect))
-        .routes(routes!(list_templates, create_templates))
-        .routes(routes!(list_starters))
-        .routes(routes!(validate_templates))
-        .routes(routes!(convert_templates))
-        .routes(routes!(get_template, change_template, archive_template))
-        .routes(routes!(list_revisions, edit_template))
-        .routes(routes!(get_revision))
-        .routes(routes!(copy_template))
-        .routes(routes!(compare_templates))
-        .routes(routes!(export_template))
-        .routes(routes!(get_rollout))
-        .routes(routes!(carry_overtaken_edit, discard_overtaken_edit))
-        .routes(routes!(erase_secrets))
+        .routes(documented!(mark_in_effect))
+        .routes(documented!(list_templates, create_templates))
+        .routes(documented!(list_starters))
+        .routes(documented!(validate_templates))
+        .routes(documented!(convert_templates))
+        .routes(documented!(get_template, change_template, archive_template))
+        .routes(documented!(list_revisions, edit_template))
+        .routes(documented!(get_revision))
+        .routes(documented!(copy_template))
+        .routes(documented!(compare_templates))
+        .routes(documented!(export_template))
+        .routes(documented!(get_rollout))
+        .routes(documented!(carry_overtaken_edit, discard_overtaken_edit))
+        .routes(documented!(erase_secrets))
 }
 
 /// List templates

@@ -12,7 +12,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use serde_json::{Value, json};
-use utoipa_axum::{router::OpenApiRouter, routes};
+use utoipa_axum::router::OpenApiRouter;
 
 use self::{
     catalog::Target,
@@ -23,6 +23,7 @@ use self::{
 use super::{extract::JsonBody, problem::Problem};
 use crate::{
     domain::series::SHARED_DIMENSIONS,
+    http::routing::documented,
     service::{App, Result},
 };
 
@@ -33,16 +34,16 @@ type Reply = Result<Json<Vec<Value>>>;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::default()
-        .routes(routes!(test_connection))
+        .routes(documented!(test_connection))
         .route("/grafana/", axum::routing::get(test_connection))
-        .routes(routes!(list_metrics))
-        .routes(routes!(list_options))
-        .routes(routes!(query))
-        .routes(routes!(list_variable))
-        .routes(routes!(list_tag_keys))
-        .routes(routes!(list_tag_values))
-        .routes(routes!(search))
-        .routes(routes!(list_annotations))
+        .routes(documented!(list_metrics))
+        .routes(documented!(list_options))
+        .routes(documented!(query))
+        .routes(documented!(list_variable))
+        .routes(documented!(list_tag_keys))
+        .routes(documented!(list_tag_values))
+        .routes(documented!(search))
+        .routes(documented!(list_annotations))
 }
 
 /// Adds to a problem document the members that Grafana displays: `message` for a query, `error` for the connection test.

@@ -1,13 +1,7 @@
 //! The fleet's versions, what applies to them, and the plan of an upgrade.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    http::StatusCode,
-    response::Response,
-    routing::{get, post},
-};
+use axum::{Router, extract::State, http::StatusCode, response::Response};
 
 use super::{
     chrome::Chrome,
@@ -22,7 +16,12 @@ use crate::{
         attention::Severity,
         unseen::UnseenCluster,
     },
-    http::{auth::Editor, extract::Query, problem::Problem},
+    http::{
+        auth::Editor,
+        extract::Query,
+        problem::Problem,
+        routing::{get, post},
+    },
     service::{
         App, Error, Result,
         advisor::{AdvisoryFilter, Correction, NewDismissal},

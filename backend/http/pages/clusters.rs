@@ -1,7 +1,7 @@
 //! The list of clusters, a cluster's own page, and connecting one.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 
 use super::{chrome::Chrome, confirmation::confirm, costs::CostCard, form::Form, link::Link, render, show};
 use crate::{
@@ -12,7 +12,11 @@ use crate::{
         page::{MAX_LIMIT, Page, PageRequest},
         pool::Pool,
     },
-    http::{auth::Admin, extract::Segment},
+    http::{
+        auth::Admin,
+        extract::Segment,
+        routing::{get, post},
+    },
     service::{
         App, Result,
         clusters::{ClusterChange, NewCluster},
@@ -23,8 +27,8 @@ use crate::{
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/clusters", get(list))
-        .route("/clusters/connect", get(connect_form).post(connect))
-        .route("/clusters/{id}", get(detail).post(change))
+        .route("/clusters/connect", get(connect_form).merge(post(connect)))
+        .route("/clusters/{id}", get(detail).merge(post(change)))
 }
 
 #[derive(Template)]

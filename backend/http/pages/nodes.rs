@@ -1,7 +1,7 @@
 //! The list of nodes, and a node's receipt.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 use chrono::TimeDelta;
 
 use super::{chrome::Chrome, link::Link, marks::Marked, render, show, status};
@@ -15,7 +15,10 @@ use crate::{
         time::{Range, Time},
         unseen::UnseenCluster,
     },
-    http::extract::{Query, Segment},
+    http::{
+        extract::{Query, Segment},
+        routing::get,
+    },
     service::{App, Result},
 };
 

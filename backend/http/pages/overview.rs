@@ -5,7 +5,6 @@ use axum::{
     Router,
     extract::State,
     response::{IntoResponse, Redirect, Response},
-    routing::get,
 };
 use chrono::TimeDelta;
 
@@ -26,6 +25,7 @@ use crate::{
         time,
         unseen::UnseenCluster,
     },
+    http::routing::get,
     service::{App, Result, fleet::Overview, history::range},
 };
 

@@ -1,7 +1,7 @@
 //! The list of pods.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 
 use super::{chrome::Chrome, marks::Marked, render, show};
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
         pod::{PodFilter, PodRun},
         unseen::UnseenCluster,
     },
-    http::extract::Query,
+    http::{extract::Query, routing::get},
     service::{App, Result},
 };
 

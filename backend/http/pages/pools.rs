@@ -1,7 +1,7 @@
 //! The list of pools, and a pool's own page.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 
 use super::{chrome::Chrome, costs::CostCard, link::Link, render, show};
 use crate::{
@@ -12,7 +12,10 @@ use crate::{
         pool::Pool,
         unseen::UnseenCluster,
     },
-    http::extract::{Query, Segment},
+    http::{
+        extract::{Query, Segment},
+        routing::get,
+    },
     service::{App, Result, fleet::PoolFilter},
 };
 

@@ -5,7 +5,6 @@ use axum::{
     Router,
     extract::State,
     response::{IntoResponse, Redirect, Response},
-    routing::get,
 };
 
 use super::{chrome::Chrome, link::Link, marks::Marked, render, show};
@@ -17,6 +16,7 @@ use crate::{
         pod::{PodFilter, PodRun},
         search,
     },
+    http::routing::get,
     service::{App, Result},
 };
 

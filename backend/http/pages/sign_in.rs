@@ -7,7 +7,6 @@ use axum::{
     Extension, Router,
     extract::{ConnectInfo, State},
     response::{IntoResponse, Redirect, Response},
-    routing::{get, post},
 };
 use serde::Deserialize;
 
@@ -21,12 +20,15 @@ use crate::{
         auth::{Session, Viewer},
         extract::Query,
         problem::Problem,
+        routing::{get, post},
     },
     service::{App, Result},
 };
 
 pub fn public_routes() -> Router<App> {
-    Router::new().route("/sign-in", get(sign_in_form).post(sign_in)).route("/setup", get(setup_form).post(set_up))
+    Router::new()
+        .route("/sign-in", get(sign_in_form).merge(post(sign_in)))
+        .route("/setup", get(setup_form).merge(post(set_up)))
 }
 
 pub fn private_routes() -> Router<App> {

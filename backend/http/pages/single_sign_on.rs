@@ -4,7 +4,6 @@ use axum::{
     Router,
     extract::State,
     response::{AppendHeaders, IntoResponse, Redirect, Response},
-    routing::get,
 };
 use axum_extra::extract::CookieJar;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
@@ -17,6 +16,7 @@ use crate::{
     http::{
         auth::{Session, set_cookie},
         extract::Query,
+        routing::get,
     },
     service::{App, Error, Result, secrets, single_sign_on::CALLBACK},
 };

@@ -1,8 +1,8 @@
 //! What the tests stand on. Everything here stays on loopback.
 
 mod client;
-mod gateway;
 mod empty_database;
+mod gateway;
 mod needs;
 pub mod objects;
 mod relay;

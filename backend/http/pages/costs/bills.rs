@@ -5,7 +5,6 @@ use axum::{
     Router,
     extract::{Request, State},
     response::Response,
-    routing::{get, post},
 };
 
 use crate::{
@@ -23,6 +22,7 @@ use crate::{
             link::Link,
             render, show,
         },
+        routing::{get, post},
     },
     service::{App, Result, bills::BillFile},
 };
@@ -31,7 +31,7 @@ const PATH: &str = "/costs/bills";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| list(app, chrome, Typed::default()).await).post(import))
+        .route(PATH, get(async |app, chrome| list(app, chrome, Typed::default()).await).merge(post(import)))
         .route("/costs/bills/{id}", get(detail))
         .route("/costs/bills/{id}/delete", post(delete))
 }

@@ -5,7 +5,7 @@ pub mod breakdown;
 mod spend;
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 use chrono::TimeDelta;
 
 use self::breakdown::{Breakdown, Group};
@@ -20,7 +20,7 @@ use crate::{
         time::{self, Range},
         unseen::UnseenCluster,
     },
-    http::cost_request::CostRequest,
+    http::{cost_request::CostRequest, routing::get},
     service::{App, Error, Result},
 };
 

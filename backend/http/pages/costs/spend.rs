@@ -1,7 +1,7 @@
 //! What changed between two periods, and what churn cost.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 
 use crate::{
     domain::{
@@ -20,6 +20,7 @@ use crate::{
         cost_request::Filters,
         extract::Query,
         pages::{chrome::Chrome, link::Link, render, show},
+        routing::get,
     },
     service::{
         App, Result,

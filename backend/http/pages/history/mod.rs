@@ -4,7 +4,7 @@ mod activity;
 mod lanes;
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 use serde::Deserialize;
 
 use self::{activity::ActivityChart, lanes::Lanes};
@@ -20,7 +20,7 @@ use crate::{
         node::{Node, NodeFilter, NodeState, Order},
         page::{Page, PageRequest},
     },
-    http::extract::Query,
+    http::{extract::Query, routing::get},
     service::{App, Result},
 };
 

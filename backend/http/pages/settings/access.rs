@@ -7,7 +7,6 @@ use axum::{
     Router,
     extract::{ConnectInfo, State},
     response::{IntoResponse, Redirect, Response},
-    routing::{get, post},
 };
 use serde::Deserialize;
 
@@ -26,6 +25,7 @@ use crate::{
             form::{Button, Form},
             render, show,
         },
+        routing::{get, post},
     },
     service::{
         App, Result,
@@ -40,14 +40,14 @@ const ACCOUNT: &str = "/settings/account";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(USERS, get(users).post(add_user))
+        .route(USERS, get(users).merge(post(add_user)))
         .route("/settings/users/{id}", post(change_user))
-        .route("/settings/users/{id}/remove", get(confirm_removal).post(remove_user))
-        .route(TOKENS, get(tokens).post(create_token))
+        .route("/settings/users/{id}/remove", get(confirm_removal).merge(post(remove_user)))
+        .route(TOKENS, get(tokens).merge(post(create_token)))
         .route("/settings/tokens/{id}/take-over", post(take_over_token))
         .route("/settings/tokens/{id}/revoke", post(revoke_token))
         .route("/settings/audit", get(audit))
-        .route(ACCOUNT, get(account).post(change_password))
+        .route(ACCOUNT, get(account).merge(post(change_password)))
 }
 
 #[derive(Template)]

@@ -1,12 +1,7 @@
 //! Cloud accounts, and connecting their EKS clusters.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    response::Response,
-    routing::{get, post},
-};
+use axum::{Router, extract::State, response::Response};
 
 use crate::{
     domain::{
@@ -25,6 +20,7 @@ use crate::{
             form::{Button, Form, Label, Typed, relabel},
             render, show,
         },
+        routing::{get, post},
     },
     service::{App, Result, accounts::StoredCredentials},
 };
@@ -41,8 +37,8 @@ const LABELS: &[Label] = &[
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(open).post(save))
-        .route("/settings/cloud-accounts/{id}/clusters", get(clusters).post(connect))
+        .route(PATH, get(open).merge(post(save)))
+        .route("/settings/cloud-accounts/{id}/clusters", get(clusters).merge(post(connect)))
         .route("/settings/cloud-accounts/{id}/delete", post(delete))
 }
 

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use axum::{Router, extract::State, response::Response, routing::get};
+use axum::{Router, extract::State, response::Response};
 use serde::Deserialize;
 
 use crate::{
     http::{
         auth::Admin,
         pages::{chrome::Chrome, confirmation::confirm, form::Form, link::Link, render},
+        routing::{get, post},
     },
     service::{App, Result},
 };
@@ -17,7 +18,7 @@ use crate::{
 const PATH: &str = "/settings/cost-labels";
 
 pub fn routes() -> Router<App> {
-    Router::new().route(PATH, get(async |app, chrome| page(app, chrome, None).await).post(save))
+    Router::new().route(PATH, get(async |app, chrome| page(app, chrome, None).await).merge(post(save)))
 }
 
 #[derive(Template)]

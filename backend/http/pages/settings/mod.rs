@@ -10,11 +10,13 @@ mod prices;
 use axum::{
     Router,
     response::{Redirect, Response},
-    routing::get,
 };
 
 use super::{chrome::Chrome, confirmation::confirm};
-use crate::service::{App, Result};
+use crate::{
+    http::routing::get,
+    service::{App, Result},
+};
 
 pub fn routes() -> Router<App> {
     Router::new()

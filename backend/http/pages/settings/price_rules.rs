@@ -1,12 +1,7 @@
 //! Discounts and rates.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    response::Response,
-    routing::{get, post},
-};
+use axum::{Router, extract::State, response::Response};
 
 use crate::{
     domain::{classify::Cloud, price::PriceRule},
@@ -19,6 +14,7 @@ use crate::{
             form::{Button, Form, Label, Typed, relabel},
             render,
         },
+        routing::{get, post},
     },
     service::{App, Result},
 };
@@ -39,7 +35,7 @@ const LABELS: &[Label] = &[
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| page(app, chrome, Typed::default()).await).post(add))
+        .route(PATH, get(async |app, chrome| page(app, chrome, Typed::default()).await).merge(post(add)))
         .route("/settings/price-rules/{id}/delete", post(delete))
 }
 

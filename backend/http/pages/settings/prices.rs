@@ -5,7 +5,6 @@ use axum::{
     Router,
     extract::{DefaultBodyLimit, State},
     response::Response,
-    routing::{get, post},
 };
 use serde::Deserialize;
 
@@ -25,6 +24,7 @@ use crate::{
             form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload},
             render, show,
         },
+        routing::{get, post},
     },
     service::{App, Result},
 };
@@ -33,7 +33,7 @@ pub const PATH: &str = "/settings/prices";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| sources(app, chrome, Typed::default()).await).post(import_prices))
+        .route(PATH, get(async |app, chrome| sources(app, chrome, Typed::default()).await).merge(post(import_prices)))
         .route("/settings/prices/table", get(table))
         .route("/settings/prices/refresh", post(refresh))
         .route("/settings/prices/instance-types", post(import_instance_types))

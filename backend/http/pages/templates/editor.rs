@@ -7,7 +7,6 @@ use axum::{
     Router,
     extract::{DefaultBodyLimit, FromRequest, Request, State},
     response::{IntoResponse, Redirect, Response},
-    routing::{get, post},
 };
 use subtle::ConstantTimeEq;
 use url::form_urlencoded;
@@ -34,6 +33,7 @@ use crate::{
             link::Link,
             render, show,
         },
+        routing::{get, post},
     },
     service::{
         App, Error, Result,
@@ -45,9 +45,9 @@ type Fields = HashMap<String, String>;
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/templates/new", get(new).post(upload).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)))
+        .route("/templates/new", get(new).merge(post(upload)).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)))
         .route("/templates/{id}/edit", get(edit))
-        .route("/templates/editor", get(reopen).post(submit))
+        .route("/templates/editor", get(reopen).merge(post(submit)))
         .route("/templates/check", post(check))
 }
 

@@ -11,7 +11,6 @@ use axum::{
     extract::State,
     http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
-    routing::{get, post},
 };
 use serde::Deserialize;
 
@@ -39,6 +38,7 @@ use crate::{
         auth::{Admin, Editor},
         extract::{Query, Segment},
         problem::Problem,
+        routing::{get, post},
     },
     service::{
         App, Error, Result,
@@ -49,7 +49,7 @@ use crate::{
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/templates", get(list))
-        .route("/templates/convert", get(convert_form).post(convert))
+        .route("/templates/convert", get(convert_form).merge(post(convert)))
         .route("/templates/{id}", get(detail))
         .route("/templates/{id}/compare", get(compare))
         .route("/templates/{id}/archive", post(archive))

@@ -5,7 +5,6 @@ use axum::{
     Router,
     extract::State,
     response::{IntoResponse, Redirect, Response},
-    routing::{get, post},
 };
 use rust_decimal::Decimal;
 use serde::Deserialize;
@@ -24,6 +23,7 @@ use crate::{
         auth::Editor,
         extract::Segment,
         pages::{chrome::Chrome, form::Form, link::Link, render, show},
+        routing::{get, post},
     },
     service::{App, Result, templates::PreviewRequest},
 };
