@@ -1,7 +1,6 @@
 //! `/capacity-labels`.
 
 use axum::{Json, extract::State, http::StatusCode, response::Response};
-use utoipa_axum::routes;
 
 use super::{
     Routes,
@@ -15,6 +14,7 @@ use crate::{
     http::{
         auth::Admin,
         extract::{JsonBody, Query, Segment},
+        routing::documented,
     },
     service::{App, Result},
 };
@@ -22,7 +22,9 @@ use crate::{
 const LABELS: Export = Export { name: "capacity-labels", columns: "id key value capacity_type" };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(routes!(list_capacity_labels, add_capacity_label)).routes(routes!(delete_capacity_label))
+    Routes::default()
+        .routes(documented!(list_capacity_labels, add_capacity_label))
+        .routes(documented!(delete_capacity_label))
 }
 
 /// List your own labels for spot and on-demand nodes

@@ -1,12 +1,7 @@
 //! A team's own labels for spot and on-demand nodes.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    response::Response,
-    routing::{get, post},
-};
+use axum::{Router, extract::State, response::Response};
 use serde::Deserialize;
 
 use super::conclude;
@@ -23,6 +18,7 @@ use crate::{
             form::{Button, Form},
             render,
         },
+        routing::{get, post},
     },
     service::{App, Result},
 };
@@ -31,7 +27,7 @@ const PATH: &str = "/settings/spot-labels";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| page(app, chrome, Fields::default()).await).post(add))
+        .route(PATH, get(async |app, chrome| page(app, chrome, Fields::default()).await).merge(post(add)))
         .route("/settings/spot-labels/{id}/delete", post(delete))
 }
 
