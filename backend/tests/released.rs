@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Server, output_of, program, project};
+use crate::support::{Server, output_of, program, project, until};
 
 fn format_1(file: &str) -> PathBuf {
     project("backend/tests/fixtures/released/format-1").join(file)
@@ -70,13 +70,38 @@ async fn assert_answers_as_released(server: &Server, replies: &Value) {
     assert_same_rows(&rows(server, "/bills", &["/id"]).await, &stored["bills"]);
 }
 
+/// The corrections that the changelog lists, as far as this backup has cases of them.
+async fn assert_corrected(server: &Server) {
+    let mut inferred_launches_of_luna = 0;
+    let mut pod_counts_that_are_lower_bounds = 0;
+    let mut causes_of_draining_nodes = Vec::new();
+    for node in server.list("/nodes?state=all&limit=1000").await {
+        let start = &node["start_cause"];
+        if node["provisioner"] == "luna" && start["kind"] == "pending-pods" && start["certainty"] == "inferred" {
+            inferred_launches_of_luna += 1;
+        }
+        if start["summary"].as_str().unwrap().contains("room for at least") {
+            pod_counts_that_are_lower_bounds += 1;
+        }
+        if node["ended_at"].is_null() && !node["end_cause"].is_null() {
+            causes_of_draining_nodes.push(node["end_cause"]["kind"].clone());
+        }
+    }
+    assert_eq!(inferred_launches_of_luna, 65, "these were unknown");
+    assert_eq!(pod_counts_that_are_lower_bounds, 836, "these counted events as if they were all the pods");
+    assert_eq!(causes_of_draining_nodes, ["empty"], "this had no cause yet");
+}
+
 #[tokio::test]
 async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
     let packed_replies = File::open(format_1("replies.json.gz")).unwrap();
     let replies: Value = serde_json::from_reader(GzDecoder::new(packed_replies)).unwrap();
     let server = restore(format_1("backup.gz")).await;
+    let has_derived = |job: &Value| job["kind"] == "derivation" && !job["succeeded_at"].is_null();
+    until(async || server.list("/jobs").await, |jobs| jobs.iter().any(has_derived)).await;
 
     assert_answers_as_released(&server, &replies).await;
+    assert_corrected(&server).await;
 }
 
 #[tokio::test]
