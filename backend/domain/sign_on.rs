@@ -106,13 +106,22 @@ impl Grant {
 /// `None` if the claim is missing, or is neither a text nor a list of texts.
 fn values_of<'a>(claims: &'a Claims, name: &str) -> Option<Vec<&'a str>> {
     // Where users choose their own address, an unverified one proves nothing.
-    if name == "email" && claims.get("email_verified") == Some(&Value::Bool(false)) {
+    if name == "email" && is_email_unverified(claims) {
         return None;
     }
     match claims.get(name).or_else(|| nested(claims, name))? {
         Value::String(value) => Some(vec![value]),
         Value::Array(values) => values.iter().map(Value::as_str).collect(),
         _ => None,
+    }
+}
+
+/// Amazon Cognito sends this claim as a text.
+fn is_email_unverified(claims: &Claims) -> bool {
+    match claims.get("email_verified") {
+        Some(Value::Bool(is_verified)) => !is_verified,
+        Some(Value::String(word)) => !word.eq_ignore_ascii_case("true"),
+        _ => false,
     }
 }
 
@@ -194,8 +203,10 @@ mod tests {
         assert_eq!(judge(&google, claims(Some("example.com"), "lead@example.com"), None), Admit(Admin));
         assert_eq!(judge(&google, claims(Some("example.org"), "dev@example.org"), None), NoRole);
         assert_eq!(judge(&google, claims(None, "dev@example.com"), None), Missing("hd"));
-        let unverified = json!({"email": "lead@example.com", "email_verified": false});
-        assert_eq!(judge(&google, unverified, None), Missing("email"));
+        for denial in [json!(false), json!("false")] {
+            let unverified = json!({"email": "lead@example.com", "email_verified": denial});
+            assert_eq!(judge(&google, unverified, None), Missing("email"));
+        }
     }
 
     #[test]
