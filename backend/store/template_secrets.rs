@@ -122,8 +122,8 @@ pub async fn revisions_with_secrets(conn: &mut Conn, id: TemplateId) -> Result<V
     .await
 }
 
-/// The previews that may have a template's secrets. One that was not valid has no steps to tell what it was of. A
-/// draft can have been previewed against any cluster, and becomes that cluster's template only by being applied.
+/// The previews that may have a template's secrets. One that was not valid may lack the steps that tell what it was
+/// of. A draft can have been previewed against any cluster, and becomes that cluster's template only by being applied.
 pub async fn previews_with_secrets(conn: &mut Conn, template: &Template) -> Result<Vec<PreviewId>> {
     sqlx::query_scalar!(
         r#"SELECT id AS "id: PreviewId" FROM previews

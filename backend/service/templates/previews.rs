@@ -117,8 +117,15 @@ impl App {
         };
         let session = self.open_session(&cluster).await;
         let mut draft = Draft { app: self, session, cluster, template: name, unread_because: None, preview };
-        let steps = draft.plan(actor, source.clone(), request.delete).await?;
-        let steps = if draft.preview.errors.is_empty() { draft.assess(steps).await? } else { Vec::new() };
+        let planned = draft.plan(actor, source.clone(), request.delete).await?;
+        let steps = if draft.preview.errors.is_empty() {
+            draft.assess(planned).await?
+        } else if draft.preview.dry_run == DryRun::Failed {
+            // The cluster's refusal may quote a secret of the live object, which only the steps know of.
+            planned
+        } else {
+            Vec::new()
+        };
         draft.preview.valid = draft.preview.errors.is_empty();
         draft.preview.warnings.extend(self.edits_left_out(&steps).await?);
         let stored = Stored { preview: draft.preview, source: storable(&source), steps, withheld: None };
