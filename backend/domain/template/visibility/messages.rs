@@ -65,7 +65,9 @@ impl Censor {
     }
 
     pub fn finding(&self, finding: &mut Invalid) {
-        let is_about_secret = finding.field.as_deref().is_some_and(|field| self.covers(field));
+        let shown_field = finding.field.as_deref().map(|field| self.sentence(field));
+        let has_secret_key = shown_field != finding.field;
+        let is_about_secret = has_secret_key || finding.field.as_deref().is_some_and(|field| self.covers(field));
         if self.is_unreadable {
             finding.message = cut(&finding.message, &[':', '"']);
         } else if is_about_secret && !RULES.iter().any(|rule| finding.message.starts_with(rule)) {
@@ -74,7 +76,7 @@ impl Censor {
             finding.message = self.cluster_says(&finding.message);
         }
         finding.message = self.sentence(&finding.message);
-        finding.field = finding.field.as_deref().map(|field| self.sentence(field));
+        finding.field = shown_field;
     }
 
     /// A cluster may quote any part of an object. Its words follow the first colon of ours.
