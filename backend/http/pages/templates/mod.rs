@@ -33,6 +33,7 @@ use crate::{
             },
             visibility::text::is_incomplete,
         },
+        unseen::UnseenCluster,
     },
     http::{
         auth::{Admin, Editor},
@@ -42,6 +43,7 @@ use crate::{
     },
     service::{
         App, Error, Result,
+        fleet::PoolFilter,
         templates::{Compared, ConversionRequest, InEffect},
     },
 };
@@ -66,6 +68,7 @@ pub fn routes() -> Router<App> {
 struct ListPage {
     chrome: Chrome,
     templates: page::Page<Template>,
+    unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
     kinds: Vec<String>,
 }
@@ -73,7 +76,9 @@ struct ListPage {
 async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<TemplateFilter>) -> Result<Response> {
     let templates = app.templates(&chrome.actor, &filter, &chrome.page()).await?;
     let kinds = KINDS.iter().map(|kind| kind.name.to_owned()).collect();
-    render(&ListPage { templates, cluster_names: app.names(None).await?.0, kinds, chrome }, None)
+    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let cluster_names = app.names(None).await?.0;
+    render(&ListPage { templates, unseen_clusters, cluster_names, kinds, chrome }, None)
 }
 
 #[derive(Page)]
@@ -86,6 +91,7 @@ struct DetailPage<'a> {
     shown: Revision,
     revisions: page::Page<Revision>,
     rollout: Rollout,
+    unseen_clusters: Vec<UnseenCluster>,
     is_convertible: bool,
     done: Done,
     /// What was typed as the time at which a file took effect.
@@ -127,10 +133,14 @@ async fn show_detail(
     since: &str,
 ) -> Result<Response> {
     let detail = app.template(&chrome.actor, id).await?;
+    let places = PoolFilter { cluster: detail.template.cluster_id.map(|id| id.to_string()), pool: None };
+    let is_draft = places.cluster.is_none();
+    let unseen_clusters = if is_draft { Vec::new() } else { app.unseen_clusters(&places).await? };
     let page = DetailPage {
         shown: app.revision(&chrome.actor, id, revision).await?,
         revisions: app.revisions(&chrome.actor, id, &PageRequest { limit: 12, ..chrome.page() }).await?,
         rollout: app.rollout(id).await?,
+        unseen_clusters,
         is_convertible: Source::read_one(&detail.template.source).is_ok_and(|document| document.is_outdated()),
         detail: &detail,
         template: &detail.template,
