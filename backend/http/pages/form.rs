@@ -104,6 +104,14 @@ pub fn relabel(mut error: Error, labels: &[Label]) -> Error {
     error
 }
 
+/// Words the refusal of a Delete whose page was out of date. The id that it sent would tell its reader nothing.
+pub fn without_id(error: Error, noun: &str) -> Error {
+    match error {
+        Error::NotFound(_) => Error::NotFound(format!("There is no such {noun}. It may have been deleted meanwhile.")),
+        other => other,
+    }
+}
+
 /// A form that is only a button.
 #[derive(serde::Deserialize)]
 pub struct Button {}

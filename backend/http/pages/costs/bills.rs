@@ -18,7 +18,7 @@ use crate::{
         pages::{
             chrome::Chrome,
             confirmation::confirm,
-            form::{self, Button, Form, Typed},
+            form::{self, Button, Form, Typed, without_id},
             link::Link,
             render, show,
         },
@@ -97,6 +97,6 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_bill(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The bill is deleted.")),
-        Err(error) => list(State(app), chrome.refused(PATH, error), Typed::default()).await,
+        Err(error) => list(State(app), chrome.refused(PATH, without_id(error, "bill")), Typed::default()).await,
     }
 }

@@ -17,7 +17,7 @@ use crate::{
         pages::{
             chrome::Chrome,
             confirmation::confirm,
-            form::{Button, Form, Label, Typed, relabel},
+            form::{Button, Form, Label, Typed, relabel, without_id},
             render, show,
         },
         routing::{get, post},
@@ -168,7 +168,7 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_account(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The account is deleted.")),
-        Err(error) => page(&app, chrome.refused(PATH, error), Typed::default()).await,
+        Err(error) => page(&app, chrome.refused(PATH, without_id(error, "account")), Typed::default()).await,
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
         extract::Segment,
         pages::{
             chrome::Chrome,
-            form::{Button, Form},
+            form::{Button, Form, without_id},
             render,
         },
         routing::{get, post},
@@ -80,6 +80,6 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    let outcome = app.delete_capacity_label(&actor, &id).await;
+    let outcome = app.delete_capacity_label(&actor, &id).await.map_err(|error| without_id(error, "label"));
     conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, Fields::default())).await
 }

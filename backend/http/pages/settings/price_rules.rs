@@ -11,7 +11,7 @@ use crate::{
         pages::{
             chrome::Chrome,
             confirmation::confirm,
-            form::{Button, Form, Label, Typed, relabel},
+            form::{Button, Form, Label, Typed, relabel, without_id},
             render,
         },
         routing::{get, post},
@@ -75,6 +75,6 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_price_rule(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
-        Err(error) => page(State(app), chrome.refused(PATH, error), Typed::default()).await,
+        Err(error) => page(State(app), chrome.refused(PATH, without_id(error, "rule")), Typed::default()).await,
     }
 }

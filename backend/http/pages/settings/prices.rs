@@ -21,7 +21,7 @@ use crate::{
         pages::{
             chrome::Chrome,
             confirmation::confirm,
-            form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload},
+            form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload, without_id},
             render, show,
         },
         routing::{get, post},
@@ -125,6 +125,6 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_price_import(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The imported prices are deleted.")),
-        Err(error) => sources(State(app), chrome.refused(PATH, error), Typed::default()).await,
+        Err(error) => sources(State(app), chrome.refused(PATH, without_id(error, "import")), Typed::default()).await,
     }
 }
