@@ -95,7 +95,7 @@ async fn users(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respo
 async fn add_user(State(app): State<App>, admin: Admin, chrome: Chrome, Form(new): Form<NewUser>) -> Result<Response> {
     let outcome = app.add_user(&admin.0, &new).await;
     let typed = TypedUser { name: new.name, role: Some(new.role), ..TypedUser::default() };
-    conclude(outcome, USERS, chrome, |chrome| show_users(app, chrome, typed)).await
+    conclude(outcome, USERS, "The user is added.", chrome, |chrome| show_users(app, chrome, typed)).await
 }
 
 #[derive(Deserialize)]
@@ -119,7 +119,7 @@ async fn change_user(
     };
     let outcome = app.change_user(&admin.0, &id, &change).await;
     let typed = TypedUser { changed_role: change.role, changed_user: id, ..TypedUser::default() };
-    conclude(outcome, USERS, chrome, |chrome| show_users(app, chrome, typed)).await
+    conclude(outcome, USERS, "The change is saved.", chrome, |chrome| show_users(app, chrome, typed)).await
 }
 
 #[derive(Template)]
@@ -145,7 +145,8 @@ async fn remove_user(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    conclude(app.remove_user(&admin.0, &id).await, USERS, chrome, |chrome| users(State(app), admin, chrome)).await
+    let outcome = app.remove_user(&admin.0, &id).await;
+    conclude(outcome, USERS, "The user is removed.", chrome, |chrome| users(State(app), admin, chrome)).await
 }
 
 #[derive(Template)]
@@ -205,7 +206,7 @@ async fn take_over_token(
         Some(user) if outcome.is_ok() => format!("{USERS}/{user}/remove"),
         _ => TOKENS.to_owned(),
     };
-    conclude(outcome, &back, chrome, |chrome| show_tokens(app, chrome, None)).await
+    conclude(outcome, &back, "The token is now yours.", chrome, |chrome| show_tokens(app, chrome, None)).await
 }
 
 async fn revoke_token(
@@ -215,7 +216,8 @@ async fn revoke_token(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    conclude(app.revoke_token(&actor, &id).await, TOKENS, chrome, |chrome| show_tokens(app, chrome, None)).await
+    let outcome = app.revoke_token(&actor, &id).await;
+    conclude(outcome, TOKENS, "The token is revoked.", chrome, |chrome| show_tokens(app, chrome, None)).await
 }
 
 #[derive(Template)]

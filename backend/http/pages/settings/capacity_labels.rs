@@ -70,7 +70,7 @@ async fn add(
         capacity_type: fields.capacity_type,
     };
     let outcome = app.add_capacity_label(&actor, new).await;
-    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, fields)).await
+    conclude(outcome, PATH, "The label is added.", chrome, |chrome| page(State(app), chrome, fields)).await
 }
 
 async fn delete(
@@ -81,5 +81,5 @@ async fn delete(
     _: Form<Button>,
 ) -> Result<Response> {
     let outcome = app.delete_capacity_label(&actor, &id).await.map_err(|error| without_id(error, "label"));
-    conclude(outcome, PATH, chrome, |chrome| page(State(app), chrome, Fields::default())).await
+    conclude(outcome, PATH, "The label is deleted.", chrome, |chrome| page(State(app), chrome, Fields::default())).await
 }

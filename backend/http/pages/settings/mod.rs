@@ -29,15 +29,16 @@ pub fn routes() -> Router<App> {
         .merge(access::routes())
 }
 
-/// Ends a form: back to the page at `path`, or that page again with the reason for a refusal.
+/// Ends a form: back to the page at `path`, which shows `sentence`, or that page again with the reason for a refusal.
 async fn conclude<T>(
     outcome: Result<T>,
     path: &str,
+    sentence: &str,
     chrome: Chrome,
     page: impl AsyncFnOnce(Chrome) -> Result<Response>,
 ) -> Result<Response> {
     match outcome {
-        Ok(_) => Ok(confirm(path, "The change is saved.")),
+        Ok(_) => Ok(confirm(path, sentence)),
         Err(error) => page(chrome.refused(path, error)).await,
     }
 }
