@@ -1,6 +1,7 @@
 // @ts-check
 // Pages work without this file. It says when a request in the background has failed, ignores the second click of a
-// double click, asks before a destructive form is sent, and keeps the editor's line numbers in step.
+// double click, asks before a destructive form is sent, lets Back return to a form, and keeps the editor's line numbers
+// in step.
 
 /**
  * Why a request of htmx failed, or nothing if it did not.
@@ -50,6 +51,16 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   const question = /** @type {HTMLFormElement} */ (event.target).dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+});
+
+// Going back to the reply to a form shows the browser's own error page. Once its entry in the history has been
+// replaced, the browser opens its address instead, which leads to the form's page.
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  const button = event.submitter;
+  // An edit that is not stored yet can only be had again by sending its form again.
+  const leavesDraft = button instanceof HTMLButtonElement && ["form", "text", "carry", "overwrite"].includes(button.value);
+  if (!leavesDraft) history.replaceState(history.state, "");
 });
 
 document.addEventListener("input", ({ target }) => {
