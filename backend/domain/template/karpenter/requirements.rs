@@ -87,6 +87,18 @@ impl Requirement {
         }
     }
 
+    /// The values at which its answer can change: those that it lists, and the neighbours of a bound.
+    pub fn edges(&self) -> Vec<String> {
+        let mut edges = self.values.clone();
+        let is_bound = matches!(self.operator.as_str(), "Gt" | "Lt" | "Gte" | "Lte");
+        let number = self.values.first().and_then(|value| value.parse::<i64>().ok());
+        if is_bound && let Some(bound) = number {
+            edges.push(bound.saturating_sub(1).to_string());
+            edges.push(bound.saturating_add(1).to_string());
+        }
+        edges
+    }
+
     pub(super) fn terms(&self) -> String {
         format!("{} {}", self.operator, self.values.join(", ")).trim_end().to_owned()
     }

@@ -1,6 +1,6 @@
 //! Which instance types a pool allows, and what replacing its nodes does to the cost.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rust_decimal::Decimal;
 use serde_json::Value;
@@ -120,6 +120,8 @@ impl<'a> Offer<'a> {
 #[derive(Default)]
 pub(super) struct Widening {
     allows_spot: bool,
+    /// Whether it allows a machine whose price is not known, and which may therefore be cheaper than any node.
+    allows_unpriced: bool,
     /// Among the machines that have a known price.
     cheapest: Option<Amount>,
 }
@@ -133,20 +135,33 @@ impl Widening {
         let after = Offer::of(edit.after, fleet);
         let like = nodes.iter().find(|node| node.shape.region.is_some());
         let mut prices = Vec::new();
+        let mut allows_unpriced = allows_unknown_type(edit, fleet);
         for &bought in &after.capacity_types {
             let is_new_way = !before.capacity_types.contains(&bought);
-            let new_types = after.types.iter().filter(|facts| is_new_way || !before.types.contains(facts));
-            prices.extend(new_types.filter_map(|facts| after.price(&like?.shape, facts, bought)));
+            for facts in &after.types {
+                let is_new_type = !before.types.contains(facts);
+                if !is_new_way && !is_new_type {
+                    continue;
+                }
+                match like.and_then(|node| after.price(&node.shape, facts, bought)) {
+                    Some(price) => prices.push(price),
+                    None => allows_unpriced |= is_new_type,
+                }
+            }
         }
         let has_spot = |offer: &Offer| offer.capacity_types.contains(&CapacityType::Spot);
         Self {
             allows_spot: has_spot(&after) && !has_spot(&before),
+            allows_unpriced,
             cheapest: prices.into_iter().min_by_key(|price| price.amount),
         }
     }
 
-    /// Whether some machine that was not allowed costs less than this node.
+    /// Whether some machine that was not allowed may cost less than this node.
     pub fn undercuts(&self, node: &FleetNode) -> bool {
+        if self.allows_unpriced {
+            return true;
+        }
         if self.allows_spot && node.shape.capacity_type != Some(CapacityType::Spot) {
             return true;
         }
@@ -154,6 +169,37 @@ impl Widening {
         // A node whose price cannot be compared may be the dearer one.
         node.price.as_ref().is_none_or(|own| own.currency != cheapest.currency || cheapest.amount < own.amount)
     }
+}
+
+/// Whether the requirements newly allow a family, size or other trait of machines that no known type has.
+fn allows_unknown_type(edit: &Edit, fleet: &Fleet) -> bool {
+    const UNLISTED: &str = "any value that no requirement lists";
+    let before = Requirement::of_pool(edit.before);
+    let after = Requirement::of_pool(edit.after);
+    let known_types: Vec<_> = fleet.types.iter().map(labels).collect();
+    // Only a trait that was limited can be newly allowed.
+    let keys: BTreeSet<_> = before.iter().map(|requirement| &requirement.key).collect();
+    for key in keys {
+        let describes_type = key.contains("/instance-") || key.contains("/sku-") || key.ends_with("/arch");
+        if !describes_type {
+            continue;
+        }
+        let old: Vec<_> = before.iter().filter(|requirement| requirement.key == *key).collect();
+        let new: Vec<_> = after.iter().filter(|requirement| requirement.key == *key).collect();
+        let mut values: BTreeSet<_> = old.iter().chain(&new).flat_map(|requirement| requirement.edges()).collect();
+        values.insert(UNLISTED.to_owned());
+        for value in values {
+            let was_allowed = old.iter().all(|requirement| requirement.admits(Some(&value)));
+            let is_allowed = new.iter().all(|requirement| requirement.admits(Some(&value)));
+            let has_value = |labels: &BTreeMap<String, Option<String>>| {
+                labels.get(key).is_some_and(|known| known.as_ref() == Some(&value))
+            };
+            if is_allowed && !was_allowed && !known_types.iter().any(has_value) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {

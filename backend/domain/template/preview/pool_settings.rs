@@ -104,7 +104,10 @@ impl<'a> PoolEdit<'a> {
         } else if self.opened_for.contains(&reason) {
             may_go(BUDGETS, &format!("Lets consolidation remove {nodes}"))
         } else if is_in_use && self.widening.undercuts(node) {
-            may_go(self.fields.requirements, "Allows cheaper machines, to which consolidation can move the pods")
+            may_go(
+                self.fields.requirements,
+                "Allows machines that may be cheaper, to which consolidation can move the pods",
+            )
         } else {
             None
         }

@@ -115,7 +115,7 @@ fn allowing_spot_may_replace_on_demand_nodes_only_where_the_pool_consolidates() 
 }
 
 #[test]
-fn allowing_another_type_may_replace_a_node_only_if_that_type_is_cheaper() {
+fn allowing_another_type_may_replace_a_node_unless_that_type_is_known_to_cost_more() {
     let mut fleet =
         priced(empty_and_used(), &[("m5.large", 2, "0.096"), ("m6a.large", 2, "0.08"), ("m7i.large", 2, "0.11")]);
     fleet.nodes[1].price = Some(Amount { amount: fleet.prices[0].price.rate, currency: "USD".into() });
@@ -125,6 +125,11 @@ fn allowing_another_type_may_replace_a_node_only_if_that_type_is_cheaper() {
     let with_family = |name: &str| going(&edit(&pool, REQUIREMENTS, families(json!(["m5", name])), &fleet));
     assert_eq!(with_family("m6a"), ["n001 Underutilized may"]);
     assert!(with_family("m7i").is_empty());
+    assert_eq!(with_family("m8g"), ["n001 Underutilized may"], "nothing is known of that family");
+
+    fleet.prices.pop();
+    let without_price = edit(&pool, REQUIREMENTS, families(json!(["m5", "m7i"])), &fleet);
+    assert_eq!(going(&without_price), ["n001 Underutilized may"]);
 }
 
 #[test]
