@@ -193,6 +193,12 @@ impl Source {
         let mut validation = Validation { notes: self.skipped.clone(), ..Validation::default() };
         for (index, document) in self.documents.iter().enumerate() {
             let Findings { errors, warnings, .. } = document.check(target);
+            for (noun, count) in [("errors", errors.len()), ("warnings", warnings.len())] {
+                if count > MOST_FINDINGS {
+                    let note = format!("Only the first {MOST_FINDINGS} of this template's {count} {noun} are listed");
+                    validation.notes.push(document.at(&FieldPath::default(), note));
+                }
+            }
             let located = |findings: Vec<(FieldPath, String)>| {
                 findings.into_iter().take(MOST_FINDINGS).map(|(path, message)| document.at(&path, clean(&message, 600)))
             };

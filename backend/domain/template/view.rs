@@ -113,7 +113,7 @@ pub struct TemplateDetail {
     pub problems: Vec<String>,
     /// For a file, which nodeledger does not apply: what puts its export into effect. Null if the export lacks parts.
     pub command: Option<&'static str>,
-    /// Newest first.
+    /// The latest 20, newest first.
     pub image_changes: Vec<ImageChange>,
 }
 

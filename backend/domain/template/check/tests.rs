@@ -146,3 +146,12 @@ fn a_near_miss_of_a_field_is_an_error_and_another_field_a_warning() {
     let newer = validate(&format!("{CLASS}  podSubnetSelectorTerms: []\n"), &Target::default());
     assert!(newer.valid && lines(&newer.warnings).concat().contains("was not checked"));
 }
+
+#[test]
+fn a_list_of_findings_that_is_cut_says_so() {
+    let bad_taints = vec!["{key: gpu, effect: Sometimes}"; 501].join(", ");
+    let validation = validate(&POOL.replace("{key: gpu, effect: NoSchedule}", &bad_taints), &Target::default());
+    assert_eq!(validation.errors.len(), 500);
+    let notes = lines(&validation.notes);
+    assert!(notes.iter().any(|note| note.contains("Only the first 500 of this template's")), "{notes:?}");
+}
