@@ -13,6 +13,8 @@ spec:
     - expression: object.spec.role != 'refused'
       # Only a part of it, which no search for the whole script would find.
       messageExpression: "'cannot run ' + object.spec.userData.split(' and')[0]"
+    - expression: object.spec.role != 'quoted'
+      messageExpression: "'cannot drop ' + oldObject.spec.userData"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -264,9 +264,23 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     let unreadable = json!({"cluster": "rig", "source": "hush-twice: 1\nhush-twice: 2"});
     let unreadable = editor.send("POST", "/previews", unreadable).await.json(201);
 
+    // This text has no secret, but the refusal quotes the live object's.
+    let mut harmless = super::class("");
+    harmless["spec"].as_object_mut().unwrap().remove("userData");
+    harmless["spec"]["role"] = "quoted".into();
+    let quoting_live = super::preview(&editor, &[&harmless]).await;
+    assert!(quoting_live["errors"].to_string().contains("hush-script"), "{quoting_live}");
+    // The error on a placeholder names it, and this one is a part of a password.
+    harmless["spec"]["tags"] = json!({"https://me:${HUSH}@example.com": "x"});
+    let naming_part = super::preview(&editor, &[&harmless]).await;
+    assert!(naming_part["errors"].to_string().contains("placeholder ${HUSH}"), "{naming_part}");
+
     let templates = server.list("/templates").await;
     let mut hauls = [viewer, editor].map(|client| Haul { client, replies: BTreeMap::new(), previews: Vec::new() });
-    let mut previews = vec![id(&tried).to_owned(), id(&untried).to_owned(), id(&unreadable).to_owned()];
+    let mut previews = Vec::new();
+    for preview in [&tried, &untried, &unreadable, &quoting_live, &naming_part] {
+        previews.push(id(preview).to_owned());
+    }
     for haul in &mut hauls {
         haul.make_previews(&templates).await;
     }
