@@ -77,8 +77,7 @@ impl Target {
     fn of_context(kubeconfig: &Kubeconfig, context: &str) -> Result<Self> {
         let Chosen { cluster, mut user } = kubeconfig.choose(context).map_err(|why| anyhow!("the kubeconfig {why}"))?;
         let mut config = Config::new(server_url(&cluster)?);
-        // As in kubectl, a forgotten `https://` does not send the credentials in the clear.
-        if !cluster.server.0.contains("://") && config.cluster_url.scheme_str() == Some("http") {
+        if !may_get_credentials(&cluster, &config.cluster_url) {
             user = User::default();
         }
         config.root_cert = pem_fields::authorities(&cluster)?;
@@ -129,6 +128,13 @@ impl Target {
     }
 }
 
+/// As in kubectl, credentials never cross a network in the clear.
+fn may_get_credentials(cluster: &Cluster, url: &Uri) -> bool {
+    let is_plain_on_purpose = cluster.server.0.contains("://");
+    let stays_on_this_machine = transport::is_loopback(url) && !cluster.proxy_url.is_set();
+    url.scheme_str() == Some("https") || (is_plain_on_purpose && stays_on_this_machine)
+}
+
 fn owned(text: &Text) -> Option<String> {
     text.get().map(str::to_owned)
 }
@@ -148,5 +154,26 @@ fn server_url(cluster: &Cluster) -> Result<Uri> {
     match whole.parse::<Uri>() {
         Ok(url) if matches!(url.scheme_str(), Some("http" | "https")) => Ok(url),
         _ => bail!("the kubeconfig's `server` is not an address. Write it as https://HOST:PORT"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn gets_credentials(cluster: serde_json::Value) -> bool {
+        let cluster: Cluster = serde_json::from_value(cluster).unwrap();
+        may_get_credentials(&cluster, &server_url(&cluster).unwrap())
+    }
+
+    #[test]
+    fn credentials_go_only_over_tls_or_to_this_machine() {
+        assert!(gets_credentials(json!({"server": "https://api.example.com"})));
+        assert!(gets_credentials(json!({"server": "http://127.0.0.1:8001"})));
+        assert!(!gets_credentials(json!({"server": "http://api.example.com"})));
+        assert!(!gets_credentials(json!({"server": "127.0.0.1:8001"})));
+        assert!(!gets_credentials(json!({"server": "http://127.0.0.1:8001", "proxy-url": "http://proxy.example.com"})));
     }
 }

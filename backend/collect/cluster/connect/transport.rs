@@ -66,7 +66,7 @@ fn variable(name: &str) -> String {
     if upper.is_empty() { std::env::var(name.to_lowercase()).unwrap_or_default() } else { upper }
 }
 
-fn is_loopback(server: &Uri) -> bool {
+pub fn is_loopback(server: &Uri) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
