@@ -13,7 +13,8 @@ pub async fn nodes_by_revision(
     template: Option<TemplateId>,
 ) -> Result<Vec<(TemplateId, RevisionNodes)>> {
     let rows = sqlx::query!(
-        r#"SELECT t.id, link.revision, count(*) AS "launches!", count(*) FILTER (WHERE is_live) AS "live!",
+        r#"SELECT t.id, link.revision, count(*) AS "launches!",
+                  count(*) FILTER (WHERE is_live AND n.billing IS NOT NULL) AS "live!",
                   count(*) FILTER (WHERE n.registered_at IS NOT NULL) AS "joined!",
                   count(*) FILTER (WHERE n.end_kind IN ('launch-failed', 'never-registered')
                                       OR n.registered_at IS NULL AND n.trouble = 'stuck' AND n.trouble_at <= now()) AS "failed!"

@@ -12,8 +12,10 @@ SELECT t.id, c.name AS "cluster?", t.cluster_id, t.kind, t.name, t.archived_at,
             WHEN applied.live_manifest <> latest.live_manifest THEN 'diverged'
             ELSE 'live'
        END AS "state!: TemplateState",
-       (SELECT count(*) FROM node_templates n
-        WHERE (n.cluster_id, n.kind, n.name) = (t.cluster_id, t.kind, t.name) AND is_live) AS "live_nodes!"
+       -- A claim that has no machine has nothing to bill, and is not yet a live node.
+       (SELECT count(*) FROM node_templates link JOIN nodes n ON n.id = link.node_id
+        WHERE (link.cluster_id, link.kind, link.name) = (t.cluster_id, t.kind, t.name)
+          AND link.is_live AND n.billing IS NOT NULL) AS "live_nodes!"
 FROM templates t
 JOIN revisions latest ON (latest.template_id, latest.number) = (t.id, t.latest_revision)
 LEFT JOIN revisions applied ON (applied.template_id, applied.number) = (t.id, t.applied_revision)
