@@ -60,6 +60,7 @@ fn require_applicable(stored: &Stored, force: bool) -> Result<()> {
     if !stored.preview.valid {
         return Err(stored.preview.errors.clone().into());
     }
+    sealed_previews::require_whole(stored)?;
     // A stored preview is only as strict as the release that made it.
     for manifest in stored.steps.iter().filter_map(|step| step.after.as_ref()) {
         placeholder::require_filled(manifest)?;
@@ -71,7 +72,7 @@ fn require_applicable(stored: &Stored, force: bool) -> Result<()> {
             "This would take {taken}. Commit the YAML to Git, or apply it with force."
         )));
     }
-    sealed_previews::require_whole(stored)
+    Ok(())
 }
 
 impl App {
