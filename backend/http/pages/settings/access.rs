@@ -28,7 +28,7 @@ use crate::{
         routing::{get, post},
     },
     service::{
-        App, Result,
+        App, Error, Result,
         tokens::NewToken,
         users::{NewUser, UserChange},
     },
@@ -132,7 +132,11 @@ struct RemovalPage {
 }
 
 async fn confirm_removal(State(app): State<App>, _: Admin, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
-    let user = app.user(&id).await?;
+    let user = match app.user(&id).await {
+        // Going back after the removal leads here.
+        Err(Error::NotFound(_)) => return Ok(Redirect::to(USERS).into_response()),
+        found => found?,
+    };
     let mut tokens = app.tokens().await?;
     tokens.retain(|token| token.belongs_to(&user));
     render(&RemovalPage { chrome, user, tokens }, None)
