@@ -30,7 +30,7 @@ pub struct Args {
     /// Watch the cluster that nodeledger runs in, with its pod's service account
     #[arg(long, env = "NODELEDGER_IN_CLUSTER", value_parser = BoolishValueParser::new())]
     in_cluster: bool,
-    /// Let editors apply templates to the clusters for which an admin has enabled that
+    /// Let editors apply templates to the clusters whose `apply_enabled` is on
     #[arg(long, env = "NODELEDGER_ALLOW_APPLY", value_parser = BoolishValueParser::new())]
     allow_apply: bool,
     /// Contact only clusters, and endpoints that were set explicitly

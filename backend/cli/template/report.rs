@@ -56,8 +56,9 @@ fn sections(preview: &Preview) -> Vec<(&'static str, Vec<String>)> {
         fields.chain(object.changes.is_empty().then(|| format!("{title}: {}", object.action))).collect::<Vec<_>>()
     });
     let pace = impact.pools.iter().filter(|pool| pool.replaced > 0).map(|pool| {
-        let start =
-            pool.starts_at.map_or("not in the next 8 days".to_owned(), |at| at.format("from %F %R UTC").to_string());
+        let start = pool.starts_at.map_or("not in the next 8 days as the pool stands".to_owned(), |at| {
+            at.format("from %F %R UTC").to_string()
+        });
         format!("{}: {} of {}, {} at a time now, {start}", pool.name, pool.replaced, pool.nodes, pool.max_parallel)
     });
     let fits = impact.pools.iter().filter_map(|pool| {
