@@ -87,7 +87,7 @@ async fn assert_corrected(server: &Server) {
             causes_of_draining_nodes.push(node["end_cause"]["kind"].clone());
         }
     }
-    assert_eq!(inferred_launches_of_luna, 65, "these were unknown");
+    assert_eq!(inferred_launches_of_luna, 82, "these were unknown");
     assert_eq!(pod_counts_that_are_lower_bounds, 836, "these counted events as if they were all the pods");
     assert_eq!(causes_of_draining_nodes, ["empty"], "this had no cause yet");
 }

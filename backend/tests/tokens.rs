@@ -153,7 +153,10 @@ async fn the_forms_change_only_what_was_changed_and_keep_what_was_typed() {
 
     let taken = [("name", "Second"), ("role", "editor"), ("password", PASSWORD)];
     let page = submit(&browser, "/settings/users", &taken).await;
-    assert_eq!(page.select("[role=alert]"), ["There is already a user named \"Second\". Choose another name."]);
+    assert_eq!(
+        page.select("[role=alert]:not([hidden])"),
+        ["There is already a user named \"Second\". Choose another name."]
+    );
     assert_eq!(page.attributes(".form [name=name]", "value"), ["Second"]);
     assert_eq!(page.select(".form [selected]"), ["Editor"]);
     assert!(!page.text.contains(PASSWORD));
@@ -161,7 +164,10 @@ async fn the_forms_change_only_what_was_changed_and_keep_what_was_typed() {
     make_token(&browser, "grafana", "viewer").await;
     let taken = [("name", "grafana"), ("role", "editor"), ("expires_in_days", "30")];
     let page = submit(&browser, "/settings/tokens", &taken).await;
-    assert_eq!(page.select("[role=alert]"), ["There is already a token named \"grafana\". Choose another name."]);
+    assert_eq!(
+        page.select("[role=alert]:not([hidden])"),
+        ["There is already a token named \"grafana\". Choose another name."]
+    );
     assert_eq!(page.attributes(".form [name=name]", "value"), ["grafana"]);
     assert_eq!(page.select(".form [selected]"), ["Editor", "In 30 days"]);
 

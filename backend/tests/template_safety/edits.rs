@@ -41,7 +41,9 @@ async fn a_saved_edit_that_is_overtaken_is_named_and_can_be_carried_on() {
     rig.patch(&pool(1), json!({"metadata": {"annotations": {"note": "theirs"}}})).await;
     assert_has(&await_live(3).await, json!({"state": "overtaken", "overtaken_revision": 2}));
     assert_eq!(server.page(&path).await.select(".notice button"), ["Carry it onto revision 3", "Discard it"]);
-    assert!(server.page(&format!("{path}/edit")).await.select(".notice")[0].contains("changes of revision 2"));
+    assert!(
+        server.page(&format!("{path}/edit")).await.select(".notice:not([hidden])")[0].contains("changes of revision 2")
+    );
     assert_eq!(preview_of(2).await["message"], Value::Null);
     assert_eq!(server.form(&format!("{path}/carry-edit"), &[]).await.status, 303);
     let carried = server.get(&path).await;
