@@ -119,13 +119,18 @@ fn allowing_another_type_may_replace_a_node_unless_that_type_is_known_to_cost_mo
     let mut fleet =
         priced(empty_and_used(), &[("m5.large", 2, "0.096"), ("m6a.large", 2, "0.08"), ("m7i.large", 2, "0.11")]);
     fleet.nodes[1].price = Some(Amount { amount: fleet.prices[0].price.rate, currency: "USD".into() });
-    let families =
-        |names: Value| json!([{"key": "karpenter.k8s.aws/instance-family", "operator": "In", "values": names}]);
+    let on_demand = json!({"key": "karpenter.sh/capacity-type", "operator": "In", "values": ["on-demand"]});
+    let family = |names: Value| json!({"key": "karpenter.k8s.aws/instance-family", "operator": "In", "values": names});
+    let families = |names: Value| json!([on_demand, family(names)]);
     let pool = with(&starter("NodePool"), REQUIREMENTS, families(json!(["m5"])));
     let with_family = |name: &str| going(&edit(&pool, REQUIREMENTS, families(json!(["m5", name])), &fleet));
     assert_eq!(with_family("m6a"), ["n001 Underutilized may"]);
     assert!(with_family("m7i").is_empty());
     assert_eq!(with_family("m8g"), ["n001 Underutilized may"], "nothing is known of that family");
+
+    let with_spot = with(&pool, REQUIREMENTS, json!([family(json!(["m5"]))]));
+    let widened = edit(&with_spot, REQUIREMENTS, json!([family(json!(["m5", "m7i"]))]), &fleet);
+    assert_eq!(going(&widened), ["n001 Underutilized may"], "its spot price is not known");
 
     fleet.prices.pop();
     let without_price = edit(&pool, REQUIREMENTS, families(json!(["m5", "m7i"])), &fleet);
