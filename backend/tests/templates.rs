@@ -174,3 +174,27 @@ async fn viewers_see_no_user_data_anywhere() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_command_for_an_mke_configuration_uploads_it_only_once_its_secrets_are_filled_in() {
+    let server = Server::start(&[]).await;
+    let config = "[[registries]]\nservice_secret = \"s3cret\"\n";
+    let created = server.send("POST", "/templates", json!({"source": config})).await.json(201);
+    let template = server.get(&format!("/templates/{}", created["id"].as_str().unwrap())).await;
+    let exported = template["source"].as_str().unwrap();
+    let command = template["command"].as_str().unwrap();
+
+    // The shell function takes the place of curl, so that nothing is sent.
+    let script = format!("curl() {{ echo uploaded; }}; {command}");
+    let folder = tempfile::tempdir().unwrap();
+    let printed_for = async |text: &str| {
+        std::fs::write(folder.path().join("mke-config.toml"), text).unwrap();
+        let mut shell = tokio::process::Command::new("sh");
+        shell.args(["-c", &script]).current_dir(folder.path());
+        let output = shell.output().await.unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+
+    assert_eq!(printed_for(exported).await, "2:service_secret = \"${SECRET_SERVICE_SECRET}\"\n");
+    assert_eq!(printed_for(config).await, "uploaded\n");
+}

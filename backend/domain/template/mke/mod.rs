@@ -30,6 +30,14 @@ const TABLES: [&str; 6] = [
     "license_configuration",
 ];
 
+/// Nothing fills in the variables of a TOML file, and MKE would take one's name for the password.
+/// So the command prints the lines that still have a variable, and uploads only if there is none.
+const UPLOAD_CONFIG: &str = concat!(
+    "! grep -n -F '${SECRET_' mke-config.toml && ",
+    "curl -X PUT -H \"Authorization: Bearer $MKE_TOKEN\" ",
+    "--upload-file mke-config.toml \"https://$MKE_HOST/api/ucp/config-toml\"",
+);
+
 pub const LAUNCHPAD: Kind = Kind {
     name: "MkeLaunchpad",
     home: Home::File(File {
@@ -69,7 +77,7 @@ pub const CONFIG: Kind = Kind {
         claims: |content| TABLES.iter().any(|table| !content[table].is_null()).then(|| "mke".to_owned()),
         fill: |_| (),
         filler: |_| Filler::Templating,
-        command: "curl -X PUT -H \"Authorization: Bearer $MKE_TOKEN\" --upload-file mke-config.toml \"https://$MKE_HOST/api/ucp/config-toml\"",
+        command: UPLOAD_CONFIG,
         effect: |_, field| match field.to_string() {
             name if ["calico", "vxlan", "cidr", "cluster_ip_range", "unmanaged_cni"]
                 .iter()
