@@ -8,6 +8,7 @@ import shutil
 import ssl
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -83,11 +84,15 @@ def first_sync(rig: Path, data: Path) -> None:
 
 
 def heartbeats(server: Server, kubelets: Kubelets) -> None:
-    def rows_written() -> int:
+    def rows_written() -> Counter[str]:
         time.sleep(12)  # Postgres publishes its counts late
         # These three are written by the clock, whatever the cluster does.
         tables = "pg_stat_user_tables WHERE relname NOT IN ('leases', 'watches', 'jobs')"
-        return int(server.sql(f"SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM {tables}"))
+        by_table: Counter[str] = Counter()
+        for line in server.sql(f"SELECT relname, n_tup_ins + n_tup_upd + n_tup_del FROM {tables}").splitlines():
+            table, rows = line.split("|")
+            by_table[table] = int(rows)
+        return by_table
 
     def renewals() -> int:
         return int(server.sql("SELECT n_tup_upd FROM pg_stat_user_tables WHERE relname = 'leases'"))
@@ -106,8 +111,11 @@ def heartbeats(server: Server, kubelets: Kubelets) -> None:
     # Every batch renews the lease. The probe sends one every 3 s, and each watch one at the end of its term.
     elapsed = time.monotonic() - started
     by_the_clock = int(elapsed / 3) + 4 + int(elapsed / 15 + 1) + 4 * int(elapsed / 50 + 1)
-    written += max(0, renewals() - renewed - by_the_clock)
-    report("Rows written for 300 heartbeats and 300 Pod updates", str(written), written == 0)
+    extra_renewals = renewals() - renewed - by_the_clock
+    if extra_renewals > 0:
+        written["leases"] = extra_renewals
+    figure = ", ".join(f"{rows} in {table}" for table, rows in written.items()) or "0"
+    report("Rows written for 300 heartbeats and 300 Pod updates", figure, not written)
 
 
 def changes(server: Server, kubelets: Kubelets) -> None:
