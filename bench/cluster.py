@@ -97,6 +97,8 @@ def heartbeats(server: Server, kubelets: Kubelets) -> None:
     def renewals() -> int:
         return int(server.sql("SELECT n_tup_upd FROM pg_stat_user_tables WHERE relname = 'leases'"))
 
+    # Half a minute after connecting, each CRD that the cluster lacks is recorded once as an empty list.
+    wait_until(lambda: server.sql("SELECT count(*) FROM watches WHERE watched_until IS NULL") == "0")
     before, renewed, started = rows_written(), renewals(), time.monotonic()
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     for number in range(300):
