@@ -1,6 +1,6 @@
 //! Facts about instance types.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use sqlx::types::Json;
 
@@ -10,24 +10,15 @@ use crate::domain::{
     price::{InstanceType, type_key},
 };
 
-/// Stores facts, each type once. One that a source lacks stays as another source gave it.
-pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<()> {
-    for chunk in types.chunks(5_000) {
+/// Stores facts, and returns the keys of the types that are new or have changed. A fact that a source lacks stays as
+/// another source gave it.
+pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<Vec<String>> {
+    let mut changed = Vec::new();
+    for chunk in merged(types).chunks(5_000) {
         let type_keys: Vec<_> = chunk.iter().map(|facts| type_key(&facts.name)).collect();
-        sqlx::query!(
-            "INSERT INTO instance_types AS old (cloud, name, vcpus, memory_mib, arch, gpus, type_key)
-             SELECT * FROM ROWS FROM (
-                 jsonb_to_recordset($1) AS (cloud text, instance_type text, vcpus numeric, memory_mib bigint, arch text, gpus integer),
-                 unnest($2::text[])
-             ) ORDER BY 1, 7
-             ON CONFLICT (cloud, type_key) DO UPDATE SET
-                 vcpus = coalesce(excluded.vcpus, old.vcpus), memory_mib = coalesce(excluded.memory_mib, old.memory_mib),
-                 arch = coalesce(excluded.arch, old.arch), gpus = coalesce(excluded.gpus, old.gpus)",
-            Json(chunk) as _,
-            &type_keys,
-        )
-        .execute(&mut *conn)
-        .await?;
+        let upsert =
+            sqlx::query_file_scalar!("backend/store/sql/upsert_instance_types.sql", Json(chunk) as _, &type_keys);
+        changed.extend(upsert.fetch_all(&mut *conn).await?);
     }
     // Google's prices go by a type's size.
     let keys: Vec<_> =
@@ -42,12 +33,27 @@ pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<()> {
         .execute(conn)
         .await?;
     }
-    Ok(())
+    Ok(changed)
+}
+
+/// Each type once, since Postgres refuses a key twice in one upsert and the clouds list a type for each place that
+/// has it. They come in the order of their keys, so that two writers cannot deadlock.
+fn merged(types: &[InstanceType]) -> Vec<InstanceType> {
+    let mut by_key: BTreeMap<_, InstanceType> = BTreeMap::new();
+    for facts in types {
+        let key = (facts.cloud.as_str(), type_key(&facts.name));
+        let whole = match by_key.remove(&key) {
+            Some(earlier) => earlier.filled_from(facts),
+            None => facts.clone(),
+        };
+        by_key.insert(key, whole);
+    }
+    by_key.into_values().collect()
 }
 
 /// Those that prices may depend on.
 pub async fn of_keys(conn: &mut Conn, keys: &[String]) -> Result<Vec<InstanceType>> {
-    sqlx::query_as!(InstanceType, "SELECT cloud, name, vcpus, memory_mib, arch, gpus FROM instance_types WHERE cloud = 'gcp' AND type_key = ANY($1)", keys).fetch_all(conn).await
+    sqlx::query_as!(InstanceType, "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib FROM instance_types WHERE cloud = 'gcp' AND type_key = ANY($1)", keys).fetch_all(conn).await
 }
 
 /// The keys of a cloud's types that are known down to their GPUs.
@@ -70,7 +76,7 @@ pub async fn list(
     let (after_cloud, after_name) = after.unzip();
     sqlx::query_as!(
         InstanceType,
-        "SELECT cloud, name, vcpus, memory_mib, arch, gpus FROM instance_types
+        "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib FROM instance_types
          WHERE ($1::text IS NULL OR cloud = $1) AND ($2::text IS NULL OR type_key = $2)
            AND ($3::text IS NULL OR (cloud, type_key) > ($3, $4))
          ORDER BY cloud, type_key LIMIT $5",
@@ -86,4 +92,27 @@ pub async fn list(
 
 pub async fn count(conn: &mut Conn) -> Result<i64> {
     sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM instance_types"#).fetch_one(conn).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::example::Ledger;
+
+    #[tokio::test]
+    async fn a_type_that_is_listed_twice_is_stored_once_and_reported_only_when_it_changes() {
+        let ledger = Ledger::new().await;
+        let conn = &mut ledger.db.acquire().await.unwrap();
+        let with_memory =
+            InstanceType { memory_mib: Some(8_192), ..InstanceType::named(Cloud::Azure, "Standard_D2s_v3") };
+        let with_gpus = InstanceType { gpus: Some(0), ..InstanceType::named(Cloud::Azure, "standard_d2s_v3") };
+
+        assert_eq!(upsert(conn, &[with_memory.clone(), with_gpus]).await.unwrap(), ["standard_d2s_v3"]);
+        let stored = list(conn, Some("azure"), None, None, 10).await.unwrap();
+        assert_eq!(stored, [InstanceType { gpus: Some(0), ..with_memory.clone() }]);
+
+        let larger = InstanceType { memory_mib: Some(16_384), ..with_memory.clone() };
+        assert!(upsert(conn, &[with_memory]).await.unwrap().is_empty());
+        assert_eq!(upsert(conn, &[larger]).await.unwrap(), ["standard_d2s_v3"]);
+    }
 }

@@ -98,6 +98,8 @@ fn read(body: impl io::Read, region: &str, wanted: &str) -> Result<PriceList, Fe
                 memory_mib: memory_mib(cell("Memory")),
                 arch: arch(cell("Physical Processor")).map(str::to_owned),
                 gpus: columns.contains_key("GPU").then(|| gpus(cell("GPU"))).flatten(),
+                gpu_model: None,
+                local_ssd_gib: None,
             });
         } else if let Some((component, item, unit)) = extra(cell("usageType")).filter(|_| wanted != LINUX) {
             let per_mib = cell("PricePerUnit")

@@ -85,6 +85,8 @@ pub fn instance_types() -> Vec<InstanceType> {
             memory_mib: Some(machine.gib << 10),
             arch: Some(machine.arch.to_owned()),
             gpus: Some(machine.gpus),
+            gpu_model: None,
+            local_ssd_gib: None,
         })
         .collect();
     types.sort_by(|one, other| one.name.cmp(&other.name));

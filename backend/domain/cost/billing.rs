@@ -36,7 +36,7 @@ pub struct Billing {
 }
 
 /// A disk that a template gives each node. Stored as JSON.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Disk {
     pub device: String,

@@ -206,6 +206,7 @@ pub fn assign(
                 .filter(|node| node.instance_id.is_none() || instance.cloud == Cloud::Gcp && node.is_present)
                 .map(|node| node.object),
             ran_alone_at: (instance.end.is_none() && node.is_none_or(|node| !node.is_present)).then_some(now),
+            ..Machine::default()
         };
         let snapshot = Snapshot { machine: Some(machine), ..instance.snapshot() };
         let holding = holdings.entry(cluster).or_default();

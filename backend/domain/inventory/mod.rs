@@ -3,6 +3,7 @@
 mod account;
 mod assign;
 pub mod credentials;
+pub mod tier;
 
 pub use self::{
     account::{CloudAccount, EksCluster, NewCloudAccount},

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{ids::ObjectId, template::lineage::Reference, time::Time};
+use crate::domain::{cost::Disk, ids::ObjectId, template::lineage::Reference, time::Time};
 
 /// Heartbeat times are left out, so that a kubelet's report of no change is no change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,6 +43,13 @@ pub struct Machine {
     pub node: Option<ObjectId>,
     /// When it was last seen to run with no Node or claim.
     pub ran_alone_at: Option<Time>,
+    /// The billed disks that are deleted with it, among them any local SSDs that come with its type. `None` if they
+    /// are not known.
+    pub disks: Option<Vec<Disk>>,
+    /// Its physical cards, among them any that come with its type. `None` if the cloud's list does not say.
+    pub gpus: Option<i32>,
+    /// In the cloud's word, such as `nvidia-tesla-t4`.
+    pub gpu_model: Option<String>,
 }
 
 impl Machine {

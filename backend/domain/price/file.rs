@@ -209,6 +209,8 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
         memory_mib,
         arch: row.filled("arch", |column| row.text(column).map(kubernetes_arch))?,
         gpus: row.filled("gpus", |column| row.whole(column))?,
+        gpu_model: None,
+        local_ssd_gib: None,
     })
 }
 

@@ -79,7 +79,7 @@ mod tests {
             accounts::insert(conn, &new, None).await.unwrap();
         }
         let account = &accounts::list(conn).await.unwrap()[0];
-        let machine = Machine { scope: account.scope_of(""), node: None, ran_alone_at: Some(at(clock)) };
+        let machine = Machine { scope: account.scope_of(""), ran_alone_at: Some(at(clock)), ..Machine::default() };
         let snapshot = Snapshot { machine: Some(machine), ..Snapshot::machine("a", "i-1").created(start) };
         let sightings = vec![Sighting::example(Resource::Instances, "i-1", clock, Content::Node(Box::new(snapshot)))];
         let holding = &Holding { sightings, ..Holding::default() };

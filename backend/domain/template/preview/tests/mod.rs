@@ -65,6 +65,8 @@ fn priced(mut fleet: Fleet, sizes: &[(&str, i64, &str)]) -> Fleet {
             memory_mib: Some(vcpus * 4096),
             arch: None,
             gpus: Some(0),
+            gpu_model: None,
+            local_ssd_gib: None,
         });
         let file = format!(
             "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,{name},linux,on-demand,{rate},USD,2020-01-01"

@@ -1,0 +1,15 @@
+//! The tiers of managed clusters.
+
+use crate::domain::vocabulary::vocabulary;
+
+vocabulary! {
+    /// What decides the fee for a managed cluster's control plane.
+    ClusterTier {
+        AksFree = "aks-free", "AKS Free";
+        AksStandard = "aks-standard", "AKS Standard";
+        AksPremium = "aks-premium", "AKS Premium";
+        GkeZonal = "gke-zonal", "GKE zonal";
+        GkeRegional = "gke-regional", "GKE regional";
+        GkeAutopilot = "gke-autopilot", "GKE Autopilot";
+    }
+}
