@@ -44,7 +44,7 @@ async fn refresh<F: Feed>(app: &App, key: &str) -> Result<String> {
     if let Some(account) = account_for::<F>(&app.accounts().await?, region).filter(|_| F::NEEDS_ACCOUNT) {
         order.login = Some(app.login(account).await?);
         order.spot_types =
-            store::prices::spot_types(&mut *app.conn().await?, F::SOURCE, region, now - SPOT_HISTORY).await?;
+            store::spot_history::spot_types(&mut *app.conn().await?, F::SOURCE, region, now - SPOT_HISTORY).await?;
     }
     let list = F::fetch(&order).await?;
     if list.is_faulty() {

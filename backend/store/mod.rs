@@ -33,6 +33,7 @@ pub mod rollouts;
 pub mod selection;
 pub mod series;
 pub mod sessions;
+pub mod spot_history;
 pub mod template_secrets;
 pub mod templates;
 pub mod tokens;
