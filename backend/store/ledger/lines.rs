@@ -87,9 +87,9 @@ impl Rows {
             "WITH old AS (DELETE FROM cost_lines WHERE node_id = ANY($1) OR node_id IS NULL AND cluster_id = $2 RETURNING *, -1 AS sign),
              new AS (INSERT INTO cost_lines SELECT * FROM jsonb_populate_recordset(NULL::cost_lines, $3) RETURNING *, 1 AS sign),
              pieces AS (
-                 SELECT slice_ids, kind, rate, saving, starts_at, least(ends_at, rolled_until) AS ends_at, sum(sign) AS sign
+                 SELECT slice_ids, kind, rate, saving, basis, starts_at, least(ends_at, rolled_until) AS ends_at, sum(sign) AS sign
                  FROM (TABLE old UNION ALL TABLE new) changed JOIN ledgers USING (cluster_id)
-                 WHERE starts_at < rolled_until GROUP BY 1, 2, 3, 4, 5, 6 HAVING sum(sign) <> 0
+                 WHERE starts_at < rolled_until GROUP BY 1, 2, 3, 4, 5, 6, 7 HAVING sum(sign) <> 0
              )",
             nodes,
             cluster.map(|id| id.0),

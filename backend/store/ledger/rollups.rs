@@ -13,7 +13,8 @@ macro_rules! roll_up {
         sqlx::query!(
             $pieces + ", sums AS (
                 SELECT is_daily, bucket, slice_ids, kind = 'compute' AS is_node, sum(seconds) AS seconds,
-                       coalesce(sum(rate * seconds), 0) AS rate_seconds, coalesce(sum(saving * seconds), 0) AS saved
+                       coalesce(sum(rate * seconds), 0) AS rate_seconds, coalesce(sum(saving * seconds), 0) AS saved,
+                       coalesce(sum(rate * seconds) FILTER (WHERE is_guess(basis)), 0) AS guessed
                 FROM pieces,
                      (VALUES (true, 'day', interval '1 day', '-infinity'), (false, 'hour', '1 hour', now() - interval '36 days'))
                          step (is_daily, unit, length, oldest),
@@ -23,11 +24,13 @@ macro_rules! roll_up {
             )
             INSERT INTO rollups AS old
             SELECT slice_id, is_daily, bucket, sum(rate_seconds), sum(saved),
-                   coalesce(sum(seconds) FILTER (WHERE is_node), 0), coalesce(sum(seconds) FILTER (WHERE NOT is_node), 0)
+                   coalesce(sum(seconds) FILTER (WHERE is_node), 0), coalesce(sum(seconds) FILTER (WHERE NOT is_node), 0),
+                   sum(guessed)
             FROM sums, unnest(slice_ids) slice_id GROUP BY 1, 2, 3 ORDER BY 2, 1, 3
             ON CONFLICT (slice_id, is_daily, bucket) DO UPDATE SET
                 rate_seconds = old.rate_seconds + excluded.rate_seconds, saved_rate_seconds = old.saved_rate_seconds + excluded.saved_rate_seconds,
-                node_seconds = old.node_seconds + excluded.node_seconds, extra_seconds = old.extra_seconds + excluded.extra_seconds"
+                node_seconds = old.node_seconds + excluded.node_seconds, extra_seconds = old.extra_seconds + excluded.extra_seconds,
+                guessed_rate_seconds = old.guessed_rate_seconds + excluded.guessed_rate_seconds"
             $(, $parameter)*
         )
     };
@@ -50,8 +53,8 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
         "WITH mark AS (SELECT rolled_until FROM ledgers WHERE cluster_id = $1),
          moved AS (UPDATE ledgers SET rolled_until = greatest(rolled_until, $2), fees_stale = false WHERE cluster_id = $1),
          pieces AS (
-             SELECT slice_ids, kind, rate, saving, greatest(starts_at, (TABLE mark)) AS starts_at, least(ends_at, $2) AS ends_at, count(*) AS sign
-             FROM cost_lines WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE mark) AND starts_at < $2 GROUP BY 1, 2, 3, 4, 5, 6
+             SELECT slice_ids, kind, rate, saving, basis, greatest(starts_at, (TABLE mark)) AS starts_at, least(ends_at, $2) AS ends_at, count(*) AS sign
+             FROM cost_lines WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE mark) AND starts_at < $2 GROUP BY 1, 2, 3, 4, 5, 6, 7
          )",
         due.cluster.0,
         due.until,
