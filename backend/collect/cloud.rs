@@ -84,8 +84,6 @@ pub struct Order<'a> {
     /// The rest of the job's key.
     pub list: &'a str,
     pub login: Option<Login>,
-    /// The types that have run as spot there, each with when its prices are first needed.
-    pub spot_types: Vec<(String, Time)>,
     pub now: Time,
 }
 

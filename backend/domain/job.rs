@@ -21,6 +21,8 @@ pub struct Job {
     pub message: Option<String>,
     /// How many rows it has yet to work through. Null for a job that does not count them.
     pub remaining: Option<i64>,
+    /// What its last good run had to leave out, such as a list for which a permission is missing.
+    pub warnings: Vec<String>,
     /// How often it has been taken.
     #[serde(skip)]
     pub claim: i64,

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use super::{App, Error, Result};
+use super::{App, Error, Result, inventory};
 use crate::{
     collect::{
         aws::{self, eks},
@@ -12,6 +12,7 @@ use crate::{
         access::Actor,
         classify::Cloud,
         cluster::Source,
+        ids::CloudAccountId,
         invalid::Invalid,
         inventory::{AccountCredentials, CloudAccount, EksCluster, NewCloudAccount, credentials},
     },
@@ -63,7 +64,7 @@ impl App {
         let inserted = store::accounts::insert(&mut tx, new, sealed.as_deref()).await;
         let id = inserted.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
         audit::record(&mut tx, actor, "account.add", &new.name).await?;
-        store::jobs::retry_failed(&mut tx).await?;
+        read_afresh(&mut tx, id).await?;
         tx.commit().await?;
         self.account(&id.to_string()).await
     }
@@ -92,7 +93,7 @@ impl App {
         let updated = store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await;
         updated.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
         audit::record(&mut tx, actor, "account.replace", &new.name).await?;
-        store::jobs::retry_failed(&mut tx).await?;
+        read_afresh(&mut tx, old.id).await?;
         tx.commit().await?;
         self.release_instances(&old, &new.regions).await?;
         self.account(&old.id.to_string()).await
@@ -154,6 +155,16 @@ impl App {
             name: name.to_owned(),
         })
     }
+}
+
+/// Has an account read at once, since what its earlier settings gave says nothing about the new ones. Price feeds that
+/// have failed may work with it too.
+async fn read_afresh(conn: &mut store::Conn, id: CloudAccountId) -> Result<()> {
+    let accounts = store::accounts::list(conn).await?;
+    if let Some(account) = accounts.iter().find(|account| account.id == id) {
+        store::jobs::restart(conn, inventory::JOB.name, &account.job_keys()).await?;
+    }
+    Ok(store::jobs::retry_failed(conn).await?)
 }
 
 pub(super) fn eks_access(account: &CloudAccount, cluster: &EksCluster) -> Access {

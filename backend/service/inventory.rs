@@ -18,9 +18,7 @@ use crate::{
 pub const JOB: JobKind = JobKind {
     name: "inventory",
     interval: TimeDelta::minutes(5),
-    keys: |app| {
-        Box::pin(async { Ok(app.accounts().await?.iter().flat_map(CloudAccount::jobs).map(|(key, _)| key).collect()) })
-    },
+    keys: |app| Box::pin(async { Ok(app.accounts().await?.iter().flat_map(CloudAccount::job_keys).collect()) }),
     run: |app, key| Box::pin(app.take_inventory(key)),
 };
 

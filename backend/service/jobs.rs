@@ -3,10 +3,14 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use futures::future::{BoxFuture, join_all};
+use futures::{
+    StreamExt,
+    future::{BoxFuture, join_all},
+    stream,
+};
 use tokio::time::sleep;
 
-use super::{App, Error, Result, derivation, history, inventory, price_feeds};
+use super::{App, Error, Result, derivation, history, inventory, price_feeds, spot_history};
 use crate::{
     collect::{aws, azure, digitalocean, google},
     domain::{
@@ -14,7 +18,7 @@ use crate::{
         job::{Job, retry_delay},
         text, time,
     },
-    store::{self, audit},
+    store::{self, audit, jobs::Hold},
 };
 
 /// A kind of recurring work.
@@ -30,12 +34,17 @@ pub struct JobKind {
 const PRICE_FEEDS: &[JobKind] = &[
     price_feeds::job::<aws::ListPrices>(),
     price_feeds::job::<aws::SpotFeed>(),
-    price_feeds::job::<aws::SpotHistory>(),
+    spot_history::JOB,
     price_feeds::job::<azure::RetailPrices>(),
     price_feeds::job::<google::Catalog>(),
     price_feeds::job::<digitalocean::Sizes>(),
 ];
 const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::RETENTION, derivation::JOB];
+
+/// These have a job for each region of an account, and mostly wait for the cloud. Their jobs run side by side, so that
+/// an account that hangs holds up no other.
+const SIDE_BY_SIDE: [&str; 2] = [inventory::JOB.name, spot_history::JOB.name];
+const MOST_SIDE_BY_SIDE: usize = 64;
 
 /// How long a job stays hidden from other processes after the last sign of life from its runner.
 const HOLD: TimeDelta = TimeDelta::seconds(20);
@@ -47,34 +56,54 @@ pub fn is_price_feed(job: &Job) -> bool {
 
 /// Each kind has a loop of its own, so that one slow cloud holds up nothing else.
 pub async fn run(app: &App) {
-    join_all(PRICE_FEEDS.iter().chain(OTHER_KINDS).map(async |kind| {
-        let mut known = None;
-        loop {
-            match step(app, kind, &mut known).await {
-                Ok(true) => continue,
-                Ok(false) | Err(Error::Unavailable(_)) => {}
-                Err(error) => {
-                    tracing::error!(kind = kind.name, "cannot schedule {}: {}", kind.name, error.with_causes())
-                }
-            }
-            sleep(IDLE).await;
-        }
-    }))
-    .await;
+    join_all(PRICE_FEEDS.iter().chain(OTHER_KINDS).map(|kind| run_kind(app, kind))).await;
 }
 
-/// Runs a job if one is due.
-async fn step(app: &App, kind: &JobKind, known: &mut Option<Vec<String>>) -> Result<bool> {
-    let keys = (kind.keys)(app).await?;
-    if known.as_ref() != Some(&keys) {
-        store::jobs::set_keys(&mut *app.conn().await?, kind.name, &keys).await?;
-        *known = Some(keys);
+async fn run_kind(app: &App, kind: &JobKind) {
+    let at_once = if SIDE_BY_SIDE.contains(&kind.name) { MOST_SIDE_BY_SIDE } else { 1 };
+    let due_jobs = stream::unfold(None, |mut known_keys| async move {
+        let job = next_job(app, kind, &mut known_keys).await;
+        Some((job, known_keys))
+    });
+    let running = due_jobs.for_each_concurrent(at_once, |job| async move {
+        if let Err(error) = run_job(app, kind, job).await {
+            log_fault(kind, error);
+        }
+    });
+    running.await;
+}
+
+fn log_fault(kind: &JobKind, error: Error) {
+    if !matches!(error, Error::Unavailable(_)) {
+        tracing::error!(kind = kind.name, "cannot schedule {}: {}", kind.name, error.with_causes());
     }
-    let taken = store::jobs::take(&mut *app.conn().await?, kind.name, HOLD).await?;
-    let Some(mut job) = taken else { return Ok(false) };
+}
+
+/// Waits until a job is due, and takes it.
+async fn next_job(app: &App, kind: &JobKind, known_keys: &mut Option<Vec<String>>) -> Job {
+    loop {
+        match take_due_job(app, kind, known_keys).await {
+            Ok(Some(job)) => return job,
+            Ok(None) => {}
+            Err(error) => log_fault(kind, error),
+        }
+        sleep(IDLE).await;
+    }
+}
+
+async fn take_due_job(app: &App, kind: &JobKind, known_keys: &mut Option<Vec<String>>) -> Result<Option<Job>> {
+    let keys = (kind.keys)(app).await?;
+    if known_keys.as_ref() != Some(&keys) {
+        store::jobs::set_keys(&mut *app.conn().await?, kind.name, &keys).await?;
+        *known_keys = Some(keys);
+    }
+    Ok(store::jobs::take(&mut *app.conn().await?, kind.name, HOLD).await?)
+}
+
+async fn run_job(app: &App, kind: &JobKind, mut job: Job) -> Result<()> {
     let outcome = tokio::select! {
         outcome = (kind.run)(app, &job.key) => outcome,
-        never = hold(app, &job) => match never {},
+        () = hold_until_superseded(app, &job) => return Ok(()),
     };
     job.running = false;
     let delay = match outcome {
@@ -90,15 +119,17 @@ async fn step(app: &App, kind: &JobKind, known: &mut Option<Vec<String>>) -> Res
         }
     };
     store::jobs::update(&mut *app.conn().await?, &job, delay).await?;
-    Ok(true)
+    Ok(())
 }
 
-async fn hold(app: &App, job: &Job) -> std::convert::Infallible {
+/// Keeps a job hidden from others. It returns only if the job was started afresh, or taken by another process.
+async fn hold_until_superseded(app: &App, job: &Job) {
     loop {
         sleep(Duration::from_secs(5)).await;
         // If this fails, the job may run twice, which every job must bear anyway.
-        if let Ok(mut conn) = app.conn().await {
-            let _ = store::jobs::keep(&mut conn, job, HOLD).await;
+        let Ok(mut conn) = app.conn().await else { continue };
+        if let Ok(Hold::Superseded) = store::jobs::keep(&mut conn, job, HOLD).await {
+            return;
         }
     }
 }
@@ -106,6 +137,12 @@ async fn hold(app: &App, job: &Job) -> std::convert::Infallible {
 impl App {
     pub async fn jobs(&self) -> Result<Vec<Job>> {
         Ok(store::jobs::list(&mut *self.conn().await?).await?)
+    }
+
+    /// Sets what a running job has had to leave out.
+    pub(super) async fn warn(&self, kind: &str, key: &str, warnings: &[String]) -> Result<()> {
+        let warnings: Vec<_> = warnings.iter().map(|warning| text::clean(warning, 1_000)).collect();
+        Ok(store::jobs::set_warnings(&mut *self.conn().await?, kind, key, &warnings).await?)
     }
 
     /// Makes every job due now.

@@ -5,6 +5,7 @@
 
 pub mod accounts;
 pub mod advisor;
+mod attempts;
 pub mod bills;
 mod capacity_labels;
 pub mod clusters;
@@ -31,6 +32,7 @@ mod series;
 pub mod sign_in;
 pub mod single_sign_on;
 pub mod spend;
+mod spot_history;
 pub mod templates;
 mod throttle;
 pub mod tokens;

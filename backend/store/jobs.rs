@@ -57,19 +57,47 @@ pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option
     .await
 }
 
-/// Keeps a running job hidden from others for another `hold`, unless one has taken it since.
-pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<()> {
+/// Forgets how these jobs went, and makes them due now. A run that is under way no longer counts.
+pub async fn restart(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
     sqlx::query!(
-        "UPDATE jobs SET run_at = date_trunc('second', now() + make_interval(secs => $4))
-         WHERE kind = $1 AND key = $2 AND claim = $3",
-        job.kind,
-        job.key,
-        job.claim,
-        hold.as_seconds_f64(),
+        "UPDATE jobs SET run_at = date_trunc('second', now()), running = false, claim = claim + 1,
+                         failures = 0, succeeded_at = NULL, message = NULL, warnings = '{}'
+         WHERE kind = $1 AND key = ANY($2)",
+        kind,
+        keys,
     )
     .execute(conn)
     .await
     .map(drop)
+}
+
+pub enum Hold {
+    Kept,
+    /// The job was started afresh, or another process has taken it.
+    Superseded,
+}
+
+/// Keeps a running job hidden from others for another `hold`.
+pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<Hold> {
+    let is_superseded = sqlx::query_scalar!(
+        r#"WITH kept AS (
+               UPDATE jobs SET run_at = date_trunc('second', now() + make_interval(secs => $4))
+               WHERE kind = $1 AND key = $2 AND claim = $3
+           )
+           SELECT EXISTS (SELECT FROM jobs WHERE kind = $1 AND key = $2 AND claim <> $3) AS "is_superseded!""#,
+        job.kind,
+        job.key,
+        job.claim,
+        hold.as_seconds_f64(),
+    );
+    Ok(if is_superseded.fetch_one(conn).await? { Hold::Superseded } else { Hold::Kept })
+}
+
+pub async fn set_warnings(conn: &mut Conn, kind: &str, key: &str, warnings: &[String]) -> Result<()> {
+    sqlx::query!("UPDATE jobs SET warnings = $3 WHERE kind = $1 AND key = $2", kind, key, warnings)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// Shows how far a running job has got.
@@ -90,6 +118,7 @@ pub async fn report(conn: &mut Conn, kind: &str, key: &str, remaining: i64, mess
 pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,
+                         warnings = CASE WHEN $4 = 0 THEN warnings ELSE '{}' END,
                          run_at = date_trunc('second', now() + make_interval(secs => $7))
          WHERE kind = $1 AND key = $2 AND claim = $8",
         job.kind,

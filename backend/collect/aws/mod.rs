@@ -6,6 +6,7 @@ pub mod eks;
 mod inventory;
 mod selectors;
 mod spot;
+mod spot_history;
 mod web_feed;
 mod xml;
 
@@ -16,7 +17,8 @@ pub use self::{
     client::Client,
     inventory::inventory,
     selectors::resolve,
-    spot::{SpotFeed, SpotHistory},
+    spot::SpotFeed,
+    spot_history::{SpotHistory, spot_history},
 };
 use super::cloud::{Endpoints, Feed, Order, endpoint};
 use crate::domain::{

@@ -1,4 +1,4 @@
-//! Spot prices: each zone's history with an account, and a regional estimate without.
+//! Spot prices without an account: an estimate for each region.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use super::{
-    Client,
-    client::{numbered, parameter},
-    is_chinese,
-    xml::Xml,
-};
+use super::is_chinese;
 use crate::{
     collect::{
         cloud::{Endpoints, Feed, Order, endpoint},
@@ -24,53 +19,12 @@ use crate::{
     },
 };
 
-fn spot(region: &str, name: &str, is_windows: bool, from: Time) -> Price {
+pub(super) fn spot(region: &str, name: &str, is_windows: bool, from: Time) -> Price {
     Price {
         capacity_type: CapacityType::Spot,
         os: if is_windows { "windows" } else { "linux" }.to_owned(),
         currency: if is_chinese(region) { "CNY" } else { "USD" }.to_owned(),
         ..Price::listed(Cloud::Aws, region, name, from)
-    }
-}
-
-pub struct SpotHistory;
-
-impl Feed for SpotHistory {
-    const NAME: &str = "aws-spot-history";
-    const SOURCE: &str = "AWS spot price history";
-    const CLOUD: Cloud = Cloud::Aws;
-    const INTERVAL: TimeDelta = TimeDelta::minutes(15);
-    const NEEDS_ACCOUNT: bool = true;
-
-    fn key(market: &Market, _: &Endpoints) -> Option<String> {
-        (market.list == Market::SPOT).then(|| market.region.clone())
-    }
-
-    async fn fetch(order: &Order<'_>) -> Result<PriceList> {
-        let (client, mut list) = (Client::new(order.web, order.login()?, order.region).await?, PriceList::history());
-        let products = numbered(
-            "ProductDescription",
-            ["Linux/UNIX", "Linux/UNIX (Amazon VPC)", "Windows", "Windows (Amazon VPC)"],
-        );
-        let read = |row: &Xml| {
-            let is_windows = row.text("productDescription")?.starts_with("Windows");
-            let price = spot(order.region, row.text("instanceType")?, is_windows, row.time("timestamp")?);
-            Some((
-                Price { zone: Some(row.text("availabilityZone")?.to_owned()), ..price },
-                row.text("spotPrice")?.to_owned(),
-            ))
-        };
-        for (name, since) in &order.spot_types {
-            let range =
-                [parameter("StartTime", since.to_rfc3339()), parameter("EndTime", order.now.to_rfc3339())].concat();
-            let parameters = [range, numbered("InstanceType", [name]), products.clone()].concat();
-            for (price, rate) in
-                client.list(("ec2", "DescribeSpotPriceHistory"), parameters, "spotPriceHistorySet/item", read).await?
-            {
-                list.add(price, &rate);
-            }
-        }
-        Ok(list)
     }
 }
 

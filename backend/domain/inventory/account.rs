@@ -63,10 +63,19 @@ impl CloudAccount {
         self.regions.is_empty() || self.regions.iter().any(|own| own == region)
     }
 
+    /// Whether it can fetch a region's prices.
+    pub fn serves(&self, cloud: Cloud, region: &str) -> bool {
+        self.cloud == cloud && self.covers(region)
+    }
+
     /// The key of each job that lists it, with its region. A cloud that is listed whole has an empty one.
     pub fn jobs(&self) -> Vec<(String, &str)> {
         let by_region = self.regions.iter().map(|region| (format!("{}/{region}", self.name), region.as_str()));
         by_region.chain(self.regions.is_empty().then(|| (self.name.clone(), ""))).collect()
+    }
+
+    pub fn job_keys(&self) -> Vec<String> {
+        self.jobs().into_iter().map(|(key, _)| key).collect()
     }
 
     /// Names one of its lists for good.

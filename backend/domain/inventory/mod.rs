@@ -72,6 +72,13 @@ pub struct Group {
     pub max: Option<i64>,
 }
 
+/// The spot prices of one type that are still to be fetched.
+#[derive(Debug)]
+pub struct WantedHistory {
+    pub instance_type: String,
+    pub since: Time,
+}
+
 /// Something that a group did or failed to do.
 #[derive(Clone, Debug)]
 pub struct Activity {

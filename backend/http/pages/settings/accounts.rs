@@ -75,10 +75,8 @@ async fn page(app: &App, chrome: Chrome, typed: Typed) -> Result<Response> {
 
 impl AccountsPage {
     fn jobs_of(&self, account: &CloudAccount) -> Vec<&Job> {
-        self.jobs
-            .iter()
-            .filter(|job| job.kind == "inventory" && account.jobs().iter().any(|(key, _)| *key == job.key))
-            .collect()
+        let keys = account.job_keys();
+        self.jobs.iter().filter(|job| job.kind == "inventory" && keys.contains(&job.key)).collect()
     }
 
     fn edits_stored_credentials(&self) -> bool {
