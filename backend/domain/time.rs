@@ -64,6 +64,9 @@ pub fn parse_query(text: &str, now: Time) -> Result<Time, String> {
 
 /// Reads a date or time in a file, however a spreadsheet has written it, unless it could be two days.
 pub fn parse_cell(text: &str) -> Result<Time, String> {
+    if let Some(time) = parse_calendar(text).and_then(plausible) {
+        return Ok(time);
+    }
     let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
     let read = |format| {
         let day = NaiveDate::parse_from_str(date, format).ok()?;
@@ -73,8 +76,7 @@ pub fn parse_cell(text: &str) -> Result<Time, String> {
         .iter()
         .find_map(|format| NaiveDate::parse_from_str(text, format).ok())
         .and_then(|day| plausible(day.and_time(NaiveTime::MIN).and_utc()));
-    let certain = parse_calendar(text).and_then(plausible).or(spelled);
-    match (certain.or_else(|| read("%Y/%m/%d")).or_else(|| read("%d.%m.%Y")), read("%m/%d/%Y"), read("%d/%m/%Y")) {
+    match (spelled.or_else(|| read("%Y/%m/%d")).or_else(|| read("%d.%m.%Y")), read("%m/%d/%Y"), read("%d/%m/%Y")) {
         (None, Some(one), Some(other)) if one != other => {
             Err(format!("{text:?} could be {} or {}; write it in that form", one.date_naive(), other.date_naive()))
         }
@@ -90,16 +92,26 @@ pub fn plausible(time: Time) -> Option<Time> {
     (1970..=9000).contains(&time.year()).then(|| time.trunc_subsecs(0))
 }
 
+/// Reads ISO 8601, and what databases make of it. A time without an offset is in UTC.
 fn parse_calendar(text: &str) -> Option<Time> {
+    const FORMATS: [&str; 5] =
+        ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%Y%m%d %H%M%S%.f"];
+
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.to_utc());
     }
-    let text = text.trim_end_matches('Z').trim_end_matches(" UTC").replacen('T', " ", 1);
-    ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p"]
-        .iter()
-        .find_map(|format| NaiveDateTime::parse_from_str(&text, format).ok())
-        .or_else(|| Some(NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?.and_time(NaiveTime::MIN)))
-        .map(|time| time.and_utc())
+    let text = text.trim_end_matches('Z').trim_end_matches(" UTC").replacen('T', " ", 1).replacen(',', ".", 1);
+    for format in FORMATS {
+        if let Ok(time) = NaiveDateTime::parse_from_str(&text, format) {
+            return Some(time.and_utc());
+        }
+        // It takes `+01`, `+0100` and `+01:00`, with or without a space before.
+        if let Ok(time) = DateTime::parse_from_str(&text, &format!("{format} %#z")) {
+            return Some(time.to_utc());
+        }
+    }
+    let day = NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?;
+    Some(day.and_time(NaiveTime::MIN).and_utc())
 }
 
 fn parse_offset(text: &str) -> Option<TimeDelta> {
@@ -175,6 +187,26 @@ mod tests {
         assert_eq!(parse_cell("3/13/2026"), parse_cell("13/3/2026"));
         assert!(parse_cell("03/01/2026").unwrap_err().contains("2026-03-01 or 2026-01-03"));
         assert!(parse_cell("01.03.26").is_err());
+    }
+
+    #[test]
+    fn cells_take_every_form_of_offset() {
+        for text in [
+            "2026-03-01 10:00:00+00",
+            "2026-03-01T11:00:00+01",
+            "2026-03-01T15:30:00.000+0530",
+            "2026-03-01 02:00:00.000 -0800",
+            "2026-03-01 02:00:00 -08:00",
+            "2026-03-01T11:00+01:00",
+            "2026-03-01T10:00Z",
+            "2026-03-01T10:00:00,000Z",
+            "2026-03-01 10:00:00 +0000 UTC",
+            "20260301T110000+0100",
+            "20260301T100000Z",
+        ] {
+            assert_eq!(parse_cell(text), Ok(at("10:00")), "{text}");
+        }
+        assert!(parse_cell("2026-03-01 10:00:00 CST").is_err(), "three zones have that name");
     }
 
     #[test]

@@ -94,7 +94,8 @@ fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
     if valid_to.is_some_and(|to| to <= valid_from) {
         return Err(Invalid::field("valid_to", "must be after as_of"));
     }
-    let amount = |column: &str| rate(row.decimal(column)?).map_err(|fault| Invalid::field(column, fault));
+    let currency = row.parse("currency", currency)?;
+    let amount = |column: &str| rate(row.amount(column, &currency)?).map_err(|fault| Invalid::field(column, fault));
     Ok(Price {
         kind: row.filled("kind", |column| row.parse(column, |kind| kind.to_lowercase().parse()))?.unwrap_or(kind),
         cloud: row.parse("cloud", cloud)?,
@@ -114,7 +115,7 @@ fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
         unit: row.filled("unit", |column| row.parse(column, unit))?.unwrap_or(Unit::Hour),
         monthly_cap: row.filled("monthly_cap", amount)?,
         estimate: false,
-        currency: row.parse("currency", currency)?,
+        currency,
         valid_from,
         valid_to,
     })
@@ -296,6 +297,7 @@ mod tests {
             format!("sep=;\n{}", clean.replace(',', ";").replace("0.096", "0,096")),
             clean.replace(',', "\t").replace("0.096", "9.6E-02"),
             clean.replace("0.096", "0.09600000000000001"),
+            clean.replace("0.096", "$0.096 ").replace("2026-03-01", "2026-03-01 01:00:00+01"),
             "As Of,Price per hour,Currency,OS,Cloud,Region,Instance Type,Capacity type,Note\n\
              01.03.2026, \t0.0960 ,usd,Linux,AWS,US-EAST-1,m5.large,ON_DEMAND,cheap"
                 .to_owned(),

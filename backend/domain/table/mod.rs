@@ -1,6 +1,7 @@
 //! CSV files as people save them: UTF-8 or UTF-16, any usual separator, a title above the header,
-//! columns in any order and case, empty rows, decimal commas.
+//! columns in any order and case, empty rows, decimal commas, currency formats.
 
+mod number;
 mod stream;
 
 use std::collections::HashMap;
@@ -8,6 +9,7 @@ use std::collections::HashMap;
 use csv::{ReaderBuilder, StringRecord, Trim};
 use rust_decimal::Decimal;
 
+use self::number::{Marks, could_group};
 pub use self::stream::stream;
 use super::{invalid::Invalid, spelling::letters, text};
 
@@ -43,13 +45,6 @@ pub struct Table<T> {
     pub rows: Vec<T>,
     /// The headings of the columns that its layout does not have.
     pub other_columns: Vec<String>,
-}
-
-/// Which decimal marks the file uses where they cannot be thousands separators.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    point: bool,
-    comma: bool,
 }
 
 pub struct Row<'a> {
@@ -152,28 +147,22 @@ fn find_header(text: &str, layout: &Layout) -> Result<Header, Invalid> {
 impl Header {
     /// The rows below the header, without empty ones and repeats of the header.
     fn rows<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (u64, StringRecord)> + 'a {
-        records(text, self.separator)
-            .skip(self.position + 1)
-            .filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()) && *record != self.record)
+        records(text, self.separator).skip(self.position + 1).filter(|(_, record)| self.is_row(record))
+    }
+
+    /// Files that were joined repeat their header, and with it their byte order mark.
+    fn is_row(&self, record: &StringRecord) -> bool {
+        let cells = record.iter().map(|cell| cell.strip_prefix('\u{feff}').map_or(cell, |rest| rest.trim_matches('"')));
+        let is_header = cells.eq(&self.record);
+        !is_header && record.iter().any(|cell| !cell.is_empty())
     }
 }
 
-/// Whether `mark` could separate thousands in this number, as in `1,234`.
-fn could_group(number: &str, mark: char) -> bool {
-    let mut groups = number.split(mark);
-    let first = groups.next().unwrap_or_default();
-    (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3)
-}
-
 fn find_marks(text: &str, header: &Header, layout: &Layout) -> Marks {
-    let mut marks = Marks::default();
+    let mut marks = Marks { semicolons: header.separator == b';', ..Marks::default() };
     for (_, record) in header.rows(text) {
-        for number in layout.decimals.iter().filter_map(|column| record.get(*header.columns.get(column)?)) {
-            match number.chars().rfind(|c| ".,".contains(*c)) {
-                Some('.') if !could_group(number, '.') => marks.point = true,
-                Some(',') if !could_group(number, ',') => marks.comma = true,
-                _ => {}
-            }
+        for cell in layout.decimals.iter().filter_map(|column| record.get(*header.columns.get(column)?)) {
+            marks.learn_from(cell);
         }
     }
     marks
@@ -213,18 +202,12 @@ impl Row<'_> {
     }
 
     pub fn decimal(&self, column: &str) -> Result<Decimal, Invalid> {
-        self.parse(column, |number| {
-            let mark = self.decimal_mark(number)?;
-            let grouping = if mark == '.' { ',' } else { '.' };
-            let whole = number.split(mark).next().unwrap_or_default();
-            let plain = number.replace(grouping, "").replace(mark, ".");
-            Decimal::from_str_exact(&plain)
-                .or_else(|_| Decimal::from_scientific(&plain))
-                .or_else(|_| plain.parse())
-                .ok()
-                .filter(|_| !plain.contains('_') && (!number.contains(grouping) || could_group(whole, grouping)))
-                .ok_or_else(|| format!("{number:?} is not a number; write digits with a decimal point, such as 0.096"))
-        })
+        self.parse(column, |cell| number::read(cell, self.marks, None))
+    }
+
+    /// A number that may have the sign of this currency.
+    pub fn amount(&self, column: &str, currency: &str) -> Result<Decimal, Invalid> {
+        self.parse(column, |cell| number::read(cell, self.marks, Some(currency)))
     }
 
     /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands, unless the decimals are zeros.
@@ -239,22 +222,10 @@ impl Row<'_> {
             };
             let digits = number
                 .strip_suffix(".000")
-                .filter(|_| !self.marks.comma && self.header.separator != b';')
+                .filter(|_| !self.marks.comma && !self.marks.semicolons)
                 .map_or(digits, str::to_owned);
             let count = digits.parse::<u64>().ok().and_then(|count| T::try_from(count).ok());
             count.ok_or_else(|| format!("{number:?} is not a whole number"))
-        })
-    }
-
-    fn decimal_mark(&self, number: &str) -> Result<char, String> {
-        let Some(mark) = number.chars().rfind(|c| ".,".contains(*c)) else { return Ok('.') };
-        let Marks { point, comma } = self.marks;
-        // Semicolons come with decimal commas, and so with points between thousands.
-        let semicolons = self.header.separator == b';';
-        let usual = if mark == '.' { !comma && (point || !semicolons) } else { !point && (comma || semicolons) };
-        let certain = usual || !could_group(number, mark);
-        certain.then_some(mark).ok_or_else(|| {
-            format!("{number:?} could have decimals or thousands; use one decimal mark in the file and no grouping")
         })
     }
 

@@ -98,7 +98,7 @@ pub fn stream(
             .line()
             .saturating_sub(1 + bytes.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64);
         let record = StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
-        if records > header.position + 1 && record.iter().any(|cell| !cell.is_empty()) && record != header.record {
+        if records > header.position + 1 && header.is_row(&record) {
             rows += 1;
             let row = Row { record: &record, header: &header, marks, line };
             row.check_whole(layouts[chosen]).map_err(|fault| fault.on_line(line))?;
@@ -155,6 +155,12 @@ mod tests {
         for file in [FILE.as_bytes(), marked.as_bytes(), &utf16(marked.encode_utf16())] {
             assert_eq!(cities(file).unwrap(), ["Bern", "Zürich"]);
         }
+    }
+
+    #[test]
+    fn files_that_were_joined_read_as_one() {
+        let marked = format!("\u{feff}{FILE}");
+        assert_eq!(cities(marked.repeat(2).as_bytes()).unwrap(), ["Bern", "Zürich", "Bern", "Zürich"]);
     }
 
     #[test]
