@@ -12,8 +12,10 @@ pub mod classify;
 pub mod cluster;
 pub mod cost;
 pub mod coverage;
+pub mod directory;
 #[cfg(test)]
 pub mod example;
+pub mod filter;
 pub mod history;
 pub mod ids;
 pub mod invalid;

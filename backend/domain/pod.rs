@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
+    classify::{CapacityType, Cloud, Provisioner},
+    filter::AnyOf,
     history::{Cause, EndKind},
     ids::{NodeId, ObjectId},
-    node::Resources,
+    node::{NodeFilter, NodeState, Resources},
     time::{self, Time},
 };
 
@@ -67,14 +69,50 @@ pub struct PodRun {
 pub struct PodFilter {
     /// The start of its name, optionally after its namespace and a slash.
     pub q: Option<String>,
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// The id or name of its node's pool.
-    pub pool: Option<String>,
-    /// A namespace. Commas separate several.
-    pub namespace: Option<String>,
-    /// As `namespace/Kind/name`. Commas separate several.
-    pub workload: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// The id or name of its node's pool. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
+    /// A namespace. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub namespace: AnyOf,
+    /// As `namespace/Kind/name`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub workload: AnyOf,
+    /// What manages its node. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Provisioner>)]
+    pub provisioner: AnyOf<Provisioner>,
+    /// Its node's cloud. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Cloud>)]
+    pub cloud: AnyOf<Cloud>,
+    /// Its node's region. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub region: AnyOf,
+    /// Its node's instance type. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub instance_type: AnyOf,
+    /// Its node's capacity type. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<CapacityType>)]
+    pub capacity_type: AnyOf<CapacityType>,
+    /// A template of its node. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub template: AnyOf,
+    /// `KEY=VALUE` of a label of its node. Values of one key are alternatives, and may be `(none)` or `(empty)`.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub label: Vec<String>,
     /// A node's id.
     #[param(value_type = Option<String>, format = Uuid)]
     pub node: Option<NodeId>,
@@ -88,6 +126,30 @@ pub struct PodFilter {
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub to: Option<DateTime<Utc>>,
+}
+
+impl PodFilter {
+    /// What it asks of the pods' nodes beside their cluster and pool, if anything.
+    pub fn of_nodes(&self) -> Option<NodeFilter> {
+        let is_set = self.provisioner.is_set()
+            || self.cloud.is_set()
+            || self.region.is_set()
+            || self.instance_type.is_set()
+            || self.capacity_type.is_set()
+            || self.template.is_set()
+            || !self.label.is_empty();
+        is_set.then(|| NodeFilter {
+            state: Some(NodeState::All),
+            provisioner: self.provisioner.clone(),
+            cloud: self.cloud.clone(),
+            region: self.region.clone(),
+            instance_type: self.instance_type.clone(),
+            capacity_type: self.capacity_type.clone(),
+            template: self.template.clone(),
+            label: self.label.clone(),
+            ..NodeFilter::default()
+        })
+    }
 }
 
 /// What pods ask for now, against what their nodes offer.

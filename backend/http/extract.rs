@@ -9,7 +9,7 @@ use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use url::form_urlencoded;
 
-use super::plain_words;
+use super::{plain_words, query_string};
 use crate::{
     domain::{invalid::Invalid, text},
     service::{Error, Result},
@@ -17,15 +17,15 @@ use crate::{
 
 pub const MAX_BODY_BYTES: usize = 2 << 20;
 
-/// The query string. A parameter with no value is absent, because that is how forms send "any".
+/// The query string.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
-        from_pairs(pairs.filter(|(_, value)| !value.is_empty())).map(Self)
+        let parameters = query_string::deserializer(parts.uri.query().unwrap_or_default());
+        serde_path_to_error::deserialize(parameters).map(Self).map_err(|error| Error::BadRequest(fault(&error)))
     }
 }
 

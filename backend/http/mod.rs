@@ -13,6 +13,7 @@ mod pages;
 mod plain_words;
 mod problem;
 mod proxy;
+mod query_string;
 mod routing;
 
 use std::{sync::Arc, time::Duration};

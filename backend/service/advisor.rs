@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{App, Error, Result, fleet::cluster_parameter};
+use super::{App, Error, Result, nodes::look_up};
 use crate::{
     domain::{
         access::Actor,
         advisor::{self, Advisory, ClusterComponent, Component, Facts},
+        filter::AnyOf,
         invalid::Invalid,
         version::Version,
     },
@@ -17,8 +18,10 @@ use crate::{
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AdvisoryFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
     /// The software that it is about.
     pub component: Option<Component>,
     /// With `component`: the version to plan an upgrade to. The advisories then come in order, dismissed ones too.
@@ -28,7 +31,7 @@ pub struct AdvisoryFilter {
 }
 
 impl AdvisoryFilter {
-    /// `facts` are those of its cluster, or of all.
+    /// `facts` are those of its clusters, or of all.
     /// What applies now comes first, the most severe at the top. A plan is in the order of its releases.
     pub fn select(&self, facts: &[Facts]) -> Result<Vec<Advisory>> {
         let refuse = |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
@@ -40,7 +43,7 @@ impl AdvisoryFilter {
                 "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one".to_owned(),
             ));
         }
-        if let (Some(target), Some(_)) = (target, &self.cluster) {
+        if let (Some(target), Some(_)) = (target, self.cluster.only()) {
             let own = facts.iter().flat_map(advisor::components).find(|own| Some(own.component) == self.component);
             let own = own.ok_or_else(|| {
                 refuse("component", "has not been detected in this cluster. Give its version first".to_owned())
@@ -90,21 +93,22 @@ pub struct NewDismissal {
 }
 
 impl App {
-    /// Of one cluster, or of all that are not archived.
-    pub async fn facts(&self, cluster: Option<&str>) -> Result<Vec<Facts>> {
+    /// Of these clusters, or of all that are not archived.
+    pub async fn facts(&self, clusters: &AnyOf) -> Result<Vec<Facts>> {
         let mut conn = self.conn().await?;
-        let (chosen, mut clusters) =
-            (cluster_parameter(&mut conn, cluster).await?, store::clusters::list(&mut conn).await?);
-        clusters.retain(|cluster| chosen.map_or(cluster.archived_at.is_none(), |id| id == cluster.id));
+        let chosen = look_up(&mut conn, clusters, &AnyOf::default()).await?.clusters;
+        let mut clusters = store::clusters::list(&mut conn).await?;
+        clusters
+            .retain(|cluster| if chosen.is_set() { chosen.admits(&cluster.id) } else { cluster.archived_at.is_none() });
         Ok(store::advisor::facts(&mut conn, clusters).await?)
     }
 
-    pub async fn components(&self, cluster: Option<&str>) -> Result<Vec<ClusterComponent>> {
-        Ok(self.facts(cluster).await?.iter().flat_map(advisor::components).collect())
+    pub async fn components(&self, clusters: &AnyOf) -> Result<Vec<ClusterComponent>> {
+        Ok(self.facts(clusters).await?.iter().flat_map(advisor::components).collect())
     }
 
     pub async fn advisories(&self, filter: &AdvisoryFilter) -> Result<Vec<Advisory>> {
-        filter.select(&self.facts(filter.cluster.as_deref()).await?)
+        filter.select(&self.facts(&filter.cluster).await?)
     }
 
     pub async fn correct_version(&self, actor: &Actor, correction: &Correction) -> Result<()> {

@@ -1,6 +1,6 @@
 //! When clusters were not watched, and which of them cannot be seen now.
 
-use super::{App, Result, fleet::PoolFilter, history::check_range, nodes::look_up};
+use super::{App, Error, Result, fleet::PoolFilter, history::check_range};
 use crate::{
     domain::{
         cluster::{Cluster, Resource, WatchState},
@@ -15,23 +15,18 @@ use crate::{
 /// The clusters that a question is about.
 struct Scope {
     clusters: Vec<Cluster>,
-    /// Whether the question names its cluster.
+    /// Whether the question names its clusters.
     is_named: bool,
 }
 
 impl Scope {
     async fn find(conn: &mut Conn, filter: &PoolFilter) -> Result<Self> {
-        let places = look_up(conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let directory = store::directory::load(conn).await?;
+        let places = directory.places(&filter.cluster, &filter.pool).map_err(Error::BadRequest)?;
+        let wanted = directory.clusters_of(&places);
         let mut clusters = store::clusters::list(conn).await?;
-        if let Some(id) = places.cluster {
-            clusters.retain(|cluster| cluster.id == id);
-        }
-        // A pool that is not known may have come and gone in any cluster's gap.
-        if let Some(pools) = places.pools.filter(|pools| !pools.is_empty()) {
-            let owners = store::pools::clusters_of(conn, &pools).await?;
-            clusters.retain(|cluster| owners.contains(&cluster.id));
-        }
-        Ok(Self { clusters, is_named: places.cluster.is_some() })
+        clusters.retain(|cluster| wanted.contains(&cluster.id));
+        Ok(Self { clusters, is_named: places.clusters.is_set() })
     }
 
     /// Nobody expects an archived cluster to be watched, unless they ask for it.

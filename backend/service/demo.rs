@@ -8,6 +8,7 @@ use crate::{
     domain::{
         access::Actor,
         classify::Cloud,
+        filter::AnyOf,
         node::{NodeFilter, NodeState},
         page::{MAX_LIMIT, PageRequest},
         time,
@@ -52,7 +53,7 @@ impl App {
         }
         let days = demo::billed_days(time::now());
         let filter = NodeFilter {
-            cloud: Some(Cloud::Aws),
+            cloud: AnyOf::one(Cloud::Aws),
             state: Some(NodeState::All),
             from: Some(days.from),
             to: Some(days.to),

@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{App, Error, Result};
+use super::{App, Error, Result, nodes::look_up};
 use crate::{
     domain::{
         attention::Concern,
         cluster::Cluster,
+        directory::Directory,
+        filter::AnyOf,
         history::view::FeedFilter,
         ids::ClusterId,
         invalid::Invalid,
@@ -26,10 +28,20 @@ const MOST_CONCERNS: u32 = 50;
 #[derive(Clone, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PoolFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
-    pub pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
+}
+
+impl PoolFilter {
+    pub fn of_cluster(id: ClusterId) -> Self {
+        Self { cluster: AnyOf::one(id.to_string()), pool: AnyOf::default() }
+    }
 }
 
 /// The fleet now.
@@ -62,11 +74,15 @@ impl App {
         let id = store::clusters::find(&mut conn, id_or_name).await?;
         let cluster = store::clusters::list(&mut conn).await?.into_iter().find(|cluster| Some(cluster.id) == id);
         let mut cluster = cluster.ok_or_else(|| Error::missing("cluster", id_or_name))?;
-        store::pools::tallies(&mut conn, &Places { cluster: id, pools: None })
-            .await?
-            .iter()
-            .for_each(|(.., part)| cluster.tally.add(part));
+        let own = Places { clusters: AnyOf::one(cluster.id), ..Places::default() };
+        for (.., part) in store::pools::tallies(&mut conn, &own).await? {
+            cluster.tally.add(&part);
+        }
         Ok(cluster)
+    }
+
+    pub async fn directory(&self) -> Result<Directory> {
+        Ok(store::directory::load(&mut *self.conn().await?).await?)
     }
 
     /// The names to choose from in a filter: those of the clusters, and of the pools in `cluster` or in all.
@@ -80,11 +96,9 @@ impl App {
 
     pub async fn pools(&self, filter: &PoolFilter, request: &PageRequest) -> Result<Page<Pool>> {
         let mut conn = self.conn().await?;
-        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
-        let mut pools =
-            store::pools::list(&mut conn, cluster, filter.pool.as_deref(), request.after()?, Some(request.rows()))
-                .await?;
-        let listed = Places { cluster, pools: Some(pools.iter().map(|pool| pool.id).collect()) };
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
+        let mut pools = store::pools::list(&mut conn, &places, request.after()?, Some(request.rows())).await?;
+        let listed = Places { pools: pools.iter().map(|pool| Some(pool.id)).collect(), ..places };
         let mut by_id: HashMap<_, _> = pools.iter_mut().map(|pool| (Some(pool.id), &mut pool.tally)).collect();
         for (_, pool, part) in store::pools::tallies(&mut conn, &listed).await? {
             if let Some(tally) = by_id.get_mut(&pool) {
@@ -106,7 +120,7 @@ impl App {
     }
 
     pub async fn pool(&self, id_or_name: &str) -> Result<Pool> {
-        let filter = PoolFilter { pool: Some(id_or_name.to_owned()), cluster: None };
+        let filter = PoolFilter { pool: AnyOf::one(id_or_name.to_owned()), ..PoolFilter::default() };
         let mut found = self.pools(&filter, &PageRequest::first(1)).await?;
         if found.next_cursor.is_some() {
             return Err(Error::Conflict(format!("Several pools are named \"{id_or_name}\". Use the id of one.")));
@@ -144,7 +158,7 @@ impl App {
     async fn node_concerns(&self) -> Result<Vec<Concern>> {
         let mut concerns = Vec::new();
         for trouble in Trouble::ALL.iter().copied() {
-            let filter = NodeFilter { trouble: Some(trouble), ..NodeFilter::default() };
+            let filter = NodeFilter { trouble: AnyOf::one(trouble), ..NodeFilter::default() };
             let nodes = self.nodes(&filter, &PageRequest::first(MOST_CONCERNS)).await?;
             concerns.extend(nodes.items.iter().filter_map(Concern::of_node));
             if nodes.next_cursor.is_some() {

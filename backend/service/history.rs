@@ -69,7 +69,7 @@ impl App {
     pub async fn events(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<FeedEvent>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         let events = store::events::feed(&mut conn, filter, &places, request.after()?, request.rows()).await?;
         Ok(request.page(events, |entry| (entry.event.last_at, entry.id)))
     }
@@ -77,7 +77,7 @@ impl App {
     pub async fn failures(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<ListedFailure>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         let failures =
             store::history::failures(&mut conn, filter, &places, false, request.after()?, request.rows()).await?;
         Ok(request.page(failures, |failure| (failure.at, failure.id)))
@@ -86,7 +86,7 @@ impl App {
     pub async fn failure_counts(&self, filter: &FeedFilter) -> Result<Vec<FailureCount>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         Ok(store::history::failure_counts(&mut conn, filter, &places).await?)
     }
 
@@ -126,7 +126,7 @@ impl App {
             return Err(Error::BadRequest(Invalid::field("days", "must be from 1 to 90")));
         }
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         let (pools, ahead) =
             (store::expiries::pools(&mut conn, &places).await?, Range { from: now, to: now + TimeDelta::days(days) });
         let mut expiries: Vec<_> = pools.iter().flat_map(|pool| pool.expiries(ahead)).collect();

@@ -1,13 +1,12 @@
 //! Finding nodes.
 
-use super::{App, Error, Result, fleet::cluster_parameter, history::check_range};
+use super::{App, Error, Result, history::check_range};
 use crate::{
     domain::{
         classify::Cloud,
-        cost::query::NONE,
+        filter::AnyOf,
         history::view::timeline,
         ids::NodeId,
-        invalid::Invalid,
         node::{Node, NodeDetail, NodeFilter, Order, Record, group},
         page::{Page, PageRequest},
         pod::{PodFilter, PodRun},
@@ -27,7 +26,7 @@ impl App {
     pub async fn pods(&self, filter: &PodFilter, request: &PageRequest) -> Result<Page<PodRun>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         let pods = store::pods::list(&mut conn, filter, &places, request.after()?, request.rows()).await?;
         Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
     }
@@ -36,7 +35,14 @@ impl App {
     pub async fn nodes(&self, filter: &NodeFilter, request: &PageRequest) -> Result<Page<Node>> {
         let mut conn = self.conn().await?;
         let selection = select(&mut conn, filter).await?;
-        let nodes = store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
+        let mut nodes = store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
+        if filter.from.is_some() || filter.to.is_some() {
+            let ids: Vec<_> = nodes.iter().map(|node| node.id).collect();
+            let mut costs = store::ledger::node_costs::between(&mut conn, &ids, filter.from, filter.to).await?;
+            for node in &mut nodes {
+                node.costs_in_range = Some(costs.remove(&node.id).unwrap_or_default());
+            }
+        }
         let by_change = filter.order == Some(Order::Changed);
         Ok(request.page(nodes, |node| (node.ended_at.filter(|_| by_change).unwrap_or(node.started_at), node.id)))
     }
@@ -78,20 +84,14 @@ impl App {
 
 pub(super) async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
     check_range(filter.from, filter.to)?;
-    Ok(Selection {
-        filter: filter.clone(),
-        places: look_up(conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?,
-    })
+    Ok(Selection { filter: filter.clone(), places: look_up(conn, &filter.cluster, &filter.pool).await? })
 }
 
-pub(super) async fn look_up(conn: &mut Conn, cluster: Option<&str>, pool: Option<&str>) -> Result<Places> {
-    let cluster = cluster_parameter(conn, cluster).await?;
-    let mut pools = None;
-    if let Some(pool) = pool {
-        if pool == NONE {
-            return Err(Error::BadRequest(Invalid::field("pool", format!("{NONE} selects only costs. Name a pool"))));
-        }
-        pools = Some(store::pools::ids(conn, cluster, pool).await?);
+/// Resolves the filters `cluster` and `pool`.
+pub(super) async fn look_up(conn: &mut Conn, clusters: &AnyOf, pools: &AnyOf) -> Result<Places> {
+    if !clusters.is_set() && !pools.is_set() {
+        return Ok(Places::default());
     }
-    Ok(Places { cluster, pools })
+    let directory = store::directory::load(conn).await?;
+    directory.places(clusters, pools).map_err(Error::BadRequest)
 }

@@ -14,8 +14,9 @@ use crate::{
         cost::{
             allocation::UNREQUESTED,
             answer::Cost,
-            query::{Attribute, CostDimension, CostFilter, CostQuery, MAX_POINTS, NONE},
+            query::{Attribute, CostDimension, CostFilter, CostQuery, MAX_POINTS},
         },
+        filter::AnyOf,
         invalid::Invalid,
         node::NodeFilter,
         page::{MAX_LIMIT, Page, PageRequest},
@@ -35,11 +36,11 @@ fn cost_dimension(name: &str) -> Result<CostDimension> {
 
 /// Lets the database do what it can of the matchers' work.
 fn narrowed(filter: NodeFilter, matchers: &[Matcher]) -> NodeFilter {
-    let only = |dimension: &str| {
-        let lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
-        lists.filter(|values| values.len() == 1).flatten().find(|value| *value != NONE).cloned()
+    let wanted = |dimension: &str| {
+        let mut lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
+        AnyOf::of_texts(lists.next().unwrap_or_default())
     };
-    NodeFilter { cluster: only("cluster"), pool: only("pool"), ..filter }
+    NodeFilter { cluster: wanted("cluster"), pool: wanted("pool"), ..filter }
 }
 
 impl App {

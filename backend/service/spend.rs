@@ -14,6 +14,7 @@ use crate::{
             comparison::{self, CostComparison},
             query::{Attribute, CostFilter, CostQuery},
         },
+        filter::AnyOf,
         invalid::Invalid,
         time::{self, Range},
     },
@@ -47,10 +48,14 @@ pub struct Periods {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ChurnFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster.
-    pub pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
     /// By default, 7 days before `to`.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]
@@ -121,7 +126,7 @@ impl App {
     /// The dearest first.
     pub async fn churn(&self, filter: &ChurnFilter) -> Result<Vec<Churn>> {
         let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, filter.cluster.as_deref(), filter.pool.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         Ok(store::ledger::churn::findings(&mut conn, &places, filter.range()?).await?)
     }
 }

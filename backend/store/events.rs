@@ -1,5 +1,7 @@
 //! Reading events, and forgetting old ones.
 
+use serde_json::json;
+
 use super::{Conn, Result, containing, selection::Places};
 use crate::domain::{
     history::{
@@ -39,14 +41,14 @@ pub async fn feed(
            JOIN clusters c ON c.id = e.cluster_id
            LEFT JOIN objects o ON o.id = e.object_id
            LEFT JOIN nodes n ON n.id = o.node_id
-           WHERE ($1::uuid IS NULL OR e.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
+           WHERE is_among(e.cluster_id, ids_of($1)) AND is_among(n.pool_id, ids_of($2))
              AND ($3::uuid IS NULL OR n.id = (SELECT node_id FROM objects WHERE id = $3))
              AND ($4::timestamptz IS NULL OR e.last_at >= $4) AND ($5::timestamptz IS NULL OR e.at < $5)
              AND ($6::text IS NULL OR e.search LIKE $6)
              AND ($7::timestamptz IS NULL OR (e.last_at, e.id) < ($7, $8))
            ORDER BY e.last_at DESC, e.id DESC LIMIT $9"#,
-        places.cluster.map(|id| id.0),
-        places.pool_ids() as _,
+        json!(places.clusters),
+        json!(places.pools),
         filter.node.map(|id| id.0),
         filter.from,
         filter.to,

@@ -1,12 +1,12 @@
 //! Reading the ages of Karpenter's nodes.
 
+use serde_json::json;
 use sqlx::types::Json;
 
 use super::{Conn, Result, selection::Places};
 use crate::domain::history::expiry::{AgeingNode, AgeingPool};
 
 pub async fn pools(conn: &mut Conn, places: &Places) -> Result<Vec<AgeingPool>> {
-    let pool_ids = places.pool_ids();
     let rows = sqlx::query!(
         r#"SELECT c.name AS cluster, p.id, p.name,
                   (SELECT live -> 'manifest' FROM templates t
@@ -16,10 +16,10 @@ pub async fn pools(conn: &mut Conn, places: &Places) -> Result<Vec<AgeingPool>> 
                       AS "nodes!: Json<Vec<AgeingNode>>"
            FROM nodes n JOIN objects o ON o.id = n.id JOIN pools p ON p.id = n.pool_id JOIN clusters c ON c.id = n.cluster_id
            WHERE n.ended_at IS NULL AND n.draining_at IS NULL AND c.archived_at IS NULL AND (n.claim_name IS NOT NULL OR n.provisioner = 'karpenter')
-             AND ($1::uuid IS NULL OR c.id = $1) AND ($2::uuid[] IS NULL OR p.id = ANY($2))
+             AND is_among(c.id, ids_of($1)) AND is_among(p.id, ids_of($2))
            GROUP BY c.id, p.id"#,
-        places.cluster.map(|id| id.0),
-        pool_ids.as_deref(),
+        json!(places.clusters),
+        json!(places.pools),
     );
     let pools = rows.fetch_all(conn).await?.into_iter().map(|row| AgeingPool {
         cluster: row.cluster,

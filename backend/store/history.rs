@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde_json::json;
 use uuid::Uuid;
 
 use super::{
@@ -15,7 +16,6 @@ use crate::domain::{
         view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
     },
     ids::{ClusterId, PoolId},
-    search,
     time::{Range, Time},
 };
 
@@ -133,15 +133,17 @@ macro_rules! query_failures {
             $row,
             "WITH matching AS NOT MATERIALIZED (
                  SELECT f.* FROM failures f LEFT JOIN nodes n ON n.id = f.node_id
-                 WHERE ($1::uuid IS NULL OR f.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2) OR f.pool = ANY($3))
+                 WHERE is_among(f.cluster_id, ids_of($1))
+                   -- An autoscaler's group that never grew is known only by its name.
+                   AND (n.pool_id = ANY(ids_of($2)) OR is_among(coalesce(f.pool, n.pool_id::text), texts_of($3)))
                    AND ($4::uuid IS NULL OR f.node_id = $4)
                    AND ($5::timestamptz IS NULL OR f.at >= $5) AND ($6::timestamptz IS NULL OR f.at < $6)
                    AND ($7::text IS NULL OR lower(concat_ws(' ', f.kind, coalesce(f.instance_type, '*'), coalesce(f.zone, '*'),
                         coalesce(f.capacity_type, '*'), f.pool, f.message)) LIKE $7)
              ) " + $sql,
-            $places.cluster.map(|id| id.0),
-            $places.pool_ids() as _,
-            $filter.pool.as_deref().map(search::alternatives) as _,
+            json!($places.clusters),
+            json!($places.pools),
+            json!($filter.pool),
             $filter.node.map(|id| id.0),
             $filter.from,
             $filter.to,

@@ -9,6 +9,7 @@ pub mod backup;
 pub mod bills;
 pub mod capacity_labels;
 pub mod clusters;
+pub mod directory;
 pub mod embedded;
 pub mod events;
 #[cfg(test)]

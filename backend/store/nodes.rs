@@ -67,6 +67,7 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                      WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END
                       AS "unpriced_reason?",
                   total.cost AS "cost?: Money", total.costs AS "costs!: Amounts",
+                  NULL::jsonb AS "costs_in_range: Amounts",
                   total.unpriced_seconds AS "unpriced_seconds!", total.unpriced_extra_seconds AS "unpriced_extra_seconds!"
            FROM unnest($1::uuid[]) WITH ORDINALITY AS wanted (id, position)
            JOIN nodes n USING (id)

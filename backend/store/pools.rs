@@ -2,31 +2,30 @@
 
 use std::collections::HashMap;
 
+use serde_json::json;
+
 use super::{Conn, Result, selection::Places, unseen};
 use crate::domain::{
     ids::{ClusterId, PoolId},
     money::{Amounts, Money},
     pod::Usage,
     pool::{Pool, Tally},
-    search,
     unseen::Unseen,
 };
 
-/// The pools with this id or name, or all; by name, with empty tallies. Archived clusters count only when asked for.
+/// By name, with empty tallies. Archived clusters count only when asked for.
 pub async fn list(
     conn: &mut Conn,
-    cluster: Option<ClusterId>,
-    id_or_name: Option<&str>,
+    places: &Places,
     after: Option<(String, PoolId)>,
     rows: Option<i64>,
 ) -> Result<Vec<Pool>> {
     let (after_name, after_id) = after.unzip();
     let unseen_clusters = unseen::by_cluster(conn).await?;
-    let wanted = id_or_name.map(search::alternatives);
     let found = sqlx::query_file!(
         "backend/store/pools/list.sql",
-        cluster.map(|id| id.0),
-        wanted.as_deref(),
+        json!(places.clusters),
+        json!(places.pools),
         after_name,
         after_id.map(|id| id.0),
         rows,
@@ -47,23 +46,6 @@ pub async fn list(
         tally: Tally::default(),
     });
     Ok(pools.collect())
-}
-
-pub async fn ids(conn: &mut Conn, cluster: Option<ClusterId>, id_or_name: &str) -> Result<Vec<PoolId>> {
-    sqlx::query_scalar!(
-        "SELECT DISTINCT id FROM pools JOIN unnest($2::text[]) wanted ON name = wanted OR id::text = lower(wanted)
-         WHERE $1::uuid IS NULL OR cluster_id = $1",
-        cluster.map(|id| id.0),
-        &search::alternatives(id_or_name),
-    )
-    .fetch_all(conn)
-    .await
-}
-
-/// The clusters that have these pools.
-pub async fn clusters_of(conn: &mut Conn, pools: &[PoolId]) -> Result<Vec<ClusterId>> {
-    let ids: Vec<_> = pools.iter().map(|id| id.0).collect();
-    sqlx::query_scalar!("SELECT DISTINCT cluster_id FROM pools WHERE id = ANY($1)", &ids).fetch_all(conn).await
 }
 
 pub async fn names(conn: &mut Conn, cluster: Option<ClusterId>) -> Result<Vec<String>> {
@@ -89,8 +71,7 @@ pub type TallyPart = (ClusterId, Option<PoolId>, Tally);
 
 /// Parts that add up to the tally of any pool or cluster among these.
 pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>> {
-    let rows =
-        sqlx::query_file!("backend/store/pools/tallies.sql", places.cluster.map(|id| id.0), places.pool_ids() as _,);
+    let rows = sqlx::query_file!("backend/store/pools/tallies.sql", json!(places.clusters), json!(places.pools));
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut run_rate = Amounts::default();
         if let (Some(rate), Some(currency)) = (row.rate, &row.currency) {

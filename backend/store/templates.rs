@@ -2,11 +2,12 @@
 //!
 //! Texts and manifests go in and come out without their secrets, which `template_secrets` has.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sqlx::types::Json;
 
 use super::{Conn, Result, containing};
 use crate::domain::{
+    filter::AnyOf,
     ids::{self, ClusterId, TemplateId},
     template::{
         live::LiveObject,
@@ -21,20 +22,21 @@ use crate::domain::{
 pub async fn list(
     conn: &mut Conn,
     filter: &TemplateFilter,
-    cluster: Option<ClusterId>,
+    clusters: &AnyOf<ClusterId>,
     after: Option<(String, TemplateId)>,
     rows: i64,
 ) -> Result<Vec<Template>> {
     let (after_name, after_id) = after.unzip();
     let ids = sqlx::query_scalar!(
         "SELECT t.id FROM templates t LEFT JOIN clusters c ON c.id = t.cluster_id
-         WHERE (t.cluster_id = $1 OR $1 IS NULL AND c.archived_at IS NULL) AND (t.archived_at IS NOT NULL) = $2
-           AND ($3::text IS NULL OR lower(kind) = lower($3)) AND ($4::text IS NULL OR t.name = $4)
+         WHERE is_among(t.cluster_id, ids_of($1)) AND (c.archived_at IS NULL OR ids_of($1) IS NOT NULL)
+           AND (t.archived_at IS NOT NULL) = $2
+           AND is_among(lower(kind), texts_of(lower($3::jsonb::text)::jsonb)) AND ($4::text IS NULL OR t.name = $4)
            AND ($5::text IS NULL OR lower(t.name) LIKE $5) AND ($6::text IS NULL OR (t.name, t.id) > ($6, $7))
          ORDER BY t.name, t.id LIMIT $8",
-        cluster.map(|id| id.0),
+        json!(clusters),
         filter.archived.unwrap_or(false),
-        filter.kind,
+        json!(filter.kind),
         filter.name,
         filter.q.as_deref().map(containing),
         after_name,

@@ -67,8 +67,8 @@ async fn a_filter_is_applied_or_named_as_the_fault() {
     for (address, field) in [
         ("/nodes?capacity=spot", "capacity"),
         ("/nodes?cluster=gone", "cluster"),
-        ("/nodes?cluster=prod-us&cluster=edge-metal", "cluster"),
-        ("/nodes?pool=(none)", "pool"),
+        ("/nodes?cluster=prod-us&cluster=gone", "cluster"),
+        ("/nodes?state=all&state=live", "state"),
         ("/nodes/expiries?days=9999", "days"),
         ("/pods?from=now-1d&to=now-2d", "from"),
         ("/costs?a=", "a"),

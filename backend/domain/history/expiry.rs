@@ -6,6 +6,7 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::{
+    filter::AnyOf,
     ids::{NodeId, PoolId},
     template::karpenter::{
         budgets::{Budget, Window, windows},
@@ -20,10 +21,14 @@ const LOOK_AHEAD: TimeDelta = TimeDelta::days(7);
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ExpiryFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster.
-    pub pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
     /// How far to look ahead.
     #[param(minimum = 1, maximum = 90, default = 7)]
     pub days: Option<i64>,

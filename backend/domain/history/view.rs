@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{EndKind, Event, FailureKind, Recorded, StartKind};
 use crate::domain::{
     classify::CapacityType,
+    filter::AnyOf,
     ids::{ClusterId, EventId, NodeId, PoolId},
     node::{Node, Phase},
     time, vocabulary,
@@ -15,10 +16,14 @@ use crate::domain::{
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct FeedFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
-    pub pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
     /// A node's id.
     pub node: Option<NodeId>,
     /// The start of a range of time.

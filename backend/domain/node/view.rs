@@ -10,6 +10,7 @@ use super::Taint;
 use crate::domain::{
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cost::{CostLine, PriceBasis},
+    filter::AnyOf,
     history::{
         Cause, EndKind, StartKind,
         view::{Moment, WaitingPod},
@@ -75,10 +76,14 @@ vocabulary! {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct NodeFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A pool's id, or a name, which matches in every cluster. Commas separate several.
-    pub pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
     /// `live` by default; `all` when a time or an end cause is given.
     pub state: Option<NodeState>,
     /// The fleet as it was at this instant, with the prices of then.
@@ -97,32 +102,56 @@ pub struct NodeFilter {
     pub during: Option<Span>,
     /// Part of a node's name, claim name, instance id or instance type. Also `node/NAME`, a provider id or an ARN.
     pub q: Option<String>,
-    /// What manages it.
-    pub provisioner: Option<Provisioner>,
-    /// A cloud, such as `aws`.
-    pub cloud: Option<Cloud>,
-    /// A region, such as `us-east-1`. Commas separate several.
-    pub region: Option<String>,
-    /// A zone, such as `us-east-1a`. Commas separate several.
-    pub zone: Option<String>,
-    /// An instance type, such as `m5.large`. Commas separate several.
-    pub instance_type: Option<String>,
-    /// `spot` also matches `preemptible`.
-    pub capacity_type: Option<CapacityType>,
+    /// What manages it. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Provisioner>)]
+    pub provisioner: AnyOf<Provisioner>,
+    /// A cloud, such as `aws`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Cloud>)]
+    pub cloud: AnyOf<Cloud>,
+    /// A region, such as `us-east-1`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub region: AnyOf,
+    /// A zone, such as `us-east-1a`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub zone: AnyOf,
+    /// An instance type, such as `m5.large`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub instance_type: AnyOf,
+    /// `spot` also matches `preemptible`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<CapacityType>)]
+    pub capacity_type: AnyOf<CapacityType>,
     /// `false` lists the nodes that have no price.
     pub priced: Option<bool>,
-    /// A machine image's id, or an operating system's name.
-    pub image: Option<String>,
-    /// Why it came.
-    pub start_cause: Option<StartKind>,
-    /// Why it went.
-    pub end_cause: Option<EndKind>,
-    /// What is wrong with it now.
-    pub trouble: Option<Trouble>,
-    /// `KEY=VALUE` of a label that it has.
-    pub label: Option<String>,
-    /// The id or name of a template that it was launched from.
-    pub template: Option<String>,
+    /// A machine image's id, or an operating system's name. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub image: AnyOf,
+    /// Why it came. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<StartKind>)]
+    pub start_cause: AnyOf<StartKind>,
+    /// Why it went. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<EndKind>)]
+    pub end_cause: AnyOf<EndKind>,
+    /// What is wrong with it now. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Trouble>)]
+    pub trouble: AnyOf<Trouble>,
+    /// `KEY=VALUE` of a label. Values of one key are alternatives, and may be `(none)` or `(empty)`.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub label: Vec<String>,
+    /// The id or name of a template that it was launched from. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub template: AnyOf,
     /// With `template`: the revision.
     pub revision: Option<i32>,
     /// `started` by default.
@@ -131,7 +160,7 @@ pub struct NodeFilter {
 
 impl NodeFilter {
     pub fn state(&self) -> NodeState {
-        let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_some();
+        let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_set();
         self.state.unwrap_or(if timed { NodeState::All } else { NodeState::Live })
     }
 }
@@ -211,6 +240,8 @@ pub struct Node {
     pub cost: Option<Money>,
     /// Cost so far, for each currency.
     pub costs: Amounts,
+    /// The part of `costs` that lies between a list's `from` and `to`. Null without those.
+    pub costs_in_range: Option<Amounts>,
     /// The time that `cost` leaves out.
     pub unpriced_seconds: i64,
     /// The time of its disks and fees that `cost` leaves out.

@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Kind, Setting, live::Resolved};
 use crate::domain::{
+    filter::AnyOf,
     ids::{ClusterId, PreviewId, TemplateId},
     invalid::Invalid,
     vocabulary,
@@ -53,10 +54,14 @@ vocabulary! {
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TemplateFilter {
-    /// A cluster's name or id.
-    pub cluster: Option<String>,
-    /// A kind, such as `NodePool`.
-    pub kind: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A kind, such as `NodePool`. Repeat it, or use commas, for several.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub kind: AnyOf,
     /// The whole name.
     pub name: Option<String>,
     /// Part of the name.

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     domain::{
         advisor::{Advisory, ClusterComponent},
+        filter::AnyOf,
         page::Page,
     },
     http::{
@@ -63,8 +64,10 @@ async fn dismiss_advisory(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ComponentFilter {
-    /// A cluster's name or id.
-    cluster: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    cluster: AnyOf,
 }
 
 /// List the clusters' components and their versions
@@ -75,7 +78,7 @@ async fn list_components(
     Query(filter): Query<ComponentFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(COMPONENTS, app.components(filter.cluster.as_deref()).await?)
+    paging.reply_in_order(COMPONENTS, app.components(&filter.cluster).await?)
 }
 
 /// Correct a component's version

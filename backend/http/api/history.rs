@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     domain::{
+        filter::AnyOf,
         history::view::{
             Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
         },
@@ -90,10 +91,14 @@ async fn count_failures(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct GapFilter {
-    /// A cluster's name or id.
-    cluster: Option<String>,
-    /// A pool's id or name. Only the clusters that have it are listed.
-    pool: Option<String>,
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    cluster: AnyOf,
+    /// A pool's id or name. Only the clusters that have it are listed. Repeat it, or use commas, for several.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pool: AnyOf,
     /// The start of a range of time.
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>, example = "now-7d")]

@@ -14,6 +14,7 @@ use crate::{
     domain::{
         advisor::{self, Advisory, Applicability, ClusterComponent, Component},
         attention::Severity,
+        filter::AnyOf,
         unseen::UnseenCluster,
     },
     http::{
@@ -60,8 +61,8 @@ async fn page(
     Query(filter): Query<AdvisoryFilter>,
     typed: Typed,
 ) -> Result<Response> {
-    let fleet = app.facts(None).await?;
-    let advisories = if filter.cluster.is_some() { app.advisories(&filter).await } else { filter.select(&fleet) };
+    let fleet = app.facts(&AnyOf::default()).await?;
+    let advisories = if filter.cluster.is_set() { app.advisories(&filter).await } else { filter.select(&fleet) };
     let advisories = match advisories {
         // The plan's fields stay as they were typed, to be mended.
         Err(Error::BadRequest(fault)) => {
@@ -83,9 +84,8 @@ async fn page(
     };
     let advised = Component::ALL.iter().copied().filter(|component| advisor::is_advised(*component)).collect();
     let mut unseen_clusters = app.unseen_clusters(&PoolFilter::default()).await?;
-    if let Some(chosen) = &filter.cluster {
-        unseen_clusters.retain(|cluster| cluster.name == *chosen || cluster.id.to_string() == *chosen);
-    }
+    unseen_clusters
+        .retain(|cluster| filter.cluster.admits(&cluster.name) || filter.cluster.admits(&cluster.id.to_string()));
     let page = AdvisoriesPage {
         lists,
         components: fleet.iter().flat_map(advisor::components).collect(),

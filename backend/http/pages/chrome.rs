@@ -6,8 +6,9 @@ use super::{ROWS, confirmation::Confirmation, filters::LeftOut, link::Link};
 use crate::{
     domain::{
         access::{Actor, Role},
-        cost::query::NONE,
+        filter::AnyOf,
         page::PageRequest,
+        search,
         time::{self, Time},
     },
     http::{
@@ -68,13 +69,10 @@ impl Chrome {
         }
     }
 
-    /// The cluster and the pool that the address asks for. Where it has several of one, that is left open.
+    /// The clusters and the pools that the address asks for.
     pub fn places(&self) -> PoolFilter {
-        let only = |name| match self.here.all(name).as_slice() {
-            [value] if *value != NONE => Some(value.to_string()),
-            _ => None,
-        };
-        PoolFilter { cluster: only("cluster"), pool: only("pool") }
+        let pools = self.here.all("pool").into_iter().flat_map(search::alternatives);
+        PoolFilter { cluster: AnyOf::of_texts(self.here.all("cluster")), pool: AnyOf::of_texts(pools) }
     }
 
     /// For showing the page at `path` again, with the reason that its form was refused.

@@ -71,10 +71,12 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
 
 async fn show_detail(app: &App, chrome: Chrome, id: &str, refused: Refused) -> Result<Response> {
     let cluster = app.cluster(id).await?;
-    let id = Some(cluster.id.to_string());
+    let own = PoolFilter::of_cluster(cluster.id);
     let page = DetailPage {
-        pools: app.pools(&PoolFilter { cluster: id.clone(), pool: None }, &PageRequest::first(MAX_LIMIT)).await?.items,
-        nodes: app.nodes(&NodeFilter { cluster: id, ..NodeFilter::default() }, &PageRequest::first(10)).await?,
+        pools: app.pools(&own, &PageRequest::first(MAX_LIMIT)).await?.items,
+        nodes: app
+            .nodes(&NodeFilter { cluster: own.cluster, ..NodeFilter::default() }, &PageRequest::first(10))
+            .await?,
         all_nodes: match cluster.archived_at {
             None => Link::to("/nodes").with("cluster", &cluster.name),
             Some(_) => Link::to("/nodes").with("cluster", cluster.id).with("state", "all"),

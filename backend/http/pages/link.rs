@@ -29,6 +29,12 @@ impl Link {
         link
     }
 
+    /// Another page, with every value that this link has for these parameters.
+    pub fn carry(&self, names: &[&str], path: &str) -> Self {
+        let kept = self.query.iter().filter(|(name, _)| names.contains(&name.as_str()));
+        Self { path: path.to_owned(), query: kept.cloned().collect() }
+    }
+
     /// The same link without one of a parameter's values.
     pub fn without(&self, name: &str, value: &str) -> Self {
         let mut link = self.clone();

@@ -40,7 +40,7 @@ struct ListPage {
 }
 
 async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeFilter>) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
     let nodes = app.nodes(&filter, &chrome.page()).await?;
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
     let coverage = match past_range(&filter, chrome.now) {
@@ -68,7 +68,7 @@ struct ExpiriesPage {
 }
 
 async fn expiries(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
     let expiries = app.expiries(&filter).await?;
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
     render(&ExpiriesPage { chrome, expiries, unseen_clusters, cluster_names, pool_names }, None)

@@ -7,6 +7,7 @@ use super::{chrome::Chrome, costs::CostCard, link::Link, render, show};
 use crate::{
     domain::{
         cost::query::Attribute,
+        filter::AnyOf,
         node::{Node, NodeFilter, NodeState},
         page::Page,
         pool::Pool,
@@ -55,10 +56,10 @@ struct DetailPage {
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
     let pool = app.pool(&id).await?;
     let nodes = app.nodes(&nodes_of(&pool), &chrome.page()).await?;
-    // An archived cluster's name may have gone to another.
-    let is_archived = pool.unseen.is_some_and(|unseen| unseen.archived);
-    let cluster = if is_archived { pool.cluster_id.to_string() } else { pool.cluster.clone() };
-    let all_nodes = Link::to("/nodes").with("cluster", cluster).with("pool", &pool.name);
+    let directory = app.directory().await?;
+    let all_nodes = Link::to("/nodes")
+        .with("cluster", directory.cluster_key(pool.cluster_id))
+        .with("pool", directory.pool_key(pool.id));
     let costs = all_nodes.on("/costs").with("group_by", Attribute::InstanceType);
     let cost = CostCard::of(&app, Attribute::Pool, pool.id, costs).await?;
     let unseen = pool.unseen.map(|unseen| UnseenCluster { id: pool.cluster_id, name: pool.cluster.clone(), unseen });
@@ -67,7 +68,7 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
 
 /// Its live nodes. An archived cluster has none, so there they are the nodes that it had when it was last seen.
 fn nodes_of(pool: &Pool) -> NodeFilter {
-    let filter = NodeFilter { pool: Some(pool.id.to_string()), ..NodeFilter::default() };
+    let filter = NodeFilter { pool: AnyOf::one(pool.id.to_string()), ..NodeFilter::default() };
     match pool.unseen {
         Some(unseen) if unseen.archived => {
             NodeFilter { state: Some(NodeState::All), at: unseen.last_seen_at, ..filter }

@@ -82,6 +82,11 @@ pub fn cost(sum: &CostTotal) -> String {
     total(&sum.cost, sum.is_partial())
 }
 
+/// Whether the nodes were listed for a range of time, and so have their cost in it.
+pub fn has_range_costs(nodes: &[Node]) -> bool {
+    nodes.iter().any(|node| node.costs_in_range.is_some())
+}
+
 /// Hours, with a decimal only where there are few.
 pub fn rounded(hours: impl Borrow<f64>) -> String {
     grouped(&format!("{:.*}", usize::from(*hours.borrow() < 100.0), hours.borrow()))

@@ -7,6 +7,7 @@ use super::off_thread;
 use crate::{
     domain::{
         access::Actor,
+        filter::AnyOf,
         template::{
             Source,
             karpenter::convert::{ApiVersion, Conversion, Supplied, convert},
@@ -44,11 +45,11 @@ impl App {
     pub async fn template_family(&self, actor: &Actor, id: &str) -> Result<String> {
         let template = self.whole_template(id).await?;
         let mut family = vec![Source::read_one(&template.source)?];
-        if template.cluster_id.is_some() {
+        if let Some(cluster) = template.cluster_id {
             let mut all = store::templates::list(
                 &mut *self.conn().await?,
                 &Default::default(),
-                template.cluster_id,
+                &AnyOf::one(cluster),
                 None,
                 i64::MAX,
             )

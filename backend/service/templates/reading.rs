@@ -20,7 +20,7 @@ use crate::{
             },
         },
     },
-    service::{App, Error, Result, fleet::cluster_parameter},
+    service::{App, Error, Result, nodes::look_up},
     store,
 };
 
@@ -83,9 +83,9 @@ impl App {
         request: &PageRequest,
     ) -> Result<Page<Template>> {
         let mut conn = self.conn().await?;
-        let cluster = cluster_parameter(&mut conn, filter.cluster.as_deref()).await?;
+        let places = look_up(&mut conn, &filter.cluster, &Default::default()).await?;
         let mut templates =
-            store::templates::list(&mut conn, filter, cluster, request.after()?, request.rows()).await?;
+            store::templates::list(&mut conn, filter, &places.clusters, request.after()?, request.rows()).await?;
         self.open_templates(&mut conn, &mut templates).await?;
         for template in &mut templates {
             actor.screen(&mut template.source, &mut template.withheld);

@@ -1,6 +1,7 @@
 //! Reading what launches and removals cost.
 
 use futures::TryStreamExt;
+use serde_json::json;
 use sqlx::types::Json;
 
 use crate::{
@@ -16,7 +17,6 @@ use crate::{
 
 /// A control plane is not meant to run workloads. A node that replaced several is a consolidation, and no twin.
 pub async fn findings(conn: &mut Conn, places: &Places, range: Range) -> Result<Vec<Churn>> {
-    let pools = places.pool_ids();
     let mut lives = sqlx::query_scalar!(
         r#"WITH twins AS NOT MATERIALIZED (
                SELECT old_id, new_id, old.ended_at FROM replacements r JOIN nodes old ON old.id = old_id JOIN nodes new ON new.id = new_id
@@ -37,10 +37,10 @@ pub async fn findings(conn: &mut Conn, places: &Places, range: Range) -> Result<
            ) AS "life!: Json<Life>"
            FROM nodes n JOIN clusters c ON c.id = n.cluster_id LEFT JOIN pools p ON p.id = n.pool_id
            LEFT JOIN LATERAL (SELECT name, revision FROM node_templates WHERE node_id = n.id ORDER BY kind IN ('NodePool', 'Provisioner') LIMIT 1) t ON true
-           WHERE ($1::uuid IS NULL OR n.cluster_id = $1) AND ($2::uuid[] IS NULL OR n.pool_id = ANY($2))
+           WHERE is_among(n.cluster_id, ids_of($1)) AND is_among(n.pool_id, ids_of($2))
              AND (n.ended_at IS NULL OR n.ended_at > $3) AND started_at < $4 AND billing IS NOT NULL"#,
-        places.cluster.map(|id| id.0),
-        pools.as_deref(),
+        json!(places.clusters),
+        json!(places.pools),
         range.from,
         range.to,
     )

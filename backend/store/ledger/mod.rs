@@ -7,6 +7,7 @@
 pub mod churn;
 mod lines;
 pub mod loads;
+pub mod node_costs;
 mod queries;
 mod rollups;
 #[cfg(test)]

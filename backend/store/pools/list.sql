@@ -1,5 +1,5 @@
 -- A page of pools, by name.
--- $1 a cluster, $2 pools' names or ids, $3 and $4 the key to start after, $5 the rows, $6 the clusters that are unseen.
+-- $1 clusters, $2 pools, $3 and $4 the key to start after, $5 the rows, $6 the clusters that are unseen.
 SELECT
     p.id,
     c.name AS cluster,
@@ -24,8 +24,9 @@ CROSS JOIN LATERAL (
     WHERE cluster_id = p.cluster_id AND resource IN ('nodepools', 'provisioners')
 ) karpenter
 -- The pools of an archived cluster are listed only when the cluster or the pool is asked for.
-WHERE (p.cluster_id = $1 OR $1 IS NULL AND (c.archived_at IS NULL OR $2::text[] IS NOT NULL))
-  AND ($2 IS NULL OR EXISTS (SELECT FROM unnest($2) wanted WHERE p.name = wanted OR p.id::text = lower(wanted)))
+WHERE (c.archived_at IS NULL OR ids_of($1) IS NOT NULL OR ids_of($2) IS NOT NULL)
+  AND is_among(p.cluster_id, ids_of($1))
+  AND is_among(p.id, ids_of($2))
   AND ($3::text IS NULL OR (p.name, p.id) > ($3, $4))
 ORDER BY p.name, p.id
 LIMIT $5

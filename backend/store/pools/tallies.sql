@@ -1,5 +1,5 @@
 -- The nodes that have not ended, counted by cluster, pool, location and currency.
--- $1 a cluster, $2 pools.
+-- $1 clusters, $2 pools.
 SELECT
     n.cluster_id,
     n.pool_id,
@@ -17,7 +17,8 @@ FROM nodes n
 JOIN clusters c ON c.id = n.cluster_id
 LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
 WHERE n.ended_at IS NULL
-  AND ($1::uuid IS NULL OR n.cluster_id = $1)
+  AND is_among(n.cluster_id, ids_of($1))
+  AND is_among(n.pool_id, ids_of($2))
   -- An archived cluster adds nothing to the fleet, but a pool of it that is asked for says what it had when last seen.
-  AND ($2::uuid[] IS NULL AND c.archived_at IS NULL OR n.pool_id = ANY($2))
+  AND (c.archived_at IS NULL OR ids_of($2) IS NOT NULL)
 GROUP BY 1, 2, 3, 4, 5, 6

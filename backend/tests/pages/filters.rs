@@ -57,6 +57,40 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
 }
 
 #[tokio::test]
+async fn every_list_takes_repeats_and_the_word_for_none() {
+    let server = Server::start(DEMO).await;
+    let values = async |path: &str, field: &str| texts(&server.list(path).await, &format!("/{field}"));
+
+    let two = "cluster=prod-us&cluster=prod-eu";
+    for list in ["nodes", "pools", "pods", "events", "templates", "components", "costs/churn"] {
+        let clusters = values(&format!("/{list}?{two}&limit=1000"), "cluster").await;
+        assert_eq!(Vec::from_iter(clusters), ["prod-eu", "prod-us"], "{list}");
+    }
+    for page in ["nodes", "nodes/expiries", "pods", "pools", "history", "history/failures", "advisories", "costs/churn"]
+    {
+        let page = server.page(&format!("/{page}?{two}")).await;
+        assert_eq!(page.attributes("#other-filters input", "value"), ["prod-eu"], "{}", page.text);
+    }
+
+    let nodes = server.list("/nodes?state=all&limit=1000").await;
+    for field in ["pool", "provisioner", "cloud", "region", "instance_type", "capacity_type"] {
+        let known = Vec::from_iter(texts(&nodes, &format!("/{field}")));
+        let (first, second) = (known[0].as_str(), known[1].as_str());
+        let is_wanted = |node: &&Value| node[field].as_str().is_none_or(|value| [first, second].contains(&value));
+        let wanted = Vec::from_iter(nodes.iter().filter(is_wanted).cloned());
+        let path = format!("/nodes?state=all&limit=1000&{field}={first},(none)&{field}={second}");
+        // The demo goes on, so only the nodes that were there at first are compared.
+        let found = &values(&path, "id").await & &texts(&nodes, "/id");
+        assert_eq!(found, texts(&wanted, "/id"), "{field}");
+    }
+
+    let spot_nodes = values("/nodes?state=all&capacity_type=spot&limit=1000", "id").await;
+    let of_spot_pods = values("/pods?capacity_type=spot&to=now-1h&limit=1000", "node_id").await;
+    assert!(!of_spot_pods.is_empty() && of_spot_pods.is_subset(&spot_nodes));
+    server.page("/api/v1/nodes?limit=1&limit=2").await.assert_problem(400, "limit: may be given only once");
+}
+
+#[tokio::test]
 #[ignore = "needs control-plane"]
 async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
     let rig = Rig::start().await;

@@ -62,8 +62,8 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
         )));
     }
     let places = chrome.places();
-    query.group_by = grouping(query.group_by.first(), places.cluster.is_some());
-    let (cluster_names, pool_names) = app.names(places.cluster.as_deref()).await?;
+    query.group_by = grouping(query.group_by.first(), places.cluster.only().is_some());
+    let (cluster_names, pool_names) = app.names(places.cluster.only()).await?;
     let labels = app.cost_labels().await?.into_iter().map(CostDimension::Label);
     let here = if chrome.here.get("from").is_empty() {
         chrome.here.with("from", query.range.from.date_naive())

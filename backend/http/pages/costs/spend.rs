@@ -103,8 +103,8 @@ struct ChurnPage {
 }
 
 async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<ChurnFilter>) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
-    let (range, clusters) = (filter.range()?, filter.cluster.as_slice());
+    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
+    let (range, clusters) = (filter.range()?, &Vec::from_iter(filter.cluster.values().cloned()));
     let has_unwatched_pods = app.unwatched_hours(Resource::Pods, clusters, range).await? > 0.0;
     let findings = app.churn(&filter).await?;
     let coverage = app.coverage(&chrome.places(), range).await?;

@@ -12,7 +12,9 @@ use super::{chrome::Chrome, link::Link, marks::Marked, period::Period, render, s
 use crate::{
     domain::{
         classify::CapacityType,
+        cost::query::NONE,
         coverage::Coverage,
+        directory::Directory,
         history::{
             EndKind, StartKind,
             view::{Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step},
@@ -42,7 +44,7 @@ struct Frame {
 
 impl Frame {
     async fn new(app: &App, chrome: &Chrome, filter: &FeedFilter) -> Result<Self> {
-        let (cluster_names, pool_names) = app.names(filter.cluster.as_deref()).await?;
+        let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
         let period = Period::new(&chrome.here, filter.from, filter.to)?;
         let coverage = app.coverage(&chrome.places(), period.range).await?;
         Ok(Self { period, coverage, cluster_names, pool_names })
@@ -50,9 +52,7 @@ impl Frame {
 
     /// Another of these pages, with the filters that all of them have.
     fn sibling(&self, path: &str) -> Link {
-        ["cluster", "pool", "from", "to"]
-            .iter()
-            .fold(Link::to(path), |link, name| link.with(name, self.period.here.get(name)))
+        self.period.here.carry(&["cluster", "pool", "from", "to"], path)
     }
 
     fn limit(&self, filter: FeedFilter) -> FeedFilter {
@@ -137,17 +137,21 @@ struct LaunchesPage {
     frame: Frame,
     group_by: Dimension,
     stats: Vec<LaunchStats>,
+    directory: Directory,
 }
 
 impl LaunchesPage {
     /// The nodes that a row counts.
     fn nodes_of(&self, row: &LaunchStats) -> Link {
         let nodes = self.frame.period.here.on("/history").with("group_by", "");
-        let nodes = nodes.with(self.group_by.as_str(), row.group.as_deref().unwrap_or_default());
-        match &row.cluster {
-            Some(cluster) => nodes.with("cluster", cluster),
-            None => nodes,
+        let mut nodes = nodes.with(self.group_by.as_str(), row.group.as_deref().unwrap_or(NONE));
+        if let Some(id) = row.cluster_id {
+            nodes = nodes.with("cluster", self.directory.cluster_key(id));
         }
+        if let Some(id) = row.pool_id {
+            nodes = nodes.with("pool", self.directory.pool_key(id));
+        }
+        nodes
     }
 }
 
@@ -163,6 +167,7 @@ async fn launches(
     render(
         &LaunchesPage {
             stats: app.launch_stats(&filter, frame.period.range, Some(group_by)).await?,
+            directory: app.directory().await?,
             group_by,
             frame,
             chrome,

@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     domain::{
+        filter::AnyOf,
         page::{self, MAX_LIMIT, PageRequest},
         template::{
             KINDS, Kind, Source,
@@ -133,9 +134,10 @@ async fn show_detail(
     since: &str,
 ) -> Result<Response> {
     let detail = app.template(&chrome.actor, id).await?;
-    let places = PoolFilter { cluster: detail.template.cluster_id.map(|id| id.to_string()), pool: None };
-    let is_draft = places.cluster.is_none();
-    let unseen_clusters = if is_draft { Vec::new() } else { app.unseen_clusters(&places).await? };
+    let unseen_clusters = match detail.template.cluster_id {
+        Some(cluster) => app.unseen_clusters(&PoolFilter::of_cluster(cluster)).await?,
+        None => Vec::new(),
+    };
     let page = DetailPage {
         shown: app.revision(&chrome.actor, id, revision).await?,
         revisions: app.revisions(&chrome.actor, id, &PageRequest { limit: 12, ..chrome.page() }).await?,
@@ -196,7 +198,7 @@ async fn compare(
     headers: HeaderMap,
 ) -> Result<Response> {
     let template = app.template(&chrome.actor, &id).await?.template;
-    let filter = TemplateFilter { kind: Some(template.kind.clone()), ..TemplateFilter::default() };
+    let filter = TemplateFilter { kind: AnyOf::one(template.kind.clone()), ..TemplateFilter::default() };
     let mut others = app.templates(&chrome.actor, &filter, &PageRequest::first(MAX_LIMIT)).await?.items;
     others.sort_by_key(|other| (other.id != template.id, other.name != template.name));
     // The page itself says so, since its form swaps only the comparison.
