@@ -29,3 +29,12 @@ SELECT p.source_id, p.region, p.instance_type, max(p.valid_from)
 FROM prices p JOIN price_sources s ON s.id = p.source_id
 WHERE s.name = 'AWS spot price history' AND s.imported_by IS NULL
 GROUP BY 1, 2, 3;
+
+-- From when the next inventory of a region asks for the activities of groups.
+CREATE TABLE activity_marks (
+    account_id uuid NOT NULL REFERENCES cloud_accounts ON DELETE CASCADE,
+    -- Empty for a cloud that is listed whole.
+    region text NOT NULL,
+    since timestamptz NOT NULL,
+    PRIMARY KEY (account_id, region)
+);

@@ -49,5 +49,6 @@ endpoints! {
     azure_login: "azure-login-url", "NODELEDGER_AZURE_LOGIN_URL", "Azure's sign-in", "https://login.microsoftonline.com";
     gcp_billing: "gcp-billing-url", "NODELEDGER_GCP_BILLING_URL", "Google's billing catalog", "https://cloudbilling.googleapis.com";
     gcp_compute: "gcp-compute-url", "NODELEDGER_GCP_COMPUTE_URL", "Google Compute Engine", "https://compute.googleapis.com";
+    gcp_container: "gcp-container-url", "NODELEDGER_GCP_CONTAINER_URL", "Google Kubernetes Engine", "https://container.googleapis.com";
     digitalocean: "digitalocean-url", "NODELEDGER_DIGITALOCEAN_URL", "DigitalOcean's API", "https://api.digitalocean.com";
 }

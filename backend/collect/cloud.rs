@@ -9,8 +9,8 @@ use url::Url;
 use super::{Fetcher, aws, azure, digitalocean, google};
 use crate::domain::{
     classify::Cloud,
-    inventory::{AccountCredentials, CloudAccount, Inventory},
-    price::{Market, PriceList},
+    inventory::{AccountCredentials, CloudAccount, Feature, Gap, Instance, Inventory},
+    price::{Market, PriceList, type_key},
     time::Time,
 };
 
@@ -28,6 +28,7 @@ pub struct Endpoints {
     pub azure_login: Option<Url>,
     pub gcp_billing: Option<Url>,
     pub gcp_compute: Option<Url>,
+    pub gcp_container: Option<Url>,
     pub digitalocean: Option<Url>,
     pub is_online: bool,
 }
@@ -93,13 +94,55 @@ impl Order<'_> {
     }
 }
 
-/// Lists an account whole, or fails. Facts are fetched for the instance types that are not `known`, by their keys.
-pub async fn inventory(web: &Web, login: &Login, region: &str, known: &HashSet<String>) -> Result<Inventory> {
-    match login.account.cloud {
-        Cloud::Aws => aws::inventory(&aws::Client::new(web, login, region).await?, known).await,
-        Cloud::Azure => azure::inventory(web, login, known).await,
-        Cloud::Gcp => google::inventory(web, login, known).await,
-        Cloud::DigitalOcean => digitalocean::inventory(web, login).await,
+/// What an inventory is asked for.
+pub struct Survey<'a> {
+    pub web: &'a Web,
+    pub login: &'a Login,
+    /// Empty for a cloud that is listed whole.
+    pub region: &'a str,
+    /// The keys of the instance types whose facts need not be fetched.
+    pub known_types: &'a HashSet<String>,
+    pub activities_since: Time,
+}
+
+impl Survey<'_> {
+    pub(super) fn lacks_type_of(&self, instance: &Instance) -> bool {
+        !self.known_types.contains(&type_key(&instance.instance_type))
+    }
+}
+
+/// A list that an inventory can do without.
+pub(super) struct Optional {
+    pub feature: Feature,
+    /// What it gives, as the plural subject of a sentence.
+    pub what: &'static str,
+    /// The permission to grant.
+    pub needs: &'static str,
+}
+
+impl Optional {
+    /// The list, if it could be read. If not, a gap says so once.
+    pub fn take<List>(&self, listed: Result<List>, gaps: &mut Vec<Gap>) -> Option<List> {
+        let error = match listed {
+            Ok(list) => return Some(list),
+            Err(error) => error,
+        };
+        if !gaps.iter().any(|gap| gap.sentence.starts_with(self.what)) {
+            let sentence =
+                format!("{} could not be read. They need {}. The error was: {error:#}", self.what, self.needs);
+            gaps.push(Gap { feature: self.feature, sentence });
+        }
+        None
+    }
+}
+
+/// Lists every instance of an account, or fails. Any other list that fails leaves a gap.
+pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+    match survey.login.account.cloud {
+        Cloud::Aws => aws::inventory(survey).await,
+        Cloud::Azure => azure::inventory(survey).await,
+        Cloud::Gcp => google::inventory(survey).await,
+        Cloud::DigitalOcean => digitalocean::inventory(survey).await,
         Cloud::Oci => bail!("nodeledger cannot read this cloud"),
     }
 }

@@ -1,5 +1,7 @@
 //! DigitalOcean: sizes with their prices, node pools and droplets.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use rust_decimal::Decimal;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -7,17 +9,19 @@ use serde_json::{Number, Value};
 use url::Url;
 
 use super::{
-    cloud::{Endpoints, Feed, Login, Order, Web, endpoint},
+    cloud::{Endpoints, Feed, Login, Optional, Order, Survey, Web, endpoint},
     fetch::{Paged, address, query_of},
 };
 use crate::domain::{
-    classify::{CapacityType, Cloud},
-    inventory::{End, Group, Instance, Inventory},
+    classify::Cloud,
+    inventory::{Feature, Group, Instance, Inventory, PoolLabel, Power},
     price::{ANY_REGION, InstanceType, Market, Price, PriceList, file},
     time::{self, Time},
 };
 
 const POOL_LABEL: &str = "doks.digitalocean.com/node-pool";
+const CLUSTERS: Optional =
+    Optional { feature: Feature::Pools, what: "The pools of clusters", needs: "the scope kubernetes:read" };
 
 #[derive(Deserialize)]
 struct Page<T> {
@@ -134,51 +138,65 @@ struct Droplet {
     networks: Value,
 }
 
-pub async fn inventory(web: &Web, login: &Login) -> Result<Inventory> {
-    let clusters: Vec<Cluster> = list(web, login, "v2/kubernetes/clusters", &[]).await?;
-    let pools = || clusters.iter().flat_map(|cluster| cluster.node_pools.iter().map(move |pool| (cluster, pool)));
+pub async fn inventory(&Survey { web, login, .. }: &Survey<'_>) -> Result<Inventory> {
+    let mut found = Inventory::default();
     let mut droplets: Vec<Droplet> = list(web, login, "v2/droplets", &[]).await?;
     // The plain list leaves these out.
     droplets.extend(list(web, login, "v2/droplets", &[("type", "gpus")]).await?);
-    let instance = |droplet: Droplet| {
-        let id = droplet.id.to_string();
-        let (cluster, pool) = pools().find(|(_, pool)| pool.nodes.iter().any(|node| node["droplet_id"] == id)).unzip();
-        let private =
-            droplet.networks["v4"].as_array().into_iter().flatten().find(|network| network["type"] == "private");
-        Some(Instance {
-            cloud: Cloud::DigitalOcean,
-            provider_id: format!("digitalocean://{id}"),
-            uid: id,
-            name: droplet.name,
-            private_ip: private.and_then(|network| network["ip_address"].as_str()).map(str::to_owned),
-            region: droplet.region["slug"].as_str()?.to_owned(),
-            zone: None,
-            instance_type: droplet.size_slug,
-            capacity_type: Some(CapacityType::OnDemand),
-            is_capacity_block: false,
-            os: Some("linux".to_owned()),
-            launched_at: time::plausible(droplet.created_at)?,
-            // One that is switched off is still billed.
-            end: (droplet.status == "archive").then(End::default),
-            group: pool.map(|pool| pool.id.clone()),
-            cluster: cluster.map(|cluster| cluster.name.clone()),
-            pool: pool.map(|pool| (POOL_LABEL, pool.name.clone())),
-        })
-    };
-    let group = |(cluster, pool): (&Cluster, &Pool)| {
-        let (min, max) =
-            if pool.auto_scale { (pool.min_nodes, pool.max_nodes) } else { (Some(pool.count), Some(pool.count)) };
-        Group {
-            name: pool.id.clone(),
-            cluster: Some(cluster.name.clone()),
-            pool: Some((POOL_LABEL, pool.name.clone())),
-            min,
-            max,
+
+    let clusters = list::<Cluster>(web, login, "v2/kubernetes/clusters", &[]).await;
+    let clusters = CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default();
+    let mut group_of_droplet = HashMap::new();
+    for cluster in &clusters {
+        for pool in &cluster.node_pools {
+            let group = group(cluster, pool);
+            for droplet_id in pool.nodes.iter().filter_map(|node| node["droplet_id"].as_str()) {
+                group_of_droplet.insert(droplet_id, group.clone());
+            }
+            found.groups.push(group);
         }
+    }
+    for droplet in &droplets {
+        let group = group_of_droplet.get(droplet.id.to_string().as_str());
+        found.instances.extend(instance(droplet, group));
+    }
+    Ok(found)
+}
+
+fn group(cluster: &Cluster, pool: &Pool) -> Group {
+    Group {
+        name: pool.id.clone(),
+        cluster: Some(cluster.name.clone()),
+        pool: Some(PoolLabel::new(POOL_LABEL, &pool.name)),
+        min: if pool.auto_scale { Some(pool.min_nodes.unwrap_or(0)) } else { Some(pool.count) },
+        max: if pool.auto_scale { pool.max_nodes } else { Some(pool.count) },
+    }
+}
+
+fn instance(droplet: &Droplet, group: Option<&Group>) -> Option<Instance> {
+    let id = droplet.id.to_string();
+    let private = droplet.networks["v4"].as_array().into_iter().flatten().find(|network| network["type"] == "private");
+    let power = match droplet.status.as_str() {
+        // A Droplet is billed from its creation, and also while it is switched off.
+        "new" | "active" | "off" => Power::Running,
+        "archive" => Power::stopped("archive"),
+        status => Power::Unknown(status.to_owned()),
     };
-    Ok(Inventory {
-        instances: droplets.into_iter().filter_map(instance).collect(),
-        groups: pools().map(group).collect(),
-        ..Inventory::default()
+    Some(Instance {
+        provider_id: format!("digitalocean://{id}"),
+        name: droplet.name.clone(),
+        private_ip: private.and_then(|network| network["ip_address"].as_str()).map(str::to_owned),
+        region: droplet.region["slug"].as_str()?.to_owned(),
+        instance_type: droplet.size_slug.clone(),
+        os: Some("linux".to_owned()),
+        // Its bill runs from its creation, whenever it is first seen.
+        is_start_stated: true,
+        power,
+        group: group.map(|group| group.name.clone()),
+        cluster: group.and_then(|group| group.cluster.clone()),
+        pool: group.and_then(|group| group.pool.clone()),
+        // Its disk is in the price of its size.
+        disks: Some(Vec::new()),
+        ..Instance::new(Cloud::DigitalOcean, &id, time::plausible(droplet.created_at)?)
     })
 }

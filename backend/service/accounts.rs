@@ -95,8 +95,10 @@ impl App {
         audit::record(&mut tx, actor, "account.replace", &new.name).await?;
         read_afresh(&mut tx, old.id).await?;
         tx.commit().await?;
-        self.release_instances(&old, &new.regions).await?;
-        self.account(&old.id.to_string()).await
+        let account = self.account(&old.id.to_string()).await?;
+        let regions: Vec<_> = account.jobs().into_iter().map(|(_, region)| region).collect();
+        self.release_instances(&old, &regions).await?;
+        Ok(account)
     }
 
     async fn with_stored_credentials(
@@ -125,7 +127,7 @@ impl App {
         if accesses.iter().any(|(_, access)| eks_parts(access).is_some_and(|[id, ..]| id == account.id.to_string())) {
             return Err(Error::Conflict(format!("A cluster is connected through {}. Archive it first.", account.name)));
         }
-        self.release_instances(&account, &["none".to_owned()]).await?;
+        self.release_instances(&account, &[]).await?;
         let mut tx = self.db.begin().await?;
         store::accounts::delete(&mut tx, account.id).await?;
         audit::record(&mut tx, actor, "account.delete", &account.name).await?;

@@ -1,90 +1,133 @@
 //! Reading each cloud account's instances into the clusters that they belong to.
 
+use std::collections::BTreeMap;
+
+use anyhow::Context;
 use chrono::TimeDelta;
+use tokio::sync::Semaphore;
 
 use super::{App, Result, jobs::JobKind};
 use crate::{
-    collect::cloud,
+    collect::cloud::{self, Survey},
     domain::{
         classify::Cloud,
-        inventory::{self, CloudAccount, Holding, Instance},
+        ids::ClusterId,
+        inventory::{self, Activity, CloudAccount, Feature, Holding, Instance, Inventory},
         text::count,
-        time,
+        time::{self, Time},
     },
-    store::{self, ingest::instances::Listing},
+    store::{self, accounts::inventories, ingest::instances::Listing},
 };
+
+const NAME: &str = "inventory";
 
 /// AWS shows a terminated instance for less than an hour.
 pub const JOB: JobKind = JobKind {
-    name: "inventory",
+    name: NAME,
     interval: TimeDelta::minutes(5),
     keys: |app| Box::pin(async { Ok(app.accounts().await?.iter().flat_map(CloudAccount::job_keys).collect()) }),
     run: |app, key| Box::pin(app.take_inventory(key)),
 };
 
+/// Many regions are listed at once, but few are stored at once, which leaves the database's connections to others.
+static STORING: Semaphore = Semaphore::const_new(2);
+
+/// What came of storing an inventory.
+struct Stored {
+    instances: usize,
+    clusters: usize,
+    has_new_cluster: bool,
+}
+
 impl App {
     async fn take_inventory(&self, key: &str) -> Result<String> {
         for account in self.accounts().await? {
             if let Some((_, region)) = account.jobs().into_iter().find(|(own, _)| own == key) {
-                return self.list_region(&account, region).await;
+                return self.list_region(&account, region, key).await;
             }
         }
         Ok("The account is gone".to_owned())
     }
 
-    async fn list_region(&self, account: &CloudAccount, region: &str) -> Result<String> {
-        let (login, at) = (self.login(account).await?, time::now());
+    async fn list_region(&self, account: &CloudAccount, region: &str, key: &str) -> Result<String> {
+        let login = self.login(account).await?;
         if account.cloud == Cloud::Gcp && account.scope.is_none() {
             return Ok("It names no project, and is used for prices only".to_owned());
         }
-        let known = store::instance_types::described(&mut *self.conn().await?, account.cloud).await?;
-        let found = cloud::inventory(&self.web, &login, region, &known).await?;
-        self.store_instance_types(&found.types).await?;
-
         let mut conn = self.conn().await?;
-        let nodes =
-            store::accounts::known_nodes(&mut conn, &Vec::from_iter(found.instances.iter().filter_map(Instance::key)))
-                .await?;
-        let mut tenancies = store::accounts::tenancies(&mut conn).await?;
-        tenancies.retain(|tenancy| tenancy.account_id == account.id && tenancy.region == region);
-        let watched =
-            store::clusters::list(&mut conn).await?.into_iter().filter(|cluster| cluster.archived_at.is_none());
-        let named = tenancies.iter().filter_map(|tenancy| Some((tenancy.name.clone()?, tenancy.cluster_id)));
-        let names: Vec<_> = named.chain(watched.map(|cluster| (cluster.name, cluster.id))).collect();
+        let at = time::now();
+        let known_types = store::instance_types::described(&mut conn, account.cloud).await?;
+        let mark = inventories::activity_mark(&mut conn, account.id, region).await?;
         drop(conn);
 
-        let mut holdings = inventory::assign(&found, &account.scope_of(region), &nodes, &names, at);
-        for tenancy in &tenancies {
-            holdings.entry(tenancy.cluster_id).or_default();
+        let first_look = at - Activity::FIRST_SPAN;
+        let activities_since = mark.unwrap_or(first_look);
+        let survey = Survey { web: &self.web, login: &login, region, known_types: &known_types, activities_since };
+        let found = cloud::inventory(&survey).await?;
+        let stored = self.store_inventory(account, region, &found, at).await?;
+
+        // Earlier looks have dropped the activities of a cluster that they did not know.
+        let must_look_back = stored.has_new_cluster && activities_since > first_look;
+        let next_mark = if must_look_back { Some(first_look) } else { found.activity_mark(at) };
+        if let Some(since) = next_mark {
+            inventories::set_activity_mark(&mut *self.conn().await?, account.id, region, since).await?;
+        }
+        self.warn(NAME, key, &found.warnings()).await?;
+
+        let instances = count(found.instances.len(), "instance");
+        Ok(format!("{instances}, {} of them in {}", stored.instances, count(stored.clusters, "cluster")))
+    }
+
+    async fn store_inventory(
+        &self,
+        account: &CloudAccount,
+        region: &str,
+        found: &Inventory,
+        at: Time,
+    ) -> Result<Stored> {
+        let _turn = STORING.acquire().await.context("cannot wait for a turn to store")?;
+        self.store_instance_types(&found.types).await?;
+
+        let instance_ids: Vec<_> = found.instances.iter().filter_map(Instance::key).collect();
+        let mut conn = self.conn().await?;
+        let nodes = inventories::known_nodes(&mut conn, &instance_ids).await?;
+        let watched = inventories::watched_clusters(&mut conn, account.id, region).await?;
+        let tenancies = inventories::tenancies_of(&mut conn, account.id).await?;
+        drop(conn);
+        let here = tenancies.iter().filter(|tenancy| tenancy.region == region);
+        let listed_before: BTreeMap<ClusterId, Time> =
+            here.map(|tenancy| (tenancy.cluster_id, tenancy.listed_at)).collect();
+
+        let mut holdings = inventory::assign(found, &nodes, &watched, at);
+        // A cluster that has nothing here any more must be told so.
+        for cluster in listed_before.keys() {
+            let nothing = Holding { lacks_pools: found.lacks(Feature::Pools), ..Holding::default() };
+            holdings.entry(*cluster).or_insert(nothing);
         }
         for (cluster, holding) in &holdings {
-            let before =
-                tenancies.iter().find(|tenancy| tenancy.cluster_id == *cluster).map(|tenancy| tenancy.listed_at);
-            store::ingest::instances::write(
-                &self.db,
-                *cluster,
-                &Listing { account, region, holding, before, at, is_real: true },
-            )
-            .await?;
+            let before = listed_before.get(cluster).copied();
+            let listing = Listing { account, region, holding, before, at, is_real: true };
+            store::ingest::instances::write(&self.db, *cluster, &listing).await?;
         }
-        let placed: usize = holdings.values().map(Holding::instances).sum();
-        Ok(format!(
-            "{}, {placed} of them in {}",
-            count(found.instances.len(), "instance"),
-            count(holdings.len(), "cluster")
-        ))
+        Ok(Stored {
+            instances: holdings.values().map(|holding| holding.instances.len()).sum(),
+            clusters: holdings.len(),
+            has_new_cluster: holdings.len() > listed_before.len(),
+        })
     }
 
     /// Stops following an account's instances outside the `kept` regions, so that none is billed for ever.
-    pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[String]) -> Result<()> {
-        let tenancies = store::accounts::tenancies(&mut *self.conn().await?).await?;
-        for tenancy in tenancies
-            .iter()
-            .filter(|tenancy| tenancy.account_id == account.id && !kept.is_empty() && !kept.contains(&tenancy.region))
-        {
-            let (holding, before) = (&Holding::default(), Some(tenancy.listed_at));
-            let listing =
-                Listing { account, region: &tenancy.region, holding, before, at: time::now(), is_real: false };
+    pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[&str]) -> Result<()> {
+        let tenancies = inventories::tenancies_of(&mut *self.conn().await?, account.id).await?;
+        for tenancy in tenancies.iter().filter(|tenancy| !kept.contains(&tenancy.region.as_str())) {
+            let listing = Listing {
+                account,
+                region: &tenancy.region,
+                holding: &Holding::default(),
+                before: Some(tenancy.listed_at),
+                at: time::now(),
+                is_real: false,
+            };
             store::ingest::instances::write(&self.db, tenancy.cluster_id, &listing).await?;
         }
         Ok(())

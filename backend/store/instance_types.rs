@@ -56,10 +56,11 @@ pub async fn of_keys(conn: &mut Conn, keys: &[String]) -> Result<Vec<InstanceTyp
     sqlx::query_as!(InstanceType, "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib FROM instance_types WHERE cloud = 'gcp' AND type_key = ANY($1)", keys).fetch_all(conn).await
 }
 
-/// The keys of a cloud's types that are known down to their GPUs.
+/// The keys of a cloud's types that are known down to their GPUs, and on Google Cloud their local SSDs.
 pub async fn described(conn: &mut Conn, cloud: Cloud) -> Result<HashSet<String>> {
     let keys = sqlx::query_scalar!(
-        "SELECT type_key FROM instance_types WHERE cloud = $1 AND gpus IS NOT NULL",
+        "SELECT type_key FROM instance_types WHERE cloud = $1 AND gpus IS NOT NULL
+           AND (cloud <> 'gcp' OR local_ssd_gib IS NOT NULL)",
         cloud.as_str()
     );
     Ok(keys.fetch_all(conn).await?.into_iter().collect())

@@ -170,21 +170,9 @@ impl Client {
     /// What `read` makes of each element at `path`, on every page of a call to `ec2` or `autoscaling`.
     pub(super) async fn list<T>(
         &self,
-        call: (&str, &str),
-        parameters: Parameters,
-        path: &str,
-        read: impl Fn(&Xml) -> Option<T>,
-    ) -> Result<Vec<T>> {
-        self.list_while(call, parameters, path, |_| true, read).await
-    }
-
-    /// Stops after the page on which an element is not `wanted`.
-    pub(super) async fn list_while<T>(
-        &self,
         (service, action): (&str, &str),
         parameters: Parameters,
         path: &str,
-        wanted: impl Fn(&Xml) -> bool,
         read: impl Fn(&Xml) -> Option<T>,
     ) -> Result<Vec<T>> {
         let (version, inside, token) = match service {
@@ -206,12 +194,8 @@ impl Client {
             // An answer in another form must not read as an empty list.
             let list = format!("{inside}{}", path.split('/').next().unwrap_or_default());
             ensure!(!page.all(&list).is_empty(), "{action}: the reply has no {list}");
-            let found = page.all(&format!("{inside}{path}"));
-            items.extend(found.iter().copied().filter(|item| wanted(item)).filter_map(&read));
-            next = page
-                .text(&format!("{inside}{token}"))
-                .filter(|_| found.iter().all(|item| wanted(item)))
-                .map(str::to_owned);
+            items.extend(page.all(&format!("{inside}{path}")).into_iter().filter_map(&read));
+            next = page.text(&format!("{inside}{token}")).map(str::to_owned);
             let Some(token) = &next else { return Ok(items) };
             ensure!(seen.insert(token.clone()), "{action}: the pages go round in a circle");
         }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Client;
 use crate::{
     collect::{cluster::kubeconfig::Kubeconfig, fetch::address},
-    domain::inventory::Group,
+    domain::inventory::{Group, PoolLabel},
 };
 
 pub(super) const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
@@ -45,7 +45,7 @@ pub(super) async fn node_groups(client: &Client) -> Result<Vec<Group>> {
                     .as_str()
                     .map_or_else(|| format!("{cluster}/{name}"), str::to_owned),
                 cluster: Some(cluster.clone()),
-                pool: Some((GROUP_LABEL, name)),
+                pool: Some(PoolLabel::new(GROUP_LABEL, &name)),
                 min: scaling["minSize"].as_i64(),
                 max: scaling["maxSize"].as_i64(),
             });

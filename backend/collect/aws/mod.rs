@@ -1,5 +1,6 @@
 //! AWS: list prices, which need no credentials, and what an account has.
 
+mod auto_scaling;
 mod bulk_csv;
 mod client;
 pub mod eks;
@@ -7,6 +8,7 @@ mod inventory;
 mod selectors;
 mod spot;
 mod spot_history;
+mod tags;
 mod web_feed;
 mod xml;
 

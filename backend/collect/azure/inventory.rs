@@ -1,178 +1,225 @@
-//! A subscription's scale sets and machines, and the bounds of its AKS pools.
+//! A subscription's machines and scale sets, and its AKS clusters with their pools.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, de::DeserializeOwned};
 use url::Url;
 
-use super::login::sign_in;
+use super::{
+    login::sign_in,
+    machines,
+    resources::{AgentPool, Cluster, InstanceView, Machine, ResourceSku, ScaleSet},
+};
 use crate::{
     collect::{
-        cloud::{Login, Web, endpoint},
+        Fetcher,
+        cloud::{Optional, Survey, endpoint},
         fetch::{Paged, address, query_of},
     },
     domain::{
-        classify::{CapacityType, Cloud},
-        inventory::{Activity, End, Group, Instance, Inventory},
-        price::{InstanceType, file::kubernetes_arch, type_key},
-        quantity, time,
+        classify::Cloud,
+        inventory::{Activity, Feature, Group, Instance, Inventory, ManagedCluster, PoolLabel, tier::ClusterTier},
+        price::{InstanceType, file::kubernetes_arch},
+        quantity,
     },
 };
 
 const COMPUTE: (&str, &str) = ("api-version", "2024-07-01");
+const AKS: (&str, &str) = ("api-version", "2024-09-01");
+const SKUS: (&str, &str) = ("api-version", "2021-07-01");
+
+const CLUSTERS: Optional = Optional {
+    feature: Feature::Pools,
+    what: "The pools and tiers of AKS clusters",
+    needs: "Microsoft.ContainerService/managedClusters/read",
+};
+const POWER_STATES: Optional = Optional {
+    feature: Feature::PowerStates,
+    what: "The power states of machines outside uniform scale sets",
+    needs: "Microsoft.Compute/virtualMachines/instanceView/read",
+};
+const TYPES: Optional =
+    Optional { feature: Feature::Types, what: "The sizes of instance types", needs: "Microsoft.Compute/skus/read" };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page {
-    value: Vec<Value>,
+struct Page<Item> {
+    value: Vec<Item>,
     next_link: Option<String>,
 }
 
-impl Paged for Page {
+impl<Item: DeserializeOwned> Paged for Page<Item> {
     fn next(&self, _: &Url) -> Option<String> {
         query_of(self.next_link.as_deref())
     }
 }
 
-fn text<'a>(resource: &'a Value, pointer: &str) -> Option<&'a str> {
-    resource.pointer(pointer)?.as_str()
+struct Subscription<'a> {
+    fetcher: Fetcher,
+    base: &'a Url,
+    id: &'a str,
 }
 
-fn items<'a>(resource: &'a Value, pointer: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    resource.pointer(pointer).and_then(Value::as_array).into_iter().flatten()
+impl Subscription<'_> {
+    async fn list_at<Item: DeserializeOwned>(&self, path: &str, parameters: &[(&str, &str)]) -> Result<Vec<Item>> {
+        let mut items = Vec::new();
+        self.fetcher.pages(address(self.base, path, parameters), |page: Page<Item>| items.extend(page.value)).await?;
+        Ok(items)
+    }
+
+    async fn list<Item: DeserializeOwned>(&self, kind: &str, parameters: &[(&str, &str)]) -> Result<Vec<Item>> {
+        self.list_at(&format!("subscriptions/{}/providers/{kind}", self.id), parameters).await
+    }
+
+    /// The subscription's list of machines has no states, and its list of states has little else.
+    async fn states(&self) -> Result<HashMap<String, InstanceView>> {
+        let listed: Vec<Machine> =
+            self.list("Microsoft.Compute/virtualMachines", &[COMPUTE, ("statusOnly", "true")]).await?;
+        Ok(listed.into_iter().map(|machine| (machine.key(), machine.properties.instance_view)).collect())
+    }
+
+    async fn new_types(&self, survey: &Survey<'_>, instances: &[Instance]) -> Result<Vec<InstanceType>> {
+        let undescribed = instances.iter().filter(|instance| survey.lacks_type_of(instance));
+        let regions: BTreeSet<_> = undescribed.map(|instance| &instance.region).collect();
+        let mut types = Vec::new();
+        for region in regions {
+            let filter = format!("location eq '{region}'");
+            let skus: Vec<ResourceSku> = self.list("Microsoft.Compute/skus", &[SKUS, ("$filter", &filter)]).await?;
+            types.extend(skus.iter().filter(|sku| sku.resource_type == "virtualMachines").map(facts));
+        }
+        Ok(types)
+    }
 }
 
-pub async fn inventory(web: &Web, login: &Login, known: &HashSet<String>) -> Result<Inventory> {
-    let (fetcher, base) = (sign_in(web, login).await?, endpoint(&web.endpoints.azure, "--azure-url")?);
-    let list = async |path: String, parameters: &[(&str, &str)]| {
-        let mut all = Vec::new();
-        fetcher.pages(address(base, &path, parameters), |page: Page| all.extend(page.value)).await.map(|()| all)
+pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+    let subscription = Subscription {
+        fetcher: sign_in(survey.web, survey.login).await?,
+        base: endpoint(&survey.web.endpoints.azure, "--azure-url")?,
+        id: survey.login.scope()?,
     };
-    let providers = format!("subscriptions/{}/providers", login.scope()?);
-    let clusters =
-        list(format!("{providers}/Microsoft.ContainerService/managedClusters"), &[("api-version", "2024-09-01")])
-            .await?;
-    let sets = list(format!("{providers}/Microsoft.Compute/virtualMachineScaleSets"), &[COMPUTE]).await?;
     let mut found = Inventory::default();
-    for (id, set) in sets.iter().filter_map(|set| Some((text(set, "/id")?, set))) {
-        let (cluster, pool) = (cluster_of(id, &clusters), pool(set));
-        let profile = cluster.and_then(|cluster| {
-            items(cluster, "/properties/agentPoolProfiles")
-                .find(|profile| text(profile, "/name") == pool.as_ref().map(|(_, name)| name.as_str()))
-        });
-        let bound = |field: &str, tag: &str| {
-            profile
-                .and_then(|profile| profile[field].as_i64().or(profile["count"].as_i64()))
-                .or_else(|| set["tags"][tag].as_str()?.parse().ok())
-        };
-        let cluster = cluster.and_then(|cluster| text(cluster, "/name")).map(str::to_owned);
-        found.groups.push(Group {
-            name: id.to_lowercase(),
-            cluster,
-            min: bound("minCount", "min"),
-            max: bound("maxCount", "max"),
-            pool,
-        });
-        // The machines of a flexible set are in the subscription's own list.
-        if text(set, "/properties/orchestrationMode") != Some("Flexible") {
-            for machine in list(format!("{id}/virtualMachines"), &[COMPUTE, ("$expand", "instanceView")]).await? {
-                found.add(&machine, set, &clusters);
-            }
+    let sets: Vec<ScaleSet> = subscription.list("Microsoft.Compute/virtualMachineScaleSets", &[COMPUTE]).await?;
+    let clusters = subscription.list("Microsoft.ContainerService/managedClusters", &[AKS]).await;
+    let clusters: Vec<Cluster> = CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default();
+    found.clusters = clusters.iter().map(managed_cluster).collect();
+    found.groups = groups(&sets, &clusters);
+
+    // The machines of a flexible set are in the subscription's own list.
+    for set in sets.iter().filter(|set| set.properties.orchestration_mode.as_deref() != Some("Flexible")) {
+        let path = format!("{}/virtualMachines", set.id);
+        let members: Vec<Machine> = subscription.list_at(&path, &[COMPUTE, ("$expand", "instanceView")]).await?;
+        for machine in &members {
+            add_machine(&mut found, machine, Some(set), &clusters);
         }
     }
-    for machine in list(format!("{providers}/Microsoft.Compute/virtualMachines"), &[COMPUTE]).await? {
-        found.add(&machine, &Value::Null, &clusters);
+
+    let others: Vec<Machine> = subscription.list("Microsoft.Compute/virtualMachines", &[COMPUTE]).await?;
+    if !others.is_empty() {
+        let mut states = POWER_STATES.take(subscription.states().await, &mut found.gaps).unwrap_or_default();
+        let sets_by_key: HashMap<_, _> = sets.iter().map(|set| (set.key(), set)).collect();
+        for mut machine in others {
+            machine.properties.instance_view = states.remove(&machine.key()).unwrap_or_default();
+            let set_id = machine.properties.virtual_machine_scale_set.as_ref().map(|set| set.id.to_lowercase());
+            let set = set_id.and_then(|id| sets_by_key.get(&id).copied());
+            add_machine(&mut found, &machine, set, &clusters);
+        }
     }
-    let unknown = found.instances.iter().filter(|instance| !known.contains(&type_key(&instance.instance_type)));
-    for region in BTreeSet::from_iter(unknown.map(|instance| instance.region.clone())) {
-        let filter = format!("location eq '{region}'");
-        let skus =
-            list(format!("{providers}/Microsoft.Compute/skus"), &[("api-version", "2021-07-01"), ("$filter", &filter)])
-                .await?;
-        found.types.extend(skus.iter().filter_map(facts));
-    }
+
+    let types = subscription.new_types(survey, &found.instances).await;
+    found.types = TYPES.take(types, &mut found.gaps).unwrap_or_default();
     Ok(found)
 }
 
-/// AKS keeps a cluster's machines in a resource group of their own.
-fn cluster_of<'a>(id: &str, clusters: &'a [Value]) -> Option<&'a Value> {
-    let group = id.split('/').nth(4)?;
-    clusters.iter().find(|cluster| {
-        text(cluster, "/properties/nodeResourceGroup").is_some_and(|own| own.eq_ignore_ascii_case(group))
-    })
-}
+fn add_machine(found: &mut Inventory, machine: &Machine, set: Option<&ScaleSet>, clusters: &[Cluster]) {
+    let Some(mut instance) = machines::instance(machine, set) else { return };
+    instance.cluster = cluster_in(&machine.resource_group(), clusters).map(cluster_name);
 
-fn pool(resource: &Value) -> Option<(&'static str, String)> {
-    let tags = [
-        ("karpenter.sh_nodepool", "karpenter.sh/nodepool"),
-        ("aks-managed-poolName", "kubernetes.azure.com/agentpool"),
-    ];
-    tags.into_iter().find_map(|(tag, label)| Some((label, resource["tags"][tag].as_str()?.to_owned())))
-}
-
-impl Inventory {
-    fn add(&mut self, machine: &Value, set: &Value, clusters: &[Value]) {
-        let Some(instance) = instance(machine, set, clusters) else { return };
-        let failed = items(machine, "/properties/instanceView/statuses")
-            .find(|status| text(status, "/code").is_some_and(|code| code.starts_with("ProvisioningState/failed")));
-        let has_run = items(machine, "/properties/instanceView/statuses")
-            .any(|status| text(status, "/code").is_some_and(|code| code.starts_with("PowerState/")));
-        match failed.filter(|_| !has_run).zip(instance.group.as_ref()) {
-            Some((status, group)) => {
-                let message = ["/code", "/message"].map(|part| text(status, part).unwrap_or_default()).join(": ");
-                self.activities.push(Activity::new(
-                    format!("failed/{}", instance.uid),
-                    group,
-                    None,
-                    instance.launched_at,
-                    Activity::LAUNCH_FAILED,
-                    &message,
-                ));
+    if let Some(failure) = machines::failed_launch(machine, &instance) {
+        let group = match &instance.group {
+            Some(set) => set.clone(),
+            // Karpenter's machines are in no set, so each stands for a group of its own.
+            None => {
+                let (cluster, pool) = (instance.cluster.clone(), instance.pool.clone());
+                found.groups.push(Group { name: machine.key(), cluster, pool, ..Group::default() });
+                machine.key()
             }
-            None => self.instances.push(instance),
+        };
+        found.activities.push(Activity::failed_launch(failure.uid, &group, failure.at, &failure.message));
+    }
+    found.instances.push(instance);
+}
+
+/// AKS keeps a cluster's machines in a resource group of their own.
+fn cluster_in<'a>(resource_group: &str, clusters: &'a [Cluster]) -> Option<&'a Cluster> {
+    clusters.iter().find(|cluster| cluster.properties.node_resource_group.eq_ignore_ascii_case(resource_group))
+}
+
+fn cluster_name(cluster: &Cluster) -> String {
+    format!("{}/{}", cluster.resource_group(), cluster.name)
+}
+
+fn managed_cluster(cluster: &Cluster) -> ManagedCluster {
+    let tier = cluster.sku.as_ref().and_then(|sku| sku.tier.as_deref()).unwrap_or("Free");
+    let tier = match tier.to_lowercase().as_str() {
+        "free" => Some(ClusterTier::AksFree),
+        "standard" => Some(ClusterTier::AksStandard),
+        "premium" => Some(ClusterTier::AksPremium),
+        _ => None,
+    };
+    ManagedCluster { name: cluster_name(cluster), tier, node_stems: Vec::new() }
+}
+
+/// Each scale set, and each AKS pool of single machines.
+fn groups(sets: &[ScaleSet], clusters: &[Cluster]) -> Vec<Group> {
+    let mut groups: Vec<_> = sets.iter().map(|set| set_group(set, clusters)).collect();
+    for cluster in clusters {
+        let name = cluster_name(cluster);
+        for pool in &cluster.properties.agent_pool_profiles {
+            let is_its_set = |group: &&mut Group| {
+                group.cluster.as_ref() == Some(&name) && group.pool.as_ref().is_some_and(|own| own.name == pool.name)
+            };
+            let declared = pool_group(&name, pool);
+            match groups.iter_mut().find(is_its_set) {
+                Some(set) => *set = Group { name: set.name.clone(), ..declared },
+                None => groups.push(declared),
+            }
         }
+    }
+    groups
+}
+
+fn set_group(set: &ScaleSet, clusters: &[Cluster]) -> Group {
+    let tags = set.tags.as_ref();
+    Group {
+        name: set.key(),
+        cluster: cluster_in(&set.resource_group(), clusters).map(cluster_name),
+        pool: machines::pool(set),
+        min: tags.and_then(|tags| tags.min.as_ref()?.parse().ok()),
+        max: tags.and_then(|tags| tags.max.as_ref()?.parse().ok()),
     }
 }
 
-fn instance(machine: &Value, set: &Value, clusters: &[Value]) -> Option<Instance> {
-    let (id, region) = (text(machine, "/id")?, text(machine, "/location")?.to_lowercase().replace(' ', ""));
-    let priority = text(machine, "/properties/priority").or(text(set, "/properties/virtualMachineProfile/priority"));
-    // One that is merely stopped is still billed.
-    let is_released =
-        items(machine, "/properties/instanceView/statuses").any(|status| status["code"] == "PowerState/deallocated");
-    Some(Instance {
-        cloud: Cloud::Azure,
-        uid: text(machine, "/properties/vmId")?.to_owned(),
-        provider_id: format!("azure://{id}"),
-        name: text(machine, "/properties/osProfile/computerName").or(text(machine, "/name"))?.to_lowercase(),
-        private_ip: None,
-        zone: text(machine, "/zones/0").map(|zone| format!("{region}-{zone}")),
-        region,
-        instance_type: text(machine, "/properties/hardwareProfile/vmSize")
-            .or(text(machine, "/sku/name"))
-            .or(text(set, "/sku/name"))?
-            .to_owned(),
-        capacity_type: CapacityType::from_label(priority.unwrap_or("Regular")),
-        is_capacity_block: false,
-        os: text(machine, "/properties/storageProfile/osDisk/osType").map(str::to_lowercase),
-        launched_at: time::parse_cell(text(machine, "/properties/timeCreated")?).ok()?,
-        end: is_released.then(End::default),
-        group: text(set, "/id").or(text(machine, "/properties/virtualMachineScaleSet/id")).map(str::to_lowercase),
-        cluster: cluster_of(id, clusters).and_then(|cluster| text(cluster, "/name")).map(str::to_owned),
-        pool: pool(machine).or(pool(set)),
-    })
+fn pool_group(cluster: &str, pool: &AgentPool) -> Group {
+    Group {
+        name: format!("{cluster}/{}", pool.name),
+        cluster: Some(cluster.to_owned()),
+        pool: Some(PoolLabel::new(PoolLabel::AKS, &pool.name)),
+        min: pool.min_count.or(pool.count),
+        max: pool.max_count.or(pool.count),
+    }
 }
 
-fn facts(sku: &Value) -> Option<InstanceType> {
-    let capability =
-        |name: &str| text(items(sku, "/capabilities").find(|capability| capability["name"] == name)?, "/value");
-    (sku["resourceType"] == "virtualMachines").then_some(InstanceType {
+fn facts(sku: &ResourceSku) -> InstanceType {
+    let capability = |name: &str| {
+        let found = sku.capabilities.iter().flatten().find(|capability| capability.name == name);
+        found.map(|capability| capability.value.as_str())
+    };
+    InstanceType {
         vcpus: capability("vCPUsAvailable").or(capability("vCPUs")).and_then(|vcpus| vcpus.parse().ok()),
         memory_mib: capability("MemoryGB").and_then(|gib| quantity::units(&format!("{gib}Ki"))),
         arch: capability("CpuArchitectureType").map(kubernetes_arch),
         gpus: capability("GPUs").map_or(Some(0), |gpus| gpus.parse().ok()),
-        ..InstanceType::named(Cloud::Azure, text(sku, "/name")?)
-    })
+        ..InstanceType::named(Cloud::Azure, &sku.name)
+    }
 }

@@ -2,6 +2,8 @@
 
 mod inventory;
 mod login;
+mod machines;
 mod prices;
+mod resources;
 
 pub use self::{inventory::inventory, prices::RetailPrices};

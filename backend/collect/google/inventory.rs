@@ -1,156 +1,134 @@
-//! A project's instances and managed instance groups.
+//! A project's instances and managed instance groups, and its GKE clusters with their pools.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use anyhow::{Result, ensure};
-use serde::Deserialize;
-use serde_json::Value;
-use url::Url;
+use anyhow::Result;
+use futures::{StreamExt, stream};
 
-use super::{sign_in, with_page_token};
+use super::{
+    compute::Compute,
+    gke,
+    groups::{self, Manager},
+    machines, sign_in,
+};
 use crate::{
-    collect::{
-        cloud::{Login, Web, endpoint},
-        fetch::{Paged, address},
-    },
+    collect::cloud::{Optional, Survey, endpoint},
     domain::{
-        classify::{CapacityType, Cloud},
-        inventory::{Activity, End, Group, Instance, Inventory},
-        price::{InstanceType, file::kubernetes_arch, type_key},
-        time::{self, Time},
+        inventory::{Feature, Group, Instance, Inventory},
+        price::InstanceType,
     },
 };
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    /// A list, or in an aggregated reply a map of lists by zone.
-    #[serde(default)]
-    items: Value,
-    #[serde(default)]
-    unreachables: Vec<String>,
-    #[serde(default)]
-    next_page_token: String,
-}
+const DISKS: Optional =
+    Optional { feature: Feature::Disks, what: "The disks of instances", needs: "compute.disks.list" };
+const TYPES: Optional =
+    Optional { feature: Feature::Types, what: "The sizes of machine types", needs: "compute.machineTypes.list" };
+const CLUSTERS: Optional = Optional {
+    feature: Feature::Pools,
+    what: "The pools and tiers of GKE clusters",
+    needs: "container.clusters.list and the Kubernetes Engine API",
+};
+const MANAGERS: Optional =
+    Optional { feature: Feature::Pools, what: "Managed instance groups", needs: "compute.instanceGroupManagers.list" };
+const AUTOSCALERS: Optional =
+    Optional { feature: Feature::Pools, what: "The bounds of groups outside GKE", needs: "compute.autoscalers.list" };
+const ERRORS: Optional = Optional {
+    feature: Feature::Activities,
+    what: "The failed launches of groups",
+    needs: "compute.instanceGroupManagers.get",
+};
 
-impl Paged for Page {
-    fn next(&self, url: &Url) -> Option<String> {
-        with_page_token(url, &self.next_page_token)
+/// Errors take a call for each group.
+const CALLS_AT_ONCE: usize = 8;
+
+pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+    let base = endpoint(&survey.web.endpoints.gcp_compute, "--gcp-compute-url")?;
+    let project = survey.login.scope()?;
+    let fetcher = sign_in(survey.web, survey.login).await?;
+    let compute = &Compute { fetcher: &fetcher, base, project };
+    let mut found = Inventory::default();
+
+    let listed = machines::instances(compute).await?;
+    let disks = DISKS.take(machines::persistent_disks(compute).await, &mut found.gaps).unwrap_or_default();
+    found.instances = listed.into_iter().map(|machine| machine.with_disks(&disks)).collect();
+    found.types = TYPES.take(new_types(compute, survey, &found.instances).await, &mut found.gaps).unwrap_or_default();
+
+    let managers = MANAGERS.take(groups::managers(compute).await, &mut found.gaps).unwrap_or_default();
+    let clusters = gke::clusters(survey.web, &fetcher, project).await;
+    for cluster in CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default() {
+        found.clusters.push(cluster.managed());
+        found.groups.extend(cluster.groups(|path| managers.get(path)?.target_size));
     }
-}
-
-/// A resource's URL from its zone or region on, which is the same whether it has the project's name or its number.
-fn path_of(url: &Value) -> Option<&str> {
-    let url = url.as_str()?;
-    Some(&url[url.rfind("/zones/").or(url.rfind("/regions/"))? + 1..])
-}
-
-fn last_of(url: &Value) -> Option<&str> {
-    url.as_str()?.rsplit('/').next()
-}
-
-fn instant(value: &Value) -> Option<Time> {
-    time::parse_cell(value.as_str()?).ok()
-}
-
-pub async fn inventory(web: &Web, login: &Login, known: &HashSet<String>) -> Result<Inventory> {
-    let (base, project) = (endpoint(&web.endpoints.gcp_compute, "--gcp-compute-url")?, login.scope()?);
-    let fetcher = sign_in(web, login).await?;
-    let list = async |path: String| {
-        let (mut all, mut unreachable, field) = (Vec::new(), Vec::new(), path.rsplit('/').next().unwrap_or_default());
-        let take = |page: Page| {
-            let by_zone = page.items.as_object().into_iter().flatten().map(|(_, scope)| &scope[field]);
-            all.extend(by_zone.chain([&page.items]).filter_map(Value::as_array).flatten().cloned());
-            unreachable.extend(page.unreachables);
-        };
-        fetcher.pages(address(base, &format!("compute/v1/projects/{project}/{path}"), &[]), take).await?;
-        // A part that is missing must not read as machines that have gone.
-        ensure!(unreachable.is_empty(), "Google could not reach {}", unreachable.join(", "));
-        Ok(all)
-    };
-    let instances = list("aggregated/instances".to_owned()).await?;
-    let mut found = Inventory {
-        instances: instances.iter().filter_map(|item| instance(item, project)).collect(),
-        ..Inventory::default()
-    };
-    let scalers = list("aggregated/autoscalers".to_owned()).await?;
-    for manager in list("aggregated/instanceGroupManagers".to_owned()).await? {
-        let Some(name) = path_of(&manager["selfLink"]) else { continue };
-        let scaler = scalers.iter().find(|scaler| path_of(&scaler["target"]) == Some(name));
-        let bound = |field: &str| scaler.and_then(|scaler| scaler["autoscalingPolicy"][field].as_i64());
-        let member = found.instances.iter().find(|instance| instance.group.as_deref() == Some(name));
-        let (cluster, pool) = member.map(|member| (member.cluster.clone(), member.pool.clone())).unwrap_or_default();
-        found.groups.push(Group {
-            name: name.to_owned(),
-            cluster,
-            pool,
-            min: bound("minNumReplicas"),
-            max: bound("maxNumReplicas"),
-        });
-        if manager["status"]["isStable"] != true {
-            found
-                .activities
-                .extend(list(format!("{name}/listErrors")).await?.iter().filter_map(|error| failure(error, name)));
-        }
-    }
-    let unknown = found.instances.iter().filter(|instance| {
-        !instance.instance_type.contains("custom") && !known.contains(&type_key(&instance.instance_type))
-    });
-    for zone in BTreeSet::from_iter(unknown.filter_map(|instance| instance.zone.clone())) {
-        found.types.extend(list(format!("zones/{zone}/machineTypes")).await?.iter().filter_map(facts));
-    }
+    name_clusters_by_group(&mut found);
+    add_other_groups(&mut found, compute, &managers).await;
+    add_failed_launches(&mut found, compute, &managers).await;
+    found.activities.retain(|activity| activity.event.at >= survey.activities_since);
     Ok(found)
 }
 
-fn instance(item: &Value, project: &str) -> Option<Instance> {
-    let (name, zone, scheduling) = (item["name"].as_str()?, last_of(&item["zone"])?, &item["scheduling"]);
-    let creator = item["metadata"]["items"].as_array().into_iter().flatten().find(|entry| entry["key"] == "created-by");
-    let label = |key: &str| item["labels"][key].as_str().map(str::to_owned);
-    Some(Instance {
-        cloud: Cloud::Gcp,
-        uid: item["id"].as_str()?.to_owned(),
-        provider_id: format!("gce://{project}/{zone}/{name}"),
-        name: name.to_owned(),
-        private_ip: item["networkInterfaces"][0]["networkIP"].as_str().map(str::to_owned),
-        region: zone.rsplit_once('-')?.0.to_owned(),
-        zone: Some(zone.to_owned()),
-        instance_type: last_of(&item["machineType"])?.to_owned(),
-        capacity_type: match scheduling["provisioningModel"].as_str() {
-            Some("SPOT") => Some(CapacityType::Spot),
-            _ if scheduling["preemptible"] == true => Some(CapacityType::Preemptible),
-            Some("STANDARD") | None => Some(CapacityType::OnDemand),
-            Some(_) => None,
-        },
-        is_capacity_block: false,
-        os: Some(
-            if item["disks"][0]["licenses"].to_string().contains("windows") { "windows" } else { "linux" }.to_owned(),
-        ),
-        launched_at: instant(&item["lastStartTimestamp"]).or(instant(&item["creationTimestamp"]))?,
-        end: ["TERMINATED", "SUSPENDED"]
-            .contains(&item["status"].as_str()?)
-            .then(|| End { at: instant(&item["lastStopTimestamp"]), reason: None }),
-        group: creator.and_then(|entry| path_of(&entry["value"])).map(str::to_owned),
-        cluster: label("goog-k8s-cluster-name"),
-        pool: label("goog-k8s-node-pool-name").map(|pool| ("cloud.google.com/gke-nodepool", pool)),
-    })
+/// A zone lists all of its types at once, so few zones need asking.
+async fn new_types(compute: &Compute<'_>, survey: &Survey<'_>, instances: &[Instance]) -> Result<Vec<InstanceType>> {
+    let mut types: Vec<InstanceType> = Vec::new();
+    let mut described = HashSet::new();
+    let mut asked_zones = HashSet::new();
+    for instance in instances {
+        let Some(zone) = &instance.zone else { continue };
+        let name = &instance.instance_type;
+        let is_needed = survey.lacks_type_of(instance) && !name.contains("custom") && !described.contains(name);
+        if is_needed && asked_zones.insert(zone) {
+            let of_zone = machines::types(compute, zone).await?;
+            described.extend(of_zone.iter().map(|facts| facts.name.clone()));
+            types.extend(of_zone);
+        }
+    }
+    Ok(types)
 }
 
-fn failure(item: &Value, group: &str) -> Option<Activity> {
-    let (at, details) = (instant(&item["timestamp"])?, &item["instanceActionDetails"]);
-    let message = ["code", "message"].map(|part| item["error"][part].as_str().unwrap_or_default()).join(": ");
-    let uid = format!("{group}/{}/{at}", last_of(&details["instance"]).unwrap_or_default());
-    details["action"]
-        .as_str()?
-        .contains("CREATING")
-        .then(|| Activity::new(uid, group, None, at, Activity::LAUNCH_FAILED, &message))
+/// GKE's word counts over an instance's labels, which older nodes lack.
+fn name_clusters_by_group(found: &mut Inventory) {
+    let groups: HashMap<_, _> = found.groups.iter().map(|group| (&group.name, group)).collect();
+    for instance in &mut found.instances {
+        if let Some(group) = instance.group.as_ref().and_then(|name| groups.get(name)) {
+            instance.cluster.clone_from(&group.cluster);
+            instance.pool.clone_from(&group.pool);
+        }
+    }
 }
 
-fn facts(item: &Value) -> Option<InstanceType> {
-    Some(InstanceType {
-        vcpus: item["guestCpus"].as_i64().map(Into::into),
-        memory_mib: item["memoryMb"].as_i64(),
-        arch: item["architecture"].as_str().map(kubernetes_arch),
-        gpus: item["accelerators"][0]["guestAcceleratorCount"].as_i64().unwrap_or(0).try_into().ok(),
-        ..InstanceType::named(Cloud::Gcp, item["name"].as_str()?)
-    })
+/// Adds the groups that GKE has not named. Only their members say whose they are.
+async fn add_other_groups(found: &mut Inventory, compute: &Compute<'_>, managers: &BTreeMap<String, Manager>) {
+    let of_gke: HashSet<_> = found.groups.iter().map(|group| group.name.clone()).collect();
+    let others: Vec<_> = managers.keys().filter(|path| !of_gke.contains(*path)).collect();
+    if others.is_empty() {
+        return;
+    }
+    let policies = AUTOSCALERS.take(groups::policies(compute).await, &mut found.gaps).unwrap_or_default();
+    let members: HashMap<_, _> =
+        found.instances.iter().filter_map(|instance| Some((instance.group.as_ref()?, instance))).collect();
+    for path in others {
+        let member = members.get(path);
+        let policy = policies.get(path);
+        found.groups.push(Group {
+            name: path.clone(),
+            cluster: member.and_then(|member| member.cluster.clone()),
+            pool: member.and_then(|member| member.pool.clone()),
+            min: policy.and_then(|policy| policy.min_num_replicas),
+            max: policy.and_then(|policy| policy.max_num_replicas),
+        });
+    }
+}
+
+async fn add_failed_launches(found: &mut Inventory, compute: &Compute<'_>, managers: &BTreeMap<String, Manager>) {
+    let mut calls = Vec::new();
+    for group in &found.groups {
+        // A pool's group is stable again as soon as the cluster autoscaler gives up, which may be between two looks.
+        let is_unstable = managers.get(&group.name).is_some_and(|manager| !manager.status.is_stable);
+        if is_unstable || group.cluster.is_some() {
+            calls.push(groups::failed_launches(compute, &group.name));
+        }
+    }
+    let replies: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
+    for reply in replies {
+        found.activities.extend(ERRORS.take(reply, &mut found.gaps).unwrap_or_default());
+    }
 }

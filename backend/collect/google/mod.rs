@@ -1,7 +1,11 @@
 //! Google Cloud: the billing catalog, and what a project has.
 
 mod catalog;
+mod compute;
+mod gke;
+mod groups;
 mod inventory;
+mod machines;
 
 use std::sync::Arc;
 

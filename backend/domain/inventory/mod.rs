@@ -1,65 +1,53 @@
 //! What a cloud account has, and which of it belongs to which cluster.
 
 mod account;
+mod activity;
 mod assign;
 pub mod credentials;
+mod instance;
+mod matching;
+mod places;
+pub mod runs;
 pub mod tier;
 
+use std::collections::BTreeSet;
+
+use self::tier::ClusterTier;
 pub use self::{
     account::{CloudAccount, EksCluster, NewCloudAccount},
-    assign::{Holding, KnownNode, assign},
+    activity::Activity,
+    assign::{Holding, Placed, assign},
     credentials::AccountCredentials,
+    instance::{End, Instance, PoolLabel, Power},
+    matching::KnownNode,
+    places::WatchedCluster,
 };
-use super::{
-    classify::{CapacityType, Cloud},
-    history::Event,
-    price::InstanceType,
-    time::Time,
-};
+use super::{price::InstanceType, text::count, time::Time};
 
 /// The source of the events that are made from a cloud's own records.
 pub const SOURCE: &str = "cloud";
 
-/// One complete look at an account, in one region if its cloud lists them so.
+/// One look at an account, in one region if its cloud lists them so. It has every instance; the rest may have gaps.
 #[derive(Default)]
 pub struct Inventory {
     pub instances: Vec<Instance>,
+    pub clusters: Vec<ManagedCluster>,
     pub groups: Vec<Group>,
     pub activities: Vec<Activity>,
+    /// When the oldest launch began whose outcome is still open.
+    pub open_launch_at: Option<Time>,
     pub types: Vec<InstanceType>,
+    pub gaps: Vec<Gap>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Instance {
-    pub cloud: Cloud,
-    /// Never used for another machine.
-    pub uid: String,
-    /// As its Node would have it.
-    pub provider_id: String,
-    /// The name that its Node would have, without a domain.
-    pub name: String,
-    pub private_ip: Option<String>,
-    pub region: String,
-    pub zone: Option<String>,
-    pub instance_type: String,
-    pub capacity_type: Option<CapacityType>,
-    pub is_capacity_block: bool,
-    pub os: Option<String>,
-    pub launched_at: Time,
-    /// Set once it no longer runs.
-    pub end: Option<End>,
-    pub group: Option<String>,
-    /// The cloud's name for its cluster.
-    pub cluster: Option<String>,
-    /// The label of its pool, as its Node would have it.
-    pub pool: Option<(&'static str, String)>,
-}
-
+/// An AKS or GKE cluster.
 #[derive(Clone, Debug, Default)]
-pub struct End {
-    /// `None` if the cloud does not say.
-    pub at: Option<Time>,
-    pub reason: Option<String>,
+pub struct ManagedCluster {
+    /// The cloud's name for it. Where names can repeat, its location or resource group and a slash come first.
+    pub name: String,
+    pub tier: Option<ClusterTier>,
+    /// What the names of its Nodes are, up to their last hyphen. Autopilot's machines are in no list, and show only so.
+    pub node_stems: Vec<String>,
 }
 
 /// An Auto Scaling group, scale set, instance group or node pool.
@@ -67,9 +55,27 @@ pub struct End {
 pub struct Group {
     pub name: String,
     pub cluster: Option<String>,
-    pub pool: Option<(&'static str, String)>,
+    pub pool: Option<PoolLabel>,
     pub min: Option<i64>,
     pub max: Option<i64>,
+}
+
+/// What an inventory can do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    Pools,
+    Activities,
+    Disks,
+    Types,
+    PowerStates,
+}
+
+/// A list that could not be read.
+#[derive(Debug)]
+pub struct Gap {
+    pub feature: Feature,
+    /// What is missing, what it needs, and what the cloud said.
+    pub sentence: String,
 }
 
 /// The spot prices of one type that are still to be fetched.
@@ -79,38 +85,28 @@ pub struct WantedHistory {
     pub since: Time,
 }
 
-/// Something that a group did or failed to do.
-#[derive(Clone, Debug)]
-pub struct Activity {
-    pub uid: String,
-    pub group: String,
-    /// Its subject is the instance, with its UID, or else the group.
-    pub event: Event,
-}
+impl Inventory {
+    pub fn lacks(&self, feature: Feature) -> bool {
+        self.gaps.iter().any(|gap| gap.feature == feature)
+    }
 
-impl Activity {
-    pub const LAUNCHED: &str = "GroupLaunched";
-    pub const LAUNCH_FAILED: &str = "GroupLaunchFailed";
-    pub const TERMINATED: &str = "GroupTerminated";
-
-    pub fn new(uid: String, group: &str, instance: Option<&str>, at: Time, reason: &str, message: &str) -> Self {
-        let subject = super::history::Subject {
-            kind: if instance.is_some() { "Instance" } else { "Group" }.to_owned(),
-            namespace: None,
-            name: super::text::clean(instance.unwrap_or(group), 400),
-            uid: instance.map(assign::object_uid),
-        };
-        let (reason, message) = (reason.to_owned(), super::text::clean(message, 2_000));
-        let event = Event {
-            at,
-            last_at: at,
-            count: 1,
-            source: SOURCE.to_owned(),
-            warning: reason == Self::LAUNCH_FAILED,
-            reason,
-            message,
-            subject,
-        };
-        Self { uid, group: group.to_owned(), event }
+    /// What the account's page should say is missing.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<_> = self.gaps.iter().map(|gap| gap.sentence.clone()).collect();
+        let mut unknown_states = Vec::new();
+        for instance in &self.instances {
+            if let Power::Unknown(state) = &instance.power {
+                unknown_states.push(state.as_str());
+            }
+        }
+        if !unknown_states.is_empty() && !self.lacks(Feature::PowerStates) {
+            let instances = count(unknown_states.len(), "instance");
+            let states = Vec::from_iter(BTreeSet::from_iter(unknown_states)).join(", ");
+            warnings.push(format!(
+                "The state of {instances} does not say whether it runs ({states}). Such a machine is billed only \
+                 while it has a Node."
+            ));
+        }
+        warnings
     }
 }

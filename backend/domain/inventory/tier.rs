@@ -11,5 +11,7 @@ vocabulary! {
         GkeZonal = "gke-zonal", "GKE zonal";
         GkeRegional = "gke-regional", "GKE regional";
         GkeAutopilot = "gke-autopilot", "GKE Autopilot";
+        /// Any GKE cluster in the release channel Extended.
+        GkeExtended = "gke-extended", "GKE Extended";
     }
 }

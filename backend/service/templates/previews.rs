@@ -266,7 +266,7 @@ impl Draft<'_> {
         ] {
             terms.retain(|_| known.is_none() && step.after.is_some());
         }
-        let tenancies = store::accounts::tenancies(&mut *self.app.conn().await?).await?;
+        let tenancies = store::accounts::inventories::tenancies(&mut *self.app.conn().await?).await?;
         let Some(tenancy) =
             tenancies.iter().find(|tenancy| tenancy.cluster_id == self.cluster.id && !tenancy.region.is_empty())
         else {
