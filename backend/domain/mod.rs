@@ -16,6 +16,7 @@ pub mod directory;
 #[cfg(test)]
 pub mod example;
 pub mod filter;
+pub mod gpu_devices;
 pub mod history;
 pub mod ids;
 pub mod invalid;

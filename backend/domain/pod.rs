@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     classify::{CapacityType, Cloud, Provisioner},
     filter::AnyOf,
+    gpu_devices,
     history::{Cause, EndKind},
     ids::{NodeId, ObjectId},
     node::{NodeFilter, NodeState, Resources},
@@ -201,10 +202,13 @@ pub fn effective_requests(containers: &[Resources], init: &[(Resources, bool)], 
         }
         containers.iter().map(of).fold(sidecars, i64::saturating_add).max(peak).saturating_add(of(&overhead))
     };
+    let mut all = containers.iter().chain(init.iter().map(|(resources, _)| resources));
+    let asks_for_partitions = all.any(|resources| resources.gpu_slices.is_some());
     Resources {
         cpu_millis: Some(effective(|resources| resources.cpu_millis)),
         memory_bytes: Some(effective(|resources| resources.memory_bytes)),
         gpus: effective(|resources| resources.gpus.map(i64::from)).try_into().ok(),
+        gpu_slices: effective(gpu_devices::slices).try_into().ok().filter(|_| asks_for_partitions),
     }
 }
 

@@ -156,9 +156,7 @@ impl App {
         store::previews::forget(&mut conn, cutoff(PREVIEW_DAYS)).await?;
         store::bills::forget_abandoned(&mut conn).await?;
         store::ledger::forget_hours(&mut conn).await?;
-        let mut tx = self.db.begin().await?;
-        store::ledger::queue_capped(&mut tx).await?;
-        tx.commit().await?;
+        store::ledger::queue_capped(&mut conn).await?;
         Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))
     }
 }

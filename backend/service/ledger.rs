@@ -44,10 +44,15 @@ impl App {
 
     /// Does the most urgent piece of work, if there is any.
     async fn keep_one_step(&self) -> Result<bool> {
+        let mut conn = self.conn().await?;
+        if store::ledger::queue_one(&mut conn).await? || store::ledger::reprice_some(&mut conn).await? {
+            return Ok(true);
+        }
+        drop(conn);
         let mut tx = self.db.begin().await?;
-        let mut did = store::ledger::reprice_some(&mut tx).await? > 0 || store::ledger::advance_one(&mut tx).await?;
+        let mut did = store::ledger::advance_one(&mut tx).await?;
         tx.commit().await?;
-        // By itself, since it is slow and must not keep prices from changing.
+        // By itself, since it is slow and must not hold a ledger.
         if !did {
             let mut tx = self.db.begin().await?;
             did = store::bills::reconcile_one(&mut tx).await?;

@@ -6,12 +6,13 @@ use super::{App, Error, Result};
 use crate::{
     domain::{
         access::Actor,
+        ids::PriceSourceId,
         invalid,
         page::{Page, PageRequest},
-        price::{InstanceType, PriceFilter, PriceKind, PriceSource, SourcedPrice, file},
+        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, Replacement, SourcedPrice, file},
         text::count,
     },
-    store::{self, audit},
+    store::{self, audit, price_imports},
 };
 
 impl App {
@@ -24,29 +25,51 @@ impl App {
         Ok(store::prices::sources(&mut *self.conn().await?).await?)
     }
 
-    /// Stores all of a file's prices, or none.
+    /// Stores all of a file's prices, or none. The same prices again change nothing.
     pub async fn import_prices(
         &self,
         actor: &Actor,
         name: Option<&str>,
         kind: PriceKind,
         file: Bytes,
-    ) -> Result<PriceSource> {
+    ) -> Result<PriceImport> {
         let name = invalid::name(name.unwrap_or("Imported prices"))?;
-        let table = tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
-        let prices = table.rows;
+        let file = tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
+
         let mut tx = self.db.begin().await?;
-        let source = store::prices::add_source(&mut tx, name, Some(&actor.name)).await?;
-        audit::record(&mut tx, actor, "prices.import", &format!("{name}, {}", count(prices.len(), "price"))).await?;
-        store::prices::set_ignored_columns(&mut tx, source.id, &table.other_columns).await?;
-        store::prices::add(&mut tx, source.id, &prices).await?;
-        tx.commit().await?;
-        self.await_repricing().await;
-        Ok(PriceSource { prices: prices.len() as i64, ignored_columns: Some(table.other_columns), ..source })
+        let stored = price_imports::add(&mut tx, name, &actor.name, &file).await?;
+        if stored.is_repeat {
+            tx.rollback().await?;
+        } else {
+            let detail = format!("{name}, {}", count(file.prices.len(), "price"));
+            audit::record(&mut tx, actor, "prices.import", &detail).await?;
+            tx.commit().await?;
+            self.await_repricing().await;
+        }
+        self.describe_import(stored.id, stored.is_repeat).await
+    }
+
+    async fn describe_import(&self, id: PriceSourceId, already_imported: bool) -> Result<PriceImport> {
+        let mut conn = self.conn().await?;
+        let mut own = None;
+        let mut replaces = Vec::new();
+        for source in store::prices::sources(&mut conn).await? {
+            if let Some(shared) = source.replaced_by.iter().find(|later| later.id == id) {
+                replaces.push(Replacement { id: source.id, name: source.name.clone(), prices: shared.prices });
+            }
+            if source.id == id {
+                own = Some(source);
+            }
+        }
+        let source =
+            own.ok_or_else(|| Error::Conflict("The prices were imported, and have been deleted since.".into()))?;
+        let live_nodes_priced = price_imports::live_nodes_priced(&mut conn, id).await?;
+        Ok(PriceImport { source, already_imported, replaces, live_nodes_priced })
     }
 
     pub async fn delete_price_import(&self, actor: &Actor, id: &str) -> Result<()> {
         let mut tx = self.db.begin().await?;
+        price_imports::take_turn(&mut tx).await?;
         let sources = store::prices::sources(&mut tx).await?;
         let source = sources
             .iter()

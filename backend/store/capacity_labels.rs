@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Conn, Result, prices};
+use super::{Conn, Result};
 use crate::domain::classify::own_labels::CapacityLabel;
 
 /// Oldest first.
@@ -12,10 +12,17 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<CapacityLabel>> {
         .await
 }
 
+/// Keeps the labels from changing until the transaction ends. Whoever derives nodes takes it before any node's row.
+pub async fn hold_still(conn: &mut Conn) -> Result<()> {
+    let hold = sqlx::query!("SELECT FROM pg_advisory_xact_lock_shared(hashtext('nodeledger capacity labels'), 0)");
+    hold.execute(conn).await.map(drop)
+}
+
 /// Like [`list`], for a change. It waits for those who derive nodes, so that none is derived by the old list and
 /// then missed.
 pub async fn lock(conn: &mut Conn) -> Result<Vec<CapacityLabel>> {
-    prices::change(conn).await?;
+    let lock = sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger capacity labels'), 0)");
+    lock.execute(&mut *conn).await?;
     list(conn).await
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use sqlx::types::Json;
 
-use super::{Conn, Result, prices};
+use super::{Conn, Result, price_changes};
 use crate::domain::{
     classify::Cloud,
     price::{InstanceType, type_key},
@@ -20,20 +20,35 @@ pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<Vec<Strin
             sqlx::query_file_scalar!("backend/store/sql/upsert_instance_types.sql", Json(chunk) as _, &type_keys);
         changed.extend(upsert.fetch_all(&mut *conn).await?);
     }
+    outdate_gpu_counts(conn, &changed).await?;
     // Google's prices go by a type's size.
-    let keys: Vec<_> =
-        types.iter().filter(|facts| facts.cloud == Cloud::Gcp.as_str()).map(|facts| type_key(&facts.name)).collect();
-    if !keys.is_empty() {
-        prices::change(conn).await?;
-        sqlx::query!(
-            "INSERT INTO reprice_queue SELECT node_id, bool_or(is_live) FROM cost_lines
-             WHERE price_keys && $1 AND rate IS NULL AND node_id IS NOT NULL GROUP BY 1 ON CONFLICT DO NOTHING",
-            &keys,
-        )
-        .execute(conn)
-        .await?;
+    if !changed.is_empty() && types.iter().any(|facts| facts.cloud == Cloud::Gcp.as_str()) {
+        price_changes::of_types(conn, &changed).await?;
     }
     Ok(changed)
+}
+
+/// Has the nodes derived again whose count of GPUs these types correct. One that is locked is being derived now.
+async fn outdate_gpu_counts(conn: &mut Conn, keys: &[String]) -> Result<()> {
+    let outdate = sqlx::query!(
+        "UPDATE nodes SET derived_version = NULL WHERE id IN (
+             SELECT n.id FROM instance_types t JOIN nodes n ON n.cloud = t.cloud AND lower(n.instance_type) = t.type_key
+             WHERE t.type_key = ANY($1) AND t.gpus > 0 AND n.gpu_slots > 0 AND n.gpus IS DISTINCT FROM t.gpus
+             FOR NO KEY UPDATE OF n SKIP LOCKED
+         )",
+        keys,
+    );
+    outdate.execute(conn).await.map(drop)
+}
+
+/// How many GPUs come with a type, if it is known to have some.
+pub async fn gpus(conn: &mut Conn, cloud: Cloud, name: &str) -> Result<Option<i32>> {
+    let gpus = sqlx::query_scalar!(
+        "SELECT gpus FROM instance_types WHERE cloud = $1 AND type_key = $2 AND gpus > 0",
+        cloud.as_str(),
+        type_key(name),
+    );
+    Ok(gpus.fetch_optional(conn).await?.flatten())
 }
 
 /// Each type once, since Postgres refuses a key twice in one upsert and the clouds list a type for each place that

@@ -28,6 +28,8 @@ pub mod nodes;
 pub mod pods;
 pub mod pools;
 pub mod previews;
+mod price_changes;
+pub mod price_imports;
 pub mod price_rules;
 pub mod prices;
 pub mod rollouts;

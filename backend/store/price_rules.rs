@@ -1,6 +1,6 @@
-//! Discounts and rates.
+//! Discounts, rates and fixed fees.
 
-use super::{Conn, Result, ledger};
+use super::{Conn, Result, price_changes};
 use crate::domain::{
     ids::{self, ClusterId, RuleId},
     price::{NewPriceRule, PriceRule},
@@ -26,7 +26,9 @@ pub async fn insert(
 ) -> Result<RuleId> {
     let id: RuleId = ids::fresh();
     sqlx::query!(
-        "INSERT INTO price_rules VALUES ($1, $2, $3, $4, $5, $6, $7, upper($8), $9, $10, $11)",
+        "INSERT INTO price_rules (id, cloud, cluster_id, discount_percent, per_core, per_gib, per_gpu, currency,
+                                  valid_from, valid_to, created_by, per_cluster, fee_name)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, upper($8), $9, $10, $11, $12, $13)",
         id.0,
         new.cloud.map(|cloud| cloud.as_str()),
         cluster.map(|id| id.0),
@@ -38,14 +40,16 @@ pub async fn insert(
         valid_from,
         new.valid_to,
         created_by,
+        new.per_cluster.map(|fee| fee.decimal()),
+        new.fee_name.as_deref().map(str::trim),
     )
     .execute(&mut *conn)
     .await?;
-    ledger::queue_all(conn, cluster, valid_from).await?;
+    price_changes::of_everything(conn, cluster, valid_from).await?;
     Ok(id)
 }
 
 pub async fn delete(conn: &mut Conn, rule: &PriceRule) -> Result<()> {
     sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0).execute(&mut *conn).await?;
-    ledger::queue_all(conn, rule.cluster_id, rule.valid_from).await
+    price_changes::of_everything(conn, rule.cluster_id, rule.valid_from).await
 }

@@ -1,64 +1,30 @@
 //! Prices and their sources.
 
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-use super::{Conn, Result};
+use serde_json::{Value, json};
+use sqlx::types::Json;
+
+use super::{Conn, Result, price_changes};
 use crate::domain::{
     classify::Cloud,
     ids::{self, PriceSourceId},
-    price::{Market, Price, PriceFilter, PriceSource, SourcedPrice, type_key},
+    price::{Market, Price, PriceFilter, PriceSource, Replacement, Shape, SourcedPrice, UnusableRows, type_key},
     time::Time,
 };
 
-/// Keeps prices from changing until the transaction ends, so no node is priced from a table that is being
-/// replaced and then missed by the repricing. Take it before any node's or ledger's row.
-pub async fn hold_still(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("SELECT FROM pg_advisory_xact_lock_shared(hashtext('nodeledger prices'), 0)")
-        .execute(conn)
-        .await
-        .map(drop)
-}
-
-/// Waits for everyone who [holds them still](hold_still), and keeps others out. Commit soon after: collectors wait.
-pub(super) async fn change(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger prices'), 0)").execute(conn).await.map(drop)
-}
-
-/// Queues the nodes that a source's prices, from the id `first` on, may bear on.
-async fn queue_nodes(conn: &mut Conn, source: PriceSourceId, first: i64) -> Result<()> {
-    change(conn).await?;
-    sqlx::query!(
-        "WITH changed AS (SELECT array_agg(DISTINCT key) AS keys, min(valid_from) AS since FROM prices WHERE source_id = $1 AND id >= $2),
-         fees AS (UPDATE ledgers SET fees_stale = true WHERE (SELECT keys FROM changed) && '{fee:eks, fee:eks-extended}')
-         INSERT INTO reprice_queue SELECT node_id, bool_or(is_live) FROM cost_lines, changed
-         WHERE price_keys && (SELECT keys FROM changed) AND node_id IS NOT NULL
-           AND (ends_at IS NULL OR ends_at >= since OR price_from IS NULL OR price_from > starts_at AND price_from >= since
-                OR saving IS NULL AND slice_ids[1] IN (SELECT id FROM slices WHERE attributes ->> 'capacity_type' IN ('spot', 'preemptible') AND attributes ->> 'kind' = 'compute'))
-         GROUP BY 1 ON CONFLICT DO NOTHING",
-        source.0,
-        first,
-    )
-    .execute(conn)
-    .await
-    .map(drop)
-}
-
-/// The prices of these keys, but for those that a later one had replaced by `since`.
-pub async fn of_keys(conn: &mut Conn, keys: &[String], since: Time) -> Result<Vec<SourcedPrice>> {
-    let ids = sqlx::query_scalar!(
-        r#"SELECT id AS "id!" FROM prices WHERE key = ANY($1) AND (valid_from > $2 OR valid_to IS NOT NULL)
-           UNION ALL (
-               SELECT DISTINCT ON (key, cloud, region, zone, os, capacity_type, kind, estimate) id FROM prices
-               WHERE key = ANY($1) AND valid_from <= $2 AND valid_to IS NULL
-               ORDER BY key, cloud, region, zone, os, capacity_type, kind, estimate, valid_from DESC, id DESC)"#,
-        keys,
-        since,
-    );
+/// The prices of these keys that could fit these shapes, but for those that a later one had replaced by `since`.
+pub async fn of_markets(conn: &mut Conn, keys: &[String], shapes: &[&Shape], since: Time) -> Result<Vec<SourcedPrice>> {
+    let regions: BTreeSet<_> = shapes.iter().flat_map(|shape| shape.price_regions()).collect();
+    let zones: BTreeSet<_> = shapes.iter().filter_map(|shape| shape.zone.as_deref().map(str::to_lowercase)).collect();
+    let regions = Vec::from_iter(regions);
+    let zones = Vec::from_iter(zones);
+    let ids = sqlx::query_file_scalar!("backend/store/sql/prices_of_markets.sql", keys, &regions, &zones, since);
     let ids = ids.fetch_all(&mut *conn).await?;
     load(conn, &ids).await
 }
 
-/// The latest price of each series in some regions: of one source, or of all that hold now.
+/// The latest price of each series and source in some regions: of one source, or of all that hold now.
 pub async fn latest(
     conn: &mut Conn,
     cloud: Option<Cloud>,
@@ -66,10 +32,10 @@ pub async fn latest(
     source: Option<PriceSourceId>,
 ) -> Result<Vec<SourcedPrice>> {
     let ids = sqlx::query_scalar!(
-        "SELECT DISTINCT ON (key, region, zone, os, capacity_type, kind, estimate) id FROM prices
+        "SELECT DISTINCT ON (key, region, zone, os, capacity_type, kind, estimate, source_id) id FROM prices
          WHERE ($1::text IS NULL OR cloud = $1) AND region = ANY($2)
            AND (source_id = $3 OR $3 IS NULL AND valid_from <= now() AND coalesce(valid_to > now(), true))
-         ORDER BY key, region, zone, os, capacity_type, kind, estimate, valid_from DESC, id DESC",
+         ORDER BY key, region, zone, os, capacity_type, kind, estimate, source_id, valid_from DESC, id DESC",
         cloud.map(Cloud::as_str),
         regions,
         source.map(|id| id.0),
@@ -98,12 +64,14 @@ pub async fn list(conn: &mut Conn, filter: &PriceFilter, after: Option<i64>, row
 
 async fn load(conn: &mut Conn, ids: &[i64]) -> Result<Vec<SourcedPrice>> {
     let found = sqlx::query!(
-        "SELECT p.*, s.name AS source FROM prices p JOIN price_sources s ON s.id = p.source_id WHERE p.id = ANY($1) ORDER BY p.id",
+        r#"SELECT p.*, s.name AS source, s.imported_by IS NOT NULL AS "is_imported!"
+           FROM prices p JOIN price_sources s ON s.id = p.source_id WHERE p.id = ANY($1) ORDER BY p.id"#,
         ids
     );
     let prices = found.fetch_all(conn).await?.into_iter().map(|row| SourcedPrice {
         id: row.id,
         source: row.source,
+        is_imported: row.is_imported,
         price: Price {
             kind: row.kind,
             cloud: row.cloud,
@@ -125,7 +93,7 @@ async fn load(conn: &mut Conn, ids: &[i64]) -> Result<Vec<SourcedPrice>> {
     Ok(prices.collect())
 }
 
-/// Adds prices to a source, and queues the nodes that they bear on. Commit soon after: collectors wait.
+/// Adds prices to a source, and notes the change. Needs a transaction.
 pub async fn add(conn: &mut Conn, source: PriceSourceId, prices: &[Price]) -> Result<()> {
     let row = |price: &Price| {
         let mut row = json!(price);
@@ -152,21 +120,49 @@ pub async fn add(conn: &mut Conn, source: PriceSourceId, prices: &[Price]) -> Re
     sqlx::query!("UPDATE price_sources SET prices = prices + $2 WHERE id = $1", source.0, prices.len() as i64)
         .execute(&mut *conn)
         .await?;
-    queue_nodes(conn, source, first).await
+    price_changes::of_prices(conn, source, first).await
 }
 
 /// Newest first.
 pub async fn sources(conn: &mut Conn) -> Result<Vec<PriceSource>> {
-    sqlx::query_as!(PriceSource, "SELECT * FROM price_sources ORDER BY id DESC").fetch_all(conn).await
+    let rows = sqlx::query!(
+        r#"SELECT id AS "id: PriceSourceId", name, imported_by, prices, ignored_columns, created_at,
+                  unusable_rows AS "unusable_rows: Json<UnusableRows>",
+                  (SELECT json_agg(json_build_object('id', later.id, 'name', later.name, 'prices', r.prices) ORDER BY later.id)
+                   FROM price_replacements r JOIN price_sources later ON later.id = r.later_id
+                   WHERE r.earlier_id = s.id) AS "replaced_by: Json<Vec<Replacement>>"
+           FROM price_sources s ORDER BY id DESC"#
+    );
+    let mut sources = Vec::new();
+    for row in rows.fetch_all(conn).await? {
+        sources.push(PriceSource {
+            id: row.id,
+            name: row.name,
+            imported_by: row.imported_by,
+            prices: row.prices,
+            ignored_columns: row.ignored_columns,
+            unusable_rows: row.unusable_rows.map(|rows| rows.0),
+            replaced_by: row.replaced_by.map(|later| later.0).unwrap_or_default(),
+            created_at: row.created_at,
+        });
+    }
+    Ok(sources)
+}
+
+/// A source that prices are about to be added to.
+pub struct OpenSource {
+    pub id: PriceSourceId,
+    /// How many it has so far.
+    pub prices: i64,
 }
 
 /// Adds an import. With no importer it is a feed, of which there is one for each name; its row stays locked.
-pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) -> Result<PriceSource> {
+pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) -> Result<OpenSource> {
     sqlx::query_as!(
-        PriceSource,
+        OpenSource,
         "INSERT INTO price_sources (id, name, imported_by, created_at) VALUES ($1, $2, $3, date_trunc('second', now()))
          ON CONFLICT (name) WHERE imported_by IS NULL DO UPDATE SET name = excluded.name
-         RETURNING *",
+         RETURNING id, prices",
         ids::fresh::<PriceSourceId>().0,
         name,
         imported_by,
@@ -175,13 +171,8 @@ pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) 
     .await
 }
 
-pub async fn set_ignored_columns(conn: &mut Conn, id: PriceSourceId, columns: &[String]) -> Result<()> {
-    sqlx::query!("UPDATE price_sources SET ignored_columns = $2 WHERE id = $1", id.0, columns).execute(conn).await?;
-    Ok(())
-}
-
 pub async fn delete_source(conn: &mut Conn, id: PriceSourceId) -> Result<()> {
-    queue_nodes(conn, id, 0).await?;
+    price_changes::of_prices(conn, id, 0).await?;
     sqlx::query!("DELETE FROM price_sources WHERE id = $1", id.0).execute(conn).await.map(drop)
 }
 

@@ -17,7 +17,7 @@ use crate::domain::{
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
-    ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId},
+    ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId},
     money::{Amounts, Money},
     node::{NodeLink, NodeLinks, Object, Trouble},
     pod::Usage,
@@ -47,7 +47,7 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, TemplateId, UserId);
+read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId);
 read_as!(Json<Self>, |json| json.0; crate::domain::unseen::Unseen);
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);

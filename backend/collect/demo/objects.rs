@@ -79,8 +79,11 @@ impl Life {
             Provisioner::Gke => vec![
                 ("cloud.google.com/gke-nodepool", pool),
                 ("cloud.google.com/gke-provisioning", bought("spot", "standard")),
+                ("cloud.google.com/gke-boot-disk", "pd-balanced"),
             ],
-            Provisioner::Aks => vec![("kubernetes.azure.com/agentpool", pool)],
+            Provisioner::Aks => {
+                vec![("kubernetes.azure.com/agentpool", pool), ("kubernetes.azure.com/storagetier", "Premium_LRS")]
+            }
             Provisioner::Typhoon => {
                 vec![("node.kubernetes.io/node", ""), ("node.kubernetes.io/lifecycle", "on-demand")]
             }
@@ -141,6 +144,7 @@ impl Life {
                 cpu_millis: share(self.machine.vcpus * 1_000),
                 memory_bytes: share(self.machine.gib << 30),
                 gpus: Some(if number == 0 { self.machine.gpus } else { 0 }),
+                gpu_slices: None,
             },
             do_not_disrupt: (kind == "StatefulSet" && number == 2)
                 .then(|| "karpenter.sh/do-not-disrupt=true".to_owned()),
@@ -156,6 +160,7 @@ impl Life {
             cpu_millis: Some(self.machine.vcpus * 10 * percent),
             memory_bytes: Some((self.machine.gib << 30) * percent / 100),
             gpus: Some(self.machine.gpus).filter(|gpus| *gpus > 0),
+            gpu_slices: None,
         };
         let os_image = if self.pool.os == "windows" { "Windows Server 2019 Datacenter" } else { self.cluster.os_image };
         Snapshot {
@@ -165,6 +170,7 @@ impl Life {
             provider_id: self.provider_id(),
             labels: self.labels(),
             capacity: Some(resources(100)),
+            storage_bytes: Some(95 << 30),
             allocatable: Some(resources(94)),
             system: System {
                 os_image: Some(os_image.to_owned()),

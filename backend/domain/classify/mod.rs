@@ -4,6 +4,7 @@ mod aws;
 mod azure;
 mod capacity;
 mod google;
+pub mod gpus;
 mod karpenter;
 mod luna;
 mod mke;
@@ -122,6 +123,7 @@ pub struct Class {
     pub capacity_block: bool,
     pub os: Option<String>,
     pub arch: Option<String>,
+    /// Physical cards, however they are shared.
     pub gpus: Option<i32>,
 }
 
@@ -136,6 +138,9 @@ pub fn classify(node: &Snapshot) -> Class {
         // On Azure a bare number is a fault domain.
         .filter(|zone| cloud != Some(Cloud::Azure) || zone.parse::<u32>().is_err())
         .or(id.zone);
+    let instance_type = owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
+        .filter(|name| !["k3s", "rke2"].contains(&name.as_str()));
+    let gpus = gpus::count(node, instance_type.as_deref().filter(|_| cloud == Some(Cloud::Gcp)));
     Class {
         cloud,
         provisioner,
@@ -144,14 +149,13 @@ pub fn classify(node: &Snapshot) -> Class {
         region: owned(&["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"])
             .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
         zone,
-        instance_type: owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
-            .filter(|name| !["k3s", "rke2"].contains(&name.as_str())),
+        instance_type,
         instance_id: id.instance,
         capacity_type: membership.capacity_type.or_else(|| capacity::of_known_labels(node)).or(membership.unlabelled),
         capacity_block: aws::is_capacity_block(node),
         os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"]).or_else(|| node.system.os.clone()),
         arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"]).or_else(|| node.system.arch.clone()),
-        gpus: gpus(node),
+        gpus,
     }
 }
 
@@ -188,22 +192,4 @@ impl CapacityType {
             _ => None,
         }
     }
-}
-
-fn gpus(node: &Snapshot) -> Option<i32> {
-    // Labels come first, because time-slicing inflates the capacity.
-    let counts = [
-        "nvidia.com/gpu.count",
-        "karpenter.k8s.aws/instance-gpu-count",
-        "eks.amazonaws.com/instance-gpu-count",
-        "karpenter.azure.com/sku-gpu-count",
-    ];
-    let models =
-        ["cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator"];
-    let labelled = counts.iter().find_map(|key| node.label(key)?.parse::<u16>().ok()).map(i32::from);
-    labelled.or_else(|| match node.capacity?.gpus {
-        // The device plugin has yet to report.
-        None | Some(0) if node.first_label(&models).is_some() => None,
-        reported => Some(reported.unwrap_or(0)),
-    })
 }

@@ -1,17 +1,19 @@
 //! What one machine is billed for.
 
-use chrono::{Datelike, Months, TimeDelta};
+use chrono::TimeDelta;
 use rust_decimal::{Decimal, dec, prelude::ToPrimitive};
 use serde::{Deserialize, Serialize};
 
-use super::{CostKind, PriceBasis, Stretch, stretches};
+use super::{CostKind, Disk, Stretch, cap::capped, stretches};
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
     ids::ClusterId,
-    money::Money,
     price::{Buyer, Market, Part, PriceBook, PriceComponent, Quote, Shape, Size},
-    time::{self, Time},
+    time::Time,
 };
+
+const UNKNOWN_DISK: &str =
+    "Its type or size is not known. Add the cloud account, or import a price for the disk \"unknown\"";
 
 /// When a machine was billed, and as what. Stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,52 +33,22 @@ pub struct Billing {
     pub shape: Shape,
     pub size: Size,
     pub disks: Vec<Disk>,
-    /// Whether they are those of another revision than its own, which is not known.
+    /// Whether their sizes are only guessed: from another revision of its template, or from its file system.
     pub disks_are_guessed: bool,
 }
 
-/// A disk that a template gives each node. Stored as JSON.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Disk {
-    pub device: String,
-    pub volume_type: String,
-    /// `None` if a snapshot decides it.
-    pub gib: Option<i64>,
-    pub iops: i64,
-    /// In MiB/s.
-    pub throughput: i64,
-}
-
-impl Disk {
-    fn parts(&self) -> Vec<Part> {
-        let part = |component, item: &str, quantity: i64| (quantity > 0).then(|| Part::new(component, item, quantity));
-        let (kind, iops) = (self.volume_type.as_str(), self.iops);
-        let extras = match kind {
-            // 3,000 IOPS and 125 MiB/s are included.
-            "gp3" => vec![
-                part(PriceComponent::Iops, kind, iops.saturating_sub(3_000)),
-                part(PriceComponent::Throughput, kind, self.throughput.saturating_sub(125)),
-            ],
-            "io1" => vec![part(PriceComponent::Iops, kind, iops)],
-            "io2" => vec![
-                part(PriceComponent::Iops, kind, iops.min(32_000)),
-                part(PriceComponent::Iops, "io2.tier2", iops.min(64_000).saturating_sub(32_000)),
-                part(PriceComponent::Iops, "io2.tier3", iops.saturating_sub(64_000)),
-            ],
-            _ => Vec::new(),
-        };
-        [part(PriceComponent::Disk, kind, self.gib.unwrap_or(0))].into_iter().chain(extras).flatten().collect()
-    }
-
-    fn title(&self) -> String {
-        let size = self.gib.map(|gib| format!(" {gib} GiB")).unwrap_or_default();
-        format!("{}{size} {}", self.device, self.volume_type).trim().to_owned()
-    }
+/// Something that is billed beside the machine.
+struct Extra {
+    kind: CostKind,
+    title: String,
+    parts: Vec<Part>,
+    is_guess: bool,
+    /// Why it has no price, where a missing price is not the cause.
+    unpriced_reason: Option<&'static str>,
 }
 
 impl Billing {
-    fn shapes(&self) -> impl Iterator<Item = &Shape> {
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
         self.earlier_shapes.iter().map(|(shape, _)| shape).chain([&self.shape])
     }
 
@@ -84,113 +56,178 @@ impl Billing {
         self.earlier_shapes.iter().find(|(_, until)| at < *until).map_or(&self.shape, |(shape, _)| shape)
     }
 
-    /// What is billed beside the machine, each with a name and its parts.
-    fn extras(&self) -> Vec<(CostKind, String, Vec<Part>)> {
-        let managed =
-            self.shape.instance_type.as_ref().filter(|_| self.shape.provisioner == Some(Provisioner::EksAuto));
-        let fee = managed.map(|name| {
-            (
-                CostKind::Fee,
-                "EKS Auto Mode".to_owned(),
-                vec![Part::new(PriceComponent::Fee, format!("eks-auto:{name}"), 1)],
-            )
-        });
-        self.disks.iter().map(|disk| (CostKind::Disk, disk.title(), disk.parts())).chain(fee).collect()
+    /// Where its lines end. `None` while they last.
+    fn until(&self) -> Option<Time> {
+        self.to.or(self.trusted_until)
     }
 
-    fn compute_keys(&self, cluster: ClusterId) -> Vec<String> {
-        self.shapes().flat_map(|shape| Buyer { cluster, shape, size: &self.size }.keys()).collect()
+    fn extras(&self, book: &PriceBook) -> Vec<Extra> {
+        let bundles_ssd = book.google_type(&self.shape).is_some_and(|machine_type| machine_type.bundles_local_ssd());
+        let mut extras = Vec::new();
+        for disk in self.disks.iter().filter(|disk| !(bundles_ssd && disk.is_local_ssd())) {
+            extras.push(Extra {
+                kind: CostKind::Disk,
+                title: disk.title(),
+                parts: disk.parts(),
+                is_guess: self.disks_are_guessed,
+                unpriced_reason: (!disk.is_known()).then_some(UNKNOWN_DISK),
+            });
+        }
+        extras.extend(self.management_fee());
+        extras
     }
 
-    /// Of every price that it may depend on.
-    pub fn keys(&self, cluster: ClusterId) -> Vec<String> {
-        let extras = self.extras().into_iter().flat_map(|(.., parts)| parts).map(|part| part.key());
-        self.compute_keys(cluster).into_iter().chain(extras).collect()
+    fn management_fee(&self) -> Option<Extra> {
+        let provisioner = self.shape.provisioner?;
+        let part = match provisioner {
+            Provisioner::EksAuto => {
+                Part::new(PriceComponent::Fee, format!("eks-auto:{}", self.shape.instance_type.as_ref()?), 1)
+            }
+            Provisioner::EksHybrid => Part::new(PriceComponent::Fee, "eks-hybrid", self.size.cores()?),
+            _ => return None,
+        };
+        let title = provisioner.label().to_owned();
+        Some(Extra { kind: CostKind::Fee, title, parts: vec![part], is_guess: false, unpriced_reason: None })
+    }
+
+    fn compute_keys(&self, book: &PriceBook) -> Vec<String> {
+        let mut keys = Vec::new();
+        for shape in self.shapes() {
+            keys.extend(book.compute_keys(shape, &self.size));
+        }
+        keys.sort();
+        keys.dedup();
+        keys
+    }
+
+    /// Of every price that it may depend on. The book needs only the instance types.
+    pub fn keys(&self, book: &PriceBook) -> Vec<String> {
+        let mut keys = self.compute_keys(book);
+        for extra in self.extras(book) {
+            keys.extend(extra.parts.iter().map(Part::key));
+        }
+        keys
     }
 
     /// The price lists that it needs.
     pub fn markets(&self) -> Vec<Market> {
-        let shape = &self.shape;
-        let is_managed = matches!(shape.provisioner, Some(Provisioner::EksAuto | Provisioner::Fargate));
-        let machines = self.shapes().filter(|shape| shape.instance_type.is_some()).flat_map(|shape| {
-            [shape.os.as_deref(), shape.is_spot().then_some(Market::SPOT)]
-                .into_iter()
-                .flatten()
-                .filter_map(|list| shape.market(list))
-        });
-        let others = [(!self.disks.is_empty()).then_some(Market::DISKS), is_managed.then_some(Market::FEES)];
-        machines.chain(others.into_iter().flatten().filter_map(|list| shape.market(list))).collect()
+        let mut markets = Vec::new();
+        for shape in self.shapes().filter(|shape| shape.instance_type.is_some()) {
+            markets.extend(shape.os.as_deref().and_then(|os| shape.market(os)));
+            if shape.is_spot() {
+                markets.extend(shape.market(Market::SPOT));
+            }
+        }
+        if self.disks.iter().any(Disk::is_known) {
+            markets.extend(self.shape.market(Market::DISKS));
+        }
+        if matches!(self.shape.provisioner, Some(Provisioner::EksAuto | Provisioner::Fargate)) {
+            markets.extend(self.shape.market(Market::FEES));
+        }
+        markets
     }
 
-    /// Its lines. Those of one kind and item cover its life without overlap.
-    pub fn stretches(&self, cluster: ClusterId, book: &PriceBook, now: Time) -> Vec<Stretch<'_>> {
-        let buyer = |shape| Buyer { cluster, shape, size: &self.size };
-        let cuts = |keys: &[String]| {
-            [book.changes(keys), self.earlier_shapes.iter().map(|(_, until)| *until).collect()].concat()
-        };
-        let (keys, to) = (self.compute_keys(cluster), self.to.or(self.trusted_until));
-        let compute = stretches(self.from, to, cuts(&keys), |at| {
-            let (shape, quote) = (self.shape_at(at), book.compute(buyer(self.shape_at(at)), at));
-            let saving = quote.as_ref().ok().filter(|_| shape.is_spot()).and_then(|spot| {
-                let on_demand = Shape { capacity_type: Some(CapacityType::OnDemand), ..shape.clone() };
-                let full = book.compute(Buyer { cluster, shape: &on_demand, size: &self.size }, at).ok();
-                full.filter(|full| full.currency == spot.currency).map(|full| full.rate.decimal() - spot.rate.decimal())
-            });
-            Stretch {
-                kind: CostKind::Compute,
-                item: String::new(),
-                from: at,
-                to: None,
-                shape,
-                keys: keys.clone(),
-                quote,
-                saving,
-            }
-        });
-        let mut lines = capped(self.stops.iter().fold(compute, without), now);
+    /// Whether its lines can be worked out from this instant on. An end's minimum depends on the whole life.
+    pub fn can_resume_at(&self, since: Time) -> bool {
+        self.until().is_none() && self.from < since
+    }
+
+    /// Its lines from `since` on. Those of one kind and item cover its life without overlap. A monthly cap counts only
+    /// what they cost.
+    pub fn stretches(&self, cluster: ClusterId, book: &PriceBook, since: Time, now: Time) -> Vec<Stretch<'_>> {
+        let from = self.from.max(since);
+        let running = self.stops.iter().fold(self.compute_stretches(cluster, book, from), without);
+        let mut lines = capped(running, now);
         lines.extend(lines.last().and_then(|last| self.minimum(last)));
-        for (kind, item, parts) in self.extras() {
-            let keys: Vec<_> = parts.iter().map(Part::key).collect();
-            lines.extend(stretches(self.from, to, cuts(&keys), |at| {
-                let is_guess = kind == CostKind::Disk && self.disks_are_guessed;
-                let quote =
-                    match parts.first().filter(|part| kind != CostKind::Disk || part.component == PriceComponent::Disk)
-                    {
-                        Some(_) => book.sum(buyer(self.shape_at(at)), &parts, at),
-                        None => Err("The template does not give the disk's size".to_owned()),
-                    };
-                let quote = quote
-                    .map(|quote| Quote { basis: if is_guess { PriceBasis::Estimated } else { quote.basis }, ..quote });
-                Stretch {
-                    kind,
-                    item: item.clone(),
-                    from: at,
-                    to: None,
-                    shape: self.shape_at(at),
-                    keys: keys.clone(),
-                    quote,
-                    saving: None,
-                }
-            }));
+        for extra in self.extras(book) {
+            lines.extend(self.extra_stretches(&extra, cluster, book, from));
         }
         lines
     }
 
+    /// The instants at which the price of these keys, or the machine itself, may change.
+    fn cuts(&self, book: &PriceBook, keys: &[String], from: Time) -> Vec<Time> {
+        let mut cuts: Vec<_> = self.earlier_shapes.iter().map(|(_, until)| *until).collect();
+        for shape in self.shapes() {
+            cuts.extend(book.changes(shape, keys, from, self.until()));
+            // What spot saves follows the on-demand price.
+            if shape.is_spot() {
+                cuts.extend(book.changes(&on_demand(shape), keys, from, self.until()));
+            }
+        }
+        cuts
+    }
+
+    fn compute_stretches(&self, cluster: ClusterId, book: &PriceBook, from: Time) -> Vec<Stretch<'_>> {
+        let keys = self.compute_keys(book);
+        stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
+            let buyer = Buyer { cluster, shape: self.shape_at(at), size: &self.size };
+            let quote = book.compute(buyer, at);
+            Some(Stretch {
+                kind: CostKind::Compute,
+                item: String::new(),
+                from: at,
+                to: None,
+                shape: buyer.shape,
+                keys: keys.clone(),
+                saving: quote.as_ref().ok().and_then(|quote| spot_saving(book, buyer, quote, at)),
+                quote,
+            })
+        })
+    }
+
+    fn extra_stretches(&self, extra: &Extra, cluster: ClusterId, book: &PriceBook, from: Time) -> Vec<Stretch<'_>> {
+        let keys: Vec<_> = extra.parts.iter().map(Part::key).collect();
+        stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
+            let buyer = Buyer { cluster, shape: self.shape_at(at), size: &self.size };
+            let quote = match book.sum(buyer, &extra.parts, at) {
+                Ok(quote) if extra.is_guess => Ok(quote.into_estimate()),
+                Ok(quote) => Ok(quote),
+                Err(missing) => Err(extra.unpriced_reason.map_or(missing, str::to_owned)),
+            };
+            Some(Stretch {
+                kind: extra.kind,
+                item: extra.title.clone(),
+                from: at,
+                to: None,
+                shape: buyer.shape,
+                keys: keys.clone(),
+                quote,
+                saving: None,
+            })
+        })
+    }
+
     /// The time that a cloud bills after a short life has ended. Azure documents none.
     fn minimum<'a>(&self, last: &Stretch<'a>) -> Option<Stretch<'a>> {
-        let (ended_at, rate) = (self.to.filter(|_| !self.went_unseen)?, last.quote.as_ref().ok()?.rate.decimal());
-        let lived = (ended_at - self.from).num_seconds();
-        let billed = match self.shape.cloud? {
+        let ended_at = self.to.filter(|_| !self.went_unseen)?;
+        let rate = last.quote.as_ref().ok()?.rate.decimal();
+        let billed_seconds = match self.shape.cloud? {
             _ if rate.is_zero() => return None,
             Cloud::Aws | Cloud::Gcp => 60,
-            Cloud::DigitalOcean if ended_at.year() < 2026 => (lived + 3_599) / 3_600 * 3_600,
             // A cent at least.
             Cloud::DigitalOcean => (dec!(36) / rate).ceil().to_i64()?.clamp(60, 86_400),
             Cloud::Azure | Cloud::Oci => return None,
         };
-        let to = Some(self.from + TimeDelta::seconds(billed));
-        (billed > lived).then(|| Stretch { kind: CostKind::Minimum, from: ended_at, to, saving: None, ..last.clone() })
+        let billed_until = self.from + TimeDelta::seconds(billed_seconds);
+        if billed_until <= ended_at {
+            return None;
+        }
+        Some(Stretch { kind: CostKind::Minimum, from: ended_at, to: Some(billed_until), saving: None, ..last.clone() })
     }
+}
+
+fn on_demand(shape: &Shape) -> Shape {
+    Shape { capacity_type: Some(CapacityType::OnDemand), ..shape.clone() }
+}
+
+/// How far a spot machine's rate lies below the on-demand rate, if that is known.
+fn spot_saving(book: &PriceBook, buyer: Buyer, spot: &Quote, at: Time) -> Option<Decimal> {
+    if !buyer.shape.is_spot() {
+        return None;
+    }
+    let full = book.compute(Buyer { shape: &on_demand(buyer.shape), ..buyer }, at).ok()?;
+    (full.currency == spot.currency).then(|| full.rate.decimal() - spot.rate.decimal())
 }
 
 fn without<'a>(stretches: Vec<Stretch<'a>>, &(from, to): &(Time, Time)) -> Vec<Stretch<'a>> {
@@ -201,46 +238,4 @@ fn without<'a>(stretches: Vec<Stretch<'a>>, &(from, to): &(Time, Time)) -> Vec<S
         ]
     });
     sides.filter(|side| side.to.is_none_or(|end| side.from < end)).collect()
-}
-
-/// Makes the rest of each calendar month free once its cap is reached. A live node is followed two months ahead.
-fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
-    let horizon = time::start_of_month(now) + Months::new(3);
-    let (mut lines, mut month, mut spent) = (Vec::new(), Time::default(), Decimal::ZERO);
-    for mut rest in stretches {
-        while let Ok(quote @ Quote { monthly_cap: Some(cap), .. }) = &rest.quote.clone()
-            && rest.from < horizon
-            && !quote.rate.decimal().is_zero()
-        {
-            if month != time::start_of_month(rest.from) {
-                (month, spent) = (time::start_of_month(rest.from), Decimal::ZERO);
-            }
-            let next_month = month + Months::new(1);
-            let until = rest.to.map_or(next_month, |to| to.min(next_month));
-            let affordable =
-                ((cap.decimal() * dec!(3600) - spent) / quote.rate.decimal()).floor().to_i64().unwrap_or(i64::MAX);
-            let paid = affordable.clamp(0, (until - rest.from).num_seconds());
-            spent += quote.rate.decimal() * Decimal::from(paid);
-            let capped_at = rest.from + TimeDelta::seconds(paid);
-            if capped_at < until {
-                let free = Quote {
-                    rate: Money::default(),
-                    source: format!("{}, past its monthly cap of {cap}", quote.source),
-                    ..quote.clone()
-                };
-                lines.extend((paid > 0).then(|| Stretch { to: Some(capped_at), ..rest.clone() }));
-                lines.push(Stretch { from: capped_at, to: Some(until), quote: Ok(free), ..rest.clone() });
-            } else {
-                lines.push(Stretch { to: Some(until), ..rest.clone() });
-            }
-            rest.from = until;
-            if rest.to == Some(until) {
-                break;
-            }
-        }
-        if rest.to != Some(rest.from) || lines.is_empty() {
-            lines.push(rest);
-        }
-    }
-    lines
 }

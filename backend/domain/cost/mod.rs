@@ -3,9 +3,12 @@
 pub mod allocation;
 pub mod answer;
 mod billing;
+mod cap;
 pub mod churn;
 pub mod comparison;
+pub mod disk;
 mod fees;
+pub mod ledger;
 pub mod query;
 pub mod shares;
 #[cfg(test)]
@@ -18,8 +21,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::{
-    billing::{Billing, Disk},
-    fees::ClusterBilling,
+    billing::Billing,
+    disk::Disk,
+    fees::{ClusterBilling, Since},
 };
 use super::{
     money::Money,
@@ -39,7 +43,7 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// `estimated`: the price is a public estimate, or the time lies before the first known price.
+    /// `estimated`: the price is a public estimate, the time lies before the first known price, or a disk's size is guessed.
     /// `assumed`: the capacity type is unknown or reserved, so the on-demand price stands in.
     PriceBasis {
         List = "list", "List price";
@@ -73,27 +77,39 @@ pub struct Stretch<'a> {
     pub saving: Option<Decimal>,
 }
 
+/// Cuts the time from `from` to `to`, and joins neighbours that are billed alike. `billed_at` says what is billed from a
+/// cut on, if anything.
 fn stretches<'a>(
     from: Time,
     to: Option<Time>,
     mut cuts: Vec<Time>,
-    at: impl Fn(Time) -> Stretch<'a>,
+    billed_at: impl Fn(Time) -> Option<Stretch<'a>>,
 ) -> Vec<Stretch<'a>> {
+    if to.is_some_and(|to| to < from) {
+        return Vec::new();
+    }
     cuts.retain(|cut| *cut > from && to.is_none_or(|to| *cut < to));
     cuts.push(from);
     cuts.sort();
     cuts.dedup();
-    let mut stretches: Vec<Stretch> = Vec::new();
-    for from in cuts {
-        let next = Stretch { from, to, ..at(from) };
-        match stretches.last_mut() {
-            Some(last) if (&last.quote, last.shape, last.saving) == (&next.quote, next.shape, next.saving) => continue,
-            Some(last) => last.to = Some(from),
-            None => {}
+    let mut stretches = Vec::new();
+    let mut open: Option<Stretch> = None;
+    for cut in cuts {
+        let next = billed_at(cut);
+        if open.as_ref().zip(next.as_ref()).is_some_and(|(open, next)| open.is_billed_like(next)) {
+            continue;
         }
-        stretches.push(next);
+        stretches.extend(open.map(|ended| Stretch { to: Some(cut), ..ended }));
+        open = next;
     }
+    stretches.extend(open.map(|last| Stretch { to, ..last }));
     stretches
+}
+
+impl Stretch<'_> {
+    fn is_billed_like(&self, other: &Self) -> bool {
+        self.quote == other.quote && self.shape == other.shape && self.saving == other.saving && self.item == other.item
+    }
 }
 
 /// One line of a node's receipt: `amount` is `rate_per_hour` × `seconds` / 3,600.

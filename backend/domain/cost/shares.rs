@@ -12,7 +12,7 @@ use crate::domain::time::{Range, Time};
 /// For a thousandth of a core, a byte and a GPU.
 const BASE_RATES: [Decimal; 3] = [dec!(0.000031611), dec!(0.000000000003946013748645782), dec!(0.95)];
 
-/// Thousandths of a core, bytes and GPUs.
+/// Thousandths of a core, bytes and GPUs. GPUs are whole cards where they are physical, and elsewhere in any one unit.
 pub type Quantities = [i64; 3];
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]

@@ -4,6 +4,7 @@ use super::*;
 use crate::domain::{
     classify::{Cloud, classify},
     ids::{self, ClusterId},
+    inventory::tier::ClusterTier,
     node::Snapshot,
     price::{PriceBook, PriceKind, PriceRule, Size, SourcedPrice, file::read_prices},
     time::at,
@@ -32,7 +33,7 @@ fn from_ten_to_noon(shape: Shape) -> Billing {
 fn prices(file: &str) -> Vec<SourcedPrice> {
     (0..)
         .zip(read_prices(file.as_bytes(), PriceKind::List).unwrap())
-        .map(|(id, price)| SourcedPrice { id, source: "file".into(), price })
+        .map(|(id, price)| SourcedPrice { id, source: "file".into(), is_imported: true, price })
         .collect()
 }
 
@@ -49,7 +50,11 @@ fn describe(billing: &Billing, prices: &[SourcedPrice], rules: &[PriceRule]) -> 
             .to_owned(),
         Err(reason) => reason,
     };
-    billing.stretches(CLUSTER, &PriceBook::new(prices, rules, &[]), at("12:00")).into_iter().map(describe).collect()
+    billing
+        .stretches(CLUSTER, &PriceBook::new(prices, rules, &[]), billing.from, at("12:00"))
+        .into_iter()
+        .map(describe)
+        .collect()
 }
 
 /// Each price is `region,zone,capacity_type,price,kind,HH:MM`.
@@ -69,7 +74,7 @@ fn lines(billing: &Billing, rows: &[&str]) -> Vec<String> {
 }
 
 fn cost(billing: &Billing, prices: &[SourcedPrice]) -> Decimal {
-    let lines = billing.stretches(CLUSTER, &PriceBook::new(prices, &[], &[]), at("12:00")).into_iter();
+    let lines = billing.stretches(CLUSTER, &PriceBook::new(prices, &[], &[]), billing.from, at("12:00")).into_iter();
     lines
         .map(|line| line.quote.unwrap().rate.decimal() * Decimal::from((line.to.unwrap() - line.from).num_seconds()))
         .sum::<Decimal>()
@@ -86,6 +91,8 @@ fn rule(clock: &str) -> PriceRule {
         per_core: None,
         per_gib: None,
         per_gpu: None,
+        per_cluster: None,
+        fee_name: None,
         currency: Some("EUR".to_owned()),
         valid_from: at(clock),
         valid_to: None,
@@ -264,19 +271,120 @@ fn rates_price_a_machine_in_no_cloud_by_its_capacity() {
 }
 
 #[test]
-fn an_eks_cluster_pays_for_extended_support_only_while_its_version_needs_it() {
-    let versions = vec![("v1.29.1-eks-1".to_owned(), at("10:00")), ("v1.35.0-eks-1".to_owned(), at("11:00"))];
-    let (billing, prices) = (
-        ClusterBilling::of(versions, Some("us-east-1".into())).unwrap(),
-        parts(&["aws,us-east-1,fee,eks,0.1,hour", "aws,us-east-1,fee,eks-extended,0.5,hour"]),
-    );
-    let lines = billing.stretches(CLUSTER, &PriceBook::new(&prices, &[], &[]));
-    let rate = |clock| {
-        lines
-            .iter()
-            .filter(|line| line.from <= at(clock) && line.to.is_none_or(|to| at(clock) < to))
-            .map(|line| line.quote.as_ref().unwrap().rate.decimal())
-            .sum::<Decimal>()
+fn a_users_file_outranks_a_feed_that_was_published_later() {
+    let mut prices =
+        of_m5(&["us-east-1,,on-demand,0.07,list,00:00", "us-east-1,us-east-1a,on-demand,0.096,list,09:00"]);
+    prices[1].is_imported = false;
+    assert_eq!(describe(&from_ten_to_noon(bought("on-demand")), &prices, &[]), ["10:00 0.07 list"]);
+}
+
+#[test]
+fn an_autopilot_node_does_not_have_its_machines_price() {
+    let prices = parts(&["gcp,us-central1,instance,m5.large,0.134,hour"]);
+    let line = |name, class| {
+        let labels = [("cloud.google.com/gke-nodepool", "p"), ("cloud.google.com/compute-class", class)];
+        let mut node = Snapshot::example(name, "gce://p/us-central1-a/a", &labels);
+        node = node.labelled("node.kubernetes.io/instance-type", "m5.large");
+        describe(&from_ten_to_noon(classify(&node).into()), &prices, &[]).concat()
     };
-    assert_eq!([rate("10:30"), rate("11:30")], [dec!(0.6), dec!(0.1)]);
+    assert_eq!(line("gke-a", "ours"), "10:00 0.134 list");
+    assert!(line("gk3-a", "").starts_with("GKE Autopilot bills"));
+    assert!(line("gke-a", "autopilot-spot").starts_with("GKE Autopilot bills"));
+}
+
+#[test]
+fn a_disk_that_is_not_known_is_an_unpriced_line_until_the_user_prices_it() {
+    let disks = vec![Disk { device: "Boot disk".into(), ..Disk::default() }];
+    let node = Billing { disks, ..from_ten_to_noon(bought("on-demand")) };
+    assert!(describe(&node, &[], &[])[1].starts_with("Its type or size is not known"));
+    assert_eq!(describe(&node, &parts(&["aws,*,disk,unknown,7.3,month"]), &[])[1], "10:00 0.01 list Boot disk");
+}
+
+#[test]
+fn local_ssds_that_come_with_a_type_are_not_billed_again_as_disks() {
+    let ssd = Disk { device: "ssd-0".into(), volume_type: "local-ssd".into(), gib: Some(375), ..Disk::default() };
+    let lines = |name| {
+        let shape = shape_of("gce://p/us-central1-a/a", &[("node.kubernetes.io/instance-type", name)]);
+        describe(&Billing { disks: vec![ssd.clone()], ..from_ten_to_noon(shape) }, &[], &[]).len()
+    };
+    assert_eq!([lines("n2-standard-4"), lines("c3-standard-4-lssd")], [2, 1]);
+}
+
+fn cluster(cloud: Cloud, version: &str) -> ClusterBilling {
+    ClusterBilling {
+        cluster: CLUSTER,
+        first_contact_at: at("10:00"),
+        versions: vec![Since { at: at("10:00"), value: version.to_owned() }],
+        tiers: Vec::new(),
+        has_aks_nodes: cloud == Cloud::Azure,
+        place: Shape { cloud: Some(cloud), region: Some("here".to_owned()), ..Shape::default() },
+    }
+}
+
+fn fees(cluster: &ClusterBilling, rules: &[PriceRule]) -> Vec<String> {
+    let prices = parts(&[
+        "aws,here,fee,eks,0.1,hour",
+        "aws,here,fee,eks-extended,0.5,hour",
+        "gcp,here,fee,gke,0.1,hour",
+        "gcp,here,fee,gke-extended,0.5,hour",
+        "azure,here,fee,aks-standard,0.1,hour",
+        "azure,here,fee,aks-premium,0.6,hour",
+    ]);
+    let describe = |line: Stretch| {
+        let until = line.to.map(|to| to.format("%R").to_string()).unwrap_or_default();
+        let price = line.quote.map_or("unpriced".to_owned(), |quote| format!("{} {}", quote.rate, quote.basis));
+        format!("{} {}-{until} {price}", line.item, line.from.format("%R"))
+    };
+    cluster.stretches(&PriceBook::new(&prices, rules, &[])).into_iter().map(describe).collect()
+}
+
+#[test]
+fn an_eks_cluster_pays_for_extended_support_only_while_its_version_needs_it() {
+    let mut eks = cluster(Cloud::Aws, "v1.29.1-eks-1");
+    eks.versions.push(Since { at: at("11:00"), value: "v1.35.0-eks-1".to_owned() });
+    assert_eq!(fees(&eks, &[]), ["EKS cluster 10:00- 0.1 list", "EKS extended support 10:00-11:00 0.5 list"]);
+    assert!(fees(&cluster(Cloud::Aws, "v1.29.1"), &[]).is_empty());
+}
+
+#[test]
+fn an_old_gke_cluster_pays_for_extended_support_only_in_that_channel() {
+    let in_tier = |tier: Option<ClusterTier>| {
+        let tiers = Vec::from_iter(tier.map(|value| Since { at: at("09:00"), value }));
+        fees(&ClusterBilling { tiers, ..cluster(Cloud::Gcp, "v1.29.1-gke.100") }, &[])
+    };
+    let plain = "GKE cluster 10:00- 0.1 list";
+    assert_eq!(in_tier(Some(ClusterTier::GkeRegional)), [plain]);
+    assert_eq!(in_tier(Some(ClusterTier::GkeExtended)), [plain, "GKE extended support 10:00- 0.5 list"]);
+    assert_eq!(in_tier(None), [plain, "GKE extended support 10:00- unpriced"]);
+}
+
+#[test]
+fn an_aks_cluster_pays_by_its_tier() {
+    let mut aks = cluster(Cloud::Azure, "v1.33.4");
+    assert_eq!(fees(&aks, &[]), ["AKS cluster 10:00- unpriced"]);
+    aks.tiers = vec![
+        Since { at: at("11:00"), value: ClusterTier::AksStandard },
+        Since { at: at("12:00"), value: ClusterTier::AksFree },
+        Since { at: at("13:00"), value: ClusterTier::AksPremium },
+    ];
+    assert_eq!(
+        fees(&aks, &[]),
+        ["AKS cluster 10:00-11:00 0.1 estimated", "AKS cluster 11:00-12:00 0.1 list", "AKS cluster 13:00- 0.6 list"]
+    );
+}
+
+#[test]
+fn a_rules_fee_replaces_the_control_planes_unless_it_has_a_name() {
+    let fee = |amount: Decimal, name: Option<&str>| PriceRule {
+        cluster_id: Some(CLUSTER),
+        per_cluster: Some(amount.into()),
+        fee_name: name.map(str::to_owned),
+        ..rule("11:00")
+    };
+    let rules = [fee(dec!(0), None), fee(dec!(2), Some("Licence"))];
+    assert_eq!(
+        fees(&cluster(Cloud::Gcp, "v1.35.0-gke.100"), &rules),
+        ["GKE cluster 10:00-11:00 0.1 list", "GKE cluster 11:00- 0 custom", "Licence 11:00- 2 custom"]
+    );
+    assert_eq!(fees(&cluster(Cloud::Oci, "v1.35.0"), &rules[..1]), ["Control plane 11:00- 0 custom"]);
 }

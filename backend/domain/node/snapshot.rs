@@ -26,6 +26,9 @@ pub struct Snapshot {
     pub conditions: BTreeMap<String, Condition>,
     pub capacity: Option<Resources>,
     pub allocatable: Option<Resources>,
+    /// A Node's capacity of `ephemeral-storage`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub storage_bytes: Option<i64>,
     pub system: System,
     /// The UID of the claim that owns a Node.
     pub owner_uid: Option<String>,
@@ -98,7 +101,11 @@ pub struct Condition {
 pub struct Resources {
     pub cpu_millis: Option<i64>,
     pub memory_bytes: Option<i64>,
+    /// Devices that can be asked for: whole cards, shares of one, or MIG partitions.
     pub gpus: Option<i32>,
+    /// Set where MIG partitions have names of their own: the same devices, each weighed in sevenths of a card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_slices: Option<i32>,
 }
 
 /// From a Node's `status.nodeInfo`.

@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use rust_decimal::Decimal;
 
 use super::{
-    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, columns::OtherColumns,
-    type_key,
+    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, UnusableRows,
+    columns::OtherColumns, type_key,
 };
 use crate::domain::{
     classify::{CapacityType, Cloud},
     invalid::Invalid,
     money::{self, MAX_RATE, Money},
     spelling::letters,
-    table::{self, Layout, Row, Table},
+    table::{self, Layout, Row},
     time,
 };
 
@@ -43,18 +43,27 @@ const PRICES: Layout = Layout {
 
 const INSTANCE_TYPES: Layout = Layout {
     required: &["instance_type", "vcpus", "memory_mib"],
-    optional: &["cloud", "arch", "gpus"],
+    optional: &["cloud", "arch", "gpus", "gpu_model", "local_ssd_gib"],
     aliases: &[("slug", "instance_type"), ("architecture", "arch"), ("gpu", "gpus"), ("gpu_count", "gpus")],
     decimals: &["vcpus"],
 };
 
+pub struct PriceFile {
+    pub prices: Vec<Price>,
+    /// The headings of the columns that were not read.
+    pub other_columns: Vec<String>,
+    pub unusable_rows: UnusableRows,
+}
+
 /// Reads a price file whole. `kind` is for the rows that state none.
-pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<Table<Price>, Vec<Invalid>> {
+pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<PriceFile, Vec<Invalid>> {
+    let mut unusable_rows = UnusableRows::default();
     let mut others = OtherColumns::new(&PRICES);
     let mut seen = HashMap::new();
     let table = table::read(bytes, &PRICES, |row| {
         others.check(row)?;
         let price = read_price(row, kind)?;
+        unusable_rows.check(&price, row.line);
         let key = (price.kind, price.cloud.clone(), price.series(), price.valid_from);
         let value = in_words(&price);
         let (line, first) = seen.entry(key).or_insert_with(|| (row.line, value.clone()));
@@ -65,12 +74,13 @@ pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<Table<Price>, Ve
         }
         Ok((*line == row.line).then_some(price))
     })?;
-    Ok(Table { rows: table.rows.into_iter().flatten().collect(), other_columns: table.other_columns })
+    let prices = table.rows.into_iter().flatten().collect();
+    Ok(PriceFile { prices, other_columns: table.other_columns, unusable_rows })
 }
 
 #[cfg(test)]
 pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
-    read_price_file(bytes, kind).map(|table| table.rows)
+    read_price_file(bytes, kind).map(|file| file.prices)
 }
 
 /// All in which two prices of one machine and time can differ.
@@ -210,8 +220,8 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
         memory_mib,
         arch: row.filled("arch", |column| row.text(column).map(kubernetes_arch))?,
         gpus: row.filled("gpus", |column| row.whole(column))?,
-        gpu_model: None,
-        local_ssd_gib: None,
+        gpu_model: row.filled("gpu_model", |column| row.text(column).map(str::to_lowercase))?,
+        local_ssd_gib: row.filled("local_ssd_gib", |column| row.whole(column))?,
     })
 }
 
@@ -281,7 +291,7 @@ mod tests {
         let file = with_column(headings, "agreed,shop,reseller,Shared,OnDemand,");
         let table = read_price_file(file.as_bytes(), PriceKind::List).unwrap();
         assert_eq!(table.other_columns.join(","), headings);
-        assert_eq!(table.rows, read(format!("{HEADER}\n{ROW}")).unwrap());
+        assert_eq!(table.prices, read(format!("{HEADER}\n{ROW}")).unwrap());
     }
 
     #[test]
@@ -336,6 +346,21 @@ mod tests {
                 .contains("or thousands")
         );
         assert!(read(HEADER).unwrap_err()[0].contains("no rows"));
+    }
+
+    #[test]
+    fn rows_that_nothing_can_use_are_named() {
+        let rows = [
+            "gcp,*,gke,linux,on-demand,0.1,USD,2026-03-01,fee",
+            "gcp,*,anthos,linux,on-demand,0.1,USD,2026-03-01,fee",
+            "aws,*,m5,linux,on-demand,0.03,USD,2026-03-01,core",
+            "aws,*,fargate,linux,on-demand,0.04,USD,2026-03-01,core",
+            "other,*,nvme,linux,on-demand,0.04,USD,2026-03-01,disk",
+        ];
+        let file = format!("{HEADER},component\n{}", rows.join("\n"));
+        let unusable = read_price_file(file.as_bytes(), PriceKind::List).unwrap().unusable_rows;
+        assert_eq!(Vec::from_iter(unusable.rows.iter().map(|row| row.line)), [3, 4, 6]);
+        assert!(unusable.rows[0].reason.contains("Its fees are gke, gke-extended."));
     }
 
     #[test]

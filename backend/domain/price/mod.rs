@@ -2,11 +2,15 @@
 
 mod book;
 mod columns;
+pub mod fee;
 pub mod file;
 pub mod google;
 mod list;
+mod quote;
 mod rule;
+mod series;
 mod shape;
+mod usability;
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
@@ -14,10 +18,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 pub use self::{
-    book::{Buyer, Part, PriceBook, Quote, Quoted},
+    book::{Buyer, Part, PriceBook},
     list::PriceList,
+    quote::{Quote, Quoted},
     rule::{NewPriceRule, PriceRule},
     shape::{Market, Shape, Size},
+    usability::UnusableRows,
 };
 use super::{
     classify::{CapacityType, Cloud},
@@ -35,7 +41,7 @@ pub const ANY_REGION: &str = "*";
 pub const OTHER_CLOUD: &str = "other";
 
 vocabulary! {
-    /// A custom price outranks any list price.
+    /// A custom price is what you pay: it outranks any list price, and no discount is taken off it.
     PriceKind {
         List = "list", "List";
         Custom = "custom", "Custom";
@@ -135,6 +141,10 @@ impl Price {
         format!("{} {} {} {}", self.key(), self.zone.as_ref().unwrap_or(&self.region), self.os, self.capacity_type)
     }
 
+    pub fn has_ended_by(&self, at: Time) -> bool {
+        self.valid_to.is_some_and(|to| to <= at)
+    }
+
     pub fn terms(&self) -> (Money, Unit, &str, Option<Money>) {
         (self.rate, self.unit, &self.currency, self.monthly_cap)
     }
@@ -146,6 +156,9 @@ pub struct SourcedPrice {
     pub id: i64,
     /// The name of the import or feed.
     pub source: String,
+    /// Whether it is from a user's file, which outranks a feed's price of the same kind.
+    #[serde(rename = "imported")]
+    pub is_imported: bool,
     #[serde(flatten)]
     pub price: Price,
 }
@@ -174,7 +187,32 @@ pub struct PriceSource {
     pub prices: i64,
     /// The file's columns that were not read. Null for a feed, and where that was not recorded.
     pub ignored_columns: Option<Vec<String>>,
+    /// The file's rows that no node or cluster could be priced by. Null for a feed, and where that was not recorded.
+    pub unusable_rows: Option<UnusableRows>,
+    /// The later imports that give some of its prices again. Deleting one of those brings these back.
+    pub replaced_by: Vec<Replacement>,
     pub created_at: DateTime<Utc>,
+}
+
+/// Another import, and how many prices the two give for the same thing and start. The later one's count.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Replacement {
+    pub id: PriceSourceId,
+    pub name: String,
+    pub prices: i64,
+}
+
+/// What came of sending a price file.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PriceImport {
+    #[serde(flatten)]
+    pub source: PriceSource,
+    /// If so, the same prices were there already. Nothing has changed, and this is the earlier import.
+    pub already_imported: bool,
+    /// The earlier imports of which it gives some prices again.
+    pub replaces: Vec<Replacement>,
+    /// How many live nodes now have one of its prices, for the machine, a part, a disk or a fee.
+    pub live_nodes_priced: usize,
 }
 
 /// The nominal size of an instance type.

@@ -1,22 +1,22 @@
-//! A user's own terms: a discount, or rates for machines that no cloud prices.
+//! A user's own terms: a discount, rates for machines that no cloud prices, or a cluster's fixed fee.
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Quote, Size, book::Quoted, file};
+use super::{Quote, Quoted, Size, file};
 use crate::domain::{
     classify::Cloud,
     cost::PriceBasis,
     ids::{ClusterId, RuleId},
-    invalid::Invalid,
-    money::Money,
+    invalid::{self, Invalid},
+    money::{MAX_RATE, Money},
     time::{self, Time},
     typed_number,
 };
 
-/// A discount or a set of rates, for a cloud, a cluster, or else the nodes that are in no cloud.
+/// A discount, a set of rates or a fee, for a cloud, a cluster, or else the nodes that are in no cloud.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct PriceRule {
     pub id: RuleId,
@@ -31,13 +31,17 @@ pub struct PriceRule {
     pub per_core: Option<Money>,
     pub per_gib: Option<Money>,
     pub per_gpu: Option<Money>,
+    /// A fixed fee by the hour, for each cluster.
+    pub per_cluster: Option<Money>,
+    /// What that fee is for. Null is the control plane.
+    pub fee_name: Option<String>,
     pub currency: Option<String>,
     pub valid_from: DateTime<Utc>,
     pub valid_to: Option<DateTime<Utc>>,
     pub created_by: String,
 }
 
-/// Either `discount_percent`, or rates and their `currency`.
+/// One of: `discount_percent`; rates and their `currency`; `per_cluster` and its `currency`.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"cloud": "aws", "discount_percent": "12"})))]
@@ -55,6 +59,11 @@ pub struct NewPriceRule {
     pub per_gib: Option<Money>,
     #[serde(default, deserialize_with = "typed_number::money")]
     pub per_gpu: Option<Money>,
+    /// A fixed fee by the hour, for the cluster or for each cluster in the cloud. It may be zero.
+    #[serde(default, deserialize_with = "typed_number::money")]
+    pub per_cluster: Option<Money>,
+    /// What that fee is for, such as a licence. Without a name, it takes the place of the control plane's list price.
+    pub fee_name: Option<String>,
     pub currency: Option<String>,
     /// By default, now. An earlier time changes past costs.
     #[serde(default, deserialize_with = "time::from_query")]
@@ -70,9 +79,19 @@ impl NewPriceRule {
         let mut faults = Vec::new();
         let mut refuse = |field: &str, message: &str| faults.push(Invalid::field(field, message));
         let has_rates = self.per_core.is_some() || self.per_gib.is_some() || self.per_gpu.is_some();
+        let has_fee = self.per_cluster.is_some();
 
-        if self.discount_percent.is_some() == has_rates {
-            refuse("discount_percent", "give either a discount or rates, and not both");
+        if usize::from(self.discount_percent.is_some()) + usize::from(has_rates) + usize::from(has_fee) != 1 {
+            refuse("discount_percent", "give either a discount, or rates, or a cluster's fee");
+        }
+        if self.per_cluster.is_some_and(|fee| Money::rate(fee.decimal()).is_none()) {
+            refuse("per_cluster", &format!("must be from 0 to below {MAX_RATE}"));
+        }
+        if self.fee_name.is_some() && !has_fee {
+            refuse("fee_name", "needs the amount of the fee beside it");
+        }
+        if let Some(Err(fault)) = self.fee_name.as_deref().map(invalid::name) {
+            refuse("fee_name", &fault.message);
         }
         if let Some(percent) = self.discount_percent
             && (percent < Decimal::ZERO || percent >= Decimal::ONE_HUNDRED || percent.scale() > 6)
@@ -86,9 +105,9 @@ impl NewPriceRule {
             refuse("cloud", "give either a cloud or a cluster, and not both");
         }
         if !has_rates && self.cloud.is_none() && self.cluster.is_none() {
-            refuse("cloud", "a discount needs a cloud or a cluster");
+            refuse("cloud", "a discount or a fee needs a cloud or a cluster");
         }
-        if has_rates && self.currency.as_deref().is_none_or(|code| file::currency(code).is_err()) {
+        if (has_rates || has_fee) && self.currency.as_deref().is_none_or(|code| file::currency(code).is_err()) {
             refuse("currency", "must be a code such as USD");
         }
         if self.valid_to.is_some_and(|to| to <= self.valid_from.unwrap_or(now)) {
@@ -110,6 +129,28 @@ impl PriceRule {
             && self.valid_to.is_none_or(|to| at < to)
     }
 
+    pub(super) fn has_rates(&self) -> bool {
+        self.per_core.is_some() || self.per_gib.is_some() || self.per_gpu.is_some()
+    }
+
+    /// Its fixed fee, if it has one.
+    pub fn fee(&self) -> Option<Quote> {
+        Some(self.own_quote(self.per_cluster?, "A rule's fixed fee"))
+    }
+
+    fn own_quote(&self, rate: Money, source: &str) -> Quote {
+        Quote {
+            rate,
+            currency: self.currency.clone().unwrap_or_default(),
+            basis: PriceBasis::Custom,
+            source: source.to_owned(),
+            price_from: self.valid_from,
+            price_ids: Vec::new(),
+            monthly_cap: None,
+            is_own: true,
+        }
+    }
+
     pub(super) fn quote(&self, size: &Size) -> Quoted {
         let gpus = size.gpus.map(Decimal::from);
         if self.per_gpu.is_none() && gpus.is_some_and(|gpus| !gpus.is_zero()) {
@@ -123,19 +164,16 @@ impl PriceRule {
                 rate.decimal().saturating_mul(amount.ok_or_else(|| format!("The Node does not report its {name}"))?),
             );
         }
-        Ok(Quote {
-            rate: Money::rate(sum).ok_or("Its price is out of range")?,
-            currency: self.currency.clone().unwrap_or_default(),
-            basis: PriceBasis::Custom,
-            source: "Rates by core, GiB and GPU".to_owned(),
-            price_from: self.valid_from,
-            monthly_cap: None,
-            is_own: true,
-        })
+        let rate = Money::rate(sum).ok_or("Its price is out of range")?;
+        Ok(self.own_quote(rate, "Rates by core, GiB and GPU"))
     }
 
     /// Its terms in a few words.
     pub fn terms(&self) -> String {
+        if let Some(fee) = self.fee() {
+            let name = self.fee_name.as_deref().unwrap_or("the control plane");
+            return format!("{} {} an hour for {name}", fee.rate, fee.currency);
+        }
         let rates = [(self.per_core, "core"), (self.per_gib, "GiB"), (self.per_gpu, "GPU")];
         let rates: Vec<_> = rates.into_iter().filter_map(|(rate, unit)| Some(format!("{} a {unit}", rate?))).collect();
         match self.discount_percent {

@@ -3,11 +3,14 @@
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Part, Price, PriceComponent, PriceKind, type_key};
+use super::{
+    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Part, Price, PriceComponent, PriceKind, SourcedPrice, google,
+    type_key,
+};
 use crate::domain::classify::{CapacityType, Class, Cloud, Provisioner};
 
 /// All that a machine's price depends on. Stored as JSON, so a new field needs a default.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Shape {
     pub cloud: Option<Cloud>,
@@ -53,6 +56,7 @@ impl Size {
             cpu_millis: facts.vcpus.and_then(|vcpus| vcpus.checked_mul(Decimal::ONE_THOUSAND)?.try_into().ok()),
             memory_bytes: facts.memory_mib.and_then(|mib| mib.checked_mul(1 << 20)),
             gpus: facts.gpus,
+            gpu_model: facts.gpu_model.clone(),
             ..Self::default()
         }
     }
@@ -78,6 +82,7 @@ pub struct Fit {
     pub kind: PriceKind,
     /// False where the on-demand price stands in for an unknown or reserved capacity type.
     pub certain: bool,
+    imported: bool,
     exact: bool,
     zonal: bool,
     regional: bool,
@@ -140,38 +145,65 @@ impl Shape {
         })
     }
 
+    /// The regions, in lower case, whose prices may fit it.
+    pub fn price_regions(&self) -> impl Iterator<Item = String> {
+        let own = self.region.as_deref().map(str::to_lowercase);
+        [own, self.price_region(), Some(ANY_REGION.to_owned())].into_iter().flatten()
+    }
+
+    /// The machine as one priced thing. Fargate bills a pod, whatever type its Node has.
+    pub(super) fn whole_machine(&self) -> Option<Part> {
+        let name = self.instance_type.as_ref().filter(|_| self.provisioner != Some(Provisioner::Fargate))?;
+        Some(Part::new(PriceComponent::Instance, name, 1))
+    }
+
+    /// Its type, if it is on Google Cloud.
+    pub fn google_type(&self) -> Option<&str> {
+        self.instance_type.as_deref().filter(|_| self.cloud == Some(Cloud::Gcp))
+    }
+
     /// How well a price of this machine's type fits it, if at all.
-    pub fn fit(&self, price: &Price) -> Option<Fit> {
-        use CapacityType::{OnDemand, Preemptible, Reserved, Spot};
-        if price.cloud != self.cloud.map_or(OTHER_CLOUD, Cloud::as_str)
-            || price.os != ANY_OS && self.os.as_ref() != Some(&price.os)
-        {
+    pub fn fit(&self, sourced: &SourcedPrice) -> Option<Fit> {
+        let price = &sourced.price;
+        // A cluster has no operating system, and its fee needs none.
+        let needs_os = price.os != ANY_OS && (price.component != PriceComponent::Fee || self.os.is_some());
+        if price.cloud != self.cloud.map_or(OTHER_CLOUD, Cloud::as_str) {
             return None;
         }
-        let is_machine = matches!(
-            price.component,
-            PriceComponent::Instance | PriceComponent::Core | PriceComponent::Memory | PriceComponent::Gpu
-        );
-        let certain = match (self.capacity_type, price.capacity_type) {
-            // A volume or fee costs the same however the machine was bought.
-            _ if !is_machine && price.os == ANY_OS => true,
-            (Some(wanted), offered) if wanted == offered => true,
-            // Google bills both under one SKU.
-            (Some(Preemptible), Spot) if self.cloud == Some(Cloud::Gcp) => true,
-            (None | Some(Reserved), OnDemand) => false,
-            _ => return None,
-        };
+        if needs_os && self.os.as_ref() != Some(&price.os) {
+            return None;
+        }
+        let certain = self.fits_capacity_type(price)?;
+
         let is = |own: &Option<String>, other: &str| own.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(other));
-        let in_zone = price.zone.as_ref().map(|zone| is(&self.zone, zone));
-        let regional =
-            is(&self.price_region(), &price.region) || in_zone == Some(true) && is(&self.region, &price.region);
-        (in_zone != Some(false) && (regional || price.region == ANY_REGION)).then_some(Fit {
-            kind: price.kind,
-            certain,
-            exact: !price.estimate,
-            zonal: in_zone.is_some(),
-            regional,
-        })
+        let zonal = price.zone.is_some();
+        if price.zone.as_ref().is_some_and(|zone| !is(&self.zone, zone)) {
+            return None;
+        }
+        let regional = is(&self.price_region(), &price.region) || zonal && is(&self.region, &price.region);
+        if !regional && price.region != ANY_REGION {
+            return None;
+        }
+        Some(Fit { kind: price.kind, certain, imported: sourced.is_imported, exact: !price.estimate, zonal, regional })
+    }
+
+    /// `None` if the price is for another capacity type, and false if it only stands in for the right one.
+    fn fits_capacity_type(&self, price: &Price) -> Option<bool> {
+        use CapacityType::{OnDemand, Preemptible, Reserved, Spot};
+        use PriceComponent::{Core, Gpu, Instance, Memory};
+        // A volume or fee costs the same however the machine was bought, but a local SSD is part of the machine.
+        let is_machine = matches!(price.component, Instance | Core | Memory | Gpu);
+        let is_local_ssd = price.item.ends_with(google::LOCAL_SSD);
+        if !is_machine && (price.os == ANY_OS || price.capacity_type == OnDemand && !is_local_ssd) {
+            return Some(true);
+        }
+        match (self.capacity_type, price.capacity_type) {
+            (Some(wanted), offered) if wanted == offered => Some(true),
+            // Google bills both under one SKU.
+            (Some(Preemptible), Spot) if self.cloud == Some(Cloud::Gcp) => Some(true),
+            (None | Some(Reserved), OnDemand) => Some(false),
+            _ => None,
+        }
     }
 
     /// Why no price can fit it, if that is so.
@@ -179,6 +211,9 @@ impl Shape {
         match self.provisioner {
             _ if self.capacity_block => Some("A capacity block is paid for up front, at a price that no list has"),
             Some(Provisioner::VirtualKubelet) => Some("A virtual node is no machine: its pods are billed"),
+            Some(Provisioner::GkeAutopilot) => {
+                Some("GKE Autopilot bills the requests of pods, or the machine with a premium, and not its list price")
+            }
             _ => None,
         }
     }

@@ -21,21 +21,21 @@ use crate::{
 
 const RULES: Export = Export {
     name: "price-rules",
-    columns: "id cloud cluster discount_percent per_core per_gib per_gpu currency valid_from valid_to created_by",
+    columns: "id cloud cluster discount_percent per_core per_gib per_gpu currency valid_from valid_to created_by per_cluster fee_name",
 };
 
 pub fn routes() -> Routes {
     Routes::default().routes(documented!(list_price_rules, add_price_rule)).routes(documented!(delete_price_rule))
 }
 
-/// List discounts and rates
+/// List discounts, rates and fees
 #[utoipa::path(get, path = "/prices/rules", tag = "Prices", params(Paging),
     responses((status = 200, description = "Rules, oldest first.", content((Page<PriceRule> = "application/json"), (String = "text/csv")))))]
 async fn list_price_rules(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
     paging.reply_with(RULES, app.price_rules().await?, |rule| rule.id)
 }
 
-/// Add a discount, or rates by core, GiB and GPU
+/// Add a discount, rates by core, GiB and GPU, or a cluster's fee
 ///
 /// For admins. It holds from `valid_from` until a later rule for the same cloud or cluster.
 #[utoipa::path(post, path = "/prices/rules", tag = "Prices", request_body = NewPriceRule, responses((status = 201, description = "The rule.", body = PriceRule)))]
@@ -47,7 +47,7 @@ async fn add_price_rule(
     Ok((StatusCode::CREATED, Json(app.add_price_rule(&actor, &new).await?)))
 }
 
-/// Delete a discount or rates
+/// Delete a discount, rates or a fee
 ///
 /// For admins. Past costs are worked out again without it.
 #[utoipa::path(delete, path = "/prices/rules/{id}", tag = "Prices", params(("id" = String, Path, description = "The rule's id.")),

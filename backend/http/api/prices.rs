@@ -17,7 +17,7 @@ use crate::{
     domain::{
         job::Job,
         page::Page,
-        price::{InstanceType, PriceFilter, PriceKind, PriceSource, SourcedPrice, file},
+        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice, file},
     },
     http::{
         auth::Admin,
@@ -32,7 +32,10 @@ const PRICES: Export = Export {
     columns: "cloud region zone component instance_type os capacity_type rate unit currency monthly_cap valid_from valid_to kind source",
 };
 const SOURCES: Export = Export { name: "price-sources", columns: "id name imported_by prices created_at" };
-const TYPES: Export = Export { name: "instance-types", columns: "cloud instance_type vcpus memory_mib arch gpus" };
+const TYPES: Export = Export {
+    name: "instance-types",
+    columns: "cloud instance_type vcpus memory_mib arch gpus gpu_model local_ssd_gib",
+};
 const JOBS: Export =
     Export { name: "jobs", columns: "kind key running failures succeeded_at run_at message remaining" };
 
@@ -61,10 +64,10 @@ async fn list_prices(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct PriceImport {
+struct ImportParameters {
     /// What cost lines call this source.
     name: Option<String>,
-    /// For rows that have no `kind` of their own. By default, `list`.
+    /// For rows that have no `kind` of their own. By default, `list`. A file of either kind outranks the feeds.
     kind: Option<PriceKind>,
 }
 
@@ -72,21 +75,22 @@ struct PriceImport {
 ///
 /// For admins. A CSV file of at most 64 MiB, optionally with the columns `zone`, `kind`, `component`, `unit` and
 /// `valid_to`. `as_of` is the date or time from which a price holds. All rows are stored, or none. Another column that
-/// would change a price's meaning refuses the file, and the reply names the rest in `ignored_columns`.
-#[utoipa::path(post, path = "/prices/import", tag = "Prices", params(PriceImport),
+/// would change a price's meaning refuses the file, and the reply names the rest in `ignored_columns`. The same prices
+/// again change nothing.
+#[utoipa::path(post, path = "/prices/import", tag = "Prices", params(ImportParameters),
     request_body(content = String, content_type = "text/csv",
         example = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,m5.large,linux,on-demand,0.096,USD,2026-01-01\n"),
-    responses((status = 201, description = "The import.", body = PriceSource)))]
+    responses((status = 201, description = "The import, and what it does.", body = PriceImport)))]
 async fn import_prices(
     State(app): State<App>,
     Admin(actor): Admin,
-    Query(import): Query<PriceImport>,
+    Query(import): Query<ImportParameters>,
     request: Request,
-) -> Result<(StatusCode, Json<PriceSource>)> {
+) -> Result<(StatusCode, Json<PriceImport>)> {
     let file = read_body(request, "A price file", file::MAX_BYTES).await?;
-    let source =
+    let imported =
         app.import_prices(&actor, import.name.as_deref(), import.kind.unwrap_or(PriceKind::List), file).await?;
-    Ok((StatusCode::CREATED, Json(source)))
+    Ok((StatusCode::CREATED, Json(imported)))
 }
 
 /// List price imports and feeds
@@ -144,7 +148,8 @@ struct ImportedTypes {
 
 /// Import instance types
 ///
-/// For admins. A CSV file, optionally with the columns `cloud`, `arch` and `gpus`. All rows are stored, or none.
+/// For admins. A CSV file, optionally with the columns `cloud`, `arch`, `gpus`, `gpu_model` and `local_ssd_gib`.
+/// All rows are stored, or none.
 #[utoipa::path(post, path = "/instance-types/import", tag = "Prices", params(TypeImport),
     request_body(content = String, content_type = "text/csv", example = "cloud,instance_type,vcpus,memory_mib\naws,m5.large,2,8192\n"),
     responses((status = 200, description = "How many types were stored.", body = ImportedTypes)))]

@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use super::{evidence::Surroundings, failures, lineage, records, replacements};
 use crate::{
     domain::{
-        classify::{Provisioner, own_labels},
+        classify::{Provisioner, gpus, own_labels},
+        cost::disk,
         history,
-        ids::{ClusterId, ObjectId},
+        ids::{ClusterId, NodeId, ObjectId},
         node::{self, Object, Record},
         price::Size,
         template::{self, lineage::Link},
     },
-    store::{Conn, Result, capacity_labels, ledger},
+    store::{Conn, Result, capacity_labels, instance_types, ledger},
 };
 
 /// `known` holds objects that need not be read again.
@@ -31,18 +32,22 @@ pub async fn records(
     let revisions = lineage::revisions(conn, cluster).await?;
     let capacity_labels = capacity_labels::list(conn).await?;
     let provisioned = provisioned(conn, &bare).await?;
+    let cards_of_types = cards_of_types(conn, &bare).await?;
 
     let mut derived = Vec::new();
     let mut links = Vec::new();
     let mut places = Vec::new();
     for (mut record, machine) in records {
         own_labels::supply(&capacity_labels, &mut record);
+        let cards_of_type = cards_of_types.get(&record.id).copied();
+        gpus::supply(&mut record, machine, cards_of_type);
         let mut files = template::lineage::of_files(&mut record, &revisions);
         files.retain(|file| could_have_shaped(file, &record));
         let explanation = history::explain(&surroundings.case(&record, machine));
         explanation.complete(&mut record);
         let own = template::lineage::of(&record, &revisions);
         template::lineage::add_disks(&mut record, &own, &revisions);
+        disk::supply(&mut record, machine);
         links.push([own, files].concat());
         if let Some((billing, size)) =
             record.billing.as_mut().zip(machine.iter().find_map(|object| provisioned.get(&object.id)))
@@ -55,7 +60,7 @@ pub async fn records(
 
     records::replace(conn, cluster, &places, &derived).await?;
     lineage::link(conn, cluster, &derived, &links).await?;
-    ledger::rewrite(conn, &[cluster], &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
+    ledger::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
     let failed: Vec<_> = derived
         .iter()
         .filter_map(|(record, explanation)| Some((record.id.0, Some(record.id), explanation.failure.clone()?)))
@@ -68,6 +73,20 @@ pub async fn records(
 fn could_have_shaped((_, revision): &Link, record: &Record) -> bool {
     let came_later = revision.zip(record.ended_at).is_some_and(|(revision, ended_at)| revision.live_at > ended_at);
     !came_later || record.class.provisioner == Some(Provisioner::Typhoon)
+}
+
+/// How many GPUs their instance types have, for the nodes that offer some.
+async fn cards_of_types(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<NodeId, i32>> {
+    let mut cards = HashMap::new();
+    let mut of_types = HashMap::new();
+    for record in records.iter().filter(|record| gpus::offers_gpus(record)) {
+        let (Some(cloud), Some(name)) = (record.class.cloud, &record.class.instance_type) else { continue };
+        if !of_types.contains_key(name) {
+            of_types.insert(name, instance_types::gpus(conn, cloud, name).await?);
+        }
+        cards.extend(of_types[name].map(|count| (record.id, count)));
+    }
+    Ok(cards)
 }
 
 /// The sizes of the Fargate pods on these nodes.

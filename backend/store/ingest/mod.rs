@@ -21,9 +21,9 @@ pub(super) mod watches;
 
 use self::{events::Events, objects::Objects, pods::Pods};
 use super::{
-    Conn, Db, Result, advisor,
+    Conn, Db, Result, advisor, capacity_labels,
     leases::{self, Lease},
-    left_out, live_templates, prices,
+    left_out, live_templates,
 };
 use crate::domain::{
     classify::Provisioner,
@@ -47,10 +47,6 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
     let mut tx = db.begin().await?;
     if !leases::renew(&mut tx, lease).await? {
         return Ok(Outcome::LeaseLost);
-    }
-    // First, because a new version marks the ledger, and that must come after this lock.
-    if observations.iter().any(|observation| matches!(observation, Observation::Connected { .. })) {
-        prices::hold_still(&mut tx).await?;
     }
     let mut batch = Batch::load(&mut tx, cluster, observations).await?;
     for observation in observations {
@@ -86,7 +82,7 @@ pub async fn derive_again(conn: &mut Conn, cluster: ClusterId, provisioner: Prov
         provisioner.as_str(),
         since,
     );
-    prices::hold_still(conn).await?;
+    capacity_labels::hold_still(conn).await?;
     for some in nodes.fetch_all(&mut *conn).await?.chunks(1_000) {
         derive::records(conn, cluster, some.to_vec(), Default::default()).await?;
     }
@@ -165,7 +161,7 @@ impl<'a> Batch<'a> {
         }
         let followers = evidence::followers(conn, cluster, &touched).await?;
         touched.extend(followers);
-        prices::hold_still(conn).await?;
+        capacity_labels::hold_still(conn).await?;
         derive::records(conn, cluster, touched, objects.into_loaded()).await
     }
 }

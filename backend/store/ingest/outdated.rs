@@ -9,7 +9,7 @@ use crate::{
         ids::{ClusterId, ObjectId},
         node::Record,
     },
-    store::{Conn, Db, Result, containing, leases, prices},
+    store::{Conn, Db, Result, capacity_labels, containing, leases},
 };
 
 /// The cluster's collector waits while these are written.
@@ -37,7 +37,7 @@ pub async fn backlogs(conn: &mut Conn) -> Result<Vec<Backlog>> {
 pub async fn derive_some(db: &Db, cluster: ClusterId) -> Result<i64> {
     let mut tx = db.begin().await?;
     leases::lock(&mut tx, cluster).await?;
-    prices::hold_still(&mut tx).await?;
+    capacity_labels::hold_still(&mut tx).await?;
     // Marking them here lets the work end even if a row has no objects left to be derived from.
     let ids = sqlx::query_scalar!(
         r#"UPDATE nodes SET derived_version = $2 WHERE id = ANY(ARRAY(
@@ -85,7 +85,7 @@ pub async fn uncombine_some(db: &Db, cluster: ClusterId) -> Result<usize> {
     }
     failures::forget(&mut tx, &old_ids).await?;
     let touched = events.store(&mut tx, cluster, &[]).await?;
-    prices::hold_still(&mut tx).await?;
+    capacity_labels::hold_still(&mut tx).await?;
     derive::records(&mut tx, cluster, touched, Default::default()).await?;
     tx.commit().await?;
     Ok(combined.len())

@@ -113,6 +113,7 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("cpu_millis", json!(capacity.cpu_millis)),
         ("memory_bytes", json!(capacity.memory_bytes)),
         ("gpu_slots", json!(capacity.gpus)),
+        ("gpu_slices", json!(capacity.gpu_slices)),
         ("allocatable", json!(record.snapshot.allocatable)),
         ("kubelet_version", json!(record.snapshot.system.kubelet_version)),
         ("image", json!(record.image())),

@@ -48,9 +48,9 @@ pub fn stream<'a>(
            SELECT n.id AS "id?: NodeId", lines AS "lines!: Json<Vec<Line>>", unwatched AS "unwatched!: Json<Vec<Range>>",
                   CASE WHEN n.cpu_millis IS NOT NULL OR n.id IS NOT NULL AND n.registered_at IS NULL THEN json_build_array(
                       ARRAY[coalesce(cpu_millis, 0), coalesce(memory_bytes, 0), coalesce(gpus, 0)],
-                      CASE WHEN provisioner = 'fargate' THEN '{0,0,0}' ELSE ARRAY[coalesce(cpu_millis, 0), coalesce(memory_bytes, 0), greatest(gpu_slots, gpus, 0)] END
+                      CASE WHEN provisioner = 'fargate' THEN '{0,0,0}' ELSE ARRAY[coalesce(cpu_millis, 0), coalesce(memory_bytes, 0), coalesce(n.gpu_slices, 7::bigint * greatest(gpu_slots, gpus, 0))] END
                   ) END AS "capacity: Json<Capacity>",
-                  (SELECT coalesce(json_agg(json_build_array(workload, during, ARRAY[coalesce(p.cpu_millis, 0), coalesce(p.memory_bytes, 0), coalesce(p.gpus, 0)])), '[]')
+                  (SELECT coalesce(json_agg(json_build_array(workload, during, ARRAY[coalesce(p.cpu_millis, 0), coalesce(p.memory_bytes, 0), coalesce(p.gpu_slices, 7::bigint * p.gpus, 0)])), '[]')
                    FROM objects o JOIN pods p ON object_id = o.id,
                         LATERAL (SELECT ARRAY[greatest(scheduled_at, since), least(coalesce(p.ended_at, blind_from), $5)] AS during) run
                    WHERE o.node_id = n.id AND coalesce(p.ended_at, 'infinity') > since AND during[1] < during[2]) AS "runs!: Json<Vec<Run>>",

@@ -5,16 +5,25 @@
 //! rollups in the same transaction, so they are never stale.
 
 pub mod churn;
+mod fees;
+mod labels;
 mod lines;
 pub mod loads;
 pub mod node_costs;
+mod pricing;
 mod queries;
+mod queue;
+#[cfg(test)]
+mod queue_tests;
 mod rollups;
 #[cfg(test)]
 mod spend_tests;
 #[cfg(test)]
 mod tests;
 
-pub use lines::{backlog, labels, of_node, queue_all, queue_capped, reprice_some, rewrite, set_labels};
+pub use labels::{labels, set_labels};
+pub use lines::{of_node, rewrite};
+pub(super) use pricing::{PriceData, off_runtime};
 pub use queries::{run_rate, sums};
+pub use queue::{backlog, queue_capped, queue_one, reprice_some};
 pub use rollups::{advance_one, forget_hours, rebuild};

@@ -1,9 +1,9 @@
 //! Keeping the rollups.
 
-use super::lines::rewrite_fees;
+use super::fees;
 use crate::{
     domain::ids::ClusterId,
-    store::{Conn, Result, prices},
+    store::{Conn, Result},
 };
 
 /// `sqlx::query!` that adds `sign` times each row of the table `pieces` to the rollups.
@@ -40,7 +40,6 @@ pub(super) use roll_up;
 
 /// Brings one cluster's fees and mark up to date, if any needs that. Needs a transaction.
 pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
-    prices::hold_still(conn).await?;
     let due = sqlx::query!(
         r#"SELECT l.cluster_id AS "cluster: ClusterId", date_trunc('hour', w.watched_until) AS until
            FROM ledgers l LEFT JOIN watches w ON w.cluster_id = l.cluster_id AND w.resource = 'nodes'
@@ -48,7 +47,7 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
            ORDER BY rolled_until LIMIT 1 FOR NO KEY UPDATE OF l SKIP LOCKED"#
     );
     let Some(due) = due.fetch_optional(&mut *conn).await? else { return Ok(false) };
-    rewrite_fees(conn, due.cluster).await?;
+    fees::rewrite(conn, due.cluster).await?;
     roll_up!(
         "WITH mark AS (SELECT rolled_until FROM ledgers WHERE cluster_id = $1),
          moved AS (UPDATE ledgers SET rolled_until = greatest(rolled_until, $2), fees_stale = false WHERE cluster_id = $1),
@@ -66,7 +65,8 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
 
 /// Empties the rollups. Queries read the lines until [`advance_one`] has filled them again. Needs a transaction.
 pub async fn rebuild(conn: &mut Conn) -> Result<()> {
-    prices::change(conn).await?;
+    // By itself, so that the deletion sees the rollups of whoever it has waited for.
+    sqlx::query!("SELECT FROM ledgers ORDER BY cluster_id FOR NO KEY UPDATE").execute(&mut *conn).await?;
     sqlx::query!("WITH emptied AS (DELETE FROM rollups) UPDATE ledgers SET rolled_until = '-infinity'")
         .execute(conn)
         .await

@@ -30,7 +30,7 @@ use crate::{
 const GIB: i64 = 1 << 30;
 
 fn size(cpu_millis: i64, memory_bytes: i64, gpus: i32) -> Resources {
-    Resources { cpu_millis: Some(cpu_millis), memory_bytes: Some(memory_bytes), gpus: Some(gpus) }
+    Resources { cpu_millis: Some(cpu_millis), memory_bytes: Some(memory_bytes), gpus: Some(gpus), gpu_slices: None }
 }
 
 fn node(name: &str, instance_type: &str, capacity: Resources) -> Snapshot {
@@ -75,8 +75,8 @@ impl Ledger {
         let mut tx = self.db.begin().await.unwrap();
         let source = store::prices::add_source(&mut tx, "list", None).await.unwrap();
         store::prices::add(&mut tx, source.id, &read_prices(row.as_bytes(), PriceKind::List).unwrap()).await.unwrap();
-        while super::reprice_some(&mut tx).await.unwrap() > 0 {}
         tx.commit().await.unwrap();
+        self.settle(false).await;
     }
 
     async fn allocate(&self, query: &CostQuery) -> Vec<Cost> {

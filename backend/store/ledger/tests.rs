@@ -75,7 +75,7 @@ fn price(name: &str, capacity_type: CapacityType, rate: Decimal, from: Time) -> 
 }
 
 impl Ledger {
-    async fn import(&self, prices: &[Price]) -> crate::domain::ids::PriceSourceId {
+    pub(super) async fn import(&self, prices: &[Price]) -> crate::domain::ids::PriceSourceId {
         let mut tx = self.db.begin().await.unwrap();
         let source = store::prices::add_source(&mut tx, "own", Some("test")).await.unwrap().id;
         store::prices::add(&mut tx, source, prices).await.unwrap();
@@ -83,11 +83,11 @@ impl Ledger {
         source
     }
 
-    async fn settle(&self, rolls_up: bool) {
+    pub(super) async fn settle(&self, rolls_up: bool) {
+        let conn = &mut self.db.acquire().await.unwrap();
+        while super::queue_one(conn).await.unwrap() || super::reprice_some(conn).await.unwrap() {}
         let mut tx = self.db.begin().await.unwrap();
-        while super::reprice_some(&mut tx).await.unwrap() > 0 || rolls_up && super::advance_one(&mut tx).await.unwrap()
-        {
-        }
+        while rolls_up && super::advance_one(&mut tx).await.unwrap() {}
         tx.commit().await.unwrap();
     }
 

@@ -75,7 +75,8 @@ const AS_BEFORE: &str = r#"
     DELETE FROM failures;
     UPDATE nodes SET derived_version = NULL, end_kind = 'unknown', end_cause = end_cause || '{"kind": "unknown"}',
         billing = (SELECT billing FROM nodes WHERE name = 'broken') WHERE name = 'refused';
-    INSERT INTO reprice_queue SELECT id, false FROM nodes WHERE name = 'refused'"#;
+    INSERT INTO reprice_queue (cluster_id, node_id, is_live, since)
+        SELECT cluster_id, id, false, 'epoch' FROM nodes WHERE name = 'refused'"#;
 
 #[tokio::test]
 #[ignore = "needs control-plane"]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::domain::{
+    gpu_devices::GpuDevices,
     node::{Condition, Resources, Snapshot},
     quantity,
     text::clean,
@@ -142,12 +143,24 @@ pub struct Quantities(#[serde(deserialize_with = "lenient")] BTreeMap<String, Va
 
 impl Quantities {
     pub fn resources(&self) -> Option<Resources> {
-        let gpus = ["nvidia.com/gpu", "amd.com/gpu"].iter().filter_map(|name| self.read(name, quantity::units)).max();
-        (!self.0.is_empty()).then(|| Resources {
+        if self.0.is_empty() {
+            return None;
+        }
+        let mut resources = Resources {
             cpu_millis: self.read("cpu", quantity::millis),
             memory_bytes: self.read("memory", quantity::units),
-            gpus: gpus.and_then(|gpus| gpus.try_into().ok()),
-        })
+            ..Resources::default()
+        };
+        let mut devices = GpuDevices::default();
+        for name in self.0.keys() {
+            devices.add(name, || self.read(name, quantity::units));
+        }
+        devices.write_to(&mut resources);
+        Some(resources)
+    }
+
+    pub fn storage_bytes(&self) -> Option<i64> {
+        self.read("ephemeral-storage", quantity::units)
     }
 
     pub fn pods(&self) -> Option<usize> {

@@ -63,6 +63,7 @@ impl Kind for Node {
             conditions: status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect(),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.resources(),
+            storage_bytes: status.capacity.storage_bytes(),
             system: System {
                 os: info.operating_system.short(),
                 arch: info.architecture.short(),

@@ -34,6 +34,7 @@ fn preview(before: &str, after: &str) -> Impact {
     let prices = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of
         azure,eastus,Standard_DS1_v2,linux,on-demand,0.073,USD,2020-01-01\nazure,eastus,Standard_D2as_v5,linux,on-demand,0.086,USD,2020-01-01";
     let prices = read_prices(prices.as_bytes(), PriceKind::List).unwrap().into_iter().map(|price| SourcedPrice {
+        is_imported: false,
         id: 0,
         source: String::new(),
         price,

@@ -28,6 +28,8 @@ const LABELS: &[Label] = &[
     Label { field: "per_core", text: "A core" },
     Label { field: "per_gib", text: "A GiB" },
     Label { field: "per_gpu", text: "A GPU" },
+    Label { field: "per_cluster", text: "Fee by the hour" },
+    Label { field: "fee_name", text: "What the fee is for" },
     Label { field: "currency", text: "Currency" },
     Label { field: "valid_from", text: "From" },
     Label { field: "valid_to", text: "To" },

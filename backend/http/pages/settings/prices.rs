@@ -13,7 +13,8 @@ use crate::{
         classify::Cloud,
         job::Job,
         page::Page,
-        price::{PriceComponent, PriceFilter, PriceKind, PriceSource, SourcedPrice},
+        price::{PriceComponent, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice},
+        text::count,
     },
     http::{
         auth::Admin,
@@ -88,12 +89,26 @@ async fn import_prices(
 ) -> Result<Response> {
     let PriceFields { kind } = upload.fields.read()?;
     match app.import_prices(&actor, upload.file_name.as_deref(), kind, upload.file).await {
-        Ok(source) => {
-            let prices = show::count(source.prices, &format!("{kind} price"));
-            Ok(confirm(PATH, &format!("The file is imported, with {prices}.")))
-        }
+        Ok(import) => Ok(confirm(PATH, &outcome(&import, kind))),
         Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
     }
+}
+
+fn outcome(import: &PriceImport, kind: PriceKind) -> String {
+    let source = &import.source;
+    if import.already_imported {
+        return format!("These prices were already imported, as {}. Nothing has changed.", source.name);
+    }
+    let prices = show::count(source.prices, &format!("{kind} price"));
+    let nodes = count(import.live_nodes_priced, "live node");
+    let mut sentences = format!("The file is imported, with {prices}. It prices {nodes}.");
+    if let Some(unusable) = source.unusable_rows.as_ref().filter(|unusable| unusable.count > 0) {
+        sentences += &format!(" Nothing can use {} of it; the list below says why.", count(unusable.count, "row"));
+    }
+    for earlier in &import.replaces {
+        sentences += &format!(" It replaces {} of {}.", count(earlier.prices, "price"), earlier.name);
+    }
+    sentences
 }
 
 async fn import_instance_types(

@@ -72,6 +72,7 @@ fn priced(mut fleet: Fleet, sizes: &[(&str, i64, &str)]) -> Fleet {
             "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of\naws,us-east-1,{name},linux,on-demand,{rate},USD,2020-01-01"
         );
         fleet.prices.push(SourcedPrice {
+            is_imported: false,
             id: 0,
             source: String::new(),
             price: read_prices(file.as_bytes(), PriceKind::List).unwrap().remove(0),

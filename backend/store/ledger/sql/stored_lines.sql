@@ -1,0 +1,29 @@
+-- The lines of the nodes $1 that reach past the instants $2, where a null is all of them; and the fees of the cluster $3.
+WITH lines AS (
+    SELECT cost_lines.ctid, cost_lines.*
+    FROM unnest($1::uuid[], $2::timestamptz[]) AS span (node_id, since)
+    JOIN cost_lines USING (node_id)
+    WHERE since IS NULL OR ends_at IS NULL OR ends_at > since
+
+    UNION ALL
+
+    SELECT ctid, * FROM cost_lines WHERE node_id IS NULL AND cluster_id = $3
+)
+SELECT ctid::text AS "place!",
+       cluster_id AS "cluster_id!: ClusterId",
+       node_id AS "node_id: NodeId",
+       kind AS "kind!: CostKind",
+       item AS "item!",
+       starts_at AS "starts_at!",
+       ends_at,
+       is_live AS "is_live!",
+       slice_ids AS "slice_ids!",
+       price_keys AS "price_keys!",
+       rate AS "rate: Money",
+       saving AS "saving: Money",
+       currency,
+       basis AS "basis: PriceBasis",
+       source,
+       price_from,
+       unpriced_reason
+FROM lines
