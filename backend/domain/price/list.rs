@@ -1,6 +1,6 @@
 //! A cloud's price list as it was fetched, and what it changes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{InstanceType, Price, SourcedPrice, file, type_key};
 use crate::domain::{money::Money, text, time::Time};
@@ -10,6 +10,8 @@ pub struct PriceList {
     /// By series and start. A bad price, or two, leave `None`.
     prices: BTreeMap<(String, Time), Option<Price>>,
     types: BTreeMap<String, InstanceType>,
+    /// Products that it has, and that were not understood.
+    skipped: BTreeSet<String>,
     /// Whether its rows are past changes with their true times, and not the prices of now.
     is_history: bool,
 }
@@ -38,6 +40,10 @@ impl PriceList {
         }
     }
 
+    pub fn skip(&mut self, product: &str) {
+        self.skipped.insert(text::clean(product, 100));
+    }
+
     pub fn add_type(&mut self, facts: InstanceType) {
         self.types.insert(type_key(&facts.name), InstanceType { name: text::clean(&facts.name, 200), ..facts });
     }
@@ -56,23 +62,23 @@ impl PriceList {
     }
 
     pub fn regions(&self) -> Vec<String> {
-        Vec::from_iter(std::collections::BTreeSet::from_iter(
-            self.prices.values().flatten().map(|price| price.region.clone()),
-        ))
+        Vec::from_iter(BTreeSet::from_iter(self.prices.values().flatten().map(|price| price.region.clone())))
     }
 
     /// How many prices it has, and which ones it could not use.
     pub fn summary(&self) -> String {
         let unusable: Vec<_> =
             self.prices.iter().filter(|(_, price)| price.is_none()).map(|((series, _), _)| series.as_str()).collect();
-        let summary = text::count(self.prices.len() - unusable.len(), "price");
-        match unusable.len() {
-            0 => summary,
-            more => format!(
-                "{summary}; {more} not used, for being zero, unreadable or given twice: {}",
-                text::clean(&unusable.join(", "), 300)
-            ),
+        let mut summary = text::count(self.prices.len() - unusable.len(), "price");
+        if !unusable.is_empty() {
+            let names = text::clean(&unusable.join(", "), 300);
+            summary += &format!("; {} not used, for being zero, unreadable or given twice: {names}", unusable.len());
         }
+        if !self.skipped.is_empty() {
+            let names = text::clean(&Vec::from_iter(self.skipped.iter().cloned()).join(", "), 300);
+            summary += &format!("; {} skipped as not understood: {names}", text::count(self.skipped.len(), "product"));
+        }
+        summary
     }
 
     /// The prices that differ from those of `latest`, which has the last one that this feed gave for each series.
@@ -114,8 +120,10 @@ mod tests {
     }
 
     fn changes(list: &PriceList, stored: &[Price]) -> Vec<String> {
-        let stored: Vec<_> =
-            stored.iter().map(|price| SourcedPrice { id: 0, source: String::new(), price: price.clone() }).collect();
+        let stored: Vec<_> = stored
+            .iter()
+            .map(|price| SourcedPrice { id: 0, source: String::new(), is_imported: false, price: price.clone() })
+            .collect();
         list.changes(&stored, at("12:00"))
             .iter()
             .map(|price| format!("{} {} {}", price.item, price.rate, price.valid_from.format("%R")))
