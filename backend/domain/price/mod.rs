@@ -5,6 +5,7 @@ mod columns;
 pub mod fee;
 pub mod file;
 pub mod google;
+pub mod google_skus;
 mod list;
 mod quote;
 mod rule;
