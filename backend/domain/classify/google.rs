@@ -4,7 +4,10 @@ use super::{CapacityType, Membership};
 use crate::domain::node::Snapshot;
 
 pub fn autopilot(node: &Snapshot) -> Option<Membership> {
-    gke(node).filter(|_| node.name.starts_with("gk3-"))
+    // A Standard cluster has Autopilot's nodes too, for pods that select one of its compute classes.
+    let class = node.label("cloud.google.com/compute-class");
+    let is_autopilot = node.name.starts_with("gk3-") || matches!(class, Some("autopilot" | "autopilot-spot"));
+    gke(node).filter(|_| is_autopilot)
 }
 
 pub fn gke(node: &Snapshot) -> Option<Membership> {
