@@ -5,7 +5,8 @@ use rust_decimal::{Decimal, dec};
 use super::fleet::FLEET;
 use crate::domain::{
     classify::{CapacityType, Cloud},
-    price::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit},
+    cost::disk,
+    price::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit, fee},
     time::Time,
 };
 
@@ -60,17 +61,23 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
             }
         }
     }
-    let extras = [
-        (PriceComponent::Disk, "gp3", Unit::Month, dec!(0.08)),
-        (PriceComponent::Disk, "gp2", Unit::Month, dec!(0.1)),
-        (PriceComponent::Fee, "eks", Unit::Hour, dec!(0.1)),
-        (PriceComponent::Fee, "eks-extended", Unit::Hour, dec!(0.5)),
-    ];
-    let extra = |(component, item, unit, rate): (_, _, _, Decimal)| Price {
-        rate: rate.into(),
-        ..Price::listed(Cloud::Aws, ANY_REGION, item, valid_from).of_part(component, unit)
-    };
-    prices.into_iter().chain(extras.map(extra)).collect()
+    let extra =
+        |cloud, item, rate: Decimal| Price { rate: rate.into(), ..Price::listed(cloud, ANY_REGION, item, valid_from) };
+    let disk = |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Disk, Unit::Month);
+    let cluster_fee = |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Fee, Unit::Hour);
+    prices.extend([
+        disk(Cloud::Aws, "gp3", dec!(0.08)),
+        disk(Cloud::Aws, "gp2", dec!(0.1)),
+        disk(Cloud::Aws, disk::UNKNOWN, dec!(1.6)),
+        disk(Cloud::Gcp, "pd-balanced", dec!(0.11)),
+        disk(Cloud::Azure, "P10 LRS", dec!(19.71)),
+        disk(Cloud::Azure, disk::UNKNOWN, dec!(19.71)),
+        cluster_fee(Cloud::Aws, fee::EKS, dec!(0.1)),
+        cluster_fee(Cloud::Aws, fee::EKS_EXTENDED, dec!(0.5)),
+        cluster_fee(Cloud::Gcp, fee::GKE, dec!(0.1)),
+        cluster_fee(Cloud::Azure, fee::AKS, dec!(0.1)),
+    ]);
+    prices
 }
 
 pub fn instance_types() -> Vec<InstanceType> {
