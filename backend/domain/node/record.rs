@@ -58,7 +58,7 @@ pub struct Record {
 impl Record {
     /// The version of the rules that turn objects, events and pods into records, causes and cost lines. Raise it when
     /// they would give another answer for what is stored: a background job then derives every older record again.
-    pub const VERSION: i32 = 1;
+    pub const VERSION: i32 = 2;
 
     /// From one of the machines that [`group`](super::group) gives.
     pub fn of(objects: &[&Object]) -> Option<Self> {
