@@ -1,5 +1,6 @@
 //! Against other people's files, in the folder that `NODELEDGER_TEST_DATA` names.
 
+mod google_types;
 mod history;
 mod prices;
 mod templates;

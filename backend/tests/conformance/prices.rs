@@ -11,7 +11,7 @@ fn recording(path: &str) -> Value {
     serde_json::from_str(&read(&format!("clouds/{path}"))).unwrap()
 }
 
-fn rows(path: &str) -> Vec<HashMap<String, String>> {
+pub(super) fn rows(path: &str) -> Vec<HashMap<String, String>> {
     csv::Reader::from_reader(read(&format!("clouds/{path}")).as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
