@@ -20,6 +20,7 @@ mod grafana;
 mod layers;
 mod limits;
 mod pages;
+mod prices;
 mod process;
 mod released;
 mod sign_on;
