@@ -40,6 +40,13 @@ pub struct Places {
     pub pools: AnyOf<PoolId>,
 }
 
+/// The cluster and the pool that one group of figures is about, as far as it is grouped by them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub cluster_id: Option<ClusterId>,
+    pub pool_id: Option<PoolId>,
+}
+
 impl Directory {
     /// A name stands for the cluster that has it now, or else for the one that was archived last.
     pub fn find_cluster(&self, id_or_name: &str) -> Option<ClusterId> {
@@ -107,6 +114,24 @@ impl Directory {
         if self.has_namesake(id) { id.to_string() } else { self.pool_name(id) }
     }
 
+    /// Its name, and what tells it from another cluster of that name.
+    pub fn cluster_title(&self, id: ClusterId) -> String {
+        let name = self.cluster_name(id);
+        let is_shared = self.clusters.iter().any(|(other, cluster)| *other != id && cluster.name == name);
+        match self.clusters.get(&id).and_then(|cluster| cluster.archived_at) {
+            Some(at) if is_shared => format!("{name} (archived {})", at.format("%-d %b %Y %H:%M")),
+            _ => name,
+        }
+    }
+
+    /// Its name, and what tells it from another pool of that name in its cluster.
+    pub fn pool_title(&self, id: PoolId) -> String {
+        match self.pools.get(&id) {
+            Some(pool) if self.has_namesake(id) => format!("{} ({})", pool.name, pool.provisioner.label()),
+            _ => self.pool_name(id),
+        }
+    }
+
     /// Whether another provisioner of its cluster has a pool of the same name.
     fn has_namesake(&self, id: PoolId) -> bool {
         let Some(pool) = self.pools.get(&id) else { return false };
@@ -145,6 +170,7 @@ mod tests {
         assert_eq!(directory.find_cluster(&OLD.to_string().to_uppercase()), Some(OLD));
         assert_eq!(directory.cluster_key(NEW), "rig");
         assert_eq!(directory.cluster_key(OLD), OLD.to_string());
+        assert_ne!(directory.cluster_title(OLD), directory.cluster_title(NEW));
     }
 
     #[test]

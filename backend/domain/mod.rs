@@ -33,8 +33,10 @@ pub mod proxies;
 pub mod quantity;
 #[cfg(test)]
 mod released_tests;
+pub mod scope;
 pub mod search;
 pub mod series;
+pub mod sight;
 pub mod sign_on;
 pub mod spelling;
 pub mod support;

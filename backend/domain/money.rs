@@ -67,6 +67,10 @@ impl Amounts {
         }
     }
 
+    pub fn get(&self, currency: &str) -> Option<Money> {
+        self.0.iter().find(|entry| entry.currency == currency).map(|entry| entry.amount)
+    }
+
     pub fn add_all(&mut self, other: &Self) {
         for entry in &other.0 {
             self.add(entry.amount, &entry.currency);

@@ -46,10 +46,14 @@ pub struct Tally {
     pub launching_nodes: i64,
     /// Spot and preemptible nodes.
     pub spot_nodes: i64,
+    /// Nodes whose capacity type is not known, and which may therefore be spot nodes too.
+    pub unknown_capacity_nodes: i64,
     /// Nodes that `run_rate` leaves out.
     pub unpriced_nodes: i64,
     /// Compute cost per hour, for each currency. Empty when no node has a price.
     pub run_rate: Amounts,
+    /// The part of `run_rate` whose `price_basis` is `estimated` or `assumed`.
+    pub guessed_run_rate: Amounts,
     #[serde(skip)]
     pub provisioners: BTreeSet<Provisioner>,
     #[serde(skip)]
@@ -61,8 +65,10 @@ impl Tally {
         self.live_nodes += other.live_nodes;
         self.launching_nodes += other.launching_nodes;
         self.spot_nodes += other.spot_nodes;
+        self.unknown_capacity_nodes += other.unknown_capacity_nodes;
         self.unpriced_nodes += other.unpriced_nodes;
         self.run_rate.add_all(&other.run_rate);
+        self.guessed_run_rate.add_all(&other.guessed_run_rate);
         self.provisioners.extend(&other.provisioners);
         self.locations.extend(other.locations.iter().cloned());
     }

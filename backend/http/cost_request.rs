@@ -41,6 +41,11 @@ pub struct CostRange {
     /// Dimensions with commas between them: the names of the filters.
     #[param(example = "cluster,pool")]
     pub group_by: Option<String>,
+    /// Leaves a group out: its values in the order of `group_by`, with commas between them, and ids for a cluster or pool.
+    /// Repeat it for several.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub except: Vec<String>,
 }
 
 impl CostRange {
@@ -109,13 +114,18 @@ impl IntoParams for Filters {
 }
 
 /// The whole question.
-pub struct CostRequest(pub CostQuery);
+pub struct CostRequest {
+    pub query: CostQuery,
+    /// The keys of the groups to leave out.
+    pub except: Vec<String>,
+}
 
 impl<S: Sync> FromRequestParts<S> for CostRequest {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let Query(range) = Query::<CostRange>::from_request_parts(parts, state).await?;
-        range.query(Filters::from_request_parts(parts, state).await?.0).map(Self)
+        let Filters(filter) = Filters::from_request_parts(parts, state).await?;
+        Ok(Self { query: range.query(filter)?, except: range.except })
     }
 }

@@ -120,6 +120,11 @@ impl Scrape {
             "Compute cost per hour of the priced live nodes.",
             &["cluster", "pool", "currency"],
         )?;
+        let guessed_rates = self.gauge(
+            "guessed_run_rate",
+            "The part of the run rate that rests on estimated or assumed prices.",
+            &["cluster", "pool", "currency"],
+        )?;
         pools.sort_by_key(|(cluster, pool, tally)| (-tally.live_nodes, *cluster, pool.clone()));
         for (rank, (id, pool, tally)) in pools.iter().enumerate() {
             let Some(cluster) = clusters.iter().find(|cluster| cluster.id == *id && !cluster.is_unseen()) else {
@@ -128,8 +133,10 @@ impl Scrape {
             let pool = if rank < MOST_POOLS { pool.as_deref().unwrap_or(NONE) } else { "(other)" };
             nodes.with_label_values(&[cluster.name.as_str(), pool]).add(tally.live_nodes as f64);
             for rate in &tally.run_rate.0 {
-                let amount = rate.amount.decimal().to_f64().unwrap_or(f64::NAN);
-                rates.with_label_values(&[cluster.name.as_str(), pool, &rate.currency]).add(amount);
+                let labels = [cluster.name.as_str(), pool, &rate.currency];
+                let guessed = tally.guessed_run_rate.get(&rate.currency).unwrap_or_default();
+                rates.with_label_values(&labels).add(rate.amount.decimal().to_f64().unwrap_or(f64::NAN));
+                guessed_rates.with_label_values(&labels).add(guessed.decimal().to_f64().unwrap_or(f64::NAN));
             }
         }
         Ok(())

@@ -1,24 +1,36 @@
 //! Asking what things cost.
 
-use std::pin::pin;
+use std::{collections::BTreeMap, pin::pin};
 
 use chrono::TimeDelta;
 use futures::TryStreamExt;
+use rust_decimal::Decimal;
 
-use super::{App, Error, Result, fleet::cluster_parameters};
+use super::{App, Error, Result};
 use crate::{
     domain::{
+        cluster::Resource,
         cost::{
             allocation::Allocation,
-            answer::{Cost, CostSum},
+            answer::{Cost, CostAnswer, CostSum},
+            outlook::Outlook,
             query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, MAX_POINTS, MAX_SUMS},
-            total::{BillComparison, CostSummary, CostTotal, RunRate},
+            summary::{CostSummary, rest_of_month},
+            total::{BillComparison, CostTotal},
         },
+        ids::ClusterId,
         invalid::Invalid,
-        time::{self, Range},
+        scope::Scope,
+        time::{self, Range, Time},
     },
     store,
 };
+
+/// Costs by day and cluster up to now, and where they leave the month.
+pub struct DailyCosts {
+    pub answer: CostAnswer,
+    pub summary: CostSummary,
+}
 
 pub(super) fn too_many() -> Error {
     let message = "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
@@ -31,17 +43,24 @@ pub(super) fn check_buckets(range: Range, step: Option<CostStep>) -> Result<()> 
 }
 
 impl App {
-    pub async fn costs(&self, query: &CostQuery) -> Result<Vec<Cost>> {
-        Some(query.items(self.cost_sums(query).await?)).filter(|items| items.len() <= MAX_POINTS).ok_or_else(too_many)
+    pub async fn costs(&self, query: &CostQuery) -> Result<CostAnswer> {
+        let scope = self.cost_scope(query).await?;
+        Ok(CostAnswer { items: self.cost_items(query, &scope).await?, scope })
     }
 
-    pub(super) async fn cost_sums(&self, query: &CostQuery) -> Result<Vec<CostSum>> {
+    /// Checks the query, and resolves its names.
+    pub(super) async fn cost_scope(&self, query: &CostQuery) -> Result<Scope> {
         check_buckets(query.range, query.step)?;
-        let mut conn = self.conn().await?;
-        cluster_parameters(&mut conn, query.filter.get(&Attribute::Cluster.into()).into_iter().flatten()).await?;
+        self.check_labels(query).await?;
+        let resources: &[_] = if query.is_of_pods() { &[Resource::Nodes, Resource::Pods] } else { &[Resource::Nodes] };
+        let clusters = query.values_of(Attribute::Cluster);
+        self.scope(&clusters, &query.values_of(Attribute::Pool), resources, query.range).await
+    }
+
+    async fn check_labels(&self, query: &CostQuery) -> Result<()> {
         for dimension in query.dimensions() {
             if let CostDimension::Label(key) = dimension
-                && !store::ledger::labels(&mut conn).await?.contains(key)
+                && !self.cost_labels().await?.contains(key)
             {
                 let field = if query.filter.contains_key(dimension) { &dimension.to_string() } else { "group_by" };
                 let message =
@@ -49,12 +68,23 @@ impl App {
                 return Err(Error::BadRequest(Invalid::field(field, message)));
             }
         }
+        Ok(())
+    }
+
+    pub(super) async fn cost_items(&self, query: &CostQuery, scope: &Scope) -> Result<Vec<Cost>> {
+        let items = query.items(self.cost_sums(query, scope).await?, scope);
+        if items.len() > MAX_POINTS { Err(too_many()) } else { Ok(items) }
+    }
+
+    pub(super) async fn cost_sums(&self, query: &CostQuery, scope: &Scope) -> Result<Vec<CostSum>> {
+        let query = &query.by_id(&scope.places);
+        let mut conn = self.conn().await?;
         if !query.is_of_pods() {
             let sums = store::ledger::sums(&mut conn, query).await?;
-            return Some(sums).filter(|sums| sums.len() <= MAX_SUMS).ok_or_else(too_many);
+            return if sums.len() > MAX_SUMS { Err(too_many()) } else { Ok(sums) };
         }
-        let (mut allocation, mut loads) =
-            (Allocation::new(query), pin!(store::ledger::loads::stream(&mut conn, &query.of_nodes())));
+        let mut allocation = Allocation::new(query);
+        let mut loads = pin!(store::ledger::loads::stream(&mut conn, &query.of_nodes()));
         while let Some((_, load)) = loads.try_next().await? {
             allocation.add(&load);
             if allocation.points() > MAX_SUMS {
@@ -64,24 +94,39 @@ impl App {
         Ok(allocation.sums())
     }
 
-    /// For pods, the cost of the last hour stands in.
-    pub async fn run_rate(&self, filter: &CostFilter) -> Result<RunRate> {
-        let to = time::now() + TimeDelta::seconds(1);
-        let range = Range { from: to - TimeDelta::hours(1), to };
-        let query = CostQuery { range, step: None, group_by: Vec::new(), filter: filter.clone() };
-        if !query.is_of_pods() {
-            return Ok(store::ledger::run_rate(&mut *self.conn().await?, &query).await?);
-        }
-        let hour: CostTotal = self.costs(&query).await?.iter().collect();
-        Ok(RunRate { unpriced: hour.is_partial().into(), per_hour: hour.cost })
-    }
-
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
         let now = time::now();
-        let range = Range { from: CostSummary::since(now), to: now + TimeDelta::seconds(1) };
-        let query = CostQuery { range, step: Some(CostStep::Day), group_by: Vec::new(), filter: filter.clone() };
-        let (days, run_rate) = tokio::try_join!(self.costs(&query), self.run_rate(filter))?;
-        Ok(CostSummary::of(&days, run_rate, now))
+        Ok(self.daily_costs(filter, CostSummary::since(now), now).await?.summary)
+    }
+
+    /// `since` is the start of a day. The answer begins earlier if the summary needs that.
+    pub async fn daily_costs(&self, filter: &CostFilter, since: Time, now: Time) -> Result<DailyCosts> {
+        let query = CostQuery {
+            range: Range { from: since.min(CostSummary::since(now)), to: now + TimeDelta::seconds(1) },
+            step: Some(CostStep::Day),
+            group_by: vec![Attribute::Cluster.into()],
+            filter: filter.clone(),
+        };
+        let scope = self.cost_scope(&query).await?;
+        let (items, outlooks) = tokio::try_join!(self.cost_items(&query, &scope), self.outlooks(&query, &scope, now))?;
+        let answer = CostAnswer { items, scope };
+        Ok(DailyCosts { summary: CostSummary::of(&answer, &outlooks, now), answer })
+    }
+
+    /// `query` is by cluster, and ends now.
+    async fn outlooks(&self, query: &CostQuery, scope: &Scope, now: Time) -> Result<BTreeMap<ClusterId, Outlook>> {
+        let of_nodes = query.by_id(&scope.places).of_nodes();
+        let mut outlooks = store::ledger::outlooks(&mut *self.conn().await?, &of_nodes, now).await?;
+        if query.is_of_pods() {
+            let range = Range { from: query.range.to - TimeDelta::hours(1), ..query.range };
+            let last_hour = self.cost_items(&CostQuery { range, step: None, ..query.clone() }, scope).await?;
+            let hours_left = Decimal::from(rest_of_month(now).seconds()) / Decimal::from(3_600);
+            for (cluster, outlook) in &mut outlooks {
+                let own = last_hour.iter().filter(|item| item.cluster_id == Some(*cluster));
+                outlook.narrow_to_pods(&CostTotal::of(own, 0.0), hours_left);
+            }
+        }
+        Ok(outlooks)
     }
 
     /// `None` if no bill covers a day of the range.
@@ -92,6 +137,6 @@ impl App {
         let mut filter = filter.clone();
         filter.entry(Attribute::Kind.into()).or_insert_with(|| vec!["compute".to_owned(), "minimum".to_owned()]);
         let query = CostQuery { range, step: Some(CostStep::Day), group_by: vec![Attribute::Cloud.into()], filter };
-        Ok(BillComparison::of(&self.costs(&query).await?))
+        Ok(BillComparison::of(&self.costs(&query).await?.items))
     }
 }

@@ -5,7 +5,9 @@ use crate::{
     domain::{
         cluster::{Cluster, Resource, WatchState},
         coverage::{Coverage, FirstWatch},
+        filter::AnyOf,
         history::view::Gap,
+        scope::Scope,
         time::{Range, Time},
         unseen::UnseenCluster,
     },
@@ -13,13 +15,13 @@ use crate::{
 };
 
 /// The clusters that a question is about.
-struct Scope {
+struct Chosen {
     clusters: Vec<Cluster>,
     /// Whether the question names its clusters.
     is_named: bool,
 }
 
-impl Scope {
+impl Chosen {
     async fn find(conn: &mut Conn, filter: &PoolFilter) -> Result<Self> {
         let directory = store::directory::load(conn).await?;
         let places = directory.places(&filter.cluster, &filter.pool).map_err(Error::BadRequest)?;
@@ -50,30 +52,39 @@ impl Scope {
 /// The gap that a cluster is in now, which is stored only once it ends.
 fn open_gap(cluster: &Cluster) -> Option<Gap> {
     let nodes = cluster.watches.iter().find(|watch| watch.resource == Resource::Nodes)?;
-    if cluster.problem.is_none() && nodes.state == WatchState::Ok {
+    if cluster.problem.is_none() && !cluster.is_unseen() && nodes.state == WatchState::Ok {
         return None;
     }
     Some(Gap { cluster: cluster.name.clone(), cluster_id: cluster.id, from: nodes.watched_until?, to: None })
 }
 
 impl App {
+    /// Resolves the filters `cluster` and `pool`, and finds when one of `resources` was not watched there.
+    pub async fn scope(&self, clusters: &AnyOf, pools: &AnyOf, resources: &[Resource], range: Range) -> Result<Scope> {
+        let mut conn = self.conn().await?;
+        let directory = store::directory::load(&mut conn).await?;
+        let places = directory.places(clusters, pools).map_err(Error::BadRequest)?;
+        let sight = store::history::sight(&mut conn, &directory.clusters_of(&places), resources, range).await?;
+        Ok(Scope { places, directory, sight })
+    }
+
     /// Oldest first, with the ones that still last.
     pub async fn gaps(&self, filter: &PoolFilter, from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
         check_range(from, to)?;
         let mut conn = self.conn().await?;
-        let scope = Scope::find(&mut conn, filter).await?;
-        scope.gaps(&mut conn, from, to).await
+        let chosen = Chosen::find(&mut conn, filter).await?;
+        chosen.gaps(&mut conn, from, to).await
     }
 
     pub async fn coverage(&self, filter: &PoolFilter, range: Range) -> Result<Coverage> {
         let mut conn = self.conn().await?;
-        let scope = Scope::find(&mut conn, filter).await?;
-        let gaps = scope.gaps(&mut conn, Some(range.from), Some(range.to)).await?;
+        let chosen = Chosen::find(&mut conn, filter).await?;
+        let gaps = chosen.gaps(&mut conn, Some(range.from), Some(range.to)).await?;
         let first_lists = store::history::first_lists(&mut conn).await?;
         let mut clusters = Vec::new();
-        for cluster in &scope.clusters {
+        for cluster in &chosen.clusters {
             let was_archived_before = cluster.archived_at.is_some_and(|at| at <= range.from);
-            if scope.is_named || !was_archived_before {
+            if chosen.is_named || !was_archived_before {
                 let at = first_lists.get(&cluster.id).copied();
                 clusters.push(FirstWatch { cluster: cluster.name.clone(), cluster_id: cluster.id, at });
             }
@@ -82,7 +93,7 @@ impl App {
     }
 
     pub async fn unseen_clusters(&self, filter: &PoolFilter) -> Result<Vec<UnseenCluster>> {
-        let scope = Scope::find(&mut *self.conn().await?, filter).await?;
-        Ok(scope.expected().filter_map(UnseenCluster::of).collect())
+        let chosen = Chosen::find(&mut *self.conn().await?, filter).await?;
+        Ok(chosen.expected().filter_map(UnseenCluster::of).collect())
     }
 }

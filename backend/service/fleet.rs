@@ -203,15 +203,3 @@ pub(super) async fn cluster_parameter(conn: &mut Conn, id_or_name: Option<&str>)
         || Error::BadRequest(Invalid::field("cluster", format!("no cluster has the name or id \"{id_or_name}\"")));
     store::clusters::find(conn, id_or_name).await?.ok_or_else(unknown).map(Some)
 }
-
-/// The same for a parameter that may be repeated.
-pub(super) async fn cluster_parameters(
-    conn: &mut Conn,
-    ids_or_names: impl IntoIterator<Item = &String>,
-) -> Result<Vec<ClusterId>> {
-    let mut ids = Vec::new();
-    for id_or_name in ids_or_names {
-        ids.extend(cluster_parameter(conn, Some(id_or_name)).await?);
-    }
-    Ok(ids)
-}

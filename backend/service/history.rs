@@ -2,13 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    App, Error, Result,
-    jobs::JobKind,
-    nodes::{look_up, select},
-};
+use super::{App, Error, Result, jobs::JobKind, nodes::look_up};
 use crate::{
     domain::{
+        cluster::Resource,
+        directory::Places,
         history::expiry::{Expiry, ExpiryFilter},
         history::view::{
             Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Percentiles, Step,
@@ -98,9 +96,10 @@ impl App {
                 "gives more than 100,000 points; choose a longer one, or a shorter range",
             )));
         }
+        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        let selection = timeless(filter, scope.places);
         let mut conn = self.conn().await?;
-        let selection = timeless(&mut conn, filter).await?;
-        Ok(store::history::activity(&mut conn, &selection, range, step).await?)
+        Ok(store::history::activity(&mut conn, &selection, &scope.sight, range, step).await?)
     }
 
     /// How launches and lives went in `range`. The filter's own times are not used.
@@ -110,9 +109,14 @@ impl App {
         range: Range,
         group_by: Option<Dimension>,
     ) -> Result<Vec<LaunchStats>> {
+        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        let selection = timeless(filter, scope.places);
         let mut conn = self.conn().await?;
-        let selection = timeless(&mut conn, filter).await?;
-        Ok(store::history::launch_stats(&mut conn, &selection, range, group_by).await?)
+        let mut stats = store::history::launch_stats(&mut conn, &selection, range, group_by).await?;
+        for group in &mut stats {
+            group.unwatched_hours = scope.sight.unwatched_hours(group.cluster_id, range);
+        }
+        Ok(stats)
     }
 
     pub async fn time_to_ready(&self, range: Range) -> Result<Percentiles> {
@@ -161,7 +165,7 @@ impl App {
     }
 }
 
-async fn timeless(conn: &mut store::Conn, filter: &NodeFilter) -> Result<Selection> {
-    select(conn, &NodeFilter { from: None, to: None, state: filter.state.or(Some(NodeState::All)), ..filter.clone() })
-        .await
+fn timeless(filter: &NodeFilter, places: Places) -> Selection {
+    let state = filter.state.or(Some(NodeState::All));
+    Selection { filter: NodeFilter { from: None, to: None, state, ..filter.clone() }, places }
 }

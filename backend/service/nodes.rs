@@ -82,7 +82,7 @@ impl App {
     }
 }
 
-pub(super) async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
+async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
     check_range(filter.from, filter.to)?;
     Ok(Selection { filter: filter.clone(), places: look_up(conn, &filter.cluster, &filter.pool).await? })
 }

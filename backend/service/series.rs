@@ -3,24 +3,26 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::{
     App, Error, Result,
     costs::{check_buckets, too_many},
-    fleet::cluster_parameters,
 };
 use crate::{
     domain::{
+        cluster::Resource,
         cost::{
             allocation::UNREQUESTED,
-            answer::Cost,
+            answer::CostAnswer,
             query::{Attribute, CostDimension, CostFilter, CostQuery, MAX_POINTS},
         },
-        filter::AnyOf,
+        directory::Directory,
         invalid::Invalid,
         node::NodeFilter,
         page::{MAX_LIMIT, Page, PageRequest},
-        series::{Matcher, Metric, Series, SeriesQuery, accept_all},
+        scope::Scope,
+        series::{Lines, Matcher, Metric, SeriesQuery, accept_all, wanted_in},
         template::view::LiveRevision,
         time::Range,
     },
@@ -36,15 +38,29 @@ fn cost_dimension(name: &str) -> Result<CostDimension> {
 
 /// Lets the database do what it can of the matchers' work.
 fn narrowed(filter: NodeFilter, matchers: &[Matcher]) -> NodeFilter {
-    let wanted = |dimension: &str| {
-        let mut lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
-        AnyOf::of_texts(lists.next().unwrap_or_default())
+    NodeFilter { cluster: wanted_in(matchers, "cluster"), pool: wanted_in(matchers, "pool"), ..filter }
+}
+
+/// Whether a matcher accepts one of the ledger's values, which for a cluster or pool is its id.
+fn accepts(matcher: &Matcher, value: Option<&str>, directory: &Directory) -> bool {
+    let id = value.and_then(|text| Uuid::try_parse(text).ok());
+    let facts = match (matcher.dimension.as_str(), id) {
+        ("cluster", Some(id)) => json!({"cluster": directory.cluster_name(id.into()), "cluster_id": id}),
+        ("pool", Some(id)) => json!({"pool": directory.pool_name(id.into()), "pool_id": id}),
+        (dimension, _) => json!({dimension: value}),
     };
-    NodeFilter { cluster: wanted("cluster"), pool: wanted("pool"), ..filter }
+    matcher.accepts(&facts)
+}
+
+/// Drops the clusters that a pattern or a negation rules out, since their gaps do not matter.
+fn sift_clusters(scope: &mut Scope, matchers: &[Matcher]) {
+    for matcher in matchers.iter().filter(|matcher| matcher.dimension == "cluster") {
+        scope.sight.retain(|id| accepts(matcher, Some(&id.to_string()), &scope.directory));
+    }
 }
 
 impl App {
-    pub async fn series(&self, query: &SeriesQuery) -> Result<Vec<Series>> {
+    pub async fn series(&self, query: &SeriesQuery) -> Result<Lines> {
         check_buckets(query.range, query.step)?;
         let mut query = query.clone();
         if query.metric.is_average() {
@@ -54,21 +70,28 @@ impl App {
                 first.filter(|first| (query.range.from..query.range.to).contains(first)).unwrap_or(query.range.from);
         }
         let query = &query;
-        let lines = if query.metric.is_of_ledger() {
-            query.of_costs(&self.matching_costs(query).await?)
+        let (lines, scope) = if query.metric.is_of_ledger() {
+            let answer = self.matching_costs(query).await?;
+            (query.of_costs(&answer.items), answer.scope)
         } else {
-            self.check_clusters(&query.matchers).await?;
+            let clusters = wanted_in(&query.matchers, "cluster");
+            let pools = wanted_in(&query.matchers, "pool");
+            let mut scope = self.scope(&clusters, &pools, &[Resource::Nodes], query.range).await?;
+            sift_clusters(&mut scope, &query.matchers);
             let occurrences = store::series::occurrences(&mut *self.conn().await?, query).await?;
-            query.of_history(Some(occurrences).filter(|all| all.len() <= MAX_POINTS).ok_or_else(too_many)?)
+            if occurrences.len() > MAX_POINTS {
+                return Err(too_many());
+            }
+            (query.of_history(occurrences), scope)
         };
         if lines.len() * query.buckets().len() > MAX_POINTS {
             return Err(too_many());
         }
-        Ok(query.fill(lines))
+        Ok(query.fill(lines, scope))
     }
 
     /// The ledger filters by plain lists. For any other matcher it groups, and the groups are sifted here.
-    async fn matching_costs(&self, query: &SeriesQuery) -> Result<Vec<Cost>> {
+    async fn matching_costs(&self, query: &SeriesQuery) -> Result<CostAnswer> {
         let group_by = query.group_by.iter().map(|name| cost_dimension(name)).collect::<Result<_>>()?;
         let mut costs = CostQuery { range: query.range, step: query.step, group_by, filter: CostFilter::new() };
         if query.metric == Metric::UnrequestedCost {
@@ -89,12 +112,16 @@ impl App {
                 }
             }
         }
-        let mut sums = self.cost_sums(&fine).await?;
-        sums.retain(|sum| {
-            sieves.iter().all(|(place, matcher)| matcher.accepts(&json!({&matcher.dimension: sum.group[*place]})))
-        });
-        sums.iter_mut().for_each(|sum| sum.group = sum.group[..costs.group_by.len()].into());
-        Ok(costs.items(sums))
+        let mut scope = self.cost_scope(&fine).await?;
+        sift_clusters(&mut scope, &query.matchers);
+        let mut sums = self.cost_sums(&fine, &scope).await?;
+        for (index, matcher) in sieves {
+            sums.retain(|sum| accepts(matcher, sum.group[index].as_deref(), &scope.directory));
+        }
+        for sum in &mut sums {
+            sum.group = sum.group[..costs.group_by.len()].into();
+        }
+        Ok(CostAnswer { items: costs.items(sums, &scope), scope })
     }
 
     /// The first `limit` nodes that also pass the matchers, as REST has them.
@@ -159,11 +186,5 @@ impl App {
 
     pub async fn template_changes(&self, range: Range) -> Result<Vec<LiveRevision>> {
         Ok(store::series::template_changes(&mut *self.conn().await?, range).await?)
-    }
-
-    /// A mistyped cluster is an error, not an empty chart.
-    pub async fn check_clusters(&self, matchers: &[Matcher]) -> Result<()> {
-        let lists = matchers.iter().filter(|matcher| matcher.dimension == "cluster").filter_map(Matcher::wanted);
-        cluster_parameters(&mut *self.conn().await?, Vec::from_iter(lists.flatten())).await.map(drop)
     }
 }

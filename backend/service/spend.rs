@@ -4,14 +4,13 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{App, Error, Result, fleet::cluster_parameters, history::range, nodes::look_up};
+use super::{App, Error, Result, history::range};
 use crate::{
     domain::{
         cluster::Resource,
         cost::{
-            answer::hours,
             churn::Churn,
-            comparison::{self, CostComparison},
+            comparison::{self, CostComparison, Side},
             query::{Attribute, CostFilter, CostQuery},
         },
         filter::AnyOf,
@@ -82,22 +81,24 @@ impl App {
             range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length).map_err(|_| {
                 Error::BadRequest(Invalid::field("baseline_from", "must be in the past, and before `baseline_to`"))
             })?;
-        let clusters = filter.get(&Attribute::Cluster.into()).map_or(&[][..], Vec::as_slice);
+        let by = |attributes: &[Attribute], range| CostQuery {
+            range,
+            step: None,
+            group_by: attributes.iter().map(|attribute| (*attribute).into()).collect(),
+            filter: filter.clone(),
+        };
+        let both = Range { from: period.from.min(baseline.from), to: period.to.max(baseline.to) };
+        let by_offering = by(&comparison::DIMENSIONS, both);
+        let scope = self.cost_scope(&by_offering).await?;
         let read = async |range| {
-            let by = |attributes: &[Attribute]| CostQuery {
-                range,
-                step: None,
-                group_by: attributes.iter().map(|attribute| (*attribute).into()).collect(),
-                filter: filter.clone(),
-            };
-            let sums = self.cost_sums(&by(&comparison::DIMENSIONS)).await?;
-            let workloads = self.costs(&by(&[Attribute::Workload])).await?;
-            Ok::<_, Error>((sums, workloads, store::ledger::churn::launches(&mut *self.conn().await?, range).await?))
+            let sums = self.cost_sums(&by(&comparison::DIMENSIONS, range), &scope).await?;
+            let workloads = self.cost_items(&by(&[Attribute::Workload], range), &scope).await?;
+            let launches = store::ledger::churn::launches(&mut *self.conn().await?, range).await?;
+            Ok::<_, Error>(Side { sums, workloads, launches })
         };
         let (before, after) = tokio::try_join!(read(baseline), read(period))?;
-        let sums = [before.0, after.0];
-        let pools = comparison::by_pool(&sums, &[before.2, after.2]);
-        let mut workloads = comparison::by_workload(&[before.1, after.1]);
+        let pools = comparison::by_pool(&by_offering, &before, &after, &scope.directory);
+        let mut workloads = comparison::by_workload(&before, &after);
         let workloads_left_out = workloads.len().saturating_sub(MOST_WORKLOADS);
         workloads.truncate(MOST_WORKLOADS);
         Ok(CostComparison {
@@ -106,27 +107,22 @@ impl App {
             baseline_from: baseline.from,
             baseline_to: baseline.to,
             totals: comparison::totals(&pools),
-            baseline_unpriced_hours: comparison::unpriced_hours(&sums[0]),
-            unpriced_hours: comparison::unpriced_hours(&sums[1]),
-            baseline_unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, baseline).await?,
-            unwatched_hours: self.unwatched_hours(Resource::Nodes, clusters, period).await?,
+            baseline_unpriced_hours: before.unpriced_hours(),
+            unpriced_hours: after.unpriced_hours(),
+            baseline_unpriced_extra_hours: before.unpriced_extra_hours(),
+            unpriced_extra_hours: after.unpriced_extra_hours(),
+            baseline_unwatched_hours: scope.sight.unwatched_hours(None, baseline),
+            unwatched_hours: scope.sight.unwatched_hours(None, period),
             pools,
             workloads,
             workloads_left_out,
         })
     }
 
-    /// Summed over the clusters with these names or ids, or over all.
-    pub async fn unwatched_hours(&self, resource: Resource, clusters: &[String], range: Range) -> Result<f64> {
-        let mut conn = self.conn().await?;
-        let clusters = cluster_parameters(&mut conn, clusters).await?;
-        Ok(hours(store::history::unwatched_seconds(&mut conn, resource, &clusters, range).await?))
-    }
-
     /// The dearest first.
     pub async fn churn(&self, filter: &ChurnFilter) -> Result<Vec<Churn>> {
-        let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        Ok(store::ledger::churn::findings(&mut conn, &places, filter.range()?).await?)
+        let range = filter.range()?;
+        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        Ok(store::ledger::churn::findings(&mut *self.conn().await?, &scope, range).await?)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
+use chrono::TimeDelta;
 use serde_json::json;
+use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::{
@@ -16,11 +18,18 @@ use crate::domain::{
         view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
     },
     ids::{ClusterId, PoolId},
-    time::{Range, Time},
+    sight::Sight,
+    time::{self, Range, Time},
 };
 
 /// Launches and removals in the range, by bucket and cause. A node that went in a gap counts at the gap's end.
-pub async fn activity(conn: &mut Conn, selection: &Selection, range: Range, step: Step) -> Result<Vec<Activity>> {
+pub async fn activity(
+    conn: &mut Conn,
+    selection: &Selection,
+    sight: &Sight,
+    range: Range,
+    step: Step,
+) -> Result<Vec<Activity>> {
     let rows = query_matching!(
         selection,
         r#"SELECT date_trunc($4, started_at) AS "start!", start_kind AS "start_cause?: StartKind",
@@ -34,12 +43,14 @@ pub async fn activity(conn: &mut Conn, selection: &Selection, range: Range, step
         step.as_str(),
     );
     let rows = rows.fetch_all(conn).await?.into_iter();
+    let bucket = |start: Time| Range { from: start.max(range.from), to: range.to.min(start + step.length()) };
     Ok(rows
         .map(|row| Activity {
             start: row.start,
             start_cause: row.start_cause,
             end_cause: row.end_cause,
             nodes: row.nodes,
+            unwatched_hours: sight.unwatched_hours(None, bucket(row.start)),
         })
         .collect())
 }
@@ -60,6 +71,7 @@ fn percentiles(values: Option<Vec<i64>>) -> Percentiles {
     Percentiles { p50: values.next(), p95: values.next() }
 }
 
+/// The caller adds the unwatched time.
 pub async fn launch_stats(
     conn: &mut Conn,
     selection: &Selection,
@@ -88,6 +100,7 @@ pub async fn launch_stats(
                   count(*) FILTER (WHERE began AND end_kind IN ('no-capacity', 'launch-failed', 'never-registered')) AS "failed!",
                   count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible')) AS "spot_ended!",
                   count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible') AND end_kind = 'spot-interrupted') AS "interrupted!",
+                  count(*) FILTER (WHERE lived AND capacity_type IN ('spot', 'preemptible') AND coalesce(end_kind, 'unknown') = 'unknown') AS "unexplained!",
                   percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY seconds_to_ready) FILTER (WHERE began) AS ready,
                   percentile_disc('{0.5, 0.95}'::float8[]) WITHIN GROUP (ORDER BY extract(epoch FROM launched_at - requested_at)::bigint)
                       FILTER (WHERE began AND seconds_to_ready IS NOT NULL) AS launching,
@@ -119,9 +132,12 @@ pub async fn launch_stats(
         registered_to_ready: percentiles(row.initialising),
         spot_ended: row.spot_ended,
         spot_interrupted: row.interrupted,
-        interruption_rate: rate(row.interrupted, row.spot_ended),
+        spot_ended_unexplained: row.unexplained,
+        interruption_rate: rate(row.interrupted, row.spot_ended)
+            .filter(|_| row.interrupted > 0 || row.unexplained == 0),
         lifetime: percentiles(row.lifetime),
         interrupted_lifetime: percentiles(row.interrupted_lifetime),
+        ..LaunchStats::default()
     });
     Ok(stats.collect())
 }
@@ -219,26 +235,17 @@ pub async fn first_lists(conn: &mut Conn) -> Result<HashMap<ClusterId, Time>> {
     Ok(rows.into_iter().map(|row| (row.cluster_id, row.at)).collect())
 }
 
-/// Summed over these clusters, or over all if there are none.
-/// It includes the time before a cluster was first watched, but not the time after it was archived.
-pub async fn unwatched_seconds(
-    conn: &mut Conn,
-    resource: Resource,
-    clusters: &[ClusterId],
-    range: Range,
-) -> Result<i64> {
-    sqlx::query_scalar!(
-        r#"SELECT coalesce(sum(extract(epoch FROM upper(part) - lower(part))), 0)::bigint AS "seconds!"
-           FROM clusters c LEFT JOIN watches w ON w.cluster_id = c.id AND w.resource = $1, LATERAL (
-               SELECT tstzrange(starts_at, ends_at) AS gap FROM gaps WHERE cluster_id = c.id AND resource = $1
-               UNION ALL SELECT tstzrange(watched_until, NULL) WHERE state IS DISTINCT FROM 'ok' AND archived_at IS NULL
-           ) unwatched, LATERAL (SELECT gap * tstzrange($3, $4) AS part) overlap
-           WHERE $2::uuid[] = '{}' OR c.id = ANY($2)"#,
-        resource.as_str(),
-        &Vec::from_iter(clusters.iter().map(|id| id.0)),
-        range.from,
-        range.to,
-    )
-    .fetch_one(conn)
-    .await
+/// When one of the resources was not watched in these clusters, within a range.
+pub async fn sight(conn: &mut Conn, clusters: &[ClusterId], resources: &[Resource], range: Range) -> Result<Sight> {
+    let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
+    let resources: Vec<_> = resources.iter().map(Resource::to_string).collect();
+    // Times are whole seconds, so the present ends with this one.
+    let present = time::now() + TimeDelta::seconds(1);
+    let rows =
+        sqlx::query_file!("backend/store/sql/unwatched.sql", &clusters, &resources, range.from, range.to, present);
+    let mut sight = Sight::default();
+    for row in rows.fetch_all(conn).await? {
+        sight.add(row.id, row.until, row.gaps.0);
+    }
+    Ok(sight)
 }

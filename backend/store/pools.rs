@@ -73,16 +73,21 @@ pub type TallyPart = (ClusterId, Option<PoolId>, Tally);
 pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>> {
     let rows = sqlx::query_file!("backend/store/pools/tallies.sql", json!(places.clusters), json!(places.pools));
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
-        let mut run_rate = Amounts::default();
-        if let (Some(rate), Some(currency)) = (row.rate, &row.currency) {
-            run_rate.add(rate, currency);
-        }
+        let in_currency = |rate: Option<Money>| {
+            let mut amounts = Amounts::default();
+            if let (Some(rate), Some(currency)) = (rate, &row.currency) {
+                amounts.add(rate, currency);
+            }
+            amounts
+        };
         let tally = Tally {
             live_nodes: row.live,
             launching_nodes: row.launching,
             spot_nodes: row.spot,
             unpriced_nodes: row.unpriced,
-            run_rate,
+            unknown_capacity_nodes: row.unknown_capacity,
+            run_rate: in_currency(row.rate),
+            guessed_run_rate: in_currency(row.guessed_rate),
             provisioners: row.provisioner.into_iter().collect(),
             locations: [(row.cloud, row.region)].into(),
         };

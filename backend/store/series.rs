@@ -10,7 +10,12 @@ use crate::domain::{
 
 /// Of the facts, only those that the query groups or filters by are set. A launch that never got a place has its cluster's.
 pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occurrences>> {
-    let needed = query.group_by.iter().chain(query.matchers.iter().map(|matcher| &matcher.dimension));
+    let mut needed = query.group_by.clone();
+    needed.extend(query.matchers.iter().map(|matcher| matcher.dimension.clone()));
+    // A pool is known by its name within its cluster.
+    if needed.iter().any(|dimension| dimension == "pool" || dimension == "pool_name") {
+        needed.extend(["cluster", "pool"].map(str::to_owned));
+    }
     sqlx::query_as!(
         Occurrences,
         r#"WITH happened AS (
@@ -19,7 +24,9 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
                       CASE WHEN $1 = 'terminations' THEN end_kind ELSE start_kind END AS cause, seconds_to_ready
                FROM nodes WHERE $1 <> 'launch_failures' AND ($1 <> 'time_to_ready' OR seconds_to_ready IS NOT NULL)
                UNION ALL
-               SELECT f.at, f.cluster_id, pool_id, f.pool, provisioner, coalesce(n.cloud, place.cloud), coalesce(n.region, place.region),
+               SELECT f.at, f.cluster_id,
+                      coalesce(pool_id, (SELECT id FROM pools WHERE cluster_id = f.cluster_id AND name = f.pool ORDER BY id LIMIT 1)),
+                      f.pool, provisioner, coalesce(n.cloud, place.cloud), coalesce(n.region, place.region),
                       f.zone, f.instance_type, f.capacity_type, image, f.kind, NULL
                FROM failures f LEFT JOIN nodes n ON n.id = f.node_id LEFT JOIN LATERAL (
                    SELECT cloud, region FROM nodes WHERE cluster_id = f.cluster_id AND region IS NOT NULL ORDER BY started_at DESC LIMIT 1
@@ -37,13 +44,13 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
            )
            SELECT at AS "at!", count AS "count!", coalesce(seconds, '{}') AS "seconds_to_ready!",
                   jsonb_strip_nulls(to_jsonb(counted) - '{at,count,seconds}'::text[]
-                      || jsonb_build_object('cluster', c.name, 'pool', coalesce(p.name, node_group))) AS "facts!"
+                      || jsonb_build_object('cluster', c.name, 'pool', coalesce(p.name, node_group), 'pool_name', coalesce(p.name, node_group))) AS "facts!"
            FROM counted LEFT JOIN clusters c ON c.id = counted.cluster_id LEFT JOIN pools p ON p.id = pool_id LIMIT $6"#,
         query.metric.as_str(),
         query.range.from,
         query.range.to,
         query.step.map(|step| step.as_str()),
-        &needed.cloned().collect::<Vec<_>>(),
+        &needed,
         MAX_POINTS as i64 + 1,
     )
     .fetch_all(conn)

@@ -15,6 +15,7 @@ mod conformance;
 mod database;
 mod demo;
 mod deploy;
+mod figures;
 mod files;
 mod grafana;
 mod layers;

@@ -40,6 +40,8 @@ pub struct Line {
     pub is_compute: bool,
     pub rate: Decimal,
     pub saving: Decimal,
+    /// Whether another price stands in for the true one.
+    pub is_guess: bool,
 }
 
 impl Load {
@@ -69,33 +71,70 @@ impl Load {
     }
 }
 
-/// Rate-seconds, saved rate-seconds, node-seconds, and seconds of disks and fees.
 #[derive(Clone, Copy, Default)]
-struct Sum([Decimal; 4]);
+struct Sum {
+    rate_seconds: Decimal,
+    guessed_rate_seconds: Decimal,
+    saved_rate_seconds: Decimal,
+    node_seconds: Decimal,
+    /// Of disks and fees.
+    extra_seconds: Decimal,
+}
 
 impl Sum {
     fn add(&mut self, line: &Line, seconds: Decimal) {
-        self.0[0] += line.rate * seconds;
-        self.0[1] += line.saving * seconds;
-        self.0[if line.is_compute { 2 } else { 3 }] += seconds;
+        self.rate_seconds += line.rate * seconds;
+        self.saved_rate_seconds += line.saving * seconds;
+        if line.is_guess {
+            self.guessed_rate_seconds += line.rate * seconds;
+        }
+        if line.is_compute {
+            self.node_seconds += seconds;
+        } else {
+            self.extra_seconds += seconds;
+        }
     }
 
     /// To what a reply can show.
     fn rounded(self) -> Self {
-        let [cost, saved, node, extra] = self.0;
         let money = |rate_seconds| Money::from_rate_seconds(rate_seconds).decimal() * Decimal::from(3_600);
-        Self([money(cost), money(saved), node.round(), extra.round()])
+        Self {
+            rate_seconds: money(self.rate_seconds),
+            guessed_rate_seconds: money(self.guessed_rate_seconds),
+            saved_rate_seconds: money(self.saved_rate_seconds),
+            node_seconds: self.node_seconds.round(),
+            extra_seconds: self.extra_seconds.round(),
+        }
+    }
+
+    /// Takes a part out of it, or as much of that as is left. Only a saving can be negative.
+    fn take(&mut self, part: Self) -> Self {
+        let take = |rest: &mut Decimal, wanted: Decimal| {
+            let taken = wanted.max(Decimal::ZERO).min(*rest);
+            *rest -= taken;
+            taken
+        };
+        self.saved_rate_seconds -= part.saved_rate_seconds;
+        Self {
+            rate_seconds: take(&mut self.rate_seconds, part.rate_seconds),
+            guessed_rate_seconds: take(&mut self.guessed_rate_seconds, part.guessed_rate_seconds),
+            saved_rate_seconds: part.saved_rate_seconds,
+            node_seconds: take(&mut self.node_seconds, part.node_seconds),
+            extra_seconds: take(&mut self.extra_seconds, part.extra_seconds),
+        }
     }
 
     fn figures(self, is_priced: bool) -> Figures {
-        let [node, extra] = [self.0[2], self.0[3]].map(|seconds| seconds.to_i64().unwrap_or_default());
+        let node_seconds = self.node_seconds.to_i64().unwrap_or_default();
+        let extra_seconds = self.extra_seconds.to_i64().unwrap_or_default();
         Figures {
-            rate_seconds: is_priced.then_some(self.0[0]),
-            saved_rate_seconds: Some(self.0[1]).filter(|saved| !saved.is_zero()),
+            rate_seconds: is_priced.then_some(self.rate_seconds),
+            guessed_rate_seconds: self.guessed_rate_seconds,
+            saved_rate_seconds: Some(self.saved_rate_seconds).filter(|saved| !saved.is_zero()),
             billed: None,
-            node_seconds: node,
-            unpriced_seconds: if is_priced { 0 } else { node },
-            unpriced_extra_seconds: if is_priced { 0 } else { extra },
+            node_seconds,
+            unpriced_seconds: if is_priced { 0 } else { node_seconds },
+            unpriced_extra_seconds: if is_priced { 0 } else { extra_seconds },
         }
     }
 }
@@ -115,16 +154,10 @@ struct Cell {
 impl Cell {
     /// The rest is found by subtraction, so it takes what rounding leaves over, and is never negative.
     fn settle(self) -> Vec<(Option<String>, Sum)> {
-        let mut parts: Vec<_> = self.parts.into_iter().map(|(name, sum)| (name, sum.rounded())).collect();
         let mut rest = self.whole.rounded();
-        for index in 0..4 {
-            let can_be_negative = index == 1;
-            for (_, part) in &mut parts {
-                if !can_be_negative {
-                    part.0[index] = part.0[index].max(Decimal::ZERO).min(rest.0[index]);
-                }
-                rest.0[index] -= part.0[index];
-            }
+        let mut parts = Vec::new();
+        for (name, sum) in self.parts {
+            parts.push((name, rest.take(sum.rounded())));
         }
         parts.push((self.was_watched.then(|| UNREQUESTED.to_owned()), rest));
         parts

@@ -10,12 +10,76 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::query::CostQuery;
-use crate::domain::{money::Money, time::Time};
+use super::{
+    query::{Attribute, CostDimension, CostQuery, EMPTY, NONE},
+    total::CostTotal,
+};
+use crate::domain::{
+    directory::Place,
+    ids::{ClusterId, PoolId},
+    money::Money,
+    scope::Scope,
+    time::{Range, Time},
+};
+
+pub struct CostAnswer {
+    pub items: Vec<Cost>,
+    pub scope: Scope,
+}
+
+impl CostAnswer {
+    /// Of the items that start in `range`.
+    pub fn total(&self, range: Range) -> CostTotal {
+        let items = self.items.iter().filter(|item| (range.from..range.to).contains(&item.start));
+        CostTotal::of(items, self.scope.sight.unwatched_hours(None, range))
+    }
+
+    /// Drops the groups that have these keys.
+    pub fn leave_out(&mut self, group_by: &[CostDimension], keys: &[String]) {
+        if !keys.is_empty() {
+            self.items.retain(|item| !keys.contains(&item.group_key(group_by)));
+        }
+    }
+}
 
 impl CostQuery {
-    /// One item for each bucket, group and currency, in that order.
-    pub fn items(&self, mut sums: Vec<CostSum>) -> Vec<Cost> {
+    /// One item for each bucket, group and currency.
+    pub fn items(&self, sums: Vec<CostSum>, scope: &Scope) -> Vec<Cost> {
+        // Many items have the same group, or the same bucket and cluster.
+        let mut groups = HashMap::new();
+        let mut unwatched = HashMap::new();
+        let mut items = Vec::new();
+        for CostSum { at: start, group, currency, figures } in self.merged(sums) {
+            let end = self.step.map_or(self.range.to, |step| step.next(start).min(self.range.to));
+            let (group, place) = groups.entry(group).or_insert_with_key(|group| {
+                (Arc::new(self.name_group(group, &scope.directory)), self.place_of(group, &scope.directory))
+            });
+            let unwatched_hours = *unwatched
+                .entry((start, place.cluster_id))
+                .or_insert_with(|| scope.sight.unwatched_hours(place.cluster_id, Range { from: start, to: end }));
+            items.push(Cost {
+                start,
+                end,
+                group: Arc::clone(group),
+                cluster: place.cluster_id.map(|id| scope.directory.cluster_name(id)),
+                cluster_id: place.cluster_id,
+                pool_id: place.pool_id,
+                cost: figures.rate_seconds.map(Money::from_rate_seconds),
+                guessed_cost: figures.rate_seconds.map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
+                billed_cost: figures.billed.map(Money::from),
+                currency,
+                node_hours: hours(figures.node_seconds),
+                unpriced_hours: hours(figures.unpriced_seconds),
+                unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
+                unwatched_hours,
+                spot_savings: figures.saved_rate_seconds.map(Money::from_rate_seconds),
+            });
+        }
+        items
+    }
+
+    /// One sum for each bucket, group and currency, in that order, at the start of its bucket.
+    fn merged(&self, mut sums: Vec<CostSum>) -> Vec<CostSum> {
         for sum in &mut sums {
             sum.at = self.step.map_or(self.range.from, |step| step.floor(sum.at).max(self.range.from));
         }
@@ -30,25 +94,7 @@ impl CostQuery {
             }
             belongs
         });
-        let mut groups = HashMap::new();
-        let item = |CostSum { at, group, currency, figures }| {
-            let group = groups.entry(group).or_insert_with_key(|values| {
-                Arc::new(self.group_by.iter().map(ToString::to_string).zip(values.iter().cloned()).collect())
-            });
-            Cost {
-                start: at,
-                end: self.step.map_or(self.range.to, |step| step.next(at).min(self.range.to)),
-                group: Arc::clone(group),
-                cost: figures.rate_seconds.map(Money::from_rate_seconds),
-                billed_cost: figures.billed.map(Money::from),
-                currency,
-                node_hours: hours(figures.node_seconds),
-                unpriced_hours: hours(figures.unpriced_seconds),
-                unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
-                spot_savings: figures.saved_rate_seconds.map(Money::from_rate_seconds),
-            }
-        };
-        sums.into_iter().map(item).collect()
+        sums
     }
 }
 
@@ -60,7 +106,7 @@ pub fn hours(seconds: i64) -> f64 {
 pub struct CostSum {
     /// Any time in its bucket.
     pub at: Time,
-    /// A value for each dimension of `group_by`. Many parts share it.
+    /// A value for each dimension of `group_by`, which for a cluster or pool is its id. Many parts share it.
     pub group: Arc<[Option<String>]>,
     pub currency: Option<String>,
     pub figures: Figures,
@@ -69,6 +115,8 @@ pub struct CostSum {
 #[derive(Default)]
 pub struct Figures {
     pub rate_seconds: Option<Decimal>,
+    /// The part of `rate_seconds` for which another price stands in.
+    pub guessed_rate_seconds: Decimal,
     pub saved_rate_seconds: Option<Decimal>,
     pub billed: Option<Decimal>,
     pub node_seconds: i64,
@@ -81,6 +129,7 @@ impl Figures {
         let sum =
             |one: Option<Decimal>, other: Option<Decimal>| one.into_iter().chain(other).reduce(Decimal::saturating_add);
         self.rate_seconds = sum(self.rate_seconds, other.rate_seconds);
+        self.guessed_rate_seconds = self.guessed_rate_seconds.saturating_add(other.guessed_rate_seconds);
         self.saved_rate_seconds = sum(self.saved_rate_seconds, other.saved_rate_seconds);
         self.billed = sum(self.billed, other.billed);
         self.node_seconds += other.node_seconds;
@@ -98,8 +147,15 @@ pub struct Cost {
     /// or workload is `(unrequested)` for what no pod asked for, and null where that is not known.
     #[schema(value_type = BTreeMap<String, Option<String>>, example = json!({"pool": "general"}))]
     pub group: Arc<BTreeMap<String, Option<String>>>,
+    /// The group's cluster, when grouping by cluster or pool. Two clusters or pools of one name are two groups.
+    pub cluster: Option<String>,
+    pub cluster_id: Option<ClusterId>,
+    /// Set when grouping by pool.
+    pub pool_id: Option<PoolId>,
     /// Our estimate. Null if nothing in it has a price.
     pub cost: Option<Money>,
+    /// The part of `cost` whose `price_basis` is `estimated` or `assumed`.
+    pub guessed_cost: Option<Money>,
     /// The amortised cost of the nodes' instance-hours on imported bills. Null where there is no bill.
     pub billed_cost: Option<Money>,
     pub currency: Option<String>,
@@ -108,6 +164,34 @@ pub struct Cost {
     pub unpriced_hours: f64,
     /// The hours of disks and fees that `cost` leaves out.
     pub unpriced_extra_hours: f64,
+    /// The hours of the bucket that were not watched in the group's cluster, or else summed over clusters. What came and
+    /// went in them is missing. Groups share these hours, so they must not be added up over groups.
+    pub unwatched_hours: f64,
     /// What the spot nodes would have cost more on demand, where both prices are known.
     pub spot_savings: Option<Money>,
+}
+
+impl Cost {
+    pub fn place(&self) -> Place {
+        Place { cluster_id: self.cluster_id, pool_id: self.pool_id }
+    }
+
+    /// The value of a filter that selects its group in one dimension. For a cluster or pool that is its id.
+    pub fn key(&self, dimension: &CostDimension) -> String {
+        let value = match dimension {
+            CostDimension::Attribute(Attribute::Cluster) => self.cluster_id.map(|id| id.to_string()),
+            CostDimension::Attribute(Attribute::Pool) => self.pool_id.map(|id| id.to_string()),
+            _ => self.group.get(&dimension.to_string()).cloned().flatten(),
+        };
+        match value {
+            None => NONE.to_owned(),
+            Some(value) if value.is_empty() => EMPTY.to_owned(),
+            Some(value) => value,
+        }
+    }
+
+    /// What tells its group from the others.
+    pub fn group_key(&self, group_by: &[CostDimension]) -> String {
+        Vec::from_iter(group_by.iter().map(|dimension| self.key(dimension))).join(",")
+    }
 }

@@ -6,11 +6,12 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::answer::hours;
+use super::answer::{Figures, hours};
 use crate::domain::{
-    ids::PoolId,
+    ids::{ClusterId, PoolId},
     money::Money,
     node::NodeLink,
+    sight::Sight,
     time::{Range, Time},
     vocabulary,
 };
@@ -33,6 +34,7 @@ vocabulary! {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Cohort {
     pub cluster: String,
+    pub cluster_id: ClusterId,
     pub pool: Option<String>,
     pub pool_id: Option<PoolId>,
     /// Their class, or else their pool's template.
@@ -54,8 +56,17 @@ pub struct Life {
     pub twin_ended_at: Option<Time>,
     /// Whether such a twin replaced it, which then pays for the time that both ran.
     pub has_twin: bool,
-    /// Each with whether it is for compute, its rate and its currency.
-    pub lines: Vec<(Range, bool, Option<Decimal>, Option<String>)>,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Deserialize)]
+pub struct Line {
+    pub during: Range,
+    pub is_compute: bool,
+    pub rate: Option<Decimal>,
+    pub currency: Option<String>,
+    /// Whether another price stands in for the true one.
+    pub is_guess: bool,
 }
 
 impl Life {
@@ -82,18 +93,36 @@ pub struct Churn {
     pub kind: ChurnKind,
     pub nodes: i64,
     pub node_hours: f64,
-    /// With disks and fees. Null for nodes without a price.
+    /// With the disks and fees that have a price. Null for nodes without a price.
     pub cost: Option<Money>,
+    /// The part of `cost` whose `price_basis` is `estimated` or `assumed`.
+    pub guessed_cost: Option<Money>,
     pub currency: Option<String>,
+    /// The hours of disks and fees that `cost` leaves out.
+    pub unpriced_extra_hours: f64,
+    /// The hours of the range in which its cluster was not watched. Nodes that came and went in them are missing.
+    pub unwatched_hours: f64,
     /// The nodes that cost the most.
     pub examples: Vec<NodeLink>,
+}
+
+impl Line {
+    fn figures(&self, seconds: i64) -> Figures {
+        let rate_seconds = self.rate.map(|rate| rate * Decimal::from(seconds));
+        Figures {
+            rate_seconds,
+            guessed_rate_seconds: rate_seconds.filter(|_| self.is_guess).unwrap_or_default(),
+            node_seconds: if self.is_compute { seconds } else { 0 },
+            unpriced_extra_seconds: if self.is_compute || self.rate.is_some() { 0 } else { seconds },
+            ..Figures::default()
+        }
+    }
 }
 
 #[derive(Default)]
 struct Sum {
     nodes: i64,
-    seconds: i64,
-    rate_seconds: Decimal,
+    figures: Figures,
     dearest: Vec<(Decimal, NodeLink)>,
 }
 
@@ -102,38 +131,43 @@ pub struct ChurnTally(BTreeMap<(Cohort, ChurnKind, Option<String>), Sum>);
 
 impl ChurnTally {
     pub fn add(&mut self, life: &Life, range: Range) {
-        let mut own: BTreeMap<_, (i64, Decimal)> = BTreeMap::new();
+        // A disk or fee without a price has no currency, and goes with its machine.
+        let of_machine = life.lines.iter().find(|line| line.is_compute).and_then(|line| line.currency.as_ref());
+        let mut own: BTreeMap<_, Figures> = BTreeMap::new();
         for (kind, wasted) in life.waste(range) {
-            for (during, is_compute, rate, currency) in &life.lines {
-                if let Some(both) = during.within(wasted).filter(|_| *is_compute || rate.is_some()) {
-                    let (seconds, rate_seconds) = own.entry((kind, currency)).or_default();
-                    *seconds += if *is_compute { both.seconds() } else { 0 };
-                    *rate_seconds += rate.unwrap_or_default() * Decimal::from(both.seconds());
-                }
+            for line in &life.lines {
+                let Some(both) = line.during.within(wasted) else { continue };
+                let currency = line.currency.as_ref().or(of_machine.filter(|_| !line.is_compute));
+                own.entry((kind, currency)).or_default().add(&line.figures(both.seconds()));
             }
         }
-        for ((kind, currency), (seconds, rate_seconds)) in own {
-            let sum = self.0.entry((life.cohort.clone(), kind, currency.clone())).or_default();
-            (sum.nodes, sum.seconds, sum.rate_seconds) =
-                (sum.nodes + 1, sum.seconds + seconds, sum.rate_seconds + rate_seconds);
-            sum.dearest.push((rate_seconds, life.node.clone()));
+        for ((kind, currency), figures) in own {
+            let sum = self.0.entry((life.cohort.clone(), kind, currency.cloned())).or_default();
+            sum.nodes += 1;
+            sum.figures.add(&figures);
+            sum.dearest.push((figures.rate_seconds.unwrap_or_default(), life.node.clone()));
             sum.dearest.sort_by_key(|(rate_seconds, node)| (-*rate_seconds, node.id));
             sum.dearest.truncate(EXAMPLES);
         }
     }
 
     /// The dearest first.
-    pub fn findings(self) -> Vec<Churn> {
-        let finding = |((cohort, kind, currency), sum): ((_, _, Option<String>), Sum)| Churn {
-            cohort,
-            kind,
-            nodes: sum.nodes,
-            node_hours: hours(sum.seconds),
-            cost: currency.as_ref().map(|_| Money::from_rate_seconds(sum.rate_seconds)),
-            currency,
-            examples: sum.dearest.into_iter().map(|(_, node)| node).collect(),
-        };
-        let mut findings: Vec<_> = self.0.into_iter().map(finding).collect();
+    pub fn findings(self, sight: &Sight, range: Range) -> Vec<Churn> {
+        let mut findings = Vec::new();
+        for ((cohort, kind, currency), Sum { nodes, figures, dearest }) in self.0 {
+            findings.push(Churn {
+                unwatched_hours: sight.unwatched_hours(Some(cohort.cluster_id), range),
+                cohort,
+                kind,
+                nodes,
+                node_hours: hours(figures.node_seconds),
+                cost: figures.rate_seconds.map(Money::from_rate_seconds),
+                guessed_cost: figures.rate_seconds.map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
+                currency,
+                unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
+                examples: dearest.into_iter().map(|(_, node)| node).collect(),
+            });
+        }
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost));
         findings
     }

@@ -9,9 +9,13 @@ use utoipa::ToSchema;
 
 use super::{
     answer::{Cost, CostSum, Figures, hours},
-    query::Attribute,
+    query::{Attribute, CostQuery},
 };
-use crate::domain::money::Money;
+use crate::domain::{
+    directory::{Directory, Place},
+    ids::{ClusterId, PoolId},
+    money::Money,
+};
 
 /// What the sums that [`by_pool`] takes are grouped by.
 pub const DIMENSIONS: [Attribute; 4] =
@@ -29,6 +33,9 @@ pub struct CostComparison {
     /// The node-hours without a price, which all figures leave out.
     pub unpriced_hours: f64,
     pub baseline_unpriced_hours: f64,
+    /// The hours of disks and fees without a price, which they leave out too.
+    pub unpriced_extra_hours: f64,
+    pub baseline_unpriced_extra_hours: f64,
     /// The hours, summed over clusters, that were not watched. Nodes that came and went in them are missing.
     pub unwatched_hours: f64,
     pub baseline_unwatched_hours: f64,
@@ -46,6 +53,9 @@ pub struct CostChange {
     pub currency: String,
     pub baseline_cost: Money,
     pub cost: Money,
+    /// The parts of the two costs whose `price_basis` is `estimated` or `assumed`.
+    pub baseline_guessed_cost: Money,
+    pub guessed_cost: Money,
     pub change: Money,
     /// From running more or fewer hours, at the baseline's average rate.
     pub from_node_hours: Money,
@@ -59,7 +69,9 @@ pub struct CostChange {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct PoolChange {
     pub cluster: String,
+    pub cluster_id: ClusterId,
     pub pool: Option<String>,
+    pub pool_id: Option<PoolId>,
     #[serde(flatten)]
     pub change: CostChange,
     pub baseline_node_hours: f64,
@@ -80,8 +92,27 @@ pub struct WorkloadChange {
     pub change: Money,
 }
 
-/// Launches by the names of cluster and pool.
-pub type Launches = BTreeMap<(String, Option<String>), i64>;
+/// Launches by cluster and pool.
+pub type Launches = BTreeMap<Place, i64>;
+
+/// What is read of the baseline, and of the period.
+pub struct Side {
+    /// By [`DIMENSIONS`].
+    pub sums: Vec<CostSum>,
+    /// By workload alone.
+    pub workloads: Vec<Cost>,
+    pub launches: Launches,
+}
+
+impl Side {
+    pub fn unpriced_hours(&self) -> f64 {
+        hours(self.sums.iter().map(|sum| sum.figures.unpriced_seconds).sum())
+    }
+
+    pub fn unpriced_extra_hours(&self) -> f64 {
+        hours(self.sums.iter().map(|sum| sum.figures.unpriced_extra_seconds).sum())
+    }
+}
 
 /// Rate-seconds and node-seconds, in the baseline and in the period.
 type Offering = [(Decimal, Decimal); 2];
@@ -109,7 +140,16 @@ impl CostChange {
             None => rest.into(),
         };
         let from_mix = (rest - from_node_hours.decimal()).into();
-        Self { currency, baseline_cost, cost, change: change.into(), from_node_hours, from_price, from_mix }
+        Self {
+            currency,
+            baseline_cost,
+            cost,
+            change: change.into(),
+            from_node_hours,
+            from_price,
+            from_mix,
+            ..Self::default()
+        }
     }
 
     fn plus(&self, other: &Self) -> Self {
@@ -118,6 +158,8 @@ impl CostChange {
             currency: other.currency.clone(),
             baseline_cost: sum(|one| one.baseline_cost),
             cost: sum(|one| one.cost),
+            baseline_guessed_cost: sum(|one| one.baseline_guessed_cost),
+            guessed_cost: sum(|one| one.guessed_cost),
             change: sum(|one| one.change),
             from_node_hours: sum(|one| one.from_node_hours),
             from_price: sum(|one| one.from_price),
@@ -126,35 +168,55 @@ impl CostChange {
     }
 }
 
-/// Each pair has the baseline first.
-pub fn by_pool(sums: &[Vec<CostSum>; 2], launches: &[Launches; 2]) -> Vec<PoolChange> {
-    let mut pools: BTreeMap<_, BTreeMap<_, [Figures; 2]>> = BTreeMap::new();
-    for (side, sum) in (0..2).flat_map(|side| sums[side].iter().map(move |sum| (side, sum))) {
-        if let ([Some(cluster), pool, offering @ ..], Some(currency), Some(_)) =
-            (&sum.group[..], &sum.currency, sum.figures.rate_seconds)
-        {
-            pools.entry(((cluster.clone(), pool.clone()), currency.clone())).or_default().entry(offering).or_default()
-                [side]
-                .add(&sum.figures);
+/// The figures of one instance type and capacity type.
+#[derive(Default)]
+struct Both {
+    baseline: Figures,
+    period: Figures,
+}
+
+impl Both {
+    fn offering(&self) -> Offering {
+        let priced = |figures: &Figures| (figures.rate_seconds.unwrap_or_default(), figures.node_seconds.into());
+        [priced(&self.baseline), priced(&self.period)]
+    }
+}
+
+/// `query` is grouped by [`DIMENSIONS`], as the sides' sums are.
+pub fn by_pool(query: &CostQuery, baseline: &Side, period: &Side, directory: &Directory) -> Vec<PoolChange> {
+    let mut pools: BTreeMap<_, BTreeMap<_, Both>> = BTreeMap::new();
+    for (side, is_baseline) in [(baseline, true), (period, false)] {
+        for sum in side.sums.iter().filter(|sum| sum.figures.rate_seconds.is_some()) {
+            let ([_cluster, _pool, offering @ ..], Some(currency)) = (&sum.group[..], &sum.currency) else { continue };
+            let place = query.place_of(&sum.group, directory);
+            let both = pools.entry((place, currency)).or_default().entry(offering).or_default();
+            let figures = if is_baseline { &mut both.baseline } else { &mut both.period };
+            figures.add(&sum.figures);
         }
     }
     let mut changes = Vec::new();
     for ((place, currency), offerings) in pools {
-        let priced =
-            |figures: &Figures| (figures.rate_seconds.unwrap_or_default(), Decimal::from(figures.node_seconds));
-        let [baseline_node_hours, node_hours] =
-            [0, 1].map(|side| hours(offerings.values().map(|both| both[side].node_seconds).sum()));
-        let [baseline_launches, launches] = [0, 1].map(|side| launches[side].get(&place).copied().unwrap_or(0));
-        let change =
-            CostChange::of(currency, &Vec::from_iter(offerings.values().map(|both| both.each_ref().map(priced))));
+        let Some(cluster_id) = place.cluster_id else { continue };
+        let mut all = Both::default();
+        for both in offerings.values() {
+            all.baseline.add(&both.baseline);
+            all.period.add(&both.period);
+        }
+        let change = CostChange {
+            baseline_guessed_cost: Money::from_rate_seconds(all.baseline.guessed_rate_seconds),
+            guessed_cost: Money::from_rate_seconds(all.period.guessed_rate_seconds),
+            ..CostChange::of(currency.clone(), &Vec::from_iter(offerings.values().map(Both::offering)))
+        };
         changes.push(PoolChange {
-            cluster: place.0,
-            pool: place.1,
+            cluster: directory.cluster_name(cluster_id),
+            cluster_id,
+            pool: place.pool_id.map(|id| directory.pool_name(id)),
+            pool_id: place.pool_id,
             change,
-            baseline_node_hours,
-            node_hours,
-            baseline_launches,
-            launches,
+            baseline_node_hours: hours(all.baseline.node_seconds),
+            node_hours: hours(all.period.node_seconds),
+            baseline_launches: baseline.launches.get(&place).copied().unwrap_or(0),
+            launches: period.launches.get(&place).copied().unwrap_or(0),
         });
     }
     changes.sort_by_key(|pool| -pool.change.change.decimal().abs());
@@ -170,14 +232,14 @@ pub fn totals(pools: &[PoolChange]) -> Vec<CostChange> {
     totals.into_values().collect()
 }
 
-pub fn unpriced_hours(sums: &[CostSum]) -> f64 {
-    hours(sums.iter().map(|sum| sum.figures.unpriced_seconds).sum())
-}
-
-/// From items that are grouped by workload alone. The greatest change comes first.
-pub fn by_workload(items: &[Vec<Cost>; 2]) -> Vec<WorkloadChange> {
+/// The greatest change comes first.
+pub fn by_workload(baseline: &Side, period: &Side) -> Vec<WorkloadChange> {
     let mut workloads: BTreeMap<_, [Money; 2]> = BTreeMap::new();
-    for (side, item) in (0..2).flat_map(|side| items[side].iter().map(move |item| (side, item))) {
+    for (side, item) in [baseline, period]
+        .into_iter()
+        .enumerate()
+        .flat_map(|(side, read)| read.workloads.iter().map(move |item| (side, item)))
+    {
         if let (Some(cost), Some(currency)) = (item.cost, item.currency.clone()) {
             workloads.entry((item.group.values().next().cloned().flatten(), currency)).or_default()[side] = cost;
         }

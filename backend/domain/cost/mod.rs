@@ -9,8 +9,10 @@ pub mod comparison;
 pub mod disk;
 mod fees;
 pub mod ledger;
+pub mod outlook;
 pub mod query;
 pub mod shares;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 pub mod total;

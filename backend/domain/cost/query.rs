@@ -3,10 +3,13 @@
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use chrono::{Months, TimeDelta};
+use uuid::Uuid;
 
 use super::CostKind;
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
+    directory::{Directory, Place, Places},
+    filter::AnyOf,
     time::{self, Range, Time},
     vocabulary,
 };
@@ -34,9 +37,11 @@ vocabulary! {
 
 vocabulary! {
     /// What costs can be grouped and filtered by, beside node labels. `template` is a node's class, or else its pool's template.
+    /// `pool` keeps pools of one name apart, and `pool_name` adds them up.
     Attribute {
         Cluster = "cluster", "Cluster";
         Pool = "pool", "Pool";
+        PoolName = "pool_name", "Pool name";
         Template = "template", "Template";
         Cloud = "cloud", "Cloud";
         Region = "region", "Region";
@@ -164,6 +169,15 @@ impl CostStep {
         self.next(at - TimeDelta::seconds(1))
     }
 
+    /// The same part of the bucket before, which may be a shorter or longer month. A whole month has the whole month before.
+    pub fn before(self, bucket: Range) -> Range {
+        let start = self.floor(bucket.from);
+        let earlier = Range { from: self.floor(start - TimeDelta::seconds(1)), to: start };
+        let from = earlier.from + (bucket.from - start);
+        let to = if bucket.to == self.next(start) { earlier.to } else { earlier.from + (bucket.to - start) };
+        Range { from, to }.within(earlier).unwrap_or(earlier)
+    }
+
     /// The buckets of a range. The first and last may be short.
     pub fn buckets(self, range: Range) -> impl Iterator<Item = Range> {
         let starts = std::iter::successors(Some(range.from), move |start| Some(self.next(*start)))
@@ -175,6 +189,50 @@ impl CostStep {
 impl CostQuery {
     pub fn dimensions(&self) -> impl Iterator<Item = &CostDimension> {
         self.group_by.iter().chain(self.filter.keys())
+    }
+
+    pub fn values_of(&self, attribute: Attribute) -> AnyOf {
+        AnyOf::of_texts(self.filter.get(&attribute.into()).into_iter().flatten())
+    }
+
+    /// The same with ids in its filters of clusters and pools, as the ledger takes it.
+    pub fn by_id(&self, places: &Places) -> Self {
+        let mut query = self.clone();
+        if places.clusters.is_set() {
+            query.filter.insert(Attribute::Cluster.into(), places.clusters.values().map(ToString::to_string).collect());
+        }
+        if places.pools.is_set() {
+            let none = places.pools.asks_for_none().then(|| NONE.to_owned());
+            let ids = places.pools.values().map(ToString::to_string);
+            query.filter.insert(Attribute::Pool.into(), ids.chain(none).collect());
+        }
+        query
+    }
+
+    /// Where one of the ledger's groups is. Those have a value for each of `group_by`, and ids for clusters and pools.
+    pub fn place_of(&self, group: &[Option<String>], directory: &Directory) -> Place {
+        let id_of = |attribute: Attribute| {
+            let index = self.group_by.iter().position(|dimension| *dimension == attribute.into())?;
+            Uuid::try_parse(group[index].as_deref()?).ok()
+        };
+        let pool_id = id_of(Attribute::Pool).map(Into::into);
+        let cluster_id = id_of(Attribute::Cluster).map(Into::into);
+        Place { cluster_id: cluster_id.or_else(|| directory.cluster_of(pool_id?)), pool_id }
+    }
+
+    /// One of the ledger's groups as users get it: by dimension, and with names in the place of ids.
+    pub fn name_group(&self, group: &[Option<String>], directory: &Directory) -> BTreeMap<String, Option<String>> {
+        let place = self.place_of(group, directory);
+        let mut named = BTreeMap::new();
+        for (dimension, value) in self.group_by.iter().zip(group) {
+            let name = match dimension {
+                CostDimension::Attribute(Attribute::Cluster) => place.cluster_id.map(|id| directory.cluster_name(id)),
+                CostDimension::Attribute(Attribute::Pool) => place.pool_id.map(|id| directory.pool_name(id)),
+                _ => value.clone(),
+            };
+            named.insert(dimension.to_string(), name);
+        }
+        named
     }
 
     pub fn is_of_pods(&self) -> bool {
@@ -193,7 +251,7 @@ impl CostQuery {
     pub fn level(&self) -> Level {
         let needed = self.dimensions().map(|dimension| match dimension {
             CostDimension::Attribute(Attribute::Cluster) => Level::Cluster,
-            CostDimension::Attribute(Attribute::Pool) => Level::Pool,
+            CostDimension::Attribute(Attribute::Pool | Attribute::PoolName) => Level::Pool,
             _ => Level::Full,
         });
         needed.min().unwrap_or(Level::Cluster)
@@ -218,5 +276,25 @@ impl CostQuery {
                 Plan { days: Range { from: hours.to, to: hours.to }, hours }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn days(from: &str, to: &str) -> Range {
+        let day = |text| time::parse_cell(text).unwrap();
+        Range { from: day(from), to: day(to) }
+    }
+
+    #[test]
+    fn a_month_is_held_against_the_month_before_whatever_its_length() {
+        let before = |from, to| CostStep::Month.before(days(from, to));
+        assert_eq!(before("2026-11-01", "2026-12-01"), days("2026-10-01", "2026-11-01"));
+        assert_eq!(before("2026-03-01", "2026-04-01"), days("2026-02-01", "2026-03-01"));
+        assert_eq!(before("2026-03-01", "2026-03-11"), days("2026-02-01", "2026-02-11"));
+        assert_eq!(before("2026-03-01", "2026-03-31"), days("2026-02-01", "2026-03-01"));
+        assert_eq!(before("2026-03-20", "2026-04-01"), days("2026-02-20", "2026-03-01"));
     }
 }

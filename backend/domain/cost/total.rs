@@ -2,101 +2,60 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{Months, TimeDelta};
-use rust_decimal::Decimal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::answer::Cost;
-use crate::domain::{
-    money::{Amounts, Money},
-    time::{self, Time},
-};
+use crate::domain::money::Amounts;
 
-const WEEK: TimeDelta = TimeDelta::days(7);
-
-/// Costs added up, for each currency.
+/// Costs added up, for each currency, with what they guess and leave out.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct CostTotal {
     pub cost: Amounts,
+    /// The part of `cost` whose `price_basis` is `estimated` or `assumed`.
+    pub guessed_cost: Amounts,
     pub billed_cost: Amounts,
     pub spot_savings: Amounts,
     pub node_hours: f64,
+    /// The node-hours that have no price.
     pub unpriced_hours: f64,
+    /// The hours of disks and fees that have no price.
     pub unpriced_extra_hours: f64,
+    /// The hours that were not watched, summed over clusters. The time before first contact is among them.
+    pub unwatched_hours: f64,
 }
 
 impl CostTotal {
-    pub fn is_partial(&self) -> bool {
-        self.unpriced_hours + self.unpriced_extra_hours > 0.0
-    }
-}
-
-impl<'a> FromIterator<&'a Cost> for CostTotal {
-    fn from_iter<Items: IntoIterator<Item = &'a Cost>>(items: Items) -> Self {
-        let mut total = Self::default();
+    /// Unwatched time is not taken from the items: they share it, and a bucket of which nothing is known has none.
+    pub fn of<'a>(items: impl IntoIterator<Item = &'a Cost>, unwatched_hours: f64) -> Self {
+        let mut total = Self { unwatched_hours, ..Self::default() };
         for item in items {
-            for (sum, amount) in [
-                (&mut total.cost, item.cost),
-                (&mut total.billed_cost, item.billed_cost),
-                (&mut total.spot_savings, item.spot_savings),
-            ] {
-                amount
-                    .zip(item.currency.as_deref())
-                    .into_iter()
-                    .for_each(|(amount, currency)| sum.add(amount, currency));
-            }
-            total.node_hours += item.node_hours;
-            total.unpriced_hours += item.unpriced_hours;
-            total.unpriced_extra_hours += item.unpriced_extra_hours;
+            total.add(item);
         }
         total
     }
-}
 
-/// What is being spent now.
-#[derive(Debug, Default)]
-pub struct RunRate {
-    pub per_hour: Amounts,
-    /// Nodes, disks and fees that have no price.
-    pub unpriced: i64,
-}
-
-/// Where the month stands.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct CostSummary {
-    /// Per hour now, with disks and fees, of the clusters that can be seen.
-    pub run_rate: Amounts,
-    /// Nodes, disks and fees that `run_rate` leaves out for having no price.
-    pub unpriced_now: i64,
-    pub month_to_date: CostTotal,
-    /// The month to date, and the rest of it at the average of the last 7 days; with less history, at the run rate.
-    pub month_end: Amounts,
-}
-
-impl CostSummary {
-    /// The first day that it needs.
-    pub fn since(now: Time) -> Time {
-        time::start_of_month(now).min(time::start_of_day(now) - WEEK - TimeDelta::days(1))
+    fn add(&mut self, item: &Cost) {
+        self.node_hours += item.node_hours;
+        self.unpriced_hours += item.unpriced_hours;
+        self.unpriced_extra_hours += item.unpriced_extra_hours;
+        let Some(currency) = &item.currency else { return };
+        let guessed_cost = item.guessed_cost.filter(|guessed| !guessed.decimal().is_zero());
+        for (sum, amount) in [
+            (&mut self.cost, item.cost),
+            (&mut self.guessed_cost, guessed_cost),
+            (&mut self.billed_cost, item.billed_cost),
+            (&mut self.spot_savings, item.spot_savings),
+        ] {
+            if let Some(amount) = amount {
+                sum.add(amount, currency);
+            }
+        }
     }
 
-    /// From daily items, oldest first.
-    pub fn of(days: &[Cost], rate: RunRate, now: Time) -> Self {
-        let RunRate { per_hour: run_rate, unpriced: unpriced_now } = rate;
-        let (month, today) = (time::start_of_month(now), time::start_of_day(now));
-        let month_to_date: CostTotal = days.iter().filter(|day| day.start >= month).collect();
-
-        let week: CostTotal = days.iter().filter(|day| (today - WEEK..today).contains(&day.start)).collect();
-        let has_week = days.first().is_some_and(|first| first.start < today - WEEK) && !week.cost.0.is_empty();
-        let (rates, hours) = if has_week { (&week.cost, WEEK.num_hours()) } else { (&run_rate, 1) };
-        let (mut month_end, left) = (month_to_date.cost.clone(), (month + Months::new(1) - now).num_seconds());
-        for rate in &rates.0 {
-            month_end.add(
-                Money::from_rate_seconds(rate.amount.decimal() * Decimal::from(left) / Decimal::from(hours)),
-                &rate.currency,
-            );
-        }
-        Self { run_rate, unpriced_now, month_to_date, month_end }
+    /// Whether it leaves something out, and so is a lower bound.
+    pub fn is_partial(&self) -> bool {
+        self.unpriced_hours + self.unpriced_extra_hours + self.unwatched_hours > 0.0
     }
 }
 
@@ -113,7 +72,7 @@ impl BillComparison {
             items.iter().filter(|item| item.billed_cost.is_some()).map(|item| (item.start, &item.group)),
         );
         let days = BTreeSet::from_iter(billed.iter().map(|(day, _)| day)).len();
-        let total = items.iter().filter(|item| billed.contains(&(item.start, &item.group))).collect();
+        let total = CostTotal::of(items.iter().filter(|item| billed.contains(&(item.start, &item.group))), 0.0);
         (days > 0).then_some(Self { days, total })
     }
 }
@@ -122,9 +81,10 @@ impl BillComparison {
 mod tests {
     use std::sync::Arc;
 
-    use rust_decimal::dec;
+    use rust_decimal::{Decimal, dec};
 
     use super::*;
+    use crate::domain::{money::Money, time};
 
     #[test]
     fn a_bill_is_held_against_its_own_cloud_alone() {
@@ -138,7 +98,12 @@ mod tests {
             node_hours: 1.0,
             unpriced_hours: 0.0,
             unpriced_extra_hours: 0.0,
+            unwatched_hours: 0.0,
             spot_savings: None,
+            cluster: None,
+            cluster_id: None,
+            pool_id: None,
+            guessed_cost: None,
         };
         let compared = BillComparison::of(&[item("aws", Some(dec!(4))), item("gcp", None)]).unwrap();
         assert_eq!((compared.days, compared.total.cost.0[0].amount), (1, dec!(5).into()));

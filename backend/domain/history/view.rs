@@ -132,6 +132,8 @@ pub struct Activity {
     /// Set for removals.
     pub end_cause: Option<EndKind>,
     pub nodes: i64,
+    /// The hours of the bucket that were not watched, summed over clusters. Nodes that came and went in them are missing.
+    pub unwatched_hours: f64,
 }
 
 vocabulary! {
@@ -175,11 +177,16 @@ pub struct LaunchStats {
     /// Spot and preemptible nodes that had joined, and ended.
     pub spot_ended: i64,
     pub spot_interrupted: i64,
+    /// Those that ended for an unknown cause, and so may have been interrupted too.
+    pub spot_ended_unexplained: i64,
+    /// A lower bound if some ends are unexplained. It is then null if none is known to be an interruption.
     pub interruption_rate: Option<f64>,
     /// Of the nodes that had joined, and were seen to end.
     pub lifetime: Percentiles,
     /// Of the interrupted ones among them.
     pub interrupted_lifetime: Percentiles,
+    /// The hours of the range that were not watched in the group's cluster, or else summed over clusters.
+    pub unwatched_hours: f64,
 }
 
 /// A phase that a node entered, or an event that told of it.

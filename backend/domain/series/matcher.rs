@@ -2,8 +2,9 @@
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
+use uuid::Uuid;
 
-use crate::domain::{cost::query::NONE, invalid::Invalid};
+use crate::domain::{cost::query::NONE, directory::Directory, filter::AnyOf, invalid::Invalid};
 
 #[derive(Clone, Debug)]
 pub struct Matcher {
@@ -34,6 +35,28 @@ impl Matcher {
         Self { negated: !self.negated, ..self }
     }
 
+    /// Puts ids in the place of clusters' names, and writes ids as they are stored.
+    /// A mistyped cluster is an error, not an empty chart.
+    pub fn resolve(&mut self, directory: &Directory) -> Result<(), Invalid> {
+        if self.dimension == "cluster"
+            && let Some(wanted) = self.wanted()
+        {
+            directory.places(&AnyOf::of_texts(wanted), &AnyOf::default())?;
+        }
+        let Test::OneOf(values) = &mut self.test else { return Ok(()) };
+        for value in values {
+            let id = match self.dimension.as_str() {
+                "cluster" => directory.find_cluster(value).map(|id| id.0),
+                "pool" => Uuid::try_parse(value).ok(),
+                _ => None,
+            };
+            if let Some(id) = id {
+                *value = id.to_string();
+            }
+        }
+        Ok(())
+    }
+
     /// The values that it asks for, if it is a plain list.
     pub fn wanted(&self) -> Option<&[String]> {
         match &self.test {
@@ -55,6 +78,12 @@ impl Matcher {
         };
         matches != self.negated
     }
+}
+
+/// The first plain list that is asked for in a dimension, as a filter. It admits all that the matchers accept.
+pub fn wanted_in(matchers: &[Matcher], dimension: &str) -> AnyOf {
+    let mut lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
+    AnyOf::of_texts(lists.next().unwrap_or_default())
 }
 
 pub fn accept_all(matchers: &[Matcher], facts: &Value) -> bool {

@@ -39,10 +39,10 @@ impl Metric {
     pub fn dimensions(self) -> Vec<&'static str> {
         let own: &[Attribute] = match self {
             Self::Cost | Self::CostPerHour => {
-                &[Attribute::Template, Attribute::Kind, Attribute::Namespace, Attribute::Workload]
+                &[Attribute::PoolName, Attribute::Template, Attribute::Kind, Attribute::Namespace, Attribute::Workload]
             }
-            Self::UnrequestedCost | Self::Nodes | Self::UnpricedNodes => &[Attribute::Template],
-            _ => return [&SHARED_DIMENSIONS[..], &["zone", "image", "cause"]].concat(),
+            Self::UnrequestedCost | Self::Nodes | Self::UnpricedNodes => &[Attribute::PoolName, Attribute::Template],
+            _ => return [&SHARED_DIMENSIONS[..], &["pool_name", "zone", "image", "cause"]].concat(),
         };
         SHARED_DIMENSIONS.into_iter().chain(own.iter().map(|attribute| attribute.as_str())).collect()
     }

@@ -4,20 +4,23 @@ mod matcher;
 mod metric;
 mod variable;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::TimeDelta;
 use rust_decimal::Decimal;
 use serde_json::Value;
+use uuid::Uuid;
 
 pub use self::{
-    matcher::{Matcher, accept_all},
+    matcher::{Matcher, accept_all, wanted_in},
     metric::{Metric, SHARED_DIMENSIONS},
     variable::values_in,
 };
 use super::{
     cost::{answer::Cost, query::CostStep},
+    directory::{Directory, Place},
     money::Money,
+    scope::Scope,
     time::{Range, Time},
 };
 
@@ -49,11 +52,26 @@ pub struct Occurrences {
 pub struct Series {
     /// A value for each dimension of `group_by`.
     pub group: Vec<Option<String>>,
+    pub place: Place,
+    /// The same values for a legend, which tells two clusters or pools of one name apart.
+    pub titles: Vec<Option<String>>,
     pub currency: Option<String>,
     /// By the start of the bucket. `None` where nothing was recorded, or nothing has a price.
     pub points: BTreeMap<Time, Option<Decimal>>,
-    /// The hours of nodes, disks and fees that its money leaves out.
+    /// The node-hours that its money leaves out.
     pub unpriced_hours: f64,
+    /// The hours of disks and fees that its money leaves out.
+    pub unpriced_extra_hours: f64,
+    /// The cost in the whole range for which another price stands in.
+    pub guessed_cost: Decimal,
+}
+
+/// The answer to a [`SeriesQuery`].
+pub struct Lines {
+    pub series: Vec<Series>,
+    pub scope: Scope,
+    /// The query's, or for an average the part of it since the first node.
+    pub range: Range,
 }
 
 /// The shortest step that is at least `interval` long and gives at most `most` points. `None` if none does.
@@ -88,14 +106,16 @@ impl SeriesQuery {
                 value.map(|sum| if self.metric.is_average() { sum * Decimal::from(3_600) / seconds } else { sum });
             let group = Vec::from_iter(self.group_by.iter().map(|name| item.group.get(name).cloned().flatten()));
             let currency = item.currency.clone().filter(|_| self.metric.is_money());
-            let line = lines.entry((group, currency)).or_default();
+            let line = lines.entry((group, item.place(), currency)).or_default();
             let point = line.points.entry(item.start).or_default();
             *point = point.iter().copied().chain(value).reduce(Decimal::saturating_add);
             if self.metric.is_money() {
-                line.unpriced_hours += item.unpriced_hours + item.unpriced_extra_hours;
+                line.unpriced_hours += item.unpriced_hours;
+                line.unpriced_extra_hours += item.unpriced_extra_hours;
+                line.guessed_cost += item.guessed_cost.unwrap_or_default().decimal();
             }
         }
-        lines.into_iter().map(|((group, currency), line)| Series { group, currency, ..line }).collect()
+        lines.into_iter().map(|((group, place, currency), line)| Series { group, place, currency, ..line }).collect()
     }
 
     /// Likewise.
@@ -104,7 +124,8 @@ impl SeriesQuery {
         for some in occurrences.into_iter().filter(|some| accept_all(&self.matchers, &some.facts)) {
             let group = Vec::from_iter(self.group_by.iter().map(|name| some.facts[name].as_str().map(str::to_owned)));
             let start = self.step.map_or(self.range.from, |step| step.floor(some.at).max(self.range.from));
-            let (count, seconds) = lines.entry(group).or_default().entry(start).or_default();
+            let (count, seconds) =
+                lines.entry((group, self.place_of(&some.facts))).or_default().entry(start).or_default();
             *count += some.count;
             seconds.extend(some.seconds_to_ready);
         }
@@ -112,27 +133,76 @@ impl SeriesQuery {
             Metric::TimeToReady => nearest_rank(seconds, self.percentile).map(Decimal::from),
             _ => Some(Decimal::from(count)),
         };
-        let line = |(group, points): (_, BTreeMap<_, _>)| Series {
+        let line = |((group, place), points): (_, BTreeMap<_, _>)| Series {
             group,
+            place,
             points: points.into_iter().map(|(start, sums)| (start, value(sums))).collect(),
             ..Series::default()
         };
         lines.into_iter().map(line).collect()
     }
 
-    /// Gives each line a point for each bucket. Only a count is zero where nothing was recorded.
-    pub fn fill(&self, mut lines: Vec<Series>) -> Vec<Series> {
+    fn is_grouped_by(&self, dimension: &str) -> bool {
+        self.group_by.iter().any(|own| own == dimension)
+    }
+
+    fn place_of(&self, facts: &Value) -> Place {
+        let id = |field: &str| Uuid::try_parse(facts[field].as_str()?).ok();
+        let has_pool = self.is_grouped_by("pool") && facts["pool"].is_string();
+        Place {
+            cluster_id: id("cluster_id").filter(|_| has_pool || self.is_grouped_by("cluster")).map(Into::into),
+            pool_id: id("pool_id").filter(|_| has_pool).map(Into::into),
+        }
+    }
+
+    /// Gives each line its titles, and a point for each bucket.
+    /// Only a count is zero where nothing was recorded, and only if the bucket was watched.
+    pub fn fill(&self, mut lines: Vec<Series>, scope: Scope) -> Lines {
         if lines.is_empty() && self.group_by.is_empty() {
             lines.push(Series::default());
         }
         let is_count = !self.metric.is_of_ledger() && self.metric != Metric::TimeToReady;
-        let (buckets, absent) = (self.buckets(), is_count.then_some(Decimal::ZERO));
+        let buckets = self.buckets();
+        let mut blind = BTreeMap::new();
         for line in &mut lines {
-            let point = |bucket: &Range| line.points.get(&bucket.from).copied().unwrap_or(absent);
-            line.points =
-                buckets.iter().map(|bucket| (bucket.from, point(bucket).map(|value| value.round_dp(10)))).collect();
+            let cluster = line.place.cluster_id;
+            let mut points = BTreeMap::new();
+            for bucket in &buckets {
+                let mut is_blind =
+                    || *blind.entry((cluster, bucket.from)).or_insert_with(|| scope.sight.is_blind(cluster, *bucket));
+                let value = match line.points.get(&bucket.from) {
+                    Some(recorded) => *recorded,
+                    None if is_count && !is_blind() => Some(Decimal::ZERO),
+                    None => None,
+                };
+                points.insert(bucket.from, value.map(|value| value.round_dp(10)));
+            }
+            line.points = points;
         }
-        lines
+        self.entitle(&mut lines, &scope.directory);
+        Lines { series: lines, scope, range: self.range }
+    }
+
+    fn entitle(&self, lines: &mut [Series], directory: &Directory) {
+        let mut places: BTreeMap<_, BTreeSet<Place>> = BTreeMap::new();
+        for line in lines.iter() {
+            places.entry(line.group.clone()).or_default().insert(line.place);
+        }
+        for line in lines {
+            line.titles = line.group.clone();
+            let is_ambiguous = places[&line.group].len() > 1;
+            let Some(cluster) = line.place.cluster_id.filter(|_| is_ambiguous) else { continue };
+            let cluster = directory.cluster_title(cluster);
+            for (dimension, title) in self.group_by.iter().zip(&mut line.titles) {
+                let Some(title) = title else { continue };
+                if dimension == "cluster" {
+                    title.clone_from(&cluster);
+                } else if dimension == "pool" {
+                    let pool = line.place.pool_id.map_or_else(|| title.clone(), |id| directory.pool_title(id));
+                    *title = if self.is_grouped_by("cluster") { pool } else { format!("{pool} in {cluster}") };
+                }
+            }
+        }
     }
 }
 

@@ -24,7 +24,8 @@ use crate::{
 
 const EXPORT: Export = Export {
     name: "clusters",
-    columns: "id name status source version live_nodes spot_nodes unpriced_nodes run_rate watched_until archived_at problem",
+    columns: "id name status source version live_nodes spot_nodes unpriced_nodes run_rate watched_until archived_at problem \
+        unknown_capacity_nodes guessed_run_rate",
 };
 
 pub fn routes() -> Routes {

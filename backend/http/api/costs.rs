@@ -4,11 +4,16 @@ use axum::{Json, extract::State, http::StatusCode, response::Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Routes, list::Paging};
+use super::{
+    Routes,
+    list::{Column, Paging},
+};
 use crate::{
-    domain::{
-        cost::{answer::Cost, total::CostSummary},
-        page::Page,
+    domain::cost::{
+        answer::Cost,
+        query::{Attribute, CostQuery},
+        summary::CostSummary,
+        total::CostTotal,
     },
     http::{
         auth::Admin,
@@ -19,7 +24,8 @@ use crate::{
     service::{App, Result},
 };
 
-const FIGURES: &str = "cost billed_cost currency node_hours unpriced_hours unpriced_extra_hours spot_savings";
+const FIGURES: &str = "cost billed_cost currency node_hours unpriced_hours unpriced_extra_hours spot_savings \
+    guessed_cost unwatched_hours";
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -29,22 +35,48 @@ pub fn routes() -> Routes {
         .routes(documented!(rebuild_costs))
 }
 
+/// One page of costs.
+#[derive(Serialize, ToSchema)]
+struct CostList {
+    items: Vec<Cost>,
+    /// Pass it as `cursor` for the next page. Null on the last one.
+    next_cursor: Option<String>,
+    /// Of all pages. Its unwatched time includes the buckets that have no item.
+    total: CostTotal,
+}
+
+fn columns(query: &CostQuery) -> Vec<Column> {
+    let is_by = |attribute: Attribute| query.group_by.contains(&attribute.into());
+    let ids = match (is_by(Attribute::Cluster), is_by(Attribute::Pool)) {
+        (false, false) => "",
+        (true, false) => "cluster_id",
+        (true, true) => "cluster_id pool_id",
+        (false, true) => "cluster cluster_id pool_id",
+    };
+    let groups = query.group_by.iter().map(|dimension| vec!["group".to_owned(), dimension.to_string()]);
+    let plain = |names: &'static str| names.split_whitespace().map(|name| vec![name.to_owned()]);
+    plain("start end").chain(groups).chain(plain(FIGURES)).chain(plain(ids)).collect()
+}
+
 /// List costs
 ///
 /// One item for each bucket, group and currency, of live and ended nodes. Without `limit` they all come at once, at most
-/// 100,000. Network, load balancers and persistent volumes are left out.
+/// 100,000. Network, load balancers, persistent volumes, sustained-use discounts and commitments are never in `cost`.
 #[utoipa::path(get, path = "/costs", tag = "Costs", params(CostRange, Filters, Paging),
-    responses((status = 200, description = "Costs, oldest first.", content((Page<Cost> = "application/json"), (String = "text/csv")))))]
+    responses((status = 200, description = "Costs, oldest first.", content((CostList = "application/json"), (String = "text/csv")))))]
 async fn list_costs(
     State(app): State<App>,
-    CostRequest(query): CostRequest,
+    CostRequest { query, except }: CostRequest,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let groups = query.group_by.iter().map(|dimension| vec!["group".to_owned(), dimension.to_string()]);
-    let plain = |names: &'static str| names.split(' ').map(|name| vec![name.to_owned()]);
-    let columns: Vec<_> = plain("start end").chain(groups).chain(plain(FIGURES)).collect();
-    paging.reply_whole("costs", &columns, app.costs(&query).await?, |cost| {
-        (cost.start, cost.group.clone(), cost.currency.clone())
+    let mut answer = app.costs(&query).await?;
+    answer.leave_out(&query.group_by, &except);
+    let total = answer.total(query.range);
+    let key = |cost: &Cost| (cost.start, cost.group.clone(), cost.cluster_id, cost.pool_id, cost.currency.clone());
+    paging.reply_whole("costs", &columns(&query), answer.items, key, |page| CostList {
+        items: page.items,
+        next_cursor: page.next_cursor,
+        total,
     })
 }
 

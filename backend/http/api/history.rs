@@ -36,13 +36,14 @@ const FAILURES: Export = Export {
 const COUNTS: Export =
     Export { name: "failure-counts", columns: "kind instance_type zone capacity_type failures last_at" };
 const GAPS: Export = Export { name: "gaps", columns: "cluster cluster_id from to" };
-const ACTIVITY: Export = Export { name: "activity", columns: "start start_cause end_cause nodes" };
+const ACTIVITY: Export = Export { name: "activity", columns: "start start_cause end_cause nodes unwatched_hours" };
 const STATS: Export = Export {
     name: "launch-stats",
     columns: "group launches failed_launches failure_rate time_to_ready.p50 time_to_ready.p95 \
         requested_to_launched.p50 requested_to_launched.p95 launched_to_registered.p50 launched_to_registered.p95 \
         registered_to_ready.p50 registered_to_ready.p95 spot_ended spot_interrupted interruption_rate \
-        lifetime.p50 lifetime.p95 interrupted_lifetime.p50 interrupted_lifetime.p95 cluster",
+        lifetime.p50 lifetime.p95 interrupted_lifetime.p50 interrupted_lifetime.p95 cluster \
+        cluster_id pool_id spot_ended_unexplained unwatched_hours",
 };
 
 pub fn routes() -> Routes {

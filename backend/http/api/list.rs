@@ -92,12 +92,14 @@ impl Paging {
     }
 
     /// The same for a list that is wanted whole unless there is a `limit`, and whose columns vary.
-    pub fn reply_whole<T: Serialize, Key>(
+    /// `body` makes the JSON reply from a page.
+    pub fn reply_whole<T: Serialize, Key, Reply: Serialize>(
         self,
         name: &str,
         columns: &[Column],
         items: Vec<T>,
         key: impl Fn(&T) -> Key,
+        body: impl FnOnce(Page<T>) -> Reply,
     ) -> Result<Response>
     where
         Key: Serialize + DeserializeOwned + Ord,
@@ -106,7 +108,7 @@ impl Paging {
         let limit = self.limit.filter(|_| request.is_some()).unwrap_or(u32::MAX);
         let page = PageRequest { limit, cursor: self.cursor }.slice(items, key)?;
         Ok(if request.is_some() {
-            Json(page).into_response()
+            Json(body(page)).into_response()
         } else {
             csv_file(name, [header(columns), rows(columns, &page.items)?].concat())
         })

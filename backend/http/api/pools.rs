@@ -18,7 +18,7 @@ use crate::{
 const EXPORT: Export = Export {
     name: "pools",
     columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes unpriced_nodes run_rate \
-        launching_nodes deleted unseen.last_seen_at",
+        launching_nodes deleted unseen.last_seen_at unknown_capacity_nodes guessed_run_rate",
 };
 
 pub fn routes() -> Routes {

@@ -25,8 +25,11 @@ const PODS: Export = Export {
     columns: "id cluster namespace name workload cpu_millis memory_bytes gpus created_at scheduled_at ended_at node node_id \
         disruption ended_with_node node_end_cause.kind node_end_cause.certainty node_end_cause.summary",
 };
-const CHURN: Export =
-    Export { name: "churn", columns: "cluster pool template revision kind nodes node_hours cost currency" };
+const CHURN: Export = Export {
+    name: "churn",
+    columns: "cluster pool template revision kind nodes node_hours cost currency \
+        cluster_id pool_id guessed_cost unpriced_extra_hours unwatched_hours",
+};
 const EXPIRIES: Export = Export {
     name: "expiries",
     columns: "node_id name cluster pool expires_at ignores_budgets window.from window.to window.nodes",

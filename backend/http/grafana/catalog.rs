@@ -116,10 +116,16 @@ pub async fn values(
             };
             query.matchers.retain(|matcher| matcher.dimension != dimension);
             let mut found: Vec<_> =
-                app.series(&query).await?.into_iter().flat_map(|line| line.group).flatten().collect();
+                app.series(&query).await?.series.into_iter().flat_map(|line| line.group).flatten().collect();
             // The history has only the nodes that came or went in the range.
             if !metric.is_of_ledger() && dimension != "cause" {
-                found.extend(app.values_of_live_nodes(&dimension, &query.matchers).await?);
+                found.extend(
+                    app.values_of_live_nodes(
+                        if dimension == "pool_name" { "pool" } else { &dimension },
+                        &query.matchers,
+                    )
+                    .await?,
+                );
             }
             found
         }

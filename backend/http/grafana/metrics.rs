@@ -5,12 +5,12 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
 use super::{
-    meta,
+    notices,
     request::{GrafanaRequest, refuse},
     settings::Settings,
 };
 use crate::{
-    domain::series::{Metric, Series, SeriesQuery, step_for},
+    domain::series::{Lines, Metric, Series, SeriesQuery, step_for},
     service::{App, Result},
 };
 
@@ -52,32 +52,26 @@ fn unit(metric: Metric, currency: Option<&str>) -> Option<String> {
     }
 }
 
-fn unpriced_notice(hours: f64) -> Option<String> {
-    let time = match hours {
-        ..=0.0 => return None,
-        ..0.1 => "less than 0.1 hours".to_owned(),
-        _ => format!("{hours:.1} hours"),
-    };
-    Some(format!("Leaves out {time} of nodes, disks and fees that have no price"))
-}
-
-pub fn series(query: &SeriesQuery, lines: &[Series]) -> Vec<Value> {
+pub fn series(query: &SeriesQuery, answer: &Lines) -> Vec<Value> {
+    let lines = &answer.series;
     let is_mixed = lines.iter().any(|line| line.currency != lines[0].currency);
     let frame = |line: &Series| {
-        let group = Vec::from_iter(line.group.iter().map(|value| value.as_deref().unwrap_or("(none)")));
+        let group = Vec::from_iter(line.titles.iter().map(|value| value.as_deref().unwrap_or("(none)")));
         let mut name = if group.is_empty() { query.metric.to_string() } else { group.join(" / ") };
         if is_mixed && line.currency.as_deref() != Some("USD") {
             name += &format!(" ({})", line.currency.as_deref().unwrap_or("no price"));
         }
         let points = line.points.iter().map(|(at, value)| json!([number(*value), at.timestamp_millis()]));
         let unit = unit(query.metric, line.currency.as_deref());
-        let meta = meta(unpriced_notice(line.unpriced_hours));
+        let unwatched_hours = answer.scope.sight.unwatched_hours(line.place.cluster_id, answer.range);
+        let meta = notices::meta(notices::of_lines(std::slice::from_ref(line), unwatched_hours));
         json!({"target": name, "unit": unit, "datapoints": Vec::from_iter(points), "meta": meta})
     };
     lines.iter().map(frame).collect()
 }
 
-pub fn table(query: &SeriesQuery, lines: &[Series]) -> Value {
+pub fn table(query: &SeriesQuery, answer: &Lines) -> Value {
+    let lines = &answer.series;
     let has_currency = query.metric.is_money();
     let mut columns = vec![json!({"text": "time", "type": "time"})];
     let names = query.group_by.iter().map(String::as_str).chain(has_currency.then_some("currency"));
@@ -85,22 +79,10 @@ pub fn table(query: &SeriesQuery, lines: &[Series]) -> Value {
     columns.push(json!({"text": query.metric, "type": "number", "unit": unit(query.metric, None)}));
     let rows = lines.iter().flat_map(|line| {
         line.points.iter().map(move |(at, value)| {
-            let words = line.group.iter().chain(has_currency.then_some(&line.currency)).map(|word| json!(word));
+            let words = line.titles.iter().chain(has_currency.then_some(&line.currency)).map(|word| json!(word));
             Value::from_iter([json!(at.timestamp_millis())].into_iter().chain(words).chain([json!(number(*value))]))
         })
     });
-    let notice = unpriced_notice(lines.iter().map(|line| line.unpriced_hours).sum());
-    json!({"type": "table", "columns": columns, "rows": Vec::from_iter(rows), "meta": meta(notice)})
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_little_unpriced_time_does_not_read_as_none() {
-        assert_eq!(unpriced_notice(0.0), None);
-        assert!(unpriced_notice(0.004).unwrap().starts_with("Leaves out less than 0.1 hours"));
-        assert!(unpriced_notice(2.0).unwrap().starts_with("Leaves out 2.0 hours"));
-    }
+    let meta = notices::meta(notices::of_lines(lines, answer.scope.sight.unwatched_hours(None, answer.range)));
+    json!({"type": "table", "columns": columns, "rows": Vec::from_iter(rows), "meta": meta})
 }

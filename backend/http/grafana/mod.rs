@@ -2,6 +2,7 @@
 
 mod catalog;
 mod metrics;
+mod notices;
 mod request;
 mod settings;
 mod tables;
@@ -53,12 +54,6 @@ pub async fn show_problems(response: Response) -> Response {
     body["message"] = json!(problem.detail);
     body["error"] = json!({"code": problem.status.as_u16(), "message": problem.detail});
     (response.into_parts().0, Json(body)).into_response()
-}
-
-/// A frame's `meta`. Grafana shows its warning beside the panel's title.
-fn meta(warning: Option<String>) -> Value {
-    let notices = warning.map(|text| json!({"severity": "warning", "text": text}));
-    json!({"notices": Vec::from_iter(notices)})
 }
 
 /// Test the connection and the token

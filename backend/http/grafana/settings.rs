@@ -10,7 +10,7 @@ use crate::{
         invalid::EVERYTHING,
         series::{Matcher, values_in},
     },
-    service::{App, Result},
+    service::{App, Error, Result},
 };
 
 /// For each setting, its texts as they were sent. Each may hold several values of a variable.
@@ -105,6 +105,12 @@ impl Settings {
         let mut matchers = request.matchers(has)?;
         for key in Vec::from_iter(self.texts.keys().cloned()) {
             matchers.extend(self.take_filter(app, &key).await?);
+        }
+        if !matchers.is_empty() {
+            let directory = app.directory().await?;
+            for matcher in &mut matchers {
+                matcher.resolve(&directory).map_err(Error::BadRequest)?;
+            }
         }
         match matchers.iter().find(|matcher| !has(&matcher.dimension)) {
             Some(odd) => Err(refuse(

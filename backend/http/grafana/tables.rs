@@ -3,7 +3,11 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{meta, request::GrafanaRequest, settings::Settings};
+use super::{
+    notices::{self, Notice},
+    request::GrafanaRequest,
+    settings::Settings,
+};
 use crate::{
     domain::{
         node::{NodeFilter, NodeState, Order, Span},
@@ -48,7 +52,7 @@ impl Table {
         let columns = match self {
             Self::Nodes => {
                 "name cluster pool instance_type capacity_type zone started_at:time ended_at:time cause \
-                price_per_hour:number cost:number currency unpriced_reason id"
+                price_per_hour:number cost:number currency unpriced_reason id price_basis"
             }
             Self::Advisories => "severity title cluster component affected_nodes:number evidence remedy id",
             Self::NodeRemovals | Self::TemplateChanges => "time:time title text tags:other id",
@@ -64,7 +68,6 @@ impl Table {
         let state = if self == Self::Nodes { settings.take_one("state", str::parse::<NodeState>)? } else { None };
         let matchers = settings.matchers(app, request, &self.dimensions(), false).await?;
         let in_range = NodeFilter { from: Some(range.from), to: Some(range.to), state, ..NodeFilter::default() };
-        app.check_clusters(&matchers).await?;
         let passes = |row: &Value| accept_all(&matchers, row);
         let rows: Vec<Value> = match self {
             Self::Nodes if state.is_none_or(|state| state == NodeState::Live) => {
@@ -107,7 +110,7 @@ impl Table {
             "type": "table",
             "columns": Vec::from_iter(columns),
             "rows": Vec::from_iter(cells),
-            "meta": meta(rows.cut_notice),
+            "meta": notices::meta(rows.cut_notice.map(Notice::warning)),
         })
     }
 }

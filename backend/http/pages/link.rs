@@ -29,6 +29,12 @@ impl Link {
         link
     }
 
+    /// The same link with one more value of a parameter.
+    pub fn and(mut self, name: &str, value: impl ToString) -> Self {
+        self.query.push((name.to_owned(), value.to_string()));
+        self
+    }
+
     /// Another page, with every value that this link has for these parameters.
     pub fn carry(&self, names: &[&str], path: &str) -> Self {
         let kept = self.query.iter().filter(|(name, _)| names.contains(&name.as_str()));

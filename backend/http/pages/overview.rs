@@ -11,7 +11,10 @@ use chrono::TimeDelta;
 use super::{
     chart::BarChart,
     chrome::Chrome,
-    costs::breakdown::{Breakdown, Group},
+    costs::{
+        breakdown::{Breakdown, Group},
+        charts::{self, Stack},
+    },
     link::Link,
     render, show,
 };
@@ -20,13 +23,14 @@ use crate::{
         attention::Severity,
         cluster::Cluster,
         cost::query::{Attribute, CostFilter, CostQuery, CostStep},
-        cost::total::{CostSummary, CostTotal},
+        cost::{summary::CostSummary, total::CostTotal},
         history::view::Percentiles,
-        time,
+        money::Amounts,
+        time::{self, Range},
         unseen::UnseenCluster,
     },
     http::routing::get,
-    service::{App, Result, fleet::Overview, history::range},
+    service::{App, Result, fleet::Overview},
 };
 
 const DAYS: i64 = 30;
@@ -49,29 +53,30 @@ struct OverviewPage {
 }
 
 async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
-    let recent = range(Some(time::start_of_day(chrome.now) - TimeDelta::days(DAYS - 1)), None, TimeDelta::zero())?;
-    let by_cluster = |from| CostQuery {
-        range: time::Range { from, ..recent },
-        step: Some(CostStep::Day),
-        group_by: vec![Attribute::Cluster.into()],
-        filter: CostFilter::new(),
-    };
-    let month = time::start_of_month(chrome.now);
-    let both = by_cluster(recent.from.min(month));
-    let (overview, items, run_rate, time_to_ready) =
-        tokio::try_join!(app.overview(), app.costs(&both), app.run_rate(&both.filter), app.time_to_ready(recent))?;
+    let now = chrome.now;
+    let recent = Range { from: time::start_of_day(now) - TimeDelta::days(DAYS - 1), to: now + TimeDelta::seconds(1) };
+    let everything = CostFilter::new();
+    let (overview, costs, time_to_ready) =
+        tokio::try_join!(app.overview(), app.daily_costs(&everything, recent.from, now), app.time_to_ready(recent))?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());
     }
-    let since =
-        |from| Breakdown::new(&by_cluster(from), items.iter().filter(|item| item.start >= from).cloned().collect());
-    let summary = CostSummary::of(&items, run_rate, chrome.now);
-    let page = OverviewPage { summary, days: since(recent.from), month: since(month), time_to_ready, chrome, overview };
-    render(&page, None)
+    let since = |from| {
+        let query = CostQuery {
+            range: Range { from, ..recent },
+            step: Some(CostStep::Day),
+            group_by: vec![Attribute::Cluster.into()],
+            filter: CostFilter::new(),
+        };
+        Breakdown::new(&query, &costs.answer)
+    };
+    let days = since(recent.from);
+    let month = since(time::start_of_month(now));
+    render(&OverviewPage { chrome, overview, summary: costs.summary, days, month, time_to_ready }, None)
 }
 
 fn of_cluster<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> {
-    costs.groups.iter().find(|group| group.key() == cluster.name)
+    costs.groups.iter().find(|group| group.place.cluster_id == Some(cluster.id))
 }
 
 impl OverviewPage {
@@ -99,10 +104,29 @@ impl OverviewPage {
         of_cluster(&self.days, cluster).map(Group::sparkline).unwrap_or_default()
     }
 
-    fn chart(&self) -> Option<BarChart> {
-        self.days.chart(|group, day| {
-            let link = Link::to("/costs").with("cluster", group.map_or("", Group::key));
-            link.with("from", day.from.date_naive()).with("to", CostStep::Day.next(day.from).date_naive())
+    /// The month's cost of the clusters that are archived, which have no row but are in the total.
+    fn archived_cost(&self) -> Amounts {
+        let is_listed = |group: &Group| self.overview.clusters.iter().any(|one| Some(one.id) == group.place.cluster_id);
+        let mut cost = Amounts::default();
+        for group in self.month.groups.iter().filter(|group| !is_listed(group)) {
+            cost.add_all(&group.total.cost);
+        }
+        cost
+    }
+
+    fn month_of(&self, cluster: &Cluster) -> Link {
+        let first_day = time::start_of_month(self.chrome.now).date_naive();
+        Link::to("/costs").with("cluster", &cluster.name).with("from", first_day)
+    }
+
+    fn charts(&self) -> Vec<BarChart> {
+        self.days.charts(|stack, day| {
+            let next_day = CostStep::Day.next(day.from);
+            let link = Link::to("/costs").with("from", day.from.date_naive()).with("to", next_day.date_naive());
+            match stack {
+                Stack::One(cluster) => link.with("cluster", &cluster.key),
+                Stack::AllBut(named) => charts::without(link, named),
+            }
         })
     }
 }

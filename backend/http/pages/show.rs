@@ -57,9 +57,14 @@ pub fn money(amount: &Money, currency: &str) -> String {
     in_currency(amount, decimals, currency)
 }
 
-/// An amount on a receipt.
+/// An amount on a receipt. A tiny one gets the decimals that it needs.
 pub fn fine(amount: &Money, currency: &str) -> String {
-    in_currency(amount.decimal(), 4, currency)
+    in_currency(amount.decimal(), decimals_for(amount.decimal(), 2).max(4), currency)
+}
+
+/// The decimals that show this many significant digits.
+fn decimals_for(number: Decimal, digits: u32) -> u32 {
+    number.round_sf(digits).map_or(0, |rounded| rounded.normalize().scale())
 }
 
 /// A rate with all its decimals.
@@ -87,9 +92,20 @@ pub fn has_range_costs(nodes: &[Node]) -> bool {
     nodes.iter().any(|node| node.costs_in_range.is_some())
 }
 
-/// Hours, with a decimal only where there are few.
+/// Hours, with a decimal only where there are few. A short time never reads as none.
 pub fn rounded(hours: impl Borrow<f64>) -> String {
-    grouped(&format!("{:.*}", usize::from(*hours.borrow() < 100.0), hours.borrow()))
+    match *hours.borrow() {
+        hours if hours > 0.0 && hours < 0.05 => "<\u{a0}0.1".to_owned(),
+        hours => grouped(&format!("{:.*}", usize::from(hours < 100.0), hours)),
+    }
+}
+
+/// A sum of hours with its unit, which for a short time is a smaller one.
+pub fn span(hours: impl Borrow<f64>) -> String {
+    match *hours.borrow() {
+        hours if hours < 1.0 => duration((hours * 3_600.0).round() as i64),
+        hours => format!("{} h", rounded(hours)),
+    }
 }
 
 pub fn run_rate(tally: &Tally) -> String {
@@ -99,12 +115,22 @@ pub fn run_rate(tally: &Tally) -> String {
 pub fn percent(part: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
     match (*part.borrow(), *whole.borrow()) {
         (_, 0) => "–".to_owned(),
+        (part, whole) if part > 0 && part * 200 < whole => "<\u{a0}1%".to_owned(),
         (part, whole) => format!("{}%", (part * 200 + whole) / (whole * 2)),
     }
 }
 
+/// A share of a whole, of which `unknown` more may belong to the part.
+pub fn share(part: impl Borrow<i64>, unknown: impl Borrow<i64>, whole: impl Borrow<i64>) -> String {
+    match (*part.borrow(), *unknown.borrow(), *whole.borrow()) {
+        (part, 0, whole) => percent(part, whole),
+        (0, ..) => UNKNOWN.to_owned(),
+        (part, _, whole) => format!("≥\u{a0}{}%", part * 100 / whole),
+    }
+}
+
 pub fn spot_share(tally: &Tally) -> String {
-    percent(tally.spot_nodes, tally.live_nodes)
+    share(tally.spot_nodes, tally.unknown_capacity_nodes, tally.live_nodes)
 }
 
 pub fn locations(tally: &Tally) -> String {
@@ -184,16 +210,27 @@ pub fn usage(usage: &Usage) -> Vec<(&'static str, String, String)> {
     all.into_iter().flatten().collect()
 }
 
+/// The hours on a receipt. A short life gets the decimals with which the line can be checked.
 pub fn hours(seconds: impl Borrow<i64>) -> String {
-    grouped(&format!("{:.2}", Decimal::from(*seconds.borrow()) / Decimal::from(3600)))
+    let hours = Decimal::from(*seconds.borrow()) / Decimal::from(3600);
+    let decimals = decimals_for(hours, 4).max(2);
+    grouped(&format!("{:.*}", decimals as usize, hours.round_dp(decimals)))
 }
 
 pub fn cores(millis: impl Borrow<i64>) -> String {
     Decimal::new(*millis.borrow(), 3).normalize().to_string()
 }
 
+/// Memory in GiB, or in a smaller unit if it is less than one.
 pub fn gib(bytes: impl Borrow<i64>) -> String {
-    format!("{} GiB", (Decimal::from(*bytes.borrow()) / Decimal::from(1 << 30)).round_dp(1).normalize())
+    let bytes = *bytes.borrow();
+    let (size, unit) = match bytes.checked_ilog2() {
+        Some(0..10) => (1, "B"),
+        Some(10..20) => (1 << 10, "KiB"),
+        Some(20..30) => (1 << 20, "MiB"),
+        _ => (1 << 30, "GiB"),
+    };
+    format!("{} {unit}", (Decimal::from(bytes) / Decimal::from(size)).round_dp(1).normalize())
 }
 
 #[cfg(test)]
@@ -214,6 +251,22 @@ mod tests {
             assert_eq!(money(&amount.into(), "USD"), text);
         }
         assert_eq!(exact(&dec!(0.742916046).into(), "CNY"), "0.742916046\u{a0}CNY");
+    }
+
+    #[test]
+    fn a_short_life_and_a_small_request_do_not_read_as_nothing() {
+        assert_eq!([12, 1_800, 4_444, 36_000_000].map(hours), ["0.003333", "0.50", "1.234", "10,000.00"]);
+        assert_eq!([0, 16 << 20, 3 << 29].map(gib), ["0 GiB", "16 MiB", "1.5 GiB"]);
+        assert_eq!(fine(&dec!(0.12).into(), "USD"), "$0.1200");
+        assert_eq!(fine(&dec!(0.0000365297).into(), "USD"), "$0.000037");
+        assert_eq!(span(1.0 / 60.0), "60 s");
+    }
+
+    #[test]
+    fn a_share_with_an_unknown_part_is_a_lower_bound_or_unknown() {
+        assert_eq!(share(0, 0, 5), "0%");
+        assert_eq!(share(0, 5, 5), UNKNOWN);
+        assert_eq!(share(2, 1, 3), "≥\u{a0}66%");
     }
 
     #[test]

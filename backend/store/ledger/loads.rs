@@ -33,7 +33,8 @@ pub fn stream<'a>(
                FROM chosen
            ), billed AS (
                SELECT cluster_id, node_id, json_agg(json_build_array(
-                   key, currency, ARRAY[greatest(starts_at, $4), least(accrued_to, $5)], kind = 'compute', coalesce(rate, 0)::text, coalesce(saving, 0)::text)) AS lines
+                   key, currency, ARRAY[greatest(starts_at, $4), least(accrued_to, $5)], kind = 'compute', coalesce(rate, 0)::text, coalesce(saving, 0)::text,
+                   is_guess(basis))) AS lines
                FROM accrued_lines JOIN grouped ON id = slice_ids[$2]
                WHERE tstzrange(starts_at, ends_at) && tstzrange($4, $5) AND greatest(starts_at, $4) < least(accrued_to, $5) GROUP BY 1, 2
            ), watched AS MATERIALIZED (

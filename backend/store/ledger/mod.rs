@@ -10,6 +10,7 @@ mod labels;
 mod lines;
 pub mod loads;
 pub mod node_costs;
+mod outlooks;
 mod pricing;
 mod queries;
 mod queue;
@@ -23,7 +24,8 @@ mod tests;
 
 pub use labels::{labels, set_labels};
 pub use lines::{of_node, rewrite};
+pub use outlooks::outlooks;
 pub(super) use pricing::{PriceData, off_runtime};
-pub use queries::{run_rate, sums};
+pub use queries::sums;
 pub use queue::{backlog, queue_capped, queue_one, reprice_some};
 pub use rollups::{advance_one, forget_hours, rebuild};

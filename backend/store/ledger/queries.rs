@@ -10,26 +10,24 @@ use crate::{
         cost::{
             answer::{CostSum, Figures},
             query::{CostFilter, CostQuery, MAX_SUMS, NONE},
-            total::RunRate,
         },
-        money::Money,
         time,
     },
     store::{Conn, Error, Result},
 };
 
 /// `sqlx::query!` with the table `chosen`, which has the slices of level `$2` that a query's filter matches, with their attributes
-/// in full. A cluster or pool matches by name or by id. It is no anti-join, of which the planner would expect almost nothing to be left.
+/// in full. Clusters and pools go by id, so the query must come from [`CostQuery::by_id`].
+/// It is no anti-join, of which the planner would expect almost nothing to be left.
 macro_rules! query_chosen {
     ($query:expr, $sql:literal $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
-            "WITH named AS (
-                 SELECT s.*, attributes || jsonb_build_object('cluster', c.name) AS all_attributes
+            "WITH described AS (
+                 SELECT s.*, attributes || jsonb_build_object('cluster', c.id, 'pool', pool_id, 'pool_name', attributes -> 'pool') AS all_attributes
                  FROM slices s JOIN clusters c ON c.id = s.cluster_id WHERE level = $2
              ), chosen AS MATERIALIZED (
-                 SELECT id, cluster_id, currency, all_attributes FROM named WHERE $1::jsonb = '{}' OR (
-                     SELECT bool_and(allowed @> jsonb_build_array(all_attributes -> dimension)
-                                     OR allowed ?| ARRAY[CASE dimension WHEN 'cluster' THEN cluster_id WHEN 'pool' THEN pool_id END::text])
+                 SELECT id, cluster_id, currency, all_attributes FROM described WHERE $1::jsonb = '{}' OR (
+                     SELECT bool_and(allowed @> jsonb_build_array(all_attributes -> dimension))
                      FROM jsonb_each($1) filter (dimension, allowed))
              ) " + $sql,
             parameter(&$query.filter),
@@ -63,14 +61,15 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
            ), rolled AS (
                SELECT key, currency, sums.*, NULL::numeric AS billed FROM groups, LATERAL (
                    SELECT CASE WHEN $4 = 'millennium' THEN $5::timestamptz ELSE date_trunc($4, bucket) END AS at, sum(rate_seconds) AS rate_seconds,
-                          sum(saved_rate_seconds) AS saved, sum(node_seconds) AS node_seconds, sum(extra_seconds) AS extra_seconds
+                          sum(saved_rate_seconds) AS saved, sum(node_seconds) AS node_seconds, sum(extra_seconds) AS extra_seconds,
+                          sum(guessed_rate_seconds) AS guessed
                    FROM (SELECT * FROM rollups WHERE $9::timestamptz < $10::timestamptz AND is_daily AND bucket >= $9 AND bucket < $10
                          UNION ALL SELECT * FROM rollups WHERE $7::timestamptz < $9 AND NOT is_daily AND bucket >= $7 AND bucket < $9
                          UNION ALL SELECT * FROM rollups WHERE $10 < $8::timestamptz AND NOT is_daily AND bucket >= $10 AND bucket < $8) r
                    WHERE slice_id = ANY(ids) AND (node_seconds <> 0 OR extra_seconds <> 0) GROUP BY 1
                ) sums
            ), on_bills AS (
-               SELECT key, b.currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE date_trunc($4, bucket) END, NULL::numeric, NULL::numeric, 0, 0, sum(amount)
+               SELECT key, b.currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE date_trunc($4, bucket) END, NULL::numeric, NULL::numeric, 0, 0, 0, sum(amount)
                FROM groups, (VALUES (true, $9, $10), (false, $5, $9), (false, $10, $6::timestamptz)) span (daily, since, until), LATERAL (
                    SELECT * FROM billed WHERE slice_id = ANY(ids) AND is_daily = daily AND bucket >= since AND bucket < until OFFSET 0
                ) b WHERE since < until GROUP BY 1, 2, 3
@@ -85,17 +84,18 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
            ), pieces AS (
                SELECT slice_ids[$2] AS id, greatest(starts_at, since) AS starts_at, least(accrued_to, until) AS ends_at,
                       coalesce(sum(rate), 0) AS rate, coalesce(sum(saving), 0) AS saving,
+                      coalesce(sum(rate) FILTER (WHERE is_guess(basis)), 0) AS guessed_rate,
                       count(*) FILTER (WHERE kind = 'compute') AS nodes, count(*) FILTER (WHERE kind <> 'compute') AS extras
                FROM lines WHERE greatest(starts_at, since) < least(accrued_to, until) GROUP BY 1, 2, 3
            ), unrolled AS (
                SELECT key, currency, CASE WHEN $4 = 'millennium' THEN $5 ELSE bucket END, sum(rate * seconds), sum(saving * seconds),
-                      sum(nodes * seconds), sum(extras * seconds), NULL::numeric
+                      sum(nodes * seconds), sum(extras * seconds), sum(guessed_rate * seconds), NULL::numeric
                FROM pieces JOIN grouped USING (id),
                     generate_series(date_trunc($4, starts_at), ends_at - interval '1 second', ('1 ' || $4)::interval) bucket,
                     LATERAL (SELECT extract(epoch FROM least(ends_at, bucket + ('1 ' || $4)::interval) - greatest(starts_at, bucket))::bigint AS seconds) part
                GROUP BY 1, 2, 3
            )
-           SELECT at AS "at!", key AS "key!", currency, rate_seconds,
+           SELECT at AS "at!", key AS "key!", currency, rate_seconds, guessed AS "guessed!",
                   nullif(saved, 0) AS saved, billed, node_seconds::bigint AS "node_seconds!", extra_seconds::bigint AS "extra_seconds!"
            FROM (TABLE rolled UNION ALL TABLE on_bills UNION ALL TABLE unrolled) sums LIMIT $11"#,
         &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -119,6 +119,7 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
         let is_priced = row.currency.is_some();
         let figures = Figures {
             rate_seconds: row.rate_seconds.filter(|_| is_priced),
+            guessed_rate_seconds: row.guessed,
             saved_rate_seconds: row.saved,
             billed: row.billed,
             node_seconds: row.node_seconds,
@@ -128,25 +129,4 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
         sums.push(CostSum { at: row.at, group: Arc::clone(&group), currency: row.currency, figures });
     }
     Ok(sums)
-}
-
-/// The hourly rate now of the clusters that can be seen.
-pub async fn run_rate(conn: &mut Conn, query: &CostQuery) -> Result<RunRate> {
-    let rows = query_chosen!(
-        query,
-        r#"SELECT l.currency, sum(rate) AS "rate: Money", count(*) AS "lines!"
-           FROM clusters c CROSS JOIN LATERAL (
-               SELECT * FROM cost_lines WHERE cluster_id = c.id AND coalesce(ends_at, 'infinity') > now() AND is_live AND starts_at <= now() OFFSET 0
-           ) l
-           WHERE c.archived_at IS NULL AND c.problem IS NULL AND c.id IN (SELECT cluster_id FROM chosen) AND (slice_ids[$2] IN (SELECT id FROM chosen)) IS TRUE
-           GROUP BY 1"#,
-    );
-    let mut sum = RunRate::default();
-    for row in rows.fetch_all(conn).await? {
-        match row.rate.zip(row.currency) {
-            Some((rate, currency)) => sum.per_hour.add(rate, &currency),
-            None => sum.unpriced += row.lines,
-        }
-    }
-    Ok(sum)
 }

@@ -22,9 +22,10 @@ use crate::{
         observation::{Content, Observation, Sighting},
         pod::{Pod, PodFilter},
         price::{PriceKind, file::read_prices},
+        scope::Scope,
         time::{self, Range, Time, at},
     },
-    store::{self, example::Ledger, selection::Places},
+    store::{self, example::Ledger},
 };
 
 const GIB: i64 = 1 << 30;
@@ -84,7 +85,7 @@ impl Ledger {
             loads::stream(&mut self.db.acquire().await.unwrap(), &query.of_nodes()).try_collect().await.unwrap();
         let mut allocation = Allocation::new(query);
         loads.iter().for_each(|(_, load)| allocation.add(load));
-        query.items(allocation.sums())
+        query.items(allocation.sums(), &Scope::default())
     }
 
     /// Of the hour from 10:00.
@@ -214,7 +215,10 @@ async fn the_parts_add_up_to_the_nodes_in_every_bucket_also_once_the_runs_are_su
             ] {
                 let (whole, split) =
                     (by(step, &[Attribute::InstanceType]), by(step, &[attribute, Attribute::InstanceType]));
-                let nodes = whole.items(super::sums(&mut ledger.db.acquire().await.unwrap(), &whole).await.unwrap());
+                let nodes = whole.items(
+                    super::sums(&mut ledger.db.acquire().await.unwrap(), &whole).await.unwrap(),
+                    &Scope::default(),
+                );
                 assert_eq!(totals(&ledger.allocate(&split).await), totals(&nodes), "seed {seed}, step {step:?}");
             }
         };
@@ -289,7 +293,7 @@ async fn forty_like_for_like_replacements_are_one_finding() {
     }
     ledger.write(&[Observation::Alive { at: at("18:00") }]).await;
     let range = Range { from: at("09:00"), to: at("18:00") };
-    let findings = churn::findings(&mut ledger.db.acquire().await.unwrap(), &Places::default(), range).await.unwrap();
+    let findings = churn::findings(&mut ledger.db.acquire().await.unwrap(), &Scope::default(), range).await.unwrap();
     let findings: Vec<_> = findings.iter().map(|one| (one.kind, one.nodes, one.cost.unwrap().decimal())).collect();
     assert_eq!(findings, [(ChurnKind::LikeForLike, 40, dec!(0.306)), (ChurnKind::Booting, 1, dec!(0.00255))]);
 }

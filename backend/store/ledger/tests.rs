@@ -15,6 +15,7 @@ use crate::{
         node::Snapshot,
         observation::{Observation, Sighting},
         price::{Price, PriceKind},
+        scope::Scope,
         time::{self, Range, Time, at},
     },
     store::{self, example::Ledger},
@@ -51,7 +52,7 @@ impl Life {
     fn value(&self, dimension: &CostDimension) -> Option<String> {
         let value = match dimension {
             CostDimension::Label(_) => self.team?,
-            CostDimension::Attribute(Attribute::Pool | Attribute::Template) => self.pool,
+            CostDimension::Attribute(Attribute::Pool | Attribute::PoolName | Attribute::Template) => self.pool,
             CostDimension::Attribute(Attribute::InstanceType) => self.name,
             CostDimension::Attribute(Attribute::CapacityType) => self.bought.as_str(),
             CostDimension::Attribute(Attribute::Cluster) => "c",
@@ -92,7 +93,11 @@ impl Ledger {
     }
 
     async fn costs(&self, query: &CostQuery) -> Vec<Cost> {
-        query.items(super::sums(&mut self.db.acquire().await.unwrap(), query).await.unwrap())
+        let conn = &mut self.db.acquire().await.unwrap();
+        let directory = store::directory::load(conn).await.unwrap();
+        let places = directory.places(&query.values_of(Attribute::Cluster), &query.values_of(Attribute::Pool)).unwrap();
+        let sums = super::sums(conn, &query.by_id(&places)).await.unwrap();
+        query.items(sums, &Scope { places, directory, ..Scope::default() })
     }
 }
 

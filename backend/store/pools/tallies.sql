@@ -11,8 +11,10 @@ SELECT
     count(*) FILTER (WHERE n.billing IS NOT NULL) AS "live!",
     count(*) FILTER (WHERE n.billing IS NULL) AS "launching!",
     count(*) FILTER (WHERE n.billing IS NOT NULL AND n.capacity_type IN ('spot', 'preemptible')) AS "spot!",
+    count(*) FILTER (WHERE n.billing IS NOT NULL AND n.capacity_type IS NULL) AS "unknown_capacity!",
     count(line.unpriced_reason) AS "unpriced!",
-    sum(line.rate) AS "rate?: Money"
+    sum(line.rate) AS "rate?: Money",
+    sum(line.rate) FILTER (WHERE is_guess(line.basis)) AS "guessed_rate?: Money"
 FROM nodes n
 JOIN clusters c ON c.id = n.cluster_id
 LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live

@@ -1,154 +1,162 @@
-//! Costs by one dimension over time, as a table and as a chart.
+//! Costs by one dimension over time, as the rows of a table.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 use crate::{
     domain::{
         cost::{
-            answer::Cost,
-            query::{Attribute, CostDimension, CostQuery, CostStep, EMPTY, NONE},
+            answer::{Cost, CostAnswer},
+            query::{Attribute, CostDimension, CostQuery, CostStep, NONE},
             total::CostTotal,
         },
-        money::Amounts,
+        directory::{Directory, Place},
+        scope::Scope,
         time::Range,
     },
-    http::pages::{
-        chart::{self, BarChart, Point, Series},
-        link::Link,
-        show,
-    },
+    http::pages::chart,
 };
-
-const TONES: [&str; 6] = ["s1", "s2", "s3", "s4", "s5", "s6"];
 
 pub struct Breakdown {
     pub dimension: CostDimension,
-    /// The dearest first.
+    /// The one with the greatest share of a currency comes first.
     pub groups: Vec<Group>,
     pub total: CostTotal,
-    /// The one with the most items. A chart has room for only one.
-    pub currency: Option<String>,
-    step: CostStep,
-    buckets: Vec<Range>,
+    pub step: CostStep,
+    pub buckets: Vec<Bucket>,
+}
+
+pub struct Bucket {
+    pub range: Range,
+    /// Whether no cluster was watched in it.
+    pub is_blind: bool,
 }
 
 pub struct Group {
-    pub value: Option<String>,
-    /// Set where the same value may mean another thing in another cluster, as a pool's name does.
-    pub cluster: Option<String>,
+    pub name: String,
+    /// What tells it from the other groups, as the parameter `except` takes it.
+    pub id: String,
+    pub place: Place,
+    /// The value of a filter that selects it.
+    pub key: String,
+    /// Set where the key may mean another thing in another cluster, as a pool's name does.
+    pub cluster_key: Option<String>,
     pub total: CostTotal,
-    /// For each bucket, in the currency of the chart.
-    pub amounts: Vec<Decimal>,
+    /// For each currency, an amount for each bucket.
+    pub amounts: BTreeMap<String, Vec<Decimal>>,
 }
 
 impl Breakdown {
-    /// `query` has a step, and one dimension, which the cluster may follow.
-    pub fn new(query: &CostQuery, items: Vec<Cost>) -> Self {
-        let (dimension, step) =
-            (query.group_by.first().cloned().unwrap_or(Attribute::Cluster.into()), query.step.unwrap_or(CostStep::Day));
-        let (buckets, total) = (Vec::from_iter(step.buckets(query.range)), items.iter().collect::<CostTotal>());
-        let uses = |currency: &&String| items.iter().filter(|item| item.currency.as_ref() == Some(currency)).count();
-        let currency = total.cost.0.iter().map(|part| &part.currency).max_by_key(uses).cloned();
-        let mut by_value: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    /// `query` has a step, and one dimension, which the cluster may follow. The answer may begin earlier.
+    pub fn new(query: &CostQuery, answer: &CostAnswer) -> Self {
+        let step = query.step.unwrap_or(CostStep::Day);
+        let bucket = |range| Bucket { range, is_blind: answer.scope.sight.is_blind(None, range) };
+        let mut breakdown = Self {
+            dimension: query.group_by.first().cloned().unwrap_or(Attribute::Cluster.into()),
+            groups: Vec::new(),
+            total: answer.total(query.range),
+            step,
+            buckets: step.buckets(query.range).map(bucket).collect(),
+        };
+        let mut by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for item in answer.items.iter().filter(|item| item.start >= query.range.from) {
+            by_id.entry(item.group_key(&query.group_by)).or_default().push(item);
+        }
+        let mut groups = Vec::new();
+        for (id, items) in by_id {
+            groups.push(breakdown.group(id, &items, query, &answer.scope));
+        }
+        groups.sort_by_cached_key(|group| {
+            let greatest_share = breakdown.shares(group).into_values().max();
+            (Reverse(greatest_share), group.name.clone())
+        });
+        breakdown.groups = groups;
+        breakdown
+    }
+
+    /// There is at least one item.
+    fn group(&self, id: String, items: &[&Cost], query: &CostQuery, scope: &Scope) -> Group {
+        let directory = &scope.directory;
+        let place = items[0].place();
+        let (mut name, key) = self.name_and_key(items[0], directory);
+        let cluster = place.cluster_id.filter(|_| query.group_by.len() > 1);
+        if let Some(cluster) = cluster {
+            name = format!("{name} in {}", directory.cluster_title(cluster));
+        }
+        let mut amounts: BTreeMap<String, Vec<Decimal>> = BTreeMap::new();
         for item in items {
-            let value_of = |dimension: &CostDimension| item.group.get(&dimension.to_string()).cloned().flatten();
-            let key = (value_of(&dimension), query.group_by.get(1).and_then(value_of));
-            by_value.entry(key).or_default().push(item);
+            let index = self.buckets.binary_search_by_key(&item.start, |bucket| bucket.range.from);
+            if let (Ok(index), Some(cost), Some(currency)) = (index, item.cost, &item.currency) {
+                let own = amounts.entry(currency.clone()).or_insert_with(|| vec![Decimal::ZERO; self.buckets.len()]);
+                own[index] = cost.decimal();
+            }
         }
-        let group = |((value, cluster), items): (_, Vec<Cost>)| {
-            let charted = items
-                .iter()
-                .filter(|item| item.currency == currency)
-                .filter_map(|item| Some((item.start, item.cost?.decimal())));
-            let charted: BTreeMap<_, _> = charted.collect();
-            let amounts = buckets.iter().map(|bucket| charted.get(&bucket.from).copied().unwrap_or_default()).collect();
-            Group { value, cluster, total: items.iter().collect(), amounts }
-        };
-        let mut groups: Vec<_> = by_value.into_iter().map(group).collect();
-        groups.sort_by_cached_key(|group| -group.amounts.iter().sum::<Decimal>());
-        Self { dimension, groups, total, currency, step, buckets }
-    }
-
-    fn part(&self, amounts: &Amounts) -> Decimal {
-        amounts
-            .0
-            .iter()
-            .filter(|part| Some(&part.currency) == self.currency.as_ref())
-            .map(|part| part.amount.decimal())
-            .sum()
-    }
-
-    pub fn name(&self, group: &Group) -> String {
-        let name = match group.value {
-            Some(_) => group.key().to_owned(),
-            None => format!("No {}", self.dimension.label().to_lowercase()),
-        };
-        match &group.cluster {
-            Some(cluster) => format!("{name} in {cluster}"),
-            None => name,
+        let unwatched_hours = scope.sight.unwatched_hours(place.cluster_id, query.range);
+        Group {
+            name,
+            id,
+            place,
+            key,
+            cluster_key: cluster.map(|id| directory.cluster_key(id)),
+            total: CostTotal::of(items.iter().copied(), unwatched_hours),
+            amounts,
         }
     }
 
-    pub fn share(&self, group: &Group) -> String {
-        let share = (self.part(&group.total.cost) * Decimal::ONE_HUNDRED).checked_div(self.part(&self.total.cost));
-        share
-            .filter(|share| !share.is_zero())
-            .map_or_else(|| "–".to_owned(), |share| format!("{:.1}%", share.round_dp(1)))
-    }
-
-    /// `link` leads from a group, or from all, to what is behind it in a bucket.
-    pub fn chart(&self, link: impl Fn(Option<&Group>, Range) -> Link) -> Option<BarChart> {
-        let currency = self.currency.clone()?;
-        let priced: Vec<_> = self.groups.iter().filter(|group| !self.part(&group.total.cost).is_zero()).collect();
-        let (named, rest) = priced.split_at(priced.len().min(TONES.len() - usize::from(priced.len() > TONES.len())));
-        let stacks = named.iter().map(|group| (self.name(group), std::slice::from_ref(group)));
-        let series = stacks.chain((!rest.is_empty()).then(|| (format!("{} others", rest.len()), rest))).zip(TONES).map(
-            |((name, groups), tone)| {
-                let points = self.buckets.iter().enumerate().map(|(index, bucket)| {
-                    let amount: Decimal = groups.iter().map(|group| group.amounts[index]).sum();
-                    Point {
-                        value: amount.to_f64().unwrap_or_default(),
-                        text: show::money(&amount.into(), &currency),
-                        link: link(groups.first().copied().filter(|_| groups.len() == 1), *bucket).to_string(),
-                    }
-                });
-                Series { name, tone, mark: None, points: points.collect() }
+    fn name_and_key(&self, item: &Cost, directory: &Directory) -> (String, String) {
+        match (&self.dimension, item.cluster_id, item.pool_id) {
+            (CostDimension::Attribute(Attribute::Cluster), Some(id), _) => {
+                (directory.cluster_title(id), directory.cluster_key(id))
+            }
+            (CostDimension::Attribute(Attribute::Pool), _, Some(id)) => {
+                (directory.pool_title(id), directory.pool_key(id))
+            }
+            _ => match item.key(&self.dimension) {
+                key if key == NONE => (format!("No {}", self.dimension.label().to_lowercase()), key),
+                key => (key.clone(), key),
             },
-        );
-        let format = match self.step {
-            CostStep::Hour => "%-d %b %H:%M",
-            CostStep::Day => "%-d %b",
-            CostStep::Month => "%b %Y",
-        };
-        let sign = if currency == "USD" { "$" } else { "" };
-        Some(BarChart {
-            title: format!("{} cost by {}, in {currency}", self.step.label(), self.dimension.label().to_lowercase()),
-            height: 264.0,
-            columns: self.buckets.iter().map(|bucket| bucket.from.format(format).to_string()).collect(),
-            series: series.collect(),
-            bands: Vec::new(),
-            least_step: 0.0,
-            partial: self.buckets.last().is_some_and(|last| last.to < self.step.next(last.from)),
-            tick: Box::new(move |value| format!("{sign}{}", chart::short(value))),
-        })
+        }
+    }
+
+    /// For each currency that the group has, its part of the total in percent.
+    fn shares<'a>(&self, group: &'a Group) -> BTreeMap<&'a str, Decimal> {
+        let mut shares = BTreeMap::new();
+        for part in &group.total.cost.0 {
+            let whole = self.total.cost.get(&part.currency).unwrap_or_default().decimal();
+            if let Some(fraction) = part.amount.decimal().checked_div(whole).filter(|fraction| !fraction.is_zero()) {
+                shares.insert(part.currency.as_str(), fraction * Decimal::ONE_HUNDRED);
+            }
+        }
+        shares
+    }
+
+    /// Currencies are never added, so with several each share names its own.
+    pub fn share(&self, group: &Group) -> String {
+        let is_mixed = self.total.cost.0.len() > 1;
+        let mut texts = Vec::new();
+        for (currency, share) in self.shares(group) {
+            let percent = match share.round_dp(1) {
+                tiny if tiny.is_zero() => "<\u{a0}0.1%".to_owned(),
+                share => format!("{share:.1}%"),
+            };
+            texts.push(if is_mixed { format!("{percent} of {currency}") } else { percent });
+        }
+        if texts.is_empty() { "–".to_owned() } else { texts.join(", ") }
     }
 }
 
 impl Group {
-    /// The value of a filter that selects it.
-    pub fn key(&self) -> &str {
-        match self.value.as_deref() {
-            None => NONE,
-            Some("") => EMPTY,
-            Some(value) => value,
-        }
+    pub fn has_value(&self) -> bool {
+        self.key != NONE
     }
 
-    /// Without the last bucket, which is still filling.
+    /// In the currency that it had in most buckets. It is without the last bucket, which is still filling.
     pub fn sparkline(&self) -> String {
-        let whole = self.amounts.split_last().map_or(&[][..], |(_, whole)| whole);
+        let in_use = |amounts: &&Vec<Decimal>| amounts.iter().filter(|amount| !amount.is_zero()).count();
+        let Some((_, whole)) = self.amounts.values().max_by_key(in_use).and_then(|all| all.split_last()) else {
+            return String::new();
+        };
         chart::sparkline(&Vec::from_iter(whole.iter().map(|amount| amount.to_f64().unwrap_or_default())))
     }
 }

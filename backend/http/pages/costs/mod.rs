@@ -1,20 +1,26 @@
 //! The Costs page, and the bills that it is compared with.
 
+mod behind;
 mod bills;
 pub mod breakdown;
+pub mod charts;
 mod spend;
 
 use askama::Template;
 use axum::{Router, extract::State, response::Response};
 use chrono::TimeDelta;
 
-use self::breakdown::{Breakdown, Group};
+use self::{
+    breakdown::{Breakdown, Group},
+    charts::Stack,
+};
 use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render, show};
 use crate::{
     domain::{
         cost::allocation::UNREQUESTED,
-        cost::query::{Attribute, CostDimension, CostFilter, CostStep, EMPTY, LABEL_PREFIX, NONE},
-        cost::total::{BillComparison, CostSummary},
+        cost::query::{Attribute, CostDimension, CostFilter, CostStep, NONE},
+        cost::summary::CostSummary,
+        cost::total::BillComparison,
         coverage::Coverage,
         invalid::Invalid,
         time::{self, Range},
@@ -49,7 +55,8 @@ struct CostsPage {
     pool_names: Vec<String>,
 }
 
-async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): CostRequest) -> Result<Response> {
+async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> Result<Response> {
+    let CostRequest { mut query, except } = request;
     let step = *query.step.get_or_insert(match (query.range.to - query.range.from).num_days() {
         ..3 => CostStep::Hour,
         3..=120 => CostStep::Day,
@@ -70,16 +77,17 @@ async fn costs(State(app): State<App>, chrome: Chrome, CostRequest(mut query): C
     } else {
         chrome.here.clone()
     };
-    let (items, summary, bills) = tokio::try_join!(
+    let (mut answer, summary, bills) = tokio::try_join!(
         app.costs(&query),
         app.cost_summary(&query.filter),
         app.compare_with_bills(query.range, &query.filter)
     )?;
+    answer.leave_out(&query.group_by, &except);
     let page = CostsPage {
         period: Period { range: query.range, here },
         step,
         summary,
-        breakdown: Breakdown::new(&query, items),
+        breakdown: Breakdown::new(&query, &answer),
         bills,
         coverage: app.coverage(&places, query.range).await?,
         unseen_clusters: app.unseen_clusters(&places).await?,
@@ -106,54 +114,41 @@ impl CostsPage {
         matches!([given("namespace"), given("workload"), given("kind")], ["", "", "" | "compute" | "minimum"])
     }
 
-    fn narrowed(&self, group: Option<&Group>) -> Link {
-        let here = &self.period.here;
-        let Some(group) = group else { return here.clone() };
-        let narrowed = here.with(&self.breakdown.dimension.to_string(), group.key());
-        match &group.cluster {
+    /// The page's address without the groups that it leaves out, which mean nothing under other filters.
+    fn filters(&self) -> Link {
+        self.period.here.with("except", "")
+    }
+
+    fn narrowed(&self, group: &Group) -> Link {
+        let narrowed = self.filters().with(&self.breakdown.dimension.to_string(), &group.key);
+        match &group.cluster_key {
             Some(cluster) => narrowed.with("cluster", cluster),
             None => narrowed,
         }
     }
 
-    /// What a group's cost comes from, and where to see it. Those lists cannot ask for what has no value.
+    /// What a group's cost comes from, and where to see it.
     fn behind(&self, group: &Group) -> Option<(&'static str, Link)> {
-        let (narrowed, range) = (self.narrowed(Some(group)), self.period.range);
-        match [narrowed.get("namespace"), narrowed.get("workload")] {
-            _ if narrowed.others("").iter().any(|(_, value)| value == NONE) => None,
-            ["", ""] | [UNREQUESTED, _] | [_, UNREQUESTED] => Some(("Nodes", Self::nodes(&narrowed, range)?)),
-            _ => Some(("Pods", spend::pods(&narrowed, range))),
+        let narrowed = self.narrowed(group);
+        let range = self.period.range;
+        let is_only_of_fees = group.total.node_hours == 0.0 && !group.has_value();
+        match [narrowed.all("namespace").as_slice(), narrowed.all("workload").as_slice()] {
+            [[NONE], _] | [_, [NONE]] => None,
+            _ if is_only_of_fees => None,
+            [[], []] | [[UNREQUESTED], _] | [_, [UNREQUESTED]] => Some(("Nodes", behind::nodes(&narrowed, range))),
+            _ => Some(("Pods", behind::pods(&narrowed, range))),
         }
     }
 
-    /// `None` if the list of nodes cannot take all the filters, since it would then show other nodes.
-    fn nodes(narrowed: &Link, range: Range) -> Option<Link> {
-        const ONLY_OF_COSTS: &[&str] = &["from", "to", "step", "group_by", "kind", "namespace", "workload"];
-        const TAKING_SEVERAL: &[&str] = &["pool", "region", "instance_type"];
-        let mut link = Link::to("/nodes");
-        for (name, value) in narrowed.others("") {
-            if ONLY_OF_COSTS.contains(&name.as_str()) {
-                continue;
-            }
-            let label_key = name.strip_prefix(LABEL_PREFIX);
-            let parameter = if label_key.is_some() { "label" } else { name };
-            let is_repeated = !link.get(parameter).is_empty();
-            if is_repeated || value.contains(',') && !TAKING_SEVERAL.contains(&parameter) {
-                return None;
-            }
-            link = match label_key {
-                Some(key) if value == EMPTY => link.with(parameter, format!("{key}=")),
-                Some(key) => link.with(parameter, format!("{key}={value}")),
-                None => link.with(parameter, value),
-            };
-        }
-        Some(link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to)))
+    /// The live nodes that the run rate leaves out.
+    fn unpriced_nodes(&self) -> Link {
+        behind::nodes(&self.filters(), self.period.range).with("from", "").with("to", "").with("priced", false)
     }
 
     /// The same costs within a group, by the next finer dimension.
     fn deeper(&self, group: &Group) -> Link {
-        let narrowed = self.narrowed(Some(group));
-        let next = match (&self.breakdown.dimension, group.key()) {
+        let narrowed = self.narrowed(group);
+        let next = match (&self.breakdown.dimension, group.key.as_str()) {
             (_, NONE) => Attribute::Kind,
             (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => Attribute::Pool,
             (CostDimension::Attribute(Attribute::Namespace), _) => Attribute::Workload,
@@ -164,15 +159,18 @@ impl CostsPage {
         narrowed.with("group_by", next)
     }
 
-    /// Each bar leads to what changed since the bar before.
-    fn chart(&self) -> Option<BarChart> {
-        self.breakdown.chart(|group, bucket| {
-            let start = self.step.floor(bucket.from);
-            let earlier = self.step.floor(start - TimeDelta::seconds(1)) + (bucket.from - start);
-            let link = self.narrowed(group).on("/costs/comparison").with("step", "").with("group_by", "");
-            link.with("from", show::stamp(&bucket.from))
-                .with("to", show::stamp(&bucket.to))
-                .with("baseline_from", show::stamp(&earlier))
+    /// A group's bar leads to what changed since the bar before, and that of the others to those groups.
+    fn charts(&self) -> Vec<BarChart> {
+        self.breakdown.charts(|stack, bucket| match stack {
+            Stack::One(group) => {
+                // A comparison ends now at the latest, and its baseline must be no longer.
+                let baseline = self.step.before(Range { to: bucket.to.min(self.chrome.now), ..bucket });
+                let link = self.narrowed(group).on("/costs/comparison").with("step", "").with("group_by", "");
+                behind::during(&link, bucket)
+                    .with("baseline_from", show::stamp(&baseline.from))
+                    .with("baseline_to", show::stamp(&baseline.to))
+            }
+            Stack::AllBut(named) => charts::without(behind::during(&self.period.here, bucket).with("step", ""), named),
         })
     }
 

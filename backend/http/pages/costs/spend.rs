@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::{Router, extract::State, response::Response};
 
+use super::behind;
 use crate::{
     domain::{
         cluster::Resource,
@@ -10,9 +11,11 @@ use crate::{
             allocation::UNREQUESTED,
             churn::{Churn, ChurnKind},
             comparison::{CostComparison, PoolChange},
+            outlook::Spend,
             query::NONE,
         },
         coverage::Coverage,
+        directory::Directory,
         money::Amounts,
         time::Range,
     },
@@ -34,25 +37,12 @@ pub fn routes() -> Router<App> {
     Router::new().route("/costs/comparison", get(comparison)).route("/costs/churn", get(churn))
 }
 
-fn during(link: Link, range: Range) -> Link {
-    link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to))
-}
-
-/// The pods that the filters of a cost page stand for.
-pub fn pods(costs: &Link, range: Range) -> Link {
-    during(
-        ["cluster", "pool", "namespace", "workload"]
-            .iter()
-            .fold(Link::to("/pods"), |link, name| link.with(name, costs.all(name).join(","))),
-        range,
-    )
-}
-
 #[derive(Template)]
 #[template(path = "costs/comparison.html")]
 struct ComparisonPage {
     chrome: Chrome,
     comparison: CostComparison,
+    directory: Directory,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
@@ -63,12 +53,10 @@ async fn comparison(
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
 ) -> Result<Response> {
-    let (cluster_names, pool_names) =
-        app.names(Some(chrome.here.get("cluster")).filter(|name| !name.is_empty())).await?;
-    render(
-        &ComparisonPage { comparison: app.compare_costs(&periods, &filter).await?, cluster_names, pool_names, chrome },
-        None,
-    )
+    let (cluster_names, pool_names) = app.names(chrome.places().cluster.only()).await?;
+    let comparison = app.compare_costs(&periods, &filter).await?;
+    let directory = app.directory().await?;
+    render(&ComparisonPage { chrome, comparison, directory, cluster_names, pool_names }, None)
 }
 
 impl ComparisonPage {
@@ -76,16 +64,27 @@ impl ComparisonPage {
         Range { from: self.comparison.from, to: self.comparison.to }
     }
 
-    fn within(pool: &PoolChange, link: &Link) -> Link {
-        link.with("cluster", &pool.cluster).with("pool", pool.pool.as_deref().unwrap_or(NONE))
+    fn pool_title(&self, pool: &PoolChange) -> String {
+        pool.pool_id.map_or_else(|| "No pool".to_owned(), |id| self.directory.pool_title(id))
+    }
+
+    /// The same comparison for one pool.
+    fn within(&self, pool: &PoolChange) -> Link {
+        let key = pool.pool_id.map_or_else(|| NONE.to_owned(), |id| self.directory.pool_key(id));
+        self.chrome.here.with("cluster", self.directory.cluster_key(pool.cluster_id)).with("pool", key)
     }
 
     fn nodes(&self, pool: &PoolChange) -> Link {
-        during(Self::within(pool, &Link::to("/nodes")), self.range())
+        behind::nodes(&self.within(pool), self.range())
+    }
+
+    /// Launches are counted whatever the other filters.
+    fn launches(&self, pool: &PoolChange) -> Link {
+        self.nodes(pool).carry(&["cluster", "pool", "from", "to"], "/nodes").with("during", "start")
     }
 
     fn pods(&self, workload: &str) -> Link {
-        pods(&self.chrome.here.with("workload", workload), self.range())
+        behind::pods(&self.chrome.here.with("workload", workload), self.range())
     }
 }
 
@@ -98,38 +97,53 @@ struct ChurnPage {
     coverage: Coverage,
     /// If so, more nodes may never have run a workload.
     has_unwatched_pods: bool,
+    directory: Directory,
     cluster_names: Vec<String>,
     pool_names: Vec<String>,
 }
 
 async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<ChurnFilter>) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
-    let (range, clusters) = (filter.range()?, &Vec::from_iter(filter.cluster.values().cloned()));
-    let has_unwatched_pods = app.unwatched_hours(Resource::Pods, clusters, range).await? > 0.0;
+    let range = filter.range()?;
+    let of_pods = app.scope(&filter.cluster, &filter.pool, &[Resource::Pods], range).await?;
+    let has_unwatched_pods = of_pods.sight.unwatched_seconds(None, range) > 0;
     let findings = app.churn(&filter).await?;
     let coverage = app.coverage(&chrome.places(), range).await?;
-    render(&ChurnPage { chrome, range, findings, coverage, has_unwatched_pods, cluster_names, pool_names }, None)
+    let directory = of_pods.directory;
+    let page =
+        ChurnPage { chrome, range, findings, coverage, has_unwatched_pods, directory, cluster_names, pool_names };
+    render(&page, None)
+}
+
+/// What one kind of churn cost in all.
+struct KindTotal {
+    label: &'static str,
+    cost: String,
+    guessed: Amounts,
+    nodes: String,
 }
 
 impl ChurnPage {
-    /// Each kind with its cost and its count of nodes.
-    fn totals(&self) -> Vec<(&'static str, String, String)> {
-        let total = |kind: &ChurnKind| {
-            let (own, mut cost) = (self.findings.iter().filter(|finding| finding.kind == *kind), Amounts::default());
-            own.clone()
-                .filter_map(|one| one.cost.zip(one.currency.as_ref()))
-                .for_each(|(amount, currency)| cost.add(amount, currency));
-            let nodes = show::count(own.clone().map(|one| one.nodes).sum::<i64>(), "node");
-            if *kind == ChurnKind::NeverUsed && self.has_unwatched_pods {
-                let cost = if cost.0.is_empty() { show::UNKNOWN.to_owned() } else { show::total(&cost, true) };
-                return (kind.label(), cost, format!("{nodes} known; pods were not watched throughout"));
+    fn totals(&self) -> Vec<KindTotal> {
+        ChurnKind::ALL.iter().map(|kind| self.total(*kind)).collect()
+    }
+
+    fn total(&self, kind: ChurnKind) -> KindTotal {
+        let may_be_more_unused = kind == ChurnKind::NeverUsed && self.has_unwatched_pods;
+        let mut is_partial = may_be_more_unused || !self.coverage.is_whole();
+        let mut spend = Spend::default();
+        let mut nodes = 0;
+        for finding in self.findings.iter().filter(|finding| finding.kind == kind) {
+            nodes += finding.nodes;
+            is_partial |= finding.cost.is_none() || finding.unpriced_extra_hours > 0.0;
+            if let (Some(cost), Some(currency)) = (finding.cost, &finding.currency) {
+                spend.add(cost, finding.guessed_cost.unwrap_or_default(), currency);
             }
-            (
-                kind.label(),
-                show::total(&cost, self.coverage.is_blind || own.clone().any(|one| one.cost.is_none())),
-                nodes,
-            )
-        };
-        ChurnKind::ALL.iter().map(total).collect()
+        }
+        let mut nodes = show::count(nodes, "node");
+        if may_be_more_unused {
+            nodes += " known; pods were not watched throughout";
+        }
+        KindTotal { label: kind.label(), cost: show::total(&spend.cost, is_partial), guessed: spend.guessed, nodes }
     }
 }

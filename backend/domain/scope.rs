@@ -1,0 +1,15 @@
+//! What a question about the fleet is about.
+
+use super::{
+    directory::{Directory, Places},
+    sight::Sight,
+};
+
+/// The clusters and pools that a question has chosen, what they are called, and when they were watched.
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub places: Places,
+    pub directory: Directory,
+    /// Of the chosen clusters, within the question's range.
+    pub sight: Sight,
+}
