@@ -100,6 +100,22 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
 }
 
 #[tokio::test]
+async fn past_days_keep_their_guessed_part_however_they_are_read() {
+    let server = Server::start(DEMO).await;
+    let range = past_days();
+    let guessed = async |query: &str| {
+        dollars(&server.get(&format!("/costs?{range}&kind=compute&{query}")).await["total"]["guessed_cost"])
+    };
+    // The nodes of corp-apps do not tell their capacity type, and those of prod-us do.
+    let assumed = total(&server, &format!("{range}&kind=compute&cluster=corp-apps")).await;
+    for reading in ["step=day", "step=hour", "group_by=namespace"] {
+        assert_near(guessed(&format!("cluster=corp-apps&cluster=prod-us&{reading}")).await, assumed, 1e-6);
+    }
+    let comparison = server.get(&format!("/costs/comparison?{range}&kind=compute&cluster=corp-apps")).await;
+    assert_near(number(&comparison["totals"][0]["guessed_cost"]), assumed, 1e-6);
+}
+
+#[tokio::test]
 async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
     let server = Server::start(DEMO).await;
     let now = Utc::now().trunc_subsecs(0);

@@ -131,10 +131,11 @@ impl CostsPage {
     fn behind(&self, group: &Group) -> Option<(&'static str, Link)> {
         let narrowed = self.narrowed(group);
         let range = self.period.range;
-        let is_only_of_fees = group.total.node_hours == 0.0 && !group.has_value();
+        let has_machines = group.total.node_hours > 0.0 || !matches!(narrowed.get("kind"), "" | "fee");
+        let is_only_of_cluster_fees = !has_machines && !group.has_value();
         match [narrowed.all("namespace").as_slice(), narrowed.all("workload").as_slice()] {
             [[NONE], _] | [_, [NONE]] => None,
-            _ if is_only_of_fees => None,
+            _ if is_only_of_cluster_fees => None,
             [[], []] | [[UNREQUESTED], _] | [_, [UNREQUESTED]] => Some(("Nodes", behind::nodes(&narrowed, range))),
             _ => Some(("Pods", behind::pods(&narrowed, range))),
         }
