@@ -75,9 +75,17 @@ impl Concern {
         let phase = node.phases().pop().map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
         let (title, state) = match node.trouble? {
             Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
+            Trouble::Stopped => return None,
             Trouble::Dead => (
                 "A node is dead",
-                "has not reported for over an hour, and its cost has stopped. If its machine is gone, delete the Node"
+                "has not reported for over an hour. Its cost is counted further only if a cloud account shows that it \
+                 runs. If its machine is gone, delete the Node; if it hangs, replace it"
+                    .to_owned(),
+            ),
+            Trouble::LeftOver => (
+                "A node is left over",
+                "had gone, and is back in the cluster, as after a restore of etcd. It is not billed again unless it \
+                 stays ready. If its machine is gone, delete its Node and its claim"
                     .to_owned(),
             ),
             Trouble::Orphan => (

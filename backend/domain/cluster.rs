@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ids::ClusterId, node::Node, pool::Tally, time::Time, vocabulary};
+use super::{clocks::ClockDifference, ids::ClusterId, node::Node, pool::Tally, time::Time, vocabulary};
 
 /// A collector reports every few seconds. After this long a silence, none is at work.
 const SILENCE: TimeDelta = TimeDelta::seconds(45);
@@ -133,6 +133,10 @@ pub struct Cluster {
     /// The last instant at which its nodes were known. Cost runs to here.
     pub watched_until: Option<DateTime<Utc>>,
     pub watches: Vec<Watch>,
+    /// The clocks that disagree with the one by which its times are recorded. Empty if all agree.
+    pub clock_differences: Vec<ClockDifference>,
+    /// When its resource versions were last seen to go back, as they do when etcd is restored from a backup.
+    pub restored_at: Option<DateTime<Utc>>,
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -151,6 +155,11 @@ impl Cluster {
         names.any(|name| *name == node.name || Some(name) == node.claim_name.as_ref())
     }
 
+    /// When its etcd was restored, if that was in the last week.
+    pub fn recent_restore(&self, now: &Time) -> Option<Time> {
+        self.restored_at.filter(|at| *now - *at < TimeDelta::weeks(1))
+    }
+
     /// What makes it `degraded`, in sentences. Empty if nothing does.
     pub fn shortcomings(&self) -> Vec<String> {
         let labels = |applies: fn(&Watch) -> bool| {
@@ -166,20 +175,22 @@ impl Cluster {
         if !unstored.is_empty() {
             sentences.push(format!("Some objects cannot be stored: {unstored}."));
         }
+        sentences.extend(self.clock_differences.iter().map(ClockDifference::sentence));
         sentences
     }
 }
 
 /// The problem of a cluster whose collector has not reported since `heard_at`, if that is too long.
+/// Both times must be of one clock.
 pub fn silence(heard_at: Time, now: Time) -> Option<String> {
     (now - heard_at > SILENCE)
         .then(|| "No nodeledger process has reported on it lately. The log of nodeledger may say why.".to_owned())
 }
 
-pub fn status(has_problem: bool, watches: &[Watch]) -> ClusterStatus {
+pub fn status(has_problem: bool, watches: &[Watch], clocks: &[ClockDifference]) -> ClusterStatus {
     if has_problem {
         ClusterStatus::Unreachable
-    } else if watches.iter().any(|watch| watch.is_broken() || !watch.left_out.is_empty()) {
+    } else if !clocks.is_empty() || watches.iter().any(|watch| watch.is_broken() || !watch.left_out.is_empty()) {
         ClusterStatus::Degraded
     } else if watches.is_empty() || watches.iter().any(|watch| watch.state == WatchState::Syncing) {
         ClusterStatus::Syncing

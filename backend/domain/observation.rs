@@ -1,5 +1,7 @@
 //! What collectors report. Real clusters and the demo both reach the store through these.
 
+use chrono::TimeDelta;
+
 use super::{
     advisor::Install,
     classify::Provisioner,
@@ -14,6 +16,11 @@ use super::{
 
 #[derive(Clone, Debug)]
 pub enum Observation {
+    /// What our clock and the API server's showed at one moment. It comes before all else of a session.
+    ClocksRead {
+        process: Time,
+        api_server: Option<Time>,
+    },
     /// Contact was made, and these resources are about to be listed.
     Connected {
         version: Option<String>,
@@ -49,8 +56,33 @@ pub enum Observation {
     Object(Box<Sighting>),
 }
 
+impl Observation {
+    /// Moves the times that were taken from this process's clock.
+    pub fn shift(&mut self, by: TimeDelta) {
+        match self {
+            Self::ClocksRead { .. } | Self::Interrupted { .. } => {}
+            Self::Connected { at, .. }
+            | Self::Unreachable { at, .. }
+            | Self::Alive { at }
+            | Self::Listed { at, .. } => {
+                *at += by;
+            }
+            Self::Progress { progress, .. } => match progress {
+                Progress::Listing { at, .. } | Progress::Complete { at } | Progress::Paused { since: at } => *at += by,
+                Progress::Missed(range) => *range = Range { from: range.from + by, to: range.to + by },
+            },
+            Self::Object(sighting) => {
+                sighting.at += by;
+                sighting.unseen_since = sighting.unseen_since.map(|since| since + by);
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
+    /// A list began `at` a time, and shows the cluster at this `resourceVersion`, or 0 if that is not a number.
+    Listing { version: u64, at: Time },
     /// The watch broke at some time after its last sign of life, and is being resumed.
     Paused { since: Time },
     /// Something ended in this time, while the watch was broken.

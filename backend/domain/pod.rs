@@ -53,6 +53,8 @@ pub struct PodRun {
     /// When it was bound to its node.
     pub scheduled_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
+    /// Whether a time that the cluster reported could not be true, and was replaced by what nodeledger saw.
+    pub times_corrected: bool,
     /// The name of its node.
     pub node: Option<String>,
     /// The machine that had that name at the time.

@@ -61,10 +61,11 @@ pub async fn time_request(request: Request, next: Next) -> Response {
 async fn get_metrics(State(app): State<App>) -> Result<Response> {
     let ((mut clusters, pools), jobs) = (app.clusters_and_pools().await?, app.jobs().await?);
     clusters.retain(|cluster| cluster.archived_at.is_none());
+    let now = app.trusted_now().await?;
     let scrape = Scrape(Registry::new());
     let text = (|| {
         scrape.add_process(&app)?;
-        scrape.add_clusters(&clusters)?;
+        scrape.add_clusters(&clusters, now)?;
         scrape.add_pools(&clusters, pools)?;
         scrape.add_jobs(&jobs)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather())
@@ -93,13 +94,21 @@ impl Scrape {
         self.0.register(Box::new(REQUESTS.clone()))
     }
 
-    fn add_clusters(&self, clusters: &[Cluster]) -> prometheus::Result<()> {
+    fn add_clusters(&self, clusters: &[Cluster], now: time::Time) -> prometheus::Result<()> {
         let lag = self.gauge("collector_lag_seconds", "Time since a cluster's nodes were last known.", &["cluster"])?;
         let broken = self.gauge("broken_watches", "Resources of a cluster that cannot be read.", &["cluster"])?;
         let unpriced = self.gauge("unpriced_nodes", "Live nodes that have no price.", &["cluster"])?;
+        let skew = self.gauge(
+            "clock_difference_seconds",
+            "The largest difference between a cluster's clock, nodeledger's and Postgres's, or 0 if they agree.",
+            &["cluster"],
+        )?;
         for cluster in clusters {
             let (labels, known_at) = ([&cluster.name], cluster.watched_until.unwrap_or(cluster.created_at));
-            lag.with_label_values(&labels).set((time::now() - known_at).num_seconds().max(0) as f64);
+            // A mark in the future says as little of the present as an old one.
+            lag.with_label_values(&labels).set((now - known_at).num_seconds().abs() as f64);
+            let differences = cluster.clock_differences.iter().map(|difference| difference.ahead_seconds.abs());
+            skew.with_label_values(&labels).set(differences.max().unwrap_or(0) as f64);
             broken
                 .with_label_values(&labels)
                 .set(cluster.watches.iter().filter(|watch| watch.is_broken()).count() as f64);

@@ -157,7 +157,7 @@ impl App {
 
     async fn node_concerns(&self) -> Result<Vec<Concern>> {
         let mut concerns = Vec::new();
-        for trouble in Trouble::ALL.iter().copied() {
+        for trouble in Trouble::ALL.iter().copied().filter(|trouble| trouble.needs_attention()) {
             let filter = NodeFilter { trouble: AnyOf::one(trouble), ..NodeFilter::default() };
             let nodes = self.nodes(&filter, &PageRequest::first(MOST_CONCERNS)).await?;
             concerns.extend(nodes.items.iter().filter_map(Concern::of_node));

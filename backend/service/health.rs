@@ -3,7 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{App, Result};
-use crate::{domain::vocabulary, store};
+use crate::{
+    domain::{time::Time, vocabulary},
+    store,
+};
 
 vocabulary! {
     /// The step at which a collector failed.
@@ -29,6 +32,11 @@ impl ErrorCounts {
 }
 
 impl App {
+    /// The time by the clock that the clusters' marks are on, even if this process's is wrong.
+    pub async fn trusted_now(&self) -> Result<Time> {
+        Ok(store::clocks::now(&mut *self.conn().await?).await?)
+    }
+
     pub async fn check_database(&self) -> Result<()> {
         Ok(store::ping(&mut *self.conn().await?).await?)
     }

@@ -140,7 +140,8 @@ impl App {
 
     /// A little at a time, so that no transaction is long.
     async fn forget_old_rows(&self) -> Result<String> {
-        let cutoff = |days: u16| time::now() - TimeDelta::days(days.into());
+        let confirmed = store::clocks::confirmed(&mut *self.conn().await?).await?;
+        let cutoff = |days: u16| confirmed.now - TimeDelta::days(days.into());
         let (mut conn, mut events, mut pods) = (self.conn().await?, 0, 0);
         while let deleted @ 1.. =
             store::events::forget_some(&mut conn, cutoff(self.config.retention.event_days)).await?
@@ -159,7 +160,10 @@ impl App {
         }
         store::previews::forget(&mut conn, cutoff(PREVIEW_DAYS)).await?;
         store::bills::forget_abandoned(&mut conn).await?;
-        store::ledger::forget_hours(&mut conn).await?;
+        // This goes by Postgres's clock alone, and has a day to spare.
+        if confirmed.database - confirmed.now < TimeDelta::days(1) {
+            store::ledger::forget_hours(&mut conn).await?;
+        }
         store::ledger::queue_capped(&mut conn).await?;
         Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))
     }

@@ -4,10 +4,10 @@ use sqlx::types::Json;
 
 use super::{Conn, Result};
 use crate::domain::{
+    clocks::ClockDifference,
     cluster::{self, Cluster, Resource, Source, Watch},
     ids::{self, ClusterId},
     pool::Tally,
-    time,
 };
 
 pub const NAME_TAKEN: &str = "clusters_name";
@@ -24,19 +24,18 @@ pub struct Access {
 /// Every cluster, archived ones last, with an empty tally.
 pub async fn list(conn: &mut Conn) -> Result<Vec<Cluster>> {
     let rows = sqlx::query_file!("backend/store/clusters_list.sql");
-    let now = time::now();
     let clusters = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut watches = row.watches.0;
         watches.sort_by_key(|watch| watch.resource);
         let watched_until =
             watches.iter().find(|watch| watch.resource == Resource::Nodes).and_then(|watch| watch.watched_until);
         let archived = row.archived_at.map(|_| "It is archived, and no longer watched.".to_owned());
-        let problem = archived.or(row.problem).or_else(|| cluster::silence(row.renewed_at, now));
+        let problem = archived.or(row.problem).or_else(|| cluster::silence(row.renewed_at, row.now));
         Cluster {
             id: row.id,
             name: row.name,
             source: row.source,
-            status: cluster::status(problem.is_some(), &watches),
+            status: cluster::status(problem.is_some(), &watches, &row.clock_differences),
             problem_since: problem.as_ref().and(row.problem_since.or(watched_until)),
             problem,
             version: row.version,
@@ -47,6 +46,8 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<Cluster>> {
             archived_at: row.archived_at,
             watched_until,
             watches,
+            clock_differences: row.clock_differences.0,
+            restored_at: row.restored_at,
             tally: Tally::default(),
         }
     });
@@ -118,9 +119,14 @@ pub async fn set_apply_enabled(conn: &mut Conn, id: ClusterId, enabled: bool) ->
     sqlx::query!("UPDATE clusters SET apply_enabled = $2 WHERE id = $1", id.0, enabled).execute(conn).await.map(drop)
 }
 
+/// Another cluster that has the same machines then takes over their cost, or gives it back.
 pub async fn set_archived(conn: &mut Conn, id: ClusterId, archived: bool) -> Result<()> {
     sqlx::query!(
-        "UPDATE clusters SET archived_at = CASE WHEN $2 THEN date_trunc('second', now()) END WHERE id = $1",
+        "WITH changed AS (
+             INSERT INTO changed_machines (machine)
+             SELECT machine FROM nodes WHERE cluster_id = $1 AND ended_at IS NULL AND machine IS NOT NULL
+         )
+         UPDATE clusters SET archived_at = CASE WHEN $2 THEN date_trunc('second', now()) END WHERE id = $1",
         id.0,
         archived,
     )
@@ -143,10 +149,19 @@ pub async fn set_access(conn: &mut Conn, id: ClusterId, access: &Access) -> Resu
 }
 
 pub async fn set_uid(conn: &mut Conn, id: ClusterId, uid: &str, changed_uid: Option<&str>) -> Result<()> {
-    sqlx::query!("UPDATE clusters SET uid = $2, changed_uid = $3 WHERE id = $1", id.0, uid, changed_uid)
-        .execute(conn)
-        .await
-        .map(drop)
+    // A rebuilt cluster counts its resource versions from the start.
+    sqlx::query!(
+        "WITH rebuilt AS (
+             UPDATE watches SET version = 0 WHERE cluster_id = (SELECT id FROM clusters WHERE id = $1 AND uid <> $2)
+         )
+         UPDATE clusters SET uid = $2, changed_uid = $3 WHERE id = $1",
+        id.0,
+        uid,
+        changed_uid,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Removes a cluster of which nothing has been recorded, and says whether it was such a one.

@@ -1,6 +1,7 @@
 -- Every cluster, archived ones last, with the state of each of its watches.
 SELECT c.id, c.name, c.source, c.uid, c.changed_uid, c.version, c.problem, c.problem_since,
-       c.apply_enabled, c.created_at, c.archived_at, l.renewed_at,
+       c.apply_enabled, c.created_at, c.archived_at, c.restored_at, l.renewed_at, now() AS "now!",
+       c.clock_differences AS "clock_differences: Json<Vec<ClockDifference>>",
        (
            SELECT coalesce(jsonb_agg(watch), '[]') FROM (
                SELECT w.resource, w.state, w.detail, w.watched_until,

@@ -36,7 +36,7 @@ pub async fn feed(
 ) -> Result<Vec<FeedEvent>> {
     sqlx::query_as!(
         FeedEvent,
-        r#"SELECT e.id, c.name AS cluster, e.cluster_id, n.id AS "node_id?", n.name AS "node?", e.body AS event
+        r#"SELECT e.id, c.name AS cluster, e.cluster_id, n.id AS "node_id?", n.name AS "node?", e.stated_at, e.body AS event
            FROM events e
            JOIN clusters c ON c.id = e.cluster_id
            LEFT JOIN objects o ON o.id = e.object_id

@@ -9,6 +9,7 @@ use crate::domain::{
     cluster::Resource,
     ids::ClusterId,
     observation::{Content, Observation, Sighting},
+    pod_times::{PodTimes, Prior},
     template::live::LiveObject,
 };
 
@@ -44,7 +45,7 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
         let ended = sqlx::query!(
             "UPDATE pods SET ended_at = greatest($2, created_at, scheduled_at) WHERE id = $1 AND ended_at IS NULL",
             lease.cluster.object(&deletion.uid).0,
-            pod.finished_at.or(deletion.unseen_since).unwrap_or(deletion.at),
+            PodTimes::of(pod, deletion, Prior::default()).ended_at,
         );
         ended.execute(&mut *tx).await?;
     }

@@ -16,7 +16,7 @@ use crate::domain::{
     time::Time,
 };
 
-/// An older version that comes this soon after a newer one was overtaken by an apply. Later, etcd was restored.
+/// An older version that comes this soon after a newer one was overtaken by an apply, unless a list began between.
 const OVERTAKEN_WITHIN: TimeDelta = TimeDelta::minutes(1);
 /// Karpenter has resolved a new selector's images by then.
 const RESOLVED_WITHIN: TimeDelta = TimeDelta::minutes(10);
@@ -170,6 +170,19 @@ async fn note_images(conn: &mut Conn, id: TemplateId, live: &LiveObject, at: Tim
         &images,
         at,
         at - RESOLVED_WITHIN,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Lets a list that began `at` a time count over all that was seen before, whatever its versions: etcd may have been restored.
+pub async fn expect_list(conn: &mut Conn, cluster: ClusterId, kind: &str, at: Time) -> Result<()> {
+    sqlx::query!(
+        "UPDATE templates SET live_version = 0 WHERE cluster_id = $1 AND kind = $2 AND seen_at < $3",
+        cluster.0,
+        kind,
+        at,
     )
     .execute(conn)
     .await

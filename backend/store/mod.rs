@@ -8,6 +8,7 @@ pub mod audit;
 pub mod backup;
 pub mod bills;
 pub mod capacity_labels;
+pub mod clocks;
 pub mod clusters;
 pub mod directory;
 pub mod embedded;

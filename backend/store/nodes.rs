@@ -9,7 +9,7 @@ use crate::domain::{
     cost::PriceBasis,
     ids::NodeId,
     money::{Amounts, Money},
-    node::{Node, NodeLink, NodeLinks, Object, Order, Trouble},
+    node::{Corrections, Node, NodeLink, NodeLinks, Object, Order, PaidBy, Stops, Trouble},
     pod::Usage,
     time::Time,
     unseen::Unseen,
@@ -50,7 +50,10 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                   n.os, n.arch, n.gpus, n.cpu_millis, n.memory_bytes, n.kubelet_version, n.image, n.ready,
                   n.started_at, n.requested_at, n.launched_at, n.registered_at, n.ready_at, n.draining_at,
                   n.ended_at, n.ended_after, n.seconds_to_ready, n.start_cause, n.end_cause,
-                  CASE WHEN n.trouble_at <= now() THEN n.trouble END AS "trouble: Trouble",
+                  CASE WHEN n.trouble_at <= now() AND (n.ended_at IS NULL OR c.archived_at IS NULL) THEN n.trouble END AS "trouble: Trouble",
+                  n.stops AS "stops: Stops", n.corrected_times AS "corrected_times: Corrections",
+                  (SELECT jsonb_build_object('node_id', o.id, 'cluster', oc.name, 'cluster_id', oc.id, 'until', n.paid_by_until)
+                   FROM nodes o JOIN clusters oc ON oc.id = o.cluster_id WHERE o.id = n.paid_by) AS "paid_by: PaidBy",
                   (SELECT coalesce(jsonb_agg(jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name)) ORDER BY o.id), '[]')
                    FROM replacements JOIN nodes o ON o.id = old_id WHERE new_id = n.id) AS "replaces!: NodeLinks",
                   (SELECT jsonb_build_object('id', o.id, 'name', coalesce(o.claim_name, o.name))
@@ -61,7 +64,8 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
                   CASE WHEN n.ended_at IS NULL THEN $3::jsonb -> c.id::text END AS "unseen: Unseen",
                   CASE WHEN n.ended_at IS NULL AND NOT $3 ? c.id::text THEN usage_of(ARRAY[n.id]) END AS "usage: Usage",
                   never_used(n),
-                  line.rate AS "price_per_hour?: Money", line.basis AS "price_basis?: PriceBasis",
+                  CASE WHEN is_free AND line.rate IS NOT NULL THEN 0 ELSE line.rate END AS "price_per_hour?: Money",
+                  line.basis AS "price_basis?: PriceBasis",
                   line.currency AS "currency?",
                   CASE WHEN n.billing IS NULL AND unseen THEN 'It may have been launched while its cluster was not watched'
                      WHEN n.billing IS NULL THEN 'No machine was launched' ELSE line.unpriced_reason END
@@ -74,9 +78,17 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
            JOIN clusters c ON c.id = n.cluster_id
            LEFT JOIN pools p ON p.id = n.pool_id
            CROSS JOIN LATERAL (SELECT n.ended_after IS NOT NULL AND n.draining_at IS NULL AS unseen) removal
+           CROSS JOIN LATERAL (SELECT coalesce($2, n.ended_at - interval '1 second', now()) AS instant) asked
+           CROSS JOIN LATERAL (
+               SELECT n.paid_by IS NOT NULL AND coalesce(instant < n.paid_by_until, true) OR EXISTS (
+                   SELECT FROM jsonb_to_recordset(n.stops) stop ("from" timestamptz, "to" timestamptz)
+                   WHERE ($2 IS NOT NULL OR n.ended_at IS NULL) AND "from" <= instant AND coalesce(instant < "to", true)
+               ) AS is_free
+           ) pause
            LEFT JOIN LATERAL compute_line_at(n.id, coalesce($2, now())) line ON true
            CROSS JOIN LATERAL (
-               SELECT CASE WHEN count(currency) = 1 THEN sum(amount) WHEN n.billing IS NULL AND NOT unseen THEN 0 END AS cost,
+               SELECT CASE WHEN count(currency) = 1 THEN sum(amount) WHEN n.billing IS NULL AND NOT unseen THEN 0
+                           WHEN n.billing IS NOT NULL AND line.kind IS NULL AND count(*) = 0 THEN 0 END AS cost,
                       coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', amount::text) ORDER BY currency)
                           FILTER (WHERE currency IS NOT NULL), '[]') AS costs,
                       coalesce(sum(seconds) FILTER (WHERE currency IS NULL), 0)::bigint AS unpriced_seconds,

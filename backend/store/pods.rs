@@ -33,7 +33,7 @@ pub async fn list(
         as PodRun,
         selection,
         r#"SELECT p.id, c.name AS cluster, namespace, p.name, workload, p.cpu_millis, p.memory_bytes, p.gpus, p.created_at,
-                  scheduled_at, p.ended_at, disruption, node_name AS node, n.id AS "node_id?: NodeId",
+                  scheduled_at, p.ended_at, p.times_corrected, disruption, node_name AS node, n.id AS "node_id?: NodeId",
                   n.end_cause AS "node_end_cause?: EndCause", ended_with(p, n.removed_at) AS "ended_with_node!"
            FROM pods p JOIN clusters c ON c.id = p.cluster_id
            LEFT JOIN objects o ON o.id = object_id LEFT JOIN nodes n ON n.id = o.node_id

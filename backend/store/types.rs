@@ -19,7 +19,7 @@ use crate::domain::{
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
     ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId},
     money::{Amounts, Money},
-    node::{NodeLink, NodeLinks, Object, Trouble},
+    node::{Corrections, NodeLink, NodeLinks, Object, PaidBy, Stops, Trouble},
     pod::Usage,
     price::{PriceComponent, PriceKind, Unit},
     template::{
@@ -49,6 +49,7 @@ macro_rules! read_as {
 
 read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId);
 read_as!(Json<Self>, |json| json.0; crate::domain::unseen::Unseen);
+read_as!(Json<Self>, |json| json.0; Corrections, PaidBy, Stops);
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
 read_as!(&str, |word| word.parse()?;

@@ -47,6 +47,8 @@ pub enum Fault {
     Anonymous,
     #[error("Another cluster now answers at its address.")]
     Replaced,
+    #[error("Its resource versions went back, as they do when etcd is restored from a backup.")]
+    WentBack,
 }
 
 impl Fault {

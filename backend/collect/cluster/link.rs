@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tokio::{sync::watch, time::Instant};
 
 use super::{discovery::Discovery, fault::Fault, request};
-use crate::domain::text::clean;
+use crate::domain::{observation::Observation, text::clean, time};
 
 /// What tells a cluster from any other.
 pub enum Identity {
@@ -27,13 +27,27 @@ pub struct Uid {
     pub uid: String,
 }
 
+/// What the API server says when it is asked who it is.
+pub struct Answer {
+    pub identity: Identity,
+    /// An [`Observation::ClocksRead`].
+    pub clocks: Observation,
+}
+
 impl Identity {
-    pub async fn read(client: &Client) -> Result<Self, Fault> {
-        match request::get::<Identified>(client, "/api/v1/namespaces/kube-system", request::QUICK).await {
-            Ok(namespace) => Ok(Self::Uid(clean(&namespace.metadata.uid, 100))),
-            Err(fault @ Fault::Forbidden(_)) => Ok(Self::Forbidden(fault.to_string())),
-            Err(fault) => Err(fault),
-        }
+    pub async fn read(client: &Client) -> Result<Answer, Fault> {
+        let asked_at = time::now();
+        let reply = request::get_dated::<Identified>(client, "/api/v1/namespaces/kube-system").await?;
+        let answered_at = time::now();
+        let identity = match reply.outcome {
+            Ok(namespace) => Self::Uid(clean(&namespace.metadata.uid, 100)),
+            Err(fault @ Fault::Forbidden(_)) => Self::Forbidden(fault.to_string()),
+            Err(fault) => return Err(fault),
+        };
+        // The server read its clock at some moment of the request. Taking the nearest keeps a slow answer from
+        // looking like a wrong clock.
+        let process = reply.date.map_or(answered_at, |date| date.max(asked_at).min(answered_at));
+        Ok(Answer { identity, clocks: Observation::ClocksRead { process, api_server: reply.date } })
     }
 
     pub fn uid(&self) -> Option<&str> {
@@ -57,13 +71,13 @@ impl Link {
     }
 
     /// Succeeds if the cluster answers, and is still the same one.
-    pub async fn check(&self) -> Result<(), Fault> {
+    pub async fn check(&self) -> Result<Answer, Fault> {
         let found = Identity::read(&self.client).await?;
-        if found.uid() != self.identity.uid() {
+        if found.identity.uid() != self.identity.uid() {
             return Err(Fault::Replaced);
         }
         self.note_sign_of_life();
-        Ok(())
+        Ok(found)
     }
 
     pub fn note_sign_of_life(&self) {

@@ -2,14 +2,18 @@
 
 use std::{io, time::Duration};
 
+use chrono::DateTime;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt, stream::BoxStream};
-use http::{Request, Response, header::RETRY_AFTER};
+use http::{
+    Request, Response,
+    header::{DATE, RETRY_AFTER},
+};
 use http_body_util::BodyExt;
 use kube::{Client, client::Body, core::Status};
 use serde::de::DeserializeOwned;
 
 use super::fault::{Fault, within};
-use crate::domain::text::root_cause;
+use crate::domain::{text::root_cause, time::Time};
 
 /// For a request whose answer is small.
 pub const QUICK: Duration = Duration::from_secs(10);
@@ -20,6 +24,27 @@ pub type Lines = BoxStream<'static, Result<String, Fault>>;
 pub async fn get<T: DeserializeOwned>(client: &Client, path: &str, limit: Duration) -> Result<T, Fault> {
     let text = within(limit, async { read_all(open(client, path).await?).await }).await?;
     serde_json::from_slice(&text).map_err(unreadable)
+}
+
+/// An answer or a refusal, with the time of the server's clock.
+pub struct Dated<T> {
+    pub date: Option<Time>,
+    pub outcome: Result<T, Fault>,
+}
+
+/// Reads one small JSON document, and the date that came with it.
+pub async fn get_dated<T: DeserializeOwned>(client: &Client, path: &str) -> Result<Dated<T>, Fault> {
+    within(QUICK, async {
+        let response = send(client, path).await?;
+        let header = response.headers().get(DATE).and_then(|value| value.to_str().ok());
+        let date = header.and_then(|text| DateTime::parse_from_rfc2822(text).ok()).map(|date| date.to_utc());
+        let outcome = match accepted(response).await {
+            Ok(body) => serde_json::from_slice(&read_all(body).await?).map_err(unreadable),
+            Err(refusal) => Err(refusal),
+        };
+        Ok::<_, Fault>(Dated { date, outcome })
+    })
+    .await
 }
 
 /// Starts a watch. The `limit` is for its headers.
@@ -42,8 +67,15 @@ pub fn unreadable(error: serde_json::Error) -> Fault {
 }
 
 async fn open(client: &Client, path: &str) -> Result<Body, Fault> {
+    accepted(send(client, path).await?).await
+}
+
+async fn send(client: &Client, path: &str) -> Result<Response<Body>, Fault> {
     let request = Request::get(path).body(Body::empty()).map_err(kube::Error::HttpError)?;
-    let response = client.send(request).await?;
+    Ok(client.send(request).await?)
+}
+
+async fn accepted(response: Response<Body>) -> Result<Body, Fault> {
     if response.status().is_success() { Ok(response.into_body()) } else { Err(refusal(response).await) }
 }
 

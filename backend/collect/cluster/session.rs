@@ -37,6 +37,8 @@ pub struct Session {
     login: Arc<Login>,
     server: String,
     version: String,
+    /// What the clocks showed at first contact.
+    clocks: Observation,
     /// The UIDs of a few Nodes, which also tell clusters apart.
     pub node_uids: Vec<String>,
 }
@@ -65,7 +67,7 @@ impl Session {
 
     /// Asks the cluster who it is.
     async fn introduce(client: Client, login: Arc<Login>, server: String) -> Result<Self, Fault> {
-        let identity = match patiently(|| Identity::read(&client)).await {
+        let answer = match patiently(|| Identity::read(&client)).await {
             Err(Fault::NotFound) => return Err(Fault::Unreadable("it has no namespace kube-system".to_owned())),
             other => other?,
         };
@@ -77,7 +79,8 @@ impl Session {
         };
         let version: Version = patiently(|| request::get(&client, "/version", request::QUICK)).await?;
         Ok(Self {
-            link: Link::new(client.clone(), identity),
+            link: Link::new(client.clone(), answer.identity),
+            clocks: answer.clocks,
             client,
             login,
             server,
@@ -105,6 +108,7 @@ impl Session {
             },
         };
         let connected = Observation::Connected { version: Some(self.version.clone()), resources, at: time::now() };
+        sink.send(self.clocks.clone()).await.ok()?;
         sink.send(connected).await.ok()?;
         sink.send(identity).await.ok()?;
         tokio::select! {
@@ -133,11 +137,15 @@ impl Session {
             let at = time::now();
             let outcome = self.link.check().await;
             is_unauthorized = matches!(outcome, Err(Fault::Unauthorized));
-            let Err(fault) = outcome else {
-                doubt = Doubt::default();
-                pause = probe::INTERVAL;
-                sink.send(Observation::Alive { at }).await.ok()?;
-                continue;
+            let fault = match outcome {
+                Ok(answer) => {
+                    doubt = Doubt::default();
+                    pause = probe::INTERVAL;
+                    sink.send(answer.clocks).await.ok()?;
+                    sink.send(Observation::Alive { at }).await.ok()?;
+                    continue;
+                }
+                Err(fault) => fault,
             };
             if matches!(fault, Fault::Replaced) {
                 return None;
@@ -167,12 +175,13 @@ where
     }
 }
 
-/// Ends when the process turns out to have been frozen or asleep. What has queued up meanwhile would get the time of
-/// waking, so this is polled before any watch, and the stall becomes a gap.
+/// Ends when the process turns out to have been frozen or asleep, or its clock has been set. What has queued up meanwhile
+/// would get a wrong time, so this is polled before any watch, and the stall becomes a gap.
 async fn await_stall() {
     let (mut ticks, mut polled_at) = (tokio::time::interval(probe::INTERVAL), time::now());
     poll_fn(|context| {
-        if time::now() - std::mem::replace(&mut polled_at, time::now()) > LONGEST_STALL {
+        let polled_before = std::mem::replace(&mut polled_at, time::now());
+        if (polled_at - polled_before).abs() > LONGEST_STALL {
             return Poll::Ready(());
         }
         while ticks.poll_tick(context).is_ready() {}

@@ -8,6 +8,7 @@ use super::{CostKind, Disk, Stretch, cap::capped, stretches};
 use crate::domain::{
     classify::{CapacityType, Cloud, Provisioner},
     ids::ClusterId,
+    node::Period,
     price::{Buyer, Market, Part, PriceBook, PriceComponent, Quote, Shape, Size},
     time::Time,
 };
@@ -26,6 +27,14 @@ pub struct Billing {
     pub went_unseen: bool,
     /// From when to when it was stopped. Its disks are billed meanwhile.
     pub stops: Vec<(Time, Time)>,
+    /// When a stop began that has not ended.
+    pub stopped_since: Option<Time>,
+    /// When it was known not to be in its cluster. Nothing is billed meanwhile.
+    pub absences: Vec<Period>,
+    /// From when on it is not known whether it runs, and so what it costs.
+    pub doubted_since: Option<Time>,
+    /// Whether another cluster paid for it before `from`, and so for its minimum billing period.
+    pub is_continued: bool,
     /// Where a live machine's cost stops unless it is seen again, if watching its cluster does not show that.
     pub trusted_until: Option<Time>,
     /// Oldest first, each with the time at which it ended.
@@ -142,7 +151,7 @@ impl Billing {
         for extra in self.extras(book) {
             lines.extend(self.extra_stretches(&extra, cluster, book, from));
         }
-        lines
+        self.without_downtime(lines)
     }
 
     /// The instants at which the price of these keys, or the machine itself, may change.

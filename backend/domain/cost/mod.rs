@@ -7,6 +7,7 @@ mod cap;
 pub mod churn;
 pub mod comparison;
 pub mod disk;
+mod downtime;
 mod fees;
 pub mod ledger;
 pub mod outlook;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Evidence, autoscaler, karpenter};
-use crate::domain::{ids::EventId, inventory};
+use crate::domain::{bounds, ids::EventId, inventory, time::Time};
 
 /// An event as its source wrote it. Repeats raise `count`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -84,6 +84,22 @@ impl Event {
             id: id.part(&format!("{} {message}", self.count)),
             event: Self { at: self.last_at, count: 1, message: message.to_owned(), ..self.clone() },
         })
+    }
+
+    /// Holds its times to what can be true of an event that was `seen_at` a time. Returns a time that was replaced.
+    ///
+    /// Its creation is no bound: a recorder writes an expired event anew, with its first time.
+    pub fn hold_times(&mut self, seen_at: Time) -> Option<Time> {
+        let is_possible = |stated: Time| bounds::creation(stated, seen_at, None) == stated;
+        let wrong = [self.last_at, self.at].into_iter().find(|stated| !is_possible(*stated))?;
+        if !is_possible(self.last_at) {
+            self.last_at = seen_at;
+        }
+        if !is_possible(self.at) {
+            self.at = self.last_at;
+        }
+        self.last_at = self.last_at.max(self.at);
+        Some(wrong)
     }
 
     pub(super) fn is(&self, reasons: &[&str]) -> bool {

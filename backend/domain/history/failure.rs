@@ -10,6 +10,7 @@ use super::{
     karpenter,
 };
 use crate::domain::{
+    bounds,
     classify::{CapacityType, Class},
     inventory::Activity,
     time::Time,
@@ -135,7 +136,8 @@ impl Failure {
 
     pub fn of_backoff(backoff: &Backoff, seen_at: Time) -> Self {
         let message = backoff.reason.clone().unwrap_or_else(|| "The autoscaler gives no reason".to_owned());
-        let said = Self::from_message(backoff.since.unwrap_or(seen_at), FailureKind::BackOff, message);
+        let since = backoff.since.map_or(seen_at, |stated| bounds::creation(stated, seen_at, None));
+        let said = Self::from_message(since, FailureKind::BackOff, message);
         Self { kind: FailureKind::BackOff, pool: Some(autoscaler::short_name(&backoff.group).to_owned()), ..said }
     }
 

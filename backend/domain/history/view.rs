@@ -47,6 +47,8 @@ pub struct FeedEvent {
     /// The node that it tells of.
     pub node_id: Option<NodeId>,
     pub node: Option<String>,
+    /// The time that its source gave, if that could not be true and was replaced.
+    pub stated_at: Option<DateTime<Utc>>,
     #[serde(flatten)]
     pub event: Event,
 }

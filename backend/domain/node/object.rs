@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Machine, Snapshot};
+use super::{Condition, Correction, Machine, Period, Snapshot, left_over::LeftOver};
 use crate::domain::{
+    bounds::Bounds,
     classify::classify,
     cluster::Resource,
     history::autoscaler,
@@ -30,9 +30,9 @@ pub struct Object {
     pub first_seen_at: Time,
     /// Whether it was already there when first seen.
     pub found_by_list: bool,
-    changed_at: Time,
+    pub(super) changed_at: Time,
     /// When each of its present taints was seen to come. A list does not show that.
-    taints_since: BTreeMap<String, Option<Time>>,
+    pub(super) taints_since: BTreeMap<String, Option<Time>>,
     /// Its last launch error and disruption that were withdrawn, by the name of the condition.
     pub withdrawn: BTreeMap<String, Withdrawn>,
     /// When it first became ready. The condition's own time moves with every later flap.
@@ -43,6 +43,20 @@ pub struct Object {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub former_labels: BTreeMap<String, String>,
     pub gone: Option<Gone>,
+    /// The times that it stated, and that could not be true.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Correction>,
+    /// Set while a Node is not ready and has the shutdown taint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) stopped_since: Option<Time>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) past_stops: Vec<Period>,
+    /// Set while the cluster has it again, although it has gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_over: Option<LeftOver>,
+    /// From each end after which it came back and proved to be alive, to that return.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) absences: Vec<Period>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +90,11 @@ impl Object {
             earlier_shapes: Vec::new(),
             former_labels: BTreeMap::new(),
             gone: None,
+            corrections: Vec::new(),
+            stopped_since: None,
+            past_stops: Vec::new(),
+            left_over: None,
+            absences: Vec::new(),
         };
         object.absorb(cluster, sighting, snapshot);
         object
@@ -83,18 +102,24 @@ impl Object {
 
     /// Takes in a sighting, and says whether that changed anything. A repeat or a replay does not.
     pub fn absorb(&mut self, cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> bool {
-        let before = Shape::from(classify(&self.latest));
-        // Taking a label off does not change the machine, and must not reprice its past.
-        let kept = before.knows_more_than(&classify(snapshot).into()).then(|| snapshot.filled_from(&self.latest));
-        let snapshot = kept.as_ref().unwrap_or(snapshot);
         // A lower version at a later time is no replay: etcd was restored from a backup.
         let replayed = sighting.version < self.version && sighting.at <= self.changed_at;
-        let repeated = self.latest == *snapshot && self.gone.is_some() == sighting.deleted;
         let outdated = self.gone.is_some_and(|gone| sighting.at < gone.at);
-        if replayed || repeated || outdated {
+        if replayed || outdated {
             return false;
         }
-        if before.gave_way_to(&classify(snapshot).into()) {
+        let before = Shape::from(classify(&self.latest));
+        // Taking a label off does not change the machine, and must not reprice its past.
+        let has_lost_labels = before.knows_more_than(&classify(snapshot).into());
+        let mut snapshot = if has_lost_labels { snapshot.filled_from(&self.latest) } else { snapshot.clone() };
+        self.hold_times_of(&mut snapshot, sighting.at);
+        if self.gone.is_some() && !self.is_instance() {
+            return self.see_again(sighting, snapshot);
+        }
+        if self.latest == snapshot && self.gone.is_some() == sighting.deleted {
+            return false;
+        }
+        if before.gave_way_to(&classify(&snapshot).into()) {
             self.earlier_shapes.push((before, sighting.at));
         }
         self.owner = snapshot
@@ -119,8 +144,10 @@ impl Object {
             .or(snapshot.holding("Ready"))
             .map(|ready| ready.since.unwrap_or(sighting.at));
         self.ready_at = self.ready_at.or(ready_since);
-        self.keep_former_labels(snapshot);
-        self.latest = snapshot.clone();
+        self.keep_former_labels(&snapshot);
+        let is_first_sighting = self.latest == Snapshot::default();
+        self.latest = snapshot;
+        self.follow_power(sighting, (!is_first_sighting).then_some(self.changed_at));
         self.version = sighting.version;
         self.changed_at = sighting.at;
         let last_seen_at = sighting.unseen_since.unwrap_or(sighting.at);
@@ -164,8 +191,8 @@ impl Object {
         let taint = self.latest.taint(key)?;
         let value = taint.value.as_ref().filter(|_| key == autoscaler::REMOVAL_TAINT);
         let stated = value.and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0)).or(taint.time_added);
-        let life = self.latest.created_at..=self.changed_at + TimeDelta::minutes(1);
-        stated.and_then(time::plausible).filter(|at| life.contains(at)).or(*self.taints_since.get(key)?)
+        let bounds = Bounds { created_at: self.latest.created_at, seen_at: self.changed_at };
+        stated.and_then(time::plausible).filter(|at| bounds.allow(*at)).or(*self.taints_since.get(key)?)
     }
 
     /// Notes that a list made `at` lacked the object, whose watch had been sound up to `watched_until`.

@@ -2,7 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Machine, Object, Snapshot, Trouble};
+use super::{
+    Correction, Machine, Object, Payer, Snapshot, Stop, Tenure, Trouble,
+    downtime::{self, LONGEST_SILENCE},
+};
 use crate::domain::{
     classify::{Class, Provisioner, classify},
     cost::Billing,
@@ -53,6 +56,14 @@ pub struct Record {
     pub ended_after: Option<Time>,
     /// `None` if no machine was launched.
     pub billing: Option<Billing>,
+    /// Oldest first.
+    pub stops: Vec<Stop>,
+    /// The times of its Nodes and claim that could not be true.
+    pub corrections: Vec<Correction>,
+    /// Set once it is known to be a cloud's instance that was launched.
+    pub tenure: Option<Tenure>,
+    /// Set if it is also a node of another cluster, which had it first.
+    pub payer: Option<Payer>,
 }
 
 impl Record {
@@ -93,9 +104,14 @@ impl Record {
         let started_at = running_at.or(requested_at)?;
 
         // A cluster's clock can be ahead of ours.
-        let end = end(objects, instance).map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
+        let end =
+            end(objects, node, instance).map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
+        let end = end.filter(|_| downtime::parked_since(node, instance).is_none());
         let (last_seen_at, ended_at) = end.unzip();
-        let silent_since = silent_since(&class, node, instance).map(|since| since.max(started_at));
+        let stops = downtime::stops(node, instances);
+        let stopped_since = stops.last().filter(|stop| stop.to.is_none()).map(|stop| stop.from);
+        let silent_since = lost_since(&class, node, instance).map(|since| since.max(started_at));
+        let is_silence_explained = stopped_since.is_some() || silent_since.is_some();
         let capacity = snapshot.capacity.unwrap_or_default();
         let drains = node.iter().flat_map(|node| DRAIN_TAINTS.iter().filter_map(|key| node.tainted_at(key)));
         let changed = node.into_iter().chain(claim).find(|object| !object.earlier_shapes.is_empty());
@@ -115,10 +131,10 @@ impl Record {
             billing: running_at.map(|from| Billing {
                 from,
                 to: last_seen_at.into_iter().chain(silent_since).min(),
-                stops: instances
-                    .windows(2)
-                    .filter_map(|pair| Some((self::end(&[], Some(pair[0]))?.0, pair[1].latest.created_at)))
-                    .collect(),
+                stops: stops.iter().filter_map(|stop| Some((stop.from, stop.to?))).collect(),
+                stopped_since,
+                absences: downtime::absences(objects),
+                doubted_since: downtime::doubted_since(node, instance).filter(|_| !is_silence_explained),
                 trusted_until: instance
                     .filter(|_| objects.iter().all(|object| object.gone.is_some()))
                     .and_then(|instance| Some(instance.latest.machine.as_ref()?.ran_alone_at? + LISTING_TRUST)),
@@ -134,6 +150,10 @@ impl Record {
                 },
                 ..Billing::default()
             }),
+            stops,
+            corrections: objects.iter().flat_map(|object| object.corrections.clone()).collect(),
+            tenure: None,
+            payer: None,
             claim: claim.cloned(),
             node: node.cloned(),
             instance: instance.cloned(),
@@ -210,17 +230,27 @@ impl Record {
         let taken = ready_at - self.requested_at.unwrap_or(self.started_at);
         // On a Node that was ready when first seen, the condition's time may be that of a later recovery.
         let trusted = first.is_claim() || first.first_seen_at <= ready_at || taken <= PATIENCE;
-        (trusted && taken >= TimeDelta::zero()).then(|| taken.num_seconds())
+        (trusted && !first.has_corrected_launch() && taken >= TimeDelta::zero()).then(|| taken.num_seconds())
     }
 
-    /// What is wrong with a live node, and from when on that counts.
+    /// What is the matter with it, and from when on that counts.
     pub fn trouble(&self) -> Option<(Trouble, Time)> {
+        if let Some(since) = self.objects().filter_map(|object| Some(object.left_over.as_ref()?.since)).min() {
+            return Some((Trouble::LeftOver, since));
+        }
         if self.ended_at.is_some() {
             return None;
         }
-        if let Some(since) = silent_since(&self.class, self.node.as_ref(), self.instance.as_ref()) {
-            return Some((Trouble::Dead, since + BOOT));
+        if let Some(stop) = self.stops.last().filter(|stop| stop.to.is_none()) {
+            return Some((Trouble::Stopped, stop.from));
         }
+        let silent_since = self.node.as_ref().filter(|node| node.gone.is_none()).and_then(Object::silent_since);
+        let dead = silent_since.map(|since| (Trouble::Dead, since + LONGEST_SILENCE));
+        dead.into_iter().chain(self.missing_part()).min_by_key(|(_, since)| *since)
+    }
+
+    /// The trouble of a live node that has lost one of its objects, or has never become ready.
+    fn missing_part(&self) -> Option<(Trouble, Time)> {
         // Only its instance keeps it alive.
         if self.objects().all(|object| object.gone.is_some()) {
             return Some((
@@ -247,17 +277,17 @@ impl Record {
 ///
 /// The cloud's own time counts over all else. Without it, the end of its Kubernetes objects does, unless its instance was
 /// seen to run on.
-fn end(objects: &[&Object], instance: Option<&Object>) -> Option<(Time, Time)> {
+fn end(objects: &[&Object], node: Option<&Object>, instance: Option<&Object>) -> Option<(Time, Time)> {
     let ends: Option<Vec<_>> = objects.iter().map(|object| object.gone).collect();
     let in_cluster = ends
         .and_then(|ends| ends.iter().map(|gone| gone.last_seen_at).max().zip(ends.iter().map(|gone| gone.at).max()));
     let Some(instance) = instance else { return in_cluster };
-    let (stopped, own) =
-        (instance.latest.holding(Machine::STOPPED), instance.gone.map(|gone| (gone.last_seen_at, gone.at)));
+    let stopped = instance.latest.holding(Machine::STOPPED);
+    let own = instance.ran_until(node).zip(instance.gone.map(|gone| gone.at));
     let ran_alone_at = instance.latest.machine.as_ref().and_then(|machine| machine.ran_alone_at);
     let ran_on =
         objects.is_empty() || in_cluster.zip(ran_alone_at).is_some_and(|((_, left_at), at)| at > left_at + PATIENCE);
-    match stopped.and_then(|stopped| stopped.since) {
+    match instance.stated_stop() {
         Some(at) => Some((at, at)),
         None if ran_on => own,
         None => in_cluster.into_iter().chain(own.filter(|_| stopped.is_some())).min_by_key(|(_, at)| *at),
@@ -266,7 +296,6 @@ fn end(objects: &[&Object], instance: Option<&Object>) -> Option<(Time, Time)> {
 
 /// When the kubelet of a Typhoon node stopped reporting. Nothing there deletes the Node of a machine that is gone, so its
 /// cost stops then, and is filled in if it reports again.
-fn silent_since(class: &Class, node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
-    let ready = node?.latest.conditions.get("Ready").filter(|ready| ready.holds.is_none())?;
-    ready.since.filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())
+fn lost_since(class: &Class, node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
+    node?.silent_since().filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())
 }

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Taint;
+use super::{Correction, Stop, Taint};
 use crate::domain::{
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cost::{CostLine, PriceBasis},
@@ -48,11 +48,21 @@ vocabulary! {
 
 vocabulary! {
     /// `stuck`: not ready 10 minutes after it was requested. `orphan`: its Node or claim is gone, and the other or its instance stays.
-    /// `dead`: a Typhoon Node whose kubelet has been silent for an hour.
+    /// `dead`: its kubelet has been silent for an hour. `stopped`: its machine is powered off, and its Node is kept.
+    /// `left-over`: it has gone, and a restored etcd has brought its Node or claim back.
     Trouble {
         Stuck = "stuck", "Stuck";
         Orphan = "orphan", "Orphan";
         Dead = "dead", "Dead";
+        Stopped = "stopped", "Stopped";
+        LeftOver = "left-over", "Left over";
+    }
+}
+
+impl Trouble {
+    /// Some autoscalers stop machines in place of deleting them.
+    pub fn needs_attention(self) -> bool {
+        self != Self::Stopped
     }
 }
 
@@ -161,7 +171,8 @@ pub struct NodeFilter {
 impl NodeFilter {
     pub fn state(&self) -> NodeState {
         let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_set();
-        self.state.unwrap_or(if timed { NodeState::All } else { NodeState::Live })
+        let may_have_ended = timed || self.trouble.values().any(|trouble| *trouble == Trouble::LeftOver);
+        self.state.unwrap_or(if may_have_ended { NodeState::All } else { NodeState::Live })
     }
 }
 
@@ -226,11 +237,19 @@ pub struct Node {
     /// The node that was launched to replace it. Inferred likewise.
     pub replaced_by: Option<NodeLink>,
     pub trouble: Option<Trouble>,
+    /// The times in which its machine was powered off, oldest first.
+    #[schema(value_type = Vec<Stop>)]
+    pub stops: Stops,
+    /// The times that its cluster reported, and that could not be true.
+    #[schema(value_type = Vec<Correction>)]
+    pub corrected_times: Corrections,
+    /// Set if its machine is also a node of another cluster, which had it first and carries its cost.
+    pub paid_by: Option<PaidBy>,
     /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or it is too new to say.
     pub never_used: Option<bool>,
     /// Null once it has ended, or while its pods are not being watched.
     pub usage: Option<Usage>,
-    /// Compute only: now, at `at`, or when it ended.
+    /// Compute only: now, at `at`, or when it ended. Zero while it is stopped, or is paid for in another cluster.
     pub price_per_hour: Option<Money>,
     pub price_basis: Option<PriceBasis>,
     /// Why `price_per_hour` is null.
@@ -259,6 +278,23 @@ pub struct NodeLink {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NodeLinks(pub Vec<NodeLink>);
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stops(pub Vec<Stop>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Corrections(pub Vec<Correction>);
+
+/// The same machine as a node of another cluster.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PaidBy {
+    pub node_id: NodeId,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    /// When that node went, or its cluster was archived. Null while it still pays.
+    pub until: Option<DateTime<Utc>>,
+}
+
 /// Where a node stands now. Of those that apply, the first is the one to show.
 #[derive(Clone, Copy, Debug)]
 pub enum NodeStatus {
@@ -278,7 +314,7 @@ pub enum NodeStatus {
 
 impl Node {
     pub fn status(&self) -> NodeStatus {
-        if self.ended_at.is_some() {
+        if self.ended_at.is_some() && self.trouble.is_none() {
             NodeStatus::Ended
         } else if let Some(unseen) = self.unseen {
             NodeStatus::Unseen(unseen)

@@ -9,8 +9,11 @@ use crate::{
     domain::{
         classify::CapacityType,
         coverage::Coverage,
-        history::expiry::{Expiry, ExpiryFilter},
-        node::{Node, NodeDetail, NodeFilter, NodeState, Phase},
+        history::{
+            Certainty,
+            expiry::{Expiry, ExpiryFilter},
+        },
+        node::{Node, NodeDetail, NodeFilter, NodeState, Phase, Trouble},
         page::Page,
         time::{Range, Time},
         unseen::UnseenCluster,

@@ -17,6 +17,7 @@ pub fn of(node: &Node) -> Status {
     match node.status() {
         NodeStatus::Ended => status("Ended", "muted"),
         NodeStatus::Unseen(unseen) => status(&not_seen(&unseen), "dashed"),
+        NodeStatus::Troubled(trouble) if !trouble.needs_attention() => status(trouble.label(), "muted"),
         NodeStatus::Troubled(trouble) => status(trouble.label(), "warn"),
         NodeStatus::Draining => status("Draining", "muted"),
         NodeStatus::Launching => status("Launching", "muted"),

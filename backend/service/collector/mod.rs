@@ -2,6 +2,8 @@
 
 mod reader;
 mod registry;
+mod sharing;
+mod timekeeper;
 mod writer;
 
 use std::{collections::HashMap, time::Duration};
@@ -52,7 +54,7 @@ pub async fn supervise(app: &App, stop: &CancellationToken) {
             let _ = timeout(ROUND, app.clusters_changed.notified()).await;
         }
     };
-    stop.run_until_cancelled(rounds).await;
+    tokio::join!(stop.run_until_cancelled(rounds), stop.run_until_cancelled(sharing::run(app)));
     let _ =
         timeout(LAST_WRITES, futures::future::join_all(collectors.into_values().map(|collector| collector.task))).await;
 }

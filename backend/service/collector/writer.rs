@@ -6,8 +6,10 @@ use std::{
 };
 
 use backon::{ConstantBuilder, Retryable};
+use chrono::TimeDelta;
 use tokio::{sync::mpsc::Receiver, time::timeout};
 
+use super::timekeeper;
 use crate::{
     domain::{cluster::WatchState, observation::Observation},
     service::{App, health::Stage},
@@ -28,6 +30,7 @@ const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
 /// Ends when the queue does, or when writing has become impossible. The next collector then lists everything anew.
 pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
     let mut batch = Vec::new();
+    let mut correction = TimeDelta::zero();
     while timeout(RENEWAL, queue.recv_many(&mut batch, BATCH)).await != Ok(0) {
         for stage in batch.iter().filter_map(failed_stage) {
             app.collector_errors.count(stage);
@@ -35,7 +38,11 @@ pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
         if let Err(error) = app.seal_observations(&mut batch) {
             return tracing::error!(cluster = %lease.cluster, "cannot seal a template: {}", error.with_causes());
         }
-        match write(&app, lease, &batch).await {
+        let outcome = match correct_times(&app.db, lease, &mut batch, &mut correction).await {
+            Ok(Outcome::Written) => write(&app, lease, &batch).await,
+            other => other,
+        };
+        match outcome {
             Ok(Outcome::Written) => batch.clear(),
             Ok(Outcome::LeaseLost) => {
                 return tracing::info!(cluster = %lease.cluster, "a cluster has passed to another process");
@@ -54,6 +61,27 @@ fn failed_stage(observation: &Observation) -> Option<Stage> {
         Observation::Interrupted { state: WatchState::Failed | WatchState::Forbidden, .. } => Some(Stage::Watch),
         _ => None,
     }
+}
+
+/// Puts a batch on the clock that is believed. Each reading of the clocks holds for what follows it.
+async fn correct_times(
+    db: &Db,
+    lease: Lease,
+    batch: &mut [Observation],
+    correction: &mut TimeDelta,
+) -> store::Result<Outcome> {
+    for observation in batch {
+        if let Observation::ClocksRead { process, api_server } = *observation {
+            let last_correction = *correction;
+            let comparison = patiently(|| timekeeper::compare(db, lease, process, api_server, last_correction)).await?;
+            if comparison.outcome == Outcome::LeaseLost {
+                return Ok(Outcome::LeaseLost);
+            }
+            *correction = comparison.correction;
+        }
+        observation.shift(*correction);
+    }
+    Ok(Outcome::Written)
 }
 
 async fn write(app: &App, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
@@ -103,9 +131,16 @@ async fn leave_out(app: &App, lease: Lease, refused: &Observation, error: &store
     }
 }
 
-/// Outlasts a restart of the database, so that what was seen meanwhile keeps its exact times.
 async fn write_patiently(db: &Db, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
-    let (attempt, deadline) = (|| ingest::write(db, lease, batch), Instant::now() + PATIENCE);
+    patiently(|| ingest::write(db, lease, batch)).await
+}
+
+/// Outlasts a restart of the database, so that what was seen meanwhile keeps its exact times.
+async fn patiently<T, Attempt>(attempt: impl FnMut() -> Attempt) -> store::Result<T>
+where
+    Attempt: Future<Output = store::Result<T>>,
+{
+    let deadline = Instant::now() + PATIENCE;
     let may_pass = |error: &store::Error| !store::is_bad_value(error) && Instant::now() < deadline;
     attempt.retry(ConstantBuilder::new().without_max_times()).when(may_pass).await
 }

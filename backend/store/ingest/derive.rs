@@ -2,14 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{evidence::Surroundings, failures, lineage, records, replacements};
+use super::{
+    evidence::Surroundings,
+    failures, lineage, objects, records, replacements,
+    sharing::{self, Tenures},
+};
 use crate::{
     domain::{
         classify::{Provisioner, gpus, own_labels},
         cost::disk,
         history,
         ids::{ClusterId, NodeId, ObjectId},
-        node::{self, Object, Record},
+        node::{self, Object, Record, Tenure},
         price::Size,
         template::{self, lineage::Link},
     },
@@ -23,7 +27,8 @@ pub async fn records(
     touched: Vec<ObjectId>,
     known: HashMap<ObjectId, Object>,
 ) -> Result<()> {
-    let objects = with_relatives(conn, cluster, touched, known).await?;
+    let mut objects = with_relatives(conn, cluster, touched, known).await?;
+    objects::revise(conn, cluster, &mut objects).await?;
     let machines = node::group(&objects);
     let records: Vec<_> = machines.iter().filter_map(|machine| Some((Record::of(machine)?, machine))).collect();
     let ids: Vec<_> = objects.iter().map(|object| object.id).collect();
@@ -58,6 +63,7 @@ pub async fn records(
         derived.push((record, explanation));
     }
 
+    share(conn, cluster, &ids, &mut derived).await?;
     records::replace(conn, cluster, &places, &derived).await?;
     lineage::link(conn, cluster, &derived, &links).await?;
     ledger::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
@@ -67,6 +73,28 @@ pub async fn records(
         .collect();
     failures::store(conn, cluster, failed.into_iter()).await?;
     replacements::link(conn, cluster, &derived).await
+}
+
+/// Leaves to other clusters the cost of the machines that they had first. `ids` are those of the records' objects.
+async fn share(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    ids: &[ObjectId],
+    derived: &mut [(Record, history::Explanation)],
+) -> Result<()> {
+    let mut machines = Vec::new();
+    for (record, _) in derived.iter_mut() {
+        record.tenure = Tenure::of(record, cluster);
+        machines.extend(record.tenure.as_ref().map(|tenure| tenure.machine.clone()));
+    }
+    sharing::note_changes(conn, &machines, ids).await?;
+    let tenures = Tenures::load(conn, &machines).await?;
+    for (record, _) in derived {
+        if let Some(payer) = record.tenure.as_ref().and_then(|tenure| tenures.payer(tenure)) {
+            record.defer_to(payer);
+        }
+    }
+    Ok(())
 }
 
 /// Only Typhoon's files say anything about a node that had ended before they took effect.

@@ -10,23 +10,48 @@ use crate::{
         history::{Event, Failure, SCALE_UP_LEAD, SCALE_UP_SKEW, autoscaler},
         ids::{ClusterId, EventId, ObjectId},
         text::clean,
+        time::Time,
     },
     store::{Conn, Result},
 };
 
 #[derive(Default)]
-pub struct Events<'a>(BTreeMap<EventId, Cow<'a, Event>>);
+pub struct Events<'a>(BTreeMap<EventId, Unstored<'a>>);
+
+struct Unstored<'a> {
+    event: Cow<'a, Event>,
+    /// The time that its source gave, if that could not be true.
+    stated_at: Option<Time>,
+}
 
 impl<'a> Events<'a> {
-    /// Keeps the most advanced sighting of each event. Each message of a combined event is an event of its own.
+    /// Adds an event that a cluster or cloud reported `at` a time.
+    pub fn see(&mut self, id: EventId, event: &'a Event, at: Time) {
+        let mut held = event.clone();
+        match held.hold_times(at) {
+            None => self.add(id, event),
+            stated_at => self.keep(id, Unstored { event: Cow::Owned(held), stated_at }),
+        }
+    }
+
     pub fn add(&mut self, id: EventId, event: &'a Event) {
-        if let Some(part) = event.uncombined(id) {
-            self.0.insert(part.id, Cow::Owned(part.event));
+        self.keep(id, Unstored { event: Cow::Borrowed(event), stated_at: None });
+    }
+
+    /// Adds an event of which nodeledger is the source.
+    pub fn add_own(&mut self, id: EventId, event: Event) {
+        self.keep(id, Unstored { event: Cow::Owned(event), stated_at: None });
+    }
+
+    /// Keeps the most advanced sighting of each event. Each message of a combined event is an event of its own.
+    fn keep(&mut self, id: EventId, new: Unstored<'a>) {
+        if let Some(part) = new.event.uncombined(id) {
+            self.0.insert(part.id, Unstored { event: Cow::Owned(part.event), ..new });
             return;
         }
-        let known = self.0.entry(id).or_insert(Cow::Borrowed(event));
-        if (event.count, event.last_at) > (known.count, known.last_at) {
-            *known = Cow::Borrowed(event);
+        let progress = |unstored: &Unstored| (unstored.event.count, unstored.event.last_at);
+        if self.0.get(&id).is_none_or(|known| progress(&new) > progress(known)) {
+            self.0.insert(id, new);
         }
     }
 
@@ -36,14 +61,18 @@ impl<'a> Events<'a> {
         if self.0.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
-        let failed = self.0.iter().filter_map(|(id, event)| Some((id.0, None, Failure::of_event(event)?)));
+        let failed = self.0.iter().filter_map(|(id, new)| Some((id.0, None, Failure::of_event(&new.event)?)));
         failures::store(conn, cluster, failed.collect::<Vec<_>>().into_iter()).await?;
         let stored = sqlx::query!(
             "INSERT INTO events AS old SELECT * FROM jsonb_populate_recordset(NULL::events, $1)
-             ON CONFLICT (id) DO UPDATE SET (last_at, count, body, search) = (excluded.last_at, excluded.count, excluded.body, excluded.search)
+             ON CONFLICT (id) DO UPDATE SET
+                 (last_at, count, search, stated_at) = (excluded.last_at, excluded.count, excluded.search, excluded.stated_at),
+                 body = excluded.body || jsonb_build_object('at', old.body -> 'at')
              WHERE (excluded.count, excluded.last_at) > (old.count, old.last_at)
+               -- A time that was replaced by that of its sighting does not move with each later list.
+               AND (excluded.count > old.count OR (excluded.stated_at = old.stated_at) IS NOT TRUE)
              RETURNING id, object_id",
-            Value::from_iter(self.0.iter().map(|(id, event)| row(cluster, *id, event))),
+            Value::from_iter(self.0.iter().map(|(id, new)| row(cluster, *id, new))),
         );
         let stored = stored.fetch_all(&mut *conn).await?;
         let ids: Vec<_> = stored.iter().map(|event| event.id.0).collect();
@@ -77,13 +106,15 @@ impl<'a> Events<'a> {
     }
 }
 
-fn row(cluster: ClusterId, id: EventId, event: &Event) -> Value {
+fn row(cluster: ClusterId, id: EventId, new: &Unstored) -> Value {
+    let event = new.event.as_ref();
     let target = event.target();
     json!({
         "id": id,
         "cluster_id": cluster,
         "at": event.at,
         "last_at": event.last_at,
+        "stated_at": new.stated_at,
         "count": event.count,
         "body": event,
         "object_id": target.as_ref().and_then(|target| target.uid).map(|uid| cluster.object(uid)),

@@ -5,6 +5,7 @@ mod derive;
 mod events;
 mod evidence;
 mod failures;
+pub mod future;
 pub mod instances;
 mod lineage;
 mod objects;
@@ -15,11 +16,15 @@ mod pods;
 mod pools;
 mod records;
 mod replacements;
+pub mod sharing;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod time_tests;
+mod versions;
 pub(super) mod watches;
 
-use self::{events::Events, objects::Objects, pods::Pods};
+use self::{events::Events, objects::Objects, pods::Pods, versions::Versions, watches::Marks};
 use super::{
     Conn, Db, Result, advisor, capacity_labels,
     leases::{self, Lease},
@@ -29,8 +34,8 @@ use crate::domain::{
     classify::Provisioner,
     cluster::Resource,
     ids::{ClusterId, ObjectId},
-    observation::{Content, Observation, Sighting},
-    template::KINDS,
+    observation::{Content, Observation, Progress, Sighting},
+    template::{KINDS, Kind},
     time::Time,
 };
 
@@ -51,6 +56,8 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
     let mut batch = Batch::load(&mut tx, cluster, observations).await?;
     for observation in observations {
         match observation {
+            // The writer has compared the clocks, and has corrected the batch's times.
+            Observation::ClocksRead { .. } => {}
             Observation::Connected { version, resources, at } => {
                 watches::connect(&mut tx, cluster, version.as_deref(), resources, *at).await?
             }
@@ -60,9 +67,7 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
                 watches::interrupt(&mut tx, cluster, *resource, *state, detail.as_deref()).await?;
             }
             Observation::Listed { resource, present, at } => batch.end_absent(&mut tx, *resource, present, *at).await?,
-            Observation::Progress { resource, progress } => {
-                watches::note(&mut tx, cluster, *resource, *progress).await?
-            }
+            Observation::Progress { resource, progress } => batch.note(&mut tx, *resource, *progress).await?,
             Observation::Object(sighting) => batch.add(&mut tx, sighting).await?,
         }
     }
@@ -95,6 +100,8 @@ struct Batch<'a> {
     objects: Objects,
     events: Events<'a>,
     pods: Pods<'a>,
+    versions: Versions,
+    marks: Marks,
     /// The objects whose records must be derived again.
     touched: Vec<ObjectId>,
 }
@@ -102,13 +109,25 @@ struct Batch<'a> {
 impl<'a> Batch<'a> {
     async fn load(conn: &mut Conn, cluster: ClusterId, observations: &[Observation]) -> Result<Self> {
         let objects = Objects::load(conn, cluster, observations).await?;
-        Ok(Self { cluster, objects, events: Events::default(), pods: Pods::default(), touched: Vec::new() })
+        let has_sightings = observations.iter().any(|observation| matches!(observation, Observation::Object(_)));
+        let marks = if has_sightings { Marks::load(conn, cluster).await? } else { Marks::default() };
+        let pods = Pods::new(&marks);
+        Ok(Self {
+            cluster,
+            objects,
+            events: Events::default(),
+            pods,
+            versions: Versions::default(),
+            marks,
+            touched: Vec::new(),
+        })
     }
 
     async fn add(&mut self, conn: &mut Conn, sighting: &'a Sighting) -> Result<()> {
+        self.versions.see(sighting);
         match &sighting.content {
-            Content::Node(snapshot) => self.objects.absorb(sighting, snapshot),
-            Content::Event(event) => self.events.add(self.cluster.event(&sighting.uid), event),
+            Content::Node(snapshot) => self.objects.absorb(sighting, snapshot, &self.marks),
+            Content::Event(event) => self.events.see(self.cluster.event(&sighting.uid), event, sighting.at),
             Content::Pod(pod) => self.pods.add(self.cluster, sighting, pod),
             Content::Template(live) => {
                 if let Some(pool) = live.pool() {
@@ -130,9 +149,31 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    async fn note(&mut self, conn: &mut Conn, resource: Resource, progress: Progress) -> Result<()> {
+        match progress {
+            Progress::Listing { version, at } => self.begin_list(conn, resource, version, at).await?,
+            Progress::Complete { at } if resource.is_machine() => self.objects.revive(conn, resource, at).await?,
+            _ => {}
+        }
+        watches::note(conn, self.cluster, resource, progress).await
+    }
+
+    async fn begin_list(&mut self, conn: &mut Conn, resource: Resource, version: u64, at: Time) -> Result<()> {
+        self.versions.store(conn, self.cluster).await?;
+        if versions::note_list(conn, self.cluster, resource, version, at).await?
+            && let Some(event) = versions::note_restore(conn, self.cluster, at).await?
+        {
+            self.events.add_own(self.cluster.event(&format!("restore/{}", at.timestamp())), event);
+        }
+        if let Some(kind) = template_kind(resource) {
+            live_templates::expect_list(conn, self.cluster, kind.name, at).await?;
+        }
+        Ok(())
+    }
+
     async fn end_absent(&mut self, conn: &mut Conn, resource: Resource, present: &[String], at: Time) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
-        if let Some(kind) = KINDS.iter().find(|kind| kind.api().is_some_and(|api| api.resource == resource)) {
+        if let Some(kind) = template_kind(resource) {
             live_templates::end_absent(conn, self.cluster, kind.name, present, at).await?;
         }
         match resource {
@@ -150,7 +191,8 @@ impl<'a> Batch<'a> {
     }
 
     async fn store(self, conn: &mut Conn) -> Result<()> {
-        let Self { cluster, objects, events, pods, mut touched } = self;
+        let Self { cluster, objects, events, pods, mut versions, mut touched, .. } = self;
+        versions.store(conn, cluster).await?;
         objects.store(conn).await?;
         touched.extend(objects.changed().map(|object| object.id));
         let came_or_went = objects.came_or_went();
@@ -164,4 +206,8 @@ impl<'a> Batch<'a> {
         capacity_labels::hold_still(conn).await?;
         derive::records(conn, cluster, touched, objects.into_loaded()).await
     }
+}
+
+fn template_kind(resource: Resource) -> Option<&'static Kind> {
+    KINDS.iter().copied().find(|kind| kind.api().is_some_and(|api| api.resource == resource))
 }

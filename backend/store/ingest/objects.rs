@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use serde_json::{Value, json};
 
-use super::instances::Listing;
+use super::{instances::Listing, watches::Marks};
 use crate::{
     domain::{
+        bounds::SKEW,
         cluster::Resource,
         ids::{ClusterId, ObjectId},
         node::{Object, Snapshot},
@@ -39,12 +40,15 @@ impl Objects {
         Ok(Self { cluster, loaded, changed: HashSet::new(), were_present })
     }
 
-    pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot) {
+    pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot, marks: &Marks) {
         let id = self.cluster.object(&sighting.uid);
         let changed = match self.loaded.entry(id) {
             Entry::Occupied(mut known) => known.get_mut().absorb(self.cluster, sighting, snapshot),
             Entry::Vacant(place) => {
-                place.insert(Object::new(self.cluster, sighting, snapshot));
+                let object = place.insert(Object::new(self.cluster, sighting, snapshot));
+                if let Some(absent_at) = marks.known_until(sighting.resource).filter(|_| marks.is_backdated) {
+                    object.was_absent(absent_at);
+                }
                 true
             }
         };
@@ -69,19 +73,62 @@ impl Objects {
             resource.as_str(),
             &present.iter().map(|id| id.0).collect::<Vec<_>>(),
         );
-        for object in absent.fetch_all(conn).await? {
+        for object in absent.fetch_all(&mut *conn).await? {
             self.loaded.entry(object.id).or_insert(object);
         }
+        self.load_left_over(conn, resource).await?;
         for object in self.loaded.values_mut() {
             // A list that is written again says nothing about what came after it.
-            if object.resource == resource
-                && object.gone.is_none()
-                && !present.contains(&object.id)
-                && object.first_seen_at <= at
-            {
+            if object.resource != resource || present.contains(&object.id) || object.first_seen_at > at {
+                continue;
+            }
+            if object.gone.is_none() {
                 object.miss(watched_until, at);
                 self.changed.insert(object.id);
+            } else if object.left_over.take_if(|left_over| left_over.since <= at).is_some() {
+                self.changed.insert(object.id);
             }
+        }
+        Ok(())
+    }
+
+    /// Lets the left-over objects live again that have proved to be alive by `watched_until`.
+    pub async fn revive(&mut self, conn: &mut Conn, resource: Resource, watched_until: Time) -> Result<()> {
+        self.load_left_over(conn, resource).await?;
+        for object in self.loaded.values_mut().filter(|object| object.resource == resource) {
+            if object.revive(watched_until) {
+                self.changed.insert(object.id);
+            }
+        }
+        Ok(())
+    }
+
+    async fn load_left_over(&mut self, conn: &mut Conn, resource: Resource) -> Result<()> {
+        let left_over = sqlx::query_scalar!(
+            "SELECT o.body FROM nodes n JOIN objects o ON o.node_id = n.id
+             WHERE n.trouble = 'left-over' AND n.cluster_id = $1 AND o.resource = $2",
+            self.cluster.0,
+            resource.as_str(),
+        );
+        for object in left_over.fetch_all(conn).await? {
+            self.loaded.entry(object.id).or_insert(object);
+        }
+        Ok(())
+    }
+
+    /// Takes back the sightings that lie after `now`. The cluster was soundly watched up to `known_until`.
+    pub async fn take_back(&mut self, conn: &mut Conn, known_until: Time, now: Time) -> Result<()> {
+        let ahead = sqlx::query_scalar!(
+            "SELECT body FROM objects
+             WHERE cluster_id = $1 AND greatest(gone_at, (body ->> 'changed_at')::timestamptz) > $2",
+            self.cluster.0,
+            now + SKEW,
+        );
+        for mut object in ahead.fetch_all(conn).await? {
+            object.take_back(known_until, now);
+            object.revise();
+            self.changed.insert(object.id);
+            self.loaded.insert(object.id, object);
         }
         Ok(())
     }
@@ -99,7 +146,9 @@ impl Objects {
         for mut instance in
             absent.fetch_all(conn).await?.into_iter().filter(|instance| instance.first_seen_at <= listing.at)
         {
-            instance.miss(listing.before, listing.at);
+            // One whose state was unknown lately is not known to have run up to the last list.
+            let ran_alone_at = instance.latest.machine.as_ref().and_then(|machine| machine.ran_alone_at);
+            instance.miss(ran_alone_at.or(listing.before), listing.at);
             if listing.is_real {
                 instance.stop();
             }
@@ -120,36 +169,51 @@ impl Objects {
     }
 
     pub async fn store(&self, conn: &mut Conn) -> Result<()> {
-        if self.changed.is_empty() {
-            return Ok(());
-        }
-        let rows = self.changed().map(|object| {
-            json!({
-                "id": object.id,
-                "cluster_id": self.cluster,
-                "node_id": object.id,
-                "resource": object.resource,
-                "name": object.latest.name,
-                "provider_id": object.provider_key(),
-                "claim_id": object.owner,
-                "created_at": object.latest.created_at,
-                "gone_at": object.gone.map(|gone| gone.at),
-                "used": false,
-                "body": object,
-            })
-        });
-        sqlx::query!(
-            "INSERT INTO objects SELECT * FROM jsonb_populate_recordset(NULL::objects, $1)
-             ON CONFLICT (id) DO UPDATE SET (provider_id, claim_id, gone_at, body)
-                 = (excluded.provider_id, excluded.claim_id, excluded.gone_at, excluded.body)",
-            Value::from_iter(rows),
-        )
-        .execute(conn)
-        .await
-        .map(drop)
+        store(conn, self.cluster, &Vec::from_iter(self.changed())).await
     }
 
     pub fn into_loaded(self) -> HashMap<ObjectId, Object> {
         self.loaded
     }
+}
+
+/// Applies today's rules to objects that older ones may have stored.
+pub async fn revise(conn: &mut Conn, cluster: ClusterId, objects: &mut [Object]) -> Result<()> {
+    let mut revised = Vec::new();
+    for object in objects {
+        if object.revise() {
+            revised.push(&*object);
+        }
+    }
+    store(conn, cluster, &revised).await
+}
+
+async fn store(conn: &mut Conn, cluster: ClusterId, objects: &[&Object]) -> Result<()> {
+    if objects.is_empty() {
+        return Ok(());
+    }
+    let rows = objects.iter().map(|object| {
+        json!({
+            "id": object.id,
+            "cluster_id": cluster,
+            "node_id": object.id,
+            "resource": object.resource,
+            "name": object.latest.name,
+            "provider_id": object.provider_key(),
+            "claim_id": object.owner,
+            "created_at": object.latest.created_at,
+            "gone_at": object.gone.map(|gone| gone.at),
+            "used": false,
+            "body": object,
+        })
+    });
+    sqlx::query!(
+        "INSERT INTO objects SELECT * FROM jsonb_populate_recordset(NULL::objects, $1)
+         ON CONFLICT (id) DO UPDATE SET (provider_id, claim_id, created_at, gone_at, body)
+             = (excluded.provider_id, excluded.claim_id, excluded.created_at, excluded.gone_at, excluded.body)",
+        Value::from_iter(rows),
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }

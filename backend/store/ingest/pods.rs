@@ -1,78 +1,99 @@
 //! Storing pods, and finding the Node that each ran on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use serde::Serialize;
-use sqlx::types::Json;
+use serde_json::{Value, json};
 
+use super::watches::Marks;
 use crate::{
     domain::{
+        cluster::Resource,
         ids::{ClusterId, ObjectId},
         observation::Sighting,
         pod::Pod,
+        pod_times::{PodTimes, Prior},
         time::Time,
     },
     store::{Conn, Result},
 };
 
-#[derive(Serialize)]
-struct Row<'a> {
-    id: ObjectId,
-    cluster_id: ClusterId,
-    #[serde(flatten)]
+#[derive(Clone, Copy)]
+struct Seen<'a> {
+    sighting: &'a Sighting,
     pod: &'a Pod,
-    workload: String,
-    is_workload: bool,
-    ended_at: Option<Time>,
-    #[serde(skip)]
-    version: u64,
 }
 
-#[derive(Default)]
+/// A pod's latest run, as it is stored.
+struct Run {
+    node_name: Option<String>,
+    times: PodTimes,
+}
+
+impl Run {
+    /// Whether a later list has the pod although it ended, or has it on another node. Only a restored etcd does that.
+    fn is_undone_by(&self, seen: Seen) -> bool {
+        let Seen { sighting, pod } = seen;
+        let is_running = sighting.listed && !sighting.deleted && pod.finished_at.is_none();
+        let has_moved = self.node_name.is_some() && self.node_name != pod.node_name;
+        let settled_at = self.times.ended_at.or(self.times.scheduled_at.filter(|_| has_moved));
+        is_running && settled_at.is_some_and(|at| at < sighting.at)
+    }
+}
+
 pub struct Pods<'a> {
-    unstored: BTreeMap<ObjectId, Row<'a>>,
+    /// The sightings of each pod, oldest first.
+    unstored: BTreeMap<ObjectId, Vec<Seen<'a>>>,
     stored: Vec<uuid::Uuid>,
+    /// What was known of every pod when the batch began.
+    prior: Prior,
 }
 
 impl<'a> Pods<'a> {
-    pub fn add(&mut self, cluster: ClusterId, sighting: &Sighting, pod: &'a Pod) {
-        let id = cluster.object(&sighting.uid);
-        if self.unstored.get(&id).is_none_or(|known| known.version <= sighting.version) {
-            let last_seen_at = sighting.unseen_since.map(|since| since.max(pod.scheduled_at.unwrap_or(pod.created_at)));
-            let ended_at = pod.finished_at.or(sighting.deleted.then_some(last_seen_at.unwrap_or(sighting.at)));
-            self.unstored.insert(
-                id,
-                Row {
-                    id,
-                    cluster_id: cluster,
-                    pod,
-                    workload: pod.workload(),
-                    is_workload: pod.is_workload(),
-                    ended_at,
-                    version: sighting.version,
-                },
-            );
+    pub fn new(marks: &Marks) -> Self {
+        let prior =
+            Prior { times: None, watched_until: marks.known_until(Resource::Pods), is_backdated: marks.is_backdated };
+        Self { unstored: BTreeMap::new(), stored: Vec::new(), prior }
+    }
+
+    pub fn add(&mut self, cluster: ClusterId, sighting: &'a Sighting, pod: &'a Pod) {
+        let sightings = self.unstored.entry(cluster.object(&sighting.uid)).or_default();
+        if sightings
+            .last()
+            .is_none_or(|last| last.sighting.version <= sighting.version || last.sighting.at < sighting.at)
+        {
+            sightings.push(Seen { sighting, pod });
         }
     }
 
-    async fn flush(&mut self, conn: &mut Conn) -> Result<()> {
-        let rows = std::mem::take(&mut self.unstored);
-        if rows.is_empty() {
+    async fn flush(&mut self, conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+        let unstored = std::mem::take(&mut self.unstored);
+        if unstored.is_empty() {
             return Ok(());
         }
-        let stored = sqlx::query_scalar!(
-            "INSERT INTO pods AS old SELECT * FROM jsonb_populate_recordset(NULL::pods, $1)
-             ON CONFLICT (id) DO UPDATE SET
-                 (node_name, scheduled_at, ended_at, cpu_millis, memory_bytes, do_not_disrupt) = (
-                     coalesce(old.node_name, excluded.node_name), coalesce(old.scheduled_at, excluded.scheduled_at),
-                     excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt),
-                 disruption = excluded.disruption, provisioned = coalesce(excluded.provisioned, old.provisioned)
-             WHERE old.ended_at IS NULL
-               AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.do_not_disrupt) IS DISTINCT FROM
-                   (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt)
-             RETURNING id",
-            Json(rows.values().collect::<Vec<_>>()) as _,
-        );
+        let runs = stored_runs(conn, &Vec::from_iter(unstored.keys().map(|id| id.0))).await?;
+        let mut rows = Vec::new();
+        let mut returned = Vec::new();
+        for (id, sightings) in &unstored {
+            let (Some(first), Some(last)) = (sightings.first(), sightings.last()) else { continue };
+            let run = runs.get(id);
+            let mut times = run.map(|run| run.times);
+            if run.is_some_and(|run| run.is_undone_by(*first)) {
+                returned.push(id.0);
+                times = Some(PodTimes::of_return(first.pod, first.sighting));
+            }
+            for seen in sightings {
+                if times.is_none_or(|times| times.ended_at.is_none()) {
+                    times = Some(PodTimes::of(seen.pod, seen.sighting, Prior { times, ..self.prior }));
+                }
+            }
+            rows.extend(times.map(|times| row(cluster, *id, last.pod, times)));
+        }
+        if !returned.is_empty() {
+            sqlx::query_file!("backend/store/ingest/sql/set_pods_aside.sql", &returned, self.prior.watched_until)
+                .execute(&mut *conn)
+                .await?;
+        }
+        let stored = sqlx::query_file_scalar!("backend/store/ingest/sql/store_pods.sql", Value::from(rows));
         self.stored.extend(stored.fetch_all(conn).await?);
         Ok(())
     }
@@ -85,7 +106,7 @@ impl<'a> Pods<'a> {
         present: &[String],
         last_seen_at: Time,
     ) -> Result<()> {
-        self.flush(conn).await?;
+        self.flush(conn, cluster).await?;
         let ended = sqlx::query_scalar!(
             "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at)
              WHERE cluster_id = $1 AND ended_at IS NULL AND id <> ALL($2) RETURNING id",
@@ -100,7 +121,7 @@ impl<'a> Pods<'a> {
     /// `came_or_went` names the objects whose lifetimes have changed, which can move pods from one Node to another.
     /// Returns the objects whose price or causes follow from these pods.
     pub async fn store(mut self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
-        self.flush(conn).await?;
+        self.flush(conn, cluster).await?;
         if self.stored.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
@@ -112,4 +133,35 @@ impl<'a> Pods<'a> {
         );
         Ok(affected.fetch_all(conn).await?.into_iter().flatten().collect())
     }
+}
+
+async fn stored_runs(conn: &mut Conn, ids: &[uuid::Uuid]) -> Result<HashMap<ObjectId, Run>> {
+    let rows = sqlx::query!(
+        "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected FROM pods WHERE id = ANY($1)",
+        ids,
+    );
+    let mut runs = HashMap::new();
+    for row in rows.fetch_all(conn).await? {
+        let times = PodTimes {
+            created_at: row.created_at,
+            scheduled_at: row.scheduled_at,
+            ended_at: row.ended_at,
+            is_corrected: row.times_corrected,
+        };
+        runs.insert(ObjectId(row.id), Run { node_name: row.node_name, times });
+    }
+    Ok(runs)
+}
+
+fn row(cluster: ClusterId, id: ObjectId, pod: &Pod, times: PodTimes) -> Value {
+    let mut row = json!(pod);
+    row["id"] = json!(id);
+    row["cluster_id"] = json!(cluster);
+    row["workload"] = json!(pod.workload());
+    row["is_workload"] = json!(pod.is_workload());
+    row["created_at"] = json!(times.created_at);
+    row["scheduled_at"] = json!(times.scheduled_at);
+    row["ended_at"] = json!(times.ended_at);
+    row["times_corrected"] = json!(times.is_corrected);
+    row
 }

@@ -138,6 +138,13 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("removed_at", json!(record.removed_at())),
         ("trouble", json!(trouble)),
         ("trouble_at", json!(trouble_at)),
+        ("stops", json!(record.stops)),
+        ("corrected_times", json!(record.corrections)),
+        ("machine", json!(record.tenure.as_ref().map(|tenure| &tenure.machine))),
+        ("tenure_from", json!(record.tenure.as_ref().map(|tenure| tenure.from))),
+        ("tenure_to", json!(record.tenure.as_ref().and_then(|tenure| tenure.to))),
+        ("paid_by", json!(record.payer.map(|payer| payer.node))),
+        ("paid_by_until", json!(record.payer.and_then(|payer| payer.until))),
         ("billing", json!(record.billing)),
         ("search", json!(words.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase())),
     ];

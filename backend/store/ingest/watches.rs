@@ -1,7 +1,12 @@
 //! How far each resource of a cluster is known.
 
+use std::collections::HashMap;
+
+use sqlx::types::Json;
+
 use crate::{
     domain::{
+        clocks::ClockDifference,
         cluster::{Resource, WatchState},
         ids::ClusterId,
         observation::Progress,
@@ -9,6 +14,35 @@ use crate::{
     },
     store::{Conn, Result},
 };
+
+/// How far a cluster was known when a batch began.
+#[derive(Default)]
+pub struct Marks {
+    known_until: HashMap<Resource, Time>,
+    /// Whether the API server's clock is behind, so that it dates new objects too early.
+    pub is_backdated: bool,
+}
+
+impl Marks {
+    pub async fn load(conn: &mut Conn, cluster: ClusterId) -> Result<Self> {
+        let rows = sqlx::query!(
+            r#"SELECT resource, coalesce(paused_since, watched_until) AS "known_until!",
+                      clock_differences AS "clocks: Json<Vec<ClockDifference>>"
+               FROM watches JOIN clusters c ON c.id = cluster_id WHERE c.id = $1 AND watched_until IS NOT NULL"#,
+            cluster.0,
+        );
+        let mut marks = Self::default();
+        for row in rows.fetch_all(conn).await? {
+            marks.known_until.insert(row.resource, row.known_until);
+            marks.is_backdated = row.clocks.iter().any(ClockDifference::backdates_objects);
+        }
+        Ok(marks)
+    }
+
+    pub fn known_until(&self, resource: Resource) -> Option<Time> {
+        self.known_until.get(&resource).copied()
+    }
+}
 
 /// Forgets how the last collector fared, but not how far it got.
 pub async fn reset(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
@@ -96,6 +130,7 @@ pub async fn interrupt(
 
 pub async fn note(conn: &mut Conn, cluster: ClusterId, resource: Resource, progress: Progress) -> Result<()> {
     match progress {
+        Progress::Listing { .. } => Ok(()),
         Progress::Paused { since } => pause(conn, cluster, resource, since).await,
         Progress::Missed(range) => add_gap(conn, cluster, resource, Some(range.from), range.to).await,
         Progress::Complete { at } => complete(conn, cluster, resource, at).await,

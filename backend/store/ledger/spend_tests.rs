@@ -59,7 +59,8 @@ fn pod(
         finished_at,
         ..Pod::default()
     };
-    Sighting::example(Resource::Pods, name, "10:00", Content::Pod(Box::new(pod)))
+    let sighting = Sighting::example(Resource::Pods, name, "10:00", Content::Pod(Box::new(pod)));
+    Sighting { at: finished_at.unwrap_or(from), ..sighting }
 }
 
 fn query(from: &str, to: &str, step: Option<CostStep>, by: &[Attribute]) -> CostQuery {

@@ -17,7 +17,8 @@ SELECT
     sum(line.rate) FILTER (WHERE is_guess(line.basis)) AS "guessed_rate?: Money"
 FROM nodes n
 JOIN clusters c ON c.id = n.cluster_id
-LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live
+-- The last line of a stopped machine has ended.
+LEFT JOIN LATERAL compute_line_at(n.id, now()) line ON line.is_live AND coalesce(line.ends_at > now(), true)
 WHERE n.ended_at IS NULL
   AND is_among(n.cluster_id, ids_of($1))
   AND is_among(n.pool_id, ids_of($2))

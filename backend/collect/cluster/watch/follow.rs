@@ -82,6 +82,9 @@ impl Watcher<'_> {
         }
         if course.position.is_behind(time::now()) {
             let newest_version = self.newest_version::<K>(collection).await?;
+            if course.position.is_beyond(&newest_version) {
+                return Err(Fault::WentBack);
+            }
             course.position.expect_backlog(&newest_version);
             course.unseen = Some(Range { from: course.position.known_until, to: time::now() });
         }
@@ -151,7 +154,7 @@ impl Watcher<'_> {
         self.report(Progress::Complete { at: course.position.known_until }).await;
     }
 
-    async fn report(&self, progress: Progress) {
+    pub(super) async fn report(&self, progress: Progress) {
         self.reporter.send(Observation::Progress { resource: self.resource, progress }).await;
     }
 }

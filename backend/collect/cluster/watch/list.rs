@@ -12,7 +12,7 @@ use super::{Watcher, trouble::Trouble};
 use crate::{
     collect::cluster::{Fault, kinds::Kind, request},
     domain::{
-        observation::{Observation, Sighting},
+        observation::{Observation, Progress, Sighting},
         time::{self, Time},
     },
 };
@@ -71,6 +71,10 @@ impl Watcher<'_> {
                 }
             };
             trouble = Trouble::new();
+            if params.continue_token.is_none() {
+                let version = page.metadata.resource_version.parse().unwrap_or(0);
+                self.report(Progress::Listing { version, at: began_at }).await;
+            }
             for object in page.items.unwrap_or_default() {
                 present.push(object.metadata().uid.clone());
                 if let Some(sighting) = self.reporter.news(object, false) {

@@ -86,6 +86,7 @@ impl<'a> Watcher<'a> {
                 pause += (PAUSE_PER_EXPIRY * self.expiries).min(LONGEST_EXPIRY_PAUSE);
                 self.expiries += 1;
             }
+            Fault::WentBack => self.reporter.interrupt(WatchState::Syncing, None).await,
             Fault::Forbidden(_) => self.reporter.interrupt(WatchState::Forbidden, Some(&fault)).await,
             Fault::NotFound => {
                 self.link.discovery.forget().await;

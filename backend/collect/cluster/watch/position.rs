@@ -26,6 +26,11 @@ impl Position {
         now - self.known_until > ON_TIME
     }
 
+    /// Whether the cluster is now at an older version, as after a restore of etcd. A watch would then wait in silence.
+    pub fn is_beyond(&self, newest_version: &str) -> bool {
+        (1..number(&self.version)).contains(&number(newest_version))
+    }
+
     pub fn expect_backlog(&mut self, newest_version: &str) {
         self.backlog_until = Some(number(newest_version));
     }
@@ -65,6 +70,7 @@ mod tests {
         assert!(!position.is_behind(at("10:01:03")));
         assert!(position.is_behind(at("10:05")));
 
+        assert!(position.is_beyond("7") && !position.is_beyond("8") && !position.is_beyond("opaque"));
         position.expect_backlog("10");
         assert_eq!(position.advance("9".to_owned(), at("10:05")), Some(at("10:01")));
         assert_eq!(position.advance("10".to_owned(), at("10:05")), Some(at("10:01")));

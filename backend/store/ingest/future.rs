@@ -1,0 +1,73 @@
+//! Recording a comparison of clocks, and taking back what a clock that was ahead has written.
+
+use super::{Batch, Outcome};
+use crate::{
+    domain::{bounds::SKEW, clocks::Verdict, ids::ClusterId, time::Time},
+    store::{
+        Conn, Db, Result, clocks, jobs,
+        leases::{self, Lease},
+    },
+};
+
+pub async fn record_verdict(db: &Db, lease: Lease, verdict: &Verdict) -> Result<Outcome> {
+    let mut tx = db.begin().await?;
+    if !leases::renew(&mut tx, lease).await? {
+        return Ok(Outcome::LeaseLost);
+    }
+    clocks::set_differences(&mut tx, lease.cluster, &verdict.differences).await?;
+    tx.commit().await?;
+    Ok(Outcome::Written)
+}
+
+/// Takes back every stored time of a cluster that lies after `now`, and all that was derived from those.
+pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
+    let cluster = lease.cluster;
+    let horizon = now + SKEW;
+    let mut tx = db.begin().await?;
+    if !leases::renew(&mut tx, lease).await? {
+        return Ok(Outcome::LeaseLost);
+    }
+    let known_until = take_back_marks(&mut tx, cluster, now, horizon).await?;
+    sqlx::query_file!("backend/store/ingest/sql/take_back_history.sql", cluster.0, now, horizon, known_until)
+        .execute(&mut *tx)
+        .await?;
+    let mut batch = Batch::load(&mut tx, cluster, &[]).await?;
+    batch.objects.take_back(&mut tx, known_until, now).await?;
+    batch.store(&mut tx).await?;
+    forget_sums(&mut tx, cluster, now).await?;
+    // They are due by Postgres's clock, which may have been the wrong one.
+    jobs::make_due(&mut tx).await?;
+    tx.commit().await?;
+    Ok(Outcome::Written)
+}
+
+/// Returns the last instant at which the cluster is known to have been watched by a sound clock.
+async fn take_back_marks(conn: &mut Conn, cluster: ClusterId, now: Time, horizon: Time) -> Result<Time> {
+    let marks = sqlx::query_file_scalar!("backend/store/ingest/sql/take_back_marks.sql", cluster.0, now, horizon);
+    Ok(marks.fetch_one(conn).await?.unwrap_or(now))
+}
+
+/// The cluster's rollups are made anew from its lines, also because which hours they keep goes by Postgres's clock.
+async fn forget_sums(conn: &mut Conn, cluster: ClusterId, now: Time) -> Result<()> {
+    // By itself, so that the next statement sees the rollups of whoever held this row.
+    sqlx::query!(
+        "UPDATE ledgers
+         SET rolled_until = '-infinity', fees_stale = true,
+             pods_summed_until = CASE WHEN pods_summed_until > $2 THEN date_trunc('day', $2) ELSE pods_summed_until END
+         WHERE cluster_id = $1",
+        cluster.0,
+        now,
+    )
+    .execute(&mut *conn)
+    .await?;
+    sqlx::query!(
+        "WITH emptied AS (DELETE FROM rollups USING slices WHERE slices.id = slice_id AND cluster_id = $1)
+         DELETE FROM pod_sums USING objects
+         WHERE objects.id = object_id AND cluster_id = $1 AND starts_at >= date_trunc('day', $2::timestamptz)",
+        cluster.0,
+        now,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
