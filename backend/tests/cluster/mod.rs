@@ -1,6 +1,7 @@
 //! Against a real kube-apiserver.
 
 mod churn;
+mod clocks;
 mod connecting;
 mod crashes;
 mod faults;
@@ -14,6 +15,7 @@ mod provisioners;
 mod recordings;
 mod replay;
 mod replicas;
+mod restores;
 mod signals;
 mod spot_labels;
 mod watching;

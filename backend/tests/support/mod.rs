@@ -14,7 +14,7 @@ use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 pub use client::{Client, Reply};
 pub use gateway::Gateway;
-pub use needs::{browser_script, node_script, require, test_data, tool};
+pub use needs::{browser_script, faketime_library, node_script, require, test_data, tool};
 pub use relay::Relay;
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};

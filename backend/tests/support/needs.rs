@@ -63,3 +63,9 @@ pub fn test_data() -> PathBuf {
     require("test-data");
     env::var_os("NODELEDGER_TEST_DATA").expect("NODELEDGER_TEST_DATA names the folder").into()
 }
+
+/// libfaketime, as `scripts/test` has found it.
+pub fn faketime_library() -> PathBuf {
+    require("faketime");
+    env::var_os("FAKETIME_LIBRARY").expect("FAKETIME_LIBRARY names libfaketimeMT.so.1").into()
+}

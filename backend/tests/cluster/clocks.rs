@@ -1,0 +1,169 @@
+//! Clocks that are wrong, times that cannot be true, and machines that are stopped or belong to two clusters.
+
+use std::path::PathBuf;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{
+    M5_LARGE, Rig, Server, assert_has, faketime_library,
+    objects::{claim, node},
+    until,
+};
+
+/// The clock of one process, through libfaketime. The Postgres that it starts keeps the true time.
+struct FakeClock {
+    folder: TempDir,
+}
+
+impl FakeClock {
+    fn new() -> Self {
+        let clock = Self { folder: TempDir::new().unwrap() };
+        clock.set("+0");
+        clock
+    }
+
+    fn file(&self) -> PathBuf {
+        self.folder.path().join("offset")
+    }
+
+    /// In one step, since the file is read at each look at the clock.
+    fn set(&self, offset: &str) {
+        let draft = self.folder.path().join("draft");
+        std::fs::write(&draft, offset).unwrap();
+        std::fs::rename(draft, self.file()).unwrap();
+    }
+
+    fn variables(&self) -> &'static [(&'static str, &'static str)] {
+        let text = |path: PathBuf| &*path.display().to_string().leak();
+        let variables = vec![
+            ("LD_PRELOAD", text(faketime_library())),
+            ("FAKETIME_TIMESTAMP_FILE", text(self.file())),
+            ("FAKETIME_NO_CACHE", "1"),
+            ("FAKETIME_DONT_FAKE_MONOTONIC", "1"),
+        ];
+        variables.leak()
+    }
+}
+
+fn time(value: &Value) -> DateTime<Utc> {
+    value.as_str().unwrap().parse().unwrap()
+}
+
+#[track_caller]
+fn assert_is_now(value: &Value) {
+    assert!((time(value) - Utc::now()).abs() < TimeDelta::minutes(4), "{value} is not the true time");
+}
+
+async fn await_difference(server: &Server, sentence: &str) {
+    let overview = async || server.get("/overview").await["needs_attention"].to_string();
+    until(overview, |concerns| concerns.contains(sentence)).await;
+    let is_watched = |cluster: &Value| !cluster["watches"].to_string().contains("syncing");
+    let cluster = until(async || server.get("/clusters/rig").await, is_watched).await;
+    assert_eq!(cluster["status"], "degraded");
+    let page = server.page(&format!("/clusters/{}", cluster["id"].as_str().unwrap())).await;
+    assert!(page.select("#clocks")[0].contains(sentence));
+    assert!(server.log().contains(sentence));
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane, faketime"]
+async fn a_clock_that_jumps_is_named_and_none_of_its_times_is_stored() {
+    let rig = Rig::start().await;
+    let clock = FakeClock::new();
+    let server = Server::start_with(&["--kubeconfig", &rig.kubeconfig()], clock.variables()).await;
+    server.await_status("ok").await;
+
+    let jumps = [
+        ("ahead", "+100d", "The clock of nodeledger is 100 days ahead of that of the API server."),
+        ("behind", "-10m", "The clock of nodeledger is 10 minutes behind that of the API server."),
+    ];
+    for (name, offset, sentence) in jumps {
+        clock.set(offset);
+        await_difference(&server, sentence).await;
+        let machine = rig.create(&node(name, json!({}))).await;
+        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default"}});
+        pod["spec"] = json!({"nodeName": name, "containers": [{"name": "a", "image": "a"}]});
+        let pod = rig.create(&pod).await;
+        server.await_node(name, |node| node["cost_lines"][0]["seconds"].as_i64() > Some(2)).await;
+        rig.delete(&pod).await;
+        rig.delete(&machine).await;
+
+        let ended = server.await_node(name, |node| node["ended_at"].is_string()).await;
+        assert_eq!(ended["started_at"], machine["metadata"]["creationTimestamp"]);
+        assert!(time(&ended["ended_at"]) > time(&ended["started_at"]));
+        assert_is_now(&ended["ended_at"]);
+        assert_is_now(&server.get("/clusters/rig").await["watched_until"]);
+        server.run_jobs().await;
+        assert_eq!(server.list(&format!("/pods?q={name}")).await.len(), 1, "retention keeps a pod that has just ended");
+    }
+
+    clock.set("+0");
+    assert_eq!(server.await_status("ok").await["clock_differences"], json!([]));
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn a_mark_that_is_found_in_the_future_is_taken_back() {
+    let rig = Rig::start().await;
+    rig.create(&node("a", json!({}))).await;
+    let mut server = Server::watching(&rig, &[]).await;
+    let jump = sqlx::query("UPDATE watches SET watched_until = watched_until + interval '20 days'");
+    jump.execute(&mut server.database().await).await.unwrap();
+    server.stop(Signal::SIGTERM).await;
+    server.start_again().await;
+
+    let mark = async || time(&server.get("/clusters/rig").await["watched_until"]);
+    until(mark, |mark| *mark <= Utc::now()).await;
+    let receipt = server.await_node("a", |_| true).await;
+    assert_is_now(&receipt["cost_lines"][0]["to"]);
+    assert!(server.log().contains("a clock was ahead"));
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_pays() {
+    let host = Rig::start().await;
+    host.install("NodeClaim", "v1").await;
+    let mut misdated = claim("v1", "misdated", "never-joined", &[]);
+    misdated["status"]["conditions"][0]["lastTransitionTime"] = json!("1970-01-01T00:00:00Z");
+    let misdated = host.create(&misdated).await;
+    let shared = host.create(&node("shared", json!({}))).await;
+    let parked = host.create(&node("parked", json!({}))).await;
+    let server = Server::watching(&host, &[]).await;
+    server.import_prices(M5_LARGE).await;
+    let notices = async |node: &Value| {
+        server.page(&format!("/nodes/{}", node["id"].as_str().unwrap())).await.select(".notice").join(" ")
+    };
+    let await_run_rate = async |amount: &str| {
+        until(async || server.get("/overview").await, |overview| overview["run_rate"][0]["amount"] == amount).await;
+    };
+
+    let receipt = server.await_node("misdated", |_| true).await;
+    assert_eq!(receipt["started_at"], misdated["metadata"]["creationTimestamp"]);
+    assert!(notices(&receipt).await.contains("Launched was dated 1 Jan 1970"));
+    await_run_rate("0.288").await;
+
+    host.set_status(&parked, json!({"conditions": [{"type": "Ready", "status": "Unknown"}]})).await;
+    let taint = json!({"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"});
+    host.patch(&parked, json!({"spec": {"taints": [taint]}})).await;
+    let receipt = server.await_node("parked", |node| node["trouble"] == "stopped").await;
+    assert!(notices(&receipt).await.contains("inferred"));
+    await_run_rate("0.192").await;
+
+    let guest = Rig::start().await;
+    let mut copy = node("shared", json!({}));
+    copy["metadata"]["name"] = json!("copy");
+    guest.create(&copy).await;
+    server.send("POST", "/clusters", json!({"name": "guest", "kubeconfig": guest.kubeconfig_text()})).await.json(201);
+    let receipt = server.await_node("copy", |node| node["paid_by"].is_object()).await;
+    assert_has(&receipt, json!({"cost": "0", "price_per_hour": "0", "paid_by": {"cluster": "rig", "until": null}}));
+    assert!(notices(&receipt).await.contains("a node of rig"));
+    await_run_rate("0.192").await;
+
+    host.delete(&shared).await;
+    server.await_node("copy", |node| node["price_per_hour"] == "0.096").await;
+    await_run_rate("0.192").await;
+}
