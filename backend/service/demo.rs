@@ -7,6 +7,7 @@ use crate::{
     collect::demo::{self, Plan},
     domain::{
         access::Actor,
+        bill::delivery::Delivery,
         classify::Cloud,
         filter::AnyOf,
         node::{NodeFilter, NodeState},
@@ -69,8 +70,9 @@ impl App {
             }
         }
         let Some(text) = demo::bill(&nodes, days) else { return Ok(()) };
-        let file = BillFile { name: Some("Sample bill (demo)"), delivery: None, bytes: Some(text.len() as i64) };
-        self.import_bill(&Actor::operator("demo"), file, futures::stream::iter([Ok(text.into())])).await.map(drop)
+        let file = BillFile { name: Some("Sample bill (demo)"), bytes: Some(text.len() as i64) };
+        let body = futures::stream::iter([Ok(text.into())]);
+        self.import_bill(&Actor::operator("demo"), Delivery::default(), file, body).await.map(drop)
     }
 
     /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.

@@ -160,9 +160,12 @@ impl App {
         }
         store::previews::forget(&mut conn, cutoff(PREVIEW_DAYS)).await?;
         store::bills::forget_abandoned(&mut conn).await?;
-        // This goes by Postgres's clock alone, and has a day to spare.
+        // These go by Postgres's clock alone, and have a day to spare.
         if confirmed.database - confirmed.now < TimeDelta::days(1) {
             store::ledger::forget_hours(&mut conn).await?;
+            let mut tx = self.db.begin().await?;
+            store::bills::forget_replaced(&mut tx).await?;
+            tx.commit().await?;
         }
         store::ledger::queue_capped(&mut conn).await?;
         Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))

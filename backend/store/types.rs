@@ -12,7 +12,7 @@ use uuid::Uuid;
 use crate::domain::{
     access::Role,
     advisor::Component,
-    bill::BillFormat,
+    bill::{BillFormat, BillState},
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
@@ -53,6 +53,6 @@ read_as!(Json<Self>, |json| json.0; Corrections, PaidBy, Stops);
 read_as!(Decimal, |amount| amount.into(); Money);
 read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
 read_as!(&str, |word| word.parse()?;
-    BillFormat, PriceComponent, NodeRole, Component, Unit,
+    BillFormat, BillState, PriceComponent, NodeRole, Component, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
     StartKind, Origin, TemplateState, Withheld, Trouble, WatchState);

@@ -31,7 +31,7 @@ await visit(async (page) => {
 
   await page.goto("/costs/bills");
   const bill = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId\n7,7,USD,2026-01-01T00:00:00Z,1,i-1";
-  await page.getByLabel("File", { exact: true }).setInputFiles(file("january.csv", bill));
+  await page.getByLabel("Files").setInputFiles(file("january.csv", bill));
   await press(page, "Import bill");
   await see(page, "$7.00");
   await press(page, "Delete");

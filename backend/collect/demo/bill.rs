@@ -10,7 +10,7 @@ use crate::domain::{
     time::{self, Range, Time},
 };
 
-const HEADER: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId\n";
+const HEADER: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargePeriodEnd,BillingAccountId,SubAccountId,ResourceId\n";
 
 /// A week that ended some days ago, since bills come late.
 pub fn billed_days(now: Time) -> Range {
@@ -21,18 +21,25 @@ pub fn billed_days(now: Time) -> Range {
 /// On-demand machines come 12% below their price, as under a commitment, and one machine is in no cluster.
 /// `None` if no node ran on those days.
 pub fn bill(nodes: &[Node], days: Range) -> Option<String> {
-    let row =
-        |cost: Decimal, at: Time, instance: &str| format!("{cost},{cost},USD,{},demo,{instance}\n", at.to_rfc3339());
-    let charge = |node: &Node, day: Range| {
-        let (from, to) =
-            (node.launched_at.unwrap_or(node.started_at).max(day.from), node.ended_at.unwrap_or(day.to).min(day.to));
-        let seconds = Some((to - from).num_seconds()).filter(|seconds| *seconds > 0)?;
-        let percent = if node.capacity_type == Some(CapacityType::Spot) { 100 } else { 88 };
-        let cost = node.price_per_hour?.decimal() * Decimal::from(seconds * percent) / Decimal::from(3_600 * 100);
-        Some(row(cost.round_dp(6), from, node.instance_id.as_deref()?))
-    };
-    let rows: String =
-        CostStep::Day.buckets(days).flat_map(|day| nodes.iter().filter_map(move |node| charge(node, day))).collect();
-    let stranger = row(Decimal::new(1_613, 2), days.from, "i-0ba57104ba5710400");
-    (!rows.is_empty()).then(|| format!("{HEADER}{rows}{stranger}"))
+    let mut rows = String::new();
+    for day in CostStep::Day.buckets(days) {
+        rows.extend(nodes.iter().filter_map(|node| charge(node, day)));
+    }
+    if rows.is_empty() {
+        return None;
+    }
+    let stranger = row(Decimal::new(1_613, 2), days, "i-0ba57104ba5710400");
+    Some(format!("{HEADER}{rows}{stranger}"))
+}
+
+fn charge(node: &Node, day: Range) -> Option<String> {
+    let life = Range { from: node.launched_at.unwrap_or(node.started_at), to: node.ended_at.unwrap_or(day.to) };
+    let seconds = life.within(day)?.seconds();
+    let percent = if node.capacity_type == Some(CapacityType::Spot) { 100 } else { 88 };
+    let cost = node.price_per_hour?.decimal() * Decimal::from(seconds * percent) / Decimal::from(3_600 * 100);
+    Some(row(cost.round_dp(6), day, node.instance_id.as_deref()?))
+}
+
+fn row(cost: Decimal, period: Range, instance: &str) -> String {
+    format!("{cost},{cost},USD,{},{},demo,production,{instance}\n", period.from.to_rfc3339(), period.to.to_rfc3339())
 }

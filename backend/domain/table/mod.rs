@@ -169,6 +169,17 @@ fn find_marks(text: &str, header: &Header, layout: &Layout) -> Marks {
 }
 
 impl Row<'_> {
+    pub fn has(&self, column: &str) -> bool {
+        self.header.columns.contains_key(column)
+    }
+
+    /// The layout's columns that the file has, sorted.
+    pub fn columns(&self) -> Vec<String> {
+        let mut columns: Vec<_> = self.header.columns.keys().map(ToString::to_string).collect();
+        columns.sort();
+        columns
+    }
+
     /// A cell's text, unless it is empty or the file has no such column.
     pub fn optional(&self, column: &str) -> Option<&str> {
         self.record.get(*self.header.columns.get(column)?).filter(|cell| !cell.is_empty())

@@ -151,33 +151,62 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Upload<T> {
     }
 }
 
-/// The fields of a form whose last is `file`, the file's name, and its bytes as they arrive.
-pub async fn stream<T: DeserializeOwned>(
-    request: Request,
-) -> Result<(T, Option<String>, impl Stream<Item = io::Result<Bytes>>)> {
+/// The files of a form, which come after its other fields, as they arrive.
+pub struct Files {
+    parts: multer::Multipart<'static>,
+    first: Option<multer::Field<'static>>,
+}
+
+pub struct StreamedFile<Body> {
+    pub name: Option<String>,
+    pub body: Body,
+}
+
+impl Files {
+    /// The file before must have been dropped.
+    pub async fn next(&mut self) -> Result<Option<StreamedFile<impl Stream<Item = io::Result<Bytes>> + use<>>>> {
+        let part = match self.first.take() {
+            Some(first) => Some(first),
+            None => self.parts.next_field().await.map_err(unreadable_form)?,
+        };
+        let Some(part) = part else { return Ok(None) };
+        if part.name() != Some("file") {
+            return Err(Error::BadRequest(Invalid::field("file", "must come after the form's other fields")));
+        }
+        let name = part.file_name().filter(|name| !name.is_empty()).map(str::to_owned);
+        Ok(Some(StreamedFile { name, body: part.map_err(io::Error::other) }))
+    }
+
+    /// Reads past the remaining files, since a browser shows no reply until it has sent them all.
+    pub async fn skip_rest(mut self) {
+        while let Ok(Some(_)) = self.next().await {}
+    }
+}
+
+fn unreadable_form(error: multer::Error) -> Error {
+    Error::BadRequest(Invalid::new(format!("The form cannot be read: {error}")))
+}
+
+/// Reads a form that may have these fields, up to its first `file`. A field that was left empty is absent.
+pub async fn stream<T: DeserializeOwned>(request: Request, names: &[&'static str]) -> Result<(T, Files)> {
     let guard = Guard::of(&request);
-    let kind =
-        request.headers().get(axum::http::header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
-    let unreadable =
-        |error: multer::Error| Error::BadRequest(Invalid::new(format!("The form cannot be read: {error}")));
-    let boundary = multer::parse_boundary(kind).map_err(unreadable)?;
+    let media_type = request.headers().get(axum::http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let boundary = multer::parse_boundary(media_type.unwrap_or_default()).map_err(unreadable_form)?;
     let limits = multer::SizeLimit::new().per_field(1 << 12).for_field("file", u64::MAX);
-    let constraints =
-        multer::Constraints::new().allowed_fields(vec!["csrf", PAGE_ID, "delivery", "file"]).size_limit(limits);
-    let (mut parts, mut fields) = (
-        multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints),
-        HashMap::new(),
-    );
-    while let Some(part) = parts.next_field().await.map_err(unreadable)? {
+    let allowed = [&["csrf", PAGE_ID, "file"], names].concat();
+    let constraints = multer::Constraints::new().allowed_fields(allowed).size_limit(limits);
+    let mut parts = multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints);
+
+    let mut fields = HashMap::new();
+    while let Some(part) = parts.next_field().await.map_err(unreadable_form)? {
         let name = part.name().unwrap_or_default().to_owned();
         if name == "file" {
-            return Ok((
-                guard.admit(fields)?,
-                part.file_name().filter(|name| !name.is_empty()).map(str::to_owned),
-                part.map_err(io::Error::other),
-            ));
+            return Ok((guard.admit(fields)?, Files { parts, first: Some(part) }));
         }
-        fields.extend(Some((name, part.text().await.map_err(unreadable)?)).filter(|(_, value)| !value.is_empty()));
+        let value = part.text().await.map_err(unreadable_form)?;
+        if !value.is_empty() {
+            fields.insert(name, value);
+        }
     }
     Err(Error::BadRequest(Invalid::field("file", "is required")))
 }

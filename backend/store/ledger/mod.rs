@@ -4,6 +4,7 @@
 //! cost from before the mark, and queries read the rest from the lines. A change of lines adds its difference to the
 //! rollups in the same transaction, so they are never stale.
 
+mod billed;
 pub mod churn;
 mod fees;
 mod labels;
@@ -22,6 +23,7 @@ mod spend_tests;
 #[cfg(test)]
 mod tests;
 
+pub use billed::compared_sums;
 pub use labels::{labels, set_labels};
 pub use lines::{of_node, rewrite};
 pub use outlooks::outlooks;

@@ -1,8 +1,14 @@
 //! Importing bills, and asking for costs.
 
+mod deliveries;
+mod form;
+mod random;
+mod upgrade;
+
+use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
-use crate::support::{Client, Reply, Server, assert_has, gzip};
+use crate::support::{Client, Reply, Server, assert_has};
 
 const HEADER: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId";
 
@@ -10,41 +16,51 @@ async fn import(server: &Client, query: &str, file: impl Into<reqwest::Body>) ->
     server.raw("POST", &format!("/api/v1/bills/import?{query}"), file).await
 }
 
-async fn amounts(server: &Client) -> Vec<Value> {
-    server.list("/bills").await.iter().filter_map(|bill| bill.pointer("/amortised_cost/0/amount").cloned()).collect()
+/// A daily export of March. Each row is `SUB-ACCOUNT RESOURCE DAY COST`; a resource is a machine if it starts with `i-`.
+fn export(rows: &[impl AsRef<str>]) -> String {
+    let mut file =
+        "ProviderName,BillingAccountId,SubAccountId,ServiceName,ResourceId,ChargePeriodStart,ChargePeriodEnd,\
+                    BillingCurrency,BilledCost,EffectiveCost\n"
+            .to_owned();
+    for row in rows {
+        let [sub_account, resource, day, cost] = row.as_ref().split(' ').collect::<Vec<_>>()[..] else {
+            panic!("four words")
+        };
+        let service = if resource.starts_with("i-") { "EC2" } else { "S3" };
+        let day: u8 = day.parse().unwrap();
+        let period = format!("2026-03-{day:02},2026-03-{:02}", day + 1);
+        file += &format!("AWS,payer,{sub_account},{service},{resource},{period},USD,{cost},{cost}\n");
+    }
+    file
 }
 
-#[tokio::test]
-async fn deliveries_add_up_or_replace_and_a_bad_bill_leaves_nothing() {
-    let server = Server::start(&[]).await;
-    let bill = |rows: &[(&str, &str, &str)]| {
-        rows.iter()
-            .fold(HEADER.to_owned(), |file, (cost, day, account)| format!("{file}\n0,{cost},USD,2026-{day},{account},"))
-    };
-    let first = bill(&[("1", "03-01", "a"), ("2", "04-01", "a"), ("4", "04-01", "b")]);
-    let stored = import(&server, "delivery=1", first.clone()).await.json(201);
-    assert_eq!(import(&server, "", gzip(first.as_bytes())).await.json(201), stored);
-    import(&server, "delivery=1", bill(&[("8", "04-02", "a")])).await.json(201);
-    assert_eq!(amounts(&server).await, ["7", "8"]);
-    import(&server, "delivery=2", bill(&[("16", "04-30", "a")])).await.json(201);
-    assert_eq!(amounts(&server).await, ["5", "16"]);
-    import(&server, "delivery=1", bill(&[("8", "04-02", "a")])).await.json(201);
-    assert_eq!(amounts(&server).await, ["5", "16"]);
+/// The amortised cost of all bills.
+async fn total(server: &Client) -> String {
+    let mut total = Decimal::ZERO;
+    for bill in server.list("/bills").await {
+        for amount in bill["amortised_cost"].as_array().unwrap() {
+            total += amount["amount"].as_str().unwrap().parse::<Decimal>().unwrap();
+        }
+    }
+    total.normalize().to_string()
+}
 
-    let long = bill(&vec![("1", "04-01", "a"); 12_000]);
-    import(&server, "", format!("{long}\n0,x,USD,2026-04-01,a,")).await.assert_problem(422, "line 12002");
-    let packed = gzip(long.as_bytes());
-    assert_eq!(import(&server, "", packed[..packed.len() - 9].to_vec()).await.status, 422);
-    assert_eq!(amounts(&server).await, ["5", "16"]);
+fn path_of(bill: &Value) -> String {
+    format!("/bills/{}", bill["id"].as_str().unwrap())
+}
+
+async fn delete(server: &Client, bill: &Value) {
+    server.send("DELETE", &path_of(bill), Value::Null).await.json(204);
 }
 
 #[tokio::test]
 async fn a_billed_hour_stands_beside_its_estimate_and_later_hours_stay_estimates() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "10", "--days", "3"]).await;
     let hour = (chrono::Utc::now() - chrono::TimeDelta::hours(30)).format("%Y-%m-%dT%H:00:00Z").to_string();
-    let node = server.list(&format!("/nodes?at={hour}")).await.remove(0);
+    let next_hour = hour.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::hours(1);
+    let node = server.list(&format!("/nodes?at={hour}&priced=true")).await.remove(0);
     let rows = format!(
-        "{HEADER}\n0,0.060,USD,{hour},own,{}\n1,1,USD,{hour},own,i-stranger",
+        "{HEADER},ChargePeriodEnd\n0,0.060,USD,{hour},own,{},{next_hour}\n1,1,USD,{hour},own,i-stranger,",
         node["instance_id"].as_str().unwrap()
     );
     let bill = import(&server, "", rows).await.json(201);
@@ -62,6 +78,10 @@ async fn a_billed_hour_stands_beside_its_estimate_and_later_hours_stay_estimates
         .list(&format!("/costs?from={hour}&step=hour&group_by=pool&pool={}", node["pool"].as_str().unwrap()))
         .await;
     assert!(hours[0]["billed_cost"] == "0.06" && hours.iter().all(|hour| hour["cost"].is_string()), "{hours:?}");
+    let compared = server.get("/bills/comparison?group_by=instance_type").await;
+    assert_has(&compared, json!({"nodes": 1, "from": hour}));
+    assert_eq!(compared["total"]["billed_cost"][0]["amount"], "0.06");
+    assert_eq!(compared["groups"][0]["group"]["instance_type"], node["instance_type"]);
     assert!(hours[1..].iter().all(|hour| hour["billed_cost"].is_null()));
     assert!(
         server

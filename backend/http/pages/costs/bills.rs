@@ -6,10 +6,15 @@ use axum::{
     extract::{Request, State},
     response::Response,
 };
+use chrono::TimeDelta;
 
 use crate::{
     domain::{
-        bill::{Bill, Unmatched},
+        access::Actor,
+        bill::{
+            Bill, BillDetail, BillState, ImportedBill, Replacement, Unmatched,
+            delivery::{Delivery, REPLACED_KEPT_DAYS},
+        },
         page::Page,
     },
     http::{
@@ -18,13 +23,16 @@ use crate::{
         pages::{
             chrome::Chrome,
             confirmation::confirm,
-            form::{self, Button, Form, Typed, without_id},
+            form::{self, Button, Files, Form, Typed, without_id},
             link::Link,
             render, show,
         },
         routing::{get, post},
     },
-    service::{App, Result, bills::BillFile},
+    service::{
+        App, Error, Result,
+        bills::{BillFile, BillImport, DRAINED_BYTES},
+    },
 };
 
 const PATH: &str = "/costs/bills";
@@ -54,38 +62,71 @@ async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Re
 struct DetailPage {
     chrome: Chrome,
     bill: Bill,
+    replaced: Vec<Replacement>,
+    replaced_by: Vec<Replacement>,
     unmatched: Page<Unmatched>,
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
-    render(
-        &DetailPage {
-            bill: app.bill(&id).await?,
-            unmatched: app.unmatched_charges(&id, &chrome.page()).await?,
-            chrome,
-        },
-        None,
-    )
+    let BillDetail { bill, replaced, replaced_by } = app.bill(&id).await?;
+    let unmatched = app.unmatched_charges(&id, &chrome.page()).await?;
+    render(&DetailPage { chrome, bill, replaced, replaced_by, unmatched }, None)
 }
 
 impl DetailPage {
     fn costs(&self) -> Option<Link> {
-        Some(
-            Link::to("/costs")
-                .with("from", self.bill.from?.date_naive())
-                .with("to", self.bill.to?.date_naive().succ_opt()?),
-        )
+        let day_after = last_day(&self.bill)?.succ_opt()?;
+        Some(Link::to("/costs").with("from", self.bill.from?.date_naive()).with("to", day_after))
     }
+
+    fn has_counted_charges(&self) -> bool {
+        matches!(self.bill.state, BillState::Counted | BillState::PartlyReplaced)
+    }
+}
+
+fn last_day(bill: &Bill) -> Option<chrono::NaiveDate> {
+    Some((bill.until? - TimeDelta::seconds(1)).date_naive())
 }
 
 async fn import(State(app): State<App>, Admin(actor): Admin, chrome: Chrome, request: Request) -> Result<Response> {
     let bytes = announced_length(&request);
-    let (typed, name, body) = form::stream::<Typed>(request).await?;
-    let file = BillFile { name: name.as_deref(), delivery: typed.filled("delivery"), bytes };
-    match app.import_bill(&actor, file, body).await {
-        Ok(bill) => Ok(confirm(format!("{PATH}/{}", bill.id), "The bill is imported.")),
-        Err(error) => list(State(app), chrome.refused(PATH, error), typed).await,
+    let (typed, mut files) = form::stream::<Typed>(request, &["delivery", "replace"]).await?;
+    match import_files(&app, &actor, &typed, &mut files, bytes).await {
+        Ok(imported) => Ok(confirm(format!("{PATH}/{}", imported.detail.bill.id), &imported.summary)),
+        Err(error) => {
+            if bytes.is_some_and(|bytes| bytes <= DRAINED_BYTES) {
+                files.skip_rest().await;
+            }
+            list(State(app), chrome.refused(PATH, error), typed).await
+        }
     }
+}
+
+/// All of the form's files are one delivery.
+async fn import_files(
+    app: &App,
+    actor: &Actor,
+    typed: &Typed,
+    files: &mut Files,
+    bytes: Option<i64>,
+) -> Result<ImportedBill> {
+    let delivery = Delivery::new(typed.filled("delivery"), None, typed.filled("replace").is_some())?;
+    let mut import = BillImport::new(app, actor, delivery);
+    while let Some(file) = files.next().await? {
+        let name = file.name.as_deref();
+        import.read(BillFile { name, bytes }, file.body).await.map_err(|error| in_file(error, name))?;
+    }
+    import.finish().await
+}
+
+/// Says which of the files is at fault.
+fn in_file(mut error: Error, name: Option<&str>) -> Error {
+    if let (Error::Invalid(faults), Some(name)) = (&mut error, name) {
+        for fault in faults {
+            fault.message = format!("{} (in {name})", fault.message);
+        }
+    }
+    error
 }
 
 async fn delete(

@@ -1,0 +1,118 @@
+//! Deciding which delivery counts in each scope. All of it needs a transaction that holds [`lock`].
+
+use uuid::Uuid;
+
+use super::uuids;
+use crate::{
+    domain::{
+        bill::delivery::{Arrived, Dropped, Overlap},
+        ids::BillId,
+    },
+    store::{Conn, Result},
+};
+
+/// Makes imports and deletions take effect one after the other.
+pub async fn lock(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger bills'), 0)").execute(conn).await.map(drop)
+}
+
+/// Keeps the bills from being deleted, and says whether all of them are still there.
+pub async fn hold(conn: &mut Conn, bills: &[BillId]) -> Result<bool> {
+    let held = sqlx::query!("SELECT FROM bills WHERE id = ANY($1) FOR NO KEY UPDATE", &uuids(bills));
+    Ok(held.fetch_all(conn).await?.len() == bills.len())
+}
+
+/// The newest bill with the same rows: in this delivery, or without one in any that does not wait for parts.
+pub async fn twin(conn: &mut Conn, digest: &[u8], delivery: Option<&str>) -> Result<Option<BillId>> {
+    sqlx::query_scalar!(
+        "SELECT id FROM bills
+         WHERE digest = $1 AND CASE WHEN $2::text IS NULL THEN awaited_parts IS NULL ELSE coalesce(delivery, id::text) = $2 END
+         ORDER BY id DESC LIMIT 1",
+        digest,
+        delivery,
+    )
+    .fetch_optional(conn)
+    .await
+}
+
+/// Compares a bill that has been read with the parts that the delivery has so far.
+pub async fn overlap(conn: &mut Conn, bill: BillId, delivery: &str) -> Result<Overlap> {
+    sqlx::query_file_as!(Overlap, "backend/store/bills/overlap.sql", bill.0, delivery).fetch_one(conn).await
+}
+
+/// Makes a bill that has been read a part of a delivery.
+pub async fn join(conn: &mut Conn, bill: BillId, delivery: &str, digest: &[u8]) -> Result<()> {
+    sqlx::query!(
+        "WITH scoped AS (UPDATE bill_scopes SET delivery = $2 WHERE bill_id = $1)
+         UPDATE bills SET delivery = nullif($2, id::text), digest = $3 WHERE id = $1",
+        bill.0,
+        delivery,
+        digest,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn arrived(conn: &mut Conn, delivery: &str) -> Result<Arrived> {
+    sqlx::query_as!(
+        Arrived,
+        r#"SELECT count(*) AS "files!", max(awaited_parts) AS awaited
+           FROM bills WHERE id IN (SELECT bill_id FROM bill_scopes WHERE delivery = $1)"#,
+        delivery,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+/// Notes on the bills of a delivery that do not count yet how many parts they wait for.
+pub async fn await_parts(conn: &mut Conn, delivery: &str, parts: i32) -> Result<()> {
+    sqlx::query!(
+        "UPDATE bills SET awaited_parts = $2
+         WHERE id IN (SELECT bill_id FROM bill_scopes WHERE delivery = $1 AND place IS NULL)",
+        delivery,
+        parts,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// The scopes that have just ceased to count.
+pub struct Displaced(Vec<Uuid>);
+
+/// Lets a delivery count, in the place of the older ones that it overlaps.
+pub async fn take_effect(conn: &mut Conn, delivery: &str) -> Result<Displaced> {
+    sqlx::query_file!("backend/store/bills/place.sql", delivery).execute(&mut *conn).await?;
+    replace_older(conn).await
+}
+
+async fn replace_older(conn: &mut Conn) -> Result<Displaced> {
+    sqlx::query_file_scalar!("backend/store/bills/replace_older.sql").fetch_all(conn).await.map(Displaced)
+}
+
+/// What a delivery has displaced and does not restate, if anything.
+pub async fn dropped(conn: &mut Conn, delivery: &str, displaced: &Displaced) -> Result<Option<Dropped>> {
+    sqlx::query_file_as!(Dropped, "backend/store/bills/dropped.sql", delivery, &displaced.0).fetch_optional(conn).await
+}
+
+/// Deletes a bill. What it replaced counts again, unless another delivery is newer or the charges were discarded.
+/// False if there is no such bill.
+pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<bool> {
+    mark_replaced_by(conn, bill).await?;
+    let deleted = sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0).execute(&mut *conn).await?;
+    replace_older(conn).await?;
+    sqlx::query_file!("backend/store/bills/forget_discarded.sql").execute(conn).await?;
+    Ok(deleted.rows_affected() > 0)
+}
+
+/// Marks the bills that this one replaced, so that their totals are worked out again.
+async fn mark_replaced_by(conn: &mut Conn, bill: BillId) -> Result<()> {
+    sqlx::query!(
+        "UPDATE bills SET is_stale = true WHERE id IN (SELECT bill_id FROM bill_scopes WHERE replaced_by = $1)",
+        bill.0,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,15 @@
+-- A scope whose charges were discarded cannot count again when its replacement is deleted. It goes, with the
+-- discarded ones that it replaced.
+WITH RECURSIVE gone AS (
+    SELECT id, bill_id, account_key, period, sub_account_key FROM bill_scopes WHERE counts AND is_discarded
+    UNION
+    SELECT older.id, older.bill_id, older.account_key, older.period, older.sub_account_key
+    FROM gone JOIN bill_scopes older
+      ON older.replaced_by = gone.bill_id AND older.account_key = gone.account_key AND older.period = gone.period
+     AND coalesce(older.sub_account_key = gone.sub_account_key, true)
+    WHERE older.is_discarded
+), deleted AS (
+    DELETE FROM bill_scopes WHERE id IN (SELECT id FROM gone)
+)
+-- Without its digest, the file is no longer taken for one that was imported already.
+UPDATE bills SET digest = '' WHERE id IN (SELECT bill_id FROM gone)

@@ -1,0 +1,21 @@
+-- Replaces each scope that counts although a newer delivery overlaps it, and returns those scopes.
+-- A scope without a sub-account overlaps all sub-accounts of its billing account and period.
+WITH outdated AS (
+    SELECT s.id, newer.bill_id AS replaced_by
+    FROM bill_scopes s
+    CROSS JOIN LATERAL (
+        SELECT other.bill_id FROM bill_scopes other
+        WHERE other.account_key = s.account_key AND other.period = s.period
+          AND coalesce(other.sub_account_key = s.sub_account_key, true)
+          AND other.place > s.place AND other.delivery <> s.delivery
+        ORDER BY other.place, other.bill_id LIMIT 1
+    ) newer
+    WHERE s.counts
+), replaced AS (
+    UPDATE bill_scopes s SET replaced_by = outdated.replaced_by, replaced_at = now()
+    FROM outdated WHERE outdated.id = s.id
+    RETURNING s.id, s.bill_id
+), marked AS (
+    UPDATE bills SET is_stale = true WHERE id IN (SELECT bill_id FROM replaced)
+)
+SELECT id AS "id!" FROM replaced
