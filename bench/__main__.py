@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history, replicas
+from . import bill, cluster, history, replicas, spot
 from .harness import report, serve
 
 
@@ -23,6 +23,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "pages": history.pages,
     "export": history.export,
     "bill": bill.run,
+    "spot": spot.run,
     "demo": demo,
     "replicas": replicas.run,
 }

@@ -31,16 +31,21 @@ def control_plane(rig: Path) -> Iterator[None]:
         subprocess.run([PROJECT / "scripts/kube-rig", "down", rig], check=True)
 
 
+def put_into_etcd(rig: Path, batch: list[tuple[str, objects.Object]]) -> None:
+    """Each object comes with its folder in the registry."""
+    url = f"http://127.0.0.1:{(rig / 'ports').read_text().split()[1]}/v3/kv/txn"
+    pairs = [(f"/registry/{folder}/{body['metadata']['name']}", json.dumps(body)) for folder, body in batch]
+    encoded = [[base64.b64encode(text.encode()).decode() for text in pair] for pair in pairs]
+    puts = [{"requestPut": {"key": key, "value": value}} for key, value in encoded]
+    LOOPBACK.open(url, json.dumps({"success": puts}).encode()).read()
+
+
 def load(rig: Path) -> None:
     """Straight into etcd, which takes two minutes where the API server takes twenty."""
-    url = f"http://127.0.0.1:{(rig / 'ports').read_text().split()[1]}/v3/kv/txn"
     nodes = (("minions", objects.node(number)) for number in range(NODES))
     everything = itertools.chain(nodes, (("pods/default", objects.pod(number, NODES)) for number in range(PODS)))
     while batch := list(itertools.islice(everything, 100)):
-        pairs = [(f"/registry/{folder}/{body['metadata']['name']}", json.dumps(body)) for folder, body in batch]
-        encoded = [[base64.b64encode(text.encode()).decode() for text in pair] for pair in pairs]
-        puts = [{"requestPut": {"key": key, "value": value}} for key, value in encoded]
-        LOOPBACK.open(url, json.dumps({"success": puts}).encode()).read()
+        put_into_etcd(rig, batch)
     (rig / "loaded").touch()
 
 

@@ -50,6 +50,16 @@ def mebibytes(pid: int, file: str, field: str) -> float:
     return sum(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) / 1024
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of a process, with the children that it has waited for."""
+    try:
+        after_name = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1]
+    except (FileNotFoundError, ProcessLookupError):
+        return 0
+    ticks = sum(map(int, after_name.split()[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 @dataclass
 class Server:
     pid: int
@@ -67,6 +77,10 @@ class Server:
 
     def get(self, path: str) -> Any:
         return json.loads(self.read(f"/api/v1{path}"))
+
+    def delete(self, path: str) -> None:
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        LOOPBACK.open(urllib.request.Request(f"{self.base}/api/v1{path}", headers=headers, method="DELETE")).close()
 
     def sql(self, statements: str) -> str:
         command = [
@@ -86,11 +100,17 @@ class Server:
     def peak_memory(self) -> float:
         return mebibytes(self.pid, "status", "VmHWM")
 
+    def postgres_processes(self) -> list[int]:
+        pid = int((self.data / "postgres/data/postmaster.pid").read_text().split()[0])
+        return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
     def postgres_memory(self) -> float:
         """Of all its processes, with shared pages counted once."""
-        pid = int((self.data / "postgres/data/postmaster.pid").read_text().split()[0])
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return sum(mebibytes(int(process), "smaps_rollup", "Pss") for process in [str(pid), *children])
+        return sum(mebibytes(process, "smaps_rollup", "Pss") for process in self.postgres_processes())
+
+    def cpu_seconds(self) -> float:
+        """Of the program and its Postgres together."""
+        return sum(map(cpu_seconds, [self.pid, *self.postgres_processes()]))
 
 
 @contextmanager
