@@ -59,6 +59,9 @@ CREATE INDEX reprice_queue_node ON reprice_queue (node_id);
 ALTER TABLE ledgers ADD COLUMN knows_region boolean NOT NULL DEFAULT false;
 UPDATE ledgers SET fees_stale = true;
 
+-- These feeds have more prices to give than they were read for.
+UPDATE jobs SET run_at = now() WHERE kind IN ('azure-prices', 'gcp-prices');
+
 -- Where GPUs are divided by MIG under names of their own: all of them, whole cards too, in sevenths of a card.
 ALTER TABLE nodes ADD COLUMN gpu_slices integer;
 ALTER TABLE pods ADD COLUMN gpu_slices integer;

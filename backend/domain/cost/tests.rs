@@ -341,7 +341,7 @@ fn fees(cluster: &ClusterBilling, rules: &[PriceRule]) -> Vec<String> {
 #[test]
 fn an_eks_cluster_pays_for_extended_support_only_while_its_version_needs_it() {
     let mut eks = cluster(Cloud::Aws, "v1.29.1-eks-1");
-    eks.versions.push(Since { at: at("11:00"), value: "v1.35.0-eks-1".to_owned() });
+    eks.versions.push(Since { at: at("11:00"), value: "v1.99.0-eks-1".to_owned() });
     assert_eq!(fees(&eks, &[]), ["EKS cluster 10:00- 0.1 list", "EKS extended support 10:00-11:00 0.5 list"]);
     assert!(fees(&cluster(Cloud::Aws, "v1.29.1"), &[]).is_empty());
 }
@@ -383,7 +383,7 @@ fn a_rules_fee_replaces_the_control_planes_unless_it_has_a_name() {
     };
     let rules = [fee(dec!(0), None), fee(dec!(2), Some("Licence"))];
     assert_eq!(
-        fees(&cluster(Cloud::Gcp, "v1.35.0-gke.100"), &rules),
+        fees(&cluster(Cloud::Gcp, "v1.99.0-gke.100"), &rules),
         ["GKE cluster 10:00-11:00 0.1 list", "GKE cluster 11:00- 0 custom", "Licence 11:00- 2 custom"]
     );
     assert_eq!(fees(&cluster(Cloud::Oci, "v1.35.0"), &rules[..1]), ["Control plane 11:00- 0 custom"]);

@@ -126,7 +126,7 @@ async fn every_google_type_has_its_published_price_or_says_why_it_has_none() {
     let has_prices = |node: &Value| !node["unpriced_reason"].as_str().unwrap_or_default().starts_with("No ");
     let by_name_alone =
         until(async || server.list("/nodes?limit=1000").await, |nodes| nodes.iter().all(has_prices)).await;
-    assert_eq!(unpriced_types(&by_name_alone, &table).len(), 0);
+    assert_eq!(unpriced_types(&by_name_alone, &table).len(), 154, "their names do not tell their size or local SSDs");
 
     server.raw("POST", "/api/v1/instance-types/import?cloud=gcp", facts(&types)).await.json(200);
     server.await_count("/nodes?priced=false&limit=1000", 0).await;
