@@ -19,6 +19,7 @@ use super::{
 use crate::{
     domain::{
         bill::{Bill, BillDetail, ImportedBill, Unmatched, comparison::BillComparison, delivery::Delivery},
+        invalid::Invalid,
         page::Page,
     },
     http::{
@@ -27,7 +28,7 @@ use crate::{
         extract::{Query, Segment, announced_length},
         routing::documented,
     },
-    service::{App, Result, bills::BillFile},
+    service::{App, Error, Result, bills::BillFile},
 };
 
 const BILLS: Export = Export {
@@ -94,11 +95,14 @@ async fn import_bill(
 /// Compare bills with the estimate
 ///
 /// Both sides have the same node-hours: those that a bill charges for and that have a price, in the whole hours of the
-/// range. Disks and fees are left out. It has one bucket, whatever the `step`.
+/// range. Disks and fees are left out. It has one bucket, whatever the `step`, and takes no `except`.
 #[utoipa::path(get, path = "/bills/comparison", tag = "Bills", params(CostRange, Filters),
     responses((status = 200, description = "Both sides, and what they cover. Empty if no bill covers anything.", body = BillComparison)))]
-async fn compare_bills(State(app): State<App>, CostRequest(query): CostRequest) -> Result<Json<BillComparison>> {
-    Ok(Json(app.bill_comparison(&query).await?.unwrap_or_default()))
+async fn compare_bills(State(app): State<App>, request: CostRequest) -> Result<Json<BillComparison>> {
+    if !request.except.is_empty() {
+        return Err(Error::BadRequest(Invalid::field("except", "is not taken here; choose the groups with filters")));
+    }
+    Ok(Json(app.bill_comparison(&request.query).await?.unwrap_or_default()))
 }
 
 /// Get a bill
