@@ -36,7 +36,7 @@ mod tests {
     fn spot(name: &str, instance_type: &str, created: &str) -> Snapshot {
         Snapshot::machine(name, &format!("i-{name}"))
             .labelled("node.kubernetes.io/instance-type", instance_type)
-            .labelled("node.kubernetes.io/lifecycle", "spot")
+            .labelled("karpenter.sh/capacity-type", "spot")
             .created(created)
     }
 

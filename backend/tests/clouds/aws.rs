@@ -1,4 +1,4 @@
-//! AWS.
+//! AWS as moto plays it, and connecting an EKS cluster.
 
 use std::process::Stdio;
 
@@ -112,7 +112,7 @@ async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     let server = Server::watching(&rig, &["--aws-endpoint-url", &moto.url]).await;
     let mut assumed = account();
     assumed["role_arn"] = "arn:aws:iam::123456789012:role/nodeledger".into();
-    server.add_account(assumed).await;
+    server.add_account("aws", assumed).await;
     let node = server.await_node("spot", |node| node["price_per_hour"].is_string()).await;
     assert_has(
         &node,
@@ -153,96 +153,6 @@ async fn moto_tells_what_unlabelled_nodes_are_and_what_selectors_select() {
     server.run_jobs().await;
     assert_has(&server.await_node("spot", |_| true).await, json!({"ready": false, "ended_after": null}));
     assert_eq!(server.list("/nodes").await.len(), 1);
-}
-
-fn instance(id: &str, state: &str, reason: &str) -> String {
-    static LAUNCH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| minutes_ago(20));
-    format!(
-        "<reservationSet><item><instancesSet><item><instanceId>{id}</instanceId><instanceType>m5.large</instanceType><launchTime>{}</launchTime>
-         <instanceState><name>{state}</name></instanceState><placement><availabilityZone>us-east-1a</availabilityZone></placement>{reason}
-         <tagSet><item><key>aws:autoscaling:groupName</key><value>g</value></item></tagSet></item></instancesSet></item></reservationSet>",
-        *LAUNCH
-    )
-}
-
-/// moto has no activities, no paging, and no instance that is older than the test.
-#[tokio::test]
-#[ignore = "needs control-plane"]
-async fn activities_give_causes_and_failures_and_a_machine_that_never_joined_is_billed() {
-    let (aws, rig) = (StandIn::start().await, Rig::start().await);
-    let reply = |action: &str, xml: String| {
-        aws.reply(&format!("/?Action={action}&"), 200, format!("<Response>{xml}</Response>"))
-    };
-    let members = |action: &str, list: &str, xml: String| {
-        reply(action, format!("<{action}Result><{list}>{xml}</{list}></{action}Result>"))
-    };
-    let activity = |description: &str, status: &str, words: &str| {
-        format!(
-            "<member><ActivityId>{description}</ActivityId><AutoScalingGroupName>g</AutoScalingGroupName><Description>{description}</Description>
-             <StatusCode>{status}</StatusCode><Cause>{words}</Cause><StatusMessage>{words}</StatusMessage><StartTime>{}</StartTime></member>",
-            minutes_ago(1)
-        )
-    };
-    reply("DescribeInstances", instance("i-joined", "running", "") + "<nextToken>second</nextToken>");
-    reply("DescribeInstances&Version=2016-11-15&NextToken=second", instance("i-stray", "running", ""));
-    reply("DescribeInstanceTypes", "<instanceTypeSet/>".to_owned());
-    members(
-        "DescribeAutoScalingGroups",
-        "AutoScalingGroups",
-        "<member><AutoScalingGroupName>g</AutoScalingGroupName></member>".to_owned(),
-    );
-    let shortage =
-        "We currently do not have sufficient m5.large capacity in the Availability Zone you requested (us-east-1b).";
-    let activities = [
-        activity("Launching a new EC2 instance.  Status Reason: none", "Failed", shortage),
-        activity(
-            "Launching a new EC2 instance: i-joined",
-            "Successful",
-            "An instance was started, increasing the capacity from 0 to 1.",
-        ),
-        activity(
-            "Terminating EC2 instance: i-joined",
-            "InProgress",
-            "An instance was taken out of service in response to an instance refresh.",
-        ),
-    ];
-    members("DescribeScalingActivities", "Activities", activities.concat());
-    aws.json("/clusters", json!({"clusters": []}));
-    aws.fail_once("/?Action=DescribeAutoScalingGroups", 400, "<Code>Throttling</Code>");
-    let joined = rig.create(&bare_node("joined", "aws:///us-east-1a/i-joined")).await;
-    let server = Server::watching(&rig, &["--aws-endpoint-url", &aws.url]).await;
-    server.import_prices(crate::support::M5_LARGE).await;
-    server.add_account(account()).await;
-
-    let stray = server.await_node("i-stray", |_| true).await;
-    assert!(stray["trouble"] == "stuck" && stray["cost_lines"][0]["seconds"].as_i64() > Some(1_100), "{stray}");
-    assert_has(&server.list("/failures").await[0], json!({"kind": "no-capacity", "zone": "us-east-1b", "pool": "g"}));
-    rig.delete(&joined).await;
-    let ended = server.await_node("joined", |node| node["ended_at"].is_string()).await;
-    assert_has(
-        &ended,
-        json!({"start_cause": {"kind": "scale-up"}, "end_cause": {"kind": "rollout", "certainty": "observed"}}),
-    );
-
-    // A list that fails, or comes in another form, ends nothing.
-    reply("DescribeInstances&Version=2016-11-15&NextToken=second", String::new());
-    assert!(json!(server.run_jobs().await).to_string().contains("has no reservationSet"));
-    assert_eq!(server.list("/nodes").await.len(), 1);
-    reply(
-        "DescribeInstances",
-        instance(
-            "i-stray",
-            "terminated",
-            &format!("<reason>User initiated ({})</reason>", minutes_ago(2).replace('T', " ")),
-        ),
-    );
-    server.run_jobs().await;
-    let stray = server.await_node("i-stray", |_| true).await;
-    assert!(
-        stray["end_cause"]["kind"] == "never-registered"
-            && stray["ended_at"].as_str().unwrap() <= minutes_ago(2).as_str(),
-        "{stray}"
-    );
 }
 
 /// AWS, and the API server of its one EKS cluster, `prod`.

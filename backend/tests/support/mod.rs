@@ -18,7 +18,7 @@ pub use needs::{browser_script, faketime_library, node_script, require, test_dat
 pub use relay::Relay;
 pub use rig::Rig;
 pub use server::{ADMIN_TOKEN, Server, program};
-pub use stand_in::{StandIn, gzip};
+pub use stand_in::{Answer, Call, StandIn, gzip};
 use tokio::{
     process::Command,
     time::{Instant, sleep},
