@@ -14,7 +14,7 @@ use crate::{
         ids::ClusterId,
         inventory::{self, Activity, CloudAccount, Feature, Holding, Instance, Inventory},
         text::count,
-        time::{self, Time},
+        time::Time,
     },
     store::{self, accounts::inventories, ingest::instances::Listing},
 };
@@ -55,7 +55,7 @@ impl App {
             return Ok("It names no project, and is used for prices only".to_owned());
         }
         let mut conn = self.conn().await?;
-        let at = time::now();
+        let at = store::clocks::now(&mut conn).await?;
         let known_types = store::instance_types::described(&mut conn, account.cloud).await?;
         let mark = inventories::activity_mark(&mut conn, account.id, region).await?;
         drop(conn);
@@ -119,13 +119,14 @@ impl App {
     /// Stops following an account's instances outside the `kept` regions, so that none is billed for ever.
     pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[&str]) -> Result<()> {
         let tenancies = inventories::tenancies_of(&mut *self.conn().await?, account.id).await?;
+        let at = store::clocks::now(&mut *self.conn().await?).await?;
         for tenancy in tenancies.iter().filter(|tenancy| !kept.contains(&tenancy.region.as_str())) {
             let listing = Listing {
                 account,
                 region: &tenancy.region,
                 holding: &Holding::default(),
                 before: Some(tenancy.listed_at),
-                at: time::now(),
+                at,
                 is_real: false,
             };
             store::ingest::instances::write(&self.db, tenancy.cluster_id, &listing).await?;

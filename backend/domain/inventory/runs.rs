@@ -103,7 +103,8 @@ impl Look {
     }
 
     fn continued(&self, placed: &Placed, run: &Run) -> Sighting {
-        let mut snapshot = self.snapshot(placed, run.started_at(), Some(run));
+        // Its pool stays known while the list of pools fails.
+        let mut snapshot = self.snapshot(placed, run.started_at(), Some(run)).filled_from(&run.object.latest);
         // A record has one set of disks for its whole life, so a resized disk would change its past.
         let known_disks = run.machine().and_then(|machine| machine.disks.clone());
         if let Some(machine) = snapshot.machine.as_mut().filter(|_| known_disks.is_some()) {
