@@ -277,3 +277,31 @@ async fn each_state_of_a_google_instance_is_billed_as_google_bills_it() {
     }
     assert!(billed_seconds(&server.receipt(&seen("REPAIRING")).await) >= 10 * HOUR);
 }
+
+#[tokio::test]
+async fn the_metadata_of_instances_is_not_kept_beyond_its_page() {
+    const PAGES: usize = 30;
+    const PAGE_SIZE: usize = 50;
+    let mut model = Google::default();
+    home(&mut model);
+    let google = Served::start(model).await;
+    let server = Server::start(&["--gcp-compute-url", &google.url]).await;
+    server.add_account("one", account("one", &google)).await;
+    let peak_before = server.peak_mebibytes();
+
+    // They come to 57 MiB.
+    for page in 0..PAGES {
+        let instances: Value = (0..PAGE_SIZE).map(|number| instance(&format!("m-{page}-{number}"), A)).collect();
+        let mut reply = json!({"items": {format!("zones/{A}"): {"instances": instances}}});
+        if page + 1 < PAGES {
+            reply["nextPageToken"] = format!("{:02}", page + 1).into();
+        }
+        let token = if page == 0 { String::new() } else { format!("pageToken={page:02}") };
+        google.json(&format!("/compute/v1/projects/one/aggregated/instances?{token}"), reply);
+    }
+    assert!(json!(server.run_jobs().await).to_string().contains("1500 instances"));
+    if let Some((before, after)) = peak_before.zip(server.peak_mebibytes()) {
+        println!("The peak went from {before} to {after} MiB");
+        assert!(after - before < 30);
+    }
+}
