@@ -12,6 +12,9 @@ use super::{bounds::SKEW, text::count, time::Time, vocabulary};
 /// has moved a mark out of the others' reach.
 const TOLERANCE: TimeDelta = TimeDelta::seconds(15);
 
+/// Clocks that have disagreed must come this close, so that a difference near the limit does not come and go.
+const RECONCILED: TimeDelta = TimeDelta::seconds(10);
+
 /// Clocks are read in whole seconds and over a network, so two readings of one difference can be this far apart.
 pub const JITTER: TimeDelta = TimeDelta::seconds(2);
 
@@ -52,19 +55,22 @@ pub struct Verdict {
 }
 
 impl Readings {
-    /// `mark` is the latest time up to which the cluster is recorded as watched.
-    pub fn judge(self, mark: Option<Time>) -> Verdict {
-        let (reference, now) = self.believed(mark);
+    /// `mark` is the latest time up to which the cluster is recorded as watched, and `earlier` what the last
+    /// comparison found.
+    pub fn judge(self, mark: Option<Time>, earlier: &[ClockDifference]) -> Verdict {
+        let tolerance = if earlier.is_empty() { TOLERANCE } else { RECONCILED };
+        let (reference, now) = self.believed(mark, tolerance);
         let mut differences = Vec::new();
         for (clock, shown) in self.all() {
-            if !agree(shown, now) {
+            if (shown - now).abs() > tolerance {
                 differences.push(ClockDifference { clock, reference, ahead_seconds: (shown - now).num_seconds() });
             }
         }
         Verdict { now, differences }
     }
 
-    fn believed(self, mark: Option<Time>) -> (Clock, Time) {
+    fn believed(self, mark: Option<Time>, tolerance: TimeDelta) -> (Clock, Time) {
+        let agree = |one: Time, other: Time| (one - other).abs() <= tolerance;
         let own = (Clock::Process, self.process);
         match self.api_server {
             Some(api_server) if agree(api_server, self.process) => return own,
@@ -85,10 +91,6 @@ impl Readings {
     }
 }
 
-fn agree(one: Time, other: Time) -> bool {
-    (one - other).abs() <= TOLERANCE
-}
-
 /// Whether a stored time lies in the future.
 pub fn is_ahead(stored: Time, now: Time) -> bool {
     stored > now + SKEW
@@ -105,6 +107,11 @@ impl Verdict {
 }
 
 impl ClockDifference {
+    /// Whether times that were taken from this clock count as wrong.
+    pub fn exceeds_skew(&self) -> bool {
+        self.ahead_seconds.abs() > SKEW.num_seconds()
+    }
+
     /// Whether the API server dates new objects too early.
     pub fn backdates_objects(&self) -> bool {
         self.clock == Clock::ApiServer && self.ahead_seconds < 0
@@ -134,7 +141,7 @@ mod tests {
 
     fn judge(process: &str, database: &str, api_server: &str, mark: &str) -> Verdict {
         let readings = Readings { process: at(process), database: at(database), api_server: Some(at(api_server)) };
-        readings.judge(Some(at(mark)))
+        readings.judge(Some(at(mark)), &[])
     }
 
     fn sentences(verdict: &Verdict) -> Vec<String> {
@@ -165,6 +172,13 @@ mod tests {
             assert_eq!(judge(wrong, wrong, "10:00", "10:00").now, at("10:00"), "our machine shows {wrong}");
             assert_eq!(judge("10:00", "10:00", wrong, "10:00").now, at("10:00"), "the cluster shows {wrong}");
         }
+    }
+
+    #[test]
+    fn a_difference_near_the_limit_does_not_come_and_go() {
+        let first = judge("10:00:16", "10:00", "10:00", "10:00");
+        let readings = Readings { process: at("10:00:14"), database: at("10:00"), api_server: Some(at("10:00")) };
+        assert!(readings.judge(None, &first.differences).repeats(&first.differences));
     }
 
     #[test]

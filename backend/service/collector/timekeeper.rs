@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::{
     domain::{
-        clocks::{self, JITTER, Readings},
+        clocks::{self, ClockDifference, JITTER, Readings},
         time::{self, Time},
     },
     store::{
@@ -38,9 +38,11 @@ pub async fn compare(
     let database_ahead = standing.now - standing.now.max(asked_at).min(time::now());
     drop(conn);
 
-    let verdict = Readings { process, database: process + database_ahead, api_server }.judge(standing.mark);
+    let verdict = Readings { process, database: process + database_ahead, api_server }
+        .judge(standing.mark, &standing.differences);
     let is_news = !verdict.repeats(&standing.differences);
-    let was_put_right = is_news && verdict.differences.is_empty();
+    let was_put_right =
+        verdict.differences.is_empty() && standing.differences.iter().any(ClockDifference::exceeds_skew);
     let future_mark = standing.mark.filter(|mark| clocks::is_ahead(*mark, verdict.now));
 
     let mut outcome = Outcome::Written;
