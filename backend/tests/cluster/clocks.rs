@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{
-    M5_LARGE, Rig, Server, assert_has, faketime_library,
+    Gateway, M5_LARGE, Rig, Server, assert_has, faketime_library,
     objects::{claim, node},
     until,
 };
@@ -68,40 +68,50 @@ async fn await_difference(server: &Server, sentence: &str) {
     assert!(server.log().contains(sentence));
 }
 
-#[tokio::test]
-#[ignore = "needs control-plane, faketime"]
-async fn a_clock_that_jumps_is_named_and_none_of_its_times_is_stored() {
-    let rig = Rig::start().await;
+/// Sets the server's clock, lets a node and its pod come and go, and puts the clock right.
+async fn assert_outlasts_jump(rig: &Rig, kubeconfig: &str, offset: &str, sentence: &str) {
     let clock = FakeClock::new();
-    let server = Server::start_with(&["--kubeconfig", &rig.kubeconfig()], clock.variables()).await;
+    let server = Server::start_with(&["--kubeconfig", kubeconfig], clock.variables()).await;
     server.await_status("ok").await;
+    clock.set(offset);
+    await_difference(&server, sentence).await;
 
-    let jumps = [
-        ("ahead", "+100d", "The clock of nodeledger is 100 days ahead of that of the API server."),
-        ("behind", "-10m", "The clock of nodeledger is 10 minutes behind that of the API server."),
-    ];
-    for (name, offset, sentence) in jumps {
-        clock.set(offset);
-        await_difference(&server, sentence).await;
-        let machine = rig.create(&node(name, json!({}))).await;
-        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default"}});
-        pod["spec"] = json!({"nodeName": name, "containers": [{"name": "a", "image": "a"}]});
-        let pod = rig.create(&pod).await;
-        server.await_node(name, |node| node["cost_lines"][0]["seconds"].as_i64() > Some(2)).await;
-        rig.delete(&pod).await;
-        rig.delete(&machine).await;
+    let machine = rig.create(&node("a", json!({}))).await;
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "default"}});
+    pod["spec"] = json!({"nodeName": "a", "containers": [{"name": "a", "image": "a"}]});
+    let pod = rig.create(&pod).await;
+    server.await_node("a", |node| node["cost_lines"][0]["seconds"].as_i64() > Some(2)).await;
+    rig.delete(&pod).await;
+    rig.delete(&machine).await;
 
-        let ended = server.await_node(name, |node| node["ended_at"].is_string()).await;
-        assert_eq!(ended["started_at"], machine["metadata"]["creationTimestamp"]);
-        assert!(time(&ended["ended_at"]) > time(&ended["started_at"]));
-        assert_is_now(&ended["ended_at"]);
-        assert_is_now(&server.get("/clusters/rig").await["watched_until"]);
-        server.run_jobs().await;
-        assert_eq!(server.list(&format!("/pods?q={name}")).await.len(), 1, "retention keeps a pod that has just ended");
-    }
+    let ended = server.await_node("a", |node| node["ended_at"].is_string()).await;
+    assert_eq!(ended["started_at"], machine["metadata"]["creationTimestamp"]);
+    assert!(time(&ended["ended_at"]) > time(&ended["started_at"]));
+    assert_is_now(&ended["ended_at"]);
+    assert_is_now(&server.get("/clusters/rig").await["watched_until"]);
+    server.run_jobs().await;
+    assert_eq!(server.list("/pods").await.len(), 1, "retention keeps a pod that has just ended");
 
     clock.set("+0");
     assert_eq!(server.await_status("ok").await["clock_differences"], json!([]));
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane, faketime"]
+async fn a_clock_that_jumps_ahead_is_named_and_none_of_its_times_is_stored() {
+    let rig = Rig::start().await;
+    let sentence = "The clock of nodeledger is 100 days ahead of that of the API server.";
+    assert_outlasts_jump(&rig, &rig.kubeconfig(), "+100d", sentence).await;
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane, faketime"]
+async fn a_clock_that_is_set_back_is_named_and_shortens_no_life() {
+    let rig = Rig::start().await;
+    // The rig's certificate is too new for a clock that is behind, and the gateway needs none.
+    let gateway = Gateway::start(&rig).await;
+    let sentence = "The clock of nodeledger is 10 minutes behind that of the API server.";
+    assert_outlasts_jump(&rig, &gateway.kubeconfig, "-10m", sentence).await;
 }
 
 #[tokio::test]
