@@ -343,6 +343,12 @@ impl Node {
         Phase::ALL.iter().zip(times).filter_map(|(phase, at)| Some((*phase, at?))).collect()
     }
 
+    /// Whether another cluster pays for it now, or did until it ended.
+    pub fn is_paid_elsewhere(&self) -> bool {
+        let has_outlasted_it = |until| self.ended_at.is_some_and(|ended_at| ended_at <= until);
+        self.paid_by.as_ref().is_some_and(|payer| payer.until.is_none_or(has_outlasted_it))
+    }
+
     pub fn was_launched(&self) -> bool {
         self.launched_at.or(self.registered_at).is_some() || self.instance_id.is_some()
     }
