@@ -16,7 +16,7 @@ use crate::{
             outlook::Outlook,
             query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, MAX_POINTS, MAX_SUMS},
             summary::{CostSummary, rest_of_month},
-            total::{BillComparison, CostTotal},
+            total::CostTotal,
         },
         ids::ClusterId,
         invalid::Invalid,
@@ -127,16 +127,5 @@ impl App {
             }
         }
         Ok(outlooks)
-    }
-
-    /// `None` if no bill covers a day of the range.
-    pub async fn compare_with_bills(&self, range: Range, filter: &CostFilter) -> Result<Option<BillComparison>> {
-        if self.bills().await?.iter().all(|bill| bill.to.is_none_or(|to| to < range.from)) {
-            return Ok(None);
-        }
-        let mut filter = filter.clone();
-        filter.entry(Attribute::Kind.into()).or_insert_with(|| vec!["compute".to_owned(), "minimum".to_owned()]);
-        let query = CostQuery { range, step: Some(CostStep::Day), group_by: vec![Attribute::Cloud.into()], filter };
-        Ok(BillComparison::of(&self.costs(&query).await?.items))
     }
 }

@@ -223,6 +223,22 @@ async fn the_rows_behind_a_figure_add_up_to_it() {
 }
 
 #[tokio::test]
+async fn a_rows_bill_stands_beside_the_estimate_of_the_same_hours() {
+    let server = Server::start(DEMO).await;
+    let billed_cells = async |query: &str| {
+        let page = server.page(&format!("/costs?group_by=pool&pool=general&{query}")).await;
+        let mut cells = page.select("table.records [data-label=Billed]");
+        cells.retain(|cell| cell.contains("against"));
+        cells
+    };
+    // Two pools of one name, and their total.
+    let of_both = until(async || billed_cells("").await, |cells| cells.len() == 3).await;
+    let of_one = billed_cells("cluster=prod-eu").await;
+    assert_eq!(of_one[0], of_one[1]);
+    assert!(of_both.contains(&of_one[0]) && of_both[0] != of_both[1], "{of_both:?}");
+}
+
+#[tokio::test]
 async fn each_currency_has_its_chart_and_its_shares() {
     let server = Server::start(DEMO).await;
     let rule = json!({"cluster": "edge-metal", "per_core": "9", "per_gib": "1", "currency": "EUR", "valid_from": "2020-01-01T00:00:00Z"});

@@ -1,6 +1,6 @@
 //! Costs by one dimension over time, as the rows of a table.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
@@ -38,6 +38,8 @@ pub struct Group {
     /// What tells it from the other groups, as the parameter `except` takes it.
     pub id: String,
     pub place: Place,
+    /// As its items have them.
+    pub values: Arc<BTreeMap<String, Option<String>>>,
     /// The value of a filter that selects it.
     pub key: String,
     /// Set where the key may mean another thing in another cluster, as a pool's name does.
@@ -97,6 +99,7 @@ impl Breakdown {
             name,
             id,
             place,
+            values: Arc::clone(&items[0].group),
             key,
             cluster_key: cluster.map(|id| directory.cluster_key(id)),
             total: CostTotal::of(items.iter().copied(), unwatched_hours),

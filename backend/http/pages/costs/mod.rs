@@ -17,11 +17,12 @@ use self::{
 use super::{chart::BarChart, chrome::Chrome, link::Link, period::Period, render, show};
 use crate::{
     domain::{
+        bill::comparison::{BillComparison, Compared},
         cost::allocation::UNREQUESTED,
-        cost::query::{Attribute, CostDimension, CostFilter, CostStep, NONE},
+        cost::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep, NONE},
         cost::summary::CostSummary,
-        cost::total::BillComparison,
         coverage::Coverage,
+        directory::Place,
         invalid::Invalid,
         time::{self, Range},
         unseen::UnseenCluster,
@@ -77,11 +78,8 @@ async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> 
     } else {
         chrome.here.clone()
     };
-    let (mut answer, summary, bills) = tokio::try_join!(
-        app.costs(&query),
-        app.cost_summary(&query.filter),
-        app.compare_with_bills(query.range, &query.filter)
-    )?;
+    let (mut answer, summary, bills) =
+        tokio::try_join!(app.costs(&query), app.cost_summary(&query.filter), app.bill_comparison(&query))?;
     answer.leave_out(&query.group_by, &except);
     let page = CostsPage {
         period: Period { range: query.range, here },
@@ -112,6 +110,21 @@ impl CostsPage {
     fn is_of_machines(&self) -> bool {
         let given = |name| self.chrome.here.get(name);
         matches!([given("namespace"), given("workload"), given("kind")], ["", "", "" | "compute" | "minimum"])
+    }
+
+    /// A row's bill, beside the estimate of the same hours.
+    fn compared(&self, group: &Group) -> Option<&Compared> {
+        let billed = self.bills.as_ref()?.groups.iter().find(|billed| {
+            let place = Place { cluster_id: billed.cluster_id, pool_id: billed.pool_id };
+            place == group.place && billed.group == *group.values
+        })?;
+        Some(&billed.compared)
+    }
+
+    /// The bills' total is of all groups, so it does not stand under a table that leaves some out.
+    fn compared_total(&self) -> Option<&Compared> {
+        let has_all_groups = self.chrome.here.get("except").is_empty();
+        self.bills.as_ref().filter(|_| has_all_groups).map(|bills| &bills.total)
     }
 
     /// The page's address without the groups that it leaves out, which mean nothing under other filters.
@@ -199,8 +212,8 @@ impl CostCard {
             from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
             to: now + TimeDelta::seconds(1),
         };
-        let (summary, bills) =
-            tokio::try_join!(app.cost_summary(&filter), app.compare_with_bills(since_last_month, &filter))?;
+        let query = CostQuery { range: since_last_month, step: None, group_by: Vec::new(), filter };
+        let (summary, bills) = tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
         Ok(Self { summary, bills, link })
     }
 }
