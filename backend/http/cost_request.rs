@@ -41,6 +41,11 @@ pub struct CostRange {
     /// Dimensions with commas between them: the names of the filters.
     #[param(example = "cluster,pool")]
     pub group_by: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LeftOutGroups {
     /// Leaves a group out: its values in the order of `group_by`, with commas between them, and ids for a cluster or pool.
     /// Repeat it for several.
     #[serde(default)]
@@ -126,6 +131,7 @@ impl<S: Sync> FromRequestParts<S> for CostRequest {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let Query(range) = Query::<CostRange>::from_request_parts(parts, state).await?;
         let Filters(filter) = Filters::from_request_parts(parts, state).await?;
-        Ok(Self { query: range.query(filter)?, except: range.except })
+        let Query(LeftOutGroups { except }) = Query::from_request_parts(parts, state).await?;
+        Ok(Self { query: range.query(filter)?, except })
     }
 }

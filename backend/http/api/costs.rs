@@ -17,7 +17,7 @@ use crate::{
     },
     http::{
         auth::Admin,
-        cost_request::{CostRange, CostRequest, Filters},
+        cost_request::{CostRange, CostRequest, Filters, LeftOutGroups},
         extract::{JsonBody, Query},
         routing::documented,
     },
@@ -62,7 +62,7 @@ fn columns(query: &CostQuery) -> Vec<Column> {
 ///
 /// One item for each bucket, group and currency, of live and ended nodes. Without `limit` they all come at once, at most
 /// 100,000. Network, load balancers, persistent volumes, sustained-use discounts and commitments are never in `cost`.
-#[utoipa::path(get, path = "/costs", tag = "Costs", params(CostRange, Filters, Paging),
+#[utoipa::path(get, path = "/costs", tag = "Costs", params(CostRange, LeftOutGroups, Filters, Paging),
     responses((status = 200, description = "Costs, oldest first.", content((CostList = "application/json"), (String = "text/csv")))))]
 async fn list_costs(
     State(app): State<App>,
