@@ -7,10 +7,12 @@ ON CONFLICT (id) DO UPDATE SET
     times_corrected = excluded.times_corrected,
     cpu_millis = excluded.cpu_millis,
     memory_bytes = excluded.memory_bytes,
+    gpus = excluded.gpus,
+    gpu_slices = excluded.gpu_slices,
     do_not_disrupt = excluded.do_not_disrupt,
     disruption = excluded.disruption,
     provisioned = coalesce(excluded.provisioned, old.provisioned)
 WHERE old.ended_at IS NULL
-  AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.do_not_disrupt) IS DISTINCT FROM
-      (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.do_not_disrupt)
+  AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.gpus, old.do_not_disrupt) IS DISTINCT FROM
+      (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.gpus, excluded.do_not_disrupt)
 RETURNING id
