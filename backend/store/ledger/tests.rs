@@ -219,7 +219,9 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
                     .collect();
                 let query = CostQuery { range, step, group_by: group_by.to_vec(), filter };
                 let seconds = |hours: f64| (hours * 3_600.0).round() as i64;
-                let found = ledger.costs(&query).await.into_iter().map(|item| {
+                // Boot disks have no price here, and only make groups of their own by kind.
+                let of_machines = ledger.costs(&query).await.into_iter().filter(|item| item.node_hours > 0.0);
+                let found = of_machines.map(|item| {
                     let group = group_by.iter().map(|dimension| item.group[&dimension.to_string()].clone()).collect();
                     ((item.start, group), (item.cost, seconds(item.node_hours), seconds(item.unpriced_hours)))
                 });
