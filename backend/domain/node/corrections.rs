@@ -18,6 +18,7 @@ const MOST_CORRECTIONS: usize = 100;
 
 /// A time that a cluster reported, and that lay before the object's creation or after our sighting of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = TimeCorrection)]
 pub struct Correction {
     /// `Node`, `NodeClaim` or `Machine`.
     pub kind: String,
