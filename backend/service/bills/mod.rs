@@ -15,7 +15,10 @@ use crate::{
             Bill, BillDetail, Unmatched,
             comparison::{self, BillComparison},
         },
-        cost::{answer::CostAnswer, query::CostQuery},
+        cost::{
+            answer::{CostAnswer, hours},
+            query::CostQuery,
+        },
         ids::BillId,
         page::{Page, PageRequest},
     },
@@ -54,7 +57,8 @@ impl App {
     pub async fn bill_comparison(&self, query: &CostQuery) -> Result<Option<BillComparison>> {
         let Some(query) = comparison::answerable(query) else { return Ok(None) };
         let CostAnswer { items, scope } = self.costs(&query).await?;
-        let all_node_hours = items.iter().map(|cost| cost.node_hours).sum();
+        let all_node_seconds: f64 = items.iter().map(|cost| cost.node_hours * 3_600.0).sum();
+        let all_node_hours = hours(all_node_seconds.round() as i64);
         let sums = store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places)).await?;
         Ok(BillComparison::new(&query, sums, &scope.directory, all_node_hours))
     }
