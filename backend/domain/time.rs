@@ -62,29 +62,65 @@ pub fn parse_query(text: &str, now: Time) -> Result<Time, String> {
     })
 }
 
-/// Reads a date or time in a file, however a spreadsheet has written it, unless it could be two days.
+/// What a file's dates tell of the order in one such as `3/4/2026`.
+#[derive(Clone, Copy, Default)]
+pub struct DateOrder {
+    /// Some date can only have its month first.
+    month_first: bool,
+    /// Some date can only have its day first.
+    day_first: bool,
+}
+
+impl DateOrder {
+    pub fn learn_from(&mut self, cell: &str) {
+        let month_first = parse_local(cell, MONTH_FIRST).is_some();
+        let day_first = parse_local(cell, DAY_FIRST).is_some();
+        self.month_first |= month_first && !day_first;
+        self.day_first |= day_first && !month_first;
+    }
+}
+
+const MONTH_FIRST: &str = "%m/%d/%Y";
+const DAY_FIRST: &str = "%d/%m/%Y";
+
+/// Reads a date or time, however a spreadsheet has written it, unless it could be two days.
 pub fn parse_cell(text: &str) -> Result<Time, String> {
-    if let Some(time) = parse_calendar(text).and_then(plausible) {
+    parse_cell_in(text, DateOrder::default())
+}
+
+/// The same in a file whose other dates may show which of the two days is meant.
+pub fn parse_cell_in(text: &str, order: DateOrder) -> Result<Time, String> {
+    let certain = parse_calendar(text)
+        .and_then(plausible)
+        .or_else(|| parse_spelled(text))
+        .or_else(|| parse_local(text, "%Y/%m/%d"))
+        .or_else(|| parse_local(text, "%d.%m.%Y"));
+    if let Some(time) = certain {
         return Ok(time);
     }
-    let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
-    let read = |format| {
-        let day = NaiveDate::parse_from_str(date, format).ok()?;
-        parse_calendar(format!("{day} {clock}").trim()).and_then(plausible)
-    };
-    let spelled = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"]
-        .iter()
-        .find_map(|format| NaiveDate::parse_from_str(text, format).ok())
-        .and_then(|day| plausible(day.and_time(NaiveTime::MIN).and_utc()));
-    match (spelled.or_else(|| read("%Y/%m/%d")).or_else(|| read("%d.%m.%Y")), read("%m/%d/%Y"), read("%d/%m/%Y")) {
-        (None, Some(one), Some(other)) if one != other => {
+    match (parse_local(text, MONTH_FIRST), parse_local(text, DAY_FIRST)) {
+        (Some(month_first), Some(_)) if order.month_first && !order.day_first => Ok(month_first),
+        (Some(_), Some(day_first)) if order.day_first && !order.month_first => Ok(day_first),
+        (Some(one), Some(other)) if one != other => {
             Err(format!("{text:?} could be {} or {}; write it in that form", one.date_naive(), other.date_naive()))
         }
-        (certain, one, other) => certain
-            .or(one)
-            .or(other)
-            .ok_or_else(|| format!("{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z")),
+        (Some(time), _) | (_, Some(time)) => Ok(time),
+        (None, None) => Err(format!("{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z")),
     }
+}
+
+/// Reads a date in this format, and the time of day after it, if there is one.
+fn parse_local(text: &str, date_format: &str) -> Option<Time> {
+    let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
+    let day = NaiveDate::parse_from_str(date, date_format).ok()?;
+    parse_calendar(format!("{day} {clock}").trim()).and_then(plausible)
+}
+
+/// Reads a date that has its month's name.
+fn parse_spelled(text: &str) -> Option<Time> {
+    let formats = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"];
+    let day = formats.iter().find_map(|format| NaiveDate::parse_from_str(text, format).ok())?;
+    plausible(day.and_time(NaiveTime::MIN).and_utc())
 }
 
 /// Drops fractions of a second, and refuses years that no cluster has seen and SQL or JSON may not hold.

@@ -26,10 +26,11 @@ pub fn cells<'a>(row: &'a Row, columns: &[&str]) -> Vec<&'a str> {
 }
 
 pub fn words(row: &Row, column: &str) -> String {
-    text::clean(cell(row, column).unwrap_or_default(), 200)
+    let words = cell(row, column).unwrap_or_default().replace(char::is_whitespace, " ");
+    text::clean(&words, 200)
 }
 
-/// A spreadsheet saves a long id as `1.11122E+11`. Read so, it would be another account, and its charges would count twice.
+/// A spreadsheet takes an id for a number. Read as it saves it, it would be another account, whose charges count again.
 pub fn account(row: &Row, column: &str) -> Result<String, Invalid> {
     let id = words(row, column);
     let is_rounded = id.contains("E+") && id.replace(',', ".").parse::<f64>().is_ok();
@@ -37,7 +38,10 @@ pub fn account(row: &Row, column: &str) -> Result<String, Invalid> {
         let message = format!("a spreadsheet has rounded the id to {id}; import the file as the cloud wrote it");
         return Err(Invalid::field(column, message));
     }
-    Ok(id)
+    let whole = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| id.strip_suffix(zeros)).unwrap_or(&id);
+    let digits = whole.replace([',', '.', ' ', '\''], "");
+    let is_number = digits.bytes().all(|byte| byte.is_ascii_digit());
+    Ok(if is_number { digits } else { id })
 }
 
 /// `None` if the file has no such column.
@@ -66,7 +70,7 @@ pub fn required(amount: Option<Decimal>, column: &str) -> Result<Decimal, Invali
 }
 
 fn optional_time(row: &Row, column: &str) -> Result<Option<Time>, Invalid> {
-    cell(row, column).map(|_| row.parse(column, time::parse_cell)).transpose()
+    cell(row, column).map(|_| row.time(column)).transpose()
 }
 
 /// The start of a charge's billing period, which is its month unless the file says otherwise.

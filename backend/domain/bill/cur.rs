@@ -11,7 +11,6 @@ use crate::domain::{
     invalid::Invalid,
     price::file::currency,
     table::{Layout, Row},
-    time,
 };
 
 /// A column of cost, and its twin, which has the cost after negotiated discounts where there are any.
@@ -97,7 +96,7 @@ pub fn read(row: &Row) -> Result<Option<BillRow>, Invalid> {
     if cell(row, "split_line_item_parent_resource_id").is_some() {
         return Ok(None);
     }
-    let starts_at = row.parse("line_item_usage_start_date", time::parse_cell)?;
+    let starts_at = row.time("line_item_usage_start_date")?;
     let currency = row.parse("line_item_currency_code", currency)?;
     let line = Line { row, kind: row.text("line_item_line_item_type")?, currency: &currency };
     let invoiced = line.invoiced()?;

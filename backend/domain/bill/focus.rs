@@ -10,7 +10,6 @@ use crate::domain::{
     invalid::Invalid,
     price::file::currency,
     table::{Layout, Row},
-    time,
 };
 
 const USAGE: &[&str] = &["SkuId", "PricingUnit", "ConsumedUnit"];
@@ -66,7 +65,7 @@ pub const LAYOUT: Layout = Layout {
 };
 
 pub fn read(row: &Row) -> Result<BillRow, Invalid> {
-    let starts_at = row.parse("ChargePeriodStart", time::parse_cell)?;
+    let starts_at = row.time("ChargePeriodStart")?;
     let currency = row.parse("BillingCurrency", currency)?;
     let instance = running_machine(row).map(|machine| machine.instance);
     let amount = |column| {
@@ -107,8 +106,8 @@ fn running_machine(row: &Row) -> Option<Machine> {
     let is_usage = may_be("ChargeCategory", "Usage") && !is_unused;
 
     // Azure names the service after the resource, so only the meter tells a machine from its licence.
-    let service = cell(row, "x_SkuMeterCategory").or(cell(row, "ServiceName")).unwrap_or_default();
-    let is_compute = may_be("ServiceCategory", "Compute") && machine.is_run_by(service);
+    let service_column = if cell(row, "x_SkuMeterCategory").is_some() { "x_SkuMeterCategory" } else { "ServiceName" };
+    let is_compute = may_be("ServiceCategory", "Compute") && machine.is_run_by(&words(row, service_column));
 
     let unit = cell(row, "PricingUnit").or(cell(row, "ConsumedUnit"));
     let is_time = unit.is_none_or(|unit| measures_running_time(unit, machine.cloud));

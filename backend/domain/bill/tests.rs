@@ -161,9 +161,34 @@ fn a_row_is_known_again_with_other_amounts_or_terms() {
 }
 
 #[test]
-fn an_account_that_a_spreadsheet_has_rounded_is_refused() {
-    let file = cur("line_item_usage_account_id", &["Usage,1,1.11122E+11"]);
-    assert!(rows(&file).unwrap_err().starts_with("line 2, line_item_usage_account_id: a spreadsheet has rounded"));
+fn an_account_that_a_spreadsheet_took_for_a_number_is_the_same_one_or_refused() {
+    let sub_account = |id: &str| {
+        let file = cur("line_item_usage_account_id", &[&format!("Usage,1,\"{id}\"")]);
+        read_all(&file).map(|mut rows| rows.remove(0).scope.sub_account)
+    };
+    for id in ["111122223333.0", "111,122,223,333", "111 122 223 333,00", "111122223333\u{a0}"] {
+        assert_eq!(sub_account(id), Ok(Some("111122223333".to_owned())), "{id}");
+    }
+    assert!(sub_account("1.11122E+11").unwrap_err().starts_with("line 2, line_item_usage_account_id: a spreadsheet"));
+}
+
+#[test]
+fn non_breaking_spaces_do_not_hide_the_compute_service() {
+    let file = format!("{FOCUS}\n1,1,USD,2026-03-01,Usage,i-1\u{a0},Hours,Amazon Elastic\u{a0}Compute Cloud");
+    assert_eq!(rows(&file).unwrap(), ["i-1 1 1"]);
+}
+
+#[test]
+fn a_files_other_dates_tell_which_day_is_meant() {
+    let first_start = |dates: &[&str]| {
+        let rows: Vec<_> = dates.iter().map(|date| format!("1,1,USD,{date},Usage,i-1,Hours,EC2")).collect();
+        read_all(&format!("{FOCUS}\n{}", rows.join("\n"))).map(|rows| rows[0].charge.starts_at)
+    };
+    assert_eq!(first_start(&["3/1/2026 10:00", "3/14/2026 10:00"]), Ok(at("10:00")));
+    assert_eq!(first_start(&["01/03/2026 10:00", "14/03/2026 10:00"]), Ok(at("10:00")));
+    for undecided in [&["3/1/2026", "3/2/2026"][..], &["3/1/2026", "3/14/2026", "14/3/2026"]] {
+        assert!(first_start(undecided).unwrap_err().contains("could be 2026-03-01 or 2026-01-03"));
+    }
 }
 
 #[test]

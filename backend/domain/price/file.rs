@@ -14,7 +14,6 @@ use crate::domain::{
     money::{self, MAX_RATE, Money},
     spelling::letters,
     table::{self, Layout, Row},
-    time,
 };
 
 pub const MAX_BYTES: usize = 64 << 20;
@@ -99,8 +98,8 @@ fn in_words(price: &Price) -> String {
 }
 
 fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
-    let valid_from = row.parse("as_of", time::parse_cell)?;
-    let valid_to = row.filled("valid_to", |column| row.parse(column, time::parse_cell))?;
+    let valid_from = row.time("as_of")?;
+    let valid_to = row.filled("valid_to", |column| row.time(column))?;
     if valid_to.is_some_and(|to| to <= valid_from) {
         return Err(Invalid::field("valid_to", "must be after as_of"));
     }
@@ -239,6 +238,7 @@ mod tests {
     use proptest::proptest;
 
     use super::*;
+    use crate::domain::time;
 
     const HEADER: &str = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
     const ROW: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2026-03-01";

@@ -11,7 +11,12 @@ use rust_decimal::Decimal;
 
 use self::number::{Marks, could_group};
 pub use self::stream::stream;
-use super::{invalid::Invalid, spelling::letters, text};
+use super::{
+    invalid::Invalid,
+    spelling::letters,
+    text,
+    time::{self, DateOrder, Time},
+};
 
 /// How many rows may stand above the header.
 const MAX_TITLE_ROWS: usize = 30;
@@ -47,10 +52,17 @@ pub struct Table<T> {
     pub other_columns: Vec<String>,
 }
 
+/// How a file writes what could be read in two ways, as far as its other cells show it.
+#[derive(Clone, Copy)]
+struct Habits {
+    marks: Marks,
+    date_order: DateOrder,
+}
+
 pub struct Row<'a> {
     record: &'a StringRecord,
     header: &'a Header,
-    marks: Marks,
+    habits: Habits,
     pub line: u64,
 }
 
@@ -67,10 +79,10 @@ pub fn read<T>(
     // The CSV reader counts lines by their line feeds.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let header = find_header(&text, layout).map_err(|fault| vec![fault])?;
-    let marks = find_marks(&text, &header, layout);
+    let habits = find_habits(&text, &header, layout);
     let (mut items, mut faults) = (Vec::new(), Vec::new());
     for (line, record) in header.rows(&text) {
-        let row = Row { record: &record, header: &header, marks, line };
+        let row = Row { record: &record, header: &header, habits, line };
         match row.check_quotes(layout).and_then(|()| row.check_width()).and_then(|()| read_row(&row)) {
             Ok(item) => items.push(item),
             Err(fault) => faults.push(fault.on_line(line)),
@@ -158,14 +170,20 @@ impl Header {
     }
 }
 
-fn find_marks(text: &str, header: &Header, layout: &Layout) -> Marks {
+fn find_habits(text: &str, header: &Header, layout: &Layout) -> Habits {
     let mut marks = Marks { semicolons: header.separator == b';', ..Marks::default() };
+    let mut date_order = DateOrder::default();
     for (_, record) in header.rows(text) {
-        for cell in layout.decimals.iter().filter_map(|column| record.get(*header.columns.get(column)?)) {
-            marks.learn_from(cell);
+        for (column, index) in &header.columns {
+            let Some(cell) = record.get(*index) else { continue };
+            if layout.decimals.contains(column) {
+                marks.learn_from(cell);
+            } else if cell.contains('/') {
+                date_order.learn_from(cell);
+            }
         }
     }
-    marks
+    Habits { marks, date_order }
 }
 
 impl Row<'_> {
@@ -182,7 +200,9 @@ impl Row<'_> {
 
     /// A cell's text, unless it is empty or the file has no such column.
     pub fn optional(&self, column: &str) -> Option<&str> {
-        self.record.get(*self.header.columns.get(column)?).filter(|cell| !cell.is_empty())
+        let cell = self.record.get(*self.header.columns.get(column)?)?;
+        // The streaming reader leaves non-breaking spaces.
+        Some(cell.trim()).filter(|cell| !cell.is_empty())
     }
 
     /// The heading and the text of each filled cell in a column that the layout does not have.
@@ -212,13 +232,17 @@ impl Row<'_> {
         self.optional(column).map(|_| read(column)).transpose()
     }
 
+    pub fn time(&self, column: &str) -> Result<Time, Invalid> {
+        self.parse(column, |cell| time::parse_cell_in(cell, self.habits.date_order))
+    }
+
     pub fn decimal(&self, column: &str) -> Result<Decimal, Invalid> {
-        self.parse(column, |cell| number::read(cell, self.marks, None))
+        self.parse(column, |cell| number::read(cell, self.habits.marks, None))
     }
 
     /// A number that may have the sign of this currency.
     pub fn amount(&self, column: &str, currency: &str) -> Result<Decimal, Invalid> {
-        self.parse(column, |cell| number::read(cell, self.marks, Some(currency)))
+        self.parse(column, |cell| number::read(cell, self.habits.marks, Some(currency)))
     }
 
     /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands, unless the decimals are zeros.
@@ -233,7 +257,7 @@ impl Row<'_> {
             };
             let digits = number
                 .strip_suffix(".000")
-                .filter(|_| !self.marks.comma && !self.marks.semicolons)
+                .filter(|_| !self.habits.marks.comma && !self.habits.marks.semicolons)
                 .map_or(digits, str::to_owned);
             let count = digits.parse::<u64>().ok().and_then(|count| T::try_from(count).ok());
             count.ok_or_else(|| format!("{number:?} is not a whole number"))

@@ -8,7 +8,7 @@ use std::{
 use csv::{ReaderBuilder, StringRecord, Trim};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Layout, Row, column_of, find_header, find_marks};
+use super::{Layout, Row, column_of, find_habits, find_header};
 use crate::domain::{invalid::Invalid, text};
 
 /// The header and the decimal mark are found in this much of the file.
@@ -76,7 +76,7 @@ pub fn stream(
     };
     let chosen = (0..layouts.len()).rev().max_by_key(|index| known(layouts[*index])).unwrap_or_default();
     let header = find_header(&text, layouts[chosen])?;
-    let marks = find_marks(&text, &header, layouts[chosen]);
+    let habits = find_habits(&text, &header, layouts[chosen]);
 
     let mut builder = ReaderBuilder::new();
     builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(header.separator).buffer_capacity(64 << 10);
@@ -100,7 +100,7 @@ pub fn stream(
         let record = StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
         if records > header.position + 1 && header.is_row(&record) {
             rows += 1;
-            let row = Row { record: &record, header: &header, marks, line };
+            let row = Row { record: &record, header: &header, habits, line };
             row.check_whole(layouts[chosen]).map_err(|fault| fault.on_line(line))?;
             let goes_on = take(chosen, &row).map_err(|fault| fault.on_line(line))?;
             if !goes_on {
