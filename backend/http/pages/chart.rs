@@ -129,13 +129,14 @@ impl BarChart {
     }
 }
 
-/// The points of a line in a box of 112 by 20 pixels.
+/// The points of a line in a box of 112 by 20 pixels. It begins with the first cost, since what came before is not known.
 pub fn sparkline(values: &[f64]) -> String {
     let highest = values.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let step = 112.0 / values.len().saturating_sub(1).max(1) as f64;
     let points = values
         .iter()
         .enumerate()
+        .skip_while(|(_, value)| **value == 0.0)
         .map(|(index, value)| format!("{:.1},{:.1}", index as f64 * step, 19.0 - value / highest * 18.0));
     points.collect::<Vec<_>>().join(" ")
 }
