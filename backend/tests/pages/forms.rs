@@ -104,7 +104,7 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
     assert_eq!(server.list("/prices/sources").await.len(), 1);
 
     let next_page = browser.clone().with_session(&imported).page("/settings/prices").await;
-    assert_eq!(next_page.select("#confirmation"), ["The file is imported, with 1 list price."]);
+    assert_eq!(next_page.select("#confirmation"), ["The file is imported, with 1 list price. It prices 0 live nodes."]);
     assert!(next_page.headers["set-cookie"].to_str().unwrap().contains("confirmation=; Path=/; Max-Age=0"));
 
     let forms = include_str!("../fixtures/roles.txt").lines().filter_map(|line| line.split_once(" POST "));
