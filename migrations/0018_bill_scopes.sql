@@ -17,7 +17,14 @@ CREATE TABLE bill_scopes (
     period timestamptz NOT NULL,
     currency text NOT NULL,
     -- Ids as they are compared: Azure varies their case, and spreadsheets drop their leading zeros.
-    account_key text NOT NULL GENERATED ALWAYS AS (provider || ' ' || ltrim(lower(account), '0')) STORED,
+    -- Each cloud has several names, which change with the form and version of its export.
+    account_key text NOT NULL GENERATED ALWAYS AS (
+        CASE WHEN provider ~ '^(aws|amazon)' THEN 'aws'
+             WHEN provider ~ '^(azure|microsoft)' THEN 'azure'
+             WHEN provider ~ '^(gcp|google)' THEN 'gcp'
+             WHEN provider ~ '^(oci|oracle)' THEN 'oci'
+             ELSE provider END
+        || ' ' || ltrim(lower(account), '0')) STORED,
     sub_account_key text GENERATED ALWAYS AS (ltrim(lower(sub_account), '0')) STORED,
     -- These two are set once the whole file has been read. A delivery without a name has its bill's id.
     delivery text,

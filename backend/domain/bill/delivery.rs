@@ -66,6 +66,8 @@ pub struct Overlap {
     pub shared: i64,
     pub own_lines: i64,
     pub earlier_lines: i64,
+    /// The days of a machine that one has as a whole, and the other by the hour.
+    pub regrained: i64,
     /// The name of an earlier part that has such a line.
     pub earlier_name: Option<String>,
 }
@@ -75,7 +77,7 @@ impl Overlap {
     /// If most are shared, the file is a refreshed export with other amounts, unless its sender has counted it as a part.
     pub fn is_repeat(&self, are_parts_counted: bool) -> bool {
         let most_are_shared = 2 * self.shared > self.own_lines.min(self.earlier_lines);
-        self.identical > 0 || (most_are_shared && !are_parts_counted)
+        self.identical > 0 || self.regrained > 0 || (most_are_shared && !are_parts_counted)
     }
 }
 
@@ -106,7 +108,7 @@ pub fn refusal_of_repeat(file_name: &str, overlap: &Overlap) -> String {
         "Nothing was imported: \"{file_name}\" repeats {} of \"{}\" in the same delivery, which would count twice. \
          If it is a refreshed export, give it a delivery of its own, and it replaces the older one. \
          If both are true parts of one export, join all parts into one file, and import that as a new delivery.",
-        count(overlap.shared, "charge"),
+        count(overlap.shared.max(overlap.regrained), "charge"),
         overlap.earlier_name.as_deref().unwrap_or_default(),
     )
 }

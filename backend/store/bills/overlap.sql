@@ -16,7 +16,21 @@ WITH lines AS (
            count(*) FILTER (WHERE is_earlier) AS earlier_lines,
            min(earlier_id) FILTER (WHERE is_own) AS earlier_id
     FROM lines
+), machine_starts AS (
+    -- The longest charge that each side has for a machine from one instant on.
+    SELECT max(c.ends_at - c.starts_at) FILTER (WHERE s.bill_id = $1) AS own_length,
+           max(c.ends_at - c.starts_at) FILTER (WHERE s.bill_id <> $1) AS earlier_length,
+           min(s.bill_id::text) FILTER (WHERE s.bill_id <> $1) AS earlier_id
+    FROM bill_scopes s JOIN charges c ON c.scope_id = s.id
+    WHERE (s.bill_id = $1 OR s.delivery = $2) AND c.instance IS NOT NULL
+      AND c.starts_at = date_trunc('day', c.starts_at)
+    GROUP BY c.instance, c.starts_at
+), regrained AS (
+    -- The machines' days that one side has whole, and the other by the hour.
+    SELECT count(*) AS days, min(earlier_id) AS earlier_id FROM machine_starts
+    WHERE greatest(own_length, earlier_length) >= interval '1 day' AND least(own_length, earlier_length) = interval '1 hour'
 )
 SELECT identical AS "identical!", shared AS "shared!", own_lines AS "own_lines!", earlier_lines AS "earlier_lines!",
-       (SELECT name FROM bills WHERE id = earlier_id::uuid) AS earlier_name
-FROM counted
+       regrained.days AS "regrained!",
+       (SELECT name FROM bills WHERE id = coalesce(counted.earlier_id, regrained.earlier_id)::uuid) AS earlier_name
+FROM counted, regrained

@@ -228,3 +228,21 @@ async fn imports_at_once_take_effect_one_after_the_other() {
     assert_eq!(statuses, [201, 409]);
     assert_eq!(total(&server).await, "140");
 }
+
+#[tokio::test]
+async fn an_hourly_and_a_daily_export_of_one_machine_never_add_up() {
+    let server = Server::start(&[]).await;
+    let daily = export(&["a i-1 1 2.4"]);
+    let hourly = export(&["a i-1 1 0.1"]).replace("2026-03-02", "2026-03-01T01:00:00Z");
+    import(&server, "delivery=march&name=daily", daily).await.json(201);
+    import(&server, "delivery=march", hourly).await.assert_problem(409, "repeats 1 charge of \"daily\"");
+    assert_eq!(total(&server).await, "2.4");
+}
+
+#[tokio::test]
+async fn a_cloud_under_another_of_its_names_restates_its_own_bill() {
+    let server = Server::start(&[]).await;
+    import(&server, "", export(&["a i-1 1 100"])).await.json(201);
+    import(&server, "", export(&["a i-1 1 110"]).replace("AWS", "Amazon Web Services")).await.json(201);
+    assert_eq!(total(&server).await, "110");
+}
