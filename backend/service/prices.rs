@@ -9,7 +9,7 @@ use crate::{
         ids::PriceSourceId,
         invalid,
         page::{Page, PageRequest},
-        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, Replacement, SourcedPrice, file},
+        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceOverlap, PriceSource, SourcedPrice, file},
         text::count,
     },
     store::{self, audit, price_imports},
@@ -55,7 +55,7 @@ impl App {
         let mut replaces = Vec::new();
         for source in store::prices::sources(&mut conn).await? {
             if let Some(shared) = source.replaced_by.iter().find(|later| later.id == id) {
-                replaces.push(Replacement { id: source.id, name: source.name.clone(), prices: shared.prices });
+                replaces.push(PriceOverlap { id: source.id, name: source.name.clone(), prices: shared.prices });
             }
             if source.id == id {
                 own = Some(source);

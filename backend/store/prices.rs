@@ -9,7 +9,7 @@ use super::{Conn, Result, price_changes};
 use crate::domain::{
     classify::Cloud,
     ids::{self, PriceSourceId},
-    price::{Market, Price, PriceFilter, PriceSource, Replacement, Shape, SourcedPrice, UnusableRows, type_key},
+    price::{Market, Price, PriceFilter, PriceOverlap, PriceSource, Shape, SourcedPrice, UnusableRows, type_key},
     time::Time,
 };
 
@@ -130,7 +130,7 @@ pub async fn sources(conn: &mut Conn) -> Result<Vec<PriceSource>> {
                   unusable_rows AS "unusable_rows: Json<UnusableRows>",
                   (SELECT json_agg(json_build_object('id', later.id, 'name', later.name, 'prices', r.prices) ORDER BY later.id)
                    FROM price_replacements r JOIN price_sources later ON later.id = r.later_id
-                   WHERE r.earlier_id = s.id) AS "replaced_by: Json<Vec<Replacement>>"
+                   WHERE r.earlier_id = s.id) AS "replaced_by: Json<Vec<PriceOverlap>>"
            FROM price_sources s ORDER BY id DESC"#
     );
     let mut sources = Vec::new();

@@ -191,13 +191,13 @@ pub struct PriceSource {
     /// The file's rows that no node or cluster could be priced by. Null for a feed, and where that was not recorded.
     pub unusable_rows: Option<UnusableRows>,
     /// The later imports that give some of its prices again. Deleting one of those brings these back.
-    pub replaced_by: Vec<Replacement>,
+    pub replaced_by: Vec<PriceOverlap>,
     pub created_at: DateTime<Utc>,
 }
 
 /// Another import, and how many prices the two give for the same thing and start. The later one's count.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Replacement {
+pub struct PriceOverlap {
     pub id: PriceSourceId,
     pub name: String,
     pub prices: i64,
@@ -211,7 +211,7 @@ pub struct PriceImport {
     /// If so, the same prices were there already. Nothing has changed, and this is the earlier import.
     pub already_imported: bool,
     /// The earlier imports of which it gives some prices again.
-    pub replaces: Vec<Replacement>,
+    pub replaces: Vec<PriceOverlap>,
     /// How many live nodes now have one of its prices, for the machine, a part, a disk or a fee.
     pub live_nodes_priced: usize,
 }
