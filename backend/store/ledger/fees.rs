@@ -45,13 +45,12 @@ async fn billing(conn: &mut Conn, cluster: ClusterId) -> Result<Option<ClusterBi
     }
 
     let newest_node = sqlx::query!(
-        r#"SELECT cloud, region, provisioner IN ('aks', 'aks-nap') AS is_of_aks FROM nodes
-           WHERE cluster_id = $1 AND cloud IS NOT NULL AND region IS NOT NULL AND registered_at IS NOT NULL
-           ORDER BY started_at DESC LIMIT 1"#,
+        "SELECT cloud, region FROM nodes
+         WHERE cluster_id = $1 AND cloud IS NOT NULL AND region IS NOT NULL AND registered_at IS NOT NULL
+         ORDER BY started_at DESC LIMIT 1",
         cluster.0,
     );
-    let newest_node = newest_node.fetch_optional(conn).await?;
-    let has_aks_nodes = newest_node.as_ref().is_some_and(|node| node.is_of_aks == Some(true));
+    let newest_node = newest_node.fetch_optional(&mut *conn).await?;
     let place = match newest_node {
         Some(node) => Shape { cloud: node.cloud, region: node.region, ..Shape::default() },
         None => {
@@ -59,5 +58,16 @@ async fn billing(conn: &mut Conn, cluster: ClusterId) -> Result<Option<ClusterBi
             Shape { cloud, ..Shape::default() }
         }
     };
+    let has_aks_nodes = has_aks_nodes(conn, cluster).await?;
     Ok(Some(ClusterBilling { cluster, first_contact_at, versions, tiers: known_tiers, has_aks_nodes, place }))
+}
+
+/// Any node tells, since others beside it may be Luna's.
+async fn has_aks_nodes(conn: &mut Conn, cluster: ClusterId) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM nodes WHERE cluster_id = $1 AND provisioner IN ('aks', 'aks-nap')) AS "found!""#,
+        cluster.0,
+    )
+    .fetch_one(conn)
+    .await
 }
