@@ -1,6 +1,6 @@
 //! What a cluster costs apart from its nodes.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::{CostKind, Stretch, stretches};
 use crate::domain::{
@@ -87,10 +87,13 @@ impl ClusterBilling {
     pub fn stretches(&self, book: &PriceBook) -> Vec<Stretch<'_>> {
         let mut lines = self.stretches_of(book, |at| self.control_plane(book, at));
         lines.extend(self.stretches_of(book, |at| self.extended_support(book, at)));
-        let names: BTreeSet<_> = book.rules().iter().filter_map(|rule| rule.fee_name.as_deref()).collect();
-        for name in names {
+        let mut titles = BTreeMap::new();
+        for title in book.rules().iter().filter_map(|rule| rule.fee_name.as_deref()) {
+            titles.entry(title.to_lowercase()).or_insert(title);
+        }
+        for (name, title) in &titles {
             lines.extend(self.stretches_of(book, |at| {
-                Some(Fee { title: name.to_owned(), quote: self.by_rule(book, Some(name), at)? })
+                Some(Fee { title: (*title).to_owned(), quote: self.by_rule(book, Some(name), at)? })
             }));
         }
         lines
@@ -195,9 +198,13 @@ impl ClusterBilling {
         book.sum(buyer, &[Part::new(PriceComponent::Fee, name, 1)], at)
     }
 
+    /// `name` is in lower case.
     fn by_rule(&self, book: &PriceBook, name: Option<&str>, at: Time) -> Option<Quoted> {
         let buyer = Buyer { cluster: self.cluster, shape: &self.place, size: &Size::default() };
-        let rule = book.best_rule(buyer, at, |rule| rule.per_cluster.is_some() && rule.fee_name.as_deref() == name)?;
+        let rule = book.best_rule(buyer, at, |rule| {
+            let own_name = rule.fee_name.as_deref().map(str::to_lowercase);
+            rule.per_cluster.is_some() && own_name.as_deref() == name
+        })?;
         rule.fee().map(Ok)
     }
 }

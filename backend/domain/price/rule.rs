@@ -171,8 +171,11 @@ impl PriceRule {
     /// Its terms in a few words.
     pub fn terms(&self) -> String {
         if let Some(fee) = self.fee() {
-            let name = self.fee_name.as_deref().unwrap_or("the control plane");
-            return format!("{} {} an hour for {name}", fee.rate, fee.currency);
+            let amount = format!("{} {} an hour", fee.rate, fee.currency);
+            return match &self.fee_name {
+                Some(name) => format!("{amount} for {name}, on top of the control plane's fee"),
+                None => format!("{amount} instead of the control plane's list price"),
+            };
         }
         let rates = [(self.per_core, "core"), (self.per_gib, "GiB"), (self.per_gpu, "GPU")];
         let rates: Vec<_> = rates.into_iter().filter_map(|(rate, unit)| Some(format!("{} a {unit}", rate?))).collect();
