@@ -137,16 +137,24 @@ impl Feed for Catalog {
             None => sign_in(web, login).await?,
         };
         let mut list = PriceList::default();
+        let mut of_e2 = Vec::new();
+        let mut has_e2_custom = false;
         let take = |page: Page| {
             for (price, rate) in page.skus.iter().filter_map(|sku| sku.price(order.region, order.now)) {
-                // E2's custom types have no SKUs, and cost what its other types do.
+                has_e2_custom |= price.item == "e2-custom";
                 if price.item == "e2" {
-                    list.add(Price { item: "e2-custom".to_owned(), ..price.clone() }, &rate.to_string());
+                    of_e2.push((price.clone(), rate));
                 }
                 list.add(price, &rate.to_string());
             }
         };
         fetcher.pages(url, take).await?;
+        // Where E2's custom types have no SKUs, they cost what its other types do.
+        if !has_e2_custom {
+            for (price, rate) in of_e2 {
+                list.add(Price { item: "e2-custom".to_owned(), ..price }, &rate.to_string());
+            }
+        }
         Ok(list)
     }
 }

@@ -71,7 +71,7 @@ static MACHINE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:Instance )?(?<part>Core|Ram|RAM)$",
     ))
 });
-static GPU: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(Nvidia .+) GPU|(RTX 6000 96GB))$"));
+static GPU: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:(Nvidia .+|H200 141GB) GPU|(RTX 6000 96GB))$"));
 static LOCAL_SSD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Z]\d\w*) Instance Local SSD$"));
 
 /// Sole tenancy, commitments and reservations have more words, and so match nothing.
@@ -120,6 +120,8 @@ mod tests {
             ("M4Ultramem224 Instance Core running in Americas", "core:m4ultramem224"),
             ("Nvidia Tesla A100 80GB GPU running in Americas", "gpu:a100-80gb"),
             ("Nvidia L4 GPU attached to Spot Preemptible VMs running in Americas", "gpu:l4"),
+            ("H200 141GB GPU running in Americas", "gpu:h200-141gb"),
+            ("E2 Custom Instance Core running in Americas", "core:e2-custom"),
             ("C4 Instance Local SSD running in Americas", "disk:c4-local-ssd"),
             ("SSD backed Local Storage attached to Spot Preemptible VMs in Northern Virginia", "disk:local-ssd"),
             ("Balanced PD Capacity", "disk:pd-balanced"),
