@@ -16,7 +16,7 @@ const REPRICING_WAIT: Duration = Duration::from_secs(5);
 const MOST_LABELS: usize = 10;
 
 impl App {
-    /// How many nodes have costs that are older than a change of prices.
+    /// How many nodes and clusters have costs that are older than a change of prices.
     pub async fn repricing_backlog(&self) -> Result<i64> {
         Ok(store::ledger::backlog(&mut *self.conn().await?).await?)
     }
@@ -25,7 +25,11 @@ impl App {
     pub(super) async fn await_repricing(&self) {
         let deadline = Instant::now() + REPRICING_WAIT;
         while Instant::now() < deadline && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0) {
-            if !self.keep_one_step().await.unwrap_or(false) {
+            let has_helped = match self.repricing_turn.try_acquire() {
+                Ok(_turn) => self.keep_one_step().await.unwrap_or(false),
+                Err(_) => false,
+            };
+            if !has_helped {
                 sleep(Duration::from_millis(20)).await;
             }
         }

@@ -40,7 +40,7 @@ pub mod users;
 
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::{
@@ -94,6 +94,8 @@ pub struct Shared {
     crds: CrdCache,
     /// Spares a change of clusters the wait for the collectors' next round.
     clusters_changed: Notify,
+    /// Lets one waiter help with repricing, so that many feeds cannot take all connections.
+    repricing_turn: Semaphore,
     /// The writes that outlive their requests. It is closed when the server begins to stop.
     pub writes: TaskTracker,
 }
@@ -116,6 +118,7 @@ impl App {
             throttle: Throttle::new(),
             crds: CrdCache::default(),
             clusters_changed: Notify::new(),
+            repricing_turn: Semaphore::new(1),
             writes: TaskTracker::new(),
         };
         Ok(Self(Arc::new(shared)))
