@@ -52,6 +52,8 @@ struct Extra {
     title: String,
     parts: Vec<Part>,
     is_guess: bool,
+    /// Whether it is billed only while the machine runs.
+    needs_power: bool,
     /// Why it has no price, where a missing price is not the cause.
     unpriced_reason: Option<&'static str>,
 }
@@ -79,6 +81,7 @@ impl Billing {
                 title: disk.title(),
                 parts: disk.parts(),
                 is_guess: self.disks_are_guessed,
+                needs_power: disk.is_local_ssd(),
                 unpriced_reason: (!disk.is_known()).then_some(UNKNOWN_DISK),
             });
         }
@@ -96,7 +99,14 @@ impl Billing {
             _ => return None,
         };
         let title = provisioner.label().to_owned();
-        Some(Extra { kind: CostKind::Fee, title, parts: vec![part], is_guess: false, unpriced_reason: None })
+        Some(Extra {
+            kind: CostKind::Fee,
+            title,
+            parts: vec![part],
+            is_guess: false,
+            needs_power: true,
+            unpriced_reason: None,
+        })
     }
 
     fn compute_keys(&self, book: &PriceBook) -> Vec<String> {
@@ -149,7 +159,12 @@ impl Billing {
         let mut lines = capped(running, now);
         lines.extend(lines.last().and_then(|last| self.minimum(last)));
         for extra in self.extras(book) {
-            lines.extend(self.extra_stretches(&extra, cluster, book, from));
+            let mut of_extra = self.extra_stretches(&extra, cluster, book, from);
+            if extra.needs_power {
+                of_extra = self.stops.iter().fold(of_extra, without);
+                of_extra = self.before_open_stop(of_extra);
+            }
+            lines.extend(of_extra);
         }
         self.without_downtime(lines)
     }

@@ -24,6 +24,11 @@ impl Billing {
         lines
     }
 
+    pub(super) fn before_open_stop<'a>(&self, lines: Vec<Stretch<'a>>) -> Vec<Stretch<'a>> {
+        let Some(since) = self.stopped_since else { return lines };
+        lines.iter().filter_map(|line| before(line, since)).collect()
+    }
+
     /// Disks go on. The first line stays even if it is empty, since it has the machine's price.
     fn until_stop<'a>(&self, line: Stretch<'a>, since: Time) -> Option<Stretch<'a>> {
         if line.kind == CostKind::Disk {

@@ -388,3 +388,16 @@ fn a_rules_fee_replaces_the_control_planes_unless_it_has_a_name() {
     );
     assert_eq!(fees(&cluster(Cloud::Oci, "v1.35.0"), &rules[..1]), ["Control plane 11:00- 0 custom"]);
 }
+
+#[test]
+fn a_management_fee_pauses_while_its_machine_is_stopped() {
+    let of_auto_mode = Shape { provisioner: Some(Provisioner::EksAuto), ..bought("on-demand") };
+    let billing = Billing { stops: vec![(at("10:30"), at("11:00"))], ..from_ten_to_noon(of_auto_mode) };
+    let mut spans = Vec::new();
+    for line in billing.stretches(CLUSTER, &PriceBook::new(&[], &[], &[]), billing.from, at("12:00")) {
+        if line.kind == CostKind::Fee {
+            spans.push(line.from..line.to.unwrap());
+        }
+    }
+    assert_eq!(spans, [at("10:00")..at("10:30"), at("11:00")..at("12:00")]);
+}
