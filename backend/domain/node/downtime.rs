@@ -5,7 +5,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Machine, Object, Snapshot};
-use crate::domain::{bounds::Bounds, history::Certainty, observation::Sighting, time::Time};
+use crate::domain::{
+    bounds::Bounds,
+    classify::{Cloud, classify},
+    history::Certainty,
+    observation::Sighting,
+    time::Time,
+};
 
 /// Every cloud's controller sets it on a Node that is not ready, and whose instance is powered off.
 const SHUTDOWN_TAINT: &str = "node.cloudprovider.kubernetes.io/shutdown";
@@ -31,7 +37,9 @@ pub struct Stop {
 }
 
 fn is_shut_down(node: &Snapshot) -> bool {
-    node.taint(SHUTDOWN_TAINT).is_some() && node.holding("Ready").is_none()
+    let is_powered_off = node.taint(SHUTDOWN_TAINT).is_some() && node.holding("Ready").is_none();
+    // DigitalOcean bills a Droplet until it is destroyed.
+    is_powered_off && classify(node).cloud != Some(Cloud::DigitalOcean)
 }
 
 impl Object {
