@@ -21,7 +21,7 @@ use crate::{
         ids::ClusterId,
         invalid::Invalid,
         scope::Scope,
-        time::{self, Range, Time},
+        time::{Range, Time},
     },
     store,
 };
@@ -95,7 +95,7 @@ impl App {
     }
 
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
-        let now = time::now();
+        let now = store::clocks::now(&mut *self.conn().await?).await?;
         Ok(self.daily_costs(filter, CostSummary::since(now), now).await?.summary)
     }
 

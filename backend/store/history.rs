@@ -240,7 +240,7 @@ pub async fn sight(conn: &mut Conn, clusters: &[ClusterId], resources: &[Resourc
     let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
     let resources: Vec<_> = resources.iter().map(Resource::to_string).collect();
     // Times are whole seconds, so the present ends with this one.
-    let present = time::now() + TimeDelta::seconds(1);
+    let present = super::clocks::now(conn).await? + TimeDelta::seconds(1);
     let rows =
         sqlx::query_file!("backend/store/sql/unwatched.sql", &clusters, &resources, range.from, range.to, present);
     let mut sight = Sight::default();
