@@ -75,6 +75,8 @@ impl Readings {
         match self.api_server {
             Some(api_server) if agree(api_server, self.process) => return own,
             Some(api_server) if agree(api_server, self.database) => return (Clock::ApiServer, api_server),
+            // At first contact all that is known was dated by the API server, and would lie in the future of a slow clock.
+            Some(api_server) if mark.is_none() => return (Clock::ApiServer, api_server),
             None if agree(self.database, self.process) => return own,
             _ => {}
         }
@@ -172,6 +174,12 @@ mod tests {
             assert_eq!(judge(wrong, wrong, "10:00", "10:00").now, at("10:00"), "our machine shows {wrong}");
             assert_eq!(judge("10:00", "10:00", wrong, "10:00").now, at("10:00"), "the cluster shows {wrong}");
         }
+    }
+
+    #[test]
+    fn a_slow_clock_at_first_contact_does_not_make_nodes_older() {
+        let readings = Readings { process: at("02:00"), database: at("02:00"), api_server: Some(at("10:00")) };
+        assert_eq!(readings.judge(None, &[]).now, at("10:00"));
     }
 
     #[test]
