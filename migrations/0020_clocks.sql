@@ -21,6 +21,18 @@ ALTER TABLE nodes
     ADD COLUMN paid_by_until timestamptz;
 CREATE INDEX nodes_machine ON nodes (machine) WHERE machine IS NOT NULL;
 
+-- The node that a machine's charge is for: the nearest in time, and of two at once the one that pays.
+-- Google Cloud's machines are known by name, and a name can be used again.
+CREATE OR REPLACE FUNCTION node_charged(instance text, instant timestamptz) RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
+    SELECT id FROM nodes
+    WHERE lower(instance_id) = instance AND billing IS NOT NULL
+      AND (cloud <> 'gcp' OR instant BETWEEN started_at - interval '31 days' AND coalesce(ended_at, 'infinity') + interval '1 day')
+    ORDER BY greatest(started_at - instant - interval '1 hour', instant - ended_at, interval '0'),
+             paid_by IS NOT NULL AND coalesce(instant < paid_by_until, true),
+             started_at DESC
+    LIMIT 1
+$$;
+
 -- Machines whose nodes have changed, so that another cluster may now have to pay for them, or no longer.
 CREATE TABLE changed_machines (
     id bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,

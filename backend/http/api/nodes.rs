@@ -25,7 +25,8 @@ const EXPORT: Export = Export {
         started_at requested_at launched_at registered_at ready_at draining_at ended_at ended_after seconds_to_ready \
         start_cause.kind start_cause.certainty start_cause.summary end_cause.kind end_cause.certainty end_cause.summary \
         replaced_by.id trouble never_used \
-        price_per_hour price_basis unpriced_reason currency cost costs unpriced_seconds cordoned unseen.last_seen_at costs_in_range",
+        price_per_hour price_basis unpriced_reason currency cost costs unpriced_seconds cordoned unseen.last_seen_at costs_in_range \
+        unpriced_extra_seconds paid_by.cluster",
 };
 
 pub fn routes() -> Routes {
