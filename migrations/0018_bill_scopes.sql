@@ -102,7 +102,7 @@ WITH sums AS (
     WHERE s.delivery IN (SELECT delivery FROM bill_scopes GROUP BY delivery HAVING count(DISTINCT bill_id) > 1)
     GROUP BY s.id, c.service, c.instance, c.starts_at
 ), followed AS (
-    SELECT id, bill_id, amortised,
+    SELECT id, bill_id, instance, amortised,
            lead(bill_id) OVER same_charge AS next_bill_id,
            lead(amortised) OVER same_charge AS next_amortised
     FROM sums
@@ -112,6 +112,8 @@ WITH sums AS (
     FROM followed WHERE amortised <> 0
     GROUP BY id, bill_id
     HAVING count(next_bill_id) = count(*) AND 2 * count(*) FILTER (WHERE next_amortised = amortised) > count(*)
+       -- Without a machine, the same charges can be those of another sub-account.
+       AND bool_or(instance IS NOT NULL)
 )
 UPDATE bill_scopes s
 SET delivery = s.bill_id::text, place = -age, replaced_by = next_bill_id, replaced_at = now()

@@ -63,6 +63,14 @@ async fn the_first_import_neither_doubles_nor_loses_a_stored_bill() {
 }
 
 #[tokio::test]
+async fn the_upgrade_keeps_two_parts_that_only_happen_to_have_the_same_fee() {
+    let host = Server::start(&[]).await;
+    let part = || StoredBill { delivery: Some("march"), charges: &["Support - 01 29"] };
+    let server = upgrade(&host, &[part(), part()]).await;
+    until(async || total(&server).await, |total| total == "58").await;
+}
+
+#[tokio::test]
 async fn the_upgrade_corrects_what_the_stored_charges_show_to_be_wrong() {
     let host = Server::start(&[]).await;
     let same_day = |charges| StoredBill { delivery: Some("2026-03-05"), charges };
