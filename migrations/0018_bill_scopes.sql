@@ -39,8 +39,22 @@ CREATE TABLE bill_scopes (
 );
 CREATE INDEX bill_scopes_bill ON bill_scopes (bill_id);
 CREATE INDEX bill_scopes_delivery ON bill_scopes (delivery);
-CREATE INDEX bill_scopes_place ON bill_scopes (account_key, period, place);
+CREATE INDEX bill_scopes_place ON bill_scopes (account_key, period, sub_account_key);
 CREATE INDEX bill_scopes_replaced_by ON bill_scopes (replaced_by);
+
+-- The scopes that overlap this one, and itself. One without a sub-account overlaps all of its account and period.
+-- Each case is a lookup of its own, so that an export of many sub-accounts takes linear time.
+CREATE FUNCTION overlapping_scopes(own bill_scopes) RETURNS SETOF bill_scopes LANGUAGE sql STABLE AS $$
+    SELECT * FROM bill_scopes WHERE account_key = own.account_key AND period = own.period
+                                AND sub_account_key = own.sub_account_key
+    UNION ALL
+    SELECT * FROM bill_scopes WHERE account_key = own.account_key AND period = own.period
+                                AND sub_account_key IS NULL AND own.sub_account_key IS NOT NULL
+    UNION ALL
+    SELECT * FROM bill_scopes WHERE account_key = own.account_key AND period = own.period
+                                AND own.sub_account_key IS NULL
+    OFFSET 0
+$$;
 
 INSERT INTO bill_scopes (id, bill_id, provider, account, period, currency, delivery, amortised, place)
 SELECT gen_random_uuid(), b.id, c.provider, c.account, c.period, c.currency,

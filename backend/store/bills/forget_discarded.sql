@@ -1,13 +1,13 @@
 -- A scope whose charges were discarded cannot count again when its replacement is deleted. It goes, with the
 -- discarded ones that it replaced.
 WITH RECURSIVE gone AS (
-    SELECT id, bill_id, account_key, period, sub_account_key FROM bill_scopes WHERE counts AND is_discarded
+    SELECT id, bill_id FROM bill_scopes WHERE counts AND is_discarded
     UNION
-    SELECT older.id, older.bill_id, older.account_key, older.period, older.sub_account_key
-    FROM gone JOIN bill_scopes older
-      ON older.replaced_by = gone.bill_id AND older.account_key = gone.account_key AND older.period = gone.period
-     AND coalesce(older.sub_account_key = gone.sub_account_key, true)
-    WHERE older.is_discarded
+    SELECT older.id, older.bill_id
+    FROM gone
+    JOIN bill_scopes s USING (id)
+    CROSS JOIN overlapping_scopes(s) older
+    WHERE older.replaced_by = gone.bill_id AND older.is_discarded
 ), deleted AS (
     DELETE FROM bill_scopes WHERE id IN (SELECT id FROM gone)
 )

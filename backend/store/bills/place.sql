@@ -3,9 +3,7 @@
 WITH placed AS (
     UPDATE bill_scopes s
     SET place = coalesce(
-        (SELECT max(own.place) FROM bill_scopes own
-         WHERE own.delivery = $1 AND own.account_key = s.account_key AND own.period = s.period
-           AND coalesce(own.sub_account_key = s.sub_account_key, true)),
+        (SELECT max(own.place) FROM overlapping_scopes(s) own WHERE own.delivery = $1),
         (SELECT coalesce(max(place), 0) + 1 FROM bill_scopes))
     WHERE s.delivery = $1 AND s.place IS NULL
     RETURNING s.bill_id

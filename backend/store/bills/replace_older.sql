@@ -1,13 +1,10 @@
 -- Replaces each scope that counts although a newer delivery overlaps it, and returns those scopes.
--- A scope without a sub-account overlaps all sub-accounts of its billing account and period.
 WITH outdated AS (
     SELECT s.id, newer.bill_id AS replaced_by
     FROM bill_scopes s
     CROSS JOIN LATERAL (
-        SELECT other.bill_id FROM bill_scopes other
-        WHERE other.account_key = s.account_key AND other.period = s.period
-          AND coalesce(other.sub_account_key = s.sub_account_key, true)
-          AND other.place > s.place AND other.delivery <> s.delivery
+        SELECT other.bill_id FROM overlapping_scopes(s) other
+        WHERE other.place > s.place AND other.delivery <> s.delivery
         ORDER BY other.place, other.bill_id LIMIT 1
     ) newer
     WHERE s.counts
