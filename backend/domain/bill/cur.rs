@@ -51,6 +51,7 @@ const TERMS: &[&str] = &[
     "line_item_line_item_type",
     "pricing_rate_code",
     "reservation_reservation_a_r_n",
+    "resource_tags",
     "savings_plan_savings_plan_a_r_n",
 ];
 
@@ -69,6 +70,7 @@ pub const LAYOUT: Layout = Layout {
         "line_item_usage_type",
         "pricing_rate_code",
         "reservation_reservation_a_r_n",
+        "resource_tags",
         "savings_plan_savings_plan_a_r_n",
         "split_line_item_parent_resource_id",
         UNBLENDED.net,
