@@ -103,7 +103,9 @@ impl<'a> BillImport<'a> {
         let scopes = store::bills::sum_up(&mut tx, id, &contents.form).await?;
         tx.commit().await?;
         if scopes == 0 {
-            return Err(Invalid::new("the file has no charges, but only the split of costs among pods").into());
+            let message = "the file has no charges, but only the split of costs among pods. \
+                Leave it out, and do not count it among the parts";
+            return Err(Invalid::new(message).into());
         }
         if scopes > bill::MAX_SCOPES {
             let limit = bill::MAX_SCOPES;
@@ -111,7 +113,10 @@ impl<'a> BillImport<'a> {
                 "A bill may have at most {limit} sub-accounts times billing periods."
             )));
         }
-        self.files.push(ReadFile { id, name: name.to_owned(), digest: contents.digest });
+        let is_copy = self.files.iter().any(|earlier| earlier.digest == contents.digest);
+        if !is_copy {
+            self.files.push(ReadFile { id, name: name.to_owned(), digest: contents.digest });
+        }
         Ok(())
     }
 

@@ -52,12 +52,13 @@ async fn the_form_takes_several_files_as_one_delivery_and_says_what_it_did() {
     assert_says(&upload(&browser, false, &[&unchanged, &older]).await, "The 2 files are imported as one delivery.");
     assert_says(&upload(&browser, false, &[&unchanged, &older]).await, "These files were already imported");
     assert_says(&upload(&browser, false, &[&newer, "no bill"]).await, "(in 2.csv)");
-    assert_says(&upload(&browser, false, &[&newer, &newer]).await, "\"2.csv\" repeats 2 charges of \"1.csv\"");
+    assert_says(&upload(&browser, false, &[&newer, &older]).await, "\"2.csv\" repeats 1 charge of \"1.csv\"");
     assert_says(&upload(&browser, false, &[&newer]).await, "would drop 1 charge");
     assert_eq!(server.list("/bills").await.len(), 2);
     assert_eq!(total(&server).await, "3");
 
-    let replacing = upload(&browser, false, &[&unchanged, &newer]).await;
+    // A copy of a file is left out.
+    let replacing = upload(&browser, false, &[&unchanged, &newer, &newer]).await;
     assert_says(&replacing, "Its delivery replaced 3.00 USD of \"1.csv\" and 1 other bill.");
     assert_eq!(replacing.select("[aria-label='What its delivery replaced'] td.num"), ["$1.00", "$2.00"]);
     assert_eq!(total(&server).await, "7");
