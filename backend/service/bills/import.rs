@@ -188,6 +188,9 @@ impl<'a> BillImport<'a> {
         }
 
         let displaced = deliveries::take_effect(conn, name).await?;
+        if let Some(other) = deliveries::named_otherwise(conn, name).await? {
+            return Err(Error::Conflict(delivery::refusal_of_other_naming(&other)));
+        }
         if !self.delivery.may_drop
             && let Some(dropped) = deliveries::dropped(conn, name, &displaced).await?
         {

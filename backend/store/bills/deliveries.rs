@@ -96,6 +96,11 @@ pub async fn dropped(conn: &mut Conn, delivery: &str, displaced: &Displaced) -> 
     sqlx::query_file_as!(Dropped, "backend/store/bills/dropped.sql", delivery, &displaced.0).fetch_optional(conn).await
 }
 
+/// The name of a bill that the delivery should have replaced, and names the same accounts in another way.
+pub async fn named_otherwise(conn: &mut Conn, delivery: &str) -> Result<Option<String>> {
+    sqlx::query_file_scalar!("backend/store/bills/other_naming.sql", delivery).fetch_optional(conn).await
+}
+
 /// Deletes a bill. What it replaced counts again, unless another delivery is newer or the charges were discarded.
 /// False if there is no such bill.
 pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<bool> {

@@ -28,6 +28,20 @@ async fn an_import_replaces_only_its_own_sub_accounts_and_says_so() {
 }
 
 #[tokio::test]
+async fn an_export_that_gains_or_loses_its_payer_is_not_counted_twice() {
+    let server = Server::start(&[]).await;
+    let with_payer = export(&["a i-1 1 100"]);
+    let without_payer = with_payer.replace("BillingAccountId,", "").replace("payer,", "");
+    let first = import(&server, "", without_payer.clone()).await.json(201);
+    import(&server, "", with_payer.clone()).await.assert_problem(409, "Delete that bill first");
+
+    delete(&server, &first).await;
+    import(&server, "", with_payer).await.json(201);
+    import(&server, "", without_payer).await.assert_problem(409, "both would count");
+    assert_eq!(total(&server).await, "100");
+}
+
+#[tokio::test]
 async fn member_accounts_of_one_payer_add_up_in_a_cur() {
     let server = Server::start(&[]).await;
     let report = |member: &str, cost: u8| {
