@@ -19,7 +19,8 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 
     assert!(!server.list("/nodes?cluster=edge-metal&template=edge").await.is_empty());
 
-    let cost = async |query: &str| server.list(&format!("/costs?from=now-3d&step=day&{query}")).await.remove(0);
+    let from = (chrono::Utc::now() - chrono::TimeDelta::days(3)).date_naive();
+    let cost = async |query: &str| server.list(&format!("/costs?from={from}&step=day&{query}")).await.remove(0);
     let (fees, poolless) = (cost("kind=fee&cluster=prod-us").await, cost("pool=(none)&cluster=prod-us").await);
     assert!(fees["cost"].is_string() && fees["cost"] == poolless["cost"], "{fees} {poolless}");
 

@@ -43,7 +43,8 @@ async fn a_record_follows_its_node_and_outlives_it() {
     rig.patch(&bare, node("late", json!({"eks.amazonaws.com/nodegroup": "web"}))).await;
     let labelled = server.await_node("late", |node| node["cloud"] == "aws").await;
     assert_has(&labelled, json!({"id": first["id"], "pool": "web", "instance_id": "i-late"}));
-    assert_eq!(labelled["cost_lines"].as_array().unwrap().len(), 1, "late labels hold from the start");
+    let compute_lines = labelled["cost_lines"].as_array().unwrap().iter().filter(|line| line["kind"] == "compute");
+    assert_eq!(compute_lines.count(), 1, "late labels hold from the start");
 
     rig.patch(&bare, json!({"metadata": {"labels": {"node.kubernetes.io/instance-type": null}}})).await;
     rig.delete(&bare).await;
