@@ -19,7 +19,7 @@ use crate::domain::{
     },
     ids::{ClusterId, PoolId},
     sight::Sight,
-    time::{self, Range, Time},
+    time::{Range, Time},
 };
 
 /// Launches and removals in the range, by bucket and cause. A node that went in a gap counts at the gap's end.

@@ -52,7 +52,15 @@ async fn assert_answers_as_released(server: &Server, replies: &Value) {
     assert_same_rows(&rows(server, "/nodes?state=ended&limit=1000", &node_fields).await, &stored["nodes"]);
 
     let by_pool = format!("/costs?{range}&step=day&group_by=cluster,pool");
-    assert_same_rows(&rows(server, &by_pool, &["/start", "/group", "/cost", "/billed_cost"]).await, &stored["costs"]);
+    let mut costs = rows(server, &by_pool, &["/start", "/group", "/cost", "/billed_cost"]).await;
+    // GKE's and AKS's cluster fees were left out. They now show, and this backup has no price for them.
+    let is_new_fee = |row: &mut Value| {
+        let [_, group, cost, _] = row.as_array().unwrap().as_slice() else { panic!("four fields") };
+        let is_on_gke_or_aks = group["cluster"] == "analytics" || group["cluster"] == "shop-aks";
+        is_on_gke_or_aks && group["pool"].is_null() && cost.is_null()
+    };
+    assert_eq!(costs.extract_if(.., is_new_fee).count(), 2 * 43, "two clusters, on each day of the range");
+    assert_same_rows(&costs, &stored["costs"]);
     let by_namespace = format!("/costs?{range}&group_by=namespace");
     assert_same_rows(&rows(server, &by_namespace, &["/group", "/cost"]).await, &stored["namespaces"]);
 

@@ -2,7 +2,7 @@ use rust_decimal::{Decimal, dec};
 
 use super::*;
 use crate::domain::{
-    classify::{Cloud, classify},
+    classify::{Cloud, Provisioner, classify},
     ids::{self, ClusterId},
     inventory::tier::ClusterTier,
     node::Snapshot,

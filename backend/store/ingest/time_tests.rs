@@ -308,6 +308,14 @@ async fn with_any_timestamps_nothing_costs_outside_the_time_in_which_it_could_ha
 }
 
 #[tokio::test]
+async fn a_droplet_that_is_powered_off_is_not_stopped() {
+    let ledger = Ledger::new().await;
+    let node = Snapshot::example("a", "digitalocean://1", &[]);
+    ledger.see([ready(&node, "10:00").seen("10:00"), silent(&node, "11:00").tainted(SHUTDOWN).seen("11:00")]).await;
+    assert_ne!(ledger.only_node_at("11:30").await.trouble, Some(Trouble::Stopped));
+}
+
+#[tokio::test]
 async fn the_shutdown_taint_on_a_node_that_is_not_ready_is_a_stop() {
     let ledger = Ledger::new().await;
     let node = Snapshot::machine("a", "i-1");

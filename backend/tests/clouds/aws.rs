@@ -202,6 +202,6 @@ async fn an_eks_cluster_is_connected_with_a_presigned_token_and_pays_its_fee() {
         assert!(signed.contains(part), "{signed}");
     }
     server.send("DELETE", "/cloud-accounts/aws", Value::Null).await.assert_problem(409, "Archive it first");
-    until(async || server.get("/costs/summary?kind=fee").await, |summary| summary["run_rate"][0]["amount"].is_string())
-        .await;
+    let has_cost = |summary: &Value| summary["month_to_date"]["cost"][0]["amount"].is_string();
+    until(async || server.get("/costs/summary?kind=fee").await, has_cost).await;
 }

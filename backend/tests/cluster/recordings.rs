@@ -100,8 +100,10 @@ async fn removals_that_leave_no_event_agree_with_a_running_karpenter() {
         if line.t == first {
             stage.catch_up().await;
         }
+        let due_at = started_at + TimeDelta::milliseconds((line.t * 1_000.0) as i64);
+        // A time more than a minute ahead would be taken for that of a wrong clock.
+        replay::sleep_until(due_at - TimeDelta::seconds(55)).await;
         if (first..=last).contains(&line.t) {
-            let due_at = started_at + TimeDelta::milliseconds((line.t * 1_000.0) as i64);
             replay::sleep_until(due_at).await;
             fell_behind |= Utc::now() - due_at > TimeDelta::seconds(2);
         }
