@@ -101,7 +101,12 @@ def seconds_to_see_a_change(server: Server, kubelets: Kubelets) -> float:
 def slowest_change_while_deleting(server: Server, rig: Path) -> float:
     """Deleting every import reprices every node, and meanwhile one of them keeps changing."""
     sources = [source["id"] for source in server.get("/prices/sources")["items"]]
-    deleter = threading.Thread(target=lambda: [server.delete(f"/prices/sources/{source}") for source in sources])
+
+    def delete_all() -> None:
+        for source in sources:
+            server.delete(f"/prices/sources/{source}")
+
+    deleter = threading.Thread(target=delete_all)
     deleter.start()
     kubelets = Kubelets(rig)
     times = [seconds_to_see_a_change(server, kubelets)]
