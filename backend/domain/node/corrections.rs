@@ -18,8 +18,7 @@ const MOST_CORRECTIONS: usize = 100;
 
 /// A time that a cluster reported, and that lay before the object's creation or after our sighting of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = TimeCorrection)]
-pub struct Correction {
+pub struct TimeCorrection {
     /// `Node`, `NodeClaim` or `Machine`.
     pub kind: String,
     /// The type of a condition, `creationTimestamp` or `deletionTimestamp`.
@@ -80,7 +79,7 @@ impl Object {
             self.corrections.retain(|known| known.field != field);
             if self.corrections.len() < MOST_CORRECTIONS {
                 let kind = self.kind().to_owned();
-                self.corrections.push(Correction { kind, field: field.to_owned(), stated, taken: held });
+                self.corrections.push(TimeCorrection { kind, field: field.to_owned(), stated, taken: held });
             }
         }
         held

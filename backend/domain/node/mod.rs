@@ -11,7 +11,7 @@ mod sharing;
 mod snapshot;
 mod view;
 
-pub use corrections::Correction;
+pub use corrections::TimeCorrection;
 pub use downtime::{Period, Stop};
 pub use group::group;
 pub use object::Object;

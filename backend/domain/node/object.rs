@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Condition, Correction, Machine, Period, Snapshot, left_over::LeftOver};
+use super::{Condition, Machine, Period, Snapshot, TimeCorrection, left_over::LeftOver};
 use crate::domain::{
     bounds::Bounds,
     classify::classify,
@@ -45,7 +45,7 @@ pub struct Object {
     pub gone: Option<Gone>,
     /// The times that it stated, and that could not be true.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub corrections: Vec<Correction>,
+    pub corrections: Vec<TimeCorrection>,
     /// Set while a Node is not ready and has the shutdown taint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) stopped_since: Option<Time>,

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use super::{
-    Correction, Machine, Object, Payer, Snapshot, Stop, Tenure, Trouble,
+    Machine, Object, Payer, Snapshot, Stop, Tenure, TimeCorrection, Trouble,
     downtime::{self, LONGEST_SILENCE},
 };
 use crate::domain::{
@@ -59,7 +59,7 @@ pub struct Record {
     /// Oldest first.
     pub stops: Vec<Stop>,
     /// The times of its Nodes and claim that could not be true.
-    pub corrections: Vec<Correction>,
+    pub corrections: Vec<TimeCorrection>,
     /// Set once it is known to be a cloud's instance that was launched.
     pub tenure: Option<Tenure>,
     /// Set if it is also a node of another cluster, which had it first.

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Correction, Stop, Taint};
+use super::{Stop, Taint, TimeCorrection};
 use crate::domain::{
     classify::{CapacityType, Cloud, NodeRole, Provisioner},
     cost::{CostLine, PriceBasis},
@@ -241,7 +241,7 @@ pub struct Node {
     #[schema(value_type = Vec<Stop>)]
     pub stops: Stops,
     /// The times that its cluster reported, and that could not be true.
-    #[schema(value_type = Vec<Correction>)]
+    #[schema(value_type = Vec<TimeCorrection>)]
     pub corrected_times: Corrections,
     /// Set if its machine is also a node of another cluster, which had it first and carries its cost.
     pub paid_by: Option<PaidBy>,
@@ -282,7 +282,7 @@ pub struct NodeLinks(pub Vec<NodeLink>);
 pub struct Stops(pub Vec<Stop>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Corrections(pub Vec<Correction>);
+pub struct Corrections(pub Vec<TimeCorrection>);
 
 /// The same machine as a node of another cluster.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
