@@ -38,6 +38,9 @@ fn why_unusable(price: &Price) -> Option<String> {
     use PriceComponent::{Core, Disk, Fee, Gpu, Instance, Iops, Memory, Throughput};
     let cloud = price.cloud.parse::<Cloud>().ok();
     let item = type_key(&price.item);
+    if is_zone(cloud, &price.region) {
+        return Some(format!("{} is a zone. Give its region here, and the zone in the column zone.", price.region));
+    }
     let by_rule = "Give rates by core, GiB and GPU under Price rules.";
     match price.component {
         Instance => None,
@@ -54,6 +57,13 @@ fn why_unusable(price: &Price) -> Option<String> {
     }
 }
 
+/// A zone of AWS or Google Cloud is a region, which ends in a digit, and a letter.
+fn is_zone(cloud: Option<Cloud>, place: &str) -> bool {
+    let Some(region) = place.strip_suffix(|last: char| last.is_ascii_lowercase()) else { return false };
+    let is_after_region = region.trim_end_matches('-').ends_with(|last: char| last.is_ascii_digit());
+    is_after_region && matches!(cloud, Some(Cloud::Aws | Cloud::Gcp))
+}
+
 fn why_no_cluster_fee(cloud: Option<Cloud>, item: &str, is_zonal: bool) -> Option<String> {
     let of_cloud = fee::OF_CLUSTERS.iter().filter(|fee| Some(fee.cloud) == cloud);
     let names: Vec<_> = of_cloud.map(|fee| fee.name).collect();
@@ -62,4 +72,17 @@ fn why_no_cluster_fee(cloud: Option<Cloud>, item: &str, is_zonal: bool) -> Optio
     }
     let known = if names.is_empty() { String::new() } else { format!(" Its fees are {}.", names.join(", ")) };
     Some(format!("This cloud has no fee named {item}.{known} Give any other fee under Price rules."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_zone_is_told_from_a_region() {
+        assert!(is_zone(Some(Cloud::Aws), "us-east-1a"));
+        assert!(is_zone(Some(Cloud::Gcp), "europe-west4-b"));
+        assert!(!is_zone(Some(Cloud::Aws), "us-east-1"));
+        assert!(!is_zone(Some(Cloud::Azure), "eastus2euap"));
+    }
 }
