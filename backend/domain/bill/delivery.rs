@@ -115,7 +115,7 @@ pub fn refusal_of_repeat(file_name: &str, overlap: &Overlap) -> String {
 
 pub fn refusal_of_other_naming(other_name: &str) -> String {
     format!(
-        "Nothing was imported: \"{other_name}\" is of the same sub-account and period, but only one of the two names \
+        "Nothing was imported: \"{other_name}\" has charges that this file restates, but only one of the two names \
          the provider or the billing account, so both would count. Delete that bill first, or export the same columns."
     )
 }

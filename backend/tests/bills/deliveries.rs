@@ -42,6 +42,32 @@ async fn an_export_that_gains_or_loses_its_payer_is_not_counted_twice() {
 }
 
 #[tokio::test]
+async fn an_export_that_names_no_account_is_known_by_its_charges() {
+    let without_accounts = |row: &str| {
+        let file = export(&[format!("a {row}")]);
+        file.replace("BillingAccountId,SubAccountId,", "").replace("payer,a,", "")
+    };
+    let server = Server::start(&[]).await;
+    let named = export(&["a i-1 1 100", "a logs 1 20"]);
+    let first = import(&server, "name=named", named.clone()).await.json(201);
+
+    let refreshed_machine = without_accounts("i-1 1 110");
+    let same_bucket = without_accounts("logs 1 20");
+    for file in [&refreshed_machine, &same_bucket] {
+        import(&server, "", file.clone()).await.assert_problem(409, "\"named\" has charges that this file restates");
+    }
+
+    let unrelated = import(&server, "", without_accounts("i-2 1 3")).await.json(201);
+    assert_eq!(total(&server).await, "123");
+
+    delete(&server, &first).await;
+    delete(&server, &unrelated).await;
+    import(&server, "", refreshed_machine).await.json(201);
+    import(&server, "", named).await.assert_problem(409, "both would count");
+    assert_eq!(total(&server).await, "110");
+}
+
+#[tokio::test]
 async fn member_accounts_of_one_payer_add_up_in_a_cur() {
     let server = Server::start(&[]).await;
     let report = |member: &str, cost: u8| {
