@@ -173,6 +173,14 @@ async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_
     assert!(notices(&receipt).await.contains("a node of rig"));
     await_run_rate("0.192").await;
 
+    let bill = format!(
+        "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ResourceId\n0.07,0.07,USD,{},i-shared",
+        Utc::now().to_rfc3339(),
+    );
+    server.raw("POST", "/api/v1/bills/import", bill).await.json(201);
+    let payer = server.await_node("shared", |_| true).await;
+    assert_eq!(payer["billed_costs"][0]["amount"], "0.07");
+
     host.delete(&shared).await;
     server.await_node("copy", |node| node["price_per_hour"] == "0.096").await;
     await_run_rate("0.192").await;
