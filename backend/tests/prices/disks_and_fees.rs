@@ -1,5 +1,7 @@
 //! What a node or a cluster costs beside its machines.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{import, machine};
@@ -65,7 +67,13 @@ async fn an_aks_cluster_has_its_disks_and_its_fee() {
         let storage = json!({"ephemeral-storage": "129886128Ki"});
         rig.create(&machine(profile, &format!("azure:///subscriptions/s/{profile}"), labels, storage)).await;
     }
+    // Luna's node is the newest, and creation times have whole seconds.
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    let labels = json!({"topology.kubernetes.io/region": "eastus", "node.elotl.co/created-by": "luna"});
+    rig.create(&machine("luna", "azure:///subscriptions/s/luna", labels, json!({}))).await;
+
     let server = Server::watching(&rig, &["--azure-price-url", &azure.url]).await;
+    server.await_node("luna", |node| node["provisioner"] == "luna").await;
     assert_has(&disk_line(&server, "managed").await, json!({"rate_per_hour": "0.027", "price_basis": "estimated"}));
     assert_eq!(server.await_node("ephemeral", |_| true).await["cost_lines"].as_array().unwrap().len(), 1);
 
