@@ -95,7 +95,7 @@ impl App {
     }
 
     pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
-        let now = store::clocks::now(&mut *self.conn().await?).await?;
+        let now = self.trusted_now().await?;
         Ok(self.daily_costs(filter, CostSummary::since(now), now).await?.summary)
     }
 

@@ -119,7 +119,7 @@ impl App {
     /// Stops following an account's instances outside the `kept` regions, so that none is billed for ever.
     pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[&str]) -> Result<()> {
         let tenancies = inventories::tenancies_of(&mut *self.conn().await?, account.id).await?;
-        let at = store::clocks::now(&mut *self.conn().await?).await?;
+        let at = self.trusted_now().await?;
         for tenancy in tenancies.iter().filter(|tenancy| !kept.contains(&tenancy.region.as_str())) {
             let listing = Listing {
                 account,

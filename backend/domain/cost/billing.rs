@@ -68,7 +68,7 @@ impl Billing {
     }
 
     /// Where its lines end. `None` while they last.
-    fn until(&self) -> Option<Time> {
+    pub fn until(&self) -> Option<Time> {
         self.to.or(self.trusted_until)
     }
 

@@ -41,7 +41,7 @@ impl Tenure {
             Cloud::Gcp => record.snapshot.provider_id.clone()?,
             cloud => format!("{cloud}/{instance}"),
         };
-        let to = billing.to.or(billing.trusted_until);
+        let to = billing.until();
         Some(Self { machine: machine.to_lowercase(), node: record.id, cluster, from: billing.from, to })
     }
 
@@ -64,7 +64,7 @@ impl Record {
         self.payer = Some(payer);
         let Some(billing) = &mut self.billing else { return };
         billing.is_continued = true;
-        let own_end = billing.to.or(billing.trusted_until);
+        let own_end = billing.until();
         match payer.until {
             Some(until) if own_end.is_none_or(|end| until < end) => billing.from = until,
             _ => {
