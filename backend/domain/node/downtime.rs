@@ -46,8 +46,8 @@ impl Object {
     /// Starts or ends a stop, by the sighting that has just become its latest. It was last seen to change `before`.
     pub(super) fn follow_power(&mut self, sighting: &Sighting, before: Option<Time>) {
         // A list does not show when a taint came or went. The kubelet's last change of state is the nearest time.
-        let ready_changed_at = self.latest.conditions.get("Ready").and_then(|ready| ready.since);
-        let stated = ready_changed_at.filter(|_| sighting.listed && !self.has_wrong_time("Ready"));
+        let is_stated = sighting.listed && !self.has_wrong_time("Ready");
+        let stated = if is_stated { self.ready_changed_at() } else { None };
         let changed_at = stated.unwrap_or(sighting.at).max(before.unwrap_or(self.latest.created_at)).min(sighting.at);
         match (self.stopped_since, is_shut_down(&self.latest)) {
             (None, true) => self.stopped_since = Some(changed_at),
@@ -63,9 +63,13 @@ impl Object {
     /// For an object that was stored before stops were followed.
     pub(super) fn infer_stop(&mut self) {
         if self.stopped_since.is_none() && is_shut_down(&self.latest) {
-            let not_ready_since = self.latest.conditions.get("Ready").and_then(|ready| ready.since);
+            let not_ready_since = self.ready_changed_at();
             self.stopped_since = self.tainted_at(SHUTDOWN_TAINT).max(not_ready_since).or(Some(self.changed_at));
         }
+    }
+
+    fn ready_changed_at(&self) -> Option<Time> {
+        self.latest.conditions.get("Ready")?.since
     }
 
     fn has_wrong_time(&self, condition: &str) -> bool {
@@ -93,8 +97,7 @@ impl Object {
 
     /// Instants at which a Node's machine ran, or had only just stopped.
     fn signs_of_life(&self) -> impl Iterator<Item = Time> {
-        let ready_changed_at = self.latest.conditions.get("Ready").and_then(|ready| ready.since);
-        self.past_stops.iter().map(|stop| stop.from).chain(self.stopped_since).chain(ready_changed_at)
+        self.past_stops.iter().map(|stop| stop.from).chain(self.stopped_since).chain(self.ready_changed_at())
     }
 
     /// When a Node's kubelet stopped reporting, if it has.

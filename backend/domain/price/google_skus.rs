@@ -18,7 +18,7 @@ pub struct Subject {
 impl Subject {
     /// Whether its price depends on the machine's system and on how that is bought.
     pub fn is_of_machine(&self) -> bool {
-        matches!(self.component, Instance | Core | Memory | Gpu) || self.item.ends_with(google::LOCAL_SSD)
+        self.component.is_compute() || self.item.ends_with(google::LOCAL_SSD)
     }
 }
 

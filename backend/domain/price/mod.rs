@@ -72,6 +72,11 @@ vocabulary! {
 }
 
 impl PriceComponent {
+    /// Whether it is the machine itself or a part of it, and not a disk or a fee.
+    pub fn is_compute(self) -> bool {
+        matches!(self, Self::Instance | Self::Core | Self::Memory | Self::Gpu)
+    }
+
     /// What prices are looked up by.
     pub fn key(self, item: &str) -> String {
         if self == Self::Instance { type_key(item) } else { format!("{self}:{}", type_key(item)) }

@@ -190,9 +190,8 @@ impl Shape {
     /// `None` if the price is for another capacity type, and false if it only stands in for the right one.
     fn fits_capacity_type(&self, price: &Price) -> Option<bool> {
         use CapacityType::{OnDemand, Preemptible, Reserved, Spot};
-        use PriceComponent::{Core, Gpu, Instance, Memory};
         // A volume or fee costs the same however the machine was bought, but a local SSD is part of the machine.
-        let is_machine = matches!(price.component, Instance | Core | Memory | Gpu);
+        let is_machine = price.component.is_compute();
         let is_local_ssd = price.item.ends_with(google::LOCAL_SSD);
         if !is_machine && (price.os == ANY_OS || price.capacity_type == OnDemand && !is_local_ssd) {
             return Some(true);
