@@ -102,13 +102,12 @@ pub async fn named_otherwise(conn: &mut Conn, delivery: &str) -> Result<Option<S
 }
 
 /// Deletes a bill. What it replaced counts again, unless another delivery is newer or the charges were discarded.
-/// False if there is no such bill.
-pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<bool> {
+pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<()> {
     mark_replaced_by(conn, bill).await?;
-    let deleted = sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0).execute(&mut *conn).await?;
+    sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0).execute(&mut *conn).await?;
     replace_older(conn).await?;
     sqlx::query_file!("backend/store/bills/forget_discarded.sql").execute(conn).await?;
-    Ok(deleted.rows_affected() > 0)
+    Ok(())
 }
 
 /// Marks the bills that this one replaced, so that their totals are worked out again.
