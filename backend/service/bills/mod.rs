@@ -15,10 +15,7 @@ use crate::{
             Bill, BillDetail, Unmatched,
             comparison::{self, BillComparison},
         },
-        cost::{
-            answer::{CostAnswer, hours},
-            query::CostQuery,
-        },
+        cost::{answer::hours, query::CostQuery},
         ids::BillId,
         page::{Page, PageRequest},
     },
@@ -56,10 +53,16 @@ impl App {
     /// `None` if no bill charges for any of the node-hours that the query asks about. Its step is ignored.
     pub async fn bill_comparison(&self, query: &CostQuery) -> Result<Option<BillComparison>> {
         let Some(query) = comparison::answerable(query) else { return Ok(None) };
-        let CostAnswer { items, scope } = self.costs(&query).await?;
+        let scope = self.cost_scope(&query).await?;
+        let sums = store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places)).await?;
+        // Pages ask this on every visit, and without a bill the estimate need not be summed.
+        if sums.nodes == 0 {
+            return Ok(None);
+        }
+
+        let items = self.cost_items(&query, &scope).await?;
         let all_node_seconds: f64 = items.iter().map(|cost| cost.node_hours * 3_600.0).sum();
         let all_node_hours = hours(all_node_seconds.round() as i64);
-        let sums = store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places)).await?;
         Ok(BillComparison::new(&query, sums, &scope.directory, all_node_hours))
     }
 }
