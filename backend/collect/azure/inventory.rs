@@ -140,7 +140,8 @@ fn add_machine(found: &mut Inventory, machine: &Machine, set: Option<&ScaleSet>,
             Some(set) => set.clone(),
             // Karpenter's machines are in no set, so each stands for a group of its own.
             None => {
-                let (cluster, pool) = (instance.cluster.clone(), instance.pool.clone());
+                let cluster = instance.cluster.clone();
+                let pool = instance.pool.clone();
                 found.groups.push(Group { name: machine.key(), cluster, pool, ..Group::default() });
                 machine.key()
             }

@@ -76,7 +76,7 @@ impl From<Stated<'_>> for BillRow {
         let is_machine = row.instance.is_some();
         let charge = Charge {
             starts_at: if is_machine { row.starts_at } else { time::start_of_day(row.starts_at) },
-            ends_at: row.ends_at.filter(|_| is_machine),
+            ends_at: if is_machine { row.ends_at } else { None },
             service: row.service,
             instance: row.instance,
         };

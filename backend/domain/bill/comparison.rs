@@ -155,7 +155,9 @@ impl Compared {
 }
 
 fn difference_percent(billed: &Amounts, estimated: &Amounts) -> Option<f64> {
-    let ([billed], [estimated]) = (billed.0.as_slice(), estimated.0.as_slice()) else { return None };
+    // Currencies are never added, so each side must have exactly one.
+    let [billed] = billed.0.as_slice() else { return None };
+    let [estimated] = estimated.0.as_slice() else { return None };
     if billed.currency != estimated.currency {
         return None;
     }

@@ -22,7 +22,10 @@ impl Machine {
             (Cloud::Azure, id)
         } else if id.contains("/instances/") && id.contains("/zones/") {
             // Google gives the instance's number, and nodes know its name.
-            let name = name.filter(|_| is_number).map_or(last, last_part);
+            let name = match name {
+                Some(name) if is_number => last_part(name),
+                _ => last,
+            };
             (Cloud::Gcp, text::clean(&name.to_lowercase(), 200))
         } else if id.starts_with("ocid") && id.contains(".instance.") {
             (Cloud::Oci, id)

@@ -7,7 +7,7 @@ pub fn autopilot(node: &Snapshot) -> Option<Membership> {
     // A Standard cluster has Autopilot's nodes too, for pods that select one of its compute classes.
     let class = node.label("cloud.google.com/compute-class");
     let is_autopilot = node.name.starts_with("gk3-") || matches!(class, Some("autopilot" | "autopilot-spot"));
-    gke(node).filter(|_| is_autopilot)
+    if is_autopilot { gke(node) } else { None }
 }
 
 pub fn gke(node: &Snapshot) -> Option<Membership> {

@@ -8,6 +8,7 @@ use crate::domain::{
 };
 
 const GKE_MODEL: &str = "cloud.google.com/gke-accelerator";
+const GKE_COUNT: &str = "cloud.google.com/gke-accelerator-count";
 /// Labels that name a model, and so say that there is a GPU.
 const MODELS: [&str; 3] = [GKE_MODEL, "k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator"];
 /// Labels that a provisioner takes from the instance type.
@@ -21,7 +22,7 @@ const COUNTS_OF_TYPES: [&str; 3] = [
 pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
     let labelled = COUNTS_OF_TYPES.iter().find_map(|key| number(node, key));
     // On a node with TPUs, GKE's count is of those.
-    let of_gke = number(node, "cloud.google.com/gke-accelerator-count").filter(|_| node.has_label(GKE_MODEL));
+    let of_gke = if node.has_label(GKE_MODEL) { number(node, GKE_COUNT) } else { None };
     let bundled = google_type.and_then(|name| MachineType::new(name, None).gpus()?.quantity.ceil().try_into().ok());
     if let Some(cards) = labelled.or(of_gke).or(bundled) {
         return Some(cards);
@@ -36,7 +37,7 @@ pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
 pub fn supply(record: &mut Record, machine: &[&Object], cards_of_type: Option<i32>) {
     let mut instances = machine.iter().rev().filter_map(|object| object.latest.machine.as_ref());
     let listed = instances.find(|instance| instance.gpus > Some(0));
-    let of_type = cards_of_type.filter(|_| offers_gpus(record));
+    let of_type = if offers_gpus(record) { cards_of_type } else { None };
     record.class.gpus = listed.and_then(|instance| instance.gpus).or(of_type).or(record.class.gpus);
     if let Some(billing) = &mut record.billing {
         billing.size.gpus = record.class.gpus;

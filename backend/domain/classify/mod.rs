@@ -140,7 +140,8 @@ pub fn classify(node: &Snapshot) -> Class {
         .or(id.zone);
     let instance_type = owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
         .filter(|name| !["k3s", "rke2"].contains(&name.as_str()));
-    let gpus = gpus::count(node, instance_type.as_deref().filter(|_| cloud == Some(Cloud::Gcp)));
+    let google_type = if cloud == Some(Cloud::Gcp) { instance_type.as_deref() } else { None };
+    let gpus = gpus::count(node, google_type);
     Class {
         cloud,
         provisioner,

@@ -13,14 +13,17 @@ use crate::domain::{
 /// Makes the rest of each calendar month free once its cap is reached. A live node is followed two months ahead.
 pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
     let horizon = time::start_of_month(now) + Months::new(3);
-    let (mut lines, mut month, mut spent) = (Vec::new(), Time::default(), Decimal::ZERO);
+    let mut lines = Vec::new();
+    let mut month = Time::default();
+    let mut spent = Decimal::ZERO;
     for mut rest in stretches {
         while let Ok(quote @ Quote { monthly_cap: Some(cap), .. }) = &rest.quote.clone()
             && rest.from < horizon
             && !quote.rate.decimal().is_zero()
         {
             if month != time::start_of_month(rest.from) {
-                (month, spent) = (time::start_of_month(rest.from), Decimal::ZERO);
+                month = time::start_of_month(rest.from);
+                spent = Decimal::ZERO;
             }
             let next_month = month + Months::new(1);
             let until = rest.to.map_or(next_month, |to| to.min(next_month));

@@ -111,7 +111,7 @@ impl Line {
         let rate_seconds = self.rate.map(|rate| rate * Decimal::from(seconds));
         Figures {
             rate_seconds,
-            guessed_rate_seconds: rate_seconds.filter(|_| self.is_guess).unwrap_or_default(),
+            guessed_rate_seconds: if self.is_guess { rate_seconds.unwrap_or_default() } else { Decimal::ZERO },
             node_seconds: if self.is_compute { seconds } else { 0 },
             unpriced_extra_seconds: if self.is_compute || self.rate.is_some() { 0 } else { seconds },
             ..Figures::default()

@@ -1,6 +1,6 @@
 //! Why one period cost more or less than another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
@@ -234,26 +234,41 @@ pub fn totals(pools: &[PoolChange]) -> Vec<CostChange> {
 
 /// The greatest change comes first.
 pub fn by_workload(baseline: &Side, period: &Side) -> Vec<WorkloadChange> {
-    let mut workloads: BTreeMap<_, [Money; 2]> = BTreeMap::new();
-    for (side, item) in [baseline, period]
-        .into_iter()
-        .enumerate()
-        .flat_map(|(side, read)| read.workloads.iter().map(move |item| (side, item)))
-    {
-        if let (Some(cost), Some(currency)) = (item.cost, item.currency.clone()) {
-            workloads.entry((item.group.values().next().cloned().flatten(), currency)).or_default()[side] = cost;
-        }
+    let costs_before = workload_costs(baseline);
+    let costs_after = workload_costs(period);
+    let keys: BTreeSet<_> = costs_before.keys().chain(costs_after.keys()).collect();
+
+    let mut changes = Vec::new();
+    for key in keys {
+        let baseline_cost = costs_before.get(key).copied().unwrap_or_default();
+        let cost = costs_after.get(key).copied().unwrap_or_default();
+        changes.push(WorkloadChange {
+            workload: key.workload.clone(),
+            currency: key.currency.clone(),
+            baseline_cost,
+            cost,
+            change: (cost.decimal() - baseline_cost.decimal()).into(),
+        });
     }
-    let change = |((workload, currency), [baseline_cost, cost]): (_, [Money; 2])| WorkloadChange {
-        workload,
-        currency,
-        baseline_cost,
-        cost,
-        change: (cost.decimal() - baseline_cost.decimal()).into(),
-    };
-    let mut changes: Vec<_> = workloads.into_iter().map(change).collect();
     changes.sort_by_key(|one| -one.change.decimal().abs());
     changes
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WorkloadKey {
+    workload: Option<String>,
+    currency: String,
+}
+
+fn workload_costs(side: &Side) -> BTreeMap<WorkloadKey, Money> {
+    let mut costs = BTreeMap::new();
+    for item in &side.workloads {
+        let Some(cost) = item.cost else { continue };
+        let Some(currency) = item.currency.clone() else { continue };
+        let workload = item.group.values().next().cloned().flatten();
+        costs.insert(WorkloadKey { workload, currency }, cost);
+    }
+    costs
 }
 
 #[cfg(test)]
