@@ -8,7 +8,8 @@ WITH dropped AS (
     HAVING bool_or(NOT is_newer AND fingerprint IS NOT NULL)
        AND (NOT bool_or(is_newer)
             -- Where only a service's day is known, a smaller sum may lack some of its rows.
-            OR abs(sum(amount_of_day) FILTER (WHERE is_newer)) < abs(sum(amount_of_day) FILTER (WHERE NOT is_newer)) - 0.005)
+            OR abs(sum(amount_of_day) FILTER (WHERE is_newer))
+               < abs(sum(amount_of_day) FILTER (WHERE NOT is_newer)) - 0.005)
 ), earliest AS (
     SELECT *, count(*) OVER () AS charges FROM dropped ORDER BY starts_at, what LIMIT 1
 )

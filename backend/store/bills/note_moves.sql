@@ -1,6 +1,7 @@
 -- Marks the bills that the new cost lines $1 bear on.
 WITH lines AS (
-    SELECT * FROM jsonb_to_recordset($1) line (node_id uuid, kind text, slice_ids uuid[], starts_at timestamptz, ends_at timestamptz)
+    SELECT * FROM jsonb_to_recordset($1)
+        line (node_id uuid, kind text, slice_ids uuid[], starts_at timestamptz, ends_at timestamptz)
     WHERE EXISTS (SELECT FROM bills)
 )
 INSERT INTO bill_rechecks

@@ -2,7 +2,8 @@
 WITH lines AS (
     SELECT bool_or(is_newer) AS is_own,
            bool_or(NOT is_newer) AS is_earlier,
-           array_agg(fingerprint) FILTER (WHERE is_newer) && array_agg(fingerprint) FILTER (WHERE NOT is_newer) AS is_identical,
+           array_agg(fingerprint) FILTER (WHERE is_newer)
+               && array_agg(fingerprint) FILTER (WHERE NOT is_newer) AS is_identical,
            min(bill_id::text) FILTER (WHERE NOT is_newer) AS earlier_id
     FROM rows_side_by_side(
         ARRAY(SELECT id FROM bill_scopes WHERE delivery = $2),
@@ -28,7 +29,8 @@ WITH lines AS (
 ), regrained AS (
     -- The machines' days that one side has whole, and the other by the hour.
     SELECT count(*) AS days, min(earlier_id) AS earlier_id FROM machine_starts
-    WHERE greatest(own_length, earlier_length) >= interval '1 day' AND least(own_length, earlier_length) = interval '1 hour'
+    WHERE greatest(own_length, earlier_length) >= interval '1 day'
+      AND least(own_length, earlier_length) = interval '1 hour'
 )
 SELECT identical AS "identical!", shared AS "shared!", own_lines AS "own_lines!", earlier_lines AS "earlier_lines!",
        regrained.days AS "regrained!",

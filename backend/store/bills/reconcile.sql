@@ -12,7 +12,8 @@ WITH counted AS (
     -- Azure bills a uniform scale set as one. Its nodes of that time stand for it, or else any one.
     SELECT c.*, row_number() OVER () AS number, CASE WHEN instance IS NOT NULL THEN coalesce(
         (SELECT array_agg(id) FROM node_charged(instance, c.starts_at) id),
-        (SELECT coalesce(array_agg(id) FILTER (WHERE started_at < c.ends_at AND coalesce(ended_at, 'infinity') > c.starts_at),
+        (SELECT coalesce(array_agg(id)
+                             FILTER (WHERE started_at < c.ends_at AND coalesce(ended_at, 'infinity') > c.starts_at),
                          (array_agg(id))[1:1])
          FROM nodes
          WHERE instance LIKE '%/virtualmachinescalesets/%' AND billing IS NOT NULL
@@ -20,10 +21,12 @@ WITH counted AS (
     ) END AS node_ids
     FROM counted c
 ), placed AS MATERIALIZED (
-    SELECT c.*, (SELECT true FROM cost_lines WHERE node_id = c.node_ids[1] AND kind = 'compute' LIMIT 1) IS NOT NULL AS is_matched
+    SELECT c.*,
+           (SELECT true FROM cost_lines WHERE node_id = c.node_ids[1] AND kind = 'compute' LIMIT 1) IS NOT NULL AS is_matched
     FROM with_nodes c
 ), stretches AS (
-    -- A charge belongs to the time in which its nodes ran. If they did not, it keeps its own, and takes the nearest line's slices.
+    -- A charge belongs to the time in which its nodes ran.
+    -- If they did not, it keeps its own, and takes the nearest line's slices.
     SELECT c.number, c.amortised, c.currency,
            line.slice_ids IS NOT NULL AND NOT c.is_unfinished AS is_compared,
            coalesce(line.slice_ids, (SELECT slice_ids FROM compute_line_at(c.node_ids[1], c.starts_at))) AS slice_ids,
@@ -39,7 +42,8 @@ WITH counted AS (
     WHERE c.is_matched
 ), hours AS (
     SELECT s.*, hour, part.seconds,
-           sum(part.seconds) OVER (PARTITION BY number ORDER BY hour, slice_ids ROWS UNBOUNDED PRECEDING) AS seconds_so_far,
+           sum(part.seconds) OVER (PARTITION BY number ORDER BY hour, slice_ids ROWS UNBOUNDED PRECEDING)
+               AS seconds_so_far,
            sum(part.seconds) OVER (PARTITION BY number) AS all_seconds
     FROM stretches s
     CROSS JOIN generate_series(date_trunc('hour', starts_at), ends_at - interval '1 second', interval '1 hour') hour
@@ -49,11 +53,14 @@ WITH counted AS (
 ), spread AS (
     -- Each hour gets the difference of two rounded running totals, so the hours add up to the charge exactly.
     SELECT slice_ids, hour, currency, is_compared,
-           round(amortised * seconds_so_far / all_seconds, 14) - round(amortised * (seconds_so_far - seconds) / all_seconds, 14) AS amount
+           round(amortised * seconds_so_far / all_seconds, 14)
+               - round(amortised * (seconds_so_far - seconds) / all_seconds, 14) AS amount
     FROM hours
 ), buckets AS (
     INSERT INTO billed (bill_id, slice_id, is_daily, bucket, currency, is_compared, amount)
-    SELECT $1, slice_id, is_daily, CASE WHEN is_daily THEN date_trunc('day', hour) ELSE hour END, currency, is_compared, sum(amount)
+    SELECT $1, slice_id, is_daily,
+           CASE WHEN is_daily THEN date_trunc('day', hour) ELSE hour END,
+           currency, is_compared, sum(amount)
     FROM spread, unnest(slice_ids) slice_id, unnest('{true, false}'::boolean[]) is_daily
     GROUP BY 2, 3, 4, 5, 6
 ), spans AS (
@@ -78,8 +85,11 @@ WITH counted AS (
 UPDATE bills
 SET is_stale = false, (starts_at, last_at, ends_at, invoiced, amortised, matched) = (
     SELECT min(first_start), max(last_start), max(last_end),
-           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(invoiced, 10)::text) ORDER BY currency), '[]'),
-           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(amortised, 10)::text) ORDER BY currency), '[]'),
-           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(matched, 10)::text) ORDER BY currency), '[]')
+           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(invoiced, 10)::text)
+                              ORDER BY currency), '[]'),
+           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(amortised, 10)::text)
+                              ORDER BY currency), '[]'),
+           coalesce(jsonb_agg(jsonb_build_object('currency', currency, 'amount', round(matched, 10)::text)
+                              ORDER BY currency), '[]')
     FROM totals)
 WHERE id = $1

@@ -25,8 +25,10 @@ WITH chosen AS (
     UNION ALL
     SELECT chosen."group", b.currency, b.amount, NULL, 0
     FROM chosen
-    CROSS JOIN (VALUES (false, $4, $6::timestamptz), (true, $6, $7::timestamptz), (false, $7, $5)) span (is_daily, since, until)
-    JOIN billed b ON b.slice_id = chosen.slice_id AND b.is_daily = span.is_daily AND b.bucket >= since AND b.bucket < until
+    CROSS JOIN (VALUES (false, $4, $6::timestamptz), (true, $6, $7::timestamptz), (false, $7, $5))
+        span (is_daily, since, until)
+    JOIN billed b ON b.slice_id = chosen.slice_id AND b.is_daily = span.is_daily
+                 AND b.bucket >= since AND b.bucket < until
     WHERE b.is_compared
 )
 SELECT "group" AS "group!", currency AS "currency!", sum(billed) AS billed, sum(rate_seconds) AS rate_seconds,

@@ -14,5 +14,6 @@ ON CONFLICT (id) DO UPDATE SET
     provisioned = coalesce(excluded.provisioned, old.provisioned)
 WHERE old.ended_at IS NULL
   AND (old.node_name, old.ended_at, old.cpu_millis, old.memory_bytes, old.gpus, old.do_not_disrupt) IS DISTINCT FROM
-      (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes, excluded.gpus, excluded.do_not_disrupt)
+      (excluded.node_name, excluded.ended_at, excluded.cpu_millis, excluded.memory_bytes,
+       excluded.gpus, excluded.do_not_disrupt)
 RETURNING id

@@ -1,4 +1,5 @@
--- The lines of the nodes $1 that reach past the instants $2, where a null is all of them; and the fees of the cluster $3.
+-- The lines of the nodes $1 that reach past the instants $2, where a null is all of them;
+-- and the fees of the cluster $3.
 WITH lines AS (
     SELECT cost_lines.ctid, cost_lines.*
     FROM unnest($1::uuid[], $2::timestamptz[]) AS span (node_id, since)
