@@ -2,7 +2,10 @@
 //! them to browsers and REST clients.
 //!
 //! The program is the product: its flags and routes are the stable interface, and this library only starts it.
-#![cfg_attr(not(feature = "server"), allow(unused, reason = "only the server calls most of the rules"))]
+#![cfg_attr(
+    not(feature = "server"),
+    allow(unused, reason = "only the server calls most of the rules")
+)]
 
 #[cfg(feature = "server")]
 mod cli;

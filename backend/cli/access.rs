@@ -35,7 +35,12 @@ pub struct Args {
     #[arg(long, env = "NODELEDGER_OIDC_ISSUER", value_name = "URL", value_parser = issuer, requires_all = ["public_url", "oidc_client_id"])]
     oidc_issuer: Option<Url>,
     /// nodeledger's id at the provider
-    #[arg(long, env = "NODELEDGER_OIDC_CLIENT_ID", value_name = "ID", requires = "oidc_issuer")]
+    #[arg(
+        long,
+        env = "NODELEDGER_OIDC_CLIENT_ID",
+        value_name = "ID",
+        requires = "oidc_issuer"
+    )]
     oidc_client_id: Option<String>,
     /// The scopes to ask for, beside openid
     #[arg(
@@ -47,7 +52,12 @@ pub struct Args {
     )]
     oidc_scopes: Vec<String>,
     /// The claim that lists a user's groups; dots lead into a nested one
-    #[arg(long, env = "NODELEDGER_OIDC_GROUPS_CLAIM", value_name = "CLAIM", default_value = "groups")]
+    #[arg(
+        long,
+        env = "NODELEDGER_OIDC_GROUPS_CLAIM",
+        value_name = "CLAIM",
+        default_value = "groups"
+    )]
     oidc_groups_claim: String,
     /// A group's role, such as platform=admin; repeat it for more
     #[arg(long, env = "NODELEDGER_OIDC_ROLE", value_name = "GROUP=ROLE", value_parser = group_roles)]
@@ -69,17 +79,30 @@ pub struct Args {
 impl Args {
     pub fn proxies(&self) -> Proxies {
         if self.trusted_proxy.is_empty() && self.proxy_hops.is_some_and(|hops| hops > 0) {
-            tracing::warn!("--proxy-hops has no effect until --trusted-proxy names the proxy's address");
+            tracing::warn!(
+                "--proxy-hops has no effect until --trusted-proxy names the proxy's address"
+            );
         }
-        Proxies { trusted: self.trusted_proxy.clone(), most_hops: self.proxy_hops }
+        Proxies {
+            trusted: self.trusted_proxy.clone(),
+            most_hops: self.proxy_hops,
+        }
     }
 
     pub fn single_sign_on(&self) -> Result<Option<Settings>> {
-        let (Some(issuer), Some(id), Some(public)) = (&self.oidc_issuer, &self.oidc_client_id, &self.public_url) else {
+        let (Some(issuer), Some(id), Some(public)) =
+            (&self.oidc_issuer, &self.oidc_client_id, &self.public_url)
+        else {
             return Ok(None);
         };
-        let secret = std::env::var("NODELEDGER_OIDC_CLIENT_SECRET").ok().map(|secret| secret.trim().to_owned());
-        let more_scopes = self.oidc_scopes.iter().map(String::as_str).filter(|scope| !["", "openid"].contains(scope));
+        let secret = std::env::var("NODELEDGER_OIDC_CLIENT_SECRET")
+            .ok()
+            .map(|secret| secret.trim().to_owned());
+        let more_scopes = self
+            .oidc_scopes
+            .iter()
+            .map(String::as_str)
+            .filter(|scope| !["", "openid"].contains(scope));
         let client = Client {
             issuer: issuer.clone(),
             id: id.clone(),
@@ -87,13 +110,19 @@ impl Args {
             scopes: Vec::from_iter(["openid"].into_iter().chain(more_scopes)).join(" "),
             redirect: public.join(CALLBACK)?,
         };
-        Ok(Some(Settings { client, roles: self.roles()? }))
+        Ok(Some(Settings {
+            client,
+            roles: self.roles()?,
+        }))
     }
 
     fn roles(&self) -> Result<RoleMap> {
         let mut grants = Vec::new();
         for (group, role) in self.oidc_role.concat() {
-            let audience = Audience::Claim { name: self.oidc_groups_claim.clone(), value: group };
+            let audience = Audience::Claim {
+                name: self.oidc_groups_claim.clone(),
+                value: group,
+            };
             grants.push(Grant { audience, role });
         }
         if let Some(role) = self.oidc_default_role {
@@ -103,9 +132,15 @@ impl Args {
                  Add --oidc-default-role-for CLAIM=VALUE (such as hd=example.com), or --oidc-default-role-for everyone \
                  if everyone whom the provider knows may come in"
             );
-            grants.extend(self.oidc_default_role_for.iter().map(|audience| Grant { audience: audience.clone(), role }));
+            grants.extend(self.oidc_default_role_for.iter().map(|audience| Grant {
+                audience: audience.clone(),
+                role,
+            }));
         }
-        ensure!(!grants.is_empty(), "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE");
+        ensure!(
+            !grants.is_empty(),
+            "single sign-on would let nobody in. Add --oidc-role GROUP=ROLE"
+        );
         Ok(RoleMap { grants })
     }
 }
@@ -113,7 +148,10 @@ impl Args {
 fn range(text: &str) -> Result<IpNet, &'static str> {
     match text.trim().parse::<IpAddr>() {
         Ok(address) => Ok(address.into()),
-        Err(_) => text.trim().parse().map_err(|_| "write an IP address, or a range such as 10.0.8.0/24"),
+        Err(_) => text
+            .trim()
+            .parse()
+            .map_err(|_| "write an IP address, or a range such as 10.0.8.0/24"),
     }
 }
 
@@ -137,7 +175,9 @@ fn issuer(text: &str) -> Result<Url, &'static str> {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         host => host == Some(Host::Domain("localhost")),
     };
-    (is_local || url.scheme() == "https").then_some(url).ok_or("a provider that is not on loopback needs https://")
+    (is_local || url.scheme() == "https")
+        .then_some(url)
+        .ok_or("a provider that is not on loopback needs https://")
 }
 
 /// A comma separates only after a role, since the name of an LDAP group has commas and equals signs of its own.
@@ -163,8 +203,14 @@ mod tests {
 
     #[test]
     fn a_group_may_have_commas() {
-        let expected = [("cn=ops,dc=example".to_owned(), Role::Admin), ("dev".to_owned(), Role::Viewer)];
-        assert_eq!(group_roles("cn=ops,dc=example=admin,dev=viewer").unwrap(), expected);
+        let expected = [
+            ("cn=ops,dc=example".to_owned(), Role::Admin),
+            ("dev".to_owned(), Role::Viewer),
+        ];
+        assert_eq!(
+            group_roles("cn=ops,dc=example=admin,dev=viewer").unwrap(),
+            expected
+        );
         assert!(group_roles("ops=admin,dev=king").is_err());
     }
 }

@@ -78,24 +78,56 @@ enum TokenCommand {
 }
 
 pub async fn user(args: UserArgs) -> Result<()> {
-    let asks = matches!(args.command, UserCommand::Add { .. } | UserCommand::SetPassword { .. });
+    let asks = matches!(
+        args.command,
+        UserCommand::Add { .. } | UserCommand::SetPassword { .. }
+    );
     let password = asks.then(read_password).transpose()?;
     operate(&args.database, async |app, actor| match args.command {
-        UserCommand::List => {
-            app.users().await.map(|users| users.iter().for_each(|user| println!("{}\t{}", user.name, user.role)))
-        }
-        UserCommand::Add { name, role } => {
-            app.add_user(actor, &NewUser { name, role, password: password.unwrap_or_default() }).await.map(drop)
-        }
-        UserCommand::SetPassword { name } => {
-            app.change_user(actor, &name, &UserChange { password, role: None }).await.map(drop)
-        }
-        UserCommand::SetRole { name, role } => {
-            app.change_user(actor, &name, &UserChange { password, role: Some(role) }).await.map(drop)
-        }
+        UserCommand::List => app.users().await.map(|users| {
+            users
+                .iter()
+                .for_each(|user| println!("{}\t{}", user.name, user.role))
+        }),
+        UserCommand::Add { name, role } => app
+            .add_user(
+                actor,
+                &NewUser {
+                    name,
+                    role,
+                    password: password.unwrap_or_default(),
+                },
+            )
+            .await
+            .map(drop),
+        UserCommand::SetPassword { name } => app
+            .change_user(
+                actor,
+                &name,
+                &UserChange {
+                    password,
+                    role: None,
+                },
+            )
+            .await
+            .map(drop),
+        UserCommand::SetRole { name, role } => app
+            .change_user(
+                actor,
+                &name,
+                &UserChange {
+                    password,
+                    role: Some(role),
+                },
+            )
+            .await
+            .map(drop),
         UserCommand::Remove { name } => {
             for token in app.remove_user(actor, &name).await? {
-                eprintln!("Revoked the token {}, which belonged to {name}.", token.name);
+                eprintln!(
+                    "Revoked the token {}, which belonged to {name}.",
+                    token.name
+                );
             }
             Ok(())
         }
@@ -105,11 +137,24 @@ pub async fn user(args: UserArgs) -> Result<()> {
 
 pub async fn token(args: TokenArgs) -> Result<()> {
     operate(&args.database, async |app, actor| match args.command {
-        TokenCommand::List => {
-            app.tokens().await.map(|tokens| tokens.iter().for_each(|token| println!("{}\t{}", token.name, token.role)))
-        }
-        TokenCommand::Create { name, role, expires_in_days } => app
-            .issue_token(actor, &NewToken { name, role, expires_in_days })
+        TokenCommand::List => app.tokens().await.map(|tokens| {
+            tokens
+                .iter()
+                .for_each(|token| println!("{}\t{}", token.name, token.role))
+        }),
+        TokenCommand::Create {
+            name,
+            role,
+            expires_in_days,
+        } => app
+            .issue_token(
+                actor,
+                &NewToken {
+                    name,
+                    role,
+                    expires_in_days,
+                },
+            )
             .await
             .map(|issued| println!("{}", issued.token)),
         TokenCommand::TakeOver { name } => app.take_over_token(actor, &name).await.map(drop),
@@ -124,7 +169,11 @@ async fn operate(
 ) -> Result<()> {
     args.require_existing()?;
     let database = args.open(true).await?;
-    let outcome = operation(&App::new(database.db.clone(), Config::default())?, &Actor::operator("command line")).await;
+    let outcome = operation(
+        &App::new(database.db.clone(), Config::default())?,
+        &Actor::operator("command line"),
+    )
+    .await;
     database.close().await;
     outcome.map_err(|error| anyhow!(error.with_causes()))
 }
@@ -133,5 +182,8 @@ fn read_password() -> Result<String> {
     if std::io::stdin().is_terminal() {
         return Ok(rpassword::prompt_password("Password: ")?);
     }
-    Ok(std::io::stdin().lines().next().context("give the password on standard input")??)
+    Ok(std::io::stdin()
+        .lines()
+        .next()
+        .context("give the password on standard input")??)
 }

@@ -41,18 +41,26 @@ impl Args {
     }
 
     async fn write_piped(&self) -> Result<usize> {
-        self.connected(async |conn| write_packed(conn, io::stdout()).await).await
+        self.connected(async |conn| write_packed(conn, io::stdout()).await)
+            .await
     }
 
     async fn write_file(&self) -> Result<usize> {
-        ensure!(!self.file.exists(), "it exists already; choose another name");
+        ensure!(
+            !self.file.exists(),
+            "it exists already; choose another name"
+        );
         // Caught, so that the unfinished file is deleted.
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
         let new = NewFile::begin(&self.file)?;
         let write = self.connected(async |conn| {
-            let is_free = store::try_claim(conn, &format!("backup {}", new.path().display())).await?;
-            ensure!(is_free, "another backup is being written to it; wait for that one, or choose another name");
+            let is_free =
+                store::try_claim(conn, &format!("backup {}", new.path().display())).await?;
+            ensure!(
+                is_free,
+                "another backup is being written to it; wait for that one, or choose another name"
+            );
             write_packed(conn, new.file()).await
         });
         let rows = tokio::select! {
@@ -68,7 +76,10 @@ impl Args {
 async fn write_packed(conn: &mut Conn, out: impl Write) -> Result<usize> {
     let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
     let rows = store::backup::write(conn, &mut out).await?;
-    out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.flush()?;
+    out.into_inner()
+        .map_err(io::IntoInnerError::into_error)?
+        .finish()?
+        .flush()?;
     Ok(rows)
 }
 
@@ -78,11 +89,20 @@ pub async fn backup(args: Args) -> Result<()> {
         !args.is_piped() || !io::stdout().is_terminal(),
         "a backup is not text; name a file, or redirect the output"
     );
-    let rows = if args.is_piped() { args.write_piped().await } else { args.write_file().await };
+    let rows = if args.is_piped() {
+        args.write_piped().await
+    } else {
+        args.write_file().await
+    };
     let rows = rows.with_context(|| format!("cannot back up to {}", args.file.display()))?;
     let key = match args.database.database_url {
         Some(_) => "NODELEDGER_SECRET_KEY".to_owned(),
-        None => args.database.data_dir()?.join("secret-key").display().to_string(),
+        None => args
+            .database
+            .data_dir()?
+            .join("secret-key")
+            .display()
+            .to_string(),
     };
     eprintln!(
         "Backed up {rows} rows. Stored credentials and the secrets of templates also need {key}, which is not in the backup."
@@ -92,11 +112,16 @@ pub async fn backup(args: Args) -> Result<()> {
 
 pub async fn restore(args: Args) -> Result<()> {
     let failed = || format!("cannot restore {}", args.file.display());
-    let input: Box<dyn Read> =
-        if args.is_piped() { Box::new(io::stdin()) } else { Box::new(File::open(&args.file).with_context(failed)?) };
+    let input: Box<dyn Read> = if args.is_piped() {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(&args.file).with_context(failed)?)
+    };
     let mut input = BufReader::new(GzDecoder::new(input));
-    let rows =
-        args.connected(async |conn| store::backup::restore(conn, &mut input).await).await.with_context(failed)?;
+    let rows = args
+        .connected(async |conn| store::backup::restore(conn, &mut input).await)
+        .await
+        .with_context(failed)?;
     eprintln!(
         "Restored {rows} rows. Start nodeledger with the secret key that it had, or store its credentials again."
     );

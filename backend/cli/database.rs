@@ -19,7 +19,12 @@ use crate::{
 #[group(id = "database")]
 pub struct Args {
     /// Postgres 14 or later, as postgres://user:password@host/database [default: an embedded one]
-    #[arg(long, env = "NODELEDGER_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "NODELEDGER_DATABASE_URL",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     pub database_url: Option<String>,
     /// Where the embedded Postgres and its key are kept [default: the user's data folder; for root, /var/lib/nodeledger]
     #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR")]
@@ -36,7 +41,9 @@ impl Args {
         match &self.data_dir {
             Some(folder) => Ok(folder.clone()),
             None if Uid::effective().is_root() => Ok("/var/lib/nodeledger".into()),
-            None => Ok(dirs::data_local_dir().context("found no home folder; pass --data-dir")?.join("nodeledger")),
+            None => Ok(dirs::data_local_dir()
+                .context("found no home folder; pass --data-dir")?
+                .join("nodeledger")),
         }
     }
 
@@ -44,7 +51,11 @@ impl Args {
     pub fn require_existing(&self) -> Result<()> {
         if self.database_url.is_none() {
             let folder = self.data_dir()?;
-            let demo = if folder.join("demo").exists() { " A demo's is in a folder under demo/." } else { "" };
+            let demo = if folder.join("demo").exists() {
+                " A demo's is in a folder under demo/."
+            } else {
+                ""
+            };
             ensure!(
                 folder.join("postgres").exists(),
                 "{} has no database. Start nodeledger once, or name one with --database-url or --data-dir.{demo}",
@@ -57,10 +68,14 @@ impl Args {
     /// Finds the database, and starts it if it is the embedded one, but leaves its schema alone.
     pub async fn locate(&self, offline: bool) -> Result<(Address, Option<Embedded>)> {
         if let Some(url) = &self.database_url {
-            let address =
-                url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+            let address = url
+                .parse()
+                .ok()
+                .filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
             return Ok((
-                address.context("--database-url is not of the form postgres://user:password@host:5432/database")?,
+                address.context(
+                    "--database-url is not of the form postgres://user:password@host:5432/database",
+                )?,
                 None,
             ));
         }
@@ -70,7 +85,10 @@ impl Args {
 
     pub async fn open(&self, offline: bool) -> Result<Database> {
         let (address, embedded) = self.locate(offline).await?;
-        Ok(Database { db: store::open(address).await?, embedded })
+        Ok(Database {
+            db: store::open(address).await?,
+            embedded,
+        })
     }
 
     /// The key for stored credentials. One is made only beside an embedded database, since replicas must share theirs.
@@ -78,7 +96,10 @@ impl Args {
         let key = match secret_variable("NODELEDGER_SECRET_KEY")? {
             None if self.database_url.is_none() => {
                 let file = self.data_dir()?.join("secret-key");
-                Some(read_or_make_key(&file).with_context(|| format!("cannot use the key {}", file.display()))?)
+                Some(
+                    read_or_make_key(&file)
+                        .with_context(|| format!("cannot use the key {}", file.display()))?,
+                )
             }
             key => key,
         };
@@ -97,9 +118,14 @@ impl Database {
 
 /// Secrets are not flags, because every user of a machine can read a process's arguments.
 pub fn secret_variable(name: &str) -> Result<Option<String>> {
-    let secret = std::env::var(name).ok().map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
+    let secret = std::env::var(name)
+        .ok()
+        .map(|secret| secret.trim().to_owned())
+        .filter(|secret| !secret.is_empty());
     ensure!(
-        secret.as_ref().is_none_or(|secret| secret.len() >= secrets::MIN_LENGTH),
+        secret
+            .as_ref()
+            .is_none_or(|secret| secret.len() >= secrets::MIN_LENGTH),
         "{name} must have at least {} characters; `openssl rand -hex 32` makes one",
         secrets::MIN_LENGTH
     );
@@ -117,7 +143,10 @@ fn read_or_make_key(file: &Path) -> Result<String> {
         }
     }
     let key = fs::read_to_string(file)?.trim().to_owned();
-    ensure!(key.len() >= secrets::MIN_LENGTH, "it is too short to be the one that nodeledger made");
+    ensure!(
+        key.len() >= secrets::MIN_LENGTH,
+        "it is too short to be the one that nodeledger made"
+    );
     Ok(key)
 }
 
@@ -132,8 +161,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("secret-key");
         let keys: HashSet<_> = thread::scope(|scope| {
-            let makers: Vec<_> = (0..8).map(|_| scope.spawn(|| read_or_make_key(&file).unwrap())).collect();
-            makers.into_iter().map(|maker| maker.join().unwrap()).collect()
+            let makers: Vec<_> = (0..8)
+                .map(|_| scope.spawn(|| read_or_make_key(&file).unwrap()))
+                .collect();
+            makers
+                .into_iter()
+                .map(|maker| maker.join().unwrap())
+                .collect()
         });
         assert_eq!(keys.len(), 1);
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);

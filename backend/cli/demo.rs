@@ -31,11 +31,36 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<()> {
-    let Args { listen, data_dir, clusters, nodes, days, seed } = args;
-    let mut database = database::Args { database_url: None, data_dir };
+    let Args {
+        listen,
+        data_dir,
+        clusters,
+        nodes,
+        days,
+        seed,
+    } = args;
+    let mut database = database::Args {
+        database_url: None,
+        data_dir,
+    };
     // A folder for each plan, so that simulated nodes mix neither with real ones nor with another plan's.
-    database.data_dir =
-        Some(database.data_dir()?.join(format!("demo/{clusters}-clusters-{nodes}-nodes-{days}-days-seed-{seed}")));
-    let plan = Plan { clusters: clusters.into(), nodes: nodes as usize, days, seed };
-    server::run(listen, &database, false, Config { demo: Some(plan), ..Config::default() }).await
+    database.data_dir = Some(database.data_dir()?.join(format!(
+        "demo/{clusters}-clusters-{nodes}-nodes-{days}-days-seed-{seed}"
+    )));
+    let plan = Plan {
+        clusters: clusters.into(),
+        nodes: nodes as usize,
+        days,
+        seed,
+    };
+    server::run(
+        listen,
+        &database,
+        false,
+        Config {
+            demo: Some(plan),
+            ..Config::default()
+        },
+    )
+    .await
 }

@@ -54,10 +54,16 @@ enum Command {
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     // kube logs the bodies of replies that it cannot read, and a Pod's can hold secrets.
-    let levels =
-        format!("warn,nodeledger=info,{},kube_client=off", std::env::var("NODELEDGER_LOG").unwrap_or_default());
-    let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
-    log.with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal()).with_target(false).init();
+    let levels = format!(
+        "warn,nodeledger=info,{},kube_client=off",
+        std::env::var("NODELEDGER_LOG").unwrap_or_default()
+    );
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
+    log.with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
     match execute(cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)))) {
         Ok(code) => code,
         Err(error) => {
@@ -69,7 +75,10 @@ pub fn run() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<ExitCode> {
     // The parser of CRDs' rules recurses deeply.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(8 << 20)
+        .build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Serve(args) => serve::run(*args).await,

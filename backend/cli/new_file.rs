@@ -22,8 +22,15 @@ impl NewFile {
             return Err(io::ErrorKind::InvalidFilename.into());
         };
         let folder = folder.canonicalize()?;
-        let unfinished = tempfile::Builder::new().prefix(".nodeledger-").suffix(".partial").tempfile_in(&folder)?;
-        Ok(Self { unfinished, path: folder.join(name), folder })
+        let unfinished = tempfile::Builder::new()
+            .prefix(".nodeledger-")
+            .suffix(".partial")
+            .tempfile_in(&folder)?;
+        Ok(Self {
+            unfinished,
+            path: folder.join(name),
+            folder,
+        })
     }
 
     /// Where it will be, spelt the same way however it was given.

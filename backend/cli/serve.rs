@@ -22,7 +22,12 @@ pub struct Args {
     #[arg(long, env = "NODELEDGER_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// A context to watch; repeat it for more [default: the current context]
-    #[arg(long, env = "NODELEDGER_CONTEXT", value_name = "NAME", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "NODELEDGER_CONTEXT",
+        value_name = "NAME",
+        value_delimiter = ','
+    )]
     context: Vec<String>,
     /// Watch every context of the kubeconfig
     #[arg(long, env = "NODELEDGER_ALL_CONTEXTS", value_parser = BoolishValueParser::new())]
@@ -51,11 +56,18 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let kubeconfig = args.read_kubeconfig()?;
     let config = Config {
-        contexts: kubeconfig::choose_contexts(&kubeconfig, &args.named_contexts(), args.all_contexts)?,
+        contexts: kubeconfig::choose_contexts(
+            &kubeconfig,
+            &args.named_contexts(),
+            args.all_contexts,
+        )?,
         known_contexts: kubeconfig.context_names(),
         kubeconfig: args.kubeconfig.clone(),
         in_cluster: args.in_cluster,
-        retention: Retention { event_days: args.event_retention_days, pod_days: args.pod_retention_days },
+        retention: Retention {
+            event_days: args.event_retention_days,
+            pod_days: args.pod_retention_days,
+        },
         allow_apply: args.allow_apply,
         endpoints: args.endpoints.resolve(args.offline),
         single_sign_on: args.access.single_sign_on()?,
@@ -68,11 +80,19 @@ pub async fn run(args: Args) -> Result<()> {
 
 impl Args {
     fn named_contexts(&self) -> Vec<String> {
-        self.context.iter().filter(|name| !name.is_empty()).cloned().collect()
+        self.context
+            .iter()
+            .filter(|name| !name.is_empty())
+            .cloned()
+            .collect()
     }
 
     fn read_kubeconfig(&self) -> Result<Kubeconfig> {
-        if self.in_cluster && self.kubeconfig.is_none() && self.named_contexts().is_empty() && !self.all_contexts {
+        if self.in_cluster
+            && self.kubeconfig.is_none()
+            && self.named_contexts().is_empty()
+            && !self.all_contexts
+        {
             return Ok(Kubeconfig::default());
         }
         kubeconfig::read(self.kubeconfig.as_deref())

@@ -31,7 +31,12 @@ pub fn address(text: &str) -> Result<SocketAddr, &'static str> {
         .ok_or("write an address and a port, such as 0.0.0.0:8080")
 }
 
-pub async fn run(address: SocketAddr, args: &database::Args, offline: bool, mut config: Config) -> Result<()> {
+pub async fn run(
+    address: SocketAddr,
+    args: &database::Args,
+    offline: bool,
+    mut config: Config,
+) -> Result<()> {
     config.admin_token = secret_variable("NODELEDGER_ADMIN_TOKEN")?;
     config.viewer_token = secret_variable("NODELEDGER_VIEWER_TOKEN")?;
     if config.viewer_token.is_some() && config.viewer_token == config.admin_token {
@@ -44,7 +49,9 @@ pub async fn run(address: SocketAddr, args: &database::Args, offline: bool, mut 
         }
         _ => anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"),
     })?;
-    let Some(database) = stop.run_until_cancelled(args.open(offline)).await else { return Ok(()) };
+    let Some(database) = stop.run_until_cancelled(args.open(offline)).await else {
+        return Ok(());
+    };
     let mut database = database?;
     let outcome = serve(listener, args, &mut database, config, &stop).await;
     database.close().await;
@@ -58,7 +65,11 @@ async fn serve(
     mut config: Config,
     stop: &CancellationToken,
 ) -> Result<()> {
-    if database.embedded.as_ref().is_some_and(|embedded| embedded.is_shared()) {
+    if database
+        .embedded
+        .as_ref()
+        .is_some_and(|embedded| embedded.is_shared())
+    {
         bail!(
             "another nodeledger is using {}. Stop it, or choose another folder with --data-dir",
             args.data_dir()?.display()
@@ -75,11 +86,15 @@ async fn serve(
     }
 
     let work = tokio::spawn(app.clone().work(stop.clone()));
-    stop.run_until_cancelled(await_demo_history(&app)).await.transpose()?;
+    stop.run_until_cancelled(await_demo_history(&app))
+        .await
+        .transpose()?;
     announce(&app, listener.local_addr()?).await?;
     let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
     let server = tokio::spawn(
-        axum::serve(listener, service).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
+        axum::serve(listener, service)
+            .with_graceful_shutdown(stop.clone().cancelled_owned())
+            .into_future(),
     );
 
     let outcome = tokio::select! {
@@ -95,7 +110,9 @@ async fn serve(
         app.writes.wait().await;
     };
     if timeout(GRACE, finish).await.is_err() && !app.writes.is_empty() {
-        tracing::warn!("a write did not finish in time; a preview's outcome says what an apply may have changed");
+        tracing::warn!(
+            "a write did not finish in time; a preview's outcome says what an apply may have changed"
+        );
     }
     outcome
 }
@@ -113,7 +130,9 @@ fn stop_on_signal() -> Result<CancellationToken> {
 }
 
 async fn await_demo_history(app: &App) -> Result<()> {
-    let Some(plan) = &app.config.demo else { return Ok(()) };
+    let Some(plan) = &app.config.demo else {
+        return Ok(());
+    };
     let mut looks = 0;
     while let Some(days) = app.demo_days_left(plan).await? {
         if looks % 20 == 0 {
@@ -133,10 +152,16 @@ async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
     let has_way_in = app.config.single_sign_on.is_some() || !app.users().await?.is_empty();
     println!("nodeledger is listening on http://{address}");
     if let Some(secret) = setup {
-        let base = app.config.public_url.as_ref().map_or(format!("http://{address}/"), ToString::to_string);
+        let base = app
+            .config
+            .public_url
+            .as_ref()
+            .map_or(format!("http://{address}/"), ToString::to_string);
         println!("Create the admin with this link, which works once: {base}setup?token={secret}");
     } else if !has_way_in {
-        println!("Nobody can sign in to the pages yet. Run `nodeledger user add NAME --role admin`.");
+        println!(
+            "Nobody can sign in to the pages yet. Run `nodeledger user add NAME --role admin`."
+        );
     }
     Ok(())
 }

@@ -50,16 +50,24 @@ pub struct Login {
 impl Login {
     /// A stored secret. An account that has none gets the server's environment.
     pub(super) fn secret(&self, name: &str) -> Option<String> {
-        if self.secrets.is_empty() { std::env::var(name).ok() } else { self.secrets.get(name).cloned() }
+        if self.secrets.is_empty() {
+            std::env::var(name).ok()
+        } else {
+            self.secrets.get(name).cloned()
+        }
     }
 
     pub(super) fn scope(&self) -> Result<&str> {
-        self.account.scope.as_deref().context("the account names no subscription or project")
+        self.account
+            .scope
+            .as_deref()
+            .context("the account names no subscription or project")
     }
 }
 
 pub(super) fn endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
-    url.as_ref().with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
+    url.as_ref()
+        .with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
 }
 
 /// A source of list prices.
@@ -107,7 +115,9 @@ pub struct Survey<'a> {
 
 impl Survey<'_> {
     pub(super) fn lacks_type_of(&self, instance: &Instance) -> bool {
-        !self.known_types.contains(&type_key(&instance.instance_type))
+        !self
+            .known_types
+            .contains(&type_key(&instance.instance_type))
     }
 }
 
@@ -128,9 +138,14 @@ impl Optional {
             Err(error) => error,
         };
         if !gaps.iter().any(|gap| gap.sentence.starts_with(self.what)) {
-            let sentence =
-                format!("{} could not be read. They need {}. The error was: {error:#}", self.what, self.needs);
-            gaps.push(Gap { feature: self.feature, sentence });
+            let sentence = format!(
+                "{} could not be read. They need {}. The error was: {error:#}",
+                self.what, self.needs
+            );
+            gaps.push(Gap {
+                feature: self.feature,
+                sentence,
+            });
         }
         None
     }

@@ -20,8 +20,11 @@ use crate::domain::{
 };
 
 const POOL_LABEL: &str = "doks.digitalocean.com/node-pool";
-const CLUSTERS: Optional =
-    Optional { feature: Feature::Pools, what: "The pools of clusters", needs: "the scope kubernetes:read" };
+const CLUSTERS: Optional = Optional {
+    feature: Feature::Pools,
+    what: "The pools of clusters",
+    needs: "the scope kubernetes:read",
+};
 
 #[derive(Deserialize)]
 struct Page<T> {
@@ -55,8 +58,18 @@ async fn list<T: DeserializeOwned>(
         path,
         &[parameters, &[("per_page", "200")]].concat(),
     );
-    let (token, mut all) = (login.secret("DIGITALOCEAN_TOKEN").context("DIGITALOCEAN_TOKEN is not set")?, Vec::new());
-    web.fetcher.with_token(&token).pages(url, |page: Page<T>| all.extend(page.items.into_iter().flatten())).await?;
+    let (token, mut all) = (
+        login
+            .secret("DIGITALOCEAN_TOKEN")
+            .context("DIGITALOCEAN_TOKEN is not set")?,
+        Vec::new(),
+    );
+    web.fetcher
+        .with_token(&token)
+        .pages(url, |page: Page<T>| {
+            all.extend(page.items.into_iter().flatten())
+        })
+        .await?;
     Ok(all)
 }
 
@@ -75,7 +88,11 @@ struct Size {
 
 /// Prices carry binary noise, as in 0.00743999984115362.
 fn rounded(price: &Number) -> Decimal {
-    price.to_string().parse::<Decimal>().unwrap_or_default().round_dp(5)
+    price
+        .to_string()
+        .parse::<Decimal>()
+        .unwrap_or_default()
+        .round_dp(5)
 }
 
 impl Feed for Sizes {
@@ -93,7 +110,10 @@ impl Feed for Sizes {
         for size in list::<Size>(order.web, order.login()?, "v2/sizes", &[]).await? {
             let price = Price::listed(Cloud::DigitalOcean, ANY_REGION, &size.slug, order.now);
             prices.add(
-                Price { monthly_cap: file::rate(rounded(&size.price_monthly)).ok(), ..price },
+                Price {
+                    monthly_cap: file::rate(rounded(&size.price_monthly)).ok(),
+                    ..price
+                },
                 &rounded(&size.price_hourly).to_string(),
             );
             prices.add_type(InstanceType {
@@ -150,7 +170,11 @@ pub async fn inventory(&Survey { web, login, .. }: &Survey<'_>) -> Result<Invent
     for cluster in &clusters {
         for pool in &cluster.node_pools {
             let group = group(cluster, pool);
-            for droplet_id in pool.nodes.iter().filter_map(|node| node["droplet_id"].as_str()) {
+            for droplet_id in pool
+                .nodes
+                .iter()
+                .filter_map(|node| node["droplet_id"].as_str())
+            {
                 group_of_droplet.insert(droplet_id, group.clone());
             }
             found.groups.push(group);
@@ -168,14 +192,26 @@ fn group(cluster: &Cluster, pool: &Pool) -> Group {
         name: pool.id.clone(),
         cluster: Some(cluster.name.clone()),
         pool: Some(PoolLabel::new(POOL_LABEL, &pool.name)),
-        min: if pool.auto_scale { Some(pool.min_nodes.unwrap_or(0)) } else { Some(pool.count) },
-        max: if pool.auto_scale { pool.max_nodes } else { Some(pool.count) },
+        min: if pool.auto_scale {
+            Some(pool.min_nodes.unwrap_or(0))
+        } else {
+            Some(pool.count)
+        },
+        max: if pool.auto_scale {
+            pool.max_nodes
+        } else {
+            Some(pool.count)
+        },
     }
 }
 
 fn instance(droplet: &Droplet, group: Option<&Group>) -> Option<Instance> {
     let id = droplet.id.to_string();
-    let private = droplet.networks["v4"].as_array().into_iter().flatten().find(|network| network["type"] == "private");
+    let private = droplet.networks["v4"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|network| network["type"] == "private");
     let power = match droplet.status.as_str() {
         // A Droplet is billed from its creation, and also while it is switched off.
         "new" | "active" | "off" => Power::Running,
@@ -185,7 +221,9 @@ fn instance(droplet: &Droplet, group: Option<&Group>) -> Option<Instance> {
     Some(Instance {
         provider_id: format!("digitalocean://{id}"),
         name: droplet.name.clone(),
-        private_ip: private.and_then(|network| network["ip_address"].as_str()).map(str::to_owned),
+        private_ip: private
+            .and_then(|network| network["ip_address"].as_str())
+            .map(str::to_owned),
         region: droplet.region["slug"].as_str()?.to_owned(),
         instance_type: droplet.size_slug.clone(),
         os: Some("linux".to_owned()),
@@ -197,6 +235,10 @@ fn instance(droplet: &Droplet, group: Option<&Group>) -> Option<Instance> {
         pool: group.and_then(|group| group.pool.clone()),
         // Its disk is in the price of its size.
         disks: Some(Vec::new()),
-        ..Instance::new(Cloud::DigitalOcean, &id, time::plausible(droplet.created_at)?)
+        ..Instance::new(
+            Cloud::DigitalOcean,
+            &id,
+            time::plausible(droplet.created_at)?,
+        )
     })
 }

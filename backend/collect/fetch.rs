@@ -20,7 +20,12 @@ pub enum FetchError {
     #[error("no whole reply came: {0}")]
     Broken(String),
     #[error("the server answered {}", format!("{status}. {reason}").trim_end())]
-    Refused { status: StatusCode, retry_after: Option<Duration>, is_throttled: bool, reason: String },
+    Refused {
+        status: StatusCode,
+        retry_after: Option<Duration>,
+        is_throttled: bool,
+        reason: String,
+    },
     #[error("the reply is not in the expected format: {0}")]
     Format(String),
 }
@@ -29,7 +34,11 @@ impl FetchError {
     fn may_pass(&self) -> bool {
         match self {
             Self::Broken(_) => true,
-            Self::Refused { status, is_throttled, .. } => status.is_server_error() || *is_throttled,
+            Self::Refused {
+                status,
+                is_throttled,
+                ..
+            } => status.is_server_error() || *is_throttled,
             Self::Format(_) => false,
         }
     }
@@ -60,13 +69,20 @@ pub(super) fn query_of(link: Option<&str>) -> Option<String> {
 
 impl Fetcher {
     pub fn new() -> reqwest::Result<Self> {
-        let builder = reqwest::Client::builder().user_agent(concat!("nodeledger/", env!("CARGO_PKG_VERSION")));
-        let http = builder.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_secs(60)).build()?;
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("nodeledger/", env!("CARGO_PKG_VERSION")));
+        let http = builder
+            .connect_timeout(Duration::from_secs(10))
+            .read_timeout(Duration::from_secs(60))
+            .build()?;
         Ok(Self { http, key: None })
     }
 
     pub(super) fn with_key(&self, header: &'static str, value: String) -> Self {
-        Self { http: self.http.clone(), key: Some((header, value)) }
+        Self {
+            http: self.http.clone(),
+            key: Some((header, value)),
+        }
     }
 
     pub(super) fn with_token(&self, token: &str) -> Self {
@@ -78,7 +94,11 @@ impl Fetcher {
     }
 
     /// Hands over every page of a list.
-    pub(super) async fn pages<Page: Paged>(&self, mut url: Url, mut take: impl FnMut(Page)) -> anyhow::Result<()> {
+    pub(super) async fn pages<Page: Paged>(
+        &self,
+        mut url: Url,
+        mut take: impl FnMut(Page),
+    ) -> anyhow::Result<()> {
         let mut seen = HashSet::new();
         loop {
             let page: Page = self.json(&url).await?;
@@ -86,16 +106,29 @@ impl Fetcher {
             take(page);
             let Some(query) = next else { return Ok(()) };
             url.set_query(Some(&query));
-            ensure!(seen.insert(query), "{}: the pages go round in a circle", url.path());
+            ensure!(
+                seen.insert(query),
+                "{}: the pages go round in a circle",
+                url.path()
+            );
         }
     }
 
-    pub async fn get<T, Reading>(&self, url: &Url, read: impl Fn(Response) -> Reading) -> anyhow::Result<T>
+    pub async fn get<T, Reading>(
+        &self,
+        url: &Url,
+        read: impl Fn(Response) -> Reading,
+    ) -> anyhow::Result<T>
     where
         Reading: Future<Output = Result<T, FetchError>>,
     {
-        let request =
-            || self.key.iter().fold(self.http.get(url.clone()), |request, (name, value)| request.header(*name, value));
+        let request = || {
+            self.key
+                .iter()
+                .fold(self.http.get(url.clone()), |request, (name, value)| {
+                    request.header(*name, value)
+                })
+        };
         send(url, request, read).await
     }
 }
@@ -104,7 +137,14 @@ pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, F
     serde_json::from_slice(&response.bytes().await?).map_err(|error| match error.is_eof() {
         true => FetchError::Broken(error.to_string()),
         // What follows would be the name of one of our types.
-        false => FetchError::Format(error.to_string().split(", expected ").next().unwrap_or_default().to_owned()),
+        false => FetchError::Format(
+            error
+                .to_string()
+                .split(", expected ")
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+        ),
     })
 }
 
@@ -122,24 +162,42 @@ where
         if response.status().is_success() {
             return read(response).await;
         }
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let seconds = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
         let status = response.status();
         let body = response.text().await.unwrap_or_default();
         Err(FetchError::Refused {
             status,
             retry_after: seconds.map(Duration::from_secs),
-            is_throttled: status == StatusCode::TOO_MANY_REQUESTS || THROTTLED.iter().any(|code| body.contains(code)),
+            is_throttled: status == StatusCode::TOO_MANY_REQUESTS
+                || THROTTLED.iter().any(|code| body.contains(code)),
             reason: refusal::explain(&body),
         })
     };
-    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(250)).with_max_times(3).with_jitter();
-    let result = attempt.retry(backoff).when(FetchError::may_pass).adjust(|error, delay| match error {
-        FetchError::Refused { retry_after: Some(asked), .. } => {
-            delay.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT))
-        }
-        _ => delay,
-    });
-    result.await.map_err(|error| anyhow!("{}{}: {error}", url.origin().ascii_serialization(), url.path()))
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(250))
+        .with_max_times(3)
+        .with_jitter();
+    let result =
+        attempt
+            .retry(backoff)
+            .when(FetchError::may_pass)
+            .adjust(|error, delay| match error {
+                FetchError::Refused {
+                    retry_after: Some(asked),
+                    ..
+                } => delay.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT)),
+                _ => delay,
+            });
+    result.await.map_err(|error| {
+        anyhow!(
+            "{}{}: {error}",
+            url.origin().ascii_serialization(),
+            url.path()
+        )
+    })
 }
 
 /// `base` with path segments added, each one escaped.
@@ -162,6 +220,10 @@ pub(super) fn address(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Ur
 
 pub(super) fn form(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
     url::form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(fields.into_iter().map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().to_owned())))
+        .extend_pairs(
+            fields
+                .into_iter()
+                .map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().to_owned())),
+        )
         .finish()
 }

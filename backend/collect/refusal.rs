@@ -29,7 +29,8 @@ const ECHOED_REQUEST: &str = "The Canonical String";
 
 /// How the AWS SDK prints a reply that it has no type for.
 static SDK_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"code: "(?<code>[^"]*)", message: "(?<message>(?:[^"\\]|\\.)*)"#).expect("the pattern is valid")
+    Regex::new(r#"code: "(?<code>[^"]*)", message: "(?<message>(?:[^"\\]|\\.)*)"#)
+        .expect("the pattern is valid")
 });
 
 #[derive(Default)]
@@ -70,33 +71,53 @@ fn read(reply: &str) -> Reason {
         return from_xml(reply).unwrap_or_default();
     }
     if let Some(found) = SDK_ERROR.captures(reply) {
-        return Reason { code: Some(found["code"].to_owned()), message: Some(found["message"].to_owned()) };
+        return Reason {
+            code: Some(found["code"].to_owned()),
+            message: Some(found["message"].to_owned()),
+        };
     }
-    let json = reply.find('{').and_then(|start| serde_json::from_str(&reply[start..]).ok());
+    let json = reply
+        .find('{')
+        .and_then(|start| serde_json::from_str(&reply[start..]).ok());
     match json {
         Some(json) => from_json(&json),
         None if reply.starts_with(['{', '[']) => Reason::default(),
-        None => Reason { code: None, message: Some(reply.to_owned()) },
+        None => Reason {
+            code: None,
+            message: Some(reply.to_owned()),
+        },
     }
 }
 
 fn from_xml(reply: &str) -> Option<Reason> {
     let document = roxmltree::Document::parse(reply).ok()?;
     let text_of = |name: &str| {
-        let element = document.descendants().find(|node| node.tag_name().name() == name)?;
+        let element = document
+            .descendants()
+            .find(|node| node.tag_name().name() == name)?;
         element.text().map(|text| text.trim().to_owned())
     };
-    Some(Reason { code: text_of("Code"), message: text_of("Message") })
+    Some(Reason {
+        code: text_of("Code"),
+        message: text_of("Message"),
+    })
 }
 
 fn from_json(reply: &Value) -> Reason {
     let first_text = |pointers: &[&str]| {
-        let text = pointers.iter().find_map(|pointer| reply.pointer(pointer)?.as_str());
+        let text = pointers
+            .iter()
+            .find_map(|pointer| reply.pointer(pointer)?.as_str());
         text.map(str::to_owned)
     };
     Reason {
         code: first_text(&["/error/code", "/error/status", "/error", "/__type", "/id"]),
-        message: first_text(&["/error/message", "/error_description", "/message", "/Message"]),
+        message: first_text(&[
+            "/error/message",
+            "/error_description",
+            "/message",
+            "/Message",
+        ]),
     }
 }
 
@@ -129,8 +150,14 @@ mod tests {
                 r#"{"error": {"code": 403, "message": "It needs a role.", "status": "PERMISSION_DENIED"}}"#,
                 "It needs a role. (PERMISSION_DENIED)".to_owned(),
             ),
-            (r#"{"id": "Unauthorized", "message": "Wrong token."}"#, format!("{refused} Wrong token. (Unauthorized)")),
-            ("<html><body><h1>Bad Gateway</h1><hr></body></html>", String::new()),
+            (
+                r#"{"id": "Unauthorized", "message": "Wrong token."}"#,
+                format!("{refused} Wrong token. (Unauthorized)"),
+            ),
+            (
+                "<html><body><h1>Bad Gateway</h1><hr></body></html>",
+                String::new(),
+            ),
             ("connection refused", "connection refused".to_owned()),
         ];
         for (reply, line) in cases {

@@ -40,15 +40,30 @@ pub struct Actor {
 impl Actor {
     /// An admin who is neither a user nor a stored token, such as the command line.
     pub fn operator(name: &str) -> Self {
-        Self { name: name.to_owned(), role: Role::Admin, user_id: None, answering_user: None }
+        Self {
+            name: name.to_owned(),
+            role: Role::Admin,
+            user_id: None,
+            answering_user: None,
+        }
     }
 
     pub fn user(id: UserId, name: String, role: Role) -> Self {
-        Self { name, role, user_id: Some(id), answering_user: Some(id) }
+        Self {
+            name,
+            role,
+            user_id: Some(id),
+            answering_user: Some(id),
+        }
     }
 
     pub fn token(name: &str, role: Role, owner: Option<UserId>) -> Self {
-        Self { name: format!("token:{name}"), role, user_id: None, answering_user: owner }
+        Self {
+            name: format!("token:{name}"),
+            role,
+            user_id: None,
+            answering_user: owner,
+        }
     }
 
     /// Whether taking the token over would keep it from ending with another user, or end its suspension.
@@ -112,10 +127,16 @@ pub fn is_operator_name(name: &str) -> bool {
 pub fn user_name(name: &str) -> Result<&str, Invalid> {
     let name = invalid::name(name)?;
     if name.contains(':') {
-        return Err(Invalid::field("name", "must not contain a colon, which marks tokens in the audit log"));
+        return Err(Invalid::field(
+            "name",
+            "must not contain a colon, which marks tokens in the audit log",
+        ));
     }
     if is_operator_name(name) {
-        return Err(Invalid::field("name", "is reserved for nodeledger's own entries in the audit log"));
+        return Err(Invalid::field(
+            "name",
+            "is reserved for nodeledger's own entries in the audit log",
+        ));
     }
     Ok(name)
 }
@@ -124,15 +145,24 @@ pub fn user_name(name: &str) -> Result<&str, Invalid> {
 pub fn token_name(name: &str) -> Result<&str, Invalid> {
     let name = invalid::name(name)?;
     if [ADMIN_TOKEN_VARIABLE, VIEWER_TOKEN_VARIABLE].contains(&name) {
-        return Err(Invalid::field("name", "is reserved for the token in the variable of that name"));
+        return Err(Invalid::field(
+            "name",
+            "is reserved for the token in the variable of that name",
+        ));
     }
     Ok(name)
 }
 
 pub fn check_password(password: &str) -> Result<(), Invalid> {
     match password.chars().count() {
-        ..10 => Err(Invalid::field("password", "must have at least 10 characters")),
-        1001.. => Err(Invalid::field("password", "must have at most 1,000 characters")),
+        ..10 => Err(Invalid::field(
+            "password",
+            "must have at least 10 characters",
+        )),
+        1001.. => Err(Invalid::field(
+            "password",
+            "must have at most 1,000 characters",
+        )),
         _ => Ok(()),
     }
 }

@@ -40,7 +40,10 @@ impl Concern {
             Some(problem) => (Severity::Critical, problem.clone()),
             None => {
                 let shortcomings = cluster.shortcomings();
-                (Severity::Warning, (!shortcomings.is_empty()).then(|| shortcomings.join(" "))?)
+                (
+                    Severity::Warning,
+                    (!shortcomings.is_empty()).then(|| shortcomings.join(" "))?,
+                )
             }
         };
         let unseen = match cluster.watched_until {
@@ -52,7 +55,12 @@ impl Concern {
             _ => String::new(),
         };
         let title = format!("{} is {}", cluster.name, cluster.status);
-        Some(Self { severity, title, detail: detail + &unseen, link: format!("/clusters/{}", cluster.id) })
+        Some(Self {
+            severity,
+            title,
+            detail: detail + &unseen,
+            link: format!("/clusters/{}", cluster.id),
+        })
     }
 
     /// `example` is the reason of one of the unpriced nodes.
@@ -72,7 +80,10 @@ impl Concern {
         if node.unseen.is_some() {
             return None;
         }
-        let phase = node.phases().pop().map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
+        let phase = node
+            .phases()
+            .pop()
+            .map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
         let (title, state) = match node.trouble? {
             Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
             Trouble::Stopped => return None,
@@ -100,8 +111,11 @@ impl Concern {
             .iter()
             .map(|cost| format!("{:.2} {}", cost.amount.decimal().round_dp(2), cost.currency))
             .collect();
-        let cost =
-            if costs.is_empty() { String::new() } else { format!(" It has cost {} so far.", costs.join(" and ")) };
+        let cost = if costs.is_empty() {
+            String::new()
+        } else {
+            format!(" It has cost {} so far.", costs.join(" and "))
+        };
         Some(Self {
             severity: Severity::Warning,
             title: format!("{title} in {}", node.cluster),
@@ -114,8 +128,13 @@ impl Concern {
     pub fn of_more_nodes(trouble: Trouble, listed: u32) -> Self {
         Self {
             severity: Severity::Warning,
-            title: format!("More than {listed} nodes have the state {}", trouble.label()),
-            detail: format!("Only the {listed} newest are listed here. The list of nodes has them all."),
+            title: format!(
+                "More than {listed} nodes have the state {}",
+                trouble.label()
+            ),
+            detail: format!(
+                "Only the {listed} newest are listed here. The list of nodes has them all."
+            ),
             link: format!("/nodes?trouble={trouble}"),
         }
     }
@@ -125,7 +144,9 @@ impl Concern {
         Self {
             severity: Severity::Warning,
             title: format!("More than {listed} node groups cannot grow"),
-            detail: format!("Only the {listed} latest are listed here. The list of failures has them all."),
+            detail: format!(
+                "Only the {listed} latest are listed here. The list of failures has them all."
+            ),
             link: "/history/failures?from=now-1y".to_owned(),
         }
     }
@@ -139,13 +160,25 @@ impl Concern {
                 failure.pool.as_deref().unwrap_or("a group"),
                 failure.message
             ),
-            link: format!("/history/failures?cluster={}&from={}", failure.cluster_id, failure.at.date_naive()),
+            link: format!(
+                "/history/failures?cluster={}&from={}",
+                failure.cluster_id,
+                failure.at.date_naive()
+            ),
         }
     }
 
     fn of_template(template: &Template, severity: Severity, title: String, detail: String) -> Self {
-        let title = format!("{title} in {}", template.cluster.as_deref().unwrap_or_default());
-        Self { severity, title, detail, link: format!("/templates/{}", template.id) }
+        let title = format!(
+            "{title} in {}",
+            template.cluster.as_deref().unwrap_or_default()
+        );
+        Self {
+            severity,
+            title,
+            detail,
+            link: format!("/templates/{}", template.id),
+        }
     }
 
     pub fn of_revision(template: &Template, nodes: &RevisionNodes) -> Self {
@@ -155,8 +188,10 @@ impl Concern {
             template.kind,
             template.name
         );
-        let detail =
-            format!("{} launches have failed, and none has joined. Its page offers a rollback.", nodes.failed_launches);
+        let detail = format!(
+            "{} launches have failed, and none has joined. Its page offers a rollback.",
+            nodes.failed_launches
+        );
         Self::of_template(template, Severity::Critical, title, detail)
     }
 
@@ -172,9 +207,16 @@ impl Concern {
     pub fn of_job(job: &Job) -> Option<Self> {
         (job.failures > 0).then(|| Self {
             severity: Severity::Warning,
-            title: format!("A background job is failing: {} {}", job.kind, job.key).trim_end().to_owned(),
+            title: format!("A background job is failing: {} {}", job.kind, job.key)
+                .trim_end()
+                .to_owned(),
             detail: job.message.clone().unwrap_or_default(),
-            link: if job.kind == "inventory" { "/settings/cloud-accounts" } else { "/settings/prices" }.to_owned(),
+            link: if job.kind == "inventory" {
+                "/settings/cloud-accounts"
+            } else {
+                "/settings/prices"
+            }
+            .to_owned(),
         })
     }
 }

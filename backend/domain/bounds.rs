@@ -40,8 +40,15 @@ impl Bounds {
 ///
 /// `absent_at` is a time at which it is known not to have existed yet.
 pub fn creation(stated: Time, first_seen_at: Time, absent_at: Option<Time>) -> Time {
-    let possible = Bounds { created_at: absent_at.unwrap_or(FIRST_CLUSTER), seen_at: first_seen_at };
-    if possible.allow(stated) { stated } else { first_seen_at }
+    let possible = Bounds {
+        created_at: absent_at.unwrap_or(FIRST_CLUSTER),
+        seen_at: first_seen_at,
+    };
+    if possible.allow(stated) {
+        stated
+    } else {
+        first_seen_at
+    }
 }
 
 #[cfg(test)]
@@ -51,7 +58,10 @@ mod tests {
 
     #[test]
     fn a_time_stands_within_the_skew_and_is_held_at_the_bound_beyond_it() {
-        let bounds = Bounds { created_at: at("10:00"), seen_at: at("11:00") };
+        let bounds = Bounds {
+            created_at: at("10:00"),
+            seen_at: at("11:00"),
+        };
         for stated in ["09:59", "10:30", "11:01"] {
             assert_eq!(bounds.hold(at(stated)), at(stated));
         }
@@ -64,6 +74,9 @@ mod tests {
         assert_eq!(creation(at("01:00"), at("10:00"), None), at("01:00"));
         assert_eq!(creation(at("11:00"), at("10:00"), None), at("10:00"));
         assert_eq!(creation(Time::UNIX_EPOCH, at("10:00"), None), at("10:00"));
-        assert_eq!(creation(at("01:00"), at("10:00"), Some(at("09:00"))), at("10:00"));
+        assert_eq!(
+            creation(at("01:00"), at("10:00"), Some(at("09:00"))),
+            at("10:00")
+        );
     }
 }

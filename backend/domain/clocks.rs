@@ -58,12 +58,20 @@ impl Readings {
     /// `mark` is the latest time up to which the cluster is recorded as watched, and `earlier` what the last
     /// comparison found.
     pub fn judge(self, mark: Option<Time>, earlier: &[ClockDifference]) -> Verdict {
-        let tolerance = if earlier.is_empty() { TOLERANCE } else { RECONCILED };
+        let tolerance = if earlier.is_empty() {
+            TOLERANCE
+        } else {
+            RECONCILED
+        };
         let (reference, now) = self.believed(mark, tolerance);
         let mut differences = Vec::new();
         for (clock, shown) in self.all() {
             if (shown - now).abs() > tolerance {
-                differences.push(ClockDifference { clock, reference, ahead_seconds: (shown - now).num_seconds() });
+                differences.push(ClockDifference {
+                    clock,
+                    reference,
+                    ahead_seconds: (shown - now).num_seconds(),
+                });
             }
         }
         Verdict { now, differences }
@@ -74,7 +82,9 @@ impl Readings {
         let own = (Clock::Process, self.process);
         match self.api_server {
             Some(api_server) if agree(api_server, self.process) => return own,
-            Some(api_server) if agree(api_server, self.database) => return (Clock::ApiServer, api_server),
+            Some(api_server) if agree(api_server, self.database) => {
+                return (Clock::ApiServer, api_server);
+            }
             // At first contact all that is known was dated by the API server, and would lie in the future of a slow clock.
             Some(api_server) if mark.is_none() => return (Clock::ApiServer, api_server),
             None if agree(self.database, self.process) => return own,
@@ -82,14 +92,22 @@ impl Readings {
         }
         // No clock is confirmed. One that shows a time before the mark has been set back. Of the others the earliest
         // is safest, since time that was left out can be filled in later.
-        let not_set_back = self.all().filter(|(_, shown)| mark.is_none_or(|mark| !is_ahead(mark, *shown)));
+        let not_set_back = self
+            .all()
+            .filter(|(_, shown)| mark.is_none_or(|mark| !is_ahead(mark, *shown)));
         let earliest = not_set_back.min_by_key(|(_, shown)| *shown);
-        earliest.or_else(|| self.all().max_by_key(|(_, shown)| *shown)).unwrap_or(own)
+        earliest
+            .or_else(|| self.all().max_by_key(|(_, shown)| *shown))
+            .unwrap_or(own)
     }
 
     fn all(self) -> impl Iterator<Item = (Clock, Time)> {
-        let ours = [(Clock::Process, self.process), (Clock::Database, self.database)];
-        ours.into_iter().chain(self.api_server.map(|shown| (Clock::ApiServer, shown)))
+        let ours = [
+            (Clock::Process, self.process),
+            (Clock::Database, self.database),
+        ];
+        ours.into_iter()
+            .chain(self.api_server.map(|shown| (Clock::ApiServer, shown)))
     }
 }
 
@@ -102,7 +120,8 @@ impl Verdict {
     /// Whether it only repeats what an earlier reading found.
     pub fn repeats(&self, earlier: &[ClockDifference]) -> bool {
         let is_same = |(one, other): (&ClockDifference, &ClockDifference)| {
-            one.clock == other.clock && (one.ahead_seconds - other.ahead_seconds).abs() <= JITTER.num_seconds()
+            one.clock == other.clock
+                && (one.ahead_seconds - other.ahead_seconds).abs() <= JITTER.num_seconds()
         };
         self.differences.len() == earlier.len() && self.differences.iter().zip(earlier).all(is_same)
     }
@@ -120,9 +139,17 @@ impl ClockDifference {
     }
 
     pub fn sentence(&self) -> String {
-        let direction = if self.ahead_seconds > 0 { "ahead of" } else { "behind" };
+        let direction = if self.ahead_seconds > 0 {
+            "ahead of"
+        } else {
+            "behind"
+        };
         let amount = rounded(self.ahead_seconds.abs());
-        format!("The clock of {} is {amount} {direction} that of {}.", self.clock.label(), self.reference.label())
+        format!(
+            "The clock of {} is {amount} {direction} that of {}.",
+            self.clock.label(),
+            self.reference.label()
+        )
     }
 }
 
@@ -142,12 +169,20 @@ mod tests {
     use crate::domain::time::at;
 
     fn judge(process: &str, database: &str, api_server: &str, mark: &str) -> Verdict {
-        let readings = Readings { process: at(process), database: at(database), api_server: Some(at(api_server)) };
+        let readings = Readings {
+            process: at(process),
+            database: at(database),
+            api_server: Some(at(api_server)),
+        };
         readings.judge(Some(at(mark)), &[])
     }
 
     fn sentences(verdict: &Verdict) -> Vec<String> {
-        verdict.differences.iter().map(ClockDifference::sentence).collect()
+        verdict
+            .differences
+            .iter()
+            .map(ClockDifference::sentence)
+            .collect()
     }
 
     #[test]
@@ -161,32 +196,58 @@ mod tests {
     fn one_wrong_clock_is_outvoted_and_named() {
         let ahead = judge("10:00:45", "10:00", "10:00", "10:00");
         assert_eq!(ahead.now, at("10:00"));
-        assert_eq!(sentences(&ahead), ["The clock of nodeledger is 45 seconds ahead of that of the API server."]);
+        assert_eq!(
+            sentences(&ahead),
+            ["The clock of nodeledger is 45 seconds ahead of that of the API server."]
+        );
 
         let behind = judge("10:00", "09:50", "10:00", "10:00");
         assert_eq!(behind.now, at("10:00"));
-        assert_eq!(sentences(&behind), ["The clock of Postgres is 10 minutes behind that of nodeledger."]);
+        assert_eq!(
+            sentences(&behind),
+            ["The clock of Postgres is 10 minutes behind that of nodeledger."]
+        );
     }
 
     #[test]
     fn whichever_side_jumps_in_either_direction_is_not_followed() {
         for wrong in ["02:00", "20:00"] {
-            assert_eq!(judge(wrong, wrong, "10:00", "10:00").now, at("10:00"), "our machine shows {wrong}");
-            assert_eq!(judge("10:00", "10:00", wrong, "10:00").now, at("10:00"), "the cluster shows {wrong}");
+            assert_eq!(
+                judge(wrong, wrong, "10:00", "10:00").now,
+                at("10:00"),
+                "our machine shows {wrong}"
+            );
+            assert_eq!(
+                judge("10:00", "10:00", wrong, "10:00").now,
+                at("10:00"),
+                "the cluster shows {wrong}"
+            );
         }
     }
 
     #[test]
     fn a_slow_clock_at_first_contact_does_not_make_nodes_older() {
-        let readings = Readings { process: at("02:00"), database: at("02:00"), api_server: Some(at("10:00")) };
+        let readings = Readings {
+            process: at("02:00"),
+            database: at("02:00"),
+            api_server: Some(at("10:00")),
+        };
         assert_eq!(readings.judge(None, &[]).now, at("10:00"));
     }
 
     #[test]
     fn a_difference_near_the_limit_does_not_come_and_go() {
         let first = judge("10:00:16", "10:00", "10:00", "10:00");
-        let readings = Readings { process: at("10:00:14"), database: at("10:00"), api_server: Some(at("10:00")) };
-        assert!(readings.judge(None, &first.differences).repeats(&first.differences));
+        let readings = Readings {
+            process: at("10:00:14"),
+            database: at("10:00"),
+            api_server: Some(at("10:00")),
+        };
+        assert!(
+            readings
+                .judge(None, &first.differences)
+                .repeats(&first.differences)
+        );
     }
 
     #[test]

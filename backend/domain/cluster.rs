@@ -4,7 +4,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{clocks::ClockDifference, ids::ClusterId, node::Node, pool::Tally, time::Time, vocabulary};
+use super::{
+    clocks::ClockDifference, ids::ClusterId, node::Node, pool::Tally, time::Time, vocabulary,
+};
 
 /// A collector reports every few seconds. After this long a silence, none is at work.
 const SILENCE: TimeDelta = TimeDelta::seconds(45);
@@ -69,9 +71,16 @@ impl Resource {
         match self {
             Self::Identity => "Noticing a cluster that was connected twice or rebuilt",
             Self::Nodes => "Nodes and their cost",
-            Self::NodePools | Self::Provisioners => "Templates, and pools that are empty, static or deleted",
-            Self::Ec2NodeClasses | Self::AwsNodeTemplates | Self::AksNodeClasses | Self::NodeClasses => "Templates",
-            Self::NodeClaims | Self::Machines => "Launch times, failed launches and Karpenter's reasons",
+            Self::NodePools | Self::Provisioners => {
+                "Templates, and pools that are empty, static or deleted"
+            }
+            Self::Ec2NodeClasses
+            | Self::AwsNodeTemplates
+            | Self::AksNodeClasses
+            | Self::NodeClasses => "Templates",
+            Self::NodeClaims | Self::Machines => {
+                "Launch times, failed launches and Karpenter's reasons"
+            }
             Self::Instances => "True launch and end times, and machines that never joined",
             Self::Events => "Why nodes came and went",
             Self::Pods => "Who asked for a node, and whether it was used",
@@ -145,19 +154,26 @@ impl Cluster {
     /// Whether its nodes' present state is unknown.
     pub fn is_unseen(&self) -> bool {
         self.status == ClusterStatus::Unreachable
-            || self.watches.iter().any(|watch| watch.resource == Resource::Nodes && watch.is_broken())
+            || self
+                .watches
+                .iter()
+                .any(|watch| watch.resource == Resource::Nodes && watch.is_broken())
     }
 
     /// Whether the present state of a node's Node or claim could not be stored.
     pub fn leaves_out(&self, node: &Node) -> bool {
-        let of_machines = self.watches.iter().filter(|watch| watch.resource.is_machine());
+        let of_machines = self
+            .watches
+            .iter()
+            .filter(|watch| watch.resource.is_machine());
         let mut names = of_machines.flat_map(|watch| &watch.left_out);
         names.any(|name| *name == node.name || Some(name) == node.claim_name.as_ref())
     }
 
     /// When its etcd was restored, if that was in the last week.
     pub fn recent_restore(&self, now: &Time) -> Option<Time> {
-        self.restored_at.filter(|at| *now - *at < TimeDelta::weeks(1))
+        self.restored_at
+            .filter(|at| *now - *at < TimeDelta::weeks(1))
     }
 
     /// What makes it `degraded`, in sentences. Empty if nothing does.
@@ -183,16 +199,26 @@ impl Cluster {
 /// The problem of a cluster whose collector has not reported since `heard_at`, if that is too long.
 /// Both times must be of one clock.
 pub fn silence(heard_at: Time, now: Time) -> Option<String> {
-    (now - heard_at > SILENCE)
-        .then(|| "No nodeledger process has reported on it lately. The log of nodeledger may say why.".to_owned())
+    (now - heard_at > SILENCE).then(|| {
+        "No nodeledger process has reported on it lately. The log of nodeledger may say why."
+            .to_owned()
+    })
 }
 
 pub fn status(has_problem: bool, watches: &[Watch], clocks: &[ClockDifference]) -> ClusterStatus {
     if has_problem {
         ClusterStatus::Unreachable
-    } else if !clocks.is_empty() || watches.iter().any(|watch| watch.is_broken() || !watch.left_out.is_empty()) {
+    } else if !clocks.is_empty()
+        || watches
+            .iter()
+            .any(|watch| watch.is_broken() || !watch.left_out.is_empty())
+    {
         ClusterStatus::Degraded
-    } else if watches.is_empty() || watches.iter().any(|watch| watch.state == WatchState::Syncing) {
+    } else if watches.is_empty()
+        || watches
+            .iter()
+            .any(|watch| watch.state == WatchState::Syncing)
+    {
         ClusterStatus::Syncing
     } else {
         ClusterStatus::Ok

@@ -15,7 +15,10 @@ impl Snapshot {
             name: name.to_owned(),
             created_at: at("10:00"),
             provider_id: (!provider_id.is_empty()).then(|| provider_id.to_owned()),
-            labels: labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect(),
+            labels: labels
+                .iter()
+                .map(|(key, value)| (key.to_string(), value.to_string()))
+                .collect(),
             ..Self::default()
         }
     }
@@ -32,19 +35,29 @@ impl Snapshot {
 
     /// A claim of the pool `web` that has no machine.
     pub fn request(name: &str) -> Self {
-        Self { claim: Some(Claim::default()), ..Self::example(name, "", &[("karpenter.sh/nodepool", "web")]) }
+        Self {
+            claim: Some(Claim::default()),
+            ..Self::example(name, "", &[("karpenter.sh/nodepool", "web")])
+        }
     }
 
     pub fn launched(self, instance: &str, clock: &str) -> Self {
-        self.filled_from(&Self::machine("", instance)).condition("Launched", true, "Launched", clock)
+        self.filled_from(&Self::machine("", instance))
+            .condition("Launched", true, "Launched", clock)
     }
 
     pub fn created(self, clock: &str) -> Self {
-        Self { created_at: at(clock), ..self }
+        Self {
+            created_at: at(clock),
+            ..self
+        }
     }
 
     pub fn deleting(self, clock: &str) -> Self {
-        Self { deleting_at: Some(at(clock)), ..self }
+        Self {
+            deleting_at: Some(at(clock)),
+            ..self
+        }
     }
 
     pub fn labelled(mut self, key: &str, value: &str) -> Self {
@@ -53,21 +66,34 @@ impl Snapshot {
     }
 
     pub fn tainted(mut self, key: &str) -> Self {
-        self.taints.push(Taint { key: key.to_owned(), effect: "NoSchedule".to_owned(), ..Taint::default() });
+        self.taints.push(Taint {
+            key: key.to_owned(),
+            effect: "NoSchedule".to_owned(),
+            ..Taint::default()
+        });
         self
     }
 
     pub fn condition(mut self, name: &str, holds: bool, reason: &str, clock: &str) -> Self {
         self.conditions.insert(
             name.to_owned(),
-            Condition { holds: Some(holds), reason: Some(reason.to_owned()), message: None, since: Some(at(clock)) },
+            Condition {
+                holds: Some(holds),
+                reason: Some(reason.to_owned()),
+                message: None,
+                since: Some(at(clock)),
+            },
         );
         self
     }
 
     /// Its UID is its name and creation time.
     pub fn seen(&self, clock: &str) -> Sighting {
-        let resource = if self.claim.is_some() { Resource::NodeClaims } else { Resource::Nodes };
+        let resource = if self.claim.is_some() {
+            Resource::NodeClaims
+        } else {
+            Resource::Nodes
+        };
         Sighting::example(
             resource,
             &format!("{}@{}", self.name, self.created_at),
@@ -77,7 +103,11 @@ impl Snapshot {
     }
 
     pub fn gone(&self, clock: &str) -> Sighting {
-        Sighting { deleted: true, version: self.seen(clock).version + 1, ..self.seen(clock) }
+        Sighting {
+            deleted: true,
+            version: self.seen(clock).version + 1,
+            ..self.seen(clock)
+        }
     }
 }
 
@@ -109,12 +139,28 @@ impl Event {
             name: name.to_owned(),
             uid: None,
         };
-        Self { at: at(clock), last_at: at(clock), count: 1, source, reason, message, warning: false, subject }
+        Self {
+            at: at(clock),
+            last_at: at(clock),
+            count: 1,
+            source,
+            reason,
+            message,
+            warning: false,
+            subject,
+        }
     }
 
     pub fn seen(self) -> Sighting {
-        let (uid, clock) =
-            (format!("{} {} {}", self.at, self.subject.name, self.message), self.last_at.format("%T").to_string());
-        Sighting::example(Resource::Events, &uid, &clock, Content::Event(Box::new(self)))
+        let (uid, clock) = (
+            format!("{} {} {}", self.at, self.subject.name, self.message),
+            self.last_at.format("%T").to_string(),
+        );
+        Sighting::example(
+            Resource::Events,
+            &uid,
+            &clock,
+            Content::Event(Box::new(self)),
+        )
     }
 }

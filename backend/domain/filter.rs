@@ -142,6 +142,9 @@ mod tests {
     #[test]
     fn values_of_one_label_are_alternatives() {
         let texts = ["team=core,(empty)", "tier=(none)", "team=web"].map(str::to_owned);
-        assert_eq!(json!(by_label(&texts)), json!({"team": ["core", "", "web"], "tier": [null]}));
+        assert_eq!(
+            json!(by_label(&texts)),
+            json!({"team": ["core", "", "web"], "tier": [null]})
+        );
     }
 }

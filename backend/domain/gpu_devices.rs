@@ -38,12 +38,17 @@ impl GpuDevices {
 /// 3 for `nvidia.com/mig-3g.20gb`, and 1 for `nvidia.com/mig-1c.3g.20gb`, which is a third of that.
 fn partition_slices(name: &str) -> Option<i64> {
     let size = name.strip_prefix("nvidia.com/mig-")?.split('.').next()?;
-    size.strip_suffix(['g', 'c'])?.parse::<u8>().ok().map(i64::from)
+    size.strip_suffix(['g', 'c'])?
+        .parse::<u8>()
+        .ok()
+        .map(i64::from)
 }
 
 /// All GPUs of a list in slices, whether or not it names partitions.
 pub fn slices(resources: &Resources) -> Option<i64> {
-    let of_whole_devices = resources.gpus.map(|count| i64::from(count) * SLICES_PER_CARD);
+    let of_whole_devices = resources
+        .gpus
+        .map(|count| i64::from(count) * SLICES_PER_CARD);
     resources.gpu_slices.map(i64::from).or(of_whole_devices)
 }
 
@@ -63,14 +68,38 @@ mod tests {
 
     #[test]
     fn a_renamed_share_is_a_device_like_any_other() {
-        let shared = read(&[("cpu", 4), ("nvidia.com/gpu", 0), ("nvidia.com/gpu.shared", 4)]);
-        assert_eq!(shared, Resources { gpus: Some(4), ..Resources::default() });
-        assert_eq!(read(&[("cpu", 4), ("nvidia.com/gpumem", 3_000)]), Resources::default());
+        let shared = read(&[
+            ("cpu", 4),
+            ("nvidia.com/gpu", 0),
+            ("nvidia.com/gpu.shared", 4),
+        ]);
+        assert_eq!(
+            shared,
+            Resources {
+                gpus: Some(4),
+                ..Resources::default()
+            }
+        );
+        assert_eq!(
+            read(&[("cpu", 4), ("nvidia.com/gpumem", 3_000)]),
+            Resources::default()
+        );
     }
 
     #[test]
     fn partitions_are_weighed_by_their_size() {
-        let mixed = read(&[("nvidia.com/gpu", 1), ("nvidia.com/mig-3g.20gb", 1), ("nvidia.com/mig-1g.5gb.shared", 4)]);
-        assert_eq!(mixed, Resources { gpus: Some(6), gpu_slices: Some(14), ..Resources::default() });
+        let mixed = read(&[
+            ("nvidia.com/gpu", 1),
+            ("nvidia.com/mig-3g.20gb", 1),
+            ("nvidia.com/mig-1g.5gb.shared", 4),
+        ]);
+        assert_eq!(
+            mixed,
+            Resources {
+                gpus: Some(6),
+                gpu_slices: Some(14),
+                ..Resources::default()
+            }
+        );
     }
 }

@@ -75,12 +75,16 @@ impl ClusterId {
     }
 
     pub fn pool(self, provisioner: Provisioner, name: &str) -> PoolId {
-        PoolId(Uuid::new_v5(&self.0, format!("pool/{provisioner}/{name}").as_bytes()))
+        PoolId(Uuid::new_v5(
+            &self.0,
+            format!("pool/{provisioner}/{name}").as_bytes(),
+        ))
     }
 
     /// The id of the failure that stands for one back-off of cluster-autoscaler.
     pub fn backoff(self, group: &str, since: Option<Time>) -> Uuid {
-        self.object(&format!("backoff/{group}/{}", since.unwrap_or_default())).0
+        self.object(&format!("backoff/{group}/{}", since.unwrap_or_default()))
+            .0
     }
 }
 

@@ -22,15 +22,25 @@ pub struct Invalid {
 
 impl Invalid {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { field: None, line: None, message: message.into() }
+        Self {
+            field: None,
+            line: None,
+            message: message.into(),
+        }
     }
 
     pub fn field(field: &str, message: impl Into<String>) -> Self {
-        Self { field: Some(field.to_owned()), ..Self::new(message) }
+        Self {
+            field: Some(field.to_owned()),
+            ..Self::new(message)
+        }
     }
 
     pub fn on_line(self, line: u64) -> Self {
-        Self { line: Some(line), ..self }
+        Self {
+            line: Some(line),
+            ..self
+        }
     }
 }
 
@@ -77,7 +87,10 @@ mod tests {
     #[test]
     fn a_word_of_the_filters_is_no_name() {
         for reserved in [" (none) ", "(unrequested)", "*", "$__all"] {
-            assert!(name(reserved).unwrap_err().message.contains("reserved"), "{reserved}");
+            assert!(
+                name(reserved).unwrap_err().message.contains("reserved"),
+                "{reserved}"
+            );
         }
         assert_eq!(name(" prod (none) "), Ok("prod (none)"));
     }

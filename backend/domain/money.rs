@@ -14,7 +14,20 @@ pub const HOURS_PER_MONTH: Decimal = rust_decimal::dec!(730);
 pub const MAX_RATE: i64 = 1_000_000_000;
 
 /// A decimal number with up to ten decimals, as a string.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
+)]
 #[schema(value_type = String, example = "0.096")]
 #[serde(from = "Decimal")]
 pub struct Money(Decimal);
@@ -37,7 +50,11 @@ impl Money {
 
 impl From<Decimal> for Money {
     fn from(value: Decimal) -> Self {
-        Self(value.round_dp_with_strategy(DECIMALS, RoundingStrategy::MidpointAwayFromZero).normalize())
+        Self(
+            value
+                .round_dp_with_strategy(DECIMALS, RoundingStrategy::MidpointAwayFromZero)
+                .normalize(),
+        )
     }
 }
 
@@ -61,14 +78,26 @@ pub struct Amounts(pub Vec<Amount>);
 
 impl Amounts {
     pub fn add(&mut self, amount: Money, currency: &str) {
-        match self.0.binary_search_by(|entry| entry.currency.as_str().cmp(currency)) {
+        match self
+            .0
+            .binary_search_by(|entry| entry.currency.as_str().cmp(currency))
+        {
             Ok(found) => self.0[found].amount = (self.0[found].amount.0 + amount.0).into(),
-            Err(place) => self.0.insert(place, Amount { amount, currency: currency.to_owned() }),
+            Err(place) => self.0.insert(
+                place,
+                Amount {
+                    amount,
+                    currency: currency.to_owned(),
+                },
+            ),
         }
     }
 
     pub fn get(&self, currency: &str) -> Option<Money> {
-        self.0.iter().find(|entry| entry.currency == currency).map(|entry| entry.amount)
+        self.0
+            .iter()
+            .find(|entry| entry.currency == currency)
+            .map(|entry| entry.amount)
     }
 
     pub fn add_all(&mut self, other: &Self) {
@@ -86,7 +115,10 @@ mod tests {
 
     #[test]
     fn a_whole_day_is_exact() {
-        assert_eq!(Money::from_rate_seconds(dec!(0.3264) * dec!(86400)).to_string(), "7.8336");
+        assert_eq!(
+            Money::from_rate_seconds(dec!(0.3264) * dec!(86400)).to_string(),
+            "7.8336"
+        );
     }
 
     #[test]

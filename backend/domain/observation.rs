@@ -68,8 +68,15 @@ impl Observation {
                 *at += by;
             }
             Self::Progress { progress, .. } => match progress {
-                Progress::Listing { at, .. } | Progress::Complete { at } | Progress::Paused { since: at } => *at += by,
-                Progress::Missed(range) => *range = Range { from: range.from + by, to: range.to + by },
+                Progress::Listing { at, .. }
+                | Progress::Complete { at }
+                | Progress::Paused { since: at } => *at += by,
+                Progress::Missed(range) => {
+                    *range = Range {
+                        from: range.from + by,
+                        to: range.to + by,
+                    }
+                }
             },
             Self::Object(sighting) => {
                 sighting.at += by;

@@ -27,13 +27,20 @@ pub struct PageRequest {
 
 impl PageRequest {
     pub fn first(limit: u32) -> Self {
-        Self { limit, cursor: None }
+        Self {
+            limit,
+            cursor: None,
+        }
     }
 
     /// The key after which the page starts.
     pub fn after<Key: DeserializeOwned>(&self) -> Result<Option<Key>, BadCursor> {
-        let read = |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
-        self.cursor.as_ref().map(|cursor| read(cursor).ok_or(BadCursor)).transpose()
+        let read =
+            |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
+        self.cursor
+            .as_ref()
+            .map(|cursor| read(cursor).ok_or(BadCursor))
+            .transpose()
     }
 
     /// How many rows to fetch: one more than the page holds shows whether another follows.
@@ -45,12 +52,22 @@ impl PageRequest {
     pub fn page<T, Key: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> Key) -> Page<T> {
         let more = items.len() > self.limit as usize;
         items.truncate(self.limit as usize);
-        let last = items.last().filter(|_| more).and_then(|last| serde_json::to_vec(&key(last)).ok());
-        Page { items, next_cursor: last.map(|key| BASE64_URL_SAFE_NO_PAD.encode(key)) }
+        let last = items
+            .last()
+            .filter(|_| more)
+            .and_then(|last| serde_json::to_vec(&key(last)).ok());
+        Page {
+            items,
+            next_cursor: last.map(|key| BASE64_URL_SAFE_NO_PAD.encode(key)),
+        }
     }
 
     /// Pages a list that is short enough to be held whole.
-    pub fn slice<T, Key>(&self, mut items: Vec<T>, key: impl Fn(&T) -> Key) -> Result<Page<T>, BadCursor>
+    pub fn slice<T, Key>(
+        &self,
+        mut items: Vec<T>,
+        key: impl Fn(&T) -> Key,
+    ) -> Result<Page<T>, BadCursor>
     where
         Key: Serialize + DeserializeOwned + Ord,
     {

@@ -171,8 +171,15 @@ impl Pod {
     pub fn workload(&self) -> String {
         let (kind, name) = match (self.owner_kind.as_deref(), self.owner_name.as_deref()) {
             // A static pod's name ends in its node's.
-            (Some("Node"), Some(node)) => ("Pod", self.name.strip_suffix(&format!("-{node}")).unwrap_or(&self.name)),
-            (Some("Job"), Some(job)) => self.cron_job(job).map_or(("Job", job), |name| ("CronJob", name)),
+            (Some("Node"), Some(node)) => (
+                "Pod",
+                self.name
+                    .strip_suffix(&format!("-{node}"))
+                    .unwrap_or(&self.name),
+            ),
+            (Some("Job"), Some(job)) => self
+                .cron_job(job)
+                .map_or(("Job", job), |name| ("CronJob", name)),
             (Some(kind), Some(name)) => (kind, name),
             _ => ("Pod", self.name.as_str()),
         };
@@ -193,7 +200,11 @@ impl Pod {
 }
 
 /// What the scheduler reserves. `init` is in order, with whether each is a sidecar that keeps running.
-pub fn effective_requests(containers: &[Resources], init: &[(Resources, bool)], overhead: Resources) -> Resources {
+pub fn effective_requests(
+    containers: &[Resources],
+    init: &[(Resources, bool)],
+    overhead: Resources,
+) -> Resources {
     let effective = |amount: fn(&Resources) -> Option<i64>| {
         let of = |resources: &Resources| amount(resources).unwrap_or(0);
         let (mut sidecars, mut peak) = (0i64, 0);
@@ -202,15 +213,27 @@ pub fn effective_requests(containers: &[Resources], init: &[(Resources, bool)], 
             peak = peak.max(running);
             sidecars = if *is_sidecar { running } else { sidecars };
         }
-        containers.iter().map(of).fold(sidecars, i64::saturating_add).max(peak).saturating_add(of(&overhead))
+        containers
+            .iter()
+            .map(of)
+            .fold(sidecars, i64::saturating_add)
+            .max(peak)
+            .saturating_add(of(&overhead))
     };
-    let mut all = containers.iter().chain(init.iter().map(|(resources, _)| resources));
+    let mut all = containers
+        .iter()
+        .chain(init.iter().map(|(resources, _)| resources));
     let asks_for_partitions = all.any(|resources| resources.gpu_slices.is_some());
     Resources {
         cpu_millis: Some(effective(|resources| resources.cpu_millis)),
         memory_bytes: Some(effective(|resources| resources.memory_bytes)),
-        gpus: effective(|resources| resources.gpus.map(i64::from)).try_into().ok(),
-        gpu_slices: effective(gpu_devices::slices).try_into().ok().filter(|_| asks_for_partitions),
+        gpus: effective(|resources| resources.gpus.map(i64::from))
+            .try_into()
+            .ok(),
+        gpu_slices: effective(gpu_devices::slices)
+            .try_into()
+            .ok()
+            .filter(|_| asks_for_partitions),
     }
 }
 
@@ -223,20 +246,47 @@ mod tests {
         let created_at = time::at("10:00");
         let workload = |name: &str, kind: &str, owner: &str| {
             let (owner_kind, owner_name) = (Some(kind.to_owned()), Some(owner.to_owned()));
-            Pod { namespace: "a".into(), name: name.into(), owner_kind, owner_name, created_at, ..Pod::default() }
-                .workload()
+            Pod {
+                namespace: "a".into(),
+                name: name.into(),
+                owner_kind,
+                owner_name,
+                created_at,
+                ..Pod::default()
+            }
+            .workload()
         };
-        assert_eq!(workload("x", "Job", &format!("backup-{}", created_at.timestamp() / 60)), "a/CronJob/backup");
-        assert_eq!(workload("x", "Job", "backup-20260301"), "a/Job/backup-20260301");
-        assert_eq!(workload("kube-proxy-n-1", "Node", "n-1"), "a/Pod/kube-proxy");
+        assert_eq!(
+            workload(
+                "x",
+                "Job",
+                &format!("backup-{}", created_at.timestamp() / 60)
+            ),
+            "a/CronJob/backup"
+        );
+        assert_eq!(
+            workload("x", "Job", "backup-20260301"),
+            "a/Job/backup-20260301"
+        );
+        assert_eq!(
+            workload("kube-proxy-n-1", "Node", "n-1"),
+            "a/Pod/kube-proxy"
+        );
     }
 
     #[test]
     fn an_init_container_runs_beside_the_sidecars_before_it() {
-        let cpu = |millis| Resources { cpu_millis: Some(millis), ..Resources::default() };
-        let effective = |init: &[_]| effective_requests(&[cpu(100), cpu(200)], init, cpu(5)).cpu_millis;
+        let cpu = |millis| Resources {
+            cpu_millis: Some(millis),
+            ..Resources::default()
+        };
+        let effective =
+            |init: &[_]| effective_requests(&[cpu(100), cpu(200)], init, cpu(5)).cpu_millis;
         assert_eq!(effective(&[(cpu(250), false)]), Some(305));
-        assert_eq!(effective(&[(cpu(50), true), (cpu(1_000), false), (cpu(70), true)]), Some(1_055));
+        assert_eq!(
+            effective(&[(cpu(50), true), (cpu(1_000), false), (cpu(70), true)]),
+            Some(1_055)
+        );
         assert_eq!(effective(&[(cpu(50), true), (cpu(70), true)]), Some(425));
     }
 }

@@ -22,7 +22,9 @@ impl Proxies {
             if !self.trusted.iter().any(|range| range.contains(&client)) {
                 break;
             }
-            let Some(caller) = address_in(entry.trim()) else { break };
+            let Some(caller) = address_in(entry.trim()) else {
+                break;
+            };
             client = caller.to_canonical();
         }
         client
@@ -42,17 +44,35 @@ mod tests {
     use super::*;
 
     fn client(most_hops: Option<u8>, peer: &str, forwarded_for: &str) -> String {
-        let proxies = Proxies { trusted: vec!["10.0.0.0/24".parse().unwrap()], most_hops };
-        proxies.client(peer.parse().unwrap(), forwarded_for).to_string()
+        let proxies = Proxies {
+            trusted: vec!["10.0.0.0/24".parse().unwrap()],
+            most_hops,
+        };
+        proxies
+            .client(peer.parse().unwrap(), forwarded_for)
+            .to_string()
     }
 
     #[test]
     fn only_what_a_trusted_proxy_added_is_believed() {
         assert_eq!(client(None, "10.0.1.9", "192.0.2.1"), "10.0.1.9");
         assert_eq!(client(Some(1), "10.0.1.9", "192.0.2.1"), "10.0.1.9");
-        assert_eq!(client(None, "10.0.0.1", "192.0.2.1, 198.51.100.1"), "198.51.100.1");
-        assert_eq!(client(None, "::ffff:10.0.0.1", "192.0.2.1, 198.51.100.1:4711, 10.0.0.2"), "198.51.100.1");
-        assert_eq!(client(Some(1), "10.0.0.1", "192.0.2.1, 10.0.0.2"), "10.0.0.2");
+        assert_eq!(
+            client(None, "10.0.0.1", "192.0.2.1, 198.51.100.1"),
+            "198.51.100.1"
+        );
+        assert_eq!(
+            client(
+                None,
+                "::ffff:10.0.0.1",
+                "192.0.2.1, 198.51.100.1:4711, 10.0.0.2"
+            ),
+            "198.51.100.1"
+        );
+        assert_eq!(
+            client(Some(1), "10.0.0.1", "192.0.2.1, 10.0.0.2"),
+            "10.0.0.2"
+        );
         assert_eq!(client(None, "10.0.0.1", "192.0.2.1, unknown"), "10.0.0.1");
         assert_eq!(client(None, "10.0.0.1", ""), "10.0.0.1");
     }

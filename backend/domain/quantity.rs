@@ -4,9 +4,14 @@ use rust_decimal::{Decimal, prelude::ToPrimitive};
 
 /// The value of a quantity, or `None` if the text is not one or is out of range.
 pub fn parse(text: &str) -> Option<Decimal> {
-    let end = text.find(|c: char| !c.is_ascii_digit() && !"+-.".contains(c)).unwrap_or(text.len());
+    let end = text
+        .find(|c: char| !c.is_ascii_digit() && !"+-.".contains(c))
+        .unwrap_or(text.len());
     let (number, suffix) = text.split_at(end);
-    number.parse::<Decimal>().ok()?.checked_mul(multiplier(suffix)?)
+    number
+        .parse::<Decimal>()
+        .ok()?
+        .checked_mul(multiplier(suffix)?)
 }
 
 /// The value rounded up to a whole number, as Kubernetes does.
@@ -16,14 +21,24 @@ pub fn units(text: &str) -> Option<i64> {
 
 /// The value in thousandths, rounded up.
 pub fn millis(text: &str) -> Option<i64> {
-    parse(text)?.checked_mul(Decimal::ONE_THOUSAND)?.ceil().to_i64().filter(|millis| *millis >= 0)
+    parse(text)?
+        .checked_mul(Decimal::ONE_THOUSAND)?
+        .ceil()
+        .to_i64()
+        .filter(|millis| *millis >= 0)
 }
 
 fn multiplier(suffix: &str) -> Option<Decimal> {
-    if let Some(power) = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"].iter().position(|binary| *binary == suffix) {
+    if let Some(power) = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]
+        .iter()
+        .position(|binary| *binary == suffix)
+    {
         return Some(Decimal::from(1u64 << (10 * (power + 1))));
     }
-    let exponent: i32 = match ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"].iter().position(|si| *si == suffix) {
+    let exponent: i32 = match ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]
+        .iter()
+        .position(|si| *si == suffix)
+    {
         Some(step) => 3 * (step as i32 - 3),
         None => suffix.strip_prefix(['e', 'E'])?.parse().ok()?,
     };

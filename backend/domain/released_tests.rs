@@ -30,7 +30,8 @@ fn assert_read_whole<Stored: DeserializeOwned + Serialize>(column: &str) {
     let samples = columns[column].as_array().unwrap();
     assert!(!samples.is_empty(), "{column} has no samples");
     for sample in samples {
-        let read: Stored = serde_json::from_value(sample.clone()).unwrap_or_else(|error| panic!("{column}: {error}"));
+        let read: Stored = serde_json::from_value(sample.clone())
+            .unwrap_or_else(|error| panic!("{column}: {error}"));
         let written = serde_json::to_value(read).unwrap();
         assert_kept(sample, &written, column);
     }
@@ -70,11 +71,26 @@ fn every_json_column_of_format_1_is_read_whole() {
 #[test]
 fn ids_are_derived_as_in_format_1() {
     let uid = "5f0c2a9e-7d41-4c1b-9a53-0e6f1b2c3d4e";
-    assert_eq!(CLUSTER.object(uid).0, uuid!("992248ad-53d6-5372-93d0-1574eec5a108"));
-    assert_eq!(CLUSTER.event(uid).0, uuid!("992248ad-53d6-5372-93d0-1574eec5a108"));
-    assert_eq!(CLUSTER.pool(Provisioner::Gke, "default").0, uuid!("8f5fee8a-5d27-5e73-b3e8-e35eec008e58"));
+    assert_eq!(
+        CLUSTER.object(uid).0,
+        uuid!("992248ad-53d6-5372-93d0-1574eec5a108")
+    );
+    assert_eq!(
+        CLUSTER.event(uid).0,
+        uuid!("992248ad-53d6-5372-93d0-1574eec5a108")
+    );
+    assert_eq!(
+        CLUSTER.pool(Provisioner::Gke, "default").0,
+        uuid!("8f5fee8a-5d27-5e73-b3e8-e35eec008e58")
+    );
 
     let since: Time = "2026-11-15T14:31:36Z".parse().unwrap();
-    assert_eq!(CLUSTER.backoff("workers", Some(since)), uuid!("b833511b-9878-58a8-8c7b-35af6861fa3d"));
-    assert_eq!(CLUSTER.backoff("workers", None), uuid!("37d80e95-65bc-5785-9ea1-ba4451a09b38"));
+    assert_eq!(
+        CLUSTER.backoff("workers", Some(since)),
+        uuid!("b833511b-9878-58a8-8c7b-35af6861fa3d")
+    );
+    assert_eq!(
+        CLUSTER.backoff("workers", None),
+        uuid!("37d80e95-65bc-5785-9ea1-ba4451a09b38")
+    );
 }

@@ -1,7 +1,15 @@
 //! What people type or paste into a search box or a filter.
 
 /// How kubectl names a node's objects before a slash.
-const NODE_KINDS: &[&str] = &["node", "nodes", "no", "nodeclaim", "nodeclaims", "machine", "machines"];
+const NODE_KINDS: &[&str] = &[
+    "node",
+    "nodes",
+    "no",
+    "nodeclaim",
+    "nodeclaims",
+    "machine",
+    "machines",
+];
 const POD_KINDS: &[&str] = &["pod", "pods", "po"];
 
 /// The provider ids that end in an instance id.
@@ -10,7 +18,11 @@ const ENDING_IN_INSTANCE: &[&str] = &["aws", "gce"];
 /// The part of a search that a node's names or instance id would contain.
 pub fn node_words(search: &str) -> &str {
     let search = search.trim();
-    let last_segment = search.rsplit('/').next().filter(|last| !last.is_empty()).unwrap_or(search);
+    let last_segment = search
+        .rsplit('/')
+        .next()
+        .filter(|last| !last.is_empty())
+        .unwrap_or(search);
     if search.starts_with("arn:") {
         return last_segment;
     }
@@ -33,14 +45,28 @@ pub fn pod_words(search: &str) -> &str {
 
 /// Takes `NAME` from `node/NAME` or `nodeclaim.karpenter.sh/NAME`.
 fn without_kind<'a>(search: &'a str, kinds: &[&str]) -> &'a str {
-    let Some((resource, name)) = search.split_once('/') else { return search };
-    let kind = resource.split('.').next().unwrap_or_default().to_lowercase();
-    if kinds.contains(&kind.as_str()) { name } else { search }
+    let Some((resource, name)) = search.split_once('/') else {
+        return search;
+    };
+    let kind = resource
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    if kinds.contains(&kind.as_str()) {
+        name
+    } else {
+        search
+    }
 }
 
 /// The values of a filter such as `namespace=shop,search`.
 pub fn alternatives(list: &str) -> Vec<String> {
-    list.split(',').map(str::trim).filter(|value| !value.is_empty()).map(str::to_owned).collect()
+    list.split(',')
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 #[cfg(test)]
@@ -55,10 +81,16 @@ mod tests {
             ("Node/web-1", "web-1"),
             ("nodeclaim.karpenter.sh/general-9qw9d", "general-9qw9d"),
             ("aws:///us-east-1a/i-0abc", "i-0abc"),
-            ("arn:aws:ec2:us-east-1:123456789012:instance/i-0abc", "i-0abc"),
+            (
+                "arn:aws:ec2:us-east-1:123456789012:instance/i-0abc",
+                "i-0abc",
+            ),
             ("gce://project/europe-west1-b/web-1", "web-1"),
             ("digitalocean://4711", "4711"),
-            ("azure:///subscriptions/s/virtualmachines/0", "/subscriptions/s/virtualmachines/0"),
+            (
+                "azure:///subscriptions/s/virtualmachines/0",
+                "/subscriptions/s/virtualmachines/0",
+            ),
             ("pod/web-1", "pod/web-1"),
             ("aws://", "aws://"),
         ] {

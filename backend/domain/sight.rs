@@ -22,13 +22,25 @@ struct ClusterSight {
 
 impl ClusterSight {
     fn expected_seconds(&self, range: Range) -> i64 {
-        Range { to: range.to.min(self.until), ..range }.seconds().max(0)
+        Range {
+            to: range.to.min(self.until),
+            ..range
+        }
+        .seconds()
+        .max(0)
     }
 
     fn unwatched_seconds(&self, range: Range) -> i64 {
-        let range = Range { to: range.to.min(self.until), ..range };
+        let range = Range {
+            to: range.to.min(self.until),
+            ..range
+        };
         let first = self.gaps.partition_point(|gap| gap.to <= range.from);
-        self.gaps[first..].iter().map_while(|gap| gap.within(range)).map(Range::seconds).sum()
+        self.gaps[first..]
+            .iter()
+            .map_while(|gap| gap.within(range))
+            .map(Range::seconds)
+            .sum()
     }
 }
 
@@ -44,7 +56,13 @@ impl Sight {
                 _ => merged.push(gap),
             }
         }
-        self.0.insert(cluster, ClusterSight { until, gaps: merged });
+        self.0.insert(
+            cluster,
+            ClusterSight {
+                until,
+                gaps: merged,
+            },
+        );
     }
 
     pub fn retain(&mut self, is_wanted: impl Fn(ClusterId) -> bool) {
@@ -88,13 +106,28 @@ mod tests {
     const ARCHIVED: ClusterId = ClusterId(Uuid::from_u128(2));
 
     fn range(from: &str, to: &str) -> Range {
-        Range { from: at(from), to: at(to) }
+        Range {
+            from: at(from),
+            to: at(to),
+        }
     }
 
     fn sight() -> Sight {
         let mut sight = Sight::default();
-        sight.add(LIVE, at("12:00"), vec![range("08:00", "09:00"), range("00:00", "02:00"), range("08:30", "09:30")]);
-        sight.add(ARCHIVED, at("05:00"), vec![range("00:00", "01:00"), range("04:00", "12:00")]);
+        sight.add(
+            LIVE,
+            at("12:00"),
+            vec![
+                range("08:00", "09:00"),
+                range("00:00", "02:00"),
+                range("08:30", "09:30"),
+            ],
+        );
+        sight.add(
+            ARCHIVED,
+            at("05:00"),
+            vec![range("00:00", "01:00"), range("04:00", "12:00")],
+        );
         sight
     }
 
@@ -111,6 +144,9 @@ mod tests {
         assert!(sight().is_blind(None, range("00:00", "01:00")));
         assert!(!sight().is_blind(None, range("00:00", "02:00")));
         assert!(sight().is_blind(None, range("08:00", "09:00")));
-        assert!(!sight().is_blind(None, range("13:00", "14:00")), "that is still to come");
+        assert!(
+            !sight().is_blind(None, range("13:00", "14:00")),
+            "that is still to come"
+        );
     }
 }

@@ -28,9 +28,14 @@ impl FromStr for Audience {
         }
         let (name, value) = text.split_once('=').unwrap_or_default();
         if name.trim().is_empty() || value.trim().is_empty() {
-            return Err("write a claim and its value, such as hd=example.com, or the word everyone");
+            return Err(
+                "write a claim and its value, such as hd=example.com, or the word everyone",
+            );
         }
-        Ok(Self::Claim { name: name.trim().to_owned(), value: value.trim().to_owned() })
+        Ok(Self::Claim {
+            name: name.trim().to_owned(),
+            value: value.trim().to_owned(),
+        })
     }
 }
 
@@ -70,11 +75,18 @@ impl RoleMap {
 
     /// `held` is the role that the user has had so far.
     pub fn judge(&self, claims: &Claims, held: Option<Role>) -> Verdict<'_> {
-        let proven = self.grants.iter().filter(|grant| grant.applies(claims)).map(|grant| grant.role).max();
+        let proven = self
+            .grants
+            .iter()
+            .filter(|grant| grant.applies(claims))
+            .map(|grant| grant.role)
+            .max();
 
         let mut missing = None;
         for grant in &self.grants {
-            let Audience::Claim { name, .. } = &grant.audience else { continue };
+            let Audience::Claim { name, .. } = &grant.audience else {
+                continue;
+            };
             if Some(grant.role) <= proven || values_of(claims, name).is_some() {
                 continue;
             }
@@ -98,7 +110,9 @@ impl Grant {
     fn applies(&self, claims: &Claims) -> bool {
         match &self.audience {
             Audience::Everyone => true,
-            Audience::Claim { name, value } => values_of(claims, name).unwrap_or_default().contains(&value.as_str()),
+            Audience::Claim { name, value } => values_of(claims, name)
+                .unwrap_or_default()
+                .contains(&value.as_str()),
         }
     }
 }
@@ -127,19 +141,26 @@ fn is_email_unverified(claims: &Claims) -> bool {
 
 fn nested<'a>(claims: &'a Claims, path: &str) -> Option<&'a Value> {
     let (first, rest) = path.split_once('.')?;
-    rest.split('.').try_fold(claims.get(first)?, |value, field| value.get(field))
+    rest.split('.')
+        .try_fold(claims.get(first)?, |value, field| value.get(field))
 }
 
 /// `_claim_names` lists the claims that would have to be fetched from elsewhere.
 fn is_too_long(claims: &Claims, name: &str) -> bool {
-    let is_elsewhere = claims.get("_claim_names").is_some_and(|names| names.get(name).is_some());
+    let is_elsewhere = claims
+        .get("_claim_names")
+        .is_some_and(|names| names.get(name).is_some());
     is_elsewhere || (name == "groups" && claims.contains_key("hasgroups"))
 }
 
 /// For the pages and the audit log only: a user is known by issuer and subject. A colon would mark a token.
 pub fn display_name(claims: &Claims) -> Option<String> {
-    let names = ["preferred_username", "email", "name"].into_iter().filter_map(|claim| claims.get(claim)?.as_str());
-    names.map(|name| clean(name, 200).replace(':', " ").trim().to_owned()).find(|name| !name.is_empty())
+    let names = ["preferred_username", "email", "name"]
+        .into_iter()
+        .filter_map(|claim| claims.get(claim)?.as_str());
+    names
+        .map(|name| clean(name, 200).replace(':', " ").trim().to_owned())
+        .find(|name| !name.is_empty())
 }
 
 #[cfg(test)]
@@ -151,8 +172,13 @@ mod tests {
     use super::*;
 
     fn roles(grants: &[(&str, Role)]) -> RoleMap {
-        let grants = grants.iter().map(|(audience, role)| Grant { audience: audience.parse().unwrap(), role: *role });
-        RoleMap { grants: grants.collect() }
+        let grants = grants.iter().map(|(audience, role)| Grant {
+            audience: audience.parse().unwrap(),
+            role: *role,
+        });
+        RoleMap {
+            grants: grants.collect(),
+        }
     }
 
     fn judge(roles: &RoleMap, claims: Value, held: Option<Role>) -> Verdict<'_> {
@@ -162,23 +188,45 @@ mod tests {
     #[test]
     fn the_highest_role_counts_wherever_the_claim_is() {
         let plain = roles(&[("groups=ops", Admin), ("groups=dev", Viewer)]);
-        assert_eq!(judge(&plain, json!({"groups": ["dev", "ops"]}), None), Admit(Admin));
-        assert_eq!(judge(&plain, json!({"groups": ["Ops", "devops"]}), None), NoRole);
+        assert_eq!(
+            judge(&plain, json!({"groups": ["dev", "ops"]}), None),
+            Admit(Admin)
+        );
+        assert_eq!(
+            judge(&plain, json!({"groups": ["Ops", "devops"]}), None),
+            NoRole
+        );
         let nested = roles(&[("realm.roles=dev", Viewer)]);
-        assert_eq!(judge(&nested, json!({"realm": {"roles": ["dev"]}}), None), Admit(Viewer));
+        assert_eq!(
+            judge(&nested, json!({"realm": {"roles": ["dev"]}}), None),
+            Admit(Viewer)
+        );
         let dotted = roles(&[("https://example.com/groups=ops", Admin)]);
-        assert_eq!(judge(&dotted, json!({"https://example.com/groups": "ops"}), None), Admit(Admin));
+        assert_eq!(
+            judge(&dotted, json!({"https://example.com/groups": "ops"}), None),
+            Admit(Admin)
+        );
     }
 
     #[test]
     fn only_a_claim_that_is_there_takes_a_role_away() {
         let roles = roles(&[("groups=ops", Admin), ("groups=dev", Viewer)]);
-        assert_eq!(judge(&roles, json!({"groups": ["dev"]}), Some(Admin)), Admit(Viewer));
+        assert_eq!(
+            judge(&roles, json!({"groups": ["dev"]}), Some(Admin)),
+            Admit(Viewer)
+        );
         assert_eq!(judge(&roles, json!({"groups": []}), Some(Admin)), NoRole);
-        for silent in [json!({}), json!({"groups": null}), json!({"groups": [{"name": "ops"}]})] {
+        for silent in [
+            json!({}),
+            json!({"groups": null}),
+            json!({"groups": [{"name": "ops"}]}),
+        ] {
             assert_eq!(judge(&roles, silent, Some(Admin)), Missing("groups"));
         }
-        for overage in [json!({"_claim_names": {"groups": "src1"}}), json!({"hasgroups": true})] {
+        for overage in [
+            json!({"_claim_names": {"groups": "src1"}}),
+            json!({"hasgroups": true}),
+        ] {
             assert_eq!(judge(&roles, overage, Some(Admin)), TooLong("groups"));
         }
     }
@@ -189,20 +237,56 @@ mod tests {
         assert_eq!(judge(&open, json!({}), None), Admit(Viewer));
         assert_eq!(judge(&open, json!({}), Some(Viewer)), Admit(Viewer));
         assert_eq!(judge(&open, json!({}), Some(Admin)), Missing("groups"));
-        assert_eq!(judge(&open, json!({"groups": []}), Some(Admin)), Admit(Viewer));
-        assert_eq!(judge(&open, json!({"_claim_names": {"groups": "src1"}}), None), TooLong("groups"));
+        assert_eq!(
+            judge(&open, json!({"groups": []}), Some(Admin)),
+            Admit(Viewer)
+        );
+        assert_eq!(
+            judge(&open, json!({"_claim_names": {"groups": "src1"}}), None),
+            TooLong("groups")
+        );
         // Without any group to ask about, the operator's choice of a lower default is the whole answer.
-        assert_eq!(judge(&roles(&[("everyone", Viewer)]), json!({}), Some(Editor)), Admit(Viewer));
+        assert_eq!(
+            judge(&roles(&[("everyone", Viewer)]), json!({}), Some(Editor)),
+            Admit(Viewer)
+        );
     }
 
     #[test]
     fn a_limited_default_role_admits_no_stranger() {
-        let google = roles(&[("hd=example.com", Viewer), ("email=lead@example.com", Admin)]);
+        let google = roles(&[
+            ("hd=example.com", Viewer),
+            ("email=lead@example.com", Admin),
+        ]);
         let claims = |domain: Option<&str>, email: &str| json!({"hd": domain, "email": email, "email_verified": true});
-        assert_eq!(judge(&google, claims(Some("example.com"), "dev@example.com"), None), Admit(Viewer));
-        assert_eq!(judge(&google, claims(Some("example.com"), "lead@example.com"), None), Admit(Admin));
-        assert_eq!(judge(&google, claims(Some("example.org"), "dev@example.org"), None), NoRole);
-        assert_eq!(judge(&google, claims(None, "dev@example.com"), None), Missing("hd"));
+        assert_eq!(
+            judge(
+                &google,
+                claims(Some("example.com"), "dev@example.com"),
+                None
+            ),
+            Admit(Viewer)
+        );
+        assert_eq!(
+            judge(
+                &google,
+                claims(Some("example.com"), "lead@example.com"),
+                None
+            ),
+            Admit(Admin)
+        );
+        assert_eq!(
+            judge(
+                &google,
+                claims(Some("example.org"), "dev@example.org"),
+                None
+            ),
+            NoRole
+        );
+        assert_eq!(
+            judge(&google, claims(None, "dev@example.com"), None),
+            Missing("hd")
+        );
         for denial in [json!(false), json!("false")] {
             let unverified = json!({"email": "lead@example.com", "email_verified": denial});
             assert_eq!(judge(&google, unverified, None), Missing("email"));

@@ -7,7 +7,10 @@ pub fn near_miss<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// Like [`near_miss`], where not all names are known, so that two letters may well make another name.
-pub fn nearest_miss<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest_miss<'a>(
+    written: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     nearest(written, known, |length| if length < 4 { 0 } else { 1 })
 }
 
@@ -35,14 +38,21 @@ fn nearest<'a>(
 
 /// A name without its case and punctuation.
 pub fn letters(name: &str) -> String {
-    name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
+    name.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const KNOWN: [&str; 5] = ["taints", "budgets", "userData", "subnetSelectorTerms", "binPackingNodeMinPodCount"];
+    const KNOWN: [&str; 5] = [
+        "taints",
+        "budgets",
+        "userData",
+        "subnetSelectorTerms",
+        "binPackingNodeMinPodCount",
+    ];
 
     #[test]
     fn a_slip_finds_its_name_and_another_word_finds_none() {
@@ -56,7 +66,10 @@ mod tests {
         ] {
             assert_eq!(near_miss(written, KNOWN), meant, "{written}");
         }
-        assert_eq!(nearest_miss("binPackingNodeMinPodcount", KNOWN), Some("binPackingNodeMinPodCount"));
+        assert_eq!(
+            nearest_miss("binPackingNodeMinPodcount", KNOWN),
+            Some("binPackingNodeMinPodCount")
+        );
         assert_eq!(nearest_miss("binPackingNodeMaxPodCount", KNOWN), None);
     }
 }

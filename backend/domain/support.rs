@@ -16,7 +16,11 @@ pub enum Vendor {
 impl Vendor {
     /// When its dates were looked up.
     pub fn as_of(self) -> &'static str {
-        if self == Self::Upstream { "December 2026" } else { "August 2026" }
+        if self == Self::Upstream {
+            "December 2026"
+        } else {
+            "August 2026"
+        }
     }
 
     /// Google and Microsoft give a date only as an estimate until it has come.
@@ -53,7 +57,13 @@ const ENDS: &str = "
 
 /// `None` where there is no data.
 pub fn end(Version(major, minor, _): Version, vendor: Vendor) -> Option<Time> {
-    let row = ENDS.lines().find(|row| major == 1 && row.split_whitespace().next() == Some(&minor.to_string()))?;
-    let day: NaiveDate = row.split_whitespace().nth(1 + vendor as usize)?.parse().ok()?;
+    let row = ENDS
+        .lines()
+        .find(|row| major == 1 && row.split_whitespace().next() == Some(&minor.to_string()))?;
+    let day: NaiveDate = row
+        .split_whitespace()
+        .nth(1 + vendor as usize)?
+        .parse()
+        .ok()?;
     Some(day.and_time(NaiveTime::MIN).and_utc())
 }

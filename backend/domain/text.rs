@@ -18,7 +18,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
 
 /// The refusal of bytes that are no text. A NUL counts, since UTF-16 without its mark is otherwise valid UTF-8.
 pub fn not_utf8() -> Invalid {
-    Invalid::new("This line is not UTF-8 text. Save the file as UTF-8; a spreadsheet calls that \"CSV UTF-8\".")
+    Invalid::new(
+        "This line is not UTF-8 text. Save the file as UTF-8; a spreadsheet calls that \"CSV UTF-8\".",
+    )
 }
 
 /// Lines may end as on any system.
@@ -29,7 +31,10 @@ fn line_at(text: &str, offset: usize) -> u64 {
 
 /// Makes text fit to store and log: control characters become spaces, and it ends after `limit` characters.
 pub fn clean(text: &str, limit: usize) -> String {
-    text.chars().take(limit).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    text.chars()
+        .take(limit)
+        .map(|c| if c.is_control() { ' ' } else { c })
+        .collect()
 }
 
 /// The innermost cause of an error, which is usually the one that says something.
@@ -57,7 +62,12 @@ mod tests {
         let marked = "\u{feff}city: Zürich";
         let little_endian: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big_endian: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in ["city: Zürich".as_bytes(), marked.as_bytes(), &little_endian, &big_endian] {
+        for bytes in [
+            "city: Zürich".as_bytes(),
+            marked.as_bytes(),
+            &little_endian,
+            &big_endian,
+        ] {
             assert_eq!(decode(bytes).unwrap(), "city: Zürich");
         }
     }
@@ -67,7 +77,10 @@ mod tests {
         let mixed = ["city: Zürich\r\n\r\n# caf".as_bytes(), b"\xe9\r\n"].concat();
         assert_eq!(decode(&mixed), Err(not_utf8().on_line(3)));
 
-        let unmarked: Vec<u8> = "city: Bern".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let unmarked: Vec<u8> = "city: Bern"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         assert_eq!(decode(&unmarked), Err(not_utf8().on_line(1)));
 
         let half_a_pair = b"\xff\xfea\x00\n\x00\x00\xd8b\x00";

@@ -1,6 +1,8 @@
 //! Instants and ranges. Everything is UTC, in whole seconds.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc};
+use chrono::{
+    DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc,
+};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer, de};
 
@@ -32,14 +34,26 @@ impl Range {
 
     /// `None` if they have no time in common.
     pub fn within(self, other: Self) -> Option<Self> {
-        Some(Self { from: self.from.max(other.from), to: self.to.min(other.to) }).filter(|both| both.from < both.to)
+        Some(Self {
+            from: self.from.max(other.from),
+            to: self.to.min(other.to),
+        })
+        .filter(|both| both.from < both.to)
     }
 
     /// Its parts between the instants that lie in it.
     pub fn cut_at(self, instants: impl IntoIterator<Item = Time>) -> Vec<Self> {
-        let inside = instants.into_iter().filter(|at| (self.from..self.to).contains(at));
+        let inside = instants
+            .into_iter()
+            .filter(|at| (self.from..self.to).contains(at));
         let cuts = std::collections::BTreeSet::from_iter(inside.chain([self.from, self.to]));
-        cuts.iter().zip(cuts.iter().skip(1)).map(|(from, to)| Self { from: *from, to: *to }).collect()
+        cuts.iter()
+            .zip(cuts.iter().skip(1))
+            .map(|(from, to)| Self {
+                from: *from,
+                to: *to,
+            })
+            .collect()
     }
 }
 
@@ -101,11 +115,15 @@ pub fn parse_cell_in(text: &str, order: DateOrder) -> Result<Time, String> {
     match (parse_local(text, MONTH_FIRST), parse_local(text, DAY_FIRST)) {
         (Some(month_first), Some(_)) if order.month_first && !order.day_first => Ok(month_first),
         (Some(_), Some(day_first)) if order.day_first && !order.month_first => Ok(day_first),
-        (Some(one), Some(other)) if one != other => {
-            Err(format!("{text:?} could be {} or {}; write it in that form", one.date_naive(), other.date_naive()))
-        }
+        (Some(one), Some(other)) if one != other => Err(format!(
+            "{text:?} could be {} or {}; write it in that form",
+            one.date_naive(),
+            other.date_naive()
+        )),
         (Some(time), _) | (_, Some(time)) => Ok(time),
-        (None, None) => Err(format!("{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z")),
+        (None, None) => Err(format!(
+            "{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z"
+        )),
     }
 }
 
@@ -119,24 +137,37 @@ fn parse_local(text: &str, date_format: &str) -> Option<Time> {
 /// Reads a date that has its month's name.
 fn parse_spelled(text: &str) -> Option<Time> {
     let formats = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"];
-    let day = formats.iter().find_map(|format| NaiveDate::parse_from_str(text, format).ok())?;
+    let day = formats
+        .iter()
+        .find_map(|format| NaiveDate::parse_from_str(text, format).ok())?;
     plausible(day.and_time(NaiveTime::MIN).and_utc())
 }
 
 /// Drops fractions of a second, and refuses years that no cluster has seen and SQL or JSON may not hold.
 pub fn plausible(time: Time) -> Option<Time> {
-    (1970..=9000).contains(&time.year()).then(|| time.trunc_subsecs(0))
+    (1970..=9000)
+        .contains(&time.year())
+        .then(|| time.trunc_subsecs(0))
 }
 
 /// Reads ISO 8601, and what databases make of it. A time without an offset is in UTC.
 fn parse_calendar(text: &str) -> Option<Time> {
-    const FORMATS: [&str; 5] =
-        ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%Y%m%d %H%M%S%.f"];
+    const FORMATS: [&str; 5] = [
+        "%Y-%m-%d %H:%M:%S%.f",
+        "%Y-%m-%d %H:%M",
+        "%Y-%m-%d %I:%M:%S %p",
+        "%Y-%m-%d %I:%M %p",
+        "%Y%m%d %H%M%S%.f",
+    ];
 
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.to_utc());
     }
-    let text = text.trim_end_matches('Z').trim_end_matches(" UTC").replacen('T', " ", 1).replacen(',', ".", 1);
+    let text = text
+        .trim_end_matches('Z')
+        .trim_end_matches(" UTC")
+        .replacen('T', " ", 1)
+        .replacen(',', ".", 1);
     for format in FORMATS {
         if let Ok(time) = NaiveDateTime::parse_from_str(&text, format) {
             return Some(time.and_utc());
@@ -151,9 +182,20 @@ fn parse_calendar(text: &str) -> Option<Time> {
 }
 
 fn parse_offset(text: &str) -> Option<TimeDelta> {
-    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400), ('w', 7 * 86_400), ('y', 365 * 86_400)];
-    let (count, unit) = units.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))?;
-    let count: i64 = count.starts_with(['-', '+', ' ']).then(|| count.trim().parse().ok())??;
+    let units = [
+        ('s', 1),
+        ('m', 60),
+        ('h', 3_600),
+        ('d', 86_400),
+        ('w', 7 * 86_400),
+        ('y', 365 * 86_400),
+    ];
+    let (count, unit) = units
+        .iter()
+        .find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))?;
+    let count: i64 = count
+        .starts_with(['-', '+', ' '])
+        .then(|| count.trim().parse().ok())??;
     TimeDelta::try_seconds(count.checked_mul(unit)?)
 }
 
@@ -167,7 +209,8 @@ pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
     let mut total = Decimal::ZERO;
     loop {
         let (number, after_number) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after_unit) = after_number.split_at(after_number.find(is_numeric).unwrap_or(after_number.len()));
+        let (unit, after_unit) =
+            after_number.split_at(after_number.find(is_numeric).unwrap_or(after_number.len()));
         let nanoseconds: i64 = match unit {
             "h" => 3_600_000_000_000,
             "m" => 60_000_000_000,
@@ -177,7 +220,12 @@ pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
             "ns" => 1,
             _ => return None,
         };
-        total = total.checked_add(number.parse::<Decimal>().ok()?.checked_mul(nanoseconds.into())?)?;
+        total = total.checked_add(
+            number
+                .parse::<Decimal>()
+                .ok()?
+                .checked_mul(nanoseconds.into())?,
+        )?;
         rest = after_unit;
         if rest.is_empty() {
             return Some(TimeDelta::nanoseconds(total.try_into().ok()?));
@@ -188,7 +236,8 @@ pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
 /// For `deserialize_with`: an optional time in any form of [`parse_query`].
 pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
     let text = Option::<String>::deserialize(deserializer)?;
-    text.map(|text| parse_query(&text, now()).map_err(de::Error::custom)).transpose()
+    text.map(|text| parse_query(&text, now()).map_err(de::Error::custom))
+        .transpose()
 }
 
 /// An instant for tests, from `HH:MM` or `HH:MM:SS` on 1 March 2026.
@@ -205,23 +254,45 @@ mod tests {
 
     #[test]
     fn queries_take_every_documented_form() {
-        for text in ["2026-03-01T10:00:00Z", "2026-03-01T11:00:00 01:00", "2026-03-01T10:00", "1772359200999", "now-2h"]
-        {
+        for text in [
+            "2026-03-01T10:00:00Z",
+            "2026-03-01T11:00:00 01:00",
+            "2026-03-01T10:00",
+            "1772359200999",
+            "now-2h",
+        ] {
             assert_eq!(parse_query(text, at("12:00")), Ok(at("10:00")), "{text}");
         }
         assert_eq!(parse_query("2026-03-01", at("12:00")), Ok(at("00:00")));
-        for text in ["", "yesterday", "now7d", "now-99999999999y", "2026-02-30", "-1000", "1772359200"] {
+        for text in [
+            "",
+            "yesterday",
+            "now7d",
+            "now-99999999999y",
+            "2026-02-30",
+            "-1000",
+            "1772359200",
+        ] {
             assert!(parse_query(text, at("12:00")).is_err(), "{text}");
         }
     }
 
     #[test]
     fn cells_refuse_a_date_that_could_be_two_days() {
-        for text in ["2026/03/01", "01.03.2026", "1 Mar 2026", "2026-03-01 00:00:00"] {
+        for text in [
+            "2026/03/01",
+            "01.03.2026",
+            "1 Mar 2026",
+            "2026-03-01 00:00:00",
+        ] {
             assert_eq!(parse_cell(text), Ok(at("00:00")), "{text}");
         }
         assert_eq!(parse_cell("3/13/2026"), parse_cell("13/3/2026"));
-        assert!(parse_cell("03/01/2026").unwrap_err().contains("2026-03-01 or 2026-01-03"));
+        assert!(
+            parse_cell("03/01/2026")
+                .unwrap_err()
+                .contains("2026-03-01 or 2026-01-03")
+        );
         assert!(parse_cell("01.03.26").is_err());
     }
 
@@ -242,15 +313,32 @@ mod tests {
         ] {
             assert_eq!(parse_cell(text), Ok(at("10:00")), "{text}");
         }
-        assert!(parse_cell("2026-03-01 10:00:00 CST").is_err(), "three zones have that name");
+        assert!(
+            parse_cell("2026-03-01 10:00:00 CST").is_err(),
+            "three zones have that name"
+        );
     }
 
     #[test]
     fn durations_are_read_as_go_reads_them() {
         for text in ["1h30m0s", "90m", "1.5h", "+5400000ms"] {
-            assert_eq!(parse_go_duration(text), Some(TimeDelta::minutes(90)), "{text}");
+            assert_eq!(
+                parse_go_duration(text),
+                Some(TimeDelta::minutes(90)),
+                "{text}"
+            );
         }
-        for text in ["", "Never", "5", "h", "1d", "1h30", "1.2.3s", "-1h", "9999999999h"] {
+        for text in [
+            "",
+            "Never",
+            "5",
+            "h",
+            "1d",
+            "1h30",
+            "1.2.3s",
+            "-1h",
+            "9999999999h",
+        ] {
             assert_eq!(parse_go_duration(text), None, "{text}");
         }
     }

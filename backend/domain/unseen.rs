@@ -16,7 +16,10 @@ pub struct Unseen {
 
 impl Unseen {
     pub fn of(cluster: &Cluster) -> Option<Self> {
-        let unseen = Self { last_seen_at: cluster.watched_until, archived: cluster.archived_at.is_some() };
+        let unseen = Self {
+            last_seen_at: cluster.watched_until,
+            archived: cluster.archived_at.is_some(),
+        };
         cluster.is_unseen().then_some(unseen)
     }
 }
@@ -29,6 +32,10 @@ pub struct UnseenCluster {
 
 impl UnseenCluster {
     pub fn of(cluster: &Cluster) -> Option<Self> {
-        Some(Self { id: cluster.id, name: cluster.name.clone(), unseen: Unseen::of(cluster)? })
+        Some(Self {
+            id: cluster.id,
+            name: cluster.name.clone(),
+            unseen: Unseen::of(cluster)?,
+        })
     }
 }

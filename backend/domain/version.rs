@@ -9,11 +9,23 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.trim().trim_start_matches('v').split(['-', '+', '_']).next().unwrap_or_default();
-        match numbers.split('.').map(str::parse).collect::<Result<Vec<_>, _>>().as_deref() {
+        let numbers = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['-', '+', '_'])
+            .next()
+            .unwrap_or_default();
+        match numbers
+            .split('.')
+            .map(str::parse)
+            .collect::<Result<Vec<_>, _>>()
+            .as_deref()
+        {
             Ok(&[major, minor]) => Ok(Self(major, minor, 0)),
             Ok(&[major, minor, patch]) => Ok(Self(major, minor, patch)),
-            _ => Err(format!("{text:?} is not a version; write it like 1.12 or v1.12.3")),
+            _ => Err(format!(
+                "{text:?} is not a version; write it like 1.12 or v1.12.3"
+            )),
         }
     }
 }
@@ -22,7 +34,11 @@ impl Version {
     /// As the goal of an upgrade, a minor release means its last patch.
     pub fn parse_target(text: &str) -> Result<Self, String> {
         let version: Self = text.parse()?;
-        Ok(if text.matches('.').count() == 1 { Self(version.0, version.1, u32::MAX) } else { version })
+        Ok(if text.matches('.').count() == 1 {
+            Self(version.0, version.1, u32::MAX)
+        } else {
+            version
+        })
     }
 }
 

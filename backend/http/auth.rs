@@ -37,8 +37,15 @@ impl Session {
 
 /// A `Set-Cookie` header. An empty value removes the cookie.
 pub fn set_cookie(name: &str, value: &str, life: TimeDelta) -> (header::HeaderName, String) {
-    let age = if value.is_empty() { 0 } else { life.num_seconds() };
-    (header::SET_COOKIE, format!("{name}={value}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax"))
+    let age = if value.is_empty() {
+        0
+    } else {
+        life.num_seconds()
+    };
+    (
+        header::SET_COOKIE,
+        format!("{name}={value}; Path=/; Max-Age={age}; HttpOnly; SameSite=Lax"),
+    )
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -49,21 +56,40 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 pub fn is_same_origin(headers: &HeaderMap) -> Option<bool> {
     match text(headers, "sec-fetch-site") {
         Some(site) => Some(site == "same-origin" || site == "none"),
-        None => Some(text(headers, "origin")?.split_once("://").map(|(_, host)| host) == text(headers, "host")),
+        None => Some(
+            text(headers, "origin")?
+                .split_once("://")
+                .map(|(_, host)| host)
+                == text(headers, "host"),
+        ),
     }
 }
 
-pub async fn require_actor(State(app): State<App>, mut request: Request, next: Next) -> Result<Response> {
+pub async fn require_actor(
+    State(app): State<App>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
     let bearer = text(request.headers(), "authorization").and_then(|value| value.split_once(' '));
     let actor = match bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         Some((_, token)) => app
             .bearer(token.trim())
             .await?
-            .ok_or(Error::Unauthenticated("The token is unknown, revoked or expired."))?,
+            .ok_or(Error::Unauthenticated(
+                "The token is unknown, revoked or expired.",
+            ))?,
         None => {
-            let stranger = || Error::Unauthenticated("Sign in, or send an API token as `Authorization: Bearer TOKEN`.");
+            let stranger = || {
+                Error::Unauthenticated(
+                    "Sign in, or send an API token as `Authorization: Bearer TOKEN`.",
+                )
+            };
             let session = Session(
-                CookieJar::from_headers(request.headers()).get(COOKIE).ok_or_else(stranger)?.value().to_owned(),
+                CookieJar::from_headers(request.headers())
+                    .get(COOKIE)
+                    .ok_or_else(stranger)?
+                    .value()
+                    .to_owned(),
             );
             let actor = app.session(&session.0).await?.ok_or_else(stranger)?;
             request.extensions_mut().insert(session);
@@ -81,7 +107,9 @@ fn require(parts: &Parts, role: Role) -> Result<Actor> {
             "This needs the {role} role, and {} has the {} role.",
             actor.name, actor.role
         ))),
-        None => Err(anyhow::anyhow!("a route that needs a role is not behind require_actor").into()),
+        None => {
+            Err(anyhow::anyhow!("a route that needs a role is not behind require_actor").into())
+        }
     }
 }
 

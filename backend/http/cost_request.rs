@@ -58,12 +58,19 @@ impl CostRange {
         let names = self.group_by.iter().flat_map(|names| names.split(','));
         let mut group_by = Vec::new();
         for dimension in names.map(str::parse::<CostDimension>) {
-            let dimension = dimension.map_err(|fault| Error::BadRequest(Invalid::field("group_by", fault)))?;
+            let dimension =
+                dimension.map_err(|fault| Error::BadRequest(Invalid::field("group_by", fault)))?;
             group_by.extend((!group_by.contains(&dimension)).then_some(dimension));
         }
-        let from =
-            self.from.unwrap_or_else(|| time::start_of_day(self.to.unwrap_or_else(time::now)) - TimeDelta::days(29));
-        Ok(CostQuery { range: range(Some(from), self.to, TimeDelta::zero())?, step: self.step, group_by, filter })
+        let from = self.from.unwrap_or_else(|| {
+            time::start_of_day(self.to.unwrap_or_else(time::now)) - TimeDelta::days(29)
+        });
+        Ok(CostQuery {
+            range: range(Some(from), self.to, TimeDelta::zero())?,
+            step: self.step,
+            group_by,
+            filter,
+        })
     }
 }
 
@@ -75,10 +82,15 @@ impl<S: Sync> FromRequestParts<S> for Filters {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let mut filter = CostFilter::new();
-        for (name, text) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
-            let Ok(dimension) = name.parse::<CostDimension>() else { continue };
+        for (name, text) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+        {
+            let Ok(dimension) = name.parse::<CostDimension>() else {
+                continue;
+            };
             for value in values_of(&dimension, &text) {
-                dimension.check(&value).map_err(|fault| Error::BadRequest(Invalid::field(&name, fault)))?;
+                dimension
+                    .check(&value)
+                    .map_err(|fault| Error::BadRequest(Invalid::field(&name, fault)))?;
                 filter.entry(dimension.clone()).or_default().push(value);
             }
         }
@@ -92,27 +104,41 @@ fn values_of(dimension: &CostDimension, text: &str) -> Vec<String> {
         // A user chooses a cluster's name, and may put a comma in it.
         CostDimension::Attribute(Attribute::Cluster) if !text.is_empty() => vec![text.to_owned()],
         CostDimension::Attribute(_) => values,
-        CostDimension::Label(_) => {
-            values.into_iter().map(|value| if value == EMPTY { String::new() } else { value }).collect()
-        }
+        CostDimension::Label(_) => values
+            .into_iter()
+            .map(|value| if value == EMPTY { String::new() } else { value })
+            .collect(),
     }
 }
 
 impl IntoParams for Filters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let attributes = Attribute::ALL.iter().map(|attribute| {
-            let how = if *attribute == Attribute::Cluster { "Repeat it" } else { "Repeat it, or use commas," };
+            let how = if *attribute == Attribute::Cluster {
+                "Repeat it"
+            } else {
+                "Repeat it, or use commas,"
+            };
             let mut description = format!("{}. {how} to match any of several.", attribute.label());
             if ![Attribute::Cluster, Attribute::Kind].contains(attribute) {
                 description += &format!(" `{NONE}` matches what has none.");
             }
             (attribute.as_str(), description)
         });
-        let of_labels = "A node label's value, with its key in place of KEY. An admin chooses the keys.";
-        let label = (ANY_LABEL, format!("{of_labels} `{EMPTY}` matches an empty value."));
+        let of_labels =
+            "A node label's value, with its key in place of KEY. An admin chooses the keys.";
+        let label = (
+            ANY_LABEL,
+            format!("{of_labels} `{EMPTY}` matches an empty value."),
+        );
         let parameter = |(name, description)| {
-            let bare = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Query).required(Required::False);
-            bare.description(Some(description)).schema(Some(ObjectBuilder::new().schema_type(Type::String))).build()
+            let bare = ParameterBuilder::new()
+                .name(name)
+                .parameter_in(ParameterIn::Query)
+                .required(Required::False);
+            bare.description(Some(description))
+                .schema(Some(ObjectBuilder::new().schema_type(Type::String)))
+                .build()
         };
         attributes.chain([label]).map(parameter).collect()
     }
@@ -132,6 +158,9 @@ impl<S: Sync> FromRequestParts<S> for CostRequest {
         let Query(range) = Query::<CostRange>::from_request_parts(parts, state).await?;
         let Filters(filter) = Filters::from_request_parts(parts, state).await?;
         let Query(LeftOutGroups { except }) = Query::from_request_parts(parts, state).await?;
-        Ok(Self { query: range.query(filter)?, except })
+        Ok(Self {
+            query: range.query(filter)?,
+            except,
+        })
     }
 }

@@ -5,7 +5,8 @@ use url::form_urlencoded;
 use utoipa::{
     OpenApi as _,
     openapi::{
-        Content, KnownFormat, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, SchemaFormat, Type,
+        Content, KnownFormat, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, SchemaFormat,
+        Type,
         path::ParameterIn,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
@@ -46,10 +47,18 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
     document
         .components
         .get_or_insert_default()
-        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        .add_security_scheme(
+            "token",
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
     for (path, item) in &mut document.paths.paths {
-        let writes =
-            [&mut item.post, &mut item.put, &mut item.patch, &mut item.delete].map(|operation| (operation, true));
+        let writes = [
+            &mut item.post,
+            &mut item.put,
+            &mut item.patch,
+            &mut item.delete,
+        ]
+        .map(|operation| (operation, true));
         for (operation, writes) in writes.into_iter().chain([(&mut item.get, false)]) {
             let Some(operation) = operation else { continue };
             if let Some(RefOr::T(body)) = &mut operation.request_body
@@ -59,24 +68,49 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
                 let bytes = ObjectBuilder::new()
                     .schema_type(Type::String)
                     .format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
-                body.content.insert("application/octet-stream".to_owned(), Content::new(Some(bytes)).into());
+                body.content.insert(
+                    "application/octet-stream".to_owned(),
+                    Content::new(Some(bytes)).into(),
+                );
             }
             let is_open = ["/healthz", "/readyz"].contains(&path.as_str());
             let (has_body, has_id) = (operation.request_body.is_some(), path.contains('{'));
             for (status, description, applies) in [
-                ("400", "A parameter is unknown or wrong, or the body cannot be read.", !is_open),
+                (
+                    "400",
+                    "A parameter is unknown or wrong, or the body cannot be read.",
+                    !is_open,
+                ),
                 ("401", "The token is missing, unknown or expired.", !is_open),
                 ("403", "The token's role does not allow this.", !is_open),
                 ("404", "Nothing has this id or name.", has_id || has_body),
-                ("409", "The request conflicts with what is stored.", writes || has_id),
-                ("413", "The body is over the limit that the reply names.", has_body),
-                ("422", "The content is invalid. `errors` has each fault.", has_body),
+                (
+                    "409",
+                    "The request conflicts with what is stored.",
+                    writes || has_id,
+                ),
+                (
+                    "413",
+                    "The body is over the limit that the reply names.",
+                    has_body,
+                ),
+                (
+                    "422",
+                    "The content is invalid. `errors` has each fault.",
+                    has_body,
+                ),
                 ("503", "The database is not answering.", path != "/healthz"),
             ] {
                 if applies {
                     let content = Content::new(Some(Ref::from_schema_name("Problem")));
-                    let reply = ResponseBuilder::new().description(description).content(problem::MEDIA_TYPE, content);
-                    operation.responses.responses.entry(status.to_owned()).or_insert(reply.build().into());
+                    let reply = ResponseBuilder::new()
+                        .description(description)
+                        .content(problem::MEDIA_TYPE, content);
+                    operation
+                        .responses
+                        .responses
+                        .entry(status.to_owned())
+                        .or_insert(reply.build().into());
                 }
             }
         }
@@ -85,7 +119,11 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
 }
 
 /// The names of an operation's query parameters, or `None` if there is no such operation.
-fn query_parameters<'a>(document: &'a OpenApi, route: &str, method: &Method) -> Option<Vec<&'a str>> {
+fn query_parameters<'a>(
+    document: &'a OpenApi,
+    route: &str,
+    method: &Method,
+) -> Option<Vec<&'a str>> {
     let item = document.paths.paths.get(route)?;
     let operation = match *method {
         Method::GET | Method::HEAD => &item.get,
@@ -95,19 +133,43 @@ fn query_parameters<'a>(document: &'a OpenApi, route: &str, method: &Method) -> 
         Method::DELETE => &item.delete,
         _ => &None,
     };
-    let names = operation.as_ref()?.parameters.iter().flatten().filter_map(|parameter| match parameter {
-        RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => Some(parameter.name.as_str()),
-        _ => None,
-    });
+    let names = operation
+        .as_ref()?
+        .parameters
+        .iter()
+        .flatten()
+        .filter_map(|parameter| match parameter {
+            RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => {
+                Some(parameter.name.as_str())
+            }
+            _ => None,
+        });
     Some(names.collect())
 }
 
 /// A mistyped filter must not silently return everything. The document decides what `route` takes.
 pub fn check_parameters(document: &OpenApi, route: &str, request: &Request) -> Result<()> {
-    let Some(known) = query_parameters(document, route, request.method()) else { return Ok(()) };
-    let is_known = |name: &str| known.contains(&if name.starts_with(LABEL_PREFIX) { ANY_LABEL } else { name });
+    let Some(known) = query_parameters(document, route, request.method()) else {
+        return Ok(());
+    };
+    let is_known = |name: &str| {
+        known.contains(&if name.starts_with(LABEL_PREFIX) {
+            ANY_LABEL
+        } else {
+            name
+        })
+    };
     let mut given = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-    let Some((name, _)) = given.find(|(name, _)| !is_known(name)) else { return Ok(()) };
-    let known = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-    Err(Error::BadRequest(Invalid::field(&name, format!("is not a parameter of this route, which takes {known}"))))
+    let Some((name, _)) = given.find(|(name, _)| !is_known(name)) else {
+        return Ok(());
+    };
+    let known = if known.is_empty() {
+        "none".to_owned()
+    } else {
+        known.join(", ")
+    };
+    Err(Error::BadRequest(Invalid::field(
+        &name,
+        format!("is not a parameter of this route, which takes {known}"),
+    )))
 }

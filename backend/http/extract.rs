@@ -25,12 +25,18 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         let parameters = query_string::deserializer(parts.uri.query().unwrap_or_default());
-        serde_path_to_error::deserialize(parameters).map(Self).map_err(|error| Error::BadRequest(fault(&error)))
+        serde_path_to_error::deserialize(parameters)
+            .map(Self)
+            .map_err(|error| Error::BadRequest(fault(&error)))
     }
 }
 
-pub fn from_pairs<T: DeserializeOwned>(pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<T> {
-    let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+pub fn from_pairs<T: DeserializeOwned>(
+    pairs: impl Iterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) -> Result<T> {
+    let encoded = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs)
+        .finish();
     let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(encoded.as_bytes()));
     serde_path_to_error::deserialize(pairs).map_err(|error| Error::BadRequest(fault(&error)))
 }
@@ -59,8 +65,15 @@ impl<S: Send + Sync, const N: usize> FromRequestParts<S> for Segments<N> {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let parameters = RawPathParams::from_request_parts(parts, state).await.ok();
-        let values: Vec<_> = parameters.iter().flatten().map(|(_, value)| value.to_owned()).collect();
-        values.try_into().map(Self).map_err(|_| Error::BadRequest(Invalid::new("The path is not valid UTF-8.")))
+        let values: Vec<_> = parameters
+            .iter()
+            .flatten()
+            .map(|(_, value)| value.to_owned())
+            .collect();
+        values
+            .try_into()
+            .map(Self)
+            .map_err(|_| Error::BadRequest(Invalid::new("The path is not valid UTF-8.")))
     }
 }
 
@@ -71,7 +84,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Segment {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
-        Segments::from_request_parts(parts, state).await.map(|Segments([only])| Self(only))
+        Segments::from_request_parts(parts, state)
+            .await
+            .map(|Segments([only])| Self(only))
     }
 }
 
@@ -84,15 +99,23 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for JsonBody<T> {
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let body = read_body(request, "A JSON body", MAX_BODY_BYTES).await?;
         // Where every field has a default, no body will do.
-        let body = if body.is_empty() { Bytes::from_static(b"{}") } else { body };
+        let body = if body.is_empty() {
+            Bytes::from_static(b"{}")
+        } else {
+            body
+        };
         let body = text::decode(&body).map_err(Error::BadRequest)?;
         let value: serde_json::Value = serde_json::from_str(&body).map_err(|error| {
-            Error::BadRequest(Invalid::new(format!("The body is not JSON: {error}")).on_line(error.line() as u64))
+            Error::BadRequest(
+                Invalid::new(format!("The body is not JSON: {error}")).on_line(error.line() as u64),
+            )
         })?;
         if !value.is_object() {
             return Err(Invalid::new("The body must be a JSON object.").into());
         }
-        Ok(Self(serde_path_to_error::deserialize(value).map_err(|error| fault(&error))?))
+        Ok(Self(
+            serde_path_to_error::deserialize(value).map_err(|error| fault(&error))?,
+        ))
     }
 }
 
@@ -101,7 +124,13 @@ pub fn too_large(what: &str, limit: usize) -> Error {
 }
 
 pub fn announced_length(request: &Request) -> Option<i64> {
-    request.headers().get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+    request
+        .headers()
+        .get(header::CONTENT_LENGTH)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 /// Reads a body of at most `limit` bytes. One that announces more is refused unread.
@@ -111,7 +140,9 @@ pub async fn read_body(request: Request, what: &str, limit: usize) -> Result<Byt
     }
     let (mut chunks, mut body) = (request.into_body().into_data_stream(), BytesMut::new());
     while let Some(chunk) = chunks.next().await {
-        body.extend_from_slice(&chunk.map_err(|_| Error::BadRequest(Invalid::new("The body was cut off.")))?);
+        body.extend_from_slice(
+            &chunk.map_err(|_| Error::BadRequest(Invalid::new("The body was cut off.")))?,
+        );
         if body.len() > limit {
             return Err(too_large(what, limit));
         }

@@ -22,12 +22,21 @@ use crate::{
 const MOST_POOLS: usize = 1_000;
 
 static REQUESTS: LazyLock<HistogramVec> = LazyLock::new(|| {
-    let options = HistogramOpts::new("nodeledger_http_request_duration_seconds", "Time until the head of a reply.");
-    HistogramVec::new(options.buckets(vec![0.01, 0.1, 1.0, 10.0]), &["route", "status"]).expect("its names are valid")
+    let options = HistogramOpts::new(
+        "nodeledger_http_request_duration_seconds",
+        "Time until the head of a reply.",
+    );
+    HistogramVec::new(
+        options.buckets(vec![0.01, 0.1, 1.0, 10.0]),
+        &["route", "status"],
+    )
+    .expect("its names are valid")
 });
 
 pub fn public_routes() -> OpenApiRouter<App> {
-    OpenApiRouter::default().routes(documented!(check_health)).routes(documented!(check_readiness))
+    OpenApiRouter::default()
+        .routes(documented!(check_health))
+        .routes(documented!(check_readiness))
 }
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -48,11 +57,16 @@ async fn check_readiness(State(app): State<App>) -> Result<&'static str> {
 
 /// Labels a request by its route's pattern, never its path, so that a stranger cannot add series.
 pub async fn time_request(request: Request, next: Next) -> Response {
-    let (route, started) = (request.extensions().get::<MatchedPath>().cloned(), Instant::now());
+    let (route, started) = (
+        request.extensions().get::<MatchedPath>().cloned(),
+        Instant::now(),
+    );
     let response = next.run(request).await;
     let status = format!("{}xx", response.status().as_u16() / 100);
     let labels = [route.as_ref().map_or("other", MatchedPath::as_str), &status];
-    REQUESTS.with_label_values(&labels).observe(started.elapsed().as_secs_f64());
+    REQUESTS
+        .with_label_values(&labels)
+        .observe(started.elapsed().as_secs_f64());
     response
 }
 
@@ -70,7 +84,11 @@ async fn get_metrics(State(app): State<App>) -> Result<Response> {
         scrape.add_jobs(&jobs)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather())
     })();
-    Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text.map_err(anyhow::Error::from)?).into_response())
+    Ok((
+        [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+        text.map_err(anyhow::Error::from)?,
+    )
+        .into_response())
 }
 
 /// Made anew each time, so that the series of a cluster or pool go with it.
@@ -84,35 +102,66 @@ impl Scrape {
 
     fn add_process(&self, app: &App) -> prometheus::Result<()> {
         let errors = CounterVec::new(
-            Opts::new("nodeledger_collector_errors_total", "Errors of this process's collectors."),
+            Opts::new(
+                "nodeledger_collector_errors_total",
+                "Errors of this process's collectors.",
+            ),
             &["stage"],
         )?;
         for stage in Stage::ALL {
-            errors.with_label_values(&[stage.as_str()]).inc_by(app.collector_errors.of(*stage) as f64);
+            errors
+                .with_label_values(&[stage.as_str()])
+                .inc_by(app.collector_errors.of(*stage) as f64);
         }
         self.0.register(Box::new(errors))?;
         self.0.register(Box::new(REQUESTS.clone()))
     }
 
     fn add_clusters(&self, clusters: &[Cluster], now: time::Time) -> prometheus::Result<()> {
-        let lag = self.gauge("collector_lag_seconds", "Time since a cluster's nodes were last known.", &["cluster"])?;
-        let broken = self.gauge("broken_watches", "Resources of a cluster that cannot be read.", &["cluster"])?;
-        let unpriced = self.gauge("unpriced_nodes", "Live nodes that have no price.", &["cluster"])?;
+        let lag = self.gauge(
+            "collector_lag_seconds",
+            "Time since a cluster's nodes were last known.",
+            &["cluster"],
+        )?;
+        let broken = self.gauge(
+            "broken_watches",
+            "Resources of a cluster that cannot be read.",
+            &["cluster"],
+        )?;
+        let unpriced = self.gauge(
+            "unpriced_nodes",
+            "Live nodes that have no price.",
+            &["cluster"],
+        )?;
         let skew = self.gauge(
             "clock_difference_seconds",
             "The largest difference between a cluster's clock, nodeledger's and Postgres's, or 0 if they agree.",
             &["cluster"],
         )?;
         for cluster in clusters {
-            let (labels, known_at) = ([&cluster.name], cluster.watched_until.unwrap_or(cluster.created_at));
+            let (labels, known_at) = (
+                [&cluster.name],
+                cluster.watched_until.unwrap_or(cluster.created_at),
+            );
             // A mark in the future says as little of the present as an old one.
-            lag.with_label_values(&labels).set((now - known_at).num_seconds().abs() as f64);
-            let differences = cluster.clock_differences.iter().map(|difference| difference.ahead_seconds.abs());
-            skew.with_label_values(&labels).set(differences.max().unwrap_or(0) as f64);
-            broken
+            lag.with_label_values(&labels)
+                .set((now - known_at).num_seconds().abs() as f64);
+            let differences = cluster
+                .clock_differences
+                .iter()
+                .map(|difference| difference.ahead_seconds.abs());
+            skew.with_label_values(&labels)
+                .set(differences.max().unwrap_or(0) as f64);
+            broken.with_label_values(&labels).set(
+                cluster
+                    .watches
+                    .iter()
+                    .filter(|watch| watch.is_broken())
+                    .count() as f64,
+            );
+            unpriced
                 .with_label_values(&labels)
-                .set(cluster.watches.iter().filter(|watch| watch.is_broken()).count() as f64);
-            unpriced.with_label_values(&labels).set(cluster.tally.unpriced_nodes as f64);
+                .set(cluster.tally.unpriced_nodes as f64);
         }
         Ok(())
     }
@@ -136,30 +185,58 @@ impl Scrape {
         )?;
         pools.sort_by_key(|(cluster, pool, tally)| (-tally.live_nodes, *cluster, pool.clone()));
         for (rank, (id, pool, tally)) in pools.iter().enumerate() {
-            let Some(cluster) = clusters.iter().find(|cluster| cluster.id == *id && !cluster.is_unseen()) else {
+            let Some(cluster) = clusters
+                .iter()
+                .find(|cluster| cluster.id == *id && !cluster.is_unseen())
+            else {
                 continue;
             };
-            let pool = if rank < MOST_POOLS { pool.as_deref().unwrap_or(NONE) } else { "(other)" };
-            nodes.with_label_values(&[cluster.name.as_str(), pool]).add(tally.live_nodes as f64);
+            let pool = if rank < MOST_POOLS {
+                pool.as_deref().unwrap_or(NONE)
+            } else {
+                "(other)"
+            };
+            nodes
+                .with_label_values(&[cluster.name.as_str(), pool])
+                .add(tally.live_nodes as f64);
             for rate in &tally.run_rate.0 {
                 let labels = [cluster.name.as_str(), pool, &rate.currency];
-                let guessed = tally.guessed_run_rate.get(&rate.currency).unwrap_or_default();
-                rates.with_label_values(&labels).add(rate.amount.decimal().to_f64().unwrap_or(f64::NAN));
-                guessed_rates.with_label_values(&labels).add(guessed.decimal().to_f64().unwrap_or(f64::NAN));
+                let guessed = tally
+                    .guessed_run_rate
+                    .get(&rate.currency)
+                    .unwrap_or_default();
+                rates
+                    .with_label_values(&labels)
+                    .add(rate.amount.decimal().to_f64().unwrap_or(f64::NAN));
+                guessed_rates
+                    .with_label_values(&labels)
+                    .add(guessed.decimal().to_f64().unwrap_or(f64::NAN));
             }
         }
         Ok(())
     }
 
     fn add_jobs(&self, jobs: &[Job]) -> prometheus::Result<()> {
-        let failing = self.gauge("failing_jobs", "Background jobs whose last run failed.", &["kind"])?;
-        let ages =
-            self.gauge("price_age_seconds", "Time since a price source's oldest list was fetched.", &["source"])?;
+        let failing = self.gauge(
+            "failing_jobs",
+            "Background jobs whose last run failed.",
+            &["kind"],
+        )?;
+        let ages = self.gauge(
+            "price_age_seconds",
+            "Time since a price source's oldest list was fetched.",
+            &["source"],
+        )?;
         for job in jobs {
-            failing.with_label_values(&[&job.kind]).add(f64::from(job.failures > 0));
+            failing
+                .with_label_values(&[&job.kind])
+                .add(f64::from(job.failures > 0));
             if let Some(fetched_at) = job.succeeded_at.filter(|_| is_price_feed(job)) {
                 let age = ages.with_label_values(&[&job.kind]);
-                age.set(age.get().max((time::now() - fetched_at).num_seconds() as f64));
+                age.set(
+                    age.get()
+                        .max((time::now() - fetched_at).num_seconds() as f64),
+                );
             }
         }
         Ok(())

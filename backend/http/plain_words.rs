@@ -2,13 +2,16 @@
 
 /// What the value of a field must be. A message that is already ours is returned as it is.
 pub fn explain(message: &str) -> String {
-    if let Some((_, choices)) =
-        message.strip_prefix("unknown variant ").and_then(|rest| rest.rsplit_once(", expected "))
+    if let Some((_, choices)) = message
+        .strip_prefix("unknown variant ")
+        .and_then(|rest| rest.rsplit_once(", expected "))
     {
         return format!("must be {}", choices.replace('`', ""));
     }
     if message.starts_with("invalid type: ") || message.starts_with("invalid value: ") {
-        let expected = message.rsplit_once(", expected ").map_or("", |(_, expected)| expected);
+        let expected = message
+            .rsplit_once(", expected ")
+            .map_or("", |(_, expected)| expected);
         return format!("must be {}", describe(expected));
     }
     let plain = match message {

@@ -35,7 +35,13 @@ fn number<S: serde::Serializer>(status: &StatusCode, serializer: S) -> Result<S:
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         let title = status.canonical_reason().unwrap_or("Error");
-        Self { kind: "about:blank", title, status, detail: detail.into(), errors: Vec::new() }
+        Self {
+            kind: "about:blank",
+            title,
+            status,
+            detail: detail.into(),
+            errors: Vec::new(),
+        }
     }
 }
 
@@ -67,11 +73,20 @@ impl From<Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let advice = match self.status {
-            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
+            StatusCode::UNAUTHORIZED => {
+                Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))])
+            }
             StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, HeaderValue::from(60))]),
             _ => None,
         };
-        (self.status, advice, [(header::CONTENT_TYPE, MEDIA_TYPE)], Extension(self.clone()), Json(self)).into_response()
+        (
+            self.status,
+            advice,
+            [(header::CONTENT_TYPE, MEDIA_TYPE)],
+            Extension(self.clone()),
+            Json(self),
+        )
+            .into_response()
     }
 }
 

@@ -29,7 +29,10 @@ struct Values(Vec<String>);
 
 impl Values {
     fn single(self) -> Result<String, Error> {
-        let [value] = self.0.try_into().map_err(|_| de::Error::custom("may be given only once"))?;
+        let [value] = self
+            .0
+            .try_into()
+            .map_err(|_| de::Error::custom("may be given only once"))?;
         Ok(value)
     }
 }
@@ -65,11 +68,20 @@ impl<'de> Deserializer<'de> for Values {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_enum(self.single()?.into_deserializer())
     }
 

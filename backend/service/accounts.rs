@@ -47,11 +47,16 @@ impl App {
 
     pub(super) async fn login(&self, account: &CloudAccount) -> Result<Login> {
         let mut secrets = Default::default();
-        if let Some(sealed) = store::accounts::credentials(&mut *self.conn().await?, account.id).await? {
+        if let Some(sealed) =
+            store::accounts::credentials(&mut *self.conn().await?, account.id).await?
+        {
             secrets = serde_json::from_str(&self.unseal(&sealed).map_err(Error::Conflict)?)
                 .context("the stored credentials are damaged")?;
         }
-        Ok(Login { account: account.clone(), secrets })
+        Ok(Login {
+            account: account.clone(),
+            secrets,
+        })
     }
 
     pub async fn add_account(&self, actor: &Actor, new: &NewCloudAccount) -> Result<CloudAccount> {
@@ -62,7 +67,11 @@ impl App {
 
         let mut tx = self.db.begin().await?;
         let inserted = store::accounts::insert(&mut tx, new, sealed.as_deref()).await;
-        let id = inserted.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
+        let id = inserted.map_err(Error::if_taken(
+            store::accounts::NAME_TAKEN,
+            "cloud account",
+            &new.name,
+        ))?;
         audit::record(&mut tx, actor, "account.add", &new.name).await?;
         read_afresh(&mut tx, id).await?;
         tx.commit().await?;
@@ -91,12 +100,20 @@ impl App {
 
         let mut tx = self.db.begin().await?;
         let updated = store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await;
-        updated.map_err(Error::if_taken(store::accounts::NAME_TAKEN, "cloud account", &new.name))?;
+        updated.map_err(Error::if_taken(
+            store::accounts::NAME_TAKEN,
+            "cloud account",
+            &new.name,
+        ))?;
         audit::record(&mut tx, actor, "account.replace", &new.name).await?;
         read_afresh(&mut tx, old.id).await?;
         tx.commit().await?;
         let account = self.account(&old.id.to_string()).await?;
-        let regions: Vec<_> = account.jobs().into_iter().map(|(_, region)| region).collect();
+        let regions: Vec<_> = account
+            .jobs()
+            .into_iter()
+            .map(|(_, region)| region)
+            .collect();
         self.release_instances(&old, &regions).await?;
         Ok(account)
     }
@@ -118,14 +135,20 @@ impl App {
         if credentials.is_empty() {
             return Ok(None);
         }
-        self.seal(&serde_json::json!(credentials).to_string()).map(Some)
+        self.seal(&serde_json::json!(credentials).to_string())
+            .map(Some)
     }
 
     pub async fn delete_account(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
         let account = self.account(id_or_name).await?;
         let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
-        if accesses.iter().any(|(_, access)| eks_parts(access).is_some_and(|[id, ..]| id == account.id.to_string())) {
-            return Err(Error::Conflict(format!("A cluster is connected through {}. Archive it first.", account.name)));
+        if accesses.iter().any(|(_, access)| {
+            eks_parts(access).is_some_and(|[id, ..]| id == account.id.to_string())
+        }) {
+            return Err(Error::Conflict(format!(
+                "A cluster is connected through {}. Archive it first.",
+                account.name
+            )));
         }
         self.release_instances(&account, &[]).await?;
         let mut tx = self.db.begin().await?;
@@ -134,18 +157,32 @@ impl App {
         Ok(tx.commit().await?)
     }
 
-    pub(super) async fn aws_client(&self, account: &CloudAccount, region: &str) -> Result<aws::Client> {
+    pub(super) async fn aws_client(
+        &self,
+        account: &CloudAccount,
+        region: &str,
+    ) -> Result<aws::Client> {
         if account.cloud != Cloud::Aws || !account.covers(region) {
-            return Err(Error::Conflict(format!("{} is no AWS account with the region {region}.", account.name)));
+            return Err(Error::Conflict(format!(
+                "{} is no AWS account with the region {region}.",
+                account.name
+            )));
         }
-        aws::Client::new(&self.web, &self.login(account).await?, region).await.map_err(refusal)
+        aws::Client::new(&self.web, &self.login(account).await?, region)
+            .await
+            .map_err(refusal)
     }
 
     pub async fn eks_clusters(&self, id_or_name: &str) -> Result<Vec<EksCluster>> {
         let (account, mut found) = (self.account(id_or_name).await?, Vec::new());
         for region in &account.regions {
-            let names = eks::clusters(&self.aws_client(&account, region).await?).await.map_err(refusal)?;
-            found.extend(names.into_iter().map(|name| EksCluster { name, region: region.clone() }));
+            let names = eks::clusters(&self.aws_client(&account, region).await?)
+                .await
+                .map_err(refusal)?;
+            found.extend(names.into_iter().map(|name| EksCluster {
+                name,
+                region: region.clone(),
+            }));
         }
         Ok(found)
     }
@@ -153,7 +190,9 @@ impl App {
     pub(super) async fn eks_cluster(&self, access: &Access) -> Result<eks::Cluster> {
         let [account, region, name] = eks_parts(access).context("the cluster names no account")?;
         Ok(eks::Cluster {
-            client: self.aws_client(&self.account(account).await?, region).await?,
+            client: self
+                .aws_client(&self.account(account).await?, region)
+                .await?,
             name: name.to_owned(),
         })
     }
@@ -172,12 +211,23 @@ async fn read_afresh(conn: &mut store::Conn, id: CloudAccountId) -> Result<()> {
 pub(super) fn eks_access(account: &CloudAccount, cluster: &EksCluster) -> Access {
     Access {
         source: Source::Eks,
-        context: Some(format!("{}/{}/{}", account.id, cluster.region, cluster.name)),
+        context: Some(format!(
+            "{}/{}/{}",
+            account.id, cluster.region, cluster.name
+        )),
         kubeconfig: None,
     }
 }
 
 /// The account's id, the region and the cluster's name.
 fn eks_parts(access: &Access) -> Option<[&str; 3]> {
-    Vec::from_iter(access.context.as_deref().filter(|_| access.source == Source::Eks)?.splitn(3, '/')).try_into().ok()
+    Vec::from_iter(
+        access
+            .context
+            .as_deref()
+            .filter(|_| access.source == Source::Eks)?
+            .splitn(3, '/'),
+    )
+    .try_into()
+    .ok()
 }

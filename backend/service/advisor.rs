@@ -34,32 +34,57 @@ impl AdvisoryFilter {
     /// `facts` are those of its clusters, or of all.
     /// What applies now comes first, the most severe at the top. A plan is in the order of its releases.
     pub fn select(&self, facts: &[Facts]) -> Result<Vec<Advisory>> {
-        let refuse = |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
-        let target =
-            self.target.as_deref().map(Version::parse_target).transpose().map_err(|fault| refuse("target", fault))?;
-        if self.component.map_or(target.is_some(), |component| !advisor::is_advised(component)) {
+        let refuse =
+            |field: &str, message: String| Error::BadRequest(Invalid::field(field, message));
+        let target = self
+            .target
+            .as_deref()
+            .map(Version::parse_target)
+            .transpose()
+            .map_err(|fault| refuse("target", fault))?;
+        if self.component.map_or(target.is_some(), |component| {
+            !advisor::is_advised(component)
+        }) {
             return Err(refuse(
                 "component",
-                "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one".to_owned(),
+                "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one"
+                    .to_owned(),
             ));
         }
         if let (Some(target), Some(_)) = (target, self.cluster.only()) {
-            let own = facts.iter().flat_map(advisor::components).find(|own| Some(own.component) == self.component);
+            let own = facts
+                .iter()
+                .flat_map(advisor::components)
+                .find(|own| Some(own.component) == self.component);
             let own = own.ok_or_else(|| {
-                refuse("component", "has not been detected in this cluster. Give its version first".to_owned())
+                refuse(
+                    "component",
+                    "has not been detected in this cluster. Give its version first".to_owned(),
+                )
             })?;
-            if let Some(version) =
-                own.version.filter(|version| version.parse().is_ok_and(|version: Version| version > target))
-            {
-                return Err(refuse("target", format!("is older than {version}, which the cluster has")));
+            if let Some(version) = own.version.filter(|version| {
+                version
+                    .parse()
+                    .is_ok_and(|version: Version| version > target)
+            }) {
+                return Err(refuse(
+                    "target",
+                    format!("is older than {version}, which the cluster has"),
+                ));
             }
         }
-        let mut advisories: Vec<_> =
-            facts.iter().flat_map(|facts| advisor::advise(facts, self.component, target)).collect();
+        let mut advisories: Vec<_> = facts
+            .iter()
+            .flat_map(|facts| advisor::advise(facts, self.component, target))
+            .collect();
         if target.is_none() {
-            advisories.retain(|advisory| advisory.dismissal.is_some() == self.dismissed.unwrap_or(false));
+            advisories
+                .retain(|advisory| advisory.dismissal.is_some() == self.dismissed.unwrap_or(false));
             advisories.sort_by_key(|advisory| {
-                (advisory.upgrade_to.is_some(), advisory.upgrade_to.is_none().then_some(advisory.severity))
+                (
+                    advisory.upgrade_to.is_some(),
+                    advisory.upgrade_to.is_none().then_some(advisory.severity),
+                )
             });
         }
         Ok(advisories)
@@ -96,15 +121,27 @@ impl App {
     /// Of these clusters, or of all that are not archived.
     pub async fn facts(&self, clusters: &AnyOf) -> Result<Vec<Facts>> {
         let mut conn = self.conn().await?;
-        let chosen = look_up(&mut conn, clusters, &AnyOf::default()).await?.clusters;
+        let chosen = look_up(&mut conn, clusters, &AnyOf::default())
+            .await?
+            .clusters;
         let mut clusters = store::clusters::list(&mut conn).await?;
-        clusters
-            .retain(|cluster| if chosen.is_set() { chosen.admits(&cluster.id) } else { cluster.archived_at.is_none() });
+        clusters.retain(|cluster| {
+            if chosen.is_set() {
+                chosen.admits(&cluster.id)
+            } else {
+                cluster.archived_at.is_none()
+            }
+        });
         Ok(store::advisor::facts(&mut conn, clusters).await?)
     }
 
     pub async fn components(&self, clusters: &AnyOf) -> Result<Vec<ClusterComponent>> {
-        Ok(self.facts(clusters).await?.iter().flat_map(advisor::components).collect())
+        Ok(self
+            .facts(clusters)
+            .await?
+            .iter()
+            .flat_map(advisor::components)
+            .collect())
     }
 
     pub async fn advisories(&self, filter: &AdvisoryFilter) -> Result<Vec<Advisory>> {
@@ -118,12 +155,24 @@ impl App {
             .filter(|version| !version.trim().is_empty())
             .map(str::parse::<Version>)
             .transpose();
-        let version = version.map_err(|fault| Invalid::field("version", fault))?.map(|version| version.to_string());
+        let version = version
+            .map_err(|fault| Invalid::field("version", fault))?
+            .map(|version| version.to_string());
         let cluster = self.cluster(&correction.cluster).await?;
         let mut tx = self.db.begin().await?;
-        store::advisor::correct(&mut tx, cluster.id, correction.component, version.as_deref()).await?;
-        let subject =
-            format!("{} in {}: {}", correction.component, cluster.name, version.as_deref().unwrap_or("as detected"));
+        store::advisor::correct(
+            &mut tx,
+            cluster.id,
+            correction.component,
+            version.as_deref(),
+        )
+        .await?;
+        let subject = format!(
+            "{} in {}: {}",
+            correction.component,
+            cluster.name,
+            version.as_deref().unwrap_or("as detected")
+        );
         audit::record(&mut tx, actor, "component.correct", &subject).await?;
         Ok(tx.commit().await?)
     }
@@ -136,14 +185,20 @@ impl App {
         if !advisor::is_rule(dismissal.component, &dismissal.id) {
             return Err(Error::missing("advisory", &dismissal.id));
         }
-        let (cluster, advisory) =
-            (self.cluster(&dismissal.cluster).await?, format!("{}/{}", dismissal.component, dismissal.id));
+        let (cluster, advisory) = (
+            self.cluster(&dismissal.cluster).await?,
+            format!("{}/{}", dismissal.component, dismissal.id),
+        );
         let mut tx = self.db.begin().await?;
         store::advisor::dismiss(&mut tx, cluster.id, &advisory, reason, &actor.name).await?;
         audit::record(
             &mut tx,
             actor,
-            if reason.is_some() { "advisory.dismiss" } else { "advisory.restore" },
+            if reason.is_some() {
+                "advisory.dismiss"
+            } else {
+                "advisory.restore"
+            },
             &format!("{advisory} in {}", cluster.name),
         )
         .await?;

@@ -21,13 +21,18 @@ impl App {
         let mut accounts = self.accounts().await?;
         accounts.retain(|account| account.serves(cloud, region));
         accounts.sort_by_cached_key(|account| !is_working(account, &jobs));
-        Ok(Attempts { untried: accounts.into(), failures: Vec::new() })
+        Ok(Attempts {
+            untried: accounts.into(),
+            failures: Vec::new(),
+        })
     }
 }
 
 fn is_working(account: &CloudAccount, jobs: &[Job]) -> bool {
     let keys = account.job_keys();
-    let mut own = jobs.iter().filter(|job| job.kind == inventory::JOB.name && keys.contains(&job.key));
+    let mut own = jobs
+        .iter()
+        .filter(|job| job.kind == inventory::JOB.name && keys.contains(&job.key));
     own.any(|job| job.succeeded_at.is_some() && job.failures == 0)
 }
 
@@ -37,7 +42,11 @@ impl Attempts {
     }
 
     pub fn note(&mut self, account: &CloudAccount, error: Error) {
-        self.failures.push(format!("With the account {}: {}", account.name, error.with_causes()));
+        self.failures.push(format!(
+            "With the account {}: {}",
+            account.name,
+            error.with_causes()
+        ));
     }
 
     /// For when no account is left.

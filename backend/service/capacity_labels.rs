@@ -16,18 +16,34 @@ impl App {
     }
 
     /// Stored nodes follow in the background.
-    pub async fn add_capacity_label(&self, actor: &Actor, new: NewCapacityLabel) -> Result<CapacityLabel> {
+    pub async fn add_capacity_label(
+        &self,
+        actor: &Actor,
+        new: NewCapacityLabel,
+    ) -> Result<CapacityLabel> {
         new.check()?;
         let mut tx = self.db.begin().await?;
         let labels = store::capacity_labels::lock(&mut tx).await?;
-        if let Some(same) = labels.iter().find(|label| label.key == new.key && label.value == new.value) {
-            return Err(Error::Conflict(format!("The label {} already. Delete that entry first.", same.in_words())));
+        if let Some(same) = labels
+            .iter()
+            .find(|label| label.key == new.key && label.value == new.value)
+        {
+            return Err(Error::Conflict(format!(
+                "The label {} already. Delete that entry first.",
+                same.in_words()
+            )));
         }
         if labels.len() >= MOST {
-            return Err(Error::Conflict(format!("There may be at most {MOST} such labels. Delete one first.")));
+            return Err(Error::Conflict(format!(
+                "There may be at most {MOST} such labels. Delete one first."
+            )));
         }
-        let label =
-            CapacityLabel { id: ids::fresh(), key: new.key, value: new.value, capacity_type: new.capacity_type };
+        let label = CapacityLabel {
+            id: ids::fresh(),
+            key: new.key,
+            value: new.value,
+            capacity_type: new.capacity_type,
+        };
         store::capacity_labels::insert(&mut tx, &label).await?;
         store::jobs::make_kind_due(&mut tx, derivation::JOB.name).await?;
         audit::record(&mut tx, actor, "capacity-label.add", &label.in_words()).await?;

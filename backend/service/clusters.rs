@@ -53,16 +53,35 @@ struct Tried {
 impl App {
     pub async fn connect_cluster(&self, actor: &Actor, new: &NewCluster) -> Result<Cluster> {
         new.name.as_deref().map(invalid::name).transpose()?;
-        let tried = self.try_kubeconfig(&new.kubeconfig, new.context.as_deref()).await?;
-        self.add_cluster(actor, new.name.as_ref().unwrap_or(&tried.context), &tried).await
+        let tried = self
+            .try_kubeconfig(&new.kubeconfig, new.context.as_deref())
+            .await?;
+        self.add_cluster(actor, new.name.as_ref().unwrap_or(&tried.context), &tried)
+            .await
     }
 
-    pub async fn connect_eks_cluster(&self, actor: &Actor, account: &str, cluster: &EksCluster) -> Result<Cluster> {
+    pub async fn connect_eks_cluster(
+        &self,
+        actor: &Actor,
+        account: &str,
+        cluster: &EksCluster,
+    ) -> Result<Cluster> {
         let access = eks_access(&self.account(account).await?, cluster);
-        let session = Session::open(&Credentials::Eks(Box::new(self.eks_cluster(&access).await?)))
-            .await
-            .map_err(Error::Conflict)?;
-        self.add_cluster(actor, &cluster.name, &Tried { context: cluster.name.clone(), access, session }).await
+        let session = Session::open(&Credentials::Eks(Box::new(
+            self.eks_cluster(&access).await?,
+        )))
+        .await
+        .map_err(Error::Conflict)?;
+        self.add_cluster(
+            actor,
+            &cluster.name,
+            &Tried {
+                context: cluster.name.clone(),
+                access,
+                session,
+            },
+        )
+        .await
     }
 
     async fn add_cluster(&self, actor: &Actor, name: &str, tried: &Tried) -> Result<Cluster> {
@@ -72,16 +91,18 @@ impl App {
         let mut tx = self.db.begin().await?;
         store::clusters::lock(&mut tx).await?;
         let id = match recognise(&mut tx, tried.session.uid(), &tried.session.node_uids).await? {
-            None => {
-                store::clusters::insert(&mut tx, name, &tried.access, tried.session.uid()).await.map_err(name_taken)?
-            }
+            None => store::clusters::insert(&mut tx, name, &tried.access, tried.session.uid())
+                .await
+                .map_err(name_taken)?,
             // Its history goes on, so that no node is counted twice.
             Some(same) if same.archived_at.is_some() => {
                 leases::revoke(&mut tx, same.id).await?;
                 store::clusters::rename(&mut tx, same.id, name).await?;
                 store::clusters::set_access(&mut tx, same.id, &tried.access).await?;
                 store::clusters::set_apply_enabled(&mut tx, same.id, false).await?;
-                store::clusters::set_archived(&mut tx, same.id, false).await.map_err(name_taken)?;
+                store::clusters::set_archived(&mut tx, same.id, false)
+                    .await
+                    .map_err(name_taken)?;
                 same.id
             }
             Some(same) => return Err(already_connected(&same)),
@@ -92,7 +113,12 @@ impl App {
         self.cluster(&id.to_string()).await
     }
 
-    pub async fn change_cluster(&self, actor: &Actor, id_or_name: &str, change: &ClusterChange) -> Result<Cluster> {
+    pub async fn change_cluster(
+        &self,
+        actor: &Actor,
+        id_or_name: &str,
+        change: &ClusterChange,
+    ) -> Result<Cluster> {
         let cluster = self.cluster(id_or_name).await?;
         let name = invalid::name(change.name.as_ref().unwrap_or(&cluster.name))?;
         let name_taken = || Error::if_taken(store::clusters::NAME_TAKEN, "cluster", name);
@@ -100,7 +126,9 @@ impl App {
             Some(text) => Some(self.try_new_kubeconfig(&cluster, text).await?),
             None => None,
         };
-        let archived = change.archived.filter(|archived| *archived != cluster.archived_at.is_some());
+        let archived = change
+            .archived
+            .filter(|archived| *archived != cluster.archived_at.is_some());
 
         let mut tx = self.db.begin().await?;
         let mut done = Vec::new();
@@ -109,20 +137,41 @@ impl App {
             leases::revoke(&mut tx, cluster.id).await?;
         }
         if name != cluster.name {
-            store::clusters::rename(&mut tx, cluster.id, name).await.map_err(name_taken())?;
-            audit::record(&mut tx, actor, "cluster.rename", &format!("{}, to {name}", cluster.name)).await?;
+            store::clusters::rename(&mut tx, cluster.id, name)
+                .await
+                .map_err(name_taken())?;
+            audit::record(
+                &mut tx,
+                actor,
+                "cluster.rename",
+                &format!("{}, to {name}", cluster.name),
+            )
+            .await?;
         }
         if let Some(tried) = &tried {
             store::clusters::set_access(&mut tx, cluster.id, &tried.access).await?;
             done.push("cluster.set-kubeconfig");
         }
-        if let Some(enabled) = change.apply_enabled.filter(|enabled| *enabled != cluster.apply_enabled) {
+        if let Some(enabled) = change
+            .apply_enabled
+            .filter(|enabled| *enabled != cluster.apply_enabled)
+        {
             store::clusters::set_apply_enabled(&mut tx, cluster.id, enabled).await?;
-            done.push(if enabled { "cluster.enable-apply" } else { "cluster.disable-apply" });
+            done.push(if enabled {
+                "cluster.enable-apply"
+            } else {
+                "cluster.disable-apply"
+            });
         }
         if let Some(archived) = archived {
-            store::clusters::set_archived(&mut tx, cluster.id, archived).await.map_err(name_taken())?;
-            done.push(if archived { "cluster.archive" } else { "cluster.restore" });
+            store::clusters::set_archived(&mut tx, cluster.id, archived)
+                .await
+                .map_err(name_taken())?;
+            done.push(if archived {
+                "cluster.archive"
+            } else {
+                "cluster.restore"
+            });
         }
         if let Some(uid) = &change.accept_uid {
             accept_uid(&mut tx, &cluster, uid).await?;
@@ -145,10 +194,16 @@ impl App {
         }
         let tried = self.try_kubeconfig(text, None).await?;
         let known = [cluster.uid.as_deref(), cluster.changed_uid.as_deref()];
-        if cluster.uid.is_some() && tried.session.uid().is_some() && !known.contains(&tried.session.uid()) {
+        if cluster.uid.is_some()
+            && tried.session.uid().is_some()
+            && !known.contains(&tried.session.uid())
+        {
             return Err(Invalid::field(
                 "kubeconfig",
-                format!("leads to another cluster than {}; connect it as a new one", cluster.name),
+                format!(
+                    "leads to another cluster than {}; connect it as a new one",
+                    cluster.name
+                ),
             )
             .into());
         }
@@ -157,17 +212,27 @@ impl App {
 
     async fn is_named_by_flags(&self, cluster: &Cluster) -> Result<bool> {
         let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
-        Ok(accesses.iter().any(|(id, access)| *id == cluster.id && self.is_flagged(access)))
+        Ok(accesses
+            .iter()
+            .any(|(id, access)| *id == cluster.id && self.is_flagged(access)))
     }
 
     async fn try_kubeconfig(&self, text: &str, context: Option<&str>) -> Result<Tried> {
         self.refuse_in_demo()?;
         let upload = kubeconfig::check_uploaded(text, context)?;
-        let access = Access { source: Source::Stored, context: None, kubeconfig: Some(self.seal(&upload.text)?) };
+        let access = Access {
+            source: Source::Stored,
+            context: None,
+            kubeconfig: Some(self.seal(&upload.text)?),
+        };
         let session = Session::open(&Credentials::Uploaded(upload.text))
             .await
             .map_err(|problem| Invalid::field("kubeconfig", problem))?;
-        Ok(Tried { context: upload.context, access, session })
+        Ok(Tried {
+            context: upload.context,
+            access,
+            session,
+        })
     }
 }
 
@@ -182,17 +247,26 @@ async fn accept_uid(conn: &mut Conn, cluster: &Cluster, uid: &str) -> Result<()>
 }
 
 /// The known cluster that has this UID, or else these Nodes: credentials may not be allowed to read the UID.
-pub(super) async fn recognise(conn: &mut Conn, uid: Option<&str>, node_uids: &[String]) -> Result<Option<Cluster>> {
+pub(super) async fn recognise(
+    conn: &mut Conn,
+    uid: Option<&str>,
+    node_uids: &[String],
+) -> Result<Option<Cluster>> {
     let clusters = store::clusters::list(conn).await?;
-    let by_uid =
-        clusters.iter().find(|cluster| uid.is_some() && cluster.uid.as_deref() == uid).map(|cluster| cluster.id);
+    let by_uid = clusters
+        .iter()
+        .find(|cluster| uid.is_some() && cluster.uid.as_deref() == uid)
+        .map(|cluster| cluster.id);
     let id = by_uid.or(store::clusters::with_nodes(conn, &clusters, node_uids).await?);
     Ok(clusters.into_iter().find(|cluster| Some(cluster.id) == id))
 }
 
 pub(super) fn already_connected(same: &Cluster) -> Error {
-    let state =
-        if same.archived_at.is_some() { "which is archived; restore that one" } else { "which is already connected" };
+    let state = if same.archived_at.is_some() {
+        "which is archived; restore that one"
+    } else {
+        "which is already connected"
+    };
     Error::Conflict(format!(
         "This is the same cluster as {}, {state}. Watching it twice would count its nodes twice.",
         same.name

@@ -24,7 +24,8 @@ impl App {
         let mut tx = self.db.begin().await?;
         let source = store::prices::add_source(&mut tx, SOURCE, None).await?;
         if source.prices == 0 {
-            let before_history = time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
+            let before_history =
+                time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
             store::instance_types::upsert(&mut tx, &demo::instance_types()).await?;
             store::prices::add(&mut tx, source.id, &demo::prices(before_history)).await?;
         }
@@ -34,9 +35,17 @@ impl App {
     /// Gives the simulated clusters their files, unless they have had them.
     pub async fn store_sample_files(&self, plan: &Plan) -> Result<()> {
         for (index, name) in plan.cluster_names().into_iter().enumerate() {
-            if self.cluster(&name).await.is_ok_and(|cluster| cluster.watched_until.is_none()) {
+            if self
+                .cluster(&name)
+                .await
+                .is_ok_and(|cluster| cluster.watched_until.is_none())
+            {
                 for source in demo::files(index) {
-                    let new = NewTemplates { cluster: Some(name.clone()), source: source.to_owned(), message: None };
+                    let new = NewTemplates {
+                        cluster: Some(name.clone()),
+                        source: source.to_owned(),
+                        message: None,
+                    };
                     match self.create_templates(&Actor::operator("demo"), &new).await {
                         Ok(_) | Err(Error::Conflict(_)) => {}
                         Err(error) => return Err(error),
@@ -69,20 +78,36 @@ impl App {
                 break;
             }
         }
-        let Some(text) = demo::bill(&nodes, days) else { return Ok(()) };
-        let file = BillFile { name: Some("Sample bill (demo)"), bytes: Some(text.len() as i64) };
+        let Some(text) = demo::bill(&nodes, days) else {
+            return Ok(());
+        };
+        let file = BillFile {
+            name: Some("Sample bill (demo)"),
+            bytes: Some(text.len() as i64),
+        };
         let body = futures::stream::iter([Ok(text.into())]);
-        self.import_bill(&Actor::operator("demo"), Delivery::default(), file, body).await.map(drop)
+        self.import_bill(&Actor::operator("demo"), Delivery::default(), file, body)
+            .await
+            .map(drop)
     }
 
     /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.
     pub async fn demo_days_left(&self, plan: &Plan) -> Result<Option<i64>> {
         let clusters = store::clusters::list(&mut *self.conn().await?).await?;
-        let watched = clusters.iter().filter(|cluster| cluster.archived_at.is_none());
+        let watched = clusters
+            .iter()
+            .filter(|cluster| cluster.archived_at.is_none());
         let behind = watched.map(|cluster| {
-            cluster.watched_until.map_or(TimeDelta::days(plan.days.max(1).into()), |until| time::now() - until)
+            cluster
+                .watched_until
+                .map_or(TimeDelta::days(plan.days.max(1).into()), |until| {
+                    time::now() - until
+                })
         });
-        let left = behind.max().filter(|behind| *behind > TimeDelta::minutes(1)).map(|behind| behind.num_days());
+        let left = behind
+            .max()
+            .filter(|behind| *behind > TimeDelta::minutes(1))
+            .map(|behind| behind.num_days());
         if left.is_none() {
             self.await_repricing().await;
         }

@@ -29,7 +29,10 @@ impl App {
         let mut first_error = None;
         for backlog in backlogs {
             // One cluster's fault must not keep the others' history outdated.
-            if let Err(error) = self.derive_cluster(backlog.cluster, key, &mut remaining).await {
+            if let Err(error) = self
+                .derive_cluster(backlog.cluster, key, &mut remaining)
+                .await
+            {
                 first_error.get_or_insert(error);
             }
         }
@@ -40,7 +43,12 @@ impl App {
         Ok("Every node's record follows the current rules".to_owned())
     }
 
-    async fn derive_cluster(&self, cluster: ClusterId, key: &str, remaining: &mut i64) -> Result<()> {
+    async fn derive_cluster(
+        &self,
+        cluster: ClusterId,
+        key: &str,
+        remaining: &mut i64,
+    ) -> Result<()> {
         while outdated::uncombine_some(&self.db, cluster).await? > 0 {}
         loop {
             let began = Instant::now();
@@ -56,7 +64,10 @@ impl App {
     }
 
     async fn report_remaining(&self, key: &str, remaining: i64) -> Result<()> {
-        let message = format!("Applying the current rules to stored history: {} left", count(remaining, "node"));
+        let message = format!(
+            "Applying the current rules to stored history: {} left",
+            count(remaining, "node")
+        );
         Ok(store::jobs::report(&mut *self.conn().await?, NAME, key, remaining, &message).await?)
     }
 }

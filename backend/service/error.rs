@@ -27,7 +27,9 @@ pub enum Error {
     TooLarge(String),
     #[error("Too many attempts to sign in. Wait a minute, then try again.")]
     Throttled,
-    #[error("The database is not answering. Try again shortly; if it lasts, check that Postgres is running.")]
+    #[error(
+        "The database is not answering. Try again shortly; if it lasts, check that Postgres is running."
+    )]
     Unavailable(#[source] store::Error),
     /// A fault of ours. The cause goes to the log, never to a client.
     #[error("nodeledger ran into a fault of its own. Its log has the cause.")]
@@ -40,9 +42,15 @@ impl Error {
     }
 
     /// For `map_err`: lets a unique constraint decide that a name is taken.
-    pub(super) fn if_taken(constraint: &str, kind: &str, name: &str) -> impl FnOnce(store::Error) -> Self {
+    pub(super) fn if_taken(
+        constraint: &str,
+        kind: &str,
+        name: &str,
+    ) -> impl FnOnce(store::Error) -> Self {
         move |error| match store::violates(&error, constraint) {
-            true => Self::Conflict(format!("There is already a {kind} named \"{name}\". Choose another name.")),
+            true => Self::Conflict(format!(
+                "There is already a {kind} named \"{name}\". Choose another name."
+            )),
             false => error.into(),
         }
     }
@@ -81,7 +89,9 @@ impl From<store::Error> for Error {
             Self::Unavailable(error)
         } else if store::is_bad_value(&error) {
             tracing::debug!(%error, "the database refused a value");
-            Self::BadRequest(Invalid::new("A value has a NUL character, or is out of range."))
+            Self::BadRequest(Invalid::new(
+                "A value has a NUL character, or is out of range.",
+            ))
         } else {
             Self::Internal(error.into())
         }

@@ -26,7 +26,10 @@ pub struct Submission {
 impl Submission {
     /// `fingerprint` must depend on the session's secret, so that the database alone cannot open the reply.
     pub fn new(fingerprint: &str) -> Self {
-        Self { id: secrets::digest(&format!("id {fingerprint}")), vault: Vault::new(&format!("key {fingerprint}")) }
+        Self {
+            id: secrets::digest(&format!("id {fingerprint}")),
+            vault: Vault::new(&format!("key {fingerprint}")),
+        }
     }
 }
 
@@ -40,7 +43,10 @@ impl App {
                 return Ok(None);
             }
             if let Some(sealed) = store::form_replies::find(&mut conn, &form.id).await? {
-                let reply = form.vault.open(&sealed).context("the stored reply to a form is damaged")?;
+                let reply = form
+                    .vault
+                    .open(&sealed)
+                    .context("the stored reply to a form is damaged")?;
                 return Ok(Some(reply));
             }
             drop(conn);
@@ -50,7 +56,10 @@ impl App {
 
     pub async fn keep_reply(&self, form: &Submission, reply: &str) -> Result<()> {
         let sealed = form.vault.seal(reply)?;
-        Ok(store::form_replies::keep(&mut *self.conn().await?, &form.id, &sealed, REPLY_LIFE).await?)
+        Ok(
+            store::form_replies::keep(&mut *self.conn().await?, &form.id, &sealed, REPLY_LIFE)
+                .await?,
+        )
     }
 
     /// Lets the next copy of this form be handled anew.

@@ -15,7 +15,9 @@ impl<R: BufRead> Unpacker<R> {
 impl<R: BufRead> Read for Unpacker<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => io::Error::other("the gzip file is cut off; download or copy it again"),
+            ErrorKind::UnexpectedEof => {
+                io::Error::other("the gzip file is cut off; download or copy it again")
+            }
             ErrorKind::InvalidInput | ErrorKind::InvalidData => {
                 io::Error::other("the gzip file is damaged; download or copy it again")
             }

@@ -9,7 +9,8 @@ use crate::{
         directory::Places,
         history::expiry::{Expiry, ExpiryFilter},
         history::view::{
-            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Percentiles, Step,
+            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure,
+            Percentiles, Step,
         },
         invalid::Invalid,
         node::{NodeFilter, NodeState},
@@ -40,7 +41,10 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { event_days: 90, pod_days: 35 }
+        Self {
+            event_days: 90,
+            pod_days: 35,
+        }
     }
 }
 
@@ -60,24 +64,42 @@ pub fn range(from: Option<Time>, to: Option<Time>, length: TimeDelta) -> Result<
 
 /// For a list, whose range may be open at either end.
 pub(super) fn check_range(from: Option<Time>, to: Option<Time>) -> Result<()> {
-    from.and(to).map_or(Ok(()), |_| range(from, to, TimeDelta::zero()).map(drop))
+    from.and(to)
+        .map_or(Ok(()), |_| range(from, to, TimeDelta::zero()).map(drop))
 }
 
 impl App {
-    pub async fn events(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<FeedEvent>> {
+    pub async fn events(
+        &self,
+        filter: &FeedFilter,
+        request: &PageRequest,
+    ) -> Result<Page<FeedEvent>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        let events = store::events::feed(&mut conn, filter, &places, request.after()?, request.rows()).await?;
+        let events =
+            store::events::feed(&mut conn, filter, &places, request.after()?, request.rows())
+                .await?;
         Ok(request.page(events, |entry| (entry.event.last_at, entry.id)))
     }
 
-    pub async fn failures(&self, filter: &FeedFilter, request: &PageRequest) -> Result<Page<ListedFailure>> {
+    pub async fn failures(
+        &self,
+        filter: &FeedFilter,
+        request: &PageRequest,
+    ) -> Result<Page<ListedFailure>> {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        let failures =
-            store::history::failures(&mut conn, filter, &places, false, request.after()?, request.rows()).await?;
+        let failures = store::history::failures(
+            &mut conn,
+            filter,
+            &places,
+            false,
+            request.after()?,
+            request.rows(),
+        )
+        .await?;
         Ok(request.page(failures, |failure| (failure.at, failure.id)))
     }
 
@@ -89,14 +111,21 @@ impl App {
     }
 
     /// Launches and removals in `range`. The filter's own times are not used.
-    pub async fn activity(&self, filter: &NodeFilter, range: Range, step: Step) -> Result<Vec<Activity>> {
+    pub async fn activity(
+        &self,
+        filter: &NodeFilter,
+        range: Range,
+        step: Step,
+    ) -> Result<Vec<Activity>> {
         if (range.to - range.from).num_seconds() / step.length().num_seconds() > MAX_BUCKETS {
             return Err(Error::BadRequest(Invalid::field(
                 "step",
                 "gives more than 100,000 points; choose a longer one, or a shorter range",
             )));
         }
-        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        let scope = self
+            .scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range)
+            .await?;
         let selection = timeless(filter, scope.places);
         let mut conn = self.conn().await?;
         Ok(store::history::activity(&mut conn, &selection, &scope.sight, range, step).await?)
@@ -109,10 +138,13 @@ impl App {
         range: Range,
         group_by: Option<Dimension>,
     ) -> Result<Vec<LaunchStats>> {
-        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        let scope = self
+            .scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range)
+            .await?;
         let selection = timeless(filter, scope.places);
         let mut conn = self.conn().await?;
-        let mut stats = store::history::launch_stats(&mut conn, &selection, range, group_by).await?;
+        let mut stats =
+            store::history::launch_stats(&mut conn, &selection, range, group_by).await?;
         for group in &mut stats {
             group.unwatched_hours = scope.sight.unwatched_hours(group.cluster_id, range);
         }
@@ -127,12 +159,20 @@ impl App {
     pub async fn expiries(&self, filter: &ExpiryFilter) -> Result<Vec<Expiry>> {
         let (now, days) = (time::now(), filter.days.unwrap_or(7));
         if !(1..=90).contains(&days) {
-            return Err(Error::BadRequest(Invalid::field("days", "must be from 1 to 90")));
+            return Err(Error::BadRequest(Invalid::field(
+                "days",
+                "must be from 1 to 90",
+            )));
         }
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        let (pools, ahead) =
-            (store::expiries::pools(&mut conn, &places).await?, Range { from: now, to: now + TimeDelta::days(days) });
+        let (pools, ahead) = (
+            store::expiries::pools(&mut conn, &places).await?,
+            Range {
+                from: now,
+                to: now + TimeDelta::days(days),
+            },
+        );
         let mut expiries: Vec<_> = pools.iter().flat_map(|pool| pool.expiries(ahead)).collect();
         expiries.sort_by_key(|expiry| (expiry.expires_at, expiry.node_id));
         Ok(expiries)
@@ -151,7 +191,8 @@ impl App {
         loop {
             let mut tx = self.db.begin().await?;
             let Some(deleted) =
-                store::ledger::loads::sum_one_day(&mut tx, cutoff(self.config.retention.pod_days)).await?
+                store::ledger::loads::sum_one_day(&mut tx, cutoff(self.config.retention.pod_days))
+                    .await?
             else {
                 break;
             };
@@ -168,11 +209,23 @@ impl App {
             tx.commit().await?;
         }
         store::ledger::queue_capped(&mut conn).await?;
-        Ok(format!("Deleted {} and {} that no receipt cites", count(events, "old event"), count(pods, "old pod")))
+        Ok(format!(
+            "Deleted {} and {} that no receipt cites",
+            count(events, "old event"),
+            count(pods, "old pod")
+        ))
     }
 }
 
 fn timeless(filter: &NodeFilter, places: Places) -> Selection {
     let state = filter.state.or(Some(NodeState::All));
-    Selection { filter: NodeFilter { from: None, to: None, state, ..filter.clone() }, places }
+    Selection {
+        filter: NodeFilter {
+            from: None,
+            to: None,
+            state,
+            ..filter.clone()
+        },
+        places,
+    }
 }

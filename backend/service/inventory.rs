@@ -25,7 +25,16 @@ const NAME: &str = "inventory";
 pub const JOB: JobKind = JobKind {
     name: NAME,
     interval: TimeDelta::minutes(5),
-    keys: |app| Box::pin(async { Ok(app.accounts().await?.iter().flat_map(CloudAccount::job_keys).collect()) }),
+    keys: |app| {
+        Box::pin(async {
+            Ok(app
+                .accounts()
+                .await?
+                .iter()
+                .flat_map(CloudAccount::job_keys)
+                .collect())
+        })
+    },
     run: |app, key| Box::pin(app.take_inventory(key)),
 };
 
@@ -62,20 +71,35 @@ impl App {
 
         let first_look = at - Activity::FIRST_SPAN;
         let activities_since = mark.unwrap_or(first_look);
-        let survey = Survey { web: &self.web, login: &login, region, known_types: &known_types, activities_since };
+        let survey = Survey {
+            web: &self.web,
+            login: &login,
+            region,
+            known_types: &known_types,
+            activities_since,
+        };
         let found = cloud::inventory(&survey).await?;
         let stored = self.store_inventory(account, region, &found, at).await?;
 
         // Earlier looks have dropped the activities of a cluster that they did not know.
         let must_look_back = stored.has_new_cluster && activities_since > first_look;
-        let next_mark = if must_look_back { Some(first_look) } else { found.activity_mark(at) };
+        let next_mark = if must_look_back {
+            Some(first_look)
+        } else {
+            found.activity_mark(at)
+        };
         if let Some(since) = next_mark {
-            inventories::set_activity_mark(&mut *self.conn().await?, account.id, region, since).await?;
+            inventories::set_activity_mark(&mut *self.conn().await?, account.id, region, since)
+                .await?;
         }
         self.warn(NAME, key, &found.warnings()).await?;
 
         let instances = count(found.instances.len(), "instance");
-        Ok(format!("{instances}, {} of them in {}", stored.instances, count(stored.clusters, "cluster")))
+        Ok(format!(
+            "{instances}, {} of them in {}",
+            stored.instances,
+            count(stored.clusters, "cluster")
+        ))
     }
 
     async fn store_inventory(
@@ -85,7 +109,10 @@ impl App {
         found: &Inventory,
         at: Time,
     ) -> Result<Stored> {
-        let _turn = STORING.acquire().await.context("cannot wait for a turn to store")?;
+        let _turn = STORING
+            .acquire()
+            .await
+            .context("cannot wait for a turn to store")?;
         self.store_instance_types(&found.types).await?;
 
         let instance_ids: Vec<_> = found.instances.iter().filter_map(Instance::key).collect();
@@ -95,32 +122,53 @@ impl App {
         let tenancies = inventories::tenancies_of(&mut conn, account.id).await?;
         drop(conn);
         let here = tenancies.iter().filter(|tenancy| tenancy.region == region);
-        let listed_before: BTreeMap<ClusterId, Time> =
-            here.map(|tenancy| (tenancy.cluster_id, tenancy.listed_at)).collect();
+        let listed_before: BTreeMap<ClusterId, Time> = here
+            .map(|tenancy| (tenancy.cluster_id, tenancy.listed_at))
+            .collect();
 
         let mut holdings = inventory::assign(found, &nodes, &watched, at);
         // A cluster that has nothing here any more must be told so.
         for cluster in listed_before.keys() {
-            let nothing = Holding { lacks_pools: found.lacks(Feature::Pools), ..Holding::default() };
+            let nothing = Holding {
+                lacks_pools: found.lacks(Feature::Pools),
+                ..Holding::default()
+            };
             holdings.entry(*cluster).or_insert(nothing);
         }
         for (cluster, holding) in &holdings {
             let before = listed_before.get(cluster).copied();
-            let listing = Listing { account, region, holding, before, at, is_real: true };
+            let listing = Listing {
+                account,
+                region,
+                holding,
+                before,
+                at,
+                is_real: true,
+            };
             store::ingest::instances::write(&self.db, *cluster, &listing).await?;
         }
         Ok(Stored {
-            instances: holdings.values().map(|holding| holding.instances.len()).sum(),
+            instances: holdings
+                .values()
+                .map(|holding| holding.instances.len())
+                .sum(),
             clusters: holdings.len(),
             has_new_cluster: holdings.len() > listed_before.len(),
         })
     }
 
     /// Stops following an account's instances outside the `kept` regions, so that none is billed for ever.
-    pub(super) async fn release_instances(&self, account: &CloudAccount, kept: &[&str]) -> Result<()> {
+    pub(super) async fn release_instances(
+        &self,
+        account: &CloudAccount,
+        kept: &[&str],
+    ) -> Result<()> {
         let tenancies = inventories::tenancies_of(&mut *self.conn().await?, account.id).await?;
         let at = self.trusted_now().await?;
-        for tenancy in tenancies.iter().filter(|tenancy| !kept.contains(&tenancy.region.as_str())) {
+        for tenancy in tenancies
+            .iter()
+            .filter(|tenancy| !kept.contains(&tenancy.region.as_str()))
+        {
             let listing = Listing {
                 account,
                 region: &tenancy.region,

@@ -56,11 +56,21 @@ pub fn is_price_feed(job: &Job) -> bool {
 
 /// Each kind has a loop of its own, so that one slow cloud holds up nothing else.
 pub async fn run(app: &App) {
-    join_all(PRICE_FEEDS.iter().chain(OTHER_KINDS).map(|kind| run_kind(app, kind))).await;
+    join_all(
+        PRICE_FEEDS
+            .iter()
+            .chain(OTHER_KINDS)
+            .map(|kind| run_kind(app, kind)),
+    )
+    .await;
 }
 
 async fn run_kind(app: &App, kind: &JobKind) {
-    let at_once = if SIDE_BY_SIDE.contains(&kind.name) { MOST_SIDE_BY_SIDE } else { 1 };
+    let at_once = if SIDE_BY_SIDE.contains(&kind.name) {
+        MOST_SIDE_BY_SIDE
+    } else {
+        1
+    };
     let due_jobs = stream::unfold(None, |mut known_keys| async move {
         let job = next_job(app, kind, &mut known_keys).await;
         Some((job, known_keys))
@@ -75,7 +85,12 @@ async fn run_kind(app: &App, kind: &JobKind) {
 
 fn log_fault(kind: &JobKind, error: Error) {
     if !matches!(error, Error::Unavailable(_)) {
-        tracing::error!(kind = kind.name, "cannot schedule {}: {}", kind.name, error.with_causes());
+        tracing::error!(
+            kind = kind.name,
+            "cannot schedule {}: {}",
+            kind.name,
+            error.with_causes()
+        );
     }
 }
 
@@ -91,7 +106,11 @@ async fn next_job(app: &App, kind: &JobKind, known_keys: &mut Option<Vec<String>
     }
 }
 
-async fn take_due_job(app: &App, kind: &JobKind, known_keys: &mut Option<Vec<String>>) -> Result<Option<Job>> {
+async fn take_due_job(
+    app: &App,
+    kind: &JobKind,
+    known_keys: &mut Option<Vec<String>>,
+) -> Result<Option<Job>> {
     let keys = (kind.keys)(app).await?;
     if known_keys.as_ref() != Some(&keys) {
         store::jobs::set_keys(&mut *app.conn().await?, kind.name, &keys).await?;
@@ -113,7 +132,13 @@ async fn run_job(app: &App, kind: &JobKind, mut job: Job) -> Result<()> {
         }
         Err(error) => {
             let message = text::clean(&error.with_causes(), 1_000);
-            tracing::warn!(kind = job.kind, key = job.key, "{} {} failed: {message}", job.kind, job.key);
+            tracing::warn!(
+                kind = job.kind,
+                key = job.key,
+                "{} {} failed: {message}",
+                job.kind,
+                job.key
+            );
             (job.failures, job.message) = (job.failures.saturating_add(1), Some(message));
             retry_delay(job.failures)
         }
@@ -127,7 +152,9 @@ async fn hold_until_superseded(app: &App, job: &Job) {
     loop {
         sleep(Duration::from_secs(5)).await;
         // If this fails, the job may run twice, which every job must bear anyway.
-        let Ok(mut conn) = app.conn().await else { continue };
+        let Ok(mut conn) = app.conn().await else {
+            continue;
+        };
         if let Ok(Hold::Superseded) = store::jobs::keep(&mut conn, job, HOLD).await {
             return;
         }
@@ -141,7 +168,10 @@ impl App {
 
     /// Sets what a running job has had to leave out.
     pub(super) async fn warn(&self, kind: &str, key: &str, warnings: &[String]) -> Result<()> {
-        let warnings: Vec<_> = warnings.iter().map(|warning| text::clean(warning, 1_000)).collect();
+        let warnings: Vec<_> = warnings
+            .iter()
+            .map(|warning| text::clean(warning, 1_000))
+            .collect();
         Ok(store::jobs::set_warnings(&mut *self.conn().await?, kind, key, &warnings).await?)
     }
 

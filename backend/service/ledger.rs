@@ -24,7 +24,9 @@ impl App {
     /// The change itself is stored by now, so a fault here is left to the background.
     pub(super) async fn await_repricing(&self) {
         let deadline = Instant::now() + REPRICING_WAIT;
-        while Instant::now() < deadline && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0) {
+        while Instant::now() < deadline
+            && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0)
+        {
             let has_helped = match self.repricing_turn.try_acquire() {
                 Ok(_turn) => self.keep_one_step().await.unwrap_or(false),
                 Err(_) => false,
@@ -40,7 +42,9 @@ impl App {
             match self.keep_one_step().await {
                 Ok(true) => continue,
                 Ok(false) | Err(Error::Unavailable(_)) => {}
-                Err(error) => tracing::error!("cannot bring costs up to date: {}", error.with_causes()),
+                Err(error) => {
+                    tracing::error!("cannot bring costs up to date: {}", error.with_causes())
+                }
             }
             sleep(Duration::from_secs(1)).await;
         }
@@ -49,7 +53,9 @@ impl App {
     /// Does the most urgent piece of work, if there is any.
     async fn keep_one_step(&self) -> Result<bool> {
         let mut conn = self.conn().await?;
-        if store::ledger::queue_one(&mut conn).await? || store::ledger::reprice_some(&mut conn).await? {
+        if store::ledger::queue_one(&mut conn).await?
+            || store::ledger::reprice_some(&mut conn).await?
+        {
             return Ok(true);
         }
         drop(conn);

@@ -111,7 +111,10 @@ impl Deref for App {
 impl App {
     pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
         let shared = Shared {
-            web: Web { fetcher: Fetcher::new()?, endpoints: config.endpoints.clone() },
+            web: Web {
+                fetcher: Fetcher::new()?,
+                endpoints: config.endpoints.clone(),
+            },
             config,
             collector_errors: health::ErrorCounts::default(),
             db,
@@ -134,8 +137,11 @@ impl App {
     }
 
     fn refuse_in_demo(&self) -> Result<()> {
-        let refusal = "The demo contacts no cluster or cloud. Run nodeledger without `demo` to connect one.";
-        self.config.demo.map_or(Ok(()), |_| Err(Error::Conflict(refusal.to_owned())))
+        let refusal =
+            "The demo contacts no cluster or cloud. Run nodeledger without `demo` to connect one.";
+        self.config
+            .demo
+            .map_or(Ok(()), |_| Err(Error::Conflict(refusal.to_owned())))
     }
 
     async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = Conn> + use<>> {

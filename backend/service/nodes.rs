@@ -27,7 +27,8 @@ impl App {
         check_range(filter.from, filter.to)?;
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        let pods = store::pods::list(&mut conn, filter, &places, request.after()?, request.rows()).await?;
+        let pods =
+            store::pods::list(&mut conn, filter, &places, request.after()?, request.rows()).await?;
         Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
     }
 
@@ -35,36 +36,71 @@ impl App {
     pub async fn nodes(&self, filter: &NodeFilter, request: &PageRequest) -> Result<Page<Node>> {
         let mut conn = self.conn().await?;
         let selection = select(&mut conn, filter).await?;
-        let mut nodes = store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
+        let mut nodes =
+            store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
         if filter.from.is_some() || filter.to.is_some() {
             let ids: Vec<_> = nodes.iter().map(|node| node.id).collect();
-            let mut costs = store::ledger::node_costs::between(&mut conn, &ids, filter.from, filter.to).await?;
+            let mut costs =
+                store::ledger::node_costs::between(&mut conn, &ids, filter.from, filter.to).await?;
             for node in &mut nodes {
                 node.costs_in_range = Some(costs.remove(&node.id).unwrap_or_default());
             }
         }
         let by_change = filter.order == Some(Order::Changed);
-        Ok(request.page(nodes, |node| (node.ended_at.filter(|_| by_change).unwrap_or(node.started_at), node.id)))
+        Ok(request.page(nodes, |node| {
+            (
+                node.ended_at
+                    .filter(|_| by_change)
+                    .unwrap_or(node.started_at),
+                node.id,
+            )
+        }))
     }
 
     pub async fn node(&self, id: &str) -> Result<NodeDetail> {
         let missing = || Error::missing("node with the id", id);
         // One view of the database, so that the lines add up to the node's cost.
-        let mut tx = self.db.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
-        let id =
-            store::nodes::resolve(&mut tx, NodeId(id.parse().map_err(|_| missing())?)).await?.ok_or_else(missing)?;
-        let node = store::nodes::load(&mut tx, &[id], None).await?.pop().ok_or_else(missing)?;
+        let mut tx = self
+            .db
+            .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            .await?;
+        let id = store::nodes::resolve(&mut tx, NodeId(id.parse().map_err(|_| missing())?))
+            .await?
+            .ok_or_else(missing)?;
+        let node = store::nodes::load(&mut tx, &[id], None)
+            .await?
+            .pop()
+            .ok_or_else(missing)?;
         let objects = store::nodes::objects(&mut tx, id).await?;
-        let snapshot = group(&objects).iter().find_map(|machine| Record::of(machine)).ok_or_else(missing)?.snapshot;
-        let events =
-            store::events::of_objects(&mut tx, &objects.iter().map(|object| object.id).collect::<Vec<_>>()).await?;
-        let reasons: Vec<_> = node.start_cause.evidence.iter().filter_map(|evidence| evidence.event_id).collect();
+        let snapshot = group(&objects)
+            .iter()
+            .find_map(|machine| Record::of(machine))
+            .ok_or_else(missing)?
+            .snapshot;
+        let events = store::events::of_objects(
+            &mut tx,
+            &objects.iter().map(|object| object.id).collect::<Vec<_>>(),
+        )
+        .await?;
+        let reasons: Vec<_> = node
+            .start_cause
+            .evidence
+            .iter()
+            .filter_map(|evidence| evidence.event_id)
+            .collect();
         let mut instance_type_facts = None;
         if let Some(name) = &node.instance_type {
             let cloud = node.cloud.map_or(OTHER_CLOUD, Cloud::as_str);
-            instance_type_facts = store::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1).await?.pop();
+            instance_type_facts =
+                store::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1)
+                    .await?
+                    .pop();
         }
-        let on_it = PodFilter { node: Some(id), last_on_node: Some(true), ..PodFilter::default() };
+        let on_it = PodFilter {
+            node: Some(id),
+            last_on_node: Some(true),
+            ..PodFilter::default()
+        };
         Ok(NodeDetail {
             templates: store::rollouts::of_node(&mut tx, id).await?,
             launched_for: store::events::pods_of(&mut tx, id, &reasons).await?,
@@ -84,7 +120,10 @@ impl App {
 
 async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
     check_range(filter.from, filter.to)?;
-    Ok(Selection { filter: filter.clone(), places: look_up(conn, &filter.cluster, &filter.pool).await? })
+    Ok(Selection {
+        filter: filter.clone(),
+        places: look_up(conn, &filter.cluster, &filter.pool).await?,
+    })
 }
 
 /// Resolves the filters `cluster` and `pool`.

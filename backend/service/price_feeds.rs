@@ -22,25 +22,49 @@ pub const fn job<F: Feed + 'static>() -> JobKind {
 
 async fn keys<F: Feed>(app: &App) -> Result<Vec<String>> {
     let mut conn = app.conn().await?;
-    let accounts = if F::NEEDS_ACCOUNT { store::accounts::list(&mut conn).await? } else { Vec::new() };
+    let accounts = if F::NEEDS_ACCOUNT {
+        store::accounts::list(&mut conn).await?
+    } else {
+        Vec::new()
+    };
     let mut markets = store::prices::markets(&mut conn).await?;
     markets.retain(|market| {
-        let is_readable = !F::NEEDS_ACCOUNT || accounts.iter().any(|account| account.serves(F::CLOUD, &market.region));
+        let is_readable = !F::NEEDS_ACCOUNT
+            || accounts
+                .iter()
+                .any(|account| account.serves(F::CLOUD, &market.region));
         market.cloud == F::CLOUD && is_readable
     });
-    Ok(Vec::from_iter(BTreeSet::from_iter(markets.iter().filter_map(|market| F::key(market, &app.web.endpoints)))))
+    Ok(Vec::from_iter(BTreeSet::from_iter(
+        markets
+            .iter()
+            .filter_map(|market| F::key(market, &app.web.endpoints)),
+    )))
 }
 
 async fn refresh<F: Feed>(app: &App, key: &str) -> Result<String> {
     let (region, list) = key.split_once('/').unwrap_or((key, ""));
-    let order = Order { web: &app.web, region, list, login: None, now: time::now() };
-    let prices =
-        if F::NEEDS_ACCOUNT { fetch_with_account::<F>(app, key, order).await? } else { F::fetch(&order).await? };
+    let order = Order {
+        web: &app.web,
+        region,
+        list,
+        login: None,
+        now: time::now(),
+    };
+    let prices = if F::NEEDS_ACCOUNT {
+        fetch_with_account::<F>(app, key, order).await?
+    } else {
+        F::fetch(&order).await?
+    };
     app.store_price_list(F::SOURCE, F::CLOUD, &prices).await?;
     Ok(prices.summary())
 }
 
-async fn fetch_with_account<F: Feed>(app: &App, key: &str, mut order: Order<'_>) -> Result<PriceList> {
+async fn fetch_with_account<F: Feed>(
+    app: &App,
+    key: &str,
+    mut order: Order<'_>,
+) -> Result<PriceList> {
     let mut attempts = app.attempts(F::CLOUD, order.region).await?;
     while let Some(account) = attempts.next_account() {
         let attempt = async {
@@ -60,13 +84,19 @@ async fn fetch_with_account<F: Feed>(app: &App, key: &str, mut order: Order<'_>)
 
 impl App {
     /// Stores what a feed's list changes, and returns the feed's source.
-    pub(super) async fn store_price_list(&self, feed: &str, cloud: Cloud, list: &PriceList) -> Result<PriceSourceId> {
+    pub(super) async fn store_price_list(
+        &self,
+        feed: &str,
+        cloud: Cloud,
+        list: &PriceList,
+    ) -> Result<PriceSourceId> {
         if list.is_faulty() {
             return Err(anyhow!("the list has no usable price: {}", list.summary()).into());
         }
         let mut tx = self.db.begin().await?;
         let source = store::prices::add_source(&mut tx, feed, None).await?;
-        let stored = store::prices::latest(&mut tx, Some(cloud), &list.regions(), Some(source.id)).await?;
+        let stored =
+            store::prices::latest(&mut tx, Some(cloud), &list.regions(), Some(source.id)).await?;
         store::prices::add(&mut tx, source.id, &list.changes(&stored, time::now())).await?;
         tx.commit().await?;
         self.store_instance_types(&list.instance_types()).await?;

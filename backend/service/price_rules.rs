@@ -28,9 +28,22 @@ impl App {
         new.check(now)?;
         let mut tx = self.db.begin().await?;
         let cluster = cluster_parameter(&mut tx, new.cluster.as_deref()).await?;
-        let id = store::price_rules::insert(&mut tx, new, cluster, new.valid_from.unwrap_or(now), &actor.name).await?;
+        let id = store::price_rules::insert(
+            &mut tx,
+            new,
+            cluster,
+            new.valid_from.unwrap_or(now),
+            &actor.name,
+        )
+        .await?;
         let rule = find(&mut tx, &id.to_string()).await?;
-        audit::record(&mut tx, actor, "price-rule.add", &format!("{}: {}", rule.scope(), rule.terms())).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "price-rule.add",
+            &format!("{}: {}", rule.scope(), rule.terms()),
+        )
+        .await?;
         tx.commit().await?;
         self.await_repricing().await;
         Ok(rule)
@@ -39,7 +52,13 @@ impl App {
     pub async fn delete_price_rule(&self, actor: &Actor, id: &str) -> Result<()> {
         let mut tx = self.db.begin().await?;
         let rule = find(&mut tx, id).await?;
-        audit::record(&mut tx, actor, "price-rule.delete", &format!("{}: {}", rule.scope(), rule.terms())).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "price-rule.delete",
+            &format!("{}: {}", rule.scope(), rule.terms()),
+        )
+        .await?;
         store::price_rules::delete(&mut tx, &rule).await?;
         tx.commit().await?;
         self.await_repricing().await;

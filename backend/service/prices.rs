@@ -9,15 +9,28 @@ use crate::{
         ids::PriceSourceId,
         invalid,
         page::{Page, PageRequest},
-        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceOverlap, PriceSource, SourcedPrice, file},
+        price::{
+            InstanceType, PriceFilter, PriceImport, PriceKind, PriceOverlap, PriceSource,
+            SourcedPrice, file,
+        },
         text::count,
     },
     store::{self, audit, price_imports},
 };
 
 impl App {
-    pub async fn prices(&self, filter: &PriceFilter, request: &PageRequest) -> Result<Page<SourcedPrice>> {
-        let prices = store::prices::list(&mut *self.conn().await?, filter, request.after()?, request.rows()).await?;
+    pub async fn prices(
+        &self,
+        filter: &PriceFilter,
+        request: &PageRequest,
+    ) -> Result<Page<SourcedPrice>> {
+        let prices = store::prices::list(
+            &mut *self.conn().await?,
+            filter,
+            request.after()?,
+            request.rows(),
+        )
+        .await?;
         Ok(request.page(prices, |price| price.id))
     }
 
@@ -34,7 +47,8 @@ impl App {
         file: Bytes,
     ) -> Result<PriceImport> {
         let name = invalid::name(name.unwrap_or("Imported prices"))?;
-        let file = tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
+        let file =
+            tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
 
         let mut tx = self.db.begin().await?;
         let stored = price_imports::add(&mut tx, name, &actor.name, &file).await?;
@@ -49,22 +63,36 @@ impl App {
         self.describe_import(stored.id, stored.is_repeat).await
     }
 
-    async fn describe_import(&self, id: PriceSourceId, already_imported: bool) -> Result<PriceImport> {
+    async fn describe_import(
+        &self,
+        id: PriceSourceId,
+        already_imported: bool,
+    ) -> Result<PriceImport> {
         let mut conn = self.conn().await?;
         let mut own = None;
         let mut replaces = Vec::new();
         for source in store::prices::sources(&mut conn).await? {
             if let Some(shared) = source.replaced_by.iter().find(|later| later.id == id) {
-                replaces.push(PriceOverlap { id: source.id, name: source.name.clone(), prices: shared.prices });
+                replaces.push(PriceOverlap {
+                    id: source.id,
+                    name: source.name.clone(),
+                    prices: shared.prices,
+                });
             }
             if source.id == id {
                 own = Some(source);
             }
         }
-        let source =
-            own.ok_or_else(|| Error::Conflict("The prices were imported, and have been deleted since.".into()))?;
+        let source = own.ok_or_else(|| {
+            Error::Conflict("The prices were imported, and have been deleted since.".into())
+        })?;
         let live_nodes_priced = price_imports::live_nodes_priced(&mut conn, id).await?;
-        Ok(PriceImport { source, already_imported, replaces, live_nodes_priced })
+        Ok(PriceImport {
+            source,
+            already_imported,
+            replaces,
+            live_nodes_priced,
+        })
     }
 
     pub async fn delete_price_import(&self, actor: &Actor, id: &str) -> Result<()> {
@@ -94,9 +122,14 @@ impl App {
         name: Option<&str>,
         request: &PageRequest,
     ) -> Result<Page<InstanceType>> {
-        let types =
-            store::instance_types::list(&mut *self.conn().await?, cloud, name, request.after()?, request.rows())
-                .await?;
+        let types = store::instance_types::list(
+            &mut *self.conn().await?,
+            cloud,
+            name,
+            request.after()?,
+            request.rows(),
+        )
+        .await?;
         Ok(request.page(types, |facts| (facts.cloud.clone(), facts.name.clone())))
     }
 
@@ -105,11 +138,24 @@ impl App {
     }
 
     /// Stores all of a file's instance types, or none, and says how many.
-    pub async fn import_instance_types(&self, actor: &Actor, cloud: Option<String>, file: Bytes) -> Result<usize> {
-        let types = tokio::task::spawn_blocking(move || file::read_instance_types(&file, cloud.as_deref())).await??;
+    pub async fn import_instance_types(
+        &self,
+        actor: &Actor,
+        cloud: Option<String>,
+        file: Bytes,
+    ) -> Result<usize> {
+        let types =
+            tokio::task::spawn_blocking(move || file::read_instance_types(&file, cloud.as_deref()))
+                .await??;
         let mut tx = self.db.begin().await?;
         store::instance_types::upsert(&mut tx, &types).await?;
-        audit::record(&mut tx, actor, "instance-types.import", &count(types.len(), "instance type")).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "instance-types.import",
+            &count(types.len(), "instance type"),
+        )
+        .await?;
         tx.commit().await?;
         Ok(types.len())
     }

@@ -35,13 +35,19 @@ pub fn digest(secret: &str) -> [u8; 32] {
 pub(super) async fn hash_password(password: &str) -> Result<String> {
     let password = password.to_owned();
     let hash = hashing(move || Argon2::default().hash_password(password.as_bytes())).await?;
-    Ok(hash.map_err(|error| anyhow!("cannot hash a password: {error}"))?.to_string())
+    Ok(hash
+        .map_err(|error| anyhow!("cannot hash a password: {error}"))?
+        .to_string())
 }
 
 pub(super) async fn verify_password(password: &str, hash: String) -> Result<bool> {
     let password = password.to_owned();
     hashing(move || {
-        PasswordHash::new(&hash).is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
+        PasswordHash::new(&hash).is_ok_and(|hash| {
+            Argon2::default()
+                .verify_password(password.as_bytes(), &hash)
+                .is_ok()
+        })
     })
     .await
 }
@@ -57,7 +63,10 @@ async fn hashing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -
 
 /// The first 128 bits of a hash, in hexadecimal.
 fn short_hex(hash: &[u8]) -> String {
-    hash.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    hash.iter()
+        .take(16)
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// For an installation that has no key. Whoever has it can check a guess at the text.
@@ -77,18 +86,29 @@ impl Vault {
         let fingerprint_key = digest(&format!("fingerprints {secret_key}"));
         Self {
             cipher: XChaCha20Poly1305::new(&digest(secret_key).into()),
-            fingerprinter: Hmac::new_from_slice(&fingerprint_key).expect("HMAC takes a key of any length"),
+            fingerprinter: Hmac::new_from_slice(&fingerprint_key)
+                .expect("HMAC takes a key of any length"),
         }
     }
 
     /// Equal for equal texts. Without the key, not even a guess at the text can be checked.
     pub(super) fn fingerprint(&self, text: &str) -> String {
-        short_hex(&self.fingerprinter.clone().chain_update(text).finalize().into_bytes())
+        short_hex(
+            &self
+                .fingerprinter
+                .clone()
+                .chain_update(text)
+                .finalize()
+                .into_bytes(),
+        )
     }
 
     pub(super) fn seal(&self, text: &str) -> anyhow::Result<Vec<u8>> {
         let nonce: [u8; 24] = rand::random();
-        let sealed = self.cipher.encrypt(&nonce.into(), text.as_bytes()).map_err(|_| anyhow!("cannot encrypt"))?;
+        let sealed = self
+            .cipher
+            .encrypt(&nonce.into(), text.as_bytes())
+            .map_err(|_| anyhow!("cannot encrypt"))?;
         Ok([&nonce[..], &sealed].concat())
     }
 
@@ -102,12 +122,22 @@ impl Vault {
 impl App {
     pub(super) fn seal(&self, credentials: &str) -> Result<Vec<u8>> {
         let no_key = "Credentials cannot be stored without a key. Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
-        Ok(self.config.vault.as_ref().ok_or_else(|| Error::Conflict(no_key.to_owned()))?.seal(credentials)?)
+        Ok(self
+            .config
+            .vault
+            .as_ref()
+            .ok_or_else(|| Error::Conflict(no_key.to_owned()))?
+            .seal(credentials)?)
     }
 
     pub(super) fn unseal(&self, sealed: &[u8]) -> Result<String, String> {
         let lost = "Its stored credentials cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored them, or store them again.";
-        Ok(self.config.vault.as_ref().and_then(|vault| vault.open(sealed)).ok_or(lost)?)
+        Ok(self
+            .config
+            .vault
+            .as_ref()
+            .and_then(|vault| vault.open(sealed))
+            .ok_or(lost)?)
     }
 }
 
@@ -118,7 +148,10 @@ mod tests {
     #[test]
     fn only_the_same_key_opens_what_was_sealed() {
         let sealed = Vault::new("one").seal("token: secret").unwrap();
-        assert_eq!(Vault::new("one").open(&sealed).as_deref(), Some("token: secret"));
+        assert_eq!(
+            Vault::new("one").open(&sealed).as_deref(),
+            Some("token: secret")
+        );
         assert_eq!(Vault::new("two").open(&sealed), None);
         assert_eq!(Vault::new("one").open(&sealed[..10]), None);
         assert_ne!(Vault::new("one").seal("token: secret").unwrap(), sealed);

@@ -33,19 +33,26 @@ use crate::{
 const MOST_PAGES: usize = 50;
 
 fn cost_dimension(name: &str) -> Result<CostDimension> {
-    name.parse().map_err(|fault: String| Error::BadRequest(Invalid::field(name, fault)))
+    name.parse()
+        .map_err(|fault: String| Error::BadRequest(Invalid::field(name, fault)))
 }
 
 /// Lets the database do what it can of the matchers' work.
 fn narrowed(filter: NodeFilter, matchers: &[Matcher]) -> NodeFilter {
-    NodeFilter { cluster: wanted_in(matchers, "cluster"), pool: wanted_in(matchers, "pool"), ..filter }
+    NodeFilter {
+        cluster: wanted_in(matchers, "cluster"),
+        pool: wanted_in(matchers, "pool"),
+        ..filter
+    }
 }
 
 /// Whether a matcher accepts one of the ledger's values, which for a cluster or pool is its id.
 fn accepts(matcher: &Matcher, value: Option<&str>, directory: &Directory) -> bool {
     let id = value.and_then(|text| Uuid::try_parse(text).ok());
     let facts = match (matcher.dimension.as_str(), id) {
-        ("cluster", Some(id)) => json!({"cluster": directory.cluster_name(id.into()), "cluster_id": id}),
+        ("cluster", Some(id)) => {
+            json!({"cluster": directory.cluster_name(id.into()), "cluster_id": id})
+        }
         ("pool", Some(id)) => json!({"pool": directory.pool_name(id.into()), "pool_id": id}),
         (dimension, _) => json!({dimension: value}),
     };
@@ -54,8 +61,13 @@ fn accepts(matcher: &Matcher, value: Option<&str>, directory: &Directory) -> boo
 
 /// Drops the clusters that a pattern or a negation rules out, since their gaps do not matter.
 fn sift_clusters(scope: &mut Scope, matchers: &[Matcher]) {
-    for matcher in matchers.iter().filter(|matcher| matcher.dimension == "cluster") {
-        scope.sight.retain(|id| accepts(matcher, Some(&id.to_string()), &scope.directory));
+    for matcher in matchers
+        .iter()
+        .filter(|matcher| matcher.dimension == "cluster")
+    {
+        scope
+            .sight
+            .retain(|id| accepts(matcher, Some(&id.to_string()), &scope.directory));
     }
 }
 
@@ -66,8 +78,9 @@ impl App {
         if query.metric.is_average() {
             // The time before the first record is unknown, and must not count as empty.
             let first = store::series::first_start(&mut *self.conn().await?).await?;
-            query.range.from =
-                first.filter(|first| (query.range.from..query.range.to).contains(first)).unwrap_or(query.range.from);
+            query.range.from = first
+                .filter(|first| (query.range.from..query.range.to).contains(first))
+                .unwrap_or(query.range.from);
         }
         let query = &query;
         let (lines, scope) = if query.metric.is_of_ledger() {
@@ -76,7 +89,9 @@ impl App {
         } else {
             let clusters = wanted_in(&query.matchers, "cluster");
             let pools = wanted_in(&query.matchers, "pool");
-            let mut scope = self.scope(&clusters, &pools, &[Resource::Nodes], query.range).await?;
+            let mut scope = self
+                .scope(&clusters, &pools, &[Resource::Nodes], query.range)
+                .await?;
             sift_clusters(&mut scope, &query.matchers);
             let occurrences = store::series::occurrences(&mut *self.conn().await?, query).await?;
             if occurrences.len() > MAX_POINTS {
@@ -92,18 +107,34 @@ impl App {
 
     /// The ledger filters by plain lists. For any other matcher it groups, and the groups are sifted here.
     async fn matching_costs(&self, query: &SeriesQuery) -> Result<CostAnswer> {
-        let group_by = query.group_by.iter().map(|name| cost_dimension(name)).collect::<Result<_>>()?;
-        let mut costs = CostQuery { range: query.range, step: query.step, group_by, filter: CostFilter::new() };
+        let group_by = query
+            .group_by
+            .iter()
+            .map(|name| cost_dimension(name))
+            .collect::<Result<_>>()?;
+        let mut costs = CostQuery {
+            range: query.range,
+            step: query.step,
+            group_by,
+            filter: CostFilter::new(),
+        };
         if query.metric == Metric::UnrequestedCost {
-            costs.filter.insert(Attribute::Namespace.into(), vec![UNREQUESTED.to_owned()]);
+            costs
+                .filter
+                .insert(Attribute::Namespace.into(), vec![UNREQUESTED.to_owned()]);
         }
         let (mut fine, mut sieves) = (costs.clone(), Vec::new());
         for matcher in &query.matchers {
             let dimension = cost_dimension(&matcher.dimension)?;
-            match matcher.wanted().filter(|_| !fine.filter.contains_key(&dimension)) {
+            match matcher
+                .wanted()
+                .filter(|_| !fine.filter.contains_key(&dimension))
+            {
                 Some(values) => {
                     let checked = values.iter().try_for_each(|value| dimension.check(value));
-                    checked.map_err(|fault| Error::BadRequest(Invalid::field(&matcher.dimension, fault)))?;
+                    checked.map_err(|fault| {
+                        Error::BadRequest(Invalid::field(&matcher.dimension, fault))
+                    })?;
                     fine.filter.insert(dimension, values.to_vec());
                 }
                 None => {
@@ -121,11 +152,19 @@ impl App {
         for sum in &mut sums {
             sum.group = sum.group[..costs.group_by.len()].into();
         }
-        Ok(CostAnswer { items: costs.items(sums, &scope), scope })
+        Ok(CostAnswer {
+            items: costs.items(sums, &scope),
+            scope,
+        })
     }
 
     /// The first `limit` nodes that also pass the matchers, as REST has them.
-    pub async fn matching_nodes(&self, filter: NodeFilter, matchers: &[Matcher], limit: usize) -> Result<Vec<Value>> {
+    pub async fn matching_nodes(
+        &self,
+        filter: NodeFilter,
+        matchers: &[Matcher],
+        limit: usize,
+    ) -> Result<Vec<Value>> {
         let filter = narrowed(filter, matchers);
         let mut found = Vec::new();
         let mut request = PageRequest::first(MAX_LIMIT);
@@ -143,13 +182,22 @@ impl App {
     }
 
     /// Every value of a dimension among the live nodes that pass the matchers.
-    pub async fn values_of_live_nodes(&self, dimension: &str, matchers: &[Matcher]) -> Result<HashSet<String>> {
+    pub async fn values_of_live_nodes(
+        &self,
+        dimension: &str,
+        matchers: &[Matcher],
+    ) -> Result<HashSet<String>> {
         let filter = narrowed(NodeFilter::default(), matchers);
         let mut values = HashSet::new();
         let mut request = PageRequest::first(MAX_LIMIT);
         loop {
             let page = self.matching_page(&filter, matchers, &request).await?;
-            values.extend(page.items.iter().filter_map(|node| node[dimension].as_str()).map(str::to_owned));
+            values.extend(
+                page.items
+                    .iter()
+                    .filter_map(|node| node[dimension].as_str())
+                    .map(str::to_owned),
+            );
             request.cursor = page.next_cursor;
             if request.cursor.is_none() {
                 return Ok(values);
@@ -172,7 +220,10 @@ impl App {
                 items.push(row);
             }
         }
-        Ok(Page { items, next_cursor: page.next_cursor })
+        Ok(Page {
+            items,
+            next_cursor: page.next_cursor,
+        })
     }
 
     /// Those of the texts that something of this dimension has as its name.

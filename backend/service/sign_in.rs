@@ -23,13 +23,19 @@ pub const SESSION_LIFE: TimeDelta = TimeDelta::days(14);
 impl App {
     pub async fn bearer(&self, token: &str) -> Result<Option<Actor>> {
         let digest = secrets::digest(token);
-        let is_given =
-            |set: &Option<String>| set.as_ref().is_some_and(|set| secrets::digest(set).ct_eq(&digest).into());
+        let is_given = |set: &Option<String>| {
+            set.as_ref()
+                .is_some_and(|set| secrets::digest(set).ct_eq(&digest).into())
+        };
         if is_given(&self.config.admin_token) {
             return Ok(Some(Actor::token(ADMIN_TOKEN_VARIABLE, Role::Admin, None)));
         }
         if is_given(&self.config.viewer_token) {
-            return Ok(Some(Actor::token(VIEWER_TOKEN_VARIABLE, Role::Viewer, None)));
+            return Ok(Some(Actor::token(
+                VIEWER_TOKEN_VARIABLE,
+                Role::Viewer,
+                None,
+            )));
         }
         let Some(stored) = store::tokens::present(&mut *self.conn().await?, &digest).await? else {
             return Ok(None);
@@ -39,7 +45,11 @@ impl App {
                 "The token is suspended, because its maker was removed. An admin can take it over under Settings.",
             ));
         }
-        Ok(Some(Actor::token(&stored.name, stored.role, stored.owner_id)))
+        Ok(Some(Actor::token(
+            &stored.name,
+            stored.role,
+            stored.owner_id,
+        )))
     }
 
     pub async fn session(&self, secret: &str) -> Result<Option<Actor>> {
@@ -52,12 +62,23 @@ impl App {
         let id = id.ok_or(Error::Unauthenticated("The name or the password is wrong."))?;
         let mut tx = self.db.begin().await?;
         let user = users::find(&mut tx, &id.to_string()).await?;
-        let session = start_session(&mut tx, &user, SESSION_LIFE, &format!("with a password, from {address}")).await?;
+        let session = start_session(
+            &mut tx,
+            &user,
+            SESSION_LIFE,
+            &format!("with a password, from {address}"),
+        )
+        .await?;
         tx.commit().await?;
         Ok(session)
     }
 
-    pub(super) async fn check_password(&self, address: IpAddr, name: &str, password: &str) -> Result<Option<UserId>> {
+    pub(super) async fn check_password(
+        &self,
+        address: IpAddr,
+        name: &str,
+        password: &str,
+    ) -> Result<Option<UserId>> {
         let name = name.trim();
         self.throttle.admit(address, name)?;
         let credentials = store::users::credentials(&mut *self.conn().await?, name).await?;
@@ -82,7 +103,11 @@ impl App {
 
     /// Whether the operator has given a way to be an admin. A link would then only help whoever reads the log.
     fn has_configured_admin(&self) -> bool {
-        let by_sign_on = self.config.single_sign_on.as_ref().is_some_and(|sign_on| sign_on.roles.can_give(Role::Admin));
+        let by_sign_on = self
+            .config
+            .single_sign_on
+            .as_ref()
+            .is_some_and(|sign_on| sign_on.roles.can_give(Role::Admin));
         self.config.admin_token.is_some() || by_sign_on
     }
 
@@ -108,12 +133,18 @@ impl App {
     /// Uses up a set-up link, and returns the secret of the new admin's session.
     pub async fn set_up(&self, secret: &str, name: String, password: String) -> Result<String> {
         self.check_setup_link(secret).await?;
-        let admin = NewUser { name, password, role: Role::Admin };
+        let admin = NewUser {
+            name,
+            password,
+            role: Role::Admin,
+        };
         let hash = admin.checked_hash().await?;
         let mut tx = self.db.begin().await?;
         store::users::lock(&mut tx).await?;
         check_setup_link(&mut tx, secret).await?;
-        let user = admin.insert(&mut tx, &Actor::operator("set-up link"), &hash).await?;
+        let user = admin
+            .insert(&mut tx, &Actor::operator("set-up link"), &hash)
+            .await?;
         let session = start_session(&mut tx, &user, SESSION_LIFE, "with the set-up link").await?;
         tx.commit().await?;
         Ok(session)
@@ -129,10 +160,21 @@ async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
 }
 
 /// Returns the session's secret. `how` tells the audit log how the user proved who they are.
-pub(super) async fn start_session(conn: &mut Conn, user: &User, life: TimeDelta, how: &str) -> Result<String> {
+pub(super) async fn start_session(
+    conn: &mut Conn,
+    user: &User,
+    life: TimeDelta,
+    how: &str,
+) -> Result<String> {
     let secret = secrets::generate();
     store::sessions::insert(conn, &secrets::digest(&secret), user.id, time::now() + life).await?;
     let actor = Actor::user(user.id, user.name.clone(), user.role);
-    audit::record(conn, &actor, "user.sign-in", &format!("{}, {how}", user.name)).await?;
+    audit::record(
+        conn,
+        &actor,
+        "user.sign-in",
+        &format!("{}, {how}", user.name),
+    )
+    .await?;
     Ok(secret)
 }

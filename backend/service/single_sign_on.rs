@@ -26,38 +26,67 @@ pub struct Settings {
 
 /// All follow from one secret that only the browser holds, and none gives away another.
 fn attempt(secret: &str) -> Attempt {
-    let derive = |purpose: &str| BASE64_URL_SAFE_NO_PAD.encode(secrets::digest(&format!("{purpose} {secret}")));
-    Attempt { state: derive("state"), nonce: derive("nonce"), verifier: derive("verifier") }
+    let derive = |purpose: &str| {
+        BASE64_URL_SAFE_NO_PAD.encode(secrets::digest(&format!("{purpose} {secret}")))
+    };
+    Attempt {
+        state: derive("state"),
+        nonce: derive("nonce"),
+        verifier: derive("verifier"),
+    }
 }
 
 fn provider_failed(error: anyhow::Error) -> Error {
     let cause = clean(&format!("{error:#}"), 800);
     tracing::warn!("single sign-on failed: {cause}");
-    Error::Conflict(format!("Single sign-on failed at the identity provider: {cause}"))
+    Error::Conflict(format!(
+        "Single sign-on failed at the identity provider: {cause}"
+    ))
 }
 
 impl App {
     fn sign_on_settings(&self) -> Result<&Settings> {
-        self.config.single_sign_on.as_ref().ok_or_else(|| Error::NotFound("Single sign-on is not set up.".to_owned()))
+        self.config
+            .single_sign_on
+            .as_ref()
+            .ok_or_else(|| Error::NotFound("Single sign-on is not set up.".to_owned()))
     }
 
     /// Where to send the browser that holds `secret`.
     pub async fn begin_sign_on(&self, secret: &str) -> Result<Url> {
-        self.sign_on_settings()?.client.sign_in_url(&self.web.fetcher, &attempt(secret)).await.map_err(provider_failed)
+        self.sign_on_settings()?
+            .client
+            .sign_in_url(&self.web.fetcher, &attempt(secret))
+            .await
+            .map_err(provider_failed)
     }
 
     /// `answer` is the provider's code, or its refusal. Returns the secret of a new session.
-    pub async fn finish_sign_on(&self, secret: &str, state: &str, answer: Result<String, String>) -> Result<String> {
+    pub async fn finish_sign_on(
+        &self,
+        secret: &str,
+        state: &str,
+        answer: Result<String, String>,
+    ) -> Result<String> {
         let (Settings { client, roles }, attempt) = (self.sign_on_settings()?, attempt(secret));
         if state != attempt.state {
             return Err(Error::Forbidden(
                 "This is not the sign-in that this browser began last. Start again.".to_owned(),
             ));
         }
-        let code = answer.map_err(|refusal| Error::Forbidden(format!("The identity provider refused: {refusal}")))?;
-        let is_enough = |claims: &Claims| roles.is_answered_by(claims) && display_name(claims).is_some();
-        let claims = client.claims(&self.web.fetcher, &attempt, &code, is_enough).await.map_err(provider_failed)?;
-        let id = claims.get("sub").and_then(|id| id.as_str()).unwrap_or_default();
+        let code = answer.map_err(|refusal| {
+            Error::Forbidden(format!("The identity provider refused: {refusal}"))
+        })?;
+        let is_enough =
+            |claims: &Claims| roles.is_answered_by(claims) && display_name(claims).is_some();
+        let claims = client
+            .claims(&self.web.fetcher, &attempt, &code, is_enough)
+            .await
+            .map_err(provider_failed)?;
+        let id = claims
+            .get("sub")
+            .and_then(|id| id.as_str())
+            .unwrap_or_default();
         let subject = format!("{} {id}", client.issuer.as_str().trim_end_matches('/'));
         let name = display_name(&claims).unwrap_or_else(|| clean(id, 200).replace(':', " "));
 
@@ -71,7 +100,9 @@ impl App {
                     users::remove(&mut tx, &provider(), &user).await?;
                     tx.commit().await?;
                 }
-                return Err(Error::Forbidden(format!("{name} is in no group that has a role here. Ask an admin.")));
+                return Err(Error::Forbidden(format!(
+                    "{name} is in no group that has a role here. Ask an admin."
+                )));
             }
             Verdict::Missing(claim) => return Err(missing_claim(&name, claim)),
             Verdict::TooLong(claim) => return Err(too_many_groups(&name, claim)),
@@ -102,7 +133,13 @@ fn too_many_groups(name: &str, claim: &str) -> Error {
 }
 
 /// Adds a user or changes their role, as the provider says. One with a password is never taken over.
-async fn admit(conn: &mut Conn, known: Option<User>, subject: &str, name: &str, role: Role) -> Result<User> {
+async fn admit(
+    conn: &mut Conn,
+    known: Option<User>,
+    subject: &str,
+    name: &str,
+    role: Role,
+) -> Result<User> {
     if let Some(user) = known {
         if role != user.role {
             users::set_role(conn, &provider(), &user, role).await?;
@@ -111,13 +148,23 @@ async fn admit(conn: &mut Conn, known: Option<User>, subject: &str, name: &str, 
     }
     let name = free_name(&store::users::list(conn).await?, name);
     let user = store::users::insert(conn, &name, role, None, Some(subject)).await?;
-    audit::record(conn, &provider(), "user.create", &format!("{name}, as {role}")).await?;
+    audit::record(
+        conn,
+        &provider(),
+        "user.create",
+        &format!("{name}, as {role}"),
+    )
+    .await?;
     Ok(user)
 }
 
 /// The wished-for name, with a number after it if it is taken.
 fn free_name(users: &[User], wish: &str) -> String {
-    let is_taken = |name: &str| users.iter().any(|user| user.name.to_lowercase() == name.to_lowercase());
+    let is_taken = |name: &str| {
+        users
+            .iter()
+            .any(|user| user.name.to_lowercase() == name.to_lowercase())
+    };
     let mut name = wish.to_owned();
     let mut number = 1;
     while is_taken(&name) || access::is_operator_name(&name) {

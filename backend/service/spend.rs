@@ -72,29 +72,61 @@ impl ChurnFilter {
 }
 
 impl App {
-    pub async fn compare_costs(&self, periods: &Periods, filter: &CostFilter) -> Result<CostComparison> {
+    pub async fn compare_costs(
+        &self,
+        periods: &Periods,
+        filter: &CostFilter,
+    ) -> Result<CostComparison> {
         // Time that lies ahead would read as free.
-        let period = range(periods.from, periods.to.filter(|to| *to <= time::now()), WEEK)?;
+        let period = range(
+            periods.from,
+            periods.to.filter(|to| *to <= time::now()),
+            WEEK,
+        )?;
         let length = period.to - period.from;
-        let end = periods.baseline_to.or(periods.baseline_from.map(|from| from + length)).unwrap_or(period.from);
-        let baseline =
-            range(periods.baseline_from, Some(end).filter(|end| *end <= time::now()), length).map_err(|_| {
-                Error::BadRequest(Invalid::field("baseline_from", "must be in the past, and before `baseline_to`"))
-            })?;
+        let end = periods
+            .baseline_to
+            .or(periods.baseline_from.map(|from| from + length))
+            .unwrap_or(period.from);
+        let baseline = range(
+            periods.baseline_from,
+            Some(end).filter(|end| *end <= time::now()),
+            length,
+        )
+        .map_err(|_| {
+            Error::BadRequest(Invalid::field(
+                "baseline_from",
+                "must be in the past, and before `baseline_to`",
+            ))
+        })?;
         let by = |attributes: &[Attribute], range| CostQuery {
             range,
             step: None,
-            group_by: attributes.iter().map(|attribute| (*attribute).into()).collect(),
+            group_by: attributes
+                .iter()
+                .map(|attribute| (*attribute).into())
+                .collect(),
             filter: filter.clone(),
         };
-        let both = Range { from: period.from.min(baseline.from), to: period.to.max(baseline.to) };
+        let both = Range {
+            from: period.from.min(baseline.from),
+            to: period.to.max(baseline.to),
+        };
         let by_offering = by(&comparison::DIMENSIONS, both);
         let scope = self.cost_scope(&by_offering).await?;
         let read = async |range| {
-            let sums = self.cost_sums(&by(&comparison::DIMENSIONS, range), &scope).await?;
-            let workloads = self.cost_items(&by(&[Attribute::Workload], range), &scope).await?;
+            let sums = self
+                .cost_sums(&by(&comparison::DIMENSIONS, range), &scope)
+                .await?;
+            let workloads = self
+                .cost_items(&by(&[Attribute::Workload], range), &scope)
+                .await?;
             let launches = store::ledger::churn::launches(&mut *self.conn().await?, range).await?;
-            Ok::<_, Error>(Side { sums, workloads, launches })
+            Ok::<_, Error>(Side {
+                sums,
+                workloads,
+                launches,
+            })
         };
         let (before, after) = tokio::try_join!(read(baseline), read(period))?;
         let pools = comparison::by_pool(&by_offering, &before, &after, &scope.directory);
@@ -122,7 +154,9 @@ impl App {
     /// The dearest first.
     pub async fn churn(&self, filter: &ChurnFilter) -> Result<Vec<Churn>> {
         let range = filter.range()?;
-        let scope = self.scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range).await?;
+        let scope = self
+            .scope(&filter.cluster, &filter.pool, &[Resource::Nodes], range)
+            .await?;
         Ok(store::ledger::churn::findings(&mut *self.conn().await?, &scope, range).await?)
     }
 }

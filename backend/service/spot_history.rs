@@ -35,7 +35,9 @@ impl App {
         let markets = store::prices::markets(&mut *self.conn().await?).await?;
         let mut regions = Vec::new();
         for market in markets {
-            let is_readable = accounts.iter().any(|account| account.serves(Cloud::Aws, &market.region));
+            let is_readable = accounts
+                .iter()
+                .any(|account| account.serves(Cloud::Aws, &market.region));
             if market.cloud == Cloud::Aws && market.list == Market::SPOT && is_readable {
                 regions.push(market.region);
             }
@@ -48,8 +50,13 @@ impl App {
         while let Some(account) = attempts.next_account() {
             // An account that failed part of the way has left less for the next one.
             let now = time::now();
-            let wanted = store::spot_history::wanted(&mut *self.conn().await?, SOURCE, region, now - KEPT).await?;
-            match self.fetch_spot_history(&account, region, &wanted, now).await {
+            let wanted =
+                store::spot_history::wanted(&mut *self.conn().await?, SOURCE, region, now - KEPT)
+                    .await?;
+            match self
+                .fetch_spot_history(&account, region, &wanted, now)
+                .await
+            {
                 Ok(summary) => {
                     self.warn(NAME, region, &attempts.failures).await?;
                     return Ok(summary);
@@ -69,15 +76,24 @@ impl App {
         now: Time,
     ) -> Result<String> {
         let client = aws::Client::new(&self.web, &self.login(account).await?, region).await?;
-        let SpotHistory { prices, whole_types, failure } = aws::spot_history(&client, wanted, now).await;
+        let SpotHistory {
+            prices,
+            whole_types,
+            failure,
+        } = aws::spot_history(&client, wanted, now).await;
         if !whole_types.is_empty() {
             let source = self.store_price_list(SOURCE, Cloud::Aws, &prices).await?;
-            store::spot_history::mark(&mut *self.conn().await?, source, region, &whole_types, now).await?;
+            store::spot_history::mark(&mut *self.conn().await?, source, region, &whole_types, now)
+                .await?;
         }
         match failure {
             Some(error) => {
                 let missing = wanted.len() - whole_types.len();
-                Err(anyhow!("{missing} of {} types were not fetched: {error:#}", wanted.len()).into())
+                Err(anyhow!(
+                    "{missing} of {} types were not fetched: {error:#}",
+                    wanted.len()
+                )
+                .into())
             }
             None => Ok(prices.summary()),
         }

@@ -45,8 +45,12 @@ impl Throttle {
 
         let client = client_of(address);
         let name = key_of(name);
-        self.by_client.check_key(&client).map_err(|_| Error::Throttled)?;
-        self.by_client_and_name.check_key(&(client, name)).map_err(|_| Error::Throttled)?;
+        self.by_client
+            .check_key(&client)
+            .map_err(|_| Error::Throttled)?;
+        self.by_client_and_name
+            .check_key(&(client, name))
+            .map_err(|_| Error::Throttled)?;
         if self.usual_clients().get(&name) == Some(&client) {
             return Ok(());
         }
@@ -54,11 +58,14 @@ impl Throttle {
     }
 
     pub(super) fn note_success(&self, address: IpAddr, name: &str) {
-        self.usual_clients().insert(key_of(name), client_of(address));
+        self.usual_clients()
+            .insert(key_of(name), client_of(address));
     }
 
     fn usual_clients(&self) -> MutexGuard<'_, HashMap<Name, IpAddr>> {
-        self.usual_clients.lock().unwrap_or_else(PoisonError::into_inner)
+        self.usual_clients
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -60,7 +60,9 @@ impl App {
             role: new.role,
             created_by: actor.name.clone(),
             created_at: time::now(),
-            expires_at: new.expires_in_days.map(|days| time::now() + TimeDelta::days(days.into())),
+            expires_at: new
+                .expires_in_days
+                .map(|days| time::now() + TimeDelta::days(days.into())),
             last_used_at: None,
             owner: owner.map(|user| user.name),
             owner_id: actor.answering_user,
@@ -69,7 +71,13 @@ impl App {
         let token = format!("nl_{}", secrets::generate());
         let inserted = store::tokens::insert(&mut tx, &details, &secrets::digest(&token)).await;
         inserted.map_err(Error::if_taken(store::tokens::NAME_TAKEN, "token", name))?;
-        audit::record(&mut tx, actor, "token.create", &format!("{name}, as {}", new.role)).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "token.create",
+            &format!("{name}, as {}", new.role),
+        )
+        .await?;
         tx.commit().await?;
         Ok(IssuedToken { details, token })
     }
@@ -114,21 +122,42 @@ async fn owned_by(conn: &mut Conn, owner: &User) -> Result<Vec<Token>> {
 }
 
 /// Revokes a user's tokens, and returns them.
-pub(super) async fn revoke_all_of(conn: &mut Conn, actor: &Actor, owner: &User) -> Result<Vec<Token>> {
+pub(super) async fn revoke_all_of(
+    conn: &mut Conn,
+    actor: &Actor,
+    owner: &User,
+) -> Result<Vec<Token>> {
     let tokens = owned_by(conn, owner).await?;
     for token in &tokens {
         store::tokens::delete(conn, token.id).await?;
-        audit::record(conn, actor, "token.revoke", &format!("{}, with its owner {}", token.name, owner.name)).await?;
+        audit::record(
+            conn,
+            actor,
+            "token.revoke",
+            &format!("{}, with its owner {}", token.name, owner.name),
+        )
+        .await?;
     }
     Ok(tokens)
 }
 
 /// Lowers a user's tokens to `role`. A later promotion does not raise them again.
-pub(super) async fn lower_all_of(conn: &mut Conn, actor: &Actor, owner: &User, role: Role) -> Result<()> {
+pub(super) async fn lower_all_of(
+    conn: &mut Conn,
+    actor: &Actor,
+    owner: &User,
+    role: Role,
+) -> Result<()> {
     for token in owned_by(conn, owner).await? {
         if token.role > role {
             store::tokens::set_role(conn, token.id, role).await?;
-            audit::record(conn, actor, "token.set-role", &format!("{}, to {role}", token.name)).await?;
+            audit::record(
+                conn,
+                actor,
+                "token.set-role",
+                &format!("{}, to {role}", token.name),
+            )
+            .await?;
         }
     }
     Ok(())

@@ -46,12 +46,16 @@ impl NewUser {
 
     pub(super) async fn insert(&self, conn: &mut Conn, actor: &Actor, hash: &str) -> Result<User> {
         let name = self.name.trim();
-        let user = store::users::insert(conn, name, self.role, Some(hash), None).await.map_err(Error::if_taken(
-            store::users::NAME_TAKEN,
-            "user",
-            name,
-        ))?;
-        audit::record(conn, actor, "user.create", &format!("{name}, as {}", user.role)).await?;
+        let user = store::users::insert(conn, name, self.role, Some(hash), None)
+            .await
+            .map_err(Error::if_taken(store::users::NAME_TAKEN, "user", name))?;
+        audit::record(
+            conn,
+            actor,
+            "user.create",
+            &format!("{name}, as {}", user.role),
+        )
+        .await?;
         Ok(user)
     }
 }
@@ -74,7 +78,12 @@ impl App {
         Ok(user)
     }
 
-    pub async fn change_user(&self, actor: &Actor, id_or_name: &str, change: &UserChange) -> Result<User> {
+    pub async fn change_user(
+        &self,
+        actor: &Actor,
+        id_or_name: &str,
+        change: &UserChange,
+    ) -> Result<User> {
         let hash = match &change.password {
             Some(password) => Some(checked_hash(password).await?),
             None => None,
@@ -102,9 +111,17 @@ impl App {
         Ok(user)
     }
 
-    pub async fn change_own_password(&self, actor: &Actor, address: IpAddr, current: &str, new: String) -> Result<()> {
+    pub async fn change_own_password(
+        &self,
+        actor: &Actor,
+        address: IpAddr,
+        current: &str,
+        new: String,
+    ) -> Result<()> {
         if actor.user_id.is_none() {
-            return Err(Error::Conflict("A token has no password. Sign in to change your own.".to_owned()));
+            return Err(Error::Conflict(
+                "A token has no password. Sign in to change your own.".to_owned(),
+            ));
         }
         let id = self.check_password(address, &actor.name, current).await?;
         let id = id.ok_or_else(|| Invalid::field("current_password", "is wrong"))?;
@@ -129,7 +146,8 @@ impl App {
     }
 
     pub async fn audit_log(&self, request: &PageRequest) -> Result<Page<AuditEntry>> {
-        let entries = audit::list(&mut *self.conn().await?, request.after()?, request.rows()).await?;
+        let entries =
+            audit::list(&mut *self.conn().await?, request.after()?, request.rows()).await?;
         Ok(request.page(entries, |entry| entry.id))
     }
 }
@@ -144,18 +162,24 @@ async fn checked_hash(password: &str) -> Result<String> {
 /// A request is admitted before its body is read, so that user may have been demoted or removed since.
 pub(super) async fn lock_as_admin(conn: &mut Conn, actor: &Actor) -> Result<Option<User>> {
     store::users::lock(conn).await?;
-    let Some(id) = actor.answering_user else { return Ok(None) };
+    let Some(id) = actor.answering_user else {
+        return Ok(None);
+    };
     let mut users = store::users::list(conn).await?.into_iter();
     match users.find(|user| user.id == id) {
         Some(user) if user.role == Role::Admin => Ok(Some(user)),
-        _ => Err(Error::Forbidden(format!("This needs the admin role, which {} has just lost.", actor.name))),
+        _ => Err(Error::Forbidden(format!(
+            "This needs the admin role, which {} has just lost.",
+            actor.name
+        ))),
     }
 }
 
 pub(super) async fn find(conn: &mut Conn, id_or_name: &str) -> Result<User> {
     let wanted = id_or_name.to_lowercase();
     let mut users = store::users::list(conn).await?.into_iter();
-    let user = users.find(|user| user.id.to_string() == wanted || user.name.to_lowercase() == wanted);
+    let user =
+        users.find(|user| user.id.to_string() == wanted || user.name.to_lowercase() == wanted);
     user.ok_or_else(|| not_found("user", id_or_name))
 }
 
@@ -171,9 +195,14 @@ pub(super) fn not_found(kind: &str, id_or_name: &str) -> Error {
 
 async fn refuse_last_admin(conn: &mut Conn, user: &User) -> Result<()> {
     let users = store::users::list(conn).await?;
-    let has_other_admin = users.iter().any(|other| other.role == Role::Admin && other.id != user.id);
+    let has_other_admin = users
+        .iter()
+        .any(|other| other.role == Role::Admin && other.id != user.id);
     if user.role == Role::Admin && !has_other_admin {
-        return Err(Error::Conflict(format!("{} is the only admin. Make another user an admin first.", user.name)));
+        return Err(Error::Conflict(format!(
+            "{} is the only admin. Make another user an admin first.",
+            user.name
+        )));
     }
     Ok(())
 }
@@ -185,9 +214,20 @@ async fn set_password(conn: &mut Conn, actor: &Actor, user: &User, hash: &str) -
 }
 
 /// Every change of a role comes here, so that the user's tokens follow it.
-pub(super) async fn set_role(conn: &mut Conn, actor: &Actor, user: &User, role: Role) -> Result<()> {
+pub(super) async fn set_role(
+    conn: &mut Conn,
+    actor: &Actor,
+    user: &User,
+    role: Role,
+) -> Result<()> {
     store::users::update(conn, user.id, role, None).await?;
-    audit::record(conn, actor, "user.set-role", &format!("{}, to {role}", user.name)).await?;
+    audit::record(
+        conn,
+        actor,
+        "user.set-role",
+        &format!("{}, to {role}", user.name),
+    )
+    .await?;
     tokens::lower_all_of(conn, actor, user, role).await
 }
 

@@ -22,13 +22,19 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<CloudAccount>> {
 
 /// Encrypted.
 pub async fn credentials(conn: &mut Conn, id: CloudAccountId) -> Result<Option<Vec<u8>>> {
-    Ok(sqlx::query_scalar!("SELECT credentials FROM cloud_accounts WHERE id = $1", id.0)
-        .fetch_optional(conn)
-        .await?
-        .flatten())
+    Ok(
+        sqlx::query_scalar!("SELECT credentials FROM cloud_accounts WHERE id = $1", id.0)
+            .fetch_optional(conn)
+            .await?
+            .flatten(),
+    )
 }
 
-pub async fn insert(conn: &mut Conn, new: &NewCloudAccount, credentials: Option<&[u8]>) -> Result<CloudAccountId> {
+pub async fn insert(
+    conn: &mut Conn,
+    new: &NewCloudAccount,
+    credentials: Option<&[u8]>,
+) -> Result<CloudAccountId> {
     let id: CloudAccountId = ids::fresh();
     sqlx::query!(
         "INSERT INTO cloud_accounts (id, name, cloud, scope, regions, role_arn, credentials) VALUES ($1, $2, $3, $4, $5, $6, $7)",
@@ -66,5 +72,8 @@ pub async fn update(
 }
 
 pub async fn delete(conn: &mut Conn, id: CloudAccountId) -> Result<()> {
-    sqlx::query!("DELETE FROM cloud_accounts WHERE id = $1", id.0).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM cloud_accounts WHERE id = $1", id.0)
+        .execute(conn)
+        .await
+        .map(drop)
 }

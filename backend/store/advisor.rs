@@ -15,9 +15,28 @@ use crate::domain::{
 };
 
 /// `None` is one that was deleted.
-pub async fn see_install(conn: &mut Conn, cluster: ClusterId, uid: &str, install: Option<&Install>) -> Result<()> {
-    sqlx::query!("DELETE FROM installs WHERE cluster_id = $1 AND uid = $2", cluster.0, uid).execute(&mut *conn).await?;
-    let Some(Install { component, namespace, name, version }) = install else { return Ok(()) };
+pub async fn see_install(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    uid: &str,
+    install: Option<&Install>,
+) -> Result<()> {
+    sqlx::query!(
+        "DELETE FROM installs WHERE cluster_id = $1 AND uid = $2",
+        cluster.0,
+        uid
+    )
+    .execute(&mut *conn)
+    .await?;
+    let Some(Install {
+        component,
+        namespace,
+        name,
+        version,
+    }) = install
+    else {
+        return Ok(());
+    };
     sqlx::query!(
         "INSERT INTO installs VALUES ($1, $2, $3, $4, $5, $6)",
         cluster.0,
@@ -33,10 +52,14 @@ pub async fn see_install(conn: &mut Conn, cluster: ClusterId, uid: &str, install
 }
 
 pub async fn keep_installs(conn: &mut Conn, cluster: ClusterId, present: &[String]) -> Result<()> {
-    sqlx::query!("DELETE FROM installs WHERE cluster_id = $1 AND uid <> ALL($2)", cluster.0, present)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "DELETE FROM installs WHERE cluster_id = $1 AND uid <> ALL($2)",
+        cluster.0,
+        present
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// For each cluster, in their order.
@@ -56,30 +79,41 @@ pub async fn facts(conn: &mut Conn, clusters: Vec<Cluster>) -> Result<Vec<Facts>
         &Vec::from_iter(clusters.iter().map(|cluster| cluster.id.0)),
     );
     let as_typed = |(id, kind, source, manifest): (_, String, String, Value)| {
-        let typed = Kind::named(&kind).and_then(Kind::file).and_then(|_| Source::read_one(&source).ok());
+        let typed = Kind::named(&kind)
+            .and_then(Kind::file)
+            .and_then(|_| Source::read_one(&source).ok());
         (id, typed.map_or(manifest, |document| document.value))
     };
-    let facts = rows.fetch_all(conn).await?.into_iter().zip(clusters).map(|(row, cluster)| Facts {
-        id: cluster.id,
-        name: cluster.name,
-        cloud_name: row.cloud_name,
-        now: time::now(),
-        api_version: cluster.version,
-        nodes: row.nodes.0,
-        installs: row.installs.0,
-        sees_installs: cluster
-            .watches
-            .iter()
-            .any(|watch| watch.resource == Resource::Deployments && watch.state == WatchState::Ok),
-        templates: row.templates.0.into_iter().map(as_typed).collect(),
-        corrections: row.corrections.0,
-        dismissals: row.dismissals.0,
-    });
+    let facts = rows
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .zip(clusters)
+        .map(|(row, cluster)| Facts {
+            id: cluster.id,
+            name: cluster.name,
+            cloud_name: row.cloud_name,
+            now: time::now(),
+            api_version: cluster.version,
+            nodes: row.nodes.0,
+            installs: row.installs.0,
+            sees_installs: cluster.watches.iter().any(|watch| {
+                watch.resource == Resource::Deployments && watch.state == WatchState::Ok
+            }),
+            templates: row.templates.0.into_iter().map(as_typed).collect(),
+            corrections: row.corrections.0,
+            dismissals: row.dismissals.0,
+        });
     Ok(facts.collect())
 }
 
 /// `None` goes back to the detected version.
-pub async fn correct(conn: &mut Conn, cluster: ClusterId, component: Component, version: Option<&str>) -> Result<()> {
+pub async fn correct(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    component: Component,
+    version: Option<&str>,
+) -> Result<()> {
     sqlx::query!(
         "WITH dropped AS (DELETE FROM corrected_versions WHERE (cluster_id, component) = ($1, $2) AND $3::text IS NULL)
          INSERT INTO corrected_versions SELECT $1, $2, $3 WHERE $3 IS NOT NULL ON CONFLICT (cluster_id, component) DO UPDATE SET version = $3",

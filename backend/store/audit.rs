@@ -5,10 +5,15 @@ use crate::domain::access::{Actor, AuditEntry};
 
 /// Call it in the transaction of the write that it describes.
 pub async fn record(conn: &mut Conn, actor: &Actor, action: &str, subject: &str) -> Result<()> {
-    sqlx::query!("INSERT INTO audit_entries (actor, action, subject) VALUES ($1, $2, $3)", actor.name, action, subject)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "INSERT INTO audit_entries (actor, action, subject) VALUES ($1, $2, $3)",
+        actor.name,
+        action,
+        subject
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Newest first.

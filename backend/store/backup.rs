@@ -16,7 +16,8 @@ use crate::domain::text::clean;
 const FORMAT: &str = "nodeledger-backup-1";
 const END_OF_TABLE: &[u8] = b"\\.\n";
 /// `COPY` writes times and numbers by the session's settings.
-const SETTINGS: &str = "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL timezone = 'UTC';
+const SETTINGS: &str =
+    "SET LOCAL datestyle = 'ISO'; SET LOCAL intervalstyle = 'postgres'; SET LOCAL timezone = 'UTC';
     SET LOCAL extra_float_digits = 1; SET LOCAL statement_timeout = 0;
     SET LOCAL idle_in_transaction_session_timeout = 0";
 const CHUNK: usize = 1 << 20;
@@ -35,16 +36,30 @@ struct Table {
 
 /// Writes one consistent view of the database, while others go on working. Returns the number of rows.
 pub async fn write(conn: &mut Conn, out: &mut impl Write) -> Result<usize> {
-    let mut tx = conn.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
+    let mut tx = conn
+        .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        .await?;
     tx.execute(SETTINGS).await?;
-    let migration = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(&mut *tx).await;
-    let migration =
-        migration.context("the database holds nothing of nodeledger's; check --database-url or --data-dir")?;
-    writeln!(out, "{}", serde_json::to_string(&Header { format: FORMAT.to_owned(), migration })?)?;
+    let migration = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations")
+        .fetch_one(&mut *tx)
+        .await;
+    let migration = migration.context(
+        "the database holds nothing of nodeledger's; check --database-url or --data-dir",
+    )?;
+    writeln!(
+        out,
+        "{}",
+        serde_json::to_string(&Header {
+            format: FORMAT.to_owned(),
+            migration
+        })?
+    )?;
     let mut rows = 0;
     for Table { name, columns } in tables(&mut tx).await? {
         writeln!(out, "{name}")?;
-        let mut copy = tx.copy_out_raw(&format!("COPY {name} ({columns}) TO STDOUT")).await?;
+        let mut copy = tx
+            .copy_out_raw(&format!("COPY {name} ({columns}) TO STDOUT"))
+            .await?;
         while let Some(row) = copy.try_next().await? {
             out.write_all(&row)?;
             rows += 1;
@@ -56,9 +71,16 @@ pub async fn write(conn: &mut Conn, out: &mut impl Write) -> Result<usize> {
 
 /// Fills an empty database, in one transaction. Returns the number of rows.
 pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
-    let header = short_line(input).ok().and_then(|line| serde_json::from_str::<Header>(&line).ok());
-    let header = header.filter(|header| header.format == FORMAT).context("it is not a backup that nodeledger wrote")?;
-    ensure!(MIGRATOR.version_exists(header.migration), "a newer nodeledger wrote it; restore it with that release");
+    let header = short_line(input)
+        .ok()
+        .and_then(|line| serde_json::from_str::<Header>(&line).ok());
+    let header = header
+        .filter(|header| header.format == FORMAT)
+        .context("it is not a backup that nodeledger wrote")?;
+    ensure!(
+        MIGRATOR.version_exists(header.migration),
+        "a newer nodeledger wrote it; restore it with that release"
+    );
     let mut tx = conn.begin().await?;
     tx.execute(SETTINGS).await?;
     ensure!(
@@ -76,12 +98,19 @@ pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
                     .with_context(|| format!("cannot load the table {name}"))?;
             }
             None => {
-                tracing::warn!("the table {} is not nodeledger's, and is left out", clean(name, 100));
+                tracing::warn!(
+                    "the table {} is not nodeledger's, and is left out",
+                    clean(name, 100)
+                );
                 while read_row(input, &mut Vec::new())? {}
             }
         }
     }
-    ensure!(missing.is_empty(), "it is cut off before the table {}", missing[0].name);
+    ensure!(
+        missing.is_empty(),
+        "it is cut off before the table {}",
+        missing[0].name
+    );
     let counters = sqlx::query_scalar!(
         r#"SELECT format('SELECT setval(pg_get_serial_sequence(%L, %L), max(%2$I)) FROM %3$I', quote_ident(table_name), column_name, table_name) AS "sql!"
            FROM information_schema.columns WHERE table_schema = current_schema() AND is_identity = 'YES'"#
@@ -97,14 +126,23 @@ pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
 
 fn short_line(input: &mut impl BufRead) -> Result<String> {
     let mut line = String::new();
-    input.take(1_000).read_line(&mut line).context("it is damaged or cut off")?;
+    input
+        .take(1_000)
+        .read_line(&mut line)
+        .context("it is damaged or cut off")?;
     Ok(line)
 }
 
 async fn load(conn: &mut Conn, table: &Table, input: &mut impl BufRead) -> Result<u64> {
     // A migration may have put rows there.
-    conn.execute(AssertSqlSafe(format!("DELETE FROM {}", table.name))).await?;
-    let mut copy = conn.copy_in_raw(&format!("COPY {} ({}) FROM STDIN", table.name, table.columns)).await?;
+    conn.execute(AssertSqlSafe(format!("DELETE FROM {}", table.name)))
+        .await?;
+    let mut copy = conn
+        .copy_in_raw(&format!(
+            "COPY {} ({}) FROM STDIN",
+            table.name, table.columns
+        ))
+        .await?;
     let mut chunk = Vec::new();
     while read_row(input, &mut chunk)? {
         if chunk.len() >= CHUNK {
@@ -118,7 +156,13 @@ async fn load(conn: &mut Conn, table: &Table, input: &mut impl BufRead) -> Resul
 /// Appends the next row. False at the end of the table.
 fn read_row(input: &mut impl BufRead, rows: &mut Vec<u8>) -> Result<bool> {
     let start = rows.len();
-    ensure!(input.read_until(b'\n', rows).context("the backup is damaged or cut off")? > 0, "the backup is cut off");
+    ensure!(
+        input
+            .read_until(b'\n', rows)
+            .context("the backup is damaged or cut off")?
+            > 0,
+        "the backup is cut off"
+    );
     let is_end = rows[start..] == *END_OF_TABLE;
     if is_end {
         rows.truncate(start);

@@ -7,21 +7,28 @@ use crate::domain::classify::own_labels::CapacityLabel;
 
 /// Oldest first.
 pub async fn list(conn: &mut Conn) -> Result<Vec<CapacityLabel>> {
-    sqlx::query_as!(CapacityLabel, "SELECT id, key, value, capacity_type FROM capacity_labels ORDER BY id")
-        .fetch_all(conn)
-        .await
+    sqlx::query_as!(
+        CapacityLabel,
+        "SELECT id, key, value, capacity_type FROM capacity_labels ORDER BY id"
+    )
+    .fetch_all(conn)
+    .await
 }
 
 /// Keeps the labels from changing until the transaction ends. Whoever derives nodes takes it before any node's row.
 pub async fn hold_still(conn: &mut Conn) -> Result<()> {
-    let hold = sqlx::query!("SELECT FROM pg_advisory_xact_lock_shared(hashtext('nodeledger capacity labels'), 0)");
+    let hold = sqlx::query!(
+        "SELECT FROM pg_advisory_xact_lock_shared(hashtext('nodeledger capacity labels'), 0)"
+    );
     hold.execute(conn).await.map(drop)
 }
 
 /// Like [`list`], for a change. It waits for those who derive nodes, so that none is derived by the old list and
 /// then missed.
 pub async fn lock(conn: &mut Conn) -> Result<Vec<CapacityLabel>> {
-    let lock = sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger capacity labels'), 0)");
+    let lock = sqlx::query!(
+        "SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger capacity labels'), 0)"
+    );
     lock.execute(&mut *conn).await?;
     list(conn).await
 }
@@ -39,7 +46,9 @@ pub async fn insert(conn: &mut Conn, label: &CapacityLabel) -> Result<()> {
 }
 
 pub async fn delete(conn: &mut Conn, label: &CapacityLabel) -> Result<()> {
-    sqlx::query!("DELETE FROM capacity_labels WHERE id = $1", label.id.0).execute(&mut *conn).await?;
+    sqlx::query!("DELETE FROM capacity_labels WHERE id = $1", label.id.0)
+        .execute(&mut *conn)
+        .await?;
     outdate_nodes(conn, label).await
 }
 

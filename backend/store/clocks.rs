@@ -38,10 +38,14 @@ pub(super) async fn set_differences(
     cluster: ClusterId,
     differences: &[ClockDifference],
 ) -> Result<()> {
-    sqlx::query!("UPDATE clusters SET clock_differences = $2 WHERE id = $1", cluster.0, Json(differences) as _)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE clusters SET clock_differences = $2 WHERE id = $1",
+        cluster.0,
+        Json(differences) as _
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// The time by Postgres's clock, corrected if every cluster that answers has found that to be wrong.
@@ -53,7 +57,9 @@ pub async fn now(conn: &mut Conn) -> Result<Time> {
     );
     let found = found.fetch_one(conn).await?;
     let errors = found.by_cluster.iter().map(|differences| {
-        let of_database = differences.iter().find(|difference| difference.clock == Clock::Database);
+        let of_database = differences
+            .iter()
+            .find(|difference| difference.clock == Clock::Database);
         of_database.map_or(0, |difference| difference.ahead_seconds)
     });
     let smallest_error = errors.min_by_key(|seconds| seconds.abs()).unwrap_or(0);
@@ -74,5 +80,8 @@ pub async fn confirmed(conn: &mut Conn) -> Result<Confirmed> {
     );
     let found = found.fetch_one(conn).await?;
     let ours = found.database.min(time::now());
-    Ok(Confirmed { now: found.mark.map_or(ours, |mark| mark.min(ours)), database: found.database })
+    Ok(Confirmed {
+        now: found.mark.map_or(ours, |mark| mark.min(ours)),
+        database: found.database,
+    })
 }

@@ -27,10 +27,16 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<Cluster>> {
     let clusters = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut watches = row.watches.0;
         watches.sort_by_key(|watch| watch.resource);
-        let watched_until =
-            watches.iter().find(|watch| watch.resource == Resource::Nodes).and_then(|watch| watch.watched_until);
-        let archived = row.archived_at.map(|_| "It is archived, and no longer watched.".to_owned());
-        let problem = archived.or(row.problem).or_else(|| cluster::silence(row.renewed_at, row.now));
+        let watched_until = watches
+            .iter()
+            .find(|watch| watch.resource == Resource::Nodes)
+            .and_then(|watch| watch.watched_until);
+        let archived = row
+            .archived_at
+            .map(|_| "It is archived, and no longer watched.".to_owned());
+        let problem = archived
+            .or(row.problem)
+            .or_else(|| cluster::silence(row.renewed_at, row.now));
         Cluster {
             id: row.id,
             name: row.name,
@@ -65,7 +71,11 @@ pub async fn find(conn: &mut Conn, id_or_name: &str) -> Result<Option<ClusterId>
 }
 
 /// The cluster, archived or not, that this source and context made.
-pub async fn find_by_context(conn: &mut Conn, source: Source, context: Option<&str>) -> Result<Option<ClusterId>> {
+pub async fn find_by_context(
+    conn: &mut Conn,
+    source: Source,
+    context: Option<&str>,
+) -> Result<Option<ClusterId>> {
     sqlx::query_scalar!(
         "SELECT id FROM clusters WHERE source = $1 AND context IS NOT DISTINCT FROM $2
          ORDER BY archived_at DESC NULLS FIRST LIMIT 1",
@@ -78,19 +88,38 @@ pub async fn find_by_context(conn: &mut Conn, source: Source, context: Option<&s
 
 /// How to reach each cluster that is not archived.
 pub async fn accesses(conn: &mut Conn) -> Result<Vec<(ClusterId, Access)>> {
-    let rows = sqlx::query!("SELECT id, source, context, kubeconfig FROM clusters WHERE archived_at IS NULL");
+    let rows = sqlx::query!(
+        "SELECT id, source, context, kubeconfig FROM clusters WHERE archived_at IS NULL"
+    );
     let rows = rows.fetch_all(conn).await?.into_iter();
     Ok(rows
-        .map(|row| (row.id, Access { source: row.source, context: row.context, kubeconfig: row.kubeconfig }))
+        .map(|row| {
+            (
+                row.id,
+                Access {
+                    source: row.source,
+                    context: row.context,
+                    kubeconfig: row.kubeconfig,
+                },
+            )
+        })
         .collect())
 }
 
 /// Makes other additions wait, so that replicas which start together add each cluster once.
 pub async fn lock(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger clusters'), 0)").execute(conn).await.map(drop)
+    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger clusters'), 0)")
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
-pub async fn insert(conn: &mut Conn, name: &str, access: &Access, uid: Option<&str>) -> Result<ClusterId> {
+pub async fn insert(
+    conn: &mut Conn,
+    name: &str,
+    access: &Access,
+    uid: Option<&str>,
+) -> Result<ClusterId> {
     let id: ClusterId = ids::fresh();
     sqlx::query!(
         "WITH cluster AS (
@@ -112,11 +141,21 @@ pub async fn insert(conn: &mut Conn, name: &str, access: &Access, uid: Option<&s
 }
 
 pub async fn rename(conn: &mut Conn, id: ClusterId, name: &str) -> Result<()> {
-    sqlx::query!("UPDATE clusters SET name = $2 WHERE id = $1", id.0, name).execute(conn).await.map(drop)
+    sqlx::query!("UPDATE clusters SET name = $2 WHERE id = $1", id.0, name)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn set_apply_enabled(conn: &mut Conn, id: ClusterId, enabled: bool) -> Result<()> {
-    sqlx::query!("UPDATE clusters SET apply_enabled = $2 WHERE id = $1", id.0, enabled).execute(conn).await.map(drop)
+    sqlx::query!(
+        "UPDATE clusters SET apply_enabled = $2 WHERE id = $1",
+        id.0,
+        enabled
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Another cluster that has the same machines then takes over their cost, or gives it back.
@@ -148,7 +187,12 @@ pub async fn set_access(conn: &mut Conn, id: ClusterId, access: &Access) -> Resu
     .map(drop)
 }
 
-pub async fn set_uid(conn: &mut Conn, id: ClusterId, uid: &str, changed_uid: Option<&str>) -> Result<()> {
+pub async fn set_uid(
+    conn: &mut Conn,
+    id: ClusterId,
+    uid: &str,
+    changed_uid: Option<&str>,
+) -> Result<()> {
     // A rebuilt cluster counts its resource versions from the start.
     sqlx::query!(
         "WITH rebuilt AS (
@@ -178,9 +222,19 @@ pub async fn delete_if_unwatched(conn: &mut Conn, id: ClusterId) -> Result<bool>
 }
 
 /// The cluster in which any of these Nodes has been recorded.
-pub async fn with_nodes(conn: &mut Conn, clusters: &[Cluster], uids: &[String]) -> Result<Option<ClusterId>> {
-    let ids: Vec<_> = clusters.iter().flat_map(|cluster| uids.iter().map(|uid| cluster.id.object(uid).0)).collect();
-    sqlx::query_scalar!(r#"SELECT cluster_id AS "id: ClusterId" FROM objects WHERE id = ANY($1) LIMIT 1"#, &ids)
-        .fetch_optional(conn)
-        .await
+pub async fn with_nodes(
+    conn: &mut Conn,
+    clusters: &[Cluster],
+    uids: &[String],
+) -> Result<Option<ClusterId>> {
+    let ids: Vec<_> = clusters
+        .iter()
+        .flat_map(|cluster| uids.iter().map(|uid| cluster.id.object(uid).0))
+        .collect();
+    sqlx::query_scalar!(
+        r#"SELECT cluster_id AS "id: ClusterId" FROM objects WHERE id = ANY($1) LIMIT 1"#,
+        &ids
+    )
+    .fetch_optional(conn)
+    .await
 }

@@ -13,7 +13,10 @@ use crate::domain::{
 };
 
 /// The events that tell of these objects, oldest first.
-pub async fn of_objects(conn: &mut Conn, objects: &[ObjectId]) -> Result<Vec<(ObjectId, Recorded)>> {
+pub async fn of_objects(
+    conn: &mut Conn,
+    objects: &[ObjectId],
+) -> Result<Vec<(ObjectId, Recorded)>> {
     let rows = sqlx::query!(
         r#"SELECT id, object_id AS "object_id!", body FROM events WHERE object_id = ANY($1) ORDER BY at, id"#,
         &objects.iter().map(|id| id.0).collect::<Vec<_>>(),
@@ -22,7 +25,15 @@ pub async fn of_objects(conn: &mut Conn, objects: &[ObjectId]) -> Result<Vec<(Ob
         .fetch_all(conn)
         .await?
         .into_iter()
-        .map(|row| (row.object_id, Recorded { id: row.id, event: row.body }))
+        .map(|row| {
+            (
+                row.object_id,
+                Recorded {
+                    id: row.id,
+                    event: row.body,
+                },
+            )
+        })
         .collect())
 }
 
@@ -64,7 +75,14 @@ pub async fn feed(
 /// The pods that a node's start cause cites: by themselves, or through these events.
 pub async fn pods_of(conn: &mut Conn, node: NodeId, events: &[EventId]) -> Result<Vec<WaitingPod>> {
     let events: Vec<_> = events.iter().map(|id| id.0).collect();
-    sqlx::query_file_as!(WaitingPod, "backend/store/sql/cited_pods.sql", node.0, &events).fetch_all(conn).await
+    sqlx::query_file_as!(
+        WaitingPod,
+        "backend/store/sql/cited_pods.sql",
+        node.0,
+        &events
+    )
+    .fetch_all(conn)
+    .await
 }
 
 /// Deletes some of the events from before `cutoff` that no receipt cites, and says how many.

@@ -27,7 +27,13 @@ pub struct Ledger {
 }
 
 pub fn everything() -> Selection {
-    Selection { filter: NodeFilter { state: Some(NodeState::All), ..NodeFilter::default() }, places: Places::default() }
+    Selection {
+        filter: NodeFilter {
+            state: Some(NodeState::All),
+            ..NodeFilter::default()
+        },
+        places: Places::default(),
+    }
 }
 
 impl Ledger {
@@ -37,24 +43,57 @@ impl Ledger {
         let postgres = Embedded::start(folder.path(), true).await.unwrap();
         let db = store::open(postgres.options()).await.unwrap();
         let conn = &mut db.acquire().await.unwrap();
-        let cluster =
-            store::clusters::insert(conn, "c", &Access { source: Source::Demo, context: None, kubeconfig: None }, None)
-                .await
-                .unwrap();
+        let cluster = store::clusters::insert(
+            conn,
+            "c",
+            &Access {
+                source: Source::Demo,
+                context: None,
+                kubeconfig: None,
+            },
+            None,
+        )
+        .await
+        .unwrap();
         let prices = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of
             aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01
             aws,us-east-1,m5.2xlarge,linux,on-demand,0.384,USD,2020-01-01";
         let source = store::prices::add_source(conn, "list", None).await.unwrap();
-        store::prices::add(conn, source.id, &read_prices(prices.as_bytes(), PriceKind::List).unwrap()).await.unwrap();
-        let lease = Holder::new(&db, Identity::new(0, true)).await.unwrap().take(&[cluster], 1).await.unwrap()[0];
-        let ledger = Self { db, lease, _postgres: (postgres, folder) };
+        store::prices::add(
+            conn,
+            source.id,
+            &read_prices(prices.as_bytes(), PriceKind::List).unwrap(),
+        )
+        .await
+        .unwrap();
+        let lease = Holder::new(&db, Identity::new(0, true))
+            .await
+            .unwrap()
+            .take(&[cluster], 1)
+            .await
+            .unwrap()[0];
+        let ledger = Self {
+            db,
+            lease,
+            _postgres: (postgres, folder),
+        };
         let resources = vec![Resource::Nodes, Resource::NodeClaims, Resource::Pods];
-        ledger.write(&[Observation::Connected { version: None, resources: resources.clone(), at: at("09:00") }]).await;
+        ledger
+            .write(&[Observation::Connected {
+                version: None,
+                resources: resources.clone(),
+                at: at("09:00"),
+            }])
+            .await;
         ledger
             .write(
                 &resources
                     .into_iter()
-                    .map(|resource| Observation::Listed { resource, present: Vec::new(), at: at("09:00") })
+                    .map(|resource| Observation::Listed {
+                        resource,
+                        present: Vec::new(),
+                        at: at("09:00"),
+                    })
                     .collect::<Vec<_>>(),
             )
             .await;
@@ -62,18 +101,32 @@ impl Ledger {
     }
 
     pub async fn write(&self, observations: &[Observation]) {
-        assert_eq!(write(&self.db, self.lease, observations).await.unwrap(), Outcome::Written);
+        assert_eq!(
+            write(&self.db, self.lease, observations).await.unwrap(),
+            Outcome::Written
+        );
     }
 
     pub async fn see(&self, sightings: impl IntoIterator<Item = Sighting>) {
-        self.write(&sightings.into_iter().map(|sighting| Observation::Object(Box::new(sighting))).collect::<Vec<_>>())
-            .await;
+        self.write(
+            &sightings
+                .into_iter()
+                .map(|sighting| Observation::Object(Box::new(sighting)))
+                .collect::<Vec<_>>(),
+        )
+        .await;
     }
 
     /// Oldest first.
     pub async fn nodes(&self) -> Vec<Node> {
-        let mut nodes =
-            store::nodes::list(&mut self.db.acquire().await.unwrap(), &everything(), None, 10_000).await.unwrap();
+        let mut nodes = store::nodes::list(
+            &mut self.db.acquire().await.unwrap(),
+            &everything(),
+            None,
+            10_000,
+        )
+        .await
+        .unwrap();
         nodes.reverse();
         nodes
     }

@@ -21,12 +21,16 @@ pub async fn pools(conn: &mut Conn, places: &Places) -> Result<Vec<AgeingPool>> 
         json!(places.clusters),
         json!(places.pools),
     );
-    let pools = rows.fetch_all(conn).await?.into_iter().map(|row| AgeingPool {
-        cluster: row.cluster,
-        id: row.id,
-        name: row.name,
-        manifest: row.manifest.unwrap_or_default(),
-        nodes: row.nodes.0,
-    });
+    let pools = rows
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| AgeingPool {
+            cluster: row.cluster,
+            id: row.id,
+            name: row.name,
+            manifest: row.manifest.unwrap_or_default(),
+            nodes: row.nodes.0,
+        });
     Ok(pools.collect())
 }

@@ -6,7 +6,9 @@ use super::{Conn, Result};
 
 /// Reserves a form for the caller, for at most `hold`. Returns false if another request has it.
 pub async fn reserve(conn: &mut Conn, id: &[u8], hold: TimeDelta) -> Result<bool> {
-    sqlx::query!("DELETE FROM form_replies WHERE expires_at < now()").execute(&mut *conn).await?;
+    sqlx::query!("DELETE FROM form_replies WHERE expires_at < now()")
+        .execute(&mut *conn)
+        .await?;
     let insert = sqlx::query!(
         "INSERT INTO form_replies (id, expires_at) VALUES ($1, now() + make_interval(secs => $2))
          ON CONFLICT DO NOTHING",
@@ -18,7 +20,9 @@ pub async fn reserve(conn: &mut Conn, id: &[u8], hold: TimeDelta) -> Result<bool
 
 /// The encrypted reply, once there is one.
 pub async fn find(conn: &mut Conn, id: &[u8]) -> Result<Option<Vec<u8>>> {
-    let row = sqlx::query_scalar!("SELECT reply FROM form_replies WHERE id = $1", id).fetch_optional(conn).await?;
+    let row = sqlx::query_scalar!("SELECT reply FROM form_replies WHERE id = $1", id)
+        .fetch_optional(conn)
+        .await?;
     Ok(row.flatten())
 }
 
@@ -34,6 +38,8 @@ pub async fn keep(conn: &mut Conn, id: &[u8], reply: &[u8], life: TimeDelta) -> 
 }
 
 pub async fn release(conn: &mut Conn, id: &[u8]) -> Result<()> {
-    sqlx::query!("DELETE FROM form_replies WHERE id = $1", id).execute(conn).await?;
+    sqlx::query!("DELETE FROM form_replies WHERE id = $1", id)
+        .execute(conn)
+        .await?;
     Ok(())
 }

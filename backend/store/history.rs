@@ -15,7 +15,10 @@ use crate::domain::{
     cluster::Resource,
     history::{
         EndKind, StartKind,
-        view::{Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure, Percentiles, Step},
+        view::{
+            Activity, Dimension, FailureCount, FeedFilter, Gap, LaunchStats, ListedFailure,
+            Percentiles, Step,
+        },
     },
     ids::{ClusterId, PoolId},
     sight::Sight,
@@ -43,7 +46,10 @@ pub async fn activity(
         step.as_str(),
     );
     let rows = rows.fetch_all(conn).await?.into_iter();
-    let bucket = |start: Time| Range { from: start.max(range.from), to: range.to.min(start + step.length()) };
+    let bucket = |start: Time| Range {
+        from: start.max(range.from),
+        to: range.to.min(start + step.length()),
+    };
     Ok(rows
         .map(|row| Activity {
             start: row.start,
@@ -68,7 +74,10 @@ pub async fn time_to_ready(conn: &mut Conn, range: Range) -> Result<Percentiles>
 
 fn percentiles(values: Option<Vec<i64>>) -> Percentiles {
     let mut values = values.into_iter().flatten();
-    Percentiles { p50: values.next(), p95: values.next() }
+    Percentiles {
+        p50: values.next(),
+        p95: values.next(),
+    }
 }
 
 /// The caller adds the unwatched time.
@@ -118,27 +127,31 @@ pub async fn launch_stats(
         group_by.map(Dimension::as_str),
     );
     let rate = |part: i64, whole: i64| (whole > 0).then(|| part as f64 / whole as f64);
-    let stats = rows.fetch_all(conn).await?.into_iter().map(|row| LaunchStats {
-        group: row.grouped,
-        cluster: row.cluster,
-        cluster_id: row.cluster_id,
-        pool_id: row.pool_id,
-        launches: row.launches,
-        failed_launches: row.failed,
-        failure_rate: rate(row.failed, row.launches),
-        time_to_ready: percentiles(row.ready),
-        requested_to_launched: percentiles(row.launching),
-        launched_to_registered: percentiles(row.registering),
-        registered_to_ready: percentiles(row.initialising),
-        spot_ended: row.spot_ended,
-        spot_interrupted: row.interrupted,
-        spot_ended_unexplained: row.unexplained,
-        interruption_rate: rate(row.interrupted, row.spot_ended)
-            .filter(|_| row.interrupted > 0 || row.unexplained == 0),
-        lifetime: percentiles(row.lifetime),
-        interrupted_lifetime: percentiles(row.interrupted_lifetime),
-        ..LaunchStats::default()
-    });
+    let stats = rows
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| LaunchStats {
+            group: row.grouped,
+            cluster: row.cluster,
+            cluster_id: row.cluster_id,
+            pool_id: row.pool_id,
+            launches: row.launches,
+            failed_launches: row.failed,
+            failure_rate: rate(row.failed, row.launches),
+            time_to_ready: percentiles(row.ready),
+            requested_to_launched: percentiles(row.launching),
+            launched_to_registered: percentiles(row.registering),
+            registered_to_ready: percentiles(row.initialising),
+            spot_ended: row.spot_ended,
+            spot_interrupted: row.interrupted,
+            spot_ended_unexplained: row.unexplained,
+            interruption_rate: rate(row.interrupted, row.spot_ended)
+                .filter(|_| row.interrupted > 0 || row.unexplained == 0),
+            lifetime: percentiles(row.lifetime),
+            interrupted_lifetime: percentiles(row.interrupted_lifetime),
+            ..LaunchStats::default()
+        });
     Ok(stats.collect())
 }
 
@@ -196,7 +209,11 @@ pub async fn failures(
     .await
 }
 
-pub async fn failure_counts(conn: &mut Conn, filter: &FeedFilter, places: &Places) -> Result<Vec<FailureCount>> {
+pub async fn failure_counts(
+    conn: &mut Conn,
+    filter: &FeedFilter,
+    places: &Places,
+) -> Result<Vec<FailureCount>> {
     query_failures!(
         FailureCount,
         filter,
@@ -209,7 +226,12 @@ pub async fn failure_counts(conn: &mut Conn, filter: &FeedFilter, places: &Place
 }
 
 /// The gaps that have ended, and that touch this time.
-pub async fn gaps(conn: &mut Conn, clusters: &[ClusterId], from: Option<Time>, to: Option<Time>) -> Result<Vec<Gap>> {
+pub async fn gaps(
+    conn: &mut Conn,
+    clusters: &[ClusterId],
+    from: Option<Time>,
+    to: Option<Time>,
+) -> Result<Vec<Gap>> {
     let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
     sqlx::query_as!(
         Gap,
@@ -232,17 +254,31 @@ pub async fn first_lists(conn: &mut Conn) -> Result<HashMap<ClusterId, Time>> {
            WHERE resource = 'nodes' AND starts_at IS NULL GROUP BY cluster_id"#
     );
     let rows = query.fetch_all(conn).await?;
-    Ok(rows.into_iter().map(|row| (row.cluster_id, row.at)).collect())
+    Ok(rows
+        .into_iter()
+        .map(|row| (row.cluster_id, row.at))
+        .collect())
 }
 
 /// When one of the resources was not watched in these clusters, within a range.
-pub async fn sight(conn: &mut Conn, clusters: &[ClusterId], resources: &[Resource], range: Range) -> Result<Sight> {
+pub async fn sight(
+    conn: &mut Conn,
+    clusters: &[ClusterId],
+    resources: &[Resource],
+    range: Range,
+) -> Result<Sight> {
     let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
     let resources: Vec<_> = resources.iter().map(Resource::to_string).collect();
     // Times are whole seconds, so the present ends with this one.
     let present = super::clocks::now(conn).await? + TimeDelta::seconds(1);
-    let rows =
-        sqlx::query_file!("backend/store/sql/unwatched.sql", &clusters, &resources, range.from, range.to, present);
+    let rows = sqlx::query_file!(
+        "backend/store/sql/unwatched.sql",
+        &clusters,
+        &resources,
+        range.from,
+        range.to,
+        present
+    );
     let mut sight = Sight::default();
     for row in rows.fetch_all(conn).await? {
         sight.add(row.id, row.until, row.gaps.0);

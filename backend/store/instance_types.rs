@@ -16,8 +16,11 @@ pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<Vec<Strin
     let mut changed = Vec::new();
     for chunk in merged(types).chunks(5_000) {
         let type_keys: Vec<_> = chunk.iter().map(|facts| type_key(&facts.name)).collect();
-        let upsert =
-            sqlx::query_file_scalar!("backend/store/sql/upsert_instance_types.sql", Json(chunk) as _, &type_keys);
+        let upsert = sqlx::query_file_scalar!(
+            "backend/store/sql/upsert_instance_types.sql",
+            Json(chunk) as _,
+            &type_keys
+        );
         changed.extend(upsert.fetch_all(&mut *conn).await?);
     }
     outdate_gpu_counts(conn, &changed).await?;
@@ -107,7 +110,9 @@ pub async fn list(
 }
 
 pub async fn count(conn: &mut Conn) -> Result<i64> {
-    sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM instance_types"#).fetch_one(conn).await
+    sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM instance_types"#)
+        .fetch_one(conn)
+        .await
 }
 
 #[cfg(test)]
@@ -119,15 +124,34 @@ mod tests {
     async fn a_type_that_is_listed_twice_is_stored_once_and_reported_only_when_it_changes() {
         let ledger = Ledger::new().await;
         let conn = &mut ledger.db.acquire().await.unwrap();
-        let with_memory =
-            InstanceType { memory_mib: Some(8_192), ..InstanceType::named(Cloud::Azure, "Standard_D2s_v3") };
-        let with_gpus = InstanceType { gpus: Some(0), ..InstanceType::named(Cloud::Azure, "standard_d2s_v3") };
+        let with_memory = InstanceType {
+            memory_mib: Some(8_192),
+            ..InstanceType::named(Cloud::Azure, "Standard_D2s_v3")
+        };
+        let with_gpus = InstanceType {
+            gpus: Some(0),
+            ..InstanceType::named(Cloud::Azure, "standard_d2s_v3")
+        };
 
-        assert_eq!(upsert(conn, &[with_memory.clone(), with_gpus]).await.unwrap(), ["standard_d2s_v3"]);
+        assert_eq!(
+            upsert(conn, &[with_memory.clone(), with_gpus])
+                .await
+                .unwrap(),
+            ["standard_d2s_v3"]
+        );
         let stored = list(conn, Some("azure"), None, None, 10).await.unwrap();
-        assert_eq!(stored, [InstanceType { gpus: Some(0), ..with_memory.clone() }]);
+        assert_eq!(
+            stored,
+            [InstanceType {
+                gpus: Some(0),
+                ..with_memory.clone()
+            }]
+        );
 
-        let larger = InstanceType { memory_mib: Some(16_384), ..with_memory.clone() };
+        let larger = InstanceType {
+            memory_mib: Some(16_384),
+            ..with_memory.clone()
+        };
         assert!(upsert(conn, &[with_memory]).await.unwrap().is_empty());
         assert_eq!(upsert(conn, &[larger]).await.unwrap(), ["standard_d2s_v3"]);
     }

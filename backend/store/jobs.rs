@@ -6,7 +6,9 @@ use super::{Conn, Result};
 use crate::domain::job::Job;
 
 pub async fn list(conn: &mut Conn) -> Result<Vec<Job>> {
-    sqlx::query_as!(Job, "SELECT * FROM jobs ORDER BY kind, key").fetch_all(conn).await
+    sqlx::query_as!(Job, "SELECT * FROM jobs ORDER BY kind, key")
+        .fetch_all(conn)
+        .await
 }
 
 /// Makes these the jobs of a kind. New ones are due now.
@@ -23,21 +25,29 @@ pub async fn set_keys(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()
 }
 
 pub async fn make_due(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running").execute(conn).await.map(drop)
+    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running")
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn make_kind_due(conn: &mut Conn, kind: &str) -> Result<()> {
-    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE kind = $1 AND NOT running", kind)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE kind = $1 AND NOT running",
+        kind
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0")
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0"
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Takes the job that is longest due, and hides it from others for `hold`.
@@ -90,18 +100,38 @@ pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<Hold> {
         job.claim,
         hold.as_seconds_f64(),
     );
-    Ok(if is_superseded.fetch_one(conn).await? { Hold::Superseded } else { Hold::Kept })
+    Ok(if is_superseded.fetch_one(conn).await? {
+        Hold::Superseded
+    } else {
+        Hold::Kept
+    })
 }
 
-pub async fn set_warnings(conn: &mut Conn, kind: &str, key: &str, warnings: &[String]) -> Result<()> {
-    sqlx::query!("UPDATE jobs SET warnings = $3 WHERE kind = $1 AND key = $2", kind, key, warnings)
-        .execute(conn)
-        .await
-        .map(drop)
+pub async fn set_warnings(
+    conn: &mut Conn,
+    kind: &str,
+    key: &str,
+    warnings: &[String],
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET warnings = $3 WHERE kind = $1 AND key = $2",
+        kind,
+        key,
+        warnings
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Shows how far a running job has got.
-pub async fn report(conn: &mut Conn, kind: &str, key: &str, remaining: i64, message: &str) -> Result<()> {
+pub async fn report(
+    conn: &mut Conn,
+    kind: &str,
+    key: &str,
+    remaining: i64,
+    message: &str,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET remaining = $3, message = $4 WHERE kind = $1 AND key = $2",
         kind,

@@ -33,7 +33,11 @@ pub struct Identity {
 
 impl Identity {
     pub fn new(team: u64, is_alone: bool) -> Self {
-        Self { key: rand::random(), team: format!("nodeledger leases {team:x}"), is_alone }
+        Self {
+            key: rand::random(),
+            team: format!("nodeledger leases {team:x}"),
+            is_alone,
+        }
     }
 }
 
@@ -128,7 +132,13 @@ pub async fn renew(conn: &mut Conn, lease: Lease) -> Result<bool> {
 
 /// Keeps the cluster's collector from writing until the transaction ends.
 pub async fn lock(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
-    sqlx::query!("SELECT FROM leases WHERE cluster_id = $1 FOR NO KEY UPDATE", cluster.0).execute(conn).await.map(drop)
+    sqlx::query!(
+        "SELECT FROM leases WHERE cluster_id = $1 FOR NO KEY UPDATE",
+        cluster.0
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Takes a cluster from its collector, whose next write fails, and marks it as syncing for the next one.

@@ -38,7 +38,10 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
     }
     if let Some(content) = stored_content(&mut tx, lease.cluster, deletion).await? {
         tx.commit().await?;
-        let deletion = Sighting { content, ..deletion.clone() };
+        let deletion = Sighting {
+            content,
+            ..deletion.clone()
+        };
         return ingest::write(db, lease, &[Observation::Object(Box::new(deletion))]).await;
     }
     if let Content::Pod(pod) = &deletion.content {
@@ -55,11 +58,21 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
 }
 
 /// For the kinds whose end is derived from their state.
-async fn stored_content(conn: &mut Conn, cluster: ClusterId, sighting: &Sighting) -> Result<Option<Content>> {
+async fn stored_content(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    sighting: &Sighting,
+) -> Result<Option<Content>> {
     match sighting.content {
         Content::Node(_) => {
-            let stored = sqlx::query_scalar!("SELECT body FROM objects WHERE id = $1", cluster.object(&sighting.uid).0);
-            Ok(stored.fetch_optional(conn).await?.map(|object| Content::Node(Box::new(object.latest))))
+            let stored = sqlx::query_scalar!(
+                "SELECT body FROM objects WHERE id = $1",
+                cluster.object(&sighting.uid).0
+            );
+            Ok(stored
+                .fetch_optional(conn)
+                .await?
+                .map(|object| Content::Node(Box::new(object.latest))))
         }
         Content::Template(_) => {
             let stored = sqlx::query_scalar!(
@@ -67,14 +80,21 @@ async fn stored_content(conn: &mut Conn, cluster: ClusterId, sighting: &Sighting
                 cluster.0,
                 sighting.uid,
             );
-            Ok(stored.fetch_optional(conn).await?.map(|live| Content::Template(Box::new(live))))
+            Ok(stored
+                .fetch_optional(conn)
+                .await?
+                .map(|live| Content::Template(Box::new(live))))
         }
         _ => Ok(None),
     }
 }
 
 /// Forgets the objects that a batch stores after all, and those that its lists lack.
-pub(super) async fn settle(conn: &mut Conn, cluster: ClusterId, batch: &[Observation]) -> Result<()> {
+pub(super) async fn settle(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    batch: &[Observation],
+) -> Result<()> {
     let left_out = sqlx::query!(
         r#"SELECT uid, resource AS "resource: Resource" FROM left_out_objects WHERE cluster_id = $1"#,
         cluster.0
@@ -82,9 +102,9 @@ pub(super) async fn settle(conn: &mut Conn, cluster: ClusterId, batch: &[Observa
     for object in left_out.fetch_all(&mut *conn).await? {
         let is_settled = batch.iter().any(|observation| match observation {
             Observation::Object(sighting) => sighting.uid == object.uid,
-            Observation::Listed { resource, present, .. } => {
-                *resource == object.resource && !present.contains(&object.uid)
-            }
+            Observation::Listed {
+                resource, present, ..
+            } => *resource == object.resource && !present.contains(&object.uid),
             _ => false,
         });
         if is_settled {
@@ -95,6 +115,10 @@ pub(super) async fn settle(conn: &mut Conn, cluster: ClusterId, batch: &[Observa
 }
 
 async fn forget(conn: &mut Conn, cluster: ClusterId, uid: &str) -> Result<()> {
-    let forgotten = sqlx::query!("DELETE FROM left_out_objects WHERE cluster_id = $1 AND uid = $2", cluster.0, uid);
+    let forgotten = sqlx::query!(
+        "DELETE FROM left_out_objects WHERE cluster_id = $1 AND uid = $2",
+        cluster.0,
+        uid
+    );
     forgotten.execute(conn).await.map(drop)
 }

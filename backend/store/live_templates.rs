@@ -28,8 +28,12 @@ pub async fn observe(
     sighting: &Sighting,
     live: &LiveObject,
 ) -> Result<Option<TemplateId>> {
-    let Some(kind) = live.kind() else { return Ok(None) };
-    let id = templates::lock_named(conn, Some(cluster), kind.name, live.name()).await?.id;
+    let Some(kind) = live.kind() else {
+        return Ok(None);
+    };
+    let id = templates::lock_named(conn, Some(cluster), kind.name, live.name())
+        .await?
+        .id;
     let known = sqlx::query!(
         r#"SELECT live AS "live: LiveObject", live_version, seen_at, live_revision, pending_revision, pending_manifest,
                   (SELECT max(live_at) FROM revisions WHERE template_id = $1) AS live_since
@@ -39,14 +43,28 @@ pub async fn observe(
     .fetch_one(&mut *conn)
     .await?;
     let version = i64::try_from(sighting.version).unwrap_or(i64::MAX);
-    let is_old = version < known.live_version && known.seen_at.is_some_and(|at| sighting.at < at + OVERTAKEN_WITHIN);
+    let is_old = version < known.live_version
+        && known
+            .seen_at
+            .is_some_and(|at| sighting.at < at + OVERTAKEN_WITHIN);
     if is_old || sighting.deleted && known.live.is_none() && known.seen_at.is_some() {
         return Ok(Some(id));
     }
 
-    let is_resealed = known.live.as_ref().is_some_and(|before| live.is_resealed(before));
-    let is_unchanged = is_resealed || known.live.as_ref().is_some_and(|before| before.manifest == live.manifest);
-    let unchanged = if is_unchanged { known.live_revision } else { None };
+    let is_resealed = known
+        .live
+        .as_ref()
+        .is_some_and(|before| live.is_resealed(before));
+    let is_unchanged = is_resealed
+        || known
+            .live
+            .as_ref()
+            .is_some_and(|before| before.manifest == live.manifest);
+    let unchanged = if is_unchanged {
+        known.live_revision
+    } else {
+        None
+    };
     if is_resealed && let Some(revision) = unchanged {
         reseal(conn, id, revision, live).await?;
     }
@@ -56,15 +74,27 @@ pub async fn observe(
         Some(at) if sighting.listed => at,
         _ => sighting.at,
     };
-    let changed_at = changed_at.min(sighting.at).max(known.live_since.unwrap_or_default());
+    let changed_at = changed_at
+        .min(sighting.at)
+        .max(known.live_since.unwrap_or_default());
     // The field manager would not do: it is the same for every apply.
     let is_ours = !is_unchanged && known.pending_manifest.as_ref() == Some(&live.manifest);
-    let applied = if is_ours { known.pending_revision } else { None };
+    let applied = if is_ours {
+        known.pending_revision
+    } else {
+        None
+    };
     let revision = match unchanged.or(applied) {
         Some(revision) => revision,
         None => {
             let fields = known.live.as_ref().map(|before| {
-                clean(&format!("Changed {}", diff::fields(&before.manifest, &live.manifest).join(", ")), 300)
+                clean(
+                    &format!(
+                        "Changed {}",
+                        diff::fields(&before.manifest, &live.manifest).join(", ")
+                    ),
+                    300,
+                )
             });
             let new = NewRevision {
                 origin: Origin::Observed,
@@ -78,9 +108,24 @@ pub async fn observe(
     };
     // After an edit the object still has its old hash, until Karpenter gets to it.
     let hash = live.hash.clone().filter(|hash| {
-        unchanged.is_some() || known.live.as_ref().is_none_or(|before| before.hash.as_ref() != Some(hash))
+        unchanged.is_some()
+            || known
+                .live
+                .as_ref()
+                .is_none_or(|before| before.hash.as_ref() != Some(hash))
     });
-    set_live(conn, id, revision, changed_at, &LiveObject { hash, ..live.clone() }, applied.is_some()).await?;
+    set_live(
+        conn,
+        id,
+        revision,
+        changed_at,
+        &LiveObject {
+            hash,
+            ..live.clone()
+        },
+        applied.is_some(),
+    )
+    .await?;
     note_images(conn, id, live, sighting.at).await?;
     sqlx::query!(
         "UPDATE templates SET live = CASE WHEN NOT $5 THEN $2::jsonb END, live_revision = CASE WHEN NOT $5 THEN live_revision END,
@@ -97,10 +142,16 @@ pub async fn observe(
 }
 
 /// The cluster still has the secrets of a revision that it made, so a new key can seal them.
-async fn reseal(conn: &mut Conn, template: TemplateId, number: i32, live: &LiveObject) -> Result<()> {
+async fn reseal(
+    conn: &mut Conn,
+    template: TemplateId,
+    number: i32,
+    live: &LiveObject,
+) -> Result<()> {
     let text = live.stored_text();
     let revision = templates::revisions(conn, template, number, 1).await?.pop();
-    if text.sealed.is_some() && revision.is_some_and(|revision| revision.origin == Origin::Observed) {
+    if text.sealed.is_some() && revision.is_some_and(|revision| revision.origin == Origin::Observed)
+    {
         template_secrets::replace_text(conn, RevisionKey { template, number }, &text, None).await?;
     }
     Ok(())
@@ -116,7 +167,8 @@ pub async fn set_live(
     is_applied: bool,
 ) -> Result<()> {
     if let Some(unapplied) = templates::unapplied(conn, id).await?
-        && (unapplied.revision == revision || unapplied.revision < revision && unapplied.edit.is_in(&live.manifest))
+        && (unapplied.revision == revision
+            || unapplied.revision < revision && unapplied.edit.is_in(&live.manifest))
     {
         templates::clear_unapplied(conn, id, unapplied.revision).await?;
     }
@@ -148,12 +200,21 @@ pub async fn set_in_effect(
     live: &LiveObject,
 ) -> Result<()> {
     set_live(conn, id, revision, since, live, false).await?;
-    sqlx::query!("UPDATE templates SET live = $2 WHERE id = $1", id.0, Json(live) as _).execute(conn).await.map(drop)
+    sqlx::query!(
+        "UPDATE templates SET live = $2 WHERE id = $1",
+        id.0,
+        Json(live) as _
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Records a change of images, unless it follows from an edit of their selector.
 async fn note_images(conn: &mut Conn, id: TemplateId, live: &LiveObject, at: Time) -> Result<()> {
-    let Some(images) = &live.resolved.images else { return Ok(()) };
+    let Some(images) = &live.resolved.images else {
+        return Ok(());
+    };
     let mut images: Vec<_> = images.iter().map(|image| image.id.clone()).collect();
     images.dedup();
     sqlx::query!(
@@ -190,7 +251,13 @@ pub async fn expect_list(conn: &mut Conn, cluster: ClusterId, kind: &str, at: Ti
 }
 
 /// Notes that a complete list of a kind, begun `at`, had only these UIDs.
-pub async fn end_absent(conn: &mut Conn, cluster: ClusterId, kind: &str, present: &[String], at: Time) -> Result<()> {
+pub async fn end_absent(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    kind: &str,
+    present: &[String],
+    at: Time,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE templates SET live = NULL, live_revision = NULL
          WHERE cluster_id = $1 AND kind = $2 AND live ->> 'uid' <> ALL($3) AND live IS NOT NULL AND seen_at <= $4",

@@ -54,7 +54,9 @@ use sqlx::{
     migrate::{MigrateError, Migrator},
     postgres::PgPoolOptions,
 };
-pub use sqlx::{Error, PgConnection as Conn, PgPool as Db, Result, postgres::PgConnectOptions as Address};
+pub use sqlx::{
+    Error, PgConnection as Conn, PgPool as Db, Result, postgres::PgConnectOptions as Address,
+};
 
 use crate::domain::text::root_cause;
 
@@ -71,17 +73,30 @@ static MIGRATOR: Migrator = sqlx::migrate!();
 
 /// PgBouncer refuses `extra_float_digits`, which sqlx would send, and whose default has been exact since Postgres 12.
 fn adjusted(options: &Address) -> Address {
-    options.clone().application_name("nodeledger").extra_float_digits(None).disable_statement_logging()
+    options
+        .clone()
+        .application_name("nodeledger")
+        .extra_float_digits(None)
+        .disable_statement_logging()
 }
 
 pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
-    let attempt = tokio::time::timeout(Duration::from_secs(10), Conn::connect_with(&adjusted(options))).await;
+    let attempt = tokio::time::timeout(
+        Duration::from_secs(10),
+        Conn::connect_with(&adjusted(options)),
+    )
+    .await;
     let conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
         anyhow!("cannot connect to Postgres at {place}: {cause}. Check that it is running, and that --database-url is right")
     })?;
-    if conn.server_version_num().is_some_and(|version| version / 10_000 < OLDEST_POSTGRES) {
-        anyhow::bail!("Postgres at {place} is too old; nodeledger needs version {OLDEST_POSTGRES} or later");
+    if conn
+        .server_version_num()
+        .is_some_and(|version| version / 10_000 < OLDEST_POSTGRES)
+    {
+        anyhow::bail!(
+            "Postgres at {place} is too old; nodeledger needs version {OLDEST_POSTGRES} or later"
+        );
     }
     Ok(conn)
 }
@@ -132,8 +147,10 @@ fn has_class(error: &Error, classes: &[&str]) -> bool {
 
 /// Whether the database is down, starting or out of connections.
 pub fn is_unavailable(error: &Error) -> bool {
-    matches!(error, Error::Io(_) | Error::Tls(_) | Error::PoolTimedOut | Error::PoolClosed | Error::Protocol(_))
-        || has_class(error, &["08", "53", "57P"])
+    matches!(
+        error,
+        Error::Io(_) | Error::Tls(_) | Error::PoolTimedOut | Error::PoolClosed | Error::Protocol(_)
+    ) || has_class(error, &["08", "53", "57P"])
 }
 
 /// Whether Postgres refused a value, so that trying again cannot help.
@@ -142,7 +159,10 @@ pub fn is_bad_value(error: &Error) -> bool {
 }
 
 pub fn violates(error: &Error, constraint: &str) -> bool {
-    error.as_database_error().and_then(|error| error.constraint()) == Some(constraint)
+    error
+        .as_database_error()
+        .and_then(|error| error.constraint())
+        == Some(constraint)
 }
 
 pub async fn ping(conn: &mut Conn) -> Result<()> {
@@ -152,10 +172,23 @@ pub async fn ping(conn: &mut Conn) -> Result<()> {
 /// Claims a name for as long as the connection lasts. False if another connection has it.
 pub async fn try_claim(conn: &mut Conn, name: &str) -> Result<bool> {
     // Locks with two keys cannot collide with those of leases, which have one.
-    sqlx::query_scalar!(r#"SELECT pg_try_advisory_lock(0, hashtext($1)) AS "is_free!""#, name).fetch_one(conn).await
+    sqlx::query_scalar!(
+        r#"SELECT pg_try_advisory_lock(0, hashtext($1)) AS "is_free!""#,
+        name
+    )
+    .fetch_one(conn)
+    .await
 }
 
 /// A LIKE pattern for lower-case text that contains `words`.
 fn containing(words: &str) -> String {
-    format!("%{}%", words.trim().to_lowercase().replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
+    format!(
+        "%{}%",
+        words
+            .trim()
+            .to_lowercase()
+            .replace('\\', r"\\")
+            .replace('%', r"\%")
+            .replace('_', r"\_")
+    )
 }

@@ -32,7 +32,12 @@ pub async fn list(
         after.map(|(_, id)| id.0),
         rows,
     );
-    let ids: Vec<_> = found.fetch_all(&mut *conn).await?.into_iter().map(|row| row.id).collect();
+    let ids: Vec<_> = found
+        .fetch_all(&mut *conn)
+        .await?
+        .into_iter()
+        .map(|row| row.id)
+        .collect();
     load(conn, &ids, selection.filter.at).await
 }
 
@@ -111,11 +116,16 @@ pub async fn load(conn: &mut Conn, ids: &[NodeId], at: Option<Time>) -> Result<V
 
 /// The node that an id leads to, also after its record was merged into another.
 pub async fn resolve(conn: &mut Conn, id: NodeId) -> Result<Option<NodeId>> {
-    sqlx::query_scalar!("SELECT node_id FROM objects WHERE id = $1", id.0).fetch_optional(conn).await
+    sqlx::query_scalar!("SELECT node_id FROM objects WHERE id = $1", id.0)
+        .fetch_optional(conn)
+        .await
 }
 
 pub async fn objects(conn: &mut Conn, id: NodeId) -> Result<Vec<Object>> {
-    sqlx::query_scalar!("SELECT body FROM objects WHERE node_id = $1 ORDER BY created_at, id", id.0)
-        .fetch_all(conn)
-        .await
+    sqlx::query_scalar!(
+        "SELECT body FROM objects WHERE node_id = $1 ORDER BY created_at, id",
+        id.0
+    )
+    .fetch_all(conn)
+    .await
 }

@@ -25,10 +25,17 @@ pub async fn list(
 ) -> Result<Vec<PodRun>> {
     let words = filter.q.as_deref().map(search::pod_words);
     let (namespace, name) = words.and_then(|words| words.split_once('/')).unzip();
-    let namespaces = if filter.namespace.is_set() { filter.namespace.clone() } else { AnyOf::of_texts(namespace) };
+    let namespaces = if filter.namespace.is_set() {
+        filter.namespace.clone()
+    } else {
+        AnyOf::of_texts(namespace)
+    };
     let of_nodes = filter.of_nodes();
     let is_by_node = of_nodes.is_some();
-    let selection = Selection { filter: of_nodes.unwrap_or_default(), places: places.clone() };
+    let selection = Selection {
+        filter: of_nodes.unwrap_or_default(),
+        places: places.clone(),
+    };
     query_matching!(
         as PodRun,
         selection,

@@ -71,7 +71,11 @@ pub type TallyPart = (ClusterId, Option<PoolId>, Tally);
 
 /// Parts that add up to the tally of any pool or cluster among these.
 pub async fn tallies(conn: &mut Conn, places: &Places) -> Result<Vec<TallyPart>> {
-    let rows = sqlx::query_file!("backend/store/pools/tallies.sql", json!(places.clusters), json!(places.pools));
+    let rows = sqlx::query_file!(
+        "backend/store/pools/tallies.sql",
+        json!(places.clusters),
+        json!(places.pools)
+    );
     let tallies = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let in_currency = |rate: Option<Money>| {
             let mut amounts = Amounts::default();

@@ -48,13 +48,23 @@ pub struct Row {
 
 impl Row {
     pub fn unscreened(stored: Stored) -> Self {
-        Self { stored, sealed: None, sealed_error: None, is_screened: false }
+        Self {
+            stored,
+            sealed: None,
+            sealed_error: None,
+            is_screened: false,
+        }
     }
 }
 
 /// Adds a preview, or stores one anew.
 pub async fn put(conn: &mut Conn, row: &Row) -> Result<()> {
-    let Stored { preview, source, steps, withheld } = &row.stored;
+    let Stored {
+        preview,
+        source,
+        steps,
+        withheld,
+    } = &row.stored;
     sqlx::query!(
         "INSERT INTO previews (id, cluster_id, created_at, source, body, steps, outcome, sealed, sealed_error, withheld, is_screened)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
@@ -84,23 +94,42 @@ pub async fn get(conn: &mut Conn, id: PreviewId) -> Result<Option<Row>> {
            FROM previews WHERE id = $1"#,
         id.0,
     );
-    let Some(row) = row.fetch_optional(conn).await? else { return Ok(None) };
+    let Some(row) = row.fetch_optional(conn).await? else {
+        return Ok(None);
+    };
     let stored = Stored {
-        preview: Preview { outcome: row.outcome.map(|outcome| outcome.0), ..row.body.0 },
+        preview: Preview {
+            outcome: row.outcome.map(|outcome| outcome.0),
+            ..row.body.0
+        },
         source: row.source,
         steps: row.steps.0,
         withheld: row.withheld,
     };
-    Ok(Some(Row { stored, sealed: row.sealed, sealed_error: row.sealed_error, is_screened: row.is_screened }))
+    Ok(Some(Row {
+        stored,
+        sealed: row.sealed,
+        sealed_error: row.sealed_error,
+        is_screened: row.is_screened,
+    }))
 }
 
 /// Stores how applying has gone so far.
-pub async fn set_outcome(conn: &mut Conn, id: PreviewId, outcome: &Outcome, sealed_error: Option<&[u8]>) -> Result<()> {
+pub async fn set_outcome(
+    conn: &mut Conn,
+    id: PreviewId,
+    outcome: &Outcome,
+    sealed_error: Option<&[u8]>,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE previews SET outcome = $2, changed = $3, sealed_error = $4 WHERE id = $1",
         id.0,
         Json(outcome) as _,
-        &outcome.changed.iter().filter_map(|object| Some(object.template_id?.0)).collect::<Vec<_>>(),
+        &outcome
+            .changed
+            .iter()
+            .filter_map(|object| Some(object.template_id?.0))
+            .collect::<Vec<_>>(),
         sealed_error,
     )
     .execute(conn)
@@ -110,7 +139,13 @@ pub async fn set_outcome(conn: &mut Conn, id: PreviewId, outcome: &Outcome, seal
 
 /// Deletes the previews from before `cutoff` that nobody tried to apply.
 pub async fn forget(conn: &mut Conn, cutoff: Time) -> Result<()> {
-    sqlx::query!("DELETE FROM previews WHERE outcome IS NULL AND created_at < $1", cutoff).execute(conn).await.map(drop)
+    sqlx::query!(
+        "DELETE FROM previews WHERE outcome IS NULL AND created_at < $1",
+        cutoff
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// All but the guards, which only the cluster knows.
@@ -128,14 +163,29 @@ pub async fn fleet(conn: &mut Conn, cluster: ClusterId, steps: &[Step]) -> Resul
     if let Some(own) = own.first() {
         fleet.note_doubts(own, steps);
     }
-    fleet.karpenter = advisor::facts(conn, own).await?.first().and_then(|facts| facts.version_of(Component::Karpenter));
-    let manifests = steps.iter().flat_map(|step| step.before.iter().map(|before| &before.manifest).chain(&step.after));
-    let described: Vec<_> = manifests.flat_map(typhoon::groups).map(|group| group.shape().0).collect();
+    fleet.karpenter = advisor::facts(conn, own)
+        .await?
+        .first()
+        .and_then(|facts| facts.version_of(Component::Karpenter));
+    let manifests = steps.iter().flat_map(|step| {
+        step.before
+            .iter()
+            .map(|before| &before.manifest)
+            .chain(&step.after)
+    });
+    let described: Vec<_> = manifests
+        .flat_map(typhoon::groups)
+        .map(|group| group.shape().0)
+        .collect();
     let shapes = || described.iter().chain(nodes.iter().map(|node| &node.shape));
     if let Some(cloud) = shapes().find_map(|shape| shape.cloud) {
-        let regions =
-            BTreeSet::from_iter(shapes().filter_map(|shape| shape.region.clone()).chain([ANY_REGION.to_owned()]));
-        fleet.types = instance_types::list(conn, Some(cloud.as_str()), None, None, i64::MAX).await?;
+        let regions = BTreeSet::from_iter(
+            shapes()
+                .filter_map(|shape| shape.region.clone())
+                .chain([ANY_REGION.to_owned()]),
+        );
+        fleet.types =
+            instance_types::list(conn, Some(cloud.as_str()), None, None, i64::MAX).await?;
         fleet.prices = prices::latest(conn, Some(cloud), &Vec::from_iter(regions), None).await?;
     }
     fleet.seconds_per_replacement = sqlx::query_scalar!(
@@ -155,8 +205,9 @@ async fn nodes(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<FleetNode>> {
         cluster.0,
     );
     let origins = origins.fetch_all(&mut *conn).await?.into_iter();
-    let origins: HashMap<_, Arc<Value>> =
-        origins.map(|row| ((row.kind, row.name, Some(row.number)), row.manifest.into())).collect();
+    let origins: HashMap<_, Arc<Value>> = origins
+        .map(|row| ((row.kind, row.name, Some(row.number)), row.manifest.into()))
+        .collect();
     let rows = sqlx::query!(
         r#"SELECT (SELECT jsonb_agg(body) FROM objects WHERE node_id = n.id) AS "objects!: Json<Vec<Object>>",
                   (SELECT coalesce(jsonb_agg(jsonb_build_array(kind, name, revision)), '[]') FROM node_templates WHERE node_id = n.id)
@@ -175,14 +226,29 @@ async fn nodes(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<FleetNode>> {
         cluster.0,
     );
     let nodes = rows.fetch_all(conn).await?.into_iter().filter_map(|row| {
-        let mut record = group(&row.objects.0).iter().find_map(|machine| Record::of(machine))?;
+        let mut record = group(&row.objects.0)
+            .iter()
+            .find_map(|machine| Record::of(machine))?;
         // A template may have supplied these.
-        let shape = row.billing.map_or_else(|| record.class.clone().into(), |billing| billing.shape);
+        let shape = row
+            .billing
+            .map_or_else(|| record.class.clone().into(), |billing| billing.shape);
         (record.class.pool, record.class.instance_type) = (row.pool, shape.instance_type.clone());
         Some(FleetNode {
-            origins: row.templates.iter().filter_map(|key| origins.get(key).cloned()).collect(),
-            templates: row.templates.iter().map(|(kind, name, _)| Reference::new(kind, name)).collect(),
-            price: row.rate.zip(row.currency).map(|(amount, currency)| Amount { amount, currency }),
+            origins: row
+                .templates
+                .iter()
+                .filter_map(|key| origins.get(key).cloned())
+                .collect(),
+            templates: row
+                .templates
+                .iter()
+                .map(|(kind, name, _)| Reference::new(kind, name))
+                .collect(),
+            price: row
+                .rate
+                .zip(row.currency)
+                .map(|(amount, currency)| Amount { amount, currency }),
             shape,
             pods: row.pods,
             holds: row.holds.0,

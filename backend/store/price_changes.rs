@@ -11,7 +11,9 @@ use crate::domain::{
 
 /// The number of the latest change that is committed.
 pub async fn latest(conn: &mut Conn) -> Result<i64> {
-    sqlx::query_scalar!(r#"SELECT coalesce(max(number), 0) AS "number!" FROM price_clock"#).fetch_one(conn).await
+    sqlx::query_scalar!(r#"SELECT coalesce(max(number), 0) AS "number!" FROM price_clock"#)
+        .fetch_one(conn)
+        .await
 }
 
 async fn next_number(conn: &mut Conn) -> Result<i64> {
@@ -25,7 +27,14 @@ async fn next_number(conn: &mut Conn) -> Result<i64> {
 /// Notes a source's prices from the id `first` on, which are new or about to be deleted. Needs a transaction.
 pub async fn of_prices(conn: &mut Conn, source: PriceSourceId, first: i64) -> Result<()> {
     let number = next_number(conn).await?;
-    sqlx::query_file!("backend/store/sql/note_changed_prices.sql", number, source.0, first).execute(conn).await?;
+    sqlx::query_file!(
+        "backend/store/sql/note_changed_prices.sql",
+        number,
+        source.0,
+        first
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 

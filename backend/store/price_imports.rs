@@ -24,12 +24,18 @@ pub struct Stored {
 
 /// Waits for other imports and deletions of price files, so that each sees the one before. Needs a transaction.
 pub async fn take_turn(conn: &mut Conn) -> Result<()> {
-    let lock = sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger price imports'), 0)");
+    let lock =
+        sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger price imports'), 0)");
     lock.execute(conn).await.map(drop)
 }
 
 /// Needs a transaction.
-pub async fn add(conn: &mut Conn, name: &str, imported_by: &str, file: &PriceFile) -> Result<Stored> {
+pub async fn add(
+    conn: &mut Conn,
+    name: &str,
+    imported_by: &str,
+    file: &PriceFile,
+) -> Result<Stored> {
     take_turn(conn).await?;
     let id = prices::add_source(conn, name, Some(imported_by)).await?.id;
     let describe = sqlx::query!(
@@ -41,9 +47,15 @@ pub async fn add(conn: &mut Conn, name: &str, imported_by: &str, file: &PriceFil
     describe.execute(&mut *conn).await?;
     prices::add(conn, id, &file.prices).await?;
 
-    for earlier in sqlx::query_file!("backend/store/sql/price_overlaps.sql", id.0).fetch_all(&mut *conn).await? {
+    for earlier in sqlx::query_file!("backend/store/sql/price_overlaps.sql", id.0)
+        .fetch_all(&mut *conn)
+        .await?
+    {
         if earlier.is_same {
-            return Ok(Stored { id: earlier.id, is_repeat: true });
+            return Ok(Stored {
+                id: earlier.id,
+                is_repeat: true,
+            });
         }
         let note = sqlx::query!(
             "INSERT INTO price_replacements (earlier_id, later_id, prices) VALUES ($1, $2, $3)",
@@ -53,7 +65,10 @@ pub async fn add(conn: &mut Conn, name: &str, imported_by: &str, file: &PriceFil
         );
         note.execute(&mut *conn).await?;
     }
-    Ok(Stored { id, is_repeat: false })
+    Ok(Stored {
+        id,
+        is_repeat: false,
+    })
 }
 
 struct LiveNode {
@@ -75,15 +90,23 @@ pub async fn live_nodes_priced(conn: &mut Conn, source: PriceSourceId) -> Result
     let data = PriceData::of_machines(conn, &machines, now).await?;
 
     let loaded: Vec<_> = data.prices.iter().map(|sourced| sourced.id).collect();
-    let own = sqlx::query_scalar!("SELECT id FROM prices WHERE source_id = $1 AND id = ANY($2)", source.0, &loaded);
+    let own = sqlx::query_scalar!(
+        "SELECT id FROM prices WHERE source_id = $1 AND id = ANY($2)",
+        source.0,
+        &loaded
+    );
     let own: HashSet<_> = own.fetch_all(conn).await?.into_iter().collect();
 
     off_runtime(move || {
         let book = data.book();
         let is_priced_by_source = |node: &&LiveNode| {
             let stretches = node.billing.stretches(node.cluster, &book, now, now);
-            let present = stretches.into_iter().filter(|stretch| stretch.from <= now.max(node.billing.from));
-            let mut price_ids = present.filter_map(|stretch| stretch.quote.ok()).flat_map(|quote| quote.price_ids);
+            let present = stretches
+                .into_iter()
+                .filter(|stretch| stretch.from <= now.max(node.billing.from));
+            let mut price_ids = present
+                .filter_map(|stretch| stretch.quote.ok())
+                .flat_map(|quote| quote.price_ids);
             price_ids.any(|id| own.contains(&id))
         };
         nodes.iter().filter(is_priced_by_source).count()

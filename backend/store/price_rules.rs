@@ -50,6 +50,8 @@ pub async fn insert(
 }
 
 pub async fn delete(conn: &mut Conn, rule: &PriceRule) -> Result<()> {
-    sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0).execute(&mut *conn).await?;
+    sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0)
+        .execute(&mut *conn)
+        .await?;
     price_changes::of_everything(conn, rule.cluster_id, rule.valid_from).await
 }

@@ -9,17 +9,37 @@ use super::{Conn, Result, price_changes};
 use crate::domain::{
     classify::Cloud,
     ids::{self, PriceSourceId},
-    price::{Market, Price, PriceFilter, PriceOverlap, PriceSource, Shape, SourcedPrice, UnusableRows, type_key},
+    price::{
+        Market, Price, PriceFilter, PriceOverlap, PriceSource, Shape, SourcedPrice, UnusableRows,
+        type_key,
+    },
     time::Time,
 };
 
 /// The prices of these keys that could fit these shapes, but for those that a later one had replaced by `since`.
-pub async fn of_markets(conn: &mut Conn, keys: &[String], shapes: &[&Shape], since: Time) -> Result<Vec<SourcedPrice>> {
-    let regions: BTreeSet<_> = shapes.iter().flat_map(|shape| shape.price_regions()).collect();
-    let zones: BTreeSet<_> = shapes.iter().filter_map(|shape| shape.zone.as_deref().map(str::to_lowercase)).collect();
+pub async fn of_markets(
+    conn: &mut Conn,
+    keys: &[String],
+    shapes: &[&Shape],
+    since: Time,
+) -> Result<Vec<SourcedPrice>> {
+    let regions: BTreeSet<_> = shapes
+        .iter()
+        .flat_map(|shape| shape.price_regions())
+        .collect();
+    let zones: BTreeSet<_> = shapes
+        .iter()
+        .filter_map(|shape| shape.zone.as_deref().map(str::to_lowercase))
+        .collect();
     let regions = Vec::from_iter(regions);
     let zones = Vec::from_iter(zones);
-    let ids = sqlx::query_file_scalar!("backend/store/sql/prices_of_markets.sql", keys, &regions, &zones, since);
+    let ids = sqlx::query_file_scalar!(
+        "backend/store/sql/prices_of_markets.sql",
+        keys,
+        &regions,
+        &zones,
+        since
+    );
     let ids = ids.fetch_all(&mut *conn).await?;
     load(conn, &ids).await
 }
@@ -45,7 +65,12 @@ pub async fn latest(
 }
 
 /// In the order in which they were stored.
-pub async fn list(conn: &mut Conn, filter: &PriceFilter, after: Option<i64>, rows: i64) -> Result<Vec<SourcedPrice>> {
+pub async fn list(
+    conn: &mut Conn,
+    filter: &PriceFilter,
+    after: Option<i64>,
+    rows: i64,
+) -> Result<Vec<SourcedPrice>> {
     let ids = sqlx::query_scalar!(
         "SELECT id FROM prices
          WHERE ($1::text IS NULL OR key = $1 OR key LIKE '%:' || $1) AND ($2::text IS NULL OR cloud = $2) AND ($3::text IS NULL OR region = $3)
@@ -68,28 +93,32 @@ async fn load(conn: &mut Conn, ids: &[i64]) -> Result<Vec<SourcedPrice>> {
            FROM prices p JOIN price_sources s ON s.id = p.source_id WHERE p.id = ANY($1) ORDER BY p.id"#,
         ids
     );
-    let prices = found.fetch_all(conn).await?.into_iter().map(|row| SourcedPrice {
-        id: row.id,
-        source: row.source,
-        is_imported: row.is_imported,
-        price: Price {
-            kind: row.kind,
-            cloud: row.cloud,
-            region: row.region,
-            zone: row.zone,
-            component: row.component,
-            item: row.instance_type,
-            os: row.os,
-            capacity_type: row.capacity_type,
-            rate: row.rate,
-            unit: row.unit,
-            currency: row.currency,
-            monthly_cap: row.monthly_cap,
-            estimate: row.estimate,
-            valid_from: row.valid_from,
-            valid_to: row.valid_to,
-        },
-    });
+    let prices = found
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| SourcedPrice {
+            id: row.id,
+            source: row.source,
+            is_imported: row.is_imported,
+            price: Price {
+                kind: row.kind,
+                cloud: row.cloud,
+                region: row.region,
+                zone: row.zone,
+                component: row.component,
+                item: row.instance_type,
+                os: row.os,
+                capacity_type: row.capacity_type,
+                rate: row.rate,
+                unit: row.unit,
+                currency: row.currency,
+                monthly_cap: row.monthly_cap,
+                estimate: row.estimate,
+                valid_from: row.valid_from,
+                valid_to: row.valid_to,
+            },
+        });
     Ok(prices.collect())
 }
 
@@ -117,9 +146,13 @@ pub async fn add(conn: &mut Conn, source: PriceSourceId, prices: &[Price]) -> Re
         first = first.or(inserted.fetch_one(&mut *conn).await?);
     }
     let Some(first) = first else { return Ok(()) };
-    sqlx::query!("UPDATE price_sources SET prices = prices + $2 WHERE id = $1", source.0, prices.len() as i64)
-        .execute(&mut *conn)
-        .await?;
+    sqlx::query!(
+        "UPDATE price_sources SET prices = prices + $2 WHERE id = $1",
+        source.0,
+        prices.len() as i64
+    )
+    .execute(&mut *conn)
+    .await?;
     price_changes::of_prices(conn, source, first).await
 }
 
@@ -157,7 +190,11 @@ pub struct OpenSource {
 }
 
 /// Adds an import. With no importer it is a feed, of which there is one for each name; its row stays locked.
-pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) -> Result<OpenSource> {
+pub async fn add_source(
+    conn: &mut Conn,
+    name: &str,
+    imported_by: Option<&str>,
+) -> Result<OpenSource> {
     sqlx::query_as!(
         OpenSource,
         "INSERT INTO price_sources (id, name, imported_by, created_at) VALUES ($1, $2, $3, date_trunc('second', now()))
@@ -173,9 +210,17 @@ pub async fn add_source(conn: &mut Conn, name: &str, imported_by: Option<&str>) 
 
 pub async fn delete_source(conn: &mut Conn, id: PriceSourceId) -> Result<()> {
     price_changes::of_prices(conn, id, 0).await?;
-    sqlx::query!("DELETE FROM price_sources WHERE id = $1", id.0).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM price_sources WHERE id = $1", id.0)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn markets(conn: &mut Conn) -> Result<Vec<Market>> {
-    sqlx::query_as!(Market, "SELECT cloud, region, list FROM markets ORDER BY 1, 2, 3").fetch_all(conn).await
+    sqlx::query_as!(
+        Market,
+        "SELECT cloud, region, list FROM markets ORDER BY 1, 2, 3"
+    )
+    .fetch_all(conn)
+    .await
 }

@@ -65,9 +65,14 @@ pub async fn forecast(
 ) -> Result<Option<Forecast>> {
     let preview = preview.map(|id| id.0);
     let template = template.map(|id| id.0);
-    sqlx::query_file_as!(Forecast, "backend/store/sql/rollout_forecast.sql", preview, template)
-        .fetch_optional(conn)
-        .await
+    sqlx::query_file_as!(
+        Forecast,
+        "backend/store/sql/rollout_forecast.sql",
+        preview,
+        template
+    )
+    .fetch_optional(conn)
+    .await
 }
 
 /// Newest first: those of one template, or those of every watched cluster since a time.

@@ -21,7 +21,11 @@ impl Selection {
     pub(super) fn parameter(&self) -> Value {
         let Self { filter, places } = self;
         let mut capacity_types = filter.capacity_type.clone();
-        if filter.capacity_type.values().any(|bought| *bought == CapacityType::Spot) {
+        if filter
+            .capacity_type
+            .values()
+            .any(|bought| *bought == CapacityType::Spot)
+        {
             capacity_types.add(Some(CapacityType::Preemptible));
         }
         let mut value = json!(filter);

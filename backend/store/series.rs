@@ -11,9 +11,17 @@ use crate::domain::{
 /// Of the facts, only those that the query groups or filters by are set. A launch that never got a place has its cluster's.
 pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occurrences>> {
     let mut needed = query.group_by.clone();
-    needed.extend(query.matchers.iter().map(|matcher| matcher.dimension.clone()));
+    needed.extend(
+        query
+            .matchers
+            .iter()
+            .map(|matcher| matcher.dimension.clone()),
+    );
     // A pool is known by its name within its cluster.
-    if needed.iter().any(|dimension| dimension == "pool" || dimension == "pool_name") {
+    if needed
+        .iter()
+        .any(|dimension| dimension == "pool" || dimension == "pool_name")
+    {
         needed.extend(["cluster", "pool"].map(str::to_owned));
     }
     sqlx::query_as!(
@@ -57,12 +65,20 @@ pub async fn occurrences(conn: &mut Conn, query: &SeriesQuery) -> Result<Vec<Occ
     .await
 }
 
-pub async fn names_among(conn: &mut Conn, dimension: &str, texts: &[String]) -> Result<Vec<String>> {
-    sqlx::query_file_scalar!("backend/store/names_among.sql", dimension, texts).fetch_all(conn).await
+pub async fn names_among(
+    conn: &mut Conn,
+    dimension: &str,
+    texts: &[String],
+) -> Result<Vec<String>> {
+    sqlx::query_file_scalar!("backend/store/names_among.sql", dimension, texts)
+        .fetch_all(conn)
+        .await
 }
 
 pub async fn first_start(conn: &mut Conn) -> Result<Option<Time>> {
-    sqlx::query_scalar!("SELECT min(started_at) FROM nodes").fetch_one(conn).await
+    sqlx::query_scalar!("SELECT min(started_at) FROM nodes")
+        .fetch_one(conn)
+        .await
 }
 
 /// The revisions that took effect in a range, latest first.

@@ -3,12 +3,24 @@
 use super::{Conn, Result};
 use crate::domain::{access::Actor, ids::UserId, time::Time};
 
-pub async fn insert(conn: &mut Conn, secret_hash: &[u8], user: UserId, expires_at: Time) -> Result<()> {
-    sqlx::query!("DELETE FROM sessions WHERE expires_at < now()").execute(&mut *conn).await?;
-    sqlx::query!("INSERT INTO sessions VALUES ($1, $2, $3)", secret_hash, user.0, expires_at)
-        .execute(conn)
-        .await
-        .map(drop)
+pub async fn insert(
+    conn: &mut Conn,
+    secret_hash: &[u8],
+    user: UserId,
+    expires_at: Time,
+) -> Result<()> {
+    sqlx::query!("DELETE FROM sessions WHERE expires_at < now()")
+        .execute(&mut *conn)
+        .await?;
+    sqlx::query!(
+        "INSERT INTO sessions VALUES ($1, $2, $3)",
+        secret_hash,
+        user.0,
+        expires_at
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn actor(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Actor>> {
@@ -22,9 +34,15 @@ pub async fn actor(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Actor>>
 }
 
 pub async fn delete(conn: &mut Conn, secret_hash: &[u8]) -> Result<()> {
-    sqlx::query!("DELETE FROM sessions WHERE secret_hash = $1", secret_hash).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM sessions WHERE secret_hash = $1", secret_hash)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn delete_all_of(conn: &mut Conn, user: UserId) -> Result<()> {
-    sqlx::query!("DELETE FROM sessions WHERE user_id = $1", user.0).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM sessions WHERE user_id = $1", user.0)
+        .execute(conn)
+        .await
+        .map(drop)
 }

@@ -21,7 +21,10 @@ pub struct RevisionKey {
 }
 
 /// The encrypted texts of those of the revisions that have one.
-pub async fn sealed_texts(conn: &mut Conn, revisions: &[RevisionKey]) -> Result<HashMap<RevisionKey, Vec<u8>>> {
+pub async fn sealed_texts(
+    conn: &mut Conn,
+    revisions: &[RevisionKey],
+) -> Result<HashMap<RevisionKey, Vec<u8>>> {
     if revisions.is_empty() {
         return Ok(HashMap::new());
     }
@@ -32,7 +35,17 @@ pub async fn sealed_texts(conn: &mut Conn, revisions: &[RevisionKey]) -> Result<
         &Vec::from_iter(revisions.iter().map(|revision| revision.number)),
     );
     let rows = rows.fetch_all(conn).await?.into_iter();
-    Ok(rows.map(|row| (RevisionKey { template: row.template_id.into(), number: row.number }, row.sealed)).collect())
+    Ok(rows
+        .map(|row| {
+            (
+                RevisionKey {
+                    template: row.template_id.into(),
+                    number: row.number,
+                },
+                row.sealed,
+            )
+        })
+        .collect())
 }
 
 pub struct RevisionRow {
@@ -97,7 +110,14 @@ pub async fn unscreened_templates(conn: &mut Conn) -> Result<Vec<UnscreenedTempl
 }
 
 pub async fn replace_live(conn: &mut Conn, id: TemplateId, live: &LiveObject) -> Result<()> {
-    sqlx::query!("UPDATE templates SET live = $2 WHERE id = $1", id.0, Json(live) as _).execute(conn).await.map(drop)
+    sqlx::query!(
+        "UPDATE templates SET live = $2 WHERE id = $1",
+        id.0,
+        Json(live) as _
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Some of the previews that may have secrets in clear, locked until the transaction ends.

@@ -50,7 +50,9 @@ pub async fn list(
 /// By name.
 pub async fn load(conn: &mut Conn, ids: &[TemplateId]) -> Result<Vec<Template>> {
     let ids: Vec<_> = ids.iter().map(|id| id.0).collect();
-    sqlx::query_file_as!(Template, "backend/store/sql/templates_by_id.sql", &ids).fetch_all(conn).await
+    sqlx::query_file_as!(Template, "backend/store/sql/templates_by_id.sql", &ids)
+        .fetch_all(conn)
+        .await
 }
 
 /// A template's row, locked until the transaction ends.
@@ -62,7 +64,12 @@ pub struct Locked {
 }
 
 /// The template of this name in a cluster, made if there is none. Without a cluster it is always a new one.
-pub async fn lock_named(conn: &mut Conn, cluster: Option<ClusterId>, kind: &str, name: &str) -> Result<Locked> {
+pub async fn lock_named(
+    conn: &mut Conn,
+    cluster: Option<ClusterId>,
+    kind: &str,
+    name: &str,
+) -> Result<Locked> {
     sqlx::query_as!(
         Locked,
         "INSERT INTO templates (id, cluster_id, kind, name) VALUES ($1, $2, $3, $4)
@@ -87,14 +94,22 @@ pub async fn lock(conn: &mut Conn, id: TemplateId) -> Result<Locked> {
 }
 
 /// A template's id and latest revision.
-pub async fn find(conn: &mut Conn, cluster: ClusterId, kind: &str, name: &str) -> Result<Option<(TemplateId, i32)>> {
+pub async fn find(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    kind: &str,
+    name: &str,
+) -> Result<Option<(TemplateId, i32)>> {
     let row = sqlx::query!(
         "SELECT id, latest_revision FROM templates WHERE (cluster_id, kind, name) = ($1, $2, $3)",
         cluster.0,
         kind,
         name
     );
-    Ok(row.fetch_optional(conn).await?.map(|row| (row.id, row.latest_revision)))
+    Ok(row
+        .fetch_optional(conn)
+        .await?
+        .map(|row| (row.id, row.latest_revision)))
 }
 
 pub struct NewRevision<'a> {
@@ -126,7 +141,12 @@ pub async fn add_revision(conn: &mut Conn, id: TemplateId, new: NewRevision<'_>)
 }
 
 /// Newest first, from `newest` down.
-pub async fn revisions(conn: &mut Conn, id: TemplateId, newest: i32, rows: i64) -> Result<Vec<Revision>> {
+pub async fn revisions(
+    conn: &mut Conn,
+    id: TemplateId,
+    newest: i32,
+    rows: i64,
+) -> Result<Vec<Revision>> {
     sqlx::query_as!(
         Revision,
         "SELECT number, origin, author, message, source, withheld, created_at, live_at FROM revisions
@@ -140,7 +160,10 @@ pub async fn revisions(conn: &mut Conn, id: TemplateId, newest: i32, rows: i64) 
 }
 
 pub async fn rename(conn: &mut Conn, id: TemplateId, name: &str) -> Result<()> {
-    sqlx::query!("UPDATE templates SET name = $2 WHERE id = $1", id.0, name).execute(conn).await.map(drop)
+    sqlx::query!("UPDATE templates SET name = $2 WHERE id = $1", id.0, name)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn set_archived(conn: &mut Conn, id: TemplateId, archived: bool) -> Result<()> {
@@ -155,7 +178,11 @@ pub async fn set_archived(conn: &mut Conn, id: TemplateId, archived: bool) -> Re
 }
 
 /// Says which revision is about to be applied and what it will look like, or that none is any more.
-pub async fn set_pending(conn: &mut Conn, id: TemplateId, pending: Option<(i32, &Value)>) -> Result<()> {
+pub async fn set_pending(
+    conn: &mut Conn,
+    id: TemplateId,
+    pending: Option<(i32, &Value)>,
+) -> Result<()> {
     let (revision, manifest) = pending.unzip();
     sqlx::query!(
         "UPDATE templates SET pending_revision = $2, pending_manifest = $3 WHERE id = $1",
@@ -169,7 +196,11 @@ pub async fn set_pending(conn: &mut Conn, id: TemplateId, pending: Option<(i32, 
 }
 
 /// The objects that a cluster has, or the one of a template.
-pub async fn live(conn: &mut Conn, cluster: ClusterId, id: Option<TemplateId>) -> Result<Vec<LiveObject>> {
+pub async fn live(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    id: Option<TemplateId>,
+) -> Result<Vec<LiveObject>> {
     sqlx::query_scalar!(
         r#"SELECT live AS "live!: LiveObject" FROM templates WHERE cluster_id = $1 AND live IS NOT NULL AND ($2::uuid IS NULL OR id = $2)"#,
         cluster.0,
@@ -202,10 +233,18 @@ pub async fn unapplied(conn: &mut Conn, id: TemplateId) -> Result<Option<Unappli
            WHERE id = $1 AND unapplied_revision IS NOT NULL"#,
         id.0,
     );
-    Ok(row.fetch_optional(conn).await?.map(|row| Unapplied { revision: row.revision, edit: row.edit.0 }))
+    Ok(row.fetch_optional(conn).await?.map(|row| Unapplied {
+        revision: row.revision,
+        edit: row.edit.0,
+    }))
 }
 
-pub async fn set_unapplied(conn: &mut Conn, id: TemplateId, revision: i32, edit: &SavedEdit) -> Result<()> {
+pub async fn set_unapplied(
+    conn: &mut Conn,
+    id: TemplateId,
+    revision: i32,
+    edit: &SavedEdit,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE templates SET unapplied_revision = $2, unapplied_edit = $3 WHERE id = $1",
         id.0,

@@ -47,19 +47,33 @@ pub async fn insert(conn: &mut Conn, token: &Token, secret_hash: &[u8]) -> Resul
 }
 
 pub async fn set_role(conn: &mut Conn, id: TokenId, role: Role) -> Result<()> {
-    sqlx::query!("UPDATE tokens SET role = $2 WHERE id = $1", id.0, role.as_str()).execute(conn).await.map(drop)
+    sqlx::query!(
+        "UPDATE tokens SET role = $2 WHERE id = $1",
+        id.0,
+        role.as_str()
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// It also ends a suspension.
 pub async fn set_owner(conn: &mut Conn, id: TokenId, owner: Option<UserId>) -> Result<()> {
-    sqlx::query!("UPDATE tokens SET owner_id = $2, suspended = false WHERE id = $1", id.0, owner.map(|owner| owner.0))
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "UPDATE tokens SET owner_id = $2, suspended = false WHERE id = $1",
+        id.0,
+        owner.map(|owner| owner.0)
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn delete(conn: &mut Conn, id: TokenId) -> Result<()> {
-    sqlx::query!("DELETE FROM tokens WHERE id = $1", id.0).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM tokens WHERE id = $1", id.0)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// Finds the token that has a secret and has not expired, and notes its use at most once a minute.

@@ -17,7 +17,10 @@ use crate::domain::{
     cluster::{Resource, Source, WatchState},
     cost::{Billing, CostKind, PriceBasis},
     history::{EndCause, EndKind, Event, FailureKind, StartCause, StartKind},
-    ids::{BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId},
+    ids::{
+        BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId,
+        UserId,
+    },
     money::{Amounts, Money},
     node::{Corrections, NodeLink, NodeLinks, Object, PaidBy, Stops, Trouble},
     pod::Usage,

@@ -29,13 +29,22 @@ pub async fn find_by_subject(conn: &mut Conn, subject: &str) -> Result<Option<Us
 
 /// Makes other changes of users wait, so that two of them cannot together remove the last admin.
 pub async fn lock(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE").execute(conn).await.map(drop)
+    sqlx::query!("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE")
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// The id and password hash of the user who has this name, in any case.
 pub async fn credentials(conn: &mut Conn, name: &str) -> Result<Option<(UserId, String)>> {
-    let row = sqlx::query!("SELECT id, password_hash FROM users WHERE lower(name) = lower($1)", name);
-    Ok(row.fetch_optional(conn).await?.and_then(|row| Some((row.id.into(), row.password_hash?))))
+    let row = sqlx::query!(
+        "SELECT id, password_hash FROM users WHERE lower(name) = lower($1)",
+        name
+    );
+    Ok(row
+        .fetch_optional(conn)
+        .await?
+        .and_then(|row| Some((row.id.into(), row.password_hash?))))
 }
 
 /// A user has either a password or a subject at the identity provider.
@@ -60,7 +69,12 @@ pub async fn insert(
     .await
 }
 
-pub async fn update(conn: &mut Conn, id: UserId, role: Role, password_hash: Option<&str>) -> Result<()> {
+pub async fn update(
+    conn: &mut Conn,
+    id: UserId,
+    role: Role,
+    password_hash: Option<&str>,
+) -> Result<()> {
     sqlx::query!(
         "WITH spent AS (DELETE FROM setup_links USING users WHERE id = $1 AND role = 'admin')
          UPDATE users SET role = $2, password_hash = coalesce($3, password_hash) WHERE id = $1",
@@ -75,10 +89,13 @@ pub async fn update(conn: &mut Conn, id: UserId, role: Role, password_hash: Opti
 
 pub async fn delete(conn: &mut Conn, id: UserId) -> Result<()> {
     // A link must not come back to life with the last admin's going.
-    sqlx::query!("WITH spent AS (DELETE FROM setup_links) DELETE FROM users WHERE id = $1", id.0)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "WITH spent AS (DELETE FROM setup_links) DELETE FROM users WHERE id = $1",
+        id.0
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Stores a set-up link, unless there is an admin already.
@@ -91,7 +108,10 @@ pub async fn offer_setup(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
 }
 
 pub async fn withdraw_setup_links(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("DELETE FROM setup_links").execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM setup_links")
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn has_setup_link(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {

@@ -11,12 +11,21 @@ async fn a_downloaded_postgres_that_cannot_run_is_named_with_what_it_lacks() {
     let home = TempDir::new().unwrap();
     let programs = home.path().join("data/postgresql-17/bin");
     fs::create_dir_all(&programs).unwrap();
-    let loader = "error while loading shared libraries: libxml2.so.2: cannot open shared object file";
+    let loader =
+        "error while loading shared libraries: libxml2.so.2: cannot open shared object file";
     for name in ["initdb", "postgres"] {
-        fs::write(programs.join(name), format!("#!/bin/sh\necho '{loader}' >&2\nexit 127\n")).unwrap();
+        fs::write(
+            programs.join(name),
+            format!("#!/bin/sh\necho '{loader}' >&2\nexit 127\n"),
+        )
+        .unwrap();
     }
     // As root, nodeledger runs them as another user.
-    for path in programs.join("postgres").ancestors().take_while(|path| path.starts_with(&home)) {
+    for path in programs
+        .join("postgres")
+        .ancestors()
+        .take_while(|path| path.starts_with(&home))
+    {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
     // No installed Postgres has this version.
@@ -26,5 +35,8 @@ async fn a_downloaded_postgres_that_cannot_run_is_named_with_what_it_lacks() {
     let output = program(home.path()).output().await.unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(message.contains("libxml2.so.2") && message.contains("apt install postgresql-99"), "{message}");
+    assert!(
+        message.contains("libxml2.so.2") && message.contains("apt install postgresql-99"),
+        "{message}"
+    );
 }

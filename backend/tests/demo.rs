@@ -11,40 +11,106 @@ use crate::support::Server;
 async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart() {
     let mut server = Server::start(&["demo", "--nodes", "30", "--days", "4"]).await;
     let nodes = server.list("/nodes?state=all").await;
-    let provisioners: BTreeSet<_> = nodes.iter().map(|node| node["provisioner"].as_str().unwrap()).collect();
-    assert_eq!(Vec::from_iter(provisioners), ["aks", "eks-managed", "gke", "karpenter", "luna", "mke", "typhoon"]);
-    assert_eq!(server.list("/prices/sources").await[0]["name"], "Sample prices (demo)");
-    assert!(server.page("/").await.select(".top .badge").concat().contains("simulated"));
-    server.send("POST", "/clusters", json!({"kubeconfig": ""})).await.assert_problem(409, "contacts no cluster");
+    let provisioners: BTreeSet<_> = nodes
+        .iter()
+        .map(|node| node["provisioner"].as_str().unwrap())
+        .collect();
+    assert_eq!(
+        Vec::from_iter(provisioners),
+        [
+            "aks",
+            "eks-managed",
+            "gke",
+            "karpenter",
+            "luna",
+            "mke",
+            "typhoon"
+        ]
+    );
+    assert_eq!(
+        server.list("/prices/sources").await[0]["name"],
+        "Sample prices (demo)"
+    );
+    assert!(
+        server
+            .page("/")
+            .await
+            .select(".top .badge")
+            .concat()
+            .contains("simulated")
+    );
+    server
+        .send("POST", "/clusters", json!({"kubeconfig": ""}))
+        .await
+        .assert_problem(409, "contacts no cluster");
 
-    assert!(!server.list("/nodes?cluster=edge-metal&template=edge").await.is_empty());
+    assert!(
+        !server
+            .list("/nodes?cluster=edge-metal&template=edge")
+            .await
+            .is_empty()
+    );
 
     let from = (chrono::Utc::now() - chrono::TimeDelta::days(3)).date_naive();
-    let cost = async |query: &str| server.list(&format!("/costs?from={from}&step=day&{query}")).await.remove(0);
-    let (fees, poolless) = (cost("kind=fee&cluster=prod-us").await, cost("pool=(none)&cluster=prod-us").await);
-    assert!(fees["cost"].is_string() && fees["cost"] == poolless["cost"], "{fees} {poolless}");
+    let cost = async |query: &str| {
+        server
+            .list(&format!("/costs?from={from}&step=day&{query}"))
+            .await
+            .remove(0)
+    };
+    let (fees, poolless) = (
+        cost("kind=fee&cluster=prod-us").await,
+        cost("pool=(none)&cluster=prod-us").await,
+    );
+    assert!(
+        fees["cost"].is_string() && fees["cost"] == poolless["cost"],
+        "{fees} {poolless}"
+    );
 
     // One link of each form stands for the others.
     let form = |link: &str| -> String {
         let (path, query) = link.split_once('?').unwrap_or((link, ""));
         let names = query.split('&').filter_map(|pair| pair.split('=').next());
-        path.split('/').filter(|part| part.len() != 36).chain(names).collect::<Vec<_>>().join(" ")
+        path.split('/')
+            .filter(|part| part.len() != 36)
+            .chain(names)
+            .collect::<Vec<_>>()
+            .join(" ")
             + &path.len().to_string()
     };
     let (mut seen, mut queue) = (BTreeSet::new(), VecDeque::from(["/".to_owned()]));
     while let Some(link) = queue.pop_front() {
         let page = server.page(&link).await;
-        assert!(page.status < 400, "{link} gave {}: {}", page.status, page.text);
-        let redirect = page.headers.get("location").map(|to| to.to_str().unwrap().to_owned());
+        assert!(
+            page.status < 400,
+            "{link} gave {}: {}",
+            page.status,
+            page.text
+        );
+        let redirect = page
+            .headers
+            .get("location")
+            .map(|to| to.to_str().unwrap().to_owned());
         queue.extend(
-            page.attributes("a[href^='/']", "href").into_iter().chain(redirect).filter(|link| seen.insert(form(link))),
+            page.attributes("a[href^='/']", "href")
+                .into_iter()
+                .chain(redirect)
+                .filter(|link| seen.insert(form(link))),
         );
     }
     assert!(seen.len() > 30, "the crawl found only {seen:?}");
 
-    let before = format!("/nodes?state=all&to={}", nodes[0]["started_at"].as_str().unwrap());
+    let before = format!(
+        "/nodes?state=all&to={}",
+        nodes[0]["started_at"].as_str().unwrap()
+    );
     let ids = async |server: &Server| {
-        server.list(&before).await.iter().map(|node| node["id"].to_string()).collect::<Vec<_>>()
+        server
+            .list(&before)
+            .await
+            .iter()
+            .map(|node| node["id"].to_string())
+            .collect::<Vec<_>>()
     };
     let expected = ids(&server).await;
     server.stop(Signal::SIGTERM).await;
@@ -55,14 +121,23 @@ async fn the_demo_is_marked_as_such_has_no_dead_link_and_goes_on_after_a_restart
 #[tokio::test]
 async fn a_filter_is_applied_or_named_as_the_fault() {
     let server = Server::start(&["demo", "--nodes", "25", "--days", "2"]).await;
-    let stale = server.page("/nodes?cluster=gone&from=soon&capacity=spot&q=ip").await;
+    let stale = server
+        .page("/nodes?cluster=gone&from=soon&capacity=spot&q=ip")
+        .await;
     let notice = stale.select("[role=alert]").concat();
-    assert!(stale.status == 400 && notice.contains("gone") && notice.contains("soon"), "{notice}");
+    assert!(
+        stale.status == 400 && notice.contains("gone") && notice.contains("soon"),
+        "{notice}"
+    );
     assert_eq!(stale.attributes("#live", "hx-get"), ["/nodes?q=ip"]);
     let pages = "advisories costs costs/churn costs/comparison history history/events history/failures history/launches
         nodes nodes/expiries pods pools settings/prices/table templates";
     for path in pages.split_whitespace() {
-        let notice = server.page(&format!("/{path}?colour=red")).await.select("#refusal").concat();
+        let notice = server
+            .page(&format!("/{path}?colour=red"))
+            .await
+            .select("#refusal")
+            .concat();
         assert!(notice.contains("Not applied: colour"), "{path}: {notice}");
     }
     for (address, field) in [
@@ -75,19 +150,42 @@ async fn a_filter_is_applied_or_named_as_the_fault() {
         ("/costs?a=", "a"),
         ("/costs?group_by=label:team", "group_by"),
         ("/costs?label:team=a", "label:team"),
-        ("/costs/comparison?baseline_from=2999-01-01", "baseline_from"),
+        (
+            "/costs/comparison?baseline_from=2999-01-01",
+            "baseline_from",
+        ),
     ] {
         let page = server.page(address).await;
         let notice = page.select("#refusal").concat();
-        assert!(page.status == 400 && notice.contains(&format!("Not applied: {field}")), "{address}: {notice}");
+        assert!(
+            page.status == 400 && notice.contains(&format!("Not applied: {field}")),
+            "{address}: {notice}"
+        );
     }
-    for list in ["nodes", "pods", "events", "failures", "failures/counts", "gaps"] {
-        server.page(&format!("/api/v1/{list}?from=now-1d&to=now-2d")).await.assert_problem(400, "must be before");
+    for list in [
+        "nodes",
+        "pods",
+        "events",
+        "failures",
+        "failures/counts",
+        "gaps",
+    ] {
+        server
+            .page(&format!("/api/v1/{list}?from=now-1d&to=now-2d"))
+            .await
+            .assert_problem(400, "must be before");
     }
 
-    let two = server.page("/costs?cluster=prod-us&cluster=edge-metal&namespace=(unrequested)").await;
-    assert!(two.attributes("a[href^='/api']", "href")[0].contains("cluster=prod-us&cluster=edge-metal"));
-    assert_eq!(two.attributes("input[type=hidden][name=cluster]", "value"), ["edge-metal"]);
+    let two = server
+        .page("/costs?cluster=prod-us&cluster=edge-metal&namespace=(unrequested)")
+        .await;
+    assert!(
+        two.attributes("a[href^='/api']", "href")[0].contains("cluster=prod-us&cluster=edge-metal")
+    );
+    assert_eq!(
+        two.attributes("input[type=hidden][name=cluster]", "value"),
+        ["edge-metal"]
+    );
     assert!(two.select(".stats").concat().contains("Not split"));
 }
 
@@ -97,35 +195,86 @@ async fn ninety_days_of_the_demo_have_every_kind_of_cause() {
     let document = server.page("/api/openapi.json").await.json(200);
     let activity = server.list("/activity?from=now-92d&limit=1000").await;
     for (field, schema) in [("start_cause", "StartKind"), ("end_cause", "EndKind")] {
-        for kind in document["components"]["schemas"][schema]["enum"].as_array().unwrap() {
-            assert!(activity.iter().any(|count| count[field] == *kind), "no {field} is {kind}");
+        for kind in document["components"]["schemas"][schema]["enum"]
+            .as_array()
+            .unwrap()
+        {
+            assert!(
+                activity.iter().any(|count| count[field] == *kind),
+                "no {field} is {kind}"
+            );
         }
     }
     assert!(!server.list("/nodes?at=now-89d").await.is_empty());
-    assert_eq!((server.list("/gaps").await.len(), server.list("/nodes?trouble=stuck").await.len()), (1, 1));
-    let drifted = server.list("/nodes?end_cause=drifted&cluster=prod-us").await;
+    assert_eq!(
+        (
+            server.list("/gaps").await.len(),
+            server.list("/nodes?trouble=stuck").await.len()
+        ),
+        (1, 1)
+    );
+    let drifted = server
+        .list("/nodes?end_cause=drifted&cluster=prod-us")
+        .await;
     assert!(drifted.iter().all(|node| node["replaced_by"].is_object()));
 
     let bill = server.list("/bills").await.remove(0);
-    let unmatched = server.list(&format!("/bills/{}/unmatched", bill["id"].as_str().unwrap())).await;
-    assert!(bill["matched_cost"][0].is_object() && unmatched.len() == 1, "{bill} {unmatched:?}");
+    let unmatched = server
+        .list(&format!(
+            "/bills/{}/unmatched",
+            bill["id"].as_str().unwrap()
+        ))
+        .await;
+    assert!(
+        bill["matched_cost"][0].is_object() && unmatched.len() == 1,
+        "{bill} {unmatched:?}"
+    );
 }
 
 #[tokio::test]
 async fn three_clicks_lead_from_the_spike_to_the_pods_of_its_workload() {
     let server = Server::start(&["demo", "--nodes", "40", "--days", "6"]).await;
     let days = server.list("/costs?step=day").await;
-    let cost = |day: &&serde_json::Value| day["cost"].as_str().unwrap().parse::<f64>().unwrap() as i64;
-    let spike = &days.iter().max_by_key(cost).unwrap()["start"].as_str().unwrap()[..10];
+    let cost =
+        |day: &&serde_json::Value| day["cost"].as_str().unwrap().parse::<f64>().unwrap() as i64;
+    let spike = &days.iter().max_by_key(cost).unwrap()["start"]
+        .as_str()
+        .unwrap()[..10];
     let bars = server.page("/costs").await.attributes("svg a", "href");
-    let bar =
-        bars.iter().find(|bar| bar.contains(&format!("&from={spike}")) && bar.contains("cluster=prod-us")).unwrap();
+    let bar = bars
+        .iter()
+        .find(|bar| bar.contains(&format!("&from={spike}")) && bar.contains("cluster=prod-us"))
+        .unwrap();
     let changes = server.page(bar).await;
-    assert_eq!(changes.select("#workloads a")[0], "data/Job/backfill-orders");
-    assert!(server.page(&changes.attributes("#workloads a", "href")[0]).await.text.contains("backfill-orders-"));
+    assert_eq!(
+        changes.select("#workloads a")[0],
+        "data/Job/backfill-orders"
+    );
+    assert!(
+        server
+            .page(&changes.attributes("#workloads a", "href")[0])
+            .await
+            .text
+            .contains("backfill-orders-")
+    );
 
     let total = &server.get("/costs/comparison?from=now-4d&to=now-2d").await["totals"][0];
-    let part = |name: &str| total[name].as_str().unwrap().parse::<rust_decimal::Decimal>().unwrap();
-    assert_eq!(part("from_node_hours") + part("from_price") + part("from_mix"), part("cost") - part("baseline_cost"));
-    assert!(server.list("/expiries?days=14").await.iter().any(|expiry| expiry["window"]["nodes"].is_number()));
+    let part = |name: &str| {
+        total[name]
+            .as_str()
+            .unwrap()
+            .parse::<rust_decimal::Decimal>()
+            .unwrap()
+    };
+    assert_eq!(
+        part("from_node_hours") + part("from_price") + part("from_mix"),
+        part("cost") - part("baseline_cost")
+    );
+    assert!(
+        server
+            .list("/expiries?days=14")
+            .await
+            .iter()
+            .any(|expiry| expiry["window"]["nodes"].is_number())
+    );
 }

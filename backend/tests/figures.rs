@@ -11,18 +11,28 @@ use crate::support::{M5_LARGE, Rig, Server, assert_has, objects::node, until};
 const DEMO: &[&str] = &["demo", "--nodes", "40", "--days", "10"];
 
 fn number(value: &Value) -> f64 {
-    value.as_str().map_or_else(|| value.as_f64().unwrap_or_default(), |text| text.parse().unwrap())
+    value.as_str().map_or_else(
+        || value.as_f64().unwrap_or_default(),
+        |text| text.parse().unwrap(),
+    )
 }
 
 /// Of a list of amounts.
 fn dollars(amounts: &Value) -> f64 {
-    let in_dollars = amounts.as_array().unwrap().iter().filter(|part| part["currency"] == "USD");
+    let in_dollars = amounts
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|part| part["currency"] == "USD");
     in_dollars.map(|part| number(&part["amount"])).sum()
 }
 
 #[track_caller]
 fn assert_near(actual: f64, expected: f64, tolerance: f64) {
-    assert!(expected > 0.0 && (actual - expected).abs() <= tolerance, "{actual} is not {expected}");
+    assert!(
+        expected > 0.0 && (actual - expected).abs() <= tolerance,
+        "{actual} is not {expected}"
+    );
 }
 
 fn stamp(time: DateTime<Utc>) -> String {
@@ -41,11 +51,20 @@ async fn total(server: &Server, query: &str) -> f64 {
 
 async fn frames(server: &Server, target: &str) -> Vec<Value> {
     let body = json!({"range": {"from": "now-5d", "to": "now"}, "targets": [{"target": target}]});
-    server.raw("POST", "/grafana/query", body.to_string()).await.json(200).as_array().unwrap().clone()
+    server
+        .raw("POST", "/grafana/query", body.to_string())
+        .await
+        .json(200)
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 fn distinct<'a>(items: &'a [Value], field: &str) -> BTreeSet<&'a str> {
-    items.iter().filter_map(|item| item[field].as_str()).collect()
+    items
+        .iter()
+        .filter_map(|item| item[field].as_str())
+        .collect()
 }
 
 #[tokio::test]
@@ -57,46 +76,91 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
     server.import_prices(M5_LARGE).await;
 
     // Its capacity type is unknown, so the on-demand price stands in.
-    let day =
-        until(async || server.get("/costs?from=now-1d").await, |day| number(&day["items"][0]["cost"]) > 0.0).await;
+    let day = until(
+        async || server.get("/costs?from=now-1d").await,
+        |day| number(&day["items"][0]["cost"]) > 0.0,
+    )
+    .await;
     assert_eq!(day["items"][0]["guessed_cost"], day["items"][0]["cost"]);
     assert_eq!(day["total"]["guessed_cost"], day["total"]["cost"]);
     assert_near(number(&day["total"]["unwatched_hours"]), 24.0, 0.1);
     let by_pods = server.get("/costs?from=now-1d&group_by=namespace").await;
     assert_eq!(by_pods["total"]["guessed_cost"], by_pods["total"]["cost"]);
     let csv = server.page("/api/v1/costs?format=csv").await.text;
-    assert!(csv.lines().next().unwrap().ends_with("guessed_cost,unwatched_hours"), "{csv}");
+    assert!(
+        csv.lines()
+            .next()
+            .unwrap()
+            .ends_with("guessed_cost,unwatched_hours"),
+        "{csv}"
+    );
 
     let rate = json!([{"amount": "0.096", "currency": "USD"}]);
     let summary = server.get("/costs/summary").await;
-    assert_has(&summary, json!({"guessed_run_rate": rate, "clusters_projected_from_live_nodes": 1}));
+    assert_has(
+        &summary,
+        json!({"guessed_run_rate": rate, "clusters_projected_from_live_nodes": 1}),
+    );
     assert_eq!(summary["guessed_month_end"], summary["month_end"]);
-    assert_has(&server.get("/overview").await, json!({"unknown_capacity_nodes": 1, "guessed_run_rate": rate}));
+    assert_has(
+        &server.get("/overview").await,
+        json!({"unknown_capacity_nodes": 1, "guessed_run_rate": rate}),
+    );
     let metrics = server.page("/metrics").await.text;
-    assert!(metrics.lines().any(|line| line.starts_with("nodeledger_guessed_run_rate{") && line.ends_with(" 0.096")));
+    assert!(
+        metrics.lines().any(
+            |line| line.starts_with("nodeledger_guessed_run_rate{") && line.ends_with(" 0.096")
+        )
+    );
     let tiles = server.page("/").await.select(".stats").concat();
-    for words in ["Spot share Unknown", "Month to date ≥", "Month end ≥", "not watched", "at stand-in prices"] {
+    for words in [
+        "Spot share Unknown",
+        "Month to date ≥",
+        "Month end ≥",
+        "not watched",
+        "at stand-in prices",
+    ] {
         assert!(tiles.contains(words), "{words}: {tiles}");
     }
 
     let notices = frames(&server, "cost").await[0]["meta"]["notices"].to_string();
-    assert!(notices.contains("not watched") && notices.contains("estimated or assumed"), "{notices}");
+    assert!(
+        notices.contains("not watched") && notices.contains("estimated or assumed"),
+        "{notices}"
+    );
     let launches = frames(&server, "launches?step=day").await.remove(0);
-    assert_eq!(launches["datapoints"][1][0], Value::Null, "nobody knows what was launched then");
+    assert_eq!(
+        launches["datapoints"][1][0],
+        Value::Null,
+        "nobody knows what was launched then"
+    );
 
     // A spot node goes while nobody watches.
-    let spot = rig.create(&node("spot", json!({"karpenter.sh/capacity-type": "spot"}))).await;
+    let spot = rig
+        .create(&node("spot", json!({"karpenter.sh/capacity-type": "spot"})))
+        .await;
     server.await_node("spot", |_| true).await;
     let seen = stamp(Utc::now());
-    until(async || server.get("/clusters/rig").await, |rig| rig["watched_until"].as_str() > Some(&seen)).await;
+    until(
+        async || server.get("/clusters/rig").await,
+        |rig| rig["watched_until"].as_str() > Some(&seen),
+    )
+    .await;
     server.stop(Signal::SIGTERM).await;
     rig.delete(&spot).await;
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     server.start_again().await;
-    server.await_node("spot", |node| node["ended_at"].is_string()).await;
-    assert!(number(&server.get(&format!("/costs?from={seen}")).await["total"]["unwatched_hours"]) > 0.0);
+    server
+        .await_node("spot", |node| node["ended_at"].is_string())
+        .await;
+    assert!(
+        number(&server.get(&format!("/costs?from={seen}")).await["total"]["unwatched_hours"]) > 0.0
+    );
     let stats = server.list("/launch-stats").await.remove(0);
-    assert_has(&stats, json!({"spot_ended": 1, "spot_ended_unexplained": 1, "interruption_rate": null}));
+    assert_has(
+        &stats,
+        json!({"spot_ended": 1, "spot_ended_unexplained": 1, "interruption_rate": null}),
+    );
 }
 
 #[tokio::test]
@@ -104,22 +168,44 @@ async fn past_days_keep_their_guessed_part_however_they_are_read() {
     let server = Server::start(DEMO).await;
     let range = past_days();
     let guessed = async |query: &str| {
-        dollars(&server.get(&format!("/costs?{range}&kind=compute&{query}")).await["total"]["guessed_cost"])
+        dollars(
+            &server
+                .get(&format!("/costs?{range}&kind=compute&{query}"))
+                .await["total"]["guessed_cost"],
+        )
     };
     // The nodes of corp-apps do not tell their capacity type, and those of prod-us do.
     let assumed = total(&server, &format!("{range}&kind=compute&cluster=corp-apps")).await;
     for reading in ["step=day", "step=hour", "group_by=namespace"] {
-        assert_near(guessed(&format!("cluster=corp-apps&cluster=prod-us&{reading}")).await, assumed, 1e-6);
+        assert_near(
+            guessed(&format!("cluster=corp-apps&cluster=prod-us&{reading}")).await,
+            assumed,
+            1e-6,
+        );
     }
-    let comparison = server.get(&format!("/costs/comparison?{range}&kind=compute&cluster=corp-apps")).await;
-    assert_near(number(&comparison["totals"][0]["guessed_cost"]), assumed, 1e-6);
+    let comparison = server
+        .get(&format!(
+            "/costs/comparison?{range}&kind=compute&cluster=corp-apps"
+        ))
+        .await;
+    assert_near(
+        number(&comparison["totals"][0]["guessed_cost"]),
+        assumed,
+        1e-6,
+    );
 }
 
 #[tokio::test]
 async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
     let server = Server::start(DEMO).await;
     let now = Utc::now().trunc_subsecs(0);
-    let month_end = now.date_naive().with_day(1).unwrap().and_time(NaiveTime::MIN).and_utc() + Months::new(1);
+    let month_end = now
+        .date_naive()
+        .with_day(1)
+        .unwrap()
+        .and_time(NaiveTime::MIN)
+        .and_utc()
+        + Months::new(1);
     let halfway = now + (month_end - now) / 2;
     for filter in ["cluster=prod-us", "cluster=prod-us&namespace=(unrequested)"] {
         let projected = async || {
@@ -129,14 +215,27 @@ async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
         };
         let undiscounted = projected().await;
         for (start, expected) in [(now, 0.5), (halfway, 0.75)] {
-            let rule = json!({"cloud": "aws", "discount_percent": "50", "valid_from": stamp(start)});
+            let rule =
+                json!({"cloud": "aws", "discount_percent": "50", "valid_from": stamp(start)});
             let rule = server.send("POST", "/prices/rules", rule).await.json(201);
-            until(async || projected().await / undiscounted, |factor| (factor - expected).abs() < 0.02).await;
+            until(
+                async || projected().await / undiscounted,
+                |factor| (factor - expected).abs() < 0.02,
+            )
+            .await;
             server
-                .send("DELETE", &format!("/prices/rules/{}", rule["id"].as_str().unwrap()), Value::Null)
+                .send(
+                    "DELETE",
+                    &format!("/prices/rules/{}", rule["id"].as_str().unwrap()),
+                    Value::Null,
+                )
                 .await
                 .json(204);
-            until(async || projected().await / undiscounted, |factor| (factor - 1.0).abs() < 0.02).await;
+            until(
+                async || projected().await / undiscounted,
+                |factor| (factor - 1.0).abs() < 0.02,
+            )
+            .await;
         }
     }
 }
@@ -145,38 +244,114 @@ async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
 async fn clusters_and_pools_of_one_name_stay_apart() {
     let server = Server::start(DEMO).await;
     let range = past_days();
-    let id_of = async |name: &str| server.get(&format!("/clusters/{name}")).await["id"].as_str().unwrap().to_owned();
+    let id_of = async |name: &str| {
+        server.get(&format!("/clusters/{name}")).await["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
     let (old, new) = (id_of("prod-eu").await, id_of("prod-us").await);
     let of_old = total(&server, &format!("{range}&cluster=prod-eu")).await;
     let of_new = total(&server, &format!("{range}&cluster=prod-us")).await;
 
-    let pools = server.list(&format!("/costs?{range}&pool=general&group_by=pool&limit=1")).await;
-    assert_eq!(distinct(&pools, "pool_id"), distinct(&server.list("/pools?pool=general").await, "id"));
-    assert!(pools.len() > 1 && pools.iter().all(|item| item["group"] == json!({"pool": "general"})), "{pools:?}");
-    let by_name = server.list(&format!("/costs?{range}&pool=general&group_by=pool_name")).await;
-    assert_near(number(&by_name[0]["cost"]), pools.iter().map(|item| number(&item["cost"])).sum(), 1e-6);
+    let pools = server
+        .list(&format!(
+            "/costs?{range}&pool=general&group_by=pool&limit=1"
+        ))
+        .await;
+    assert_eq!(
+        distinct(&pools, "pool_id"),
+        distinct(&server.list("/pools?pool=general").await, "id")
+    );
+    assert!(
+        pools.len() > 1
+            && pools
+                .iter()
+                .all(|item| item["group"] == json!({"pool": "general"})),
+        "{pools:?}"
+    );
+    let by_name = server
+        .list(&format!("/costs?{range}&pool=general&group_by=pool_name"))
+        .await;
+    assert_near(
+        number(&by_name[0]["cost"]),
+        pools.iter().map(|item| number(&item["cost"])).sum(),
+        1e-6,
+    );
     for metric in ["cost", "launches"] {
         let lines = frames(&server, &format!("{metric}?pool=general&group_by=pool")).await;
-        assert!(distinct(&lines, "target").contains("general in prod-eu"), "{lines:?}");
+        assert!(
+            distinct(&lines, "target").contains("general in prod-eu"),
+            "{lines:?}"
+        );
     }
 
-    server.send("PATCH", "/clusters/prod-eu", json!({"archived": true})).await.json(200);
-    server.send("PATCH", "/clusters/prod-us", json!({"name": "prod-eu"})).await.json(200);
-    assert_near(total(&server, &format!("{range}&cluster=prod-eu")).await, of_new, 1e-6);
-    assert_near(total(&server, &format!("{range}&cluster={}", old.to_uppercase())).await, of_old, 1e-6);
+    server
+        .send("PATCH", "/clusters/prod-eu", json!({"archived": true}))
+        .await
+        .json(200);
+    server
+        .send("PATCH", "/clusters/prod-us", json!({"name": "prod-eu"}))
+        .await
+        .json(200);
+    assert_near(
+        total(&server, &format!("{range}&cluster=prod-eu")).await,
+        of_new,
+        1e-6,
+    );
+    assert_near(
+        total(&server, &format!("{range}&cluster={}", old.to_uppercase())).await,
+        of_old,
+        1e-6,
+    );
     let both = format!("{range}&cluster={old}&cluster={new}");
     let ids = BTreeSet::from([old.as_str(), new.as_str()]);
-    assert_eq!(distinct(&server.list(&format!("/costs?{both}&group_by=cluster")).await, "cluster_id"), ids);
-    assert_eq!(distinct(&server.list(&format!("/costs/churn?{both}")).await, "cluster_id"), ids);
+    assert_eq!(
+        distinct(
+            &server
+                .list(&format!("/costs?{both}&group_by=cluster"))
+                .await,
+            "cluster_id"
+        ),
+        ids
+    );
+    assert_eq!(
+        distinct(
+            &server.list(&format!("/costs/churn?{both}")).await,
+            "cluster_id"
+        ),
+        ids
+    );
     let comparison = server.get(&format!("/costs/comparison?{both}")).await;
-    assert_eq!(distinct(comparison["pools"].as_array().unwrap(), "cluster_id"), ids);
+    assert_eq!(
+        distinct(comparison["pools"].as_array().unwrap(), "cluster_id"),
+        ids
+    );
     for metric in ["cost", "launches"] {
-        assert_eq!(frames(&server, &format!("{metric}?cluster=prod-eu&group_by=cluster")).await.len(), 1);
-        let lines = frames(&server, &format!("{metric}?cluster={old},{new}&group_by=cluster")).await;
+        assert_eq!(
+            frames(
+                &server,
+                &format!("{metric}?cluster=prod-eu&group_by=cluster")
+            )
+            .await
+            .len(),
+            1
+        );
+        let lines = frames(
+            &server,
+            &format!("{metric}?cluster={old},{new}&group_by=cluster"),
+        )
+        .await;
         assert_eq!(distinct(&lines, "target").len(), 2, "{lines:?}");
     }
-    let rows = server.page(&format!("/costs?{both}")).await.select("table.records tbody th");
-    assert!(rows.len() == 2 && rows.iter().any(|row| row.starts_with("prod-eu (archived ")), "{rows:?}");
+    let rows = server
+        .page(&format!("/costs?{both}"))
+        .await
+        .select("table.records tbody th");
+    assert!(
+        rows.len() == 2 && rows.iter().any(|row| row.starts_with("prod-eu (archived ")),
+        "{rows:?}"
+    );
 }
 
 #[tokio::test]
@@ -185,9 +360,11 @@ async fn the_rows_behind_a_figure_add_up_to_it() {
     let range = past_days();
     let query_of = |link: &str| link.split_once('?').unwrap().1.to_owned();
 
-    for view in
-        ["pool=general&pool=spark&group_by=cluster", "pool=general,spark&group_by=instance_type", "group_by=pool"]
-    {
+    for view in [
+        "pool=general&pool=spark&group_by=cluster",
+        "pool=general,spark&group_by=instance_type",
+        "group_by=pool",
+    ] {
         let page = server.page(&format!("/costs?{range}&{view}")).await;
         let row = "table.records tbody tr:has(a[href^='/nodes'])";
         let groups = page.attributes(&format!("{row} th a"), "href");
@@ -195,28 +372,60 @@ async fn the_rows_behind_a_figure_add_up_to_it() {
         assert!(groups.len() > 1, "{view}");
         for (group, list) in groups.iter().zip(lists) {
             let nodes = server.list(&format!("{list}&limit=1000")).await;
-            let of_nodes: f64 = nodes.iter().map(|node| dollars(&node["costs_in_range"])).sum();
-            let of_cluster_fees =
-                total(&server, &format!("{}&kind=fee&instance_type=(none)&provisioner=(none)", query_of(group))).await;
-            let cluster_fees = if group.contains("&instance_type=") { 0.0 } else { of_cluster_fees };
+            let of_nodes: f64 = nodes
+                .iter()
+                .map(|node| dollars(&node["costs_in_range"]))
+                .sum();
+            let of_cluster_fees = total(
+                &server,
+                &format!(
+                    "{}&kind=fee&instance_type=(none)&provisioner=(none)",
+                    query_of(group)
+                ),
+            )
+            .await;
+            let cluster_fees = if group.contains("&instance_type=") {
+                0.0
+            } else {
+                of_cluster_fees
+            };
             let expected = total(&server, &query_of(group)).await - cluster_fees;
-            assert!((of_nodes - expected).abs() < 1e-6, "{list} has {of_nodes}, and {group} has {expected}");
+            assert!(
+                (of_nodes - expected).abs() < 1e-6,
+                "{list} has {of_nodes}, and {group} has {expected}"
+            );
         }
     }
 
     let page = server.page(&format!("/costs?{range}&group_by=pool")).await;
     let others = "details tbody tr:nth-child(2) td:last-child a";
-    let clicked: f64 = page.select(others)[0].trim_start_matches('$').parse().unwrap();
+    let clicked: f64 = page.select(others)[0]
+        .trim_start_matches('$')
+        .parse()
+        .unwrap();
     let behind = server.page(&page.attributes(others, "href")[0]).await;
     assert!(behind.select("tfoot [data-label=Estimate]")[0].contains(&page.select(others)[0]));
-    let export = behind.attributes("a[href^='/api']", "href").remove(0).replace("&format=csv", "");
+    let export = behind
+        .attributes("a[href^='/api']", "href")
+        .remove(0)
+        .replace("&format=csv", "");
     assert_near(total(&server, &query_of(&export)).await, clicked, 0.005);
 
     let months = server.page("/costs?from=now-100d&step=month").await;
     for bar in months.attributes("svg a[href^='/costs/comparison']", "href") {
         let comparison = server.get(&bar).await;
-        assert!(comparison["baseline_from"].as_str().unwrap().ends_with("-01T00:00:00Z"), "{bar}");
-        if comparison["to"].as_str().unwrap().ends_with("-01T00:00:00Z") {
+        assert!(
+            comparison["baseline_from"]
+                .as_str()
+                .unwrap()
+                .ends_with("-01T00:00:00Z"),
+            "{bar}"
+        );
+        if comparison["to"]
+            .as_str()
+            .unwrap()
+            .ends_with("-01T00:00:00Z")
+        {
             assert_eq!(comparison["baseline_to"], comparison["from"], "{bar}");
         }
     }
@@ -226,7 +435,9 @@ async fn the_rows_behind_a_figure_add_up_to_it() {
 async fn a_rows_bill_stands_beside_the_estimate_of_the_same_hours() {
     let server = Server::start(DEMO).await;
     let billed_cells = async |query: &str| {
-        let page = server.page(&format!("/costs?group_by=pool&pool=general&{query}")).await;
+        let page = server
+            .page(&format!("/costs?group_by=pool&pool=general&{query}"))
+            .await;
         let mut cells = page.select("table.records [data-label=Billed]");
         cells.retain(|cell| cell.contains("against"));
         cells
@@ -235,7 +446,10 @@ async fn a_rows_bill_stands_beside_the_estimate_of_the_same_hours() {
     let of_both = until(async || billed_cells("").await, |cells| cells.len() == 3).await;
     let of_one = billed_cells("cluster=prod-eu").await;
     assert_eq!(of_one[0], of_one[1]);
-    assert!(of_both.contains(&of_one[0]) && of_both[0] != of_both[1], "{of_both:?}");
+    assert!(
+        of_both.contains(&of_one[0]) && of_both[0] != of_both[1],
+        "{of_both:?}"
+    );
 }
 
 #[tokio::test]
@@ -245,8 +459,18 @@ async fn each_currency_has_its_chart_and_its_shares() {
     server.send("POST", "/prices/rules", rule).await.json(201);
     for path in ["/", "/costs"] {
         let titles = async || server.page(path).await.select("h2").concat();
-        until(titles, |titles| titles.contains("by cluster, in EUR") && titles.contains("by cluster, in USD")).await;
+        until(titles, |titles| {
+            titles.contains("by cluster, in EUR") && titles.contains("by cluster, in USD")
+        })
+        .await;
     }
-    let table = server.page("/costs").await.select("table.records tbody").concat();
-    assert!(table.contains("100.0% of EUR") && table.contains("% of USD"), "{table}");
+    let table = server
+        .page("/costs")
+        .await
+        .select("table.records tbody")
+        .concat();
+    assert!(
+        table.contains("100.0% of EUR") && table.contains("% of USD"),
+        "{table}"
+    );
 }

@@ -23,8 +23,17 @@ struct Run {
 
 /// Runs `nodeledger template` in a folder.
 async fn template(folder: &TempDir, args: &[&str]) -> Run {
-    let output = program(folder.path()).current_dir(folder).arg("template").args(args).output().await.unwrap();
-    Run { code: output.status.code(), printed: String::from_utf8([output.stdout, output.stderr].concat()).unwrap() }
+    let output = program(folder.path())
+        .current_dir(folder)
+        .arg("template")
+        .args(args)
+        .output()
+        .await
+        .unwrap();
+    Run {
+        code: output.status.code(),
+        printed: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    }
 }
 
 #[tokio::test]
@@ -32,24 +41,52 @@ async fn a_folder_is_valid_if_its_templates_are() {
     let folder = TempDir::new().unwrap();
     let write = |name: &str, bytes: &[u8]| std::fs::write(folder.path().join(name), bytes).unwrap();
     write("pool.yaml", POOL.as_bytes());
-    write("kustomization.yaml", b"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n");
-    write("misspelt.yaml", POOL.replace("NodePool", "NodePools").as_bytes());
-    write("mixed.yaml", &["# Zürich\n".as_bytes(), b"# caf\xe9\n", POOL.as_bytes()].concat());
+    write(
+        "kustomization.yaml",
+        b"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n",
+    );
+    write(
+        "misspelt.yaml",
+        POOL.replace("NodePool", "NodePools").as_bytes(),
+    );
+    write(
+        "mixed.yaml",
+        &["# Zürich\n".as_bytes(), b"# caf\xe9\n", POOL.as_bytes()].concat(),
+    );
 
     let together = template(&folder, &["validate", "pool.yaml", "kustomization.yaml"]).await;
     assert_eq!(together.code, Some(0), "{}", together.printed);
-    for line in ["pool.yaml:4: warning: metadata.name: has the placeholder", "kustomization.yaml: skipped"] {
+    for line in [
+        "pool.yaml:4: warning: metadata.name: has the placeholder",
+        "kustomization.yaml: skipped",
+    ] {
         assert!(together.printed.contains(line), "{}", together.printed);
     }
 
     for (args, error) in [
-        (&["validate", "kustomization.yaml"][..], "kustomization.yaml:2: error: kind:"),
-        (&["validate", "pool.yaml", "misspelt.yaml"], "misspelt.yaml:2: error: kind:"),
-        (&["validate", "mixed.yaml"], "mixed.yaml:2: error: This line is not UTF-8 text"),
-        (&["convert", "mixed.yaml", "--to", "v1"], "mixed.yaml: line 2: This line is not UTF-8 text"),
+        (
+            &["validate", "kustomization.yaml"][..],
+            "kustomization.yaml:2: error: kind:",
+        ),
+        (
+            &["validate", "pool.yaml", "misspelt.yaml"],
+            "misspelt.yaml:2: error: kind:",
+        ),
+        (
+            &["validate", "mixed.yaml"],
+            "mixed.yaml:2: error: This line is not UTF-8 text",
+        ),
+        (
+            &["convert", "mixed.yaml", "--to", "v1"],
+            "mixed.yaml: line 2: This line is not UTF-8 text",
+        ),
     ] {
         let run = template(&folder, args).await;
-        assert!(run.code == Some(1) && run.printed.contains(error), "{}", run.printed);
+        assert!(
+            run.code == Some(1) && run.printed.contains(error),
+            "{}",
+            run.printed
+        );
     }
 }
 
@@ -57,15 +94,35 @@ async fn a_folder_is_valid_if_its_templates_are() {
 async fn a_price_file_is_read_whole_or_refused() {
     let server = Server::start(&[]).await;
     let import = async |file: Vec<u8>| server.raw("POST", "/api/v1/prices/import", file).await;
-    let file =
-        |columns: &str, cells: &[u8]| [format!("{PRICE_HEADER},{columns}\n{M5_LARGE},").as_bytes(), cells].concat();
+    let file = |columns: &str, cells: &[u8]| {
+        [
+            format!("{PRICE_HEADER},{columns}\n{M5_LARGE},").as_bytes(),
+            cells,
+        ]
+        .concat()
+    };
 
-    import(file("term", b"3yr")).await.assert_problem(422, "seems to give a term");
-    import(file("note", b"caf\xe9")).await.assert_problem(422, "CSV UTF-8");
+    import(file("term", b"3yr"))
+        .await
+        .assert_problem(422, "seems to give a term");
+    import(file("note", b"caf\xe9"))
+        .await
+        .assert_problem(422, "CSV UTF-8");
     assert_eq!(server.list("/prices").await, [Value::Null; 0]);
 
-    let source = import(file("valid_until,owner", b"2020-07-01,finance")).await.json(201);
+    let source = import(file("valid_until,owner", b"2020-07-01,finance"))
+        .await
+        .json(201);
     assert_eq!(source["ignored_columns"], json!(["owner"]));
-    assert_eq!(server.list("/prices").await[0]["valid_to"], "2020-07-01T00:00:00Z");
-    assert!(server.page("/settings/prices").await.text.contains("These columns were not read: owner"));
+    assert_eq!(
+        server.list("/prices").await[0]["valid_to"],
+        "2020-07-01T00:00:00Z"
+    );
+    assert!(
+        server
+            .page("/settings/prices")
+            .await
+            .text
+            .contains("These columns were not read: owner")
+    );
 }

@@ -6,7 +6,10 @@ use crate::support::sources;
 
 /// Each layer, with the layers and crates that it may not use.
 const FORBIDDEN: [(&str, &str); 6] = [
-    ("domain", "collect|store|service|http|cli|axum|sqlx|kube|reqwest|tokio"),
+    (
+        "domain",
+        "collect|store|service|http|cli|axum|sqlx|kube|reqwest|tokio",
+    ),
     ("collect", "store|service|cli|axum|sqlx"),
     ("store", "collect|service|http|cli|axum|kube|reqwest"),
     ("service", "http|cli|axum|sqlx|kube"),
@@ -25,7 +28,11 @@ fn no_layer_uses_one_that_lies_outside_it() {
         .unwrap();
         for (file, source) in sources(layer) {
             let code = comments.replace_all(&source, "");
-            assert_eq!(path.find(&code).map(|found| found.as_str()), None, "in {file}");
+            assert_eq!(
+                path.find(&code).map(|found| found.as_str()),
+                None,
+                "in {file}"
+            );
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Tests of the real program against real parts, in one binary.
 //!
 //! A test that needs more than Postgres says what in its `#[ignore]`. `scripts/test` runs it where those needs are met.
-#![allow(clippy::unwrap_used, reason = "a helper's failure is its test's failure")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper's failure is its test's failure"
+)]
 
 mod access;
 mod api;

@@ -17,14 +17,26 @@ fn format_1(file: &str) -> PathBuf {
 async fn restore(backup: PathBuf) -> Server {
     let home = TempDir::new().unwrap();
     output_of(program(home.path()).arg("restore").arg(backup)).await;
-    Server::start_in(home, &["--event-retention-days", "60000", "--pod-retention-days", "60000"], &[]).await
+    Server::start_in(
+        home,
+        &[
+            "--event-retention-days",
+            "60000",
+            "--pod-retention-days",
+            "60000",
+        ],
+        &[],
+    )
+    .await
 }
 
 /// The chosen fields of each item of a list, in the form in which the release's replies are kept.
 async fn rows(server: &Server, path: &str, pointers: &[&str]) -> Vec<Value> {
     let mut rows = Vec::new();
     for item in server.list(path).await {
-        let fields = pointers.iter().map(|pointer| item.pointer(pointer).cloned().unwrap_or_default());
+        let fields = pointers
+            .iter()
+            .map(|pointer| item.pointer(pointer).cloned().unwrap_or_default());
         rows.push(Value::from_iter(fields));
     }
     rows
@@ -41,30 +53,66 @@ fn assert_same_rows(actual: &[Value], expected: &Value) {
         *surplus.entry(row.to_string()).or_default() -= 1;
     }
     surplus.retain(|_, count| *count != 0);
-    assert!(surplus.is_empty(), "1 marks a row that is new, and -1 one that is lost: {surplus:#?}");
+    assert!(
+        surplus.is_empty(),
+        "1 marks a row that is new, and -1 one that is lost: {surplus:#?}"
+    );
 }
 
 async fn assert_answers_as_released(server: &Server, replies: &Value) {
     let stored = &replies["stored"];
-    let range = format!("from={}&to={}", replies["from"].as_str().unwrap(), replies["to"].as_str().unwrap());
+    let range = format!(
+        "from={}&to={}",
+        replies["from"].as_str().unwrap(),
+        replies["to"].as_str().unwrap()
+    );
 
-    let node_fields = ["/id", "/name", "/cluster", "/pool", "/started_at", "/ended_at", "/cost", "/end_cause/kind"];
-    assert_same_rows(&rows(server, "/nodes?state=ended&limit=1000", &node_fields).await, &stored["nodes"]);
+    let node_fields = [
+        "/id",
+        "/name",
+        "/cluster",
+        "/pool",
+        "/started_at",
+        "/ended_at",
+        "/cost",
+        "/end_cause/kind",
+    ];
+    assert_same_rows(
+        &rows(server, "/nodes?state=ended&limit=1000", &node_fields).await,
+        &stored["nodes"],
+    );
 
     let by_pool = format!("/costs?{range}&step=day&group_by=cluster,pool");
-    let mut costs = rows(server, &by_pool, &["/start", "/group", "/cost", "/billed_cost"]).await;
+    let mut costs = rows(
+        server,
+        &by_pool,
+        &["/start", "/group", "/cost", "/billed_cost"],
+    )
+    .await;
     // GKE's and AKS's cluster fees were left out. They now show, and this backup has no price for them.
     let is_new_fee = |row: &mut Value| {
-        let [_, group, cost, _] = row.as_array().unwrap().as_slice() else { panic!("four fields") };
+        let [_, group, cost, _] = row.as_array().unwrap().as_slice() else {
+            panic!("four fields")
+        };
         let is_on_gke_or_aks = group["cluster"] == "analytics" || group["cluster"] == "shop-aks";
         is_on_gke_or_aks && group["pool"].is_null() && cost.is_null()
     };
-    assert_eq!(costs.extract_if(.., is_new_fee).count(), 2 * 43, "two clusters, on each day of the range");
+    assert_eq!(
+        costs.extract_if(.., is_new_fee).count(),
+        2 * 43,
+        "two clusters, on each day of the range"
+    );
     assert_same_rows(&costs, &stored["costs"]);
     let by_namespace = format!("/costs?{range}&group_by=namespace");
-    assert_same_rows(&rows(server, &by_namespace, &["/group", "/cost"]).await, &stored["namespaces"]);
+    assert_same_rows(
+        &rows(server, &by_namespace, &["/group", "/cost"]).await,
+        &stored["namespaces"],
+    );
 
-    assert_same_rows(&rows(server, "/templates", &["/id", "/kind", "/name", "/source"]).await, &stored["templates"]);
+    assert_same_rows(
+        &rows(server, "/templates", &["/id", "/kind", "/name", "/source"]).await,
+        &stored["templates"],
+    );
     let mut revision_counts = Vec::new();
     for template in server.list("/templates").await {
         let id = template["id"].as_str().unwrap();
@@ -73,8 +121,14 @@ async fn assert_answers_as_released(server: &Server, replies: &Value) {
     }
     assert_same_rows(&revision_counts, &stored["revisions"]);
 
-    assert_same_rows(&rows(server, "/users", &["/name", "/role"]).await, &stored["users"]);
-    assert_same_rows(&rows(server, "/tokens", &["/name", "/role"]).await, &stored["tokens"]);
+    assert_same_rows(
+        &rows(server, "/users", &["/name", "/role"]).await,
+        &stored["users"],
+    );
+    assert_same_rows(
+        &rows(server, "/tokens", &["/name", "/role"]).await,
+        &stored["tokens"],
+    );
     assert_same_rows(&rows(server, "/bills", &["/id"]).await, &stored["bills"]);
 }
 
@@ -85,10 +139,17 @@ async fn assert_corrected(server: &Server) {
     let mut causes_of_draining_nodes = Vec::new();
     for node in server.list("/nodes?state=all&limit=1000").await {
         let start = &node["start_cause"];
-        if node["provisioner"] == "luna" && start["kind"] == "pending-pods" && start["certainty"] == "inferred" {
+        if node["provisioner"] == "luna"
+            && start["kind"] == "pending-pods"
+            && start["certainty"] == "inferred"
+        {
             inferred_launches_of_luna += 1;
         }
-        if start["summary"].as_str().unwrap().contains("room for at least") {
+        if start["summary"]
+            .as_str()
+            .unwrap()
+            .contains("room for at least")
+        {
             pod_counts_that_are_lower_bounds += 1;
         }
         if node["ended_at"].is_null() && !node["end_cause"].is_null() {
@@ -96,7 +157,10 @@ async fn assert_corrected(server: &Server) {
         }
     }
     assert_eq!(inferred_launches_of_luna, 82, "these were unknown");
-    assert_eq!(pod_counts_that_are_lower_bounds, 836, "these counted events as if they were all the pods");
+    assert_eq!(
+        pod_counts_that_are_lower_bounds, 836,
+        "these counted events as if they were all the pods"
+    );
     assert_eq!(causes_of_draining_nodes, ["empty"], "this had no cause yet");
 }
 
@@ -106,7 +170,11 @@ async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
     let replies: Value = serde_json::from_reader(GzDecoder::new(packed_replies)).unwrap();
     let server = restore(format_1("backup.gz")).await;
     let has_derived = |job: &Value| job["kind"] == "derivation" && !job["succeeded_at"].is_null();
-    until(async || server.list("/jobs").await, |jobs| jobs.iter().any(has_derived)).await;
+    until(
+        async || server.list("/jobs").await,
+        |jobs| jobs.iter().any(has_derived),
+    )
+    .await;
 
     assert_answers_as_released(&server, &replies).await;
     assert_corrected(&server).await;
@@ -116,13 +184,24 @@ async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
 async fn every_flag_and_variable_of_format_1_is_still_in_the_help() {
     let home = TempDir::new().unwrap();
     let mut helps: BTreeMap<String, String> = BTreeMap::new();
-    for line in std::fs::read_to_string(format_1("flags.txt")).unwrap().lines() {
+    for line in std::fs::read_to_string(format_1("flags.txt"))
+        .unwrap()
+        .lines()
+    {
         let (command, name) = line.rsplit_once(' ').unwrap_or(("", line));
         if !helps.contains_key(command) {
-            let help = output_of(program(home.path()).args(command.split_whitespace()).arg("--help")).await;
+            let help = output_of(
+                program(home.path())
+                    .args(command.split_whitespace())
+                    .arg("--help"),
+            )
+            .await;
             helps.insert(command.to_owned(), help);
         }
         let whole_name = Regex::new(&format!(r"{name}[^\w-]")).unwrap();
-        assert!(whole_name.is_match(&helps[command]), "`nodeledger {command} --help` has lost {name}");
+        assert!(
+            whole_name.is_match(&helps[command]),
+            "`nodeledger {command} --help` has lost {name}"
+        );
     }
 }

@@ -17,7 +17,9 @@ use crate::{
 const PUBLIC_KEY: &str = "O2onvM62pC1io6jQKm8Nc2UyFXcd4kOmOsBIoYtZ2ik";
 
 fn flags(issuer: &str, roles: &str) -> Vec<String> {
-    let flags = format!("--public-url http://127.0.0.1 --oidc-issuer {issuer} --oidc-client-id ledger {roles}");
+    let flags = format!(
+        "--public-url http://127.0.0.1 --oidc-issuer {issuer} --oidc-client-id ledger {roles}"
+    );
     flags.split(' ').map(str::to_owned).collect()
 }
 
@@ -37,7 +39,10 @@ impl Setting {
             "jwks_uri": format!("{issuer}/keys"),
         });
         provider.json("/.well-known/openid-configuration", configuration);
-        provider.json("/keys", json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": PUBLIC_KEY}]}));
+        provider.json(
+            "/keys",
+            json!({"keys": [{"kty": "OKP", "crv": "Ed25519", "x": PUBLIC_KEY}]}),
+        );
         let flags = flags(issuer, roles);
         let server = Server::start(&Vec::from_iter(flags.iter().map(String::as_str))).await;
         Self { provider, server }
@@ -57,7 +62,12 @@ impl Setting {
         let token = jsonwebtoken::encode(&Header::new(Algorithm::EdDSA), &claims, &key).unwrap();
         self.provider.json("/token", json!({"id_token": token}));
         let browser = self.server.stranger().with_session(&begun);
-        browser.page(&format!("/sign-in/oidc/callback?code=a&state={}", asked["state"])).await
+        browser
+            .page(&format!(
+                "/sign-in/oidc/callback?code=a&state={}",
+                asked["state"]
+            ))
+            .await
     }
 
     async fn admitted(&self, name: &str, claims: Value) -> Client {
@@ -68,7 +78,11 @@ impl Setting {
 
     async fn assert_refused(&self, name: &str, claims: Value, words: &str) {
         let reply = self.sign_on(name, claims).await;
-        assert!(reply.status == 403 && reply.text.contains(words), "{}", reply.text);
+        assert!(
+            reply.status == 403 && reply.text.contains(words),
+            "{}",
+            reply.text
+        );
     }
 }
 
@@ -80,15 +94,21 @@ async fn groups_that_are_sent_lower_and_end_tokens_and_missing_ones_change_nothi
     let token = make_token(&browser, "script", "admin").await;
 
     let overage = json!({"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {}}});
-    setting.assert_refused("mover", overage, "assigned to the application").await;
-    setting.assert_refused("mover", json!({}), "did not send the claim").await;
+    setting
+        .assert_refused("mover", overage, "assigned to the application")
+        .await;
+    setting
+        .assert_refused("mover", json!({}), "did not send the claim")
+        .await;
     assert_eq!(server.list("/users").await[0]["role"], "admin");
     assert_eq!(role_of(server, &token).await.as_deref(), Some("admin"));
 
     setting.admitted("mover", json!({"groups": ["dev"]})).await;
     assert_eq!(role_of(server, &token).await.as_deref(), Some("editor"));
 
-    setting.assert_refused("mover", json!({"groups": ["sales"]}), "in no group").await;
+    setting
+        .assert_refused("mover", json!({"groups": ["sales"]}), "in no group")
+        .await;
     assert_eq!(role_of(server, &token).await, None);
     assert!(server.list("/users").await.is_empty());
 }
@@ -99,13 +119,27 @@ async fn a_default_role_must_say_whom_it_admits() {
     let unlimited = flags("http://127.0.0.1", "--oidc-default-role viewer");
     let output = program(home.path()).args(unlimited).output().await.unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(String::from_utf8(output.stderr).unwrap().contains("Add --oidc-default-role-for"));
+    assert!(
+        String::from_utf8(output.stderr)
+            .unwrap()
+            .contains("Add --oidc-default-role-for")
+    );
 
-    let setting = Setting::start("--oidc-default-role viewer --oidc-default-role-for hd=example.com").await;
-    setting.assert_refused("private", json!({}), "did not send the claim").await;
-    setting.assert_refused("outsider", json!({"hd": "example.org"}), "in no group").await;
-    let colleague = setting.admitted("colleague", json!({"hd": "example.com"})).await;
+    let setting =
+        Setting::start("--oidc-default-role viewer --oidc-default-role-for hd=example.com").await;
+    setting
+        .assert_refused("private", json!({}), "did not send the claim")
+        .await;
+    setting
+        .assert_refused("outsider", json!({"hd": "example.org"}), "in no group")
+        .await;
+    let colleague = setting
+        .admitted("colleague", json!({"hd": "example.com"}))
+        .await;
     assert_eq!(colleague.get("/me").await["role"], "viewer");
     assert_eq!(setting.server.list("/users").await.len(), 1);
-    assert_eq!(setting.server.list("/audit").await[0]["subject"], "colleague, by single sign-on");
+    assert_eq!(
+        setting.server.list("/audit").await[0]["subject"],
+        "colleague, by single sign-on"
+    );
 }

@@ -21,7 +21,14 @@ spec:
 async fn revisions_keep_the_text_and_two_edits_never_overwrite_each_other() {
     let server = Server::start(&[]).await;
     let source = format!("{CLASS}---\napiVersion: v1\nkind: ConfigMap\n");
-    let created = server.send("POST", "/templates", json!({"source": source, "message": "first"})).await.json(201);
+    let created = server
+        .send(
+            "POST",
+            "/templates",
+            json!({"source": source, "message": "first"}),
+        )
+        .await
+        .json(201);
     assert_has(
         &created,
         json!({"cluster": null, "state": "draft", "source": CLASS, "latest_revision": 1, "live_revision": null}),
@@ -40,72 +47,155 @@ async fn revisions_keep_the_text_and_two_edits_never_overwrite_each_other() {
     };
     let (one, other) = tokio::join!(edit("one"), edit("other"));
     assert_eq!(one.status + other.status, 201 + 409);
-    assert_eq!(server.get(&format!("{path}/diff")).await["fields"], json!(["spec.role"]));
-    let export = server.page(&format!("/api/v1{path}/export?revision=1")).await.text;
-    assert!(export.contains("role: nodes # who") && !export.contains("resourceVersion"), "{export}");
+    assert_eq!(
+        server.get(&format!("{path}/diff")).await["fields"],
+        json!(["spec.role"])
+    );
+    let export = server
+        .page(&format!("/api/v1{path}/export?revision=1"))
+        .await
+        .text;
+    assert!(
+        export.contains("role: nodes # who") && !export.contains("resourceVersion"),
+        "{export}"
+    );
     assert_has(
-        &server.send("POST", &format!("{path}/copy"), json!({"name": "twin"})).await.json(201),
+        &server
+            .send("POST", &format!("{path}/copy"), json!({"name": "twin"}))
+            .await
+            .json(201),
         json!({"name": "twin", "latest_revision": 1}),
     );
     server.send("DELETE", &path, Value::Null).await.json(204);
-    assert_eq!((server.list("/templates").await.len(), server.list("/templates?archived=true").await.len()), (1, 1));
+    assert_eq!(
+        (
+            server.list("/templates").await.len(),
+            server.list("/templates?archived=true").await.len()
+        ),
+        (1, 1)
+    );
 }
 
 #[tokio::test]
 async fn bad_input_is_refused_with_its_line_and_the_editor_keeps_it() {
     let server = Server::start(&[]).await;
-    let two_faults = CLASS.replace("subnet-1", "net-1").replace("role: nodes", "role: 5");
+    let two_faults = CLASS
+        .replace("subnet-1", "net-1")
+        .replace("role: nodes", "role: 5");
     for (source, lines) in [
         (two_faults.as_str(), json!([6, 9])),
         ("kind: Banana", json!([1])),
         ("a: 1\na: 2", json!([2])),
         ("a: [${x}b]", json!([1])),
     ] {
-        let errors = server.send("POST", "/templates", json!({"source": source})).await.json(422)["errors"].clone();
+        let errors = server
+            .send("POST", "/templates", json!({"source": source}))
+            .await
+            .json(422)["errors"]
+            .clone();
         assert_eq!(
-            Value::from_iter(errors.as_array().unwrap().iter().map(|error| error["line"].clone())),
+            Value::from_iter(
+                errors
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|error| error["line"].clone())
+            ),
             lines,
             "{errors}"
         );
-        let page = server.form("/templates/editor", &[("source", source), ("action", "save")]).await;
+        let page = server
+            .form(
+                "/templates/editor",
+                &[("source", source), ("action", "save")],
+            )
+            .await;
         assert_eq!(
             (page.status, page.select("textarea").concat()),
             (422, source.split_whitespace().collect::<Vec<_>>().join(" "))
         );
     }
-    server.send("POST", "/templates", json!({"source": "#".repeat((1 << 20) + 1)})).await.assert_problem(422, "1 MiB");
+    server
+        .send(
+            "POST",
+            "/templates",
+            json!({"source": "#".repeat((1 << 20) + 1)}),
+        )
+        .await
+        .assert_problem(422, "1 MiB");
     assert!(server.list("/templates").await.is_empty());
 }
 
 #[tokio::test]
 async fn what_upstream_accepts_and_people_regret_gets_a_warning() {
     let server = Server::start(&[]).await;
-    let disk = |ebs: &str| format!("blockDeviceMappings: [{{deviceName: a, ebs: {{encrypted: true, {ebs}}}}}]");
+    let disk = |ebs: &str| {
+        format!("blockDeviceMappings: [{{deviceName: a, ebs: {{encrypted: true, {ebs}}}}}]")
+    };
     for (line, field) in [
-        (disk("volumeSize: 20Gi, volumeType: gp3, iops: 16000, throughput: 1000"), ""),
-        (disk("volumeSize: 20Gi, volumeType: gp3, iops: 2999"), "ebs.iops"),
-        (disk("volumeSize: 20Gi, volumeType: gp3, throughput: 1001"), "ebs.throughput"),
-        (disk("volumeSize: 20Gi, volumeType: gp2, iops: 3000"), "ebs.iops"),
+        (
+            disk("volumeSize: 20Gi, volumeType: gp3, iops: 16000, throughput: 1000"),
+            "",
+        ),
+        (
+            disk("volumeSize: 20Gi, volumeType: gp3, iops: 2999"),
+            "ebs.iops",
+        ),
+        (
+            disk("volumeSize: 20Gi, volumeType: gp3, throughput: 1001"),
+            "ebs.throughput",
+        ),
+        (
+            disk("volumeSize: 20Gi, volumeType: gp2, iops: 3000"),
+            "ebs.iops",
+        ),
         (disk("volumeSize: 124Gi, volumeType: st1"), "ebs.volumeSize"),
-        (disk("volumeSize: 20Gi").replace("true", "false"), "ebs.encrypted"),
-        ("metadataOptions: {httpTokens: optional}".to_owned(), "httpTokens"),
-        ("userData: export DB_PASSWORD=hunter2hunter2".to_owned(), "userData"),
+        (
+            disk("volumeSize: 20Gi").replace("true", "false"),
+            "ebs.encrypted",
+        ),
+        (
+            "metadataOptions: {httpTokens: optional}".to_owned(),
+            "httpTokens",
+        ),
+        (
+            "userData: export DB_PASSWORD=hunter2hunter2".to_owned(),
+            "userData",
+        ),
         ("userData: TOKEN=$(curl -X PUT $IMDS)".to_owned(), ""),
-        ("userData: \"[settings.kubernetes]\\nmax-pods = 9\"".to_owned(), "userData"),
+        (
+            "userData: \"[settings.kubernetes]\\nmax-pods = 9\"".to_owned(),
+            "userData",
+        ),
         ("context: ${CONTEXT}".to_owned(), "context"),
     ] {
-        let source = CLASS.replace("  futureField: kept\n", "").replace("userData: &script echo s3cret", &line);
-        let result = server.send("POST", "/templates/validate", json!({"source": source})).await.json(200);
+        let source = CLASS
+            .replace("  futureField: kept\n", "")
+            .replace("userData: &script echo s3cret", &line);
+        let result = server
+            .send("POST", "/templates/validate", json!({"source": source}))
+            .await
+            .json(200);
         let warned: Vec<_> = result["warnings"]
             .as_array()
             .unwrap()
             .iter()
             .map(|warning| warning["field"].as_str().unwrap().ends_with(field))
             .collect();
-        assert!(result["valid"] == true && warned == vec![true; usize::from(!field.is_empty())], "{line}: {result}");
+        assert!(
+            result["valid"] == true && warned == vec![true; usize::from(!field.is_empty())],
+            "{line}: {result}"
+        );
     }
     for starter in server.list("/templates/starters").await {
-        let result = server.send("POST", "/templates/validate", json!({"source": starter["source"]})).await.json(200);
+        let result = server
+            .send(
+                "POST",
+                "/templates/validate",
+                json!({"source": starter["source"]}),
+            )
+            .await
+            .json(200);
         assert!(
             result["valid"] == true
                 && result["warnings"]
@@ -132,7 +222,9 @@ async fn the_form_changes_only_what_was_typed_into_it() {
         ("spec.metadataOptions.httpPutResponseHopLimit", "2"),
     ];
     assert_eq!(server.form("/templates/editor", &typed).await.status, 303);
-    let expected = CLASS.replace("nodes", "other").replace(" [{id: subnet-1}]", "\n    - tags:\n        zone: a")
+    let expected = CLASS
+        .replace("nodes", "other")
+        .replace(" [{id: subnet-1}]", "\n    - tags:\n        zone: a")
         + "  metadataOptions:\n    httpPutResponseHopLimit: 2\n";
     assert_eq!(server.list("/templates").await[0]["source"], expected);
 }
@@ -140,18 +232,33 @@ async fn the_form_changes_only_what_was_typed_into_it() {
 #[tokio::test]
 async fn viewers_see_no_user_data_anywhere() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "5", "--days", "1"]).await;
-    let token = server.send("POST", "/tokens", json!({"name": "v", "role": "viewer"})).await.json(201);
-    let viewer = server.stranger().with_token(token["token"].as_str().unwrap());
-    let id = server.list("/templates?kind=EC2NodeClass").await[0]["id"].as_str().unwrap().to_owned();
-    let base = server.get(&format!("/templates/{id}")).await["latest_revision"].clone();
-    server
-        .send("POST", &format!("/templates/{id}/revisions"), json!({"source": CLASS, "base_revision": base}))
+    let token = server
+        .send("POST", "/tokens", json!({"name": "v", "role": "viewer"}))
         .await
         .json(201);
-    let preview = viewer.send("POST", "/previews", json!({"template": id})).await;
+    let viewer = server
+        .stranger()
+        .with_token(token["token"].as_str().unwrap());
+    let id = server.list("/templates?kind=EC2NodeClass").await[0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let base = server.get(&format!("/templates/{id}")).await["latest_revision"].clone();
+    server
+        .send(
+            "POST",
+            &format!("/templates/{id}/revisions"),
+            json!({"source": CLASS, "base_revision": base}),
+        )
+        .await
+        .json(201);
+    let preview = viewer
+        .send("POST", "/previews", json!({"template": id}))
+        .await;
     assert!(!preview.text.contains("s3cret") && !preview.text.contains("sysctl"));
     let preview = preview.json(201)["id"].as_str().unwrap().to_owned();
-    let api = ["", "/revisions", "/diff", "/export"].map(|rest| format!("/api/v1/templates/{id}{rest}"));
+    let api =
+        ["", "/revisions", "/diff", "/export"].map(|rest| format!("/api/v1/templates/{id}{rest}"));
     let others = [
         format!("/templates/{id}"),
         format!("/templates/{id}/compare"),
@@ -179,8 +286,13 @@ async fn viewers_see_no_user_data_anywhere() {
 async fn the_command_for_an_mke_configuration_uploads_it_only_once_its_secrets_are_filled_in() {
     let server = Server::start(&[]).await;
     let config = "[[registries]]\nservice_secret = \"s3cret\"\n";
-    let created = server.send("POST", "/templates", json!({"source": config})).await.json(201);
-    let template = server.get(&format!("/templates/{}", created["id"].as_str().unwrap())).await;
+    let created = server
+        .send("POST", "/templates", json!({"source": config}))
+        .await
+        .json(201);
+    let template = server
+        .get(&format!("/templates/{}", created["id"].as_str().unwrap()))
+        .await;
     let exported = template["source"].as_str().unwrap();
     let command = template["command"].as_str().unwrap();
 
@@ -195,6 +307,9 @@ async fn the_command_for_an_mke_configuration_uploads_it_only_once_its_secrets_a
         String::from_utf8(output.stdout).unwrap()
     };
 
-    assert_eq!(printed_for(exported).await, "2:service_secret = \"${SECRET_SERVICE_SECRET}\"\n");
+    assert_eq!(
+        printed_for(exported).await,
+        "2:service_secret = \"${SECRET_SERVICE_SECRET}\"\n"
+    );
     assert_eq!(printed_for(config).await, "uploaded\n");
 }

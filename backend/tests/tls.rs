@@ -29,7 +29,10 @@ pub fn zero_key() -> Vec<u8> {
 }
 
 fn pem(label: &str, bytes: &[u8]) -> String {
-    format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", BASE64_STANDARD.encode(bytes))
+    format!(
+        "-----BEGIN {label}-----\n{}\n-----END {label}-----\n",
+        BASE64_STANDARD.encode(bytes)
+    )
 }
 
 /// Postgres refuses to run as root.
@@ -43,13 +46,22 @@ fn postgres_user() -> User {
 /// The folder of the programs that nodeledger itself finds.
 async fn postgres_programs() -> PathBuf {
     let server = Server::start(&[]).await;
-    let folder = sqlx::query_scalar::<_, String>("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
-    folder.fetch_one(&mut server.database().await).await.unwrap().into()
+    let folder =
+        sqlx::query_scalar::<_, String>("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
+    folder
+        .fetch_one(&mut server.database().await)
+        .await
+        .unwrap()
+        .into()
 }
 
 fn command_of(user: &User, program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("PGDATA", folder.join("data")).current_dir(folder).uid(user.uid.as_raw());
+    command
+        .env_clear()
+        .env("PGDATA", folder.join("data"))
+        .current_dir(folder)
+        .uid(user.uid.as_raw());
     command
 }
 
@@ -67,22 +79,48 @@ impl TlsPostgres {
         chown(&folder, Some(user.uid.as_raw()), None).unwrap();
 
         let mut initdb = command_of(&user, &programs.join("initdb"), folder.path());
-        output_of(initdb.args(["--no-sync", "--encoding=UTF8", "--locale=C", "--username=ledger"])).await;
+        output_of(initdb.args([
+            "--no-sync",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--username=ledger",
+        ]))
+        .await;
         let write = |name: &str, text: &str| {
             let file = folder.path().join("data").join(name);
             fs::write(&file, text).unwrap();
             fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
             chown(&file, Some(user.uid.as_raw()), None).unwrap();
         };
-        write("server.crt", &fs::read_to_string(project(CERTIFICATE)).unwrap());
+        write(
+            "server.crt",
+            &fs::read_to_string(project(CERTIFICATE)).unwrap(),
+        );
         write("server.key", &pem("PRIVATE KEY", &zero_key()));
         write("pg_hba.conf", "hostssl all all 127.0.0.1/32 trust\n");
 
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+            .port();
         let mut postgres = command_of(&user, &programs.join("postgres"), folder.path());
-        postgres.args(["--ssl=on", "--fsync=off", "--listen-addresses=127.0.0.1", "--unix-socket-directories="]);
-        let process = postgres.arg(format!("--port={port}")).stderr(Stdio::null()).spawn().unwrap();
-        let started = Self { url: format!("postgres://ledger@127.0.0.1:{port}/postgres"), process, _folder: folder };
+        postgres.args([
+            "--ssl=on",
+            "--fsync=off",
+            "--listen-addresses=127.0.0.1",
+            "--unix-socket-directories=",
+        ]);
+        let process = postgres
+            .arg(format!("--port={port}"))
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let started = Self {
+            url: format!("postgres://ledger@127.0.0.1:{port}/postgres"),
+            process,
+            _folder: folder,
+        };
 
         // Once it is up, it refuses a plain connection by its rules.
         let plain = format!("{}?sslmode=disable", started.url);
@@ -117,7 +155,10 @@ async fn the_database_is_reached_over_tls_and_its_certificate_is_checked_when_as
     let verified = format!("{}?sslmode=verify-full", postgres.url);
     let untrusted = list_users(&verified).output().await.unwrap();
     let message = String::from_utf8(untrusted.stderr).unwrap();
-    assert!(!untrusted.status.success() && message.contains("certificate"), "{message}");
+    assert!(
+        !untrusted.status.success() && message.contains("certificate"),
+        "{message}"
+    );
 
     let trusted = format!("{verified}&sslrootcert={}", project(CERTIFICATE).display());
     output_of(&mut list_users(&trusted)).await;

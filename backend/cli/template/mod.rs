@@ -103,13 +103,40 @@ enum Rich {
 
 pub async fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Validate { files, crd, karpenter_version, output } => {
-            let crds = crd.iter().map(|path| read_crds(path)).collect::<Result<Vec<_>>>()?.concat();
-            validate_files(&files, &Target { crds, karpenter: karpenter_version, ..Target::default() }, output)
+        Command::Validate {
+            files,
+            crd,
+            karpenter_version,
+            output,
+        } => {
+            let crds = crd
+                .iter()
+                .map(|path| read_crds(path))
+                .collect::<Result<Vec<_>>>()?
+                .concat();
+            validate_files(
+                &files,
+                &Target {
+                    crds,
+                    karpenter: karpenter_version,
+                    ..Target::default()
+                },
+                output,
+            )
         }
-        Command::Convert { files, to, role, ami } => {
-            convert_files(&files, to, Supplied { role: role.as_deref(), ami: ami.as_deref() })
-        }
+        Command::Convert {
+            files,
+            to,
+            role,
+            ami,
+        } => convert_files(
+            &files,
+            to,
+            Supplied {
+                role: role.as_deref(),
+                ami: ami.as_deref(),
+            },
+        ),
         Command::Preview(args) => preview(&args).await,
     }
 }
@@ -119,8 +146,11 @@ fn read_text(path: &Path) -> Result<String, Invalid> {
     let limit = 2 * MAX_BYTES + 2;
     let mut bytes = Vec::new();
     let outcome = match path.to_str() {
-        Some("-") => std::io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes),
-        _ => std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)),
+        Some("-") => std::io::stdin()
+            .take(limit as u64 + 1)
+            .read_to_end(&mut bytes),
+        _ => std::fs::File::open(path)
+            .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)),
     };
     outcome.map_err(|error| Invalid::new(format!("cannot read {}: {error}", path.display())))?;
     if bytes.len() > limit {
@@ -139,14 +169,26 @@ fn read(path: &Path) -> Result<String> {
 fn read_crds(path: &Path) -> Result<Vec<Crd>> {
     let mut files = vec![path.to_owned()];
     if let Ok(entries) = std::fs::read_dir(path) {
-        files = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+        files = entries
+            .map(|entry| Ok(entry?.path()))
+            .collect::<Result<_>>()?;
         files.retain(|file| {
-            file.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
+            file.extension().is_some_and(|extension| {
+                ["yaml", "yml", "json"]
+                    .iter()
+                    .any(|known| extension == *known)
+            })
         });
         files.sort();
     }
-    let of_file = |file: &PathBuf| Crd::read(&read(file)?).map_err(|fault| anyhow!("{}: {fault}", file.display()));
-    let crds = files.iter().map(of_file).collect::<Result<Vec<_>>>()?.concat();
+    let of_file = |file: &PathBuf| {
+        Crd::read(&read(file)?).map_err(|fault| anyhow!("{}: {fault}", file.display()))
+    };
+    let crds = files
+        .iter()
+        .map(of_file)
+        .collect::<Result<Vec<_>>>()?
+        .concat();
     if crds.is_empty() {
         bail!("{} holds no CustomResourceDefinition", path.display());
     }
@@ -155,25 +197,42 @@ fn read_crds(path: &Path) -> Result<Vec<Crd>> {
 
 /// Unlike `print!`, it does not panic when the reader has gone.
 fn write(text: &str) -> Result<()> {
-    Ok(std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes())?)
+    Ok(std::io::Write::write_all(
+        &mut std::io::stdout(),
+        text.as_bytes(),
+    )?)
 }
 
 fn validate_files(files: &[PathBuf], target: &Target, output: Plain) -> Result<ExitCode> {
     let validations = validate_together(files.iter().map(|file| read_text(file)), target);
-    let results: Vec<_> = files.iter().map(|file| file.display().to_string()).zip(validations).collect();
+    let results: Vec<_> = files
+        .iter()
+        .map(|file| file.display().to_string())
+        .zip(validations)
+        .collect();
     let valid = results.iter().all(|(_, validation)| validation.valid);
     write(&match output {
-        Plain::Text => results.iter().map(|(file, validation)| report::validation(file, validation)).collect(),
+        Plain::Text => results
+            .iter()
+            .map(|(file, validation)| report::validation(file, validation))
+            .collect(),
         Plain::Json => {
             let with_name = |(file, validation): &(String, Validation)| {
                 let mut result = json!(validation);
                 result["file"] = file.as_str().into();
                 result
             };
-            format!("{:#}\n", json!({"valid": valid, "files": results.iter().map(with_name).collect::<Value>()}))
+            format!(
+                "{:#}\n",
+                json!({"valid": valid, "files": results.iter().map(with_name).collect::<Value>()})
+            )
         }
     })?;
-    Ok(if valid { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if valid {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn convert_files(files: &[PathBuf], to: ApiVersion, supplied: Supplied) -> Result<ExitCode> {
@@ -181,19 +240,29 @@ fn convert_files(files: &[PathBuf], to: ApiVersion, supplied: Supplied) -> Resul
     let (mut whole, mut starts) = (String::new(), Vec::new());
     for file in files {
         whole.push_str(if whole.is_empty() { "" } else { "\n---\n" });
-        starts.push((whole.matches('\n').count() as u64, file.display().to_string()));
+        starts.push((
+            whole.matches('\n').count() as u64,
+            file.display().to_string(),
+        ));
         whole.push_str(&read(file)?);
     }
     let tell = |level: &str, findings: &[Invalid]| {
         for finding in findings {
-            let place = starts.iter().rfind(|(before, _)| *before < finding.line.unwrap_or(1));
-            let Some((before, file)) = place else { continue };
+            let place = starts
+                .iter()
+                .rfind(|(before, _)| *before < finding.line.unwrap_or(1));
+            let Some((before, file)) = place else {
+                continue;
+            };
             eprint!(
                 "{}",
                 report::finding(
                     file,
                     level,
-                    &Invalid { line: finding.line.map(|line| line - before), ..finding.clone() }
+                    &Invalid {
+                        line: finding.line.map(|line| line - before),
+                        ..finding.clone()
+                    }
                 )
             );
         }
@@ -212,20 +281,33 @@ fn convert_files(files: &[PathBuf], to: ApiVersion, supplied: Supplied) -> Resul
 
 async fn preview(args: &PreviewArgs) -> Result<ExitCode> {
     let token = std::env::var("NODELEDGER_TOKEN");
-    let token = token.context("set NODELEDGER_TOKEN to an API token; `nodeledger token create NAME` makes one")?;
+    let token = token.context(
+        "set NODELEDGER_TOKEN to an API token; `nodeledger token create NAME` makes one",
+    )?;
     // What is printed ends up in pull requests and logs, whatever the token may see.
-    let body =
-        json!({"cluster": args.cluster, "source": read(&args.file)?, "delete": args.delete, "hide_secrets": true});
-    let request = reqwest::Client::new().post(join(&args.server, ["api", "v1", "previews"])).bearer_auth(token.trim());
-    let response = request.json(&body).timeout(Duration::from_secs(300)).send().await;
-    let response = response.map_err(|error| anyhow!("cannot reach {}: {}", args.server, text::root_cause(&error)))?;
+    let body = json!({"cluster": args.cluster, "source": read(&args.file)?, "delete": args.delete, "hide_secrets": true});
+    let request = reqwest::Client::new()
+        .post(join(&args.server, ["api", "v1", "previews"]))
+        .bearer_auth(token.trim());
+    let response = request
+        .json(&body)
+        .timeout(Duration::from_secs(300))
+        .send()
+        .await;
+    let response = response
+        .map_err(|error| anyhow!("cannot reach {}: {}", args.server, text::root_cause(&error)))?;
     let status = response.status();
-    let reply: Value = response
-        .json()
-        .await
-        .with_context(|| format!("{} answered {status}, and not as nodeledger does", args.server))?;
+    let reply: Value = response.json().await.with_context(|| {
+        format!(
+            "{} answered {status}, and not as nodeledger does",
+            args.server
+        )
+    })?;
     if !status.is_success() {
-        bail!("the server answered {status}: {}", text::clean(reply["detail"].as_str().unwrap_or_default(), 2_000));
+        bail!(
+            "the server answered {status}: {}",
+            text::clean(reply["detail"].as_str().unwrap_or_default(), 2_000)
+        );
     }
     let preview: Preview = serde_json::from_value(reply.clone())
         .context("the reply cannot be read; use the server's release of nodeledger")?;
@@ -241,17 +323,23 @@ fn exit_code(preview: &Preview, max_replaced: Option<usize>) -> ExitCode {
     if !preview.valid {
         return ExitCode::FAILURE;
     }
-    let Some(most) = max_replaced else { return ExitCode::SUCCESS };
+    let Some(most) = max_replaced else {
+        return ExitCode::SUCCESS;
+    };
     match preview.impact.gate(most) {
         Gate::Passed => ExitCode::SUCCESS,
         Gate::TooMany => {
             let nodes = text::count(preview.impact.replaced.len(), "node");
-            eprintln!("nodeledger: this replaces or removes up to {nodes}, and --max-replaced is {most}");
+            eprintln!(
+                "nodeledger: this replaces or removes up to {nodes}, and --max-replaced is {most}"
+            );
             ExitCode::from(TOO_MANY)
         }
         Gate::Unknown => {
             let why = text::clean(&preview.impact.unknown_because.join(" "), 2_000);
-            eprintln!("nodeledger: --max-replaced cannot be checked, since the cluster's nodes are not known. {why}");
+            eprintln!(
+                "nodeledger: --max-replaced cannot be checked, since the cluster's nodes are not known. {why}"
+            );
             ExitCode::FAILURE
         }
     }

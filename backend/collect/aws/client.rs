@@ -13,7 +13,10 @@ use aws_credential_types::{
     provider::{ProvideCredentials, SharedCredentialsProvider},
 };
 use aws_sigv4::{
-    http_request::{SignableBody, SignableRequest, SignatureLocation, SigningInstructions, SigningSettings, sign},
+    http_request::{
+        SignableBody, SignableRequest, SignatureLocation, SigningInstructions, SigningSettings,
+        sign,
+    },
     sign::v4,
 };
 use reqwest::{Method, Response};
@@ -46,11 +49,18 @@ impl Client {
             web.endpoints.is_online || endpoint.is_some(),
             "nodeledger runs with --offline, and --aws-endpoint-url is not set"
         );
-        let mut loader = aws_config::defaults(BehaviorVersion::latest()).region(Region::new(region.to_owned()));
+        let mut loader =
+            aws_config::defaults(BehaviorVersion::latest()).region(Region::new(region.to_owned()));
         let stored = |name: &str| login.secrets.get(name).cloned();
-        if let Some((id, secret)) = stored("AWS_ACCESS_KEY_ID").zip(stored("AWS_SECRET_ACCESS_KEY")) {
-            loader =
-                loader.credentials_provider(Credentials::new(id, secret, stored("AWS_SESSION_TOKEN"), None, "stored"));
+        if let Some((id, secret)) = stored("AWS_ACCESS_KEY_ID").zip(stored("AWS_SECRET_ACCESS_KEY"))
+        {
+            loader = loader.credentials_provider(Credentials::new(
+                id,
+                secret,
+                stored("AWS_SESSION_TOKEN"),
+                None,
+                "stored",
+            ));
         }
         if let Some(url) = endpoint {
             loader = loader.endpoint_url(url.as_str());
@@ -58,25 +68,41 @@ impl Client {
         let config = loader.load().await;
         let provider = match &login.account.role_arn {
             Some(role) => SharedCredentialsProvider::new(
-                AssumeRoleProvider::builder(role).session_name("nodeledger").configure(&config).build().await,
+                AssumeRoleProvider::builder(role)
+                    .session_name("nodeledger")
+                    .configure(&config)
+                    .build()
+                    .await,
             ),
-            None => config.credentials_provider().context("found no AWS credentials")?,
+            None => config
+                .credentials_provider()
+                .context("found no AWS credentials")?,
         };
-        Ok(Self { web: web.clone(), region: region.to_owned(), provider, credentials: Arc::default() })
+        Ok(Self {
+            web: web.clone(),
+            region: region.to_owned(),
+            provider,
+            credentials: Arc::default(),
+        })
     }
 
     async fn credentials(&self) -> Result<Credentials> {
-        let (mut known, soon) = (self.credentials.lock().await, SystemTime::now() + Duration::from_secs(600));
-        if let Some(fresh) =
-            known.as_ref().filter(|credentials| credentials.expiry().is_none_or(|expiry| expiry > soon))
+        let (mut known, soon) = (
+            self.credentials.lock().await,
+            SystemTime::now() + Duration::from_secs(600),
+        );
+        if let Some(fresh) = known
+            .as_ref()
+            .filter(|credentials| credentials.expiry().is_none_or(|expiry| expiry > soon))
         {
             return Ok(fresh.clone());
         }
-        let found = self
-            .provider
-            .provide_credentials()
-            .await
-            .map_err(|error| anyhow!("found no AWS credentials that work: {}", refusal::explain_error(&error)))?;
+        let found = self.provider.provide_credentials().await.map_err(|error| {
+            anyhow!(
+                "found no AWS credentials that work: {}",
+                refusal::explain_error(&error)
+            )
+        })?;
         Ok(known.insert(found).clone())
     }
 
@@ -86,7 +112,12 @@ impl Client {
             self.region,
             if is_chinese(&self.region) { ".cn" } else { "" }
         );
-        Ok(self.web.endpoints.aws.clone().map_or_else(|| own.parse(), Ok)?)
+        Ok(self
+            .web
+            .endpoints
+            .aws
+            .clone()
+            .map_or_else(|| own.parse(), Ok)?)
     }
 
     async fn sign(
@@ -106,14 +137,26 @@ impl Client {
     }
 
     /// A URL that anyone can `GET` with these headers.
-    pub(super) async fn presign(&self, service: &str, mut url: Url, headers: &[(&str, &str)]) -> Result<Url> {
+    pub(super) async fn presign(
+        &self,
+        service: &str,
+        mut url: Url,
+        headers: &[(&str, &str)],
+    ) -> Result<Url> {
         let mut settings = SigningSettings::default();
-        (settings.signature_location, settings.expires_in) =
-            (SignatureLocation::QueryParams, Some(Duration::from_secs(60)));
+        (settings.signature_location, settings.expires_in) = (
+            SignatureLocation::QueryParams,
+            Some(Duration::from_secs(60)),
+        );
         let signed = self
             .sign(
                 service,
-                SignableRequest::new("GET", url.as_str(), headers.iter().copied(), SignableBody::empty())?,
+                SignableRequest::new(
+                    "GET",
+                    url.as_str(),
+                    headers.iter().copied(),
+                    SignableBody::empty(),
+                )?,
                 settings,
             )
             .await?;
@@ -132,16 +175,27 @@ impl Client {
     where
         Reading: Future<Output = Result<T, FetchError>>,
     {
-        let method = if body.is_empty() { Method::GET } else { Method::POST };
+        let method = if body.is_empty() {
+            Method::GET
+        } else {
+            Method::POST
+        };
         let request = SignableRequest::new(
             method.as_str(),
             url.as_str(),
             headers.iter().copied(),
             SignableBody::Bytes(body.as_bytes()),
         )?;
-        let signed = self.sign(service, request, SigningSettings::default()).await?;
+        let signed = self
+            .sign(service, request, SigningSettings::default())
+            .await?;
         let request = || {
-            let bare = self.web.fetcher.http.request(method.clone(), url.clone()).body(body.clone());
+            let bare = self
+                .web
+                .fetcher
+                .http
+                .request(method.clone(), url.clone())
+                .body(body.clone());
             headers
                 .iter()
                 .copied()
@@ -157,14 +211,33 @@ impl Client {
         path: &str,
         parameters: &[(&str, &str)],
     ) -> Result<T> {
-        self.send(service, &fetch::address(&self.endpoint(service)?, path, parameters), &[], String::new(), fetch::json)
-            .await
+        self.send(
+            service,
+            &fetch::address(&self.endpoint(service)?, path, parameters),
+            &[],
+            String::new(),
+            fetch::json,
+        )
+        .await
     }
 
-    pub(super) async fn ssm<T: DeserializeOwned>(&self, action: &str, body: serde_json::Value) -> Result<T> {
-        let headers =
-            [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &format!("AmazonSSM.{action}"))];
-        self.send("ssm", &self.endpoint("ssm")?, &headers, body.to_string(), fetch::json).await
+    pub(super) async fn ssm<T: DeserializeOwned>(
+        &self,
+        action: &str,
+        body: serde_json::Value,
+    ) -> Result<T> {
+        let headers = [
+            ("content-type", "application/x-amz-json-1.1"),
+            ("x-amz-target", &format!("AmazonSSM.{action}")),
+        ];
+        self.send(
+            "ssm",
+            &self.endpoint("ssm")?,
+            &headers,
+            body.to_string(),
+            fetch::json,
+        )
+        .await
     }
 
     /// What `read` makes of each element at `path`, on every page of a call to `ec2` or `autoscaling`.
@@ -179,25 +252,47 @@ impl Client {
             "ec2" => ("2016-11-15", String::new(), "nextToken"),
             _ => ("2011-01-01", format!("{action}Result/"), "NextToken"),
         };
-        let (url, mut items, mut seen, mut next) =
-            (self.endpoint(service)?, Vec::new(), HashSet::new(), None::<String>);
+        let (url, mut items, mut seen, mut next) = (
+            self.endpoint(service)?,
+            Vec::new(),
+            HashSet::new(),
+            None::<String>,
+        );
         loop {
             let fixed = [("Action", action), ("Version", version)]
                 .into_iter()
                 .chain(next.as_deref().map(|next| ("NextToken", next)));
-            let body = fetch::form(fixed.chain(parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()))));
+            let body = fetch::form(
+                fixed.chain(
+                    parameters
+                        .iter()
+                        .map(|(name, value)| (name.as_str(), value.as_str())),
+                ),
+            );
             let headers = [("content-type", "application/x-www-form-urlencoded")];
             let page = self
-                .send(service, &url, &headers, body, async |response: Response| Xml::parse(&response.text().await?))
+                .send(service, &url, &headers, body, async |response: Response| {
+                    Xml::parse(&response.text().await?)
+                })
                 .await;
             let page = page.with_context(|| action.to_owned())?;
             // An answer in another form must not read as an empty list.
             let list = format!("{inside}{}", path.split('/').next().unwrap_or_default());
-            ensure!(!page.all(&list).is_empty(), "{action}: the reply has no {list}");
-            items.extend(page.all(&format!("{inside}{path}")).into_iter().filter_map(&read));
+            ensure!(
+                !page.all(&list).is_empty(),
+                "{action}: the reply has no {list}"
+            );
+            items.extend(
+                page.all(&format!("{inside}{path}"))
+                    .into_iter()
+                    .filter_map(&read),
+            );
             next = page.text(&format!("{inside}{token}")).map(str::to_owned);
             let Some(token) = &next else { return Ok(items) };
-            ensure!(seen.insert(token.clone()), "{action}: the pages go round in a circle");
+            ensure!(
+                seen.insert(token.clone()),
+                "{action}: the pages go round in a circle"
+            );
         }
     }
 }
@@ -208,13 +303,20 @@ pub(super) fn parameter(name: &str, value: impl ToString) -> Parameters {
 
 /// `Name.1`, `Name.2` and so on.
 pub(super) fn numbered(name: &str, values: impl IntoIterator<Item = impl ToString>) -> Parameters {
-    values.into_iter().zip(1..).map(|(value, number)| (format!("{name}.{number}"), value.to_string())).collect()
+    values
+        .into_iter()
+        .zip(1..)
+        .map(|(value, number)| (format!("{name}.{number}"), value.to_string()))
+        .collect()
 }
 
 pub(super) fn filters(filters: impl IntoIterator<Item = (String, Vec<String>)>) -> Parameters {
     let one = |((name, values), number)| {
-        [parameter(&format!("Filter.{number}.Name"), name), numbered(&format!("Filter.{number}.Value"), values)]
-            .concat()
+        [
+            parameter(&format!("Filter.{number}.Name"), name),
+            numbered(&format!("Filter.{number}.Value"), values),
+        ]
+        .concat()
     };
     filters.into_iter().zip(1..).flat_map(one).collect()
 }

@@ -22,10 +22,16 @@ use crate::{
     },
 };
 
-const VOLUMES: Optional =
-    Optional { feature: Feature::Disks, what: "The disks of instances", needs: "ec2:DescribeVolumes" };
-const TYPES: Optional =
-    Optional { feature: Feature::Types, what: "The sizes of instance types", needs: "ec2:DescribeInstanceTypes" };
+const VOLUMES: Optional = Optional {
+    feature: Feature::Disks,
+    what: "The disks of instances",
+    needs: "ec2:DescribeVolumes",
+};
+const TYPES: Optional = Optional {
+    feature: Feature::Types,
+    what: "The sizes of instance types",
+    needs: "ec2:DescribeInstanceTypes",
+};
 const GROUPS: Optional = Optional {
     feature: Feature::Pools,
     what: "The bounds of Auto Scaling groups",
@@ -47,16 +53,31 @@ const INCLUDE_MANAGED: &str = "IncludeManagedResources";
 
 pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
     let client = &Client::new(survey.web, survey.login, survey.region).await?;
-    let mut found = Inventory { instances: instances(client).await?, ..Inventory::default() };
+    let mut found = Inventory {
+        instances: instances(client).await?,
+        ..Inventory::default()
+    };
 
-    let mut disks = VOLUMES.take(disks_by_instance(client).await, &mut found.gaps).unwrap_or_default();
+    let mut disks = VOLUMES
+        .take(disks_by_instance(client).await, &mut found.gaps)
+        .unwrap_or_default();
     for instance in &mut found.instances {
         instance.disks = disks.remove(&instance.uid);
     }
-    found.types = TYPES.take(new_types(client, survey, &found.instances).await, &mut found.gaps).unwrap_or_default();
+    found.types = TYPES
+        .take(
+            new_types(client, survey, &found.instances).await,
+            &mut found.gaps,
+        )
+        .unwrap_or_default();
 
-    found.groups = GROUPS.take(auto_scaling::groups(client).await, &mut found.gaps).unwrap_or_default();
-    for managed in NODE_GROUPS.take(eks::node_groups(client).await, &mut found.gaps).unwrap_or_default() {
+    found.groups = GROUPS
+        .take(auto_scaling::groups(client).await, &mut found.gaps)
+        .unwrap_or_default();
+    for managed in NODE_GROUPS
+        .take(eks::node_groups(client).await, &mut found.gaps)
+        .unwrap_or_default()
+    {
         found.groups.retain(|group| group.name != managed.name);
         found.groups.push(managed);
     }
@@ -69,16 +90,29 @@ pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
 }
 
 async fn instances(client: &Client) -> Result<Vec<Instance>> {
-    let parameters = [parameter("MaxResults", 1_000), parameter(INCLUDE_MANAGED, true)].concat();
+    let parameters = [
+        parameter("MaxResults", 1_000),
+        parameter(INCLUDE_MANAGED, true),
+    ]
+    .concat();
     let read = |item: &Xml| instance(item, &client.region);
-    client.list(("ec2", "DescribeInstances"), parameters, "reservationSet/item/instancesSet/item", read).await
+    client
+        .list(
+            ("ec2", "DescribeInstances"),
+            parameters,
+            "reservationSet/item/instancesSet/item",
+            read,
+        )
+        .await
 }
 
 fn instance(item: &Xml, region: &str) -> Option<Instance> {
     let id = item.text("instanceId")?;
     let zone = item.text("placement/availabilityZone");
     let lifecycle = item.text("instanceLifecycle");
-    let host = item.text("privateDnsName").and_then(|name| name.split('.').next());
+    let host = item
+        .text("privateDnsName")
+        .and_then(|name| name.split('.').next());
     Some(Instance {
         provider_id: format!("aws:///{}/{id}", zone.unwrap_or_default()),
         name: host.unwrap_or(id).to_owned(),
@@ -106,7 +140,10 @@ fn power(item: &Xml) -> Power {
         state @ ("stopping" | "stopped" | "shutting-down" | "terminated") => Power::Stopped(End {
             state: state.to_owned(),
             at: item.text("reason").and_then(time_in_reason),
-            reason: item.text("stateReason/message").or(item.text("stateReason/code")).map(str::to_owned),
+            reason: item
+                .text("stateReason/message")
+                .or(item.text("stateReason/code"))
+                .map(str::to_owned),
         }),
         state => Power::Unknown(state.to_owned()),
     }
@@ -120,11 +157,30 @@ fn time_in_reason(reason: &str) -> Option<Time> {
 
 /// The volumes that are deleted with their instance. Those of persistent volumes never are.
 async fn disks_by_instance(client: &Client) -> Result<HashMap<String, Vec<Disk>>> {
-    let deleted_with_it = filters([("attachment.delete-on-termination".to_owned(), vec!["true".to_owned()])]);
-    let parameters = [parameter("MaxResults", 500), parameter(INCLUDE_MANAGED, true), deleted_with_it].concat();
+    let deleted_with_it = filters([(
+        "attachment.delete-on-termination".to_owned(),
+        vec!["true".to_owned()],
+    )]);
+    let parameters = [
+        parameter("MaxResults", 500),
+        parameter(INCLUDE_MANAGED, true),
+        deleted_with_it,
+    ]
+    .concat();
     let mut by_instance: HashMap<_, Vec<Disk>> = HashMap::new();
-    for volume in client.list(("ec2", "DescribeVolumes"), parameters, "volumeSet/item", volume).await? {
-        by_instance.entry(volume.instance).or_default().push(volume.disk);
+    for volume in client
+        .list(
+            ("ec2", "DescribeVolumes"),
+            parameters,
+            "volumeSet/item",
+            volume,
+        )
+        .await?
+    {
+        by_instance
+            .entry(volume.instance)
+            .or_default()
+            .push(volume.disk);
     }
     for disks in by_instance.values_mut() {
         disks.sort_by(|one, other| one.device.cmp(&other.device));
@@ -145,23 +201,51 @@ fn volume(item: &Xml) -> Option<Volume> {
         iops: item.number("iops").unwrap_or(0),
         throughput: item.number("throughput").unwrap_or(0),
     };
-    Some(Volume { instance: item.text("attachmentSet/item/instanceId")?.to_owned(), disk })
+    Some(Volume {
+        instance: item.text("attachmentSet/item/instanceId")?.to_owned(),
+        disk,
+    })
 }
 
-async fn new_types(client: &Client, survey: &Survey<'_>, instances: &[Instance]) -> Result<Vec<InstanceType>> {
-    let undescribed = instances.iter().filter(|instance| survey.lacks_type_of(instance));
-    let names: BTreeSet<_> = undescribed.map(|instance| instance.instance_type.clone()).collect();
+async fn new_types(
+    client: &Client,
+    survey: &Survey<'_>,
+    instances: &[Instance],
+) -> Result<Vec<InstanceType>> {
+    let undescribed = instances
+        .iter()
+        .filter(|instance| survey.lacks_type_of(instance));
+    let names: BTreeSet<_> = undescribed
+        .map(|instance| instance.instance_type.clone())
+        .collect();
     let mut types = Vec::new();
     for some in Vec::from_iter(names).chunks(100) {
         let named = filters([("instance-type".to_owned(), some.to_vec())]);
-        types.extend(client.list(("ec2", "DescribeInstanceTypes"), named, "instanceTypeSet/item", facts).await?);
+        types.extend(
+            client
+                .list(
+                    ("ec2", "DescribeInstanceTypes"),
+                    named,
+                    "instanceTypeSet/item",
+                    facts,
+                )
+                .await?,
+        );
     }
     Ok(types)
 }
 
 fn facts(item: &Xml) -> Option<InstanceType> {
-    let gpus = item.all("gpuInfo/gpus/item").into_iter().filter_map(|gpu| gpu.number::<u16>("count")).map(i32::from);
-    let arch = kubernetes_arch(&item.texts("processorInfo/supportedArchitectures/item").join(" "));
+    let gpus = item
+        .all("gpuInfo/gpus/item")
+        .into_iter()
+        .filter_map(|gpu| gpu.number::<u16>("count"))
+        .map(i32::from);
+    let arch = kubernetes_arch(
+        &item
+            .texts("processorInfo/supportedArchitectures/item")
+            .join(" "),
+    );
     Some(InstanceType {
         vcpus: item.number("vCpuInfo/defaultVCpus"),
         memory_mib: item.number("memoryInfo/sizeInMiB"),

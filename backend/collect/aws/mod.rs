@@ -39,7 +39,11 @@ fn is_chinese(region: &str) -> bool {
 }
 
 fn bulk_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
-    if is_chinese(region) { &endpoints.aws_china_list } else { &endpoints.aws_list }
+    if is_chinese(region) {
+        &endpoints.aws_china_list
+    } else {
+        &endpoints.aws_list
+    }
 }
 
 impl Feed for ListPrices {
@@ -60,7 +64,11 @@ impl Feed for ListPrices {
     /// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
     async fn fetch(order: &Order<'_>) -> Result<PriceList> {
         let (endpoints, mut failure) = (&order.web.endpoints, String::new());
-        if let Some(base) = endpoints.aws_feed.as_ref().filter(|_| order.list == LINUX && !is_chinese(order.region)) {
+        if let Some(base) = endpoints
+            .aws_feed
+            .as_ref()
+            .filter(|_| order.list == LINUX && !is_chinese(order.region))
+        {
             let filled = |list: PriceList| {
                 ensure!(!list.is_empty(), "AWS's feed has no usable price");
                 Ok(list)
@@ -71,7 +79,11 @@ impl Feed for ListPrices {
             }
         }
         let bulk = async {
-            bulk_csv::fetch(order, endpoint(bulk_url(endpoints, order.region), "--aws-price-list-url")?).await
+            bulk_csv::fetch(
+                order,
+                endpoint(bulk_url(endpoints, order.region), "--aws-price-list-url")?,
+            )
+            .await
         };
         bulk.await.map_err(|error| anyhow!("{failure}{error}"))
     }
@@ -79,5 +91,8 @@ impl Feed for ListPrices {
 
 /// Reads sizes such as `0.5 GiB` and `1,952 GiB`.
 fn memory_mib(text: &str) -> Option<i64> {
-    crate::domain::quantity::units(&format!("{}Ki", text.strip_suffix(" GiB")?.replace(',', "")))
+    crate::domain::quantity::units(&format!(
+        "{}Ki",
+        text.strip_suffix(" GiB")?.replace(',', "")
+    ))
 }

@@ -20,14 +20,20 @@ use crate::domain::{
 
 /// Leaves unknown what has no terms.
 pub async fn resolve(client: &Client, selectors: &Selectors) -> Result<Resolved> {
-    let network = async |terms: &[Term], action: &str, path: &str, [id_filter, name_filter, id, name]: [&str; 4]| {
+    let network = async |terms: &[Term],
+                         action: &str,
+                         path: &str,
+                         [id_filter, name_filter, id, name]: [&str; 4]| {
         let mut found = BTreeSet::new();
         for term in terms {
             found.extend(
                 client
-                    .list(("ec2", action), conditions(term, id_filter, name_filter), path, |item| {
-                        selected(item, id, name)
-                    })
+                    .list(
+                        ("ec2", action),
+                        conditions(term, id_filter, name_filter),
+                        path,
+                        |item| selected(item, id, name),
+                    )
                     .await?,
             );
         }
@@ -48,24 +54,38 @@ pub async fn resolve(client: &Client, selectors: &Selectors) -> Result<Resolved>
             ["group-id", "group-name", "groupId", "groupName"],
         )
         .await?,
-        images: if selectors.images.is_empty() { None } else { Some(images(client, &selectors.images).await?) },
+        images: if selectors.images.is_empty() {
+            None
+        } else {
+            Some(images(client, &selectors.images).await?)
+        },
     })
 }
 
 fn selected(item: &Xml, id: &str, name: &str) -> Option<Selected> {
     let text = |path| item.text(path).map(|text| clean(text, 400));
-    Some(Selected { id: text(id)?, name: text(name), zone: text("availabilityZone") })
+    Some(Selected {
+        id: text(id)?,
+        name: text(name),
+        zone: text("availabilityZone"),
+    })
 }
 
 fn conditions(term: &Term, id_filter: &str, name_filter: &str) -> Parameters {
-    let tags = term
-        .tags
-        .iter()
-        .map(|(key, value)| if value == "*" { ("tag-key".to_owned(), key) } else { (format!("tag:{key}"), value) });
+    let tags = term.tags.iter().map(|(key, value)| {
+        if value == "*" {
+            ("tag-key".to_owned(), key)
+        } else {
+            (format!("tag:{key}"), value)
+        }
+    });
     let own = [(id_filter, &term.id), (name_filter, &term.name)]
         .into_iter()
         .filter_map(|(filter, value)| Some((filter.to_owned(), value.as_ref()?)));
-    filters(own.chain(tags).map(|(name, value)| (name, vec![value.clone()])))
+    filters(
+        own.chain(tags)
+            .map(|(name, value)| (name, vec![value.clone()])),
+    )
 }
 
 /// Every image of a parameter, and otherwise the newest for each architecture, as Karpenter chooses.
@@ -79,24 +99,45 @@ async fn images(client: &Client, terms: &[Term]) -> Result<Vec<Selected>> {
                 .into_iter()
                 .flatten()
                 .filter_map(|parameter| parameter["Value"].as_str());
-            found.extend(ids.map(|id| Selected { id: clean(id, 400), ..Selected::default() }));
+            found.extend(ids.map(|id| Selected {
+                id: clean(id, 400),
+                ..Selected::default()
+            }));
         }
         if term.parameters.is_empty() {
             // Without owners a name would also find strangers' images.
-            let owners = term
-                .owner
-                .as_deref()
-                .map_or(if term.name.is_some() { vec!["self", "amazon"] } else { Vec::new() }, |owner| vec![owner]);
-            let parameters =
-                [conditions(term, "image-id", "name"), numbered("Owner", owners), parameter("MaxResults", 1_000)]
-                    .concat();
+            let owners = term.owner.as_deref().map_or(
+                if term.name.is_some() {
+                    vec!["self", "amazon"]
+                } else {
+                    Vec::new()
+                },
+                |owner| vec![owner],
+            );
+            let parameters = [
+                conditions(term, "image-id", "name"),
+                numbered("Owner", owners),
+                parameter("MaxResults", 1_000),
+            ]
+            .concat();
             let read = |item: &Xml| {
                 Some((
                     item.text("architecture")?.to_owned(),
-                    (item.time("creationDate"), selected(item, "imageId", "name")?),
+                    (
+                        item.time("creationDate"),
+                        selected(item, "imageId", "name")?,
+                    ),
                 ))
             };
-            for (arch, image) in client.list(("ec2", "DescribeImages"), parameters, "imagesSet/item", read).await? {
+            for (arch, image) in client
+                .list(
+                    ("ec2", "DescribeImages"),
+                    parameters,
+                    "imagesSet/item",
+                    read,
+                )
+                .await?
+            {
                 let best = newest.entry(arch).or_insert_with(|| image.clone());
                 *best = image.max(best.clone());
             }

@@ -72,26 +72,49 @@ impl Feed for SpotFeed {
     const INTERVAL: TimeDelta = TimeDelta::hours(6);
 
     fn key(market: &Market, endpoints: &Endpoints) -> Option<String> {
-        (market.list == Market::SPOT && !is_chinese(&market.region) && endpoints.aws_spot_feed.is_some())
-            .then(|| market.region.clone())
+        (market.list == Market::SPOT
+            && !is_chinese(&market.region)
+            && endpoints.aws_spot_feed.is_some())
+        .then(|| market.region.clone())
     }
 
-    async fn fetch(&Order { web, region, now, .. }: &Order<'_>) -> Result<PriceList> {
+    async fn fetch(
+        &Order {
+            web, region, now, ..
+        }: &Order<'_>,
+    ) -> Result<PriceList> {
         let file: File = web
             .fetcher
-            .json(&join(endpoint(&web.endpoints.aws_spot_feed, "--aws-spot-feed-url")?, ["spot.json"]))
+            .json(&join(
+                endpoint(&web.endpoints.aws_spot_feed, "--aws-spot-feed-url")?,
+                ["spot.json"],
+            ))
             .await?;
         let mut list = PriceList::default();
-        let families =
-            file.config.regions.iter().filter(|own| own.region == region).flat_map(|own| &own.instance_types);
+        let families = file
+            .config
+            .regions
+            .iter()
+            .filter(|own| own.region == region)
+            .flat_map(|own| &own.instance_types);
         for (name, column) in families
             .flat_map(|family| &family.sizes)
             .flat_map(|size| size.value_columns.iter().map(|column| (&size.size, column)))
         {
-            if let ("linux" | "mswin", Some(rate)) =
-                (column.name.as_str(), column.prices.get("USD").filter(|rate| !rate.starts_with("N/A")))
-            {
-                list.add(Price { estimate: true, ..spot(region, name, column.name == "mswin", now) }, rate);
+            if let ("linux" | "mswin", Some(rate)) = (
+                column.name.as_str(),
+                column
+                    .prices
+                    .get("USD")
+                    .filter(|rate| !rate.starts_with("N/A")),
+            ) {
+                list.add(
+                    Price {
+                        estimate: true,
+                        ..spot(region, name, column.name == "mswin", now)
+                    },
+                    rate,
+                );
             }
         }
         Ok(list)

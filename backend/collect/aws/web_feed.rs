@@ -45,22 +45,50 @@ struct Offer {
     memory: String,
 }
 
-pub async fn fetch(&Order { web, region, now, .. }: &Order<'_>, base: &Url) -> Result<PriceList> {
-    let locations: HashMap<String, Location> =
-        web.fetcher.json(&join(base, "locations/1.0/aws/current/locations.json".split('/'))).await?;
+pub async fn fetch(
+    &Order {
+        web, region, now, ..
+    }: &Order<'_>,
+    base: &Url,
+) -> Result<PriceList> {
+    let locations: HashMap<String, Location> = web
+        .fetcher
+        .json(&join(
+            base,
+            "locations/1.0/aws/current/locations.json".split('/'),
+        ))
+        .await?;
     let (location, _) = locations
         .iter()
         .find(|(_, location)| location.code.as_deref() == Some(region))
         .with_context(|| format!("AWS's price feed does not know {region}"))?;
-    let folder = "pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel".split('/');
-    let Feed { manifest, mut regions } =
-        web.fetcher.json(&join(base, folder.chain([location, "Linux", "index.json"]))).await?;
+    let folder =
+        "pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel".split('/');
+    let Feed {
+        manifest,
+        mut regions,
+    } = web
+        .fetcher
+        .json(&join(base, folder.chain([location, "Linux", "index.json"])))
+        .await?;
 
-    let (mut list, published) =
-        (PriceList::default(), manifest.hawk_file_publication_date.and_then(time::plausible).unwrap_or(now).min(now));
+    let (mut list, published) = (
+        PriceList::default(),
+        manifest
+            .hawk_file_publication_date
+            .and_then(time::plausible)
+            .unwrap_or(now)
+            .min(now),
+    );
     for offer in regions.remove(location).unwrap_or_default().into_values() {
         let price = Price::listed(Cloud::Aws, region, &offer.instance_type, published);
-        list.add(Price { currency: manifest.currency_code.clone(), ..price }, &offer.price);
+        list.add(
+            Price {
+                currency: manifest.currency_code.clone(),
+                ..price
+            },
+            &offer.price,
+        );
         list.add_type(InstanceType {
             vcpus: offer.vcpus.parse().ok(),
             memory_mib: memory_mib(&offer.memory),

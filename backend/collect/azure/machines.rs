@@ -28,17 +28,35 @@ pub fn instance(machine: &Machine, set: Option<&ScaleSet>) -> Option<Instance> {
     let own = &machine.properties;
     let region = machine.location.to_lowercase().replace(' ', "");
     let zone = machine.zones.iter().flatten().next();
-    let size = own.hardware_profile.vm_size.as_deref().or(machine.sku_name()).or_else(|| set?.sku_name())?;
-    let priority = own.priority.as_deref().or_else(|| set?.properties.virtual_machine_profile.priority.as_deref());
+    let size = own
+        .hardware_profile
+        .vm_size
+        .as_deref()
+        .or(machine.sku_name())
+        .or_else(|| set?.sku_name())?;
+    let priority = own
+        .priority
+        .as_deref()
+        .or_else(|| set?.properties.virtual_machine_profile.priority.as_deref());
     let created_at = time::parse_cell(own.time_created.as_ref()?).ok()?;
     Some(Instance {
         provider_id: format!("azure://{}", machine.id),
-        name: own.os_profile.computer_name.as_ref().unwrap_or(&machine.name).to_lowercase(),
+        name: own
+            .os_profile
+            .computer_name
+            .as_ref()
+            .unwrap_or(&machine.name)
+            .to_lowercase(),
         zone: zone.map(|zone| format!("{region}-{zone}")),
         region,
         instance_type: size.to_owned(),
         capacity_type: CapacityType::from_label(priority.unwrap_or("Regular")),
-        os: own.storage_profile.os_disk.os_type.as_deref().map(str::to_lowercase),
+        os: own
+            .storage_profile
+            .os_disk
+            .os_type
+            .as_deref()
+            .map(str::to_lowercase),
         power: power(&own.instance_view),
         // Starting and deallocating are operations, so the state is at least as old as the last one.
         unchanged_since: status(&own.instance_view, "ProvisioningState/").and_then(time_of),
@@ -50,7 +68,9 @@ pub fn instance(machine: &Machine, set: Option<&ScaleSet>) -> Option<Instance> {
 }
 
 fn status<'a>(view: &'a InstanceView, prefix: &str) -> Option<&'a Status> {
-    view.statuses.iter().find(|status| status.code.starts_with(prefix))
+    view.statuses
+        .iter()
+        .find(|status| status.code.starts_with(prefix))
 }
 
 fn time_of(status: &Status) -> Option<Time> {
@@ -58,9 +78,15 @@ fn time_of(status: &Status) -> Option<Time> {
 }
 
 fn power(view: &InstanceView) -> Power {
-    let state = view.statuses.iter().find_map(|status| status.code.strip_prefix("PowerState/"));
-    let is_unlaunched =
-        || status(view, "ProvisioningState/creating").or(status(view, "ProvisioningState/failed")).is_some();
+    let state = view
+        .statuses
+        .iter()
+        .find_map(|status| status.code.strip_prefix("PowerState/"));
+    let is_unlaunched = || {
+        status(view, "ProvisioningState/creating")
+            .or(status(view, "ProvisioningState/failed"))
+            .is_some()
+    };
     match state {
         // One that is merely stopped keeps its host, and is still billed.
         Some("starting" | "running" | "stopping" | "stopped") => Power::Running,
@@ -72,16 +98,29 @@ fn power(view: &InstanceView) -> Power {
 }
 
 pub fn failed_launch(machine: &Machine, instance: &Instance) -> Option<FailedLaunch> {
-    let failure = status(&machine.properties.instance_view, "ProvisioningState/failed")?;
-    let message = format!("{}: {}", failure.code, failure.message.as_deref().unwrap_or_default());
+    let failure = status(
+        &machine.properties.instance_view,
+        "ProvisioningState/failed",
+    )?;
+    let message = format!(
+        "{}: {}",
+        failure.code,
+        failure.message.as_deref().unwrap_or_default()
+    );
     match instance.power {
-        Power::Starting => {
-            Some(FailedLaunch { uid: format!("failed/{}", instance.uid), at: instance.launched_at, message })
-        }
+        Power::Starting => Some(FailedLaunch {
+            uid: format!("failed/{}", instance.uid),
+            at: instance.launched_at,
+            message,
+        }),
         // A deallocated machine can find no host each time that it is to start.
         Power::Stopped(_) if failure.code.contains("Allocation") => {
             let at = time_of(failure).unwrap_or(instance.launched_at);
-            Some(FailedLaunch { uid: format!("failed/{}/{}", instance.uid, at.timestamp()), at, message })
+            Some(FailedLaunch {
+                uid: format!("failed/{}/{}", instance.uid, at.timestamp()),
+                at,
+                message,
+            })
         }
         _ => None,
     }
@@ -96,14 +135,24 @@ fn disks(machine: &Machine, set: Option<&ScaleSet>) -> Option<Vec<Disk>> {
 
     // An ephemeral OS disk lies on the host, and is in the machine's price.
     if own.os_disk.diff_disk_settings.is_none() {
-        disks.push(disk("os", &own.os_disk, of_set.map(|profile| &profile.os_disk))?);
+        disks.push(disk(
+            "os",
+            &own.os_disk,
+            of_set.map(|profile| &profile.os_disk),
+        )?);
     }
     for data in &own.data_disks {
         // Persistent volumes are made apart from the machine, and attached.
         let is_made_with_it = data.create_option.as_deref() != Some("Attach");
-        let is_deleted_with_it = is_in_uniform_set || data.delete_option.as_deref() == Some("Delete");
+        let is_deleted_with_it =
+            is_in_uniform_set || data.delete_option.as_deref() == Some("Delete");
         if is_made_with_it && is_deleted_with_it {
-            let model = of_set.and_then(|profile| profile.data_disks.iter().find(|model| model.lun == data.lun));
+            let model = of_set.and_then(|profile| {
+                profile
+                    .data_disks
+                    .iter()
+                    .find(|model| model.lun == data.lun)
+            });
             disks.push(disk(&format!("lun{}", data.lun?), data, model)?);
         }
     }
@@ -112,8 +161,11 @@ fn disks(machine: &Machine, set: Option<&ScaleSet>) -> Option<Vec<Disk>> {
 
 fn disk(device: &str, own: &AttachedDisk, model: Option<&AttachedDisk>) -> Option<Disk> {
     let model = model.unwrap_or(own);
-    let volume_type =
-        own.managed_disk.storage_account_type.as_ref().or(model.managed_disk.storage_account_type.as_ref())?;
+    let volume_type = own
+        .managed_disk
+        .storage_account_type
+        .as_ref()
+        .or(model.managed_disk.storage_account_type.as_ref())?;
     Some(Disk {
         device: device.to_owned(),
         volume_type: clean(volume_type, 100),

@@ -17,8 +17,11 @@ use crate::{
 };
 
 const KUBERNETES_SERVICE: &str = "Azure Kubernetes Service";
-const DISK_PRODUCTS: [&str; 3] =
-    ["Premium SSD Managed Disks", "Standard SSD Managed Disks", "Standard HDD Managed Disks"];
+const DISK_PRODUCTS: [&str; 3] = [
+    "Premium SSD Managed Disks",
+    "Standard SSD Managed Disks",
+    "Standard HDD Managed Disks",
+];
 
 pub struct RetailPrices;
 
@@ -66,23 +69,33 @@ impl Row {
         if self.r#type != "Consumption" || self.arm_region_name != region {
             return Reading::OtherProduct;
         }
-        let Some(valid_from) = time::plausible(self.effective_start_date) else { return Reading::NotUnderstood };
-        let price =
-            Price { currency: self.currency_code.clone(), ..Price::listed(Cloud::Azure, region, "", valid_from) };
+        let Some(valid_from) = time::plausible(self.effective_start_date) else {
+            return Reading::NotUnderstood;
+        };
+        let price = Price {
+            currency: self.currency_code.clone(),
+            ..Price::listed(Cloud::Azure, region, "", valid_from)
+        };
         let extra = match list {
             Market::DISKS => self.disk(price),
             Market::FEES => self.cluster_fee(price),
             _ => return self.machine(price),
         };
-        extra.map_or(Reading::OtherProduct, |price| Reading::Price(Box::new(price)))
+        extra.map_or(Reading::OtherProduct, |price| {
+            Reading::Price(Box::new(price))
+        })
     }
 
     /// One size has rows for hosts, Cloud Services and more. This leaves one for each system and capacity type.
     /// A product's name need not start with "Virtual Machines": `Lasv3 Series Linux` is one.
     fn machine(&self, price: Price) -> Reading {
         let product = self.product_name.replace(' ', "");
-        let is_other_service = product.contains("CloudServices") || product.contains("DedicatedHost");
-        if is_other_service || self.sku_name.ends_with("Low Priority") || self.meter_name.ends_with("Free") {
+        let is_other_service =
+            product.contains("CloudServices") || product.contains("DedicatedHost");
+        if is_other_service
+            || self.sku_name.ends_with("Low Priority")
+            || self.meter_name.ends_with("Free")
+        {
             return Reading::OtherProduct;
         }
         if self.unit_of_measure != "1 Hour" || self.arm_sku_name.is_empty() {
@@ -90,8 +103,17 @@ impl Row {
         }
         Reading::Price(Box::new(Price {
             item: self.arm_sku_name.replace(' ', "_"),
-            os: if product.ends_with("Windows") { "windows" } else { "linux" }.to_owned(),
-            capacity_type: if self.sku_name.ends_with(" Spot") { CapacityType::Spot } else { CapacityType::OnDemand },
+            os: if product.ends_with("Windows") {
+                "windows"
+            } else {
+                "linux"
+            }
+            .to_owned(),
+            capacity_type: if self.sku_name.ends_with(" Spot") {
+                CapacityType::Spot
+            } else {
+                CapacityType::OnDemand
+            },
             ..price
         }))
     }
@@ -100,7 +122,13 @@ impl Row {
     fn disk(&self, price: Price) -> Option<Price> {
         let is_disk = self.meter_name.ends_with(" Disk") || self.meter_name.ends_with(" Disks");
         let is_wanted = is_disk && DISK_PRODUCTS.contains(&self.product_name.as_str());
-        is_wanted.then(|| Price { item: self.sku_name.clone(), ..price }.of_part(PriceComponent::Disk, Unit::Month))
+        is_wanted.then(|| {
+            Price {
+                item: self.sku_name.clone(),
+                ..price
+            }
+            .of_part(PriceComponent::Disk, Unit::Month)
+        })
     }
 
     fn cluster_fee(&self, price: Price) -> Option<Price> {
@@ -110,7 +138,13 @@ impl Row {
             "Standard Long Term Support" => fee::AKS_PREMIUM,
             _ => return None,
         };
-        Some(Price { item: name.to_owned(), ..price }.of_part(PriceComponent::Fee, Unit::Hour))
+        Some(
+            Price {
+                item: name.to_owned(),
+                ..price
+            }
+            .of_part(PriceComponent::Fee, Unit::Hour),
+        )
     }
 }
 
@@ -124,7 +158,10 @@ fn filter(region: &str, list: &str) -> String {
         Market::FEES => format!("serviceName eq '{KUBERNETES_SERVICE}'"),
         _ => "serviceName eq 'Virtual Machines'".to_owned(),
     };
-    format!("{products} and armRegionName eq '{}' and priceType eq 'Consumption'", region.replace('\'', ""))
+    format!(
+        "{products} and armRegionName eq '{}' and priceType eq 'Consumption'",
+        region.replace('\'', "")
+    )
 }
 
 impl Feed for RetailPrices {
@@ -143,7 +180,11 @@ impl Feed for RetailPrices {
     async fn fetch(order: &Order<'_>) -> Result<PriceList> {
         let base = endpoint(&order.web.endpoints.azure_prices, "--azure-price-url")?;
         let filter = filter(order.region, order.list);
-        let url = address(base, "api/retail/prices", &[("api-version", "2023-01-01-preview"), ("$filter", &filter)]);
+        let url = address(
+            base,
+            "api/retail/prices",
+            &[("api-version", "2023-01-01-preview"), ("$filter", &filter)],
+        );
         let mut list = PriceList::default();
         let take = |page: Page| {
             for row in page.items {
@@ -171,8 +212,13 @@ mod tests {
             "unitOfMeasure": unit, "type": "Consumption", "productName": product, "skuName": sku, "meterName": meter,
             "effectiveStartDate": "2021-11-01T00:00:00Z",
         });
-        match serde_json::from_value::<Row>(row).unwrap().read("eastus", list) {
-            Reading::Price(price) => format!("{} {} {}", price.key(), price.os, price.capacity_type),
+        match serde_json::from_value::<Row>(row)
+            .unwrap()
+            .read("eastus", list)
+        {
+            Reading::Price(price) => {
+                format!("{} {} {}", price.key(), price.os, price.capacity_type)
+            }
             Reading::OtherProduct => "other".to_owned(),
             Reading::NotUnderstood => "skipped".to_owned(),
         }
@@ -180,25 +226,65 @@ mod tests {
 
     #[test]
     fn each_system_and_capacity_type_has_its_own_row_among_the_lookalikes() {
-        let machine = |product, sku| read("", product, sku, sku, "1 Hour").replace("standard_d2as_v5 ", "");
+        let machine =
+            |product, sku| read("", product, sku, sku, "1 Hour").replace("standard_d2as_v5 ", "");
         assert_eq!(machine("Dasv5 Series Cloud Services", "D2as v5"), "other");
-        assert_eq!(machine("Virtual Machines Dasv5 Series CloudServices", "D2as v5"), "other");
-        assert_eq!(machine("Dasv5 Series DedicatedHost", "Dasv5 Type1"), "other");
-        assert_eq!(machine("Dasv5 Series Dedicated Host", "Dasv5 Type1"), "other");
-        assert_eq!(machine("Virtual Machines Dasv5 Series", "D2as v5 Low Priority"), "other");
-        assert_eq!(machine("Virtual Machines Dasv5 Series", "D2as v5"), "linux on-demand");
-        assert_eq!(machine("Virtual Machines Dasv5 Series", "D2as v5 Spot"), "linux spot");
-        assert_eq!(machine("Virtual Machines Dasv5 Series Windows", "D2as v5"), "windows on-demand");
-        assert_eq!(machine("NCads A100 v4 Series Linux", "NC24ads A100 v4"), "linux on-demand");
+        assert_eq!(
+            machine("Virtual Machines Dasv5 Series CloudServices", "D2as v5"),
+            "other"
+        );
+        assert_eq!(
+            machine("Dasv5 Series DedicatedHost", "Dasv5 Type1"),
+            "other"
+        );
+        assert_eq!(
+            machine("Dasv5 Series Dedicated Host", "Dasv5 Type1"),
+            "other"
+        );
+        assert_eq!(
+            machine("Virtual Machines Dasv5 Series", "D2as v5 Low Priority"),
+            "other"
+        );
+        assert_eq!(
+            machine("Virtual Machines Dasv5 Series", "D2as v5"),
+            "linux on-demand"
+        );
+        assert_eq!(
+            machine("Virtual Machines Dasv5 Series", "D2as v5 Spot"),
+            "linux spot"
+        );
+        assert_eq!(
+            machine("Virtual Machines Dasv5 Series Windows", "D2as v5"),
+            "windows on-demand"
+        );
+        assert_eq!(
+            machine("NCads A100 v4 Series Linux", "NC24ads A100 v4"),
+            "linux on-demand"
+        );
         assert_eq!(machine("Lasv3 Series Linux", "L8as v3"), "linux on-demand");
-        assert_eq!(read("", "Virtual Machines Dasv5 Series", "D2as v5", "D2as v5", "100 Hours"), "skipped");
+        assert_eq!(
+            read(
+                "",
+                "Virtual Machines Dasv5 Series",
+                "D2as v5",
+                "D2as v5",
+                "100 Hours"
+            ),
+            "skipped"
+        );
     }
 
     #[test]
     fn a_disk_has_the_price_of_its_own_meter() {
         let disk = |product, meter| read(Market::DISKS, product, "P10 LRS", meter, "1/Month");
-        assert_eq!(disk("Premium SSD Managed Disks", "P10 LRS Disk"), "disk:p10_lrs * on-demand");
-        assert_eq!(disk("Premium SSD Managed Disks", "P10 LRS Disk Mount"), "other");
+        assert_eq!(
+            disk("Premium SSD Managed Disks", "P10 LRS Disk"),
+            "disk:p10_lrs * on-demand"
+        );
+        assert_eq!(
+            disk("Premium SSD Managed Disks", "P10 LRS Disk Mount"),
+            "other"
+        );
         assert_eq!(disk("Premium Page Blob", "P10 LRS Disk"), "other");
     }
 }

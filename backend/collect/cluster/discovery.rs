@@ -21,7 +21,11 @@ pub enum Address {
     /// A path that every cluster has.
     Core(&'static str),
     /// A CRD, with the versions that we can read, best first.
-    Custom { group: &'static str, versions: &'static [&'static str], plural: &'static str },
+    Custom {
+        group: &'static str,
+        versions: &'static [&'static str],
+        plural: &'static str,
+    },
 }
 
 /// What `/apis` answers, or what one of its group versions does.
@@ -50,12 +54,21 @@ struct Served {
 
 impl Index {
     fn has_version(&self, group: &str, version: &str) -> bool {
-        let groups = self.groups.iter().flatten().filter(|served| served.name == group);
-        groups.flat_map(|served| served.versions.iter().flatten()).any(|served| served.version == version)
+        let groups = self
+            .groups
+            .iter()
+            .flatten()
+            .filter(|served| served.name == group);
+        groups
+            .flat_map(|served| served.versions.iter().flatten())
+            .any(|served| served.version == version)
     }
 
     fn has_resource(&self, plural: &str) -> bool {
-        self.resources.iter().flatten().any(|resource| resource.name == plural)
+        self.resources
+            .iter()
+            .flatten()
+            .any(|resource| resource.name == plural)
     }
 }
 
@@ -69,14 +82,21 @@ struct Look {
 
 impl Discovery {
     pub fn new() -> Self {
-        Self(Mutex::new(Look { answers: HashMap::new(), holds_until: Instant::now() }))
+        Self(Mutex::new(Look {
+            answers: HashMap::new(),
+            holds_until: Instant::now(),
+        }))
     }
 
     /// `None` if the CRD is not installed. Asking for the objects would not do: 403 comes before 404.
     pub async fn path(&self, client: &Client, address: Address) -> Result<Option<String>, Fault> {
         let (group, versions, plural) = match address {
             Address::Core(path) => return Ok(Some(path.to_owned())),
-            Address::Custom { group, versions, plural } => (group, versions, plural),
+            Address::Custom {
+                group,
+                versions,
+                plural,
+            } => (group, versions, plural),
         };
         let mut look = self.0.lock().await;
         if look.holds_until <= Instant::now() {
@@ -84,7 +104,11 @@ impl Discovery {
             look.holds_until = Instant::now() + INTERVAL;
         }
         for version in versions {
-            if !look.index(client, "/apis").await?.has_version(group, version) {
+            if !look
+                .index(client, "/apis")
+                .await?
+                .has_version(group, version)
+            {
                 continue;
             }
             let folder = format!("/apis/{group}/{version}");

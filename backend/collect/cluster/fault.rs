@@ -12,7 +12,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("It refused the credentials (401). Renew them: sign in again, or store a new kubeconfig.")]
+    #[error(
+        "It refused the credentials (401). Renew them: sign in again, or store a new kubeconfig."
+    )]
     Unauthorized,
     #[error("Permission is missing: {0}. Apply deploy/rbac.yaml.")]
     Forbidden(String),
@@ -25,17 +27,23 @@ pub enum Fault {
     )]
     Expired { rest: Option<String> },
     /// The server is there, and wants the request again after a `wait`.
-    #[error("The API server is busy, and asks nodeledger to wait ({code}). Check its load and its flow control.")]
+    #[error(
+        "The API server is busy, and asks nodeledger to wait ({code}). Check its load and its flow control."
+    )]
     Busy { code: u16, wait: Duration },
     #[error("The API server answered {0}: {1}.")]
     Refused(u16, String),
     #[error("The API server ended the watch with the error {0}: {1}.")]
     WatchFailed(u16, String),
-    #[error("The answer is not that of a Kubernetes API server: {0}. Check the address, and any proxy on the way.")]
+    #[error(
+        "The answer is not that of a Kubernetes API server: {0}. Check the address, and any proxy on the way."
+    )]
     Unreadable(String),
     #[error("No answer came in {} s. Check the address, and any firewall or VPN on the way.", .0.as_secs())]
     TimedOut(Duration),
-    #[error("The watch went silent without being closed. Check any load balancer, proxy or NAT on the way.")]
+    #[error(
+        "The watch went silent without being closed. Check any load balancer, proxy or NAT on the way."
+    )]
     Silent,
     #[error("The credentials could not be renewed: {0}.")]
     Credentials(String),
@@ -43,7 +51,9 @@ pub enum Fault {
     Broken(String),
     #[error("{0}")]
     Tls(&'static str),
-    #[error("It took the request as anonymous. Give the context a user with a token or a client certificate.")]
+    #[error(
+        "It took the request as anonymous. Give the context a user with a token or a client certificate."
+    )]
     Anonymous,
     #[error("Another cluster now answers at its address.")]
     Replaced,
@@ -54,7 +64,10 @@ pub enum Fault {
 impl Fault {
     /// From the `Status` that an API server sent, and the seconds of its `Retry-After` header.
     pub(super) fn of_status(status: Status, retry_after: Option<u32>) -> Self {
-        let in_body = status.details.map(|details| details.retry_after_seconds).filter(|seconds| *seconds > 0);
+        let in_body = status
+            .details
+            .map(|details| details.retry_after_seconds)
+            .filter(|seconds| *seconds > 0);
         let asked = retry_after.or(in_body);
         let wait = Duration::from_secs(asked.unwrap_or(1).max(1).into()).min(LONGEST_WAIT);
         let message = clean(&status.message, 400);
@@ -64,7 +77,9 @@ impl Fault {
             404 => Self::NotFound,
             410 => {
                 let rest = status.metadata.and_then(|list| list.continue_);
-                Self::Expired { rest: rest.filter(|token| !token.is_empty()) }
+                Self::Expired {
+                    rest: rest.filter(|token| !token.is_empty()),
+                }
             }
             429 => Self::Busy { code: 429, wait },
             code @ 500.. if asked.is_some() => Self::Busy { code, wait },
@@ -74,7 +89,8 @@ impl Fault {
 
     /// Whether the same request may well succeed a moment later.
     pub(super) fn may_pass(&self) -> bool {
-        self.is_unanswered() || matches!(self, Self::Busy { .. } | Self::Silent | Self::Unauthorized)
+        self.is_unanswered()
+            || matches!(self, Self::Busy { .. } | Self::Silent | Self::Unauthorized)
     }
 
     /// Whether the API server's own flow control turned the request away, which shows that it is there.
@@ -92,7 +108,13 @@ impl Fault {
 
     /// Whether a request may have been carried out all the same.
     pub fn is_unanswered(&self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::Broken(_) | Self::Refused(500.., _) | Self::Busy { code: 500.., .. })
+        matches!(
+            self,
+            Self::TimedOut(_)
+                | Self::Broken(_)
+                | Self::Refused(500.., _)
+                | Self::Busy { code: 500.., .. }
+        )
     }
 
     /// In words, for a request that was to change the cluster.
@@ -102,7 +124,9 @@ impl Fault {
                 format!("Permission is missing: {why}. Apply deploy/rbac-apply.yaml.")
             }
             Self::Forbidden(why) => format!("The cluster refused it: {why}."),
-            _ if self.is_unanswered() => format!("{self} The change may have been made all the same."),
+            _ if self.is_unanswered() => {
+                format!("{self} The change may have been made all the same.")
+            }
             _ => self.to_string(),
         }
     }
@@ -113,7 +137,9 @@ impl From<kube::Error> for Fault {
         match error {
             kube::Error::Api(status) => Self::of_status(*status, None),
             kube::Error::Auth(error) => Self::Credentials(clean(&error.to_string(), 400)),
-            other => explain_tls(&other).map_or_else(|| Self::Broken(root_cause(&other)), Self::Tls),
+            other => {
+                explain_tls(&other).map_or_else(|| Self::Broken(root_cause(&other)), Self::Tls)
+            }
         }
     }
 }

@@ -78,8 +78,12 @@ impl SelectingBudget {
         Some(Self {
             budget: PodBudget {
                 name: format!("{namespace}/{}", object.metadata.name?),
-                disruptions_allowed: object.status.and_then(|status| status.disruptions_allowed).unwrap_or(0),
-                lets_unready_pods_go: spec.unhealthy_pod_eviction_policy.as_deref() == Some("AlwaysAllow"),
+                disruptions_allowed: object
+                    .status
+                    .and_then(|status| status.disruptions_allowed)
+                    .unwrap_or(0),
+                lets_unready_pods_go: spec.unhealthy_pod_eviction_policy.as_deref()
+                    == Some("AlwaysAllow"),
             },
             match_labels: selector.match_labels.clone().unwrap_or_default(),
             selector: selector.try_into().ok()?,
@@ -88,7 +92,9 @@ impl SelectingBudget {
 
     /// Most budgets of a namespace ask for different values of one label, and then their pods need not be listed.
     fn may_overlap(&self, other: &Self) -> bool {
-        let agrees = |(key, value): (&String, &String)| other.match_labels.get(key).is_none_or(|own| own == value);
+        let agrees = |(key, value): (&String, &String)| {
+            other.match_labels.get(key).is_none_or(|own| own == value)
+        };
         self.budget.name != other.budget.name && self.match_labels.iter().all(agrees)
     }
 }
@@ -96,27 +102,44 @@ impl SelectingBudget {
 impl Pod {
     /// Karpenter evicts no static pod, none that is ending, and none that tolerates the taint of a node that is going.
     fn needs_eviction(&self) -> bool {
-        let is_static = self.metadata.owner_references.iter().any(|owner| owner.kind == "Node");
+        let is_static = self
+            .metadata
+            .owner_references
+            .iter()
+            .any(|owner| owner.kind == "Node");
         let stays = self.spec.tolerations.iter().any(tolerates_disruption);
         !is_static && !stays && self.metadata.deletion_timestamp.is_none()
     }
 
     fn is_unready(&self) -> bool {
-        self.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "False")
+        self.status
+            .conditions
+            .iter()
+            .any(|condition| condition.r#type == "Ready" && condition.status == "False")
     }
 }
 
 fn tolerates_disruption(toleration: &Toleration) -> bool {
-    let is_any_or = |field: &Option<String>, own: &str| field.as_deref().is_none_or(|text| ["", own].contains(&text));
-    let takes_no_value = toleration.operator.as_deref() == Some("Exists") || is_any_or(&toleration.value, "");
-    is_any_or(&toleration.key, DISRUPTED_TAINT) && is_any_or(&toleration.effect, "NoSchedule") && takes_no_value
+    let is_any_or = |field: &Option<String>, own: &str| {
+        field
+            .as_deref()
+            .is_none_or(|text| ["", own].contains(&text))
+    };
+    let takes_no_value =
+        toleration.operator.as_deref() == Some("Exists") || is_any_or(&toleration.value, "");
+    is_any_or(&toleration.key, DISRUPTED_TAINT)
+        && is_any_or(&toleration.effect, "NoSchedule")
+        && takes_no_value
 }
 
 impl Session {
     /// The budgets that refuse an eviction now: those that allow none, and those that share a pod with another.
     pub async fn guards(&self) -> Result<Vec<Guard>, Fault> {
         let mut by_namespace: BTreeMap<String, Vec<SelectingBudget>> = BTreeMap::new();
-        for object in self.list_all::<PodDisruptionBudget>("/apis/policy/v1/poddisruptionbudgets", "").await? {
+        for object in self
+            .list_all::<PodDisruptionBudget>("/apis/policy/v1/poddisruptionbudgets", "")
+            .await?
+        {
             let namespace = object.metadata.namespace.clone().unwrap_or_default();
             let budget = SelectingBudget::of(&namespace, object);
             by_namespace.entry(namespace).or_default().extend(budget);
@@ -124,7 +147,9 @@ impl Session {
         let mut pods = Vec::new();
         for (namespace, budgets) in &by_namespace {
             for own in budgets {
-                if own.budget.disruptions_allowed <= 0 || budgets.iter().any(|other| own.may_overlap(other)) {
+                if own.budget.disruptions_allowed <= 0
+                    || budgets.iter().any(|other| own.may_overlap(other))
+                {
                     pods.extend(self.pods_of(namespace, own, budgets).await?);
                 }
             }
@@ -142,23 +167,43 @@ impl Session {
         let path = format!("/api/v1/namespaces/{namespace}/pods");
         let labels = escaped(&own.selector.to_string());
         let running = escaped("status.phase!=Succeeded,status.phase!=Failed");
-        let pods = self.list_all::<Pod>(&path, &format!("&labelSelector={labels}&fieldSelector={running}")).await?;
+        let pods = self
+            .list_all::<Pod>(
+                &path,
+                &format!("&labelSelector={labels}&fieldSelector={running}"),
+            )
+            .await?;
         let mut guarded = Vec::new();
         for pod in pods.iter().filter(|pod| pod.needs_eviction()) {
-            let Some(node_name) = pod.spec.node_name.clone() else { continue };
-            let selecting = budgets.iter().filter(|other| other.selector.matches(&pod.metadata.labels));
+            let Some(node_name) = pod.spec.node_name.clone() else {
+                continue;
+            };
+            let selecting = budgets
+                .iter()
+                .filter(|other| other.selector.matches(&pod.metadata.labels));
             let budgets = selecting.map(|other| &other.budget).collect();
-            guarded.push(GuardedPod { node_name, is_unready: pod.is_unready(), budgets });
+            guarded.push(GuardedPod {
+                node_name,
+                is_unready: pod.is_unready(),
+                budgets,
+            });
         }
         Ok(guarded)
     }
 
     /// `filters` are query parameters, each after an `&`.
-    async fn list_all<T: DeserializeOwned>(&self, path: &str, filters: &str) -> Result<Vec<T>, Fault> {
+    async fn list_all<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filters: &str,
+    ) -> Result<Vec<T>, Fault> {
         let mut items = Vec::new();
         let mut token = String::new();
         loop {
-            let address = format!("{path}?limit={PAGE_SIZE}&continue={}{filters}", escaped(&token));
+            let address = format!(
+                "{path}?limit={PAGE_SIZE}&continue={}{filters}",
+                escaped(&token)
+            );
             let page: List<T> = self.send("GET", &address, None).await?;
             items.extend(page.items.unwrap_or_default());
             token = page.metadata.r#continue.unwrap_or_default();

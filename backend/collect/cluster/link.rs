@@ -37,7 +37,8 @@ pub struct Answer {
 impl Identity {
     pub async fn read(client: &Client) -> Result<Answer, Fault> {
         let asked_at = time::now();
-        let reply = request::get_dated::<Identified>(client, "/api/v1/namespaces/kube-system").await?;
+        let reply =
+            request::get_dated::<Identified>(client, "/api/v1/namespaces/kube-system").await?;
         let answered_at = time::now();
         let identity = match reply.outcome {
             Ok(namespace) => Self::Uid(clean(&namespace.metadata.uid, 100)),
@@ -46,8 +47,16 @@ impl Identity {
         };
         // The server read its clock at some moment of the request. Taking the nearest keeps a slow answer from
         // looking like a wrong clock.
-        let process = reply.date.map_or(answered_at, |date| date.max(asked_at).min(answered_at));
-        Ok(Answer { identity, clocks: Observation::ClocksRead { process, api_server: reply.date } })
+        let process = reply
+            .date
+            .map_or(answered_at, |date| date.max(asked_at).min(answered_at));
+        Ok(Answer {
+            identity,
+            clocks: Observation::ClocksRead {
+                process,
+                api_server: reply.date,
+            },
+        })
     }
 
     pub fn uid(&self) -> Option<&str> {
@@ -67,7 +76,12 @@ pub struct Link {
 
 impl Link {
     pub fn new(client: Client, identity: Identity) -> Self {
-        Self { client, identity, discovery: Discovery::new(), heard_at: watch::Sender::new(Instant::now()) }
+        Self {
+            client,
+            identity,
+            discovery: Discovery::new(),
+            heard_at: watch::Sender::new(Instant::now()),
+        }
     }
 
     /// Succeeds if the cluster answers, and is still the same one.

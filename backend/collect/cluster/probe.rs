@@ -26,7 +26,10 @@ pub struct Doubt {
 impl Doubt {
     /// `silence` is the time since anything was heard from the API server.
     pub fn judge(&mut self, fault: &Fault, silence: Duration) -> Verdict {
-        let is_overloaded = matches!(fault, Fault::Busy { .. } | Fault::TimedOut(_) | Fault::Refused(500.., _));
+        let is_overloaded = matches!(
+            fault,
+            Fault::Busy { .. } | Fault::TimedOut(_) | Fault::Refused(500.., _)
+        );
         if is_overloaded {
             if silence > PATIENCE && !fault.is_throttled() {
                 return Verdict::Gone;
@@ -52,16 +55,28 @@ mod tests {
 
     #[test]
     fn a_cluster_that_throttles_is_never_gone() {
-        let throttled = Fault::Busy { code: 429, wait: seconds(8) };
-        assert_eq!(Doubt::default().judge(&throttled, seconds(3_600)), Verdict::AskAgainIn(seconds(8)));
+        let throttled = Fault::Busy {
+            code: 429,
+            wait: seconds(8),
+        };
+        assert_eq!(
+            Doubt::default().judge(&throttled, seconds(3_600)),
+            Verdict::AskAgainIn(seconds(8))
+        );
     }
 
     #[test]
     fn a_slow_or_failing_cluster_is_gone_only_when_its_watches_are_silent_too() {
-        for fault in [Fault::TimedOut(seconds(10)), Fault::Refused(502, "Bad Gateway".to_owned())] {
+        for fault in [
+            Fault::TimedOut(seconds(10)),
+            Fault::Refused(502, "Bad Gateway".to_owned()),
+        ] {
             let mut doubt = Doubt::default();
             for _ in 0..10 {
-                assert_eq!(doubt.judge(&fault, seconds(15)), Verdict::AskAgainIn(INTERVAL));
+                assert_eq!(
+                    doubt.judge(&fault, seconds(15)),
+                    Verdict::AskAgainIn(INTERVAL)
+                );
             }
             assert_eq!(doubt.judge(&fault, seconds(31)), Verdict::Gone);
         }
@@ -69,9 +84,15 @@ mod tests {
 
     #[test]
     fn a_cluster_that_refuses_twice_is_gone() {
-        for fault in [Fault::Broken("Connection refused".to_owned()), Fault::Unauthorized] {
+        for fault in [
+            Fault::Broken("Connection refused".to_owned()),
+            Fault::Unauthorized,
+        ] {
             let mut doubt = Doubt::default();
-            assert_eq!(doubt.judge(&fault, seconds(3)), Verdict::AskAgainIn(SECOND_TRY));
+            assert_eq!(
+                doubt.judge(&fault, seconds(3)),
+                Verdict::AskAgainIn(SECOND_TRY)
+            );
             assert_eq!(doubt.judge(&fault, seconds(4)), Verdict::Gone);
         }
     }

@@ -21,7 +21,11 @@ pub const QUICK: Duration = Duration::from_secs(10);
 pub type Lines = BoxStream<'static, Result<String, Fault>>;
 
 /// Reads one JSON document.
-pub async fn get<T: DeserializeOwned>(client: &Client, path: &str, limit: Duration) -> Result<T, Fault> {
+pub async fn get<T: DeserializeOwned>(
+    client: &Client,
+    path: &str,
+    limit: Duration,
+) -> Result<T, Fault> {
     let text = within(limit, async { read_all(open(client, path).await?).await }).await?;
     serde_json::from_slice(&text).map_err(unreadable)
 }
@@ -33,11 +37,19 @@ pub struct Dated<T> {
 }
 
 /// Reads one small JSON document, and the date that came with it.
-pub async fn get_dated<T: DeserializeOwned>(client: &Client, path: &str) -> Result<Dated<T>, Fault> {
+pub async fn get_dated<T: DeserializeOwned>(
+    client: &Client,
+    path: &str,
+) -> Result<Dated<T>, Fault> {
     within(QUICK, async {
         let response = send(client, path).await?;
-        let header = response.headers().get(DATE).and_then(|value| value.to_str().ok());
-        let date = header.and_then(|text| DateTime::parse_from_rfc2822(text).ok()).map(|date| date.to_utc());
+        let header = response
+            .headers()
+            .get(DATE)
+            .and_then(|value| value.to_str().ok());
+        let date = header
+            .and_then(|text| DateTime::parse_from_rfc2822(text).ok())
+            .map(|date| date.to_utc());
         let outcome = match accepted(response).await {
             Ok(body) => serde_json::from_slice(&read_all(body).await?).map_err(unreadable),
             Err(refusal) => Err(refusal),
@@ -52,7 +64,9 @@ pub async fn lines(client: &Client, path: &str, limit: Duration) -> Result<Lines
     let body = within(limit, open(client, path)).await?;
     let chunks = body.into_data_stream().map_err(io::Error::other).boxed();
     let lines = chunks.into_async_read().lines();
-    Ok(lines.map_err(|error| Fault::Broken(root_cause(&error))).boxed())
+    Ok(lines
+        .map_err(|error| Fault::Broken(root_cause(&error)))
+        .boxed())
 }
 
 /// serde's own message can quote a value, and so a secret.
@@ -71,12 +85,18 @@ async fn open(client: &Client, path: &str) -> Result<Body, Fault> {
 }
 
 async fn send(client: &Client, path: &str) -> Result<Response<Body>, Fault> {
-    let request = Request::get(path).body(Body::empty()).map_err(kube::Error::HttpError)?;
+    let request = Request::get(path)
+        .body(Body::empty())
+        .map_err(kube::Error::HttpError)?;
     Ok(client.send(request).await?)
 }
 
 async fn accepted(response: Response<Body>) -> Result<Body, Fault> {
-    if response.status().is_success() { Ok(response.into_body()) } else { Err(refusal(response).await) }
+    if response.status().is_success() {
+        Ok(response.into_body())
+    } else {
+        Err(refusal(response).await)
+    }
 }
 
 async fn read_all(body: Body) -> Result<Vec<u8>, Fault> {
@@ -90,13 +110,19 @@ async fn read_all(body: Body) -> Result<Vec<u8>, Fault> {
 
 async fn refusal(response: Response<Body>) -> Fault {
     let code = response.status();
-    let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let retry_after = response
+        .headers()
+        .get(RETRY_AFTER)
+        .and_then(|value| value.to_str().ok()?.parse().ok());
     let text = read_all(response.into_body()).await.unwrap_or_default();
     let mut status: Status = serde_json::from_slice(&text).unwrap_or_default();
     status.code = code.as_u16();
     // A proxy answers with a page of its own, which is no message for a user.
     if status.message.is_empty() {
-        status.message = code.canonical_reason().unwrap_or("no reason given").to_owned();
+        status.message = code
+            .canonical_reason()
+            .unwrap_or("no reason given")
+            .to_owned();
     }
     Fault::of_status(status, retry_after)
 }

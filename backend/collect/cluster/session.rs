@@ -68,16 +68,24 @@ impl Session {
     /// Asks the cluster who it is.
     async fn introduce(client: Client, login: Arc<Login>, server: String) -> Result<Self, Fault> {
         let answer = match patiently(|| Identity::read(&client)).await {
-            Err(Fault::NotFound) => return Err(Fault::Unreadable("it has no namespace kube-system".to_owned())),
+            Err(Fault::NotFound) => {
+                return Err(Fault::Unreadable(
+                    "it has no namespace kube-system".to_owned(),
+                ));
+            }
             other => other?,
         };
-        let nodes = match patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await {
-            Ok(nodes) => nodes.items.unwrap_or_default(),
-            Err(Fault::Forbidden(why)) if why.contains("\"system:anonymous\"") => return Err(Fault::Anonymous),
-            // The watch of Nodes will say why.
-            Err(_) => Vec::new(),
-        };
-        let version: Version = patiently(|| request::get(&client, "/version", request::QUICK)).await?;
+        let nodes =
+            match patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await {
+                Ok(nodes) => nodes.items.unwrap_or_default(),
+                Err(Fault::Forbidden(why)) if why.contains("\"system:anonymous\"") => {
+                    return Err(Fault::Anonymous);
+                }
+                // The watch of Nodes will say why.
+                Err(_) => Vec::new(),
+            };
+        let version: Version =
+            patiently(|| request::get(&client, "/version", request::QUICK)).await?;
         Ok(Self {
             link: Link::new(client.clone(), answer.identity),
             clocks: answer.clocks,
@@ -95,19 +103,26 @@ impl Session {
 
     /// Reports all that happens. Ends with the problem, or with `None` if the cluster must be identified again.
     pub async fn watch(&self, sink: &Sender<Observation>) -> Option<String> {
-        let (mut resources, watches): (Vec<_>, Vec<_>) = kinds::watches(&self.link, sink).into_iter().unzip();
+        let (mut resources, watches): (Vec<_>, Vec<_>) =
+            kinds::watches(&self.link, sink).into_iter().unzip();
         resources.push(Resource::Identity);
         let identity = match &self.link.identity {
-            Identity::Uid(_) => {
-                Observation::Listed { resource: Resource::Identity, present: Vec::new(), at: time::now() }
-            }
+            Identity::Uid(_) => Observation::Listed {
+                resource: Resource::Identity,
+                present: Vec::new(),
+                at: time::now(),
+            },
             Identity::Forbidden(detail) => Observation::Interrupted {
                 resource: Resource::Identity,
                 state: WatchState::Forbidden,
                 detail: Some(detail.clone()),
             },
         };
-        let connected = Observation::Connected { version: Some(self.version.clone()), resources, at: time::now() };
+        let connected = Observation::Connected {
+            version: Some(self.version.clone()),
+            resources,
+            at: time::now(),
+        };
         sink.send(self.clocks.clone()).await.ok()?;
         sink.send(connected).await.ok()?;
         sink.send(identity).await.ok()?;
@@ -127,11 +142,19 @@ impl Session {
         loop {
             sleep(pause).await;
             if self.login.is_due() || is_unauthorized {
-                match self.login.renew().await.map_err(|error| Fault::Credentials(clean(&format!("{error:#}"), 800))) {
+                match self
+                    .login
+                    .renew()
+                    .await
+                    .map_err(|error| Fault::Credentials(clean(&format!("{error:#}"), 800)))
+                {
                     Ok(Renewal::InPlace) => {}
                     Ok(Renewal::NewCertificate) => return None,
                     Err(fault) if is_unauthorized => return Some(fault),
-                    Err(fault) => tracing::warn!("{} is watched with its old credentials. {fault}", self.server),
+                    Err(fault) => tracing::warn!(
+                        "{} is watched with its old credentials. {fault}",
+                        self.server
+                    ),
                 }
             }
             let at = time::now();

@@ -33,10 +33,25 @@ impl Session {
         path: &str,
         body: Option<Value>,
     ) -> Result<T, Fault> {
-        let media_type = if method == "PATCH" { "application/json-patch+json" } else { "application/json" };
-        let request = http::Request::builder().method(method).uri(path).header("content-type", media_type);
-        let request = request.body(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
-        within(LIMIT, self.client.request(request.map_err(kube::Error::HttpError)?)).await
+        let media_type = if method == "PATCH" {
+            "application/json-patch+json"
+        } else {
+            "application/json"
+        };
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header("content-type", media_type);
+        let request = request.body(
+            body.map(|body| body.to_string().into_bytes())
+                .unwrap_or_default(),
+        );
+        within(
+            LIMIT,
+            self.client
+                .request(request.map_err(kube::Error::HttpError)?),
+        )
+        .await
     }
 
     /// `None` if it is not installed.
@@ -44,7 +59,10 @@ impl Session {
         match self
             .send(
                 "GET",
-                &format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}", api.plural, api.group),
+                &format!(
+                    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
+                    api.plural, api.group
+                ),
                 None,
             )
             .await
@@ -56,26 +74,51 @@ impl Session {
     }
 
     /// It lists by name, so that the permission to watch is enough.
-    pub async fn template(&self, api: &template::Api, version: &str, name: &str) -> Result<Option<LiveObject>, Fault> {
-        let path = format!("{}?fieldSelector=metadata.name%3D{}", collection(api, version), escaped(name));
-        Ok(LiveObject::of(&self.send::<Value>("GET", &path, None).await?["items"][0]))
+    pub async fn template(
+        &self,
+        api: &template::Api,
+        version: &str,
+        name: &str,
+    ) -> Result<Option<LiveObject>, Fault> {
+        let path = format!(
+            "{}?fieldSelector=metadata.name%3D{}",
+            collection(api, version),
+            escaped(name)
+        );
+        Ok(LiveObject::of(
+            &self.send::<Value>("GET", &path, None).await?["items"][0],
+        ))
     }
 
     /// Carries out a step, or only tries it, and returns the object as it is afterwards unless it was deleted.
-    pub async fn write(&self, api: &template::Api, step: &Step, is_dry_run: bool) -> Result<Option<Sighting>, Fault> {
+    pub async fn write(
+        &self,
+        api: &template::Api,
+        step: &Step,
+        is_dry_run: bool,
+    ) -> Result<Option<Sighting>, Fault> {
         let all = collection(api, &step.version);
         let own = format!("{all}/{}", escaped(&step.name));
-        let options =
-            format!("?fieldManager={MANAGER}&fieldValidation=Strict{}", if is_dry_run { "&dryRun=All" } else { "" });
+        let options = format!(
+            "?fieldManager={MANAGER}&fieldValidation=Strict{}",
+            if is_dry_run { "&dryRun=All" } else { "" }
+        );
         let object: Value = match (&step.before, &step.wanted) {
-            (None, Some(wanted)) => self.send("POST", &(all + &options), Some(wanted.clone())).await?,
+            (None, Some(wanted)) => {
+                self.send("POST", &(all + &options), Some(wanted.clone()))
+                    .await?
+            }
             (Some(before), Some(wanted)) => {
-                self.send("PATCH", &(own + &options), Some(before.patch_to(wanted))).await?
+                self.send("PATCH", &(own + &options), Some(before.patch_to(wanted)))
+                    .await?
             }
             (Some(before), None) => {
                 // With a body, the API server ignores the query.
                 let options = json!({"preconditions": {"uid": before.uid}, "dryRun": is_dry_run.then_some(["All"])});
-                return self.send::<Value>("DELETE", &own, Some(options)).await.map(|_| None);
+                return self
+                    .send::<Value>("DELETE", &own, Some(options))
+                    .await
+                    .map(|_| None);
             }
             (None, None) => return Ok(None),
         };

@@ -15,7 +15,10 @@ const HEADER: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart
 /// A week that ended some days ago, since bills come late.
 pub fn billed_days(now: Time) -> Range {
     let to = time::start_of_day(now) - TimeDelta::days(4);
-    Range { from: to - TimeDelta::days(7), to }
+    Range {
+        from: to - TimeDelta::days(7),
+        to,
+    }
 }
 
 /// On-demand machines come 12% below their price, as under a commitment, and one machine is in no cluster.
@@ -33,13 +36,25 @@ pub fn bill(nodes: &[Node], days: Range) -> Option<String> {
 }
 
 fn charge(node: &Node, day: Range) -> Option<String> {
-    let life = Range { from: node.launched_at.unwrap_or(node.started_at), to: node.ended_at.unwrap_or(day.to) };
+    let life = Range {
+        from: node.launched_at.unwrap_or(node.started_at),
+        to: node.ended_at.unwrap_or(day.to),
+    };
     let seconds = life.within(day)?.seconds();
-    let percent = if node.capacity_type == Some(CapacityType::Spot) { 100 } else { 88 };
-    let cost = node.price_per_hour?.decimal() * Decimal::from(seconds * percent) / Decimal::from(3_600 * 100);
+    let percent = if node.capacity_type == Some(CapacityType::Spot) {
+        100
+    } else {
+        88
+    };
+    let cost = node.price_per_hour?.decimal() * Decimal::from(seconds * percent)
+        / Decimal::from(3_600 * 100);
     Some(row(cost.round_dp(6), day, node.instance_id.as_deref()?))
 }
 
 fn row(cost: Decimal, period: Range, instance: &str) -> String {
-    format!("{cost},{cost},USD,{},{},demo,production,{instance}\n", period.from.to_rfc3339(), period.to.to_rfc3339())
+    format!(
+        "{cost},{cost},USD,{},{},demo,production,{instance}\n",
+        period.from.to_rfc3339(),
+        period.to.to_rfc3339()
+    )
 }

@@ -21,7 +21,14 @@ pub struct Machine {
 }
 
 const fn machine(name: &'static str, vcpus: i64, gib: i64, rate: Decimal) -> Machine {
-    Machine { name, vcpus, gib, gpus: 0, arch: "amd64", rate: Some(rate) }
+    Machine {
+        name,
+        vcpus,
+        gib,
+        gpus: 0,
+        arch: "amd64",
+        rate: Some(rate),
+    }
 }
 
 pub const M5_2XLARGE: Machine = machine("m5.2xlarge", 8, 32, dec!(0.384));
@@ -30,13 +37,22 @@ pub const M6I_2XLARGE: Machine = machine("m6i.2xlarge", 8, 32, dec!(0.384));
 pub const C6I_2XLARGE: Machine = machine("c6i.2xlarge", 8, 16, dec!(0.34));
 pub const C6I_4XLARGE: Machine = machine("c6i.4xlarge", 16, 32, dec!(0.68));
 pub const R6I_2XLARGE: Machine = machine("r6i.2xlarge", 8, 64, dec!(0.504));
-pub const M7G_2XLARGE: Machine = Machine { arch: "arm64", ..machine("m7g.2xlarge", 8, 32, dec!(0.3264)) };
-pub const G5_2XLARGE: Machine = Machine { gpus: 1, ..machine("g5.2xlarge", 8, 32, dec!(1.212)) };
+pub const M7G_2XLARGE: Machine = Machine {
+    arch: "arm64",
+    ..machine("m7g.2xlarge", 8, 32, dec!(0.3264))
+};
+pub const G5_2XLARGE: Machine = Machine {
+    gpus: 1,
+    ..machine("g5.2xlarge", 8, 32, dec!(1.212))
+};
 pub const N2_STANDARD_8: Machine = machine("n2-standard-8", 8, 32, dec!(0.388472));
 pub const E2_STANDARD_4: Machine = machine("e2-standard-4", 4, 16, dec!(0.134));
 pub const D4S_V3: Machine = machine("Standard_D4s_v3", 4, 16, dec!(0.24));
 pub const METAL_32C: Machine = machine("metal-32c", 32, 128, dec!(0.3));
-pub const METAL_64C: Machine = Machine { rate: None, ..machine("metal-64c", 64, 256, Decimal::ZERO) };
+pub const METAL_64C: Machine = Machine {
+    rate: None,
+    ..machine("metal-64c", 64, 256, Decimal::ZERO)
+};
 
 fn cloud_name(cloud: Option<Cloud>) -> String {
     cloud.map_or(OTHER_CLOUD, Cloud::as_str).to_owned()
@@ -44,10 +60,24 @@ fn cloud_name(cloud: Option<Cloud>) -> String {
 
 pub fn prices(valid_from: Time) -> Vec<Price> {
     let mut prices = Vec::new();
-    for (cluster, pool) in FLEET.iter().flat_map(|cluster| cluster.pools.iter().map(move |pool| (cluster, pool))) {
-        for (machine, rate) in pool.machines.iter().filter_map(|machine| Some((machine, machine.rate?))) {
-            let licence = if pool.os == "windows" { dec!(0.046) * Decimal::from(machine.vcpus) } else { Decimal::ZERO };
-            for (capacity_type, share) in [(CapacityType::OnDemand, Decimal::ONE), (CapacityType::Spot, dec!(0.42))] {
+    for (cluster, pool) in FLEET
+        .iter()
+        .flat_map(|cluster| cluster.pools.iter().map(move |pool| (cluster, pool)))
+    {
+        for (machine, rate) in pool
+            .machines
+            .iter()
+            .filter_map(|machine| Some((machine, machine.rate?)))
+        {
+            let licence = if pool.os == "windows" {
+                dec!(0.046) * Decimal::from(machine.vcpus)
+            } else {
+                Decimal::ZERO
+            };
+            for (capacity_type, share) in [
+                (CapacityType::OnDemand, Decimal::ONE),
+                (CapacityType::Spot, dec!(0.42)),
+            ] {
                 let price = Price {
                     cloud: cloud_name(cluster.cloud),
                     os: pool.os.to_owned(),
@@ -61,10 +91,14 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
             }
         }
     }
-    let extra =
-        |cloud, item, rate: Decimal| Price { rate: rate.into(), ..Price::listed(cloud, ANY_REGION, item, valid_from) };
-    let disk = |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Disk, Unit::Month);
-    let cluster_fee = |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Fee, Unit::Hour);
+    let extra = |cloud, item, rate: Decimal| Price {
+        rate: rate.into(),
+        ..Price::listed(cloud, ANY_REGION, item, valid_from)
+    };
+    let disk =
+        |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Disk, Unit::Month);
+    let cluster_fee =
+        |cloud, item, rate| extra(cloud, item, rate).of_part(PriceComponent::Fee, Unit::Hour);
     prices.extend([
         disk(Cloud::Aws, "gp3", dec!(0.08)),
         disk(Cloud::Aws, "gp2", dec!(0.1)),
@@ -82,7 +116,11 @@ pub fn prices(valid_from: Time) -> Vec<Price> {
 
 pub fn instance_types() -> Vec<InstanceType> {
     let machines = FLEET.iter().flat_map(|cluster| {
-        cluster.pools.iter().flat_map(|pool| pool.machines).map(|machine| (cluster.cloud, machine))
+        cluster
+            .pools
+            .iter()
+            .flat_map(|pool| pool.machines)
+            .map(|machine| (cluster.cloud, machine))
     });
     let mut types: Vec<_> = machines
         .map(|(cloud, machine)| InstanceType {

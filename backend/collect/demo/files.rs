@@ -13,28 +13,53 @@ use crate::domain::{
 };
 
 fn has(cluster: &Cluster, provisioner: Provisioner) -> bool {
-    cluster.pools.iter().any(|pool| pool.provisioner == provisioner)
+    cluster
+        .pools
+        .iter()
+        .any(|pool| pool.provisioner == provisioner)
 }
 
 pub fn installs(cluster: &Cluster, at: Time) -> Vec<Sighting> {
     let all = [
-        (Provisioner::Karpenter, "kube-system", "karpenter", "karpenter:1.8.2"),
-        (Provisioner::Luna, "elotl", "elotl-luna-manager", "luna:v1.2.19"),
+        (
+            Provisioner::Karpenter,
+            "kube-system",
+            "karpenter",
+            "karpenter:1.8.2",
+        ),
+        (
+            Provisioner::Luna,
+            "elotl",
+            "elotl-luna-manager",
+            "luna:v1.2.19",
+        ),
     ];
-    let own = all.into_iter().filter(|(provisioner, ..)| has(cluster, *provisioner));
+    let own = all
+        .into_iter()
+        .filter(|(provisioner, ..)| has(cluster, *provisioner));
     let installs = own.filter_map(|(_, namespace, name, image)| {
         Install::of(namespace, name, &Default::default(), &[image.to_owned()])
     });
     installs
         .map(|install| {
-            script::sighting(Resource::Deployments, install.name.clone(), at, false, Content::Install(install))
+            script::sighting(
+                Resource::Deployments,
+                install.name.clone(),
+                at,
+                false,
+                Content::Install(install),
+            )
         })
         .collect()
 }
 
 /// Of the cluster at an index of the plan.
 pub fn files(index: usize) -> Vec<&'static str> {
-    let all = [(Provisioner::Luna, LUNA), (Provisioner::Typhoon, TYPHOON), (Provisioner::Mke, MKE)];
+    let all = [
+        (Provisioner::Luna, LUNA),
+        (Provisioner::Typhoon, TYPHOON),
+        (Provisioner::Mke, MKE),
+    ];
     all.into_iter()
         .filter(|(provisioner, _)| has(&FLEET[index % FLEET.len()], *provisioner))
         .map(|(_, source)| source)

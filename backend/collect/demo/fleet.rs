@@ -47,7 +47,11 @@ pub enum Rhythm {
 impl Rhythm {
     /// How many places for a node it takes to have about one filled.
     pub fn slots_per_node(self) -> usize {
-        if matches!(self, Self::Office | Self::Batch) { 2 } else { 1 }
+        if matches!(self, Self::Office | Self::Batch) {
+            2
+        } else {
+            1
+        }
     }
 }
 
@@ -59,7 +63,11 @@ const fn pool(
     spot: f64,
     rhythm: Rhythm,
 ) -> Pool {
-    let workloads = if matches!(rhythm, Batch | Office) { JOBS } else { SERVICES };
+    let workloads = if matches!(rhythm, Batch | Office) {
+        JOBS
+    } else {
+        SERVICES
+    };
     Pool {
         name,
         provisioner,
@@ -99,15 +107,35 @@ pub const FLEET: &[Cluster] = &[
         os_image: "Amazon Linux 2023",
         pools: &[
             pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool("general", Karpenter, 44, &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 0.5, Steady),
-            Pool { is_static: true, ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady) },
-            Pool { is_retired: true, ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed) },
+            pool(
+                "general",
+                Karpenter,
+                44,
+                &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
+                0.5,
+                Steady,
+            ),
+            Pool {
+                is_static: true,
+                ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady)
+            },
+            Pool {
+                is_retired: true,
+                ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed)
+            },
             pool("web", Karpenter, 10, &[M7G_2XLARGE], 0.8, Office),
             Pool {
                 workloads: &[("data", "Job", "backfill-orders")],
                 ..pool("backfill", Karpenter, 70, &[R6I_2XLARGE], 0.0, Burst)
             },
-            pool("batch", Karpenter, 3, &[C6I_2XLARGE, C6I_4XLARGE], 1.0, Batch),
+            pool(
+                "batch",
+                Karpenter,
+                3,
+                &[C6I_2XLARGE, C6I_4XLARGE],
+                1.0,
+                Batch,
+            ),
         ],
     },
     Cluster {
@@ -118,8 +146,22 @@ pub const FLEET: &[Cluster] = &[
         os_image: "Amazon Linux 2023",
         pools: &[
             pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool("general", Karpenter, 30, &[M5_2XLARGE, M6I_2XLARGE], 0.4, Steady),
-            pool("batch", Karpenter, 6, &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE], 1.0, Batch),
+            pool(
+                "general",
+                Karpenter,
+                30,
+                &[M5_2XLARGE, M6I_2XLARGE],
+                0.4,
+                Steady,
+            ),
+            pool(
+                "batch",
+                Karpenter,
+                6,
+                &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
+                1.0,
+                Batch,
+            ),
         ],
     },
     Cluster {
@@ -163,7 +205,10 @@ pub const FLEET: &[Cluster] = &[
         os_image: "Ubuntu 18.04.6 LTS",
         pools: &[
             pool("linux", Mke, 6, &[D4S_V3], 0.0, Fixed),
-            Pool { os: "windows", ..pool("windows", Mke, 3, &[D4S_V3], 0.0, Fixed) },
+            Pool {
+                os: "windows",
+                ..pool("windows", Mke, 3, &[D4S_V3], 0.0, Fixed)
+            },
         ],
     },
     Cluster {

@@ -63,8 +63,15 @@ impl Slot {
         closes_at: Option<Time>,
     ) -> Self {
         let rng = StdRng::from_seed(Sha256::digest(seed.map(u64::to_le_bytes).concat()).into());
-        let mut slot =
-            Self { cluster, pool, rng, next_at: start, next_boot: TimeDelta::minutes(1), last_ending: None, closes_at };
+        let mut slot = Self {
+            cluster,
+            pool,
+            rng,
+            next_at: start,
+            next_boot: TimeDelta::minutes(1),
+            last_ending: None,
+            closes_at,
+        };
         slot.next_at = match pool.rhythm {
             Rhythm::Fixed | Rhythm::Steady => start - slot.seconds(HOUR..6 * HOUR),
             Rhythm::Burst => start + slot.seconds(2 * HOUR..3 * HOUR),
@@ -77,21 +84,37 @@ impl Slot {
     pub fn stuck_launch(&mut self, at: Time) -> Option<Life> {
         self.next_at = at;
         let life = self.next_life(at)?;
-        Some(Life { boot: None, ending: EndKind::Unknown, deleted_at: at + EXPIRE_AFTER, ..life })
+        Some(Life {
+            boot: None,
+            ending: EndKind::Unknown,
+            deleted_at: at + EXPIRE_AFTER,
+            ..life
+        })
     }
 
     /// The next machine, if it is asked for by `until`.
     pub fn next_life(&mut self, until: Time) -> Option<Life> {
-        let requested_at = Some(self.next_at)
-            .filter(|at| *at <= until && self.closes_at.is_none_or(|end| *at < end - TimeDelta::hours(1)))?;
-        let replaces = self.last_ending.filter(|ending| self.is_replaced_first(*ending));
+        let requested_at = Some(self.next_at).filter(|at| {
+            *at <= until
+                && self
+                    .closes_at
+                    .is_none_or(|end| *at < end - TimeDelta::hours(1))
+        })?;
+        let replaces = self
+            .last_ending
+            .filter(|ending| self.is_replaced_first(*ending));
         let spot = self.rng.random_bool(self.pool.spot);
         let mut ending = self.ending(spot, replaces.is_none() && self.last_ending.is_some());
         let mut deleted_at = requested_at + self.span(ending);
         if let Some(closes_at) = self.closes_at.filter(|closes_at| *closes_at < deleted_at) {
             (ending, deleted_at) = (EndKind::PoolDeleted, closes_at + TimeDelta::seconds(2));
         }
-        let failed = [EndKind::NoCapacity, EndKind::LaunchFailed, EndKind::NeverRegistered].contains(&ending);
+        let failed = [
+            EndKind::NoCapacity,
+            EndKind::LaunchFailed,
+            EndKind::NeverRegistered,
+        ]
+        .contains(&ending);
         let mut life = Life {
             cluster: self.cluster,
             pool: self.pool,
@@ -106,12 +129,23 @@ impl Slot {
             boot: (!failed).then_some(self.next_boot),
             disrupted_at: deleted_at,
             deleted_at,
-            drain: if failed { TimeDelta::zero() } else { self.seconds(25..120) },
+            drain: if failed {
+                TimeDelta::zero()
+            } else {
+                self.seconds(25..120)
+            },
         };
         self.last_ending = Some(ending);
-        self.next_boot = self.seconds(38..75) * if self.pool.provisioner == Provisioner::Karpenter { 1 } else { 2 };
+        self.next_boot = self.seconds(38..75)
+            * if self.pool.provisioner == Provisioner::Karpenter {
+                1
+            } else {
+                2
+            };
         self.next_at = match ending {
-            _ if self.is_replaced_first(ending) => deleted_at - self.next_boot - TimeDelta::seconds(2),
+            _ if self.is_replaced_first(ending) => {
+                deleted_at - self.next_boot - TimeDelta::seconds(2)
+            }
             _ if failed || ending == EndKind::SpotInterrupted => deleted_at + self.seconds(5..20),
             _ => self.next_start(deleted_at + life.drain),
         };
@@ -122,7 +156,8 @@ impl Slot {
     }
 
     fn is_replaced_first(&self, ending: EndKind) -> bool {
-        self.pool.rhythm == Rhythm::Steady && [EndKind::Drifted, EndKind::Underutilized].contains(&ending)
+        self.pool.rhythm == Rhythm::Steady
+            && [EndKind::Drifted, EndKind::Underutilized].contains(&ending)
     }
 
     fn arrival(&self, replaces: Option<EndKind>) -> StartKind {
@@ -139,7 +174,11 @@ impl Slot {
     fn ending(&mut self, spot: bool, may_fail: bool) -> EndKind {
         use EndKind::*;
         let (spot, fail) = (u32::from(spot), u32::from(may_fail));
-        let failures = [(NoCapacity, 3 * fail * spot), (LaunchFailed, fail), (NeverRegistered, fail)];
+        let failures = [
+            (NoCapacity, 3 * fail * spot),
+            (LaunchFailed, fail),
+            (NeverRegistered, fail),
+        ];
         let weights = match (self.pool.provisioner, self.pool.rhythm) {
             (_, Rhythm::Fixed) => Vec::new(),
             (Provisioner::Karpenter, _) if self.pool.is_static => vec![(Expired, 1)],
@@ -156,15 +195,23 @@ impl Slot {
                 &failures[..],
             ]
             .concat(),
-            (Provisioner::Karpenter, _) => {
-                [&[(Empty, 70), (Underutilized, 30), (SpotInterrupted, 10 * spot)], &failures[..]].concat()
-            }
+            (Provisioner::Karpenter, _) => [
+                &[
+                    (Empty, 70),
+                    (Underutilized, 30),
+                    (SpotInterrupted, 10 * spot),
+                ],
+                &failures[..],
+            ]
+            .concat(),
             (Provisioner::EksManaged, _) => vec![(ScaledDown, 9), (Maintenance, 1)],
             (Provisioner::Gke, _) => vec![(ScaledDown, 9), (SpotInterrupted, spot)],
             (Provisioner::Aks, _) => vec![(ScaledDown, 2), (Rollout, 3)],
             _ => Vec::new(),
         };
-        weights.choose_weighted(&mut self.rng, |(_, weight)| *weight).map_or(Unknown, |(ending, _)| *ending)
+        weights
+            .choose_weighted(&mut self.rng, |(_, weight)| *weight)
+            .map_or(Unknown, |(ending, _)| *ending)
     }
 
     fn span(&mut self, ending: EndKind) -> TimeDelta {
@@ -188,7 +235,9 @@ impl Slot {
             Rhythm::Batch => free_at + self.seconds(600..7 * HOUR),
             Rhythm::Office => {
                 let mut day = time::start_of_day(free_at) + TimeDelta::days(1);
-                while matches!(day.weekday(), Weekday::Sat | Weekday::Sun) && self.rng.random_bool(0.8) {
+                while matches!(day.weekday(), Weekday::Sat | Weekday::Sun)
+                    && self.rng.random_bool(0.8)
+                {
                     day += TimeDelta::days(1);
                 }
                 day + self.seconds(5 * HOUR..11 * HOUR)

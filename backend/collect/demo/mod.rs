@@ -68,8 +68,14 @@ impl Simulation {
     /// The cluster at `index` of the plan, whose history is `plan.days` long at `made_at`.
     pub fn new(plan: &Plan, index: usize, made_at: Time) -> Self {
         let world = World::new(plan, index, made_at);
-        let outage = Range { from: made_at - TimeDelta::hours(9), to: made_at - TimeDelta::hours(7) };
-        Self { outage: Some(outage).filter(|outage| index == 1 && outage.from > world.start), world }
+        let outage = Range {
+            from: made_at - TimeDelta::hours(9),
+            to: made_at - TimeDelta::hours(7),
+        };
+        Self {
+            outage: Some(outage).filter(|outage| index == 1 && outage.from > world.start),
+            world,
+        }
     }
 
     /// Plays all that has happened since `resume_at`, then keeps up with the clock until nobody listens.
@@ -93,8 +99,12 @@ impl Simulation {
             }
             clock = time::now().min(clock + TimeDelta::hours(12));
             clock = outage.map_or(clock, |outage| clock.min(outage.from));
-            due =
-                self.world.advance(clock).into_iter().map(|sighting| Observation::Object(Box::new(sighting))).collect();
+            due = self
+                .world
+                .advance(clock)
+                .into_iter()
+                .map(|sighting| Observation::Object(Box::new(sighting)))
+                .collect();
             due.push(Observation::Alive { at: clock });
         }
     }
@@ -102,14 +112,20 @@ impl Simulation {
     /// What a collector reports on making contact.
     fn connect(&self, at: Time) -> Vec<Observation> {
         let version = Some(self.world.cluster.version.to_owned());
-        let mut observations = vec![Observation::Connected { version, resources: RESOURCES.to_vec(), at }];
+        let mut observations = vec![Observation::Connected {
+            version,
+            resources: RESOURCES.to_vec(),
+            at,
+        }];
         for resource in RESOURCES {
             let listed = self.world.list(resource);
-            observations.extend(
-                listed.iter().map(|sighting| {
-                    Observation::Object(Box::new(Sighting { at, listed: true, ..(*sighting).clone() }))
-                }),
-            );
+            observations.extend(listed.iter().map(|sighting| {
+                Observation::Object(Box::new(Sighting {
+                    at,
+                    listed: true,
+                    ..(*sighting).clone()
+                }))
+            }));
             observations.push(Observation::Listed {
                 resource,
                 present: listed.iter().map(|sighting| sighting.uid.clone()).collect(),

@@ -18,8 +18,13 @@ const AUTOSCALER: &str = "cluster-autoscaler";
 
 pub fn of(life: &Life) -> Vec<Sighting> {
     let has_claim = life.pool.provisioner == Provisioner::Karpenter;
-    let mut script =
-        Script { life, sightings: Vec::new(), claim: has_claim.then(|| life.claim()), node: None, pods: life.pods() };
+    let mut script = Script {
+        life,
+        sightings: Vec::new(),
+        claim: has_claim.then(|| life.claim()),
+        node: None,
+        pods: life.pods(),
+    };
     script.ask();
     script.launch();
     script.give_reason();
@@ -27,9 +32,24 @@ pub fn of(life: &Life) -> Vec<Sighting> {
     script.sightings
 }
 
-pub fn sighting(resource: Resource, uid: String, at: Time, deleted: bool, content: Content) -> Sighting {
+pub fn sighting(
+    resource: Resource,
+    uid: String,
+    at: Time,
+    deleted: bool,
+    content: Content,
+) -> Sighting {
     let version = at.timestamp().unsigned_abs();
-    Sighting { resource, uid, version, at, listed: false, deleted, unseen_since: None, content }
+    Sighting {
+        resource,
+        uid,
+        version,
+        at,
+        listed: false,
+        deleted,
+        unseen_since: None,
+        content,
+    }
 }
 
 struct Script<'a> {
@@ -45,8 +65,19 @@ fn seconds(count: i64) -> TimeDelta {
 }
 
 fn set(object: &mut Option<Snapshot>, condition: &str, holds: bool, reason: &str, since: Time) {
-    let state = Condition { holds: Some(holds), reason: Some(reason.to_owned()), message: None, since: Some(since) };
-    object.iter_mut().for_each(|object| drop(object.conditions.insert(condition.to_owned(), state.clone())));
+    let state = Condition {
+        holds: Some(holds),
+        reason: Some(reason.to_owned()),
+        message: None,
+        since: Some(since),
+    };
+    object.iter_mut().for_each(|object| {
+        drop(
+            object
+                .conditions
+                .insert(condition.to_owned(), state.clone()),
+        )
+    });
 }
 
 impl Script<'_> {
@@ -55,12 +86,19 @@ impl Script<'_> {
     }
 
     fn show(&mut self, at: Time, deleted: bool) {
-        for (resource, part, object) in
-            [(Resource::Nodes, "node", self.node.clone()), (Resource::NodeClaims, "claim", self.claim.clone())]
-        {
-            self.sightings.extend(
-                object.map(|object| sighting(resource, self.uid(part), at, deleted, Content::Node(Box::new(object)))),
-            );
+        for (resource, part, object) in [
+            (Resource::Nodes, "node", self.node.clone()),
+            (Resource::NodeClaims, "claim", self.claim.clone()),
+        ] {
+            self.sightings.extend(object.map(|object| {
+                sighting(
+                    resource,
+                    self.uid(part),
+                    at,
+                    deleted,
+                    Content::Node(Box::new(object)),
+                )
+            }));
         }
     }
 
@@ -77,9 +115,13 @@ impl Script<'_> {
     }
 
     fn tell(&mut self, subject: Subject, at: Time, source: &str, reason: &str, message: &str) {
-        let warning =
-            ["SpotInterrupted", "InstanceUnhealthy", "InsufficientCapacityError", "TerminatingOnInterruption"]
-                .contains(&reason);
+        let warning = [
+            "SpotInterrupted",
+            "InstanceUnhealthy",
+            "InsufficientCapacityError",
+            "TerminatingOnInterruption",
+        ]
+        .contains(&reason);
         let event = Event {
             at,
             last_at: at,
@@ -91,7 +133,13 @@ impl Script<'_> {
             subject,
         };
         let uid = self.uid(&format!("event{}", self.sightings.len()));
-        self.sightings.push(sighting(Resource::Events, uid, at, false, Content::Event(Box::new(event))));
+        self.sightings.push(sighting(
+            Resource::Events,
+            uid,
+            at,
+            false,
+            Content::Event(Box::new(event)),
+        ));
     }
 
     /// An event on its claim if it has one, else on its Node.
@@ -101,7 +149,12 @@ impl Script<'_> {
             None => ("Node", "node", self.life.node_name()),
         };
         self.tell(
-            Subject { kind: kind.into(), namespace: None, name, uid: Some(self.uid(part)) },
+            Subject {
+                kind: kind.into(),
+                namespace: None,
+                name,
+                uid: Some(self.uid(part)),
+            },
             at,
             source,
             reason,
@@ -113,7 +166,12 @@ impl Script<'_> {
         for pod in self.pods.clone() {
             let uid = Some(self.uid(&pod.name));
             self.tell(
-                Subject { kind: "Pod".into(), namespace: Some(pod.namespace), name: pod.name, uid },
+                Subject {
+                    kind: "Pod".into(),
+                    namespace: Some(pod.namespace),
+                    name: pod.name,
+                    uid,
+                },
                 at,
                 source,
                 reason,
@@ -134,7 +192,12 @@ impl Script<'_> {
             ),
             StartKind::Replacement => {
                 let why = life.replaces.map_or("", EndKind::label);
-                self.say(at, KARPENTER, "DisruptionLaunching", &format!("Launching NodeClaim: {why}"));
+                self.say(
+                    at,
+                    KARPENTER,
+                    "DisruptionLaunching",
+                    &format!("Launching NodeClaim: {why}"),
+                );
             }
             StartKind::ScaleUp => {
                 let message = format!(
@@ -170,29 +233,59 @@ impl Script<'_> {
         let registered_at = node.created_at;
         node.owner_uid = self.claim.as_ref().map(|_| self.uid("claim"));
         self.node = Some(node);
-        set(&mut self.claim, "Registered", true, "Registered", registered_at);
+        set(
+            &mut self.claim,
+            "Registered",
+            true,
+            "Registered",
+            registered_at,
+        );
         self.show(registered_at, false);
-        let Some(ready_at) = life.boot.map(|boot| life.requested_at + boot) else { return };
-        set(&mut self.claim, "Initialized", true, "Initialized", ready_at);
+        let Some(ready_at) = life.boot.map(|boot| life.requested_at + boot) else {
+            return;
+        };
+        set(
+            &mut self.claim,
+            "Initialized",
+            true,
+            "Initialized",
+            ready_at,
+        );
         set(&mut self.node, "Ready", true, "KubeletReady", ready_at);
         self.show(ready_at, false);
         for pod in &mut self.pods {
-            (pod.node_name, pod.scheduled_at) = (Some(life.node_name()), Some(ready_at + seconds(1)));
+            (pod.node_name, pod.scheduled_at) =
+                (Some(life.node_name()), Some(ready_at + seconds(1)));
         }
         self.show_pods(ready_at + seconds(1), false);
     }
 
     fn give_reason(&mut self) {
         let (life, at) = (self.life, self.life.deleted_at);
-        let name = self.claim.as_ref().map_or_else(|| life.node_name(), |claim| claim.name.clone());
+        let name = self
+            .claim
+            .as_ref()
+            .map_or_else(|| life.node_name(), |claim| claim.name.clone());
         match (life.ending, self.claim.is_some()) {
             (EndKind::Empty | EndKind::Underutilized | EndKind::Drifted, _) => {
                 if life.ending == EndKind::Drifted {
-                    let reason =
-                        ["AMIDrift", "AMIDrift", "NodeClassDrift", "NodePoolDrifted"][(life.serial % 4) as usize];
-                    set(&mut self.claim, "Drifted", true, reason, at - TimeDelta::minutes(12));
+                    let reason = ["AMIDrift", "AMIDrift", "NodeClassDrift", "NodePoolDrifted"]
+                        [(life.serial % 4) as usize];
+                    set(
+                        &mut self.claim,
+                        "Drifted",
+                        true,
+                        reason,
+                        at - TimeDelta::minutes(12),
+                    );
                 }
-                set(&mut self.claim, "DisruptionReason", true, life.ending.label(), life.disrupted_at);
+                set(
+                    &mut self.claim,
+                    "DisruptionReason",
+                    true,
+                    life.ending.label(),
+                    life.disrupted_at,
+                );
                 self.say(
                     at,
                     KARPENTER,
@@ -202,9 +295,10 @@ impl Script<'_> {
             }
             (EndKind::SpotInterrupted | EndKind::Maintenance, true) => {
                 let (reason, message) = match life.ending {
-                    EndKind::Maintenance => {
-                        ("InstanceUnhealthy", "An unhealthy warning was triggered for the instance")
-                    }
+                    EndKind::Maintenance => (
+                        "InstanceUnhealthy",
+                        "An unhealthy warning was triggered for the instance",
+                    ),
                     _ => ("SpotInterrupted", "Spot interruption warning was triggered"),
                 };
                 self.say(at - seconds(1), KARPENTER, reason, message);
@@ -215,9 +309,12 @@ impl Script<'_> {
                     "Interruption triggered termination for the NodeClaim",
                 );
             }
-            (EndKind::SpotInterrupted, false) => {
-                self.say(at, "kubelet", "Shutdown", "Shutdown manager detected shutdown event")
-            }
+            (EndKind::SpotInterrupted, false) => self.say(
+                at,
+                "kubelet",
+                "Shutdown",
+                "Shutdown manager detected shutdown event",
+            ),
             (EndKind::Maintenance, false) => {
                 self.say(
                     at,
@@ -239,21 +336,43 @@ impl Script<'_> {
                     &format!("NodeClaim {name} event: creating instance, InsufficientInstanceCapacity: {shortage}"),
                 );
             }
-            (EndKind::LaunchFailed, _) => {
-                set(&mut self.claim, "Launched", false, "VCPULimitExceeded", life.requested_at + seconds(2))
-            }
+            (EndKind::LaunchFailed, _) => set(
+                &mut self.claim,
+                "Launched",
+                false,
+                "VCPULimitExceeded",
+                life.requested_at + seconds(2),
+            ),
             (EndKind::Unhealthy, _) => {
-                set(&mut self.node, "Ready", false, "KubeletNotReady", at - TimeDelta::minutes(30));
+                set(
+                    &mut self.node,
+                    "Ready",
+                    false,
+                    "KubeletNotReady",
+                    at - TimeDelta::minutes(30),
+                );
                 self.show(at - TimeDelta::minutes(30), false);
             }
-            (EndKind::ScaledDown, _) => {
-                self.say(at, AUTOSCALER, "ScaleDown", "marked the node as toBeDeleted/unschedulable")
-            }
-            (EndKind::Rollout, _) => {
-                self.say(at, "upgrader", "Upgrade", &format!("Deleting node {name} from API server"))
-            }
+            (EndKind::ScaledDown, _) => self.say(
+                at,
+                AUTOSCALER,
+                "ScaleDown",
+                "marked the node as toBeDeleted/unschedulable",
+            ),
+            (EndKind::Rollout, _) => self.say(
+                at,
+                "upgrader",
+                "Upgrade",
+                &format!("Deleting node {name} from API server"),
+            ),
             // These leave no word.
-            (EndKind::Expired | EndKind::NeverRegistered | EndKind::PoolDeleted | EndKind::Unknown, _) => {}
+            (
+                EndKind::Expired
+                | EndKind::NeverRegistered
+                | EndKind::PoolDeleted
+                | EndKind::Unknown,
+                _,
+            ) => {}
         }
     }
 
@@ -261,12 +380,19 @@ impl Script<'_> {
         let (life, at) = (self.life, self.life.deleted_at);
         if life.boot.is_some() {
             self.show_pods(
-                if life.ending == EndKind::Empty { at - TimeDelta::minutes(5) } else { at + seconds(5) },
+                if life.ending == EndKind::Empty {
+                    at - TimeDelta::minutes(5)
+                } else {
+                    at + seconds(5)
+                },
                 true,
             );
         }
         if self.claim.is_some() {
-            self.claim.iter_mut().chain(&mut self.node).for_each(|object| object.deleting_at = Some(at));
+            self.claim
+                .iter_mut()
+                .chain(&mut self.node)
+                .for_each(|object| object.deleting_at = Some(at));
             self.show(at, false);
         }
         self.show(at + life.drain, true);

@@ -18,12 +18,19 @@ use crate::domain::{
 const RELEASE_SECONDS: i64 = 28 * 86_400;
 
 pub fn image_id(at: Time, arch: &str) -> String {
-    let release = (at.timestamp() / RELEASE_SECONDS).unsigned_abs() * 2 + u64::from(arch == "arm64");
+    let release =
+        (at.timestamp() / RELEASE_SECONDS).unsigned_abs() * 2 + u64::from(arch == "arm64");
     format!("ami-0{:016x}", release.wrapping_mul(0x9e37_79b9_7f4a_7c15))
 }
 
 /// An object as `manager` left it `at`. It was made a month before the history begins.
-fn sighting(mut object: Value, manager: &str, history: Range, at: Time, deleted: bool) -> Option<Sighting> {
+fn sighting(
+    mut object: Value,
+    manager: &str,
+    history: Range,
+    at: Time,
+    deleted: bool,
+) -> Option<Sighting> {
     let name = object["metadata"]["name"].take();
     let uid = format!("{} {name}", object["kind"]);
     object["metadata"] = json!({
@@ -31,18 +38,40 @@ fn sighting(mut object: Value, manager: &str, history: Range, at: Time, deleted:
         "managedFields": [{"manager": manager, "time": at, "fieldsV1": {"f:spec": {}}}],
     });
     let live = LiveObject::of(&object)?;
-    Some(script::sighting(live.kind()?.api()?.resource, uid, at, deleted, Content::Template(Box::new(live))))
+    Some(script::sighting(
+        live.kind()?.api()?.resource,
+        uid,
+        at,
+        deleted,
+        Content::Template(Box::new(live)),
+    ))
 }
 
 fn manager(cluster: &Cluster) -> &'static str {
-    if cluster.name == "prod-eu" { "argocd-controller" } else { "kubectl-client-side-apply" }
+    if cluster.name == "prod-eu" {
+        "argocd-controller"
+    } else {
+        "kubectl-client-side-apply"
+    }
 }
 
-pub fn pool(cluster: &Cluster, pool: &Pool, nodes: usize, history: Range, closes_at: Option<Time>) -> Vec<Sighting> {
-    let mut families: Vec<_> = pool.machines.iter().filter_map(|machine| machine.name.split('.').next()).collect();
+pub fn pool(
+    cluster: &Cluster,
+    pool: &Pool,
+    nodes: usize,
+    history: Range,
+    closes_at: Option<Time>,
+) -> Vec<Sighting> {
+    let mut families: Vec<_> = pool
+        .machines
+        .iter()
+        .filter_map(|machine| machine.name.split('.').next())
+        .collect();
     families.dedup();
-    let capacity_types =
-        [("spot", pool.spot > 0.0), ("on-demand", true)].into_iter().filter(|(_, used)| *used).map(|(name, _)| name);
+    let capacity_types = [("spot", pool.spot > 0.0), ("on-demand", true)]
+        .into_iter()
+        .filter(|(_, used)| *used)
+        .map(|(name, _)| name);
     let object = |cores_per_node: usize| {
         let mut spec = json!({
             "disruption": {"budgets": [{"nodes": "10%"}], "consolidateAfter": "5m", "consolidationPolicy": "WhenEmptyOrUnderutilized"},
@@ -62,11 +91,17 @@ pub fn pool(cluster: &Cluster, pool: &Pool, nodes: usize, history: Range, closes
         json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": pool.name}, "spec": spec})
     };
     let raised_at = history.from + TimeDelta::days((history.to - history.from).num_days() / 2);
-    let states = [Some((16, history.from, false)), Some((24, raised_at, false)), closes_at.map(|at| (24, at, true))];
+    let states = [
+        Some((16, history.from, false)),
+        Some((24, raised_at, false)),
+        closes_at.map(|at| (24, at, true)),
+    ];
     states
         .into_iter()
         .flatten()
-        .filter_map(|(cores, at, deleted)| sighting(object(cores), manager(cluster), history, at, deleted))
+        .filter_map(|(cores, at, deleted)| {
+            sighting(object(cores), manager(cluster), history, at, deleted)
+        })
         .collect()
 }
 
@@ -94,8 +129,10 @@ pub fn class(cluster: &Cluster, history: Range) -> Vec<Sighting> {
             },
         })
     };
-    let releases = history.from.timestamp() / RELEASE_SECONDS + 1..history.to.timestamp() / RELEASE_SECONDS + 14;
-    let releases = releases.filter_map(|release| Time::from_timestamp(release * RELEASE_SECONDS, 0));
+    let releases = history.from.timestamp() / RELEASE_SECONDS + 1
+        ..history.to.timestamp() / RELEASE_SECONDS + 14;
+    let releases =
+        releases.filter_map(|release| Time::from_timestamp(release * RELEASE_SECONDS, 0));
     releases
         .chain([history.from, tagged_at])
         .filter_map(|at| sighting(object(at), manager(cluster), history, at, false))

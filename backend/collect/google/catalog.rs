@@ -85,7 +85,13 @@ struct UnitPrice {
 impl Sku {
     fn price(&self, region: &str, now: Time) -> Option<(Price, Decimal)> {
         let capacity_type = match self.category.usage_type.as_str() {
-            _ if !self.service_regions.iter().any(|own| own == region || own == GLOBAL) => return None,
+            _ if !self
+                .service_regions
+                .iter()
+                .any(|own| own == region || own == GLOBAL) =>
+            {
+                return None;
+            }
             "OnDemand" => CapacityType::OnDemand,
             "Preemptible" => CapacityType::Spot,
             _ => return None,
@@ -93,13 +99,21 @@ impl Sku {
         let subject = google_skus::subject(&self.description)?;
         let pricing = self.pricing_info.last()?;
         // A first tier can be a free allowance.
-        let UnitPrice { currency_code, units, nanos } = &pricing.pricing_expression.tiered_rates.last()?.unit_price;
+        let UnitPrice {
+            currency_code,
+            units,
+            nanos,
+        } = &pricing.pricing_expression.tiered_rates.last()?.unit_price;
         let unit = match pricing.pricing_expression.usage_unit.rsplit('.').next()? {
             "h" => Unit::Hour,
             "mo" => Unit::Month,
             _ => return None,
         };
-        let valid_from = pricing.effective_time.and_then(time::plausible).unwrap_or(now).min(now);
+        let valid_from = pricing
+            .effective_time
+            .and_then(time::plausible)
+            .unwrap_or(now)
+            .min(now);
         let mut price = Price {
             component: subject.component,
             unit,
@@ -129,9 +143,16 @@ impl Feed for Catalog {
 
     async fn fetch(order: &Order<'_>) -> Result<PriceList> {
         let (web, login) = (order.web, order.login()?);
-        let service = if order.list == Market::FEES { KUBERNETES_ENGINE } else { COMPUTE_ENGINE };
-        let url =
-            address(endpoint(&web.endpoints.gcp_billing, "--gcp-billing-url")?, service, &[("currencyCode", "USD")]);
+        let service = if order.list == Market::FEES {
+            KUBERNETES_ENGINE
+        } else {
+            COMPUTE_ENGINE
+        };
+        let url = address(
+            endpoint(&web.endpoints.gcp_billing, "--gcp-billing-url")?,
+            service,
+            &[("currencyCode", "USD")],
+        );
         let fetcher = match login.secret("GOOGLE_API_KEY") {
             Some(key) => web.fetcher.with_key("x-goog-api-key", key),
             None => sign_in(web, login).await?,
@@ -140,7 +161,11 @@ impl Feed for Catalog {
         let mut of_e2 = Vec::new();
         let mut has_e2_custom = false;
         let take = |page: Page| {
-            for (price, rate) in page.skus.iter().filter_map(|sku| sku.price(order.region, order.now)) {
+            for (price, rate) in page
+                .skus
+                .iter()
+                .filter_map(|sku| sku.price(order.region, order.now))
+            {
                 has_e2_custom |= price.item == "e2-custom";
                 if price.item == "e2" {
                     of_e2.push((price.clone(), rate));
@@ -152,7 +177,13 @@ impl Feed for Catalog {
         // Where E2's custom types have no SKUs, they cost what its other types do.
         if !has_e2_custom {
             for (price, rate) in of_e2 {
-                list.add(Price { item: "e2-custom".to_owned(), ..price }, &rate.to_string());
+                list.add(
+                    Price {
+                        item: "e2-custom".to_owned(),
+                        ..price
+                    },
+                    &rate.to_string(),
+                );
             }
         }
         Ok(list)

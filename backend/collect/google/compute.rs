@@ -40,7 +40,12 @@ struct Page<Items> {
 /// What one zone or region has in an aggregated list.
 #[derive(Deserialize)]
 struct Scope<Item> {
-    #[serde(alias = "instances", alias = "disks", alias = "autoscalers", alias = "instanceGroupManagers")]
+    #[serde(
+        alias = "instances",
+        alias = "disks",
+        alias = "autoscalers",
+        alias = "instanceGroupManagers"
+    )]
     items: Option<Vec<Item>>,
 }
 
@@ -53,13 +58,21 @@ impl<Items: DeserializeOwned> Paged for Page<Items> {
 impl Compute<'_> {
     fn url(&self, path: &str, fields: &str) -> Url {
         let path = format!("compute/v1/projects/{}/{path}", self.project);
-        address(self.base, &path, &[("fields", fields), ("maxResults", PAGE_SIZE)])
+        address(
+            self.base,
+            &path,
+            &[("fields", fields), ("maxResults", PAGE_SIZE)],
+        )
     }
 
     pub async fn list<Item: Listed>(&self, path: &str) -> Result<Vec<Item>> {
         let url = self.url(path, &format!("items({}),nextPageToken", Item::FIELDS));
         let mut items = Vec::new();
-        self.fetcher.pages(url, |page: Page<Vec<Item>>| items.extend(page.items.unwrap_or_default())).await?;
+        self.fetcher
+            .pages(url, |page: Page<Vec<Item>>| {
+                items.extend(page.items.unwrap_or_default())
+            })
+            .await?;
         Ok(items)
     }
 
@@ -69,18 +82,33 @@ impl Compute<'_> {
         kind: &str,
         reduce: impl Fn(Item) -> Option<Kept>,
     ) -> Result<Vec<Kept>> {
-        let fields = format!("items/*/{kind}({}),unreachables,nextPageToken", Item::FIELDS);
+        let fields = format!(
+            "items/*/{kind}({}),unreachables,nextPageToken",
+            Item::FIELDS
+        );
         let mut kept = Vec::new();
         let mut unreachable = Vec::new();
         let take = |page: Page<BTreeMap<String, Scope<Item>>>| {
             for scope in page.items.unwrap_or_default().into_values() {
-                kept.extend(scope.items.unwrap_or_default().into_iter().filter_map(&reduce));
+                kept.extend(
+                    scope
+                        .items
+                        .unwrap_or_default()
+                        .into_iter()
+                        .filter_map(&reduce),
+                );
             }
             unreachable.extend(page.unreachables);
         };
-        self.fetcher.pages(self.url(&format!("aggregated/{kind}"), &fields), take).await?;
+        self.fetcher
+            .pages(self.url(&format!("aggregated/{kind}"), &fields), take)
+            .await?;
         // A part that is missing must not read as things that have gone.
-        ensure!(unreachable.is_empty(), "Google could not reach {}", unreachable.join(", "));
+        ensure!(
+            unreachable.is_empty(),
+            "Google could not reach {}",
+            unreachable.join(", ")
+        );
         Ok(kept)
     }
 }

@@ -70,9 +70,17 @@ struct Autoscaling {
 
 pub async fn clusters(web: &Web, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
     let base = endpoint(&web.endpoints.gcp_container, "--gcp-container-url")?;
-    let url = address(base, &format!("v1/projects/{project}/locations/-/clusters"), &[("fields", FIELDS)]);
+    let url = address(
+        base,
+        &format!("v1/projects/{project}/locations/-/clusters"),
+        &[("fields", FIELDS)],
+    );
     let reply: Reply = fetcher.json(&url).await?;
-    ensure!(reply.missing_zones.is_empty(), "Google could not reach {}", reply.missing_zones.join(", "));
+    ensure!(
+        reply.missing_zones.is_empty(),
+        "Google could not reach {}",
+        reply.missing_zones.join(", ")
+    );
     Ok(reply.clusters)
 }
 
@@ -87,9 +95,19 @@ pub fn cluster_name(location: Option<&str>, name: &str) -> String {
 impl Cluster {
     pub fn managed(&self) -> ManagedCluster {
         // The group `gke-prod-web-1a2b3c4d-grp` has Nodes such as `gke-prod-web-1a2b3c4d-x7kq`.
-        let groups = self.node_pools.iter().flat_map(|pool| &pool.instance_group_urls);
-        let node_stems = groups.filter_map(|url| name_of(url).strip_suffix("grp")).map(str::to_owned).collect();
-        ManagedCluster { name: self.full_name(), tier: Some(self.tier()), node_stems }
+        let groups = self
+            .node_pools
+            .iter()
+            .flat_map(|pool| &pool.instance_group_urls);
+        let node_stems = groups
+            .filter_map(|url| name_of(url).strip_suffix("grp"))
+            .map(str::to_owned)
+            .collect();
+        ManagedCluster {
+            name: self.full_name(),
+            tier: Some(self.tier()),
+            node_stems,
+        }
     }
 
     fn full_name(&self) -> String {
@@ -117,7 +135,10 @@ impl Cluster {
         }
         let mut groups = Vec::new();
         for pool in &self.node_pools {
-            let paths = pool.instance_group_urls.iter().filter_map(|url| path_of(url));
+            let paths = pool
+                .instance_group_urls
+                .iter()
+                .filter_map(|url| path_of(url));
             for (index, path) in paths.enumerate() {
                 let mut group = Group {
                     name: path.to_owned(),

@@ -29,7 +29,11 @@ impl Listed for Manager {
 /// By their paths.
 pub async fn managers(compute: &Compute<'_>) -> Result<BTreeMap<String, Manager>> {
     let by_path = |manager: Manager| Some((path_of(&manager.self_link)?.to_owned(), manager));
-    Ok(compute.everywhere("instanceGroupManagers", by_path).await?.into_iter().collect())
+    Ok(compute
+        .everywhere("instanceGroupManagers", by_path)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -52,8 +56,17 @@ impl Listed for Autoscaler {
 
 /// By the paths of the groups that they scale.
 pub async fn policies(compute: &Compute<'_>) -> Result<HashMap<String, Policy>> {
-    let by_group = |scaler: Autoscaler| Some((path_of(&scaler.target)?.to_owned(), scaler.autoscaling_policy));
-    Ok(compute.everywhere("autoscalers", by_group).await?.into_iter().collect())
+    let by_group = |scaler: Autoscaler| {
+        Some((
+            path_of(&scaler.target)?.to_owned(),
+            scaler.autoscaling_policy,
+        ))
+    };
+    Ok(compute
+        .everywhere("autoscalers", by_group)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -84,11 +97,17 @@ impl Listed for GroupError {
 
 pub async fn failed_launches(compute: &Compute<'_>, group: &str) -> Result<Vec<Activity>> {
     let errors: Vec<GroupError> = compute.list(&format!("{group}/listErrors")).await?;
-    Ok(errors.iter().filter_map(|error| failed_launch(error, group)).collect())
+    Ok(errors
+        .iter()
+        .filter_map(|error| failed_launch(error, group))
+        .collect())
 }
 
 fn failed_launch(listed: &GroupError, group: &str) -> Option<Activity> {
-    let launch = listed.instance_action_details.as_ref().filter(|details| details.action.contains("CREATING"))?;
+    let launch = listed
+        .instance_action_details
+        .as_ref()
+        .filter(|details| details.action.contains("CREATING"))?;
     let at = time::parse_cell(&listed.timestamp).ok()?;
     let uid = format!("{group}/{}/{at}", name_of(&launch.instance));
     let message = format!("{}: {}", listed.error.code, listed.error.message);

@@ -104,12 +104,23 @@ impl Found {
             let device = clean(&attached.device_name, 100);
             if attached.r#type == "SCRATCH" {
                 let gib = number(&attached.disk_size_gb);
-                return Some(Disk { device, volume_type: "local-ssd".to_owned(), gib, ..Disk::default() });
+                return Some(Disk {
+                    device,
+                    volume_type: "local-ssd".to_owned(),
+                    gib,
+                    ..Disk::default()
+                });
             }
-            Some(Disk { device, ..persistent.get(path_of(&attached.source)?)?.clone() })
+            Some(Disk {
+                device,
+                ..persistent.get(path_of(&attached.source)?)?.clone()
+            })
         };
         let disks = self.own_disks.iter().map(describe).collect();
-        Instance { disks, ..self.instance }
+        Instance {
+            disks,
+            ..self.instance
+        }
     }
 }
 
@@ -117,8 +128,13 @@ pub async fn instances(compute: &Compute<'_>) -> Result<Vec<Found>> {
     let reduce = |mut machine: Machine| {
         let instance = instance(&machine, compute.project)?;
         // Persistent volumes are never deleted with the machine.
-        machine.disks.retain(|disk| disk.boot || disk.auto_delete || disk.r#type == "SCRATCH");
-        Some(Found { instance, own_disks: machine.disks })
+        machine
+            .disks
+            .retain(|disk| disk.boot || disk.auto_delete || disk.r#type == "SCRATCH");
+        Some(Found {
+            instance,
+            own_disks: machine.disks,
+        })
     };
     compute.everywhere("instances", reduce).await
 }
@@ -128,13 +144,23 @@ fn instance(machine: &Machine, project: &str) -> Option<Instance> {
     let (region, _) = zone.rsplit_once('-')?;
     let started_at = instant(&machine.last_start_timestamp);
     let launched_at = started_at.or(instant(&machine.creation_timestamp))?;
-    let creator = machine.metadata.items.iter().find(|item| item.key == "created-by");
-    let is_windows = machine.disks.first().is_some_and(|disk| disk.licenses.iter().any(|url| url.contains("windows")));
+    let creator = machine
+        .metadata
+        .items
+        .iter()
+        .find(|item| item.key == "created-by");
+    let is_windows = machine
+        .disks
+        .first()
+        .is_some_and(|disk| disk.licenses.iter().any(|url| url.contains("windows")));
     let label = |key: &str| machine.labels.get(key).map(String::as_str);
     Some(Instance {
         provider_id: format!("gce://{project}/{zone}/{}", machine.name),
         name: machine.name.clone(),
-        private_ip: machine.network_interfaces.first().and_then(|interface| interface.network_ip.clone()),
+        private_ip: machine
+            .network_interfaces
+            .first()
+            .and_then(|interface| interface.network_ip.clone()),
         region: region.to_owned(),
         zone: Some(zone.to_owned()),
         instance_type: name_of(&machine.machine_type).to_owned(),
@@ -142,8 +168,11 @@ fn instance(machine: &Machine, project: &str) -> Option<Instance> {
         os: Some(if is_windows { "windows" } else { "linux" }.to_owned()),
         is_start_stated: started_at.is_some(),
         power: power(machine, launched_at),
-        group: creator.and_then(|item| path_of(item.value.as_ref()?)).map(str::to_owned),
-        cluster: label("goog-k8s-cluster-name").map(|name| gke::cluster_name(label("goog-k8s-cluster-location"), name)),
+        group: creator
+            .and_then(|item| path_of(item.value.as_ref()?))
+            .map(str::to_owned),
+        cluster: label("goog-k8s-cluster-name")
+            .map(|name| gke::cluster_name(label("goog-k8s-cluster-location"), name)),
         pool: label("goog-k8s-node-pool-name").map(|name| PoolLabel::new(PoolLabel::GKE, name)),
         gpus: Some(cards(&machine.guest_accelerators)),
         gpu_model: model(&machine.guest_accelerators),
@@ -165,7 +194,13 @@ fn power(machine: &Machine, launched_at: Time) -> Power {
     let of_this_run = |timestamp| instant(timestamp).filter(|at| *at >= launched_at);
     let stopped_at = of_this_run(&machine.last_stop_timestamp);
     let suspended_at = of_this_run(&machine.last_suspended_timestamp);
-    let stopped = |at| Power::Stopped(End { state: machine.status.clone(), at, reason: None });
+    let stopped = |at| {
+        Power::Stopped(End {
+            state: machine.status.clone(),
+            at,
+            reason: None,
+        })
+    };
 
     match machine.status.as_str() {
         "RUNNING" | "PENDING_STOP" => Power::Running,
@@ -190,11 +225,16 @@ fn number(text: &Option<String>) -> Option<i64> {
 }
 
 fn cards(accelerators: &[Accelerator]) -> i32 {
-    accelerators.iter().map(|accelerator| accelerator.count).fold(0, i32::saturating_add)
+    accelerators
+        .iter()
+        .map(|accelerator| accelerator.count)
+        .fold(0, i32::saturating_add)
 }
 
 fn model(accelerators: &[Accelerator]) -> Option<String> {
-    accelerators.first().map(|accelerator| clean(name_of(&accelerator.model), 200))
+    accelerators
+        .first()
+        .map(|accelerator| clean(name_of(&accelerator.model), 200))
 }
 
 #[derive(Default, Deserialize)]
@@ -215,7 +255,11 @@ impl Listed for PersistentDisk {
 pub async fn persistent_disks(compute: &Compute<'_>) -> Result<HashMap<String, Disk>> {
     let reduce = |listed: PersistentDisk| {
         let path = path_of(&listed.self_link)?;
-        let prefix = if path.starts_with("regions/") { "regional-" } else { "" };
+        let prefix = if path.starts_with("regions/") {
+            "regional-"
+        } else {
+            ""
+        };
         let disk = Disk {
             device: String::new(),
             volume_type: clean(&format!("{prefix}{}", name_of(&listed.r#type)), 100),
@@ -225,7 +269,11 @@ pub async fn persistent_disks(compute: &Compute<'_>) -> Result<HashMap<String, D
         };
         Some((path.to_owned(), disk))
     };
-    Ok(compute.everywhere("disks", reduce).await?.into_iter().collect())
+    Ok(compute
+        .everywhere("disks", reduce)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -246,7 +294,8 @@ struct BundledSsds {
 }
 
 impl Listed for MachineType {
-    const FIELDS: &str = "name,guestCpus,memoryMb,architecture,accelerators,bundledLocalSsds/partitionCount";
+    const FIELDS: &str =
+        "name,guestCpus,memoryMb,architecture,accelerators,bundledLocalSsds/partitionCount";
 }
 
 pub async fn types(compute: &Compute<'_>, zone: &str) -> Result<Vec<InstanceType>> {
@@ -255,7 +304,10 @@ pub async fn types(compute: &Compute<'_>, zone: &str) -> Result<Vec<InstanceType
 }
 
 fn facts(listed: &MachineType) -> InstanceType {
-    let architecture = listed.architecture.as_deref().filter(|name| *name != "ARCHITECTURE_UNSPECIFIED");
+    let architecture = listed
+        .architecture
+        .as_deref()
+        .filter(|name| *name != "ARCHITECTURE_UNSPECIFIED");
     let partitions = i64::from(listed.bundled_local_ssds.partition_count);
     InstanceType {
         vcpus: listed.guest_cpus.map(Into::into),

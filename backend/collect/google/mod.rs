@@ -22,23 +22,30 @@ use super::{
 };
 
 async fn sign_in(web: &Web, login: &Login) -> Result<Fetcher> {
-    let provider: Arc<dyn TokenProvider> = match login.secret("GOOGLE_CREDENTIALS") {
-        // The parser's own words could quote the key.
-        Some(key) => Arc::new(
-            CustomServiceAccount::from_json(&key)
-                .map_err(|_| anyhow!("GOOGLE_CREDENTIALS is not a service account's key in JSON"))?,
-        ),
-        None => {
-            ensure!(web.endpoints.is_online, "nodeledger runs with --offline, so it needs GOOGLE_CREDENTIALS");
-            gcp_auth::provider()
-                .await
-                .map_err(|error| anyhow!("found no Google credentials: {}", explain_error(&error)))?
-        }
-    };
-    let token = provider.token(&["https://www.googleapis.com/auth/cloud-platform"]).await;
-    Ok(web
-        .fetcher
-        .with_token(token.map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?.as_str()))
+    let provider: Arc<dyn TokenProvider> =
+        match login.secret("GOOGLE_CREDENTIALS") {
+            // The parser's own words could quote the key.
+            Some(key) => Arc::new(CustomServiceAccount::from_json(&key).map_err(|_| {
+                anyhow!("GOOGLE_CREDENTIALS is not a service account's key in JSON")
+            })?),
+            None => {
+                ensure!(
+                    web.endpoints.is_online,
+                    "nodeledger runs with --offline, so it needs GOOGLE_CREDENTIALS"
+                );
+                gcp_auth::provider().await.map_err(|error| {
+                    anyhow!("found no Google credentials: {}", explain_error(&error))
+                })?
+            }
+        };
+    let token = provider
+        .token(&["https://www.googleapis.com/auth/cloud-platform"])
+        .await;
+    Ok(web.fetcher.with_token(
+        token
+            .map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?
+            .as_str(),
+    ))
 }
 
 /// The query of `url`, for the page of this token.

@@ -72,7 +72,12 @@ pub struct Install {
 
 impl Install {
     /// The version is its own image's tag, or else what its labels say.
-    pub fn of(namespace: &str, name: &str, labels: &BTreeMap<String, String>, images: &[String]) -> Option<Self> {
+    pub fn of(
+        namespace: &str,
+        name: &str,
+        labels: &BTreeMap<String, String>,
+        images: &[String],
+    ) -> Option<Self> {
         let label = |key: &str| labels.get(key).map(String::as_str);
         let (component, word) = match name {
             _ if name.ends_with("luna-manager") => (Component::Luna, "luna"),
@@ -83,7 +88,9 @@ impl Install {
             _ if name.starts_with("istiod") || name == "istio-pilot" => (Component::Istio, "pilot"),
             _ => return None,
         };
-        let own = images.iter().filter(|image| image.contains(word) || images.len() == 1);
+        let own = images
+            .iter()
+            .filter(|image| image.contains(word) || images.len() == 1);
         let tags = own.filter_map(|image| Some(image.split('@').next()?.rsplit_once(':')?.1));
         let chart = label("helm.sh/chart").and_then(|chart| chart.rsplit('-').next());
         let version = tags
@@ -102,7 +109,9 @@ impl Install {
 impl Facts {
     /// As a user gave it, or else as it is detected.
     pub fn version_of(&self, component: Component) -> Option<Version> {
-        let found = super::components(self).into_iter().find(|found| found.component == component)?;
+        let found = super::components(self)
+            .into_iter()
+            .find(|found| found.component == component)?;
         found.version?.parse().ok()
     }
 
@@ -114,22 +123,34 @@ impl Facts {
     }
 
     pub(super) fn nodes_of(&self, provisioner: Provisioner) -> impl Iterator<Item = &LiveNode> {
-        self.nodes.iter().filter(move |node| node.provisioner == Some(provisioner))
+        self.nodes
+            .iter()
+            .filter(move |node| node.provisioner == Some(provisioner))
     }
 
     pub(super) fn manifests<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-        self.templates.iter().map(|(_, manifest)| manifest).filter(move |manifest| manifest["kind"] == kind)
+        self.templates
+            .iter()
+            .map(|(_, manifest)| manifest)
+            .filter(move |manifest| manifest["kind"] == kind)
     }
 
     pub(super) fn kubernetes(&self) -> Option<Version> {
-        self.corrections.get(&Component::Kubernetes).or(self.api_version.as_ref())?.parse().ok()
+        self.corrections
+            .get(&Component::Kubernetes)
+            .or(self.api_version.as_ref())?
+            .parse()
+            .ok()
     }
 
     pub(super) fn api_has(&self, marker: &str) -> bool {
-        self.api_version.as_ref().is_some_and(|version| version.contains(marker))
+        self.api_version
+            .as_ref()
+            .is_some_and(|version| version.contains(marker))
     }
 
     pub(super) fn is_on(&self, cloud: Cloud) -> bool {
-        self.nodes.iter().any(|node| node.cloud == Some(cloud)) || cloud == Cloud::Aws && self.api_has("-eks-")
+        self.nodes.iter().any(|node| node.cloud == Some(cloud))
+            || cloud == Cloud::Aws && self.api_has("-eks-")
     }
 }

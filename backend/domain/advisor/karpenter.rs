@@ -60,7 +60,12 @@ pub(super) const ADVISOR: Advisor = Advisor {
             severity: Warning,
             title: "The upgrade must go by way of 1.0",
             remedy: "Only 1.0 converts beta objects. Run it until they are stored as v1, and convert what is in Git.",
-            test: |case| Some(Finding::new(format!("{} is from before the v1 API.", case.version))),
+            test: |case| {
+                Some(Finding::new(format!(
+                    "{} is from before the v1 API.",
+                    case.version
+                )))
+            },
         },
         Rule {
             id: "karpenter-class-hash",
@@ -70,7 +75,9 @@ pub(super) const ADVISOR: Advisor = Advisor {
             remedy: "Set disruption budgets for Drifted first, and upgrade when a full replacement can be borne.",
             test: |case| {
                 Finding::of(
-                    case.facts.nodes_of(Provisioner::Karpenter).filter(|node| node.cloud == Some(Cloud::Aws)),
+                    case.facts
+                        .nodes_of(Provisioner::Karpenter)
+                        .filter(|node| node.cloud == Some(Cloud::Aws)),
                     "Karpenter has {} on EC2, which may be replaced. AWS's upgrade guide says that they are marked as \
                      drifted, though the release's code gives their claims the new hash.",
                 )
@@ -82,10 +89,19 @@ pub(super) const ADVISOR: Advisor = Advisor {
 fn outdated<'a>(case: &Case<'a>, generation: &str) -> Option<Finding<'a>> {
     let old = case.facts.templates.iter().filter(|(_, old)| {
         manifest::version(old).starts_with(generation)
-            && old["kind"].as_str().and_then(Kind::named).is_some_and(Kind::is_karpenters)
+            && old["kind"]
+                .as_str()
+                .and_then(Kind::named)
+                .is_some_and(Kind::is_karpenters)
     });
-    let (ids, names): (Vec<_>, Vec<_>) =
-        old.map(|(id, old)| (*id, format!("{} {}", old["kind"], old["metadata"]["name"]).replace('"', ""))).unzip();
+    let (ids, names): (Vec<_>, Vec<_>) = old
+        .map(|(id, old)| {
+            (
+                *id,
+                format!("{} {}", old["kind"], old["metadata"]["name"]).replace('"', ""),
+            )
+        })
+        .unzip();
     Some(Finding {
         link: Some(format!("/templates/convert?template={}", ids.first()?)),
         ..Finding::new(format!("The cluster has {}.", names.join(", ")))

@@ -18,7 +18,12 @@ pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Kubernetes,
     known: (1, 37),
     as_of: "December 2026",
-    detect: |facts| facts.api_version.as_ref().map(|version| (version.parse().ok(), "The API server".to_owned())),
+    detect: |facts| {
+        facts
+            .api_version
+            .as_ref()
+            .map(|version| (version.parse().ok(), "The API server".to_owned()))
+    },
     brings: Some,
     rules: &[
         Rule {
@@ -35,7 +40,16 @@ pub(super) const ADVISOR: Advisor = Advisor {
             severity: Critical,
             title: "This release is no longer supported",
             remedy: UPGRADE,
-            test: |case| ended(case, if vendor(case)? == Vendor::Eks { Vendor::EksExtended } else { vendor(case)? }),
+            test: |case| {
+                ended(
+                    case,
+                    if vendor(case)? == Vendor::Eks {
+                        Vendor::EksExtended
+                    } else {
+                        vendor(case)?
+                    },
+                )
+            },
         },
         Rule {
             id: "kubernetes-eks-extended",
@@ -46,8 +60,9 @@ pub(super) const ADVISOR: Advisor = Advisor {
             test: |case| {
                 ended(
                     case,
-                    vendor(case)
-                        .filter(|vendor| *vendor == Vendor::Eks && ended(case, Vendor::EksExtended).is_none())?,
+                    vendor(case).filter(|vendor| {
+                        *vendor == Vendor::Eks && ended(case, Vendor::EksExtended).is_none()
+                    })?,
                 )
             },
         },
@@ -61,7 +76,13 @@ pub(super) const ADVISOR: Advisor = Advisor {
                 let vendor = vendor(case)?;
                 let end = support::end(case.version, vendor)?;
                 let is_near = (end - NOTICE..end).contains(&case.facts.now);
-                is_near.then(|| Finding::new(format!("That of 1.{} ends {}.", case.version.1, on_date(end, vendor))))
+                is_near.then(|| {
+                    Finding::new(format!(
+                        "That of 1.{} ends {}.",
+                        case.version.1,
+                        on_date(end, vendor)
+                    ))
+                })
             },
         },
         Rule {
@@ -80,7 +101,8 @@ pub(super) const ADVISOR: Advisor = Advisor {
                     case.version.1,
                     vendor.as_of()
                 );
-                let is_missing = support::end(case.version, vendor).is_none() && ended(case, vendor).is_none();
+                let is_missing =
+                    support::end(case.version, vendor).is_none() && ended(case, vendor).is_none();
                 is_missing.then(|| Finding::no_data(evidence))
             },
         },
@@ -146,8 +168,13 @@ fn on_date(end: Time, vendor: Vendor) -> String {
 fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
     let what = support_of(vendor);
     match support::end(case.version, vendor) {
-        Some(end) => (end <= case.facts.now)
-            .then(|| Finding::new(format!("{what} for 1.{} ended {}.", case.version.1, on_date(end, vendor)))),
+        Some(end) => (end <= case.facts.now).then(|| {
+            Finding::new(format!(
+                "{what} for 1.{} ended {}.",
+                case.version.1,
+                on_date(end, vendor)
+            ))
+        }),
         // The table leaves out only what ended long ago.
         None => (case.version < Version(1, 21, 0))
             .then(|| Finding::new(format!("{what} for 1.{} has ended.", case.version.1))),
@@ -159,7 +186,10 @@ fn skewed<'a>(case: &Case<'a>, Version(major, api, _): Version) -> Option<Findin
         own_major != major || own > api || api - own > if own < 25 { 2 } else { 3 }
     };
     Finding::of(
-        case.facts.nodes.iter().filter(|node| node.kubelet().is_some_and(is_out)),
+        case.facts
+            .nodes
+            .iter()
+            .filter(|node| node.kubelet().is_some_and(is_out)),
         &format!("Against an API server at {major}.{api}, that is so on {{}}."),
     )
 }
@@ -199,13 +229,20 @@ removals! {
 
 /// Who calls which API cannot be seen from here.
 pub(super) fn removals<'a>(case: &Case<'a>) -> Vec<(&'static Rule, Finding<'a>)> {
-    let command = Some("kubectl get --raw /metrics | grep apiserver_requested_deprecated_apis".to_owned());
+    let command =
+        Some("kubectl get --raw /metrics | grep apiserver_requested_deprecated_apis".to_owned());
     let crossed = REMOVALS
         .iter()
         .filter(|(rule, _)| matches!(rule.when, Crossing(release) if case.version < release && release <= case.target));
     crossed
         .map(|(rule, apis)| {
-            (rule, Finding { command: command.clone(), ..Finding::new(format!("No longer served: {apis}.")).unseen() })
+            (
+                rule,
+                Finding {
+                    command: command.clone(),
+                    ..Finding::new(format!("No longer served: {apis}.")).unseen()
+                },
+            )
         })
         .collect()
 }

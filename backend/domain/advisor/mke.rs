@@ -26,7 +26,10 @@ pub(super) const ADVISOR: Advisor = Advisor {
     as_of: "mid-2026",
     detect,
     brings: |Version(major, minor, _)| {
-        RELEASES.iter().rfind(|(own, ..)| (3, *own) <= (major, minor)).map(|(_, [first, _], _)| Version(1, *first, 0))
+        RELEASES
+            .iter()
+            .rfind(|(own, ..)| (3, *own) <= (major, minor))
+            .map(|(_, [first, _], _)| Version(1, *first, 0))
     },
     rules: &[
         Rule {
@@ -37,7 +40,10 @@ pub(super) const ADVISOR: Advisor = Advisor {
             remedy: "Upgrade, one minor release at a time.",
             test: |case| {
                 let end = end_of_life(case.version)?;
-                Some(Finding::new(format!("{}.{} reached it {end}.", case.version.0, case.version.1)))
+                Some(Finding::new(format!(
+                    "{}.{} reached it {end}.",
+                    case.version.0, case.version.1
+                )))
             },
         },
         Rule {
@@ -49,8 +55,11 @@ pub(super) const ADVISOR: Advisor = Advisor {
             test: |case| {
                 let Version(major, minor, _) = case.version;
                 let is_listed = RELEASES.iter().any(|(own, ..)| (3, *own) == (major, minor));
-                let evidence = format!("nodeledger has no date for {major}.{minor}, which may have passed it.");
-                (is_listed && end_of_life(case.version).is_none()).then(|| Finding::no_data(evidence))
+                let evidence = format!(
+                    "nodeledger has no date for {major}.{minor}, which may have passed it."
+                );
+                (is_listed && end_of_life(case.version).is_none())
+                    .then(|| Finding::no_data(evidence))
             },
         },
         Rule {
@@ -61,7 +70,8 @@ pub(super) const ADVISOR: Advisor = Advisor {
             remedy: "Give them 8 vCPUs or more, or scale workloads up in small steps.",
             test: |case| {
                 Finding::of(
-                    windows(case).filter(|node| node.cpu_millis.is_some_and(|millis| millis < 8_000)),
+                    windows(case)
+                        .filter(|node| node.cpu_millis.is_some_and(|millis| millis < 8_000)),
                     "In 3.3 a large scale-up overloads them, and the cluster has {} so small.",
                 )
             },
@@ -72,7 +82,8 @@ pub(super) const ADVISOR: Advisor = Advisor {
             severity: Critical,
             title: "Windows nodes need the VXLAN data plane",
             remedy: "A cluster that was upgraded stays on IPIP. Install a new one for Windows workloads, or keep these nodes in Swarm.",
-            test: |case| match case.facts.templates.iter().find_map(|(_, manifest)| uses_vxlan(manifest)) {
+            test: |case| {
+                match case.facts.templates.iter().find_map(|(_, manifest)| uses_vxlan(manifest)) {
                 Some(true) => None,
                 Some(false) => Finding::of(windows(case), "VXLAN is off, and {} run Windows."),
                 None => Finding::of(
@@ -80,6 +91,7 @@ pub(super) const ADVISOR: Advisor = Advisor {
                     "Windows runs on {}. Add MKE's configuration as a template to see whether calico_vxlan is on.",
                 )
                 .map(Finding::unseen),
+            }
             },
         },
         Rule {
@@ -102,10 +114,16 @@ pub(super) const ADVISOR: Advisor = Advisor {
             title: "An upgrade of MKE may not skip a minor release",
             remedy: "Go through each one, with a backup first: there is no downgrade.",
             test: |case| {
-                let last = if case.target.0 > 3 { 7 } else { case.target.1.saturating_sub(1).min(20) };
-                let between: Vec<_> =
-                    (case.version.1.saturating_add(1)..=last).map(|minor| format!("3.{minor}")).collect();
-                (!between.is_empty()).then(|| Finding::new(format!("Between them lie {}.", between.join(", "))))
+                let last = if case.target.0 > 3 {
+                    7
+                } else {
+                    case.target.1.saturating_sub(1).min(20)
+                };
+                let between: Vec<_> = (case.version.1.saturating_add(1)..=last)
+                    .map(|minor| format!("3.{minor}"))
+                    .collect();
+                (!between.is_empty())
+                    .then(|| Finding::new(format!("Between them lie {}.", between.join(", "))))
             },
         },
         Rule {
@@ -114,7 +132,9 @@ pub(super) const ADVISOR: Advisor = Advisor {
             severity: Critical,
             title: "Kubernetes goes from 1.14 to 1.17",
             remedy: "Move workloads from extensions/v1beta1 and apps/v1beta* to apps/v1 first, and drop the kubelet's flag containerized.",
-            test: |case| Some(Finding::new("That crosses the API removals of 1.16.").on(&case.facts.nodes)),
+            test: |case| {
+                Some(Finding::new("That crosses the API removals of 1.16.").on(&case.facts.nodes))
+            },
         },
         Rule {
             id: "mke-ingress",
@@ -123,15 +143,20 @@ pub(super) const ADVISOR: Advisor = Advisor {
             title: "After an upgrade from 3.2.6, Ingress cannot be enabled",
             remedy: "Switch cluster_config.service_mesh on in the TOML configuration first.",
             test: |case| {
-                let is_on =
-                    case.facts.templates.iter().any(|(_, manifest)| {
-                        configuration(manifest)["cluster_config"]["service_mesh"]["enabled"] == true
-                    });
+                let is_on = case.facts.templates.iter().any(|(_, manifest)| {
+                    configuration(manifest)["cluster_config"]["service_mesh"]["enabled"] == true
+                });
                 let finding = Finding::new(format!(
                     "The cluster is at {}, and service_mesh is not known to be on.",
                     case.version
                 ));
-                (!is_on).then(|| if case.version == Version(3, 2, 6) { finding } else { finding.unseen() })
+                (!is_on).then(|| {
+                    if case.version == Version(3, 2, 6) {
+                        finding
+                    } else {
+                        finding.unseen()
+                    }
+                })
             },
         },
         Rule {
@@ -141,11 +166,13 @@ pub(super) const ADVISOR: Advisor = Advisor {
             title: "MKE's ingress overwrites the CRDs of an Istio that is there",
             remedy: "Leave MKE's ingress off, or back up Istio's resources and remove it first.",
             test: |case| match case.facts.install(Component::Istio) {
-                Some(istio) => {
-                    Some(Finding::new(format!("The cluster has the Deployment {}/{}.", istio.namespace, istio.name)))
-                }
-                None => (!case.facts.sees_installs)
-                    .then(|| Finding::new("Its Deployments cannot be read, so Istio may be there.").unseen()),
+                Some(istio) => Some(Finding::new(format!(
+                    "The cluster has the Deployment {}/{}.",
+                    istio.namespace, istio.name
+                ))),
+                None => (!case.facts.sees_installs).then(|| {
+                    Finding::new("Its Deployments cannot be read, so Istio may be there.").unseen()
+                }),
             },
         },
     ],
@@ -153,24 +180,45 @@ pub(super) const ADVISOR: Advisor = Advisor {
 
 /// When a release reached its end of life, in words, if that is known.
 fn end_of_life(Version(major, minor, _): Version) -> Option<&'static str> {
-    let (.., end) = RELEASES.iter().find(|(own, _, end)| (major, minor) <= (3, *own) && !end.is_empty())?;
+    let (.., end) = RELEASES
+        .iter()
+        .find(|(own, _, end)| (major, minor) <= (3, *own) && !end.is_empty())?;
     Some(end)
 }
 
 /// The Windows nodes, if the cluster is at 3.3 or on its way there.
 fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> {
     let is_meant = case.version < Version(3, 4, 0) && case.target >= V3_3;
-    case.facts.nodes.iter().filter(move |node| is_meant && node.is_windows())
+    case.facts
+        .nodes
+        .iter()
+        .filter(move |node| is_meant && node.is_windows())
 }
 
 fn detect(facts: &Facts) -> Option<(Option<Version>, String)> {
     let found = super::detect(facts, Component::Mke, Provisioner::Mke);
-    let by_file = facts.manifests("MkeLaunchpad").find_map(|file| Some((mke::version(file)?, "Its launchpad.yaml")));
-    let by_kubelet =
-        facts.nodes_of(Provisioner::Mke).filter_map(LiveNode::kubelet).max().and_then(|Version(_, own, _)| {
-            let (minor, ..) = RELEASES.iter().find(|(_, [first, last], _)| (*first..=*last).contains(&own))?;
-            Some((Version(3, *minor, 0), "Its kubelets, which do not tell the patch release"))
+    let by_file = facts
+        .manifests("MkeLaunchpad")
+        .find_map(|file| Some((mke::version(file)?, "Its launchpad.yaml")));
+    let by_kubelet = facts
+        .nodes_of(Provisioner::Mke)
+        .filter_map(LiveNode::kubelet)
+        .max()
+        .and_then(|Version(_, own, _)| {
+            let (minor, ..) = RELEASES
+                .iter()
+                .find(|(_, [first, last], _)| (*first..=*last).contains(&own))?;
+            Some((
+                Version(3, *minor, 0),
+                "Its kubelets, which do not tell the patch release",
+            ))
         });
-    let guessed = by_file.or(by_kubelet).map(|(version, evidence)| (Some(version), evidence.to_owned()));
-    found.clone().filter(|(version, _)| version.is_some()).or(guessed).or(found)
+    let guessed = by_file
+        .or(by_kubelet)
+        .map(|(version, evidence)| (Some(version), evidence.to_owned()));
+    found
+        .clone()
+        .filter(|(version, _)| version.is_some())
+        .or(guessed)
+        .or(found)
 }

@@ -14,7 +14,10 @@ pub use self::{
     facts::{Facts, Install, LiveNode},
     view::{Advisory, Applicability, ClusterComponent, Dismissal},
 };
-use super::{attention::Severity, classify::Provisioner, node::NodeLink, text::count, version::Version, vocabulary};
+use super::{
+    attention::Severity, classify::Provisioner, node::NodeLink, text::count, version::Version,
+    vocabulary,
+};
 
 vocabulary! {
     /// A component of a cluster. The set may grow.
@@ -28,7 +31,13 @@ vocabulary! {
     }
 }
 
-const ADVISORS: &[Advisor] = &[kubernetes::ADVISOR, karpenter::ADVISOR, luna::ADVISOR, typhoon::ADVISOR, mke::ADVISOR];
+const ADVISORS: &[Advisor] = &[
+    kubernetes::ADVISOR,
+    karpenter::ADVISOR,
+    luna::ADVISOR,
+    typhoon::ADVISOR,
+    mke::ADVISOR,
+];
 
 /// A version, if it can be seen, and what the component was detected from.
 type Detection = (Option<Version>, String);
@@ -80,13 +89,19 @@ struct Case<'a> {
 impl Case<'_> {
     /// Whether a part of the cluster that has its own version is at the rule's release already.
     fn is_past(&self, version: Option<Version>) -> bool {
-        version.zip(self.crossing).is_some_and(|(own, release)| own >= release)
+        version
+            .zip(self.crossing)
+            .is_some_and(|(own, release)| own >= release)
     }
 }
 
 impl Rule {
     fn apply<'a>(&self, case: &Case<'a>) -> Option<Finding<'a>> {
-        let crossing = if let When::Crossing(release) = self.when { Some(release) } else { None };
+        let crossing = if let When::Crossing(release) = self.when {
+            Some(release)
+        } else {
+            None
+        };
         (self.test)(&Case { crossing, ..*case })
     }
 }
@@ -119,39 +134,63 @@ impl<'a> Finding<'a> {
     }
 
     fn on(self, nodes: impl IntoIterator<Item = &'a LiveNode>) -> Self {
-        Self { nodes: Vec::from_iter(nodes), ..self }
+        Self {
+            nodes: Vec::from_iter(nodes),
+            ..self
+        }
     }
 
     /// Says that a table has no answer.
     fn no_data(evidence: String) -> Self {
-        Self { applicability: Applicability::NoData, ..Self::new(evidence) }
+        Self {
+            applicability: Applicability::NoData,
+            ..Self::new(evidence)
+        }
     }
 
     /// Marks it as one whose condition cannot be seen.
     fn unseen(self) -> Self {
-        Self { applicability: Applicability::Check, ..self }
+        Self {
+            applicability: Applicability::Check,
+            ..self
+        }
     }
 }
 
 /// Finds a component by its Deployment, or else by its nodes.
-fn detect(facts: &Facts, component: Component, provisioner: Provisioner) -> Option<(Option<Version>, String)> {
+fn detect(
+    facts: &Facts,
+    component: Component,
+    provisioner: Provisioner,
+) -> Option<(Option<Version>, String)> {
     let installed = facts.install(component).map(|install| {
         (
-            install.version.as_ref().and_then(|version| version.parse().ok()),
+            install
+                .version
+                .as_ref()
+                .and_then(|version| version.parse().ok()),
             format!("The Deployment {}/{}", install.namespace, install.name),
         )
     });
-    installed.or_else(|| Some((None, Finding::of(facts.nodes_of(provisioner), "The labels of {}")?.evidence)))
+    installed.or_else(|| {
+        Some((
+            None,
+            Finding::of(facts.nodes_of(provisioner), "The labels of {}")?.evidence,
+        ))
+    })
 }
 
 impl Advisor {
     fn find(&self, facts: &Facts) -> Option<ClusterComponent> {
         let (detected, corrected) = ((self.detect)(facts), facts.corrections.get(&self.component));
-        let (version, evidence) = detected.or_else(|| corrected.map(|_| (None, "Not detected".to_owned())))?;
+        let (version, evidence) =
+            detected.or_else(|| corrected.map(|_| (None, "Not detected".to_owned())))?;
         let evidence = version
             .filter(|_| corrected.is_some())
             .map_or(evidence.clone(), |version| format!("{evidence}: {version}"));
-        let version = corrected.cloned().or(version.map(|version| version.to_string()));
+        let version = corrected
+            .cloned()
+            .or(version.map(|version| version.to_string()));
         Some(ClusterComponent {
             cluster: facts.name.clone(),
             cluster_id: facts.id,
@@ -163,33 +202,62 @@ impl Advisor {
     }
 
     fn advise(&self, facts: &Facts, plan: Option<Version>) -> Vec<Advisory> {
-        let Some(found) = self.find(facts) else { return Vec::new() };
-        let (label, last) = (self.component.label(), Version(self.known.0, self.known.1, u32::MAX));
+        let Some(found) = self.find(facts) else {
+            return Vec::new();
+        };
+        let (label, last) = (
+            self.component.label(),
+            Version(self.known.0, self.known.1, u32::MAX),
+        );
         let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
             let (case, timeless) = (
-                Case { facts, version: last, target: last, crossing: None },
-                self.rules.iter().filter(|rule| matches!(rule.when, When::Always)),
+                Case {
+                    facts,
+                    version: last,
+                    target: last,
+                    crossing: None,
+                },
+                self.rules
+                    .iter()
+                    .filter(|rule| matches!(rule.when, When::Always)),
             );
-            let unknown =
-                (&UNKNOWN_VERSION, Finding::new(format!("{label} is there, going by: {}.", found.evidence)).unseen());
+            let unknown = (
+                &UNKNOWN_VERSION,
+                Finding::new(format!("{label} is there, going by: {}.", found.evidence)).unseen(),
+            );
             return timeless
                 .filter_map(|rule| Some((rule, rule.apply(&case)?)))
                 .chain([unknown])
                 .map(|(rule, finding)| self.advisory(facts, rule, finding))
                 .collect();
         };
-        let case = Case { facts, version, target: plan.unwrap_or(last), crossing: None };
+        let case = Case {
+            facts,
+            version,
+            target: plan.unwrap_or(last),
+            crossing: None,
+        };
         let holds = |rule: &&Rule| match rule.when {
             When::Now | When::Always => true,
             When::Crossing(release) => version < release && release <= case.target,
             When::Planning => plan.is_some(),
         };
-        let mut found: Vec<_> =
-            self.rules.iter().filter(holds).filter_map(|rule| Some((rule, rule.apply(&case)?))).collect();
-        if let Some((version, target)) =
-            plan.and_then(self.brings).and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
+        let mut found: Vec<_> = self
+            .rules
+            .iter()
+            .filter(holds)
+            .filter_map(|rule| Some((rule, rule.apply(&case)?)))
+            .collect();
+        if let Some((version, target)) = plan
+            .and_then(self.brings)
+            .and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
         {
-            found.extend(kubernetes::removals(&Case { facts, version, target, crossing: None }));
+            found.extend(kubernetes::removals(&Case {
+                facts,
+                version,
+                target,
+                crossing: None,
+            }));
         }
         if version.max(case.target) > last {
             let evidence = format!(
@@ -199,19 +267,28 @@ impl Advisor {
             );
             found.push((&NO_DATA, Finding::no_data(evidence)));
         }
-        let mut advisories: Vec<_> =
-            found.into_iter().map(|(rule, finding)| self.advisory(facts, rule, finding)).collect();
+        let mut advisories: Vec<_> = found
+            .into_iter()
+            .map(|(rule, finding)| self.advisory(facts, rule, finding))
+            .collect();
         advisories.sort_by_cached_key(|advisory| {
             (
                 advisory.applicability == Applicability::NoData,
-                advisory.upgrade_to.as_ref().and_then(|release| release.parse::<Version>().ok()),
+                advisory
+                    .upgrade_to
+                    .as_ref()
+                    .and_then(|release| release.parse::<Version>().ok()),
             )
         });
         advisories
     }
 
     fn advisory(&self, facts: &Facts, rule: &Rule, finding: Finding) -> Advisory {
-        let component = if rule.id.starts_with("kubernetes-") { Component::Kubernetes } else { self.component };
+        let component = if rule.id.starts_with("kubernetes-") {
+            Component::Kubernetes
+        } else {
+            self.component
+        };
         Advisory {
             id: rule.id,
             severity: rule.severity,
@@ -220,7 +297,11 @@ impl Advisor {
             cluster: facts.name.clone(),
             cluster_id: facts.id,
             component,
-            upgrade_to: if let When::Crossing(release) = rule.when { Some(release.to_string()) } else { None },
+            upgrade_to: if let When::Crossing(release) = rule.when {
+                Some(release.to_string())
+            } else {
+                None
+            },
             evidence: finding.evidence,
             remedy: rule.remedy,
             command: finding.command,
@@ -230,9 +311,15 @@ impl Advisor {
                 .nodes
                 .iter()
                 .take(100)
-                .map(|node| NodeLink { id: node.id, name: node.name.clone() })
+                .map(|node| NodeLink {
+                    id: node.id,
+                    name: node.name.clone(),
+                })
                 .collect(),
-            dismissal: facts.dismissals.get(&format!("{component}/{}", rule.id)).cloned(),
+            dismissal: facts
+                .dismissals
+                .get(&format!("{component}/{}", rule.id))
+                .cloned(),
         }
     }
 }
@@ -255,11 +342,18 @@ const NO_DATA: Rule = Rule {
 };
 
 pub fn components(facts: &Facts) -> Vec<ClusterComponent> {
-    ADVISORS.iter().filter_map(|advisor| advisor.find(facts)).collect()
+    ADVISORS
+        .iter()
+        .filter_map(|advisor| advisor.find(facts))
+        .collect()
 }
 
 /// Of one component or all. With a `target` it is the plan of an upgrade, in order.
-pub fn advise(facts: &Facts, component: Option<Component>, target: Option<Version>) -> Vec<Advisory> {
+pub fn advise(
+    facts: &Facts,
+    component: Option<Component>,
+    target: Option<Version>,
+) -> Vec<Advisory> {
     ADVISORS
         .iter()
         .filter(|advisor| component.is_none_or(|own| own == advisor.component))
@@ -268,12 +362,22 @@ pub fn advise(facts: &Facts, component: Option<Component>, target: Option<Versio
 }
 
 pub fn is_advised(component: Component) -> bool {
-    ADVISORS.iter().any(|advisor| advisor.component == component)
+    ADVISORS
+        .iter()
+        .any(|advisor| advisor.component == component)
 }
 
 pub fn is_rule(component: Component, id: &str) -> bool {
-    let own = ADVISORS.iter().filter(|advisor| advisor.component == component).flat_map(|advisor| advisor.rules);
-    own.chain(kubernetes::REMOVALS.iter().map(|(rule, _)| rule).filter(|_| component == Component::Kubernetes))
-        .chain([&UNKNOWN_VERSION, &NO_DATA])
-        .any(|rule| rule.id == id)
+    let own = ADVISORS
+        .iter()
+        .filter(|advisor| advisor.component == component)
+        .flat_map(|advisor| advisor.rules);
+    own.chain(
+        kubernetes::REMOVALS
+            .iter()
+            .map(|(rule, _)| rule)
+            .filter(|_| component == Component::Kubernetes),
+    )
+    .chain([&UNKNOWN_VERSION, &NO_DATA])
+    .any(|rule| rule.id == id)
 }

@@ -41,7 +41,10 @@ fn cluster(component: &str, version: &str) -> Facts {
 impl Facts {
     /// Changes it by a few words.
     fn with(mut self, change: &str) -> Self {
-        let (node, (word, rest)) = (&mut self.nodes[0], change.split_once(' ').unwrap_or((change, "")));
+        let (node, (word, rest)) = (
+            &mut self.nodes[0],
+            change.split_once(' ').unwrap_or((change, "")),
+        );
         match word {
             "" => {}
             "spot" => node.capacity_type = Some(CapacityType::Spot),
@@ -51,15 +54,26 @@ impl Facts {
             "kubelet" => node.kubelet_version = Some(rest.into()),
             "empty" => self.nodes.clear(),
             "eks" => self.api_version = Some("v1.0.0-eks-1".into()),
-            "istio" => self.installs.extend(Install::of("istio-system", "istiod", &Default::default(), &[])),
+            "istio" => self.installs.extend(Install::of(
+                "istio-system",
+                "istiod",
+                &Default::default(),
+                &[],
+            )),
             "module" => {
                 let (path, lines) = rest.split_once(' ').unwrap_or((rest, ""));
                 return self.with(&format!(
                     "file module \"m\" {{\nsource = \"{}\"\n{lines}\n}}",
-                    if path.starts_with("poseidon") { path.to_owned() } else { format!("x//{path}/kubernetes") }
+                    if path.starts_with("poseidon") {
+                        path.to_owned()
+                    } else {
+                        format!("x//{path}/kubernetes")
+                    }
                 ));
             }
-            _ => self.templates.push((ids::fresh(), Source::read_one(rest).unwrap().value)),
+            _ => self
+                .templates
+                .push((ids::fresh(), Source::read_one(rest).unwrap().value)),
         }
         self
     }
@@ -127,7 +141,9 @@ const CASES: &[(&str, [&str; 3], [&str; 3])] = &[
 
 fn plan(component: &str, [version, target, changes]: [&str; 3]) -> Vec<Advisory> {
     advise(
-        &changes.split(';').fold(cluster(component, version), Facts::with),
+        &changes
+            .split(';')
+            .fold(cluster(component, version), Facts::with),
         component.parse().ok(),
         target.parse().ok(),
     )
@@ -136,26 +152,50 @@ fn plan(component: &str, [version, target, changes]: [&str; 3]) -> Vec<Advisory>
 #[test]
 fn every_rule_has_a_case_where_it_fires_and_one_where_it_does_not() {
     for (id, firing, silent) in CASES {
-        let fires = |case| plan(id.split('-').next().unwrap(), case).iter().any(|advisory| advisory.id == *id);
+        let fires = |case| {
+            plan(id.split('-').next().unwrap(), case)
+                .iter()
+                .any(|advisory| advisory.id == *id)
+        };
         assert_eq!([fires(*firing), fires(*silent)], [true, false], "{id}");
     }
-    let rules = BTreeSet::from_iter(ADVISORS.iter().flat_map(|advisor| advisor.rules).map(|rule| rule.id));
-    assert_eq!(rules, CASES.iter().map(|(id, ..)| *id).filter(|id| !id.contains("removed-1")).collect());
+    let rules = BTreeSet::from_iter(
+        ADVISORS
+            .iter()
+            .flat_map(|advisor| advisor.rules)
+            .map(|rule| rule.id),
+    );
+    assert_eq!(
+        rules,
+        CASES
+            .iter()
+            .map(|(id, ..)| *id)
+            .filter(|id| !id.contains("removed-1"))
+            .collect()
+    );
 }
 
 #[test]
 fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_can_drift() {
     let mut facts = cluster("karpenter", "0.32.1");
-    facts.nodes =
-        [vec![facts.nodes[0].clone(); 12], vec![LiveNode { provisioner: Some(EksManaged), ..facts.nodes[0].clone() }]]
-            .concat();
+    facts.nodes = [
+        vec![facts.nodes[0].clone(); 12],
+        vec![LiveNode {
+            provisioner: Some(EksManaged),
+            ..facts.nodes[0].clone()
+        }],
+    ]
+    .concat();
     let steps = advise(&facts, Some(Component::Karpenter), "1.12".parse().ok());
     let drifts: Vec<_> = steps
         .iter()
         .filter(|step| step.title.contains(" drift: "))
         .map(|step| (step.upgrade_to.clone().unwrap(), step.affected_nodes))
         .collect();
-    assert_eq!(drifts, [("0.33.0".to_owned(), 12), ("1.12.0".to_owned(), 12)]);
+    assert_eq!(
+        drifts,
+        [("0.33.0".to_owned(), 12), ("1.12.0".to_owned(), 12)]
+    );
     assert!(steps[0].severity == Severity::Warning && steps[0].evidence.contains("12 nodes"));
 }
 
@@ -163,9 +203,17 @@ fn a_karpenter_upgrade_across_0_33_or_1_12_says_how_many_nodes_can_drift() {
 fn what_cannot_be_seen_is_to_be_checked_and_what_is_too_new_has_no_data() {
     let unseen = plan("luna", ["1.3.2", "1.3.3", ""]).remove(0);
     assert_eq!(unseen.applicability, Applicability::Check);
-    assert!(unseen.command.unwrap().contains("iam::123456789012:policy/prod-elotl-LunaAssumeRoleWithWebIdentity"));
+    assert!(
+        unseen
+            .command
+            .unwrap()
+            .contains("iam::123456789012:policy/prod-elotl-LunaAssumeRoleWithWebIdentity")
+    );
     assert_eq!(
-        plan("kubernetes", ["1.40", "", ""]).iter().map(|advisory| advisory.applicability).collect::<Vec<_>>(),
+        plan("kubernetes", ["1.40", "", ""])
+            .iter()
+            .map(|advisory| advisory.applicability)
+            .collect::<Vec<_>>(),
         [Applicability::NoData]
     );
     let brought: Vec<_> = plan("mke", ["3.5.0", "3.7", ""])
@@ -182,10 +230,16 @@ fn ids(advisories: &[Advisory]) -> Vec<&str> {
 #[test]
 fn a_rule_that_needs_no_table_holds_beyond_the_tables() {
     let old_kubelet = "kubelet 1.32.0";
-    assert_eq!(ids(&plan("kubernetes", ["1.37", "", old_kubelet])), ["kubernetes-kubelet-skew"]);
+    assert_eq!(
+        ids(&plan("kubernetes", ["1.37", "", old_kubelet])),
+        ["kubernetes-kubelet-skew"]
+    );
     let beyond = plan("kubernetes", ["1.40", "", old_kubelet]);
     assert_eq!(ids(&beyond), ["kubernetes-kubelet-skew", "no-data"]);
-    assert_eq!(beyond[1].evidence, "nodeledger knows Kubernetes up to 1.37, as of December 2026, and this is 1.40.0.");
+    assert_eq!(
+        beyond[1].evidence,
+        "nodeledger knows Kubernetes up to 1.37, as of December 2026, and this is 1.40.0."
+    );
     assert_eq!(ids(&plan("mke", ["4.1.0", "", ""])), ["no-data"]);
     assert!(plan("karpenter", ["1.14.1", "", ""]).is_empty());
 }
@@ -196,37 +250,64 @@ fn a_date_that_was_only_estimated_says_so() {
     facts.api_version = Some("v1.34.1-gke.1".to_owned());
     facts.now = "2026-12-01T00:00:00Z".parse().unwrap();
     let evidence = advise(&facts, None, None).remove(0).evidence;
-    assert_eq!(evidence, "GKE's standard support for 1.34 ended on 2026-10-01, by an estimate of August 2026.");
+    assert_eq!(
+        evidence,
+        "GKE's standard support for 1.34 ended on 2026-10-01, by an estimate of August 2026."
+    );
 }
 
 #[test]
 fn the_new_class_hash_may_replace_only_nodes_on_ec2() {
     let on_ec2 = plan("karpenter", ["1.11", "1.14", ""]).remove(0);
-    assert!(on_ec2.evidence.contains("may be replaced") && on_ec2.evidence.contains("upgrade guide"));
+    assert!(
+        on_ec2.evidence.contains("may be replaced") && on_ec2.evidence.contains("upgrade guide")
+    );
     assert!(plan("karpenter", ["1.11", "1.14", "azure"]).is_empty());
 }
 
 fn typhoon_file(label: &str, release: &str, line: &str) -> String {
-    let source = format!("git::https://github.com/poseidon/typhoon//aws/fedora-coreos/kubernetes?ref={release}");
+    let source = format!(
+        "git::https://github.com/poseidon/typhoon//aws/fedora-coreos/kubernetes?ref={release}"
+    );
     format!("file module \"{label}\" {{\nsource = \"{source}\"\n{line}\n}}")
 }
 
 #[test]
 fn a_module_that_is_past_a_release_is_not_named_for_it() {
-    let files = format!("{};{}", typhoon_file("old", "v1.31.4", ""), typhoon_file("new", "v1.33.2", ""));
+    let files = format!(
+        "{};{}",
+        typhoon_file("old", "v1.31.4", ""),
+        typhoon_file("new", "v1.33.2", "")
+    );
     let advisories = plan("typhoon", ["1.31.4", "", &files]);
-    let pod_cidr = advisories.iter().find(|advisory| advisory.id == "typhoon-pod-cidr").unwrap();
-    assert_eq!(pod_cidr.evidence, "The module old does not set its pod_cidr.");
+    let pod_cidr = advisories
+        .iter()
+        .find(|advisory| advisory.id == "typhoon-pod-cidr")
+        .unwrap();
+    assert_eq!(
+        pod_cidr.evidence,
+        "The module old does not set its pod_cidr."
+    );
 }
 
 #[test]
 fn install_container_networking_ends_with_typhoon_1_30_1() {
     let line = "install_container_networking = true";
-    let advisories = plan("typhoon", ["1.30.0", "1.30.1", &typhoon_file("m", "v1.30.0", line)]);
-    assert_eq!(advisories[0].evidence, "m.install_container_networking becomes components.");
+    let advisories = plan(
+        "typhoon",
+        ["1.30.0", "1.30.1", &typhoon_file("m", "v1.30.0", line)],
+    );
+    assert_eq!(
+        advisories[0].evidence,
+        "m.install_container_networking becomes components."
+    );
 
     let file = typhoon_file("m", "v1.35.4", line);
-    let validation = crate::domain::template::validate(file.trim_start_matches("file "), &Default::default());
-    let mut refused = validation.errors.iter().filter_map(|error| error.field.as_deref());
+    let validation =
+        crate::domain::template::validate(file.trim_start_matches("file "), &Default::default());
+    let mut refused = validation
+        .errors
+        .iter()
+        .filter_map(|error| error.field.as_deref());
     assert!(refused.any(|field| field == "m.install_container_networking"));
 }

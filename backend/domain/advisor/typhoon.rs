@@ -15,7 +15,14 @@ const fn rule(
     [title, remedy]: [&'static str; 2],
     test: for<'a> fn(&Case<'a>) -> Option<Finding<'a>>,
 ) -> Rule {
-    Rule { id, when: Crossing(Version(1, minor, patch)), severity, title, remedy, test }
+    Rule {
+        id,
+        when: Crossing(Version(1, minor, patch)),
+        severity,
+        title,
+        remedy,
+        test,
+    }
 }
 
 const FLATCAR: &str = "flatcar-linux";
@@ -110,14 +117,21 @@ pub(super) const ADVISOR: Advisor = Advisor {
             .min_by_key(|version| (version.is_none(), *version));
         pinned
             .or(kubelet.map(|version| (version, "Its oldest kubelet".to_owned())))
-            .or_else(|| modules(facts).first().map(|_| (None, "Its module".to_owned())))
+            .or_else(|| {
+                modules(facts)
+                    .first()
+                    .map(|_| (None, "Its module".to_owned()))
+            })
     },
     brings: Some,
     rules: RULES,
 };
 
 fn modules(facts: &Facts) -> Vec<Module<'_>> {
-    facts.manifests(MODULES.name).flat_map(|manifest| Module::all(&manifest["spec"])).collect()
+    facts
+        .manifests(MODULES.name)
+        .flat_map(|manifest| Module::all(&manifest["spec"]))
+        .collect()
 }
 
 /// The modules that have yet to reach the rule's release. Each has its own `ref`.
@@ -131,7 +145,10 @@ fn has_modules(case: &Case) -> bool {
     !modules(case.facts).is_empty()
 }
 
-fn named<'a, 'b: 'c, 'c>(modules: impl Iterator<Item = &'c Module<'b>>, words: &str) -> Option<Finding<'a>> {
+fn named<'a, 'b: 'c, 'c>(
+    modules: impl Iterator<Item = &'c Module<'b>>,
+    words: &str,
+) -> Option<Finding<'a>> {
     let labels: Vec<_> = modules.map(|module| module.label).collect();
     (!labels.is_empty()).then(|| Finding::new(format!("The module {} {words}.", labels.join(", "))))
 }
@@ -139,21 +156,34 @@ fn named<'a, 'b: 'c, 'c>(modules: impl Iterator<Item = &'c Module<'b>>, words: &
 /// Whether the cluster is on this platform with this system: by its modules, or else by what its nodes show.
 fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
     let modules = modules_behind(case);
-    let nodes = || case.facts.nodes_of(Provisioner::Typhoon).filter(|node| !case.is_past(node.kubelet()));
+    let nodes = || {
+        case.facts
+            .nodes_of(Provisioner::Typhoon)
+            .filter(|node| !case.is_past(node.kubelet()))
+    };
     if has_modules(case) {
         let own: Vec<_> = modules
             .iter()
-            .filter(|module| [ANY, module.platform].contains(&platform) && [ANY, module.os].contains(&os))
+            .filter(|module| {
+                [ANY, module.platform].contains(&platform) && [ANY, module.os].contains(&os)
+            })
             .collect();
         return Some(
-            named(own.iter().copied(), &format!("is for {} with {}", own.first()?.platform, own.first()?.os))?
-                .on(nodes()),
+            named(
+                own.iter().copied(),
+                &format!("is for {} with {}", own.first()?.platform, own.first()?.os),
+            )?
+            .on(nodes()),
         );
     }
-    let cloud = [("aws", Cloud::Aws), ("azure", Cloud::Azure), ("google-cloud", Cloud::Gcp)]
-        .into_iter()
-        .find(|(own, _)| *own == platform)
-        .map(|(_, cloud)| cloud);
+    let cloud = [
+        ("aws", Cloud::Aws),
+        ("azure", Cloud::Azure),
+        ("google-cloud", Cloud::Gcp),
+    ]
+    .into_iter()
+    .find(|(own, _)| *own == platform)
+    .map(|(_, cloud)| cloud);
     let has_os = |image: &str| os == ANY || image.starts_with("Flatcar") == (os == FLATCAR);
     let own = || nodes().filter(|node| node.image.as_deref().is_none_or(has_os));
     // Only on Azure, DigitalOcean and bare metal does a Node show no cloud.
@@ -164,31 +194,55 @@ fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
         )
         .map(Finding::unseen)
     };
-    Finding::of(own().filter(|node| cloud.is_none() || node.cloud == cloud), "It bears on {}.").or_else(unseen)
+    Finding::of(
+        own().filter(|node| cloud.is_none() || node.cloud == cloud),
+        "It bears on {}.",
+    )
+    .or_else(unseen)
 }
 
 /// Whether a setting is `value`, or is not set if that is `None`.
-fn with<'a>(case: &Case<'a>, platform: &str, setting: &str, value: Option<&str>) -> Option<Finding<'a>> {
+fn with<'a>(
+    case: &Case<'a>,
+    platform: &str,
+    setting: &str,
+    value: Option<&str>,
+) -> Option<Finding<'a>> {
     let finding = on(case, platform, ANY)?;
     let mut modules = modules_behind(case);
     modules.retain(|module| platform == ANY || platform == module.platform);
-    let words =
-        value.map_or_else(|| format!("does not set its {setting}"), |value| format!("has the {setting} {value}"));
+    let words = value.map_or_else(
+        || format!("does not set its {setting}"),
+        |value| format!("has the {setting} {value}"),
+    );
     let has = |module: &&Module| {
         let is_own = |name: &str| module.for_workers(name) == Some(setting);
-        let written =
-            module.arguments().find(|(name, _)| is_own(name)).map(|(_, own)| own.as_str().unwrap_or_default());
+        let written = module
+            .arguments()
+            .find(|(name, _)| is_own(name))
+            .map(|(_, own)| own.as_str().unwrap_or_default());
         module.variables().any(|variable| is_own(variable.name)) && written == value
     };
     match modules.is_empty() {
         true => Some(Finding {
-            evidence: format!("It applies if the module {words}. Add it as a template to find out."),
+            evidence: format!(
+                "It applies if the module {words}. Add it as a template to find out."
+            ),
             ..finding.unseen()
         }),
         false => {
             let is_open = |module: &&Module| value.is_some() && module.is_expression(setting);
-            let open = || named(modules.iter().filter(is_open), &format!("takes its {setting} from an expression"));
-            Some(named(modules.iter().filter(has), &words).or_else(|| open().map(Finding::unseen))?.on(finding.nodes))
+            let open = || {
+                named(
+                    modules.iter().filter(is_open),
+                    &format!("takes its {setting} from an expression"),
+                )
+            };
+            Some(
+                named(modules.iter().filter(has), &words)
+                    .or_else(|| open().map(Finding::unseen))?
+                    .on(finding.nodes),
+            )
         }
     }
 }
@@ -197,7 +251,10 @@ fn with<'a>(case: &Case<'a>, platform: &str, setting: &str, value: Option<&str>)
 fn gone<'a>(case: &Case<'a>, release: Version) -> Option<Finding<'a>> {
     let modules = modules_behind(case);
     if !has_modules(case) {
-        return Some(Finding::new("Add the module as a template to see whether it sets any of them.").unseen());
+        return Some(
+            Finding::new("Add the module as a template to see whether it sets any of them.")
+                .unseen(),
+        );
     }
     let of = |module: &Module| {
         let is_gone = |name: &&str| {
@@ -215,7 +272,13 @@ fn gone<'a>(case: &Case<'a>, release: Version) -> Option<Finding<'a>> {
                 |new| format!("{}.{name} becomes {new}", module.label),
             )
         };
-        Vec::from_iter(module.arguments().map(|(name, _)| name).filter(is_gone).map(fate))
+        Vec::from_iter(
+            module
+                .arguments()
+                .map(|(name, _)| name)
+                .filter(is_gone)
+                .map(fate),
+        )
     };
     Some(modules.iter().flat_map(of).collect::<Vec<_>>())
         .filter(|fates| !fates.is_empty())

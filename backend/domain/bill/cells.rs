@@ -18,15 +18,21 @@ const LONGEST_RUNNING_TIME: TimeDelta = TimeDelta::days(93);
 
 /// A cell's text, unless it is empty or spells null.
 pub fn cell<'a>(row: &'a Row, column: &str) -> Option<&'a str> {
-    row.optional(column).filter(|text| !text.eq_ignore_ascii_case("null"))
+    row.optional(column)
+        .filter(|text| !text.eq_ignore_ascii_case("null"))
 }
 
 pub fn cells<'a>(row: &'a Row, columns: &[&str]) -> Vec<&'a str> {
-    columns.iter().map(|column| cell(row, column).unwrap_or_default()).collect()
+    columns
+        .iter()
+        .map(|column| cell(row, column).unwrap_or_default())
+        .collect()
 }
 
 pub fn words(row: &Row, column: &str) -> String {
-    let words = cell(row, column).unwrap_or_default().replace(char::is_whitespace, " ");
+    let words = cell(row, column)
+        .unwrap_or_default()
+        .replace(char::is_whitespace, " ");
     text::clean(&words, 200)
 }
 
@@ -35,10 +41,15 @@ pub fn account(row: &Row, column: &str) -> Result<String, Invalid> {
     let id = words(row, column);
     let is_rounded = id.contains("E+") && id.replace(',', ".").parse::<f64>().is_ok();
     if is_rounded {
-        let message = format!("a spreadsheet has rounded the id to {id}; import the file as the cloud wrote it");
+        let message = format!(
+            "a spreadsheet has rounded the id to {id}; import the file as the cloud wrote it"
+        );
         return Err(Invalid::field(column, message));
     }
-    let whole = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| id.strip_suffix(zeros)).unwrap_or(&id);
+    let whole = [".0", ".00", ",0", ",00"]
+        .iter()
+        .find_map(|zeros| id.strip_suffix(zeros))
+        .unwrap_or(&id);
     let digits = whole.replace([',', '.', ' ', '\''], "");
     let is_number = digits.bytes().all(|byte| byte.is_ascii_digit());
     Ok(if is_number { digits } else { id })
@@ -46,7 +57,11 @@ pub fn account(row: &Row, column: &str) -> Result<String, Invalid> {
 
 /// `None` if the file has no such column.
 pub fn sub_account(row: &Row, column: &str) -> Result<Option<String>, Invalid> {
-    if row.has(column) { account(row, column).map(Some) } else { Ok(None) }
+    if row.has(column) {
+        account(row, column).map(Some)
+    } else {
+        Ok(None)
+    }
 }
 
 pub fn amount(row: &Row, column: &str, currency: &str) -> Result<Option<Decimal>, Invalid> {
@@ -79,8 +94,15 @@ pub fn period(row: &Row, column: &str, starts_at: Time) -> Result<Time, Invalid>
 }
 
 /// The first instant after a charge, if the file tells it.
-pub fn end(row: &Row, column: &str, starts_at: Time, is_machine: bool) -> Result<Option<Time>, Invalid> {
-    let Some(mut ends_at) = optional_time(row, column)? else { return Ok(None) };
+pub fn end(
+    row: &Row,
+    column: &str,
+    starts_at: Time,
+    is_machine: bool,
+) -> Result<Option<Time>, Invalid> {
+    let Some(mut ends_at) = optional_time(row, column)? else {
+        return Ok(None);
+    };
     // Some exports give the last second of the hour.
     if ends_at.minute() == 59 && ends_at.second() == 59 {
         ends_at += TimeDelta::seconds(1);
@@ -90,7 +112,10 @@ pub fn end(row: &Row, column: &str, starts_at: Time, is_machine: bool) -> Result
     }
     if is_machine && ends_at - starts_at > LONGEST_RUNNING_TIME {
         let days = LONGEST_RUNNING_TIME.num_days();
-        return Err(Invalid::field(column, format!("is more than {days} days after the start of a machine's charge")));
+        return Err(Invalid::field(
+            column,
+            format!("is more than {days} days after the start of a machine's charge"),
+        ));
     }
     Ok((ends_at > starts_at).then_some(ends_at))
 }

@@ -75,12 +75,22 @@ impl From<Stated<'_>> for BillRow {
         // Only machines are needed by the hour.
         let is_machine = row.instance.is_some();
         let charge = Charge {
-            starts_at: if is_machine { row.starts_at } else { time::start_of_day(row.starts_at) },
+            starts_at: if is_machine {
+                row.starts_at
+            } else {
+                time::start_of_day(row.starts_at)
+            },
             ends_at: if is_machine { row.ends_at } else { None },
             service: row.service,
             instance: row.instance,
         };
-        Self { scope: row.scope, charge, invoiced: row.invoiced, amortised: row.amortised, marks }
+        Self {
+            scope: row.scope,
+            charge,
+            invoiced: row.invoiced,
+            amortised: row.amortised,
+            marks,
+        }
     }
 }
 
@@ -106,13 +116,24 @@ fn marks(row: &Stated) -> Marks {
     let is_free = row.invoiced.is_zero() && row.amortised.is_zero();
     let fingerprint = if is_free { None } else { Some(hash.short()) };
 
-    let Scope { provider, account, sub_account, period, currency } = &row.scope;
+    let Scope {
+        provider,
+        account,
+        sub_account,
+        period,
+        currency,
+    } = &row.scope;
     hash.add(provider);
     hash.add(account);
     hash.add(sub_account.as_deref().unwrap_or_default());
     hash.add_time(*period);
     hash.add(currency);
-    Marks { subject, line, fingerprint, digest: hash.long() }
+    Marks {
+        subject,
+        line,
+        fingerprint,
+        digest: hash.long(),
+    }
 }
 
 #[derive(Default)]

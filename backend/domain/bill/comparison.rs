@@ -91,20 +91,41 @@ pub fn answerable(query: &CostQuery) -> Option<CostQuery> {
         return None;
     }
     let is_grouped_by_pods = query.group_by.iter().any(CostDimension::is_of_pods);
-    let group_by = if is_grouped_by_pods { Vec::new() } else { query.group_by.clone() };
-    Some(CostQuery { range: query.range, step: None, group_by, filter })
+    let group_by = if is_grouped_by_pods {
+        Vec::new()
+    } else {
+        query.group_by.clone()
+    };
+    Some(CostQuery {
+        range: query.range,
+        step: None,
+        group_by,
+        filter,
+    })
 }
 
 /// The whole hours or days in a range. If it has none, they are empty, and lie at its end.
 pub fn whole(step: CostStep, range: Range) -> Range {
     let from = step.next(range.from - TimeDelta::seconds(1));
     let to = step.floor(range.to);
-    if from < to { Range { from, to } } else { Range { from: range.to, to: range.to } }
+    if from < to {
+        Range { from, to }
+    } else {
+        Range {
+            from: range.to,
+            to: range.to,
+        }
+    }
 }
 
 impl BillComparison {
     /// `None` if nothing is on a bill.
-    pub fn new(query: &CostQuery, found: ComparedSums, directory: &Directory, all_node_hours: f64) -> Option<Self> {
+    pub fn new(
+        query: &CostQuery,
+        found: ComparedSums,
+        directory: &Directory,
+        all_node_hours: f64,
+    ) -> Option<Self> {
         if found.nodes == 0 {
             return None;
         }
@@ -123,7 +144,14 @@ impl BillComparison {
             });
         }
         let total = Compared::of(&found.sums);
-        Some(Self { total, groups, nodes: found.nodes, from: found.from, to: found.to, all_node_hours })
+        Some(Self {
+            total,
+            groups,
+            nodes: found.nodes,
+            from: found.from,
+            to: found.to,
+            all_node_hours,
+        })
     }
 }
 
@@ -142,12 +170,17 @@ impl Compared {
             node_seconds += sum.node_seconds;
         }
 
-        let mut compared = Self { node_hours: hours(node_seconds), ..Self::default() };
+        let mut compared = Self {
+            node_hours: hours(node_seconds),
+            ..Self::default()
+        };
         for (currency, amount) in billed {
             compared.billed_cost.add(amount.into(), currency);
         }
         for (currency, amount) in rate_seconds {
-            compared.cost.add(Money::from_rate_seconds(amount), currency);
+            compared
+                .cost
+                .add(Money::from_rate_seconds(amount), currency);
         }
         compared.difference_percent = difference_percent(&compared.billed_cost, &compared.cost);
         compared
@@ -156,12 +189,19 @@ impl Compared {
 
 fn difference_percent(billed: &Amounts, estimated: &Amounts) -> Option<f64> {
     // Currencies are never added, so each side must have exactly one.
-    let [billed] = billed.0.as_slice() else { return None };
-    let [estimated] = estimated.0.as_slice() else { return None };
+    let [billed] = billed.0.as_slice() else {
+        return None;
+    };
+    let [estimated] = estimated.0.as_slice() else {
+        return None;
+    };
     if billed.currency != estimated.currency {
         return None;
     }
-    let ratio = billed.amount.decimal().checked_div(estimated.amount.decimal())?;
+    let ratio = billed
+        .amount
+        .decimal()
+        .checked_div(estimated.amount.decimal())?;
     let percent = (ratio - Decimal::ONE).checked_mul(Decimal::ONE_HUNDRED)?;
     percent.round_dp(1).to_f64()
 }

@@ -19,16 +19,26 @@ struct Cost {
     net: &'static str,
 }
 
-const UNBLENDED: Cost = Cost { gross: "line_item_unblended_cost", net: "line_item_net_unblended_cost" };
-const RESERVED: Cost = Cost { gross: "reservation_effective_cost", net: "reservation_net_effective_cost" };
+const UNBLENDED: Cost = Cost {
+    gross: "line_item_unblended_cost",
+    net: "line_item_net_unblended_cost",
+};
+const RESERVED: Cost = Cost {
+    gross: "reservation_effective_cost",
+    net: "reservation_net_effective_cost",
+};
 const UNUSED_UPFRONT: Cost = Cost {
     gross: "reservation_unused_amortized_upfront_fee_for_billing_period",
     net: "reservation_net_unused_amortized_upfront_fee_for_billing_period",
 };
-const UNUSED_RECURRING: Cost =
-    Cost { gross: "reservation_unused_recurring_fee", net: "reservation_net_unused_recurring_fee" };
-const PLAN_COVERED: Cost =
-    Cost { gross: "savings_plan_savings_plan_effective_cost", net: "savings_plan_net_savings_plan_effective_cost" };
+const UNUSED_RECURRING: Cost = Cost {
+    gross: "reservation_unused_recurring_fee",
+    net: "reservation_net_unused_recurring_fee",
+};
+const PLAN_COVERED: Cost = Cost {
+    gross: "savings_plan_savings_plan_effective_cost",
+    net: "savings_plan_net_savings_plan_effective_cost",
+};
 const PLAN_UPFRONT: Cost = Cost {
     gross: "savings_plan_amortized_upfront_commitment_for_billing_period",
     net: "savings_plan_net_amortized_upfront_commitment_for_billing_period",
@@ -41,8 +51,13 @@ const PLAN_COMMITTED: &str = "savings_plan_total_commitment_to_date";
 const PLAN_USED: &str = "savings_plan_used_commitment";
 
 /// The types of row that state a discount which the other rows' net costs already have.
-const NEGOTIATED_DISCOUNTS: &[&str] =
-    &["Discount", "DistributorDiscount", "EdpDiscount", "PrivateRateDiscount", "SppDiscount"];
+const NEGOTIATED_DISCOUNTS: &[&str] = &[
+    "Discount",
+    "DistributorDiscount",
+    "EdpDiscount",
+    "PrivateRateDiscount",
+    "SppDiscount",
+];
 
 const USAGE: &[&str] = &["line_item_usage_type", "line_item_operation"];
 const TERMS: &[&str] = &[
@@ -56,7 +71,12 @@ const TERMS: &[&str] = &[
 ];
 
 pub const LAYOUT: Layout = Layout {
-    required: &["line_item_line_item_type", UNBLENDED.gross, "line_item_usage_start_date", "line_item_currency_code"],
+    required: &[
+        "line_item_line_item_type",
+        UNBLENDED.gross,
+        "line_item_usage_start_date",
+        "line_item_currency_code",
+    ],
     optional: &[
         "bill_billing_period_start_date",
         "bill_payer_account_id",
@@ -90,7 +110,14 @@ pub const LAYOUT: Layout = Layout {
         PLAN_USED,
     ],
     aliases: &[],
-    decimals: &[UNBLENDED.gross, UNBLENDED.net, RESERVED.gross, RESERVED.net, PLAN_COVERED.gross, PLAN_COVERED.net],
+    decimals: &[
+        UNBLENDED.gross,
+        UNBLENDED.net,
+        RESERVED.gross,
+        RESERVED.net,
+        PLAN_COVERED.gross,
+        PLAN_COVERED.net,
+    ],
 };
 
 pub fn read(row: &Row) -> Result<Option<BillRow>, Invalid> {
@@ -100,7 +127,11 @@ pub fn read(row: &Row) -> Result<Option<BillRow>, Invalid> {
     }
     let starts_at = row.time("line_item_usage_start_date")?;
     let currency = row.parse("line_item_currency_code", currency)?;
-    let line = Line { row, kind: row.text("line_item_line_item_type")?, currency: &currency };
+    let line = Line {
+        row,
+        kind: row.text("line_item_line_item_type")?,
+        currency: &currency,
+    };
     let invoiced = line.invoiced()?;
     let amortised = line.amortised()?;
     let instance = line.running_machine().map(|machine| machine.instance);
@@ -115,7 +146,12 @@ pub fn read(row: &Row) -> Result<Option<BillRow>, Invalid> {
     Ok(Some(BillRow::from(Stated {
         scope,
         starts_at,
-        ends_at: cells::end(row, "line_item_usage_end_date", starts_at, instance.is_some())?,
+        ends_at: cells::end(
+            row,
+            "line_item_usage_end_date",
+            starts_at,
+            instance.is_some(),
+        )?,
         service: words(row, "line_item_product_code"),
         resource: cell(row, "line_item_resource_id").unwrap_or_default(),
         instance,
@@ -152,7 +188,11 @@ impl Line<'_> {
     fn invoiced(&self) -> Result<Decimal, Invalid> {
         let is_discount = NEGOTIATED_DISCOUNTS.iter().any(|kind| self.is(kind));
         let is_taken_off_already = is_discount && self.row.has(UNBLENDED.net);
-        let amount = if is_taken_off_already { self.amount(UNBLENDED.net)? } else { self.paid(&UNBLENDED)? };
+        let amount = if is_taken_off_already {
+            self.amount(UNBLENDED.net)?
+        } else {
+            self.paid(&UNBLENDED)?
+        };
         Ok(amount.unwrap_or_default())
     }
 
@@ -173,7 +213,8 @@ impl Line<'_> {
         if let Some(cost) = self.cost_of_usage() {
             return cells::required(self.paid(&cost)?, cost.gross);
         }
-        let buys_reservation = self.is("Fee") && cell(self.row, "reservation_reservation_a_r_n").is_some();
+        let buys_reservation =
+            self.is("Fee") && cell(self.row, "reservation_reservation_a_r_n").is_some();
         if buys_reservation || self.is("SavingsPlanUpfrontFee") || self.is("SavingsPlanNegation") {
             // The rows of the usage that it covers have this cost.
             return Ok(Decimal::ZERO);
@@ -195,8 +236,15 @@ impl Line<'_> {
         let used = self.amount(PLAN_USED)?.unwrap_or_default();
         let unused = committed - used;
 
-        let discount_is_in_plan = self.amount(PLAN_UPFRONT.net)?.or(self.amount(PLAN_RECURRING.net)?).is_some();
-        let fees: &[Cost] = if discount_is_in_plan { &[PLAN_UPFRONT, PLAN_RECURRING] } else { &[UNBLENDED] };
+        let discount_is_in_plan = self
+            .amount(PLAN_UPFRONT.net)?
+            .or(self.amount(PLAN_RECURRING.net)?)
+            .is_some();
+        let fees: &[Cost] = if discount_is_in_plan {
+            &[PLAN_UPFRONT, PLAN_RECURRING]
+        } else {
+            &[UNBLENDED]
+        };
         let mut gross = Decimal::ZERO;
         let mut net = Decimal::ZERO;
         for fee in fees {
@@ -211,9 +259,11 @@ impl Line<'_> {
     fn running_machine(&self) -> Option<Machine> {
         let machine = Machine::named(cell(self.row, "line_item_resource_id")?, None)?;
         let is_usage = self.cost_of_usage().is_some();
-        let is_compute = machine.is_run_by(cell(self.row, "line_item_product_code").unwrap_or_default());
+        let is_compute =
+            machine.is_run_by(cell(self.row, "line_item_product_code").unwrap_or_default());
         // `BoxUsage:m5.large` and `SpotUsage:m5.large`, as against data transfer and CPU credits.
-        let is_time = cell(self.row, "line_item_usage_type").is_none_or(|kind| kind.to_lowercase().contains("usage"));
+        let is_time = cell(self.row, "line_item_usage_type")
+            .is_none_or(|kind| kind.to_lowercase().contains("usage"));
         (is_usage && is_compute && is_time).then_some(machine)
     }
 }

@@ -22,15 +22,28 @@ impl Delivery {
     pub fn new(name: Option<&str>, parts: Option<u16>, may_drop: bool) -> Result<Self, Invalid> {
         let name = name.map(str::trim).filter(|name| !name.is_empty());
         if name.is_some_and(|name| name.chars().count() > MAX_NAME_CHARACTERS) {
-            return Err(Invalid::field("delivery", format!("must be at most {MAX_NAME_CHARACTERS} characters")));
+            return Err(Invalid::field(
+                "delivery",
+                format!("must be at most {MAX_NAME_CHARACTERS} characters"),
+            ));
         }
         if parts.is_some_and(|parts| !(1..=MAX_PARTS).contains(&parts)) {
-            return Err(Invalid::field("parts", format!("must be from 1 to {MAX_PARTS}")));
+            return Err(Invalid::field(
+                "parts",
+                format!("must be from 1 to {MAX_PARTS}"),
+            ));
         }
         if name.is_none() && parts.is_some_and(|parts| parts > 1) {
-            return Err(Invalid::field("parts", "needs a delivery, which is the same for all of them"));
+            return Err(Invalid::field(
+                "parts",
+                "needs a delivery, which is the same for all of them",
+            ));
         }
-        Ok(Self { name: name.map(str::to_owned), parts, may_drop })
+        Ok(Self {
+            name: name.map(str::to_owned),
+            parts,
+            may_drop,
+        })
     }
 }
 
@@ -121,7 +134,11 @@ pub fn refusal_of_other_naming(other_name: &str) -> String {
 }
 
 pub fn refusal_of_drop(dropped: &Dropped) -> String {
-    let what = if dropped.what.is_empty() { "one" } else { &dropped.what };
+    let what = if dropped.what.is_empty() {
+        "one"
+    } else {
+        &dropped.what
+    };
     let mut refusal = format!(
         "Nothing was imported: it would drop {} that it does not restate, such as {what} on {} in \"{}\". ",
         count(dropped.charges, "charge"),
@@ -132,7 +149,10 @@ pub fn refusal_of_drop(dropped: &Dropped) -> String {
         refusal += "That bill was stored without sub-accounts, so it stands for its whole billing account. ";
     }
     // A file that came without a delivery is one by itself, named by its id.
-    let delivery = dropped.delivery.clone().unwrap_or_else(|| dropped.bill_id.to_string());
+    let delivery = dropped
+        .delivery
+        .clone()
+        .unwrap_or_else(|| dropped.bill_id.to_string());
     refusal += &format!(
         "If this is another part of that export, send it with delivery={delivery}. \
          If it is one part of a newer export, send all parts together, or each with one new delivery and parts=N. \
@@ -147,8 +167,12 @@ mod tests {
 
     #[test]
     fn a_delivery_waits_for_the_parts_that_any_of_its_files_announced() {
-        let progress =
-            |files, awaited, parts| Arrived { files, awaited }.progress(&Delivery { parts, ..Delivery::default() });
+        let progress = |files, awaited, parts| {
+            Arrived { files, awaited }.progress(&Delivery {
+                parts,
+                ..Delivery::default()
+            })
+        };
         assert_eq!(progress(1, None, None), Progress::Whole);
         assert_eq!(progress(1, None, Some(3)), Progress::Waiting { parts: 3 });
         assert_eq!(progress(2, Some(3), None), Progress::Waiting { parts: 3 });
@@ -158,7 +182,12 @@ mod tests {
 
     #[test]
     fn parts_need_a_delivery() {
-        assert!(Delivery::new(Some(" "), Some(2), false).unwrap_err().message.contains("needs a delivery"));
+        assert!(
+            Delivery::new(Some(" "), Some(2), false)
+                .unwrap_err()
+                .message
+                .contains("needs a delivery")
+        );
         assert!(Delivery::new(Some("run-7"), Some(0), false).is_err());
     }
 }

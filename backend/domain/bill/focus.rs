@@ -31,7 +31,12 @@ const TERMS: &[&str] = &[
 ];
 
 pub const LAYOUT: Layout = Layout {
-    required: &["BilledCost", "EffectiveCost", "BillingCurrency", "ChargePeriodStart"],
+    required: &[
+        "BilledCost",
+        "EffectiveCost",
+        "BillingCurrency",
+        "ChargePeriodStart",
+    ],
     optional: &[
         "AvailabilityZone",
         "BillingAccountId",
@@ -72,13 +77,21 @@ pub fn read(row: &Row) -> Result<BillRow, Invalid> {
     let instance = running_machine(row).map(|machine| machine.instance);
     let amount = |column| {
         let amount = cells::amount(row, column, &currency)?;
-        if instance.is_some() { cells::required(amount, column) } else { Ok(amount.unwrap_or_default()) }
+        if instance.is_some() {
+            cells::required(amount, column)
+        } else {
+            Ok(amount.unwrap_or_default())
+        }
     };
     let invoiced = amount("BilledCost")?;
     let amortised = amount("EffectiveCost")?;
 
     // FOCUS 1.3 renamed the column.
-    let provider_column = if cell(row, "ProviderName").is_some() { "ProviderName" } else { "ServiceProviderName" };
+    let provider_column = if cell(row, "ProviderName").is_some() {
+        "ProviderName"
+    } else {
+        "ServiceProviderName"
+    };
     let scope = Scope {
         provider: words(row, provider_column).to_lowercase(),
         account: cells::account(row, "BillingAccountId")?,
@@ -103,13 +116,20 @@ pub fn read(row: &Row) -> Result<BillRow, Invalid> {
 /// The machine whose running time the row pays for. A column that is empty or missing speaks neither for nor against.
 fn running_machine(row: &Row) -> Option<Machine> {
     let machine = Machine::named(cell(row, "ResourceId")?, cell(row, "ResourceName"))?;
-    let may_be = |column, word: &str| cell(row, column).is_none_or(|text| text.eq_ignore_ascii_case(word));
-    let is_unused = cell(row, "CommitmentDiscountStatus").is_some_and(|status| status.eq_ignore_ascii_case("Unused"));
+    let may_be =
+        |column, word: &str| cell(row, column).is_none_or(|text| text.eq_ignore_ascii_case(word));
+    let is_unused = cell(row, "CommitmentDiscountStatus")
+        .is_some_and(|status| status.eq_ignore_ascii_case("Unused"));
     let is_usage = may_be("ChargeCategory", "Usage") && !is_unused;
 
     // Azure names the service after the resource, so only the meter tells a machine from its licence.
-    let service_column = if cell(row, "x_SkuMeterCategory").is_some() { "x_SkuMeterCategory" } else { "ServiceName" };
-    let is_compute = may_be("ServiceCategory", "Compute") && machine.is_run_by(&words(row, service_column));
+    let service_column = if cell(row, "x_SkuMeterCategory").is_some() {
+        "x_SkuMeterCategory"
+    } else {
+        "ServiceName"
+    };
+    let is_compute =
+        may_be("ServiceCategory", "Compute") && machine.is_run_by(&words(row, service_column));
 
     let unit = cell(row, "PricingUnit").or(cell(row, "ConsumedUnit"));
     let is_time = unit.is_none_or(|unit| measures_running_time(unit, machine.cloud));
@@ -120,5 +140,8 @@ fn running_machine(row: &Row) -> Option<Machine> {
 fn measures_running_time(unit: &str, cloud: Cloud) -> bool {
     let unit = unit.to_lowercase();
     let is_cpu_credit = cloud == Cloud::Aws && unit.starts_with("vcpu");
-    !is_cpu_credit && ["hour", "hr", "second"].iter().any(|word| unit.contains(word))
+    !is_cpu_credit
+        && ["hour", "hr", "second"]
+            .iter()
+            .any(|word| unit.contains(word))
 }

@@ -59,5 +59,8 @@ pub fn read(input: impl Read, mut take: impl FnMut(BillRow) -> bool) -> Result<F
         };
         Ok(found.is_none_or(&mut take))
     })?;
-    Ok(Form { format: formats[chosen], columns })
+    Ok(Form {
+        format: formats[chosen],
+        columns,
+    })
 }

@@ -3,8 +3,7 @@ use proptest::proptest;
 use super::*;
 use crate::domain::time::at;
 
-const FOCUS: &str =
-    "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargeCategory,ResourceId,PricingUnit,ServiceName";
+const FOCUS: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargeCategory,ResourceId,PricingUnit,ServiceName";
 
 fn read_all(file: &str) -> Result<Vec<BillRow>, String> {
     let mut rows = Vec::new();
@@ -20,7 +19,11 @@ fn read_all(file: &str) -> Result<Vec<BillRow>, String> {
 fn rows(file: &str) -> Result<Vec<String>, String> {
     let in_words = |row: BillRow| {
         let what = row.charge.instance.unwrap_or(row.charge.service);
-        format!("{what} {} {}", row.invoiced.normalize(), row.amortised.normalize())
+        format!(
+            "{what} {} {}",
+            row.invoiced.normalize(),
+            row.amortised.normalize()
+        )
     };
     Ok(read_all(file)?.into_iter().map(in_words).collect())
 }
@@ -46,24 +49,41 @@ fn only_usage_by_the_hour_goes_to_a_machine() {
          0.2,0.2,USD,2026-03-01 10:00:00,Usage,i-0a,vCPU-Hours,EC2
          -1E-2,NULL,USD,2026-03-01,Credit,i-0a,NULL,EC2"
     );
-    assert_eq!(rows(&file).unwrap(), ["i-0a 0 0.06", "EC2 0.5 0.5", "EC2 0.2 0.2", "EC2 -0.01 0"]);
+    assert_eq!(
+        rows(&file).unwrap(),
+        ["i-0a 0 0.06", "EC2 0.5 0.5", "EC2 0.2 0.2", "EC2 -0.01 0"]
+    );
 }
 
 #[test]
 fn on_every_cloud_a_machine_gets_the_compute_services_rows_and_no_others() {
-    let azure = "/subscriptions/a/resourcegroups/r/providers/microsoft.compute/virtualmachines/vm-1";
+    let azure =
+        "/subscriptions/a/resourcegroups/r/providers/microsoft.compute/virtualmachines/vm-1";
     let google = "//compute.googleapis.com/projects/1/zones/us-central1-a/instances/gke-1";
     let oracle = "ocid1.instance.oc1.iad.one";
     for (resource, instance, compute, other) in [
-        ("arn:aws:ec2:us-east-1:1:instance/i-1", "i-1", "Amazon Elastic Compute Cloud", "AmazonCloudWatch"),
-        (azure, azure, "Virtual Machines", "Microsoft Defender for Cloud"),
+        (
+            "arn:aws:ec2:us-east-1:1:instance/i-1",
+            "i-1",
+            "Amazon Elastic Compute Cloud",
+            "AmazonCloudWatch",
+        ),
+        (
+            azure,
+            azure,
+            "Virtual Machines",
+            "Microsoft Defender for Cloud",
+        ),
         (google, "gke-1", "Compute Engine", "Cloud Monitoring"),
         (oracle, oracle, "COMPUTE", "TELEMETRY"),
         ("4711", "4711", "Droplets", "Backups"),
     ] {
         let row = |service| format!("1,1,USD,2026-03-01,Usage,{resource},Hours,{service}");
         let file = format!("{FOCUS}\n{}\n{}", row(compute), row(other));
-        assert_eq!(rows(&file).unwrap(), [format!("{instance} 1 1"), format!("{other} 1 1")]);
+        assert_eq!(
+            rows(&file).unwrap(),
+            [format!("{instance} 1 1"), format!("{other} 1 1")]
+        );
     }
 
     let licence = format!(
@@ -71,8 +91,11 @@ fn on_every_cloud_a_machine_gets_the_compute_services_rows_and_no_others() {
     );
     assert_eq!(rows(&licence).unwrap(), ["Virtual Machines 1 1"]);
 
-    let monitoring =
-        cur("line_item_usage_type", &["Usage,0.003,CW:MetricMonitorUsage"]).replace("EC2", "AmazonCloudWatch");
+    let monitoring = cur(
+        "line_item_usage_type",
+        &["Usage,0.003,CW:MetricMonitorUsage"],
+    )
+    .replace("EC2", "AmazonCloudWatch");
     assert_eq!(rows(&monitoring).unwrap(), ["AmazonCloudWatch 0.003 0.003"]);
 }
 
@@ -91,7 +114,17 @@ fn each_type_of_cur_line_has_its_own_amortised_column() {
             "Usage,7,,,,,i-1",
         ],
     );
-    assert_eq!(rows(&file).unwrap(), ["i-1 1 1", "i-1 0 2", "i-1 9 3", "EC2 -9 0", "EC2 5 2", "EC2 -1 -1"]);
+    assert_eq!(
+        rows(&file).unwrap(),
+        [
+            "i-1 1 1",
+            "i-1 0 2",
+            "i-1 9 3",
+            "EC2 -9 0",
+            "EC2 5 2",
+            "EC2 -1 -1"
+        ]
+    );
 }
 
 #[test]
@@ -112,7 +145,16 @@ fn a_negotiated_discount_is_taken_off_every_type_of_line_once() {
     );
     assert_eq!(
         rows(&file).unwrap(),
-        ["i-1 0.9 0.9", "i-1 1 1", "i-1 0 0.54", "i-1 0.9 0.63", "EC2 -0.9 0", "EC2 1.8 1.8", "EC2 0 0", "EC2 0 0"]
+        [
+            "i-1 0.9 0.9",
+            "i-1 1 1",
+            "i-1 0 0.54",
+            "i-1 0.9 0.63",
+            "EC2 -0.9 0",
+            "EC2 1.8 1.8",
+            "EC2 0 0",
+            "EC2 0 0"
+        ]
     );
 }
 
@@ -130,7 +172,10 @@ fn unused_commitments_get_the_negotiated_discount_too() {
         "line_item_net_unblended_cost,savings_plan_total_commitment_to_date,savings_plan_used_commitment,\
          savings_plan_amortized_upfront_commitment_for_billing_period,\
          savings_plan_net_amortized_upfront_commitment_for_billing_period",
-        &["SavingsPlanRecurringFee,5,4.5,5,3,,", "SavingsPlanRecurringFee,0,0,5,3,5,4"],
+        &[
+            "SavingsPlanRecurringFee,5,4.5,5,3,,",
+            "SavingsPlanRecurringFee,0,0,5,3,5,4",
+        ],
     );
     assert_eq!(rows(&plans).unwrap(), ["EC2 4.5 1.8", "EC2 0 1.6"]);
 }
@@ -138,21 +183,39 @@ fn unused_commitments_get_the_negotiated_discount_too() {
 #[test]
 fn a_machines_charge_keeps_its_end() {
     let end_of = |end: &str| {
-        let file = format!("{FOCUS},ChargePeriodEnd\n1,1,USD,2026-03-01T10:00Z,Usage,i-1,Hours,EC2,{end}");
+        let file =
+            format!("{FOCUS},ChargePeriodEnd\n1,1,USD,2026-03-01T10:00Z,Usage,i-1,Hours,EC2,{end}");
         read_all(&file).map(|rows| rows[0].charge.ends_at)
     };
     assert_eq!(end_of("2026-03-01T12:00Z"), Ok(Some(at("12:00"))));
     assert_eq!(end_of("2026-03-01 10:59:59.999"), Ok(Some(at("11:00"))));
     assert_eq!(end_of(""), Ok(None));
-    assert!(end_of("2026-03-01T09:00Z").unwrap_err().contains("ChargePeriodEnd: is before the start"));
-    assert!(end_of("2036-03-01").unwrap_err().contains("more than 93 days"));
+    assert!(
+        end_of("2026-03-01T09:00Z")
+            .unwrap_err()
+            .contains("ChargePeriodEnd: is before the start")
+    );
+    assert!(
+        end_of("2036-03-01")
+            .unwrap_err()
+            .contains("more than 93 days")
+    );
 }
 
 #[test]
 fn a_row_is_known_again_with_other_amounts_or_terms() {
-    let file =
-        cur("line_item_usage_type", &["Usage,1,BoxUsage", "Usage,2,BoxUsage", "Credit,2,BoxUsage", "Usage,1,Bytes"]);
-    let [first, other_amount, other_terms, other_usage] = &read_all(&file).unwrap()[..] else { panic!("four rows") };
+    let file = cur(
+        "line_item_usage_type",
+        &[
+            "Usage,1,BoxUsage",
+            "Usage,2,BoxUsage",
+            "Credit,2,BoxUsage",
+            "Usage,1,Bytes",
+        ],
+    );
+    let [first, other_amount, other_terms, other_usage] = &read_all(&file).unwrap()[..] else {
+        panic!("four rows")
+    };
     assert_eq!(first.marks.line, other_amount.marks.line);
     assert_ne!(first.marks.fingerprint, other_amount.marks.fingerprint);
     assert_eq!(first.marks.subject, other_terms.marks.subject);
@@ -163,50 +226,88 @@ fn a_row_is_known_again_with_other_amounts_or_terms() {
 #[test]
 fn an_account_that_a_spreadsheet_took_for_a_number_is_the_same_one_or_refused() {
     let sub_account = |id: &str| {
-        let file = cur("line_item_usage_account_id", &[&format!("Usage,1,\"{id}\"")]);
+        let file = cur(
+            "line_item_usage_account_id",
+            &[&format!("Usage,1,\"{id}\"")],
+        );
         read_all(&file).map(|mut rows| rows.remove(0).scope.sub_account)
     };
-    for id in ["111122223333.0", "111,122,223,333", "111 122 223 333,00", "111122223333\u{a0}"] {
+    for id in [
+        "111122223333.0",
+        "111,122,223,333",
+        "111 122 223 333,00",
+        "111122223333\u{a0}",
+    ] {
         assert_eq!(sub_account(id), Ok(Some("111122223333".to_owned())), "{id}");
     }
-    assert!(sub_account("1.11122E+11").unwrap_err().starts_with("line 2, line_item_usage_account_id: a spreadsheet"));
+    assert!(
+        sub_account("1.11122E+11")
+            .unwrap_err()
+            .starts_with("line 2, line_item_usage_account_id: a spreadsheet")
+    );
 }
 
 #[test]
 fn non_breaking_spaces_do_not_hide_the_compute_service() {
-    let file = format!("{FOCUS}\n1,1,USD,2026-03-01,Usage,i-1\u{a0},Hours,Amazon Elastic\u{a0}Compute Cloud");
+    let file = format!(
+        "{FOCUS}\n1,1,USD,2026-03-01,Usage,i-1\u{a0},Hours,Amazon Elastic\u{a0}Compute Cloud"
+    );
     assert_eq!(rows(&file).unwrap(), ["i-1 1 1"]);
 }
 
 #[test]
 fn a_files_other_dates_tell_which_day_is_meant() {
     let first_start = |dates: &[&str]| {
-        let rows: Vec<_> = dates.iter().map(|date| format!("1,1,USD,{date},Usage,i-1,Hours,EC2")).collect();
+        let rows: Vec<_> = dates
+            .iter()
+            .map(|date| format!("1,1,USD,{date},Usage,i-1,Hours,EC2"))
+            .collect();
         read_all(&format!("{FOCUS}\n{}", rows.join("\n"))).map(|rows| rows[0].charge.starts_at)
     };
-    assert_eq!(first_start(&["3/1/2026 10:00", "3/14/2026 10:00"]), Ok(at("10:00")));
-    assert_eq!(first_start(&["01/03/2026 10:00", "14/03/2026 10:00"]), Ok(at("10:00")));
-    for undecided in [&["3/1/2026", "3/2/2026"][..], &["3/1/2026", "3/14/2026", "14/3/2026"]] {
-        assert!(first_start(undecided).unwrap_err().contains("could be 2026-03-01 or 2026-01-03"));
+    assert_eq!(
+        first_start(&["3/1/2026 10:00", "3/14/2026 10:00"]),
+        Ok(at("10:00"))
+    );
+    assert_eq!(
+        first_start(&["01/03/2026 10:00", "14/03/2026 10:00"]),
+        Ok(at("10:00"))
+    );
+    for undecided in [
+        &["3/1/2026", "3/2/2026"][..],
+        &["3/1/2026", "3/14/2026", "14/3/2026"],
+    ] {
+        assert!(
+            first_start(undecided)
+                .unwrap_err()
+                .contains("could be 2026-03-01 or 2026-01-03")
+        );
     }
 }
 
 #[test]
 fn a_bill_as_a_spreadsheet_saves_it_reads_the_same_and_a_bad_one_names_its_line() {
     let header = FOCUS.to_lowercase().replace(',', ";");
-    let saved = format!("\u{feff}March\r\n\r\n{header}\r\n\r\n0,5;0,25 $;usd;2026-03-01;Usage;i-1;Hrs;EC2\r\n");
+    let saved = format!(
+        "\u{feff}March\r\n\r\n{header}\r\n\r\n0,5;0,25 $;usd;2026-03-01;Usage;i-1;Hrs;EC2\r\n"
+    );
     let clean = format!("{FOCUS}\n0.50,0.25,USD,2026-03-01T00:00:00Z,Usage,i-1,Hrs,EC2");
     assert_eq!(read_all(&saved).unwrap(), read_all(&clean).unwrap());
 
     let endless_cell = format!("\"{}", "x\n".repeat(2 << 20));
     for (row, fault) in [
         ("\r\nx;1;USD;2026-03-01;Usage;;;", "line 7, BilledCost"),
-        ("5;;USD;2026-03-01;Usage;i-1;Hrs;EC2", "EffectiveCost: is empty"),
+        (
+            "5;;USD;2026-03-01;Usage;i-1;Hrs;EC2",
+            "EffectiveCost: is empty",
+        ),
         ("5;5;USD;2026-03-01;Usage;i-1;Hrs;\"EC", "quote"),
         ("1;1;USD;2026-03-01", "line 6: the row has fewer cells"),
         (&endless_cell, "1 MiB"),
     ] {
-        assert!(rows(&format!("{saved}{row}")).unwrap_err().contains(fault), "{fault}");
+        assert!(
+            rows(&format!("{saved}{row}")).unwrap_err().contains(fault),
+            "{fault}"
+        );
     }
 }
 

@@ -118,27 +118,56 @@ pub struct Unmatched {
 impl ImportedBill {
     /// `detail` is of the last of the request's files.
     pub fn new(detail: BillDetail, outcome: ImportOutcome, files: usize) -> Self {
-        let BillDetail { bill, replaced, replaced_by } = &detail;
+        let BillDetail {
+            bill,
+            replaced,
+            replaced_by,
+        } = &detail;
         let mut sentences = Vec::new();
         sentences.push(match (outcome, files) {
             (ImportOutcome::Imported, 1) => "The bill is imported.".to_owned(),
-            (ImportOutcome::Imported, _) => format!("The {files} files are imported as one delivery."),
-            (ImportOutcome::AlreadyImported, 1) => {
-                format!("This file was already imported, as \"{}\", so nothing changed.", bill.name)
+            (ImportOutcome::Imported, _) => {
+                format!("The {files} files are imported as one delivery.")
             }
-            (ImportOutcome::AlreadyImported, _) => "These files were already imported, so nothing changed.".to_owned(),
+            (ImportOutcome::AlreadyImported, 1) => {
+                format!(
+                    "This file was already imported, as \"{}\", so nothing changed.",
+                    bill.name
+                )
+            }
+            (ImportOutcome::AlreadyImported, _) => {
+                "These files were already imported, so nothing changed.".to_owned()
+            }
         });
         if bill.state == BillState::Waiting {
-            sentences.push(format!("It counts once its delivery has {}.", count(bill.missing_parts, "more part")));
+            sentences.push(format!(
+                "It counts once its delivery has {}.",
+                count(bill.missing_parts, "more part")
+            ));
         }
         if outcome == ImportOutcome::Imported && !replaced.is_empty() {
-            sentences.push(format!("Its delivery replaced {} of {}.", total(replaced), bill_names(replaced)));
+            sentences.push(format!(
+                "Its delivery replaced {} of {}.",
+                total(replaced),
+                bill_names(replaced)
+            ));
         }
         if !replaced_by.is_empty() {
-            let extent = if bill.state == BillState::Replaced { "It" } else { "A part of it" };
-            sentences.push(format!("{extent} is replaced by {}, and does not count.", bill_names(replaced_by)));
+            let extent = if bill.state == BillState::Replaced {
+                "It"
+            } else {
+                "A part of it"
+            };
+            sentences.push(format!(
+                "{extent} is replaced by {}, and does not count.",
+                bill_names(replaced_by)
+            ));
         }
-        Self { detail, outcome, summary: sentences.join(" ") }
+        Self {
+            detail,
+            outcome,
+            summary: sentences.join(" "),
+        }
     }
 }
 
@@ -147,14 +176,23 @@ fn total(replacements: &[Replacement]) -> String {
     for replacement in replacements {
         total.add(replacement.amortised_cost, &replacement.currency);
     }
-    let parts: Vec<_> =
-        total.0.iter().map(|part| format!("{:.2} {}", part.amount.decimal().round_dp(2), part.currency)).collect();
+    let parts: Vec<_> = total
+        .0
+        .iter()
+        .map(|part| format!("{:.2} {}", part.amount.decimal().round_dp(2), part.currency))
+        .collect();
     parts.join(" and ")
 }
 
 fn bill_names(replacements: &[Replacement]) -> String {
-    let bills: BTreeSet<_> = replacements.iter().map(|replacement| replacement.bill_id).collect();
-    let first = replacements.first().map(|replacement| replacement.bill_name.as_str()).unwrap_or_default();
+    let bills: BTreeSet<_> = replacements
+        .iter()
+        .map(|replacement| replacement.bill_id)
+        .collect();
+    let first = replacements
+        .first()
+        .map(|replacement| replacement.bill_name.as_str())
+        .unwrap_or_default();
     match bills.len() {
         0 | 1 => format!("\"{first}\""),
         all => format!("\"{first}\" and {}", count(all - 1, "other bill")),

@@ -24,14 +24,24 @@ pub fn hybrid(node: &Snapshot) -> Option<Membership> {
 
 pub fn managed_group(node: &Snapshot) -> Option<Membership> {
     let group = node.label("eks.amazonaws.com/nodegroup")?;
-    Some(Membership::new(Some(group), node.label(CAPACITY_TYPE).and_then(CapacityType::from_label)))
+    Some(Membership::new(
+        Some(group),
+        node.label(CAPACITY_TYPE).and_then(CapacityType::from_label),
+    ))
 }
 
 pub fn eksctl(node: &Snapshot) -> Option<Membership> {
-    Some(Membership::new(Some(node.label("alpha.eksctl.io/nodegroup-name")?), None))
+    Some(Membership::new(
+        Some(node.label("alpha.eksctl.io/nodegroup-name")?),
+        None,
+    ))
 }
 
 pub fn is_capacity_block(node: &Snapshot) -> bool {
-    let reservation = ["karpenter.k8s.aws/capacity-reservation-type", "eks.amazonaws.com/capacity-reservation-type"];
-    node.label(CAPACITY_TYPE) == Some("CAPACITY_BLOCK") || node.first_label(&reservation) == Some("capacity-block")
+    let reservation = [
+        "karpenter.k8s.aws/capacity-reservation-type",
+        "eks.amazonaws.com/capacity-reservation-type",
+    ];
+    node.label(CAPACITY_TYPE) == Some("CAPACITY_BLOCK")
+        || node.first_label(&reservation) == Some("capacity-block")
 }

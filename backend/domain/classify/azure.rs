@@ -8,8 +8,14 @@ pub fn auto_provisioning(node: &Snapshot) -> Option<Membership> {
 }
 
 pub fn aks(node: &Snapshot) -> Option<Membership> {
-    node.first_label(&["kubernetes.azure.com/cluster", "kubernetes.azure.com/agentpool"])?;
-    let priority = node.first_label(&["kubernetes.azure.com/priority", "kubernetes.azure.com/scalesetpriority"]);
+    node.first_label(&[
+        "kubernetes.azure.com/cluster",
+        "kubernetes.azure.com/agentpool",
+    ])?;
+    let priority = node.first_label(&[
+        "kubernetes.azure.com/priority",
+        "kubernetes.azure.com/scalesetpriority",
+    ]);
     let pool = node.first_label(&["kubernetes.azure.com/agentpool", "agentpool"]);
     Some(match priority {
         Some(priority) => Membership::new(pool, CapacityType::from_label(priority)),

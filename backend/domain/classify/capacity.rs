@@ -31,19 +31,25 @@ const SPOT_FLAGS: [&str; 6] = [
 const SPOT_FALLBACK: &str = "scheduling.cast.ai/spot-fallback";
 
 pub fn of_known_labels(node: &Snapshot) -> Option<CapacityType> {
-    let by_word = WORDS.iter().find_map(|key| CapacityType::from_label(node.label(key)?));
-    by_word.or_else(|| google::capacity_type(node)).or_else(|| of_flags(node))
+    let by_word = WORDS
+        .iter()
+        .find_map(|key| CapacityType::from_label(node.label(key)?));
+    by_word
+        .or_else(|| google::capacity_type(node))
+        .or_else(|| of_flags(node))
 }
 
 fn of_flags(node: &Snapshot) -> Option<CapacityType> {
     if node.label(SPOT_FALLBACK) == Some("true") {
         return Some(CapacityType::OnDemand);
     }
-    SPOT_FLAGS.iter().find_map(|key| match node.labels.get(*key)?.to_lowercase().as_str() {
-        "" | "true" => Some(CapacityType::Spot),
-        "false" => Some(CapacityType::OnDemand),
-        _ => None,
-    })
+    SPOT_FLAGS
+        .iter()
+        .find_map(|key| match node.labels.get(*key)?.to_lowercase().as_str() {
+            "" | "true" => Some(CapacityType::Spot),
+            "false" => Some(CapacityType::OnDemand),
+            _ => None,
+        })
 }
 
 #[cfg(test)]
@@ -70,8 +76,16 @@ mod tests {
             ("node.kubernetes.io/lifecycle", "spot", "normal"),
         ] {
             for provisioner in [("team", "a"), GKE, AKS, KOPS] {
-                assert_eq!(capacity_type(&[provisioner, (key, spot)]), Some(Spot), "{key} {provisioner:?}");
-                assert_eq!(capacity_type(&[provisioner, (key, on_demand)]), Some(OnDemand), "{key} {provisioner:?}");
+                assert_eq!(
+                    capacity_type(&[provisioner, (key, spot)]),
+                    Some(Spot),
+                    "{key} {provisioner:?}"
+                );
+                assert_eq!(
+                    capacity_type(&[provisioner, (key, on_demand)]),
+                    Some(OnDemand),
+                    "{key} {provisioner:?}"
+                );
             }
         }
         assert_eq!(capacity_type(&[KOPS, ("lifecycle", "production")]), None);
@@ -81,9 +95,19 @@ mod tests {
     #[test]
     fn the_provisioner_and_the_cloud_outrank_a_label_that_a_whole_group_has() {
         let of_group = ("lifecycle", "Ec2Spot");
-        let managed = [("eks.amazonaws.com/nodegroup", "a"), ("eks.amazonaws.com/capacityType", "ON_DEMAND"), of_group];
+        let managed = [
+            ("eks.amazonaws.com/nodegroup", "a"),
+            ("eks.amazonaws.com/capacityType", "ON_DEMAND"),
+            of_group,
+        ];
         assert_eq!(capacity_type(&managed), Some(OnDemand));
-        assert_eq!(capacity_type(&[("node.kubernetes.io/lifecycle", "on-demand"), of_group]), Some(OnDemand));
-        assert_eq!(capacity_type(&[("scheduling.cast.ai/spot", "true"), (SPOT_FALLBACK, "true")]), Some(OnDemand));
+        assert_eq!(
+            capacity_type(&[("node.kubernetes.io/lifecycle", "on-demand"), of_group]),
+            Some(OnDemand)
+        );
+        assert_eq!(
+            capacity_type(&[("scheduling.cast.ai/spot", "true"), (SPOT_FALLBACK, "true")]),
+            Some(OnDemand)
+        );
     }
 }

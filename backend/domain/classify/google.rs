@@ -6,7 +6,8 @@ use crate::domain::node::Snapshot;
 pub fn autopilot(node: &Snapshot) -> Option<Membership> {
     // A Standard cluster has Autopilot's nodes too, for pods that select one of its compute classes.
     let class = node.label("cloud.google.com/compute-class");
-    let is_autopilot = node.name.starts_with("gk3-") || matches!(class, Some("autopilot" | "autopilot-spot"));
+    let is_autopilot =
+        node.name.starts_with("gk3-") || matches!(class, Some("autopilot" | "autopilot-spot"));
     if is_autopilot { gke(node) } else { None }
 }
 
@@ -21,5 +22,7 @@ pub fn capacity_type(node: &Snapshot) -> Option<CapacityType> {
         node.label(&format!("cloud.google.com/gke-{model}")) == Some("true")
             || node.label("cloud.google.com/gke-provisioning") == Some(model.as_str())
     };
-    [CapacityType::Spot, CapacityType::Preemptible].into_iter().find(is_labelled)
+    [CapacityType::Spot, CapacityType::Preemptible]
+        .into_iter()
+        .find(is_labelled)
 }

@@ -10,7 +10,11 @@ use crate::domain::{
 const GKE_MODEL: &str = "cloud.google.com/gke-accelerator";
 const GKE_COUNT: &str = "cloud.google.com/gke-accelerator-count";
 /// Labels that name a model, and so say that there is a GPU.
-const MODELS: [&str; 3] = [GKE_MODEL, "k8s.amazonaws.com/accelerator", "kubernetes.azure.com/accelerator"];
+const MODELS: [&str; 3] = [
+    GKE_MODEL,
+    "k8s.amazonaws.com/accelerator",
+    "kubernetes.azure.com/accelerator",
+];
 /// Labels that a provisioner takes from the instance type.
 const COUNTS_OF_TYPES: [&str; 3] = [
     "karpenter.k8s.aws/instance-gpu-count",
@@ -22,8 +26,19 @@ const COUNTS_OF_TYPES: [&str; 3] = [
 pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
     let labelled = COUNTS_OF_TYPES.iter().find_map(|key| number(node, key));
     // On a node with TPUs, GKE's count is of those.
-    let of_gke = if node.has_label(GKE_MODEL) { number(node, GKE_COUNT) } else { None };
-    let bundled = google_type.and_then(|name| MachineType::new(name, None).gpus()?.quantity.ceil().try_into().ok());
+    let of_gke = if node.has_label(GKE_MODEL) {
+        number(node, GKE_COUNT)
+    } else {
+        None
+    };
+    let bundled = google_type.and_then(|name| {
+        MachineType::new(name, None)
+            .gpus()?
+            .quantity
+            .ceil()
+            .try_into()
+            .ok()
+    });
     if let Some(cards) = labelled.or(of_gke).or(bundled) {
         return Some(cards);
     }
@@ -35,10 +50,20 @@ pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
 
 /// Puts the cloud's word before the Node's: that of the machine's instance, or else the cards that its type has.
 pub fn supply(record: &mut Record, machine: &[&Object], cards_of_type: Option<i32>) {
-    let mut instances = machine.iter().rev().filter_map(|object| object.latest.machine.as_ref());
+    let mut instances = machine
+        .iter()
+        .rev()
+        .filter_map(|object| object.latest.machine.as_ref());
     let listed = instances.find(|instance| instance.gpus > Some(0));
-    let of_type = if offers_gpus(record) { cards_of_type } else { None };
-    record.class.gpus = listed.and_then(|instance| instance.gpus).or(of_type).or(record.class.gpus);
+    let of_type = if offers_gpus(record) {
+        cards_of_type
+    } else {
+        None
+    };
+    record.class.gpus = listed
+        .and_then(|instance| instance.gpus)
+        .or(of_type)
+        .or(record.class.gpus);
     if let Some(billing) = &mut record.billing {
         billing.size.gpus = record.class.gpus;
         if let Some(model) = listed.and_then(|instance| instance.gpu_model.clone()) {
@@ -48,7 +73,10 @@ pub fn supply(record: &mut Record, machine: &[&Object], cards_of_type: Option<i3
 }
 
 pub fn offers_gpus(record: &Record) -> bool {
-    record.snapshot.capacity.is_some_and(|capacity| capacity.gpus > Some(0))
+    record
+        .snapshot
+        .capacity
+        .is_some_and(|capacity| capacity.gpus > Some(0))
 }
 
 fn model(node: &Snapshot) -> Option<&str> {
@@ -67,7 +95,9 @@ fn of_capacity(node: &Snapshot) -> Option<i32> {
         return None;
     }
     let clients = number(node, "cloud.google.com/gke-max-shared-clients-per-gpu");
-    let clients = clients.or(number(node, "nvidia.com/gpu.replicas")).unwrap_or(1);
+    let clients = clients
+        .or(number(node, "nvidia.com/gpu.replicas"))
+        .unwrap_or(1);
     let partitions = match node.label("cloud.google.com/gke-gpu-partition-size") {
         Some(profile) => partitions_per_card(profile, model(node).unwrap_or_default())?,
         None => 1,
@@ -77,7 +107,10 @@ fn of_capacity(node: &Snapshot) -> Option<i32> {
 
 /// Under the MIG strategy `single`, NVIDIA's count label counts partitions, and its product label names their profile.
 fn partitions_of_nvidias_count(node: &Snapshot) -> Option<i32> {
-    let product = node.label("nvidia.com/gpu.product").unwrap_or_default().trim_end_matches("-SHARED");
+    let product = node
+        .label("nvidia.com/gpu.product")
+        .unwrap_or_default()
+        .trim_end_matches("-SHARED");
     match product.split_once("-MIG-") {
         Some((model, profile)) => partitions_per_card(profile, model),
         None => Some(1),
@@ -122,28 +155,79 @@ mod tests {
     const PARTITION: &str = "cloud.google.com/gke-gpu-partition-size";
 
     fn cards(slots: i32, labels: &[(&str, &str)]) -> Option<i32> {
-        let capacity = Resources { gpus: Some(slots), ..Resources::default() };
-        count(&Snapshot { capacity: Some(capacity), ..Snapshot::example("a", "gce://p/z/a", labels) }, None)
+        let capacity = Resources {
+            gpus: Some(slots),
+            ..Resources::default()
+        };
+        count(
+            &Snapshot {
+                capacity: Some(capacity),
+                ..Snapshot::example("a", "gce://p/z/a", labels)
+            },
+            None,
+        )
     }
 
     #[test]
     fn gkes_shares_and_partitions_are_divided_out() {
         let a100 = (GKE_MODEL, "nvidia-tesla-a100");
-        assert_eq!(cards(8, &[(GKE_MODEL, "nvidia-tesla-t4"), (CLIENTS, "8")]), Some(1));
+        assert_eq!(
+            cards(8, &[(GKE_MODEL, "nvidia-tesla-t4"), (CLIENTS, "8")]),
+            Some(1)
+        );
         assert_eq!(cards(7, &[a100, (PARTITION, "1g.5gb")]), Some(1));
-        assert_eq!(cards(12, &[a100, (PARTITION, "3g.20gb"), (CLIENTS, "3")]), Some(2));
-        assert_eq!(cards(28, &[(GKE_MODEL, "nvidia-a100-80gb"), (PARTITION, "1g.10gb")]), Some(4));
-        assert_eq!(cards(4, &[(GKE_MODEL, "nvidia-rtx-pro-6000"), (PARTITION, "1g.24gb")]), Some(1));
+        assert_eq!(
+            cards(12, &[a100, (PARTITION, "3g.20gb"), (CLIENTS, "3")]),
+            Some(2)
+        );
+        assert_eq!(
+            cards(
+                28,
+                &[(GKE_MODEL, "nvidia-a100-80gb"), (PARTITION, "1g.10gb")]
+            ),
+            Some(4)
+        );
+        assert_eq!(
+            cards(
+                4,
+                &[(GKE_MODEL, "nvidia-rtx-pro-6000"), (PARTITION, "1g.24gb")]
+            ),
+            Some(1)
+        );
     }
 
     #[test]
     fn nvidias_count_is_of_cards_unless_it_is_of_partitions() {
         let count = "nvidia.com/gpu.count";
         let product = "nvidia.com/gpu.product";
-        assert_eq!(cards(8, &[(count, "2"), ("nvidia.com/gpu.replicas", "4")]), Some(2));
-        assert_eq!(cards(56, &[(count, "56"), (product, "NVIDIA-A100-SXM4-40GB-MIG-1g.5gb")]), Some(8));
-        assert_eq!(cards(16, &[(count, "8"), (product, "NVIDIA-A100-SXM4-40GB-MIG-1g.10gb-SHARED")]), Some(2));
-        assert_eq!(cards(7, &[(count, "7"), ("karpenter.k8s.aws/instance-gpu-count", "1")]), Some(1));
+        assert_eq!(
+            cards(8, &[(count, "2"), ("nvidia.com/gpu.replicas", "4")]),
+            Some(2)
+        );
+        assert_eq!(
+            cards(
+                56,
+                &[(count, "56"), (product, "NVIDIA-A100-SXM4-40GB-MIG-1g.5gb")]
+            ),
+            Some(8)
+        );
+        assert_eq!(
+            cards(
+                16,
+                &[
+                    (count, "8"),
+                    (product, "NVIDIA-A100-SXM4-40GB-MIG-1g.10gb-SHARED")
+                ]
+            ),
+            Some(2)
+        );
+        assert_eq!(
+            cards(
+                7,
+                &[(count, "7"), ("karpenter.k8s.aws/instance-gpu-count", "1")]
+            ),
+            Some(1)
+        );
     }
 
     #[test]

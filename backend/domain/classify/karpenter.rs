@@ -5,7 +5,11 @@ use crate::domain::node::Snapshot;
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     let pool = node.first_label(&["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"])?;
-    Some(Membership::new(Some(pool), node.label("karpenter.sh/capacity-type").and_then(CapacityType::from_label)))
+    Some(Membership::new(
+        Some(pool),
+        node.label("karpenter.sh/capacity-type")
+            .and_then(CapacityType::from_label),
+    ))
 }
 
 /// The provisioner of a pool whose node class is of this kind.

@@ -5,10 +5,19 @@ use crate::domain::node::Snapshot;
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     (node.label("node.elotl.co/created-by") == Some("luna")).then(|| {
-        let of_cloud = [google::gke, azure::aks, others::oke, aws::managed_group].iter().find_map(|cloud| cloud(node));
-        let role = node
-            .label("node.elotl.co/destiny")
-            .map(|destiny| if destiny == "bin-packing" { NodeRole::BinPacked } else { NodeRole::BinSelected });
-        Membership { role, ..of_cloud.unwrap_or_default() }
+        let of_cloud = [google::gke, azure::aks, others::oke, aws::managed_group]
+            .iter()
+            .find_map(|cloud| cloud(node));
+        let role = node.label("node.elotl.co/destiny").map(|destiny| {
+            if destiny == "bin-packing" {
+                NodeRole::BinPacked
+            } else {
+                NodeRole::BinSelected
+            }
+        });
+        Membership {
+            role,
+            ..of_cloud.unwrap_or_default()
+        }
     })
 }

@@ -99,11 +99,18 @@ struct Membership {
 
 impl Membership {
     fn new(pool: Option<&str>, capacity_type: Option<CapacityType>) -> Self {
-        Self { pool: pool.map(str::to_owned), capacity_type, ..Self::default() }
+        Self {
+            pool: pool.map(str::to_owned),
+            capacity_type,
+            ..Self::default()
+        }
     }
 
     fn or_on_demand(self) -> Self {
-        Self { unlabelled: Some(CapacityType::OnDemand), ..self }
+        Self {
+            unlabelled: Some(CapacityType::OnDemand),
+            ..self
+        }
     }
 }
 
@@ -129,40 +136,65 @@ pub struct Class {
 
 pub fn classify(node: &Snapshot) -> Class {
     let id = ProviderId::of(node);
-    let cloud = id.cloud.or_else(|| cloud_of_markers(node).filter(|_| node.provider_id.is_none()));
-    let (provisioner, membership) =
-        DETECTORS.iter().find_map(|(provisioner, detect)| Some((*provisioner, detect(node)?))).unzip();
+    let cloud = id
+        .cloud
+        .or_else(|| cloud_of_markers(node).filter(|_| node.provider_id.is_none()));
+    let (provisioner, membership) = DETECTORS
+        .iter()
+        .find_map(|(provisioner, detect)| Some((*provisioner, detect(node)?)))
+        .unzip();
     let membership = membership.unwrap_or_default();
     let owned = |keys: &[&str]| node.first_label(keys).map(str::to_owned);
-    let zone = owned(&["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"])
-        // On Azure a bare number is a fault domain.
-        .filter(|zone| cloud != Some(Cloud::Azure) || zone.parse::<u32>().is_err())
-        .or(id.zone);
-    let instance_type = owned(&["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"])
-        .filter(|name| !["k3s", "rke2"].contains(&name.as_str()));
-    let google_type = if cloud == Some(Cloud::Gcp) { instance_type.as_deref() } else { None };
+    let zone = owned(&[
+        "topology.kubernetes.io/zone",
+        "failure-domain.beta.kubernetes.io/zone",
+    ])
+    // On Azure a bare number is a fault domain.
+    .filter(|zone| cloud != Some(Cloud::Azure) || zone.parse::<u32>().is_err())
+    .or(id.zone);
+    let instance_type = owned(&[
+        "node.kubernetes.io/instance-type",
+        "beta.kubernetes.io/instance-type",
+    ])
+    .filter(|name| !["k3s", "rke2"].contains(&name.as_str()));
+    let google_type = if cloud == Some(Cloud::Gcp) {
+        instance_type.as_deref()
+    } else {
+        None
+    };
     let gpus = gpus::count(node, google_type);
     Class {
         cloud,
         provisioner,
         pool: membership.pool,
         role: membership.role,
-        region: owned(&["topology.kubernetes.io/region", "failure-domain.beta.kubernetes.io/region"])
-            .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
+        region: owned(&[
+            "topology.kubernetes.io/region",
+            "failure-domain.beta.kubernetes.io/region",
+        ])
+        .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
         zone,
         instance_type,
         instance_id: id.instance,
-        capacity_type: membership.capacity_type.or_else(|| capacity::of_known_labels(node)).or(membership.unlabelled),
+        capacity_type: membership
+            .capacity_type
+            .or_else(|| capacity::of_known_labels(node))
+            .or(membership.unlabelled),
         capacity_block: aws::is_capacity_block(node),
-        os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"]).or_else(|| node.system.os.clone()),
-        arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"]).or_else(|| node.system.arch.clone()),
+        os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"])
+            .or_else(|| node.system.os.clone()),
+        arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"])
+            .or_else(|| node.system.arch.clone()),
         gpus,
     }
 }
 
 /// Whether its provisioner or a well-known label says how a node is bought.
 fn states_capacity_type(node: &Snapshot) -> bool {
-    let membership = DETECTORS.iter().find_map(|(_, detect)| detect(node)).unwrap_or_default();
+    let membership = DETECTORS
+        .iter()
+        .find_map(|(_, detect)| detect(node))
+        .unwrap_or_default();
     membership.capacity_type.is_some() || capacity::of_known_labels(node).is_some()
 }
 
@@ -178,8 +210,12 @@ fn cloud_of_markers(node: &Snapshot) -> Option<Cloud> {
         ("doks.digitalocean.com/", Cloud::DigitalOcean),
         ("oke.oraclecloud.com/", Cloud::Oci),
     ];
-    let vendor = VENDOR_LABELS.iter().find(|(prefix, _)| node.has_label_prefix(prefix));
-    vendor.map(|(_, cloud)| *cloud).filter(|_| aws::hybrid(node).is_none())
+    let vendor = VENDOR_LABELS
+        .iter()
+        .find(|(prefix, _)| node.has_label_prefix(prefix));
+    vendor
+        .map(|(_, cloud)| *cloud)
+        .filter(|_| aws::hybrid(node).is_none())
 }
 
 impl CapacityType {

@@ -4,24 +4,34 @@ use super::{CapacityType, Membership};
 use crate::domain::node::Snapshot;
 
 fn has_scheme(node: &Snapshot, scheme: &str) -> bool {
-    node.provider_id.as_ref().is_some_and(|id| id.starts_with(scheme))
+    node.provider_id
+        .as_ref()
+        .is_some_and(|id| id.starts_with(scheme))
 }
 
 pub fn virtual_kubelet(node: &Snapshot) -> Option<Membership> {
-    (node.label("type") == Some("virtual-kubelet") || node.taint("virtual-kubelet.io/provider").is_some())
-        .then(Membership::default)
+    (node.label("type") == Some("virtual-kubelet")
+        || node.taint("virtual-kubelet.io/provider").is_some())
+    .then(Membership::default)
 }
 
 pub fn doks(node: &Snapshot) -> Option<Membership> {
-    node.has_label_prefix("doks.digitalocean.com/")
-        .then(|| Membership::new(node.label("doks.digitalocean.com/node-pool"), Some(CapacityType::OnDemand)))
+    node.has_label_prefix("doks.digitalocean.com/").then(|| {
+        Membership::new(
+            node.label("doks.digitalocean.com/node-pool"),
+            Some(CapacityType::OnDemand),
+        )
+    })
 }
 
 pub fn oke(node: &Snapshot) -> Option<Membership> {
-    let pool = node.annotation("oci.oraclecloud.com/node-pool-id").or(node.label("oke.oraclecloud.com/pool.name"));
+    let pool = node
+        .annotation("oci.oraclecloud.com/node-pool-id")
+        .or(node.label("oke.oraclecloud.com/pool.name"));
     let preemptible = node.label("oci.oraclecloud.com/oke-is-preemptible") == Some("true");
     let capacity_type = preemptible.then_some(CapacityType::Preemptible);
-    node.has_label_prefix("oke.oraclecloud.com/").then(|| Membership::new(pool, capacity_type).or_on_demand())
+    node.has_label_prefix("oke.oraclecloud.com/")
+        .then(|| Membership::new(pool, capacity_type).or_on_demand())
 }
 
 pub fn openshift(node: &Snapshot) -> Option<Membership> {
@@ -29,18 +39,27 @@ pub fn openshift(node: &Snapshot) -> Option<Membership> {
     // A Machine is named after its set, with five characters added. Masters belong to no set.
     let set = machine
         .and_then(|machine| machine.rsplit('/').next()?.rsplit_once('-'))
-        .filter(|(_, suffix)| suffix.len() == 5 && !node.has_label("node-role.kubernetes.io/master"))
+        .filter(|(_, suffix)| {
+            suffix.len() == 5 && !node.has_label("node-role.kubernetes.io/master")
+        })
         .map(|(set, _)| set);
-    (machine.is_some() || node.has_label("node.openshift.io/os_id")).then(|| Membership::new(set, None))
+    (machine.is_some() || node.has_label("node.openshift.io/os_id"))
+        .then(|| Membership::new(set, None))
 }
 
 pub fn cluster_api(node: &Snapshot) -> Option<Membership> {
     node.annotation("cluster.x-k8s.io/machine")?;
-    Some(Membership::new(node.annotation("cluster.x-k8s.io/owner-name"), None))
+    Some(Membership::new(
+        node.annotation("cluster.x-k8s.io/owner-name"),
+        None,
+    ))
 }
 
 pub fn kops(node: &Snapshot) -> Option<Membership> {
-    Some(Membership::new(Some(node.label("kops.k8s.io/instancegroup")?), None))
+    Some(Membership::new(
+        Some(node.label("kops.k8s.io/instancegroup")?),
+        None,
+    ))
 }
 
 pub fn k3s(node: &Snapshot) -> Option<Membership> {

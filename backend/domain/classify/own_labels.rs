@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{CapacityType, states_capacity_type};
-use crate::domain::{ids::CapacityLabelId, invalid::Invalid, node::Record, template::karpenter::names};
+use crate::domain::{
+    ids::CapacityLabelId, invalid::Invalid, node::Record, template::karpenter::names,
+};
 
 /// Every node is held against all of them whenever it changes.
 pub const MOST: usize = 100;
@@ -32,7 +34,10 @@ pub struct NewCapacityLabel {
 impl NewCapacityLabel {
     pub fn check(&self) -> Result<(), Invalid> {
         if !names::is_qualified(&self.key) {
-            return Err(Invalid::field("key", "must be a label's key, such as pricing or example.com/pricing"));
+            return Err(Invalid::field(
+                "key",
+                "must be a label's key, such as pricing or example.com/pricing",
+            ));
         }
         if !names::is_label_value(&self.value) {
             return Err(Invalid::field("value", names::LABEL_VALUE));
@@ -57,12 +62,17 @@ impl CapacityLabel {
 pub fn supply(labels: &[CapacityLabel], record: &mut Record) {
     let presumed = record.class.capacity_type;
     if let Some(label) = labels.iter().find(|label| label.is_on(record)) {
-        let is_told_by_cloud = record.instance.as_ref().is_some_and(|instance| states_capacity_type(&instance.latest));
+        let is_told_by_cloud = record
+            .instance
+            .as_ref()
+            .is_some_and(|instance| states_capacity_type(&instance.latest));
         if !is_told_by_cloud && !states_capacity_type(&record.snapshot) {
             record.class.capacity_type = Some(label.capacity_type);
         }
     }
-    let Some(billing) = &mut record.billing else { return };
+    let Some(billing) = &mut record.billing else {
+        return;
+    };
     billing.shape.capacity_type = record.class.capacity_type;
     // These were stored when the machine was resized, with what was known of it then.
     for (earlier, _) in &mut billing.earlier_shapes {
@@ -109,8 +119,14 @@ mod tests {
     #[test]
     fn an_own_label_counts_where_nothing_better_says() {
         assert_eq!(billed_as(&[&[CHEAP]]), Some(CapacityType::Spot));
-        assert_eq!(billed_as(&[&[CHEAP, ("cloud.google.com/gke-nodepool", "a")]]), Some(CapacityType::Spot));
-        assert_eq!(billed_as(&[&[CHEAP, ("karpenter.sh/capacity-type", "on-demand")]]), Some(CapacityType::OnDemand));
+        assert_eq!(
+            billed_as(&[&[CHEAP, ("cloud.google.com/gke-nodepool", "a")]]),
+            Some(CapacityType::Spot)
+        );
+        assert_eq!(
+            billed_as(&[&[CHEAP, ("karpenter.sh/capacity-type", "on-demand")]]),
+            Some(CapacityType::OnDemand)
+        );
         assert_eq!(billed_as(&[&[("pricing", "dear")]]), None);
     }
 
@@ -120,6 +136,9 @@ mod tests {
 
         let sized = |size| [CHEAP, ("node.kubernetes.io/instance-type", size)];
         let resized = record(&[&sized("small"), &sized("large")]).billing.unwrap();
-        assert_eq!(resized.earlier_shapes[0].0.capacity_type, Some(CapacityType::Spot));
+        assert_eq!(
+            resized.earlier_shapes[0].0.capacity_type,
+            Some(CapacityType::Spot)
+        );
     }
 }

@@ -12,10 +12,15 @@ pub struct ProviderId {
 
 impl ProviderId {
     pub fn of(node: &Snapshot) -> Self {
-        match (&node.provider_id, node.name.split('.').collect::<Vec<_>>().as_slice()) {
+        match (
+            &node.provider_id,
+            node.name.split('.').collect::<Vec<_>>().as_slice(),
+        ) {
             (Some(id), _) => Self::parse(id),
             (None, [instance, "c", _, "internal"]) => Self::new(Cloud::Gcp, None, Some(instance)),
-            (None, [instance, zone, "c", _, "internal"]) => Self::new(Cloud::Gcp, Some(zone), Some(instance)),
+            (None, [instance, zone, "c", _, "internal"]) => {
+                Self::new(Cloud::Gcp, Some(zone), Some(instance))
+            }
             _ => Self::default(),
         }
     }
@@ -29,7 +34,11 @@ impl ProviderId {
                 let zone = parts.first().copied().filter(|_| parts.len() > 1);
                 Self::new(Cloud::Aws, zone, last.filter(|last| last.starts_with("i-")))
             }
-            "gce" => Self::new(Cloud::Gcp, parts.get(1).copied().filter(|_| parts.len() == 3), last),
+            "gce" => Self::new(
+                Cloud::Gcp,
+                parts.get(1).copied().filter(|_| parts.len() == 3),
+                last,
+            ),
             // Azure varies the case of one id from call to call.
             "azure" => Self::new(Cloud::Azure, None, last.and(Some(&path.to_lowercase()))),
             "digitalocean" => Self::new(Cloud::DigitalOcean, None, last),
@@ -39,7 +48,11 @@ impl ProviderId {
     }
 
     fn new(cloud: Cloud, zone: Option<&str>, instance: Option<&str>) -> Self {
-        Self { cloud: Some(cloud), zone: zone.map(str::to_owned), instance: instance.map(str::to_owned) }
+        Self {
+            cloud: Some(cloud),
+            zone: zone.map(str::to_owned),
+            instance: instance.map(str::to_owned),
+        }
     }
 }
 
@@ -48,7 +61,10 @@ pub fn region_of(cloud: Cloud, zone: &str) -> Option<String> {
         // Cutting after the first number also suits Local Zones, such as us-west-2-lax-1a.
         Cloud::Aws => {
             let number = zone.find(|c: char| c.is_ascii_digit())?;
-            let digits = zone[number..].bytes().take_while(u8::is_ascii_digit).count();
+            let digits = zone[number..]
+                .bytes()
+                .take_while(u8::is_ascii_digit)
+                .count();
             &zone[..number + digits]
         }
         Cloud::Gcp | Cloud::Azure => zone.rsplit_once('-')?.0,

@@ -46,7 +46,11 @@ pub struct Line {
 
 impl Load {
     fn shares(&self) -> Vec<Share> {
-        [self.capacity.unwrap_or_default().shares(&self.runs), self.summed.clone()].concat()
+        [
+            self.capacity.unwrap_or_default().shares(&self.runs),
+            self.summed.clone(),
+        ]
+        .concat()
     }
 
     fn turns(&self) -> impl Iterator<Item = Time> {
@@ -55,19 +59,34 @@ impl Load {
 
     /// Each workload's average share, for each part of a day in which no price changed.
     pub fn averages(&self, day: Range) -> Vec<(Range, BTreeMap<String, Decimal>)> {
-        let (shares, cuts) = (self.shares(), self.lines.iter().flat_map(|line| [line.during.from, line.during.to]));
+        let (shares, cuts) = (
+            self.shares(),
+            self.lines
+                .iter()
+                .flat_map(|line| [line.during.from, line.during.to]),
+        );
         let average = |part: Range| {
             let sums = share_seconds(&shares, part).into_iter();
             (
                 part,
                 sums.map(|(name, sum)| {
-                    (name.to_owned(), (sum / Decimal::from(part.seconds())).round_dp(20).normalize())
+                    (
+                        name.to_owned(),
+                        (sum / Decimal::from(part.seconds()))
+                            .round_dp(20)
+                            .normalize(),
+                    )
                 })
                 .collect(),
             )
         };
-        let parts = day.cut_at(cuts.chain(self.turns())).into_iter().map(average);
-        parts.filter(|(_, shares): &(_, BTreeMap<_, _>)| !shares.is_empty()).collect()
+        let parts = day
+            .cut_at(cuts.chain(self.turns()))
+            .into_iter()
+            .map(average);
+        parts
+            .filter(|(_, shares): &(_, BTreeMap<_, _>)| !shares.is_empty())
+            .collect()
     }
 }
 
@@ -97,7 +116,8 @@ impl Sum {
 
     /// To what a reply can show.
     fn rounded(self) -> Self {
-        let money = |rate_seconds| Money::from_rate_seconds(rate_seconds).decimal() * Decimal::from(3_600);
+        let money =
+            |rate_seconds| Money::from_rate_seconds(rate_seconds).decimal() * Decimal::from(3_600);
         Self {
             rate_seconds: money(self.rate_seconds),
             guessed_rate_seconds: money(self.guessed_rate_seconds),
@@ -173,7 +193,11 @@ pub struct Allocation<'a> {
 
 impl<'a> Allocation<'a> {
     pub fn new(query: &'a CostQuery) -> Self {
-        Self { query, cells: BTreeMap::new(), points: 0 }
+        Self {
+            query,
+            cells: BTreeMap::new(),
+            points: 0,
+        }
     }
 
     /// How many parts it holds.
@@ -183,12 +207,23 @@ impl<'a> Allocation<'a> {
 
     pub fn add(&mut self, load: &Load) {
         let (query, shares) = (self.query, load.shares());
-        let is_by_workload = query.dimensions().any(|dimension| *dimension == Attribute::Workload.into());
+        let is_by_workload = query
+            .dimensions()
+            .any(|dimension| *dimension == Attribute::Workload.into());
         for line in &load.lines {
-            let starts = query.step.into_iter().flat_map(|step| step.buckets(line.during)).map(|bucket| bucket.from);
+            let starts = query
+                .step
+                .into_iter()
+                .flat_map(|step| step.buckets(line.during))
+                .map(|bucket| bucket.from);
             for piece in line.during.cut_at(starts.chain(load.turns())) {
-                let bucket = query.step.map_or(query.range.from, |step| step.floor(piece.from));
-                let cell = self.cells.entry((bucket, line.group.clone(), line.currency.clone())).or_default();
+                let bucket = query
+                    .step
+                    .map_or(query.range.from, |step| step.floor(piece.from));
+                let cell = self
+                    .cells
+                    .entry((bucket, line.group.clone(), line.currency.clone()))
+                    .or_default();
                 let (before, mut left) = (cell.parts.len(), Decimal::from(piece.seconds()));
                 cell.whole.add(line, left);
                 for (workload, seconds) in share_seconds(&shares, piece) {
@@ -198,15 +233,21 @@ impl<'a> Allocation<'a> {
                         true => namespace(workload),
                         false => "",
                     };
-                    cell.parts.entry(Some(name.to_owned())).or_default().add(line, seconds);
+                    cell.parts
+                        .entry(Some(name.to_owned()))
+                        .or_default()
+                        .add(line, seconds);
                     left -= seconds;
                 }
-                if load.capacity.is_some() && load.unwatched.iter().all(|gap| gap.within(piece).is_none()) {
+                if load.capacity.is_some()
+                    && load.unwatched.iter().all(|gap| gap.within(piece).is_none())
+                {
                     cell.was_watched = true;
                 } else {
                     cell.parts.entry(None).or_default().add(line, left);
                 }
-                self.points += cell.parts.len() - before + usize::from(before == 0 && !cell.parts.is_empty());
+                self.points +=
+                    cell.parts.len() - before + usize::from(before == 0 && !cell.parts.is_empty());
             }
         }
     }
@@ -214,12 +255,22 @@ impl<'a> Allocation<'a> {
     pub fn sums(self) -> Vec<CostSum> {
         let mut sums = Vec::new();
         for ((at, of_nodes, currency), cell) in self.cells {
-            for (name, sum) in cell.settle().into_iter().filter(|(name, _)| is_wanted(self.query, name.as_deref())) {
+            for (name, sum) in cell
+                .settle()
+                .into_iter()
+                .filter(|(name, _)| is_wanted(self.query, name.as_deref()))
+            {
                 let mut of_nodes = of_nodes.iter().cloned();
-                let group = self.query.group_by.iter().map(|dimension| match dimension.is_of_pods() {
-                    true => name.as_deref().map(|name| value(dimension, name).to_owned()),
-                    false => of_nodes.next().flatten(),
-                });
+                let group =
+                    self.query
+                        .group_by
+                        .iter()
+                        .map(|dimension| match dimension.is_of_pods() {
+                            true => name
+                                .as_deref()
+                                .map(|name| value(dimension, name).to_owned()),
+                            false => of_nodes.next().flatten(),
+                        });
                 sums.push(CostSum {
                     at,
                     group: group.collect(),
@@ -237,12 +288,21 @@ fn namespace(workload: &str) -> &str {
 }
 
 fn value<'a>(dimension: &CostDimension, workload: &'a str) -> &'a str {
-    if *dimension == Attribute::Namespace.into() { namespace(workload) } else { workload }
+    if *dimension == Attribute::Namespace.into() {
+        namespace(workload)
+    } else {
+        workload
+    }
 }
 
 fn is_wanted(query: &CostQuery, workload: Option<&str>) -> bool {
-    let mut filters = query.filter.iter().filter(|(dimension, _)| dimension.is_of_pods());
+    let mut filters = query
+        .filter
+        .iter()
+        .filter(|(dimension, _)| dimension.is_of_pods());
     filters.all(|(dimension, allowed)| {
-        allowed.iter().any(|one| one == workload.map_or(NONE, |name| value(dimension, name)))
+        allowed
+            .iter()
+            .any(|one| one == workload.map_or(NONE, |name| value(dimension, name)))
     })
 }

@@ -30,14 +30,18 @@ pub struct CostAnswer {
 impl CostAnswer {
     /// Of the items that start in `range`.
     pub fn total(&self, range: Range) -> CostTotal {
-        let items = self.items.iter().filter(|item| (range.from..range.to).contains(&item.start));
+        let items = self
+            .items
+            .iter()
+            .filter(|item| (range.from..range.to).contains(&item.start));
         CostTotal::of(items, self.scope.sight.unwatched_hours(None, range))
     }
 
     /// Drops the groups that have these keys.
     pub fn leave_out(&mut self, group_by: &[CostDimension], keys: &[String]) {
         if !keys.is_empty() {
-            self.items.retain(|item| !keys.contains(&item.group_key(group_by)));
+            self.items
+                .retain(|item| !keys.contains(&item.group_key(group_by)));
         }
     }
 }
@@ -49,14 +53,34 @@ impl CostQuery {
         let mut groups = HashMap::new();
         let mut unwatched = HashMap::new();
         let mut items = Vec::new();
-        for CostSum { at: start, group, currency, figures } in self.merged(sums) {
-            let end = self.step.map_or(self.range.to, |step| step.next(start).min(self.range.to));
+        for CostSum {
+            at: start,
+            group,
+            currency,
+            figures,
+        } in self.merged(sums)
+        {
+            let end = self
+                .step
+                .map_or(self.range.to, |step| step.next(start).min(self.range.to));
             let (group, place) = groups.entry(group).or_insert_with_key(|group| {
-                (Arc::new(self.name_group(group, &scope.directory)), self.place_of(group, &scope.directory))
+                (
+                    Arc::new(self.name_group(group, &scope.directory)),
+                    self.place_of(group, &scope.directory),
+                )
             });
-            let unwatched_hours = *unwatched
-                .entry((start, place.cluster_id))
-                .or_insert_with(|| scope.sight.unwatched_hours(place.cluster_id, Range { from: start, to: end }));
+            let unwatched_hours =
+                *unwatched
+                    .entry((start, place.cluster_id))
+                    .or_insert_with(|| {
+                        scope.sight.unwatched_hours(
+                            place.cluster_id,
+                            Range {
+                                from: start,
+                                to: end,
+                            },
+                        )
+                    });
             items.push(Cost {
                 start,
                 end,
@@ -65,7 +89,9 @@ impl CostQuery {
                 cluster_id: place.cluster_id,
                 pool_id: place.pool_id,
                 cost: figures.rate_seconds.map(Money::from_rate_seconds),
-                guessed_cost: figures.rate_seconds.map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
+                guessed_cost: figures
+                    .rate_seconds
+                    .map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
                 billed_cost: figures.billed.map(Money::from),
                 currency,
                 node_hours: hours(figures.node_seconds),
@@ -81,10 +107,14 @@ impl CostQuery {
     /// One sum for each bucket, group and currency, in that order, at the start of its bucket.
     fn merged(&self, mut sums: Vec<CostSum>) -> Vec<CostSum> {
         for sum in &mut sums {
-            sum.at = self.step.map_or(self.range.from, |step| step.floor(sum.at).max(self.range.from));
+            sum.at = self.step.map_or(self.range.from, |step| {
+                step.floor(sum.at).max(self.range.from)
+            });
         }
         // Time without a price has no currency. It goes with the group's first, so that each figure says what it leaves out.
-        sums.sort_by(|one, other| (one.at, &one.group, &one.currency).cmp(&(other.at, &other.group, &other.currency)));
+        sums.sort_by(|one, other| {
+            (one.at, &one.group, &one.currency).cmp(&(other.at, &other.group, &other.currency))
+        });
         sums.dedup_by(|next, kept| {
             let belongs = (next.at, &next.group) == (kept.at, &kept.group)
                 && (kept.currency.is_none() || kept.currency == next.currency);
@@ -99,7 +129,10 @@ impl CostQuery {
 }
 
 pub fn hours(seconds: i64) -> f64 {
-    (Decimal::from(seconds) / Decimal::from(3_600)).round_dp(10).to_f64().unwrap_or_default()
+    (Decimal::from(seconds) / Decimal::from(3_600))
+        .round_dp(10)
+        .to_f64()
+        .unwrap_or_default()
 }
 
 /// A part of an answer.
@@ -126,10 +159,13 @@ pub struct Figures {
 
 impl Figures {
     pub(super) fn add(&mut self, other: &Self) {
-        let sum =
-            |one: Option<Decimal>, other: Option<Decimal>| one.into_iter().chain(other).reduce(Decimal::saturating_add);
+        let sum = |one: Option<Decimal>, other: Option<Decimal>| {
+            one.into_iter().chain(other).reduce(Decimal::saturating_add)
+        };
         self.rate_seconds = sum(self.rate_seconds, other.rate_seconds);
-        self.guessed_rate_seconds = self.guessed_rate_seconds.saturating_add(other.guessed_rate_seconds);
+        self.guessed_rate_seconds = self
+            .guessed_rate_seconds
+            .saturating_add(other.guessed_rate_seconds);
         self.saved_rate_seconds = sum(self.saved_rate_seconds, other.saved_rate_seconds);
         self.billed = sum(self.billed, other.billed);
         self.node_seconds += other.node_seconds;
@@ -173,13 +209,18 @@ pub struct Cost {
 
 impl Cost {
     pub fn place(&self) -> Place {
-        Place { cluster_id: self.cluster_id, pool_id: self.pool_id }
+        Place {
+            cluster_id: self.cluster_id,
+            pool_id: self.pool_id,
+        }
     }
 
     /// The value of a filter that selects its group in one dimension. For a cluster or pool that is its id.
     pub fn key(&self, dimension: &CostDimension) -> String {
         let value = match dimension {
-            CostDimension::Attribute(Attribute::Cluster) => self.cluster_id.map(|id| id.to_string()),
+            CostDimension::Attribute(Attribute::Cluster) => {
+                self.cluster_id.map(|id| id.to_string())
+            }
             CostDimension::Attribute(Attribute::Pool) => self.pool_id.map(|id| id.to_string()),
             _ => self.group.get(&dimension.to_string()).cloned().flatten(),
         };

@@ -13,8 +13,7 @@ use crate::domain::{
     time::Time,
 };
 
-const UNKNOWN_DISK: &str =
-    "Its type or size is not known. Add the cloud account, or import a price for the disk \"unknown\"";
+const UNKNOWN_DISK: &str = "Its type or size is not known. Add the cloud account, or import a price for the disk \"unknown\"";
 
 /// When a machine was billed, and as what. Stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,11 +59,17 @@ struct Extra {
 
 impl Billing {
     pub fn shapes(&self) -> impl Iterator<Item = &Shape> {
-        self.earlier_shapes.iter().map(|(shape, _)| shape).chain([&self.shape])
+        self.earlier_shapes
+            .iter()
+            .map(|(shape, _)| shape)
+            .chain([&self.shape])
     }
 
     fn shape_at(&self, at: Time) -> &Shape {
-        self.earlier_shapes.iter().find(|(_, until)| at < *until).map_or(&self.shape, |(shape, _)| shape)
+        self.earlier_shapes
+            .iter()
+            .find(|(_, until)| at < *until)
+            .map_or(&self.shape, |(shape, _)| shape)
     }
 
     /// Where its lines end. `None` while they last.
@@ -73,9 +78,15 @@ impl Billing {
     }
 
     fn extras(&self, book: &PriceBook) -> Vec<Extra> {
-        let bundles_ssd = book.google_type(&self.shape).is_some_and(|machine_type| machine_type.bundles_local_ssd());
+        let bundles_ssd = book
+            .google_type(&self.shape)
+            .is_some_and(|machine_type| machine_type.bundles_local_ssd());
         let mut extras = Vec::new();
-        for disk in self.disks.iter().filter(|disk| !(bundles_ssd && disk.is_local_ssd())) {
+        for disk in self
+            .disks
+            .iter()
+            .filter(|disk| !(bundles_ssd && disk.is_local_ssd()))
+        {
             extras.push(Extra {
                 kind: CostKind::Disk,
                 title: disk.title(),
@@ -92,10 +103,14 @@ impl Billing {
     fn management_fee(&self) -> Option<Extra> {
         let provisioner = self.shape.provisioner?;
         let part = match provisioner {
-            Provisioner::EksAuto => {
-                Part::new(PriceComponent::Fee, format!("eks-auto:{}", self.shape.instance_type.as_ref()?), 1)
+            Provisioner::EksAuto => Part::new(
+                PriceComponent::Fee,
+                format!("eks-auto:{}", self.shape.instance_type.as_ref()?),
+                1,
+            ),
+            Provisioner::EksHybrid => {
+                Part::new(PriceComponent::Fee, "eks-hybrid", self.size.cores()?)
             }
-            Provisioner::EksHybrid => Part::new(PriceComponent::Fee, "eks-hybrid", self.size.cores()?),
             _ => return None,
         };
         let title = provisioner.label().to_owned();
@@ -140,7 +155,10 @@ impl Billing {
         if self.disks.iter().any(Disk::is_known) {
             markets.extend(self.shape.market(Market::DISKS));
         }
-        if matches!(self.shape.provisioner, Some(Provisioner::EksAuto | Provisioner::Fargate)) {
+        if matches!(
+            self.shape.provisioner,
+            Some(Provisioner::EksAuto | Provisioner::Fargate)
+        ) {
             markets.extend(self.shape.market(Market::FEES));
         }
         markets
@@ -153,9 +171,18 @@ impl Billing {
 
     /// Its lines from `since` on. Those of one kind and item cover its life without overlap. A monthly cap counts only
     /// what they cost.
-    pub fn stretches(&self, cluster: ClusterId, book: &PriceBook, since: Time, now: Time) -> Vec<Stretch<'_>> {
+    pub fn stretches(
+        &self,
+        cluster: ClusterId,
+        book: &PriceBook,
+        since: Time,
+        now: Time,
+    ) -> Vec<Stretch<'_>> {
         let from = self.from.max(since);
-        let running = self.stops.iter().fold(self.compute_stretches(cluster, book, from), without);
+        let running = self
+            .stops
+            .iter()
+            .fold(self.compute_stretches(cluster, book, from), without);
         let mut lines = capped(running, now);
         lines.extend(lines.last().and_then(|last| self.minimum(last)));
         for extra in self.extras(book) {
@@ -171,7 +198,11 @@ impl Billing {
 
     /// The instants at which the price of these keys, or the machine itself, may change.
     fn cuts(&self, book: &PriceBook, keys: &[String], from: Time) -> Vec<Time> {
-        let mut cuts: Vec<_> = self.earlier_shapes.iter().map(|(_, until)| *until).collect();
+        let mut cuts: Vec<_> = self
+            .earlier_shapes
+            .iter()
+            .map(|(_, until)| *until)
+            .collect();
         for shape in self.shapes() {
             cuts.extend(book.changes(shape, keys, from, self.until()));
             // What spot saves follows the on-demand price.
@@ -182,10 +213,19 @@ impl Billing {
         cuts
     }
 
-    fn compute_stretches(&self, cluster: ClusterId, book: &PriceBook, from: Time) -> Vec<Stretch<'_>> {
+    fn compute_stretches(
+        &self,
+        cluster: ClusterId,
+        book: &PriceBook,
+        from: Time,
+    ) -> Vec<Stretch<'_>> {
         let keys = self.compute_keys(book);
         stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
-            let buyer = Buyer { cluster, shape: self.shape_at(at), size: &self.size };
+            let buyer = Buyer {
+                cluster,
+                shape: self.shape_at(at),
+                size: &self.size,
+            };
             let quote = book.compute(buyer, at);
             Some(Stretch {
                 kind: CostKind::Compute,
@@ -194,16 +234,29 @@ impl Billing {
                 to: None,
                 shape: buyer.shape,
                 keys: keys.clone(),
-                saving: quote.as_ref().ok().and_then(|quote| spot_saving(book, buyer, quote, at)),
+                saving: quote
+                    .as_ref()
+                    .ok()
+                    .and_then(|quote| spot_saving(book, buyer, quote, at)),
                 quote,
             })
         })
     }
 
-    fn extra_stretches(&self, extra: &Extra, cluster: ClusterId, book: &PriceBook, from: Time) -> Vec<Stretch<'_>> {
+    fn extra_stretches(
+        &self,
+        extra: &Extra,
+        cluster: ClusterId,
+        book: &PriceBook,
+        from: Time,
+    ) -> Vec<Stretch<'_>> {
         let keys: Vec<_> = extra.parts.iter().map(Part::key).collect();
         stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
-            let buyer = Buyer { cluster, shape: self.shape_at(at), size: &self.size };
+            let buyer = Buyer {
+                cluster,
+                shape: self.shape_at(at),
+                size: &self.size,
+            };
             let quote = match book.sum(buyer, &extra.parts, at) {
                 Ok(quote) if extra.is_guess => Ok(quote.into_estimate()),
                 Ok(quote) => Ok(quote),
@@ -237,12 +290,21 @@ impl Billing {
         if billed_until <= ended_at {
             return None;
         }
-        Some(Stretch { kind: CostKind::Minimum, from: ended_at, to: Some(billed_until), saving: None, ..last.clone() })
+        Some(Stretch {
+            kind: CostKind::Minimum,
+            from: ended_at,
+            to: Some(billed_until),
+            saving: None,
+            ..last.clone()
+        })
     }
 }
 
 fn on_demand(shape: &Shape) -> Shape {
-    Shape { capacity_type: Some(CapacityType::OnDemand), ..shape.clone() }
+    Shape {
+        capacity_type: Some(CapacityType::OnDemand),
+        ..shape.clone()
+    }
 }
 
 /// How far a spot machine's rate lies below the on-demand rate, if that is known.
@@ -250,16 +312,32 @@ fn spot_saving(book: &PriceBook, buyer: Buyer, spot: &Quote, at: Time) -> Option
     if !buyer.shape.is_spot() {
         return None;
     }
-    let full = book.compute(Buyer { shape: &on_demand(buyer.shape), ..buyer }, at).ok()?;
+    let full = book
+        .compute(
+            Buyer {
+                shape: &on_demand(buyer.shape),
+                ..buyer
+            },
+            at,
+        )
+        .ok()?;
     (full.currency == spot.currency).then(|| full.rate.decimal() - spot.rate.decimal())
 }
 
 fn without<'a>(stretches: Vec<Stretch<'a>>, &(from, to): &(Time, Time)) -> Vec<Stretch<'a>> {
     let sides = stretches.into_iter().flat_map(|whole| {
         [
-            Stretch { to: Some(whole.to.map_or(from, |end| end.min(from))), ..whole.clone() },
-            Stretch { from: whole.from.max(to), ..whole },
+            Stretch {
+                to: Some(whole.to.map_or(from, |end| end.min(from))),
+                ..whole.clone()
+            },
+            Stretch {
+                from: whole.from.max(to),
+                ..whole
+            },
         ]
     });
-    sides.filter(|side| side.to.is_none_or(|end| side.from < end)).collect()
+    sides
+        .filter(|side| side.to.is_none_or(|end| side.from < end))
+        .collect()
 }

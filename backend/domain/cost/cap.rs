@@ -17,7 +17,12 @@ pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
     let mut month = Time::default();
     let mut spent = Decimal::ZERO;
     for mut rest in stretches {
-        while let Ok(quote @ Quote { monthly_cap: Some(cap), .. }) = &rest.quote.clone()
+        while let Ok(
+            quote @ Quote {
+                monthly_cap: Some(cap),
+                ..
+            },
+        ) = &rest.quote.clone()
             && rest.from < horizon
             && !quote.rate.decimal().is_zero()
         {
@@ -27,8 +32,10 @@ pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
             }
             let next_month = month + Months::new(1);
             let until = rest.to.map_or(next_month, |to| to.min(next_month));
-            let affordable =
-                ((cap.decimal() * dec!(3600) - spent) / quote.rate.decimal()).floor().to_i64().unwrap_or(i64::MAX);
+            let affordable = ((cap.decimal() * dec!(3600) - spent) / quote.rate.decimal())
+                .floor()
+                .to_i64()
+                .unwrap_or(i64::MAX);
             let paid = affordable.clamp(0, (until - rest.from).num_seconds());
             spent += quote.rate.decimal() * Decimal::from(paid);
             let capped_at = rest.from + TimeDelta::seconds(paid);
@@ -38,10 +45,21 @@ pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
                     source: format!("{}, past its monthly cap of {cap}", quote.source),
                     ..quote.clone()
                 };
-                lines.extend((paid > 0).then(|| Stretch { to: Some(capped_at), ..rest.clone() }));
-                lines.push(Stretch { from: capped_at, to: Some(until), quote: Ok(free), ..rest.clone() });
+                lines.extend((paid > 0).then(|| Stretch {
+                    to: Some(capped_at),
+                    ..rest.clone()
+                }));
+                lines.push(Stretch {
+                    from: capped_at,
+                    to: Some(until),
+                    quote: Ok(free),
+                    ..rest.clone()
+                });
             } else {
-                lines.push(Stretch { to: Some(until), ..rest.clone() });
+                lines.push(Stretch {
+                    to: Some(until),
+                    ..rest.clone()
+                });
             }
             rest.from = until;
             if rest.to == Some(until) {

@@ -72,15 +72,44 @@ pub struct Line {
 impl Life {
     fn waste(&self, all: Range) -> Vec<(ChurnKind, Range)> {
         if self.never_joined || self.never_used {
-            return vec![(if self.never_joined { ChurnKind::NeverJoined } else { ChurnKind::NeverUsed }, all)];
+            return vec![(
+                if self.never_joined {
+                    ChurnKind::NeverJoined
+                } else {
+                    ChurnKind::NeverUsed
+                },
+                all,
+            )];
         }
         let twinned_until = self.twin_ended_at.unwrap_or(all.from);
         let booted_at = self.booted_at.unwrap_or(all.from).max(twinned_until);
-        let draining_at = self.draining_at.filter(|_| !self.has_twin).unwrap_or(all.to).max(booted_at);
+        let draining_at = self
+            .draining_at
+            .filter(|_| !self.has_twin)
+            .unwrap_or(all.to)
+            .max(booted_at);
         vec![
-            (ChurnKind::LikeForLike, Range { from: all.from, to: twinned_until }),
-            (ChurnKind::Booting, Range { from: twinned_until, to: booted_at }),
-            (ChurnKind::Draining, Range { from: draining_at, to: all.to }),
+            (
+                ChurnKind::LikeForLike,
+                Range {
+                    from: all.from,
+                    to: twinned_until,
+                },
+            ),
+            (
+                ChurnKind::Booting,
+                Range {
+                    from: twinned_until,
+                    to: booted_at,
+                },
+            ),
+            (
+                ChurnKind::Draining,
+                Range {
+                    from: draining_at,
+                    to: all.to,
+                },
+            ),
         ]
     }
 }
@@ -111,9 +140,17 @@ impl Line {
         let rate_seconds = self.rate.map(|rate| rate * Decimal::from(seconds));
         Figures {
             rate_seconds,
-            guessed_rate_seconds: if self.is_guess { rate_seconds.unwrap_or_default() } else { Decimal::ZERO },
+            guessed_rate_seconds: if self.is_guess {
+                rate_seconds.unwrap_or_default()
+            } else {
+                Decimal::ZERO
+            },
             node_seconds: if self.is_compute { seconds } else { 0 },
-            unpriced_extra_seconds: if self.is_compute || self.rate.is_some() { 0 } else { seconds },
+            unpriced_extra_seconds: if self.is_compute || self.rate.is_some() {
+                0
+            } else {
+                seconds
+            },
             ..Figures::default()
         }
     }
@@ -132,21 +169,37 @@ pub struct ChurnTally(BTreeMap<(Cohort, ChurnKind, Option<String>), Sum>);
 impl ChurnTally {
     pub fn add(&mut self, life: &Life, range: Range) {
         // A disk or fee without a price has no currency, and goes with its machine.
-        let of_machine = life.lines.iter().find(|line| line.is_compute).and_then(|line| line.currency.as_ref());
+        let of_machine = life
+            .lines
+            .iter()
+            .find(|line| line.is_compute)
+            .and_then(|line| line.currency.as_ref());
         let mut own: BTreeMap<_, Figures> = BTreeMap::new();
         for (kind, wasted) in life.waste(range) {
             for line in &life.lines {
-                let Some(both) = line.during.within(wasted) else { continue };
-                let currency = line.currency.as_ref().or(of_machine.filter(|_| !line.is_compute));
-                own.entry((kind, currency)).or_default().add(&line.figures(both.seconds()));
+                let Some(both) = line.during.within(wasted) else {
+                    continue;
+                };
+                let currency = line
+                    .currency
+                    .as_ref()
+                    .or(of_machine.filter(|_| !line.is_compute));
+                own.entry((kind, currency))
+                    .or_default()
+                    .add(&line.figures(both.seconds()));
             }
         }
         for ((kind, currency), figures) in own {
-            let sum = self.0.entry((life.cohort.clone(), kind, currency.cloned())).or_default();
+            let sum = self
+                .0
+                .entry((life.cohort.clone(), kind, currency.cloned()))
+                .or_default();
             sum.nodes += 1;
             sum.figures.add(&figures);
-            sum.dearest.push((figures.rate_seconds.unwrap_or_default(), life.node.clone()));
-            sum.dearest.sort_by_key(|(rate_seconds, node)| (-*rate_seconds, node.id));
+            sum.dearest
+                .push((figures.rate_seconds.unwrap_or_default(), life.node.clone()));
+            sum.dearest
+                .sort_by_key(|(rate_seconds, node)| (-*rate_seconds, node.id));
             sum.dearest.truncate(EXAMPLES);
         }
     }
@@ -154,7 +207,15 @@ impl ChurnTally {
     /// The dearest first.
     pub fn findings(self, sight: &Sight, range: Range) -> Vec<Churn> {
         let mut findings = Vec::new();
-        for ((cohort, kind, currency), Sum { nodes, figures, dearest }) in self.0 {
+        for (
+            (cohort, kind, currency),
+            Sum {
+                nodes,
+                figures,
+                dearest,
+            },
+        ) in self.0
+        {
             findings.push(Churn {
                 unwatched_hours: sight.unwatched_hours(Some(cohort.cluster_id), range),
                 cohort,
@@ -162,7 +223,9 @@ impl ChurnTally {
                 nodes,
                 node_hours: hours(figures.node_seconds),
                 cost: figures.rate_seconds.map(Money::from_rate_seconds),
-                guessed_cost: figures.rate_seconds.map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
+                guessed_cost: figures
+                    .rate_seconds
+                    .map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
                 currency,
                 unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
                 examples: dearest.into_iter().map(|(_, node)| node).collect(),

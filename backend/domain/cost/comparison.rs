@@ -18,8 +18,12 @@ use crate::domain::{
 };
 
 /// What the sums that [`by_pool`] takes are grouped by.
-pub const DIMENSIONS: [Attribute; 4] =
-    [Attribute::Cluster, Attribute::Pool, Attribute::InstanceType, Attribute::CapacityType];
+pub const DIMENSIONS: [Attribute; 4] = [
+    Attribute::Cluster,
+    Attribute::Pool,
+    Attribute::InstanceType,
+    Attribute::CapacityType,
+];
 
 /// A period against a baseline.
 #[derive(Debug, Serialize, ToSchema)]
@@ -106,11 +110,21 @@ pub struct Side {
 
 impl Side {
     pub fn unpriced_hours(&self) -> f64 {
-        hours(self.sums.iter().map(|sum| sum.figures.unpriced_seconds).sum())
+        hours(
+            self.sums
+                .iter()
+                .map(|sum| sum.figures.unpriced_seconds)
+                .sum(),
+        )
     }
 
     pub fn unpriced_extra_hours(&self) -> f64 {
-        hours(self.sums.iter().map(|sum| sum.figures.unpriced_extra_seconds).sum())
+        hours(
+            self.sums
+                .iter()
+                .map(|sum| sum.figures.unpriced_extra_seconds)
+                .sum(),
+        )
     }
 }
 
@@ -120,22 +134,35 @@ type Offering = [(Decimal, Decimal); 2];
 impl CostChange {
     fn of(currency: String, offerings: &[Offering]) -> Self {
         let total = |side: usize| {
-            offerings.iter().fold((Decimal::ZERO, Decimal::ZERO), |sum, one| (sum.0 + one[side].0, sum.1 + one[side].1))
+            offerings
+                .iter()
+                .fold((Decimal::ZERO, Decimal::ZERO), |sum, one| {
+                    (sum.0 + one[side].0, sum.1 + one[side].1)
+                })
         };
         let ((before, seconds_before), (after, seconds_after)) = (total(0), total(1));
-        let price = offerings.iter().map(|[(before, seconds_before), (after, seconds_after)]| {
-            match before.checked_div(*seconds_before) {
-                Some(rate) => after - rate * seconds_after,
-                None if seconds_after.is_zero() => after - before,
-                None => Decimal::ZERO,
-            }
-        });
-        let [baseline_cost, cost, from_price] = [before, after, price.sum()].map(Money::from_rate_seconds);
+        let price = offerings
+            .iter()
+            .map(|[(before, seconds_before), (after, seconds_after)]| {
+                match before.checked_div(*seconds_before) {
+                    Some(rate) => after - rate * seconds_after,
+                    None if seconds_after.is_zero() => after - before,
+                    None => Decimal::ZERO,
+                }
+            });
+        let [baseline_cost, cost, from_price] =
+            [before, after, price.sum()].map(Money::from_rate_seconds);
         let change = cost.decimal() - baseline_cost.decimal();
         let rest = change - from_price.decimal();
-        let of_nodes: Decimal =
-            offerings.iter().filter(|[(_, seconds), _]| !seconds.is_zero()).map(|[(cost, _), _]| cost).sum();
-        let from_node_hours = match of_nodes.checked_div(seconds_before).filter(|_| offerings.len() > 1) {
+        let of_nodes: Decimal = offerings
+            .iter()
+            .filter(|[(_, seconds), _]| !seconds.is_zero())
+            .map(|[(cost, _), _]| cost)
+            .sum();
+        let from_node_hours = match of_nodes
+            .checked_div(seconds_before)
+            .filter(|_| offerings.len() > 1)
+        {
             Some(rate) => Money::from_rate_seconds(rate * (seconds_after - seconds_before)),
             None => rest.into(),
         };
@@ -153,7 +180,8 @@ impl CostChange {
     }
 
     fn plus(&self, other: &Self) -> Self {
-        let sum = |field: fn(&Self) -> Money| (field(self).decimal() + field(other).decimal()).into();
+        let sum =
+            |field: fn(&Self) -> Money| (field(self).decimal() + field(other).decimal()).into();
         Self {
             currency: other.currency.clone(),
             baseline_cost: sum(|one| one.baseline_cost),
@@ -177,26 +205,54 @@ struct Both {
 
 impl Both {
     fn offering(&self) -> Offering {
-        let priced = |figures: &Figures| (figures.rate_seconds.unwrap_or_default(), figures.node_seconds.into());
+        let priced = |figures: &Figures| {
+            (
+                figures.rate_seconds.unwrap_or_default(),
+                figures.node_seconds.into(),
+            )
+        };
         [priced(&self.baseline), priced(&self.period)]
     }
 }
 
 /// `query` is grouped by [`DIMENSIONS`], as the sides' sums are.
-pub fn by_pool(query: &CostQuery, baseline: &Side, period: &Side, directory: &Directory) -> Vec<PoolChange> {
+pub fn by_pool(
+    query: &CostQuery,
+    baseline: &Side,
+    period: &Side,
+    directory: &Directory,
+) -> Vec<PoolChange> {
     let mut pools: BTreeMap<_, BTreeMap<_, Both>> = BTreeMap::new();
     for (side, is_baseline) in [(baseline, true), (period, false)] {
-        for sum in side.sums.iter().filter(|sum| sum.figures.rate_seconds.is_some()) {
-            let ([_cluster, _pool, offering @ ..], Some(currency)) = (&sum.group[..], &sum.currency) else { continue };
+        for sum in side
+            .sums
+            .iter()
+            .filter(|sum| sum.figures.rate_seconds.is_some())
+        {
+            let ([_cluster, _pool, offering @ ..], Some(currency)) =
+                (&sum.group[..], &sum.currency)
+            else {
+                continue;
+            };
             let place = query.place_of(&sum.group, directory);
-            let both = pools.entry((place, currency)).or_default().entry(offering).or_default();
-            let figures = if is_baseline { &mut both.baseline } else { &mut both.period };
+            let both = pools
+                .entry((place, currency))
+                .or_default()
+                .entry(offering)
+                .or_default();
+            let figures = if is_baseline {
+                &mut both.baseline
+            } else {
+                &mut both.period
+            };
             figures.add(&sum.figures);
         }
     }
     let mut changes = Vec::new();
     for ((place, currency), offerings) in pools {
-        let Some(cluster_id) = place.cluster_id else { continue };
+        let Some(cluster_id) = place.cluster_id else {
+            continue;
+        };
         let mut all = Both::default();
         for both in offerings.values() {
             all.baseline.add(&both.baseline);
@@ -205,7 +261,10 @@ pub fn by_pool(query: &CostQuery, baseline: &Side, period: &Side, directory: &Di
         let change = CostChange {
             baseline_guessed_cost: Money::from_rate_seconds(all.baseline.guessed_rate_seconds),
             guessed_cost: Money::from_rate_seconds(all.period.guessed_rate_seconds),
-            ..CostChange::of(currency.clone(), &Vec::from_iter(offerings.values().map(Both::offering)))
+            ..CostChange::of(
+                currency.clone(),
+                &Vec::from_iter(offerings.values().map(Both::offering)),
+            )
         };
         changes.push(PoolChange {
             cluster: directory.cluster_name(cluster_id),
@@ -264,7 +323,9 @@ fn workload_costs(side: &Side) -> BTreeMap<WorkloadKey, Money> {
     let mut costs = BTreeMap::new();
     for item in &side.workloads {
         let Some(cost) = item.cost else { continue };
-        let Some(currency) = item.currency.clone() else { continue };
+        let Some(currency) = item.currency.clone() else {
+            continue;
+        };
         let workload = item.group.values().next().cloned().flatten();
         costs.insert(WorkloadKey { workload, currency }, cost);
     }
@@ -279,18 +340,44 @@ mod tests {
 
     /// Of offerings that are each hours and a rate, before and after.
     fn parts(offerings: &[[(i64, Decimal); 2]]) -> [String; 4] {
-        let side = |(hours, rate): (i64, Decimal)| (rate * Decimal::from(hours * 3_600), Decimal::from(hours * 3_600));
-        let change = CostChange::of(String::new(), &Vec::from_iter(offerings.iter().map(|both| both.map(side))));
-        [change.change, change.from_node_hours, change.from_price, change.from_mix].map(|part| part.to_string())
+        let side = |(hours, rate): (i64, Decimal)| {
+            (
+                rate * Decimal::from(hours * 3_600),
+                Decimal::from(hours * 3_600),
+            )
+        };
+        let change = CostChange::of(
+            String::new(),
+            &Vec::from_iter(offerings.iter().map(|both| both.map(side))),
+        );
+        [
+            change.change,
+            change.from_node_hours,
+            change.from_price,
+            change.from_mix,
+        ]
+        .map(|part| part.to_string())
     }
 
     #[test]
     fn each_cause_of_a_change_gets_its_own_part() {
         let (none, spot, full) = ((0, dec!(0)), dec!(0.04), dec!(0.1));
         assert_eq!(parts(&[[(10, full), (30, full)]]), ["2", "2", "0", "0"]);
-        assert_eq!(parts(&[[(10, full), (10, dec!(0.12))]]), ["0.2", "0", "0.2", "0"]);
-        assert_eq!(parts(&[[(10, spot), none], [none, (10, full)]]), ["0.6", "0", "0", "0.6"]);
-        assert_eq!(parts(&[[none, (10, spot)], [none, (10, full)]]), ["1.4", "1.4", "0", "0"]);
-        assert_eq!(parts(&[[(10, spot), (10, dec!(0.05))], [(10, full), (30, full)]]), ["2.1", "1.4", "0.1", "0.6"]);
+        assert_eq!(
+            parts(&[[(10, full), (10, dec!(0.12))]]),
+            ["0.2", "0", "0.2", "0"]
+        );
+        assert_eq!(
+            parts(&[[(10, spot), none], [none, (10, full)]]),
+            ["0.6", "0", "0", "0.6"]
+        );
+        assert_eq!(
+            parts(&[[none, (10, spot)], [none, (10, full)]]),
+            ["1.4", "1.4", "0", "0"]
+        );
+        assert_eq!(
+            parts(&[[(10, spot), (10, dec!(0.05))], [(10, full), (30, full)]]),
+            ["2.1", "1.4", "0.1", "0.6"]
+        );
     }
 }

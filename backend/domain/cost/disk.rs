@@ -18,20 +18,62 @@ struct AzureTier {
 }
 
 const AZURE_TIERS: [AzureTier; 14] = [
-    AzureTier { number: 1, most_gib: 4 },
-    AzureTier { number: 2, most_gib: 8 },
-    AzureTier { number: 3, most_gib: 16 },
-    AzureTier { number: 4, most_gib: 32 },
-    AzureTier { number: 6, most_gib: 64 },
-    AzureTier { number: 10, most_gib: 128 },
-    AzureTier { number: 15, most_gib: 256 },
-    AzureTier { number: 20, most_gib: 512 },
-    AzureTier { number: 30, most_gib: 1_024 },
-    AzureTier { number: 40, most_gib: 2_048 },
-    AzureTier { number: 50, most_gib: 4_096 },
-    AzureTier { number: 60, most_gib: 8_192 },
-    AzureTier { number: 70, most_gib: 16_384 },
-    AzureTier { number: 80, most_gib: 32_767 },
+    AzureTier {
+        number: 1,
+        most_gib: 4,
+    },
+    AzureTier {
+        number: 2,
+        most_gib: 8,
+    },
+    AzureTier {
+        number: 3,
+        most_gib: 16,
+    },
+    AzureTier {
+        number: 4,
+        most_gib: 32,
+    },
+    AzureTier {
+        number: 6,
+        most_gib: 64,
+    },
+    AzureTier {
+        number: 10,
+        most_gib: 128,
+    },
+    AzureTier {
+        number: 15,
+        most_gib: 256,
+    },
+    AzureTier {
+        number: 20,
+        most_gib: 512,
+    },
+    AzureTier {
+        number: 30,
+        most_gib: 1_024,
+    },
+    AzureTier {
+        number: 40,
+        most_gib: 2_048,
+    },
+    AzureTier {
+        number: 50,
+        most_gib: 4_096,
+    },
+    AzureTier {
+        number: 60,
+        most_gib: 8_192,
+    },
+    AzureTier {
+        number: 70,
+        most_gib: 16_384,
+    },
+    AzureTier {
+        number: 80,
+        most_gib: 32_767,
+    },
 ];
 
 /// A disk that lives and dies with its machine. Stored as JSON.
@@ -58,8 +100,13 @@ impl Disk {
     }
 
     pub(super) fn title(&self) -> String {
-        let size = self.gib.map(|gib| format!(" {gib} GiB")).unwrap_or_default();
-        format!("{}{size} {}", self.device, self.volume_type).trim().to_owned()
+        let size = self
+            .gib
+            .map(|gib| format!(" {gib} GiB"))
+            .unwrap_or_default();
+        format!("{}{size} {}", self.device, self.volume_type)
+            .trim()
+            .to_owned()
     }
 
     pub(super) fn parts(&self) -> Vec<Part> {
@@ -70,16 +117,31 @@ impl Disk {
             return vec![Part::new(PriceComponent::Disk, tier, 1)];
         }
         let mut parts = vec![Part::new(PriceComponent::Disk, &self.volume_type, gib)];
-        parts.extend(self.performance().into_iter().filter(|part| part.quantity > 0.into()));
+        parts.extend(
+            self.performance()
+                .into_iter()
+                .filter(|part| part.quantity > 0.into()),
+        );
         parts
     }
 
     /// The IOPS and throughput that its type does not include.
     fn performance(&self) -> Vec<Part> {
         let kind = self.volume_type.as_str();
-        let iops_above = |included: i64| Part::new(PriceComponent::Iops, kind, self.iops.saturating_sub(included));
-        let throughput_above =
-            |included: i64| Part::new(PriceComponent::Throughput, kind, self.throughput.saturating_sub(included));
+        let iops_above = |included: i64| {
+            Part::new(
+                PriceComponent::Iops,
+                kind,
+                self.iops.saturating_sub(included),
+            )
+        };
+        let throughput_above = |included: i64| {
+            Part::new(
+                PriceComponent::Throughput,
+                kind,
+                self.throughput.saturating_sub(included),
+            )
+        };
         match kind {
             "gp3" => vec![iops_above(3_000), throughput_above(125)],
             "hyperdisk-balanced" => vec![iops_above(3_000), throughput_above(140)],
@@ -87,8 +149,16 @@ impl Disk {
             "hyperdisk-throughput" | "hyperdisk-ml" => vec![throughput_above(0)],
             "io2" => vec![
                 Part::new(PriceComponent::Iops, kind, self.iops.min(32_000)),
-                Part::new(PriceComponent::Iops, "io2.tier2", self.iops.min(64_000).saturating_sub(32_000)),
-                Part::new(PriceComponent::Iops, "io2.tier3", self.iops.saturating_sub(64_000)),
+                Part::new(
+                    PriceComponent::Iops,
+                    "io2.tier2",
+                    self.iops.min(64_000).saturating_sub(32_000),
+                ),
+                Part::new(
+                    PriceComponent::Iops,
+                    "io2.tier3",
+                    self.iops.saturating_sub(64_000),
+                ),
             ],
             _ => Vec::new(),
         }
@@ -104,16 +174,27 @@ fn azure_tier(volume_type: &str, gib: i64) -> Option<String> {
         "standard" => ('S', 4),
         _ => return None,
     };
-    let tier = AZURE_TIERS.iter().find(|tier| tier.number >= smallest_tier && gib <= tier.most_gib)?;
-    Some(format!("{letter}{} {}", tier.number, redundancy.to_uppercase()))
+    let tier = AZURE_TIERS
+        .iter()
+        .find(|tier| tier.number >= smallest_tier && gib <= tier.most_gib)?;
+    Some(format!(
+        "{letter}{} {}",
+        tier.number,
+        redundancy.to_uppercase()
+    ))
 }
 
 /// Gives a record the disks that its cloud account lists. Without those it keeps its template's, and without those it
 /// gets the boot disk that every such machine has.
 pub fn supply(record: &mut Record, machine: &[&Object]) {
-    let listed = machine.iter().rev().find_map(|object| object.latest.machine.as_ref()?.disks.clone());
+    let listed = machine
+        .iter()
+        .rev()
+        .find_map(|object| object.latest.machine.as_ref()?.disks.clone());
     let boot_disk = boot_disk(record);
-    let Some(billing) = &mut record.billing else { return };
+    let Some(billing) = &mut record.billing else {
+        return;
+    };
     if let Some(listed) = listed {
         billing.disks = listed;
         billing.disks_are_guessed = false;
@@ -127,20 +208,29 @@ pub fn supply(record: &mut Record, machine: &[&Object]) {
 fn boot_disk(record: &Record) -> Option<Disk> {
     use Provisioner::{Fargate, GkeAutopilot, VirtualKubelet};
     let node = &record.snapshot;
-    if matches!(record.class.provisioner, Some(Fargate | GkeAutopilot | VirtualKubelet)) {
+    if matches!(
+        record.class.provisioner,
+        Some(Fargate | GkeAutopilot | VirtualKubelet)
+    ) {
         return None;
     }
     let profile = node.first_label(&["kubernetes.azure.com/storageprofile", "storageprofile"]);
     let volume_type = match record.class.cloud? {
         Cloud::DigitalOcean => return None,
-        Cloud::Azure if profile.is_some_and(|profile| profile.eq_ignore_ascii_case("ephemeral")) => return None,
+        Cloud::Azure
+            if profile.is_some_and(|profile| profile.eq_ignore_ascii_case("ephemeral")) =>
+        {
+            return None;
+        }
         Cloud::Azure => node.first_label(&["kubernetes.azure.com/storagetier", "storagetier"]),
         Cloud::Gcp => node.label("cloud.google.com/gke-boot-disk"),
         Cloud::Aws | Cloud::Oci => None,
     };
     // The kubelet reports its file system, which is a little smaller than the disk, unless it lies on local SSDs.
     let is_on_boot_disk = !node.has_label("cloud.google.com/gke-ephemeral-storage-local-ssd");
-    let bytes = node.storage_bytes.filter(|_| is_on_boot_disk && volume_type.is_some());
+    let bytes = node
+        .storage_bytes
+        .filter(|_| is_on_boot_disk && volume_type.is_some());
     Some(Disk {
         device: "Boot disk".to_owned(),
         volume_type: volume_type.unwrap_or_default().to_owned(),
@@ -171,23 +261,52 @@ mod tests {
         let mut record = Record::of(&[&object]).unwrap();
         supply(&mut record, &[&object]);
         let billing = record.billing.unwrap();
-        let remark = if billing.disks_are_guessed { ", guessed" } else { "" };
-        billing.disks.iter().map(|disk| disk.title() + remark).collect()
+        let remark = if billing.disks_are_guessed {
+            ", guessed"
+        } else {
+            ""
+        };
+        billing
+            .disks
+            .iter()
+            .map(|disk| disk.title() + remark)
+            .collect()
     }
 
     #[test]
     fn a_machine_has_the_disks_of_its_account_or_else_the_boot_disk_that_its_node_tells_of() {
         let aks = |profile| Snapshot {
             storage_bytes: Some(129_886_128 << 10),
-            ..Snapshot::example("a", "azure:///x", &[("storageprofile", profile), ("storagetier", "Premium_LRS")])
+            ..Snapshot::example(
+                "a",
+                "azure:///x",
+                &[("storageprofile", profile), ("storagetier", "Premium_LRS")],
+            )
         };
-        assert_eq!(disks(&aks("managed")), ["Boot disk 124 GiB Premium_LRS, guessed"]);
+        assert_eq!(
+            disks(&aks("managed")),
+            ["Boot disk 124 GiB Premium_LRS, guessed"]
+        );
         assert!(disks(&aks("ephemeral")).is_empty());
         assert_eq!(disks(&Snapshot::machine("a", "i-1")), ["Boot disk"]);
         assert!(disks(&Snapshot::example("a", "digitalocean://1", &[])).is_empty());
 
-        let disk = Disk { device: "OS".into(), volume_type: "Premium_LRS".into(), gib: Some(128), ..Disk::default() };
-        let machine = Machine { disks: Some(vec![disk]), ..Machine::default() };
-        assert_eq!(disks(&Snapshot { machine: Some(machine), ..aks("managed") }), ["OS 128 GiB Premium_LRS"]);
+        let disk = Disk {
+            device: "OS".into(),
+            volume_type: "Premium_LRS".into(),
+            gib: Some(128),
+            ..Disk::default()
+        };
+        let machine = Machine {
+            disks: Some(vec![disk]),
+            ..Machine::default()
+        };
+        assert_eq!(
+            disks(&Snapshot {
+                machine: Some(machine),
+                ..aks("managed")
+            }),
+            ["OS 128 GiB Premium_LRS"]
+        );
     }
 }

@@ -10,23 +10,39 @@ impl Billing {
         let is_end_billed = !self.is_continued && self.stopped_since.is_none();
         lines.retain(|line| line.kind != CostKind::Minimum || is_end_billed);
         if let Some(since) = self.stopped_since {
-            lines = lines.into_iter().filter_map(|line| self.until_stop(line, since)).collect();
+            lines = lines
+                .into_iter()
+                .filter_map(|line| self.until_stop(line, since))
+                .collect();
         }
         for absence in &self.absences {
-            let sides = lines.iter().flat_map(|line| [before(line, absence.from), after(line, absence.to)]);
+            let sides = lines
+                .iter()
+                .flat_map(|line| [before(line, absence.from), after(line, absence.to)]);
             lines = sides.flatten().collect();
         }
         if let Some(since) = self.doubted_since {
-            let unpriced = |line| Stretch { quote: Err(DOUBT.to_owned()), saving: None, ..line };
-            let sides = lines.iter().flat_map(|line| [before(line, since), after(line, since).map(unpriced)]);
+            let unpriced = |line| Stretch {
+                quote: Err(DOUBT.to_owned()),
+                saving: None,
+                ..line
+            };
+            let sides = lines
+                .iter()
+                .flat_map(|line| [before(line, since), after(line, since).map(unpriced)]);
             lines = sides.flatten().collect();
         }
         lines
     }
 
     pub(super) fn before_open_stop<'a>(&self, lines: Vec<Stretch<'a>>) -> Vec<Stretch<'a>> {
-        let Some(since) = self.stopped_since else { return lines };
-        lines.iter().filter_map(|line| before(line, since)).collect()
+        let Some(since) = self.stopped_since else {
+            return lines;
+        };
+        lines
+            .iter()
+            .filter_map(|line| before(line, since))
+            .collect()
     }
 
     /// Disks go on. The first line stays even if it is empty, since it has the machine's price.
@@ -35,15 +51,26 @@ impl Billing {
             return Some(line);
         }
         let is_first = line.kind == CostKind::Compute && line.from == self.from;
-        before(&line, since).or_else(|| is_first.then_some(Stretch { to: Some(line.from), ..line }))
+        before(&line, since).or_else(|| {
+            is_first.then_some(Stretch {
+                to: Some(line.from),
+                ..line
+            })
+        })
     }
 }
 
 fn before<'a>(line: &Stretch<'a>, instant: Time) -> Option<Stretch<'a>> {
     let to = line.to.map_or(instant, |to| to.min(instant));
-    (line.from < instant).then(|| Stretch { to: Some(to), ..line.clone() })
+    (line.from < instant).then(|| Stretch {
+        to: Some(to),
+        ..line.clone()
+    })
 }
 
 fn after<'a>(line: &Stretch<'a>, instant: Time) -> Option<Stretch<'a>> {
-    line.to.is_none_or(|to| to > instant).then(|| Stretch { from: line.from.max(instant), ..line.clone() })
+    line.to.is_none_or(|to| to > instant).then(|| Stretch {
+        from: line.from.max(instant),
+        ..line.clone()
+    })
 }

@@ -12,8 +12,7 @@ use crate::domain::{
     time::Time,
 };
 
-const UNKNOWN_TIER: &str =
-    "Its pricing tier is not known. Add its Azure subscription as an account, or give the fee under Price rules";
+const UNKNOWN_TIER: &str = "Its pricing tier is not known. Add its Azure subscription as an account, or give the fee under Price rules";
 const UNKNOWN_CHANNEL: &str = "GKE bills this only in the Extended release channel, and the cluster's channel is not \
     known. Add its Google Cloud project as an account";
 
@@ -24,7 +23,10 @@ pub struct Since<T> {
 }
 
 fn holding<T>(oldest_first: &[Since<T>], at: Time) -> Option<&T> {
-    oldest_first.iter().rfind(|entry| entry.at <= at).map(|entry| &entry.value)
+    oldest_first
+        .iter()
+        .rfind(|entry| entry.at <= at)
+        .map(|entry| &entry.value)
 }
 
 /// A service that charges for a cluster's control plane.
@@ -66,7 +68,11 @@ impl ClusterBilling {
     }
 
     fn service(&self) -> Option<Service> {
-        match self.versions.last().and_then(|version| Self::cloud_of(&version.value)) {
+        match self
+            .versions
+            .last()
+            .and_then(|version| Self::cloud_of(&version.value))
+        {
             // Google's distributions for other clouds and for own machines have GKE's version too.
             Some(cloud) if self.place.cloud != Some(cloud) => None,
             Some(Cloud::Aws) => Some(Service::Eks),
@@ -76,7 +82,10 @@ impl ClusterBilling {
     }
 
     pub fn keys() -> Vec<String> {
-        fee::OF_CLUSTERS.iter().map(|fee| PriceComponent::Fee.key(fee.name)).collect()
+        fee::OF_CLUSTERS
+            .iter()
+            .map(|fee| PriceComponent::Fee.key(fee.name))
+            .collect()
     }
 
     pub fn market(&self) -> Option<Market> {
@@ -88,18 +97,29 @@ impl ClusterBilling {
         let mut lines = self.stretches_of(book, |at| self.control_plane(book, at));
         lines.extend(self.stretches_of(book, |at| self.extended_support(book, at)));
         let mut titles = BTreeMap::new();
-        for title in book.rules().iter().filter_map(|rule| rule.fee_name.as_deref()) {
+        for title in book
+            .rules()
+            .iter()
+            .filter_map(|rule| rule.fee_name.as_deref())
+        {
             titles.entry(title.to_lowercase()).or_insert(title);
         }
         for (name, title) in &titles {
             lines.extend(self.stretches_of(book, |at| {
-                Some(Fee { title: (*title).to_owned(), quote: self.by_rule(book, Some(name), at)? })
+                Some(Fee {
+                    title: (*title).to_owned(),
+                    quote: self.by_rule(book, Some(name), at)?,
+                })
             }));
         }
         lines
     }
 
-    fn stretches_of(&self, book: &PriceBook, fee_at: impl Fn(Time) -> Option<Fee>) -> Vec<Stretch<'_>> {
+    fn stretches_of(
+        &self,
+        book: &PriceBook,
+        fee_at: impl Fn(Time) -> Option<Fee>,
+    ) -> Vec<Stretch<'_>> {
         let keys = Self::keys();
         let mut cuts = book.changes(&self.place, &keys, self.first_contact_at, None);
         cuts.extend(self.tiers.iter().map(|tier| tier.at));
@@ -137,13 +157,19 @@ impl ClusterBilling {
                 Service::Aks => self.aks_tier(book, at)?,
             },
         };
-        Some(Fee { title: title.to_owned(), quote })
+        Some(Fee {
+            title: title.to_owned(),
+            quote,
+        })
     }
 
     /// `None` in the Free tier.
     fn aks_tier(&self, book: &PriceBook, at: Time) -> Option<Quoted> {
         let Some(tier) = self.tier_at(at) else {
-            return Some(self.listed(book, fee::AKS, at).map_err(|_| UNKNOWN_TIER.to_owned()));
+            return Some(
+                self.listed(book, fee::AKS, at)
+                    .map_err(|_| UNKNOWN_TIER.to_owned()),
+            );
         };
         let name = match tier {
             ClusterTier::AksStandard => fee::AKS_STANDARD,
@@ -161,7 +187,10 @@ impl ClusterBilling {
         }
         if self.service()? == Service::Eks {
             let quote = self.listed(book, fee::EKS_EXTENDED, at);
-            return Some(Fee { title: "EKS extended support".to_owned(), quote });
+            return Some(Fee {
+                title: "EKS extended support".to_owned(),
+                quote,
+            });
         }
         let quote = match self.tier_at(at) {
             Some(ClusterTier::GkeExtended) => self.listed_by_tier(book, fee::GKE_EXTENDED, at),
@@ -170,7 +199,10 @@ impl ClusterBilling {
             None if self.by_rule(book, None, at).is_some() => return None,
             None => Err(UNKNOWN_CHANNEL.to_owned()),
         };
-        Some(Fee { title: "GKE extended support".to_owned(), quote })
+        Some(Fee {
+            title: "GKE extended support".to_owned(),
+            quote,
+        })
     }
 
     /// `None` where the date is not known or changes no fee.
@@ -185,22 +217,36 @@ impl ClusterBilling {
 
     /// Before its account was first read, the first known tier stands in.
     fn tier_at(&self, at: Time) -> Option<ClusterTier> {
-        holding(&self.tiers, at).or(self.tiers.first().map(|first| &first.value)).copied()
+        holding(&self.tiers, at)
+            .or(self.tiers.first().map(|first| &first.value))
+            .copied()
     }
 
     fn listed_by_tier(&self, book: &PriceBook, name: &str, at: Time) -> Quoted {
         let quote = self.listed(book, name, at)?;
-        Ok(if holding(&self.tiers, at).is_some() { quote } else { quote.into_estimate() })
+        Ok(if holding(&self.tiers, at).is_some() {
+            quote
+        } else {
+            quote.into_estimate()
+        })
     }
 
     fn listed(&self, book: &PriceBook, name: &str, at: Time) -> Quoted {
-        let buyer = Buyer { cluster: self.cluster, shape: &self.place, size: &Size::default() };
+        let buyer = Buyer {
+            cluster: self.cluster,
+            shape: &self.place,
+            size: &Size::default(),
+        };
         book.sum(buyer, &[Part::new(PriceComponent::Fee, name, 1)], at)
     }
 
     /// `name` is in lower case.
     fn by_rule(&self, book: &PriceBook, name: Option<&str>, at: Time) -> Option<Quoted> {
-        let buyer = Buyer { cluster: self.cluster, shape: &self.place, size: &Size::default() };
+        let buyer = Buyer {
+            cluster: self.cluster,
+            shape: &self.place,
+            size: &Size::default(),
+        };
         let rule = book.best_rule(buyer, at, |rule| {
             let own_name = rule.fee_name.as_deref().map(str::to_lowercase);
             rule.per_cluster.is_some() && own_name.as_deref() == name

@@ -70,8 +70,15 @@ impl Entries {
         for stretch in stretches {
             let quote = stretch.quote.as_ref().ok();
             let currency = quote.map(|quote| quote.currency.clone());
-            let key = SliceKey { kind: stretch.kind, shape: stretch.shape, currency: currency.clone() };
-            let slice_ids = known_slices.entry(key).or_insert_with_key(|key| self.add_slices(owner, key)).clone();
+            let key = SliceKey {
+                kind: stretch.kind,
+                shape: stretch.shape,
+                currency: currency.clone(),
+            };
+            let slice_ids = known_slices
+                .entry(key)
+                .or_insert_with_key(|key| self.add_slices(owner, key))
+                .clone();
             self.lines.push(LedgerLine {
                 cluster_id: owner.cluster,
                 node_id: owner.node,
@@ -146,7 +153,11 @@ pub struct Difference {
 ///
 /// `resumed` has the nodes that were priced only from an instant on. Nothing has changed before that instant, so a
 /// wanted line that starts at it continues the stored line that runs through it.
-pub fn difference(stored: &[StoredLine], mut wanted: Vec<LedgerLine>, resumed: &HashMap<NodeId, Time>) -> Difference {
+pub fn difference(
+    stored: &[StoredLine],
+    mut wanted: Vec<LedgerLine>,
+    resumed: &HashMap<NodeId, Time>,
+) -> Difference {
     let resumed_at = |line: &LedgerLine| resumed.get(&line.node_id?).copied();
     let mut true_starts = HashMap::new();
     for StoredLine { line, .. } in stored {
@@ -154,7 +165,10 @@ pub fn difference(stored: &[StoredLine], mut wanted: Vec<LedgerLine>, resumed: &
             true_starts.insert((line.node_id, line.kind, line.item.clone()), line.starts_at);
         }
     }
-    for line in wanted.iter_mut().filter(|line| resumed_at(line) == Some(line.starts_at)) {
+    for line in wanted
+        .iter_mut()
+        .filter(|line| resumed_at(line) == Some(line.starts_at))
+    {
         if let Some(start) = true_starts.get(&(line.node_id, line.kind, line.item.clone())) {
             line.starts_at = *start;
         }
@@ -165,7 +179,10 @@ pub fn difference(stored: &[StoredLine], mut wanted: Vec<LedgerLine>, resumed: &
         unmatched.entry(line).or_default().push(place);
     }
     wanted.retain(|line| unmatched.get_mut(line).and_then(Vec::pop).is_none());
-    Difference { removed: unmatched.into_values().flatten().cloned().collect(), added: wanted }
+    Difference {
+        removed: unmatched.into_values().flatten().cloned().collect(),
+        added: wanted,
+    }
 }
 
 #[cfg(test)]
@@ -193,11 +210,18 @@ mod tests {
             instance_type: Some("m6i.xlarge".to_owned()),
             ..Shape::default()
         };
-        let key = SliceKey { kind: CostKind::Compute, shape: &shape, currency: Some("USD".to_owned()) };
+        let key = SliceKey {
+            kind: CostKind::Compute,
+            shape: &shape,
+            currency: Some("USD".to_owned()),
+        };
 
         let full = uuid!("63947a4c-fbd4-57ea-babc-fbba8989789e");
         let of_pool = uuid!("7cf09fa0-7cd5-5fbe-842a-b49a82145fc8");
         let of_cluster = uuid!("35f82748-546e-5355-9f62-182ba843432a");
-        assert_eq!(Entries::default().add_slices(&owner, &key), [full, of_pool, of_cluster]);
+        assert_eq!(
+            Entries::default().add_slices(&owner, &key),
+            [full, of_pool, of_cluster]
+        );
     }
 }

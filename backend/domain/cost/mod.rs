@@ -99,10 +99,17 @@ fn stretches<'a>(
     let mut open: Option<Stretch> = None;
     for cut in cuts {
         let next = billed_at(cut);
-        if open.as_ref().zip(next.as_ref()).is_some_and(|(open, next)| open.is_billed_like(next)) {
+        if open
+            .as_ref()
+            .zip(next.as_ref())
+            .is_some_and(|(open, next)| open.is_billed_like(next))
+        {
             continue;
         }
-        stretches.extend(open.map(|ended| Stretch { to: Some(cut), ..ended }));
+        stretches.extend(open.map(|ended| Stretch {
+            to: Some(cut),
+            ..ended
+        }));
         open = next;
     }
     stretches.extend(open.map(|last| Stretch { to, ..last }));
@@ -111,7 +118,10 @@ fn stretches<'a>(
 
 impl Stretch<'_> {
     fn is_billed_like(&self, other: &Self) -> bool {
-        self.quote == other.quote && self.shape == other.shape && self.saving == other.saving && self.item == other.item
+        self.quote == other.quote
+            && self.shape == other.shape
+            && self.saving == other.saving
+            && self.item == other.item
     }
 }
 

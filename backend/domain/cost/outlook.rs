@@ -14,7 +14,10 @@ pub struct Spend {
 
 impl Spend {
     pub fn of(total: &CostTotal) -> Self {
-        Self { cost: total.cost.clone(), guessed: total.guessed_cost.clone() }
+        Self {
+            cost: total.cost.clone(),
+            guessed: total.guessed_cost.clone(),
+        }
     }
 
     pub fn add(&mut self, cost: Money, guessed: Money, currency: &str) {
@@ -78,15 +81,20 @@ pub struct Outlook {
 impl Outlook {
     /// How many times dearer the rest of the month is than the last week, hour for hour.
     pub fn price_factor(&self, currency: &str) -> Decimal {
-        self.trend.factor(currency).or_else(|| self.cluster_trend.factor(currency)).unwrap_or(Decimal::ONE)
+        self.trend
+            .factor(currency)
+            .or_else(|| self.cluster_trend.factor(currency))
+            .unwrap_or(Decimal::ONE)
     }
 
     /// Turns the outlook of nodes into that of some of their pods. What those cost in the last hour stands in for a rate.
     pub fn narrow_to_pods(&mut self, last_hour: &CostTotal, hours_left: Decimal) {
         let per_hour = Spend::of(last_hour);
-        let hours_at_present_prices =
-            |currency: &str| ratio(&self.rest_of_month.cost, &self.per_hour.cost, currency).unwrap_or(hours_left);
-        self.rest_of_month = per_hour.map(|rate, currency| rate.saturating_mul(hours_at_present_prices(currency)));
+        let hours_at_present_prices = |currency: &str| {
+            ratio(&self.rest_of_month.cost, &self.per_hour.cost, currency).unwrap_or(hours_left)
+        };
+        self.rest_of_month =
+            per_hour.map(|rate, currency| rate.saturating_mul(hours_at_present_prices(currency)));
         self.per_hour = per_hour;
         self.unpriced_nodes = last_hour.unpriced_hours.ceil() as i64;
         self.unpriced_extras = last_hour.unpriced_extra_hours.ceil() as i64;
@@ -94,5 +102,7 @@ impl Outlook {
 }
 
 fn ratio(one: &Amounts, other: &Amounts, currency: &str) -> Option<Decimal> {
-    one.get(currency)?.decimal().checked_div(other.get(currency)?.decimal())
+    one.get(currency)?
+        .decimal()
+        .checked_div(other.get(currency)?.decimal())
 }

@@ -67,7 +67,11 @@ impl FromStr for CostDimension {
     fn from_str(word: &str) -> Result<Self, String> {
         match word.trim().strip_prefix(LABEL_PREFIX) {
             Some(key) => Ok(Self::Label(key.to_owned())),
-            None => word.trim().parse().map(Self::Attribute).map_err(|fault| format!("{fault}, label:KEY")),
+            None => word
+                .trim()
+                .parse()
+                .map(Self::Attribute)
+                .map_err(|fault| format!("{fault}, label:KEY")),
         }
     }
 }
@@ -91,7 +95,10 @@ impl CostDimension {
 
     /// Whether it belongs to pods, and not to their nodes.
     pub fn is_of_pods(&self) -> bool {
-        matches!(self, Self::Attribute(Attribute::Namespace | Attribute::Workload))
+        matches!(
+            self,
+            Self::Attribute(Attribute::Namespace | Attribute::Workload)
+        )
     }
 
     /// Refuses a value that it cannot have, so that a typing error does not read as no cost.
@@ -172,9 +179,16 @@ impl CostStep {
     /// The same part of the bucket before, which may be a shorter or longer month. A whole month has the whole month before.
     pub fn before(self, bucket: Range) -> Range {
         let start = self.floor(bucket.from);
-        let earlier = Range { from: self.floor(start - TimeDelta::seconds(1)), to: start };
+        let earlier = Range {
+            from: self.floor(start - TimeDelta::seconds(1)),
+            to: start,
+        };
         let from = earlier.from + (bucket.from - start);
-        let to = if bucket.to == self.next(start) { earlier.to } else { earlier.from + (bucket.to - start) };
+        let to = if bucket.to == self.next(start) {
+            earlier.to
+        } else {
+            earlier.from + (bucket.to - start)
+        };
         Range { from, to }.within(earlier).unwrap_or(earlier)
     }
 
@@ -182,7 +196,10 @@ impl CostStep {
     pub fn buckets(self, range: Range) -> impl Iterator<Item = Range> {
         let starts = std::iter::successors(Some(range.from), move |start| Some(self.next(*start)))
             .take_while(move |start| *start < range.to);
-        starts.map(move |from| Range { from, to: self.next(from).min(range.to) })
+        starts.map(move |from| Range {
+            from,
+            to: self.next(from).min(range.to),
+        })
     }
 }
 
@@ -199,12 +216,17 @@ impl CostQuery {
     pub fn by_id(&self, places: &Places) -> Self {
         let mut query = self.clone();
         if places.clusters.is_set() {
-            query.filter.insert(Attribute::Cluster.into(), places.clusters.values().map(ToString::to_string).collect());
+            query.filter.insert(
+                Attribute::Cluster.into(),
+                places.clusters.values().map(ToString::to_string).collect(),
+            );
         }
         if places.pools.is_set() {
             let none = places.pools.asks_for_none().then(|| NONE.to_owned());
             let ids = places.pools.values().map(ToString::to_string);
-            query.filter.insert(Attribute::Pool.into(), ids.chain(none).collect());
+            query
+                .filter
+                .insert(Attribute::Pool.into(), ids.chain(none).collect());
         }
         query
     }
@@ -212,22 +234,36 @@ impl CostQuery {
     /// Where one of the ledger's groups is. Those have a value for each of `group_by`, and ids for clusters and pools.
     pub fn place_of(&self, group: &[Option<String>], directory: &Directory) -> Place {
         let id_of = |attribute: Attribute| {
-            let index = self.group_by.iter().position(|dimension| *dimension == attribute.into())?;
+            let index = self
+                .group_by
+                .iter()
+                .position(|dimension| *dimension == attribute.into())?;
             Uuid::try_parse(group[index].as_deref()?).ok()
         };
         let pool_id = id_of(Attribute::Pool).map(Into::into);
         let cluster_id = id_of(Attribute::Cluster).map(Into::into);
-        Place { cluster_id: cluster_id.or_else(|| directory.cluster_of(pool_id?)), pool_id }
+        Place {
+            cluster_id: cluster_id.or_else(|| directory.cluster_of(pool_id?)),
+            pool_id,
+        }
     }
 
     /// One of the ledger's groups as users get it: by dimension, and with names in the place of ids.
-    pub fn name_group(&self, group: &[Option<String>], directory: &Directory) -> BTreeMap<String, Option<String>> {
+    pub fn name_group(
+        &self,
+        group: &[Option<String>],
+        directory: &Directory,
+    ) -> BTreeMap<String, Option<String>> {
         let place = self.place_of(group, directory);
         let mut named = BTreeMap::new();
         for (dimension, value) in self.group_by.iter().zip(group) {
             let name = match dimension {
-                CostDimension::Attribute(Attribute::Cluster) => place.cluster_id.map(|id| directory.cluster_name(id)),
-                CostDimension::Attribute(Attribute::Pool) => place.pool_id.map(|id| directory.pool_name(id)),
+                CostDimension::Attribute(Attribute::Cluster) => {
+                    place.cluster_id.map(|id| directory.cluster_name(id))
+                }
+                CostDimension::Attribute(Attribute::Pool) => {
+                    place.pool_id.map(|id| directory.pool_name(id))
+                }
                 _ => value.clone(),
             };
             named.insert(dimension.to_string(), name);
@@ -260,20 +296,42 @@ impl CostQuery {
     pub fn plan(&self, now: Time) -> Plan {
         let Range { from, to } = self.range;
         let inner = |step: CostStep, from: Time| {
-            Some(Range { from: step.ceil(from), to: step.floor(to) }).filter(|range| range.from < range.to)
+            Some(Range {
+                from: step.ceil(from),
+                to: step.floor(to),
+            })
+            .filter(|range| range.from < range.to)
         };
         let recent = now - TimeDelta::days(HOURLY_DAYS);
         match inner(CostStep::Day, from).filter(|_| self.step != Some(CostStep::Hour)) {
             Some(days) => {
-                let from = if from >= recent { CostStep::Hour.ceil(from) } else { days.from };
+                let from = if from >= recent {
+                    CostStep::Hour.ceil(from)
+                } else {
+                    days.from
+                };
                 Plan {
                     days,
-                    hours: Range { from, to: if days.to >= recent { CostStep::Hour.floor(to) } else { days.to } },
+                    hours: Range {
+                        from,
+                        to: if days.to >= recent {
+                            CostStep::Hour.floor(to)
+                        } else {
+                            days.to
+                        },
+                    },
                 }
             }
             None => {
-                let hours = inner(CostStep::Hour, from.max(recent)).unwrap_or(Range { from: to, to });
-                Plan { days: Range { from: hours.to, to: hours.to }, hours }
+                let hours =
+                    inner(CostStep::Hour, from.max(recent)).unwrap_or(Range { from: to, to });
+                Plan {
+                    days: Range {
+                        from: hours.to,
+                        to: hours.to,
+                    },
+                    hours,
+                }
             }
         }
     }
@@ -285,16 +343,34 @@ mod tests {
 
     fn days(from: &str, to: &str) -> Range {
         let day = |text| time::parse_cell(text).unwrap();
-        Range { from: day(from), to: day(to) }
+        Range {
+            from: day(from),
+            to: day(to),
+        }
     }
 
     #[test]
     fn a_month_is_held_against_the_month_before_whatever_its_length() {
         let before = |from, to| CostStep::Month.before(days(from, to));
-        assert_eq!(before("2026-11-01", "2026-12-01"), days("2026-10-01", "2026-11-01"));
-        assert_eq!(before("2026-03-01", "2026-04-01"), days("2026-02-01", "2026-03-01"));
-        assert_eq!(before("2026-03-01", "2026-03-11"), days("2026-02-01", "2026-02-11"));
-        assert_eq!(before("2026-03-01", "2026-03-31"), days("2026-02-01", "2026-03-01"));
-        assert_eq!(before("2026-03-20", "2026-04-01"), days("2026-02-20", "2026-03-01"));
+        assert_eq!(
+            before("2026-11-01", "2026-12-01"),
+            days("2026-10-01", "2026-11-01")
+        );
+        assert_eq!(
+            before("2026-03-01", "2026-04-01"),
+            days("2026-02-01", "2026-03-01")
+        );
+        assert_eq!(
+            before("2026-03-01", "2026-03-11"),
+            days("2026-02-01", "2026-02-11")
+        );
+        assert_eq!(
+            before("2026-03-01", "2026-03-31"),
+            days("2026-02-01", "2026-03-01")
+        );
+        assert_eq!(
+            before("2026-03-20", "2026-04-01"),
+            days("2026-02-20", "2026-03-01")
+        );
     }
 }

@@ -10,7 +10,11 @@ use serde::Deserialize;
 use crate::domain::time::{Range, Time};
 
 /// For a thousandth of a core, a byte and a GPU.
-const BASE_RATES: [Decimal; 3] = [dec!(0.000031611), dec!(0.000000000003946013748645782), dec!(0.95)];
+const BASE_RATES: [Decimal; 3] = [
+    dec!(0.000031611),
+    dec!(0.000000000003946013748645782),
+    dec!(0.95),
+];
 
 /// Thousandths of a core, bytes and GPUs. GPUs are whole cards where they are physical, and elsewhere in any one unit.
 pub type Quantities = [i64; 3];
@@ -41,20 +45,27 @@ pub struct Share {
 impl Capacity {
     /// While more of something is asked for than there is, the pods share all of it in proportion.
     pub fn shares(&self, runs: &[Run]) -> Vec<Share> {
-        let worth = [0, 1, 2].map(|index| Decimal::from(self.physical[index].max(0)) * BASE_RATES[index]);
+        let worth =
+            [0, 1, 2].map(|index| Decimal::from(self.physical[index].max(0)) * BASE_RATES[index]);
         let whole: Decimal = worth.iter().sum();
         let weights = worth.map(|part| part.checked_div(whole).unwrap_or_default());
         let supplies = self.supplies(runs);
         let mut shares = Vec::new();
         for run in runs {
             let first = supplies.partition_point(|(during, _)| during.to <= run.during.from);
-            for (during, supply) in
-                supplies[first..].iter().map_while(|(during, supply)| Some((during.within(run.during)?, supply)))
+            for (during, supply) in supplies[first..]
+                .iter()
+                .map_while(|(during, supply)| Some((during.within(run.during)?, supply)))
             {
                 let part = |index: usize| {
-                    (weights[index] * Decimal::from(run.requests[index].max(0))).checked_div(supply[index])
+                    (weights[index] * Decimal::from(run.requests[index].max(0)))
+                        .checked_div(supply[index])
                 };
-                shares.push(Share { workload: run.workload.clone(), during, fraction: (0..3).filter_map(part).sum() });
+                shares.push(Share {
+                    workload: run.workload.clone(),
+                    during,
+                    fraction: (0..3).filter_map(part).sum(),
+                });
             }
         }
         shares
@@ -63,7 +74,10 @@ impl Capacity {
     /// What requests are divided by, from the first start to the last end.
     fn supplies(&self, runs: &[Run]) -> Vec<(Range, [Decimal; 3])> {
         let mut changes: BTreeMap<Time, [i128; 3]> = BTreeMap::new();
-        for (run, index) in runs.iter().flat_map(|run| [0, 1, 2].map(|index| (run, index))) {
+        for (run, index) in runs
+            .iter()
+            .flat_map(|run| [0, 1, 2].map(|index| (run, index)))
+        {
             let amount = i128::from(run.requests[index].max(0));
             changes.entry(run.during.from).or_default()[index] += amount;
             changes.entry(run.during.to).or_default()[index] -= amount;
@@ -71,10 +85,17 @@ impl Capacity {
         let (mut asked, mut supplies) = ([0; 3], Vec::<(Range, _)>::new());
         for ((from, change), to) in changes.iter().zip(changes.keys().skip(1)) {
             asked = [0, 1, 2].map(|index| asked[index] + change[index]);
-            let supply = [0, 1, 2].map(|index| Decimal::from(asked[index].max(self.offered[index].into())));
+            let supply =
+                [0, 1, 2].map(|index| Decimal::from(asked[index].max(self.offered[index].into())));
             match supplies.last_mut() {
                 Some((during, last)) if *last == supply => during.to = *to,
-                _ => supplies.push((Range { from: *from, to: *to }, supply)),
+                _ => supplies.push((
+                    Range {
+                        from: *from,
+                        to: *to,
+                    },
+                    supply,
+                )),
             }
         }
         supplies
@@ -84,8 +105,12 @@ impl Capacity {
 /// For each workload, its shares times the seconds for which it had them in a range.
 pub fn share_seconds(shares: &[Share], range: Range) -> BTreeMap<&str, Decimal> {
     let mut sums = BTreeMap::new();
-    for (share, during) in shares.iter().filter_map(|share| Some((share, share.during.within(range)?))) {
-        *sums.entry(share.workload.as_str()).or_default() += share.fraction * Decimal::from(during.seconds());
+    for (share, during) in shares
+        .iter()
+        .filter_map(|share| Some((share, share.during.within(range)?)))
+    {
+        *sums.entry(share.workload.as_str()).or_default() +=
+            share.fraction * Decimal::from(during.seconds());
     }
     sums
 }

@@ -59,18 +59,32 @@ impl CostSummary {
     /// `days` are by day and cluster, from [`Self::since`] or earlier.
     pub fn of(days: &CostAnswer, outlooks: &BTreeMap<ClusterId, Outlook>, now: Time) -> Self {
         let sight = &days.scope.sight;
-        let present = Range { from: now, to: now + TimeDelta::seconds(1) };
-        let month_to_date = days.total(Range { from: time::start_of_month(now), to: present.to });
+        let present = Range {
+            from: now,
+            to: now + TimeDelta::seconds(1),
+        };
+        let month_to_date = days.total(Range {
+            from: time::start_of_month(now),
+            to: present.to,
+        });
         let mut month_end = Spend::of(&month_to_date);
         let mut run_rate = Spend::default();
-        let mut summary = Self { month_to_date, ..Self::default() };
+        let mut summary = Self {
+            month_to_date,
+            ..Self::default()
+        };
 
         let mut by_cluster: BTreeMap<_, Vec<&Cost>> = BTreeMap::new();
         for item in &days.items {
             by_cluster.entry(item.cluster_id).or_default().push(item);
         }
-        let is_live =
-            |id: &ClusterId| days.scope.directory.clusters.get(id).is_some_and(|own| own.archived_at.is_none());
+        let is_live = |id: &ClusterId| {
+            days.scope
+                .directory
+                .clusters
+                .get(id)
+                .is_some_and(|own| own.archived_at.is_none())
+        };
         let nothing = Outlook::default();
         for cluster in sight.clusters().filter(is_live) {
             let outlook = outlooks.get(&cluster).unwrap_or(&nothing);
@@ -114,11 +128,17 @@ impl CostSummary {
 /// The last 7 whole days.
 pub fn last_week(now: Time) -> Range {
     let today = time::start_of_day(now);
-    Range { from: today - TimeDelta::days(7), to: today }
+    Range {
+        from: today - TimeDelta::days(7),
+        to: today,
+    }
 }
 
 pub fn rest_of_month(now: Time) -> Range {
-    Range { from: now, to: time::start_of_month(now) + Months::new(1) }
+    Range {
+        from: now,
+        to: time::start_of_month(now) + Months::new(1),
+    }
 }
 
 /// One cluster's cost on the days of the last week on which it was watched.
@@ -134,7 +154,8 @@ impl WatchedDays {
         let first_day = items.iter().map(|item| item.start).min()?;
         let mut days = Vec::new();
         for day in CostStep::Day.buckets(last_week(now)) {
-            let is_watched = sight.unwatched_seconds(Some(cluster), day) <= LONGEST_RESTART.num_seconds();
+            let is_watched =
+                sight.unwatched_seconds(Some(cluster), day) <= LONGEST_RESTART.num_seconds();
             if is_watched && day.from > first_day {
                 days.push(day.from);
             }
@@ -142,21 +163,31 @@ impl WatchedDays {
         if days.len() < FEWEST_DAYS {
             return None;
         }
-        let counted = items.iter().copied().filter(|item| days.contains(&item.start));
-        Some(Self { total: CostTotal::of(counted, 0.0), length: DAY * days.len() as i32 })
+        let counted = items
+            .iter()
+            .copied()
+            .filter(|item| days.contains(&item.start));
+        Some(Self {
+            total: CostTotal::of(counted, 0.0),
+            length: DAY * days.len() as i32,
+        })
     }
 
     /// Whether something that will have a price had none on these days, so that their average would miss it.
     fn lacks_prices_of(&self, outlook: &Outlook) -> bool {
         let coming = &outlook.rest_of_month.cost.0;
-        let has_new_currency = coming.iter().any(|part| self.total.cost.get(&part.currency).is_none());
+        let has_new_currency = coming
+            .iter()
+            .any(|part| self.total.cost.get(&part.currency).is_none());
         let unpriced_nodes = self.total.unpriced_hours / self.length.num_hours() as f64;
-        has_new_currency || !coming.is_empty() && unpriced_nodes.round() as i64 > outlook.nodes_left_unpriced
+        has_new_currency
+            || !coming.is_empty() && unpriced_nodes.round() as i64 > outlook.nodes_left_unpriced
     }
 
     fn project(&self, outlook: &Outlook, ahead: Range) -> Spend {
         Spend::of(&self.total).map(|amount, currency| {
-            let at_past_prices = amount * Decimal::from(ahead.seconds()) / Decimal::from(self.length.num_seconds());
+            let at_past_prices =
+                amount * Decimal::from(ahead.seconds()) / Decimal::from(self.length.num_seconds());
             at_past_prices.saturating_mul(outlook.price_factor(currency))
         })
     }
@@ -195,46 +226,78 @@ mod tests {
         /// A cluster whose live nodes cost `per_hour`.
         fn cluster(&mut self, per_hour: Decimal, gaps: &[Range]) -> ClusterId {
             let id = ClusterId(Uuid::from_u128(self.outlooks.len() as u128));
-            self.scope.directory.clusters.insert(id, NamedCluster { name: id.to_string(), archived_at: None });
-            self.scope.sight.add(id, day(29) + TimeDelta::seconds(1), gaps.to_vec());
+            self.scope.directory.clusters.insert(
+                id,
+                NamedCluster {
+                    name: id.to_string(),
+                    archived_at: None,
+                },
+            );
+            self.scope
+                .sight
+                .add(id, day(29) + TimeDelta::seconds(1), gaps.to_vec());
             let outlook = self.outlooks.entry(id).or_default();
             outlook.per_hour.cost.add(per_hour.into(), "USD");
-            outlook.rest_of_month.cost.add((per_hour * dec!(48)).into(), "USD");
+            outlook
+                .rest_of_month
+                .cost
+                .add((per_hour * dec!(48)).into(), "USD");
             id
         }
 
-        fn spend(&mut self, cluster: ClusterId, days: impl IntoIterator<Item = i64>, daily: Decimal) {
+        fn spend(
+            &mut self,
+            cluster: ClusterId,
+            days: impl IntoIterator<Item = i64>,
+            daily: Decimal,
+        ) {
             for number in days {
                 self.sums.push(CostSum {
                     at: day(number),
                     group: Arc::new([Some(cluster.to_string())]),
                     currency: Some("USD".to_owned()),
-                    figures: Figures { rate_seconds: Some(daily * dec!(3600)), ..Figures::default() },
+                    figures: Figures {
+                        rate_seconds: Some(daily * dec!(3600)),
+                        ..Figures::default()
+                    },
                 });
             }
         }
 
         fn summary(self) -> CostSummary {
             let query = CostQuery {
-                range: Range { from: CostSummary::since(day(29)), to: day(29) + TimeDelta::seconds(1) },
+                range: Range {
+                    from: CostSummary::since(day(29)),
+                    to: day(29) + TimeDelta::seconds(1),
+                },
                 step: Some(CostStep::Day),
                 group_by: vec![Attribute::Cluster.into()],
                 filter: CostFilter::new(),
             };
-            let days = CostAnswer { items: query.items(self.sums, &self.scope), scope: self.scope };
+            let days = CostAnswer {
+                items: query.items(self.sums, &self.scope),
+                scope: self.scope,
+            };
             CostSummary::of(&days, &self.outlooks, day(29))
         }
     }
 
     /// What month end adds to the month so far.
     fn projected(summary: &CostSummary) -> Decimal {
-        summary.month_end.get("USD").unwrap().decimal() - summary.month_to_date.cost.get("USD").unwrap().decimal()
+        summary.month_end.get("USD").unwrap().decimal()
+            - summary.month_to_date.cost.get("USD").unwrap().decimal()
     }
 
     #[test]
     fn one_old_node_is_no_history_of_a_cluster_that_was_just_connected() {
         let mut fleet = Fleet::default();
-        let new = fleet.cluster(dec!(1.92), &[Range { from: day(1), to: day(29) }]);
+        let new = fleet.cluster(
+            dec!(1.92),
+            &[Range {
+                from: day(1),
+                to: day(29),
+            }],
+        );
         fleet.spend(new, 1..29, dec!(2.304));
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(92.16));
@@ -245,13 +308,31 @@ mod tests {
     #[test]
     fn each_cluster_is_projected_from_its_own_watched_days() {
         let mut fleet = Fleet::default();
-        let old = fleet.cluster(dec!(99), &[Range { from: day(24), to: day(26) }]);
+        let old = fleet.cluster(
+            dec!(99),
+            &[Range {
+                from: day(24),
+                to: day(26),
+            }],
+        );
         fleet.spend(old, (1..24).chain(26..29), dec!(10));
         fleet.spend(old, 24..26, dec!(1));
-        fleet.cluster(dec!(1), &[Range { from: day(1), to: day(29) }]);
+        fleet.cluster(
+            dec!(1),
+            &[Range {
+                from: day(1),
+                to: day(29),
+            }],
+        );
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(20) + dec!(48));
-        assert_eq!((summary.clusters_projected_from_days, summary.clusters_projected_from_live_nodes), (1, 1));
+        assert_eq!(
+            (
+                summary.clusters_projected_from_days,
+                summary.clusters_projected_from_live_nodes
+            ),
+            (1, 1)
+        );
     }
 
     #[test]
@@ -259,11 +340,26 @@ mod tests {
         let mut fleet = Fleet::default();
         let archived = fleet.cluster(dec!(1), &[]);
         fleet.spend(archived, 1..29, dec!(24));
-        fleet.scope.directory.clusters.get_mut(&archived).unwrap().archived_at = Some(day(29));
-        fleet.cluster(dec!(5), &[Range { from: day(20), to: day(30) }]);
+        fleet
+            .scope
+            .directory
+            .clusters
+            .get_mut(&archived)
+            .unwrap()
+            .archived_at = Some(day(29));
+        fleet.cluster(
+            dec!(5),
+            &[Range {
+                from: day(20),
+                to: day(30),
+            }],
+        );
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(0));
-        assert_eq!((summary.run_rate, summary.unseen_clusters), (Amounts::default(), 1));
+        assert_eq!(
+            (summary.run_rate, summary.unseen_clusters),
+            (Amounts::default(), 1)
+        );
     }
 
     #[test]

@@ -26,7 +26,10 @@ pub struct CostTotal {
 impl CostTotal {
     /// Unwatched time is not taken from the items: they share it, and a bucket of which nothing is known has none.
     pub fn of<'a>(items: impl IntoIterator<Item = &'a Cost>, unwatched_hours: f64) -> Self {
-        let mut total = Self { unwatched_hours, ..Self::default() };
+        let mut total = Self {
+            unwatched_hours,
+            ..Self::default()
+        };
         for item in items {
             total.add(item);
         }
@@ -37,8 +40,12 @@ impl CostTotal {
         self.node_hours += item.node_hours;
         self.unpriced_hours += item.unpriced_hours;
         self.unpriced_extra_hours += item.unpriced_extra_hours;
-        let Some(currency) = &item.currency else { return };
-        let guessed_cost = item.guessed_cost.filter(|guessed| !guessed.decimal().is_zero());
+        let Some(currency) = &item.currency else {
+            return;
+        };
+        let guessed_cost = item
+            .guessed_cost
+            .filter(|guessed| !guessed.decimal().is_zero());
         for (sum, amount) in [
             (&mut self.cost, item.cost),
             (&mut self.guessed_cost, guessed_cost),

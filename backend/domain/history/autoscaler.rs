@@ -6,7 +6,10 @@ use chrono::DateTime;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Case, Cause, EndCause, EndKind, Event, Evidence, SCALE_UP_LEAD, SCALE_UP_SKEW, StartCause, StartKind};
+use super::{
+    Case, Cause, EndCause, EndKind, Event, Evidence, SCALE_UP_LEAD, SCALE_UP_SKEW, StartCause,
+    StartKind,
+};
 use crate::domain::{
     node::Record,
     text::{clean, count},
@@ -16,15 +19,23 @@ use crate::domain::{
 pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 static REMOVED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#).expect("a valid pattern")
+    Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#)
+        .expect("a valid pattern")
 });
 static GROWN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\{(\S+) \d+->\d+|^Scale-up: (?:setting )?group (\S+) size").expect("a valid pattern")
+    Regex::new(r"\{(\S+) \d+->\d+|^Scale-up: (?:setting )?group (\S+) size")
+        .expect("a valid pattern")
 });
 
 /// The node that an event on the status ConfigMap names.
 pub(super) fn removed_node(event: &Event) -> Option<&str> {
-    Some(REMOVED.captures(&event.message).filter(|_| event.is(&["ScaleDown", "ScaleDownEmpty"]))?.get(1)?.as_str())
+    Some(
+        REMOVED
+            .captures(&event.message)
+            .filter(|_| event.is(&["ScaleDown", "ScaleDownEmpty"]))?
+            .get(1)?
+            .as_str(),
+    )
 }
 
 /// The cloud's names of the groups that an event says are growing.
@@ -32,7 +43,10 @@ pub fn grown_groups(event: &Event) -> Vec<&str> {
     if !event.is(&["TriggeredScaleUp", "ScaledUpGroup"]) {
         return Vec::new();
     }
-    GROWN.captures_iter(&event.message).filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str())).collect()
+    GROWN
+        .captures_iter(&event.message)
+        .filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+        .collect()
 }
 
 /// A group's name without the URL or namespace before it.
@@ -53,12 +67,15 @@ fn is_in(record: &Record, group: &str) -> bool {
             || node.annotation("cluster.x-k8s.io/machine").is_some() && pool.rsplit_once('-').is_some_and(|(owner, _)| owner == group)
     });
     by_pool
-        || group.strip_suffix("grp").is_some_and(|stem| stem.ends_with('-') && node.name.starts_with(stem))
-        || record
-            .class
-            .instance_id
-            .as_ref()
-            .is_some_and(|id| id.contains(&format!("/virtualmachinescalesets/{}/", group.to_lowercase())))
+        || group
+            .strip_suffix("grp")
+            .is_some_and(|stem| stem.ends_with('-') && node.name.starts_with(stem))
+        || record.class.instance_id.as_ref().is_some_and(|id| {
+            id.contains(&format!(
+                "/virtualmachinescalesets/{}/",
+                group.to_lowercase()
+            ))
+        })
         || node.label("doks.digitalocean.com/node-pool-id") == Some(group)
 }
 
@@ -66,32 +83,67 @@ fn is_in(record: &Record, group: &str) -> bool {
 pub(super) fn scale_up(case: &Case) -> Option<StartCause> {
     let joined = case.record.registered_at?;
     let in_time = |at: Time| (joined - SCALE_UP_LEAD..=joined + SCALE_UP_SKEW).contains(&at);
-    let events =
-        case.context.scale_ups.iter().filter(|recorded| in_time(recorded.event.at) || in_time(recorded.event.last_at));
-    let events: Vec<_> =
-        events.filter(|recorded| grown_groups(&recorded.event).iter().any(|group| is_in(case.record, group))).collect();
-    let pods = events.iter().map(|recorded| &recorded.event.subject).filter(|subject| subject.kind == "Pod");
+    let events = case
+        .context
+        .scale_ups
+        .iter()
+        .filter(|recorded| in_time(recorded.event.at) || in_time(recorded.event.last_at));
+    let events: Vec<_> = events
+        .filter(|recorded| {
+            grown_groups(&recorded.event)
+                .iter()
+                .any(|group| is_in(case.record, group))
+        })
+        .collect();
+    let pods = events
+        .iter()
+        .map(|recorded| &recorded.event.subject)
+        .filter(|subject| subject.kind == "Pod");
     let summary = match pods.map(|pod| pod.path()).collect::<BTreeSet<_>>().len() {
         0 => "The autoscaler had just grown its group".to_owned(),
-        pods => format!("The autoscaler had just grown its group for {}", count(pods, "pod")),
+        pods => format!(
+            "The autoscaler had just grown its group for {}",
+            count(pods, "pod")
+        ),
     };
-    (!events.is_empty()).then(|| Cause::inferred(StartKind::ScaleUp, summary, events.into_iter().map(Evidence::from)))
+    (!events.is_empty()).then(|| {
+        Cause::inferred(
+            StartKind::ScaleUp,
+            summary,
+            events.into_iter().map(Evidence::from),
+        )
+    })
 }
 
 pub(super) fn scale_down(case: &Case) -> Option<EndCause> {
-    let abandoned_at =
-        case.all(&["ScaleDownFailed", "ClusterAutoscalerCleanup"]).iter().map(|recorded| recorded.event.last_at).max();
+    let abandoned_at = case
+        .all(&["ScaleDownFailed", "ClusterAutoscalerCleanup"])
+        .iter()
+        .map(|recorded| recorded.event.last_at)
+        .max();
     let says_removal = |event: &Event| {
-        let words = ["marked the node as toBeDeleted", "nodes removed by cluster", "node removed by cluster"];
+        let words = [
+            "marked the node as toBeDeleted",
+            "nodes removed by cluster",
+            "node removed by cluster",
+        ];
         removed_node(event).is_some()
-            || event.is(&["ScaleDown"]) && words.iter().any(|words| event.message.starts_with(words))
+            || event.is(&["ScaleDown"])
+                && words.iter().any(|words| event.message.starts_with(words))
     };
-    let events = case
-        .last_events()
-        .filter(|recorded| recorded.event.source.contains("autoscaler") && says_removal(&recorded.event));
-    let standing = events.filter(|recorded| abandoned_at.is_none_or(|at| recorded.event.last_at > at));
-    let evidence: Vec<_> = standing.map(Evidence::from).chain(case.taint(REMOVAL_TAINT)).collect();
-    let summary = match evidence.iter().any(|evidence| evidence.name == "ScaleDownEmpty") {
+    let events = case.last_events().filter(|recorded| {
+        recorded.event.source.contains("autoscaler") && says_removal(&recorded.event)
+    });
+    let standing =
+        events.filter(|recorded| abandoned_at.is_none_or(|at| recorded.event.last_at > at));
+    let evidence: Vec<_> = standing
+        .map(Evidence::from)
+        .chain(case.taint(REMOVAL_TAINT))
+        .collect();
+    let summary = match evidence
+        .iter()
+        .any(|evidence| evidence.name == "ScaleDownEmpty")
+    {
         true => "The autoscaler removed it because it was empty",
         false => "The autoscaler removed it because it was not needed",
     };
@@ -113,15 +165,24 @@ pub fn backoffs(status: &str) -> Vec<Backoff> {
         return backoffs_in_text(status);
     }
     let status: Value = serde_saphyr::from_str(status).unwrap_or_default();
-    let groups =
-        status["nodeGroups"].as_array().into_iter().flatten().filter(|group| group["scaleUp"]["status"] == "Backoff");
+    let groups = status["nodeGroups"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|group| group["scaleUp"]["status"] == "Backoff");
     let read = |group: &Value| {
-        let reason = ["errorCode", "errorMessage"].map(|field| group["scaleUp"]["backoffInfo"][field].as_str());
+        let reason = ["errorCode", "errorMessage"]
+            .map(|field| group["scaleUp"]["backoffInfo"][field].as_str());
         Some(Backoff {
             group: clean(group["name"].as_str()?, 400),
-            since: group["scaleUp"]["lastTransitionTime"].as_str().and_then(go_time),
-            reason: Some(clean(&reason.into_iter().flatten().collect::<Vec<_>>().join(": "), 1_000))
-                .filter(|reason| !reason.is_empty()),
+            since: group["scaleUp"]["lastTransitionTime"]
+                .as_str()
+                .and_then(go_time),
+            reason: Some(clean(
+                &reason.into_iter().flatten().collect::<Vec<_>>().join(": "),
+                1_000,
+            ))
+            .filter(|reason| !reason.is_empty()),
         })
     };
     groups.filter_map(read).collect()
@@ -133,10 +194,15 @@ fn backoffs_in_text(status: &str) -> Vec<Backoff> {
         match (field.trim(), value.trim(), backoffs.last_mut()) {
             ("Name", name, _) => (group, in_backoff) = (Some(name), false),
             ("ScaleUp", state, _) if state.starts_with("Backoff") && group.is_some() => {
-                backoffs.extend(group.map(|group| Backoff { group: clean(group, 400), ..Backoff::default() }));
+                backoffs.extend(group.map(|group| Backoff {
+                    group: clean(group, 400),
+                    ..Backoff::default()
+                }));
                 in_backoff = true;
             }
-            ("LastTransitionTime", since, Some(backoff)) if in_backoff => backoff.since = go_time(since),
+            ("LastTransitionTime", since, Some(backoff)) if in_backoff => {
+                backoff.since = go_time(since)
+            }
             ("LastProbeTime", ..) => {}
             _ => in_backoff = false,
         }
@@ -146,6 +212,12 @@ fn backoffs_in_text(status: &str) -> Vec<Backoff> {
 
 /// RFC 3339, or Go's default form, such as `2024-03-01 10:00:00.5 +0000 UTC m=+12.3`.
 fn go_time(text: &str) -> Option<Time> {
-    let go = || DateTime::parse_and_remainder(text, "%Y-%m-%d %H:%M:%S%.f %z").map(|(time, _)| time);
-    time::plausible(DateTime::parse_from_rfc3339(text).or_else(|_| go()).ok()?.to_utc())
+    let go =
+        || DateTime::parse_and_remainder(text, "%Y-%m-%d %H:%M:%S%.f %z").map(|(time, _)| time);
+    time::plausible(
+        DateTime::parse_from_rfc3339(text)
+            .or_else(|_| go())
+            .ok()?
+            .to_utc(),
+    )
 }

@@ -63,40 +63,64 @@ pub struct PoolFacts {
 
 impl Case<'_> {
     pub(super) fn all(&self, reasons: &[&str]) -> Vec<&Recorded> {
-        self.events.iter().copied().filter(|recorded| recorded.event.is(reasons)).collect()
+        self.events
+            .iter()
+            .copied()
+            .filter(|recorded| recorded.event.is(reasons))
+            .collect()
     }
 
     /// The events from shortly before its removal began, and from then on.
     pub(super) fn last_events(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
         let since = self.record.removed_at().map(|at| at - RELEVANCE);
-        self.events.iter().copied().filter(move |recorded| since.is_some_and(|since| recorded.event.last_at >= since))
+        self.events
+            .iter()
+            .copied()
+            .filter(move |recorded| since.is_some_and(|since| recorded.event.last_at >= since))
     }
 
     /// Whether something came only once the drain was under way, and so did not cause it.
     pub(super) fn is_too_late(&self, evidence: &Evidence) -> bool {
-        evidence.at.zip(self.record.draining_at).is_some_and(|(at, draining_at)| at > draining_at + SKEW)
+        evidence
+            .at
+            .zip(self.record.draining_at)
+            .is_some_and(|(at, draining_at)| at > draining_at + SKEW)
     }
 
     /// The last events with these reasons, unless they came too late to be the cause.
     pub(super) fn warnings(&self, reasons: &[&str]) -> Vec<Evidence> {
-        self.last(reasons).into_iter().filter(|evidence| !self.is_too_late(evidence)).collect()
+        self.last(reasons)
+            .into_iter()
+            .filter(|evidence| !self.is_too_late(evidence))
+            .collect()
     }
 
     pub(super) fn last(&self, reasons: &[&str]) -> Vec<Evidence> {
-        self.last_events().filter(|recorded| recorded.event.is(reasons)).map(Evidence::from).collect()
+        self.last_events()
+            .filter(|recorded| recorded.event.is(reasons))
+            .map(Evidence::from)
+            .collect()
     }
 
     /// A condition of its claim, if it is true.
     pub(super) fn claim_condition(&self, name: &str) -> Option<(Option<&str>, Evidence)> {
         let claim = self.record.claim.as_ref()?;
-        Some((claim.latest.holding(name)?.reason.as_deref(), condition(claim, name)?))
+        Some((
+            claim.latest.holding(name)?.reason.as_deref(),
+            condition(claim, name)?,
+        ))
     }
 
     /// A taint that its Node had at the end.
     pub(super) fn taint(&self, key: &str) -> Option<Evidence> {
         let node = self.record.node.as_ref()?;
         let taint = node.latest.taint(key)?;
-        Some(Evidence::new(node.tainted_at(key), "Node", key, format!("Taint with the effect {}", taint.effect)))
+        Some(Evidence::new(
+            node.tainted_at(key),
+            "Node",
+            key,
+            format!("Taint with the effect {}", taint.effect),
+        ))
     }
 
     pub(super) fn deletion(&self) -> Option<Evidence> {
@@ -105,16 +129,33 @@ impl Case<'_> {
             .objects()
             .filter(|object| object.latest.deleting_at.is_some())
             .min_by_key(|object| object.latest.deleting_at)?;
-        Some(Evidence::new(object.latest.deleting_at, object.kind(), "deletionTimestamp", "Deletion began"))
+        Some(Evidence::new(
+            object.latest.deleting_at,
+            object.kind(),
+            "deletionTimestamp",
+            "Deletion began",
+        ))
     }
 }
 
 /// A condition of an object, whatever its status.
 pub(super) fn condition(object: &Object, name: &str) -> Option<Evidence> {
     let condition = object.latest.conditions.get(name)?;
-    let status = condition.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+    let status = condition
+        .holds
+        .map_or("Unknown", |holds| if holds { "True" } else { "False" });
     let mut parts = vec![status];
-    parts.extend([&condition.reason, &condition.message].into_iter().flatten().map(String::as_str));
+    parts.extend(
+        [&condition.reason, &condition.message]
+            .into_iter()
+            .flatten()
+            .map(String::as_str),
+    );
     parts.dedup();
-    Some(Evidence::new(condition.since, object.kind(), name, parts.join(": ")))
+    Some(Evidence::new(
+        condition.since,
+        object.kind(),
+        name,
+        parts.join(": "),
+    ))
 }

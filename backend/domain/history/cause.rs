@@ -73,8 +73,19 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub(super) fn new(at: Option<DateTime<Utc>>, source: &str, name: &str, detail: impl Into<String>) -> Self {
-        Self { at, source: source.to_owned(), name: name.to_owned(), detail: detail.into(), event_id: None }
+    pub(super) fn new(
+        at: Option<DateTime<Utc>>,
+        source: &str,
+        name: &str,
+        detail: impl Into<String>,
+    ) -> Self {
+        Self {
+            at,
+            source: source.to_owned(),
+            name: name.to_owned(),
+            detail: detail.into(),
+            event_id: None,
+        }
     }
 }
 
@@ -87,7 +98,12 @@ impl<Kind> Cause<Kind> {
     ) -> Self {
         let mut evidence = Vec::from_iter(evidence);
         evidence.sort_by_key(|evidence| evidence.at);
-        Self { kind, certainty, summary: summary.into(), evidence }
+        Self {
+            kind,
+            certainty,
+            summary: summary.into(),
+            evidence,
+        }
     }
 
     pub(super) fn observed(
@@ -109,12 +125,20 @@ impl<Kind> Cause<Kind> {
 
 impl StartCause {
     pub(super) fn unknown() -> Self {
-        Self::new(StartKind::Unknown, Certainty::Unknown, "Cause not recorded", None)
+        Self::new(
+            StartKind::Unknown,
+            Certainty::Unknown,
+            "Cause not recorded",
+            None,
+        )
     }
 }
 
 impl EndCause {
-    pub(super) fn unknown(summary: impl Into<String>, evidence: impl IntoIterator<Item = Evidence>) -> Self {
+    pub(super) fn unknown(
+        summary: impl Into<String>,
+        evidence: impl IntoIterator<Item = Evidence>,
+    ) -> Self {
         Self::new(EndKind::Unknown, Certainty::Unknown, summary, evidence)
     }
 }

@@ -14,7 +14,9 @@ fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) ->
             && (event.reason == reason && !is_launch
                 || event.reason == "SQSTermination" && event.message.starts_with(queue_message))
     });
-    let signs = events.map(Evidence::from).chain(case.taint(&format!("aws-node-termination-handler/{taint}")));
+    let signs = events
+        .map(Evidence::from)
+        .chain(case.taint(&format!("aws-node-termination-handler/{taint}")));
     signs.filter(|sign| !case.is_too_late(sign)).collect()
 }
 
@@ -28,12 +30,22 @@ fn first_of<const N: usize>(options: [(Vec<Evidence>, EndKind, &str); N]) -> Opt
 pub(super) fn aws_notice(case: &Case) -> Option<EndCause> {
     first_of([
         (
-            handler_signs(case, "SpotInterruption", "Spot Interruption notice", "spot-itn"),
+            handler_signs(
+                case,
+                "SpotInterruption",
+                "Spot Interruption notice",
+                "spot-itn",
+            ),
             EndKind::SpotInterrupted,
             "AWS reclaimed the spot instance",
         ),
         (
-            handler_signs(case, "ScheduledEvent", "AWS Health scheduled change", "scheduled-maintenance"),
+            handler_signs(
+                case,
+                "ScheduledEvent",
+                "AWS Health scheduled change",
+                "scheduled-maintenance",
+            ),
             EndKind::Maintenance,
             "AWS scheduled maintenance for the instance",
         ),
@@ -41,23 +53,48 @@ pub(super) fn aws_notice(case: &Case) -> Option<EndCause> {
 }
 
 pub(super) fn aws_group_termination(case: &Case) -> Option<EndCause> {
-    let evidence = handler_signs(case, "ASGLifecycle", "ASG Lifecycle Termination", "asg-lifecycle-termination");
+    let evidence = handler_signs(
+        case,
+        "ASGLifecycle",
+        "ASG Lifecycle Termination",
+        "asg-lifecycle-termination",
+    );
     let summary = "Its Auto Scaling group terminated it, to shrink or to replace it";
     (!evidence.is_empty()).then(|| Cause::inferred(EndKind::ScaledDown, summary, evidence))
 }
 
 /// Freezes and reboots do not remove a node, so they are no cause.
 pub(super) fn aks_notice(case: &Case) -> Option<EndCause> {
-    case.record.class.cloud.filter(|cloud| *cloud == Cloud::Azure)?;
-    let deletions = case.last(&["Upgrade"]).into_iter().filter(|upgrade| upgrade.detail.starts_with("Deleting node"));
+    case.record
+        .class
+        .cloud
+        .filter(|cloud| *cloud == Cloud::Azure)?;
+    let deletions = case
+        .last(&["Upgrade"])
+        .into_iter()
+        .filter(|upgrade| upgrade.detail.starts_with("Deleting node"));
     let observed = first_of([
-        (case.warnings(&["PreemptScheduled"]), EndKind::SpotInterrupted, "Azure evicted the spot machine"),
-        (deletions.collect(), EndKind::Rollout, "AKS upgraded its pool"),
-        (case.warnings(&["RedeployScheduled"]), EndKind::Maintenance, "Azure moved the machine to another host"),
+        (
+            case.warnings(&["PreemptScheduled"]),
+            EndKind::SpotInterrupted,
+            "Azure evicted the spot machine",
+        ),
+        (
+            deletions.collect(),
+            EndKind::Rollout,
+            "AKS upgraded its pool",
+        ),
+        (
+            case.warnings(&["RedeployScheduled"]),
+            EndKind::Maintenance,
+            "Azure moved the machine to another host",
+        ),
     ]);
     let repairs = case.warnings(&["NodeReimageStart", "NodeRedeployStart"]);
-    observed
-        .or_else(|| (!repairs.is_empty()).then(|| Cause::inferred(EndKind::Unhealthy, "AKS was repairing it", repairs)))
+    observed.or_else(|| {
+        (!repairs.is_empty())
+            .then(|| Cause::inferred(EndKind::Unhealthy, "AKS was repairing it", repairs))
+    })
 }
 
 pub(super) fn aks_surge(case: &Case) -> Option<StartCause> {
@@ -82,18 +119,36 @@ pub(super) fn aks_surge(case: &Case) -> Option<StartCause> {
 pub(super) fn gke_preemption(case: &Case) -> Option<EndCause> {
     let (class, node) = (&case.record.class, case.record.node.as_ref()?);
     if class.cloud != Some(Cloud::Gcp)
-        || !matches!(class.capacity_type, Some(CapacityType::Spot | CapacityType::Preemptible))
+        || !matches!(
+            class.capacity_type,
+            Some(CapacityType::Spot | CapacityType::Preemptible)
+        )
     {
         return None;
     }
     // One reason serves a shutdown and its cancellation.
-    let shutdown = case.warnings(&["Shutdown"]).pop().filter(|last| last.detail.ends_with("shutdown event"));
-    let taints = ["cloud.google.com/impending-node-termination", "node.cloudprovider.kubernetes.io/shutdown"]
-        .map(|key| case.taint(key));
-    let not_ready = condition(node, "Ready").filter(|ready| ready.detail.contains("node is shutting down"));
-    let evidence: Vec<_> =
-        taints.into_iter().chain([shutdown, not_ready]).flatten().filter(|sign| !case.is_too_late(sign)).collect();
+    let shutdown = case
+        .warnings(&["Shutdown"])
+        .pop()
+        .filter(|last| last.detail.ends_with("shutdown event"));
+    let taints = [
+        "cloud.google.com/impending-node-termination",
+        "node.cloudprovider.kubernetes.io/shutdown",
+    ]
+    .map(|key| case.taint(key));
+    let not_ready =
+        condition(node, "Ready").filter(|ready| ready.detail.contains("node is shutting down"));
+    let evidence: Vec<_> = taints
+        .into_iter()
+        .chain([shutdown, not_ready])
+        .flatten()
+        .filter(|sign| !case.is_too_late(sign))
+        .collect();
     (!evidence.is_empty()).then(|| {
-        Cause::inferred(EndKind::SpotInterrupted, "The spot machine shut down without being scaled down", evidence)
+        Cause::inferred(
+            EndKind::SpotInterrupted,
+            "The spot machine shut down without being scaled down",
+            evidence,
+        )
     })
 }

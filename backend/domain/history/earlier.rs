@@ -18,15 +18,26 @@ pub struct Earlier {
 }
 
 pub(super) fn start(case: &Case, fresh: StartCause) -> StartCause {
-    let Some(earlier) = case.context.earlier else { return fresh };
+    let Some(earlier) = case.context.earlier else {
+        return fresh;
+    };
     // A pool that is made anew under the same name overwrites what the last one said.
-    let is_static_now = case.context.pool.is_some_and(|pool| pool.replicas.is_some());
+    let is_static_now = case
+        .context
+        .pool
+        .is_some_and(|pool| pool.replicas.is_some());
     let lost_its_pool = earlier.start.kind == StartKind::Static && !is_static_now;
-    if lost_its_pool || earlier.has_lost_events_of(&earlier.start) { better(&earlier.start, fresh) } else { fresh }
+    if lost_its_pool || earlier.has_lost_events_of(&earlier.start) {
+        better(&earlier.start, fresh)
+    } else {
+        fresh
+    }
 }
 
 pub(super) fn end(case: &Case, fresh: EndCause) -> EndCause {
-    let Some(earlier) = case.context.earlier else { return fresh };
+    let Some(earlier) = case.context.earlier else {
+        return fresh;
+    };
     match &earlier.end {
         Some(end) if earlier.has_lost_events_of(end) => better(end, fresh),
         _ => fresh,
@@ -35,12 +46,20 @@ pub(super) fn end(case: &Case, fresh: EndCause) -> EndCause {
 
 pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
     let earlier = case.context.earlier?;
-    if earlier.has_lost_events_of(&earlier.start) { earlier.launched_for } else { None }
+    if earlier.has_lost_events_of(&earlier.start) {
+        earlier.launched_for
+    } else {
+        None
+    }
 }
 
 impl Earlier {
     fn has_lost_events_of<Kind>(&self, cause: &Cause<Kind>) -> bool {
-        cause.evidence.iter().filter_map(|evidence| evidence.event_id).any(|id| self.lost_events.contains(&id))
+        cause
+            .evidence
+            .iter()
+            .filter_map(|evidence| evidence.event_id)
+            .any(|id| self.lost_events.contains(&id))
     }
 }
 

@@ -2,7 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter, repair};
+use super::{
+    Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter,
+    repair,
+};
 use crate::domain::{text::count, time::Time};
 
 const RULES: &[fn(&Case) -> Option<EndCause>] = &[
@@ -32,9 +35,14 @@ const POOL_REACH: TimeDelta = TimeDelta::minutes(5);
 const SEEN_LATE: TimeDelta = TimeDelta::seconds(5);
 
 pub fn cause(case: &Case) -> EndCause {
-    let mut cause = RULES.iter().find_map(|rule| rule(case)).unwrap_or_else(|| unknown(case));
+    let mut cause = RULES
+        .iter()
+        .find_map(|rule| rule(case))
+        .unwrap_or_else(|| unknown(case));
     if let Some(deletion) = case.deletion().filter(|_| !cause.evidence.is_empty()) {
-        let place = cause.evidence.partition_point(|evidence| evidence.at <= deletion.at);
+        let place = cause
+            .evidence
+            .partition_point(|evidence| evidence.at <= deletion.at);
         cause.evidence.insert(place, deletion);
     }
     if let Some(pods) = not_evicted(case) {
@@ -61,13 +69,27 @@ fn pool_change(case: &Case) -> Option<EndCause> {
         existed_then && (-SEEN_LATE..POOL_REACH).contains(&(removed_at - **at))
     };
     let cause = |kind, summary: &str, field, at| {
-        Cause::inferred(kind, summary, [Evidence::new(Some(at), "NodePool", field, summary)])
+        Cause::inferred(
+            kind,
+            summary,
+            [Evidence::new(Some(at), "NodePool", field, summary)],
+        )
     };
     if let Some(at) = pool.deleted_at.iter().find(could_be_the_cause) {
-        return Some(cause(EndKind::PoolDeleted, "Its pool was deleted", "deletionTimestamp", *at));
+        return Some(cause(
+            EndKind::PoolDeleted,
+            "Its pool was deleted",
+            "deletionTimestamp",
+            *at,
+        ));
     }
     let at = pool.shrunk_at.iter().find(could_be_the_cause)?;
-    Some(cause(EndKind::ScaledDown, "Its pool's number of replicas was lowered", "spec.replicas", *at))
+    Some(cause(
+        EndKind::ScaledDown,
+        "Its pool's number of replicas was lowered",
+        "spec.replicas",
+        *at,
+    ))
 }
 
 fn unknown(case: &Case) -> EndCause {
@@ -78,5 +100,11 @@ fn unknown(case: &Case) -> EndCause {
     } else {
         "Cause not recorded"
     };
-    EndCause::unknown(summary, case.last_events().rev().take(LAST_WORDS).map(Evidence::from))
+    EndCause::unknown(
+        summary,
+        case.last_events()
+            .rev()
+            .take(LAST_WORDS)
+            .map(Evidence::from),
+    )
 }

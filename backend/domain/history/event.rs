@@ -51,24 +51,48 @@ impl Event {
 
     /// Whether it bears on nodes or their provisioning.
     pub fn is_relevant(&self) -> bool {
-        let from_provisioner =
-            ["karpenter", "cluster-autoscaler", "luna"].iter().any(|name| self.source.contains(name));
+        let from_provisioner = ["karpenter", "cluster-autoscaler", "luna"]
+            .iter()
+            .any(|name| self.source.contains(name));
         from_provisioner || self.target().is_some()
     }
 
     pub fn target(&self) -> Option<Target<'_>> {
-        let Subject { kind, name, uid, namespace } = &self.subject;
+        let Subject {
+            kind,
+            name,
+            uid,
+            namespace,
+        } = &self.subject;
         // A kubelet gives its node's name in place of the UID.
         let uid = uid.as_deref().filter(|uid| uid != name);
         match kind.as_str() {
-            "Instance" if self.source == inventory::SOURCE => Some(Target { is_claim: false, name, uid }),
-            "Node" => Some(Target { is_claim: false, name, uid }),
+            "Instance" if self.source == inventory::SOURCE => Some(Target {
+                is_claim: false,
+                name,
+                uid,
+            }),
+            "Node" => Some(Target {
+                is_claim: false,
+                name,
+                uid,
+            }),
             // Cluster API's Machines have a namespace, Karpenter's have none.
             "NodeClaim" | "Machine" if namespace.is_none() || self.source.contains("karpenter") => {
-                Some(Target { is_claim: true, name, uid })
+                Some(Target {
+                    is_claim: true,
+                    name,
+                    uid,
+                })
             }
             _ => {
-                let removed = || Some(Target { is_claim: false, name: autoscaler::removed_node(self)?, uid: None });
+                let removed = || {
+                    Some(Target {
+                        is_claim: false,
+                        name: autoscaler::removed_node(self)?,
+                        uid: None,
+                    })
+                };
                 karpenter::nominee(self).or_else(removed)
             }
         }
@@ -82,7 +106,12 @@ impl Event {
         let message = self.message.strip_prefix(Self::COMBINED)?;
         Some(Recorded {
             id: id.part(&format!("{} {message}", self.count)),
-            event: Self { at: self.last_at, count: 1, message: message.to_owned(), ..self.clone() },
+            event: Self {
+                at: self.last_at,
+                count: 1,
+                message: message.to_owned(),
+                ..self.clone()
+            },
         })
     }
 
@@ -91,7 +120,9 @@ impl Event {
     /// Its creation is no bound: a recorder writes an expired event anew, with its first time.
     pub fn hold_times(&mut self, seen_at: Time) -> Option<Time> {
         let is_possible = |stated: Time| bounds::creation(stated, seen_at, None) == stated;
-        let wrong = [self.last_at, self.at].into_iter().find(|stated| !is_possible(*stated))?;
+        let wrong = [self.last_at, self.at]
+            .into_iter()
+            .find(|stated| !is_possible(*stated))?;
         if !is_possible(self.last_at) {
             self.last_at = seen_at;
         }
@@ -110,7 +141,10 @@ impl Event {
 impl Subject {
     /// `namespace/name`, or the name alone.
     pub fn path(&self) -> String {
-        self.namespace.as_ref().map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+        self.namespace.as_ref().map_or_else(
+            || self.name.clone(),
+            |namespace| format!("{namespace}/{}", self.name),
+        )
     }
 }
 
@@ -121,7 +155,14 @@ impl From<&Recorded> for Evidence {
         } else {
             event.message.clone()
         };
-        let source = if event.source.is_empty() { "Event" } else { &event.source };
-        Self { event_id: Some(*id), ..Self::new(Some(event.at), source, &event.reason, detail) }
+        let source = if event.source.is_empty() {
+            "Event"
+        } else {
+            &event.source
+        };
+        Self {
+            event_id: Some(*id),
+            ..Self::new(Some(event.at), source, &event.reason, detail)
+        }
     }
 }

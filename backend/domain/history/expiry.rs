@@ -72,7 +72,9 @@ pub struct Expiry {
 impl Expiry {
     /// Whether it falls in a time at which the pool is to lose no node.
     pub fn is_in_closed_window(&self) -> bool {
-        self.window.as_ref().is_some_and(|window| window.nodes == Some(0))
+        self.window
+            .as_ref()
+            .is_some_and(|window| window.nodes == Some(0))
     }
 }
 
@@ -81,13 +83,27 @@ impl AgeingPool {
     pub fn expiries(&self, range: Range) -> Vec<Expiry> {
         let spec = &self.manifest["spec"];
         let pools_limit = lifetime(&self.manifest);
-        let ahead = Range { to: range.to + LOOK_AHEAD, ..range };
-        let windows = spec
-            .is_object()
-            .then(|| windows(&Budget::of_pool(&self.manifest), "Expired", self.nodes.len() as i64, ahead));
+        let ahead = Range {
+            to: range.to + LOOK_AHEAD,
+            ..range
+        };
+        let windows = spec.is_object().then(|| {
+            windows(
+                &Budget::of_pool(&self.manifest),
+                "Expired",
+                self.nodes.len() as i64,
+                ahead,
+            )
+        });
         let expiry = |node: &AgeingNode| {
-            let limit = node.expire_after.as_deref().map_or(pools_limit, parse_go_duration)?;
-            let expires_at = node.created_at.checked_add_signed(limit).filter(|at| *at < range.to)?;
+            let limit = node
+                .expire_after
+                .as_deref()
+                .map_or(pools_limit, parse_go_duration)?;
+            let expires_at = node
+                .created_at
+                .checked_add_signed(limit)
+                .filter(|at| *at < range.to)?;
             Some(Expiry {
                 node_id: node.id,
                 name: node.name.clone(),
@@ -96,7 +112,11 @@ impl AgeingPool {
                 pool_id: self.id,
                 expires_at,
                 ignores_budgets: node.expire_after.is_some(),
-                window: windows.iter().flatten().find(|window| expires_at < window.to).cloned(),
+                window: windows
+                    .iter()
+                    .flatten()
+                    .find(|window| expires_at < window.to)
+                    .cloned(),
             })
         };
         self.nodes.iter().filter_map(expiry).collect()
@@ -119,7 +139,8 @@ mod tests {
             created_at: at("06:00"),
             expire_after: limit.map(str::to_owned),
         };
-        let budgets = json!([{"nodes": "2"}, {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"}]);
+        let budgets =
+            json!([{"nodes": "2"}, {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"}]);
         let pool = AgeingPool {
             cluster: String::new(),
             id: Uuid::nil().into(),
@@ -132,20 +153,37 @@ mod tests {
                 node("later", Some("720h")),
             ],
         };
-        let found = pool.expiries(Range { from: at("08:00"), to: at("23:00") });
-        let found =
-            found.into_iter().map(|one| (one.name, one.expires_at, one.ignores_budgets, one.window.unwrap().nodes));
+        let found = pool.expiries(Range {
+            from: at("08:00"),
+            to: at("23:00"),
+        });
+        let found = found.into_iter().map(|one| {
+            (
+                one.name,
+                one.expires_at,
+                one.ignores_budgets,
+                one.window.unwrap().nodes,
+            )
+        });
         assert_eq!(
             Vec::from_iter(found),
-            [("v1".into(), at("10:00"), true, Some(0)), ("beta".into(), at("18:00"), false, Some(2))]
+            [
+                ("v1".into(), at("10:00"), true, Some(0)),
+                ("beta".into(), at("18:00"), false, Some(2))
+            ]
         );
     }
 
     #[test]
     fn a_schedule_that_karpenter_cannot_read_closes_every_window() {
-        let budgets = json!([{"nodes": "100%"}, {"nodes": "1", "schedule": "0 0 * * 6-7", "duration": "1h"}]);
-        let node =
-            AgeingNode { id: Uuid::nil().into(), name: String::new(), created_at: at("06:00"), expire_after: None };
+        let budgets =
+            json!([{"nodes": "100%"}, {"nodes": "1", "schedule": "0 0 * * 6-7", "duration": "1h"}]);
+        let node = AgeingNode {
+            id: Uuid::nil().into(),
+            name: String::new(),
+            created_at: at("06:00"),
+            expire_after: None,
+        };
         let pool = AgeingPool {
             cluster: String::new(),
             id: Uuid::nil().into(),
@@ -153,6 +191,12 @@ mod tests {
             manifest: json!({"spec": {"disruption": {"expireAfter": "12h", "budgets": budgets}}}),
             nodes: vec![node],
         };
-        assert!(pool.expiries(Range { from: at("08:00"), to: at("23:00") })[0].is_in_closed_window());
+        assert!(
+            pool.expiries(Range {
+                from: at("08:00"),
+                to: at("23:00")
+            })[0]
+                .is_in_closed_window()
+        );
     }
 }

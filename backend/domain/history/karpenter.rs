@@ -9,8 +9,16 @@ use super::{
 };
 use crate::domain::classify::Cloud;
 
-const LAUNCHING: &[&str] = &["DisruptionLaunching", "DeprovisioningLaunching", "DeprovisioningLaunchingNode"];
-const TERMINATING: &[&str] = &["DisruptionTerminating", "DeprovisioningTerminating", "DeprovisioningTerminatingNode"];
+const LAUNCHING: &[&str] = &[
+    "DisruptionLaunching",
+    "DeprovisioningLaunching",
+    "DeprovisioningLaunchingNode",
+];
+const TERMINATING: &[&str] = &[
+    "DisruptionTerminating",
+    "DeprovisioningTerminating",
+    "DeprovisioningTerminatingNode",
+];
 const INTERRUPTED: &[&str] = &["TerminatingOnInterruption", "NodeTerminatingOnInterruption"];
 const NO_CAPACITY: &str = "The cloud had no capacity or quota for it";
 const LAUNCH_TIME_OUT: TimeDelta = TimeDelta::minutes(5);
@@ -38,8 +46,9 @@ fn kind_of(why: &str) -> Option<EndKind> {
 fn why(event: &Event) -> Option<&str> {
     let (opening, why) = event.message.split_once(": ")?;
     let (verb, noun) = opening.split_once(' ')?;
-    (["Disrupting", "Deprovisioning", "Launching"].contains(&verb) && ["Node", "NodeClaim", "Machine"].contains(&noun))
-        .then_some(why.trim())
+    (["Disrupting", "Deprovisioning", "Launching"].contains(&verb)
+        && ["Node", "NodeClaim", "Machine"].contains(&noun))
+    .then_some(why.trim())
 }
 
 /// The new capacity that a pod was nominated for.
@@ -49,37 +58,55 @@ pub(super) fn nominee(event: &Event) -> Option<Target<'_>> {
     }
     let place = event.message.strip_prefix("Pod should schedule on")?;
     let name = match place.strip_prefix(": ") {
-        Some(claim) => claim.strip_prefix("nodeclaim/").or(claim.strip_prefix("machine/"))?,
+        Some(claim) => claim
+            .strip_prefix("nodeclaim/")
+            .or(claim.strip_prefix("machine/"))?,
         None => place.strip_prefix(' ')?,
     };
     // `nodeclaim/a, node/b` is capacity that was there already.
     if name.contains([' ', ',', '/']) {
         return None;
     }
-    Some(Target { is_claim: place.starts_with(':'), name, uid: None })
+    Some(Target {
+        is_claim: place.starts_with(':'),
+        name,
+        uid: None,
+    })
 }
 
 pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
-    case.all(LAUNCHING).iter().find_map(|recorded| kind_of(why(&recorded.event)?))
+    case.all(LAUNCHING)
+        .iter()
+        .find_map(|recorded| kind_of(why(&recorded.event)?))
 }
 
 pub(super) fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
-    let only_deleted =
-        case.all(TERMINATING).iter().any(|recorded| why(&recorded.event).is_some_and(|why| why.ends_with("/Delete")));
-    let replaceable = [EndKind::Drifted, EndKind::Underutilized, EndKind::Expired].contains(&end.kind);
-    (replaceable && !only_deleted && end.certainty == super::Certainty::Observed).then_some(end.kind)
+    let only_deleted = case
+        .all(TERMINATING)
+        .iter()
+        .any(|recorded| why(&recorded.event).is_some_and(|why| why.ends_with("/Delete")));
+    let replaceable =
+        [EndKind::Drifted, EndKind::Underutilized, EndKind::Expired].contains(&end.kind);
+    (replaceable && !only_deleted && end.certainty == super::Certainty::Observed)
+        .then_some(end.kind)
 }
 
 pub(super) fn replacement(case: &Case) -> Option<StartCause> {
     let mut events = case.all(LAUNCHING);
-    events
-        .retain(|recorded| why(&recorded.event).is_some() || recorded.event.message.starts_with("Launching node for"));
+    events.retain(|recorded| {
+        why(&recorded.event).is_some() || recorded.event.message.starts_with("Launching node for")
+    });
     let summary = match launched_for(case) {
         Some(kind) => format!("Karpenter launched it to replace capacity that was {kind}"),
         None => "Karpenter launched it to replace other capacity".to_owned(),
     };
-    (!events.is_empty())
-        .then(|| Cause::observed(StartKind::Replacement, summary, events.into_iter().map(Evidence::from)))
+    (!events.is_empty()).then(|| {
+        Cause::observed(
+            StartKind::Replacement,
+            summary,
+            events.into_iter().map(Evidence::from),
+        )
+    })
 }
 
 pub(super) fn disruption(case: &Case) -> Option<EndCause> {
@@ -88,18 +115,34 @@ pub(super) fn disruption(case: &Case) -> Option<EndCause> {
         return None;
     }
     let (reason, stated) = case.claim_condition("DisruptionReason").unzip();
-    let abandoned_at = case.record.claim.as_ref().and_then(|claim| Some(claim.withdrawn.get("DisruptionReason")?.at));
+    let abandoned_at = case
+        .record
+        .claim
+        .as_ref()
+        .and_then(|claim| Some(claim.withdrawn.get("DisruptionReason")?.at));
     let said: Vec<_> = case
         .last_events()
-        .filter(|recorded| recorded.event.is(TERMINATING) && abandoned_at.is_none_or(|at| recorded.event.last_at >= at))
+        .filter(|recorded| {
+            recorded.event.is(TERMINATING)
+                && abandoned_at.is_none_or(|at| recorded.event.last_at >= at)
+        })
         .collect();
     let kind = reason.flatten().and_then(kind_of);
-    let kind = kind.or_else(|| said.iter().rev().find_map(|recorded| kind_of(why(&recorded.event)?)));
-    let mut evidence: Vec<_> = stated.into_iter().chain(said.into_iter().map(Evidence::from)).collect();
+    let kind = kind.or_else(|| {
+        said.iter()
+            .rev()
+            .find_map(|recorded| kind_of(why(&recorded.event)?))
+    });
+    let mut evidence: Vec<_> = stated
+        .into_iter()
+        .chain(said.into_iter().map(Evidence::from))
+        .collect();
     evidence.first()?;
     let summary = match kind {
         Some(EndKind::Empty) => "Karpenter removed it because it was empty".to_owned(),
-        Some(EndKind::Underutilized) => "Karpenter consolidated its pods onto other nodes".to_owned(),
+        Some(EndKind::Underutilized) => {
+            "Karpenter consolidated its pods onto other nodes".to_owned()
+        }
         Some(EndKind::Expired) => "Karpenter removed it because it had expired".to_owned(),
         Some(_) => {
             let (reason, drifted) = case.claim_condition("Drifted").unzip();
@@ -121,7 +164,11 @@ fn unexplained(case: &Case, mut evidence: Vec<Evidence>) -> EndCause {
         );
     }
     evidence.push(Evidence::new(None, "Node", ANNOTATION, "drifted"));
-    Cause::inferred(EndKind::Drifted, "Karpenter removed it while it was marked as drifted", evidence)
+    Cause::inferred(
+        EndKind::Drifted,
+        "Karpenter removed it while it was marked as drifted",
+        evidence,
+    )
 }
 
 fn drift(reason: Option<&str>) -> String {
@@ -144,7 +191,11 @@ fn drift(reason: Option<&str>) -> String {
 pub(super) fn interruption(case: &Case) -> Option<EndCause> {
     let acted = case.last(INTERRUPTED);
     // Other clouds' providers send these events too.
-    let cloud = if case.record.class.cloud == Some(Cloud::Aws) { "AWS" } else { "The cloud" };
+    let cloud = if case.record.class.cloud == Some(Cloud::Aws) {
+        "AWS"
+    } else {
+        "The cloud"
+    };
     let warnings: [(&[&str], _, _); 2] = [
         (
             &["SpotInterrupted", "InstanceSpotInterrupted"],
@@ -158,14 +209,26 @@ pub(super) fn interruption(case: &Case) -> Option<EndCause> {
         ),
     ];
     for (reasons, kind, summary) in warnings {
-        let warned = if acted.is_empty() { case.warnings(reasons) } else { case.last(reasons) };
+        let warned = if acted.is_empty() {
+            case.warnings(reasons)
+        } else {
+            case.last(reasons)
+        };
         if !warned.is_empty() {
-            let make = if acted.is_empty() { Cause::inferred } else { Cause::observed };
+            let make = if acted.is_empty() {
+                Cause::inferred
+            } else {
+                Cause::observed
+            };
             return Some(make(kind, summary, [warned, acted].concat()));
         }
     }
     // These also follow Karpenter's own terminations, so alone they say nothing.
-    let notices = case.last(&["InstanceStopping", "InstanceTerminating", "CapacityReservationInstanceInterrupted"]);
+    let notices = case.last(&[
+        "InstanceStopping",
+        "InstanceTerminating",
+        "CapacityReservationInstanceInterrupted",
+    ]);
     (!acted.is_empty()).then(|| {
         EndCause::unknown(
             "Its instance was stopped, terminated or reclaimed outside Karpenter",
@@ -177,12 +240,15 @@ pub(super) fn interruption(case: &Case) -> Option<EndCause> {
 pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
     let refusals = case.last(&["InsufficientCapacityError"]);
     // Karpenter reports a missing node class under the same reason.
-    let lacks_class = |refusal: &Evidence| refusal.detail.contains("NodeClass") && refusal.detail.contains("not found");
+    let lacks_class = |refusal: &Evidence| {
+        refusal.detail.contains("NodeClass") && refusal.detail.contains("not found")
+    };
     let (kind, summary) = match refusals.iter().any(lacks_class) {
         true => (EndKind::LaunchFailed, "Its node class was not found"),
         false => (EndKind::NoCapacity, NO_CAPACITY),
     };
-    (!refusals.is_empty() && case.record.billing.is_none()).then(|| Cause::observed(kind, summary, refusals))
+    (!refusals.is_empty() && case.record.billing.is_none())
+        .then(|| Cause::observed(kind, summary, refusals))
 }
 
 /// Azure's provider reports a launch before the machine exists. If that then fails, it deletes the claim.
@@ -196,7 +262,11 @@ pub(super) fn late_launch_error(case: &Case) -> Option<EndCause> {
     if was_refused {
         Some(Cause::observed(EndKind::NoCapacity, NO_CAPACITY, [error]))
     } else {
-        Some(Cause::observed(EndKind::LaunchFailed, "The cloud failed to create its machine", [error]))
+        Some(Cause::observed(
+            EndKind::LaunchFailed,
+            "The cloud failed to create its machine",
+            [error],
+        ))
     }
 }
 
@@ -204,44 +274,102 @@ pub(super) fn late_launch_error(case: &Case) -> Option<EndCause> {
 pub(super) fn expiry(case: &Case) -> Option<EndCause> {
     let claim = case.record.claim.as_ref()?;
     let limit = claim.latest.claim.as_ref()?.expire_after.as_deref()?;
-    let due = claim.latest.created_at.checked_add_signed(crate::domain::time::parse_go_duration(limit)?)?;
-    let late = case.record.removed_at().filter(|_| case.record.is_removal_timed())? - due;
+    let due = claim
+        .latest
+        .created_at
+        .checked_add_signed(crate::domain::time::parse_go_duration(limit)?)?;
+    let late = case
+        .record
+        .removed_at()
+        .filter(|_| case.record.is_removal_timed())?
+        - due;
     let evidence = Evidence::new(Some(due), claim.kind(), "spec.expireAfter", limit);
     (TimeDelta::seconds(-2)..TimeDelta::minutes(5))
         .contains(&late)
-        .then(|| Cause::inferred(EndKind::Expired, format!("Its age matched its expireAfter of {limit}"), [evidence]))
+        .then(|| {
+            Cause::inferred(
+                EndKind::Expired,
+                format!("Its age matched its expireAfter of {limit}"),
+                [evidence],
+            )
+        })
 }
 
 /// The last error that the claim's `Launched` condition reported, even if a retry then worked.
 pub(super) fn launch_error(case: &Case) -> Option<String> {
     let claim = case.record.claim.as_ref()?;
-    let error = claim.latest.launch_error().or_else(|| Some(&claim.withdrawn.get("Launched")?.condition))?;
-    Some([&error.reason, &error.message].into_iter().flatten().cloned().collect::<Vec<_>>().join(": "))
+    let error = claim
+        .latest
+        .launch_error()
+        .or_else(|| Some(&claim.withdrawn.get("Launched")?.condition))?;
+    Some(
+        [&error.reason, &error.message]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(": "),
+    )
 }
 
 /// Time-outs leave no event either.
 pub(super) fn failed_launch(case: &Case) -> Option<EndCause> {
     let record = case.record;
-    let claim = record.claim.as_ref().filter(|_| record.registered_at.is_none())?;
+    let claim = record
+        .claim
+        .as_ref()
+        .filter(|_| record.registered_at.is_none())?;
     let waited = record.removed_at()? - record.requested_at? + SKEW;
     if record.billing.is_some() {
-        let evidence = ["Launched", "Registered"].into_iter().filter_map(|name| condition(claim, name));
+        let evidence = ["Launched", "Registered"]
+            .into_iter()
+            .filter_map(|name| condition(claim, name));
         let summary = "The instance ran, but its kubelet did not join within 15 minutes";
-        return (waited >= REGISTRATION_TIME_OUT).then(|| Cause::inferred(EndKind::NeverRegistered, summary, evidence));
+        return (waited >= REGISTRATION_TIME_OUT)
+            .then(|| Cause::inferred(EndKind::NeverRegistered, summary, evidence));
     }
     // A claim that went unseen may have been launched after the last look at it.
     if !record.is_removal_timed() {
         return None;
     }
-    let reason = claim.latest.launch_error().and_then(|error| error.reason.as_deref());
+    let reason = claim
+        .latest
+        .launch_error()
+        .and_then(|error| error.reason.as_deref());
     let unready = case.last(&["NodeClassNotReady"]);
-    let is_known = reason.is_some_and(|reason| LAUNCH_ERRORS.split(' ').any(|known| reason.starts_with(known)));
-    let make = if is_known || !unready.is_empty() { Cause::observed } else { Cause::inferred };
-    let errors: Vec<_> = reason.and(condition(claim, "Launched")).into_iter().chain(unready).collect();
+    let is_known = reason.is_some_and(|reason| {
+        LAUNCH_ERRORS
+            .split(' ')
+            .any(|known| reason.starts_with(known))
+    });
+    let make = if is_known || !unready.is_empty() {
+        Cause::observed
+    } else {
+        Cause::inferred
+    };
+    let errors: Vec<_> = reason
+        .and(condition(claim, "Launched"))
+        .into_iter()
+        .chain(unready)
+        .collect();
     if !errors.is_empty() {
-        return Some(make(EndKind::LaunchFailed, "No instance could be launched", errors));
+        return Some(make(
+            EndKind::LaunchFailed,
+            "No instance could be launched",
+            errors,
+        ));
     }
-    let evidence = Evidence::new(record.requested_at, claim.kind(), "creationTimestamp", "No launch followed");
-    (waited >= LAUNCH_TIME_OUT)
-        .then(|| Cause::inferred(EndKind::LaunchFailed, "No instance was launched within 5 minutes", [evidence]))
+    let evidence = Evidence::new(
+        record.requested_at,
+        claim.kind(),
+        "creationTimestamp",
+        "No launch followed",
+    );
+    (waited >= LAUNCH_TIME_OUT).then(|| {
+        Cause::inferred(
+            EndKind::LaunchFailed,
+            "No instance was launched within 5 minutes",
+            [evidence],
+        )
+    })
 }

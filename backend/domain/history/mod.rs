@@ -48,12 +48,17 @@ pub struct Explanation {
 
 pub fn explain(case: &Case) -> Explanation {
     let start = earlier::start(case, start::cause(case));
-    let end = case.record.removed_at().map(|_| earlier::end(case, end::cause(case)));
+    let end = case
+        .record
+        .removed_at()
+        .map(|_| earlier::end(case, end::cause(case)));
     Explanation {
         cited_pods: waiting::cited_pods(case, &start),
         failure: Failure::of_launch(case, end.as_ref()),
         launched_for: karpenter::launched_for(case).or_else(|| earlier::launched_for(case)),
-        removed_for: end.as_ref().and_then(|end| karpenter::removed_for(case, end)),
+        removed_for: end
+            .as_ref()
+            .and_then(|end| karpenter::removed_for(case, end)),
         start,
         end,
     }
@@ -63,20 +68,30 @@ impl Explanation {
     /// Gives a record what only its events can tell.
     pub fn complete(&self, record: &mut Record) {
         // On Azure a claim is `Launched`, with a provider id, before the cloud has answered.
-        if self.end.as_ref().is_some_and(|end| end.kind == EndKind::NoCapacity) {
+        if self
+            .end
+            .as_ref()
+            .is_some_and(|end| end.kind == EndKind::NoCapacity)
+        {
             record.forget_launch();
         }
         // A launch that got no machine has the type and place that it was refused, so failures can be counted by them.
         if let Some(failure) = &self.failure
             && record.billing.is_none()
         {
-            record.class.instance_type.clone_from(&failure.instance_type);
+            record
+                .class
+                .instance_type
+                .clone_from(&failure.instance_type);
             record.class.zone.clone_from(&failure.zone);
             record.class.capacity_type = failure.capacity_type;
         }
     }
 
     pub fn evidence(&self) -> impl Iterator<Item = &Evidence> {
-        self.start.evidence.iter().chain(self.end.iter().flat_map(|end| &end.evidence))
+        self.start
+            .evidence
+            .iter()
+            .chain(self.end.iter().flat_map(|end| &end.evidence))
     }
 }

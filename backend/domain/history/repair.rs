@@ -18,11 +18,19 @@ struct Policy {
 }
 
 const fn not_ready(tolerated_minutes: i64) -> Policy {
-    Policy { statuses: &[Some(false), None], ..failed("Ready", tolerated_minutes) }
+    Policy {
+        statuses: &[Some(false), None],
+        ..failed("Ready", tolerated_minutes)
+    }
 }
 
 const fn failed(condition: &'static str, tolerated_minutes: i64) -> Policy {
-    Policy { condition, statuses: &[Some(false)], tolerated_minutes, kind: EndKind::Unhealthy }
+    Policy {
+        condition,
+        statuses: &[Some(false)],
+        tolerated_minutes,
+        kind: EndKind::Unhealthy,
+    }
 }
 
 const AWS: &[Policy] = &[
@@ -54,16 +62,27 @@ pub(super) fn cause(case: &Case) -> Option<EndCause> {
         Some(Cloud::Azure) => AZURE,
         _ => ELSEWHERE,
     };
-    let policy = policies
-        .iter()
-        .find(|policy| node.latest.conditions.get(policy.condition).is_some_and(|state| policy.was_due(state, case)))?;
-    Some(Cause::inferred(policy.kind, policy.summary(), condition(node, policy.condition)))
+    let policy = policies.iter().find(|policy| {
+        node.latest
+            .conditions
+            .get(policy.condition)
+            .is_some_and(|state| policy.was_due(state, case))
+    })?;
+    Some(Cause::inferred(
+        policy.kind,
+        policy.summary(),
+        condition(node, policy.condition),
+    ))
 }
 
 impl Policy {
     fn was_due(&self, state: &Condition, case: &Case) -> bool {
-        let Some(since) = state.since else { return false };
-        let Some(removed_at) = case.record.removed_at() else { return false };
+        let Some(since) = state.since else {
+            return false;
+        };
+        let Some(removed_at) = case.record.removed_at() else {
+            return false;
+        };
         let lasted = removed_at - since;
         // A node also fails as it shuts down, which is the effect of its removal and not the cause.
         let came_first = lasted >= TimeDelta::zero();
@@ -75,7 +94,9 @@ impl Policy {
     fn summary(&self) -> String {
         let name = self.condition;
         match self.tolerated_minutes {
-            _ if self.kind == EndKind::SpotInterrupted => "Azure had announced the spot machine's eviction".to_owned(),
+            _ if self.kind == EndKind::SpotInterrupted => {
+                "Azure had announced the spot machine's eviction".to_owned()
+            }
             0 => format!("Its condition {name} had failed"),
             minutes => format!("Its condition {name} had failed for {minutes} minutes or more"),
         }

@@ -65,13 +65,20 @@ type Options<'a> = HashMap<NodeId, Vec<Pair<'a>>>;
 pub fn pair<'a>(removals: &'a [Removal], launches: &'a [Launch]) -> Vec<Pair<'a>> {
     let mut pairs = closest(removals, launches);
     put_in_order(&mut pairs);
-    let is_certain = |pair: &Pair| !pairs.iter().any(|other| pair.is_interchangeable_with(other));
+    let is_certain = |pair: &Pair| {
+        !pairs
+            .iter()
+            .any(|other| pair.is_interchangeable_with(other))
+    };
     pairs.iter().copied().filter(is_certain).collect()
 }
 
 /// Gives each removal a launch, the best fits first.
 fn closest<'a>(removals: &'a [Removal], launches: &'a [Launch]) -> Vec<Pair<'a>> {
-    let options: Options = removals.iter().map(|old| (old.id, options_of(old, launches))).collect();
+    let options: Options = removals
+        .iter()
+        .map(|old| (old.id, options_of(old, launches)))
+        .collect();
     let mut best: Vec<_> = options.values().filter_map(|pairs| pairs.first()).collect();
     best.sort_by_key(|pair| pair.rank());
 
@@ -84,7 +91,11 @@ fn closest<'a>(removals: &'a [Removal], launches: &'a [Launch]) -> Vec<Pair<'a>>
     }
     let mut pairs: Vec<Pair> = by_launch.values().copied().collect();
     // A launch serves several removals only if they were consolidated into it.
-    let can_share = |pair: &&Pair| by_launch.get(&pair.new.id).is_some_and(|first| pair.is_merged_with(first));
+    let can_share = |pair: &&Pair| {
+        by_launch
+            .get(&pair.new.id)
+            .is_some_and(|first| pair.is_merged_with(first))
+    };
     for old in left_over {
         pairs.extend(options[&old].iter().find(can_share));
     }
@@ -93,7 +104,10 @@ fn closest<'a>(removals: &'a [Removal], launches: &'a [Launch]) -> Vec<Pair<'a>>
 
 /// The best first.
 fn options_of<'a>(old: &'a Removal, launches: &'a [Launch]) -> Vec<Pair<'a>> {
-    let mut pairs: Vec<_> = launches.iter().filter_map(|new| Pair::of(old, new)).collect();
+    let mut pairs: Vec<_> = launches
+        .iter()
+        .filter_map(|new| Pair::of(old, new))
+        .collect();
     if pairs.iter().any(Pair::is_by_command) {
         pairs.retain(Pair::is_by_command);
     }
@@ -108,7 +122,10 @@ fn place<'a>(
     by_launch: &mut HashMap<NodeId, Pair<'a>>,
     tried: &mut HashSet<NodeId>,
 ) -> bool {
-    if let Some(pair) = options[&old].iter().find(|pair| !by_launch.contains_key(&pair.new.id)) {
+    if let Some(pair) = options[&old]
+        .iter()
+        .find(|pair| !by_launch.contains_key(&pair.new.id))
+    {
         by_launch.insert(pair.new.id, *pair);
         return true;
     }
@@ -129,7 +146,8 @@ fn put_in_order(pairs: &mut [Pair]) {
         for second in first + 1..pairs.len() {
             let early = pairs[first];
             let late = pairs[second];
-            let cross = early.old.marked_at < late.old.marked_at && early.new.requested_at > late.new.requested_at;
+            let cross = early.old.marked_at < late.old.marked_at
+                && early.new.requested_at > late.new.requested_at;
             if cross
                 && early.is_by_command()
                 && let Some([early, late]) = early.exchanged_with(&late)
@@ -147,7 +165,10 @@ impl<'a> Pair<'a> {
         if old.reason != new.reason || old.id == new.id || !(-CLOCKS..=REACH).contains(&delay) {
             return None;
         }
-        let lead = old.marked_at.zip(new.requested_at).map(|(marked_at, requested_at)| requested_at - marked_at);
+        let lead = old
+            .marked_at
+            .zip(new.requested_at)
+            .map(|(marked_at, requested_at)| requested_at - marked_at);
         let fit = match lead {
             Some(lead) if (TimeDelta::zero()..=COMMAND).contains(&lead) => Fit::Command(lead),
             // The mark speaks against it, so only a prompt deletion counts, as when the clocks differ.
@@ -158,7 +179,14 @@ impl<'a> Pair<'a> {
     }
 
     fn rank(&self) -> impl Ord + use<> {
-        (self.fit, self.changes_pool(), self.old.deleted_at, self.new.ready_at, self.old.id, self.new.id)
+        (
+            self.fit,
+            self.changes_pool(),
+            self.old.deleted_at,
+            self.new.ready_at,
+            self.old.id,
+            self.new.id,
+        )
     }
 
     fn is_by_command(&self) -> bool {
@@ -179,7 +207,10 @@ impl<'a> Pair<'a> {
 
     /// The two with each other's new nodes, if the same kind of evidence speaks for all four pairs.
     fn exchanged_with(&self, other: &Self) -> Option<[Self; 2]> {
-        let exchanged = [Self::of(self.old, other.new)?, Self::of(other.old, self.new)?];
+        let exchanged = [
+            Self::of(self.old, other.new)?,
+            Self::of(other.old, self.new)?,
+        ];
         let is_alike = |pair: &Self| pair.is_by_command() == self.is_by_command();
         (is_alike(other) && exchanged.iter().all(is_alike)).then_some(exchanged)
     }
@@ -191,8 +222,10 @@ impl<'a> Pair<'a> {
         if self.new.id == other.new.id || order_is_known {
             return false;
         }
-        let pool_changes = |pairs: [Self; 2]| pairs.iter().filter(|pair| pair.changes_pool()).count();
-        self.exchanged_with(other).is_some_and(|exchanged| pool_changes(exchanged) <= pool_changes([*self, *other]))
+        let pool_changes =
+            |pairs: [Self; 2]| pairs.iter().filter(|pair| pair.changes_pool()).count();
+        self.exchanged_with(other)
+            .is_some_and(|exchanged| pool_changes(exchanged) <= pool_changes([*self, *other]))
     }
 }
 
@@ -215,7 +248,13 @@ mod tests {
     }
 
     fn command(marked: i64, requested: i64) -> Command {
-        Command { pool: 0, marked: Some(marked), requested: Some(requested), ready: 60, deleted: 65 }
+        Command {
+            pool: 0,
+            marked: Some(marked),
+            requested: Some(requested),
+            ready: 60,
+            deleted: 65,
+        }
     }
 
     /// For each command, the command whose launch is taken to replace its node.
@@ -228,7 +267,13 @@ mod tests {
             // The ids of the old nodes run against those of the new, so that their order cannot help.
             let id = NodeId(Uuid::from_u128(100 - number));
             let marked_at = command.marked.map(time);
-            removals.push(Removal { id, pool, reason, marked_at, deleted_at: time(command.deleted) });
+            removals.push(Removal {
+                id,
+                pool,
+                reason,
+                marked_at,
+                deleted_at: time(command.deleted),
+            });
             if let Some(requested) = command.requested {
                 let id = NodeId(Uuid::from_u128(number));
                 launches.push(Launch {
@@ -241,20 +286,53 @@ mod tests {
             }
         }
         let pairs = pair(&removals, &launches);
-        let replacement = |old: &Removal| Some(pairs.iter().find(|pair| pair.old.id == old.id)?.new.id.0.as_u128());
+        let replacement = |old: &Removal| {
+            Some(
+                pairs
+                    .iter()
+                    .find(|pair| pair.old.id == old.id)?
+                    .new
+                    .id
+                    .0
+                    .as_u128(),
+            )
+        };
         removals.iter().map(replacement).collect()
     }
 
     #[test]
     fn commands_a_second_apart_keep_their_own_launches() {
         let both = [Some(0), Some(1)];
-        let overtaken = [Command { ready: 64, deleted: 70, ..command(0, 0) }, command(1, 1)];
+        let overtaken = [
+            Command {
+                ready: 64,
+                deleted: 70,
+                ..command(0, 0)
+            },
+            command(1, 1),
+        ];
         assert_eq!(paired(EndKind::Drifted, &overtaken), both);
         let across_seconds = [command(0, 1), command(1, 2), command(2, 3)];
-        assert_eq!(paired(EndKind::Drifted, &across_seconds), [Some(0), Some(1), Some(2)]);
-        let first_is_done_early = [command(0, 1), Command { ready: 70, deleted: 71, ..command(1, 2) }];
+        assert_eq!(
+            paired(EndKind::Drifted, &across_seconds),
+            [Some(0), Some(1), Some(2)]
+        );
+        let first_is_done_early = [
+            command(0, 1),
+            Command {
+                ready: 70,
+                deleted: 71,
+                ..command(1, 2)
+            },
+        ];
         assert_eq!(paired(EndKind::Drifted, &first_is_done_early), both);
-        let unrecorded = [Command { requested: None, ..command(0, 0) }, command(1, 1)];
+        let unrecorded = [
+            Command {
+                requested: None,
+                ..command(0, 0)
+            },
+            command(1, 1),
+        ];
         assert_eq!(paired(EndKind::Drifted, &unrecorded), [None, Some(1)]);
     }
 
@@ -262,22 +340,80 @@ mod tests {
     fn commands_of_one_second_are_told_apart_by_pool_or_deletion_or_not_at_all() {
         let first = command(0, 0);
         let both = [Some(0), Some(1)];
-        assert_eq!(paired(EndKind::Drifted, &[first, Command { pool: 1, ..first }]), both);
-        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 90, deleted: 91, ..first }]), both);
+        assert_eq!(
+            paired(EndKind::Drifted, &[first, Command { pool: 1, ..first }]),
+            both
+        );
+        assert_eq!(
+            paired(
+                EndKind::Drifted,
+                &[
+                    first,
+                    Command {
+                        ready: 90,
+                        deleted: 91,
+                        ..first
+                    }
+                ]
+            ),
+            both
+        );
         assert_eq!(paired(EndKind::Drifted, &[first, first]), [None, None]);
     }
 
     #[test]
     fn merged_nodes_share_a_launch_and_one_that_was_only_deleted_has_none() {
-        let merged = Command { requested: None, ..command(0, 0) };
-        let only_deleted = Command { marked: Some(66), deleted: 66, ..merged };
-        assert_eq!(paired(EndKind::Underutilized, &[command(0, 1), merged, only_deleted]), [Some(0), Some(0), None]);
+        let merged = Command {
+            requested: None,
+            ..command(0, 0)
+        };
+        let only_deleted = Command {
+            marked: Some(66),
+            deleted: 66,
+            ..merged
+        };
+        assert_eq!(
+            paired(
+                EndKind::Underutilized,
+                &[command(0, 1), merged, only_deleted]
+            ),
+            [Some(0), Some(0), None]
+        );
     }
 
     #[test]
     fn without_marks_only_deletions_that_are_well_apart_are_paired() {
-        let first = Command { marked: None, ..command(0, 0) };
-        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 90, deleted: 91, ..first }]), [Some(0), Some(1)]);
-        assert_eq!(paired(EndKind::Drifted, &[first, Command { ready: 61, deleted: 66, ..first }]), [None, None]);
+        let first = Command {
+            marked: None,
+            ..command(0, 0)
+        };
+        assert_eq!(
+            paired(
+                EndKind::Drifted,
+                &[
+                    first,
+                    Command {
+                        ready: 90,
+                        deleted: 91,
+                        ..first
+                    }
+                ]
+            ),
+            [Some(0), Some(1)]
+        );
+        assert_eq!(
+            paired(
+                EndKind::Drifted,
+                &[
+                    first,
+                    Command {
+                        ready: 61,
+                        deleted: 66,
+                        ..first
+                    }
+                ]
+            ),
+            [None, None]
+        );
     }
 }

@@ -1,7 +1,8 @@
 //! Why a node came. The first rule that matches wins.
 
 use super::{
-    Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals, karpenter, waiting,
+    Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals,
+    karpenter, waiting,
 };
 
 const RULES: &[fn(&Case) -> Option<StartCause>] = &[
@@ -17,28 +18,52 @@ const RULES: &[fn(&Case) -> Option<StartCause>] = &[
 ];
 
 pub fn cause(case: &Case) -> StartCause {
-    RULES.iter().find_map(|rule| rule(case)).unwrap_or_else(StartCause::unknown)
+    RULES
+        .iter()
+        .find_map(|rule| rule(case))
+        .unwrap_or_else(StartCause::unknown)
 }
 
 fn static_pool(case: &Case) -> Option<StartCause> {
     case.context.pool?.replicas?;
     // A claim that is sized for pods came from an earlier pool of this name.
-    if case.record.snapshot.claim.as_ref().is_some_and(|claim| claim.requested_pods.is_some()) {
+    if case
+        .record
+        .snapshot
+        .claim
+        .as_ref()
+        .is_some_and(|claim| claim.requested_pods.is_some())
+    {
         return None;
     }
-    let evidence = Evidence::new(None, "NodePool", "spec.replicas", "The pool has a fixed number of nodes");
-    Some(Cause::inferred(StartKind::Static, "Its pool keeps a fixed number of nodes", [evidence]))
+    let evidence = Evidence::new(
+        None,
+        "NodePool",
+        "spec.replicas",
+        "The pool has a fixed number of nodes",
+    );
+    Some(Cause::inferred(
+        StartKind::Static,
+        "Its pool keeps a fixed number of nodes",
+        [evidence],
+    ))
 }
 
 fn pre_existing(case: &Case) -> Option<StartCause> {
     let first_contact = case.context.first_contact?;
-    let object =
-        case.record.objects().find(|object| object.found_by_list && object.latest.created_at <= first_contact)?;
+    let object = case
+        .record
+        .objects()
+        .find(|object| object.found_by_list && object.latest.created_at <= first_contact)?;
     let evidence = Evidence::new(
         Some(object.latest.created_at),
         object.kind(),
         "creationTimestamp",
         "Before first contact with the cluster",
     );
-    Some(Cause::observed(StartKind::PreExisting, "It was there before nodeledger began to watch", [evidence]))
+    Some(Cause::observed(
+        StartKind::PreExisting,
+        "It was there before nodeledger began to watch",
+        [evidence],
+    ))
 }

@@ -87,9 +87,14 @@ pub struct FailureCount {
 impl FailureCount {
     /// The search that finds these failures.
     pub fn words(&self) -> String {
-        let offering =
-            [self.instance_type.as_deref(), self.zone.as_deref(), self.capacity_type.map(CapacityType::as_str)];
-        offering.iter().fold(self.kind.to_string(), |words, part| format!("{words} {}", part.unwrap_or("*")))
+        let offering = [
+            self.instance_type.as_deref(),
+            self.zone.as_deref(),
+            self.capacity_type.map(CapacityType::as_str),
+        ];
+        offering.iter().fold(self.kind.to_string(), |words, part| {
+            format!("{words} {}", part.unwrap_or("*"))
+        })
     }
 }
 
@@ -121,7 +126,11 @@ impl Step {
 
     /// The step that gives a chart of this range a readable number of bars.
     pub fn suiting(range: time::Range) -> Self {
-        if range.to - range.from <= TimeDelta::days(3) { Self::Hour } else { Self::Day }
+        if range.to - range.from <= TimeDelta::days(3) {
+            Self::Hour
+        } else {
+            Self::Day
+        }
     }
 }
 
@@ -215,7 +224,12 @@ pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
         count: None,
     });
     let events = events.into_iter().map(|recorded| {
-        let super::Evidence { source, name, detail, .. } = (&recorded).into();
+        let super::Evidence {
+            source,
+            name,
+            detail,
+            ..
+        } = (&recorded).into();
         Moment {
             at: recorded.event.at,
             phase: None,

@@ -45,7 +45,9 @@ pub struct Nomination {
 pub fn asked_at(record: &Record) -> Option<Time> {
     use Provisioner::{AksNap, EksAuto, Fargate, Karpenter, Luna};
     match record.class.provisioner? {
-        Karpenter | EksAuto | AksNap | Luna | Fargate => record.requested_at.or(record.registered_at),
+        Karpenter | EksAuto | AksNap | Luna | Fargate => {
+            record.requested_at.or(record.registered_at)
+        }
         _ => None,
     }
 }
@@ -55,13 +57,23 @@ pub(super) fn nominated(case: &Case) -> Option<StartCause> {
     // Before claims, one message served new and old nodes alike, so only its time tells them apart.
     let soon = case.record.started_at + TimeDelta::seconds(30);
     let mut nominations = case.all(&["Nominated"]);
-    nominations
-        .retain(|recorded| nominee(&recorded.event).is_some_and(|new| new.is_claim || recorded.event.at <= soon));
+    nominations.retain(|recorded| {
+        nominee(&recorded.event).is_some_and(|new| new.is_claim || recorded.event.at <= soon)
+    });
     let names_claim = nominee(&nominations.first()?.event)?.is_claim;
 
-    let pods: BTreeSet<_> = nominations.iter().map(|recorded| recorded.event.subject.path()).collect();
-    let summary = format!("No existing node had room for {}", how_many(case, pods.len()));
-    let evidence = nominations.into_iter().map(Evidence::from).chain(size(case));
+    let pods: BTreeSet<_> = nominations
+        .iter()
+        .map(|recorded| recorded.event.subject.path())
+        .collect();
+    let summary = format!(
+        "No existing node had room for {}",
+        how_many(case, pods.len())
+    );
+    let evidence = nominations
+        .into_iter()
+        .map(Evidence::from)
+        .chain(size(case));
     if names_claim {
         Some(Cause::observed(StartKind::PendingPods, summary, evidence))
     } else {
@@ -71,11 +83,21 @@ pub(super) fn nominated(case: &Case) -> Option<StartCause> {
 
 /// Pods that were pending when it was asked for then ran on it.
 pub(super) fn took_waiting_pods(case: &Case) -> Option<StartCause> {
-    let mut evidence: Vec<_> = case.context.pods?.waited.iter().take(MOST_CITED).map(Evidence::from).collect();
+    let mut evidence: Vec<_> = case
+        .context
+        .pods?
+        .waited
+        .iter()
+        .take(MOST_CITED)
+        .map(Evidence::from)
+        .collect();
     if evidence.is_empty() {
         return None;
     }
-    let summary = format!("It was launched while {} waited for a node", how_many(case, evidence.len()));
+    let summary = format!(
+        "It was launched while {} waited for a node",
+        how_many(case, evidence.len())
+    );
     evidence.extend(size(case));
     Some(Cause::inferred(StartKind::PendingPods, summary, evidence))
 }
@@ -89,26 +111,41 @@ pub(super) fn follows_nomination(case: &Case) -> Option<StartCause> {
     let mut given_up = Vec::new();
     for nomination in case.context.nominations {
         let was_pending = nomination.pod_created_at <= created_at
-            && nomination.pod_waited_until.is_none_or(|until| until >= created_at);
+            && nomination
+                .pod_waited_until
+                .is_none_or(|until| until >= created_at);
         if nomination.pool != pool || !was_pending {
             continue;
         }
         let lead = created_at - nomination.claim_created_at;
         if lead.abs() <= SAME_BATCH {
             of_batch.push(&nomination.recorded);
-        } else if lead <= RETRY_REACH && nomination.claim_deleted_at.is_some_and(|at| at <= created_at) {
+        } else if lead <= RETRY_REACH
+            && nomination
+                .claim_deleted_at
+                .is_some_and(|at| at <= created_at)
+        {
             given_up.push(&nomination.recorded);
         }
     }
     let cause = |summary: &str, events: &[&Recorded]| {
-        let evidence = events.iter().take(MOST_CITED).map(|recorded| Evidence::from(*recorded));
+        let evidence = events
+            .iter()
+            .take(MOST_CITED)
+            .map(|recorded| Evidence::from(*recorded));
         Cause::inferred(StartKind::PendingPods, summary, evidence.chain(size(case)))
     };
     if !of_batch.is_empty() {
-        return Some(cause("It was requested together with other nodes of its pool, for pending pods", &of_batch));
+        return Some(cause(
+            "It was requested together with other nodes of its pool, for pending pods",
+            &of_batch,
+        ));
     }
     if !given_up.is_empty() {
-        return Some(cause("Pods were still pending after an earlier launch for them was given up", &given_up));
+        return Some(cause(
+            "Pods were still pending after an earlier launch for them was given up",
+            &given_up,
+        ));
     }
     None
 }
@@ -116,12 +153,17 @@ pub(super) fn follows_nomination(case: &Case) -> Option<StartCause> {
 /// The pods that a cause cites.
 pub(super) fn cited_pods(case: &Case, cause: &StartCause) -> Vec<ObjectId> {
     let waited = case.context.pods.iter().flat_map(|pods| &pods.waited);
-    waited.filter(|pod| cause.evidence.contains(&Evidence::from(*pod))).map(|pod| pod.id).collect()
+    waited
+        .filter(|pod| cause.evidence.contains(&Evidence::from(*pod)))
+        .map(|pod| pod.id)
+        .collect()
 }
 
 /// The number of pods that a node was launched for, of which the evidence names `named`.
 fn how_many(case: &Case, named: usize) -> String {
-    let sized_for = requested_pods(case).zip(daemons(case)).map(|(all, daemons)| all.saturating_sub(daemons));
+    let sized_for = requested_pods(case)
+        .zip(daemons(case))
+        .map(|(all, daemons)| all.saturating_sub(daemons));
     match sized_for {
         Some(pods) if pods == named => count(pods, "pod"),
         // Karpenter may have expected other daemons than those that came.
@@ -132,11 +174,19 @@ fn how_many(case: &Case, named: usize) -> String {
 
 fn size(case: &Case) -> Option<Evidence> {
     let claim = case.record.claim.as_ref()?;
-    let mut detail = format!("Sized for {}, daemons included", count(requested_pods(case)?, "pod"));
+    let mut detail = format!(
+        "Sized for {}, daemons included",
+        count(requested_pods(case)?, "pod")
+    );
     if let Some(daemons) = daemons(case) {
         detail += &format!("; {} started on it", count(daemons, "daemon"));
     }
-    Some(Evidence::new(Some(claim.latest.created_at), claim.kind(), "spec.resources.requests.pods", detail))
+    Some(Evidence::new(
+        Some(claim.latest.created_at),
+        claim.kind(),
+        "spec.resources.requests.pods",
+        detail,
+    ))
 }
 
 fn requested_pods(case: &Case) -> Option<usize> {
@@ -152,7 +202,10 @@ fn daemons(case: &Case) -> Option<usize> {
 impl From<&WaitedPod> for Evidence {
     fn from(pod: &WaitedPod) -> Self {
         let waited = count((pod.scheduled_at - pod.created_at).num_seconds(), "second");
-        let detail = format!("{}: pending for {waited}, then scheduled on this node", pod.path);
+        let detail = format!(
+            "{}: pending for {waited}, then scheduled on this node",
+            pod.path
+        );
         Self::new(Some(pod.created_at), "Pod", "PodScheduled", detail)
     }
 }

@@ -70,8 +70,13 @@ impl CloudAccount {
 
     /// The key of each job that lists it, with its region. A cloud that is listed whole has an empty one.
     pub fn jobs(&self) -> Vec<(String, &str)> {
-        let by_region = self.regions.iter().map(|region| (format!("{}/{region}", self.name), region.as_str()));
-        by_region.chain(self.regions.is_empty().then(|| (self.name.clone(), ""))).collect()
+        let by_region = self
+            .regions
+            .iter()
+            .map(|region| (format!("{}/{region}", self.name), region.as_str()));
+        by_region
+            .chain(self.regions.is_empty().then(|| (self.name.clone(), "")))
+            .collect()
     }
 
     pub fn job_keys(&self) -> Vec<String> {
@@ -89,17 +94,28 @@ impl NewCloudAccount {
     pub fn check(&self, credentials: &AccountCredentials) -> Result<(), Vec<Invalid>> {
         let mut faults = Vec::from_iter(invalid::name(&self.name).err());
         if self.cloud == Cloud::Oci {
-            faults.push(Invalid::field("cloud", "must be aws, azure, gcp or digitalocean"));
+            faults.push(Invalid::field(
+                "cloud",
+                "must be aws, azure, gcp or digitalocean",
+            ));
         }
 
         let is_aws = self.cloud == Cloud::Aws;
-        if is_aws && (self.regions.is_empty() || !self.regions.iter().all(|region| is_code(region))) {
-            faults.push(Invalid::field("regions", "must be one or more codes such as us-east-1"));
+        if is_aws && (self.regions.is_empty() || !self.regions.iter().all(|region| is_code(region)))
+        {
+            faults.push(Invalid::field(
+                "regions",
+                "must be one or more codes such as us-east-1",
+            ));
         }
         if !is_aws && !self.regions.is_empty() {
             faults.push(Invalid::field("regions", "can only be given for AWS"));
         }
-        if self.role_arn.as_ref().is_some_and(|arn| !is_aws || !arn.starts_with("arn:")) {
+        if self
+            .role_arn
+            .as_ref()
+            .is_some_and(|arn| !is_aws || !arn.starts_with("arn:"))
+        {
             faults.push(Invalid::field("role_arn", "must be the ARN of an AWS role"));
         }
 
@@ -109,11 +125,18 @@ impl NewCloudAccount {
             _ => false,
         };
         if !self.scope.as_deref().map_or(!needs_scope, is_code) {
-            faults.push(Invalid::field("scope", "must be the id of the subscription or project"));
+            faults.push(Invalid::field(
+                "scope",
+                "must be the id of the subscription or project",
+            ));
         }
 
         faults.extend(credentials::faults(self.cloud, credentials));
-        if faults.is_empty() { Ok(()) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(faults)
+        }
     }
 }
 

@@ -29,9 +29,21 @@ impl Activity {
     /// How far the first look goes back.
     pub const FIRST_SPAN: TimeDelta = TimeDelta::hours(24);
 
-    pub fn new(uid: String, group: &str, instance: Option<&str>, at: Time, reason: &str, message: &str) -> Self {
+    pub fn new(
+        uid: String,
+        group: &str,
+        instance: Option<&str>,
+        at: Time,
+        reason: &str,
+        message: &str,
+    ) -> Self {
         let subject = Subject {
-            kind: if instance.is_some() { "Instance" } else { "Group" }.to_owned(),
+            kind: if instance.is_some() {
+                "Instance"
+            } else {
+                "Group"
+            }
+            .to_owned(),
             namespace: None,
             name: clean(instance.unwrap_or(group), 400),
             uid: instance.map(object_uid),
@@ -46,7 +58,11 @@ impl Activity {
             message: clean(message, 2_000),
             subject,
         };
-        Self { uid, group: group.to_owned(), event }
+        Self {
+            uid,
+            group: group.to_owned(),
+            event,
+        }
     }
 
     pub fn failed_launch(uid: String, group: &str, at: Time, message: &str) -> Self {
@@ -57,7 +73,11 @@ impl Activity {
     pub(super) fn event_in(&self, pool: Option<&str>) -> Event {
         let mut event = self.event.clone();
         if let Some(pool) = pool.filter(|_| event.subject.uid.is_none()) {
-            event.subject = Subject { kind: "Pool".to_owned(), name: clean(pool, 253), ..Subject::default() };
+            event.subject = Subject {
+                kind: "Pool".to_owned(),
+                name: clean(pool, 253),
+                ..Subject::default()
+            };
         }
         event
     }

@@ -56,8 +56,9 @@ pub struct PoolBounds {
 
 impl Placed {
     fn new(instance: &Instance, node: Option<&KnownNode>) -> Self {
-        let needs_link =
-            |node: &&KnownNode| node.instance_id.is_none() || instance.cloud == Cloud::Gcp && node.is_present;
+        let needs_link = |node: &&KnownNode| {
+            node.instance_id.is_none() || instance.cloud == Cloud::Gcp && node.is_present
+        };
         Self {
             instance: instance.clone(),
             has_node: node.is_some_and(|node| node.is_present),
@@ -79,33 +80,61 @@ pub fn assign(
     let mut holdings: BTreeMap<_, Holding> = BTreeMap::new();
 
     for found in &matches {
-        let Some(cluster) = cluster_of(found, &places, now) else { continue };
+        let Some(cluster) = cluster_of(found, &places, now) else {
+            continue;
+        };
         let holding = holdings.entry(cluster).or_default();
-        holding.instances.push(Placed::new(found.instance, found.node));
+        holding
+            .instances
+            .push(Placed::new(found.instance, found.node));
         if found.instance.cluster.is_some() {
             holding.name.clone_from(&found.instance.cluster);
         }
     }
     for managed in &inventory.clusters {
-        let Some(cluster) = places.cluster(None, Some(&managed.name)) else { continue };
+        let Some(cluster) = places.cluster(None, Some(&managed.name)) else {
+            continue;
+        };
         let holding = holdings.entry(cluster).or_default();
         holding.name = Some(managed.name.clone());
         holding.tier = managed.tier;
     }
     for group in &inventory.groups {
-        let Some(cluster) = places.cluster(Some(&group.name), group.cluster.as_deref()) else { continue };
-        add_bounds(holdings.entry(cluster).or_default(), cluster, group, places.member(&group.name));
+        let Some(cluster) = places.cluster(Some(&group.name), group.cluster.as_deref()) else {
+            continue;
+        };
+        add_bounds(
+            holdings.entry(cluster).or_default(),
+            cluster,
+            group,
+            places.member(&group.name),
+        );
     }
 
-    let groups: HashMap<_, _> = inventory.groups.iter().map(|group| (&group.name, group)).collect();
+    let groups: HashMap<_, _> = inventory
+        .groups
+        .iter()
+        .map(|group| (&group.name, group))
+        .collect();
     for activity in &inventory.activities {
         let group = groups.get(&activity.group);
         let cloud_name = group.and_then(|group| group.cluster.as_deref());
-        let Some(cluster) = places.cluster(Some(&activity.group), cloud_name) else { continue };
-        let of_members = places.member(&activity.group).and_then(|node| node.pool_name.as_deref());
-        let of_group = group.and_then(|group| group.pool.as_ref()).map(|pool| pool.name.as_str());
+        let Some(cluster) = places.cluster(Some(&activity.group), cloud_name) else {
+            continue;
+        };
+        let of_members = places
+            .member(&activity.group)
+            .and_then(|node| node.pool_name.as_deref());
+        let of_group = group
+            .and_then(|group| group.pool.as_ref())
+            .map(|pool| pool.name.as_str());
         let event = Content::Event(Box::new(activity.event_in(of_members.or(of_group))));
-        holdings.entry(cluster).or_default().sightings.push(listed(Resource::Events, activity.uid.clone(), event, now));
+        holdings.entry(cluster).or_default().sightings.push(listed(
+            Resource::Events,
+            activity.uid.clone(),
+            event,
+            now,
+        ));
     }
 
     for holding in holdings.values_mut() {
@@ -121,26 +150,42 @@ fn cluster_of<'a>(found: &Match<'a>, places: &Places<'a>, now: Time) -> Option<C
     }
     // One that has ended unseen may have been a Node while nobody was watching.
     let is_stray = instance.power == Power::Running && now - instance.launched_at >= JOINING;
-    places.cluster(instance.group.as_deref(), instance.cluster.as_deref()).filter(|_| is_stray)
+    places
+        .cluster(instance.group.as_deref(), instance.cluster.as_deref())
+        .filter(|_| is_stray)
 }
 
 /// Adds a group's bounds to those of its pool, which can have a group in each zone.
-fn add_bounds(holding: &mut Holding, cluster: ClusterId, group: &Group, member: Option<&KnownNode>) {
+fn add_bounds(
+    holding: &mut Holding,
+    cluster: ClusterId,
+    group: &Group,
+    member: Option<&KnownNode>,
+) {
     if group.min.is_none() && group.max.is_none() {
         return;
     }
-    let class = group.pool.as_ref().map(|pool| classify(&pool.snapshot())).unwrap_or_default();
+    let class = group
+        .pool
+        .as_ref()
+        .map(|pool| classify(&pool.snapshot()))
+        .unwrap_or_default();
     let declared = class.provisioner.zip(class.pool);
     let bounds = match (member.and_then(|node| node.pool), declared) {
         (Some(pool), _) => holding.pools.entry(pool).or_default(),
         (None, Some((provisioner, name))) => {
-            let bounds = holding.pools.entry(cluster.pool(provisioner, &name)).or_default();
+            let bounds = holding
+                .pools
+                .entry(cluster.pool(provisioner, &name))
+                .or_default();
             bounds.declared = Some((provisioner, name));
             bounds
         }
         (None, None) => return,
     };
-    let sum = |one: Option<i64>, other: Option<i64>| one.into_iter().chain(other).reduce(i64::saturating_add);
+    let sum = |one: Option<i64>, other: Option<i64>| {
+        one.into_iter().chain(other).reduce(i64::saturating_add)
+    };
     bounds.min = sum(bounds.min, group.min);
     bounds.max = sum(bounds.max, group.max);
 }
@@ -148,5 +193,14 @@ fn add_bounds(holding: &mut Holding, cluster: ClusterId, group: &Group, member: 
 /// A sighting in a list that was made `at` a time.
 pub(super) fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
     let version = at.timestamp().unsigned_abs();
-    Sighting { resource, uid, version, at, listed: true, deleted: false, unseen_since: None, content }
+    Sighting {
+        resource,
+        uid,
+        version,
+        at,
+        listed: true,
+        deleted: false,
+        unseen_since: None,
+        content,
+    }
 }

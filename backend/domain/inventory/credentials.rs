@@ -25,17 +25,28 @@ impl Set {
 
 fn sets(cloud: Cloud) -> &'static [Set] {
     match cloud {
-        Cloud::Aws => {
-            &[Set { required: &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], optional: &["AWS_SESSION_TOKEN"] }]
-        }
-        Cloud::Azure => {
-            &[Set { required: &["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"], optional: &[] }]
-        }
+        Cloud::Aws => &[Set {
+            required: &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
+            optional: &["AWS_SESSION_TOKEN"],
+        }],
+        Cloud::Azure => &[Set {
+            required: &["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"],
+            optional: &[],
+        }],
         Cloud::Gcp => &[
-            Set { required: &["GOOGLE_CREDENTIALS"], optional: &[] },
-            Set { required: &["GOOGLE_API_KEY"], optional: &[] },
+            Set {
+                required: &["GOOGLE_CREDENTIALS"],
+                optional: &[],
+            },
+            Set {
+                required: &["GOOGLE_API_KEY"],
+                optional: &[],
+            },
         ],
-        Cloud::DigitalOcean => &[Set { required: &["DIGITALOCEAN_TOKEN"], optional: &[] }],
+        Cloud::DigitalOcean => &[Set {
+            required: &["DIGITALOCEAN_TOKEN"],
+            optional: &[],
+        }],
         Cloud::Oci => &[],
     }
 }
@@ -46,7 +57,11 @@ pub fn names(cloud: Cloud) -> Vec<&'static str> {
 }
 
 /// The credentials after an edit. A set that was given replaces the stored set whole, and the other sets stay.
-pub fn merge(cloud: Cloud, mut stored: AccountCredentials, given: &AccountCredentials) -> AccountCredentials {
+pub fn merge(
+    cloud: Cloud,
+    mut stored: AccountCredentials,
+    given: &AccountCredentials,
+) -> AccountCredentials {
     for set in sets(cloud) {
         if set.is_among(given) {
             for name in set.names() {
@@ -63,7 +78,10 @@ pub fn faults(cloud: Cloud, credentials: &AccountCredentials) -> Vec<Invalid> {
     let mut messages = Vec::new();
     let known = names(cloud);
     // An unknown name is not repeated, since it may be a secret that was put in the wrong place.
-    if credentials.keys().any(|name| !known.contains(&name.as_str())) {
+    if credentials
+        .keys()
+        .any(|name| !known.contains(&name.as_str()))
+    {
         messages.push(format!("may only be named {}", known.join(", ")));
     }
     for set in sets(cloud).iter().filter(|set| set.is_among(credentials)) {
@@ -73,7 +91,10 @@ pub fn faults(cloud: Cloud, credentials: &AccountCredentials) -> Vec<Invalid> {
             messages.push(format!("must also have {}", missing.join(" and ")));
         }
     }
-    messages.into_iter().map(|message| Invalid::field("credentials", message)).collect()
+    messages
+        .into_iter()
+        .map(|message| Invalid::field("credentials", message))
+        .collect()
 }
 
 #[cfg(test)]
@@ -81,13 +102,22 @@ mod tests {
     use super::*;
 
     fn all(value: &str, names: &[&str]) -> AccountCredentials {
-        names.iter().map(|name| (name.to_string(), value.to_owned())).collect()
+        names
+            .iter()
+            .map(|name| (name.to_string(), value.to_owned()))
+            .collect()
     }
 
     #[test]
     fn half_a_key_pair_is_told_its_other_half() {
         let found = faults(Cloud::Aws, &all("x", &["AWS_ACCESS_KEY_ID"]));
-        assert_eq!(found, [Invalid::field("credentials", "must also have AWS_SECRET_ACCESS_KEY")]);
+        assert_eq!(
+            found,
+            [Invalid::field(
+                "credentials",
+                "must also have AWS_SECRET_ACCESS_KEY"
+            )]
+        );
     }
 
     #[test]
@@ -99,7 +129,11 @@ mod tests {
 
     #[test]
     fn a_new_api_key_leaves_the_service_account() {
-        let merged = merge(Cloud::Gcp, all("old", &names(Cloud::Gcp)), &all("new", &["GOOGLE_API_KEY"]));
+        let merged = merge(
+            Cloud::Gcp,
+            all("old", &names(Cloud::Gcp)),
+            &all("new", &["GOOGLE_API_KEY"]),
+        );
         assert_eq!(merged["GOOGLE_CREDENTIALS"], "old");
         assert_eq!(merged["GOOGLE_API_KEY"], "new");
     }

@@ -75,7 +75,11 @@ pub struct PoolLabel {
 impl Power {
     /// Stopped, at a time and for a reason that the cloud does not give.
     pub fn stopped(state: &str) -> Self {
-        Self::Stopped(End { state: state.to_owned(), at: None, reason: None })
+        Self::Stopped(End {
+            state: state.to_owned(),
+            at: None,
+            reason: None,
+        })
     }
 }
 
@@ -85,12 +89,18 @@ impl PoolLabel {
     pub const GKE: &str = "cloud.google.com/gke-nodepool";
 
     pub fn new(key: &'static str, name: &str) -> Self {
-        Self { key, name: clean(name, 253) }
+        Self {
+            key,
+            name: clean(name, 253),
+        }
     }
 
     /// A Node that has only this label.
     pub(super) fn snapshot(&self) -> Snapshot {
-        Snapshot { labels: [(self.key.to_owned(), self.name.clone())].into(), ..Snapshot::default() }
+        Snapshot {
+            labels: [(self.key.to_owned(), self.name.clone())].into(),
+            ..Snapshot::default()
+        }
     }
 }
 
@@ -129,19 +139,32 @@ impl Instance {
 
     /// As its Node would describe it.
     pub(super) fn snapshot(&self) -> Snapshot {
-        let mut snapshot = self.pool.as_ref().map(PoolLabel::snapshot).unwrap_or_default();
+        let mut snapshot = self
+            .pool
+            .as_ref()
+            .map(PoolLabel::snapshot)
+            .unwrap_or_default();
         snapshot.name = clean(&self.name, 253);
         snapshot.created_at = self.launched_at;
         snapshot.provider_id = Some(self.stored_provider_id());
 
-        let bought =
-            if self.is_capacity_block { Some("capacity-block") } else { self.capacity_type.map(CapacityType::as_str) };
+        let bought = if self.is_capacity_block {
+            Some("capacity-block")
+        } else {
+            self.capacity_type.map(CapacityType::as_str)
+        };
         let labels = [
-            ("node.kubernetes.io/instance-type", Some(self.instance_type.as_str())),
+            (
+                "node.kubernetes.io/instance-type",
+                Some(self.instance_type.as_str()),
+            ),
             ("topology.kubernetes.io/region", Some(&self.region)),
             ("topology.kubernetes.io/zone", self.zone.as_deref()),
             ("kubernetes.io/os", self.os.as_deref()),
-            ("eks.amazonaws.com/compute-type", self.is_auto_mode.then_some("auto")),
+            (
+                "eks.amazonaws.com/compute-type",
+                self.is_auto_mode.then_some("auto"),
+            ),
             (self.capacity_type_label(), bought),
         ];
         for (key, value) in labels {
@@ -174,6 +197,8 @@ impl Instance {
 
     /// What a node's `instance_id` would be, in lower case.
     pub fn key(&self) -> Option<String> {
-        classify(&self.snapshot()).instance_id.map(|id| id.to_lowercase())
+        classify(&self.snapshot())
+            .instance_id
+            .map(|id| id.to_lowercase())
     }
 }

@@ -50,8 +50,16 @@ pub(super) struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(inventory: &'a Inventory, matches: &[Match<'a>], watched: &[WatchedCluster]) -> Self {
-        let mut places = Self { by_group: Votes::new(), by_cloud_name: Votes::new(), members: HashMap::new() };
+    pub fn new(
+        inventory: &'a Inventory,
+        matches: &[Match<'a>],
+        watched: &[WatchedCluster],
+    ) -> Self {
+        let mut places = Self {
+            by_group: Votes::new(),
+            by_cloud_name: Votes::new(),
+            members: HashMap::new(),
+        };
         let mut with_members = HashSet::new();
         for Match { instance, node } in matches {
             let Some(node) = *node else { continue };
@@ -64,8 +72,9 @@ impl<'a> Places<'a> {
             }
         }
         places.add_by_node_names(inventory, watched);
-        let candidates =
-            watched.iter().filter(|cluster| with_members.contains(&cluster.id) || !cluster.has_machines_somewhere);
+        let candidates = watched.iter().filter(|cluster| {
+            with_members.contains(&cluster.id) || !cluster.has_machines_somewhere
+        });
         places.add_by_names(inventory, candidates);
         places
     }
@@ -86,24 +95,48 @@ impl<'a> Places<'a> {
             }
         }
         for managed in &inventory.clusters {
-            if let Some(cluster) = managed.node_stems.iter().find_map(|stem| by_stem.get(&stem)) {
+            if let Some(cluster) = managed
+                .node_stems
+                .iter()
+                .find_map(|stem| by_stem.get(&stem))
+            {
                 self.by_cloud_name.add(&managed.name, cluster);
             }
         }
     }
 
     /// Places the clusters that no Node has given away, such as those that are scaled to zero.
-    fn add_by_names<'b>(&mut self, inventory: &'a Inventory, candidates: impl Iterator<Item = &'b WatchedCluster>) {
+    fn add_by_names<'b>(
+        &mut self,
+        inventory: &'a Inventory,
+        candidates: impl Iterator<Item = &'b WatchedCluster>,
+    ) {
         let mut cloud_names = BTreeSet::new();
-        cloud_names.extend(inventory.instances.iter().filter_map(|instance| instance.cluster.as_deref()));
-        cloud_names.extend(inventory.groups.iter().filter_map(|group| group.cluster.as_deref()));
-        cloud_names.extend(inventory.clusters.iter().map(|cluster| cluster.name.as_str()));
+        cloud_names.extend(
+            inventory
+                .instances
+                .iter()
+                .filter_map(|instance| instance.cluster.as_deref()),
+        );
+        cloud_names.extend(
+            inventory
+                .groups
+                .iter()
+                .filter_map(|group| group.cluster.as_deref()),
+        );
+        cloud_names.extend(
+            inventory
+                .clusters
+                .iter()
+                .map(|cluster| cluster.name.as_str()),
+        );
         cloud_names.retain(|name| !self.by_cloud_name.0.contains_key(name));
         let placed: HashSet<_> = self.by_cloud_name.0.values().flatten().copied().collect();
 
         for cluster in candidates.filter(|cluster| !placed.contains(&cluster.id)) {
             let own_name = cluster.cloud_name.as_ref().unwrap_or(&cluster.name);
-            let is_its_name = |name: &&str| name == own_name || name.rsplit('/').next() == Some(own_name);
+            let is_its_name =
+                |name: &&str| name == own_name || name.rsplit('/').next() == Some(own_name);
             let fitting: Vec<_> = cloud_names.iter().copied().filter(is_its_name).collect();
             if let [name] = fitting[..] {
                 self.by_cloud_name.add(name, cluster.id);
@@ -112,7 +145,11 @@ impl<'a> Places<'a> {
     }
 
     /// The cluster of the other instances in a group, or else the one that has this name in the cloud.
-    pub fn cluster(&self, group: Option<&'a str>, cloud_name: Option<&'a str>) -> Option<ClusterId> {
+    pub fn cluster(
+        &self,
+        group: Option<&'a str>,
+        cloud_name: Option<&'a str>,
+    ) -> Option<ClusterId> {
         let of_group = group.and_then(|group| self.by_group.get(&group));
         of_group.or_else(|| self.by_cloud_name.get(&cloud_name?))
     }

@@ -41,7 +41,10 @@ impl Run<'_> {
 
     /// Its stop, if a list showed one. A run that a list merely lacked has neither the cloud's state nor its time.
     fn seen_stop(&self) -> Option<&Condition> {
-        self.object.latest.holding(Machine::STOPPED).filter(|stop| stop.message.is_some() || stop.since.is_some())
+        self.object
+            .latest
+            .holding(Machine::STOPPED)
+            .filter(|stop| stop.message.is_some() || stop.since.is_some())
     }
 
     fn machine(&self) -> Option<&Machine> {
@@ -57,17 +60,23 @@ impl Look {
         let instance = &placed.instance;
         let latest = stored.and_then(|object| self.own_run(placed, object));
         // A later start shows a stop that no list saw.
-        let current = latest.as_ref().filter(|run| instance.launched_at <= run.started_at());
+        let current = latest
+            .as_ref()
+            .filter(|run| instance.launched_at <= run.started_at());
 
         match (&instance.power, current) {
-            (Power::Running, Some(run)) if run.seen_stop().is_none() => Some(self.continued(placed, run)),
+            (Power::Running, Some(run)) if run.seen_stop().is_none() => {
+                Some(self.continued(placed, run))
+            }
             (Power::Running, _) => Some(self.started(placed, latest.as_ref())),
             (Power::Stopped(end), Some(run)) => Some(self.stopped(placed, end, run)),
             (Power::Stopped(end), None) => Some(self.found_stopped(placed, end, latest.as_ref())),
             (Power::NeverStarted, Some(run)) => Some(self.taken_back(run)),
             (Power::Starting | Power::Unknown(_), Some(run)) => self.unchanged(run),
             // Its Node is billed anyway, and gains the cloud's facts.
-            (Power::Unknown(_), None) if placed.has_node && latest.is_none() => Some(self.started(placed, None)),
+            (Power::Unknown(_), None) if placed.has_node && latest.is_none() => {
+                Some(self.started(placed, None))
+            }
             (Power::NeverStarted | Power::Starting | Power::Unknown(_), None) => None,
         }
     }
@@ -76,7 +85,9 @@ impl Look {
     fn own_run<'a>(&self, placed: &Placed, object: &'a Object) -> Option<Run<'a>> {
         let first = object_uid(&placed.instance.uid);
         let later = later_uid(placed, object.latest.created_at);
-        let uid = [first, later].into_iter().find(|uid| self.cluster.object(uid) == object.id)?;
+        let uid = [first, later]
+            .into_iter()
+            .find(|uid| self.cluster.object(uid) == object.id)?;
         Some(Run { uid, object })
     }
 
@@ -89,22 +100,34 @@ impl Look {
     /// From when a machine that now runs is known to have run.
     fn start_of(&self, placed: &Placed, earlier: Option<&Run>) -> Time {
         let instance = &placed.instance;
-        let running_since = instance.unchanged_since.unwrap_or(self.at).min(self.at).max(instance.launched_at);
+        let running_since = instance
+            .unchanged_since
+            .unwrap_or(self.at)
+            .min(self.at)
+            .max(instance.launched_at);
         match earlier {
             Some(run) if instance.launched_at > run.started_at() => instance.launched_at,
             Some(run) => {
                 let stopped_at = run.object.gone.map_or(run.started_at(), |gone| gone.at);
-                running_since.max(stopped_at).max(run.started_at() + TimeDelta::seconds(1))
+                running_since
+                    .max(stopped_at)
+                    .max(run.started_at() + TimeDelta::seconds(1))
             }
             // The last list would have stored it, had it been running then.
-            None if !instance.is_start_stated && self.before >= Some(instance.launched_at + JOINING) => running_since,
+            None if !instance.is_start_stated
+                && self.before >= Some(instance.launched_at + JOINING) =>
+            {
+                running_since
+            }
             None => instance.launched_at,
         }
     }
 
     fn continued(&self, placed: &Placed, run: &Run) -> Sighting {
         // Its pool stays known while the list of pools fails.
-        let mut snapshot = self.snapshot(placed, run.started_at(), Some(run)).filled_from(&run.object.latest);
+        let mut snapshot = self
+            .snapshot(placed, run.started_at(), Some(run))
+            .filled_from(&run.object.latest);
         // A record has one set of disks for its whole life, so a resized disk would change its past.
         let known_disks = run.machine().and_then(|machine| machine.disks.clone());
         if let Some(machine) = snapshot.machine.as_mut().filter(|_| known_disks.is_some()) {
@@ -115,7 +138,10 @@ impl Look {
 
     /// Keeps an open run open, without saying that it still runs.
     fn unchanged(&self, run: &Run) -> Option<Sighting> {
-        run.object.gone.is_none().then(|| self.open(run.uid.clone(), run.object.latest.clone()))
+        run.object
+            .gone
+            .is_none()
+            .then(|| self.open(run.uid.clone(), run.object.latest.clone()))
     }
 
     /// The run stays as it was last seen, since a stopped machine may since have lost its disks or changed its size.
@@ -123,9 +149,15 @@ impl Look {
         let mut stop = stop_condition(end, run.started_at());
         let ran_until = match run.object.gone {
             Some(gone) if run.seen_stop().is_some() => Some(gone.last_seen_at),
-            Some(gone) => self.ran_until(placed, Some(gone.last_seen_at).max(self.node_alive_at(placed))),
+            Some(gone) => self.ran_until(
+                placed,
+                Some(gone.last_seen_at).max(self.node_alive_at(placed)),
+            ),
             None => {
-                let listed_running_at = run.machine().and_then(|machine| machine.ran_alone_at).or(self.before);
+                let listed_running_at = run
+                    .machine()
+                    .and_then(|machine| machine.ran_alone_at)
+                    .or(self.before);
                 self.ran_until(placed, listed_running_at.max(placed.not_ready_since))
             }
         };
@@ -144,22 +176,42 @@ impl Look {
         let start = placed.instance.launched_at;
         let snapshot = self.snapshot(placed, start, earlier);
         let ran_until = self.ran_until(placed, self.node_alive_at(placed));
-        self.ended(new_uid(placed, start, earlier), snapshot, stop_condition(end, start), ran_until)
+        self.ended(
+            new_uid(placed, start, earlier),
+            snapshot,
+            stop_condition(end, start),
+            ran_until,
+        )
     }
 
     /// Makes nothing of a stored run that the cloud says never began.
     fn taken_back(&self, run: &Run) -> Sighting {
-        let end = End { state: "never started".to_owned(), at: None, reason: None };
-        self.ended(run.uid.clone(), run.object.latest.clone(), stop_condition(&end, run.started_at()), None)
+        let end = End {
+            state: "never started".to_owned(),
+            at: None,
+            reason: None,
+        };
+        self.ended(
+            run.uid.clone(),
+            run.object.latest.clone(),
+            stop_condition(&end, run.started_at()),
+            None,
+        )
     }
 
     fn node_alive_at(&self, placed: &Placed) -> Option<Time> {
-        placed.has_node.then(|| placed.not_ready_since.unwrap_or(self.at))
+        placed
+            .has_node
+            .then(|| placed.not_ready_since.unwrap_or(self.at))
     }
 
     /// The last sign of life, unless the cloud says that the machine had stopped by then.
     fn ran_until(&self, placed: &Placed, last_sign: Option<Time>) -> Option<Time> {
-        let stopped_by = placed.instance.unchanged_since.unwrap_or(self.at).min(self.at);
+        let stopped_by = placed
+            .instance
+            .unchanged_since
+            .unwrap_or(self.at)
+            .min(self.at);
         last_sign.map(|at| at.min(stopped_by))
     }
 
@@ -167,7 +219,9 @@ impl Look {
         let instance = &placed.instance;
         let runs_alone = instance.power == Power::Running && !placed.has_node;
         // A Node that was found by its name has the instance's id from then on, and is no longer looked for.
-        let earlier_node = earlier.and_then(|run| run.object.owner).filter(|_| placed.has_node);
+        let earlier_node = earlier
+            .and_then(|run| run.object.owner)
+            .filter(|_| placed.has_node);
         let machine = Machine {
             scope: self.scope.clone(),
             node: placed.node.or(earlier_node),
@@ -176,18 +230,39 @@ impl Look {
             gpus: instance.gpus,
             gpu_model: instance.gpu_model.as_deref().map(|model| clean(model, 200)),
         };
-        Snapshot { created_at: start, machine: Some(machine), ..instance.snapshot() }
+        Snapshot {
+            created_at: start,
+            machine: Some(machine),
+            ..instance.snapshot()
+        }
     }
 
     fn open(&self, uid: String, snapshot: Snapshot) -> Sighting {
-        listed(Resource::Instances, uid, Content::Node(Box::new(snapshot)), self.at)
+        listed(
+            Resource::Instances,
+            uid,
+            Content::Node(Box::new(snapshot)),
+            self.at,
+        )
     }
 
-    fn ended(&self, uid: String, mut snapshot: Snapshot, stop: Condition, ran_until: Option<Time>) -> Sighting {
+    fn ended(
+        &self,
+        uid: String,
+        mut snapshot: Snapshot,
+        stop: Condition,
+        ran_until: Option<Time>,
+    ) -> Sighting {
         let start = snapshot.created_at;
         let last_seen_at = stop.since.or(ran_until).map_or(start, |at| at.max(start));
-        snapshot.conditions.insert(Machine::STOPPED.to_owned(), stop);
-        Sighting { deleted: true, unseen_since: Some(last_seen_at.min(self.at)), ..self.open(uid, snapshot) }
+        snapshot
+            .conditions
+            .insert(Machine::STOPPED.to_owned(), stop);
+        Sighting {
+            deleted: true,
+            unseen_since: Some(last_seen_at.min(self.at)),
+            ..self.open(uid, snapshot)
+        }
     }
 }
 

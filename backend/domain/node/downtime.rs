@@ -47,12 +47,23 @@ impl Object {
     pub(super) fn follow_power(&mut self, sighting: &Sighting, before: Option<Time>) {
         // A list does not show when a taint came or went. The kubelet's last change of state is the nearest time.
         let is_stated = sighting.listed && !self.has_wrong_time("Ready");
-        let stated = if is_stated { self.ready_changed_at() } else { None };
-        let changed_at = stated.unwrap_or(sighting.at).max(before.unwrap_or(self.latest.created_at)).min(sighting.at);
+        let stated = if is_stated {
+            self.ready_changed_at()
+        } else {
+            None
+        };
+        let changed_at = stated
+            .unwrap_or(sighting.at)
+            .max(before.unwrap_or(self.latest.created_at))
+            .min(sighting.at);
         match (self.stopped_since, is_shut_down(&self.latest)) {
             (None, true) => self.stopped_since = Some(changed_at),
             (Some(from), false) => {
-                let to = if self.latest.holding("Ready").is_some() { changed_at } else { sighting.at };
+                let to = if self.latest.holding("Ready").is_some() {
+                    changed_at
+                } else {
+                    sighting.at
+                };
                 self.past_stops.push(Period { from, to });
                 self.stopped_since = None;
             }
@@ -64,7 +75,10 @@ impl Object {
     pub(super) fn infer_stop(&mut self) {
         if self.stopped_since.is_none() && is_shut_down(&self.latest) {
             let not_ready_since = self.ready_changed_at();
-            self.stopped_since = self.tainted_at(SHUTDOWN_TAINT).max(not_ready_since).or(Some(self.changed_at));
+            self.stopped_since = self
+                .tainted_at(SHUTDOWN_TAINT)
+                .max(not_ready_since)
+                .or(Some(self.changed_at));
         }
     }
 
@@ -73,13 +87,21 @@ impl Object {
     }
 
     fn has_wrong_time(&self, condition: &str) -> bool {
-        self.stated_time(condition) > self.latest.conditions.get(condition).and_then(|condition| condition.since)
+        self.stated_time(condition)
+            > self
+                .latest
+                .conditions
+                .get(condition)
+                .and_then(|condition| condition.since)
     }
 
     /// When the cloud says that an instance stopped. It may still give the time of a stop before the last start.
     pub(super) fn stated_stop(&self) -> Option<Time> {
         let stated = self.latest.holding(Machine::STOPPED)?.since?;
-        let bounds = Bounds { created_at: self.latest.created_at, seen_at: self.changed_at };
+        let bounds = Bounds {
+            created_at: self.latest.created_at,
+            seen_at: self.changed_at,
+        };
         (stated >= bounds.created_at && bounds.allow(stated)).then_some(stated)
     }
 
@@ -92,17 +114,29 @@ impl Object {
         }
         let gone = self.gone?;
         let signs_of_life = node.into_iter().flat_map(Object::signs_of_life);
-        Some(signs_of_life.filter(|at| *at <= gone.at).fold(gone.last_seen_at, Time::max))
+        Some(
+            signs_of_life
+                .filter(|at| *at <= gone.at)
+                .fold(gone.last_seen_at, Time::max),
+        )
     }
 
     /// Instants at which a Node's machine ran, or had only just stopped.
     fn signs_of_life(&self) -> impl Iterator<Item = Time> {
-        self.past_stops.iter().map(|stop| stop.from).chain(self.stopped_since).chain(self.ready_changed_at())
+        self.past_stops
+            .iter()
+            .map(|stop| stop.from)
+            .chain(self.stopped_since)
+            .chain(self.ready_changed_at())
     }
 
     /// When a Node's kubelet stopped reporting, if it has.
     pub(super) fn silent_since(&self) -> Option<Time> {
-        let ready = self.latest.conditions.get("Ready").filter(|ready| ready.holds.is_none())?;
+        let ready = self
+            .latest
+            .conditions
+            .get("Ready")
+            .filter(|ready| ready.holds.is_none())?;
         // A Node that is created from a backup brings a silence that is older than itself.
         ready.since.min(self.stated_time("Ready"))
     }
@@ -112,15 +146,29 @@ impl Object {
 pub(super) fn stops(node: Option<&Object>, instances: &[&Object]) -> Vec<Stop> {
     let mut stops = Vec::new();
     for (earlier, next) in instances.iter().zip(instances.iter().skip(1)) {
-        let from = earlier.ran_until(node).unwrap_or(earlier.changed_at).max(earlier.latest.created_at);
-        stops.push(Stop { from, to: Some(next.latest.created_at), certainty: Certainty::Observed });
+        let from = earlier
+            .ran_until(node)
+            .unwrap_or(earlier.changed_at)
+            .max(earlier.latest.created_at);
+        stops.push(Stop {
+            from,
+            to: Some(next.latest.created_at),
+            certainty: Certainty::Observed,
+        });
     }
     if let Some(from) = parked_since(node, instances.last().copied()) {
-        stops.push(Stop { from, to: None, certainty: Certainty::Observed });
+        stops.push(Stop {
+            from,
+            to: None,
+            certainty: Certainty::Observed,
+        });
     }
     for stop in node.map(stops_by_taint).unwrap_or_default() {
         // On Azure the taint also marks a machine that is only powered off, and is still billed.
-        if !instances.iter().any(|instance| was_seen_to_run(instance, stop)) {
+        if !instances
+            .iter()
+            .any(|instance| was_seen_to_run(instance, stop))
+        {
             stops.push(stop);
         }
     }
@@ -132,14 +180,23 @@ pub(super) fn stops(node: Option<&Object>, instances: &[&Object]) -> Vec<Stop> {
 /// When an instance stopped whose Node is kept for its next start. Its record then goes on.
 pub(super) fn parked_since(node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
     let is_kept = node.is_some_and(|node| node.gone.is_none() && node.stopped_since.is_some());
-    let instance = instance.filter(|instance| is_kept && instance.latest.holding(Machine::STOPPED).is_some())?;
+    let instance = instance
+        .filter(|instance| is_kept && instance.latest.holding(Machine::STOPPED).is_some())?;
     instance.ran_until(node)
 }
 
 fn stops_by_taint(node: &Object) -> Vec<Stop> {
-    let inferred = |from, to| Stop { from, to, certainty: Certainty::Inferred };
-    let past = node.past_stops.iter().map(|stop| inferred(stop.from, Some(stop.to)));
-    past.chain(node.stopped_since.map(|from| inferred(from, None))).collect()
+    let inferred = |from, to| Stop {
+        from,
+        to,
+        certainty: Certainty::Inferred,
+    };
+    let past = node
+        .past_stops
+        .iter()
+        .map(|stop| inferred(stop.from, Some(stop.to)));
+    past.chain(node.stopped_since.map(|from| inferred(from, None)))
+        .collect()
 }
 
 fn was_seen_to_run(instance: &Object, during: Stop) -> bool {
@@ -170,13 +227,19 @@ pub(super) fn absences(objects: &[&Object]) -> Vec<Period> {
     if objects.iter().all(|object| object.absences.is_empty()) {
         return Vec::new();
     }
-    let mut presences: Vec<_> = objects.iter().flat_map(|object| presences(object)).collect();
+    let mut presences: Vec<_> = objects
+        .iter()
+        .flat_map(|object| presences(object))
+        .collect();
     presences.sort_by_key(|presence| presence.from);
     let mut absences = Vec::new();
     let mut present_until = None;
     for presence in presences {
         if let Some(from) = present_until.filter(|until| *until < presence.from) {
-            absences.push(Period { from, to: presence.from });
+            absences.push(Period {
+                from,
+                to: presence.from,
+            });
         }
         present_until = present_until.max(Some(presence.to));
     }
@@ -187,10 +250,16 @@ fn presences(object: &Object) -> Vec<Period> {
     let mut presences = Vec::new();
     let mut from = object.latest.created_at;
     for absence in &object.absences {
-        presences.push(Period { from, to: absence.from });
+        presences.push(Period {
+            from,
+            to: absence.from,
+        });
         from = absence.to;
     }
-    presences.push(Period { from, to: object.gone.map_or(Time::MAX_UTC, |gone| gone.last_seen_at) });
+    presences.push(Period {
+        from,
+        to: object.gone.map_or(Time::MAX_UTC, |gone| gone.last_seen_at),
+    });
     presences
 }
 

@@ -9,20 +9,34 @@ use crate::domain::{classify::classify, ids::ObjectId};
 /// then its instance, once for each start.
 pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a Object>> {
     let mut objects = Vec::from_iter(objects);
-    objects.sort_by_key(|object| (object.is_instance(), !object.is_claim(), object.latest.created_at, object.id));
+    objects.sort_by_key(|object| {
+        (
+            object.is_instance(),
+            !object.is_claim(),
+            object.latest.created_at,
+            object.id,
+        )
+    });
     let mut machines: BTreeMap<ObjectId, Vec<&Object>> = BTreeMap::new();
     // The objects that are placed already, each with its machine.
     let mut by_provider_id: HashMap<String, Vec<(&Object, ObjectId)>> = HashMap::new();
     for object in objects {
-        let peers = object.provider_key().map(|key| by_provider_id.entry(key).or_default());
+        let peers = object
+            .provider_key()
+            .map(|key| by_provider_id.entry(key).or_default());
         let machine = match object.owner {
             _ if object.is_claim() => None,
-            Some(owner) if object.is_instance() => {
-                machines.iter().find(|(_, own)| own.iter().any(|other| other.id == owner)).map(|(machine, _)| *machine)
-            }
-            None if object.is_instance() => peers.as_deref().and_then(|peers| machine_of_instance(object, peers)),
+            Some(owner) if object.is_instance() => machines
+                .iter()
+                .find(|(_, own)| own.iter().any(|other| other.id == owner))
+                .map(|(machine, _)| *machine),
+            None if object.is_instance() => peers
+                .as_deref()
+                .and_then(|peers| machine_of_instance(object, peers)),
             Some(owner) => Some(owner).filter(|owner| machines.contains_key(owner)),
-            None => peers.as_deref().and_then(|peers| same_machine(object, peers)),
+            None => peers
+                .as_deref()
+                .and_then(|peers| same_machine(object, peers)),
         };
         let machine = machine.unwrap_or(object.id);
         machines.entry(machine).or_default().push(object);
@@ -42,12 +56,18 @@ fn same_machine(node: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId
             && last_seen(claim).is_none_or(|end| created_at <= end)
             && last_seen(node).is_none_or(|end| claim.latest.created_at <= end)
     });
-    let claim = claims
-        .min_by_key(|(claim, _)| (claim.latest.created_at > created_at, (created_at - claim.latest.created_at).abs()));
+    let claim = claims.min_by_key(|(claim, _)| {
+        (
+            claim.latest.created_at > created_at,
+            (created_at - claim.latest.created_at).abs(),
+        )
+    });
     // A machine that registers under a second name. An id that names no instance may be a mere placeholder.
     let twin = || {
         // Two Nodes cannot have one name at once, even if the first was seen to go only after the second was made.
-        let mut others = peers.iter().filter(|(other, _)| !other.is_claim() && other.latest.name != node.latest.name);
+        let mut others = peers
+            .iter()
+            .filter(|(other, _)| !other.is_claim() && other.latest.name != node.latest.name);
         let earlier = others.find(|(other, _)| last_seen(other).is_none_or(|end| created_at < end));
         earlier.filter(|_| classify(&node.latest).instance_id.is_some())
     };
@@ -58,10 +78,16 @@ fn same_machine(node: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId
 fn machine_of_instance(instance: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId> {
     let overlapping = peers.iter().filter(|(other, _)| {
         !other.is_instance()
-            && other.gone.is_none_or(|gone| instance.latest.created_at <= gone.at)
-            && instance.gone.is_none_or(|gone| other.latest.created_at <= gone.at)
+            && other
+                .gone
+                .is_none_or(|gone| instance.latest.created_at <= gone.at)
+            && instance
+                .gone
+                .is_none_or(|gone| other.latest.created_at <= gone.at)
     });
-    overlapping.max_by_key(|(other, _)| other.latest.created_at).map(|(_, machine)| *machine)
+    overlapping
+        .max_by_key(|(other, _)| other.latest.created_at)
+        .map(|(_, machine)| *machine)
 }
 
 #[cfg(test)]

@@ -28,9 +28,15 @@ fn is_ready(snapshot: &Snapshot) -> bool {
 impl Object {
     /// Takes in a sighting from after its end, and says whether that changed anything.
     pub(super) fn see_again(&mut self, sighting: &Sighting, snapshot: Snapshot) -> bool {
-        let unchanged = self.left_over.as_ref().filter(|known| is_ready(&known.snapshot) == is_ready(&snapshot));
+        let unchanged = self
+            .left_over
+            .as_ref()
+            .filter(|known| is_ready(&known.snapshot) == is_ready(&snapshot));
         let since = unchanged.map_or(sighting.at, |known| known.since);
-        let left_over = (!sighting.deleted).then(|| LeftOver { since, snapshot: Box::new(snapshot) });
+        let left_over = (!sighting.deleted).then(|| LeftOver {
+            since,
+            snapshot: Box::new(snapshot),
+        });
         let is_news = self.left_over != left_over;
         self.left_over = left_over;
         is_news
@@ -39,14 +45,23 @@ impl Object {
     /// Lets it live again if it has stayed ready since it came back, and says whether it did.
     /// Every change to it up to `watched_until` has been seen.
     pub fn revive(&mut self, watched_until: Time) -> bool {
-        let has_proved_alive =
-            |left_over: &mut LeftOver| is_ready(&left_over.snapshot) && watched_until - left_over.since >= PROBATION;
-        let Some(left_over) = self.left_over.take_if(has_proved_alive) else { return false };
+        let has_proved_alive = |left_over: &mut LeftOver| {
+            is_ready(&left_over.snapshot) && watched_until - left_over.since >= PROBATION
+        };
+        let Some(left_over) = self.left_over.take_if(has_proved_alive) else {
+            return false;
+        };
         if let Some(gone) = self.gone.take() {
-            self.absences.push(Period { from: gone.last_seen_at, to: left_over.since });
+            self.absences.push(Period {
+                from: gone.last_seen_at,
+                to: left_over.since,
+            });
         }
         if let Some(from) = self.stopped_since.take() {
-            self.past_stops.push(Period { from, to: left_over.since });
+            self.past_stops.push(Period {
+                from,
+                to: left_over.since,
+            });
         }
         self.latest = *left_over.snapshot;
         self.changed_at = watched_until;

@@ -19,6 +19,6 @@ pub use record::Record;
 pub use sharing::{Payer, Tenure};
 pub use snapshot::{Claim, Condition, Machine, Resources, Snapshot, System, Taint};
 pub use view::{
-    Corrections, Node, NodeDetail, NodeFilter, NodeLink, NodeLinks, NodeState, NodeStatus, Order, PaidBy, Phase, Span,
-    Stops, Trouble,
+    Corrections, Node, NodeDetail, NodeFilter, NodeLink, NodeLinks, NodeState, NodeStatus, Order,
+    PaidBy, Phase, Span, Stops, Trouble,
 };

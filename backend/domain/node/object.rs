@@ -111,7 +111,11 @@ impl Object {
         let before = Shape::from(classify(&self.latest));
         // Taking a label off does not change the machine, and must not reprice its past.
         let has_lost_labels = before.knows_more_than(&classify(snapshot).into());
-        let mut snapshot = if has_lost_labels { snapshot.filled_from(&self.latest) } else { snapshot.clone() };
+        let mut snapshot = if has_lost_labels {
+            snapshot.filled_from(&self.latest)
+        } else {
+            snapshot.clone()
+        };
         self.hold_times_of(&mut snapshot, sighting.at);
         if self.gone.is_some() && !self.is_instance() {
             return self.see_again(sighting, snapshot);
@@ -129,16 +133,39 @@ impl Object {
             .or(snapshot.machine.as_ref().and_then(|machine| machine.node))
             .or(self.owner);
         for (name, before, after) in [
-            ("Launched", self.latest.launch_error(), snapshot.launch_error()),
-            ("DisruptionReason", self.latest.holding("DisruptionReason"), snapshot.holding("DisruptionReason")),
+            (
+                "Launched",
+                self.latest.launch_error(),
+                snapshot.launch_error(),
+            ),
+            (
+                "DisruptionReason",
+                self.latest.holding("DisruptionReason"),
+                snapshot.holding("DisruptionReason"),
+            ),
         ] {
             if let (Some(condition), None) = (before, after) {
-                self.withdrawn.insert(name.to_owned(), Withdrawn { condition: condition.clone(), at: sighting.at });
+                self.withdrawn.insert(
+                    name.to_owned(),
+                    Withdrawn {
+                        condition: condition.clone(),
+                        at: sighting.at,
+                    },
+                );
             }
         }
         let seen_to_come = (!sighting.listed).then_some(sighting.at);
-        let since = |key: &String| (key.clone(), self.taints_since.get(key).copied().unwrap_or(seen_to_come));
-        self.taints_since = snapshot.taints.iter().map(|taint| since(&taint.key)).collect();
+        let since = |key: &String| {
+            (
+                key.clone(),
+                self.taints_since.get(key).copied().unwrap_or(seen_to_come),
+            )
+        };
+        self.taints_since = snapshot
+            .taints
+            .iter()
+            .map(|taint| since(&taint.key))
+            .collect();
         let ready_since = snapshot
             .holding("Initialized")
             .or(snapshot.holding("Ready"))
@@ -151,7 +178,10 @@ impl Object {
         self.version = sighting.version;
         self.changed_at = sighting.at;
         let last_seen_at = sighting.unseen_since.unwrap_or(sighting.at);
-        self.gone = sighting.deleted.then_some(Gone { at: sighting.at, last_seen_at });
+        self.gone = sighting.deleted.then_some(Gone {
+            at: sighting.at,
+            last_seen_at,
+        });
         true
     }
 
@@ -189,22 +219,40 @@ impl Object {
     /// When it got a taint that it has now. The autoscaler writes that time into the value.
     pub fn tainted_at(&self, key: &str) -> Option<Time> {
         let taint = self.latest.taint(key)?;
-        let value = taint.value.as_ref().filter(|_| key == autoscaler::REMOVAL_TAINT);
-        let stated = value.and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0)).or(taint.time_added);
-        let bounds = Bounds { created_at: self.latest.created_at, seen_at: self.changed_at };
-        stated.and_then(time::plausible).filter(|at| bounds.allow(*at)).or(*self.taints_since.get(key)?)
+        let value = taint
+            .value
+            .as_ref()
+            .filter(|_| key == autoscaler::REMOVAL_TAINT);
+        let stated = value
+            .and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0))
+            .or(taint.time_added);
+        let bounds = Bounds {
+            created_at: self.latest.created_at,
+            seen_at: self.changed_at,
+        };
+        stated
+            .and_then(time::plausible)
+            .filter(|at| bounds.allow(*at))
+            .or(*self.taints_since.get(key)?)
     }
 
     /// Notes that a list made `at` lacked the object, whose watch had been sound up to `watched_until`.
     pub fn miss(&mut self, watched_until: Option<Time>, at: Time) {
-        let last_seen_at = watched_until.unwrap_or_default().max(self.changed_at).min(at);
+        let last_seen_at = watched_until
+            .unwrap_or_default()
+            .max(self.changed_at)
+            .min(at);
         self.gone = Some(Gone { at, last_seen_at });
     }
 
     /// Notes that an instance no longer runs, at a time that the cloud did not give.
     pub fn stop(&mut self) {
-        self.latest
-            .conditions
-            .insert(Machine::STOPPED.to_owned(), Condition { holds: Some(true), ..Condition::default() });
+        self.latest.conditions.insert(
+            Machine::STOPPED.to_owned(),
+            Condition {
+                holds: Some(true),
+                ..Condition::default()
+            },
+        );
     }
 }

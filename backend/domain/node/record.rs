@@ -74,20 +74,29 @@ impl Record {
     /// From one of the machines that [`group`](super::group) gives.
     pub fn of(objects: &[&Object]) -> Option<Self> {
         let first = *objects.first()?;
-        let (objects, instances) = objects.split_at(objects.partition_point(|object| !object.is_instance()));
+        let (objects, instances) =
+            objects.split_at(objects.partition_point(|object| !object.is_instance()));
         let instance = instances.last().copied();
         let claim = first.is_claim().then_some(first);
         let nodes = &objects[usize::from(claim.is_some())..];
-        let node = nodes.iter().copied().max_by_key(|node| (node.gone.is_none(), node.latest.created_at));
+        let node = nodes
+            .iter()
+            .copied()
+            .max_by_key(|node| (node.gone.is_none(), node.latest.created_at));
         let snapshot = node.unwrap_or(first).latest.filled_from(&first.latest);
-        let class =
-            instance.map_or_else(|| classify(&snapshot), |instance| classify(&snapshot.filled_from(&instance.latest)));
+        let class = instance.map_or_else(
+            || classify(&snapshot),
+            |instance| classify(&snapshot.filled_from(&instance.latest)),
+        );
 
         let since = |condition| claim?.latest.holding(condition)?.since;
-        let registered_at =
-            since("Registered").into_iter().chain(nodes.first().map(|node| node.latest.created_at)).min();
-        let has_machine =
-            |claim: &&Object| claim.latest.provider_id.is_some() || claim.latest.holding("Launched").is_some();
+        let registered_at = since("Registered")
+            .into_iter()
+            .chain(nodes.first().map(|node| node.latest.created_at))
+            .min();
+        let has_machine = |claim: &&Object| {
+            claim.latest.provider_id.is_some() || claim.latest.holding("Launched").is_some()
+        };
         // One that was seen before it joined has been billed to the cluster already.
         let is_for_cluster = |instance: &&&Object| {
             let at = instance.latest.created_at;
@@ -96,25 +105,43 @@ impl Record {
                 || (at - TimeDelta::minutes(15)..=at + BOOT).contains(&first.latest.created_at)
                     && registered_at.is_none_or(|joined| at <= joined)
         };
-        let launched_at =
-            instances.first().filter(is_for_cluster).map(|first| first.latest.created_at).or(since("Launched"));
-        let billed_from = launched_at.or(claim.filter(has_machine).map(|claim| claim.latest.created_at));
+        let launched_at = instances
+            .first()
+            .filter(is_for_cluster)
+            .map(|first| first.latest.created_at)
+            .or(since("Launched"));
+        let billed_from = launched_at.or(claim
+            .filter(has_machine)
+            .map(|claim| claim.latest.created_at));
         let running_at = billed_from.into_iter().chain(registered_at).min();
-        let requested_at = claim.and_then(|claim| running_at.into_iter().chain([claim.latest.created_at]).min());
+        let requested_at = claim.and_then(|claim| {
+            running_at
+                .into_iter()
+                .chain([claim.latest.created_at])
+                .min()
+        });
         let started_at = running_at.or(requested_at)?;
 
         // A cluster's clock can be ahead of ours.
-        let end =
-            end(objects, node, instance).map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
+        let end = end(objects, node, instance)
+            .map(|(last_seen_at, at)| (last_seen_at.max(started_at), at.max(started_at)));
         let end = end.filter(|_| downtime::parked_since(node, instance).is_none());
         let (last_seen_at, ended_at) = end.unzip();
         let stops = downtime::stops(node, instances);
-        let stopped_since = stops.last().filter(|stop| stop.to.is_none()).map(|stop| stop.from);
+        let stopped_since = stops
+            .last()
+            .filter(|stop| stop.to.is_none())
+            .map(|stop| stop.from);
         let silent_since = lost_since(&class, node, instance).map(|since| since.max(started_at));
         let is_silence_explained = stopped_since.is_some() || silent_since.is_some();
         let capacity = snapshot.capacity.unwrap_or_default();
-        let drains = node.iter().flat_map(|node| DRAIN_TAINTS.iter().filter_map(|key| node.tainted_at(key)));
-        let changed = node.into_iter().chain(claim).find(|object| !object.earlier_shapes.is_empty());
+        let drains = node
+            .iter()
+            .flat_map(|node| DRAIN_TAINTS.iter().filter_map(|key| node.tainted_at(key)));
+        let changed = node
+            .into_iter()
+            .chain(claim)
+            .find(|object| !object.earlier_shapes.is_empty());
         Some(Self {
             id: first.id.into(),
             requested_at,
@@ -123,7 +150,12 @@ impl Record {
             // Karpenter also waits for start-up taints and devices, so its word counts over the kubelet's.
             ready_at: first.ready_at,
             draining_at: drains
-                .chain(claim.into_iter().chain(node).filter_map(|object| object.latest.deleting_at))
+                .chain(
+                    claim
+                        .into_iter()
+                        .chain(node)
+                        .filter_map(|object| object.latest.deleting_at),
+                )
                 .min(),
             started_at,
             ended_at,
@@ -131,27 +163,40 @@ impl Record {
             billing: running_at.map(|from| Billing {
                 from,
                 to: last_seen_at.into_iter().chain(silent_since).min(),
-                stops: stops.iter().filter_map(|stop| Some((stop.from, stop.to?))).collect(),
+                stops: stops
+                    .iter()
+                    .filter_map(|stop| Some((stop.from, stop.to?)))
+                    .collect(),
                 stopped_since,
                 absences: downtime::absences(objects),
-                doubted_since: downtime::doubted_since(node, instance).filter(|_| !is_silence_explained),
+                doubted_since: downtime::doubted_since(node, instance)
+                    .filter(|_| !is_silence_explained),
                 trusted_until: instance
                     .filter(|_| objects.iter().all(|object| object.gone.is_some()))
-                    .and_then(|instance| Some(instance.latest.machine.as_ref()?.ran_alone_at? + LISTING_TRUST)),
-                earlier_shapes: changed.map(|object| object.earlier_shapes.clone()).unwrap_or_default(),
+                    .and_then(|instance| {
+                        Some(instance.latest.machine.as_ref()?.ran_alone_at? + LISTING_TRUST)
+                    }),
+                earlier_shapes: changed
+                    .map(|object| object.earlier_shapes.clone())
+                    .unwrap_or_default(),
                 went_unseen: last_seen_at < ended_at || silent_since.is_some(),
                 shape: class.clone().into(),
                 size: Size {
                     cpu_millis: capacity.cpu_millis,
                     memory_bytes: capacity.memory_bytes,
                     gpus: class.gpus,
-                    gpu_model: snapshot.label("cloud.google.com/gke-accelerator").map(str::to_owned),
+                    gpu_model: snapshot
+                        .label("cloud.google.com/gke-accelerator")
+                        .map(str::to_owned),
                     provisioned: None,
                 },
                 ..Billing::default()
             }),
             stops,
-            corrections: objects.iter().flat_map(|object| object.corrections.clone()).collect(),
+            corrections: objects
+                .iter()
+                .flat_map(|object| object.corrections.clone())
+                .collect(),
             tenure: None,
             payer: None,
             claim: claim.cloned(),
@@ -169,8 +214,14 @@ impl Record {
 
     /// Its Node's name, even if only its claim was seen to give it.
     pub fn name(&self) -> &str {
-        let given = self.snapshot.claim.as_ref().and_then(|claim| claim.node_name.as_deref());
-        given.filter(|_| self.node.is_none()).unwrap_or(&self.snapshot.name)
+        let given = self
+            .snapshot
+            .claim
+            .as_ref()
+            .and_then(|claim| claim.node_name.as_deref());
+        given
+            .filter(|_| self.node.is_none())
+            .unwrap_or(&self.snapshot.name)
     }
 
     pub fn pool_id(&self, cluster: ClusterId) -> Option<PoolId> {
@@ -178,18 +229,27 @@ impl Record {
     }
 
     pub fn image(&self) -> Option<&str> {
-        let claimed = self.snapshot.claim.as_ref().and_then(|claim| claim.image_id.as_deref());
+        let claimed = self
+            .snapshot
+            .claim
+            .as_ref()
+            .and_then(|claim| claim.image_id.as_deref());
         let labels = [
             "eks.amazonaws.com/nodegroup-image",
             "kubernetes.azure.com/node-image-version",
             "karpenter.k8s.aws/instance-ami-id",
         ];
-        claimed.or(self.snapshot.first_label(&labels)).or(self.snapshot.system.os_image.as_deref())
+        claimed
+            .or(self.snapshot.first_label(&labels))
+            .or(self.snapshot.system.os_image.as_deref())
     }
 
     pub fn is_ready(&self) -> bool {
         self.ended_at.is_none()
-            && self.node.as_ref().is_some_and(|node| node.gone.is_none() && node.latest.holding("Ready").is_some())
+            && self
+                .node
+                .as_ref()
+                .is_some_and(|node| node.gone.is_none() && node.latest.holding("Ready").is_some())
     }
 
     /// When its removal began, or else when it was last seen. `None` until it is being deleted.
@@ -204,12 +264,18 @@ impl Record {
     /// Unlike a taint, a `deletionTimestamp` cannot be taken back.
     pub fn is_being_deleted(&self) -> bool {
         self.ended_at.is_none()
-            && self.objects().any(|object| object.gone.is_none() && object.latest.deleting_at.is_some())
+            && self
+                .objects()
+                .any(|object| object.gone.is_none() && object.latest.deleting_at.is_some())
     }
 
     /// When Karpenter chose it for a disruption, which is when it asks for any replacement.
     pub fn disrupted_at(&self) -> Option<Time> {
-        self.claim.as_ref()?.latest.holding("DisruptionReason")?.since
+        self.claim
+            .as_ref()?
+            .latest
+            .holding("DisruptionReason")?
+            .since
     }
 
     /// Takes back a launch that its claim reported, and that the cloud then refused.
@@ -230,12 +296,17 @@ impl Record {
         let taken = ready_at - self.requested_at.unwrap_or(self.started_at);
         // On a Node that was ready when first seen, the condition's time may be that of a later recovery.
         let trusted = first.is_claim() || first.first_seen_at <= ready_at || taken <= PATIENCE;
-        (trusted && !first.has_corrected_launch() && taken >= TimeDelta::zero()).then(|| taken.num_seconds())
+        (trusted && !first.has_corrected_launch() && taken >= TimeDelta::zero())
+            .then(|| taken.num_seconds())
     }
 
     /// What is the matter with it, and from when on that counts.
     pub fn trouble(&self) -> Option<(Trouble, Time)> {
-        if let Some(since) = self.objects().filter_map(|object| Some(object.left_over.as_ref()?.since)).min() {
+        if let Some(since) = self
+            .objects()
+            .filter_map(|object| Some(object.left_over.as_ref()?.since))
+            .min()
+        {
             return Some((Trouble::LeftOver, since));
         }
         if self.ended_at.is_some() {
@@ -244,9 +315,15 @@ impl Record {
         if let Some(stop) = self.stops.last().filter(|stop| stop.to.is_none()) {
             return Some((Trouble::Stopped, stop.from));
         }
-        let silent_since = self.node.as_ref().filter(|node| node.gone.is_none()).and_then(Object::silent_since);
+        let silent_since = self
+            .node
+            .as_ref()
+            .filter(|node| node.gone.is_none())
+            .and_then(Object::silent_since);
         let dead = silent_since.map(|since| (Trouble::Dead, since + LONGEST_SILENCE));
-        dead.into_iter().chain(self.missing_part()).min_by_key(|(_, since)| *since)
+        dead.into_iter()
+            .chain(self.missing_part())
+            .min_by_key(|(_, since)| *since)
     }
 
     /// The trouble of a live node that has lost one of its objects, or has never become ready.
@@ -254,22 +331,40 @@ impl Record {
         // Only its instance keeps it alive.
         if self.objects().all(|object| object.gone.is_some()) {
             return Some((
-                if self.objects().next().is_some() { Trouble::Orphan } else { Trouble::Stuck },
+                if self.objects().next().is_some() {
+                    Trouble::Orphan
+                } else {
+                    Trouble::Stuck
+                },
                 self.started_at,
             ));
         }
-        let (present, gone): (Vec<_>, Vec<_>) = self.objects().partition(|object| object.gone.is_none());
-        let (left, gone_at) = (present.first()?, gone.first().and_then(|object| object.gone));
+        let (present, gone): (Vec<_>, Vec<_>) =
+            self.objects().partition(|object| object.gone.is_none());
+        let (left, gone_at) = (
+            present.first()?,
+            gone.first().and_then(|object| object.gone),
+        );
         if let Some(gone) = gone_at {
             // In a normal removal one of the two goes a little before the other.
-            let grace = if left.latest.deleting_at.is_some() { PATIENCE } else { TimeDelta::zero() };
+            let grace = if left.latest.deleting_at.is_some() {
+                PATIENCE
+            } else {
+                TimeDelta::zero()
+            };
             return Some((Trouble::Orphan, gone.at + grace));
         }
         // A Node that was not ready when found may have been ready before.
-        let seen_from_birth =
-            left.is_claim() || !left.found_by_list || left.first_seen_at - left.latest.created_at < PATIENCE;
+        let seen_from_birth = left.is_claim()
+            || !left.found_by_list
+            || left.first_seen_at - left.latest.created_at < PATIENCE;
         let stuck = self.ready_at.is_none() && self.draining_at.is_none() && seen_from_birth;
-        stuck.then(|| (Trouble::Stuck, self.requested_at.unwrap_or(self.started_at) + PATIENCE))
+        stuck.then(|| {
+            (
+                Trouble::Stuck,
+                self.requested_at.unwrap_or(self.started_at) + PATIENCE,
+            )
+        })
     }
 }
 
@@ -277,25 +372,48 @@ impl Record {
 ///
 /// The cloud's own time counts over all else. Without it, the end of its Kubernetes objects does, unless its instance was
 /// seen to run on.
-fn end(objects: &[&Object], node: Option<&Object>, instance: Option<&Object>) -> Option<(Time, Time)> {
+fn end(
+    objects: &[&Object],
+    node: Option<&Object>,
+    instance: Option<&Object>,
+) -> Option<(Time, Time)> {
     let ends: Option<Vec<_>> = objects.iter().map(|object| object.gone).collect();
-    let in_cluster = ends
-        .and_then(|ends| ends.iter().map(|gone| gone.last_seen_at).max().zip(ends.iter().map(|gone| gone.at).max()));
-    let Some(instance) = instance else { return in_cluster };
+    let in_cluster = ends.and_then(|ends| {
+        ends.iter()
+            .map(|gone| gone.last_seen_at)
+            .max()
+            .zip(ends.iter().map(|gone| gone.at).max())
+    });
+    let Some(instance) = instance else {
+        return in_cluster;
+    };
     let stopped = instance.latest.holding(Machine::STOPPED);
-    let own = instance.ran_until(node).zip(instance.gone.map(|gone| gone.at));
-    let ran_alone_at = instance.latest.machine.as_ref().and_then(|machine| machine.ran_alone_at);
-    let ran_on =
-        objects.is_empty() || in_cluster.zip(ran_alone_at).is_some_and(|((_, left_at), at)| at > left_at + PATIENCE);
+    let own = instance
+        .ran_until(node)
+        .zip(instance.gone.map(|gone| gone.at));
+    let ran_alone_at = instance
+        .latest
+        .machine
+        .as_ref()
+        .and_then(|machine| machine.ran_alone_at);
+    let ran_on = objects.is_empty()
+        || in_cluster
+            .zip(ran_alone_at)
+            .is_some_and(|((_, left_at), at)| at > left_at + PATIENCE);
     match instance.stated_stop() {
         Some(at) => Some((at, at)),
         None if ran_on => own,
-        None => in_cluster.into_iter().chain(own.filter(|_| stopped.is_some())).min_by_key(|(_, at)| *at),
+        None => in_cluster
+            .into_iter()
+            .chain(own.filter(|_| stopped.is_some()))
+            .min_by_key(|(_, at)| *at),
     }
 }
 
 /// When the kubelet of a Typhoon node stopped reporting. Nothing there deletes the Node of a machine that is gone, so its
 /// cost stops then, and is filled in if it reports again.
 fn lost_since(class: &Class, node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
-    node?.silent_since().filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())
+    node?
+        .silent_since()
+        .filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())
 }

@@ -42,19 +42,37 @@ impl Tenure {
             cloud => format!("{cloud}/{instance}"),
         };
         let to = billing.until();
-        Some(Self { machine: machine.to_lowercase(), node: record.id, cluster, from: billing.from, to })
+        Some(Self {
+            machine: machine.to_lowercase(),
+            node: record.id,
+            cluster,
+            from: billing.from,
+            to,
+        })
     }
 
     /// `others` are the tenures of the same machine.
     pub fn payer(&self, others: &[Self]) -> Option<Payer> {
         let came_first = |other: &&Self| (other.from, other.cluster) < (self.from, self.cluster);
         let overlaps = |other: &&Self| other.to.is_none_or(|to| to > self.from);
-        let earlier = others.iter().filter(|other| other.cluster != self.cluster).filter(came_first).filter(overlaps);
+        let earlier = others
+            .iter()
+            .filter(|other| other.cluster != self.cluster)
+            .filter(came_first)
+            .filter(overlaps);
         let longest = earlier.min_by_key(|other| {
             let end = other.to.unwrap_or(Time::MAX_UTC);
-            (std::cmp::Reverse(end), other.from, other.cluster, other.node)
+            (
+                std::cmp::Reverse(end),
+                other.from,
+                other.cluster,
+                other.node,
+            )
         })?;
-        Some(Payer { node: longest.node, until: longest.to })
+        Some(Payer {
+            node: longest.node,
+            until: longest.to,
+        })
     }
 }
 
@@ -62,7 +80,9 @@ impl Record {
     /// Leaves out of its billing the time that another node pays for.
     pub fn defer_to(&mut self, payer: Payer) {
         self.payer = Some(payer);
-        let Some(billing) = &mut self.billing else { return };
+        let Some(billing) = &mut self.billing else {
+            return;
+        };
         billing.is_continued = true;
         let own_end = billing.until();
         match payer.until {

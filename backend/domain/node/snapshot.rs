@@ -125,7 +125,11 @@ impl Snapshot {
             other.clone().into_iter().chain(own.clone()).collect()
         };
         Self {
-            provider_id: self.provider_id.as_ref().or(other.provider_id.as_ref()).cloned(),
+            provider_id: self
+                .provider_id
+                .as_ref()
+                .or(other.provider_id.as_ref())
+                .cloned(),
             labels: both(&self.labels, &other.labels),
             annotations: both(&self.annotations, &other.annotations),
             capacity: self.capacity.or(other.capacity),
@@ -137,7 +141,10 @@ impl Snapshot {
 
     /// A label's value, unless it is empty.
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.get(key).map(String::as_str).filter(|value| !value.is_empty())
+        self.labels
+            .get(key)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// The value of the first of these labels that has one.
@@ -154,7 +161,10 @@ impl Snapshot {
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(String::as_str).filter(|value| !value.is_empty())
+        self.annotations
+            .get(key)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub fn taint(&self, key: &str) -> Option<&Taint> {
@@ -162,17 +172,25 @@ impl Snapshot {
     }
 
     pub fn kubelet_has(&self, marker: &str) -> bool {
-        self.system.kubelet_version.as_ref().is_some_and(|version| version.contains(marker))
+        self.system
+            .kubelet_version
+            .as_ref()
+            .is_some_and(|version| version.contains(marker))
     }
 
     /// A claim's `Launched` condition, if it gives a reason for not being true.
     pub fn launch_error(&self) -> Option<&Condition> {
-        let launched = self.conditions.get("Launched").filter(|launched| launched.holds != Some(true))?;
+        let launched = self
+            .conditions
+            .get("Launched")
+            .filter(|launched| launched.holds != Some(true))?;
         (launched.reason.as_deref()? != "AwaitingReconciliation").then_some(launched)
     }
 
     /// The condition of this type, if it is true.
     pub fn holding(&self, condition: &str) -> Option<&Condition> {
-        self.conditions.get(condition).filter(|condition| condition.holds == Some(true))
+        self.conditions
+            .get(condition)
+            .filter(|condition| condition.holds == Some(true))
     }
 }

@@ -171,8 +171,16 @@ pub struct NodeFilter {
 impl NodeFilter {
     pub fn state(&self) -> NodeState {
         let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_set();
-        let may_have_ended = timed || self.trouble.values().any(|trouble| *trouble == Trouble::LeftOver);
-        self.state.unwrap_or(if may_have_ended { NodeState::All } else { NodeState::Live })
+        let may_have_ended = timed
+            || self
+                .trouble
+                .values()
+                .any(|trouble| *trouble == Trouble::LeftOver);
+        self.state.unwrap_or(if may_have_ended {
+            NodeState::All
+        } else {
+            NodeState::Live
+        })
     }
 }
 
@@ -327,26 +335,42 @@ impl Node {
         } else if self.registered_at.is_none() {
             NodeStatus::Joining
         } else {
-            NodeStatus::Registered { ready: self.ready, cordoned: self.cordoned }
+            NodeStatus::Registered {
+                ready: self.ready,
+                cordoned: self.cordoned,
+            }
         }
     }
 
     /// The last instant at which it is known to have existed, if it may have lived on unwatched.
     pub fn lost_sight_at(&self) -> Option<DateTime<Utc>> {
-        self.ended_after.or(self.unseen.and_then(|unseen| unseen.last_seen_at))
+        self.ended_after
+            .or(self.unseen.and_then(|unseen| unseen.last_seen_at))
     }
 
     /// The phases that it is known to have entered, with their times.
     pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
-        let times =
-            [self.requested_at, self.launched_at, self.registered_at, self.ready_at, self.draining_at, self.ended_at];
-        Phase::ALL.iter().zip(times).filter_map(|(phase, at)| Some((*phase, at?))).collect()
+        let times = [
+            self.requested_at,
+            self.launched_at,
+            self.registered_at,
+            self.ready_at,
+            self.draining_at,
+            self.ended_at,
+        ];
+        Phase::ALL
+            .iter()
+            .zip(times)
+            .filter_map(|(phase, at)| Some((*phase, at?)))
+            .collect()
     }
 
     /// Whether another cluster pays for it now, or did until it ended.
     pub fn is_paid_elsewhere(&self) -> bool {
         let has_outlasted_it = |until| self.ended_at.is_some_and(|ended_at| ended_at <= until);
-        self.paid_by.as_ref().is_some_and(|payer| payer.until.is_none_or(has_outlasted_it))
+        self.paid_by
+            .as_ref()
+            .is_some_and(|payer| payer.until.is_none_or(has_outlasted_it))
     }
 
     pub fn was_launched(&self) -> bool {

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, collections::HashMap};
 use rust_decimal::Decimal;
 
 use super::{
-    InstanceType, PriceComponent, PriceKind, PriceRule, Quote, Quoted, Shape, Size, SourcedPrice, Unit, google,
+    InstanceType, PriceComponent, PriceKind, PriceRule, Quote, Quoted, Shape, Size, SourcedPrice,
+    Unit, google,
     series::{Series, SeriesKey},
     shape::Fit,
     type_key,
@@ -27,8 +28,16 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn new(component: PriceComponent, item: impl Into<String>, quantity: impl Into<Decimal>) -> Self {
-        Self { component, item: item.into(), quantity: quantity.into() }
+    pub fn new(
+        component: PriceComponent,
+        item: impl Into<String>,
+        quantity: impl Into<Decimal>,
+    ) -> Self {
+        Self {
+            component,
+            item: item.into(),
+            quantity: quantity.into(),
+        }
     }
 
     pub fn key(&self) -> String {
@@ -60,18 +69,33 @@ struct Offer<'a> {
 }
 
 impl<'a> PriceBook<'a> {
-    pub fn new(prices: &'a [SourcedPrice], rules: &'a [PriceRule], types: &'a [InstanceType]) -> Self {
+    pub fn new(
+        prices: &'a [SourcedPrice],
+        rules: &'a [PriceRule],
+        types: &'a [InstanceType],
+    ) -> Self {
         let mut grouped: HashMap<_, Vec<_>> = HashMap::new();
         for sourced in prices {
-            grouped.entry((sourced.price.key(), SeriesKey::of(sourced))).or_default().push(sourced);
+            grouped
+                .entry((sourced.price.key(), SeriesKey::of(sourced)))
+                .or_default()
+                .push(sourced);
         }
         let mut series: HashMap<_, Vec<_>> = HashMap::new();
         for ((key, _), prices) in grouped {
             series.entry(key).or_default().extend(Series::new(prices));
         }
-        let of_google = types.iter().filter(|facts| facts.cloud == Cloud::Gcp.as_str());
-        let google_types = of_google.map(|facts| (type_key(&facts.name), facts)).collect();
-        Self { series, rules, google_types }
+        let of_google = types
+            .iter()
+            .filter(|facts| facts.cloud == Cloud::Gcp.as_str());
+        let google_types = of_google
+            .map(|facts| (type_key(&facts.name), facts))
+            .collect();
+        Self {
+            series,
+            rules,
+            google_types,
+        }
     }
 
     pub fn rules(&self) -> &'a [PriceRule] {
@@ -79,7 +103,13 @@ impl<'a> PriceBook<'a> {
     }
 
     /// The instants between `from` and `to` at which a quote for these keys may change, for a machine of this shape.
-    pub fn changes(&self, shape: &Shape, keys: &[String], from: Time, to: Option<Time>) -> Vec<Time> {
+    pub fn changes(
+        &self,
+        shape: &Shape,
+        keys: &[String],
+        from: Time,
+        to: Option<Time>,
+    ) -> Vec<Time> {
         let mut changes = Vec::new();
         for series in keys.iter().flat_map(|key| self.series_of(key)) {
             if shape.fit(series.first).is_some() {
@@ -102,15 +132,22 @@ impl<'a> PriceBook<'a> {
         let mut in_force = Vec::new();
         let mut first_list_prices = Vec::new();
         for series in self.series_of(key) {
-            let Some(fit) = shape.fit(series.first) else { continue };
+            let Some(fit) = shape.fit(series.first) else {
+                continue;
+            };
             if let Some(sourced) = series.in_force(at) {
                 in_force.push(Offer { fit, sourced });
             } else if fit.kind == PriceKind::List {
-                first_list_prices.push(Offer { fit, sourced: series.first });
+                first_list_prices.push(Offer {
+                    fit,
+                    sourced: series.first,
+                });
             }
         }
         if !in_force.is_empty() {
-            return in_force.into_iter().max_by_key(|offer| (offer.fit, offer.starts_at(), offer.sourced.id));
+            return in_force
+                .into_iter()
+                .max_by_key(|offer| (offer.fit, offer.starts_at(), offer.sourced.id));
         }
         let earliest = first_list_prices
             .into_iter()
@@ -120,8 +157,12 @@ impl<'a> PriceBook<'a> {
 
     /// One part, at its discount.
     fn part(&self, buyer: Buyer, part: &Part, at: Time) -> Quoted {
-        let offer = self.best_offer(buyer.shape, &part.key(), at).ok_or_else(|| buyer.shape.missing(part))?;
-        let quote = offer.quote(part.quantity, at).ok_or("Its price is out of range")?;
+        let offer = self
+            .best_offer(buyer.shape, &part.key(), at)
+            .ok_or_else(|| buyer.shape.missing(part))?;
+        let quote = offer
+            .quote(part.quantity, at)
+            .ok_or("Its price is out of range")?;
         let discount = self.best_rule(buyer, at, |rule| rule.discount_percent.is_some());
         match discount.and_then(|rule| rule.discount_percent) {
             Some(percent) if !quote.is_own => Ok(quote.less(percent)),
@@ -131,7 +172,9 @@ impl<'a> PriceBook<'a> {
 
     /// The sum of parts, each at its discount. If one has no price, the whole has none.
     pub fn sum(&self, buyer: Buyer, parts: &[Part], at: Time) -> Quoted {
-        let (first, others) = parts.split_first().ok_or("It has no part that could be priced")?;
+        let (first, others) = parts
+            .split_first()
+            .ok_or("It has no part that could be priced")?;
         let mut sum = self.part(buyer, first, at)?;
         for part in others {
             sum = sum.plus(self.part(buyer, part, at)?)?;
@@ -140,9 +183,19 @@ impl<'a> PriceBook<'a> {
     }
 
     /// The best of the wanted rules that hold: a cluster's before a cloud's, then the latest.
-    pub fn best_rule(&self, buyer: Buyer, at: Time, is_wanted: impl Fn(&PriceRule) -> bool) -> Option<&'a PriceRule> {
-        let holding = self.rules.iter().filter(|rule| rule.covers(buyer.cluster, buyer.shape.cloud, at));
-        holding.filter(|rule| is_wanted(rule)).max_by_key(|rule| (rule.cluster_id.is_some(), rule.valid_from, rule.id))
+    pub fn best_rule(
+        &self,
+        buyer: Buyer,
+        at: Time,
+        is_wanted: impl Fn(&PriceRule) -> bool,
+    ) -> Option<&'a PriceRule> {
+        let holding = self
+            .rules
+            .iter()
+            .filter(|rule| rule.covers(buyer.cluster, buyer.shape.cloud, at));
+        holding
+            .filter(|rule| is_wanted(rule))
+            .max_by_key(|rule| (rule.cluster_id.is_some(), rule.valid_from, rule.id))
     }
 
     /// A custom price for its type, else a rule's rates, else a list price for its type, else the sum of its parts.
@@ -156,8 +209,12 @@ impl<'a> PriceBook<'a> {
             return own_rates.ok_or(reason)?.quote(buyer.size);
         }
         let whole = shape.whole_machine();
-        let offer = whole.as_ref().and_then(|part| self.best_offer(shape, &part.key(), at));
-        let has_custom_price = offer.as_ref().is_some_and(|offer| offer.fit.kind == PriceKind::Custom);
+        let offer = whole
+            .as_ref()
+            .and_then(|part| self.best_offer(shape, &part.key(), at));
+        let has_custom_price = offer
+            .as_ref()
+            .is_some_and(|offer| offer.fit.kind == PriceKind::Custom);
         if let Some(rule) = rates.filter(|_| !has_custom_price) {
             return rule.quote(buyer.size);
         }
@@ -175,7 +232,10 @@ impl<'a> PriceBook<'a> {
             let unseen = "Fargate bills the size of the pod, and its annotation CapacityProvisioned has not been seen";
             let (cores, gb) = size.provisioned.ok_or(unseen)?;
             let cores = Part::new(PriceComponent::Core, "fargate", cores);
-            return Ok(vec![cores, Part::new(PriceComponent::Memory, "fargate", gb)]);
+            return Ok(vec![
+                cores,
+                Part::new(PriceComponent::Memory, "fargate", gb),
+            ]);
         }
         match self.google_type(shape) {
             Some(machine_type) => machine_type.parts(),
@@ -185,7 +245,10 @@ impl<'a> PriceBook<'a> {
 
     pub fn google_type(&self, shape: &Shape) -> Option<google::MachineType<'a>> {
         let name = shape.google_type()?;
-        Some(google::MachineType::new(name, self.google_types.get(&type_key(name)).copied()))
+        Some(google::MachineType::new(
+            name,
+            self.google_types.get(&type_key(name)).copied(),
+        ))
     }
 
     /// The keys of every price that a machine's compute cost may depend on. It needs no prices, only the types.
@@ -220,7 +283,11 @@ impl Offer<'_> {
             PriceKind::List => PriceBasis::List,
             PriceKind::Custom => PriceBasis::Custom,
         };
-        let hours = if price.unit == Unit::Month { HOURS_PER_MONTH } else { Decimal::ONE };
+        let hours = if price.unit == Unit::Month {
+            HOURS_PER_MONTH
+        } else {
+            Decimal::ONE
+        };
         Some(Quote {
             rate: Money::rate(price.rate.decimal().checked_mul(quantity)? / hours)?,
             currency: price.currency.clone(),

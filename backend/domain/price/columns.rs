@@ -19,7 +19,10 @@ struct Meaning {
 }
 
 static MEANINGS: LazyLock<[Meaning; 5]> = LazyLock::new(|| {
-    let meaning = |heading, remedy| Meaning { heading: Regex::new(heading).expect("a valid pattern"), remedy };
+    let meaning = |heading, remedy| Meaning {
+        heading: Regex::new(heading).expect("a valid pattern"),
+        remedy,
+    };
     [
         meaning(
             r"expir|until|through|thru|\b(ends?|till|stop|last day)\b|^(date|period|valid\w*|effective) to\b",
@@ -50,11 +53,22 @@ static MEANINGS: LazyLock<[Meaning; 5]> = LazyLock::new(|| {
     ]
 });
 
-static WORD_BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\p{Ll})(\p{Lu})").expect("a valid pattern"));
+static WORD_BREAK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(\p{Ll})(\p{Lu})").expect("a valid pattern"));
 
 /// Cells that say only what holds without them, as their letters and digits.
-const NEUTRAL: [&str; 10] =
-    ["", "0", "na", "no", "none", "false", "default", "shared", "ondemand", "nolicenserequired"];
+const NEUTRAL: [&str; 10] = [
+    "",
+    "0",
+    "na",
+    "no",
+    "none",
+    "false",
+    "default",
+    "shared",
+    "ondemand",
+    "nolicenserequired",
+];
 
 /// The unread columns of one file.
 pub struct OtherColumns<'a> {
@@ -65,19 +79,25 @@ pub struct OtherColumns<'a> {
 
 impl<'a> OtherColumns<'a> {
     pub fn new(layout: &'a Layout) -> Self {
-        Self { layout, objections: HashMap::new() }
+        Self {
+            layout,
+            objections: HashMap::new(),
+        }
     }
 
     /// Refuses a row whose price would mean something else with its unread cells.
     pub fn check(&mut self, row: &Row) -> Result<(), Invalid> {
         for (heading, cell) in row.others() {
             if !self.objections.contains_key(heading) {
-                self.objections.insert(heading.to_owned(), objection(heading, self.layout));
+                self.objections
+                    .insert(heading.to_owned(), objection(heading, self.layout));
             }
             if let Some(objection) = &self.objections[heading]
                 && !NEUTRAL.contains(&letters(cell).as_str())
             {
-                let message = format!("{objection}. If the column is only a remark, remove it or name it note");
+                let message = format!(
+                    "{objection}. If the column is only a remark, remove it or name it note"
+                );
                 return Err(Invalid::field(&clean(heading, 100), message));
             }
         }
@@ -90,7 +110,13 @@ fn objection(heading: &str, layout: &Layout) -> Option<String> {
         return Some(format!("is not a column, and seems to mean {meant}"));
     }
     let spaced = WORD_BREAK.replace_all(heading, "$1 $2").to_lowercase();
-    let words: Vec<_> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
     let heading = words.join(" ");
-    MEANINGS.iter().find(|meaning| meaning.heading.is_match(&heading)).map(|meaning| meaning.remedy.to_owned())
+    MEANINGS
+        .iter()
+        .find(|meaning| meaning.heading.is_match(&heading))
+        .map(|meaning| meaning.remedy.to_owned())
 }

@@ -17,11 +17,32 @@ pub struct ClusterFee {
 }
 
 pub const OF_CLUSTERS: [ClusterFee; 7] = [
-    ClusterFee { cloud: Cloud::Aws, name: EKS },
-    ClusterFee { cloud: Cloud::Aws, name: EKS_EXTENDED },
-    ClusterFee { cloud: Cloud::Gcp, name: GKE },
-    ClusterFee { cloud: Cloud::Gcp, name: GKE_EXTENDED },
-    ClusterFee { cloud: Cloud::Azure, name: AKS },
-    ClusterFee { cloud: Cloud::Azure, name: AKS_STANDARD },
-    ClusterFee { cloud: Cloud::Azure, name: AKS_PREMIUM },
+    ClusterFee {
+        cloud: Cloud::Aws,
+        name: EKS,
+    },
+    ClusterFee {
+        cloud: Cloud::Aws,
+        name: EKS_EXTENDED,
+    },
+    ClusterFee {
+        cloud: Cloud::Gcp,
+        name: GKE,
+    },
+    ClusterFee {
+        cloud: Cloud::Gcp,
+        name: GKE_EXTENDED,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS_STANDARD,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS_PREMIUM,
+    },
 ];

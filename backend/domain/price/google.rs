@@ -21,7 +21,12 @@ struct Ratios {
 }
 
 const RATIOS: [Ratios; 4] = [
-    Ratios { families: &["n1"], standard: dec!(3.75), highmem: dec!(6.5), highcpu: dec!(0.9) },
+    Ratios {
+        families: &["n1"],
+        standard: dec!(3.75),
+        highmem: dec!(6.5),
+        highcpu: dec!(0.9),
+    },
     Ratios {
         families: &["e2", "n2", "n2d", "t2a", "t2d", "c2", "g2", "h3"],
         standard: dec!(4),
@@ -34,7 +39,12 @@ const RATIOS: [Ratios; 4] = [
         highmem: dec!(8),
         highcpu: dec!(2),
     },
-    Ratios { families: &["c4", "c4n"], standard: dec!(3.75), highmem: dec!(7.75), highcpu: dec!(2) },
+    Ratios {
+        families: &["c4", "c4n"],
+        standard: dec!(3.75),
+        highmem: dec!(7.75),
+        highcpu: dec!(2),
+    },
 ];
 
 /// The GiB of the types that depart from their family's ratio.
@@ -65,17 +75,49 @@ struct GpuLine {
 }
 
 const GPU_LINES: [GpuLine; 5] = [
-    GpuLine { prefix: "a2-highgpu-", model: "a100", vcpus: 12, gib: 85, ssd_gib: 0 },
-    GpuLine { prefix: "a2-megagpu-", model: "a100", vcpus: 6, gib: 85, ssd_gib: 0 },
-    GpuLine { prefix: "a2-ultragpu-", model: "a100-80gb", vcpus: 12, gib: 170, ssd_gib: 375 },
-    GpuLine { prefix: "a3-highgpu-", model: "h100-80gb", vcpus: 26, gib: 234, ssd_gib: 750 },
-    GpuLine { prefix: "a3-megagpu-", model: "h100-mega-80gb", vcpus: 26, gib: 234, ssd_gib: 750 },
+    GpuLine {
+        prefix: "a2-highgpu-",
+        model: "a100",
+        vcpus: 12,
+        gib: 85,
+        ssd_gib: 0,
+    },
+    GpuLine {
+        prefix: "a2-megagpu-",
+        model: "a100",
+        vcpus: 6,
+        gib: 85,
+        ssd_gib: 0,
+    },
+    GpuLine {
+        prefix: "a2-ultragpu-",
+        model: "a100-80gb",
+        vcpus: 12,
+        gib: 170,
+        ssd_gib: 375,
+    },
+    GpuLine {
+        prefix: "a3-highgpu-",
+        model: "h100-80gb",
+        vcpus: 26,
+        gib: 234,
+        ssd_gib: 750,
+    },
+    GpuLine {
+        prefix: "a3-megagpu-",
+        model: "h100-mega-80gb",
+        vcpus: 26,
+        gib: 234,
+        ssd_gib: 750,
+    },
 ];
 
 /// A GPU's name as prices have it, from a label such as `nvidia-tesla-t4` or a description such as `Nvidia Tesla T4`.
 pub fn gpu_model(name: &str) -> String {
     let name = name.trim().to_lowercase().replace(' ', "-");
-    let model = name.trim_start_matches("nvidia-").trim_start_matches("tesla-");
+    let model = name
+        .trim_start_matches("nvidia-")
+        .trim_start_matches("tesla-");
     match model {
         "h100-80gb-mega" | "h100-80gb-plus" => "h100-mega-80gb".to_owned(),
         "rtx-6000-96gb" => "rtx-pro-6000".to_owned(),
@@ -85,7 +127,11 @@ pub fn gpu_model(name: &str) -> String {
 
 /// The name under which a family's local SSDs are priced.
 pub fn local_ssd(family: &str) -> String {
-    if OWN_LOCAL_SSD.contains(&family) { format!("{family}-{LOCAL_SSD}") } else { LOCAL_SSD.to_owned() }
+    if OWN_LOCAL_SSD.contains(&family) {
+        format!("{family}-{LOCAL_SSD}")
+    } else {
+        LOCAL_SSD.to_owned()
+    }
 }
 
 /// Only N1 machines take GPUs on top of their type.
@@ -95,7 +141,11 @@ pub(super) fn attached_gpus(name: &str, size: &Size) -> Result<Option<Part>, Str
     }
     match (size.gpus, &size.gpu_model) {
         (Some(0) | None, None) => Ok(None),
-        (Some(count @ 1..), Some(model)) => Ok(Some(Part::new(PriceComponent::Gpu, gpu_model(model), count))),
+        (Some(count @ 1..), Some(model)) => Ok(Some(Part::new(
+            PriceComponent::Gpu,
+            gpu_model(model),
+            count,
+        ))),
         _ => Err("It has GPUs, and does not say which or how many".to_owned()),
     }
 }
@@ -108,17 +158,31 @@ pub struct MachineType<'a> {
 
 impl<'a> MachineType<'a> {
     pub fn new(name: &str, facts: Option<&'a InstanceType>) -> Self {
-        Self { name: name.to_lowercase(), facts }
+        Self {
+            name: name.to_lowercase(),
+            facts,
+        }
     }
 
     pub fn parts(&self) -> Result<Vec<Part>, String> {
-        let mut parts = self.cores_and_memory().ok_or_else(|| self.unknown("The size"))?;
+        let mut parts = self
+            .cores_and_memory()
+            .ok_or_else(|| self.unknown("The size"))?;
         if self.has_gpus() {
-            parts.push(self.gpus().ok_or_else(|| self.unknown("The number of GPUs"))?);
+            parts.push(
+                self.gpus()
+                    .ok_or_else(|| self.unknown("The number of GPUs"))?,
+            );
         }
         if self.bundles_local_ssd() {
-            let gib = self.local_ssd_gib().ok_or_else(|| self.unknown("The size of the local SSDs"))?;
-            parts.push(Part::new(PriceComponent::Disk, local_ssd(self.family()), gib));
+            let gib = self
+                .local_ssd_gib()
+                .ok_or_else(|| self.unknown("The size of the local SSDs"))?;
+            parts.push(Part::new(
+                PriceComponent::Disk,
+                local_ssd(self.family()),
+                gib,
+            ));
         }
         Ok(parts)
     }
@@ -135,7 +199,11 @@ impl<'a> MachineType<'a> {
     }
 
     fn family(&self) -> &str {
-        if self.word(0) == "custom" { "n1" } else { self.word(0) }
+        if self.word(0) == "custom" {
+            "n1"
+        } else {
+            self.word(0)
+        }
     }
 
     /// The words after `custom` in `[FAMILY-]custom-VCPUS-MIB[-ext]`.
@@ -159,15 +227,27 @@ impl<'a> MachineType<'a> {
         let family = self.rate_family();
         let vcpus = self.billed_vcpus()?;
         let gib = self.gib()?;
-        let most_gib_per_vcpu = if self.family() == "n1" { dec!(6.5) } else { dec!(8) };
-        let usual_gib = if self.name.ends_with("-ext") { gib.min(vcpus * most_gib_per_vcpu) } else { gib };
+        let most_gib_per_vcpu = if self.family() == "n1" {
+            dec!(6.5)
+        } else {
+            dec!(8)
+        };
+        let usual_gib = if self.name.ends_with("-ext") {
+            gib.min(vcpus * most_gib_per_vcpu)
+        } else {
+            gib
+        };
 
         let mut parts = vec![
             Part::new(PriceComponent::Core, &family, vcpus),
             Part::new(PriceComponent::Memory, &family, usual_gib),
         ];
         if usual_gib < gib {
-            parts.push(Part::new(PriceComponent::Memory, format!("{family}-ext"), gib - usual_gib));
+            parts.push(Part::new(
+                PriceComponent::Memory,
+                format!("{family}-ext"),
+                gib - usual_gib,
+            ));
         }
         if self.family() == "m2" {
             parts.push(Part::new(PriceComponent::Core, M2_PREMIUM, vcpus));
@@ -195,8 +275,13 @@ impl<'a> MachineType<'a> {
     }
 
     fn gib(&self) -> Option<Decimal> {
-        let known_mib = self.facts.and_then(|facts| facts.memory_mib).map(Decimal::from);
-        let custom_mib = self.custom_size().and_then(|size| number(size.split('-').nth(1)?));
+        let known_mib = self
+            .facts
+            .and_then(|facts| facts.memory_mib)
+            .map(Decimal::from);
+        let custom_mib = self
+            .custom_size()
+            .and_then(|size| number(size.split('-').nth(1)?));
         if let Some(mib) = known_mib.or(custom_mib) {
             // The API rounds to whole MiB, and the bill does not: 1843 MiB are billed as 1.8 GiB.
             return Some((mib / dec!(1024)).round_dp(2));
@@ -211,7 +296,9 @@ impl<'a> MachineType<'a> {
         if self.name.ends_with("-metal") {
             return None;
         }
-        let ratios = RATIOS.iter().find(|ratios| ratios.families.contains(&self.family()))?;
+        let ratios = RATIOS
+            .iter()
+            .find(|ratios| ratios.families.contains(&self.family()))?;
         let ratio = match self.word(1) {
             "standard" => ratios.standard,
             "highmem" => ratios.highmem,
@@ -222,7 +309,9 @@ impl<'a> MachineType<'a> {
     }
 
     fn gpu_line(&self) -> Option<&'static GpuLine> {
-        GPU_LINES.iter().find(|line| self.name.starts_with(line.prefix))
+        GPU_LINES
+            .iter()
+            .find(|line| self.name.starts_with(line.prefix))
     }
 
     fn gpus_in_name(&self) -> Option<Decimal> {
@@ -241,12 +330,24 @@ impl<'a> MachineType<'a> {
         if self.family() == "g4" {
             return gpus("rtx-pro-6000", self.billed_vcpus()? / dec!(48));
         }
-        if let Some(InstanceType { gpus: Some(count @ 1..), gpu_model: Some(model), .. }) = self.facts {
+        if let Some(InstanceType {
+            gpus: Some(count @ 1..),
+            gpu_model: Some(model),
+            ..
+        }) = self.facts
+        {
             return gpus(&gpu_model(model), (*count).into());
         }
         if self.family() == "g2" {
             let vcpus = self.billed_vcpus()?;
-            return gpus("l4", if (vcpus % dec!(24)).is_zero() { vcpus / dec!(12) } else { dec!(1) });
+            return gpus(
+                "l4",
+                if (vcpus % dec!(24)).is_zero() {
+                    vcpus / dec!(12)
+                } else {
+                    dec!(1)
+                },
+            );
         }
         gpus(self.gpu_line()?.model, self.gpus_in_name()?)
     }
@@ -259,7 +360,9 @@ impl<'a> MachineType<'a> {
         if self.name.ends_with("nolssd") {
             return false;
         }
-        self.name.contains("lssd") || self.word(1) == "ultragpu" || ["z3", "a3", "a4", "a4x"].contains(&self.family())
+        self.name.contains("lssd")
+            || self.word(1) == "ultragpu"
+            || ["z3", "a3", "a4", "a4x"].contains(&self.family())
     }
 
     fn local_ssd_gib(&self) -> Option<Decimal> {
@@ -282,7 +385,9 @@ mod tests {
     fn parts(name: &str, facts: Option<&InstanceType>) -> String {
         match MachineType::new(name, facts).parts() {
             Ok(parts) => {
-                let parts = parts.iter().map(|part| format!("{} {}", part.quantity.normalize(), part.key()));
+                let parts = parts
+                    .iter()
+                    .map(|part| format!("{} {}", part.quantity.normalize(), part.key()));
                 parts.collect::<Vec<_>>().join(", ")
             }
             Err(reason) => reason,
@@ -291,18 +396,35 @@ mod tests {
 
     #[test]
     fn a_name_gives_the_parts_where_it_tells_them() {
-        assert_eq!(parts("g2-custom-4-16384", None), "4 core:g2, 16 memory:g2, 1 gpu:l4");
-        assert_eq!(parts("g2-custom-48-196608", None), "48 core:g2, 192 memory:g2, 4 gpu:l4");
+        assert_eq!(
+            parts("g2-custom-4-16384", None),
+            "4 core:g2, 16 memory:g2, 1 gpu:l4"
+        );
+        assert_eq!(
+            parts("g2-custom-48-196608", None),
+            "48 core:g2, 192 memory:g2, 4 gpu:l4"
+        );
         assert_eq!(parts("c3d-highcpu-30", None), "30 core:c3d, 59 memory:c3d");
-        assert_eq!(parts("e2-custom-medium-4096", None), "1 core:e2-custom, 4 memory:e2-custom");
-        assert_eq!(parts("custom-2-20480-ext", None), "2 core:n1-custom, 13 memory:n1-custom, 7 memory:n1-custom-ext");
+        assert_eq!(
+            parts("e2-custom-medium-4096", None),
+            "1 core:e2-custom, 4 memory:e2-custom"
+        );
+        assert_eq!(
+            parts("custom-2-20480-ext", None),
+            "2 core:n1-custom, 13 memory:n1-custom, 7 memory:n1-custom-ext"
+        );
     }
 
     #[test]
     fn a_type_is_never_priced_without_its_gpus_or_local_ssds() {
-        let sized =
-            InstanceType { vcpus: Some(dec!(8)), memory_mib: Some(32_768), ..InstanceType::named(Cloud::Gcp, "") };
-        assert!(parts("c3-standard-8-lssd", Some(&sized)).starts_with("The size of the local SSDs"));
+        let sized = InstanceType {
+            vcpus: Some(dec!(8)),
+            memory_mib: Some(32_768),
+            ..InstanceType::named(Cloud::Gcp, "")
+        };
+        assert!(
+            parts("c3-standard-8-lssd", Some(&sized)).starts_with("The size of the local SSDs")
+        );
         assert!(parts("g9-standard-8", Some(&sized)).starts_with("The number of GPUs"));
     }
 
@@ -316,6 +438,9 @@ mod tests {
             local_ssd_gib: Some(375),
             ..InstanceType::named(Cloud::Gcp, "")
         };
-        assert_eq!(parts("g2-standard-8", Some(&facts)), "8 core:g2, 30 memory:g2, 2 gpu:l4, 375 disk:local-ssd");
+        assert_eq!(
+            parts("g2-standard-8", Some(&facts)),
+            "8 core:g2, 30 memory:g2, 2 gpu:l4, 375 disk:local-ssd"
+        );
     }
 }

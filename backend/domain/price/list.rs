@@ -18,7 +18,10 @@ pub struct PriceList {
 
 impl PriceList {
     pub fn history() -> Self {
-        Self { is_history: true, ..Self::default() }
+        Self {
+            is_history: true,
+            ..Self::default()
+        }
     }
 
     /// Adds a price at a rate as its cloud wrote it.
@@ -32,8 +35,13 @@ impl PriceList {
             .or_else(|_| rust_decimal::Decimal::from_scientific(rate))
             .ok()
             .and_then(|rate| file::rate(Money::from(rate).decimal()).ok());
-        let price =
-            rate.zip(file::currency(&price.currency).ok()).map(|(rate, currency)| Price { rate, currency, ..price });
+        let price = rate
+            .zip(file::currency(&price.currency).ok())
+            .map(|(rate, currency)| Price {
+                rate,
+                currency,
+                ..price
+            });
         let known = self.prices.entry(place).or_insert_with(|| price.clone());
         if known.as_ref().map(Price::terms) != price.as_ref().map(Price::terms) {
             *known = None;
@@ -45,7 +53,13 @@ impl PriceList {
     }
 
     pub fn add_type(&mut self, facts: InstanceType) {
-        self.types.insert(type_key(&facts.name), InstanceType { name: text::clean(&facts.name, 200), ..facts });
+        self.types.insert(
+            type_key(&facts.name),
+            InstanceType {
+                name: text::clean(&facts.name, 200),
+                ..facts
+            },
+        );
     }
 
     pub fn is_empty(&self) -> bool {
@@ -62,30 +76,54 @@ impl PriceList {
     }
 
     pub fn regions(&self) -> Vec<String> {
-        Vec::from_iter(BTreeSet::from_iter(self.prices.values().flatten().map(|price| price.region.clone())))
+        Vec::from_iter(BTreeSet::from_iter(
+            self.prices
+                .values()
+                .flatten()
+                .map(|price| price.region.clone()),
+        ))
     }
 
     /// How many prices it has, and which ones it could not use.
     pub fn summary(&self) -> String {
-        let unusable: Vec<_> =
-            self.prices.iter().filter(|(_, price)| price.is_none()).map(|((series, _), _)| series.as_str()).collect();
+        let unusable: Vec<_> = self
+            .prices
+            .iter()
+            .filter(|(_, price)| price.is_none())
+            .map(|((series, _), _)| series.as_str())
+            .collect();
         let mut summary = text::count(self.prices.len() - unusable.len(), "price");
         if !unusable.is_empty() {
             let names = text::clean(&unusable.join(", "), 300);
-            summary += &format!("; {} not used, for being zero, unreadable or given twice: {names}", unusable.len());
+            summary += &format!(
+                "; {} not used, for being zero, unreadable or given twice: {names}",
+                unusable.len()
+            );
         }
         if !self.skipped.is_empty() {
-            let names = text::clean(&Vec::from_iter(self.skipped.iter().cloned()).join(", "), 300);
-            summary += &format!("; {} skipped as not understood: {names}", text::count(self.skipped.len(), "product"));
+            let names = text::clean(
+                &Vec::from_iter(self.skipped.iter().cloned()).join(", "),
+                300,
+            );
+            summary += &format!(
+                "; {} skipped as not understood: {names}",
+                text::count(self.skipped.len(), "product")
+            );
         }
         summary
     }
 
     /// The prices that differ from those of `latest`, which has the last one that this feed gave for each series.
     pub fn changes(&self, latest: &[SourcedPrice], now: Time) -> Vec<Price> {
-        let mut latest: HashMap<_, _> =
-            latest.iter().map(|sourced| (sourced.price.series(), sourced.price.clone())).collect();
-        let mut current: Vec<_> = self.prices.iter().filter(|((_, from), _)| *from <= now).collect();
+        let mut latest: HashMap<_, _> = latest
+            .iter()
+            .map(|sourced| (sourced.price.series(), sourced.price.clone()))
+            .collect();
+        let mut current: Vec<_> = self
+            .prices
+            .iter()
+            .filter(|((_, from), _)| *from <= now)
+            .collect();
         if !self.is_history {
             current.reverse();
             current.dedup_by_key(|((series, _), _)| series);
@@ -93,7 +131,10 @@ impl PriceList {
         let changes = current.into_iter().filter_map(|((series, _), price)| {
             let mut price = price.clone()?;
             match latest.get(series) {
-                Some(old) if old.terms() == price.terms() || self.is_history && price.valid_from <= old.valid_from => {
+                Some(old)
+                    if old.terms() == price.terms()
+                        || self.is_history && price.valid_from <= old.valid_from =>
+                {
                     return None;
                 }
                 // A change that claims no later date must not rewrite the past.
@@ -114,7 +155,10 @@ mod tests {
 
     fn list(mut list: PriceList, rows: &[(&str, &str, &str)]) -> PriceList {
         for (name, rate, clock) in rows {
-            list.add(Price::listed(Cloud::Aws, "us-east-1", name, at(clock)), rate);
+            list.add(
+                Price::listed(Cloud::Aws, "us-east-1", name, at(clock)),
+                rate,
+            );
         }
         list
     }
@@ -122,11 +166,23 @@ mod tests {
     fn changes(list: &PriceList, stored: &[Price]) -> Vec<String> {
         let stored: Vec<_> = stored
             .iter()
-            .map(|price| SourcedPrice { id: 0, source: String::new(), is_imported: false, price: price.clone() })
+            .map(|price| SourcedPrice {
+                id: 0,
+                source: String::new(),
+                is_imported: false,
+                price: price.clone(),
+            })
             .collect();
         list.changes(&stored, at("12:00"))
             .iter()
-            .map(|price| format!("{} {} {}", price.item, price.rate, price.valid_from.format("%R")))
+            .map(|price| {
+                format!(
+                    "{} {} {}",
+                    price.item,
+                    price.rate,
+                    price.valid_from.format("%R")
+                )
+            })
             .collect()
     }
 
@@ -143,15 +199,39 @@ mod tests {
             ],
         );
         assert_eq!(changes(&list, &[]), ["c 1 09:00"]);
-        assert!(list.summary().starts_with("1 price; 2 not used"), "{}", list.summary());
+        assert!(
+            list.summary().starts_with("1 price; 2 not used"),
+            "{}",
+            list.summary()
+        );
     }
 
     #[test]
     fn only_what_changed_is_stored_and_never_into_the_past() {
-        let stored = list(PriceList::default(), &[("a", "1", "10:00"), ("b", "1", "10:00")]).changes(&[], at("10:00"));
-        let rows = [("a", "3", "08:00"), ("a", "2", "09:00"), ("b", "1", "11:00"), ("b", "5", "13:00")];
-        assert_eq!(changes(&list(PriceList::default(), &rows), &stored), ["a 2 12:00"]);
-        let rows = [("a", "3", "11:30"), ("a", "9", "09:00"), ("a", "2", "11:00"), ("a", "2", "11:10")];
-        assert_eq!(changes(&list(PriceList::history(), &rows), &stored), ["a 2 11:00", "a 3 11:30"]);
+        let stored = list(
+            PriceList::default(),
+            &[("a", "1", "10:00"), ("b", "1", "10:00")],
+        )
+        .changes(&[], at("10:00"));
+        let rows = [
+            ("a", "3", "08:00"),
+            ("a", "2", "09:00"),
+            ("b", "1", "11:00"),
+            ("b", "5", "13:00"),
+        ];
+        assert_eq!(
+            changes(&list(PriceList::default(), &rows), &stored),
+            ["a 2 12:00"]
+        );
+        let rows = [
+            ("a", "3", "11:30"),
+            ("a", "9", "09:00"),
+            ("a", "2", "11:00"),
+            ("a", "2", "11:10"),
+        ];
+        assert_eq!(
+            changes(&list(PriceList::history(), &rows), &stored),
+            ["a 2 11:00", "a 3 11:30"]
+        );
     }
 }

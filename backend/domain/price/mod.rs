@@ -79,7 +79,11 @@ impl PriceComponent {
 
     /// What prices are looked up by.
     pub fn key(self, item: &str) -> String {
-        if self == Self::Instance { type_key(item) } else { format!("{self}:{}", type_key(item)) }
+        if self == Self::Instance {
+            type_key(item)
+        } else {
+            format!("{self}:{}", type_key(item))
+        }
     }
 }
 
@@ -135,7 +139,12 @@ impl Price {
 
     /// The same for something that costs alike under every system.
     pub fn of_part(self, component: PriceComponent, unit: Unit) -> Self {
-        Self { component, unit, os: ANY_OS.to_owned(), ..self }
+        Self {
+            component,
+            unit,
+            os: ANY_OS.to_owned(),
+            ..self
+        }
     }
 
     pub fn key(&self) -> String {
@@ -144,7 +153,13 @@ impl Price {
 
     /// Names what it is the price of. A later price of the same series takes over from it.
     pub fn series(&self) -> String {
-        format!("{} {} {} {}", self.key(), self.zone.as_ref().unwrap_or(&self.region), self.os, self.capacity_type)
+        format!(
+            "{} {} {} {}",
+            self.key(),
+            self.zone.as_ref().unwrap_or(&self.region),
+            self.os,
+            self.capacity_type
+        )
     }
 
     pub fn has_ended_by(&self, at: Time) -> bool {

@@ -25,12 +25,16 @@ pub type Quoted = Result<Quote, String>;
 impl Quote {
     pub(super) fn plus(mut self, other: Self) -> Quoted {
         if self.currency != other.currency {
-            return Err(format!("Its parts have prices in {} and in {}", self.currency, other.currency));
+            return Err(format!(
+                "Its parts have prices in {} and in {}",
+                self.currency, other.currency
+            ));
         }
         if !self.source.contains(&other.source) {
             self.source = format!("{} and {}", self.source, other.source);
         }
-        self.rate = Money::rate(self.rate.decimal() + other.rate.decimal()).ok_or("Its price is out of range")?;
+        self.rate = Money::rate(self.rate.decimal() + other.rate.decimal())
+            .ok_or("Its price is out of range")?;
         self.basis = self.basis.max(other.basis);
         self.price_from = self.price_from.max(other.price_from);
         self.price_ids.extend(other.price_ids);
@@ -39,12 +43,17 @@ impl Quote {
     }
 
     pub(super) fn less(self, percent: Decimal) -> Self {
-        let reduce =
-            |amount: Money| Money::from(amount.decimal() * (Decimal::ONE_HUNDRED - percent) / Decimal::ONE_HUNDRED);
+        let reduce = |amount: Money| {
+            Money::from(amount.decimal() * (Decimal::ONE_HUNDRED - percent) / Decimal::ONE_HUNDRED)
+        };
         Self {
             rate: reduce(self.rate),
             monthly_cap: self.monthly_cap.map(reduce),
-            basis: if self.basis.is_guess() { self.basis } else { PriceBasis::Custom },
+            basis: if self.basis.is_guess() {
+                self.basis
+            } else {
+                PriceBasis::Custom
+            },
             source: format!("{}, less {}%", self.source, percent.normalize()),
             ..self
         }
@@ -52,6 +61,9 @@ impl Quote {
 
     /// The same for something whose size or kind is only a guess.
     pub fn into_estimate(self) -> Self {
-        Self { basis: PriceBasis::Estimated, ..self }
+        Self {
+            basis: PriceBasis::Estimated,
+            ..self
+        }
     }
 }

@@ -81,11 +81,24 @@ impl NewPriceRule {
         let has_rates = self.per_core.is_some() || self.per_gib.is_some() || self.per_gpu.is_some();
         let has_fee = self.per_cluster.is_some();
 
-        if usize::from(self.discount_percent.is_some()) + usize::from(has_rates) + usize::from(has_fee) != 1 {
-            refuse("discount_percent", "give either a discount, or rates, or a cluster's fee");
+        if usize::from(self.discount_percent.is_some())
+            + usize::from(has_rates)
+            + usize::from(has_fee)
+            != 1
+        {
+            refuse(
+                "discount_percent",
+                "give either a discount, or rates, or a cluster's fee",
+            );
         }
-        if self.per_cluster.is_some_and(|fee| Money::rate(fee.decimal()).is_none()) {
-            refuse("per_cluster", &format!("must be from 0 to below {MAX_RATE}"));
+        if self
+            .per_cluster
+            .is_some_and(|fee| Money::rate(fee.decimal()).is_none())
+        {
+            refuse(
+                "per_cluster",
+                &format!("must be from 0 to below {MAX_RATE}"),
+            );
         }
         if self.fee_name.is_some() && !has_fee {
             refuse("fee_name", "needs the amount of the fee beside it");
@@ -96,10 +109,16 @@ impl NewPriceRule {
         if let Some(percent) = self.discount_percent
             && (percent < Decimal::ZERO || percent >= Decimal::ONE_HUNDRED || percent.scale() > 6)
         {
-            refuse("discount_percent", "must be from 0 to below 100, with at most 6 decimals");
+            refuse(
+                "discount_percent",
+                "must be from 0 to below 100, with at most 6 decimals",
+            );
         }
         if self.per_gpu.is_some() && self.per_core.is_none() && self.per_gib.is_none() {
-            refuse("per_gpu", "needs a rate for a core or a GiB beside it, because a rule prices whole nodes");
+            refuse(
+                "per_gpu",
+                "needs a rate for a core or a GiB beside it, because a rule prices whole nodes",
+            );
         }
         if self.cloud.is_some() && self.cluster.is_some() {
             refuse("cloud", "give either a cloud or a cluster, and not both");
@@ -107,24 +126,41 @@ impl NewPriceRule {
         if !has_rates && self.cloud.is_none() && self.cluster.is_none() {
             refuse("cloud", "a discount or a fee needs a cloud or a cluster");
         }
-        if (has_rates || has_fee) && self.currency.as_deref().is_none_or(|code| file::currency(code).is_err()) {
+        if (has_rates || has_fee)
+            && self
+                .currency
+                .as_deref()
+                .is_none_or(|code| file::currency(code).is_err())
+        {
             refuse("currency", "must be a code such as USD");
         }
-        if self.valid_to.is_some_and(|to| to <= self.valid_from.unwrap_or(now)) {
+        if self
+            .valid_to
+            .is_some_and(|to| to <= self.valid_from.unwrap_or(now))
+        {
             refuse("valid_to", "must be after the start of the rule");
         }
-        for (field, rate) in [("per_core", self.per_core), ("per_gib", self.per_gib), ("per_gpu", self.per_gpu)] {
+        for (field, rate) in [
+            ("per_core", self.per_core),
+            ("per_gib", self.per_gib),
+            ("per_gpu", self.per_gpu),
+        ] {
             if let Some(Err(message)) = rate.map(|rate| file::rate(rate.decimal())) {
                 refuse(field, &message);
             }
         }
-        if faults.is_empty() { Ok(()) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(())
+        } else {
+            Err(faults)
+        }
     }
 }
 
 impl PriceRule {
     pub(super) fn covers(&self, cluster: ClusterId, cloud: Option<Cloud>, at: Time) -> bool {
-        self.cluster_id.map_or(self.cloud == cloud, |own| own == cluster)
+        self.cluster_id
+            .map_or(self.cloud == cloud, |own| own == cluster)
             && self.valid_from <= at
             && self.valid_to.is_none_or(|to| at < to)
     }
@@ -156,13 +192,19 @@ impl PriceRule {
         if self.per_gpu.is_none() && gpus.is_some_and(|gpus| !gpus.is_zero()) {
             return Err("It has GPUs, and its rates have none for a GPU".to_owned());
         }
-        let parts =
-            [(self.per_core, size.cores(), "CPU"), (self.per_gib, size.gib(), "memory"), (self.per_gpu, gpus, "GPUs")];
+        let parts = [
+            (self.per_core, size.cores(), "CPU"),
+            (self.per_gib, size.gib(), "memory"),
+            (self.per_gpu, gpus, "GPUs"),
+        ];
         let mut sum = Decimal::ZERO;
-        for (rate, amount, name) in parts.into_iter().filter_map(|(rate, amount, name)| Some((rate?, amount, name))) {
-            sum = sum.saturating_add(
-                rate.decimal().saturating_mul(amount.ok_or_else(|| format!("The Node does not report its {name}"))?),
-            );
+        for (rate, amount, name) in parts
+            .into_iter()
+            .filter_map(|(rate, amount, name)| Some((rate?, amount, name)))
+        {
+            sum = sum.saturating_add(rate.decimal().saturating_mul(
+                amount.ok_or_else(|| format!("The Node does not report its {name}"))?,
+            ));
         }
         let rate = Money::rate(sum).ok_or("Its price is out of range")?;
         Ok(self.own_quote(rate, "Rates by core, GiB and GPU"))
@@ -177,15 +219,29 @@ impl PriceRule {
                 None => format!("{amount} instead of the control plane's list price"),
             };
         }
-        let rates = [(self.per_core, "core"), (self.per_gib, "GiB"), (self.per_gpu, "GPU")];
-        let rates: Vec<_> = rates.into_iter().filter_map(|(rate, unit)| Some(format!("{} a {unit}", rate?))).collect();
+        let rates = [
+            (self.per_core, "core"),
+            (self.per_gib, "GiB"),
+            (self.per_gpu, "GPU"),
+        ];
+        let rates: Vec<_> = rates
+            .into_iter()
+            .filter_map(|(rate, unit)| Some(format!("{} a {unit}", rate?)))
+            .collect();
         match self.discount_percent {
             Some(percent) => format!("{}% off list prices", percent.normalize()),
-            None => format!("{}, in {} an hour", rates.join(", "), self.currency.as_deref().unwrap_or_default()),
+            None => format!(
+                "{}, in {} an hour",
+                rates.join(", "),
+                self.currency.as_deref().unwrap_or_default()
+            ),
         }
     }
 
     pub fn scope(&self) -> &str {
-        self.cluster.as_deref().or(self.cloud.map(Cloud::label)).unwrap_or("Nodes in no cloud")
+        self.cluster
+            .as_deref()
+            .or(self.cloud.map(Cloud::label))
+            .unwrap_or("Nodes in no cloud")
     }
 }

@@ -65,10 +65,16 @@ impl<'a> Series<'a> {
             while let Some(starting) = waiting.next_if(|sourced| sourced.price.valid_from <= at) {
                 started.push(starting);
             }
-            while started.last().is_some_and(|sourced| sourced.price.has_ended_by(at)) {
+            while started
+                .last()
+                .is_some_and(|sourced| sourced.price.has_ended_by(at))
+            {
                 started.pop();
             }
-            steps.push(Step { from: at, price: started.last().copied() });
+            steps.push(Step {
+                from: at,
+                price: started.last().copied(),
+            });
         }
         let first = steps.first()?.price?;
         Some(Self { first, steps })

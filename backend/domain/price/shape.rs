@@ -4,8 +4,8 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Part, Price, PriceComponent, PriceKind, SourcedPrice, google,
-    type_key,
+    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Part, Price, PriceComponent, PriceKind,
+    SourcedPrice, google, type_key,
 };
 use crate::domain::classify::{CapacityType, Class, Cloud, Provisioner};
 
@@ -53,7 +53,9 @@ pub struct Size {
 impl Size {
     pub fn of(facts: &InstanceType) -> Self {
         Self {
-            cpu_millis: facts.vcpus.and_then(|vcpus| vcpus.checked_mul(Decimal::ONE_THOUSAND)?.try_into().ok()),
+            cpu_millis: facts
+                .vcpus
+                .and_then(|vcpus| vcpus.checked_mul(Decimal::ONE_THOUSAND)?.try_into().ok()),
             memory_bytes: facts.memory_mib.and_then(|mib| mib.checked_mul(1 << 20)),
             gpus: facts.gpus,
             gpu_model: facts.gpu_model.clone(),
@@ -66,7 +68,8 @@ impl Size {
     }
 
     pub fn gib(&self) -> Option<Decimal> {
-        self.memory_bytes.map(|bytes| Decimal::from(bytes) / Decimal::from(1 << 30))
+        self.memory_bytes
+            .map(|bytes| Decimal::from(bytes) / Decimal::from(1 << 30))
     }
 
     /// Reads a pod's annotation such as `0.25vCPU 0.5GB`.
@@ -90,8 +93,27 @@ pub struct Fit {
 
 impl From<Class> for Shape {
     fn from(class: Class) -> Self {
-        let Class { cloud, provisioner, region, zone, instance_type, os, capacity_type, capacity_block, .. } = class;
-        Self { cloud, provisioner, region, zone, instance_type, os, capacity_type, capacity_block }
+        let Class {
+            cloud,
+            provisioner,
+            region,
+            zone,
+            instance_type,
+            os,
+            capacity_type,
+            capacity_block,
+            ..
+        } = class;
+        Self {
+            cloud,
+            provisioner,
+            region,
+            zone,
+            instance_type,
+            os,
+            capacity_type,
+            capacity_block,
+        }
     }
 }
 
@@ -101,7 +123,8 @@ impl Shape {
         fn differs<T: PartialEq>(before: &Option<T>, after: &Option<T>) -> bool {
             before.is_some() && after.is_some() && before != after
         }
-        differs(&self.capacity_type, &next.capacity_type) || differs(&self.instance_type, &next.instance_type)
+        differs(&self.capacity_type, &next.capacity_type)
+            || differs(&self.instance_type, &next.instance_type)
     }
 
     /// Whether `next` no longer says something that the price depends on.
@@ -115,7 +138,10 @@ impl Shape {
                 shape.capacity_type.is_some(),
             ]
         };
-        known(self).into_iter().zip(known(next)).any(|(before, after)| before && !after)
+        known(self)
+            .into_iter()
+            .zip(known(next))
+            .any(|(before, after)| before && !after)
     }
 
     pub fn type_key(&self) -> Option<String> {
@@ -123,24 +149,36 @@ impl Shape {
     }
 
     pub fn is_spot(&self) -> bool {
-        matches!(self.capacity_type, Some(CapacityType::Spot | CapacityType::Preemptible))
+        matches!(
+            self.capacity_type,
+            Some(CapacityType::Spot | CapacityType::Preemptible)
+        )
     }
 
     pub fn market(&self, list: &str) -> Option<Market> {
-        let region = if self.cloud == Some(Cloud::DigitalOcean) { ANY_REGION.to_owned() } else { self.price_region()? };
-        Some(Market { cloud: self.cloud?, region, list: list.to_owned() })
+        let region = if self.cloud == Some(Cloud::DigitalOcean) {
+            ANY_REGION.to_owned()
+        } else {
+            self.price_region()?
+        };
+        Some(Market {
+            cloud: self.cloud?,
+            region,
+            list: list.to_owned(),
+        })
     }
 
     /// The region in price lists. AWS's Local and Wavelength Zones have lists of their own.
     fn price_region(&self) -> Option<String> {
         let region = self.region.as_deref()?.to_lowercase();
-        let edge = self
-            .zone
-            .as_deref()
-            .filter(|zone| self.cloud == Some(Cloud::Aws) && zone.starts_with(&format!("{region}-")));
+        let edge = self.zone.as_deref().filter(|zone| {
+            self.cloud == Some(Cloud::Aws) && zone.starts_with(&format!("{region}-"))
+        });
         Some(match edge {
             Some(zone) if zone.contains("-wlz-") => zone.replace("-wlz-", ""),
-            Some(zone) => zone.trim_end_matches(|c: char| c.is_ascii_lowercase()).to_owned(),
+            Some(zone) => zone
+                .trim_end_matches(|c: char| c.is_ascii_lowercase())
+                .to_owned(),
             None => region,
         })
     }
@@ -148,25 +186,33 @@ impl Shape {
     /// The regions, in lower case, whose prices may fit it.
     pub fn price_regions(&self) -> impl Iterator<Item = String> {
         let own = self.region.as_deref().map(str::to_lowercase);
-        [own, self.price_region(), Some(ANY_REGION.to_owned())].into_iter().flatten()
+        [own, self.price_region(), Some(ANY_REGION.to_owned())]
+            .into_iter()
+            .flatten()
     }
 
     /// The machine as one priced thing. Fargate bills a pod, whatever type its Node has.
     pub(super) fn whole_machine(&self) -> Option<Part> {
-        let name = self.instance_type.as_ref().filter(|_| self.provisioner != Some(Provisioner::Fargate))?;
+        let name = self
+            .instance_type
+            .as_ref()
+            .filter(|_| self.provisioner != Some(Provisioner::Fargate))?;
         Some(Part::new(PriceComponent::Instance, name, 1))
     }
 
     /// Its type, if it is on Google Cloud.
     pub fn google_type(&self) -> Option<&str> {
-        self.instance_type.as_deref().filter(|_| self.cloud == Some(Cloud::Gcp))
+        self.instance_type
+            .as_deref()
+            .filter(|_| self.cloud == Some(Cloud::Gcp))
     }
 
     /// How well a price of this machine's type fits it, if at all.
     pub fn fit(&self, sourced: &SourcedPrice) -> Option<Fit> {
         let price = &sourced.price;
         // A cluster has no operating system, and its fee needs none.
-        let needs_os = price.os != ANY_OS && (price.component != PriceComponent::Fee || self.os.is_some());
+        let needs_os =
+            price.os != ANY_OS && (price.component != PriceComponent::Fee || self.os.is_some());
         if price.cloud != self.cloud.map_or(OTHER_CLOUD, Cloud::as_str) {
             return None;
         }
@@ -175,16 +221,31 @@ impl Shape {
         }
         let certain = self.fits_capacity_type(price)?;
 
-        let is = |own: &Option<String>, other: &str| own.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(other));
+        let is = |own: &Option<String>, other: &str| {
+            own.as_ref()
+                .is_some_and(|own| own.eq_ignore_ascii_case(other))
+        };
         let zonal = price.zone.is_some();
-        if price.zone.as_ref().is_some_and(|zone| !is(&self.zone, zone)) {
+        if price
+            .zone
+            .as_ref()
+            .is_some_and(|zone| !is(&self.zone, zone))
+        {
             return None;
         }
-        let regional = is(&self.price_region(), &price.region) || zonal && is(&self.region, &price.region);
+        let regional =
+            is(&self.price_region(), &price.region) || zonal && is(&self.region, &price.region);
         if !regional && price.region != ANY_REGION {
             return None;
         }
-        Some(Fit { kind: price.kind, certain, imported: sourced.is_imported, exact: !price.estimate, zonal, regional })
+        Some(Fit {
+            kind: price.kind,
+            certain,
+            imported: sourced.is_imported,
+            exact: !price.estimate,
+            zonal,
+            regional,
+        })
     }
 
     /// `None` if the price is for another capacity type, and false if it only stands in for the right one.
@@ -208,11 +269,15 @@ impl Shape {
     /// Why no price can fit it, if that is so.
     pub fn beyond_lists(&self) -> Option<&'static str> {
         match self.provisioner {
-            _ if self.capacity_block => Some("A capacity block is paid for up front, at a price that no list has"),
-            Some(Provisioner::VirtualKubelet) => Some("A virtual node is no machine: its pods are billed"),
-            Some(Provisioner::GkeAutopilot) => {
-                Some("GKE Autopilot bills the requests of pods, or the machine with a premium, and not its list price")
+            _ if self.capacity_block => {
+                Some("A capacity block is paid for up front, at a price that no list has")
             }
+            Some(Provisioner::VirtualKubelet) => {
+                Some("A virtual node is no machine: its pods are billed")
+            }
+            Some(Provisioner::GkeAutopilot) => Some(
+                "GKE Autopilot bills the requests of pods, or the machine with a premium, and not its list price",
+            ),
             _ => None,
         }
     }
@@ -228,16 +293,27 @@ impl Shape {
 
     /// Says that a part of it has no price.
     pub fn missing(&self, part: &Part) -> String {
-        let bought =
-            self.capacity_type.filter(|kind| *kind != CapacityType::Reserved).unwrap_or(CapacityType::OnDemand);
-        let (os, component) = (self.os.as_deref().unwrap_or_default(), part.component.label());
+        let bought = self
+            .capacity_type
+            .filter(|kind| *kind != CapacityType::Reserved)
+            .unwrap_or(CapacityType::OnDemand);
+        let (os, component) = (
+            self.os.as_deref().unwrap_or_default(),
+            part.component.label(),
+        );
         let what = match part.component {
             PriceComponent::Instance => format!("{bought} {os}"),
-            PriceComponent::Core | PriceComponent::Memory if os == "windows" => format!("{bought} {os} {component}"),
-            PriceComponent::Core | PriceComponent::Memory | PriceComponent::Gpu => format!("{bought} {component}"),
+            PriceComponent::Core | PriceComponent::Memory if os == "windows" => {
+                format!("{bought} {os} {component}")
+            }
+            PriceComponent::Core | PriceComponent::Memory | PriceComponent::Gpu => {
+                format!("{bought} {component}")
+            }
             _ => component.to_owned(),
         };
-        let region = self.price_region().unwrap_or_else(|| "an unknown region".to_owned());
+        let region = self
+            .price_region()
+            .unwrap_or_else(|| "an unknown region".to_owned());
         format!(
             "No {what} price for {} in {region} ({})",
             part.item,

@@ -21,18 +21,36 @@ enum Test {
 
 impl Matcher {
     pub fn one_of(dimension: &str, values: Vec<String>) -> Self {
-        Self { dimension: dimension.to_owned(), test: Test::OneOf(values), negated: false }
+        Self {
+            dimension: dimension.to_owned(),
+            test: Test::OneOf(values),
+            negated: false,
+        }
     }
 
     /// The pattern must match the whole value, as in Prometheus.
     pub fn pattern(dimension: &str, pattern: &str) -> Result<Self, Invalid> {
-        let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).size_limit(1 << 20).build();
-        let regex = regex.map_err(|_| Invalid::field(dimension, format!("{pattern:?} is not a regular expression")))?;
-        Ok(Self { dimension: dimension.to_owned(), test: Test::Pattern(regex), negated: false })
+        let regex = RegexBuilder::new(&format!("^(?:{pattern})$"))
+            .size_limit(1 << 20)
+            .build();
+        let regex = regex.map_err(|_| {
+            Invalid::field(
+                dimension,
+                format!("{pattern:?} is not a regular expression"),
+            )
+        })?;
+        Ok(Self {
+            dimension: dimension.to_owned(),
+            test: Test::Pattern(regex),
+            negated: false,
+        })
     }
 
     pub fn negated(self) -> Self {
-        Self { negated: !self.negated, ..self }
+        Self {
+            negated: !self.negated,
+            ..self
+        }
     }
 
     /// Puts ids in the place of clusters' names, and writes ids as they are stored.
@@ -43,7 +61,9 @@ impl Matcher {
         {
             directory.places(&AnyOf::of_texts(wanted), &AnyOf::default())?;
         }
-        let Test::OneOf(values) = &mut self.test else { return Ok(()) };
+        let Test::OneOf(values) = &mut self.test else {
+            return Ok(());
+        };
         for value in values {
             let id = match self.dimension.as_str() {
                 "cluster" => directory.find_cluster(value).map(|id| id.0),
@@ -72,8 +92,11 @@ impl Matcher {
             Test::Pattern(pattern) => pattern.is_match(value.unwrap_or_default()),
             Test::OneOf(wanted) => {
                 let id = facts[format!("{}_id", self.dimension)].as_str();
-                let alias = (self.dimension == "capacity_type" && value == Some("preemptible")).then_some("spot");
-                wanted.iter().any(|wanted| [value.or(Some(NONE)), id, alias].contains(&Some(wanted)))
+                let alias = (self.dimension == "capacity_type" && value == Some("preemptible"))
+                    .then_some("spot");
+                wanted
+                    .iter()
+                    .any(|wanted| [value.or(Some(NONE)), id, alias].contains(&Some(wanted)))
             }
         };
         matches != self.negated
@@ -82,7 +105,10 @@ impl Matcher {
 
 /// The first plain list that is asked for in a dimension, as a filter. It admits all that the matchers accept.
 pub fn wanted_in(matchers: &[Matcher], dimension: &str) -> AnyOf {
-    let mut lists = matchers.iter().filter(|matcher| matcher.dimension == dimension).filter_map(Matcher::wanted);
+    let mut lists = matchers
+        .iter()
+        .filter(|matcher| matcher.dimension == dimension)
+        .filter_map(Matcher::wanted);
     AnyOf::of_texts(lists.next().unwrap_or_default())
 }
 
@@ -98,12 +124,31 @@ mod tests {
 
     #[test]
     fn what_has_no_value_passes_only_a_negation_or_the_word_for_none() {
-        let rows = [json!({"pool": "gpu", "pool_id": "7"}), json!({"pool": "gpu-spot"}), json!({"pool": null})];
+        let rows = [
+            json!({"pool": "gpu", "pool_id": "7"}),
+            json!({"pool": "gpu-spot"}),
+            json!({"pool": null}),
+        ];
         let passing = |matcher: Matcher| rows.each_ref().map(|row| matcher.accepts(row));
-        assert_eq!(passing(Matcher::one_of("pool", vec!["7".to_owned()])), [true, false, false]);
-        assert_eq!(passing(Matcher::one_of("pool", vec!["gpu".to_owned()]).negated()), [false, true, true]);
-        assert_eq!(passing(Matcher::one_of("pool", vec![NONE.to_owned()])), [false, false, true]);
-        assert_eq!(passing(Matcher::pattern("pool", "gpu|spot").unwrap()), [true, false, false]);
-        assert_eq!(passing(Matcher::pattern("pool", "gpu.*").unwrap().negated()), [false, false, true]);
+        assert_eq!(
+            passing(Matcher::one_of("pool", vec!["7".to_owned()])),
+            [true, false, false]
+        );
+        assert_eq!(
+            passing(Matcher::one_of("pool", vec!["gpu".to_owned()]).negated()),
+            [false, true, true]
+        );
+        assert_eq!(
+            passing(Matcher::one_of("pool", vec![NONE.to_owned()])),
+            [false, false, true]
+        );
+        assert_eq!(
+            passing(Matcher::pattern("pool", "gpu|spot").unwrap()),
+            [true, false, false]
+        );
+        assert_eq!(
+            passing(Matcher::pattern("pool", "gpu.*").unwrap().negated()),
+            [false, false, true]
+        );
     }
 }

@@ -3,8 +3,15 @@
 use crate::domain::{cost::query::Attribute, vocabulary};
 
 /// What every metric can be grouped and filtered by.
-pub const SHARED_DIMENSIONS: [&str; 7] =
-    ["cluster", "pool", "provisioner", "cloud", "region", "instance_type", "capacity_type"];
+pub const SHARED_DIMENSIONS: [&str; 7] = [
+    "cluster",
+    "pool",
+    "provisioner",
+    "cloud",
+    "region",
+    "instance_type",
+    "capacity_type",
+];
 
 vocabulary! {
     /// A figure that can be charted.
@@ -38,12 +45,27 @@ impl Metric {
     /// The ledger's metrics also have `label:KEY`.
     pub fn dimensions(self) -> Vec<&'static str> {
         let own: &[Attribute] = match self {
-            Self::Cost | Self::CostPerHour => {
-                &[Attribute::PoolName, Attribute::Template, Attribute::Kind, Attribute::Namespace, Attribute::Workload]
+            Self::Cost | Self::CostPerHour => &[
+                Attribute::PoolName,
+                Attribute::Template,
+                Attribute::Kind,
+                Attribute::Namespace,
+                Attribute::Workload,
+            ],
+            Self::UnrequestedCost | Self::Nodes | Self::UnpricedNodes => {
+                &[Attribute::PoolName, Attribute::Template]
             }
-            Self::UnrequestedCost | Self::Nodes | Self::UnpricedNodes => &[Attribute::PoolName, Attribute::Template],
-            _ => return [&SHARED_DIMENSIONS[..], &["pool_name", "zone", "image", "cause"]].concat(),
+            _ => {
+                return [
+                    &SHARED_DIMENSIONS[..],
+                    &["pool_name", "zone", "image", "cause"],
+                ]
+                .concat();
+            }
         };
-        SHARED_DIMENSIONS.into_iter().chain(own.iter().map(|attribute| attribute.as_str())).collect()
+        SHARED_DIMENSIONS
+            .into_iter()
+            .chain(own.iter().map(|attribute| attribute.as_str()))
+            .collect()
     }
 }

@@ -77,15 +77,28 @@ pub struct Lines {
 /// The shortest step that is at least `interval` long and gives at most `most` points. `None` if none does.
 pub fn step_for(range: Range, interval: TimeDelta, most: usize) -> Option<CostStep> {
     let lengths = [TimeDelta::hours(1), TimeDelta::days(1), TimeDelta::days(31)];
-    let fits = |(step, length): &(&CostStep, _)| *length >= interval && step.buckets(range).nth(most).is_none();
-    CostStep::ALL.iter().zip(lengths).find(fits).map(|(step, _)| *step)
+    let fits = |(step, length): &(&CostStep, _)| {
+        *length >= interval && step.buckets(range).nth(most).is_none()
+    };
+    CostStep::ALL
+        .iter()
+        .zip(lengths)
+        .find(fits)
+        .map(|(step, _)| *step)
 }
 
 impl SeriesQuery {
     pub fn buckets(&self) -> Vec<Range> {
-        let all = self.step.map_or(vec![self.range], |step| step.buckets(self.range).collect());
-        let is_sound = |bucket: &Range| !self.metric.is_average() || bucket.to - bucket.from >= SHORTEST_AVERAGE;
-        all.iter().copied().filter(|bucket| all.len() == 1 || is_sound(bucket)).collect()
+        let all = self
+            .step
+            .map_or(vec![self.range], |step| step.buckets(self.range).collect());
+        let is_sound = |bucket: &Range| {
+            !self.metric.is_average() || bucket.to - bucket.from >= SHORTEST_AVERAGE
+        };
+        all.iter()
+            .copied()
+            .filter(|bucket| all.len() == 1 || is_sound(bucket))
+            .collect()
     }
 
     /// Has only the points for which there is an item.
@@ -95,37 +108,72 @@ impl SeriesQuery {
             let hours = |hours: f64| Decimal::try_from(hours).ok();
             let value = match self.metric {
                 Metric::Nodes => hours(item.node_hours).filter(|hours| !hours.is_zero()),
-                Metric::UnpricedNodes => hours(item.unpriced_hours).filter(|_| item.node_hours > 0.0),
+                Metric::UnpricedNodes => {
+                    hours(item.unpriced_hours).filter(|_| item.node_hours > 0.0)
+                }
                 _ => item.cost.map(Money::decimal),
             };
             if value.is_none() && !self.metric.is_money() {
                 continue;
             }
             let seconds = Decimal::from((item.end - item.start).num_seconds().max(1));
-            let value =
-                value.map(|sum| if self.metric.is_average() { sum * Decimal::from(3_600) / seconds } else { sum });
-            let group = Vec::from_iter(self.group_by.iter().map(|name| item.group.get(name).cloned().flatten()));
+            let value = value.map(|sum| {
+                if self.metric.is_average() {
+                    sum * Decimal::from(3_600) / seconds
+                } else {
+                    sum
+                }
+            });
+            let group = Vec::from_iter(
+                self.group_by
+                    .iter()
+                    .map(|name| item.group.get(name).cloned().flatten()),
+            );
             let currency = item.currency.clone().filter(|_| self.metric.is_money());
             let line = lines.entry((group, item.place(), currency)).or_default();
             let point = line.points.entry(item.start).or_default();
-            *point = point.iter().copied().chain(value).reduce(Decimal::saturating_add);
+            *point = point
+                .iter()
+                .copied()
+                .chain(value)
+                .reduce(Decimal::saturating_add);
             if self.metric.is_money() {
                 line.unpriced_hours += item.unpriced_hours;
                 line.unpriced_extra_hours += item.unpriced_extra_hours;
                 line.guessed_cost += item.guessed_cost.unwrap_or_default().decimal();
             }
         }
-        lines.into_iter().map(|((group, place, currency), line)| Series { group, place, currency, ..line }).collect()
+        lines
+            .into_iter()
+            .map(|((group, place, currency), line)| Series {
+                group,
+                place,
+                currency,
+                ..line
+            })
+            .collect()
     }
 
     /// Likewise.
     pub fn of_history(&self, occurrences: Vec<Occurrences>) -> Vec<Series> {
         let mut lines = BTreeMap::<_, BTreeMap<_, (i64, Vec<i64>)>>::new();
-        for some in occurrences.into_iter().filter(|some| accept_all(&self.matchers, &some.facts)) {
-            let group = Vec::from_iter(self.group_by.iter().map(|name| some.facts[name].as_str().map(str::to_owned)));
-            let start = self.step.map_or(self.range.from, |step| step.floor(some.at).max(self.range.from));
-            let (count, seconds) =
-                lines.entry((group, self.place_of(&some.facts))).or_default().entry(start).or_default();
+        for some in occurrences
+            .into_iter()
+            .filter(|some| accept_all(&self.matchers, &some.facts))
+        {
+            let group = Vec::from_iter(
+                self.group_by
+                    .iter()
+                    .map(|name| some.facts[name].as_str().map(str::to_owned)),
+            );
+            let start = self.step.map_or(self.range.from, |step| {
+                step.floor(some.at).max(self.range.from)
+            });
+            let (count, seconds) = lines
+                .entry((group, self.place_of(&some.facts)))
+                .or_default()
+                .entry(start)
+                .or_default();
             *count += some.count;
             seconds.extend(some.seconds_to_ready);
         }
@@ -136,7 +184,10 @@ impl SeriesQuery {
         let line = |((group, place), points): (_, BTreeMap<_, _>)| Series {
             group,
             place,
-            points: points.into_iter().map(|(start, sums)| (start, value(sums))).collect(),
+            points: points
+                .into_iter()
+                .map(|(start, sums)| (start, value(sums)))
+                .collect(),
             ..Series::default()
         };
         lines.into_iter().map(line).collect()
@@ -150,7 +201,9 @@ impl SeriesQuery {
         let id = |field: &str| Uuid::try_parse(facts[field].as_str()?).ok();
         let has_pool = self.is_grouped_by("pool") && facts["pool"].is_string();
         Place {
-            cluster_id: id("cluster_id").filter(|_| has_pool || self.is_grouped_by("cluster")).map(Into::into),
+            cluster_id: id("cluster_id")
+                .filter(|_| has_pool || self.is_grouped_by("cluster"))
+                .map(Into::into),
             pool_id: id("pool_id").filter(|_| has_pool).map(Into::into),
         }
     }
@@ -168,8 +221,11 @@ impl SeriesQuery {
             let cluster = line.place.cluster_id;
             let mut points = BTreeMap::new();
             for bucket in &buckets {
-                let mut is_blind =
-                    || *blind.entry((cluster, bucket.from)).or_insert_with(|| scope.sight.is_blind(cluster, *bucket));
+                let mut is_blind = || {
+                    *blind
+                        .entry((cluster, bucket.from))
+                        .or_insert_with(|| scope.sight.is_blind(cluster, *bucket))
+                };
                 let value = match line.points.get(&bucket.from) {
                     Some(recorded) => *recorded,
                     None if is_count && !is_blind() => Some(Decimal::ZERO),
@@ -180,26 +236,42 @@ impl SeriesQuery {
             line.points = points;
         }
         self.entitle(&mut lines, &scope.directory);
-        Lines { series: lines, scope, range: self.range }
+        Lines {
+            series: lines,
+            scope,
+            range: self.range,
+        }
     }
 
     fn entitle(&self, lines: &mut [Series], directory: &Directory) {
         let mut places: BTreeMap<_, BTreeSet<Place>> = BTreeMap::new();
         for line in lines.iter() {
-            places.entry(line.group.clone()).or_default().insert(line.place);
+            places
+                .entry(line.group.clone())
+                .or_default()
+                .insert(line.place);
         }
         for line in lines {
             line.titles = line.group.clone();
             let is_ambiguous = places[&line.group].len() > 1;
-            let Some(cluster) = line.place.cluster_id.filter(|_| is_ambiguous) else { continue };
+            let Some(cluster) = line.place.cluster_id.filter(|_| is_ambiguous) else {
+                continue;
+            };
             let cluster = directory.cluster_title(cluster);
             for (dimension, title) in self.group_by.iter().zip(&mut line.titles) {
                 let Some(title) = title else { continue };
                 if dimension == "cluster" {
                     title.clone_from(&cluster);
                 } else if dimension == "pool" {
-                    let pool = line.place.pool_id.map_or_else(|| title.clone(), |id| directory.pool_title(id));
-                    *title = if self.is_grouped_by("cluster") { pool } else { format!("{pool} in {cluster}") };
+                    let pool = line
+                        .place
+                        .pool_id
+                        .map_or_else(|| title.clone(), |id| directory.pool_title(id));
+                    *title = if self.is_grouped_by("cluster") {
+                        pool
+                    } else {
+                        format!("{pool} in {cluster}")
+                    };
                 }
             }
         }
@@ -208,7 +280,13 @@ impl SeriesQuery {
 
 fn nearest_rank(mut values: Vec<i64>, percentile: u8) -> Option<i64> {
     values.sort_unstable();
-    values.get((values.len() * usize::from(percentile)).div_ceil(100).checked_sub(1)?).copied()
+    values
+        .get(
+            (values.len() * usize::from(percentile))
+                .div_ceil(100)
+                .checked_sub(1)?,
+        )
+        .copied()
 }
 
 #[cfg(test)]
@@ -220,7 +298,10 @@ mod tests {
     fn the_step_keeps_to_the_interval_and_the_number_of_points() {
         let step = |days, minutes, most| {
             step_for(
-                Range { from: at("00:00"), to: at("00:00") + TimeDelta::days(days) },
+                Range {
+                    from: at("00:00"),
+                    to: at("00:00") + TimeDelta::days(days),
+                },
                 TimeDelta::minutes(minutes),
                 most,
             )
@@ -234,7 +315,10 @@ mod tests {
 
     #[test]
     fn percentiles_are_values_that_occurred() {
-        assert_eq!([1, 50, 95].map(|rank| nearest_rank(vec![40, 10, 30, 20], rank)), [Some(10), Some(20), Some(40)]);
+        assert_eq!(
+            [1, 50, 95].map(|rank| nearest_rank(vec![40, 10, 30, 20], rank)),
+            [Some(10), Some(20), Some(40)]
+        );
         assert_eq!(nearest_rank(Vec::new(), 50), None);
     }
 }

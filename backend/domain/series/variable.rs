@@ -6,8 +6,20 @@ use percent_encoding::percent_decode_str;
 ///
 /// Several formats escape nothing, so a name such as `a,b` cannot be told from two. Look a text up as a name first.
 pub fn values_in(text: &str) -> Vec<String> {
-    let formats = [json, query_parameters, percent_encoded, lucene, regex_list, glob, quoted, escaped];
-    formats.iter().find_map(|read| read(text)).unwrap_or_else(|| separated(text))
+    let formats = [
+        json,
+        query_parameters,
+        percent_encoded,
+        lucene,
+        regex_list,
+        glob,
+        quoted,
+        escaped,
+    ];
+    formats
+        .iter()
+        .find_map(|read| read(text))
+        .unwrap_or_else(|| separated(text))
 }
 
 /// `["a","b"]`
@@ -57,10 +69,18 @@ fn glob(text: &str) -> Option<Vec<String>> {
 
 /// `'a','b'` or `"a","b"`. A quote within a value is escaped, or for SQL doubled.
 fn quoted(text: &str) -> Option<Vec<String>> {
-    let quote = text.chars().next().filter(|first| ['\'', '"'].contains(first))?;
+    let quote = text
+        .chars()
+        .next()
+        .filter(|first| ['\'', '"'].contains(first))?;
     let inner = text.strip_prefix(quote)?.strip_suffix(quote)?;
     let separator = format!("{quote},{quote}");
-    let unquoted = |value: &str| value.replace("''", "'").replace("\\'", "'").replace("\\\"", "\"");
+    let unquoted = |value: &str| {
+        value
+            .replace("''", "'")
+            .replace("\\'", "'")
+            .replace("\\\"", "\"")
+    };
     Some(inner.split(&separator).map(unquoted).collect())
 }
 
@@ -85,14 +105,19 @@ fn separated(text: &str) -> Vec<String> {
     let mut parts = text.split(',');
     let mut values = Vec::from_iter(parts.next().map(str::to_owned));
     for part in parts {
-        let value = part.split_once('=').map_or(part, |(_variable, value)| value);
+        let value = part
+            .split_once('=')
+            .map_or(part, |(_variable, value)| value);
         values.push(value.trim().to_owned());
     }
     values
 }
 
 fn percent_decoded(text: &str) -> Option<String> {
-    percent_decode_str(text).decode_utf8().ok().map(String::from)
+    percent_decode_str(text)
+        .decode_utf8()
+        .ok()
+        .map(String::from)
 }
 
 fn unescaped(text: &str) -> String {
@@ -123,7 +148,11 @@ mod tests {
             ("lucene", r#"("m5.large")"#, r#"("m5.large" OR "a\-b")"#),
             ("percentencode", "%7Bm5.large%7D", "%7Bm5.large%2Ca-b%7D"),
             ("pipe", "m5.large", "m5.large|a-b"),
-            ("queryparam", "var-kind=m5.large", "var-kind=m5.large&var-kind=a-b"),
+            (
+                "queryparam",
+                "var-kind=m5.large",
+                "var-kind=m5.large&var-kind=a-b",
+            ),
             ("regex", r"m5\.large", r"(m5\.large|a-b)"),
             ("singlequote, sqlstring", "'m5.large'", "'m5.large','a-b'"),
             ("text", "m5.large", "m5.large + a-b"),
@@ -136,7 +165,10 @@ mod tests {
 
     #[test]
     fn what_a_format_escaped_comes_out_whole() {
-        assert_eq!(values_in(r#"(R&D, "east"|a\|b|c\\|d)"#), [r#"R&D, "east""#, "a|b", r"c\", "d"]);
+        assert_eq!(
+            values_in(r#"(R&D, "east"|a\|b|c\\|d)"#),
+            [r#"R&D, "east""#, "a|b", r"c\", "d"]
+        );
         assert_eq!(values_in(r"east, west \(old\)"), ["east, west (old)"]);
         assert_eq!(values_in("R%26D%2C%20east"), ["R&D, east"]);
         assert_eq!(values_in(r"'it''s, ours','it\'s'"), ["it's, ours", "it's"]);
@@ -144,7 +176,15 @@ mod tests {
 
     #[test]
     fn a_plain_value_stays_as_it_is() {
-        for plain in ["(unrequested)", "Debian GNU/Linux 12 (bookworm)", r"corp\east", "100%", "a=b", "'", ""] {
+        for plain in [
+            "(unrequested)",
+            "Debian GNU/Linux 12 (bookworm)",
+            r"corp\east",
+            "100%",
+            "a=b",
+            "'",
+            "",
+        ] {
             assert_eq!(values_in(plain), [plain]);
         }
     }

@@ -8,7 +8,12 @@ const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
 
 /// The signs of currencies, each with the codes that it can stand for.
 const CURRENCY_SIGNS: &[(&str, &[&str])] = &[
-    ("$", &["USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP"]),
+    (
+        "$",
+        &[
+            "USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP",
+        ],
+    ),
     ("US$", &["USD"]),
     ("$US", &["USD"]),
     ("A$", &["AUD"]),
@@ -76,7 +81,9 @@ struct Written<'a> {
 
 impl<'a> Written<'a> {
     fn of(cell: &'a str) -> Option<Self> {
-        let Some(first_digit) = cell.find(|c: char| c.is_ascii_digit()) else { return Self::dash(cell) };
+        let Some(first_digit) = cell.find(|c: char| c.is_ascii_digit()) else {
+            return Self::dash(cell);
+        };
         let last_digit = cell.rfind(|c: char| c.is_ascii_digit())?;
         // The mark of `.5` belongs to the number, and that of `kr.5` to the currency.
         let start = match cell[..first_digit].strip_suffix(['.', ',']) {
@@ -103,18 +110,25 @@ impl<'a> Written<'a> {
     /// Accounting formats write zero as a dash.
     fn dash(cell: &str) -> Option<Self> {
         let is_dash = cell.matches(MINUS_SIGNS).count() == 1;
-        is_dash.then(|| Self { is_negative: false, currency_sign: currency_sign(cell), digits: "0" })
+        is_dash.then(|| Self {
+            is_negative: false,
+            currency_sign: currency_sign(cell),
+            digits: "0",
+        })
     }
 }
 
 fn currency_sign(around: &str) -> String {
-    let sign = around.replace(MINUS_SIGNS, "").replace(char::is_whitespace, "");
+    let sign = around
+        .replace(MINUS_SIGNS, "")
+        .replace(char::is_whitespace, "");
     sign.strip_suffix('.').unwrap_or(&sign).to_owned()
 }
 
 /// Reads a cell. It may have the sign or code of `currency`, and of no other.
 pub fn read(cell: &str, marks: Marks, currency: Option<&str>) -> Result<Decimal, String> {
-    let no_number = || format!("{cell:?} is not a number; write digits with a decimal point, such as 0.096");
+    let no_number =
+        || format!("{cell:?} is not a number; write digits with a decimal point, such as 0.096");
     let written = Written::of(cell).ok_or_else(no_number)?;
 
     let sign = written.currency_sign.as_str();
@@ -122,7 +136,11 @@ pub fn read(cell: &str, marks: Marks, currency: Option<&str>) -> Result<Decimal,
         let currency = currency.ok_or_else(no_number)?;
         match stands_for(sign, currency) {
             Some(true) => {}
-            Some(false) => return Err(format!("{cell:?} is not in {currency}, which is the currency of its row")),
+            Some(false) => {
+                return Err(format!(
+                    "{cell:?} is not in {currency}, which is the currency of its row"
+                ));
+            }
             None => return Err(no_number()),
         }
     }
@@ -131,7 +149,11 @@ pub fn read(cell: &str, marks: Marks, currency: Option<&str>) -> Result<Decimal,
         format!("{cell:?} could have decimals or thousands; use one decimal mark in the file and no grouping")
     })?;
     let size = parse(written.digits, mark).ok_or_else(no_number)?;
-    Ok(if written.is_negative && !size.is_zero() { -size } else { size })
+    Ok(if written.is_negative && !size.is_zero() {
+        -size
+    } else {
+        size
+    })
 }
 
 /// `None` if it is no currency's sign.
@@ -150,7 +172,8 @@ fn stands_for(sign: &str, currency: &str) -> Option<bool> {
 pub fn could_group(digits: &str, mark: char) -> bool {
     let mut groups = digits.split(mark);
     let first = groups.next().unwrap_or_default();
-    let is_group = |group: &str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
+    let is_group =
+        |group: &str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
     (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(is_group)
 }
 
@@ -173,7 +196,9 @@ fn certain_mark(digits: &str) -> Option<char> {
 
 /// `None` if the number could be read in two ways.
 fn decimal_mark(written: &Written, marks: Marks) -> Option<char> {
-    let Some(mark) = last_mark(written.digits) else { return Some('.') };
+    let Some(mark) = last_mark(written.digits) else {
+        return Some('.');
+    };
     if let Some(certain) = certain_mark(written.digits) {
         return Some(certain);
     }
@@ -189,14 +214,25 @@ fn decimal_mark(written: &Written, marks: Marks) -> Option<char> {
 fn parse(digits: &str, mark: char) -> Option<Decimal> {
     let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
     let (whole, fraction) = mantissa.split_once(mark).unwrap_or((mantissa, ""));
-    let whole = match whole.chars().find(|c| *c == other_mark(mark) || SPACERS.contains(c)) {
+    let whole = match whole
+        .chars()
+        .find(|c| *c == other_mark(mark) || SPACERS.contains(c))
+    {
         Some(grouping) if could_group(whole, grouping) => whole.replace(grouping, ""),
         _ => whole.to_owned(),
     };
-    if !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+    if !whole
+        .bytes()
+        .chain(fraction.bytes())
+        .all(|byte| byte.is_ascii_digit())
+    {
         return None;
     }
-    let plain = if fraction.is_empty() { format!("0{whole}") } else { format!("0{whole}.{fraction}") };
+    let plain = if fraction.is_empty() {
+        format!("0{whole}")
+    } else {
+        format!("0{whole}.{fraction}")
+    };
     let mut number: Decimal = plain.parse().ok()?;
 
     // Step by step, since `0E-38` has more decimals than a `Decimal` can hold.
@@ -205,7 +241,11 @@ fn parse(digits: &str, mark: char) -> Option<Decimal> {
         if number.is_zero() {
             break;
         }
-        number = if exponent < 0 { number.checked_div(Decimal::TEN)? } else { number.checked_mul(Decimal::TEN)? };
+        number = if exponent < 0 {
+            number.checked_div(Decimal::TEN)?
+        } else {
+            number.checked_mul(Decimal::TEN)?
+        };
     }
     Some(number)
 }
@@ -223,24 +263,58 @@ mod tests {
 
     #[test]
     fn currency_and_accounting_formats_have_one_value() {
-        for cell in ["$1,234.50", "$ 1,234.50", "1 234,50 $", "1\u{202f}234,5", "1'234.50", "USD 1234.5", "+1.2345E3"] {
+        for cell in [
+            "$1,234.50",
+            "$ 1,234.50",
+            "1 234,50 $",
+            "1\u{202f}234,5",
+            "1'234.50",
+            "USD 1234.5",
+            "+1.2345E3",
+        ] {
             assert_eq!(dollars(cell), Ok(dec!(1234.5)), "{cell}");
         }
-        for cell in ["-$0.85", "$-0.85", "($0.85)", "$ (0.85)", "(0.85)", "0.85-", "−0,85 $", "-.85", "-8.5e-1"] {
+        for cell in [
+            "-$0.85",
+            "$-0.85",
+            "($0.85)",
+            "$ (0.85)",
+            "(0.85)",
+            "0.85-",
+            "−0,85 $",
+            "-.85",
+            "-8.5e-1",
+        ] {
             assert_eq!(dollars(cell), Ok(dec!(-0.85)), "{cell}");
         }
-        for cell in ["$ -", "$-", "-", "0E-38", "1.5E-40", "0.00000000000000000000000000000000000000"] {
+        for cell in [
+            "$ -",
+            "$-",
+            "-",
+            "0E-38",
+            "1.5E-40",
+            "0.00000000000000000000000000000000000000",
+        ] {
             assert_eq!(dollars(cell), Ok(Decimal::ZERO), "{cell}");
         }
         assert_eq!(dollars("1,234,567"), Ok(dec!(1234567)));
-        assert_eq!(read("kr. 12,50", Marks::default(), Some("DKK")), Ok(dec!(12.5)));
+        assert_eq!(
+            read("kr. 12,50", Marks::default(), Some("DKK")),
+            Ok(dec!(12.5))
+        );
     }
 
     #[test]
     fn the_sign_must_be_that_of_the_rows_currency() {
-        assert_eq!(read("0,85 €", Marks::default(), Some("EUR")), Ok(dec!(0.85)));
+        assert_eq!(
+            read("0,85 €", Marks::default(), Some("EUR")),
+            Ok(dec!(0.85))
+        );
         for cell in ["€0.85", "0.85 EUR", "CA$0.85"] {
-            assert!(dollars(cell).unwrap_err().contains("is not in USD"), "{cell}");
+            assert!(
+                dollars(cell).unwrap_err().contains("is not in USD"),
+                "{cell}"
+            );
         }
         assert!(read("$8", Marks::default(), None).is_err());
     }
@@ -248,10 +322,19 @@ mod tests {
     #[test]
     fn what_could_be_two_values_is_refused() {
         for cell in ["1,234", "-123,456", "($1,234)"] {
-            assert!(dollars(cell).unwrap_err().contains("decimals or thousands"), "{cell}");
+            assert!(
+                dollars(cell).unwrap_err().contains("decimals or thousands"),
+                "{cell}"
+            );
         }
-        for cell in ["(-1)", "--1", "(1", "1 2", "12,34.5", "1.2.3", "5%", "2k", "1-2", "1_000", "1e99", "n/a", "$"] {
-            assert!(dollars(cell).unwrap_err().contains("is not a number"), "{cell}");
+        for cell in [
+            "(-1)", "--1", "(1", "1 2", "12,34.5", "1.2.3", "5%", "2k", "1-2", "1_000", "1e99",
+            "n/a", "$",
+        ] {
+            assert!(
+                dollars(cell).unwrap_err().contains("is not a number"),
+                "{cell}"
+            );
         }
     }
 

@@ -35,7 +35,9 @@ impl<R: Read> Read for Lines<'_, R> {
                 }
             }
             if self.pending.replace(self.pending.get() + kept) > MAX_ROW_BYTES {
-                return Err(io::Error::other("a row is longer than 1 MiB; is a quote left open?"));
+                return Err(io::Error::other(
+                    "a row is longer than 1 MiB; is a quote left open?",
+                ));
             }
             if kept > 0 || length == 0 {
                 return Ok(kept);
@@ -46,7 +48,10 @@ impl<R: Read> Read for Lines<'_, R> {
 
 fn sample(input: &mut impl Read, bytes: u64) -> Result<Vec<u8>, Invalid> {
     let mut sample = Vec::new();
-    input.take(bytes).read_to_end(&mut sample).map_err(|error| Invalid::new(text::root_cause(&error)))?;
+    input
+        .take(bytes)
+        .read_to_end(&mut sample)
+        .map_err(|error| Invalid::new(text::root_cause(&error)))?;
     Ok(sample)
 }
 
@@ -58,13 +63,21 @@ pub fn stream(
 ) -> Result<usize, Invalid> {
     let start = sample(&mut input, 4)?;
     if matches!(start.as_slice(), b"PK\x03\x04" | b"PAR1") {
-        return Err(Invalid::new("this is a workbook, a zip archive or Parquet; export it as CSV"));
+        return Err(Invalid::new(
+            "this is a workbook, a zip archive or Parquet; export it as CSV",
+        ));
     }
     let pending = Cell::new(0);
     // UTF-8 passes as it is, so that a byte that is not valid can be refused with its line.
-    let decoded =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(start.as_slice().chain(input));
-    let mut input = Lines { input: decoded, after_return: false, pending: &pending };
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(start.as_slice().chain(input));
+    let mut input = Lines {
+        input: decoded,
+        after_return: false,
+        pending: &pending,
+    };
     let head = sample(&mut input, SAMPLE_BYTES)?;
     // The sample may end within a character, and each row is checked below.
     let text = String::from_utf8_lossy(&head);
@@ -72,14 +85,25 @@ pub fn stream(
         return Err(text::not_utf8().on_line(index as u64 + 1));
     }
     let known = |layout: &Layout| {
-        text.split([',', ';', '\t', '|', '\n']).take(2_000).filter(|cell| column_of(cell, layout).is_some()).count()
+        text.split([',', ';', '\t', '|', '\n'])
+            .take(2_000)
+            .filter(|cell| column_of(cell, layout).is_some())
+            .count()
     };
-    let chosen = (0..layouts.len()).rev().max_by_key(|index| known(layouts[*index])).unwrap_or_default();
+    let chosen = (0..layouts.len())
+        .rev()
+        .max_by_key(|index| known(layouts[*index]))
+        .unwrap_or_default();
     let header = find_header(&text, layouts[chosen])?;
     let habits = find_habits(&text, &header, layouts[chosen]);
 
     let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(header.separator).buffer_capacity(64 << 10);
+    builder
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .delimiter(header.separator)
+        .buffer_capacity(64 << 10);
     // The last row is a mark of our own, which a quote that is left open swallows.
     let mut reader = builder.from_reader(head.as_slice().chain(input).chain(&b"\n\x04\n"[..]));
     let (mut bytes, mut records, mut rows) = (csv::ByteRecord::new(), 0, 0);
@@ -89,19 +113,31 @@ pub fn stream(
     {
         match bytes.as_slice() {
             b"\x04" => break,
-            [.., b'\n', 4] => return Err(Invalid::new("the file ends inside a quote; is it cut off?")),
+            [.., b'\n', 4] => {
+                return Err(Invalid::new("the file ends inside a quote; is it cut off?"));
+            }
             _ => pending.set(0),
         }
         records += 1;
-        let line = reader
-            .position()
-            .line()
-            .saturating_sub(1 + bytes.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64);
-        let record = StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
+        let line = reader.position().line().saturating_sub(
+            1 + bytes
+                .as_slice()
+                .iter()
+                .filter(|byte| **byte == b'\n')
+                .count() as u64,
+        );
+        let record =
+            StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
         if records > header.position + 1 && header.is_row(&record) {
             rows += 1;
-            let row = Row { record: &record, header: &header, habits, line };
-            row.check_whole(layouts[chosen]).map_err(|fault| fault.on_line(line))?;
+            let row = Row {
+                record: &record,
+                header: &header,
+                habits,
+                line,
+            };
+            row.check_whole(layouts[chosen])
+                .map_err(|fault| fault.on_line(line))?;
             let goes_on = take(chosen, &row).map_err(|fault| fault.on_line(line))?;
             if !goes_on {
                 break;
@@ -109,7 +145,11 @@ pub fn stream(
         }
         bytes = record.into_byte_record();
     }
-    if rows == 0 { Err(Invalid::new("the file has a header but no rows")) } else { Ok(chosen) }
+    if rows == 0 {
+        Err(Invalid::new("the file has a header but no rows"))
+    } else {
+        Ok(chosen)
+    }
 }
 
 impl Row<'_> {
@@ -118,7 +158,9 @@ impl Row<'_> {
         self.check_width()?;
         for index in self.header.columns.values() {
             let Some(cell) = self.record.get(*index) else {
-                return Err(Invalid::new("the row has fewer cells than the header; is the file cut off?"));
+                return Err(Invalid::new(
+                    "the row has fewer cells than the header; is the file cut off?",
+                ));
             };
             // The decoder writes this in the place of broken UTF-16.
             if cell.contains(char::REPLACEMENT_CHARACTER) {
@@ -133,7 +175,12 @@ impl Row<'_> {
 mod tests {
     use super::*;
 
-    const CITIES: Layout = Layout { required: &["city", "cost"], optional: &[], aliases: &[], decimals: &["cost"] };
+    const CITIES: Layout = Layout {
+        required: &["city", "cost"],
+        optional: &[],
+        aliases: &[],
+        decimals: &["cost"],
+    };
     const FILE: &str = "city,cost\r\nBern,1\r\nZürich,2\r\n";
 
     fn cities(file: &[u8]) -> Result<Vec<String>, Invalid> {
@@ -152,7 +199,11 @@ mod tests {
     #[test]
     fn a_byte_order_mark_chooses_the_encoding() {
         let marked = format!("\u{feff}{FILE}");
-        for file in [FILE.as_bytes(), marked.as_bytes(), &utf16(marked.encode_utf16())] {
+        for file in [
+            FILE.as_bytes(),
+            marked.as_bytes(),
+            &utf16(marked.encode_utf16()),
+        ] {
             assert_eq!(cities(file).unwrap(), ["Bern", "Zürich"]);
         }
     }
@@ -160,18 +211,32 @@ mod tests {
     #[test]
     fn files_that_were_joined_read_as_one() {
         let marked = format!("\u{feff}{FILE}");
-        assert_eq!(cities(marked.repeat(2).as_bytes()).unwrap(), ["Bern", "Zürich", "Bern", "Zürich"]);
+        assert_eq!(
+            cities(marked.repeat(2).as_bytes()).unwrap(),
+            ["Bern", "Zürich", "Bern", "Zürich"]
+        );
     }
 
     #[test]
     fn a_name_that_is_not_text_is_refused_with_its_line() {
         let latin1: Vec<u8> = FILE.chars().map(|c| c as u8).collect();
         assert_eq!(cities(&latin1), Err(text::not_utf8().on_line(3)));
-        assert_eq!(cities(&[b"\xef\xbb\xbf", latin1.as_slice()].concat()), Err(text::not_utf8().on_line(3)));
-        assert_eq!(cities(&utf16(FILE.encode_utf16())), Err(text::not_utf8().on_line(1)));
+        assert_eq!(
+            cities(&[b"\xef\xbb\xbf", latin1.as_slice()].concat()),
+            Err(text::not_utf8().on_line(3))
+        );
+        assert_eq!(
+            cities(&utf16(FILE.encode_utf16())),
+            Err(text::not_utf8().on_line(1))
+        );
 
         let marked = format!("\u{feff}{FILE}");
-        let half_a_pair = marked.encode_utf16().map(|unit| if unit == 0xfc { 0xd800 } else { unit });
-        assert_eq!(cities(&utf16(half_a_pair)), Err(text::not_utf8().on_line(3)));
+        let half_a_pair = marked
+            .encode_utf16()
+            .map(|unit| if unit == 0xfc { 0xd800 } else { unit });
+        assert_eq!(
+            cities(&utf16(half_a_pair)),
+            Err(text::not_utf8().on_line(3))
+        );
     }
 }

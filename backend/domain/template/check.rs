@@ -71,7 +71,11 @@ impl Findings {
     }
 
     fn has_unknown_key(&self, field: &Field) -> bool {
-        field.path.0.last().is_some_and(|key| self.is_unknown_text(&key.token()))
+        field
+            .path
+            .0
+            .last()
+            .is_some_and(|key| self.is_unknown_text(&key.token()))
     }
 
     /// Refuses a field for its key or its place, whatever its value.
@@ -118,12 +122,26 @@ pub struct Setting {
 
 impl Setting {
     pub(super) fn new(group: &str, name: &str, value: impl Into<String>, default: bool) -> Self {
-        Self { group: group.to_owned(), name: name.to_owned(), value: value.into(), default }
+        Self {
+            group: group.to_owned(),
+            name: name.to_owned(),
+            value: value.into(),
+            default,
+        }
     }
 
     /// A field's value, or else `fallback`.
     pub(super) fn of(group: &str, name: &str, field: &Field, fallback: &str) -> Self {
-        Self::new(group, name, if field.exists() { field.shown() } else { fallback.to_owned() }, !field.exists())
+        Self::new(
+            group,
+            name,
+            if field.exists() {
+                field.shown()
+            } else {
+                fallback.to_owned()
+            },
+            !field.exists(),
+        )
     }
 }
 
@@ -153,19 +171,30 @@ pub struct Checked {
 pub fn validate(text: &str, target: &Target) -> Validation {
     match Source::read(text) {
         Ok(source) => source.validate(target),
-        Err(errors) => Validation { errors, ..Validation::default() },
+        Err(errors) => Validation {
+            errors,
+            ..Validation::default()
+        },
     }
 }
 
 /// Validates the files of one run, each a text or why it could not be read.
 ///
 /// Those of other tools are skipped with a note. If all are, that is an error, since nothing would have been checked.
-pub fn validate_together(files: impl Iterator<Item = Result<String, Invalid>>, target: &Target) -> Vec<Validation> {
+pub fn validate_together(
+    files: impl Iterator<Item = Result<String, Invalid>>,
+    target: &Target,
+) -> Vec<Validation> {
     let check = |file: Result<String, Invalid>| {
-        let source = file.map_err(|fault| vec![fault]).and_then(|text| Source::sort(&text));
+        let source = file
+            .map_err(|fault| vec![fault])
+            .and_then(|text| Source::sort(&text));
         match source {
             Ok(source) => source.validate(target),
-            Err(errors) => Validation { errors, ..Validation::default() },
+            Err(errors) => Validation {
+                errors,
+                ..Validation::default()
+            },
         }
     };
     let mut results: Vec<_> = files.map(check).collect();
@@ -175,7 +204,10 @@ pub fn validate_together(files: impl Iterator<Item = Result<String, Invalid>>, t
             result.errors = std::mem::take(&mut result.notes);
             result.valid = false;
         } else {
-            result.notes.iter_mut().for_each(|note| note.message.insert_str(0, SKIPPED));
+            result
+                .notes
+                .iter_mut()
+                .for_each(|note| note.message.insert_str(0, SKIPPED));
         }
     }
     results
@@ -190,25 +222,43 @@ impl Validation {
 
 impl Source {
     pub fn validate(&self, target: &Target) -> Validation {
-        let mut validation = Validation { notes: self.skipped.clone(), ..Validation::default() };
+        let mut validation = Validation {
+            notes: self.skipped.clone(),
+            ..Validation::default()
+        };
         for (index, document) in self.documents.iter().enumerate() {
-            let Findings { errors, warnings, .. } = document.check(target);
+            let Findings {
+                errors, warnings, ..
+            } = document.check(target);
             for (noun, count) in [("errors", errors.len()), ("warnings", warnings.len())] {
                 if count > MOST_FINDINGS {
-                    let note = format!("Only the first {MOST_FINDINGS} of this template's {count} {noun} are listed");
-                    validation.notes.push(document.at(&FieldPath::default(), note));
+                    let note = format!(
+                        "Only the first {MOST_FINDINGS} of this template's {count} {noun} are listed"
+                    );
+                    validation
+                        .notes
+                        .push(document.at(&FieldPath::default(), note));
                 }
             }
             let located = |findings: Vec<(FieldPath, String)>| {
-                findings.into_iter().take(MOST_FINDINGS).map(|(path, message)| document.at(&path, clean(&message, 600)))
+                findings
+                    .into_iter()
+                    .take(MOST_FINDINGS)
+                    .map(|(path, message)| document.at(&path, clean(&message, 600)))
             };
             validation.errors.extend(located(errors));
             validation.warnings.extend(located(warnings));
-            validation.warnings.extend(super::visibility::warnings(document));
-            if self.documents[..index].iter().any(|earlier| earlier.title() == document.title()) {
-                validation
-                    .errors
-                    .push(document.remark("metadata.name", format!("{} is given twice", document.title())));
+            validation
+                .warnings
+                .extend(super::visibility::warnings(document));
+            if self.documents[..index]
+                .iter()
+                .any(|earlier| earlier.title() == document.title())
+            {
+                validation.errors.push(document.remark(
+                    "metadata.name",
+                    format!("{} is given twice", document.title()),
+                ));
             }
             validation.documents.push(Checked {
                 kind: document.kind.name.to_owned(),
@@ -221,17 +271,23 @@ impl Source {
             findings.sort_by_key(|finding| finding.line);
             findings.dedup();
         }
-        Validation { valid: validation.errors.is_empty(), ..validation }
+        Validation {
+            valid: validation.errors.is_empty(),
+            ..validation
+        }
     }
 }
 
 impl Target {
     fn crds_of<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a Crd> {
-        self.crds.iter().filter(|crd| crd.kind == document.kind.name)
+        self.crds
+            .iter()
+            .filter(|crd| crd.kind == document.kind.name)
     }
 
     fn schema_of<'a>(&'a self, document: &'a Document) -> Option<&'a Value> {
-        self.crds_of(document).find_map(|crd| crd.schemas.get(document.version()))
+        self.crds_of(document)
+            .find_map(|crd| crd.schemas.get(document.version()))
     }
 }
 
@@ -254,7 +310,10 @@ impl Document {
     }
 
     fn check(&self, target: &Target) -> Findings {
-        let mut findings = Findings { filler: self.filler(), ..Findings::default() };
+        let mut findings = Findings {
+            filler: self.filler(),
+            ..Findings::default()
+        };
         let manifest = self.defaulted(target);
         let (root, crd) = (Field::root(&manifest), target.schema_of(self));
         if self.kind.api().is_some() {
@@ -262,14 +321,29 @@ impl Document {
         }
         match crd {
             Some(crd) => schema::check_against_crd(crd, &root, &mut findings),
-            None => schema::check_built_in(&(self.kind.schema)(self.version()), &root.get("spec"), &mut findings),
+            None => schema::check_built_in(
+                &(self.kind.schema)(self.version()),
+                &root.get("spec"),
+                &mut findings,
+            ),
         }
-        let served: Vec<_> = target.crds_of(self).flat_map(|crd| crd.schemas.keys().map(String::as_str)).collect();
+        let served: Vec<_> = target
+            .crds_of(self)
+            .flat_map(|crd| crd.schemas.keys().map(String::as_str))
+            .collect();
         if crd.is_none() && !served.is_empty() {
-            let message = format!("is not served: the CRD has only {}. Convert the template", served.join(" and "));
+            let message = format!(
+                "is not served: the CRD has only {}. Convert the template",
+                served.join(" and ")
+            );
             findings.error(&root.get("apiVersion"), message);
         }
-        let subject = Subject { root, version: self.version(), has_crd: crd.is_some(), karpenter: target.karpenter };
+        let subject = Subject {
+            root,
+            version: self.version(),
+            has_crd: crd.is_some(),
+            karpenter: target.karpenter,
+        };
         karpenter::check_release(self.kind, &subject, &mut findings);
         (self.kind.check)(&subject, &mut findings);
         self.check_filled(&subject.root, target, &mut findings);
@@ -277,14 +351,18 @@ impl Document {
     }
 
     fn filler(&self) -> Filler {
-        self.kind.file().map_or(Filler::Templating, |file| (file.filler)(self.version()))
+        self.kind
+            .file()
+            .map_or(Filler::Templating, |file| (file.filler)(self.version()))
     }
 
     /// Reports the values that stand for others.
     fn check_filled(&self, root: &Field, target: &Target, findings: &mut Findings) {
         if !target.allows_hidden {
             for field in placeholder::withheld(root) {
-                findings.errors.push((field.path, placeholder::WITHHELD.to_owned()));
+                findings
+                    .errors
+                    .push((field.path, placeholder::WITHHELD.to_owned()));
             }
         }
         if findings.filler != Filler::Templating {
@@ -294,9 +372,13 @@ impl Document {
         let is_too_late = target.is_final && self.kind.api().is_some();
         for unfilled in placeholder::all(root) {
             if is_too_late {
-                findings.errors.push((unfilled.field.path.clone(), unfilled.refusal()));
+                findings
+                    .errors
+                    .push((unfilled.field.path.clone(), unfilled.refusal()));
             } else {
-                findings.warnings.push((unfilled.field.path.clone(), unfilled.warning()));
+                findings
+                    .warnings
+                    .push((unfilled.field.path.clone(), unfilled.warning()));
             }
         }
     }

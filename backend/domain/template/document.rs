@@ -39,7 +39,10 @@ pub struct Source {
 impl Document {
     pub fn name(&self) -> &str {
         let metadata = &self.value["metadata"];
-        metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
+        metadata["name"]
+            .as_str()
+            .or(metadata["generateName"].as_str())
+            .unwrap_or_default()
     }
 
     /// A file has no name of its own, so it takes that of the template of which it is a revision.
@@ -52,7 +55,9 @@ impl Document {
     /// Whether an object could have its name.
     pub fn has_name(&self) -> bool {
         self.kind.file().is_some()
-            || self.value["metadata"]["name"].as_str().is_some_and(karpenter::names::is_subdomain)
+            || self.value["metadata"]["name"]
+                .as_str()
+                .is_some_and(karpenter::names::is_subdomain)
     }
 
     pub fn version(&self) -> &str {
@@ -65,7 +70,11 @@ impl Document {
 
     pub(super) fn at(&self, path: &FieldPath, message: impl Into<String>) -> Invalid {
         let field = Some(clean(&self.kind.field_name(path), 400)).filter(|field| !field.is_empty());
-        Invalid { field, line: Some(self.place.line_of(path)), message: message.into() }
+        Invalid {
+            field,
+            line: Some(self.place.line_of(path)),
+            message: message.into(),
+        }
     }
 
     /// A message about a field, given as names with dots between them.
@@ -79,18 +88,31 @@ impl Document {
             return self.text.clone();
         }
         let text = yaml::edit(&self.text, &manifest::clean(&self.value));
-        if text.ends_with('\n') { text } else { text + "\n" }
+        if text.ends_with('\n') {
+            text
+        } else {
+            text + "\n"
+        }
     }
 
     pub fn file_name(&self) -> String {
-        let own = self.kind.file().map(|file| file.name.replace('*', self.name()));
-        let name = own.unwrap_or_else(|| format!("{}-{}.yaml", self.kind.name, self.name())).to_lowercase();
-        name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "")
+        let own = self
+            .kind
+            .file()
+            .map(|file| file.name.replace('*', self.name()));
+        let name = own
+            .unwrap_or_else(|| format!("{}-{}.yaml", self.kind.name, self.name()))
+            .to_lowercase();
+        name.replace(
+            |c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c),
+            "",
+        )
     }
 
     /// The class that it is, or that it names.
     pub fn class(&self) -> Reference {
-        karpenter::class_of(&self.value).unwrap_or_else(|| Reference::new(self.kind.name, self.name()))
+        karpenter::class_of(&self.value)
+            .unwrap_or_else(|| Reference::new(self.kind.name, self.name()))
     }
 
     /// Whether it can be converted to a newer API.
@@ -107,7 +129,8 @@ impl Document {
     pub fn renamed(&self, name: &str) -> Option<String> {
         let mut value = self.value.clone();
         FieldPath::of("metadata.name").set(&mut value, Some(name.into()));
-        (name == self.name() || self.kind.file().is_none_or(|file| file.has_envelope)).then(|| self.edited(&value))
+        (name == self.name() || self.kind.file().is_none_or(|file| file.has_envelope))
+            .then(|| self.edited(&value))
     }
 }
 
@@ -128,14 +151,20 @@ impl Source {
         }
         let text = text.trim_start_matches('\u{feff}');
         if let Some(document) = file::read(text).map_err(|fault| vec![fault])? {
-            return Ok(Self { documents: vec![document], skipped: Vec::new() });
+            return Ok(Self {
+                documents: vec![document],
+                skipped: Vec::new(),
+            });
         }
         let why_skipped = match Syntax::of(text) {
             Syntax::Yaml => return Self::of_manifests(text),
             Syntax::Hcl => sorting::other_terraform(text).map_err(|fault| vec![fault])?,
             Syntax::Toml => sorting::other_toml(),
         };
-        Ok(Self { documents: Vec::new(), skipped: vec![why_skipped] })
+        Ok(Self {
+            documents: Vec::new(),
+            skipped: vec![why_skipped],
+        })
     }
 
     fn of_manifests(text: &str) -> Result<Self, Vec<Invalid>> {
@@ -143,7 +172,10 @@ impl Source {
         if let [only] = parsed.as_mut_slice() {
             only.text = text.to_owned();
         }
-        let mut source = Self { documents: Vec::new(), skipped: Vec::new() };
+        let mut source = Self {
+            documents: Vec::new(),
+            skipped: Vec::new(),
+        };
         let mut faults = Vec::new();
         for Parsed { value, place, text } in parsed.into_iter().flat_map(unlisted) {
             let located = |finding: Invalid| {
@@ -151,7 +183,12 @@ impl Source {
                 finding.on_line(place.line_of(&field))
             };
             match sorting::kind_of(&value) {
-                Ok(Some(kind)) => source.documents.push(Document { kind, value, text, place }),
+                Ok(Some(kind)) => source.documents.push(Document {
+                    kind,
+                    value,
+                    text,
+                    place,
+                }),
                 Ok(None) => source.skipped.push(located(sorting::other_yaml(&value))),
                 Err(fault) => faults.push(located(fault)),
             }
@@ -160,13 +197,20 @@ impl Source {
             return Err(faults);
         }
         if source.documents.len() > MAX_DOCUMENTS {
-            return Err(vec![Invalid::new(format!("A text may hold at most {MAX_DOCUMENTS} templates."))]);
+            return Err(vec![Invalid::new(format!(
+                "A text may hold at most {MAX_DOCUMENTS} templates."
+            ))]);
         }
         if source.documents.is_empty() && source.skipped.is_empty() {
-            source.skipped.push(Invalid::new("The text holds no template.").on_line(1));
+            source
+                .skipped
+                .push(Invalid::new("The text holds no template.").on_line(1));
         }
         if !source.documents.is_empty() {
-            source.skipped.iter_mut().for_each(|note| note.message.insert_str(0, SKIPPED));
+            source
+                .skipped
+                .iter_mut()
+                .for_each(|note| note.message.insert_str(0, SKIPPED));
         }
         Ok(source)
     }
@@ -175,20 +219,38 @@ impl Source {
     pub fn read_one(text: &str) -> Result<Document, Vec<Invalid>> {
         let mut source = Self::sort(text)?;
         if let Some(second) = source.documents.get(1) {
-            return Err(vec![second.remark("kind", "A revision holds one template. Create this one by itself.")]);
+            return Err(vec![second.remark(
+                "kind",
+                "A revision holds one template. Create this one by itself.",
+            )]);
         }
-        source.documents.pop().or_else(|| luna::unmarked_revision(text)).ok_or(source.skipped)
+        source
+            .documents
+            .pop()
+            .or_else(|| luna::unmarked_revision(text))
+            .ok_or(source.skipped)
     }
 }
 
 /// The items of what `kubectl get -o yaml` prints, or else the document itself.
 fn unlisted(mut document: Parsed) -> Vec<Parsed> {
-    let is_list = document.value["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
-    let Some(items) = document.value["items"].as_array().filter(|_| is_list) else { return vec![document] };
-    let mut places = document.place.children.remove("items").unwrap_or_default().children;
+    let is_list = document.value["kind"]
+        .as_str()
+        .is_some_and(|kind| kind.ends_with("List"));
+    let Some(items) = document.value["items"].as_array().filter(|_| is_list) else {
+        return vec![document];
+    };
+    let mut places = document
+        .place
+        .children
+        .remove("items")
+        .unwrap_or_default()
+        .children;
     let item = |(index, value): (usize, &Value)| Parsed {
         text: yaml::emit(value),
-        place: places.remove(&index.to_string()).unwrap_or_else(|| document.place.clone()),
+        place: places
+            .remove(&index.to_string())
+            .unwrap_or_else(|| document.place.clone()),
         value: value.clone(),
     };
     items.iter().enumerate().map(item).collect()

@@ -35,7 +35,10 @@ impl FieldPath {
     }
 
     pub fn below(&self, names: &str) -> Self {
-        let names = names.split('.').filter(|name| !name.is_empty()).map(|name| Step::Name(name.to_owned()));
+        let names = names
+            .split('.')
+            .filter(|name| !name.is_empty())
+            .map(|name| Step::Name(name.to_owned()));
         Self(self.0.iter().cloned().chain(names).collect())
     }
 
@@ -44,12 +47,17 @@ impl FieldPath {
     }
 
     pub fn split_last(&self) -> Option<(Self, &Step)> {
-        self.0.split_last().map(|(last, parent)| (Self(parent.to_vec()), last))
+        self.0
+            .split_last()
+            .map(|(last, parent)| (Self(parent.to_vec()), last))
     }
 
     /// As a JSON Pointer.
     pub fn pointer(&self) -> String {
-        self.0.iter().map(|step| format!("/{}", step.token().replace('~', "~0").replace('/', "~1"))).collect()
+        self.0
+            .iter()
+            .map(|step| format!("/{}", step.token().replace('~', "~0").replace('/', "~1")))
+            .collect()
     }
 
     /// Sets or removes the field. Maps on the way are made as needed, and dropped when the removal empties them.
@@ -80,7 +88,9 @@ fn put(place: &mut Value, steps: &[Step], new: Value) {
 
 /// Returns what was there. A map that was empty before stays, since Karpenter tells it from one that is absent.
 fn remove(place: &mut Value, steps: &[Step]) -> Option<Value> {
-    let Some((step, rest)) = steps.split_first() else { return Some(place.take()) };
+    let Some((step, rest)) = steps.split_first() else {
+        return Some(place.take());
+    };
     if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
         return remove(items.get_mut(*index)?, rest);
     }
@@ -95,12 +105,19 @@ fn remove(place: &mut Value, steps: &[Step]) -> Option<Value> {
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_plain = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        self.0.iter().enumerate().try_for_each(|(place, step)| match step {
-            Step::Name(name) if is_plain(name) => write!(f, "{}{name}", if place == 0 { "" } else { "." }),
-            Step::Name(key) | Step::Key(key) => write!(f, "['{key}']"),
-            Step::Index(index) => write!(f, "[{index}]"),
-        })
+        let is_plain = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(place, step)| match step {
+                Step::Name(name) if is_plain(name) => {
+                    write!(f, "{}{name}", if place == 0 { "" } else { "." })
+                }
+                Step::Name(key) | Step::Key(key) => write!(f, "['{key}']"),
+                Step::Index(index) => write!(f, "[{index}]"),
+            })
     }
 }
 
@@ -113,35 +130,66 @@ pub struct Field<'a> {
 
 impl<'a> Field<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, path: FieldPath::default() }
+        Self {
+            value,
+            path: FieldPath::default(),
+        }
     }
 
     /// The field that names with dots between them lead to.
     pub fn get(&self, names: &str) -> Self {
-        names.split('.').filter(|name| !name.is_empty()).fold(self.clone(), |field, name| field.name(name))
+        names
+            .split('.')
+            .filter(|name| !name.is_empty())
+            .fold(self.clone(), |field, name| field.name(name))
     }
 
     pub fn name(&self, name: &str) -> Self {
-        Self { value: &self.value[name], path: self.path.then(Step::Name(name.to_owned())) }
+        Self {
+            value: &self.value[name],
+            path: self.path.then(Step::Name(name.to_owned())),
+        }
     }
 
     pub fn items(&self) -> Vec<Self> {
         let items = self.value.as_array().into_iter().flatten().enumerate();
-        items.map(|(index, value)| Self { value, path: self.path.then(Step::Index(index)) }).collect()
+        items
+            .map(|(index, value)| Self {
+                value,
+                path: self.path.then(Step::Index(index)),
+            })
+            .collect()
     }
 
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
         let entries = self.value.as_object().into_iter().flatten();
         entries
-            .map(|(key, value)| (key.as_str(), Self { value, path: self.path.then(Step::Key(key.clone())) }))
+            .map(|(key, value)| {
+                (
+                    key.as_str(),
+                    Self {
+                        value,
+                        path: self.path.then(Step::Key(key.clone())),
+                    },
+                )
+            })
             .collect()
     }
 
     /// Every string at or below it.
     pub fn texts(&self) -> Vec<(&'a str, Self)> {
-        let named = self.value.as_object().into_iter().flatten().map(|(name, _)| self.name(name));
+        let named = self
+            .value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| self.name(name));
         let below = named.chain(self.items()).flat_map(|field| field.texts());
-        self.text().map(|text| (text, self.clone())).into_iter().chain(below).collect()
+        self.text()
+            .map(|text| (text, self.clone()))
+            .into_iter()
+            .chain(below)
+            .collect()
     }
 
     pub fn text(&self) -> Option<&'a str> {

@@ -27,11 +27,19 @@ pub struct Section {
 
 impl Section {
     pub(super) fn fields(title: &str, path: &str, entries: &[Entry]) -> Self {
-        Self { title: title.to_owned(), path: path.to_owned(), is_list: false, entries: entries.to_vec() }
+        Self {
+            title: title.to_owned(),
+            path: path.to_owned(),
+            is_list: false,
+            entries: entries.to_vec(),
+        }
     }
 
     pub(super) fn list(title: &str, path: &str, entries: &[Entry]) -> Self {
-        Self { is_list: true, ..Self::fields(title, path, entries) }
+        Self {
+            is_list: true,
+            ..Self::fields(title, path, entries)
+        }
     }
 }
 
@@ -64,8 +72,12 @@ impl Input {
             Control::Flag => &["true", "false"],
             _ => return Vec::new(),
         };
-        let odd = Some(self.value.as_str()).filter(|value| !value.is_empty() && !known.contains(value));
-        [""].into_iter().chain(known.iter().copied()).chain(odd).collect()
+        let odd =
+            Some(self.value.as_str()).filter(|value| !value.is_empty() && !known.contains(value));
+        [""].into_iter()
+            .chain(known.iter().copied())
+            .chain(odd)
+            .collect()
     }
 }
 
@@ -77,7 +89,10 @@ impl Document {
     pub fn form(&self) -> Vec<Fieldset> {
         self.sections()
             .iter()
-            .map(|section| Fieldset { title: section.title.clone(), rows: self.rows(section) })
+            .map(|section| Fieldset {
+                title: section.title.clone(),
+                rows: self.rows(section),
+            })
             .collect()
     }
 
@@ -104,8 +119,15 @@ impl Document {
             return vec![row(&place, false, false)];
         }
         let items = place.items();
-        let new = Field { value: &Value::Null, path: place.path.then(Step::Index(items.len())) };
-        items.iter().map(|item| row(item, true, false)).chain([row(&new, false, true)]).collect()
+        let new = Field {
+            value: &Value::Null,
+            path: place.path.then(Step::Index(items.len())),
+        };
+        items
+            .iter()
+            .map(|item| row(item, true, false))
+            .chain([row(&new, false, true)])
+            .collect()
     }
 
     /// Its text with what was typed into its [form](Self::form).
@@ -125,7 +147,9 @@ impl Document {
         // Changes, removals and additions are written one after the other. Together they could not be told apart,
         // and a comment could end up beside another item.
         let mut shortened = value.clone();
-        lists.iter().for_each(|list| list.remove_from(&mut shortened));
+        lists
+            .iter()
+            .for_each(|list| list.remove_from(&mut shortened));
         let mut extended = shortened.clone();
         lists.iter().for_each(|list| list.add_to(&mut extended));
 
@@ -148,17 +172,30 @@ impl Document {
         typed: &HashMap<String, String>,
         value: &mut Value,
     ) -> ListChange {
-        let mut change = ListChange { path, removed: Vec::new(), added: Value::Null };
+        let mut change = ListChange {
+            path,
+            removed: Vec::new(),
+            added: Value::Null,
+        };
         for (index, row) in self.rows(section).iter().enumerate() {
             let item = change.path.then(Step::Index(index));
             let Some(slot) = value.pointer_mut(&item.pointer()) else {
-                row.inputs.iter().for_each(|input| input.fill(typed, &FieldPath::default(), &mut change.added));
+                row.inputs
+                    .iter()
+                    .for_each(|input| input.fill(typed, &FieldPath::default(), &mut change.added));
                 continue;
             };
             let mut filled = slot.clone();
-            row.inputs.iter().for_each(|input| input.fill(typed, &FieldPath::default(), &mut filled));
+            row.inputs
+                .iter()
+                .for_each(|input| input.fill(typed, &FieldPath::default(), &mut filled));
             let was_cleared = is_blank(&filled) && !is_blank(slot);
-            if was_cleared || row.remove.as_ref().is_some_and(|name| typed.contains_key(name)) {
+            if was_cleared
+                || row
+                    .remove
+                    .as_ref()
+                    .is_some_and(|name| typed.contains_key(name))
+            {
                 change.removed.push(index);
             } else {
                 *slot = filled;
@@ -171,7 +208,9 @@ impl Document {
 impl Input {
     /// Writes what was typed below `parent`, if it differs from what was shown.
     fn fill(&self, typed: &HashMap<String, String>, parent: &FieldPath, value: &mut Value) {
-        let Some(typed) = typed.get(&self.name) else { return };
+        let Some(typed) = typed.get(&self.name) else {
+            return;
+        };
         let typed = typed.replace("\r\n", "\n");
         if self.control.is_untouched(&self.value, &typed) {
             return;
@@ -197,13 +236,19 @@ struct ListChange {
 
 impl ListChange {
     fn remove_from(&self, value: &mut Value) {
-        let Some(Value::Array(items)) = value.pointer_mut(&self.path.pointer()) else { return };
+        let Some(Value::Array(items)) = value.pointer_mut(&self.path.pointer()) else {
+            return;
+        };
         for index in self.removed.iter().rev() {
             items.remove(*index);
         }
         let is_emptied = items.is_empty() && !self.removed.is_empty() && is_blank(&self.added);
         // A pool must have requirements, if only an empty list of them.
-        let is_required = self.path.0.last().is_some_and(|name| name.token() == "requirements");
+        let is_required = self
+            .path
+            .0
+            .last()
+            .is_some_and(|name| name.token() == "requirements");
         if is_emptied && !is_required {
             self.path.set(value, None);
         }
@@ -215,7 +260,9 @@ impl ListChange {
         }
         match value.pointer_mut(&self.path.pointer()) {
             Some(Value::Array(items)) => items.push(self.added.clone()),
-            _ => self.path.set(value, Some(Value::Array(vec![self.added.clone()]))),
+            _ => self
+                .path
+                .set(value, Some(Value::Array(vec![self.added.clone()]))),
         }
     }
 }

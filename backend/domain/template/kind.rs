@@ -109,15 +109,26 @@ impl Kind {
 
     /// Its place in [`KINDS`].
     pub fn rank(&self) -> usize {
-        KINDS.iter().take_while(|kind| kind.name != self.name).count()
+        KINDS
+            .iter()
+            .take_while(|kind| kind.name != self.name)
+            .count()
     }
 
     pub fn api(&self) -> Option<&Api> {
-        if let Home::Cluster(api) = &self.home { Some(api) } else { None }
+        if let Home::Cluster(api) = &self.home {
+            Some(api)
+        } else {
+            None
+        }
     }
 
     pub fn file(&self) -> Option<&File> {
-        if let Home::File(file) = &self.home { Some(file) } else { None }
+        if let Home::File(file) = &self.home {
+            Some(file)
+        } else {
+            None
+        }
     }
 
     /// Empty for a file.

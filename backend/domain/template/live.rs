@@ -52,7 +52,9 @@ pub struct Resolved {
 }
 
 /// A subnet, security group or image.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 pub struct Selected {
     pub id: String,
     pub name: Option<String>,
@@ -62,8 +64,15 @@ pub struct Selected {
 
 impl Resolved {
     pub fn groups(&self) -> Vec<(&'static str, &[Selected])> {
-        let groups = [("Subnets", &self.subnets), ("Security groups", &self.security_groups), ("Images", &self.images)];
-        groups.into_iter().filter_map(|(title, selected)| Some((title, selected.as_deref()?))).collect()
+        let groups = [
+            ("Subnets", &self.subnets),
+            ("Security groups", &self.security_groups),
+            ("Images", &self.images),
+        ];
+        groups
+            .into_iter()
+            .filter_map(|(title, selected)| Some((title, selected.as_deref()?)))
+            .collect()
     }
 }
 
@@ -79,13 +88,25 @@ impl LiveObject {
         let text = |field: Field| field.text().map(|text| clean(text, 400));
         let selected = |name: &str| {
             let one = |item: Field| {
-                Some(Selected { id: text(item.get("id"))?, name: text(item.get("name")), zone: text(item.get("zone")) })
+                Some(Selected {
+                    id: text(item.get("id"))?,
+                    name: text(item.get("name")),
+                    zone: text(item.get("zone")),
+                })
             };
-            let all: BTreeSet<_> = status.get(name).items().into_iter().filter_map(one).collect();
+            let all: BTreeSet<_> = status
+                .get(name)
+                .items()
+                .into_iter()
+                .filter_map(one)
+                .collect();
             (!all.is_empty()).then(|| Vec::from_iter(all))
         };
-        let failing =
-            status.get("conditions").items().into_iter().filter(|condition| condition.value["status"] == "False");
+        let failing = status
+            .get("conditions")
+            .items()
+            .into_iter()
+            .filter(|condition| condition.value["status"] == "False");
         let problem = |condition: Field| {
             ["type", "reason", "message"]
                 .iter()
@@ -99,8 +120,15 @@ impl LiveObject {
             created_at: instant(&metadata["creationTimestamp"]).unwrap_or_default(),
             deleting_at: instant(&metadata["deletionTimestamp"]),
             manifest: manifest::clean(object),
-            hash: metadata["annotations"][kind.api()?.hash_annotation].as_str().map(|hash| clean(hash, 400)),
-            managers: metadata["managedFields"].as_array().into_iter().flatten().filter_map(Manager::of).collect(),
+            hash: metadata["annotations"][kind.api()?.hash_annotation]
+                .as_str()
+                .map(|hash| clean(hash, 400)),
+            managers: metadata["managedFields"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Manager::of)
+                .collect(),
             metadata_maps: ["labels", "annotations"]
                 .iter()
                 .filter(|map| metadata[map].is_object())
@@ -121,14 +149,18 @@ impl LiveObject {
     }
 
     pub fn name(&self) -> &str {
-        self.manifest["metadata"]["name"].as_str().unwrap_or_default()
+        self.manifest["metadata"]["name"]
+            .as_str()
+            .unwrap_or_default()
     }
 
     /// The pool that it makes, if it is a NodePool or Provisioner.
     pub fn pool(&self) -> Option<PoolDeclaration> {
         let spec = &self.manifest["spec"];
         self.kind()?.is_pool().then(|| PoolDeclaration {
-            provisioner: provisioner_of_class(spec["template"]["spec"]["nodeClassRef"]["kind"].as_str()),
+            provisioner: provisioner_of_class(
+                spec["template"]["spec"]["nodeClassRef"]["kind"].as_str(),
+            ),
             name: self.name().to_owned(),
             replicas: spec["replicas"].as_i64(),
             deleting_at: self.deleting_at,
@@ -151,7 +183,10 @@ impl LiveObject {
             return self.problems.clone();
         }
         let without_message = |problem: &String| {
-            let names = problem.split(": ").take(2).take_while(|part| part.chars().all(char::is_alphanumeric));
+            let names = problem
+                .split(": ")
+                .take(2)
+                .take_while(|part| part.chars().all(char::is_alphanumeric));
             names.collect::<Vec<_>>().join(": ")
         };
         self.problems.iter().map(without_message).collect()
@@ -191,15 +226,19 @@ impl LiveObject {
             json!({"op": "test", "path": "/metadata/generation", "value": self.generation}),
         ];
         for map in ["labels", "annotations"] {
-            if after["metadata"][map].is_object() && !self.metadata_maps.iter().any(|present| present == map) {
+            if after["metadata"][map].is_object()
+                && !self.metadata_maps.iter().any(|present| present == map)
+            {
                 let path = format!("/metadata/{map}");
                 operations.push(json!({"op": "test", "path": path, "value": null}));
                 operations.push(json!({"op": "add", "path": path, "value": {}}));
             }
         }
-        operations.extend(diff::paths(&self.manifest, after).iter().map(|path| match after.pointer(&path.pointer()) {
-            Some(value) => json!({"op": "add", "path": path.pointer(), "value": value}),
-            None => json!({"op": "remove", "path": path.pointer()}),
+        operations.extend(diff::paths(&self.manifest, after).iter().map(|path| {
+            match after.pointer(&path.pointer()) {
+                Some(value) => json!({"op": "add", "path": path.pointer(), "value": value}),
+                None => json!({"op": "remove", "path": path.pointer()}),
+            }
         }));
         operations.into()
     }

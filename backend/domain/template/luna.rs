@@ -25,7 +25,10 @@ pub const VALUES: Kind = Kind {
         fill: |_| (),
         filler: |_| Filler::Templating,
         command: "./deploy.sh CLUSTER REGION --values values.yaml && kubectl -n elotl rollout restart deployment elotl-luna-manager elotl-luna-webhook",
-        effect: |_, _| "Holds for the nodes that Luna launches once both of its Deployments have restarted".to_owned(),
+        effect: |_, _| {
+            "Holds for the nodes that Luna launches once both of its Deployments have restarted"
+                .to_owned()
+        },
     }),
     starters: &[Starter {
         id: "luna",
@@ -61,12 +64,23 @@ const OWN_KEYS: [&str; 15] = [
     "aws.isBottlerocketImage",
 ];
 /// The starts of top-level keys that its values share with other charts.
-const SHARED_PREFIXES: [&str; 7] = ["aws", "gcp", "azure", "scaleDown", "nodeTags", "labels", "podAnnotations"];
+const SHARED_PREFIXES: [&str; 7] = [
+    "aws",
+    "gcp",
+    "azure",
+    "scaleDown",
+    "nodeTags",
+    "labels",
+    "podAnnotations",
+];
 
 fn has_key_with_prefix(content: &Value, prefixes: &[&str]) -> bool {
     let keys = Field::root(content).entries();
     let is_manifest = !content["kind"].is_null() || !content["apiVersion"].is_null();
-    !is_manifest && keys.iter().any(|(key, _)| prefixes.iter().any(|prefix| key.starts_with(prefix)))
+    !is_manifest
+        && keys
+            .iter()
+            .any(|(key, _)| prefixes.iter().any(|prefix| key.starts_with(prefix)))
 }
 
 fn claims(content: &Value) -> Option<String> {
@@ -74,11 +88,15 @@ fn claims(content: &Value) -> Option<String> {
     if values.get("kind").exists() || values.get("apiVersion").exists() {
         return None;
     }
-    let has_own_key =
-        OWN_KEYS.iter().any(|key| values.get(key).exists()) || has_key_with_prefix(content, &OWN_PREFIXES);
+    let has_own_key = OWN_KEYS.iter().any(|key| values.get(key).exists())
+        || has_key_with_prefix(content, &OWN_PREFIXES);
     // Other charts have maps under these two names.
-    let selects_pods =
-        ["labels", "podAnnotations"].iter().any(|key| values.get(key).text().is_some_and(|pairs| pairs.contains('=')));
+    let selects_pods = ["labels", "podAnnotations"].iter().any(|key| {
+        values
+            .get(key)
+            .text()
+            .is_some_and(|pairs| pairs.contains('='))
+    });
     (has_own_key || selects_pods).then(|| NAME.to_owned())
 }
 
@@ -94,7 +112,12 @@ pub(super) fn unmarked_revision(text: &str) -> Option<Document> {
 }
 
 fn schema(_: &str) -> Value {
-    let pairs = || matching(r"^(\s*[^=,\s]+=[^=,]*(,|$))*$", "key=value pairs with commas between them");
+    let pairs = || {
+        matching(
+            r"^(\s*[^=,\s]+=[^=,]*(,|$))*$",
+            "key=value pairs with commas between them",
+        )
+    };
     let number = || json!({"type": "number", "minimum": 0});
     let aws = open([
         ("nodeInstanceProfile", text()),
@@ -117,8 +140,13 @@ fn schema(_: &str) -> Value {
 
 fn check(subject: &Subject, findings: &mut Findings) {
     let values = subject.root.get("spec");
-    for size in ["binSelectPodCpuThreshold", "binSelectPodMemoryThreshold", "binPackingNodeCpu", "binPackingNodeMemory"]
-        .map(|key| values.get(key))
+    for size in [
+        "binSelectPodCpuThreshold",
+        "binSelectPodMemoryThreshold",
+        "binPackingNodeCpu",
+        "binPackingNodeMemory",
+    ]
+    .map(|key| values.get(key))
     {
         findings.require(
             !size.exists() || size.quantity().is_some_and(|size| size.is_sign_positive()),
@@ -134,10 +162,14 @@ fn check(subject: &Subject, findings: &mut Findings) {
     );
     for (_, pause) in values.get("backoffDurations").entries() {
         if parse_go_duration(&pause.shown()).is_some_and(|pause| pause.num_seconds() > 3_600) {
-            findings.warn(&pause, "is longer than an hour, the most that Luna documents");
+            findings.warn(
+                &pause,
+                "is longer than an hour, the most that Luna documents",
+            );
         }
     }
-    for limit in ["aws.maxSpotPriceRatio", "aws.maxSpotInterruptBucket"].map(|key| values.get(key)) {
+    for limit in ["aws.maxSpotPriceRatio", "aws.maxSpotInterruptBucket"].map(|key| values.get(key))
+    {
         if limit.exists() && values.get("aws.useSpotAdvisor").value != true {
             findings.warn(&limit, "has no effect without aws.useSpotAdvisor");
         }
@@ -161,15 +193,25 @@ fn form(_: &Value) -> Vec<Section> {
         Section::fields(
             "Pods that Luna places",
             "spec",
-            &[("Labels", "labels", Text), ("Annotations", "podAnnotations", Text)],
+            &[
+                ("Labels", "labels", Text),
+                ("Annotations", "podAnnotations", Text),
+            ],
         ),
         Section::fields("Bin-selection", "spec", &selection),
         Section::fields("Shared nodes", "spec", &packing),
-        Section::fields("Scaling down", "spec.scaleDown", &[("Unneeded for", "nodeUnneededDuration", Text)]),
+        Section::fields(
+            "Scaling down",
+            "spec.scaleDown",
+            &[("Unneeded for", "nodeUnneededDuration", Text)],
+        ),
         Section::fields(
             "AWS",
             "spec.aws",
-            &[("Instance profile", "nodeInstanceProfile", Text), ("Spot Advisor", "useSpotAdvisor", Flag)],
+            &[
+                ("Instance profile", "nodeInstanceProfile", Text),
+                ("Spot Advisor", "useSpotAdvisor", Flag),
+            ],
         ),
     ]
 }
@@ -181,5 +223,14 @@ fn settings(manifest: &Value) -> Vec<Setting> {
         ("scaleDown.nodeUnneededDuration", "5m"),
         ("aws.nodeInstanceProfile", "found at run time, from 1.3.3"),
     ];
-    defaults.map(|(key, default)| Setting::of("Luna", key, &Field::root(&manifest["spec"]).get(key), default)).to_vec()
+    defaults
+        .map(|(key, default)| {
+            Setting::of(
+                "Luna",
+                key,
+                &Field::root(&manifest["spec"]).get(key),
+                default,
+            )
+        })
+        .to_vec()
 }

@@ -42,21 +42,36 @@ pub struct Traits<'a> {
 
 impl MachineGroup {
     pub fn name(&self) -> String {
-        self.pool
-            .clone()
-            .unwrap_or_else(|| format!("{}-{}", self.module, if self.is_controller { "controller" } else { "worker" }))
+        self.pool.clone().unwrap_or_else(|| {
+            format!(
+                "{}-{}",
+                self.module,
+                if self.is_controller {
+                    "controller"
+                } else {
+                    "worker"
+                }
+            )
+        })
     }
 
     /// How well a node fits it, if at all: by name, or else by the number of labels.
     fn fit(&self, node: Traits) -> Option<usize> {
-        let is_controller =
-            ["controller", "master"].iter().any(|role| node.labels.contains_key(&format!("node.kubernetes.io/{role}")));
+        let is_controller = ["controller", "master"].iter().any(|role| {
+            node.labels
+                .contains_key(&format!("node.kubernetes.io/{role}"))
+        });
         let has = |label: &String| {
-            label.split_once('=').is_some_and(|(key, value)| node.labels.get(key).is_some_and(|own| own == value))
+            label
+                .split_once('=')
+                .is_some_and(|(key, value)| node.labels.get(key).is_some_and(|own| own == value))
         };
         match (&self.hosts, node.pool) {
             _ if is_controller != self.is_controller => None,
-            (Some(hosts), _) => hosts.iter().any(|host| host.eq_ignore_ascii_case(node.name)).then_some(usize::MAX),
+            (Some(hosts), _) => hosts
+                .iter()
+                .any(|host| host.eq_ignore_ascii_case(node.name))
+                .then_some(usize::MAX),
             (None, Some(pool)) if pool == self.name() => Some(usize::MAX),
             (None, Some(_)) if self.pool.is_some() => None,
             _ => self.labels.iter().all(has).then_some(self.labels.len()),
@@ -64,26 +79,58 @@ impl MachineGroup {
     }
 
     pub fn shape(&self) -> (Shape, Size) {
-        let Self { cloud, region, instance_type, capacity_type, .. } = self.clone();
+        let Self {
+            cloud,
+            region,
+            instance_type,
+            capacity_type,
+            ..
+        } = self.clone();
         let (gpu_model, gpus) = self.gpus.clone().unzip();
         (
-            Shape { cloud, region, instance_type, capacity_type, os: Some("linux".to_owned()), ..Shape::default() },
-            Size { gpus, gpu_model, ..Size::default() },
+            Shape {
+                cloud,
+                region,
+                instance_type,
+                capacity_type,
+                os: Some("linux".to_owned()),
+                ..Shape::default()
+            },
+            Size {
+                gpus,
+                gpu_model,
+                ..Size::default()
+            },
         )
     }
 
     /// Gives a record what it lacks, and notes what that was.
     pub fn supply(&self, record: &mut Record) {
-        fn fill<T>(name: &'static str, own: &mut Option<T>, given: Option<T>) -> Option<&'static str> {
-            own.is_none().then(|| *own = given).and(own.as_ref()).map(|_| name)
+        fn fill<T>(
+            name: &'static str,
+            own: &mut Option<T>,
+            given: Option<T>,
+        ) -> Option<&'static str> {
+            own.is_none()
+                .then(|| *own = given)
+                .and(own.as_ref())
+                .map(|_| name)
         }
         let class = &mut record.class;
         let filled = [
             fill("pool", &mut class.pool, Some(self.name())),
             fill("cloud", &mut class.cloud, self.cloud),
             fill("region", &mut class.region, self.region.clone()),
-            fill("instance_type", &mut class.instance_type, self.instance_type.clone()),
-            fill("capacity_type", &mut class.capacity_type, self.capacity_type),
+            fill(
+                "instance_type",
+                &mut class.instance_type,
+                self.instance_type.clone(),
+            ),
+            fill(
+                "capacity_type",
+                &mut class.capacity_type,
+                self.capacity_type,
+            ),
         ];
         record.from_template = filled.into_iter().flatten().collect();
         if let Some(billing) = &mut record.billing {
@@ -100,10 +147,16 @@ pub fn candidates<'a, T>(
     groups: impl IntoIterator<Item = (T, &'a MachineGroup)>,
     node: Traits,
 ) -> Vec<(T, &'a MachineGroup)> {
-    let fitting: Vec<_> =
-        groups.into_iter().filter_map(|(owner, group)| Some((group.fit(node)?, owner, group))).collect();
+    let fitting: Vec<_> = groups
+        .into_iter()
+        .filter_map(|(owner, group)| Some((group.fit(node)?, owner, group)))
+        .collect();
     let best = fitting.iter().map(|(fit, ..)| *fit).max();
-    fitting.into_iter().filter(|(fit, ..)| Some(*fit) == best).map(|(_, owner, group)| (owner, group)).collect()
+    fitting
+        .into_iter()
+        .filter(|(fit, ..)| Some(*fit) == best)
+        .map(|(_, owner, group)| (owner, group))
+        .collect()
 }
 
 /// If two fit alike, it is not known.
@@ -111,5 +164,7 @@ pub fn find<'a, T>(
     groups: impl IntoIterator<Item = (T, &'a MachineGroup)>,
     node: Traits,
 ) -> Option<(T, &'a MachineGroup)> {
-    <[_; 1]>::try_from(candidates(groups, node)).ok().map(|[only]| only)
+    <[_; 1]>::try_from(candidates(groups, node))
+        .ok()
+        .map(|[only]| only)
 }

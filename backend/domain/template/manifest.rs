@@ -7,7 +7,10 @@ pub(super) const HIDDEN: &str = "(hidden from viewers)";
 
 /// The version part of its `apiVersion`.
 pub fn version(manifest: &Value) -> &str {
-    manifest["apiVersion"].as_str().and_then(|written| written.rsplit('/').next()).unwrap_or_default()
+    manifest["apiVersion"]
+        .as_str()
+        .and_then(|written| written.rsplit('/').next())
+        .unwrap_or_default()
 }
 
 /// Whether a label or annotation is a controller's or deployer's own note, and no part of the template.
@@ -16,21 +19,34 @@ pub fn is_bookkeeping(key: &str) -> bool {
     let of_karpenter = domain.starts_with("karpenter.") || domain == "eks.amazonaws.com";
     key == LAST_APPLIED
         || domain == "meta.helm.sh"
-        || of_karpenter && ["-hash", "-hash-version", "stored-version-migrated"].iter().any(|end| name.ends_with(end))
+        || of_karpenter
+            && ["-hash", "-hash-version", "stored-version-migrated"]
+                .iter()
+                .any(|end| name.ends_with(end))
         || domain.ends_with(".toolkit.fluxcd.io") && ["name", "namespace"].contains(&name)
         || domain == "argocd.argoproj.io" && ["tracking-id", "instance"].contains(&name)
 }
 
 /// What a person would keep in Git: no status, no metadata of the server's, no nulls.
 pub fn clean(object: &Value) -> Value {
-    let mut manifest =
-        json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {}, "spec": object["spec"]});
-    let name = if object["metadata"]["name"].is_null() { "generateName" } else { "name" };
+    let mut manifest = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {}, "spec": object["spec"]});
+    let name = if object["metadata"]["name"].is_null() {
+        "generateName"
+    } else {
+        "name"
+    };
     manifest["metadata"][name] = object["metadata"][name].clone();
     for map in ["labels", "annotations"] {
-        let mut entries = object["metadata"][map].as_object().cloned().unwrap_or_default();
+        let mut entries = object["metadata"][map]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         entries.retain(|key, _| !is_bookkeeping(key));
-        manifest["metadata"][map] = if entries.is_empty() { Value::Null } else { entries.into() };
+        manifest["metadata"][map] = if entries.is_empty() {
+            Value::Null
+        } else {
+            entries.into()
+        };
     }
     drop_nulls(&mut manifest);
     manifest

@@ -33,9 +33,15 @@ impl SavedEdit {
 /// A cluster adds defaults to what it is given.
 fn is_part_of(wanted: &Value, found: &Value) -> bool {
     match (wanted, found) {
-        (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(name, field)| is_part_of(field, &found[name])),
+        (Value::Object(fields), Value::Object(_)) => fields
+            .iter()
+            .all(|(name, field)| is_part_of(field, &found[name])),
         (Value::Array(wanted), Value::Array(found)) => {
-            wanted.len() == found.len() && wanted.iter().zip(found).all(|(wanted, found)| is_part_of(wanted, found))
+            wanted.len() == found.len()
+                && wanted
+                    .iter()
+                    .zip(found)
+                    .all(|(wanted, found)| is_part_of(wanted, found))
         }
         _ => wanted == found,
     }
@@ -44,9 +50,12 @@ fn is_part_of(wanted: &Value, found: &Value) -> bool {
 /// The text `newer`, with the changes that lead from `base` to `edit`. Where both changed a field, the edit wins.
 pub fn carry(base: &str, edit: &str, newer: &str) -> Result<String, Vec<Invalid>> {
     let edited = Source::read_one(edit)?;
-    let before = Source::read_one(base).map(|document| document.value).unwrap_or_default();
+    let before = Source::read_one(base)
+        .map(|document| document.value)
+        .unwrap_or_default();
     let wanted = merge(&before, &edited.value, &Source::read_one(newer)?.value);
-    let is_right = |text: &str| Source::read_one(text).is_ok_and(|document| document.value == wanted);
+    let is_right =
+        |text: &str| Source::read_one(text).is_ok_and(|document| document.value == wanted);
 
     // By lines, both sides keep their comments. A text that a cluster wrote has another layout, and no comments.
     let by_lines = TextMerge::from_lines(base, edit, newer);
@@ -57,14 +66,18 @@ pub fn carry(base: &str, edit: &str, newer: &str) -> Result<String, Vec<Invalid>
     if is_right(&by_fields) {
         return Ok(by_fields);
     }
-    Err(vec![Invalid::new("The two changes cannot be combined automatically. Make the edit again on the newer text.")])
+    Err(vec![Invalid::new(
+        "The two changes cannot be combined automatically. Make the edit again on the newer text.",
+    )])
 }
 
 fn merge(base: &Value, edit: &Value, newer: &Value) -> Value {
     if edit == base {
         return newer.clone();
     }
-    let (Value::Object(edited_fields), Value::Object(newer_fields)) = (edit, newer) else { return edit.clone() };
+    let (Value::Object(edited_fields), Value::Object(newer_fields)) = (edit, newer) else {
+        return edit.clone();
+    };
     let mut merged = Map::new();
     for name in BTreeSet::from_iter(edited_fields.keys().chain(newer_fields.keys())) {
         let field = merge(&base[name], &edit[name], &newer[name]);
@@ -88,7 +101,10 @@ mod tests {
     fn an_edit_is_carried_with_the_comments_of_both_sides() {
         let edit = BASE.replace("weight: 1", "weight: 2 # first choice");
         let newer = BASE.replace("cpu: 10", "cpu: 20 # for the sale");
-        assert_eq!(carry(BASE, &edit, &newer).unwrap(), edit.replace("cpu: 10", "cpu: 20 # for the sale"));
+        assert_eq!(
+            carry(BASE, &edit, &newer).unwrap(),
+            edit.replace("cpu: 10", "cpu: 20 # for the sale")
+        );
     }
 
     #[test]
@@ -97,7 +113,11 @@ mod tests {
         let newer = "{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: web}, \
             spec: {weight: 3, limits: {cpu: 20}}}";
         let carried = carry(BASE, &edit, newer).unwrap();
-        assert_eq!(carried, edit.replace("cpu: 10", "cpu: 20").replace("  replicas: 1\n", ""));
+        assert_eq!(
+            carried,
+            edit.replace("cpu: 10", "cpu: 20")
+                .replace("  replicas: 1\n", "")
+        );
     }
 
     #[test]

@@ -25,14 +25,28 @@ pub struct Manager {
 
 impl Manager {
     pub(super) fn of(entry: &Value) -> Option<Self> {
-        let name = clean(entry["manager"].as_str().filter(|_| entry["subresource"] != "status")?, 200);
+        let name = clean(
+            entry["manager"]
+                .as_str()
+                .filter(|_| entry["subresource"] != "status")?,
+            200,
+        );
         let is_of_template = |map: &str| {
-            let keys = entry["fieldsV1"]["f:metadata"][map].as_object().into_iter().flatten();
-            keys.filter_map(|(key, _)| key.strip_prefix("f:")).any(|key| !super::manifest::is_bookkeeping(key))
+            let keys = entry["fieldsV1"]["f:metadata"][map]
+                .as_object()
+                .into_iter()
+                .flatten();
+            keys.filter_map(|(key, _)| key.strip_prefix("f:"))
+                .any(|key| !super::manifest::is_bookkeeping(key))
         };
-        let matters =
-            entry["fieldsV1"]["f:spec"].is_object() || is_of_template("f:labels") || is_of_template("f:annotations");
-        matters.then(|| Self { name, at: instant(&entry["time"]), fields: entry["fieldsV1"].clone() })
+        let matters = entry["fieldsV1"]["f:spec"].is_object()
+            || is_of_template("f:labels")
+            || is_of_template("f:annotations");
+        matters.then(|| Self {
+            name,
+            at: instant(&entry["time"]),
+            fields: entry["fieldsV1"].clone(),
+        })
     }
 
     /// For storing: `fieldsV1` names the items of a list by their values, and has every key that a user has written.
@@ -49,7 +63,10 @@ impl Manager {
             }
             kept.into()
         }
-        Self { fields: names(&self.fields), ..self.clone() }
+        Self {
+            fields: names(&self.fields),
+            ..self.clone()
+        }
     }
 
     /// Whether it has a field, something in it, or a map around it that is managed whole.
@@ -83,8 +100,15 @@ pub fn product(manager: &str) -> &str {
 impl LiveObject {
     /// The managers, other than us, of each field that `after` changes or removes. `None` is the object's deletion.
     pub fn owners_of_changes(&self, after: Option<&Value>) -> Vec<(String, &str)> {
-        let paths = after.map_or_else(|| vec![FieldPath::of("spec")], |after| diff::paths(&self.manifest, after));
-        let others = || self.managers.iter().filter(|manager| manager.name != MANAGER);
+        let paths = after.map_or_else(
+            || vec![FieldPath::of("spec")],
+            |after| diff::paths(&self.manifest, after),
+        );
+        let others = || {
+            self.managers
+                .iter()
+                .filter(|manager| manager.name != MANAGER)
+        };
         let owners = paths.iter().flat_map(|path| {
             others()
                 .filter(|manager| manager.owns(path, &self.manifest))
@@ -97,20 +121,30 @@ impl LiveObject {
 
     /// Who made it what it is. Removing a field can leave no trace of who did it.
     pub fn last_manager(&self, before: Option<&Self>) -> Option<&Manager> {
-        let changed =
-            before.map_or_else(|| vec![FieldPath::of("spec")], |before| diff::paths(&before.manifest, &self.manifest));
+        let changed = before.map_or_else(
+            || vec![FieldPath::of("spec")],
+            |before| diff::paths(&before.manifest, &self.manifest),
+        );
         let wrote = |manager: &&Manager| {
-            changed
-                .iter()
-                .any(|path| self.manifest.pointer(&path.pointer()).is_some() && manager.owns(path, &self.manifest))
+            changed.iter().any(|path| {
+                self.manifest.pointer(&path.pointer()).is_some()
+                    && manager.owns(path, &self.manifest)
+            })
         };
         let came_by = |manager: &&Manager| {
             before.is_some_and(|before| {
-                !before.managers.iter().any(|old| (&old.name, old.at) == (&manager.name, manager.at))
+                !before
+                    .managers
+                    .iter()
+                    .any(|old| (&old.name, old.at) == (&manager.name, manager.at))
             })
         };
-        let latest =
-            |test: &dyn Fn(&&Manager) -> bool| self.managers.iter().filter(test).max_by_key(|manager| manager.at);
+        let latest = |test: &dyn Fn(&&Manager) -> bool| {
+            self.managers
+                .iter()
+                .filter(test)
+                .max_by_key(|manager| manager.at)
+        };
         latest(&wrote).or_else(|| latest(&came_by))
     }
 }

@@ -18,7 +18,8 @@ const LIKELY: &str = r"\{\{[^}]*\}\}|\$\([A-Z_][A-Z0-9_]*\)|\$[A-Z_][A-Z0-9_]*\b
 
 static OF_TEMPLATING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("{CERTAIN}|{LIKELY}")).expect("a valid pattern"));
-static IN_ANNOTATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(CERTAIN).expect("a valid pattern"));
+static IN_ANNOTATION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(CERTAIN).expect("a valid pattern"));
 /// `$$` is Launchpad's way to write a dollar sign.
 static OF_LAUNCHPAD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\$|\$\{[^}]*\}|\$\w+").expect("a valid pattern"));
@@ -40,7 +41,10 @@ impl Filler {
     pub fn find(self, text: &str) -> Option<&str> {
         match self {
             Self::Templating => OF_TEMPLATING.find(text).map(|found| found.as_str()),
-            Self::Launchpad => OF_LAUNCHPAD.find_iter(text).map(|found| found.as_str()).find(|found| *found != "$$"),
+            Self::Launchpad => OF_LAUNCHPAD
+                .find_iter(text)
+                .map(|found| found.as_str())
+                .find(|found| *found != "$$"),
             Self::Nobody => None,
         }
     }
@@ -48,7 +52,9 @@ impl Filler {
 
 /// Whether a manifest's value is yet to be filled in.
 pub(super) fn is_unfilled(value: &Value) -> bool {
-    value.as_str().is_some_and(|text| Filler::Templating.find(text).is_some())
+    value
+        .as_str()
+        .is_some_and(|text| Filler::Templating.find(text).is_some())
 }
 
 /// A placeholder in the key or the value of a field.
@@ -59,11 +65,17 @@ pub(super) struct Unfilled<'a> {
 
 impl Unfilled<'_> {
     pub fn warning(&self) -> String {
-        format!("has the placeholder {}, so it was not checked. Fill it in before applying", self.written)
+        format!(
+            "has the placeholder {}, so it was not checked. Fill it in before applying",
+            self.written
+        )
     }
 
     pub fn refusal(&self) -> String {
-        format!("has the placeholder {}, which would reach the cluster as it is. Fill it in", clean(self.written, 100))
+        format!(
+            "has the placeholder {}, which would reach the cluster as it is. Fill it in",
+            clean(self.written, 100)
+        )
     }
 }
 
@@ -76,7 +88,10 @@ pub(super) fn all<'a>(field: &Field<'a>) -> Vec<Unfilled<'a>> {
 
 fn collect<'a>(field: &Field<'a>, pattern: &Regex, found: &mut Vec<Unfilled<'a>>) {
     if let Some(placeholder) = field.text().and_then(|text| pattern.find(text)) {
-        found.push(Unfilled { field: field.clone(), written: placeholder.as_str() });
+        found.push(Unfilled {
+            field: field.clone(),
+            written: placeholder.as_str(),
+        });
     }
     for item in field.items() {
         collect(&item, pattern, found);
@@ -84,7 +99,10 @@ fn collect<'a>(field: &Field<'a>, pattern: &Regex, found: &mut Vec<Unfilled<'a>>
     for (key, _) in field.entries() {
         let entry = field.name(key);
         if let Some(placeholder) = OF_TEMPLATING.find(key) {
-            found.push(Unfilled { field: entry.clone(), written: placeholder.as_str() });
+            found.push(Unfilled {
+                field: entry.clone(),
+                written: placeholder.as_str(),
+            });
         }
         match key {
             // Scripts have variables of their own.
@@ -99,7 +117,9 @@ fn collect<'a>(field: &Field<'a>, pattern: &Regex, found: &mut Vec<Unfilled<'a>>
 /// Refuses to send a manifest that has a placeholder, or a mark in the place of a secret. Nothing overrides this.
 pub fn require_filled(manifest: &Value) -> Result<(), Invalid> {
     let root = Field::root(manifest);
-    let refusal = |path: &FieldPath, message: String| Err(Invalid::field(&clean(&path.to_string(), 400), message));
+    let refusal = |path: &FieldPath, message: String| {
+        Err(Invalid::field(&clean(&path.to_string(), 400), message))
+    };
     if let Some(unfilled) = all(&root).first() {
         return refusal(&unfilled.field.path, unfilled.refusal());
     }
@@ -109,7 +129,8 @@ pub fn require_filled(manifest: &Value) -> Result<(), Invalid> {
     Ok(())
 }
 
-pub(super) const WITHHELD: &str = "was exported by a viewer, or is not stored, and lacks its real value";
+pub(super) const WITHHELD: &str =
+    "was exported by a viewer, or is not stored, and lacks its real value";
 
 /// Whether a text has the mark that stands for a secret.
 pub(super) fn is_withheld(text: &str) -> bool {
@@ -118,5 +139,10 @@ pub(super) fn is_withheld(text: &str) -> bool {
 
 /// The fields at or below one whose real values were left out.
 pub(super) fn withheld<'a>(field: &Field<'a>) -> Vec<Field<'a>> {
-    field.texts().into_iter().filter(|(text, _)| is_withheld(text)).map(|(_, field)| field).collect()
+    field
+        .texts()
+        .into_iter()
+        .filter(|(text, _)| is_withheld(text))
+        .map(|(_, field)| field)
+        .collect()
 }

@@ -18,7 +18,10 @@ pub struct StoredText {
 
 impl StoredText {
     pub fn unscreened(text: &str) -> Self {
-        Self { in_clear: text.to_owned(), ..Self::default() }
+        Self {
+            in_clear: text.to_owned(),
+            ..Self::default()
+        }
     }
 }
 

@@ -46,7 +46,10 @@ pub fn disk_size() -> Value {
 }
 
 pub fn duration_or_never() -> Value {
-    matching(r"^((\d+[smh])+|Never)$", "a duration such as 30s or 720h, or Never")
+    matching(
+        r"^((\d+[smh])+|Never)$",
+        "a duration such as 30s or 720h, or Never",
+    )
 }
 
 pub fn list(item: Value) -> Value {
@@ -65,9 +68,14 @@ pub fn anything() -> Value {
 /// A name that ends in `!` is required.
 pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     let fields = Vec::from_iter(fields);
-    let required: Vec<_> = fields.iter().filter_map(|(name, _)| name.strip_suffix('!')).collect();
-    let properties: Map<_, _> =
-        fields.iter().map(|(name, schema)| (name.trim_end_matches('!').to_owned(), schema.clone())).collect();
+    let required: Vec<_> = fields
+        .iter()
+        .filter_map(|(name, _)| name.strip_suffix('!'))
+        .collect();
+    let properties: Map<_, _> = fields
+        .iter()
+        .map(|(name, schema)| (name.trim_end_matches('!').to_owned(), schema.clone()))
+        .collect();
     json!({"type": "object", "properties": properties, "required": required})
 }
 

@@ -37,8 +37,12 @@ pub fn align<'a>(before: &[Value], after: &'a [Value]) -> Alignment<'a> {
     let old_texts: Vec<_> = before.iter().map(Value::to_string).collect();
     let new_texts: Vec<_> = after.iter().map(Value::to_string).collect();
     let deadline = Some(Instant::now() + PATIENCE);
-    let mut alignment = Alignment { slots: Vec::new(), kept: Vec::new() };
-    for stretch in capture_diff_slices_deadline(Algorithm::Myers, &old_texts, &new_texts, deadline) {
+    let mut alignment = Alignment {
+        slots: Vec::new(),
+        kept: Vec::new(),
+    };
+    for stretch in capture_diff_slices_deadline(Algorithm::Myers, &old_texts, &new_texts, deadline)
+    {
         let mut new_items = after[stretch.new_range()].iter();
         for index in stretch.old_range() {
             match new_items.next() {
@@ -66,7 +70,10 @@ impl<New> Slot<New> {
 
 impl<'a> Splices<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, changes: Vec::new() }
+        Self {
+            text,
+            changes: Vec::new(),
+        }
     }
 
     pub fn replace(&mut self, range: Range<usize>, with: impl Into<String>) {
@@ -84,8 +91,13 @@ impl<'a> Splices<'a> {
 
     /// The changed text, whose new lines end as its old ones do. `None` if changes overlap.
     pub fn apply(mut self) -> Option<String> {
-        let line_end = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
-        self.changes.sort_by_key(|(range, _)| (range.start, range.end));
+        let line_end = if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        self.changes
+            .sort_by_key(|(range, _)| (range.start, range.end));
         let mut changed = String::new();
         let mut copied = 0;
         for (range, with) in &self.changes {
@@ -107,12 +119,16 @@ impl<'a> Splices<'a> {
     }
 
     pub fn line_start(&self, offset: usize) -> usize {
-        self.slice(0..offset).rfind('\n').map_or(0, |newline| newline + 1)
+        self.slice(0..offset)
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1)
     }
 
     /// Where the line after that of an offset starts.
     pub fn next_line(&self, offset: usize) -> usize {
-        self.rest(offset).find('\n').map_or(self.text.len(), |newline| offset + newline + 1)
+        self.rest(offset)
+            .find('\n')
+            .map_or(self.text.len(), |newline| offset + newline + 1)
     }
 
     /// The whole lines that a range touches.
@@ -137,26 +153,46 @@ impl<'a> Splices<'a> {
     /// Whether at most a comment follows an offset on its line.
     fn ends_line(&self, offset: usize) -> bool {
         let rest = self.rest(self.after_spaces(offset));
-        ["\n", "\r", "#", "//"].iter().any(|start| rest.starts_with(start))
+        ["\n", "\r", "#", "//"]
+            .iter()
+            .any(|start| rest.starts_with(start))
     }
 
     /// Adds and removes entries between brackets or braces, with their commas. `inside` is just after the opening one.
-    pub fn edit_bracketed(&mut self, inside: usize, entries: &[Range<usize>], slots: Vec<Slot<String>>) {
+    pub fn edit_bracketed(
+        &mut self,
+        inside: usize,
+        entries: &[Range<usize>],
+        slots: Vec<Slot<String>>,
+    ) {
         if slots.iter().all(|slot| matches!(slot, Slot::Kept(_))) {
             return;
         }
-        let cells: Vec<_> = entries.iter().map(|entry| self.cell(entry.clone())).collect();
+        let cells: Vec<_> = entries
+            .iter()
+            .map(|entry| self.cell(entry.clone()))
+            .collect();
         let has_last_comma = cells.last().is_some_and(|cell| cell.comma.is_some());
         // With a line for each entry, a comment on that line is about the entry.
         let is_tall = !cells.is_empty()
-            && cells.iter().all(|cell| self.starts_line(cell.entry.start) && self.ends_line(cell.end));
+            && cells
+                .iter()
+                .all(|cell| self.starts_line(cell.entry.start) && self.ends_line(cell.end));
         let margin = entries.first().map_or("", |first| self.margin(first.start));
         let extents: Vec<_> = cells
             .iter()
-            .map(|cell| if is_tall { self.lines(cell.entry.start..cell.end) } else { cell.entry.start..cell.end })
+            .map(|cell| {
+                if is_tall {
+                    self.lines(cell.entry.start..cell.end)
+                } else {
+                    cell.entry.start..cell.end
+                }
+            })
             .collect();
 
-        let last = slots.iter().rposition(|slot| !matches!(slot, Slot::Removed(_)));
+        let last = slots
+            .iter()
+            .rposition(|slot| !matches!(slot, Slot::Removed(_)));
         let separator = if is_tall { "," } else { ", " };
         let mut cursor = extents.first().map_or(inside, |first| first.start);
         for (position, slot) in slots.into_iter().enumerate() {
@@ -176,7 +212,11 @@ impl<'a> Splices<'a> {
                 }
                 Slot::Added(entry) => {
                     let comma = if needs_comma { separator } else { "" };
-                    let line = if is_tall { format!("{margin}{entry}{comma}\n") } else { format!("{entry}{comma}") };
+                    let line = if is_tall {
+                        format!("{margin}{entry}{comma}\n")
+                    } else {
+                        format!("{entry}{comma}")
+                    };
                     self.insert(cursor, line);
                 }
             }
@@ -186,11 +226,23 @@ impl<'a> Splices<'a> {
     fn cell(&self, entry: Range<usize>) -> Cell {
         let next = self.text.len() - self.rest(entry.end).trim_start().len();
         if !self.rest(next).starts_with(',') {
-            return Cell { end: entry.end, entry, comma: None };
+            return Cell {
+                end: entry.end,
+                entry,
+                comma: None,
+            };
         }
         // The space before a comment is the comment's.
-        let end = if self.ends_line(next + 1) { next + 1 } else { self.after_spaces(next + 1) };
-        Cell { entry, comma: Some(next), end }
+        let end = if self.ends_line(next + 1) {
+            next + 1
+        } else {
+            self.after_spaces(next + 1)
+        };
+        Cell {
+            entry,
+            comma: Some(next),
+            end,
+        }
     }
 }
 

@@ -32,10 +32,18 @@ use crate::{
     },
 };
 
-const USERS: Export = Export { name: "users", columns: "id name role created_at single_sign_on" };
-const TOKENS: Export =
-    Export { name: "tokens", columns: "id name role created_by created_at expires_at last_used_at owner suspended" };
-const AUDIT: Export = Export { name: "audit", columns: "id at actor action subject" };
+const USERS: Export = Export {
+    name: "users",
+    columns: "id name role created_at single_sign_on",
+};
+const TOKENS: Export = Export {
+    name: "tokens",
+    columns: "id name role created_by created_at expires_at last_used_at owner suspended",
+};
+const AUDIT: Export = Export {
+    name: "audit",
+    columns: "id at actor action subject",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -75,7 +83,13 @@ async fn change_own_password(
     ConnectInfo(client): ConnectInfo<SocketAddr>,
     JsonBody(change): JsonBody<PasswordChange>,
 ) -> Result<StatusCode> {
-    app.change_own_password(&actor, client.ip(), &change.current_password, change.password).await?;
+    app.change_own_password(
+        &actor,
+        client.ip(),
+        &change.current_password,
+        change.password,
+    )
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -84,7 +98,11 @@ async fn change_own_password(
 /// For admins.
 #[utoipa::path(get, path = "/users", tag = "Access", params(Paging),
     responses((status = 200, description = "Users, by name.", content((Page<User> = "application/json"), (String = "text/csv")))))]
-async fn list_users(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
+async fn list_users(
+    State(app): State<App>,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
     paging.reply_with(USERS, app.users().await?, |user| user.name.clone())
 }
 
@@ -120,7 +138,11 @@ async fn change_user(
 /// be removed.
 #[utoipa::path(delete, path = "/users/{id}", tag = "Access", params(("id" = String, Path, description = "Their id or name.")),
     responses((status = 204, description = "The user is removed, and their sessions and tokens have ended.")))]
-async fn remove_user(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
+async fn remove_user(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
     app.remove_user(&actor, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -130,7 +152,11 @@ async fn remove_user(State(app): State<App>, Admin(actor): Admin, Segment(id): S
 /// For admins.
 #[utoipa::path(get, path = "/tokens", tag = "Access", params(Paging),
     responses((status = 200, description = "Tokens, by name.", content((Page<Token> = "application/json"), (String = "text/csv")))))]
-async fn list_tokens(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
+async fn list_tokens(
+    State(app): State<App>,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
     paging.reply_with(TOKENS, app.tokens().await?, |token| token.name.clone())
 }
 
@@ -144,7 +170,10 @@ async fn create_token(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    Ok((StatusCode::CREATED, Json(app.issue_token(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.issue_token(&actor, &new).await?),
+    ))
 }
 
 /// Take over an API token
@@ -153,7 +182,11 @@ async fn create_token(
 #[utoipa::path(post, path = "/tokens/{id}/take-over", tag = "Access",
     params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 200, description = "The token.", body = Token)))]
-async fn take_over_token(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<Json<Token>> {
+async fn take_over_token(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<Json<Token>> {
     app.take_over_token(&actor, &id).await.map(Json)
 }
 
@@ -162,8 +195,14 @@ async fn take_over_token(State(app): State<App>, Admin(actor): Admin, Segment(id
 /// For admins.
 #[utoipa::path(delete, path = "/tokens/{id}", tag = "Access", params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 204, description = "It no longer works.")))]
-async fn revoke_token(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.revoke_token(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+async fn revoke_token(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.revoke_token(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Read the audit log
@@ -172,6 +211,12 @@ async fn revoke_token(State(app): State<App>, Admin(actor): Admin, Segment(id): 
 #[utoipa::path(get, path = "/audit", tag = "Access", params(Paging),
     responses((status = 200, description = "Changes, sign-ins and sign-outs, newest first.",
         content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
-async fn list_audit_entries(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply(AUDIT, app, |app, page| Box::pin(app.audit_log(page))).await
+async fn list_audit_entries(
+    State(app): State<App>,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging
+        .reply(AUDIT, app, |app, page| Box::pin(app.audit_log(page)))
+        .await
 }

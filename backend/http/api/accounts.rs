@@ -20,9 +20,14 @@ use crate::{
     service::{App, Result, accounts::StoredCredentials},
 };
 
-const ACCOUNTS: Export =
-    Export { name: "cloud-accounts", columns: "id name cloud scope regions role_arn has_credentials created_at" };
-const CLUSTERS: Export = Export { name: "eks-clusters", columns: "region name" };
+const ACCOUNTS: Export = Export {
+    name: "cloud-accounts",
+    columns: "id name cloud scope regions role_arn has_credentials created_at",
+};
+const CLUSTERS: Export = Export {
+    name: "eks-clusters",
+    columns: "region name",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -36,8 +41,14 @@ pub fn routes() -> Routes {
 /// For admins. `/jobs` says how reading each one goes.
 #[utoipa::path(get, path = "/cloud-accounts", tag = "Cloud accounts", params(Paging),
     responses((status = 200, description = "Accounts, by name.", content((Page<CloudAccount> = "application/json"), (String = "text/csv")))))]
-async fn list_accounts(State(app): State<App>, _: Admin, Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply_with(ACCOUNTS, app.accounts().await?, |account| account.name.clone())
+async fn list_accounts(
+    State(app): State<App>,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply_with(ACCOUNTS, app.accounts().await?, |account| {
+        account.name.clone()
+    })
 }
 
 /// Add a cloud account
@@ -49,7 +60,10 @@ async fn add_account(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCloudAccount>,
 ) -> Result<(StatusCode, Json<CloudAccount>)> {
-    Ok((StatusCode::CREATED, Json(app.add_account(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.add_account(&actor, &new).await?),
+    ))
 }
 
 /// Replace a cloud account's settings and credentials
@@ -63,8 +77,14 @@ async fn replace_account(
     Segment(id): Segment,
     JsonBody(new): JsonBody<NewCloudAccount>,
 ) -> Result<Json<CloudAccount>> {
-    let stored = if new.credentials.is_some() { StoredCredentials::Remove } else { StoredCredentials::Keep };
-    app.replace_account(&actor, &id, &new, stored).await.map(Json)
+    let stored = if new.credentials.is_some() {
+        StoredCredentials::Remove
+    } else {
+        StoredCredentials::Keep
+    };
+    app.replace_account(&actor, &id, &new, stored)
+        .await
+        .map(Json)
 }
 
 /// Delete a cloud account
@@ -72,8 +92,14 @@ async fn replace_account(
 /// For admins. What it has told of nodes is kept.
 #[utoipa::path(delete, path = "/cloud-accounts/{id}", tag = "Cloud accounts", params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 204, description = "It is deleted.")))]
-async fn delete_account(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.delete_account(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_account(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.delete_account(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// List an AWS account's EKS clusters
@@ -87,7 +113,9 @@ async fn list_eks_clusters(
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(CLUSTERS, app.eks_clusters(&id).await?, |cluster| (cluster.region.clone(), cluster.name.clone()))
+    paging.reply_with(CLUSTERS, app.eks_clusters(&id).await?, |cluster| {
+        (cluster.region.clone(), cluster.name.clone())
+    })
 }
 
 /// Connect an EKS cluster with an account's credentials
@@ -101,5 +129,8 @@ async fn connect_eks_cluster(
     Segment(id): Segment,
     JsonBody(cluster): JsonBody<EksCluster>,
 ) -> Result<(StatusCode, Json<Cluster>)> {
-    Ok((StatusCode::CREATED, Json(app.connect_eks_cluster(&actor, &id, &cluster).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.connect_eks_cluster(&actor, &id, &cluster).await?),
+    ))
 }

@@ -29,7 +29,10 @@ const ADVISORIES: Export = Export {
     name: "advisories",
     columns: "cluster component id severity applicability upgrade_to title evidence remedy command affected_nodes dismissal.reason",
 };
-const COMPONENTS: Export = Export { name: "components", columns: "cluster component version corrected evidence" };
+const COMPONENTS: Export = Export {
+    name: "components",
+    columns: "cluster component version corrected evidence",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -58,7 +61,9 @@ async fn dismiss_advisory(
     Editor(actor): Editor,
     JsonBody(dismissal): JsonBody<NewDismissal>,
 ) -> Result<StatusCode> {
-    app.dismiss_advisory(&actor, &dismissal).await.map(|()| StatusCode::NO_CONTENT)
+    app.dismiss_advisory(&actor, &dismissal)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -90,5 +95,7 @@ async fn correct_version(
     Editor(actor): Editor,
     JsonBody(correction): JsonBody<Correction>,
 ) -> Result<StatusCode> {
-    app.correct_version(&actor, &correction).await.map(|()| StatusCode::NO_CONTENT)
+    app.correct_version(&actor, &correction)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

@@ -18,7 +18,10 @@ use super::{
 };
 use crate::{
     domain::{
-        bill::{Bill, BillDetail, ImportedBill, Unmatched, comparison::BillComparison, delivery::Delivery},
+        bill::{
+            Bill, BillDetail, ImportedBill, Unmatched, comparison::BillComparison,
+            delivery::Delivery,
+        },
         invalid::Invalid,
         page::Page,
     },
@@ -35,7 +38,10 @@ const BILLS: Export = Export {
     name: "bills",
     columns: "id name delivery format complete rows from to invoiced_cost amortised_cost matched_cost state",
 };
-const UNMATCHED: Export = Export { name: "unmatched", columns: "service instance amount currency" };
+const UNMATCHED: Export = Export {
+    name: "unmatched",
+    columns: "service instance amount currency",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -87,9 +93,18 @@ async fn import_bill(
 ) -> Result<(StatusCode, Json<ImportedBill>)> {
     let may_drop = import.replace.unwrap_or_default();
     let delivery = Delivery::new(import.delivery.as_deref(), import.parts, may_drop)?;
-    let file = BillFile { name: import.name.as_deref(), bytes: announced_length(&request) };
-    let body = request.into_body().into_data_stream().map_err(|_| io::Error::other("the body was cut off"));
-    Ok((StatusCode::CREATED, Json(app.import_bill(&actor, delivery, file, body).await?)))
+    let file = BillFile {
+        name: import.name.as_deref(),
+        bytes: announced_length(&request),
+    };
+    let body = request
+        .into_body()
+        .into_data_stream()
+        .map_err(|_| io::Error::other("the body was cut off"));
+    Ok((
+        StatusCode::CREATED,
+        Json(app.import_bill(&actor, delivery, file, body).await?),
+    ))
 }
 
 /// Compare bills with the estimate
@@ -98,11 +113,21 @@ async fn import_bill(
 /// range. Disks and fees are left out. It has one bucket, whatever the `step`, and takes no `except`.
 #[utoipa::path(get, path = "/bills/comparison", tag = "Bills", params(CostRange, Filters),
     responses((status = 200, description = "Both sides, and what they cover. Empty if no bill covers anything.", body = BillComparison)))]
-async fn compare_bills(State(app): State<App>, request: CostRequest) -> Result<Json<BillComparison>> {
+async fn compare_bills(
+    State(app): State<App>,
+    request: CostRequest,
+) -> Result<Json<BillComparison>> {
     if !request.except.is_empty() {
-        return Err(Error::BadRequest(Invalid::field("except", "is not taken here; choose the groups with filters")));
+        return Err(Error::BadRequest(Invalid::field(
+            "except",
+            "is not taken here; choose the groups with filters",
+        )));
     }
-    Ok(Json(app.bill_comparison(&request.query).await?.unwrap_or_default()))
+    Ok(Json(
+        app.bill_comparison(&request.query)
+            .await?
+            .unwrap_or_default(),
+    ))
 }
 
 /// Get a bill
@@ -117,8 +142,14 @@ async fn get_bill(State(app): State<App>, Segment(id): Segment) -> Result<Json<B
 /// For admins. What it replaced counts again, if that was replaced in the last 7 days.
 #[utoipa::path(delete, path = "/bills/{id}", tag = "Bills", params(("id" = String, Path, description = "The bill's id.")),
     responses((status = 204, description = "It is deleted.")))]
-async fn delete_bill(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.delete_bill(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_bill(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.delete_bill(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// List what of a bill matched no node
@@ -129,5 +160,9 @@ async fn list_unmatched(
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(UNMATCHED, (app, id), |(app, id), page| Box::pin(app.unmatched_charges(id, page))).await
+    paging
+        .reply(UNMATCHED, (app, id), |(app, id), page| {
+            Box::pin(app.unmatched_charges(id, page))
+        })
+        .await
 }

@@ -19,7 +19,10 @@ use crate::{
     service::{App, Result},
 };
 
-const LABELS: Export = Export { name: "capacity-labels", columns: "id key value capacity_type" };
+const LABELS: Export = Export {
+    name: "capacity-labels",
+    columns: "id key value capacity_type",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -31,7 +34,10 @@ pub fn routes() -> Routes {
 #[utoipa::path(get, path = "/capacity-labels", tag = "Prices", params(Paging),
     responses((status = 200, description = "Labels, oldest first.",
         content((Page<CapacityLabel> = "application/json"), (String = "text/csv")))))]
-async fn list_capacity_labels(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
+async fn list_capacity_labels(
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
     paging.reply_with(LABELS, app.capacity_labels().await?, |label| label.id)
 }
 
@@ -46,7 +52,10 @@ async fn add_capacity_label(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCapacityLabel>,
 ) -> Result<(StatusCode, Json<CapacityLabel>)> {
-    Ok((StatusCode::CREATED, Json(app.add_capacity_label(&actor, new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.add_capacity_label(&actor, new).await?),
+    ))
 }
 
 /// Stop reading a label

@@ -58,7 +58,9 @@ async fn list_clusters(
 ) -> Result<Response> {
     let mut clusters = app.clusters().await?;
     clusters.retain(|cluster| cluster.archived_at.is_some() == filter.archived.unwrap_or(false));
-    paging.reply_with(EXPORT, clusters, |cluster| (cluster.name.clone(), cluster.id))
+    paging.reply_with(EXPORT, clusters, |cluster| {
+        (cluster.name.clone(), cluster.id)
+    })
 }
 
 /// Connect a cluster
@@ -71,7 +73,10 @@ async fn connect_cluster(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCluster>,
 ) -> Result<(StatusCode, Json<Cluster>)> {
-    Ok((StatusCode::CREATED, Json(app.connect_cluster(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.connect_cluster(&actor, &new).await?),
+    ))
 }
 
 /// Get a cluster
@@ -100,7 +105,19 @@ async fn change_cluster(
 /// For admins. Collection stops; its history stays.
 #[utoipa::path(delete, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 204, description = "It is archived.")))]
-async fn archive_cluster(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.change_cluster(&actor, &id, &ClusterChange { archived: Some(true), ..ClusterChange::default() }).await?;
+async fn archive_cluster(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.change_cluster(
+        &actor,
+        &id,
+        &ClusterChange {
+            archived: Some(true),
+            ..ClusterChange::default()
+        },
+    )
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -53,9 +53,16 @@ fn columns(query: &CostQuery) -> Vec<Column> {
         (true, true) => "cluster_id pool_id",
         (false, true) => "cluster cluster_id pool_id",
     };
-    let groups = query.group_by.iter().map(|dimension| vec!["group".to_owned(), dimension.to_string()]);
+    let groups = query
+        .group_by
+        .iter()
+        .map(|dimension| vec!["group".to_owned(), dimension.to_string()]);
     let plain = |names: &'static str| names.split_whitespace().map(|name| vec![name.to_owned()]);
-    plain("start end").chain(groups).chain(plain(FIGURES)).chain(plain(ids)).collect()
+    plain("start end")
+        .chain(groups)
+        .chain(plain(FIGURES))
+        .chain(plain(ids))
+        .collect()
 }
 
 /// List costs
@@ -72,17 +79,30 @@ async fn list_costs(
     let mut answer = app.costs(&query).await?;
     answer.leave_out(&query.group_by, &except);
     let total = answer.total(query.range);
-    let key = |cost: &Cost| (cost.start, cost.group.clone(), cost.cluster_id, cost.pool_id, cost.currency.clone());
-    paging.reply_whole("costs", &columns(&query), answer.items, key, |page| CostList {
-        items: page.items,
-        next_cursor: page.next_cursor,
-        total,
+    let key = |cost: &Cost| {
+        (
+            cost.start,
+            cost.group.clone(),
+            cost.cluster_id,
+            cost.pool_id,
+            cost.currency.clone(),
+        )
+    };
+    paging.reply_whole("costs", &columns(&query), answer.items, key, |page| {
+        CostList {
+            items: page.items,
+            next_cursor: page.next_cursor,
+            total,
+        }
     })
 }
 
 /// Run rate, month to date and month-end projection
 #[utoipa::path(get, path = "/costs/summary", tag = "Costs", params(Filters), responses((status = 200, description = "Where the month stands.", body = CostSummary)))]
-async fn get_cost_summary(State(app): State<App>, Filters(filter): Filters) -> Result<Json<CostSummary>> {
+async fn get_cost_summary(
+    State(app): State<App>,
+    Filters(filter): Filters,
+) -> Result<Json<CostSummary>> {
     app.cost_summary(&filter).await.map(Json)
 }
 
@@ -97,7 +117,9 @@ struct CostLabels {
 /// Get the labels that costs can be grouped by
 #[utoipa::path(get, path = "/costs/labels", tag = "Costs", responses((status = 200, description = "Their keys.", body = CostLabels)))]
 async fn get_cost_labels(State(app): State<App>) -> Result<Json<CostLabels>> {
-    Ok(Json(CostLabels { keys: app.cost_labels().await? }))
+    Ok(Json(CostLabels {
+        keys: app.cost_labels().await?,
+    }))
 }
 
 /// Choose the labels that costs can be grouped by
@@ -109,7 +131,9 @@ async fn set_cost_labels(
     Admin(actor): Admin,
     JsonBody(labels): JsonBody<CostLabels>,
 ) -> Result<Json<CostLabels>> {
-    Ok(Json(CostLabels { keys: app.set_cost_labels(&actor, &labels.keys).await? }))
+    Ok(Json(CostLabels {
+        keys: app.set_cost_labels(&actor, &labels.keys).await?,
+    }))
 }
 
 /// Rebuild the rollups from the cost lines
@@ -117,5 +141,7 @@ async fn set_cost_labels(
 /// For admins. Meanwhile answers stay right, and take longer.
 #[utoipa::path(post, path = "/costs/rebuild", tag = "Costs", responses((status = 202, description = "It has begun.")))]
 async fn rebuild_costs(State(app): State<App>, Admin(actor): Admin) -> Result<StatusCode> {
-    app.rebuild_rollups(&actor).await.map(|()| StatusCode::ACCEPTED)
+    app.rebuild_rollups(&actor)
+        .await
+        .map(|()| StatusCode::ACCEPTED)
 }

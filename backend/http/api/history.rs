@@ -13,7 +13,8 @@ use crate::{
     domain::{
         filter::AnyOf,
         history::view::{
-            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
+            Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats,
+            ListedFailure, Step,
         },
         node::NodeFilter,
         page::Page,
@@ -33,10 +34,18 @@ const FAILURES: Export = Export {
     name: "failures",
     columns: "id at cluster kind pool instance_type zone capacity_type message node_id ongoing",
 };
-const COUNTS: Export =
-    Export { name: "failure-counts", columns: "kind instance_type zone capacity_type failures last_at" };
-const GAPS: Export = Export { name: "gaps", columns: "cluster cluster_id from to" };
-const ACTIVITY: Export = Export { name: "activity", columns: "start start_cause end_cause nodes unwatched_hours" };
+const COUNTS: Export = Export {
+    name: "failure-counts",
+    columns: "kind instance_type zone capacity_type failures last_at",
+};
+const GAPS: Export = Export {
+    name: "gaps",
+    columns: "cluster cluster_id from to",
+};
+const ACTIVITY: Export = Export {
+    name: "activity",
+    columns: "start start_cause end_cause nodes unwatched_hours",
+};
 const STATS: Export = Export {
     name: "launch-stats",
     columns: "group launches failed_launches failure_rate time_to_ready.p50 time_to_ready.p95 \
@@ -64,7 +73,11 @@ async fn list_events(
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(EVENTS, (app, filter), |(app, filter), page| Box::pin(app.events(filter, page))).await
+    paging
+        .reply(EVENTS, (app, filter), |(app, filter), page| {
+            Box::pin(app.events(filter, page))
+        })
+        .await
 }
 
 /// List failed launches and scale-ups
@@ -75,7 +88,11 @@ async fn list_failures(
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(FAILURES, (app, filter), |(app, filter), page| Box::pin(app.failures(filter, page))).await
+    paging
+        .reply(FAILURES, (app, filter), |(app, filter), page| {
+            Box::pin(app.failures(filter, page))
+        })
+        .await
 }
 
 /// Count failures by instance type, zone and capacity type
@@ -86,7 +103,11 @@ async fn count_failures(
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(COUNTS, app.failure_counts(&filter).await?, FailureCount::words)
+    paging.reply_with(
+        COUNTS,
+        app.failure_counts(&filter).await?,
+        FailureCount::words,
+    )
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -118,7 +139,10 @@ async fn list_gaps(
     Query(filter): Query<GapFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let places = PoolFilter { cluster: filter.cluster, pool: filter.pool };
+    let places = PoolFilter {
+        cluster: filter.cluster,
+        pool: filter.pool,
+    };
     let gaps = app.gaps(&places, filter.from, filter.to).await?;
     paging.reply_with(GAPS, gaps, |gap| (gap.from, gap.cluster_id))
 }
@@ -142,8 +166,16 @@ async fn list_activity(
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     let range = range(filter.from, filter.to, DEFAULT_RANGE)?;
-    let activity = app.activity(&filter, range, stepping.step.unwrap_or(Step::suiting(range))).await?;
-    paging.reply_with(ACTIVITY, activity, |count| (count.start, count.end_cause, count.start_cause))
+    let activity = app
+        .activity(
+            &filter,
+            range,
+            stepping.step.unwrap_or(Step::suiting(range)),
+        )
+        .await?;
+    paging.reply_with(ACTIVITY, activity, |count| {
+        (count.start, count.end_cause, count.start_cause)
+    })
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -164,7 +196,19 @@ async fn list_launch_stats(
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let stats = app.launch_stats(&filter, range(filter.from, filter.to, DEFAULT_RANGE)?, grouping.group_by).await?;
-    paging
-        .reply_with(STATS, stats, |stats| (stats.group.clone(), stats.cluster.clone(), stats.cluster_id, stats.pool_id))
+    let stats = app
+        .launch_stats(
+            &filter,
+            range(filter.from, filter.to, DEFAULT_RANGE)?,
+            grouping.group_by,
+        )
+        .await?;
+    paging.reply_with(STATS, stats, |stats| {
+        (
+            stats.group.clone(),
+            stats.cluster.clone(),
+            stats.cluster_id,
+            stats.pool_id,
+        )
+    })
 }

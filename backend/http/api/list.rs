@@ -57,9 +57,15 @@ impl Paging {
     fn page(&self) -> Result<Option<PageRequest>> {
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
         if !(1..=MAX_LIMIT).contains(&limit) {
-            return Err(Error::BadRequest(Invalid::field("limit", format!("must be from 1 to {MAX_LIMIT}"))));
+            return Err(Error::BadRequest(Invalid::field(
+                "limit",
+                format!("must be from 1 to {MAX_LIMIT}"),
+            )));
         }
-        Ok((self.format != Some(Format::Csv)).then(|| PageRequest { limit, cursor: self.cursor.clone() }))
+        Ok((self.format != Some(Format::Csv)).then(|| PageRequest {
+            limit,
+            cursor: self.cursor.clone(),
+        }))
     }
 
     /// Replies from a list that is short enough to be held whole, in the order of `key`.
@@ -75,8 +81,15 @@ impl Paging {
         if let Some(request) = self.page()? {
             return Ok(Json(request.slice(items, key)?).into_response());
         }
-        let all = PageRequest { limit: u32::MAX, cursor: self.cursor }.slice(items, key)?;
-        Ok(csv_file(export.name, [header(&export.paths()), rows(&export.paths(), &all.items)?].concat()))
+        let all = PageRequest {
+            limit: u32::MAX,
+            cursor: self.cursor,
+        }
+        .slice(items, key)?;
+        Ok(csv_file(
+            export.name,
+            [header(&export.paths()), rows(&export.paths(), &all.items)?].concat(),
+        ))
     }
 
     /// The same for a list that is worked out anew each time, and has no key but its order.
@@ -86,7 +99,11 @@ impl Paging {
         struct Placed<T>(#[serde(skip)] usize, T);
         self.reply_with(
             export,
-            items.into_iter().enumerate().map(|(place, item)| Placed(place, item)).collect(),
+            items
+                .into_iter()
+                .enumerate()
+                .map(|(place, item)| Placed(place, item))
+                .collect(),
             |placed| placed.0,
         )
     }
@@ -106,16 +123,28 @@ impl Paging {
     {
         let request = self.page()?;
         let limit = self.limit.filter(|_| request.is_some()).unwrap_or(u32::MAX);
-        let page = PageRequest { limit, cursor: self.cursor }.slice(items, key)?;
+        let page = PageRequest {
+            limit,
+            cursor: self.cursor,
+        }
+        .slice(items, key)?;
         Ok(if request.is_some() {
             Json(body(page)).into_response()
         } else {
-            csv_file(name, [header(columns), rows(columns, &page.items)?].concat())
+            csv_file(
+                name,
+                [header(columns), rows(columns, &page.items)?].concat(),
+            )
         })
     }
 
     /// Replies from a list that `fetch` reads a page at a time.
-    pub async fn reply<T, Context>(self, export: Export, context: Context, fetch: Fetch<Context, T>) -> Result<Response>
+    pub async fn reply<T, Context>(
+        self,
+        export: Export,
+        context: Context,
+        fetch: Fetch<Context, T>,
+    ) -> Result<Response>
     where
         T: Serialize + Send + 'static,
         Context: Send + Sync + 'static,
@@ -124,7 +153,14 @@ impl Paging {
             return Ok(Json(fetch(&context, &request).await?).into_response());
         }
         // The first page is read before the status is sent. A later failure breaks the download off.
-        let mut page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor: self.cursor }).await?;
+        let mut page = fetch(
+            &context,
+            &PageRequest {
+                limit: MAX_LIMIT,
+                cursor: self.cursor,
+            },
+        )
+        .await?;
         let body: BoxStream<Result<Vec<u8>>> = Box::pin(async_stream::try_stream! {
             let columns = export.paths();
             yield header(&columns);
@@ -143,15 +179,21 @@ pub type Column = Vec<String>;
 
 impl Export {
     fn paths(&self) -> Vec<Column> {
-        self.columns.split_whitespace().map(|column| column.split('.').map(str::to_owned).collect()).collect()
+        self.columns
+            .split_whitespace()
+            .map(|column| column.split('.').map(str::to_owned).collect())
+            .collect()
     }
 }
 
 fn header(columns: &[Column]) -> Vec<u8> {
     // A cost's group has columns that are named as its dimensions are.
-    let names = columns
-        .iter()
-        .map(|path| path.strip_prefix(&["group".to_owned()]).filter(|rest| !rest.is_empty()).unwrap_or(path).join("_"));
+    let names = columns.iter().map(|path| {
+        path.strip_prefix(&["group".to_owned()])
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or(path)
+            .join("_")
+    });
     format!("{}\n", Vec::from_iter(names).join(",")).into_bytes()
 }
 
@@ -159,14 +201,24 @@ fn rows(columns: &[Column], items: &[impl Serialize]) -> anyhow::Result<Vec<u8>>
     let mut writer = csv::Writer::from_writer(Vec::new());
     for item in items {
         let item = serde_json::to_value(item)?;
-        writer.write_record(columns.iter().map(|path| cell(path.iter().fold(&item, |value, field| &value[field]))))?;
+        writer.write_record(
+            columns
+                .iter()
+                .map(|path| cell(path.iter().fold(&item, |value, field| &value[field]))),
+        )?;
     }
     Ok(writer.into_inner()?)
 }
 
 fn csv_file(name: &str, body: impl Into<Body>) -> Response {
     let disposition = format!("attachment; filename=\"{name}.csv\"");
-    ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body.into())
+    (
+        [
+            (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+            (header::CONTENT_DISPOSITION, &disposition),
+        ],
+        body.into(),
+    )
         .into_response()
 }
 
@@ -210,7 +262,10 @@ mod tests {
         assert_eq!(cell(&json!("-1.5")), "-1.5");
         assert_eq!(cell(&json!(-1e-40)), "-1e-40");
         assert_eq!(cell(&json!(" =1+1")), "' =1+1");
-        assert_eq!(cell(&json!([{"amount": "-1", "currency": "USD"}])), "'-1 USD");
+        assert_eq!(
+            cell(&json!([{"amount": "-1", "currency": "USD"}])),
+            "'-1 USD"
+        );
         assert_eq!(cell(&json!(["-1", "-2"])), "'-1; -2");
     }
 

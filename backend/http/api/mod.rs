@@ -42,8 +42,7 @@ use crate::service::{App, Error, Result};
 type Routes = OpenApiRouter<App>;
 
 /// Swagger UI sets styles from its scripts.
-const DOCS_SECURITY: &str =
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'";
+const DOCS_SECURITY: &str = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'none'";
 
 pub fn routes() -> Routes {
     let subjects = [
@@ -71,22 +70,36 @@ pub fn routes() -> Routes {
 pub fn guard(routes: Router<App>, app: &App, document: Arc<OpenApi>) -> Router<App> {
     let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
 
-    let docs =
-        SwaggerUi::new("/api/docs").config(Config::from("/api/openapi.json").validator_url("none").use_base_layout());
+    let docs = SwaggerUi::new("/api/docs").config(
+        Config::from("/api/openapi.json")
+            .validator_url("none")
+            .use_base_layout(),
+    );
     let docs = Router::from(docs)
         .layer(middleware::map_response(relax_security))
         .layer(require_actor.clone())
         .layer(middleware::from_fn(super::pages::show_problems));
     let published = axum::Json(OpenApi::clone(&document));
     routes
-        .route_layer(middleware::from_fn_with_state(document, refuse_unknown_parameters))
+        .route_layer(middleware::from_fn_with_state(
+            document,
+            refuse_unknown_parameters,
+        ))
         .route("/api/openapi.json", axum::routing::get(async || published))
         .route(
             "/api/v1/{*path}",
-            any(async |uri: Uri| Error::NotFound(format!("There is no route {}. /api/docs lists them.", uri.path()))),
+            any(async |uri: Uri| {
+                Error::NotFound(format!(
+                    "There is no route {}. /api/docs lists them.",
+                    uri.path()
+                ))
+            }),
         )
         .method_not_allowed_fallback(async |method: Method| {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This route has no {method}."))
+            Problem::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("This route has no {method}."),
+            )
         })
         .layer(middleware::from_fn(refuse_forged_writes))
         .layer(require_actor)
@@ -94,7 +107,10 @@ pub fn guard(routes: Router<App>, app: &App, document: Arc<OpenApi>) -> Router<A
 }
 
 async fn relax_security(mut response: Response) -> Response {
-    response.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(DOCS_SECURITY));
+    response.headers_mut().insert(
+        header::CONTENT_SECURITY_POLICY,
+        HeaderValue::from_static(DOCS_SECURITY),
+    );
     response
 }
 
@@ -111,8 +127,13 @@ async fn refuse_unknown_parameters(
 /// A session's cookie may write only from our own pages, such as the API's documentation.
 async fn refuse_forged_writes(request: Request, next: Next) -> Result<Response> {
     let by_cookie = request.extensions().get::<Session>().is_some();
-    if by_cookie && !request.method().is_safe() && auth::is_same_origin(request.headers()) != Some(true) {
-        return Err(Error::Forbidden("A write from outside nodeledger's pages needs an API token.".to_owned()));
+    if by_cookie
+        && !request.method().is_safe()
+        && auth::is_same_origin(request.headers()) != Some(true)
+    {
+        return Err(Error::Forbidden(
+            "A write from outside nodeledger's pages needs an API token.".to_owned(),
+        ));
     }
     Ok(next.run(request).await)
 }

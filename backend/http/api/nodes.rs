@@ -30,7 +30,9 @@ const EXPORT: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(documented!(list_nodes)).routes(documented!(get_node))
+    Routes::default()
+        .routes(documented!(list_nodes))
+        .routes(documented!(get_node))
 }
 
 /// List nodes
@@ -41,7 +43,11 @@ async fn list_nodes(
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(EXPORT, (app, filter), |(app, filter), page| Box::pin(app.nodes(filter, page))).await
+    paging
+        .reply(EXPORT, (app, filter), |(app, filter), page| {
+            Box::pin(app.nodes(filter, page))
+        })
+        .await
 }
 
 /// Get a node's receipt

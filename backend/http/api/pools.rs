@@ -22,7 +22,9 @@ const EXPORT: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(documented!(list_pools)).routes(documented!(get_pool))
+    Routes::default()
+        .routes(documented!(list_pools))
+        .routes(documented!(get_pool))
 }
 
 /// List pools
@@ -33,7 +35,11 @@ async fn list_pools(
     Query(filter): Query<PoolFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(EXPORT, (app, filter), |(app, filter), page| Box::pin(app.pools(filter, page))).await
+    paging
+        .reply(EXPORT, (app, filter), |(app, filter), page| {
+            Box::pin(app.pools(filter, page))
+        })
+        .await
 }
 
 /// Get a pool

@@ -33,7 +33,10 @@ async fn create_preview(
     Viewer(actor): Viewer,
     JsonBody(request): JsonBody<PreviewRequest>,
 ) -> Result<(StatusCode, Json<Preview>)> {
-    Ok((StatusCode::CREATED, Json(app.create_preview(&actor, &request).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.create_preview(&actor, &request).await?),
+    ))
 }
 
 /// Get a preview
@@ -41,15 +44,25 @@ async fn create_preview(
 /// One that nobody has tried to apply is kept for 7 days.
 #[utoipa::path(get, path = "/previews/{id}", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
     responses((status = 200, description = "The preview as it was made, with its outcome.", body = Preview)))]
-async fn get_preview(State(app): State<App>, Viewer(actor): Viewer, Segment(id): Segment) -> Result<Json<Preview>> {
+async fn get_preview(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    Segment(id): Segment,
+) -> Result<Json<Preview>> {
     app.preview(&actor, &id).await.map(Json)
 }
 
 /// Export what was previewed
 #[utoipa::path(get, path = "/previews/{id}/export", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
     responses((status = 200, description = "A file for Git.", body = String, content_type = "text/plain")))]
-async fn export_preview(State(app): State<App>, Viewer(actor): Viewer, Segment(id): Segment) -> Result<Response> {
-    app.export_preview(&actor, &id).await.map(|(name, text)| download(&name, text))
+async fn export_preview(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    Segment(id): Segment,
+) -> Result<Response> {
+    app.export_preview(&actor, &id)
+        .await
+        .map(|(name, text)| download(&name, text))
 }
 
 /// How to apply a preview.
@@ -74,5 +87,7 @@ async fn apply_preview(
     Segment(id): Segment,
     JsonBody(request): JsonBody<ApplyRequest>,
 ) -> Result<Json<Preview>> {
-    app.apply_preview(&actor, &id, request.force).await.map(Json)
+    app.apply_preview(&actor, &id, request.force)
+        .await
+        .map(Json)
 }

@@ -25,13 +25,18 @@ const RULES: Export = Export {
 };
 
 pub fn routes() -> Routes {
-    Routes::default().routes(documented!(list_price_rules, add_price_rule)).routes(documented!(delete_price_rule))
+    Routes::default()
+        .routes(documented!(list_price_rules, add_price_rule))
+        .routes(documented!(delete_price_rule))
 }
 
 /// List discounts, rates and fees
 #[utoipa::path(get, path = "/prices/rules", tag = "Prices", params(Paging),
     responses((status = 200, description = "Rules, oldest first.", content((Page<PriceRule> = "application/json"), (String = "text/csv")))))]
-async fn list_price_rules(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
+async fn list_price_rules(
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
     paging.reply_with(RULES, app.price_rules().await?, |rule| rule.id)
 }
 
@@ -44,7 +49,10 @@ async fn add_price_rule(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewPriceRule>,
 ) -> Result<(StatusCode, Json<PriceRule>)> {
-    Ok((StatusCode::CREATED, Json(app.add_price_rule(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.add_price_rule(&actor, &new).await?),
+    ))
 }
 
 /// Delete a discount, rates or a fee
@@ -52,6 +60,12 @@ async fn add_price_rule(
 /// For admins. Past costs are worked out again without it.
 #[utoipa::path(delete, path = "/prices/rules/{id}", tag = "Prices", params(("id" = String, Path, description = "The rule's id.")),
     responses((status = 204, description = "It is deleted.")))]
-async fn delete_price_rule(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.delete_price_rule(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_price_rule(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.delete_price_rule(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

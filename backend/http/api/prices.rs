@@ -17,7 +17,9 @@ use crate::{
     domain::{
         job::Job,
         page::Page,
-        price::{InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice, file},
+        price::{
+            InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice, file,
+        },
     },
     http::{
         auth::Admin,
@@ -31,13 +33,18 @@ const PRICES: Export = Export {
     name: "prices",
     columns: "cloud region zone component instance_type os capacity_type rate unit currency monthly_cap valid_from valid_to kind source",
 };
-const SOURCES: Export = Export { name: "price-sources", columns: "id name imported_by prices created_at" };
+const SOURCES: Export = Export {
+    name: "price-sources",
+    columns: "id name imported_by prices created_at",
+};
 const TYPES: Export = Export {
     name: "instance-types",
     columns: "cloud instance_type vcpus memory_mib arch gpus gpu_model local_ssd_gib",
 };
-const JOBS: Export =
-    Export { name: "jobs", columns: "kind key running failures succeeded_at run_at message remaining" };
+const JOBS: Export = Export {
+    name: "jobs",
+    columns: "kind key running failures succeeded_at run_at message remaining",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -59,7 +66,11 @@ async fn list_prices(
     Query(filter): Query<PriceFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(PRICES, (app, filter), |(app, filter), page| Box::pin(app.prices(filter, page))).await
+    paging
+        .reply(PRICES, (app, filter), |(app, filter), page| {
+            Box::pin(app.prices(filter, page))
+        })
+        .await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,15 +99,24 @@ async fn import_prices(
     request: Request,
 ) -> Result<(StatusCode, Json<PriceImport>)> {
     let file = read_body(request, "A price file", file::MAX_BYTES).await?;
-    let imported =
-        app.import_prices(&actor, import.name.as_deref(), import.kind.unwrap_or(PriceKind::List), file).await?;
+    let imported = app
+        .import_prices(
+            &actor,
+            import.name.as_deref(),
+            import.kind.unwrap_or(PriceKind::List),
+            file,
+        )
+        .await?;
     Ok((StatusCode::CREATED, Json(imported)))
 }
 
 /// List price imports and feeds
 #[utoipa::path(get, path = "/prices/sources", tag = "Prices", params(Paging),
     responses((status = 200, description = "Sources, oldest first.", content((Page<PriceSource> = "application/json"), (String = "text/csv")))))]
-async fn list_price_sources(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
+async fn list_price_sources(
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
     paging.reply_with(SOURCES, app.price_sources().await?, |source| source.id)
 }
 
@@ -105,8 +125,14 @@ async fn list_price_sources(State(app): State<App>, Query(paging): Query<Paging>
 /// For admins. The nodes that it priced are priced again without it.
 #[utoipa::path(delete, path = "/prices/sources/{id}", tag = "Prices", params(("id" = String, Path, description = "The import's id.")),
     responses((status = 204, description = "It is deleted.")))]
-async fn delete_price_source(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<StatusCode> {
-    app.delete_price_import(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_price_source(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.delete_price_import(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -128,7 +154,11 @@ async fn list_instance_types(
 ) -> Result<Response> {
     paging
         .reply(TYPES, (app, filter), |(app, filter), page| {
-            Box::pin(app.instance_types(filter.cloud.as_deref(), filter.instance_type.as_deref(), page))
+            Box::pin(app.instance_types(
+                filter.cloud.as_deref(),
+                filter.instance_type.as_deref(),
+                page,
+            ))
         })
         .await
 }
@@ -160,14 +190,20 @@ async fn import_instance_types(
     request: Request,
 ) -> Result<Json<ImportedTypes>> {
     let file = read_body(request, "An instance-type file", file::MAX_BYTES).await?;
-    Ok(Json(ImportedTypes { instance_types: app.import_instance_types(&actor, import.cloud, file).await? }))
+    Ok(Json(ImportedTypes {
+        instance_types: app
+            .import_instance_types(&actor, import.cloud, file)
+            .await?,
+    }))
 }
 
 /// List background jobs
 #[utoipa::path(get, path = "/jobs", tag = "Prices", params(Paging),
     responses((status = 200, description = "Jobs, such as price feeds, with their state.", content((Page<Job> = "application/json"), (String = "text/csv")))))]
 async fn list_jobs(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply_with(JOBS, app.jobs().await?, |job| (job.kind.clone(), job.key.clone()))
+    paging.reply_with(JOBS, app.jobs().await?, |job| {
+        (job.kind.clone(), job.key.clone())
+    })
 }
 
 /// Run every job now

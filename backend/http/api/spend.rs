@@ -53,7 +53,11 @@ async fn list_pods(
     Query(filter): Query<PodFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(PODS, (app, filter), |(app, filter), page| Box::pin(app.pods(filter, page))).await
+    paging
+        .reply(PODS, (app, filter), |(app, filter), page| {
+            Box::pin(app.pods(filter, page))
+        })
+        .await
 }
 
 /// List what churn cost
@@ -93,5 +97,7 @@ async fn list_expiries(
     Query(filter): Query<ExpiryFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(EXPIRIES, app.expiries(&filter).await?, |expiry| (expiry.expires_at, expiry.node_id))
+    paging.reply_with(EXPIRIES, app.expiries(&filter).await?, |expiry| {
+        (expiry.expires_at, expiry.node_id)
+    })
 }

@@ -20,7 +20,9 @@ use crate::{
         template::{
             KINDS, Starter, Target, Validation,
             karpenter::convert::Conversion,
-            view::{Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter},
+            view::{
+                Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter,
+            },
         },
     },
     http::{
@@ -31,7 +33,8 @@ use crate::{
     service::{
         App, Error, Result,
         templates::{
-            Compared, ConversionRequest, CreatedTemplates, InEffect, NewTemplates, TemplateCopy, TemplateEdit,
+            Compared, ConversionRequest, CreatedTemplates, InEffect, NewTemplates, TemplateCopy,
+            TemplateEdit,
         },
     },
 };
@@ -40,8 +43,14 @@ const TEMPLATES: Export = Export {
     name: "templates",
     columns: "id cluster kind name state latest_revision live_revision applied_revision live_nodes updated_at archived_at",
 };
-const REVISIONS: Export = Export { name: "revisions", columns: "number origin author message created_at live_at" };
-const STARTERS: Export = Export { name: "starters", columns: "id title source" };
+const REVISIONS: Export = Export {
+    name: "revisions",
+    columns: "number origin author message created_at live_at",
+};
+const STARTERS: Export = Export {
+    name: "starters",
+    columns: "id title source",
+};
 
 pub fn routes() -> Routes {
     Routes::default()
@@ -71,9 +80,11 @@ async fn list_templates(
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(TEMPLATES, (app, actor, filter), |(app, actor, filter), page| {
-            Box::pin(app.templates(actor, filter, page))
-        })
+        .reply(
+            TEMPLATES,
+            (app, actor, filter),
+            |(app, actor, filter), page| Box::pin(app.templates(actor, filter, page)),
+        )
         .await
 }
 
@@ -87,14 +98,21 @@ async fn create_templates(
     Editor(actor): Editor,
     JsonBody(new): JsonBody<NewTemplates>,
 ) -> Result<(StatusCode, Json<CreatedTemplates>)> {
-    Ok((StatusCode::CREATED, Json(app.create_templates(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.create_templates(&actor, &new).await?),
+    ))
 }
 
 /// List starters
 #[utoipa::path(get, path = "/templates/starters", tag = "Templates", params(Paging),
     responses((status = 200, description = "Texts to begin with.", content((Page<Starter> = "application/json"), (String = "text/csv")))))]
 async fn list_starters(Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply_with(STARTERS, KINDS.iter().flat_map(|kind| kind.starters).collect(), |starter| starter.id.to_owned())
+    paging.reply_with(
+        STARTERS,
+        KINDS.iter().flat_map(|kind| kind.starters).collect(),
+        |starter| starter.id.to_owned(),
+    )
 }
 
 /// Templates to check, without storing them.
@@ -124,9 +142,16 @@ async fn validate_templates(
         .map(|version| version.parse())
         .transpose()
         .map_err(|fault| Invalid::field("karpenter_version", fault))?;
-    app.validate_templates(&request.source, request.cluster.as_deref(), Target { karpenter, ..Target::default() })
-        .await
-        .map(Json)
+    app.validate_templates(
+        &request.source,
+        request.cluster.as_deref(),
+        Target {
+            karpenter,
+            ..Target::default()
+        },
+    )
+    .await
+    .map(Json)
 }
 
 /// Convert templates to a newer API
@@ -171,7 +196,9 @@ async fn change_template(
     Segment(id): Segment,
     JsonBody(change): JsonBody<TemplateChange>,
 ) -> Result<Json<Template>> {
-    app.archive_template(&actor, &id, change.archived).await.map(Json)
+    app.archive_template(&actor, &id, change.archived)
+        .await
+        .map(Json)
 }
 
 /// Archive a template
@@ -179,8 +206,14 @@ async fn change_template(
 /// For editors. The cluster's object stays; to delete that, apply a preview with `delete`.
 #[utoipa::path(delete, path = "/templates/{id}", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
     responses((status = 204, description = "It is archived.")))]
-async fn archive_template(State(app): State<App>, Editor(actor): Editor, Segment(id): Segment) -> Result<StatusCode> {
-    app.archive_template(&actor, &id, true).await.map(|_| StatusCode::NO_CONTENT)
+async fn archive_template(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.archive_template(&actor, &id, true)
+        .await
+        .map(|_| StatusCode::NO_CONTENT)
 }
 
 /// List a template's revisions
@@ -192,7 +225,11 @@ async fn list_revisions(
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply(REVISIONS, (app, actor, id), |(app, actor, id), page| Box::pin(app.revisions(actor, id, page))).await
+    paging
+        .reply(REVISIONS, (app, actor, id), |(app, actor, id), page| {
+            Box::pin(app.revisions(actor, id, page))
+        })
+        .await
 }
 
 /// Save a revision
@@ -206,7 +243,10 @@ async fn edit_template(
     Segment(id): Segment,
     JsonBody(edit): JsonBody<TemplateEdit>,
 ) -> Result<(StatusCode, Json<Revision>)> {
-    Ok((StatusCode::CREATED, Json(app.edit_template(&actor, &id, &edit).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.edit_template(&actor, &id, &edit).await?),
+    ))
 }
 
 /// Get a revision
@@ -219,7 +259,17 @@ async fn get_revision(
     Segments(path): Segments<2>,
 ) -> Result<Json<Revision>> {
     let [id, number] = path;
-    app.revision(&actor, &id, Some(number.parse().map_err(|_| Error::missing("revision", &number))?)).await.map(Json)
+    app.revision(
+        &actor,
+        &id,
+        Some(
+            number
+                .parse()
+                .map_err(|_| Error::missing("revision", &number))?,
+        ),
+    )
+    .await
+    .map(Json)
 }
 
 /// Clone a template, or copy it to another cluster
@@ -233,7 +283,10 @@ async fn copy_template(
     Segment(id): Segment,
     JsonBody(copy): JsonBody<TemplateCopy>,
 ) -> Result<(StatusCode, Json<CreatedTemplates>)> {
-    Ok((StatusCode::CREATED, Json(app.copy_template(&actor, &id, &copy).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.copy_template(&actor, &id, &copy).await?),
+    ))
 }
 
 /// Compare revisions, or templates of two clusters
@@ -245,7 +298,9 @@ async fn compare_templates(
     Segment(id): Segment,
     Query(compared): Query<Compared>,
 ) -> Result<Json<Comparison>> {
-    app.compare_templates(&actor, &id, &compared).await.map(Json)
+    app.compare_templates(&actor, &id, &compared)
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -259,7 +314,10 @@ pub(super) fn download(name: &str, text: String) -> Response {
     (
         [
             (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
-            (header::CONTENT_DISPOSITION, &format!("attachment; filename=\"{name}\"")),
+            (
+                header::CONTENT_DISPOSITION,
+                &format!("attachment; filename=\"{name}\""),
+            ),
         ],
         text,
     )
@@ -275,7 +333,9 @@ async fn export_template(
     Segment(id): Segment,
     Query(exported): Query<Exported>,
 ) -> Result<Response> {
-    app.export_template(&actor, &id, exported.revision).await.map(|(name, text)| download(&name, text))
+    app.export_template(&actor, &id, exported.revision)
+        .await
+        .map(|(name, text)| download(&name, text))
 }
 
 /// Follow a rollout
@@ -311,7 +371,10 @@ async fn carry_overtaken_edit(
     Editor(actor): Editor,
     Segment(id): Segment,
 ) -> Result<(StatusCode, Json<Revision>)> {
-    Ok((StatusCode::CREATED, Json(app.carry_overtaken_edit(&actor, &id).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.carry_overtaken_edit(&actor, &id).await?),
+    ))
 }
 
 /// Discard an overtaken edit
@@ -325,7 +388,9 @@ async fn discard_overtaken_edit(
     Editor(actor): Editor,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.discard_overtaken_edit(&actor, &id).await.map(|()| StatusCode::NO_CONTENT)
+    app.discard_overtaken_edit(&actor, &id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Erase a template's secrets
@@ -335,6 +400,10 @@ async fn discard_overtaken_edit(
 #[utoipa::path(delete, path = "/templates/{id}/secrets", tag = "Templates",
     params(("id" = String, Path, description = "The template's id.")),
     responses((status = 200, description = "What was erased.", body = Erasure)))]
-async fn erase_secrets(State(app): State<App>, Admin(actor): Admin, Segment(id): Segment) -> Result<Json<Erasure>> {
+async fn erase_secrets(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<Json<Erasure>> {
     app.erase_secrets(&actor, &id).await.map(Json)
 }

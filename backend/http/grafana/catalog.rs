@@ -25,7 +25,11 @@ pub enum Target {
 
 impl Target {
     pub fn all() -> impl Iterator<Item = Self> {
-        Metric::ALL.iter().copied().map(Self::Metric).chain(Table::ALL.iter().copied().map(Self::Table))
+        Metric::ALL
+            .iter()
+            .copied()
+            .map(Self::Metric)
+            .chain(Table::ALL.iter().copied().map(Self::Table))
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -51,8 +55,7 @@ impl Target {
 
     /// Its entry in the query editor, with the controls of Builder mode.
     pub fn editor(self) -> Value {
-        let choice =
-            |name: &str, kind: &str, values: &[&str]| json!({"name": name, "type": kind, "options": options(values)});
+        let choice = |name: &str, kind: &str, values: &[&str]| json!({"name": name, "type": kind, "options": options(values)});
         let input = |name: &str, placeholder: &str| json!({"name": name, "type": "input", "placeholder": placeholder});
         let (label, mut controls) = match self {
             Self::Metric(metric) => {
@@ -67,16 +70,25 @@ impl Target {
         };
         match self {
             Self::Metric(Metric::TimeToReady) => controls.push(input("percentile", "50")),
-            Self::Table(Table::Nodes) => controls.push(choice("state", "select", &["live", "ended", "all"])),
+            Self::Table(Table::Nodes) => {
+                controls.push(choice("state", "select", &["live", "ended", "all"]))
+            }
             _ => {}
         }
-        controls.extend(self.dimensions().iter().map(|name| json!({"name": name, "type": "multi-select"})));
+        controls.extend(
+            self.dimensions()
+                .iter()
+                .map(|name| json!({"name": name, "type": "multi-select"})),
+        );
         json!({"value": self.name(), "label": label, "payloads": controls})
     }
 }
 
 pub fn options(values: &[impl AsRef<str>]) -> Vec<Value> {
-    values.iter().map(|value| json!({"value": value.as_ref(), "label": value.as_ref()})).collect()
+    values
+        .iter()
+        .map(|value| json!({"value": value.as_ref(), "label": value.as_ref()}))
+        .collect()
 }
 
 /// The values that the dimension `settings.name` had in the request's range, under the settings' filters.
@@ -94,7 +106,15 @@ pub async fn values(
         ("component", _) => Component::ALL.iter().map(ToString::to_string).collect(),
         ("kind" | "name", Some(Target::Table(Table::TemplateChanges))) => {
             let changes = app.template_changes(request.range()?).await?.into_iter();
-            changes.map(|change| if dimension == "kind" { change.kind } else { change.name }).collect()
+            changes
+                .map(|change| {
+                    if dimension == "kind" {
+                        change.kind
+                    } else {
+                        change.name
+                    }
+                })
+                .collect()
         }
         _ => {
             let candidates = match of {
@@ -107,21 +127,36 @@ pub async fn values(
             };
             let metric = candidates.into_iter().find(has).ok_or_else(|| {
                 let known = Metric::Cost.dimensions().join(", ");
-                refuse("target", format!("{dimension:?} is not one of {known}, zone, image, cause, label:KEY"))
+                refuse(
+                    "target",
+                    format!("{dimension:?} is not one of {known}, zone, image, cause, label:KEY"),
+                )
             })?;
             let mut query = SeriesQuery {
                 step: None,
                 group_by: vec![dimension.clone()],
                 ..metrics::query(app, metric, settings, request).await?
             };
-            query.matchers.retain(|matcher| matcher.dimension != dimension);
-            let mut found: Vec<_> =
-                app.series(&query).await?.series.into_iter().flat_map(|line| line.group).flatten().collect();
+            query
+                .matchers
+                .retain(|matcher| matcher.dimension != dimension);
+            let mut found: Vec<_> = app
+                .series(&query)
+                .await?
+                .series
+                .into_iter()
+                .flat_map(|line| line.group)
+                .flatten()
+                .collect();
             // The history has only the nodes that came or went in the range.
             if !metric.is_of_ledger() && dimension != "cause" {
                 found.extend(
                     app.values_of_live_nodes(
-                        if dimension == "pool_name" { "pool" } else { &dimension },
+                        if dimension == "pool_name" {
+                            "pool"
+                        } else {
+                            &dimension
+                        },
                         &query.matchers,
                     )
                     .await?,

@@ -49,7 +49,9 @@ pub fn routes() -> OpenApiRouter<App> {
 
 /// Adds to a problem document the members that Grafana displays: `message` for a query, `error` for the connection test.
 pub async fn show_problems(response: Response) -> Response {
-    let Some(problem) = response.extensions().get::<Problem>() else { return response };
+    let Some(problem) = response.extensions().get::<Problem>() else {
+        return response;
+    };
     let mut body = json!(problem);
     body["message"] = json!(problem.detail);
     body["error"] = json!({"code": problem.status.as_u16(), "message": problem.detail});
@@ -73,10 +75,16 @@ async fn list_metrics() -> Json<Vec<Value>> {
 #[utoipa::path(post, path = "/grafana/metric-payload-options", tag = "Grafana", operation_id = "grafana_list_options", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `name`.", body = Vec<Value>)))]
 async fn list_options(State(app): State<App>, JsonBody(request): Body) -> Reply {
-    let of = request.target.as_deref().and_then(|name| Target::named(name).ok());
-    let filters = Value::from_iter(SHARED_DIMENSIONS.map(|name| (name, request.payload[name].clone())));
+    let of = request
+        .target
+        .as_deref()
+        .and_then(|name| Target::named(name).ok());
+    let filters =
+        Value::from_iter(SHARED_DIMENSIONS.map(|name| (name, request.payload[name].clone())));
     let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &filters)?;
-    Ok(Json(catalog::options(&catalog::values(&app, settings, of, &request).await?)))
+    Ok(Json(catalog::options(
+        &catalog::values(&app, settings, of, &request).await?,
+    )))
 }
 
 /// Run the queries of a panel
@@ -88,7 +96,11 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
     }
     let mut frames = Vec::new();
     for target in &request.targets {
-        let Some(name) = target.target.as_deref().filter(|name| !name.is_empty() && target.hide != Some(true)) else {
+        let Some(name) = target
+            .target
+            .as_deref()
+            .filter(|name| !name.is_empty() && target.hide != Some(true))
+        else {
             continue;
         };
         let mut settings = Settings::read(name, &target.payload)?;
@@ -119,15 +131,26 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
 #[utoipa::path(post, path = "/grafana/variable", tag = "Grafana", operation_id = "grafana_list_variable", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `payload.target`.", body = Vec<Value>)))]
 async fn list_variable(State(app): State<App>, JsonBody(request): Body) -> Reply {
-    let values = catalog::values(&app, Settings::read("", &request.payload)?, None, &request).await?;
-    Ok(Json(values.iter().map(|value| json!({"__text": value, "__value": value})).collect()))
+    let values =
+        catalog::values(&app, Settings::read("", &request.payload)?, None, &request).await?;
+    Ok(Json(
+        values
+            .iter()
+            .map(|value| json!({"__text": value, "__value": value}))
+            .collect(),
+    ))
 }
 
 /// List the keys of ad-hoc filters
 #[utoipa::path(post, path = "/grafana/tag-keys", tag = "Grafana", operation_id = "grafana_list_tag_keys", request_body = GrafanaRequest,
     responses((status = 200, description = "The dimensions that all metrics have.", body = Vec<Value>)))]
 async fn list_tag_keys() -> Json<Vec<Value>> {
-    Json(SHARED_DIMENSIONS.iter().map(|name| json!({"type": "string", "text": name})).collect())
+    Json(
+        SHARED_DIMENSIONS
+            .iter()
+            .map(|name| json!({"type": "string", "text": name}))
+            .collect(),
+    )
 }
 
 /// List the values of an ad-hoc filter
@@ -136,7 +159,11 @@ async fn list_tag_keys() -> Json<Vec<Value>> {
 async fn list_tag_values(State(app): State<App>, JsonBody(request): Body) -> Reply {
     let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &Value::Null)?;
     Ok(Json(
-        catalog::values(&app, settings, None, &request).await?.iter().map(|value| json!({"text": value})).collect(),
+        catalog::values(&app, settings, None, &request)
+            .await?
+            .iter()
+            .map(|value| json!({"text": value}))
+            .collect(),
     ))
 }
 
@@ -145,28 +172,43 @@ async fn list_tag_values(State(app): State<App>, JsonBody(request): Body) -> Rep
     responses((status = 200, description = "The values of the dimension in `target`, or else all targets.", body = Vec<Value>)))]
 async fn search(State(app): State<App>, JsonBody(request): Body) -> Reply {
     let settings = Settings::read(request.target.as_deref().unwrap_or_default(), &Value::Null)?;
-    let is_dimension = Target::all().any(|target| target.dimensions().contains(&settings.name.as_str()));
+    let is_dimension =
+        Target::all().any(|target| target.dimensions().contains(&settings.name.as_str()));
     if is_dimension || settings.name.starts_with("label:") {
-        return Ok(Json(catalog::values(&app, settings, None, &request).await?.into_iter().map(Value::from).collect()));
+        return Ok(Json(
+            catalog::values(&app, settings, None, &request)
+                .await?
+                .into_iter()
+                .map(Value::from)
+                .collect(),
+        ));
     }
-    Ok(Json(Target::all().map(|target| json!(target.name())).collect()))
+    Ok(Json(
+        Target::all().map(|target| json!(target.name())).collect(),
+    ))
 }
 
 /// List annotations, for the legacy plugin
 #[utoipa::path(post, path = "/grafana/annotations", tag = "Grafana", operation_id = "grafana_list_annotations", request_body = GrafanaRequest,
     responses((status = 200, description = "Those of `annotation.query`; by default, node removals.", body = Vec<Value>)))]
 async fn list_annotations(State(app): State<App>, JsonBody(request): Body) -> Reply {
-    let settings = Settings::read(request.annotation["query"].as_str().unwrap_or_default(), &Value::Null)?;
+    let settings = Settings::read(
+        request.annotation["query"].as_str().unwrap_or_default(),
+        &Value::Null,
+    )?;
     let table = match settings.name.as_str() {
         "" | "node_removals" => Table::NodeRemovals,
         "template_changes" => Table::TemplateChanges,
         odd => {
-            return Err(refuse("annotation.query", format!("{odd:?} is not one of node_removals, template_changes")));
+            return Err(refuse(
+                "annotation.query",
+                format!("{odd:?} is not one of node_removals, template_changes"),
+            ));
         }
     };
     // It is sent back in every row, so only what identifies it.
-    let echo =
-        ["name", "datasource", "enable", "iconColor", "query"].map(|field| (field, request.annotation[field].clone()));
+    let echo = ["name", "datasource", "enable", "iconColor", "query"]
+        .map(|field| (field, request.annotation[field].clone()));
     let echo = Some(Value::from_iter(echo)).filter(|echo| echo.to_string().len() <= 4_096);
     let mut rows = table.rows(&app, settings, &request).await?.items;
     for row in &mut rows {

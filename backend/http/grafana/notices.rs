@@ -14,11 +14,17 @@ pub struct Notice {
 
 impl Notice {
     pub fn warning(text: String) -> Self {
-        Self { severity: "warning", text }
+        Self {
+            severity: "warning",
+            text,
+        }
     }
 
     fn info(text: String) -> Self {
-        Self { severity: "info", text }
+        Self {
+            severity: "info",
+            text,
+        }
     }
 }
 
@@ -31,23 +37,38 @@ pub fn meta(notices: impl IntoIterator<Item = Notice>) -> Value {
 pub fn of_lines(lines: &[Series], unwatched_hours: f64) -> Vec<Notice> {
     let mut notices = Vec::new();
     if let Some(time) = hours(lines.iter().map(|line| line.unpriced_hours).sum()) {
-        notices.push(Notice::warning(format!("Leaves out {time} of nodes that have no price")));
+        notices.push(Notice::warning(format!(
+            "Leaves out {time} of nodes that have no price"
+        )));
     }
     if let Some(time) = hours(unwatched_hours) {
-        let text = format!("Clusters were not watched for {time} in all, so nodes of that time may be missing");
+        let text = format!(
+            "Clusters were not watched for {time} in all, so nodes of that time may be missing"
+        );
         notices.push(Notice::warning(text));
     }
     let mut guessed = Amounts::default();
     for line in lines.iter().filter(|line| !line.guessed_cost.is_zero()) {
-        guessed.add(line.guessed_cost.into(), line.currency.as_deref().unwrap_or_default());
+        guessed.add(
+            line.guessed_cost.into(),
+            line.currency.as_deref().unwrap_or_default(),
+        );
     }
     for part in guessed.0 {
-        let amount = part.amount.decimal().round_dp_with_strategy(2, RoundingStrategy::AwayFromZero);
-        let text = format!("{amount} {} of the cost in this range rests on estimated or assumed prices", part.currency);
+        let amount = part
+            .amount
+            .decimal()
+            .round_dp_with_strategy(2, RoundingStrategy::AwayFromZero);
+        let text = format!(
+            "{amount} {} of the cost in this range rests on estimated or assumed prices",
+            part.currency
+        );
         notices.push(Notice::info(text));
     }
     if let Some(time) = hours(lines.iter().map(|line| line.unpriced_extra_hours).sum()) {
-        notices.push(Notice::info(format!("Leaves out {time} of disks and fees that have no price")));
+        notices.push(Notice::info(format!(
+            "Leaves out {time} of disks and fees that have no price"
+        )));
     }
     notices
 }

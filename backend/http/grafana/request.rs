@@ -87,28 +87,51 @@ impl GrafanaRequest {
         let now = time::now();
         let read = |field, value: Option<&Value>| {
             let given = value.filter(|value| !value.is_null());
-            given.map(|value| time::parse_query(&text(value), now).map_err(|fault| refuse(field, fault))).transpose()
+            given
+                .map(|value| {
+                    time::parse_query(&text(value), now).map_err(|fault| refuse(field, fault))
+                })
+                .transpose()
         };
         let from = read("range.from", self.range.as_ref().map(|range| &range.from))?;
         let to = read("range.to", self.range.as_ref().map(|range| &range.to))?;
         let range = history::range(from, to, TimeDelta::days(30))?;
-        Ok(range.within(Range { to: now + TimeDelta::seconds(1), ..range }).unwrap_or(range))
+        Ok(range
+            .within(Range {
+                to: now + TimeDelta::seconds(1),
+                ..range
+            })
+            .unwrap_or(range))
     }
 
     /// The ad-hoc filters that bear on a target with these dimensions.
     pub fn matchers(&self, has: impl Fn(&str) -> bool) -> Result<Vec<Matcher>> {
         let filters = self.filters.iter().chain(&self.adhoc_filters).flatten();
         // They go to every panel, so one that only advisories and template changes lack is no fault.
-        let bearing = filters.filter(|filter| has(&filter.key) || !SHARED_DIMENSIONS.contains(&filter.key.as_str()));
+        let bearing = filters
+            .filter(|filter| has(&filter.key) || !SHARED_DIMENSIONS.contains(&filter.key.as_str()));
         let matcher = |filter: &GrafanaFilter| {
             let (key, operator) = (&filter.key, filter.operator.as_deref().unwrap_or("="));
             let matcher = match (operator, &filter.values) {
-                ("=|" | "!=|", Some(values)) => Matcher::one_of(key, values.iter().map(text).collect()),
+                ("=|" | "!=|", Some(values)) => {
+                    Matcher::one_of(key, values.iter().map(text).collect())
+                }
                 ("=" | "!=" | "=|" | "!=|", _) => Matcher::one_of(key, vec![text(&filter.value)]),
-                ("=~" | "!~", _) => Matcher::pattern(key, &text(&filter.value)).map_err(Error::BadRequest)?,
-                _ => return Err(refuse(key, format!("cannot be compared with {operator}; use =, !=, =~ or !~"))),
+                ("=~" | "!~", _) => {
+                    Matcher::pattern(key, &text(&filter.value)).map_err(Error::BadRequest)?
+                }
+                _ => {
+                    return Err(refuse(
+                        key,
+                        format!("cannot be compared with {operator}; use =, !=, =~ or !~"),
+                    ));
+                }
             };
-            Ok(if operator.starts_with('!') { matcher.negated() } else { matcher })
+            Ok(if operator.starts_with('!') {
+                matcher.negated()
+            } else {
+                matcher
+            })
         };
         bearing.map(matcher).collect()
     }

@@ -27,10 +27,15 @@ impl Settings {
             Value::Object(fields) => fields.clone(),
             Value::Null => Map::new(),
             Value::String(json) if json.trim().is_empty() => Map::new(),
-            other => serde_json::from_str(&text(other)).map_err(|_| refuse("payload", "must be a JSON object"))?,
+            other => serde_json::from_str(&text(other))
+                .map_err(|_| refuse("payload", "must be a JSON object"))?,
         };
         let target_in_payload = text(&fields.remove("target").unwrap_or_default());
-        let target = if target.is_empty() { &target_in_payload } else { target };
+        let target = if target.is_empty() {
+            &target_in_payload
+        } else {
+            target
+        };
         let (name, query) = target.split_once('?').unwrap_or((target, ""));
 
         let mut texts = Texts::new();
@@ -41,23 +46,35 @@ impl Settings {
             };
         }
         texts.extend(texts_in_query(query));
-        Ok(Self { name: name.trim().to_owned(), texts })
+        Ok(Self {
+            name: name.trim().to_owned(),
+            texts,
+        })
     }
 
     /// Removes a setting, and gives its texts. "All" is none.
     fn take_texts(&mut self, key: &str) -> Vec<String> {
         let given = self.texts.remove(key).unwrap_or_default();
         let texts = Vec::from_iter(given.iter().map(|text| text.trim().to_owned()));
-        let is_all = texts.iter().any(|text| text.is_empty() || EVERYTHING.contains(&text.as_str()));
+        let is_all = texts
+            .iter()
+            .any(|text| text.is_empty() || EVERYTHING.contains(&text.as_str()));
         if is_all { Vec::new() } else { texts }
     }
 
     /// Removes a setting that is no filter, and gives its values.
     pub fn take(&mut self, key: &str) -> Vec<String> {
-        self.take_texts(key).iter().flat_map(|text| values_in(text)).collect()
+        self.take_texts(key)
+            .iter()
+            .flat_map(|text| values_in(text))
+            .collect()
     }
 
-    pub fn take_one<T>(&mut self, key: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+    pub fn take_one<T>(
+        &mut self,
+        key: &str,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Result<Option<T>> {
         match self.take(key).as_slice() {
             [] => Ok(None),
             [value] => read(value).map(Some).map_err(|fault| refuse(key, fault)),
@@ -67,13 +84,20 @@ impl Settings {
 
     pub fn take_number(&mut self, key: &str, most: usize) -> Result<Option<usize>> {
         let fault = || format!("must be a whole number from 1 to {most}");
-        self.take_one(key, |text| text.parse().ok().filter(|number| (1..=most).contains(number)).ok_or_else(fault))
+        self.take_one(key, |text| {
+            text.parse()
+                .ok()
+                .filter(|number| (1..=most).contains(number))
+                .ok_or_else(fault)
+        })
     }
 
     /// Removes a filter. A text that is the name of something is taken as it is, whatever format it resembles.
     async fn take_filter(&mut self, app: &App, key: &str) -> Result<Option<Matcher>> {
         let texts = self.take_texts(key);
-        let is_ambiguous = |text: &String| text == "All" || text.starts_with('$') || values_in(text) != [text.as_str()];
+        let is_ambiguous = |text: &String| {
+            text == "All" || text.starts_with('$') || values_in(text) != [text.as_str()]
+        };
         let ambiguous = Vec::from_iter(texts.iter().filter(|text| is_ambiguous(text)).cloned());
         let names = app.names_among(key, &ambiguous).await?;
 
@@ -85,7 +109,10 @@ impl Settings {
                 // So the format `text` writes it.
                 return Ok(None);
             } else if text.starts_with('$') {
-                return Err(refuse(key, format!("{text} is not a variable of this dashboard")));
+                return Err(refuse(
+                    key,
+                    format!("{text} is not a variable of this dashboard"),
+                ));
             } else {
                 values.extend(values_in(&text));
             }
@@ -101,7 +128,8 @@ impl Settings {
         dimensions: &[&str],
         has_labels: bool,
     ) -> Result<Vec<Matcher>> {
-        let has = |name: &str| dimensions.contains(&name) || has_labels && name.starts_with("label:");
+        let has =
+            |name: &str| dimensions.contains(&name) || has_labels && name.starts_with("label:");
         let mut matchers = request.matchers(has)?;
         for key in Vec::from_iter(self.texts.keys().cloned()) {
             matchers.extend(self.take_filter(app, &key).await?);
@@ -115,7 +143,11 @@ impl Settings {
         match matchers.iter().find(|matcher| !has(&matcher.dimension)) {
             Some(odd) => Err(refuse(
                 &odd.dimension,
-                format!("is not a filter of {}, which has {}", self.name, dimensions.join(", ")),
+                format!(
+                    "is not a filter of {}, which has {}",
+                    self.name,
+                    dimensions.join(", ")
+                ),
             )),
             None => Ok(matchers),
         }

@@ -41,7 +41,9 @@ pub struct Rows {
 impl Table {
     pub fn dimensions(self) -> Vec<&'static str> {
         match self {
-            Self::Nodes | Self::NodeRemovals => [&SHARED_DIMENSIONS[..], &["zone", "image", "cause"]].concat(),
+            Self::Nodes | Self::NodeRemovals => {
+                [&SHARED_DIMENSIONS[..], &["zone", "image", "cause"]].concat()
+            }
             Self::Advisories => vec!["cluster", "severity", "component"],
             Self::TemplateChanges => vec!["cluster", "kind", "name"],
         }
@@ -54,33 +56,68 @@ impl Table {
                 "name cluster pool instance_type capacity_type zone started_at:time ended_at:time cause \
                 price_per_hour:number cost:number currency unpriced_reason id price_basis"
             }
-            Self::Advisories => "severity title cluster component affected_nodes:number evidence remedy id",
+            Self::Advisories => {
+                "severity title cluster component affected_nodes:number evidence remedy id"
+            }
             Self::NodeRemovals | Self::TemplateChanges => "time:time title text tags:other id",
         };
-        columns.split_whitespace().map(|column| column.split_once(':').unwrap_or((column, "string")))
+        columns
+            .split_whitespace()
+            .map(|column| column.split_once(':').unwrap_or((column, "string")))
     }
 
-    pub async fn rows(self, app: &App, mut settings: Settings, request: &GrafanaRequest) -> Result<Rows> {
+    pub async fn rows(
+        self,
+        app: &App,
+        mut settings: Settings,
+        request: &GrafanaRequest,
+    ) -> Result<Rows> {
         let range = request.range()?;
-        let limit = settings.take_number("limit", MOST_ROWS)?.unwrap_or(DEFAULT_ROWS);
+        let limit = settings
+            .take_number("limit", MOST_ROWS)?
+            .unwrap_or(DEFAULT_ROWS);
         // One more row shows whether the list is cut.
         let wanted = limit + 1;
-        let state = if self == Self::Nodes { settings.take_one("state", str::parse::<NodeState>)? } else { None };
-        let matchers = settings.matchers(app, request, &self.dimensions(), false).await?;
-        let in_range = NodeFilter { from: Some(range.from), to: Some(range.to), state, ..NodeFilter::default() };
+        let state = if self == Self::Nodes {
+            settings.take_one("state", str::parse::<NodeState>)?
+        } else {
+            None
+        };
+        let matchers = settings
+            .matchers(app, request, &self.dimensions(), false)
+            .await?;
+        let in_range = NodeFilter {
+            from: Some(range.from),
+            to: Some(range.to),
+            state,
+            ..NodeFilter::default()
+        };
         let passes = |row: &Value| accept_all(&matchers, row);
         let rows: Vec<Value> = match self {
             Self::Nodes if state.is_none_or(|state| state == NodeState::Live) => {
-                app.matching_nodes(NodeFilter::default(), &matchers, wanted).await?
+                app.matching_nodes(NodeFilter::default(), &matchers, wanted)
+                    .await?
             }
             Self::Nodes => app.matching_nodes(in_range, &matchers, wanted).await?,
             Self::NodeRemovals => {
-                let removed = NodeFilter { during: Some(Span::End), order: Some(Order::Changed), ..in_range };
-                app.matching_nodes(removed, &matchers, wanted).await?.iter().map(removal).collect()
+                let removed = NodeFilter {
+                    during: Some(Span::End),
+                    order: Some(Order::Changed),
+                    ..in_range
+                };
+                app.matching_nodes(removed, &matchers, wanted)
+                    .await?
+                    .iter()
+                    .map(removal)
+                    .collect()
             }
-            Self::Advisories => {
-                app.advisories(&AdvisoryFilter::default()).await?.iter().map(|one| json!(one)).filter(passes).collect()
-            }
+            Self::Advisories => app
+                .advisories(&AdvisoryFilter::default())
+                .await?
+                .iter()
+                .map(|one| json!(one))
+                .filter(passes)
+                .collect(),
             Self::TemplateChanges => app
                 .template_changes(range)
                 .await?
@@ -90,7 +127,11 @@ impl Table {
                 .map(|row| change(&row))
                 .collect(),
         };
-        let typed = |row: &Value| self.columns().map(|(name, kind)| (name, cell(&row[name], kind))).collect();
+        let typed = |row: &Value| {
+            self.columns()
+                .map(|(name, kind)| (name, cell(&row[name], kind)))
+                .collect()
+        };
         let mut items: Vec<Value> = rows.iter().take(limit).map(typed).collect();
         let cut_notice = (rows.len() > limit).then(|| cut_notice(limit));
         // Grafana shows no notice for annotations, so the oldest of them says it too.
@@ -104,8 +145,13 @@ impl Table {
     }
 
     pub fn frame(self, rows: Rows) -> Value {
-        let columns = self.columns().map(|(name, kind)| json!({"text": name, "type": kind}));
-        let cells = rows.items.iter().map(|row| Value::from_iter(self.columns().map(|(name, _)| row[name].clone())));
+        let columns = self
+            .columns()
+            .map(|(name, kind)| json!({"text": name, "type": kind}));
+        let cells = rows
+            .items
+            .iter()
+            .map(|row| Value::from_iter(self.columns().map(|(name, _)| row[name].clone())));
         json!({
             "type": "table",
             "columns": Vec::from_iter(columns),
@@ -120,12 +166,19 @@ fn cut_notice(limit: usize) -> String {
         MOST_ROWS => "Add a filter".to_owned(),
         _ => format!("Add a filter, or set limit to as much as {MOST_ROWS}"),
     };
-    format!("This list is cut off after {}. {remedy}.", count(limit, "row"))
+    format!(
+        "This list is cut off after {}. {remedy}.",
+        count(limit, "row")
+    )
 }
 
 fn cell(value: &Value, kind: &str) -> Value {
     match (value.as_str(), kind) {
-        (Some(text), "time") => json!(DateTime::parse_from_rfc3339(text).ok().map(|at| at.timestamp_millis())),
+        (Some(text), "time") => json!(
+            DateTime::parse_from_rfc3339(text)
+                .ok()
+                .map(|at| at.timestamp_millis())
+        ),
         (Some(text), "number") => json!(text.parse::<f64>().ok()),
         _ => value.clone(),
     }

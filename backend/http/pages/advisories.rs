@@ -34,7 +34,10 @@ const PATH: &str = "/advisories";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome, filter| page(app, chrome, filter, Typed::default()).await))
+        .route(
+            PATH,
+            get(async |app, chrome, filter| page(app, chrome, filter, Typed::default()).await),
+        )
         .route("/advisories/dismissals", post(dismiss))
         .route("/advisories/versions", post(correct))
 }
@@ -62,11 +65,17 @@ async fn page(
     typed: Typed,
 ) -> Result<Response> {
     let fleet = app.facts(&AnyOf::default()).await?;
-    let advisories = if filter.cluster.is_set() { app.advisories(&filter).await } else { filter.select(&fleet) };
+    let advisories = if filter.cluster.is_set() {
+        app.advisories(&filter).await
+    } else {
+        filter.select(&fleet)
+    };
     let advisories = match advisories {
         // The plan's fields stay as they were typed, to be mended.
         Err(Error::BadRequest(fault)) => {
-            chrome.refusal.get_or_insert_with(|| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
+            chrome
+                .refusal
+                .get_or_insert_with(|| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
             Vec::new()
         }
         other => other?,
@@ -74,18 +83,31 @@ async fn page(
     let lists = match filter.component.zip(filter.target.as_ref()) {
         _ if chrome.refusal.is_some() && advisories.is_empty() => Vec::new(),
         Some((component, target)) => {
-            vec![(format!("On the way to {} {target}, in order", component.label()), advisories)]
+            vec![(
+                format!("On the way to {} {target}, in order", component.label()),
+                advisories,
+            )]
         }
         None if filter.dismissed == Some(true) => vec![("Dismissed".to_owned(), advisories)],
         None => {
-            let (now, ahead) = advisories.into_iter().partition(|advisory| advisory.upgrade_to.is_none());
-            vec![("Now".to_owned(), now), ("Before the next upgrades".to_owned(), ahead)]
+            let (now, ahead) = advisories
+                .into_iter()
+                .partition(|advisory| advisory.upgrade_to.is_none());
+            vec![
+                ("Now".to_owned(), now),
+                ("Before the next upgrades".to_owned(), ahead),
+            ]
         }
     };
-    let advised = Component::ALL.iter().copied().filter(|component| advisor::is_advised(*component)).collect();
+    let advised = Component::ALL
+        .iter()
+        .copied()
+        .filter(|component| advisor::is_advised(*component))
+        .collect();
     let mut unseen_clusters = app.unseen_clusters(&PoolFilter::default()).await?;
-    unseen_clusters
-        .retain(|cluster| filter.cluster.admits(&cluster.name) || filter.cluster.admits(&cluster.id.to_string()));
+    unseen_clusters.retain(|cluster| {
+        filter.cluster.admits(&cluster.name) || filter.cluster.admits(&cluster.id.to_string())
+    });
     let page = AdvisoriesPage {
         lists,
         components: fleet.iter().flat_map(advisor::components).collect(),
@@ -101,12 +123,16 @@ async fn page(
 
 impl AdvisoriesPage {
     fn component(&self, cluster: &str, component: &Component) -> Option<&ClusterComponent> {
-        self.components.iter().find(|own| own.cluster == cluster && own.component == *component)
+        self.components
+            .iter()
+            .find(|own| own.cluster == cluster && own.component == *component)
     }
 
     /// A field of the form that corrects a version: as it was typed, or else as the page is filtered.
     fn correction(&self, name: &str) -> &str {
-        self.typed.filled(name).unwrap_or(self.chrome.here.get(name))
+        self.typed
+            .filled(name)
+            .unwrap_or(self.chrome.here.get(name))
     }
 
     /// Whether the refused form was the one that dismisses this advisory.
@@ -127,7 +153,10 @@ async fn conclude(
     match done {
         Ok(sentence) => Ok(confirm(view, sentence)),
         Err(error) => {
-            let chrome = Chrome { here: view, ..chrome.refused(PATH, error) };
+            let chrome = Chrome {
+                here: view,
+                ..chrome.refused(PATH, error)
+            };
             page(State(app), chrome, Query(filter), typed).await
         }
     }
@@ -141,9 +170,19 @@ async fn dismiss(
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     // An empty reason is refused, where a missing one brings the advisory back.
-    let dismissal = NewDismissal { reason: typed.0.get("reason").cloned(), ..typed.read()? };
-    let sentence = if dismissal.reason.is_some() { "The advisory is dismissed." } else { "The advisory is back." };
-    let done = app.dismiss_advisory(&actor, &dismissal).await.map(|()| sentence);
+    let dismissal = NewDismissal {
+        reason: typed.0.get("reason").cloned(),
+        ..typed.read()?
+    };
+    let sentence = if dismissal.reason.is_some() {
+        "The advisory is dismissed."
+    } else {
+        "The advisory is back."
+    };
+    let done = app
+        .dismiss_advisory(&actor, &dismissal)
+        .await
+        .map(|()| sentence);
     conclude(app, chrome, filter, typed, done).await
 }
 
@@ -155,7 +194,14 @@ async fn correct(
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let correction: Correction = typed.read()?;
-    let sentence = if correction.version.is_some() { "The version is saved." } else { "The detected version is used." };
-    let done = app.correct_version(&actor, &correction).await.map(|()| sentence);
+    let sentence = if correction.version.is_some() {
+        "The version is saved."
+    } else {
+        "The detected version is used."
+    };
+    let done = app
+        .correct_version(&actor, &correction)
+        .await
+        .map(|()| sentence);
     conclude(app, chrome, filter, typed, done).await
 }

@@ -64,19 +64,30 @@ impl BarChart {
     fn scale(&self) -> Scale {
         let extreme = |sign: f64| {
             let stack = |column: usize| {
-                self.series.iter().map(|series| (series.points[column].value * sign).max(0.0)).sum::<f64>()
+                self.series
+                    .iter()
+                    .map(|series| (series.points[column].value * sign).max(0.0))
+                    .sum::<f64>()
             };
             (0..self.columns.len()).map(stack).fold(0.0, f64::max)
         };
         let (above, below) = (extreme(1.0), extreme(-1.0));
-        let rough = if above + below > 0.0 { ((above + below) / 5.0).max(self.least_step) } else { 1.0 };
+        let rough = if above + below > 0.0 {
+            ((above + below) / 5.0).max(self.least_step)
+        } else {
+            1.0
+        };
         let magnitude = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .map(|factor| factor * magnitude)
             .into_iter()
             .find(|step| *step >= rough)
             .unwrap_or(magnitude * 10.0);
-        Scale { low: -(below / step).ceil() * step, high: (above / step).ceil().max(1.0) * step, step }
+        Scale {
+            low: -(below / step).ceil() * step,
+            high: (above / step).ceil().max(1.0) * step,
+            step,
+        }
     }
 
     fn y(&self, scale: &Scale, value: f64) -> f64 {
@@ -86,7 +97,8 @@ impl BarChart {
     /// Each gridline's place and label, and whether it is the axis.
     pub fn gridlines(&self) -> Vec<(f64, String, bool)> {
         let scale = self.scale();
-        let steps = (scale.low / scale.step).round() as i32..=(scale.high / scale.step).round() as i32;
+        let steps =
+            (scale.low / scale.step).round() as i32..=(scale.high / scale.step).round() as i32;
         steps
             .map(|step| f64::from(step) * scale.step)
             .map(|value| (self.y(&scale, value), (self.tick)(value), value == 0.0))
@@ -98,8 +110,11 @@ impl BarChart {
         let mut bars = Vec::new();
         for (index, column) in self.columns.iter().enumerate() {
             let mut stacks = [0.0, 0.0];
-            for (series, point) in
-                self.series.iter().map(|series| (series, &series.points[index])).filter(|(_, point)| point.value != 0.0)
+            for (series, point) in self
+                .series
+                .iter()
+                .map(|series| (series, &series.points[index]))
+                .filter(|(_, point)| point.value != 0.0)
             {
                 let stack = &mut stacks[usize::from(point.value < 0.0)];
                 let (from, to) = (self.y(&scale, *stack), self.y(&scale, *stack + point.value));
@@ -124,8 +139,15 @@ impl BarChart {
     /// A few of the columns' labels, counted back from the last, with their places.
     pub fn labels(&self) -> Vec<(f64, &str)> {
         let slot = 100.0 / self.columns.len() as f64;
-        let chosen = self.columns.iter().enumerate().rev().step_by(self.columns.len().div_ceil(MOST_LABELS).max(1));
-        chosen.map(|(index, label)| (slot * (index as f64 + 0.5), label.as_str())).collect()
+        let chosen = self
+            .columns
+            .iter()
+            .enumerate()
+            .rev()
+            .step_by(self.columns.len().div_ceil(MOST_LABELS).max(1));
+        chosen
+            .map(|(index, label)| (slot * (index as f64 + 0.5), label.as_str()))
+            .collect()
     }
 }
 
@@ -137,12 +159,21 @@ pub fn sparkline(values: &[f64]) -> String {
         .iter()
         .enumerate()
         .skip_while(|(_, value)| **value == 0.0)
-        .map(|(index, value)| format!("{:.1},{:.1}", index as f64 * step, 19.0 - value / highest * 18.0));
+        .map(|(index, value)| {
+            format!(
+                "{:.1},{:.1}",
+                index as f64 * step,
+                19.0 - value / highest * 18.0
+            )
+        });
     points.collect::<Vec<_>>().join(" ")
 }
 
 /// A value of an axis in few characters, such as `2k`.
 pub fn short(value: f64) -> String {
-    let (size, unit) = [(1e6, "M"), (1e3, "k")].into_iter().find(|(size, _)| value.abs() >= *size).unwrap_or((1.0, ""));
+    let (size, unit) = [(1e6, "M"), (1e3, "k")]
+        .into_iter()
+        .find(|(size, _)| value.abs() >= *size)
+        .unwrap_or((1.0, ""));
     format!("{}{unit}", (value / size * 1e8).round() / 1e8)
 }

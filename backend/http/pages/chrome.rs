@@ -42,12 +42,24 @@ impl FromRequestParts<App> for Chrome {
         Ok(Self {
             actor,
             csrf: session.map(Session::csrf_token).unwrap_or_default(),
-            page_id: if session.is_some() { secrets::generate() } else { String::new() },
+            page_id: if session.is_some() {
+                secrets::generate()
+            } else {
+                String::new()
+            },
             demo: app.config.demo.is_some(),
             here: Link::of(&parts.uri),
             now: time::now(),
-            refusal: parts.extensions.get().cloned().map(|LeftOut(problem)| problem),
-            confirmation: parts.extensions.get().cloned().map(|Confirmation(sentence)| sentence),
+            refusal: parts
+                .extensions
+                .get()
+                .cloned()
+                .map(|LeftOut(problem)| problem),
+            confirmation: parts
+                .extensions
+                .get()
+                .cloned()
+                .map(|Confirmation(sentence)| sentence),
         })
     }
 }
@@ -71,12 +83,23 @@ impl Chrome {
 
     /// The clusters and the pools that the address asks for.
     pub fn places(&self) -> PoolFilter {
-        let pools = self.here.all("pool").into_iter().flat_map(search::alternatives);
-        PoolFilter { cluster: AnyOf::of_texts(self.here.all("cluster")), pool: AnyOf::of_texts(pools) }
+        let pools = self
+            .here
+            .all("pool")
+            .into_iter()
+            .flat_map(search::alternatives);
+        PoolFilter {
+            cluster: AnyOf::of_texts(self.here.all("cluster")),
+            pool: AnyOf::of_texts(pools),
+        }
     }
 
     /// For showing the page at `path` again, with the reason that its form was refused.
     pub fn refused(self, path: &str, error: Error) -> Self {
-        Self { here: Link::to(path), refusal: Some(error.into()), ..self }
+        Self {
+            here: Link::to(path),
+            refusal: Some(error.into()),
+            ..self
+        }
     }
 }

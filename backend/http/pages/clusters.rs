@@ -3,7 +3,9 @@
 use askama::Template;
 use axum::{Router, extract::State, response::Response};
 
-use super::{chrome::Chrome, confirmation::confirm, costs::CostCard, form::Form, link::Link, render, show};
+use super::{
+    chrome::Chrome, confirmation::confirm, costs::CostCard, form::Form, link::Link, render, show,
+};
 use crate::{
     domain::{
         cluster::{Cluster, ClusterStatus, Source, WatchState},
@@ -40,8 +42,19 @@ struct ListPage {
 }
 
 async fn list(State(app): State<App>, chrome: Chrome) -> Result<Response> {
-    let (clusters, archived) = app.clusters().await?.into_iter().partition(|cluster| cluster.archived_at.is_none());
-    render(&ListPage { chrome, clusters, archived }, None)
+    let (clusters, archived) = app
+        .clusters()
+        .await?
+        .into_iter()
+        .partition(|cluster| cluster.archived_at.is_none());
+    render(
+        &ListPage {
+            chrome,
+            clusters,
+            archived,
+        },
+        None,
+    )
 }
 
 #[derive(Template)]
@@ -75,14 +88,27 @@ async fn show_detail(app: &App, chrome: Chrome, id: &str, refused: Refused) -> R
     let page = DetailPage {
         pools: app.pools(&own, &PageRequest::first(MAX_LIMIT)).await?.items,
         nodes: app
-            .nodes(&NodeFilter { cluster: own.cluster, ..NodeFilter::default() }, &PageRequest::first(10))
+            .nodes(
+                &NodeFilter {
+                    cluster: own.cluster,
+                    ..NodeFilter::default()
+                },
+                &PageRequest::first(10),
+            )
             .await?,
         all_nodes: match cluster.archived_at {
             None => Link::to("/nodes").with("cluster", &cluster.name),
-            Some(_) => Link::to("/nodes").with("cluster", cluster.id).with("state", "all"),
+            Some(_) => Link::to("/nodes")
+                .with("cluster", cluster.id)
+                .with("state", "all"),
         },
-        cost: CostCard::of(app, Attribute::Cluster, cluster.id, Link::to("/costs").with("cluster", &cluster.name))
-            .await?,
+        cost: CostCard::of(
+            app,
+            Attribute::Cluster,
+            cluster.id,
+            Link::to("/costs").with("cluster", &cluster.name),
+        )
+        .await?,
         allow_apply: app.config.allow_apply,
         refused,
         cluster,
@@ -99,10 +125,16 @@ async fn change(
     Form(change): Form<ClusterChange>,
 ) -> Result<Response> {
     match app.change_cluster(&actor, &id, &change).await {
-        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The change is saved.")),
+        Ok(cluster) => Ok(confirm(
+            format!("/clusters/{}", cluster.id),
+            "The change is saved.",
+        )),
         Err(error) => {
             let path = chrome.here.path().to_owned();
-            let refused = Refused { name: change.name, had_kubeconfig: change.kubeconfig.is_some() };
+            let refused = Refused {
+                name: change.name,
+                had_kubeconfig: change.kubeconfig.is_some(),
+            };
             show_detail(&app, chrome.refused(&path, error), &id, refused).await
         }
     }
@@ -128,7 +160,11 @@ async fn connect_form(State(app): State<App>, chrome: Chrome) -> Result<Response
 }
 
 async fn show_connect_form(app: &App, chrome: Chrome, typed: Kept) -> Result<Response> {
-    let page = ConnectPage { chrome, typed, is_first: app.names(None).await?.0.is_empty() };
+    let page = ConnectPage {
+        chrome,
+        typed,
+        is_first: app.names(None).await?.0.is_empty(),
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -139,11 +175,20 @@ async fn connect(
     Form(mut new): Form<NewCluster>,
 ) -> Result<Response> {
     new.name.take_if(|name| name.trim().is_empty());
-    new.context = new.context.map(|context| context.trim().to_owned()).filter(|context| !context.is_empty());
+    new.context = new
+        .context
+        .map(|context| context.trim().to_owned())
+        .filter(|context| !context.is_empty());
     match app.connect_cluster(&actor, &new).await {
-        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The cluster is connected.")),
+        Ok(cluster) => Ok(confirm(
+            format!("/clusters/{}", cluster.id),
+            "The cluster is connected.",
+        )),
         Err(error) => {
-            let typed = Kept { name: new.name.unwrap_or_default(), context: new.context.unwrap_or_default() };
+            let typed = Kept {
+                name: new.name.unwrap_or_default(),
+                context: new.context.unwrap_or_default(),
+            };
             show_connect_form(&app, chrome.refused("/clusters/connect", error), typed).await
         }
     }

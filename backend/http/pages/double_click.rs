@@ -47,9 +47,15 @@ pub async fn handle_once(State(app): State<App>, request: Request, next: Next) -
     }
 }
 
-async fn answer(app: App, submission: Submission, request: Request, next: Next) -> Result<Response> {
+async fn answer(
+    app: App,
+    submission: Submission,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
     if let Some(earlier) = app.await_earlier_reply(&submission).await? {
-        let reply: Reply = serde_json::from_str(&earlier).context("the stored reply to a form cannot be read")?;
+        let reply: Reply =
+            serde_json::from_str(&earlier).context("the stored reply to a form cannot be read")?;
         return reply.into_response();
     }
     let response = next.run(request).await;
@@ -80,7 +86,9 @@ async fn identify(head: &Parts, body: &Bytes) -> Option<Submission> {
         fingerprint.update(Sha256::digest(&field.name));
         fingerprint.update(Sha256::digest(&field.value));
     }
-    Some(Submission::new(&BASE64_STANDARD.encode(fingerprint.finalize())))
+    Some(Submission::new(
+        &BASE64_STANDARD.encode(fingerprint.finalize()),
+    ))
 }
 
 struct Field {
@@ -90,11 +98,17 @@ struct Field {
 
 /// The bodies themselves cannot be compared, because each upload has a new boundary between its parts.
 async fn read_fields(head: &Parts, body: &Bytes) -> Option<Vec<Field>> {
-    let media_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = head
+        .headers
+        .get(header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
     let mut fields = Vec::new();
     let Ok(boundary) = multer::parse_boundary(media_type.unwrap_or_default()) else {
         for (name, value) in form_urlencoded::parse(body).into_owned() {
-            fields.push(Field { name, value: value.into() });
+            fields.push(Field {
+                name,
+                value: value.into(),
+            });
         }
         return Some(fields);
     };
@@ -102,7 +116,10 @@ async fn read_fields(head: &Parts, body: &Bytes) -> Option<Vec<Field>> {
     let mut parts = multer::Multipart::new(chunks, boundary);
     while let Some(part) = parts.next_field().await.ok()? {
         let name = part.name()?.to_owned();
-        fields.push(Field { name, value: part.bytes().await.ok()? });
+        fields.push(Field {
+            name,
+            value: part.bytes().await.ok()?,
+        });
     }
     Some(fields)
 }
@@ -123,7 +140,11 @@ impl Reply {
             headers.push((name.to_string(), value.to_str()?.to_owned()));
         }
         let body = to_bytes(body, usize::MAX).await?;
-        Ok(Self { status: head.status.as_u16(), headers, body: String::from_utf8(body.into())? })
+        Ok(Self {
+            status: head.status.as_u16(),
+            headers,
+            body: String::from_utf8(body.into())?,
+        })
     }
 
     fn into_response(self) -> Result<Response> {
@@ -131,6 +152,8 @@ impl Reply {
         for (name, value) in self.headers {
             response = response.header(name, value);
         }
-        Ok(response.body(Body::from(self.body)).context("the stored reply to a form has a bad header")?)
+        Ok(response
+            .body(Body::from(self.body))
+            .context("the stored reply to a form has a bad header")?)
     }
 }

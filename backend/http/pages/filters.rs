@@ -44,8 +44,15 @@ const MOST_FAULTS: usize = 5;
 pub struct LeftOut(pub Problem);
 
 /// A misspelt filter would otherwise look applied.
-pub async fn refuse_unknown(State(document): State<Arc<OpenApi>>, request: Request, next: Next) -> Result<Response> {
-    if let Some((_, route)) = ROUTES.iter().find(|(page, _)| *page == request.uri().path()) {
+pub async fn refuse_unknown(
+    State(document): State<Arc<OpenApi>>,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    if let Some((_, route)) = ROUTES
+        .iter()
+        .find(|(page, _)| *page == request.uri().path())
+    {
         document::check_parameters(&document, route, &request)?;
     }
     Ok(next.run(request).await)
@@ -60,17 +67,27 @@ pub async fn leave_out_refused(request: Request, next: Next) -> Response {
     let mut parts = request.into_parts().0;
     let mut faults = Vec::new();
     loop {
-        let mut response = next.clone().run(Request::from_parts(parts.clone(), Body::empty())).await;
+        let mut response = next
+            .clone()
+            .run(Request::from_parts(parts.clone(), Body::empty()))
+            .await;
         let here = Link::of(&parts.uri);
-        let problem =
-            response.extensions().get::<Problem>().filter(|problem| problem.status == StatusCode::BAD_REQUEST);
-        let retry = problem.filter(|_| faults.len() < MOST_FAULTS).and_then(|problem| {
-            let fault = problem.errors.first()?;
-            let field = fault.field.as_deref()?;
-            let mut given = form_urlencoded::parse(parts.uri.query()?.as_bytes());
-            given.find(|(name, _)| name == field)?;
-            Some((fault.to_string(), here.with(field, "").to_string().parse().ok()?))
-        });
+        let problem = response
+            .extensions()
+            .get::<Problem>()
+            .filter(|problem| problem.status == StatusCode::BAD_REQUEST);
+        let retry = problem
+            .filter(|_| faults.len() < MOST_FAULTS)
+            .and_then(|problem| {
+                let fault = problem.errors.first()?;
+                let field = fault.field.as_deref()?;
+                let mut given = form_urlencoded::parse(parts.uri.query()?.as_bytes());
+                given.find(|(name, _)| name == field)?;
+                Some((
+                    fault.to_string(),
+                    here.with(field, "").to_string().parse().ok()?,
+                ))
+            });
         let Some((fault, without)) = retry else {
             if !faults.is_empty() && !is_by_htmx && response.status().is_success() {
                 *response.status_mut() = StatusCode::BAD_REQUEST;
@@ -80,6 +97,8 @@ pub async fn leave_out_refused(request: Request, next: Next) -> Response {
         faults.push(fault);
         parts.uri = without;
         let detail = format!("Not applied: {}", faults.join("; "));
-        parts.extensions.insert(LeftOut(Problem::new(StatusCode::BAD_REQUEST, detail)));
+        parts
+            .extensions
+            .insert(LeftOut(Problem::new(StatusCode::BAD_REQUEST, detail)));
     }
 }

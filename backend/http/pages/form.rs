@@ -41,7 +41,11 @@ impl Guard {
     fn admit<T: DeserializeOwned>(self, mut fields: HashMap<String, String>) -> Result<T> {
         fields.remove(PAGE_ID);
         let sent = fields.remove("csrf").unwrap_or_default();
-        if self.foreign || self.token.is_some_and(|token| token.as_bytes().ct_ne(sent.as_bytes()).into()) {
+        if self.foreign
+            || self
+                .token
+                .is_some_and(|token| token.as_bytes().ct_ne(sent.as_bytes()).into())
+        {
             return Err(Error::Forbidden(
                 "The form did not come from this session's page. Reload the page and send it again.".to_owned(),
             ));
@@ -58,7 +62,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Form<T> {
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let guard = Guard::of(&request);
         let body = read_body(request, "A form", MAX_BODY_BYTES).await?;
-        guard.admit(form_urlencoded::parse(&body).into_owned().collect()).map(Self)
+        guard
+            .admit(form_urlencoded::parse(&body).into_owned().collect())
+            .map(Self)
     }
 }
 
@@ -79,7 +85,12 @@ impl Typed {
 
     /// A field that was left empty is absent.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
-        from_pairs(self.0.keys().map(|name| (name, self.get(name))).filter(|(_, value)| !value.is_empty()))
+        from_pairs(
+            self.0
+                .keys()
+                .map(|name| (name, self.get(name)))
+                .filter(|(_, value)| !value.is_empty()),
+        )
     }
 }
 
@@ -97,7 +108,10 @@ pub fn relabel(mut error: Error, labels: &[Label]) -> Error {
         _ => &mut [],
     };
     for fault in faults {
-        if let Some(label) = labels.iter().find(|label| fault.field.as_deref() == Some(label.field)) {
+        if let Some(label) = labels
+            .iter()
+            .find(|label| fault.field.as_deref() == Some(label.field))
+        {
             fault.field = Some(label.text.to_owned());
         }
     }
@@ -107,7 +121,9 @@ pub fn relabel(mut error: Error, labels: &[Label]) -> Error {
 /// Words the refusal of a Delete whose page was out of date. The id that it sent would tell its reader nothing.
 pub fn without_id(error: Error, noun: &str) -> Error {
     match error {
-        Error::NotFound(_) => Error::NotFound(format!("There is no such {noun}. It may have been deleted meanwhile.")),
+        Error::NotFound(_) => Error::NotFound(format!(
+            "There is no such {noun}. It may have been deleted meanwhile."
+        )),
         other => other,
     }
 }
@@ -139,15 +155,23 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Upload<T> {
         while let Some(part) = parts.next_field().await.map_err(unreadable)? {
             match part.name().unwrap_or_default().to_owned() {
                 name if name == "file" => {
-                    file_name = part.file_name().filter(|name| !name.is_empty()).map(str::to_owned);
+                    file_name = part
+                        .file_name()
+                        .filter(|name| !name.is_empty())
+                        .map(str::to_owned);
                     file = part.bytes().await.map_err(unreadable)?;
                 }
                 name => fields.extend(
-                    Some((name, part.text().await.map_err(unreadable)?)).filter(|(_, value)| !value.is_empty()),
+                    Some((name, part.text().await.map_err(unreadable)?))
+                        .filter(|(_, value)| !value.is_empty()),
                 ),
             }
         }
-        Ok(Self { fields: guard.admit(fields)?, file_name, file })
+        Ok(Self {
+            fields: guard.admit(fields)?,
+            file_name,
+            file,
+        })
     }
 }
 
@@ -164,17 +188,28 @@ pub struct StreamedFile<Body> {
 
 impl Files {
     /// The file before must have been dropped.
-    pub async fn next(&mut self) -> Result<Option<StreamedFile<impl Stream<Item = io::Result<Bytes>> + use<>>>> {
+    pub async fn next(
+        &mut self,
+    ) -> Result<Option<StreamedFile<impl Stream<Item = io::Result<Bytes>> + use<>>>> {
         let part = match self.first.take() {
             Some(first) => Some(first),
             None => self.parts.next_field().await.map_err(unreadable_form)?,
         };
         let Some(part) = part else { return Ok(None) };
         if part.name() != Some("file") {
-            return Err(Error::BadRequest(Invalid::field("file", "must come after the form's other fields")));
+            return Err(Error::BadRequest(Invalid::field(
+                "file",
+                "must come after the form's other fields",
+            )));
         }
-        let name = part.file_name().filter(|name| !name.is_empty()).map(str::to_owned);
-        Ok(Some(StreamedFile { name, body: part.map_err(io::Error::other) }))
+        let name = part
+            .file_name()
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned);
+        Ok(Some(StreamedFile {
+            name,
+            body: part.map_err(io::Error::other),
+        }))
     }
 
     /// Reads past the remaining files, since a browser shows no reply until it has sent them all.
@@ -188,20 +223,41 @@ fn unreadable_form(error: multer::Error) -> Error {
 }
 
 /// Reads a form that may have these fields, up to its first `file`. A field that was left empty is absent.
-pub async fn stream<T: DeserializeOwned>(request: Request, names: &[&'static str]) -> Result<(T, Files)> {
+pub async fn stream<T: DeserializeOwned>(
+    request: Request,
+    names: &[&'static str],
+) -> Result<(T, Files)> {
     let guard = Guard::of(&request);
-    let media_type = request.headers().get(axum::http::header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let boundary = multer::parse_boundary(media_type.unwrap_or_default()).map_err(unreadable_form)?;
-    let limits = multer::SizeLimit::new().per_field(1 << 12).for_field("file", u64::MAX);
+    let media_type = request
+        .headers()
+        .get(axum::http::header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok());
+    let boundary =
+        multer::parse_boundary(media_type.unwrap_or_default()).map_err(unreadable_form)?;
+    let limits = multer::SizeLimit::new()
+        .per_field(1 << 12)
+        .for_field("file", u64::MAX);
     let allowed = [&["csrf", PAGE_ID, "file"], names].concat();
-    let constraints = multer::Constraints::new().allowed_fields(allowed).size_limit(limits);
-    let mut parts = multer::Multipart::with_constraints(request.into_body().into_data_stream(), boundary, constraints);
+    let constraints = multer::Constraints::new()
+        .allowed_fields(allowed)
+        .size_limit(limits);
+    let mut parts = multer::Multipart::with_constraints(
+        request.into_body().into_data_stream(),
+        boundary,
+        constraints,
+    );
 
     let mut fields = HashMap::new();
     while let Some(part) = parts.next_field().await.map_err(unreadable_form)? {
         let name = part.name().unwrap_or_default().to_owned();
         if name == "file" {
-            return Ok((guard.admit(fields)?, Files { parts, first: Some(part) }));
+            return Ok((
+                guard.admit(fields)?,
+                Files {
+                    parts,
+                    first: Some(part),
+                },
+            ));
         }
         let value = part.text().await.map_err(unreadable_form)?;
         if !value.is_empty() {

@@ -11,8 +11,11 @@ use crate::http::problem::Problem;
 /// Answers a method that a route does not have.
 pub async fn lead_to_page(method: Method, uri: Uri) -> Response {
     if method != Method::GET && method != Method::HEAD {
-        return Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This page does not take {method}."))
-            .into_response();
+        return Problem::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            format!("This page does not take {method}."),
+        )
+        .into_response();
     }
     let page = Link::of(&uri).on(&page_of(uri.path()));
     Redirect::to(&page.to_string()).into_response()

@@ -13,19 +13,30 @@ pub struct Link {
 
 impl Link {
     pub fn to(path: &str) -> Self {
-        Self { path: path.to_owned(), query: Vec::new() }
+        Self {
+            path: path.to_owned(),
+            query: Vec::new(),
+        }
     }
 
     pub fn of(uri: &Uri) -> Self {
         let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        Self { query: pairs.into_owned().filter(|(_, value)| !value.is_empty()).collect(), ..Self::to(uri.path()) }
+        Self {
+            query: pairs
+                .into_owned()
+                .filter(|(_, value)| !value.is_empty())
+                .collect(),
+            ..Self::to(uri.path())
+        }
     }
 
     /// The same link with a parameter set. An empty value removes it.
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         let mut link = self.clone();
         link.query.retain(|(own, _)| own != name);
-        link.query.extend(Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty()));
+        link.query.extend(
+            Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty()),
+        );
         link
     }
 
@@ -37,8 +48,14 @@ impl Link {
 
     /// Another page, with every value that this link has for these parameters.
     pub fn carry(&self, names: &[&str], path: &str) -> Self {
-        let kept = self.query.iter().filter(|(name, _)| names.contains(&name.as_str()));
-        Self { path: path.to_owned(), query: kept.cloned().collect() }
+        let kept = self
+            .query
+            .iter()
+            .filter(|(name, _)| names.contains(&name.as_str()));
+        Self {
+            path: path.to_owned(),
+            query: kept.cloned().collect(),
+        }
     }
 
     /// The same link without one of a parameter's values.
@@ -50,24 +67,38 @@ impl Link {
 
     /// The same filters on another page, from its start.
     pub fn on(&self, path: &str) -> Self {
-        Self { path: path.to_owned(), ..self.with("cursor", "") }
+        Self {
+            path: path.to_owned(),
+            ..self.with("cursor", "")
+        }
     }
 
     /// A parameter's value, or nothing.
     pub fn get(&self, name: &str) -> &str {
-        self.query.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+        self.query
+            .iter()
+            .find(|(own, _)| own == name)
+            .map_or("", |(_, value)| value)
     }
 
     /// Every value of a parameter that may be repeated.
     pub fn all(&self, name: &str) -> Vec<&str> {
-        self.query.iter().filter(|(own, _)| own == name).map(|(_, value)| value.as_str()).collect()
+        self.query
+            .iter()
+            .filter(|(own, _)| own == name)
+            .map(|(_, value)| value.as_str())
+            .collect()
     }
 
     /// The filters that are set, other than the ones in `shown`, which is separated by spaces.
     /// A field shows one value, so the further values of a repeated filter are among them.
     pub fn others(&self, shown: &str) -> Vec<&(String, String)> {
-        let is_shown = |name, value| shown.split(' ').any(|shown| shown == name) && self.get(name) == value;
-        self.query.iter().filter(|(name, value)| name != "cursor" && !is_shown(name, value)).collect()
+        let is_shown =
+            |name, value| shown.split(' ').any(|shown| shown == name) && self.get(name) == value;
+        self.query
+            .iter()
+            .filter(|(name, value)| name != "cursor" && !is_shown(name, value))
+            .collect()
     }
 
     /// Whether this is the page at `path`, or one below it.
@@ -77,7 +108,8 @@ impl Link {
             own if own.starts_with("/previews/") => "/templates",
             own => own,
         };
-        own.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        own.strip_prefix(path)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     pub fn path(&self) -> &str {
@@ -87,7 +119,10 @@ impl Link {
 
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish() {
+        match form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.query)
+            .finish()
+        {
             query if query.is_empty() => f.write_str(&self.path),
             query => write!(f, "{}?{query}", self.path),
         }

@@ -66,11 +66,20 @@ pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
         .fold(sign_in::private_routes(), Router::merge)
         .fallback(async || Error::NotFound("There is no page at this address.".to_owned()))
         .method_not_allowed_fallback(form_address::lead_to_page)
-        .layer(middleware::from_fn_with_state(document, filters::refuse_unknown))
+        .layer(middleware::from_fn_with_state(
+            document,
+            filters::refuse_unknown,
+        ))
         .layer(middleware::from_fn(filters::leave_out_refused))
         .layer(middleware::from_fn(confirmation::deliver))
-        .layer(middleware::from_fn_with_state(app.clone(), double_click::handle_once))
-        .layer(middleware::from_fn_with_state(app.clone(), auth::require_actor))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            double_click::handle_once,
+        ))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            auth::require_actor,
+        ))
         .layer(middleware::from_fn(templates::keep_edit))
         .merge(sign_in::public_routes())
         .merge(single_sign_on::routes())
@@ -80,7 +89,11 @@ pub fn router(app: &App, document: Arc<OpenApi>) -> Router<App> {
 /// Renders a page. If it shows a refused form, it has that refusal's status.
 fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
     let html = page.render().map_err(anyhow::Error::from)?;
-    Ok((refusal.map_or(StatusCode::OK, |problem| problem.status), Html(html)).into_response())
+    Ok((
+        refusal.map_or(StatusCode::OK, |problem| problem.status),
+        Html(html),
+    )
+        .into_response())
 }
 
 #[derive(Template)]
@@ -95,7 +108,9 @@ impl ErrorPage<'_> {
         match self.problem.status {
             StatusCode::NOT_FOUND => "Not found",
             StatusCode::FORBIDDEN => "Not allowed",
-            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => "The input cannot be used",
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
+                "The input cannot be used"
+            }
             StatusCode::PAYLOAD_TOO_LARGE => "The input is too large",
             status if status.is_server_error() => "nodeledger cannot answer",
             _ => "This could not be done",
@@ -105,13 +120,25 @@ impl ErrorPage<'_> {
 
 /// Turns a problem document into a page, and a stranger toward the sign-in page.
 pub async fn show_problems(request: Request, next: Next) -> Result<Response> {
-    let back = request.uri().path_and_query().filter(|_| request.method() == Method::GET).map(ToString::to_string);
+    let back = request
+        .uri()
+        .path_and_query()
+        .filter(|_| request.method() == Method::GET)
+        .map(ToString::to_string);
     let by_htmx = request.headers().contains_key("hx-request");
     let response = next.run(request).await;
-    let Some(problem) = response.extensions().get::<Problem>() else { return Ok(response) };
+    let Some(problem) = response.extensions().get::<Problem>() else {
+        return Ok(response);
+    };
     if problem.status != StatusCode::UNAUTHORIZED {
         return render(&ErrorPage { problem }, Some(problem));
     }
-    let sign_in = Link::to("/sign-in").with("next", back.filter(|back| back != "/").unwrap_or_default()).to_string();
-    Ok(if by_htmx { [("hx-redirect", sign_in)].into_response() } else { Redirect::to(&sign_in).into_response() })
+    let sign_in = Link::to("/sign-in")
+        .with("next", back.filter(|back| back != "/").unwrap_or_default())
+        .to_string();
+    Ok(if by_htmx {
+        [("hx-redirect", sign_in)].into_response()
+    } else {
+        Redirect::to(&sign_in).into_response()
+    })
 }

@@ -26,7 +26,10 @@ use crate::{
 };
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/nodes", get(list)).route("/nodes/expiries", get(expiries)).route("/nodes/{id}", get(detail))
+    Router::new()
+        .route("/nodes", get(list))
+        .route("/nodes/expiries", get(expiries))
+        .route("/nodes/{id}", get(detail))
 }
 
 #[derive(Template)]
@@ -42,7 +45,11 @@ struct ListPage {
     pool_names: Vec<String>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeFilter>) -> Result<Response> {
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<NodeFilter>,
+) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
     let nodes = app.nodes(&filter, &chrome.page()).await?;
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
@@ -50,13 +57,30 @@ async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<NodeF
         Some(range) => Some(app.coverage(&chrome.places(), range).await?),
         None => None,
     };
-    render(&ListPage { chrome, filter, nodes, unseen_clusters, coverage, cluster_names, pool_names }, None)
+    render(
+        &ListPage {
+            chrome,
+            filter,
+            nodes,
+            unseen_clusters,
+            coverage,
+            cluster_names,
+            pool_names,
+        },
+        None,
+    )
 }
 
 fn past_range(filter: &NodeFilter, now: Time) -> Option<Range> {
     match filter.at {
-        Some(at) => Some(Range { from: at, to: at + TimeDelta::seconds(1) }),
-        None => Some(Range { from: filter.from?, to: filter.to.unwrap_or(now) }),
+        Some(at) => Some(Range {
+            from: at,
+            to: at + TimeDelta::seconds(1),
+        }),
+        None => Some(Range {
+            from: filter.from?,
+            to: filter.to.unwrap_or(now),
+        }),
     }
 }
 
@@ -70,11 +94,24 @@ struct ExpiriesPage {
     pool_names: Vec<String>,
 }
 
-async fn expiries(State(app): State<App>, chrome: Chrome, Query(filter): Query<ExpiryFilter>) -> Result<Response> {
+async fn expiries(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<ExpiryFilter>,
+) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
     let expiries = app.expiries(&filter).await?;
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
-    render(&ExpiriesPage { chrome, expiries, unseen_clusters, cluster_names, pool_names }, None)
+    render(
+        &ExpiriesPage {
+            chrome,
+            expiries,
+            unseen_clusters,
+            cluster_names,
+            pool_names,
+        },
+        None,
+    )
 }
 
 #[derive(Template)]
@@ -93,32 +130,58 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
     let detail = app.node(&id).await?;
     let node = &detail.node;
     let cluster = app.cluster(&node.cluster_id.to_string()).await?;
-    let unseen_clusters = if node.unseen.is_some() { Vec::from_iter(UnseenCluster::of(&cluster)) } else { Vec::new() };
+    let unseen_clusters = if node.unseen.is_some() {
+        Vec::from_iter(UnseenCluster::of(&cluster))
+    } else {
+        Vec::new()
+    };
     let is_left_out = node.ended_at.is_none() && cluster.leaves_out(node);
-    render(&DetailPage { chrome, detail: &detail, node, unseen_clusters, is_left_out }, None)
+    render(
+        &DetailPage {
+            chrome,
+            detail: &detail,
+            node,
+            unseen_clusters,
+            is_left_out,
+        },
+        None,
+    )
 }
 
 impl DetailPage<'_> {
     /// Each phase with its start and how long it lasted.
     fn phases(&self) -> Vec<(Phase, Time, String)> {
         let phases = self.node.phases();
-        let length = |index: usize, at: &Time| match (phases.get(index + 1), self.node.lost_sight_at()) {
-            (Some((Phase::Gone, _)), Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
-            (Some((_, next)), _) => show::between(at, next),
-            (None, _) if self.node.ended_at.is_some() => String::new(),
-            (None, Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
-            (None, None) => format!("{} so far", show::between(at, &self.chrome.now)),
-        };
-        phases.iter().enumerate().map(|(index, (phase, at))| (*phase, *at, length(index, at))).collect()
+        let length =
+            |index: usize, at: &Time| match (phases.get(index + 1), self.node.lost_sight_at()) {
+                (Some((Phase::Gone, _)), Some(last_seen)) => {
+                    format!("≥ {}", show::between(at, &last_seen))
+                }
+                (Some((_, next)), _) => show::between(at, next),
+                (None, _) if self.node.ended_at.is_some() => String::new(),
+                (None, Some(last_seen)) => format!("≥ {}", show::between(at, &last_seen)),
+                (None, None) => format!("{} so far", show::between(at, &self.chrome.now)),
+            };
+        phases
+            .iter()
+            .enumerate()
+            .map(|(index, (phase, at))| (*phase, *at, length(index, at)))
+            .collect()
     }
 
     /// Its pool's history around its life.
     fn in_history(&self) -> Link {
         let (node, margin) = (self.node, TimeDelta::hours(1));
-        let link =
-            Link::to("/history").with("cluster", &node.cluster).with("pool", node.pool.as_deref().unwrap_or_default());
-        let to = node.ended_at.map(|at| at + margin).filter(|to| *to < self.chrome.now).map(|to| show::stamp(&to));
-        link.with("from", show::stamp(&(node.started_at - margin))).with("to", to.unwrap_or_default())
+        let link = Link::to("/history")
+            .with("cluster", &node.cluster)
+            .with("pool", node.pool.as_deref().unwrap_or_default());
+        let to = node
+            .ended_at
+            .map(|at| at + margin)
+            .filter(|to| *to < self.chrome.now)
+            .map(|to| show::stamp(&to));
+        link.with("from", show::stamp(&(node.started_at - margin)))
+            .with("to", to.unwrap_or_default())
     }
 
     /// The cloud's nominal size where that is known, else what the Node reports.
@@ -128,10 +191,26 @@ impl DetailPage<'_> {
             .and_then(|facts| facts.vcpus)
             .map(|vcpus| vcpus.to_string())
             .or(self.node.cpu_millis.map(show::cores));
-        let memory = facts.and_then(|facts| facts.memory_mib?.checked_mul(1 << 20)).or(self.node.memory_bytes);
-        let gpus = self.node.gpus.filter(|gpus| *gpus > 0).map(|gpus| show::count(gpus, "GPU"));
-        let parts: Vec<_> =
-            [cpus.map(|cpus| format!("{cpus} vCPU")), memory.map(show::gib), gpus].into_iter().flatten().collect();
-        if parts.is_empty() { show::UNKNOWN.to_owned() } else { parts.join(", ") }
+        let memory = facts
+            .and_then(|facts| facts.memory_mib?.checked_mul(1 << 20))
+            .or(self.node.memory_bytes);
+        let gpus = self
+            .node
+            .gpus
+            .filter(|gpus| *gpus > 0)
+            .map(|gpus| show::count(gpus, "GPU"));
+        let parts: Vec<_> = [
+            cpus.map(|cpus| format!("{cpus} vCPU")),
+            memory.map(show::gib),
+            gpus,
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        if parts.is_empty() {
+            show::UNKNOWN.to_owned()
+        } else {
+            parts.join(", ")
+        }
     }
 }

@@ -54,10 +54,16 @@ struct OverviewPage {
 
 async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     let now = chrome.now;
-    let recent = Range { from: time::start_of_day(now) - TimeDelta::days(DAYS - 1), to: now + TimeDelta::seconds(1) };
+    let recent = Range {
+        from: time::start_of_day(now) - TimeDelta::days(DAYS - 1),
+        to: now + TimeDelta::seconds(1),
+    };
     let everything = CostFilter::new();
-    let (overview, costs, time_to_ready) =
-        tokio::try_join!(app.overview(), app.daily_costs(&everything, recent.from, now), app.time_to_ready(recent))?;
+    let (overview, costs, time_to_ready) = tokio::try_join!(
+        app.overview(),
+        app.daily_costs(&everything, recent.from, now),
+        app.time_to_ready(recent)
+    )?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());
     }
@@ -72,16 +78,33 @@ async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     };
     let days = since(recent.from);
     let month = since(time::start_of_month(now));
-    render(&OverviewPage { chrome, overview, summary: costs.summary, days, month, time_to_ready }, None)
+    render(
+        &OverviewPage {
+            chrome,
+            overview,
+            summary: costs.summary,
+            days,
+            month,
+            time_to_ready,
+        },
+        None,
+    )
 }
 
 fn of_cluster<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> {
-    costs.groups.iter().find(|group| group.place.cluster_id == Some(cluster.id))
+    costs
+        .groups
+        .iter()
+        .find(|group| group.place.cluster_id == Some(cluster.id))
 }
 
 impl OverviewPage {
     fn unseen_clusters(&self) -> Vec<UnseenCluster> {
-        self.overview.clusters.iter().filter_map(UnseenCluster::of).collect()
+        self.overview
+            .clusters
+            .iter()
+            .filter_map(UnseenCluster::of)
+            .collect()
     }
 
     /// A lower bound while some clusters cannot be seen.
@@ -101,12 +124,19 @@ impl OverviewPage {
     }
 
     fn sparkline(&self, cluster: &Cluster) -> String {
-        of_cluster(&self.days, cluster).map(Group::sparkline).unwrap_or_default()
+        of_cluster(&self.days, cluster)
+            .map(Group::sparkline)
+            .unwrap_or_default()
     }
 
     /// The month's cost of the clusters that are archived, which have no row but are in the total.
     fn archived_cost(&self) -> Amounts {
-        let is_listed = |group: &Group| self.overview.clusters.iter().any(|one| Some(one.id) == group.place.cluster_id);
+        let is_listed = |group: &Group| {
+            self.overview
+                .clusters
+                .iter()
+                .any(|one| Some(one.id) == group.place.cluster_id)
+        };
         let mut cost = Amounts::default();
         for group in self.month.groups.iter().filter(|group| !is_listed(group)) {
             cost.add_all(&group.total.cost);
@@ -116,13 +146,17 @@ impl OverviewPage {
 
     fn month_of(&self, cluster: &Cluster) -> Link {
         let first_day = time::start_of_month(self.chrome.now).date_naive();
-        Link::to("/costs").with("cluster", &cluster.name).with("from", first_day)
+        Link::to("/costs")
+            .with("cluster", &cluster.name)
+            .with("from", first_day)
     }
 
     fn charts(&self) -> Vec<BarChart> {
         self.days.charts(|stack, day| {
             let next_day = CostStep::Day.next(day.from);
-            let link = Link::to("/costs").with("from", day.from.date_naive()).with("to", next_day.date_naive());
+            let link = Link::to("/costs")
+                .with("from", day.from.date_naive())
+                .with("to", next_day.date_naive());
             match stack {
                 Stack::One(cluster) => link.with("cluster", &cluster.key),
                 Stack::AllBut(named) => charts::without(link, named),

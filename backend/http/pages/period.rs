@@ -34,7 +34,10 @@ impl Period {
             let from = format!("now-{label}");
             (
                 label,
-                self.here.on(self.here.path()).with("from", &from).with("to", ""),
+                self.here
+                    .on(self.here.path())
+                    .with("from", &from)
+                    .with("to", ""),
                 self.here.get("from") == from && self.here.get("to").is_empty(),
             )
         };
@@ -43,7 +46,9 @@ impl Period {
 
     /// How far along the range an instant lies, in percent, within its ends.
     pub fn place(&self, time: Time) -> f64 {
-        ((time - self.range.from).as_seconds_f64() / (self.range.to - self.range.from).as_seconds_f64() * 100.0)
+        ((time - self.range.from).as_seconds_f64()
+            / (self.range.to - self.range.from).as_seconds_f64()
+            * 100.0)
             .clamp(0.0, 100.0)
     }
 }

@@ -27,9 +27,21 @@ struct ListPage {
     cluster_names: Vec<String>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<PodFilter>) -> Result<Response> {
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<PodFilter>,
+) -> Result<Response> {
     let pods = app.pods(&filter, &chrome.page()).await?;
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
     let (cluster_names, _) = app.names(None).await?;
-    render(&ListPage { chrome, pods, unseen_clusters, cluster_names }, None)
+    render(
+        &ListPage {
+            chrome,
+            pods,
+            unseen_clusters,
+            cluster_names,
+        },
+        None,
+    )
 }

@@ -21,7 +21,9 @@ use crate::{
 };
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/pools", get(list)).route("/pools/{id}", get(detail))
+    Router::new()
+        .route("/pools", get(list))
+        .route("/pools/{id}", get(detail))
 }
 
 #[derive(Template)]
@@ -33,11 +35,23 @@ struct ListPage {
     cluster_names: Vec<String>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<PoolFilter>) -> Result<Response> {
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<PoolFilter>,
+) -> Result<Response> {
     let pools = app.pools(&filter, &chrome.page()).await?;
     let unseen_clusters = app.unseen_clusters(&filter).await?;
     let (cluster_names, _) = app.names(None).await?;
-    render(&ListPage { chrome, pools, unseen_clusters, cluster_names }, None)
+    render(
+        &ListPage {
+            chrome,
+            pools,
+            unseen_clusters,
+            cluster_names,
+        },
+        None,
+    )
 }
 
 #[derive(Template)]
@@ -60,19 +74,40 @@ async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) ->
     let all_nodes = Link::to("/nodes")
         .with("cluster", directory.cluster_key(pool.cluster_id))
         .with("pool", directory.pool_key(pool.id));
-    let costs = all_nodes.on("/costs").with("group_by", Attribute::InstanceType);
+    let costs = all_nodes
+        .on("/costs")
+        .with("group_by", Attribute::InstanceType);
     let cost = CostCard::of(&app, Attribute::Pool, pool.id, costs).await?;
-    let unseen = pool.unseen.map(|unseen| UnseenCluster { id: pool.cluster_id, name: pool.cluster.clone(), unseen });
-    render(&DetailPage { chrome, pool, nodes, all_nodes, cost, unseen_clusters: Vec::from_iter(unseen) }, None)
+    let unseen = pool.unseen.map(|unseen| UnseenCluster {
+        id: pool.cluster_id,
+        name: pool.cluster.clone(),
+        unseen,
+    });
+    render(
+        &DetailPage {
+            chrome,
+            pool,
+            nodes,
+            all_nodes,
+            cost,
+            unseen_clusters: Vec::from_iter(unseen),
+        },
+        None,
+    )
 }
 
 /// Its live nodes. An archived cluster has none, so there they are the nodes that it had when it was last seen.
 fn nodes_of(pool: &Pool) -> NodeFilter {
-    let filter = NodeFilter { pool: AnyOf::one(pool.id.to_string()), ..NodeFilter::default() };
+    let filter = NodeFilter {
+        pool: AnyOf::one(pool.id.to_string()),
+        ..NodeFilter::default()
+    };
     match pool.unseen {
-        Some(unseen) if unseen.archived => {
-            NodeFilter { state: Some(NodeState::All), at: unseen.last_seen_at, ..filter }
-        }
+        Some(unseen) if unseen.archived => NodeFilter {
+            state: Some(NodeState::All),
+            at: unseen.last_seen_at,
+            ..filter
+        },
         _ => filter,
     }
 }

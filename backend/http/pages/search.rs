@@ -52,10 +52,19 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());
     }
-    let node_filter = NodeFilter { q: Some(words.clone()), state: Some(NodeState::All), ..NodeFilter::default() };
+    let node_filter = NodeFilter {
+        q: Some(words.clone()),
+        state: Some(NodeState::All),
+        ..NodeFilter::default()
+    };
     let nodes = app.nodes(&node_filter, &chrome.page()).await?;
-    let pod_filter = PodFilter { q: Some(words.clone()), ..PodFilter::default() };
-    let pods = app.pods(&pod_filter, &PageRequest::first(MOST_PODS)).await?;
+    let pod_filter = PodFilter {
+        q: Some(words.clone()),
+        ..PodFilter::default()
+    };
+    let pods = app
+        .pods(&pod_filter, &PageRequest::first(MOST_PODS))
+        .await?;
     let places = places_named(&app, &words).await?;
 
     let is_first_page = chrome.page().cursor.is_none();
@@ -68,20 +77,44 @@ async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
     }
 
     let event_words = search::pod_words(search::node_words(&words)).to_owned();
-    let mut events = Page { items: Vec::new(), next_cursor: None };
+    let mut events = Page {
+        items: Vec::new(),
+        next_cursor: None,
+    };
     if nodes.items.is_empty() {
-        let event_filter = FeedFilter { q: Some(event_words.clone()), ..FeedFilter::default() };
-        events = app.events(&event_filter, &PageRequest::first(MOST_EVENTS)).await?;
+        let event_filter = FeedFilter {
+            q: Some(event_words.clone()),
+            ..FeedFilter::default()
+        };
+        events = app
+            .events(&event_filter, &PageRequest::first(MOST_EVENTS))
+            .await?;
     }
-    render(&SearchPage { chrome, nodes, pods, events, event_words, places }, None)
+    render(
+        &SearchPage {
+            chrome,
+            nodes,
+            pods,
+            events,
+            event_words,
+            places,
+        },
+        None,
+    )
 }
 
 async fn places_named(app: &App, words: &str) -> Result<Vec<Place>> {
     let (clusters, pools) = app.names(None).await?;
     let mut places = Vec::new();
     for (kind, names) in [("cluster", clusters), ("pool", pools)] {
-        for name in names.iter().filter(|name| name.to_lowercase().contains(words)) {
-            places.push(Place { title: format!("Nodes of {kind} {name}"), link: Link::to("/nodes").with(kind, name) });
+        for name in names
+            .iter()
+            .filter(|name| name.to_lowercase().contains(words))
+        {
+            places.push(Place {
+                title: format!("Nodes of {kind} {name}"),
+                link: Link::to("/nodes").with(kind, name),
+            });
         }
     }
     Ok(places)

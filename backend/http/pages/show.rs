@@ -19,7 +19,9 @@ use crate::domain::{
 pub const UNKNOWN: &str = "Unknown";
 
 pub fn or_unknown(value: &Option<impl ToString>) -> String {
-    value.as_ref().map_or_else(|| UNKNOWN.to_owned(), ToString::to_string)
+    value
+        .as_ref()
+        .map_or_else(|| UNKNOWN.to_owned(), ToString::to_string)
 }
 
 pub fn number(number: impl Borrow<i64>) -> String {
@@ -29,7 +31,12 @@ pub fn number(number: impl Borrow<i64>) -> String {
 fn grouped(number: &str) -> String {
     let end = number.find('.').unwrap_or(number.len());
     let mut text = number.to_owned();
-    for place in (1..end).rev().skip(2).step_by(3).filter(|place| number.as_bytes()[place - 1].is_ascii_digit()) {
+    for place in (1..end)
+        .rev()
+        .skip(2)
+        .step_by(3)
+        .filter(|place| number.as_bytes()[place - 1].is_ascii_digit())
+    {
         text.insert(place, ',');
     }
     text
@@ -52,19 +59,27 @@ pub fn money(amount: &Money, currency: &str) -> String {
     let decimals = match amount.abs() {
         size if size >= Decimal::ONE_THOUSAND => 0,
         size if size >= Decimal::new(1, 2) || size.is_zero() => 2,
-        size => size.round_sf(1).map_or(4, |size| size.normalize().scale().max(4)),
+        size => size
+            .round_sf(1)
+            .map_or(4, |size| size.normalize().scale().max(4)),
     };
     in_currency(amount, decimals, currency)
 }
 
 /// An amount on a receipt. A tiny one gets the decimals that it needs.
 pub fn fine(amount: &Money, currency: &str) -> String {
-    in_currency(amount.decimal(), decimals_for(amount.decimal(), 2).max(4), currency)
+    in_currency(
+        amount.decimal(),
+        decimals_for(amount.decimal(), 2).max(4),
+        currency,
+    )
 }
 
 /// The decimals that show this many significant digits.
 fn decimals_for(number: Decimal, digits: u32) -> u32 {
-    number.round_sf(digits).map_or(0, |rounded| rounded.normalize().scale())
+    number
+        .round_sf(digits)
+        .map_or(0, |rounded| rounded.normalize().scale())
 }
 
 /// A rate with all its decimals.
@@ -74,7 +89,11 @@ pub fn exact(amount: &Money, currency: &str) -> String {
 
 /// A sum. One that leaves something out is marked as a lower bound, or unknown if it leaves out everything.
 pub fn total(amounts: &Amounts, partial: impl Borrow<bool>) -> String {
-    let parts: Vec<_> = amounts.0.iter().map(|part| money(&part.amount, &part.currency)).collect();
+    let parts: Vec<_> = amounts
+        .0
+        .iter()
+        .map(|part| money(&part.amount, &part.currency))
+        .collect();
     match (parts.join(" + "), *partial.borrow()) {
         (sum, true) if sum.is_empty() => UNKNOWN.to_owned(),
         (sum, false) if sum.is_empty() => "None".to_owned(),
@@ -130,14 +149,27 @@ pub fn share(part: impl Borrow<i64>, unknown: impl Borrow<i64>, whole: impl Borr
 }
 
 pub fn spot_share(tally: &Tally) -> String {
-    share(tally.spot_nodes, tally.unknown_capacity_nodes, tally.live_nodes)
+    share(
+        tally.spot_nodes,
+        tally.unknown_capacity_nodes,
+        tally.live_nodes,
+    )
 }
 
 pub fn locations(tally: &Tally) -> String {
     let name = |(cloud, region): &(Option<Cloud>, Option<String>)| {
-        [cloud.map(Cloud::label), region.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+        [cloud.map(Cloud::label), region.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    let names: Vec<_> = tally.locations.iter().map(name).filter(|name| !name.is_empty()).collect();
+    let names: Vec<_> = tally
+        .locations
+        .iter()
+        .map(name)
+        .filter(|name| !name.is_empty())
+        .collect();
     match names.as_slice() {
         [] => UNKNOWN.to_owned(),
         [first, _, _, ..] => format!("{first} and {} more", names.len() - 1),
@@ -147,7 +179,12 @@ pub fn locations(tally: &Tally) -> String {
 
 /// `24 Sep 13:42`, with the year if that is not this one.
 pub fn minute(time: &Time) -> String {
-    time.format(if time.year() == time::now().year() { "%-d %b %H:%M" } else { "%-d %b %Y %H:%M" }).to_string()
+    time.format(if time.year() == time::now().year() {
+        "%-d %b %H:%M"
+    } else {
+        "%-d %b %Y %H:%M"
+    })
+    .to_string()
 }
 
 pub fn second(time: &Time) -> String {
@@ -200,11 +237,27 @@ pub fn change(amount: &Money, currency: &str) -> String {
 /// What is requested of each resource, against what is allocatable.
 pub fn usage(usage: &Usage) -> Vec<(&'static str, String, String)> {
     let resource = |name, asked: i64, offered: i64, shown: fn(i64) -> String| {
-        (offered > 0).then(|| (name, percent(asked, offered), format!("{} of {}", shown(asked), shown(offered))))
+        (offered > 0).then(|| {
+            (
+                name,
+                percent(asked, offered),
+                format!("{} of {}", shown(asked), shown(offered)),
+            )
+        })
     };
     let all = [
-        resource("CPU", usage.requested_cpu_millis, usage.allocatable_cpu_millis, cores),
-        resource("Memory", usage.requested_memory_bytes, usage.allocatable_memory_bytes, gib),
+        resource(
+            "CPU",
+            usage.requested_cpu_millis,
+            usage.allocatable_cpu_millis,
+            cores,
+        ),
+        resource(
+            "Memory",
+            usage.requested_memory_bytes,
+            usage.allocatable_memory_bytes,
+            gib,
+        ),
         resource("GPUs", usage.requested_gpus, usage.allocatable_gpus, number),
     ];
     all.into_iter().flatten().collect()
@@ -214,7 +267,11 @@ pub fn usage(usage: &Usage) -> Vec<(&'static str, String, String)> {
 pub fn hours(seconds: impl Borrow<i64>) -> String {
     let hours = Decimal::from(*seconds.borrow()) / Decimal::from(3600);
     let decimals = decimals_for(hours, 4).max(2);
-    grouped(&format!("{:.*}", decimals as usize, hours.round_dp(decimals)))
+    grouped(&format!(
+        "{:.*}",
+        decimals as usize,
+        hours.round_dp(decimals)
+    ))
 }
 
 pub fn cores(millis: impl Borrow<i64>) -> String {
@@ -230,7 +287,12 @@ pub fn gib(bytes: impl Borrow<i64>) -> String {
         Some(20..30) => (1 << 20, "MiB"),
         _ => (1 << 30, "GiB"),
     };
-    format!("{} {unit}", (Decimal::from(bytes) / Decimal::from(size)).round_dp(1).normalize())
+    format!(
+        "{} {unit}",
+        (Decimal::from(bytes) / Decimal::from(size))
+            .round_dp(1)
+            .normalize()
+    )
 }
 
 #[cfg(test)]
@@ -250,13 +312,22 @@ mod tests {
         ] {
             assert_eq!(money(&amount.into(), "USD"), text);
         }
-        assert_eq!(exact(&dec!(0.742916046).into(), "CNY"), "0.742916046\u{a0}CNY");
+        assert_eq!(
+            exact(&dec!(0.742916046).into(), "CNY"),
+            "0.742916046\u{a0}CNY"
+        );
     }
 
     #[test]
     fn a_short_life_and_a_small_request_do_not_read_as_nothing() {
-        assert_eq!([12, 1_800, 4_444, 36_000_000].map(hours), ["0.003333", "0.50", "1.234", "10,000.00"]);
-        assert_eq!([0, 16 << 20, 3 << 29].map(gib), ["0 GiB", "16 MiB", "1.5 GiB"]);
+        assert_eq!(
+            [12, 1_800, 4_444, 36_000_000].map(hours),
+            ["0.003333", "0.50", "1.234", "10,000.00"]
+        );
+        assert_eq!(
+            [0, 16 << 20, 3 << 29].map(gib),
+            ["0 GiB", "16 MiB", "1.5 GiB"]
+        );
         assert_eq!(fine(&dec!(0.12).into(), "USD"), "$0.1200");
         assert_eq!(fine(&dec!(0.0000365297).into(), "USD"), "$0.000037");
         assert_eq!(span(1.0 / 60.0), "60 s");

@@ -64,9 +64,20 @@ struct SetupPage<'a> {
 }
 
 async fn show_sign_in(app: &App, typed: &Fields, refusal: Option<&Problem>) -> Result<Response> {
-    let single_sign_on =
-        app.config.single_sign_on.as_ref().map(|_| Link::to("/sign-in/oidc").with("next", &typed.next));
-    render(&SignInPage { typed, refusal, has_users: !app.users().await?.is_empty(), single_sign_on }, refusal)
+    let single_sign_on = app
+        .config
+        .single_sign_on
+        .as_ref()
+        .map(|_| Link::to("/sign-in/oidc").with("next", &typed.next));
+    render(
+        &SignInPage {
+            typed,
+            refusal,
+            has_users: !app.users().await?.is_empty(),
+            single_sign_on,
+        },
+        refusal,
+    )
 }
 
 async fn sign_in_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
@@ -79,7 +90,11 @@ async fn sign_in(
     Form(typed): Form<Fields>,
 ) -> Result<Response> {
     match app.sign_in(client.ip(), &typed.name, &typed.password).await {
-        Ok(secret) => Ok(([Session(secret).cookie()], Redirect::to(own_page(&typed.next))).into_response()),
+        Ok(secret) => Ok((
+            [Session(secret).cookie()],
+            Redirect::to(own_page(&typed.next)),
+        )
+            .into_response()),
         Err(error) => show_sign_in(&app, &typed, Some(&error.into())).await,
     }
 }
@@ -88,7 +103,9 @@ async fn sign_in(
 pub(super) fn own_page(path: &str) -> &str {
     let own = path.starts_with('/')
         && !path.starts_with("//")
-        && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        && path
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if own { path } else { "/" }
 }
 
@@ -106,15 +123,33 @@ async fn sign_out(
 
 async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
     app.check_setup_link(&typed.token).await?;
-    render(&SetupPage { typed: &Fields { name: "admin".to_owned(), ..typed }, refusal: None }, None)
+    render(
+        &SetupPage {
+            typed: &Fields {
+                name: "admin".to_owned(),
+                ..typed
+            },
+            refusal: None,
+        },
+        None,
+    )
 }
 
 async fn set_up(State(app): State<App>, Form(typed): Form<Fields>) -> Result<Response> {
-    match app.set_up(&typed.token, typed.name.clone(), typed.password.clone()).await {
+    match app
+        .set_up(&typed.token, typed.name.clone(), typed.password.clone())
+        .await
+    {
         Ok(secret) => Ok(([Session(secret).cookie()], Redirect::to("/")).into_response()),
         Err(error) => {
             let refusal = Some(&error.into());
-            render(&SetupPage { typed: &typed, refusal }, refusal)
+            render(
+                &SetupPage {
+                    typed: &typed,
+                    refusal,
+                },
+                refusal,
+            )
         }
     }
 }

@@ -26,7 +26,9 @@ const COOKIE: &str = "nodeledger_sign_on";
 const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(15);
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/sign-in/oidc", get(begin)).route(CALLBACK, get(finish))
+    Router::new()
+        .route("/sign-in/oidc", get(begin))
+        .route(CALLBACK, get(finish))
 }
 
 #[derive(Default, Deserialize)]
@@ -42,11 +44,22 @@ struct Fields {
 async fn begin(State(app): State<App>, Query(fields): Query<Fields>) -> Result<Response> {
     let secret = secrets::generate();
     let provider = app.begin_sign_on(&secret).await?;
-    let cookie = format!("{secret}.{}", BASE64_URL_SAFE_NO_PAD.encode(clean(&fields.next, 2_000)));
-    Ok(([set_cookie(COOKIE, &cookie, TIME_TO_SIGN_IN)], Redirect::to(provider.as_str())).into_response())
+    let cookie = format!(
+        "{secret}.{}",
+        BASE64_URL_SAFE_NO_PAD.encode(clean(&fields.next, 2_000))
+    );
+    Ok((
+        [set_cookie(COOKIE, &cookie, TIME_TO_SIGN_IN)],
+        Redirect::to(provider.as_str()),
+    )
+        .into_response())
 }
 
-async fn finish(State(app): State<App>, cookies: CookieJar, Query(fields): Query<Fields>) -> Result<Response> {
+async fn finish(
+    State(app): State<App>,
+    cookies: CookieJar,
+    Query(fields): Query<Fields>,
+) -> Result<Response> {
     let (secret, next) = cookies.get(COOKIE).and_then(|cookie| cookie.value().split_once('.')).ok_or_else(|| {
         Error::Forbidden(
             "This sign-in took too long, or began at another address than --public-url. Start again.".to_owned(),
@@ -57,7 +70,8 @@ async fn finish(State(app): State<App>, cookies: CookieJar, Query(fields): Query
         None => Ok(fields.code),
     };
     let session = Session(app.finish_sign_on(secret, &fields.state, answer).await?);
-    let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default()).unwrap_or_default();
+    let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default())
+        .unwrap_or_default();
     let cookies = AppendHeaders([session.cookie(), set_cookie(COOKIE, "", TIME_TO_SIGN_IN)]);
     Ok((cookies, Redirect::to(own_page(&next))).into_response())
 }

@@ -13,19 +13,36 @@ pub struct Status {
 }
 
 pub fn of(node: &Node) -> Status {
-    let status = |words: &str, tone| Status { words: words.to_owned(), tone };
+    let status = |words: &str, tone| Status {
+        words: words.to_owned(),
+        tone,
+    };
     match node.status() {
         NodeStatus::Ended => status("Ended", "muted"),
         NodeStatus::Unseen(unseen) => status(&not_seen(&unseen), "dashed"),
-        NodeStatus::Troubled(trouble) if !trouble.needs_attention() => status(trouble.label(), "muted"),
+        NodeStatus::Troubled(trouble) if !trouble.needs_attention() => {
+            status(trouble.label(), "muted")
+        }
         NodeStatus::Troubled(trouble) => status(trouble.label(), "warn"),
         NodeStatus::Draining => status("Draining", "muted"),
         NodeStatus::Launching => status("Launching", "muted"),
         NodeStatus::Joining => status("Joining", "muted"),
-        NodeStatus::Registered { ready: true, cordoned: false } => status("Ready", "good"),
-        NodeStatus::Registered { ready: true, cordoned: true } => status("Ready, cordoned", "warn"),
-        NodeStatus::Registered { ready: false, cordoned: false } => status("Not ready", "warn"),
-        NodeStatus::Registered { ready: false, cordoned: true } => status("Not ready, cordoned", "warn"),
+        NodeStatus::Registered {
+            ready: true,
+            cordoned: false,
+        } => status("Ready", "good"),
+        NodeStatus::Registered {
+            ready: true,
+            cordoned: true,
+        } => status("Ready, cordoned", "warn"),
+        NodeStatus::Registered {
+            ready: false,
+            cordoned: false,
+        } => status("Not ready", "warn"),
+        NodeStatus::Registered {
+            ready: false,
+            cordoned: true,
+        } => status("Not ready, cordoned", "warn"),
     }
 }
 

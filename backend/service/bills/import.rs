@@ -60,11 +60,21 @@ impl App {
 
 impl<'a> BillImport<'a> {
     pub fn new(app: &'a App, actor: &'a Actor, delivery: Delivery) -> Self {
-        Self { app, actor, delivery, files: Vec::new(), begun: Vec::new() }
+        Self {
+            app,
+            actor,
+            delivery,
+            files: Vec::new(),
+            begun: Vec::new(),
+        }
     }
 
     /// If it fails, the files that were read before are deleted too.
-    pub async fn read(&mut self, file: BillFile<'_>, body: impl Stream<Item = io::Result<Bytes>>) -> Result<()> {
+    pub async fn read(
+        &mut self,
+        file: BillFile<'_>,
+        body: impl Stream<Item = io::Result<Bytes>>,
+    ) -> Result<()> {
         let outcome = self.store(file, body).await;
         if outcome.is_err() {
             self.clean_up().await?;
@@ -85,14 +95,27 @@ impl<'a> BillImport<'a> {
         Ok(())
     }
 
-    async fn store(&mut self, file: BillFile<'_>, body: impl Stream<Item = io::Result<Bytes>>) -> Result<()> {
+    async fn store(
+        &mut self,
+        file: BillFile<'_>,
+        body: impl Stream<Item = io::Result<Bytes>>,
+    ) -> Result<()> {
         let name = invalid::name(file.name.unwrap_or("Imported bill"))?;
-        if file.bytes.is_some_and(|bytes| bytes > bill::MAX_BYTES as i64) {
+        if file
+            .bytes
+            .is_some_and(|bytes| bytes > bill::MAX_BYTES as i64)
+        {
             return Err(reading::too_large());
         }
         let delivery = self.delivery.name.as_deref();
-        let id =
-            store::bills::begin(&mut *self.app.conn().await?, name, delivery, file.bytes, &self.actor.name).await?;
+        let id = store::bills::begin(
+            &mut *self.app.conn().await?,
+            name,
+            delivery,
+            file.bytes,
+            &self.actor.name,
+        )
+        .await?;
         self.begun.push(id);
 
         let contents = reading::store_charges(self.app, id, body).await?;
@@ -113,9 +136,16 @@ impl<'a> BillImport<'a> {
                 "A bill may have at most {limit} sub-accounts times billing periods."
             )));
         }
-        let is_copy = self.files.iter().any(|earlier| earlier.digest == contents.digest);
+        let is_copy = self
+            .files
+            .iter()
+            .any(|earlier| earlier.digest == contents.digest);
         if !is_copy {
-            self.files.push(ReadFile { id, name: name.to_owned(), digest: contents.digest });
+            self.files.push(ReadFile {
+                id,
+                name: name.to_owned(),
+                digest: contents.digest,
+            });
         }
         Ok(())
     }
@@ -144,7 +174,11 @@ impl<'a> BillImport<'a> {
 
         let (shown, outcome) = match (new_files.last(), last_twin) {
             (Some(last), _) => {
-                let name = self.delivery.name.clone().unwrap_or_else(|| new_files[0].id.to_string());
+                let name = self
+                    .delivery
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| new_files[0].id.to_string());
                 self.deliver(&mut tx, &name, &new_files).await?;
                 (last.id, ImportOutcome::Imported)
             }
@@ -158,7 +192,9 @@ impl<'a> BillImport<'a> {
 
     /// The stored bill that makes this file needless, if there is one.
     async fn twin(&self, conn: &mut Conn, file: &ReadFile) -> Result<Option<BillId>> {
-        let Some(twin) = deliveries::twin(conn, &file.digest, self.delivery.name.as_deref()).await? else {
+        let Some(twin) =
+            deliveries::twin(conn, &file.digest, self.delivery.name.as_deref()).await?
+        else {
             return Ok(None);
         };
         // Asking for the replacement is how a file that was replaced is made the newest again.
@@ -176,14 +212,23 @@ impl<'a> BillImport<'a> {
         for file in files {
             let overlap = deliveries::overlap(conn, file.id, name).await?;
             if overlap.is_repeat(are_parts_counted) {
-                return Err(Error::Conflict(delivery::refusal_of_repeat(&file.name, &overlap)));
+                return Err(Error::Conflict(delivery::refusal_of_repeat(
+                    &file.name, &overlap,
+                )));
             }
             deliveries::join(conn, file.id, name, &file.digest).await?;
         }
 
-        match deliveries::arrived(conn, name).await?.progress(&self.delivery) {
-            Progress::TooMany { parts } => return Err(Error::Conflict(delivery::refusal_of_surplus(parts))),
-            Progress::Waiting { parts } => return Ok(deliveries::await_parts(conn, name, parts).await?),
+        match deliveries::arrived(conn, name)
+            .await?
+            .progress(&self.delivery)
+        {
+            Progress::TooMany { parts } => {
+                return Err(Error::Conflict(delivery::refusal_of_surplus(parts)));
+            }
+            Progress::Waiting { parts } => {
+                return Ok(deliveries::await_parts(conn, name, parts).await?);
+            }
             Progress::Whole => {}
         }
 
@@ -210,8 +255,8 @@ impl Drop for BillImport<'_> {
         let app = self.app.clone();
         let begun = std::mem::take(&mut self.begun);
         // If this fails, the hourly clean-up does it.
-        self.app
-            .writes
-            .spawn(async move { Ok::<_, Error>(store::bills::abandon(&mut *app.conn().await?, &begun).await?) });
+        self.app.writes.spawn(async move {
+            Ok::<_, Error>(store::bills::abandon(&mut *app.conn().await?, &begun).await?)
+        });
     }
 }

@@ -31,11 +31,16 @@ impl App {
         detail(&mut *self.conn().await?, parse_id(id)?).await
     }
 
-    pub async fn unmatched_charges(&self, id: &str, request: &PageRequest) -> Result<Page<Unmatched>> {
+    pub async fn unmatched_charges(
+        &self,
+        id: &str,
+        request: &PageRequest,
+    ) -> Result<Page<Unmatched>> {
         let mut conn = self.conn().await?;
         let bill = find(&mut conn, parse_id(id)?).await?;
         let skip = request.after::<u32>()?.unwrap_or(0);
-        let charges = store::bills::unmatched(&mut conn, bill.id, skip.into(), request.rows()).await?;
+        let charges =
+            store::bills::unmatched(&mut conn, bill.id, skip.into(), request.rows()).await?;
         Ok(request.page(charges, |_| skip.saturating_add(request.limit)))
     }
 
@@ -52,9 +57,13 @@ impl App {
 
     /// `None` if no bill charges for any of the node-hours that the query asks about. Its step is ignored.
     pub async fn bill_comparison(&self, query: &CostQuery) -> Result<Option<BillComparison>> {
-        let Some(query) = comparison::answerable(query) else { return Ok(None) };
+        let Some(query) = comparison::answerable(query) else {
+            return Ok(None);
+        };
         let scope = self.cost_scope(&query).await?;
-        let sums = store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places)).await?;
+        let sums =
+            store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places))
+                .await?;
         // Pages ask this on every visit, and without a bill the estimate need not be summed.
         if sums.nodes == 0 {
             return Ok(None);
@@ -63,16 +72,25 @@ impl App {
         let items = self.cost_items(&query, &scope).await?;
         let all_node_seconds: f64 = items.iter().map(|cost| cost.node_hours * 3_600.0).sum();
         let all_node_hours = hours(all_node_seconds.round() as i64);
-        Ok(BillComparison::new(&query, sums, &scope.directory, all_node_hours))
+        Ok(BillComparison::new(
+            &query,
+            sums,
+            &scope.directory,
+            all_node_hours,
+        ))
     }
 }
 
 fn parse_id(id: &str) -> Result<BillId> {
-    id.parse().map(BillId).map_err(|_| Error::missing("bill", id))
+    id.parse()
+        .map(BillId)
+        .map_err(|_| Error::missing("bill", id))
 }
 
 async fn find(conn: &mut Conn, id: BillId) -> Result<Bill> {
-    store::bills::get(conn, id).await?.ok_or_else(|| Error::missing("bill", id))
+    store::bills::get(conn, id)
+        .await?
+        .ok_or_else(|| Error::missing("bill", id))
 }
 
 async fn detail(conn: &mut Conn, id: BillId) -> Result<BillDetail> {

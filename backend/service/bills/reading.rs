@@ -41,7 +41,11 @@ struct ReadSoFar {
 }
 
 /// Three stages with short queues between them, so that memory does not grow with the file.
-pub async fn store_charges(app: &App, id: BillId, body: impl Stream<Item = io::Result<Bytes>>) -> Result<Contents> {
+pub async fn store_charges(
+    app: &App,
+    id: BillId,
+    body: impl Stream<Item = io::Result<Bytes>>,
+) -> Result<Contents> {
     let (chunks, mut chunk_queue) = mpsc::channel(4);
     let (batches, mut batch_queue) = mpsc::channel(1);
     let received = &AtomicI64::new(0);
@@ -49,7 +53,10 @@ pub async fn store_charges(app: &App, id: BillId, body: impl Stream<Item = io::R
     let receive = async move {
         let mut body = pin!(body);
         while let Some(chunk) = body.next().await {
-            received.fetch_add(chunk.as_ref().map_or(0, |chunk| chunk.len() as i64), Relaxed);
+            received.fetch_add(
+                chunk.as_ref().map_or(0, |chunk| chunk.len() as i64),
+                Relaxed,
+            );
             if chunks.send(chunk).await.is_err() && received.load(Relaxed) > DRAINED_BYTES {
                 break;
             }
@@ -62,7 +69,10 @@ pub async fn store_charges(app: &App, id: BillId, body: impl Stream<Item = io::R
 
     let write = async move {
         while let Some(ReadSoFar { batch, rows }) = batch_queue.recv().await {
-            let progress = Progress { rows, bytes_read: received.load(Relaxed) };
+            let progress = Progress {
+                rows,
+                bytes_read: received.load(Relaxed),
+            };
             let mut tx = app.db.begin().await?;
             if !store::bills::add(&mut tx, id, &batch, progress).await? {
                 return Err(deleted_meanwhile());
@@ -79,8 +89,14 @@ pub async fn store_charges(app: &App, id: BillId, body: impl Stream<Item = io::R
 
 fn read(input: impl Read, batches: &mpsc::Sender<ReadSoFar>) -> Result<Contents> {
     let mut input = BufReader::with_capacity(64 << 10, input);
-    let is_packed = input.fill_buf().is_ok_and(|start| start.first() == Some(&GZIP_FIRST_BYTE));
-    let input: Box<dyn Read> = if is_packed { Box::new(Unpacker::new(input)) } else { Box::new(input) };
+    let is_packed = input
+        .fill_buf()
+        .is_ok_and(|start| start.first() == Some(&GZIP_FIRST_BYTE));
+    let input: Box<dyn Read> = if is_packed {
+        Box::new(Unpacker::new(input))
+    } else {
+        Box::new(input)
+    };
     let mut input = input.take(bill::MAX_BYTES + 1);
 
     let mut batch = Batch::default();
@@ -93,7 +109,12 @@ fn read(input: impl Read, batches: &mpsc::Sender<ReadSoFar>) -> Result<Contents>
         if rows % BATCH_ROWS != 0 {
             return true;
         }
-        batches.blocking_send(ReadSoFar { batch: std::mem::take(&mut batch), rows }).is_ok()
+        batches
+            .blocking_send(ReadSoFar {
+                batch: std::mem::take(&mut batch),
+                rows,
+            })
+            .is_ok()
     });
     if input.limit() == 0 {
         return Err(too_large());
@@ -101,13 +122,21 @@ fn read(input: impl Read, batches: &mpsc::Sender<ReadSoFar>) -> Result<Contents>
     let form = form?;
     // Nobody listens only if storing has failed, which is reported by itself.
     let _ = batches.blocking_send(ReadSoFar { batch, rows });
-    Ok(Contents { form, digest: digest.to_be_bytes() })
+    Ok(Contents {
+        form,
+        digest: digest.to_be_bytes(),
+    })
 }
 
 pub fn too_large() -> Error {
-    Error::TooLarge("A bill may have at most 10 GiB, unpacked. Split it, and give the parts one `delivery`.".to_owned())
+    Error::TooLarge(
+        "A bill may have at most 10 GiB, unpacked. Split it, and give the parts one `delivery`."
+            .to_owned(),
+    )
 }
 
 pub fn deleted_meanwhile() -> Error {
-    Error::Conflict("Nothing was imported: the bill was deleted while it was being read.".to_owned())
+    Error::Conflict(
+        "Nothing was imported: the bill was deleted while it was being read.".to_owned(),
+    )
 }

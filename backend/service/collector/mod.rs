@@ -40,9 +40,14 @@ pub async fn supervise(app: &App, stop: &CancellationToken) {
     let identity = Identity::new(app.reach_digest(), app.config.is_alone);
     let rounds = async {
         loop {
-            let round =
-                timeout(LONGEST_ROUND, hold_fair_share(app, &identity, &mut holder, &mut collectors, stop)).await;
-            match round.unwrap_or_else(|_| Err(anyhow!("the database did not answer in time").into())) {
+            let round = timeout(
+                LONGEST_ROUND,
+                hold_fair_share(app, &identity, &mut holder, &mut collectors, stop),
+            )
+            .await;
+            match round
+                .unwrap_or_else(|_| Err(anyhow!("the database did not answer in time").into()))
+            {
                 Ok(()) => failing = false,
                 Err(error) => {
                     holder = None;
@@ -54,9 +59,15 @@ pub async fn supervise(app: &App, stop: &CancellationToken) {
             let _ = timeout(ROUND, app.clusters_changed.notified()).await;
         }
     };
-    tokio::join!(stop.run_until_cancelled(rounds), stop.run_until_cancelled(sharing::run(app)));
-    let _ =
-        timeout(LAST_WRITES, futures::future::join_all(collectors.into_values().map(|collector| collector.task))).await;
+    tokio::join!(
+        stop.run_until_cancelled(rounds),
+        stop.run_until_cancelled(sharing::run(app))
+    );
+    let _ = timeout(
+        LAST_WRITES,
+        futures::future::join_all(collectors.into_values().map(|collector| collector.task)),
+    )
+    .await;
 }
 
 /// Takes free clusters up to this process's share, and gives up those beyond it.
@@ -72,22 +83,45 @@ async fn hold_fair_share(
         None => holder.insert(Holder::new(&app.db, identity.clone()).await?),
     };
     let accesses = store::clusters::accesses(holder.conn()).await?;
-    let wanted: HashMap<_, _> = accesses.into_iter().filter(|(_, access)| app.can_reach(access)).collect();
+    let wanted: HashMap<_, _> = accesses
+        .into_iter()
+        .filter(|(_, access)| app.can_reach(access))
+        .collect();
     collectors.retain(|id, _| wanted.contains_key(id));
-    let ended = Vec::from_iter(collectors.extract_if(|_, collector| collector.task.is_finished()).map(|(id, _)| id));
+    let ended = Vec::from_iter(
+        collectors
+            .extract_if(|_, collector| collector.task.is_finished())
+            .map(|(id, _)| id),
+    );
     if !ended.is_empty() {
         holder.release(&ended).await?;
     }
     let share = wanted.len().div_ceil(holder.count_holders().await?);
-    let at_work = collectors.values().filter(|collector| !collector.stop.is_cancelled());
+    let at_work = collectors
+        .values()
+        .filter(|collector| !collector.stop.is_cancelled());
     // Each writes what it has seen before it ends.
-    Vec::from_iter(at_work.skip(share)).iter().for_each(|collector| collector.stop.cancel());
+    Vec::from_iter(at_work.skip(share))
+        .iter()
+        .for_each(|collector| collector.stop.cancel());
 
-    let idle: Vec<_> = wanted.keys().copied().filter(|id| !collectors.contains_key(id)).collect();
-    for lease in holder.take(&idle, share.saturating_sub(collectors.len())).await? {
+    let idle: Vec<_> = wanted
+        .keys()
+        .copied()
+        .filter(|id| !collectors.contains_key(id))
+        .collect();
+    for lease in holder
+        .take(&idle, share.saturating_sub(collectors.len()))
+        .await?
+    {
         if let Some(access) = wanted.get(&lease.cluster) {
             let stop = stop.child_token();
-            let task = AbortOnDropHandle::new(tokio::spawn(collect(app.clone(), lease, access.clone(), stop.clone())));
+            let task = AbortOnDropHandle::new(tokio::spawn(collect(
+                app.clone(),
+                lease,
+                access.clone(),
+                stop.clone(),
+            )));
             collectors.insert(lease.cluster, Collector { task, stop });
         }
     }

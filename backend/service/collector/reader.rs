@@ -21,11 +21,18 @@ use crate::{
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
 /// Ends when nobody listens any more, or when the collector should start afresh.
-pub async fn run(app: &App, lease: Lease, access: &Access, sink: &Sender<Observation>) -> Option<()> {
+pub async fn run(
+    app: &App,
+    lease: Lease,
+    access: &Access,
+    sink: &Sender<Observation>,
+) -> Option<()> {
     if access.source == Source::Demo {
         return simulate(app, lease, access, sink).await;
     }
-    let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(500)).with_max_delay(LONGEST_PAUSE);
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(500))
+        .with_max_delay(LONGEST_PAUSE);
     let backoff = backoff.with_jitter().without_max_times();
     let (mut pauses, mut logged) = (backoff.build(), None);
     loop {
@@ -41,7 +48,12 @@ pub async fn run(app: &App, lease: Lease, access: &Access, sink: &Sender<Observa
             if logged.replace(problem.clone()).as_ref() != Some(&problem) {
                 tracing::warn!(cluster = %lease.cluster, "a cluster is unreachable: {problem}");
             }
-            sink.send(Observation::Unreachable { problem, at: time::now() }).await.ok()?;
+            sink.send(Observation::Unreachable {
+                problem,
+                at: time::now(),
+            })
+            .await
+            .ok()?;
         }
         if started.elapsed() > LONGEST_PAUSE * 4 {
             pauses = backoff.build();
@@ -50,16 +62,28 @@ pub async fn run(app: &App, lease: Lease, access: &Access, sink: &Sender<Observa
     }
 }
 
-async fn simulate(app: &App, lease: Lease, access: &Access, sink: &Sender<Observation>) -> Option<()> {
+async fn simulate(
+    app: &App,
+    lease: Lease,
+    access: &Access,
+    sink: &Sender<Observation>,
+) -> Option<()> {
     let plan = app.config.demo?;
-    let index = plan.cluster_names().into_iter().position(|name| Some(name) == access.context)?;
+    let index = plan
+        .cluster_names()
+        .into_iter()
+        .position(|name| Some(name) == access.context)?;
     let cluster = app.cluster(&lease.cluster.to_string()).await.ok()?;
-    Simulation::new(&plan, index, cluster.created_at).run(cluster.watched_until, sink).await
+    Simulation::new(&plan, index, cluster.created_at)
+        .run(cluster.watched_until, sink)
+        .await
 }
 
 async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, String> {
     let session = Session::open(&app.credentials(access).await?).await?;
-    bind(app, lease, access, &session).await.map_err(Error::with_causes)?;
+    bind(app, lease, access, &session)
+        .await
+        .map_err(Error::with_causes)?;
     Ok(session)
 }
 
@@ -68,8 +92,12 @@ async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Re
     let mut tx = app.db.begin().await?;
     store::clusters::lock(&mut tx).await?;
     let held = store::leases::renew(&mut tx, lease).await?;
-    let cluster = store::clusters::list(&mut tx).await?.into_iter().find(|cluster| held && cluster.id == lease.cluster);
-    let cluster = cluster.ok_or_else(|| Error::Conflict("Its collector is being restarted.".to_owned()))?;
+    let cluster = store::clusters::list(&mut tx)
+        .await?
+        .into_iter()
+        .find(|cluster| held && cluster.id == lease.cluster);
+    let cluster =
+        cluster.ok_or_else(|| Error::Conflict("Its collector is being restarted.".to_owned()))?;
     let known = recognise(&mut tx, session.uid(), &session.node_uids).await?;
     let outcome = match (cluster.uid.as_deref(), session.uid(), known) {
         (Some(bound), Some(uid), _) if bound != uid => {
@@ -95,9 +123,17 @@ async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Re
 }
 
 /// Another context is no new cluster: the `known` one takes over this access, unless its own is stored or flagged too.
-async fn hand_over(app: &App, conn: &mut Conn, lease: Lease, access: &Access, known: ClusterId) -> Result<()> {
+async fn hand_over(
+    app: &App,
+    conn: &mut Conn,
+    lease: Lease,
+    access: &Access,
+    known: ClusterId,
+) -> Result<()> {
     let accesses = store::clusters::accesses(conn).await?;
-    let gives_way = accesses.iter().any(|(id, own)| *id == known && !own.source.is_stored() && !app.is_flagged(own));
+    let gives_way = accesses
+        .iter()
+        .any(|(id, own)| *id == known && !own.source.is_stored() && !app.is_flagged(own));
     if gives_way && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
         store::leases::revoke(conn, known).await?;
         store::clusters::set_access(conn, known, access).await?;

@@ -17,7 +17,9 @@ pub async fn run(app: &App) {
             Ok(true) => continue,
             Ok(false) => {}
             Err(error) if store::is_unavailable(&error) => {}
-            Err(error) => tracing::error!("cannot settle which cluster pays for a machine: {error}"),
+            Err(error) => {
+                tracing::error!("cannot settle which cluster pays for a machine: {error}")
+            }
         }
         sleep(IDLE).await;
     }

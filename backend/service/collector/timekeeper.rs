@@ -38,12 +38,21 @@ pub async fn compare(
     let database_ahead = standing.now - standing.now.max(asked_at).min(time::now());
     drop(conn);
 
-    let verdict = Readings { process, database: process + database_ahead, api_server }
-        .judge(standing.mark, &standing.differences);
+    let verdict = Readings {
+        process,
+        database: process + database_ahead,
+        api_server,
+    }
+    .judge(standing.mark, &standing.differences);
     let is_news = !verdict.repeats(&standing.differences);
-    let was_put_right =
-        verdict.differences.is_empty() && standing.differences.iter().any(ClockDifference::exceeds_skew);
-    let future_mark = standing.mark.filter(|mark| clocks::is_ahead(*mark, verdict.now));
+    let was_put_right = verdict.differences.is_empty()
+        && standing
+            .differences
+            .iter()
+            .any(ClockDifference::exceeds_skew);
+    let future_mark = standing
+        .mark
+        .filter(|mark| clocks::is_ahead(*mark, verdict.now));
 
     let mut outcome = Outcome::Written;
     if let Some(mark) = future_mark {
@@ -63,5 +72,8 @@ pub async fn compare(
 
     let found = verdict.now - process;
     let is_jitter = !found.is_zero() && (found - correction).abs() <= JITTER;
-    Ok(Comparison { outcome, correction: if is_jitter { correction } else { found } })
+    Ok(Comparison {
+        outcome,
+        correction: if is_jitter { correction } else { found },
+    })
 }

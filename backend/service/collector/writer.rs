@@ -58,7 +58,10 @@ pub async fn run(app: App, lease: Lease, mut queue: Receiver<Observation>) {
 fn failed_stage(observation: &Observation) -> Option<Stage> {
     match observation {
         Observation::Unreachable { .. } => Some(Stage::Connect),
-        Observation::Interrupted { state: WatchState::Failed | WatchState::Forbidden, .. } => Some(Stage::Watch),
+        Observation::Interrupted {
+            state: WatchState::Failed | WatchState::Forbidden,
+            ..
+        } => Some(Stage::Watch),
         _ => None,
     }
 }
@@ -71,9 +74,15 @@ async fn correct_times(
     correction: &mut TimeDelta,
 ) -> store::Result<Outcome> {
     for observation in batch {
-        if let Observation::ClocksRead { process, api_server } = *observation {
+        if let Observation::ClocksRead {
+            process,
+            api_server,
+        } = *observation
+        {
             let last_correction = *correction;
-            let comparison = patiently(|| timekeeper::compare(db, lease, process, api_server, last_correction)).await?;
+            let comparison =
+                patiently(|| timekeeper::compare(db, lease, process, api_server, last_correction))
+                    .await?;
             if comparison.outcome == Outcome::LeaseLost {
                 return Ok(Outcome::LeaseLost);
             }
@@ -92,7 +101,9 @@ async fn write(app: &App, lease: Lease, batch: &[Observation]) -> store::Result<
     // One object that Postgres will not take must not keep the others out.
     for observation in batch {
         let outcome = match write_patiently(&app.db, lease, slice::from_ref(observation)).await {
-            Err(error) if store::is_bad_value(&error) => leave_out(app, lease, observation, &error).await?,
+            Err(error) if store::is_bad_value(&error) => {
+                leave_out(app, lease, observation, &error).await?
+            }
             other => other?,
         };
         if outcome == Outcome::LeaseLost {
@@ -103,7 +114,12 @@ async fn write(app: &App, lease: Lease, batch: &[Observation]) -> store::Result<
 }
 
 /// Makes it known that Postgres refused an observation. Its error can quote a value, so only the log gets that.
-async fn leave_out(app: &App, lease: Lease, refused: &Observation, error: &store::Error) -> store::Result<Outcome> {
+async fn leave_out(
+    app: &App,
+    lease: Lease,
+    refused: &Observation,
+    error: &store::Error,
+) -> store::Result<Outcome> {
     app.collector_errors.count(Stage::Write);
     let cluster = lease.cluster;
     match refused {
@@ -114,14 +130,22 @@ async fn leave_out(app: &App, lease: Lease, refused: &Observation, error: &store
                 return left_out::record(&app.db, lease, sighting).await;
             }
             match left_out::end(&app.db, lease, sighting).await {
-                Err(error) if store::is_bad_value(&error) => left_out::record(&app.db, lease, sighting).await,
+                Err(error) if store::is_bad_value(&error) => {
+                    left_out::record(&app.db, lease, sighting).await
+                }
                 other => other,
             }
         }
         Observation::Listed { resource, .. } => {
             tracing::error!(%cluster, "the list of {resource} cannot be stored: {error}");
-            let detail = Some("Its list could not be stored. The log of nodeledger has the cause.".to_owned());
-            let failed = Observation::Interrupted { resource: *resource, state: WatchState::Failed, detail };
+            let detail = Some(
+                "Its list could not be stored. The log of nodeledger has the cause.".to_owned(),
+            );
+            let failed = Observation::Interrupted {
+                resource: *resource,
+                state: WatchState::Failed,
+                detail,
+            };
             ingest::write(&app.db, lease, &[failed]).await
         }
         _ => {
@@ -142,5 +166,8 @@ where
 {
     let deadline = Instant::now() + PATIENCE;
     let may_pass = |error: &store::Error| !store::is_bad_value(error) && Instant::now() < deadline;
-    attempt.retry(ConstantBuilder::new().without_max_times()).when(may_pass).await
+    attempt
+        .retry(ConstantBuilder::new().without_max_times())
+        .when(may_pass)
+        .await
 }

@@ -35,11 +35,18 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(100);
 const UNFINISHED: &str = "It has not finished, or nodeledger stopped meanwhile.";
 
 fn api_of(step: &Step) -> Result<&'static Api> {
-    let kind = Kind::named(&step.kind)
-        .ok_or_else(|| Error::Conflict(format!("This release does not know the kind {}.", step.kind)))?;
+    let kind = Kind::named(&step.kind).ok_or_else(|| {
+        Error::Conflict(format!(
+            "This release does not know the kind {}.",
+            step.kind
+        ))
+    })?;
     let command = kind.file().map_or("", |file| file.command);
     kind.api().ok_or_else(|| {
-        Error::Conflict(format!("nodeledger does not apply {}. Export it, and run: {command}", step.title()))
+        Error::Conflict(format!(
+            "nodeledger does not apply {}. Export it, and run: {command}",
+            step.title()
+        ))
     })
 }
 
@@ -47,7 +54,12 @@ fn api_of(step: &Step) -> Result<&'static Api> {
 fn taken_fields(preview: &Preview) -> Option<String> {
     let conflicts = preview.impact.conflicts.iter();
     let taken: Vec<_> = conflicts
-        .map(|conflict| format!("{} of {} from {}", conflict.field, conflict.object, conflict.manager))
+        .map(|conflict| {
+            format!(
+                "{} of {} from {}",
+                conflict.field, conflict.object, conflict.manager
+            )
+        })
         .collect();
     (!taken.is_empty()).then(|| taken.join(", "))
 }
@@ -55,7 +67,9 @@ fn taken_fields(preview: &Preview) -> Option<String> {
 /// The checks that need neither the cluster nor the database.
 fn require_applicable(stored: &Stored, force: bool) -> Result<()> {
     if stored.preview.outcome.is_some() {
-        return Err(Error::Conflict("Someone has already tried to apply this preview. Make a new one.".to_owned()));
+        return Err(Error::Conflict(
+            "Someone has already tried to apply this preview. Make a new one.".to_owned(),
+        ));
     }
     if !stored.preview.valid {
         return Err(stored.preview.errors.clone().into());
@@ -83,10 +97,14 @@ impl App {
                 "The demo's clusters are simulated, so nothing can be applied.".to_owned()
             }
             _ if !self.config.allow_apply => {
-                "nodeledger is read-only. Start it with --allow-apply to change clusters.".to_owned()
+                "nodeledger is read-only. Start it with --allow-apply to change clusters."
+                    .to_owned()
             }
             _ if !cluster.apply_enabled => {
-                format!("Applying is off for {}. An admin can switch it on, on the cluster's page.", cluster.name)
+                format!(
+                    "Applying is off for {}. An admin can switch it on, on the cluster's page.",
+                    cluster.name
+                )
             }
             _ if actor.role < Role::Editor => "Applying needs the editor role.".to_owned(),
             _ => return Ok(()),
@@ -96,8 +114,13 @@ impl App {
 
     pub async fn apply_preview(&self, actor: &Actor, id: &str, force: bool) -> Result<Preview> {
         let stored = self.stored_preview(id).await?;
-        let cluster = self.named_cluster(&stored.preview.cluster_id.to_string()).await?;
-        stored.steps.iter().try_for_each(|step| api_of(step).map(drop))?;
+        let cluster = self
+            .named_cluster(&stored.preview.cluster_id.to_string())
+            .await?;
+        stored
+            .steps
+            .iter()
+            .try_for_each(|step| api_of(step).map(drop))?;
         self.may_apply(actor, &cluster)?;
         let app = self.clone();
         let actor = actor.clone();
@@ -114,7 +137,9 @@ impl App {
 
     fn require_running(&self) -> Result<()> {
         if self.writes.is_closed() {
-            return Err(Error::Conflict("Nothing was changed. nodeledger is stopping; apply it again.".to_owned()));
+            return Err(Error::Conflict(
+                "Nothing was changed. nodeledger is stopping; apply it again.".to_owned(),
+            ));
         }
         Ok(())
     }
@@ -128,15 +153,26 @@ impl App {
             }
             sleep(BETWEEN_TRIES).await;
         }
-        Err(Error::Conflict(format!("Nothing was changed. Another apply to {} is still running.", cluster.name)))
+        Err(Error::Conflict(format!(
+            "Nothing was changed. Another apply to {} is still running.",
+            cluster.name
+        )))
     }
 
-    async fn apply(&self, actor: &Actor, cluster: &Cluster, id: &str, force: bool) -> Result<Preview> {
+    async fn apply(
+        &self,
+        actor: &Actor,
+        cluster: &Cluster,
+        id: &str,
+        force: bool,
+    ) -> Result<Preview> {
         // Read again, since whoever had the last turn may have applied it.
         let mut stored = self.stored_preview(id).await?;
         require_applicable(&stored, force)?;
-        let session =
-            self.open_session(cluster).await.map_err(|why| Error::Conflict(format!("Nothing was changed. {why}")))?;
+        let session = self
+            .open_session(cluster)
+            .await
+            .map_err(|why| Error::Conflict(format!("Nothing was changed. {why}")))?;
         for step in &mut stored.steps {
             step.before = require_unchanged(&session, step).await?;
         }
@@ -154,7 +190,16 @@ impl App {
         };
         let titles: Vec<_> = stored.steps.iter().map(Step::title).collect();
         let subject = format!("{} in {}", titles.join(", "), cluster.name);
-        let outcome = Apply { app: self, actor, session, stored: &stored, subject, outcome }.run().await?;
+        let outcome = Apply {
+            app: self,
+            actor,
+            session,
+            stored: &stored,
+            subject,
+            outcome,
+        }
+        .run()
+        .await?;
         if let Some(error) = &outcome.error {
             return Err(Error::Conflict(format!("{error} {}", outcome.summary())));
         }
@@ -164,21 +209,36 @@ impl App {
 
     /// Refuses a preview that would bury a newer revision, or do more than it says.
     async fn require_current(&self, preview: &Preview, steps: &[Step]) -> Result<()> {
-        let stale = |why: String| Error::Conflict(format!("Since this preview, {why}. Make a new one."));
+        let stale =
+            |why: String| Error::Conflict(format!("Since this preview, {why}. Make a new one."));
         for step in steps {
             let mut conn = self.conn().await?;
-            let known = store::templates::find(&mut conn, preview.cluster_id, &step.kind, &step.name).await?;
+            let known =
+                store::templates::find(&mut conn, preview.cluster_id, &step.kind, &step.name)
+                    .await?;
             let Some((id, latest)) = known else { continue };
-            let Some(latest) = self.open_revisions(&mut conn, id, latest, 1).await?.pop() else { continue };
-            if latest.number > step.base_revision && latest.origin == Origin::Edited && latest.source != step.source {
+            let Some(latest) = self.open_revisions(&mut conn, id, latest, 1).await?.pop() else {
+                continue;
+            };
+            if latest.number > step.base_revision
+                && latest.origin == Origin::Edited
+                && latest.source != step.source
+            {
                 let author = latest.author.unwrap_or_default();
-                return Err(stale(format!("{author} has saved revision {} of {}", latest.number, step.title())));
+                return Err(stale(format!(
+                    "{author} has saved revision {} of {}",
+                    latest.number,
+                    step.title()
+                )));
             }
         }
         let fleet = self.fleet_for(preview.cluster_id, steps).await?;
         let steps = steps.to_vec();
         let impact_now = off_thread(move || assess(&steps, &fleet)).await?;
-        preview.impact.outdated_by(&impact_now).map_or(Ok(()), |why| Err(stale(why)))
+        preview
+            .impact
+            .outdated_by(&impact_now)
+            .map_or(Ok(()), |why| Err(stale(why)))
     }
 }
 
@@ -217,10 +277,20 @@ impl Apply<'_> {
     }
 
     async fn record_start(&self) -> Result<()> {
-        let deletes = self.stored.steps.iter().any(|step| step.action() == Action::Delete);
-        let action = if deletes { "template.delete" } else { "template.apply" };
+        let deletes = self
+            .stored
+            .steps
+            .iter()
+            .any(|step| step.action() == Action::Delete);
+        let action = if deletes {
+            "template.delete"
+        } else {
+            "template.apply"
+        };
         let mut tx = self.app.db.begin().await?;
-        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        self.app
+            .store_outcome(&mut tx, self.stored, &self.outcome)
+            .await?;
         audit::record(&mut tx, self.actor, action, &self.subject).await?;
         if let Some(taken) = taken_fields(&sealed_previews::shown(self.stored.clone(), true)?) {
             audit::record(&mut tx, self.actor, "template.force", &taken).await?;
@@ -230,7 +300,9 @@ impl Apply<'_> {
 
     async fn record_end(&self) -> Result<()> {
         let mut tx = self.app.db.begin().await?;
-        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        self.app
+            .store_outcome(&mut tx, self.stored, &self.outcome)
+            .await?;
         if !self.outcome.succeeded {
             let subject = format!("{}. {}", self.subject, self.outcome.summary());
             audit::record(&mut tx, self.actor, "template.apply-failed", &subject).await?;
@@ -247,14 +319,20 @@ impl Apply<'_> {
             kind: step.kind.clone(),
             name: step.name.clone(),
             action: step.action(),
-            template_id: announced.map(|announced| announced.template).or(step.template_id),
+            template_id: announced
+                .map(|announced| announced.template)
+                .or(step.template_id),
             revision: announced.map(|announced| announced.revision),
         });
-        self.app.store_outcome(&mut *self.app.conn().await?, self.stored, &self.outcome).await?;
+        self.app
+            .store_outcome(&mut *self.app.conn().await?, self.stored, &self.outcome)
+            .await?;
 
         match self.session.write(api_of(step)?, step, false).await {
             Ok(sighting) => {
-                self.outcome.changed.extend(self.outcome.maybe_changed.take());
+                self.outcome
+                    .changed
+                    .extend(self.outcome.maybe_changed.take());
                 self.record_answer(announced, sighting).await
             }
             // The write may yet have landed, and the watch will show that.
@@ -267,18 +345,25 @@ impl Apply<'_> {
         }
     }
 
-    async fn record_answer(&self, announced: Option<Announced>, sighting: Option<Sighting>) -> Result<()> {
+    async fn record_answer(
+        &self,
+        announced: Option<Announced>,
+        sighting: Option<Sighting>,
+    ) -> Result<()> {
         let mut tx = self.app.db.begin().await?;
         if let Some(sighting) = &sighting
             && let Content::Template(live) = &sighting.content
         {
             let live = self.app.seal_object(live)?;
-            live_templates::observe(&mut tx, self.stored.preview.cluster_id, sighting, &live).await?;
+            live_templates::observe(&mut tx, self.stored.preview.cluster_id, sighting, &live)
+                .await?;
         }
         if let Some(announced) = announced {
             store::templates::set_pending(&mut tx, announced.template, None).await?;
         }
-        self.app.store_outcome(&mut tx, self.stored, &self.outcome).await?;
+        self.app
+            .store_outcome(&mut tx, self.stored, &self.outcome)
+            .await?;
         Ok(tx.commit().await?)
     }
 
@@ -292,11 +377,19 @@ impl Apply<'_> {
 
     /// Stores the revision that a step applies, before the watch can see its result.
     async fn announce(&self, step: &Step) -> Result<Option<Announced>> {
-        let Some(after) = self.expected(step).await? else { return Ok(None) };
+        let Some(after) = self.expected(step).await? else {
+            return Ok(None);
+        };
         let preview = &self.stored.preview;
         let mut tx = self.app.db.begin().await?;
-        let template = store::templates::lock_named(&mut tx, Some(preview.cluster_id), &step.kind, &step.name).await?;
-        let latest = self.app.open_revisions(&mut tx, template.id, template.latest_revision, 1).await?.pop();
+        let template =
+            store::templates::lock_named(&mut tx, Some(preview.cluster_id), &step.kind, &step.name)
+                .await?;
+        let latest = self
+            .app
+            .open_revisions(&mut tx, template.id, template.latest_revision, 1)
+            .await?
+            .pop();
         let revision = match latest {
             Some(latest) if latest.source == step.source => latest.number,
             _ if step.action() == Action::None => return Ok(None),
@@ -315,12 +408,23 @@ impl Apply<'_> {
             // Only its comments or layout are new.
             Some(live) if step.action() == Action::None => {
                 let live = self.app.seal_object(live)?;
-                live_templates::set_live(&mut tx, template.id, revision, time::now(), &live, true).await?
+                live_templates::set_live(&mut tx, template.id, revision, time::now(), &live, true)
+                    .await?
             }
-            _ => store::templates::set_pending(&mut tx, template.id, Some((revision, &self.app.mask(&after)))).await?,
+            _ => {
+                store::templates::set_pending(
+                    &mut tx,
+                    template.id,
+                    Some((revision, &self.app.mask(&after))),
+                )
+                .await?
+            }
         }
         tx.commit().await?;
-        Ok(Some(Announced { template: template.id, revision }))
+        Ok(Some(Announced {
+            template: template.id,
+            revision,
+        }))
     }
 
     /// The manifest that the cluster will have, by which its revision is recognised. Webhooks may add to what is sent,
@@ -339,26 +443,41 @@ impl Apply<'_> {
 }
 
 async fn read_again(session: &Session, step: &Step) -> Result<Option<LiveObject>> {
-    let now = session.template(api_of(step)?, &step.version, &step.name).await;
-    now.map_err(|fault| Error::Conflict(format!("Nothing was changed. {} cannot be read. {fault}", step.title())))
+    let now = session
+        .template(api_of(step)?, &step.version, &step.name)
+        .await;
+    now.map_err(|fault| {
+        Error::Conflict(format!(
+            "Nothing was changed. {} cannot be read. {fault}",
+            step.title()
+        ))
+    })
 }
 
 fn is_unchanged(step: &Step, now: Option<&LiveObject>) -> bool {
     match (&step.before, now) {
         (Some(before), Some(now)) => {
             let after = step.after.as_ref();
-            before.is_same_as(now) && before.owners_of_changes(after) == now.owners_of_changes(after)
+            before.is_same_as(now)
+                && before.owners_of_changes(after) == now.owners_of_changes(after)
         }
         (before, now) => before.is_none() && now.is_none(),
     }
 }
 
 fn has_changed(step: &Step) -> Error {
-    Error::Conflict(format!("{} has changed in the cluster since this preview. Make a new one.", step.title()))
+    Error::Conflict(format!(
+        "{} has changed in the cluster since this preview. Make a new one.",
+        step.title()
+    ))
 }
 
 /// Checks an object before the first is written, and returns it with what has been added to its bookkeeping.
 async fn require_unchanged(session: &Session, step: &Step) -> Result<Option<LiveObject>> {
     let now = read_again(session, step).await?;
-    if is_unchanged(step, now.as_ref()) { Ok(now) } else { Err(has_changed(step)) }
+    if is_unchanged(step, now.as_ref()) {
+        Ok(now)
+    } else {
+        Err(has_changed(step))
+    }
 }

@@ -67,7 +67,10 @@ async fn ask(session: &Result<Session, String>, kind: &Kind) -> Answer {
     crd.ok_or_else(|| "It is not installed.".to_owned())
 }
 
-pub(super) async fn crds(session: &Result<Session, String>, source: &Source) -> (Vec<Crd>, Vec<Invalid>) {
+pub(super) async fn crds(
+    session: &Result<Session, String>,
+    source: &Source,
+) -> (Vec<Crd>, Vec<Invalid>) {
     let mut answers = Vec::new();
     for kind in kinds(source) {
         answers.push((kind, ask(session, kind).await));
@@ -80,7 +83,10 @@ impl App {
     pub(super) async fn named_cluster(&self, id_or_name: &str) -> Result<Cluster> {
         let mut conn = self.conn().await?;
         let id = cluster_parameter(&mut conn, Some(id_or_name)).await?;
-        let cluster = store::clusters::list(&mut conn).await?.into_iter().find(|cluster| Some(cluster.id) == id);
+        let cluster = store::clusters::list(&mut conn)
+            .await?
+            .into_iter()
+            .find(|cluster| Some(cluster.id) == id);
         cluster.ok_or_else(|| Error::missing("cluster", id_or_name))
     }
 
@@ -92,30 +98,46 @@ impl App {
         if let Some(problem) = &cluster.problem {
             return Err(problem.clone());
         }
-        let accesses = async { Ok::<_, Error>(store::clusters::accesses(&mut *self.conn().await?).await?) };
+        let accesses =
+            async { Ok::<_, Error>(store::clusters::accesses(&mut *self.conn().await?).await?) };
         let accesses = accesses.await.map_err(|error| error.to_string())?;
-        let access = accesses.iter().find(|(id, access)| *id == cluster.id && self.can_reach(access));
-        let session =
-            Session::open(&self.credentials(&access.ok_or("This process has no credentials for it.")?.1).await?)
-                .await?;
+        let access = accesses
+            .iter()
+            .find(|(id, access)| *id == cluster.id && self.can_reach(access));
+        let session = Session::open(
+            &self
+                .credentials(&access.ok_or("This process has no credentials for it.")?.1)
+                .await?,
+        )
+        .await?;
         match cluster.uid.as_deref().zip(session.uid()) {
-            Some((bound, found)) if bound != found => Err("Another cluster now answers at its address.".to_owned()),
+            Some((bound, found)) if bound != found => {
+                Err("Another cluster now answers at its address.".to_owned())
+            }
             _ => Ok(session),
         }
     }
 
-    pub(super) async fn recent_crds(&self, cluster: &Cluster, source: &Source) -> (Vec<Crd>, Vec<Invalid>) {
+    pub(super) async fn recent_crds(
+        &self,
+        cluster: &Cluster,
+        source: &Source,
+    ) -> (Vec<Crd>, Vec<Invalid>) {
         let cache = || self.crds.0.lock().unwrap_or_else(PoisonError::into_inner);
         cache().retain(|_, (asked_at, _)| asked_at.elapsed() < CRD_LIFE);
         let (mut answers, mut session) = (Vec::new(), None);
         for kind in kinds(source) {
-            let known = cache().get(&(cluster.id, kind.name)).map(|(_, answer)| answer.clone());
+            let known = cache()
+                .get(&(cluster.id, kind.name))
+                .map(|(_, answer)| answer.clone());
             let answer = match (known, &mut session) {
                 (Some(answer), _) => answer,
                 (None, Some(session)) => ask(session, kind).await,
                 (None, empty) => ask(empty.insert(self.open_session(cluster).await), kind).await,
             };
-            cache().entry((cluster.id, kind.name)).or_insert_with(|| (Instant::now(), answer.clone()));
+            cache()
+                .entry((cluster.id, kind.name))
+                .or_insert_with(|| (Instant::now(), answer.clone()));
             answers.push((kind, answer));
         }
         sorted(answers)

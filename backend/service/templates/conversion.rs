@@ -34,8 +34,12 @@ pub struct ConversionRequest {
 impl App {
     pub async fn convert_templates(&self, request: ConversionRequest) -> Result<Conversion> {
         let conversion = off_thread(move || {
-            let [role, ami] = [&request.role, &request.ami]
-                .map(|given| given.as_deref().map(str::trim).filter(|given| !given.is_empty()));
+            let [role, ami] = [&request.role, &request.ami].map(|given| {
+                given
+                    .as_deref()
+                    .map(str::trim)
+                    .filter(|given| !given.is_empty())
+            });
             convert(&request.source, request.to, Supplied { role, ami })
         });
         Ok(conversion.await??)
@@ -54,7 +58,8 @@ impl App {
                 i64::MAX,
             )
             .await?;
-            self.open_templates(&mut *self.conn().await?, &mut all).await?;
+            self.open_templates(&mut *self.conn().await?, &mut all)
+                .await?;
             let others = all
                 .iter()
                 .filter(|other| other.id != template.id)
@@ -62,6 +67,10 @@ impl App {
             let class = family[0].class();
             family.extend(others.filter(|other| other.class() == class));
         }
-        Ok(family.iter().map(|document| actor.may_read(document.export())).collect::<Vec<_>>().join("---\n"))
+        Ok(family
+            .iter()
+            .map(|document| actor.may_read(document.export()))
+            .collect::<Vec<_>>()
+            .join("---\n"))
     }
 }

@@ -21,8 +21,7 @@ use crate::{
     store::{self, Conn, audit, template_secrets::RevisionKey, templates::NewRevision},
 };
 
-const NO_FILE: &str =
-    "Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.";
+const NO_FILE: &str = "Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.";
 
 /// Which revision of a file has been put into effect, and when.
 #[derive(Deserialize, ToSchema)]
@@ -47,14 +46,31 @@ impl App {
         document: &Document,
         since: Time,
     ) -> Result<()> {
-        let Some(file) = document.kind.file() else { return Ok(()) };
-        let live = LiveObject { manifest: document.defaulted(&Target::default()), ..LiveObject::default() };
+        let Some(file) = document.kind.file() else {
+            return Ok(());
+        };
+        let live = LiveObject {
+            manifest: document.defaulted(&Target::default()),
+            ..LiveObject::default()
+        };
         let live = self.seal_object(&live)?;
-        store::live_templates::set_in_effect(conn, revision.template, revision.number, since, &live).await?;
+        store::live_templates::set_in_effect(
+            conn,
+            revision.template,
+            revision.number,
+            since,
+            &live,
+        )
+        .await?;
         Ok(store::ingest::derive_again(conn, cluster, file.provisioner, since).await?)
     }
 
-    pub async fn mark_in_effect(&self, actor: &Actor, id: &str, request: &InEffect) -> Result<Template> {
+    pub async fn mark_in_effect(
+        &self,
+        actor: &Actor,
+        id: &str,
+        request: &InEffect,
+    ) -> Result<Template> {
         let template = self.whole_template(id).await?;
         let revision = self.whole_revision(&template, request.revision).await?;
         let mut document = Source::read_one(&revision.source)?;
@@ -65,7 +81,11 @@ impl App {
         if let Some(withheld) = revision.withheld
             && is_incomplete(&revision.source)
         {
-            return Err(Error::Conflict(format!("Revision {} is not whole. {}", revision.number, withheld.label())));
+            return Err(Error::Conflict(format!(
+                "Revision {} is not whole. {}",
+                revision.number,
+                withheld.label()
+            )));
         }
         let since = self.checked_since(&template, request.since).await?;
 
@@ -83,24 +103,46 @@ impl App {
             };
             number = store::templates::add_revision(&mut tx, template.id, copy).await?;
         }
-        self.put_in_effect(&mut tx, cluster, RevisionKey { template: template.id, number }, &document, since).await?;
-        audit::record(&mut tx, actor, "template.in-effect", &format!("{}, revision {number}", document.title()))
-            .await?;
+        self.put_in_effect(
+            &mut tx,
+            cluster,
+            RevisionKey {
+                template: template.id,
+                number,
+            },
+            &document,
+            since,
+        )
+        .await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "template.in-effect",
+            &format!("{}, revision {number}", document.title()),
+        )
+        .await?;
         tx.commit().await?;
         self.whole_template(id).await
     }
 
     /// Nodes are credited to revisions by their times, which must therefore be in order.
     async fn checked_since(&self, template: &Template, since: Option<Time>) -> Result<Time> {
-        let Some(since) = since else { return Ok(time::now()) };
+        let Some(since) = since else {
+            return Ok(time::now());
+        };
         if since > time::now() {
             return Err(Invalid::field("since", "must not lie in the future").into());
         }
-        let live = self.whole_revision(template, template.live_revision).await?;
+        let live = self
+            .whole_revision(template, template.live_revision)
+            .await?;
         if let Some(live_at) = live.live_at
             && since < live_at
         {
-            let fault = format!("must not lie before {live_at}, when revision {} took effect", live.number);
+            let fault = format!(
+                "must not lie before {live_at}, when revision {} took effect",
+                live.number
+            );
             return Err(Invalid::field("since", fault).into());
         }
         Ok(since)

@@ -16,7 +16,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(super) use self::connection::CrdCache;
-pub use self::{conversion::ConversionRequest, files::InEffect, previews::PreviewRequest, reading::Compared};
+pub use self::{
+    conversion::ConversionRequest, files::InEffect, previews::PreviewRequest, reading::Compared,
+};
 use super::{App, Error, Result, fleet::cluster_parameter};
 use crate::{
     domain::{
@@ -103,11 +105,18 @@ impl App {
         let source = source.to_owned();
         let read = match off_thread(move || Source::read(&source)).await? {
             Ok(read) => read,
-            Err(errors) => return Ok(Validation { errors, ..Validation::default() }),
+            Err(errors) => {
+                return Ok(Validation {
+                    errors,
+                    ..Validation::default()
+                });
+            }
         };
         let mut notes = Vec::new();
         if let Some(cluster) = cluster {
-            (target.crds, notes) = self.recent_crds(&self.named_cluster(cluster).await?, &read).await;
+            (target.crds, notes) = self
+                .recent_crds(&self.named_cluster(cluster).await?, &read)
+                .await;
         }
         let mut validation = off_thread(move || read.validate(&target)).await?;
         validation.notes.extend(notes);
@@ -115,14 +124,26 @@ impl App {
     }
 
     async fn require_valid(&self, source: &str, cluster: Option<&str>) -> Result<Validation> {
-        let validation = self.validate_templates(source, cluster, Target::default()).await?;
-        if validation.valid { Ok(validation) } else { Err(validation.errors.into()) }
+        let validation = self
+            .validate_templates(source, cluster, Target::default())
+            .await?;
+        if validation.valid {
+            Ok(validation)
+        } else {
+            Err(validation.errors.into())
+        }
     }
 
     /// Stores every template of a text, or none.
-    pub async fn create_templates(&self, actor: &Actor, new: &NewTemplates) -> Result<CreatedTemplates> {
+    pub async fn create_templates(
+        &self,
+        actor: &Actor,
+        new: &NewTemplates,
+    ) -> Result<CreatedTemplates> {
         let message = message(new.message.as_deref())?;
-        let validation = self.require_valid(&new.source, new.cluster.as_deref()).await?;
+        let validation = self
+            .require_valid(&new.source, new.cluster.as_deref())
+            .await?;
         let documents = Source::read(&new.source)?.documents;
         let mut tx = self.db.begin().await?;
         let cluster = cluster_parameter(&mut tx, new.cluster.as_deref()).await?;
@@ -131,7 +152,9 @@ impl App {
             store::leases::lock(&mut tx, cluster).await?;
         }
         for document in &documents {
-            let template = store::templates::lock_named(&mut tx, cluster, document.kind.name, document.name()).await?;
+            let template =
+                store::templates::lock_named(&mut tx, cluster, document.kind.name, document.name())
+                    .await?;
             if template.latest_revision > 0 && template.archived_at.is_none() {
                 return Err(Error::Conflict(format!(
                     "The cluster already has a template for {}. Edit that one, or give this one another name.",
@@ -147,11 +170,16 @@ impl App {
             };
             let number = store::templates::add_revision(&mut tx, template.id, revision).await?;
             if let Some(cluster) = cluster {
-                self.note_unapplied(&mut tx, template.id, number, document).await?;
+                self.note_unapplied(&mut tx, template.id, number, document)
+                    .await?;
                 // A cluster's first file says what its nodes were made from all along.
                 if number == 1 {
-                    let revision = RevisionKey { template: template.id, number };
-                    self.put_in_effect(&mut tx, cluster, revision, document, Default::default()).await?;
+                    let revision = RevisionKey {
+                        template: template.id,
+                        number,
+                    };
+                    self.put_in_effect(&mut tx, cluster, revision, document, Default::default())
+                        .await?;
                 }
             }
             audit::record(&mut tx, actor, "template.create", &document.title()).await?;
@@ -167,39 +195,76 @@ impl App {
         })
     }
 
-    pub async fn copy_template(&self, actor: &Actor, id: &str, copy: &TemplateCopy) -> Result<CreatedTemplates> {
+    pub async fn copy_template(
+        &self,
+        actor: &Actor,
+        id: &str,
+        copy: &TemplateCopy,
+    ) -> Result<CreatedTemplates> {
         let template = self.whole_template(id).await?;
         let revision = self.whole_revision(&template, copy.revision).await?;
         let document = Source::read_one(&Source::read_one(&revision.source)?.export())?;
-        let place = template.cluster.map(|cluster| format!(" in {cluster}")).unwrap_or_default();
+        let place = template
+            .cluster
+            .map(|cluster| format!(" in {cluster}"))
+            .unwrap_or_default();
         let new = NewTemplates {
             cluster: copy.cluster.clone(),
             source: document
                 .renamed(copy.name.as_deref().unwrap_or(&template.name))
                 .ok_or_else(|| Invalid::field("name", "follows from this file's content"))?,
-            message: Some(format!("Copied from revision {} of {}{place}", revision.number, template.name)),
+            message: Some(format!(
+                "Copied from revision {} of {}{place}",
+                revision.number, template.name
+            )),
         };
         self.create_templates(actor, &new).await
     }
 
     /// Adds a revision, unless the text is that of the latest one.
-    pub async fn edit_template(&self, actor: &Actor, id: &str, edit: &TemplateEdit) -> Result<Revision> {
-        let (template, message) = (self.whole_template(id).await?, message(edit.message.as_deref())?);
-        self.require_valid(&edit.source, template.cluster_id.map(|id| id.to_string()).as_deref()).await?;
+    pub async fn edit_template(
+        &self,
+        actor: &Actor,
+        id: &str,
+        edit: &TemplateEdit,
+    ) -> Result<Revision> {
+        let (template, message) = (
+            self.whole_template(id).await?,
+            message(edit.message.as_deref())?,
+        );
+        self.require_valid(
+            &edit.source,
+            template.cluster_id.map(|id| id.to_string()).as_deref(),
+        )
+        .await?;
         let (mut document, source) = (Source::read_one(&edit.source)?, storable(&edit.source));
         if template.cluster.is_some() {
             document.belongs_to(&template.name);
         }
-        if document.kind.name != template.kind || template.cluster.is_some() && document.name() != template.name {
-            let field = if document.kind.name == template.kind { "metadata.name" } else { "kind" };
+        if document.kind.name != template.kind
+            || template.cluster.is_some() && document.name() != template.name
+        {
+            let field = if document.kind.name == template.kind {
+                "metadata.name"
+            } else {
+                "kind"
+            };
             return Err(document
-                .remark(field, "cannot change, since that would be another object. Make a copy")
+                .remark(
+                    field,
+                    "cannot change, since that would be another object. Make a copy",
+                )
                 .into());
         }
         let mut tx = self.db.begin().await?;
-        let latest = store::templates::lock(&mut tx, template.id).await?.latest_revision;
+        let latest = store::templates::lock(&mut tx, template.id)
+            .await?
+            .latest_revision;
         // Also when the same edit is sent twice.
-        if let Some(same) = self.open_revisions(&mut tx, template.id, latest, 1).await?.pop()
+        if let Some(same) = self
+            .open_revisions(&mut tx, template.id, latest, 1)
+            .await?
+            .pop()
             && same.source == source
         {
             return Ok(same);
@@ -211,25 +276,52 @@ impl App {
             )));
         }
         let text = &self.seal_typed_text(&source)?;
-        let revision =
-            NewRevision { origin: Origin::Edited, author: Some(&actor.name), message, text, at: time::now() };
+        let revision = NewRevision {
+            origin: Origin::Edited,
+            author: Some(&actor.name),
+            message,
+            text,
+            at: time::now(),
+        };
         let number = store::templates::add_revision(&mut tx, template.id, revision).await?;
         store::templates::rename(&mut tx, template.id, document.name()).await?;
         if template.cluster.is_some() {
-            self.note_unapplied(&mut tx, template.id, number, &document).await?;
+            self.note_unapplied(&mut tx, template.id, number, &document)
+                .await?;
         }
-        audit::record(&mut tx, actor, "template.edit", &format!("{}, revision {number}", document.title())).await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "template.edit",
+            &format!("{}, revision {number}", document.title()),
+        )
+        .await?;
         tx.commit().await?;
         self.whole_revision(&template, Some(number)).await
     }
 
     /// Hides a template, or brings it back. The cluster's object is not touched.
-    pub async fn archive_template(&self, actor: &Actor, id: &str, archived: bool) -> Result<Template> {
+    pub async fn archive_template(
+        &self,
+        actor: &Actor,
+        id: &str,
+        archived: bool,
+    ) -> Result<Template> {
         let template = self.whole_template(id).await?;
         let mut tx = self.db.begin().await?;
         store::templates::set_archived(&mut tx, template.id, archived).await?;
-        let action = if archived { "template.archive" } else { "template.restore" };
-        audit::record(&mut tx, actor, action, &format!("{} {}", template.kind, template.name)).await?;
+        let action = if archived {
+            "template.archive"
+        } else {
+            "template.restore"
+        };
+        audit::record(
+            &mut tx,
+            actor,
+            action,
+            &format!("{} {}", template.kind, template.name),
+        )
+        .await?;
         tx.commit().await?;
         self.whole_template(id).await
     }

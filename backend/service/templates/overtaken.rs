@@ -20,7 +20,12 @@ use crate::{
 };
 
 fn overtaken_revision(template: &Template) -> Result<i32> {
-    let none = || Error::Conflict(format!("{} {} has no edit that was overtaken.", template.kind, template.name));
+    let none = || {
+        Error::Conflict(format!(
+            "{} {} has no edit that was overtaken.",
+            template.kind, template.name
+        ))
+    };
     template.overtaken_revision.ok_or_else(none)
 }
 
@@ -41,13 +46,23 @@ impl App {
             base.belongs_to(document.name());
             before = masked(&base);
         }
-        let edit = SavedEdit { before, after: masked(document) };
+        let edit = SavedEdit {
+            before,
+            after: masked(document),
+        };
         Ok(store::templates::set_unapplied(conn, id, revision, &edit).await?)
     }
 
     /// The last revision that had been live when this one was saved.
-    async fn base_of(&self, conn: &mut Conn, id: TemplateId, revision: i32) -> Result<Option<Revision>> {
-        let Some(base) = store::templates::live_before(conn, id, revision).await? else { return Ok(None) };
+    async fn base_of(
+        &self,
+        conn: &mut Conn,
+        id: TemplateId,
+        revision: i32,
+    ) -> Result<Option<Revision>> {
+        let Some(base) = store::templates::live_before(conn, id, revision).await? else {
+            return Ok(None);
+        };
         Ok(self.open_revisions(conn, id, base, 1).await?.pop())
     }
 
@@ -56,9 +71,19 @@ impl App {
         let mut conn = self.conn().await?;
         let mut warnings = Vec::new();
         for step in steps {
-            let (Some(id), Some(after)) = (step.template_id, &step.after) else { continue };
-            let Some(unapplied) = store::templates::unapplied(&mut conn, id).await? else { continue };
-            let Some(saved) = self.open_revisions(&mut conn, id, unapplied.revision, 1).await?.pop() else { continue };
+            let (Some(id), Some(after)) = (step.template_id, &step.after) else {
+                continue;
+            };
+            let Some(unapplied) = store::templates::unapplied(&mut conn, id).await? else {
+                continue;
+            };
+            let Some(saved) = self
+                .open_revisions(&mut conn, id, unapplied.revision, 1)
+                .await?
+                .pop()
+            else {
+                continue;
+            };
             if saved.source != step.source && !unapplied.edit.is_in(&self.mask(after)) {
                 warnings.push(Invalid::new(format!(
                     "This leaves out revision {} of {}, which {} saved and nobody has applied. \
@@ -75,14 +100,31 @@ impl App {
     /// Saves the latest text with the changes of the overtaken edit, as a new revision.
     pub async fn carry_overtaken_edit(&self, actor: &Actor, id: &str) -> Result<Revision> {
         let template = self.whole_template(id).await?;
-        let edit = self.whole_revision(&template, Some(overtaken_revision(&template)?)).await?;
-        let base = self.base_of(&mut *self.conn().await?, template.id, edit.number).await?;
+        let edit = self
+            .whole_revision(&template, Some(overtaken_revision(&template)?))
+            .await?;
+        let base = self
+            .base_of(&mut *self.conn().await?, template.id, edit.number)
+            .await?;
         let base = base.map(|base| base.source).unwrap_or_default();
         let base_revision = template.latest_revision;
-        let carried = format!("Revision {}, carried onto revision {base_revision}", edit.number);
+        let carried = format!(
+            "Revision {}, carried onto revision {base_revision}",
+            edit.number
+        );
         let source = off_thread(move || carry(&base, &edit.source, &template.source)).await??;
         let message = Some(edit.message.unwrap_or(carried));
-        let saved = self.edit_template(actor, id, &TemplateEdit { source, message, base_revision }).await?;
+        let saved = self
+            .edit_template(
+                actor,
+                id,
+                &TemplateEdit {
+                    source,
+                    message,
+                    base_revision,
+                },
+            )
+            .await?;
         // The latest text had all of the edit already.
         if saved.number == base_revision {
             self.discard_overtaken_edit(actor, id).await?;

@@ -75,9 +75,15 @@ impl App {
             (None, Some(id)) => {
                 let template = self.whole_template(id).await?;
                 let chosen = self.whole_revision(&template, request.revision).await?;
-                let live = self.whole_revision(&template, template.live_revision).await?;
-                if live.number > chosen.number && live.origin == Origin::Observed && !request.delete {
-                    let by = live.author.map(|author| format!(" by {author}")).unwrap_or_default();
+                let live = self
+                    .whole_revision(&template, template.live_revision)
+                    .await?;
+                if live.number > chosen.number && live.origin == Origin::Observed && !request.delete
+                {
+                    let by = live
+                        .author
+                        .map(|author| format!(" by {author}"))
+                        .unwrap_or_default();
                     notes.push(Invalid::new(format!(
                         "This undoes revision {}, which was made in the cluster{by}.",
                         live.number
@@ -89,14 +95,24 @@ impl App {
                 } else {
                     Some(format!("Roll back to revision {}", chosen.number))
                 });
-                (cluster, revision) = (cluster.or(template.cluster_id.map(|id| id.to_string())), Some(chosen.number));
+                (cluster, revision) = (
+                    cluster.or(template.cluster_id.map(|id| id.to_string())),
+                    Some(chosen.number),
+                );
                 name = Some(template.name);
                 chosen.source
             }
-            _ => return Err(Invalid::field("source", "or template must be given, and not both").into()),
+            _ => {
+                return Err(
+                    Invalid::field("source", "or template must be given, and not both").into(),
+                );
+            }
         };
         let cluster = self
-            .named_cluster(&cluster.ok_or_else(|| Invalid::field("cluster", "is required; a draft has none"))?)
+            .named_cluster(
+                &cluster
+                    .ok_or_else(|| Invalid::field("cluster", "is required; a draft has none"))?,
+            )
             .await?;
         let preview = Preview {
             id: ids::fresh(),
@@ -116,7 +132,14 @@ impl App {
             outcome: None,
         };
         let session = self.open_session(&cluster).await;
-        let mut draft = Draft { app: self, session, cluster, template: name, unread_because: None, preview };
+        let mut draft = Draft {
+            app: self,
+            session,
+            cluster,
+            template: name,
+            unread_because: None,
+            preview,
+        };
         let planned = draft.plan(actor, source.clone(), request.delete).await?;
         let steps = if draft.preview.errors.is_empty() {
             draft.assess(planned).await?
@@ -127,16 +150,27 @@ impl App {
             Vec::new()
         };
         draft.preview.valid = draft.preview.errors.is_empty();
-        draft.preview.warnings.extend(self.edits_left_out(&steps).await?);
-        let stored = Stored { preview: draft.preview, source: storable(&source), steps, withheld: None };
-        self.store_preview(&mut *self.conn().await?, &stored).await?;
+        draft
+            .preview
+            .warnings
+            .extend(self.edits_left_out(&steps).await?);
+        let stored = Stored {
+            preview: draft.preview,
+            source: storable(&source),
+            steps,
+            withheld: None,
+        };
+        self.store_preview(&mut *self.conn().await?, &stored)
+            .await?;
         sealed_previews::shown(stored, request.hide_secrets || !actor.sees_secrets())
     }
 
     pub(super) async fn stored_preview(&self, id: &str) -> Result<Stored> {
         let missing = || Error::missing("preview with the id", id);
         let id = PreviewId(id.parse().map_err(|_| missing())?);
-        self.open_preview(&mut *self.conn().await?, id).await?.ok_or_else(missing)
+        self.open_preview(&mut *self.conn().await?, id)
+            .await?
+            .ok_or_else(missing)
     }
 
     pub async fn preview(&self, actor: &Actor, id: &str) -> Result<Preview> {
@@ -148,9 +182,14 @@ impl App {
         let source = self.stored_preview(id).await?.source;
         let (name, text) = match Source::read(&source).map(|read| read.documents).as_deref() {
             Ok([only]) => (only.file_name(), only.export()),
-            Ok(several) => {
-                ("templates.yaml".to_owned(), several.iter().map(Document::export).collect::<Vec<_>>().join("---\n"))
-            }
+            Ok(several) => (
+                "templates.yaml".to_owned(),
+                several
+                    .iter()
+                    .map(Document::export)
+                    .collect::<Vec<_>>()
+                    .join("---\n"),
+            ),
             Err(_) => ("templates.yaml".to_owned(), source),
         };
         Ok((name, actor.may_read(text)))
@@ -168,26 +207,53 @@ impl Draft<'_> {
             }
         };
         let (crds, notes) = connection::crds(&self.session, &read).await;
-        let target = Target { crds, is_final: true, ..Target::default() };
-        let (validation, mut read, target) = off_thread(move || (read.validate(&target), read, target)).await?;
-        self.preview.checked_against_crd = validation.documents.iter().all(|document| document.checked_against_crd);
-        self.preview.notes.extend(validation.notes.into_iter().chain(notes));
+        let target = Target {
+            crds,
+            is_final: true,
+            ..Target::default()
+        };
+        let (validation, mut read, target) =
+            off_thread(move || (read.validate(&target), read, target)).await?;
+        self.preview.checked_against_crd = validation
+            .documents
+            .iter()
+            .all(|document| document.checked_against_crd);
+        self.preview
+            .notes
+            .extend(validation.notes.into_iter().chain(notes));
         // What is to be deleted need not be valid.
         if !deletes {
             (self.preview.errors, self.preview.warnings) = (validation.errors, validation.warnings);
         }
-        let nameless = read.documents.iter().filter(|document| !document.has_name());
-        self.preview
-            .errors
-            .extend(nameless.map(|document| document.remark("metadata.name", "must name an object in a preview")));
+        let nameless = read
+            .documents
+            .iter()
+            .filter(|document| !document.has_name());
+        self.preview.errors.extend(
+            nameless.map(|document| {
+                document.remark("metadata.name", "must name an object in a preview")
+            }),
+        );
         if !self.preview.errors.is_empty() {
             return Ok(Vec::new());
         }
-        read.documents
-            .sort_by_key(|document| if deletes { usize::MAX - document.kind.rank() } else { document.kind.rank() });
-        let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
-        for document in read.documents.iter_mut().filter(|document| document.kind.file().is_some()) {
-            let same = known.iter().find(|live| typhoon::is_same_file(&live.manifest, &document.value));
+        read.documents.sort_by_key(|document| {
+            if deletes {
+                usize::MAX - document.kind.rank()
+            } else {
+                document.kind.rank()
+            }
+        });
+        let known =
+            store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
+        for document in read
+            .documents
+            .iter_mut()
+            .filter(|document| document.kind.file().is_some())
+        {
+            let same = known
+                .iter()
+                .find(|live| typhoon::is_same_file(&live.manifest, &document.value));
             self.template
                 .as_deref()
                 .or(same.map(LiveObject::name))
@@ -198,9 +264,15 @@ impl Draft<'_> {
         let mut steps = Vec::new();
         for document in &read.documents {
             let mut step = Step::new(document, self.live(document).await?, &target, deletes);
-            let known =
-                store::templates::find(&mut *self.app.conn().await?, self.cluster.id, &step.kind, &step.name).await?;
-            (step.template_id, step.base_revision) = known.map_or((None, 0), |(id, latest)| (Some(id), latest));
+            let known = store::templates::find(
+                &mut *self.app.conn().await?,
+                self.cluster.id,
+                &step.kind,
+                &step.name,
+            )
+            .await?;
+            (step.template_id, step.base_revision) =
+                known.map_or((None, 0), |(id, latest)| (Some(id), latest));
             match &step.before {
                 Some(live) if live.deleting_at.is_some() => self.preview.errors.push(document.remark(
                     "metadata.name",
@@ -212,7 +284,11 @@ impl Draft<'_> {
                 None if deletes => self.preview.errors.push(document.remark("metadata.name", "is not in the cluster")),
                 _ => {}
             }
-            if may_write && !step.is_file() && self.preview.errors.is_empty() && step.action() != Action::None {
+            if may_write
+                && !step.is_file()
+                && self.preview.errors.is_empty()
+                && step.action() != Action::None
+            {
                 self.try_out(document, &mut step).await;
             }
             if document.kind.group() == "karpenter.k8s.aws" {
@@ -227,7 +303,10 @@ impl Draft<'_> {
     async fn live(&mut self, document: &Document) -> Result<Option<LiveObject>> {
         if let Some(api) = document.kind.api() {
             let why = match &self.session {
-                Ok(session) => match session.template(api, document.version(), document.name()).await {
+                Ok(session) => match session
+                    .template(api, document.version(), document.name())
+                    .await
+                {
                     Ok(live) => return Ok(live),
                     Err(Fault::NotFound) => {
                         self.preview.errors.push(document.remark(
@@ -240,25 +319,36 @@ impl Draft<'_> {
                 },
                 Err(why) => why.clone(),
             };
-            self.preview
-                .notes
-                .push(Invalid::new(format!("{} was compared with its last known state. {why}", document.title())));
+            self.preview.notes.push(Invalid::new(format!(
+                "{} was compared with its last known state. {why}",
+                document.title()
+            )));
             if self.cluster.source != ClusterSource::Demo {
                 self.unread_because = Some(why);
             }
         }
-        let known = store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
-        let own = known
-            .into_iter()
-            .find(|live| live.manifest["kind"] == document.kind.name && live.name() == document.name());
+        let known =
+            store::templates::live(&mut *self.app.conn().await?, self.cluster.id, None).await?;
+        let own = known.into_iter().find(|live| {
+            live.manifest["kind"] == document.kind.name && live.name() == document.name()
+        });
         Ok(own.map(|live| self.app.open_object(live, &document.value)))
     }
 
     /// Asks the cluster's AWS account what the selectors will select, where the class's status does not say.
     async fn resolve(&mut self, document: &Document, step: &mut Step) -> Result<()> {
-        let mut selectors =
-            Selectors::of(document, self.cluster.version.as_deref().and_then(|version| version.parse().ok()));
-        let Resolved { subnets, security_groups, images } = &step.resolved;
+        let mut selectors = Selectors::of(
+            document,
+            self.cluster
+                .version
+                .as_deref()
+                .and_then(|version| version.parse().ok()),
+        );
+        let Resolved {
+            subnets,
+            security_groups,
+            images,
+        } = &step.resolved;
         for (terms, known) in [
             (&mut selectors.subnets, subnets),
             (&mut selectors.groups, security_groups),
@@ -266,23 +356,38 @@ impl Draft<'_> {
         ] {
             terms.retain(|_| known.is_none() && step.after.is_some());
         }
-        let tenancies = store::accounts::inventories::tenancies(&mut *self.app.conn().await?).await?;
-        let Some(tenancy) =
-            tenancies.iter().find(|tenancy| tenancy.cluster_id == self.cluster.id && !tenancy.region.is_empty())
+        let tenancies =
+            store::accounts::inventories::tenancies(&mut *self.app.conn().await?).await?;
+        let Some(tenancy) = tenancies
+            .iter()
+            .find(|tenancy| tenancy.cluster_id == self.cluster.id && !tenancy.region.is_empty())
         else {
             return Ok(());
         };
         let asked = async {
-            let client =
-                self.app.aws_client(&self.app.account(&tenancy.account_id.to_string()).await?, &tenancy.region).await?;
+            let client = self
+                .app
+                .aws_client(
+                    &self.app.account(&tenancy.account_id.to_string()).await?,
+                    &tenancy.region,
+                )
+                .await?;
             aws::resolve(&client, &selectors).await.map_err(refusal)
         };
         match asked.await {
             Ok(mut found) => {
-                for (title, _) in found.groups().into_iter().filter(|(_, selected)| selected.is_empty()) {
+                for (title, _) in found
+                    .groups()
+                    .into_iter()
+                    .filter(|(_, selected)| selected.is_empty())
+                {
                     self.preview.warnings.push(document.remark(
                         "spec",
-                        format!("selects no {} in {}, so it can launch nothing", title.to_lowercase(), tenancy.region),
+                        format!(
+                            "selects no {} in {}, so it can launch nothing",
+                            title.to_lowercase(),
+                            tenancy.region
+                        ),
                     ));
                 }
                 let known = &mut step.resolved;
@@ -292,20 +397,24 @@ impl Draft<'_> {
                     (&mut known.images, &mut found.images),
                 ] {
                     // With nothing selected, Karpenter replaces nothing.
-                    *known = known.take().or(found.take().filter(|selected| !selected.is_empty()));
+                    *known = known
+                        .take()
+                        .or(found.take().filter(|selected| !selected.is_empty()));
                 }
             }
-            Err(error) => self
-                .preview
-                .notes
-                .push(Invalid::new(format!("The selectors of {} were not resolved. {error}", document.title()))),
+            Err(error) => self.preview.notes.push(Invalid::new(format!(
+                "The selectors of {} were not resolved. {error}",
+                document.title()
+            ))),
         }
         Ok(())
     }
 
     async fn try_out(&mut self, document: &Document, step: &mut Step) {
         let Ok(session) = &self.session else { return };
-        let Some(api) = document.kind.api() else { return };
+        let Some(api) = document.kind.api() else {
+            return;
+        };
         match session.write(api, step, true).await {
             Ok(answer) => {
                 self.preview.dry_run = DryRun::Passed;
@@ -315,9 +424,10 @@ impl Draft<'_> {
             }
             Err(Fault::Refused(400..500, why)) => {
                 self.preview.dry_run = DryRun::Failed;
-                self.preview
-                    .errors
-                    .push(document.remark("spec", format!("was refused by the cluster in a dry run: {why}")));
+                self.preview.errors.push(document.remark(
+                    "spec",
+                    format!("was refused by the cluster in a dry run: {why}"),
+                ));
             }
             Err(fault) => self.preview.notes.push(Invalid::new(format!(
                 "{} had no dry run. {}",
@@ -336,15 +446,21 @@ impl Draft<'_> {
         };
         match guards {
             Ok(guards) => fleet.guards = Some(guards),
-            Err(why) => self.preview.notes.push(Invalid::new(format!("PodDisruptionBudgets were not checked. {why}"))),
+            Err(why) => self.preview.notes.push(Invalid::new(format!(
+                "PodDisruptionBudgets were not checked. {why}"
+            ))),
         }
         // The collector may not have noticed yet that the cluster is gone.
         if let Some(why) = &self.unread_because
             && fleet.doubts.is_empty()
         {
-            fleet.doubts.push(format!("The cluster could not be asked. {why}"));
+            fleet
+                .doubts
+                .push(format!("The cluster could not be asked. {why}"));
         }
-        self.preview.warnings.extend(preview::warnings(&steps, &fleet));
+        self.preview
+            .warnings
+            .extend(preview::warnings(&steps, &fleet));
         let (impact, steps) = off_thread(move || (preview::assess(&steps, &fleet), steps)).await?;
         self.preview.errors.extend(impact.failures());
         self.preview.impact = impact;

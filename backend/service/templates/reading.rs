@@ -41,7 +41,11 @@ impl Actor {
     }
 
     pub(super) fn may_read(&self, source: String) -> String {
-        if self.sees_secrets() { source } else { hide_text(&source) }
+        if self.sees_secrets() {
+            source
+        } else {
+            hide_text(&source)
+        }
     }
 
     /// Cuts a text of a reply down to what this actor may see.
@@ -68,10 +72,15 @@ fn review(whole: &str, hides_secrets: bool) -> Review {
     let mut shown = whole.to_owned();
     if hides_secrets {
         let censor = Censor::new(whole, []);
-        warnings.iter_mut().for_each(|warning| censor.finding(warning));
+        warnings
+            .iter_mut()
+            .for_each(|warning| censor.finding(warning));
         shown = hide_text(whole);
     }
-    let settings = Source::read_one(&shown).as_ref().map(Document::settings).unwrap_or_default();
+    let settings = Source::read_one(&shown)
+        .as_ref()
+        .map(Document::settings)
+        .unwrap_or_default();
     Review { settings, warnings }
 }
 
@@ -84,8 +93,14 @@ impl App {
     ) -> Result<Page<Template>> {
         let mut conn = self.conn().await?;
         let places = look_up(&mut conn, &filter.cluster, &Default::default()).await?;
-        let mut templates =
-            store::templates::list(&mut conn, filter, &places.clusters, request.after()?, request.rows()).await?;
+        let mut templates = store::templates::list(
+            &mut conn,
+            filter,
+            &places.clusters,
+            request.after()?,
+            request.rows(),
+        )
+        .await?;
         self.open_templates(&mut conn, &mut templates).await?;
         for template in &mut templates {
             actor.screen(&mut template.source, &mut template.withheld);
@@ -104,9 +119,16 @@ impl App {
     }
 
     /// With its secrets. By default, the latest.
-    pub(super) async fn whole_revision(&self, template: &Template, number: Option<i32>) -> Result<Revision> {
+    pub(super) async fn whole_revision(
+        &self,
+        template: &Template,
+        number: Option<i32>,
+    ) -> Result<Revision> {
         let number = number.unwrap_or(template.latest_revision);
-        let found = self.open_revisions(&mut *self.conn().await?, template.id, number, 1).await?.pop();
+        let found = self
+            .open_revisions(&mut *self.conn().await?, template.id, number, 1)
+            .await?
+            .pop();
         found
             .filter(|revision| revision.number == number)
             .ok_or_else(|| Error::NotFound(format!("{} has no revision {number}.", template.name)))
@@ -116,33 +138,65 @@ impl App {
         let mut template = self.whole_template(id).await?;
         let whole = template.source.clone();
         let hides_secrets = !actor.sees_secrets();
-        let Review { settings, warnings } = off_thread(move || review(&whole, hides_secrets)).await?;
+        let Review { settings, warnings } =
+            off_thread(move || review(&whole, hides_secrets)).await?;
         actor.screen(&mut template.source, &mut template.withheld);
 
         let mut conn = self.conn().await?;
         let mut live = None;
         if let Some(cluster) = template.cluster_id {
-            live = store::templates::live(&mut conn, cluster, Some(template.id)).await?.pop();
+            live = store::templates::live(&mut conn, cluster, Some(template.id))
+                .await?
+                .pop();
         }
         let live = self.open_object(live.unwrap_or_default(), &Value::Null);
-        let image_changes = store::rollouts::image_changes(&mut conn, Some(template.id), Default::default()).await?;
-        let command = Kind::named(&template.kind).and_then(Kind::file).map(|file| file.command);
+        let image_changes =
+            store::rollouts::image_changes(&mut conn, Some(template.id), Default::default())
+                .await?;
+        let command = Kind::named(&template.kind)
+            .and_then(Kind::file)
+            .map(|file| file.command);
         Ok(TemplateDetail {
             settings,
             warnings,
-            problems: if hides_secrets { live.shown_problems() } else { live.problems },
+            problems: if hides_secrets {
+                live.shown_problems()
+            } else {
+                live.problems
+            },
             resolved: live.resolved,
-            command: if is_incomplete(&template.source) { None } else { command },
-            image_changes: image_changes.into_iter().map(|(_, change)| change).collect(),
+            command: if is_incomplete(&template.source) {
+                None
+            } else {
+                command
+            },
+            image_changes: image_changes
+                .into_iter()
+                .map(|(_, change)| change)
+                .collect(),
             template,
         })
     }
 
     /// Newest first.
-    pub async fn revisions(&self, actor: &Actor, id: &str, request: &PageRequest) -> Result<Page<Revision>> {
+    pub async fn revisions(
+        &self,
+        actor: &Actor,
+        id: &str,
+        request: &PageRequest,
+    ) -> Result<Page<Revision>> {
         let template = self.whole_template(id).await?;
-        let newest = request.after::<i32>()?.map_or(i32::MAX, |after| after.saturating_sub(1));
-        let mut revisions = self.open_revisions(&mut *self.conn().await?, template.id, newest, request.rows()).await?;
+        let newest = request
+            .after::<i32>()?
+            .map_or(i32::MAX, |after| after.saturating_sub(1));
+        let mut revisions = self
+            .open_revisions(
+                &mut *self.conn().await?,
+                template.id,
+                newest,
+                request.rows(),
+            )
+            .await?;
         for revision in &mut revisions {
             actor.screen(&mut revision.source, &mut revision.withheld);
         }
@@ -151,36 +205,62 @@ impl App {
 
     /// By default, the latest.
     pub async fn revision(&self, actor: &Actor, id: &str, number: Option<i32>) -> Result<Revision> {
-        let mut revision = self.whole_revision(&self.whole_template(id).await?, number).await?;
+        let mut revision = self
+            .whole_revision(&self.whole_template(id).await?, number)
+            .await?;
         actor.screen(&mut revision.source, &mut revision.withheld);
         Ok(revision)
     }
 
     /// A file's name, and a revision's text for Git.
-    pub async fn export_template(&self, actor: &Actor, id: &str, number: Option<i32>) -> Result<(String, String)> {
-        let revision = self.whole_revision(&self.whole_template(id).await?, number).await?;
+    pub async fn export_template(
+        &self,
+        actor: &Actor,
+        id: &str,
+        number: Option<i32>,
+    ) -> Result<(String, String)> {
+        let revision = self
+            .whole_revision(&self.whole_template(id).await?, number)
+            .await?;
         let document = Source::read_one(&revision.source)?;
         Ok((document.file_name(), actor.may_read(document.export())))
     }
 
-    pub async fn compare_templates(&self, actor: &Actor, id: &str, compared: &Compared) -> Result<Comparison> {
+    pub async fn compare_templates(
+        &self,
+        actor: &Actor,
+        id: &str,
+        compared: &Compared,
+    ) -> Result<Comparison> {
         let template = self.whole_template(id).await?;
         let new = self.whole_revision(&template, compared.revision).await?;
-        let other = self.whole_template(compared.with.as_deref().unwrap_or(id)).await?;
+        let other = self
+            .whole_template(compared.with.as_deref().unwrap_or(id))
+            .await?;
         let earlier = (other.id == template.id).then_some((new.number - 1).max(1));
-        let old = self.whole_revision(&other, compared.with_revision.or(earlier)).await?;
+        let old = self
+            .whole_revision(&other, compared.with_revision.or(earlier))
+            .await?;
 
         let withheld = old.withheld.or(new.withheld);
         let manifest = |revision: Revision| -> Result<Value> {
             // A secret that one side lacks is not known to differ.
-            let text = if withheld.is_some() { hide_text(&revision.source) } else { revision.source };
+            let text = if withheld.is_some() {
+                hide_text(&revision.source)
+            } else {
+                revision.source
+            };
             Ok(Source::read_one(&text)?.defaulted(&Target::default()))
         };
         let old = manifest(old)?;
         let new = manifest(new)?;
         let hides_secrets = !actor.sees_secrets();
         Ok(Comparison {
-            fields: if hides_secrets { diff::shown_fields(&old, &new) } else { diff::fields(&old, &new) },
+            fields: if hides_secrets {
+                diff::shown_fields(&old, &new)
+            } else {
+                diff::fields(&old, &new)
+            },
             diff: diff::of_manifests(Some(&old), Some(&new), hides_secrets),
             withheld,
         })

@@ -40,7 +40,11 @@ impl App {
         let mut flagged = rollouts::nodes_by_revision(&mut conn, None).await?;
         flagged.retain(|(_, nodes)| nodes.flagged);
         let changes = rollouts::image_changes(&mut conn, None, time::now() - NEWS).await?;
-        let ids: Vec<_> = flagged.iter().map(|(id, _)| *id).chain(changes.iter().map(|(id, _)| *id)).collect();
+        let ids: Vec<_> = flagged
+            .iter()
+            .map(|(id, _)| *id)
+            .chain(changes.iter().map(|(id, _)| *id))
+            .collect();
         let mut concerns = Vec::new();
         for template in store::templates::load(&mut conn, &ids).await? {
             concerns.extend(

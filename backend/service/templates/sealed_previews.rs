@@ -34,11 +34,19 @@ fn without_secrets(preview: &Preview, censor: &Censor) -> Result<Preview> {
     if !censor.has_secrets() {
         return Ok(preview);
     }
-    for finding in preview.errors.iter_mut().chain(&mut preview.warnings).chain(&mut preview.notes) {
+    for finding in preview
+        .errors
+        .iter_mut()
+        .chain(&mut preview.warnings)
+        .chain(&mut preview.notes)
+    {
         censor.finding(finding);
     }
     if let Some(outcome) = &mut preview.outcome {
-        outcome.error = outcome.error.as_deref().map(|error| censor.cluster_says(error));
+        outcome.error = outcome
+            .error
+            .as_deref()
+            .map(|error| censor.cluster_says(error));
     }
     let mut reply = serde_json::to_value(preview).map_err(anyhow::Error::from)?;
     censor.reply(&mut reply);
@@ -47,32 +55,55 @@ fn without_secrets(preview: &Preview, censor: &Censor) -> Result<Preview> {
 
 /// A preview as a reply, with its diffs.
 pub(super) fn shown(stored: Stored, hides_secrets: bool) -> Result<Preview> {
-    let mut preview =
-        if hides_secrets { without_secrets(&stored.preview, &censor_of(&stored))? } else { stored.preview };
+    let mut preview = if hides_secrets {
+        without_secrets(&stored.preview, &censor_of(&stored))?
+    } else {
+        stored.preview
+    };
     let hides_secrets = hides_secrets || stored.withheld.is_some();
     for (object, step) in preview.impact.objects.iter_mut().zip(&stored.steps) {
         object.diff = step.diff(hides_secrets);
     }
     if let Some(withheld) = stored.withheld {
-        preview.notes.push(Invalid::new(format!("This preview is not stored whole. {}", withheld.label())));
+        preview.notes.push(Invalid::new(format!(
+            "This preview is not stored whole. {}",
+            withheld.label()
+        )));
     }
     Ok(preview)
 }
 
 /// Applying sends what is stored, so that must be whole.
 pub(super) fn require_whole(stored: &Stored) -> Result<()> {
-    let Some(withheld) = stored.withheld else { return Ok(()) };
-    let remedy = if withheld == Withheld::NoKey { SET_A_KEY } else { "Make a new one." };
-    Err(Error::Conflict(format!("This preview cannot be applied. {} {remedy}", withheld.label())))
+    let Some(withheld) = stored.withheld else {
+        return Ok(());
+    };
+    let remedy = if withheld == Withheld::NoKey {
+        SET_A_KEY
+    } else {
+        "Make a new one."
+    };
+    Err(Error::Conflict(format!(
+        "This preview cannot be applied. {} {remedy}",
+        withheld.label()
+    )))
 }
 
 impl App {
     pub(super) async fn store_preview(&self, conn: &mut Conn, whole: &Stored) -> Result<()> {
         let has_secrets = censor_of(whole).has_secrets();
         let row = if !has_secrets && hide_text(&whole.source) == whole.source {
-            Row { is_screened: true, ..Row::unscreened(whole.clone()) }
-        } else if let Some(sealed) = self.encrypt(&serde_json::to_string(whole).map_err(anyhow::Error::from)?)? {
-            Row { sealed: Some(sealed), ..self.screened(whole, Withheld::Sealed)? }
+            Row {
+                is_screened: true,
+                ..Row::unscreened(whole.clone())
+            }
+        } else if let Some(sealed) =
+            self.encrypt(&serde_json::to_string(whole).map_err(anyhow::Error::from)?)?
+        {
+            Row {
+                sealed: Some(sealed),
+                ..self.screened(whole, Withheld::Sealed)?
+            }
         } else if has_secrets || first_secret(&whole.source).is_some() {
             self.screened(whole, Withheld::NoKey)?
         } else {
@@ -89,7 +120,10 @@ impl App {
     pub(super) fn screened(&self, whole: &Stored, withheld: Withheld) -> Result<Row> {
         let masked = |step: &Step| Step {
             source: hide_text(&step.source),
-            before: step.before.as_ref().map(|live| live.masked(&|secret| self.fingerprint(secret))),
+            before: step
+                .before
+                .as_ref()
+                .map(|live| live.masked(&|secret| self.fingerprint(secret))),
             wanted: step.wanted.as_ref().map(|manifest| self.mask(manifest)),
             after: step.after.as_ref().map(|manifest| self.mask(manifest)),
             ..step.clone()
@@ -100,14 +134,27 @@ impl App {
             steps: whole.steps.iter().map(masked).collect(),
             withheld: Some(withheld),
         };
-        Ok(Row { is_screened: true, ..Row::unscreened(stored) })
+        Ok(Row {
+            is_screened: true,
+            ..Row::unscreened(stored)
+        })
     }
 
     /// With its secrets, unless `withheld` says why not.
-    pub(super) async fn open_preview(&self, conn: &mut Conn, id: PreviewId) -> Result<Option<Stored>> {
-        let Some(row) = store::previews::get(conn, id).await? else { return Ok(None) };
-        let whole = row.sealed.and_then(|sealed| serde_json::from_str::<Stored>(&self.decrypt(&sealed)?).ok());
-        let Some(mut whole) = whole else { return Ok(Some(row.stored)) };
+    pub(super) async fn open_preview(
+        &self,
+        conn: &mut Conn,
+        id: PreviewId,
+    ) -> Result<Option<Stored>> {
+        let Some(row) = store::previews::get(conn, id).await? else {
+            return Ok(None);
+        };
+        let whole = row
+            .sealed
+            .and_then(|sealed| serde_json::from_str::<Stored>(&self.decrypt(&sealed)?).ok());
+        let Some(mut whole) = whole else {
+            return Ok(Some(row.stored));
+        };
         whole.preview.outcome = row.stored.preview.outcome;
         if let Some(outcome) = &mut whole.preview.outcome
             && let Some(error) = row.sealed_error.and_then(|sealed| self.decrypt(&sealed))
@@ -118,7 +165,12 @@ impl App {
     }
 
     /// Stores how applying has gone so far.
-    pub(super) async fn store_outcome(&self, conn: &mut Conn, whole: &Stored, outcome: &Outcome) -> Result<()> {
+    pub(super) async fn store_outcome(
+        &self,
+        conn: &mut Conn,
+        whole: &Stored,
+        outcome: &Outcome,
+    ) -> Result<()> {
         let mut in_clear = outcome.clone();
         let mut sealed_error = None;
         if let Some(error) = &outcome.error {
@@ -128,6 +180,14 @@ impl App {
                 in_clear.error = Some(shown);
             }
         }
-        Ok(store::previews::set_outcome(conn, whole.preview.id, &in_clear, sealed_error.as_deref()).await?)
+        Ok(
+            store::previews::set_outcome(
+                conn,
+                whole.preview.id,
+                &in_clear,
+                sealed_error.as_deref(),
+            )
+            .await?,
+        )
     }
 }

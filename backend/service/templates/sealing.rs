@@ -46,7 +46,12 @@ impl App {
 
     /// `None` if there is no key.
     pub(super) fn encrypt(&self, text: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.config.vault.as_ref().map(|vault| vault.seal(text)).transpose()?)
+        Ok(self
+            .config
+            .vault
+            .as_ref()
+            .map(|vault| vault.seal(text))
+            .transpose()?)
     }
 
     /// `None` if this is not the key that encrypted it.
@@ -58,11 +63,24 @@ impl App {
     pub(super) fn seal_text(&self, text: &str) -> Result<StoredText> {
         let in_clear = hide_text(text);
         if in_clear == text {
-            return Ok(StoredText { in_clear, is_screened: true, ..StoredText::default() });
+            return Ok(StoredText {
+                in_clear,
+                is_screened: true,
+                ..StoredText::default()
+            });
         }
         let sealed = self.encrypt(text)?;
-        let withheld = if sealed.is_some() { Withheld::Sealed } else { Withheld::NoKey };
-        Ok(StoredText { in_clear, sealed, withheld: Some(withheld), is_screened: true })
+        let withheld = if sealed.is_some() {
+            Withheld::Sealed
+        } else {
+            Withheld::NoKey
+        };
+        Ok(StoredText {
+            in_clear,
+            sealed,
+            withheld: Some(withheld),
+            is_screened: true,
+        })
     }
 
     /// Nothing that someone has typed may be left out, so without a key a text with secrets is refused.
@@ -80,10 +98,15 @@ impl App {
 
     pub(super) fn seal_object(&self, live: &LiveObject) -> Result<LiveObject> {
         let mut masked = live.masked(&|secret| self.fingerprint(secret));
-        let mut sealing = Sealing { key_id: self.fingerprint("key id"), ..Sealing::default() };
+        let mut sealing = Sealing {
+            key_id: self.fingerprint("key id"),
+            ..Sealing::default()
+        };
         if masked.manifest != live.manifest {
             let whole = serde_json::to_string(live).map_err(anyhow::Error::from)?;
-            sealing.whole = self.encrypt(&whole)?.map(|sealed| BASE64_STANDARD.encode(sealed));
+            sealing.whole = self
+                .encrypt(&whole)?
+                .map(|sealed| BASE64_STANDARD.encode(sealed));
         }
         // A file has no revisions but those that were typed.
         if live.kind().is_some_and(|kind| kind.api().is_some()) {
@@ -94,7 +117,10 @@ impl App {
     }
 
     /// Call it on whatever a collector is about to store.
-    pub(in crate::service) fn seal_observations(&self, observations: &mut [Observation]) -> Result<()> {
+    pub(in crate::service) fn seal_observations(
+        &self,
+        observations: &mut [Observation],
+    ) -> Result<()> {
         for observation in observations {
             if let Observation::Object(sighting) = observation
                 && let Content::Template(live) = &mut sighting.content
@@ -107,8 +133,12 @@ impl App {
 
     /// A stored object with its secrets. One that cannot be decrypted gets back those that `known` has too.
     pub(super) fn open_object(&self, mut stored: LiveObject, known: &Value) -> LiveObject {
-        let Some(sealing) = stored.sealing.take() else { return stored };
-        let sealed = sealing.whole.and_then(|whole| BASE64_STANDARD.decode(whole).ok());
+        let Some(sealing) = stored.sealing.take() else {
+            return stored;
+        };
+        let sealed = sealing
+            .whole
+            .and_then(|whole| BASE64_STANDARD.decode(whole).ok());
         let whole = sealed.and_then(|sealed| serde_json::from_str(&self.decrypt(&sealed)?).ok());
         whole.unwrap_or_else(|| {
             self.unmask(&mut stored.manifest, known);
@@ -128,9 +158,20 @@ impl App {
     /// secrets that the change has too, and that works also for revisions whose secrets are erased.
     pub(super) async fn fleet_for(&self, cluster: ClusterId, steps: &[Step]) -> Result<Fleet> {
         let mut fleet = store::previews::fleet(&mut *self.conn().await?, cluster, steps).await?;
-        fleet.live = fleet.live.into_iter().map(|live| self.open_object(live, &Value::Null)).collect();
-        let changed = steps.iter().flat_map(|step| step.before.iter().map(|live| &live.manifest).chain(&step.after));
-        let known: Vec<_> = changed.chain(fleet.live.iter().map(|live| &live.manifest)).collect();
+        fleet.live = fleet
+            .live
+            .into_iter()
+            .map(|live| self.open_object(live, &Value::Null))
+            .collect();
+        let changed = steps.iter().flat_map(|step| {
+            step.before
+                .iter()
+                .map(|live| &live.manifest)
+                .chain(&step.after)
+        });
+        let known: Vec<_> = changed
+            .chain(fleet.live.iter().map(|live| &live.manifest))
+            .collect();
         let mut opened = HashMap::new();
         for origin in fleet.nodes.iter_mut().flat_map(|node| &mut node.origins) {
             let open = || {
@@ -141,14 +182,24 @@ impl App {
                 Arc::new(manifest)
             };
             // Thousands of nodes share a few manifests.
-            *origin = opened.entry(Arc::clone(origin)).or_insert_with(open).clone();
+            *origin = opened
+                .entry(Arc::clone(origin))
+                .or_insert_with(open)
+                .clone();
         }
         Ok(fleet)
     }
 
-    pub(super) async fn open_templates(&self, conn: &mut Conn, templates: &mut [Template]) -> Result<()> {
+    pub(super) async fn open_templates(
+        &self,
+        conn: &mut Conn,
+        templates: &mut [Template],
+    ) -> Result<()> {
         let texts = templates.iter_mut().map(|template| Text {
-            key: RevisionKey { template: template.id, number: template.latest_revision },
+            key: RevisionKey {
+                template: template.id,
+                number: template.latest_revision,
+            },
             source: &mut template.source,
             withheld: &mut template.withheld,
         });
@@ -165,7 +216,10 @@ impl App {
     ) -> Result<Vec<Revision>> {
         let mut revisions = store::templates::revisions(conn, template, newest, rows).await?;
         let texts = revisions.iter_mut().map(|revision| Text {
-            key: RevisionKey { template, number: revision.number },
+            key: RevisionKey {
+                template,
+                number: revision.number,
+            },
             source: &mut revision.source,
             withheld: &mut revision.withheld,
         });
@@ -178,7 +232,10 @@ impl App {
         let keys: Vec<_> = texts.iter().map(|text| text.key).collect();
         let sealed = template_secrets::sealed_texts(conn, &keys).await?;
         for text in texts {
-            if let Some(whole) = sealed.get(&text.key).and_then(|sealed| self.decrypt(sealed)) {
+            if let Some(whole) = sealed
+                .get(&text.key)
+                .and_then(|sealed| self.decrypt(sealed))
+            {
                 *text.source = whole;
                 *text.withheld = None;
             }

@@ -21,12 +21,15 @@ impl App {
     /// Seals what earlier releases have stored in clear. Without a key it stays as it is, since nothing may be lost.
     pub async fn seal_stored_templates(&self) -> Result<()> {
         if self.config.vault.is_none() {
-            tracing::warn!("NODELEDGER_SECRET_KEY is not set, so the secrets of templates cannot be stored");
+            tracing::warn!(
+                "NODELEDGER_SECRET_KEY is not set, so the secrets of templates cannot be stored"
+            );
             return Ok(());
         }
         loop {
-            let sealed =
-                self.seal_some_revisions().await? + self.seal_some_objects().await? + self.seal_some_previews().await?;
+            let sealed = self.seal_some_revisions().await?
+                + self.seal_some_objects().await?
+                + self.seal_some_previews().await?;
             if sealed == 0 {
                 return Ok(());
             }
@@ -37,9 +40,21 @@ impl App {
         let mut tx = self.db.begin().await?;
         let revisions = template_secrets::unscreened_revisions(&mut tx).await?;
         for revision in &revisions {
-            let key = RevisionKey { template: revision.template, number: revision.number };
-            let manifest = revision.live_manifest.as_ref().map(|manifest| self.mask(manifest));
-            template_secrets::replace_text(&mut tx, key, &self.seal_text(&revision.source)?, manifest.as_ref()).await?;
+            let key = RevisionKey {
+                template: revision.template,
+                number: revision.number,
+            };
+            let manifest = revision
+                .live_manifest
+                .as_ref()
+                .map(|manifest| self.mask(manifest));
+            template_secrets::replace_text(
+                &mut tx,
+                key,
+                &self.seal_text(&revision.source)?,
+                manifest.as_ref(),
+            )
+            .await?;
         }
         tx.commit().await?;
         Ok(revisions.len())
@@ -49,7 +64,12 @@ impl App {
         let mut tx = self.db.begin().await?;
         let templates = template_secrets::unscreened_templates(&mut tx).await?;
         for template in &templates {
-            template_secrets::replace_live(&mut tx, template.id, &self.seal_object(&template.live)?).await?;
+            template_secrets::replace_live(
+                &mut tx,
+                template.id,
+                &self.seal_object(&template.live)?,
+            )
+            .await?;
         }
         tx.commit().await?;
         Ok(templates.len())
@@ -77,7 +97,11 @@ impl App {
         store::templates::lock(&mut tx, id).await?;
         let template = store::templates::load(&mut tx, &[id]).await?.remove(0);
         let is_retired_file = template.is_file() && template.archived_at.is_some();
-        let kept_revision = if is_retired_file { None } else { template.live_revision };
+        let kept_revision = if is_retired_file {
+            None
+        } else {
+            template.live_revision
+        };
         let erasure = Erasure {
             revisions: self.erase_revisions(&mut tx, id, kept_revision).await?,
             previews: self.erase_previews(&mut tx, &template).await?,
@@ -86,13 +110,23 @@ impl App {
         if kept_revision.is_none() {
             self.erase_object(&mut tx, &template).await?;
         }
-        audit::record(&mut tx, actor, "template.erase-secrets", &format!("{} {}", template.kind, template.name))
-            .await?;
+        audit::record(
+            &mut tx,
+            actor,
+            "template.erase-secrets",
+            &format!("{} {}", template.kind, template.name),
+        )
+        .await?;
         tx.commit().await?;
         Ok(erasure)
     }
 
-    async fn erase_revisions(&self, conn: &mut Conn, id: TemplateId, kept: Option<i32>) -> Result<Vec<i32>> {
+    async fn erase_revisions(
+        &self,
+        conn: &mut Conn,
+        id: TemplateId,
+        kept: Option<i32>,
+    ) -> Result<Vec<i32>> {
         let mut erased = Vec::new();
         for revision in template_secrets::revisions_with_secrets(conn, id).await? {
             let in_clear = hide_text(&revision.source);
@@ -100,9 +134,20 @@ impl App {
             if !has_secrets || kept == Some(revision.number) {
                 continue;
             }
-            let text = StoredText { in_clear, sealed: None, withheld: Some(Withheld::Erased), is_screened: true };
-            let manifest = revision.live_manifest.as_ref().map(|manifest| self.mask(manifest));
-            let key = RevisionKey { template: id, number: revision.number };
+            let text = StoredText {
+                in_clear,
+                sealed: None,
+                withheld: Some(Withheld::Erased),
+                is_screened: true,
+            };
+            let manifest = revision
+                .live_manifest
+                .as_ref()
+                .map(|manifest| self.mask(manifest));
+            let key = RevisionKey {
+                template: id,
+                number: revision.number,
+            };
             template_secrets::replace_text(conn, key, &text, manifest.as_ref()).await?;
             erased.push(revision.number);
         }
@@ -112,7 +157,9 @@ impl App {
     async fn erase_previews(&self, conn: &mut Conn, template: &Template) -> Result<i64> {
         let mut erased = 0;
         for id in template_secrets::previews_with_secrets(conn, template).await? {
-            let Some(row) = store::previews::get(conn, id).await? else { continue };
+            let Some(row) = store::previews::get(conn, id).await? else {
+                continue;
+            };
             store::previews::put(conn, &self.screened(&row.stored, Withheld::Erased)?).await?;
             erased += 1;
         }
@@ -120,8 +167,15 @@ impl App {
     }
 
     async fn erase_object(&self, conn: &mut Conn, template: &Template) -> Result<()> {
-        let Some(cluster) = template.cluster_id else { return Ok(()) };
-        let Some(live) = store::templates::live(conn, cluster, Some(template.id)).await?.pop() else { return Ok(()) };
+        let Some(cluster) = template.cluster_id else {
+            return Ok(());
+        };
+        let Some(live) = store::templates::live(conn, cluster, Some(template.id))
+            .await?
+            .pop()
+        else {
+            return Ok(());
+        };
         let mut erased = live.masked(&|secret| self.fingerprint(secret));
         erased.sealing = Some(Sealing::default());
         Ok(template_secrets::replace_live(conn, template.id, &erased).await?)

@@ -18,9 +18,12 @@ pub struct Tenancy {
 }
 
 pub async fn tenancies(conn: &mut Conn) -> Result<Vec<Tenancy>> {
-    sqlx::query_as!(Tenancy, "SELECT account_id, region, cluster_id, listed_at FROM account_clusters")
-        .fetch_all(conn)
-        .await
+    sqlx::query_as!(
+        Tenancy,
+        "SELECT account_id, region, cluster_id, listed_at FROM account_clusters"
+    )
+    .fetch_all(conn)
+    .await
 }
 
 pub async fn tenancies_of(conn: &mut Conn, account: CloudAccountId) -> Result<Vec<Tenancy>> {
@@ -31,13 +34,24 @@ pub async fn tenancies_of(conn: &mut Conn, account: CloudAccountId) -> Result<Ve
 
 /// Oldest first: the nodes of watched clusters that have these instance ids, and the live ones that have none.
 pub async fn known_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<Vec<KnownNode>> {
-    sqlx::query_file_as!(KnownNode, "backend/store/sql/known_nodes.sql", instance_ids).fetch_all(conn).await
-}
-
-pub async fn watched_clusters(conn: &mut Conn, account: CloudAccountId, region: &str) -> Result<Vec<WatchedCluster>> {
-    sqlx::query_file_as!(WatchedCluster, "backend/store/sql/watched_clusters.sql", account.0, region)
+    sqlx::query_file_as!(KnownNode, "backend/store/sql/known_nodes.sql", instance_ids)
         .fetch_all(conn)
         .await
+}
+
+pub async fn watched_clusters(
+    conn: &mut Conn,
+    account: CloudAccountId,
+    region: &str,
+) -> Result<Vec<WatchedCluster>> {
+    sqlx::query_file_as!(
+        WatchedCluster,
+        "backend/store/sql/watched_clusters.sql",
+        account.0,
+        region
+    )
+    .fetch_all(conn)
+    .await
 }
 
 /// Notes that a cluster was listed, and the bounds of its pools.
@@ -66,14 +80,25 @@ pub async fn note_holding(
         json!({"id": id, "provisioner": provisioner, "name": name, "min_nodes": bounds.min, "max_nodes": bounds.max})
     });
     let pools = Value::from_iter(pools);
-    sqlx::query_file!("backend/store/sql/bound_pools.sql", account.0, cluster.0, pools, holding.lacks_pools)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query_file!(
+        "backend/store/sql/bound_pools.sql",
+        account.0,
+        cluster.0,
+        pools,
+        holding.lacks_pools
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Notes a cluster's tier if it is new or has changed, and then has its fees worked out again.
-pub async fn note_tier(conn: &mut Conn, cluster: ClusterId, tier: ClusterTier, at: Time) -> Result<()> {
+pub async fn note_tier(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    tier: ClusterTier,
+    at: Time,
+) -> Result<()> {
     sqlx::query!(
         "WITH changed AS (
              INSERT INTO cluster_tiers (cluster_id, since, tier) SELECT $1, $2, $3
@@ -92,13 +117,26 @@ pub async fn note_tier(conn: &mut Conn, cluster: ClusterId, tier: ClusterTier, a
 }
 
 /// From when activities are needed. `None` before the first look.
-pub async fn activity_mark(conn: &mut Conn, account: CloudAccountId, region: &str) -> Result<Option<Time>> {
-    sqlx::query_scalar!("SELECT since FROM activity_marks WHERE account_id = $1 AND region = $2", account.0, region)
-        .fetch_optional(conn)
-        .await
+pub async fn activity_mark(
+    conn: &mut Conn,
+    account: CloudAccountId,
+    region: &str,
+) -> Result<Option<Time>> {
+    sqlx::query_scalar!(
+        "SELECT since FROM activity_marks WHERE account_id = $1 AND region = $2",
+        account.0,
+        region
+    )
+    .fetch_optional(conn)
+    .await
 }
 
-pub async fn set_activity_mark(conn: &mut Conn, account: CloudAccountId, region: &str, since: Time) -> Result<()> {
+pub async fn set_activity_mark(
+    conn: &mut Conn,
+    account: CloudAccountId,
+    region: &str,
+    since: Time,
+) -> Result<()> {
     sqlx::query!(
         "INSERT INTO activity_marks VALUES ($1, $2, $3)
          ON CONFLICT (account_id, region) DO UPDATE SET since = excluded.since",

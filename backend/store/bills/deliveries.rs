@@ -13,17 +13,27 @@ use crate::{
 
 /// Makes imports and deletions take effect one after the other.
 pub async fn lock(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger bills'), 0)").execute(conn).await.map(drop)
+    sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger bills'), 0)")
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// Keeps the bills from being deleted, and says whether all of them are still there.
 pub async fn hold(conn: &mut Conn, bills: &[BillId]) -> Result<bool> {
-    let held = sqlx::query!("SELECT FROM bills WHERE id = ANY($1) FOR NO KEY UPDATE", &uuids(bills));
+    let held = sqlx::query!(
+        "SELECT FROM bills WHERE id = ANY($1) FOR NO KEY UPDATE",
+        &uuids(bills)
+    );
     Ok(held.fetch_all(conn).await?.len() == bills.len())
 }
 
 /// The newest bill with the same rows: in this delivery, or without one in any that does not wait for parts.
-pub async fn twin(conn: &mut Conn, digest: &[u8], delivery: Option<&str>) -> Result<Option<BillId>> {
+pub async fn twin(
+    conn: &mut Conn,
+    digest: &[u8],
+    delivery: Option<&str>,
+) -> Result<Option<BillId>> {
     sqlx::query_scalar!(
         "SELECT id FROM bills
          WHERE digest = $1 AND CASE WHEN $2::text IS NULL THEN awaited_parts IS NULL ELSE coalesce(delivery, id::text) = $2 END
@@ -37,7 +47,9 @@ pub async fn twin(conn: &mut Conn, digest: &[u8], delivery: Option<&str>) -> Res
 
 /// Compares a bill that has been read with the parts that the delivery has so far.
 pub async fn overlap(conn: &mut Conn, bill: BillId, delivery: &str) -> Result<Overlap> {
-    sqlx::query_file_as!(Overlap, "backend/store/bills/overlap.sql", bill.0, delivery).fetch_one(conn).await
+    sqlx::query_file_as!(Overlap, "backend/store/bills/overlap.sql", bill.0, delivery)
+        .fetch_one(conn)
+        .await
 }
 
 /// Makes a bill that has been read a part of a delivery.
@@ -83,30 +95,52 @@ pub struct Displaced(Vec<Uuid>);
 
 /// Lets a delivery count, in the place of the older ones that it overlaps.
 pub async fn take_effect(conn: &mut Conn, delivery: &str) -> Result<Displaced> {
-    sqlx::query_file!("backend/store/bills/place.sql", delivery).execute(&mut *conn).await?;
+    sqlx::query_file!("backend/store/bills/place.sql", delivery)
+        .execute(&mut *conn)
+        .await?;
     replace_older(conn).await
 }
 
 async fn replace_older(conn: &mut Conn) -> Result<Displaced> {
-    sqlx::query_file_scalar!("backend/store/bills/replace_older.sql").fetch_all(conn).await.map(Displaced)
+    sqlx::query_file_scalar!("backend/store/bills/replace_older.sql")
+        .fetch_all(conn)
+        .await
+        .map(Displaced)
 }
 
 /// What a delivery has displaced and does not restate, if anything.
-pub async fn dropped(conn: &mut Conn, delivery: &str, displaced: &Displaced) -> Result<Option<Dropped>> {
-    sqlx::query_file_as!(Dropped, "backend/store/bills/dropped.sql", delivery, &displaced.0).fetch_optional(conn).await
+pub async fn dropped(
+    conn: &mut Conn,
+    delivery: &str,
+    displaced: &Displaced,
+) -> Result<Option<Dropped>> {
+    sqlx::query_file_as!(
+        Dropped,
+        "backend/store/bills/dropped.sql",
+        delivery,
+        &displaced.0
+    )
+    .fetch_optional(conn)
+    .await
 }
 
 /// The name of a bill that the delivery should have replaced, and names the same accounts in another way.
 pub async fn named_otherwise(conn: &mut Conn, delivery: &str) -> Result<Option<String>> {
-    sqlx::query_file_scalar!("backend/store/bills/other_naming.sql", delivery).fetch_optional(conn).await
+    sqlx::query_file_scalar!("backend/store/bills/other_naming.sql", delivery)
+        .fetch_optional(conn)
+        .await
 }
 
 /// Deletes a bill. What it replaced counts again, unless another delivery is newer or the charges were discarded.
 pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<()> {
     mark_replaced_by(conn, bill).await?;
-    sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0).execute(&mut *conn).await?;
+    sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0)
+        .execute(&mut *conn)
+        .await?;
     replace_older(conn).await?;
-    sqlx::query_file!("backend/store/bills/forget_discarded.sql").execute(conn).await?;
+    sqlx::query_file!("backend/store/bills/forget_discarded.sql")
+        .execute(conn)
+        .await?;
     Ok(())
 }
 

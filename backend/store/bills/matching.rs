@@ -11,7 +11,10 @@ use crate::{
 
 /// Marks the bills whose charges must be spread anew, because their nodes are about to get these cost lines.
 pub async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Result<()> {
-    sqlx::query_file!("backend/store/bills/note_moves.sql", lines).execute(conn).await.map(drop)
+    sqlx::query_file!("backend/store/bills/note_moves.sql", lines)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// Matches the charges of one stale bill to nodes, if there is one. Needs a transaction.
@@ -19,7 +22,9 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
     let stale = sqlx::query_scalar!(
         "SELECT id FROM bills WHERE (is_stale OR id IN (TABLE bill_rechecks)) AND digest IS NOT NULL LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED"
     );
-    let Some(bill) = stale.fetch_optional(&mut *conn).await? else { return Ok(false) };
+    let Some(bill) = stale.fetch_optional(&mut *conn).await? else {
+        return Ok(false);
+    };
     sqlx::query!(
         "WITH buckets AS (DELETE FROM billed WHERE bill_id = $1),
               spans AS (DELETE FROM billed_spans WHERE bill_id = $1),
@@ -29,12 +34,19 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
     )
     .execute(&mut *conn)
     .await?;
-    sqlx::query_file!("backend/store/bills/reconcile.sql", bill.0).execute(conn).await?;
+    sqlx::query_file!("backend/store/bills/reconcile.sql", bill.0)
+        .execute(conn)
+        .await?;
     Ok(true)
 }
 
 /// The largest first: machines of no node one by one, and the rest by service.
-pub async fn unmatched(conn: &mut Conn, bill: BillId, skip: i64, rows: i64) -> Result<Vec<Unmatched>> {
+pub async fn unmatched(
+    conn: &mut Conn,
+    bill: BillId,
+    skip: i64,
+    rows: i64,
+) -> Result<Vec<Unmatched>> {
     sqlx::query_as!(
         Unmatched,
         r#"SELECT service, instance, amount AS "amount: Money", currency FROM unmatched WHERE bill_id = $1

@@ -28,7 +28,13 @@ pub async fn get(conn: &mut Conn, bill: BillId) -> Result<Option<Bill>> {
 }
 
 async fn select(conn: &mut Conn, only: Option<BillId>) -> Result<Vec<Bill>> {
-    sqlx::query_file_as!(Bill, "backend/store/bills/list.sql", only.map(|bill| bill.0)).fetch_all(conn).await
+    sqlx::query_file_as!(
+        Bill,
+        "backend/store/bills/list.sql",
+        only.map(|bill| bill.0)
+    )
+    .fetch_all(conn)
+    .await
 }
 
 /// What the bill's delivery has replaced.
@@ -123,8 +129,15 @@ pub async fn add(conn: &mut Conn, bill: BillId, batch: &Batch, progress: Progres
     for (scope, sums) in &batch.scopes {
         // Every batch of the bill arrives at the same id.
         let scope_id = Uuid::new_v5(&bill.0, format!("{scope:?}").as_bytes());
-        scopes.push(ScopeRow { id: scope_id, scope });
-        charges.extend(sums.iter().map(|(charge, sum)| ChargeRow { scope_id, charge, sum }));
+        scopes.push(ScopeRow {
+            id: scope_id,
+            scope,
+        });
+        charges.extend(sums.iter().map(|(charge, sum)| ChargeRow {
+            scope_id,
+            charge,
+            sum,
+        }));
     }
     sqlx::query!(
         "WITH scoped AS (
@@ -146,10 +159,17 @@ pub async fn add(conn: &mut Conn, bill: BillId, batch: &Batch, progress: Progres
 /// Stores what is known only after a bill's last row, and returns how many scopes it has.
 pub async fn sum_up(conn: &mut Conn, bill: BillId, form: &Form) -> Result<u64> {
     let format = form.format.as_str();
-    sqlx::query!("UPDATE bills SET format = $2, columns = $3 WHERE id = $1", bill.0, format, &form.columns)
+    sqlx::query!(
+        "UPDATE bills SET format = $2, columns = $3 WHERE id = $1",
+        bill.0,
+        format,
+        &form.columns
+    )
+    .execute(&mut *conn)
+    .await?;
+    sqlx::query!("SELECT FROM infer_charge_ends($1)", bill.0)
         .execute(&mut *conn)
         .await?;
-    sqlx::query!("SELECT FROM infer_charge_ends($1)", bill.0).execute(&mut *conn).await?;
     let summed = sqlx::query!(
         "UPDATE bill_scopes s SET amortised = (SELECT sum(amortised) FROM charges WHERE scope_id = s.id) WHERE bill_id = $1",
         bill.0,
@@ -159,15 +179,23 @@ pub async fn sum_up(conn: &mut Conn, bill: BillId, form: &Form) -> Result<u64> {
 
 /// Deletes those of the bills that were never completed.
 pub async fn abandon(conn: &mut Conn, bills: &[BillId]) -> Result<()> {
-    sqlx::query!("DELETE FROM bills WHERE id = ANY($1) AND digest IS NULL", &uuids(bills)).execute(conn).await.map(drop)
+    sqlx::query!(
+        "DELETE FROM bills WHERE id = ANY($1) AND digest IS NULL",
+        &uuids(bills)
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Deletes the imports whose process has died.
 pub async fn forget_abandoned(conn: &mut Conn) -> Result<()> {
-    sqlx::query!("DELETE FROM bills WHERE digest IS NULL AND touched_at < now() - interval '1 hour'")
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "DELETE FROM bills WHERE digest IS NULL AND touched_at < now() - interval '1 hour'"
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Deletes the charges that were replaced long ago. Their scopes stay, so that the same file is still known.

@@ -21,28 +21,44 @@ use crate::{
 const RATE: Decimal = dec!(0.096);
 
 fn day() -> Range {
-    Range { from: at("00:00"), to: at("00:00") + TimeDelta::days(1) }
+    Range {
+        from: at("00:00"),
+        to: at("00:00") + TimeDelta::days(1),
+    }
 }
 
 fn hours(from: &str, to: &str) -> Range {
-    Range { from: at(from), to: at(to) }
+    Range {
+        from: at(from),
+        to: at(to),
+    }
 }
 
 fn machine(instance: &str, instance_type: &str) -> Snapshot {
-    Snapshot::machine(instance, instance).labelled("node.kubernetes.io/instance-type", instance_type)
+    Snapshot::machine(instance, instance)
+        .labelled("node.kubernetes.io/instance-type", instance_type)
 }
 
 fn lived(mut node: Snapshot, life: Range) -> Sighting {
     node.created_at = life.from;
-    Sighting { at: life.to, deleted: true, ..node.seen("10:00") }
+    Sighting {
+        at: life.to,
+        deleted: true,
+        ..node.seen("10:00")
+    }
 }
 
 fn row(resource: &str, period: Range, cost: Decimal) -> String {
-    format!("{resource},{},{},USD,{cost},{cost}\n", period.from, period.to)
+    format!(
+        "{resource},{},{},USD,{cost},{cost}\n",
+        period.from, period.to
+    )
 }
 
 async fn import(ledger: &Ledger, rows: &str) {
-    let file = format!("ResourceId,ChargePeriodStart,ChargePeriodEnd,BillingCurrency,BilledCost,EffectiveCost\n{rows}");
+    let file = format!(
+        "ResourceId,ChargePeriodStart,ChargePeriodEnd,BillingCurrency,BilledCost,EffectiveCost\n{rows}"
+    );
     let mut batch = Batch::default();
     let take = |row| {
         batch.add(row);
@@ -51,23 +67,44 @@ async fn import(ledger: &Ledger, rows: &str) {
     let form = bill::read(file.as_bytes(), take).unwrap();
 
     let mut tx = ledger.db.begin().await.unwrap();
-    let id = super::begin(&mut tx, "bill", None, None, "test").await.unwrap();
-    super::add(&mut tx, id, &batch, Progress { rows: 0, bytes_read: 0 }).await.unwrap();
+    let id = super::begin(&mut tx, "bill", None, None, "test")
+        .await
+        .unwrap();
+    super::add(
+        &mut tx,
+        id,
+        &batch,
+        Progress {
+            rows: 0,
+            bytes_read: 0,
+        },
+    )
+    .await
+    .unwrap();
     super::sum_up(&mut tx, id, &form).await.unwrap();
-    deliveries::join(&mut tx, id, "export", id.0.as_bytes()).await.unwrap();
+    deliveries::join(&mut tx, id, "export", id.0.as_bytes())
+        .await
+        .unwrap();
     deliveries::take_effect(&mut tx, "export").await.unwrap();
     while super::reconcile_one(&mut tx).await.unwrap() {}
     tx.commit().await.unwrap();
 }
 
 fn query(range: Range, step: Option<CostStep>) -> CostQuery {
-    CostQuery { range, step, group_by: Vec::new(), filter: CostFilter::new() }
+    CostQuery {
+        range,
+        step,
+        group_by: Vec::new(),
+        filter: CostFilter::new(),
+    }
 }
 
 /// The buckets that have a billed cost.
 async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Decimal)> {
     let query = query(range, Some(step));
-    let sums = store::ledger::sums(&mut ledger.db.acquire().await.unwrap(), &query).await.unwrap();
+    let sums = store::ledger::sums(&mut ledger.db.acquire().await.unwrap(), &query)
+        .await
+        .unwrap();
     query
         .items(sums, &Scope::default())
         .iter()
@@ -76,7 +113,9 @@ async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Dec
 }
 
 async fn compare(ledger: &Ledger, query: &CostQuery) -> Option<BillComparison> {
-    let sums = store::ledger::compared_sums(&mut ledger.db.acquire().await.unwrap(), query).await.unwrap();
+    let sums = store::ledger::compared_sums(&mut ledger.db.acquire().await.unwrap(), query)
+        .await
+        .unwrap();
     BillComparison::new(query, sums, &Scope::default().directory, 0.0)
 }
 
@@ -90,29 +129,62 @@ fn dollars(amount: Decimal) -> Amounts {
 async fn a_charge_is_spread_over_the_hours_and_days_in_which_its_node_ran() {
     let ledger = Ledger::new().await;
     let next_day = day().to;
-    let two_days = Range { from: day().from, to: next_day + TimeDelta::days(1) };
-    let life = Range { from: at("22:30"), to: next_day + TimeDelta::hours(1) };
+    let two_days = Range {
+        from: day().from,
+        to: next_day + TimeDelta::days(1),
+    };
+    let life = Range {
+        from: at("22:30"),
+        to: next_day + TimeDelta::hours(1),
+    };
     ledger.see([lived(machine("i-1", "m5.large"), life)]).await;
     import(&ledger, &row("i-1", two_days, dec!(0.25))).await;
 
     let by_hour = billed(&ledger, two_days, CostStep::Hour).await;
-    assert_eq!(by_hour, [(at("22:00"), dec!(0.05)), (at("23:00"), dec!(0.1)), (next_day, dec!(0.1))]);
-    assert_eq!(billed(&ledger, two_days, CostStep::Day).await, [(at("00:00"), dec!(0.15)), (next_day, dec!(0.1))]);
+    assert_eq!(
+        by_hour,
+        [
+            (at("22:00"), dec!(0.05)),
+            (at("23:00"), dec!(0.1)),
+            (next_day, dec!(0.1))
+        ]
+    );
+    assert_eq!(
+        billed(&ledger, two_days, CostStep::Day).await,
+        [(at("00:00"), dec!(0.15)), (next_day, dec!(0.1))]
+    );
 }
 
 #[tokio::test]
 async fn a_charge_is_spread_anew_when_its_node_turns_out_to_have_ended() {
     let ledger = Ledger::new().await;
     let ended = lived(machine("i-1", "m5.large"), hours("10:00", "11:00"));
-    ledger.see([Sighting { at: at("10:00"), deleted: false, ..ended.clone() }]).await;
+    ledger
+        .see([Sighting {
+            at: at("10:00"),
+            deleted: false,
+            ..ended.clone()
+        }])
+        .await;
     import(&ledger, &row("i-1", hours("10:00", "12:00"), dec!(2))).await;
-    assert_eq!(billed(&ledger, day(), CostStep::Hour).await, [(at("10:00"), dec!(1)), (at("11:00"), dec!(1))]);
+    assert_eq!(
+        billed(&ledger, day(), CostStep::Hour).await,
+        [(at("10:00"), dec!(1)), (at("11:00"), dec!(1))]
+    );
 
-    ledger.see([Sighting { version: ended.version + 1, ..ended }]).await;
+    ledger
+        .see([Sighting {
+            version: ended.version + 1,
+            ..ended
+        }])
+        .await;
     let mut tx = ledger.db.begin().await.unwrap();
     super::reconcile_one(&mut tx).await.unwrap();
     tx.commit().await.unwrap();
-    assert_eq!(billed(&ledger, day(), CostStep::Hour).await, [(at("10:00"), dec!(2))]);
+    assert_eq!(
+        billed(&ledger, day(), CostStep::Hour).await,
+        [(at("10:00"), dec!(2))]
+    );
 }
 
 #[tokio::test]
@@ -122,21 +194,36 @@ async fn a_daily_bill_without_ends_is_spread_over_its_days() {
     import(&ledger, "i-1,2026-03-01,,USD,2.304,2.304").await;
 
     let by_hour = billed(&ledger, day(), CostStep::Hour).await;
-    assert_eq!(by_hour.iter().map(|(_, amount)| *amount).collect::<Vec<_>>(), [RATE; 24]);
+    assert_eq!(
+        by_hour
+            .iter()
+            .map(|(_, amount)| *amount)
+            .collect::<Vec<_>>(),
+        [RATE; 24]
+    );
 }
 
 #[tokio::test]
 async fn a_scale_sets_charge_is_spread_over_all_its_nodes() {
     let ledger = Ledger::new().await;
-    let set = "/subscriptions/a/resourcegroups/r/providers/microsoft.compute/virtualmachinescalesets/web";
+    let set =
+        "/subscriptions/a/resourcegroups/r/providers/microsoft.compute/virtualmachinescalesets/web";
     let member = |number: u8| Snapshot {
         provider_id: Some(format!("azure://{set}/virtualMachines/{number}")),
         ..machine(&format!("web-{number}"), "Standard_D2s_v3")
     };
-    ledger.see([lived(member(0), hours("10:00", "12:00")), lived(member(1), hours("11:00", "12:00"))]).await;
+    ledger
+        .see([
+            lived(member(0), hours("10:00", "12:00")),
+            lived(member(1), hours("11:00", "12:00")),
+        ])
+        .await;
     import(&ledger, &row(set, day(), dec!(3))).await;
 
-    assert_eq!(billed(&ledger, day(), CostStep::Hour).await, [(at("10:00"), dec!(1)), (at("11:00"), dec!(2))]);
+    assert_eq!(
+        billed(&ledger, day(), CostStep::Hour).await,
+        [(at("10:00"), dec!(1)), (at("11:00"), dec!(2))]
+    );
 }
 
 #[tokio::test]
@@ -161,19 +248,41 @@ async fn a_bill_at_the_estimates_rates_shows_no_saving_whatever_it_leaves_out() 
     import(&ledger, &first_part.concat()).await;
     import(&ledger, &row("i-billed", until_six, RATE * dec!(2))).await;
 
-    let by_type = CostQuery { group_by: vec![Attribute::InstanceType.into()], ..query(day(), None) };
+    let by_type = CostQuery {
+        group_by: vec![Attribute::InstanceType.into()],
+        ..query(day(), None)
+    };
     let whole_day = compare(&ledger, &by_type).await.unwrap();
     assert_eq!(whole_day.total.billed_cost, dollars(dec!(0.5824)));
     assert_eq!(whole_day.total.cost, dollars(dec!(0.5824)));
     assert_eq!(whole_day.total.difference_percent, Some(0.0));
-    assert_eq!((whole_day.nodes, whole_day.from, whole_day.to), (2, Some(at("00:00")), Some(at("06:00"))));
-    let billed_by_type: Vec<_> = whole_day.groups.into_iter().map(|group| group.compared.billed_cost).collect();
-    assert_eq!(billed_by_type, [dollars(dec!(0.0064)), dollars(dec!(0.576))]);
+    assert_eq!(
+        (whole_day.nodes, whole_day.from, whole_day.to),
+        (2, Some(at("00:00")), Some(at("06:00")))
+    );
+    let billed_by_type: Vec<_> = whole_day
+        .groups
+        .into_iter()
+        .map(|group| group.compared.billed_cost)
+        .collect();
+    assert_eq!(
+        billed_by_type,
+        [dollars(dec!(0.0064)), dollars(dec!(0.576))]
+    );
 
-    let from_half_past_three = compare(&ledger, &query(hours("03:30", "12:00"), None)).await.unwrap();
-    assert_eq!(from_half_past_three.total.billed_cost, dollars(RATE * dec!(2)));
+    let from_half_past_three = compare(&ledger, &query(hours("03:30", "12:00"), None))
+        .await
+        .unwrap();
+    assert_eq!(
+        from_half_past_three.total.billed_cost,
+        dollars(RATE * dec!(2))
+    );
     assert_eq!(from_half_past_three.total.cost, dollars(RATE * dec!(2)));
     assert_eq!(from_half_past_three.total.node_hours, 2.0);
 
-    assert!(compare(&ledger, &query(hours("06:00", "23:00"), None)).await.is_none());
+    assert!(
+        compare(&ledger, &query(hours("06:00", "23:00"), None))
+            .await
+            .is_none()
+    );
 }

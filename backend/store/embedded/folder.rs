@@ -32,17 +32,29 @@ pub struct Folder {
 impl Folder {
     pub fn prepare(data_dir: &Path) -> Result<Self> {
         let path = data_dir.join("postgres");
-        DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&path)?;
         // The socket trusts whoever reaches it.
         fs::set_permissions(&path, fs::Permissions::from_mode(0o700))?;
         let path = path.canonicalize()?;
-        let owner = Uid::effective().is_root().then(|| give_away(&path)).transpose()?;
+        let owner = Uid::effective()
+            .is_root()
+            .then(|| give_away(&path))
+            .transpose()?;
         let awkward = owner.is_some() || path.as_os_str().len() > LONGEST_PATH;
-        let handle = (awkward && cfg!(target_os = "linux")).then(|| File::open(&path)).transpose()?;
+        let handle = (awkward && cfg!(target_os = "linux"))
+            .then(|| File::open(&path))
+            .transpose()?;
         if let Some(handle) = &handle {
             fcntl(handle, FcntlArg::F_SETFD(FdFlag::empty()))?;
         }
-        Ok(Self { path, handle, owner })
+        Ok(Self {
+            path,
+            handle,
+            owner,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -61,8 +73,17 @@ impl Folder {
     /// A command that runs as the folder's owner, without nodeledger's secrets in its environment.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("LC_ALL", "C").env("TZ", "UTC").current_dir("/").stdin(Stdio::null());
-        command.envs(["PATH", "LD_LIBRARY_PATH"].into_iter().filter_map(|key| Some((key, std::env::var_os(key)?))));
+        command
+            .env_clear()
+            .env("LC_ALL", "C")
+            .env("TZ", "UTC")
+            .current_dir("/")
+            .stdin(Stdio::null());
+        command.envs(
+            ["PATH", "LD_LIBRARY_PATH"]
+                .into_iter()
+                .filter_map(|key| Some((key, std::env::var_os(key)?))),
+        );
         if let Some((user, group)) = self.owner {
             command.uid(user).gid(group);
         }
@@ -92,15 +113,19 @@ impl Folder {
     pub fn log_tail(&self) -> String {
         let log = fs::read_to_string(self.log()).unwrap_or_default();
         let lines: Vec<_> = log.lines().collect();
-        format!("{} (from {})", lines[lines.len().saturating_sub(3)..].join("; "), self.log().display())
+        format!(
+            "{} (from {})",
+            lines[lines.len().saturating_sub(3)..].join("; "),
+            self.log().display()
+        )
     }
 }
 
 /// Gives a folder of root's to `nobody`. One that has another owner keeps it.
 fn give_away(path: &Path) -> Result<(u32, u32)> {
     if fs::metadata(path)?.uid() == 0 {
-        let nobody =
-            User::from_name("nobody")?.context("as root, nodeledger needs the user `nobody` to run Postgres")?;
+        let nobody = User::from_name("nobody")?
+            .context("as root, nodeledger needs the user `nobody` to run Postgres")?;
         chown(path, Some(nobody.uid.as_raw()), Some(nobody.gid.as_raw()))?;
     }
     let metadata = fs::metadata(path)?;

@@ -43,23 +43,40 @@ struct Owned {
 impl Embedded {
     /// Starts the server, or joins the one that another nodeledger runs in this folder.
     pub async fn start(data_dir: &Path, offline: bool) -> Result<Self> {
-        let advice = || format!("cannot use the data folder {}; choose another with --data-dir", data_dir.display());
+        let advice = || {
+            format!(
+                "cannot use the data folder {}; choose another with --data-dir",
+                data_dir.display()
+            )
+        };
         let folder = Folder::prepare(data_dir).with_context(advice)?;
         let lock = File::create(data_dir.join("lock")).with_context(advice)?;
         match lock.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => return Ok(Self { folder, owned: None }),
+            Err(TryLockError::WouldBlock) => {
+                return Ok(Self {
+                    folder,
+                    owned: None,
+                });
+            }
             Err(TryLockError::Error(error)) => return Err(error).with_context(advice),
         }
-        let major =
-            fs::read_to_string(folder.path().join("data/PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
+        let major = fs::read_to_string(folder.path().join("data/PG_VERSION"))
+            .ok()
+            .and_then(|text| text.trim().parse().ok());
         let programs = programs::find(data_dir, &folder, major, offline).await?;
         if major.is_none() {
             tracing::info!("making a new database in {}", data_dir.display());
             initialise(&folder, &programs).await?;
         }
         let server = launch(&folder, &programs).await?;
-        Ok(Self { folder, owned: Some(Owned { server, _lock: lock }) })
+        Ok(Self {
+            folder,
+            owned: Some(Owned {
+                server,
+                _lock: lock,
+            }),
+        })
     }
 
     pub fn is_shared(&self) -> bool {
@@ -72,7 +89,9 @@ impl Embedded {
 
     /// Returns if the server dies.
     pub async fn died(&mut self) -> anyhow::Error {
-        let Some(owned) = &mut self.owned else { return std::future::pending().await };
+        let Some(owned) = &mut self.owned else {
+            return std::future::pending().await;
+        };
         let _ = owned.server.wait().await;
         anyhow::anyhow!("the embedded Postgres stopped: {}", self.folder.log_tail())
     }
@@ -93,14 +112,22 @@ impl Drop for Owned {
 
 /// Asks for Postgres's fast shutdown, which ends sessions and writes a checkpoint.
 fn interrupt(pid: Option<u32>) {
-    if let Some(pid) = pid.and_then(|pid| i32::try_from(pid).ok()).filter(|pid| *pid > 1) {
+    if let Some(pid) = pid
+        .and_then(|pid| i32::try_from(pid).ok())
+        .filter(|pid| *pid > 1)
+    {
         let _ = kill(Pid::from_raw(pid), Signal::SIGINT);
     }
 }
 
 fn options(folder: &Folder) -> PgConnectOptions {
-    let options = PgConnectOptions::new_without_pgpass().socket(folder.reachable_path()).port(5432);
-    options.username(USER).database("postgres").ssl_mode(sqlx::postgres::PgSslMode::Disable)
+    let options = PgConnectOptions::new_without_pgpass()
+        .socket(folder.reachable_path())
+        .port(5432);
+    options
+        .username(USER)
+        .database("postgres")
+        .ssl_mode(sqlx::postgres::PgSslMode::Disable)
 }
 
 async fn initialise(folder: &Folder, programs: &Path) -> Result<()> {
@@ -108,11 +135,24 @@ async fn initialise(folder: &Folder, programs: &Path) -> Result<()> {
     let unfinished = folder.begin_data()?;
     let name = unfinished.path().strip_prefix(folder.path())?;
     let mut initdb = folder.command(&programs.join("initdb"));
-    initdb.args(["--auth=trust", "--encoding=UTF8", "--locale=C", "--username", USER, "--pgdata"]);
-    let output = initdb.arg(folder.reachable_path().join(name)).output().await;
+    initdb.args([
+        "--auth=trust",
+        "--encoding=UTF8",
+        "--locale=C",
+        "--username",
+        USER,
+        "--pgdata",
+    ]);
+    let output = initdb
+        .arg(folder.reachable_path().join(name))
+        .output()
+        .await;
     let output = output.with_context(|| format!("cannot run {}/initdb", programs.display()))?;
     if !output.status.success() {
-        bail!("initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        bail!(
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
     }
     Ok(fs::rename(unfinished.keep(), folder.path().join("data"))?)
 }
@@ -145,11 +185,28 @@ async fn launch(folder: &Folder, programs: &Path) -> Result<Child> {
 fn spawn(folder: &Folder, programs: &Path) -> Result<Child> {
     let mut postgres = folder.command(&programs.join("postgres"));
     postgres.arg("-D").arg(folder.reachable_path().join("data"));
-    postgres.arg("-c").arg(format!("unix_socket_directories=\"{}\"", folder.reachable_path().display()));
-    postgres.args(["-c", "listen_addresses=", "-c", "port=5432", "-c", "fsync=on", "-c", "random_page_cost=1.1"]);
+    postgres.arg("-c").arg(format!(
+        "unix_socket_directories=\"{}\"",
+        folder.reachable_path().display()
+    ));
+    postgres.args([
+        "-c",
+        "listen_addresses=",
+        "-c",
+        "port=5432",
+        "-c",
+        "fsync=on",
+        "-c",
+        "random_page_cost=1.1",
+    ]);
     // In a group of its own, Ctrl-C reaches only nodeledger, which finishes its writes first.
-    postgres.process_group(0).stdout(Stdio::null()).stderr(File::create(folder.log())?);
-    postgres.spawn().with_context(|| format!("cannot run {}/postgres", programs.display()))
+    postgres
+        .process_group(0)
+        .stdout(Stdio::null())
+        .stderr(File::create(folder.log())?);
+    postgres
+        .spawn()
+        .with_context(|| format!("cannot run {}/postgres", programs.display()))
 }
 
 fn pid_file(folder: &Folder) -> PathBuf {
@@ -157,12 +214,20 @@ fn pid_file(folder: &Folder) -> PathBuf {
 }
 
 fn recorded_pid(folder: &Folder) -> Option<u32> {
-    fs::read_to_string(pid_file(folder)).ok()?.lines().next()?.parse().ok()
+    fs::read_to_string(pid_file(folder))
+        .ok()?
+        .lines()
+        .next()?
+        .parse()
+        .ok()
 }
 
 /// Stops a server that outlived a killed nodeledger. That the socket answers shows that the pid is not a stale one.
 async fn stop_orphan(folder: &Folder, deadline: Instant) {
-    if tokio::net::UnixStream::connect(folder.reachable_path().join(".s.PGSQL.5432")).await.is_ok() {
+    if tokio::net::UnixStream::connect(folder.reachable_path().join(".s.PGSQL.5432"))
+        .await
+        .is_ok()
+    {
         tracing::info!("restarting the Postgres that an earlier nodeledger left running");
         interrupt(recorded_pid(folder));
         while pid_file(folder).exists() && Instant::now() < deadline {

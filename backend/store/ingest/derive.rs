@@ -30,7 +30,10 @@ pub async fn records(
     let mut objects = with_relatives(conn, cluster, touched, known).await?;
     objects::revise(conn, cluster, &mut objects).await?;
     let machines = node::group(&objects);
-    let records: Vec<_> = machines.iter().filter_map(|machine| Some((Record::of(machine)?, machine))).collect();
+    let records: Vec<_> = machines
+        .iter()
+        .filter_map(|machine| Some((Record::of(machine)?, machine)))
+        .collect();
     let ids: Vec<_> = objects.iter().map(|object| object.id).collect();
     let bare: Vec<_> = records.iter().map(|(record, _)| record).collect();
     let surroundings = Surroundings::load(conn, cluster, &ids, &bare).await?;
@@ -54,9 +57,11 @@ pub async fn records(
         template::lineage::add_disks(&mut record, &own, &revisions);
         disk::supply(&mut record, machine);
         links.push([own, files].concat());
-        if let Some((billing, size)) =
-            record.billing.as_mut().zip(machine.iter().find_map(|object| provisioned.get(&object.id)))
-        {
+        if let Some((billing, size)) = record.billing.as_mut().zip(
+            machine
+                .iter()
+                .find_map(|object| provisioned.get(&object.id)),
+        ) {
             billing.size.provisioned = Size::parse_provisioned(size);
         }
         places.extend(machine.iter().map(|object| (object.id, record.id)));
@@ -69,7 +74,9 @@ pub async fn records(
     ledger::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
     let failed: Vec<_> = derived
         .iter()
-        .filter_map(|(record, explanation)| Some((record.id.0, Some(record.id), explanation.failure.clone()?)))
+        .filter_map(|(record, explanation)| {
+            Some((record.id.0, Some(record.id), explanation.failure.clone()?))
+        })
         .collect();
     failures::store(conn, cluster, failed.into_iter()).await?;
     replacements::link(conn, cluster, &derived).await
@@ -90,7 +97,11 @@ async fn share(
     sharing::note_changes(conn, &machines, ids).await?;
     let tenures = Tenures::load(conn, &machines).await?;
     for (record, _) in derived {
-        if let Some(payer) = record.tenure.as_ref().and_then(|tenure| tenures.payer(tenure)) {
+        if let Some(payer) = record
+            .tenure
+            .as_ref()
+            .and_then(|tenure| tenures.payer(tenure))
+        {
             record.defer_to(payer);
         }
     }
@@ -99,7 +110,9 @@ async fn share(
 
 /// Only Typhoon's files say anything about a node that had ended before they took effect.
 fn could_have_shaped((_, revision): &Link, record: &Record) -> bool {
-    let came_later = revision.zip(record.ended_at).is_some_and(|(revision, ended_at)| revision.live_at > ended_at);
+    let came_later = revision
+        .zip(record.ended_at)
+        .is_some_and(|(revision, ended_at)| revision.live_at > ended_at);
     !came_later || record.class.provisioner == Some(Provisioner::Typhoon)
 }
 
@@ -108,7 +121,9 @@ async fn cards_of_types(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<
     let mut cards = HashMap::new();
     let mut of_types = HashMap::new();
     for record in records.iter().filter(|record| gpus::offers_gpus(record)) {
-        let (Some(cloud), Some(name)) = (record.class.cloud, &record.class.instance_type) else { continue };
+        let (Some(cloud), Some(name)) = (record.class.cloud, &record.class.instance_type) else {
+            continue;
+        };
         if !of_types.contains_key(name) {
             of_types.insert(name, instance_types::gpus(conn, cloud, name).await?);
         }
@@ -119,13 +134,25 @@ async fn cards_of_types(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<
 
 /// The sizes of the Fargate pods on these nodes.
 async fn provisioned(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<ObjectId, String>> {
-    let on_fargate = records.iter().filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
-    let ids: Vec<_> = on_fargate.filter_map(|record| Some(record.node.as_ref()?.id.0)).collect();
+    let on_fargate = records
+        .iter()
+        .filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
+    let ids: Vec<_> = on_fargate
+        .filter_map(|record| Some(record.node.as_ref()?.id.0))
+        .collect();
     if ids.is_empty() {
         return Ok(HashMap::new());
     }
-    let rows = sqlx::query!("SELECT id, provisioned FROM objects WHERE id = ANY($1)", &ids).fetch_all(conn).await?;
-    Ok(rows.into_iter().filter_map(|row| Some((row.id, row.provisioned?))).collect())
+    let rows = sqlx::query!(
+        "SELECT id, provisioned FROM objects WHERE id = ANY($1)",
+        &ids
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(rows
+        .into_iter()
+        .filter_map(|row| Some((row.id, row.provisioned?)))
+        .collect())
 }
 
 /// The touched objects, with every object that is, was or could be the same machine as one of them.
@@ -156,9 +183,14 @@ async fn with_relatives(
             .map(|id| id.0)
             .collect();
     }
-    let unread: Vec<_> = found.iter().filter(|id| !known.contains_key(id)).map(|id| id.0).collect();
-    let mut objects =
-        sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &unread).fetch_all(conn).await?;
+    let unread: Vec<_> = found
+        .iter()
+        .filter(|id| !known.contains_key(id))
+        .map(|id| id.0)
+        .collect();
+    let mut objects = sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &unread)
+        .fetch_all(conn)
+        .await?;
     objects.extend(found.iter().filter_map(|id| known.remove(id)));
     Ok(objects)
 }

@@ -30,38 +30,74 @@ impl<'a> Events<'a> {
         let mut held = event.clone();
         match held.hold_times(at) {
             None => self.add(id, event),
-            stated_at => self.keep(id, Unstored { event: Cow::Owned(held), stated_at }),
+            stated_at => self.keep(
+                id,
+                Unstored {
+                    event: Cow::Owned(held),
+                    stated_at,
+                },
+            ),
         }
     }
 
     pub fn add(&mut self, id: EventId, event: &'a Event) {
-        self.keep(id, Unstored { event: Cow::Borrowed(event), stated_at: None });
+        self.keep(
+            id,
+            Unstored {
+                event: Cow::Borrowed(event),
+                stated_at: None,
+            },
+        );
     }
 
     /// Adds an event of which nodeledger is the source.
     pub fn add_own(&mut self, id: EventId, event: Event) {
-        self.keep(id, Unstored { event: Cow::Owned(event), stated_at: None });
+        self.keep(
+            id,
+            Unstored {
+                event: Cow::Owned(event),
+                stated_at: None,
+            },
+        );
     }
 
     /// Keeps the most advanced sighting of each event. Each message of a combined event is an event of its own.
     fn keep(&mut self, id: EventId, new: Unstored<'a>) {
         if let Some(part) = new.event.uncombined(id) {
-            self.0.insert(part.id, Unstored { event: Cow::Owned(part.event), ..new });
+            self.0.insert(
+                part.id,
+                Unstored {
+                    event: Cow::Owned(part.event),
+                    ..new
+                },
+            );
             return;
         }
         let progress = |unstored: &Unstored| (unstored.event.count, unstored.event.last_at);
-        if self.0.get(&id).is_none_or(|known| progress(&new) > progress(known)) {
+        if self
+            .0
+            .get(&id)
+            .is_none_or(|known| progress(&new) > progress(known))
+        {
             self.0.insert(id, new);
         }
     }
 
     /// Stores what is new, and returns the objects whose evidence has changed.
     /// `came_or_went` names the objects whose lifetimes have changed, which can move events from one to another.
-    pub async fn store(&self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
+    pub async fn store(
+        &self,
+        conn: &mut Conn,
+        cluster: ClusterId,
+        came_or_went: &[&str],
+    ) -> Result<Vec<ObjectId>> {
         if self.0.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
-        let failed = self.0.iter().filter_map(|(id, new)| Some((id.0, None, Failure::of_event(&new.event)?)));
+        let failed = self
+            .0
+            .iter()
+            .filter_map(|(id, new)| Some((id.0, None, Failure::of_event(&new.event)?)));
         failures::store(conn, cluster, failed.collect::<Vec<_>>().into_iter()).await?;
         let stored = sqlx::query!(
             "INSERT INTO events AS old SELECT * FROM jsonb_populate_recordset(NULL::events, $1)
@@ -102,7 +138,11 @@ impl<'a> Events<'a> {
             SCALE_UP_LEAD.as_seconds_f64(),
         );
         let affected = affected.fetch_all(conn).await?;
-        Ok(affected.into_iter().chain(stored.iter().map(|event| event.object_id)).flatten().collect())
+        Ok(affected
+            .into_iter()
+            .chain(stored.iter().map(|event| event.object_id))
+            .flatten()
+            .collect())
     }
 }
 

@@ -7,7 +7,8 @@ use uuid::Uuid;
 use crate::{
     domain::{
         history::{
-            Case, Context, Earlier, EndKind, Event, PodFacts, PoolFacts, Recorded, SCALE_UP_LEAD, SCALE_UP_SKEW,
+            Case, Context, Earlier, EndKind, Event, PodFacts, PoolFacts, Recorded, SCALE_UP_LEAD,
+            SCALE_UP_SKEW,
             waiting::{self, Nomination, RETRY_REACH, SAME_BATCH, WaitedPod},
         },
         ids::{ClusterId, EventId, NodeId, ObjectId, PoolId},
@@ -29,14 +30,22 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub async fn load(conn: &mut Conn, cluster: ClusterId, objects: &[ObjectId], records: &[&Record]) -> Result<Self> {
+    pub async fn load(
+        conn: &mut Conn,
+        cluster: ClusterId,
+        objects: &[ObjectId],
+        records: &[&Record],
+    ) -> Result<Self> {
         let mut events: HashMap<ObjectId, Vec<Recorded>> = HashMap::new();
         for (object, event) in events::of_objects(conn, objects).await? {
             events.entry(object).or_default().push(event);
         }
-        let first_contact = sqlx::query_scalar!("SELECT first_contact_at FROM clusters WHERE id = $1", cluster.0)
-            .fetch_one(&mut *conn)
-            .await?;
+        let first_contact = sqlx::query_scalar!(
+            "SELECT first_contact_at FROM clusters WHERE id = $1",
+            cluster.0
+        )
+        .fetch_one(&mut *conn)
+        .await?;
         Ok(Self {
             cluster,
             first_contact,
@@ -51,22 +60,39 @@ impl Surroundings {
 
     /// `machine` holds the objects that the record was made from.
     pub fn case<'a>(&'a self, record: &'a Record, machine: &[&Object]) -> Case<'a> {
-        let mut events: Vec<_> = machine.iter().filter_map(|object| self.events.get(&object.id)).flatten().collect();
+        let mut events: Vec<_> = machine
+            .iter()
+            .filter_map(|object| self.events.get(&object.id))
+            .flatten()
+            .collect();
         events.sort_by_key(|recorded| (recorded.event.at, recorded.id));
         let context = Context {
             first_contact: self.first_contact,
             scale_ups: &self.scale_ups,
             nominations: &self.nominations,
-            pool: record.pool_id(self.cluster).and_then(|id| self.pools.get(&id)),
-            pods: record.node.as_ref().and_then(|node| self.pods.get(&node.id)),
+            pool: record
+                .pool_id(self.cluster)
+                .and_then(|id| self.pools.get(&id)),
+            pods: record
+                .node
+                .as_ref()
+                .and_then(|node| self.pods.get(&node.id)),
             earlier: self.earlier.get(&record.id),
         };
-        Case { record, events, context }
+        Case {
+            record,
+            events,
+            context,
+        }
     }
 }
 
 /// The launches without a cause that the nominations of these objects may explain.
-pub async fn followers(conn: &mut Conn, cluster: ClusterId, objects: &[ObjectId]) -> Result<Vec<ObjectId>> {
+pub async fn followers(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    objects: &[ObjectId],
+) -> Result<Vec<ObjectId>> {
     let ids: Vec<_> = objects.iter().map(|id| id.0).collect();
     sqlx::query_file_scalar!(
         "backend/store/ingest/sql/followers.sql",
@@ -80,9 +106,15 @@ pub async fn followers(conn: &mut Conn, cluster: ClusterId, objects: &[ObjectId]
 }
 
 /// The scale-ups that could have brought the nodes which have no claim, oldest first.
-async fn scale_ups(conn: &mut Conn, cluster: ClusterId, records: &[&Record]) -> Result<Vec<Recorded>> {
+async fn scale_ups(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    records: &[&Record],
+) -> Result<Vec<Recorded>> {
     let unclaimed = records.iter().filter(|record| record.claim.is_none());
-    let joined: Vec<_> = unclaimed.filter_map(|record| record.registered_at).collect();
+    let joined: Vec<_> = unclaimed
+        .filter_map(|record| record.registered_at)
+        .collect();
     sqlx::query_as!(
         Recorded,
         "SELECT id, body AS event FROM events WHERE id IN (
@@ -100,8 +132,15 @@ async fn scale_ups(conn: &mut Conn, cluster: ClusterId, records: &[&Record]) -> 
     .await
 }
 
-async fn nominations(conn: &mut Conn, cluster: ClusterId, records: &[&Record]) -> Result<Vec<Nomination>> {
-    let created: Vec<_> = records.iter().filter_map(|record| Some(record.claim.as_ref()?.latest.created_at)).collect();
+async fn nominations(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    records: &[&Record],
+) -> Result<Vec<Nomination>> {
+    let created: Vec<_> = records
+        .iter()
+        .filter_map(|record| Some(record.claim.as_ref()?.latest.created_at))
+        .collect();
     if created.is_empty() {
         return Ok(Vec::new());
     }
@@ -112,14 +151,21 @@ async fn nominations(conn: &mut Conn, cluster: ClusterId, records: &[&Record]) -
         RETRY_REACH.as_seconds_f64(),
         SAME_BATCH.as_seconds_f64(),
     );
-    let nominations = rows.fetch_all(conn).await?.into_iter().map(|row| Nomination {
-        recorded: Recorded { id: row.id, event: row.event },
-        pool: row.pool,
-        claim_created_at: row.claim_created_at,
-        claim_deleted_at: row.claim_deleted_at,
-        pod_created_at: row.pod_created_at,
-        pod_waited_until: row.pod_waited_until,
-    });
+    let nominations = rows
+        .fetch_all(conn)
+        .await?
+        .into_iter()
+        .map(|row| Nomination {
+            recorded: Recorded {
+                id: row.id,
+                event: row.event,
+            },
+            pool: row.pool,
+            claim_created_at: row.claim_created_at,
+            claim_deleted_at: row.claim_deleted_at,
+            pod_created_at: row.pod_created_at,
+            pod_waited_until: row.pod_waited_until,
+        });
     Ok(nominations.collect())
 }
 
@@ -131,8 +177,14 @@ async fn pool_facts(conn: &mut Conn, cluster: ClusterId) -> Result<HashMap<PoolI
     );
     let mut pools = HashMap::new();
     for row in rows.fetch_all(conn).await? {
-        pools
-            .insert(row.id, PoolFacts { replicas: row.replicas, shrunk_at: row.shrunk_at, deleted_at: row.deleted_at });
+        pools.insert(
+            row.id,
+            PoolFacts {
+                replicas: row.replicas,
+                shrunk_at: row.shrunk_at,
+                deleted_at: row.deleted_at,
+            },
+        );
     }
     Ok(pools)
 }
@@ -183,7 +235,12 @@ async fn add_first_pods(
         asked_at,
     );
     for row in waited.fetch_all(&mut *conn).await? {
-        let pod = WaitedPod { id: row.id, path: row.path, created_at: row.created_at, scheduled_at: row.scheduled_at };
+        let pod = WaitedPod {
+            id: row.id,
+            path: row.path,
+            created_at: row.created_at,
+            scheduled_at: row.scheduled_at,
+        };
         facts.entry(row.node).or_default().waited.push(pod);
     }
     let marks = sqlx::query!("SELECT id, daemons FROM objects WHERE id = ANY($1)", nodes);
@@ -193,7 +250,11 @@ async fn add_first_pods(
     Ok(())
 }
 
-async fn add_last_pods(conn: &mut Conn, facts: &mut HashMap<ObjectId, PodFacts>, nodes: &[Uuid]) -> Result<()> {
+async fn add_last_pods(
+    conn: &mut Conn,
+    facts: &mut HashMap<ObjectId, PodFacts>,
+    nodes: &[Uuid],
+) -> Result<()> {
     let pods = sqlx::query!(
         r#"SELECT object_id AS "node!: ObjectId", namespace || '/' || name AS "path!" FROM pods
            WHERE object_id = ANY($1) AND is_workload AND coalesce(ended_at, 'infinity') = 'infinity'
@@ -201,7 +262,11 @@ async fn add_last_pods(conn: &mut Conn, facts: &mut HashMap<ObjectId, PodFacts>,
         nodes,
     );
     for pod in pods.fetch_all(conn).await? {
-        facts.entry(pod.node).or_default().not_evicted.push(pod.path);
+        facts
+            .entry(pod.node)
+            .or_default()
+            .not_evicted
+            .push(pod.path);
     }
     Ok(())
 }
@@ -221,7 +286,15 @@ async fn earlier(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<NodeId,
     for row in rows.fetch_all(conn).await? {
         let lost_events = row.lost_events.into_iter().map(EventId).collect();
         let launched_for = row.launched_for;
-        earlier.insert(row.id, Earlier { start: row.start_cause, end: row.end_cause, launched_for, lost_events });
+        earlier.insert(
+            row.id,
+            Earlier {
+                start: row.start_cause,
+                end: row.end_cause,
+                launched_for,
+                lost_events,
+            },
+        );
     }
     Ok(earlier)
 }

@@ -19,7 +19,15 @@ pub async fn store(
     failures: impl Iterator<Item = (Uuid, Option<NodeId>, Failure)>,
 ) -> Result<()> {
     let row = |(id, node, failure): (Uuid, Option<NodeId>, Failure)| {
-        let Failure { at, kind, pool, instance_type, zone, capacity_type, message } = failure;
+        let Failure {
+            at,
+            kind,
+            pool,
+            instance_type,
+            zone,
+            capacity_type,
+            message,
+        } = failure;
         json!({
             "id": id, "cluster_id": cluster, "node_id": node, "at": at, "kind": kind, "pool": pool,
             "instance_type": instance_type, "zone": zone, "capacity_type": capacity_type, "message": message, "ongoing": false,
@@ -39,7 +47,10 @@ pub async fn store(
 }
 
 pub async fn forget(conn: &mut Conn, ids: &[Uuid]) -> Result<()> {
-    sqlx::query!("DELETE FROM failures WHERE id = ANY($1)", ids).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM failures WHERE id = ANY($1)", ids)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 /// Makes these the ongoing back-offs of the autoscaler that keeps the ConfigMap `status`.
@@ -51,8 +62,10 @@ pub async fn set_backoffs(
     seen_at: Time,
 ) -> Result<()> {
     let id = |backoff: &Backoff| cluster.backoff(&backoff.group, backoff.since);
-    let failures: Vec<_> =
-        backoffs.iter().map(|backoff| (id(backoff), None, Failure::of_backoff(backoff, seen_at))).collect();
+    let failures: Vec<_> = backoffs
+        .iter()
+        .map(|backoff| (id(backoff), None, Failure::of_backoff(backoff, seen_at)))
+        .collect();
     let ids: Vec<_> = backoffs.iter().map(id).collect();
     store(conn, cluster, failures.into_iter()).await?;
     sqlx::query!(

@@ -28,9 +28,15 @@ pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
         return Ok(Outcome::LeaseLost);
     }
     let known_until = take_back_marks(&mut tx, cluster, now, horizon).await?;
-    sqlx::query_file!("backend/store/ingest/sql/take_back_history.sql", cluster.0, now, horizon, known_until)
-        .execute(&mut *tx)
-        .await?;
+    sqlx::query_file!(
+        "backend/store/ingest/sql/take_back_history.sql",
+        cluster.0,
+        now,
+        horizon,
+        known_until
+    )
+    .execute(&mut *tx)
+    .await?;
     let mut batch = Batch::load(&mut tx, cluster, &[]).await?;
     batch.objects.take_back(&mut tx, known_until, now).await?;
     batch.store(&mut tx).await?;
@@ -42,8 +48,18 @@ pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
 }
 
 /// Returns the last instant at which the cluster is known to have been watched by a sound clock.
-async fn take_back_marks(conn: &mut Conn, cluster: ClusterId, now: Time, horizon: Time) -> Result<Time> {
-    let marks = sqlx::query_file_scalar!("backend/store/ingest/sql/take_back_marks.sql", cluster.0, now, horizon);
+async fn take_back_marks(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    now: Time,
+    horizon: Time,
+) -> Result<Time> {
+    let marks = sqlx::query_file_scalar!(
+        "backend/store/ingest/sql/take_back_marks.sql",
+        cluster.0,
+        now,
+        horizon
+    );
     Ok(marks.fetch_one(conn).await?.unwrap_or(now))
 }
 

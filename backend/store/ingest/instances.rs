@@ -30,15 +30,27 @@ pub async fn write(db: &Db, cluster: ClusterId, listing: &Listing<'_>) -> Result
     let mut tx = db.begin().await?;
     leases::lock(&mut tx, cluster).await?;
     let sightings = &sightings(&mut tx, cluster, listing).await?;
-    let observations: Vec<_> =
-        sightings.iter().map(|sighting| Observation::Object(Box::new(sighting.clone()))).collect();
-    inventories::note_holding(&mut tx, listing.account.id, listing.region, cluster, listing.holding, listing.at)
-        .await?;
+    let observations: Vec<_> = sightings
+        .iter()
+        .map(|sighting| Observation::Object(Box::new(sighting.clone())))
+        .collect();
+    inventories::note_holding(
+        &mut tx,
+        listing.account.id,
+        listing.region,
+        cluster,
+        listing.holding,
+        listing.at,
+    )
+    .await?;
     let mut batch = Batch::load(&mut tx, cluster, &observations).await?;
     for sighting in sightings {
         batch.add(&mut tx, sighting).await?;
     }
-    batch.objects.end_unlisted(&mut tx, listing, sightings).await?;
+    batch
+        .objects
+        .end_unlisted(&mut tx, listing, sightings)
+        .await?;
     batch.store(&mut tx).await?;
     if let Some(tier) = listing.holding.tier {
         inventories::note_tier(&mut tx, cluster, tier, listing.at).await?;
@@ -46,9 +58,17 @@ pub async fn write(db: &Db, cluster: ClusterId, listing: &Listing<'_>) -> Result
     tx.commit().await
 }
 
-async fn sightings(conn: &mut Conn, cluster: ClusterId, listing: &Listing<'_>) -> Result<Vec<Sighting>> {
+async fn sightings(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    listing: &Listing<'_>,
+) -> Result<Vec<Sighting>> {
     let holding = listing.holding;
-    let provider_keys: Vec<_> = holding.instances.iter().map(|placed| placed.instance.provider_key()).collect();
+    let provider_keys: Vec<_> = holding
+        .instances
+        .iter()
+        .map(|placed| placed.instance.provider_key())
+        .collect();
     let latest_runs = sqlx::query_scalar!(
         "SELECT DISTINCT ON (provider_id) body FROM objects
          WHERE cluster_id = $1 AND provider_id = ANY($2) AND resource = 'instances'
@@ -57,10 +77,17 @@ async fn sightings(conn: &mut Conn, cluster: ClusterId, listing: &Listing<'_>) -
         &provider_keys,
     );
     let latest_runs = latest_runs.fetch_all(conn).await?;
-    let by_key: HashMap<_, _> = latest_runs.iter().filter_map(|run| Some((run.provider_key()?, run))).collect();
+    let by_key: HashMap<_, _> = latest_runs
+        .iter()
+        .filter_map(|run| Some((run.provider_key()?, run)))
+        .collect();
 
-    let look =
-        Look { cluster, scope: listing.account.scope_of(listing.region), before: listing.before, at: listing.at };
+    let look = Look {
+        cluster,
+        scope: listing.account.scope_of(listing.region),
+        before: listing.before,
+        at: listing.at,
+    };
     let mut sightings = holding.sightings.clone();
     for (placed, key) in holding.instances.iter().zip(&provider_keys) {
         sightings.extend(look.sighting(placed, by_key.get(key).copied()));

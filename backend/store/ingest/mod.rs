@@ -58,16 +58,30 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
         match observation {
             // The writer has compared the clocks, and has corrected the batch's times.
             Observation::ClocksRead { .. } => {}
-            Observation::Connected { version, resources, at } => {
-                watches::connect(&mut tx, cluster, version.as_deref(), resources, *at).await?
+            Observation::Connected {
+                version,
+                resources,
+                at,
+            } => watches::connect(&mut tx, cluster, version.as_deref(), resources, *at).await?,
+            Observation::Unreachable { problem, at } => {
+                watches::disconnect(&mut tx, cluster, problem, *at).await?
             }
-            Observation::Unreachable { problem, at } => watches::disconnect(&mut tx, cluster, problem, *at).await?,
             Observation::Alive { at } => watches::advance(&mut tx, cluster, *at).await?,
-            Observation::Interrupted { resource, state, detail } => {
+            Observation::Interrupted {
+                resource,
+                state,
+                detail,
+            } => {
                 watches::interrupt(&mut tx, cluster, *resource, *state, detail.as_deref()).await?;
             }
-            Observation::Listed { resource, present, at } => batch.end_absent(&mut tx, *resource, present, *at).await?,
-            Observation::Progress { resource, progress } => batch.note(&mut tx, *resource, *progress).await?,
+            Observation::Listed {
+                resource,
+                present,
+                at,
+            } => batch.end_absent(&mut tx, *resource, present, *at).await?,
+            Observation::Progress { resource, progress } => {
+                batch.note(&mut tx, *resource, *progress).await?
+            }
             Observation::Object(sighting) => batch.add(&mut tx, sighting).await?,
         }
     }
@@ -78,7 +92,12 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
 }
 
 /// Derives a provisioner's nodes anew, after one of its files has taken effect `since` a time. The caller has locked the lease.
-pub async fn derive_again(conn: &mut Conn, cluster: ClusterId, provisioner: Provisioner, since: Time) -> Result<()> {
+pub async fn derive_again(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    provisioner: Provisioner,
+    since: Time,
+) -> Result<()> {
     // Only Typhoon's files say anything about a node that has ended.
     let nodes = sqlx::query_scalar!(
         r#"SELECT id AS "id: ObjectId" FROM nodes
@@ -107,10 +126,20 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    async fn load(conn: &mut Conn, cluster: ClusterId, observations: &[Observation]) -> Result<Self> {
+    async fn load(
+        conn: &mut Conn,
+        cluster: ClusterId,
+        observations: &[Observation],
+    ) -> Result<Self> {
         let objects = Objects::load(conn, cluster, observations).await?;
-        let has_sightings = observations.iter().any(|observation| matches!(observation, Observation::Object(_)));
-        let marks = if has_sightings { Marks::load(conn, cluster).await? } else { Marks::default() };
+        let has_sightings = observations
+            .iter()
+            .any(|observation| matches!(observation, Observation::Object(_)));
+        let marks = if has_sightings {
+            Marks::load(conn, cluster).await?
+        } else {
+            Marks::default()
+        };
         let pods = Pods::new(&marks);
         Ok(Self {
             cluster,
@@ -127,21 +156,38 @@ impl<'a> Batch<'a> {
         self.versions.see(sighting);
         match &sighting.content {
             Content::Node(snapshot) => self.objects.absorb(sighting, snapshot, &self.marks),
-            Content::Event(event) => self.events.see(self.cluster.event(&sighting.uid), event, sighting.at),
+            Content::Event(event) => {
+                self.events
+                    .see(self.cluster.event(&sighting.uid), event, sighting.at)
+            }
             Content::Pod(pod) => self.pods.add(self.cluster, sighting, pod),
             Content::Template(live) => {
                 if let Some(pool) = live.pool() {
-                    self.touched.extend(pools::declare(conn, self.cluster, sighting, &pool).await?);
+                    self.touched
+                        .extend(pools::declare(conn, self.cluster, sighting, &pool).await?);
                 }
-                if let Some(template) = live_templates::observe(conn, self.cluster, sighting, live).await? {
-                    self.touched.extend(lineage::unlinked(conn, template).await?);
+                if let Some(template) =
+                    live_templates::observe(conn, self.cluster, sighting, live).await?
+                {
+                    self.touched
+                        .extend(lineage::unlinked(conn, template).await?);
                 }
             }
             Content::Install(install) => {
-                advisor::see_install(conn, self.cluster, &sighting.uid, (!sighting.deleted).then_some(install)).await?
+                advisor::see_install(
+                    conn,
+                    self.cluster,
+                    &sighting.uid,
+                    (!sighting.deleted).then_some(install),
+                )
+                .await?
             }
             Content::Backoffs(backoffs) => {
-                let backoffs = if sighting.deleted { &[] } else { backoffs.as_slice() };
+                let backoffs = if sighting.deleted {
+                    &[]
+                } else {
+                    backoffs.as_slice()
+                };
                 let status = self.cluster.object(&sighting.uid);
                 failures::set_backoffs(conn, self.cluster, status, backoffs, sighting.at).await?;
             }
@@ -149,21 +195,39 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    async fn note(&mut self, conn: &mut Conn, resource: Resource, progress: Progress) -> Result<()> {
+    async fn note(
+        &mut self,
+        conn: &mut Conn,
+        resource: Resource,
+        progress: Progress,
+    ) -> Result<()> {
         match progress {
-            Progress::Listing { version, at } => self.begin_list(conn, resource, version, at).await?,
-            Progress::Complete { at } if resource.is_machine() => self.objects.revive(conn, resource, at).await?,
+            Progress::Listing { version, at } => {
+                self.begin_list(conn, resource, version, at).await?
+            }
+            Progress::Complete { at } if resource.is_machine() => {
+                self.objects.revive(conn, resource, at).await?
+            }
             _ => {}
         }
         watches::note(conn, self.cluster, resource, progress).await
     }
 
-    async fn begin_list(&mut self, conn: &mut Conn, resource: Resource, version: u64, at: Time) -> Result<()> {
+    async fn begin_list(
+        &mut self,
+        conn: &mut Conn,
+        resource: Resource,
+        version: u64,
+        at: Time,
+    ) -> Result<()> {
         self.versions.store(conn, self.cluster).await?;
         if versions::note_list(conn, self.cluster, resource, version, at).await?
             && let Some(event) = versions::note_restore(conn, self.cluster, at).await?
         {
-            self.events.add_own(self.cluster.event(&format!("restore/{}", at.timestamp())), event);
+            self.events.add_own(
+                self.cluster.event(&format!("restore/{}", at.timestamp())),
+                event,
+            );
         }
         if let Some(kind) = template_kind(resource) {
             live_templates::expect_list(conn, self.cluster, kind.name, at).await?;
@@ -171,27 +235,47 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    async fn end_absent(&mut self, conn: &mut Conn, resource: Resource, present: &[String], at: Time) -> Result<()> {
+    async fn end_absent(
+        &mut self,
+        conn: &mut Conn,
+        resource: Resource,
+        present: &[String],
+        at: Time,
+    ) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
         if let Some(kind) = template_kind(resource) {
             live_templates::end_absent(conn, self.cluster, kind.name, present, at).await?;
         }
         match resource {
             Resource::Nodes | Resource::NodeClaims | Resource::Machines => {
-                self.objects.end_absent(conn, resource, present, watched_until, at).await
+                self.objects
+                    .end_absent(conn, resource, present, watched_until, at)
+                    .await
             }
             Resource::NodePools | Resource::Provisioners => {
                 pools::withdraw_absent(conn, self.cluster, resource, present).await
             }
             Resource::Deployments => advisor::keep_installs(conn, self.cluster, present).await,
-            Resource::Pods => self.pods.end_absent(conn, self.cluster, present, watched_until.unwrap_or(at)).await,
+            Resource::Pods => {
+                self.pods
+                    .end_absent(conn, self.cluster, present, watched_until.unwrap_or(at))
+                    .await
+            }
             Resource::AutoscalerStatus => failures::end_absent(conn, self.cluster, present).await,
             _ => Ok(()),
         }
     }
 
     async fn store(self, conn: &mut Conn) -> Result<()> {
-        let Self { cluster, objects, events, pods, mut versions, mut touched, .. } = self;
+        let Self {
+            cluster,
+            objects,
+            events,
+            pods,
+            mut versions,
+            mut touched,
+            ..
+        } = self;
         versions.store(conn, cluster).await?;
         objects.store(conn).await?;
         touched.extend(objects.changed().map(|object| object.id));
@@ -209,5 +293,8 @@ impl<'a> Batch<'a> {
 }
 
 fn template_kind(resource: Resource) -> Option<&'static Kind> {
-    KINDS.iter().copied().find(|kind| kind.api().is_some_and(|api| api.resource == resource))
+    KINDS
+        .iter()
+        .copied()
+        .find(|kind| kind.api().is_some_and(|api| api.resource == resource))
 }

@@ -34,10 +34,24 @@ impl Objects {
             _ => None,
         });
         let ids: Vec<_> = sighted.collect();
-        let stored = sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &ids).fetch_all(conn).await?;
-        let were_present = stored.iter().filter(|object| object.gone.is_none()).map(|object| object.id).collect();
-        let loaded = stored.into_iter().map(|object| (object.id, object)).collect();
-        Ok(Self { cluster, loaded, changed: HashSet::new(), were_present })
+        let stored = sqlx::query_scalar!("SELECT body FROM objects WHERE id = ANY($1)", &ids)
+            .fetch_all(conn)
+            .await?;
+        let were_present = stored
+            .iter()
+            .filter(|object| object.gone.is_none())
+            .map(|object| object.id)
+            .collect();
+        let loaded = stored
+            .into_iter()
+            .map(|object| (object.id, object))
+            .collect();
+        Ok(Self {
+            cluster,
+            loaded,
+            changed: HashSet::new(),
+            were_present,
+        })
     }
 
     pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot, marks: &Marks) {
@@ -46,7 +60,10 @@ impl Objects {
             Entry::Occupied(mut known) => known.get_mut().absorb(self.cluster, sighting, snapshot),
             Entry::Vacant(place) => {
                 let object = place.insert(Object::new(self.cluster, sighting, snapshot));
-                if let Some(absent_at) = marks.known_until(sighting.resource).filter(|_| marks.is_backdated) {
+                if let Some(absent_at) = marks
+                    .known_until(sighting.resource)
+                    .filter(|_| marks.is_backdated)
+                {
                     object.was_absent(absent_at);
                 }
                 true
@@ -79,13 +96,20 @@ impl Objects {
         self.load_left_over(conn, resource).await?;
         for object in self.loaded.values_mut() {
             // A list that is written again says nothing about what came after it.
-            if object.resource != resource || present.contains(&object.id) || object.first_seen_at > at {
+            if object.resource != resource
+                || present.contains(&object.id)
+                || object.first_seen_at > at
+            {
                 continue;
             }
             if object.gone.is_none() {
                 object.miss(watched_until, at);
                 self.changed.insert(object.id);
-            } else if object.left_over.take_if(|left_over| left_over.since <= at).is_some() {
+            } else if object
+                .left_over
+                .take_if(|left_over| left_over.since <= at)
+                .is_some()
+            {
                 self.changed.insert(object.id);
             }
         }
@@ -93,9 +117,18 @@ impl Objects {
     }
 
     /// Lets the left-over objects live again that have proved to be alive by `watched_until`.
-    pub async fn revive(&mut self, conn: &mut Conn, resource: Resource, watched_until: Time) -> Result<()> {
+    pub async fn revive(
+        &mut self,
+        conn: &mut Conn,
+        resource: Resource,
+        watched_until: Time,
+    ) -> Result<()> {
         self.load_left_over(conn, resource).await?;
-        for object in self.loaded.values_mut().filter(|object| object.resource == resource) {
+        for object in self
+            .loaded
+            .values_mut()
+            .filter(|object| object.resource == resource)
+        {
             if object.revive(watched_until) {
                 self.changed.insert(object.id);
             }
@@ -134,8 +167,16 @@ impl Objects {
     }
 
     /// Ends the instances that a complete list of their account's region lacked.
-    pub async fn end_unlisted(&mut self, conn: &mut Conn, listing: &Listing<'_>, listed: &[Sighting]) -> Result<()> {
-        let listed: Vec<_> = listed.iter().map(|sighting| self.cluster.object(&sighting.uid).0).collect();
+    pub async fn end_unlisted(
+        &mut self,
+        conn: &mut Conn,
+        listing: &Listing<'_>,
+        listed: &[Sighting],
+    ) -> Result<()> {
+        let listed: Vec<_> = listed
+            .iter()
+            .map(|sighting| self.cluster.object(&sighting.uid).0)
+            .collect();
         let absent = sqlx::query_scalar!(
             "SELECT body FROM objects WHERE cluster_id = $1 AND resource = 'instances' AND gone_at IS NULL AND id <> ALL($2)
                AND body -> 'latest' -> 'machine' ->> 'scope' = $3",
@@ -143,11 +184,18 @@ impl Objects {
             &listed,
             listing.account.scope_of(listing.region),
         );
-        for mut instance in
-            absent.fetch_all(conn).await?.into_iter().filter(|instance| instance.first_seen_at <= listing.at)
+        for mut instance in absent
+            .fetch_all(conn)
+            .await?
+            .into_iter()
+            .filter(|instance| instance.first_seen_at <= listing.at)
         {
             // One whose state was unknown lately is not known to have run up to the last list.
-            let ran_alone_at = instance.latest.machine.as_ref().and_then(|machine| machine.ran_alone_at);
+            let ran_alone_at = instance
+                .latest
+                .machine
+                .as_ref()
+                .and_then(|machine| machine.ran_alone_at);
             instance.miss(ran_alone_at.or(listing.before), listing.at);
             if listing.is_real {
                 instance.stop();
@@ -164,7 +212,9 @@ impl Objects {
 
     /// The names of the objects that appeared or disappeared.
     pub fn came_or_went(&self) -> Vec<&str> {
-        let moved = self.changed().filter(|object| object.gone.is_some() || !self.were_present.contains(&object.id));
+        let moved = self
+            .changed()
+            .filter(|object| object.gone.is_some() || !self.were_present.contains(&object.id));
         moved.map(|object| object.latest.name.as_str()).collect()
     }
 

@@ -21,17 +21,31 @@ async fn run(ledger: &Ledger, sql: &'static str) {
 
 /// Does what the job does after a change of rules.
 async fn derive_again(ledger: &Ledger) {
-    let outdated = async || backlogs(&mut ledger.db.acquire().await.unwrap()).await.unwrap()[0].records;
+    let outdated = async || {
+        backlogs(&mut ledger.db.acquire().await.unwrap())
+            .await
+            .unwrap()[0]
+            .records
+    };
     assert_eq!(outdated().await, 0);
     run(ledger, "UPDATE nodes SET derived_version = NULL").await;
     assert!(outdated().await > 0);
-    while uncombine_some(&ledger.db, ledger.lease.cluster).await.unwrap() > 0 {}
+    while uncombine_some(&ledger.db, ledger.lease.cluster)
+        .await
+        .unwrap()
+        > 0
+    {}
     while derive_some(&ledger.db, ledger.lease.cluster).await.unwrap() > 0 {}
     assert_eq!(outdated().await, 0);
 }
 
 async fn end_kinds(ledger: &Ledger) -> Vec<EndKind> {
-    ledger.nodes().await.iter().map(|node| node.end_cause.as_ref().unwrap().kind).collect()
+    ledger
+        .nodes()
+        .await
+        .iter()
+        .map(|node| node.end_cause.as_ref().unwrap().kind)
+        .collect()
 }
 
 #[tokio::test]
@@ -39,8 +53,13 @@ async fn a_wrong_cause_is_corrected_and_one_whose_event_is_gone_is_kept() {
     let ledger = Ledger::new().await;
     let wrong = Snapshot::machine("wrong", "i-1");
     let old = Snapshot::machine("old", "i-2").created("10:01");
-    let said = Event::example("11:00", "Node/old karpenter DisruptionTerminating Disrupting Node: Empty");
-    ledger.see([wrong.gone("11:00"), said.seen(), old.gone("11:00")]).await;
+    let said = Event::example(
+        "11:00",
+        "Node/old karpenter DisruptionTerminating Disrupting Node: Empty",
+    );
+    ledger
+        .see([wrong.gone("11:00"), said.seen(), old.gone("11:00")])
+        .await;
     run(&ledger, "DELETE FROM events").await;
     run(
         &ledger,
@@ -48,7 +67,10 @@ async fn a_wrong_cause_is_corrected_and_one_whose_event_is_gone_is_kept() {
            WHERE name = 'wrong'"#,
     )
     .await;
-    assert_eq!(end_kinds(&ledger).await, [EndKind::PoolDeleted, EndKind::Empty]);
+    assert_eq!(
+        end_kinds(&ledger).await,
+        [EndKind::PoolDeleted, EndKind::Empty]
+    );
     for _ in 0..2 {
         derive_again(&ledger).await;
         assert_eq!(end_kinds(&ledger).await, [EndKind::Unknown, EndKind::Empty]);
@@ -58,18 +80,36 @@ async fn a_wrong_cause_is_corrected_and_one_whose_event_is_gone_is_kept() {
 #[tokio::test]
 async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted_once() {
     let ledger = Ledger::new().await;
-    let event = Event::example("11:00", "ConfigMap/s cluster-autoscaler ScaleDownEmpty Something else");
+    let event = Event::example(
+        "11:00",
+        "ConfigMap/s cluster-autoscaler ScaleDownEmpty Something else",
+    );
     let mut sighting = event.clone().seen();
-    ledger.see([sighting.clone(), Snapshot::machine("a", "i-1").gone("11:00")]).await;
-    let combined = Event { message: format!("{}Scale-down: empty node a removed", Event::COMBINED), ..event };
+    ledger
+        .see([
+            sighting.clone(),
+            Snapshot::machine("a", "i-1").gone("11:00"),
+        ])
+        .await;
+    let combined = Event {
+        message: format!("{}Scale-down: empty node a removed", Event::COMBINED),
+        ..event
+    };
     let overwrite = sqlx::query("UPDATE events SET body = $1, search = $2").bind(json!(combined));
-    overwrite.bind(combined.message.to_lowercase()).execute(&ledger.db).await.unwrap();
+    overwrite
+        .bind(combined.message.to_lowercase())
+        .execute(&ledger.db)
+        .await
+        .unwrap();
 
     derive_again(&ledger).await;
     assert_eq!(end_kinds(&ledger).await, [EndKind::ScaledDown]);
     sighting.content = Content::Event(Box::new(combined));
     ledger.see([sighting]).await;
-    let events: i64 = sqlx::query_scalar("SELECT count(*) FROM events").fetch_one(&ledger.db).await.unwrap();
+    let events: i64 = sqlx::query_scalar("SELECT count(*) FROM events")
+        .fetch_one(&ledger.db)
+        .await
+        .unwrap();
     assert_eq!(events, 1);
 }
 
@@ -77,7 +117,14 @@ async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted
 async fn the_pods_that_explain_a_launch_may_come_last_and_outlast_retention() {
     let ledger = Ledger::new().await;
     let claim = Snapshot::request("claim").launched("i-1", "10:00");
-    ledger.see([claim.seen("10:00"), Snapshot::machine("a", "i-1").created("10:00:30").seen("10:00:30")]).await;
+    ledger
+        .see([
+            claim.seen("10:00"),
+            Snapshot::machine("a", "i-1")
+                .created("10:00:30")
+                .seen("10:00:30"),
+        ])
+        .await;
     assert_eq!(ledger.nodes().await[0].start_cause.kind, StartKind::Unknown);
     let pod = |name: &str, created: &str| {
         let pod = Pod {
@@ -90,13 +137,23 @@ async fn the_pods_that_explain_a_launch_may_come_last_and_outlast_retention() {
         };
         Sighting::example(Resource::Pods, name, "10:05", Content::Pod(Box::new(pod)))
     };
-    ledger.see([pod("waited", "09:59:58"), pod("later", "10:00:40")]).await;
+    ledger
+        .see([pod("waited", "09:59:58"), pod("later", "10:00:40")])
+        .await;
     let cause = ledger.nodes().await.remove(0).start_cause;
-    assert_eq!(cause.summary, "It was launched while at least 1 pod waited for a node");
+    assert_eq!(
+        cause.summary,
+        "It was launched while at least 1 pod waited for a node"
+    );
 
-    run(&ledger, "UPDATE watches SET watched_until = watched_until + interval '2 days'").await;
+    run(
+        &ledger,
+        "UPDATE watches SET watched_until = watched_until + interval '2 days'",
+    )
+    .await;
     let mut tx = ledger.db.begin().await.unwrap();
-    let deleted = store::ledger::loads::sum_one_day(&mut tx, at("10:00") + chrono::TimeDelta::days(2)).await;
+    let deleted =
+        store::ledger::loads::sum_one_day(&mut tx, at("10:00") + chrono::TimeDelta::days(2)).await;
     tx.commit().await.unwrap();
     assert_eq!(deleted.unwrap(), Some(1));
     derive_again(&ledger).await;

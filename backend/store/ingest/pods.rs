@@ -35,7 +35,10 @@ impl Run {
         let Seen { sighting, pod } = seen;
         let is_running = sighting.listed && !sighting.deleted && pod.finished_at.is_none();
         let has_moved = self.node_name.is_some() && self.node_name != pod.node_name;
-        let settled_at = self.times.ended_at.or(self.times.scheduled_at.filter(|_| has_moved));
+        let settled_at = self
+            .times
+            .ended_at
+            .or(self.times.scheduled_at.filter(|_| has_moved));
         is_running && settled_at.is_some_and(|at| at < sighting.at)
     }
 }
@@ -50,17 +53,26 @@ pub struct Pods<'a> {
 
 impl<'a> Pods<'a> {
     pub fn new(marks: &Marks) -> Self {
-        let prior =
-            Prior { times: None, watched_until: marks.known_until(Resource::Pods), is_backdated: marks.is_backdated };
-        Self { unstored: BTreeMap::new(), stored: Vec::new(), prior }
+        let prior = Prior {
+            times: None,
+            watched_until: marks.known_until(Resource::Pods),
+            is_backdated: marks.is_backdated,
+        };
+        Self {
+            unstored: BTreeMap::new(),
+            stored: Vec::new(),
+            prior,
+        }
     }
 
     pub fn add(&mut self, cluster: ClusterId, sighting: &'a Sighting, pod: &'a Pod) {
-        let sightings = self.unstored.entry(cluster.object(&sighting.uid)).or_default();
-        if sightings
-            .last()
-            .is_none_or(|last| last.sighting.version <= sighting.version || last.sighting.at < sighting.at)
-        {
+        let sightings = self
+            .unstored
+            .entry(cluster.object(&sighting.uid))
+            .or_default();
+        if sightings.last().is_none_or(|last| {
+            last.sighting.version <= sighting.version || last.sighting.at < sighting.at
+        }) {
             sightings.push(Seen { sighting, pod });
         }
     }
@@ -74,7 +86,9 @@ impl<'a> Pods<'a> {
         let mut rows = Vec::new();
         let mut returned = Vec::new();
         for (id, sightings) in &unstored {
-            let (Some(first), Some(last)) = (sightings.first(), sightings.last()) else { continue };
+            let (Some(first), Some(last)) = (sightings.first(), sightings.last()) else {
+                continue;
+            };
             let run = runs.get(id);
             let mut times = run.map(|run| run.times);
             if run.is_some_and(|run| run.is_undone_by(*first)) {
@@ -83,17 +97,29 @@ impl<'a> Pods<'a> {
             }
             for seen in sightings {
                 if times.is_none_or(|times| times.ended_at.is_none()) {
-                    times = Some(PodTimes::of(seen.pod, seen.sighting, Prior { times, ..self.prior }));
+                    times = Some(PodTimes::of(
+                        seen.pod,
+                        seen.sighting,
+                        Prior {
+                            times,
+                            ..self.prior
+                        },
+                    ));
                 }
             }
             rows.extend(times.map(|times| row(cluster, *id, last.pod, times)));
         }
         if !returned.is_empty() {
-            sqlx::query_file!("backend/store/ingest/sql/set_pods_aside.sql", &returned, self.prior.watched_until)
-                .execute(&mut *conn)
-                .await?;
+            sqlx::query_file!(
+                "backend/store/ingest/sql/set_pods_aside.sql",
+                &returned,
+                self.prior.watched_until
+            )
+            .execute(&mut *conn)
+            .await?;
         }
-        let stored = sqlx::query_file_scalar!("backend/store/ingest/sql/store_pods.sql", Value::from(rows));
+        let stored =
+            sqlx::query_file_scalar!("backend/store/ingest/sql/store_pods.sql", Value::from(rows));
         self.stored.extend(stored.fetch_all(conn).await?);
         Ok(())
     }
@@ -111,7 +137,10 @@ impl<'a> Pods<'a> {
             "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at)
              WHERE cluster_id = $1 AND ended_at IS NULL AND id <> ALL($2) RETURNING id",
             cluster.0,
-            &present.iter().map(|uid| cluster.object(uid).0).collect::<Vec<_>>(),
+            &present
+                .iter()
+                .map(|uid| cluster.object(uid).0)
+                .collect::<Vec<_>>(),
             last_seen_at,
         );
         self.stored.extend(ended.fetch_all(conn).await?);
@@ -120,7 +149,12 @@ impl<'a> Pods<'a> {
 
     /// `came_or_went` names the objects whose lifetimes have changed, which can move pods from one Node to another.
     /// Returns the objects whose price or causes follow from these pods.
-    pub async fn store(mut self, conn: &mut Conn, cluster: ClusterId, came_or_went: &[&str]) -> Result<Vec<ObjectId>> {
+    pub async fn store(
+        mut self,
+        conn: &mut Conn,
+        cluster: ClusterId,
+        came_or_went: &[&str],
+    ) -> Result<Vec<ObjectId>> {
         self.flush(conn, cluster).await?;
         if self.stored.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
@@ -131,7 +165,12 @@ impl<'a> Pods<'a> {
             &self.stored,
             came_or_went as _,
         );
-        Ok(affected.fetch_all(conn).await?.into_iter().flatten().collect())
+        Ok(affected
+            .fetch_all(conn)
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 }
 
@@ -148,7 +187,13 @@ async fn stored_runs(conn: &mut Conn, ids: &[uuid::Uuid]) -> Result<HashMap<Obje
             ended_at: row.ended_at,
             is_corrected: row.times_corrected,
         };
-        runs.insert(ObjectId(row.id), Run { node_name: row.node_name, times });
+        runs.insert(
+            ObjectId(row.id),
+            Run {
+                node_name: row.node_name,
+                times,
+            },
+        );
     }
     Ok(runs)
 }

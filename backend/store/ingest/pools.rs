@@ -16,7 +16,8 @@ pub async fn declare(
     sighting: &Sighting,
     pool: &PoolDeclaration,
 ) -> Result<Vec<ObjectId>> {
-    let declaration = (!sighting.deleted).then_some((sighting.resource.as_str(), sighting.uid.as_str()));
+    let declaration =
+        (!sighting.deleted).then_some((sighting.resource.as_str(), sighting.uid.as_str()));
     let (resource, uid) = declaration.unzip();
     let deleted_at = pool.deleting_at.or(sighting.deleted.then_some(sighting.at));
     sqlx::query_scalar!(

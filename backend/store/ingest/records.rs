@@ -21,7 +21,10 @@ pub async fn replace(
     derived: &[(Record, Explanation)],
 ) -> Result<()> {
     store_pools(conn, cluster, derived).await?;
-    let (objects, nodes): (Vec<_>, Vec<_>) = places.iter().map(|(object, node)| (object.0, node.0)).unzip();
+    let (objects, nodes): (Vec<_>, Vec<_>) = places
+        .iter()
+        .map(|(object, node)| (object.0, node.0))
+        .unzip();
     // A record has the id of one of its objects. All else that is derived from it goes with it.
     sqlx::query!(
         "WITH dropped AS (DELETE FROM nodes WHERE id = ANY($1))
@@ -33,13 +36,19 @@ pub async fn replace(
     .execute(&mut *conn)
     .await?;
     let citations = derived.iter().flat_map(|(record, explanation)| {
-        explanation.evidence().filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
+        explanation
+            .evidence()
+            .filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
     });
     let (citing, cited): (Vec<_>, Vec<_>) = citations.unzip();
     sqlx::query!(
         "WITH stored AS (INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1))
          INSERT INTO citations SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[])",
-        Value::from_iter(derived.iter().map(|(record, explanation)| row(cluster, record, explanation))),
+        Value::from_iter(derived.iter().map(|(record, explanation)| row(
+            cluster,
+            record,
+            explanation
+        ))),
         &citing,
         &cited,
     )
@@ -60,16 +69,28 @@ async fn cite_pods(conn: &mut Conn, derived: &[(Record, Explanation)]) -> Result
     if pods.is_empty() {
         return Ok(());
     }
-    sqlx::query!("INSERT INTO pod_citations SELECT * FROM unnest($1::uuid[], $2::uuid[])", &nodes, &pods)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "INSERT INTO pod_citations SELECT * FROM unnest($1::uuid[], $2::uuid[])",
+        &nodes,
+        &pods
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
-async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Explanation)]) -> Result<()> {
-    let pools = derived
-        .iter()
-        .filter_map(|(record, _)| Some((record.pool_id(cluster)?, record.class.provisioner, &record.class.pool)));
+async fn store_pools(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    derived: &[(Record, Explanation)],
+) -> Result<()> {
+    let pools = derived.iter().filter_map(|(record, _)| {
+        Some((
+            record.pool_id(cluster)?,
+            record.class.provisioner,
+            &record.class.pool,
+        ))
+    });
     let rows = BTreeSet::from_iter(pools)
         .into_iter()
         .map(|(id, provisioner, name)| json!({"id": id, "provisioner": provisioner, "name": name}));
@@ -86,11 +107,22 @@ async fn store_pools(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Ex
 
 fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value {
     let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
-    let claim_name = record.claim.as_ref().map(|claim| claim.latest.name.as_str());
-    let words = [Some(record.name()), claim_name, class.instance_id.as_deref(), class.instance_type.as_deref()];
+    let claim_name = record
+        .claim
+        .as_ref()
+        .map(|claim| claim.latest.name.as_str());
+    let words = [
+        Some(record.name()),
+        claim_name,
+        class.instance_id.as_deref(),
+        class.instance_type.as_deref(),
+    ];
     let (trouble, trouble_at) = record.trouble().unzip();
     // Filters and figures go by this column, and count a removal only once it is complete.
-    let end_kind = record.ended_at.and(explanation.end.as_ref()).map(|end| end.kind);
+    let end_kind = record
+        .ended_at
+        .and(explanation.end.as_ref())
+        .map(|end| end.kind);
     let columns = [
         ("derived_version", json!(Record::VERSION)),
         ("id", json!(record.id)),
@@ -115,7 +147,10 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("gpu_slots", json!(capacity.gpus)),
         ("gpu_slices", json!(capacity.gpu_slices)),
         ("allocatable", json!(record.snapshot.allocatable)),
-        ("kubelet_version", json!(record.snapshot.system.kubelet_version)),
+        (
+            "kubelet_version",
+            json!(record.snapshot.system.kubelet_version),
+        ),
         ("image", json!(record.image())),
         ("ready", json!(record.is_ready())),
         ("started_at", json!(record.started_at)),
@@ -126,7 +161,10 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("draining_at", json!(record.draining_at)),
         ("ended_at", json!(record.ended_at)),
         ("ended_after", json!(record.ended_after)),
-        ("changed_at", json!(record.ended_at.unwrap_or(record.started_at))),
+        (
+            "changed_at",
+            json!(record.ended_at.unwrap_or(record.started_at)),
+        ),
         ("seconds_to_ready", json!(record.seconds_to_ready())),
         ("start_kind", json!(explanation.start.kind)),
         ("start_cause", json!(explanation.start)),
@@ -140,13 +178,35 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         ("trouble_at", json!(trouble_at)),
         ("stops", json!(record.stops)),
         ("corrected_times", json!(record.corrections)),
-        ("machine", json!(record.tenure.as_ref().map(|tenure| &tenure.machine))),
-        ("tenure_from", json!(record.tenure.as_ref().map(|tenure| tenure.from))),
-        ("tenure_to", json!(record.tenure.as_ref().and_then(|tenure| tenure.to))),
+        (
+            "machine",
+            json!(record.tenure.as_ref().map(|tenure| &tenure.machine)),
+        ),
+        (
+            "tenure_from",
+            json!(record.tenure.as_ref().map(|tenure| tenure.from)),
+        ),
+        (
+            "tenure_to",
+            json!(record.tenure.as_ref().and_then(|tenure| tenure.to)),
+        ),
         ("paid_by", json!(record.payer.map(|payer| payer.node))),
-        ("paid_by_until", json!(record.payer.and_then(|payer| payer.until))),
+        (
+            "paid_by_until",
+            json!(record.payer.and_then(|payer| payer.until)),
+        ),
         ("billing", json!(record.billing)),
-        ("search", json!(words.into_iter().flatten().collect::<Vec<_>>().join(" ").to_lowercase())),
+        (
+            "search",
+            json!(
+                words
+                    .into_iter()
+                    .flatten()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+                    .to_lowercase()
+            ),
+        ),
     ];
     Value::from_iter(columns)
 }

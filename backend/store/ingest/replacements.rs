@@ -16,9 +16,16 @@ use crate::{
 };
 
 /// Pairs anew the nodes that were replaced at about the time that any of these was, or became ready as a replacement.
-pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Explanation)]) -> Result<()> {
+pub async fn link(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    derived: &[(Record, Explanation)],
+) -> Result<()> {
     let times = derived.iter().flat_map(|(record, explanation)| {
-        [explanation.launched_for.and(record.ready_at), explanation.removed_for.and(record.removed_at())]
+        [
+            explanation.launched_for.and(record.ready_at),
+            explanation.removed_for.and(record.removed_at()),
+        ]
     });
     let times: Vec<Time> = times.flatten().collect();
     if times.is_empty() {
@@ -48,8 +55,16 @@ pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Expla
     );
     let launches = launches.fetch_all(&mut *conn).await?;
 
-    let is_near = |old: &&Removal| times.iter().any(|at| (old.deleted_at - at).abs() <= REACH * 2);
-    let near: HashSet<_> = removals.iter().filter(is_near).map(|old| old.id.0).collect();
+    let is_near = |old: &&Removal| {
+        times
+            .iter()
+            .any(|at| (old.deleted_at - at).abs() <= REACH * 2)
+    };
+    let near: HashSet<_> = removals
+        .iter()
+        .filter(is_near)
+        .map(|old| old.id.0)
+        .collect();
     let mut old_ids = Vec::new();
     let mut new_ids = Vec::new();
     for pair in replacement::pair(&removals, &launches) {
@@ -58,9 +73,18 @@ pub async fn link(conn: &mut Conn, cluster: ClusterId, derived: &[(Record, Expla
             new_ids.push(pair.new.id.0);
         }
     }
-    sqlx::query!("DELETE FROM replacements WHERE old_id = ANY($1)", &Vec::from_iter(near)).execute(&mut *conn).await?;
-    sqlx::query!("INSERT INTO replacements SELECT * FROM unnest($1::uuid[], $2::uuid[])", &old_ids, &new_ids)
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!(
+        "DELETE FROM replacements WHERE old_id = ANY($1)",
+        &Vec::from_iter(near)
+    )
+    .execute(&mut *conn)
+    .await?;
+    sqlx::query!(
+        "INSERT INTO replacements SELECT * FROM unnest($1::uuid[], $2::uuid[])",
+        &old_ids,
+        &new_ids
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }

@@ -31,11 +31,26 @@ impl Tenures {
         let mut tenures = Self::default();
         for row in rows.fetch_all(conn).await? {
             if let Some(node) = row.paid_by {
-                tenures.payers.insert(ObjectId(row.id.0), Payer { node: node.into(), until: row.paid_by_until });
+                tenures.payers.insert(
+                    ObjectId(row.id.0),
+                    Payer {
+                        node: node.into(),
+                        until: row.paid_by_until,
+                    },
+                );
             }
-            let tenure =
-                Tenure { machine: row.machine, node: row.id, cluster: row.cluster_id, from: row.from, to: row.to };
-            tenures.by_machine.entry(tenure.machine.clone()).or_default().push(tenure);
+            let tenure = Tenure {
+                machine: row.machine,
+                node: row.id,
+                cluster: row.cluster_id,
+                from: row.from,
+                to: row.to,
+            };
+            tenures
+                .by_machine
+                .entry(tenure.machine.clone())
+                .or_default()
+                .push(tenure);
         }
         Ok(tenures)
     }
@@ -58,7 +73,11 @@ impl Tenures {
 }
 
 /// Notes the machines that these nodes are about to be, and those that they were.
-pub(super) async fn note_changes(conn: &mut Conn, machines: &[String], nodes: &[ObjectId]) -> Result<()> {
+pub(super) async fn note_changes(
+    conn: &mut Conn,
+    machines: &[String],
+    nodes: &[ObjectId],
+) -> Result<()> {
     let nodes: Vec<_> = nodes.iter().map(|id| id.0).collect();
     sqlx::query!(
         "INSERT INTO changed_machines (machine)
@@ -73,9 +92,16 @@ pub(super) async fn note_changes(conn: &mut Conn, machines: &[String], nodes: &[
 
 /// Moves the cost of some changed machines to the clusters that now pay for them. False if none was waiting.
 pub async fn settle_some(db: &Db) -> Result<bool> {
-    let changes = sqlx::query!("SELECT id, machine FROM changed_machines ORDER BY id LIMIT $1", BATCH);
-    let (ids, machines): (Vec<_>, Vec<_>) =
-        changes.fetch_all(db).await?.into_iter().map(|change| (change.id, change.machine)).unzip();
+    let changes = sqlx::query!(
+        "SELECT id, machine FROM changed_machines ORDER BY id LIMIT $1",
+        BATCH
+    );
+    let (ids, machines): (Vec<_>, Vec<_>) = changes
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|change| (change.id, change.machine))
+        .unzip();
     if ids.is_empty() {
         return Ok(false);
     }
@@ -87,6 +113,8 @@ pub async fn settle_some(db: &Db) -> Result<bool> {
         derive::records(&mut tx, cluster, nodes, HashMap::new()).await?;
         tx.commit().await?;
     }
-    sqlx::query!("DELETE FROM changed_machines WHERE id = ANY($1)", &ids).execute(db).await?;
+    sqlx::query!("DELETE FROM changed_machines WHERE id = ANY($1)", &ids)
+        .execute(db)
+        .await?;
     Ok(true)
 }

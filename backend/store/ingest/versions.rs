@@ -25,8 +25,18 @@ pub struct Versions(BTreeMap<Resource, Seen>);
 
 impl Versions {
     pub fn see(&mut self, sighting: &Sighting) {
-        if self.0.get(&sighting.resource).is_none_or(|highest| highest.version < sighting.version) {
-            self.0.insert(sighting.resource, Seen { version: sighting.version, at: sighting.at });
+        if self
+            .0
+            .get(&sighting.resource)
+            .is_none_or(|highest| highest.version < sighting.version)
+        {
+            self.0.insert(
+                sighting.resource,
+                Seen {
+                    version: sighting.version,
+                    at: sighting.at,
+                },
+            );
         }
     }
 
@@ -76,7 +86,9 @@ pub async fn note_restore(conn: &mut Conn, cluster: ClusterId, at: Time) -> Resu
         cluster.0,
         at,
     );
-    let Some(name) = name.fetch_optional(conn).await? else { return Ok(None) };
+    let Some(name) = name.fetch_optional(conn).await? else {
+        return Ok(None);
+    };
     Ok(Some(Event {
         at,
         last_at: at,

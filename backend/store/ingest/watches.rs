@@ -84,7 +84,12 @@ pub async fn connect(
     .map(drop)
 }
 
-pub async fn disconnect(conn: &mut Conn, cluster: ClusterId, problem: &str, at: Time) -> Result<()> {
+pub async fn disconnect(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    problem: &str,
+    at: Time,
+) -> Result<()> {
     sqlx::query!(
         "WITH noted AS (UPDATE clusters SET problem = $2, problem_since = coalesce(problem_since, $3) WHERE id = $1)
          UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1 AND state <> 'syncing'",
@@ -128,11 +133,18 @@ pub async fn interrupt(
     .map(drop)
 }
 
-pub async fn note(conn: &mut Conn, cluster: ClusterId, resource: Resource, progress: Progress) -> Result<()> {
+pub async fn note(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+    progress: Progress,
+) -> Result<()> {
     match progress {
         Progress::Listing { .. } => Ok(()),
         Progress::Paused { since } => pause(conn, cluster, resource, since).await,
-        Progress::Missed(range) => add_gap(conn, cluster, resource, Some(range.from), range.to).await,
+        Progress::Missed(range) => {
+            add_gap(conn, cluster, resource, Some(range.from), range.to).await
+        }
         Progress::Complete { at } => complete(conn, cluster, resource, at).await,
     }
 }
@@ -148,7 +160,9 @@ async fn pause(conn: &mut Conn, cluster: ClusterId, resource: Resource, since: T
 }
 
 async fn complete(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
-    let Some(watch) = standing(conn, cluster, resource).await? else { return Ok(()) };
+    let Some(watch) = standing(conn, cluster, resource).await? else {
+        return Ok(());
+    };
     if watch.state != WatchState::Ok {
         // Without a pause, it is the list that could not be stored, and only another list mends that.
         if watch.paused_since.is_none() {
@@ -161,8 +175,15 @@ async fn complete(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: T
 }
 
 /// Marks a watch as sound from its list `at` a time, records the gap before that, and returns how far it had got.
-pub async fn resume(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<Option<Time>> {
-    let Some(watch) = standing(conn, cluster, resource).await? else { return Ok(None) };
+pub async fn resume(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+    at: Time,
+) -> Result<Option<Time>> {
+    let Some(watch) = standing(conn, cluster, resource).await? else {
+        return Ok(None);
+    };
     add_gap(conn, cluster, resource, watch.known_until(), at).await?;
     mark_sound(conn, cluster, resource, at).await?;
     Ok(watch.known_until())
@@ -181,7 +202,11 @@ impl Standing {
     }
 }
 
-async fn standing(conn: &mut Conn, cluster: ClusterId, resource: Resource) -> Result<Option<Standing>> {
+async fn standing(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+) -> Result<Option<Standing>> {
     let watch = sqlx::query_as!(
         Standing,
         "SELECT state, watched_until, paused_since FROM watches WHERE cluster_id = $1 AND resource = $2",
@@ -191,7 +216,12 @@ async fn standing(conn: &mut Conn, cluster: ClusterId, resource: Resource) -> Re
     watch.fetch_optional(conn).await
 }
 
-async fn mark_sound(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
+async fn mark_sound(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+    at: Time,
+) -> Result<()> {
     let marked = sqlx::query!(
         "UPDATE watches
          SET state = 'ok', detail = NULL, paused_since = NULL, watched_until = greatest(watched_until, $3)
@@ -204,7 +234,13 @@ async fn mark_sound(conn: &mut Conn, cluster: ClusterId, resource: Resource, at:
 }
 
 /// Gaps never overlap, so that their lengths add up. The time before the first list has no `from`.
-async fn add_gap(conn: &mut Conn, cluster: ClusterId, resource: Resource, from: Option<Time>, to: Time) -> Result<()> {
+async fn add_gap(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    resource: Resource,
+    from: Option<Time>,
+    to: Time,
+) -> Result<()> {
     let added = sqlx::query!(
         "WITH gap AS (
              SELECT greatest($3::timestamptz, max(ends_at)) AS starts_at FROM gaps

@@ -18,10 +18,17 @@ pub async fn compared_sums(conn: &mut Conn, query: &CostQuery) -> Result<Compare
                SELECT all_attributes ->> name FROM unnest($3::text[]) WITH ORDINALITY dimension (name, place) ORDER BY place
            ))::text AS "group!"
            FROM chosen WHERE currency IS NOT NULL"#,
-        &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        &query
+            .group_by
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>(),
     );
     let slices = slices.fetch_all(&mut *conn).await?;
-    let (slice_ids, groups): (Vec<_>, Vec<_>) = slices.into_iter().map(|slice| (slice.id, slice.group)).unzip();
+    let (slice_ids, groups): (Vec<_>, Vec<_>) = slices
+        .into_iter()
+        .map(|slice| (slice.id, slice.group))
+        .unzip();
 
     let hours = whole(CostStep::Hour, query.range);
     let days = whole(CostStep::Day, hours);
@@ -36,7 +43,12 @@ pub async fn compared_sums(conn: &mut Conn, query: &CostQuery) -> Result<Compare
         days.to,
     );
 
-    let mut found = ComparedSums { sums: Vec::new(), nodes: 0, from: None, to: None };
+    let mut found = ComparedSums {
+        sums: Vec::new(),
+        nodes: 0,
+        from: None,
+        to: None,
+    };
     for row in rows.fetch_all(conn).await? {
         found.nodes = row.nodes;
         found.from = row.starts_at;

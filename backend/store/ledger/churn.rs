@@ -63,7 +63,13 @@ pub async fn launches(conn: &mut Conn, range: Range) -> Result<Launches> {
     );
     let mut launches = Launches::new();
     for row in rows.fetch_all(conn).await? {
-        launches.insert(Place { cluster_id: Some(row.cluster_id), pool_id: row.pool_id }, row.launches);
+        launches.insert(
+            Place {
+                cluster_id: Some(row.cluster_id),
+                pool_id: row.pool_id,
+            },
+            row.launches,
+        );
     }
     Ok(launches)
 }

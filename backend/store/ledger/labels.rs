@@ -6,7 +6,9 @@ use crate::{
 };
 
 pub async fn labels(conn: &mut Conn) -> Result<Vec<String>> {
-    sqlx::query_scalar!("SELECT key FROM cost_labels ORDER BY key").fetch_all(conn).await
+    sqlx::query_scalar!("SELECT key FROM cost_labels ORDER BY key")
+        .fetch_all(conn)
+        .await
 }
 
 /// Chooses the labels that costs can be grouped by. A new one sends every node through the queue.

@@ -24,7 +24,13 @@ use crate::{
 
 /// Whoever changes a cluster's cost lines or rollups holds this until the transaction ends.
 pub(super) async fn lock_ledger(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
-    sqlx::query!("SELECT FROM ledgers WHERE cluster_id = $1 FOR NO KEY UPDATE", cluster.0).execute(conn).await.map(drop)
+    sqlx::query!(
+        "SELECT FROM ledgers WHERE cluster_id = $1 FOR NO KEY UPDATE",
+        cluster.0
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 /// Writes the lines of these nodes anew; an id that is no node's loses its lines. The caller holds the nodes' rows.
@@ -51,17 +57,29 @@ pub async fn rewrite(conn: &mut Conn, cluster: ClusterId, ids: &[Uuid]) -> Resul
 /// The caller has locked the ledger.
 pub(super) async fn store_batch(conn: &mut Conn, batch: Batch) -> Result<()> {
     let stored = stored_lines(conn, &batch.spans, None).await?;
-    let resumed = batch.spans.iter().filter_map(|span| Some((span.node, span.since?))).collect();
+    let resumed = batch
+        .spans
+        .iter()
+        .filter_map(|span| Some((span.node, span.since?)))
+        .collect();
     replace(conn, &stored, batch.entries, &resumed).await
 }
 
 /// The caller has locked the ledger.
-pub(super) async fn store_fees(conn: &mut Conn, cluster: ClusterId, entries: Entries) -> Result<()> {
+pub(super) async fn store_fees(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    entries: Entries,
+) -> Result<()> {
     let stored = stored_lines(conn, &[], Some(cluster)).await?;
     replace(conn, &stored, entries, &HashMap::new()).await
 }
 
-async fn stored_lines(conn: &mut Conn, spans: &[Span], fees_of: Option<ClusterId>) -> Result<Vec<StoredLine>> {
+async fn stored_lines(
+    conn: &mut Conn,
+    spans: &[Span],
+    fees_of: Option<ClusterId>,
+) -> Result<Vec<StoredLine>> {
     let nodes: Vec<_> = spans.iter().map(|span| span.node.0).collect();
     let instants: Vec<_> = spans.iter().map(|span| span.since).collect();
     let rows = sqlx::query_file!(
@@ -90,7 +108,10 @@ async fn stored_lines(conn: &mut Conn, spans: &[Span], fees_of: Option<ClusterId
             price_from: row.price_from,
             unpriced_reason: row.unpriced_reason,
         };
-        stored.push(StoredLine { place: row.place, line });
+        stored.push(StoredLine {
+            place: row.place,
+            line,
+        });
     }
     Ok(stored)
 }

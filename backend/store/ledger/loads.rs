@@ -59,7 +59,11 @@ pub fn stream<'a>(
                    FROM objects o JOIN pod_sums ON object_id = o.id, jsonb_each(shares)
                    WHERE since > $4 AND o.node_id = n.id AND starts_at > $4 - interval '1 day' AND starts_at < $5) AS "summed!: Json<Vec<Share>>"
            FROM billed JOIN watched USING (cluster_id) LEFT JOIN nodes n ON n.id = node_id"#,
-        &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        &query
+            .group_by
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>(),
         query.range.from,
         query.range.to,
     );
@@ -67,7 +71,13 @@ pub fn stream<'a>(
         let capacity = row.capacity.map(|capacity| capacity.0);
         (
             row.id,
-            Load { capacity, lines: row.lines.0, runs: row.runs.0, summed: row.summed.0, unwatched: row.unwatched.0 },
+            Load {
+                capacity,
+                lines: row.lines.0,
+                runs: row.runs.0,
+                summed: row.summed.0,
+                unwatched: row.unwatched.0,
+            },
         )
     })
 }
@@ -84,12 +94,25 @@ pub async fn sum_one_day(conn: &mut Conn, cutoff: Time) -> Result<Option<u64>> {
            LIMIT 1 FOR NO KEY UPDATE OF l"#,
         cutoff,
     );
-    let Some(due) = due.fetch_optional(&mut *conn).await? else { return Ok(None) };
-    let day = Range { from: due.day, to: due.day + TimeDelta::days(1) };
+    let Some(due) = due.fetch_optional(&mut *conn).await? else {
+        return Ok(None);
+    };
+    let day = Range {
+        from: due.day,
+        to: due.day + TimeDelta::days(1),
+    };
     let filter = CostFilter::from([(Attribute::Cluster.into(), vec![due.cluster.to_string()])]);
     let mut sums = Vec::new();
     {
-        let mut loads = pin!(stream(conn, &CostQuery { range: day, step: None, group_by: Vec::new(), filter }));
+        let mut loads = pin!(stream(
+            conn,
+            &CostQuery {
+                range: day,
+                step: None,
+                group_by: Vec::new(),
+                filter
+            }
+        ));
         while let Some((node, load)) = loads.try_next().await? {
             let row = |(part, shares): (Range, _)| json!({"object_id": node, "starts_at": part.from, "ends_at": part.to, "shares": shares});
             sums.extend(load.averages(day).into_iter().map(row));

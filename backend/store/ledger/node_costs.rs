@@ -31,7 +31,10 @@ pub async fn between(
     );
     let mut costs: HashMap<NodeId, Amounts> = HashMap::new();
     for row in rows.fetch_all(conn).await? {
-        costs.entry(row.node).or_default().add(Money::from_rate_seconds(row.rate_seconds), &row.currency);
+        costs
+            .entry(row.node)
+            .or_default()
+            .add(Money::from_rate_seconds(row.rate_seconds), &row.currency);
     }
     Ok(costs)
 }

@@ -18,7 +18,11 @@ use crate::{
 };
 
 /// For each cluster that has something which the query's filter matches, as it was last seen.
-pub async fn outlooks(conn: &mut Conn, query: &CostQuery, now: Time) -> Result<BTreeMap<ClusterId, Outlook>> {
+pub async fn outlooks(
+    conn: &mut Conn,
+    query: &CostQuery,
+    now: Time,
+) -> Result<BTreeMap<ClusterId, Outlook>> {
     let ahead = rest_of_month(now);
     let week = last_week(now);
     let rows = query_chosen!(
@@ -78,7 +82,9 @@ pub async fn outlooks(conn: &mut Conn, query: &CostQuery, now: Time) -> Result<B
                     outlook.per_hour.add(rate, row.guessed_rate, currency);
                 }
                 let guessed = Money::from_rate_seconds(row.guessed_ahead);
-                outlook.rest_of_month.add(Money::from_rate_seconds(row.ahead), guessed, currency);
+                outlook
+                    .rest_of_month
+                    .add(Money::from_rate_seconds(row.ahead), guessed, currency);
                 outlook.trend.add(paid, repriced, currency);
             }
             None if row.is_node => {

@@ -32,11 +32,17 @@ pub struct PriceData {
 
 impl PriceData {
     pub async fn of_machines(conn: &mut Conn, machines: &[&Billing], since: Time) -> Result<Self> {
-        let shapes: Vec<_> = machines.iter().flat_map(|billing| billing.shapes()).collect();
+        let shapes: Vec<_> = machines
+            .iter()
+            .flat_map(|billing| billing.shapes())
+            .collect();
         let type_keys: BTreeSet<_> = shapes.iter().filter_map(|shape| shape.type_key()).collect();
         let types = instance_types::of_keys(conn, &Vec::from_iter(type_keys)).await?;
         let book_of_types = PriceBook::new(&[], &[], &types);
-        let keys: BTreeSet<_> = machines.iter().flat_map(|billing| billing.keys(&book_of_types)).collect();
+        let keys: BTreeSet<_> = machines
+            .iter()
+            .flat_map(|billing| billing.keys(&book_of_types))
+            .collect();
         Self::load(conn, &Vec::from_iter(keys), &shapes, since, types).await
     }
 
@@ -52,7 +58,11 @@ impl PriceData {
         types: Vec<InstanceType>,
     ) -> Result<Self> {
         let prices = prices::of_markets(conn, keys, shapes, since).await?;
-        Ok(Self { prices, rules: price_rules::list(conn).await?, types })
+        Ok(Self {
+            prices,
+            rules: price_rules::list(conn).await?,
+            types,
+        })
     }
 
     pub fn book(&self) -> PriceBook<'_> {
@@ -100,13 +110,21 @@ impl Pricing {
         let mut nodes = billed_nodes(conn, cluster, unchanged_until).await?;
         let mut data = price_data(conn, &nodes).await?;
         // What is left of a monthly cap depends on the whole month.
-        if data.prices.iter().any(|sourced| sourced.price.monthly_cap.is_some()) {
+        if data
+            .prices
+            .iter()
+            .any(|sourced| sourced.price.monthly_cap.is_some())
+        {
             for node in &mut nodes {
                 node.span.since = None;
             }
             data = price_data(conn, &nodes).await?;
         }
-        Ok(Self { nodes: nodes.into(), data: Arc::new(data), done: 0 })
+        Ok(Self {
+            nodes: nodes.into(),
+            data: Arc::new(data),
+            done: 0,
+        })
     }
 
     pub async fn next_batch(&mut self) -> Result<Option<Batch>> {
@@ -123,18 +141,28 @@ impl Pricing {
 }
 
 /// Computes on a thread of its own, so that requests and watches go on meanwhile.
-pub async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| Error::WorkerCrashed)
+pub async fn off_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|_| Error::WorkerCrashed)
 }
 
 fn first_batch(nodes: &[BilledNode], book: &PriceBook) -> Batch {
     let now = time::now();
-    let mut batch = Batch { spans: Vec::new(), entries: Entries::default() };
+    let mut batch = Batch {
+        spans: Vec::new(),
+        entries: Entries::default(),
+    };
     for node in nodes {
         batch.spans.push(node.span.clone());
         if let Some(billing) = &node.billing {
             let since = node.span.since.unwrap_or(billing.from);
-            batch.entries.add(&node.owner, billing.stretches(node.owner.cluster, book, since, now));
+            batch.entries.add(
+                &node.owner,
+                billing.stretches(node.owner.cluster, book, since, now),
+            );
             batch.entries.markets.extend(billing.markets());
         }
         if batch.entries.lines.len() >= BATCH_LINES {
@@ -153,7 +181,12 @@ async fn price_data(conn: &mut Conn, nodes: &[BilledNode]) -> Result<PriceData> 
             starts.push(node.span.since.unwrap_or(billing.from));
         }
     }
-    PriceData::of_machines(conn, &machines, starts.into_iter().min().unwrap_or_default()).await
+    PriceData::of_machines(
+        conn,
+        &machines,
+        starts.into_iter().min().unwrap_or_default(),
+    )
+    .await
 }
 
 async fn billed_nodes(
@@ -162,17 +195,42 @@ async fn billed_nodes(
     unchanged_until: &HashMap<NodeId, Option<Time>>,
 ) -> Result<Vec<BilledNode>> {
     let ids: Vec<_> = unchanged_until.keys().map(|id| id.0).collect();
-    let rows = sqlx::query_file!("backend/store/ledger/sql/billed_nodes.sql", &ids).fetch_all(conn).await?;
+    let rows = sqlx::query_file!("backend/store/ledger/sql/billed_nodes.sql", &ids)
+        .fetch_all(conn)
+        .await?;
     let mut nodes = Vec::new();
     for row in rows {
-        let mut attributes = row.labels.as_ref().and_then(Value::as_object).cloned().unwrap_or_default();
+        let mut attributes = row
+            .labels
+            .as_ref()
+            .and_then(Value::as_object)
+            .cloned()
+            .unwrap_or_default();
         attributes.insert("template".to_owned(), json!(row.template));
-        let is_live = row.billing.as_ref().is_some_and(|billing| billing.to.is_none());
+        let is_live = row
+            .billing
+            .as_ref()
+            .is_some_and(|billing| billing.to.is_none());
         let since = unchanged_until.get(&row.id).copied().flatten();
-        let since = since.filter(|since| row.billing.as_ref().is_some_and(|billing| billing.can_resume_at(*since)));
+        let since = since.filter(|since| {
+            row.billing
+                .as_ref()
+                .is_some_and(|billing| billing.can_resume_at(*since))
+        });
         nodes.push(BilledNode {
-            span: Span { node: row.id, since, version: row.version },
-            owner: Owner { cluster, node: Some(row.id), pool_id: row.pool_id, pool: row.pool, is_live, attributes },
+            span: Span {
+                node: row.id,
+                since,
+                version: row.version,
+            },
+            owner: Owner {
+                cluster,
+                node: Some(row.id),
+                pool_id: row.pool_id,
+                pool: row.pool,
+                is_live,
+                attributes,
+            },
             billing: row.billing,
         });
     }

@@ -40,9 +40,17 @@ macro_rules! query_chosen {
 pub(super) use query_chosen;
 
 pub(super) fn parameter(filter: &CostFilter) -> Value {
-    let allowed =
-        |values: &[String]| Value::from_iter(values.iter().map(|value| json!((value != NONE).then_some(value))));
-    filter.iter().map(|(dimension, values)| (dimension.to_string(), allowed(values))).collect()
+    let allowed = |values: &[String]| {
+        Value::from_iter(
+            values
+                .iter()
+                .map(|value| json!((value != NONE).then_some(value))),
+        )
+    };
+    filter
+        .iter()
+        .map(|(dimension, values)| (dimension.to_string(), allowed(values)))
+        .collect()
 }
 
 /// The parts of an answer; past [`MAX_SUMS`], only some of them. It is one statement, so that they fit together.
@@ -98,7 +106,11 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
            SELECT at AS "at!", key AS "key!", currency, rate_seconds, guessed AS "guessed!",
                   nullif(saved, 0) AS saved, billed, node_seconds::bigint AS "node_seconds!", extra_seconds::bigint AS "extra_seconds!"
            FROM (TABLE rolled UNION ALL TABLE on_bills UNION ALL TABLE unrolled) sums LIMIT $11"#,
-        &query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        &query
+            .group_by
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>(),
         query.step.map_or("millennium", |step| step.as_str()),
         range.from,
         range.to,
@@ -126,7 +138,12 @@ pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
             unpriced_seconds: if is_priced { 0 } else { row.node_seconds },
             unpriced_extra_seconds: if is_priced { 0 } else { row.extra_seconds },
         };
-        sums.push(CostSum { at: row.at, group: Arc::clone(&group), currency: row.currency, figures });
+        sums.push(CostSum {
+            at: row.at,
+            group: Arc::clone(&group),
+            currency: row.currency,
+            figures,
+        });
     }
     Ok(sums)
 }

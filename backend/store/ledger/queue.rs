@@ -54,8 +54,12 @@ pub async fn queue_one(conn: &mut Conn) -> Result<bool> {
            ) RETURNING cluster_id"#,
         latest,
     );
-    let Some(cluster) = behind.fetch_optional(&mut *conn).await? else { return Ok(false) };
-    sqlx::query_file!("backend/store/ledger/sql/queue_nodes.sql", cluster, latest).execute(&mut *conn).await?;
+    let Some(cluster) = behind.fetch_optional(&mut *conn).await? else {
+        return Ok(false);
+    };
+    sqlx::query_file!("backend/store/ledger/sql/queue_nodes.sql", cluster, latest)
+        .execute(&mut *conn)
+        .await?;
     let forget = sqlx::query!(
         "DELETE FROM price_changes WHERE number <= (
              SELECT min(coalesce(mark.number, 0)) FROM ledgers LEFT JOIN price_marks mark USING (cluster_id)
@@ -78,9 +82,15 @@ pub async fn queue_capped(conn: &mut Conn) -> Result<()> {
 
 /// Reprices some of the queued nodes, live ones first, if there are any. It makes its own transactions.
 pub async fn reprice_some(conn: &mut Conn) -> Result<bool> {
-    let take = sqlx::query_file_as!(Request, "backend/store/ledger/sql/take_queued.sql", NODES_AT_ONCE);
+    let take = sqlx::query_file_as!(
+        Request,
+        "backend/store/ledger/sql/take_queued.sql",
+        NODES_AT_ONCE
+    );
     let requests = take.fetch_all(&mut *conn).await?;
-    let Some(cluster) = requests.first().map(|request| request.cluster) else { return Ok(false) };
+    let Some(cluster) = requests.first().map(|request| request.cluster) else {
+        return Ok(false);
+    };
 
     let prices_as_of = price_changes::latest(conn).await?;
     let mut pricing = Pricing::load(conn, cluster, &unchanged_until(&requests)).await?;
@@ -97,7 +107,12 @@ pub async fn reprice_some(conn: &mut Conn) -> Result<bool> {
 
     // What was overtaken by a change is tried again at once.
     let ids: Vec<_> = requests.iter().map(|request| request.id).collect();
-    sqlx::query!("UPDATE reprice_queue SET taken_until = '-infinity' WHERE id = ANY($1)", &ids).execute(conn).await?;
+    sqlx::query!(
+        "UPDATE reprice_queue SET taken_until = '-infinity' WHERE id = ANY($1)",
+        &ids
+    )
+    .execute(conn)
+    .await?;
     Ok(true)
 }
 
@@ -115,12 +130,20 @@ fn unchanged_until(requests: &[Request]) -> HashMap<NodeId, Option<Time>> {
 async fn write(conn: &mut Conn, mut batch: Batch, requests: &[Request]) -> Result<()> {
     let current = still_current(conn, &batch.spans).await?;
     batch.spans.retain(|span| current.contains(&span.node));
-    batch.entries.lines.retain(|line| line.node_id.is_some_and(|node| current.contains(&node)));
+    batch
+        .entries
+        .lines
+        .retain(|line| line.node_id.is_some_and(|node| current.contains(&node)));
     lines::store_batch(conn, batch).await?;
 
-    let served = requests.iter().filter(|request| current.contains(&request.node));
+    let served = requests
+        .iter()
+        .filter(|request| current.contains(&request.node));
     let ids: Vec<_> = served.map(|request| request.id).collect();
-    sqlx::query!("DELETE FROM reprice_queue WHERE id = ANY($1)", &ids).execute(conn).await.map(drop)
+    sqlx::query!("DELETE FROM reprice_queue WHERE id = ANY($1)", &ids)
+        .execute(conn)
+        .await
+        .map(drop)
 }
 
 async fn still_current(conn: &mut Conn, spans: &[Span]) -> Result<HashSet<NodeId>> {

@@ -32,13 +32,17 @@ fn spot_price(rate: Decimal, from: Time) -> Price {
 
 /// In a fixed order.
 async fn lines(ledger: &Ledger) -> Vec<Value> {
-    let all = sqlx::query_scalar("SELECT to_jsonb(l) FROM cost_lines l ORDER BY node_id, kind, item, starts_at");
+    let all = sqlx::query_scalar(
+        "SELECT to_jsonb(l) FROM cost_lines l ORDER BY node_id, kind, item, starts_at",
+    );
     all.fetch_all(&ledger.db).await.unwrap()
 }
 
 /// The transaction that wrote each compute line, oldest line first.
 async fn writers(ledger: &Ledger) -> Vec<String> {
-    let all = sqlx::query_scalar("SELECT xmin::text FROM cost_lines WHERE kind = 'compute' ORDER BY starts_at");
+    let all = sqlx::query_scalar(
+        "SELECT xmin::text FROM cost_lines WHERE kind = 'compute' ORDER BY starts_at",
+    );
     all.fetch_all(&ledger.db).await.unwrap()
 }
 
@@ -46,7 +50,12 @@ async fn writers(ledger: &Ledger) -> Vec<String> {
 async fn a_new_price_rewrites_only_the_line_in_which_it_starts() {
     let ledger = Ledger::new().await;
     ledger.see([spot_node("a").seen("10:00")]).await;
-    ledger.import(&[spot_price(dec!(0.03), at("09:00")), spot_price(dec!(0.04), at("11:00"))]).await;
+    ledger
+        .import(&[
+            spot_price(dec!(0.03), at("09:00")),
+            spot_price(dec!(0.04), at("11:00")),
+        ])
+        .await;
     ledger.settle(true).await;
     let before = writers(&ledger).await;
 
@@ -62,7 +71,12 @@ async fn a_price_of_another_region_queues_no_node() {
     let ledger = Ledger::new().await;
     ledger.see([spot_node("a").seen("10:00")]).await;
     ledger.settle(true).await;
-    ledger.import(&[Price { region: "eu-west-1".to_owned(), ..spot_price(dec!(0.03), at("09:00")) }]).await;
+    ledger
+        .import(&[Price {
+            region: "eu-west-1".to_owned(),
+            ..spot_price(dec!(0.03), at("09:00"))
+        }])
+        .await;
     let conn = &mut ledger.db.acquire().await.unwrap();
     assert!(super::queue_one(conn).await.unwrap());
     assert!(!super::reprice_some(conn).await.unwrap());
@@ -72,24 +86,36 @@ async fn a_price_of_another_region_queues_no_node() {
 async fn a_collector_does_not_wait_for_a_change_of_prices_and_its_node_is_not_missed() {
     let ledger = Ledger::new().await;
     let mut change = ledger.db.begin().await.unwrap();
-    let source = store::prices::add_source(&mut change, "own", Some("test")).await.unwrap().id;
-    store::prices::add(&mut change, source, &[spot_price(dec!(0.03), at("09:00"))]).await.unwrap();
+    let source = store::prices::add_source(&mut change, "own", Some("test"))
+        .await
+        .unwrap()
+        .id;
+    store::prices::add(&mut change, source, &[spot_price(dec!(0.03), at("09:00"))])
+        .await
+        .unwrap();
 
     // The limit only turns a wait for ever into a failure.
     let collecting = ledger.see([spot_node("a").seen("10:00")]);
-    tokio::time::timeout(Duration::from_secs(15), collecting).await.unwrap();
+    tokio::time::timeout(Duration::from_secs(15), collecting)
+        .await
+        .unwrap();
     assert_eq!(ledger.nodes().await[0].price_per_hour, None);
 
     change.commit().await.unwrap();
     ledger.settle(true).await;
-    assert_eq!(ledger.nodes().await[0].price_per_hour, Some(dec!(0.03).into()));
+    assert_eq!(
+        ledger.nodes().await[0].price_per_hour,
+        Some(dec!(0.03).into())
+    );
 }
 
 #[tokio::test]
 async fn a_cluster_is_queued_only_when_no_collector_is_still_writing_with_older_prices() {
     let ledger = Ledger::new().await;
     let mut collector = ledger.db.begin().await.unwrap();
-    super::rewrite(&mut collector, ledger.lease.cluster, &[]).await.unwrap();
+    super::rewrite(&mut collector, ledger.lease.cluster, &[])
+        .await
+        .unwrap();
     ledger.import(&[spot_price(dec!(0.03), at("09:00"))]).await;
 
     let conn = &mut ledger.db.acquire().await.unwrap();
@@ -103,19 +129,32 @@ async fn repricing_from_each_change_on_gives_what_pricing_the_whole_life_gives()
     let ledger = Ledger::new().await;
     let random = &mut StdRng::seed_from_u64(0);
     let names = ["a", "b", "c"];
-    ledger.see(names.map(|name| spot_node(name).seen("10:00"))).await;
+    ledger
+        .see(names.map(|name| spot_node(name).seen("10:00")))
+        .await;
     ledger.see([spot_node("c").gone("15:00")]).await;
-    ledger.write(&[Observation::Alive { at: at("20:00") }]).await;
+    ledger
+        .write(&[Observation::Alive { at: at("20:00") }])
+        .await;
     let ids: Vec<_> = ledger.nodes().await.iter().map(|node| node.id.0).collect();
 
     let mut imports = Vec::new();
     for round in 0..40 {
         let from = at("08:00") + TimeDelta::hours(random.random_range(0..14));
         let price = Price {
-            kind: *[PriceKind::List, PriceKind::List, PriceKind::Custom].choose(random).unwrap(),
-            capacity_type: *[CapacityType::Spot, CapacityType::OnDemand].choose(random).unwrap(),
-            zone: [None, Some("us-east-1a"), Some("us-east-1b")].choose(random).unwrap().map(str::to_owned),
-            valid_to: random.random_bool(0.3).then(|| from + TimeDelta::hours(random.random_range(1..5))),
+            kind: *[PriceKind::List, PriceKind::List, PriceKind::Custom]
+                .choose(random)
+                .unwrap(),
+            capacity_type: *[CapacityType::Spot, CapacityType::OnDemand]
+                .choose(random)
+                .unwrap(),
+            zone: [None, Some("us-east-1a"), Some("us-east-1b")]
+                .choose(random)
+                .unwrap()
+                .map(str::to_owned),
+            valid_to: random
+                .random_bool(0.3)
+                .then(|| from + TimeDelta::hours(random.random_range(1..5))),
             monthly_cap: (round == 35).then_some(dec!(0.1).into()),
             ..spot_price(Decimal::new(random.random_range(1..9), 2), from)
         };
@@ -130,7 +169,9 @@ async fn repricing_from_each_change_on_gives_what_pricing_the_whole_life_gives()
         let repriced = lines(&ledger).await;
 
         let mut tx = ledger.db.begin().await.unwrap();
-        super::rewrite(&mut tx, ledger.lease.cluster, &ids).await.unwrap();
+        super::rewrite(&mut tx, ledger.lease.cluster, &ids)
+            .await
+            .unwrap();
         tx.commit().await.unwrap();
         assert_eq!(repriced, lines(&ledger).await, "round {round}");
     }

@@ -46,7 +46,9 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
            WHERE fees_stale OR date_trunc('hour', w.watched_until) > rolled_until
            ORDER BY rolled_until LIMIT 1 FOR NO KEY UPDATE OF l SKIP LOCKED"#
     );
-    let Some(due) = due.fetch_optional(&mut *conn).await? else { return Ok(false) };
+    let Some(due) = due.fetch_optional(&mut *conn).await? else {
+        return Ok(false);
+    };
     fees::rewrite(conn, due.cluster).await?;
     roll_up!(
         "WITH mark AS (SELECT rolled_until FROM ledgers WHERE cluster_id = $1),
@@ -66,11 +68,15 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
 /// Empties the rollups. Queries read the lines until [`advance_one`] has filled them again. Needs a transaction.
 pub async fn rebuild(conn: &mut Conn) -> Result<()> {
     // By itself, so that the deletion sees the rollups of whoever it has waited for.
-    sqlx::query!("SELECT FROM ledgers ORDER BY cluster_id FOR NO KEY UPDATE").execute(&mut *conn).await?;
-    sqlx::query!("WITH emptied AS (DELETE FROM rollups) UPDATE ledgers SET rolled_until = '-infinity'")
-        .execute(conn)
-        .await
-        .map(drop)
+    sqlx::query!("SELECT FROM ledgers ORDER BY cluster_id FOR NO KEY UPDATE")
+        .execute(&mut *conn)
+        .await?;
+    sqlx::query!(
+        "WITH emptied AS (DELETE FROM rollups) UPDATE ledgers SET rolled_until = '-infinity'"
+    )
+    .execute(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn forget_hours(conn: &mut Conn) -> Result<()> {

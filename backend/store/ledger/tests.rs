@@ -35,24 +35,41 @@ struct Life {
 
 impl Life {
     fn plain(from: Time, to: Time) -> Self {
-        Self { number: 0, name: "a.large", bought: CapacityType::OnDemand, pool: "web", team: None, from, to: Some(to) }
+        Self {
+            number: 0,
+            name: "a.large",
+            bought: CapacityType::OnDemand,
+            pool: "web",
+            team: None,
+            from,
+            to: Some(to),
+        }
     }
 
     fn sighting(&self) -> Sighting {
-        let mut node = Snapshot::machine(&format!("n{}", self.number), &format!("i-{}", self.number))
-            .labelled("node.kubernetes.io/instance-type", self.name)
-            .labelled("karpenter.sh/capacity-type", self.bought.as_str())
-            .labelled("karpenter.sh/nodepool", self.pool);
-        node.labels.extend(self.team.map(|team| ("team".to_owned(), team.to_owned())));
+        let mut node =
+            Snapshot::machine(&format!("n{}", self.number), &format!("i-{}", self.number))
+                .labelled("node.kubernetes.io/instance-type", self.name)
+                .labelled("karpenter.sh/capacity-type", self.bought.as_str())
+                .labelled("karpenter.sh/nodepool", self.pool);
+        node.labels
+            .extend(self.team.map(|team| ("team".to_owned(), team.to_owned())));
         node.created_at = self.from;
         let at = self.to.unwrap_or(self.from);
-        Sighting { at, version: at.timestamp() as u64, deleted: self.to.is_some(), ..node.seen("10:00") }
+        Sighting {
+            at,
+            version: at.timestamp() as u64,
+            deleted: self.to.is_some(),
+            ..node.seen("10:00")
+        }
     }
 
     fn value(&self, dimension: &CostDimension) -> Option<String> {
         let value = match dimension {
             CostDimension::Label(_) => self.team?,
-            CostDimension::Attribute(Attribute::Pool | Attribute::PoolName | Attribute::Template) => self.pool,
+            CostDimension::Attribute(
+                Attribute::Pool | Attribute::PoolName | Attribute::Template,
+            ) => self.pool,
             CostDimension::Attribute(Attribute::InstanceType) => self.name,
             CostDimension::Attribute(Attribute::CapacityType) => self.bought.as_str(),
             CostDimension::Attribute(Attribute::Cluster) => "c",
@@ -78,7 +95,10 @@ fn price(name: &str, capacity_type: CapacityType, rate: Decimal, from: Time) -> 
 impl Ledger {
     pub(super) async fn import(&self, prices: &[Price]) -> crate::domain::ids::PriceSourceId {
         let mut tx = self.db.begin().await.unwrap();
-        let source = store::prices::add_source(&mut tx, "own", Some("test")).await.unwrap().id;
+        let source = store::prices::add_source(&mut tx, "own", Some("test"))
+            .await
+            .unwrap()
+            .id;
         store::prices::add(&mut tx, source, prices).await.unwrap();
         tx.commit().await.unwrap();
         source
@@ -95,9 +115,21 @@ impl Ledger {
     async fn costs(&self, query: &CostQuery) -> Vec<Cost> {
         let conn = &mut self.db.acquire().await.unwrap();
         let directory = store::directory::load(conn).await.unwrap();
-        let places = directory.places(&query.values_of(Attribute::Cluster), &query.values_of(Attribute::Pool)).unwrap();
+        let places = directory
+            .places(
+                &query.values_of(Attribute::Cluster),
+                &query.values_of(Attribute::Pool),
+            )
+            .unwrap();
         let sums = super::sums(conn, &query.by_id(&places)).await.unwrap();
-        query.items(sums, &Scope { places, directory, ..Scope::default() })
+        query.items(
+            sums,
+            &Scope {
+                places,
+                directory,
+                ..Scope::default()
+            },
+        )
     }
 }
 
@@ -106,24 +138,45 @@ type Table = BTreeMap<(Time, Vec<Option<String>>), (Option<Money>, i64, i64)>;
 /// Goes through each node and bucket by itself, with no cost line and no rollup.
 fn expected(query: &CostQuery, lives: &[Life], prices: &[Price], watched_until: Time) -> Table {
     let mut sums: BTreeMap<_, (Option<Decimal>, i64, i64)> = BTreeMap::new();
-    let buckets = query.step.map_or(vec![query.range], |step| step.buckets(query.range).collect());
+    let buckets = query.step.map_or(vec![query.range], |step| {
+        step.buckets(query.range).collect()
+    });
     let chosen = lives.iter().filter(|life| {
-        query.filter.iter().all(|(dimension, values)| life.value(dimension).is_some_and(|own| values.contains(&own)))
+        query.filter.iter().all(|(dimension, values)| {
+            life.value(dimension)
+                .is_some_and(|own| values.contains(&own))
+        })
     });
     for (life, bucket) in chosen.flat_map(|life| buckets.iter().map(move |bucket| (life, bucket))) {
-        let own: Vec<_> =
-            prices.iter().filter(|price| price.item == life.name && price.capacity_type == life.bought).collect();
-        let (mut from, to) = (life.from.max(bucket.from), life.to.unwrap_or(watched_until).min(bucket.to));
+        let own: Vec<_> = prices
+            .iter()
+            .filter(|price| price.item == life.name && price.capacity_type == life.bought)
+            .collect();
+        let (mut from, to) = (
+            life.from.max(bucket.from),
+            life.to.unwrap_or(watched_until).min(bucket.to),
+        );
         while from < to {
-            let until = own.iter().map(|price| price.valid_from).filter(|change| *change > from).fold(to, Time::min);
+            let until = own
+                .iter()
+                .map(|price| price.valid_from)
+                .filter(|change| *change > from)
+                .fold(to, Time::min);
             let rate = own
                 .iter()
                 .filter(|price| price.valid_from <= from)
                 .max_by_key(|price| price.valid_from)
                 .map(|price| price.rate.decimal());
             let (sum, seconds) = (
-                sums.entry((bucket.from, query.group_by.iter().map(|dimension| life.value(dimension)).collect()))
-                    .or_default(),
+                sums.entry((
+                    bucket.from,
+                    query
+                        .group_by
+                        .iter()
+                        .map(|dimension| life.value(dimension))
+                        .collect(),
+                ))
+                .or_default(),
                 (until - from).num_seconds(),
             );
             sum.1 += seconds;
@@ -135,7 +188,9 @@ fn expected(query: &CostQuery, lives: &[Life], prices: &[Price], watched_until: 
         }
     }
     sums.into_iter()
-        .map(|(key, (sum, seconds, unpriced))| (key, (sum.map(Money::from_rate_seconds), seconds, unpriced)))
+        .map(|(key, (sum, seconds, unpriced))| {
+            (key, (sum.map(Money::from_rate_seconds), seconds, unpriced))
+        })
         .collect()
 }
 
@@ -147,18 +202,24 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
         let between = |random: &mut StdRng, from: Time, to: Time| {
             from + TimeDelta::seconds(random.random_range(0..=(to - from).num_seconds()))
         };
-        let (names, kinds) = (["a.large", "b.large", "c.large"], [CapacityType::OnDemand, CapacityType::Spot]);
+        let (names, kinds) = (
+            ["a.large", "b.large", "c.large"],
+            [CapacityType::OnDemand, CapacityType::Spot],
+        );
         let (mut lives, mut imports, mut clock) = (Vec::<Life>::new(), Vec::new(), start);
         for round in 0..8 {
             let before = std::mem::replace(
                 &mut clock,
-                start + TimeDelta::days(6 * (round + 1)) - TimeDelta::seconds(random.random_range(0..9_000)),
+                start + TimeDelta::days(6 * (round + 1))
+                    - TimeDelta::seconds(random.random_range(0..9_000)),
             );
             let mut seen = Vec::new();
             for life in lives.iter_mut().filter(|life| life.to.is_none()) {
                 // Its end, or its team, can be learnt long after that time was rolled up.
                 let earliest = life.from.max(before - TimeDelta::days(2)) + TimeDelta::minutes(1);
-                life.to = random.random_bool(0.4).then(|| between(random, earliest, clock));
+                life.to = random
+                    .random_bool(0.4)
+                    .then(|| between(random, earliest, clock));
                 life.team = life.team.or(random.random_bool(0.3).then_some("late"));
                 seen.push(life.sighting());
             }
@@ -171,7 +232,9 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
                     pool: ["web", "batch"].choose(random).unwrap(),
                     team: *[None, Some("red")].choose(random).unwrap(),
                     from,
-                    to: random.random_bool(0.5).then(|| from + TimeDelta::seconds(random.random_range(60..7_000))),
+                    to: random
+                        .random_bool(0.5)
+                        .then(|| from + TimeDelta::seconds(random.random_range(60..7_000))),
                 };
                 seen.push(life.sighting());
                 lives.push(life);
@@ -191,9 +254,13 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
 
             let mut tx = ledger.db.begin().await.unwrap();
             match round {
-                2 => super::set_labels(&mut tx, &["team".to_owned()]).await.unwrap(),
+                2 => super::set_labels(&mut tx, &["team".to_owned()])
+                    .await
+                    .unwrap(),
                 4 => super::rebuild(&mut tx).await.unwrap(),
-                6 => store::prices::delete_source(&mut tx, imports.remove(1).0).await.unwrap(),
+                6 => store::prices::delete_source(&mut tx, imports.remove(1).0)
+                    .await
+                    .unwrap(),
                 _ => {}
             }
             tx.commit().await.unwrap();
@@ -207,23 +274,60 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
             .filter(|dimension| !dimension.is_of_pods())
             .chain([CostDimension::Label("team".to_owned())])
             .collect();
-        for group_by in dimensions.chunks(1).chain(dimensions.chunks(4)).chain([&[][..]]) {
+        for group_by in dimensions
+            .chunks(1)
+            .chain(dimensions.chunks(4))
+            .chain([&[][..]])
+        {
             for step in CostStep::ALL.iter().copied().map(Some).chain([None]) {
-                let from = between(random, start - TimeDelta::days(1), clock - TimeDelta::days(3));
-                let range =
-                    Range { from, to: between(random, from + TimeDelta::seconds(1), clock + TimeDelta::days(9)) };
-                let filtered = dimensions.choose(random).filter(|_| random.random_bool(0.3));
+                let from = between(
+                    random,
+                    start - TimeDelta::days(1),
+                    clock - TimeDelta::days(3),
+                );
+                let range = Range {
+                    from,
+                    to: between(
+                        random,
+                        from + TimeDelta::seconds(1),
+                        clock + TimeDelta::days(9),
+                    ),
+                };
+                let filtered = dimensions
+                    .choose(random)
+                    .filter(|_| random.random_bool(0.3));
                 let filter: CostFilter = filtered
-                    .and_then(|dimension| Some((dimension.clone(), vec![lives[0].value(dimension)?])))
+                    .and_then(|dimension| {
+                        Some((dimension.clone(), vec![lives[0].value(dimension)?]))
+                    })
                     .into_iter()
                     .collect();
-                let query = CostQuery { range, step, group_by: group_by.to_vec(), filter };
+                let query = CostQuery {
+                    range,
+                    step,
+                    group_by: group_by.to_vec(),
+                    filter,
+                };
                 let seconds = |hours: f64| (hours * 3_600.0).round() as i64;
                 // Boot disks have no price here, and only make groups of their own by kind.
-                let of_machines = ledger.costs(&query).await.into_iter().filter(|item| item.node_hours > 0.0);
+                let of_machines = ledger
+                    .costs(&query)
+                    .await
+                    .into_iter()
+                    .filter(|item| item.node_hours > 0.0);
                 let found = of_machines.map(|item| {
-                    let group = group_by.iter().map(|dimension| item.group[&dimension.to_string()].clone()).collect();
-                    ((item.start, group), (item.cost, seconds(item.node_hours), seconds(item.unpriced_hours)))
+                    let group = group_by
+                        .iter()
+                        .map(|dimension| item.group[&dimension.to_string()].clone())
+                        .collect();
+                    (
+                        (item.start, group),
+                        (
+                            item.cost,
+                            seconds(item.node_hours),
+                            seconds(item.unpriced_hours),
+                        ),
+                    )
                 });
                 assert_eq!(
                     found.collect::<Table>(),
@@ -238,40 +342,90 @@ async fn rollups_equal_a_calculation_node_by_node_under_every_grouping_and_step(
 #[tokio::test]
 async fn a_price_that_arrives_late_reaches_the_node_and_the_rollups() {
     let ledger = Ledger::new().await;
-    ledger.see([Life::plain(at("10:00"), at("12:00")).sighting()]).await;
-    ledger.write(&[Observation::Alive { at: at("17:00") + TimeDelta::days(1) }]).await;
+    ledger
+        .see([Life::plain(at("10:00"), at("12:00")).sighting()])
+        .await;
+    ledger
+        .write(&[Observation::Alive {
+            at: at("17:00") + TimeDelta::days(1),
+        }])
+        .await;
     ledger.settle(true).await;
     let query = CostQuery {
-        range: Range { from: at("00:00"), to: time::now() },
+        range: Range {
+            from: at("00:00"),
+            to: time::now(),
+        },
         step: Some(CostStep::Day),
         group_by: Vec::new(),
         filter: CostFilter::new(),
     };
-    let figures =
-        async || ledger.costs(&query).await.iter().map(|item| (item.cost, item.unpriced_hours)).collect::<Vec<_>>();
+    let figures = async || {
+        ledger
+            .costs(&query)
+            .await
+            .iter()
+            .map(|item| (item.cost, item.unpriced_hours))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(figures().await, [(None, 2.0)]);
-    ledger.import(&[price("a.large", CapacityType::OnDemand, dec!(0.21), at("10:00"))]).await;
+    ledger
+        .import(&[price(
+            "a.large",
+            CapacityType::OnDemand,
+            dec!(0.21),
+            at("10:00"),
+        )])
+        .await;
     ledger.settle(false).await;
     assert_eq!(
         (figures().await, ledger.nodes().await[0].cost),
-        (vec![(Some(dec!(0.42).into()), 0.0)], Some(dec!(0.42).into()))
+        (
+            vec![(Some(dec!(0.42).into()), 0.0)],
+            Some(dec!(0.42).into())
+        )
     );
 }
 
 #[tokio::test]
 async fn the_hours_of_a_day_add_up_to_it() {
-    let (ledger, day) = (Ledger::new().await, time::start_of_day(time::now()) - TimeDelta::days(2));
-    ledger.import(&[price("a.large", CapacityType::OnDemand, dec!(0.3264), at("00:00"))]).await;
-    ledger.see([Life::plain(day - TimeDelta::minutes(7), day + TimeDelta::hours(25)).sighting()]).await;
-    ledger.write(&[Observation::Alive { at: time::now() }]).await;
+    let (ledger, day) = (
+        Ledger::new().await,
+        time::start_of_day(time::now()) - TimeDelta::days(2),
+    );
+    ledger
+        .import(&[price(
+            "a.large",
+            CapacityType::OnDemand,
+            dec!(0.3264),
+            at("00:00"),
+        )])
+        .await;
+    ledger
+        .see([Life::plain(day - TimeDelta::minutes(7), day + TimeDelta::hours(25)).sighting()])
+        .await;
+    ledger
+        .write(&[Observation::Alive { at: time::now() }])
+        .await;
     ledger.settle(true).await;
     for (step, buckets) in [(CostStep::Day, 1), (CostStep::Hour, 24)] {
-        let range = Range { from: day, to: day + TimeDelta::days(1) };
-        let items =
-            ledger.costs(&CostQuery { range, step: Some(step), group_by: Vec::new(), filter: CostFilter::new() }).await;
-        let (cost, hours) = items.iter().fold((Decimal::ZERO, 0.0), |(cost, hours), item| {
-            (cost + item.cost.unwrap().decimal(), hours + item.node_hours)
-        });
+        let range = Range {
+            from: day,
+            to: day + TimeDelta::days(1),
+        };
+        let items = ledger
+            .costs(&CostQuery {
+                range,
+                step: Some(step),
+                group_by: Vec::new(),
+                filter: CostFilter::new(),
+            })
+            .await;
+        let (cost, hours) = items
+            .iter()
+            .fold((Decimal::ZERO, 0.0), |(cost, hours), item| {
+                (cost + item.cost.unwrap().decimal(), hours + item.node_hours)
+            });
         assert_eq!((items.len(), cost, hours), (buckets, dec!(7.8336), 24.0));
     }
 }

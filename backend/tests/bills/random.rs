@@ -35,7 +35,10 @@ impl Delivery {
         let mut rows = Vec::new();
         let how_many = random.random_range(1..=3);
         for sub_account in SUB_ACCOUNTS.sample(random, how_many) {
-            let mut statement = Statement { days: random.random_range(1..=4), cost: 0 };
+            let mut statement = Statement {
+                days: random.random_range(1..=4),
+                cost: 0,
+            };
             for day in 1..=statement.days {
                 for resource in [&format!("i-{sub_account}"), "logs", "images"] {
                     let cost = random.random_range(1..1_000);
@@ -47,11 +50,20 @@ impl Delivery {
         }
         rows.shuffle(random);
         let rows_in_a_part = rows.len().div_ceil(random.random_range(1..=3));
-        Self { name, statements, files: rows.chunks(rows_in_a_part).map(export).collect(), bills: Vec::new() }
+        Self {
+            name,
+            statements,
+            files: rows.chunks(rows_in_a_part).map(export).collect(),
+            bills: Vec::new(),
+        }
     }
 
     fn query(&self, may_drop: bool) -> String {
-        format!("delivery={}&parts={}&replace={may_drop}", self.name, self.files.len())
+        format!(
+            "delivery={}&parts={}&replace={may_drop}",
+            self.name,
+            self.files.len()
+        )
     }
 }
 
@@ -61,17 +73,28 @@ struct Model(Vec<Delivery>);
 
 impl Model {
     fn newest(&self, sub_account: &str) -> Option<&Statement> {
-        self.0.iter().rev().find_map(|delivery| delivery.statements.get(sub_account))
+        self.0
+            .iter()
+            .rev()
+            .find_map(|delivery| delivery.statements.get(sub_account))
     }
 
     fn total(&self) -> String {
-        let newest = SUB_ACCOUNTS.iter().filter_map(|sub_account| self.newest(sub_account));
-        newest.map(|statement| statement.cost).sum::<u32>().to_string()
+        let newest = SUB_ACCOUNTS
+            .iter()
+            .filter_map(|sub_account| self.newest(sub_account));
+        newest
+            .map(|statement| statement.cost)
+            .sum::<u32>()
+            .to_string()
     }
 
     fn would_lose_days_to(&self, delivery: &Delivery) -> bool {
         let mut statements = delivery.statements.iter();
-        statements.any(|(sub_account, new)| self.newest(sub_account).is_some_and(|old| old.days > new.days))
+        statements.any(|(sub_account, new)| {
+            self.newest(sub_account)
+                .is_some_and(|old| old.days > new.days)
+        })
     }
 }
 
@@ -79,8 +102,15 @@ async fn send(server: &Server, model: &mut Model, mut delivery: Delivery, may_dr
     let query = delivery.query(may_drop);
     let (last, others) = delivery.files.split_last().unwrap();
     for file in others {
-        delivery.bills.push(import(server, &query, file.clone()).await.json(201));
-        assert_eq!(total(server).await, model.total(), "between the parts of {}", delivery.name);
+        delivery
+            .bills
+            .push(import(server, &query, file.clone()).await.json(201));
+        assert_eq!(
+            total(server).await,
+            model.total(),
+            "between the parts of {}",
+            delivery.name
+        );
     }
     let reply = import(server, &query, last.clone()).await;
     if model.would_lose_days_to(&delivery) && !may_drop {
@@ -98,7 +128,11 @@ async fn the_total_is_always_that_of_the_newest_delivery_of_each_sub_account() {
         let random = &mut StdRng::seed_from_u64(seed);
         let mut model = Model::default();
         for step in 0..30 {
-            let action = if model.0.is_empty() { 0 } else { random.random_range(0..10) };
+            let action = if model.0.is_empty() {
+                0
+            } else {
+                random.random_range(0..10)
+            };
             match action {
                 0..6 => {
                     let delivery = Delivery::random(random, format!("run-{step}"));
@@ -117,7 +151,11 @@ async fn the_total_is_always_that_of_the_newest_delivery_of_each_sub_account() {
                     }
                 }
             }
-            assert_eq!(total(&server).await, model.total(), "seed {seed}, step {step}");
+            assert_eq!(
+                total(&server).await,
+                model.total(),
+                "seed {seed}, step {step}"
+            );
         }
         for bill in server.list("/bills").await {
             delete(&server, &bill).await;

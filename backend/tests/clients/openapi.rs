@@ -12,8 +12,14 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_d
     let server = Server::start(DEMO).await;
     // With made-up ids it would see only 404s.
     let template = &server.list("/templates?kind=NodePool").await[0];
-    let preview = server.send("POST", "/previews", json!({"template": template["id"]})).await.json(201);
-    let (node, pool) = (&server.list("/nodes?state=ended").await[0], &server.list("/pools").await[0]);
+    let preview = server
+        .send("POST", "/previews", json!({"template": template["id"]}))
+        .await
+        .json(201);
+    let (node, pool) = (
+        &server.list("/nodes?state=ended").await[0],
+        &server.list("/pools").await[0],
+    );
     let known = [
         ("nodes", &node["id"]),
         ("pools", &pool["id"]),
@@ -24,11 +30,23 @@ async fn schemathesis_finds_no_server_error_and_no_reply_that_departs_from_the_d
     let settings = known.map(|(list, id)| {
         format!("[[operations]]\ninclude-path-regex = '^/api/v1/{list}/[{{]id'\nexclude-method = 'DELETE'\nparameters = {{ 'path.id' = {id} }}\n")
     });
-    std::fs::write(server.home.path().join("schemathesis.toml"), settings.concat()).unwrap();
+    std::fs::write(
+        server.home.path().join("schemathesis.toml"),
+        settings.concat(),
+    )
+    .unwrap();
 
     let mut run = tool("schemathesis");
-    run.current_dir(server.home.path()).args(["run", &format!("{}/api/openapi.json", server.base)]);
-    run.args(["-H", &format!("Authorization: Bearer {ADMIN_TOKEN}"), "--phases", "examples,fuzzing", "--seed", "1"]);
+    run.current_dir(server.home.path())
+        .args(["run", &format!("{}/api/openapi.json", server.base)]);
+    run.args([
+        "-H",
+        &format!("Authorization: Bearer {ADMIN_TOKEN}"),
+        "--phases",
+        "examples,fuzzing",
+        "--seed",
+        "1",
+    ]);
     run.args([
         "--max-examples",
         &std::env::var("FUZZ_EXAMPLES").unwrap_or("8".to_owned()),
@@ -49,7 +67,10 @@ async fn a_generated_client_lists_nodes_and_previews_a_template() {
     // It warns of CSV bodies, which it cannot send; each of those routes also takes bytes.
     let mut document = server.page("/api/openapi.json").await.json(200);
     for item in document["paths"].as_object_mut().unwrap().values_mut() {
-        if let Some(bodies) = item.pointer_mut("/post/requestBody/content").and_then(|bodies| bodies.as_object_mut()) {
+        if let Some(bodies) = item
+            .pointer_mut("/post/requestBody/content")
+            .and_then(|bodies| bodies.as_object_mut())
+        {
             bodies.remove("text/csv");
         }
     }
@@ -67,6 +88,8 @@ async fn a_generated_client_lists_nodes_and_previews_a_template() {
     ]);
     output_of(generate.arg(server.home.path().join("ledger"))).await;
     let mut python = tool("python");
-    python.arg(project("backend/tests/clients/generated.py")).args([&server.base, ADMIN_TOKEN]);
+    python
+        .arg(project("backend/tests/clients/generated.py"))
+        .args([&server.base, ADMIN_TOKEN]);
     output_of(python.env("PYTHONPATH", server.home.path())).await;
 }

@@ -11,8 +11,7 @@ use super::{
 };
 use crate::support::{M5_LARGE, Rig, Server, assert_has};
 
-const SHORTAGE: &str =
-    "We currently do not have sufficient m5.large capacity in the Availability Zone you requested (us-east-1b).";
+const SHORTAGE: &str = "We currently do not have sufficient m5.large capacity in the Availability Zone you requested (us-east-1b).";
 
 pub fn account(key: &str, regions: &[&str]) -> Value {
     let credentials = json!({"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": "secret"});
@@ -21,9 +20,19 @@ pub fn account(key: &str, regions: &[&str]) -> Value {
 
 /// A member of the node group `web` of the EKS cluster `rig`, launched 10 hours ago.
 fn instance(id: &str, zone: &'static str) -> Instance {
-    let tags =
-        vec![("aws:autoscaling:groupName", "eks-web"), ("eks:cluster-name", "rig"), ("eks:nodegroup-name", "web")];
-    Instance { id: id.to_owned(), zone, state: "running", launched_minutes_ago: 600, tags, ..Instance::default() }
+    let tags = vec![
+        ("aws:autoscaling:groupName", "eks-web"),
+        ("eks:cluster-name", "rig"),
+        ("eks:nodegroup-name", "web"),
+    ];
+    Instance {
+        id: id.to_owned(),
+        zone,
+        state: "running",
+        launched_minutes_ago: 600,
+        tags,
+        ..Instance::default()
+    }
 }
 
 fn node_group(name: &str, max: i64) -> Value {
@@ -33,8 +42,19 @@ fn node_group(name: &str, max: i64) -> Value {
     })
 }
 
-fn activity(description: &str, status: &'static str, words: &'static str, minutes_ago: i64) -> Activity {
-    Activity { group: "eks-web", description: description.to_owned(), status, words, minutes_ago }
+fn activity(
+    description: &str,
+    status: &'static str,
+    words: &'static str,
+    minutes_ago: i64,
+) -> Activity {
+    Activity {
+        group: "eks-web",
+        description: description.to_owned(),
+        status,
+        words,
+        minutes_ago,
+    }
 }
 
 fn home(aws: &mut Aws) -> &mut Region {
@@ -46,24 +66,56 @@ fn home(aws: &mut Aws) -> &mut Region {
 async fn start(prepare: impl FnOnce(&mut Region)) -> (Served<Aws>, Rig, Server) {
     let mut model = Aws::default();
     *home(&mut model) = Region {
-        instances: vec![Instance { launched_minutes_ago: 3, ..instance("i-joined", "us-east-1a") }],
-        groups: ["eks-web", "eks-gpu", "other"].map(|name| Group { name, min: 0, max: 1 }).into(),
-        node_groups: vec![node_group("web", 5), node_group("gpu", 2), node_group("arm", 3)],
+        instances: vec![Instance {
+            launched_minutes_ago: 3,
+            ..instance("i-joined", "us-east-1a")
+        }],
+        groups: ["eks-web", "eks-gpu", "other"]
+            .map(|name| Group {
+                name,
+                min: 0,
+                max: 1,
+            })
+            .into(),
+        node_groups: vec![
+            node_group("web", 5),
+            node_group("gpu", 2),
+            node_group("arm", 3),
+        ],
         ..Region::default()
     };
     prepare(home(&mut model));
-    model.region("one", "eu-west-1").instances.push(instance("i-namesake", "eu-west-1a"));
-    model.region("one", "eu-west-1").node_groups.push(node_group("web", 99));
-    model.region("two", "us-east-1").instances.push(Instance { tags: Vec::new(), ..instance("i-guest", "us-east-1b") });
+    model
+        .region("one", "eu-west-1")
+        .instances
+        .push(instance("i-namesake", "eu-west-1a"));
+    model
+        .region("one", "eu-west-1")
+        .node_groups
+        .push(node_group("web", 99));
+    model.region("two", "us-east-1").instances.push(Instance {
+        tags: Vec::new(),
+        ..instance("i-guest", "us-east-1b")
+    });
 
     let (aws, rig) = tokio::join!(Served::start(model), Rig::start());
-    aws.fail_once("/?Action=DescribeAutoScalingGroups", 400, "<Code>Throttling</Code>");
-    rig.create(&bare_node("joined", "aws:///us-east-1a/i-joined")).await;
-    rig.create(&bare_node("guest", "aws:///us-east-1b/i-guest")).await;
+    aws.fail_once(
+        "/?Action=DescribeAutoScalingGroups",
+        400,
+        "<Code>Throttling</Code>",
+    );
+    rig.create(&bare_node("joined", "aws:///us-east-1a/i-joined"))
+        .await;
+    rig.create(&bare_node("guest", "aws:///us-east-1b/i-guest"))
+        .await;
     let server = Server::watching(&rig, &["--aws-endpoint-url", &aws.url]).await;
     server.import_prices(M5_LARGE).await;
-    server.add_account("one", account("one", &["us-east-1", "eu-west-1"])).await;
-    server.add_account("two", account("two", &["us-east-1"])).await;
+    server
+        .add_account("one", account("one", &["us-east-1", "eu-west-1"]))
+        .await;
+    server
+        .add_account("two", account("two", &["us-east-1"]))
+        .await;
     (aws, rig, server)
 }
 
@@ -71,14 +123,27 @@ async fn start(prepare: impl FnOnce(&mut Region)) -> (Served<Aws>, Rig, Server) 
 #[ignore = "needs control-plane"]
 async fn aws_gives_machines_that_never_joined_with_their_disks_even_if_auto_mode_hides_them() {
     let (aws, _rig, server) = start(|region| {
-        let tags = vec![("eks:eks-cluster-name", "rig"), ("eks:kubernetes-node-pool-name", "general")];
+        let tags = vec![
+            ("eks:eks-cluster-name", "rig"),
+            ("eks:kubernetes-node-pool-name", "general"),
+        ];
         region.instances.push(instance("i-stray", "us-east-1b"));
-        region.instances.push(Instance { is_managed: true, tags, ..instance("i-auto", "us-east-1b") });
+        region.instances.push(Instance {
+            is_managed: true,
+            tags,
+            ..instance("i-auto", "us-east-1b")
+        });
     })
     .await;
 
-    assert_eq!(server.node_names("state=all").await, ["guest", "i-auto", "i-stray", "joined"]);
-    assert_has(&server.receipt("guest").await, json!({"instance_type": "m5.large", "zone": "us-east-1b"}));
+    assert_eq!(
+        server.node_names("state=all").await,
+        ["guest", "i-auto", "i-stray", "joined"]
+    );
+    assert_has(
+        &server.receipt("guest").await,
+        json!({"instance_type": "m5.large", "zone": "us-east-1b"}),
+    );
     assert_has(
         &server.receipt("i-auto").await,
         json!({"provisioner": "eks-auto", "pool": "general", "trouble": "stuck"}),
@@ -87,11 +152,27 @@ async fn aws_gives_machines_that_never_joined_with_their_disks_even_if_auto_mode
     for name in ["joined", "i-auto"] {
         assert_eq!(server.disks(name).await, json!([["gp3", 20]]));
     }
-    assert_eq!(server.bounds().await, json!([["arm", 0, 3], ["general", null, null], ["gpu", 0, 2], ["web", 0, 5]]));
+    assert_eq!(
+        server.bounds().await,
+        json!([
+            ["arm", 0, 3],
+            ["general", null, null],
+            ["gpu", 0, 2],
+            ["web", 0, 5]
+        ])
+    );
 
     // A list that fails, or comes in another form, ends nothing.
-    aws.reply("/?Action=DescribeInstances&Version=2016-11-15&NextToken=2", 200, "<Response/>");
-    assert!(json!(server.run_jobs().await).to_string().contains("has no reservationSet"));
+    aws.reply(
+        "/?Action=DescribeInstances&Version=2016-11-15&NextToken=2",
+        200,
+        "<Response/>",
+    );
+    assert!(
+        json!(server.run_jobs().await)
+            .to_string()
+            .contains("has no reservationSet")
+    );
     assert_eq!(server.list("/nodes").await.len(), 4);
 }
 
@@ -101,8 +182,13 @@ async fn each_state_of_an_aws_instance_is_billed_as_aws_bills_it() {
     const ENDED: [&str; 4] = ["shutting-down", "stopped", "stopping", "terminated"];
     let (aws, _rig, server) = start(|region| {
         for state in ENDED.into_iter().chain(["pending", "unheard-of"]) {
-            region.instances.push(instance(&format!("i-seen-{state}"), "us-east-1a"));
-            region.instances.push(Instance { state, ..instance(&format!("i-found-{state}"), "us-east-1b") });
+            region
+                .instances
+                .push(instance(&format!("i-seen-{state}"), "us-east-1a"));
+            region.instances.push(Instance {
+                state,
+                ..instance(&format!("i-found-{state}"), "us-east-1b")
+            });
         }
     })
     .await;
@@ -121,11 +207,19 @@ async fn each_state_of_an_aws_instance_is_billed_as_aws_bills_it() {
 
     assert_eq!(server.node_names("state=all&q=found").await, [""; 0]);
     assert_eq!(server.node_names("q=seen").await, ["i-seen-unheard-of"]);
-    assert!(server.accounts_page().await.contains("2 instances does not say whether it runs (unheard-of)"));
+    assert!(
+        server
+            .accounts_page()
+            .await
+            .contains("2 instances does not say whether it runs (unheard-of)")
+    );
     for state in ENDED {
         let name = format!("i-seen-{state}");
         let node = server.receipt(&name).await;
-        assert_has(&node, json!({"ended_at": minutes_ago(60), "end_cause": {"kind": "never-registered"}}));
+        assert_has(
+            &node,
+            json!({"ended_at": minutes_ago(60), "end_cause": {"kind": "never-registered"}}),
+        );
         assert_eq!(billed_seconds(&node), 9 * HOUR, "{state}");
         assert_eq!(server.disks(&name).await, json!([["gp3", 20]]), "{state}");
     }
@@ -138,15 +232,41 @@ async fn activities_give_causes_and_failures_and_are_asked_for_from_a_mark() {
         let refresh = "An instance was taken out of service in response to an instance refresh.";
         let growth = "An instance was started, increasing the capacity from 0 to 1.";
         region.activities = vec![
-            activity("Terminating EC2 instance: i-hooked", "MidLifecycleAction", "", 25 * 60),
-            activity("Terminating EC2 instance: i-joined", "InProgress", refresh, 1),
-            activity("Launching a new EC2 instance: i-slow", "MidLifecycleAction", "", 120),
-            activity("Launching a new EC2 instance: i-joined", "Successful", growth, 3),
-            Activity { group: "eks-gpu", ..activity("Launching a new EC2 instance.", "Failed", SHORTAGE, 10) },
+            activity(
+                "Terminating EC2 instance: i-hooked",
+                "MidLifecycleAction",
+                "",
+                25 * 60,
+            ),
+            activity(
+                "Terminating EC2 instance: i-joined",
+                "InProgress",
+                refresh,
+                1,
+            ),
+            activity(
+                "Launching a new EC2 instance: i-slow",
+                "MidLifecycleAction",
+                "",
+                120,
+            ),
+            activity(
+                "Launching a new EC2 instance: i-joined",
+                "Successful",
+                growth,
+                3,
+            ),
+            Activity {
+                group: "eks-gpu",
+                ..activity("Launching a new EC2 instance.", "Failed", SHORTAGE, 10)
+            },
         ];
     })
     .await;
-    assert_has(&server.list("/failures").await[0], json!({"kind": "no-capacity", "zone": "us-east-1b", "pool": "gpu"}));
+    assert_has(
+        &server.list("/failures").await[0],
+        json!({"kind": "no-capacity", "zone": "us-east-1b", "pool": "gpu"}),
+    );
 
     // The mark waits for the launch that is still open, so its outcome is seen.
     server.run_jobs().await;
@@ -156,15 +276,23 @@ async fn activities_give_causes_and_failures_and_are_asked_for_from_a_mark() {
 
     let earlier_requests = aws.requests().len();
     server.run_jobs().await;
-    for request in aws.requests()[earlier_requests..].iter().filter(|request| request.contains("ScalingActivities")) {
-        let since = request.split("Values.member.1=").nth(1).unwrap().replace("%3A", ":");
+    for request in aws.requests()[earlier_requests..]
+        .iter()
+        .filter(|request| request.contains("ScalingActivities"))
+    {
+        let since = request
+            .split("Values.member.1=")
+            .nth(1)
+            .unwrap()
+            .replace("%3A", ":");
         assert!(since > minutes_ago(31), "{request}");
     }
 
     rig.delete(&bare_node("joined", "")).await;
-    let ended = server.await_node("joined", |node| node["ended_at"].is_string()).await;
-    let causes =
-        json!({"start_cause": {"kind": "scale-up"}, "end_cause": {"kind": "rollout", "certainty": "observed"}});
+    let ended = server
+        .await_node("joined", |node| node["ended_at"].is_string())
+        .await;
+    let causes = json!({"start_cause": {"kind": "scale-up"}, "end_cause": {"kind": "rollout", "certainty": "observed"}});
     assert_has(&ended, causes);
 }
 
@@ -173,15 +301,24 @@ async fn activities_give_causes_and_failures_and_are_asked_for_from_a_mark() {
 async fn a_missing_aws_permission_turns_off_only_its_own_feature_and_is_named() {
     let (aws, _rig, server) = start(|region| {
         region.denied = vec!["DescribeVolumes", "DescribeScalingActivities"];
-        region.activities.push(activity("Launching a new EC2 instance.", "Failed", SHORTAGE, 120));
+        region.activities.push(activity(
+            "Launching a new EC2 instance.",
+            "Failed",
+            SHORTAGE,
+            120,
+        ));
     })
     .await;
     server.run_jobs().await;
-    assert_has(&server.receipt("joined").await, json!({"instance_type": "m5.large", "pool": "web"}));
+    assert_has(
+        &server.receipt("joined").await,
+        json!({"instance_type": "m5.large", "pool": "web"}),
+    );
     assert_eq!(server.disks("joined").await, Value::Null);
     let page = server.accounts_page().await;
     assert!(
-        page.contains("need ec2:DescribeVolumes") && page.contains("need autoscaling:DescribeScalingActivities"),
+        page.contains("need ec2:DescribeVolumes")
+            && page.contains("need autoscaling:DescribeScalingActivities"),
         "{page}"
     );
 
@@ -195,5 +332,8 @@ async fn a_missing_aws_permission_turns_off_only_its_own_feature_and_is_named() 
     aws.reply("/clusters", 403, "");
     server.run_jobs().await;
     assert_eq!(server.disks("joined").await, json!([["gp3", 20]]));
-    assert_eq!(server.bounds().await, json!([["arm", 0, 3], ["gpu", 0, 2], ["web", 0, 5]]));
+    assert_eq!(
+        server.bounds().await,
+        json!([["arm", 0, 3], ["gpu", 0, 2], ["web", 0, 5]])
+    );
 }

@@ -15,17 +15,26 @@ const TYPES: [&str; 4] = ["c5.large", "c5.xlarge", "m5.large", "m5.xlarge"];
 
 async fn add_spot_node(rig: &Rig, instance_type: &str, zone: &str) {
     let labels = json!({"node.kubernetes.io/instance-type": instance_type, "node.kubernetes.io/lifecycle": "spot"});
-    rig.create(&objects::node_in(&format!("{instance_type}-{zone}"), zone, labels)).await;
+    rig.create(&objects::node_in(
+        &format!("{instance_type}-{zone}"),
+        zone,
+        labels,
+    ))
+    .await;
 }
 
 /// How many times the history was asked for, not counting further pages.
 fn calls(aws: &Served<Aws>) -> usize {
-    let is_call = |request: &&String| request.contains("DescribeSpotPriceHistory") && !request.contains("NextToken");
+    let is_call = |request: &&String| {
+        request.contains("DescribeSpotPriceHistory") && !request.contains("NextToken")
+    };
     aws.requests().iter().filter(is_call).count()
 }
 
 fn history_job(jobs: Vec<Value>) -> Value {
-    jobs.into_iter().find(|job| job["kind"] == "aws-spot-history").unwrap()
+    jobs.into_iter()
+        .find(|job| job["kind"] == "aws-spot-history")
+        .unwrap()
 }
 
 #[tokio::test]
@@ -33,10 +42,17 @@ fn history_job(jobs: Vec<Value>) -> Value {
 async fn spot_history_takes_one_call_for_many_types_and_outlasts_a_bad_one() {
     let mut model = Aws::default();
     for name in TYPES.into_iter().chain(["r5.large"]) {
-        for (zone, price, minutes_ago) in
-            [("us-east-1a", "0.09", 120), ("us-east-1a", "0.03", 60), ("us-east-1b", "0.04", 60)]
-        {
-            let change = SpotPrice { instance_type: name.to_owned(), zone, price, minutes_ago };
+        for (zone, price, minutes_ago) in [
+            ("us-east-1a", "0.09", 120),
+            ("us-east-1a", "0.03", 60),
+            ("us-east-1b", "0.04", 60),
+        ] {
+            let change = SpotPrice {
+                instance_type: name.to_owned(),
+                zone,
+                price,
+                minutes_ago,
+            };
             model.region("good", "us-east-1").spot_prices.push(change);
         }
     }
@@ -46,9 +62,19 @@ async fn spot_history_takes_one_call_for_many_types_and_outlasts_a_bad_one() {
     }
     add_spot_node(&rig, "m5.large", "us-east-1b").await;
     let server = Server::watching(&rig, &["--aws-endpoint-url", &aws.url]).await;
-    server.add_account("b-good", account("good", &["us-east-1"])).await;
-    server.await_node("c5.xlarge-us-east-1a", |node| node["price_per_hour"] == "0.03").await;
-    server.await_node("m5.large-us-east-1b", |node| node["price_per_hour"] == "0.04").await;
+    server
+        .add_account("b-good", account("good", &["us-east-1"]))
+        .await;
+    server
+        .await_node("c5.xlarge-us-east-1a", |node| {
+            node["price_per_hour"] == "0.03"
+        })
+        .await;
+    server
+        .await_node("m5.large-us-east-1b", |node| {
+            node["price_per_hour"] == "0.04"
+        })
+        .await;
     assert_eq!(calls(&aws), 1);
 
     // One label that is no instance type costs the others nothing.
@@ -56,27 +82,57 @@ async fn spot_history_takes_one_call_for_many_types_and_outlasts_a_bad_one() {
     add_spot_node(&rig, "r5.large", "us-east-1a").await;
     server.receipt("r5.large-us-east-1a").await;
     let job = history_job(server.run_jobs().await);
-    assert!(job["message"].as_str().unwrap().contains("b-good: 1 of 6 types were not fetched"), "{job}");
-    server.await_node("r5.large-us-east-1a", |node| node["price_per_hour"] == "0.03").await;
+    assert!(
+        job["message"]
+            .as_str()
+            .unwrap()
+            .contains("b-good: 1 of 6 types were not fetched"),
+        "{job}"
+    );
+    server
+        .await_node("r5.large-us-east-1a", |node| {
+            node["price_per_hour"] == "0.03"
+        })
+        .await;
 }
 
 #[tokio::test]
 #[ignore = "needs control-plane"]
 async fn spot_history_comes_from_the_next_account_if_one_is_refused() {
     let mut model = Aws::default();
-    model.region("limited", "us-east-1").denied.push("DescribeSpotPriceHistory");
-    let change = SpotPrice { instance_type: "m5.large".to_owned(), zone: "us-east-1a", price: "0.03", minutes_ago: 60 };
+    model
+        .region("limited", "us-east-1")
+        .denied
+        .push("DescribeSpotPriceHistory");
+    let change = SpotPrice {
+        instance_type: "m5.large".to_owned(),
+        zone: "us-east-1a",
+        price: "0.03",
+        minutes_ago: 60,
+    };
     model.region("good", "us-east-1").spot_prices.push(change);
     let (aws, rig) = tokio::join!(Served::start(model), Rig::start());
     add_spot_node(&rig, "m5.large", "us-east-1a").await;
     let server = Server::watching(&rig, &["--aws-endpoint-url", &aws.url]).await;
-    server.add_account("a-limited", account("limited", &["us-east-1"])).await;
-    server.add_account("b-good", account("good", &["us-east-1"])).await;
+    server
+        .add_account("a-limited", account("limited", &["us-east-1"]))
+        .await;
+    server
+        .add_account("b-good", account("good", &["us-east-1"]))
+        .await;
 
     let job = history_job(server.run_jobs().await);
     assert!(
-        job["failures"] == 0 && job["warnings"][0].as_str().unwrap().starts_with("With the account a-limited"),
+        job["failures"] == 0
+            && job["warnings"][0]
+                .as_str()
+                .unwrap()
+                .starts_with("With the account a-limited"),
         "{job}"
     );
-    server.await_node("m5.large-us-east-1a", |node| node["price_per_hour"] == "0.03").await;
+    server
+        .await_node("m5.large-us-east-1a", |node| {
+            node["price_per_hour"] == "0.03"
+        })
+        .await;
 }

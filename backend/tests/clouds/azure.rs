@@ -90,7 +90,8 @@ fn refused(mut machine: Value, code: &str) -> Value {
 /// A running machine of a cluster in West Europe, which has the same name and is not watched.
 fn abroad(subscription: &str) -> Value {
     let mut machine = single("abroad", "1", "running");
-    let compute = format!("/subscriptions/{subscription}/resourceGroups/MC_west/providers/Microsoft.Compute");
+    let compute =
+        format!("/subscriptions/{subscription}/resourceGroups/MC_west/providers/Microsoft.Compute");
     machine["id"] = format!("{compute}/virtualMachines/abroad").into();
     machine["location"] = "westeurope".into();
     machine
@@ -112,14 +113,28 @@ async fn start(machines: Vec<Value>) -> (Served<Azure>, Rig, Server) {
         machines: [vec![member(0, "joined"), abroad("one")], machines].concat(),
         denied: Vec::new(),
     };
-    model.subscription("two").clusters.push(cluster("two", "west", "Premium"));
+    model
+        .subscription("two")
+        .clusters
+        .push(cluster("two", "west", "Premium"));
     model.subscription("two").machines.push(abroad("two"));
 
     let (azure, rig) = tokio::join!(Served::start(model), Rig::start());
-    azure.fail_once("/subscriptions/one/providers/Microsoft.Compute/virtualMachines", 429, "");
-    let provider_id = format!("azure://{}", member(0, "joined")["id"].as_str().unwrap().to_lowercase());
+    azure.fail_once(
+        "/subscriptions/one/providers/Microsoft.Compute/virtualMachines",
+        429,
+        "",
+    );
+    let provider_id = format!(
+        "azure://{}",
+        member(0, "joined")["id"].as_str().unwrap().to_lowercase()
+    );
     rig.create(&bare_node("joined", &provider_id)).await;
-    let server = Server::watching(&rig, &["--azure-url", &azure.url, "--azure-login-url", &azure.url]).await;
+    let server = Server::watching(
+        &rig,
+        &["--azure-url", &azure.url, "--azure-login-url", &azure.url],
+    )
+    .await;
     server.add_account("one", account("one")).await;
     server.add_account("two", account("two")).await;
     (azure, rig, server)
@@ -133,18 +148,35 @@ async fn azure_gives_the_machines_pools_failures_and_tier_of_a_subscription_in_t
         refused(member(2, "refused-member"), "AllocationFailed"),
         single("alone", "2", "running"),
         refused(single("refused-alone", "1", ""), "ZonalAllocationFailed"),
-        refused(in_flexible_set(single("refused-flexible", "1", "")), "QuotaExceeded"),
+        refused(
+            in_flexible_set(single("refused-flexible", "1", "")),
+            "QuotaExceeded",
+        ),
     ])
     .await;
 
     let facts = json!({"instance_type": "Standard_D2s_v3", "capacity_type": "spot", "pool": "web", "zone": "eastus-1"});
     assert_has(&server.receipt("joined").await, facts);
     assert_eq!(server.list("/instance-types?cloud=azure").await.len(), 2);
-    assert_eq!(server.node_names("state=all").await, ["alone", "joined", "stray"]);
-    assert_eq!(server.disks("joined").await, json!([["Premium_LRS", 128], ["StandardSSD_LRS", 64]]));
+    assert_eq!(
+        server.node_names("state=all").await,
+        ["alone", "joined", "stray"]
+    );
+    assert_eq!(
+        server.disks("joined").await,
+        json!([["Premium_LRS", 128], ["StandardSSD_LRS", 64]])
+    );
     assert_eq!(server.disks("alone").await, json!([]));
-    assert_eq!(server.failures().await, ["flex quota", "general no-capacity", "web no-capacity"]);
-    let bounds = json!([["flex", 2, 2], ["general", null, null], ["single", 0, 0], ["web", 1, 9]]);
+    assert_eq!(
+        server.failures().await,
+        ["flex quota", "general no-capacity", "web no-capacity"]
+    );
+    let bounds = json!([
+        ["flex", 2, 2],
+        ["general", null, null],
+        ["single", 0, 0],
+        ["web", 1, 9]
+    ]);
     assert_eq!(server.bounds().await, bounds);
 
     server.run_jobs().await;
@@ -155,38 +187,73 @@ async fn azure_gives_the_machines_pools_failures_and_tier_of_a_subscription_in_t
     azure.change(|azure| home(azure).denied.push("managedClusters"));
     server.run_jobs().await;
     assert_eq!(server.bounds().await, bounds);
-    assert!(server.accounts_page().await.contains("need Microsoft.ContainerService/managedClusters/read"));
+    assert!(
+        server
+            .accounts_page()
+            .await
+            .contains("need Microsoft.ContainerService/managedClusters/read")
+    );
 
     // Without its account, a machine that never joined is not billed for ever, and a Node lives on.
-    server.send("DELETE", "/cloud-accounts/one", Value::Null).await.json(204);
+    server
+        .send("DELETE", "/cloud-accounts/one", Value::Null)
+        .await
+        .json(204);
     assert_eq!(server.node_names("").await, ["joined"]);
 }
 
 #[tokio::test]
 #[ignore = "needs control-plane"]
 async fn each_power_state_is_billed_as_azure_bills_it_also_outside_uniform_sets() {
-    const STATES: [&str; 7] = ["deallocated", "deallocating", "running", "starting", "stopped", "stopping", "unknown"];
+    const STATES: [&str; 7] = [
+        "deallocated",
+        "deallocating",
+        "running",
+        "starting",
+        "stopped",
+        "stopping",
+        "unknown",
+    ];
     let mut machines = Vec::new();
     for state in STATES {
         machines.push(single(&format!("found-{state}"), "1", state));
-        machines.push(in_flexible_set(single(&format!("seen-{state}"), "2", "running")));
+        machines.push(in_flexible_set(single(
+            &format!("seen-{state}"),
+            "2",
+            "running",
+        )));
     }
     let (azure, _rig, server) = start(machines).await;
     assert_eq!(
         server.node_names("state=all&q=found").await,
-        ["found-running", "found-starting", "found-stopped", "found-stopping"]
+        [
+            "found-running",
+            "found-starting",
+            "found-stopped",
+            "found-stopping"
+        ]
     );
 
     azure.change(|azure| {
         for state in STATES {
-            home(azure).machine(&format!("seen-{state}"))["properties"]["instanceView"] = view(state, 60);
+            home(azure).machine(&format!("seen-{state}"))["properties"]["instanceView"] =
+                view(state, 60);
         }
         home(azure).machine("found-deallocated")["properties"]["instanceView"] = view("running", 1);
     });
     server.run_jobs().await;
-    assert_eq!(server.node_names("state=ended").await, ["seen-deallocated", "seen-deallocating"]);
-    assert_eq!(billed_seconds(&server.receipt("seen-deallocated").await), 9 * HOUR);
-    assert_has(&server.receipt("found-deallocated").await, json!({"started_at": minutes_ago(1)}));
+    assert_eq!(
+        server.node_names("state=ended").await,
+        ["seen-deallocated", "seen-deallocating"]
+    );
+    assert_eq!(
+        billed_seconds(&server.receipt("seen-deallocated").await),
+        9 * HOUR
+    );
+    assert_has(
+        &server.receipt("found-deallocated").await,
+        json!({"started_at": minutes_ago(1)}),
+    );
 }
 
 #[tokio::test]
@@ -195,7 +262,9 @@ async fn a_node_pays_nothing_between_being_deallocated_and_started() {
     let (azure, _rig, server) = start(Vec::new()).await;
     let set_power = |state: &str| {
         let statuses = json!([{"code": "ProvisioningState/updating"}, {"code": format!("PowerState/{state}")}]);
-        azure.change(|azure| home(azure).machine("joined")["properties"]["instanceView"]["statuses"] = statuses);
+        azure.change(|azure| {
+            home(azure).machine("joined")["properties"]["instanceView"]["statuses"] = statuses
+        });
     };
     set_power("deallocated");
     server.run_jobs().await;
@@ -204,7 +273,14 @@ async fn a_node_pays_nothing_between_being_deallocated_and_started() {
 
     set_power("running");
     server.run_jobs().await;
-    let node = server.await_node("joined", |node| node["ended_at"].is_null() && compute_lines(node).len() == 2).await;
+    let node = server
+        .await_node("joined", |node| {
+            node["ended_at"].is_null() && compute_lines(node).len() == 2
+        })
+        .await;
     let lines = compute_lines(&node);
-    assert!(lines[0]["to"].as_str() < lines[1]["from"].as_str(), "{node:#}");
+    assert!(
+        lines[0]["to"].as_str() < lines[1]["from"].as_str(),
+        "{node:#}"
+    );
 }

@@ -20,8 +20,10 @@ fn droplet(id: u32, name: &str, status: &str, region: &str) -> Value {
 }
 
 fn cluster(name: &str, region: &str, droplets: &[u32]) -> Value {
-    let nodes: Value =
-        droplets.iter().map(|id| json!({"droplet_id": id.to_string(), "status": {"state": "running"}})).collect();
+    let nodes: Value = droplets
+        .iter()
+        .map(|id| json!({"droplet_id": id.to_string(), "status": {"state": "running"}}))
+        .collect();
     let pools = json!([
         {"id": format!("{region}-{name}-web"), "name": "web", "count": droplets.len(), "auto_scale": true, "min_nodes": 1, "max_nodes": 9, "nodes": nodes},
         {"id": format!("{region}-{name}-idle"), "name": "idle", "count": 0, "auto_scale": false, "nodes": []},
@@ -66,10 +68,20 @@ async fn digitalocean_gives_pools_prices_and_droplets_in_every_state() {
     server.add_account("b-one", account("one")).await;
     server.run_jobs().await;
 
-    assert_eq!(server.node_names("state=all").await, ["active", "by-name", "joined", "new", "off"]);
-    server.await_node("joined", |node| node["price_per_hour"] == "0.00744").await;
-    server.await_node("by-name", |node| node["price_per_hour"] == "3.39").await;
-    assert_eq!(server.bounds().await, json!([["idle", 0, 0], ["web", 1, 9]]));
+    assert_eq!(
+        server.node_names("state=all").await,
+        ["active", "by-name", "joined", "new", "off"]
+    );
+    server
+        .await_node("joined", |node| node["price_per_hour"] == "0.00744")
+        .await;
+    server
+        .await_node("by-name", |node| node["price_per_hour"] == "3.39")
+        .await;
+    assert_eq!(
+        server.bounds().await,
+        json!([["idle", 0, 0], ["web", 1, 9]])
+    );
 
     ocean.change(|ocean| {
         let team = ocean.team("one");
@@ -79,6 +91,14 @@ async fn digitalocean_gives_pools_prices_and_droplets_in_every_state() {
     server.run_jobs().await;
     assert_eq!(server.node_names("state=ended").await, ["active"]);
     assert_has(&server.receipt("off").await, json!({"pool": "web"}));
-    assert_eq!(server.bounds().await, json!([["idle", 0, 0], ["web", 1, 9]]));
-    assert!(server.accounts_page().await.contains("need the scope kubernetes:read"));
+    assert_eq!(
+        server.bounds().await,
+        json!([["idle", 0, 0], ["web", 1, 9]])
+    );
+    assert!(
+        server
+            .accounts_page()
+            .await
+            .contains("need the scope kubernetes:read")
+    );
 }

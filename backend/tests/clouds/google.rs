@@ -19,7 +19,10 @@ const ABROAD: &str = "europe-west4-a";
 
 fn account(project: &str, google: &Served<Google>) -> Value {
     static PRIVATE_KEY: LazyLock<String> = LazyLock::new(|| {
-        let made = std::process::Command::new("openssl").args(["genpkey", "-algorithm", "RSA"]).output().unwrap();
+        let made = std::process::Command::new("openssl")
+            .args(["genpkey", "-algorithm", "RSA"])
+            .output()
+            .unwrap();
         String::from_utf8(made.stdout).unwrap()
     });
     let key = json!({"client_email": "test@example.com", "private_key": *PRIVATE_KEY, "token_uri": format!("{}/token", google.url)});
@@ -31,7 +34,11 @@ fn group_name(pool: &str, zone: &str) -> String {
 }
 
 fn group_link(pool: &str, zone: &str) -> String {
-    link("one", zone, &format!("instanceGroupManagers/{}", group_name(pool, zone)))
+    link(
+        "one",
+        zone,
+        &format!("instanceGroupManagers/{}", group_name(pool, zone)),
+    )
 }
 
 fn manager(self_link: &str, zone: &str, size: i64) -> Value {
@@ -55,7 +62,10 @@ fn instance(name: &str, zone: &str) -> Value {
         json!({"type": "PERSISTENT", "boot": is_boot, "autoDelete": is_boot, "deviceName": disk, "source": source, "diskSizeGb": "100"})
     };
     let (region, _) = zone.rsplit_once('-').unwrap();
-    let creator = format!("projects/123/zones/{zone}/instanceGroupManagers/{}", group_name("web", zone));
+    let creator = format!(
+        "projects/123/zones/{zone}/instanceGroupManagers/{}",
+        group_name("web", zone)
+    );
     json!({
         "kind": "compute#instance", "id": format!("{zone}-{name}"), "name": name, "zone": link("one", zone, ""),
         "machineType": link("one", zone, "machineTypes/n1-standard-4"), "status": "RUNNING",
@@ -71,7 +81,10 @@ fn with(mut resource: Value, fields: Value) -> Value {
     for (name, value) in fields.as_object().unwrap() {
         match value {
             Value::Null => resource.as_object_mut().unwrap().remove(name),
-            _ => resource.as_object_mut().unwrap().insert(name.clone(), value.clone()),
+            _ => resource
+                .as_object_mut()
+                .unwrap()
+                .insert(name.clone(), value.clone()),
         };
     }
     resource
@@ -83,7 +96,10 @@ fn cluster(location: &str, zones: &[&str]) -> Value {
         json!({"name": name, "locations": zones, "instanceGroupUrls": groups, "autoscaling": autoscaling})
     };
     let pools = [
-        pool("web", json!({"enabled": true, "minNodeCount": 1, "maxNodeCount": 4})),
+        pool(
+            "web",
+            json!({"enabled": true, "minNodeCount": 1, "maxNodeCount": 4}),
+        ),
         pool("gpu", json!({"enabled": true, "totalMaxNodeCount": 3})),
         pool("fixed", json!({})),
     ];
@@ -103,7 +119,10 @@ fn home(google: &mut Google) -> &mut Project {
 async fn start(prepare: impl FnOnce(&mut Project)) -> (Served<Google>, Rig, Server) {
     let mut model = Google::default();
     let project = home(&mut model);
-    project.clusters = vec![cluster("europe-west4", &[ABROAD]), cluster("us-central1", &[A, B])];
+    project.clusters = vec![
+        cluster("europe-west4", &[ABROAD]),
+        cluster("us-central1", &[A, B]),
+    ];
     project.resources = vec![
         instance("joined", A),
         disk("joined", A, "pd-balanced"),
@@ -112,18 +131,37 @@ async fn start(prepare: impl FnOnce(&mut Project)) -> (Served<Google>, Rig, Serv
     ];
     for zone in [A, B, ABROAD] {
         for (pool, size) in [("web", 1), ("gpu", 0), ("fixed", 2)] {
-            project.resources.push(manager(&group_link(pool, zone), zone, size));
+            project
+                .resources
+                .push(manager(&group_link(pool, zone), zone, size));
         }
     }
     prepare(project);
-    let namesake = with(instance("joined", A), json!({"id": "other", "machineType": "machineTypes/e2-micro"}));
+    let namesake = with(
+        instance("joined", A),
+        json!({"id": "other", "machineType": "machineTypes/e2-micro"}),
+    );
     model.project("two").resources.push(namesake);
     model.project("two").clusters.push(cluster(A, &[A]));
 
     let (google, rig) = tokio::join!(Served::start(model), Rig::start());
-    google.fail_once("/compute/v1/projects/one/aggregated/instances", 403, "rateLimitExceeded");
-    rig.create(&bare_node("joined", "gce://one/us-central1-a/joined")).await;
-    let server = Server::watching(&rig, &["--gcp-compute-url", &google.url, "--gcp-container-url", &google.url]).await;
+    google.fail_once(
+        "/compute/v1/projects/one/aggregated/instances",
+        403,
+        "rateLimitExceeded",
+    );
+    rig.create(&bare_node("joined", "gce://one/us-central1-a/joined"))
+        .await;
+    let server = Server::watching(
+        &rig,
+        &[
+            "--gcp-compute-url",
+            &google.url,
+            "--gcp-container-url",
+            &google.url,
+        ],
+    )
+    .await;
     server.add_account("one", account("one", &google)).await;
     server.add_account("two", account("two", &google)).await;
     (google, rig, server)
@@ -144,19 +182,39 @@ async fn google_gives_the_machines_disks_and_gpus_of_a_project_in_two_zones() {
     })
     .await;
 
-    assert_eq!(server.node_names("state=all").await, ["joined", "with-gpus"]);
+    assert_eq!(
+        server.node_names("state=all").await,
+        ["joined", "with-gpus"]
+    );
     assert_has(
         &server.receipt("joined").await,
         json!({"instance_type": "n1-standard-4", "instance_type_facts": {"vcpus": "4"}}),
     );
     assert_eq!(server.disks("joined").await, json!([["pd-balanced", 100]]));
-    assert_has(&server.receipt("with-gpus").await, json!({"capacity_type": "spot", "zone": B}));
-    assert_eq!(server.disks("with-gpus").await, json!([["hyperdisk-balanced", 100], ["local-ssd", 375]]));
-    assert_has(&server.machine("with-gpus").await, json!({"gpus": 2, "gpu_model": "nvidia-l4"}));
+    assert_has(
+        &server.receipt("with-gpus").await,
+        json!({"capacity_type": "spot", "zone": B}),
+    );
+    assert_eq!(
+        server.disks("with-gpus").await,
+        json!([["hyperdisk-balanced", 100], ["local-ssd", 375]])
+    );
+    assert_has(
+        &server.machine("with-gpus").await,
+        json!({"gpus": 2, "gpu_model": "nvidia-l4"}),
+    );
 
     let types = server.list("/instance-types?cloud=gcp").await;
-    let facts: Value =
-        types.iter().map(|facts| json!([facts["instance_type"], facts["gpu_model"], facts["local_ssd_gib"]])).collect();
+    let facts: Value = types
+        .iter()
+        .map(|facts| {
+            json!([
+                facts["instance_type"],
+                facts["gpu_model"],
+                facts["local_ssd_gib"]
+            ])
+        })
+        .collect();
     let expected = json!([
         ["c3-standard-8-lssd", null, 750],
         ["g2-standard-24", "nvidia-l4", 0],
@@ -164,7 +222,12 @@ async fn google_gives_the_machines_disks_and_gpus_of_a_project_in_two_zones() {
         ["z3-highmem-88-highlssd", null, 36_000],
     ]);
     assert_eq!(facts, expected);
-    assert!(google.requests().iter().all(|request| request.starts_with("/token") || request.contains("fields=")));
+    assert!(
+        google
+            .requests()
+            .iter()
+            .all(|request| request.starts_with("/token") || request.contains("fields="))
+    );
 
     // A zone that cannot be reached ends nothing.
     google.change(|google| home(google).unreachable_zone = Some(B));
@@ -172,7 +235,9 @@ async fn google_gives_the_machines_disks_and_gpus_of_a_project_in_two_zones() {
     assert_eq!(server.node_names("").await, ["joined", "with-gpus"]);
     google.change(|google| {
         home(google).unreachable_zone = None;
-        home(google).resources.retain(|resource| resource["name"] != "with-gpus");
+        home(google)
+            .resources
+            .retain(|resource| resource["name"] != "with-gpus");
     });
     server.run_jobs().await;
     assert_eq!(server.node_names("state=ended").await, ["with-gpus"]);
@@ -185,17 +250,33 @@ async fn gke_gives_its_pools_their_bounds_and_failures_even_when_they_are_empty(
         let errors = vec![
             error("INTERNAL_ERROR", "DELETING", 1),
             error("QUOTA_EXCEEDED", "CREATING", 48 * 60),
-            error("ZONE_RESOURCE_POOL_EXHAUSTED", "CREATING_WITHOUT_RETRIES", 5),
+            error(
+                "ZONE_RESOURCE_POOL_EXHAUSTED",
+                "CREATING_WITHOUT_RETRIES",
+                5,
+            ),
         ];
-        project.errors.insert("gke-rig-gpu-us-central1-b-grp", errors);
-        project.errors.insert("gke-rig-web-us-central1-a-grp", vec![error("QUOTA_EXCEEDED", "CREATING", 5)]);
-        project.errors.insert("gke-rig-web-europe-west4-a-grp", vec![error("QUOTA_EXCEEDED", "CREATING", 5)]);
+        project
+            .errors
+            .insert("gke-rig-gpu-us-central1-b-grp", errors);
+        project.errors.insert(
+            "gke-rig-web-us-central1-a-grp",
+            vec![error("QUOTA_EXCEEDED", "CREATING", 5)],
+        );
+        project.errors.insert(
+            "gke-rig-web-europe-west4-a-grp",
+            vec![error("QUOTA_EXCEEDED", "CREATING", 5)],
+        );
     })
     .await;
-    assert_eq!(server.bounds().await, json!([["fixed", 4, 4], ["gpu", 0, 3], ["web", 2, 8]]));
+    assert_eq!(
+        server.bounds().await,
+        json!([["fixed", 4, 4], ["gpu", 0, 3], ["web", 2, 8]])
+    );
     assert_eq!(server.failures().await, ["gpu no-capacity", "web quota"]);
 
-    google.change(|google| home(google).clusters[1]["releaseChannel"]["channel"] = "EXTENDED".into());
+    google
+        .change(|google| home(google).clusters[1]["releaseChannel"]["channel"] = "EXTENDED".into());
     server.run_jobs().await;
     assert_eq!(server.tiers().await, ["gke-regional", "gke-extended"]);
 }
@@ -211,28 +292,46 @@ async fn a_project_without_the_permissions_for_gke_and_disks_gives_the_rest() {
         project.resources.push(scaler);
     })
     .await;
-    assert_has(&server.receipt("joined").await, json!({"instance_type": "n1-standard-4", "pool": "web"}));
+    assert_has(
+        &server.receipt("joined").await,
+        json!({"instance_type": "n1-standard-4", "pool": "web"}),
+    );
     assert_eq!(server.disks("joined").await, Value::Null);
     assert_eq!(server.failures().await, ["web quota"]);
     assert_eq!(server.bounds().await, json!([["web", 1, 7]]));
     let page = server.accounts_page().await;
-    assert!(page.contains("need container.clusters.list") && page.contains("need compute.disks.list"), "{page}");
+    assert!(
+        page.contains("need container.clusters.list") && page.contains("need compute.disks.list"),
+        "{page}"
+    );
 }
 
 #[tokio::test]
 #[ignore = "needs control-plane"]
 async fn an_autopilot_cluster_is_found_by_the_names_of_its_nodes() {
     let mut model = Google::default();
-    let groups = [link("one", A, "instanceGroupManagers/gk3-auto-pool-1-1a2b3c4d-grp")];
-    let pool =
-        json!({"name": "pool-1", "instanceGroupUrls": groups, "autoscaling": {"enabled": true, "maxNodeCount": 1_000}});
-    let cluster =
-        json!({"name": "auto", "location": "us-central1", "autopilot": {"enabled": true}, "nodePools": [pool]});
+    let groups = [link(
+        "one",
+        A,
+        "instanceGroupManagers/gk3-auto-pool-1-1a2b3c4d-grp",
+    )];
+    let pool = json!({"name": "pool-1", "instanceGroupUrls": groups, "autoscaling": {"enabled": true, "maxNodeCount": 1_000}});
+    let cluster = json!({"name": "auto", "location": "us-central1", "autopilot": {"enabled": true}, "nodePools": [pool]});
     home(&mut model).clusters.push(cluster);
     let (google, rig) = tokio::join!(Served::start(model), Rig::start());
     let name = "gk3-auto-pool-1-1a2b3c4d-x7kq";
-    rig.create(&bare_node(name, &format!("gce://one/{A}/{name}"))).await;
-    let server = Server::watching(&rig, &["--gcp-compute-url", &google.url, "--gcp-container-url", &google.url]).await;
+    rig.create(&bare_node(name, &format!("gce://one/{A}/{name}")))
+        .await;
+    let server = Server::watching(
+        &rig,
+        &[
+            "--gcp-compute-url",
+            &google.url,
+            "--gcp-container-url",
+            &google.url,
+        ],
+    )
+    .await;
     server.add_account("one", account("one", &google)).await;
     assert_eq!(server.tiers().await, ["gke-autopilot"]);
 }
@@ -244,18 +343,31 @@ async fn each_state_of_a_google_instance_is_billed_as_google_bills_it() {
     const STARTING: [&str; 3] = ["PENDING", "PROVISIONING", "STAGING"];
     const STOPPED: [&str; 4] = ["DEPROVISIONING", "STOPPED", "STOPPING", "TERMINATED"];
     const SUSPENDED: [&str; 2] = ["SUSPENDED", "SUSPENDING"];
-    let states = [&RUNNING[..], &STARTING, &STOPPED, &SUSPENDED, &["REPAIRING", "UNHEARD_OF"]].concat();
+    let states = [
+        &RUNNING[..],
+        &STARTING,
+        &STOPPED,
+        &SUSPENDED,
+        &["REPAIRING", "UNHEARD_OF"],
+    ]
+    .concat();
     let seen = |state: &str| format!("seen-{}-x", state.to_lowercase().replace('_', "-"));
     let (google, _rig, server) = start(|project| {
         for state in &states {
             let last_start = Some(timestamp(600)).filter(|_| !STARTING.contains(state));
             let fields = json!({"status": state, "lastStartTimestamp": last_start});
-            project.resources.push(with(instance(&format!("found-{}", state.to_lowercase()), B), fields));
+            project.resources.push(with(
+                instance(&format!("found-{}", state.to_lowercase()), B),
+                fields,
+            ));
             project.resources.push(instance(&seen(state), A));
         }
     })
     .await;
-    assert_eq!(server.node_names("state=all&q=found").await, ["found-pending_stop", "found-running"]);
+    assert_eq!(
+        server.node_names("state=all&q=found").await,
+        ["found-pending_stop", "found-running"]
+    );
 
     // The other of the two timestamps is left from before the last start.
     google.change(|google| {
@@ -264,16 +376,28 @@ async fn each_state_of_a_google_instance_is_billed_as_google_bills_it() {
             let is_stopped = STOPPED.contains(state) || STARTING.contains(state);
             machine["status"] = json!(state);
             machine["lastStopTimestamp"] = timestamp(if is_stopped { 540 } else { 700 }).into();
-            machine["lastSuspendedTimestamp"] = timestamp(if SUSPENDED.contains(state) { 60 } else { 700 }).into();
+            machine["lastSuspendedTimestamp"] =
+                timestamp(if SUSPENDED.contains(state) { 60 } else { 700 }).into();
         }
     });
     server.run_jobs().await;
-    assert_eq!(server.node_names("q=seen").await, ["seen-pending-stop-x", "seen-running-x", "seen-unheard-of-x"]);
+    assert_eq!(
+        server.node_names("q=seen").await,
+        ["seen-pending-stop-x", "seen-running-x", "seen-unheard-of-x"]
+    );
     for state in STOPPED.into_iter().chain(STARTING) {
-        assert_eq!(billed_seconds(&server.receipt(&seen(state)).await), HOUR, "{state}");
+        assert_eq!(
+            billed_seconds(&server.receipt(&seen(state)).await),
+            HOUR,
+            "{state}"
+        );
     }
     for state in SUSPENDED {
-        assert_eq!(billed_seconds(&server.receipt(&seen(state)).await), 9 * HOUR, "{state}");
+        assert_eq!(
+            billed_seconds(&server.receipt(&seen(state)).await),
+            9 * HOUR,
+            "{state}"
+        );
     }
     assert!(billed_seconds(&server.receipt(&seen("REPAIRING")).await) >= 10 * HOUR);
 }
@@ -291,15 +415,28 @@ async fn the_metadata_of_instances_is_not_kept_beyond_its_page() {
 
     // They come to 57 MiB.
     for page in 0..PAGES {
-        let instances: Value = (0..PAGE_SIZE).map(|number| instance(&format!("m-{page}-{number}"), A)).collect();
+        let instances: Value = (0..PAGE_SIZE)
+            .map(|number| instance(&format!("m-{page}-{number}"), A))
+            .collect();
         let mut reply = json!({"items": {format!("zones/{A}"): {"instances": instances}}});
         if page + 1 < PAGES {
             reply["nextPageToken"] = format!("{:02}", page + 1).into();
         }
-        let token = if page == 0 { String::new() } else { format!("pageToken={page:02}") };
-        google.json(&format!("/compute/v1/projects/one/aggregated/instances?{token}"), reply);
+        let token = if page == 0 {
+            String::new()
+        } else {
+            format!("pageToken={page:02}")
+        };
+        google.json(
+            &format!("/compute/v1/projects/one/aggregated/instances?{token}"),
+            reply,
+        );
     }
-    assert!(json!(server.run_jobs().await).to_string().contains("1500 instances"));
+    assert!(
+        json!(server.run_jobs().await)
+            .to_string()
+            .contains("1500 instances")
+    );
     if let Some((before, after)) = peak_before.zip(server.peak_mebibytes()) {
         println!("The peak went from {before} to {after} MiB");
         assert!(after - before < 30);

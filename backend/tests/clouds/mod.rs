@@ -36,11 +36,19 @@ fn bare_node(name: &str, provider_id: &str) -> Value {
 }
 
 fn compute_lines(node: &Value) -> Vec<&Value> {
-    node["cost_lines"].as_array().unwrap().iter().filter(|line| line["kind"] == "compute").collect()
+    node["cost_lines"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|line| line["kind"] == "compute")
+        .collect()
 }
 
 fn billed_seconds(node: &Value) -> i64 {
-    compute_lines(node).iter().map(|line| line["seconds"].as_i64().unwrap()).sum()
+    compute_lines(node)
+        .iter()
+        .map(|line| line["seconds"].as_i64().unwrap())
+        .sum()
 }
 
 impl Client {
@@ -48,10 +56,15 @@ impl Client {
     async fn add_account(&self, name: &str, mut account: Value) {
         account["name"] = name.into();
         let regions = account["regions"].as_array().map_or(1, Vec::len);
-        let added = self.send("POST", "/cloud-accounts", account).await.json(201);
+        let added = self
+            .send("POST", "/cloud-accounts", account)
+            .await
+            .json(201);
         assert!(added["has_credentials"] == true && added.get("credentials").is_none());
 
-        let are_read = |jobs: &Vec<Value>| jobs.len() == regions && jobs.iter().all(|job| job["message"].is_string());
+        let are_read = |jobs: &Vec<Value>| {
+            jobs.len() == regions && jobs.iter().all(|job| job["message"].is_string())
+        };
         let jobs = until(async || self.inventory_jobs(name).await, are_read).await;
         assert!(jobs.iter().all(|job| job["failures"] == 0), "{jobs:?}");
     }
@@ -59,26 +72,38 @@ impl Client {
     async fn inventory_jobs(&self, account: &str) -> Vec<Value> {
         let mut jobs = self.list("/jobs").await;
         jobs.retain(|job| {
-            job["kind"] == "inventory" && job["key"].as_str().unwrap().split('/').next() == Some(account)
+            job["kind"] == "inventory"
+                && job["key"].as_str().unwrap().split('/').next() == Some(account)
         });
         jobs
     }
 
     /// The text of the page of accounts.
     async fn accounts_page(&self) -> String {
-        self.page("/settings/cloud-accounts").await.select("#live").concat()
+        self.page("/settings/cloud-accounts")
+            .await
+            .select("#live")
+            .concat()
     }
 
     /// The name and bounds of each pool.
     async fn bounds(&self) -> Value {
         let pools = self.list("/pools").await;
-        pools.iter().map(|pool| json!([pool["name"], pool["min_nodes"], pool["max_nodes"]])).collect()
+        pools
+            .iter()
+            .map(|pool| json!([pool["name"], pool["min_nodes"], pool["max_nodes"]]))
+            .collect()
     }
 
     /// The pool and kind of each failure, in order.
     async fn failures(&self) -> Vec<String> {
-        let describe =
-            |failure: &Value| format!("{} {}", failure["pool"].as_str().unwrap(), failure["kind"].as_str().unwrap());
+        let describe = |failure: &Value| {
+            format!(
+                "{} {}",
+                failure["pool"].as_str().unwrap(),
+                failure["kind"].as_str().unwrap()
+            )
+        };
         let mut failures: Vec<_> = self.list("/failures").await.iter().map(describe).collect();
         failures.sort();
         failures
@@ -87,7 +112,10 @@ impl Client {
     /// In order.
     async fn node_names(&self, query: &str) -> Vec<String> {
         let nodes = self.list(&format!("/nodes?{query}")).await;
-        let mut names: Vec<_> = nodes.iter().map(|node| node["name"].as_str().unwrap().to_owned()).collect();
+        let mut names: Vec<_> = nodes
+            .iter()
+            .map(|node| node["name"].as_str().unwrap().to_owned())
+            .collect();
         names.sort();
         names
     }
@@ -100,16 +128,26 @@ impl Client {
 impl Server {
     /// What is stored of a node's instance.
     async fn machine(&self, node: &str) -> Value {
-        let query = "SELECT o.body #> '{latest,machine}' FROM objects o JOIN nodes n ON n.id = o.node_id
+        let query =
+            "SELECT o.body #> '{latest,machine}' FROM objects o JOIN nodes n ON n.id = o.node_id
                      WHERE o.resource = 'instances' AND n.name = $1";
-        sqlx::query_scalar(query).bind(node).fetch_one(&mut self.database().await).await.unwrap()
+        sqlx::query_scalar(query)
+            .bind(node)
+            .fetch_one(&mut self.database().await)
+            .await
+            .unwrap()
     }
 
     /// The type and size of each disk of a node's instance.
     async fn disks(&self, node: &str) -> Value {
         let machine = self.machine(node).await;
-        let Some(disks) = machine["disks"].as_array() else { return Value::Null };
-        disks.iter().map(|disk| json!([disk["volume_type"], disk["gib"]])).collect()
+        let Some(disks) = machine["disks"].as_array() else {
+            return Value::Null;
+        };
+        disks
+            .iter()
+            .map(|disk| json!([disk["volume_type"], disk["gib"]]))
+            .collect()
     }
 
     /// Oldest first.

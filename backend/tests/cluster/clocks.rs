@@ -20,7 +20,9 @@ struct FakeClock {
 
 impl FakeClock {
     fn new() -> Self {
-        let clock = Self { folder: TempDir::new().unwrap() };
+        let clock = Self {
+            folder: TempDir::new().unwrap(),
+        };
         clock.set("+0");
         clock
     }
@@ -54,7 +56,10 @@ fn time(value: &Value) -> DateTime<Utc> {
 
 #[track_caller]
 fn assert_is_now(value: &Value) {
-    assert!((time(value) - Utc::now()).abs() < TimeDelta::minutes(4), "{value} is not the true time");
+    assert!(
+        (time(value) - Utc::now()).abs() < TimeDelta::minutes(4),
+        "{value} is not the true time"
+    );
 }
 
 async fn await_difference(server: &Server, sentence: &str) {
@@ -63,7 +68,9 @@ async fn await_difference(server: &Server, sentence: &str) {
     let is_watched = |cluster: &Value| !cluster["watches"].to_string().contains("syncing");
     let cluster = until(async || server.get("/clusters/rig").await, is_watched).await;
     assert_eq!(cluster["status"], "degraded");
-    let page = server.page(&format!("/clusters/{}", cluster["id"].as_str().unwrap())).await;
+    let page = server
+        .page(&format!("/clusters/{}", cluster["id"].as_str().unwrap()))
+        .await;
     assert!(page.select("#clocks")[0].contains(sentence));
     assert!(server.log().contains(sentence));
 }
@@ -80,20 +87,36 @@ async fn assert_outlasts_jump(rig: &Rig, kubeconfig: &str, offset: &str, sentenc
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "default"}});
     pod["spec"] = json!({"nodeName": "a", "containers": [{"name": "a", "image": "a"}]});
     let pod = rig.create(&pod).await;
-    server.await_node("a", |node| node["cost_lines"][0]["seconds"].as_i64() > Some(2)).await;
+    server
+        .await_node("a", |node| {
+            node["cost_lines"][0]["seconds"].as_i64() > Some(2)
+        })
+        .await;
     rig.delete(&pod).await;
     rig.delete(&machine).await;
 
-    let ended = server.await_node("a", |node| node["ended_at"].is_string()).await;
-    assert_eq!(ended["started_at"], machine["metadata"]["creationTimestamp"]);
+    let ended = server
+        .await_node("a", |node| node["ended_at"].is_string())
+        .await;
+    assert_eq!(
+        ended["started_at"],
+        machine["metadata"]["creationTimestamp"]
+    );
     assert!(time(&ended["ended_at"]) > time(&ended["started_at"]));
     assert_is_now(&ended["ended_at"]);
     assert_is_now(&server.get("/clusters/rig").await["watched_until"]);
     server.run_jobs().await;
-    assert_eq!(server.list("/pods").await.len(), 1, "retention keeps a pod that has just ended");
+    assert_eq!(
+        server.list("/pods").await.len(),
+        1,
+        "retention keeps a pod that has just ended"
+    );
 
     clock.set("+0");
-    assert_eq!(server.await_status("ok").await["clock_differences"], json!([]));
+    assert_eq!(
+        server.await_status("ok").await["clock_differences"],
+        json!([])
+    );
 }
 
 #[tokio::test]
@@ -145,21 +168,43 @@ async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_
     let server = Server::watching(&host, &[]).await;
     server.import_prices(M5_LARGE).await;
     let notices = async |node: &Value| {
-        server.page(&format!("/nodes/{}", node["id"].as_str().unwrap())).await.select(".notice").join(" ")
+        server
+            .page(&format!("/nodes/{}", node["id"].as_str().unwrap()))
+            .await
+            .select(".notice")
+            .join(" ")
     };
     let await_run_rate = async |amount: &str| {
-        until(async || server.get("/overview").await, |overview| overview["run_rate"][0]["amount"] == amount).await;
+        until(
+            async || server.get("/overview").await,
+            |overview| overview["run_rate"][0]["amount"] == amount,
+        )
+        .await;
     };
 
     let receipt = server.await_node("misdated", |_| true).await;
-    assert_eq!(receipt["started_at"], misdated["metadata"]["creationTimestamp"]);
-    assert!(notices(&receipt).await.contains("Launched was dated 1 Jan 1970"));
+    assert_eq!(
+        receipt["started_at"],
+        misdated["metadata"]["creationTimestamp"]
+    );
+    assert!(
+        notices(&receipt)
+            .await
+            .contains("Launched was dated 1 Jan 1970")
+    );
     await_run_rate("0.288").await;
 
-    host.set_status(&parked, json!({"conditions": [{"type": "Ready", "status": "Unknown"}]})).await;
+    host.set_status(
+        &parked,
+        json!({"conditions": [{"type": "Ready", "status": "Unknown"}]}),
+    )
+    .await;
     let taint = json!({"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"});
-    host.patch(&parked, json!({"spec": {"taints": [taint]}})).await;
-    let receipt = server.await_node("parked", |node| node["trouble"] == "stopped").await;
+    host.patch(&parked, json!({"spec": {"taints": [taint]}}))
+        .await;
+    let receipt = server
+        .await_node("parked", |node| node["trouble"] == "stopped")
+        .await;
     assert!(notices(&receipt).await.contains("inferred"));
     await_run_rate("0.192").await;
 
@@ -167,9 +212,21 @@ async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_
     let mut copy = node("shared", json!({}));
     copy["metadata"]["name"] = json!("copy");
     guest.create(&copy).await;
-    server.send("POST", "/clusters", json!({"name": "guest", "kubeconfig": guest.kubeconfig_text()})).await.json(201);
-    let receipt = server.await_node("copy", |node| node["paid_by"].is_object()).await;
-    assert_has(&receipt, json!({"cost": "0", "price_per_hour": "0", "paid_by": {"cluster": "rig", "until": null}}));
+    server
+        .send(
+            "POST",
+            "/clusters",
+            json!({"name": "guest", "kubeconfig": guest.kubeconfig_text()}),
+        )
+        .await
+        .json(201);
+    let receipt = server
+        .await_node("copy", |node| node["paid_by"].is_object())
+        .await;
+    assert_has(
+        &receipt,
+        json!({"cost": "0", "price_per_hour": "0", "paid_by": {"cluster": "rig", "until": null}}),
+    );
     assert!(notices(&receipt).await.contains("a node of rig"));
     await_run_rate("0.192").await;
 
@@ -177,11 +234,16 @@ async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_
         "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ResourceId\n0.07,0.07,USD,{},i-shared",
         Utc::now().to_rfc3339(),
     );
-    server.raw("POST", "/api/v1/bills/import", bill).await.json(201);
+    server
+        .raw("POST", "/api/v1/bills/import", bill)
+        .await
+        .json(201);
     let payer = server.await_node("shared", |_| true).await;
     assert_eq!(payer["billed_costs"][0]["amount"], "0.07");
 
     host.delete(&shared).await;
-    server.await_node("copy", |node| node["price_per_hour"] == "0.096").await;
+    server
+        .await_node("copy", |node| node["price_per_hour"] == "0.096")
+        .await;
     await_run_rate("0.192").await;
 }

@@ -15,8 +15,11 @@ use crate::support::{M5_LARGE, Relay, Rig, Server};
 #[ignore = "needs control-plane"]
 async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
     let rig = Rig::start().await;
-    let (mut server, mut churn, mut random) =
-        (Server::watching(&rig, &[]).await, Churn::new(&rig), StdRng::seed_from_u64(9));
+    let (mut server, mut churn, mut random) = (
+        Server::watching(&rig, &[]).await,
+        Churn::new(&rig),
+        StdRng::seed_from_u64(9),
+    );
     server.import_prices(M5_LARGE).await;
     for round in 0..6 {
         // Every other kill falls into the recovery from the one before.
@@ -33,7 +36,10 @@ async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
         server.start_again().await;
     }
     let nodes = churn.check(&server).await;
-    assert!(nodes.iter().any(|node| node["ended_after"].is_string()), "no end fell in a gap");
+    assert!(
+        nodes.iter().any(|node| node["ended_after"].is_string()),
+        "no end fell in a gap"
+    );
     assert!(!server.list("/gaps").await.is_empty());
     churn.finish(&server).await;
 }
@@ -43,7 +49,10 @@ async fn kills_at_random_moments_lose_nothing_and_count_nothing_twice() {
 async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resumes() {
     let (rig, mut host) = tokio::join!(Rig::start(), Server::start(&[]));
     let url = host.lend_database().await;
-    let (server, mut churn) = (Server::watching(&rig, &["--database-url", &url]).await, Churn::new(&rig));
+    let (server, mut churn) = (
+        Server::watching(&rig, &["--database-url", &url]).await,
+        Churn::new(&rig),
+    );
     // A second replica, which must not take the restart for the first one's death.
     let _other = Server::watching(&rig, &["--database-url", &url]).await;
     churn.run(15).await;
@@ -52,10 +61,16 @@ async fn while_postgres_is_away_requests_get_503_and_afterwards_collection_resum
 
     tokio::join!(churn.run(20), host.stop(Signal::SIGTERM));
     let requests = join_all(
-        ["/api/v1/nodes", "/api/v1/costs", "/", "/metrics"].repeat(25).into_iter().map(|path| server.page(path)),
+        ["/api/v1/nodes", "/api/v1/costs", "/", "/metrics"]
+            .repeat(25)
+            .into_iter()
+            .map(|path| server.page(path)),
     );
     let ((), replies) = tokio::join!(churn.run(200), requests);
-    assert!(replies.iter().all(|reply| reply.status == 503), "{replies:?}");
+    assert!(
+        replies.iter().all(|reply| reply.status == 503),
+        "{replies:?}"
+    );
     host.start_again().await;
 
     assert_eq!(churn.check(&server).await.len(), 235);
@@ -69,9 +84,16 @@ async fn an_outage_and_then_410_gone_become_gaps() {
     let rig = Rig::start_with(&["--", "--watch-cache=false"]).await;
     let relay = Relay::start(rig.port(0)).await;
     let file = rig.path().join("relayed");
-    std::fs::write(&file, rig.kubeconfig_text().replace(&format!(":{}", rig.port(0)), &format!(":{}", relay.port)))
-        .unwrap();
-    let (server, mut churn) = (Server::start(&["--kubeconfig", file.to_str().unwrap()]).await, Churn::new(&rig));
+    std::fs::write(
+        &file,
+        rig.kubeconfig_text()
+            .replace(&format!(":{}", rig.port(0)), &format!(":{}", relay.port)),
+    )
+    .unwrap();
+    let (server, mut churn) = (
+        Server::start(&["--kubeconfig", file.to_str().unwrap()]).await,
+        Churn::new(&rig),
+    );
     churn.run(12).await;
     churn.check(&server).await;
     rig.down();
@@ -86,14 +108,31 @@ async fn an_outage_and_then_410_gone_become_gaps() {
         server.await_status("ok").await;
         let held = relay.cut().await;
         churn.run(3).await;
-        let revision = rig.kubectl(&["get", "node", "-o", "jsonpath={.items[*].metadata.resourceVersion}"]);
-        let revision = revision.split(' ').map(|version| version.parse::<u64>().unwrap()).max();
+        let revision = rig.kubectl(&[
+            "get",
+            "node",
+            "-o",
+            "jsonpath={.items[*].metadata.resourceVersion}",
+        ]);
+        let revision = revision
+            .split(' ')
+            .map(|version| version.parse::<u64>().unwrap())
+            .max();
         let etcd = crate::support::Client::stranger(&format!("http://127.0.0.1:{}", rig.port(1)));
-        etcd.raw("POST", "/v3/kv/compaction", json!({"revision": revision}).to_string()).await.json(200);
+        etcd.raw(
+            "POST",
+            "/v3/kv/compaction",
+            json!({"revision": revision}).to_string(),
+        )
+        .await
+        .json(200);
         drop(held);
         churn.check(&server).await;
         if server.log().contains("nodes got 410 Gone") {
-            let last = server.list("/nodes?state=ended&order=changed").await.remove(0);
+            let last = server
+                .list("/nodes?state=ended&order=changed")
+                .await
+                .remove(0);
             assert!(last["ended_after"].is_string(), "{last}");
             return churn.finish(&server).await;
         }

@@ -13,15 +13,26 @@ async fn an_outage_ends_nothing_and_collection_resumes() {
     let server = Server::watching(&rig, &[]).await;
     rig.down();
     let cluster = server.await_status("unreachable").await;
-    assert!(cluster["problem"].as_str().unwrap().contains("API server is running"), "{cluster}");
+    assert!(
+        cluster["problem"]
+            .as_str()
+            .unwrap()
+            .contains("API server is running"),
+        "{cluster}"
+    );
     assert_eq!(server.list("/nodes").await.len(), 2);
     assert_eq!(server.get("/overview").await["unseen_nodes"], 2);
-    assert_eq!(server.await_node("kept", |_| true).await["cost_lines"][0]["to"], cluster["watched_until"]);
+    assert_eq!(
+        server.await_node("kept", |_| true).await["cost_lines"][0]["to"],
+        cluster["watched_until"]
+    );
 
     rig.up();
     rig.delete(&gone).await;
     rig.create(&node("new", json!({}))).await;
-    server.await_node("gone", |node| node["ended_at"].is_string()).await;
+    server
+        .await_node("gone", |node| node["ended_at"].is_string())
+        .await;
     server.await_count("/nodes?state=all", 3).await;
     server.await_status("ok").await;
 }
@@ -31,15 +42,25 @@ async fn an_outage_ends_nothing_and_collection_resumes() {
 async fn renewed_credentials_are_picked_up_and_a_silent_cluster_harms_no_other() {
     let rig = Rig::start().await;
     let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    rig.kubectl(&["apply", "-f", &project("deploy/rbac.yaml").display().to_string()]);
+    rig.kubectl(&[
+        "apply",
+        "-f",
+        &project("deploy/rbac.yaml").display().to_string(),
+    ]);
     let file = rig.path().join("own").display().to_string();
     let renew = || {
         let token = rig.kubectl(&["-n", "nodeledger", "create", "token", "nodeledger"]);
         let text = rig.kubeconfig_with(&token);
-        let text = text.replace("contexts: [", "contexts: [{name: silent, context: {cluster: silent, user: admin}}, ");
+        let text = text.replace(
+            "contexts: [",
+            "contexts: [{name: silent, context: {cluster: silent, user: admin}}, ",
+        );
         std::fs::write(
             &file,
-            format!("{text}  - {{name: silent, cluster: {{server: 'http://{}'}}}}\n", silent.local_addr().unwrap()),
+            format!(
+                "{text}  - {{name: silent, cluster: {{server: 'http://{}'}}}}\n",
+                silent.local_addr().unwrap()
+            ),
         )
         .unwrap();
     };

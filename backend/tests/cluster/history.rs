@@ -18,27 +18,43 @@ async fn a_launch_links_to_its_pod_of_which_no_secret_is_kept() {
         "name": "a", "image": "a", "args": ["hunter2"], "env": [{"name": "KEY", "value": "hunter2"}],
         "resources": {"requests": {"cpu": "250m", "memory": "1Gi"}},
     });
-    let owner =
-        json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "cart-5d8f", "uid": "1", "controller": true});
+    let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "cart-5d8f", "uid": "1", "controller": true});
     let metadata = json!({
         "name": "cart-5d8f-x", "namespace": "default", "ownerReferences": [owner],
         "labels": {"pod-template-hash": "5d8f"}, "annotations": {"note": "hunter2"},
     });
     let pod = rig.create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"nodeName": "a", "containers": [container]}})).await;
-    rig.create(&event(&pod, "Nominated", "Pod should schedule on: nodeclaim/web-1")).await;
+    rig.create(&event(
+        &pod,
+        "Nominated",
+        "Pod should schedule on: nodeclaim/web-1",
+    ))
+    .await;
     rig.create(&claim("v1", "web-1", "a", &[])).await;
     rig.create(&node("a", json!({}))).await;
 
-    let node = server.await_node("a", |node| node["never_used"] == false && node["launched_for"][0].is_object()).await;
-    assert_has(&node["start_cause"], json!({"kind": "pending-pods", "certainty": "observed"}));
+    let node = server
+        .await_node("a", |node| {
+            node["never_used"] == false && node["launched_for"][0].is_object()
+        })
+        .await;
+    assert_has(
+        &node["start_cause"],
+        json!({"kind": "pending-pods", "certainty": "observed"}),
+    );
     assert_has(
         &node["launched_for"][0],
         json!({"name": "cart-5d8f-x", "owner_kind": "Deployment", "owner_name": "cart", "cpu_millis": 250}),
     );
-    let stored: String =
-        sqlx::query_scalar("SELECT pods::text FROM pods").fetch_one(&mut server.database().await).await.unwrap();
+    let stored: String = sqlx::query_scalar("SELECT pods::text FROM pods")
+        .fetch_one(&mut server.database().await)
+        .await
+        .unwrap();
     assert!(!stored.contains("hunter2"));
-    assert_eq!(server.page("/search?q=cart-5d8f").await.select(".list a"), ["a"]);
+    assert_eq!(
+        server.page("/search?q=cart-5d8f").await.select(".list a"),
+        ["a"]
+    );
 }
 
 #[tokio::test]
@@ -52,7 +68,10 @@ async fn a_back_off_needs_attention_while_it_lasts_and_stays_among_the_failures(
         .create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": status("Backoff")}))
         .await;
     let concerns = async || server.get("/overview").await["needs_attention"].to_string();
-    until(concerns, |concerns| concerns.contains("backing off from web")).await;
+    until(concerns, |concerns| {
+        concerns.contains("backing off from web")
+    })
+    .await;
     rig.patch(&map, json!({"data": status("NoActivity")})).await;
     until(concerns, |concerns| concerns == "[]").await;
     assert_has(

@@ -29,13 +29,25 @@ impl Certificates {
     }
 
     fn openssl(&self, line: &str) {
-        let output = Command::new("openssl").args(line.split(' ')).current_dir(self.0.path()).output().unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = Command::new("openssl")
+            .args(line.split(' '))
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
 
     /// For the host `name` and for an admin. It is of version 1 without a `role`, and expired with no `days`.
     fn issue(&self, name: &str, issuer: &str, role: Option<&str>, days: u32) {
-        let key = if name == "edwards" { "ed25519" } else { "ec -pkeyopt ec_paramgen_curve:P-256" };
+        let key = if name == "edwards" {
+            "ed25519"
+        } else {
+            "ec -pkeyopt ec_paramgen_curve:P-256"
+        };
         self.openssl(&format!(
             "req -newkey {key} -nodes -subj /O=system:masters/CN={name} -keyout {name}.key -out csr"
         ));
@@ -46,7 +58,11 @@ impl Certificates {
             line += &format!(" -CA {issuer}.crt -CAkey {issuer}.key");
         }
         if let Some(role) = role {
-            std::fs::write(self.path("extensions"), format!("{role}\nsubjectAltName=DNS:{name}")).unwrap();
+            std::fs::write(
+                self.path("extensions"),
+                format!("{role}\nsubjectAltName=DNS:{name}"),
+            )
+            .unwrap();
             line += " -extfile extensions";
         }
         self.openssl(&line);
@@ -106,11 +122,19 @@ struct Case {
 }
 
 fn kubeconfig(cases: &[&Case]) -> String {
-    let list = |entry: fn(&Case) -> String| cases.iter().map(|case| format!("\n- {}", entry(case))).collect::<String>();
+    let list = |entry: fn(&Case) -> String| {
+        cases
+            .iter()
+            .map(|case| format!("\n- {}", entry(case)))
+            .collect::<String>()
+    };
     format!(
         "current-context: {}\ncontexts:{}\nclusters:{}\nusers:{}\n",
         cases[0].name,
-        list(|case| format!("{{name: {0}, context: {{cluster: {0}, user: {0}}}}}", case.name)),
+        list(|case| format!(
+            "{{name: {0}, context: {{cluster: {0}, user: {0}}}}}",
+            case.name
+        )),
         list(|case| format!("{{name: {}, cluster: {{{}}}}}", case.name, case.cluster)),
         list(|case| format!("{{name: {}, user: {{{}}}}}", case.name, case.user)),
     )
@@ -120,8 +144,18 @@ async fn kubectl_connects(rig: &Rig, case: &Case) -> bool {
     let file = rig.path().join("tried");
     std::fs::write(&file, kubeconfig(&[case])).unwrap();
     let mut kubectl = tokio::process::Command::new(rig.path().join("kubectl"));
-    kubectl.env_clear().env("HOME", rig.path()).env("KUBECONFIG", file).stdin(Stdio::null());
-    kubectl.args(["get", "--raw", "/api/v1/nodes"]).output().await.unwrap().status.success()
+    kubectl
+        .env_clear()
+        .env("HOME", rig.path())
+        .env("KUBECONFIG", file)
+        .stdin(Stdio::null());
+    kubectl
+        .args(["get", "--raw", "/api/v1/nodes"])
+        .output()
+        .await
+        .unwrap()
+        .status
+        .success()
 }
 
 #[tokio::test]
@@ -136,8 +170,14 @@ async fn what_kubectl_connects_with_connects_and_a_wrong_certificate_is_refused_
     made.issue("expired-leaf", "authority", Some(LEAF), 0);
     made.issue("orphan", "expired", Some(LEAF), 1);
     made.issue("forged", "edwards", Some(LEAF), 1);
-    let mut flags = vec!["--", &*format!("--client-ca-file={}", made.path("authority.crt").display()).leak()];
-    flags.extend(["self-signed", "expired", "expired-leaf", "orphan", "forged"].map(|name| made.served_as(name, name)));
+    let mut flags = vec![
+        "--",
+        &*format!("--client-ca-file={}", made.path("authority.crt").display()).leak(),
+    ];
+    flags.extend(
+        ["self-signed", "expired", "expired-leaf", "orphan", "forged"]
+            .map(|name| made.served_as(name, name)),
+    );
     flags.push(made.served_as("self-signed", "misnamed"));
     let rig = Rig::start_with(flags.leak()).await;
 
@@ -148,11 +188,20 @@ async fn what_kubectl_connects_with_connects_and_a_wrong_certificate_is_refused_
     let rig_authority = data(&of_rig("ca.crt"));
     let trusting = |pem: &str| format!("{address}, certificate-authority-data: {}", data(pem));
     let usual = trusting(&of_rig("ca.crt"));
-    let asking_for = |host: &str, file: &str| format!("{}, tls-server-name: {host}", trusting(&made.text(file)));
+    let asking_for =
+        |host: &str, file: &str| format!("{}, tls-server-name: {host}", trusting(&made.text(file)));
     let signing_in = |certificate: &str, key: &str| {
-        format!("client-certificate-data: {}, client-key-data: {}", data(&made.text(certificate)), data(key))
+        format!(
+            "client-certificate-data: {}, client-key-data: {}",
+            data(&made.text(certificate)),
+            data(key)
+        )
     };
-    let case = |name, cluster: &str, user: &str| Case { name, cluster: cluster.to_owned(), user: user.to_owned() };
+    let case = |name, cluster: &str, user: &str| Case {
+        name,
+        cluster: cluster.to_owned(),
+        user: user.to_owned(),
+    };
 
     let (start, rest) = rig_authority.split_at(76);
     // Nothing listens on port 1, so only the proxy leads to the cluster.
@@ -161,35 +210,125 @@ async fn what_kubectl_connects_with_connects_and_a_wrong_certificate_is_refused_
          proxy-url: 'socks5://me:p%40ss@127.0.0.1:{}'",
         socks_proxy(rig.port(0)).await
     );
-    let edwards_key = made.text("edwards.key").replace("PRIVATE KEY", "ED25519 PRIVATE KEY");
+    let edwards_key = made
+        .text("edwards.key")
+        .replace("PRIVATE KEY", "ED25519 PRIVATE KEY");
     let accepted = [
         case(
             "empty-fields",
-            &format!("{usual}, certificate-authority: '', tls-server-name: '', proxy-url: '', extensions: null"),
-            &format!("{token}, username: '', password: '', client-key-data: '', tokenFile: '', as: '', exec: null"),
+            &format!(
+                "{usual}, certificate-authority: '', tls-server-name: '', proxy-url: '', extensions: null"
+            ),
+            &format!(
+                "{token}, username: '', password: '', client-key-data: '', tokenFile: '', as: '', exec: null"
+            ),
         ),
-        case("version-1", &usual, &signing_in("version-1.crt", &made.text("version-1.key"))),
+        case(
+            "version-1",
+            &usual,
+            &signing_in("version-1.crt", &made.text("version-1.key")),
+        ),
         case("edwards", &usual, &signing_in("edwards.crt", &edwards_key)),
         case("pinned", &trusting(&of_rig("tls.crt")), &token),
-        case("self-signed", &asking_for("self-signed", "self-signed.crt"), &token),
-        case("unchecked", &format!("{address}, insecure-skip-tls-verify: true"), &token),
+        case(
+            "self-signed",
+            &asking_for("self-signed", "self-signed.crt"),
+            &token,
+        ),
+        case(
+            "unchecked",
+            &format!("{address}, insecure-skip-tls-verify: true"),
+            &token,
+        ),
         case("socks", &behind_proxy, &token),
-        case("wrapped", &format!("{address}, certificate-authority-data: \"{start}\\n{rest}\\n\""), &token),
+        case(
+            "wrapped",
+            &format!("{address}, certificate-authority-data: \"{start}\\n{rest}\\n\""),
+            &token,
+        ),
         case("key-twice", &usual, &format!("token: stale, {token}")),
     ];
     let refused = [
-        (case("other-authority", &trusting(&made.text("authority.crt")), &token), "not signed by an authority"),
-        (case("other-pin", &trusting(&made.text("self-signed.crt")), &token), "not signed by an authority"),
-        (case("forged", &asking_for("forged", "edwards.crt"), &token), "not signed by an authority"),
-        (case("orphan", &asking_for("orphan", "expired.crt"), &token), "that authority has expired"),
-        (case("expired", &asking_for("expired", "expired.crt"), &token), "certificate has expired"),
-        (case("expired-leaf", &asking_for("expired-leaf", "expired-leaf.crt"), &token), "certificate has expired"),
-        (case("misnamed", &asking_for("misnamed", "self-signed.crt"), &token), "is for another name"),
-        (case("elsewhere", &format!("{usual}, tls-server-name: elsewhere"), &token), "is for another name"),
-        (case("not-base64", &format!("{address}, certificate-authority-data: '%'"), &token), "-data` is not base64"),
-        (case("other-key", &usual, &signing_in("version-1.crt", &edwards_key)), "not that of the certificate"),
-        (case("broken-token", &usual, "token: \"two\\nlines\""), "`token` cannot be sent: it has a line break"),
-        (case("odd-proxy", &format!("{usual}, proxy-url: 'ftp://127.0.0.1:1'"), &token), "`proxy-url`"),
+        (
+            case(
+                "other-authority",
+                &trusting(&made.text("authority.crt")),
+                &token,
+            ),
+            "not signed by an authority",
+        ),
+        (
+            case(
+                "other-pin",
+                &trusting(&made.text("self-signed.crt")),
+                &token,
+            ),
+            "not signed by an authority",
+        ),
+        (
+            case("forged", &asking_for("forged", "edwards.crt"), &token),
+            "not signed by an authority",
+        ),
+        (
+            case("orphan", &asking_for("orphan", "expired.crt"), &token),
+            "that authority has expired",
+        ),
+        (
+            case("expired", &asking_for("expired", "expired.crt"), &token),
+            "certificate has expired",
+        ),
+        (
+            case(
+                "expired-leaf",
+                &asking_for("expired-leaf", "expired-leaf.crt"),
+                &token,
+            ),
+            "certificate has expired",
+        ),
+        (
+            case(
+                "misnamed",
+                &asking_for("misnamed", "self-signed.crt"),
+                &token,
+            ),
+            "is for another name",
+        ),
+        (
+            case(
+                "elsewhere",
+                &format!("{usual}, tls-server-name: elsewhere"),
+                &token,
+            ),
+            "is for another name",
+        ),
+        (
+            case(
+                "not-base64",
+                &format!("{address}, certificate-authority-data: '%'"),
+                &token,
+            ),
+            "-data` is not base64",
+        ),
+        (
+            case(
+                "other-key",
+                &usual,
+                &signing_in("version-1.crt", &edwards_key),
+            ),
+            "not that of the certificate",
+        ),
+        (
+            case("broken-token", &usual, "token: \"two\\nlines\""),
+            "`token` cannot be sent: it has a line break",
+        ),
+        (
+            case(
+                "odd-proxy",
+                &format!("{usual}, proxy-url: 'ftp://127.0.0.1:1'"),
+                &token,
+            ),
+            "`proxy-url`",
+        ),
         (case("nobody", &usual, ""), "as anonymous"),
     ];
 
@@ -197,30 +336,58 @@ async fn what_kubectl_connects_with_connects_and_a_wrong_certificate_is_refused_
     let file = rig.path().join("own");
     std::fs::write(&file, kubeconfig(&Vec::from_iter(&accepted))).unwrap();
     let server = Server::start(&["--kubeconfig", file.to_str().unwrap(), "--all-contexts"]).await;
-    let has_connected =
-        |cluster: &Value| cluster["status"] == "ok" || cluster["problem"].to_string().contains("the same cluster");
-    let clusters = until(async || server.list("/clusters").await, |all| all.iter().all(has_connected)).await;
+    let has_connected = |cluster: &Value| {
+        cluster["status"] == "ok" || cluster["problem"].to_string().contains("the same cluster")
+    };
+    let clusters = until(
+        async || server.list("/clusters").await,
+        |all| all.iter().all(has_connected),
+    )
+    .await;
     assert_eq!(clusters.len(), accepted.len());
 
     let paste = async |case: &Case| {
-        server.send("POST", "/clusters", json!({"name": "pasted", "kubeconfig": kubeconfig(&[case])})).await
+        server
+            .send(
+                "POST",
+                "/clusters",
+                json!({"name": "pasted", "kubeconfig": kubeconfig(&[case])}),
+            )
+            .await
     };
     for case in &accepted {
         assert!(kubectl_connects(&rig, case).await, "{}", case.name);
         paste(case).await.assert_problem(409, "the same cluster");
     }
-    paste(&case("token-and-line-break", &usual, &format!("token: \"{secret}\\n\""))).await.assert_problem(409, "same");
+    paste(&case(
+        "token-and-line-break",
+        &usual,
+        &format!("token: \"{secret}\\n\""),
+    ))
+    .await
+    .assert_problem(409, "same");
     for (case, words) in &refused {
         assert!(!kubectl_connects(&rig, case).await, "{}", case.name);
         paste(case).await.assert_problem(422, words);
     }
 
     let text = kubeconfig(&[&refused[0].0]);
-    let fields = [("name", "prod"), ("context", "other-authority"), ("kubeconfig", &text)];
+    let fields = [
+        ("name", "prod"),
+        ("context", "other-authority"),
+        ("kubeconfig", &text),
+    ];
     let page = server.form("/clusters/connect", &fields).await;
     assert_eq!(page.status, 422);
-    assert!(page.select("[role=alert]").concat().contains("not signed by an authority"));
-    assert_eq!(page.attributes("form.form input.input", "value"), ["prod", "other-authority"]);
+    assert!(
+        page.select("[role=alert]")
+            .concat()
+            .contains("not signed by an authority")
+    );
+    assert_eq!(
+        page.attributes("form.form input.input", "value"),
+        ["prod", "other-authority"]
+    );
     assert!(!page.text.contains(&secret) && !server.log().contains(&secret));
 }
 
@@ -240,13 +407,29 @@ fn is_running(pid: &str) -> bool {
 async fn a_login_program_renews_its_token_and_dies_with_its_session() {
     let rig = Rig::start().await;
     std::fs::write(rig.path().join("login"), LOGIN).unwrap();
-    std::fs::write(rig.path().join("token"), format!("{}\n", rig.kubeconfig_text().split('"').nth(1).unwrap()))
-        .unwrap();
-    let cluster = format!("server: 'https://127.0.0.1:{}', certificate-authority: ca.crt", rig.port(0));
+    std::fs::write(
+        rig.path().join("token"),
+        format!("{}\n", rig.kubeconfig_text().split('"').nth(1).unwrap()),
+    )
+    .unwrap();
+    let cluster = format!(
+        "server: 'https://127.0.0.1:{}', certificate-authority: ca.crt",
+        rig.port(0)
+    );
     let folder = rig.path().display();
-    let user = format!("exec: {{command: sh, args: ['{folder}/login'], env: [{{name: FOLDER, value: '{folder}'}}]}}");
+    let user = format!(
+        "exec: {{command: sh, args: ['{folder}/login'], env: [{{name: FOLDER, value: '{folder}'}}]}}"
+    );
     let file = rig.path().join("own");
-    std::fs::write(&file, kubeconfig(&[&Case { name: "rig", cluster: cluster.clone(), user }])).unwrap();
+    std::fs::write(
+        &file,
+        kubeconfig(&[&Case {
+            name: "rig",
+            cluster: cluster.clone(),
+            user,
+        }]),
+    )
+    .unwrap();
     let lines = async |file: &str| {
         let text = std::fs::read_to_string(rig.path().join(file)).unwrap_or_default();
         Vec::from_iter(text.lines().map(str::to_owned))
@@ -263,16 +446,30 @@ async fn a_login_program_renews_its_token_and_dies_with_its_session() {
     rig.create(&node("a", json!({}))).await;
     server.await_count("/nodes", 1).await;
     assert!(is_running(&renewing[0]) && server.list("/gaps").await.is_empty());
-    server.send("PATCH", "/clusters/rig", json!({"archived": true})).await.json(200);
+    server
+        .send("PATCH", "/clusters/rig", json!({"archived": true}))
+        .await
+        .json(200);
     await_end(&renewing[0]).await;
 
-    server.send("PATCH", "/clusters/rig", json!({"archived": false})).await.json(200);
+    server
+        .send("PATCH", "/clusters/rig", json!({"archived": false}))
+        .await
+        .json(200);
     let connecting = until(async || lines("hanging").await, |pids| pids.len() == 2).await;
     server.stop(Signal::SIGTERM).await;
     await_end(&connecting[1]).await;
 
     // A token's file ends in a line break, as `echo` writes it.
-    std::fs::write(&file, kubeconfig(&[&Case { name: "rig", cluster, user: "tokenFile: token".to_owned() }])).unwrap();
+    std::fs::write(
+        &file,
+        kubeconfig(&[&Case {
+            name: "rig",
+            cluster,
+            user: "tokenFile: token".to_owned(),
+        }]),
+    )
+    .unwrap();
     server.start_again().await;
     rig.create(&node("b", json!({}))).await;
     server.await_count("/nodes", 2).await;
@@ -284,12 +481,17 @@ async fn a_cluster_is_still_watched_after_kubectl_has_switched_to_another() {
     let rig = Rig::start().await;
     let mut server = Server::watching(&rig, &[]).await;
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let config = |line: &str| rig.kubectl(&[&["config"], line.split(' ').collect::<Vec<_>>().as_slice()].concat());
+    let config = |line: &str| {
+        rig.kubectl(&[&["config"], line.split(' ').collect::<Vec<_>>().as_slice()].concat())
+    };
     let restart = async |server: &mut Server| {
         server.stop(Signal::SIGTERM).await;
         server.start_again().await;
     };
-    config(&format!("set-cluster other --server=http://{}", silent.local_addr().unwrap()));
+    config(&format!(
+        "set-cluster other --server=http://{}",
+        silent.local_addr().unwrap()
+    ));
     config("set-context other --cluster=other");
     config("use-context other");
     restart(&mut server).await;
@@ -305,6 +507,11 @@ async fn a_cluster_is_still_watched_after_kubectl_has_switched_to_another() {
     server.await_count("/nodes?cluster=rig", 2).await;
     server.await_count("/clusters", 2).await;
     let missing = "the kubeconfig has no context \"other\"";
-    assert!(server.get("/clusters/other").await["problem"].as_str().unwrap().contains(missing));
+    assert!(
+        server.get("/clusters/other").await["problem"]
+            .as_str()
+            .unwrap()
+            .contains(missing)
+    );
     assert!(server.log().contains(missing));
 }

@@ -36,12 +36,13 @@ async fn nul_characters_and_long_values_are_stored() {
     let condition = json!({"type": text, "status": "True", "reason": text, "message": text});
 
     let mut odd_node = node("a", json!({}));
-    odd_node["metadata"]["annotations"] = json!({"karpenter.sh/note": text, "cluster.x-k8s.io/owner-name": text});
+    odd_node["metadata"]["annotations"] =
+        json!({"karpenter.sh/note": text, "cluster.x-k8s.io/owner-name": text});
     odd_node["spec"]["providerID"] = json!(format!("aws:///{}/{}", awkward(1), awkward(2)));
     odd_node["status"]["conditions"] = json!([condition]);
-    odd_node["status"]["capacity"] = json!({"cpu": "9E", "memory": "99999E", "nvidia.com/gpu": "9E"});
-    odd_node["status"]["nodeInfo"] =
-        json!({"osImage": text, "kubeletVersion": text, "operatingSystem": text, "architecture": text});
+    odd_node["status"]["capacity"] =
+        json!({"cpu": "9E", "memory": "99999E", "nvidia.com/gpu": "9E"});
+    odd_node["status"]["nodeInfo"] = json!({"osImage": text, "kubeletVersion": text, "operatingSystem": text, "architecture": text});
     let odd_node = rig.create(&odd_node).await;
 
     let keys = [
@@ -52,36 +53,53 @@ async fn nul_characters_and_long_values_are_stored() {
         "kubernetes.io/arch",
         "karpenter.sh/nodepool",
     ];
-    let requirements =
-        (3..).zip(keys).map(|(seed, key)| json!({"key": key, "operator": "In", "values": [awkward(seed)]}));
+    let requirements = (3..)
+        .zip(keys)
+        .map(|(seed, key)| json!({"key": key, "operator": "In", "values": [awkward(seed)]}));
     let mut odd_claim = claim("v1", "b", "b", &[]);
     odd_claim["metadata"]["labels"] = json!({});
     odd_claim["spec"]["requirements"] = Value::from_iter(requirements);
     odd_claim["spec"]["expireAfter"] = json!(text);
     odd_claim["status"]["nodeName"] = json!(text);
     odd_claim["status"]["imageID"] = json!(text);
-    odd_claim["status"]["conditions"].as_array_mut().unwrap().push(condition.clone());
+    odd_claim["status"]["conditions"]
+        .as_array_mut()
+        .unwrap()
+        .push(condition.clone());
     rig.create(&odd_claim).await;
 
     let mut odd_pod = pod("c");
-    odd_pod["metadata"]["annotations"] = json!({"karpenter.sh/do-not-disrupt": text, "CapacityProvisioned": text});
-    odd_pod["metadata"]["ownerReferences"] = json!([{"apiVersion": "v1", "kind": text, "name": text, "uid": text}]);
-    odd_pod["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "9E", "memory": "99999E"}});
-    odd_pod["status"] = json!({"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": text}]});
+    odd_pod["metadata"]["annotations"] =
+        json!({"karpenter.sh/do-not-disrupt": text, "CapacityProvisioned": text});
+    odd_pod["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "v1", "kind": text, "name": text, "uid": text}]);
+    odd_pod["spec"]["containers"][0]["resources"] =
+        json!({"requests": {"cpu": "9E", "memory": "99999E"}});
+    odd_pod["status"] =
+        json!({"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": text}]});
     let odd_pod = rig.create(&odd_pod).await;
 
     let mut odd_event = event(&odd_node, &text, &text);
     odd_event["involvedObject"] = json!({"kind": "Node", "name": text});
     rig.create(&odd_event).await;
     let long_name = text.replace('\0', "");
-    rig.create(&event(&odd_pod, "Nominated", &format!("Pod should schedule on: nodeclaim/{long_name}"))).await;
+    rig.create(&event(
+        &odd_pod,
+        "Nominated",
+        &format!("Pod should schedule on: nodeclaim/{long_name}"),
+    ))
+    .await;
 
     let counts = async || {
         let mut counts = Vec::new();
         for list in ["/nodes", "/pods", "/events"] {
             counts.push(server.list(list).await.len());
         }
-        assert!(!server.log().contains("cannot be stored"), "{}", server.log());
+        assert!(
+            !server.log().contains("cannot be stored"),
+            "{}",
+            server.log()
+        );
         counts
     };
     until(counts, |counts| counts == &[2, 1, 2]).await;
@@ -111,15 +129,28 @@ async fn an_object_that_is_left_out_is_named_and_counted_and_its_deletion_still_
     }
     let mended = rig.create(&node("mended", json!({}))).await;
     let server = Server::watching(&rig, &[]).await;
-    server.database().await.execute(REFUSE_POISON).await.unwrap();
+    server
+        .database()
+        .await
+        .execute(REFUSE_POISON)
+        .await
+        .unwrap();
     let annotate = async |object, value| {
-        rig.patch(object, json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": value}}})).await
+        rig.patch(
+            object,
+            json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": value}}}),
+        )
+        .await
     };
     let await_left_out = async |names: &[&str]| {
         let left_out = async || {
             let cluster = server.get("/clusters/rig").await;
             let watches = cluster["watches"].as_array().unwrap();
-            Vec::from_iter(watches.iter().flat_map(|watch| watch["left_out"].as_array().unwrap().clone()))
+            Vec::from_iter(
+                watches
+                    .iter()
+                    .flat_map(|watch| watch["left_out"].as_array().unwrap().clone()),
+            )
         };
         until(left_out, |found| found == names).await;
     };
@@ -130,13 +161,33 @@ async fn an_object_that_is_left_out_is_named_and_counted_and_its_deletion_still_
     await_left_out(&["a", "mended", "web", "default/shop"]).await;
     server.await_status("degraded").await;
     let page = server.page("/clusters/rig").await;
-    assert!(page.select("td small").concat().contains("the present state of a, mended."));
+    assert!(
+        page.select("td small")
+            .concat()
+            .contains("the present state of a, mended.")
+    );
     assert!(!page.text.contains("a quoted value"));
-    assert!(server.log().contains("nodepools/web cannot be stored"), "{}", server.log());
-    assert!(server.page("/metrics").await.text.contains(&format!("{WRITE_ERRORS} 4\n")));
+    assert!(
+        server.log().contains("nodepools/web cannot be stored"),
+        "{}",
+        server.log()
+    );
+    assert!(
+        server
+            .page("/metrics")
+            .await
+            .text
+            .contains(&format!("{WRITE_ERRORS} 4\n"))
+    );
     assert_eq!(server.list("/templates").await[0]["state"], "outdated");
     let id = server.await_node("a", |_| true).await["id"].clone();
-    assert!(server.page(&format!("/nodes/{}", id.as_str().unwrap())).await.text.contains("Not seen lately"));
+    assert!(
+        server
+            .page(&format!("/nodes/{}", id.as_str().unwrap()))
+            .await
+            .text
+            .contains("Not seen lately")
+    );
 
     annotate(&mended, "true").await;
     for object in &doomed {
@@ -147,5 +198,11 @@ async fn an_object_that_is_left_out_is_named_and_counted_and_its_deletion_still_
     assert!(server.await_node("a", |_| true).await["ended_at"].is_string());
     assert_eq!(server.list("/templates").await[0]["state"], "absent");
     let running = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM pods WHERE ended_at IS NULL");
-    assert_eq!(running.fetch_one(&mut server.database().await).await.unwrap(), 0);
+    assert_eq!(
+        running
+            .fetch_one(&mut server.database().await)
+            .await
+            .unwrap(),
+        0
+    );
 }

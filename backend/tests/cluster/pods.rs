@@ -23,12 +23,20 @@ async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node(
         "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "cart"}}, "template": template},
     }))
     .await;
-    let receipt = server.await_node("a", |node| node["usage"]["requested_cpu_millis"] == 1_000).await;
+    let receipt = server
+        .await_node("a", |node| node["usage"]["requested_cpu_millis"] == 1_000)
+        .await;
     assert_eq!(receipt["usage"]["allocatable_cpu_millis"], 2_000);
 
     let brief = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "brief", "namespace": "default"}, "spec": spec("100m")});
     let brief = rig.create(&brief).await;
-    let run = async || server.list("/pods?q=default/bri").await.pop().unwrap_or_default();
+    let run = async || {
+        server
+            .list("/pods?q=default/bri")
+            .await
+            .pop()
+            .unwrap_or_default()
+    };
     until(run, |run| run["scheduled_at"].is_string()).await;
     tokio::time::sleep(Duration::from_secs(5)).await;
     rig.delete(&brief).await;
@@ -38,16 +46,51 @@ async fn a_deployment_is_charged_for_its_pods_and_a_short_one_leads_to_its_node(
     );
 
     rig.delete(&machine).await;
-    let receipt = server.await_node("a", |node| node["ended_at"].is_string()).await;
-    let cost = |item: &Value| item["cost"].as_str().unwrap().parse::<rust_decimal::Decimal>().unwrap();
+    let receipt = server
+        .await_node("a", |node| node["ended_at"].is_string())
+        .await;
+    let cost = |item: &Value| {
+        item["cost"]
+            .as_str()
+            .unwrap()
+            .parse::<rust_decimal::Decimal>()
+            .unwrap()
+    };
     // The rest of its minimum billing period lies ahead.
     let items = server.list("/costs?group_by=workload&to=now%2B1h").await;
-    let of = |workload: &str| cost(items.iter().find(|item| item["group"]["workload"] == workload).unwrap());
-    assert!(of("default/Deployment/cart") > of("default/Pod/brief") && !of("default/Pod/brief").is_zero());
-    assert_eq!(items.iter().map(cost).sum::<rust_decimal::Decimal>(), cost(&receipt));
-    let killed = server.list("/pods?workload=default/Deployment/cart&last_on_node=true").await;
-    assert_eq!(killed.iter().filter(|pod| pod["ended_with_node"] == true).count(), 2);
-    assert!(server.page("/search?q=brief").await.select("#pods a").contains(&"a".to_owned()));
+    let of = |workload: &str| {
+        cost(
+            items
+                .iter()
+                .find(|item| item["group"]["workload"] == workload)
+                .unwrap(),
+        )
+    };
+    assert!(
+        of("default/Deployment/cart") > of("default/Pod/brief")
+            && !of("default/Pod/brief").is_zero()
+    );
+    assert_eq!(
+        items.iter().map(cost).sum::<rust_decimal::Decimal>(),
+        cost(&receipt)
+    );
+    let killed = server
+        .list("/pods?workload=default/Deployment/cart&last_on_node=true")
+        .await;
+    assert_eq!(
+        killed
+            .iter()
+            .filter(|pod| pod["ended_with_node"] == true)
+            .count(),
+        2
+    );
+    assert!(
+        server
+            .page("/search?q=brief")
+            .await
+            .select("#pods a")
+            .contains(&"a".to_owned())
+    );
 }
 
 #[tokio::test]
@@ -62,14 +105,31 @@ async fn a_pod_may_ask_as_a_whole_and_an_eviction_leads_to_the_removal_that_foll
     )
     .await;
     let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "job"}, "deleteOptions": {"gracePeriodSeconds": 0}});
-    rig.request("POST", "/api/v1/namespaces/default/pods/job/eviction", &eviction).await.unwrap();
+    rig.request(
+        "POST",
+        "/api/v1/namespaces/default/pods/job/eviction",
+        &eviction,
+    )
+    .await
+    .unwrap();
     tokio::time::sleep(Duration::from_secs(4)).await;
     rig.delete(&machine).await;
-    let receipt = server.await_node("a", |node| node["ended_at"].is_string()).await;
+    let receipt = server
+        .await_node("a", |node| node["ended_at"].is_string())
+        .await;
     assert_has(
         &receipt["pods"][0],
         json!({"cpu_millis": 1_500, "disruption": "EvictionByEvictionAPI", "ended_with_node": true}),
     );
-    assert_eq!(server.get("/costs/comparison").await["baseline_unwatched_hours"], 168.0);
-    assert!(server.page("/costs/churn").await.text.contains("pods were not watched throughout"));
+    assert_eq!(
+        server.get("/costs/comparison").await["baseline_unwatched_hours"],
+        168.0
+    );
+    assert!(
+        server
+            .page("/costs/churn")
+            .await
+            .text
+            .contains("pods were not watched throughout")
+    );
 }

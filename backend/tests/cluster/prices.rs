@@ -14,11 +14,19 @@ use crate::support::{
 async fn nodes_are_unpriced_until_a_price_for_their_own_place_arrives() {
     let rig = Rig::start().await;
     rig.create(&node("plain", json!({}))).await;
-    rig.create(&node_in("local", "us-east-1-zzz-1a", json!({"topology.kubernetes.io/region": "us-east-1"}))).await;
+    rig.create(&node_in(
+        "local",
+        "us-east-1-zzz-1a",
+        json!({"topology.kubernetes.io/region": "us-east-1"}),
+    ))
+    .await;
     rig.create(&node_in("moon", "xx-moon-1a", json!({}))).await;
     let server = Server::watching(&rig, &[]).await;
 
-    assert_has(&server.get("/clusters/rig").await, json!({"live_nodes": 3, "unpriced_nodes": 3, "run_rate": []}));
+    assert_has(
+        &server.get("/clusters/rig").await,
+        json!({"live_nodes": 3, "unpriced_nodes": 3, "run_rate": []}),
+    );
     let overview = server.page("/").await;
     assert_eq!(overview.select(".attention a"), ["3 of 3 unpriced"]);
     assert!(overview.select(".attention small")[0].contains("Import prices"));
@@ -29,12 +37,17 @@ async fn nodes_are_unpriced_until_a_price_for_their_own_place_arrives() {
     );
 
     let import = server.import_prices(M5_LARGE).await;
-    let plain = server.await_node("plain", |node| node["cost_lines"][0]["seconds"].as_i64() > Some(0)).await;
+    let plain = server
+        .await_node("plain", |node| {
+            node["cost_lines"][0]["seconds"].as_i64() > Some(0)
+        })
+        .await;
     assert_has(
         &plain,
         json!({"price_per_hour": "0.096", "price_basis": "assumed", "capacity_type": null, "unpriced_reason": null}),
     );
-    let cost = (Decimal::new(96, 3) * Decimal::from(plain["cost_lines"][0]["seconds"].as_i64().unwrap())
+    let cost = (Decimal::new(96, 3)
+        * Decimal::from(plain["cost_lines"][0]["seconds"].as_i64().unwrap())
         / Decimal::from(3600))
     .round_dp(10);
     assert_eq!(
@@ -43,11 +56,24 @@ async fn nodes_are_unpriced_until_a_price_for_their_own_place_arrives() {
     );
     assert_eq!(server.list("/nodes?priced=false").await.len(), 2);
 
-    server.import_prices("aws,xx-moon-1,m5.large,linux,on-demand,7,CNY,2020-01-01").await;
-    let run_rate = json!([{"amount": "7", "currency": "CNY"}, {"amount": "0.096", "currency": "USD"}]);
-    assert_has(&server.get("/overview").await, json!({"unpriced_nodes": 1, "run_rate": run_rate}));
+    server
+        .import_prices("aws,xx-moon-1,m5.large,linux,on-demand,7,CNY,2020-01-01")
+        .await;
+    let run_rate =
+        json!([{"amount": "7", "currency": "CNY"}, {"amount": "0.096", "currency": "USD"}]);
+    assert_has(
+        &server.get("/overview").await,
+        json!({"unpriced_nodes": 1, "run_rate": run_rate}),
+    );
 
-    server.send("DELETE", &format!("/prices/sources/{}", import["id"].as_str().unwrap()), Value::Null).await.json(204);
+    server
+        .send(
+            "DELETE",
+            &format!("/prices/sources/{}", import["id"].as_str().unwrap()),
+            Value::Null,
+        )
+        .await
+        .json(204);
     assert_eq!(server.list("/nodes?priced=false").await.len(), 2);
 }
 
@@ -64,20 +90,49 @@ async fn a_broken_feed_falls_back_to_the_bulk_list_and_a_broken_list_keeps_the_l
     };
     let (rig, aws) = (Rig::start().await, StandIn::start().await);
     aws.reply("/locations/1.0/aws/current/locations.json", 200, "<html>");
-    aws.reply(LIST, 200, [HEAD, &row("CapacityBlock", "0"), &row("OnDemand", "0.096")].join("\n"));
+    aws.reply(
+        LIST,
+        200,
+        [HEAD, &row("CapacityBlock", "0"), &row("OnDemand", "0.096")].join("\n"),
+    );
     rig.create(&node("a", json!({}))).await;
-    let server = Server::watching(&rig, &["--aws-price-feed-url", &aws.url, "--aws-price-list-url", &aws.url]).await;
-    let priced = server.await_node("a", |node| node["price_per_hour"] == "0.096").await;
-    assert_has(&priced["instance_type_facts"], json!({"vcpus": "2", "memory_mib": 8192, "arch": "amd64", "gpus": 0}));
+    let server = Server::watching(
+        &rig,
+        &[
+            "--aws-price-feed-url",
+            &aws.url,
+            "--aws-price-list-url",
+            &aws.url,
+        ],
+    )
+    .await;
+    let priced = server
+        .await_node("a", |node| node["price_per_hour"] == "0.096")
+        .await;
+    assert_has(
+        &priced["instance_type_facts"],
+        json!({"vcpus": "2", "memory_mib": 8192, "arch": "amd64", "gpus": 0}),
+    );
 
     for (status, body, cause) in [
         (503, String::new(), "503"),
-        (200, format!("{HEAD}\n{}\nOnDemand,Comp", row("", "9")), "cut off"),
+        (
+            200,
+            format!("{HEAD}\n{}\nOnDemand,Comp", row("", "9")),
+            "cut off",
+        ),
         (200, HEAD.to_owned(), "no usable price"),
     ] {
-        until(async || server.list("/jobs").await, |jobs| jobs.iter().all(|job| job["running"] == false)).await;
+        until(
+            async || server.list("/jobs").await,
+            |jobs| jobs.iter().all(|job| job["running"] == false),
+        )
+        .await;
         aws.reply(LIST, status, body);
-        server.send("POST", "/jobs/run", Value::Null).await.json(202);
+        server
+            .send("POST", "/jobs/run", Value::Null)
+            .await
+            .json(202);
         until(
             async || server.get("/overview").await,
             |overview| overview["needs_attention"].to_string().contains(cause),

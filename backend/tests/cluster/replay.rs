@@ -34,7 +34,9 @@ impl Line {
 pub fn read(file: &str) -> Vec<Line> {
     let file = std::fs::File::open(project(FOLDER).join(file)).unwrap();
     let lines = BufReader::new(GzDecoder::new(file)).lines();
-    lines.map(|line| serde_json::from_str(&line.unwrap()).unwrap()).collect()
+    lines
+        .map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+        .collect()
 }
 
 /// Moves every time in an object by the same whole seconds.
@@ -67,12 +69,18 @@ impl Stage {
         }
         let server = Server::watching(&rig, &[]).await;
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        Self { server, rig, http, markers: 0 }
+        Self {
+            server,
+            rig,
+            http,
+            markers: 0,
+        }
     }
 
     pub async fn play(&self, line: &Line) {
         if line.is_deletion() {
-            self.etcd("deleterange", json!({"key": key(&line.object)})).await;
+            self.etcd("deleterange", json!({"key": key(&line.object)}))
+                .await;
         } else {
             self.put(&line.object).await;
         }
@@ -84,7 +92,8 @@ impl Stage {
         let name = format!("marker-{}", self.markers);
         let now = Utc::now().format("%Y-%m-%dT%H:%M:%SZ").to_string();
         let marker = |version: &str, kind: &str| {
-            let metadata = json!({"name": name, "uid": format!("{kind}-{name}"), "creationTimestamp": now});
+            let metadata =
+                json!({"name": name, "uid": format!("{kind}-{name}"), "creationTimestamp": now});
             json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": {}})
         };
         let mut pod = marker("v1", "Pod");
@@ -94,25 +103,51 @@ impl Stage {
         event["metadata"]["namespace"] = json!("default");
         event["involvedObject"] = json!({"kind": "Node", "name": name});
         let karpenter = |kind| marker("karpenter.sh/v1", kind);
-        for object in [marker("v1", "Node"), karpenter("NodeClaim"), karpenter("NodePool"), pod, event] {
+        for object in [
+            marker("v1", "Node"),
+            karpenter("NodeClaim"),
+            karpenter("NodePool"),
+            pod,
+            event,
+        ] {
             self.put(&object).await;
         }
-        self.server.await_count(&format!("/nodes?q={name}"), 2).await;
+        self.server
+            .await_count(&format!("/nodes?q={name}"), 2)
+            .await;
         for list in ["pods?q", "events?q", "pools?pool"] {
-            until(async || self.server.list(&format!("/{list}={name}")).await, |found| !found.is_empty()).await;
+            until(
+                async || self.server.list(&format!("/{list}={name}")).await,
+                |found| !found.is_empty(),
+            )
+            .await;
         }
     }
 
     async fn put(&self, object: &Value) {
         let mut object = object.clone();
         // It is etcd's revision, and is not stored.
-        object["metadata"].as_object_mut().unwrap().remove("resourceVersion");
-        self.etcd("put", json!({"key": key(&object), "value": BASE64_STANDARD.encode(object.to_string())})).await;
+        object["metadata"]
+            .as_object_mut()
+            .unwrap()
+            .remove("resourceVersion");
+        self.etcd(
+            "put",
+            json!({"key": key(&object), "value": BASE64_STANDARD.encode(object.to_string())}),
+        )
+        .await;
     }
 
     async fn etcd(&self, action: &str, request: Value) {
         let url = format!("http://127.0.0.1:{}/v3/kv/{action}", self.rig.port(1));
-        self.http.post(url).json(&request).send().await.unwrap().error_for_status().unwrap();
+        self.http
+            .post(url)
+            .json(&request)
+            .send()
+            .await
+            .unwrap()
+            .error_for_status()
+            .unwrap();
     }
 }
 

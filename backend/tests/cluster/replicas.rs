@@ -11,12 +11,18 @@ use crate::support::{Rig, Server, until};
 /// The holder of each lease.
 async fn holders(url: &str) -> Vec<Option<i64>> {
     let leases = "SELECT holder FROM leases JOIN clusters ON id = cluster_id ORDER BY name";
-    sqlx::query_scalar(leases).fetch_all(&mut PgConnection::connect(url).await.unwrap()).await.unwrap()
+    sqlx::query_scalar(leases)
+        .fetch_all(&mut PgConnection::connect(url).await.unwrap())
+        .await
+        .unwrap()
 }
 
 fn longest(gaps: &[Value]) -> TimeDelta {
     let time = |value: &Value| DateTime::parse_from_rfc3339(value.as_str().unwrap()).unwrap();
-    gaps.iter().map(|gap| time(&gap["to"]) - time(&gap["from"])).max().unwrap()
+    gaps.iter()
+        .map(|gap| time(&gap["to"]) - time(&gap["from"]))
+        .max()
+        .unwrap()
 }
 
 #[tokio::test]
@@ -24,27 +30,54 @@ async fn replicas_share_the_clusters_and_take_over_those_of_one_that_stops() {
     let host = Server::start(&[]).await;
     let url = host.lend_database().await;
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let contexts =
-        ["a", "b", "c", "d"].map(|name| json!({"name": name, "context": {"cluster": "silent", "user": "u"}}));
+    let contexts = ["a", "b", "c", "d"]
+        .map(|name| json!({"name": name, "context": {"cluster": "silent", "user": "u"}}));
     let cluster = json!({"name": "silent", "cluster": {"server": format!("http://{}", silent.local_addr().unwrap())}});
     let file = host.home.path().join("kubeconfig");
     std::fs::write(
         &file,
-        json!({"contexts": contexts, "clusters": [cluster], "users": [{"name": "u", "user": {}}]}).to_string(),
+        json!({"contexts": contexts, "clusters": [cluster], "users": [{"name": "u", "user": {}}]})
+            .to_string(),
     )
     .unwrap();
-    let flags = ["--database-url", &url, "--all-contexts", "--kubeconfig", file.to_str().unwrap()];
-    let held_by = async |holder| holders(&url).await.iter().filter(|found| **found == holder).count();
-    let all_are_held = async || until(async || holders(&url).await, |all| all.iter().all(Option::is_some)).await;
+    let flags = [
+        "--database-url",
+        &url,
+        "--all-contexts",
+        "--kubeconfig",
+        file.to_str().unwrap(),
+    ];
+    let held_by = async |holder| {
+        holders(&url)
+            .await
+            .iter()
+            .filter(|found| **found == holder)
+            .count()
+    };
+    let all_are_held = async || {
+        until(
+            async || holders(&url).await,
+            |all| all.iter().all(Option::is_some),
+        )
+        .await
+    };
 
     let mut first = Server::start(&flags).await;
     let first_holder = all_are_held().await[0];
     // With other flags it cannot reach them, and must not count.
     let _other = Server::start(&flags[..2]).await;
     let _second = Server::start(&flags).await;
-    until(async || (held_by(first_holder).await, held_by(None).await), |counts| *counts == (2, 0)).await;
+    until(
+        async || (held_by(first_holder).await, held_by(None).await),
+        |counts| *counts == (2, 0),
+    )
+    .await;
     first.stop(Signal::SIGKILL).await;
-    until(async || (held_by(first_holder).await, held_by(None).await), |counts| *counts == (0, 0)).await;
+    until(
+        async || (held_by(first_holder).await, held_by(None).await),
+        |counts| *counts == (0, 0),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -73,8 +106,15 @@ async fn a_frozen_or_killed_replica_loses_its_cluster_and_writes_nothing_when_it
 
     // It still has the removals in its sockets, and would record them with the time of waking.
     first.signal(Signal::SIGCONT);
-    until(async || first.log(), |log| log.contains("has passed to another process")).await;
-    assert_eq!((first.list("/nodes?state=ended").await, holders(&url).await), (ended, holder));
+    until(
+        async || first.log(),
+        |log| log.contains("has passed to another process"),
+    )
+    .await;
+    assert_eq!(
+        (first.list("/nodes?state=ended").await, holders(&url).await),
+        (ended, holder)
+    );
     assert_eq!(first.list("/gaps").await, gaps);
 
     second.stop(Signal::SIGKILL).await;
@@ -93,6 +133,11 @@ async fn a_lone_process_that_was_frozen_records_a_gap_and_not_the_time_of_waking
     churn.run(1).await;
     tokio::time::sleep(std::time::Duration::from_secs(14)).await; // longer than a stall may be
     server.signal(Signal::SIGCONT);
-    assert!(server.await_node("n1", |node| node["ended_at"].is_string()).await["ended_after"].is_string());
+    assert!(
+        server
+            .await_node("n1", |node| node["ended_at"].is_string())
+            .await["ended_after"]
+            .is_string()
+    );
     assert!(longest(&server.list("/gaps").await) >= TimeDelta::seconds(14));
 }

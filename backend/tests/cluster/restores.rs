@@ -13,7 +13,14 @@ use crate::support::{
 fn copy_folder(rig: &Rig, from: &str, to: &str) {
     rig.down();
     let _ = std::fs::remove_dir_all(rig.path().join(to));
-    assert!(Command::new("cp").args(["-a", from, to]).current_dir(rig.path()).status().unwrap().success());
+    assert!(
+        Command::new("cp")
+            .args(["-a", from, to])
+            .current_dir(rig.path())
+            .status()
+            .unwrap()
+            .success()
+    );
     rig.up();
 }
 
@@ -26,11 +33,25 @@ fn pod(name: &str, node_name: &str) -> Value {
 
 async fn await_weight(server: &Server, weight: u32) {
     let live_source = async || {
-        let Some(template) = server.list("/templates").await.pop() else { return String::new() };
-        let path = format!("/templates/{}/revisions/{}", template["id"].as_str().unwrap(), template["live_revision"]);
-        server.get(&path).await["source"].as_str().unwrap().to_owned()
+        let Some(template) = server.list("/templates").await.pop() else {
+            return String::new();
+        };
+        let path = format!(
+            "/templates/{}/revisions/{}",
+            template["id"].as_str().unwrap(),
+            template["live_revision"]
+        );
+        server.get(&path).await["source"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     };
-    until(live_source, |source| source.lines().any(|line| line.trim() == format!("weight: {weight}"))).await;
+    until(live_source, |source| {
+        source
+            .lines()
+            .any(|line| line.trim() == format!("weight: {weight}"))
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -49,25 +70,43 @@ async fn after_a_restore_an_end_stands_and_the_list_is_the_truth_for_pods_and_te
 
     let server = Server::watching(&rig, &[]).await;
     server.import_prices(M5_LARGE).await;
-    rig.create(&event(&removed, "DisruptionTerminating", "Disrupting Node: Underutilized")).await;
+    rig.create(&event(
+        &removed,
+        "DisruptionTerminating",
+        "Disrupting Node: Underutilized",
+    ))
+    .await;
     for object in [&evicted, &removed, &removed_claim] {
         rig.delete(object).await;
     }
     rig.patch(&pool, json!({"spec": {"weight": 50}})).await;
     // An API server that starts writes too, and must not catch up with the versions that were seen.
     for number in 0..100 {
-        rig.patch(&node("stays", json!({})), json!({"metadata": {"labels": {"round": number.to_string()}}})).await;
+        rig.patch(
+            &node("stays", json!({})),
+            json!({"metadata": {"labels": {"round": number.to_string()}}}),
+        )
+        .await;
     }
     await_weight(&server, 50).await;
     let before = server
-        .await_node("removed", |node| node["end_cause"]["kind"] == "underutilized" && node["ended_at"].is_string())
+        .await_node("removed", |node| {
+            node["end_cause"]["kind"] == "underutilized" && node["ended_at"].is_string()
+        })
         .await;
-    let unchanged =
-        json!({"ended_at": before["ended_at"], "cost": before["cost"], "end_cause": {"kind": "underutilized"}});
-    assert_eq!(server.get("/clusters/rig").await["restored_at"], Value::Null);
+    let unchanged = json!({"ended_at": before["ended_at"], "cost": before["cost"], "end_cause": {"kind": "underutilized"}});
+    assert_eq!(
+        server.get("/clusters/rig").await["restored_at"],
+        Value::Null
+    );
 
     copy_folder(&rig, "backup", "etcd");
-    assert_has(&server.await_node("removed", |node| node["trouble"] == "left-over").await, unchanged.clone());
+    assert_has(
+        &server
+            .await_node("removed", |node| node["trouble"] == "left-over")
+            .await,
+        unchanged.clone(),
+    );
     await_weight(&server, 1).await;
     let runs = server.await_count("/pods?q=evicted", 2).await;
     let ended = runs.iter().find(|run| run["ended_at"].is_string()).unwrap();
@@ -76,12 +115,29 @@ async fn after_a_restore_an_end_stands_and_the_list_is_the_truth_for_pods_and_te
     assert_eq!(running["node_id"], ended["node_id"]);
 
     let cluster = server.await_status("ok").await;
-    let page = server.page(&format!("/clusters/{}", cluster["id"].as_str().unwrap())).await;
+    let page = server
+        .page(&format!("/clusters/{}", cluster["id"].as_str().unwrap()))
+        .await;
     assert!(page.select("#restore")[0].contains("resource versions went back"));
-    assert_eq!(server.list("/events?q=ResourceVersionsWentBack").await.len(), 1);
-    assert!(server.get("/overview").await["needs_attention"].to_string().contains("A node is left over"));
+    assert_eq!(
+        server
+            .list("/events?q=ResourceVersionsWentBack")
+            .await
+            .len(),
+        1
+    );
+    assert!(
+        server.get("/overview").await["needs_attention"]
+            .to_string()
+            .contains("A node is left over")
+    );
 
     rig.delete(&removed).await;
     rig.delete(&removed_claim).await;
-    assert_has(&server.await_node("removed", |node| node["trouble"].is_null()).await, unchanged);
+    assert_has(
+        &server
+            .await_node("removed", |node| node["trouble"].is_null())
+            .await,
+        unchanged,
+    );
 }

@@ -21,7 +21,11 @@ async fn watch_through(gateway: &Gateway) -> Server {
 
 /// Waits for the request after a refused one, and returns how long after it that came.
 async fn next_try(gateway: &Gateway, words: &'static [&'static str], refused: usize) -> Duration {
-    let times = until(async || gateway.times(words), |times| times.len() > refused + 1).await;
+    let times = until(
+        async || gateway.times(words),
+        |times| times.len() > refused + 1,
+    )
+    .await;
     times[refused + 1] - times[refused]
 }
 
@@ -61,12 +65,19 @@ async fn a_busy_cluster_is_waited_for_and_neither_lost_nor_listed_again() {
 
     assert_eq!(server.get("/clusters/rig").await["status"], "ok");
     assert_eq!(server.list("/gaps").await, Vec::<Value>::new());
-    assert_eq!(gateway.times(NODE_LISTS).len(), 2, "the refused list and its repeat");
+    assert_eq!(
+        gateway.times(NODE_LISTS).len(),
+        2,
+        "the refused list and its repeat"
+    );
     assert!(!server.log().contains("unreachable"), "{}", server.log());
 
     // No CRD is installed, and one request in 10 s looks for them all.
     let looks = gateway.times(&["/apis"]).len() - gateway.times(&["/apis/apps/"]).len();
-    assert!(looks as u64 <= 1 + started.elapsed().as_secs() / 10, "{looks} requests");
+    assert!(
+        looks as u64 <= 1 + started.elapsed().as_secs() / 10,
+        "{looks} requests"
+    );
 }
 
 #[tokio::test]
@@ -83,16 +94,23 @@ async fn an_end_that_a_silently_dropped_watch_missed_gets_a_range_and_a_gap() {
     let silenced = Instant::now();
     rig.delete(&unseen).await;
     let deleted_at = now();
-    let ended = server.await_node("unseen", |node| node["ended_at"].is_string()).await;
+    let ended = server
+        .await_node("unseen", |node| node["ended_at"].is_string())
+        .await;
     assert!(silenced.elapsed() < Duration::from_secs(40));
-    assert!(text(&ended["ended_after"]) <= deleted_at.as_str(), "{ended}");
+    assert!(
+        text(&ended["ended_after"]) <= deleted_at.as_str(),
+        "{ended}"
+    );
     assert!(text(&ended["ended_at"]) >= deleted_at.as_str(), "{ended}");
     let gaps = server.await_count("/gaps", 1).await;
     assert_eq!(gaps[0]["from"], ended["ended_after"]);
     assert!(text(&gaps[0]["to"]) >= deleted_at.as_str());
 
     rig.delete(&seen).await;
-    let ended = server.await_node("seen", |node| node["ended_at"].is_string()).await;
+    let ended = server
+        .await_node("seen", |node| node["ended_at"].is_string())
+        .await;
     assert_eq!(ended["ended_after"], Value::Null);
     assert_eq!(server.list("/gaps").await, gaps);
     assert_eq!(gateway.times(NODE_LISTS).len(), 1);
@@ -106,7 +124,9 @@ async fn compact(rig: &Rig) {
     let written = rig.create(&filler).await;
     let etcd = Client::stranger(&format!("http://127.0.0.1:{}", rig.port(1)));
     let revision = json!({"revision": written["metadata"]["resourceVersion"]});
-    etcd.raw("POST", "/v3/kv/compaction", revision.to_string()).await.json(200);
+    etcd.raw("POST", "/v3/kv/compaction", revision.to_string())
+        .await
+        .json(200);
 }
 
 #[tokio::test]
@@ -132,7 +152,9 @@ async fn a_list_that_outlives_its_token_stores_everything_ends_nothing_and_says_
     server.start_again().await;
     let nodes_are_failing = |cluster: &Value| {
         let mut watches = cluster["watches"].as_array().unwrap().iter();
-        watches.any(|watch| watch["resource"] == "nodes" && watch["detail"].to_string().contains("410 Gone"))
+        watches.any(|watch| {
+            watch["resource"] == "nodes" && watch["detail"].to_string().contains("410 Gone")
+        })
     };
     tokio::select! {
         () = expire_every_token => unreachable!(),
@@ -140,10 +162,16 @@ async fn a_list_that_outlives_its_token_stores_everything_ends_nothing_and_says_
             assert_eq!(cluster["status"], "degraded");
         }
     }
-    assert_eq!(server.list("/nodes").await.len(), 3, "both pages are stored, and nothing is ended");
+    assert_eq!(
+        server.list("/nodes").await.len(),
+        3,
+        "both pages are stored, and nothing is ended"
+    );
 
     drop(later_pages);
-    let ended = server.await_node("gone", |node| node["ended_at"].is_string()).await;
+    let ended = server
+        .await_node("gone", |node| node["ended_at"].is_string())
+        .await;
     assert!(ended["ended_after"].is_string());
     server.await_status("ok").await;
     assert_eq!(server.list("/nodes").await.len(), 2);

@@ -27,10 +27,14 @@ struct Rate {
 
 fn serve_catalog(google: &StandIn) {
     let mut skus = Vec::new();
-    for rate in csv::Reader::from_path(project("backend/tests/fixtures/google-rates.csv")).unwrap().deserialize() {
+    for rate in csv::Reader::from_path(project("backend/tests/fixtures/google-rates.csv"))
+        .unwrap()
+        .deserialize()
+    {
         let rate: Rate = rate.unwrap();
         let (units, nanos) = rate.rate.split_once('.').unwrap();
-        let price = json!({"currencyCode": "USD", "units": units, "nanos": nanos.parse::<i32>().unwrap()});
+        let price =
+            json!({"currencyCode": "USD", "units": units, "nanos": nanos.parse::<i32>().unwrap()});
         let expression = json!({"usageUnit": rate.unit, "tieredRates": [{"startUsageAmount": 0, "unitPrice": price}]});
         skus.push(json!({
             "description": rate.description,
@@ -39,8 +43,14 @@ fn serve_catalog(google: &StandIn) {
             "pricingInfo": [{"effectiveTime": "2026-07-30T07:00:00Z", "pricingExpression": expression}],
         }));
     }
-    google.json("/v1/services/6F81-5844-456A/skus", json!({"skus": skus[..100], "nextPageToken": "more"}));
-    google.json("/v1/services/6F81-5844-456A/skus?pageToken=more", json!({"skus": skus[100..], "nextPageToken": ""}));
+    google.json(
+        "/v1/services/6F81-5844-456A/skus",
+        json!({"skus": skus[..100], "nextPageToken": "more"}),
+    );
+    google.json(
+        "/v1/services/6F81-5844-456A/skus?pageToken=more",
+        json!({"skus": skus[100..], "nextPageToken": ""}),
+    );
 }
 
 fn name(price: &Row) -> String {
@@ -68,7 +78,10 @@ fn facts(types: &[Row]) -> String {
     for row in types {
         let mut gpus = "0,".to_owned();
         let mut ssd_gib = "0";
-        for (extra, amount) in row["billed_extras"].split_whitespace().filter_map(|extra| extra.split_once('=')) {
+        for (extra, amount) in row["billed_extras"]
+            .split_whitespace()
+            .filter_map(|extra| extra.split_once('='))
+        {
             let model = match extra {
                 "local-ssd" => {
                     ssd_gib = amount;
@@ -79,26 +92,47 @@ fn facts(types: &[Row]) -> String {
                 "rtx6000" => "rtx-pro-6000",
                 model => model,
             };
-            gpus = format!("{},nvidia-{model}", amount.parse::<Decimal>().unwrap().ceil());
+            gpus = format!(
+                "{},nvidia-{model}",
+                amount.parse::<Decimal>().unwrap().ceil()
+            );
         }
-        file += &format!("{},{},{},{gpus},{ssd_gib}\n", row["instance_type"], row["vcpus"], row["memory_mib"]);
+        file += &format!(
+            "{},{},{},{gpus},{ssd_gib}\n",
+            row["instance_type"], row["vcpus"], row["memory_mib"]
+        );
     }
     file
 }
 
 /// Asserts that each node has the table's price or says why it has none, and returns the types that have none.
 fn unpriced_types(nodes: &[Value], table: &[Row]) -> BTreeSet<String> {
-    let nodes: HashMap<_, _> = nodes.iter().map(|node| (node["name"].as_str().unwrap(), node)).collect();
+    let nodes: HashMap<_, _> = nodes
+        .iter()
+        .map(|node| (node["name"].as_str().unwrap(), node))
+        .collect();
     let mut unpriced = BTreeSet::new();
     for row in table {
         let node = nodes[name(row).as_str()];
         let Some(price) = node["price_per_hour"].as_str() else {
-            assert!(node["unpriced_reason"].as_str().unwrap().contains("is not known"), "{node}");
+            assert!(
+                node["unpriced_reason"]
+                    .as_str()
+                    .unwrap()
+                    .contains("is not known"),
+                "{node}"
+            );
             unpriced.insert(row["instance_type"].clone());
             continue;
         };
-        let error = price.parse::<Decimal>().unwrap() - row["price_per_hour"].parse::<Decimal>().unwrap();
-        assert!(error.abs() < dec!(0.000001), "{} costs {price}, and not {}", name(row), row["price_per_hour"]);
+        let error =
+            price.parse::<Decimal>().unwrap() - row["price_per_hour"].parse::<Decimal>().unwrap();
+        assert!(
+            error.abs() < dec!(0.000001),
+            "{} costs {price}, and not {}",
+            name(row),
+            row["price_per_hour"]
+        );
     }
     unpriced
 }
@@ -109,7 +143,10 @@ async fn every_google_type_has_its_published_price_or_says_why_it_has_none() {
     let types = rows("gcp/instance-types.csv");
     let mut table = rows("gcp/prices.csv");
     table.retain(|row| {
-        matches!((&*row["region"], &*row["capacity_type"]), ("us-central1", "on-demand") | ("europe-west4", "spot"))
+        matches!(
+            (&*row["region"], &*row["capacity_type"]),
+            ("us-central1", "on-demand") | ("europe-west4", "spot")
+        )
     });
     let covered: BTreeSet<_> = table.iter().map(|row| &row["instance_type"]).collect();
     assert_eq!([types.len(), covered.len()], [523, 523]);
@@ -120,15 +157,43 @@ async fn every_google_type_has_its_published_price_or_says_why_it_has_none() {
     let google = StandIn::start().await;
     serve_catalog(&google);
     let server = Server::watching(&rig, &["--gcp-billing-url", &google.url]).await;
-    let account = json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
-    server.send("POST", "/cloud-accounts", account).await.json(201);
+    let account =
+        json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
+    server
+        .send("POST", "/cloud-accounts", account)
+        .await
+        .json(201);
 
-    let has_prices = |node: &Value| !node["unpriced_reason"].as_str().unwrap_or_default().starts_with("No ");
-    let by_name_alone =
-        until(async || server.list("/nodes?limit=1000").await, |nodes| nodes.iter().all(has_prices)).await;
-    assert_eq!(unpriced_types(&by_name_alone, &table).len(), 154, "their names do not tell their size or local SSDs");
+    let has_prices = |node: &Value| {
+        !node["unpriced_reason"]
+            .as_str()
+            .unwrap_or_default()
+            .starts_with("No ")
+    };
+    let by_name_alone = until(
+        async || server.list("/nodes?limit=1000").await,
+        |nodes| nodes.iter().all(has_prices),
+    )
+    .await;
+    assert_eq!(
+        unpriced_types(&by_name_alone, &table).len(),
+        154,
+        "their names do not tell their size or local SSDs"
+    );
 
-    server.raw("POST", "/api/v1/instance-types/import?cloud=gcp", facts(&types)).await.json(200);
-    server.await_count("/nodes?priced=false&limit=1000", 0).await;
-    assert_eq!(unpriced_types(&server.list("/nodes?limit=1000").await, &table), BTreeSet::new());
+    server
+        .raw(
+            "POST",
+            "/api/v1/instance-types/import?cloud=gcp",
+            facts(&types),
+        )
+        .await
+        .json(200);
+    server
+        .await_count("/nodes?priced=false&limit=1000", 0)
+        .await;
+    assert_eq!(
+        unpriced_types(&server.list("/nodes?limit=1000").await, &table),
+        BTreeSet::new()
+    );
 }

@@ -13,7 +13,11 @@ use crate::{
 const DEMO: &[&str] = &["demo", "--nodes", "25", "--days", "2"];
 
 fn texts(items: &[Value], pointer: &str) -> BTreeSet<String> {
-    items.iter().filter_map(|item| item.pointer(pointer)?.as_str()).map(str::to_owned).collect()
+    items
+        .iter()
+        .filter_map(|item| item.pointer(pointer)?.as_str())
+        .map(str::to_owned)
+        .collect()
 }
 
 #[tokio::test]
@@ -23,10 +27,14 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
     let clusters = texts(&pools, "/cluster");
     assert!(clusters.len() > 1, "{pools:?}");
 
-    let stats = server.list("/launch-stats?group_by=pool&pool=general&limit=1").await;
+    let stats = server
+        .list("/launch-stats?group_by=pool&pool=general&limit=1")
+        .await;
     assert_eq!(texts(&stats, "/cluster"), clusters);
     assert_eq!(texts(&stats, "/pool_id"), texts(&pools, "/id"));
-    let launches = server.page("/history/launches?pool=general&from=now-30d").await;
+    let launches = server
+        .page("/history/launches?pool=general&from=now-30d")
+        .await;
     let costs = server.page("/costs?group_by=pool").await;
     for cluster in &clusters {
         assert_shows(&launches, "tbody th small", cluster);
@@ -34,23 +42,54 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
     }
 
     // The demo has one outage, in prod-eu. The pool spark is in another cluster.
-    assert_shows(&server.page("/history?pool=general").await, "#gaps", "prod-eu was not watched from");
+    assert_shows(
+        &server.page("/history?pool=general").await,
+        "#gaps",
+        "prod-eu was not watched from",
+    );
     assert_eq!(server.list("/gaps?pool=general").await.len(), 1);
-    assert!(server.page("/history?pool=spark").await.select("#gaps, .band").is_empty());
+    assert!(
+        server
+            .page("/history?pool=spark")
+            .await
+            .select("#gaps, .band")
+            .is_empty()
+    );
     assert!(server.list("/gaps?pool=spark").await.is_empty());
 
     let namespaces = texts(&server.list("/pods?limit=1000").await, "/namespace");
     let two: Vec<_> = namespaces.into_iter().take(2).collect();
     let both = BTreeSet::from_iter(two.clone());
     let filter = format!("namespace={}", two.join(","));
-    assert_eq!(texts(&server.list(&format!("/pods?{filter}&limit=1000")).await, "/namespace"), both);
-    assert_eq!(texts(&server.list(&format!("/costs?{filter}&group_by=namespace")).await, "/group/namespace"), both);
-    let in_two_zones = server.list("/nodes?state=all&zone=us-east-1a,us-east-1b").await;
-    assert_eq!(Vec::from_iter(texts(&in_two_zones, "/zone")), ["us-east-1a", "us-east-1b"]);
+    assert_eq!(
+        texts(
+            &server.list(&format!("/pods?{filter}&limit=1000")).await,
+            "/namespace"
+        ),
+        both
+    );
+    assert_eq!(
+        texts(
+            &server
+                .list(&format!("/costs?{filter}&group_by=namespace"))
+                .await,
+            "/group/namespace"
+        ),
+        both
+    );
+    let in_two_zones = server
+        .list("/nodes?state=all&zone=us-east-1a,us-east-1b")
+        .await;
+    assert_eq!(
+        Vec::from_iter(texts(&in_two_zones, "/zone")),
+        ["us-east-1a", "us-east-1b"]
+    );
 
     let pod = &server.get("/pods?limit=1").await["items"][0]["name"];
     assert_shows(
-        &server.page(&format!("/search?q=pod/{}", pod.as_str().unwrap())).await,
+        &server
+            .page(&format!("/search?q=pod/{}", pod.as_str().unwrap()))
+            .await,
         "#pods",
         pod.as_str().unwrap(),
     );
@@ -59,24 +98,57 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
 #[tokio::test]
 async fn every_list_takes_repeats_and_the_word_for_none() {
     let server = Server::start(DEMO).await;
-    let values = async |path: &str, field: &str| texts(&server.list(path).await, &format!("/{field}"));
+    let values =
+        async |path: &str, field: &str| texts(&server.list(path).await, &format!("/{field}"));
 
     let two = "cluster=prod-us&cluster=prod-eu";
-    for list in ["nodes", "pools", "pods", "events", "templates", "components", "costs/churn"] {
+    for list in [
+        "nodes",
+        "pools",
+        "pods",
+        "events",
+        "templates",
+        "components",
+        "costs/churn",
+    ] {
         let clusters = values(&format!("/{list}?{two}&limit=1000"), "cluster").await;
         assert_eq!(Vec::from_iter(clusters), ["prod-eu", "prod-us"], "{list}");
     }
-    for page in ["nodes", "nodes/expiries", "pods", "pools", "history", "history/failures", "advisories", "costs/churn"]
-    {
+    for page in [
+        "nodes",
+        "nodes/expiries",
+        "pods",
+        "pools",
+        "history",
+        "history/failures",
+        "advisories",
+        "costs/churn",
+    ] {
         let page = server.page(&format!("/{page}?{two}")).await;
-        assert_eq!(page.attributes("#other-filters input", "value"), ["prod-eu"], "{}", page.text);
+        assert_eq!(
+            page.attributes("#other-filters input", "value"),
+            ["prod-eu"],
+            "{}",
+            page.text
+        );
     }
 
     let nodes = server.list("/nodes?state=all&limit=1000").await;
-    for field in ["pool", "provisioner", "cloud", "region", "instance_type", "capacity_type"] {
+    for field in [
+        "pool",
+        "provisioner",
+        "cloud",
+        "region",
+        "instance_type",
+        "capacity_type",
+    ] {
         let known = Vec::from_iter(texts(&nodes, &format!("/{field}")));
         let (first, second) = (known[0].as_str(), known[1].as_str());
-        let is_wanted = |node: &&Value| node[field].as_str().is_none_or(|value| [first, second].contains(&value));
+        let is_wanted = |node: &&Value| {
+            node[field]
+                .as_str()
+                .is_none_or(|value| [first, second].contains(&value))
+        };
         let wanted = Vec::from_iter(nodes.iter().filter(is_wanted).cloned());
         let path = format!("/nodes?state=all&limit=1000&{field}={first},(none)&{field}={second}");
         // The demo goes on, so only the nodes that were there at first are compared.
@@ -87,7 +159,10 @@ async fn every_list_takes_repeats_and_the_word_for_none() {
     let spot_nodes = values("/nodes?state=all&capacity_type=spot&limit=1000", "id").await;
     let of_spot_pods = values("/pods?capacity_type=spot&to=now-1h&limit=1000", "node_id").await;
     assert!(!of_spot_pods.is_empty() && of_spot_pods.is_subset(&spot_nodes));
-    server.page("/api/v1/nodes?limit=1&limit=2").await.assert_problem(400, "limit: may be given only once");
+    server
+        .page("/api/v1/nodes?limit=1&limit=2")
+        .await
+        .assert_problem(400, "limit: may be given only once");
 }
 
 #[tokio::test]
@@ -103,19 +178,32 @@ async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
     for (search, name) in [
         ("node/first", "first"),
         ("aws:///us-east-1a/i-first", "first"),
-        ("arn:aws:ec2:us-east-1:123456789012:instance/i-second", "second"),
+        (
+            "arn:aws:ec2:us-east-1:123456789012:instance/i-second",
+            "second",
+        ),
         ("hcloud://4711", "third"),
     ] {
         let found = server.list(&format!("/nodes?q={search}")).await;
         assert_eq!(Vec::from_iter(texts(&found, "/name")), [name]);
         let receipt = format!("/nodes/{}", found[0]["id"].as_str().unwrap());
-        assert_eq!(server.page(&format!("/search?q={search}")).await.headers["location"], receipt);
+        assert_eq!(
+            server.page(&format!("/search?q={search}")).await.headers["location"],
+            receipt
+        );
     }
 
     server.import_prices(M5_LARGE).await;
-    server.send("PUT", "/costs/labels", json!({"keys": ["team"]})).await.json(200);
+    server
+        .send("PUT", "/costs/labels", json!({"keys": ["team"]}))
+        .await
+        .json(200);
     let only_empty = "/costs?group_by=label:team&label:team=(empty)";
-    let items = until(async || server.list(only_empty).await, |items| !items.is_empty()).await;
+    let items = until(
+        async || server.list(only_empty).await,
+        |items| !items.is_empty(),
+    )
+    .await;
     assert_eq!(Vec::from_iter(texts(&items, "/group/label:team")), [""]);
     let page = server.page(only_empty).await;
     assert_shows(&page, "tbody th", "(empty)");

@@ -13,7 +13,12 @@ async fn an_edit_of_an_account_changes_only_what_was_changed() {
     let server = Server::start(&["--digitalocean-url", &ocean.url]).await;
     let browser = Browser::sign_in(&server).await;
     let open = async |account: &Value| {
-        let page = browser.page(&format!("{ACCOUNTS}?edit={}", account["id"].as_str().unwrap())).await;
+        let page = browser
+            .page(&format!(
+                "{ACCOUNTS}?edit={}",
+                account["id"].as_str().unwrap()
+            ))
+            .await;
         FilledForm::of(&page, ACCOUNTS)
     };
 
@@ -23,30 +28,72 @@ async fn an_edit_of_an_account_changes_only_what_was_changed() {
     let aws = server.send("POST", "/cloud-accounts", aws).await.json(201);
     let form = open(&aws).await;
     let wider = json!({"name": "aws", "cloud": "aws", "regions": ["us-east-1", "eu-west-1"]});
-    assert_eq!(server.send("PUT", "/cloud-accounts/aws", wider.clone()).await.json(200)["has_credentials"], true);
-    assert_eq!(browser.submit(&form.with("name", "production")).await.status, 303);
+    assert_eq!(
+        server
+            .send("PUT", "/cloud-accounts/aws", wider.clone())
+            .await
+            .json(200)["has_credentials"],
+        true
+    );
+    assert_eq!(
+        browser
+            .submit(&form.with("name", "production"))
+            .await
+            .status,
+        303
+    );
     let saved = server.list("/cloud-accounts").await.remove(0);
     assert_eq!(saved["name"], "production");
     assert_eq!(saved["regions"], wider["regions"]);
     assert_eq!(saved["has_credentials"], true);
 
-    let refused = browser.submit(&open(&aws).await.with("AWS_ACCESS_KEY_ID", "half-a-pair")).await;
-    assert_eq!(refused.select("#refusal li"), ["Credentials: must also have AWS_SECRET_ACCESS_KEY"]);
+    let refused = browser
+        .submit(&open(&aws).await.with("AWS_ACCESS_KEY_ID", "half-a-pair"))
+        .await;
+    assert_eq!(
+        refused.select("#refusal li"),
+        ["Credentials: must also have AWS_SECRET_ACCESS_KEY"]
+    );
     assert!(!refused.text.contains("half-a-pair"));
-    assert_eq!(refused.attributes("input[type=password][required]", "name"), ["AWS_ACCESS_KEY_ID"]);
+    assert_eq!(
+        refused.attributes("input[type=password][required]", "name"),
+        ["AWS_ACCESS_KEY_ID"]
+    );
 
-    browser.submit(&open(&aws).await.with("remove_credentials", "true")).await;
-    assert_eq!(server.list("/cloud-accounts").await[0]["has_credentials"], false);
+    browser
+        .submit(&open(&aws).await.with("remove_credentials", "true"))
+        .await;
+    assert_eq!(
+        server.list("/cloud-accounts").await[0]["has_credentials"],
+        false
+    );
 
     // The cloud still gets the token after a rename.
     let team = json!({"name": "team", "cloud": "digitalocean", "credentials": {"DIGITALOCEAN_TOKEN": "kept-token"}});
     let team = server.send("POST", "/cloud-accounts", team).await.json(201);
-    browser.submit(&open(&team).await.with("name", "renamed")).await;
-    let has_run = |jobs: &Vec<Value>| jobs.iter().any(|job| job["key"] == "renamed" && job["message"].is_string());
+    browser
+        .submit(&open(&team).await.with("name", "renamed"))
+        .await;
+    let has_run = |jobs: &Vec<Value>| {
+        jobs.iter()
+            .any(|job| job["key"] == "renamed" && job["message"].is_string())
+    };
     until(async || server.list("/jobs").await, has_run).await;
-    assert!(ocean.requests().last().unwrap().contains("Bearer kept-token"));
+    assert!(
+        ocean
+            .requests()
+            .last()
+            .unwrap()
+            .contains("Bearer kept-token")
+    );
     let emptied = json!({"name": "renamed", "cloud": "digitalocean", "credentials": {}});
-    assert_eq!(server.send("PUT", "/cloud-accounts/renamed", emptied).await.json(200)["has_credentials"], false);
+    assert_eq!(
+        server
+            .send("PUT", "/cloud-accounts/renamed", emptied)
+            .await
+            .json(200)["has_credentials"],
+        false
+    );
 }
 
 #[tokio::test]
@@ -55,29 +102,55 @@ async fn a_refused_form_keeps_its_input_and_a_stale_one_undoes_nothing() {
     let browser = Browser::sign_in(&server).await;
     let open = async |path: &str| FilledForm::of(&browser.page(path).await, path);
 
-    let refused = browser.upload(&open("/settings/prices").await.with("kind", "custom"), b"no prices").await;
+    let refused = browser
+        .upload(
+            &open("/settings/prices").await.with("kind", "custom"),
+            b"no prices",
+        )
+        .await;
     assert_eq!(refused.status, 422);
     let retry = FilledForm::of(&refused, "/settings/prices");
-    browser.upload(&retry, format!("{PRICE_HEADER}\n{M5_LARGE}").as_bytes()).await;
+    browser
+        .upload(&retry, format!("{PRICE_HEADER}\n{M5_LARGE}").as_bytes())
+        .await;
     assert_eq!(server.list("/prices").await[0]["kind"], "custom");
 
     let types = FilledForm::of(&refused, "/settings/prices/instance-types").with("cloud", "azure");
     let refused = browser.upload(&types, b"no types").await;
-    assert_eq!(FilledForm::of(&refused, &types.action).fields["cloud"], "azure");
+    assert_eq!(
+        FilledForm::of(&refused, &types.action).fields["cloud"],
+        "azure"
+    );
 
     let bill = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId\n\
                 7,7,USD,2026-01-01T00:00:00Z,1,i-1\n";
     let packed = gzip(bill.as_bytes());
-    let refused = browser.upload(&open("/costs/bills").await.with("delivery", "march"), &packed[..40]).await;
+    let refused = browser
+        .upload(
+            &open("/costs/bills").await.with("delivery", "march"),
+            &packed[..40],
+        )
+        .await;
     assert_shows(&refused, "#refusal", "the gzip file is cut off");
-    assert_eq!(FilledForm::of(&refused, "/costs/bills").fields["delivery"], "march");
+    assert_eq!(
+        FilledForm::of(&refused, "/costs/bills").fields["delivery"],
+        "march"
+    );
 
-    let set_labels = async |keys: Value| server.send("PUT", "/costs/labels", json!({"keys": keys})).await.json(200);
+    let set_labels = async |keys: Value| {
+        server
+            .send("PUT", "/costs/labels", json!({"keys": keys}))
+            .await
+            .json(200)
+    };
     set_labels(json!(["old", "team"])).await;
     let stale = open("/settings/cost-labels").await;
     set_labels(json!(["old", "team", "theirs"])).await;
     browser.submit(&stale.with("keys", "team, mine")).await;
-    assert_eq!(server.get("/costs/labels").await["keys"], json!(["mine", "team", "theirs"]));
+    assert_eq!(
+        server.get("/costs/labels").await["keys"],
+        json!(["mine", "team", "theirs"])
+    );
 }
 
 #[tokio::test]
@@ -90,12 +163,23 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
     let (first, second) = tokio::join!(browser.submit(&form), browser.submit(&form));
     let secret = second.select("#secret").remove(0);
     assert_eq!(first.select("#secret"), [secret.as_str()]);
-    assert_eq!(server.stranger().with_token(&secret).get("/me").await["role"], "viewer");
-    let stored: Vec<Vec<u8>> =
-        sqlx::query_scalar("SELECT reply FROM form_replies").fetch_all(&mut server.database().await).await.unwrap();
+    assert_eq!(
+        server.stranger().with_token(&secret).get("/me").await["role"],
+        "viewer"
+    );
+    let stored: Vec<Vec<u8>> = sqlx::query_scalar("SELECT reply FROM form_replies")
+        .fetch_all(&mut server.database().await)
+        .await
+        .unwrap();
     assert!(!String::from_utf8_lossy(&stored[0]).contains(&secret));
     // The same values from a page that was opened anew are a new request.
-    assert_eq!(browser.submit(&open("/settings/tokens").await.with("name", "grafana")).await.status, 409);
+    assert_eq!(
+        browser
+            .submit(&open("/settings/tokens").await.with("name", "grafana"))
+            .await
+            .status,
+        409
+    );
 
     let form = open("/settings/prices").await;
     let file = format!("{PRICE_HEADER}\n{M5_LARGE}");
@@ -103,12 +187,27 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
     let imported = browser.upload(&form, file.as_bytes()).await;
     assert_eq!(server.list("/prices/sources").await.len(), 1);
 
-    let next_page = browser.clone().with_session(&imported).page("/settings/prices").await;
-    assert_eq!(next_page.select("#confirmation"), ["The file is imported, with 1 list price. It prices 0 live nodes."]);
-    assert!(next_page.headers["set-cookie"].to_str().unwrap().contains("confirmation=; Path=/; Max-Age=0"));
+    let next_page = browser
+        .clone()
+        .with_session(&imported)
+        .page("/settings/prices")
+        .await;
+    assert_eq!(
+        next_page.select("#confirmation"),
+        ["The file is imported, with 1 list price. It prices 0 live nodes."]
+    );
+    assert!(
+        next_page.headers["set-cookie"]
+            .to_str()
+            .unwrap()
+            .contains("confirmation=; Path=/; Max-Age=0")
+    );
 
-    let forms = include_str!("../fixtures/roles.txt").lines().filter_map(|line| line.split_once(" POST "));
-    for (_, path) in forms.filter(|(_, path)| !path.contains("/api/") && !path.contains("/grafana")) {
+    let forms = include_str!("../fixtures/roles.txt")
+        .lines()
+        .filter_map(|line| line.split_once(" POST "));
+    for (_, path) in forms.filter(|(_, path)| !path.contains("/api/") && !path.contains("/grafana"))
+    {
         let reply = browser.page(&path.trim().replace("{id}", "none")).await;
         assert_ne!(reply.status, 405, "{path}");
     }
@@ -116,7 +215,10 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
         ("/settings/users/1/remove", "/settings/users"),
         ("/previews/1/apply", "/previews/1"),
         ("/previews", "/templates"),
-        ("/advisories/dismissals?cluster=prod", "/advisories?cluster=prod"),
+        (
+            "/advisories/dismissals?cluster=prod",
+            "/advisories?cluster=prod",
+        ),
         ("/sign-out", "/"),
     ] {
         assert_eq!(browser.page(address).await.headers["location"], page);
@@ -129,7 +231,10 @@ async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
     let rig = Rig::start().await;
     rig.install("EC2NodeClass", "v1").await;
     let server = Server::watching(&rig, &["--allow-apply"]).await;
-    server.send("PATCH", "/clusters/rig", json!({"apply_enabled": true})).await.json(200);
+    server
+        .send("PATCH", "/clusters/rig", json!({"apply_enabled": true}))
+        .await
+        .json(200);
     let class = json!({
         "apiVersion": "karpenter.k8s.aws/v1",
         "kind": "EC2NodeClass",
@@ -141,14 +246,31 @@ async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
             "securityGroupSelectorTerms": [{"id": "sg-1"}],
         },
     });
-    let preview = server.send("POST", "/previews", json!({"cluster": "rig", "source": class.to_string()})).await;
+    let preview = server
+        .send(
+            "POST",
+            "/previews",
+            json!({"cluster": "rig", "source": class.to_string()}),
+        )
+        .await;
     let page = format!("/previews/{}", preview.json(201)["id"].as_str().unwrap());
 
     let browser = Browser::sign_in(&server).await;
     let form = FilledForm::of(&browser.page(&page).await, &format!("{page}/apply"));
     let (first, second) = tokio::join!(browser.submit(&form), browser.submit(&form));
-    assert_eq!([first.status, second.status], [303, 303], "{:?}", second.select("#refusal"));
+    assert_eq!(
+        [first.status, second.status],
+        [303, 303],
+        "{:?}",
+        second.select("#refusal")
+    );
     assert_shows(&browser.page(&page).await, "h2", "Applied");
     let audit = server.list("/audit").await;
-    assert_eq!(audit.iter().filter(|entry| entry["action"] == "template.apply").count(), 1);
+    assert_eq!(
+        audit
+            .iter()
+            .filter(|entry| entry["action"] == "template.apply")
+            .count(),
+        1
+    );
 }

@@ -12,28 +12,67 @@ async fn a_wrong_value_is_explained_without_the_name_of_a_type() {
     let path = "/settings/price-rules";
     let form = FilledForm::of(&browser.page(path).await, path).with("cloud", "aws");
     for typed in ["10%", "12,5"] {
-        assert_eq!(browser.submit(&form.clone().with("discount_percent", typed)).await.status, 303);
+        assert_eq!(
+            browser
+                .submit(&form.clone().with("discount_percent", typed))
+                .await
+                .status,
+            303
+        );
     }
     let rules = server.list("/prices/rules").await;
-    assert_eq!(Value::from_iter(rules.iter().map(|rule| rule["discount_percent"].clone())), json!(["10", "12.5"]));
+    assert_eq!(
+        Value::from_iter(rules.iter().map(|rule| rule["discount_percent"].clone())),
+        json!(["10", "12.5"])
+    );
     let refused = browser.submit(&form.with("discount_percent", "ten")).await;
-    assert_eq!(refused.select("#refusal li"), ["Percent off list prices: must be a percentage, such as 12.5"]);
+    assert_eq!(
+        refused.select("#refusal li"),
+        ["Percent off list prices: must be a percentage, such as 12.5"]
+    );
 
     for (query, detail) in [
-        ("nodes?limit=x", "limit: must be a whole number, and not negative"),
+        (
+            "nodes?limit=x",
+            "limit: must be a whole number, and not negative",
+        ),
         ("nodes?revision=99999999999", "revision: is too large"),
         ("nodes?priced=yes", "priced: must be true or false"),
-        ("nodes?state=alive", "state: must be one of live, ended, all"),
-        ("pods?node=web-1", "node: must be an id, as the API gives it"),
+        (
+            "nodes?state=alive",
+            "state: must be one of live, ended, all",
+        ),
+        (
+            "pods?node=web-1",
+            "node: must be an id, as the API gives it",
+        ),
     ] {
-        assert_eq!(server.page(&format!("/api/v1/{query}")).await.json(400)["detail"], detail);
+        assert_eq!(
+            server.page(&format!("/api/v1/{query}")).await.json(400)["detail"],
+            detail
+        );
     }
     for (path, body, detail) in [
-        ("/tokens", json!({"expires_in_days": -1}), "expires_in_days: must be a whole number from 0 to 65,535"),
-        ("/cloud-accounts", json!({"regions": "us-east-1"}), "regions: must be a list"),
-        ("/prices/rules", json!({"discount_percent": 10}), "discount_percent: must be a string"),
+        (
+            "/tokens",
+            json!({"expires_in_days": -1}),
+            "expires_in_days: must be a whole number from 0 to 65,535",
+        ),
+        (
+            "/cloud-accounts",
+            json!({"regions": "us-east-1"}),
+            "regions: must be a list",
+        ),
+        (
+            "/prices/rules",
+            json!({"discount_percent": 10}),
+            "discount_percent: must be a string",
+        ),
     ] {
-        assert_eq!(server.send("POST", path, body).await.json(422)["detail"], detail);
+        assert_eq!(
+            server.send("POST", path, body).await.json(422)["detail"],
+            detail
+        );
     }
 }
 
@@ -46,22 +85,49 @@ async fn wrong_aws_keys_are_explained_without_xml_or_json() {
                <Message>The token is invalid.</Message></Error><RequestId>1</RequestId></ErrorResponse>";
     aws.reply("/", 401, ec2);
     aws.reply("/?Action=AssumeRole", 403, sts);
-    aws.reply("/clusters", 403, r#"{"message": "The security token is invalid."}"#);
+    aws.reply(
+        "/clusters",
+        403,
+        r#"{"message": "The security token is invalid."}"#,
+    );
     let server = Server::start(&["--aws-endpoint-url", &aws.url]).await;
     let keys = json!({"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"});
-    for (name, role) in [("keys", None), ("role", Some("arn:aws:iam::123456789012:role/reader"))] {
-        let account =
-            json!({"name": name, "cloud": "aws", "regions": ["us-east-1"], "role_arn": role, "credentials": keys});
-        server.send("POST", "/cloud-accounts", account).await.json(201);
+    for (name, role) in [
+        ("keys", None),
+        ("role", Some("arn:aws:iam::123456789012:role/reader")),
+    ] {
+        let account = json!({"name": name, "cloud": "aws", "regions": ["us-east-1"], "role_arn": role, "credentials": keys});
+        server
+            .send("POST", "/cloud-accounts", account)
+            .await
+            .json(201);
     }
 
-    let accounts = async || server.page("/settings/cloud-accounts").await.select("#live").remove(0);
+    let accounts = async || {
+        server
+            .page("/settings/cloud-accounts")
+            .await
+            .select("#live")
+            .remove(0)
+    };
     let text = until(accounts, |text| text.matches("Failed:").count() == 2).await;
-    assert!(text.contains("The credentials were not accepted. The keys are wrong. (AuthFailure)"), "{text}");
-    assert!(text.contains("The credentials were not accepted. The token is invalid. (InvalidClientTokenId)"), "{text}");
+    assert!(
+        text.contains("The credentials were not accepted. The keys are wrong. (AuthFailure)"),
+        "{text}"
+    );
+    assert!(
+        text.contains(
+            "The credentials were not accepted. The token is invalid. (InvalidClientTokenId)"
+        ),
+        "{text}"
+    );
     assert!(!text.contains(['<', '{']), "{text}");
 
     let page = server.page("/settings/cloud-accounts/keys/clusters").await;
-    assert_shows(&page, "#refusal", "403 Forbidden. The security token is invalid.");
+    assert_shows(
+        &page,
+        "#refusal",
+        "403 Forbidden. The security token is invalid.",
+    );
     assert_shows(&page, ".empty", "Check the account’s credentials");
 }

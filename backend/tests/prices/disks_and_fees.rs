@@ -9,7 +9,11 @@ use crate::support::{Rig, Server, StandIn, assert_has, until};
 
 /// The rate of a node's only disk, once it has one.
 async fn disk_line(server: &Server, node: &str) -> Value {
-    let node = server.await_node(node, |node| node["cost_lines"][1]["rate_per_hour"].is_string()).await;
+    let node = server
+        .await_node(node, |node| {
+            node["cost_lines"][1]["rate_per_hour"].is_string()
+        })
+        .await;
     node["cost_lines"][1].clone()
 }
 
@@ -38,14 +42,44 @@ fn azure_row(product: &str, sku: &str, meter: &str, unit: &str, price: f64) -> V
 async fn an_aks_cluster_has_its_disks_and_its_fee() {
     let azure = StandIn::start().await;
     let disks = [
-        azure_row("Premium SSD Managed Disks", "P10 LRS", "P10 LRS Disk Mount", "1/Month", 0.91),
-        azure_row("Premium SSD Managed Disks", "P10 LRS", "P10 LRS Disk", "1/Month", 19.71),
-        azure_row("Premium SSD Managed Disks", "P10 ZRS", "P10 ZRS Disk", "1/Month", 29.57),
+        azure_row(
+            "Premium SSD Managed Disks",
+            "P10 LRS",
+            "P10 LRS Disk Mount",
+            "1/Month",
+            0.91,
+        ),
+        azure_row(
+            "Premium SSD Managed Disks",
+            "P10 LRS",
+            "P10 LRS Disk",
+            "1/Month",
+            19.71,
+        ),
+        azure_row(
+            "Premium SSD Managed Disks",
+            "P10 ZRS",
+            "P10 ZRS Disk",
+            "1/Month",
+            29.57,
+        ),
     ];
     azure.json("/api/retail/prices?Storage", json!({"Items": disks}));
     let fees = [
-        azure_row("Azure Kubernetes Service", "Standard", "Standard Long Term Support", "1 Hour", 0.6),
-        azure_row("Azure Kubernetes Service", "Standard", "Standard Uptime SLA", "1 Hour", 0.1),
+        azure_row(
+            "Azure Kubernetes Service",
+            "Standard",
+            "Standard Long Term Support",
+            "1 Hour",
+            0.6,
+        ),
+        azure_row(
+            "Azure Kubernetes Service",
+            "Standard",
+            "Standard Uptime SLA",
+            "1 Hour",
+            0.1,
+        ),
         azure_row(
             "Azure Kubernetes Service - Automatic",
             "Automatic",
@@ -65,27 +99,68 @@ async fn an_aks_cluster_has_its_disks_and_its_fee() {
             "kubernetes.azure.com/storagetier": "Premium_LRS",
         });
         let storage = json!({"ephemeral-storage": "129886128Ki"});
-        rig.create(&machine(profile, &format!("azure:///subscriptions/s/{profile}"), labels, storage)).await;
+        rig.create(&machine(
+            profile,
+            &format!("azure:///subscriptions/s/{profile}"),
+            labels,
+            storage,
+        ))
+        .await;
     }
     // Luna's node is the newest, and creation times have whole seconds.
     tokio::time::sleep(Duration::from_secs(1)).await;
-    let labels = json!({"topology.kubernetes.io/region": "eastus", "node.elotl.co/created-by": "luna"});
-    rig.create(&machine("luna", "azure:///subscriptions/s/luna", labels, json!({}))).await;
+    let labels =
+        json!({"topology.kubernetes.io/region": "eastus", "node.elotl.co/created-by": "luna"});
+    rig.create(&machine(
+        "luna",
+        "azure:///subscriptions/s/luna",
+        labels,
+        json!({}),
+    ))
+    .await;
 
     let server = Server::watching(&rig, &["--azure-price-url", &azure.url]).await;
-    server.await_node("luna", |node| node["provisioner"] == "luna").await;
-    assert_has(&disk_line(&server, "managed").await, json!({"rate_per_hour": "0.027", "price_basis": "estimated"}));
-    assert_eq!(server.await_node("ephemeral", |_| true).await["cost_lines"].as_array().unwrap().len(), 1);
+    server
+        .await_node("luna", |node| node["provisioner"] == "luna")
+        .await;
+    assert_has(
+        &disk_line(&server, "managed").await,
+        json!({"rate_per_hour": "0.027", "price_basis": "estimated"}),
+    );
+    assert_eq!(
+        server.await_node("ephemeral", |_| true).await["cost_lines"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 
     // Only an account knows the tier, so without one the fee is a line without a price.
     await_fees(&server, json!({"run_rate": [], "unpriced_now": 1})).await;
-    assert_eq!(server.await_count("/prices?instance_type=aks-standard", 1).await[0]["rate"], "0.1");
-    assert_eq!(server.list("/prices?instance_type=aks-premium").await[0]["rate"], "0.6");
-    import(&server, "fee", &["azure,*,aks,linux,on-demand,0.1,USD,2026-01-01,fee,"]).await;
+    assert_eq!(
+        server
+            .await_count("/prices?instance_type=aks-standard", 1)
+            .await[0]["rate"],
+        "0.1"
+    );
+    assert_eq!(
+        server.list("/prices?instance_type=aks-premium").await[0]["rate"],
+        "0.6"
+    );
+    import(
+        &server,
+        "fee",
+        &["azure,*,aks,linux,on-demand,0.1,USD,2026-01-01,fee,"],
+    )
+    .await;
     await_fees(&server, in_dollars("0.1")).await;
 
-    let licence = json!({"cluster": "rig", "per_cluster": "1.5", "fee_name": "Licence", "currency": "USD"});
-    server.send("POST", "/prices/rules", licence).await.json(201);
+    let licence =
+        json!({"cluster": "rig", "per_cluster": "1.5", "fee_name": "Licence", "currency": "USD"});
+    server
+        .send("POST", "/prices/rules", licence)
+        .await
+        .json(201);
     await_fees(&server, in_dollars("1.6")).await;
 }
 
@@ -104,9 +179,24 @@ fn google_sku(description: &str, region: &str, unit: &str, nanos: i32) -> Value 
 async fn a_gke_cluster_has_its_disks_and_its_fee() {
     let google = StandIn::start().await;
     let disks = [
-        google_sku("Balanced PD Capacity", "us-central1", "GiBy.mo", 100_000_000),
-        google_sku("Regional Balanced PD Capacity", "us-central1", "GiBy.mo", 200_000_000),
-        google_sku("Balanced PD Capacity in Montreal", "northamerica-northeast1", "GiBy.mo", 110_000_000),
+        google_sku(
+            "Balanced PD Capacity",
+            "us-central1",
+            "GiBy.mo",
+            100_000_000,
+        ),
+        google_sku(
+            "Regional Balanced PD Capacity",
+            "us-central1",
+            "GiBy.mo",
+            200_000_000,
+        ),
+        google_sku(
+            "Balanced PD Capacity in Montreal",
+            "northamerica-northeast1",
+            "GiBy.mo",
+            110_000_000,
+        ),
     ];
     google.json("/v1/services/6F81-5844-456A/skus", json!({"skus": disks}));
     let fees = ["Zonal Kubernetes Clusters", "Regional Kubernetes Clusters"];
@@ -121,14 +211,30 @@ async fn a_gke_cluster_has_its_disks_and_its_fee() {
         "cloud.google.com/gke-spot": "true",
         "cloud.google.com/gke-boot-disk": "pd-balanced",
     });
-    rig.create(&machine("a", "gce://lab/us-central1-a/a", labels, json!({"ephemeral-storage": "73Gi"}))).await;
+    rig.create(&machine(
+        "a",
+        "gce://lab/us-central1-a/a",
+        labels,
+        json!({"ephemeral-storage": "73Gi"}),
+    ))
+    .await;
     let server = Server::watching(&rig, &["--gcp-billing-url", &google.url]).await;
     // A test's API server cannot have GKE's version, so the stored one gets it.
     let as_gke = "UPDATE cluster_versions SET version = 'v1.99.0-gke.100'; UPDATE ledgers SET fees_stale = true";
-    sqlx::raw_sql(as_gke).execute(&mut server.database().await).await.unwrap();
-    let account = json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
-    server.send("POST", "/cloud-accounts", account).await.json(201);
+    sqlx::raw_sql(as_gke)
+        .execute(&mut server.database().await)
+        .await
+        .unwrap();
+    let account =
+        json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
+    server
+        .send("POST", "/cloud-accounts", account)
+        .await
+        .json(201);
 
-    assert_has(&disk_line(&server, "a").await, json!({"rate_per_hour": "0.01", "price_basis": "estimated"}));
+    assert_has(
+        &disk_line(&server, "a").await,
+        json!({"rate_per_hour": "0.01", "price_basis": "estimated"}),
+    );
     await_fees(&server, in_dollars("0.1")).await;
 }

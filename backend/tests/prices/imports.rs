@@ -17,29 +17,59 @@ async fn a_file_outranks_the_feed_and_says_how_many_nodes_it_prices() {
         OnDemand,Compute Instance,Shared,NA,Used,No License required,Hrs,Linux,m5.large,USD,0.096";
     let rig = Rig::start().await;
     let aws = StandIn::start().await;
-    aws.reply("/offers/v1.0/aws/AmazonEC2/current/us-east-1/index.csv", 200, list);
+    aws.reply(
+        "/offers/v1.0/aws/AmazonEC2/current/us-east-1/index.csv",
+        200,
+        list,
+    );
     rig.create(&node("a", json!({}))).await;
     rig.create(&node("b", json!({}))).await;
-    rig.create(&node("other", json!({"node.kubernetes.io/instance-type": "c5.large"}))).await;
+    rig.create(&node(
+        "other",
+        json!({"node.kubernetes.io/instance-type": "c5.large"}),
+    ))
+    .await;
     let server = Server::watching(&rig, &["--aws-price-list-url", &aws.url]).await;
-    server.await_node("a", |node| node["price_per_hour"] == "0.096").await;
+    server
+        .await_node("a", |node| node["price_per_hour"] == "0.096")
+        .await;
 
-    assert_has(&import(&server, "ours", &[OURS]).await, json!({"live_nodes_priced": 2, "already_imported": false}));
-    server.await_node("a", |node| node["price_per_hour"] == "0.07").await;
-    let older = import(&server, "older", &[&OURS.replace("2026-01-01", "2025-01-01")]).await;
+    assert_has(
+        &import(&server, "ours", &[OURS]).await,
+        json!({"live_nodes_priced": 2, "already_imported": false}),
+    );
+    server
+        .await_node("a", |node| node["price_per_hour"] == "0.07")
+        .await;
+    let older = import(
+        &server,
+        "older",
+        &[&OURS.replace("2026-01-01", "2025-01-01")],
+    )
+    .await;
     assert_eq!(older["live_nodes_priced"], 0);
 }
 
 #[tokio::test]
 async fn the_same_prices_again_change_nothing_unless_they_were_replaced_meanwhile() {
     let server = Server::start(&[]).await;
-    let (first, second) = tokio::join!(import(&server, "a", &[OURS]), import(&server, "a", &[OURS]));
+    let (first, second) =
+        tokio::join!(import(&server, "a", &[OURS]), import(&server, "a", &[OURS]));
     assert_eq!(first["id"], second["id"]);
     assert_ne!(first["already_imported"], second["already_imported"]);
 
     let revised = import(&server, "b", &[REVISED]).await;
-    assert_eq!(revised["replaces"], json!([{"id": first["id"], "name": "a", "prices": 1}]));
-    assert!(server.page("/settings/prices").await.text.contains("b has replaced 1 of its prices."));
+    assert_eq!(
+        revised["replaces"],
+        json!([{"id": first["id"], "name": "a", "prices": 1}])
+    );
+    assert!(
+        server
+            .page("/settings/prices")
+            .await
+            .text
+            .contains("b has replaced 1 of its prices.")
+    );
 
     let again = import(&server, "a-again", &[OURS]).await;
     assert_eq!(again["already_imported"], false);
@@ -56,7 +86,18 @@ async fn the_same_prices_again_change_nothing_unless_they_were_replaced_meanwhil
 #[tokio::test]
 async fn rows_that_nothing_can_use_are_named_in_the_reply_and_on_the_page() {
     let server = Server::start(&[]).await;
-    let imported = import(&server, "fees", &[OURS, "gcp,*,anthos,linux,on-demand,0.1,USD,2026-01-01,fee,"]).await;
+    let imported = import(
+        &server,
+        "fees",
+        &[OURS, "gcp,*,anthos,linux,on-demand,0.1,USD,2026-01-01,fee,"],
+    )
+    .await;
     assert_eq!(imported["unusable_rows"]["count"], 1);
-    assert!(server.page("/settings/prices").await.text.contains("Line 3: This cloud has no fee named anthos."));
+    assert!(
+        server
+            .page("/settings/prices")
+            .await
+            .text
+            .contains("Line 3: This cloud has no fee named anthos.")
+    );
 }

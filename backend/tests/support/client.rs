@@ -25,22 +25,41 @@ impl Reply {
     #[track_caller]
     pub fn json(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.text);
-        if self.text.is_empty() { Value::Null } else { serde_json::from_str(&self.text).unwrap() }
+        if self.text.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_str(&self.text).unwrap()
+        }
     }
 
     /// Asserts that this is a problem document whose detail has these words.
     #[track_caller]
     pub fn assert_problem(&self, status: u16, words: &str) {
-        assert!(self.json(status)["detail"].as_str().unwrap().contains(words), "{}", self.text);
+        assert!(
+            self.json(status)["detail"]
+                .as_str()
+                .unwrap()
+                .contains(words),
+            "{}",
+            self.text
+        );
         assert_eq!(self.headers["content-type"], "application/problem+json");
     }
 
     /// The text of the page's elements that match a selector, with single spaces.
     pub fn select(&self, selector: &str) -> Vec<String> {
         let words = |element: scraper::ElementRef| {
-            element.text().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+            element
+                .text()
+                .collect::<String>()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
         };
-        Html::parse_document(&self.text).select(&Selector::parse(selector).unwrap()).map(words).collect()
+        Html::parse_document(&self.text)
+            .select(&Selector::parse(selector).unwrap())
+            .map(words)
+            .collect()
     }
 
     pub fn attributes(&self, selector: &str, name: &str) -> Vec<String> {
@@ -54,8 +73,16 @@ impl Reply {
 
 impl Client {
     pub fn stranger(base: &str) -> Self {
-        let http = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
-        Self { http, base: base.to_owned(), headers: Vec::new() }
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(Policy::none())
+            .build()
+            .unwrap();
+        Self {
+            http,
+            base: base.to_owned(),
+            headers: Vec::new(),
+        }
     }
 
     pub fn with(mut self, header: &'static str, value: &str) -> Self {
@@ -69,17 +96,32 @@ impl Client {
 
     /// The browser that got this reply to signing in.
     pub fn with_session(self, signed_in: &Reply) -> Self {
-        self.with("cookie", signed_in.headers["set-cookie"].to_str().unwrap().split(';').next().unwrap())
+        self.with(
+            "cookie",
+            signed_in.headers["set-cookie"]
+                .to_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap(),
+        )
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.base));
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
+        self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, value)
+        })
     }
 
     /// Sends a body to any path.
     pub async fn raw(&self, method: &str, path: &str, body: impl Into<reqwest::Body>) -> Reply {
-        let response = self.request(method.parse().unwrap(), path).body(body).send().await.unwrap();
+        let response = self
+            .request(method.parse().unwrap(), path)
+            .body(body)
+            .send()
+            .await
+            .unwrap();
         Reply {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
@@ -92,12 +134,22 @@ impl Client {
     }
 
     pub async fn form(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
-        self.raw("POST", path, serde_urlencoded::to_string(fields).unwrap()).await
+        self.raw("POST", path, serde_urlencoded::to_string(fields).unwrap())
+            .await
     }
 
     /// Sends JSON to a path under `/api/v1`.
     pub async fn send(&self, method: &str, path: &str, body: Value) -> Reply {
-        self.raw(method, &format!("/api/v1{path}"), if body.is_null() { String::new() } else { body.to_string() }).await
+        self.raw(
+            method,
+            &format!("/api/v1{path}"),
+            if body.is_null() {
+                String::new()
+            } else {
+                body.to_string()
+            },
+        )
+        .await
     }
 
     pub async fn get(&self, path: &str) -> Value {
@@ -109,7 +161,12 @@ impl Client {
         let mut page = self.get(path).await;
         let mut items = page["items"].as_array().unwrap().clone();
         while let Some(cursor) = page["next_cursor"].as_str() {
-            page = self.get(&format!("{path}{}cursor={cursor}", if path.contains('?') { '&' } else { '?' })).await;
+            page = self
+                .get(&format!(
+                    "{path}{}cursor={cursor}",
+                    if path.contains('?') { '&' } else { '?' }
+                ))
+                .await;
             items.extend_from_slice(page["items"].as_array().unwrap());
         }
         items
@@ -118,8 +175,10 @@ impl Client {
     /// Runs every job again, and waits until none is due.
     pub async fn run_jobs(&self) -> Vec<Value> {
         let is_idle = |jobs: &Vec<Value>| {
-            jobs.iter()
-                .all(|job| job["running"] == false && job["run_at"].as_str().unwrap() > super::objects::now().as_str())
+            jobs.iter().all(|job| {
+                job["running"] == false
+                    && job["run_at"].as_str().unwrap() > super::objects::now().as_str()
+            })
         };
         until(async || self.list("/jobs").await, is_idle).await;
         self.send("POST", "/jobs/run", Value::Null).await.json(202);
@@ -127,7 +186,13 @@ impl Client {
     }
 
     pub async fn import_prices(&self, rows: &str) -> Value {
-        self.raw("POST", "/api/v1/prices/import", format!("{PRICE_HEADER}\n{rows}\n")).await.json(201)
+        self.raw(
+            "POST",
+            "/api/v1/prices/import",
+            format!("{PRICE_HEADER}\n{rows}\n"),
+        )
+        .await
+        .json(201)
     }
 
     /// Waits until a list has this many items.
@@ -137,7 +202,11 @@ impl Client {
 
     /// Waits until the cluster `rig` has this status.
     pub async fn await_status(&self, status: &str) -> Value {
-        until(async || self.get("/clusters/rig").await, |cluster| cluster["status"] == status).await
+        until(
+            async || self.get("/clusters/rig").await,
+            |cluster| cluster["status"] == status,
+        )
+        .await
     }
 
     /// Waits until exactly one node has this name or claim name and passes, and returns its receipt.
@@ -146,10 +215,14 @@ impl Client {
             let mut nodes = self.list(&format!("/nodes?state=all&q={name}")).await;
             nodes.retain(|node| node["name"] == name || node["claim_name"] == name);
             match nodes.as_slice() {
-                [node] => Ok(self.get(&format!("/nodes/{}", node["id"].as_str().unwrap())).await),
+                [node] => Ok(self
+                    .get(&format!("/nodes/{}", node["id"].as_str().unwrap()))
+                    .await),
                 _ => Err(nodes),
             }
         };
-        until(read, |found| found.as_ref().is_ok_and(&passes)).await.unwrap()
+        until(read, |found| found.as_ref().is_ok_and(&passes))
+            .await
+            .unwrap()
     }
 }

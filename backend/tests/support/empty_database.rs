@@ -18,7 +18,13 @@ pub async fn copy_into(data_dir: &Path) {
     let original = ORIGINAL.get_or_init(find_or_make).await;
     fs::create_dir_all(data_dir).unwrap();
     // As root, the files must go on belonging to the user who runs Postgres.
-    output_of(Command::new("cp").arg("-Rp").arg(original).arg(data_dir.join("postgres"))).await;
+    output_of(
+        Command::new("cp")
+            .arg("-Rp")
+            .arg(original)
+            .arg(data_dir.join("postgres")),
+    )
+    .await;
 }
 
 async fn find_or_make() -> PathBuf {
@@ -40,7 +46,10 @@ async fn find_or_make() -> PathBuf {
 }
 
 fn hash_of_migrations() -> u64 {
-    let mut files: Vec<_> = fs::read_dir(project("migrations")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<_> = fs::read_dir(project("migrations"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     let mut hasher = DefaultHasher::new();
     for file in files {

@@ -66,17 +66,29 @@ fn has(address: &str, words: Words) -> bool {
 impl Gateway {
     pub async fn start(rig: &Rig) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let authority = reqwest::Certificate::from_pem(&std::fs::read(rig.path().join("ca.crt")).unwrap()).unwrap();
+        let authority =
+            reqwest::Certificate::from_pem(&std::fs::read(rig.path().join("ca.crt")).unwrap())
+                .unwrap();
         let gateway = Self {
             kubeconfig: rig.path().join("through-gateway").display().to_string(),
             upstream: format!("https://127.0.0.1:{}", rig.port(0)),
-            client: reqwest::Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap(),
+            client: reqwest::Client::builder()
+                .no_proxy()
+                .tls_certs_only([authority])
+                .build()
+                .unwrap(),
             state: Arc::default(),
         };
         let own = format!("http://{}", listener.local_addr().unwrap());
-        std::fs::write(&gateway.kubeconfig, rig.kubeconfig_text().replace(&gateway.upstream, &own)).unwrap();
+        std::fs::write(
+            &gateway.kubeconfig,
+            rig.kubeconfig_text().replace(&gateway.upstream, &own),
+        )
+        .unwrap();
         let serving = gateway.clone();
-        let answer = async move |uri: Uri, headers: HeaderMap| serving.answer(uri.to_string(), headers).await;
+        let answer = async move |uri: Uri, headers: HeaderMap| {
+            serving.answer(uri.to_string(), headers).await
+        };
         tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
         gateway
     }
@@ -91,7 +103,11 @@ impl Gateway {
         let hold = {
             let mut state = self.state.lock().unwrap();
             state.requests.push(request.clone());
-            if let Some(index) = state.refusals.iter().position(|refusal| has(&address, refusal.words)) {
+            if let Some(index) = state
+                .refusals
+                .iter()
+                .position(|refusal| has(&address, refusal.words))
+            {
                 return state.refusals.remove(index).into_response();
             }
             if let Some(size) = state.page_size {
@@ -106,26 +122,40 @@ impl Gateway {
         }
 
         let forwarded = self.client.get(format!("{}{address}", self.upstream));
-        let reply = forwarded.header("authorization", &headers["authorization"]).send().await.unwrap();
+        let reply = forwarded
+            .header("authorization", &headers["authorization"])
+            .send()
+            .await
+            .unwrap();
         let response = Response::builder().status(reply.status());
-        let passed = reply.bytes_stream().take_until(request.stop.clone().cancelled_owned());
+        let passed = reply
+            .bytes_stream()
+            .take_until(request.stop.clone().cancelled_owned());
         let silence = stream::once(async move {
             if request.stop.is_cancelled() {
                 request.close.cancelled().await;
             }
             Ok(Default::default())
         });
-        response.body(Body::from_stream(passed.chain(silence))).unwrap()
+        response
+            .body(Body::from_stream(passed.chain(silence)))
+            .unwrap()
     }
 
     /// Refuses the next such request, in plain text, as the API server's flow control does.
     pub fn refuse_once(&self, words: Words, status: u16, retry_after: Option<Duration>) {
-        self.state.lock().unwrap().refusals.push(Refusal { words, status, retry_after });
+        self.state.lock().unwrap().refusals.push(Refusal {
+            words,
+            status,
+            retry_after,
+        });
     }
 
     /// Passes on no more of the answers that are under way, and leaves their connections open.
     pub fn silence(&self, words: Words) {
-        self.matching(words).iter().for_each(|request| request.stop.cancel());
+        self.matching(words)
+            .iter()
+            .for_each(|request| request.stop.cancel());
     }
 
     /// Ends the answers that are under way.
@@ -149,12 +179,20 @@ impl Gateway {
 
     /// When such requests came.
     pub fn times(&self, words: Words) -> Vec<Instant> {
-        self.matching(words).iter().map(|request| request.at).collect()
+        self.matching(words)
+            .iter()
+            .map(|request| request.at)
+            .collect()
     }
 
     fn matching(&self, words: Words) -> Vec<Request> {
         let state = self.state.lock().unwrap();
-        state.requests.iter().filter(|request| has(&request.address, words)).cloned().collect()
+        state
+            .requests
+            .iter()
+            .filter(|request| has(&request.address, words))
+            .cloned()
+            .collect()
     }
 }
 
@@ -164,6 +202,8 @@ impl Refusal {
         if let Some(wait) = self.retry_after {
             response = response.header("retry-after", wait.as_secs());
         }
-        response.body(Body::from("Please try again later.")).unwrap()
+        response
+            .body(Body::from("Please try again later."))
+            .unwrap()
     }
 }

@@ -24,7 +24,8 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-pub const PRICE_HEADER: &str = "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
+pub const PRICE_HEADER: &str =
+    "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
 pub const M5_LARGE: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01";
 
 /// A file of the project.
@@ -34,7 +35,9 @@ pub fn project(path: &str) -> PathBuf {
 
 /// The path and text of every Rust file under a folder of `backend`.
 pub fn sources(folder: &str) -> Vec<(String, String)> {
-    let entries = std::fs::read_dir(project("backend").join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let entries = std::fs::read_dir(project("backend").join(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let read = |path: PathBuf| {
         let name = format!("{folder}/{}", path.file_name().unwrap().display());
         match path.extension() {
@@ -50,7 +53,11 @@ pub fn sources(folder: &str) -> Vec<(String, String)> {
 pub async fn output_of(command: &mut Command) -> String {
     let output = command.output().await.unwrap();
     let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{printed}{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     printed
 }
 
@@ -62,7 +69,10 @@ pub async fn until<T: Debug>(mut read: impl AsyncFnMut() -> T, passes: impl Fn(&
         if passes(&value) {
             return value;
         }
-        assert!(Instant::now() < deadline, "gave up waiting; the last value was {value:#?}");
+        assert!(
+            Instant::now() < deadline,
+            "gave up waiting; the last value was {value:#?}"
+        );
         sleep(Duration::from_millis(50)).await;
     }
 }

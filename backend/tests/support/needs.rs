@@ -16,7 +16,9 @@ pub fn require(need: &str) {
         return;
     };
     let thread = thread::current();
-    let test = thread.name().expect("the runner names each test's thread after the test");
+    let test = thread
+        .name()
+        .expect("the runner names each test's thread after the test");
     for line in declarations.lines() {
         let mut words = line.split_whitespace();
         if words.next() == Some(test) && words.any(|declared| declared == need) {
@@ -36,7 +38,11 @@ pub fn tool(name: &str) -> Command {
     };
     require(need);
     let mut command = Command::new(project("scripts/tool"));
-    command.arg(name).current_dir(project("")).env("NO_PROXY", "*").env("KUBECONFIG", "/dev/null");
+    command
+        .arg(name)
+        .current_dir(project(""))
+        .env("NO_PROXY", "*")
+        .env("KUBECONFIG", "/dev/null");
     command
 }
 
@@ -61,11 +67,15 @@ fn node(script: &str) -> Command {
 /// The folder with other people's files.
 pub fn test_data() -> PathBuf {
     require("test-data");
-    env::var_os("NODELEDGER_TEST_DATA").expect("NODELEDGER_TEST_DATA names the folder").into()
+    env::var_os("NODELEDGER_TEST_DATA")
+        .expect("NODELEDGER_TEST_DATA names the folder")
+        .into()
 }
 
 /// libfaketime, as `scripts/test` has found it.
 pub fn faketime_library() -> PathBuf {
     require("faketime");
-    env::var_os("FAKETIME_LIBRARY").expect("FAKETIME_LIBRARY names libfaketimeMT.so.1").into()
+    env::var_os("FAKETIME_LIBRARY")
+        .expect("FAKETIME_LIBRARY names libfaketimeMT.so.1")
+        .into()
 }

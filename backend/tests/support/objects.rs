@@ -8,8 +8,11 @@ pub fn node(name: &str, labels: Value) -> Value {
 }
 
 pub fn node_in(name: &str, zone: &str, labels: Value) -> Value {
-    let mut all = json!({"node.kubernetes.io/instance-type": "m5.large", "kubernetes.io/os": "linux"});
-    all.as_object_mut().unwrap().extend(labels.as_object().unwrap().clone());
+    let mut all =
+        json!({"node.kubernetes.io/instance-type": "m5.large", "kubernetes.io/os": "linux"});
+    all.as_object_mut()
+        .unwrap()
+        .extend(labels.as_object().unwrap().clone());
     json!({
         "apiVersion": "v1", "kind": "Node",
         "metadata": {"name": name, "labels": all},
@@ -20,8 +23,15 @@ pub fn node_in(name: &str, zone: &str, labels: Value) -> Value {
 
 /// A claim of the pool `web`, launched as the machine that [`node`] gives for `node_name`.
 pub fn claim(version: &str, name: &str, node_name: &str, conditions: &[(&str, &str)]) -> Value {
-    let (kind, prefix) = if version == "v1alpha5" { ("Machine", "Machine") } else { ("NodeClaim", "") };
-    let machine = node(node_name, json!({"karpenter.sh/nodepool": "web", "karpenter.sh/capacity-type": "on-demand"}));
+    let (kind, prefix) = if version == "v1alpha5" {
+        ("Machine", "Machine")
+    } else {
+        ("NodeClaim", "")
+    };
+    let machine = node(
+        node_name,
+        json!({"karpenter.sh/nodepool": "web", "karpenter.sh/capacity-type": "on-demand"}),
+    );
     let conditions = [("Launched", "Launched")].iter().chain(conditions).map(|(name, reason)| {
         json!({"type": format!("{prefix}{name}"), "status": "True", "reason": reason, "message": "", "lastTransitionTime": now()})
     });

@@ -17,7 +17,10 @@ pub struct Relay {
 impl Relay {
     pub async fn start(to: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let relay = Self { port: listener.local_addr().unwrap().port(), connections: Arc::default() };
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            connections: Arc::default(),
+        };
         let connections = relay.connections.clone();
         tokio::spawn(async move {
             while let Ok((mut client, _)) = listener.accept().await {

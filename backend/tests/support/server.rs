@@ -24,8 +24,14 @@ pub const ADMIN_TOKEN: &str = "an-admin-token-for-tests-0123456789";
 /// The program, cut off from the kubeconfig, credentials and data of whoever runs the tests.
 pub fn program(home: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_nodeledger"));
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", home).stdin(Stdio::null());
-    command.env("NODELEDGER_DATA_DIR", home.join("data")).env("NODELEDGER_LISTEN", "127.0.0.1:0");
+    command
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("HOME", home)
+        .stdin(Stdio::null());
+    command
+        .env("NODELEDGER_DATA_DIR", home.join("data"))
+        .env("NODELEDGER_LISTEN", "127.0.0.1:0");
     command
         .env("NODELEDGER_OFFLINE", "true")
         .env("NODELEDGER_ADMIN_TOKEN", ADMIN_TOKEN)
@@ -63,7 +69,14 @@ impl Server {
     pub async fn start_in(home: TempDir, args: &[&str], variables: Variables) -> Self {
         let args: Vec<_> = args.iter().map(ToString::to_string).collect();
         let (process, output, admin) = launch(home.path(), &args, variables).await;
-        Self { home, args, variables, process, output, admin }
+        Self {
+            home,
+            args,
+            variables,
+            process,
+            output,
+            admin,
+        }
     }
 
     /// Starts on the rig's cluster, and waits for the first lists.
@@ -88,22 +101,44 @@ impl Server {
 
     /// The most memory that it has had, where the system says.
     pub fn peak_mebibytes(&self) -> Option<u64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()?)).ok()?;
-        Some(status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse::<u64>().ok()? >> 10)
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.id()?)).ok()?;
+        Some(
+            status
+                .split("VmHWM:")
+                .nth(1)?
+                .split_whitespace()
+                .next()?
+                .parse::<u64>()
+                .ok()?
+                >> 10,
+        )
     }
 
     /// The URL of a new database in its Postgres, for other servers.
     pub async fn lend_database(&self) -> String {
-        sqlx::query("CREATE DATABASE lent").execute(&mut self.database().await).await.unwrap();
+        sqlx::query("CREATE DATABASE lent")
+            .execute(&mut self.database().await)
+            .await
+            .unwrap();
         self.database_url("lent")
     }
 
     pub async fn start_again(&mut self) {
-        (self.process, self.output, self.admin) = launch(self.home.path(), &self.args, self.variables).await;
+        (self.process, self.output, self.admin) =
+            launch(self.home.path(), &self.args, self.variables).await;
     }
 
     pub async fn setup_link(&mut self) -> String {
-        self.output.next_line().await.unwrap().unwrap().rsplit(' ').next().unwrap().to_owned()
+        self.output
+            .next_line()
+            .await
+            .unwrap()
+            .unwrap()
+            .rsplit(' ')
+            .next()
+            .unwrap()
+            .to_owned()
     }
 
     pub fn stranger(&self) -> Client {
@@ -111,11 +146,16 @@ impl Server {
     }
 
     fn database_url(&self, database: &str) -> String {
-        format!("postgres://nodeledger@localhost/{database}?host={}/data/postgres", self.home.path().display())
+        format!(
+            "postgres://nodeledger@localhost/{database}?host={}/data/postgres",
+            self.home.path().display()
+        )
     }
 
     pub async fn database(&self) -> PgConnection {
-        PgConnection::connect(&self.database_url("postgres")).await.unwrap()
+        PgConnection::connect(&self.database_url("postgres"))
+            .await
+            .unwrap()
     }
 
     /// The process of the embedded Postgres, while it runs.
@@ -129,15 +169,36 @@ impl Server {
     }
 }
 
-async fn launch(home: &Path, args: &[String], variables: Variables) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
-    let log = std::fs::File::options().create(true).append(true).open(home.join("log")).unwrap();
-    let mut process =
-        program(home).args(args).envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+async fn launch(
+    home: &Path,
+    args: &[String],
+    variables: Variables,
+) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
+    let log = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(home.join("log"))
+        .unwrap();
+    let mut process = program(home)
+        .args(args)
+        .envs(variables.iter().copied())
+        .stdout(Stdio::piped())
+        .stderr(log)
+        .spawn()
+        .unwrap();
     let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
     let line = output.next_line().await.unwrap();
-    let line =
-        line.unwrap_or_else(|| panic!("it did not start: {}", std::fs::read_to_string(home.join("log")).unwrap()));
-    (process, output, Client::stranger(line.rsplit(' ').next().unwrap()).with_token(ADMIN_TOKEN))
+    let line = line.unwrap_or_else(|| {
+        panic!(
+            "it did not start: {}",
+            std::fs::read_to_string(home.join("log")).unwrap()
+        )
+    });
+    (
+        process,
+        output,
+        Client::stranger(line.rsplit(' ').next().unwrap()).with_token(ADMIN_TOKEN),
+    )
 }
 
 fn signal_to(pid: Option<u32>, signal: Signal) {

@@ -46,7 +46,10 @@ pub enum Answer {
 
 impl Answer {
     pub fn new(status: u16, body: impl ToString) -> Self {
-        Self::Reply { status, body: body.to_string().into() }
+        Self::Reply {
+            status,
+            body: body.to_string().into(),
+        }
     }
 }
 
@@ -79,20 +82,41 @@ impl StandIn {
         };
         let own = stand_in.clone();
         let answer = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let header = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
-            let request = format!("{uri} {body} {}{}", header("authorization"), header("x-goog-api-key"));
+            let header = |name| {
+                headers
+                    .get(name)
+                    .map_or("", |value| value.to_str().unwrap())
+            };
+            let request = format!(
+                "{uri} {body} {}{}",
+                header("authorization"),
+                header("x-goog-api-key")
+            );
             let form = format!("{}&{body}", uri.query().unwrap_or_default());
             let call = Call {
                 path: uri.path().to_owned(),
-                parameters: url::form_urlencoded::parse(form.as_bytes()).into_owned().collect(),
+                parameters: url::form_urlencoded::parse(form.as_bytes())
+                    .into_owned()
+                    .collect(),
                 authorization: header("authorization").to_owned(),
             };
-            let answer = own.by_rule(uri.path(), &request).unwrap_or_else(|| model(&call));
+            let answer = own
+                .by_rule(uri.path(), &request)
+                .unwrap_or_else(|| model(&call));
             own.requests.lock().unwrap().push(request);
-            let Answer::Reply { status, body } = answer else { return std::future::pending().await };
-            let (encoding, body) =
-                if header("accept-encoding").contains("gzip") { ("gzip", gzip(&body)) } else { ("identity", body) };
-            (StatusCode::from_u16(status).unwrap(), [("content-encoding", encoding)], body)
+            let Answer::Reply { status, body } = answer else {
+                return std::future::pending().await;
+            };
+            let (encoding, body) = if header("accept-encoding").contains("gzip") {
+                ("gzip", gzip(&body))
+            } else {
+                ("identity", body)
+            };
+            (
+                StatusCode::from_u16(status).unwrap(),
+                [("content-encoding", encoding)],
+                body,
+            )
         };
         tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
         stand_in
@@ -100,9 +124,15 @@ impl StandIn {
 
     fn by_rule(&self, path: &str, request: &str) -> Option<Answer> {
         let mut rules = self.rules.lock().unwrap();
-        let fitting = rules.iter().enumerate().filter(|(_, rule)| rule.path == path && request.contains(&rule.words));
+        let fitting = rules
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| rule.path == path && request.contains(&rule.words));
         let (index, rule) = fitting.max_by_key(|(_, rule)| (rule.is_once, rule.words.len()))?;
-        let answer = Answer::Reply { status: rule.status, body: rule.body.clone() };
+        let answer = Answer::Reply {
+            status: rule.status,
+            body: rule.body.clone(),
+        };
         if rule.is_once {
             rules.remove(index);
         }
@@ -124,7 +154,13 @@ impl StandIn {
 
     fn add(&self, target: &str, status: u16, body: Vec<u8>, is_once: bool) {
         let (path, words) = target.split_once('?').unwrap_or((target, ""));
-        self.rules.lock().unwrap().push(Rule { path: path.to_owned(), words: words.to_owned(), status, body, is_once });
+        self.rules.lock().unwrap().push(Rule {
+            path: path.to_owned(),
+            words: words.to_owned(),
+            status,
+            body,
+            is_once,
+        });
     }
 
     /// Each with its address, body and credentials.

@@ -8,7 +8,9 @@ use super::{apply, class, id, pool, preview, rig_with_karpenter, template_of};
 use crate::support::{Rig, Server, assert_has, objects, until};
 
 async fn live_pool(rig: &Rig) -> Value {
-    rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null).await.unwrap()
+    rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null)
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
@@ -18,7 +20,13 @@ async fn of_two_applies_at_once_on_two_replicas_one_is_live_and_the_other_leaves
     rig.create(&pool(1)).await;
     let host = Server::start(&[]).await;
     let url = host.lend_database().await;
-    let args = ["--database-url", &url, "--allow-apply", "--kubeconfig", &rig.kubeconfig()];
+    let args = [
+        "--database-url",
+        &url,
+        "--allow-apply",
+        "--kubeconfig",
+        &rig.kubeconfig(),
+    ];
     let one = Server::start(&args).await;
     one.await_status("ok").await;
     let other = Server::start(&args).await;
@@ -32,9 +40,15 @@ async fn of_two_applies_at_once_on_two_replicas_one_is_live_and_the_other_leaves
         replies[0].json(200);
         replies[1].assert_problem(409, "has changed in the cluster");
         let template = template_of(&one, "NodePool", |_| true).await;
-        assert_has(&template, json!({"state": "live", "latest_revision": round + 1}));
+        assert_has(
+            &template,
+            json!({"state": "live", "latest_revision": round + 1}),
+        );
         let text: Value = serde_json::from_str(template["source"].as_str().unwrap()).unwrap();
-        assert_eq!(text["spec"]["weight"], live_pool(&rig).await["spec"]["weight"]);
+        assert_eq!(
+            text["spec"]["weight"],
+            live_pool(&rig).await["spec"]["weight"]
+        );
     }
 
     let twice = format!("/previews/{}/apply", id(&preview(&one, &[&pool(99)]).await));
@@ -76,7 +90,10 @@ async fn a_stop_waits_for_an_apply_whose_client_has_hung_up() {
     slow_down(&rig, &webhook).await;
 
     let path = format!("/previews/{}", id(&both));
-    let in_flight = until(async || server.get(&path).await, |preview| preview["outcome"]["maybe_changed"].is_object());
+    let in_flight = until(
+        async || server.get(&path).await,
+        |preview| preview["outcome"]["maybe_changed"].is_object(),
+    );
     tokio::select! {
         reply = apply(&server, &both) => panic!("it was not slow: {reply:?}"),
         preview = in_flight => assert_has(&preview["outcome"], json!({"changed": [], "maybe_changed": {"kind": "EC2NodeClass"}})),
@@ -84,7 +101,10 @@ async fn a_stop_waits_for_an_apply_whose_client_has_hung_up() {
     assert!(server.stop(Signal::SIGTERM).await.success());
     assert_eq!(live_pool(&rig).await["spec"]["weight"], 1);
     server.start_again().await;
-    assert_has(&server.get(&path).await["outcome"], json!({"succeeded": true, "maybe_changed": null}));
+    assert_has(
+        &server.get(&path).await["outcome"],
+        json!({"succeeded": true, "maybe_changed": null}),
+    );
 }
 
 #[tokio::test]
@@ -96,18 +116,36 @@ async fn nul_characters_and_endless_references_are_stored_previewed_and_applied(
     let server = Server::watching(&rig, &["--allow-apply"]).await;
     let odd = json!({"metadata": {"annotations": {"note": "a\0b"}}, "spec": {"weight": 77, "limits": {"c\0u": "1"}}});
     rig.patch(&pool(1), odd).await;
-    let template = template_of(&server, "NodePool", |template| template["live_revision"] == 2).await;
+    let template = template_of(&server, "NodePool", |template| {
+        template["live_revision"] == 2
+    })
+    .await;
     let script = template_of(&server, "EC2NodeClass", |_| true).await;
-    let export = server.page(&format!("/api/v1/templates/{}/export", id(&script))).await.text;
+    let export = server
+        .page(&format!("/api/v1/templates/{}/export", id(&script)))
+        .await
+        .text;
     assert!(export.contains(r#""echo \u0000 done""#), "{export}");
 
-    let by_id = server.send("POST", "/previews", json!({"template": template["id"]})).await.json(201);
+    let by_id = server
+        .send("POST", "/previews", json!({"template": template["id"]}))
+        .await
+        .json(201);
     assert_has(&by_id["objects"][0], json!({"action": "none"}));
-    apply(&server, &preview(&server, &[&pool(5)]).await).await.json(200);
-    template_of(&server, "NodePool", |template| template["state"] == "live" && template["live_revision"] == 3).await;
+    apply(&server, &preview(&server, &[&pool(5)]).await)
+        .await
+        .json(200);
+    template_of(&server, "NodePool", |template| {
+        template["state"] == "live" && template["live_revision"] == 3
+    })
+    .await;
 
     // Characters of four bytes that do not repeat, so that Postgres cannot compress them.
-    let long = |step: u32| (0..400).filter_map(|n| char::from_u32(0x2_0000 + n * step % 0xa000)).collect::<String>();
+    let long = |step: u32| {
+        (0..400)
+            .filter_map(|n| char::from_u32(0x2_0000 + n * step % 0xa000))
+            .collect::<String>()
+    };
     let mut claim = objects::claim("v1", "odd", "odd", &[]);
     claim["spec"]["nodeClassRef"] = json!({"kind": long(7_919), "name": long(104_729)});
     rig.create(&claim).await;
@@ -122,9 +160,17 @@ async fn a_rollout_goes_on_through_an_apply_that_replaces_nothing_and_ends_with_
     let server = Server::watching(&rig, &["--allow-apply"]).await;
     let template = template_of(&server, "NodePool", |_| true).await;
     for name in ["a", "b"] {
-        rig.create(&objects::claim("v1", &format!("claim-{name}"), name, &[("Initialized", "Initialized")])).await;
+        rig.create(&objects::claim(
+            "v1",
+            &format!("claim-{name}"),
+            name,
+            &[("Initialized", "Initialized")],
+        ))
+        .await;
         rig.create(&objects::node(name, json!({}))).await;
-        server.await_node(name, |node| node["claim_name"].is_string()).await;
+        server
+            .await_node(name, |node| node["claim_name"].is_string())
+            .await;
     }
     let began = objects::now();
     until(async || objects::now(), |now| *now > began).await;
@@ -134,9 +180,21 @@ async fn a_rollout_goes_on_through_an_apply_that_replaces_nothing_and_ends_with_
         pool["spec"]["template"]["metadata"] = json!({"labels": {"team": "core"}});
         pool
     };
-    for (change, predicted) in [(labelled(1), 2), (labelled(2), 2), (pool(1), 0), (pool(3), 0)] {
-        apply(&server, &preview(&server, &[&change]).await).await.json(200);
-        let rollout = server.get(&format!("/templates/{}/rollout", id(&template))).await;
-        assert_eq!(rollout["last_apply"]["predicted"], predicted, "after {change}");
+    for (change, predicted) in [
+        (labelled(1), 2),
+        (labelled(2), 2),
+        (pool(1), 0),
+        (pool(3), 0),
+    ] {
+        apply(&server, &preview(&server, &[&change]).await)
+            .await
+            .json(200);
+        let rollout = server
+            .get(&format!("/templates/{}/rollout", id(&template)))
+            .await;
+        assert_eq!(
+            rollout["last_apply"]["predicted"], predicted,
+            "after {change}"
+        );
     }
 }

@@ -9,24 +9,41 @@ use serde_json::{Value, json};
 use super::{SECRET, apply, class, id, preview, rig_with_karpenter, save, template_of, with_role};
 use crate::support::{Server, assert_has, objects, output_of, program, project, until};
 
-const KEY: &[(&str, &str)] = &[("NODELEDGER_SECRET_KEY", "a-key-for-tests-that-is-long-enough")];
+const KEY: &[(&str, &str)] = &[(
+    "NODELEDGER_SECRET_KEY",
+    "a-key-for-tests-that-is-long-enough",
+)];
 
 /// The whole database, as text.
 pub async fn backup(server: &Server, args: &[&str]) -> String {
-    let output = program(server.home.path()).args(["backup", "-"]).args(args).output().await.unwrap();
+    let output = program(server.home.path())
+        .args(["backup", "-"])
+        .args(args)
+        .output()
+        .await
+        .unwrap();
     let mut text = String::new();
-    GzDecoder::new(&output.stdout[..]).read_to_string(&mut text).unwrap();
+    GzDecoder::new(&output.stdout[..])
+        .read_to_string(&mut text)
+        .unwrap();
     text
 }
 
 async fn sealed_rows(server: &Server) -> i64 {
-    let count = "SELECT (SELECT count(sealed) FROM revisions) + (SELECT count(sealed) FROM previews)
+    let count =
+        "SELECT (SELECT count(sealed) FROM revisions) + (SELECT count(sealed) FROM previews)
         + (SELECT count(live #>> '{sealing,whole}') FROM templates)";
-    sqlx::query_scalar(count).fetch_one(&mut server.database().await).await.unwrap()
+    sqlx::query_scalar(count)
+        .fetch_one(&mut server.database().await)
+        .await
+        .unwrap()
 }
 
 async fn source(server: &Server, template: &Value, revision: i32) -> String {
-    server.get(&format!("/templates/{}/revisions/{revision}", id(template))).await["source"].to_string()
+    server
+        .get(&format!("/templates/{}/revisions/{revision}", id(template)))
+        .await["source"]
+        .to_string()
 }
 
 #[tokio::test]
@@ -36,33 +53,69 @@ async fn an_admin_erases_all_secrets_but_the_live_ones_and_previews_stay_right()
     rig.create(&class("echo hush-first")).await;
     let server = Server::watching(&rig, &["--allow-apply"]).await;
     let template = template_of(&server, "EC2NodeClass", |_| true).await;
-    rig.create(&objects::claim("v1", "claim", "node", &[("Initialized", "Initialized")])).await;
+    rig.create(&objects::claim(
+        "v1",
+        "claim",
+        "node",
+        &[("Initialized", "Initialized")],
+    ))
+    .await;
     rig.create(&objects::node("node", json!({}))).await;
-    server.await_node("node", |node| node["templates"][0]["revision"] == 1).await;
+    server
+        .await_node("node", |node| node["templates"][0]["revision"] == 1)
+        .await;
     let began = objects::now();
     until(async || objects::now(), |now| *now > began).await;
-    apply(&server, &preview(&server, &[&class("echo hush-second")]).await).await.json(200);
+    apply(
+        &server,
+        &preview(&server, &[&class("echo hush-second")]).await,
+    )
+    .await
+    .json(200);
     let unapplied = preview(&server, &[&class("echo hush-third")]).await;
 
     let secrets = format!("/templates/{}/secrets", id(&template));
     let erasure = server.send("DELETE", &secrets, Value::Null).await.json(200);
-    assert_eq!(erasure, json!({"revisions": [1], "previews": 2, "kept_revision": 2}));
+    assert_eq!(
+        erasure,
+        json!({"revisions": [1], "previews": 2, "kept_revision": 2})
+    );
     assert!(!source(&server, &template, 1).await.contains(SECRET));
     assert!(source(&server, &template, 2).await.contains("hush-second"));
-    assert_eq!(server.get(&format!("/templates/{}/diff", id(&template))).await["withheld"], "erased");
-    apply(&server, &unapplied).await.assert_problem(409, "erased its secrets");
+    assert_eq!(
+        server
+            .get(&format!("/templates/{}/diff", id(&template)))
+            .await["withheld"],
+        "erased"
+    );
+    apply(&server, &unapplied)
+        .await
+        .assert_problem(409, "erased its secrets");
     // The node came from the first script, which is known by its fingerprint still.
-    assert_eq!(preview(&server, &[&class("echo hush-first")]).await["replaced"], json!([]));
+    assert_eq!(
+        preview(&server, &[&class("echo hush-first")]).await["replaced"],
+        json!([])
+    );
 
     rig.delete(&class("")).await;
-    template_of(&server, "EC2NodeClass", |template| template["state"] == "absent").await;
+    template_of(&server, "EC2NodeClass", |template| {
+        template["state"] == "absent"
+    })
+    .await;
     assert!(sealed_rows(&server).await > 0);
-    let erased = server.form(&format!("/templates/{}/erase-secrets", id(&template)), &[]).await;
-    let page = server.page(erased.headers["location"].to_str().unwrap()).await;
+    let erased = server
+        .form(&format!("/templates/{}/erase-secrets", id(&template)), &[])
+        .await;
+    let page = server
+        .page(erased.headers["location"].to_str().unwrap())
+        .await;
     assert!(page.select(".notice.good")[0].starts_with("Erased the secrets of 1 revision."));
     assert_eq!(sealed_rows(&server).await, 0);
     assert!(!backup(&server, &[]).await.contains(SECRET));
-    assert_eq!(server.list("/audit").await[0]["action"], "template.erase-secrets");
+    assert_eq!(
+        server.list("/audit").await[0]["action"],
+        "template.erase-secrets"
+    );
 }
 
 #[tokio::test]
@@ -72,26 +125,60 @@ async fn without_a_key_no_secret_is_stored_and_a_key_that_comes_later_seals_the_
     rig.create(&class("echo hush-first")).await;
     let host = Server::start(&[]).await;
     let url = host.lend_database().await;
-    let args = ["--database-url", &url, "--allow-apply", "--kubeconfig", &rig.kubeconfig()];
+    let args = [
+        "--database-url",
+        &url,
+        "--allow-apply",
+        "--kubeconfig",
+        &rig.kubeconfig(),
+    ];
     let mut keyless = Server::start(&args).await;
     keyless.await_status("ok").await;
     let template = template_of(&keyless, "EC2NodeClass", |_| true).await;
     assert_eq!(template["withheld"], "no-key");
 
     let typed = json!({"source": class("echo hush-typed").to_string()});
-    keyless.send("POST", "/templates", typed).await.assert_problem(409, "spec.userData, which may hold a secret");
+    keyless
+        .send("POST", "/templates", typed)
+        .await
+        .assert_problem(409, "spec.userData, which may hold a secret");
     let commented = "labels: elotl-luna=true # for batch jobs\n";
-    assert_eq!(keyless.send("POST", "/templates", json!({"source": commented})).await.json(201)["source"], commented);
+    assert_eq!(
+        keyless
+            .send("POST", "/templates", json!({"source": commented}))
+            .await
+            .json(201)["source"],
+        commented
+    );
     let change = preview(&keyless, &[&class("echo hush-second")]).await;
-    assert!(change["objects"][0]["diff"].as_str().unwrap().contains("hush-first"), "{change}");
-    apply(&keyless, &change).await.assert_problem(409, "Set NODELEDGER_SECRET_KEY");
-    rig.patch(&class(""), json!({"spec": {"userData": "echo hush-third"}})).await;
-    template_of(&keyless, "EC2NodeClass", |template| template["live_revision"] == 2).await;
-    assert!(!backup(&keyless, &["--database-url", &url]).await.contains(SECRET));
+    assert!(
+        change["objects"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("hush-first"),
+        "{change}"
+    );
+    apply(&keyless, &change)
+        .await
+        .assert_problem(409, "Set NODELEDGER_SECRET_KEY");
+    rig.patch(&class(""), json!({"spec": {"userData": "echo hush-third"}}))
+        .await;
+    template_of(&keyless, "EC2NodeClass", |template| {
+        template["live_revision"] == 2
+    })
+    .await;
+    assert!(
+        !backup(&keyless, &["--database-url", &url])
+            .await
+            .contains(SECRET)
+    );
     keyless.stop(Signal::SIGTERM).await;
 
     let keyed = Server::start_with(&args, KEY).await;
-    let sealed = template_of(&keyed, "EC2NodeClass", |template| template["withheld"].is_null()).await;
+    let sealed = template_of(&keyed, "EC2NodeClass", |template| {
+        template["withheld"].is_null()
+    })
+    .await;
     assert_has(&sealed, json!({"state": "live", "latest_revision": 2}));
     assert!(sealed["source"].as_str().unwrap().contains("hush-third"));
     let stored = backup(&keyed, &["--database-url", &url]).await;
@@ -100,7 +187,8 @@ async fn without_a_key_no_secret_is_stored_and_a_key_that_comes_later_seals_the_
 
 #[tokio::test]
 #[ignore = "needs control-plane"]
-async fn what_an_earlier_release_stored_in_clear_is_hidden_from_viewers_and_sealed_at_the_next_start() {
+async fn what_an_earlier_release_stored_in_clear_is_hidden_from_viewers_and_sealed_at_the_next_start()
+ {
     let rig = rig_with_karpenter().await;
     let harmless = json!({"spec": {"userData": null, "context": "planted"}});
     rig.create(&class("")).await;
@@ -114,7 +202,10 @@ async fn what_an_earlier_release_stored_in_clear_is_hidden_from_viewers_and_seal
     let previewed = preview(&server, &[&edited]).await;
     rig.down();
     // Rows with nothing to hide are stored as they always were. This makes them rows of that time that have secrets.
-    sqlx::raw_sql(include_str!("as_stored_in_clear.sql")).execute(&mut server.database().await).await.unwrap();
+    sqlx::raw_sql(include_str!("as_stored_in_clear.sql"))
+        .execute(&mut server.database().await)
+        .await
+        .unwrap();
 
     let paths = [
         format!("/api/v1/templates/{}/revisions", id(&template)),
@@ -125,12 +216,21 @@ async fn what_an_earlier_release_stored_in_clear_is_hidden_from_viewers_and_seal
         whole.push(server.page(path).await.text);
         assert!(!viewer.page(path).await.text.contains(SECRET), "{path}");
     }
-    assert!(whole.iter().all(|reply| reply.contains(SECRET)), "{whole:?}");
+    assert!(
+        whole.iter().all(|reply| reply.contains(SECRET)),
+        "{whole:?}"
+    );
     assert!(backup(&server, &[]).await.contains(SECRET));
 
     server.stop(Signal::SIGTERM).await;
     server.start_again().await;
-    assert_eq!(backup(&server, &[]).await.lines().find(|line| line.contains(SECRET)), None);
+    assert_eq!(
+        backup(&server, &[])
+            .await
+            .lines()
+            .find(|line| line.contains(SECRET)),
+        None
+    );
     for (path, before) in paths.iter().zip(whole) {
         assert_eq!(server.page(path).await.text, before);
     }
@@ -142,11 +242,21 @@ async fn a_released_backup_opens_whole_without_a_key_and_is_sealed_once_there_is
     let url = host.lend_database().await;
     let database = ["--database-url", &url];
     let released = project("backend/tests/fixtures/released/format-1/backup.gz");
-    output_of(program(host.home.path()).arg("restore").arg(released).args(database)).await;
+    output_of(
+        program(host.home.path())
+            .arg("restore")
+            .arg(released)
+            .args(database),
+    )
+    .await;
     let revisions = async |server: &Server| {
         let mut revisions = Vec::new();
         for template in server.list("/templates").await {
-            revisions.extend(server.list(&format!("/templates/{}/revisions", id(&template))).await);
+            revisions.extend(
+                server
+                    .list(&format!("/templates/{}/revisions", id(&template)))
+                    .await,
+            );
         }
         revisions
     };
@@ -154,10 +264,18 @@ async fn a_released_backup_opens_whole_without_a_key_and_is_sealed_once_there_is
     let keyless = Server::start(&database).await;
     let whole = revisions(&keyless).await;
     assert!(whole.iter().all(|revision| revision["withheld"].is_null()));
-    assert!(json!(whole).to_string().contains("sysctl"), "a boot script has this word");
+    assert!(
+        json!(whole).to_string().contains("sysctl"),
+        "a boot script has this word"
+    );
 
     let keyed = Server::start_with(&database, KEY).await;
     assert_eq!(revisions(&keyed).await, whole);
     assert!(!backup(&keyed, &database).await.contains("sysctl"));
-    assert!(revisions(&keyless).await.iter().any(|revision| revision["withheld"] == "sealed"));
+    assert!(
+        revisions(&keyless)
+            .await
+            .iter()
+            .any(|revision| revision["withheld"] == "sealed")
+    );
 }

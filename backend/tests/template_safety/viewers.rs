@@ -12,9 +12,24 @@ const CRDS: [(&str, &str, &str, &[&str]); 7] = [
     ("NodePool", "karpenter.sh", "nodepools", &["v1", "v1beta1"]),
     ("NodeClaim", "karpenter.sh", "nodeclaims", &["v1"]),
     ("Provisioner", "karpenter.sh", "provisioners", &["v1alpha5"]),
-    ("EC2NodeClass", "karpenter.k8s.aws", "ec2nodeclasses", &["v1", "v1beta1"]),
-    ("AWSNodeTemplate", "karpenter.k8s.aws", "awsnodetemplates", &["v1alpha1"]),
-    ("AKSNodeClass", "karpenter.azure.com", "aksnodeclasses", &["v1beta1", "v1alpha2"]),
+    (
+        "EC2NodeClass",
+        "karpenter.k8s.aws",
+        "ec2nodeclasses",
+        &["v1", "v1beta1"],
+    ),
+    (
+        "AWSNodeTemplate",
+        "karpenter.k8s.aws",
+        "awsnodetemplates",
+        &["v1alpha1"],
+    ),
+    (
+        "AKSNodeClass",
+        "karpenter.azure.com",
+        "aksnodeclasses",
+        &["v1beta1", "v1alpha2"],
+    ),
     ("NodeClass", "eks.amazonaws.com", "nodeclasses", &["v1"]),
 ];
 
@@ -75,16 +90,29 @@ fn planted(starter: &Value) -> Vec<String> {
         "launchpad" => vec![format!("{source}{IN_LAUNCHPAD}")],
         "mke-config" => vec![format!("{source}{IN_TOML}")],
         "typhoon" => {
-            let module = source.replace("https://", "https://me:hush-source@").replace("  worker_count", IN_MODULE);
+            let module = source
+                .replace("https://", "https://me:hush-source@")
+                .replace("  worker_count", IN_MODULE);
             vec![format!("{IN_TERRAFORM}{module}")]
         }
         other => {
-            let crd = CRDS.iter().find(|(kind, ..)| source.contains(&format!("\nkind: {kind}\n")));
-            let (_, group, _, versions) = crd.unwrap_or_else(|| panic!("{other} has no secrets to plant"));
+            let crd = CRDS
+                .iter()
+                .find(|(kind, ..)| source.contains(&format!("\nkind: {kind}\n")));
+            let (_, group, _, versions) =
+                crd.unwrap_or_else(|| panic!("{other} has no secrets to plant"));
             let body = source.split_once('\n').unwrap().1;
-            let body = body.replacen("metadata:\n", IN_METADATA, 1).replacen("\nspec:\n", IN_SPEC, 1);
-            let body = body.replace("values: [amd64", "values: ['https://example.com/hush-value', amd64");
-            versions.iter().map(|version| format!("apiVersion: {group}/{version}\n{body}")).collect()
+            let body =
+                body.replacen("metadata:\n", IN_METADATA, 1)
+                    .replacen("\nspec:\n", IN_SPEC, 1);
+            let body = body.replace(
+                "values: [amd64",
+                "values: ['https://example.com/hush-value', amd64",
+            );
+            versions
+                .iter()
+                .map(|version| format!("apiVersion: {group}/{version}\n{body}"))
+                .collect()
         }
     }
 }
@@ -107,12 +135,17 @@ async fn talkative_cluster() -> Rig {
             },
         }))
         .await;
-        rig.await_served(&format!("/apis/{group}/{}/{plural}", versions[0])).await;
+        rig.await_served(&format!("/apis/{group}/{}/{plural}", versions[0]))
+            .await;
     }
     kubectl_apply(&rig, include_str!("quoting_policy.yaml"));
     let mut refused = super::class("echo");
     refused["spec"]["role"] = "refused".into();
-    until(async || rig.try_create(&refused).await.is_err(), |is_refused| *is_refused).await;
+    until(
+        async || rig.try_create(&refused).await.is_err(),
+        |is_refused| *is_refused,
+    )
+    .await;
     rig
 }
 
@@ -135,14 +168,20 @@ impl Haul {
         }
         let reply = self.client.page(path).await;
         assert!(reply.status < 500, "{path}: {}", reply.text);
-        self.replies.insert(path.to_owned(), format!("{:?}{}", reply.headers, reply.text));
+        self.replies.insert(
+            path.to_owned(),
+            format!("{:?}{}", reply.headers, reply.text),
+        );
         reply.attributes("a[href^='/']", "href")
     }
 
     async fn post(&mut self, path: &str, body: Value) -> Value {
         let reply = self.client.raw("POST", path, body.to_string()).await;
         assert!(reply.status < 300, "{path} {body}: {}", reply.text);
-        self.replies.insert(format!("POST {path} {}", self.replies.len()), reply.text.clone());
+        self.replies.insert(
+            format!("POST {path} {}", self.replies.len()),
+            reply.text.clone(),
+        );
         serde_json::from_str(&reply.text).unwrap()
     }
 
@@ -163,8 +202,19 @@ impl Haul {
     async fn walk_api(&mut self, ids: &BTreeMap<&str, Vec<String>>) {
         let document = self.client.page("/api/openapi.json").await.json(200);
         let no_such_id = vec!["none".to_owned()];
-        for (route, item) in document["paths"].as_object().unwrap().iter().filter(|(_, item)| item["get"].is_object()) {
-            let collection = route.split("/{").next().unwrap().rsplit('/').next().unwrap();
+        for (route, item) in document["paths"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, item)| item["get"].is_object())
+        {
+            let collection = route
+                .split("/{")
+                .next()
+                .unwrap()
+                .rsplit('/')
+                .next()
+                .unwrap();
             for id in ids.get(collection).unwrap_or(&no_such_id) {
                 for number in ["1", "2", "3"] {
                     let path = route.replace("{id}", id).replace("{number}", number);
@@ -172,7 +222,10 @@ impl Haul {
                     if item["get"].to_string().contains("text/csv") {
                         self.get(&format!("{path}?format=csv")).await;
                     }
-                    if item["get"]["parameters"].to_string().contains("\"revision\"") {
+                    if item["get"]["parameters"]
+                        .to_string()
+                        .contains("\"revision\"")
+                    {
                         self.get(&format!("{path}?revision={number}")).await;
                     }
                 }
@@ -182,31 +235,64 @@ impl Haul {
 
     /// Filters multiply without end, so only the links to templates and previews are followed with their queries.
     async fn crawl(&mut self, previews: &[String]) {
-        let mut queue: Vec<_> = previews.iter().map(|id| format!("/previews/{id}")).collect();
+        let mut queue: Vec<_> = previews
+            .iter()
+            .map(|id| format!("/previews/{id}"))
+            .collect();
         queue.extend(["/".to_owned(), "/search?q=default".to_owned()]);
         while let Some(link) = queue.pop() {
             let link = link.split('#').next().unwrap();
-            let is_of_templates = link.contains("/templates/") || link.contains("/previews/") || link.contains("q=");
-            let path = if is_of_templates { link } else { link.split('?').next().unwrap() };
+            let is_of_templates =
+                link.contains("/templates/") || link.contains("/previews/") || link.contains("q=");
+            let path = if is_of_templates {
+                link
+            } else {
+                link.split('?').next().unwrap()
+            };
             queue.extend(self.get(path).await);
         }
     }
 
     async fn ask_grafana(&mut self) {
         let range = json!({"from": "now-1d", "to": "now+1h"});
-        for metric in self.post("/grafana/metrics", json!({})).await.as_array().unwrap().clone() {
-            self.post("/grafana/query", json!({"range": range, "targets": [{"target": metric["value"]}]})).await;
+        for metric in self
+            .post("/grafana/metrics", json!({}))
+            .await
+            .as_array()
+            .unwrap()
+            .clone()
+        {
+            self.post(
+                "/grafana/query",
+                json!({"range": range, "targets": [{"target": metric["value"]}]}),
+            )
+            .await;
         }
-        self.post("/grafana/annotations", json!({"range": range, "annotation": {"query": "template_changes"}})).await;
-        for key in self.post("/grafana/tag-keys", json!({})).await.as_array().unwrap().clone() {
-            self.post("/grafana/tag-values", json!({"range": range, "key": key["text"]})).await;
+        self.post(
+            "/grafana/annotations",
+            json!({"range": range, "annotation": {"query": "template_changes"}}),
+        )
+        .await;
+        for key in self
+            .post("/grafana/tag-keys", json!({}))
+            .await
+            .as_array()
+            .unwrap()
+            .clone()
+        {
+            self.post(
+                "/grafana/tag-values",
+                json!({"range": range, "key": key["text"]}),
+            )
+            .await;
         }
     }
 
     fn with_secrets(&self) -> BTreeMap<&str, &str> {
         let excerpts = self.replies.iter().filter_map(|(request, reply)| {
             let start = reply.to_ascii_lowercase().find(SECRET)?;
-            let excerpt = reply.floor_char_boundary(start.saturating_sub(80))..reply.floor_char_boundary(start + 40);
+            let excerpt = reply.floor_char_boundary(start.saturating_sub(80))
+                ..reply.floor_char_boundary(start + 40);
             Some((request.as_str(), &reply[excerpt]))
         });
         excerpts.collect()
@@ -226,7 +312,10 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     let mut kinds = BTreeSet::new();
     for starter in server.list("/templates/starters").await {
         let texts = planted(&starter);
-        let checked = server.send("POST", "/templates/validate", json!({"source": texts[0]})).await.json(200);
+        let checked = server
+            .send("POST", "/templates/validate", json!({"source": texts[0]}))
+            .await
+            .json(200);
         let kind = checked["documents"][0]["kind"].as_str().unwrap().to_owned();
         if !kinds.insert(kind.clone()) {
             continue;
@@ -234,23 +323,46 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
         if CRDS.iter().any(|(own, ..)| *own == kind) {
             kubectl_apply(&rig, &texts[0]);
         } else {
-            editor.send("POST", "/templates", json!({"cluster": "rig", "source": texts[0]})).await.json(201);
+            editor
+                .send(
+                    "POST",
+                    "/templates",
+                    json!({"cluster": "rig", "source": texts[0]}),
+                )
+                .await
+                .json(201);
         }
         let template = template_of(&server, &kind, |_| true).await;
         for text in &texts {
             save(&editor, &template, &text.replace("hush-", "hush-new-")).await;
-            let words = text.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| word.starts_with(SECRET));
-            secrets.extend(words.map(|word| (id(&template).to_owned(), word.replace("hush-", "hush-new-"))));
+            let words = text
+                .split(|c: char| !c.is_alphanumeric() && c != '-')
+                .filter(|word| word.starts_with(SECRET));
+            secrets.extend(
+                words.map(|word| (id(&template).to_owned(), word.replace("hush-", "hush-new-"))),
+            );
         }
     }
     assert_eq!(kinds.len(), 10, "{kinds:?}");
-    rig.create(&objects::claim("v1", "claim", "node", &[("Initialized", "Initialized")])).await;
+    rig.create(&objects::claim(
+        "v1",
+        "claim",
+        "node",
+        &[("Initialized", "Initialized")],
+    ))
+    .await;
     rig.create(&objects::node("node", json!({}))).await;
-    rig.create(&objects::node("controller", json!({"node.kubernetes.io/controller": "true"}))).await;
+    rig.create(&objects::node(
+        "controller",
+        json!({"node.kubernetes.io/controller": "true"}),
+    ))
+    .await;
     let problem = json!({"type": "Ready", "status": "False", "reason": "BadScript", "message": "near hush-status"});
-    rig.set_status(&super::class(""), json!({"conditions": [problem]})).await;
+    rig.set_status(&super::class(""), json!({"conditions": [problem]}))
+        .await;
     let class = template_of(&server, "EC2NodeClass", |_| true).await;
-    let problems = async || editor.get(&format!("/templates/{}", id(&class))).await["problems"].to_string();
+    let problems =
+        async || editor.get(&format!("/templates/{}", id(&class))).await["problems"].to_string();
     until(problems, |problems| problems.contains("hush-status")).await;
     server.await_count("/nodes", 2).await;
 
@@ -258,9 +370,14 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     let mut refused = super::class("echo hush-refused and more");
     refused["spec"]["role"] = "refused".into();
     let tried = super::preview(&editor, &[&refused]).await;
-    assert!(tried["errors"].to_string().contains("hush-refused"), "{tried}");
+    assert!(
+        tried["errors"].to_string().contains("hush-refused"),
+        "{tried}"
+    );
     let untried = super::preview(&viewer, &[&refused]).await;
-    apply(&editor, &untried).await.assert_problem(409, "hush-refused");
+    apply(&editor, &untried)
+        .await
+        .assert_problem(409, "hush-refused");
     let unreadable = json!({"cluster": "rig", "source": "hush-twice: 1\nhush-twice: 2"});
     let unreadable = editor.send("POST", "/previews", unreadable).await.json(201);
 
@@ -269,14 +386,26 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     harmless["spec"].as_object_mut().unwrap().remove("userData");
     harmless["spec"]["role"] = "quoted".into();
     let quoting_live = super::preview(&editor, &[&harmless]).await;
-    assert!(quoting_live["errors"].to_string().contains("hush-script"), "{quoting_live}");
+    assert!(
+        quoting_live["errors"].to_string().contains("hush-script"),
+        "{quoting_live}"
+    );
     // The error on a placeholder names it, and this one is a part of a password.
     harmless["spec"]["tags"] = json!({"https://me:${HUSH}@example.com": "x"});
     let naming_part = super::preview(&editor, &[&harmless]).await;
-    assert!(naming_part["errors"].to_string().contains("placeholder ${HUSH}"), "{naming_part}");
+    assert!(
+        naming_part["errors"]
+            .to_string()
+            .contains("placeholder ${HUSH}"),
+        "{naming_part}"
+    );
 
     let templates = server.list("/templates").await;
-    let mut hauls = [viewer, editor].map(|client| Haul { client, replies: BTreeMap::new(), previews: Vec::new() });
+    let mut hauls = [viewer, editor].map(|client| Haul {
+        client,
+        replies: BTreeMap::new(),
+        previews: Vec::new(),
+    });
     let mut previews = Vec::new();
     for preview in [&tried, &untried, &unreadable, &quoting_live, &naming_part] {
         previews.push(id(preview).to_owned());
@@ -289,7 +418,12 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     for collection in ["templates", "nodes", "pools", "clusters"] {
         ids.insert(
             collection,
-            server.list(&format!("/{collection}")).await.iter().map(|item| id(item).to_owned()).collect(),
+            server
+                .list(&format!("/{collection}"))
+                .await
+                .iter()
+                .map(|item| id(item).to_owned())
+                .collect(),
         );
     }
     for haul in &mut hauls {
@@ -302,25 +436,54 @@ async fn a_viewer_finds_no_planted_secret_in_anything_that_they_can_fetch() {
     assert_eq!(viewer.with_secrets(), BTreeMap::new());
     for (template, secret) in &secrets {
         let revisions = &editor.replies[&format!("/api/v1/templates/{template}/revisions")];
-        assert!(revisions.contains(secret), "{secret} was not planted: {revisions}");
+        assert!(
+            revisions.contains(secret),
+            "{secret} was not planted: {revisions}"
+        );
     }
     // Wherever an editor finds one, the viewer has looked too, unless the page is the editor's own.
     let seen_by_editor = editor.with_secrets();
-    for part in ["/compare", "/diff", "/export", "/convert", "/previews/", "POST /api/v1/previews", id(&untried)] {
+    for part in [
+        "/compare",
+        "/diff",
+        "/export",
+        "/convert",
+        "/previews/",
+        "POST /api/v1/previews",
+        id(&untried),
+    ] {
         let is_shared = |request: &&str| {
-            request.contains(part) && (part.starts_with("POST") || viewer.replies.contains_key(*request))
+            request.contains(part)
+                && (part.starts_with("POST") || viewer.replies.contains_key(*request))
         };
-        assert!(seen_by_editor.keys().any(is_shared), "an editor finds nothing in {part}");
+        assert!(
+            seen_by_editor.keys().any(is_shared),
+            "an editor finds nothing in {part}"
+        );
     }
 
     let terraform = template_of(&server, "TyphoonModules", |_| true).await;
     let page = &viewer.replies[&format!("/templates/{}", id(&terraform))];
-    assert!(page.contains("must not be applied") && !page.contains("terraform apply"), "{page}");
-    assert!(viewer.replies[&format!("/api/v1/templates/{}/diff", id(&terraform))].contains("viewers), changed"));
+    assert!(
+        page.contains("must not be applied") && !page.contains("terraform apply"),
+        "{page}"
+    );
+    assert!(
+        viewer.replies[&format!("/api/v1/templates/{}/diff", id(&terraform))]
+            .contains("viewers), changed")
+    );
 
     let audit = server.page("/api/v1/audit").await.text;
-    for (place, text) in [("backup", backup(&server, &[]).await), ("audit log", audit), ("log", server.log())] {
-        assert_eq!(text.lines().find(|line| line.contains(SECRET)), None, "in the {place}");
+    for (place, text) in [
+        ("backup", backup(&server, &[]).await),
+        ("audit log", audit),
+        ("log", server.log()),
+    ] {
+        assert_eq!(
+            text.lines().find(|line| line.contains(SECRET)),
+            None,
+            "in the {place}"
+        );
     }
     command_line_hides_them(&server).await;
 }
@@ -331,15 +494,34 @@ async fn command_line_hides_them(server: &Server) {
     let command = |output: &str| {
         let mut command = program(server.home.path());
         command
-            .args(["template", "preview", "--cluster", "rig", "--server", &server.base, "--output", output])
+            .args([
+                "template",
+                "preview",
+                "--cluster",
+                "rig",
+                "--server",
+                &server.base,
+                "--output",
+                output,
+            ])
             .arg(&file);
         command
     };
     for output in ["markdown", "text", "json"] {
-        let printed = command(output).env("NODELEDGER_TOKEN", ADMIN_TOKEN).output().await.unwrap().stdout;
+        let printed = command(output)
+            .env("NODELEDGER_TOKEN", ADMIN_TOKEN)
+            .output()
+            .await
+            .unwrap()
+            .stdout;
         let printed = String::from_utf8(printed).unwrap();
-        assert!(printed.contains("(hidden from viewers), changed") && !printed.contains(SECRET), "{printed}");
+        assert!(
+            printed.contains("(hidden from viewers), changed") && !printed.contains(SECRET),
+            "{printed}"
+        );
     }
     let with_admin_token_only = command("markdown").output().await.unwrap();
-    assert!(String::from_utf8_lossy(&with_admin_token_only.stderr).contains("set NODELEDGER_TOKEN"));
+    assert!(
+        String::from_utf8_lossy(&with_admin_token_only.stderr).contains("set NODELEDGER_TOKEN")
+    );
 }

@@ -57,14 +57,22 @@ pub struct Printed {
 
 impl Program {
     pub fn new(exec: &Exec, cluster: &Cluster) -> Result<Self> {
-        ensure!(exec.command.is_set(), "the kubeconfig's `exec` has no `command`. Name the program");
+        ensure!(
+            exec.command.is_set(),
+            "the kubeconfig's `exec` has no `command`. Name the program"
+        );
         let is_interactive = exec.interactive_mode.0 != "Never" && io::stdin().is_terminal();
         let mut spec = json!({"interactive": is_interactive});
         if exec.provide_cluster_info {
             spec["cluster"] = describe(cluster)?;
         }
-        let request = json!({"apiVersion": exec.api_version.get(), "kind": "ExecCredential", "spec": spec});
-        Ok(Self { exec: exec.clone(), is_interactive, request })
+        let request =
+            json!({"apiVersion": exec.api_version.get(), "kind": "ExecCredential", "spec": spec});
+        Ok(Self {
+            exec: exec.clone(),
+            is_interactive,
+            request,
+        })
     }
 
     pub async fn run(&self, deadline: Duration) -> Result<Printed> {
@@ -76,20 +84,32 @@ impl Program {
             )
         };
         let (status, output) = outcome.with_context(|| format!("{self} could not be followed"))?;
-        ensure!(status.success(), "{self} failed ({status}). Check that kubectl works with this kubeconfig");
+        ensure!(
+            status.success(),
+            "{self} failed ({status}). Check that kubectl works with this kubeconfig"
+        );
         // YAML, since kubectl takes that as well as JSON.
         match serde_saphyr::from_slice(&output) {
-            Ok(ExecCredential { status }) if status.token.is_set() || status.client_certificate_data.is_set() => {
+            Ok(ExecCredential { status })
+                if status.token.is_set() || status.client_certificate_data.is_set() =>
+            {
                 Ok(status)
             }
-            _ => bail!("{self} printed no token or certificate. Check that kubectl works with this kubeconfig"),
+            _ => bail!(
+                "{self} printed no token or certificate. Check that kubectl works with this kubeconfig"
+            ),
         }
     }
 
     fn start(&self) -> Result<Running> {
         let mut command = Command::new(&self.exec.command.0);
         command.args(&self.exec.args);
-        command.envs(self.exec.env.iter().map(|variable| (&variable.name.0, &variable.value.0)));
+        command.envs(
+            self.exec
+                .env
+                .iter()
+                .map(|variable| (&variable.name.0, &variable.value.0)),
+        );
         command.env("KUBERNETES_EXEC_INFO", self.request.to_string());
         command.stdout(Stdio::piped()).kill_on_drop(true);
         // Only a program in our own process group can read the terminal.
@@ -102,12 +122,23 @@ impl Program {
         }
         let child = command.spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => {
-                let hint = self.exec.install_hint.get().unwrap_or("Install it, or give its whole path in `command`");
-                anyhow!("{self} was not found. {}", hint.trim().trim_end_matches('.'))
+                let hint = self
+                    .exec
+                    .install_hint
+                    .get()
+                    .unwrap_or("Install it, or give its whole path in `command`");
+                anyhow!(
+                    "{self} was not found. {}",
+                    hint.trim().trim_end_matches('.')
+                )
             }
             _ => anyhow!("{self} cannot be started: {error}"),
         })?;
-        let group = if self.is_interactive { None } else { child.id().map(|id| Pid::from_raw(id as i32)) };
+        let group = if self.is_interactive {
+            None
+        } else {
+            child.id().map(|id| Pid::from_raw(id as i32))
+        };
         Ok(Running { child, group })
     }
 }
@@ -119,7 +150,10 @@ impl fmt::Display for Program {
 }
 
 fn describe(cluster: &Cluster) -> Result<Value> {
-    let extension = cluster.extensions.iter().find(|extension| extension.name.0 == EXTENSION);
+    let extension = cluster
+        .extensions
+        .iter()
+        .find(|extension| extension.name.0 == EXTENSION);
     Ok(json!({
         "server": cluster.server.get(),
         "tls-server-name": cluster.tls_server_name.get(),
@@ -141,7 +175,10 @@ impl Running {
     async fn finish(&mut self) -> io::Result<(ExitStatus, Vec<u8>)> {
         let mut output = Vec::new();
         if let Some(stdout) = self.child.stdout.take() {
-            stdout.take(MAX_OUTPUT_BYTES).read_to_end(&mut output).await?;
+            stdout
+                .take(MAX_OUTPUT_BYTES)
+                .read_to_end(&mut output)
+                .await?;
         }
         let status = self.child.wait().await?;
         // What it leaves behind on purpose, such as a browser, is not ours to end.
@@ -164,8 +201,14 @@ mod tests {
 
     async fn failure(command: &str, args: &[&str]) -> String {
         let exec = json!({"command": command, "args": args, "interactiveMode": "Never"});
-        let program = Program::new(&serde_json::from_value(exec).unwrap(), &Cluster::default()).unwrap();
-        program.run(Duration::from_secs(2)).await.err().unwrap().to_string()
+        let program =
+            Program::new(&serde_json::from_value(exec).unwrap(), &Cluster::default()).unwrap();
+        program
+            .run(Duration::from_secs(2))
+            .await
+            .err()
+            .unwrap()
+            .to_string()
     }
 
     #[tokio::test]
@@ -176,9 +219,16 @@ mod tests {
             ("echo hunter2", "printed no token"),
         ] {
             let message = failure("sh", &["-c", script]).await;
-            assert!(message.contains(&format!("program `sh` {words}")), "{message}");
+            assert!(
+                message.contains(&format!("program `sh` {words}")),
+                "{message}"
+            );
             assert!(!message.contains("hunter2"), "{message}");
         }
-        assert!(failure("no-such-program", &[]).await.contains("`no-such-program` was not found"));
+        assert!(
+            failure("no-such-program", &[])
+                .await
+                .contains("`no-such-program` was not found")
+        );
     }
 }

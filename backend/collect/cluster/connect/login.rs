@@ -32,7 +32,10 @@ const EKS_TERM: TimeDelta = TimeDelta::minutes(5);
 /// Where a session's credentials come from.
 pub enum Source {
     Fixed(Grant),
-    TokenFile { path: String, certificate: Option<Arc<CertifiedKey>> },
+    TokenFile {
+        path: String,
+        certificate: Option<Arc<CertifiedKey>>,
+    },
     Program(Box<Program>),
     Eks(Box<eks::Cluster>),
 }
@@ -52,7 +55,10 @@ impl Source {
         if let Some(path) = user.token_file.get()
             && (!user.token.is_set() || Path::new(path).exists())
         {
-            return Ok(Self::TokenFile { path: path.to_owned(), certificate });
+            return Ok(Self::TokenFile {
+                path: path.to_owned(),
+                certificate,
+            });
         }
         let header = if let Some(token) = user.token.get() {
             Some(bearer(token).context("the kubeconfig's `token` cannot be sent")?)
@@ -66,7 +72,11 @@ impl Source {
             Some(exec) if header.is_none() && certificate.is_none() => {
                 Ok(Self::Program(Box::new(Program::new(exec, cluster)?)))
             }
-            _ => Ok(Self::Fixed(Grant { header, certificate, renew_at: None })),
+            _ => Ok(Self::Fixed(Grant {
+                header,
+                certificate,
+                renew_at: None,
+            })),
         }
     }
 
@@ -75,7 +85,9 @@ impl Source {
             Self::Fixed(grant) => Ok(grant.clone()),
             Self::TokenFile { path, certificate } => {
                 let unusable = || format!("the token in {path} cannot be used");
-                let token = tokio::fs::read_to_string(path).await.with_context(unusable)?;
+                let token = tokio::fs::read_to_string(path)
+                    .await
+                    .with_context(unusable)?;
                 Ok(Grant {
                     header: Some(bearer(&token).with_context(unusable)?),
                     certificate: certificate.clone(),
@@ -85,20 +97,32 @@ impl Source {
             Self::Program(program) => {
                 let printed = program.run(DEADLINE).await?;
                 let unusable = || format!("the credentials from {program} cannot be used");
-                let certificate = printed
-                    .client_certificate_data
-                    .get()
-                    .map(|chain| pem_fields::key_pair(chain.as_bytes(), printed.client_key_data.0.as_bytes()));
+                let certificate = printed.client_certificate_data.get().map(|chain| {
+                    pem_fields::key_pair(chain.as_bytes(), printed.client_key_data.0.as_bytes())
+                });
                 Ok(Grant {
-                    header: printed.token.get().map(bearer).transpose().with_context(unusable)?,
+                    header: printed
+                        .token
+                        .get()
+                        .map(bearer)
+                        .transpose()
+                        .with_context(unusable)?,
                     certificate: certificate.transpose().with_context(unusable)?,
-                    renew_at: printed.expiration_timestamp.map(|expiry| renewal_time(expiry, time::now())),
+                    renew_at: printed
+                        .expiration_timestamp
+                        .map(|expiry| renewal_time(expiry, time::now())),
                 })
             }
             Self::Eks(cluster) => {
                 let token = timeout(DEADLINE, cluster.token()).await;
-                let token = token.map_err(|_| anyhow!("AWS gave no credentials in {} s", DEADLINE.as_secs()))??;
-                Ok(Grant { header: Some(bearer(&token)?), certificate: None, renew_at: Some(time::now() + EKS_TERM) })
+                let token = token.map_err(|_| {
+                    anyhow!("AWS gave no credentials in {} s", DEADLINE.as_secs())
+                })??;
+                Ok(Grant {
+                    header: Some(bearer(&token)?),
+                    certificate: None,
+                    renew_at: Some(time::now() + EKS_TERM),
+                })
             }
         }
     }
@@ -119,7 +143,9 @@ fn bearer(token: &str) -> Result<HeaderValue> {
 
 fn sensitive(value: String) -> Result<HeaderValue> {
     let header = HeaderValue::try_from(value);
-    let mut header = header.ok().context("it has a line break or a control character in it. Put it on one line")?;
+    let mut header = header
+        .ok()
+        .context("it has a line break or a control character in it. Put it on one line")?;
     header.set_sensitive(true);
     Ok(header)
 }
@@ -139,7 +165,10 @@ pub enum Renewal {
 impl Login {
     pub async fn start(source: Source) -> Result<Self> {
         let grant = source.obtain().await?;
-        Ok(Self { source, grant: watch::Sender::new(grant) })
+        Ok(Self {
+            source,
+            grant: watch::Sender::new(grant),
+        })
     }
 
     pub fn certificate(&self) -> Option<Arc<CertifiedKey>> {
@@ -154,18 +183,26 @@ impl Login {
     }
 
     pub fn is_due(&self) -> bool {
-        self.grant.borrow().renew_at.is_some_and(|at| at <= time::now())
+        self.grant
+            .borrow()
+            .renew_at
+            .is_some_and(|at| at <= time::now())
     }
 
     /// If it fails, the old credentials stay in use, and are renewed when the cluster refuses them or in a minute.
     pub async fn renew(&self) -> Result<Renewal> {
         let renewed = self.source.obtain().await.inspect_err(|_| {
-            self.grant.send_modify(|grant| grant.renew_at = Some(time::now() + LEAD));
+            self.grant
+                .send_modify(|grant| grant.renew_at = Some(time::now() + LEAD));
         })?;
         let chain = |grant: &Grant| grant.certificate.as_ref().map(|pair| pair.cert.clone());
         let new_chain = chain(&renewed);
         let old = self.grant.send_replace(renewed);
-        Ok(if chain(&old) == new_chain { Renewal::InPlace } else { Renewal::NewCertificate })
+        Ok(if chain(&old) == new_chain {
+            Renewal::InPlace
+        } else {
+            Renewal::NewCertificate
+        })
     }
 }
 

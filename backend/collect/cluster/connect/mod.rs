@@ -52,7 +52,9 @@ impl Credentials {
     pub(super) async fn resolve(&self) -> Result<Target> {
         match self {
             Self::InCluster => Target::in_cluster(),
-            Self::Context { file, context } => Target::of_context(&kubeconfig::read(file.as_deref())?, context),
+            Self::Context { file, context } => {
+                Target::of_context(&kubeconfig::read(file.as_deref())?, context)
+            }
             Self::Uploaded(text) => {
                 let kubeconfig = Kubeconfig::parse(text).map_err(|fault| anyhow!("{fault}"))?;
                 Target::of_context(&kubeconfig, &kubeconfig.current_context.0)
@@ -60,7 +62,10 @@ impl Credentials {
             Self::Eks(cluster) => {
                 let kubeconfig = cluster.kubeconfig().await?;
                 let target = Target::of_context(&kubeconfig, &kubeconfig.current_context.0)?;
-                Ok(Target { source: Source::Eks(cluster.clone()), ..target })
+                Ok(Target {
+                    source: Source::Eks(cluster.clone()),
+                    ..target
+                })
             }
         }
     }
@@ -68,14 +73,23 @@ impl Credentials {
 
 impl Target {
     fn in_cluster() -> Result<Self> {
-        let mut config =
-            Config::incluster().context("found no service account; --in-cluster works only inside a pod")?;
+        let mut config = Config::incluster()
+            .context("found no service account; --in-cluster works only inside a pod")?;
         let path = config.auth_info.token_file.take().unwrap_or_default();
-        Ok(Self { config, proxy: None, source: Source::TokenFile { path, certificate: None } })
+        Ok(Self {
+            config,
+            proxy: None,
+            source: Source::TokenFile {
+                path,
+                certificate: None,
+            },
+        })
     }
 
     fn of_context(kubeconfig: &Kubeconfig, context: &str) -> Result<Self> {
-        let Chosen { cluster, mut user } = kubeconfig.choose(context).map_err(|why| anyhow!("the kubeconfig {why}"))?;
+        let Chosen { cluster, mut user } = kubeconfig
+            .choose(context)
+            .map_err(|why| anyhow!("the kubeconfig {why}"))?;
         let mut config = Config::new(server_url(&cluster)?);
         if !may_get_credentials(&cluster, &config.cluster_url) {
             user = User::default();
@@ -87,7 +101,10 @@ impl Target {
         config.auth_info.impersonate = owned(&user.as_user);
         config.auth_info.impersonate_uid = owned(&user.as_uid);
         config.auth_info.impersonate_groups = user.as_groups.clone();
-        config.auth_info.impersonate_user_extra = user.as_user_extra.clone().map(|extra| extra.into_iter().collect());
+        config.auth_info.impersonate_user_extra = user
+            .as_user_extra
+            .clone()
+            .map(|extra| extra.into_iter().collect());
         if let Some(provider) = &user.auth_provider {
             ensure!(
                 !provider.config.contains_key("cmd-path"),
@@ -97,24 +114,37 @@ impl Target {
             config.auth_info.auth_provider = Some(provider.clone());
         }
         let proxy = Proxy::choose(cluster.proxy_url.get(), &config.cluster_url)?;
-        Ok(Self { config, proxy, source: Source::of(&cluster, &user)? })
+        Ok(Self {
+            config,
+            proxy,
+            source: Source::of(&cluster, &user)?,
+        })
     }
 
     /// The host and port, for messages. The whole address can have a password in it.
     pub fn server(&self) -> String {
         let url = &self.config.cluster_url;
         let host = url.host().unwrap_or_default();
-        url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+        url.port()
+            .map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
     }
 
     /// Obtains the credentials, which may run the kubeconfig's program.
     pub async fn connect(self) -> Result<(Client, Arc<Login>)> {
-        let Self { config, proxy, source } = self;
+        let Self {
+            config,
+            proxy,
+            source,
+        } = self;
         let login = Arc::new(Login::start(source).await?);
         let tls = tls::client_config(&config, login.certificate())?;
         let connections = transport::pool(tls, config.tls_server_name.as_deref(), proxy)?;
-        let provider = config.auth_layer().context("the kubeconfig's `auth-provider` cannot be used")?;
-        let impersonation = config.extra_headers_layer().context("the kubeconfig's `as` fields cannot be sent")?;
+        let provider = config
+            .auth_layer()
+            .context("the kubeconfig's `auth-provider` cannot be used")?;
+        let impersonation = config
+            .extra_headers_layer()
+            .context("the kubeconfig's `as` fields cannot be sent")?;
         let signer = login.clone();
         let service = ServiceBuilder::new()
             .layer(config.base_uri_layer())
@@ -170,10 +200,16 @@ mod tests {
 
     #[test]
     fn credentials_go_only_over_tls_or_to_this_machine() {
-        assert!(gets_credentials(json!({"server": "https://api.example.com"})));
+        assert!(gets_credentials(
+            json!({"server": "https://api.example.com"})
+        ));
         assert!(gets_credentials(json!({"server": "http://127.0.0.1:8001"})));
-        assert!(!gets_credentials(json!({"server": "http://api.example.com"})));
+        assert!(!gets_credentials(
+            json!({"server": "http://api.example.com"})
+        ));
         assert!(!gets_credentials(json!({"server": "127.0.0.1:8001"})));
-        assert!(!gets_credentials(json!({"server": "http://127.0.0.1:8001", "proxy-url": "http://proxy.example.com"})));
+        assert!(!gets_credentials(
+            json!({"server": "http://127.0.0.1:8001", "proxy-url": "http://proxy.example.com"})
+        ));
     }
 }

@@ -7,24 +7,34 @@ use std::{error::Error, io, sync::Arc};
 use anyhow::{Context, Result};
 use kube::{Config, client::ConfigExt};
 use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore,
+    SignatureScheme,
     client::{
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_cert_signed_by_trust_anchor, verify_server_name,
     },
-    crypto::{WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature},
+    crypto::{
+        WebPkiSupportedAlgorithms, aws_lc_rs, verify_tls12_signature, verify_tls13_signature,
+    },
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::ParsedCertificate,
     sign::{CertifiedKey, SingleCertAndKey},
 };
 
-pub fn client_config(config: &Config, certificate: Option<Arc<CertifiedKey>>) -> Result<ClientConfig> {
+pub fn client_config(
+    config: &Config,
+    certificate: Option<Arc<CertifiedKey>>,
+) -> Result<ClientConfig> {
     let is_tls = config.cluster_url.scheme_str() == Some("https");
     let mut tls = match &config.root_cert {
         // In a pod, kube reads the authority's file again as it is rotated.
-        Some(named) if !config.accept_invalid_certs && config.root_cert_file.is_none() => trusting(named)?,
+        Some(named) if !config.accept_invalid_certs && config.root_cert_file.is_none() => {
+            trusting(named)?
+        }
         None if !is_tls => trusting(&[])?,
-        _ => config.rustls_client_config().context("TLS cannot be set up")?,
+        _ => config
+            .rustls_client_config()
+            .context("TLS cannot be set up")?,
     };
     if let Some(certificate) = certificate {
         tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certificate));
@@ -38,8 +48,12 @@ fn trusting(named: &[Vec<u8>]) -> Result<ClientConfig> {
         named: named.iter().cloned().map(CertificateDer::from).collect(),
         algorithms: provider.signature_verification_algorithms,
     };
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
 }
 
 /// Trusts the certificates that a kubeconfig names, and those that the authorities among them have signed.
@@ -59,16 +73,27 @@ impl Trust {
     /// With nobody to trust, rustls still checks the dates first, then the role and purpose, and only then the issuer.
     fn role(&self, certificate: &ParsedCertificate, now: UnixTime) -> Result<Role, rustls::Error> {
         let nobody = RootCertStore::empty();
-        match verify_server_cert_signed_by_trust_anchor(certificate, &nobody, &[], now, self.algorithms.all) {
-            Ok(()) | Err(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => Ok(Role::Server),
-            Err(rustls::Error::InvalidCertificate(why)) if is_authority(&why) => Ok(Role::Authority),
+        match verify_server_cert_signed_by_trust_anchor(
+            certificate,
+            &nobody,
+            &[],
+            now,
+            self.algorithms.all,
+        ) {
+            Ok(()) | Err(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+                Ok(Role::Server)
+            }
+            Err(rustls::Error::InvalidCertificate(why)) if is_authority(&why) => {
+                Ok(Role::Authority)
+            }
             Err(error) => Err(error),
         }
     }
 
     /// rustls takes any root at its word. Go wants an authority that is in date, or one too old to have extensions.
     fn authorities(&self, now: UnixTime) -> RootCertStore {
-        let may_sign = |named: &&CertificateDer<'static>| match ParsedCertificate::try_from(*named) {
+        let may_sign = |named: &&CertificateDer<'static>| match ParsedCertificate::try_from(*named)
+        {
             Ok(parsed) => matches!(self.role(&parsed, now), Ok(Role::Authority)),
             Err(_) => true,
         };
@@ -79,8 +104,13 @@ impl Trust {
 }
 
 fn is_authority(why: &CertificateError) -> bool {
-    let CertificateError::Other(other) = why else { return false };
-    matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+    let CertificateError::Other(other) = why else {
+        return false;
+    };
+    matches!(
+        other.0.downcast_ref(),
+        Some(webpki::Error::CaUsedAsEndEntity)
+    )
 }
 
 impl ServerCertVerifier for Trust {
@@ -93,11 +123,21 @@ impl ServerCertVerifier for Trust {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let parsed = ParsedCertificate::try_from(presented)?;
-        if self.named.iter().any(|named| named.as_ref() == presented.as_ref()) {
+        if self
+            .named
+            .iter()
+            .any(|named| named.as_ref() == presented.as_ref())
+        {
             self.role(&parsed, now)?;
         } else {
             let authorities = self.authorities(now);
-            verify_server_cert_signed_by_trust_anchor(&parsed, &authorities, intermediates, now, self.algorithms.all)?;
+            verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                &authorities,
+                intermediates,
+                now,
+                self.algorithms.all,
+            )?;
         }
         verify_server_name(&parsed, server_name)?;
         Ok(ServerCertVerified::assertion())
@@ -142,12 +182,14 @@ fn explain_handshake(error: &rustls::Error) -> Option<&'static str> {
     use AlertDescription::{BadCertificate, CertificateExpired, CertificateRequired, UnknownCA};
     match error {
         rustls::Error::InvalidCertificate(why) => Some(explain_certificate(why)),
-        rustls::Error::AlertReceived(BadCertificate | CertificateExpired | CertificateRequired | UnknownCA) => {
-            Some("The server wants a client certificate that it trusts. Renew the kubeconfig's `client-certificate`.")
-        }
-        rustls::Error::InvalidMessage(_) => {
-            Some("The server does not speak TLS. Check the scheme and the port in the kubeconfig's `server`.")
-        }
+        rustls::Error::AlertReceived(
+            BadCertificate | CertificateExpired | CertificateRequired | UnknownCA,
+        ) => Some(
+            "The server wants a client certificate that it trusts. Renew the kubeconfig's `client-certificate`.",
+        ),
+        rustls::Error::InvalidMessage(_) => Some(
+            "The server does not speak TLS. Check the scheme and the port in the kubeconfig's `server`.",
+        ),
         _ => None,
     }
 }
@@ -171,6 +213,8 @@ fn explain_certificate(why: &CertificateError) -> &'static str {
             "The server's certificate is marked as an authority, and the kubeconfig does not name it. \
              Put that very certificate into `certificate-authority-data`."
         }
-        _ => "The server's certificate is not fit for a server. Issue it anew, for server authentication.",
+        _ => {
+            "The server's certificate is not fit for a server. Issue it anew, for server authentication."
+        }
     }
 }

@@ -4,7 +4,9 @@ use std::{net::IpAddr, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use http::Uri;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
+use hyper_rustls::{
+    FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream,
+};
 use hyper_util::{
     client::{
         legacy::{
@@ -46,29 +48,44 @@ impl Proxy {
             Some(url) => Matcher::builder().all(url).build().intercept(server),
             None if is_loopback(server) => return Ok(None),
             None => {
-                let matcher = Matcher::builder().https(variable("HTTPS_PROXY")).http(variable("HTTP_PROXY"));
-                let Some(proxy) = matcher.no(variable("NO_PROXY")).build().intercept(server) else { return Ok(None) };
+                let matcher = Matcher::builder()
+                    .https(variable("HTTPS_PROXY"))
+                    .http(variable("HTTP_PROXY"));
+                let Some(proxy) = matcher.no(variable("NO_PROXY")).build().intercept(server) else {
+                    return Ok(None);
+                };
                 Some(proxy)
             }
         };
         match found {
-            Some(proxy) if matches!(proxy.uri().scheme_str(), Some("http" | "https")) => Ok(Some(Self::Http(proxy))),
+            Some(proxy) if matches!(proxy.uri().scheme_str(), Some("http" | "https")) => {
+                Ok(Some(Self::Http(proxy)))
+            }
             Some(proxy) if matches!(proxy.uri().scheme_str(), Some("socks5" | "socks5h")) => {
                 Ok(Some(Self::Socks(proxy)))
             }
-            _ => bail!("the kubeconfig's `proxy-url`, or HTTPS_PROXY, must begin with http://, https:// or socks5://"),
+            _ => bail!(
+                "the kubeconfig's `proxy-url`, or HTTPS_PROXY, must begin with http://, https:// or socks5://"
+            ),
         }
     }
 }
 
 fn variable(name: &str) -> String {
     let upper = std::env::var(name).unwrap_or_default();
-    if upper.is_empty() { std::env::var(name.to_lowercase()).unwrap_or_default() } else { upper }
+    if upper.is_empty() {
+        std::env::var(name.to_lowercase()).unwrap_or_default()
+    } else {
+        upper
+    }
 }
 
 pub fn is_loopback(server: &Uri) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    host == "localhost"
+        || host
+            .parse()
+            .is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// Each watch has a connection of its own, so that no watch can hold up another.
@@ -78,10 +95,14 @@ pub fn pool(
     proxy: Option<Proxy>,
 ) -> Result<Client<HttpsConnector<Dialer>, Body>> {
     let dialer = dialer(&tls, proxy)?;
-    let mut connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+    let mut connector = HttpsConnectorBuilder::new()
+        .with_tls_config(tls)
+        .https_or_http();
     if let Some(name) = server_name {
         let name = ServerName::try_from(name.to_owned());
-        let name = name.ok().context("the kubeconfig's `tls-server-name` is neither a host name nor an IP address")?;
+        let name = name.ok().context(
+            "the kubeconfig's `tls-server-name` is neither a host name nor an IP address",
+        )?;
         connector = connector.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
     let connector = connector.enable_http1().wrap_connector(dialer);
@@ -100,10 +121,18 @@ fn dialer(tls: &ClientConfig, proxy: Option<Proxy>) -> Result<Dialer> {
     tcp.set_keepalive_retries(Some(2));
 
     match proxy {
-        None => Ok(Dialer::new(tcp.map_response(MaybeHttpsStream::Http).map_err(BoxError::from))),
+        None => Ok(Dialer::new(
+            tcp.map_response(MaybeHttpsStream::Http)
+                .map_err(BoxError::from),
+        )),
         Some(Proxy::Http(proxy)) => {
-            let to_proxy = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
-            let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy.enable_http1().wrap_connector(tcp));
+            let to_proxy = HttpsConnectorBuilder::new()
+                .with_tls_config(tls.clone())
+                .https_or_http();
+            let mut tunnel = Tunnel::new(
+                proxy.uri().clone(),
+                to_proxy.enable_http1().wrap_connector(tcp),
+            );
             if let Some(header) = proxy.basic_auth() {
                 tunnel = tunnel.with_auth(header.clone());
             }
@@ -116,7 +145,11 @@ fn dialer(tls: &ClientConfig, proxy: Option<Proxy>) -> Result<Dialer> {
             if let Some((user, password)) = proxy.raw_auth() {
                 socks = socks.with_auth(user.to_owned(), password.to_owned());
             }
-            Ok(Dialer::new(socks.map_response(MaybeHttpsStream::Http).map_err(proxy_failure)))
+            Ok(Dialer::new(
+                socks
+                    .map_response(MaybeHttpsStream::Http)
+                    .map_err(proxy_failure),
+            ))
         }
     }
 }

@@ -26,6 +26,8 @@ impl Kind for Status {
     }
 
     fn into_content(self) -> Option<Content> {
-        Some(Content::Backoffs(backoffs(&self.data.unwrap_or_default().status)))
+        Some(Content::Backoffs(backoffs(
+            &self.data.unwrap_or_default().status,
+        )))
     }
 }

@@ -52,7 +52,10 @@ struct ClassRef {
 
 impl ClassRef {
     fn or_kind(self, kind: &str) -> Option<Reference> {
-        Some(Reference { kind: self.kind.short().unwrap_or_else(|| kind.to_owned()), name: self.name.short()? })
+        Some(Reference {
+            kind: self.kind.short().unwrap_or_else(|| kind.to_owned()),
+            name: self.name.short()?,
+        })
     }
 }
 
@@ -84,15 +87,26 @@ impl Kind for Claim {
     }
 
     fn into_content(self) -> Option<Content> {
-        let Self { metadata, spec, status } = self;
+        let Self {
+            metadata,
+            spec,
+            status,
+        } = self;
         let required = spec.requirements.into_iter().filter_map(|requirement| {
-            let [value]: [Text; 1] =
-                requirement.values.try_into().ok().filter(|_| requirement.operator.0.as_deref() == Some("In"))?;
+            let [value]: [Text; 1] = requirement
+                .values
+                .try_into()
+                .ok()
+                .filter(|_| requirement.operator.0.as_deref() == Some("In"))?;
             Some((requirement.key.short()?, value.short()?))
         });
         // A Machine's conditions are `MachineLaunched` and so on.
-        let conditions = status.conditions.into_iter().filter_map(RawCondition::into_entry);
-        let conditions = conditions.map(|(name, condition)| (name.trim_start_matches("Machine").to_owned(), condition));
+        let conditions = status
+            .conditions
+            .into_iter()
+            .filter_map(RawCondition::into_entry);
+        let conditions = conditions
+            .map(|(name, condition)| (name.trim_start_matches("Machine").to_owned(), condition));
         Some(Content::Node(Box::new(Snapshot {
             provider_id: status.provider_id.short(),
             conditions: conditions.collect(),

@@ -42,9 +42,21 @@ impl Kind for Deployment {
     }
 
     fn into_content(self) -> Option<Content> {
-        let images: Vec<_> =
-            self.spec.template.spec.containers.into_iter().flatten().map(|container| container.image).collect();
-        Install::of(&self.metadata.namespace, &self.metadata.name, &self.metadata.labels.unwrap_or_default(), &images)
-            .map(Content::Install)
+        let images: Vec<_> = self
+            .spec
+            .template
+            .spec
+            .containers
+            .into_iter()
+            .flatten()
+            .map(|container| container.image)
+            .collect();
+        Install::of(
+            &self.metadata.namespace,
+            &self.metadata.name,
+            &self.metadata.labels.unwrap_or_default(),
+            &images,
+        )
+        .map(Content::Install)
     }
 }

@@ -58,14 +58,29 @@ impl Kind for Event {
 
     fn into_content(self) -> Option<Content> {
         let (series, subject) = (self.series.unwrap_or_default(), self.involved_object);
-        let at = [self.first_timestamp, self.event_time, self.last_timestamp, self.metadata.creation_timestamp]
-            .iter()
-            .find_map(|time| time.0)?;
+        let at = [
+            self.first_timestamp,
+            self.event_time,
+            self.last_timestamp,
+            self.metadata.creation_timestamp,
+        ]
+        .iter()
+        .find_map(|time| time.0)?;
         let event = history::Event {
             at,
-            last_at: series.last_observed_time.0.or(self.last_timestamp.0).unwrap_or(at).max(at),
+            last_at: series
+                .last_observed_time
+                .0
+                .or(self.last_timestamp.0)
+                .unwrap_or(at)
+                .max(at),
             count: series.count.or(self.count).unwrap_or(1).max(1),
-            source: self.source.component.short().or(self.reporting_component.short()).unwrap_or_default(),
+            source: self
+                .source
+                .component
+                .short()
+                .or(self.reporting_component.short())
+                .unwrap_or_default(),
             reason: self.reason.short().unwrap_or_default(),
             message: self.message.0.unwrap_or_default(),
             warning: self.kind.0.as_deref() == Some("Warning"),

@@ -26,7 +26,9 @@ const KEPT_ANNOTATIONS: &[&str] = &[
 ];
 
 /// For `deserialize_with`: the default value in place of one of the wrong type.
-pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
+pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(serde_json::from_value(Value::deserialize(deserializer)?).unwrap_or_default())
 }
 
@@ -53,7 +55,9 @@ pub struct Timestamp(pub Option<Time>);
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(lenient::<_, Option<Time>>(deserializer)?.and_then(time::plausible)))
+        Ok(Self(
+            lenient::<_, Option<Time>>(deserializer)?.and_then(time::plausible),
+        ))
     }
 }
 
@@ -93,16 +97,19 @@ impl Meta {
 
     /// What the metadata of a Node or claim says.
     pub fn into_snapshot(self) -> Snapshot {
-        let kept = self
-            .annotations
-            .iter()
-            .flatten()
-            .filter(|(key, _)| KEPT_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
+        let kept = self.annotations.iter().flatten().filter(|(key, _)| {
+            KEPT_ANNOTATIONS
+                .iter()
+                .any(|prefix| key.starts_with(prefix))
+        });
         let claim = self.owners().find(|owner| {
-            owner.api_version.starts_with("karpenter.sh/") && ["NodeClaim", "Machine"].contains(&owner.kind.as_str())
+            owner.api_version.starts_with("karpenter.sh/")
+                && ["NodeClaim", "Machine"].contains(&owner.kind.as_str())
         });
         Snapshot {
-            annotations: kept.map(|(key, value)| (key.clone(), clean(value, 400))).collect(),
+            annotations: kept
+                .map(|(key, value)| (key.clone(), clean(value, 400)))
+                .collect(),
             owner_uid: claim.map(|claim| clean(&claim.uid, 100)),
             name: self.name,
             created_at: self.creation_timestamp.0.unwrap_or_else(time::now),
@@ -126,7 +133,10 @@ pub struct RawCondition {
 
 impl RawCondition {
     pub fn into_entry(self) -> Option<(String, Condition)> {
-        let holds = self.status.0.and_then(|status| status.to_lowercase().parse().ok());
+        let holds = self
+            .status
+            .0
+            .and_then(|status| status.to_lowercase().parse().ok());
         let condition = Condition {
             holds,
             reason: self.reason.short(),

@@ -54,13 +54,22 @@ impl Kind for Node {
     }
 
     fn into_content(self) -> Option<Content> {
-        let Self { metadata, spec, status } = self;
+        let Self {
+            metadata,
+            spec,
+            status,
+        } = self;
         let info = status.node_info;
         Some(Content::Node(Box::new(Snapshot {
             provider_id: spec.provider_id.short(),
             taints: spec.taints,
             unschedulable: spec.unschedulable,
-            conditions: status.conditions.into_iter().flatten().filter_map(RawCondition::into_entry).collect(),
+            conditions: status
+                .conditions
+                .into_iter()
+                .flatten()
+                .filter_map(RawCondition::into_entry)
+                .collect(),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.resources(),
             storage_bytes: status.capacity.storage_bytes(),

@@ -14,7 +14,10 @@ pub struct Template {
 impl<'de> Deserialize<'de> for Template {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let object = Value::deserialize(deserializer)?;
-        Ok(Self { metadata: Meta::deserialize(&object["metadata"]).unwrap_or_default(), object })
+        Ok(Self {
+            metadata: Meta::deserialize(&object["metadata"]).unwrap_or_default(),
+            object,
+        })
     }
 }
 

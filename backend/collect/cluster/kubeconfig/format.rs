@@ -127,7 +127,11 @@ pub struct Text(#[serde(deserialize_with = "or_default")] pub String);
 
 impl Text {
     pub fn get(&self) -> Option<&str> {
-        if self.0.is_empty() { None } else { Some(&self.0) }
+        if self.0.is_empty() {
+            None
+        } else {
+            Some(&self.0)
+        }
     }
 
     pub fn is_set(&self) -> bool {
@@ -135,7 +139,9 @@ impl Text {
     }
 }
 
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
@@ -149,7 +155,10 @@ impl Kubeconfig {
     /// The parser's own errors quote the text, credentials included, so only their line is kept.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         if text.contains('\0') {
-            return Err(Invalid::field("kubeconfig", "has NUL characters, as UTF-16 does; save it as UTF-8"));
+            return Err(Invalid::field(
+                "kubeconfig",
+                "has NUL characters, as UTF-16 does; save it as UTF-8",
+            ));
         }
         let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
         let text = text.trim_start_matches('\u{feff}');
@@ -192,12 +201,22 @@ impl Kubeconfig {
             return Err(format!("has no context {context:?}"));
         };
         let wanted = &named.context;
-        let Some(cluster) = self.clusters.iter().find(|named| named.name == wanted.cluster) else {
-            return Err(format!("has no cluster {:?}, which the context {context:?} names", wanted.cluster.0));
+        let Some(cluster) = self
+            .clusters
+            .iter()
+            .find(|named| named.name == wanted.cluster)
+        else {
+            return Err(format!(
+                "has no cluster {:?}, which the context {context:?} names",
+                wanted.cluster.0
+            ));
         };
         // kubectl goes on without a user, as is right behind `kubectl proxy`.
         let user = self.users.iter().find(|named| named.name == wanted.user);
-        Ok(Chosen { cluster: cluster.cluster.clone(), user: user.map(|named| named.user.clone()).unwrap_or_default() })
+        Ok(Chosen {
+            cluster: cluster.cluster.clone(),
+            user: user.map(|named| named.user.clone()).unwrap_or_default(),
+        })
     }
 }
 
@@ -205,12 +224,24 @@ impl Chosen {
     /// A kubeconfig with nothing else in it.
     pub fn alone(self, context: &str) -> Kubeconfig {
         let name = Text(context.to_owned());
-        let context = Context { cluster: name.clone(), user: name.clone() };
+        let context = Context {
+            cluster: name.clone(),
+            user: name.clone(),
+        };
         Kubeconfig {
             current_context: name.clone(),
-            contexts: vec![NamedContext { name: name.clone(), context }],
-            clusters: vec![NamedCluster { name: name.clone(), cluster: self.cluster }],
-            users: vec![NamedUser { name, user: self.user }],
+            contexts: vec![NamedContext {
+                name: name.clone(),
+                context,
+            }],
+            clusters: vec![NamedCluster {
+                name: name.clone(),
+                cluster: self.cluster,
+            }],
+            users: vec![NamedUser {
+                name,
+                user: self.user,
+            }],
         }
     }
 }

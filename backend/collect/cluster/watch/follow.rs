@@ -57,12 +57,22 @@ impl Watcher<'_> {
         listing: Listing,
     ) -> Result<Infallible, Fault> {
         let position = Position::new(listing.version.clone(), listing.at);
-        let mut course = Course { position, unreported: Some(listing), is_paused: false, unseen: None };
+        let mut course = Course {
+            position,
+            unreported: Some(listing),
+            is_paused: false,
+            unseen: None,
+        };
         loop {
-            let Err(fault) = self.watch::<K>(collection, &mut course).await else { continue };
+            let Err(fault) = self.watch::<K>(collection, &mut course).await else {
+                continue;
+            };
             if !course.is_paused && course.unreported.is_none() {
                 course.is_paused = true;
-                self.report(Progress::Paused { since: course.position.known_until }).await;
+                self.report(Progress::Paused {
+                    since: course.position.known_until,
+                })
+                .await;
             }
             let setback = self.trouble.note(fault)?;
             self.wait_out(setback).await;
@@ -70,11 +80,21 @@ impl Watcher<'_> {
     }
 
     /// One request. It succeeds if the next one can follow at once.
-    async fn watch<K: Kind>(&mut self, collection: &Request, course: &mut Course) -> Result<(), Fault> {
+    async fn watch<K: Kind>(
+        &mut self,
+        collection: &Request,
+        course: &mut Course,
+    ) -> Result<(), Fault> {
         self.settle_identity().await?;
-        let term = if course.is_paused { TRIAL_TERM } else { term(self.resource) };
+        let term = if course.is_paused {
+            TRIAL_TERM
+        } else {
+            term(self.resource)
+        };
         let asked_at = Instant::now();
-        let mut lines = self.start::<K>(collection, &course.position.version, term).await?;
+        let mut lines = self
+            .start::<K>(collection, &course.position.version, term)
+            .await?;
         let deadline = Instant::now() + term + GRACE;
 
         if let Some(listing) = course.unreported.take() {
@@ -86,10 +106,16 @@ impl Watcher<'_> {
                 return Err(Fault::WentBack);
             }
             course.position.expect_backlog(&newest_version);
-            course.unseen = Some(Range { from: course.position.known_until, to: time::now() });
+            course.unseen = Some(Range {
+                from: course.position.known_until,
+                to: time::now(),
+            });
         }
 
-        while let Some(line) = timeout_at(deadline, lines.next()).await.map_err(|_| Fault::Silent)? {
+        while let Some(line) = timeout_at(deadline, lines.next())
+            .await
+            .map_err(|_| Fault::Silent)?
+        {
             let event = serde_json::from_str(&line?).map_err(request::unreadable)?;
             let arrived_at = Instant::now();
             self.take_in::<K>(event, course).await?;
@@ -107,18 +133,33 @@ impl Watcher<'_> {
         Ok(())
     }
 
-    async fn start<K: Kind>(&self, collection: &Request, version: &str, term: Duration) -> Result<Lines, Fault> {
+    async fn start<K: Kind>(
+        &self,
+        collection: &Request,
+        version: &str,
+        term: Duration,
+    ) -> Result<Lines, Fault> {
         let mut params = WatchParams::default().timeout(term.as_secs() as u32);
         params.field_selector = K::FIELDS.map(str::to_owned);
-        let path = collection.watch(&params, version).map_err(kube::Error::BuildRequest)?.uri().to_string();
+        let path = collection
+            .watch(&params, version)
+            .map_err(kube::Error::BuildRequest)?
+            .uri()
+            .to_string();
         request::lines(&self.link.client, &path, START_LIMIT).await
     }
 
-    async fn take_in<K: Kind>(&mut self, event: WatchEvent<K>, course: &mut Course) -> Result<(), Fault> {
+    async fn take_in<K: Kind>(
+        &mut self,
+        event: WatchEvent<K>,
+        course: &mut Course,
+    ) -> Result<(), Fault> {
         self.link.note_sign_of_life();
         let deleted = matches!(event, WatchEvent::Deleted(_));
         let (version, object) = match event {
-            WatchEvent::Added(object) | WatchEvent::Modified(object) | WatchEvent::Deleted(object) => {
+            WatchEvent::Added(object)
+            | WatchEvent::Modified(object)
+            | WatchEvent::Deleted(object) => {
                 (object.metadata().resource_version.clone(), Some(object))
             }
             WatchEvent::Bookmark(bookmark) => (bookmark.metadata.resource_version, None),
@@ -135,14 +176,25 @@ impl Watcher<'_> {
     }
 
     /// A resumed watch loses no change, only its time. So a break is a gap only if an end fell into it.
-    async fn report_change(&self, sighting: Sighting, unseen_since: Option<Time>, course: &mut Course) {
-        let sighting = Sighting { listed: unseen_since.is_some(), unseen_since, ..sighting };
+    async fn report_change(
+        &self,
+        sighting: Sighting,
+        unseen_since: Option<Time>,
+        course: &mut Course,
+    ) {
+        let sighting = Sighting {
+            listed: unseen_since.is_some(),
+            unseen_since,
+            ..sighting
+        };
         if sighting.is_end_of_unknown_time()
             && let Some(unseen) = course.unseen.take()
         {
             self.report(Progress::Missed(unseen)).await;
         }
-        self.reporter.send(Observation::Object(Box::new(sighting))).await;
+        self.reporter
+            .send(Observation::Object(Box::new(sighting)))
+            .await;
     }
 
     /// Reports that every change so far has arrived.
@@ -151,16 +203,28 @@ impl Watcher<'_> {
         self.trouble = Trouble::new();
         self.expiries = 0;
         course.is_paused = false;
-        self.report(Progress::Complete { at: course.position.known_until }).await;
+        self.report(Progress::Complete {
+            at: course.position.known_until,
+        })
+        .await;
     }
 
     pub(super) async fn report(&self, progress: Progress) {
-        self.reporter.send(Observation::Progress { resource: self.resource, progress }).await;
+        self.reporter
+            .send(Observation::Progress {
+                resource: self.resource,
+                progress,
+            })
+            .await;
     }
 }
 
 fn term(resource: Resource) -> Duration {
-    if resource.is_machine() { MACHINE_TERM } else { OTHER_TERM }
+    if resource.is_machine() {
+        MACHINE_TERM
+    } else {
+        OTHER_TERM
+    }
 }
 
 /// An error within a watch would come again at the same version, unless the server was only throttling.

@@ -59,7 +59,9 @@ impl Watcher<'_> {
             }
             let page = match self.page::<K>(collection, &params).await {
                 Ok(page) => page,
-                Err(Fault::Expired { rest: Some(token) }) if params.continue_token.as_ref() != Some(&token) => {
+                Err(Fault::Expired { rest: Some(token) })
+                    if params.continue_token.as_ref() != Some(&token) =>
+                {
                     params.continue_token = Some(token);
                     is_consistent = false;
                     continue;
@@ -73,12 +75,21 @@ impl Watcher<'_> {
             trouble = Trouble::new();
             if params.continue_token.is_none() {
                 let version = page.metadata.resource_version.parse().unwrap_or(0);
-                self.report(Progress::Listing { version, at: began_at }).await;
+                self.report(Progress::Listing {
+                    version,
+                    at: began_at,
+                })
+                .await;
             }
             for object in page.items.unwrap_or_default() {
                 present.push(object.metadata().uid.clone());
                 if let Some(sighting) = self.reporter.news(object, false) {
-                    self.reporter.send(Observation::Object(Box::new(Sighting { listed: true, ..sighting }))).await;
+                    self.reporter
+                        .send(Observation::Object(Box::new(Sighting {
+                            listed: true,
+                            ..sighting
+                        })))
+                        .await;
                 }
             }
             params.continue_token = page.metadata.next_page.filter(|token| !token.is_empty());
@@ -88,12 +99,19 @@ impl Watcher<'_> {
             if !is_consistent {
                 return Err(Fault::Expired { rest: None });
             }
-            return Ok(Listing { version: page.metadata.resource_version, present, at: began_at });
+            return Ok(Listing {
+                version: page.metadata.resource_version,
+                present,
+                at: began_at,
+            });
         }
     }
 
     /// The version that the cluster has now.
-    pub(super) async fn newest_version<K: Kind>(&mut self, collection: &Request) -> Result<String, Fault> {
+    pub(super) async fn newest_version<K: Kind>(
+        &mut self,
+        collection: &Request,
+    ) -> Result<String, Fault> {
         let page = self.page::<IgnoredAny>(collection, &params::<K>(1)).await?;
         Ok(page.metadata.resource_version)
     }
@@ -104,7 +122,11 @@ impl Watcher<'_> {
         params: &ListParams,
     ) -> Result<Page<Item>, Fault> {
         self.settle_identity().await?;
-        let path = collection.list(params).map_err(kube::Error::BuildRequest)?.uri().to_string();
+        let path = collection
+            .list(params)
+            .map_err(kube::Error::BuildRequest)?
+            .uri()
+            .to_string();
         let page = request::get(&self.link.client, &path, PAGE_LIMIT).await?;
         self.link.note_sign_of_life();
         Ok(page)
@@ -112,5 +134,9 @@ impl Watcher<'_> {
 }
 
 fn params<K: Kind>(limit: u32) -> ListParams {
-    ListParams { field_selector: K::FIELDS.map(str::to_owned), limit: Some(limit), ..ListParams::default() }
+    ListParams {
+        field_selector: K::FIELDS.map(str::to_owned),
+        limit: Some(limit),
+        ..ListParams::default()
+    }
 }

@@ -45,7 +45,12 @@ pub struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(link: &'a Link, sink: &'a Sender<Observation>, resource: Resource, address: Address) -> Self {
+    pub fn new(
+        link: &'a Link,
+        sink: &'a Sender<Observation>,
+        resource: Resource,
+        address: Address,
+    ) -> Self {
         Self {
             link,
             resource,
@@ -81,18 +86,30 @@ impl<'a> Watcher<'a> {
                 if self.expiries == 0 {
                     self.reporter.interrupt(WatchState::Syncing, None).await;
                 } else {
-                    self.reporter.interrupt(WatchState::Failed, Some(&fault)).await;
+                    self.reporter
+                        .interrupt(WatchState::Failed, Some(&fault))
+                        .await;
                 }
                 pause += (PAUSE_PER_EXPIRY * self.expiries).min(LONGEST_EXPIRY_PAUSE);
                 self.expiries += 1;
             }
             Fault::WentBack => self.reporter.interrupt(WatchState::Syncing, None).await,
-            Fault::Forbidden(_) => self.reporter.interrupt(WatchState::Forbidden, Some(&fault)).await,
+            Fault::Forbidden(_) => {
+                self.reporter
+                    .interrupt(WatchState::Forbidden, Some(&fault))
+                    .await
+            }
             Fault::NotFound => {
                 self.link.discovery.forget().await;
-                self.reporter.interrupt(WatchState::Failed, Some(&fault)).await;
+                self.reporter
+                    .interrupt(WatchState::Failed, Some(&fault))
+                    .await;
             }
-            _ => self.reporter.interrupt(WatchState::Failed, Some(&fault)).await,
+            _ => {
+                self.reporter
+                    .interrupt(WatchState::Failed, Some(&fault))
+                    .await
+            }
         }
         sleep(pause).await;
     }
@@ -102,7 +119,12 @@ impl<'a> Watcher<'a> {
         let mut trouble = Trouble::new();
         let mut looks = 0;
         loop {
-            match self.link.discovery.path(&self.link.client, self.address).await {
+            match self
+                .link
+                .discovery
+                .path(&self.link.client, self.address)
+                .await
+            {
                 Ok(Some(path)) => return Ok(path),
                 Ok(None) => {
                     trouble = Trouble::new();
@@ -131,7 +153,9 @@ impl<'a> Watcher<'a> {
     /// Waits before the same request is tried again. The cluster's page shows the fault only once it has lasted.
     async fn wait_out(&mut self, setback: Setback) {
         if setback.has_lasted {
-            self.reporter.interrupt(WatchState::Failed, Some(&setback.fault)).await;
+            self.reporter
+                .interrupt(WatchState::Failed, Some(&setback.fault))
+                .await;
         }
         self.doubts_identity |= !setback.fault.is_throttled();
         sleep(setback.pause).await;

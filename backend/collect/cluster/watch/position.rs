@@ -18,7 +18,11 @@ pub struct Position {
 
 impl Position {
     pub fn new(version: String, at: Time) -> Self {
-        Self { version, known_until: at, backlog_until: None }
+        Self {
+            version,
+            known_until: at,
+            backlog_until: None,
+        }
     }
 
     /// Whether changes that arrive `now` may have been waiting for a while.
@@ -37,7 +41,9 @@ impl Position {
 
     /// Moves on to a change or bookmark that arrived `now`. If it came late, returns the time after which it happened.
     pub fn advance(&mut self, version: String, now: Time) -> Option<Time> {
-        let is_late = self.backlog_until.is_some_and(|newest| number(&version) <= newest);
+        let is_late = self
+            .backlog_until
+            .is_some_and(|newest| number(&version) <= newest);
         self.version = version;
         if is_late {
             return Some(self.known_until);
@@ -70,10 +76,18 @@ mod tests {
         assert!(!position.is_behind(at("10:01:03")));
         assert!(position.is_behind(at("10:05")));
 
-        assert!(position.is_beyond("7") && !position.is_beyond("8") && !position.is_beyond("opaque"));
+        assert!(
+            position.is_beyond("7") && !position.is_beyond("8") && !position.is_beyond("opaque")
+        );
         position.expect_backlog("10");
-        assert_eq!(position.advance("9".to_owned(), at("10:05")), Some(at("10:01")));
-        assert_eq!(position.advance("10".to_owned(), at("10:05")), Some(at("10:01")));
+        assert_eq!(
+            position.advance("9".to_owned(), at("10:05")),
+            Some(at("10:01"))
+        );
+        assert_eq!(
+            position.advance("10".to_owned(), at("10:05")),
+            Some(at("10:01"))
+        );
         assert_eq!(position.advance("11".to_owned(), at("10:06")), None);
         assert_eq!(position.known_until, at("10:06"));
     }

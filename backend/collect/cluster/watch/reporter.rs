@@ -27,7 +27,12 @@ pub struct Reporter<'a> {
 
 impl<'a> Reporter<'a> {
     pub fn new(sink: &'a Sender<Observation>, resource: Resource) -> Self {
-        Self { sink, resource, reported: HashMap::new(), hasher: RandomState::new() }
+        Self {
+            sink,
+            resource,
+            reported: HashMap::new(),
+            hasher: RandomState::new(),
+        }
     }
 
     pub fn is_heard(&self) -> bool {
@@ -63,12 +68,22 @@ impl<'a> Reporter<'a> {
         let uids: HashSet<&String> = present.iter().collect();
         self.reported.retain(|uid, _| uids.contains(uid));
         drop(uids);
-        self.send(Observation::Listed { resource: self.resource, present, at }).await;
+        self.send(Observation::Listed {
+            resource: self.resource,
+            present,
+            at,
+        })
+        .await;
     }
 
     pub async fn interrupt(&self, state: WatchState, fault: Option<&Fault>) {
         let detail = fault.map(Fault::to_string);
-        self.send(Observation::Interrupted { resource: self.resource, state, detail }).await;
+        self.send(Observation::Interrupted {
+            resource: self.resource,
+            state,
+            detail,
+        })
+        .await;
     }
 
     /// With the receiver gone, the session is being torn down, and there is nothing to do about it.

@@ -26,8 +26,13 @@ pub struct Setback {
 
 impl Trouble {
     pub fn new() -> Self {
-        let pauses = ExponentialBuilder::new().with_min_delay(SHORTEST_PAUSE).with_max_delay(LONGEST_PAUSE);
-        Self { since: None, pauses: pauses.with_jitter().without_max_times().build() }
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(SHORTEST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE);
+        Self {
+            since: None,
+            pauses: pauses.with_jitter().without_max_times().build(),
+        }
     }
 
     /// Gives the fault back if trying the same request again cannot help.
@@ -36,11 +41,18 @@ impl Trouble {
             return Err(fault);
         }
         let since = *self.since.get_or_insert_with(Instant::now);
-        Ok(Setback { pause: self.next_pause(&fault), has_lasted: since.elapsed() > PATIENCE, fault })
+        Ok(Setback {
+            pause: self.next_pause(&fault),
+            has_lasted: since.elapsed() > PATIENCE,
+            fault,
+        })
     }
 
     /// Longer each time, and never shorter than the server asked for.
     pub fn next_pause(&mut self, fault: &Fault) -> Duration {
-        self.pauses.next().unwrap_or(LONGEST_PAUSE).max(fault.wait())
+        self.pauses
+            .next()
+            .unwrap_or(LONGEST_PAUSE)
+            .max(fault.wait())
     }
 }

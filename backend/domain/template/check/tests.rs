@@ -44,7 +44,10 @@ fn errors(text: &str) -> Vec<String> {
 }
 
 fn for_applying() -> Target {
-    Target { is_final: true, ..Target::default() }
+    Target {
+        is_final: true,
+        ..Target::default()
+    }
 }
 
 #[test]
@@ -71,10 +74,16 @@ fn a_placeholder_is_unknown_in_a_file_and_an_error_on_the_way_to_a_cluster() {
             let text = manifest.replace(old, &new.replace('@', placeholder));
             let validation = validate(&text, &Target::default());
             assert_eq!(lines(&validation.errors), [""; 0], "{text}");
-            assert!(lines(&validation.warnings).concat().contains(placeholder), "{text}");
+            assert!(
+                lines(&validation.warnings).concat().contains(placeholder),
+                "{text}"
+            );
 
             let refusals = lines(&validate(&text, &for_applying()).errors);
-            assert!(refusals.len() == 1 && refusals[0].contains(placeholder), "{refusals:?} for {text}");
+            assert!(
+                refusals.len() == 1 && refusals[0].contains(placeholder),
+                "{refusals:?} for {text}"
+            );
             assert!(placeholder::require_filled(&Source::read_one(&text).unwrap().value).is_err());
         }
     }
@@ -85,27 +94,55 @@ fn scripts_and_annotations_may_have_variables_of_their_own() {
     let annotated = POOL.replace("owner: core", "summary: '{{ .node }} costs $5, or US$five'");
     for text in [CLASS, &annotated] {
         assert_eq!(lines(&validate(text, &for_applying()).errors), [""; 0]);
-        assert_eq!(placeholder::require_filled(&Source::read_one(text).unwrap().value), Ok(()));
+        assert_eq!(
+            placeholder::require_filled(&Source::read_one(text).unwrap().value),
+            Ok(())
+        );
     }
-    assert!(!validate(&POOL.replace("owner: core", "owner: '${TEAM}'"), &for_applying()).valid);
+    assert!(
+        !validate(
+            &POOL.replace("owner: core", "owner: '${TEAM}'"),
+            &for_applying()
+        )
+        .valid
+    );
 }
 
 #[test]
 fn a_script_that_was_hidden_from_a_viewer_is_never_applied() {
     let text = CLASS.replace("echo $HOME ${PATH}", manifest::HIDDEN);
-    assert_eq!(errors(&text), [format!("line 10, spec.userData: {}", placeholder::WITHHELD)]);
+    assert_eq!(
+        errors(&text),
+        [format!("line 10, spec.userData: {}", placeholder::WITHHELD)]
+    );
     assert!(placeholder::require_filled(&Source::read_one(&text).unwrap().value).is_err());
 }
 
 #[test]
 fn a_placeholder_excuses_no_fault_that_stays_once_it_is_filled_in() {
     for (text, fault) in [
-        (CLASS.replace("role: nodes", "role: $ROLE\n  instanceProfile: p"), "and not both"),
-        (CLASS.replace("id: sg-1", "id: $GROUP, name: n"), "must be alone"),
-        (POOL.replace("weight: 10", "wieght: $WEIGHT"), "Did you mean weight?"),
-        (POOL.replace("team: core", "karpenter.sh/nodepool: $POOL"), "sets itself"),
+        (
+            CLASS.replace("role: nodes", "role: $ROLE\n  instanceProfile: p"),
+            "and not both",
+        ),
+        (
+            CLASS.replace("id: sg-1", "id: $GROUP, name: n"),
+            "must be alone",
+        ),
+        (
+            POOL.replace("weight: 10", "wieght: $WEIGHT"),
+            "Did you mean weight?",
+        ),
+        (
+            POOL.replace("team: core", "karpenter.sh/nodepool: $POOL"),
+            "sets itself",
+        ),
     ] {
-        assert!(errors(&text).concat().contains(fault), "{:?}", errors(&text));
+        assert!(
+            errors(&text).concat().contains(fault),
+            "{:?}",
+            errors(&text)
+        );
     }
 }
 
@@ -121,9 +158,20 @@ fn a_rule_of_a_crd_is_passed_over_only_if_it_reads_a_placeholder() {
         "x-kubernetes-preserve-unknown-fields": true,
         "x-kubernetes-validations": rules,
     });
-    let schemas = [("v1".to_owned(), json!({"type": "object", "properties": {"spec": spec}}))].into();
-    let target = Target { crds: vec![Crd { kind: "EC2NodeClass".to_owned(), schemas }], ..Target::default() };
-    let broken = |role: &str| lines(&validate(&CLASS.replace("role: nodes", role), &target).errors).concat();
+    let schemas = [(
+        "v1".to_owned(),
+        json!({"type": "object", "properties": {"spec": spec}}),
+    )]
+    .into();
+    let target = Target {
+        crds: vec![Crd {
+            kind: "EC2NodeClass".to_owned(),
+            schemas,
+        }],
+        ..Target::default()
+    };
+    let broken =
+        |role: &str| lines(&validate(&CLASS.replace("role: nodes", role), &target).errors).concat();
 
     assert!(broken("role: admin").contains("a role for nodes"));
     assert_eq!(broken("role: $ROLE"), "");
@@ -133,25 +181,46 @@ fn a_rule_of_a_crd_is_passed_over_only_if_it_reads_a_placeholder() {
 #[test]
 fn a_near_miss_of_a_field_is_an_error_and_another_field_a_warning() {
     assert_eq!(
-        errors(&POOL.replace("budgets:", "budget:").replace("taints:", "taint:")),
+        errors(
+            &POOL
+                .replace("budgets:", "budget:")
+                .replace("taints:", "taint:")
+        ),
         [
             "line 10, spec.disruption.budget: is not a field. Did you mean budgets?",
             "line 17, spec.template.spec.taint: is not a field. Did you mean taints?",
         ]
     );
-    assert!(errors(&POOL.replace("general\n", "general\n  label: {a: b}\n"))[0].contains("Did you mean labels?"));
-    assert!(errors("binPackingNodeCpu: 2\nreuseBinSelectNode: false")[0].contains("reuseBinSelectNodes?"));
+    assert!(
+        errors(&POOL.replace("general\n", "general\n  label: {a: b}\n"))[0]
+            .contains("Did you mean labels?")
+    );
+    assert!(
+        errors("binPackingNodeCpu: 2\nreuseBinSelectNode: false")[0]
+            .contains("reuseBinSelectNodes?")
+    );
     assert!(errors("[cluster_config]\nkubelet_max_pod = 110")[0].contains("kubelet_max_pods?"));
 
-    let newer = validate(&format!("{CLASS}  podSubnetSelectorTerms: []\n"), &Target::default());
+    let newer = validate(
+        &format!("{CLASS}  podSubnetSelectorTerms: []\n"),
+        &Target::default(),
+    );
     assert!(newer.valid && lines(&newer.warnings).concat().contains("was not checked"));
 }
 
 #[test]
 fn a_list_of_findings_that_is_cut_says_so() {
     let bad_taints = vec!["{key: gpu, effect: Sometimes}"; 501].join(", ");
-    let validation = validate(&POOL.replace("{key: gpu, effect: NoSchedule}", &bad_taints), &Target::default());
+    let validation = validate(
+        &POOL.replace("{key: gpu, effect: NoSchedule}", &bad_taints),
+        &Target::default(),
+    );
     assert_eq!(validation.errors.len(), 500);
     let notes = lines(&validation.notes);
-    assert!(notes.iter().any(|note| note.contains("Only the first 500 of this template's")), "{notes:?}");
+    assert!(
+        notes
+            .iter()
+            .any(|note| note.contains("Only the first 500 of this template's")),
+        "{notes:?}"
+    );
 }

@@ -16,14 +16,16 @@ use crate::domain::invalid::Invalid;
 
 const LAUNCHPAD_KINDS: [&str; 4] = ["mke", "mke+msr", "DockerEnterprise", "UCP"];
 
-static MANIFEST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)^["']?(apiVersion|kind)["']?\s*:"#).expect("a valid pattern"));
+static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^["']?(apiVersion|kind)["']?\s*:"#).expect("a valid pattern")
+});
 static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)^(\s*module\s+"|(module|provider|resource|terraform|variable|locals|data|output)\b[^:\n]*\{)"#)
         .expect("a valid pattern")
 });
-static TABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\A(\s*#.*\n)*\s*(\[+[a-z_]|[\w.]+\s*=)").expect("a valid pattern"));
+static TABLE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\A(\s*#.*\n)*\s*(\[+[a-z_]|[\w.]+\s*=)").expect("a valid pattern")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -36,7 +38,9 @@ impl Syntax {
     pub(super) fn of(text: &str) -> Self {
         match () {
             // Either can hold the other, in a heredoc or in user data.
-            _ if MANIFEST.is_match(text) && !(BLOCK.is_match(text) && hcl::read(text).is_ok()) => Self::Yaml,
+            _ if MANIFEST.is_match(text) && !(BLOCK.is_match(text) && hcl::read(text).is_ok()) => {
+                Self::Yaml
+            }
             _ if BLOCK.is_match(text) => Self::Hcl,
             _ if TABLE.is_match(text) => Self::Toml,
             _ => Self::Yaml,
@@ -45,15 +49,22 @@ impl Syntax {
 }
 
 fn line_at(text: &str, offset: usize) -> u64 {
-    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() as u64 + 1
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count() as u64
+        + 1
 }
 
 /// `None` for a text that is no such file. MKE's secrets are gone from what it returns.
 pub(super) fn read(text: &str) -> Result<Option<Document>, Invalid> {
-    let Some(mut document) = read_as_typed(text)? else { return Ok(None) };
+    let Some(mut document) = read_as_typed(text)? else {
+        return Ok(None);
+    };
     if let Some(without) = mke::without_secrets(&document) {
-        document = read_as_typed(&without)?
-            .ok_or_else(|| Invalid::new("Its passwords could not be removed. Take them out first."))?;
+        document = read_as_typed(&without)?.ok_or_else(|| {
+            Invalid::new("Its passwords could not be removed. Take them out first.")
+        })?;
     }
     Ok(Some(document))
 }
@@ -73,13 +84,23 @@ fn read_as_typed(text: &str) -> Result<Option<Document>, Invalid> {
             .filter(|file| file.syntax == syntax)
             .and_then(|file| Some((*kind, file.has_envelope, (file.claims)(&content)?)))
     };
-    let Some((kind, has_envelope, name)) = KINDS.iter().find_map(claim) else { return Ok(None) };
+    let Some((kind, has_envelope, name)) = KINDS.iter().find_map(claim) else {
+        return Ok(None);
+    };
     let (mut value, place) = match has_envelope {
         true => (content, place),
-        false => (json!({"spec": content}), Place::at(place.line, BTreeMap::from([("spec".to_owned(), place)]))),
+        false => (
+            json!({"spec": content}),
+            Place::at(place.line, BTreeMap::from([("spec".to_owned(), place)])),
+        ),
     };
     (value["kind"], value["metadata"]) = (kind.name.into(), json!({"name": name}));
-    Ok(Some(Document { kind, value, text: text.to_owned(), place }))
+    Ok(Some(Document {
+        kind,
+        value,
+        text: text.to_owned(),
+        place,
+    }))
 }
 
 impl File {
@@ -107,7 +128,12 @@ impl File {
 
 /// A manifest as text for a diff.
 pub(super) fn emit(manifest: &Value) -> String {
-    match manifest["kind"].as_str().and_then(Kind::named).and_then(Kind::file).map(|file| file.syntax) {
+    match manifest["kind"]
+        .as_str()
+        .and_then(Kind::named)
+        .and_then(Kind::file)
+        .map(|file| file.syntax)
+    {
         Some(Syntax::Hcl) => hcl::emit(&manifest["spec"]),
         Some(_) => yaml::emit(&manifest["spec"]),
         None => yaml::emit(manifest),
@@ -120,11 +146,21 @@ pub(super) fn write(document: &Document, value: &Value) -> String {
         Some(file) if file.syntax == Syntax::Toml => write_toml(&value["spec"]),
         Some(file) if file.has_envelope => {
             // Its own `kind` is not ours.
-            let typed = yaml::read(&document.text).ok().and_then(|mut documents| documents.pop());
-            let typed_kind = typed.map(|typed| typed.value["kind"].clone()).unwrap_or_default();
-            let is_known = typed_kind.as_str().is_some_and(|kind| LAUNCHPAD_KINDS.contains(&kind));
+            let typed = yaml::read(&document.text)
+                .ok()
+                .and_then(|mut documents| documents.pop());
+            let typed_kind = typed
+                .map(|typed| typed.value["kind"].clone())
+                .unwrap_or_default();
+            let is_known = typed_kind
+                .as_str()
+                .is_some_and(|kind| LAUNCHPAD_KINDS.contains(&kind));
             let mut own = value.clone();
-            own["kind"] = if is_known { typed_kind } else { LAUNCHPAD_KINDS[0].into() };
+            own["kind"] = if is_known {
+                typed_kind
+            } else {
+                LAUNCHPAD_KINDS[0].into()
+            };
             yaml::emit(&own)
         }
         _ => emit(value),
@@ -132,8 +168,14 @@ pub(super) fn write(document: &Document, value: &Value) -> String {
 }
 
 pub(super) fn write_toml(content: &Value) -> String {
-    let tables = content.as_object().into_iter().flatten().filter(|(_, table)| table.is_object());
-    let headers: String = tables.map(|(name, _)| format!("[{}]\n", toml_edit::Key::new(name))).collect();
+    let tables = content
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, table)| table.is_object());
+    let headers: String = tables
+        .map(|(name, _)| format!("[{}]\n", toml_edit::Key::new(name)))
+        .collect();
     toml::edit(&headers, content)
 }
 

@@ -31,36 +31,65 @@ fn of_table(table: &dyn TableLike) -> Value {
         Item::Table(table) => of_table(table),
         Item::ArrayOfTables(tables) => tables.iter().map(|table| of_table(table)).collect(),
     };
-    Map::from_iter(table.iter().map(|(key, item)| (key.replace('\0', ""), of_item(item)))).into()
+    Map::from_iter(
+        table
+            .iter()
+            .map(|(key, item)| (key.replace('\0', ""), of_item(item))),
+    )
+    .into()
 }
 
 fn places(starts: &[usize], table: &dyn TableLike) -> BTreeMap<String, Place> {
     let place = |(name, item): (&str, &Item)| {
-        let start = table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start);
+        let start = table
+            .key(name)
+            .and_then(|key| key.span())
+            .map_or(0, |span| span.start);
         let line = starts.partition_point(|own| *own < start) as u64 + 1;
-        (name.to_owned(), Place::at(line, item.as_table_like().map(|inner| places(starts, inner)).unwrap_or_default()))
+        (
+            name.to_owned(),
+            Place::at(
+                line,
+                item.as_table_like()
+                    .map(|inner| places(starts, inner))
+                    .unwrap_or_default(),
+            ),
+        )
     };
     table.iter().map(place).collect()
 }
 
 pub fn read(text: &str) -> Result<(Value, Place), Invalid> {
     let broken = |error: toml_edit::TomlError| {
-        Invalid::new(format!("This is not valid TOML: {}", clean(error.message(), 300)))
-            .on_line(line_at(text, error.span().map_or(0, |span| span.start)))
+        Invalid::new(format!(
+            "This is not valid TOML: {}",
+            clean(error.message(), 300)
+        ))
+        .on_line(line_at(text, error.span().map_or(0, |span| span.start)))
     };
-    let (document, starts) =
-        (Document::parse(text).map_err(broken)?, Vec::from_iter(text.match_indices('\n').map(|(offset, _)| offset)));
-    Ok((of_table(document.as_table()), Place::at(1, places(&starts, document.as_table()))))
+    let (document, starts) = (
+        Document::parse(text).map_err(broken)?,
+        Vec::from_iter(text.match_indices('\n').map(|(offset, _)| offset)),
+    );
+    Ok((
+        of_table(document.as_table()),
+        Place::at(1, places(&starts, document.as_table())),
+    ))
 }
 
 fn written(value: &Value) -> toml_edit::Value {
     match value {
         Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
         Value::Array(items) => toml_edit::Value::Array(items.iter().map(written).collect()),
-        Value::Object(entries) => {
-            toml_edit::Value::InlineTable(entries.iter().map(|(key, item)| (key.as_str(), written(item))).collect())
-        }
+        Value::Object(entries) => toml_edit::Value::InlineTable(
+            entries
+                .iter()
+                .map(|(key, item)| (key.as_str(), written(item)))
+                .collect(),
+        ),
         other => other.as_str().unwrap_or_default().into(),
     }
 }
@@ -68,13 +97,23 @@ fn written(value: &Value) -> toml_edit::Value {
 /// Makes a text say `after`.
 pub fn edit(text: &str, after: &Value) -> String {
     let shortened = without_removed(text, after).unwrap_or_else(|| text.to_owned());
-    let Ok(mut document) = shortened.parse::<DocumentMut>() else { return text.to_owned() };
+    let Ok(mut document) = shortened.parse::<DocumentMut>() else {
+        return text.to_owned();
+    };
     for path in diff::finest_paths(&of_table(document.as_table()), after) {
-        let Some((parents, last)) = path.split_last() else { continue };
-        let Some(parent) = parents.0.iter().try_fold(document.as_item_mut(), step_into) else { continue };
+        let Some((parents, last)) = path.split_last() else {
+            continue;
+        };
+        let Some(parent) = parents.0.iter().try_fold(document.as_item_mut(), step_into) else {
+            continue;
+        };
         match after.pointer(&path.pointer()) {
             Some(new) => set(parent, last, new),
-            None => drop(parent.as_table_like_mut().map(|table| table.remove(&last.token()))),
+            None => drop(
+                parent
+                    .as_table_like_mut()
+                    .map(|table| table.remove(&last.token())),
+            ),
         }
     }
     document.to_string()
@@ -82,9 +121,13 @@ pub fn edit(text: &str, after: &Value) -> String {
 
 fn set(parent: &mut Item, step: &Step, new: &Value) {
     let may_have_tables = parent.is_table();
-    let Some(item) = step_into(parent, step) else { return };
+    let Some(item) = step_into(parent, step) else {
+        return;
+    };
     *item = match written(new) {
-        toml_edit::Value::InlineTable(table) if may_have_tables && item.is_none() => Item::Table(table.into_table()),
+        toml_edit::Value::InlineTable(table) if may_have_tables && item.is_none() => {
+            Item::Table(table.into_table())
+        }
         mut value => {
             if let Some(old) = item.as_value() {
                 *value.decor_mut() = old.decor().clone();

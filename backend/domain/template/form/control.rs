@@ -19,17 +19,29 @@ pub enum Control {
 impl Control {
     pub(super) fn show(self, field: &Field) -> String {
         match self {
-            Self::Words if field.value.is_array() => {
-                field.items().iter().map(Field::shown).collect::<Vec<_>>().join(", ")
-            }
-            Self::Pairs => field.entries().iter().map(|(key, value)| pair(key, value)).collect::<Vec<_>>().join("\n"),
+            Self::Words if field.value.is_array() => field
+                .items()
+                .iter()
+                .map(Field::shown)
+                .collect::<Vec<_>>()
+                .join(", "),
+            Self::Pairs => field
+                .entries()
+                .iter()
+                .map(|(key, value)| pair(key, value))
+                .collect::<Vec<_>>()
+                .join("\n"),
             _ => field.shown(),
         }
     }
 
     pub(super) fn is_untouched(self, shown: &str, typed: &str) -> bool {
         // A browser takes the line breaks out of an input of one line.
-        let sent = if self == Self::Pairs { shown.replace("\r\n", "\n") } else { shown.replace(['\r', '\n'], "") };
+        let sent = if self == Self::Pairs {
+            shown.replace("\r\n", "\n")
+        } else {
+            shown.replace(['\r', '\n'], "")
+        };
         typed.trim() == sent.trim() || typed.trim() == shown.trim()
     }
 
@@ -37,11 +49,17 @@ impl Control {
     pub(super) fn read(self, typed: &str, old: &Value) -> Option<Value> {
         let value = match self {
             _ if typed.is_empty() => return None,
-            Self::Number => typed.parse::<i64>().map_or_else(|_| typed.into(), Value::from),
-            Self::Flag => typed.parse::<bool>().map_or_else(|_| typed.into(), Value::from),
+            Self::Number => typed
+                .parse::<i64>()
+                .map_or_else(|_| typed.into(), Value::from),
+            Self::Flag => typed
+                .parse::<bool>()
+                .map_or_else(|_| typed.into(), Value::from),
             Self::Text | Self::Choice(_) => typed.into(),
             // An expression stands for the whole list, as the one before it did.
-            Self::Words if old.is_string() && typed.starts_with("${") && typed.ends_with('}') => typed.into(),
+            Self::Words if old.is_string() && typed.starts_with("${") && typed.ends_with('}') => {
+                typed.into()
+            }
             Self::Words => words(typed, &Field::root(old)),
             Self::Pairs => pairs(typed, &Field::root(old)),
         };
@@ -55,11 +73,19 @@ fn pair(key: &str, value: &Field) -> String {
 
 /// Splits a text, but not within a piece that was shown with the separator in it.
 fn pieces<'a>(mut typed: &'a str, separator: char, shown: &[&str]) -> Vec<&'a str> {
-    let unsplittable: Vec<_> = shown.iter().filter(|piece| piece.contains(separator)).collect();
+    let unsplittable: Vec<_> = shown
+        .iter()
+        .filter(|piece| piece.contains(separator))
+        .collect();
     let mut pieces = Vec::new();
     while !typed.is_empty() {
-        let whole = unsplittable.iter().find(|piece| typed.starts_with(**piece)).map_or(0, |piece| piece.len());
-        let end = typed[whole..].find(separator).map_or(typed.len(), |offset| whole + offset);
+        let whole = unsplittable
+            .iter()
+            .find(|piece| typed.starts_with(**piece))
+            .map_or(0, |piece| piece.len());
+        let end = typed[whole..]
+            .find(separator)
+            .map_or(typed.len(), |offset| whole + offset);
         pieces.push(typed[..end].trim());
         typed = typed.get(end + 1..).unwrap_or_default().trim_start();
     }
@@ -69,8 +95,11 @@ fn pieces<'a>(mut typed: &'a str, separator: char, shown: &[&str]) -> Vec<&'a st
 
 /// An item that was not changed keeps its type.
 fn words(typed: &str, old: &Field) -> Value {
-    let shown: Map<_, _> =
-        old.items().iter().map(|item| (item.shown().trim().to_owned(), item.value.clone())).collect();
+    let shown: Map<_, _> = old
+        .items()
+        .iter()
+        .map(|item| (item.shown().trim().to_owned(), item.value.clone()))
+        .collect();
     let known: Vec<_> = shown.keys().map(String::as_str).collect();
     let read = |word: &str| shown.get(word).cloned().unwrap_or_else(|| word.into());
     pieces(typed, ',', &known).into_iter().map(read).collect()
@@ -78,8 +107,11 @@ fn words(typed: &str, old: &Field) -> Value {
 
 /// An entry that was not changed keeps its type.
 fn pairs(typed: &str, old: &Field) -> Value {
-    let keys: Map<_, _> =
-        old.entries().iter().map(|(key, value)| (pair(key, value).trim().to_owned(), Value::from(*key))).collect();
+    let keys: Map<_, _> = old
+        .entries()
+        .iter()
+        .map(|(key, value)| (pair(key, value).trim().to_owned(), Value::from(*key)))
+        .collect();
     let known: Vec<_> = keys.keys().map(String::as_str).collect();
     let mut entries = Map::new();
     for line in pieces(typed, '\n', &known) {
@@ -98,7 +130,10 @@ fn split_pair<'a>(line: &'a str, old: &Value) -> (&'a str, &'a str) {
     match line.split_once('=') {
         Some((key, value)) if !key.contains(": ") || old.get(key.trim()).is_some() => (key, value),
         _ => {
-            let (key, value) = line.split_once(": ").or(line.split_once(':')).unwrap_or((line, ""));
+            let (key, value) = line
+                .split_once(": ")
+                .or(line.split_once(':'))
+                .unwrap_or((line, ""));
             (unquoted(key), unquoted(value))
         }
     }
@@ -107,5 +142,8 @@ fn split_pair<'a>(line: &'a str, old: &Value) -> (&'a str, &'a str) {
 /// A line with a colon has usually been copied from YAML.
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
-    ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
+    ['"', '\'']
+        .iter()
+        .find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote))
+        .unwrap_or(text)
 }

@@ -28,19 +28,34 @@ const CLASS: &str = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetad
 fn submit(text: &str, changes: &[(&str, &str)]) -> String {
     let document = Source::read_one(text).unwrap();
     let mut typed = HashMap::new();
-    for input in document.form().into_iter().flat_map(|fieldset| fieldset.rows).flat_map(|row| row.inputs) {
-        let line_end = if input.control == Control::Pairs { "\r\n" } else { "" };
+    for input in document
+        .form()
+        .into_iter()
+        .flat_map(|fieldset| fieldset.rows)
+        .flat_map(|row| row.inputs)
+    {
+        let line_end = if input.control == Control::Pairs {
+            "\r\n"
+        } else {
+            ""
+        };
         typed.insert(input.name, input.value.replace('\n', line_end));
     }
     for (name, value) in changes {
-        assert!(name.starts_with("remove ") || typed.contains_key(*name), "the form has no {name}");
+        assert!(
+            name.starts_with("remove ") || typed.contains_key(*name),
+            "the form has no {name}"
+        );
         typed.insert((*name).to_owned(), (*value).to_owned());
     }
     document.with_form(&typed)
 }
 
 fn tags(text: &str, typed: &str) -> Value {
-    Source::read_one(&submit(text, &[("spec.tags", typed)])).unwrap().value["spec"]["tags"].clone()
+    Source::read_one(&submit(text, &[("spec.tags", typed)]))
+        .unwrap()
+        .value["spec"]["tags"]
+        .clone()
 }
 
 #[test]
@@ -52,8 +67,20 @@ fn an_untouched_form_changes_nothing() {
 
 #[test]
 fn a_new_requirement_leaves_the_others_as_they_were_typed() {
-    let added = submit(POOL, &[(&format!("{NEEDS}[2].key"), "team"), (&format!("{NEEDS}[2].operator"), "Exists")]);
-    assert_eq!(added, POOL.replace("  weight", "        - {key: team, operator: Exists}\n  weight"));
+    let added = submit(
+        POOL,
+        &[
+            (&format!("{NEEDS}[2].key"), "team"),
+            (&format!("{NEEDS}[2].operator"), "Exists"),
+        ],
+    );
+    assert_eq!(
+        added,
+        POOL.replace(
+            "  weight",
+            "        - {key: team, operator: Exists}\n  weight"
+        )
+    );
 }
 
 #[test]
@@ -80,12 +107,20 @@ fn an_empty_field_is_neither_added_nor_dropped() {
         ("spec.limits", " "),
         ("spec.disruption.budgets[0].reasons", " , "),
     ];
-    assert_eq!(submit(POOL, &changes), POOL.replace("weight: 10", "weight: 20"));
+    assert_eq!(
+        submit(POOL, &changes),
+        POOL.replace("weight: 10", "weight: 20")
+    );
 
-    let empty = format!("{CLASS}  tags: {{}}\n  blockDeviceMappings: []\n  metadataOptions: {{}}\n");
-    assert_eq!(submit(&empty, &[("spec.role", "other")]), empty.replace("nodes", "other"));
+    let empty =
+        format!("{CLASS}  tags: {{}}\n  blockDeviceMappings: []\n  metadataOptions: {{}}\n");
+    assert_eq!(
+        submit(&empty, &[("spec.role", "other")]),
+        empty.replace("nodes", "other")
+    );
 
-    let one_term = format!("{CLASS}  subnetSelectorTerms:\n    - id: subnet-1\n    - id: subnet-2\n");
+    let one_term =
+        format!("{CLASS}  subnetSelectorTerms:\n    - id: subnet-1\n    - id: subnet-2\n");
     let cleared = submit(&one_term, &[("spec.subnetSelectorTerms[0].id", "")]);
     assert_eq!(cleared, one_term.replace("    - id: subnet-1\n", ""));
 }
@@ -102,7 +137,10 @@ fn a_tag_may_be_typed_with_a_colon() {
 #[test]
 fn a_tag_of_several_lines_survives_a_change_to_another() {
     let text = format!("{CLASS}  tags:\n    note: \"one\\ntwo\"\n    team: a\n");
-    assert_eq!(tags(&text, "note=one\r\ntwo\r\nteam=b"), json!({"note": "one\ntwo", "team": "b"}));
+    assert_eq!(
+        tags(&text, "note=one\r\ntwo\r\nteam=b"),
+        json!({"note": "one\ntwo", "team": "b"})
+    );
 }
 
 #[test]
@@ -112,7 +150,10 @@ fn removing_a_launchpad_host_leaves_the_others_alone() {
         "apiVersion: launchpad.mirantis.com/mke/v1.6\nkind: mke\nspec:\n  hosts:\n{first}  # In the cellar.
   - ssh:\n      address: \"10.0.0.1\" # fixed\n    role: manager\n  mke: {{version: 3.7.15}}\n"
     );
-    assert_eq!(submit(&text, &[("remove spec.hosts[0]", "on")]), text.replace(first, ""));
+    assert_eq!(
+        submit(&text, &[("remove spec.hosts[0]", "on")]),
+        text.replace(first, "")
+    );
 }
 
 #[test]
@@ -129,8 +170,16 @@ fn a_terraform_list_keeps_its_comments_and_expressions() {
   ]
 }
 "#;
-    let edited = submit(text, &[("spec.p.node_labels", r#"team=core, ${join("=", var.pair)}, new=true"#)]);
-    let expected = text.replace("    \"old=true\",  // going\n", "").replace("pair),\n", "pair),\n    \"new=true\",\n");
+    let edited = submit(
+        text,
+        &[(
+            "spec.p.node_labels",
+            r#"team=core, ${join("=", var.pair)}, new=true"#,
+        )],
+    );
+    let expected = text
+        .replace("    \"old=true\",  // going\n", "")
+        .replace("pair),\n", "pair),\n    \"new=true\",\n");
     assert_eq!(edited, expected);
 }
 
@@ -139,7 +188,10 @@ fn toml_keeps_the_comments_around_a_key_that_goes() {
     let text = "# Agreed in March.\n[cluster_config]\n# The default is too low.\nkubelet_max_pods = 200\n\n[auth]\n";
     let changes = [
         ("spec.cluster_config.kubelet_max_pods", ""),
-        ("spec.scheduling_configuration.default_node_orchestrator", "swarm"),
+        (
+            "spec.scheduling_configuration.default_node_orchestrator",
+            "swarm",
+        ),
     ];
     let expected = "# Agreed in March.\n# The default is too low.\n\n[auth]\n
 [scheduling_configuration]\ndefault_node_orchestrator = \"swarm\"\n";

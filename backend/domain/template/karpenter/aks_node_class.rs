@@ -38,8 +38,14 @@ pub const AKS_NODE_CLASS: Kind = Kind {
 const FAMILIES: &[&str] = &["Ubuntu", "Ubuntu2204", "Ubuntu2404", "AzureLinux"];
 
 fn schema(_: &str) -> Value {
-    let unchecked =
-        ["artifactStreaming", "gpu", "linuxOSConfig", "localDNS", "security"].map(|name| (name, anything()));
+    let unchecked = [
+        "artifactStreaming",
+        "gpu",
+        "linuxOSConfig",
+        "localDNS",
+        "security",
+    ]
+    .map(|name| (name, anything()));
     let subnet = r"(?i)^/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Network/virtualNetworks/[^/]+/subnets/[^/]+$";
     object(unchecked.into_iter().chain([
         ("fipsMode", one_of(&["FIPS", "Disabled"])),
@@ -48,13 +54,21 @@ fn schema(_: &str) -> Value {
         ("maxPods", within(10..=250)),
         ("osDiskSizeGB", within(30..=2048).by_default(128)),
         ("tags", map(text())),
-        ("vnetSubnetID", matching(subnet, "the resource id of a subnet")),
+        (
+            "vnetSubnetID",
+            matching(subnet, "the resource id of a subnet"),
+        ),
     ]))
 }
 
 fn kubelet() -> Value {
-    let words = ["containerLogMaxSize", "cpuCFSQuotaPeriod", "cpuManagerPolicy", "topologyManagerPolicy"]
-        .map(|name| (name, text()));
+    let words = [
+        "containerLogMaxSize",
+        "cpuCFSQuotaPeriod",
+        "cpuManagerPolicy",
+        "topologyManagerPolicy",
+    ]
+    .map(|name| (name, text()));
     object(words.into_iter().chain([
         ("allowedUnsafeSysctls", list(text())),
         ("containerLogMaxFiles", whole()),
@@ -79,8 +93,16 @@ fn check(subject: &Subject, findings: &mut Findings) {
     );
     for (key, value) in spec.get("tags").entries() {
         let holds = key.len() <= 512 && !key.contains(['<', '>', '%', '&', '?', '\\']);
-        findings.require(holds, &value, "must have a key of at most 512 characters, without < > % & ? or \\");
-        findings.require(value.shown().len() <= 256, &value, "may have at most 256 characters");
+        findings.require(
+            holds,
+            &value,
+            "must have a key of at most 512 characters, without < > % & ? or \\",
+        );
+        findings.require(
+            value.shown().len() <= 256,
+            &value,
+            "may have at most 256 characters",
+        );
     }
 }
 
@@ -92,16 +114,31 @@ fn form(_: &Value) -> Vec<Section> {
         ("Most pods", "maxPods", Number),
         ("Subnet", "vnetSubnetID", Text),
     ];
-    vec![Section::fields("Machine", "spec", &fields), machine::tags_section()]
+    vec![
+        Section::fields("Machine", "spec", &fields),
+        machine::tags_section(),
+    ]
 }
 
 fn settings(manifest: &Value) -> Vec<Setting> {
     let spec = Field::root(&manifest["spec"]);
-    let family = if manifest::version(manifest) == "v1alpha2" { "the CRD's default Ubuntu" } else { "Ubuntu" };
+    let family = if manifest::version(manifest) == "v1alpha2" {
+        "the CRD's default Ubuntu"
+    } else {
+        "Ubuntu"
+    };
     let machine = [
         Setting::of("Machine", "Image family", &spec.get("imageFamily"), family),
         Setting::of("Machine", "OS disk, GB", &spec.get("osDiskSizeGB"), "128"),
-        Setting::of("Machine", "Subnet", &spec.get("vnetSubnetID"), "the cluster's"),
+        Setting::of(
+            "Machine",
+            "Subnet",
+            &spec.get("vnetSubnetID"),
+            "the cluster's",
+        ),
     ];
-    machine.into_iter().chain(machine::own_tags(&spec)).collect()
+    machine
+        .into_iter()
+        .chain(machine::own_tags(&spec))
+        .collect()
 }

@@ -44,11 +44,23 @@ fn schema(_: &str) -> Value {
     object([
         ("ephemeralStorage", storage.by_default(json!({}))),
         ("instanceProfile", filled()),
-        ("networkPolicy", one_of(&["DefaultAllow", "DefaultDeny"]).by_default("DefaultAllow")),
-        ("networkPolicyEventLogs", one_of(&["Enabled", "Disabled"]).by_default("Disabled")),
+        (
+            "networkPolicy",
+            one_of(&["DefaultAllow", "DefaultDeny"]).by_default("DefaultAllow"),
+        ),
+        (
+            "networkPolicyEventLogs",
+            one_of(&["Enabled", "Disabled"]).by_default("Disabled"),
+        ),
         ("role", filled()),
-        ("securityGroupSelectorTerms!", selectors::schema("sg", &["name"])),
-        ("snatPolicy", one_of(&["Random", "Disabled"]).by_default("Random")),
+        (
+            "securityGroupSelectorTerms!",
+            selectors::schema("sg", &["name"]),
+        ),
+        (
+            "snatPolicy",
+            one_of(&["Random", "Disabled"]).by_default("Random"),
+        ),
         ("subnetSelectorTerms!", selectors::schema("subnet", &[])),
         ("tags", map(text())),
     ])
@@ -81,19 +93,36 @@ fn check(subject: &Subject, findings: &mut Findings) {
 
 fn form(_: &Value) -> Vec<Section> {
     use Control::*;
-    let disk = [("Size", "size", Text), ("IOPS", "iops", Number), ("MiB/s", "throughput", Number)];
+    let disk = [
+        ("Size", "size", Text),
+        ("IOPS", "iops", Number),
+        ("MiB/s", "throughput", Number),
+    ];
     let own = [
         Section::fields("Identity", "spec", &[("Role", "role", Text)]),
         Section::fields("Disk", "spec.ephemeralStorage", &disk),
     ];
-    own.into_iter().chain(selectors::network_sections()).chain([machine::tags_section()]).collect()
+    own.into_iter()
+        .chain(selectors::network_sections())
+        .chain([machine::tags_section()])
+        .collect()
 }
 
 fn settings(manifest: &Value) -> Vec<Setting> {
     let spec = Field::root(&manifest["spec"]);
-    let disk = [("size", "80Gi"), ("iops", "3000"), ("throughput", "125")]
-        .map(|(name, default)| Setting::of("Disk", name, &spec.get("ephemeralStorage").name(name), default));
+    let disk =
+        [("size", "80Gi"), ("iops", "3000"), ("throughput", "125")].map(|(name, default)| {
+            Setting::of(
+                "Disk",
+                name,
+                &spec.get("ephemeralStorage").name(name),
+                default,
+            )
+        });
     let network = [("networkPolicy", "DefaultAllow"), ("snatPolicy", "Random")]
         .map(|(name, default)| Setting::of("Network", name, &spec.get(name), default));
-    disk.into_iter().chain(network).chain(machine::own_tags(&spec)).collect()
+    disk.into_iter()
+        .chain(network)
+        .chain(machine::own_tags(&spec))
+        .collect()
 }

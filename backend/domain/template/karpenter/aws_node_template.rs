@@ -38,7 +38,14 @@ pub const AWS_NODE_TEMPLATE: Kind = Kind {
     drift: drift::of_aws_node_template,
 };
 
-const FAMILIES: &[&str] = &["AL2", "Bottlerocket", "Ubuntu", "Custom", "Windows2019", "Windows2022"];
+const FAMILIES: &[&str] = &[
+    "AL2",
+    "Bottlerocket",
+    "Ubuntu",
+    "Custom",
+    "Windows2019",
+    "Windows2022",
+];
 /// What a launch template of one's own already decides.
 const DECIDED_BY_LAUNCH_TEMPLATE: &[&str] = &[
     "securityGroupSelector",
@@ -50,14 +57,29 @@ const DECIDED_BY_LAUNCH_TEMPLATE: &[&str] = &[
     "amiSelector",
 ];
 
-static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new("(subnet|sg|ami)-[0-9a-z]").expect("a valid pattern"));
+static ID: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("(subnet|sg|ami)-[0-9a-z]").expect("a valid pattern"));
 
 pub(super) fn schema() -> Value {
     let mut ebs = machine::ebs_fields(quantity());
     ebs.push(("volumeType", text()));
-    let texts = ["amiFamily", "apiVersion", "context", "instanceProfile", "kind", "launchTemplate", "userData"]
-        .map(|name| (name, text()));
-    let maps = ["amiSelector", "securityGroupSelector", "subnetSelector", "tags"].map(|name| (name, map(text())));
+    let texts = [
+        "amiFamily",
+        "apiVersion",
+        "context",
+        "instanceProfile",
+        "kind",
+        "launchTemplate",
+        "userData",
+    ]
+    .map(|name| (name, text()));
+    let maps = [
+        "amiSelector",
+        "securityGroupSelector",
+        "subnetSelector",
+        "tags",
+    ]
+    .map(|name| (name, map(text())));
     let options = [
         ("httpEndpoint", text()),
         ("httpProtocolIPv6", text()),
@@ -65,7 +87,10 @@ pub(super) fn schema() -> Value {
         ("httpTokens", text()),
     ];
     object(texts.into_iter().chain(maps).chain([
-        ("blockDeviceMappings", list(object([("deviceName", text()), ("ebs", object(ebs))]))),
+        (
+            "blockDeviceMappings",
+            list(object([("deviceName", text()), ("ebs", object(ebs))])),
+        ),
         ("detailedMonitoring", flag()),
         ("metadataOptions", object(options)),
     ]))
@@ -79,11 +104,23 @@ fn check(subject: &Subject, findings: &mut Findings) {
 /// The rules that it shares with a Provisioner's inline `provider`.
 pub(super) fn check_provider(subject: &Subject, spec: &Field, findings: &mut Findings) {
     // The webhook drops empty maps and lists before it looks, but keeps an empty `metadataOptions`.
-    let is_set = |name: &str| spec.get(name).is_set() || name == "metadataOptions" && spec.get(name).exists();
-    findings.require(is_set("subnetSelector"), &spec.get("subnetSelector"), "is required");
+    let is_set = |name: &str| {
+        spec.get(name).is_set() || name == "metadataOptions" && spec.get(name).exists()
+    };
+    findings.require(
+        is_set("subnetSelector"),
+        &spec.get("subnetSelector"),
+        "is required",
+    );
     if is_set("launchTemplate") {
-        for name in DECIDED_BY_LAUNCH_TEMPLATE.iter().filter(|name| is_set(name)) {
-            findings.reject(&spec.get(name), "cannot be set together with launchTemplate");
+        for name in DECIDED_BY_LAUNCH_TEMPLATE
+            .iter()
+            .filter(|name| is_set(name))
+        {
+            findings.reject(
+                &spec.get(name),
+                "cannot be set together with launchTemplate",
+            );
         }
     } else {
         findings.require(
@@ -92,16 +129,36 @@ pub(super) fn check_provider(subject: &Subject, spec: &Field, findings: &mut Fin
             "is required without a launchTemplate",
         );
     }
-    for (name, prefix) in [("subnetSelector", "subnet"), ("securityGroupSelector", "sg"), ("amiSelector", "ami")] {
+    for (name, prefix) in [
+        ("subnetSelector", "subnet"),
+        ("securityGroupSelector", "sg"),
+        ("amiSelector", "ami"),
+    ] {
         check_selector(subject, &spec.get(name), prefix, findings);
     }
     let family = spec.get("amiFamily");
-    check_choice(&family, if subject.since(29) { FAMILIES } else { &FAMILIES[..4] }, findings);
+    check_choice(
+        &family,
+        if subject.since(29) {
+            FAMILIES
+        } else {
+            &FAMILIES[..4]
+        },
+        findings,
+    );
     if family.text() == Some("Custom") && !spec.path.to_string().ends_with("provider") {
-        findings.require(is_set("amiSelector"), &spec.get("amiSelector"), "is required when amiFamily is Custom");
+        findings.require(
+            is_set("amiSelector"),
+            &spec.get("amiSelector"),
+            "is required when amiFamily is Custom",
+        );
     }
     if family.shown().starts_with("Windows") && subject.since(29) && !subject.since(30) {
-        findings.require(!is_set("userData"), &spec.get("userData"), "cannot be set for Windows before Karpenter 0.30");
+        findings.require(
+            !is_set("userData"),
+            &spec.get("userData"),
+            "cannot be set for Windows before Karpenter 0.30",
+        );
     }
     machine::check_tags(
         &spec.get("tags"),
@@ -114,8 +171,15 @@ pub(super) fn check_provider(subject: &Subject, spec: &Field, findings: &mut Fin
     check_choice(&options.get("httpProtocolIPv6"), machine::SWITCH, findings);
     check_choice(&options.get("httpTokens"), machine::TOKENS, findings);
     let hops = options.get("httpPutResponseHopLimit");
-    findings.require(hops.int().is_none_or(|hops| (1..=64).contains(&hops)), &hops, "must be from 1 to 64");
-    spec.get("blockDeviceMappings").items().iter().for_each(|mapping| check_mapping(mapping, findings));
+    findings.require(
+        hops.int().is_none_or(|hops| (1..=64).contains(&hops)),
+        &hops,
+        "must be from 1 to 64",
+    );
+    spec.get("blockDeviceMappings")
+        .items()
+        .iter()
+        .for_each(|mapping| check_mapping(mapping, findings));
     advice::check(spec, "v1alpha1", findings);
 }
 
@@ -137,8 +201,19 @@ fn check_selector(subject: &Subject, selector: &Field, prefix: &str, findings: &
         );
         if *key == "aws-ids" || *key == "aws::ids" && subject.since(30) {
             let is_id = |item: &str| ID.captures_iter(item).any(|found| &found[1] == prefix);
-            for item in value.text().into_iter().flat_map(|ids| ids.split(',')).filter(|item| !is_id(item)) {
-                findings.error(value, format!("has {:?}, which is not an id such as {prefix}-0123abcd", item.trim()));
+            for item in value
+                .text()
+                .into_iter()
+                .flat_map(|ids| ids.split(','))
+                .filter(|item| !is_id(item))
+            {
+                findings.error(
+                    value,
+                    format!(
+                        "has {:?}, which is not an id such as {prefix}-0123abcd",
+                        item.trim()
+                    ),
+                );
             }
             findings.require(
                 entries.len() == 1 || !subject.since(30),
@@ -151,7 +226,11 @@ fn check_selector(subject: &Subject, selector: &Field, prefix: &str, findings: &
 
 fn check_mapping(mapping: &Field, findings: &mut Findings) {
     let (ebs, size) = (mapping.get("ebs"), mapping.get("ebs.volumeSize"));
-    findings.require(mapping.get("deviceName").exists(), &mapping.get("deviceName"), "is required");
+    findings.require(
+        mapping.get("deviceName").exists(),
+        &mapping.get("deviceName"),
+        "is required",
+    );
     findings.require(ebs.exists(), &ebs, "is required");
     check_choice(&ebs.get("volumeType"), machine::VOLUME_TYPES, findings);
     findings.require(
@@ -160,9 +239,15 @@ fn check_mapping(mapping: &Field, findings: &mut Findings) {
         "is required without a snapshotID",
     );
     let bytes = Decimal::from(1_000_000_000)..=Decimal::from(64_000_000_000_000i64);
-    let holds =
-        size.quantity().map_or(!size.shown().starts_with(|c: char| c.is_ascii_digit()), |size| bytes.contains(&size));
-    findings.require(holds, &size, "must be from 1G to 64T; a number without a unit is bytes");
+    let holds = size.quantity().map_or(
+        !size.shown().starts_with(|c: char| c.is_ascii_digit()),
+        |size| bytes.contains(&size),
+    );
+    findings.require(
+        holds,
+        &size,
+        "must be from 1G to 64T; a number without a unit is bytes",
+    );
 }
 
 fn form(_: &Value) -> Vec<Section> {
@@ -171,7 +256,10 @@ fn form(_: &Value) -> Vec<Section> {
         Section::fields(
             "Image",
             "spec",
-            &[("Family", "amiFamily", Choice(FAMILIES)), ("Selector", "amiSelector", Pairs)],
+            &[
+                ("Family", "amiFamily", Choice(FAMILIES)),
+                ("Selector", "amiSelector", Pairs),
+            ],
         ),
         Section::fields(
             "Network and identity",

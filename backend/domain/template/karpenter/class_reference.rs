@@ -19,7 +19,10 @@ pub fn class_of(pool: &Value) -> Option<Reference> {
     let root = Field::root(pool);
     let class = root.get(REFERENCE);
     if !class.exists() {
-        return Some(Reference::new(AWS_NODE_TEMPLATE.name, root.get("spec.providerRef.name").text()?));
+        return Some(Reference::new(
+            AWS_NODE_TEMPLATE.name,
+            root.get("spec.providerRef.name").text()?,
+        ));
     }
     let written = Reference::new(&class.get("kind").shown(), class.get("name").text()?);
     Some(class_meant("NodePool", written))
@@ -27,7 +30,11 @@ pub fn class_of(pool: &Value) -> Option<Reference> {
 
 /// The class that a reference leads to, for a pool of the given kind or for one of its claims.
 pub fn class_meant(pool_kind: &str, written: Reference) -> Reference {
-    let kind = if pool_kind == "Provisioner" { Some(&AWS_NODE_TEMPLATE) } else { kind_meant(&written.kind) };
+    let kind = if pool_kind == "Provisioner" {
+        Some(&AWS_NODE_TEMPLATE)
+    } else {
+        kind_meant(&written.kind)
+    };
     match kind {
         Some(kind) => Reference::new(kind.name, &written.name),
         None => written,
@@ -41,7 +48,10 @@ fn kind_meant(written: &str) -> Option<&'static Kind> {
         Some(&AKS_NODE_CLASS)
     } else if written == "nodeclass" {
         Some(&AUTO_MODE_CLASS)
-    } else if written.starts_with("ec2") || written.starts_with("aws") || !written.ends_with("nodeclass") {
+    } else if written.starts_with("ec2")
+        || written.starts_with("aws")
+        || !written.ends_with("nodeclass")
+    {
         Some(&EC2_NODE_CLASS)
     } else {
         None
@@ -59,15 +69,26 @@ impl<'a> Mismatch<'a> {
         let class = Field::root(pool).get(REFERENCE);
         let meant = kind_meant(class.get("kind").text()?)?;
         let parts = [
-            Self { field: class.get("kind"), expected: meant.name },
-            Self { field: class.get("group"), expected: meant.group() },
+            Self {
+                field: class.get("kind"),
+                expected: meant.name,
+            },
+            Self {
+                field: class.get("group"),
+                expected: meant.group(),
+            },
         ];
         // Other providers call their class NodeClass too.
-        let is_foreign = meant.name == AUTO_MODE_CLASS.name && class.get("group").text() != Some(meant.group());
+        let is_foreign =
+            meant.name == AUTO_MODE_CLASS.name && class.get("group").text() != Some(meant.group());
         if is_foreign {
             return None;
         }
-        parts.into_iter().find(|part| part.field.text().is_some_and(|written| written != part.expected))
+        parts.into_iter().find(|part| {
+            part.field
+                .text()
+                .is_some_and(|written| written != part.expected)
+        })
     }
 
     /// What follows from it, as the rest of a sentence that begins with the field.

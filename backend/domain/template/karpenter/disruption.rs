@@ -38,15 +38,24 @@ impl Consolidation {
             Some("Balanced") => Reach::Balanced,
             _ => Reach::UnderusedNodes,
         };
-        Some(Self { reach, wait: wait.and_then(parse_go_duration).unwrap_or_default() })
+        Some(Self {
+            reach,
+            wait: wait.and_then(parse_go_duration).unwrap_or_default(),
+        })
     }
 
     fn of_provisioner(spec: &Value) -> Option<Self> {
         if spec["consolidation"]["enabled"] == true {
-            return Some(Self { reach: Reach::UnderusedNodes, wait: TimeDelta::zero() });
+            return Some(Self {
+                reach: Reach::UnderusedNodes,
+                wait: TimeDelta::zero(),
+            });
         }
         let wait = TimeDelta::try_seconds(spec["ttlSecondsAfterEmpty"].as_i64()?)?;
-        Some(Self { reach: Reach::EmptyNodes, wait })
+        Some(Self {
+            reach: Reach::EmptyNodes,
+            wait,
+        })
     }
 }
 

@@ -38,14 +38,32 @@ pub const EC2_NODE_CLASS: Kind = Kind {
     schema,
     check,
     form,
-    settings: |manifest| machine::settings(&Field::root(&manifest["spec"]), manifest::version(manifest)),
+    settings: |manifest| {
+        machine::settings(&Field::root(&manifest["spec"]), manifest::version(manifest))
+    },
     drift: drift::of_ec2_node_class,
 };
 
 fn families(version: &str) -> &'static [&'static str] {
     match version {
-        "v1" => &["AL2", "AL2023", "Bottlerocket", "Custom", "Windows2019", "Windows2022", "Windows2025"],
-        _ => &["AL2", "AL2023", "Bottlerocket", "Custom", "Ubuntu", "Windows2019", "Windows2022"],
+        "v1" => &[
+            "AL2",
+            "AL2023",
+            "Bottlerocket",
+            "Custom",
+            "Windows2019",
+            "Windows2022",
+            "Windows2025",
+        ],
+        _ => &[
+            "AL2",
+            "AL2023",
+            "Bottlerocket",
+            "Custom",
+            "Ubuntu",
+            "Windows2019",
+            "Windows2022",
+        ],
     }
 }
 
@@ -54,16 +72,30 @@ fn schema(version: &str) -> Value {
     let mut ebs = machine::ebs_fields(disk_size());
     ebs.extend(is_v1.then(|| ("volumeInitializationRate", within(100..=300))));
     let options = object([
-        ("httpEndpoint", one_of(machine::SWITCH).by_default("enabled")),
-        ("httpProtocolIPv6", one_of(machine::SWITCH).by_default("disabled")),
-        ("httpPutResponseHopLimit", within(1..=64).by_default(if is_v1 { 1 } else { 2 })),
+        (
+            "httpEndpoint",
+            one_of(machine::SWITCH).by_default("enabled"),
+        ),
+        (
+            "httpProtocolIPv6",
+            one_of(machine::SWITCH).by_default("disabled"),
+        ),
+        (
+            "httpPutResponseHopLimit",
+            within(1..=64).by_default(if is_v1 { 1 } else { 2 }),
+        ),
         ("httpTokens", one_of(machine::TOKENS).by_default("required")),
     ]);
     let shared = [
         ("associatePublicIPAddress", flag()),
         (
             "blockDeviceMappings",
-            list(object([("deviceName", text()), ("ebs", object(ebs)), ("rootVolume", flag())])).sized(0..=50),
+            list(object([
+                ("deviceName", text()),
+                ("ebs", object(ebs)),
+                ("rootVolume", flag()),
+            ]))
+            .sized(0..=50),
         ),
         ("context", text()),
         ("detailedMonitoring", flag()),
@@ -71,7 +103,10 @@ fn schema(version: &str) -> Value {
         ("instanceStorePolicy", one_of(&["RAID0"])),
         ("metadataOptions", options.by_default(json!({}))),
         ("role", filled()),
-        ("securityGroupSelectorTerms!", selectors::schema("sg", &["name"])),
+        (
+            "securityGroupSelectorTerms!",
+            selectors::schema("sg", &["name"]),
+        ),
         ("subnetSelectorTerms!", selectors::schema("subnet", &[])),
         ("tags", map(text())),
         ("userData", text()),
@@ -79,7 +114,10 @@ fn schema(version: &str) -> Value {
     let own = match is_v1 {
         true => vec![
             ("amiFamily", one_of(families(version))),
-            ("amiSelectorTerms!", selectors::schema("ami", &["alias", "name", "owner", "ssmParameter"])),
+            (
+                "amiSelectorTerms!",
+                selectors::schema("ami", &["alias", "name", "owner", "ssmParameter"]),
+            ),
             (
                 "capacityReservationSelectorTerms",
                 selectors::schema("cr", &["instanceMatchCriteria", "ownerID"]).sized(0..=30),
@@ -93,7 +131,10 @@ fn schema(version: &str) -> Value {
         ],
         false => vec![
             ("amiFamily!", one_of(families(version))),
-            ("amiSelectorTerms", selectors::schema("ami", &["name", "owner"]).sized(0..=30)),
+            (
+                "amiSelectorTerms",
+                selectors::schema("ami", &["name", "owner"]).sized(0..=30),
+            ),
         ],
     };
     object(shared.into_iter().chain(own))
@@ -105,23 +146,51 @@ fn check(subject: &Subject, findings: &mut Findings) {
     if subject.has_crd {
         return;
     }
-    let identities = ["role", "instanceProfile"].iter().filter(|name| spec.get(name).exists()).count();
-    findings.reject_unless(identities == 1, &spec.get("role"), "or instanceProfile must be set, and not both");
+    let identities = ["role", "instanceProfile"]
+        .iter()
+        .filter(|name| spec.get(name).exists())
+        .count();
+    findings.reject_unless(
+        identities == 1,
+        &spec.get("role"),
+        "or instanceProfile must be set, and not both",
+    );
     selectors::check_network(&spec, findings);
-    selectors::check(&spec.get("capacityReservationSelectorTerms"), &["id"], findings);
+    selectors::check(
+        &spec.get("capacityReservationSelectorTerms"),
+        &["id"],
+        findings,
+    );
     check_image(&spec, subject.version, findings);
-    machine::check_tags(&spec.get("tags"), |key| machine::is_restricted_tag(key, subject.version), findings);
+    machine::check_tags(
+        &spec.get("tags"),
+        |key| machine::is_restricted_tag(key, subject.version),
+        findings,
+    );
     kubelet::check(&spec.get("kubelet"), false, findings);
 
     let mappings = spec.get("blockDeviceMappings").items();
-    for mapping in mappings.iter().filter(|mapping| mapping.value["rootVolume"] == true).skip(1) {
+    for mapping in mappings
+        .iter()
+        .filter(|mapping| mapping.value["rootVolume"] == true)
+        .skip(1)
+    {
         findings.error(&mapping.get("rootVolume"), "may be true for one disk only");
     }
-    for ebs in mappings.iter().map(|mapping| mapping.get("ebs")).filter(Field::exists) {
+    for ebs in mappings
+        .iter()
+        .map(|mapping| mapping.get("ebs"))
+        .filter(Field::exists)
+    {
         let (size, has_snapshot) = (ebs.get("volumeSize"), ebs.get("snapshotID").exists());
-        findings.require(size.exists() || has_snapshot, &size, "is required without a snapshotID");
         findings.require(
-            size.quantity().is_none_or(|bytes| bytes <= 64_000_000_000_000i64.into()),
+            size.exists() || has_snapshot,
+            &size,
+            "is required without a snapshotID",
+        );
+        findings.require(
+            size.quantity()
+                .is_none_or(|bytes| bytes <= 64_000_000_000_000i64.into()),
             &size,
             "must be at most 64T",
         );
@@ -140,7 +209,12 @@ fn check_image(spec: &Field, version: &str, findings: &mut Findings) {
             "is required when amiFamily is Custom",
         );
     }
-    let Some(alias) = terms.items().iter().map(|term| term.get("alias")).find(Field::exists) else {
+    let Some(alias) = terms
+        .items()
+        .iter()
+        .map(|term| term.get("alias"))
+        .find(Field::exists)
+    else {
         return findings.require(
             family.exists() || !terms.value.is_array(),
             &family,
@@ -186,7 +260,14 @@ fn form(manifest: &Value) -> Vec<Section> {
                 ("Instance profile", "instanceProfile", Text),
             ],
         ),
-        Section::list("Images", "spec.amiSelectorTerms", &image[usize::from(version != "v1")..]),
+        Section::list(
+            "Images",
+            "spec.amiSelectorTerms",
+            &image[usize::from(version != "v1")..],
+        ),
     ];
-    own.into_iter().chain(selectors::network_sections()).chain(machine::sections()).collect()
+    own.into_iter()
+        .chain(selectors::network_sections())
+        .chain(machine::sections())
+        .collect()
 }

@@ -43,7 +43,11 @@ enum Empty {
 pub(super) fn hash_differs(one: &Value, other: &Value, field: &str) -> bool {
     // The webhook of the alpha releases drops empty lists and maps before the object is stored.
     let is_alpha = one["kind"] == "Provisioner" || one["kind"] == "AWSNodeTemplate";
-    let empty = if is_alpha { Empty::IsAbsent } else { Empty::ChangesTheHash };
+    let empty = if is_alpha {
+        Empty::IsAbsent
+    } else {
+        Empty::ChangesTheHash
+    };
     read(one, field, empty) != read(other, field, empty)
 }
 
@@ -68,11 +72,16 @@ fn canonical(name: &str, value: &Value, empty: Empty) -> Value {
     match value {
         Value::Array(items) if items.is_empty() && empty == Empty::IsAbsent => Value::Null,
         Value::Array(items) => {
-            let mut items: Vec<_> = items.iter().map(|item| canonical(name, item, empty)).collect();
+            let mut items: Vec<_> = items
+                .iter()
+                .map(|item| canonical(name, item, empty))
+                .collect();
             items.sort_by_cached_key(Value::to_string);
             items.into()
         }
-        Value::Object(entries) if is_map && entries.is_empty() && empty == Empty::IsAbsent => Value::Null,
+        Value::Object(entries) if is_map && entries.is_empty() && empty == Empty::IsAbsent => {
+            Value::Null
+        }
         Value::Object(entries) => {
             let mut kept = Map::new();
             for (key, entry) in entries {
@@ -88,7 +97,9 @@ fn canonical(name: &str, value: &Value, empty: Empty) -> Value {
             Some(duration) => duration.to_string().into(),
             None => value.clone(),
         },
-        Value::String(text) if name == "volumeSize" => quantity::units(text).map_or_else(|| value.clone(), Value::from),
+        Value::String(text) if name == "volumeSize" => {
+            quantity::units(text).map_or_else(|| value.clone(), Value::from)
+        }
         _ if PLAIN_SCALARS.contains(&name) && (value == "" || value == false) => Value::Null,
         _ => value.clone(),
     }

@@ -14,17 +14,31 @@ use crate::domain::template::{
 pub const VOLUME_TYPES: &[&str] = &["gp3", "gp2", "io1", "io2", "st1", "sc1", "standard"];
 pub const SWITCH: &[&str] = &["enabled", "disabled"];
 pub const TOKENS: &[&str] = &["required", "optional"];
-const FAMILIES: &[&str] = &["AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025"];
+const FAMILIES: &[&str] = &[
+    "AL2",
+    "AL2023",
+    "Bottlerocket",
+    "Windows2019",
+    "Windows2022",
+    "Windows2025",
+];
 
 /// The family that an alias such as `al2023@latest` names.
 pub fn family_of_alias(alias: &str) -> Option<&'static str> {
-    FAMILIES.iter().copied().find(|family| Some(family.to_lowercase().as_str()) == alias.split('@').next())
+    FAMILIES
+        .iter()
+        .copied()
+        .find(|family| Some(family.to_lowercase().as_str()) == alias.split('@').next())
 }
 
 /// The family that decides the default disks and the format of `userData`.
 pub fn family<'a>(spec: &Field<'a>) -> &'a str {
-    let alias =
-        || spec.get("amiSelectorTerms").items().iter().find_map(|term| family_of_alias(term.get("alias").text()?));
+    let alias = || {
+        spec.get("amiSelectorTerms")
+            .items()
+            .iter()
+            .find_map(|term| family_of_alias(term.get("alias").text()?))
+    };
     spec.get("amiFamily").text().or_else(alias).unwrap_or("AL2")
 }
 
@@ -46,20 +60,43 @@ pub fn disks(manifest: &Value) -> Vec<Disk> {
     let spec = Field::root(&manifest["spec"]);
     let disk = |device: String, ebs: &Field, size: &str, default_type: &str| Disk {
         device,
-        volume_type: ebs.get("volumeType").text().unwrap_or(default_type).to_owned(),
+        volume_type: ebs
+            .get("volumeType")
+            .text()
+            .unwrap_or(default_type)
+            .to_owned(),
         gib: advice::gib(&ebs.get(size)),
         iops: ebs.get("iops").int().unwrap_or(0),
         throughput: ebs.get("throughput").int().unwrap_or(0),
     };
-    let (own, defaults) = (spec.get("blockDeviceMappings"), default_mappings(family(&spec)));
+    let (own, defaults) = (
+        spec.get("blockDeviceMappings"),
+        default_mappings(family(&spec)),
+    );
     match manifest["kind"].as_str() {
-        Some("NodeClass") => vec![disk("Data volume".to_owned(), &spec.get("ephemeralStorage"), "size", "gp3")],
+        Some("NodeClass") => vec![disk(
+            "Data volume".to_owned(),
+            &spec.get("ephemeralStorage"),
+            "size",
+            "gp3",
+        )],
         Some("EC2NodeClass" | "AWSNodeTemplate") if !spec.get("launchTemplate").exists() => {
-            let mappings = if own.is_set() { own.items() } else { Field::root(&defaults).items() };
+            let mappings = if own.is_set() {
+                own.items()
+            } else {
+                Field::root(&defaults).items()
+            };
             // A mapping without a type gets EC2's default.
             mappings
                 .iter()
-                .map(|mapping| disk(mapping.get("deviceName").shown(), &mapping.get("ebs"), "volumeSize", "gp2"))
+                .map(|mapping| {
+                    disk(
+                        mapping.get("deviceName").shown(),
+                        &mapping.get("ebs"),
+                        "volumeSize",
+                        "gp2",
+                    )
+                })
                 .collect()
         }
         _ => Vec::new(),
@@ -98,19 +135,27 @@ pub fn is_restricted_tag(key: &str, version: &str) -> bool {
     };
     let is_cluster_name = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
     own.contains(&key)
         || match version {
             "v1" | "v1beta1" => key.starts_with("kubernetes.io/cluster"),
-            _ => key.strip_prefix("kubernetes.io/cluster/").is_some_and(is_cluster_name),
+            _ => key
+                .strip_prefix("kubernetes.io/cluster/")
+                .is_some_and(is_cluster_name),
         }
 }
 
 pub fn check_tags(tags: &Field, is_restricted: impl Fn(&str) -> bool, findings: &mut Findings) {
     for (key, _) in tags.entries() {
         findings.require(!key.is_empty(), tags, "may not have an empty key");
-        findings.require(!is_restricted(key), tags, &format!("may not have {key}, which Karpenter sets itself"));
+        findings.require(
+            !is_restricted(key),
+            tags,
+            &format!("may not have {key}, which Karpenter sets itself"),
+        );
     }
 }
 
@@ -149,14 +194,38 @@ pub fn tags_section() -> Section {
 
 pub fn settings(spec: &Field, version: &str) -> Vec<Setting> {
     if spec.get("launchTemplate").exists() {
-        return [vec![Setting::of("Image", "Launch template", &spec.get("launchTemplate"), "")], tags(spec, version)]
-            .concat();
+        return [
+            vec![Setting::of(
+                "Image",
+                "Launch template",
+                &spec.get("launchTemplate"),
+                "",
+            )],
+            tags(spec, version),
+        ]
+        .concat();
     }
-    let mut settings = vec![Setting::of("Image", "Family", &spec.get("amiFamily"), family(spec))];
-    let (own, defaults) = (spec.get("blockDeviceMappings"), default_mappings(family(spec)));
-    for mapping in if own.is_set() { own.items() } else { Field::root(&defaults).items() } {
+    let mut settings = vec![Setting::of(
+        "Image",
+        "Family",
+        &spec.get("amiFamily"),
+        family(spec),
+    )];
+    let (own, defaults) = (
+        spec.get("blockDeviceMappings"),
+        default_mappings(family(spec)),
+    );
+    for mapping in if own.is_set() {
+        own.items()
+    } else {
+        Field::root(&defaults).items()
+    } {
         let part = |name: &str, unit: &str| {
-            mapping.get("ebs").name(name).exists().then(|| mapping.get("ebs").name(name).shown() + unit)
+            mapping
+                .get("ebs")
+                .name(name)
+                .exists()
+                .then(|| mapping.get("ebs").name(name).shown() + unit)
         };
         let encryption = if mapping.value["ebs"]["encrypted"] == true {
             "encrypted"
@@ -190,7 +259,11 @@ pub fn settings(spec: &Field, version: &str) -> Vec<Setting> {
         ("httpPutResponseHopLimit", hops),
         ("httpProtocolIPv6", "disabled"),
     ];
-    settings.extend(defaults.map(|(name, default)| Setting::of("Metadata options", name, &options.get(name), default)));
+    settings.extend(
+        defaults.map(|(name, default)| {
+            Setting::of("Metadata options", name, &options.get(name), default)
+        }),
+    );
     [settings, tags(spec, version)].concat()
 }
 
@@ -198,7 +271,10 @@ fn tags(spec: &Field, version: &str) -> Vec<Setting> {
     let by_version: &[_] = match version {
         "v1" => &[("eks:eks-cluster-name", "CLUSTER")],
         "v1beta1" => &[("karpenter.sh/managed-by", "CLUSTER")],
-        _ => &[("Name", "karpenter.sh/provisioner-name/POOL"), ("karpenter.sh/provisioner-name", "POOL")],
+        _ => &[
+            ("Name", "karpenter.sh/provisioner-name/POOL"),
+            ("karpenter.sh/provisioner-name", "POOL"),
+        ],
     };
     let newer = [
         ("Name", "NODE"),
@@ -218,5 +294,9 @@ fn tags(spec: &Field, version: &str) -> Vec<Setting> {
 }
 
 pub fn own_tags(spec: &Field) -> Vec<Setting> {
-    spec.get("tags").entries().iter().map(|(key, value)| Setting::of("Instance tags", key, value, "")).collect()
+    spec.get("tags")
+        .entries()
+        .iter()
+        .map(|(key, value)| Setting::of("Instance tags", key, value, ""))
+        .collect()
 }

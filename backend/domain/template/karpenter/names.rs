@@ -2,9 +2,9 @@
 
 use super::super::{check::Findings, field::Field};
 
-pub const QUALIFIED: &str =
-    "must have a key like example.com/name: an optional domain, then at most 63 letters, digits, -, _ and .";
-pub const LABEL_VALUE: &str = "must be at most 63 letters, digits, -, _ and ., with a letter or digit at both ends";
+pub const QUALIFIED: &str = "must have a key like example.com/name: an optional domain, then at most 63 letters, digits, -, _ and .";
+pub const LABEL_VALUE: &str =
+    "must be at most 63 letters, digits, -, _ and ., with a letter or digit at both ends";
 
 fn is_word(text: &str, is_end: fn(&char) -> bool, inner: &str) -> bool {
     let ends = text.chars().next().zip(text.chars().next_back());
@@ -25,7 +25,9 @@ pub fn is_label_value(text: &str) -> bool {
 }
 
 pub fn is_qualified(text: &str) -> bool {
-    let (domain, name) = text.split_once('/').map_or((None, text), |(domain, name)| (Some(domain), name));
+    let (domain, name) = text
+        .split_once('/')
+        .map_or((None, text), |(domain, name)| (Some(domain), name));
     domain.is_none_or(is_subdomain) && !name.is_empty() && is_label_value(name)
 }
 
@@ -33,7 +35,13 @@ pub fn is_qualified(text: &str) -> bool {
 pub(super) fn check_alpha_name(root: &Field, findings: &mut Findings) {
     let name = root.get("metadata.name");
     if let Some(text) = name.text().filter(|text| is_subdomain(text)) {
-        let holds = text.len() <= 63 && is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase());
-        findings.require(holds, &name, "must start with a letter, have no dot, and be at most 63 characters");
+        let holds = text.len() <= 63
+            && is_dns_label(text)
+            && text.starts_with(|c: char| c.is_ascii_lowercase());
+        findings.require(
+            holds,
+            &name,
+            "must start with a letter, have no dot, and be at most 63 characters",
+        );
     }
 }

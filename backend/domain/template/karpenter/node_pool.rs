@@ -24,8 +24,16 @@ pub const NODE_POOL: Kind = Kind {
         hash_annotation: "karpenter.sh/nodepool-hash",
     }),
     starters: &[
-        Starter { id: "general", title: "NodePool for general use", source: include_str!("starters/general.yaml") },
-        Starter { id: "gpu", title: "NodePool for GPU jobs", source: include_str!("starters/gpu.yaml") },
+        Starter {
+            id: "general",
+            title: "NodePool for general use",
+            source: include_str!("starters/general.yaml"),
+        },
+        Starter {
+            id: "gpu",
+            title: "NodePool for GPU jobs",
+            source: include_str!("starters/gpu.yaml"),
+        },
     ],
     schema,
     check,
@@ -47,50 +55,99 @@ fn schema(version: &str) -> Value {
     let mut budget = vec![
         (
             "nodes",
-            matching(r"^(\d+|\d{1,2}%|100%)$", "a number of nodes, or a percentage up to 100%").by_default("10%"),
+            matching(
+                r"^(\d+|\d{1,2}%|100%)$",
+                "a number of nodes, or a percentage up to 100%",
+            )
+            .by_default("10%"),
         ),
-        ("schedule", matching(budgets::SCHEDULE_PATTERN, "a cron schedule of five fields")),
-        ("duration", matching(r"^(\d+h|\d+m|\d+h\d+m)(0s)?$", "a duration in hours and minutes, such as 8h")),
+        (
+            "schedule",
+            matching(budgets::SCHEDULE_PATTERN, "a cron schedule of five fields"),
+        ),
+        (
+            "duration",
+            matching(
+                r"^(\d+h|\d+m|\d+h\d+m)(0s)?$",
+                "a duration in hours and minutes, such as 8h",
+            ),
+        ),
     ];
     let expiry = ("expireAfter", duration_or_never().by_default("720h"));
     let mut node = requirements::fields(version).to_vec();
-    let mut disruption = vec![("consolidationPolicy", one_of(policies(version)).by_default(policies(version)[0]))];
+    let mut disruption = vec![(
+        "consolidationPolicy",
+        one_of(policies(version)).by_default(policies(version)[0]),
+    )];
     let mut spec = vec![("limits", map(quantity())), ("weight", within(1..=100))];
     if version == "v1" {
-        budget.push(("reasons", list(one_of(&["Empty", "Underutilized", "Drifted"]))));
+        budget.push((
+            "reasons",
+            list(one_of(&["Empty", "Underutilized", "Drifted"])),
+        ));
         let class = object([
-            ("group!", matching("^[^/]+$", "an API group, without a version")),
+            (
+                "group!",
+                matching("^[^/]+$", "an API group, without a version"),
+            ),
             ("kind!", filled()),
             ("name!", filled()),
         ]);
         node.extend([
             expiry,
             ("nodeClassRef!", class),
-            ("terminationGracePeriod", matching(r"^(\d+[smh])+$", "a duration such as 48h")),
+            (
+                "terminationGracePeriod",
+                matching(r"^(\d+[smh])+$", "a duration such as 48h"),
+            ),
         ]);
         disruption.push(("consolidateAfter!", duration_or_never()));
         spec.push(("replicas", count()));
     } else {
         let class = object([("apiVersion", text()), ("kind", text()), ("name!", text())]);
-        node.extend([("nodeClassRef!", class), ("kubelet", kubelet::schema(false)), ("resources", object([]))]);
+        node.extend([
+            ("nodeClassRef!", class),
+            ("kubelet", kubelet::schema(false)),
+            ("resources", object([])),
+        ]);
         disruption.extend([expiry, ("consolidateAfter", duration_or_never())]);
     }
-    disruption.push(("budgets", list(object(budget)).sized(0..=50).by_default(json!([{"nodes": "10%"}]))));
+    disruption.push((
+        "budgets",
+        list(object(budget))
+            .sized(0..=50)
+            .by_default(json!([{"nodes": "10%"}])),
+    ));
     let metadata = object([("labels", map(text())), ("annotations", map(text()))]);
     object(spec.into_iter().chain([
         (
             "disruption",
-            object(disruption).by_default(if version == "v1" { json!({"consolidateAfter": "0s"}) } else { json!({}) }),
+            object(disruption).by_default(if version == "v1" {
+                json!({"consolidateAfter": "0s"})
+            } else {
+                json!({})
+            }),
         ),
-        ("template!", object([("metadata", metadata), ("spec!", object(node))])),
+        (
+            "template!",
+            object([("metadata", metadata), ("spec!", object(node))]),
+        ),
     ]))
 }
 
 fn check(subject: &Subject, findings: &mut Findings) {
     let (spec, version) = (subject.root.get("spec"), subject.version);
     let (node, disruption) = (spec.get("template.spec"), spec.get("disruption"));
-    for schedule in disruption.get("budgets").items().iter().map(|budget| budget.get("schedule")) {
-        if schedule.text().is_some_and(|text| !budgets::is_readable(text)) {
+    for schedule in disruption
+        .get("budgets")
+        .items()
+        .iter()
+        .map(|budget| budget.get("schedule"))
+    {
+        if schedule
+            .text()
+            .is_some_and(|text| !budgets::is_readable(text))
+        {
             findings
                 .warn(&schedule, "is not a schedule that can be read, and Karpenter then allows no disruption at all");
         }
@@ -114,9 +171,11 @@ fn check(subject: &Subject, findings: &mut Findings) {
     let policy = disruption.get("consolidationPolicy");
     match (version, policy.text()) {
         _ if findings.is_unknown(&policy) => {}
-        ("v1beta1", Some("WhenEmpty")) => {
-            findings.require(after.exists(), &after, "is required with the policy WhenEmpty")
-        }
+        ("v1beta1", Some("WhenEmpty")) => findings.require(
+            after.exists(),
+            &after,
+            "is required with the policy WhenEmpty",
+        ),
         ("v1beta1", _) => findings.require(
             after.text().is_none_or(|after| after == "Never"),
             &after,
@@ -131,7 +190,11 @@ fn check(subject: &Subject, findings: &mut Findings) {
             "cannot be set together with replicas",
         );
         for (name, limit) in spec.get("limits").entries() {
-            findings.reject_unless(name == "nodes", &limit, "cannot be set together with replicas; only nodes can");
+            findings.reject_unless(
+                name == "nodes",
+                &limit,
+                "cannot be set together with replicas; only nodes can",
+            );
         }
     }
 }
@@ -139,7 +202,11 @@ fn check(subject: &Subject, findings: &mut Findings) {
 fn form(manifest: &Value) -> Vec<Section> {
     use Control::*;
     let version = manifest::version(manifest);
-    let expiry = if version == "v1" { "template.spec.expireAfter" } else { "disruption.expireAfter" };
+    let expiry = if version == "v1" {
+        "template.spec.expireAfter"
+    } else {
+        "disruption.expireAfter"
+    };
     let budget = [
         ("Nodes", "nodes", Text),
         ("Schedule, UTC", "schedule", Text),
@@ -161,50 +228,90 @@ fn form(manifest: &Value) -> Vec<Section> {
             "Disruption",
             "spec",
             &[
-                ("Consolidation", "disruption.consolidationPolicy", Choice(policies(version))),
+                (
+                    "Consolidation",
+                    "disruption.consolidationPolicy",
+                    Choice(policies(version)),
+                ),
                 ("Consolidate after", "disruption.consolidateAfter", Text),
                 ("Expire after", expiry, Text),
             ],
         ),
-        Section::list("Budgets", "spec.disruption.budgets", &budget[..if version == "v1" { 4 } else { 3 }]),
+        Section::list(
+            "Budgets",
+            "spec.disruption.budgets",
+            &budget[..if version == "v1" { 4 } else { 3 }],
+        ),
     ];
-    requirements::sections(version).into_iter().chain(own).collect()
+    requirements::sections(version)
+        .into_iter()
+        .chain(own)
+        .collect()
 }
 
 fn settings(manifest: &Value) -> Vec<Setting> {
     let (spec, version) = (Field::root(&manifest["spec"]), manifest::version(manifest));
     let disruption = spec.get("disruption");
-    let expiry = if version == "v1" { spec.get("template.spec.expireAfter") } else { disruption.get("expireAfter") };
+    let expiry = if version == "v1" {
+        spec.get("template.spec.expireAfter")
+    } else {
+        disruption.get("expireAfter")
+    };
     let mut settings = requirement_settings(manifest);
     settings.extend([
-        Setting::of("Disruption", "Consolidation", &disruption.get("consolidationPolicy"), policies(version)[0]),
-        Setting::of("Disruption", "Consolidate after", &disruption.get("consolidateAfter"), "0s"),
+        Setting::of(
+            "Disruption",
+            "Consolidation",
+            &disruption.get("consolidationPolicy"),
+            policies(version)[0],
+        ),
+        Setting::of(
+            "Disruption",
+            "Consolidate after",
+            &disruption.get("consolidateAfter"),
+            "0s",
+        ),
         Setting::of("Disruption", "Expire after", &expiry, "720h"),
     ]);
     let budgets = budgets::Budget::of_pool(manifest);
-    settings.extend(
-        budgets.iter().map(|budget| {
-            Setting::new("Disruption", "Budget", budget.to_string(), !disruption.get("budgets").exists())
-        }),
-    );
+    settings.extend(budgets.iter().map(|budget| {
+        Setting::new(
+            "Disruption",
+            "Budget",
+            budget.to_string(),
+            !disruption.get("budgets").exists(),
+        )
+    }));
     settings.extend(limit_settings(&spec.get("limits")));
     settings
 }
 
 pub(super) fn requirement_settings(manifest: &Value) -> Vec<Setting> {
-    let written = requirements::node_spec(manifest).get("requirements").items().len();
+    let written = requirements::node_spec(manifest)
+        .get("requirements")
+        .items()
+        .len();
     let all = requirements::Requirement::of_pool(manifest);
     all.iter()
         .enumerate()
         .map(|(index, requirement)| {
-            Setting::new("Requirements", &requirement.key, requirement.terms(), index >= written)
+            Setting::new(
+                "Requirements",
+                &requirement.key,
+                requirement.terms(),
+                index >= written,
+            )
         })
         .collect()
 }
 
 pub(super) fn limit_settings(limits: &Field) -> Vec<Setting> {
     match limits.is_set() {
-        true => limits.entries().iter().map(|(name, limit)| Setting::of("Limits", name, limit, "")).collect(),
+        true => limits
+            .entries()
+            .iter()
+            .map(|(name, limit)| Setting::of("Limits", name, limit, ""))
+            .collect(),
         false => vec![Setting::new("Limits", "All resources", "unlimited", true)],
     }
 }

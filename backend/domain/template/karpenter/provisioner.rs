@@ -43,7 +43,10 @@ fn spec_schema(version: &str) -> Value {
         ("labels", map(text())),
         ("limits", object([("resources", map(quantity()))])),
         ("provider", anything()),
-        ("providerRef", object([("apiVersion", text()), ("kind", text()), ("name!", text())])),
+        (
+            "providerRef",
+            object([("apiVersion", text()), ("kind", text()), ("name!", text())]),
+        ),
         ("ttlSecondsAfterEmpty", whole()),
         ("ttlSecondsUntilExpired", whole()),
         ("weight", within(1..=100)),
@@ -54,7 +57,11 @@ fn check(subject: &Subject, findings: &mut Findings) {
     let (spec, version) = (subject.root.get("spec"), subject.version);
     names::check_alpha_name(&subject.root, findings);
     let (inline, named) = (spec.get("provider"), spec.get("providerRef"));
-    findings.require(inline.exists() != named.exists(), &named, "or provider must be set, and not both");
+    findings.require(
+        inline.exists() != named.exists(),
+        &named,
+        "or provider must be set, and not both",
+    );
     if inline.value.is_object() {
         schema::check_built_in(&aws_node_template::schema(), &inline, findings);
         aws_node_template::check_provider(subject, &inline, findings);
@@ -63,12 +70,23 @@ fn check(subject: &Subject, findings: &mut Findings) {
             .iter()
             .filter(|field| field.exists())
         {
-            findings.doubt(field, "has no effect in an inline provider; use an AWSNodeTemplate");
+            findings.doubt(
+                field,
+                "has no effect in an inline provider; use an AWSNodeTemplate",
+            );
         }
     }
-    let ttls = [spec.get("ttlSecondsAfterEmpty"), spec.get("ttlSecondsUntilExpired")];
-    ttls.iter()
-        .for_each(|ttl| findings.require(ttl.int().is_none_or(|seconds| seconds >= 0), ttl, "may not be negative"));
+    let ttls = [
+        spec.get("ttlSecondsAfterEmpty"),
+        spec.get("ttlSecondsUntilExpired"),
+    ];
+    ttls.iter().for_each(|ttl| {
+        findings.require(
+            ttl.int().is_none_or(|seconds| seconds >= 0),
+            ttl,
+            "may not be negative",
+        )
+    });
     findings.reject_unless(
         !ttls[0].exists() || spec.value["consolidation"]["enabled"] != true,
         &ttls[0],
@@ -98,22 +116,50 @@ fn form(_: &Value) -> Vec<Section> {
             "spec",
             &[
                 ("Consolidation", "consolidation.enabled", Flag),
-                ("Seconds until an empty node goes", "ttlSecondsAfterEmpty", Number),
-                ("Seconds until a node expires", "ttlSecondsUntilExpired", Number),
+                (
+                    "Seconds until an empty node goes",
+                    "ttlSecondsAfterEmpty",
+                    Number,
+                ),
+                (
+                    "Seconds until a node expires",
+                    "ttlSecondsUntilExpired",
+                    Number,
+                ),
             ],
         ),
     ];
-    requirements::sections("v1alpha5").into_iter().chain(own).collect()
+    requirements::sections("v1alpha5")
+        .into_iter()
+        .chain(own)
+        .collect()
 }
 
 fn settings(manifest: &Value) -> Vec<Setting> {
     let spec = Field::root(&manifest["spec"]);
     let disruption = vec![
-        Setting::of("Disruption", "Consolidation", &spec.get("consolidation.enabled"), "false"),
-        Setting::of("Disruption", "Seconds until an empty node goes", &spec.get("ttlSecondsAfterEmpty"), "never"),
-        Setting::of("Disruption", "Seconds until a node expires", &spec.get("ttlSecondsUntilExpired"), "never"),
+        Setting::of(
+            "Disruption",
+            "Consolidation",
+            &spec.get("consolidation.enabled"),
+            "false",
+        ),
+        Setting::of(
+            "Disruption",
+            "Seconds until an empty node goes",
+            &spec.get("ttlSecondsAfterEmpty"),
+            "never",
+        ),
+        Setting::of(
+            "Disruption",
+            "Seconds until a node expires",
+            &spec.get("ttlSecondsUntilExpired"),
+            "never",
+        ),
     ];
-    let inline = Some(spec.get("provider")).filter(Field::exists).map(|inline| machine::settings(&inline, "v1alpha1"));
+    let inline = Some(spec.get("provider"))
+        .filter(Field::exists)
+        .map(|inline| machine::settings(&inline, "v1alpha1"));
     [
         node_pool::requirement_settings(manifest),
         disruption,

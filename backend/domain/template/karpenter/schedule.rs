@@ -12,7 +12,9 @@ use crate::domain::time::{Time, parse_go_duration};
 /// The library gives up on finding the next firing after this many years.
 const YEARS_SEARCHED: i32 = 5;
 
-const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: &[&str] = &[
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
 const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
 #[derive(Debug)]
@@ -56,7 +58,9 @@ impl Schedule {
             fields => fields,
         };
         let fields: Vec<_> = fields.split_whitespace().collect();
-        let [minutes, hours, days, months, weekdays] = fields[..] else { return None };
+        let [minutes, hours, days, months, weekdays] = fields[..] else {
+            return None;
+        };
         Some(Self::Calendar(Calendar {
             minutes: Choice::parse(minutes, 0..=59, &[])?,
             hours: Choice::parse(hours, 0..=23, &[])?,
@@ -71,10 +75,17 @@ impl Calendar {
     /// The first firing later than `time`. `None` if it never fires, as on 30 February.
     pub fn next_after(&self, time: Time) -> Option<Time> {
         let first_day = time.date_naive();
-        let days = first_day.iter_days().take_while(|day| day.year() <= time.year() + YEARS_SEARCHED);
+        let days = first_day
+            .iter_days()
+            .take_while(|day| day.year() <= time.year() + YEARS_SEARCHED);
         for day in days.filter(|day| self.fires_on(*day)) {
-            let first_minute = if day == first_day { time.hour() * 60 + time.minute() + 1 } else { 0 };
-            let fires_at = |minute: &u32| self.hours.has(minute / 60) && self.minutes.has(minute % 60);
+            let first_minute = if day == first_day {
+                time.hour() * 60 + time.minute() + 1
+            } else {
+                0
+            };
+            let fires_at =
+                |minute: &u32| self.hours.has(minute / 60) && self.minutes.has(minute % 60);
             if let Some(minute) = (first_minute..24 * 60).find(fires_at) {
                 return Some(day.and_hms_opt(minute / 60, minute % 60, 0)?.and_utc());
             }
@@ -87,7 +98,11 @@ impl Calendar {
         let by_weekday = self.weekdays.has(day.weekday().num_days_from_sunday());
         // Where both fields are restricted, either one is enough.
         let needs_both = self.days.is_wildcard || self.weekdays.is_wildcard;
-        let by_day = if needs_both { by_date && by_weekday } else { by_date || by_weekday };
+        let by_day = if needs_both {
+            by_date && by_weekday
+        } else {
+            by_date || by_weekday
+        };
         by_day && self.months.has(day.month())
     }
 }
@@ -98,7 +113,10 @@ impl Choice {
         let lowest = *allowed.start();
         let highest = *allowed.end();
         let value_of = |word: &str| {
-            let named = allowed.clone().zip(names).find(|(_, name)| word.eq_ignore_ascii_case(name));
+            let named = allowed
+                .clone()
+                .zip(names)
+                .find(|(_, name)| word.eq_ignore_ascii_case(name));
             named.map(|(value, _)| value).or_else(|| word.parse().ok())
         };
         let mut choice = Self::default();
@@ -106,7 +124,11 @@ impl Choice {
             let (span, step) = split(term, '/');
             let (first, last) = split(span, '-');
             let is_wildcard = first == "*" || first == "?";
-            let start = if is_wildcard { lowest } else { value_of(first)? };
+            let start = if is_wildcard {
+                lowest
+            } else {
+                value_of(first)?
+            };
             let end = match last {
                 _ if is_wildcard => highest,
                 Some(last) => value_of(last)?,
@@ -133,7 +155,8 @@ impl Choice {
 
 /// The text before the first `mark`, and the text after it if there is one.
 fn split(text: &str, mark: char) -> (&str, Option<&str>) {
-    text.split_once(mark).map_or((text, None), |(before, after)| (before, Some(after)))
+    text.split_once(mark)
+        .map_or((text, None), |(before, after)| (before, Some(after)))
 }
 
 #[cfg(test)]
@@ -145,16 +168,29 @@ mod tests {
 
     /// The next two firings after noon on Sunday, 1 March 2026.
     fn firings(text: &str) -> String {
-        let Some(Schedule::Calendar(calendar)) = Schedule::parse(text) else { panic!("{text} was refused") };
-        let all = std::iter::successors(calendar.next_after(at("12:00")), |last| calendar.next_after(*last));
-        all.take(2).map(|firing| firing.format("%y-%m-%d %R").to_string()).collect::<Vec<_>>().join(", ")
+        let Some(Schedule::Calendar(calendar)) = Schedule::parse(text) else {
+            panic!("{text} was refused")
+        };
+        let all = std::iter::successors(calendar.next_after(at("12:00")), |last| {
+            calendar.next_after(*last)
+        });
+        all.take(2)
+            .map(|firing| firing.format("%y-%m-%d %R").to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     #[test]
     fn what_only_other_dialects_take_is_refused() {
-        let weekdays = ["sat-sun", "6-7", "7", "fri-mon", "1#1", "5L", "monday", "1-2-3", "*/0", "1/2/3", "-1", "/2"];
+        let weekdays = [
+            "sat-sun", "6-7", "7", "fri-mon", "1#1", "5L", "monday", "1-2-3", "*/0", "1/2/3", "-1",
+            "/2",
+        ];
         for weekday in weekdays {
-            assert!(Schedule::parse(&format!("0 0 * * {weekday}")).is_none(), "{weekday}");
+            assert!(
+                Schedule::parse(&format!("0 0 * * {weekday}")).is_none(),
+                "{weekday}"
+            );
         }
         for text in [
             "0 0 L * *",

@@ -15,10 +15,19 @@ pub const IMAGES: &str = "amiSelectorTerms";
 
 /// A list of terms whose ids start with `prefix`, and which may have these other fields.
 pub fn schema(prefix: &str, others: &[&str]) -> Value {
-    let id = matching(&format!("{prefix}-[0-9a-z]+"), &format!("an id such as {prefix}-0123abcd"));
+    let id = matching(
+        &format!("{prefix}-[0-9a-z]+"),
+        &format!("an id such as {prefix}-0123abcd"),
+    );
     let mut tags = map(text());
     tags["maxProperties"] = 20.into();
-    list(object(others.iter().map(|name| (*name, text())).chain([("id", id), ("tags", tags)]))).sized(1..=30)
+    list(object(
+        others
+            .iter()
+            .map(|name| (*name, text()))
+            .chain([("id", id), ("tags", tags)]),
+    ))
+    .sized(1..=30)
 }
 
 /// `alone` are the fields that may not share their term.
@@ -30,7 +39,10 @@ pub fn check(terms: &Field, alone: &[&str], findings: &mut Findings) {
             term,
             "selects nothing; give it an id, a name or tags",
         );
-        for name in alone.iter().filter(|name| entries.len() > 1 && term.name(name).exists()) {
+        for name in alone
+            .iter()
+            .filter(|name| entries.len() > 1 && term.name(name).exists())
+        {
             findings.reject(&term.name(name), "must be alone in its term");
         }
         for (key, value) in term.get("tags").entries() {
@@ -49,7 +61,10 @@ pub fn check_network(spec: &Field, findings: &mut Findings) {
 }
 
 pub fn network_sections() -> [Section; 2] {
-    let (id, tags) = (("Id", "id", Control::Text), ("Tags", "tags", Control::Pairs));
+    let (id, tags) = (
+        ("Id", "id", Control::Text),
+        ("Tags", "tags", Control::Pairs),
+    );
     [
         Section::list("Subnets", "spec.subnetSelectorTerms", &[id, tags]),
         Section::list(
@@ -63,10 +78,17 @@ pub fn network_sections() -> [Section; 2] {
 /// The ids of a selector that names nothing but ids, as terms or as an alpha map.
 pub fn only_ids(selector: &Field) -> Option<Vec<String>> {
     match selector.entries().as_slice() {
-        [("aws-ids" | "aws::ids", ids)] => Some(ids.text()?.split(',').map(|id| id.trim().to_owned()).collect()),
-        [] if selector.is_set() => {
-            selector.items().iter().map(|term| term.get("id").text().map(str::to_owned)).collect()
-        }
+        [("aws-ids" | "aws::ids", ids)] => Some(
+            ids.text()?
+                .split(',')
+                .map(|id| id.trim().to_owned())
+                .collect(),
+        ),
+        [] if selector.is_set() => selector
+            .items()
+            .iter()
+            .map(|term| term.get("id").text().map(str::to_owned))
+            .collect(),
         _ => None,
     }
 }

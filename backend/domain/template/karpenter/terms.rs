@@ -61,12 +61,17 @@ fn parameters_of(alias: &str, Version(major, minor, _): Version) -> Option<Vec<S
         format!("/aws/service/eks/optimized-ami/{kubernetes}/{folder}/{image}/image_id")
     };
     let pairs = |variants: &'static [&str]| {
-        ["x86_64", "arm64"].into_iter().flat_map(move |arch| variants.iter().map(move |variant| (arch, *variant)))
+        ["x86_64", "arm64"]
+            .into_iter()
+            .flat_map(move |arch| variants.iter().map(move |variant| (arch, *variant)))
     };
     Some(match family {
         "al2023" => pairs(&["standard", "nvidia", "neuron"])
             .map(|(arch, variant)| {
-                eks(format!("amazon-linux-2023/{arch}/{variant}"), format!("node-al2023-{arch}-{variant}"))
+                eks(
+                    format!("amazon-linux-2023/{arch}/{variant}"),
+                    format!("node-al2023-{arch}-{variant}"),
+                )
             })
             .collect(),
         "al2" => [("", "node"), ("-arm64", "arm64-node"), ("-gpu", "gpu-node")]

@@ -46,17 +46,23 @@ pub const LAUNCHPAD: Kind = Kind {
         name: "launchpad.yaml",
         has_envelope: true,
         claims: |content| {
-            content["apiVersion"]
-                .as_str()?
-                .starts_with(GROUP)
-                .then(|| text::clean(content["metadata"]["name"].as_str().unwrap_or("launchpad"), 253))
+            content["apiVersion"].as_str()?.starts_with(GROUP).then(|| {
+                text::clean(
+                    content["metadata"]["name"].as_str().unwrap_or("launchpad"),
+                    253,
+                )
+            })
         },
         fill: |_| (),
         filler: launchpad::filler,
         command: "launchpad apply --config launchpad.yaml",
         effect: launchpad_effect,
     }),
-    starters: &[Starter { id: "launchpad", title: "MKE's launchpad.yaml", source: include_str!("launchpad.yaml") }],
+    starters: &[Starter {
+        id: "launchpad",
+        title: "MKE's launchpad.yaml",
+        source: include_str!("launchpad.yaml"),
+    }],
     schema: launchpad::schema,
     check: |subject, findings| {
         note_removed(&subject.root.get("spec"), findings);
@@ -74,11 +80,17 @@ pub const CONFIG: Kind = Kind {
         syntax: Syntax::Toml,
         name: "mke-config.toml",
         has_envelope: false,
-        claims: |content| TABLES.iter().any(|table| !content[table].is_null()).then(|| "mke".to_owned()),
+        claims: |content| {
+            TABLES
+                .iter()
+                .any(|table| !content[table].is_null())
+                .then(|| "mke".to_owned())
+        },
         fill: |_| (),
         filler: |_| Filler::Templating,
         command: UPLOAD_CONFIG,
-        effect: |_, field| match field.to_string() {
+        effect: |_, field| {
+            match field.to_string() {
             name if ["calico", "vxlan", "cidr", "cluster_ip_range", "unmanaged_cni"]
                 .iter()
                 .any(|part| name.contains(part)) =>
@@ -86,6 +98,7 @@ pub const CONFIG: Kind = Kind {
                 "Replaces nothing. The network is chosen at installation, so check that it can change".to_owned()
             }
             _ => "Replaces nothing. MKE restarts the components that it bears on".to_owned(),
+        }
         },
     }),
     starters: &[Starter {
@@ -101,11 +114,18 @@ pub const CONFIG: Kind = Kind {
             ("GPU plugin", "nvidia_device_plugin", Control::Flag),
             ("VXLAN", "calico_vxlan", Control::Flag),
         ];
-        let orchestrator =
-            ("Orchestrator of new nodes", "default_node_orchestrator", Control::Choice(&["swarm", "kubernetes"]));
+        let orchestrator = (
+            "Orchestrator of new nodes",
+            "default_node_orchestrator",
+            Control::Choice(&["swarm", "kubernetes"]),
+        );
         vec![
             Section::fields("Nodes", "spec.cluster_config", &nodes),
-            Section::fields("Scheduling", "spec.scheduling_configuration", &[orchestrator]),
+            Section::fields(
+                "Scheduling",
+                "spec.scheduling_configuration",
+                &[orchestrator],
+            ),
         ]
     },
     settings: |manifest| {
@@ -115,14 +135,27 @@ pub const CONFIG: Kind = Kind {
             "cluster_config.kubelet_max_pods",
             "scheduling_configuration.default_node_orchestrator",
         ];
-        keys.map(|key| Setting::of("MKE", key, &Field::root(&manifest["spec"]).get(key), "as installed")).to_vec()
+        keys.map(|key| {
+            Setting::of(
+                "MKE",
+                key,
+                &Field::root(&manifest["spec"]).get(key),
+                "as installed",
+            )
+        })
+        .to_vec()
     },
     drift: |_, _| None,
 };
 
 fn config_schema() -> Value {
-    let digits = ["calico_vxlan_mtu", "calico_vxlan_port", "calico_mtu", "ipip_mtu"]
-        .map(|key| (key, matching(r"^\d*$", "a number in quotes")));
+    let digits = [
+        "calico_vxlan_mtu",
+        "calico_vxlan_port",
+        "calico_mtu",
+        "ipip_mtu",
+    ]
+    .map(|key| (key, matching(r"^\d*$", "a number in quotes")));
     let flags = [
         "calico_vxlan",
         "calico_kdd",
@@ -138,14 +171,23 @@ fn config_schema() -> Value {
         ("kubelet_max_pods", count()),
         ("kubelet_pods_per_core", count()),
         ("custom_kubelet_flags", list(text())),
-        ("nodeport_range", matching(r"^(\d+-\d+)?$", "a range such as 32768-35535")),
+        (
+            "nodeport_range",
+            matching(r"^(\d+-\d+)?$", "a range such as 32768-35535"),
+        ),
     ];
     let scheduling = open([
-        ("default_node_orchestrator", one_of(&["swarm", "kubernetes"])),
+        (
+            "default_node_orchestrator",
+            one_of(&["swarm", "kubernetes"]),
+        ),
         ("enable_admin_ucp_scheduling", flag()),
     ]);
     open([
-        ("cluster_config", open(digits.into_iter().chain(flags).chain(others))),
+        (
+            "cluster_config",
+            open(digits.into_iter().chain(flags).chain(others)),
+        ),
         ("scheduling_configuration", scheduling),
     ])
 }
@@ -153,8 +195,12 @@ fn config_schema() -> Value {
 fn note_removed(root: &Field, findings: &mut Findings) {
     for (text, field) in root.texts() {
         for variable in secrets::variables(text) {
-            findings
-                .doubt(&field, format!("had a secret, which is not stored. Give {variable} its value after exporting"));
+            findings.doubt(
+                &field,
+                format!(
+                    "had a secret, which is not stored. Give {variable} its value after exporting"
+                ),
+            );
         }
     }
 }
@@ -162,7 +208,10 @@ fn note_removed(root: &Field, findings: &mut Findings) {
 /// Whether one of the two files says that the data plane is VXLAN.
 pub fn uses_vxlan(manifest: &Value) -> Option<bool> {
     for flag in launchpad::engine(manifest).get("installFlags").items() {
-        match flag.text().and_then(|flag| flag.strip_prefix("--calico-vxlan")) {
+        match flag
+            .text()
+            .and_then(|flag| flag.strip_prefix("--calico-vxlan"))
+        {
             Some(rest) if rest.starts_with('-') => {}
             Some(rest) if Filler::Launchpad.find(rest).is_some() => return None,
             Some(rest) => return Some(!rest.contains("false")),
@@ -174,14 +223,26 @@ pub fn uses_vxlan(manifest: &Value) -> Option<bool> {
 
 /// The TOML that one of the two files is or holds.
 pub fn configuration(manifest: &Value) -> Value {
-    let embedded = launchpad::engine(manifest).get("configData").text().and_then(|text| toml::read(text).ok());
+    let embedded = launchpad::engine(manifest)
+        .get("configData")
+        .text()
+        .and_then(|text| toml::read(text).ok());
     embedded.map_or_else(|| manifest["spec"].clone(), |(content, _)| content)
 }
 
 fn dropped_hosts(edit: &Edit) -> Vec<String> {
-    let [before, after] = [edit.before, edit.after]
-        .map(|manifest| Vec::from_iter(Field::root(&manifest["spec"]["hosts"]).items().iter().filter_map(address)));
-    before.into_iter().filter(|host| !after.contains(host)).collect()
+    let [before, after] = [edit.before, edit.after].map(|manifest| {
+        Vec::from_iter(
+            Field::root(&manifest["spec"]["hosts"])
+                .items()
+                .iter()
+                .filter_map(address),
+        )
+    });
+    before
+        .into_iter()
+        .filter(|host| !after.contains(host))
+        .collect()
 }
 
 fn prunes(edit: &Edit) -> bool {
@@ -191,9 +252,13 @@ fn prunes(edit: &Edit) -> bool {
 /// A host is known only by its address, which not every Node's name shows.
 fn pruned(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let is_own = |host: &String| {
-        *host == node.name || node.name.split('.').next() == Some(&format!("ip-{}", host.replace('.', "-")))
+        *host == node.name
+            || node.name.split('.').next() == Some(&format!("ip-{}", host.replace('.', "-")))
     };
-    let pace = Pace { nodes: "100%", words: "Launchpad removes the hosts that are not listed" };
+    let pace = Pace {
+        nodes: "100%",
+        words: "Launchpad removes the hosts that are not listed",
+    };
     (prunes(edit) && dropped_hosts(edit).iter().any(is_own)).then(|| Drift {
         reason: "HostPruned".to_owned(),
         field: "spec.hosts".to_owned(),
@@ -205,15 +270,27 @@ fn pruned(edit: &Edit, node: &FleetNode) -> Option<Drift> {
 
 fn launchpad_effect(edit: &Edit, field: &FieldPath) -> String {
     let field = field.to_string().replace("spec.ucp.", "spec.mke.");
-    match (field.as_str(), dropped_hosts(edit).join(", "), version(edit.before).zip(version(edit.after))) {
-        ("spec.mke.version", _, Some((old, new))) if new < old => "Will fail: MKE cannot be downgraded".to_owned(),
+    match (
+        field.as_str(),
+        dropped_hosts(edit).join(", "),
+        version(edit.before).zip(version(edit.after)),
+    ) {
+        ("spec.mke.version", _, Some((old, new))) if new < old => {
+            "Will fail: MKE cannot be downgraded".to_owned()
+        }
         ("spec.mke.version", _, Some((old, new))) if new.0 == old.0 && new.1 - old.1 > 1 => {
             "Will fail: an upgrade may not skip a minor release".to_owned()
         }
-        ("spec.mke.version", ..) => "Upgrades every node in place. Plan it under Advisories".to_owned(),
-        ("spec.hosts", dropped, _) if dropped.is_empty() => "Joins the new hosts, and removes none".to_owned(),
+        ("spec.mke.version", ..) => {
+            "Upgrades every node in place. Plan it under Advisories".to_owned()
+        }
+        ("spec.hosts", dropped, _) if dropped.is_empty() => {
+            "Joins the new hosts, and removes none".to_owned()
+        }
         ("spec.hosts", dropped, _) if prunes(edit) => format!("Removes {dropped} from the cluster"),
-        ("spec.hosts", dropped, _) => format!("Leaves {dropped} in the cluster, since spec.cluster.prune is off"),
+        ("spec.hosts", dropped, _) => {
+            format!("Leaves {dropped} in the cluster, since spec.cluster.prune is off")
+        }
         ("spec.mke.installFlags", ..) => "Is ignored: the cluster is installed already".to_owned(),
         _ => "Replaces nothing".to_owned(),
     }
@@ -222,7 +299,11 @@ fn launchpad_effect(edit: &Edit, field: &FieldPath) -> String {
 fn launchpad_settings(manifest: &Value) -> Vec<Setting> {
     let spec = Field::root(&manifest["spec"]);
     let host = |host: &Field| {
-        let system = if host.get("winRM").exists() { ", Windows" } else { "" };
+        let system = if host.get("winRM").exists() {
+            ", Windows"
+        } else {
+            ""
+        };
         Setting::new(
             "Hosts",
             &address(host).unwrap_or_else(|| "localhost".to_owned()),
@@ -231,10 +312,17 @@ fn launchpad_settings(manifest: &Value) -> Vec<Setting> {
         )
     };
     let own = [
-        Setting::of("MKE", "Version", &launchpad::engine(manifest).get("version"), "not given"),
+        Setting::of(
+            "MKE",
+            "Version",
+            &launchpad::engine(manifest).get("version"),
+            "not given",
+        ),
         Setting::of("MKE", "Prunes hosts", &spec.get("cluster.prune"), "false"),
     ];
-    own.into_iter().chain(spec.get("hosts").items().iter().map(host)).collect()
+    own.into_iter()
+        .chain(spec.get("hosts").items().iter().map(host))
+        .collect()
 }
 
 #[cfg(test)]
@@ -250,7 +338,12 @@ mod tests {
     #[test]
     fn passwords_and_keys_are_gone_from_what_is_stored_and_the_rest_stays() {
         let config = "# ours\n[[registries]]\nservice_secret = 'hush1' # why\n[cluster_config]\nhttp_proxy = \"http://me:hush2@proxy\"\n";
-        for text in [LAUNCHPAD, config, &format!("{LAUNCHPAD}  broken: ["), &format!("{config}broken")] {
+        for text in [
+            LAUNCHPAD,
+            config,
+            &format!("{LAUNCHPAD}  broken: ["),
+            &format!("{config}broken"),
+        ] {
             assert!(!storable(text).contains("hush"), "{}", storable(text));
         }
         assert!(
@@ -260,12 +353,23 @@ mod tests {
             "{}",
             storable(LAUNCHPAD)
         );
-        let with_variables = config.replace("'hush1'", "\"${SECRET_SERVICE_SECRET}\"").replace("hush2", "${SECRET_ME}");
+        let with_variables = config
+            .replace("'hush1'", "\"${SECRET_SERVICE_SECRET}\"")
+            .replace("hush2", "${SECRET_ME}");
         assert_eq!(storable(config), with_variables);
         assert_eq!(storable(&with_variables), with_variables);
-        for stored in [storable(LAUNCHPAD), storable(&LAUNCHPAD.replace("hush2", "\"(removed)\""))] {
-            assert!(stored.contains("adminPassword: \"${SECRET_ADMIN_PASSWORD}\""), "{stored}");
-            assert!(stored.contains("--admin-password=${SECRET_ADMIN_PASSWORD_3}"), "{stored}");
+        for stored in [
+            storable(LAUNCHPAD),
+            storable(&LAUNCHPAD.replace("hush2", "\"(removed)\"")),
+        ] {
+            assert!(
+                stored.contains("adminPassword: \"${SECRET_ADMIN_PASSWORD}\""),
+                "{stored}"
+            );
+            assert!(
+                stored.contains("--admin-password=${SECRET_ADMIN_PASSWORD_3}"),
+                "{stored}"
+            );
             assert!(!stored.contains("(removed)"), "{stored}");
         }
         assert_eq!(storable(&storable(LAUNCHPAD)), storable(LAUNCHPAD));
@@ -277,26 +381,42 @@ mod tests {
             "DB_PWD=hush",
             "--proxy=me:p@hush@p:1",
         ] {
-            assert!(!storable(&LAUNCHPAD.replace("--san=x", flag)).contains("hush"), "{flag}");
+            assert!(
+                !storable(&LAUNCHPAD.replace("--san=x", flag)).contains("hush"),
+                "{flag}"
+            );
         }
         let key = "# -----BEGIN RSA PRIVATE KEY-----\n# hush\n# -----END RSA PRIVATE KEY-----\n";
         for start in [key, "x-pw: &pw hush\n"] {
             let stored = storable(&format!("{start}{LAUNCHPAD}"));
-            assert!(!stored.contains("hush") && stored.contains("--san=x"), "{stored}");
+            assert!(
+                !stored.contains("hush") && stored.contains("--san=x"),
+                "{stored}"
+            );
         }
     }
 
     #[test]
     fn each_file_is_checked_with_its_lines() {
-        let first_error =
-            |text: &str| validate(text, &Target::default()).errors.first().map(ToString::to_string).unwrap_or_default();
+        let first_error = |text: &str| {
+            validate(text, &Target::default())
+                .errors
+                .first()
+                .map(ToString::to_string)
+                .unwrap_or_default()
+        };
         assert_eq!(first_error(LAUNCHPAD), "");
-        assert!(first_error(&LAUNCHPAD.replace("--san=x", "--calico-vxlan=false")).contains("Windows hosts need it"));
+        assert!(
+            first_error(&LAUNCHPAD.replace("--san=x", "--calico-vxlan=false"))
+                .contains("Windows hosts need it")
+        );
         assert_eq!(
             first_error("[cluster_config]\nodd = 1\ncalico_mtu = 1480"),
             "line 3, cluster_config.calico_mtu: must be text; put it in quotes"
         );
-        assert!(first_error("[cluster_config]\n\nodd = ").starts_with("line 3: This is not valid TOML"));
+        assert!(
+            first_error("[cluster_config]\n\nodd = ").starts_with("line 3: This is not valid TOML")
+        );
         assert_eq!(
             first_error("odd: {a: 1}\naws:\n  maxSpotInterruptBucket: 5"),
             "line 3, aws.maxSpotInterruptBucket: must be from 0 to 4"

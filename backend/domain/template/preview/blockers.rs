@@ -32,9 +32,19 @@ pub fn guards(pods: &[GuardedPod]) -> Vec<Guard> {
     let mut guards: BTreeMap<&str, Guard> = BTreeMap::new();
     for pod in pods {
         for budget in &pod.budgets {
-            let Some(detail) = pod.refusal_by(budget) else { continue };
-            let new = || Guard { name: budget.name.clone(), detail, node_names: Default::default() };
-            guards.entry(&budget.name).or_insert_with(new).node_names.insert(pod.node_name.clone());
+            let Some(detail) = pod.refusal_by(budget) else {
+                continue;
+            };
+            let new = || Guard {
+                name: budget.name.clone(),
+                detail,
+                node_names: Default::default(),
+            };
+            guards
+                .entry(&budget.name)
+                .or_insert_with(new)
+                .node_names
+                .insert(pod.node_name.clone());
         }
     }
     guards.into_values().collect()
@@ -49,7 +59,8 @@ impl GuardedPod<'_> {
             ));
         }
         let is_exempt = self.is_unready && budget.lets_unready_pods_go;
-        (budget.disruptions_allowed <= 0 && !is_exempt).then(|| "It allows 0 disruptions".to_owned())
+        (budget.disruptions_allowed <= 0 && !is_exempt)
+            .then(|| "It allows 0 disruptions".to_owned())
     }
 }
 
@@ -57,9 +68,8 @@ impl Hold {
     fn is_in_force(&self, now: Time) -> bool {
         match self.annotation.split_once('=') {
             Some(("karpenter.sh/do-not-disrupt" | "karpenter.sh/do-not-evict", "true")) => true,
-            Some(("karpenter.sh/do-not-disrupt", length)) => {
-                parse_go_duration(length).is_some_and(|length| self.since.is_none_or(|since| now - since < length))
-            }
+            Some(("karpenter.sh/do-not-disrupt", length)) => parse_go_duration(length)
+                .is_some_and(|length| self.since.is_none_or(|since| now - since < length)),
             _ => false,
         }
     }
@@ -78,8 +88,18 @@ impl Blockers {
         for removal in removals {
             let node = removal.node;
             if removal.waits_for_pods() {
-                for guard in fleet.guards.iter().flatten().filter(|guard| guard.node_names.contains(&node.name)) {
-                    blockers.add(node.id, BlockerKind::PodDisruptionBudget, &guard.name, &guard.detail);
+                for guard in fleet
+                    .guards
+                    .iter()
+                    .flatten()
+                    .filter(|guard| guard.node_names.contains(&node.name))
+                {
+                    blockers.add(
+                        node.id,
+                        BlockerKind::PodDisruptionBudget,
+                        &guard.name,
+                        &guard.detail,
+                    );
                 }
                 for hold in node.holds.iter().filter(|hold| hold.is_in_force(fleet.now)) {
                     let detail = format!("The pod has {}", hold.annotation);
@@ -95,9 +115,21 @@ impl Blockers {
     }
 
     fn add(&mut self, node: NodeId, kind: BlockerKind, name: &str, detail: &str) {
-        let new = || Blocker { kind, name: name.to_owned(), detail: detail.to_owned(), node_ids: Vec::new() };
-        self.by_name.entry((kind, name.to_owned())).or_insert_with(new).node_ids.push(node);
-        self.names_by_node.entry(node).or_default().push(name.to_owned());
+        let new = || Blocker {
+            kind,
+            name: name.to_owned(),
+            detail: detail.to_owned(),
+            node_ids: Vec::new(),
+        };
+        self.by_name
+            .entry((kind, name.to_owned()))
+            .or_insert_with(new)
+            .node_ids
+            .push(node);
+        self.names_by_node
+            .entry(node)
+            .or_default()
+            .push(name.to_owned());
     }
 
     pub fn names_for(&self, node: NodeId) -> &[String] {

@@ -16,12 +16,22 @@ const MOST_FIELDS: usize = 100;
 const MOST_EFFECTS: usize = 6;
 
 pub(super) fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
-    let Some(edit) = step.edit() else { return Vec::new() };
-    let Some(kind) = Kind::named(&step.kind) else { return Vec::new() };
+    let Some(edit) = step.edit() else {
+        return Vec::new();
+    };
+    let Some(kind) = Kind::named(&step.kind) else {
+        return Vec::new();
+    };
     let removals = removal::all(std::slice::from_ref(step), fleet);
     let mut changes = Vec::new();
-    for path in diff::paths(edit.before, edit.after).into_iter().take(MOST_FIELDS) {
-        let alone = Step { after: Some(with_only(&path, edit.before, edit.after)), ..step.clone() };
+    for path in diff::paths(edit.before, edit.after)
+        .into_iter()
+        .take(MOST_FIELDS)
+    {
+        let alone = Step {
+            after: Some(with_only(&path, edit.before, edit.after)),
+            ..step.clone()
+        };
         let drifts = caused_by(&path, alone, &removals, fleet);
         let effect = match kind.file() {
             Some(file) => (file.effect)(&edit, &path),
@@ -43,7 +53,10 @@ pub(super) fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
 /// Of the nodes that the whole step removes, those that one field would remove alone, or is named as the cause of.
 fn caused_by(path: &FieldPath, alone: Step, removals: &[Removal], fleet: &Fleet) -> Vec<Drift> {
     let by_itself = removal::all(&[alone], fleet);
-    let mut by_itself: HashMap<_, _> = by_itself.into_iter().map(|removal| (removal.node.id, removal.drift)).collect();
+    let mut by_itself: HashMap<_, _> = by_itself
+        .into_iter()
+        .map(|removal| (removal.node.id, removal.drift))
+        .collect();
     let field = path.to_string();
     let mut drifts = Vec::new();
     for removal in removals {
@@ -68,8 +81,9 @@ fn effect(drifts: &[Drift], fleet: &Fleet) -> String {
         1 => drifts[0].detail.clone(),
         causes => {
             let spelt_out = nodes_by_detail.iter().take(MOST_EFFECTS);
-            let mut parts: Vec<_> =
-                spelt_out.map(|(detail, nodes)| format!("{detail} ({})", count(*nodes, "node"))).collect();
+            let mut parts: Vec<_> = spelt_out
+                .map(|(detail, nodes)| format!("{detail} ({})", count(*nodes, "node")))
+                .collect();
             if causes > MOST_EFFECTS {
                 parts.push(format!("and {} more", causes - MOST_EFFECTS));
             }

@@ -17,24 +17,47 @@ const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
 /// The labels that a node of this type would have. One that maps to `None` it would lack; others are not known.
 fn labels(facts: &InstanceType) -> BTreeMap<String, Option<String>> {
-    let mut labels: BTreeMap<_, _> =
-        requirements::labels_of_type(&facts.name).into_iter().map(|(key, value)| (key, Some(value))).collect();
+    let mut labels: BTreeMap<_, _> = requirements::labels_of_type(&facts.name)
+        .into_iter()
+        .map(|(key, value)| (key, Some(value)))
+        .collect();
     let sizes = [
-        ("cpu", facts.vcpus.map(|vcpus| Some(vcpus.normalize().to_string()))),
+        (
+            "cpu",
+            facts.vcpus.map(|vcpus| Some(vcpus.normalize().to_string())),
+        ),
         ("memory", facts.memory_mib.map(|mib| Some(mib.to_string()))),
-        ("gpu-count", facts.gpus.map(|gpus| (gpus > 0).then(|| gpus.to_string()))),
+        (
+            "gpu-count",
+            facts.gpus.map(|gpus| (gpus > 0).then(|| gpus.to_string())),
+        ),
     ];
-    for (name, value) in sizes.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+    for (name, value) in sizes
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+    {
         labels.extend(
-            ["karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-", "karpenter.azure.com/sku-"]
-                .map(|prefix| (format!("{prefix}{name}"), value.clone())),
+            [
+                "karpenter.k8s.aws/instance-",
+                "eks.amazonaws.com/instance-",
+                "karpenter.azure.com/sku-",
+            ]
+            .map(|prefix| (format!("{prefix}{name}"), value.clone())),
         );
     }
     labels.extend(
-        ["node.kubernetes.io/instance-type", "karpenter.azure.com/sku-name"]
-            .map(|key| (key.to_owned(), Some(facts.name.clone()))),
+        [
+            "node.kubernetes.io/instance-type",
+            "karpenter.azure.com/sku-name",
+        ]
+        .map(|key| (key.to_owned(), Some(facts.name.clone()))),
     );
-    labels.extend(facts.arch.clone().map(|arch| ("kubernetes.io/arch".to_owned(), Some(arch))));
+    labels.extend(
+        facts
+            .arch
+            .clone()
+            .map(|arch| ("kubernetes.io/arch".to_owned(), Some(arch))),
+    );
     labels
 }
 
@@ -50,10 +73,16 @@ struct Offer<'a> {
 impl<'a> Offer<'a> {
     fn of(pool: &Value, fleet: &'a Fleet) -> Self {
         let requirements = Requirement::of_pool(pool);
-        let labelled: Vec<_> = fleet.types.iter().map(|facts| (facts, labels(facts))).collect();
+        let labelled: Vec<_> = fleet
+            .types
+            .iter()
+            .map(|facts| (facts, labels(facts)))
+            .collect();
         let fits = |labels: &BTreeMap<String, Option<String>>| {
             requirements.iter().all(|requirement| {
-                labels.get(&requirement.key).is_none_or(|value| requirement.admits(value.as_deref()))
+                labels
+                    .get(&requirement.key)
+                    .is_none_or(|value| requirement.admits(value.as_deref()))
             })
         };
         let is_unseen = |key: &String| {
@@ -61,14 +90,25 @@ impl<'a> Offer<'a> {
                 && labelled.iter().all(|(_, labels)| !labels.contains_key(key))
         };
         let is_allowed = |bought: &CapacityType| {
-            requirements
-                .iter()
-                .all(|requirement| requirement.key != CAPACITY_TYPE || requirement.admits(Some(bought.as_str())))
+            requirements.iter().all(|requirement| {
+                requirement.key != CAPACITY_TYPE || requirement.admits(Some(bought.as_str()))
+            })
         };
         Self {
-            types: labelled.iter().filter(|(_, labels)| fits(labels)).map(|(facts, _)| *facts).collect(),
-            capacity_types: [CapacityType::Spot, CapacityType::OnDemand].into_iter().filter(is_allowed).collect(),
-            unchecked: requirements.iter().map(|requirement| requirement.key.clone()).filter(is_unseen).collect(),
+            types: labelled
+                .iter()
+                .filter(|(_, labels)| fits(labels))
+                .map(|(facts, _)| *facts)
+                .collect(),
+            capacity_types: [CapacityType::Spot, CapacityType::OnDemand]
+                .into_iter()
+                .filter(is_allowed)
+                .collect(),
+            unchecked: requirements
+                .iter()
+                .map(|requirement| requirement.key.clone())
+                .filter(is_unseen)
+                .collect(),
             book: PriceBook::new(&fleet.prices, &fleet.rules, &fleet.types),
             fleet,
         }
@@ -84,14 +124,28 @@ impl<'a> Offer<'a> {
         };
         let quote = self
             .book
-            .compute(Buyer { cluster: self.fleet.cluster?, shape: &shape, size: &Size::of(facts) }, self.fleet.now)
+            .compute(
+                Buyer {
+                    cluster: self.fleet.cluster?,
+                    shape: &shape,
+                    size: &Size::of(facts),
+                },
+                self.fleet.now,
+            )
             .ok()?;
-        Some(Amount { amount: quote.rate, currency: quote.currency })
+        Some(Amount {
+            amount: quote.rate,
+            currency: quote.currency,
+        })
     }
 
     /// The least and most that a node's successor would cost: its own type if that still fits, else the smallest that are as large.
     fn successor(&self, node: &FleetNode, currency: &str) -> Option<(Decimal, Decimal)> {
-        let own = self.fleet.types.iter().find(|facts| node.shape.type_key() == Some(type_key(&facts.name)))?;
+        let own = self
+            .fleet
+            .types
+            .iter()
+            .find(|facts| node.shape.type_key() == Some(type_key(&facts.name)))?;
         let bought = node
             .shape
             .capacity_type
@@ -104,14 +158,24 @@ impl<'a> Offer<'a> {
                 && facts.memory_mib >= own.memory_mib
         };
         let keeps_type = self.types.contains(&own);
-        let priced =
-            self.types.iter().filter(is_enough).filter(|facts| !keeps_type || **facts == own).filter_map(|facts| {
-                let price = self.price(&node.shape, facts, bought).filter(|price| price.currency == currency)?;
+        let priced = self
+            .types
+            .iter()
+            .filter(is_enough)
+            .filter(|facts| !keeps_type || **facts == own)
+            .filter_map(|facts| {
+                let price = self
+                    .price(&node.shape, facts, bought)
+                    .filter(|price| price.currency == currency)?;
                 Some((size(facts), price.amount.decimal()))
             });
         let priced: Vec<_> = priced.collect();
         let smallest = priced.iter().map(|(size, _)| size).min()?;
-        let most = priced.iter().filter(|(size, _)| size == smallest).map(|(_, price)| *price).max()?;
+        let most = priced
+            .iter()
+            .filter(|(size, _)| size == smallest)
+            .map(|(_, price)| *price)
+            .max()?;
         Some((priced.iter().map(|(_, price)| *price).min()?, most))
     }
 }
@@ -165,9 +229,13 @@ impl Widening {
         if self.allows_spot && node.shape.capacity_type != Some(CapacityType::Spot) {
             return true;
         }
-        let Some(cheapest) = &self.cheapest else { return false };
+        let Some(cheapest) = &self.cheapest else {
+            return false;
+        };
         // A node whose price cannot be compared may be the dearer one.
-        node.price.as_ref().is_none_or(|own| own.currency != cheapest.currency || cheapest.amount < own.amount)
+        node.price
+            .as_ref()
+            .is_none_or(|own| own.currency != cheapest.currency || cheapest.amount < own.amount)
     }
 }
 
@@ -180,19 +248,36 @@ fn allows_unknown_type(edit: &Edit, fleet: &Fleet) -> bool {
     // Only a trait that was limited can be newly allowed.
     let keys: BTreeSet<_> = before.iter().map(|requirement| &requirement.key).collect();
     for key in keys {
-        let describes_type = key.contains("/instance-") || key.contains("/sku-") || key.ends_with("/arch");
+        let describes_type =
+            key.contains("/instance-") || key.contains("/sku-") || key.ends_with("/arch");
         if !describes_type {
             continue;
         }
-        let old: Vec<_> = before.iter().filter(|requirement| requirement.key == *key).collect();
-        let new: Vec<_> = after.iter().filter(|requirement| requirement.key == *key).collect();
-        let mut values: BTreeSet<_> = old.iter().chain(&new).flat_map(|requirement| requirement.edges()).collect();
+        let old: Vec<_> = before
+            .iter()
+            .filter(|requirement| requirement.key == *key)
+            .collect();
+        let new: Vec<_> = after
+            .iter()
+            .filter(|requirement| requirement.key == *key)
+            .collect();
+        let mut values: BTreeSet<_> = old
+            .iter()
+            .chain(&new)
+            .flat_map(|requirement| requirement.edges())
+            .collect();
         values.insert(UNLISTED.to_owned());
         for value in values {
-            let was_allowed = old.iter().all(|requirement| requirement.admits(Some(&value)));
-            let is_allowed = new.iter().all(|requirement| requirement.admits(Some(&value)));
+            let was_allowed = old
+                .iter()
+                .all(|requirement| requirement.admits(Some(&value)));
+            let is_allowed = new
+                .iter()
+                .all(|requirement| requirement.admits(Some(&value)));
             let has_value = |labels: &BTreeMap<String, Option<String>>| {
-                labels.get(key).is_some_and(|known| known.as_ref() == Some(&value))
+                labels
+                    .get(key)
+                    .is_some_and(|known| known.as_ref() == Some(&value))
             };
             if is_allowed && !was_allowed && !known_types.iter().any(has_value) {
                 return true;
@@ -204,9 +289,21 @@ fn allows_unknown_type(edit: &Edit, fleet: &Fleet) -> bool {
 
 pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {
     let offer = Offer::of(manifest, fleet);
-    let like = pool.nodes.iter().copied().chain(&fleet.nodes).find(|node| node.shape.region.is_some());
-    let pairs = offer.types.iter().flat_map(|facts| offer.capacity_types.iter().map(move |bought| (*facts, *bought)));
-    let mut prices: Vec<_> = pairs.filter_map(|(facts, bought)| offer.price(&like?.shape, facts, bought)).collect();
+    let like = pool
+        .nodes
+        .iter()
+        .copied()
+        .chain(&fleet.nodes)
+        .find(|node| node.shape.region.is_some());
+    let pairs = offer.types.iter().flat_map(|facts| {
+        offer
+            .capacity_types
+            .iter()
+            .map(move |bought| (*facts, *bought))
+    });
+    let mut prices: Vec<_> = pairs
+        .filter_map(|(facts, bought)| offer.price(&like?.shape, facts, bought))
+        .collect();
     let currency = prices.first().map(|price| price.currency.clone());
     prices.retain(|price| Some(&price.currency) == currency.as_ref());
     Fit {
@@ -220,12 +317,20 @@ pub(super) fn fit(manifest: &Value, pool: &AffectedPool, fleet: &Fleet) -> Fit {
 }
 
 /// One row for each group of the pools' nodes and currency, and then the sums.
-pub(super) fn estimate(pools: &[AffectedPool], removals: &[Removal], fleet: &Fleet) -> Vec<CostRange> {
-    let reasons: HashMap<_, _> = removals.iter().map(|removal| (removal.node.id, &*removal.drift.reason)).collect();
+pub(super) fn estimate(
+    pools: &[AffectedPool],
+    removals: &[Removal],
+    fleet: &Fleet,
+) -> Vec<CostRange> {
+    let reasons: HashMap<_, _> = removals
+        .iter()
+        .map(|removal| (removal.node.id, &*removal.drift.reason))
+        .collect();
     let mut rows = BTreeMap::new();
     for pool in pools {
         let offer = pool.after.map(|after| Offer::of(after, fleet));
-        let has_other_types = pool.before.map(Requirement::of_pool) != pool.after.map(Requirement::of_pool);
+        let has_other_types =
+            pool.before.map(Requirement::of_pool) != pool.after.map(Requirement::of_pool);
         let mut successors = HashMap::new();
         for node in &pool.nodes {
             let reason = reasons.get(&node.id).copied();
@@ -245,17 +350,20 @@ pub(super) fn estimate(pools: &[AffectedPool], removals: &[Removal], fleet: &Fle
                 }
             });
             let group = if reason.is_some() {
-                (0, node.shape.capacity_type.map_or("replaced", CapacityType::as_str))
+                (
+                    0,
+                    node.shape
+                        .capacity_type
+                        .map_or("replaced", CapacityType::as_str),
+                )
             } else {
                 (1, "unchanged")
             };
             for (rank, group) in [group, (2, CostRange::ALL)] {
                 let currency = price.map(|price| price.currency.clone());
-                rows.entry((rank, group, currency.clone())).or_insert_with(|| CostRange::empty(group, currency)).add(
-                    1,
-                    price.map(|price| price.amount),
-                    after,
-                );
+                rows.entry((rank, group, currency.clone()))
+                    .or_insert_with(|| CostRange::empty(group, currency))
+                    .add(1, price.map(|price| price.amount), after);
             }
         }
     }
@@ -265,11 +373,23 @@ pub(super) fn estimate(pools: &[AffectedPool], removals: &[Removal], fleet: &Fle
 impl CostRange {
     pub(super) fn empty(group: &str, currency: Option<String>) -> Self {
         let zero = currency.as_ref().map(|_| Default::default());
-        Self { group: group.to_owned(), nodes: 0, currency, before: zero, least_after: zero, most_after: zero }
+        Self {
+            group: group.to_owned(),
+            nodes: 0,
+            currency,
+            before: zero,
+            least_after: zero,
+            most_after: zero,
+        }
     }
 
     /// One unknown makes its sum unknown.
-    pub(super) fn add(&mut self, nodes: i64, before: Option<Money>, after: Option<(Decimal, Decimal)>) {
+    pub(super) fn add(
+        &mut self,
+        nodes: i64,
+        before: Option<Money>,
+        after: Option<(Decimal, Decimal)>,
+    ) {
         let (least, most) = after.unzip();
         self.nodes = self.nodes.saturating_add(nodes);
         for (sum, more) in [
@@ -277,7 +397,9 @@ impl CostRange {
             (&mut self.least_after, least),
             (&mut self.most_after, most),
         ] {
-            *sum = sum.zip(more).map(|(sum, more)| (sum.decimal() + more).into());
+            *sum = sum
+                .zip(more)
+                .map(|(sum, more)| (sum.decimal() + more).into());
         }
     }
 }

@@ -13,15 +13,20 @@ use crate::domain::{
 const STALE_AFTER: TimeDelta = TimeDelta::minutes(1);
 
 /// What tells which nodes Karpenter has, and under which budgets.
-const OF_KARPENTER: [Resource; 4] =
-    [Resource::NodeClaims, Resource::Machines, Resource::NodePools, Resource::Provisioners];
+const OF_KARPENTER: [Resource; 4] = [
+    Resource::NodeClaims,
+    Resource::Machines,
+    Resource::NodePools,
+    Resource::Provisioners,
+];
 
 impl Fleet {
     /// Notes what these steps depend on, and is not known of the cluster now.
     pub fn note_doubts(&mut self, cluster: &Cluster, steps: &[Step]) {
         match &cluster.problem {
             Some(problem) => {
-                self.doubts.push(format!("The cluster is not being watched. {problem}"));
+                self.doubts
+                    .push(format!("The cluster is not being watched. {problem}"));
                 self.pods_are_unknown = true;
             }
             None => self.note_watches(&cluster.watches, steps),
@@ -30,15 +35,24 @@ impl Fleet {
 
     pub(super) fn note_watches(&mut self, watches: &[Watch], steps: &[Step]) {
         let mut needed = vec![Resource::Nodes];
-        for api in steps.iter().filter_map(|step| Kind::named(&step.kind)?.api()) {
+        for api in steps
+            .iter()
+            .filter_map(|step| Kind::named(&step.kind)?.api())
+        {
             needed.push(api.resource);
             needed.extend(OF_KARPENTER);
         }
-        if !watches.iter().any(|watch| watch.resource == Resource::Nodes) {
-            self.doubts.push("The cluster's Nodes have not been listed yet.".to_owned());
+        if !watches
+            .iter()
+            .any(|watch| watch.resource == Resource::Nodes)
+        {
+            self.doubts
+                .push("The cluster's Nodes have not been listed yet.".to_owned());
         }
         for watch in watches {
-            let Some(doubt) = doubt_of(watch, self.now) else { continue };
+            let Some(doubt) = doubt_of(watch, self.now) else {
+                continue;
+            };
             if watch.resource == Resource::Pods {
                 self.pods_are_unknown = true;
             } else if needed.contains(&watch.resource) {
@@ -55,11 +69,18 @@ fn doubt_of(watch: &Watch, now: Time) -> Option<String> {
         WatchState::Syncing => Some(format!("{objects} are still being listed.")),
         WatchState::Forbidden => Some(format!("nodeledger has no permission to read {objects}.")),
         WatchState::Failed => Some(format!("The watch of {objects} is failing.")),
-        WatchState::Ok if !watch.left_out.is_empty() => Some(format!("Some {objects} could not be stored.")),
+        WatchState::Ok if !watch.left_out.is_empty() => {
+            Some(format!("Some {objects} could not be stored."))
+        }
         WatchState::Ok => {
             let last_known = watch.watched_until?;
             let is_stale = now - last_known > STALE_AFTER;
-            is_stale.then(|| format!("{objects} were last known on {}.", last_known.format("%F at %R UTC")))
+            is_stale.then(|| {
+                format!(
+                    "{objects} were last known on {}.",
+                    last_known.format("%F at %R UTC")
+                )
+            })
         }
     }
 }

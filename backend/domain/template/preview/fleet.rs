@@ -43,12 +43,17 @@ pub struct Fleet {
 impl Fleet {
     /// Its NodePools and Provisioners.
     pub(super) fn pools(&self) -> impl Iterator<Item = &LiveObject> {
-        self.live.iter().filter(|live| live.kind().is_some_and(Kind::is_pool))
+        self.live
+            .iter()
+            .filter(|live| live.kind().is_some_and(Kind::is_pool))
     }
 
     /// The time for which budgets are followed.
     pub(super) fn horizon(&self) -> Range {
-        Range { from: self.now, to: self.now + HORIZON }
+        Range {
+            from: self.now,
+            to: self.now + HORIZON,
+        }
     }
 }
 
@@ -110,9 +115,13 @@ impl FleetNode {
         let node = &record.snapshot;
         let is_leaving = record.draining_at.is_some();
         let claim = record.claim.as_ref().map(|claim| &claim.latest);
-        let is_terminating = claim.is_some_and(|claim| claim.holding("InstanceTerminating").is_some());
-        let is_unready =
-            record.node.as_ref().is_some_and(|node| node.latest.conditions.contains_key("Ready")) && !record.is_ready();
+        let is_terminating =
+            claim.is_some_and(|claim| claim.holding("InstanceTerminating").is_some());
+        let is_unready = record
+            .node
+            .as_ref()
+            .is_some_and(|node| node.latest.conditions.contains_key("Ready"))
+            && !record.is_ready();
         Self {
             id: record.id,
             name: record.name().to_owned(),
@@ -123,17 +132,26 @@ impl FleetNode {
             labels: claim.unwrap_or(node).labels.clone(),
             drifted: claim
                 .and_then(|claim| claim.holding("Drifted"))
-                .map(|drifted| drifted.reason.clone().unwrap_or_else(|| "Drifted".to_owned())),
+                .map(|drifted| {
+                    drifted
+                        .reason
+                        .clone()
+                        .unwrap_or_else(|| "Drifted".to_owned())
+                }),
             instance_type: record.class.instance_type.clone(),
             zone: record.class.zone.clone(),
             image: record.image().map(str::to_owned),
             shape: record.class.clone().into(),
             price: None,
-            is_initialized: (record.ready_at.is_some() || node.label("karpenter.sh/initialized") == Some("true"))
+            is_initialized: (record.ready_at.is_some()
+                || node.label("karpenter.sh/initialized") == Some("true"))
                 && !is_terminating,
             is_busy: is_leaving || is_unready,
             is_leaving,
-            has_deadline: node.claim.as_ref().is_some_and(|claim| claim.termination_grace_period.is_some()),
+            has_deadline: node
+                .claim
+                .as_ref()
+                .is_some_and(|claim| claim.termination_grace_period.is_some()),
             is_held: node.annotation("karpenter.sh/do-not-disrupt") == Some("true"),
             pods: 0,
             holds: Vec::new(),

@@ -72,12 +72,22 @@ impl Drift {
     }
 
     fn new(reason: &str, field: &str, certainty: Likelihood, detail: impl Into<String>) -> Self {
-        Self { reason: reason.to_owned(), field: field.to_owned(), certainty, detail: detail.into(), pace: None }
+        Self {
+            reason: reason.to_owned(),
+            field: field.to_owned(),
+            certainty,
+            detail: detail.into(),
+            pace: None,
+        }
     }
 }
 
 pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
-    let governed: Vec<_> = fleet.nodes.iter().filter(|node| steps.iter().any(|step| step.governs(node))).collect();
+    let governed: Vec<_> = fleet
+        .nodes
+        .iter()
+        .filter(|node| steps.iter().any(|step| step.governs(node)))
+        .collect();
     let removals = removal::all(steps, fleet);
     let blockers = Blockers::of(&removals, fleet);
     let mut impact = Impact {
@@ -119,7 +129,13 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             held_by_budget: held_by_budget.contains(&node.id),
         });
     }
-    impact.replaced.sort_by_cached_key(|node| (node.blocked_by.is_empty(), node.certainty, node.name.clone()));
+    impact.replaced.sort_by_cached_key(|node| {
+        (
+            node.blocked_by.is_empty(),
+            node.certainty,
+            node.name.clone(),
+        )
+    });
     impact.blockers = blockers.into_list();
 
     for step in steps {
@@ -131,7 +147,9 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             changes: changes::of(step, fleet),
             resolved: step.resolved.clone(),
             diff: String::new(),
-            command: Kind::named(&step.kind).and_then(Kind::file).map(|file| file.command.to_owned()),
+            command: Kind::named(&step.kind)
+                .and_then(Kind::file)
+                .map(|file| file.command.to_owned()),
         });
         remarks::note_owners(step, &mut impact);
         impact.remarks.extend(remarks::of(step, steps, fleet));
@@ -147,5 +165,8 @@ fn paces_of_tools(removals: &[Removal], fleet: &Fleet) -> Vec<PoolImpact> {
             paces.insert(removal.node.pool.clone(), pace);
         }
     }
-    paces.into_iter().map(|(pool, pace)| machines::pace(pool, pace, removals, fleet)).collect()
+    paces
+        .into_iter()
+        .map(|(pool, pace)| machines::pace(pool, pace, removals, fleet))
+        .collect()
 }

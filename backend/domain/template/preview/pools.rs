@@ -36,14 +36,32 @@ pub(super) struct Lane {
 
 impl<'a> AffectedPool<'a> {
     pub fn all(steps: &'a [Step], fleet: &'a Fleet, governed: &[&'a FleetNode]) -> Vec<Self> {
-        let mut names: BTreeSet<_> = governed.iter().filter_map(|node| node.pool.as_deref()).collect();
-        names.extend(steps.iter().filter(|step| step.is_pool()).map(|step| step.name.as_str()));
-        names.into_iter().map(|name| Self::named(name, steps, fleet)).collect()
+        let mut names: BTreeSet<_> = governed
+            .iter()
+            .filter_map(|node| node.pool.as_deref())
+            .collect();
+        names.extend(
+            steps
+                .iter()
+                .filter(|step| step.is_pool())
+                .map(|step| step.name.as_str()),
+        );
+        names
+            .into_iter()
+            .map(|name| Self::named(name, steps, fleet))
+            .collect()
     }
 
     fn named(name: &'a str, steps: &'a [Step], fleet: &'a Fleet) -> Self {
-        let nodes = fleet.nodes.iter().filter(|node| node.pool.as_deref() == Some(name)).collect();
-        match steps.iter().find(|step| step.is_pool() && step.name == name) {
+        let nodes = fleet
+            .nodes
+            .iter()
+            .filter(|node| node.pool.as_deref() == Some(name))
+            .collect();
+        match steps
+            .iter()
+            .find(|step| step.is_pool() && step.name == name)
+        {
             Some(step) => Self {
                 name,
                 before: step.before.as_ref().map(|live| &live.manifest),
@@ -52,14 +70,27 @@ impl<'a> AffectedPool<'a> {
                 nodes,
             },
             None => {
-                let live = fleet.pools().find(|live| live.name() == name).map(|live| &live.manifest);
-                Self { name, before: live, after: live, is_deleted: false, nodes }
+                let live = fleet
+                    .pools()
+                    .find(|live| live.name() == name)
+                    .map(|live| &live.manifest);
+                Self {
+                    name,
+                    before: live,
+                    after: live,
+                    is_deleted: false,
+                    nodes,
+                }
             }
         }
     }
 
     fn budgets(&self) -> Vec<Budget> {
-        if self.is_deleted { Vec::new() } else { Budget::of_pool(self.after.unwrap_or(&Value::Null)) }
+        if self.is_deleted {
+            Vec::new()
+        } else {
+            Budget::of_pool(self.after.unwrap_or(&Value::Null))
+        }
     }
 
     /// With no reason, there is one window without a limit.
@@ -67,27 +98,50 @@ impl<'a> AffectedPool<'a> {
         let total = self.nodes.iter().filter(|node| node.is_initialized).count() as i64;
         match reason {
             Some(reason) => budgets::windows(&self.budgets(), reason, total, fleet.horizon()),
-            None => vec![Window { from: fleet.now, to: fleet.horizon().to, nodes: None }],
+            None => vec![Window {
+                from: fleet.now,
+                to: fleet.horizon().to,
+                nodes: None,
+            }],
         }
     }
 
     pub fn lanes(&self, removals: &[Removal], fleet: &Fleet) -> Vec<Lane> {
         let mut nodes_by_reason: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for removal in removals.iter().filter(|removal| removal.node.pool.as_deref() == Some(self.name)) {
+        for removal in removals
+            .iter()
+            .filter(|removal| removal.node.pool.as_deref() == Some(self.name))
+        {
             let reason = match removal.restraint {
                 Restraint::Budgets(reason) => Some(reason),
                 Restraint::Forced | Restraint::Tool(_) => None,
             };
-            nodes_by_reason.entry(reason).or_default().push(removal.node.id);
+            nodes_by_reason
+                .entry(reason)
+                .or_default()
+                .push(removal.node.id);
         }
-        let busy = self.nodes.iter().filter(|node| node.is_initialized && node.is_busy).count() as i64;
-        let lane = |(reason, nodes)| Lane { reason, nodes, windows: self.windows(reason, fleet), busy };
+        let busy = self
+            .nodes
+            .iter()
+            .filter(|node| node.is_initialized && node.is_busy)
+            .count() as i64;
+        let lane = |(reason, nodes)| Lane {
+            reason,
+            nodes,
+            windows: self.windows(reason, fleet),
+            busy,
+        };
         nodes_by_reason.into_iter().map(lane).collect()
     }
 
     pub fn impact(&self, lanes: &[Lane], blockers: &Blockers, fleet: &Fleet) -> PoolImpact {
         let is_forced = !lanes.is_empty() && lanes.iter().all(|lane| lane.reason.is_none());
-        let budgets = if is_forced { Vec::new() } else { self.budgets() };
+        let budgets = if is_forced {
+            Vec::new()
+        } else {
+            self.budgets()
+        };
         let mut windows = self.windows(Some(reason::DRIFTED), fleet);
         windows.truncate(MOST_WINDOWS);
         PoolImpact {
@@ -131,7 +185,9 @@ impl Lane {
 
     /// How many more nodes may go in a window.
     fn room(&self, window: &Window) -> i64 {
-        window.nodes.map_or(i64::MAX, |allowed| allowed.saturating_sub(self.busy).max(0))
+        window
+            .nodes
+            .map_or(i64::MAX, |allowed| allowed.saturating_sub(self.busy).max(0))
     }
 
     fn room_now(&self) -> i64 {
@@ -148,12 +204,20 @@ impl Lane {
 
     /// Its nodes, if the budgets let none go now.
     pub fn held_nodes(&self) -> Vec<NodeId> {
-        if self.room_now() == 0 { self.nodes.clone() } else { Vec::new() }
+        if self.room_now() == 0 {
+            self.nodes.clone()
+        } else {
+            Vec::new()
+        }
     }
 
     /// `None` if every node is blocked, or if Karpenter decides how many go.
     fn estimated_seconds(&self, blockers: &Blockers, fleet: &Fleet) -> Option<i64> {
-        let unblocked = self.nodes.iter().filter(|node| blockers.names_for(**node).is_empty()).count() as i64;
+        let unblocked = self
+            .nodes
+            .iter()
+            .filter(|node| blockers.names_for(**node).is_empty())
+            .count() as i64;
         let is_up_to_karpenter = self.reason.is_some_and(|own| own != reason::DRIFTED);
         if unblocked == 0 || is_up_to_karpenter {
             return None;

@@ -18,7 +18,10 @@ use crate::domain::{
 pub(super) fn note_owners(step: &Step, impact: &mut Impact) {
     let Some(before) = &step.before else { return };
     // A map that is managed whole has an owner even for the keys that it does not have.
-    let paths = step.after.iter().flat_map(|after| diff::paths(&before.manifest, after));
+    let paths = step
+        .after
+        .iter()
+        .flat_map(|after| diff::paths(&before.manifest, after));
     let added = paths.filter(|path| before.manifest.pointer(&path.pointer()).is_none());
     let added: BTreeSet<_> = added.map(|path| path.to_string()).collect();
 
@@ -46,43 +49,74 @@ pub(super) fn note_owners(step: &Step, impact: &mut Impact) {
 
 pub(super) fn of(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
     let title = step.title();
-    let nodes: Vec<_> = fleet.nodes.iter().filter(|node| step.governs(node)).collect();
+    let nodes: Vec<_> = fleet
+        .nodes
+        .iter()
+        .filter(|node| step.governs(node))
+        .collect();
     let mut remarks = Vec::new();
 
-    let waiting = nodes.iter().filter(|node| node.drifted.is_some() && !node.is_leaving).count();
+    let waiting = nodes
+        .iter()
+        .filter(|node| node.drifted.is_some() && !node.is_leaving)
+        .count();
     if waiting > 0 {
-        remarks.push(format!("{title} already has {} marked as drifted.", count(waiting, "node")));
+        remarks.push(format!(
+            "{title} already has {} marked as drifted.",
+            count(waiting, "node")
+        ));
     }
     if step.after.is_none() && !step.is_pool() && !nodes.is_empty() {
         let nodes = count(nodes.len(), "node");
-        remarks.push(format!("{title} stays until its {nodes} have gone, and meanwhile its pools launch nothing."));
+        remarks.push(format!(
+            "{title} stays until its {nodes} have gone, and meanwhile its pools launch nothing."
+        ));
     }
     if let Some(class) = step.after.as_ref().and_then(karpenter::class_of)
         && is_missing(&class, steps, fleet)
     {
         let Reference { kind, name } = class;
-        remarks.push(format!("No {kind} {name} is known in this cluster. Without it, {title} launches nothing."));
+        remarks.push(format!(
+            "No {kind} {name} is known in this cluster. Without it, {title} launches nothing."
+        ));
     }
     remarks
 }
 
 fn is_missing(class: &Reference, steps: &[Step], fleet: &Fleet) -> bool {
     let is_watched = Kind::named(&class.kind).is_some();
-    let is_in_change = steps.iter().any(|step| step.kind == class.kind && step.name == class.name);
-    let is_live = fleet.live.iter().any(|live| live.manifest["kind"] == class.kind && live.name() == class.name);
+    let is_in_change = steps
+        .iter()
+        .any(|step| step.kind == class.kind && step.name == class.name);
+    let is_live = fleet
+        .live
+        .iter()
+        .any(|live| live.manifest["kind"] == class.kind && live.name() == class.name);
     is_watched && !is_in_change && !is_live
 }
 
 /// Warns of the pools that mean a changed class and do not name it exactly. A pool in the change has been validated.
 pub fn warnings(steps: &[Step], fleet: &Fleet) -> Vec<Invalid> {
-    let is_in_change = |kind: &str, name: &str| steps.iter().any(|step| step.kind == kind && step.name == name);
+    let is_in_change = |kind: &str, name: &str| {
+        steps
+            .iter()
+            .any(|step| step.kind == kind && step.name == name)
+    };
     let mut warnings = Vec::new();
     for pool in fleet.pools() {
-        let Some(mismatch) = Mismatch::of_pool(&pool.manifest) else { continue };
-        let Some(class) = karpenter::class_of(&pool.manifest) else { continue };
+        let Some(mismatch) = Mismatch::of_pool(&pool.manifest) else {
+            continue;
+        };
+        let Some(class) = karpenter::class_of(&pool.manifest) else {
+            continue;
+        };
         if is_in_change(&class.kind, &class.name) && !is_in_change("NodePool", pool.name()) {
             let field = &mismatch.field.path;
-            warnings.push(Invalid::new(format!("In NodePool {}, {field} {}.", pool.name(), mismatch.consequence())));
+            warnings.push(Invalid::new(format!(
+                "In NodePool {}, {field} {}.",
+                pool.name(),
+                mismatch.consequence()
+            )));
         }
     }
     warnings
@@ -95,7 +129,10 @@ pub(super) fn not_checked(removals: &[Removal], fleet: &Fleet) -> Vec<String> {
     if !removals.iter().any(is_karpenters) {
         return unchecked;
     }
-    let fit = if removals.iter().any(|removal| matches!(removal.restraint, Restraint::Budgets(_))) {
+    let fit = if removals
+        .iter()
+        .any(|removal| matches!(removal.restraint, Restraint::Budgets(_)))
+    {
         "Whether the pods fit elsewhere was not checked. Karpenter keeps a node whose pods fit nowhere else."
     } else {
         "Whether the pods fit elsewhere was not checked. These nodes go even if they do not."
@@ -105,7 +142,10 @@ pub(super) fn not_checked(removals: &[Removal], fleet: &Fleet) -> Vec<String> {
         unchecked.push("Whether a PodDisruptionBudget blocks a node was not checked.".to_owned());
     }
     if fleet.pods_are_unknown {
-        unchecked.push("Whether a pod has do-not-disrupt was not checked, since the pods are not known.".to_owned());
+        unchecked.push(
+            "Whether a pod has do-not-disrupt was not checked, since the pods are not known."
+                .to_owned(),
+        );
     }
     unchecked
 }

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Drift, Edit, Fleet, FleetNode, Likelihood, Pace, Step, pool_settings::PoolEdit, reason};
+use super::{
+    Drift, Edit, Fleet, FleetNode, Likelihood, Pace, Step, pool_settings::PoolEdit, reason,
+};
 use crate::domain::{
     ids::NodeId,
     template::{Kind, karpenter::class_reference::Standing},
@@ -49,12 +51,23 @@ pub(super) fn all<'a>(steps: &[Step], fleet: &'a Fleet) -> Vec<Removal<'a>> {
 
     let standings = standings(steps, fleet);
     let mut removals = Vec::new();
-    for mut removal in fleet.nodes.iter().filter_map(|node| surest.remove(&node.id)) {
+    for mut removal in fleet
+        .nodes
+        .iter()
+        .filter_map(|node| surest.remove(&node.id))
+    {
         // Kubernetes itself deletes the claims of a deleted pool.
         let needs_karpenter = removal.drift.reason != reason::POOL_DELETED;
-        match removal.node.pool.as_deref().and_then(|pool| standings.get(pool)) {
+        match removal
+            .node
+            .pool
+            .as_deref()
+            .and_then(|pool| standings.get(pool))
+        {
             Some(Standing::Ignored) if needs_karpenter => continue,
-            Some(Standing::Doubtful) if needs_karpenter => removal.drift.certainty = Likelihood::May,
+            Some(Standing::Doubtful) if needs_karpenter => {
+                removal.drift.certainty = Likelihood::May
+            }
             _ => {}
         }
         removals.push(removal);
@@ -66,11 +79,17 @@ pub(super) fn all<'a>(steps: &[Step], fleet: &'a Fleet) -> Vec<Removal<'a>> {
 fn standings<'a>(steps: &'a [Step], fleet: &'a Fleet) -> HashMap<&'a str, Standing> {
     let mut standings = HashMap::new();
     for pool in fleet.pools() {
-        standings.insert(pool.name(), Standing::of_pool(&pool.manifest, fleet.karpenter));
+        standings.insert(
+            pool.name(),
+            Standing::of_pool(&pool.manifest, fleet.karpenter),
+        );
     }
     for step in steps.iter().filter(|step| step.is_pool()) {
         if let Some(after) = &step.after {
-            standings.insert(step.name.as_str(), Standing::of_pool(after, fleet.karpenter));
+            standings.insert(
+                step.name.as_str(),
+                Standing::of_pool(after, fleet.karpenter),
+            );
         }
     }
     standings
@@ -78,38 +97,73 @@ fn standings<'a>(steps: &'a [Step], fleet: &'a Fleet) -> HashMap<&'a str, Standi
 
 /// The nodes of a template that are not going already.
 fn staying<'a>(step: &Step, fleet: &'a Fleet) -> Vec<&'a FleetNode> {
-    fleet.nodes.iter().filter(|node| step.governs(node) && !node.is_leaving).collect()
+    fleet
+        .nodes
+        .iter()
+        .filter(|node| step.governs(node) && !node.is_leaving)
+        .collect()
 }
 
 /// A node can come more than once, with the reason that Karpenter would give first.
 fn of_step<'a>(step: &Step, fleet: &'a Fleet) -> Vec<Removal<'a>> {
-    let Some(kind) = Kind::named(&step.kind) else { return Vec::new() };
+    let Some(kind) = Kind::named(&step.kind) else {
+        return Vec::new();
+    };
     let nodes = staying(step, fleet);
     let each = |drift: Drift, restraint: Restraint| {
-        nodes.iter().map(|&node| Removal { node, drift: drift.clone(), restraint }).collect()
+        nodes
+            .iter()
+            .map(|&node| Removal {
+                node,
+                drift: drift.clone(),
+                restraint,
+            })
+            .collect()
     };
     match (step.edit(), step.before.is_some()) {
         (Some(edit), _) => of_edit(kind, &edit, &nodes, fleet),
         (None, true) if kind.is_pool() => {
             let detail = "Deleting a pool deletes all of its nodes at once";
-            each(Drift::new(reason::POOL_DELETED, "spec", Likelihood::Will, detail), Restraint::Forced)
+            each(
+                Drift::new(reason::POOL_DELETED, "spec", Likelihood::Will, detail),
+                Restraint::Forced,
+            )
         }
         // Claims can outlive their template, as after a restore. The new one takes them over.
         (None, false) if kind.api().is_some() => {
-            let word = if kind.is_pool() { "NodePoolDrifted" } else { "NodeClassDrift" };
-            let detail = "It was launched from an earlier object of this name, and drifts if the two differ";
-            each(Drift::new(word, "spec", Likelihood::May, detail), Restraint::Budgets(reason::DRIFTED))
+            let word = if kind.is_pool() {
+                "NodePoolDrifted"
+            } else {
+                "NodeClassDrift"
+            };
+            let detail =
+                "It was launched from an earlier object of this name, and drifts if the two differ";
+            each(
+                Drift::new(word, "spec", Likelihood::May, detail),
+                Restraint::Budgets(reason::DRIFTED),
+            )
         }
         (None, _) => Vec::new(),
     }
 }
 
-fn of_edit<'a>(kind: &Kind, edit: &Edit, nodes: &[&'a FleetNode], fleet: &Fleet) -> Vec<Removal<'a>> {
+fn of_edit<'a>(
+    kind: &Kind,
+    edit: &Edit,
+    nodes: &[&'a FleetNode],
+    fleet: &Fleet,
+) -> Vec<Removal<'a>> {
     let mut removals = Vec::new();
     for &node in nodes {
         if let Some(drift) = (kind.drift)(edit, node) {
-            let restraint = drift.pace.map_or(Restraint::Budgets(reason::DRIFTED), Restraint::Tool);
-            removals.push(Removal { node, drift, restraint });
+            let restraint = drift
+                .pace
+                .map_or(Restraint::Budgets(reason::DRIFTED), Restraint::Tool);
+            removals.push(Removal {
+                node,
+                drift,
+                restraint,
+            });
         }
     }
     if kind.is_pool() {
@@ -123,25 +177,55 @@ fn of_edit<'a>(kind: &Kind, edit: &Edit, nodes: &[&'a FleetNode], fleet: &Fleet)
 fn scale_down<'a>(step: &Step, fleet: &'a Fleet, removals: &mut HashMap<NodeId, Removal<'a>>) {
     let Some(edit) = step.edit() else { return };
     let replicas = |pool: &Value| pool["spec"]["replicas"].as_u64();
-    let Some(wanted) = replicas(edit.after) else { return };
+    let Some(wanted) = replicas(edit.after) else {
+        return;
+    };
     if !step.is_pool() || replicas(edit.before).is_some_and(|before| before <= wanted) {
         return;
     }
     let mut nodes = staying(step, fleet);
-    let surplus = nodes.len().saturating_sub(usize::try_from(wanted).unwrap_or(usize::MAX));
+    let surplus = nodes
+        .len()
+        .saturating_sub(usize::try_from(wanted).unwrap_or(usize::MAX));
     let detail = match wanted {
         0 => "With no replicas, Karpenter removes every node at once".to_owned(),
-        _ => format!("Karpenter removes {} at once, and picks them itself, empty ones first", count(surplus, "node")),
+        _ => format!(
+            "Karpenter removes {} at once, and picks them itself, empty ones first",
+            count(surplus, "node")
+        ),
     };
     // Nodes that go for no other reason come first, so that the total is the most that can go.
     // After that it is Karpenter's own order, as far as that can be seen.
     nodes.sort_by_key(|node| {
-        (removals.contains_key(&node.id), node.instance_type.is_some(), !node.holds.is_empty(), node.pods)
+        (
+            removals.contains_key(&node.id),
+            node.instance_type.is_some(),
+            !node.holds.is_empty(),
+            node.pods,
+        )
     });
     for node in nodes.into_iter().take(surplus) {
-        let goes_anyway = removals.get(&node.id).is_some_and(|other| other.drift.certainty == Likelihood::Will);
-        let certainty = if wanted == 0 || goes_anyway { Likelihood::Will } else { Likelihood::May };
-        let drift = Drift::new(reason::FEWER_REPLICAS, "spec.replicas", certainty, detail.clone());
-        removals.insert(node.id, Removal { node, drift, restraint: Restraint::Forced });
+        let goes_anyway = removals
+            .get(&node.id)
+            .is_some_and(|other| other.drift.certainty == Likelihood::Will);
+        let certainty = if wanted == 0 || goes_anyway {
+            Likelihood::Will
+        } else {
+            Likelihood::May
+        };
+        let drift = Drift::new(
+            reason::FEWER_REPLICAS,
+            "spec.replicas",
+            certainty,
+            detail.clone(),
+        );
+        removals.insert(
+            node.id,
+            Removal {
+                node,
+                drift,
+                restraint: Restraint::Forced,
+            },
+        );
     }
 }

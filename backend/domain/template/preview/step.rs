@@ -39,18 +39,28 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn new(document: &Document, before: Option<LiveObject>, target: &Target, deletes: bool) -> Self {
+    pub fn new(
+        document: &Document,
+        before: Option<LiveObject>,
+        target: &Target,
+        deletes: bool,
+    ) -> Self {
         let mut wanted = document.defaulted(target);
         let mut resolved = Resolved::default();
         if let Some(before) = &before {
             keep_additions(&before.manifest, &mut wanted);
             let kept = |names: [&str; 2], selected: &Option<_>| {
-                selected
-                    .clone()
-                    .filter(|_| names.iter().all(|name| before.manifest["spec"][name] == wanted["spec"][name]))
+                selected.clone().filter(|_| {
+                    names
+                        .iter()
+                        .all(|name| before.manifest["spec"][name] == wanted["spec"][name])
+                })
             };
             resolved = Resolved {
-                subnets: kept(["subnetSelector", "subnetSelectorTerms"], &before.resolved.subnets),
+                subnets: kept(
+                    ["subnetSelector", "subnetSelectorTerms"],
+                    &before.resolved.subnets,
+                ),
                 security_groups: kept(
                     ["securityGroupSelector", "securityGroupSelectorTerms"],
                     &before.resolved.security_groups,
@@ -86,11 +96,18 @@ impl Step {
     }
 
     pub(super) fn governs(&self, node: &FleetNode) -> bool {
-        let mut own = node.templates.iter().filter(|template| template.kind == self.kind).peekable();
+        let mut own = node
+            .templates
+            .iter()
+            .filter(|template| template.kind == self.kind)
+            .peekable();
         match own.peek() {
             Some(_) => own.any(|template| template.name == self.name),
             // A Typhoon node that fits several modules alike has no link to any.
-            None => self.kind == typhoon::MODULES.name && node.shape.provisioner == Some(Provisioner::Typhoon),
+            None => {
+                self.kind == typhoon::MODULES.name
+                    && node.shape.provisioner == Some(Provisioner::Typhoon)
+            }
         }
     }
 
@@ -116,7 +133,11 @@ impl Step {
 
     /// The object now against the object afterwards.
     pub fn diff(&self, hides_secrets: bool) -> String {
-        diff::of_manifests(self.before.as_ref().map(|before| &before.manifest), self.after.as_ref(), hides_secrets)
+        diff::of_manifests(
+            self.before.as_ref().map(|before| &before.manifest),
+            self.after.as_ref(),
+            hides_secrets,
+        )
     }
 }
 
@@ -124,16 +145,30 @@ impl Step {
 fn keep_additions(live: &Value, wanted: &mut Value) {
     for key in DEPLOYERS_LABELS {
         let path = FieldPath::of("metadata.labels").then(PathStep::Key(key.to_owned()));
-        if let (Some(value), None) = (live.pointer(&path.pointer()), wanted.pointer(&path.pointer())) {
+        if let (Some(value), None) = (
+            live.pointer(&path.pointer()),
+            wanted.pointer(&path.pointer()),
+        ) {
             path.set(wanted, Some(value.clone()));
         }
     }
     if wanted["kind"] == "Provisioner" {
         let own = Field::root(&wanted["spec"]["requirements"]);
         let mut added = requirements::alpha_defaults(&own);
-        added.retain(|default| live["spec"]["requirements"].as_array().is_some_and(|live| live.contains(default)));
+        added.retain(|default| {
+            live["spec"]["requirements"]
+                .as_array()
+                .is_some_and(|live| live.contains(default))
+        });
         if !added.is_empty() {
-            let all = own.value.as_array().into_iter().flatten().cloned().chain(added).collect();
+            let all = own
+                .value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .cloned()
+                .chain(added)
+                .collect();
             FieldPath::of("spec.requirements").set(wanted, Some(all));
         }
     }

@@ -21,14 +21,23 @@ impl Preview {
     }
 
     pub fn headline(&self) -> String {
-        if self.is_assessed() { self.impact.headline() } else { "Not valid".to_owned() }
+        if self.is_assessed() {
+            self.impact.headline()
+        } else {
+            "Not valid".to_owned()
+        }
     }
 }
 
 impl Replaced {
     /// Whether another node is launched in its place.
     fn gets_a_successor(&self) -> bool {
-        let removals = [reason::POOL_DELETED, reason::FEWER_REPLICAS, reason::EMPTY, reason::UNDERUTILIZED];
+        let removals = [
+            reason::POOL_DELETED,
+            reason::FEWER_REPLICAS,
+            reason::EMPTY,
+            reason::UNDERUTILIZED,
+        ];
         !removals.contains(&self.reason.as_str())
     }
 }
@@ -42,7 +51,10 @@ impl Impact {
     pub fn failures(&self) -> Vec<Invalid> {
         let failure = |change: &Change| {
             let cause = change.effect.strip_prefix(WILL_FAIL)?;
-            Some(Invalid::field(&change.field, format!("will fail, because {cause}")))
+            Some(Invalid::field(
+                &change.field,
+                format!("will fail, because {cause}"),
+            ))
         };
         self.changes().filter_map(failure).collect()
     }
@@ -63,18 +75,33 @@ impl Impact {
 
     /// The gist, in one line.
     pub fn headline(&self) -> String {
-        if let Some(failing) = self.changes().find(|change| change.effect.starts_with(WILL_FAIL)) {
+        if let Some(failing) = self
+            .changes()
+            .find(|change| change.effect.starts_with(WILL_FAIL))
+        {
             return failing.effect.clone();
         }
         if self.is_unknown() {
             return "It is unknown how many nodes this replaces".to_owned();
         }
-        if self.objects.iter().all(|object| object.action == Action::None) {
+        if self
+            .objects
+            .iter()
+            .all(|object| object.action == Action::None)
+        {
             return "Changes nothing".to_owned();
         }
         if self.replaced.is_empty() {
-            let deletes = self.objects.iter().any(|object| object.action == Action::Delete);
-            return if deletes { "Removes no nodes" } else { "Replaces no nodes" }.to_owned();
+            let deletes = self
+                .objects
+                .iter()
+                .any(|object| object.action == Action::Delete);
+            return if deletes {
+                "Removes no nodes"
+            } else {
+                "Replaces no nodes"
+            }
+            .to_owned();
         }
         let pace = match self.max_parallel {
             0 => "but no budget allows one to go now".to_owned(),
@@ -87,19 +114,33 @@ impl Impact {
     fn toll(&self) -> String {
         let all = self.replaced.len();
         // With fewer replicas the number is certain, though the choice of nodes is not.
-        let only_shrinks = self.replaced.iter().all(|node| node.reason == reason::FEWER_REPLICAS);
-        let sure_nodes = self.replaced.iter().filter(|node| node.certainty == Likelihood::Will).count();
+        let only_shrinks = self
+            .replaced
+            .iter()
+            .all(|node| node.reason == reason::FEWER_REPLICAS);
+        let sure_nodes = self
+            .replaced
+            .iter()
+            .filter(|node| node.certainty == Likelihood::Will)
+            .count();
         let certain = if only_shrinks { all } else { sure_nodes };
         let governed = count(self.governed_nodes, "node");
         let replaces = self.replaced.iter().any(Replaced::gets_a_successor);
         let will = if replaces { "Replaces" } else { "Removes" };
-        let may = if replaces { "May replace" } else { "May remove" };
+        let may = if replaces {
+            "May replace"
+        } else {
+            "May remove"
+        };
         if certain == 0 {
             format!("{may} {all} of {governed}")
         } else if certain == all {
             format!("{will} {all} of {governed}")
         } else {
-            format!("{will} {certain} of {governed} and maybe {} more", all - certain)
+            format!(
+                "{will} {certain} of {governed} and maybe {} more",
+                all - certain
+            )
         }
     }
 
@@ -109,13 +150,28 @@ impl Impact {
         if now.is_unknown() && !self.is_unknown() {
             return Some("it is no longer known which nodes the cluster has".to_owned());
         }
-        let has_same_budgets =
-            |pool: &PoolImpact| self.pools.iter().any(|old| old.name == pool.name && old.budgets == pool.budgets);
-        if let Some(pool) = now.pools.iter().find(|pool| pool.replaced > 0 && !has_same_budgets(pool)) {
-            return Some(format!("the pool {} has other budgets, or was not affected", pool.name));
+        let has_same_budgets = |pool: &PoolImpact| {
+            self.pools
+                .iter()
+                .any(|old| old.name == pool.name && old.budgets == pool.budgets)
+        };
+        if let Some(pool) = now
+            .pools
+            .iter()
+            .find(|pool| pool.replaced > 0 && !has_same_budgets(pool))
+        {
+            return Some(format!(
+                "the pool {} has other budgets, or was not affected",
+                pool.name
+            ));
         }
         let previewed = self.replaced.len();
         let is_many_more = now.replaced.len() > previewed + previewed.div_ceil(10);
-        is_many_more.then(|| format!("it would replace {}, and not {previewed}", count(now.replaced.len(), "node")))
+        is_many_more.then(|| {
+            format!(
+                "it would replace {}, and not {previewed}",
+                count(now.replaced.len(), "node")
+            )
+        })
     }
 }

@@ -156,9 +156,19 @@ pub struct Machines {
 impl std::fmt::Display for Machines {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let count = self.count.map_or("?".to_owned(), |count| count.to_string());
-        write!(f, "{count} × {}", self.instance_type.as_deref().unwrap_or("a type that is not known"))?;
+        write!(
+            f,
+            "{count} × {}",
+            self.instance_type
+                .as_deref()
+                .unwrap_or("a type that is not known")
+        )?;
         match self.per_node_month.zip(self.currency.as_ref()) {
-            Some((amount, currency)) => write!(f, ", {:.2} {currency} a node-month", amount.decimal().round_dp(2)),
+            Some((amount, currency)) => write!(
+                f,
+                ", {:.2} {currency} a node-month",
+                amount.decimal().round_dp(2)
+            ),
             None => write!(f, ", unpriced"),
         }
     }
@@ -166,8 +176,8 @@ impl std::fmt::Display for Machines {
 
 impl MachineChange {
     pub fn summary(&self) -> String {
-        let [before, after] =
-            [&self.before, &self.after].map(|side| side.as_ref().map_or("none".to_owned(), Machines::to_string));
+        let [before, after] = [&self.before, &self.after]
+            .map(|side| side.as_ref().map_or("none".to_owned(), Machines::to_string));
         if before == after {
             format!("{}: {after}, as before", self.group)
         } else {
@@ -266,7 +276,9 @@ impl Blocker {
         let is_pod = self.name.contains('/');
         match self.kind {
             BlockerKind::PodDisruptionBudget => format!("the PodDisruptionBudget {}", self.name),
-            BlockerKind::DoNotDisrupt if is_pod => format!("do-not-disrupt on the pod {}", self.name),
+            BlockerKind::DoNotDisrupt if is_pod => {
+                format!("do-not-disrupt on the pod {}", self.name)
+            }
             BlockerKind::DoNotDisrupt => "its own do-not-disrupt annotation".to_owned(),
         }
     }
@@ -335,11 +347,17 @@ impl Outcome {
             .changed
             .iter()
             .map(|object| format!("{} {} {}.", object.action.label(), object.kind, object.name))
-            .chain(
-                maybe_changed
-                    .map(|object| format!("The change to {} {} may have been made.", object.kind, object.name)),
-            )
+            .chain(maybe_changed.map(|object| {
+                format!(
+                    "The change to {} {} may have been made.",
+                    object.kind, object.name
+                )
+            }))
             .collect();
-        if changed.is_empty() { "Nothing was changed.".to_owned() } else { changed.join(" ") }
+        if changed.is_empty() {
+            "Nothing was changed.".to_owned()
+        } else {
+            changed.join(" ")
+        }
     }
 }

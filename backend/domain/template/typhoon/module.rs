@@ -17,10 +17,18 @@ static GIT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^|/)(aws|azure|google-cloud|digital-ocean|bare-metal)/(fedora-coreos|flatcar-linux|container-linux)/kubernetes(/workers?)?/?(?:\?(?:.*&)?ref=([^&]*).*|\?.*)?$").expect("a valid pattern")
 });
 static UPSTREAM_RELEASE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)github\.com[/:]poseidon/typhoon(\.git)?//.*[?&]ref=v\d+\.\d+\.\d+(&|$)").expect("a valid pattern")
+    Regex::new(r"(?i)github\.com[/:]poseidon/typhoon(\.git)?//.*[?&]ref=v\d+\.\d+\.\d+(&|$)")
+        .expect("a valid pattern")
 });
 /// Terraform's own arguments.
-const META: [&str; 6] = ["source", "version", "count", "for_each", "providers", "depends_on"];
+const META: [&str; 6] = [
+    "source",
+    "version",
+    "count",
+    "for_each",
+    "providers",
+    "depends_on",
+];
 
 #[derive(Clone, Copy)]
 pub struct Module<'a> {
@@ -42,12 +50,18 @@ pub struct Module<'a> {
 impl<'a> Module<'a> {
     /// Those of a file.
     pub fn all(file: &'a Value) -> Vec<Self> {
-        file.as_object().into_iter().flatten().filter_map(|(label, body)| Self::of(file, label, body)).collect()
+        file.as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(|(label, body)| Self::of(file, label, body))
+            .collect()
     }
 
     fn of(file: &'a Value, label: &'a str, body: &'a Value) -> Option<Self> {
         // A source may have a variable for its release.
-        let source = expression(&body["source"]).map(|code| code.trim_matches('"')).or(body["source"].as_str())?;
+        let source = expression(&body["source"])
+            .map(|code| code.trim_matches('"'))
+            .or(body["source"].as_str())?;
         let bare = Self {
             label,
             platform: "",
@@ -59,7 +73,9 @@ impl<'a> Module<'a> {
             body,
             file,
         };
-        if let Some(provider) = source.trim_start_matches("registry.terraform.io/").strip_prefix("poseidon/kubernetes/")
+        if let Some(provider) = source
+            .trim_start_matches("registry.terraform.io/")
+            .strip_prefix("poseidon/kubernetes/")
         {
             let platforms = [
                 ("aws", "aws"),
@@ -68,9 +84,12 @@ impl<'a> Module<'a> {
                 ("digital", "digital-ocean"),
                 ("matchbox", "bare-metal"),
             ];
-            let (_, platform) = platforms.into_iter().find(|(start, _)| provider.starts_with(start))?;
-            let version =
-                body["version"].as_str().and_then(|version| version.trim_start_matches(['=', ' ']).parse().ok());
+            let (_, platform) = platforms
+                .into_iter()
+                .find(|(start, _)| provider.starts_with(start))?;
+            let version = body["version"]
+                .as_str()
+                .and_then(|version| version.trim_start_matches(['=', ' ']).parse().ok());
             return Some(Self {
                 platform,
                 version,
@@ -83,7 +102,11 @@ impl<'a> Module<'a> {
         let parts = GIT.captures(source)?;
         Some(Self {
             platform: parts.get(1)?.as_str(),
-            os: if &parts[2] == "fedora-coreos" { "fedora-coreos" } else { bare.os },
+            os: if &parts[2] == "fedora-coreos" {
+                "fedora-coreos"
+            } else {
+                bare.os
+            },
             is_pool: parts.get(3).is_some(),
             version: parts.get(4).and_then(|tag| tag.as_str().parse().ok()),
             ..bare
@@ -102,7 +125,9 @@ impl<'a> Module<'a> {
 
     /// What a variable is to the workers, as a pool's module would name it. `None` if it does not reach them.
     pub fn for_workers<'b>(&self, name: &'b str) -> Option<&'b str> {
-        let is_early = self.version.is_some_and(|version| version < Version(1, 30, 3));
+        let is_early = self
+            .version
+            .is_some_and(|version| version < Version(1, 30, 3));
         match (name, self.platform) {
             ("instance_type" | "vm_type" | "machine_type" | "worker_type", _) => Some("type"),
             ("worker_count", _) => Some("count"),
@@ -130,14 +155,17 @@ impl<'a> Module<'a> {
     }
 
     fn literal(&self, name: &str) -> Option<&'a Value> {
-        self.body.get(name).filter(|value| expression(value).is_none())
+        self.body
+            .get(name)
+            .filter(|value| expression(value).is_none())
     }
 
     /// A pool often takes it from its cluster's module.
     fn region(&self) -> Option<String> {
         let of = |body: &'a Value| body.get("location").or(body.get("region"));
         let own = of(self.body)?;
-        let named = expression(own).and_then(|code| of(&self.file[code.strip_prefix("module.")?.split('.').next()?]));
+        let named = expression(own)
+            .and_then(|code| of(&self.file[code.strip_prefix("module.")?.split('.').next()?]));
         named
             .unwrap_or(own)
             .as_str()
@@ -155,10 +183,18 @@ impl<'a> Module<'a> {
             ("google-cloud", Cloud::Gcp),
             ("digital-ocean", Cloud::DigitalOcean),
         ];
-        let cloud = clouds.into_iter().find(|(platform, _)| *platform == self.platform).map(|(_, cloud)| cloud);
+        let cloud = clouds
+            .into_iter()
+            .find(|(platform, _)| *platform == self.platform)
+            .map(|(_, cloud)| cloud);
         let is_spot = match cloud {
-            Some(Cloud::Aws) => self.of_workers("price").and_then(number).map(|price| price > 0.0),
-            Some(Cloud::Azure) => self.of_workers("priority").map(|priority| priority == "Spot"),
+            Some(Cloud::Aws) => self
+                .of_workers("price")
+                .and_then(number)
+                .map(|price| price > 0.0),
+            Some(Cloud::Azure) => self
+                .of_workers("priority")
+                .map(|priority| priority == "Spot"),
             Some(Cloud::Gcp) => self.of_workers("preemptible").and_then(flag),
             _ => Some(false),
         };
@@ -182,13 +218,31 @@ impl<'a> Module<'a> {
         let hosts = |list: &str| {
             machines(list)?
                 .iter()
-                .map(|machine| text(machine.get("domain").filter(|name| expression(name).is_none())))
+                .map(|machine| {
+                    text(
+                        machine
+                            .get("domain")
+                            .filter(|name| expression(name).is_none()),
+                    )
+                })
                 .collect()
         };
-        let name = text(if cloud.is_none() { self.literal("cluster_name") } else { self.of_workers("name") });
-        let shared =
-            MachineGroup { module: self.label.to_owned(), cloud, region: self.region(), ..MachineGroup::default() };
-        let is_repeated = self.body.get("count").or(self.body.get("for_each")).is_some();
+        let name = text(if cloud.is_none() {
+            self.literal("cluster_name")
+        } else {
+            self.of_workers("name")
+        });
+        let shared = MachineGroup {
+            module: self.label.to_owned(),
+            cloud,
+            region: self.region(),
+            ..MachineGroup::default()
+        };
+        let is_repeated = self
+            .body
+            .get("count")
+            .or(self.body.get("for_each"))
+            .is_some();
         let workers = MachineGroup {
             pool: name.as_ref().map(|name| format!("{name}-worker")),
             count: machines("workers")
@@ -196,13 +250,21 @@ impl<'a> Module<'a> {
                 .or(whole(self.of_workers("count")))
                 .filter(|_| !is_repeated),
             instance_type: text(self.of_workers("type")),
-            capacity_type: is_spot.map(|is_spot| if is_spot { CapacityType::Spot } else { CapacityType::OnDemand }),
+            capacity_type: is_spot.map(|is_spot| {
+                if is_spot {
+                    CapacityType::Spot
+                } else {
+                    CapacityType::OnDemand
+                }
+            }),
             gpus: text(self.literal("accelerator_type")).zip(
                 whole(self.literal("accelerator_count"))
                     .and_then(|count| count.try_into().ok())
                     .filter(|count| *count > 0),
             ),
-            disks: disks(["disk_size", "disk_type", "disk_iops"].map(|setting| self.of_workers(setting))),
+            disks: disks(
+                ["disk_size", "disk_type", "disk_iops"].map(|setting| self.of_workers(setting)),
+            ),
             labels: self
                 .of_workers("node_labels")
                 .and_then(Value::as_array)
@@ -223,13 +285,16 @@ impl<'a> Module<'a> {
                 .filter(|_| !is_repeated),
             instance_type: text(self.literal("controller_type")),
             capacity_type: Some(CapacityType::OnDemand),
-            disks: disks(
-                ["disk_size", "disk_type", "disk_iops"]
-                    .map(|name| self.literal(&format!("controller_{name}")).or(self.literal(name))),
-            ),
+            disks: disks(["disk_size", "disk_type", "disk_iops"].map(|name| {
+                self.literal(&format!("controller_{name}"))
+                    .or(self.literal(name))
+            })),
             hosts: hosts("controllers"),
             ..shared
         };
-        [workers].into_iter().chain((!self.is_pool).then_some(controllers)).collect()
+        [workers]
+            .into_iter()
+            .chain((!self.is_pool).then_some(controllers))
+            .collect()
     }
 }

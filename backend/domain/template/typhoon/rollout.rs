@@ -16,8 +16,7 @@ use crate::domain::{
 };
 
 /// What the documentation says replaces workers.
-const MACHINE: &str =
-    "type disk_size disk_type disk_iops price priority preemptible ephemeral_disk ephemeral_disk_placement snippets";
+const MACHINE: &str = "type disk_size disk_type disk_iops price priority preemptible ephemeral_disk ephemeral_disk_placement snippets";
 /// What follows from the code: it is in the launch template or the user data.
 const LAUNCH: &str = "source version node_labels node_taints ssh_authorized_key kubeconfig service_cidr cloud_provider cpu_credits security_groups \
     public_ipv4 accelerator_type accelerator_count cluster_domain_suffix";
@@ -36,7 +35,10 @@ fn has(words: &str, word: &str) -> bool {
 }
 
 fn at_once() -> Pace {
-    Pace { nodes: "100%", words: "Terraform replaces them all at once" }
+    Pace {
+        nodes: "100%",
+        words: "Terraform replaces them all at once",
+    }
 }
 
 impl Module<'_> {
@@ -47,41 +49,64 @@ impl Module<'_> {
             );
         };
         let (since, pace) = match (self.platform, setting) {
-            (_, "count" | "workers") => return Outcome::Leaves("Scales the workers, and replaces none"),
-            (_, "pod_cidr") => {
-                return Outcome::Leaves("A running cluster cannot take another range for its pods. Keep the old one");
+            (_, "count" | "workers") => {
+                return Outcome::Leaves("Scales the workers, and replaces none");
             }
-            ("bare-metal", _) => return Outcome::Leaves("Takes effect only when a machine is reinstalled"),
+            (_, "pod_cidr") => {
+                return Outcome::Leaves(
+                    "A running cluster cannot take another range for its pods. Keep the old one",
+                );
+            }
+            ("bare-metal", _) => {
+                return Outcome::Leaves("Takes effect only when a machine is reinstalled");
+            }
             _ if has(PLACE, setting) => return Outcome::Replaces(Likelihood::May, at_once()),
             ("digital-ocean", _)
-                if has("type snippets os_image source version service_cidr ssh_fingerprints", setting) =>
+                if has(
+                    "type snippets os_image source version service_cidr ssh_fingerprints",
+                    setting,
+                ) =>
             {
                 return Outcome::Replaces(Likelihood::May, at_once());
             }
             ("azure", "os_image") => (Version(1, 33, 2), None),
             _ if has(IMAGE, setting) => {
-                return Outcome::Leaves("Is ignored: the workers keep their image, also when they are replaced");
+                return Outcome::Leaves(
+                    "Is ignored: the workers keep their image, also when they are replaced",
+                );
             }
-            _ if !has(MACHINE, setting) && !has(LAUNCH, setting) => return Outcome::Leaves(UNLISTED),
+            _ if !has(MACHINE, setting) && !has(LAUNCH, setting) => {
+                return Outcome::Leaves(UNLISTED);
+            }
             ("aws", _) => (
                 Version(1, 24, 4),
-                Some(Pace { nodes: "10%", words: "an instance refresh that keeps 90% healthy, with 120 s of warm-up" }),
+                Some(Pace {
+                    nodes: "10%",
+                    words: "an instance refresh that keeps 90% healthy, with 120 s of warm-up",
+                }),
             ),
             ("google-cloud", _) => (
                 Version(1, 24, 4),
-                Some(Pace { nodes: "3", words: "a rolling update with 3 extra machines and none unavailable" }),
+                Some(Pace {
+                    nodes: "3",
+                    words: "a rolling update with 3 extra machines and none unavailable",
+                }),
             ),
             ("azure", _) => (Version(1, 33, 2), None),
             _ => return Outcome::Leaves(UNLISTED),
         };
-        let pace = pace.unwrap_or(Pace { nodes: "20%", words: "batches of 20%, 2 minutes apart" });
+        let pace = pace.unwrap_or(Pace {
+            nodes: "20%",
+            words: "batches of 20%, 2 minutes apart",
+        });
         // After the last known release, Fedora CoreOS on Azure went back to manual upgrades.
         let is_doubtful = self.platform == "azure"
-            && (setting == "os_image" || self.os == "fedora-coreos" && self.version > Some(Version(1, 36, 1)));
+            && (setting == "os_image"
+                || self.os == "fedora-coreos" && self.version > Some(Version(1, 36, 1)));
         match self.version {
-            Some(version) if version < since => {
-                Outcome::Leaves("Reaches only the workers that are made from now on: this release does not roll them")
-            }
+            Some(version) if version < since => Outcome::Leaves(
+                "Reaches only the workers that are made from now on: this release does not roll them",
+            ),
             Some(_) if !is_doubtful => Outcome::Replaces(Likelihood::Will, pace),
             _ => Outcome::Replaces(Likelihood::May, pace),
         }
@@ -89,7 +114,9 @@ impl Module<'_> {
 }
 
 fn module<'a>(manifest: &'a Value, label: &str) -> Option<Module<'a>> {
-    Module::all(&manifest["spec"]).into_iter().find(|module| module.label == label)
+    Module::all(&manifest["spec"])
+        .into_iter()
+        .find(|module| module.label == label)
 }
 
 /// Terraform takes `2` and `"2"` as the same.
@@ -100,11 +127,30 @@ fn differs(before: &Value, after: &Value) -> bool {
 
 pub(super) fn drift(edit: &Edit, node: &FleetNode) -> Option<Drift> {
     let groups = super::groups(edit.before);
-    let traits = Traits { name: &node.name, pool: node.pool.as_deref(), labels: &node.labels };
+    let traits = Traits {
+        name: &node.name,
+        pool: node.pool.as_deref(),
+        labels: &node.labels,
+    };
     let candidates = machines::candidates(groups.iter().map(|group| ((), group)), traits);
-    let drift = Drift::surest(candidates.iter().filter_map(|(_, group)| drift_of(edit, group)))?;
-    let is_placed = candidates.len() == 1 && node.templates.iter().any(|template| template.kind == super::MODULES.name);
-    Some(if is_placed { drift } else { Drift { certainty: Likelihood::May, ..drift } })
+    let drift = Drift::surest(
+        candidates
+            .iter()
+            .filter_map(|(_, group)| drift_of(edit, group)),
+    )?;
+    let is_placed = candidates.len() == 1
+        && node
+            .templates
+            .iter()
+            .any(|template| template.kind == super::MODULES.name);
+    Some(if is_placed {
+        drift
+    } else {
+        Drift {
+            certainty: Likelihood::May,
+            ..drift
+        }
+    })
 }
 
 /// A variable's value before and after. One that was merely renamed, or is new and has its default, stays the same.
@@ -115,8 +161,17 @@ fn values(before: &Module, after: &Module, name: &str) -> [Value; 2] {
         own.find(|(other, _)| *other == name || role.is_some() && module.for_workers(other) == role)
             .map(|(_, value)| value.clone())
     });
-    let default = || after.current_variables().into_iter().find(|variable| variable.name == name)?.default();
-    [old.or_else(default).unwrap_or_default(), new.unwrap_or_default()]
+    let default = || {
+        after
+            .current_variables()
+            .into_iter()
+            .find(|variable| variable.name == name)?
+            .default()
+    };
+    [
+        old.or_else(default).unwrap_or_default(),
+        new.unwrap_or_default(),
+    ]
 }
 
 fn is_literal(value: &Value) -> bool {
@@ -131,22 +186,57 @@ fn drift_of(edit: &Edit, group: &MachineGroup) -> Option<Drift> {
         detail: pace.words.to_owned(),
         pace: Some(pace),
     };
-    let (before, Some(after)) = (module(edit.before, &group.module)?, module(edit.after, &group.module)) else {
-        return Some(drift("ModuleRemoved", group.module.clone(), Likelihood::Will, at_once()));
+    let (before, Some(after)) = (
+        module(edit.before, &group.module)?,
+        module(edit.after, &group.module),
+    ) else {
+        return Some(drift(
+            "ModuleRemoved",
+            group.module.clone(),
+            Likelihood::Will,
+            at_once(),
+        ));
     };
     let names = BTreeSet::from_iter(
-        [before, after].into_iter().filter_map(|module| module.body.as_object()).flat_map(|body| body.keys()),
+        [before, after]
+            .into_iter()
+            .filter_map(|module| module.body.as_object())
+            .flat_map(|body| body.keys()),
     );
-    Drift::surest(names.into_iter().filter(|_| !group.is_controller).filter_map(|name| {
-        let [old, new] = values(&before, &after, name);
-        let Outcome::Replaces(certainty, pace) = after.outcome(name) else { return None };
-        let certainty = if expression(&old).or(expression(&new)).is_some() { Likelihood::May } else { certainty };
-        differs(&old, &new).then(|| drift("WorkerRollout", format!("{}.{name}", group.module), certainty, pace))
-    }))
+    Drift::surest(
+        names
+            .into_iter()
+            .filter(|_| !group.is_controller)
+            .filter_map(|name| {
+                let [old, new] = values(&before, &after, name);
+                let Outcome::Replaces(certainty, pace) = after.outcome(name) else {
+                    return None;
+                };
+                let certainty = if expression(&old).or(expression(&new)).is_some() {
+                    Likelihood::May
+                } else {
+                    certainty
+                };
+                differs(&old, &new).then(|| {
+                    drift(
+                        "WorkerRollout",
+                        format!("{}.{name}", group.module),
+                        certainty,
+                        pace,
+                    )
+                })
+            }),
+    )
 }
 
 pub(super) fn effect(edit: &Edit, field: &FieldPath) -> String {
-    let step = |index: usize| field.0.get(index).map(|step| step.token()).unwrap_or_default();
+    let step = |index: usize| {
+        field
+            .0
+            .get(index)
+            .map(|step| step.token())
+            .unwrap_or_default()
+    };
     let (label, name) = (step(1), step(2));
     match (module(edit.before, &label), module(edit.after, &label)) {
         (None, None) => "Is no module of Typhoon's".to_owned(),
@@ -168,7 +258,11 @@ pub(super) fn effect(edit: &Edit, field: &FieldPath) -> String {
                 };
                 format!(
                     "{} the workers: {}{skew}",
-                    if certainty == Likelihood::Will { "Rolls" } else { "May roll" },
+                    if certainty == Likelihood::Will {
+                        "Rolls"
+                    } else {
+                        "May roll"
+                    },
                     pace.words
                 )
             }

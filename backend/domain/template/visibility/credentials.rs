@@ -19,8 +19,7 @@ use crate::domain::{
 const WORDS: &str = "pass(word|wd|phrase)|secret|token|credential|conn(ection)?[_-]?str\
     |(api|access|account|license|private)[_-]?key";
 /// A password before a host, and the shapes of well-known keys.
-const SHAPES: &str =
-    r"[^\s:@/]+:([^\s@/$]|\$[^{])[^\s@/]*@|PRIVATE KEY|\b(AKIA|ASIA)[0-9A-Z]{16}\b|\bgh[pousr]_\w{30}|\bxox[abp]-\w";
+const SHAPES: &str = r"[^\s:@/]+:([^\s@/$]|\$[^{])[^\s@/]*@|PRIVATE KEY|\b(AKIA|ASIA)[0-9A-Z]{16}\b|\bgh[pousr]_\w{30}|\bxox[abp]-\w";
 const LONGEST_PLAIN_TEXT: usize = 512;
 const MOST_WARNINGS: usize = 50;
 
@@ -29,15 +28,22 @@ fn pattern(text: &str) -> Regex {
 }
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?i){WORDS}")));
-static CREDENTIAL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r#"{SHAPES}|(?i:{WORDS})[\w-]*["']?\s*[:=]\s*["']?[^\s"'$]"#)));
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r#"{SHAPES}|(?i:{WORDS})[\w-]*["']?\s*[:=]\s*["']?[^\s"'$]"#
+    ))
+});
 /// An address with more than a host, or a program's argument.
-static ADDRESS_OR_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"://|\?[\w-]+=|(^|\s)--?[A-Za-z]"));
+static ADDRESS_OR_ARGUMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"://|\?[\w-]+=|(^|\s)--?[A-Za-z]"));
 static ORIGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^https?://[\w.-]+(:\d+)?/?$"));
 static TERRAFORM_LITERAL: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r#"{SHAPES}|(?i:{WORDS})[\w-]*"?\s*=\s*"[^"$]"#)));
-static TERRAFORM_DEFAULT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r#"variable\s+"[\w-]*(?i:{WORDS})[\w-]*"\s*\{{[^}}]*\bdefault\s*=\s*"[^"]"#)));
+static TERRAFORM_DEFAULT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r#"variable\s+"[\w-]*(?i:{WORDS})[\w-]*"\s*\{{[^}}]*\bdefault\s*=\s*"[^"]"#
+    ))
+});
 
 pub fn is_credential_name(name: &str) -> bool {
     NAME.is_match(name)
@@ -57,32 +63,69 @@ pub fn is_plain(text: &str) -> bool {
 
 /// Whether a key looks like the name of a field. A slip in YAML, such as `{pin:1234}`, makes a key of a value.
 pub fn is_field_name(key: &str) -> bool {
-    is_plain(key) && key.chars().all(|c| c.is_alphanumeric() || "._-/".contains(c))
+    is_plain(key)
+        && key
+            .chars()
+            .all(|c| c.is_alphanumeric() || "._-/".contains(c))
 }
 
 /// Tells an editor of the credentials that a template is about to carry into its revisions and exports.
 pub fn warnings(document: &Document) -> Vec<Invalid> {
-    const WARNING: &str =
-        "seems to hold a credential. Viewers do not see it, but editors do, and every export has it. Keep it elsewhere";
-    if document.kind.file().is_some_and(|file| file.syntax == Syntax::Hcl) {
+    const WARNING: &str = "seems to hold a credential. Viewers do not see it, but editors do, and every export has it. Keep it elsewhere";
+    if document
+        .kind
+        .file()
+        .is_some_and(|file| file.syntax == Syntax::Hcl)
+    {
         let warning = |line| Invalid::new(format!("This line {WARNING}.")).on_line(line);
-        return terraform_lines(&document.text).into_iter().take(MOST_WARNINGS).map(warning).collect();
+        return terraform_lines(&document.text)
+            .into_iter()
+            .take(MOST_WARNINGS)
+            .map(warning)
+            .collect();
     }
     let mut paths = Vec::new();
     for secret in secrets(&document.value) {
         // Boot scripts have a warning of their own.
-        if !secret.path.0.iter().any(|step| manifest::is_secret(&step.token())) {
-            find_credentials(&Field { value: &secret.value, path: secret.path.clone() }, &mut paths);
+        if !secret
+            .path
+            .0
+            .iter()
+            .any(|step| manifest::is_secret(&step.token()))
+        {
+            find_credentials(
+                &Field {
+                    value: &secret.value,
+                    path: secret.path.clone(),
+                },
+                &mut paths,
+            );
         }
     }
-    paths.iter().take(MOST_WARNINGS).map(|path| document.at(path, WARNING)).collect()
+    paths
+        .iter()
+        .take(MOST_WARNINGS)
+        .map(|path| document.at(path, WARNING))
+        .collect()
 }
 
 fn find_credentials(field: &Field, found: &mut Vec<FieldPath>) {
-    let is_literal = |value: &Value| value.as_str().is_some_and(|text| !text.is_empty() && !is_placeholder(text));
-    let is_named = field.path.0.last().is_some_and(|step| is_credential_name(&step.token()));
-    let is_variable = field.value["name"].as_str().is_some_and(is_credential_name) && is_literal(&field.value["value"]);
-    if is_variable || is_named && is_literal(field.value) || field.text().is_some_and(holds_credential) {
+    let is_literal = |value: &Value| {
+        value
+            .as_str()
+            .is_some_and(|text| !text.is_empty() && !is_placeholder(text))
+    };
+    let is_named = field
+        .path
+        .0
+        .last()
+        .is_some_and(|step| is_credential_name(&step.token()));
+    let is_variable = field.value["name"].as_str().is_some_and(is_credential_name)
+        && is_literal(&field.value["value"]);
+    if is_variable
+        || is_named && is_literal(field.value)
+        || field.text().is_some_and(holds_credential)
+    {
         found.push(field.path.clone());
         return;
     }
@@ -96,9 +139,14 @@ fn find_credentials(field: &Field, found: &mut Vec<FieldPath>) {
 
 /// Only a file's modules are read into values, and its credentials are mostly in other blocks.
 fn terraform_lines(text: &str) -> Vec<u64> {
-    let found = TERRAFORM_LITERAL.find_iter(text).chain(TERRAFORM_DEFAULT.find_iter(text));
+    let found = TERRAFORM_LITERAL
+        .find_iter(text)
+        .chain(TERRAFORM_DEFAULT.find_iter(text));
     let line_of = |end: usize| text[..end].lines().count() as u64;
-    let mut lines: Vec<_> = found.take(10 * MOST_WARNINGS).map(|found| line_of(found.end())).collect();
+    let mut lines: Vec<_> = found
+        .take(10 * MOST_WARNINGS)
+        .map(|found| line_of(found.end()))
+        .collect();
     lines.sort_unstable();
     lines.dedup();
     lines

@@ -13,7 +13,10 @@ pub struct Harmless {
 /// Stands for every key of a map whose keys are the user's.
 const ANY_KEY: &str = "*";
 
-static NOTHING: Harmless = Harmless { is_shown: false, fields: BTreeMap::new() };
+static NOTHING: Harmless = Harmless {
+    is_shown: false,
+    fields: BTreeMap::new(),
+};
 static TREES: LazyLock<BTreeMap<&'static str, Harmless>> = LazyLock::new(read_list);
 
 impl Harmless {
@@ -53,7 +56,11 @@ impl Row {
     fn read(line: &'static str) -> Option<Self> {
         let (kinds, rest) = line.split_once('|')?;
         let (places, names) = rest.split_once('|')?;
-        Some(Self { kinds, places, names: names.trim() })
+        Some(Self {
+            kinds,
+            places,
+            names: names.trim(),
+        })
     }
 
     fn add_to(&self, trees: &mut BTreeMap<&'static str, Harmless>, part: &Harmless) {
@@ -68,17 +75,37 @@ impl Row {
 fn read_list() -> BTreeMap<&'static str, Harmless> {
     let lines = include_str!("harmless.txt").lines();
     let mut trees = BTreeMap::new();
-    for row in lines.clone().filter(|line| !line.starts_with(['#', '+'])).filter_map(Row::read) {
-        let shown = Harmless { is_shown: true, ..Harmless::default() };
-        let fields = row.names.split_whitespace().map(|name| (name, shown.clone())).collect();
-        row.add_to(&mut trees, &Harmless { is_shown: false, fields });
+    for row in lines
+        .clone()
+        .filter(|line| !line.starts_with(['#', '+']))
+        .filter_map(Row::read)
+    {
+        let shown = Harmless {
+            is_shown: true,
+            ..Harmless::default()
+        };
+        let fields = row
+            .names
+            .split_whitespace()
+            .map(|name| (name, shown.clone()))
+            .collect();
+        row.add_to(
+            &mut trees,
+            &Harmless {
+                is_shown: false,
+                fields,
+            },
+        );
     }
     for row in lines.filter_map(|line| Row::read(line.strip_prefix('+')?)) {
         let part = trees.get(row.names).cloned().unwrap_or_default();
         row.add_to(&mut trees, &part);
     }
     let envelope = trees.remove("Karpenter").unwrap_or_default();
-    for kind in crate::domain::template::KINDS.iter().filter(|kind| kind.api().is_some()) {
+    for kind in crate::domain::template::KINDS
+        .iter()
+        .filter(|kind| kind.api().is_some())
+    {
         trees.entry(kind.name).or_default().include(&envelope);
     }
     trees

@@ -40,15 +40,22 @@ impl Censor {
     pub fn new<'a>(text: &str, manifests: impl IntoIterator<Item = &'a Value>) -> Self {
         let mut censor = Self::default();
         match Source::read(text) {
-            Ok(source) => source.documents.iter().for_each(|document| censor.learn(&document.value)),
+            Ok(source) => source
+                .documents
+                .iter()
+                .for_each(|document| censor.learn(&document.value)),
             Err(_) => censor.is_unreadable = true,
         }
-        manifests.into_iter().for_each(|manifest| censor.learn(manifest));
+        manifests
+            .into_iter()
+            .for_each(|manifest| censor.learn(manifest));
         censor
     }
 
     fn learn(&mut self, manifest: &Value) {
-        let Some(kind) = manifest["kind"].as_str().and_then(Kind::named) else { return };
+        let Some(kind) = manifest["kind"].as_str().and_then(Kind::named) else {
+            return;
+        };
         let mut quotes = BTreeSet::new();
         for secret in secrets(manifest) {
             self.fields.insert(steps(&kind.field_name(&secret.path)));
@@ -67,7 +74,11 @@ impl Censor {
     pub fn finding(&self, finding: &mut Invalid) {
         let shown_field = finding.field.as_deref().map(|field| self.sentence(field));
         let has_secret_key = shown_field != finding.field;
-        let is_about_secret = has_secret_key || finding.field.as_deref().is_some_and(|field| self.covers(field));
+        let is_about_secret = has_secret_key
+            || finding
+                .field
+                .as_deref()
+                .is_some_and(|field| self.covers(field));
         if self.is_unreadable {
             finding.message = cut(&finding.message, &[':', '"']);
         } else if is_about_secret && !RULES.iter().any(|rule| finding.message.starts_with(rule)) {
@@ -81,13 +92,19 @@ impl Censor {
 
     /// A cluster may quote any part of an object. Its words follow the first colon of ours.
     pub fn cluster_says(&self, message: &str) -> String {
-        if self.has_secrets() { cut(message, &[':']) } else { message.to_owned() }
+        if self.has_secrets() {
+            cut(message, &[':'])
+        } else {
+            message.to_owned()
+        }
     }
 
     /// Takes quoted secrets out of every text of a reply. Ids, times and the words of vocabularies are left alone.
     pub fn reply(&self, reply: &mut Value) {
         match reply {
-            Value::String(text) if !is_plain(text) || text.contains([' ', '[']) => *text = self.sentence(text),
+            Value::String(text) if !is_plain(text) || text.contains([' ', '[']) => {
+                *text = self.sentence(text)
+            }
             Value::Array(items) => items.iter_mut().for_each(|item| self.reply(item)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.reply(field)),
             _ => {}
@@ -95,23 +112,33 @@ impl Censor {
     }
 
     fn sentence(&self, sentence: &str) -> String {
-        let mut quoted: Vec<_> = self.quotes.iter().filter(|quote| sentence.contains(quote.as_str())).collect();
+        let mut quoted: Vec<_> = self
+            .quotes
+            .iter()
+            .filter(|quote| sentence.contains(quote.as_str()))
+            .collect();
         // One secret can be part of another.
         quoted.sort_by_key(|quote| std::cmp::Reverse(quote.len()));
-        let censored = quoted.iter().fold(sentence.to_owned(), |sentence, quote| sentence.replace(*quote, HIDDEN));
+        let censored = quoted.iter().fold(sentence.to_owned(), |sentence, quote| {
+            sentence.replace(*quote, HIDDEN)
+        });
         censored.replace('\0', " ")
     }
 
     /// Whether a field is a secret, or lies within one.
     fn covers(&self, field: &str) -> bool {
         let field = steps(field);
-        field.match_indices('.').any(|(end, _)| self.fields.contains(&field[..=end]))
+        field
+            .match_indices('.')
+            .any(|(end, _)| self.fields.contains(&field[..=end]))
     }
 }
 
 /// `tags['a'][0]` as `tags.a.0.`, since a key can be written in two ways.
 fn steps(field: &str) -> String {
-    let steps = field.split(['.', '[', ']', '\'']).filter(|step| !step.is_empty());
+    let steps = field
+        .split(['.', '[', ']', '\''])
+        .filter(|step| !step.is_empty());
     steps.map(|step| format!("{step}.")).collect()
 }
 
@@ -125,8 +152,13 @@ fn collect_texts(value: &Value, texts: &mut BTreeSet<String>) {
         Value::String(text) => add(text),
         Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
         Value::Object(fields) => {
-            fields.keys().filter(|key| !is_field_name(key)).for_each(|key| add(key));
-            fields.values().for_each(|field| collect_texts(field, texts));
+            fields
+                .keys()
+                .filter(|key| !is_field_name(key))
+                .for_each(|key| add(key));
+            fields
+                .values()
+                .for_each(|field| collect_texts(field, texts));
         }
         _ => {}
     }

@@ -80,13 +80,25 @@ fn viewers_see_the_harmless_fields_of_every_syntax_and_nothing_else() {
     for (text, harmless) in [
         (CLASS, ["team: core", "httpTokens: required"]),
         (LUNA, ["labels: elotl-luna=true", "diskSizeGb: 50"]),
-        (TERRAFORM, ["//aws/fedora-coreos/kubernetes?ref=v1.30.3", "worker_type = var.worker_type"]),
+        (
+            TERRAFORM,
+            [
+                "//aws/fedora-coreos/kubernetes?ref=v1.30.3",
+                "worker_type = var.worker_type",
+            ],
+        ),
         (LAUNCHPAD, ["kind: mke\n", "kubelet_max_pods = 110"]),
         (MKE, ["[cluster_config]", "kubelet_max_pods = 110"]),
     ] {
         let shown = hide_text(text);
-        assert!(!shown.contains("hush") && !shown.contains("4711"), "{shown}");
-        assert!(harmless.iter().all(|field| shown.contains(field)), "{shown}");
+        assert!(
+            !shown.contains("hush") && !shown.contains("4711"),
+            "{shown}"
+        );
+        assert!(
+            harmless.iter().all(|field| shown.contains(field)),
+            "{shown}"
+        );
         assert!(is_incomplete(&shown), "{shown}");
         assert_eq!(hide_text(&shown), shown);
         assert_eq!(manifest(&shown)["kind"], manifest(text)["kind"]);
@@ -94,7 +106,10 @@ fn viewers_see_the_harmless_fields_of_every_syntax_and_nothing_else() {
         assert!(!hide_text(&format!("{text}\n]broken")).contains("hush"));
 
         let masked = mask(&manifest(text), &fingerprint);
-        assert!(!masked.to_string().contains("hush") && !masked.to_string().contains("u0000"), "{masked}");
+        assert!(
+            !masked.to_string().contains("hush") && !masked.to_string().contains("u0000"),
+            "{masked}"
+        );
         assert_eq!(mask(&masked, &fingerprint), masked);
         assert_eq!(hide(&masked), hide(&manifest(text)));
     }
@@ -102,18 +117,30 @@ fn viewers_see_the_harmless_fields_of_every_syntax_and_nothing_else() {
 
 #[test]
 fn what_nodes_and_advisories_go_by_is_still_there() {
-    assert_eq!(mke::uses_vxlan(&manifest(&hide_text(LAUNCHPAD))), Some(false));
+    assert_eq!(
+        mke::uses_vxlan(&manifest(&hide_text(LAUNCHPAD))),
+        Some(false)
+    );
     let shown = manifest(&hide_text(TERRAFORM));
-    assert_eq!(typhoon::groups(&shown), typhoon::groups(&manifest(TERRAFORM)));
+    assert_eq!(
+        typhoon::groups(&shown),
+        typhoon::groups(&manifest(TERRAFORM))
+    );
 }
 
 #[test]
 fn a_starter_hides_nothing_but_its_boot_script_and_keys() {
     for starter in KINDS.iter().flat_map(|kind| kind.starters) {
-        let defaulted = Source::read_one(starter.source).unwrap().defaulted(&Target::default());
+        let defaulted = Source::read_one(starter.source)
+            .unwrap()
+            .defaulted(&Target::default());
         for secret in secrets(&defaulted) {
             let field = secret.path.to_string();
-            assert!(field.ends_with("userData") || field.ends_with("_key"), "{field} of {}", starter.id);
+            assert!(
+                field.ends_with("userData") || field.ends_with("_key"),
+                "{field} of {}",
+                starter.id
+            );
         }
     }
 }
@@ -123,18 +150,26 @@ fn a_text_with_nothing_to_hide_is_shown_as_typed_and_one_with_comments_still_wor
     let plain = "labels:   'elotl-luna=true'\naws: {useSpotAdvisor: true}\n";
     assert_eq!(hide_text(plain), plain);
     let commented = hide_text(&format!("{plain}# hush\n"));
-    assert!(!commented.contains("hush") && !is_incomplete(&commented), "{commented}");
+    assert!(
+        !commented.contains("hush") && !is_incomplete(&commented),
+        "{commented}"
+    );
 
     let module = "module \"lab\" {\n  source = \"poseidon/kubernetes/aws\" # ours\n}\n";
     assert!(!is_incomplete(&hide_text(module)));
-    assert!(is_incomplete(&hide_text(&format!("provider \"aws\" {{}}\n{module}"))));
+    assert!(is_incomplete(&hide_text(&format!(
+        "provider \"aws\" {{}}\n{module}"
+    ))));
 }
 
 #[test]
 fn only_ordinary_comments_may_be_stored_without_a_key() {
     assert_eq!(first_secret("labels: a=b # for the batch jobs\n"), None);
     assert!(first_secret("labels: a=b # password: hush\n").is_some());
-    assert_eq!(first_secret("labels: a=b\nlicenseKey: hush\n").as_deref(), Some("licenseKey"));
+    assert_eq!(
+        first_secret("labels: a=b\nlicenseKey: hush\n").as_deref(),
+        Some("licenseKey")
+    );
 }
 
 #[test]
@@ -142,15 +177,28 @@ fn a_diff_says_which_hidden_field_has_changed() {
     let before = manifest(CLASS);
     let after = manifest(&CLASS.replace("hush-script", "hush-other"));
     let shown = diff::of_manifests(Some(&before), Some(&after), true);
-    let changed: Vec<_> = shown.lines().filter(|line| line.starts_with(['-', '+'])).collect();
-    assert_eq!(changed, ["-  userData: \"(hidden from viewers)\"", "+  userData: \"(hidden from viewers), changed\""]);
+    let changed: Vec<_> = shown
+        .lines()
+        .filter(|line| line.starts_with(['-', '+']))
+        .collect();
+    assert_eq!(
+        changed,
+        [
+            "-  userData: \"(hidden from viewers)\"",
+            "+  userData: \"(hidden from viewers), changed\""
+        ]
+    );
     assert_eq!(diff::of_manifests(Some(&before), Some(&before), true), "");
 }
 
 #[test]
 fn a_masked_manifest_gets_back_only_the_secrets_that_another_has_too() {
     let mut masked = mask(&manifest(CLASS), &fingerprint);
-    unmask(&mut masked, &manifest(&CLASS.replace("hush-script", "other")), &fingerprint);
+    unmask(
+        &mut masked,
+        &manifest(&CLASS.replace("hush-script", "other")),
+        &fingerprint,
+    );
     assert_eq!(diff::fields(&masked, &manifest(CLASS)), ["spec.userData"]);
 }
 
@@ -160,21 +208,42 @@ fn findings_and_sentences_quote_no_secret() {
     let censor = Censor::new(&text, []);
     let mut warnings = validate(&text, &Target::default()).warnings;
     assert!(json!(warnings).to_string().contains("hush"));
-    warnings.iter_mut().for_each(|warning| censor.finding(warning));
+    warnings
+        .iter_mut()
+        .for_each(|warning| censor.finding(warning));
     let shown = json!(warnings).to_string();
-    assert!(!shown.contains("hush") && shown.contains("is not a field"), "{shown}");
+    assert!(
+        !shown.contains("hush") && shown.contains("is not a field"),
+        "{shown}"
+    );
 
     let mut reply = json!({"remarks": ["It sets hush-tag on nodes."], "action": "update"});
     censor.reply(&mut reply);
-    assert_eq!(reply, json!({"remarks": ["It sets (hidden from viewers) on nodes."], "action": "update"}));
-    assert!(!censor.cluster_says("The API server answered 422: echo hush-scr").contains("hush"));
+    assert_eq!(
+        reply,
+        json!({"remarks": ["It sets (hidden from viewers) on nodes."], "action": "update"})
+    );
+    assert!(
+        !censor
+            .cluster_says("The API server answered 422: echo hush-scr")
+            .contains("hush")
+    );
 }
 
 #[test]
 fn an_editor_is_warned_of_each_credential_with_its_line() {
-    for (text, lines) in [(LUNA, vec![2, 3, 3, 4, 5, 6, 7]), (TERRAFORM, vec![2, 5, 8])] {
+    for (text, lines) in [
+        (LUNA, vec![2, 3, 3, 4, 5, 6, 7]),
+        (TERRAFORM, vec![2, 5, 8]),
+    ] {
         let mut warnings = validate(text, &Target::default()).warnings;
         warnings.retain(|warning| warning.message.contains("seems to hold a credential"));
-        assert_eq!(warnings.iter().filter_map(|warning| warning.line).collect::<Vec<_>>(), lines);
+        assert_eq!(
+            warnings
+                .iter()
+                .filter_map(|warning| warning.line)
+                .collect::<Vec<_>>(),
+            lines
+        );
     }
 }

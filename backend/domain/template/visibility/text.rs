@@ -14,18 +14,33 @@ const INCOMPLETE: &str = "# Do not apply this copy: parts of it are hidden.\n";
 
 /// A text as viewers see it. Nothing is shown of one that cannot be read.
 pub fn hide_text(text: &str) -> String {
-    let Ok(source) = Source::read(text) else { return INCOMPLETE.to_owned() };
-    let written: Vec<_> =
-        source.documents.iter().map(|document| file::write(document, &hide(&document.value))).collect();
+    let Ok(source) = Source::read(text) else {
+        return INCOMPLETE.to_owned();
+    };
+    let written: Vec<_> = source
+        .documents
+        .iter()
+        .map(|document| file::write(document, &hide(&document.value)))
+        .collect();
     let shown = written.join("---\n");
     let has_secrets = source.documents.iter().any(has_secrets);
     if !has_secrets && says_no_more_than(text, &shown) {
         return text.to_owned();
     }
     // Terraform needs its other blocks, such as the provider's.
-    let is_terraform = |document: &Document| document.kind.file().is_some_and(|file| file.syntax == Syntax::Hcl);
-    let lacks_blocks = source.documents.iter().any(is_terraform) && !says_no_more_than(&without_comments(text), &shown);
-    if has_secrets || lacks_blocks || is_incomplete(text) { format!("{INCOMPLETE}{shown}") } else { shown }
+    let is_terraform = |document: &Document| {
+        document
+            .kind
+            .file()
+            .is_some_and(|file| file.syntax == Syntax::Hcl)
+    };
+    let lacks_blocks = source.documents.iter().any(is_terraform)
+        && !says_no_more_than(&without_comments(text), &shown);
+    if has_secrets || lacks_blocks || is_incomplete(text) {
+        format!("{INCOMPLETE}{shown}")
+    } else {
+        shown
+    }
 }
 
 /// Whether [`hide_text`] took something out of this text that it needs to work.
@@ -35,7 +50,9 @@ pub fn is_incomplete(text: &str) -> bool {
 
 /// What keeps a text from being stored in clear, for an installation that has no key. Ordinary comments do not.
 pub fn first_secret(text: &str) -> Option<String> {
-    let Ok(source) = Source::read(text) else { return Some("a part that cannot be read".to_owned()) };
+    let Ok(source) = Source::read(text) else {
+        return Some("a part that cannot be read".to_owned());
+    };
     for document in &source.documents {
         if let Some(secret) = secrets(&document.value).first() {
             return Some(document.kind.field_name(&secret.path));
@@ -55,7 +72,8 @@ fn has_secrets(document: &Document) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether every word of a text is also in `shown`, so that only their layout differs.

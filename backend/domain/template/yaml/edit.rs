@@ -33,7 +33,10 @@ fn spliced(text: &str, after: &Value) -> Option<String> {
             text.push('\n');
             document = parse(&text)?;
         }
-        let mut editor = Editor { splices: Splices::new(&text), sound_anchors: HashSet::new() };
+        let mut editor = Editor {
+            splices: Splices::new(&text),
+            sound_anchors: HashSet::new(),
+        };
         if !editor.update(&document.place, 0, &document.value, after) {
             return None;
         }
@@ -72,7 +75,9 @@ impl Editor<'_> {
         // `[a: b]` has a map without braces.
         let is_delimited = place.is_block || self.splices.rest(place.start).starts_with(['[', '{']);
         let is_done = match (before, after) {
-            (Value::Object(old), Value::Object(new)) if is_delimited => self.update_map(place, opening, old, new),
+            (Value::Object(old), Value::Object(new)) if is_delimited => {
+                self.update_map(place, opening, old, new)
+            }
             (Value::Array(old), Value::Array(new)) => self.update_list(place, opening, old, new),
             _ => before == after,
         };
@@ -82,24 +87,39 @@ impl Editor<'_> {
         is_done
     }
 
-    fn update_map(&mut self, map: &Place, opening: usize, old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
+    fn update_map(
+        &mut self,
+        map: &Place,
+        opening: usize,
+        old: &Map<String, Value>,
+        new: &Map<String, Value>,
+    ) -> bool {
         if old.is_empty() {
             return new.is_empty();
         }
         // A `<<` entry has no key of its own.
         let own = map.children.iter().map(|(key, place)| (Some(key), place));
-        let mut written: Vec<_> = own.chain(map.merges.iter().map(|place| (None, place))).collect();
+        let mut written: Vec<_> = own
+            .chain(map.merges.iter().map(|place| (None, place)))
+            .collect();
         written.sort_by_key(|(_, place)| place.key.start);
-        let entries: Vec<_> = written.iter().map(|(_, place)| self.keyed_entry(place)).collect();
+        let entries: Vec<_> = written
+            .iter()
+            .map(|(_, place)| self.keyed_entry(place))
+            .collect();
         let keeps_a_key = map.children.keys().any(|key| new.contains_key(key));
         if !keeps_a_key && !self.has_own_lines(map, &entries) {
             return old == new && map.merges.iter().all(|merged| self.keep_merge(merged));
         }
 
         let is_inherited = |key: &String| old.contains_key(key) && !map.children.contains_key(key);
-        let inherits_alike = old.iter().all(|(key, value)| !is_inherited(key) || new.get(key) == Some(value));
+        let inherits_alike = old
+            .iter()
+            .all(|(key, value)| !is_inherited(key) || new.get(key) == Some(value));
         let loses_a_key = map.children.keys().any(|key| !new.contains_key(key));
-        let is_json = entries.first().is_some_and(|first| self.is_quoted(first.extent.start));
+        let is_json = entries
+            .first()
+            .is_some_and(|first| self.is_quoted(first.extent.start));
         // A key that is removed could uncover one that is merged in.
         let mut keeps_merges = inherits_alike && !loses_a_key;
         let mut slots = Vec::new();
@@ -114,12 +134,20 @@ impl Editor<'_> {
             if is_kept && let Some(key) = *key {
                 self.update_entry(map, &entries[index], &old[key], &new[key], is_json);
             }
-            slots.push(if is_kept { Slot::Kept(index) } else { Slot::Removed(index) });
+            slots.push(if is_kept {
+                Slot::Kept(index)
+            } else {
+                Slot::Removed(index)
+            });
         }
         for (key, value) in new {
             let is_written = map.children.contains_key(key) || (keeps_merges && is_inherited(key));
             if !is_written {
-                let entry = if map.is_block { emit(&json!({key: value})) } else { inline_entry(key, value, is_json) };
+                let entry = if map.is_block {
+                    emit(&json!({key: value}))
+                } else {
+                    inline_entry(key, value, is_json)
+                };
                 slots.push(Slot::Added(entry));
             }
         }
@@ -131,7 +159,11 @@ impl Editor<'_> {
     fn keep_merge(&mut self, merged: &Place) -> bool {
         let is_sound = match merged.alias {
             Some(anchor) => self.sound_anchors.contains(&anchor),
-            None => merged.children.values().chain(&merged.merges).all(|part| self.keep_merge(part)),
+            None => merged
+                .children
+                .values()
+                .chain(&merged.merges)
+                .all(|part| self.keep_merge(part)),
         };
         if is_sound {
             self.sound_anchors.extend(merged.anchor);
@@ -150,8 +182,16 @@ impl Editor<'_> {
             return false;
         }
         // A new item is written like the last one.
-        let Some(model) = entries.last().map(|last| last.place) else { return false };
-        let is_json = self.is_quoted(model.children.values().next().map_or(model.start, |first| first.key.start));
+        let Some(model) = entries.last().map(|last| last.place) else {
+            return false;
+        };
+        let is_json = self.is_quoted(
+            model
+                .children
+                .values()
+                .next()
+                .map_or(model.start, |first| first.key.start),
+        );
         let is_inline = !model.is_block && (!model.children.is_empty() || is_json);
         for (index, item) in alignment.kept {
             self.update_entry(list, &entries[index], &old[index], item, is_json);
@@ -161,12 +201,23 @@ impl Editor<'_> {
             (true, true) => format!("- {}\n", inline(item, is_json)),
             (true, false) => format!("-{}", after_dash(item)),
         };
-        let slots = alignment.slots.into_iter().map(|slot| slot.written(write)).collect();
+        let slots = alignment
+            .slots
+            .into_iter()
+            .map(|slot| slot.written(write))
+            .collect();
         self.arrange(list, opening, &entries, slots, "[]");
         true
     }
 
-    fn update_entry(&mut self, parent: &Place, entry: &Entry, before: &Value, after: &Value, is_json: bool) {
+    fn update_entry(
+        &mut self,
+        parent: &Place,
+        entry: &Entry,
+        before: &Value,
+        after: &Value,
+        is_json: bool,
+    ) {
         if self.update(entry.place, entry.opening, before, after) {
             return;
         }
@@ -175,28 +226,40 @@ impl Editor<'_> {
             let start = entry.place.start.max(entry.opening);
             let space = if start == entry.extent.end { " " } else { "" };
             let written = inline(after, is_json || had_quotes);
-            return self.splices.replace(start..entry.extent.end, format!("{space}{written}"));
+            return self
+                .splices
+                .replace(start..entry.extent.end, format!("{space}{written}"));
         }
         let is_item = entry.place.key.is_empty();
         let written = match after {
-            Value::String(text) if had_quotes && !text.contains('\n') => format!(" {}\n", inline(after, true)),
+            Value::String(text) if had_quotes && !text.contains('\n') => {
+                format!(" {}\n", inline(after, true))
+            }
             _ if is_item => after_dash(after),
             _ => after_colon(after),
         };
-        self.rewrite(entry, &indent(&written, self.splices.margin(entry.extent.start).len()));
+        self.rewrite(
+            entry,
+            &indent(&written, self.splices.margin(entry.extent.start).len()),
+        );
     }
 
     /// Puts whole lines in the place of a value, from its colon or dash on.
     fn rewrite(&mut self, entry: &Entry, written: &str) {
         let next_line = self.splices.next_line(entry.extent.end);
-        if self.splices.slice(entry.opening..entry.extent.end).contains('\n') {
+        if self
+            .splices
+            .slice(entry.opening..entry.extent.end)
+            .contains('\n')
+        {
             return self.splices.replace(entry.opening..next_line, written);
         }
         // The comment after it stays on its line, and values that were lined up stay so.
         let (head, rest) = written.split_once('\n').unwrap_or((written, ""));
         let start = self.splices.after_spaces(entry.opening);
         if start < entry.extent.end && !head.is_empty() {
-            self.splices.replace(start..entry.extent.end, head.trim_start());
+            self.splices
+                .replace(start..entry.extent.end, head.trim_start());
         } else {
             self.splices.replace(entry.opening..entry.extent.end, head);
         }
@@ -204,18 +267,29 @@ impl Editor<'_> {
     }
 
     /// Adds and removes the entries of a map or list.
-    fn arrange(&mut self, place: &Place, opening: usize, entries: &[Entry], slots: Vec<Slot<String>>, empty: &str) {
+    fn arrange(
+        &mut self,
+        place: &Place,
+        opening: usize,
+        entries: &[Entry],
+        slots: Vec<Slot<String>>,
+        empty: &str,
+    ) {
         if !place.is_block {
             let extents: Vec<_> = entries.iter().map(|entry| entry.extent.clone()).collect();
-            return self.splices.edit_bracketed(place.start + 1, &extents, slots);
+            return self
+                .splices
+                .edit_bracketed(place.start + 1, &extents, slots);
         }
         let Some(first) = entries.first() else { return };
         if slots.iter().all(|slot| matches!(slot, Slot::Removed(_))) {
-            self.splices.insert(self.after_properties(opening), format!(" {empty}"));
+            self.splices
+                .insert(self.after_properties(opening), format!(" {empty}"));
         }
         let width = self.splices.margin(first.extent.start).len();
         // After `- `, the first entry shares the line of its parent's dash.
-        let mut shared_line = Some(first.extent.start).filter(|start| !self.splices.starts_line(*start));
+        let mut shared_line =
+            Some(first.extent.start).filter(|start| !self.splices.starts_line(*start));
         let mut cursor = self.splices.line_start(first.extent.start);
         for slot in slots {
             match slot {
@@ -223,7 +297,10 @@ impl Editor<'_> {
                     if let Some(start) = shared_line.take()
                         && index > 0
                     {
-                        self.close_up(start..entries[index - 1].extent.end, entries[index].extent.start);
+                        self.close_up(
+                            start..entries[index - 1].extent.end,
+                            entries[index].extent.start,
+                        );
                     }
                     cursor = self.after_comments(entries[index].extent.end, width);
                 }
@@ -233,7 +310,9 @@ impl Editor<'_> {
                     cursor = lines.end;
                     self.splices.remove(lines);
                 }
-                Slot::Added(entry) => self.splices.insert(cursor, " ".repeat(width) + &indent(&entry, width)),
+                Slot::Added(entry) => self
+                    .splices
+                    .insert(cursor, " ".repeat(width) + &indent(&entry, width)),
             }
         }
     }
@@ -250,23 +329,46 @@ impl Editor<'_> {
 
     /// Whether entries can come and go one by one. They cannot if the first shares a line with its parent's dash.
     fn has_own_lines(&self, place: &Place, entries: &[Entry]) -> bool {
-        !place.is_block || entries.first().is_some_and(|first| self.splices.starts_line(first.extent.start))
+        !place.is_block
+            || entries
+                .first()
+                .is_some_and(|first| self.splices.starts_line(first.extent.start))
     }
 
     fn keyed_entry<'a>(&self, place: &'a Place) -> Entry<'a> {
         let colon = self.splices.after_spaces(place.key.end);
-        let opening = if self.splices.rest(colon).starts_with(':') { colon + 1 } else { place.key.end };
-        Entry { extent: place.key.start..place.end.max(opening), opening, place }
+        let opening = if self.splices.rest(colon).starts_with(':') {
+            colon + 1
+        } else {
+            place.key.end
+        };
+        Entry {
+            extent: place.key.start..place.end.max(opening),
+            opening,
+            place,
+        }
     }
 
     fn items<'a>(&self, list: &'a Place, opening: usize, count: usize) -> Vec<Entry<'a>> {
         let mut entries: Vec<Entry> = Vec::new();
         for place in (0..count).filter_map(|index| list.children.get(&index.to_string())) {
             if list.is_block {
-                let dash = self.next_token(entries.last().map_or(opening, |previous| previous.extent.end));
-                entries.push(Entry { extent: dash..place.end.max(dash + 1), opening: dash + 1, place });
+                let dash = self.next_token(
+                    entries
+                        .last()
+                        .map_or(opening, |previous| previous.extent.end),
+                );
+                entries.push(Entry {
+                    extent: dash..place.end.max(dash + 1),
+                    opening: dash + 1,
+                    place,
+                });
             } else {
-                entries.push(Entry { extent: place.start..place.end, opening: place.start, place });
+                entries.push(Entry {
+                    extent: place.start..place.end,
+                    opening: place.start,
+                    place,
+                });
             }
         }
         entries

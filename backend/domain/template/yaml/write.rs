@@ -8,27 +8,39 @@ use crate::domain::template::field::{FieldPath, is_blank};
 /// Block style, keys in order. Whatever kubectl would not read as the same text is quoted.
 pub fn emit(value: &Value) -> String {
     match value {
-        Value::Object(fields) if !fields.is_empty() => {
-            fields.iter().map(|(key, value)| format!("{}:{}", quoted(key), after_colon(value))).collect()
-        }
-        Value::Array(items) if !items.is_empty() => items.iter().map(|item| format!("-{}", after_dash(item))).collect(),
+        Value::Object(fields) if !fields.is_empty() => fields
+            .iter()
+            .map(|(key, value)| format!("{}:{}", quoted(key), after_colon(value)))
+            .collect(),
+        Value::Array(items) if !items.is_empty() => items
+            .iter()
+            .map(|item| format!("-{}", after_dash(item)))
+            .collect(),
         Value::String(text) => format!("{}\n", quoted(text)),
         other => format!("{other}\n"),
     }
 }
 
 pub(super) fn after_dash(item: &Value) -> String {
-    if item.is_string() { after_colon(item) } else { format!(" {}", indent(&emit(item), 2)) }
+    if item.is_string() {
+        after_colon(item)
+    } else {
+        format!(" {}", indent(&emit(item), 2))
+    }
 }
 
 pub(super) fn after_colon(value: &Value) -> String {
-    let is_printable = |c: char| c == '\n' || c == '\t' || (' '..='~').contains(&c) || c.is_alphanumeric();
+    let is_printable =
+        |c: char| c == '\n' || c == '\t' || (' '..='~').contains(&c) || c.is_alphanumeric();
     match value {
         Value::String(text)
             if text.contains('\n')
                 && text.chars().all(is_printable)
                 && !text.starts_with(char::is_whitespace)
-                && !text.strip_suffix('\n').unwrap_or(text).ends_with(char::is_whitespace) =>
+                && !text
+                    .strip_suffix('\n')
+                    .unwrap_or(text)
+                    .ends_with(char::is_whitespace) =>
         {
             let chomp = if text.ends_with('\n') { "" } else { "-" };
             format!(" |{chomp}\n  {}\n", indent(text.trim_end_matches('\n'), 2))
@@ -47,7 +59,11 @@ fn quoted(text: &str) -> String {
         // Dates and times, to some readers.
         && !(text.starts_with(|c: char| c.is_ascii_digit()) && text.contains([':', '-']))
         && read::plain(text).is_none();
-    if is_safe { text.to_owned() } else { in_quotes(text) }
+    if is_safe {
+        text.to_owned()
+    } else {
+        in_quotes(text)
+    }
 }
 
 fn in_quotes(text: &str) -> String {
@@ -64,8 +80,13 @@ fn in_quotes(text: &str) -> String {
 /// Takes the quotes off these values of an emitted text, if it then says the same.
 pub fn unquote(text: &str, paths: &[FieldPath]) -> String {
     let parse = |text: &str| read(text).ok()?.pop();
-    let Some(document) = parse(text) else { return text.to_owned() };
-    let mut places: Vec<_> = paths.iter().filter_map(|path| document.place.find(path)).collect();
+    let Some(document) = parse(text) else {
+        return text.to_owned();
+    };
+    let mut places: Vec<_> = paths
+        .iter()
+        .filter_map(|path| document.place.find(path))
+        .collect();
     places.sort_by_key(|place| place.start);
     let mut bare = String::new();
     let mut copied = 0;
@@ -79,14 +100,27 @@ pub fn unquote(text: &str, paths: &[FieldPath]) -> String {
         }
     }
     bare.push_str(&text[copied..]);
-    if parse(&bare).is_some_and(|read| read.value == document.value) { bare } else { text.to_owned() }
+    if parse(&bare).is_some_and(|read| read.value == document.value) {
+        bare
+    } else {
+        text.to_owned()
+    }
 }
 
 /// Indents all lines but the first and the empty ones.
 pub(super) fn indent(text: &str, width: usize) -> String {
     let lines = text.split_inclusive('\n').enumerate();
     lines
-        .map(|(number, line)| format!("{}{line}", " ".repeat(if number == 0 || line == "\n" { 0 } else { width })))
+        .map(|(number, line)| {
+            format!(
+                "{}{line}",
+                " ".repeat(if number == 0 || line == "\n" {
+                    0
+                } else {
+                    width
+                })
+            )
+        })
         .collect()
 }
 
@@ -94,7 +128,10 @@ pub(super) fn indent(text: &str, width: usize) -> String {
 pub(super) fn inline(value: &Value, is_json: bool) -> String {
     match value {
         Value::Object(fields) => {
-            let entries: Vec<_> = fields.iter().map(|(key, field)| inline_entry(key, field, is_json)).collect();
+            let entries: Vec<_> = fields
+                .iter()
+                .map(|(key, field)| inline_entry(key, field, is_json))
+                .collect();
             format!("{{{}}}", entries.join(", "))
         }
         Value::Array(items) => {
@@ -109,5 +146,9 @@ pub(super) fn inline(value: &Value, is_json: bool) -> String {
 }
 
 pub(super) fn inline_entry(key: &str, value: &Value, is_json: bool) -> String {
-    format!("{}: {}", inline(&key.into(), is_json), inline(value, is_json))
+    format!(
+        "{}: {}",
+        inline(&key.into(), is_json),
+        inline(value, is_json)
+    )
 }

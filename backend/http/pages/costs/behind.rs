@@ -5,11 +5,20 @@ use crate::{
     http::pages::{link::Link, show},
 };
 
-const OF_NODES: &[&str] =
-    &["cluster", "pool", "template", "cloud", "region", "instance_type", "capacity_type", "provisioner"];
+const OF_NODES: &[&str] = &[
+    "cluster",
+    "pool",
+    "template",
+    "cloud",
+    "region",
+    "instance_type",
+    "capacity_type",
+    "provisioner",
+];
 
 pub fn during(link: &Link, range: Range) -> Link {
-    link.with("from", show::stamp(&range.from)).with("to", show::stamp(&range.to))
+    link.with("from", show::stamp(&range.from))
+        .with("to", show::stamp(&range.to))
 }
 
 /// The nodes that the filters of a cost page stand for.

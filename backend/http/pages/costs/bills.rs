@@ -39,7 +39,10 @@ const PATH: &str = "/costs/bills";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| list(app, chrome, Typed::default()).await).merge(post(import)))
+        .route(
+            PATH,
+            get(async |app, chrome| list(app, chrome, Typed::default()).await).merge(post(import)),
+        )
         .route("/costs/bills/{id}", get(detail))
         .route("/costs/bills/{id}/delete", post(delete))
 }
@@ -53,7 +56,11 @@ struct ListPage {
 }
 
 async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
-    let page = ListPage { chrome, bills: app.bills().await?, typed };
+    let page = ListPage {
+        chrome,
+        bills: app.bills().await?,
+        typed,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -68,19 +75,39 @@ struct DetailPage {
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
-    let BillDetail { bill, replaced, replaced_by } = app.bill(&id).await?;
+    let BillDetail {
+        bill,
+        replaced,
+        replaced_by,
+    } = app.bill(&id).await?;
     let unmatched = app.unmatched_charges(&id, &chrome.page()).await?;
-    render(&DetailPage { chrome, bill, replaced, replaced_by, unmatched }, None)
+    render(
+        &DetailPage {
+            chrome,
+            bill,
+            replaced,
+            replaced_by,
+            unmatched,
+        },
+        None,
+    )
 }
 
 impl DetailPage {
     fn costs(&self) -> Option<Link> {
         let day_after = last_day(&self.bill)?.succ_opt()?;
-        Some(Link::to("/costs").with("from", self.bill.from?.date_naive()).with("to", day_after))
+        Some(
+            Link::to("/costs")
+                .with("from", self.bill.from?.date_naive())
+                .with("to", day_after),
+        )
     }
 
     fn has_counted_charges(&self) -> bool {
-        matches!(self.bill.state, BillState::Counted | BillState::PartlyReplaced)
+        matches!(
+            self.bill.state,
+            BillState::Counted | BillState::PartlyReplaced
+        )
     }
 }
 
@@ -88,11 +115,19 @@ fn last_day(bill: &Bill) -> Option<chrono::NaiveDate> {
     Some((bill.until? - TimeDelta::seconds(1)).date_naive())
 }
 
-async fn import(State(app): State<App>, Admin(actor): Admin, chrome: Chrome, request: Request) -> Result<Response> {
+async fn import(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    request: Request,
+) -> Result<Response> {
     let bytes = announced_length(&request);
     let (typed, mut files) = form::stream::<Typed>(request, &["delivery", "replace"]).await?;
     match import_files(&app, &actor, &typed, &mut files, bytes).await {
-        Ok(imported) => Ok(confirm(format!("{PATH}/{}", imported.detail.bill.id), &imported.summary)),
+        Ok(imported) => Ok(confirm(
+            format!("{PATH}/{}", imported.detail.bill.id),
+            &imported.summary,
+        )),
         Err(error) => {
             if bytes.is_some_and(|bytes| bytes <= DRAINED_BYTES) {
                 files.skip_rest().await;
@@ -110,11 +145,18 @@ async fn import_files(
     files: &mut Files,
     bytes: Option<i64>,
 ) -> Result<ImportedBill> {
-    let delivery = Delivery::new(typed.filled("delivery"), None, typed.filled("replace").is_some())?;
+    let delivery = Delivery::new(
+        typed.filled("delivery"),
+        None,
+        typed.filled("replace").is_some(),
+    )?;
     let mut import = BillImport::new(app, actor, delivery);
     while let Some(file) = files.next().await? {
         let name = file.name.as_deref();
-        import.read(BillFile { name, bytes }, file.body).await.map_err(|error| in_file(error, name))?;
+        import
+            .read(BillFile { name, bytes }, file.body)
+            .await
+            .map_err(|error| in_file(error, name))?;
     }
     import.finish().await
 }
@@ -138,6 +180,13 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_bill(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The bill is deleted.")),
-        Err(error) => list(State(app), chrome.refused(PATH, without_id(error, "bill")), Typed::default()).await,
+        Err(error) => {
+            list(
+                State(app),
+                chrome.refused(PATH, without_id(error, "bill")),
+                Typed::default(),
+            )
+            .await
+        }
     }
 }

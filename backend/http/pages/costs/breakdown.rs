@@ -53,17 +53,31 @@ impl Breakdown {
     /// `query` has a step, and one dimension, which the cluster may follow. The answer may begin earlier.
     pub fn new(query: &CostQuery, answer: &CostAnswer) -> Self {
         let step = query.step.unwrap_or(CostStep::Day);
-        let bucket = |range| Bucket { range, is_blind: answer.scope.sight.is_blind(None, range) };
+        let bucket = |range| Bucket {
+            range,
+            is_blind: answer.scope.sight.is_blind(None, range),
+        };
         let mut breakdown = Self {
-            dimension: query.group_by.first().cloned().unwrap_or(Attribute::Cluster.into()),
+            dimension: query
+                .group_by
+                .first()
+                .cloned()
+                .unwrap_or(Attribute::Cluster.into()),
             groups: Vec::new(),
             total: answer.total(query.range),
             step,
             buckets: step.buckets(query.range).map(bucket).collect(),
         };
         let mut by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for item in answer.items.iter().filter(|item| item.start >= query.range.from) {
-            by_id.entry(item.group_key(&query.group_by)).or_default().push(item);
+        for item in answer
+            .items
+            .iter()
+            .filter(|item| item.start >= query.range.from)
+        {
+            by_id
+                .entry(item.group_key(&query.group_by))
+                .or_default()
+                .push(item);
         }
         let mut groups = Vec::new();
         for (id, items) in by_id {
@@ -88,9 +102,13 @@ impl Breakdown {
         }
         let mut amounts: BTreeMap<String, Vec<Decimal>> = BTreeMap::new();
         for item in items {
-            let index = self.buckets.binary_search_by_key(&item.start, |bucket| bucket.range.from);
+            let index = self
+                .buckets
+                .binary_search_by_key(&item.start, |bucket| bucket.range.from);
             if let (Ok(index), Some(cost), Some(currency)) = (index, item.cost, &item.currency) {
-                let own = amounts.entry(currency.clone()).or_insert_with(|| vec![Decimal::ZERO; self.buckets.len()]);
+                let own = amounts
+                    .entry(currency.clone())
+                    .or_insert_with(|| vec![Decimal::ZERO; self.buckets.len()]);
                 own[index] = cost.decimal();
             }
         }
@@ -116,7 +134,9 @@ impl Breakdown {
                 (directory.pool_title(id), directory.pool_key(id))
             }
             _ => match item.key(&self.dimension) {
-                key if key == NONE => (format!("No {}", self.dimension.label().to_lowercase()), key),
+                key if key == NONE => {
+                    (format!("No {}", self.dimension.label().to_lowercase()), key)
+                }
                 key => (key.clone(), key),
             },
         }
@@ -126,8 +146,18 @@ impl Breakdown {
     fn shares<'a>(&self, group: &'a Group) -> BTreeMap<&'a str, Decimal> {
         let mut shares = BTreeMap::new();
         for part in &group.total.cost.0 {
-            let whole = self.total.cost.get(&part.currency).unwrap_or_default().decimal();
-            if let Some(fraction) = part.amount.decimal().checked_div(whole).filter(|fraction| !fraction.is_zero()) {
+            let whole = self
+                .total
+                .cost
+                .get(&part.currency)
+                .unwrap_or_default()
+                .decimal();
+            if let Some(fraction) = part
+                .amount
+                .decimal()
+                .checked_div(whole)
+                .filter(|fraction| !fraction.is_zero())
+            {
                 shares.insert(part.currency.as_str(), fraction * Decimal::ONE_HUNDRED);
             }
         }
@@ -143,9 +173,17 @@ impl Breakdown {
                 tiny if tiny.is_zero() => "<\u{a0}0.1%".to_owned(),
                 share => format!("{share:.1}%"),
             };
-            texts.push(if is_mixed { format!("{percent} of {currency}") } else { percent });
+            texts.push(if is_mixed {
+                format!("{percent} of {currency}")
+            } else {
+                percent
+            });
         }
-        if texts.is_empty() { "–".to_owned() } else { texts.join(", ") }
+        if texts.is_empty() {
+            "–".to_owned()
+        } else {
+            texts.join(", ")
+        }
     }
 }
 
@@ -156,10 +194,20 @@ impl Group {
 
     /// In the currency that it had in most buckets. It is without the last bucket, which is still filling.
     pub fn sparkline(&self) -> String {
-        let in_use = |amounts: &&Vec<Decimal>| amounts.iter().filter(|amount| !amount.is_zero()).count();
-        let Some((_, whole)) = self.amounts.values().max_by_key(in_use).and_then(|all| all.split_last()) else {
+        let in_use =
+            |amounts: &&Vec<Decimal>| amounts.iter().filter(|amount| !amount.is_zero()).count();
+        let Some((_, whole)) = self
+            .amounts
+            .values()
+            .max_by_key(in_use)
+            .and_then(|all| all.split_last())
+        else {
             return String::new();
         };
-        chart::sparkline(&Vec::from_iter(whole.iter().map(|amount| amount.to_f64().unwrap_or_default())))
+        chart::sparkline(&Vec::from_iter(
+            whole
+                .iter()
+                .map(|amount| amount.to_f64().unwrap_or_default()),
+        ))
     }
 }

@@ -35,20 +35,35 @@ pub fn without(mut link: Link, groups: &[&Group]) -> Link {
 impl Breakdown {
     /// `link` leads from a bar to what is behind it.
     pub fn charts(&self, link: impl Fn(Stack, Range) -> Link) -> Vec<BarChart> {
-        self.total.cost.0.iter().map(|Amount { currency, .. }| self.chart(currency, &link)).collect()
+        self.total
+            .cost
+            .0
+            .iter()
+            .map(|Amount { currency, .. }| self.chart(currency, &link))
+            .collect()
     }
 
     fn chart(&self, currency: &str, link: &impl Fn(Stack, Range) -> Link) -> BarChart {
         let cost = |group: &Group| group.total.cost.get(currency).unwrap_or_default().decimal();
-        let mut priced: Vec<_> = self.groups.iter().filter(|group| !cost(group).is_zero()).collect();
+        let mut priced: Vec<_> = self
+            .groups
+            .iter()
+            .filter(|group| !cost(group).is_zero())
+            .collect();
         priced.sort_by_key(|group| Reverse(cost(group)));
-        let room = if priced.len() > TONES.len() { TONES.len() - 1 } else { priced.len() };
+        let room = if priced.len() > TONES.len() {
+            TONES.len() - 1
+        } else {
+            priced.len()
+        };
         let (named, others) = priced.split_at(room);
 
         let points = |groups: &[&Group], stack: Stack| {
             let mut points = Vec::new();
             for (index, bucket) in self.buckets.iter().enumerate() {
-                let of_groups = groups.iter().filter_map(|group| group.amounts.get(currency));
+                let of_groups = groups
+                    .iter()
+                    .filter_map(|group| group.amounts.get(currency));
                 let amount: Decimal = of_groups.map(|amounts| amounts[index]).sum();
                 points.push(Point {
                     value: amount.to_f64().unwrap_or_default(),
@@ -69,7 +84,12 @@ impl Breakdown {
         }
         if !others.is_empty() {
             let name = format!("{} others", others.len());
-            series.push(Series { name, tone: TONES[room], mark: None, points: points(others, Stack::AllBut(named)) });
+            series.push(Series {
+                name,
+                tone: TONES[room],
+                mark: None,
+                points: points(others, Stack::AllBut(named)),
+            });
         }
 
         let format = match self.step {
@@ -79,13 +99,24 @@ impl Breakdown {
         };
         let sign = if currency == "USD" { "$" } else { "" };
         BarChart {
-            title: format!("{} cost by {}, in {currency}", self.step.label(), self.dimension.label().to_lowercase()),
+            title: format!(
+                "{} cost by {}, in {currency}",
+                self.step.label(),
+                self.dimension.label().to_lowercase()
+            ),
             height: 264.0,
-            columns: self.buckets.iter().map(|bucket| bucket.range.from.format(format).to_string()).collect(),
+            columns: self
+                .buckets
+                .iter()
+                .map(|bucket| bucket.range.from.format(format).to_string())
+                .collect(),
             series,
             bands: self.blind_bands(),
             least_step: 0.0,
-            partial: self.buckets.last().is_some_and(|last| last.range.to < self.step.next(last.range.from)),
+            partial: self
+                .buckets
+                .last()
+                .is_some_and(|last| last.range.to < self.step.next(last.range.from)),
             tick: Box::new(move |value| format!("{sign}{}", chart::short(value))),
         }
     }
@@ -95,7 +126,10 @@ impl Breakdown {
         let column = 100.0 / self.buckets.len() as f64;
         let mut bands = Vec::new();
         let mut x = 0.0;
-        for run in self.buckets.chunk_by(|one, next| one.is_blind == next.is_blind) {
+        for run in self
+            .buckets
+            .chunk_by(|one, next| one.is_blind == next.is_blind)
+        {
             let width = column * run.len() as f64;
             if run[0].is_blind {
                 bands.push(Band { x, width });

@@ -35,7 +35,10 @@ const MOST_BARS: usize = 1_000;
 const MOST_ROWS: usize = 200;
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/costs", get(costs)).merge(bills::routes()).merge(spend::routes())
+    Router::new()
+        .route("/costs", get(costs))
+        .merge(bills::routes())
+        .merge(spend::routes())
 }
 
 #[derive(Template)]
@@ -58,11 +61,13 @@ struct CostsPage {
 
 async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> Result<Response> {
     let CostRequest { mut query, except } = request;
-    let step = *query.step.get_or_insert(match (query.range.to - query.range.from).num_days() {
-        ..3 => CostStep::Hour,
-        3..=120 => CostStep::Day,
-        _ => CostStep::Month,
-    });
+    let step = *query
+        .step
+        .get_or_insert(match (query.range.to - query.range.from).num_days() {
+            ..3 => CostStep::Hour,
+            3..=120 => CostStep::Day,
+            _ => CostStep::Month,
+        });
     if step.buckets(query.range).nth(MOST_BARS).is_some() {
         return Err(Error::BadRequest(Invalid::field(
             "step",
@@ -72,25 +77,44 @@ async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> 
     let places = chrome.places();
     query.group_by = grouping(query.group_by.first(), places.cluster.only().is_some());
     let (cluster_names, pool_names) = app.names(places.cluster.only()).await?;
-    let labels = app.cost_labels().await?.into_iter().map(CostDimension::Label);
+    let labels = app
+        .cost_labels()
+        .await?
+        .into_iter()
+        .map(CostDimension::Label);
     let here = if chrome.here.get("from").is_empty() {
         chrome.here.with("from", query.range.from.date_naive())
     } else {
         chrome.here.clone()
     };
-    let (mut answer, summary, bills) =
-        tokio::try_join!(app.costs(&query), app.cost_summary(&query.filter), app.bill_comparison(&query))?;
+    let (mut answer, summary, bills) = tokio::try_join!(
+        app.costs(&query),
+        app.cost_summary(&query.filter),
+        app.bill_comparison(&query)
+    )?;
     answer.leave_out(&query.group_by, &except);
     let page = CostsPage {
-        period: Period { range: query.range, here },
+        period: Period {
+            range: query.range,
+            here,
+        },
         step,
         summary,
         breakdown: Breakdown::new(&query, &answer),
         bills,
         coverage: app.coverage(&places, query.range).await?,
         unseen_clusters: app.unseen_clusters(&places).await?,
-        group_by: query.group_by.iter().map(ToString::to_string).collect::<Vec<_>>().join(","),
-        dimensions: Attribute::ALL.iter().map(|attribute| (*attribute).into()).chain(labels).collect(),
+        group_by: query
+            .group_by
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(","),
+        dimensions: Attribute::ALL
+            .iter()
+            .map(|attribute| (*attribute).into())
+            .chain(labels)
+            .collect(),
         cluster_names,
         pool_names,
         chrome,
@@ -100,22 +124,39 @@ async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> 
 
 /// One dimension. Pools and templates of one name are different things in different clusters, so they stay apart.
 fn grouping(chosen: Option<&CostDimension>, is_in_one_cluster: bool) -> Vec<CostDimension> {
-    let default = if is_in_one_cluster { Attribute::Pool } else { Attribute::Cluster };
+    let default = if is_in_one_cluster {
+        Attribute::Pool
+    } else {
+        Attribute::Cluster
+    };
     let dimension = chosen.cloned().unwrap_or(default.into());
-    let is_named_by_cluster = matches!(dimension, CostDimension::Attribute(Attribute::Pool | Attribute::Template));
-    if is_named_by_cluster && !is_in_one_cluster { vec![dimension, Attribute::Cluster.into()] } else { vec![dimension] }
+    let is_named_by_cluster = matches!(
+        dimension,
+        CostDimension::Attribute(Attribute::Pool | Attribute::Template)
+    );
+    if is_named_by_cluster && !is_in_one_cluster {
+        vec![dimension, Attribute::Cluster.into()]
+    } else {
+        vec![dimension]
+    }
 }
 
 impl CostsPage {
     fn is_of_machines(&self) -> bool {
         let given = |name| self.chrome.here.get(name);
-        matches!([given("namespace"), given("workload"), given("kind")], ["", "", "" | "compute" | "minimum"])
+        matches!(
+            [given("namespace"), given("workload"), given("kind")],
+            ["", "", "" | "compute" | "minimum"]
+        )
     }
 
     /// A row's bill, beside the estimate of the same hours.
     fn compared(&self, group: &Group) -> Option<&Compared> {
         let billed = self.bills.as_ref()?.groups.iter().find(|billed| {
-            let place = Place { cluster_id: billed.cluster_id, pool_id: billed.pool_id };
+            let place = Place {
+                cluster_id: billed.cluster_id,
+                pool_id: billed.pool_id,
+            };
             place == group.place && billed.group == *group.values
         })?;
         Some(&billed.compared)
@@ -124,7 +165,10 @@ impl CostsPage {
     /// The bills' total is of all groups, so it does not stand under a table that leaves some out.
     fn compared_total(&self) -> Option<&Compared> {
         let has_all_groups = self.chrome.here.get("except").is_empty();
-        self.bills.as_ref().filter(|_| has_all_groups).map(|bills| &bills.total)
+        self.bills
+            .as_ref()
+            .filter(|_| has_all_groups)
+            .map(|bills| &bills.total)
     }
 
     /// The page's address without the groups that it leaves out, which mean nothing under other filters.
@@ -133,7 +177,9 @@ impl CostsPage {
     }
 
     fn narrowed(&self, group: &Group) -> Link {
-        let narrowed = self.filters().with(&self.breakdown.dimension.to_string(), &group.key);
+        let narrowed = self
+            .filters()
+            .with(&self.breakdown.dimension.to_string(), &group.key);
         match &group.cluster_key {
             Some(cluster) => narrowed.with("cluster", cluster),
             None => narrowed,
@@ -144,19 +190,28 @@ impl CostsPage {
     fn behind(&self, group: &Group) -> Option<(&'static str, Link)> {
         let narrowed = self.narrowed(group);
         let range = self.period.range;
-        let has_machines = group.total.node_hours > 0.0 || !matches!(narrowed.get("kind"), "" | "fee");
+        let has_machines =
+            group.total.node_hours > 0.0 || !matches!(narrowed.get("kind"), "" | "fee");
         let is_only_of_cluster_fees = !has_machines && !group.has_value();
-        match [narrowed.all("namespace").as_slice(), narrowed.all("workload").as_slice()] {
+        match [
+            narrowed.all("namespace").as_slice(),
+            narrowed.all("workload").as_slice(),
+        ] {
             [[NONE], _] | [_, [NONE]] => None,
             _ if is_only_of_cluster_fees => None,
-            [[], []] | [[UNREQUESTED], _] | [_, [UNREQUESTED]] => Some(("Nodes", behind::nodes(&narrowed, range))),
+            [[], []] | [[UNREQUESTED], _] | [_, [UNREQUESTED]] => {
+                Some(("Nodes", behind::nodes(&narrowed, range)))
+            }
             _ => Some(("Pods", behind::pods(&narrowed, range))),
         }
     }
 
     /// The live nodes that the run rate leaves out.
     fn unpriced_nodes(&self) -> Link {
-        behind::nodes(&self.filters(), self.period.range).with("from", "").with("to", "").with("priced", false)
+        behind::nodes(&self.filters(), self.period.range)
+            .with("from", "")
+            .with("to", "")
+            .with("priced", false)
     }
 
     /// The same costs within a group, by the next finer dimension.
@@ -164,7 +219,9 @@ impl CostsPage {
         let narrowed = self.narrowed(group);
         let next = match (&self.breakdown.dimension, group.key.as_str()) {
             (_, NONE) => Attribute::Kind,
-            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => Attribute::Pool,
+            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => {
+                Attribute::Pool
+            }
             (CostDimension::Attribute(Attribute::Namespace), _) => Attribute::Workload,
             _ if !narrowed.get("pool").is_empty() => Attribute::InstanceType,
             _ if !narrowed.get("cluster").is_empty() => Attribute::Pool,
@@ -178,13 +235,23 @@ impl CostsPage {
         self.breakdown.charts(|stack, bucket| match stack {
             Stack::One(group) => {
                 // A comparison ends now at the latest, and its baseline must be no longer.
-                let baseline = self.step.before(Range { to: bucket.to.min(self.chrome.now), ..bucket });
-                let link = self.narrowed(group).on("/costs/comparison").with("step", "").with("group_by", "");
+                let baseline = self.step.before(Range {
+                    to: bucket.to.min(self.chrome.now),
+                    ..bucket
+                });
+                let link = self
+                    .narrowed(group)
+                    .on("/costs/comparison")
+                    .with("step", "")
+                    .with("group_by", "");
                 behind::during(&link, bucket)
                     .with("baseline_from", show::stamp(&baseline.from))
                     .with("baseline_to", show::stamp(&baseline.to))
             }
-            Stack::AllBut(named) => charts::without(behind::during(&self.period.here, bucket).with("step", ""), named),
+            Stack::AllBut(named) => charts::without(
+                behind::during(&self.period.here, bucket).with("step", ""),
+                named,
+            ),
         })
     }
 
@@ -206,14 +273,32 @@ pub struct CostCard {
 }
 
 impl CostCard {
-    pub async fn of(app: &App, attribute: Attribute, id: impl ToString, link: Link) -> Result<Self> {
-        let (filter, now) = (CostFilter::from([(attribute.into(), vec![id.to_string()])]), time::now());
+    pub async fn of(
+        app: &App,
+        attribute: Attribute,
+        id: impl ToString,
+        link: Link,
+    ) -> Result<Self> {
+        let (filter, now) = (
+            CostFilter::from([(attribute.into(), vec![id.to_string()])]),
+            time::now(),
+        );
         let since_last_month = Range {
             from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
             to: now + TimeDelta::seconds(1),
         };
-        let query = CostQuery { range: since_last_month, step: None, group_by: Vec::new(), filter };
-        let (summary, bills) = tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
-        Ok(Self { summary, bills, link })
+        let query = CostQuery {
+            range: since_last_month,
+            step: None,
+            group_by: Vec::new(),
+            filter,
+        };
+        let (summary, bills) =
+            tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
+        Ok(Self {
+            summary,
+            bills,
+            link,
+        })
     }
 }

@@ -34,7 +34,9 @@ use crate::{
 const MOST_ROWS: usize = 100;
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/costs/comparison", get(comparison)).route("/costs/churn", get(churn))
+    Router::new()
+        .route("/costs/comparison", get(comparison))
+        .route("/costs/churn", get(churn))
 }
 
 #[derive(Template)]
@@ -56,22 +58,40 @@ async fn comparison(
     let (cluster_names, pool_names) = app.names(chrome.places().cluster.only()).await?;
     let comparison = app.compare_costs(&periods, &filter).await?;
     let directory = app.directory().await?;
-    render(&ComparisonPage { chrome, comparison, directory, cluster_names, pool_names }, None)
+    render(
+        &ComparisonPage {
+            chrome,
+            comparison,
+            directory,
+            cluster_names,
+            pool_names,
+        },
+        None,
+    )
 }
 
 impl ComparisonPage {
     fn range(&self) -> Range {
-        Range { from: self.comparison.from, to: self.comparison.to }
+        Range {
+            from: self.comparison.from,
+            to: self.comparison.to,
+        }
     }
 
     fn pool_title(&self, pool: &PoolChange) -> String {
-        pool.pool_id.map_or_else(|| "No pool".to_owned(), |id| self.directory.pool_title(id))
+        pool.pool_id
+            .map_or_else(|| "No pool".to_owned(), |id| self.directory.pool_title(id))
     }
 
     /// The same comparison for one pool.
     fn within(&self, pool: &PoolChange) -> Link {
-        let key = pool.pool_id.map_or_else(|| NONE.to_owned(), |id| self.directory.pool_key(id));
-        self.chrome.here.with("cluster", self.directory.cluster_key(pool.cluster_id)).with("pool", key)
+        let key = pool
+            .pool_id
+            .map_or_else(|| NONE.to_owned(), |id| self.directory.pool_key(id));
+        self.chrome
+            .here
+            .with("cluster", self.directory.cluster_key(pool.cluster_id))
+            .with("pool", key)
     }
 
     fn nodes(&self, pool: &PoolChange) -> Link {
@@ -80,7 +100,9 @@ impl ComparisonPage {
 
     /// Launches are counted whatever the other filters.
     fn launches(&self, pool: &PoolChange) -> Link {
-        self.nodes(pool).carry(&["cluster", "pool", "from", "to"], "/nodes").with("during", "start")
+        self.nodes(pool)
+            .carry(&["cluster", "pool", "from", "to"], "/nodes")
+            .with("during", "start")
     }
 
     fn pods(&self, workload: &str) -> Link {
@@ -102,16 +124,30 @@ struct ChurnPage {
     pool_names: Vec<String>,
 }
 
-async fn churn(State(app): State<App>, chrome: Chrome, Query(filter): Query<ChurnFilter>) -> Result<Response> {
+async fn churn(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<ChurnFilter>,
+) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
     let range = filter.range()?;
-    let of_pods = app.scope(&filter.cluster, &filter.pool, &[Resource::Pods], range).await?;
+    let of_pods = app
+        .scope(&filter.cluster, &filter.pool, &[Resource::Pods], range)
+        .await?;
     let has_unwatched_pods = of_pods.sight.unwatched_seconds(None, range) > 0;
     let findings = app.churn(&filter).await?;
     let coverage = app.coverage(&chrome.places(), range).await?;
     let directory = of_pods.directory;
-    let page =
-        ChurnPage { chrome, range, findings, coverage, has_unwatched_pods, directory, cluster_names, pool_names };
+    let page = ChurnPage {
+        chrome,
+        range,
+        findings,
+        coverage,
+        has_unwatched_pods,
+        directory,
+        cluster_names,
+        pool_names,
+    };
     render(&page, None)
 }
 
@@ -125,7 +161,10 @@ struct KindTotal {
 
 impl ChurnPage {
     fn totals(&self) -> Vec<KindTotal> {
-        ChurnKind::ALL.iter().map(|kind| self.total(*kind)).collect()
+        ChurnKind::ALL
+            .iter()
+            .map(|kind| self.total(*kind))
+            .collect()
     }
 
     fn total(&self, kind: ChurnKind) -> KindTotal {
@@ -144,6 +183,11 @@ impl ChurnPage {
         if may_be_more_unused {
             nodes += " known; pods were not watched throughout";
         }
-        KindTotal { label: kind.label(), cost: show::total(&spend.cost, is_partial), guessed: spend.guessed, nodes }
+        KindTotal {
+            label: kind.label(),
+            cost: show::total(&spend.cost, is_partial),
+            guessed: spend.guessed,
+            nodes,
+        }
     }
 }

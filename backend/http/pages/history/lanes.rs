@@ -49,7 +49,15 @@ impl Lanes {
     pub fn new(period: &Period, nodes: Page<Node>, gaps: &[Gap]) -> Self {
         let mut by_zone: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for node in &nodes.items {
-            by_zone.entry(node.zone.as_deref().or(node.region.as_deref()).unwrap_or("No zone")).or_default().push(node);
+            by_zone
+                .entry(
+                    node.zone
+                        .as_deref()
+                        .or(node.region.as_deref())
+                        .unwrap_or("No zone"),
+                )
+                .or_default()
+                .push(node);
         }
         let (mut zones, mut lives, mut top) = (Vec::new(), Vec::new(), 2.0);
         for (zone, mut nodes) in by_zone {
@@ -58,7 +66,10 @@ impl Lanes {
             let mut rows: Vec<f64> = Vec::new();
             for node in nodes {
                 let mut life = life(period, node);
-                let row = rows.iter().position(|taken| taken + 0.3 <= life.x).unwrap_or(rows.len());
+                let row = rows
+                    .iter()
+                    .position(|taken| taken + 0.3 <= life.x)
+                    .unwrap_or(rows.len());
                 rows.resize(rows.len().max(row + 1), 0.0);
                 rows[row] = life.end.map_or(100.0, |(x, _)| x);
                 life.y = top + 5.0 + row as f64 * ROW;
@@ -68,16 +79,29 @@ impl Lanes {
             top += rows.len() as f64 * ROW + 7.0;
         }
         let length = period.range.to - period.range.from;
-        let ticks =
-            (1..6).map(|sixth| period.range.from + length * sixth / 6).map(|at| (period.place(at), show::minute(&at)));
+        let ticks = (1..6)
+            .map(|sixth| period.range.from + length * sixth / 6)
+            .map(|at| (period.place(at), show::minute(&at)));
         let bands = gaps.iter().map(|gap| band(period, gap)).collect();
-        Self { zones, lives, bands, ticks: ticks.collect(), bottom: top, is_partial: nodes.next_cursor.is_some() }
+        Self {
+            zones,
+            lives,
+            bands,
+            ticks: ticks.collect(),
+            bottom: top,
+            is_partial: nodes.next_cursor.is_some(),
+        }
     }
 }
 
 fn life(period: &Period, node: &Node) -> Life {
     let x = period.place(node.started_at).min(100.0 - NARROWEST);
-    let width = (period.place(node.lost_sight_at().or(node.ended_at).unwrap_or_else(time::now)) - x).max(NARROWEST);
+    let width = (period.place(
+        node.lost_sight_at()
+            .or(node.ended_at)
+            .unwrap_or_else(time::now),
+    ) - x)
+        .max(NARROWEST);
     let ending = node.ended_at.zip(node.end_cause.as_ref());
     let fate = match (ending, &node.unseen) {
         (Some((_, cause)), _) => cause.kind.label().to_owned(),
@@ -87,10 +111,17 @@ fn life(period: &Period, node: &Node) -> Life {
     let ending = ending.filter(|(at, _)| *at <= period.range.to);
     // What tells the nodes of a pool apart is the end of the first part of their names.
     let host = node.short_name().split('.').next().unwrap_or_default();
-    let tail: String = host.chars().skip(host.chars().count().saturating_sub(5)).collect();
+    let tail: String = host
+        .chars()
+        .skip(host.chars().count().saturating_sub(5))
+        .collect();
     Life {
         id: node.id,
-        title: format!("{}: from {}, {fate}", node.short_name(), show::minute(&node.started_at)),
+        title: format!(
+            "{}: from {}, {fate}",
+            node.short_name(),
+            show::minute(&node.started_at)
+        ),
         label: (width >= LABELLED).then(|| tail.trim_start_matches('-').to_owned()),
         x,
         y: 0.0,

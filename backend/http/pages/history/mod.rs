@@ -17,7 +17,9 @@ use crate::{
         directory::Directory,
         history::{
             EndKind, StartKind,
-            view::{Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step},
+            view::{
+                Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step,
+            },
         },
         node::{Node, NodeFilter, NodeState, Order},
         page::{Page, PageRequest},
@@ -47,16 +49,26 @@ impl Frame {
         let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
         let period = Period::new(&chrome.here, filter.from, filter.to)?;
         let coverage = app.coverage(&chrome.places(), period.range).await?;
-        Ok(Self { period, coverage, cluster_names, pool_names })
+        Ok(Self {
+            period,
+            coverage,
+            cluster_names,
+            pool_names,
+        })
     }
 
     /// Another of these pages, with the filters that all of them have.
     fn sibling(&self, path: &str) -> Link {
-        self.period.here.carry(&["cluster", "pool", "from", "to"], path)
+        self.period
+            .here
+            .carry(&["cluster", "pool", "from", "to"], path)
     }
 
     fn limit(&self, filter: FeedFilter) -> FeedFilter {
-        FeedFilter { from: Some(self.period.range.from), ..filter }
+        FeedFilter {
+            from: Some(self.period.range.from),
+            ..filter
+        }
     }
 }
 
@@ -78,13 +90,20 @@ async fn nodes(
 ) -> Result<Response> {
     let frame = Frame::new(&app, &chrome, &shared).await?;
     let (period, range) = (&frame.period, frame.period.range);
-    let filter =
-        NodeFilter { from: Some(range.from), state: Some(NodeState::All), order: Some(Order::Changed), ..filter };
+    let filter = NodeFilter {
+        from: Some(range.from),
+        state: Some(NodeState::All),
+        order: Some(Order::Changed),
+        ..filter
+    };
     let gaps = &frame.coverage.gaps;
     let step = Step::suiting(range);
     let (first, rows) = (PageRequest::first(lanes::MOST_NODES), chrome.page());
-    let (activity, latest, nodes) =
-        tokio::try_join!(app.activity(&filter, range, step), app.nodes(&filter, &first), app.nodes(&filter, &rows))?;
+    let (activity, latest, nodes) = tokio::try_join!(
+        app.activity(&filter, range, step),
+        app.nodes(&filter, &first),
+        app.nodes(&filter, &rows)
+    )?;
     let page = NodesPage {
         activity: ActivityChart::new(period, step, &activity, gaps),
         lanes: Lanes::new(period, latest, gaps),
@@ -103,9 +122,20 @@ struct EventsPage {
     events: Page<FeedEvent>,
 }
 
-async fn events(State(app): State<App>, chrome: Chrome, Query(filter): Query<FeedFilter>) -> Result<Response> {
+async fn events(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<FeedFilter>,
+) -> Result<Response> {
     let frame = Frame::new(&app, &chrome, &filter).await?;
-    render(&EventsPage { events: app.events(&frame.limit(filter), &chrome.page()).await?, frame, chrome }, None)
+    render(
+        &EventsPage {
+            events: app.events(&frame.limit(filter), &chrome.page()).await?,
+            frame,
+            chrome,
+        },
+        None,
+    )
 }
 
 #[derive(Template)]
@@ -117,12 +147,24 @@ struct FailuresPage {
     failures: Page<ListedFailure>,
 }
 
-async fn failures(State(app): State<App>, chrome: Chrome, Query(filter): Query<FeedFilter>) -> Result<Response> {
+async fn failures(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<FeedFilter>,
+) -> Result<Response> {
     let frame = Frame::new(&app, &chrome, &filter).await?;
     let filter = frame.limit(filter);
     let mut counts = app.failure_counts(&filter).await?;
     counts.sort_by_key(|count| -count.failures);
-    render(&FailuresPage { counts, failures: app.failures(&filter, &chrome.page()).await?, frame, chrome }, None)
+    render(
+        &FailuresPage {
+            counts,
+            failures: app.failures(&filter, &chrome.page()).await?,
+            frame,
+            chrome,
+        },
+        None,
+    )
 }
 
 #[derive(Deserialize)]
@@ -166,7 +208,9 @@ async fn launches(
     let group_by = grouping.group_by.unwrap_or(Dimension::Pool);
     render(
         &LaunchesPage {
-            stats: app.launch_stats(&filter, frame.period.range, Some(group_by)).await?,
+            stats: app
+                .launch_stats(&filter, frame.period.range, Some(group_by))
+                .await?,
             directory: app.directory().await?,
             group_by,
             frame,

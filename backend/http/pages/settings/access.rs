@@ -42,7 +42,10 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(USERS, get(users).merge(post(add_user)))
         .route("/settings/users/{id}", post(change_user))
-        .route("/settings/users/{id}/remove", get(confirm_removal).merge(post(remove_user)))
+        .route(
+            "/settings/users/{id}/remove",
+            get(confirm_removal).merge(post(remove_user)),
+        )
         .route(TOKENS, get(tokens).merge(post(create_token)))
         .route("/settings/tokens/{id}/take-over", post(take_over_token))
         .route("/settings/tokens/{id}/revoke", post(revoke_token))
@@ -84,7 +87,12 @@ impl UsersPage {
 }
 
 async fn show_users(app: App, chrome: Chrome, typed: TypedUser) -> Result<Response> {
-    let page = UsersPage { chrome, users: app.users().await?, tokens: app.tokens().await?, typed };
+    let page = UsersPage {
+        chrome,
+        users: app.users().await?,
+        tokens: app.tokens().await?,
+        typed,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -92,10 +100,22 @@ async fn users(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respo
     show_users(app, chrome, TypedUser::default()).await
 }
 
-async fn add_user(State(app): State<App>, admin: Admin, chrome: Chrome, Form(new): Form<NewUser>) -> Result<Response> {
+async fn add_user(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Form(new): Form<NewUser>,
+) -> Result<Response> {
     let outcome = app.add_user(&admin.0, &new).await;
-    let typed = TypedUser { name: new.name, role: Some(new.role), ..TypedUser::default() };
-    conclude(outcome, USERS, "The user is added.", chrome, |chrome| show_users(app, chrome, typed)).await
+    let typed = TypedUser {
+        name: new.name,
+        role: Some(new.role),
+        ..TypedUser::default()
+    };
+    conclude(outcome, USERS, "The user is added.", chrome, |chrome| {
+        show_users(app, chrome, typed)
+    })
+    .await
 }
 
 #[derive(Deserialize)]
@@ -114,12 +134,23 @@ async fn change_user(
     Form(form): Form<UserForm>,
 ) -> Result<Response> {
     let change = UserChange {
-        role: if form.role == form.shown_role { None } else { form.role },
+        role: if form.role == form.shown_role {
+            None
+        } else {
+            form.role
+        },
         password: form.password.filter(|password| !password.is_empty()),
     };
     let outcome = app.change_user(&admin.0, &id, &change).await;
-    let typed = TypedUser { changed_role: change.role, changed_user: id, ..TypedUser::default() };
-    conclude(outcome, USERS, "The change is saved.", chrome, |chrome| show_users(app, chrome, typed)).await
+    let typed = TypedUser {
+        changed_role: change.role,
+        changed_user: id,
+        ..TypedUser::default()
+    };
+    conclude(outcome, USERS, "The change is saved.", chrome, |chrome| {
+        show_users(app, chrome, typed)
+    })
+    .await
 }
 
 #[derive(Template)]
@@ -131,7 +162,12 @@ struct RemovalPage {
     tokens: Vec<Token>,
 }
 
-async fn confirm_removal(State(app): State<App>, _: Admin, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn confirm_removal(
+    State(app): State<App>,
+    _: Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+) -> Result<Response> {
     let user = match app.user(&id).await {
         // Going back after the removal leads here.
         Err(Error::NotFound(_)) => return Ok(Redirect::to(USERS).into_response()),
@@ -139,7 +175,14 @@ async fn confirm_removal(State(app): State<App>, _: Admin, chrome: Chrome, Segme
     };
     let mut tokens = app.tokens().await?;
     tokens.retain(|token| token.belongs_to(&user));
-    render(&RemovalPage { chrome, user, tokens }, None)
+    render(
+        &RemovalPage {
+            chrome,
+            user,
+            tokens,
+        },
+        None,
+    )
 }
 
 async fn remove_user(
@@ -150,7 +193,10 @@ async fn remove_user(
     _: Form<Button>,
 ) -> Result<Response> {
     let outcome = app.remove_user(&admin.0, &id).await;
-    conclude(outcome, USERS, "The user is removed.", chrome, |chrome| users(State(app), admin, chrome)).await
+    conclude(outcome, USERS, "The user is removed.", chrome, |chrome| {
+        users(State(app), admin, chrome)
+    })
+    .await
 }
 
 #[derive(Template)]
@@ -165,8 +211,17 @@ struct TokensPage {
 }
 
 async fn show_tokens(app: App, chrome: Chrome, issued: Option<String>) -> Result<Response> {
-    let typed = NewToken { name: String::new(), role: Role::Viewer, expires_in_days: None };
-    let page = TokensPage { chrome, tokens: app.tokens().await?, issued, typed };
+    let typed = NewToken {
+        name: String::new(),
+        role: Role::Viewer,
+        expires_in_days: None,
+    };
+    let page = TokensPage {
+        chrome,
+        tokens: app.tokens().await?,
+        issued,
+        typed,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -186,7 +241,12 @@ async fn create_token(
         Ok(issued) => show_tokens(app, chrome, Some(issued.token)).await,
         Err(error) => {
             let chrome = chrome.refused(TOKENS, error);
-            let page = TokensPage { chrome, tokens: app.tokens().await?, issued: None, typed: new };
+            let page = TokensPage {
+                chrome,
+                tokens: app.tokens().await?,
+                issued: None,
+                typed: new,
+            };
             render(&page, page.chrome.refusal.as_ref())
         }
     }
@@ -210,7 +270,14 @@ async fn take_over_token(
         Some(user) if outcome.is_ok() => format!("{USERS}/{user}/remove"),
         _ => TOKENS.to_owned(),
     };
-    conclude(outcome, &back, "The token is now yours.", chrome, |chrome| show_tokens(app, chrome, None)).await
+    conclude(
+        outcome,
+        &back,
+        "The token is now yours.",
+        chrome,
+        |chrome| show_tokens(app, chrome, None),
+    )
+    .await
 }
 
 async fn revoke_token(
@@ -221,7 +288,10 @@ async fn revoke_token(
     _: Form<Button>,
 ) -> Result<Response> {
     let outcome = app.revoke_token(&actor, &id).await;
-    conclude(outcome, TOKENS, "The token is revoked.", chrome, |chrome| show_tokens(app, chrome, None)).await
+    conclude(outcome, TOKENS, "The token is revoked.", chrome, |chrome| {
+        show_tokens(app, chrome, None)
+    })
+    .await
 }
 
 #[derive(Template)]
@@ -232,7 +302,13 @@ struct AuditPage {
 }
 
 async fn audit(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
-    render(&AuditPage { entries: app.audit_log(&chrome.page()).await?, chrome }, None)
+    render(
+        &AuditPage {
+            entries: app.audit_log(&chrome.page()).await?,
+            chrome,
+        },
+        None,
+    )
 }
 
 #[derive(Template)]
@@ -258,7 +334,15 @@ async fn change_password(
     chrome: Chrome,
     Form(form): Form<Passwords>,
 ) -> Result<Response> {
-    match app.change_own_password(&chrome.actor, client.ip(), &form.current_password, form.password).await {
+    match app
+        .change_own_password(
+            &chrome.actor,
+            client.ip(),
+            &form.current_password,
+            form.password,
+        )
+        .await
+    {
         Ok(()) => Ok(Redirect::to("/sign-in").into_response()),
         Err(error) => account(chrome.refused(ACCOUNT, error)).await,
     }

@@ -28,17 +28,35 @@ use crate::{
 const PATH: &str = "/settings/cloud-accounts";
 
 const LABELS: &[Label] = &[
-    Label { field: "name", text: "Name" },
-    Label { field: "regions", text: "Regions" },
-    Label { field: "role_arn", text: "Role to assume" },
-    Label { field: "scope", text: "Subscription or project id" },
-    Label { field: "credentials", text: "Credentials" },
+    Label {
+        field: "name",
+        text: "Name",
+    },
+    Label {
+        field: "regions",
+        text: "Regions",
+    },
+    Label {
+        field: "role_arn",
+        text: "Role to assume",
+    },
+    Label {
+        field: "scope",
+        text: "Subscription or project id",
+    },
+    Label {
+        field: "credentials",
+        text: "Credentials",
+    },
 ];
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route(PATH, get(open).merge(post(save)))
-        .route("/settings/cloud-accounts/{id}/clusters", get(clusters).merge(post(connect)))
+        .route(
+            "/settings/cloud-accounts/{id}/clusters",
+            get(clusters).merge(post(connect)),
+        )
         .route("/settings/cloud-accounts/{id}/delete", post(delete))
 }
 
@@ -56,9 +74,14 @@ struct AccountsPage {
 async fn open(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
     let mut typed = Typed::default();
     let accounts = app.accounts().await?;
-    if let Some(account) = accounts.iter().find(|account| account.id.to_string() == chrome.here.get("edit")) {
+    if let Some(account) = accounts
+        .iter()
+        .find(|account| account.id.to_string() == chrome.here.get("edit"))
+    {
         typed.0.insert("id".to_owned(), account.id.to_string());
-        typed.0.insert("cloud".to_owned(), account.cloud.to_string());
+        typed
+            .0
+            .insert("cloud".to_owned(), account.cloud.to_string());
         for (name, value) in settings_of(account) {
             typed.0.insert(format!("shown_{name}"), value.clone());
             typed.0.insert(name.to_owned(), value);
@@ -68,19 +91,34 @@ async fn open(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respon
 }
 
 async fn page(app: &App, chrome: Chrome, typed: Typed) -> Result<Response> {
-    let cloud = typed.get("cloud").parse().or(chrome.here.get("cloud").parse()).unwrap_or(Cloud::Aws);
-    let page = AccountsPage { chrome, accounts: app.accounts().await?, jobs: app.jobs().await?, cloud, typed };
+    let cloud = typed
+        .get("cloud")
+        .parse()
+        .or(chrome.here.get("cloud").parse())
+        .unwrap_or(Cloud::Aws);
+    let page = AccountsPage {
+        chrome,
+        accounts: app.accounts().await?,
+        jobs: app.jobs().await?,
+        cloud,
+        typed,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
 impl AccountsPage {
     fn jobs_of(&self, account: &CloudAccount) -> Vec<&Job> {
         let keys = account.job_keys();
-        self.jobs.iter().filter(|job| job.kind == "inventory" && keys.contains(&job.key)).collect()
+        self.jobs
+            .iter()
+            .filter(|job| job.kind == "inventory" && keys.contains(&job.key))
+            .collect()
     }
 
     fn edits_stored_credentials(&self) -> bool {
-        self.accounts.iter().any(|account| account.has_credentials && account.id.to_string() == self.typed.get("id"))
+        self.accounts.iter().any(|account| {
+            account.has_credentials && account.id.to_string() == self.typed.get("id")
+        })
     }
 
     /// Whether a refused form had this credential. Its value is never sent back, so the form insists on it again.
@@ -89,7 +127,9 @@ impl AccountsPage {
     }
 
     fn must_enter_any_again(&self) -> bool {
-        credentials::names(self.cloud).iter().any(|name| self.must_enter_again(name))
+        credentials::names(self.cloud)
+            .iter()
+            .any(|name| self.must_enter_again(name))
     }
 }
 
@@ -114,7 +154,10 @@ async fn save(
         None => add(&app, &actor, &typed).await,
     };
     match saved {
-        Ok(account) => Ok(confirm(PATH, &format!("The account {} is saved.", account.name))),
+        Ok(account) => Ok(confirm(
+            PATH,
+            &format!("The account {} is saved.", account.name),
+        )),
         Err(error) => page(&app, chrome.refused(PATH, relabel(error, LABELS)), typed).await,
     }
 }
@@ -136,11 +179,15 @@ async fn edit(app: &App, actor: &Actor, id: &str, typed: &Typed) -> Result<Cloud
         Some(_) => StoredCredentials::Remove,
         None => StoredCredentials::Keep,
     };
-    app.replace_account(actor, id, &read_account(&merged)?, stored).await
+    app.replace_account(actor, id, &read_account(&merged)?, stored)
+        .await
 }
 
 fn read_account(typed: &Typed) -> Result<NewCloudAccount> {
-    let cloud: Cloud = typed.get("cloud").parse().map_err(|fault: String| Invalid::field("cloud", fault))?;
+    let cloud: Cloud = typed
+        .get("cloud")
+        .parse()
+        .map_err(|fault: String| Invalid::field("cloud", fault))?;
     let mut given = AccountCredentials::new();
     for name in credentials::names(cloud) {
         if let Some(value) = typed.filled(name) {
@@ -151,7 +198,12 @@ fn read_account(typed: &Typed) -> Result<NewCloudAccount> {
         name: typed.get("name").to_owned(),
         cloud,
         scope: typed.filled("scope").map(str::to_owned),
-        regions: typed.get("regions").replace(',', " ").split_whitespace().map(str::to_owned).collect(),
+        regions: typed
+            .get("regions")
+            .replace(',', " ")
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
         role_arn: typed.filled("role_arn").map(str::to_owned),
         credentials: Some(given),
     })
@@ -166,7 +218,14 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_account(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The account is deleted.")),
-        Err(error) => page(&app, chrome.refused(PATH, without_id(error, "account")), Typed::default()).await,
+        Err(error) => {
+            page(
+                &app,
+                chrome.refused(PATH, without_id(error, "account")),
+                Typed::default(),
+            )
+            .await
+        }
     }
 }
 
@@ -180,7 +239,12 @@ struct ClustersPage {
     connected: Vec<String>,
 }
 
-async fn clusters(State(app): State<App>, _: Admin, mut chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn clusters(
+    State(app): State<App>,
+    _: Admin,
+    mut chrome: Chrome,
+    Segment(id): Segment,
+) -> Result<Response> {
     let account = app.account(&id).await?;
     let clusters = match app.eks_clusters(&id).await {
         Ok(clusters) => Some(clusters),
@@ -189,7 +253,12 @@ async fn clusters(State(app): State<App>, _: Admin, mut chrome: Chrome, Segment(
             None
         }
     };
-    let page = ClustersPage { chrome, account, clusters, connected: app.names(None).await?.0 };
+    let page = ClustersPage {
+        chrome,
+        account,
+        clusters,
+        connected: app.names(None).await?.0,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -201,7 +270,10 @@ async fn connect(
     Form(cluster): Form<EksCluster>,
 ) -> Result<Response> {
     match app.connect_eks_cluster(&admin.0, &id, &cluster).await {
-        Ok(cluster) => Ok(confirm(format!("/clusters/{}", cluster.id), "The cluster is connected.")),
+        Ok(cluster) => Ok(confirm(
+            format!("/clusters/{}", cluster.id),
+            "The cluster is connected.",
+        )),
         Err(error) => {
             let path = chrome.here.path().to_owned();
             clusters(State(app), admin, chrome.refused(&path, error), Segment(id)).await

@@ -27,7 +27,10 @@ const PATH: &str = "/settings/spot-labels";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| page(app, chrome, Fields::default()).await).merge(post(add)))
+        .route(
+            PATH,
+            get(async |app, chrome| page(app, chrome, Fields::default()).await).merge(post(add)),
+        )
         .route("/settings/spot-labels/{id}/delete", post(delete))
 }
 
@@ -49,12 +52,20 @@ struct Fields {
 
 impl Default for Fields {
     fn default() -> Self {
-        Self { key: String::new(), value: String::new(), capacity_type: CapacityType::Spot }
+        Self {
+            key: String::new(),
+            value: String::new(),
+            capacity_type: CapacityType::Spot,
+        }
     }
 }
 
 async fn page(State(app): State<App>, chrome: Chrome, fields: Fields) -> Result<Response> {
-    let page = LabelsPage { chrome, labels: app.capacity_labels().await?, fields };
+    let page = LabelsPage {
+        chrome,
+        labels: app.capacity_labels().await?,
+        fields,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -70,7 +81,10 @@ async fn add(
         capacity_type: fields.capacity_type,
     };
     let outcome = app.add_capacity_label(&actor, new).await;
-    conclude(outcome, PATH, "The label is added.", chrome, |chrome| page(State(app), chrome, fields)).await
+    conclude(outcome, PATH, "The label is added.", chrome, |chrome| {
+        page(State(app), chrome, fields)
+    })
+    .await
 }
 
 async fn delete(
@@ -80,6 +94,12 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    let outcome = app.delete_capacity_label(&actor, &id).await.map_err(|error| without_id(error, "label"));
-    conclude(outcome, PATH, "The label is deleted.", chrome, |chrome| page(State(app), chrome, Fields::default())).await
+    let outcome = app
+        .delete_capacity_label(&actor, &id)
+        .await
+        .map_err(|error| without_id(error, "label"));
+    conclude(outcome, PATH, "The label is deleted.", chrome, |chrome| {
+        page(State(app), chrome, Fields::default())
+    })
+    .await
 }

@@ -18,7 +18,10 @@ use crate::{
 const PATH: &str = "/settings/cost-labels";
 
 pub fn routes() -> Router<App> {
-    Router::new().route(PATH, get(async |app, chrome| page(app, chrome, None).await).merge(post(save)))
+    Router::new().route(
+        PATH,
+        get(async |app, chrome| page(app, chrome, None).await).merge(post(save)),
+    )
 }
 
 #[derive(Template)]
@@ -39,8 +42,15 @@ struct Fields {
 
 async fn page(State(app): State<App>, chrome: Chrome, refused: Option<Fields>) -> Result<Response> {
     let keys = app.cost_labels().await?;
-    let fields = refused.unwrap_or_else(|| Fields { keys: keys.join(", "), shown_keys: keys.join(", ") });
-    let page = LabelsPage { chrome, keys, fields };
+    let fields = refused.unwrap_or_else(|| Fields {
+        keys: keys.join(", "),
+        shown_keys: keys.join(", "),
+    });
+    let page = LabelsPage {
+        chrome,
+        keys,
+        fields,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -65,5 +75,8 @@ async fn save(
 }
 
 fn split_keys(text: &str) -> BTreeSet<String> {
-    text.replace(',', " ").split_whitespace().map(str::to_owned).collect()
+    text.replace(',', " ")
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect()
 }

@@ -22,22 +22,58 @@ use crate::{
 const PATH: &str = "/settings/price-rules";
 
 const LABELS: &[Label] = &[
-    Label { field: "cloud", text: "Cloud" },
-    Label { field: "cluster", text: "Cluster" },
-    Label { field: "discount_percent", text: "Percent off list prices" },
-    Label { field: "per_core", text: "A core" },
-    Label { field: "per_gib", text: "A GiB" },
-    Label { field: "per_gpu", text: "A GPU" },
-    Label { field: "per_cluster", text: "Fee by the hour" },
-    Label { field: "fee_name", text: "What the fee is for" },
-    Label { field: "currency", text: "Currency" },
-    Label { field: "valid_from", text: "From" },
-    Label { field: "valid_to", text: "To" },
+    Label {
+        field: "cloud",
+        text: "Cloud",
+    },
+    Label {
+        field: "cluster",
+        text: "Cluster",
+    },
+    Label {
+        field: "discount_percent",
+        text: "Percent off list prices",
+    },
+    Label {
+        field: "per_core",
+        text: "A core",
+    },
+    Label {
+        field: "per_gib",
+        text: "A GiB",
+    },
+    Label {
+        field: "per_gpu",
+        text: "A GPU",
+    },
+    Label {
+        field: "per_cluster",
+        text: "Fee by the hour",
+    },
+    Label {
+        field: "fee_name",
+        text: "What the fee is for",
+    },
+    Label {
+        field: "currency",
+        text: "Currency",
+    },
+    Label {
+        field: "valid_from",
+        text: "From",
+    },
+    Label {
+        field: "valid_to",
+        text: "To",
+    },
 ];
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| page(app, chrome, Typed::default()).await).merge(post(add)))
+        .route(
+            PATH,
+            get(async |app, chrome| page(app, chrome, Typed::default()).await).merge(post(add)),
+        )
         .route("/settings/price-rules/{id}/delete", post(delete))
 }
 
@@ -51,7 +87,12 @@ struct RulesPage {
 }
 
 async fn page(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
-    let page = RulesPage { chrome, rules: app.price_rules().await?, cluster_names: app.names(None).await?.0, typed };
+    let page = RulesPage {
+        chrome,
+        rules: app.price_rules().await?,
+        cluster_names: app.names(None).await?.0,
+        typed,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -63,8 +104,18 @@ async fn add(
 ) -> Result<Response> {
     let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
     match outcome {
-        Ok(rule) => Ok(confirm(PATH, &format!("The rule is added. {}: {}.", rule.scope(), rule.terms()))),
-        Err(error) => page(State(app), chrome.refused(PATH, relabel(error, LABELS)), typed).await,
+        Ok(rule) => Ok(confirm(
+            PATH,
+            &format!("The rule is added. {}: {}.", rule.scope(), rule.terms()),
+        )),
+        Err(error) => {
+            page(
+                State(app),
+                chrome.refused(PATH, relabel(error, LABELS)),
+                typed,
+            )
+            .await
+        }
     }
 }
 
@@ -77,6 +128,13 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_price_rule(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
-        Err(error) => page(State(app), chrome.refused(PATH, without_id(error, "rule")), Typed::default()).await,
+        Err(error) => {
+            page(
+                State(app),
+                chrome.refused(PATH, without_id(error, "rule")),
+                Typed::default(),
+            )
+            .await
+        }
     }
 }

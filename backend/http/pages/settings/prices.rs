@@ -34,10 +34,17 @@ pub const PATH: &str = "/settings/prices";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(PATH, get(async |app, chrome| sources(app, chrome, Typed::default()).await).merge(post(import_prices)))
+        .route(
+            PATH,
+            get(async |app, chrome| sources(app, chrome, Typed::default()).await)
+                .merge(post(import_prices)),
+        )
         .route("/settings/prices/table", get(table))
         .route("/settings/prices/refresh", post(refresh))
-        .route("/settings/prices/instance-types", post(import_instance_types))
+        .route(
+            "/settings/prices/instance-types",
+            post(import_instance_types),
+        )
         .route("/settings/prices/{id}/delete", post(delete))
         .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))
 }
@@ -72,8 +79,18 @@ struct TablePage {
     prices: Page<SourcedPrice>,
 }
 
-async fn table(State(app): State<App>, chrome: Chrome, Query(filter): Query<PriceFilter>) -> Result<Response> {
-    render(&TablePage { prices: app.prices(&filter, &chrome.page()).await?, chrome }, None)
+async fn table(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<PriceFilter>,
+) -> Result<Response> {
+    render(
+        &TablePage {
+            prices: app.prices(&filter, &chrome.page()).await?,
+            chrome,
+        },
+        None,
+    )
 }
 
 #[derive(Deserialize)]
@@ -88,7 +105,10 @@ async fn import_prices(
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let PriceFields { kind } = upload.fields.read()?;
-    match app.import_prices(&actor, upload.file_name.as_deref(), kind, upload.file).await {
+    match app
+        .import_prices(&actor, upload.file_name.as_deref(), kind, upload.file)
+        .await
+    {
         Ok(import) => Ok(confirm(PATH, &outcome(&import, kind))),
         Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
     }
@@ -97,16 +117,30 @@ async fn import_prices(
 fn outcome(import: &PriceImport, kind: PriceKind) -> String {
     let source = &import.source;
     if import.already_imported {
-        return format!("These prices were already imported, as {}. Nothing has changed.", source.name);
+        return format!(
+            "These prices were already imported, as {}. Nothing has changed.",
+            source.name
+        );
     }
     let prices = show::count(source.prices, &format!("{kind} price"));
     let nodes = count(import.live_nodes_priced, "live node");
     let mut sentences = format!("The file is imported, with {prices}. It prices {nodes}.");
-    if let Some(unusable) = source.unusable_rows.as_ref().filter(|unusable| unusable.count > 0) {
-        sentences += &format!(" Nothing can use {} of it; the list below says why.", count(unusable.count, "row"));
+    if let Some(unusable) = source
+        .unusable_rows
+        .as_ref()
+        .filter(|unusable| unusable.count > 0)
+    {
+        sentences += &format!(
+            " Nothing can use {} of it; the list below says why.",
+            count(unusable.count, "row")
+        );
     }
     for earlier in &import.replaces {
-        sentences += &format!(" It replaces {} of {}.", count(earlier.prices, "price"), earlier.name);
+        sentences += &format!(
+            " It replaces {} of {}.",
+            count(earlier.prices, "price"),
+            earlier.name
+        );
     }
     sentences
 }
@@ -124,7 +158,12 @@ async fn import_instance_types(
     }
 }
 
-async fn refresh(State(app): State<App>, Admin(actor): Admin, chrome: Chrome, _: Form<Button>) -> Result<Response> {
+async fn refresh(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    _: Form<Button>,
+) -> Result<Response> {
     match app.run_jobs(&actor).await {
         Ok(_) => Ok(confirm(PATH, "The background jobs are starting.")),
         Err(error) => sources(State(app), chrome.refused(PATH, error), Typed::default()).await,
@@ -140,6 +179,13 @@ async fn delete(
 ) -> Result<Response> {
     match app.delete_price_import(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The imported prices are deleted.")),
-        Err(error) => sources(State(app), chrome.refused(PATH, without_id(error, "import")), Typed::default()).await,
+        Err(error) => {
+            sources(
+                State(app),
+                chrome.refused(PATH, without_id(error, "import")),
+                Typed::default(),
+            )
+            .await
+        }
     }
 }

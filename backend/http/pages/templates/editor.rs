@@ -45,7 +45,12 @@ type Fields = HashMap<String, String>;
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route("/templates/new", get(new).merge(post(upload)).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)))
+        .route(
+            "/templates/new",
+            get(new)
+                .merge(post(upload))
+                .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
+        )
         .route("/templates/{id}/edit", get(edit))
         .route("/templates/editor", get(reopen).merge(post(submit)))
         .route("/templates/check", post(check))
@@ -63,14 +68,20 @@ impl<S: Sync> FromRequest<S> for Submitted {
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         if auth::is_same_origin(request.headers()) == Some(false) {
-            return Err(Error::Forbidden("The form did not come from one of nodeledger's pages.".to_owned()));
+            return Err(Error::Forbidden(
+                "The form did not come from one of nodeledger's pages.".to_owned(),
+            ));
         }
         let token = request.extensions().get().map(Session::csrf_token);
         let body = read_body(request, "A form", MAX_BODY_BYTES).await?;
         let mut fields: Fields = form_urlencoded::parse(&body).into_owned().collect();
         let sent = fields.remove("csrf").unwrap_or_default();
-        let is_of_this_session = token.is_none_or(|token| token.as_bytes().ct_eq(sent.as_bytes()).into());
-        Ok(Self { fields, is_of_this_session })
+        let is_of_this_session =
+            token.is_none_or(|token| token.as_bytes().ct_eq(sent.as_bytes()).into());
+        Ok(Self {
+            fields,
+            is_of_this_session,
+        })
     }
 }
 
@@ -90,8 +101,10 @@ impl Typed {
         let get = |name: &str| fields.get(name).cloned().unwrap_or_default();
         // Browsers send every line end as CRLF.
         let (source, in_form) = (get("source").replace("\r\n", "\n"), get("view") == "form");
-        let filled =
-            in_form.then(|| Source::read_one(&source).ok()).flatten().map(|document| document.with_form(fields));
+        let filled = in_form
+            .then(|| Source::read_one(&source).ok())
+            .flatten()
+            .map(|document| document.with_form(fields));
         Self {
             base: get("base").parse().ok().map(|base| (get("template"), base)),
             cluster: get("cluster"),
@@ -106,7 +119,8 @@ impl Typed {
     }
 
     async fn validate(&self, app: &App) -> Result<Validation> {
-        app.validate_templates(&self.source, self.cluster().as_deref(), Target::default()).await
+        app.validate_templates(&self.source, self.cluster().as_deref(), Target::default())
+            .await
     }
 }
 
@@ -138,7 +152,10 @@ struct NewerRevision {
 impl EditorPage {
     /// It names the template, so that opening it leads back to that one's editor.
     fn action(&self) -> Link {
-        Link::to("/templates/editor").with("template", self.typed.base.as_ref().map_or("", |(id, _)| id))
+        Link::to("/templates/editor").with(
+            "template",
+            self.typed.base.as_ref().map_or("", |(id, _)| id),
+        )
     }
 }
 
@@ -151,11 +168,16 @@ async fn show_editor(app: &App, chrome: Chrome, mut typed: Typed) -> Result<Resp
             *base = latest.number;
         } else if latest.number != *base {
             let began_from = app.revision(&chrome.actor, id, Some(*base)).await?;
-            overtaken_by = Some(NewerRevision { diff: diff::unified(&began_from.source, &latest.source), latest });
+            overtaken_by = Some(NewerRevision {
+                diff: diff::unified(&began_from.source, &latest.source),
+                latest,
+            });
         }
         template = Some(app.template(&chrome.actor, id).await?.template);
     }
-    let form = Source::read_one(&typed.source).ok().map(|document| document.form());
+    let form = Source::read_one(&typed.source)
+        .ok()
+        .map(|document| document.form());
     typed.in_form &= form.is_some();
     let page = EditorPage {
         validation: typed.validate(app).await?,
@@ -171,27 +193,55 @@ async fn show_editor(app: &App, chrome: Chrome, mut typed: Typed) -> Result<Resp
 
 /// Begins from a starter, a template or a preview, or asks from what.
 async fn new(State(app): State<App>, Editor(actor): Editor, chrome: Chrome) -> Result<Response> {
-    let starter = KINDS.iter().flat_map(|kind| kind.starters).find(|starter| starter.id == chrome.here.get("starter"));
+    let starter = KINDS
+        .iter()
+        .flat_map(|kind| kind.starters)
+        .find(|starter| starter.id == chrome.here.get("starter"));
     let source = match (starter, chrome.here.get("from"), chrome.here.get("preview")) {
         (Some(starter), ..) => starter.source.to_owned(),
         (None, "", "") => return render(&NewPage { chrome }, None),
         (None, "", preview) => app.export_preview(&actor, preview).await?.1,
         (None, template, _) => app.export_template(&actor, template, None).await?.1,
     };
-    let typed = Typed { source, cluster: chrome.here.get("cluster").to_owned(), ..Typed::default() };
+    let typed = Typed {
+        source,
+        cluster: chrome.here.get("cluster").to_owned(),
+        ..Typed::default()
+    };
     show_editor(&app, chrome, typed).await
 }
 
-async fn upload(State(app): State<App>, _: Editor, chrome: Chrome, upload: Upload<Fields>) -> Result<Response> {
+async fn upload(
+    State(app): State<App>,
+    _: Editor,
+    chrome: Chrome,
+    upload: Upload<Fields>,
+) -> Result<Response> {
     if upload.file.len() > MAX_BYTES {
         return Err(too_large("A template", MAX_BYTES));
     }
-    show_editor(&app, chrome, Typed { source: text::decode(&upload.file)?.into_owned(), ..Typed::default() }).await
+    show_editor(
+        &app,
+        chrome,
+        Typed {
+            source: text::decode(&upload.file)?.into_owned(),
+            ..Typed::default()
+        },
+    )
+    .await
 }
 
-async fn edit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn edit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    chrome: Chrome,
+    Segment(id): Segment,
+) -> Result<Response> {
     let template = app.template(&actor, &id).await?.template;
-    let cluster = template.cluster_id.map(|id| id.to_string()).unwrap_or_default();
+    let cluster = template
+        .cluster_id
+        .map(|id| id.to_string())
+        .unwrap_or_default();
     let typed = Typed {
         base: Some((id, template.latest_revision)),
         cluster,
@@ -210,7 +260,12 @@ async fn reopen(_: Editor, chrome: Chrome) -> Redirect {
     }
 }
 
-async fn submit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, form: Submitted) -> Result<Response> {
+async fn submit(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    chrome: Chrome,
+    form: Submitted,
+) -> Result<Response> {
     let mut typed = Typed::of(&form.fields);
     let field = |name: &str| form.fields.get(name).map_or("", String::as_str);
     let next_page = match field("action") {
@@ -242,11 +297,15 @@ async fn submit(State(app): State<App>, Editor(actor): Editor, chrome: Chrome, f
 
 /// Makes what was typed an edit of the latest revision. Nothing is saved.
 async fn carry_edit(app: &App, actor: &Actor, typed: &mut Typed) -> Result<()> {
-    let Some((id, base)) = &mut typed.base else { return Ok(()) };
+    let Some((id, base)) = &mut typed.base else {
+        return Ok(());
+    };
     let began_from = app.revision(actor, id, Some(*base)).await?;
     let latest = app.revision(actor, id, None).await?;
     let edit = typed.source.clone();
-    typed.source = tokio::task::spawn_blocking(move || carry(&began_from.source, &edit, &latest.source)).await??;
+    typed.source =
+        tokio::task::spawn_blocking(move || carry(&began_from.source, &edit, &latest.source))
+            .await??;
     *base = latest.number;
     Ok(())
 }
@@ -256,27 +315,71 @@ async fn save(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
     let source = typed.source.clone();
     let message = Some(typed.message.clone());
     if let Some((id, base_revision)) = &typed.base {
-        let edit = TemplateEdit { source, message, base_revision: *base_revision };
-        return Ok(format!("/templates/{id}?saved={}", app.edit_template(actor, id, &edit).await?.number));
+        let edit = TemplateEdit {
+            source,
+            message,
+            base_revision: *base_revision,
+        };
+        return Ok(format!(
+            "/templates/{id}?saved={}",
+            app.edit_template(actor, id, &edit).await?.number
+        ));
     }
-    let created = app.create_templates(actor, &NewTemplates { cluster: typed.cluster(), source, message }).await?;
-    let page = Link::to(&format!("/templates/{}", created.first.id)).with("saved", created.first.latest_revision);
-    Ok(if created.others.is_empty() { page } else { page.with("others", created.others.len()) }.to_string())
+    let created = app
+        .create_templates(
+            actor,
+            &NewTemplates {
+                cluster: typed.cluster(),
+                source,
+                message,
+            },
+        )
+        .await?;
+    let page = Link::to(&format!("/templates/{}", created.first.id))
+        .with("saved", created.first.latest_revision);
+    Ok(if created.others.is_empty() {
+        page
+    } else {
+        page.with("others", created.others.len())
+    }
+    .to_string())
 }
 
 async fn preview(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
-    let cluster =
-        typed.cluster().ok_or_else(|| Error::from(Invalid::field("cluster", "must be chosen for a preview")))?;
+    let cluster = typed
+        .cluster()
+        .ok_or_else(|| Error::from(Invalid::field("cluster", "must be chosen for a preview")))?;
     let (source, message) = (typed.source.clone(), Some(typed.message.clone()));
     let request = match &typed.base {
         Some((id, base_revision)) => {
-            let saved =
-                app.edit_template(actor, id, &TemplateEdit { source, message, base_revision: *base_revision }).await?;
-            PreviewRequest { template: Some(id.clone()), revision: Some(saved.number), ..PreviewRequest::default() }
+            let saved = app
+                .edit_template(
+                    actor,
+                    id,
+                    &TemplateEdit {
+                        source,
+                        message,
+                        base_revision: *base_revision,
+                    },
+                )
+                .await?;
+            PreviewRequest {
+                template: Some(id.clone()),
+                revision: Some(saved.number),
+                ..PreviewRequest::default()
+            }
         }
-        None => PreviewRequest { cluster: Some(cluster), source: Some(source), message, ..PreviewRequest::default() },
+        None => PreviewRequest {
+            cluster: Some(cluster),
+            source: Some(source),
+            message,
+            ..PreviewRequest::default()
+        },
     };
-    Ok(format!("/previews/{}", app.create_preview(actor, &request).await?.id))
+    Ok(format!(
+        "/previews/{}",
+        app.create_preview(actor, &request).await?.id
+    ))
 }
 
 #[derive(Page)]
@@ -287,5 +390,10 @@ struct FindingsPart {
 
 /// The part of the editor that follows the typing.
 async fn check(State(app): State<App>, _: Editor, form: Submitted) -> Result<Response> {
-    render(&FindingsPart { validation: Typed::of(&form.fields).validate(&app).await? }, None)
+    render(
+        &FindingsPart {
+            validation: Typed::of(&form.fields).validate(&app).await?,
+        },
+        None,
+    )
 }

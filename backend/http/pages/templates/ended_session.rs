@@ -34,12 +34,17 @@ struct EndedSessionPart;
 
 /// Goes around the guard of the pages, which would lead to the sign-in page and so drop what was typed.
 pub async fn keep_edit(request: Request, next: Next) -> Result<Response> {
-    let is_own_form = request.method() == Method::POST && auth::is_same_origin(request.headers()) != Some(false);
+    let is_own_form =
+        request.method() == Method::POST && auth::is_same_origin(request.headers()) != Some(false);
     match request.uri().path() {
         "/templates/editor" if is_own_form => keep_form(request, next).await,
         "/templates/check" if is_own_form && request.headers().contains_key("hx-request") => {
             let response = next.run(request).await;
-            if response.status() == StatusCode::UNAUTHORIZED { render(&EndedSessionPart, None) } else { Ok(response) }
+            if response.status() == StatusCode::UNAUTHORIZED {
+                render(&EndedSessionPart, None)
+            } else {
+                Ok(response)
+            }
         }
         _ => Ok(next.run(request).await),
     }
@@ -47,8 +52,15 @@ pub async fn keep_edit(request: Request, next: Next) -> Result<Response> {
 
 async fn keep_form(request: Request, next: Next) -> Result<Response> {
     let (parts, body) = request.into_parts();
-    let body = read_body(Request::from_parts(parts.clone(), body), "A form", MAX_BODY_BYTES).await?;
-    let response = next.run(Request::from_parts(parts, Body::from(body.clone()))).await;
+    let body = read_body(
+        Request::from_parts(parts.clone(), body),
+        "A form",
+        MAX_BODY_BYTES,
+    )
+    .await?;
+    let response = next
+        .run(Request::from_parts(parts, Body::from(body.clone())))
+        .await;
     if response.status() != StatusCode::UNAUTHORIZED {
         return Ok(response);
     }
@@ -58,5 +70,9 @@ async fn keep_form(request: Request, next: Next) -> Result<Response> {
     }
     fields.remove("csrf");
     fields.remove("action");
-    Ok((StatusCode::UNAUTHORIZED, render(&EndedSessionPage { fields }, None)?).into_response())
+    Ok((
+        StatusCode::UNAUTHORIZED,
+        render(&EndedSessionPage { fields }, None)?,
+    )
+        .into_response())
 }

@@ -30,7 +30,8 @@ use crate::{
             KINDS, Kind, Source,
             karpenter::convert::{ApiVersion, Conversion},
             view::{
-                Comparison, Revision, RevisionNodes, Rollout, Template, TemplateDetail, TemplateFilter, TemplateState,
+                Comparison, Revision, RevisionNodes, Rollout, Template, TemplateDetail,
+                TemplateFilter, TemplateState,
             },
             visibility::text::is_incomplete,
         },
@@ -74,12 +75,27 @@ struct ListPage {
     kinds: Vec<String>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, Query(filter): Query<TemplateFilter>) -> Result<Response> {
-    let templates = app.templates(&chrome.actor, &filter, &chrome.page()).await?;
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<TemplateFilter>,
+) -> Result<Response> {
+    let templates = app
+        .templates(&chrome.actor, &filter, &chrome.page())
+        .await?;
     let kinds = KINDS.iter().map(|kind| kind.name.to_owned()).collect();
     let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
     let cluster_names = app.names(None).await?.0;
-    render(&ListPage { templates, unseen_clusters, cluster_names, kinds, chrome }, None)
+    render(
+        &ListPage {
+            templates,
+            unseen_clusters,
+            cluster_names,
+            kinds,
+            chrome,
+        },
+        None,
+    )
 }
 
 #[derive(Page)]
@@ -135,15 +151,28 @@ async fn show_detail(
 ) -> Result<Response> {
     let detail = app.template(&chrome.actor, id).await?;
     let unseen_clusters = match detail.template.cluster_id {
-        Some(cluster) => app.unseen_clusters(&PoolFilter::of_cluster(cluster)).await?,
+        Some(cluster) => {
+            app.unseen_clusters(&PoolFilter::of_cluster(cluster))
+                .await?
+        }
         None => Vec::new(),
     };
     let page = DetailPage {
         shown: app.revision(&chrome.actor, id, revision).await?,
-        revisions: app.revisions(&chrome.actor, id, &PageRequest { limit: 12, ..chrome.page() }).await?,
+        revisions: app
+            .revisions(
+                &chrome.actor,
+                id,
+                &PageRequest {
+                    limit: 12,
+                    ..chrome.page()
+                },
+            )
+            .await?,
         rollout: app.rollout(id).await?,
         unseen_clusters,
-        is_convertible: Source::read_one(&detail.template.source).is_ok_and(|document| document.is_outdated()),
+        is_convertible: Source::read_one(&detail.template.source)
+            .is_ok_and(|document| document.is_outdated()),
         detail: &detail,
         template: &detail.template,
         chrome,
@@ -156,7 +185,11 @@ async fn show_detail(
 impl DetailPage<'_> {
     /// This page's address, without what was just done.
     fn here(&self) -> Link {
-        self.chrome.here.with("saved", "").with("others", "").with("erased", "")
+        self.chrome
+            .here
+            .with("saved", "")
+            .with("others", "")
+            .with("erased", "")
     }
 
     /// Whether the text that is shown, and its export, lack something that they need to work.
@@ -165,17 +198,25 @@ impl DetailPage<'_> {
     }
 
     fn command(&self) -> Option<&'static str> {
-        Kind::named(&self.template.kind).and_then(Kind::file).map(|file| file.command)
+        Kind::named(&self.template.kind)
+            .and_then(Kind::file)
+            .map(|file| file.command)
     }
 
     fn nodes_of(&self, revision: Option<i32>) -> Option<&RevisionNodes> {
-        self.rollout.revisions.iter().find(|nodes| nodes.revision == revision)
+        self.rollout
+            .revisions
+            .iter()
+            .find(|nodes| nodes.revision == revision)
     }
 
     fn nodes_link(&self, revision: Option<i32>) -> Link {
-        Link::to("/nodes")
-            .with("template", self.template.id)
-            .with("revision", revision.map(|number| number.to_string()).unwrap_or_default())
+        Link::to("/nodes").with("template", self.template.id).with(
+            "revision",
+            revision
+                .map(|number| number.to_string())
+                .unwrap_or_default(),
+        )
     }
 }
 
@@ -198,17 +239,32 @@ async fn compare(
     headers: HeaderMap,
 ) -> Result<Response> {
     let template = app.template(&chrome.actor, &id).await?.template;
-    let filter = TemplateFilter { kind: AnyOf::one(template.kind.clone()), ..TemplateFilter::default() };
-    let mut others = app.templates(&chrome.actor, &filter, &PageRequest::first(MAX_LIMIT)).await?.items;
+    let filter = TemplateFilter {
+        kind: AnyOf::one(template.kind.clone()),
+        ..TemplateFilter::default()
+    };
+    let mut others = app
+        .templates(&chrome.actor, &filter, &PageRequest::first(MAX_LIMIT))
+        .await?
+        .items;
     others.sort_by_key(|other| (other.id != template.id, other.name != template.name));
     // The page itself says so, since its form swaps only the comparison.
     let comparison = match app.compare_templates(&chrome.actor, &id, &compared).await {
         Err(error @ Error::NotFound(_)) => Err(error.into()),
         other => Ok(other?),
     };
-    let page = ComparePage { comparison, template, others, chrome };
+    let page = ComparePage {
+        comparison,
+        template,
+        others,
+        chrome,
+    };
     // htmx swaps in no reply that has an error status, and would leave the last diff standing.
-    let refusal = if headers.contains_key("hx-request") { None } else { page.comparison.as_ref().err() };
+    let refusal = if headers.contains_key("hx-request") {
+        None
+    } else {
+        page.comparison.as_ref().err()
+    };
     render(&page, refusal)
 }
 
@@ -219,14 +275,28 @@ async fn mark_in_effect(
     Segment(id): Segment,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let marked = async { app.mark_in_effect(&actor, &id, &typed.read::<InEffect>()?).await };
+    let marked = async {
+        app.mark_in_effect(&actor, &id, &typed.read::<InEffect>()?)
+            .await
+    };
     match marked.await {
-        Ok(template) => Ok(confirm(format!("/templates/{}", template.id), "The revision is marked as in effect.")),
+        Ok(template) => Ok(confirm(
+            format!("/templates/{}", template.id),
+            "The revision is marked as in effect.",
+        )),
         Err(error) => {
             let mut chrome = chrome.refused(&format!("/templates/{id}"), error);
             chrome.here = chrome.here.with("revision", typed.get("revision"));
             let revision = typed.get("revision").parse().ok();
-            show_detail(&app, chrome, &id, revision, Done::default(), typed.get("since")).await
+            show_detail(
+                &app,
+                chrome,
+                &id,
+                revision,
+                Done::default(),
+                typed.get("since"),
+            )
+            .await
         }
     }
 }
@@ -241,7 +311,17 @@ async fn carry_edit(
     let page = format!("/templates/{id}");
     match app.carry_overtaken_edit(&actor, &id).await {
         Ok(saved) => Ok(Redirect::to(&format!("{page}?saved={}", saved.number)).into_response()),
-        Err(error) => show_detail(&app, chrome.refused(&page, error), &id, None, Done::default(), "").await,
+        Err(error) => {
+            show_detail(
+                &app,
+                chrome.refused(&page, error),
+                &id,
+                None,
+                Done::default(),
+                "",
+            )
+            .await
+        }
     }
 }
 
@@ -252,7 +332,10 @@ async fn discard_edit(
     _: Form<Button>,
 ) -> Result<Response> {
     app.discard_overtaken_edit(&actor, &id).await?;
-    Ok(confirm(format!("/templates/{id}"), "The edit is discarded."))
+    Ok(confirm(
+        format!("/templates/{id}"),
+        "The edit is discarded.",
+    ))
 }
 
 async fn erase_secrets(
@@ -262,7 +345,10 @@ async fn erase_secrets(
     _: Form<Button>,
 ) -> Result<Redirect> {
     let erasure = app.erase_secrets(&actor, &id).await?;
-    Ok(Redirect::to(&format!("/templates/{id}?erased={}", erasure.revisions.len())))
+    Ok(Redirect::to(&format!(
+        "/templates/{id}?erased={}",
+        erasure.revisions.len()
+    )))
 }
 
 #[derive(Deserialize)]
@@ -277,7 +363,11 @@ async fn archive(
     Form(form): Form<Archived>,
 ) -> Result<Response> {
     let template = app.archive_template(&actor, &id, form.archived).await?;
-    let sentence = if form.archived { "The template is archived." } else { "The template is restored." };
+    let sentence = if form.archived {
+        "The template is archived."
+    } else {
+        "The template is restored."
+    };
     Ok(confirm(format!("/templates/{}", template.id), sentence))
 }
 
@@ -294,18 +384,48 @@ struct Converted {
     template: Option<String>,
 }
 
-async fn convert_form(State(app): State<App>, chrome: Chrome, Query(converted): Query<Converted>) -> Result<Response> {
-    let mut typed = ConversionRequest { source: String::new(), to: ApiVersion::V1, role: None, ami: None };
-    let Some(id) = converted.template else { return render(&ConvertPage { chrome, typed, conversion: None }, None) };
+async fn convert_form(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(converted): Query<Converted>,
+) -> Result<Response> {
+    let mut typed = ConversionRequest {
+        source: String::new(),
+        to: ApiVersion::V1,
+        role: None,
+        ami: None,
+    };
+    let Some(id) = converted.template else {
+        return render(
+            &ConvertPage {
+                chrome,
+                typed,
+                conversion: None,
+            },
+            None,
+        );
+    };
     typed.source = app.template_family(&chrome.actor, &id).await?;
     convert(State(app), chrome, Form(typed)).await
 }
 
-async fn convert(State(app): State<App>, chrome: Chrome, Form(mut typed): Form<ConversionRequest>) -> Result<Response> {
+async fn convert(
+    State(app): State<App>,
+    chrome: Chrome,
+    Form(mut typed): Form<ConversionRequest>,
+) -> Result<Response> {
     typed.source = typed.source.replace("\r\n", "\n");
     let page = match app.convert_templates(typed.clone()).await {
-        Ok(conversion) => ConvertPage { chrome, typed, conversion: Some(conversion) },
-        Err(error) => ConvertPage { chrome: chrome.refused("/templates/convert", error), typed, conversion: None },
+        Ok(conversion) => ConvertPage {
+            chrome,
+            typed,
+            conversion: Some(conversion),
+        },
+        Err(error) => ConvertPage {
+            chrome: chrome.refused("/templates/convert", error),
+            typed,
+            conversion: None,
+        },
     };
     render(&page, page.chrome.refusal.as_ref())
 }

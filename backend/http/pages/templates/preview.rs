@@ -14,7 +14,10 @@ use crate::{
     domain::{
         money::Money,
         template::{
-            preview::{Action, Blocker, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced},
+            preview::{
+                Action, Blocker, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview,
+                Replaced,
+            },
             view::Forecast,
             visibility::text::is_incomplete,
         },
@@ -89,16 +92,33 @@ impl NodeState {
     }
 }
 
-async fn create(State(app): State<App>, chrome: Chrome, Form(request): Form<PreviewRequest>) -> Result<Response> {
-    Ok(Redirect::to(&format!("/previews/{}", app.create_preview(&chrome.actor, &request).await?.id)).into_response())
+async fn create(
+    State(app): State<App>,
+    chrome: Chrome,
+    Form(request): Form<PreviewRequest>,
+) -> Result<Response> {
+    Ok(Redirect::to(&format!(
+        "/previews/{}",
+        app.create_preview(&chrome.actor, &request).await?.id
+    ))
+    .into_response())
 }
 
 async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
     let preview = app.preview(&chrome.actor, &id).await?;
     let cluster = app.cluster(&preview.cluster_id.to_string()).await?;
-    let refusal = app.may_apply(&chrome.actor, &cluster).err().map(|error| error.to_string());
+    let refusal = app
+        .may_apply(&chrome.actor, &cluster)
+        .err()
+        .map(|error| error.to_string());
     let is_incomplete = is_incomplete(&app.export_preview(&chrome.actor, &id).await?.1);
-    let page = PreviewPage { forecast: app.forecast(preview.id).await?, chrome, preview, refusal, is_incomplete };
+    let page = PreviewPage {
+        forecast: app.forecast(preview.id).await?,
+        chrome,
+        preview,
+        refusal,
+        is_incomplete,
+    };
     render(&page, page.chrome.refusal.as_ref())
 }
 
@@ -118,17 +138,31 @@ async fn apply(
     let applied = app.apply_preview(&actor, &id, choice.force).await;
     // After a double click, the first request has done what the second asks for.
     let preview = app.preview(&actor, &id).await?;
-    let is_done = preview.outcome.as_ref().is_some_and(|outcome| outcome.succeeded && outcome.applied_by == actor.name);
+    let is_done = preview
+        .outcome
+        .as_ref()
+        .is_some_and(|outcome| outcome.succeeded && outcome.applied_by == actor.name);
     match applied {
         Err(_) if is_done => Ok(Redirect::to(&format!("/previews/{}", preview.id)).into_response()),
         Ok(preview) => Ok(Redirect::to(&format!("/previews/{}", preview.id)).into_response()),
-        Err(error) => detail(State(app), chrome.refused(&format!("/previews/{id}"), error), Segment(id)).await,
+        Err(error) => {
+            detail(
+                State(app),
+                chrome.refused(&format!("/previews/{id}"), error),
+                Segment(id),
+            )
+            .await
+        }
     }
 }
 
 impl PreviewPage {
     fn only_object(&self) -> Option<&ObjectChange> {
-        self.preview.impact.objects.first().filter(|_| self.preview.impact.objects.len() == 1)
+        self.preview
+            .impact
+            .objects
+            .first()
+            .filter(|_| self.preview.impact.objects.len() == 1)
     }
 
     fn command(&self) -> Option<&str> {
@@ -136,11 +170,19 @@ impl PreviewPage {
     }
 
     fn does(&self, action: Action) -> bool {
-        self.preview.impact.objects.iter().any(|object| object.action == action)
+        self.preview
+            .impact
+            .objects
+            .iter()
+            .any(|object| object.action == action)
     }
 
     fn editor(&self) -> String {
-        match self.only_object().and_then(|object| object.template_id).filter(|_| self.preview.revision.is_some()) {
+        match self
+            .only_object()
+            .and_then(|object| object.template_id)
+            .filter(|_| self.preview.revision.is_some())
+        {
             Some(id) => format!("/templates/{id}/edit"),
             None => Link::to("/templates/new")
                 .with("preview", self.preview.id)
@@ -151,32 +193,69 @@ impl PreviewPage {
 
     fn listed(&self) -> &[Replaced] {
         let all = &self.preview.impact.replaced;
-        &all[..if self.chrome.here.get("all").is_empty() { all.len().min(FIRST_NODES) } else { all.len() }]
+        &all[..if self.chrome.here.get("all").is_empty() {
+            all.len().min(FIRST_NODES)
+        } else {
+            all.len()
+        }]
     }
 
     /// What blocks a node, as the rest of "Blocked by".
     fn blockers_of(&self, node: &Replaced) -> String {
-        let own = self.preview.impact.blockers.iter().filter(|blocker| node.blocked_by.contains(&blocker.name));
+        let own = self
+            .preview
+            .impact
+            .blockers
+            .iter()
+            .filter(|blocker| node.blocked_by.contains(&blocker.name));
         own.map(Blocker::in_words).collect::<Vec<_>>().join(", ")
     }
 
     fn shares(&self) -> Vec<Share> {
         let impact = &self.preview.impact;
-        let count = |state| impact.replaced.iter().filter(|node| NodeState::of(node) == state).count();
+        let count = |state| {
+            impact
+                .replaced
+                .iter()
+                .filter(|node| NodeState::of(node) == state)
+                .count()
+        };
         let unchanged = (impact.governed_nodes as usize).saturating_sub(impact.replaced.len());
         let mut shares = vec![
-            Share { label: "No blocker found", tone: "accent", nodes: count(NodeState::Unblocked) },
-            Share { label: "May go", tone: "accent hollow", nodes: count(NodeState::May) },
-            Share { label: "Held by a budget", tone: "interrupted", nodes: count(NodeState::HeldByBudget) },
-            Share { label: "Blocked", tone: "interrupted hollow", nodes: count(NodeState::Blocked) },
-            Share { label: "Unchanged", tone: "rest", nodes: unchanged },
+            Share {
+                label: "No blocker found",
+                tone: "accent",
+                nodes: count(NodeState::Unblocked),
+            },
+            Share {
+                label: "May go",
+                tone: "accent hollow",
+                nodes: count(NodeState::May),
+            },
+            Share {
+                label: "Held by a budget",
+                tone: "interrupted",
+                nodes: count(NodeState::HeldByBudget),
+            },
+            Share {
+                label: "Blocked",
+                tone: "interrupted hollow",
+                nodes: count(NodeState::Blocked),
+            },
+            Share {
+                label: "Unchanged",
+                tone: "rest",
+                nodes: unchanged,
+            },
         ];
         shares.retain(|share| share.nodes > 0);
         shares
     }
 
     fn nodes_per_square(&self) -> usize {
-        (self.preview.impact.governed_nodes as usize).div_ceil(COLUMNS * 3).max(1)
+        (self.preview.impact.governed_nodes as usize)
+            .div_ceil(COLUMNS * 3)
+            .max(1)
     }
 
     /// The squares, and the height of them all.
@@ -184,7 +263,9 @@ impl PreviewPage {
         let shares = self.shares();
         let tones: Vec<_> = shares
             .iter()
-            .flat_map(|share| std::iter::repeat_n(share.tone, share.nodes.div_ceil(self.nodes_per_square())))
+            .flat_map(|share| {
+                std::iter::repeat_n(share.tone, share.nodes.div_ceil(self.nodes_per_square()))
+            })
             .collect();
         let rows = tones.len().div_ceil(COLUMNS).max(1);
         let square = |(index, tone)| Square {
@@ -192,18 +273,25 @@ impl PreviewPage {
             x_percent: (index / rows) as f64 * 100.0 / COLUMNS as f64,
             y_pixels: index % rows * 14,
         };
-        (tones.into_iter().enumerate().map(square).collect(), rows * 14 - 2)
+        (
+            tones.into_iter().enumerate().map(square).collect(),
+            rows * 14 - 2,
+        )
     }
 
     /// The owners of the conflicts, each with its fields.
     fn owners(&self) -> Vec<(&str, String)> {
         let mut owners = std::collections::BTreeMap::<_, Vec<_>>::new();
-        self.preview
-            .impact
-            .conflicts
-            .iter()
-            .for_each(|conflict| owners.entry(conflict.owner.as_str()).or_default().push(conflict.field.as_str()));
-        owners.into_iter().map(|(owner, fields)| (owner, fields.join(", "))).collect()
+        self.preview.impact.conflicts.iter().for_each(|conflict| {
+            owners
+                .entry(conflict.owner.as_str())
+                .or_default()
+                .push(conflict.field.as_str())
+        });
+        owners
+            .into_iter()
+            .map(|(owner, fields)| (owner, fields.join(", ")))
+            .collect()
     }
 
     /// What the cost changes by in so many hours, for each currency in which that is known.
@@ -215,18 +303,36 @@ impl PreviewPage {
             }
             let [least, most] = [row.least_after?, row.most_after?].map(|after| {
                 let change = (after.decimal() - before) * Decimal::from(hours);
-                format!("{}{}", if change > Decimal::ZERO { "+" } else { "" }, show::money(&change.into(), currency))
+                format!(
+                    "{}{}",
+                    if change > Decimal::ZERO { "+" } else { "" },
+                    show::money(&change.into(), currency)
+                )
             });
-            Some(if least == most { least } else { format!("{least} to {most}") })
+            Some(if least == most {
+                least
+            } else {
+                format!("{least} to {most}")
+            })
         };
-        self.preview.impact.cost.iter().filter(|row| row.group == CostRange::ALL).filter_map(change).collect()
+        self.preview
+            .impact
+            .cost
+            .iter()
+            .filter(|row| row.group == CostRange::ALL)
+            .filter_map(change)
+            .collect()
     }
 }
 
 fn price_range(least: &Option<Money>, most: &Option<Money>, currency: &Option<String>) -> String {
     match (least, most, currency) {
         (Some(least), Some(most), Some(currency)) if least != most => {
-            format!("{}–{}", show::money(least, currency), show::money(most, currency))
+            format!(
+                "{}–{}",
+                show::money(least, currency),
+                show::money(most, currency)
+            )
         }
         (Some(only), _, Some(currency)) => show::money(only, currency),
         _ => show::UNKNOWN.to_owned(),

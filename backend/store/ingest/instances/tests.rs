@@ -26,45 +26,87 @@ fn started(clock: &str) -> Instance {
 
 /// One whose cloud gives only its creation, as Azure does.
 fn created(clock: &str) -> Instance {
-    Instance { is_start_stated: false, ..started(clock) }
+    Instance {
+        is_start_stated: false,
+        ..started(clock)
+    }
 }
 
 fn stopped(instance: Instance) -> Instance {
-    Instance { power: Power::stopped("stopped"), ..instance }
+    Instance {
+        power: Power::stopped("stopped"),
+        ..instance
+    }
 }
 
 fn stopped_at(instance: Instance, clock: &str) -> Instance {
-    let end = End { state: "stopped".to_owned(), at: Some(at(clock)), reason: None };
-    Instance { power: Power::Stopped(end), ..instance }
+    let end = End {
+        state: "stopped".to_owned(),
+        at: Some(at(clock)),
+        reason: None,
+    };
+    Instance {
+        power: Power::Stopped(end),
+        ..instance
+    }
 }
 
 fn since(instance: Instance, clock: &str) -> Instance {
-    Instance { unchanged_since: Some(at(clock)), ..instance }
+    Instance {
+        unchanged_since: Some(at(clock)),
+        ..instance
+    }
 }
 
 /// Takes an inventory that has this instance, or none.
 async fn list(ledger: &Ledger, clock: &str, instance: impl Into<Option<Instance>>) {
     let conn = &mut ledger.db.acquire().await.unwrap();
     if accounts::list(conn).await.unwrap().is_empty() {
-        let new: NewCloudAccount = serde_json::from_value(serde_json::json!({"name": "a", "cloud": "aws"})).unwrap();
+        let new: NewCloudAccount =
+            serde_json::from_value(serde_json::json!({"name": "a", "cloud": "aws"})).unwrap();
         accounts::insert(conn, &new, None).await.unwrap();
     }
     let account = &accounts::list(conn).await.unwrap()[0];
-    let found = Inventory { instances: Vec::from_iter(instance.into()), ..Inventory::default() };
-    let nodes = inventories::known_nodes(conn, &["i-1".to_owned()]).await.unwrap();
-    let watched = inventories::watched_clusters(conn, account.id, "").await.unwrap();
-    let before = inventories::tenancies_of(conn, account.id).await.unwrap().pop().map(|tenancy| tenancy.listed_at);
+    let found = Inventory {
+        instances: Vec::from_iter(instance.into()),
+        ..Inventory::default()
+    };
+    let nodes = inventories::known_nodes(conn, &["i-1".to_owned()])
+        .await
+        .unwrap();
+    let watched = inventories::watched_clusters(conn, account.id, "")
+        .await
+        .unwrap();
+    let before = inventories::tenancies_of(conn, account.id)
+        .await
+        .unwrap()
+        .pop()
+        .map(|tenancy| tenancy.listed_at);
 
     let cluster = ledger.lease.cluster;
-    let holding = &assign(&found, &nodes, &watched, at(clock)).remove(&cluster).unwrap_or_default();
-    let listing = Listing { account, region: "", holding, before, at: at(clock), is_real: true };
+    let holding = &assign(&found, &nodes, &watched, at(clock))
+        .remove(&cluster)
+        .unwrap_or_default();
+    let listing = Listing {
+        account,
+        region: "",
+        holding,
+        before,
+        at: at(clock),
+        is_real: true,
+    };
     write(&ledger.db, cluster, &listing).await.unwrap();
 }
 
 /// Of each node, oldest first.
 async fn costs(ledger: &Ledger, clock: &str) -> Vec<String> {
     ledger.write(&[Observation::Alive { at: at(clock) }]).await;
-    ledger.nodes().await.iter().map(|node| node.cost.unwrap_or_default().to_string()).collect()
+    ledger
+        .nodes()
+        .await
+        .iter()
+        .map(|node| node.cost.unwrap_or_default().to_string())
+        .collect()
 }
 
 fn node() -> Snapshot {
@@ -84,7 +126,9 @@ async fn an_instance_is_billed_only_while_it_is_listed_and_keeps_its_cost_throug
 async fn a_node_that_joins_late_keeps_its_cost_and_pays_nothing_while_stopped() {
     let ledger = Ledger::new().await;
     list(&ledger, "12:00", started("10:00")).await;
-    ledger.see([Snapshot::machine("a", "i-1").created("12:30").seen("12:30")]).await;
+    ledger
+        .see([Snapshot::machine("a", "i-1").created("12:30").seen("12:30")])
+        .await;
     list(&ledger, "13:00", started("10:00")).await;
     assert_eq!(costs(&ledger, "13:00").await, ["0.288"]);
     list(&ledger, "17:00", started("16:00")).await;
@@ -135,7 +179,11 @@ async fn a_machine_that_is_found_stopped_is_billed_only_from_when_it_is_known_to
 async fn a_node_whose_machine_is_found_stopped_is_billed_for_as_long_as_it_was_ready() {
     let ledger = Ledger::new().await;
     ledger.see([node().seen("10:00")]).await;
-    ledger.see([node().condition("Ready", false, "NodeStatusUnknown", "12:00").seen("12:00")]).await;
+    ledger
+        .see([node()
+            .condition("Ready", false, "NodeStatusUnknown", "12:00")
+            .seen("12:00")])
+        .await;
     list(&ledger, "20:00", stopped(created("10:00"))).await;
     assert_eq!(costs(&ledger, "21:00").await, ["0.192"]);
 }
@@ -154,7 +202,10 @@ async fn a_stop_time_from_before_the_start_is_not_the_end_and_a_true_one_that_co
 
 #[tokio::test]
 async fn a_machine_in_an_unknown_state_is_neither_ended_nor_billed_on() {
-    let unknown = Instance { power: Power::Unknown("MIGRATING".to_owned()), ..started("10:00") };
+    let unknown = Instance {
+        power: Power::Unknown("MIGRATING".to_owned()),
+        ..started("10:00")
+    };
     let ledger = Ledger::new().await;
     list(&ledger, "10:30", unknown.clone()).await;
     assert!(costs(&ledger, "10:30").await.is_empty());
@@ -169,7 +220,10 @@ async fn a_machine_in_an_unknown_state_is_neither_ended_nor_billed_on() {
 
 #[tokio::test]
 async fn a_run_that_was_stored_for_a_machine_that_did_not_run_is_corrected() {
-    let never_started = Instance { power: Power::NeverStarted, ..created("10:00") };
+    let never_started = Instance {
+        power: Power::NeverStarted,
+        ..created("10:00")
+    };
     let long_stopped = since(stopped(created("10:00")), "11:00");
     for (truth, cost) in [(never_started, "0"), (long_stopped, "0.096")] {
         let ledger = Ledger::new().await;

@@ -66,17 +66,30 @@ pub struct SpotPrice {
 
 impl Aws {
     pub fn region(&mut self, key: &'static str, name: &'static str) -> &mut Region {
-        self.accounts.entry(key).or_default().entry(name).or_default()
+        self.accounts
+            .entry(key)
+            .or_default()
+            .entry(name)
+            .or_default()
     }
 }
 
 impl Instance {
     fn xml(&self) -> String {
-        let Self { id, zone, state, .. } = self;
+        let Self {
+            id, zone, state, ..
+        } = self;
         let launch_time = minutes_ago(self.launched_minutes_ago);
-        let stopped_at = self.stopped_minutes_ago.map(|minutes| instant(minutes).format("%Y-%m-%d %H:%M:%S GMT"));
-        let reason = stopped_at.map(|at| format!("User initiated ({at})")).unwrap_or_default();
-        let tags = self.tags.iter().map(|(key, value)| format!("<item><key>{key}</key><value>{value}</value></item>"));
+        let stopped_at = self
+            .stopped_minutes_ago
+            .map(|minutes| instant(minutes).format("%Y-%m-%d %H:%M:%S GMT"));
+        let reason = stopped_at
+            .map(|at| format!("User initiated ({at})"))
+            .unwrap_or_default();
+        let tags = self
+            .tags
+            .iter()
+            .map(|(key, value)| format!("<item><key>{key}</key><value>{value}</value></item>"));
         format!(
             "<item><instancesSet><item>
                <instanceId>{id}</instanceId><instanceType>m5.large</instanceType><launchTime>{launch_time}</launchTime>
@@ -104,7 +117,13 @@ impl Instance {
 
 impl Activity {
     fn xml(&self) -> String {
-        let Self { group, description, status, words, .. } = self;
+        let Self {
+            group,
+            description,
+            status,
+            words,
+            ..
+        } = self;
         let start = minutes_ago(self.minutes_ago);
         format!(
             "<member><ActivityId>{description} {start}</ActivityId><AutoScalingGroupName>{group}</AutoScalingGroupName>
@@ -117,12 +136,17 @@ impl Activity {
 
 impl Region {
     pub fn instance(&mut self, id: &str) -> &mut Instance {
-        self.instances.iter_mut().find(|instance| instance.id == id).unwrap()
+        self.instances
+            .iter_mut()
+            .find(|instance| instance.id == id)
+            .unwrap()
     }
 
     fn visible(&self, call: &Call) -> impl Iterator<Item = &Instance> {
         let shows_managed = call.get("IncludeManagedResources") == Some("true");
-        self.instances.iter().filter(move |instance| shows_managed || !instance.is_managed)
+        self.instances
+            .iter()
+            .filter(move |instance| shows_managed || !instance.is_managed)
     }
 
     /// Each instance has a root volume, and a persistent volume that outlives it.
@@ -130,7 +154,10 @@ impl Region {
         let only_deleted = call.get("Filter.1.Name") == Some("attachment.delete-on-termination")
             && call.get("Filter.1.Value.1") == Some("true");
         let mut volumes = Vec::new();
-        for instance in self.visible(call).filter(|instance| instance.state != "terminated") {
+        for instance in self
+            .visible(call)
+            .filter(|instance| instance.state != "terminated")
+        {
             volumes.push(instance.volume_xml("/dev/xvda", 20, true));
             if !only_deleted {
                 volumes.push(instance.volume_xml("/dev/xvdaa", 500, false));
@@ -152,24 +179,45 @@ impl Region {
     fn activities(&self, call: &Call) -> Vec<String> {
         let is_bounded = call.get("Filters.member.1.Name") == Some("StartTimeLowerBound");
         let earliest = is_bounded.then(|| time(call, "Filters.member.1.Values.member.1"));
-        let mut listed: Vec<_> =
-            self.activities.iter().filter(|one| Some(instant(one.minutes_ago)) >= earliest).collect();
-        listed.sort_by_key(|one| (["Successful", "Failed", "Cancelled"].contains(&one.status), one.minutes_ago));
+        let mut listed: Vec<_> = self
+            .activities
+            .iter()
+            .filter(|one| Some(instant(one.minutes_ago)) >= earliest)
+            .collect();
+        listed.sort_by_key(|one| {
+            (
+                ["Successful", "Failed", "Cancelled"].contains(&one.status),
+                one.minutes_ago,
+            )
+        });
         listed.into_iter().map(Activity::xml).collect()
     }
 
     /// The changes since the start, newest first, and for each zone the last one before it.
     fn spot_history(&self, call: &Call) -> Answer {
-        let named = call.parameters.iter().filter(|(name, _)| name.starts_with("InstanceType."));
+        let named = call
+            .parameters
+            .iter()
+            .filter(|(name, _)| name.starts_with("InstanceType."));
         let types: Vec<_> = named.map(|(_, name)| name).collect();
         if types.iter().any(|name| !name.contains('.')) {
             return error(400, "InvalidParameterValue");
         }
-        let mut changes: Vec<_> = self.spot_prices.iter().filter(|one| types.contains(&&one.instance_type)).collect();
+        let mut changes: Vec<_> = self
+            .spot_prices
+            .iter()
+            .filter(|one| types.contains(&&one.instance_type))
+            .collect();
         changes.sort_by_key(|one| one.minutes_ago);
         let mut rows = Vec::new();
         let mut whole_series = Vec::new();
-        for SpotPrice { instance_type, zone, price, minutes_ago: minutes } in changes {
+        for SpotPrice {
+            instance_type,
+            zone,
+            price,
+            minutes_ago: minutes,
+        } in changes
+        {
             if whole_series.contains(&(instance_type, zone)) {
                 continue;
             }
@@ -190,18 +238,30 @@ impl Region {
         let names = |field: &str, mut all: Vec<&Value>| {
             all.dedup();
             let page = page(&all, call.get("nextToken"));
-            Answer::new(200, json!({field: page.items, "nextToken": page.next.map(|number| number.to_string())}))
+            Answer::new(
+                200,
+                json!({field: page.items, "nextToken": page.next.map(|number| number.to_string())}),
+            )
         };
         let groups = self.node_groups.iter();
         match call.path.split('/').skip(1).collect::<Vec<_>>()[..] {
-            ["clusters"] => names("clusters", groups.map(|group| &group["clusterName"]).collect()),
+            ["clusters"] => names(
+                "clusters",
+                groups.map(|group| &group["clusterName"]).collect(),
+            ),
             ["clusters", cluster, "node-groups"] => {
                 let own = groups.filter(|group| group["clusterName"] == cluster);
-                names("nodegroups", own.map(|group| &group["nodegroupName"]).collect())
+                names(
+                    "nodegroups",
+                    own.map(|group| &group["nodegroupName"]).collect(),
+                )
             }
             ["clusters", cluster, "node-groups", name] => {
                 let mut own = groups.filter(|group| group["clusterName"] == cluster);
-                Answer::new(200, json!({"nodegroup": own.find(|group| group["nodegroupName"] == name)}))
+                Answer::new(
+                    200,
+                    json!({"nodegroup": own.find(|group| group["nodegroupName"] == name)}),
+                )
             }
             _ => Answer::new(404, json!({"message": "No such resource."})),
         }
@@ -214,23 +274,42 @@ fn time(call: &Call, parameter: &str) -> DateTime<Utc> {
 
 fn ec2_list(call: &Call, set: &str, all: &[String]) -> Answer {
     let page = page(all, call.get("NextToken"));
-    let token = page.next.map(|number| format!("<nextToken>{number}</nextToken>")).unwrap_or_default();
-    Answer::new(200, format!("<Response><{set}>{}</{set}>{token}</Response>", page.items.concat()))
+    let token = page
+        .next
+        .map(|number| format!("<nextToken>{number}</nextToken>"))
+        .unwrap_or_default();
+    Answer::new(
+        200,
+        format!(
+            "<Response><{set}>{}</{set}>{token}</Response>",
+            page.items.concat()
+        ),
+    )
 }
 
 fn auto_scaling_list(call: &Call, list: &str, all: &[String]) -> Answer {
     let page = page(all, call.get("NextToken"));
-    let token = page.next.map(|number| format!("<NextToken>{number}</NextToken>")).unwrap_or_default();
+    let token = page
+        .next
+        .map(|number| format!("<NextToken>{number}</NextToken>"))
+        .unwrap_or_default();
     let result = format!("{}Result", call.get("Action").unwrap());
     Answer::new(
         200,
-        format!("<Response><{result}><{list}>{}</{list}>{token}</{result}></Response>", page.items.concat()),
+        format!(
+            "<Response><{result}><{list}>{}</{list}>{token}</{result}></Response>",
+            page.items.concat()
+        ),
     )
 }
 
 fn error(status: u16, code: &str) -> Answer {
-    let error = format!("<Error><Code>{code}</Code><Message>The request was refused.</Message></Error>");
-    Answer::new(status, format!("<Response><Errors>{error}</Errors></Response>"))
+    let error =
+        format!("<Error><Code>{code}</Code><Message>The request was refused.</Message></Error>");
+    Answer::new(
+        status,
+        format!("<Response><Errors>{error}</Errors></Response>"),
+    )
 }
 
 const M5_LARGE: &str = "<item><instanceType>m5.large</instanceType>
@@ -239,19 +318,35 @@ const M5_LARGE: &str = "<item><instanceType>m5.large</instanceType>
 impl Model for Aws {
     fn answer(&self, call: &Call) -> Answer {
         // A signature starts with `Credential=KEY/DATE/REGION/SERVICE/`.
-        let scope: Vec<_> = call.authorization.split("Credential=").last().unwrap().split('/').collect();
-        let [key, _, region, service, ..] = scope[..] else { return error(401, "AuthFailure") };
-        let Some(region) = self.accounts.get(key).and_then(|regions| regions.get(region)) else {
+        let scope: Vec<_> = call
+            .authorization
+            .split("Credential=")
+            .last()
+            .unwrap()
+            .split('/')
+            .collect();
+        let [key, _, region, service, ..] = scope[..] else {
+            return error(401, "AuthFailure");
+        };
+        let Some(region) = self
+            .accounts
+            .get(key)
+            .and_then(|regions| regions.get(region))
+        else {
             return error(401, "AuthFailure");
         };
         match (service, call.get("Action").unwrap_or_default()) {
             (_, action) if region.denied.contains(&action) => error(403, "UnauthorizedOperation"),
             ("eks", _) => region.eks(call),
-            ("ec2", "DescribeInstances") => {
-                ec2_list(call, "reservationSet", &Vec::from_iter(region.visible(call).map(Instance::xml)))
-            }
+            ("ec2", "DescribeInstances") => ec2_list(
+                call,
+                "reservationSet",
+                &Vec::from_iter(region.visible(call).map(Instance::xml)),
+            ),
             ("ec2", "DescribeVolumes") => ec2_list(call, "volumeSet", &region.volumes(call)),
-            ("ec2", "DescribeInstanceTypes") => ec2_list(call, "instanceTypeSet", &[M5_LARGE.to_owned()]),
+            ("ec2", "DescribeInstanceTypes") => {
+                ec2_list(call, "instanceTypeSet", &[M5_LARGE.to_owned()])
+            }
             ("ec2", "DescribeSpotPriceHistory") => region.spot_history(call),
             ("autoscaling", "DescribeAutoScalingGroups") => {
                 auto_scaling_list(call, "AutoScalingGroups", &region.groups())

@@ -34,31 +34,52 @@ fn id_of(resource: &Value) -> &str {
 
 fn without_view(machine: &Value) -> Value {
     let mut machine = machine.clone();
-    machine["properties"].as_object_mut().unwrap().remove("instanceView");
+    machine["properties"]
+        .as_object_mut()
+        .unwrap()
+        .remove("instanceView");
     machine
 }
 
 /// Its id comes in another case than in the full list.
 fn status_only(machine: &Value) -> Value {
-    let properties =
-        json!({"vmId": machine["properties"]["vmId"], "instanceView": machine["properties"]["instanceView"]});
+    let properties = json!({"vmId": machine["properties"]["vmId"], "instanceView": machine["properties"]["instanceView"]});
     json!({"id": id_of(machine).to_uppercase(), "name": machine["name"], "location": machine["location"], "properties": properties})
 }
 
 impl Subscription {
     pub fn machine(&mut self, name: &str) -> &mut Value {
-        self.machines.iter_mut().find(|machine| machine["name"] == name).unwrap()
+        self.machines
+            .iter_mut()
+            .find(|machine| machine["name"] == name)
+            .unwrap()
     }
 
     fn members(&self, call: &Call) -> Vec<Value> {
-        let members = self.machines.iter().filter(|machine| id_of(machine).starts_with(&call.path));
-        let show = if call.get("$expand") == Some("instanceView") { Value::clone } else { without_view };
+        let members = self
+            .machines
+            .iter()
+            .filter(|machine| id_of(machine).starts_with(&call.path));
+        let show = if call.get("$expand") == Some("instanceView") {
+            Value::clone
+        } else {
+            without_view
+        };
         members.map(show).collect()
     }
 
     fn outside_uniform_sets(&self, call: &Call) -> Vec<Value> {
-        let listed = self.machines.iter().filter(|machine| !id_of(machine).contains("/virtualMachineScaleSets/"));
-        listed.map(if call.get("statusOnly") == Some("true") { status_only } else { without_view }).collect()
+        let listed = self
+            .machines
+            .iter()
+            .filter(|machine| !id_of(machine).contains("/virtualMachineScaleSets/"));
+        listed
+            .map(if call.get("statusOnly") == Some("true") {
+                status_only
+            } else {
+                without_view
+            })
+            .collect()
     }
 }
 
@@ -66,10 +87,19 @@ impl Subscription {
 fn skus(call: &Call) -> Vec<Value> {
     let mut skus = Vec::new();
     for region in ["eastus", "westeurope"] {
-        if call.get("$filter").is_none_or(|filter| filter == format!("location eq '{region}'")) {
-            skus.push(json!({"resourceType": "disks", "name": "Premium_LRS", "locations": [region]}));
-            for (name, vcpus, gib) in [("Standard_D2s_v3", "2", "8"), ("Standard_D4s_v3", "4", "16")] {
-                let capabilities = json!([{"name": "vCPUs", "value": vcpus}, {"name": "MemoryGB", "value": gib}]);
+        if call
+            .get("$filter")
+            .is_none_or(|filter| filter == format!("location eq '{region}'"))
+        {
+            skus.push(
+                json!({"resourceType": "disks", "name": "Premium_LRS", "locations": [region]}),
+            );
+            for (name, vcpus, gib) in [
+                ("Standard_D2s_v3", "2", "8"),
+                ("Standard_D4s_v3", "4", "16"),
+            ] {
+                let capabilities =
+                    json!([{"name": "vCPUs", "value": vcpus}, {"name": "MemoryGB", "value": gib}]);
                 skus.push(json!({"resourceType": "virtualMachines", "name": name, "locations": [region], "capabilities": capabilities}));
             }
         }
@@ -78,7 +108,10 @@ fn skus(call: &Call) -> Vec<Value> {
 }
 
 fn error(status: u16, code: &str) -> Answer {
-    Answer::new(status, json!({"error": {"code": code, "message": "The request was refused."}}))
+    Answer::new(
+        status,
+        json!({"error": {"code": code, "message": "The request was refused."}}),
+    )
 }
 
 fn listed(call: &Call, all: &[Value]) -> Answer {
@@ -88,7 +121,10 @@ fn listed(call: &Call, all: &[Value]) -> Answer {
         let mut parameters = call.parameters.clone();
         parameters.insert("$skiptoken".to_owned(), number.to_string());
         // The link's host must not be followed, since the token would go along.
-        let link = url::Url::parse_with_params(&format!("https://elsewhere.invalid{}", call.path), parameters);
+        let link = url::Url::parse_with_params(
+            &format!("https://elsewhere.invalid{}", call.path),
+            parameters,
+        );
         reply["nextLink"] = link.unwrap().as_str().into();
     }
     Answer::new(200, reply)
@@ -97,7 +133,10 @@ fn listed(call: &Call, all: &[Value]) -> Answer {
 impl Model for Azure {
     fn answer(&self, call: &Call) -> Answer {
         if call.path == "/tenant/oauth2/v2.0/token" && call.get("client_secret") == Some("secret") {
-            return Answer::new(200, json!({"token_type": "Bearer", "expires_in": 3_599, "access_token": "granted"}));
+            return Answer::new(
+                200,
+                json!({"token_type": "Bearer", "expires_in": 3_599, "access_token": "granted"}),
+            );
         }
         if call.authorization != "Bearer granted" {
             return error(401, "InvalidAuthenticationToken");
@@ -106,18 +145,30 @@ impl Model for Azure {
             return error(400, "MissingApiVersionParameter");
         }
         let path: Vec<_> = call.path.split('/').skip(2).collect();
-        let Some(subscription) = self.subscriptions.get(path[0]) else { return error(404, "SubscriptionNotFound") };
-        if subscription.denied.iter().any(|kind| call.path.ends_with(kind)) {
+        let Some(subscription) = self.subscriptions.get(path[0]) else {
+            return error(404, "SubscriptionNotFound");
+        };
+        if subscription
+            .denied
+            .iter()
+            .any(|kind| call.path.ends_with(kind))
+        {
             return error(403, "AuthorizationFailed");
         }
         match path[1..] {
-            ["providers", "Microsoft.ContainerService", "managedClusters"] => listed(call, &subscription.clusters),
-            ["providers", "Microsoft.Compute", "virtualMachineScaleSets"] => listed(call, &subscription.sets),
+            ["providers", "Microsoft.ContainerService", "managedClusters"] => {
+                listed(call, &subscription.clusters)
+            }
+            ["providers", "Microsoft.Compute", "virtualMachineScaleSets"] => {
+                listed(call, &subscription.sets)
+            }
             ["providers", "Microsoft.Compute", "skus"] => listed(call, &skus(call)),
-            ["providers", "Microsoft.Compute", "virtualMachines"] => match (call.get("$expand"), call.get("$filter")) {
-                (Some(_), None) => error(400, "BadRequest"),
-                _ => listed(call, &subscription.outside_uniform_sets(call)),
-            },
+            ["providers", "Microsoft.Compute", "virtualMachines"] => {
+                match (call.get("$expand"), call.get("$filter")) {
+                    (Some(_), None) => error(400, "BadRequest"),
+                    _ => listed(call, &subscription.outside_uniform_sets(call)),
+                }
+            }
             [
                 "resourceGroups",
                 _,

@@ -42,19 +42,28 @@ fn listed(call: &Call, field: &str, all: &[Value]) -> Answer {
     if let Some(number) = page.next {
         let mut parameters = call.parameters.clone();
         parameters.insert("page".to_owned(), number.to_string());
-        let link = url::Url::parse_with_params(&format!("https://elsewhere.invalid{}", call.path), parameters);
+        let link = url::Url::parse_with_params(
+            &format!("https://elsewhere.invalid{}", call.path),
+            parameters,
+        );
         reply["links"]["pages"]["next"] = link.unwrap().as_str().into();
     }
     Answer::new(200, reply)
 }
 
 fn error(status: u16, id: &str) -> Answer {
-    Answer::new(status, json!({"id": id, "message": "The request was refused."}))
+    Answer::new(
+        status,
+        json!({"id": id, "message": "The request was refused."}),
+    )
 }
 
 impl Model for DigitalOcean {
     fn answer(&self, call: &Call) -> Answer {
-        let Some(team) = self.teams.get(call.authorization.trim_start_matches("Bearer ")) else {
+        let Some(team) = self
+            .teams
+            .get(call.authorization.trim_start_matches("Bearer "))
+        else {
             return error(401, "unauthorized");
         };
         match call.path.as_str() {
@@ -66,7 +75,9 @@ impl Model for DigitalOcean {
                 // Droplets with GPUs are in a list of their own.
                 let wants_gpus = call.get("type") == Some("gpus");
                 let mut droplets = team.droplets.clone();
-                droplets.retain(|droplet| droplet["size_slug"].as_str().unwrap().starts_with("gpu-") == wants_gpus);
+                droplets.retain(|droplet| {
+                    droplet["size_slug"].as_str().unwrap().starts_with("gpu-") == wants_gpus
+                });
                 listed(call, "droplets", &droplets)
             }
             _ => error(404, "not_found"),

@@ -10,12 +10,20 @@ pub fn select(reply: &Value, fields: &str) -> Value {
             let mut kept = Map::new();
             for selector in selectors(fields) {
                 let (wanted, inner) = match selector.find(['/', '(']) {
-                    Some(at) if selector[at..].starts_with('/') => (&selector[..at], Some(&selector[at + 1..])),
+                    Some(at) if selector[at..].starts_with('/') => {
+                        (&selector[..at], Some(&selector[at + 1..]))
+                    }
                     Some(at) => (&selector[..at], Some(&selector[at + 1..selector.len() - 1])),
                     None => (selector, None),
                 };
-                for (name, value) in whole.iter().filter(|(name, _)| wanted == "*" || wanted == *name) {
-                    kept.insert(name.clone(), inner.map_or_else(|| value.clone(), |inner| select(value, inner)));
+                for (name, value) in whole
+                    .iter()
+                    .filter(|(name, _)| wanted == "*" || wanted == *name)
+                {
+                    kept.insert(
+                        name.clone(),
+                        inner.map_or_else(|| value.clone(), |inner| select(value, inner)),
+                    );
                 }
             }
             kept.into()

@@ -35,7 +35,9 @@ fn pool() -> Value {
 }
 
 fn with(mut object: Value, field: &str, value: Value) -> Value {
-    *field.split('.').fold(&mut object, |object, name| &mut object[name]) = value;
+    *field
+        .split('.')
+        .fold(&mut object, |object, name| &mut object[name]) = value;
     object
 }
 
@@ -43,28 +45,55 @@ fn with(mut object: Value, field: &str, value: Value) -> Value {
 fn deploy(rig: &Rig, manager: &str, object: &Value) {
     rig.run(
         &rig.path().join("kubectl"),
-        &["apply", "--server-side", "--force-conflicts", "--field-manager", manager, "-f", "-"],
+        &[
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--field-manager",
+            manager,
+            "-f",
+            "-",
+        ],
         &object.to_string(),
     );
 }
 
 /// A ready node of the pool `web`, and its claim.
 async fn launch(rig: &Rig, name: &str) -> [Value; 2] {
-    let claim =
-        rig.create(&objects::claim("v1", &format!("claim-{name}"), name, &[("Initialized", "Initialized")])).await;
+    let claim = rig
+        .create(&objects::claim(
+            "v1",
+            &format!("claim-{name}"),
+            name,
+            &[("Initialized", "Initialized")],
+        ))
+        .await;
     [rig.create(&objects::node(name, json!({}))).await, claim]
 }
 
 impl Client {
     async fn await_template(&self, kind: &str, passes: impl Fn(&Value) -> bool) -> Value {
-        until(async || self.list(&format!("/templates?kind={kind}")).await, |found| found.first().is_some_and(&passes))
-            .await
-            .remove(0)
+        until(
+            async || self.list(&format!("/templates?kind={kind}")).await,
+            |found| found.first().is_some_and(&passes),
+        )
+        .await
+        .remove(0)
     }
 
     async fn preview(&self, objects: &[Value]) -> Value {
-        let source = objects.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n");
-        self.send("POST", "/previews", json!({"cluster": "rig", "source": source})).await.json(201)
+        let source = objects
+            .iter()
+            .map(Value::to_string)
+            .collect::<Vec<_>>()
+            .join("\n---\n");
+        self.send(
+            "POST",
+            "/previews",
+            json!({"cluster": "rig", "source": source}),
+        )
+        .await
+        .json(201)
     }
 }
 

@@ -10,15 +10,32 @@ async fn gate(server: &Server, object: &Value, most: &str) -> String {
     let file = server.home.path().join("change.yaml");
     std::fs::write(&file, object.to_string()).unwrap();
     let mut command = program(server.home.path());
-    command.env("NODELEDGER_TOKEN", ADMIN_TOKEN).args(["template", "preview", file.to_str().unwrap()]);
-    command.args(["--server", &server.base, "--cluster", "rig", "--max-replaced", most]);
+    command.env("NODELEDGER_TOKEN", ADMIN_TOKEN).args([
+        "template",
+        "preview",
+        file.to_str().unwrap(),
+    ]);
+    command.args([
+        "--server",
+        &server.base,
+        "--cluster",
+        "rig",
+        "--max-replaced",
+        most,
+    ]);
     let output = command.output().await.unwrap();
     let report = String::from_utf8(output.stdout).unwrap();
-    format!("{} {}", output.status.code().unwrap(), report.lines().next().unwrap_or_default())
+    format!(
+        "{} {}",
+        output.status.code().unwrap(),
+        report.lines().next().unwrap_or_default()
+    )
 }
 
 async fn live_pool(rig: &Rig) -> Value {
-    rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null).await.unwrap()
+    rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null)
+        .await
+        .unwrap()
 }
 
 async fn run_pod(rig: &Rig, name: &str, node: &str, labels: Value, tolerations: Value) {
@@ -47,43 +64,105 @@ async fn an_empty_list_is_previewed_with_its_blockers_and_really_applied() {
     launch(&rig, "guarded").await;
     launch(&rig, "plain").await;
     let [held, _] = launch(&rig, "held").await;
-    rig.patch(&held, json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}})).await;
+    rig.patch(
+        &held,
+        json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}),
+    )
+    .await;
     rig.kubectl(&["create", "serviceaccount", "default"]);
     let both = json!({"app": "db", "tier": "gold"});
     run_pod(&rig, "db", "guarded", both.clone(), json!([])).await;
-    run_pod(&rig, "web", "plain", json!({"app": "web", "tier": "gold"}), json!([])).await;
-    run_pod(&rig, "never-evicted", "plain", both, json!([{"operator": "Exists"}])).await;
+    run_pod(
+        &rig,
+        "web",
+        "plain",
+        json!({"app": "web", "tier": "gold"}),
+        json!([]),
+    )
+    .await;
+    run_pod(
+        &rig,
+        "never-evicted",
+        "plain",
+        both,
+        json!([{"operator": "Exists"}]),
+    )
+    .await;
     allow_one_eviction(&rig, "by-app", json!({"app": "db"})).await;
     allow_one_eviction(&rig, "by-tier", json!({"tier": "gold"})).await;
     let server = Server::watching(&rig, &["--allow-apply"]).await;
 
     let tidy = with(pool(), "spec.template.spec.taints", json!([]));
     let preview = server.preview(std::slice::from_ref(&tidy)).await;
-    assert_has(&preview, json!({"dry_run": "passed", "unknown_because": []}));
-    assert!(preview["objects"][0]["diff"].as_str().unwrap().contains("taints: []"));
+    assert_has(
+        &preview,
+        json!({"dry_run": "passed", "unknown_because": []}),
+    );
+    assert!(
+        preview["objects"][0]["diff"]
+            .as_str()
+            .unwrap()
+            .contains("taints: []")
+    );
     let page = server.page(&path("previews", &preview, "")).await;
-    assert_eq!(page.select(".headline"), ["Replaces 3 of 3 nodes, at most 1 at a time"]);
+    assert_eq!(
+        page.select(".headline"),
+        ["Replaces 3 of 3 nodes, at most 1 at a time"]
+    );
     let states = page.select("td[data-label=State]");
-    assert!(states[0].contains("PodDisruptionBudget default/by-app, the PodDisruptionBudget default/by-tier"));
+    assert!(
+        states[0].contains(
+            "PodDisruptionBudget default/by-app, the PodDisruptionBudget default/by-tier"
+        )
+    );
     assert!(states[1].contains("Blocked by its own do-not-disrupt annotation"));
-    assert!(states[2].contains("Whether its pods fit elsewhere was not checked"), "{states:?}");
+    assert!(
+        states[2].contains("Whether its pods fit elsewhere was not checked"),
+        "{states:?}"
+    );
 
-    server.send("POST", &path("previews", &preview, "/apply"), json!({})).await.json(200);
-    assert_eq!(live_pool(&rig).await["spec"]["template"]["spec"]["taints"], json!([]));
-    server.await_template("NodePool", |template| template["live_revision"] == 2).await;
+    server
+        .send("POST", &path("previews", &preview, "/apply"), json!({}))
+        .await
+        .json(200);
+    assert_eq!(
+        live_pool(&rig).await["spec"]["template"]["spec"]["taints"],
+        json!([])
+    );
+    server
+        .await_template("NodePool", |template| template["live_revision"] == 2)
+        .await;
 
     // Taking it out again goes back to what the nodes were launched from.
     let undo = server.preview(&[pool()]).await;
     assert_eq!(undo["replaced"], json!([]));
-    server.send("POST", &path("previews", &undo, "/apply"), json!({})).await.json(200);
-    assert_eq!(live_pool(&rig).await["spec"]["template"]["spec"]["taints"], Value::Null);
-    server.await_template("NodePool", |template| template["live_revision"] == 3).await;
+    server
+        .send("POST", &path("previews", &undo, "/apply"), json!({}))
+        .await
+        .json(200);
+    assert_eq!(
+        live_pool(&rig).await["spec"]["template"]["spec"]["taints"],
+        Value::Null
+    );
+    server
+        .await_template("NodePool", |template| template["live_revision"] == 3)
+        .await;
 
     let frozen = server
-        .preview(&[with(tidy, "spec.disruption", json!({"consolidateAfter": "0s", "budgets": [{"nodes": "0"}]}))])
+        .preview(&[with(
+            tidy,
+            "spec.disruption",
+            json!({"consolidateAfter": "0s", "budgets": [{"nodes": "0"}]}),
+        )])
         .await;
-    let states = server.page(&path("previews", &frozen, "")).await.select("td[data-label=State]");
-    assert!(states[2].contains("Held by its pool’s disruption budget"), "{states:?}");
+    let states = server
+        .page(&path("previews", &frozen, ""))
+        .await
+        .select("td[data-label=State]");
+    assert!(
+        states[2].contains("Held by its pool’s disruption budget"),
+        "{states:?}"
+    );
 }
 
 #[tokio::test]
@@ -98,29 +177,70 @@ async fn the_gate_counts_every_removal_and_fails_where_the_nodes_are_not_known()
     }
     let server = Server::watching(&rig, &[]).await;
     let heavier = with(never.clone(), "spec.weight", json!(5));
-    assert_eq!(gate(&server, &heavier, "0").await, "0 rig: Replaces no nodes");
-    assert_eq!(gate(&server, &pool(), "0").await, "3 rig: May remove 4 of 4 nodes, at most 1 at a time");
+    assert_eq!(
+        gate(&server, &heavier, "0").await,
+        "0 rig: Replaces no nodes"
+    );
+    assert_eq!(
+        gate(&server, &pool(), "0").await,
+        "3 rig: May remove 4 of 4 nodes, at most 1 at a time"
+    );
 
     // A pool cannot become static, so it is made anew.
-    let replicas = |count: i64| with(with(pool(), "spec.limits", Value::Null), "spec.replicas", json!(count));
+    let replicas = |count: i64| {
+        with(
+            with(pool(), "spec.limits", Value::Null),
+            "spec.replicas",
+            json!(count),
+        )
+    };
     rig.delete(&never).await;
     rig.create(&replicas(4)).await;
-    assert_eq!(gate(&server, &replicas(0), "0").await, "3 rig: Removes 4 of 4 nodes, at most 4 at a time");
-    assert_eq!(gate(&server, &replicas(3), "1").await, "0 rig: Removes 1 of 4 nodes, at most 1 at a time");
+    assert_eq!(
+        gate(&server, &replicas(0), "0").await,
+        "3 rig: Removes 4 of 4 nodes, at most 4 at a time"
+    );
+    assert_eq!(
+        gate(&server, &replicas(3), "1").await,
+        "0 rig: Removes 1 of 4 nodes, at most 1 at a time"
+    );
 
     let unknown = "1 rig: It is unknown how many nodes this replaces";
-    let tainted = with(replicas(4), "spec.template.spec.taints", json!([{"key": "a", "effect": "NoSchedule"}]));
+    let tainted = with(
+        replicas(4),
+        "spec.template.spec.taints",
+        json!([{"key": "a", "effect": "NoSchedule"}]),
+    );
     rig.kubectl(&["create", "serviceaccount", "narrow"]);
     let readable = "--resource=namespaces,nodepools.karpenter.sh,ec2nodeclasses.karpenter.k8s.aws";
-    rig.kubectl(&["create", "clusterrole", "narrow", "--verb=get,list,watch", readable]);
-    rig.kubectl(&["create", "clusterrolebinding", "narrow", "--clusterrole=narrow", "--serviceaccount=default:narrow"]);
+    rig.kubectl(&[
+        "create",
+        "clusterrole",
+        "narrow",
+        "--verb=get,list,watch",
+        readable,
+    ]);
+    rig.kubectl(&[
+        "create",
+        "clusterrolebinding",
+        "narrow",
+        "--clusterrole=narrow",
+        "--serviceaccount=default:narrow",
+    ]);
     let blind = Server::start(&[]).await;
     let kubeconfig = rig.kubeconfig_with(&rig.kubectl(&["create", "token", "narrow"]));
-    blind.send("POST", "/clusters", json!({"kubeconfig": kubeconfig})).await.json(201);
+    blind
+        .send("POST", "/clusters", json!({"kubeconfig": kubeconfig}))
+        .await
+        .json(201);
     blind.await_status("degraded").await;
     assert_eq!(gate(&blind, &tainted, "9").await, unknown);
-    let reasons = async || blind.preview(std::slice::from_ref(&tainted)).await["unknown_because"].to_string();
-    until(reasons, |reasons| reasons.contains("no permission to read Nodes")).await;
+    let reasons =
+        async || blind.preview(std::slice::from_ref(&tainted)).await["unknown_because"].to_string();
+    until(reasons, |reasons| {
+        reasons.contains("no permission to read Nodes")
+    })
+    .await;
 
     rig.down();
     assert_eq!(gate(&server, &tainted, "9").await, unknown);
@@ -130,26 +250,47 @@ async fn the_gate_counts_every_removal_and_fails_where_the_nodes_are_not_known()
 #[ignore = "needs control-plane, test-data"]
 async fn a_class_that_is_named_by_another_kind_is_found_as_karpenter_finds_it() {
     let rig = with_karpenter().await;
-    let disk = json!([{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "100Gi", "volumeType": "gp3"}}]);
+    let disk =
+        json!([{"deviceName": "/dev/xvda", "ebs": {"volumeSize": "100Gi", "volumeType": "gp3"}}]);
     let class = with(class(), "spec.blockDeviceMappings", disk);
     rig.create(&class).await;
-    rig.create(&with(pool(), "spec.template.spec.nodeClassRef.kind", json!("AWSNodeTemplate"))).await;
+    rig.create(&with(
+        pool(),
+        "spec.template.spec.nodeClassRef.kind",
+        json!("AWSNodeTemplate"),
+    ))
+    .await;
     let claim = objects::claim("v1", "claim-a", "a", &[("Initialized", "Initialized")]);
-    rig.create(&with(claim, "spec.nodeClassRef.kind", json!("ec2nodeclass"))).await;
+    rig.create(&with(
+        claim,
+        "spec.nodeClassRef.kind",
+        json!("ec2nodeclass"),
+    ))
+    .await;
     rig.create(&objects::node("a", json!({}))).await;
     let server = Server::watching(&rig, &[]).await;
 
     let has_class = |node: &Value| node["templates"].to_string().contains("EC2NodeClass");
     let node = server.await_node("a", has_class).await;
     let detail = server.get(&path("nodes", &node, "")).await.to_string();
-    assert!(detail.contains("gp3"), "the class's disk is not on the node: {detail}");
+    assert!(
+        detail.contains("gp3"),
+        "the class's disk is not on the node: {detail}"
+    );
 
     let tagged = with(class, "spec.tags.owner", json!("b"));
     for (release, expected) in [("1.0.8", json!("will")), ("1.1.0", Value::Null)] {
         let correction = json!({"cluster": "rig", "component": "karpenter", "version": release});
-        server.send("PUT", "/components", correction).await.json(204);
+        server
+            .send("PUT", "/components", correction)
+            .await
+            .json(204);
         let preview = server.preview(std::slice::from_ref(&tagged)).await;
         assert_eq!(preview["replaced"][0]["certainty"], expected, "{release}");
-        assert!(preview["warnings"].to_string().contains("Karpenter 1.1 and later ignore this pool"));
+        assert!(
+            preview["warnings"]
+                .to_string()
+                .contains("Karpenter 1.1 and later ignore this pool")
+        );
     }
 }

@@ -65,11 +65,18 @@ struct Work<'a> {
 
 impl<'a> Work<'a> {
     fn new(from: &'a Document, manifest: Value) -> Self {
-        Self { from, manifest, notes: Vec::new(), refusals: Vec::new() }
+        Self {
+            from,
+            manifest,
+            notes: Vec::new(),
+            refusals: Vec::new(),
+        }
     }
 
     fn get(&self, field: &str) -> &Value {
-        self.manifest.pointer(&FieldPath::of(field).pointer()).unwrap_or(&Value::Null)
+        self.manifest
+            .pointer(&FieldPath::of(field).pointer())
+            .unwrap_or(&Value::Null)
     }
 
     fn set(&mut self, field: &str, value: impl Into<Value>) {
@@ -96,7 +103,8 @@ impl<'a> Work<'a> {
     }
 
     fn remark(&self, field: &FieldPath, message: impl std::fmt::Display) -> Invalid {
-        self.from.at(field, format!("{message} ({})", self.from.title()))
+        self.from
+            .at(field, format!("{message} ({})", self.from.title()))
     }
 
     fn note(&mut self, field: &str, message: impl std::fmt::Display) {
@@ -104,15 +112,30 @@ impl<'a> Work<'a> {
     }
 
     fn refuse(&mut self, field: &str, message: impl std::fmt::Display) {
-        self.refusals.push(self.remark(&FieldPath::of(field), message));
+        self.refusals
+            .push(self.remark(&FieldPath::of(field), message));
     }
 
     /// Drops the fields of the spec other than these.
     fn keep_only(&mut self, known: &str) {
-        let names: Vec<_> = self.get("spec").as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect();
-        for name in names.iter().filter(|name| !known.split_whitespace().any(|known| known == *name)) {
-            self.manifest["spec"].as_object_mut().map(|spec| spec.remove(name));
-            self.note(&format!("spec.{name}"), "has no equivalent, and is left out");
+        let names: Vec<_> = self
+            .get("spec")
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, _)| name.clone())
+            .collect();
+        for name in names
+            .iter()
+            .filter(|name| !known.split_whitespace().any(|known| known == *name))
+        {
+            self.manifest["spec"]
+                .as_object_mut()
+                .map(|spec| spec.remove(name));
+            self.note(
+                &format!("spec.{name}"),
+                "has no equivalent, and is left out",
+            );
         }
     }
 
@@ -126,14 +149,20 @@ impl<'a> Work<'a> {
 }
 
 fn anywhere() -> Target {
-    Target { allows_hidden: true, ..Target::default() }
+    Target {
+        allows_hidden: true,
+        ..Target::default()
+    }
 }
 
 pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Conversion, Vec<Invalid>> {
     let source = Source::read(text)?;
     let validation = source.validate(&anywhere());
     // The rules of 0.27 are looser in places, and what it accepted can be converted too.
-    let oldest = Target { karpenter: "0.27.0".parse().ok(), ..anywhere() };
+    let oldest = Target {
+        karpenter: "0.27.0".parse().ok(),
+        ..anywhere()
+    };
     if !validation.valid && !source.validate(&oldest).valid {
         return Err(validation.errors);
     }
@@ -165,7 +194,10 @@ pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Convers
         return Err(refusals);
     }
     if to == ApiVersion::V1 {
-        works.iter_mut().filter(|work| work.is("NodePool", "v1beta1")).for_each(|pool| pool::name_class(pool, &source));
+        works
+            .iter_mut()
+            .filter(|work| work.is("NodePool", "v1beta1"))
+            .for_each(|pool| pool::name_class(pool, &source));
         move_kubelets(&mut works);
         for work in &mut works {
             if work.is("NodePool", "v1beta1") {
@@ -176,20 +208,34 @@ pub fn convert(text: &str, to: ApiVersion, supplied: Supplied) -> Result<Convers
         }
     }
     let mut notes = source.skipped.clone();
-    if supplied.ami.is_some_and(|ami| works.iter().all(|work| work.get("spec.amiSelectorTerms")[0]["id"] != ami)) {
-        notes.push(Invalid::field("ami", "was not used: it is for an Ubuntu class that selects no image"));
+    if supplied.ami.is_some_and(|ami| {
+        works
+            .iter()
+            .all(|work| work.get("spec.amiSelectorTerms")[0]["id"] != ami)
+    }) {
+        notes.push(Invalid::field(
+            "ami",
+            "was not used: it is for an Ubuntu class that selects no image",
+        ));
     }
     finish(works, notes)
 }
 
 fn kubelet_as_written(pool: &Work) -> &'static str {
-    if pool.from.kind.name == "Provisioner" { ALPHA_KUBELET } else { KUBELET }
+    if pool.from.kind.name == "Provisioner" {
+        ALPHA_KUBELET
+    } else {
+        KUBELET
+    }
 }
 
 fn take_kubelet(pool: &mut Work) -> Option<Value> {
     let kubelet = pool.take_as_written(KUBELET)?;
     if is_blank(&kubelet) {
-        pool.note(kubelet_as_written(pool), "is empty, and is left out; a pool has no such field in v1");
+        pool.note(
+            kubelet_as_written(pool),
+            "is empty, and is left out; a pool has no such field in v1",
+        );
         return None;
     }
     Some(kubelet)
@@ -197,15 +243,22 @@ fn take_kubelet(pool: &mut Work) -> Option<Value> {
 
 /// In v1 the kubelet's settings belong to the class, so pools that differ in them need a class each.
 fn move_kubelets(works: &mut Vec<Work>) {
-    let pools: Vec<_> = (0..works.len()).filter(|index| works[*index].is("NodePool", "v1beta1")).collect();
+    let pools: Vec<_> = (0..works.len())
+        .filter(|index| works[*index].is("NodePool", "v1beta1"))
+        .collect();
     // Each class's name in the input, a kubelet that goes with it, and the place of the class that has it.
     let mut placed: Vec<(String, Option<Value>, usize)> = Vec::new();
-    let mut pools: Vec<_> = pools.into_iter().map(|index| (index, take_kubelet(&mut works[index]))).collect();
+    let mut pools: Vec<_> = pools
+        .into_iter()
+        .map(|index| (index, take_kubelet(&mut works[index])))
+        .collect();
     // The class keeps its name for the pools that set nothing.
     pools.sort_by_key(|(_, kubelet)| kubelet.is_some());
     for (pool, kubelet) in pools {
         let field = kubelet_as_written(&works[pool]);
-        let Some(Reference { kind, name }) = class_of(&works[pool].manifest) else { continue };
+        let Some(Reference { kind, name }) = class_of(&works[pool].manifest) else {
+            continue;
+        };
         if kind != EC2_NODE_CLASS.name && kubelet.is_some() {
             works[pool].refuse(
                 field,
@@ -213,8 +266,9 @@ fn move_kubelets(works: &mut Vec<Work>) {
             );
             continue;
         }
-        let Some(original) =
-            works.iter().position(|work| work.manifest["kind"] == kind.as_str() && work.name() == name)
+        let Some(original) = works
+            .iter()
+            .position(|work| work.manifest["kind"] == kind.as_str() && work.name() == name)
         else {
             if kubelet.is_some() {
                 works[pool].refuse(
@@ -224,7 +278,10 @@ fn move_kubelets(works: &mut Vec<Work>) {
             }
             continue;
         };
-        let class = match placed.iter().find(|(class, own, _)| (class, own) == (&name, &kubelet)) {
+        let class = match placed
+            .iter()
+            .find(|(class, own, _)| (class, own) == (&name, &kubelet))
+        {
             Some((.., class)) => *class,
             None if placed.iter().all(|(class, ..)| *class != name) => original,
             None => {
@@ -237,12 +294,19 @@ fn move_kubelets(works: &mut Vec<Work>) {
         placed.push((name, kubelet.clone(), class));
         if let Some(kubelet) = kubelet {
             let name = works[class].name().to_owned();
-            if ![&Value::Null, &kubelet]
-                .contains(&works[original].from.value["spec"].get("kubelet").unwrap_or(&Value::Null))
-            {
-                works[pool].refuse(field, format!("differs from spec.kubelet of the class {name}. Keep one of them"));
+            if ![&Value::Null, &kubelet].contains(
+                &works[original].from.value["spec"]
+                    .get("kubelet")
+                    .unwrap_or(&Value::Null),
+            ) {
+                works[pool].refuse(
+                    field,
+                    format!("differs from spec.kubelet of the class {name}. Keep one of them"),
+                );
             }
-            let is_ipv6 = kubelet["clusterDNS"][0].as_str().is_some_and(|address| address.contains(':'));
+            let is_ipv6 = kubelet["clusterDNS"][0]
+                .as_str()
+                .is_some_and(|address| address.contains(':'));
             if is_ipv6
                 && works[pool].from.kind.name == "Provisioner"
                 && works[class].get("spec.metadataOptions").is_null()
@@ -256,14 +320,24 @@ fn move_kubelets(works: &mut Vec<Work>) {
             } else {
                 "that is a copy, since its pools' settings differ"
             };
-            works[pool].note(field, format!("moved to spec.kubelet of the EC2NodeClass {name}; {whose}"));
+            works[pool].note(
+                field,
+                format!("moved to spec.kubelet of the EC2NodeClass {name}; {whose}"),
+            );
         }
     }
 }
 
 fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, Vec<Invalid>> {
-    let manifests: Vec<_> = works.iter().map(|work| write::manifest(&work.manifest)).collect();
-    for (work, manifest) in works.iter_mut().zip(&manifests).filter(|(work, _)| work.refusals.is_empty()) {
+    let manifests: Vec<_> = works
+        .iter()
+        .map(|work| write::manifest(&work.manifest))
+        .collect();
+    for (work, manifest) in works
+        .iter_mut()
+        .zip(&manifests)
+        .filter(|(work, _)| work.refusals.is_empty())
+    {
         for error in validate(manifest, &anywhere()).errors {
             work.refuse(
                 "spec",
@@ -276,12 +350,18 @@ fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, V
         }
     }
     let source = manifests.join("---\n");
-    let mut refusals: Vec<_> = works.iter().flat_map(|work| work.refusals.clone()).collect();
+    let mut refusals: Vec<_> = works
+        .iter()
+        .flat_map(|work| work.refusals.clone())
+        .collect();
     if refusals.is_empty() {
         let clashes = validate(&source, &anywhere()).errors.into_iter();
-        refusals.extend(
-            clashes.map(|clash| Invalid::new(format!("Afterwards {}. Rename one of them first.", clash.message))),
-        );
+        refusals.extend(clashes.map(|clash| {
+            Invalid::new(format!(
+                "Afterwards {}. Rename one of them first.",
+                clash.message
+            ))
+        }));
     }
     notes.extend(works.into_iter().flat_map(|work| work.notes));
     for list in [&mut notes, &mut refusals] {
@@ -290,13 +370,20 @@ fn finish(mut works: Vec<Work>, mut notes: Vec<Invalid>) -> Result<Conversion, V
         });
         list.dedup();
     }
-    if refusals.is_empty() { Ok(Conversion { source, notes }) } else { Err(refusals) }
+    if refusals.is_empty() {
+        Ok(Conversion { source, notes })
+    } else {
+        Err(refusals)
+    }
 }
 
 /// A class's spec with its selectors as terms, also if it is an alpha template.
 pub(super) fn class_terms(document: &Document) -> Value {
     let work = Work::new(document, manifest::clean(&document.value));
-    let mut work =
-        if work.is("AWSNodeTemplate", "v1alpha1") { class::to_beta(work, Supplied::default()) } else { work };
+    let mut work = if work.is("AWSNodeTemplate", "v1alpha1") {
+        class::to_beta(work, Supplied::default())
+    } else {
+        work
+    };
     work.take("spec").unwrap_or_default()
 }

@@ -11,7 +11,10 @@ use crate::domain::template::{
 };
 
 /// Fields whose values decide which others the newer manifest has.
-const DECISIVE: [&str; 2] = ["spec.consolidation.enabled", "spec.disruption.consolidationPolicy"];
+const DECISIVE: [&str; 2] = [
+    "spec.consolidation.enabled",
+    "spec.disruption.consolidationPolicy",
+];
 
 /// Of the whole manifest. The CRD leaves an inline provider open, and Karpenter reads it as a template's spec.
 fn schema_of(work: &Work) -> Value {
@@ -26,13 +29,22 @@ fn schema_of(work: &Work) -> Value {
 pub fn drop_unknown_fields(work: &mut Work) {
     let schema = schema_of(work);
     let mut unknown = Vec::new();
-    find_unknown(&schema["properties"]["spec"], &Field::root(&work.manifest).get("spec"), &mut unknown);
+    find_unknown(
+        &schema["properties"]["spec"],
+        &Field::root(&work.manifest).get("spec"),
+        &mut unknown,
+    );
     for path in unknown {
-        let Some((parent, name)) = path.split_last() else { continue };
+        let Some((parent, name)) = path.split_last() else {
+            continue;
+        };
         if let Some(Value::Object(fields)) = work.manifest.pointer_mut(&parent.pointer()) {
             fields.remove(&name.token());
         }
-        let message = format!("is not a field of {}, so it had no effect, and is left out", work.from.version());
+        let message = format!(
+            "is not a field of {}, so it had no effect, and is left out",
+            work.from.version()
+        );
         work.notes.push(work.remark(&path, message));
     }
 }
@@ -41,7 +53,9 @@ fn find_unknown(schema: &Value, field: &Field, unknown: &mut Vec<FieldPath>) {
     for item in field.items() {
         find_unknown(&schema["items"], &item, unknown);
     }
-    let Some(known) = schema["properties"].as_object() else { return };
+    let Some(known) = schema["properties"].as_object() else {
+        return;
+    };
     // It is left out whole, with a note of its own.
     if known.is_empty() {
         return;
@@ -60,9 +74,14 @@ pub fn refuse_open_choices(work: &mut Work) {
     let mut refusals = Vec::new();
     for unfilled in placeholder::all(&Field::root(&work.manifest)) {
         let path = &unfilled.field.path;
-        let is_collection = ["object", "array"].iter().any(|kind| part_of(&schema, path)["type"] == *kind);
+        let is_collection = ["object", "array"]
+            .iter()
+            .any(|kind| part_of(&schema, path)["type"] == *kind);
         if is_collection || DECISIVE.contains(&path.to_string().as_str()) {
-            let message = format!("is {}, and the result depends on it. Supply its value", unfilled.written);
+            let message = format!(
+                "is {}, and the result depends on it. Supply its value",
+                unfilled.written
+            );
             refusals.push(work.remark(path, message));
         }
     }

@@ -7,7 +7,9 @@ use crate::domain::template::{Kind, field::Field, manifest, placeholder, schema:
 /// A placeholder for a number or a flag gets no quotes, since they would make it text once it is filled in.
 pub fn manifest(converted: &Value) -> String {
     let text = yaml::emit(converted);
-    let Some(kind) = converted["kind"].as_str().and_then(Kind::named) else { return text };
+    let Some(kind) = converted["kind"].as_str().and_then(Kind::named) else {
+        return text;
+    };
     let schema = json!({"properties": {"spec": (kind.schema)(manifest::version(converted))}});
     let mut bare = Vec::new();
     for unfilled in placeholder::all(&Field::root(converted)) {

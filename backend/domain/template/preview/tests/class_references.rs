@@ -7,7 +7,11 @@ use crate::domain::{
 };
 
 fn pool_naming(part: &str, written: &str) -> Value {
-    with(&starter("NodePool"), &format!("spec.template.spec.nodeClassRef.{part}"), json!(written))
+    with(
+        &starter("NodePool"),
+        &format!("spec.template.spec.nodeClassRef.{part}"),
+        json!(written),
+    )
 }
 
 #[test]
@@ -21,9 +25,15 @@ fn a_kind_that_nearly_matches_means_the_class_and_gets_a_warning() {
         ("KWOKNodeClass", "KWOKNodeClass", false),
     ] {
         let pool = pool_naming("kind", written);
-        assert_eq!(class_of(&pool), Some(Reference::new(meant, "default")), "{written}");
+        assert_eq!(
+            class_of(&pool),
+            Some(Reference::new(meant, "default")),
+            "{written}"
+        );
         let warnings = validate(&yaml::emit(&pool), &Target::default()).warnings;
-        let warned = warnings.iter().any(|warning| warning.message.starts_with(&format!("should be {meant}.")));
+        let warned = warnings
+            .iter()
+            .any(|warning| warning.message.starts_with(&format!("should be {meant}.")));
         assert_eq!(warned, is_warned_of, "{written}");
     }
 }
@@ -31,17 +41,35 @@ fn a_kind_that_nearly_matches_means_the_class_and_gets_a_warning() {
 #[test]
 fn whether_its_nodes_are_replaced_depends_on_the_release() {
     let class = starter("EC2NodeClass");
-    let steps = [step(&class, &with(&class, "spec.tags", json!({"team": "a"})), &Resolved::default())];
-    for manifest in [pool_naming("kind", "ec2nodeclass"), pool_naming("group", "karpenter.sh")] {
+    let steps = [step(
+        &class,
+        &with(&class, "spec.tags", json!({"team": "a"})),
+        &Resolved::default(),
+    )];
+    for manifest in [
+        pool_naming("kind", "ec2nodeclass"),
+        pool_naming("group", "karpenter.sh"),
+    ] {
         for (karpenter, expected) in [
             (Some(Version(1, 0, 8)), vec!["n000 NodeClassDrift will"]),
             (Some(Version(1, 1, 0)), vec![]),
             (None, vec!["n000 NodeClassDrift may"]),
         ] {
-            let live = vec![LiveObject { manifest: manifest.clone(), ..LiveObject::default() }];
-            let fleet = Fleet { live, karpenter, ..fleet(1) };
+            let live = vec![LiveObject {
+                manifest: manifest.clone(),
+                ..LiveObject::default()
+            }];
+            let fleet = Fleet {
+                live,
+                karpenter,
+                ..fleet(1)
+            };
             assert_eq!(going(&assess(&steps, &fleet)), expected, "{karpenter:?}");
-            assert!(warnings(&steps, &fleet)[0].message.contains("1.1 and later ignore this pool"));
+            assert!(
+                warnings(&steps, &fleet)[0]
+                    .message
+                    .contains("1.1 and later ignore this pool")
+            );
         }
     }
 }

@@ -7,14 +7,24 @@ use crate::domain::{
 };
 
 fn watch(resource: Resource, state: WatchState, until: &str) -> Watch {
-    Watch { resource, state, detail: None, watched_until: Some(at(until)), left_out: Vec::new() }
+    Watch {
+        resource,
+        state,
+        detail: None,
+        watched_until: Some(at(until)),
+        left_out: Vec::new(),
+    }
 }
 
 /// Adds a taint at noon, where no node is known and the Nodes are being watched unless `other` is their watch.
 fn tainting_with(other: Watch) -> Impact {
     let pool = starter("NodePool");
     let taints = json!([{"key": "a", "effect": "NoSchedule"}]);
-    let steps = [step(&pool, &with(&pool, "spec.template.spec.taints", taints), &Resolved::default())];
+    let steps = [step(
+        &pool,
+        &with(&pool, "spec.template.spec.taints", taints),
+        &Resolved::default(),
+    )];
     let mut fleet = fleet(0);
     let mut watches = vec![watch(Resource::Nodes, WatchState::Ok, "12:00")];
     watches.retain(|own| own.resource != other.resource);
@@ -30,11 +40,22 @@ fn a_fleet_that_is_not_known_fails_every_gate() {
         watch(Resource::Nodes, WatchState::Ok, "11:50"),
         watch(Resource::NodeClaims, WatchState::Syncing, "12:00"),
         watch(Resource::NodePools, WatchState::Failed, "12:00"),
-        Watch { left_out: vec!["web-1".to_owned()], ..watch(Resource::NodeClaims, WatchState::Ok, "12:00") },
+        Watch {
+            left_out: vec!["web-1".to_owned()],
+            ..watch(Resource::NodeClaims, WatchState::Ok, "12:00")
+        },
     ] {
         let impact = tainting_with(doubtful);
-        assert_eq!(impact.gate(1_000), Gate::Unknown, "{:?}", impact.unknown_because);
-        assert_eq!(impact.headline(), "It is unknown how many nodes this replaces");
+        assert_eq!(
+            impact.gate(1_000),
+            Gate::Unknown,
+            "{:?}",
+            impact.unknown_because
+        );
+        assert_eq!(
+            impact.headline(),
+            "It is unknown how many nodes this replaces"
+        );
         assert!(impact.objects[0].changes[0].effect.starts_with("Unknown"));
     }
     for harmless in [
@@ -59,9 +80,13 @@ fn a_preview_is_outdated_once_the_fleet_is_no_longer_known() {
 fn each_zone_that_is_taken_away_is_named_for_its_own_nodes() {
     let mut fleet = fleet(4);
     for (node, zone) in fleet.nodes.iter_mut().zip(["a", "b", "c", "c"]) {
-        node.labels.insert("topology.kubernetes.io/zone".to_owned(), format!("us-east-1{zone}"));
+        node.labels.insert(
+            "topology.kubernetes.io/zone".to_owned(),
+            format!("us-east-1{zone}"),
+        );
     }
-    let zones = json!([{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["us-east-1a"]}]);
+    let zones =
+        json!([{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["us-east-1a"]}]);
     let impact = change("NodePool", "spec.template.spec.requirements", zones, &fleet);
     assert_eq!(
         impact.objects[0].changes[0].effect,
@@ -72,16 +97,33 @@ fn each_zone_that_is_taken_away_is_named_for_its_own_nodes() {
 
 #[test]
 fn a_change_that_its_tool_will_refuse_is_the_headline_and_an_error() {
-    let at_version = |version: &str| with(&starter("MkeLaunchpad"), "spec.mke.version", json!(version));
+    let at_version =
+        |version: &str| with(&starter("MkeLaunchpad"), "spec.mke.version", json!(version));
     let upgrade = |version: &str| {
-        let document = Source::read_one(Kind::named("MkeLaunchpad").unwrap().starters[0].source).unwrap();
-        let live = LiveObject { manifest: at_version("3.4.5"), ..LiveObject::default() };
+        let document =
+            Source::read_one(Kind::named("MkeLaunchpad").unwrap().starters[0].source).unwrap();
+        let live = LiveObject {
+            manifest: at_version("3.4.5"),
+            ..LiveObject::default()
+        };
         let step = Step::new(&document, Some(live), &Target::default(), false);
-        assess(&[Step { after: Some(at_version(version)), ..step }], &fleet(0))
+        assess(
+            &[Step {
+                after: Some(at_version(version)),
+                ..step
+            }],
+            &fleet(0),
+        )
     };
     let jump = upgrade("3.7.15");
-    assert_eq!(jump.headline(), "Will fail: an upgrade may not skip a minor release");
-    assert_eq!(jump.failures()[0].field.as_deref(), Some("spec.mke.version"));
+    assert_eq!(
+        jump.headline(),
+        "Will fail: an upgrade may not skip a minor release"
+    );
+    assert_eq!(
+        jump.failures()[0].field.as_deref(),
+        Some("spec.mke.version")
+    );
     assert!(upgrade("3.5.0").failures().is_empty());
 }
 
@@ -93,10 +135,17 @@ fn only_a_label_that_exists_was_last_set_by_someone() {
     let fields = json!({"f:spec": {"f:template": {"f:metadata": {"f:labels": {}}}}});
     let remarks = |wanted: Value| {
         let mut step = step(&pool, &with(&pool, labels, wanted), &Resolved::default());
-        let manager = Manager { name: "kubectl-create".to_owned(), at: None, fields: fields.clone() };
+        let manager = Manager {
+            name: "kubectl-create".to_owned(),
+            at: None,
+            fields: fields.clone(),
+        };
         step.before.as_mut().unwrap().managers = vec![manager];
         assess(&[step], &fleet(0)).remarks.concat()
     };
     assert!(!remarks(json!({"team": "a", "tier": "gold"})).contains("last set by"));
-    assert!(remarks(json!({"team": "b"})).contains("labels.team of NodePool general was last set by kubectl-create"));
+    assert!(
+        remarks(json!({"team": "b"}))
+            .contains("labels.team of NodePool general was last set by kubectl-create")
+    );
 }

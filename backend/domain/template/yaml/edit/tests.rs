@@ -33,14 +33,29 @@ const NEEDS: &str = r#"needs: # all must hold
 
 #[test]
 fn an_item_comes_and_goes_without_touching_the_others() {
-    let added = changed(NEEDS, |value| list(value, "/needs").push(json!({"key": "os", "values": ["linux"]})));
-    assert_eq!(added, NEEDS.replace("# foot", "- key: os\n  values:\n    - linux\n# foot"));
+    let added = changed(NEEDS, |value| {
+        list(value, "/needs").push(json!({"key": "os", "values": ["linux"]}))
+    });
+    assert_eq!(
+        added,
+        NEEDS.replace("# foot", "- key: os\n  values:\n    - linux\n# foot")
+    );
 
     let removed = changed(NEEDS, |value| drop(list(value, "/needs").remove(1)));
-    assert_eq!(removed, NEEDS.replace("- {key: arch, values: [arm64]} # second\n", ""));
+    assert_eq!(
+        removed,
+        NEEDS.replace("- {key: arch, values: [arm64]} # second\n", "")
+    );
 
-    let inner = changed(NEEDS, |value| value["needs"][2]["values"] = json!(["z", "b", "c"]));
-    assert_eq!(inner, NEEDS.replace("- a #", "- z #").replace("# far\n", "# far\n      - c\n"));
+    let inner = changed(NEEDS, |value| {
+        value["needs"][2]["values"] = json!(["z", "b", "c"])
+    });
+    assert_eq!(
+        inner,
+        NEEDS
+            .replace("- a #", "- z #")
+            .replace("# far\n", "# far\n      - c\n")
+    );
 }
 
 #[test]
@@ -51,32 +66,52 @@ fn brackets_keep_their_style() {
         "zones: [\"a\", \"b\", \"c\"] # ours\n"
     );
     assert_eq!(zones("zones: [a, b, c]\n", json!(["b"])), "zones: [b]\n");
-    assert_eq!(zones("zones: [] # none\n", json!(["a"])), "zones: # none\n  - a\n");
+    assert_eq!(
+        zones("zones: [] # none\n", json!(["a"])),
+        "zones: # none\n  - a\n"
+    );
 
     let tall = "zones: [\n    a, # near\n    b, # far\n    c # dear\n  ]\n";
-    assert_eq!(zones(tall, json!(["a", "c", "d"])), "zones: [\n    a, # near\n    c, # dear\n    d\n  ]\n");
-    assert_eq!(zones(tall, json!(["a", "b"])), "zones: [\n    a, # near\n    b # far\n  ]\n");
+    assert_eq!(
+        zones(tall, json!(["a", "c", "d"])),
+        "zones: [\n    a, # near\n    c, # dear\n    d\n  ]\n"
+    );
+    assert_eq!(
+        zones(tall, json!(["a", "b"])),
+        "zones: [\n    a, # near\n    b # far\n  ]\n"
+    );
 }
 
 #[test]
 fn json_stays_json() {
     let text = "{\n  \"tags\": {\"a\": \"x\"},\n  \"taints\": [\n    {\"key\": \"a\"}\n  ]\n}\n";
     let after = json!({"tags": {"a": "y", "b": "z"}, "taints": [{"key": "a"}, {"key": "b"}], "role": "nodes"});
-    assert_eq!(serde_json::from_str::<Value>(&spliced(text, &after).unwrap()).unwrap(), after);
+    assert_eq!(
+        serde_json::from_str::<Value>(&spliced(text, &after).unwrap()).unwrap(),
+        after
+    );
 }
 
 #[test]
 fn the_first_key_of_an_item_can_go() {
     let text = "terms:\n  - id: a\n    name: b # kept\n  - id: c\n    # why\n    name: d\n";
-    let without_ids = changed(text, |value| value["terms"] = json!([{"name": "b"}, {"name": "d"}]));
-    assert_eq!(without_ids, "terms:\n  - name: b # kept\n  -\n    # why\n    name: d\n");
+    let without_ids = changed(text, |value| {
+        value["terms"] = json!([{"name": "b"}, {"name": "d"}])
+    });
+    assert_eq!(
+        without_ids,
+        "terms:\n  - name: b # kept\n  -\n    # why\n    name: d\n"
+    );
 }
 
 #[test]
 fn a_list_that_is_emptied_or_first_filled_keeps_the_comments_around_it() {
     let text = "a: # ours\n  # why\n  - x\nb: # later\nc: 1\n";
     let after = json!({"a": [], "b": ["y"], "c": 1});
-    assert_eq!(spliced(text, &after).unwrap(), "a: [] # ours\n  # why\nb: # later\n  - \"y\"\nc: 1\n");
+    assert_eq!(
+        spliced(text, &after).unwrap(),
+        "a: [] # ours\n  # why\nb: # later\n  - \"y\"\nc: 1\n"
+    );
 }
 
 #[test]
@@ -93,15 +128,22 @@ fn an_alias_is_written_out_when_its_anchor_goes_or_changes() {
     assert_eq!(elsewhere, text.replace("port: 2", "port: 3"));
 
     let everywhere = changed(text, |value| {
-        list(value, "/hosts").iter_mut().for_each(|host| host["ssh"]["user"] = "core".into());
+        list(value, "/hosts")
+            .iter_mut()
+            .for_each(|host| host["ssh"]["user"] = "core".into());
     });
-    assert!(!everywhere.contains("root") && everywhere.contains("# three"), "{everywhere}");
+    assert!(
+        !everywhere.contains("root") && everywhere.contains("# three"),
+        "{everywhere}"
+    );
 }
 
 #[test]
 fn lines_end_as_they_did() {
     let text = NEEDS.replace('\n', "\r\n");
-    let added = changed(&text, |value| list(value, "/needs/2/values").push("c".into()));
+    let added = changed(&text, |value| {
+        list(value, "/needs/2/values").push("c".into())
+    });
     assert_eq!(added, text.replace("# far\r\n", "# far\r\n      - c\r\n"));
 }
 
@@ -134,12 +176,13 @@ c:
 /// Every map and list in a value.
 fn collections(value: &Value, pointer: String, found: &mut Vec<String>) {
     match value {
-        Value::Object(fields) => {
-            fields.iter().for_each(|(key, field)| collections(field, format!("{pointer}/{key}"), found))
-        }
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(index, item)| collections(item, format!("{pointer}/{index}"), found))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, field)| collections(field, format!("{pointer}/{key}"), found)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(index, item)| collections(item, format!("{pointer}/{index}"), found)),
         _ => return,
     }
     found.push(pointer);
@@ -147,13 +190,22 @@ fn collections(value: &Value, pointer: String, found: &mut Vec<String>) {
 
 /// Adds, replaces or removes an entry, as the numbers choose.
 fn disturb(value: &mut Value, [place, entry, action, choice]: [usize; 4]) {
-    let choices = [json!("w"), json!(7), json!("two\nlines\n"), json!([]), json!({"n": ["a: b"]}), json!([{"n": 1}])];
+    let choices = [
+        json!("w"),
+        json!(7),
+        json!("two\nlines\n"),
+        json!([]),
+        json!({"n": ["a: b"]}),
+        json!([{"n": 1}]),
+    ];
     let new = choices[choice % choices.len()].clone();
     let mut pointers = Vec::new();
     collections(value, String::new(), &mut pointers);
     // The last is the document itself, which is never emptied.
     pointers.pop();
-    let Some(pointer) = pointers.get(place % pointers.len().max(1)) else { return };
+    let Some(pointer) = pointers.get(place % pointers.len().max(1)) else {
+        return;
+    };
     if value.pointer(pointer).unwrap().is_array() {
         let items = list(value, pointer);
         let index = entry % (items.len() + 1);
@@ -164,7 +216,11 @@ fn disturb(value: &mut Value, [place, entry, action, choice]: [usize; 4]) {
         }
     } else {
         let fields = map(value, pointer);
-        let key = fields.keys().nth(entry % (fields.len() + 1)).cloned().unwrap_or_else(|| "added".to_owned());
+        let key = fields
+            .keys()
+            .nth(entry % (fields.len() + 1))
+            .cloned()
+            .unwrap_or_else(|| "added".to_owned());
         match action % 3 {
             0 => drop(fields.remove(&key)),
             _ => drop(fields.insert(key, new)),
