@@ -43,7 +43,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "advisories.html")]
+#[template(path = "advisories/list.html")]
 struct AdvisoriesPage {
     chrome: Chrome,
     filter: AdvisoryFilter,

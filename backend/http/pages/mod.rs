@@ -97,7 +97,7 @@ fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
 }
 
 #[derive(Template)]
-#[template(path = "error.html")]
+#[template(path = "shared/error.html")]
 struct ErrorPage<'a> {
     problem: &'a Problem,
 }

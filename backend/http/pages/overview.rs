@@ -40,7 +40,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "overview.html")]
+#[template(path = "overview/overview.html")]
 struct OverviewPage {
     chrome: Chrome,
     overview: Overview,

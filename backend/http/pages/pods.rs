@@ -19,7 +19,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "pods.html")]
+#[template(path = "nodes/pods.html")]
 struct ListPage {
     chrome: Chrome,
     pods: Page<PodRun>,

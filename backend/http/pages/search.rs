@@ -29,7 +29,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "search.html")]
+#[template(path = "overview/search.html")]
 struct SearchPage {
     chrome: Chrome,
     nodes: Page<Node>,

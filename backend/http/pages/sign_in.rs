@@ -47,7 +47,7 @@ struct Fields {
 }
 
 #[derive(Template)]
-#[template(path = "sign_in.html")]
+#[template(path = "access/sign_in.html")]
 struct SignInPage<'a> {
     typed: &'a Fields,
     refusal: Option<&'a Problem>,
@@ -57,7 +57,7 @@ struct SignInPage<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "setup.html")]
+#[template(path = "access/setup.html")]
 struct SetupPage<'a> {
     typed: &'a Fields,
     refusal: Option<&'a Problem>,

@@ -48,7 +48,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "costs/bills.html")]
+#[template(path = "bills/list.html")]
 struct ListPage {
     chrome: Chrome,
     bills: Vec<Bill>,
@@ -65,7 +65,7 @@ async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Re
 }
 
 #[derive(Template)]
-#[template(path = "costs/bill.html")]
+#[template(path = "bills/detail.html")]
 struct DetailPage {
     chrome: Chrome,
     bill: Bill,

@@ -54,7 +54,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/users.html")]
+#[template(path = "access/users.html")]
 struct UsersPage {
     chrome: Chrome,
     users: Vec<User>,
@@ -154,7 +154,7 @@ async fn change_user(
 }
 
 #[derive(Template)]
-#[template(path = "settings/remove_user.html")]
+#[template(path = "access/remove_user.html")]
 struct RemovalPage {
     chrome: Chrome,
     user: User,
@@ -200,7 +200,7 @@ async fn remove_user(
 }
 
 #[derive(Template)]
-#[template(path = "settings/tokens.html")]
+#[template(path = "access/tokens.html")]
 struct TokensPage {
     chrome: Chrome,
     tokens: Vec<Token>,
@@ -295,7 +295,7 @@ async fn revoke_token(
 }
 
 #[derive(Template)]
-#[template(path = "settings/audit.html")]
+#[template(path = "access/audit.html")]
 struct AuditPage {
     chrome: Chrome,
     entries: Page<AuditEntry>,
@@ -312,7 +312,7 @@ async fn audit(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respo
 }
 
 #[derive(Template)]
-#[template(path = "settings/account.html")]
+#[template(path = "access/account.html")]
 struct AccountPage {
     chrome: Chrome,
 }

@@ -61,7 +61,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/cloud_accounts.html")]
+#[template(path = "accounts/list.html")]
 struct AccountsPage {
     chrome: Chrome,
     accounts: Vec<CloudAccount>,
@@ -230,7 +230,7 @@ async fn delete(
 }
 
 #[derive(Template)]
-#[template(path = "settings/eks.html")]
+#[template(path = "accounts/eks.html")]
 struct ClustersPage {
     chrome: Chrome,
     account: CloudAccount,

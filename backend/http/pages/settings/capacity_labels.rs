@@ -35,7 +35,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/capacity_labels.html")]
+#[template(path = "nodes/capacity_labels.html")]
 struct LabelsPage {
     chrome: Chrome,
     labels: Vec<CapacityLabel>,

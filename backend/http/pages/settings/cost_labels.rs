@@ -25,7 +25,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/cost_labels.html")]
+#[template(path = "costs/labels.html")]
 struct LabelsPage {
     chrome: Chrome,
     keys: Vec<String>,

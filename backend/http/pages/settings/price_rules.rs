@@ -78,7 +78,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/price_rules.html")]
+#[template(path = "prices/rules.html")]
 struct RulesPage {
     chrome: Chrome,
     rules: Vec<PriceRule>,

@@ -50,7 +50,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Template)]
-#[template(path = "settings/prices.html")]
+#[template(path = "prices/sources.html")]
 struct SourcesPage {
     chrome: Chrome,
     sources: Vec<PriceSource>,
@@ -73,7 +73,7 @@ async fn sources(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result
 }
 
 #[derive(Template)]
-#[template(path = "settings/price_table.html")]
+#[template(path = "prices/table.html")]
 struct TablePage {
     chrome: Chrome,
     prices: Page<SourcedPrice>,

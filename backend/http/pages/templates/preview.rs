@@ -44,7 +44,7 @@ pub fn routes() -> Router<App> {
 }
 
 #[derive(Page)]
-#[template(path = "templates/preview.html")]
+#[template(path = "previews/preview.html")]
 struct PreviewPage {
     chrome: Chrome,
     preview: Preview,
