@@ -6,15 +6,11 @@ use anyhow::{Result, ensure};
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use crate::{
-    collect::oidc::Client,
-    domain::{
-        access::Role,
-        proxies::Proxies,
-        sign_on::{Audience, Grant, RoleMap},
-    },
-    service::single_sign_on::{CALLBACK, Settings},
-};
+use crate::collect::oidc::Client;
+use crate::domain::access::actor::Role;
+use crate::domain::access::proxies::Proxies;
+use crate::domain::access::sign_on::{Audience, Grant, RoleMap};
+use crate::service::access::single_sign_on::{CALLBACK, Settings};
 
 type GroupRoles = Vec<(String, Role)>;
 

@@ -5,15 +5,11 @@ use std::io::IsTerminal;
 use anyhow::{Context, Result, anyhow};
 use clap::Subcommand;
 
-use super::database;
-use crate::{
-    domain::access::{Actor, Role},
-    service::{
-        self, App, Config,
-        tokens::NewToken,
-        users::{NewUser, UserChange},
-    },
-};
+use crate::cli::database;
+use crate::domain::access::actor::{Actor, Role};
+use crate::service::access::tokens::NewToken;
+use crate::service::access::users::{NewUser, UserChange};
+use crate::service::{self, App, Config};
 
 /// Lets the database be named before or after the subcommand.
 fn anywhere(flag: clap::Arg) -> clap::Arg {
@@ -165,7 +161,7 @@ pub async fn token(args: TokenArgs) -> Result<()> {
 
 async fn operate(
     args: &database::Args,
-    operation: impl AsyncFnOnce(&App, &Actor) -> service::Result<()>,
+    operation: impl AsyncFnOnce(&App, &Actor) -> service::shared::error::Result<()>,
 ) -> Result<()> {
     args.require_existing()?;
     let database = args.open(true).await?;

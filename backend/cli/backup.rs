@@ -1,17 +1,18 @@
 //! `nodeledger backup` and `nodeledger restore`.
 
-use std::{
-    fs::File,
-    io::{self, BufReader, BufWriter, IsTerminal, Read, Write},
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::BoolishValueParser;
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{database, new_file::NewFile};
+use crate::cli::database;
+use crate::cli::new_file::NewFile;
 use crate::store::{self, Conn};
 
 #[derive(clap::Args)]
@@ -75,7 +76,7 @@ impl Args {
 
 async fn write_packed(conn: &mut Conn, out: impl Write) -> Result<usize> {
     let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
-    let rows = store::backup::write(conn, &mut out).await?;
+    let rows = store::postgres::backup::write(conn, &mut out).await?;
     out.into_inner()
         .map_err(io::IntoInnerError::into_error)?
         .finish()?
@@ -119,7 +120,7 @@ pub async fn restore(args: Args) -> Result<()> {
     };
     let mut input = BufReader::new(GzDecoder::new(input));
     let rows = args
-        .connected(async |conn| store::backup::restore(conn, &mut input).await)
+        .connected(async |conn| store::postgres::backup::restore(conn, &mut input).await)
         .await
         .with_context(failed)?;
     eprintln!(

@@ -1,19 +1,16 @@
 //! The flags that choose the database, and opening it.
 
-use std::{
-    fs,
-    io::{ErrorKind, Write},
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Uid;
 
-use super::new_file::NewFile;
-use crate::{
-    service::secrets::{self, Vault},
-    store::{self, Address, Db, embedded::Embedded},
-};
+use crate::cli::new_file::NewFile;
+use crate::service::shared::secrets::{self, Vault};
+use crate::store::postgres::embedded::Embedded;
+use crate::store::{self, Address, Db};
 
 #[derive(clap::Args)]
 #[group(id = "database")]
@@ -152,7 +149,8 @@ fn read_or_make_key(file: &Path) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::{collections::HashSet, thread};
+    use std::collections::HashSet;
+    use std::thread;
 
     use super::*;
 

@@ -1,12 +1,14 @@
 //! `nodeledger demo`.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::value_parser;
 
-use super::{database, server};
-use crate::{collect::demo::Plan, service::Config};
+use crate::cli::{database, server};
+use crate::collect::demo::Plan;
+use crate::service::Config;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::collect::cloud::Endpoints;
+use crate::collect::clouds::provider::Endpoints;
 
 pub fn base_url(text: &str) -> Result<Url, &'static str> {
     text.parse::<Url>()

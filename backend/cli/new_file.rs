@@ -1,10 +1,8 @@
 //! Files that appear whole or not at all, and never replace another.
 
-use std::{
-    fs::File,
-    io,
-    path::{Path, PathBuf},
-};
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 

@@ -1,15 +1,17 @@
 //! `nodeledger serve`.
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{builder::BoolishValueParser, value_parser};
+use clap::builder::BoolishValueParser;
+use clap::value_parser;
 
-use super::{access, database, endpoints, server};
-use crate::{
-    collect::cluster::kubeconfig::{self, Kubeconfig},
-    service::{Config, history::Retention},
-};
+use crate::cli::{access, database, endpoints, server};
+use crate::collect::kubernetes::kubeconfig;
+use crate::collect::kubernetes::kubeconfig::format::Kubeconfig;
+use crate::service::Config;
+use crate::service::history::service::Retention;
 
 #[derive(clap::Args)]
 pub struct Args {

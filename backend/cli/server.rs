@@ -1,24 +1,18 @@
 //! Starting and stopping the server, for `serve` and `demo` alike.
 
-use std::{
-    io::ErrorKind,
-    net::{SocketAddr, ToSocketAddrs},
-    time::Duration,
-};
+use std::io::ErrorKind;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-    time::{sleep, timeout},
-};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::database::{self, Database, secret_variable};
-use crate::{
-    http,
-    service::{App, Config},
-};
+use crate::cli::database::{self, Database, secret_variable};
+use crate::http;
+use crate::service::{App, Config};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// How long requests, applies and collectors get to finish.

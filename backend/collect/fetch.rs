@@ -1,15 +1,17 @@
 //! HTTP requests to the clouds, retried as they ask.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 use backon::{ExponentialBuilder, Retryable};
-use reqwest::{RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::refusal;
-use crate::domain::text::root_cause;
+use crate::collect::refusal;
+use crate::domain::base::text::root_cause;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// AWS and Google also throttle with 400 and 403.
@@ -52,18 +54,18 @@ impl From<reqwest::Error> for FetchError {
 
 #[derive(Clone)]
 pub struct Fetcher {
-    pub(super) http: reqwest::Client,
+    pub http: reqwest::Client,
     /// A header that goes with every `GET`.
     key: Option<(&'static str, String)>,
 }
 
 /// A page of a list.
-pub(super) trait Paged: DeserializeOwned {
+pub trait Paged: DeserializeOwned {
     /// The query of the page that follows the one at `url`. A link's own host is never followed, since credentials go along.
     fn next(&self, url: &Url) -> Option<String>;
 }
 
-pub(super) fn query_of(link: Option<&str>) -> Option<String> {
+pub fn query_of(link: Option<&str>) -> Option<String> {
     Some(link?.split_once('?')?.1.to_owned())
 }
 
@@ -78,14 +80,14 @@ impl Fetcher {
         Ok(Self { http, key: None })
     }
 
-    pub(super) fn with_key(&self, header: &'static str, value: String) -> Self {
+    pub fn with_key(&self, header: &'static str, value: String) -> Self {
         Self {
             http: self.http.clone(),
             key: Some((header, value)),
         }
     }
 
-    pub(super) fn with_token(&self, token: &str) -> Self {
+    pub fn with_token(&self, token: &str) -> Self {
         self.with_key("authorization", format!("Bearer {}", token.trim()))
     }
 
@@ -94,7 +96,7 @@ impl Fetcher {
     }
 
     /// Hands over every page of a list.
-    pub(super) async fn pages<Page: Paged>(
+    pub async fn pages<Page: Paged>(
         &self,
         mut url: Url,
         mut take: impl FnMut(Page),
@@ -133,7 +135,7 @@ impl Fetcher {
     }
 }
 
-pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, FetchError> {
+pub async fn json<T: DeserializeOwned>(response: Response) -> Result<T, FetchError> {
     serde_json::from_slice(&response.bytes().await?).map_err(|error| match error.is_eof() {
         true => FetchError::Broken(error.to_string()),
         // What follows would be the name of one of our types.
@@ -149,7 +151,7 @@ pub(super) async fn json<T: DeserializeOwned>(response: Response) -> Result<T, F
 }
 
 /// Sends a request to `url` and reads the reply, and starts over after a fault that may pass.
-pub(super) async fn send<T, Reading>(
+pub async fn send<T, Reading>(
     url: &Url,
     request: impl Fn() -> RequestBuilder,
     read: impl Fn(Response) -> Reading,
@@ -210,7 +212,7 @@ pub fn join<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Url 
 }
 
 /// `base` with a path and parameters added.
-pub(super) fn address(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Url {
+pub fn address(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Url {
     let mut url = join(base, path.split('/').filter(|segment| !segment.is_empty()));
     if !parameters.is_empty() {
         url.query_pairs_mut().extend_pairs(parameters);
@@ -218,7 +220,7 @@ pub(super) fn address(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Ur
     url
 }
 
-pub(super) fn form(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
+pub fn form(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
     url::form_urlencoded::Serializer::new(String::new())
         .extend_pairs(
             fields

@@ -1,14 +1,8 @@
 //! Turning the outside world into observations and prices. Nothing here touches the database.
 
-pub mod aws;
-pub mod azure;
-pub mod cloud;
-pub mod cluster;
+pub mod clouds;
 pub mod demo;
-pub mod digitalocean;
-mod fetch;
-pub mod google;
+pub mod fetch;
+pub mod kubernetes;
 pub mod oidc;
-mod refusal;
-
-pub use fetch::{Fetcher, join};
+pub mod refusal;

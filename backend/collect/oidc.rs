@@ -1,14 +1,16 @@
 //! A client of an OpenID Connect provider: the code flow with PKCE.
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation, jwk::Jwk};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 use url::{Url, form_urlencoded};
 
-use super::fetch::{self, Fetcher};
+use crate::collect::fetch::{self, Fetcher};
 
 pub type Claims = Map<String, Value>;
 

@@ -1,11 +1,12 @@
 //! The reason in a cloud's error reply, without the XML or JSON around it.
 
-use std::{error::Error, sync::LazyLock};
+use std::error::Error;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::text::clean;
+use crate::domain::base::text::clean;
 
 const MOST_CHARACTERS: usize = 400;
 

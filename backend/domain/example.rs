@@ -1,12 +1,10 @@
 //! Short ways for tests to say what a cluster reported. Times are `HH:MM` or `HH:MM:SS` on one day.
 
-use super::{
-    cluster::Resource,
-    history::{Event, Subject},
-    node::{Claim, Condition, Snapshot, Taint},
-    observation::{Content, Sighting},
-    time::at,
-};
+use crate::domain::base::time::at;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::event::{Event, Subject};
+use crate::domain::kubernetes::snapshot::{Claim, Condition, Snapshot, Taint};
+use crate::domain::observations::observation::{Content, Sighting};
 
 impl Snapshot {
     /// A Node made at 10:00.

@@ -1,23 +1,22 @@
 //! What releases have stored must still be read whole, and their ids must still be derived in the same way.
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use uuid::uuid;
 
-use super::{
-    classify::Provisioner,
-    cost::Billing,
-    history::{EndCause, Event, StartCause},
-    ids::ClusterId,
-    money::Amounts,
-    node::Object,
-    template::{
-        lineage::Legacy,
-        live::LiveObject,
-        preview::{Outcome, Preview, Step},
-    },
-    time::Time,
-};
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::money::Amounts;
+use crate::domain::base::time::Time;
+use crate::domain::costs::billing::Billing;
+use crate::domain::history::cause::{EndCause, StartCause};
+use crate::domain::history::event::Event;
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::previews::step::Step;
+use crate::domain::previews::view::{Outcome, Preview};
+use crate::domain::records::object::Object;
+use crate::domain::templates::lineage::Legacy;
+use crate::domain::templates::live::LiveObject;
 
 /// Values of each JSON column, by its name.
 const FORMAT_1: &str = include_str!("../tests/fixtures/released/format-1/stored.json");

@@ -1,36 +1,44 @@
 //! The router: pages, REST, Grafana and monitoring.
 
-mod api;
-mod assets;
-mod auth;
-mod cost_request;
-mod document;
-mod extract;
-mod grafana;
-mod headers;
-mod monitoring;
-mod pages;
-mod plain_words;
-mod problem;
-mod proxy;
-mod query_string;
-mod routing;
+pub mod access;
+pub mod accounts;
+pub mod advisories;
+pub mod bills;
+pub mod clusters;
+pub mod costs;
+pub mod grafana;
+pub mod history;
+pub mod monitoring;
+pub mod nodes;
+pub mod overview;
+pub mod pools;
+pub mod previews;
+pub mod prices;
+pub mod rest;
+pub mod shared;
+pub mod site;
+pub mod templates;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::{Router, middleware, response::IntoResponse, routing::get};
-use tower_http::{
-    catch_panic::CatchPanicLayer, compression::CompressionLayer, timeout::RequestBodyTimeoutLayer,
-};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Router, middleware};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::CompressionLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 
-use crate::service::{App, Error};
+use crate::http::shared::{assets, auth, document, headers, proxy};
+use crate::service::App;
+use crate::service::shared::error::Error;
 
 /// How long a request's body may stall.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 pub fn router(app: App) -> Router {
     let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
-    let (api, mut document) = api::routes().split_for_parts();
+    let (api, mut document) = rest::routes().split_for_parts();
     let (others, other_document) = monitoring::public_routes()
         .merge(monitoring::routes().layer(require_actor.clone()))
         .merge(
@@ -43,8 +51,8 @@ pub fn router(app: App) -> Router {
     let document = Arc::new(document::complete(document));
     others
         .route("/static/{*path}", get(assets::serve))
-        .merge(api::guard(api, &app, document.clone()))
-        .merge(pages::router(&app, document))
+        .merge(rest::guard(api, &app, document.clone()))
+        .merge(site::router(&app, document))
         .layer(CatchPanicLayer::custom(|_| {
             Error::Internal(anyhow::anyhow!("a handler panicked")).into_response()
         }))

@@ -1,22 +1,27 @@
 //! Health checks, and `/metrics` for Prometheus.
 
-use std::{sync::LazyLock, time::Instant};
+use std::sync::LazyLock;
+use std::time::Instant;
 
-use axum::{
-    extract::{MatchedPath, Request, State},
-    http::header,
-    middleware::Next,
-    response::{IntoResponse, Response},
-};
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::header;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Registry, TextEncoder};
 use rust_decimal::prelude::ToPrimitive;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::{
-    domain::{cluster::Cluster, cost::query::NONE, ids::ClusterId, job::Job, pool::Tally, time},
-    http::routing::documented,
-    service::{App, Result, health::Stage, is_price_feed},
-};
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::job::Job;
+use crate::domain::base::time;
+use crate::domain::clusters::cluster::Cluster;
+use crate::domain::costs::query::NONE;
+use crate::domain::pools::pool::Tally;
+use crate::http::shared::routing::documented;
+use crate::service::App;
+use crate::service::runtime::health::Stage;
+use crate::service::runtime::jobs::is_price_feed;
+use crate::service::shared::error::Result;
 
 /// The largest pools have series of their own, and the rest share one for each cluster.
 const MOST_POOLS: usize = 1_000;

@@ -2,20 +2,19 @@
 
 use chrono::TimeDelta;
 
-use super::{App, Error, Result, bills::BillFile, templates::NewTemplates};
-use crate::{
-    collect::demo::{self, Plan},
-    domain::{
-        access::Actor,
-        bill::delivery::Delivery,
-        classify::Cloud,
-        filter::AnyOf,
-        node::{NodeFilter, NodeState},
-        page::{MAX_LIMIT, PageRequest},
-        time,
-    },
-    store,
-};
+use crate::collect::demo::{Plan, bill, catalog, files};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::filter::AnyOf;
+use crate::domain::base::page::{MAX_LIMIT, PageRequest};
+use crate::domain::base::time;
+use crate::domain::bills::delivery::Delivery;
+use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::nodes::view::{NodeFilter, NodeState};
+use crate::service::App;
+use crate::service::bills::import::BillFile;
+use crate::service::shared::error::{Error, Result};
+use crate::service::templates::NewTemplates;
+use crate::store;
 
 const SOURCE: &str = "Sample prices (demo)";
 
@@ -26,8 +25,8 @@ impl App {
         if source.prices == 0 {
             let before_history =
                 time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
-            store::instance_types::upsert(&mut tx, &demo::instance_types()).await?;
-            store::prices::add(&mut tx, source.id, &demo::prices(before_history)).await?;
+            store::prices::instance_types::upsert(&mut tx, &catalog::instance_types()).await?;
+            store::prices::add(&mut tx, source.id, &catalog::prices(before_history)).await?;
         }
         Ok(tx.commit().await?)
     }
@@ -40,7 +39,7 @@ impl App {
                 .await
                 .is_ok_and(|cluster| cluster.watched_until.is_none())
             {
-                for source in demo::files(index) {
+                for source in files::files(index) {
                     let new = NewTemplates {
                         cluster: Some(name.clone()),
                         source: source.to_owned(),
@@ -61,7 +60,7 @@ impl App {
         if !self.bills().await?.is_empty() {
             return Ok(());
         }
-        let days = demo::billed_days(time::now());
+        let days = bill::billed_days(time::now());
         let filter = NodeFilter {
             cloud: AnyOf::one(Cloud::Aws),
             state: Some(NodeState::All),
@@ -78,7 +77,7 @@ impl App {
                 break;
             }
         }
-        let Some(text) = demo::bill(&nodes, days) else {
+        let Some(text) = bill::bill(&nodes, days) else {
             return Ok(());
         };
         let file = BillFile {

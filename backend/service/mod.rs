@@ -3,59 +3,42 @@
 //! A write takes the [`Actor`](crate::domain::access::Actor) and records it in the audit log, in the
 //! same transaction. Whether that actor's role allows it is checked in `http`.
 
+pub mod access;
 pub mod accounts;
-pub mod advisor;
-mod attempts;
+pub mod advisories;
 pub mod bills;
-mod capacity_labels;
 pub mod clusters;
-mod collector;
-mod costs;
-mod coverage;
-mod demo;
-mod derivation;
-mod error;
-pub mod fleet;
-pub mod form_replies;
-mod gzip;
-pub mod health;
+pub mod collector;
+pub mod costs;
+pub mod demo;
 pub mod history;
-mod inventory;
-mod jobs;
-mod ledger;
-mod nodes;
-mod price_feeds;
-mod price_rules;
-mod prices;
-pub mod secrets;
-mod series;
-pub mod sign_in;
-pub mod single_sign_on;
-pub mod spend;
-mod spot_history;
+pub mod nodes;
+pub mod previews;
+pub mod prices;
+pub mod runtime;
+pub mod series;
+pub mod shared;
 pub mod templates;
-mod throttle;
-pub mod tokens;
-pub mod users;
 
-use std::{ops::Deref, path::PathBuf, sync::Arc};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio::sync::{Notify, Semaphore};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-pub use self::{
-    error::{Error, Result},
-    jobs::is_price_feed,
-};
-use self::{secrets::Vault, templates::CrdCache, throttle::Throttle};
-use crate::{
-    collect::{
-        self, Fetcher,
-        cloud::{Endpoints, Web},
-    },
-    domain::proxies::Proxies,
-    store::{Conn, Db},
-};
+use crate::collect;
+use crate::collect::clouds::provider::{Endpoints, Web};
+use crate::collect::fetch::Fetcher;
+use crate::domain::access::proxies::Proxies;
+use crate::service::access::single_sign_on;
+use crate::service::access::throttle::Throttle;
+use crate::service::runtime::{health, jobs};
+use crate::service::shared::error::{Error, Result};
+use crate::service::shared::secrets::Vault;
+use crate::service::templates::connection::CrdCache;
+use crate::store::{Conn, Db};
 
 /// What the flags chose.
 #[derive(Default)]
@@ -69,7 +52,7 @@ pub struct Config {
     /// With the embedded database there are no replicas.
     pub is_alone: bool,
     pub endpoints: Endpoints,
-    pub retention: history::Retention,
+    pub retention: history::service::Retention,
     pub admin_token: Option<String>,
     pub viewer_token: Option<String>,
     /// Where browsers reach it, if not at the address that it listens on.

@@ -1,24 +1,21 @@
 //! A real Postgres with one cluster, for tests that need hours or exact control of the order.
 
+use sqlx::PgPool as Db;
 use tempfile::TempDir;
 
-use crate::{
-    domain::{
-        cluster::{Resource, Source},
-        node::{Node, NodeFilter, NodeState},
-        observation::{Observation, Sighting},
-        price::{PriceKind, file::read_prices},
-        time::at,
-    },
-    store::{
-        self, Db,
-        clusters::Access,
-        embedded::Embedded,
-        ingest::{Outcome, write},
-        leases::{Holder, Identity, Lease},
-        selection::{Places, Selection},
-    },
-};
+use crate::domain::base::directory::Places;
+use crate::domain::base::time::at;
+use crate::domain::clusters::cluster::{Resource, Source};
+use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
+use crate::domain::observations::observation::{Observation, Sighting};
+use crate::domain::prices::PriceKind;
+use crate::domain::prices::file::read_prices;
+use crate::store;
+use crate::store::clusters::Access;
+use crate::store::ingest::{Outcome, write};
+use crate::store::nodes::selection::Selection;
+use crate::store::postgres::embedded::Embedded;
+use crate::store::runtime::leases::{Holder, Identity, Lease};
 
 pub struct Ledger {
     pub db: Db,

@@ -2,63 +2,37 @@
 //!
 //! Functions take a connection, so that the caller decides what shares a transaction.
 
+pub mod access;
 pub mod accounts;
-pub mod advisor;
-pub mod audit;
-pub mod backup;
+pub mod advisories;
 pub mod bills;
-pub mod capacity_labels;
-pub mod clocks;
 pub mod clusters;
-pub mod directory;
-pub mod embedded;
-pub mod events;
+pub mod costs;
 #[cfg(test)]
-mod example;
-pub mod expiries;
-pub mod form_replies;
+pub mod example;
 pub mod history;
 pub mod ingest;
-pub mod instance_types;
-pub mod jobs;
-pub mod leases;
-pub mod ledger;
-pub mod left_out;
-pub mod live_templates;
 pub mod nodes;
-pub mod pods;
 pub mod pools;
+pub mod postgres;
 pub mod previews;
-mod price_changes;
-pub mod price_imports;
-pub mod price_rules;
 pub mod prices;
-pub mod rollouts;
-pub mod selection;
+pub mod runtime;
 pub mod series;
-pub mod sessions;
-pub mod spot_history;
-pub mod template_secrets;
 pub mod templates;
-pub mod tokens;
-pub mod turns;
-mod types;
-mod unseen;
-pub mod users;
 
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use sqlx::{
-    ConnectOptions, Connection, Executor, Row,
-    migrate::{MigrateError, Migrator},
-    postgres::PgPoolOptions,
-};
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::PgPoolOptions;
+use sqlx::{ConnectOptions, Connection, Executor, Row};
+
+use crate::domain::base::text::root_cause;
+
 pub use sqlx::{
     Error, PgConnection as Conn, PgPool as Db, Result, postgres::PgConnectOptions as Address,
 };
-
-use crate::domain::text::root_cause;
 
 const OLDEST_POSTGRES: u32 = 14;
 

@@ -1,34 +1,28 @@
 //! `nodeledger template`. Only `preview` needs a server.
 
-mod report;
+pub mod report;
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-    process::ExitCode,
-    time::Duration,
-};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Subcommand, ValueEnum};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::endpoints::base_url;
-use crate::{
-    collect::join,
-    domain::{
-        invalid::Invalid,
-        template::{
-            Crd, MAX_BYTES, Target, Validation,
-            karpenter::convert::{ApiVersion, Supplied, convert},
-            preview::{Gate, Preview},
-            validate_together,
-        },
-        text,
-        version::Version,
-    },
-};
+use crate::cli::endpoints::base_url;
+use crate::collect::fetch::join;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::text;
+use crate::domain::base::version::Version;
+use crate::domain::previews::verdict::Gate;
+use crate::domain::previews::view::Preview;
+use crate::domain::templates::check::{Target, Validation, validate_together};
+use crate::domain::templates::document::MAX_BYTES;
+use crate::domain::templates::kinds::karpenter::convert::{ApiVersion, Supplied, convert};
+use crate::domain::templates::schema::Crd;
 
 /// The exit code of a preview that replaces more nodes than allowed.
 const TOO_MANY: u8 = 3;

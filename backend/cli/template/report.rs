@@ -1,13 +1,9 @@
 //! Validations and previews as text.
 
-use crate::domain::{
-    invalid::Invalid,
-    template::{
-        Validation,
-        preview::{CostRange, Preview},
-    },
-    text::{clean, count},
-};
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::text::{clean, count};
+use crate::domain::previews::view::{CostRange, Preview};
+use crate::domain::templates::check::Validation;
 
 /// A pull request's comment has a limited length.
 const MOST_NODES: usize = 100;

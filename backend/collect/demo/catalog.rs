@@ -2,12 +2,12 @@
 
 use rust_decimal::{Decimal, dec};
 
-use super::fleet::FLEET;
-use crate::domain::{
-    classify::{CapacityType, Cloud},
-    cost::disk,
-    price::{ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit, fee},
-    time::Time,
+use crate::collect::demo::fleet::FLEET;
+use crate::domain::base::time::Time;
+use crate::domain::costs::disk;
+use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::prices::{
+    ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit, fee,
 };
 
 pub struct Machine {

@@ -1,16 +1,12 @@
 //! The software of the simulated clusters, and the files that they were made from.
 
-use super::{
-    fleet::{Cluster, FLEET},
-    script,
-};
-use crate::domain::{
-    advisor::Install,
-    classify::Provisioner,
-    cluster::Resource,
-    observation::{Content, Sighting},
-    time::Time,
-};
+use crate::collect::demo::fleet::{Cluster, FLEET};
+use crate::collect::demo::script;
+use crate::domain::advisories::facts::Install;
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::observations::observation::{Content, Sighting};
 
 fn has(cluster: &Cluster, provisioner: Provisioner) -> bool {
     cluster

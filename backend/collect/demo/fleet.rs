@@ -1,7 +1,11 @@
 //! The clusters and pools of the demo.
 
-use super::catalog::*;
-use crate::domain::classify::{Cloud, Provisioner};
+use crate::collect::demo::catalog::*;
+use crate::collect::demo::fleet::Rhythm::{Batch, Burst, Fixed, Office, Steady};
+use crate::domain::kubernetes::classify::Provisioner::{
+    Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon,
+};
+use crate::domain::kubernetes::classify::{Cloud, Provisioner};
 
 pub struct Cluster {
     pub name: &'static str,
@@ -94,9 +98,6 @@ const JOBS: &[(&str, &str, &str)] = &[
     ("media", "Deployment", "transcode"),
     ("search", "Job", "reindex"),
 ];
-
-use Provisioner::{Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon};
-use Rhythm::{Batch, Burst, Fixed, Office, Steady};
 
 pub const FLEET: &[Cluster] = &[
     Cluster {

@@ -3,18 +3,16 @@
 use std::ops::Range;
 
 use chrono::{Datelike, TimeDelta, Weekday};
-use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use sha2::{Digest, Sha256};
 
-use super::{
-    catalog::Machine,
-    fleet::{Cluster, Pool, Rhythm},
-};
-use crate::domain::{
-    classify::Provisioner,
-    history::{EndKind, StartKind},
-    time::{self, Time},
-};
+use crate::collect::demo::catalog::Machine;
+use crate::collect::demo::fleet::{Cluster, Pool, Rhythm};
+use crate::domain::base::time::{self, Time};
+use crate::domain::history::cause::{EndKind, StartKind};
+use crate::domain::kubernetes::classify::Provisioner;
 
 const HOUR: i64 = 3_600;
 const DAY: i64 = 24 * HOUR;

@@ -1,31 +1,25 @@
 //! A simulated fleet. It is a function of its seed and the clock, so a restart goes on where it stopped.
 
-mod bill;
-mod catalog;
-mod files;
-mod fleet;
-mod life;
-mod objects;
-mod script;
-mod templates;
-mod world;
+pub mod bill;
+pub mod catalog;
+pub mod files;
+pub mod fleet;
+pub mod life;
+pub mod objects;
+pub mod script;
+pub mod templates;
+pub mod world;
 
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use tokio::sync::mpsc::Sender;
 
-pub use self::{
-    bill::{bill, billed_days},
-    catalog::{instance_types, prices},
-    files::files,
-};
-use self::{fleet::FLEET, world::World};
-use crate::domain::{
-    cluster::Resource,
-    observation::{Observation, Sighting},
-    time::{self, Range, Time},
-};
+use crate::collect::demo::fleet::FLEET;
+use crate::collect::demo::world::World;
+use crate::domain::base::time::{self, Range, Time};
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::observations::observation::{Observation, Sighting};
 
 const RESOURCES: [Resource; 8] = [
     Resource::Deployments,

@@ -4,15 +4,11 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{
-    life::{EXPIRE_AFTER, Life},
-    templates,
-};
-use crate::domain::{
-    classify::{Cloud, Provisioner},
-    node::{Claim, Resources, Snapshot, System},
-    pod::Pod,
-};
+use crate::collect::demo::life::{EXPIRE_AFTER, Life};
+use crate::collect::demo::templates;
+use crate::domain::kubernetes::classify::{Cloud, Provisioner};
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::snapshot::{Claim, Resources, Snapshot, System};
 
 const AZURE: &str = "azure:///subscriptions/demo/resourceGroups/demo/providers/Microsoft.Compute";
 

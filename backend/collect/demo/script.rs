@@ -2,16 +2,15 @@
 
 use chrono::TimeDelta;
 
-use super::life::Life;
-use crate::domain::{
-    classify::Provisioner,
-    cluster::Resource,
-    history::{EndKind, Event, StartKind, Subject},
-    node::{Condition, Snapshot},
-    observation::{Content, Sighting},
-    pod::Pod,
-    time::Time,
-};
+use crate::collect::demo::life::Life;
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::cause::{EndKind, StartKind};
+use crate::domain::history::event::{Event, Subject};
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::snapshot::{Condition, Snapshot};
+use crate::domain::observations::observation::{Content, Sighting};
 
 const KARPENTER: &str = "karpenter";
 const AUTOSCALER: &str = "cluster-autoscaler";

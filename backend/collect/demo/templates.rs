@@ -3,16 +3,12 @@
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-use super::{
-    fleet::{Cluster, Pool},
-    life::EXPIRE_AFTER,
-    script,
-};
-use crate::domain::{
-    observation::{Content, Sighting},
-    template::live::LiveObject,
-    time::{Range, Time},
-};
+use crate::collect::demo::fleet::{Cluster, Pool};
+use crate::collect::demo::life::EXPIRE_AFTER;
+use crate::collect::demo::script;
+use crate::domain::base::time::{Range, Time};
+use crate::domain::observations::observation::{Content, Sighting};
+use crate::domain::templates::live::LiveObject;
 
 /// How often a new image comes out.
 const RELEASE_SECONDS: i64 = 28 * 86_400;

@@ -4,18 +4,14 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use super::{
-    Plan, files,
-    fleet::{Cluster, FLEET, Rhythm},
-    life::Slot,
-    script, templates,
-};
-use crate::domain::{
-    classify::Provisioner,
-    cluster::Resource,
-    observation::Sighting,
-    time::{self, Range, Time},
-};
+use crate::collect::demo::files::files;
+use crate::collect::demo::fleet::{Cluster, FLEET, Rhythm};
+use crate::collect::demo::life::Slot;
+use crate::collect::demo::{self, Plan, script, templates};
+use crate::domain::base::time::{self, Range, Time};
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::observations::observation::Sighting;
 
 /// How long an API server keeps events.
 const EVENT_LIFE: TimeDelta = TimeDelta::hours(1);
@@ -67,7 +63,7 @@ impl World {
                 templates::leftover(cluster, history).filter(|_| index == 1),
             ));
         }
-        world.schedule(files::installs(cluster, start));
+        world.schedule(demo::files::installs(cluster, start));
         for (number, pool) in cluster.pools.iter().enumerate() {
             let closes_at = pool
                 .is_retired

@@ -1,20 +1,18 @@
 //! What cluster-autoscaler's events, taints and status say.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use chrono::DateTime;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{
-    Case, Cause, EndCause, EndKind, Event, Evidence, SCALE_UP_LEAD, SCALE_UP_SKEW, StartCause,
-    StartKind,
-};
-use crate::domain::{
-    node::Record,
-    text::{clean, count},
-    time::{self, Time},
-};
+use crate::domain::base::text::{clean, count};
+use crate::domain::base::time::{self, Time};
+use crate::domain::history::case::{Case, SCALE_UP_LEAD, SCALE_UP_SKEW};
+use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
+use crate::domain::history::event::Event;
+use crate::domain::records::record::Record;
 
 pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
@@ -28,7 +26,7 @@ static GROWN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The node that an event on the status ConfigMap names.
-pub(super) fn removed_node(event: &Event) -> Option<&str> {
+pub fn removed_node(event: &Event) -> Option<&str> {
     Some(
         REMOVED
             .captures(&event.message)
@@ -80,7 +78,7 @@ fn is_in(record: &Record, group: &str) -> bool {
 }
 
 /// No event names the new node, so this goes by group and time.
-pub(super) fn scale_up(case: &Case) -> Option<StartCause> {
+pub fn scale_up(case: &Case) -> Option<StartCause> {
     let joined = case.record.registered_at?;
     let in_time = |at: Time| (joined - SCALE_UP_LEAD..=joined + SCALE_UP_SKEW).contains(&at);
     let events = case
@@ -115,7 +113,7 @@ pub(super) fn scale_up(case: &Case) -> Option<StartCause> {
     })
 }
 
-pub(super) fn scale_down(case: &Case) -> Option<EndCause> {
+pub fn scale_down(case: &Case) -> Option<EndCause> {
     let abandoned_at = case
         .all(&["ScaleDownFailed", "ClusterAutoscalerCleanup"])
         .iter()

@@ -2,21 +2,20 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    Earlier, Evidence, Recorded,
-    waiting::{Nomination, WaitedPod},
-};
-use crate::domain::{
-    node::{Object, Record},
-    time::Time,
-};
+use crate::domain::base::time::Time;
+use crate::domain::history::cause::Evidence;
+use crate::domain::history::earlier::Earlier;
+use crate::domain::history::event::Recorded;
+use crate::domain::history::waiting::{Nomination, WaitedPod};
+use crate::domain::records::object::Object;
+use crate::domain::records::record::Record;
 
 /// A group's new node has this long to register after the autoscaler asked for it.
 pub const SCALE_UP_LEAD: TimeDelta = TimeDelta::minutes(15);
 /// Allows for the clocks of the autoscaler and the API server.
 pub const SCALE_UP_SKEW: TimeDelta = TimeDelta::seconds(10);
 /// Allows for our clock and a provisioner's.
-pub(super) const SKEW: TimeDelta = TimeDelta::seconds(15);
+pub const SKEW: TimeDelta = TimeDelta::seconds(15);
 /// An event that is older than this when a node's removal begins is not its cause.
 const RELEVANCE: TimeDelta = TimeDelta::hours(1);
 
@@ -62,7 +61,7 @@ pub struct PoolFacts {
 }
 
 impl Case<'_> {
-    pub(super) fn all(&self, reasons: &[&str]) -> Vec<&Recorded> {
+    pub fn all(&self, reasons: &[&str]) -> Vec<&Recorded> {
         self.events
             .iter()
             .copied()
@@ -71,7 +70,7 @@ impl Case<'_> {
     }
 
     /// The events from shortly before its removal began, and from then on.
-    pub(super) fn last_events(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
+    pub fn last_events(&self) -> impl DoubleEndedIterator<Item = &Recorded> {
         let since = self.record.removed_at().map(|at| at - RELEVANCE);
         self.events
             .iter()
@@ -80,7 +79,7 @@ impl Case<'_> {
     }
 
     /// Whether something came only once the drain was under way, and so did not cause it.
-    pub(super) fn is_too_late(&self, evidence: &Evidence) -> bool {
+    pub fn is_too_late(&self, evidence: &Evidence) -> bool {
         evidence
             .at
             .zip(self.record.draining_at)
@@ -88,14 +87,14 @@ impl Case<'_> {
     }
 
     /// The last events with these reasons, unless they came too late to be the cause.
-    pub(super) fn warnings(&self, reasons: &[&str]) -> Vec<Evidence> {
+    pub fn warnings(&self, reasons: &[&str]) -> Vec<Evidence> {
         self.last(reasons)
             .into_iter()
             .filter(|evidence| !self.is_too_late(evidence))
             .collect()
     }
 
-    pub(super) fn last(&self, reasons: &[&str]) -> Vec<Evidence> {
+    pub fn last(&self, reasons: &[&str]) -> Vec<Evidence> {
         self.last_events()
             .filter(|recorded| recorded.event.is(reasons))
             .map(Evidence::from)
@@ -103,7 +102,7 @@ impl Case<'_> {
     }
 
     /// A condition of its claim, if it is true.
-    pub(super) fn claim_condition(&self, name: &str) -> Option<(Option<&str>, Evidence)> {
+    pub fn claim_condition(&self, name: &str) -> Option<(Option<&str>, Evidence)> {
         let claim = self.record.claim.as_ref()?;
         Some((
             claim.latest.holding(name)?.reason.as_deref(),
@@ -112,7 +111,7 @@ impl Case<'_> {
     }
 
     /// A taint that its Node had at the end.
-    pub(super) fn taint(&self, key: &str) -> Option<Evidence> {
+    pub fn taint(&self, key: &str) -> Option<Evidence> {
         let node = self.record.node.as_ref()?;
         let taint = node.latest.taint(key)?;
         Some(Evidence::new(
@@ -123,7 +122,7 @@ impl Case<'_> {
         ))
     }
 
-    pub(super) fn deletion(&self) -> Option<Evidence> {
+    pub fn deletion(&self) -> Option<Evidence> {
         let object = self
             .record
             .objects()
@@ -139,7 +138,7 @@ impl Case<'_> {
 }
 
 /// A condition of an object, whatever its status.
-pub(super) fn condition(object: &Object, name: &str) -> Option<Evidence> {
+pub fn condition(object: &Object, name: &str) -> Option<Evidence> {
     let condition = object.latest.conditions.get(name)?;
     let status = condition
         .holds

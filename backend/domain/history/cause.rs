@@ -4,7 +4,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{ids::EventId, vocabulary};
+use crate::domain::base::ids::EventId;
+use crate::domain::base::vocabulary::vocabulary;
 
 vocabulary! {
     /// Why a node came. The set may grow.
@@ -73,7 +74,7 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub(super) fn new(
+    pub fn new(
         at: Option<DateTime<Utc>>,
         source: &str,
         name: &str,
@@ -106,7 +107,7 @@ impl<Kind> Cause<Kind> {
         }
     }
 
-    pub(super) fn observed(
+    pub fn observed(
         kind: Kind,
         summary: impl Into<String>,
         evidence: impl IntoIterator<Item = Evidence>,
@@ -114,7 +115,7 @@ impl<Kind> Cause<Kind> {
         Self::new(kind, Certainty::Observed, summary, evidence)
     }
 
-    pub(super) fn inferred(
+    pub fn inferred(
         kind: Kind,
         summary: impl Into<String>,
         evidence: impl IntoIterator<Item = Evidence>,
@@ -124,7 +125,7 @@ impl<Kind> Cause<Kind> {
 }
 
 impl StartCause {
-    pub(super) fn unknown() -> Self {
+    pub fn unknown() -> Self {
         Self::new(
             StartKind::Unknown,
             Certainty::Unknown,
@@ -135,7 +136,7 @@ impl StartCause {
 }
 
 impl EndCause {
-    pub(super) fn unknown(
+    pub fn unknown(
         summary: impl Into<String>,
         evidence: impl IntoIterator<Item = Evidence>,
     ) -> Self {

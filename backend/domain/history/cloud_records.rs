@@ -1,7 +1,9 @@
 //! What a cloud account's own records say about a node: why its instance stopped, and what its group did.
 
-use super::{Case, Cause, EndCause, EndKind, Evidence, StartCause, StartKind, case::condition};
-use crate::domain::{inventory::Activity, node::Machine};
+use crate::domain::accounts::activity::Activity;
+use crate::domain::history::case::{Case, condition};
+use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
+use crate::domain::kubernetes::snapshot::Machine;
 
 /// Words in an Auto Scaling activity's cause. The first that it has wins.
 const ENDS: &[(&str, EndKind, &str)] = &[
@@ -62,15 +64,15 @@ fn said<Kind: Copy>(
     (!summary.is_empty()).then(|| Cause::observed(*kind, *summary, [Evidence::from(activity)]))
 }
 
-pub(super) fn group_launch(case: &Case) -> Option<StartCause> {
+pub fn group_launch(case: &Case) -> Option<StartCause> {
     said(case, Activity::LAUNCHED, STARTS)
 }
 
-pub(super) fn group_termination(case: &Case) -> Option<EndCause> {
+pub fn group_termination(case: &Case) -> Option<EndCause> {
     said(case, Activity::TERMINATED, ENDS)
 }
 
-pub(super) fn spot_termination(case: &Case) -> Option<EndCause> {
+pub fn spot_termination(case: &Case) -> Option<EndCause> {
     let stopped = condition(case.record.instance.as_ref()?, Machine::STOPPED)
         .filter(|stopped| stopped.detail.contains("Server.SpotInstance"))?;
     Some(Cause::observed(
@@ -80,7 +82,7 @@ pub(super) fn spot_termination(case: &Case) -> Option<EndCause> {
     ))
 }
 
-pub(super) fn never_joined(case: &Case) -> Option<EndCause> {
+pub fn never_joined(case: &Case) -> Option<EndCause> {
     let instance = case
         .record
         .instance

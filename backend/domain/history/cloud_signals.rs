@@ -2,8 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, EndCause, EndKind, Evidence, StartCause, StartKind, case::condition};
-use crate::domain::classify::{CapacityType, Cloud};
+use crate::domain::history::case::{Case, condition};
+use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
+use crate::domain::kubernetes::classify::{CapacityType, Cloud};
 
 /// The handler's signs of one kind of notice. In queue mode every event has one reason, so the message decides.
 fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) -> Vec<Evidence> {
@@ -27,7 +28,7 @@ fn first_of<const N: usize>(options: [(Vec<Evidence>, EndKind, &str); N]) -> Opt
         .map(|(evidence, kind, summary)| Cause::observed(kind, summary, evidence))
 }
 
-pub(super) fn aws_notice(case: &Case) -> Option<EndCause> {
+pub fn aws_notice(case: &Case) -> Option<EndCause> {
     first_of([
         (
             handler_signs(
@@ -52,7 +53,7 @@ pub(super) fn aws_notice(case: &Case) -> Option<EndCause> {
     ])
 }
 
-pub(super) fn aws_group_termination(case: &Case) -> Option<EndCause> {
+pub fn aws_group_termination(case: &Case) -> Option<EndCause> {
     let evidence = handler_signs(
         case,
         "ASGLifecycle",
@@ -64,7 +65,7 @@ pub(super) fn aws_group_termination(case: &Case) -> Option<EndCause> {
 }
 
 /// Freezes and reboots do not remove a node, so they are no cause.
-pub(super) fn aks_notice(case: &Case) -> Option<EndCause> {
+pub fn aks_notice(case: &Case) -> Option<EndCause> {
     case.record
         .class
         .cloud
@@ -97,7 +98,7 @@ pub(super) fn aks_notice(case: &Case) -> Option<EndCause> {
     })
 }
 
-pub(super) fn aks_surge(case: &Case) -> Option<StartCause> {
+pub fn aks_surge(case: &Case) -> Option<StartCause> {
     let soon = case.record.started_at + TimeDelta::minutes(15);
     let mut events = case.all(&["Upgrade", "Surge"]);
     events.retain(|recorded| {
@@ -116,7 +117,7 @@ pub(super) fn aks_surge(case: &Case) -> Option<StartCause> {
 }
 
 /// Google sends no event. A spot machine that shuts down unasked was probably preempted.
-pub(super) fn gke_preemption(case: &Case) -> Option<EndCause> {
+pub fn gke_preemption(case: &Case) -> Option<EndCause> {
     let (class, node) = (&case.record.class, case.record.node.as_ref()?);
     if class.cloud != Some(Cloud::Gcp)
         || !matches!(

@@ -4,8 +4,9 @@
 //! the new answer stands, even if it is `unknown`: that is how a wrong cause is corrected. Once some of that is gone,
 //! the rules have less to go by than they had, so the earlier answer stands unless they do better.
 
-use super::{Case, Cause, Certainty, EndCause, EndKind, StartCause, StartKind};
-use crate::domain::ids::EventId;
+use crate::domain::base::ids::EventId;
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{Cause, Certainty, EndCause, EndKind, StartCause, StartKind};
 
 /// What was derived for a node the last time.
 #[derive(Debug)]
@@ -17,7 +18,7 @@ pub struct Earlier {
     pub lost_events: Vec<EventId>,
 }
 
-pub(super) fn start(case: &Case, fresh: StartCause) -> StartCause {
+pub fn start(case: &Case, fresh: StartCause) -> StartCause {
     let Some(earlier) = case.context.earlier else {
         return fresh;
     };
@@ -34,7 +35,7 @@ pub(super) fn start(case: &Case, fresh: StartCause) -> StartCause {
     }
 }
 
-pub(super) fn end(case: &Case, fresh: EndCause) -> EndCause {
+pub fn end(case: &Case, fresh: EndCause) -> EndCause {
     let Some(earlier) = case.context.earlier else {
         return fresh;
     };
@@ -44,7 +45,7 @@ pub(super) fn end(case: &Case, fresh: EndCause) -> EndCause {
     }
 }
 
-pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
+pub fn launched_for(case: &Case) -> Option<EndKind> {
     let earlier = case.context.earlier?;
     if earlier.has_lost_events_of(&earlier.start) {
         earlier.launched_for

@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    Case, Cause, EndCause, EndKind, Evidence, autoscaler, cloud_records, cloud_signals, karpenter,
-    repair,
-};
-use crate::domain::{text::count, time::Time};
+use crate::domain::base::text::count;
+use crate::domain::base::time::Time;
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence};
+use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, repair};
 
 const RULES: &[fn(&Case) -> Option<EndCause>] = &[
     karpenter::disruption,

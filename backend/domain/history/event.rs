@@ -4,8 +4,12 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Evidence, autoscaler, karpenter};
-use crate::domain::{bounds, ids::EventId, inventory, time::Time};
+use crate::domain::accounts;
+use crate::domain::base::ids::EventId;
+use crate::domain::base::time::Time;
+use crate::domain::history::cause::Evidence;
+use crate::domain::history::{autoscaler, karpenter};
+use crate::domain::kubernetes::bounds;
 
 /// An event as its source wrote it. Repeats raise `count`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -67,7 +71,7 @@ impl Event {
         // A kubelet gives its node's name in place of the UID.
         let uid = uid.as_deref().filter(|uid| uid != name);
         match kind.as_str() {
-            "Instance" if self.source == inventory::SOURCE => Some(Target {
+            "Instance" if self.source == accounts::SOURCE => Some(Target {
                 is_claim: false,
                 name,
                 uid,
@@ -133,7 +137,7 @@ impl Event {
         Some(wrong)
     }
 
-    pub(super) fn is(&self, reasons: &[&str]) -> bool {
+    pub fn is(&self, reasons: &[&str]) -> bool {
         reasons.contains(&self.reason.as_str())
     }
 }

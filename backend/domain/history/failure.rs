@@ -4,18 +4,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{
-    Case, EndCause, EndKind, Event,
-    autoscaler::{self, Backoff},
-    karpenter,
-};
-use crate::domain::{
-    bounds,
-    classify::{CapacityType, Class},
-    inventory::Activity,
-    time::Time,
-    vocabulary,
-};
+use crate::domain::accounts::activity::Activity;
+use crate::domain::base::time::Time;
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::history::autoscaler::{self, Backoff};
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{Certainty, EndCause, EndKind};
+use crate::domain::history::event::Event;
+use crate::domain::history::karpenter;
+use crate::domain::kubernetes::bounds;
+use crate::domain::kubernetes::classify::{CapacityType, Class};
 
 vocabulary! {
     /// Why capacity did not come. The set may grow.
@@ -62,7 +60,7 @@ fn says(message: &str, words: &[&str]) -> bool {
 
 impl FailureKind {
     /// The quota or shortage that a cloud's error tells of.
-    pub(super) fn named_in(message: &str) -> Option<Self> {
+    pub fn named_in(message: &str) -> Option<Self> {
         if says(message, QUOTA_WORDS) {
             Some(Self::Quota)
         } else if says(message, SHORTAGE_WORDS) {
@@ -96,7 +94,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(super) fn of_launch(case: &Case, end: Option<&EndCause>) -> Option<Self> {
+    pub fn of_launch(case: &Case, end: Option<&EndCause>) -> Option<Self> {
         let record = case.record;
         let (fallback, message) = match (end, karpenter::launch_error(case)) {
             (Some(end), _) if end.kind == EndKind::NoCapacity => (
@@ -112,8 +110,7 @@ impl Failure {
             }
             (_, Some(error)) => (FailureKind::Other, error),
             (Some(end), None)
-                if end.kind == EndKind::LaunchFailed
-                    && end.certainty == super::Certainty::Observed =>
+                if end.kind == EndKind::LaunchFailed && end.certainty == Certainty::Observed =>
             {
                 (
                     FailureKind::Other,

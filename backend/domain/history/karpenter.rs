@@ -2,12 +2,13 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    Case, Cause, EndCause, EndKind, Event, Evidence, FailureKind, StartCause, StartKind,
-    case::{SKEW, condition},
-    event::Target,
+use crate::domain::history::case::{Case, SKEW, condition};
+use crate::domain::history::cause::{
+    Cause, Certainty, EndCause, EndKind, Evidence, StartCause, StartKind,
 };
-use crate::domain::classify::Cloud;
+use crate::domain::history::event::{Event, Target};
+use crate::domain::history::failure::FailureKind;
+use crate::domain::kubernetes::classify::Cloud;
 
 const LAUNCHING: &[&str] = &[
     "DisruptionLaunching",
@@ -52,7 +53,7 @@ fn why(event: &Event) -> Option<&str> {
 }
 
 /// The new capacity that a pod was nominated for.
-pub(super) fn nominee(event: &Event) -> Option<Target<'_>> {
+pub fn nominee(event: &Event) -> Option<Target<'_>> {
     if event.reason != "Nominated" {
         return None;
     }
@@ -74,24 +75,23 @@ pub(super) fn nominee(event: &Event) -> Option<Target<'_>> {
     })
 }
 
-pub(super) fn launched_for(case: &Case) -> Option<EndKind> {
+pub fn launched_for(case: &Case) -> Option<EndKind> {
     case.all(LAUNCHING)
         .iter()
         .find_map(|recorded| kind_of(why(&recorded.event)?))
 }
 
-pub(super) fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
+pub fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
     let only_deleted = case
         .all(TERMINATING)
         .iter()
         .any(|recorded| why(&recorded.event).is_some_and(|why| why.ends_with("/Delete")));
     let replaceable =
         [EndKind::Drifted, EndKind::Underutilized, EndKind::Expired].contains(&end.kind);
-    (replaceable && !only_deleted && end.certainty == super::Certainty::Observed)
-        .then_some(end.kind)
+    (replaceable && !only_deleted && end.certainty == Certainty::Observed).then_some(end.kind)
 }
 
-pub(super) fn replacement(case: &Case) -> Option<StartCause> {
+pub fn replacement(case: &Case) -> Option<StartCause> {
     let mut events = case.all(LAUNCHING);
     events.retain(|recorded| {
         why(&recorded.event).is_some() || recorded.event.message.starts_with("Launching node for")
@@ -109,7 +109,7 @@ pub(super) fn replacement(case: &Case) -> Option<StartCause> {
     })
 }
 
-pub(super) fn disruption(case: &Case) -> Option<EndCause> {
+pub fn disruption(case: &Case) -> Option<EndCause> {
     // Karpenter says this only of a claim that it was not deleting yet, whatever it had meant to do.
     if !case.last(INTERRUPTED).is_empty() {
         return None;
@@ -188,7 +188,7 @@ fn drift(reason: Option<&str>) -> String {
     known.to_owned()
 }
 
-pub(super) fn interruption(case: &Case) -> Option<EndCause> {
+pub fn interruption(case: &Case) -> Option<EndCause> {
     let acted = case.last(INTERRUPTED);
     // Other clouds' providers send these events too.
     let cloud = if case.record.class.cloud == Some(Cloud::Aws) {
@@ -237,7 +237,7 @@ pub(super) fn interruption(case: &Case) -> Option<EndCause> {
     })
 }
 
-pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
+pub fn no_capacity(case: &Case) -> Option<EndCause> {
     let refusals = case.last(&["InsufficientCapacityError"]);
     // Karpenter reports a missing node class under the same reason.
     let lacks_class = |refusal: &Evidence| {
@@ -252,7 +252,7 @@ pub(super) fn no_capacity(case: &Case) -> Option<EndCause> {
 }
 
 /// Azure's provider reports a launch before the machine exists. If that then fails, it deletes the claim.
-pub(super) fn late_launch_error(case: &Case) -> Option<EndCause> {
+pub fn late_launch_error(case: &Case) -> Option<EndCause> {
     let record = case.record;
     if record.registered_at.is_some() {
         return None;
@@ -271,13 +271,13 @@ pub(super) fn late_launch_error(case: &Case) -> Option<EndCause> {
 }
 
 /// From v1 on, expiry leaves no event and no condition.
-pub(super) fn expiry(case: &Case) -> Option<EndCause> {
+pub fn expiry(case: &Case) -> Option<EndCause> {
     let claim = case.record.claim.as_ref()?;
     let limit = claim.latest.claim.as_ref()?.expire_after.as_deref()?;
     let due = claim
         .latest
         .created_at
-        .checked_add_signed(crate::domain::time::parse_go_duration(limit)?)?;
+        .checked_add_signed(crate::domain::base::time::parse_go_duration(limit)?)?;
     let late = case
         .record
         .removed_at()
@@ -296,7 +296,7 @@ pub(super) fn expiry(case: &Case) -> Option<EndCause> {
 }
 
 /// The last error that the claim's `Launched` condition reported, even if a retry then worked.
-pub(super) fn launch_error(case: &Case) -> Option<String> {
+pub fn launch_error(case: &Case) -> Option<String> {
     let claim = case.record.claim.as_ref()?;
     let error = claim
         .latest
@@ -313,7 +313,7 @@ pub(super) fn launch_error(case: &Case) -> Option<String> {
 }
 
 /// Time-outs leave no event either.
-pub(super) fn failed_launch(case: &Case) -> Option<EndCause> {
+pub fn failed_launch(case: &Case) -> Option<EndCause> {
     let record = case.record;
     let claim = record
         .claim

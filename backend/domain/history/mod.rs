@@ -5,31 +5,28 @@
 //! a message yields nothing: an unknown cause is better than a wrong one.
 
 pub mod autoscaler;
-mod case;
-mod cause;
-mod cloud_records;
-mod cloud_signals;
-mod earlier;
-mod end;
-mod event;
-pub mod expiry;
-mod failure;
-mod karpenter;
-mod repair;
+pub mod case;
+pub mod cause;
+pub mod cloud_records;
+pub mod cloud_signals;
+pub mod earlier;
+pub mod end;
+pub mod event;
+pub mod failure;
+pub mod karpenter;
+pub mod repair;
 pub mod replacement;
-mod start;
+pub mod start;
 #[cfg(test)]
 mod tests;
 pub mod view;
 pub mod waiting;
 
-pub use case::{Case, Context, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW};
-pub use cause::{Cause, Certainty, EndCause, EndKind, Evidence, StartCause, StartKind};
-pub use earlier::Earlier;
-pub use event::{Event, Recorded, Subject};
-pub use failure::{Failure, FailureKind};
-
-use super::{ids::ObjectId, node::Record};
+use crate::domain::base::ids::ObjectId;
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{EndCause, EndKind, Evidence, StartCause};
+use crate::domain::history::failure::Failure;
+use crate::domain::records::record::Record;
 
 /// All that follows from a record and the evidence around it.
 #[derive(Debug, PartialEq, Eq)]

@@ -2,11 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    Case, Cause, EndCause, EndKind,
-    case::{SKEW, condition},
-};
-use crate::domain::{classify::Cloud, node::Condition};
+use crate::domain::history::case::{Case, SKEW, condition};
+use crate::domain::history::cause::{Cause, EndCause, EndKind};
+use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::kubernetes::snapshot::Condition;
 
 /// A condition of a Node for which Karpenter deletes its claim.
 struct Policy {
@@ -54,7 +53,7 @@ const AZURE: &[Policy] = &[
 /// Other providers' policies are not known, so only the longest known wait counts.
 const ELSEWHERE: &[Policy] = &[not_ready(30)];
 
-pub(super) fn cause(case: &Case) -> Option<EndCause> {
+pub fn cause(case: &Case) -> Option<EndCause> {
     case.record.claim.as_ref()?;
     let node = case.record.node.as_ref()?;
     let policies = match case.record.class.cloud {

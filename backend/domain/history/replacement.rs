@@ -7,11 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::TimeDelta;
 
-use super::EndKind;
-use crate::domain::{
-    ids::{NodeId, PoolId},
-    time::Time,
-};
+use crate::domain::base::ids::{NodeId, PoolId};
+use crate::domain::base::time::Time;
+use crate::domain::history::cause::EndKind;
 
 /// The longest that a deletion may follow its replacement's readiness.
 pub const REACH: TimeDelta = TimeDelta::minutes(5);
@@ -234,7 +232,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::domain::time::at;
+    use crate::domain::base::time::at;
 
     /// One command's times, in seconds.
     #[derive(Clone, Copy)]

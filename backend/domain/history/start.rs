@@ -1,9 +1,8 @@
 //! Why a node came. The first rule that matches wins.
 
-use super::{
-    Case, Cause, Evidence, StartCause, StartKind, autoscaler, cloud_records, cloud_signals,
-    karpenter, waiting,
-};
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
+use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, waiting};
 
 const RULES: &[fn(&Case) -> Option<StartCause>] = &[
     karpenter::replacement,

@@ -1,13 +1,21 @@
 use proptest::proptest;
 
-use super::{autoscaler::backoffs, waiting::Nomination, *};
-use crate::domain::{
-    classify::CapacityType,
-    ids::{ClusterId, EventId},
-    node::{Object, Snapshot, group},
-    observation::Sighting,
-    time::at,
-};
+use crate::domain::base::ids::{ClusterId, EventId};
+use crate::domain::base::time::at;
+use crate::domain::history::autoscaler::{self, backoffs};
+use crate::domain::history::case::{Case, Context, PoolFacts};
+use crate::domain::history::cause::{Certainty, EndKind, StartKind};
+use crate::domain::history::earlier::Earlier;
+use crate::domain::history::event::{Event, Recorded};
+use crate::domain::history::failure::{Failure, FailureKind};
+use crate::domain::history::waiting::Nomination;
+use crate::domain::history::{Explanation, explain};
+use crate::domain::kubernetes::classify::CapacityType;
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::observations::observation::Sighting;
+use crate::domain::records::group::group;
+use crate::domain::records::object::Object;
+use crate::domain::records::record::Record;
 
 const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 

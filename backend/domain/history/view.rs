@@ -4,14 +4,15 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{EndKind, Event, FailureKind, Recorded, StartKind};
-use crate::domain::{
-    classify::CapacityType,
-    filter::AnyOf,
-    ids::{ClusterId, EventId, NodeId, PoolId},
-    node::{Node, Phase},
-    time, vocabulary,
-};
+use crate::domain::base::filter::AnyOf;
+use crate::domain::base::ids::{ClusterId, EventId, NodeId, PoolId};
+use crate::domain::base::time;
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::history::cause::{EndKind, Evidence, StartKind};
+use crate::domain::history::event::{Event, Recorded};
+use crate::domain::history::failure::FailureKind;
+use crate::domain::kubernetes::classify::CapacityType;
+use crate::domain::nodes::view::{Node, Phase};
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -224,7 +225,7 @@ pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
         count: None,
     });
     let events = events.into_iter().map(|recorded| {
-        let super::Evidence {
+        let Evidence {
             source,
             name,
             detail,

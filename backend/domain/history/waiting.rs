@@ -7,8 +7,15 @@ use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
 
-use super::{Case, Cause, Evidence, Recorded, StartCause, StartKind, karpenter::nominee};
-use crate::domain::{classify::Provisioner, ids::ObjectId, node::Record, text::count, time::Time};
+use crate::domain::base::ids::ObjectId;
+use crate::domain::base::text::count;
+use crate::domain::base::time::Time;
+use crate::domain::history::case::Case;
+use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
+use crate::domain::history::event::Recorded;
+use crate::domain::history::karpenter::nominee;
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::records::record::Record;
 
 /// The claims of one batch of pods are created this close together.
 pub const SAME_BATCH: TimeDelta = TimeDelta::seconds(2);
@@ -53,7 +60,7 @@ pub fn asked_at(record: &Record) -> Option<Time> {
 }
 
 /// Karpenter named the new node in an event on a pod.
-pub(super) fn nominated(case: &Case) -> Option<StartCause> {
+pub fn nominated(case: &Case) -> Option<StartCause> {
     // Before claims, one message served new and old nodes alike, so only its time tells them apart.
     let soon = case.record.started_at + TimeDelta::seconds(30);
     let mut nominations = case.all(&["Nominated"]);
@@ -82,7 +89,7 @@ pub(super) fn nominated(case: &Case) -> Option<StartCause> {
 }
 
 /// Pods that were pending when it was asked for then ran on it.
-pub(super) fn took_waiting_pods(case: &Case) -> Option<StartCause> {
+pub fn took_waiting_pods(case: &Case) -> Option<StartCause> {
     let mut evidence: Vec<_> = case
         .context
         .pods?
@@ -104,7 +111,7 @@ pub(super) fn took_waiting_pods(case: &Case) -> Option<StartCause> {
 
 /// For a claim that has no pods yet, or never got any: another claim of its pool was launched for pods that were
 /// still pending, and that claim was of the same batch or had been given up.
-pub(super) fn follows_nomination(case: &Case) -> Option<StartCause> {
+pub fn follows_nomination(case: &Case) -> Option<StartCause> {
     let created_at = case.record.claim.as_ref()?.latest.created_at;
     let pool = case.record.class.pool.as_deref()?;
     let mut of_batch = Vec::new();
@@ -151,7 +158,7 @@ pub(super) fn follows_nomination(case: &Case) -> Option<StartCause> {
 }
 
 /// The pods that a cause cites.
-pub(super) fn cited_pods(case: &Case, cause: &StartCause) -> Vec<ObjectId> {
+pub fn cited_pods(case: &Case, cause: &StartCause) -> Vec<ObjectId> {
     let waited = case.context.pods.iter().flat_map(|pods| &pods.waited);
     waited
         .filter(|pod| cause.evidence.contains(&Evidence::from(*pod)))

@@ -4,7 +4,10 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::domain::{cost::query::NONE, directory::Directory, filter::AnyOf, invalid::Invalid};
+use crate::domain::base::directory::Directory;
+use crate::domain::base::filter::AnyOf;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::costs::query::NONE;
 
 #[derive(Clone, Debug)]
 pub struct Matcher {

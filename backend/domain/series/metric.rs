@@ -1,6 +1,7 @@
 //! The figures that can be charted, and what each can be grouped by.
 
-use crate::domain::{cost::query::Attribute, vocabulary};
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::costs::query::Attribute;
 
 /// What every metric can be grouped and filtered by.
 pub const SHARED_DIMENSIONS: [&str; 7] = [

@@ -1,8 +1,8 @@
 //! Figures over time, as charts want them: one line for each group.
 
-mod matcher;
-mod metric;
-mod variable;
+pub mod matcher;
+pub mod metric;
+pub mod variable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,18 +11,14 @@ use rust_decimal::Decimal;
 use serde_json::Value;
 use uuid::Uuid;
 
-pub use self::{
-    matcher::{Matcher, accept_all, wanted_in},
-    metric::{Metric, SHARED_DIMENSIONS},
-    variable::values_in,
-};
-use super::{
-    cost::{answer::Cost, query::CostStep},
-    directory::{Directory, Place},
-    money::Money,
-    scope::Scope,
-    time::{Range, Time},
-};
+use crate::domain::base::directory::{Directory, Place};
+use crate::domain::base::money::Money;
+use crate::domain::base::query_context::Scope;
+use crate::domain::base::time::{Range, Time};
+use crate::domain::costs::answer::Cost;
+use crate::domain::costs::query::CostStep;
+use crate::domain::series::matcher::{Matcher, accept_all};
+use crate::domain::series::metric::Metric;
 
 /// The ledger lags by a few seconds, which would bend an average over a shorter time.
 const SHORTEST_AVERAGE: TimeDelta = TimeDelta::minutes(5);
@@ -292,7 +288,7 @@ fn nearest_rank(mut values: Vec<i64>, percentile: u8) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::time::at;
+    use crate::domain::base::time::at;
 
     #[test]
     fn the_step_keeps_to_the_interval_and_the_number_of_points() {

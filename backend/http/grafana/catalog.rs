@@ -2,20 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    metrics,
-    request::{GrafanaRequest, refuse},
-    settings::Settings,
-    tables::Table,
-};
-use crate::{
-    domain::{
-        advisor::Component,
-        attention::Severity,
-        series::{Metric, SeriesQuery},
-    },
-    service::{App, Result},
-};
+use crate::domain::advisories::Component;
+use crate::domain::overview::attention::Severity;
+use crate::domain::series::SeriesQuery;
+use crate::domain::series::metric::Metric;
+use crate::http::grafana::metrics;
+use crate::http::grafana::request::{GrafanaRequest, refuse};
+use crate::http::grafana::settings::Settings;
+use crate::http::grafana::tables::Table;
+use crate::service::App;
+use crate::service::shared::error::Result;
 
 #[derive(Clone, Copy)]
 pub enum Target {

@@ -1,18 +1,17 @@
 //! Metrics as Grafana's series and tables.
 
 use chrono::TimeDelta;
-use rust_decimal::{Decimal, prelude::ToPrimitive};
+use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
 use serde_json::{Value, json};
 
-use super::{
-    notices,
-    request::{GrafanaRequest, refuse},
-    settings::Settings,
-};
-use crate::{
-    domain::series::{Lines, Metric, Series, SeriesQuery, step_for},
-    service::{App, Result},
-};
+use crate::domain::series::metric::Metric;
+use crate::domain::series::{Lines, Series, SeriesQuery, step_for};
+use crate::http::grafana::notices;
+use crate::http::grafana::request::{GrafanaRequest, refuse};
+use crate::http::grafana::settings::Settings;
+use crate::service::App;
+use crate::service::shared::error::Result;
 
 const DEFAULT_POINTS: f64 = 1_000.0;
 

@@ -1,32 +1,28 @@
 //! `/grafana`: the protocols of Grafana's `simpod-json-datasource` and of the SimpleJson plugin before it.
 
-mod catalog;
-mod metrics;
-mod notices;
-mod request;
-mod settings;
-mod tables;
+pub mod catalog;
+pub mod metrics;
+pub mod notices;
+pub mod request;
+pub mod settings;
+pub mod tables;
 
-use axum::{
-    Json,
-    extract::State,
-    response::{IntoResponse, Response},
-};
+use axum::Json;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 
-use self::{
-    catalog::Target,
-    request::{GrafanaRequest, refuse},
-    settings::Settings,
-    tables::Table,
-};
-use super::{extract::JsonBody, problem::Problem};
-use crate::{
-    domain::series::SHARED_DIMENSIONS,
-    http::routing::documented,
-    service::{App, Result},
-};
+use crate::domain::series::metric::SHARED_DIMENSIONS;
+use crate::http::grafana::catalog::Target;
+use crate::http::grafana::request::{GrafanaRequest, refuse};
+use crate::http::grafana::settings::Settings;
+use crate::http::grafana::tables::Table;
+use crate::http::shared::extract::JsonBody;
+use crate::http::shared::problem::Problem;
+use crate::http::shared::routing::documented;
+use crate::service::App;
+use crate::service::shared::error::Result;
 
 const MOST_TARGETS: usize = 50;
 

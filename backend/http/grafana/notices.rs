@@ -4,7 +4,8 @@ use rust_decimal::RoundingStrategy;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::domain::{money::Amounts, series::Series};
+use crate::domain::base::money::Amounts;
+use crate::domain::series::Series;
 
 #[derive(Serialize)]
 pub struct Notice {

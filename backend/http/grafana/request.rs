@@ -5,14 +5,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{
-    domain::{
-        invalid::Invalid,
-        series::{Matcher, SHARED_DIMENSIONS},
-        time::{self, Range},
-    },
-    service::{Error, Result, history},
-};
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::time::{self, Range};
+use crate::domain::series::matcher::Matcher;
+use crate::domain::series::metric::SHARED_DIMENSIONS;
+use crate::service::history;
+use crate::service::shared::error::{Error, Result};
 
 /// The body of any call from Grafana.
 #[derive(Deserialize, ToSchema)]
@@ -95,7 +93,7 @@ impl GrafanaRequest {
         };
         let from = read("range.from", self.range.as_ref().map(|range| &range.from))?;
         let to = read("range.to", self.range.as_ref().map(|range| &range.to))?;
-        let range = history::range(from, to, TimeDelta::days(30))?;
+        let range = history::service::range(from, to, TimeDelta::days(30))?;
         Ok(range
             .within(Range {
                 to: now + TimeDelta::seconds(1),

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::request::{GrafanaRequest, refuse, text};
-use crate::{
-    domain::{
-        invalid::EVERYTHING,
-        series::{Matcher, values_in},
-    },
-    service::{App, Error, Result},
-};
+use crate::domain::base::invalid::EVERYTHING;
+use crate::domain::series::matcher::Matcher;
+use crate::domain::series::variable::values_in;
+use crate::http::grafana::request::{GrafanaRequest, refuse, text};
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
 
 /// For each setting, its texts as they were sent. Each may hold several values of a variable.
 type Texts = BTreeMap<String, Vec<String>>;

@@ -3,20 +3,17 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
-use super::{
-    notices::{self, Notice},
-    request::GrafanaRequest,
-    settings::Settings,
-};
-use crate::{
-    domain::{
-        node::{NodeFilter, NodeState, Order, Span},
-        series::{SHARED_DIMENSIONS, accept_all},
-        text::count,
-        vocabulary,
-    },
-    service::{App, Result, advisor::AdvisoryFilter},
-};
+use crate::domain::base::text::count;
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::nodes::view::{NodeFilter, NodeState, Order, Span};
+use crate::domain::series::matcher::accept_all;
+use crate::domain::series::metric::SHARED_DIMENSIONS;
+use crate::http::grafana::notices::{self, Notice};
+use crate::http::grafana::request::GrafanaRequest;
+use crate::http::grafana::settings::Settings;
+use crate::service::App;
+use crate::service::advisories::service::AdvisoryFilter;
+use crate::service::shared::error::Result;
 
 const DEFAULT_ROWS: usize = 1_000;
 const MOST_ROWS: usize = 10_000;

@@ -5,20 +5,18 @@ use std::io;
 use bytes::Bytes;
 use futures::Stream;
 
-use super::reading;
-use crate::{
-    domain::{
-        access::Actor,
-        bill::{
-            self, BillState, ImportOutcome, ImportedBill,
-            delivery::{self, Delivery, Progress},
-        },
-        ids::BillId,
-        invalid::{self, Invalid},
-    },
-    service::{App, Error, Result},
-    store::{self, Conn, audit, bills::deliveries},
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::ids::BillId;
+use crate::domain::base::invalid::{self, Invalid};
+use crate::domain::bills::delivery::{self, Delivery, Progress};
+use crate::domain::bills::view::{BillState, ImportOutcome, ImportedBill};
+use crate::domain::bills::{self};
+use crate::service::bills::reading;
+use crate::service::shared::error::{Error, Result};
+use crate::service::{self, App};
+use crate::store::access::audit;
+use crate::store::bills::deliveries;
+use crate::store::{self, Conn};
 
 /// What comes with a bill's bytes.
 #[derive(Clone, Copy)]
@@ -103,7 +101,7 @@ impl<'a> BillImport<'a> {
         let name = invalid::name(file.name.unwrap_or("Imported bill"))?;
         if file
             .bytes
-            .is_some_and(|bytes| bytes > bill::MAX_BYTES as i64)
+            .is_some_and(|bytes| bytes > bills::MAX_BYTES as i64)
         {
             return Err(reading::too_large());
         }
@@ -130,8 +128,8 @@ impl<'a> BillImport<'a> {
                 Leave it out, and do not count it among the parts";
             return Err(Invalid::new(message).into());
         }
-        if scopes > bill::MAX_SCOPES {
-            let limit = bill::MAX_SCOPES;
+        if scopes > bills::MAX_SCOPES {
+            let limit = bills::MAX_SCOPES;
             return Err(Error::TooLarge(format!(
                 "A bill may have at most {limit} sub-accounts times billing periods."
             )));
@@ -185,7 +183,7 @@ impl<'a> BillImport<'a> {
             (None, Some(twin)) => (twin, ImportOutcome::AlreadyImported),
             (None, None) => return Err(Error::BadRequest(Invalid::field("file", "is required"))),
         };
-        let detail = super::detail(&mut tx, shown).await?;
+        let detail = service::bills::detail(&mut tx, shown).await?;
         tx.commit().await?;
         Ok(ImportedBill::new(detail, outcome, self.files.len()))
     }
@@ -199,7 +197,8 @@ impl<'a> BillImport<'a> {
         };
         // Asking for the replacement is how a file that was replaced is made the newest again.
         let asks_to_be_newest = self.delivery.may_drop && self.delivery.name.is_none();
-        if asks_to_be_newest && super::find(conn, twin).await?.state != BillState::Counted {
+        if asks_to_be_newest && service::bills::find(conn, twin).await?.state != BillState::Counted
+        {
             return Ok(None);
         }
         Ok(Some(twin))
@@ -241,7 +240,7 @@ impl<'a> BillImport<'a> {
         {
             return Err(Error::Conflict(delivery::refusal_of_drop(&dropped)));
         }
-        while store::bills::reconcile_one(conn).await? {}
+        while store::bills::matching::reconcile_one(conn).await? {}
         Ok(())
     }
 }

@@ -1,26 +1,21 @@
 //! Listing, deleting and importing bills, and holding them against the estimate.
 
-mod import;
-mod reading;
+pub mod gzip;
+pub mod import;
+pub mod reading;
 
-pub use self::{
-    import::{BillFile, BillImport},
-    reading::DRAINED_BYTES,
-};
-use super::{App, Error, Result};
-use crate::{
-    domain::{
-        access::Actor,
-        bill::{
-            Bill, BillDetail, Unmatched,
-            comparison::{self, BillComparison},
-        },
-        cost::{answer::hours, query::CostQuery},
-        ids::BillId,
-        page::{Page, PageRequest},
-    },
-    store::{self, Conn, audit, bills::deliveries},
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::ids::BillId;
+use crate::domain::base::page::{Page, PageRequest};
+use crate::domain::bills::comparison::{self, BillComparison};
+use crate::domain::bills::view::{Bill, BillDetail, Unmatched};
+use crate::domain::costs::answer::hours;
+use crate::domain::costs::query::CostQuery;
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
+use crate::store::access::audit;
+use crate::store::bills::deliveries;
+use crate::store::{self, Conn};
 
 impl App {
     pub async fn bills(&self) -> Result<Vec<Bill>> {
@@ -40,7 +35,8 @@ impl App {
         let bill = find(&mut conn, parse_id(id)?).await?;
         let skip = request.after::<u32>()?.unwrap_or(0);
         let charges =
-            store::bills::unmatched(&mut conn, bill.id, skip.into(), request.rows()).await?;
+            store::bills::matching::unmatched(&mut conn, bill.id, skip.into(), request.rows())
+                .await?;
         Ok(request.page(charges, |_| skip.saturating_add(request.limit)))
     }
 
@@ -50,7 +46,7 @@ impl App {
         deliveries::lock(&mut tx).await?;
         let bill = find(&mut tx, parse_id(id)?).await?;
         deliveries::delete(&mut tx, bill.id).await?;
-        while store::bills::reconcile_one(&mut tx).await? {}
+        while store::bills::matching::reconcile_one(&mut tx).await? {}
         audit::record(&mut tx, actor, "bill.delete", &bill.name).await?;
         Ok(tx.commit().await?)
     }
@@ -61,9 +57,11 @@ impl App {
             return Ok(None);
         };
         let scope = self.cost_scope(&query).await?;
-        let sums =
-            store::ledger::compared_sums(&mut *self.conn().await?, &query.by_id(&scope.places))
-                .await?;
+        let sums = store::costs::billed::compared_sums(
+            &mut *self.conn().await?,
+            &query.by_id(&scope.places),
+        )
+        .await?;
         // Pages ask this on every visit, and without a bill the estimate need not be summed.
         if sums.nodes == 0 {
             return Ok(None);

@@ -1,24 +1,23 @@
 //! Reading one file as it streams in, and storing its charges.
 
-use std::{
-    io::{self, BufRead, BufReader, Read},
-    pin::pin,
-    sync::atomic::{AtomicI64, Ordering::Relaxed},
-};
+use std::io::{self, BufRead, BufReader, Read};
+use std::pin::pin;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
-use crate::{
-    domain::{
-        bill::{self, Batch, Form},
-        ids::BillId,
-    },
-    service::{App, Error, Result, gzip::Unpacker},
-    store::{self, bills::Progress},
-};
+use crate::domain::base::ids::BillId;
+use crate::domain::bills::batch::Batch;
+use crate::domain::bills::{self, Form};
+use crate::service::App;
+use crate::service::bills::gzip::Unpacker;
+use crate::service::shared::error::{Error, Result};
+use crate::store;
+use crate::store::bills::Progress;
 
 /// How many rows are summed in memory before they are stored.
 const BATCH_ROWS: i64 = 5_000;
@@ -97,12 +96,12 @@ fn read(input: impl Read, batches: &mpsc::Sender<ReadSoFar>) -> Result<Contents>
     } else {
         Box::new(input)
     };
-    let mut input = input.take(bill::MAX_BYTES + 1);
+    let mut input = input.take(bills::MAX_BYTES + 1);
 
     let mut batch = Batch::default();
     let mut rows = 0;
     let mut digest = 0u128;
-    let form = bill::read(&mut input, |row| {
+    let form = bills::read(&mut input, |row| {
         digest = digest.wrapping_add(row.marks.digest);
         batch.add(row);
         rows += 1;

@@ -1,26 +1,27 @@
 //! Keeping one collector at work on each cluster whose lease this process holds.
 
-mod reader;
-mod registry;
-mod sharing;
-mod timekeeper;
-mod writer;
+pub mod derivation;
+pub mod reader;
+pub mod registry;
+pub mod sharing;
+pub mod timekeeper;
+pub mod writer;
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::anyhow;
-use tokio::{sync::mpsc, time::timeout};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::{App, Result};
-use crate::{
-    domain::ids::ClusterId,
-    store::{
-        self,
-        clusters::Access,
-        leases::{Holder, Identity, Lease},
-    },
-};
+use crate::domain::base::ids::ClusterId;
+use crate::service::App;
+use crate::service::shared::error::Result;
+use crate::store;
+use crate::store::clusters::Access;
+use crate::store::runtime::leases::{Holder, Identity, Lease};
 
 const ROUND: Duration = Duration::from_secs(1);
 /// After a failover, a connection can be dead without being closed.

@@ -3,20 +3,21 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use tokio::{
-    sync::mpsc::Sender,
-    time::{Instant, sleep},
-};
+use tokio::sync::mpsc::Sender;
+use tokio::time::{Instant, sleep};
 
-use crate::{
-    collect::{cluster::Session, demo::Simulation},
-    domain::{cluster::Source, ids::ClusterId, observation::Observation, time},
-    service::{
-        App, Error, Result,
-        clusters::{already_connected, recognise},
-    },
-    store::{self, Conn, clusters::Access, leases::Lease},
-};
+use crate::collect::demo::Simulation;
+use crate::collect::kubernetes::session::Session;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time;
+use crate::domain::clusters::cluster::Source;
+use crate::domain::observations::observation::Observation;
+use crate::service::App;
+use crate::service::clusters::connecting::{already_connected, recognise};
+use crate::service::shared::error::{Error, Result};
+use crate::store::clusters::Access;
+use crate::store::runtime::leases::Lease;
+use crate::store::{self, Conn};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
@@ -91,7 +92,7 @@ async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, St
 async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Result<()> {
     let mut tx = app.db.begin().await?;
     store::clusters::lock(&mut tx).await?;
-    let held = store::leases::renew(&mut tx, lease).await?;
+    let held = store::runtime::leases::renew(&mut tx, lease).await?;
     let cluster = store::clusters::list(&mut tx)
         .await?
         .into_iter()
@@ -135,7 +136,7 @@ async fn hand_over(
         .iter()
         .any(|(id, own)| *id == known && !own.source.is_stored() && !app.is_flagged(own));
     if gives_way && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
-        store::leases::revoke(conn, known).await?;
+        store::runtime::leases::revoke(conn, known).await?;
         store::clusters::set_access(conn, known, access).await?;
     }
     Ok(())

@@ -2,12 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use crate::{
-    collect::cluster::Credentials,
-    domain::{access::Actor, cluster::Source, invalid, text},
-    service::{App, Error, Result, secrets},
-    store::{self, audit, clusters::Access, leases},
-};
+use crate::collect::kubernetes::connect::Credentials;
+use crate::domain::access::actor::Actor;
+use crate::domain::base::{invalid, text};
+use crate::domain::clusters::cluster::Source;
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
+use crate::service::shared::secrets;
+use crate::store;
+use crate::store::access::audit;
+use crate::store::clusters::Access;
+use crate::store::runtime::leases;
 
 impl App {
     /// Each cluster that the flags name, with its default name.

@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::{
-    service::App,
-    store::{self, ingest::sharing},
-};
+use crate::service::App;
+use crate::store;
+use crate::store::ingest::sharing;
 
 const IDLE: Duration = Duration::from_secs(1);
 

@@ -2,17 +2,11 @@
 
 use chrono::TimeDelta;
 
-use crate::{
-    domain::{
-        clocks::{self, ClockDifference, JITTER, Readings},
-        time::{self, Time},
-    },
-    store::{
-        self, Db,
-        ingest::{Outcome, future},
-        leases::Lease,
-    },
-};
+use crate::domain::base::clocks::{self, ClockDifference, JITTER, Readings};
+use crate::domain::base::time::{self, Time};
+use crate::store::ingest::{Outcome, future};
+use crate::store::runtime::leases::Lease;
+use crate::store::{self, Db};
 
 /// What one comparison of the clocks came to.
 pub struct Comparison {
@@ -33,7 +27,7 @@ pub async fn compare(
     let cluster = lease.cluster;
     let mut conn = db.acquire().await?;
     let asked_at = time::now();
-    let standing = store::clocks::standing(&mut conn, cluster).await?;
+    let standing = store::postgres::clocks::standing(&mut conn, cluster).await?;
     // As for the API server, a slow answer must not look like a wrong clock.
     let database_ahead = standing.now - standing.now.max(asked_at).min(time::now());
     drop(conn);

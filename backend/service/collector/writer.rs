@@ -1,25 +1,21 @@
 //! Writing a cluster's observations in batches: whatever came in while the last batch was written.
 
-use std::{
-    slice,
-    time::{Duration, Instant},
-};
+use std::slice;
+use std::time::{Duration, Instant};
 
 use backon::{ConstantBuilder, Retryable};
 use chrono::TimeDelta;
-use tokio::{sync::mpsc::Receiver, time::timeout};
+use tokio::sync::mpsc::Receiver;
+use tokio::time::timeout;
 
-use super::timekeeper;
-use crate::{
-    domain::{cluster::WatchState, observation::Observation},
-    service::{App, health::Stage},
-    store::{
-        self, Db,
-        ingest::{self, Outcome},
-        leases::{self, Lease},
-        left_out,
-    },
-};
+use crate::domain::clusters::cluster::WatchState;
+use crate::domain::observations::observation::Observation;
+use crate::service::App;
+use crate::service::collector::timekeeper;
+use crate::service::runtime::health::Stage;
+use crate::store::ingest::{self, Outcome, left_out};
+use crate::store::runtime::leases::{self, Lease};
+use crate::store::{self, Db};
 
 /// Peak memory grows with it: one batch is being written while the next waits.
 pub const BATCH: usize = 500;

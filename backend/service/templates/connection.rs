@@ -1,22 +1,20 @@
 //! Asking a cluster on behalf of a request. Any process can, whichever one collects the cluster.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use crate::{
-    collect::cluster::Session,
-    domain::{
-        cluster::{Cluster, Source as ClusterSource},
-        ids::ClusterId,
-        invalid::Invalid,
-        template::{Crd, Kind, Source},
-    },
-    service::{App, Error, Result, fleet::cluster_parameter},
-    store,
-};
+use crate::collect::kubernetes::session::Session;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::clusters::cluster::{Cluster, Source as ClusterSource};
+use crate::domain::templates::document::Source;
+use crate::domain::templates::kind::Kind;
+use crate::domain::templates::schema::Crd;
+use crate::service::App;
+use crate::service::clusters::service::cluster_parameter;
+use crate::service::shared::error::{Error, Result};
+use crate::store;
 
 /// Validation runs as one types, and must not ask the cluster each time.
 const CRD_LIFE: Duration = Duration::from_secs(10);
@@ -67,10 +65,7 @@ async fn ask(session: &Result<Session, String>, kind: &Kind) -> Answer {
     crd.ok_or_else(|| "It is not installed.".to_owned())
 }
 
-pub(super) async fn crds(
-    session: &Result<Session, String>,
-    source: &Source,
-) -> (Vec<Crd>, Vec<Invalid>) {
+pub async fn crds(session: &Result<Session, String>, source: &Source) -> (Vec<Crd>, Vec<Invalid>) {
     let mut answers = Vec::new();
     for kind in kinds(source) {
         answers.push((kind, ask(session, kind).await));
@@ -80,7 +75,7 @@ pub(super) async fn crds(
 
 impl App {
     /// The cluster that a body's `cluster` names.
-    pub(super) async fn named_cluster(&self, id_or_name: &str) -> Result<Cluster> {
+    pub async fn named_cluster(&self, id_or_name: &str) -> Result<Cluster> {
         let mut conn = self.conn().await?;
         let id = cluster_parameter(&mut conn, Some(id_or_name)).await?;
         let cluster = store::clusters::list(&mut conn)
@@ -91,7 +86,7 @@ impl App {
     }
 
     /// The error says why the cluster cannot be asked.
-    pub(super) async fn open_session(&self, cluster: &Cluster) -> Result<Session, String> {
+    pub async fn open_session(&self, cluster: &Cluster) -> Result<Session, String> {
         if cluster.source == ClusterSource::Demo {
             return Err("The cluster is simulated.".to_owned());
         }
@@ -118,7 +113,7 @@ impl App {
         }
     }
 
-    pub(super) async fn recent_crds(
+    pub async fn recent_crds(
         &self,
         cluster: &Cluster,
         source: &Source,

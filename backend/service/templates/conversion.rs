@@ -3,19 +3,16 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::off_thread;
-use crate::{
-    domain::{
-        access::Actor,
-        filter::AnyOf,
-        template::{
-            Source,
-            karpenter::convert::{ApiVersion, Conversion, Supplied, convert},
-        },
-    },
-    service::{App, Result},
-    store,
+use crate::domain::access::actor::Actor;
+use crate::domain::base::filter::AnyOf;
+use crate::domain::templates::document::Source;
+use crate::domain::templates::kinds::karpenter::convert::{
+    ApiVersion, Conversion, Supplied, convert,
 };
+use crate::service::App;
+use crate::service::shared::error::Result;
+use crate::service::templates::off_thread;
+use crate::store;
 
 /// Templates to convert to a later generation of Karpenter's API.
 #[derive(Clone, Deserialize, ToSchema)]

@@ -4,22 +4,21 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{
-    domain::{
-        access::Actor,
-        ids::ClusterId,
-        invalid::Invalid,
-        template::{
-            Document, Source, Target,
-            live::LiveObject,
-            view::{Origin, Template},
-            visibility::text::is_incomplete,
-        },
-        time::{self, Time},
-    },
-    service::{App, Error, Result},
-    store::{self, Conn, audit, template_secrets::RevisionKey, templates::NewRevision},
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::time::{self, Time};
+use crate::domain::templates::check::Target;
+use crate::domain::templates::document::{Document, Source};
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::view::{Origin, Template};
+use crate::domain::templates::visibility::text::is_incomplete;
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
+use crate::store::access::audit;
+use crate::store::templates::NewRevision;
+use crate::store::templates::secrets::RevisionKey;
+use crate::store::{self, Conn};
 
 const NO_FILE: &str = "Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.";
 
@@ -38,7 +37,7 @@ pub struct InEffect {
 
 impl App {
     /// Does nothing for a kind that clusters have. The caller has locked the cluster's lease.
-    pub(super) async fn put_in_effect(
+    pub async fn put_in_effect(
         &self,
         conn: &mut Conn,
         cluster: ClusterId,
@@ -54,7 +53,7 @@ impl App {
             ..LiveObject::default()
         };
         let live = self.seal_object(&live)?;
-        store::live_templates::set_in_effect(
+        store::templates::live::set_in_effect(
             conn,
             revision.template,
             revision.number,
@@ -90,7 +89,7 @@ impl App {
         let since = self.checked_since(&template, request.since).await?;
 
         let mut tx = self.db.begin().await?;
-        store::leases::lock(&mut tx, cluster).await?;
+        store::runtime::leases::lock(&mut tx, cluster).await?;
         let mut number = revision.number;
         if template.live_revision > Some(number) {
             let message = format!("Roll back to revision {number}");

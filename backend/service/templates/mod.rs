@@ -1,37 +1,31 @@
 //! Creating and editing templates. Nothing here changes a cluster: `apply` does.
 
-mod apply;
-mod connection;
-mod conversion;
-mod files;
-mod overtaken;
-mod previews;
-mod reading;
-mod rollouts;
-mod sealed_previews;
-mod sealing;
-mod stored_secrets;
+pub mod connection;
+pub mod conversion;
+pub mod files;
+pub mod overtaken;
+pub mod reading;
+pub mod rollouts;
+pub mod sealing;
+pub mod stored_secrets;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(super) use self::connection::CrdCache;
-pub use self::{
-    conversion::ConversionRequest, files::InEffect, previews::PreviewRequest, reading::Compared,
-};
-use super::{App, Error, Result, fleet::cluster_parameter};
-use crate::{
-    domain::{
-        access::Actor,
-        invalid::Invalid,
-        template::{
-            Source, Target, Validation, storable,
-            view::{Origin, Revision, Template},
-        },
-        time,
-    },
-    store::{self, audit, template_secrets::RevisionKey, templates::NewRevision},
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::time;
+use crate::domain::templates::check::{Target, Validation};
+use crate::domain::templates::document::Source;
+use crate::domain::templates::file::storable;
+use crate::domain::templates::view::{Origin, Revision, Template};
+use crate::service::App;
+use crate::service::clusters::service::cluster_parameter;
+use crate::service::shared::error::{Error, Result};
+use crate::store;
+use crate::store::access::audit;
+use crate::store::templates::NewRevision;
+use crate::store::templates::secrets::RevisionKey;
 
 /// Templates to store. Storing is not applying.
 #[derive(Deserialize, ToSchema)]
@@ -80,7 +74,7 @@ pub struct TemplateCopy {
     pub revision: Option<i32>,
 }
 
-fn message(message: Option<&str>) -> Result<Option<&str>> {
+pub fn message(message: Option<&str>) -> Result<Option<&str>> {
     match message.map(str::trim).filter(|message| !message.is_empty()) {
         Some(long) if long.chars().count() > 1_000 => {
             Err(Invalid::field("message", "must be at most 1,000 characters").into())
@@ -90,7 +84,7 @@ fn message(message: Option<&str>) -> Result<Option<&str>> {
 }
 
 /// Reading and checking a text can take long enough to hold up other requests.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     Ok(tokio::task::spawn_blocking(work).await?)
 }
 
@@ -149,7 +143,7 @@ impl App {
         let cluster = cluster_parameter(&mut tx, new.cluster.as_deref()).await?;
         let mut created = Vec::new();
         if let Some(cluster) = cluster {
-            store::leases::lock(&mut tx, cluster).await?;
+            store::runtime::leases::lock(&mut tx, cluster).await?;
         }
         for document in &documents {
             let template =

@@ -2,22 +2,19 @@
 
 use serde_json::Value;
 
-use super::{TemplateEdit, off_thread};
-use crate::{
-    domain::{
-        access::Actor,
-        ids::TemplateId,
-        invalid::Invalid,
-        template::{
-            Document, Source, Target,
-            overtaken::{SavedEdit, carry},
-            preview::Step,
-            view::{Revision, Template},
-        },
-    },
-    service::{App, Error, Result},
-    store::{self, Conn, audit},
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::ids::TemplateId;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::previews::step::Step;
+use crate::domain::templates::check::Target;
+use crate::domain::templates::document::{Document, Source};
+use crate::domain::templates::overtaken::{SavedEdit, carry};
+use crate::domain::templates::view::{Revision, Template};
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
+use crate::service::templates::{TemplateEdit, off_thread};
+use crate::store::access::audit;
+use crate::store::{self, Conn};
 
 fn overtaken_revision(template: &Template) -> Result<i32> {
     let none = || {
@@ -31,7 +28,7 @@ fn overtaken_revision(template: &Template) -> Result<i32> {
 
 impl App {
     /// Remembers what a new revision changes, so that it is missed if something else takes effect in its place.
-    pub(super) async fn note_unapplied(
+    pub async fn note_unapplied(
         &self,
         conn: &mut Conn,
         id: TemplateId,
@@ -67,7 +64,7 @@ impl App {
     }
 
     /// A warning for each saved edit that a change would leave out.
-    pub(super) async fn edits_left_out(&self, steps: &[Step]) -> Result<Vec<Invalid>> {
+    pub async fn edits_left_out(&self, steps: &[Step]) -> Result<Vec<Invalid>> {
         let mut conn = self.conn().await?;
         let mut warnings = Vec::new();
         for step in steps {

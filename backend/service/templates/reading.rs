@@ -4,25 +4,24 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
 
-use super::off_thread;
-use crate::{
-    domain::{
-        access::{Actor, Role},
-        ids::TemplateId,
-        invalid::Invalid,
-        page::{Page, PageRequest},
-        template::{
-            Document, Kind, Setting, Source, Target, diff, validate,
-            view::{Comparison, Revision, Template, TemplateDetail, TemplateFilter, Withheld},
-            visibility::{
-                messages::Censor,
-                text::{hide_text, is_incomplete},
-            },
-        },
-    },
-    service::{App, Error, Result, nodes::look_up},
-    store,
+use crate::domain::access::actor::{Actor, Role};
+use crate::domain::base::ids::TemplateId;
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::page::{Page, PageRequest};
+use crate::domain::templates::check::{Setting, Target, validate};
+use crate::domain::templates::diff;
+use crate::domain::templates::document::{Document, Source};
+use crate::domain::templates::kind::Kind;
+use crate::domain::templates::view::{
+    Comparison, Revision, Template, TemplateDetail, TemplateFilter, Withheld,
 };
+use crate::domain::templates::visibility::messages::Censor;
+use crate::domain::templates::visibility::text::{hide_text, is_incomplete};
+use crate::service::App;
+use crate::service::nodes::service::look_up;
+use crate::service::shared::error::{Error, Result};
+use crate::service::templates::off_thread;
+use crate::store;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -36,11 +35,11 @@ pub struct Compared {
 }
 
 impl Actor {
-    pub(super) fn sees_secrets(&self) -> bool {
+    pub fn sees_secrets(&self) -> bool {
         self.role >= Role::Editor
     }
 
-    pub(super) fn may_read(&self, source: String) -> String {
+    pub fn may_read(&self, source: String) -> String {
         if self.sees_secrets() {
             source
         } else {
@@ -109,7 +108,7 @@ impl App {
     }
 
     /// With its secrets.
-    pub(super) async fn whole_template(&self, id: &str) -> Result<Template> {
+    pub async fn whole_template(&self, id: &str) -> Result<Template> {
         let missing = || Error::missing("template with the id", id);
         let id = TemplateId(id.parse().map_err(|_| missing())?);
         let mut conn = self.conn().await?;
@@ -119,7 +118,7 @@ impl App {
     }
 
     /// With its secrets. By default, the latest.
-    pub(super) async fn whole_revision(
+    pub async fn whole_revision(
         &self,
         template: &Template,
         number: Option<i32>,
@@ -150,9 +149,12 @@ impl App {
                 .pop();
         }
         let live = self.open_object(live.unwrap_or_default(), &Value::Null);
-        let image_changes =
-            store::rollouts::image_changes(&mut conn, Some(template.id), Default::default())
-                .await?;
+        let image_changes = store::templates::rollouts::image_changes(
+            &mut conn,
+            Some(template.id),
+            Default::default(),
+        )
+        .await?;
         let command = Kind::named(&template.kind)
             .and_then(Kind::file)
             .map(|file| file.command);

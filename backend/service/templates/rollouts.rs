@@ -2,16 +2,14 @@
 
 use chrono::TimeDelta;
 
-use crate::{
-    domain::{
-        attention::Concern,
-        ids::PreviewId,
-        template::view::{Forecast, Rollout},
-        time,
-    },
-    service::{App, Result},
-    store::{self, rollouts},
-};
+use crate::domain::base::ids::PreviewId;
+use crate::domain::base::time;
+use crate::domain::overview::attention::Concern;
+use crate::domain::templates::view::{Forecast, Rollout};
+use crate::service::App;
+use crate::service::shared::error::Result;
+use crate::store;
+use crate::store::templates::rollouts;
 
 /// How long a change of images stays under "Needs attention".
 const NEWS: TimeDelta = TimeDelta::days(3);
@@ -35,7 +33,7 @@ impl App {
         Ok(rollouts::forecast(&mut *self.conn().await?, Some(preview), None).await?)
     }
 
-    pub(in crate::service) async fn template_concerns(&self) -> Result<Vec<Concern>> {
+    pub async fn template_concerns(&self) -> Result<Vec<Concern>> {
         let mut conn = self.conn().await?;
         let mut flagged = rollouts::nodes_by_revision(&mut conn, None).await?;
         flagged.retain(|(_, nodes)| nodes.flagged);

@@ -2,50 +2,45 @@
 //!
 //! The store never has the key. What it returns is what viewers may see, until it is opened here.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::{
-    domain::{
-        ids::{ClusterId, TemplateId},
-        observation::{Content, Observation},
-        template::{
-            live::LiveObject,
-            preview::{Fleet, Step},
-            sealing::{Sealing, StoredText},
-            view::{Revision, Template, Withheld},
-            visibility::{
-                self,
-                text::{first_secret, hide_text},
-            },
-            yaml,
-        },
-    },
-    service::{App, Error, Result, secrets},
-    store::{
-        self, Conn,
-        template_secrets::{self, RevisionKey},
-    },
-};
+use crate::domain::base::ids::{ClusterId, TemplateId};
+use crate::domain::manifests::yaml::write;
+use crate::domain::observations::observation::{Content, Observation};
+use crate::domain::previews::step::Step;
+use crate::domain::templates::fleet::Fleet;
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::sealing::{Sealing, StoredText};
+use crate::domain::templates::view::{Revision, Template, Withheld};
+use crate::domain::templates::visibility;
+use crate::domain::templates::visibility::text::{first_secret, hide_text};
+use crate::service::App;
+use crate::service::shared::error::{Error, Result};
+use crate::service::shared::secrets;
+use crate::store::templates::secrets::RevisionKey;
+use crate::store::{self, Conn, templates};
 
-pub(super) const SET_A_KEY: &str = "Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
+pub const SET_A_KEY: &str = "Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
 
 impl App {
-    pub(super) fn fingerprint(&self, text: &str) -> String {
+    pub fn fingerprint(&self, text: &str) -> String {
         match &self.config.vault {
             Some(vault) => vault.fingerprint(text),
             None => secrets::keyless_fingerprint(text),
         }
     }
 
-    pub(super) fn mask(&self, manifest: &Value) -> Value {
+    pub fn mask(&self, manifest: &Value) -> Value {
         visibility::mask(manifest, &|secret| self.fingerprint(secret))
     }
 
     /// `None` if there is no key.
-    pub(super) fn encrypt(&self, text: &str) -> Result<Option<Vec<u8>>> {
+    pub fn encrypt(&self, text: &str) -> Result<Option<Vec<u8>>> {
         Ok(self
             .config
             .vault
@@ -55,12 +50,12 @@ impl App {
     }
 
     /// `None` if this is not the key that encrypted it.
-    pub(super) fn decrypt(&self, sealed: &[u8]) -> Option<String> {
+    pub fn decrypt(&self, sealed: &[u8]) -> Option<String> {
         self.config.vault.as_ref()?.open(sealed)
     }
 
     /// Without a key, a text's secrets are left out.
-    pub(super) fn seal_text(&self, text: &str) -> Result<StoredText> {
+    pub fn seal_text(&self, text: &str) -> Result<StoredText> {
         let in_clear = hide_text(text);
         if in_clear == text {
             return Ok(StoredText {
@@ -84,7 +79,7 @@ impl App {
     }
 
     /// Nothing that someone has typed may be left out, so without a key a text with secrets is refused.
-    pub(super) fn seal_typed_text(&self, text: &str) -> Result<StoredText> {
+    pub fn seal_typed_text(&self, text: &str) -> Result<StoredText> {
         if self.config.vault.is_some() {
             return self.seal_text(text);
         }
@@ -96,7 +91,7 @@ impl App {
         }
     }
 
-    pub(super) fn seal_object(&self, live: &LiveObject) -> Result<LiveObject> {
+    pub fn seal_object(&self, live: &LiveObject) -> Result<LiveObject> {
         let mut masked = live.masked(&|secret| self.fingerprint(secret));
         let mut sealing = Sealing {
             key_id: self.fingerprint("key id"),
@@ -110,17 +105,14 @@ impl App {
         }
         // A file has no revisions but those that were typed.
         if live.kind().is_some_and(|kind| kind.api().is_some()) {
-            sealing.text = self.seal_text(&yaml::emit(&live.manifest))?;
+            sealing.text = self.seal_text(&write::emit(&live.manifest))?;
         }
         masked.sealing = Some(sealing);
         Ok(masked)
     }
 
     /// Call it on whatever a collector is about to store.
-    pub(in crate::service) fn seal_observations(
-        &self,
-        observations: &mut [Observation],
-    ) -> Result<()> {
+    pub fn seal_observations(&self, observations: &mut [Observation]) -> Result<()> {
         for observation in observations {
             if let Observation::Object(sighting) = observation
                 && let Content::Template(live) = &mut sighting.content
@@ -132,7 +124,7 @@ impl App {
     }
 
     /// A stored object with its secrets. One that cannot be decrypted gets back those that `known` has too.
-    pub(super) fn open_object(&self, mut stored: LiveObject, known: &Value) -> LiveObject {
+    pub fn open_object(&self, mut stored: LiveObject, known: &Value) -> LiveObject {
         let Some(sealing) = stored.sealing.take() else {
             return stored;
         };
@@ -156,7 +148,7 @@ impl App {
     ///
     /// The manifests that its nodes came from are only ever compared with the change. So it is enough to put back the
     /// secrets that the change has too, and that works also for revisions whose secrets are erased.
-    pub(super) async fn fleet_for(&self, cluster: ClusterId, steps: &[Step]) -> Result<Fleet> {
+    pub async fn fleet_for(&self, cluster: ClusterId, steps: &[Step]) -> Result<Fleet> {
         let mut fleet = store::previews::fleet(&mut *self.conn().await?, cluster, steps).await?;
         fleet.live = fleet
             .live
@@ -190,11 +182,7 @@ impl App {
         Ok(fleet)
     }
 
-    pub(super) async fn open_templates(
-        &self,
-        conn: &mut Conn,
-        templates: &mut [Template],
-    ) -> Result<()> {
+    pub async fn open_templates(&self, conn: &mut Conn, templates: &mut [Template]) -> Result<()> {
         let texts = templates.iter_mut().map(|template| Text {
             key: RevisionKey {
                 template: template.id,
@@ -207,7 +195,7 @@ impl App {
     }
 
     /// Newest first, from `newest` down, with their secrets.
-    pub(super) async fn open_revisions(
+    pub async fn open_revisions(
         &self,
         conn: &mut Conn,
         template: TemplateId,
@@ -230,7 +218,7 @@ impl App {
     async fn open_texts(&self, conn: &mut Conn, mut texts: Vec<Text<'_>>) -> Result<()> {
         texts.retain(|text| *text.withheld == Some(Withheld::Sealed));
         let keys: Vec<_> = texts.iter().map(|text| text.key).collect();
-        let sealed = template_secrets::sealed_texts(conn, &keys).await?;
+        let sealed = templates::secrets::sealed_texts(conn, &keys).await?;
         for text in texts {
             if let Some(whole) = sealed
                 .get(&text.key)

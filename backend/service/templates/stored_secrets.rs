@@ -1,21 +1,15 @@
 //! Secrets that are stored already: sealing those that are in clear, and erasing them.
 
-use crate::{
-    domain::{
-        access::Actor,
-        ids::TemplateId,
-        template::{
-            sealing::{Sealing, StoredText},
-            view::{Erasure, Template, Withheld},
-            visibility::text::hide_text,
-        },
-    },
-    service::{App, Result},
-    store::{
-        self, Conn, audit,
-        template_secrets::{self, RevisionKey},
-    },
-};
+use crate::domain::access::actor::Actor;
+use crate::domain::base::ids::TemplateId;
+use crate::domain::templates::sealing::{Sealing, StoredText};
+use crate::domain::templates::view::{Erasure, Template, Withheld};
+use crate::domain::templates::visibility::text::hide_text;
+use crate::service::App;
+use crate::service::shared::error::Result;
+use crate::store::access::audit;
+use crate::store::templates::secrets::{self, RevisionKey};
+use crate::store::{self, Conn};
 
 impl App {
     /// Seals what earlier releases have stored in clear. Without a key it stays as it is, since nothing may be lost.
@@ -38,7 +32,7 @@ impl App {
 
     async fn seal_some_revisions(&self) -> Result<usize> {
         let mut tx = self.db.begin().await?;
-        let revisions = template_secrets::unscreened_revisions(&mut tx).await?;
+        let revisions = secrets::unscreened_revisions(&mut tx).await?;
         for revision in &revisions {
             let key = RevisionKey {
                 template: revision.template,
@@ -48,7 +42,7 @@ impl App {
                 .live_manifest
                 .as_ref()
                 .map(|manifest| self.mask(manifest));
-            template_secrets::replace_text(
+            secrets::replace_text(
                 &mut tx,
                 key,
                 &self.seal_text(&revision.source)?,
@@ -62,14 +56,9 @@ impl App {
 
     async fn seal_some_objects(&self) -> Result<usize> {
         let mut tx = self.db.begin().await?;
-        let templates = template_secrets::unscreened_templates(&mut tx).await?;
+        let templates = secrets::unscreened_templates(&mut tx).await?;
         for template in &templates {
-            template_secrets::replace_live(
-                &mut tx,
-                template.id,
-                &self.seal_object(&template.live)?,
-            )
-            .await?;
+            secrets::replace_live(&mut tx, template.id, &self.seal_object(&template.live)?).await?;
         }
         tx.commit().await?;
         Ok(templates.len())
@@ -77,7 +66,7 @@ impl App {
 
     async fn seal_some_previews(&self) -> Result<usize> {
         let mut tx = self.db.begin().await?;
-        let previews = template_secrets::unscreened_previews(&mut tx).await?;
+        let previews = secrets::unscreened_previews(&mut tx).await?;
         for id in &previews {
             if let Some(whole) = self.open_preview(&mut tx, *id).await? {
                 self.store_preview(&mut tx, &whole).await?;
@@ -128,7 +117,7 @@ impl App {
         kept: Option<i32>,
     ) -> Result<Vec<i32>> {
         let mut erased = Vec::new();
-        for revision in template_secrets::revisions_with_secrets(conn, id).await? {
+        for revision in secrets::revisions_with_secrets(conn, id).await? {
             let in_clear = hide_text(&revision.source);
             let has_secrets = revision.is_sealed || in_clear != revision.source;
             if !has_secrets || kept == Some(revision.number) {
@@ -148,7 +137,7 @@ impl App {
                 template: id,
                 number: revision.number,
             };
-            template_secrets::replace_text(conn, key, &text, manifest.as_ref()).await?;
+            secrets::replace_text(conn, key, &text, manifest.as_ref()).await?;
             erased.push(revision.number);
         }
         Ok(erased)
@@ -156,7 +145,7 @@ impl App {
 
     async fn erase_previews(&self, conn: &mut Conn, template: &Template) -> Result<i64> {
         let mut erased = 0;
-        for id in template_secrets::previews_with_secrets(conn, template).await? {
+        for id in secrets::previews_with_secrets(conn, template).await? {
             let Some(row) = store::previews::get(conn, id).await? else {
                 continue;
             };
@@ -178,6 +167,6 @@ impl App {
         };
         let mut erased = live.masked(&|secret| self.fingerprint(secret));
         erased.sealing = Some(Sealing::default());
-        Ok(template_secrets::replace_live(conn, template.id, &erased).await?)
+        Ok(secrets::replace_live(conn, template.id, &erased).await?)
     }
 }

@@ -1,13 +1,14 @@
 //! What inventories are matched against, and what they note besides instances.
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::{
-    ids::{CloudAccountId, ClusterId, ObjectId},
-    inventory::{Holding, KnownNode, WatchedCluster, tier::ClusterTier},
-    time::Time,
-};
-use crate::store::{Conn, Result};
+use crate::domain::accounts::assign::Holding;
+use crate::domain::accounts::matching::KnownNode;
+use crate::domain::accounts::places::WatchedCluster;
+use crate::domain::accounts::tier::ClusterTier;
+use crate::domain::base::ids::{CloudAccountId, ClusterId, ObjectId};
+use crate::domain::base::time::Time;
 
 /// A cluster that has had instances in one region of an account.
 pub struct Tenancy {
@@ -34,9 +35,13 @@ pub async fn tenancies_of(conn: &mut Conn, account: CloudAccountId) -> Result<Ve
 
 /// Oldest first: the nodes of watched clusters that have these instance ids, and the live ones that have none.
 pub async fn known_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<Vec<KnownNode>> {
-    sqlx::query_file_as!(KnownNode, "backend/store/sql/known_nodes.sql", instance_ids)
-        .fetch_all(conn)
-        .await
+    sqlx::query_file_as!(
+        KnownNode,
+        "backend/store/accounts/sql/known_nodes.sql",
+        instance_ids
+    )
+    .fetch_all(conn)
+    .await
 }
 
 pub async fn watched_clusters(
@@ -46,7 +51,7 @@ pub async fn watched_clusters(
 ) -> Result<Vec<WatchedCluster>> {
     sqlx::query_file_as!(
         WatchedCluster,
-        "backend/store/sql/watched_clusters.sql",
+        "backend/store/accounts/sql/watched_clusters.sql",
         account.0,
         region
     )
@@ -81,7 +86,7 @@ pub async fn note_holding(
     });
     let pools = Value::from_iter(pools);
     sqlx::query_file!(
-        "backend/store/sql/bound_pools.sql",
+        "backend/store/accounts/sql/bound_pools.sql",
         account.0,
         cluster.0,
         pools,

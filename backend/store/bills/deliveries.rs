@@ -1,15 +1,11 @@
 //! Deciding which delivery counts in each scope. All of it needs a transaction that holds [`lock`].
 
+use sqlx::{PgConnection as Conn, Result};
 use uuid::Uuid;
 
-use super::uuids;
-use crate::{
-    domain::{
-        bill::delivery::{Arrived, Dropped, Overlap},
-        ids::BillId,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::BillId;
+use crate::domain::bills::delivery::{Arrived, Dropped, Overlap};
+use crate::store::bills::uuids;
 
 /// Makes imports and deletions take effect one after the other.
 pub async fn lock(conn: &mut Conn) -> Result<()> {
@@ -47,9 +43,14 @@ pub async fn twin(
 
 /// Compares a bill that has been read with the parts that the delivery has so far.
 pub async fn overlap(conn: &mut Conn, bill: BillId, delivery: &str) -> Result<Overlap> {
-    sqlx::query_file_as!(Overlap, "backend/store/bills/overlap.sql", bill.0, delivery)
-        .fetch_one(conn)
-        .await
+    sqlx::query_file_as!(
+        Overlap,
+        "backend/store/bills/sql/overlap.sql",
+        bill.0,
+        delivery
+    )
+    .fetch_one(conn)
+    .await
 }
 
 /// Makes a bill that has been read a part of a delivery.
@@ -95,14 +96,14 @@ pub struct Displaced(Vec<Uuid>);
 
 /// Lets a delivery count, in the place of the older ones that it overlaps.
 pub async fn take_effect(conn: &mut Conn, delivery: &str) -> Result<Displaced> {
-    sqlx::query_file!("backend/store/bills/place.sql", delivery)
+    sqlx::query_file!("backend/store/bills/sql/place.sql", delivery)
         .execute(&mut *conn)
         .await?;
     replace_older(conn).await
 }
 
 async fn replace_older(conn: &mut Conn) -> Result<Displaced> {
-    sqlx::query_file_scalar!("backend/store/bills/replace_older.sql")
+    sqlx::query_file_scalar!("backend/store/bills/sql/replace_older.sql")
         .fetch_all(conn)
         .await
         .map(Displaced)
@@ -116,7 +117,7 @@ pub async fn dropped(
 ) -> Result<Option<Dropped>> {
     sqlx::query_file_as!(
         Dropped,
-        "backend/store/bills/dropped.sql",
+        "backend/store/bills/sql/dropped.sql",
         delivery,
         &displaced.0
     )
@@ -126,7 +127,7 @@ pub async fn dropped(
 
 /// The name of a bill that the delivery should have replaced, and names the same accounts in another way.
 pub async fn named_otherwise(conn: &mut Conn, delivery: &str) -> Result<Option<String>> {
-    sqlx::query_file_scalar!("backend/store/bills/other_naming.sql", delivery)
+    sqlx::query_file_scalar!("backend/store/bills/sql/other_naming.sql", delivery)
         .fetch_optional(conn)
         .await
 }
@@ -138,7 +139,7 @@ pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<()> {
         .execute(&mut *conn)
         .await?;
     replace_older(conn).await?;
-    sqlx::query_file!("backend/store/bills/forget_discarded.sql")
+    sqlx::query_file!("backend/store/bills/sql/forget_discarded.sql")
         .execute(conn)
         .await?;
     Ok(())

@@ -1,17 +1,14 @@
 //! Matching the charges that count to nodes.
 
-use crate::{
-    domain::{
-        bill::Unmatched,
-        ids::{BillId, NodeId},
-        money::{Amounts, Money},
-    },
-    store::{Conn, Result},
-};
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::ids::{BillId, NodeId};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::bills::view::Unmatched;
 
 /// Marks the bills whose charges must be spread anew, because their nodes are about to get these cost lines.
 pub async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Result<()> {
-    sqlx::query_file!("backend/store/bills/note_moves.sql", lines)
+    sqlx::query_file!("backend/store/bills/sql/note_moves.sql", lines)
         .execute(conn)
         .await
         .map(drop)
@@ -34,7 +31,7 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
     )
     .execute(&mut *conn)
     .await?;
-    sqlx::query_file!("backend/store/bills/reconcile.sql", bill.0)
+    sqlx::query_file!("backend/store/bills/sql/reconcile.sql", bill.0)
         .execute(conn)
         .await?;
     Ok(true)

@@ -1,22 +1,22 @@
 //! Bills, which of their charges count, and matching those to nodes.
 
 pub mod deliveries;
-mod matching;
+pub mod matching;
 #[cfg(test)]
 mod tests;
 
 use serde::Serialize;
 use sqlx::types::Json;
+use sqlx::{PgConnection as Conn, Result};
 use uuid::Uuid;
 
-pub(super) use self::matching::note_moves;
-pub use self::matching::{of_node, reconcile_one, unmatched};
-use super::{Conn, Result};
-use crate::domain::{
-    bill::{Batch, Bill, BillState, Form, Replacement, Scope, delivery::REPLACED_KEPT_DAYS},
-    ids::{self, BillId},
-    money::{Amounts, Money},
-};
+use crate::domain::base::ids::{self, BillId};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::bills::Form;
+use crate::domain::bills::batch::Batch;
+use crate::domain::bills::charge::Scope;
+use crate::domain::bills::delivery::REPLACED_KEPT_DAYS;
+use crate::domain::bills::view::{Bill, BillState, Replacement};
 
 /// Newest first.
 pub async fn list(conn: &mut Conn) -> Result<Vec<Bill>> {
@@ -30,7 +30,7 @@ pub async fn get(conn: &mut Conn, bill: BillId) -> Result<Option<Bill>> {
 async fn select(conn: &mut Conn, only: Option<BillId>) -> Result<Vec<Bill>> {
     sqlx::query_file_as!(
         Bill,
-        "backend/store/bills/list.sql",
+        "backend/store/bills/sql/list.sql",
         only.map(|bill| bill.0)
     )
     .fetch_all(conn)

@@ -3,19 +3,18 @@
 use chrono::TimeDelta;
 use rust_decimal::{Decimal, dec};
 
-use super::{Progress, deliveries};
-use crate::{
-    domain::{
-        bill::{self, Batch, comparison::BillComparison},
-        cost::query::{Attribute, CostFilter, CostQuery, CostStep},
-        money::{Amounts, Money},
-        node::Snapshot,
-        observation::Sighting,
-        scope::Scope,
-        time::{Range, Time, at},
-    },
-    store::{self, example::Ledger},
-};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::base::query_context::Scope;
+use crate::domain::base::time::{Range, Time, at};
+use crate::domain::bills;
+use crate::domain::bills::batch::Batch;
+use crate::domain::bills::comparison::BillComparison;
+use crate::domain::costs::query::{Attribute, CostFilter, CostQuery, CostStep};
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::observations::observation::Sighting;
+use crate::store;
+use crate::store::bills::{Progress, deliveries, matching};
+use crate::store::example::Ledger;
 
 /// The price of an `m5.large`.
 const RATE: Decimal = dec!(0.096);
@@ -64,13 +63,13 @@ async fn import(ledger: &Ledger, rows: &str) {
         batch.add(row);
         true
     };
-    let form = bill::read(file.as_bytes(), take).unwrap();
+    let form = bills::read(file.as_bytes(), take).unwrap();
 
     let mut tx = ledger.db.begin().await.unwrap();
-    let id = super::begin(&mut tx, "bill", None, None, "test")
+    let id = store::bills::begin(&mut tx, "bill", None, None, "test")
         .await
         .unwrap();
-    super::add(
+    store::bills::add(
         &mut tx,
         id,
         &batch,
@@ -81,12 +80,12 @@ async fn import(ledger: &Ledger, rows: &str) {
     )
     .await
     .unwrap();
-    super::sum_up(&mut tx, id, &form).await.unwrap();
+    store::bills::sum_up(&mut tx, id, &form).await.unwrap();
     deliveries::join(&mut tx, id, "export", id.0.as_bytes())
         .await
         .unwrap();
     deliveries::take_effect(&mut tx, "export").await.unwrap();
-    while super::reconcile_one(&mut tx).await.unwrap() {}
+    while matching::reconcile_one(&mut tx).await.unwrap() {}
     tx.commit().await.unwrap();
 }
 
@@ -102,7 +101,7 @@ fn query(range: Range, step: Option<CostStep>) -> CostQuery {
 /// The buckets that have a billed cost.
 async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Decimal)> {
     let query = query(range, Some(step));
-    let sums = store::ledger::sums(&mut ledger.db.acquire().await.unwrap(), &query)
+    let sums = store::costs::queries::sums(&mut ledger.db.acquire().await.unwrap(), &query)
         .await
         .unwrap();
     query
@@ -113,7 +112,7 @@ async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Dec
 }
 
 async fn compare(ledger: &Ledger, query: &CostQuery) -> Option<BillComparison> {
-    let sums = store::ledger::compared_sums(&mut ledger.db.acquire().await.unwrap(), query)
+    let sums = store::costs::billed::compared_sums(&mut ledger.db.acquire().await.unwrap(), query)
         .await
         .unwrap();
     BillComparison::new(query, sums, &Scope::default().directory, 0.0)
@@ -179,7 +178,7 @@ async fn a_charge_is_spread_anew_when_its_node_turns_out_to_have_ended() {
         }])
         .await;
     let mut tx = ledger.db.begin().await.unwrap();
-    super::reconcile_one(&mut tx).await.unwrap();
+    matching::reconcile_one(&mut tx).await.unwrap();
     tx.commit().await.unwrap();
     assert_eq!(
         billed(&ledger, day(), CostStep::Hour).await,

@@ -2,23 +2,24 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{
-    evidence::Surroundings,
-    failures, lineage, objects, records, replacements,
-    sharing::{self, Tenures},
-};
-use crate::{
-    domain::{
-        classify::{Provisioner, gpus, own_labels},
-        cost::disk,
-        history,
-        ids::{ClusterId, NodeId, ObjectId},
-        node::{self, Object, Record, Tenure},
-        price::Size,
-        template::{self, lineage::Link},
-    },
-    store::{Conn, Result, capacity_labels, instance_types, ledger},
-};
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
+use crate::domain::costs::disk;
+use crate::domain::kubernetes::classify::{Provisioner, gpus, own_labels};
+use crate::domain::prices::shape::Size;
+use crate::domain::records::group;
+use crate::domain::records::object::Object;
+use crate::domain::records::record::Record;
+use crate::domain::records::sharing::Tenure;
+use crate::domain::templates::lineage::Link;
+use crate::domain::{history, templates};
+use crate::store::costs::lines;
+use crate::store::ingest::evidence::Surroundings;
+use crate::store::ingest::sharing::{self, Tenures};
+use crate::store::ingest::{failures, lineage, objects, records, replacements};
+use crate::store::nodes::capacity_labels;
+use crate::store::prices::instance_types;
 
 /// `known` holds objects that need not be read again.
 pub async fn records(
@@ -29,7 +30,7 @@ pub async fn records(
 ) -> Result<()> {
     let mut objects = with_relatives(conn, cluster, touched, known).await?;
     objects::revise(conn, cluster, &mut objects).await?;
-    let machines = node::group(&objects);
+    let machines = group::group(&objects);
     let records: Vec<_> = machines
         .iter()
         .filter_map(|machine| Some((Record::of(machine)?, machine)))
@@ -49,12 +50,12 @@ pub async fn records(
         own_labels::supply(&capacity_labels, &mut record);
         let cards_of_type = cards_of_types.get(&record.id).copied();
         gpus::supply(&mut record, machine, cards_of_type);
-        let mut files = template::lineage::of_files(&mut record, &revisions);
+        let mut files = templates::lineage::of_files(&mut record, &revisions);
         files.retain(|file| could_have_shaped(file, &record));
         let explanation = history::explain(&surroundings.case(&record, machine));
         explanation.complete(&mut record);
-        let own = template::lineage::of(&record, &revisions);
-        template::lineage::add_disks(&mut record, &own, &revisions);
+        let own = templates::lineage::of(&record, &revisions);
+        templates::lineage::add_disks(&mut record, &own, &revisions);
         disk::supply(&mut record, machine);
         links.push([own, files].concat());
         if let Some((billing, size)) = record.billing.as_mut().zip(
@@ -71,7 +72,7 @@ pub async fn records(
     share(conn, cluster, &ids, &mut derived).await?;
     records::replace(conn, cluster, &places, &derived).await?;
     lineage::link(conn, cluster, &derived, &links).await?;
-    ledger::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
+    lines::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
     let failed: Vec<_> = derived
         .iter()
         .filter_map(|(record, explanation)| {

@@ -1,19 +1,19 @@
 //! Storing events, and finding the objects that they bear on.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use super::failures;
-use crate::{
-    domain::{
-        history::{Event, Failure, SCALE_UP_LEAD, SCALE_UP_SKEW, autoscaler},
-        ids::{ClusterId, EventId, ObjectId},
-        text::clean,
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, EventId, ObjectId};
+use crate::domain::base::text::clean;
+use crate::domain::base::time::Time;
+use crate::domain::history::autoscaler;
+use crate::domain::history::case::{SCALE_UP_LEAD, SCALE_UP_SKEW};
+use crate::domain::history::event::Event;
+use crate::domain::history::failure::Failure;
+use crate::store::ingest::failures;
 
 #[derive(Default)]
 pub struct Events<'a>(BTreeMap<EventId, Unstored<'a>>);

@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
+use sqlx::{PgConnection as Conn, Result};
 use uuid::Uuid;
 
-use crate::{
-    domain::{
-        history::{
-            Case, Context, Earlier, EndKind, Event, PodFacts, PoolFacts, Recorded, SCALE_UP_LEAD,
-            SCALE_UP_SKEW,
-            waiting::{self, Nomination, RETRY_REACH, SAME_BATCH, WaitedPod},
-        },
-        ids::{ClusterId, EventId, NodeId, ObjectId, PoolId},
-        node::{Object, Record},
-        time::Time,
-    },
-    store::{Conn, Result, events},
+use crate::domain::base::ids::{ClusterId, EventId, NodeId, ObjectId, PoolId};
+use crate::domain::base::time::Time;
+use crate::domain::history::case::{
+    Case, Context, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW,
 };
+use crate::domain::history::cause::EndKind;
+use crate::domain::history::earlier::Earlier;
+use crate::domain::history::event::{Event, Recorded};
+use crate::domain::history::waiting::{self, Nomination, RETRY_REACH, SAME_BATCH, WaitedPod};
+use crate::domain::records::object::Object;
+use crate::domain::records::record::Record;
+use crate::store::history::events;
 
 pub struct Surroundings {
     cluster: ClusterId,

@@ -1,16 +1,13 @@
 //! Storing failures.
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 use uuid::Uuid;
 
-use crate::{
-    domain::{
-        history::{Failure, autoscaler::Backoff},
-        ids::{ClusterId, NodeId, ObjectId},
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
+use crate::domain::base::time::Time;
+use crate::domain::history::autoscaler::Backoff;
+use crate::domain::history::failure::Failure;
 
 /// Each failure comes with an id that a repeat would also have, and with its node if it has one.
 pub async fn store(

@@ -1,13 +1,15 @@
 //! Recording a comparison of clocks, and taking back what a clock that was ahead has written.
 
-use super::{Batch, Outcome};
-use crate::{
-    domain::{bounds::SKEW, clocks::Verdict, ids::ClusterId, time::Time},
-    store::{
-        Conn, Db, Result, clocks, jobs,
-        leases::{self, Lease},
-    },
-};
+use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::base::clocks::Verdict;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
+use crate::domain::kubernetes::bounds::SKEW;
+use crate::store::ingest::{Batch, Outcome};
+use crate::store::postgres::clocks;
+use crate::store::runtime::jobs;
+use crate::store::runtime::leases::{self, Lease};
 
 pub async fn record_verdict(db: &Db, lease: Lease, verdict: &Verdict) -> Result<Outcome> {
     let mut tx = db.begin().await?;

@@ -1,17 +1,21 @@
 //! Writing what a cloud account has of one cluster.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::HashMap;
 
-use super::Batch;
-use crate::{
-    domain::{
-        ids::ClusterId,
-        inventory::{CloudAccount, Holding, runs::Look},
-        observation::{Observation, Sighting},
-        time::Time,
-    },
-    store::{Conn, Db, Result, accounts::inventories, leases},
-};
+use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::accounts::account::CloudAccount;
+use crate::domain::accounts::assign::Holding;
+use crate::domain::accounts::runs::Look;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
+use crate::domain::observations::observation::{Observation, Sighting};
+use crate::store::accounts::inventories;
+use crate::store::ingest::Batch;
+use crate::store::runtime::leases;
 
 /// One complete list of an account's region.
 pub struct Listing<'a> {
@@ -94,6 +98,3 @@ async fn sightings(
     }
     Ok(sightings)
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,17 +1,13 @@
 //! Linking nodes to the revisions that they were launched from.
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use crate::{
-    domain::{
-        history::Explanation,
-        ids::{ClusterId, ObjectId, TemplateId},
-        node::Record,
-        template::lineage::{Legacy, Link, LiveRevision},
-        text::clean,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, ObjectId, TemplateId};
+use crate::domain::base::text::clean;
+use crate::domain::history::Explanation;
+use crate::domain::records::record::Record;
+use crate::domain::templates::lineage::{Legacy, Link, LiveRevision};
 
 /// No object has a longer name, but a claim may refer to one, and that would be too long for an index.
 const LONGEST_NAME: usize = 253;

@@ -1,43 +1,47 @@
 //! Writing what collectors observe. A batch is one transaction under the cluster's lease,
 //! and writing it twice changes nothing.
 
-mod derive;
-mod events;
-mod evidence;
-mod failures;
+pub mod derive;
+pub mod events;
+pub mod evidence;
+pub mod failures;
 pub mod future;
 pub mod instances;
-mod lineage;
-mod objects;
+pub mod left_out;
+pub mod lineage;
+pub mod objects;
 pub mod outdated;
 #[cfg(test)]
 mod outdated_tests;
-mod pods;
-mod pools;
-mod records;
-mod replacements;
+pub mod pods;
+pub mod pools;
+pub mod records;
+pub mod replacements;
 pub mod sharing;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
 mod time_tests;
-mod versions;
-pub(super) mod watches;
+pub mod versions;
+pub mod watches;
 
-use self::{events::Events, objects::Objects, pods::Pods, versions::Versions, watches::Marks};
-use super::{
-    Conn, Db, Result, advisor, capacity_labels,
-    leases::{self, Lease},
-    left_out, live_templates,
-};
-use crate::domain::{
-    classify::Provisioner,
-    cluster::Resource,
-    ids::{ClusterId, ObjectId},
-    observation::{Content, Observation, Progress, Sighting},
-    template::{KINDS, Kind},
-    time::Time,
-};
+use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::observations::observation::{Content, Observation, Progress, Sighting};
+use crate::domain::templates::kind::{KINDS, Kind};
+use crate::store::advisories;
+use crate::store::ingest::events::Events;
+use crate::store::ingest::objects::Objects;
+use crate::store::ingest::pods::Pods;
+use crate::store::ingest::versions::Versions;
+use crate::store::ingest::watches::Marks;
+use crate::store::nodes::capacity_labels;
+use crate::store::runtime::leases::{self, Lease};
+use crate::store::templates::live;
 
 #[derive(Debug, PartialEq, Eq)]
 #[must_use]
@@ -166,15 +170,13 @@ impl<'a> Batch<'a> {
                     self.touched
                         .extend(pools::declare(conn, self.cluster, sighting, &pool).await?);
                 }
-                if let Some(template) =
-                    live_templates::observe(conn, self.cluster, sighting, live).await?
-                {
+                if let Some(template) = live::observe(conn, self.cluster, sighting, live).await? {
                     self.touched
                         .extend(lineage::unlinked(conn, template).await?);
                 }
             }
             Content::Install(install) => {
-                advisor::see_install(
+                advisories::see_install(
                     conn,
                     self.cluster,
                     &sighting.uid,
@@ -230,7 +232,7 @@ impl<'a> Batch<'a> {
             );
         }
         if let Some(kind) = template_kind(resource) {
-            live_templates::expect_list(conn, self.cluster, kind.name, at).await?;
+            live::expect_list(conn, self.cluster, kind.name, at).await?;
         }
         Ok(())
     }
@@ -244,7 +246,7 @@ impl<'a> Batch<'a> {
     ) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
         if let Some(kind) = template_kind(resource) {
-            live_templates::end_absent(conn, self.cluster, kind.name, present, at).await?;
+            live::end_absent(conn, self.cluster, kind.name, present, at).await?;
         }
         match resource {
             Resource::Nodes | Resource::NodeClaims | Resource::Machines => {
@@ -255,7 +257,7 @@ impl<'a> Batch<'a> {
             Resource::NodePools | Resource::Provisioners => {
                 pools::withdraw_absent(conn, self.cluster, resource, present).await
             }
-            Resource::Deployments => advisor::keep_installs(conn, self.cluster, present).await,
+            Resource::Deployments => advisories::keep_installs(conn, self.cluster, present).await,
             Resource::Pods => {
                 self.pods
                     .end_absent(conn, self.cluster, present, watched_until.unwrap_or(at))

@@ -1,21 +1,20 @@
 //! The objects that one batch touches, held in memory until its end.
 
-use std::collections::{HashMap, HashSet, hash_map::Entry};
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use super::{instances::Listing, watches::Marks};
-use crate::{
-    domain::{
-        bounds::SKEW,
-        cluster::Resource,
-        ids::{ClusterId, ObjectId},
-        node::{Object, Snapshot},
-        observation::{Content, Observation, Sighting},
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::bounds::SKEW;
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::observations::observation::{Content, Observation, Sighting};
+use crate::domain::records::object::Object;
+use crate::store::ingest::instances::Listing;
+use crate::store::ingest::watches::Marks;
 
 pub struct Objects {
     cluster: ClusterId,

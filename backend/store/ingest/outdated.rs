@@ -2,15 +2,16 @@
 //!
 //! Any process may, in between the batches of a cluster's collector. It needs nothing from the cluster itself.
 
-use super::{derive, events::Events, failures};
-use crate::{
-    domain::{
-        history::Event,
-        ids::{ClusterId, ObjectId},
-        node::Record,
-    },
-    store::{Conn, Db, Result, capacity_labels, containing, leases},
-};
+use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::history::event::Event;
+use crate::domain::records::record::Record;
+use crate::store::containing;
+use crate::store::ingest::events::Events;
+use crate::store::ingest::{derive, failures};
+use crate::store::nodes::capacity_labels;
+use crate::store::runtime::leases;
 
 /// The cluster's collector waits while these are written.
 const BATCH: i64 = 200;

@@ -2,18 +2,16 @@
 
 use serde_json::json;
 
-use super::outdated::{backlogs, derive_some, uncombine_some};
-use crate::{
-    domain::{
-        cluster::Resource,
-        history::{EndKind, Event, StartKind},
-        node::Snapshot,
-        observation::{Content, Sighting},
-        pod::Pod,
-        time::at,
-    },
-    store::{self, example::Ledger},
-};
+use crate::domain::base::time::at;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::cause::{EndKind, StartKind};
+use crate::domain::history::event::Event;
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::observations::observation::{Content, Sighting};
+use crate::store;
+use crate::store::example::Ledger;
+use crate::store::ingest::outdated::{backlogs, derive_some, uncombine_some};
 
 async fn run(ledger: &Ledger, sql: &'static str) {
     sqlx::raw_sql(sql).execute(&ledger.db).await.unwrap();
@@ -153,7 +151,7 @@ async fn the_pods_that_explain_a_launch_may_come_last_and_outlast_retention() {
     .await;
     let mut tx = ledger.db.begin().await.unwrap();
     let deleted =
-        store::ledger::loads::sum_one_day(&mut tx, at("10:00") + chrono::TimeDelta::days(2)).await;
+        store::costs::loads::sum_one_day(&mut tx, at("10:00") + chrono::TimeDelta::days(2)).await;
     tx.commit().await.unwrap();
     assert_eq!(deleted.unwrap(), Some(1));
     derive_again(&ledger).await;

@@ -3,19 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use super::watches::Marks;
-use crate::{
-    domain::{
-        cluster::Resource,
-        ids::{ClusterId, ObjectId},
-        observation::Sighting,
-        pod::Pod,
-        pod_times::{PodTimes, Prior},
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
+use crate::domain::observations::observation::Sighting;
+use crate::store::ingest::watches::Marks;
 
 #[derive(Clone, Copy)]
 struct Seen<'a> {

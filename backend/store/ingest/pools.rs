@@ -1,13 +1,10 @@
 //! Pools that an object declares. A pool outlives its object, because its nodes' records do.
 
-use crate::{
-    domain::{
-        cluster::Resource,
-        ids::{ClusterId, ObjectId},
-        observation::{PoolDeclaration, Sighting},
-    },
-    store::{Conn, Result},
-};
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::observations::observation::{PoolDeclaration, Sighting};
 
 /// Returns the objects whose causes this may explain: the pool's live and just-ended nodes, if its size or existence changed.
 pub async fn declare(

@@ -3,15 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use sqlx::{PgConnection as Conn, Result};
 
-use crate::{
-    domain::{
-        history::Explanation,
-        ids::{ClusterId, NodeId, ObjectId},
-        node::Record,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
+use crate::domain::history::Explanation;
+use crate::domain::records::record::Record;
 
 /// Replaces the records of these objects. `places` says which record each object now belongs to.
 pub async fn replace(

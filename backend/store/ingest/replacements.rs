@@ -2,18 +2,14 @@
 
 use std::collections::HashSet;
 
-use crate::{
-    domain::{
-        history::{
-            EndKind, Explanation,
-            replacement::{self, Launch, REACH, Removal},
-        },
-        ids::ClusterId,
-        node::Record,
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
+use crate::domain::history::Explanation;
+use crate::domain::history::cause::EndKind;
+use crate::domain::history::replacement::{self, Launch, REACH, Removal};
+use crate::domain::records::record::Record;
 
 /// Pairs anew the nodes that were replaced at about the time that any of these was, or became ready as a replacement.
 pub async fn link(

@@ -5,14 +5,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::derive;
-use crate::{
-    domain::{
-        ids::{ClusterId, ObjectId},
-        node::{Payer, Tenure},
-    },
-    store::{Conn, Db, Result, capacity_labels, leases},
-};
+use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+
+use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::records::sharing::{Payer, Tenure};
+use crate::store::ingest::derive;
+use crate::store::nodes::capacity_labels;
+use crate::store::runtime::leases;
 
 /// A cluster's collector waits while these are derived.
 const BATCH: i64 = 200;

@@ -1,24 +1,22 @@
 //! Stories that need hours, or exact control of the order, told straight to a real Postgres.
 
-use rand::{RngExt, SeedableRng, rngs::StdRng};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::{Outcome, write};
-use crate::{
-    domain::{
-        attention::Concern,
-        cluster::Resource,
-        history::{EndKind, Event, view::Dimension},
-        node::{Node, Snapshot, Trouble},
-        observation::{Content, Observation, Sighting},
-        pod::Pod,
-        time::{Range, at},
-    },
-    store::{
-        self,
-        example::{Ledger, everything},
-    },
-};
+use crate::domain::base::time::{Range, at};
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::cause::EndKind;
+use crate::domain::history::event::Event;
+use crate::domain::history::view::Dimension;
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::nodes::view::{Node, Trouble};
+use crate::domain::observations::observation::{Content, Observation, Sighting};
+use crate::domain::overview::attention::Concern;
+use crate::store;
+use crate::store::example::{Ledger, everything};
+use crate::store::ingest::{Outcome, write};
 
 fn summary(node: &Node) -> String {
     let end = node
@@ -205,9 +203,13 @@ async fn two_claims_for_one_pod_both_link_to_it_and_the_empty_one_was_never_used
             .filter_map(|evidence| evidence.event_id)
             .collect();
         assert_eq!(
-            store::events::pods_of(&mut ledger.db.acquire().await.unwrap(), node.id, &events)
-                .await
-                .unwrap()[0]
+            store::history::events::pods_of(
+                &mut ledger.db.acquire().await.unwrap(),
+                node.id,
+                &events
+            )
+            .await
+            .unwrap()[0]
                 .name,
             "cart"
         );
@@ -272,8 +274,12 @@ async fn only_events_that_no_receipt_cites_are_forgotten() {
     let conn = &mut ledger.db.acquire().await.unwrap();
     assert_eq!(
         [
-            store::events::forget_some(conn, at("10:00")).await.unwrap(),
-            store::events::forget_some(conn, at("23:00")).await.unwrap()
+            store::history::events::forget_some(conn, at("10:00"))
+                .await
+                .unwrap(),
+            store::history::events::forget_some(conn, at("23:00"))
+                .await
+                .unwrap()
         ],
         [0, 1]
     );
@@ -289,7 +295,7 @@ async fn only_events_that_no_receipt_cites_are_forgotten() {
 #[tokio::test]
 async fn a_collector_whose_lease_has_passed_on_writes_nothing() {
     let ledger = Ledger::new().await;
-    store::leases::revoke(
+    store::runtime::leases::revoke(
         &mut ledger.db.acquire().await.unwrap(),
         ledger.lease.cluster,
     )

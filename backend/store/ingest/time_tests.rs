@@ -1,29 +1,30 @@
 //! A machine is paid for once, and only while it runs, whatever its cluster's times say.
 
 use chrono::TimeDelta;
-use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
 use rust_decimal::{Decimal, dec};
 use sqlx::AssertSqlSafe;
 
-use super::{Outcome, future, outdated::derive_some, sharing::settle_some, write};
-use crate::{
-    domain::{
-        attention::Concern,
-        bounds::SKEW,
-        cluster::{Resource, Source},
-        history::{Certainty, Event},
-        node::{Condition, Machine, Node, Snapshot, Stop, Trouble},
-        observation::{Content, Observation, Progress, Sighting},
-        pod::Pod,
-        time::{Time, at},
-    },
-    store::{
-        self,
-        clusters::Access,
-        example::Ledger,
-        leases::{Holder, Identity, Lease},
-    },
-};
+use crate::domain::base::time::{Time, at};
+use crate::domain::clusters::cluster::{Resource, Source};
+use crate::domain::history::cause::Certainty;
+use crate::domain::history::event::Event;
+use crate::domain::kubernetes::bounds::SKEW;
+use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
+use crate::domain::nodes::view::{Node, Trouble};
+use crate::domain::observations::observation::{Content, Observation, Progress, Sighting};
+use crate::domain::overview::attention::Concern;
+use crate::domain::records::downtime::Stop;
+use crate::store;
+use crate::store::clusters::Access;
+use crate::store::example::Ledger;
+use crate::store::ingest::outdated::derive_some;
+use crate::store::ingest::sharing::settle_some;
+use crate::store::ingest::{Outcome, future, write};
+use crate::store::runtime::leases::{Holder, Identity, Lease};
 
 /// Of an m5.large.
 const HOURLY: Decimal = dec!(0.096);
@@ -889,7 +890,7 @@ async fn a_mark_in_the_future_is_taken_back_with_its_ends_and_rollups() {
         .await;
     let roll_up = async || {
         let mut tx = ledger.db.begin().await.unwrap();
-        while store::ledger::advance_one(&mut tx).await.unwrap() {}
+        while store::costs::rollups::advance_one(&mut tx).await.unwrap() {}
         tx.commit().await.unwrap();
         let days = sqlx::query_scalar::<_, i64>(
             "SELECT count(DISTINCT bucket) FROM rollups WHERE is_daily",
@@ -932,7 +933,7 @@ async fn retention_goes_by_no_time_that_a_cluster_has_not_confirmed() {
     ledger
         .write(&[Observation::Alive { at: at("11:00") }])
         .await;
-    let confirmed = store::clocks::confirmed(&mut ledger.db.acquire().await.unwrap())
+    let confirmed = store::postgres::clocks::confirmed(&mut ledger.db.acquire().await.unwrap())
         .await
         .unwrap();
     assert_eq!(confirmed.now, at("11:00"));

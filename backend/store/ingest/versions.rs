@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    domain::{
-        cluster::Resource,
-        history::{Event, Subject},
-        ids::ClusterId,
-        observation::Sighting,
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::event::{Event, Subject};
+use crate::domain::observations::observation::Sighting;
 
 #[derive(Clone, Copy)]
 struct Seen {

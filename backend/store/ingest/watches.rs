@@ -3,17 +3,13 @@
 use std::collections::HashMap;
 
 use sqlx::types::Json;
+use sqlx::{PgConnection as Conn, Result};
 
-use crate::{
-    domain::{
-        clocks::ClockDifference,
-        cluster::{Resource, WatchState},
-        ids::ClusterId,
-        observation::Progress,
-        time::Time,
-    },
-    store::{Conn, Result},
-};
+use crate::domain::base::clocks::ClockDifference;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::{Resource, WatchState};
+use crate::domain::observations::observation::Progress;
 
 /// How far a cluster was known when a batch began.
 #[derive(Default)]

@@ -1,15 +1,16 @@
 //! What machines cost as they are stopped and started. All are m5.large, at 0.096 an hour.
 
-use super::*;
-use crate::{
-    domain::{
-        classify::Cloud,
-        inventory::{End, Instance, Inventory, NewCloudAccount, Power, assign},
-        node::Snapshot,
-        time::at,
-    },
-    store::{accounts, example::Ledger},
-};
+use crate::domain::accounts::Inventory;
+use crate::domain::accounts::account::NewCloudAccount;
+use crate::domain::accounts::assign::assign;
+use crate::domain::accounts::instance::{End, Instance, Power};
+use crate::domain::base::time::at;
+use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::observations::observation::Observation;
+use crate::store::accounts::{self, inventories};
+use crate::store::example::Ledger;
+use crate::store::ingest::instances::{Listing, write};
 
 /// An instance of the ledger's cluster, whose cloud gives its latest start.
 fn started(clock: &str) -> Instance {

@@ -1,0 +1,34 @@
+//! Node templates of every kind. They are few, and are kept whole.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::meta::Meta;
+use crate::domain::observations::observation::Content;
+use crate::domain::templates::live::LiveObject;
+
+pub struct Template {
+    metadata: Meta,
+    object: Value,
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Value::deserialize(deserializer)?;
+        Ok(Self {
+            metadata: Meta::deserialize(&object["metadata"]).unwrap_or_default(),
+            object,
+        })
+    }
+}
+
+impl Kind for Template {
+    fn metadata(&self) -> &Meta {
+        &self.metadata
+    }
+
+    fn into_content(self) -> Option<Content> {
+        Some(Content::Template(Box::new(LiveObject::of(&self.object)?)))
+    }
+}

@@ -1,0 +1,203 @@
+//! Sorting an inventory by cluster.
+//!
+//! An instance belongs to the cluster of its Node. One without a Node belongs to the cluster of the instances that
+//! share its group or cluster tag, or else to the cluster that its tag names.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::domain::accounts::instance::{Instance, Power};
+use crate::domain::accounts::matching::{KnownNode, Match, matches};
+use crate::domain::accounts::places::{Places, WatchedCluster};
+use crate::domain::accounts::runs::JOINING;
+use crate::domain::accounts::tier::ClusterTier;
+use crate::domain::accounts::{Feature, Group, Inventory};
+use crate::domain::base::ids::{ClusterId, ObjectId, PoolId};
+use crate::domain::base::time::Time;
+use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::classify::{Cloud, Provisioner, classify};
+use crate::domain::observations::observation::{Content, Sighting};
+
+/// What one cluster has of an inventory.
+#[derive(Default)]
+pub struct Holding {
+    pub instances: Vec<Placed>,
+    /// What is stored as it is, such as the activities of its groups.
+    pub sightings: Vec<Sighting>,
+    pub pools: BTreeMap<PoolId, PoolBounds>,
+    /// Whether a list of pools could not be read, so that those which `pools` lacks keep their bounds.
+    pub lacks_pools: bool,
+    /// The cloud's name for it.
+    pub name: Option<String>,
+    pub tier: Option<ClusterTier>,
+}
+
+/// An instance, with what its cluster knows of it.
+#[derive(Clone, Debug)]
+pub struct Placed {
+    pub instance: Instance,
+    /// Whether the cluster has a Node or claim for it now.
+    pub has_node: bool,
+    /// Its Node, if that has no provider id to find it by.
+    pub node: Option<ObjectId>,
+    /// When its Node stopped being ready.
+    pub not_ready_since: Option<Time>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct PoolBounds {
+    /// Set for a pool that the cloud names.
+    pub declared: Option<(Provisioner, String)>,
+    pub min: Option<i64>,
+    pub max: Option<i64>,
+}
+
+impl Placed {
+    fn new(instance: &Instance, node: Option<&KnownNode>) -> Self {
+        let needs_link = |node: &&KnownNode| {
+            node.instance_id.is_none() || instance.cloud == Cloud::Gcp && node.is_present
+        };
+        Self {
+            instance: instance.clone(),
+            has_node: node.is_some_and(|node| node.is_present),
+            node: node.filter(needs_link).map(|node| node.object),
+            not_ready_since: node.and_then(|node| node.not_ready_since),
+        }
+    }
+}
+
+/// `nodes` are oldest first.
+pub fn assign(
+    inventory: &Inventory,
+    nodes: &[KnownNode],
+    watched: &[WatchedCluster],
+    now: Time,
+) -> BTreeMap<ClusterId, Holding> {
+    let matches = matches(&inventory.instances, nodes);
+    let places = Places::new(inventory, &matches, watched);
+    let mut holdings: BTreeMap<_, Holding> = BTreeMap::new();
+
+    for found in &matches {
+        let Some(cluster) = cluster_of(found, &places, now) else {
+            continue;
+        };
+        let holding = holdings.entry(cluster).or_default();
+        holding
+            .instances
+            .push(Placed::new(found.instance, found.node));
+        if found.instance.cluster.is_some() {
+            holding.name.clone_from(&found.instance.cluster);
+        }
+    }
+    for managed in &inventory.clusters {
+        let Some(cluster) = places.cluster(None, Some(&managed.name)) else {
+            continue;
+        };
+        let holding = holdings.entry(cluster).or_default();
+        holding.name = Some(managed.name.clone());
+        holding.tier = managed.tier;
+    }
+    for group in &inventory.groups {
+        let Some(cluster) = places.cluster(Some(&group.name), group.cluster.as_deref()) else {
+            continue;
+        };
+        add_bounds(
+            holdings.entry(cluster).or_default(),
+            cluster,
+            group,
+            places.member(&group.name),
+        );
+    }
+
+    let groups: HashMap<_, _> = inventory
+        .groups
+        .iter()
+        .map(|group| (&group.name, group))
+        .collect();
+    for activity in &inventory.activities {
+        let group = groups.get(&activity.group);
+        let cloud_name = group.and_then(|group| group.cluster.as_deref());
+        let Some(cluster) = places.cluster(Some(&activity.group), cloud_name) else {
+            continue;
+        };
+        let of_members = places
+            .member(&activity.group)
+            .and_then(|node| node.pool_name.as_deref());
+        let of_group = group
+            .and_then(|group| group.pool.as_ref())
+            .map(|pool| pool.name.as_str());
+        let event = Content::Event(Box::new(activity.event_in(of_members.or(of_group))));
+        holdings.entry(cluster).or_default().sightings.push(listed(
+            Resource::Events,
+            activity.uid.clone(),
+            event,
+            now,
+        ));
+    }
+
+    for holding in holdings.values_mut() {
+        holding.lacks_pools = inventory.lacks(Feature::Pools);
+    }
+    holdings
+}
+
+fn cluster_of<'a>(found: &Match<'a>, places: &Places<'a>, now: Time) -> Option<ClusterId> {
+    let instance = found.instance;
+    if let Some(node) = found.node {
+        return Some(node.cluster);
+    }
+    // One that has ended unseen may have been a Node while nobody was watching.
+    let is_stray = instance.power == Power::Running && now - instance.launched_at >= JOINING;
+    places
+        .cluster(instance.group.as_deref(), instance.cluster.as_deref())
+        .filter(|_| is_stray)
+}
+
+/// Adds a group's bounds to those of its pool, which can have a group in each zone.
+fn add_bounds(
+    holding: &mut Holding,
+    cluster: ClusterId,
+    group: &Group,
+    member: Option<&KnownNode>,
+) {
+    if group.min.is_none() && group.max.is_none() {
+        return;
+    }
+    let class = group
+        .pool
+        .as_ref()
+        .map(|pool| classify(&pool.snapshot()))
+        .unwrap_or_default();
+    let declared = class.provisioner.zip(class.pool);
+    let bounds = match (member.and_then(|node| node.pool), declared) {
+        (Some(pool), _) => holding.pools.entry(pool).or_default(),
+        (None, Some((provisioner, name))) => {
+            let bounds = holding
+                .pools
+                .entry(cluster.pool(provisioner, &name))
+                .or_default();
+            bounds.declared = Some((provisioner, name));
+            bounds
+        }
+        (None, None) => return,
+    };
+    let sum = |one: Option<i64>, other: Option<i64>| {
+        one.into_iter().chain(other).reduce(i64::saturating_add)
+    };
+    bounds.min = sum(bounds.min, group.min);
+    bounds.max = sum(bounds.max, group.max);
+}
+
+/// A sighting in a list that was made `at` a time.
+pub(super) fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
+    let version = at.timestamp().unsigned_abs();
+    Sighting {
+        resource,
+        uid,
+        version,
+        at,
+        listed: true,
+        deleted: false,
+        unseen_since: None,
+        content,
+    }
+}

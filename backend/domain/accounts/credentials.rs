@@ -1,0 +1,141 @@
+//! The credentials of cloud accounts: which belong together, and what an edit does to the stored ones.
+
+use std::collections::BTreeMap;
+
+use crate::domain::base::invalid::Invalid;
+use crate::domain::kubernetes::classify::Cloud;
+
+/// Secrets by the names of the environment variables that would otherwise hold them.
+pub type AccountCredentials = BTreeMap<String, String>;
+
+/// Credentials that only work together.
+struct Set {
+    required: &'static [&'static str],
+    optional: &'static [&'static str],
+}
+
+impl Set {
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.required.iter().chain(self.optional).copied()
+    }
+
+    fn is_among(&self, credentials: &AccountCredentials) -> bool {
+        self.names().any(|name| credentials.contains_key(name))
+    }
+}
+
+fn sets(cloud: Cloud) -> &'static [Set] {
+    match cloud {
+        Cloud::Aws => &[Set {
+            required: &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
+            optional: &["AWS_SESSION_TOKEN"],
+        }],
+        Cloud::Azure => &[Set {
+            required: &["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"],
+            optional: &[],
+        }],
+        Cloud::Gcp => &[
+            Set {
+                required: &["GOOGLE_CREDENTIALS"],
+                optional: &[],
+            },
+            Set {
+                required: &["GOOGLE_API_KEY"],
+                optional: &[],
+            },
+        ],
+        Cloud::DigitalOcean => &[Set {
+            required: &["DIGITALOCEAN_TOKEN"],
+            optional: &[],
+        }],
+        Cloud::Oci => &[],
+    }
+}
+
+/// Every credential that an account in this cloud can have.
+pub fn names(cloud: Cloud) -> Vec<&'static str> {
+    sets(cloud).iter().flat_map(Set::names).collect()
+}
+
+/// The credentials after an edit. A set that was given replaces the stored set whole, and the other sets stay.
+pub fn merge(
+    cloud: Cloud,
+    mut stored: AccountCredentials,
+    given: &AccountCredentials,
+) -> AccountCredentials {
+    for set in sets(cloud) {
+        if set.is_among(given) {
+            for name in set.names() {
+                stored.remove(name);
+            }
+        }
+    }
+    stored.extend(given.clone());
+    stored
+}
+
+/// Names what is missing from a set, and any credential that the cloud does not take.
+pub fn faults(cloud: Cloud, credentials: &AccountCredentials) -> Vec<Invalid> {
+    let mut messages = Vec::new();
+    let known = names(cloud);
+    // An unknown name is not repeated, since it may be a secret that was put in the wrong place.
+    if credentials
+        .keys()
+        .any(|name| !known.contains(&name.as_str()))
+    {
+        messages.push(format!("may only be named {}", known.join(", ")));
+    }
+    for set in sets(cloud).iter().filter(|set| set.is_among(credentials)) {
+        let mut missing = set.required.to_vec();
+        missing.retain(|name| !credentials.contains_key(*name));
+        if !missing.is_empty() {
+            messages.push(format!("must also have {}", missing.join(" and ")));
+        }
+    }
+    messages
+        .into_iter()
+        .map(|message| Invalid::field("credentials", message))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all(value: &str, names: &[&str]) -> AccountCredentials {
+        names
+            .iter()
+            .map(|name| (name.to_string(), value.to_owned()))
+            .collect()
+    }
+
+    #[test]
+    fn half_a_key_pair_is_told_its_other_half() {
+        let found = faults(Cloud::Aws, &all("x", &["AWS_ACCESS_KEY_ID"]));
+        assert_eq!(
+            found,
+            [Invalid::field(
+                "credentials",
+                "must also have AWS_SECRET_ACCESS_KEY"
+            )]
+        );
+    }
+
+    #[test]
+    fn a_new_key_pair_ends_the_old_session_token() {
+        let stored = all("old", &names(Cloud::Aws));
+        let given = all("new", &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+        assert_eq!(merge(Cloud::Aws, stored, &given), given);
+    }
+
+    #[test]
+    fn a_new_api_key_leaves_the_service_account() {
+        let merged = merge(
+            Cloud::Gcp,
+            all("old", &names(Cloud::Gcp)),
+            &all("new", &["GOOGLE_API_KEY"]),
+        );
+        assert_eq!(merged["GOOGLE_CREDENTIALS"], "old");
+        assert_eq!(merged["GOOGLE_API_KEY"], "new");
+    }
+}

@@ -1,0 +1,70 @@
+//! Advisories as users get them.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::advisories::Component;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::nodes::view::NodeLink;
+use crate::domain::overview::attention::Severity;
+
+vocabulary! {
+    /// `check`: its condition cannot be seen. `no-data`: the version is newer than any that nodeledger knows.
+    Applicability {
+        Applies = "applies", "Applies";
+        Check = "check", "Check this";
+        NoData = "no-data", "No data";
+    }
+}
+
+/// Something that applies to a cluster now, or to an upgrade that lies ahead of it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Advisory {
+    /// Of its rule, and the same in every cluster.
+    #[schema(example = "luna-instance-profile")]
+    pub id: &'static str,
+    pub severity: Severity,
+    pub applicability: Applicability,
+    pub title: &'static str,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub component: Component,
+    /// The release that brings it. Null if it applies now.
+    pub upgrade_to: Option<String>,
+    pub evidence: String,
+    pub remedy: &'static str,
+    /// A command that is part of the remedy, filled in for this cluster.
+    pub command: Option<String>,
+    /// The path of a page that helps.
+    pub link: Option<String>,
+    pub affected_nodes: usize,
+    /// The first 100 of them.
+    pub nodes: Vec<NodeLink>,
+    pub dismissal: Option<Dismissal>,
+}
+
+/// Why an advisory was set aside.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Dismissal {
+    pub reason: String,
+    pub dismissed_by: String,
+    pub dismissed_at: DateTime<Utc>,
+}
+
+/// A piece of software in a cluster.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ClusterComponent {
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub component: Component,
+    /// Null if it is there, and its version cannot be seen.
+    pub version: Option<String>,
+    /// Whether a user gave the version.
+    pub corrected: bool,
+    /// What was detected, and from what.
+    pub evidence: String,
+}

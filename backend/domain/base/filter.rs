@@ -1,0 +1,146 @@
+//! The grammar that the filters of all lists share.
+//!
+//! A filter that is repeated, or has commas, matches any of its values. `(none)` matches what has no value.
+
+use std::collections::BTreeMap;
+
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::domain::base::search::alternatives;
+use crate::domain::costs::query::{EMPTY, NONE};
+
+/// The values of one filter, among which `None` stands for having no value. A filter that is not set admits everything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct AnyOf<T = String>(Option<Vec<Option<T>>>);
+
+impl<T> Default for AnyOf<T> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+/// A filter that is set. Without values, it admits nothing.
+impl<T> FromIterator<Option<T>> for AnyOf<T> {
+    fn from_iter<Values: IntoIterator<Item = Option<T>>>(values: Values) -> Self {
+        Self(Some(Vec::from_iter(values)))
+    }
+}
+
+impl<T> AnyOf<T> {
+    pub fn one(value: T) -> Self {
+        Self::from_iter([Some(value)])
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Its values, without `(none)`.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().flatten().flatten()
+    }
+
+    /// Whether `(none)` is among its values.
+    pub fn asks_for_none(&self) -> bool {
+        self.0.iter().flatten().any(Option::is_none)
+    }
+
+    pub fn add(&mut self, value: Option<T>) {
+        self.0.get_or_insert_default().push(value);
+    }
+}
+
+impl<T: PartialEq> AnyOf<T> {
+    pub fn admits(&self, value: &T) -> bool {
+        !self.is_set() || self.values().any(|own| own == value)
+    }
+}
+
+impl AnyOf {
+    /// Each text is one value. Without texts, the filter is not set.
+    pub fn of_texts(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut filter = Self::default();
+        for text in texts {
+            let text = text.as_ref();
+            filter.add((text != NONE).then(|| text.to_owned()));
+        }
+        filter
+    }
+
+    /// Reads a filter whose values may have commas in them, as a cluster's name may. It is repeated to take several.
+    pub fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::<String>::deserialize(deserializer).map(Self::of_texts)
+    }
+
+    /// Its value, if it has exactly one.
+    pub fn only(&self) -> Option<&str> {
+        match self.0.as_deref()? {
+            [value] => value.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for AnyOf<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let texts = Vec::<String>::deserialize(deserializer)?;
+        let mut filter = Self::default();
+        for word in texts.iter().flat_map(|text| alternatives(text)) {
+            if word == NONE {
+                filter.add(None);
+            } else {
+                let word = IntoDeserializer::<D::Error>::into_deserializer(word);
+                filter.add(Some(T::deserialize(word)?));
+            }
+        }
+        Ok(filter)
+    }
+}
+
+/// The filter of each key, from texts such as `team=core,web`.
+pub fn by_label(texts: &[String]) -> BTreeMap<&str, AnyOf> {
+    let mut filters: BTreeMap<&str, AnyOf> = BTreeMap::new();
+    for text in texts {
+        let (key, values) = text.split_once('=').unwrap_or((text, ""));
+        let filter = filters.entry(key).or_default();
+        for value in values.split(',').map(str::trim) {
+            match value {
+                NONE => filter.add(None),
+                EMPTY => filter.add(Some(String::new())),
+                _ => filter.add(Some(value.to_owned())),
+            }
+        }
+    }
+    filters
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::domain::kubernetes::classify::Cloud;
+
+    #[test]
+    fn repeats_commas_and_the_word_for_none_make_one_list() {
+        let clouds: AnyOf<Cloud> = serde_json::from_value(json!(["aws, gcp", "(none)"])).unwrap();
+        assert_eq!(json!(clouds), json!(["aws", "gcp", null]));
+        assert!(serde_json::from_value::<AnyOf<Cloud>>(json!(["aws,moon"])).is_err());
+    }
+
+    #[test]
+    fn a_filter_without_values_differs_from_one_that_is_not_set() {
+        assert!(AnyOf::default().admits(&1));
+        assert!(!AnyOf::from_iter([]).admits(&1));
+    }
+
+    #[test]
+    fn values_of_one_label_are_alternatives() {
+        let texts = ["team=core,(empty)", "tier=(none)", "team=web"].map(str::to_owned);
+        assert_eq!(
+            json!(by_label(&texts)),
+            json!({"team": ["core", "", "web"], "tier": [null]})
+        );
+    }
+}

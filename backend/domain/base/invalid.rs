@@ -1,0 +1,98 @@
+//! What is wrong with a piece of input.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::costs::allocation::UNREQUESTED;
+use crate::domain::costs::query::NONE;
+
+/// What a filter takes to mean every value. These are the forms in which Grafana can send "All".
+pub const EVERYTHING: [&str; 4] = ["*", ".*", "[]", "$__all"];
+
+/// One fault in a request or a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Invalid {
+    /// The field, parameter or column at fault.
+    pub field: Option<String>,
+    /// The line of the file, counted from 1.
+    pub line: Option<u64>,
+    pub message: String,
+}
+
+impl Invalid {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self {
+            field: None,
+            line: None,
+            message: message.into(),
+        }
+    }
+
+    pub fn field(field: &str, message: impl Into<String>) -> Self {
+        Self {
+            field: Some(field.to_owned()),
+            ..Self::new(message)
+        }
+    }
+
+    pub fn on_line(self, line: u64) -> Self {
+        Self {
+            line: Some(line),
+            ..self
+        }
+    }
+}
+
+impl fmt::Display for Invalid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, &self.field) {
+            (Some(line), Some(field)) => write!(f, "line {line}, {field}: ")?,
+            (Some(line), None) => write!(f, "line {line}: ")?,
+            (None, Some(field)) => write!(f, "{field}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// Whether filters or groups give this word a meaning of their own, so that it could not select what has it as a name.
+pub fn is_reserved(name: &str) -> bool {
+    EVERYTHING.contains(&name) || [NONE, UNREQUESTED, "(other)"].contains(&name)
+}
+
+/// Checks the name of a cluster, user or token, and returns it without surrounding space.
+pub fn name(name: &str) -> Result<&str, Invalid> {
+    let name = name.trim();
+    let fault = if name.is_empty() {
+        "must not be empty"
+    } else if name.chars().count() > 253 {
+        "must be at most 253 characters"
+    } else if name.chars().any(char::is_control) {
+        "must not contain control characters"
+    } else if uuid::Uuid::try_parse(name).is_ok() {
+        "must not look like an id"
+    } else if is_reserved(name) {
+        "is reserved, because it has a meaning of its own in filters. Choose another name"
+    } else {
+        return Ok(name);
+    };
+    Err(Invalid::field("name", fault))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_of_the_filters_is_no_name() {
+        for reserved in [" (none) ", "(unrequested)", "*", "$__all"] {
+            assert!(
+                name(reserved).unwrap_err().message.contains("reserved"),
+                "{reserved}"
+            );
+        }
+        assert_eq!(name(" prod (none) "), Ok("prod (none)"));
+    }
+}

@@ -1,0 +1,150 @@
+//! The time in which clusters were not watched, so that each figure can say how much of it lies in its own range.
+
+use std::collections::BTreeMap;
+
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::{Range, Time};
+use crate::domain::costs::answer::hours;
+
+/// Where a method takes `None` for a cluster, it is about all of them.
+#[derive(Debug, Default)]
+pub struct Sight(BTreeMap<ClusterId, ClusterSight>);
+
+#[derive(Debug)]
+struct ClusterSight {
+    /// Now, or when it was archived. Nobody expects to know of later times.
+    until: Time,
+    /// Oldest first, without overlaps, and with the time before first contact.
+    gaps: Vec<Range>,
+}
+
+impl ClusterSight {
+    fn expected_seconds(&self, range: Range) -> i64 {
+        Range {
+            to: range.to.min(self.until),
+            ..range
+        }
+        .seconds()
+        .max(0)
+    }
+
+    fn unwatched_seconds(&self, range: Range) -> i64 {
+        let range = Range {
+            to: range.to.min(self.until),
+            ..range
+        };
+        let first = self.gaps.partition_point(|gap| gap.to <= range.from);
+        self.gaps[first..]
+            .iter()
+            .map_while(|gap| gap.within(range))
+            .map(Range::seconds)
+            .sum()
+    }
+}
+
+impl Sight {
+    /// The gaps may overlap, as those of two resources do.
+    pub fn add(&mut self, cluster: ClusterId, until: Time, mut gaps: Vec<Range>) {
+        gaps.retain(|gap| gap.from < gap.to);
+        gaps.sort_by_key(|gap| gap.from);
+        let mut merged: Vec<Range> = Vec::new();
+        for gap in gaps {
+            match merged.last_mut() {
+                Some(last) if gap.from <= last.to => last.to = last.to.max(gap.to),
+                _ => merged.push(gap),
+            }
+        }
+        self.0.insert(
+            cluster,
+            ClusterSight {
+                until,
+                gaps: merged,
+            },
+        );
+    }
+
+    pub fn retain(&mut self, is_wanted: impl Fn(ClusterId) -> bool) {
+        self.0.retain(|cluster, _| is_wanted(*cluster));
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
+        self.0.keys().copied()
+    }
+
+    fn sum(&self, cluster: Option<ClusterId>, seconds: impl Fn(&ClusterSight) -> i64) -> i64 {
+        match cluster {
+            Some(cluster) => self.0.get(&cluster).map_or(0, seconds),
+            None => self.0.values().map(seconds).sum(),
+        }
+    }
+
+    pub fn unwatched_seconds(&self, cluster: Option<ClusterId>, range: Range) -> i64 {
+        self.sum(cluster, |sight| sight.unwatched_seconds(range))
+    }
+
+    pub fn unwatched_hours(&self, cluster: Option<ClusterId>, range: Range) -> f64 {
+        hours(self.unwatched_seconds(cluster, range))
+    }
+
+    /// Whether none of the range was watched, although some of it should have been.
+    pub fn is_blind(&self, cluster: Option<ClusterId>, range: Range) -> bool {
+        let expected = self.sum(cluster, |sight| sight.expected_seconds(range));
+        expected > 0 && self.unwatched_seconds(cluster, range) == expected
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::domain::base::time::at;
+
+    const LIVE: ClusterId = ClusterId(Uuid::from_u128(1));
+    const ARCHIVED: ClusterId = ClusterId(Uuid::from_u128(2));
+
+    fn range(from: &str, to: &str) -> Range {
+        Range {
+            from: at(from),
+            to: at(to),
+        }
+    }
+
+    fn sight() -> Sight {
+        let mut sight = Sight::default();
+        sight.add(
+            LIVE,
+            at("12:00"),
+            vec![
+                range("08:00", "09:00"),
+                range("00:00", "02:00"),
+                range("08:30", "09:30"),
+            ],
+        );
+        sight.add(
+            ARCHIVED,
+            at("05:00"),
+            vec![range("00:00", "01:00"), range("04:00", "12:00")],
+        );
+        sight
+    }
+
+    #[test]
+    fn overlaps_count_once_and_time_after_archiving_does_not_count() {
+        let day = range("00:00", "23:00");
+        assert_eq!(sight().unwatched_hours(Some(LIVE), day), 3.5);
+        assert_eq!(sight().unwatched_hours(Some(ARCHIVED), day), 2.0);
+        assert_eq!(sight().unwatched_hours(None, range("01:30", "08:30")), 2.0);
+    }
+
+    #[test]
+    fn a_range_is_blind_if_no_cluster_was_watched_in_it() {
+        assert!(sight().is_blind(None, range("00:00", "01:00")));
+        assert!(!sight().is_blind(None, range("00:00", "02:00")));
+        assert!(sight().is_blind(None, range("08:00", "09:00")));
+        assert!(
+            !sight().is_blind(None, range("13:00", "14:00")),
+            "that is still to come"
+        );
+    }
+}

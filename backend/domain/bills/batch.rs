@@ -1,0 +1,35 @@
+//! Rows of a bill, summed in memory on their way to the database.
+
+use std::collections::HashMap;
+
+use rust_decimal::Decimal;
+use serde::Serialize;
+
+use crate::domain::bills::charge::{BillRow, Charge, Scope};
+
+#[derive(Default)]
+pub struct Batch {
+    pub scopes: HashMap<Scope, HashMap<Charge, Sum>>,
+}
+
+/// Rows that are stored as one charge. Each has its place in the three lists of marks.
+#[derive(Default, Serialize)]
+pub struct Sum {
+    invoiced: Decimal,
+    amortised: Decimal,
+    subjects: Vec<i64>,
+    lines: Vec<i64>,
+    fingerprints: Vec<Option<i64>>,
+}
+
+impl Batch {
+    pub fn add(&mut self, row: BillRow) {
+        let charges = self.scopes.entry(row.scope).or_default();
+        let sum = charges.entry(row.charge).or_default();
+        sum.invoiced += row.invoiced;
+        sum.amortised += row.amortised;
+        sum.subjects.push(row.marks.subject);
+        sum.lines.push(row.marks.line);
+        sum.fingerprints.push(row.marks.fingerprint);
+    }
+}

@@ -1,0 +1,204 @@
+//! Billed against estimated, for the same nodes, hours and kinds of cost.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::domain::base::directory::Directory;
+use crate::domain::base::ids::{ClusterId, PoolId};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::base::time::{Range, Time};
+use crate::domain::costs::CostKind;
+use crate::domain::costs::answer::hours;
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
+
+/// The node-hours that are on a bill and have a price, seen from both sides.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct BillComparison {
+    pub total: Compared,
+    /// One for each group that a bill covers. Empty without `group_by`, or if that is of pods.
+    pub groups: Vec<ComparedGroup>,
+    /// How many nodes are compared.
+    pub nodes: i64,
+    /// The start of the first compared hour.
+    pub from: Option<DateTime<Utc>>,
+    /// The end of the last.
+    pub to: Option<DateTime<Utc>>,
+    /// All node-hours that the range and the filters have, compared or not.
+    pub all_node_hours: f64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ComparedGroup {
+    /// A value for each dimension of `group_by`.
+    pub group: BTreeMap<String, Option<String>>,
+    /// Set when grouping by cluster or pool.
+    pub cluster_id: Option<ClusterId>,
+    /// Set when grouping by pool.
+    pub pool_id: Option<PoolId>,
+    #[serde(flatten)]
+    pub compared: Compared,
+}
+
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Compared {
+    /// Amortised.
+    pub billed_cost: Amounts,
+    /// Our estimate of the same node-hours, without disks and fees.
+    pub cost: Amounts,
+    pub node_hours: f64,
+    /// How far the bill lies above the estimate. Null unless both are in one currency.
+    pub difference_percent: Option<f64>,
+}
+
+/// The values of a query's `group_by`, in its order. A cluster or pool goes by its id.
+pub type GroupKey = Vec<Option<String>>;
+
+/// What the two sides add up to, in one group and currency.
+pub struct ComparedSum {
+    pub group: GroupKey,
+    pub currency: String,
+    pub billed: Option<Decimal>,
+    pub rate_seconds: Option<Decimal>,
+    pub node_seconds: i64,
+}
+
+/// The sums, and how far they reach.
+pub struct ComparedSums {
+    pub sums: Vec<ComparedSum>,
+    pub nodes: i64,
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+}
+
+/// The part of a question that bills can answer, if any: they tell of machines' running time, by the hour.
+pub fn answerable(query: &CostQuery) -> Option<CostQuery> {
+    let mut filter = query.filter.clone();
+    if filter.keys().any(CostDimension::is_of_pods) {
+        return None;
+    }
+    // A bill does not tell a machine's compute from its minimum billing period, so both are compared.
+    if let Some(kinds) = filter.remove(&Attribute::Kind.into())
+        && !kinds.iter().any(|kind| kind == CostKind::Compute.as_str())
+    {
+        return None;
+    }
+    let is_grouped_by_pods = query.group_by.iter().any(CostDimension::is_of_pods);
+    let group_by = if is_grouped_by_pods {
+        Vec::new()
+    } else {
+        query.group_by.clone()
+    };
+    Some(CostQuery {
+        range: query.range,
+        step: None,
+        group_by,
+        filter,
+    })
+}
+
+/// The whole hours or days in a range. If it has none, they are empty, and lie at its end.
+pub fn whole(step: CostStep, range: Range) -> Range {
+    let from = step.next(range.from - TimeDelta::seconds(1));
+    let to = step.floor(range.to);
+    if from < to {
+        Range { from, to }
+    } else {
+        Range {
+            from: range.to,
+            to: range.to,
+        }
+    }
+}
+
+impl BillComparison {
+    /// `None` if nothing is on a bill.
+    pub fn new(
+        query: &CostQuery,
+        found: ComparedSums,
+        directory: &Directory,
+        all_node_hours: f64,
+    ) -> Option<Self> {
+        if found.nodes == 0 {
+            return None;
+        }
+        let mut sums_by_group: BTreeMap<&GroupKey, Vec<&ComparedSum>> = BTreeMap::new();
+        for sum in found.sums.iter().filter(|sum| !sum.group.is_empty()) {
+            sums_by_group.entry(&sum.group).or_default().push(sum);
+        }
+        let mut groups = Vec::new();
+        for (values, sums) in sums_by_group {
+            let place = query.place_of(values, directory);
+            groups.push(ComparedGroup {
+                group: query.name_group(values, directory),
+                cluster_id: place.cluster_id,
+                pool_id: place.pool_id,
+                compared: Compared::of(sums),
+            });
+        }
+        let total = Compared::of(&found.sums);
+        Some(Self {
+            total,
+            groups,
+            nodes: found.nodes,
+            from: found.from,
+            to: found.to,
+            all_node_hours,
+        })
+    }
+}
+
+impl Compared {
+    fn of<'a>(sums: impl IntoIterator<Item = &'a ComparedSum>) -> Self {
+        let mut billed: BTreeMap<&str, Decimal> = BTreeMap::new();
+        let mut rate_seconds: BTreeMap<&str, Decimal> = BTreeMap::new();
+        let mut node_seconds = 0;
+        for sum in sums {
+            if let Some(amount) = sum.billed {
+                *billed.entry(&sum.currency).or_default() += amount;
+            }
+            if let Some(amount) = sum.rate_seconds {
+                *rate_seconds.entry(&sum.currency).or_default() += amount;
+            }
+            node_seconds += sum.node_seconds;
+        }
+
+        let mut compared = Self {
+            node_hours: hours(node_seconds),
+            ..Self::default()
+        };
+        for (currency, amount) in billed {
+            compared.billed_cost.add(amount.into(), currency);
+        }
+        for (currency, amount) in rate_seconds {
+            compared
+                .cost
+                .add(Money::from_rate_seconds(amount), currency);
+        }
+        compared.difference_percent = difference_percent(&compared.billed_cost, &compared.cost);
+        compared
+    }
+}
+
+fn difference_percent(billed: &Amounts, estimated: &Amounts) -> Option<f64> {
+    // Currencies are never added, so each side must have exactly one.
+    let [billed] = billed.0.as_slice() else {
+        return None;
+    };
+    let [estimated] = estimated.0.as_slice() else {
+        return None;
+    };
+    if billed.currency != estimated.currency {
+        return None;
+    }
+    let ratio = billed
+        .amount
+        .decimal()
+        .checked_div(estimated.amount.decimal())?;
+    let percent = (ratio - Decimal::ONE).checked_mul(Decimal::ONE_HUNDRED)?;
+    percent.round_dp(1).to_f64()
+}

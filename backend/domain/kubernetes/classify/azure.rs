@@ -1,0 +1,24 @@
+//! AKS.
+
+use crate::domain::kubernetes::classify::{CapacityType, Membership, karpenter};
+use crate::domain::kubernetes::snapshot::Snapshot;
+
+pub fn auto_provisioning(node: &Snapshot) -> Option<Membership> {
+    karpenter::detect(node).filter(|_| node.has_label_prefix("karpenter.azure.com/"))
+}
+
+pub fn aks(node: &Snapshot) -> Option<Membership> {
+    node.first_label(&[
+        "kubernetes.azure.com/cluster",
+        "kubernetes.azure.com/agentpool",
+    ])?;
+    let priority = node.first_label(&[
+        "kubernetes.azure.com/priority",
+        "kubernetes.azure.com/scalesetpriority",
+    ]);
+    let pool = node.first_label(&["kubernetes.azure.com/agentpool", "agentpool"]);
+    Some(match priority {
+        Some(priority) => Membership::new(pool, CapacityType::from_label(priority)),
+        None => Membership::new(pool, None).or_on_demand(),
+    })
+}

@@ -1,0 +1,114 @@
+//! Labels that say how a machine is bought, whatever launched it.
+
+use crate::domain::kubernetes::classify::{CapacityType, google};
+use crate::domain::kubernetes::snapshot::Snapshot;
+
+/// Labels whose value is a word such as `spot`, `Ec2Spot` or `od`. A cloud account's word arrives in the first three.
+const WORDS: [&str; 10] = [
+    "karpenter.sh/capacity-type",
+    "eks.amazonaws.com/capacityType",
+    "node.kubernetes.io/lifecycle",
+    "node-lifecycle",
+    "kubernetes.azure.com/priority",
+    "kubernetes.azure.com/scalesetpriority",
+    "spotinst.io/node-lifecycle",
+    "node.kubernetes.io/capacity-type",
+    "kubernetes.io/lifecycle",
+    "lifecycle",
+];
+
+/// Labels that mark a spot node with `true` or with no value, and an on-demand one with `false`.
+const SPOT_FLAGS: [&str; 6] = [
+    "scheduling.cast.ai/spot",
+    "aws.amazon.com/spot",
+    "node-role.kubernetes.io/spot-worker",
+    "node-role.kubernetes.io/spot",
+    "machine.openshift.io/interruptible-instance",
+    "cluster.x-k8s.io/interruptible",
+];
+
+/// CAST AI's on-demand stand-in for a spot node. It has the spot flag too, so that the same pods fit.
+const SPOT_FALLBACK: &str = "scheduling.cast.ai/spot-fallback";
+
+pub fn of_known_labels(node: &Snapshot) -> Option<CapacityType> {
+    let by_word = WORDS
+        .iter()
+        .find_map(|key| CapacityType::from_label(node.label(key)?));
+    by_word
+        .or_else(|| google::capacity_type(node))
+        .or_else(|| of_flags(node))
+}
+
+fn of_flags(node: &Snapshot) -> Option<CapacityType> {
+    if node.label(SPOT_FALLBACK) == Some("true") {
+        return Some(CapacityType::OnDemand);
+    }
+    SPOT_FLAGS
+        .iter()
+        .find_map(|key| match node.labels.get(*key)?.to_lowercase().as_str() {
+            "" | "true" => Some(CapacityType::Spot),
+            "false" => Some(CapacityType::OnDemand),
+            _ => None,
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::kubernetes::classify::CapacityType::*;
+    use crate::domain::kubernetes::classify::classify;
+
+    const GKE: (&str, &str) = ("cloud.google.com/gke-nodepool", "a");
+    const AKS: (&str, &str) = ("kubernetes.azure.com/agentpool", "a");
+    const KOPS: (&str, &str) = ("kops.k8s.io/instancegroup", "a");
+
+    fn capacity_type(labels: &[(&str, &str)]) -> Option<CapacityType> {
+        classify(&Snapshot::example("a", "", labels)).capacity_type
+    }
+
+    #[test]
+    fn well_known_labels_are_read_on_any_provisioner() {
+        for (key, spot, on_demand) in [
+            ("spotinst.io/node-lifecycle", "spot", "od"),
+            ("scheduling.cast.ai/spot", "true", "false"),
+            ("lifecycle", "Ec2Spot", "OnDemand"),
+            ("aws.amazon.com/spot", "true", "false"),
+            ("node-role.kubernetes.io/spot-worker", "", "false"),
+            ("node.kubernetes.io/lifecycle", "spot", "normal"),
+        ] {
+            for provisioner in [("team", "a"), GKE, AKS, KOPS] {
+                assert_eq!(
+                    capacity_type(&[provisioner, (key, spot)]),
+                    Some(Spot),
+                    "{key} {provisioner:?}"
+                );
+                assert_eq!(
+                    capacity_type(&[provisioner, (key, on_demand)]),
+                    Some(OnDemand),
+                    "{key} {provisioner:?}"
+                );
+            }
+        }
+        assert_eq!(capacity_type(&[KOPS, ("lifecycle", "production")]), None);
+        assert_eq!(capacity_type(&[GKE]), Some(OnDemand));
+    }
+
+    #[test]
+    fn the_provisioner_and_the_cloud_outrank_a_label_that_a_whole_group_has() {
+        let of_group = ("lifecycle", "Ec2Spot");
+        let managed = [
+            ("eks.amazonaws.com/nodegroup", "a"),
+            ("eks.amazonaws.com/capacityType", "ON_DEMAND"),
+            of_group,
+        ];
+        assert_eq!(capacity_type(&managed), Some(OnDemand));
+        assert_eq!(
+            capacity_type(&[("node.kubernetes.io/lifecycle", "on-demand"), of_group]),
+            Some(OnDemand)
+        );
+        assert_eq!(
+            capacity_type(&[("scheduling.cast.ai/spot", "true"), (SPOT_FALLBACK, "true")]),
+            Some(OnDemand)
+        );
+    }
+}

@@ -1,0 +1,22 @@
+//! Karpenter, in every generation.
+
+use crate::domain::kubernetes::classify::{CapacityType, Membership, Provisioner};
+use crate::domain::kubernetes::snapshot::Snapshot;
+
+pub fn detect(node: &Snapshot) -> Option<Membership> {
+    let pool = node.first_label(&["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"])?;
+    Some(Membership::new(
+        Some(pool),
+        node.label("karpenter.sh/capacity-type")
+            .and_then(CapacityType::from_label),
+    ))
+}
+
+/// The provisioner of a pool whose node class is of this kind.
+pub fn provisioner_of_class(kind: Option<&str>) -> Provisioner {
+    match kind {
+        Some("NodeClass") => Provisioner::EksAuto,
+        Some("AKSNodeClass") => Provisioner::AksNap,
+        _ => Provisioner::Karpenter,
+    }
+}

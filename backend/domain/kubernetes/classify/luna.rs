@@ -1,0 +1,23 @@
+//! Elotl Luna. It has no pools of its own; on GKE, AKS and OKE it makes the cloud's.
+
+use crate::domain::kubernetes::classify::{Membership, NodeRole, aws, azure, google, others};
+use crate::domain::kubernetes::snapshot::Snapshot;
+
+pub fn detect(node: &Snapshot) -> Option<Membership> {
+    (node.label("node.elotl.co/created-by") == Some("luna")).then(|| {
+        let of_cloud = [google::gke, azure::aks, others::oke, aws::managed_group]
+            .iter()
+            .find_map(|cloud| cloud(node));
+        let role = node.label("node.elotl.co/destiny").map(|destiny| {
+            if destiny == "bin-packing" {
+                NodeRole::BinPacked
+            } else {
+                NodeRole::BinSelected
+            }
+        });
+        Membership {
+            role,
+            ..of_cloud.unwrap_or_default()
+        }
+    })
+}

@@ -1,0 +1,416 @@
+//! Nodes as users ask for them and get them.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::domain::base::filter::AnyOf;
+use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::base::time;
+use crate::domain::base::unseen::Unseen;
+use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::costs::{CostLine, PriceBasis};
+use crate::domain::history::cause::{Cause, EndKind, StartKind};
+use crate::domain::history::view::{Moment, WaitingPod};
+use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
+use crate::domain::kubernetes::pod::{PodRun, Usage};
+use crate::domain::kubernetes::snapshot::Taint;
+use crate::domain::prices::InstanceType;
+use crate::domain::records::corrections::TimeCorrection;
+use crate::domain::records::downtime::Stop;
+use crate::domain::templates::view::LaunchedFrom;
+
+vocabulary! {
+    /// Nodes of an archived cluster that were never seen to end are only in `all`.
+    NodeState {
+        Live = "live", "Live";
+        Ended = "ended", "Ended";
+        All = "all", "Live and ended";
+    }
+}
+
+vocabulary! {
+    /// The steps of a node's life. Only Karpenter's claims show the first two.
+    Phase {
+        Requested = "requested", "Requested";
+        Launched = "launched", "Launched";
+        Registered = "registered", "Registered";
+        Ready = "ready", "Ready";
+        Draining = "draining", "Draining";
+        Gone = "gone", "Gone";
+    }
+}
+
+vocabulary! {
+    /// `stuck`: not ready 10 minutes after it was requested. `orphan`: its Node or claim is gone, and the other or its instance stays.
+    /// `dead`: its kubelet has been silent for an hour. `stopped`: its machine is powered off, and its Node is kept.
+    /// `left-over`: it has gone, and a restored etcd has brought its Node or claim back.
+    Trouble {
+        Stuck = "stuck", "Stuck";
+        Orphan = "orphan", "Orphan";
+        Dead = "dead", "Dead";
+        Stopped = "stopped", "Stopped";
+        LeftOver = "left-over", "Left over";
+    }
+}
+
+impl Trouble {
+    /// Some autoscalers stop machines in place of deleting them.
+    pub fn needs_attention(self) -> bool {
+        self != Self::Stopped
+    }
+}
+
+vocabulary! {
+    /// What of a node must lie between `from` and `to`: any part of its life, its start, or its end.
+    Span {
+        Life = "life", "Alive";
+        Start = "start", "Launched";
+        End = "end", "Removed";
+    }
+}
+
+vocabulary! {
+    /// Latest first, by start, or by end for the nodes that have one.
+    Order {
+        Started = "started", "Newest first";
+        Changed = "changed", "Latest change first";
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct NodeFilter {
+    /// A cluster's name or id. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub cluster: AnyOf,
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pool: AnyOf,
+    /// `live` by default; `all` when a time or an end cause is given.
+    pub state: Option<NodeState>,
+    /// The fleet as it was at this instant, with the prices of then.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>, example = "now-7d")]
+    pub at: Option<DateTime<Utc>>,
+    /// The start of a range of time.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub from: Option<DateTime<Utc>>,
+    /// The end of a range of time.
+    #[serde(default, deserialize_with = "time::from_query")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<DateTime<Utc>>,
+    /// `life` by default.
+    pub during: Option<Span>,
+    /// Part of a node's name, claim name, instance id or instance type. Also `node/NAME`, a provider id or an ARN.
+    pub q: Option<String>,
+    /// What manages it. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Provisioner>)]
+    pub provisioner: AnyOf<Provisioner>,
+    /// A cloud, such as `aws`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Cloud>)]
+    pub cloud: AnyOf<Cloud>,
+    /// A region, such as `us-east-1`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub region: AnyOf,
+    /// A zone, such as `us-east-1a`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub zone: AnyOf,
+    /// An instance type, such as `m5.large`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub instance_type: AnyOf,
+    /// `spot` also matches `preemptible`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<CapacityType>)]
+    pub capacity_type: AnyOf<CapacityType>,
+    /// `false` lists the nodes that have no price.
+    pub priced: Option<bool>,
+    /// A machine image's id, or an operating system's name. Repeat it for several.
+    #[serde(default, deserialize_with = "AnyOf::whole")]
+    #[param(value_type = Option<String>)]
+    pub image: AnyOf,
+    /// Why it came. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<StartKind>)]
+    pub start_cause: AnyOf<StartKind>,
+    /// Why it went. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<EndKind>)]
+    pub end_cause: AnyOf<EndKind>,
+    /// What is wrong with it now. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<Trouble>)]
+    pub trouble: AnyOf<Trouble>,
+    /// `KEY=VALUE` of a label. Values of one key are alternatives, and may be `(none)` or `(empty)`.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub label: Vec<String>,
+    /// The id or name of a template that it was launched from. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub template: AnyOf,
+    /// With `template`: the revision.
+    pub revision: Option<i32>,
+    /// `started` by default.
+    pub order: Option<Order>,
+}
+
+impl NodeFilter {
+    pub fn state(&self) -> NodeState {
+        let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_set();
+        let may_have_ended = timed
+            || self
+                .trouble
+                .values()
+                .any(|trouble| *trouble == Trouble::LeftOver);
+        self.state.unwrap_or(if may_have_ended {
+            NodeState::All
+        } else {
+            NodeState::Live
+        })
+    }
+}
+
+/// One machine's life. The record outlives the machine.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Node {
+    pub id: NodeId,
+    /// The Node's name, or the claim's if it has not joined.
+    pub name: String,
+    pub claim_name: Option<String>,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    /// The pool's name.
+    pub pool: Option<String>,
+    pub pool_id: Option<PoolId>,
+    pub provisioner: Option<Provisioner>,
+    pub role: Option<NodeRole>,
+    /// The fields that its template gave, because the Node does not say.
+    pub from_template: Vec<String>,
+    pub cloud: Option<Cloud>,
+    pub region: Option<String>,
+    pub zone: Option<String>,
+    pub instance_type: Option<String>,
+    pub instance_id: Option<String>,
+    pub capacity_type: Option<CapacityType>,
+    pub os: Option<String>,
+    pub arch: Option<String>,
+    /// Physical GPUs, however they are shared.
+    pub gpus: Option<i32>,
+    /// CPU capacity, in thousandths of a core.
+    pub cpu_millis: Option<i64>,
+    pub memory_bytes: Option<i64>,
+    pub kubelet_version: Option<String>,
+    /// The machine image's id where that is known, else the name of its operating system.
+    pub image: Option<String>,
+    /// Whether its Node was ready when last seen. False once it has ended.
+    pub ready: bool,
+    /// Whether its Node was marked unschedulable when last seen. False once it has ended.
+    pub cordoned: bool,
+    /// Set if it has not been seen to end, and its cluster cannot be seen now.
+    pub unseen: Option<Unseen>,
+    /// When it was first known to run, or else to be requested.
+    pub started_at: DateTime<Utc>,
+    pub requested_at: Option<DateTime<Utc>>,
+    pub launched_at: Option<DateTime<Utc>>,
+    pub registered_at: Option<DateTime<Utc>>,
+    /// When it first became ready.
+    pub ready_at: Option<DateTime<Utc>>,
+    pub draining_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    /// When it was last seen, if it went while its cluster was not being watched.
+    pub ended_after: Option<DateTime<Utc>>,
+    /// From its request, or from its registration where no request is seen.
+    pub seconds_to_ready: Option<i64>,
+    pub start_cause: Cause<StartKind>,
+    /// Null until its deletion begins. `ended_at` says whether it has gone.
+    pub end_cause: Option<Cause<EndKind>>,
+    /// The nodes that it was launched to replace. Inferred from cause and time.
+    #[schema(value_type = Vec<NodeLink>)]
+    pub replaces: NodeLinks,
+    /// The node that was launched to replace it. Inferred likewise.
+    pub replaced_by: Option<NodeLink>,
+    pub trouble: Option<Trouble>,
+    /// The times in which its machine was powered off, oldest first.
+    #[schema(value_type = Vec<Stop>)]
+    pub stops: Stops,
+    /// The times that its cluster reported, and that could not be true.
+    #[schema(value_type = Vec<TimeCorrection>)]
+    pub corrected_times: Corrections,
+    /// Set if its machine is also a node of another cluster, which had it first and carries its cost.
+    pub paid_by: Option<PaidBy>,
+    /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or it is too new to say.
+    pub never_used: Option<bool>,
+    /// Null once it has ended, or while its pods are not being watched.
+    pub usage: Option<Usage>,
+    /// Compute only: now, at `at`, or when it ended. Zero while it is stopped, or is paid for in another cluster.
+    pub price_per_hour: Option<Money>,
+    pub price_basis: Option<PriceBasis>,
+    /// Why `price_per_hour` is null.
+    pub unpriced_reason: Option<String>,
+    pub currency: Option<String>,
+    /// Cost so far, with disks and fees. Null if none of its time has a price, or if it has prices in two currencies.
+    pub cost: Option<Money>,
+    /// Cost so far, for each currency.
+    pub costs: Amounts,
+    /// The part of `costs` that lies between a list's `from` and `to`. Null without those.
+    pub costs_in_range: Option<Amounts>,
+    /// The time that `cost` leaves out.
+    pub unpriced_seconds: i64,
+    /// The time of its disks and fees that `cost` leaves out.
+    pub unpriced_extra_seconds: i64,
+}
+
+/// Another node.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NodeLink {
+    pub id: NodeId,
+    /// Its claim's name, or else its own.
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NodeLinks(pub Vec<NodeLink>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stops(pub Vec<Stop>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Corrections(pub Vec<TimeCorrection>);
+
+/// The same machine as a node of another cluster.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PaidBy {
+    pub node_id: NodeId,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    /// When that node went, or its cluster was archived. Null while it still pays.
+    pub until: Option<DateTime<Utc>>,
+}
+
+/// Where a node stands now. Of those that apply, the first is the one to show.
+#[derive(Clone, Copy, Debug)]
+pub enum NodeStatus {
+    Ended,
+    Unseen(Unseen),
+    Troubled(Trouble),
+    Draining,
+    /// A claim that has no machine yet.
+    Launching,
+    /// A machine that has no Node yet.
+    Joining,
+    Registered {
+        ready: bool,
+        cordoned: bool,
+    },
+}
+
+impl Node {
+    pub fn status(&self) -> NodeStatus {
+        if self.ended_at.is_some() && self.trouble.is_none() {
+            NodeStatus::Ended
+        } else if let Some(unseen) = self.unseen {
+            NodeStatus::Unseen(unseen)
+        } else if let Some(trouble) = self.trouble {
+            NodeStatus::Troubled(trouble)
+        } else if self.draining_at.is_some() {
+            NodeStatus::Draining
+        } else if !self.was_launched() {
+            NodeStatus::Launching
+        } else if self.registered_at.is_none() {
+            NodeStatus::Joining
+        } else {
+            NodeStatus::Registered {
+                ready: self.ready,
+                cordoned: self.cordoned,
+            }
+        }
+    }
+
+    /// The last instant at which it is known to have existed, if it may have lived on unwatched.
+    pub fn lost_sight_at(&self) -> Option<DateTime<Utc>> {
+        self.ended_after
+            .or(self.unseen.and_then(|unseen| unseen.last_seen_at))
+    }
+
+    /// The phases that it is known to have entered, with their times.
+    pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
+        let times = [
+            self.requested_at,
+            self.launched_at,
+            self.registered_at,
+            self.ready_at,
+            self.draining_at,
+            self.ended_at,
+        ];
+        Phase::ALL
+            .iter()
+            .zip(times)
+            .filter_map(|(phase, at)| Some((*phase, at?)))
+            .collect()
+    }
+
+    /// Whether another cluster pays for it now, or did until it ended.
+    pub fn is_paid_elsewhere(&self) -> bool {
+        let has_outlasted_it = |until| self.ended_at.is_some_and(|ended_at| ended_at <= until);
+        self.paid_by
+            .as_ref()
+            .is_some_and(|payer| payer.until.is_none_or(has_outlasted_it))
+    }
+
+    pub fn was_launched(&self) -> bool {
+        self.launched_at.or(self.registered_at).is_some() || self.instance_id.is_some()
+    }
+
+    /// Its claim's name where it has one, since that shows its pool.
+    pub fn short_name(&self) -> &str {
+        self.claim_name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.
+    pub fn cost_is_partial(&self) -> bool {
+        self.unpriced_seconds + self.unpriced_extra_seconds > 0
+            || self.lost_sight_at().is_some()
+            || self.cost.is_none() && self.costs.0.is_empty()
+    }
+
+    pub fn seconds_lived(&self, now: &DateTime<Utc>) -> i64 {
+        (self.lost_sight_at().or(self.ended_at).unwrap_or(*now) - self.started_at).num_seconds()
+    }
+}
+
+/// A node with all that is known about it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NodeDetail {
+    #[serde(flatten)]
+    pub node: Node,
+    pub provider_id: Option<String>,
+    pub os_image: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    /// What the cloud says about its instance type.
+    pub instance_type_facts: Option<InstanceType>,
+    /// Its pool's template and its class.
+    pub templates: Vec<LaunchedFrom>,
+    /// The pods that it was launched for. A burst of them is not listed whole.
+    pub launched_for: Vec<WaitingPod>,
+    /// The pods that are on it, or were when its removal began.
+    pub pods: Vec<PodRun>,
+    pub timeline: Vec<Moment>,
+    pub cost_lines: Vec<CostLine>,
+    /// The amortised cost of its instance-hours on imported bills.
+    pub billed_costs: Amounts,
+}

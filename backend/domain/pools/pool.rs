@@ -1,0 +1,73 @@
+//! Pools, and the live figures of any group of nodes.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::domain::base::ids::{ClusterId, PoolId};
+use crate::domain::base::money::Amounts;
+use crate::domain::base::unseen::Unseen;
+use crate::domain::kubernetes::classify::{Cloud, Provisioner};
+use crate::domain::kubernetes::pod::Usage;
+
+/// The nodes that one provisioner manages under one name in one cluster.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Pool {
+    pub id: PoolId,
+    /// The cluster's name.
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub name: String,
+    pub provisioner: Provisioner,
+    /// Whether an object in the cluster, such as a NodePool, declares it.
+    pub declared: bool,
+    /// Whether the object that declared it, such as its NodePool, is gone from the cluster.
+    pub deleted: bool,
+    /// Set while its cluster cannot be seen.
+    pub unseen: Option<Unseen>,
+    /// The bounds of its size, where a cloud account gives them.
+    pub min_nodes: Option<i64>,
+    pub max_nodes: Option<i64>,
+    /// Null if it has no live node, or its pods are not being watched.
+    pub usage: Option<Usage>,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+/// The live nodes of a pool, a cluster or the fleet, in figures.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+pub struct Tally {
+    /// Machines, whether or not they have joined yet.
+    pub live_nodes: i64,
+    /// Claims that have no machine yet. The other figures leave them out.
+    pub launching_nodes: i64,
+    /// Spot and preemptible nodes.
+    pub spot_nodes: i64,
+    /// Nodes whose capacity type is not known, and which may therefore be spot nodes too.
+    pub unknown_capacity_nodes: i64,
+    /// Nodes that `run_rate` leaves out.
+    pub unpriced_nodes: i64,
+    /// Compute cost per hour, for each currency. Empty when no node has a price.
+    pub run_rate: Amounts,
+    /// The part of `run_rate` whose `price_basis` is `estimated` or `assumed`.
+    pub guessed_run_rate: Amounts,
+    #[serde(skip)]
+    pub provisioners: BTreeSet<Provisioner>,
+    #[serde(skip)]
+    pub locations: BTreeSet<(Option<Cloud>, Option<String>)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Self) {
+        self.live_nodes += other.live_nodes;
+        self.launching_nodes += other.launching_nodes;
+        self.spot_nodes += other.spot_nodes;
+        self.unknown_capacity_nodes += other.unknown_capacity_nodes;
+        self.unpriced_nodes += other.unpriced_nodes;
+        self.run_rate.add_all(&other.run_rate);
+        self.guessed_run_rate.add_all(&other.guessed_run_rate);
+        self.provisioners.extend(&other.provisioners);
+        self.locations.extend(other.locations.iter().cloned());
+    }
+}

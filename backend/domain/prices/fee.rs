@@ -1,0 +1,48 @@
+//! The names under which the clouds' fees for a cluster are priced.
+
+use crate::domain::kubernetes::classify::Cloud;
+
+pub const EKS: &str = "eks";
+pub const EKS_EXTENDED: &str = "eks-extended";
+pub const GKE: &str = "gke";
+pub const GKE_EXTENDED: &str = "gke-extended";
+/// For a cluster whose tier is not known. Only a user's file has it.
+pub const AKS: &str = "aks";
+pub const AKS_STANDARD: &str = "aks-standard";
+pub const AKS_PREMIUM: &str = "aks-premium";
+
+pub struct ClusterFee {
+    pub cloud: Cloud,
+    pub name: &'static str,
+}
+
+pub const OF_CLUSTERS: [ClusterFee; 7] = [
+    ClusterFee {
+        cloud: Cloud::Aws,
+        name: EKS,
+    },
+    ClusterFee {
+        cloud: Cloud::Aws,
+        name: EKS_EXTENDED,
+    },
+    ClusterFee {
+        cloud: Cloud::Gcp,
+        name: GKE,
+    },
+    ClusterFee {
+        cloud: Cloud::Gcp,
+        name: GKE_EXTENDED,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS_STANDARD,
+    },
+    ClusterFee {
+        cloud: Cloud::Azure,
+        name: AKS_PREMIUM,
+    },
+];

@@ -1,0 +1,140 @@
+//! What differs between two manifests, or two texts.
+
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use similar::TextDiff;
+
+use crate::domain::manifests::field::{FieldPath, Step};
+use crate::domain::manifests::manifest::HIDDEN;
+use crate::domain::templates::file;
+use crate::domain::templates::visibility::{self, MARK};
+
+/// The fields that differ. A list is one field, as it is to an API server.
+pub fn paths(before: &Value, after: &Value) -> Vec<FieldPath> {
+    let mut paths = Vec::new();
+    collect(
+        &FieldPath::default(),
+        Some(before),
+        Some(after),
+        false,
+        &mut paths,
+    );
+    paths
+}
+
+/// Like [`paths`], but it looks into lists of the same length.
+pub fn finest_paths(before: &Value, after: &Value) -> Vec<FieldPath> {
+    let mut paths = Vec::new();
+    collect(
+        &FieldPath::default(),
+        Some(before),
+        Some(after),
+        true,
+        &mut paths,
+    );
+    paths
+}
+
+fn collect(
+    path: &FieldPath,
+    before: Option<&Value>,
+    after: Option<&Value>,
+    into_lists: bool,
+    paths: &mut Vec<FieldPath>,
+) {
+    // A clean manifest lacks some labels and annotations, so these maps are never replaced whole.
+    let empty = json!({});
+    let is_shared = path.0.len() == 2
+        && path.0[0].token() == "metadata"
+        && before.or(after).is_some_and(Value::is_object);
+    let fallback = Some(&empty).filter(|_| is_shared && !into_lists);
+    match (before.or(fallback), after.or(fallback)) {
+        _ if before == after => {}
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+                collect(
+                    &path.then(Step::Name(name.clone())),
+                    old.get(name),
+                    new.get(name),
+                    into_lists,
+                    paths,
+                );
+            }
+        }
+        (Some(Value::Array(old)), Some(Value::Array(new)))
+            if into_lists && old.len() == new.len() =>
+        {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                collect(
+                    &path.then(Step::Index(index)),
+                    Some(old),
+                    Some(new),
+                    into_lists,
+                    paths,
+                );
+            }
+        }
+        _ => paths.push(path.clone()),
+    }
+}
+
+/// The names of the fields that differ.
+pub fn fields(before: &Value, after: &Value) -> Vec<String> {
+    paths(before, after)
+        .iter()
+        .map(FieldPath::to_string)
+        .collect()
+}
+
+/// The names of the fields that differ, as viewers see them: a field that is hidden counts as one.
+pub fn shown_fields(before: &Value, after: &Value) -> Vec<String> {
+    let fingerprint = passing_fingerprint();
+    fields(
+        &visibility::mask(before, &fingerprint),
+        &visibility::mask(after, &fingerprint),
+    )
+}
+
+/// A unified diff of two manifests. If it hides their secrets, it still says which of them have changed.
+pub fn of_manifests(before: Option<&Value>, after: Option<&Value>, hides_secrets: bool) -> String {
+    if !hides_secrets {
+        return unified(
+            &before.map(file::emit).unwrap_or_default(),
+            &after.map(file::emit).unwrap_or_default(),
+        );
+    }
+    let fingerprint = passing_fingerprint();
+    let masked_text = |manifest| file::emit(&visibility::mask(manifest, &fingerprint));
+    let old = before.map(masked_text).unwrap_or_default();
+    let new = after.map(masked_text).unwrap_or_default();
+    let old_marks: HashSet<_> = MARK.find_iter(&old).map(|mark| mark.as_str()).collect();
+    let new = MARK.replace_all(&new, |mark: &regex::Captures| {
+        let is_changed = before.is_some() && !old_marks.contains(&mark[0]);
+        if is_changed {
+            format!("{HIDDEN}, changed")
+        } else {
+            HIDDEN.to_owned()
+        }
+    });
+    unified(&MARK.replace_all(&old, HIDDEN), &new)
+}
+
+/// For fingerprints that are compared and thrown away.
+fn passing_fingerprint() -> impl Fn(&str) -> String {
+    let hasher = RandomState::new();
+    move |secret| format!("{:x}", hasher.hash_one(secret))
+}
+
+/// A unified diff without file names. Empty if the texts are the same.
+pub fn unified(before: &str, after: &str) -> String {
+    TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_lines(before, after)
+        .unified_diff()
+        .context_radius(4)
+        .missing_newline_hint(false)
+        .to_string()
+}

@@ -1,0 +1,183 @@
+//! Imported bills.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::response::Response;
+use chrono::TimeDelta;
+
+use crate::domain::access::actor::Actor;
+use crate::domain::base::page::Page;
+use crate::domain::bills::delivery::{Delivery, REPLACED_KEPT_DAYS};
+use crate::domain::bills::view::{
+    Bill, BillDetail, BillState, ImportedBill, Replacement, Unmatched,
+};
+use crate::http::shared::auth::Admin;
+use crate::http::shared::confirmation::confirm;
+use crate::http::shared::extract::{Segment, announced_length};
+use crate::http::shared::form::{self, Button, Files, Form, Typed, without_id};
+use crate::http::shared::layout::Chrome;
+use crate::http::shared::link::Link;
+use crate::http::shared::routing::{get, post};
+use crate::http::shared::show;
+use crate::http::site::render;
+use crate::service::App;
+use crate::service::bills::import::{BillFile, BillImport};
+use crate::service::bills::reading::DRAINED_BYTES;
+use crate::service::shared::error::{Error, Result};
+
+const PATH: &str = "/costs/bills";
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route(
+            PATH,
+            get(async |app, chrome| list(app, chrome, Typed::default()).await).merge(post(import)),
+        )
+        .route("/costs/bills/{id}", get(detail))
+        .route("/costs/bills/{id}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "bills/list.html")]
+struct ListPage {
+    chrome: Chrome,
+    bills: Vec<Bill>,
+    typed: Typed,
+}
+
+async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+    let page = ListPage {
+        chrome,
+        bills: app.bills().await?,
+        typed,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+#[derive(Template)]
+#[template(path = "bills/detail.html")]
+struct DetailPage {
+    chrome: Chrome,
+    bill: Bill,
+    replaced: Vec<Replacement>,
+    replaced_by: Vec<Replacement>,
+    unmatched: Page<Unmatched>,
+}
+
+async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let BillDetail {
+        bill,
+        replaced,
+        replaced_by,
+    } = app.bill(&id).await?;
+    let unmatched = app.unmatched_charges(&id, &chrome.page()).await?;
+    render(
+        &DetailPage {
+            chrome,
+            bill,
+            replaced,
+            replaced_by,
+            unmatched,
+        },
+        None,
+    )
+}
+
+impl DetailPage {
+    fn costs(&self) -> Option<Link> {
+        let day_after = last_day(&self.bill)?.succ_opt()?;
+        Some(
+            Link::to("/costs")
+                .with("from", self.bill.from?.date_naive())
+                .with("to", day_after),
+        )
+    }
+
+    fn has_counted_charges(&self) -> bool {
+        matches!(
+            self.bill.state,
+            BillState::Counted | BillState::PartlyReplaced
+        )
+    }
+}
+
+fn last_day(bill: &Bill) -> Option<chrono::NaiveDate> {
+    Some((bill.until? - TimeDelta::seconds(1)).date_naive())
+}
+
+async fn import(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    request: Request,
+) -> Result<Response> {
+    let bytes = announced_length(&request);
+    let (typed, mut files) = form::stream::<Typed>(request, &["delivery", "replace"]).await?;
+    match import_files(&app, &actor, &typed, &mut files, bytes).await {
+        Ok(imported) => Ok(confirm(
+            format!("{PATH}/{}", imported.detail.bill.id),
+            &imported.summary,
+        )),
+        Err(error) => {
+            if bytes.is_some_and(|bytes| bytes <= DRAINED_BYTES) {
+                files.skip_rest().await;
+            }
+            list(State(app), chrome.refused(PATH, error), typed).await
+        }
+    }
+}
+
+/// All of the form's files are one delivery.
+async fn import_files(
+    app: &App,
+    actor: &Actor,
+    typed: &Typed,
+    files: &mut Files,
+    bytes: Option<i64>,
+) -> Result<ImportedBill> {
+    let delivery = Delivery::new(
+        typed.filled("delivery"),
+        None,
+        typed.filled("replace").is_some(),
+    )?;
+    let mut import = BillImport::new(app, actor, delivery);
+    while let Some(file) = files.next().await? {
+        let name = file.name.as_deref();
+        import
+            .read(BillFile { name, bytes }, file.body)
+            .await
+            .map_err(|error| in_file(error, name))?;
+    }
+    import.finish().await
+}
+
+/// Says which of the files is at fault.
+fn in_file(mut error: Error, name: Option<&str>) -> Error {
+    if let (Error::Invalid(faults), Some(name)) = (&mut error, name) {
+        for fault in faults {
+            fault.message = format!("{} (in {name})", fault.message);
+        }
+    }
+    error
+}
+
+async fn delete(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    match app.delete_bill(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The bill is deleted.")),
+        Err(error) => {
+            list(
+                State(app),
+                chrome.refused(PATH, without_id(error, "bill")),
+                Typed::default(),
+            )
+            .await
+        }
+    }
+}

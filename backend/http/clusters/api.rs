@@ -1,0 +1,120 @@
+//! `/clusters` and `/overview`.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::domain::base::page::Page;
+use crate::domain::clusters::cluster::Cluster;
+use crate::http::rest::Routes;
+use crate::http::shared::auth::Admin;
+use crate::http::shared::extract::{JsonBody, Query, Segment};
+use crate::http::shared::list::{Export, Paging};
+use crate::http::shared::routing::documented;
+use crate::service::App;
+use crate::service::clusters::connecting::{ClusterChange, NewCluster};
+use crate::service::clusters::service::Overview;
+use crate::service::shared::error::Result;
+
+const EXPORT: Export = Export {
+    name: "clusters",
+    columns: "id name status source version live_nodes spot_nodes unpriced_nodes run_rate watched_until archived_at problem \
+        unknown_capacity_nodes guessed_run_rate",
+};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(documented!(get_overview))
+        .routes(documented!(list_clusters, connect_cluster))
+        .routes(documented!(get_cluster, change_cluster, archive_cluster))
+}
+
+#[derive(Clone, Copy, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ClusterFilter {
+    /// `true` lists the archived clusters in place of the others.
+    archived: Option<bool>,
+}
+
+/// The fleet in figures, and what needs attention
+#[utoipa::path(get, path = "/overview", tag = "Fleet", responses((status = 200, description = "The fleet now.", body = Overview)))]
+async fn get_overview(State(app): State<App>) -> Result<Json<Overview>> {
+    app.overview().await.map(Json)
+}
+
+/// List clusters
+#[utoipa::path(get, path = "/clusters", tag = "Fleet", params(ClusterFilter, Paging),
+    responses((status = 200, description = "Clusters, by name.", content((Page<Cluster> = "application/json"), (String = "text/csv")))))]
+async fn list_clusters(
+    State(app): State<App>,
+    Query(filter): Query<ClusterFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    let mut clusters = app.clusters().await?;
+    clusters.retain(|cluster| cluster.archived_at.is_some() == filter.archived.unwrap_or(false));
+    paging.reply_with(EXPORT, clusters, |cluster| {
+        (cluster.name.clone(), cluster.id)
+    })
+}
+
+/// Connect a cluster
+///
+/// For admins. Nothing is stored unless the cluster answers. An archived cluster with the same UID is restored.
+#[utoipa::path(post, path = "/clusters", tag = "Fleet", request_body = NewCluster,
+    responses((status = 201, description = "The cluster, which is now syncing.", body = Cluster)))]
+async fn connect_cluster(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    JsonBody(new): JsonBody<NewCluster>,
+) -> Result<(StatusCode, Json<Cluster>)> {
+    Ok((
+        StatusCode::CREATED,
+        Json(app.connect_cluster(&actor, &new).await?),
+    ))
+}
+
+/// Get a cluster
+#[utoipa::path(get, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 200, description = "The cluster.", body = Cluster)))]
+async fn get_cluster(State(app): State<App>, Segment(id): Segment) -> Result<Json<Cluster>> {
+    app.cluster(&id).await.map(Json)
+}
+
+/// Change a cluster
+///
+/// For admins: rename it, replace its kubeconfig, restore it, or accept that it was rebuilt.
+#[utoipa::path(patch, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
+    request_body = ClusterChange, responses((status = 200, description = "The cluster.", body = Cluster)))]
+async fn change_cluster(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+    JsonBody(change): JsonBody<ClusterChange>,
+) -> Result<Json<Cluster>> {
+    app.change_cluster(&actor, &id, &change).await.map(Json)
+}
+
+/// Archive a cluster
+///
+/// For admins. Collection stops; its history stays.
+#[utoipa::path(delete, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 204, description = "It is archived.")))]
+async fn archive_cluster(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    Segment(id): Segment,
+) -> Result<StatusCode> {
+    app.change_cluster(
+        &actor,
+        &id,
+        &ClusterChange {
+            archived: Some(true),
+            ..ClusterChange::default()
+        },
+    )
+    .await?;
+    Ok(StatusCode::NO_CONTENT)
+}

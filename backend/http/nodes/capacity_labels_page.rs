@@ -1,0 +1,100 @@
+//! A team's own labels for spot and on-demand nodes.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+
+use crate::domain::kubernetes::classify::CapacityType;
+use crate::domain::kubernetes::classify::own_labels::{CapacityLabel, NewCapacityLabel};
+use crate::http::shared::auth::Admin;
+use crate::http::shared::extract::Segment;
+use crate::http::shared::form::{Button, Form, without_id};
+use crate::http::shared::layout::Chrome;
+use crate::http::shared::routing::{get, post};
+use crate::http::shared::settings::conclude;
+use crate::http::site::render;
+use crate::service::App;
+use crate::service::shared::error::Result;
+
+const PATH: &str = "/settings/spot-labels";
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route(
+            PATH,
+            get(async |app, chrome| page(app, chrome, Fields::default()).await).merge(post(add)),
+        )
+        .route("/settings/spot-labels/{id}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "nodes/capacity_labels.html")]
+struct LabelsPage {
+    chrome: Chrome,
+    labels: Vec<CapacityLabel>,
+    fields: Fields,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+struct Fields {
+    key: String,
+    value: String,
+    capacity_type: CapacityType,
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self {
+            key: String::new(),
+            value: String::new(),
+            capacity_type: CapacityType::Spot,
+        }
+    }
+}
+
+async fn page(State(app): State<App>, chrome: Chrome, fields: Fields) -> Result<Response> {
+    let page = LabelsPage {
+        chrome,
+        labels: app.capacity_labels().await?,
+        fields,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+async fn add(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Form(fields): Form<Fields>,
+) -> Result<Response> {
+    let new = NewCapacityLabel {
+        key: fields.key.trim().to_owned(),
+        value: fields.value.trim().to_owned(),
+        capacity_type: fields.capacity_type,
+    };
+    let outcome = app.add_capacity_label(&actor, new).await;
+    conclude(outcome, PATH, "The label is added.", chrome, |chrome| {
+        page(State(app), chrome, fields)
+    })
+    .await
+}
+
+async fn delete(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    let outcome = app
+        .delete_capacity_label(&actor, &id)
+        .await
+        .map_err(|error| without_id(error, "label"));
+    conclude(outcome, PATH, "The label is deleted.", chrome, |chrome| {
+        page(State(app), chrome, Fields::default())
+    })
+    .await
+}

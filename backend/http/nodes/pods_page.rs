@@ -1,0 +1,50 @@
+//! The list of pods.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::base::page::Page;
+use crate::domain::base::unseen::UnseenCluster;
+use crate::domain::kubernetes::pod::{PodFilter, PodRun};
+use crate::http::shared::extract::Query;
+use crate::http::shared::layout::Chrome;
+use crate::http::shared::marks::Marked;
+use crate::http::shared::routing::get;
+use crate::http::shared::show;
+use crate::http::site::render;
+use crate::service::App;
+use crate::service::shared::error::Result;
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/pods", get(list))
+}
+
+#[derive(Template)]
+#[template(path = "nodes/pods.html")]
+struct ListPage {
+    chrome: Chrome,
+    pods: Page<PodRun>,
+    unseen_clusters: Vec<UnseenCluster>,
+    cluster_names: Vec<String>,
+}
+
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<PodFilter>,
+) -> Result<Response> {
+    let pods = app.pods(&filter, &chrome.page()).await?;
+    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let (cluster_names, _) = app.names(None).await?;
+    render(
+        &ListPage {
+            chrome,
+            pods,
+            unseen_clusters,
+            cluster_names,
+        },
+        None,
+    )
+}

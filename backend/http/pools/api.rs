@@ -1,0 +1,49 @@
+//! `/pools`.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::base::page::Page;
+use crate::domain::pools::pool::Pool;
+use crate::http::rest::Routes;
+use crate::http::shared::extract::{Query, Segment};
+use crate::http::shared::list::{Export, Paging};
+use crate::http::shared::routing::documented;
+use crate::service::App;
+use crate::service::clusters::service::PoolFilter;
+use crate::service::shared::error::Result;
+
+const EXPORT: Export = Export {
+    name: "pools",
+    columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes unpriced_nodes run_rate \
+        launching_nodes deleted unseen.last_seen_at unknown_capacity_nodes guessed_run_rate",
+};
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(documented!(list_pools))
+        .routes(documented!(get_pool))
+}
+
+/// List pools
+#[utoipa::path(get, path = "/pools", tag = "Fleet", params(PoolFilter, Paging),
+    responses((status = 200, description = "Pools, by name.", content((Page<Pool> = "application/json"), (String = "text/csv")))))]
+async fn list_pools(
+    State(app): State<App>,
+    Query(filter): Query<PoolFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging
+        .reply(EXPORT, (app, filter), |(app, filter), page| {
+            Box::pin(app.pools(filter, page))
+        })
+        .await
+}
+
+/// Get a pool
+#[utoipa::path(get, path = "/pools/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id, or its name if no other pool has that.")),
+    responses((status = 200, description = "The pool.", body = Pool)))]
+async fn get_pool(State(app): State<App>, Segment(id): Segment) -> Result<Json<Pool>> {
+    app.pool(&id).await.map(Json)
+}

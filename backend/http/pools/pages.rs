@@ -1,0 +1,115 @@
+//! The list of pools, and a pool's own page.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::base::filter::AnyOf;
+use crate::domain::base::page::Page;
+use crate::domain::base::unseen::UnseenCluster;
+use crate::domain::costs::query::Attribute;
+use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
+use crate::domain::pools::pool::Pool;
+use crate::http::costs::pages::CostCard;
+use crate::http::shared::extract::{Query, Segment};
+use crate::http::shared::layout::Chrome;
+use crate::http::shared::link::Link;
+use crate::http::shared::routing::get;
+use crate::http::shared::show;
+use crate::http::site::render;
+use crate::service::App;
+use crate::service::clusters::service::PoolFilter;
+use crate::service::shared::error::Result;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/pools", get(list))
+        .route("/pools/{id}", get(detail))
+}
+
+#[derive(Template)]
+#[template(path = "pools/list.html")]
+struct ListPage {
+    chrome: Chrome,
+    pools: Page<Pool>,
+    unseen_clusters: Vec<UnseenCluster>,
+    cluster_names: Vec<String>,
+}
+
+async fn list(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(filter): Query<PoolFilter>,
+) -> Result<Response> {
+    let pools = app.pools(&filter, &chrome.page()).await?;
+    let unseen_clusters = app.unseen_clusters(&filter).await?;
+    let (cluster_names, _) = app.names(None).await?;
+    render(
+        &ListPage {
+            chrome,
+            pools,
+            unseen_clusters,
+            cluster_names,
+        },
+        None,
+    )
+}
+
+#[derive(Template)]
+#[template(path = "pools/detail.html")]
+struct DetailPage {
+    chrome: Chrome,
+    pool: Pool,
+    nodes: Page<Node>,
+    /// The list of its nodes.
+    all_nodes: Link,
+    cost: CostCard,
+    /// Its own cluster, if that cannot be seen.
+    unseen_clusters: Vec<UnseenCluster>,
+}
+
+async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+    let pool = app.pool(&id).await?;
+    let nodes = app.nodes(&nodes_of(&pool), &chrome.page()).await?;
+    let directory = app.directory().await?;
+    let all_nodes = Link::to("/nodes")
+        .with("cluster", directory.cluster_key(pool.cluster_id))
+        .with("pool", directory.pool_key(pool.id));
+    let costs = all_nodes
+        .on("/costs")
+        .with("group_by", Attribute::InstanceType);
+    let cost = CostCard::of(&app, Attribute::Pool, pool.id, costs).await?;
+    let unseen = pool.unseen.map(|unseen| UnseenCluster {
+        id: pool.cluster_id,
+        name: pool.cluster.clone(),
+        unseen,
+    });
+    render(
+        &DetailPage {
+            chrome,
+            pool,
+            nodes,
+            all_nodes,
+            cost,
+            unseen_clusters: Vec::from_iter(unseen),
+        },
+        None,
+    )
+}
+
+/// Its live nodes. An archived cluster has none, so there they are the nodes that it had when it was last seen.
+fn nodes_of(pool: &Pool) -> NodeFilter {
+    let filter = NodeFilter {
+        pool: AnyOf::one(pool.id.to_string()),
+        ..NodeFilter::default()
+    };
+    match pool.unseen {
+        Some(unseen) if unseen.archived => NodeFilter {
+            state: Some(NodeState::All),
+            at: unseen.last_seen_at,
+            ..filter
+        },
+        _ => filter,
+    }
+}

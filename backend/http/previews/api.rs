@@ -1,0 +1,95 @@
+//! `/previews`.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::domain::previews::view::Preview;
+use crate::http::rest::Routes;
+use crate::http::shared::auth::{Editor, Viewer};
+use crate::http::shared::extract::{JsonBody, Segment};
+use crate::http::shared::routing::documented;
+use crate::http::templates::api::download;
+use crate::service::App;
+use crate::service::previews::service::PreviewRequest;
+use crate::service::shared::error::Result;
+
+pub fn routes() -> Routes {
+    Routes::default()
+        .routes(documented!(create_preview))
+        .routes(documented!(get_preview))
+        .routes(documented!(export_preview))
+        .routes(documented!(apply_preview))
+}
+
+/// Preview a change
+///
+/// It changes nothing, so a viewer may ask. An invalid text is no error: the reply has `valid: false` and its `errors`.
+#[utoipa::path(post, path = "/previews", tag = "Templates", request_body = PreviewRequest,
+    responses((status = 201, description = "What the change will do.", body = Preview), (status = 404, description = "There is no such template or revision.", body = crate::http::shared::problem::Problem, content_type = "application/problem+json")))]
+async fn create_preview(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    JsonBody(request): JsonBody<PreviewRequest>,
+) -> Result<(StatusCode, Json<Preview>)> {
+    Ok((
+        StatusCode::CREATED,
+        Json(app.create_preview(&actor, &request).await?),
+    ))
+}
+
+/// Get a preview
+///
+/// One that nobody has tried to apply is kept for 7 days.
+#[utoipa::path(get, path = "/previews/{id}", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
+    responses((status = 200, description = "The preview as it was made, with its outcome.", body = Preview)))]
+async fn get_preview(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    Segment(id): Segment,
+) -> Result<Json<Preview>> {
+    app.preview(&actor, &id).await.map(Json)
+}
+
+/// Export what was previewed
+#[utoipa::path(get, path = "/previews/{id}/export", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
+    responses((status = 200, description = "A file for Git.", body = String, content_type = "text/plain")))]
+async fn export_preview(
+    State(app): State<App>,
+    Viewer(actor): Viewer,
+    Segment(id): Segment,
+) -> Result<Response> {
+    app.export_preview(&actor, &id)
+        .await
+        .map(|(name, text)| download(&name, text))
+}
+
+/// How to apply a preview.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"force": false})))]
+struct ApplyRequest {
+    /// Takes the fields in `conflicts` from their managers.
+    #[serde(default)]
+    force: bool,
+}
+
+/// Apply a preview
+///
+/// For editors, with `--allow-apply`, on a cluster that has `apply_enabled`. A 409 means that an object has changed since
+/// the preview, that there is a conflict, or that the cluster refused; it says which objects were changed.
+#[utoipa::path(post, path = "/previews/{id}/apply", tag = "Templates", params(("id" = String, Path, description = "Its id.")), request_body = ApplyRequest,
+    responses((status = 200, description = "The preview, with its outcome.", body = Preview)))]
+async fn apply_preview(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    Segment(id): Segment,
+    JsonBody(request): JsonBody<ApplyRequest>,
+) -> Result<Json<Preview>> {
+    app.apply_preview(&actor, &id, request.force)
+        .await
+        .map(Json)
+}

@@ -1,0 +1,138 @@
+//! Discounts and rates.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::prices::rule::PriceRule;
+use crate::http::shared::auth::Admin;
+use crate::http::shared::confirmation::confirm;
+use crate::http::shared::extract::Segment;
+use crate::http::shared::form::{Button, Form, Label, Typed, relabel, without_id};
+use crate::http::shared::layout::Chrome;
+use crate::http::shared::routing::{get, post};
+use crate::http::site::render;
+use crate::service::App;
+use crate::service::shared::error::Result;
+
+const PATH: &str = "/settings/price-rules";
+
+const LABELS: &[Label] = &[
+    Label {
+        field: "cloud",
+        text: "Cloud",
+    },
+    Label {
+        field: "cluster",
+        text: "Cluster",
+    },
+    Label {
+        field: "discount_percent",
+        text: "Percent off list prices",
+    },
+    Label {
+        field: "per_core",
+        text: "A core",
+    },
+    Label {
+        field: "per_gib",
+        text: "A GiB",
+    },
+    Label {
+        field: "per_gpu",
+        text: "A GPU",
+    },
+    Label {
+        field: "per_cluster",
+        text: "Fee by the hour",
+    },
+    Label {
+        field: "fee_name",
+        text: "What the fee is for",
+    },
+    Label {
+        field: "currency",
+        text: "Currency",
+    },
+    Label {
+        field: "valid_from",
+        text: "From",
+    },
+    Label {
+        field: "valid_to",
+        text: "To",
+    },
+];
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route(
+            PATH,
+            get(async |app, chrome| page(app, chrome, Typed::default()).await).merge(post(add)),
+        )
+        .route("/settings/price-rules/{id}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "prices/rules.html")]
+struct RulesPage {
+    chrome: Chrome,
+    rules: Vec<PriceRule>,
+    cluster_names: Vec<String>,
+    typed: Typed,
+}
+
+async fn page(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+    let page = RulesPage {
+        chrome,
+        rules: app.price_rules().await?,
+        cluster_names: app.names(None).await?.0,
+        typed,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+async fn add(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Form(typed): Form<Typed>,
+) -> Result<Response> {
+    let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
+    match outcome {
+        Ok(rule) => Ok(confirm(
+            PATH,
+            &format!("The rule is added. {}: {}.", rule.scope(), rule.terms()),
+        )),
+        Err(error) => {
+            page(
+                State(app),
+                chrome.refused(PATH, relabel(error, LABELS)),
+                typed,
+            )
+            .await
+        }
+    }
+}
+
+async fn delete(
+    State(app): State<App>,
+    Admin(actor): Admin,
+    chrome: Chrome,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    match app.delete_price_rule(&actor, &id).await {
+        Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
+        Err(error) => {
+            page(
+                State(app),
+                chrome.refused(PATH, without_id(error, "rule")),
+                Typed::default(),
+            )
+            .await
+        }
+    }
+}

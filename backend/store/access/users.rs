@@ -1,0 +1,124 @@
+//! Users, and the links that create the first one.
+
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::access::actor::{Role, User};
+use crate::domain::base::ids::{self, UserId};
+
+pub const NAME_TAKEN: &str = "users_name";
+
+pub async fn list(conn: &mut Conn) -> Result<Vec<User>> {
+    sqlx::query_as!(
+        User,
+        r#"SELECT id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!" FROM users ORDER BY name"#
+    )
+    .fetch_all(conn)
+    .await
+}
+
+pub async fn find_by_subject(conn: &mut Conn, subject: &str) -> Result<Option<User>> {
+    sqlx::query_as!(
+        User,
+        r#"SELECT id, name, role, created_at, true AS "single_sign_on!" FROM users WHERE subject = $1"#,
+        subject
+    )
+    .fetch_optional(conn)
+    .await
+}
+
+/// Makes other changes of users wait, so that two of them cannot together remove the last admin.
+pub async fn lock(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE")
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+/// The id and password hash of the user who has this name, in any case.
+pub async fn credentials(conn: &mut Conn, name: &str) -> Result<Option<(UserId, String)>> {
+    let row = sqlx::query!(
+        "SELECT id, password_hash FROM users WHERE lower(name) = lower($1)",
+        name
+    );
+    Ok(row
+        .fetch_optional(conn)
+        .await?
+        .and_then(|row| Some((row.id.into(), row.password_hash?))))
+}
+
+/// A user has either a password or a subject at the identity provider.
+pub async fn insert(
+    conn: &mut Conn,
+    name: &str,
+    role: Role,
+    password_hash: Option<&str>,
+    subject: Option<&str>,
+) -> Result<User> {
+    sqlx::query_as!(
+        User,
+        r#"INSERT INTO users (id, name, role, password_hash, subject) VALUES ($1, $2, $3, $4, $5)
+           RETURNING id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!""#,
+        ids::fresh::<UserId>().0,
+        name,
+        role.as_str(),
+        password_hash,
+        subject,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+pub async fn update(
+    conn: &mut Conn,
+    id: UserId,
+    role: Role,
+    password_hash: Option<&str>,
+) -> Result<()> {
+    sqlx::query!(
+        "WITH spent AS (DELETE FROM setup_links USING users WHERE id = $1 AND role = 'admin')
+         UPDATE users SET role = $2, password_hash = coalesce($3, password_hash) WHERE id = $1",
+        id.0,
+        role.as_str(),
+        password_hash,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn delete(conn: &mut Conn, id: UserId) -> Result<()> {
+    // A link must not come back to life with the last admin's going.
+    sqlx::query!(
+        "WITH spent AS (DELETE FROM setup_links) DELETE FROM users WHERE id = $1",
+        id.0
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Stores a set-up link, unless there is an admin already.
+pub async fn offer_setup(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
+    let inserted = sqlx::query!(
+        "INSERT INTO setup_links SELECT $1, now() + interval '1 day' WHERE NOT EXISTS (SELECT FROM users WHERE role = 'admin')",
+        secret_hash,
+    );
+    Ok(inserted.execute(conn).await?.rows_affected() > 0)
+}
+
+pub async fn withdraw_setup_links(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("DELETE FROM setup_links")
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+pub async fn has_setup_link(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM setup_links WHERE secret_hash = $1 AND expires_at > now())
+                  AND NOT EXISTS (SELECT FROM users WHERE role = 'admin') AS "exists!""#,
+        secret_hash,
+    )
+    .fetch_one(conn)
+    .await
+}

@@ -1,0 +1,85 @@
+//! Postgres's clock, and what is known of how far it can be trusted.
+
+use chrono::TimeDelta;
+use sqlx::types::Json;
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::clocks::{Clock, ClockDifference};
+use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::{self, Time};
+
+/// What the database adds to a comparison of clocks.
+pub struct Standing {
+    /// What Postgres's clock shows.
+    pub now: Time,
+    /// The latest time up to which the cluster is recorded as watched.
+    pub mark: Option<Time>,
+    /// What the last comparison found.
+    pub differences: Json<Vec<ClockDifference>>,
+}
+
+pub async fn standing(conn: &mut Conn, cluster: ClusterId) -> Result<Standing> {
+    sqlx::query_as!(
+        Standing,
+        r#"SELECT date_trunc('second', now()) AS "now!",
+                  (SELECT max(watched_until) FROM watches WHERE cluster_id = $1) AS mark,
+                  clock_differences AS "differences: Json<Vec<ClockDifference>>"
+           FROM clusters WHERE id = $1"#,
+        cluster.0,
+    )
+    .fetch_one(conn)
+    .await
+}
+
+pub async fn set_differences(
+    conn: &mut Conn,
+    cluster: ClusterId,
+    differences: &[ClockDifference],
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE clusters SET clock_differences = $2 WHERE id = $1",
+        cluster.0,
+        Json(differences) as _
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// The time by Postgres's clock, corrected if every cluster that answers has found that to be wrong.
+pub async fn now(conn: &mut Conn) -> Result<Time> {
+    let found = sqlx::query!(
+        r#"SELECT date_trunc('second', now()) AS "now!", (
+               SELECT coalesce(jsonb_agg(clock_differences), '[]') FROM clusters WHERE archived_at IS NULL AND problem IS NULL
+           ) AS "by_cluster!: Json<Vec<Vec<ClockDifference>>>""#
+    );
+    let found = found.fetch_one(conn).await?;
+    let errors = found.by_cluster.iter().map(|differences| {
+        let of_database = differences
+            .iter()
+            .find(|difference| difference.clock == Clock::Database);
+        of_database.map_or(0, |difference| difference.ahead_seconds)
+    });
+    let smallest_error = errors.min_by_key(|seconds| seconds.abs()).unwrap_or(0);
+    Ok(found.now - TimeDelta::seconds(smallest_error))
+}
+
+/// The present, for deciding what is old enough to be deleted.
+pub struct Confirmed {
+    /// A time that has passed by this process's clock, by Postgres's and by some cluster's.
+    pub now: Time,
+    /// What Postgres's clock shows.
+    pub database: Time,
+}
+
+pub async fn confirmed(conn: &mut Conn) -> Result<Confirmed> {
+    let found = sqlx::query!(
+        r#"SELECT date_trunc('second', now()) AS "database!", (SELECT max(watched_until) FROM watches) AS mark"#
+    );
+    let found = found.fetch_one(conn).await?;
+    let ours = found.database.min(time::now());
+    Ok(Confirmed {
+        now: found.mark.map_or(ours, |mark| mark.min(ours)),
+        database: found.database,
+    })
+}

@@ -1,0 +1,60 @@
+//! How domain types are stored. The domain itself knows nothing of sqlx.
+
+use rust_decimal::Decimal;
+use sqlx::error::BoxDynError;
+use sqlx::postgres::{PgTypeInfo, PgValueRef};
+use sqlx::types::Json;
+use sqlx::{Decode, Postgres, Type};
+use uuid::Uuid;
+
+use crate::domain::access::actor::Role;
+use crate::domain::advisories::Component;
+use crate::domain::base::ids::{
+    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId,
+    UserId,
+};
+use crate::domain::base::money::{Amounts, Money};
+use crate::domain::bills::BillFormat;
+use crate::domain::bills::view::BillState;
+use crate::domain::clusters::cluster::{Resource, Source, WatchState};
+use crate::domain::costs::billing::Billing;
+use crate::domain::costs::{CostKind, PriceBasis};
+use crate::domain::history::cause::{EndCause, EndKind, StartCause, StartKind};
+use crate::domain::history::event::Event;
+use crate::domain::history::failure::FailureKind;
+use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
+use crate::domain::kubernetes::pod::Usage;
+use crate::domain::nodes::view::{Corrections, NodeLink, NodeLinks, PaidBy, Stops, Trouble};
+use crate::domain::prices::{PriceComponent, PriceKind, Unit};
+use crate::domain::records::object::Object;
+use crate::domain::templates::lineage::Legacy;
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::view::{Origin, TemplateState, Withheld};
+
+/// Reads each of the types from a column of type `$stored`.
+macro_rules! read_as {
+    ($stored:ty, |$value:ident| $convert:expr; $($type:ty),+) => {$(
+        impl Type<Postgres> for $type {
+            fn type_info() -> PgTypeInfo {
+                <$stored as Type<Postgres>>::type_info()
+            }
+        }
+
+        impl<'r> Decode<'r, Postgres> for $type {
+            fn decode(value: PgValueRef<'r>) -> Result<Self, BoxDynError> {
+                let $value = <$stored as Decode<Postgres>>::decode(value)?;
+                Ok($convert)
+            }
+        }
+    )+};
+}
+
+read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId);
+read_as!(Json<Self>, |json| json.0; crate::domain::base::unseen::Unseen);
+read_as!(Json<Self>, |json| json.0; Corrections, PaidBy, Stops);
+read_as!(Decimal, |amount| amount.into(); Money);
+read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
+read_as!(&str, |word| word.parse()?;
+    BillFormat, BillState, PriceComponent, NodeRole, Component, Unit,
+    CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
+    StartKind, Origin, TemplateState, Withheld, Trouble, WatchState);

@@ -1,0 +1,99 @@
+//! Which spot prices are still to be fetched.
+
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::accounts::WantedHistory;
+use crate::domain::base::ids::PriceSourceId;
+use crate::domain::base::time::Time;
+
+/// What the nodes of an AWS region need from a feed, as far back as `earliest`.
+pub async fn wanted(
+    conn: &mut Conn,
+    feed: &str,
+    region: &str,
+    earliest: Time,
+) -> Result<Vec<WantedHistory>> {
+    sqlx::query_file_as!(
+        WantedHistory,
+        "backend/store/prices/sql/wanted_spot_history.sql",
+        feed,
+        region,
+        earliest
+    )
+    .fetch_all(conn)
+    .await
+}
+
+/// Notes that the prices of these types are stored up to a time.
+pub async fn mark(
+    conn: &mut Conn,
+    source: PriceSourceId,
+    region: &str,
+    types: &[String],
+    until: Time,
+) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO spot_history_marks SELECT DISTINCT $1::uuid, $2::text, unnest($3::text[]), $4::timestamptz
+         ON CONFLICT (source_id, region, instance_type) DO UPDATE SET fetched_until = excluded.fetched_until",
+        source.0,
+        region,
+        types,
+        until,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::base::time::at;
+    use crate::domain::kubernetes::snapshot::Snapshot;
+    use crate::store::example::Ledger;
+    use crate::store::prices;
+
+    fn spot(name: &str, instance_type: &str, created: &str) -> Snapshot {
+        Snapshot::machine(name, &format!("i-{name}"))
+            .labelled("node.kubernetes.io/instance-type", instance_type)
+            .labelled("karpenter.sh/capacity-type", "spot")
+            .created(created)
+    }
+
+    #[tokio::test]
+    async fn a_type_is_wanted_from_its_mark_and_only_for_the_time_in_which_it_ran() {
+        let ledger = Ledger::new().await;
+        let conn = &mut ledger.db.acquire().await.unwrap();
+        let source = prices::add_source(conn, "feed", None).await.unwrap();
+        let wanted_now = async |conn: &mut Conn| {
+            let histories = wanted(conn, "feed", "us-east-1", at("00:00"))
+                .await
+                .unwrap();
+            Vec::from_iter(
+                histories
+                    .iter()
+                    .map(|one| format!("{} {}", one.instance_type, one.since.format("%R"))),
+            )
+        };
+        let ended = spot("a", "c5.large", "10:00");
+        ledger
+            .see([
+                ended.seen("10:00"),
+                ended.gone("11:00"),
+                spot("b", "m5.large", "10:30").seen("10:30"),
+            ])
+            .await;
+        assert_eq!(wanted_now(conn).await, ["c5.large 10:00", "m5.large 10:30"]);
+
+        let both = ["c5.large".to_owned(), "m5.large".to_owned()];
+        mark(conn, source.id, "us-east-1", &both, at("12:00"))
+            .await
+            .unwrap();
+        assert_eq!(wanted_now(conn).await, ["m5.large 12:00"]);
+
+        ledger
+            .see([spot("c", "c5.large", "15:00").seen("15:00")])
+            .await;
+        assert_eq!(wanted_now(conn).await, ["c5.large 15:00", "m5.large 12:00"]);
+    }
+}

@@ -1,0 +1,166 @@
+//! The job table. Any process runs any job that is due.
+
+use chrono::TimeDelta;
+use sqlx::{PgConnection as Conn, Result};
+
+use crate::domain::base::job::Job;
+
+pub async fn list(conn: &mut Conn) -> Result<Vec<Job>> {
+    sqlx::query_as!(Job, "SELECT * FROM jobs ORDER BY kind, key")
+        .fetch_all(conn)
+        .await
+}
+
+/// Makes these the jobs of a kind. New ones are due now.
+pub async fn set_keys(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
+    sqlx::query!(
+        "WITH dropped AS (DELETE FROM jobs WHERE kind = $1 AND key <> ALL($2))
+         INSERT INTO jobs (kind, key) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING",
+        kind,
+        keys,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn make_due(conn: &mut Conn) -> Result<()> {
+    sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running")
+        .execute(conn)
+        .await
+        .map(drop)
+}
+
+pub async fn make_kind_due(conn: &mut Conn, kind: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE kind = $1 AND NOT running",
+        kind
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0"
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Takes the job that is longest due, and hides it from others for `hold`.
+pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
+    sqlx::query_as!(
+        Job,
+        "UPDATE jobs SET running = true, claim = claim + 1, run_at = now() + make_interval(secs => $2)
+         WHERE (kind, key) = (
+             SELECT kind, key FROM jobs WHERE kind = $1 AND run_at <= now()
+             ORDER BY run_at LIMIT 1 FOR UPDATE SKIP LOCKED
+         )
+         RETURNING *",
+        kind,
+        hold.as_seconds_f64(),
+    )
+    .fetch_optional(conn)
+    .await
+}
+
+/// Forgets how these jobs went, and makes them due now. A run that is under way no longer counts.
+pub async fn restart(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET run_at = date_trunc('second', now()), running = false, claim = claim + 1,
+                         failures = 0, succeeded_at = NULL, message = NULL, warnings = '{}'
+         WHERE kind = $1 AND key = ANY($2)",
+        kind,
+        keys,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+pub enum Hold {
+    Kept,
+    /// The job was started afresh, or another process has taken it.
+    Superseded,
+}
+
+/// Keeps a running job hidden from others for another `hold`.
+pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<Hold> {
+    let is_superseded = sqlx::query_scalar!(
+        r#"WITH kept AS (
+               UPDATE jobs SET run_at = date_trunc('second', now() + make_interval(secs => $4))
+               WHERE kind = $1 AND key = $2 AND claim = $3
+           )
+           SELECT EXISTS (SELECT FROM jobs WHERE kind = $1 AND key = $2 AND claim <> $3) AS "is_superseded!""#,
+        job.kind,
+        job.key,
+        job.claim,
+        hold.as_seconds_f64(),
+    );
+    Ok(if is_superseded.fetch_one(conn).await? {
+        Hold::Superseded
+    } else {
+        Hold::Kept
+    })
+}
+
+pub async fn set_warnings(
+    conn: &mut Conn,
+    kind: &str,
+    key: &str,
+    warnings: &[String],
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET warnings = $3 WHERE kind = $1 AND key = $2",
+        kind,
+        key,
+        warnings
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Shows how far a running job has got.
+pub async fn report(
+    conn: &mut Conn,
+    kind: &str,
+    key: &str,
+    remaining: i64,
+    message: &str,
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET remaining = $3, message = $4 WHERE kind = $1 AND key = $2",
+        kind,
+        key,
+        remaining,
+        message,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
+
+/// Stores how a job has ended, and makes it due after `delay`, unless another has taken it since.
+pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
+    sqlx::query!(
+        "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,
+                         warnings = CASE WHEN $4 = 0 THEN warnings ELSE '{}' END,
+                         run_at = date_trunc('second', now() + make_interval(secs => $7))
+         WHERE kind = $1 AND key = $2 AND claim = $8",
+        job.kind,
+        job.key,
+        job.running,
+        job.failures,
+        job.succeeded_at,
+        job.message,
+        delay.as_seconds_f64(),
+        job.claim,
+    )
+    .execute(conn)
+    .await
+    .map(drop)
+}
