@@ -7,9 +7,11 @@ use clap::Subcommand;
 
 use crate::cli::database;
 use crate::domain::access::actor::{Actor, Role};
+use crate::service;
 use crate::service::access::tokens::NewToken;
 use crate::service::access::users::{NewUser, UserChange};
-use crate::service::{self, App, Config};
+use crate::service::app::App;
+use crate::service::config::Config;
 
 /// Lets the database be named before or after the subcommand.
 fn anywhere(flag: clap::Arg) -> clap::Arg {

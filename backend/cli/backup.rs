@@ -34,7 +34,8 @@ impl Args {
     /// The schema is left as it is, so that a backup before an upgrade is one of the old release.
     async fn connected<T>(&self, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
         let (address, embedded) = self.database.locate(self.offline).await?;
-        let outcome = async { work(&mut store::connect(&address).await?).await }.await;
+        let outcome =
+            async { work(&mut store::postgres::connect::connect(&address).await?).await }.await;
         if let Some(embedded) = embedded {
             embedded.stop().await;
         }
@@ -56,8 +57,11 @@ impl Args {
         let mut terminate = signal(SignalKind::terminate())?;
         let new = NewFile::begin(&self.file)?;
         let write = self.connected(async |conn| {
-            let is_free =
-                store::try_claim(conn, &format!("backup {}", new.path().display())).await?;
+            let is_free = store::postgres::connect::try_claim(
+                conn,
+                &format!("backup {}", new.path().display()),
+            )
+            .await?;
             ensure!(
                 is_free,
                 "another backup is being written to it; wait for that one, or choose another name"

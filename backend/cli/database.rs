@@ -83,7 +83,7 @@ impl Args {
     pub async fn open(&self, offline: bool) -> Result<Database> {
         let (address, embedded) = self.locate(offline).await?;
         Ok(Database {
-            db: store::open(address).await?,
+            db: store::postgres::connect::open(address).await?,
             embedded,
         })
     }

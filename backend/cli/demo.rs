@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::value_parser;
 
 use crate::cli::{database, server};
-use crate::collect::demo::Plan;
-use crate::service::Config;
+use crate::collect::demo::plan::Plan;
+use crate::service::config::Config;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,7 @@ use clap::value_parser;
 use crate::cli::{access, database, endpoints, server};
 use crate::collect::kubernetes::kubeconfig;
 use crate::collect::kubernetes::kubeconfig::format::Kubeconfig;
-use crate::service::Config;
+use crate::service::config::Config;
 use crate::service::history::service::Retention;
 
 #[derive(clap::Args)]

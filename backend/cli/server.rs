@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cli::database::{self, Database, secret_variable};
 use crate::http;
-use crate::service::{App, Config};
+use crate::service::app::App;
+use crate::service::config::Config;
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// How long requests, applies and collectors get to finish.

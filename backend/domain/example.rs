@@ -1,8 +1,8 @@
 //! Short ways for tests to say what a cluster reported. Times are `HH:MM` or `HH:MM:SS` on one day.
 
 use crate::domain::base::time::at;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::event::{Event, Subject};
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Claim, Condition, Snapshot, Taint};
 use crate::domain::observations::observation::{Content, Sighting};
 

@@ -7,11 +7,11 @@ use uuid::uuid;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::money::Amounts;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::billing::Billing;
 use crate::domain::history::cause::{EndCause, StartCause};
 use crate::domain::history::event::Event;
-use crate::domain::kubernetes::classify::Provisioner;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Outcome, Preview};
 use crate::domain::records::object::Object;

@@ -30,7 +30,7 @@ use tower_http::compression::CompressionLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
 use crate::http::shared::{assets, auth, document, headers, proxy};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Error;
 
 /// How long a request's body may stall.

@@ -13,12 +13,12 @@ use utoipa_axum::router::OpenApiRouter;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::job::Job;
+use crate::domain::base::reserved::NONE;
 use crate::domain::base::time;
 use crate::domain::clusters::cluster::Cluster;
-use crate::domain::costs::query::NONE;
 use crate::domain::pools::pool::Tally;
 use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::runtime::health::Stage;
 use crate::service::runtime::jobs::is_price_feed;
 use crate::service::shared::error::Result;

@@ -2,15 +2,16 @@
 
 use chrono::TimeDelta;
 
-use crate::collect::demo::{Plan, bill, catalog, files};
+use crate::collect::demo::plan::Plan;
+use crate::collect::demo::{bill, catalog, files};
 use crate::domain::access::actor::Actor;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{MAX_LIMIT, PageRequest};
 use crate::domain::base::time;
 use crate::domain::bills::delivery::Delivery;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::nodes::view::{NodeFilter, NodeState};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::bills::import::BillFile;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::NewTemplates;

@@ -5,11 +5,12 @@ use tempfile::TempDir;
 
 use crate::domain::base::directory::Places;
 use crate::domain::base::time::at;
-use crate::domain::clusters::cluster::{Resource, Source};
+use crate::domain::clusters::cluster::Source;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
 use crate::domain::observations::observation::{Observation, Sighting};
-use crate::domain::prices::PriceKind;
 use crate::domain::prices::file::read_prices;
+use crate::domain::prices::price::PriceKind;
 use crate::store;
 use crate::store::clusters::Access;
 use crate::store::ingest::{Outcome, write};
@@ -38,7 +39,9 @@ impl Ledger {
     pub async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let postgres = Embedded::start(folder.path(), true).await.unwrap();
-        let db = store::open(postgres.options()).await.unwrap();
+        let db = store::postgres::connect::open(postgres.options())
+            .await
+            .unwrap();
         let conn = &mut db.acquire().await.unwrap();
         let cluster = store::clusters::insert(
             conn,

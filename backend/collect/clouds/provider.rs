@@ -2,22 +2,20 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use url::Url;
 
-use crate::collect::clouds::aws::inventory;
-use crate::collect::clouds::{azure, digitalocean, google};
 use crate::collect::fetch::Fetcher;
 use crate::domain::accounts::account::CloudAccount;
 use crate::domain::accounts::credentials::AccountCredentials;
 use crate::domain::accounts::instance::Instance;
-use crate::domain::accounts::{Feature, Gap, Inventory};
+use crate::domain::accounts::inventory::{Feature, Gap};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::prices::instance_type::type_key;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::shape::Market;
-use crate::domain::prices::type_key;
 
 /// The base URLs that may be contacted. `None` is one that may not.
 #[derive(Clone, Debug, Default)]
@@ -153,16 +151,5 @@ impl Optional {
             });
         }
         None
-    }
-}
-
-/// Lists every instance of an account, or fails. Any other list that fails leaves a gap.
-pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
-    match survey.login.account.cloud {
-        Cloud::Aws => inventory::inventory(survey).await,
-        Cloud::Azure => azure::inventory::inventory(survey).await,
-        Cloud::Gcp => google::inventory::inventory(survey).await,
-        Cloud::DigitalOcean => digitalocean::inventory(survey).await,
-        Cloud::Oci => bail!("nodeledger cannot read this cloud"),
     }
 }

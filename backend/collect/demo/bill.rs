@@ -3,9 +3,9 @@
 use chrono::TimeDelta;
 use rust_decimal::Decimal;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::costs::query::CostStep;
-use crate::domain::kubernetes::classify::CapacityType;
 use crate::domain::nodes::view::Node;
 
 const HEADER: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargePeriodEnd,BillingAccountId,SubAccountId,ResourceId\n";

@@ -3,12 +3,13 @@
 use rust_decimal::{Decimal, dec};
 
 use crate::collect::demo::fleet::FLEET;
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::Time;
 use crate::domain::costs::disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
-use crate::domain::prices::{
-    ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, Unit, fee,
-};
+use crate::domain::prices::fee;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::price::{ANY_REGION, OTHER_CLOUD, Price, PriceComponent, Unit};
 
 pub struct Machine {
     pub name: &'static str,

@@ -3,9 +3,9 @@
 use crate::collect::demo::fleet::{Cluster, FLEET};
 use crate::collect::demo::script;
 use crate::domain::advisories::facts::Install;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Sighting};
 
 fn has(cluster: &Cluster, provisioner: Provisioner) -> bool {

@@ -2,10 +2,11 @@
 
 use crate::collect::demo::catalog::*;
 use crate::collect::demo::fleet::Rhythm::{Batch, Burst, Fixed, Office, Steady};
-use crate::domain::kubernetes::classify::Provisioner::{
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::provisioner::Provisioner::{
     Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon,
 };
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
 
 pub struct Cluster {
     pub name: &'static str,

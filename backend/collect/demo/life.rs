@@ -10,9 +10,9 @@ use sha2::{Digest, Sha256};
 
 use crate::collect::demo::catalog::Machine;
 use crate::collect::demo::fleet::{Cluster, Pool, Rhythm};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{self, Time};
 use crate::domain::history::cause::{EndKind, StartKind};
-use crate::domain::kubernetes::classify::Provisioner;
 
 const HOUR: i64 = 3_600;
 const DAY: i64 = 24 * HOUR;

@@ -6,6 +6,7 @@ pub mod files;
 pub mod fleet;
 pub mod life;
 pub mod objects;
+pub mod plan;
 pub mod script;
 pub mod templates;
 pub mod world;
@@ -15,10 +16,10 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use tokio::sync::mpsc::Sender;
 
-use crate::collect::demo::fleet::FLEET;
+use crate::collect::demo::plan::Plan;
 use crate::collect::demo::world::World;
 use crate::domain::base::time::{self, Range, Time};
-use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Observation, Sighting};
 
 const RESOURCES: [Resource; 8] = [
@@ -31,25 +32,6 @@ const RESOURCES: [Resource; 8] = [
     Resource::Pods,
     Resource::Events,
 ];
-
-#[derive(Clone, Copy, Debug)]
-pub struct Plan {
-    pub clusters: usize,
-    /// About how many nodes are alive at a time, in all clusters together.
-    pub nodes: usize,
-    pub days: u16,
-    pub seed: u64,
-}
-
-impl Plan {
-    pub fn cluster_names(&self) -> Vec<String> {
-        let name = |index: usize| match (FLEET[index % FLEET.len()].name, index / FLEET.len()) {
-            (name, 0) => name.to_owned(),
-            (name, round) => format!("{name}-{}", round + 1),
-        };
-        (0..self.clusters).map(name).collect()
-    }
-}
 
 /// A collector of one simulated cluster.
 pub struct Simulation {

@@ -6,7 +6,8 @@ use chrono::TimeDelta;
 
 use crate::collect::demo::life::{EXPIRE_AFTER, Life};
 use crate::collect::demo::templates;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::{Claim, Resources, Snapshot, System};
 

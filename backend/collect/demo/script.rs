@@ -3,12 +3,12 @@
 use chrono::TimeDelta;
 
 use crate::collect::demo::life::Life;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::event::{Event, Subject};
-use crate::domain::kubernetes::classify::Provisioner;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, Snapshot};
 use crate::domain::observations::observation::{Content, Sighting};
 

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use crate::collect::demo::files::files;
 use crate::collect::demo::fleet::{Cluster, FLEET, Rhythm};
 use crate::collect::demo::life::Slot;
-use crate::collect::demo::{self, Plan, script, templates};
+use crate::collect::demo::plan::Plan;
+use crate::collect::demo::{self, script, templates};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{self, Range, Time};
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
 
 /// How long an API server keeps events.

@@ -20,7 +20,7 @@ use crate::collect::kubernetes::probe::{self, Doubt, Verdict};
 use crate::collect::kubernetes::{kinds, request};
 use crate::domain::base::text::clean;
 use crate::domain::base::time;
-use crate::domain::clusters::cluster::{Resource, WatchState};
+use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::Observation;
 
 const LONGEST_STALL: TimeDelta = TimeDelta::seconds(12);

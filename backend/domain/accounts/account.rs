@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::accounts::credentials::{self, AccountCredentials};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::CloudAccountId;
 use crate::domain::base::invalid::{self, Invalid};
-use crate::domain::kubernetes::classify::Cloud;
 
 /// An AWS account, Azure subscription, Google Cloud project or DigitalOcean team.
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -6,16 +6,18 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::domain::accounts::instance::{Instance, Power};
+use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::accounts::matching::{KnownNode, Match, matches};
 use crate::domain::accounts::places::{Places, WatchedCluster};
 use crate::domain::accounts::runs::JOINING;
-use crate::domain::accounts::tier::ClusterTier;
-use crate::domain::accounts::{Feature, Group, Inventory};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, ObjectId, PoolId};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner, classify};
+use crate::domain::costs::tier::ClusterTier;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Sighting};
+use crate::domain::records::classify::classify;
 
 /// What one cluster has of an inventory.
 #[derive(Default)]
@@ -188,7 +190,7 @@ fn add_bounds(
 }
 
 /// A sighting in a list that was made `at` a time.
-pub(super) fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
+pub fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
     let version = at.timestamp().unsigned_abs();
     Sighting {
         resource,

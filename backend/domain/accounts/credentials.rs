@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::kubernetes::classify::Cloud;
 
 /// Secrets by the names of the environment variables that would otherwise hold them.
 pub type AccountCredentials = BTreeMap<String, String>;

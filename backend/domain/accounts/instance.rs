@@ -1,10 +1,12 @@
 //! A machine as its cloud lists it.
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, classify};
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::classify;
 
 #[derive(Clone, Debug)]
 pub struct Instance {
@@ -94,16 +96,12 @@ impl PoolLabel {
     }
 
     /// A Node that has only this label.
-    pub(super) fn snapshot(&self) -> Snapshot {
+    pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             labels: [(self.key.to_owned(), self.name.clone())].into(),
             ..Snapshot::default()
         }
     }
-}
-
-pub(super) fn object_uid(instance: &str) -> String {
-    format!("instance/{instance}")
 }
 
 impl Instance {
@@ -136,7 +134,7 @@ impl Instance {
     }
 
     /// As its Node would describe it.
-    pub(super) fn snapshot(&self) -> Snapshot {
+    pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self
             .pool
             .as_ref()

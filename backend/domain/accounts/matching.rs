@@ -22,13 +22,13 @@ pub struct KnownNode {
     pub not_ready_since: Option<Time>,
 }
 
-pub(super) struct Match<'a> {
+pub struct Match<'a> {
     pub instance: &'a Instance,
     pub node: Option<&'a KnownNode>,
 }
 
 /// `nodes` are oldest first.
-pub(super) fn matches<'a>(instances: &'a [Instance], nodes: &'a [KnownNode]) -> Vec<Match<'a>> {
+pub fn matches<'a>(instances: &'a [Instance], nodes: &'a [KnownNode]) -> Vec<Match<'a>> {
     let mut by_id: HashMap<String, Vec<&KnownNode>> = HashMap::new();
     let mut without_id = Vec::new();
     for node in nodes {

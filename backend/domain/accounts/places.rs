@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
-use crate::domain::accounts::Inventory;
+use crate::domain::accounts::inventory::Inventory;
 use crate::domain::accounts::matching::{KnownNode, Match};
 use crate::domain::base::ids::ClusterId;
 
@@ -41,7 +41,7 @@ impl<Key: Hash + Eq, Value: Copy + PartialEq> Votes<Key, Value> {
     }
 }
 
-pub(super) struct Places<'a> {
+pub struct Places<'a> {
     by_group: Votes<&'a str, ClusterId>,
     by_cloud_name: Votes<&'a str, ClusterId>,
     /// A node of each group whose nodes are all in one pool.

@@ -6,17 +6,18 @@
 use chrono::TimeDelta;
 
 use crate::domain::accounts::assign::{Placed, listed};
-use crate::domain::accounts::instance::{End, Power, object_uid};
+use crate::domain::accounts::instance::{End, Power};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
+use crate::domain::history::group_activity::object_uid;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
 use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::records::object::Object;
 
 /// An instance without a Node is left this long to get one.
-pub(super) const JOINING: TimeDelta = TimeDelta::minutes(10);
+pub const JOINING: TimeDelta = TimeDelta::minutes(10);
 
 /// One list of an account's region, for one cluster.
 pub struct Look {

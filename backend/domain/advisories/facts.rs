@@ -5,13 +5,17 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::domain::advisories::advise;
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::view::Dismissal;
-use crate::domain::advisories::{self, Component};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, NodeId, TemplateId};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
+use crate::domain::kubernetes::classification::NodeRole;
 
 /// One cluster.
 #[derive(Clone)]
@@ -107,7 +111,7 @@ impl Install {
 impl Facts {
     /// As a user gave it, or else as it is detected.
     pub fn version_of(&self, component: Component) -> Option<Version> {
-        let found = advisories::components(self)
+        let found = advise::components(self)
             .into_iter()
             .find(|found| found.component == component)?;
         found.version?.parse().ok()

@@ -1,11 +1,13 @@
 //! Karpenter.
 
-use crate::domain::advisories::When::*;
-use crate::domain::advisories::{self, Advisor, Case, Component, Finding, Rule};
+use crate::domain::advisories::component::Component;
+use crate::domain::advisories::rule::When::*;
+use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
 use crate::domain::manifests::manifest;
-use crate::domain::overview::attention::Severity::*;
 use crate::domain::templates::kind::Kind;
 
 const CONVERT: &str = "Convert them, and apply the result.";
@@ -15,7 +17,7 @@ pub(super) const ADVISOR: Advisor = Advisor {
     known: (1, 14),
     as_of: "August 2026",
     detect: |facts| {
-        advisories::detect(facts, Component::Karpenter, Provisioner::Karpenter).or_else(|| {
+        rule::detect(facts, Component::Karpenter, Provisioner::Karpenter).or_else(|| {
             facts
                 .manifests("Provisioner")
                 .chain(facts.manifests("AWSNodeTemplate"))

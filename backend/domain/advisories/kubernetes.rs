@@ -2,13 +2,14 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::advisories::When::*;
-use crate::domain::advisories::{Advisor, Case, Component, Finding, Rule};
+use crate::domain::advisories::component::Component;
+use crate::domain::advisories::rule::When::*;
+use crate::domain::advisories::rule::{Advisor, Case, Finding, Rule};
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::severity::Severity::*;
 use crate::domain::base::time::Time;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::Provisioner;
 use crate::domain::kubernetes::support::{self, Vendor};
-use crate::domain::overview::attention::Severity::*;
 
 const NOTICE: TimeDelta = TimeDelta::days(90);
 const UPGRADE: &str = "Upgrade, one minor release at a time.";

@@ -1,16 +1,20 @@
 //! Elotl Luna, from its upgrade notes.
 
-use crate::domain::advisories::When::*;
-use crate::domain::advisories::{self, Advisor, Case, Component, Finding, Rule};
+use crate::domain::advisories::component::Component;
+use crate::domain::advisories::rule::When::*;
+use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
-use crate::domain::overview::attention::Severity::*;
+use crate::domain::kubernetes::classification::NodeRole;
 
 pub(super) const ADVISOR: Advisor = Advisor {
     component: Component::Luna,
     known: (1, 5),
     as_of: "mid-2026",
-    detect: |facts| advisories::detect(facts, Component::Luna, Provisioner::Luna),
+    detect: |facts| rule::detect(facts, Component::Luna, Provisioner::Luna),
     brings: |_| None,
     rules: &[
         Rule {

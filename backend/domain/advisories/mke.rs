@@ -1,11 +1,13 @@
 //! Mirantis Kubernetes Engine 3, from its release notes and upgrade guide.
 
-use crate::domain::advisories::When::*;
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::{Facts, LiveNode};
-use crate::domain::advisories::{self, Advisor, Case, Component, Finding, Rule};
+use crate::domain::advisories::rule::When::*;
+use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
-use crate::domain::overview::attention::Severity::*;
 use crate::domain::templates::kinds::mke::{configuration, launchpad, uses_vxlan};
 
 const V3_3: Version = Version(3, 3, 0);
@@ -196,7 +198,7 @@ fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> 
 }
 
 fn detect(facts: &Facts) -> Option<(Option<Version>, String)> {
-    let found = advisories::detect(facts, Component::Mke, Provisioner::Mke);
+    let found = rule::detect(facts, Component::Mke, Provisioner::Mke);
     let by_file = facts
         .manifests("MkeLaunchpad")
         .find_map(|file| Some((launchpad::version(file)?, "Its launchpad.yaml")));

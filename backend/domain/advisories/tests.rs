@@ -1,13 +1,15 @@
 use std::collections::BTreeSet;
 
+use crate::domain::advisories::advise::{ADVISORS, advise};
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::{Facts, Install, LiveNode};
 use crate::domain::advisories::view::{Advisory, Applicability};
-use crate::domain::advisories::{ADVISORS, Component, advise};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids;
+use crate::domain::base::provisioner::Provisioner::EksManaged;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::time::at;
-use crate::domain::kubernetes::classify::Provisioner::EksManaged;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
-use crate::domain::overview::attention::Severity;
 use crate::domain::templates::document::Source;
 
 /// A cluster on 1 March 2026 with one small Linux node on AWS, and a component at a version.

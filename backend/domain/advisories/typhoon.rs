@@ -1,12 +1,14 @@
 //! Typhoon, from its changelog. Its version is that of its Kubernetes.
 
-use crate::domain::advisories::When::*;
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::Facts;
-use crate::domain::advisories::{Advisor, Case, Component, Finding, Rule};
+use crate::domain::advisories::rule::When::*;
+use crate::domain::advisories::rule::{Advisor, Case, Finding, Rule};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::severity::Severity;
+use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
-use crate::domain::overview::attention::Severity;
-use crate::domain::overview::attention::Severity::*;
 use crate::domain::templates::kinds::typhoon::MODULES;
 use crate::domain::templates::kinds::typhoon::module::Module;
 use crate::domain::templates::kinds::typhoon::variables::successor;

@@ -4,11 +4,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::advisories::Component;
+use crate::domain::advisories::component::Component;
 use crate::domain::base::ids::ClusterId;
+use crate::domain::base::node_link::NodeLink;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::nodes::view::NodeLink;
-use crate::domain::overview::attention::Severity;
 
 vocabulary! {
     /// `check`: its condition cannot be seen. `no-data`: the version is newer than any that nodeledger knows.

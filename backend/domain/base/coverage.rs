@@ -1,8 +1,11 @@
 //! How much of a range of time was watched, so that an empty answer is not read as "nothing happened".
 
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use utoipa::ToSchema;
+
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::history::view::Gap;
 
 /// When a cluster's nodes were first listed.
 pub struct FirstWatch {
@@ -44,6 +47,16 @@ impl Coverage {
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty() && self.late_starts.is_empty()
     }
+}
+
+/// A time in which a cluster's nodes were not watched.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Gap {
+    pub cluster: String,
+    pub cluster_id: ClusterId,
+    pub from: DateTime<Utc>,
+    /// Null while it lasts.
+    pub to: Option<DateTime<Utc>>,
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use uuid::Uuid;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::invalid::Invalid;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::Time;
-use crate::domain::costs::query::NONE;
-use crate::domain::kubernetes::classify::Provisioner;
 
 /// Every cluster and pool, with the archived and deleted ones.
 #[derive(Debug, Default)]

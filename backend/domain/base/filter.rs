@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::search::alternatives;
-use crate::domain::costs::query::{EMPTY, NONE};
 
 /// The values of one filter, among which `None` stands for having no value. A filter that is not set admits everything.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -120,7 +120,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::domain::kubernetes::classify::Cloud;
+    use crate::domain::base::cloud::Cloud;
 
     #[test]
     fn repeats_commas_and_the_word_for_none_make_one_list() {

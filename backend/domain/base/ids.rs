@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::Provisioner;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)+) => {$(

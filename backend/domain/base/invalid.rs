@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::costs::allocation::UNREQUESTED;
-use crate::domain::costs::query::NONE;
+use crate::domain::base::reserved::{NONE, UNREQUESTED};
 
 /// What a filter takes to mean every value. These are the forms in which Grafana can send "All".
 pub const EVERYTHING: [&str; 4] = ["*", ".*", "[]", "$__all"];

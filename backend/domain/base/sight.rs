@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::domain::base::ids::ClusterId;
-use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::answer::hours;
+use crate::domain::base::time::{Range, Time, hours};
 
 /// Where a method takes `None` for a cluster, it is about all of them.
 #[derive(Debug, Default)]

@@ -4,6 +4,7 @@ use chrono::{
     DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc,
 };
 use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
 use serde::{Deserialize, Deserializer, de};
 
 pub type Time = DateTime<Utc>;
@@ -244,6 +245,13 @@ pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T
 #[cfg(test)]
 pub fn at(clock: &str) -> Time {
     parse_calendar(&format!("2026-03-01 {clock}")).expect("a time of day")
+}
+
+pub fn hours(seconds: i64) -> f64 {
+    (Decimal::from(seconds) / Decimal::from(3_600))
+        .round_dp(10)
+        .to_f64()
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::base::ids::ClusterId;
-use crate::domain::clusters::cluster::Cluster;
 
 /// The cluster is unreachable or archived, or its Nodes cannot be read. The fields beside this one are as last seen.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -15,28 +14,8 @@ pub struct Unseen {
     pub archived: bool,
 }
 
-impl Unseen {
-    pub fn of(cluster: &Cluster) -> Option<Self> {
-        let unseen = Self {
-            last_seen_at: cluster.watched_until,
-            archived: cluster.archived_at.is_some(),
-        };
-        cluster.is_unseen().then_some(unseen)
-    }
-}
-
 pub struct UnseenCluster {
     pub id: ClusterId,
     pub name: String,
     pub unseen: Unseen,
-}
-
-impl UnseenCluster {
-    pub fn of(cluster: &Cluster) -> Option<Self> {
-        Some(Self {
-            id: cluster.id,
-            name: cluster.name.clone(),
-            unseen: Unseen::of(cluster)?,
-        })
-    }
 }

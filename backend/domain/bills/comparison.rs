@@ -11,9 +11,8 @@ use utoipa::ToSchema;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::{Amounts, Money};
-use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::CostKind;
-use crate::domain::costs::answer::hours;
+use crate::domain::base::time::{Range, Time, hours};
+use crate::domain::costs::lines::CostKind;
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 
 /// The node-hours that are on a bill and have a price, seen from both sides.

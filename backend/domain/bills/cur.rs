@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::{Layout, Row};
+use crate::domain::base::table::read::{Layout, Row};
 use crate::domain::bills::cells::{self, cell, words};
 use crate::domain::bills::charge::{BillRow, Scope, Stated};
 use crate::domain::bills::machine::Machine;

@@ -1,11 +1,11 @@
 //! FOCUS 1.0 and later.
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::{Layout, Row};
+use crate::domain::base::table::read::{Layout, Row};
 use crate::domain::bills::cells::{self, cell, words};
 use crate::domain::bills::charge::{BillRow, Scope, Stated};
 use crate::domain::bills::machine::Machine;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::prices::file::currency;
 
 const USAGE: &[&str] = &["SkuId", "PricingUnit", "ConsumedUnit"];

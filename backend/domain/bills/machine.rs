@@ -1,7 +1,7 @@
 //! Which resources of a bill are machines, and which service bills their running time.
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text;
-use crate::domain::kubernetes::classify::Cloud;
 
 /// A machine, or one of Azure's scale sets.
 pub struct Machine {

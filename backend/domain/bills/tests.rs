@@ -2,7 +2,7 @@ use proptest::proptest;
 
 use crate::domain::base::time::at;
 use crate::domain::bills::charge::BillRow;
-use crate::domain::bills::read;
+use crate::domain::bills::read::read;
 
 const FOCUS: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargeCategory,ResourceId,PricingUnit,ServiceName";
 

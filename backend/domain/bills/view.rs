@@ -10,7 +10,6 @@ use crate::domain::base::ids::BillId;
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::text::count;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::bills::BillFormat;
 
 vocabulary! {
     /// How much of a bill counts. `waiting`: nothing yet, since its delivery lacks parts. The set may grow.
@@ -194,5 +193,13 @@ fn bill_names(replacements: &[Replacement]) -> String {
     match bills.len() {
         0 | 1 => format!("\"{first}\""),
         all => format!("\"{first}\" and {}", count(all - 1, "other bill")),
+    }
+}
+
+vocabulary! {
+    /// The form of a bill.
+    BillFormat {
+        Focus = "focus", "FOCUS";
+        Cur = "cur", "AWS CUR 2.0";
     }
 }

@@ -7,13 +7,11 @@ use rust_decimal::prelude::ToPrimitive;
 use serde::Deserialize;
 
 use crate::domain::base::money::Money;
+use crate::domain::base::reserved::{NONE, UNREQUESTED};
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::answer::{CostSum, Figures};
-use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, NONE};
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
 use crate::domain::costs::shares::{Capacity, Run, Share, share_seconds};
-
-/// Stands for a namespace or workload. No real one can have this name.
-pub const UNREQUESTED: &str = "(unrequested)";
 
 /// A node's cost lines and pods in some range.
 #[derive(Debug, Default)]

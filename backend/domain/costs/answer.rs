@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
-use rust_decimal::prelude::ToPrimitive;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -13,8 +12,9 @@ use crate::domain::base::directory::Place;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::query_context::Scope;
-use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, EMPTY, NONE};
+use crate::domain::base::reserved::{EMPTY, NONE};
+use crate::domain::base::time::{Range, Time, hours};
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
 use crate::domain::costs::total::CostTotal;
 
 pub struct CostAnswer {
@@ -121,13 +121,6 @@ impl CostQuery {
         });
         sums
     }
-}
-
-pub fn hours(seconds: i64) -> f64 {
-    (Decimal::from(seconds) / Decimal::from(3_600))
-        .round_dp(10)
-        .to_f64()
-        .unwrap_or_default()
 }
 
 /// A part of an answer.

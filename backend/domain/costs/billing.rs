@@ -5,17 +5,20 @@ use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, dec};
 use serde::{Deserialize, Serialize};
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
+use crate::domain::base::period::Period;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::cap::capped;
-use crate::domain::costs::disk::Disk;
-use crate::domain::costs::{CostKind, Stretch, stretches};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, Provisioner};
-use crate::domain::prices::PriceComponent;
-use crate::domain::prices::book::{Buyer, Part, PriceBook};
+use crate::domain::costs::lines::{CostKind, Stretch, stretches};
+use crate::domain::kubernetes::disk::Disk;
+use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::PriceComponent;
 use crate::domain::prices::quote::Quote;
 use crate::domain::prices::shape::{Market, Shape, Size};
-use crate::domain::records::downtime::Period;
 
 const UNKNOWN_DISK: &str = "Its type or size is not known. Add the cloud account, or import a price for the disk \"unknown\"";
 

@@ -6,7 +6,7 @@ use rust_decimal::{Decimal, dec};
 
 use crate::domain::base::money::Money;
 use crate::domain::base::time::{self, Time};
-use crate::domain::costs::Stretch;
+use crate::domain::costs::lines::Stretch;
 use crate::domain::prices::quote::Quote;
 
 /// Makes the rest of each calendar month free once its cap is reached. A live node is followed two months ahead.

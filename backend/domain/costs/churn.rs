@@ -8,11 +8,11 @@ use utoipa::ToSchema;
 
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
+use crate::domain::base::node_link::NodeLink;
 use crate::domain::base::sight::Sight;
-use crate::domain::base::time::{Range, Time};
+use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::costs::answer::{Figures, hours};
-use crate::domain::nodes::view::NodeLink;
+use crate::domain::costs::answer::Figures;
 
 const EXAMPLES: usize = 3;
 

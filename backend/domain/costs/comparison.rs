@@ -10,7 +10,8 @@ use utoipa::ToSchema;
 use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
-use crate::domain::costs::answer::{Cost, CostSum, Figures, hours};
+use crate::domain::base::time::hours;
+use crate::domain::costs::answer::{Cost, CostSum, Figures};
 use crate::domain::costs::query::{Attribute, CostQuery};
 
 /// What the sums that [`by_pool`] takes are grouped by.

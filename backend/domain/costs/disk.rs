@@ -1,12 +1,9 @@
 //! A machine's own disks: which it has, and what each cloud bills them by.
 
-use serde::{Deserialize, Serialize};
-
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
-use crate::domain::prices::book::Part;
-use crate::domain::prices::{PriceComponent, google};
-use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::kubernetes::disk::Disk;
+use crate::domain::prices::google;
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::PriceComponent;
 
 /// The name under which a user can price a whole disk whose type or size is not known.
 pub const UNKNOWN: &str = "unknown";
@@ -75,20 +72,6 @@ const AZURE_TIERS: [AzureTier; 14] = [
         most_gib: 32_767,
     },
 ];
-
-/// A disk that lives and dies with its machine. Stored as JSON.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Disk {
-    pub device: String,
-    /// In its cloud's word. Empty if it is not known.
-    pub volume_type: String,
-    /// `None` if it is not known, as when a snapshot decides it.
-    pub gib: Option<i64>,
-    pub iops: i64,
-    /// In MiB/s.
-    pub throughput: i64,
-}
 
 impl Disk {
     pub fn is_known(&self) -> bool {
@@ -184,66 +167,14 @@ fn azure_tier(volume_type: &str, gib: i64) -> Option<String> {
     ))
 }
 
-/// Gives a record the disks that its cloud account lists. Without those it keeps its template's, and without those it
-/// gets the boot disk that every such machine has.
-pub fn supply(record: &mut Record, machine: &[&Object]) {
-    let listed = machine
-        .iter()
-        .rev()
-        .find_map(|object| object.latest.machine.as_ref()?.disks.clone());
-    let boot_disk = boot_disk(record);
-    let Some(billing) = &mut record.billing else {
-        return;
-    };
-    if let Some(listed) = listed {
-        billing.disks = listed;
-        billing.disks_are_guessed = false;
-    } else if billing.disks.is_empty() {
-        billing.disks_are_guessed = boot_disk.as_ref().is_some_and(Disk::is_known);
-        billing.disks.extend(boot_disk);
-    }
-}
-
-/// What a Node tells of its boot disk. `None` if no disk is billed beside the machine.
-fn boot_disk(record: &Record) -> Option<Disk> {
-    use Provisioner::{Fargate, GkeAutopilot, VirtualKubelet};
-    let node = &record.snapshot;
-    if matches!(
-        record.class.provisioner,
-        Some(Fargate | GkeAutopilot | VirtualKubelet)
-    ) {
-        return None;
-    }
-    let profile = node.first_label(&["kubernetes.azure.com/storageprofile", "storageprofile"]);
-    let volume_type = match record.class.cloud? {
-        Cloud::DigitalOcean => return None,
-        Cloud::Azure
-            if profile.is_some_and(|profile| profile.eq_ignore_ascii_case("ephemeral")) =>
-        {
-            return None;
-        }
-        Cloud::Azure => node.first_label(&["kubernetes.azure.com/storagetier", "storagetier"]),
-        Cloud::Gcp => node.label("cloud.google.com/gke-boot-disk"),
-        Cloud::Aws | Cloud::Oci => None,
-    };
-    // The kubelet reports its file system, which is a little smaller than the disk, unless it lies on local SSDs.
-    let is_on_boot_disk = !node.has_label("cloud.google.com/gke-ephemeral-storage-local-ssd");
-    let bytes = node
-        .storage_bytes
-        .filter(|_| is_on_boot_disk && volume_type.is_some());
-    Some(Disk {
-        device: "Boot disk".to_owned(),
-        volume_type: volume_type.unwrap_or_default().to_owned(),
-        gib: bytes.map(|bytes| bytes.saturating_add((1 << 30) - 1) >> 30),
-        ..Disk::default()
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::domain::base::ids::ClusterId;
     use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
+    use crate::domain::records::disks::supply;
+    use crate::domain::records::object::Object;
+    use crate::domain::records::record::Record;
 
     #[test]
     fn azure_bills_the_next_tier_up() {

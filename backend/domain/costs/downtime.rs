@@ -2,7 +2,7 @@
 
 use crate::domain::base::time::Time;
 use crate::domain::costs::billing::Billing;
-use crate::domain::costs::{CostKind, Stretch};
+use crate::domain::costs::lines::{CostKind, Stretch};
 
 const DOUBT: &str = "Its kubelet has been silent for over an hour, so it is not known whether the machine still runs";
 

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::accounts::tier::ClusterTier;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::costs::{CostKind, Stretch, stretches};
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::costs::lines::{CostKind, Stretch, stretches};
+use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::support::{self, Vendor};
-use crate::domain::prices::book::{Buyer, Part, PriceBook};
+use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::fee;
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::PriceComponent;
 use crate::domain::prices::quote::Quoted;
 use crate::domain::prices::shape::{Market, Shape, Size};
-use crate::domain::prices::{PriceComponent, fee};
 
 const UNKNOWN_TIER: &str = "Its pricing tier is not known. Add its Azure subscription as an account, or give the fee under Price rules";
 const UNKNOWN_CHANNEL: &str = "GKE bills this only in the Extended release channel, and the cluster's channel is not \

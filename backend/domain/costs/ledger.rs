@@ -9,8 +9,9 @@ use uuid::Uuid;
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
+use crate::domain::costs::lines::{CostKind, Stretch};
 use crate::domain::costs::query::Level;
-use crate::domain::costs::{CostKind, PriceBasis, Stretch};
+use crate::domain::prices::quote::PriceBasis;
 use crate::domain::prices::shape::{Market, Shape};
 
 /// Whose lines they are: a node's, or without one a cluster's.
@@ -189,7 +190,8 @@ mod tests {
     use uuid::uuid;
 
     use super::*;
-    use crate::domain::kubernetes::classify::{Cloud, Provisioner};
+    use crate::domain::base::cloud::Cloud;
+    use crate::domain::base::provisioner::Provisioner;
 
     /// The id hashes JSON text, so a change in the order of its keys would give every stored slice a twin.
     #[test]

@@ -7,20 +7,19 @@ use std::str::FromStr;
 use chrono::{Months, TimeDelta};
 use uuid::Uuid;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::directory::{Directory, Place, Places};
 use crate::domain::base::filter::AnyOf;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::costs::CostKind;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, Provisioner};
+use crate::domain::costs::lines::CostKind;
 
 pub const MAX_POINTS: usize = 100_000;
 /// A point can come in parts: priced, unpriced, billed, and not yet rolled up.
 pub const MAX_SUMS: usize = 4 * MAX_POINTS;
-/// In a filter, it stands for having no value, as a cluster's fee has no pool.
-pub const NONE: &str = "(none)";
-/// In a filter, it stands for a label that is set and has an empty value.
-pub const EMPTY: &str = "(empty)";
 /// What comes before a node label's key, in the name of a dimension.
 pub const LABEL_PREFIX: &str = "label:";
 /// How long hourly rollups can be relied on.

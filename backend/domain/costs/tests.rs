@@ -1,19 +1,21 @@
 use rust_decimal::{Decimal, dec};
 
-use crate::domain::accounts::tier::ClusterTier;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{self, ClusterId};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::at;
 use crate::domain::costs::billing::Billing;
-use crate::domain::costs::disk::Disk;
 use crate::domain::costs::fees::{ClusterBilling, Since};
-use crate::domain::costs::{CostKind, Stretch};
-use crate::domain::kubernetes::classify::{Cloud, Provisioner, classify};
+use crate::domain::costs::lines::{CostKind, Stretch};
+use crate::domain::costs::tier::ClusterTier;
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::prices::book::PriceBook;
 use crate::domain::prices::file::read_prices;
+use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::prices::rule::PriceRule;
 use crate::domain::prices::shape::{Shape, Size};
-use crate::domain::prices::{PriceKind, SourcedPrice};
+use crate::domain::records::classify::classify;
 
 const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 const ON_DEMAND: &str = "us-east-1,,on-demand,0.096,list,00:00";

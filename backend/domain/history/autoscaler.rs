@@ -12,9 +12,8 @@ use crate::domain::base::time::{self, Time};
 use crate::domain::history::case::{Case, SCALE_UP_LEAD, SCALE_UP_SKEW};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Event;
+use crate::domain::kubernetes::snapshot::REMOVAL_TAINT;
 use crate::domain::records::record::Record;
-
-pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 static REMOVED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#)

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::EventId;
 use crate::domain::base::vocabulary::vocabulary;
 
@@ -37,15 +38,6 @@ vocabulary! {
         LaunchFailed = "launch-failed", "Launch failed";
         NeverRegistered = "never-registered", "Never registered";
         Unknown = "unknown", "Cause not recorded";
-    }
-}
-
-vocabulary! {
-    /// `observed`: a provisioner or the cloud said so. `inferred`: the facts fit, but nobody said so.
-    Certainty {
-        Observed = "observed", "observed";
-        Inferred = "inferred", "inferred";
-        Unknown = "unknown", "unknown";
     }
 }
 

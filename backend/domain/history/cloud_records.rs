@@ -1,8 +1,8 @@
 //! What a cloud account's own records say about a node: why its instance stopped, and what its group did.
 
-use crate::domain::accounts::activity::Activity;
 use crate::domain::history::case::{Case, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
+use crate::domain::history::group_activity::Activity;
 use crate::domain::kubernetes::snapshot::Machine;
 
 /// Words in an Auto Scaling activity's cause. The first that it has wins.

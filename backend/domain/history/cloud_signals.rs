@@ -2,9 +2,10 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::history::case::{Case, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
 
 /// The handler's signs of one kind of notice. In queue mode every event has one reason, so the message decides.
 fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) -> Vec<Evidence> {

@@ -4,9 +4,10 @@
 //! the new answer stands, even if it is `unknown`: that is how a wrong cause is corrected. Once some of that is gone,
 //! the rules have less to go by than they had, so the earlier answer stands unless they do better.
 
+use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::EventId;
 use crate::domain::history::case::Case;
-use crate::domain::history::cause::{Cause, Certainty, EndCause, EndKind, StartCause, StartKind};
+use crate::domain::history::cause::{Cause, EndCause, EndKind, StartCause, StartKind};
 
 /// What was derived for a node the last time.
 #[derive(Debug)]

@@ -4,7 +4,6 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::accounts;
 use crate::domain::base::ids::EventId;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::Evidence;
@@ -71,7 +70,7 @@ impl Event {
         // A kubelet gives its node's name in place of the UID.
         let uid = uid.as_deref().filter(|uid| uid != name);
         match kind.as_str() {
-            "Instance" if self.source == accounts::SOURCE => Some(Target {
+            "Instance" if self.source == SOURCE => Some(Target {
                 is_claim: false,
                 name,
                 uid,
@@ -170,3 +169,6 @@ impl From<&Recorded> for Evidence {
         }
     }
 }
+
+/// The source of the events that are made from a cloud's own records.
+pub const SOURCE: &str = "cloud";

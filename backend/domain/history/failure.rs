@@ -4,16 +4,18 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::accounts::activity::Activity;
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::certainty::Certainty;
 use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::history::autoscaler::{self, Backoff};
 use crate::domain::history::case::Case;
-use crate::domain::history::cause::{Certainty, EndCause, EndKind};
+use crate::domain::history::cause::{EndCause, EndKind};
 use crate::domain::history::event::Event;
+use crate::domain::history::group_activity::Activity;
 use crate::domain::history::karpenter;
 use crate::domain::kubernetes::bounds;
-use crate::domain::kubernetes::classify::{CapacityType, Class};
+use crate::domain::kubernetes::classification::Class;
 
 vocabulary! {
     /// Why capacity did not come. The set may grow.

@@ -2,13 +2,12 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::base::certainty::Certainty;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::history::case::{Case, SKEW, condition};
-use crate::domain::history::cause::{
-    Cause, Certainty, EndCause, EndKind, Evidence, StartCause, StartKind,
-};
+use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::event::{Event, Target};
 use crate::domain::history::failure::FailureKind;
-use crate::domain::kubernetes::classify::Cloud;
 
 const LAUNCHING: &[&str] = &[
     "DisruptionLaunching",

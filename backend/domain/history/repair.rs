@@ -2,9 +2,9 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::history::case::{Case, SKEW, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind};
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::kubernetes::snapshot::Condition;
 
 /// A condition of a Node for which Karpenter deletes its claim.

@@ -1,17 +1,18 @@
 use proptest::proptest;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::{ClusterId, EventId};
 use crate::domain::base::time::at;
 use crate::domain::history::autoscaler::{self, backoffs};
 use crate::domain::history::case::{Case, Context, PoolFacts};
-use crate::domain::history::cause::{Certainty, EndKind, StartKind};
+use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::{Event, Recorded};
+use crate::domain::history::explain::{Explanation, explain};
 use crate::domain::history::failure::{Failure, FailureKind};
 use crate::domain::history::waiting::Nomination;
-use crate::domain::history::{Explanation, explain};
-use crate::domain::kubernetes::classify::CapacityType;
-use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::kubernetes::snapshot::{REMOVAL_TAINT, Snapshot};
 use crate::domain::observations::observation::Sighting;
 use crate::domain::records::group::group;
 use crate::domain::records::object::Object;
@@ -783,7 +784,7 @@ fn a_launch_error_is_a_failure_even_if_a_retry_works_and_a_cause_only_if_the_end
 #[test]
 fn a_taint_has_a_time_only_if_one_was_seen_or_stated_within_the_nodes_life() {
     let tainted_at = |value: Option<String>, listed| {
-        let mut node = Snapshot::machine("a", "i-1").tainted(autoscaler::REMOVAL_TAINT);
+        let mut node = Snapshot::machine("a", "i-1").tainted(REMOVAL_TAINT);
         node.taints[0].value = value;
         Object::new(
             CLUSTER,
@@ -793,7 +794,7 @@ fn a_taint_has_a_time_only_if_one_was_seen_or_stated_within_the_nodes_life() {
             },
             &node,
         )
-        .tainted_at(autoscaler::REMOVAL_TAINT)
+        .tainted_at(REMOVAL_TAINT)
     };
     assert_eq!(
         [tainted_at(None, false), tainted_at(None, true)],

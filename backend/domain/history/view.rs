@@ -4,15 +4,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::{ClusterId, EventId, NodeId, PoolId};
 use crate::domain::base::time;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::history::cause::{EndKind, Evidence, StartKind};
-use crate::domain::history::event::{Event, Recorded};
+use crate::domain::history::cause::{EndKind, StartKind};
+use crate::domain::history::event::Event;
 use crate::domain::history::failure::FailureKind;
-use crate::domain::kubernetes::classify::CapacityType;
-use crate::domain::nodes::view::{Node, Phase};
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -97,16 +96,6 @@ impl FailureCount {
             format!("{words} {}", part.unwrap_or("*"))
         })
     }
-}
-
-/// A time in which a cluster's nodes were not watched.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Gap {
-    pub cluster: String,
-    pub cluster_id: ClusterId,
-    pub from: DateTime<Utc>,
-    /// Null while it lasts.
-    pub to: Option<DateTime<Utc>>,
 }
 
 vocabulary! {
@@ -199,50 +188,6 @@ pub struct LaunchStats {
     pub interrupted_lifetime: Percentiles,
     /// The hours of the range that were not watched in the group's cluster, or else summed over clusters.
     pub unwatched_hours: f64,
-}
-
-/// A phase that a node entered, or an event that told of it.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct Moment {
-    pub at: DateTime<Utc>,
-    /// Set for a phase.
-    pub phase: Option<Phase>,
-    /// The other fields are set for an event.
-    pub source: Option<String>,
-    pub reason: Option<String>,
-    pub message: Option<String>,
-    pub count: Option<i64>,
-}
-
-/// A node's phases and events, in order.
-pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
-    let phases = node.phases().into_iter().map(|(phase, at)| Moment {
-        at,
-        phase: Some(phase),
-        source: None,
-        reason: None,
-        message: None,
-        count: None,
-    });
-    let events = events.into_iter().map(|recorded| {
-        let Evidence {
-            source,
-            name,
-            detail,
-            ..
-        } = (&recorded).into();
-        Moment {
-            at: recorded.event.at,
-            phase: None,
-            source: Some(source),
-            reason: Some(name),
-            message: Some(detail),
-            count: Some(recorded.event.count),
-        }
-    });
-    let mut timeline: Vec<_> = phases.chain(events).collect();
-    timeline.sort_by_key(|moment| moment.at);
-    timeline
 }
 
 /// A pod that a node was launched for. What is null was not seen of the pod itself.

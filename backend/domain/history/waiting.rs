@@ -8,13 +8,13 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 
 use crate::domain::base::ids::ObjectId;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
 use crate::domain::history::case::Case;
 use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Recorded;
 use crate::domain::history::karpenter::nominee;
-use crate::domain::kubernetes::classify::Provisioner;
 use crate::domain::records::record::Record;
 
 /// The claims of one batch of pods are created this close together.

@@ -1,17 +1,11 @@
 //! The little that is kept of a Pod: never its environment, arguments or other annotations.
 
-use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
-use crate::domain::base::filter::AnyOf;
-use crate::domain::base::ids::{NodeId, ObjectId};
-use crate::domain::base::time::{self, Time};
-use crate::domain::history::cause::{Cause, EndKind};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, Provisioner};
+use crate::domain::base::time::Time;
 use crate::domain::kubernetes::gpu_devices;
 use crate::domain::kubernetes::snapshot::Resources;
-use crate::domain::nodes::view::{NodeFilter, NodeState};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Pod {
@@ -32,126 +26,6 @@ pub struct Pod {
     pub scheduled_at: Option<Time>,
     /// When its containers finished for good.
     pub finished_at: Option<Time>,
-}
-
-/// One pod's life.
-#[derive(Debug, Serialize, ToSchema)]
-pub struct PodRun {
-    #[schema(value_type = String, format = Uuid)]
-    pub id: ObjectId,
-    pub cluster: String,
-    pub namespace: String,
-    pub name: String,
-    #[schema(example = "shop/Deployment/checkout")]
-    pub workload: String,
-    /// What the scheduler reserves for it, with init containers, sidecars and overhead.
-    pub cpu_millis: Option<i64>,
-    pub memory_bytes: Option<i64>,
-    pub gpus: Option<i32>,
-    pub created_at: DateTime<Utc>,
-    /// When it was bound to its node.
-    pub scheduled_at: Option<DateTime<Utc>>,
-    pub ended_at: Option<DateTime<Utc>>,
-    /// Whether a time that the cluster reported could not be true, and was replaced by what nodeledger saw.
-    pub times_corrected: bool,
-    /// The name of its node.
-    pub node: Option<String>,
-    /// The machine that had that name at the time.
-    pub node_id: Option<NodeId>,
-    pub node_end_cause: Option<Cause<EndKind>>,
-    /// Kubernetes's reason, if it evicted or preempted the pod.
-    #[schema(example = "EvictionByEvictionAPI")]
-    pub disruption: Option<String>,
-    /// Whether it was still there when the removal of its node began, or was evicted in the hour before.
-    pub ended_with_node: bool,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct PodFilter {
-    /// The start of its name, optionally after its namespace and a slash.
-    pub q: Option<String>,
-    /// A cluster's name or id. Repeat it for several.
-    #[serde(default, deserialize_with = "AnyOf::whole")]
-    #[param(value_type = Option<String>)]
-    pub cluster: AnyOf,
-    /// The id or name of its node's pool. Repeat it, or use commas, for several; `(none)` matches what has none.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub pool: AnyOf,
-    /// A namespace. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub namespace: AnyOf,
-    /// As `namespace/Kind/name`. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub workload: AnyOf,
-    /// What manages its node. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<Provisioner>)]
-    pub provisioner: AnyOf<Provisioner>,
-    /// Its node's cloud. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<Cloud>)]
-    pub cloud: AnyOf<Cloud>,
-    /// Its node's region. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub region: AnyOf,
-    /// Its node's instance type. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub instance_type: AnyOf,
-    /// Its node's capacity type. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<CapacityType>)]
-    pub capacity_type: AnyOf<CapacityType>,
-    /// A template of its node. It takes several, as `pool` does.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub template: AnyOf,
-    /// `KEY=VALUE` of a label of its node. Values of one key are alternatives, and may be `(none)` or `(empty)`.
-    #[serde(default)]
-    #[param(value_type = Option<String>)]
-    pub label: Vec<String>,
-    /// A node's id.
-    #[param(value_type = Option<String>, format = Uuid)]
-    pub node: Option<NodeId>,
-    /// Whether it is on its node now, or was when the removal of that began.
-    pub last_on_node: Option<bool>,
-    /// Those that lived at or after this time.
-    #[serde(default, deserialize_with = "time::from_query")]
-    #[param(value_type = Option<String>, example = "now-7d")]
-    pub from: Option<DateTime<Utc>>,
-    /// Those that were made before this time.
-    #[serde(default, deserialize_with = "time::from_query")]
-    #[param(value_type = Option<String>)]
-    pub to: Option<DateTime<Utc>>,
-}
-
-impl PodFilter {
-    /// What it asks of the pods' nodes beside their cluster and pool, if anything.
-    pub fn of_nodes(&self) -> Option<NodeFilter> {
-        let is_set = self.provisioner.is_set()
-            || self.cloud.is_set()
-            || self.region.is_set()
-            || self.instance_type.is_set()
-            || self.capacity_type.is_set()
-            || self.template.is_set()
-            || !self.label.is_empty();
-        is_set.then(|| NodeFilter {
-            state: Some(NodeState::All),
-            provisioner: self.provisioner.clone(),
-            cloud: self.cloud.clone(),
-            region: self.region.clone(),
-            instance_type: self.instance_type.clone(),
-            capacity_type: self.capacity_type.clone(),
-            template: self.template.clone(),
-            label: self.label.clone(),
-            ..NodeFilter::default()
-        })
-    }
 }
 
 /// What pods ask for now, against what their nodes offer.
@@ -239,6 +113,7 @@ pub fn effective_requests(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::base::time;
 
     #[test]
     fn runs_of_a_cron_job_and_copies_of_a_static_pod_are_one_workload() {

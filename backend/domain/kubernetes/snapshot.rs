@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use crate::domain::base::ids::ObjectId;
 use crate::domain::base::time::Time;
-use crate::domain::costs::disk::Disk;
-use crate::domain::templates::lineage::Reference;
+use crate::domain::kubernetes::disk::Disk;
+use crate::domain::kubernetes::reference::Reference;
 
 /// Heartbeat times are left out, so that a kubelet's report of no change is no change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -197,3 +197,5 @@ impl Snapshot {
             .filter(|condition| condition.holds == Some(true))
     }
 }
+
+pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";

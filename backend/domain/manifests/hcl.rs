@@ -11,9 +11,8 @@ use serde_json::{Map, Value};
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::clean;
-use crate::domain::manifests::splice::{self, Splices};
+use crate::domain::manifests::splice::{self, Splices, line_at};
 use crate::domain::manifests::yaml::read::Place;
-use crate::domain::templates::file::line_at;
 
 /// What Terraform would have to work out, if the value is no literal.
 pub fn expression(value: &Value) -> Option<&str> {

@@ -250,3 +250,11 @@ struct Cell {
     comma: Option<usize>,
     end: usize,
 }
+
+pub fn line_at(text: &str, offset: usize) -> u64 {
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count() as u64
+        + 1
+}

@@ -7,11 +7,10 @@ use toml_edit::{Document, DocumentMut, Item, Table, TableLike};
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::clean;
+use crate::domain::manifests::changed_paths;
 use crate::domain::manifests::field::Step;
-use crate::domain::manifests::splice::Splices;
+use crate::domain::manifests::splice::{Splices, line_at};
 use crate::domain::manifests::yaml::read::Place;
-use crate::domain::templates::diff;
-use crate::domain::templates::file::line_at;
 
 fn of_value(value: &toml_edit::Value) -> Value {
     match value {
@@ -101,7 +100,7 @@ pub fn edit(text: &str, after: &Value) -> String {
     let Ok(mut document) = shortened.parse::<DocumentMut>() else {
         return text.to_owned();
     };
-    for path in diff::finest_paths(&of_table(document.as_table()), after) {
+    for path in changed_paths::finest_paths(&of_table(document.as_table()), after) {
         let Some((parents, last)) = path.split_last() else {
             continue;
         };

@@ -6,21 +6,29 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::money::{Amounts, Money};
+use crate::domain::base::node_link::NodeLink;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time;
 use crate::domain::base::unseen::Unseen;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::costs::{CostLine, PriceBasis};
+use crate::domain::costs::lines::CostLine;
 use crate::domain::history::cause::{Cause, EndKind, StartKind};
-use crate::domain::history::view::{Moment, WaitingPod};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
-use crate::domain::kubernetes::pod::{PodRun, Usage};
+use crate::domain::history::view::WaitingPod;
+use crate::domain::kubernetes::classification::NodeRole;
+use crate::domain::kubernetes::pod::Usage;
 use crate::domain::kubernetes::snapshot::Taint;
-use crate::domain::prices::InstanceType;
+use crate::domain::nodes::pods::PodRun;
+use crate::domain::nodes::timeline::Moment;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::quote::PriceBasis;
 use crate::domain::records::corrections::TimeCorrection;
 use crate::domain::records::downtime::Stop;
+use crate::domain::records::trouble::Trouble;
 use crate::domain::templates::view::LaunchedFrom;
 
 vocabulary! {
@@ -41,26 +49,6 @@ vocabulary! {
         Ready = "ready", "Ready";
         Draining = "draining", "Draining";
         Gone = "gone", "Gone";
-    }
-}
-
-vocabulary! {
-    /// `stuck`: not ready 10 minutes after it was requested. `orphan`: its Node or claim is gone, and the other or its instance stays.
-    /// `dead`: its kubelet has been silent for an hour. `stopped`: its machine is powered off, and its Node is kept.
-    /// `left-over`: it has gone, and a restored etcd has brought its Node or claim back.
-    Trouble {
-        Stuck = "stuck", "Stuck";
-        Orphan = "orphan", "Orphan";
-        Dead = "dead", "Dead";
-        Stopped = "stopped", "Stopped";
-        LeftOver = "left-over", "Left over";
-    }
-}
-
-impl Trouble {
-    /// Some autoscalers stop machines in place of deleting them.
-    pub fn needs_attention(self) -> bool {
-        self != Self::Stopped
     }
 }
 
@@ -271,14 +259,6 @@ pub struct Node {
     pub unpriced_seconds: i64,
     /// The time of its disks and fees that `cost` leaves out.
     pub unpriced_extra_seconds: i64,
-}
-
-/// Another node.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct NodeLink {
-    pub id: NodeId,
-    /// Its claim's name, or else its own.
-    pub name: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -5,11 +5,10 @@ use chrono::TimeDelta;
 use crate::domain::advisories::facts::Install;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::clusters::cluster::{Resource, WatchState};
 use crate::domain::history::autoscaler::Backoff;
 use crate::domain::history::event::Event;
-use crate::domain::kubernetes::classify::Provisioner;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::templates::live::LiveObject;
 
@@ -151,13 +150,4 @@ impl Content {
         };
         clean(&name, 400)
     }
-}
-
-#[derive(Clone, Debug, Hash)]
-pub struct PoolDeclaration {
-    pub provisioner: Provisioner,
-    pub name: String,
-    /// Set for a pool of fixed size.
-    pub replicas: Option<i64>,
-    pub deleting_at: Option<Time>,
 }

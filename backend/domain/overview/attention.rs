@@ -4,22 +4,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::domain::base::job::Job;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::text::count;
-use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::clusters::cluster::Cluster;
 use crate::domain::history::view::ListedFailure;
-use crate::domain::nodes::view::{Node, Trouble};
+use crate::domain::nodes::view::Node;
 use crate::domain::pools::pool::Tally;
+use crate::domain::records::trouble::Trouble;
 use crate::domain::templates::view::{ImageChange, RevisionNodes, Template};
-
-vocabulary! {
-    /// How urgent something is.
-    Severity {
-        Critical = "critical", "Critical";
-        Warning = "warning", "Warning";
-        Info = "info", "Note";
-    }
-}
 
 /// Something that is wrong now.
 #[derive(Debug, Serialize, ToSchema)]

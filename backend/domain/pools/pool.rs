@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Amounts;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::unseen::Unseen;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
 use crate::domain::kubernetes::pod::Usage;
 
 /// The nodes that one provisioner manages under one name in one cluster.

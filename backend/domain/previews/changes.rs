@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::domain::base::text::count;
+use crate::domain::manifests::changed_paths;
 use crate::domain::manifests::field::FieldPath;
-use crate::domain::previews::Drift;
 use crate::domain::previews::removal::{self, Removal};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Change;
-use crate::domain::templates::diff;
+use crate::domain::templates::drift::Drift;
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kind::Kind;
 
@@ -28,7 +28,7 @@ pub fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
     };
     let removals = removal::all(std::slice::from_ref(step), fleet);
     let mut changes = Vec::new();
-    for path in diff::paths(edit.before, edit.after)
+    for path in changed_paths::paths(edit.before, edit.after)
         .into_iter()
         .take(MOST_FIELDS)
     {

@@ -5,23 +5,23 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use rust_decimal::Decimal;
 use serde_json::Value;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::money::{Amount, Money};
-use crate::domain::kubernetes::classify::CapacityType;
-use crate::domain::previews::Edit;
 use crate::domain::previews::pools::AffectedPool;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::view::{CostRange, Fit, reason};
 use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::shape::{Shape, Size};
-use crate::domain::prices::{InstanceType, type_key};
+use crate::domain::scheduling::requirement::{self, Requirement};
+use crate::domain::templates::drift::Edit;
 use crate::domain::templates::fleet::{Fleet, FleetNode};
-use crate::domain::templates::kinds::karpenter::requirements::{self, Requirement};
 
 const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
 /// The labels that a node of this type would have. One that maps to `None` it would lack; others are not known.
 fn labels(facts: &InstanceType) -> BTreeMap<String, Option<String>> {
-    let mut labels: BTreeMap<_, _> = requirements::labels_of_type(&facts.name)
+    let mut labels: BTreeMap<_, _> = requirement::labels_of_type(&facts.name)
         .into_iter()
         .map(|(key, value)| (key, Some(value)))
         .collect();

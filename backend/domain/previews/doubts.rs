@@ -3,7 +3,8 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::{Cluster, Resource, Watch, WatchState};
+use crate::domain::clusters::cluster::Cluster;
+use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
 use crate::domain::previews::step::Step;
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kind::Kind;

@@ -6,12 +6,12 @@ use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
 use crate::domain::base::money::{HOURS_PER_MONTH, Money};
-use crate::domain::previews::Pace;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{CostRange, MachineChange, Machines, PoolImpact};
 use crate::domain::prices::book::{Buyer, PriceBook};
 use crate::domain::scheduling::budgets;
+use crate::domain::templates::drift::Pace;
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::machines::MachineGroup;

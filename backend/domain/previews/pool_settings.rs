@@ -5,12 +5,11 @@ use serde_json::Value;
 use crate::domain::base::time::Time;
 use crate::domain::previews::cost::Widening;
 use crate::domain::previews::removal::{Removal, Restraint};
-use crate::domain::previews::view::Likelihood;
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
-use crate::domain::previews::{Drift, Edit, HORIZON};
 use crate::domain::scheduling::budgets::{self, Budget};
 use crate::domain::scheduling::disruption::{Consolidation, Fields, Reach, lifetime};
-use crate::domain::templates::fleet::{Fleet, FleetNode};
+use crate::domain::templates::drift::{Drift, Edit, Likelihood};
+use crate::domain::templates::fleet::{Fleet, FleetNode, HORIZON};
 
 const BUDGETS: &str = "spec.disruption.budgets";
 

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
+use crate::domain::kubernetes::reference::Reference;
+use crate::domain::manifests::changed_paths;
 use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Conflict, Impact};
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kind::Kind;
 use crate::domain::templates::kinds::karpenter::class_reference::{self, Mismatch};
-use crate::domain::templates::lineage::Reference;
-use crate::domain::templates::{diff, ownership};
+use crate::domain::templates::ownership;
 
 /// Adds a conflict for each changed field that a deployer owns, and a remark for those that a person set.
 pub fn note_owners(step: &Step, impact: &mut Impact) {
@@ -20,7 +21,7 @@ pub fn note_owners(step: &Step, impact: &mut Impact) {
     let paths = step
         .after
         .iter()
-        .flat_map(|after| diff::paths(&before.manifest, after));
+        .flat_map(|after| changed_paths::paths(&before.manifest, after));
     let added = paths.filter(|path| before.manifest.pointer(&path.pointer()).is_none());
     let added: BTreeSet<_> = added.map(|path| path.to_string()).collect();
 

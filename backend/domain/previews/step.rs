@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::base::ids::TemplateId;
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::manifests::field::{Field, FieldPath, Step as PathStep};
-use crate::domain::previews::Edit;
 use crate::domain::previews::view::Action;
+use crate::domain::scheduling::requirement;
 use crate::domain::templates::check::Target;
 use crate::domain::templates::diff;
 use crate::domain::templates::document::Document;
+use crate::domain::templates::drift::Edit;
 use crate::domain::templates::fleet::FleetNode;
 use crate::domain::templates::kind::Kind;
-use crate::domain::templates::kinds::karpenter::requirements;
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::live::{LiveObject, Resolved};
 
@@ -155,7 +155,7 @@ fn keep_additions(live: &Value, wanted: &mut Value) {
     }
     if wanted["kind"] == "Provisioner" {
         let own = Field::root(&wanted["spec"]["requirements"]);
-        let mut added = requirements::alpha_defaults(&own);
+        let mut added = requirement::alpha_defaults(&own);
         added.retain(|default| {
             live["spec"]["requirements"]
                 .as_array()

@@ -3,8 +3,9 @@
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
 use crate::domain::previews::view::{
-    Action, Change, Impact, Likelihood, PoolImpact, Preview, Replaced, reason,
+    Action, Change, Impact, PoolImpact, Preview, Replaced, reason,
 };
+use crate::domain::templates::drift::Likelihood;
 
 /// How the effect of a change begins if its tool is going to refuse it.
 const WILL_FAIL: &str = "Will fail: ";

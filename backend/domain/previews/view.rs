@@ -4,12 +4,13 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::ids::{ClusterId, NodeId, PreviewId, TemplateId};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::money::Money;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::kubernetes::classify::CapacityType;
 use crate::domain::scheduling::budgets::Window;
+use crate::domain::templates::drift::Likelihood;
 use crate::domain::templates::live::Resolved;
 
 /// The reasons for which a node goes, other than Karpenter's words for each kind of drift.
@@ -22,14 +23,6 @@ pub mod reason {
     pub const UNDERUTILIZED: &str = "Underutilized";
     /// A budget's word for every kind of drift.
     pub const DRIFTED: &str = "Drifted";
-}
-
-vocabulary! {
-    /// `may`: it depends on the cloud, on Karpenter's choice, or on a setting that cannot be seen.
-    Likelihood {
-        Will = "will", "Will be replaced";
-        May = "may", "May be replaced";
-    }
 }
 
 vocabulary! {

@@ -5,44 +5,19 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::money::{HOURS_PER_MONTH, Money};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::costs::PriceBasis;
-use crate::domain::kubernetes::classify::{Cloud, Provisioner};
-use crate::domain::prices::quote::{Quote, Quoted};
+use crate::domain::prices::google;
+use crate::domain::prices::instance_type::{InstanceType, type_key};
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::{PriceComponent, PriceKind, SourcedPrice, Unit};
+use crate::domain::prices::quote::{PriceBasis, Quote, Quoted};
 use crate::domain::prices::rule::PriceRule;
 use crate::domain::prices::series::{Series, SeriesKey};
 use crate::domain::prices::shape::{Fit, Shape, Size};
-use crate::domain::prices::{
-    InstanceType, PriceComponent, PriceKind, SourcedPrice, Unit, google, type_key,
-};
-
-/// So much of one priced thing, such as 4 cores of the family n2.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Part {
-    pub component: PriceComponent,
-    pub item: String,
-    pub quantity: Decimal,
-}
-
-impl Part {
-    pub fn new(
-        component: PriceComponent,
-        item: impl Into<String>,
-        quantity: impl Into<Decimal>,
-    ) -> Self {
-        Self {
-            component,
-            item: item.into(),
-            quantity: quantity.into(),
-        }
-    }
-
-    pub fn key(&self) -> String {
-        self.component.key(&self.item)
-    }
-}
 
 /// A machine in a cluster.
 #[derive(Clone, Copy)]

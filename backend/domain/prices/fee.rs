@@ -1,6 +1,6 @@
 //! The names under which the clouds' fees for a cluster are priced.
 
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::base::cloud::Cloud;
 
 pub const EKS: &str = "eks";
 pub const EKS_EXTENDED: &str = "eks-extended";

@@ -4,16 +4,18 @@ use std::collections::HashMap;
 
 use rust_decimal::Decimal;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::money::{self, MAX_RATE, Money};
 use crate::domain::base::spelling::letters;
-use crate::domain::base::table::{self, Layout, Row};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::base::table::read::{self, Layout, Row};
 use crate::domain::prices::columns::OtherColumns;
-use crate::domain::prices::usability::UnusableRows;
-use crate::domain::prices::{
-    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit, type_key,
+use crate::domain::prices::instance_type::{InstanceType, type_key};
+use crate::domain::prices::price::{
+    ANY_OS, ANY_REGION, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit,
 };
+use crate::domain::prices::usability::UnusableRows;
 
 pub const MAX_BYTES: usize = 64 << 20;
 
@@ -79,7 +81,7 @@ pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<PriceFile, Vec<I
     let mut unusable_rows = UnusableRows::default();
     let mut others = OtherColumns::new(&PRICES);
     let mut seen = HashMap::new();
-    let table = table::read(bytes, &PRICES, |row| {
+    let table = read::read(bytes, &PRICES, |row| {
         others.check(row)?;
         let price = read_price(row, kind)?;
         unusable_rows.check(&price, row.line);
@@ -247,7 +249,7 @@ pub fn read_instance_types(
         .transpose()
         .map_err(|fault| vec![Invalid::field("cloud", fault)])?;
     let mut seen = HashMap::new();
-    let table = table::read(bytes, &INSTANCE_TYPES, |row| {
+    let table = read::read(bytes, &INSTANCE_TYPES, |row| {
         let facts = read_instance_type(row, default_cloud.as_deref())?;
         let key = (facts.cloud.clone(), type_key(&facts.name));
         let (line, first) = seen.entry(key).or_insert_with(|| (row.line, facts.clone()));

@@ -4,9 +4,10 @@
 
 use rust_decimal::{Decimal, dec};
 
-use crate::domain::prices::book::Part;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::PriceComponent;
 use crate::domain::prices::shape::Size;
-use crate::domain::prices::{InstanceType, PriceComponent};
 
 pub const LOCAL_SSD: &str = "local-ssd";
 /// What an M2 machine pays on top of M1's rates.
@@ -382,7 +383,7 @@ fn number(word: &str) -> Option<Decimal> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::kubernetes::classify::Cloud;
+    use crate::domain::base::cloud::Cloud;
 
     fn parts(name: &str, facts: Option<&InstanceType>) -> String {
         match MachineType::new(name, facts).parts() {

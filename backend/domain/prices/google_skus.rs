@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::prices::PriceComponent::{
+use crate::domain::prices::price::PriceComponent;
+use crate::domain::prices::price::PriceComponent::{
     Core, Disk, Fee, Gpu, Instance, Iops, Memory, Throughput,
 };
-use crate::domain::prices::{PriceComponent, fee, google};
+use crate::domain::prices::{fee, google};
 
 /// What is priced, by the names that a price file has too.
 pub struct Subject {

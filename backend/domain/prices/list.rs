@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::domain::base::money::Money;
 use crate::domain::base::text;
 use crate::domain::base::time::Time;
-use crate::domain::prices::{InstanceType, Price, SourcedPrice, file, type_key};
+use crate::domain::prices::file;
+use crate::domain::prices::instance_type::{InstanceType, type_key};
+use crate::domain::prices::price::{Price, SourcedPrice};
 
 #[derive(Default)]
 pub struct PriceList {
@@ -153,8 +155,8 @@ impl PriceList {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::base::cloud::Cloud;
     use crate::domain::base::time::at;
-    use crate::domain::kubernetes::classify::Cloud;
 
     fn list(mut list: PriceList, rows: &[(&str, &str, &str)]) -> PriceList {
         for (name, rate, clock) in rows {

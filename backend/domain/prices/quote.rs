@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
-use crate::domain::costs::PriceBasis;
+use crate::domain::base::vocabulary::vocabulary;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quote {
@@ -67,5 +67,23 @@ impl Quote {
             basis: PriceBasis::Estimated,
             ..self
         }
+    }
+}
+
+vocabulary! {
+    /// `estimated`: the price is a public estimate, the time lies before the first known price, or a disk's size is guessed.
+    /// `assumed`: the capacity type is unknown or reserved, so the on-demand price stands in.
+    PriceBasis {
+        List = "list", "List price";
+        Custom = "custom", "Custom price";
+        Estimated = "estimated", "Estimated price";
+        Assumed = "assumed", "On-demand price assumed";
+    }
+}
+
+impl PriceBasis {
+    /// Whether another price stands in for the true one.
+    pub fn is_guess(self) -> bool {
+        matches!(self, Self::Assumed | Self::Estimated)
     }
 }

@@ -5,15 +5,14 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, RuleId};
 use crate::domain::base::invalid::{self, Invalid};
 use crate::domain::base::money::{MAX_RATE, Money};
 use crate::domain::base::time::{self, Time};
 use crate::domain::base::typed_number;
-use crate::domain::costs::PriceBasis;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::prices::file;
-use crate::domain::prices::quote::{Quote, Quoted};
+use crate::domain::prices::quote::{PriceBasis, Quote, Quoted};
 use crate::domain::prices::shape::Size;
 
 /// A discount, a set of rates or a fee, for a cloud, a cluster, or else the nodes that are in no cloud.

@@ -1,8 +1,8 @@
 //! The history of one price, such as that of a spot `m5.large` in one zone, ready to be searched by time.
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::CapacityType;
-use crate::domain::prices::{PriceKind, SourcedPrice};
+use crate::domain::prices::price::{PriceKind, SourcedPrice};
 
 /// All that decides whether, and how well, a price fits a machine.
 #[derive(PartialEq, Eq, Hash)]
@@ -101,9 +101,9 @@ mod tests {
     use proptest::{option, prop_assert_eq, proptest};
 
     use super::*;
+    use crate::domain::base::cloud::Cloud;
     use crate::domain::base::time::at;
-    use crate::domain::kubernetes::classify::Cloud;
-    use crate::domain::prices::Price;
+    use crate::domain::prices::price::Price;
 
     fn minute(number: i64) -> Time {
         at("00:00") + TimeDelta::minutes(number)

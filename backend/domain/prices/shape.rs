@@ -3,11 +3,15 @@
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::kubernetes::classify::{CapacityType, Class, Cloud, Provisioner};
-use crate::domain::prices::book::Part;
-use crate::domain::prices::{
-    ANY_OS, ANY_REGION, InstanceType, OTHER_CLOUD, Price, PriceComponent, PriceKind, SourcedPrice,
-    google, type_key,
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::kubernetes::classification::Class;
+use crate::domain::prices::google;
+use crate::domain::prices::instance_type::{InstanceType, type_key};
+use crate::domain::prices::part::Part;
+use crate::domain::prices::price::{
+    ANY_OS, ANY_REGION, OTHER_CLOUD, Price, PriceComponent, PriceKind, SourcedPrice,
 };
 
 /// All that a machine's price depends on. Stored as JSON, so a new field needs a default.

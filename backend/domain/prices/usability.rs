@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::kubernetes::classify::Cloud;
-use crate::domain::prices::{OTHER_CLOUD, Price, PriceComponent, fee, type_key};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::prices::fee;
+use crate::domain::prices::instance_type::type_key;
+use crate::domain::prices::price::{OTHER_CLOUD, Price, PriceComponent};
 
 /// How many rows are named. The others are only counted.
 const MOST_NAMED: usize = 20;

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::base::clocks;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::{self, Bounds};
+use crate::domain::kubernetes::clocks;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::records::object::Object;
 

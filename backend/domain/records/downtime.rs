@@ -4,12 +4,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::base::certainty::Certainty;
+use crate::domain::base::cloud::Cloud;
+use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
-use crate::domain::history::cause::Certainty;
 use crate::domain::kubernetes::bounds::Bounds;
-use crate::domain::kubernetes::classify::{Cloud, classify};
 use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
 use crate::domain::observations::observation::Sighting;
+use crate::domain::records::classify::classify;
 use crate::domain::records::object::Object;
 
 /// Every cloud's controller sets it on a Node that is not ready, and whose instance is powered off.
@@ -17,13 +19,6 @@ const SHUTDOWN_TAINT: &str = "node.cloudprovider.kubernetes.io/shutdown";
 
 /// A kubelet that has been silent for this long is not merely restarting or cut off.
 pub const LONGEST_SILENCE: TimeDelta = TimeDelta::hours(1);
-
-/// Stored as JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Period {
-    pub from: Time,
-    pub to: Time,
-}
 
 /// A time in which a machine was powered off. Only its disks are billed. Stored as JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

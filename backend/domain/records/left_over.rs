@@ -5,10 +5,10 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Sighting;
-use crate::domain::records::downtime::Period;
 use crate::domain::records::object::Object;
 
 /// Within this time the control plane marks a Node without a kubelet as not ready, and Karpenter deletes a claim

@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::period::Period;
 use crate::domain::base::time::{self, Time};
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::history::autoscaler;
 use crate::domain::kubernetes::bounds::Bounds;
-use crate::domain::kubernetes::classify::classify;
-use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
+use crate::domain::kubernetes::resource::Resource;
+use crate::domain::kubernetes::snapshot::{Condition, Machine, REMOVAL_TAINT, Snapshot};
 use crate::domain::observations::observation::Sighting;
 use crate::domain::prices::shape::Shape;
+use crate::domain::records::classify::classify;
 use crate::domain::records::corrections::TimeCorrection;
-use crate::domain::records::downtime::Period;
 use crate::domain::records::left_over::LeftOver;
 
 /// A controller may set and remove labels with ever new keys.
@@ -220,10 +219,7 @@ impl Object {
     /// When it got a taint that it has now. The autoscaler writes that time into the value.
     pub fn tainted_at(&self, key: &str) -> Option<Time> {
         let taint = self.latest.taint(key)?;
-        let value = taint
-            .value
-            .as_ref()
-            .filter(|_| key == autoscaler::REMOVAL_TAINT);
+        let value = taint.value.as_ref().filter(|_| key == REMOVAL_TAINT);
         let stated = value
             .and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0))
             .or(taint.time_added);

@@ -3,17 +3,18 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::billing::Billing;
-use crate::domain::history::autoscaler;
-use crate::domain::kubernetes::classify::{Class, Provisioner, classify};
-use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
-use crate::domain::nodes::view::Trouble;
+use crate::domain::kubernetes::classification::Class;
+use crate::domain::kubernetes::snapshot::{Machine, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Size;
+use crate::domain::records::classify::classify;
 use crate::domain::records::corrections::TimeCorrection;
 use crate::domain::records::downtime::{self, LONGEST_SILENCE, Stop};
 use crate::domain::records::object::Object;
 use crate::domain::records::sharing::{Payer, Tenure};
+use crate::domain::records::trouble::Trouble;
 
 /// A launch that is not ready after this long is stuck.
 const PATIENCE: TimeDelta = TimeDelta::minutes(10);
@@ -26,7 +27,7 @@ const LISTING_TRUST: TimeDelta = TimeDelta::minutes(10);
 
 /// Taints that are set when a drain begins. Karpenter's is not: it comes before the replacement is launched.
 const DRAIN_TAINTS: &[&str] = &[
-    autoscaler::REMOVAL_TAINT,
+    REMOVAL_TAINT,
     "aws-node-termination-handler/spot-itn",
     "aws-node-termination-handler/scheduled-maintenance",
     "aws-node-termination-handler/asg-lifecycle-termination",

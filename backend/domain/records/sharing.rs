@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::records::record::Record;
 
 /// The time in which one cluster would pay for a machine, if no other did.

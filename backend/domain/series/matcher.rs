@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::costs::query::NONE;
+use crate::domain::base::reserved::NONE;
 
 #[derive(Clone, Debug)]
 pub struct Matcher {

@@ -1,85 +1,17 @@
 //! What differs between two manifests, or two texts.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use similar::TextDiff;
 
-use crate::domain::manifests::field::{FieldPath, Step};
+use crate::domain::manifests::changed_paths::paths;
+use crate::domain::manifests::field::FieldPath;
 use crate::domain::manifests::manifest::HIDDEN;
 use crate::domain::templates::file;
 use crate::domain::templates::visibility::{self, MARK};
-
-/// The fields that differ. A list is one field, as it is to an API server.
-pub fn paths(before: &Value, after: &Value) -> Vec<FieldPath> {
-    let mut paths = Vec::new();
-    collect(
-        &FieldPath::default(),
-        Some(before),
-        Some(after),
-        false,
-        &mut paths,
-    );
-    paths
-}
-
-/// Like [`paths`], but it looks into lists of the same length.
-pub fn finest_paths(before: &Value, after: &Value) -> Vec<FieldPath> {
-    let mut paths = Vec::new();
-    collect(
-        &FieldPath::default(),
-        Some(before),
-        Some(after),
-        true,
-        &mut paths,
-    );
-    paths
-}
-
-fn collect(
-    path: &FieldPath,
-    before: Option<&Value>,
-    after: Option<&Value>,
-    into_lists: bool,
-    paths: &mut Vec<FieldPath>,
-) {
-    // A clean manifest lacks some labels and annotations, so these maps are never replaced whole.
-    let empty = json!({});
-    let is_shared = path.0.len() == 2
-        && path.0[0].token() == "metadata"
-        && before.or(after).is_some_and(Value::is_object);
-    let fallback = Some(&empty).filter(|_| is_shared && !into_lists);
-    match (before.or(fallback), after.or(fallback)) {
-        _ if before == after => {}
-        (Some(Value::Object(old)), Some(Value::Object(new))) => {
-            for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
-                collect(
-                    &path.then(Step::Name(name.clone())),
-                    old.get(name),
-                    new.get(name),
-                    into_lists,
-                    paths,
-                );
-            }
-        }
-        (Some(Value::Array(old)), Some(Value::Array(new)))
-            if into_lists && old.len() == new.len() =>
-        {
-            for (index, (old, new)) in old.iter().zip(new).enumerate() {
-                collect(
-                    &path.then(Step::Index(index)),
-                    Some(old),
-                    Some(new),
-                    into_lists,
-                    paths,
-                );
-            }
-        }
-        _ => paths.push(path.clone()),
-    }
-}
 
 /// The names of the fields that differ.
 pub fn fields(before: &Value, after: &Value) -> Vec<String> {

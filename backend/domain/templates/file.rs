@@ -48,14 +48,6 @@ impl Syntax {
     }
 }
 
-pub fn line_at(text: &str, offset: usize) -> u64 {
-    text.bytes()
-        .take(offset)
-        .filter(|byte| *byte == b'\n')
-        .count() as u64
-        + 1
-}
-
 /// `None` for a text that is no such file. MKE's secrets are gone from what it returns.
 pub fn read(text: &str) -> Result<Option<Document>, Invalid> {
     let Some(mut document) = read_as_typed(text)? else {

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::FieldPath;
 use crate::domain::manifests::yaml::edit;
-use crate::domain::previews::{Drift, Edit};
 use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::drift::{Drift, Edit};
 use crate::domain::templates::file::Syntax;
 use crate::domain::templates::fleet::FleetNode;
 use crate::domain::templates::form::Section;

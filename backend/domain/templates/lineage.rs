@@ -6,28 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::base::time::Time;
-use crate::domain::costs::disk::Disk;
+use crate::domain::kubernetes::disk::Disk;
+use crate::domain::kubernetes::reference::Reference;
 use crate::domain::records::record::Record;
 use crate::domain::templates::kind::Kind;
 use crate::domain::templates::kinds::karpenter::{self, class_reference, machine};
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::machines::{self, MachineGroup, Traits};
-
-/// Names a template within a cluster. Stored as JSON.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Reference {
-    pub kind: String,
-    pub name: String,
-}
-
-impl Reference {
-    pub fn new(kind: &str, name: &str) -> Self {
-        Self {
-            kind: kind.to_owned(),
-            name: name.to_owned(),
-        }
-    }
-}
 
 /// What a revision passes on to its nodes. Stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -8,12 +8,11 @@ use utoipa::ToSchema;
 
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::classify::karpenter::provisioner_of_class;
+use crate::domain::kubernetes::pool_declaration::PoolDeclaration;
 use crate::domain::manifests::field::Field;
-use crate::domain::manifests::manifest;
 use crate::domain::manifests::yaml::write;
-use crate::domain::observations::observation::PoolDeclaration;
-use crate::domain::templates::diff;
+use crate::domain::manifests::{changed_paths, manifest};
+use crate::domain::records::classify::karpenter::provisioner_of_class;
 use crate::domain::templates::kind::Kind;
 use crate::domain::templates::ownership::Manager;
 use crate::domain::templates::sealing::{Sealing, StoredText};
@@ -231,12 +230,14 @@ impl LiveObject {
                 operations.push(json!({"op": "add", "path": path, "value": {}}));
             }
         }
-        operations.extend(diff::paths(&self.manifest, after).iter().map(|path| {
-            match after.pointer(&path.pointer()) {
-                Some(value) => json!({"op": "add", "path": path.pointer(), "value": value}),
-                None => json!({"op": "remove", "path": path.pointer()}),
-            }
-        }));
+        operations.extend(
+            changed_paths::paths(&self.manifest, after)
+                .iter()
+                .map(|path| match after.pointer(&path.pointer()) {
+                    Some(value) => json!({"op": "add", "path": path.pointer(), "value": value}),
+                    None => json!({"op": "remove", "path": path.pointer()}),
+                }),
+        );
         operations.into()
     }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::shape::{Shape, Size};
 use crate::domain::records::record::Record;
 

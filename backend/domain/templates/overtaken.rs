@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use similar::TextMerge;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::templates::diff;
+use crate::domain::manifests::changed_paths;
 use crate::domain::templates::document::Source;
 
 /// What a saved edit changes, as two masked manifests. Stored as JSON.
@@ -21,13 +21,15 @@ pub struct SavedEdit {
 impl SavedEdit {
     /// Whether a masked manifest has all of its changes, as when the edit has reached the cluster through Git.
     pub fn is_in(&self, manifest: &Value) -> bool {
-        diff::paths(&self.before, &self.after).iter().all(|path| {
-            let pointer = path.pointer();
-            match (self.after.pointer(&pointer), manifest.pointer(&pointer)) {
-                (Some(wanted), Some(found)) => is_part_of(wanted, found),
-                (wanted, found) => wanted == found,
-            }
-        })
+        changed_paths::paths(&self.before, &self.after)
+            .iter()
+            .all(|path| {
+                let pointer = path.pointer();
+                match (self.after.pointer(&pointer), manifest.pointer(&pointer)) {
+                    (Some(wanted), Some(found)) => is_part_of(wanted, found),
+                    (wanted, found) => wanted == found,
+                }
+            })
     }
 }
 

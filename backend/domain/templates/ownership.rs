@@ -6,8 +6,7 @@ use serde_json::{Map, Value};
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::manifests::field::{FieldPath, is_blank};
-use crate::domain::manifests::manifest;
-use crate::domain::templates::diff;
+use crate::domain::manifests::{changed_paths, manifest};
 use crate::domain::templates::live::{LiveObject, instant};
 use crate::domain::templates::visibility::credentials;
 
@@ -102,7 +101,7 @@ impl LiveObject {
     pub fn owners_of_changes(&self, after: Option<&Value>) -> Vec<(String, &str)> {
         let paths = after.map_or_else(
             || vec![FieldPath::of("spec")],
-            |after| diff::paths(&self.manifest, after),
+            |after| changed_paths::paths(&self.manifest, after),
         );
         let others = || {
             self.managers
@@ -123,7 +122,7 @@ impl LiveObject {
     pub fn last_manager(&self, before: Option<&Self>) -> Option<&Manager> {
         let changed = before.map_or_else(
             || vec![FieldPath::of("spec")],
-            |before| diff::paths(&before.manifest, &self.manifest),
+            |before| changed_paths::paths(&before.manifest, &self.manifest),
         );
         let wrote = |manager: &&Manager| {
             changed.iter().any(|path| {

@@ -10,10 +10,10 @@ use serde_json::Value;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::spelling;
 use crate::domain::base::text::count;
+use crate::domain::kubernetes::names::{self, LABEL_VALUE, QUALIFIED};
 use crate::domain::manifests::field::{Field, FieldPath, Step};
 use crate::domain::manifests::yaml::read;
 use crate::domain::templates::check::Findings;
-use crate::domain::templates::kinds::karpenter::names;
 use crate::domain::templates::placeholder;
 
 /// Those of an object's metadata that people write.
@@ -161,12 +161,12 @@ pub fn check_envelope(root: &Field, findings: &mut Findings) {
             "must be a map",
         );
         for (key, value) in map.entries() {
-            findings.reject_unless(names::is_qualified(key), &value, names::QUALIFIED);
+            findings.reject_unless(names::is_qualified(key), &value, QUALIFIED);
             match value.text() {
                 Some(text) => findings.require(
                     !is_labels || names::is_label_value(text),
                     &value,
-                    names::LABEL_VALUE,
+                    LABEL_VALUE,
                 ),
                 None => findings.error(&value, "must be text; put it in quotes"),
             }

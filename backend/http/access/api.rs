@@ -11,14 +11,13 @@ use utoipa::ToSchema;
 
 use crate::domain::access::actor::{Actor, AuditEntry, Token, User};
 use crate::domain::base::page::Page;
-use crate::http::rest::Routes;
 use crate::http::shared::auth::{Admin, Viewer};
 use crate::http::shared::extract::{JsonBody, Query, Segment};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
 use crate::service::access::tokens::{IssuedToken, NewToken};
 use crate::service::access::users::{NewUser, UserChange};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const USERS: Export = Export {

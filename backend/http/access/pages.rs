@@ -15,13 +15,13 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form};
 use crate::http::shared::layout::Chrome;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::settings::conclude;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
 use crate::service::access::tokens::NewToken;
 use crate::service::access::users::{NewUser, UserChange};
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
 const USERS: &str = "/settings/users";

@@ -13,9 +13,9 @@ use crate::http::shared::extract::Query;
 use crate::http::shared::form::{Button, Form};
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 pub fn public_routes() -> Router<App> {

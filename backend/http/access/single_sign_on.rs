@@ -14,8 +14,8 @@ use crate::http::access::sign_in::own_page;
 use crate::http::shared::auth::{Session, set_cookie};
 use crate::http::shared::extract::Query;
 use crate::http::shared::routing::get;
-use crate::service::App;
 use crate::service::access::single_sign_on::CALLBACK;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 

@@ -9,13 +9,12 @@ use utoipa::IntoParams;
 use crate::domain::advisories::view::{Advisory, ClusterComponent};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::Page;
-use crate::http::rest::Routes;
 use crate::http::shared::auth::Editor;
 use crate::http::shared::extract::{JsonBody, Query};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
 use crate::service::advisories::service::{AdvisoryFilter, Correction, NewDismissal};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const ADVISORIES: Export = Export {

@@ -6,11 +6,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
+use crate::domain::advisories::advise;
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::view::{Advisory, Applicability, ClusterComponent};
-use crate::domain::advisories::{self, Component};
 use crate::domain::base::filter::AnyOf;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::unseen::UnseenCluster;
-use crate::domain::overview::attention::Severity;
 use crate::http::shared::auth::Editor;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Query;
@@ -18,11 +19,11 @@ use crate::http::shared::form::{Form, Typed};
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
 use crate::service::advisories::service::{AdvisoryFilter, Correction, NewDismissal};
+use crate::service::app::App;
 use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::{Error, Result};
 
@@ -98,7 +99,7 @@ async fn page(
     let advised = Component::ALL
         .iter()
         .copied()
-        .filter(|component| advisories::is_advised(*component))
+        .filter(|component| advise::is_advised(*component))
         .collect();
     let mut unseen_clusters = app.unseen_clusters(&PoolFilter::default()).await?;
     unseen_clusters.retain(|cluster| {
@@ -106,7 +107,7 @@ async fn page(
     });
     let page = AdvisoriesPage {
         lists,
-        components: fleet.iter().flat_map(advisories::components).collect(),
+        components: fleet.iter().flat_map(advise::components).collect(),
         cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
         unseen_clusters,
         advised,

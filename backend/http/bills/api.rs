@@ -16,12 +16,11 @@ use crate::domain::bills::comparison::BillComparison;
 use crate::domain::bills::delivery::Delivery;
 use crate::domain::bills::view::{Bill, BillDetail, ImportedBill, Unmatched};
 use crate::http::costs::request::{CostRange, CostRequest, Filters};
-use crate::http::rest::Routes;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{Query, Segment, announced_length};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::bills::import::BillFile;
 use crate::service::shared::error::{Error, Result};
 

@@ -9,12 +9,11 @@ use utoipa::IntoParams;
 
 use crate::domain::base::page::Page;
 use crate::domain::clusters::cluster::Cluster;
-use crate::http::rest::Routes;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{JsonBody, Query, Segment};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::clusters::connecting::{ClusterChange, NewCluster};
 use crate::service::clusters::service::Overview;
 use crate::service::shared::error::Result;

@@ -12,12 +12,11 @@ use crate::domain::costs::query::{Attribute, CostQuery};
 use crate::domain::costs::summary::CostSummary;
 use crate::domain::costs::total::CostTotal;
 use crate::http::costs::request::{CostRange, CostRequest, Filters, LeftOutGroups};
-use crate::http::rest::Routes;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{JsonBody, Query};
 use crate::http::shared::list::{Column, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const FIGURES: &str = "cost billed_cost currency node_hours unpriced_hours unpriced_extra_hours spot_savings \

@@ -9,9 +9,10 @@ use rust_decimal::prelude::ToPrimitive;
 
 use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::query_context::Scope;
+use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer};
-use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep, NONE};
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 use crate::domain::costs::total::CostTotal;
 use crate::http::shared::chart;
 

@@ -13,9 +13,9 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const PATH: &str = "/settings/cost-labels";

@@ -4,18 +4,15 @@ use askama::Template;
 use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
-use chrono::TimeDelta;
 
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Place;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::time::{self, Range};
+use crate::domain::base::reserved::{NONE, UNREQUESTED};
+use crate::domain::base::time::Range;
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::bills::comparison::{BillComparison, Compared};
-use crate::domain::costs::allocation::UNREQUESTED;
-use crate::domain::costs::query::{
-    Attribute, CostDimension, CostFilter, CostQuery, CostStep, NONE,
-};
+use crate::domain::costs::query::{Attribute, CostDimension, CostStep};
 use crate::domain::costs::summary::CostSummary;
 use crate::http::bills;
 use crate::http::costs::breakdown::{Breakdown, Group};
@@ -26,10 +23,10 @@ use crate::http::shared::chart::BarChart;
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
 use crate::http::shared::period::Period;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
 const MOST_BARS: usize = 1_000;
@@ -263,43 +260,5 @@ impl CostsPage {
             .with("group_by", &self.group_by)
             .with("step", self.step)
             .with("format", "csv")
-    }
-}
-
-/// What a cluster's or pool's page says of its cost.
-pub struct CostCard {
-    pub summary: CostSummary,
-    pub bills: Option<BillComparison>,
-    pub link: Link,
-}
-
-impl CostCard {
-    pub async fn of(
-        app: &App,
-        attribute: Attribute,
-        id: impl ToString,
-        link: Link,
-    ) -> Result<Self> {
-        let (filter, now) = (
-            CostFilter::from([(attribute.into(), vec![id.to_string()])]),
-            time::now(),
-        );
-        let since_last_month = Range {
-            from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
-            to: now + TimeDelta::seconds(1),
-        };
-        let query = CostQuery {
-            range: since_last_month,
-            step: None,
-            group_by: Vec::new(),
-            filter,
-        };
-        let (summary, bills) =
-            tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
-        Ok(Self {
-            summary,
-            bills,
-            link,
-        })
     }
 }

@@ -10,10 +10,9 @@ use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
 use crate::domain::base::invalid::Invalid;
+use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::{search, time};
-use crate::domain::costs::query::{
-    Attribute, CostDimension, CostFilter, CostQuery, CostStep, EMPTY, NONE,
-};
+use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
 use crate::http::shared::extract::Query;
 use crate::service::history::service::range;
 use crate::service::shared::error::{Error, Result};

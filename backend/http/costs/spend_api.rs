@@ -7,14 +7,13 @@ use axum::response::Response;
 use crate::domain::base::page::Page;
 use crate::domain::costs::churn::Churn;
 use crate::domain::costs::comparison::CostComparison;
-use crate::domain::kubernetes::pod::{PodFilter, PodRun};
 use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
+use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::http::costs::request::Filters;
-use crate::http::rest::Routes;
 use crate::http::shared::extract::Query;
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::costs::spend::{ChurnFilter, Periods};
 use crate::service::shared::error::Result;
 

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::advisories::Component;
-use crate::domain::overview::attention::Severity;
-use crate::domain::series::SeriesQuery;
+use crate::domain::advisories::component::Component;
+use crate::domain::base::severity::Severity;
 use crate::domain::series::metric::Metric;
+use crate::domain::series::query::SeriesQuery;
 use crate::http::grafana::metrics;
 use crate::http::grafana::request::{GrafanaRequest, refuse};
 use crate::http::grafana::settings::Settings;
 use crate::http::grafana::tables::Table;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 #[derive(Clone, Copy)]

@@ -6,11 +6,11 @@ use rust_decimal::prelude::ToPrimitive;
 use serde_json::{Value, json};
 
 use crate::domain::series::metric::Metric;
-use crate::domain::series::{Lines, Series, SeriesQuery, step_for};
+use crate::domain::series::query::{Lines, Series, SeriesQuery, step_for};
 use crate::http::grafana::notices;
 use crate::http::grafana::request::{GrafanaRequest, refuse};
 use crate::http::grafana::settings::Settings;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const DEFAULT_POINTS: f64 = 1_000.0;

@@ -21,7 +21,7 @@ use crate::http::grafana::tables::Table;
 use crate::http::shared::extract::JsonBody;
 use crate::http::shared::problem::Problem;
 use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const MOST_TARGETS: usize = 50;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::domain::base::money::Amounts;
-use crate::domain::series::Series;
+use crate::domain::series::query::Series;
 
 #[derive(Serialize)]
 pub struct Notice {

@@ -8,7 +8,7 @@ use crate::domain::base::invalid::EVERYTHING;
 use crate::domain::series::matcher::Matcher;
 use crate::domain::series::variable::values_in;
 use crate::http::grafana::request::{GrafanaRequest, refuse, text};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
 /// For each setting, its texts as they were sent. Each may hold several values of a variable.

@@ -11,8 +11,8 @@ use crate::domain::series::metric::SHARED_DIMENSIONS;
 use crate::http::grafana::notices::{self, Notice};
 use crate::http::grafana::request::GrafanaRequest;
 use crate::http::grafana::settings::Settings;
-use crate::service::App;
 use crate::service::advisories::service::AdvisoryFilter;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const DEFAULT_ROWS: usize = 1_000;

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DurationRound, TimeDelta, Timelike};
 
+use crate::domain::base::coverage::Gap;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::history::view::{Activity, Gap, Step};
+use crate::domain::history::view::{Activity, Step};
 use crate::http::shared::chart::{Band, BarChart, Point, Series};
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::{Mark, Marked};

@@ -6,18 +6,18 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use crate::domain::base::coverage::Gap;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::Page;
 use crate::domain::base::time;
 use crate::domain::history::view::{
-    Activity, Dimension, FailureCount, FeedEvent, FeedFilter, Gap, LaunchStats, ListedFailure, Step,
+    Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step,
 };
 use crate::domain::nodes::view::NodeFilter;
-use crate::http::rest::Routes;
 use crate::http::shared::extract::Query;
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::clusters::service::PoolFilter;
 use crate::service::history::service::range;
 use crate::service::shared::error::Result;

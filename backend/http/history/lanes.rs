@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::domain::base::coverage::Gap;
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::page::Page;
 use crate::domain::base::time;
-use crate::domain::history::view::Gap;
 use crate::domain::nodes::view::Node;
 use crate::http::history::activity::band;
 use crate::http::shared::chart::Band;

@@ -6,15 +6,15 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::page::{Page, PageRequest};
-use crate::domain::costs::query::NONE;
+use crate::domain::base::reserved::NONE;
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::view::{
     Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure, Step,
 };
-use crate::domain::kubernetes::classify::CapacityType;
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState, Order};
 use crate::http::history::activity::{self, ActivityChart};
 use crate::http::history::lanes::{self, Lanes};
@@ -23,10 +23,10 @@ use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
 use crate::http::shared::period::Period;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {

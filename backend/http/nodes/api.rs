@@ -6,11 +6,10 @@ use axum::response::Response;
 
 use crate::domain::base::page::Page;
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter};
-use crate::http::rest::Routes;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const EXPORT: Export = Export {

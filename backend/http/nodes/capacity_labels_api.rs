@@ -6,13 +6,12 @@ use axum::http::StatusCode;
 use axum::response::Response;
 
 use crate::domain::base::page::Page;
-use crate::domain::kubernetes::classify::own_labels::{CapacityLabel, NewCapacityLabel};
-use crate::http::rest::Routes;
+use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{JsonBody, Query, Segment};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const LABELS: Export = Export {

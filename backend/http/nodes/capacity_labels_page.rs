@@ -6,16 +6,16 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
-use crate::domain::kubernetes::classify::CapacityType;
-use crate::domain::kubernetes::classify::own_labels::{CapacityLabel, NewCapacityLabel};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, without_id};
 use crate::http::shared::layout::Chrome;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::settings::conclude;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const PATH: &str = "/settings/spot-labels";

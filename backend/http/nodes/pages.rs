@@ -6,22 +6,23 @@ use axum::extract::State;
 use axum::response::Response;
 use chrono::TimeDelta;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::certainty::Certainty;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::page::Page;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::base::unseen::UnseenCluster;
-use crate::domain::history::cause::Certainty;
-use crate::domain::kubernetes::classify::CapacityType;
 use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
-use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, NodeState, Phase, Trouble};
+use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, NodeState, Phase};
+use crate::domain::records::trouble::Trouble;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::{show, status};
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {

@@ -7,14 +7,14 @@ use axum::response::Response;
 
 use crate::domain::base::page::Page;
 use crate::domain::base::unseen::UnseenCluster;
-use crate::domain::kubernetes::pod::{PodFilter, PodRun};
+use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::http::shared::extract::Query;
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::marks::Marked;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use chrono::TimeDelta;
 
 use crate::domain::base::money::Amounts;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::time::{self, Range};
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::clusters::cluster::Cluster;
@@ -14,16 +15,15 @@ use crate::domain::costs::query::{Attribute, CostFilter, CostQuery, CostStep};
 use crate::domain::costs::summary::CostSummary;
 use crate::domain::costs::total::CostTotal;
 use crate::domain::history::view::Percentiles;
-use crate::domain::overview::attention::Severity;
 use crate::http::costs::breakdown::{Breakdown, Group};
 use crate::http::costs::charts::{self, Stack};
 use crate::http::shared::chart::BarChart;
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::service::Overview;
 use crate::service::shared::error::Result;
 

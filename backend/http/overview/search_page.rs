@@ -8,15 +8,15 @@ use axum::response::{IntoResponse, Redirect, Response};
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::search;
 use crate::domain::history::view::{FeedEvent, FeedFilter};
-use crate::domain::kubernetes::pod::{PodFilter, PodRun};
+use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const MOST_PODS: u32 = 10;

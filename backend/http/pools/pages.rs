@@ -11,14 +11,14 @@ use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::costs::query::Attribute;
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
 use crate::domain::pools::pool::Pool;
-use crate::http::costs::pages::CostCard;
+use crate::http::costs::card::CostCard;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::Result;
 

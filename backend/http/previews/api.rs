@@ -8,12 +8,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::domain::previews::view::Preview;
-use crate::http::rest::Routes;
 use crate::http::shared::auth::{Editor, Viewer};
 use crate::http::shared::extract::{JsonBody, Segment};
-use crate::http::shared::routing::documented;
+use crate::http::shared::routing::{Routes, documented};
 use crate::http::templates::api::download;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::previews::service::PreviewRequest;
 use crate::service::shared::error::Result;
 

@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use crate::domain::base::money::Money;
 use crate::domain::previews::view::{
-    Action, Blocker, CostRange, DryRun, Fit, Likelihood, ObjectChange, Preview, Replaced,
+    Action, Blocker, CostRange, DryRun, Fit, ObjectChange, Preview, Replaced,
 };
+use crate::domain::templates::drift::Likelihood;
 use crate::domain::templates::view::Forecast;
 use crate::domain::templates::visibility::text::is_incomplete;
 use crate::http::shared::auth::Editor;
@@ -18,11 +19,11 @@ use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
-use crate::http::site::render;
 use crate::http::templates::lines;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::previews::service::PreviewRequest;
 use crate::service::shared::error::Result;
 

@@ -9,15 +9,15 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::base::job::Job;
 use crate::domain::base::page::Page;
-use crate::domain::prices::{
-    InstanceType, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice, file,
-};
-use crate::http::rest::Routes;
+use crate::domain::prices::file;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::price::{PriceKind, SourcedPrice};
+use crate::domain::prices::view::{PriceFilter, PriceImport, PriceSource};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{Query, Segment, read_body};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const PRICES: Export = Export {

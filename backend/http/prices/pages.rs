@@ -6,22 +6,21 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::job::Job;
 use crate::domain::base::page::Page;
 use crate::domain::base::text::count;
-use crate::domain::kubernetes::classify::Cloud;
-use crate::domain::prices::{
-    PriceComponent, PriceFilter, PriceImport, PriceKind, PriceSource, SourcedPrice,
-};
+use crate::domain::prices::price::{PriceComponent, PriceKind, SourcedPrice};
+use crate::domain::prices::view::{PriceFilter, PriceImport, PriceSource};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload, without_id};
 use crate::http::shared::layout::Chrome;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 pub const PATH: &str = "/settings/prices";

@@ -7,12 +7,11 @@ use axum::response::Response;
 
 use crate::domain::base::page::Page;
 use crate::domain::prices::rule::{NewPriceRule, PriceRule};
-use crate::http::rest::Routes;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::{JsonBody, Query, Segment};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const RULES: Export = Export {

@@ -5,16 +5,16 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::rule::PriceRule;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Label, Typed, relabel, without_id};
 use crate::http::shared::layout::Chrome;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
-use crate::http::site::render;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 
 const PATH: &str = "/settings/price-rules";

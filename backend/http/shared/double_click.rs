@@ -23,7 +23,7 @@ use crate::http::shared::auth::Session;
 use crate::http::shared::extract::{MAX_BODY_BYTES, announced_length, read_body};
 use crate::http::shared::form::PAGE_ID;
 use crate::http::shared::problem::Problem;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::runtime::form_replies::Submission;
 use crate::service::shared::error::Result;
 

@@ -8,8 +8,9 @@ use axum::handler::Handler;
 use axum::response::Response;
 use axum::routing::MethodRouter;
 use futures::future::BoxFuture;
+use utoipa_axum::router::OpenApiRouter;
 
-use crate::service::App;
+use crate::service::app::App;
 
 type Reply = BoxFuture<'static, Response>;
 
@@ -51,3 +52,5 @@ macro_rules! documented {
 }
 
 pub(crate) use documented;
+
+pub type Routes = OpenApiRouter<App>;

@@ -5,10 +5,10 @@ use std::borrow::Borrow;
 use chrono::{Datelike, TimeDelta};
 use rust_decimal::{Decimal, RoundingStrategy};
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::time::{self, Time};
 use crate::domain::costs::total::CostTotal;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::kubernetes::pod::Usage;
 use crate::domain::nodes::view::Node;
 use crate::domain::pools::pool::Tally;

@@ -15,12 +15,11 @@ use crate::domain::templates::kinds::karpenter::convert::Conversion;
 use crate::domain::templates::view::{
     Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter,
 };
-use crate::http::rest::Routes;
 use crate::http::shared::auth::{Admin, Editor, Viewer};
 use crate::http::shared::extract::{JsonBody, Query, Segment, Segments};
 use crate::http::shared::list::{Export, Paging};
-use crate::http::shared::routing::documented;
-use crate::service::App;
+use crate::http::shared::routing::{Routes, documented};
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::conversion::ConversionRequest;
 use crate::service::templates::files::InEffect;

@@ -25,11 +25,11 @@ use crate::http::shared::extract::{MAX_BODY_BYTES, Segment, read_body, too_large
 use crate::http::shared::form::{MAX_UPLOAD_BYTES, Upload};
 use crate::http::shared::layout::Chrome;
 use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
-use crate::http::site::render;
 use crate::http::templates::lines;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::previews::service::PreviewRequest;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::{NewTemplates, TemplateEdit};

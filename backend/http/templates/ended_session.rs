@@ -12,7 +12,7 @@ use url::form_urlencoded;
 
 use crate::http::shared::auth;
 use crate::http::shared::extract::{MAX_BODY_BYTES, read_body};
-use crate::http::site::render;
+use crate::http::shared::render::render;
 use crate::service::shared::error::Result;
 
 #[derive(Page)]

@@ -10,8 +10,8 @@ use crate::domain::access::actor::{
 };
 use crate::domain::base::ids::UserId;
 use crate::domain::base::time;
-use crate::service::App;
 use crate::service::access::users::{self, NewUser};
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::access::audit;

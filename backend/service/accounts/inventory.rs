@@ -6,17 +6,18 @@ use anyhow::Context;
 use chrono::TimeDelta;
 use tokio::sync::Semaphore;
 
-use crate::collect::clouds::provider::{self, Survey};
+use crate::collect::clouds;
+use crate::collect::clouds::provider::Survey;
 use crate::domain::accounts::account::CloudAccount;
-use crate::domain::accounts::activity::Activity;
 use crate::domain::accounts::assign::{self, Holding};
 use crate::domain::accounts::instance::Instance;
-use crate::domain::accounts::{Feature, Inventory};
+use crate::domain::accounts::inventory::{Feature, Inventory};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::Cloud;
-use crate::service::App;
+use crate::domain::history::group_activity::Activity;
+use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;
@@ -83,7 +84,7 @@ impl App {
             known_types: &known_types,
             activities_since,
         };
-        let found = provider::inventory(&survey).await?;
+        let found = clouds::inventory(&survey).await?;
         let stored = self.store_inventory(account, region, &found, at).await?;
 
         // Earlier looks have dropped the activities of a cluster that they did not know.

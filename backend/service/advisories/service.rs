@@ -4,13 +4,14 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::access::actor::Actor;
+use crate::domain::advisories::advise;
+use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::Facts;
 use crate::domain::advisories::view::{Advisory, ClusterComponent};
-use crate::domain::advisories::{self, Component};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::version::Version;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::nodes::service::look_up;
 use crate::service::shared::error::{Error, Result};
 use crate::store;
@@ -43,9 +44,10 @@ impl AdvisoryFilter {
             .map(Version::parse_target)
             .transpose()
             .map_err(|fault| refuse("target", fault))?;
-        if self.component.map_or(target.is_some(), |component| {
-            !advisories::is_advised(component)
-        }) {
+        if self
+            .component
+            .map_or(target.is_some(), |component| !advise::is_advised(component))
+        {
             return Err(refuse(
                 "component",
                 "must be kubernetes, karpenter, luna, typhoon or mke, and a target needs one"
@@ -55,7 +57,7 @@ impl AdvisoryFilter {
         if let (Some(target), Some(_)) = (target, self.cluster.only()) {
             let own = facts
                 .iter()
-                .flat_map(advisories::components)
+                .flat_map(advise::components)
                 .find(|own| Some(own.component) == self.component);
             let own = own.ok_or_else(|| {
                 refuse(
@@ -76,7 +78,7 @@ impl AdvisoryFilter {
         }
         let mut advisories: Vec<_> = facts
             .iter()
-            .flat_map(|facts| advisories::advise(facts, self.component, target))
+            .flat_map(|facts| advise::advise(facts, self.component, target))
             .collect();
         if target.is_none() {
             advisories
@@ -141,7 +143,7 @@ impl App {
             .facts(clusters)
             .await?
             .iter()
-            .flat_map(advisories::components)
+            .flat_map(advise::components)
             .collect())
     }
 
@@ -183,7 +185,7 @@ impl App {
         if reason.is_some_and(|reason| !(1..=1_000).contains(&reason.chars().count())) {
             return Err(Invalid::field("reason", "must have 1 to 1,000 characters").into());
         }
-        if !advisories::is_rule(dismissal.component, &dismissal.id) {
+        if !advise::is_rule(dismissal.component, &dismissal.id) {
             return Err(Error::missing("advisory", &dismissal.id));
         }
         let (cluster, advisory) = (

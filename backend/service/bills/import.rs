@@ -9,11 +9,12 @@ use crate::domain::access::actor::Actor;
 use crate::domain::base::ids::BillId;
 use crate::domain::base::invalid::{self, Invalid};
 use crate::domain::bills::delivery::{self, Delivery, Progress};
+use crate::domain::bills::read::{MAX_BYTES, MAX_SCOPES};
 use crate::domain::bills::view::{BillState, ImportOutcome, ImportedBill};
-use crate::domain::bills::{self};
+use crate::service;
+use crate::service::app::App;
 use crate::service::bills::reading;
 use crate::service::shared::error::{Error, Result};
-use crate::service::{self, App};
 use crate::store::access::audit;
 use crate::store::bills::deliveries;
 use crate::store::{self, Conn};
@@ -99,10 +100,7 @@ impl<'a> BillImport<'a> {
         body: impl Stream<Item = io::Result<Bytes>>,
     ) -> Result<()> {
         let name = invalid::name(file.name.unwrap_or("Imported bill"))?;
-        if file
-            .bytes
-            .is_some_and(|bytes| bytes > bills::MAX_BYTES as i64)
-        {
+        if file.bytes.is_some_and(|bytes| bytes > MAX_BYTES as i64) {
             return Err(reading::too_large());
         }
         let delivery = self.delivery.name.as_deref();
@@ -128,8 +126,8 @@ impl<'a> BillImport<'a> {
                 Leave it out, and do not count it among the parts";
             return Err(Invalid::new(message).into());
         }
-        if scopes > bills::MAX_SCOPES {
-            let limit = bills::MAX_SCOPES;
+        if scopes > MAX_SCOPES {
+            let limit = MAX_SCOPES;
             return Err(Error::TooLarge(format!(
                 "A bill may have at most {limit} sub-accounts times billing periods."
             )));

@@ -12,8 +12,8 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use crate::domain::base::ids::BillId;
 use crate::domain::bills::batch::Batch;
-use crate::domain::bills::{self, Form};
-use crate::service::App;
+use crate::domain::bills::read::{self, Form, MAX_BYTES};
+use crate::service::app::App;
 use crate::service::bills::gzip::Unpacker;
 use crate::service::shared::error::{Error, Result};
 use crate::store;
@@ -96,12 +96,12 @@ fn read(input: impl Read, batches: &mpsc::Sender<ReadSoFar>) -> Result<Contents>
     } else {
         Box::new(input)
     };
-    let mut input = input.take(bills::MAX_BYTES + 1);
+    let mut input = input.take(MAX_BYTES + 1);
 
     let mut batch = Batch::default();
     let mut rows = 0;
     let mut digest = 0u128;
-    let form = bills::read(&mut input, |row| {
+    let form = read::read(&mut input, |row| {
         digest = digest.wrapping_add(row.marks.digest);
         batch.add(row);
         rows += 1;

@@ -1,13 +1,13 @@
 //! When clusters were not watched, and which of them cannot be seen now.
 
-use crate::domain::base::coverage::{Coverage, FirstWatch};
+use crate::domain::base::coverage::{Coverage, FirstWatch, Gap};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::query_context::Scope;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::base::unseen::UnseenCluster;
-use crate::domain::clusters::cluster::{Cluster, Resource, WatchState};
-use crate::domain::history::view::Gap;
-use crate::service::App;
+use crate::domain::clusters::cluster::Cluster;
+use crate::domain::kubernetes::resource::{Resource, WatchState};
+use crate::service::app::App;
 use crate::service::clusters::service::PoolFilter;
 use crate::service::history::service::check_range;
 use crate::service::shared::error::{Error, Result};

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::count;
 use crate::domain::records::record::Record;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;

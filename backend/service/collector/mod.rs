@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::domain::base::ids::ClusterId;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::store;
 use crate::store::clusters::Access;

@@ -12,7 +12,7 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;
 use crate::domain::clusters::cluster::Source;
 use crate::domain::observations::observation::Observation;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::connecting::{already_connected, recognise};
 use crate::service::shared::error::{Error, Result};
 use crate::store::clusters::Access;

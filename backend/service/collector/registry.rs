@@ -6,7 +6,7 @@ use crate::collect::kubernetes::connect::Credentials;
 use crate::domain::access::actor::Actor;
 use crate::domain::base::{invalid, text};
 use crate::domain::clusters::cluster::Source;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store;

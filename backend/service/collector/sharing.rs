@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::service::App;
+use crate::service::app::App;
 use crate::store;
 use crate::store::ingest::sharing;
 
@@ -15,7 +15,7 @@ pub async fn run(app: &App) {
         match sharing::settle_some(&app.db).await {
             Ok(true) => continue,
             Ok(false) => {}
-            Err(error) if store::is_unavailable(&error) => {}
+            Err(error) if store::postgres::errors::is_unavailable(&error) => {}
             Err(error) => {
                 tracing::error!("cannot settle which cluster pays for a machine: {error}")
             }

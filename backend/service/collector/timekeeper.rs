@@ -2,8 +2,8 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::base::clocks::{self, ClockDifference, JITTER, Readings};
 use crate::domain::base::time::{self, Time};
+use crate::domain::kubernetes::clocks::{self, ClockDifference, JITTER, Readings};
 use crate::store::ingest::{Outcome, future};
 use crate::store::runtime::leases::Lease;
 use crate::store::{self, Db};

@@ -8,9 +8,9 @@ use chrono::TimeDelta;
 use tokio::sync::mpsc::Receiver;
 use tokio::time::timeout;
 
-use crate::domain::clusters::cluster::WatchState;
+use crate::domain::kubernetes::resource::WatchState;
 use crate::domain::observations::observation::Observation;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::collector::timekeeper;
 use crate::service::runtime::health::Stage;
 use crate::store::ingest::{self, Outcome, left_out};
@@ -91,13 +91,13 @@ async fn correct_times(
 
 async fn write(app: &App, lease: Lease, batch: &[Observation]) -> store::Result<Outcome> {
     match write_patiently(&app.db, lease, batch).await {
-        Err(error) if store::is_bad_value(&error) => {}
+        Err(error) if store::postgres::errors::is_bad_value(&error) => {}
         other => return other,
     }
     // One object that Postgres will not take must not keep the others out.
     for observation in batch {
         let outcome = match write_patiently(&app.db, lease, slice::from_ref(observation)).await {
-            Err(error) if store::is_bad_value(&error) => {
+            Err(error) if store::postgres::errors::is_bad_value(&error) => {
                 leave_out(app, lease, observation, &error).await?
             }
             other => other?,
@@ -126,7 +126,7 @@ async fn leave_out(
                 return left_out::record(&app.db, lease, sighting).await;
             }
             match left_out::end(&app.db, lease, sighting).await {
-                Err(error) if store::is_bad_value(&error) => {
+                Err(error) if store::postgres::errors::is_bad_value(&error) => {
                     left_out::record(&app.db, lease, sighting).await
                 }
                 other => other,
@@ -161,7 +161,9 @@ where
     Attempt: Future<Output = store::Result<T>>,
 {
     let deadline = Instant::now() + PATIENCE;
-    let may_pass = |error: &store::Error| !store::is_bad_value(error) && Instant::now() < deadline;
+    let may_pass = |error: &store::Error| {
+        !store::postgres::errors::is_bad_value(error) && Instant::now() < deadline
+    };
     attempt
         .retry(ConstantBuilder::new().without_max_times())
         .when(may_pass)

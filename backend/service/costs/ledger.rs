@@ -6,8 +6,8 @@ use tokio::time::{Instant, sleep};
 
 use crate::domain::access::actor::Actor;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::templates::kinds::karpenter::names;
-use crate::service::App;
+use crate::domain::kubernetes::names;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::store;
 use crate::store::access::audit;

@@ -11,7 +11,6 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::query_context::Scope;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::costs::allocation::Allocation;
 use crate::domain::costs::answer::{Cost, CostAnswer, CostSum};
 use crate::domain::costs::outlook::Outlook;
@@ -20,7 +19,8 @@ use crate::domain::costs::query::{
 };
 use crate::domain::costs::summary::{CostSummary, rest_of_month};
 use crate::domain::costs::total::CostTotal;
-use crate::service::App;
+use crate::domain::kubernetes::resource::Resource;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::store;
 

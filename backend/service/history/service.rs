@@ -7,14 +7,14 @@ use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::text::count;
 use crate::domain::base::time::{self, Range, Time};
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::view::{
     Activity, Dimension, FailureCount, FeedEvent, FeedFilter, LaunchStats, ListedFailure,
     Percentiles, Step,
 };
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
 use crate::domain::nodes::view::{NodeFilter, NodeState};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::nodes::service::look_up;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::{Error, Result};

@@ -2,8 +2,8 @@
 
 use crate::domain::access::actor::Actor;
 use crate::domain::base::ids;
-use crate::domain::kubernetes::classify::own_labels::{CapacityLabel, MOST, NewCapacityLabel};
-use crate::service::App;
+use crate::domain::records::capacity_labels::{CapacityLabel, MOST, NewCapacityLabel};
+use crate::service::app::App;
 use crate::service::collector::derivation;
 use crate::service::shared::error::{Error, Result};
 use crate::store;

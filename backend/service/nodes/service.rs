@@ -1,17 +1,17 @@
 //! Finding nodes.
 
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::directory::Places;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::page::{Page, PageRequest};
-use crate::domain::history::view::timeline;
-use crate::domain::kubernetes::classify::Cloud;
-use crate::domain::kubernetes::pod::{PodFilter, PodRun};
+use crate::domain::nodes::pods::{PodFilter, PodRun};
+use crate::domain::nodes::timeline::timeline;
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, Order};
-use crate::domain::prices::OTHER_CLOUD;
+use crate::domain::prices::price::OTHER_CLOUD;
 use crate::domain::records::group::group;
 use crate::domain::records::record::Record;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::history::service::check_range;
 use crate::service::shared::error::{Error, Result};
 use crate::store::nodes::selection::Selection;

@@ -15,22 +15,22 @@ use crate::domain::base::ids::TemplateId;
 use crate::domain::base::time;
 use crate::domain::clusters::cluster::Cluster;
 use crate::domain::observations::observation::{Content, Sighting};
-use crate::domain::previews::assess;
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Action, Applied, DryRun, Outcome, Preview};
 use crate::domain::templates::kind::{Api, Kind};
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::placeholder;
 use crate::domain::templates::view::Origin;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::previews::sealing;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::off_thread;
-use crate::store;
 use crate::store::access::audit;
 use crate::store::previews::Stored;
 use crate::store::runtime::turns::Turn;
-use crate::store::templates::{NewRevision, live};
+use crate::store::templates::{self, NewRevision};
+use crate::store::{self};
 
 /// How long an apply waits for the others to the same cluster.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -358,7 +358,8 @@ impl Apply<'_> {
             && let Content::Template(live) = &sighting.content
         {
             let live = self.app.seal_object(live)?;
-            live::observe(&mut tx, self.stored.preview.cluster_id, sighting, &live).await?;
+            templates::live::observe(&mut tx, self.stored.preview.cluster_id, sighting, &live)
+                .await?;
         }
         if let Some(announced) = announced {
             store::templates::set_pending(&mut tx, announced.template, None).await?;
@@ -410,7 +411,8 @@ impl Apply<'_> {
             // Only its comments or layout are new.
             Some(live) if step.action() == Action::None => {
                 let live = self.app.seal_object(live)?;
-                live::set_live(&mut tx, template.id, revision, time::now(), &live, true).await?
+                templates::live::set_live(&mut tx, template.id, revision, time::now(), &live, true)
+                    .await?
             }
             _ => {
                 store::templates::set_pending(

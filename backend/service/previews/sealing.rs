@@ -7,7 +7,7 @@ use crate::domain::previews::view::{Outcome, Preview};
 use crate::domain::templates::view::Withheld;
 use crate::domain::templates::visibility::messages::Censor;
 use crate::domain::templates::visibility::text::{first_secret, hide_text};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::sealing::SET_A_KEY;
 use crate::store::previews::{Row, Stored};

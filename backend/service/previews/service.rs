@@ -14,7 +14,7 @@ use crate::domain::clusters::cluster::{Cluster, Source as ClusterSource};
 use crate::domain::observations::observation::Content;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Action, DryRun, Impact, Preview};
-use crate::domain::previews::{self, remarks};
+use crate::domain::previews::{assess, remarks};
 use crate::domain::templates::check::Target;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::file::storable;
@@ -22,8 +22,8 @@ use crate::domain::templates::kinds::karpenter::terms::Selectors;
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::live::{LiveObject, Resolved};
 use crate::domain::templates::view::Origin;
-use crate::service::App;
 use crate::service::accounts::service::refusal;
+use crate::service::app::App;
 use crate::service::previews::sealing;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::{connection, message, off_thread};
@@ -464,7 +464,7 @@ impl Draft<'_> {
         self.preview
             .warnings
             .extend(remarks::warnings(&steps, &fleet));
-        let (impact, steps) = off_thread(move || (previews::assess(&steps, &fleet), steps)).await?;
+        let (impact, steps) = off_thread(move || (assess::assess(&steps, &fleet), steps)).await?;
         self.preview.errors.extend(impact.failures());
         self.preview.impact = impact;
         Ok(steps)

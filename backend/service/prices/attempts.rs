@@ -5,10 +5,10 @@ use std::collections::VecDeque;
 use anyhow::anyhow;
 
 use crate::domain::accounts::account::CloudAccount;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::job::Job;
-use crate::domain::kubernetes::classify::Cloud;
-use crate::service::App;
 use crate::service::accounts::inventory;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
 pub struct Attempts {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::anyhow;
 
 use crate::collect::clouds::provider::{Feed, Order};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::time;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::prices::list::PriceList;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;

@@ -3,7 +3,7 @@
 use crate::domain::access::actor::Actor;
 use crate::domain::base::time;
 use crate::domain::prices::rule::{NewPriceRule, PriceRule};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::service::cluster_parameter;
 use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;

@@ -7,11 +7,11 @@ use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::invalid;
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::text::count;
-use crate::domain::prices::{
-    InstanceType, PriceFilter, PriceImport, PriceKind, PriceOverlap, PriceSource, SourcedPrice,
-    file,
-};
-use crate::service::App;
+use crate::domain::prices::file;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::price::{PriceKind, SourcedPrice};
+use crate::domain::prices::view::{PriceFilter, PriceImport, PriceOverlap, PriceSource};
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::store;
 use crate::store::access::audit;

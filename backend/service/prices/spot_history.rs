@@ -5,12 +5,12 @@ use chrono::TimeDelta;
 
 use crate::collect::clouds::aws::client::Client;
 use crate::collect::clouds::aws::spot_history::{self, SpotHistory};
-use crate::domain::accounts::WantedHistory;
 use crate::domain::accounts::account::CloudAccount;
+use crate::domain::accounts::inventory::WantedHistory;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::prices::shape::Market;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use chrono::TimeDelta;
 
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::shared::secrets::{self, Vault};
 use crate::store;

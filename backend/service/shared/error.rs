@@ -42,7 +42,7 @@ impl Error {
 
     /// For `map_err`: lets a unique constraint decide that a name is taken.
     pub fn if_taken(constraint: &str, kind: &str, name: &str) -> impl FnOnce(store::Error) -> Self {
-        move |error| match store::violates(&error, constraint) {
+        move |error| match store::postgres::errors::violates(&error, constraint) {
             true => Self::Conflict(format!(
                 "There is already a {kind} named \"{name}\". Choose another name."
             )),
@@ -80,9 +80,9 @@ impl From<BadCursor> for Error {
 
 impl From<store::Error> for Error {
     fn from(error: store::Error) -> Self {
-        if store::is_unavailable(&error) {
+        if store::postgres::errors::is_unavailable(&error) {
             Self::Unavailable(error)
-        } else if store::is_bad_value(&error) {
+        } else if store::postgres::errors::is_bad_value(&error) {
             tracing::debug!(%error, "the database refused a value");
             Self::BadRequest(Invalid::new(
                 "A value has a NUL character, or is out of range.",

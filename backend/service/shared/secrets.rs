@@ -12,7 +12,7 @@ use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
 /// The least length of a secret that an operator chooses.

@@ -11,7 +11,7 @@ use crate::domain::clusters::cluster::{Cluster, Source as ClusterSource};
 use crate::domain::templates::document::Source;
 use crate::domain::templates::kind::Kind;
 use crate::domain::templates::schema::Crd;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::service::cluster_parameter;
 use crate::service::shared::error::{Error, Result};
 use crate::store;

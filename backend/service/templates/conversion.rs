@@ -9,7 +9,7 @@ use crate::domain::templates::document::Source;
 use crate::domain::templates::kinds::karpenter::convert::{
     ApiVersion, Conversion, Supplied, convert,
 };
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::templates::off_thread;
 use crate::store;

@@ -13,7 +13,7 @@ use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::{Origin, Template};
 use crate::domain::templates::visibility::text::is_incomplete;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
 use crate::store::templates::NewRevision;

@@ -19,7 +19,7 @@ use crate::domain::templates::check::{Target, Validation};
 use crate::domain::templates::document::Source;
 use crate::domain::templates::file::storable;
 use crate::domain::templates::view::{Origin, Revision, Template};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::clusters::service::cluster_parameter;
 use crate::service::shared::error::{Error, Result};
 use crate::store;

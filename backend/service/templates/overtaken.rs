@@ -10,7 +10,7 @@ use crate::domain::templates::check::Target;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::overtaken::{SavedEdit, carry};
 use crate::domain::templates::view::{Revision, Template};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::{TemplateEdit, off_thread};
 use crate::store::access::audit;

@@ -17,7 +17,7 @@ use crate::domain::templates::view::{
 };
 use crate::domain::templates::visibility::messages::Censor;
 use crate::domain::templates::visibility::text::{hide_text, is_incomplete};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::nodes::service::look_up;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::off_thread;

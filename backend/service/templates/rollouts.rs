@@ -6,7 +6,7 @@ use crate::domain::base::ids::PreviewId;
 use crate::domain::base::time;
 use crate::domain::overview::attention::Concern;
 use crate::domain::templates::view::{Forecast, Rollout};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::store;
 use crate::store::templates::rollouts;

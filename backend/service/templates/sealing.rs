@@ -19,7 +19,7 @@ use crate::domain::templates::sealing::{Sealing, StoredText};
 use crate::domain::templates::view::{Revision, Template, Withheld};
 use crate::domain::templates::visibility;
 use crate::domain::templates::visibility::text::{first_secret, hide_text};
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::templates::secrets::RevisionKey;

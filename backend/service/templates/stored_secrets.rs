@@ -5,7 +5,7 @@ use crate::domain::base::ids::TemplateId;
 use crate::domain::templates::sealing::{Sealing, StoredText};
 use crate::domain::templates::view::{Erasure, Template, Withheld};
 use crate::domain::templates::visibility::text::hide_text;
-use crate::service::App;
+use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::store::access::audit;
 use crate::store::templates::secrets::{self, RevisionKey};

@@ -6,9 +6,9 @@ use sqlx::{PgConnection as Conn, Result};
 use crate::domain::accounts::assign::Holding;
 use crate::domain::accounts::matching::KnownNode;
 use crate::domain::accounts::places::WatchedCluster;
-use crate::domain::accounts::tier::ClusterTier;
 use crate::domain::base::ids::{CloudAccountId, ClusterId, ObjectId};
 use crate::domain::base::time::Time;
+use crate::domain::costs::tier::ClusterTier;
 
 /// A cluster that has had instances in one region of an account.
 pub struct Tenancy {

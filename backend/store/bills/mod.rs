@@ -12,10 +12,10 @@ use uuid::Uuid;
 
 use crate::domain::base::ids::{self, BillId};
 use crate::domain::base::money::{Amounts, Money};
-use crate::domain::bills::Form;
 use crate::domain::bills::batch::Batch;
 use crate::domain::bills::charge::Scope;
 use crate::domain::bills::delivery::REPLACED_KEPT_DAYS;
+use crate::domain::bills::read::Form;
 use crate::domain::bills::view::{Bill, BillState, Replacement};
 
 /// Newest first.

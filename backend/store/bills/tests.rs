@@ -6,9 +6,9 @@ use rust_decimal::{Decimal, dec};
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::query_context::Scope;
 use crate::domain::base::time::{Range, Time, at};
-use crate::domain::bills;
 use crate::domain::bills::batch::Batch;
 use crate::domain::bills::comparison::BillComparison;
+use crate::domain::bills::read;
 use crate::domain::costs::query::{Attribute, CostFilter, CostQuery, CostStep};
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Sighting;
@@ -63,7 +63,7 @@ async fn import(ledger: &Ledger, rows: &str) {
         batch.add(row);
         true
     };
-    let form = bills::read(file.as_bytes(), take).unwrap();
+    let form = read::read(file.as_bytes(), take).unwrap();
 
     let mut tx = ledger.db.begin().await.unwrap();
     let id = store::bills::begin(&mut tx, "bill", None, None, "test")

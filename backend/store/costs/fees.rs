@@ -3,10 +3,10 @@
 use serde_json::Map;
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::accounts::tier::ClusterTier;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::costs::fees::{ClusterBilling, Since};
 use crate::domain::costs::ledger::{Entries, Owner};
+use crate::domain::costs::tier::ClusterTier;
 use crate::domain::prices::shape::Shape;
 use crate::store::costs::lines;
 use crate::store::costs::pricing::PriceData;

@@ -11,9 +11,10 @@ use crate::domain::base::time::{self, Time};
 use crate::domain::costs::billing::Billing;
 use crate::domain::costs::ledger::{Entries, Owner};
 use crate::domain::prices::book::PriceBook;
+use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::price::SourcedPrice;
 use crate::domain::prices::rule::PriceRule;
 use crate::domain::prices::shape::Shape;
-use crate::domain::prices::{InstanceType, SourcedPrice};
 use crate::store::prices::{self, instance_types, rules};
 
 /// A batch ends once it has this many lines, which keeps its memory small and its transaction short.

@@ -6,9 +6,10 @@ use futures::TryStreamExt;
 use serde_json::{Value, json};
 use sqlx::{Error, PgConnection as Conn, Result};
 
+use crate::domain::base::reserved::NONE;
 use crate::domain::base::time;
 use crate::domain::costs::answer::{CostSum, Figures};
-use crate::domain::costs::query::{CostFilter, CostQuery, MAX_SUMS, NONE};
+use crate::domain::costs::query::{CostFilter, CostQuery, MAX_SUMS};
 
 /// `sqlx::query!` with the table `chosen`, which has the slices of level `$2` that a query's filter matches, with their attributes
 /// in full. Clusters and pools go by id, so the query must come from [`CostQuery::by_id`].

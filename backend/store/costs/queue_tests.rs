@@ -9,11 +9,12 @@ use rand::{RngExt, SeedableRng};
 use rust_decimal::{Decimal, dec};
 use serde_json::Value;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{Time, at};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Observation;
-use crate::domain::prices::{Price, PriceKind};
+use crate::domain::prices::price::{Price, PriceKind};
 use crate::store;
 use crate::store::costs::{lines, queue};
 use crate::store::example::Ledger;

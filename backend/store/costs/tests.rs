@@ -6,15 +6,16 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rust_decimal::{Decimal, dec};
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::money::Money;
 use crate::domain::base::query_context::Scope;
 use crate::domain::base::time::{self, Range, Time, at};
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::{Observation, Sighting};
-use crate::domain::prices::{Price, PriceKind};
+use crate::domain::prices::price::{Price, PriceKind};
 use crate::store;
 use crate::store::costs::{labels, queries, queue, rollups};
 use crate::store::example::Ledger;

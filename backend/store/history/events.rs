@@ -8,7 +8,7 @@ use crate::domain::base::ids::{EventId, NodeId, ObjectId};
 use crate::domain::base::time::Time;
 use crate::domain::history::event::Recorded;
 use crate::domain::history::view::{FeedEvent, FeedFilter, WaitingPod};
-use crate::store::containing;
+use crate::store::postgres::patterns::containing;
 
 /// The events that tell of these objects, oldest first.
 pub async fn of_objects(

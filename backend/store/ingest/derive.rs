@@ -5,19 +5,19 @@ use std::collections::{HashMap, HashSet};
 use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
-use crate::domain::costs::disk;
-use crate::domain::kubernetes::classify::{Provisioner, gpus, own_labels};
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::history::explain::{self, Explanation};
 use crate::domain::prices::shape::Size;
-use crate::domain::records::group;
 use crate::domain::records::object::Object;
 use crate::domain::records::record::Record;
 use crate::domain::records::sharing::Tenure;
+use crate::domain::records::{self, disks, gpus, group};
+use crate::domain::templates;
 use crate::domain::templates::lineage::Link;
-use crate::domain::{history, templates};
 use crate::store::costs::lines;
 use crate::store::ingest::evidence::Surroundings;
 use crate::store::ingest::sharing::{self, Tenures};
-use crate::store::ingest::{failures, lineage, objects, records, replacements};
+use crate::store::ingest::{self, failures, lineage, objects, replacements};
 use crate::store::nodes::capacity_labels;
 use crate::store::prices::instance_types;
 
@@ -47,16 +47,16 @@ pub async fn records(
     let mut links = Vec::new();
     let mut places = Vec::new();
     for (mut record, machine) in records {
-        own_labels::supply(&capacity_labels, &mut record);
+        records::capacity_labels::supply(&capacity_labels, &mut record);
         let cards_of_type = cards_of_types.get(&record.id).copied();
         gpus::supply(&mut record, machine, cards_of_type);
         let mut files = templates::lineage::of_files(&mut record, &revisions);
         files.retain(|file| could_have_shaped(file, &record));
-        let explanation = history::explain(&surroundings.case(&record, machine));
+        let explanation = explain::explain(&surroundings.case(&record, machine));
         explanation.complete(&mut record);
         let own = templates::lineage::of(&record, &revisions);
         templates::lineage::add_disks(&mut record, &own, &revisions);
-        disk::supply(&mut record, machine);
+        disks::supply(&mut record, machine);
         links.push([own, files].concat());
         if let Some((billing, size)) = record.billing.as_mut().zip(
             machine
@@ -70,7 +70,7 @@ pub async fn records(
     }
 
     share(conn, cluster, &ids, &mut derived).await?;
-    records::replace(conn, cluster, &places, &derived).await?;
+    ingest::records::replace(conn, cluster, &places, &derived).await?;
     lineage::link(conn, cluster, &derived, &links).await?;
     lines::rewrite(conn, cluster, &Vec::from_iter(ids.iter().map(|id| id.0))).await?;
     let failed: Vec<_> = derived
@@ -88,7 +88,7 @@ async fn share(
     conn: &mut Conn,
     cluster: ClusterId,
     ids: &[ObjectId],
-    derived: &mut [(Record, history::Explanation)],
+    derived: &mut [(Record, Explanation)],
 ) -> Result<()> {
     let mut machines = Vec::new();
     for (record, _) in derived.iter_mut() {

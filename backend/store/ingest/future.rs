@@ -2,10 +2,10 @@
 
 use sqlx::{PgConnection as Conn, PgPool as Db, Result};
 
-use crate::domain::base::clocks::Verdict;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::SKEW;
+use crate::domain::kubernetes::clocks::Verdict;
 use crate::store::ingest::{Batch, Outcome};
 use crate::store::postgres::clocks;
 use crate::store::runtime::jobs;

@@ -3,8 +3,8 @@
 use sqlx::{PgConnection as Conn, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Observation, Sighting};
 use crate::domain::templates::live::LiveObject;
 use crate::store::ingest::{self, Outcome};

@@ -5,7 +5,7 @@ use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId, TemplateId};
 use crate::domain::base::text::clean;
-use crate::domain::history::Explanation;
+use crate::domain::history::explain::Explanation;
 use crate::domain::records::record::Record;
 use crate::domain::templates::lineage::{Legacy, Link, LiveRevision};
 

@@ -28,9 +28,9 @@ pub mod watches;
 use sqlx::{PgConnection as Conn, PgPool as Db, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Observation, Progress, Sighting};
 use crate::domain::templates::kind::{KINDS, Kind};
 use crate::store::advisories;
@@ -41,7 +41,7 @@ use crate::store::ingest::versions::Versions;
 use crate::store::ingest::watches::Marks;
 use crate::store::nodes::capacity_labels;
 use crate::store::runtime::leases::{self, Lease};
-use crate::store::templates::live;
+use crate::store::templates::{self};
 
 #[derive(Debug, PartialEq, Eq)]
 #[must_use]
@@ -170,7 +170,9 @@ impl<'a> Batch<'a> {
                     self.touched
                         .extend(pools::declare(conn, self.cluster, sighting, &pool).await?);
                 }
-                if let Some(template) = live::observe(conn, self.cluster, sighting, live).await? {
+                if let Some(template) =
+                    templates::live::observe(conn, self.cluster, sighting, live).await?
+                {
                     self.touched
                         .extend(lineage::unlinked(conn, template).await?);
                 }
@@ -232,7 +234,7 @@ impl<'a> Batch<'a> {
             );
         }
         if let Some(kind) = template_kind(resource) {
-            live::expect_list(conn, self.cluster, kind.name, at).await?;
+            templates::live::expect_list(conn, self.cluster, kind.name, at).await?;
         }
         Ok(())
     }
@@ -246,7 +248,7 @@ impl<'a> Batch<'a> {
     ) -> Result<()> {
         let watched_until = watches::resume(conn, self.cluster, resource, at).await?;
         if let Some(kind) = template_kind(resource) {
-            live::end_absent(conn, self.cluster, kind.name, present, at).await?;
+            templates::live::end_absent(conn, self.cluster, kind.name, present, at).await?;
         }
         match resource {
             Resource::Nodes | Resource::NodeClaims | Resource::Machines => {

@@ -8,8 +8,8 @@ use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::kubernetes::bounds::SKEW;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::{Content, Observation, Sighting};
 use crate::domain::records::object::Object;

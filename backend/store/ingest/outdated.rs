@@ -7,10 +7,10 @@ use sqlx::{PgConnection as Conn, PgPool as Db, Result};
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::history::event::Event;
 use crate::domain::records::record::Record;
-use crate::store::containing;
 use crate::store::ingest::events::Events;
 use crate::store::ingest::{derive, failures};
 use crate::store::nodes::capacity_labels;
+use crate::store::postgres::patterns::containing;
 use crate::store::runtime::leases;
 
 /// The cluster's collector waits while these are written.

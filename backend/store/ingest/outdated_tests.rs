@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::domain::base::time::at;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::event::Event;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::{Content, Sighting};
 use crate::store;

@@ -7,9 +7,9 @@ use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
 use crate::store::ingest::watches::Marks;
 

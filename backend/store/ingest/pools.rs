@@ -3,8 +3,9 @@
 use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
-use crate::domain::clusters::cluster::Resource;
-use crate::domain::observations::observation::{PoolDeclaration, Sighting};
+use crate::domain::kubernetes::pool_declaration::PoolDeclaration;
+use crate::domain::kubernetes::resource::Resource;
+use crate::domain::observations::observation::Sighting;
 
 /// Returns the objects whose causes this may explain: the pool's live and just-ended nodes, if its size or existence changed.
 pub async fn declare(

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
-use crate::domain::history::Explanation;
+use crate::domain::history::explain::Explanation;
 use crate::domain::records::record::Record;
 
 /// Replaces the records of these objects. `places` says which record each object now belongs to.

@@ -6,8 +6,8 @@ use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::history::Explanation;
 use crate::domain::history::cause::EndKind;
+use crate::domain::history::explain::Explanation;
 use crate::domain::history::replacement::{self, Launch, REACH, Removal};
 use crate::domain::records::record::Record;
 

@@ -5,15 +5,16 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::domain::base::time::{Range, at};
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::cause::EndKind;
 use crate::domain::history::event::Event;
 use crate::domain::history::view::Dimension;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::nodes::view::{Node, Trouble};
+use crate::domain::nodes::view::Node;
 use crate::domain::observations::observation::{Content, Observation, Sighting};
 use crate::domain::overview::attention::Concern;
+use crate::domain::records::trouble::Trouble;
 use crate::store;
 use crate::store::example::{Ledger, everything};
 use crate::store::ingest::{Outcome, write};

@@ -6,8 +6,8 @@ use sqlx::{PgConnection as Conn, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Resource;
 use crate::domain::history::event::{Event, Subject};
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
 
 #[derive(Clone, Copy)]

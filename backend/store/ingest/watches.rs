@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use sqlx::types::Json;
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::base::clocks::ClockDifference;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::{Resource, WatchState};
+use crate::domain::kubernetes::clocks::ClockDifference;
+use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::Progress;
 
 /// How far a cluster was known when a batch began.

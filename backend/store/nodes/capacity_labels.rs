@@ -3,7 +3,7 @@
 use serde_json::json;
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::kubernetes::classify::own_labels::CapacityLabel;
+use crate::domain::records::capacity_labels::CapacityLabel;
 
 /// Oldest first.
 pub async fn list(conn: &mut Conn) -> Result<Vec<CapacityLabel>> {

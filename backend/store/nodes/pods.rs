@@ -9,9 +9,9 @@ use crate::domain::base::ids::{NodeId, ObjectId};
 use crate::domain::base::search;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndCause;
-use crate::domain::kubernetes::pod::{PodFilter, PodRun};
-use crate::store::containing;
+use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::store::nodes::selection::{Selection, query_matching};
+use crate::store::postgres::patterns::containing;
 
 /// Newest first.
 pub async fn list(

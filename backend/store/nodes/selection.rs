@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::directory::Places;
 use crate::domain::base::{filter, search};
-use crate::domain::kubernetes::classify::CapacityType;
 use crate::domain::nodes::view::{NodeFilter, Span};
-use crate::store::containing;
+use crate::store::postgres::patterns::containing;
 
 pub struct Selection {
     pub filter: NodeFilter,

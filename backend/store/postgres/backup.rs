@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection as Conn};
 
 use crate::domain::base::text::clean;
-use crate::store::MIGRATOR;
+use crate::store::postgres::connect::MIGRATOR;
 
 const FORMAT: &str = "nodeledger-backup-1";
 const END_OF_TABLE: &[u8] = b"\\.\n";

@@ -4,9 +4,9 @@ use chrono::TimeDelta;
 use sqlx::types::Json;
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::base::clocks::{Clock, ClockDifference};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{self, Time};
+use crate::domain::kubernetes::clocks::{Clock, ClockDifference};
 
 /// What the database adds to a comparison of clocks.
 pub struct Standing {

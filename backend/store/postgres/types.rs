@@ -8,25 +8,31 @@ use sqlx::{Decode, Postgres, Type};
 use uuid::Uuid;
 
 use crate::domain::access::actor::Role;
-use crate::domain::advisories::Component;
+use crate::domain::advisories::component::Component;
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{
     BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId,
     UserId,
 };
 use crate::domain::base::money::{Amounts, Money};
-use crate::domain::bills::BillFormat;
-use crate::domain::bills::view::BillState;
-use crate::domain::clusters::cluster::{Resource, Source, WatchState};
+use crate::domain::base::node_link::NodeLink;
+use crate::domain::base::provisioner::Provisioner;
+use crate::domain::bills::view::{BillFormat, BillState};
+use crate::domain::clusters::cluster::Source;
 use crate::domain::costs::billing::Billing;
-use crate::domain::costs::{CostKind, PriceBasis};
+use crate::domain::costs::lines::CostKind;
 use crate::domain::history::cause::{EndCause, EndKind, StartCause, StartKind};
 use crate::domain::history::event::Event;
 use crate::domain::history::failure::FailureKind;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud, NodeRole, Provisioner};
+use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::pod::Usage;
-use crate::domain::nodes::view::{Corrections, NodeLink, NodeLinks, PaidBy, Stops, Trouble};
-use crate::domain::prices::{PriceComponent, PriceKind, Unit};
+use crate::domain::kubernetes::resource::{Resource, WatchState};
+use crate::domain::nodes::view::{Corrections, NodeLinks, PaidBy, Stops};
+use crate::domain::prices::price::{PriceComponent, PriceKind, Unit};
+use crate::domain::prices::quote::PriceBasis;
 use crate::domain::records::object::Object;
+use crate::domain::records::trouble::Trouble;
 use crate::domain::templates::lineage::Legacy;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::{Origin, TemplateState, Withheld};

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use sqlx::types::Json;
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::kubernetes::classify::Cloud;
-use crate::domain::prices::{InstanceType, type_key};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::store::prices::changes;
 
 /// Stores facts, and returns the keys of the types that are new or have changed. A fact that a source lacks stays as

@@ -2,7 +2,7 @@
 
 use sqlx::{PgConnection as Conn, Result};
 
-use crate::domain::accounts::WantedHistory;
+use crate::domain::accounts::inventory::WantedHistory;
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::time::Time;
 

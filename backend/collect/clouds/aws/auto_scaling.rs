@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::collect::clouds::aws::client::{Client, numbered, parameter};
 use crate::collect::clouds::aws::tags;
 use crate::collect::clouds::aws::xml::Xml;
-use crate::domain::accounts::Group;
-use crate::domain::accounts::activity::Activity;
+use crate::domain::accounts::inventory::Group;
 use crate::domain::base::time::Time;
+use crate::domain::history::group_activity::Activity;
 
 const MOST_RECORDS: usize = 100;
 

@@ -13,12 +13,13 @@ use url::Url;
 use crate::collect::clouds::aws::{LINUX, is_chinese, memory_mib};
 use crate::collect::clouds::provider::Order;
 use crate::collect::fetch::{FetchError, join};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::root_cause;
 use crate::domain::base::time;
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::list::PriceList;
+use crate::domain::prices::price::{Price, PriceComponent, Unit};
 use crate::domain::prices::shape::Market;
-use crate::domain::prices::{InstanceType, Price, PriceComponent, Unit};
 
 /// One type has dozens of SKUs. Together with the operating system, these leave the plain on-demand one.
 const FILTERS: &[(&str, &[&str])] = &[

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::collect::clouds::aws::client::Client;
 use crate::collect::fetch::address;
 use crate::collect::kubernetes::kubeconfig::format::Kubeconfig;
-use crate::domain::accounts::Group;
 use crate::domain::accounts::instance::PoolLabel;
+use crate::domain::accounts::inventory::Group;
 
 pub(super) const GROUP_LABEL: &str = "eks.amazonaws.com/nodegroup";
 

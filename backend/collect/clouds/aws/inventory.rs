@@ -9,13 +9,14 @@ use crate::collect::clouds::aws::xml::Xml;
 use crate::collect::clouds::aws::{auto_scaling, eks, tags};
 use crate::collect::clouds::provider::{Optional, Survey};
 use crate::domain::accounts::instance::{End, Instance, Power};
-use crate::domain::accounts::{Feature, Inventory};
+use crate::domain::accounts::inventory::{Feature, Inventory};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
-use crate::domain::prices::InstanceType;
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::file::kubernetes_arch;
+use crate::domain::prices::instance_type::InstanceType;
 
 const VOLUMES: Optional = Optional {
     feature: Feature::Disks,

@@ -9,10 +9,11 @@ use serde::Deserialize;
 use crate::collect::clouds::aws::is_chinese;
 use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
 use crate::collect::fetch::join;
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
-use crate::domain::prices::Price;
 use crate::domain::prices::list::PriceList;
+use crate::domain::prices::price::Price;
 use crate::domain::prices::shape::Market;
 
 pub(super) fn spot(region: &str, name: &str, is_windows: bool, from: Time) -> Price {

@@ -7,10 +7,10 @@ use anyhow::Result;
 use crate::collect::clouds::aws::client::{Client, numbered, parameter};
 use crate::collect::clouds::aws::spot::spot;
 use crate::collect::clouds::aws::xml::Xml;
-use crate::domain::accounts::WantedHistory;
+use crate::domain::accounts::inventory::WantedHistory;
 use crate::domain::base::time::Time;
-use crate::domain::prices::Price;
 use crate::domain::prices::list::PriceList;
+use crate::domain::prices::price::Price;
 
 const TYPES_IN_A_CALL: usize = 100;
 const PRODUCTS: [&str; 4] = [

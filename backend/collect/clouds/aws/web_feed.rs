@@ -9,10 +9,11 @@ use url::Url;
 use crate::collect::clouds::aws::memory_mib;
 use crate::collect::clouds::provider::Order;
 use crate::collect::fetch::join;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::list::PriceList;
-use crate::domain::prices::{InstanceType, Price};
+use crate::domain::prices::price::Price;
 
 #[derive(Deserialize)]
 struct Location {

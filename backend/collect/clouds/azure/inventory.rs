@@ -14,14 +14,14 @@ use crate::collect::clouds::azure::resources::{
 };
 use crate::collect::clouds::provider::{Optional, Survey, endpoint};
 use crate::collect::fetch::{Fetcher, Paged, address, query_of};
-use crate::domain::accounts::activity::Activity;
 use crate::domain::accounts::instance::{Instance, PoolLabel};
-use crate::domain::accounts::tier::ClusterTier;
-use crate::domain::accounts::{Feature, Group, Inventory, ManagedCluster};
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::accounts::inventory::{Feature, Group, Inventory, ManagedCluster};
+use crate::domain::base::cloud::Cloud;
+use crate::domain::costs::tier::ClusterTier;
+use crate::domain::history::group_activity::Activity;
 use crate::domain::kubernetes::quantity;
-use crate::domain::prices::InstanceType;
 use crate::domain::prices::file::kubernetes_arch;
+use crate::domain::prices::instance_type::InstanceType;
 
 const COMPUTE: (&str, &str) = ("api-version", "2024-07-01");
 const AKS: (&str, &str) = ("api-version", "2024-09-01");

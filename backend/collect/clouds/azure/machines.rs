@@ -4,10 +4,11 @@ use crate::collect::clouds::azure::resources::{
     AttachedDisk, InstanceView, Machine, Resource, ScaleSet, Status,
 };
 use crate::domain::accounts::instance::{Instance, PoolLabel, Power};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::kubernetes::disk::Disk;
 
 /// A launch that Azure refused.
 pub struct FailedLaunch {

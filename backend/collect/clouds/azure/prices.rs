@@ -6,11 +6,13 @@ use url::Url;
 
 use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
 use crate::collect::fetch::{Paged, address, query_of};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::prices::fee;
 use crate::domain::prices::list::PriceList;
+use crate::domain::prices::price::{Price, PriceComponent, Unit};
 use crate::domain::prices::shape::Market;
-use crate::domain::prices::{Price, PriceComponent, Unit, fee};
 
 const KUBERNETES_SERVICE: &str = "Azure Kubernetes Service";
 const DISK_PRODUCTS: [&str; 3] = [

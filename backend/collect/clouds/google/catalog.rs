@@ -8,11 +8,13 @@ use url::Url;
 use crate::collect::clouds::google::{sign_in, with_page_token};
 use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
 use crate::collect::fetch::{Paged, address};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::prices::google_skus;
 use crate::domain::prices::list::PriceList;
+use crate::domain::prices::price::{Price, Unit};
 use crate::domain::prices::shape::Market;
-use crate::domain::prices::{Price, Unit, google_skus};
 
 const COMPUTE_ENGINE: &str = "v1/services/6F81-5844-456A/skus";
 const KUBERNETES_ENGINE: &str = "v1/services/CCD8-9BF1-090E/skus";

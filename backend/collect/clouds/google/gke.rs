@@ -7,8 +7,8 @@ use crate::collect::clouds::google::compute::{name_of, path_of};
 use crate::collect::clouds::provider::{Web, endpoint};
 use crate::collect::fetch::{Fetcher, address};
 use crate::domain::accounts::instance::PoolLabel;
-use crate::domain::accounts::tier::ClusterTier;
-use crate::domain::accounts::{Group, ManagedCluster};
+use crate::domain::accounts::inventory::{Group, ManagedCluster};
+use crate::domain::costs::tier::ClusterTier;
 
 const FIELDS: &str = "clusters(name,location,autopilot/enabled,releaseChannel/channel,\
     nodePools(name,locations,autoscaling,instanceGroupUrls)),missingZones";

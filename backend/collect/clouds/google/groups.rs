@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::collect::clouds::google::compute::{Compute, Listed, name_of, path_of};
-use crate::domain::accounts::activity::Activity;
 use crate::domain::base::time;
+use crate::domain::history::group_activity::Activity;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -10,8 +10,8 @@ use crate::collect::clouds::google::groups::{self, Manager};
 use crate::collect::clouds::google::{gke, machines, sign_in};
 use crate::collect::clouds::provider::{Optional, Survey, endpoint};
 use crate::domain::accounts::instance::Instance;
-use crate::domain::accounts::{Feature, Group, Inventory};
-use crate::domain::prices::InstanceType;
+use crate::domain::accounts::inventory::{Feature, Group, Inventory};
+use crate::domain::prices::instance_type::InstanceType;
 
 const DISKS: Optional = Optional {
     feature: Feature::Disks,

@@ -8,12 +8,13 @@ use serde::Deserialize;
 use crate::collect::clouds::google::compute::{Compute, Listed, name_of, path_of};
 use crate::collect::clouds::google::gke;
 use crate::domain::accounts::instance::{End, Instance, PoolLabel, Power};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
-use crate::domain::prices::InstanceType;
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::file::kubernetes_arch;
+use crate::domain::prices::instance_type::InstanceType;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

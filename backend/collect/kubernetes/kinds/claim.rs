@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use crate::collect::kubernetes::kinds::Kind;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
+use crate::domain::kubernetes::reference::Reference;
 use crate::domain::kubernetes::snapshot::{self, Snapshot};
 use crate::domain::observations::observation::Content;
-use crate::domain::templates::lineage::Reference;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

@@ -20,7 +20,7 @@ use crate::collect::kubernetes::watch::position::Position;
 use crate::collect::kubernetes::watch::trouble::Trouble;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Range, Time};
-use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Observation, Progress, Sighting};
 
 /// How long a request lasts for Nodes and claims, whose deletion stops a cost.

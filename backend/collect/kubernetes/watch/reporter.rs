@@ -8,7 +8,7 @@ use tokio::sync::mpsc::Sender;
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::Kind;
 use crate::domain::base::time::{self, Time};
-use crate::domain::clusters::cluster::{Resource, WatchState};
+use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::{Observation, Sighting};
 
 pub struct Reporter<'a> {

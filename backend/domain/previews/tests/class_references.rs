@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::domain::base::version::Version;
+use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::yaml::write;
-use crate::domain::previews::assess;
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::remarks::warnings;
 use crate::domain::previews::tests::{fleet, going, starter, step, with};
 use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
-use crate::domain::templates::lineage::Reference;
 use crate::domain::templates::live::{LiveObject, Resolved};
 
 fn pool_naming(part: &str, written: &str) -> Value {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::domain::previews::assess;
+use crate::domain::kubernetes::reference::Reference;
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::tests::{fleet, starter, step, with};
 use crate::domain::previews::view::*;
-use crate::domain::templates::lineage::Reference;
 use crate::domain::templates::live::Resolved;
 
 const POOL: &str = "NodePool";

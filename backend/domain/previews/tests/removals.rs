@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use crate::domain::base::money::Amount;
 use crate::domain::base::time::at;
-use crate::domain::previews::assess;
+use crate::domain::kubernetes::reference::Reference;
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::tests::{deletion, edit, fleet, going, priced, starter, step, with};
 use crate::domain::previews::verdict::Gate;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::lineage::Reference;
 use crate::domain::templates::live::Resolved;
 
 const WAIT: &str = "spec.disruption.consolidateAfter";

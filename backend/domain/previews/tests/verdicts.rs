@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::domain::base::time::at;
-use crate::domain::clusters::cluster::{Resource, Watch, WatchState};
-use crate::domain::previews::assess;
+use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::tests::{change, fleet, starter, step, with};
 use crate::domain::previews::verdict::Gate;

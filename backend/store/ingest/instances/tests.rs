@@ -1,11 +1,11 @@
 //! What machines cost as they are stopped and started. All are m5.large, at 0.096 an hour.
 
-use crate::domain::accounts::Inventory;
 use crate::domain::accounts::account::NewCloudAccount;
 use crate::domain::accounts::assign::assign;
 use crate::domain::accounts::instance::{End, Instance, Power};
+use crate::domain::accounts::inventory::Inventory;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::at;
-use crate::domain::kubernetes::classify::Cloud;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Observation;
 use crate::store::accounts::{self, inventories};

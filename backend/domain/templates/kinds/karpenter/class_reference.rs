@@ -6,6 +6,7 @@
 use serde_json::Value;
 
 use crate::domain::base::version::Version;
+use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::templates::check::Findings;
@@ -14,7 +15,6 @@ use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
 use crate::domain::templates::kinds::karpenter::auto_mode_class::AUTO_MODE_CLASS;
 use crate::domain::templates::kinds::karpenter::aws_node_template::AWS_NODE_TEMPLATE;
 use crate::domain::templates::kinds::karpenter::ec2_node_class::EC2_NODE_CLASS;
-use crate::domain::templates::lineage::Reference;
 
 const REFERENCE: &str = "spec.template.spec.nodeClassRef";
 const FIRST_STRICT_RELEASE: Version = Version(1, 1, 0);

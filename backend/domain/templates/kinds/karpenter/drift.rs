@@ -9,14 +9,13 @@ use serde_json::Value;
 
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
-use crate::domain::previews::view::Likelihood;
-use crate::domain::previews::{Drift, Edit};
+use crate::domain::scheduling::requirement::{self, Requirement};
+use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet::FleetNode;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
 use crate::domain::templates::kinds::karpenter::equality::{
     hash_differs, meaning, meaning_differs,
 };
-use crate::domain::templates::kinds::karpenter::requirements::{self, Requirement};
 use crate::domain::templates::kinds::karpenter::{machine, selectors};
 use crate::domain::templates::live::Selected;
 
@@ -257,7 +256,7 @@ pub fn of_pool(edit: &Edit, node: &FleetNode) -> Option<Drift> {
         let implied = node
             .instance_type
             .as_deref()
-            .map(requirements::labels_of_type)
+            .map(requirement::labels_of_type)
             .unwrap_or_default();
         let value = |key: &str| {
             node.labels

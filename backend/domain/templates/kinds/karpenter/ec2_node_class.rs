@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::manifests::shape::*;

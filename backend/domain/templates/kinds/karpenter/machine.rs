@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::costs::disk::Disk;
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Setting};

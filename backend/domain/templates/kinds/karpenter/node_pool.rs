@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::clusters::cluster::Resource;
+use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::manifests::shape::*;
 use crate::domain::scheduling::budgets;
+use crate::domain::scheduling::requirement::{self, Requirement};
 use crate::domain::templates::check::{Findings, Setting, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
@@ -286,11 +287,11 @@ fn settings(manifest: &Value) -> Vec<Setting> {
 }
 
 pub fn requirement_settings(manifest: &Value) -> Vec<Setting> {
-    let written = requirements::node_spec(manifest)
+    let written = requirement::node_spec(manifest)
         .get("requirements")
         .items()
         .len();
-    let all = requirements::Requirement::of_pool(manifest);
+    let all = Requirement::of_pool(manifest);
     all.iter()
         .enumerate()
         .map(|(index, requirement)| {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::kubernetes::classify::Provisioner;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::manifests::manifest::HIDDEN;
 use crate::domain::manifests::toml;
 use crate::domain::manifests::yaml::{read, write};

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::version::Version;
-use crate::domain::costs::disk::Disk;
-use crate::domain::kubernetes::classify::{CapacityType, Cloud};
+use crate::domain::kubernetes::disk::Disk;
 use crate::domain::manifests::hcl::expression;
 use crate::domain::templates::kinds::typhoon::{flag, number};
 use crate::domain::templates::machines::MachineGroup;

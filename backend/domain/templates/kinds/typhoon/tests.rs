@@ -2,19 +2,19 @@ use std::collections::HashMap;
 
 use crate::domain::base::ids::{self, ClusterId};
 use crate::domain::base::time::at;
+use crate::domain::kubernetes::reference::Reference;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::previews::assess;
+use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Impact;
 use crate::domain::prices::file::read_prices;
-use crate::domain::prices::{PriceKind, SourcedPrice};
+use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::records::object::Object;
 use crate::domain::records::record::Record;
 use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::document::Source;
 use crate::domain::templates::fleet::{Fleet, FleetNode};
 use crate::domain::templates::kinds::typhoon;
-use crate::domain::templates::lineage::Reference;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::visibility::text::hide_text;
 

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use crate::domain::manifests::field::Field;
 use crate::domain::scheduling::budgets::Budget;
+use crate::domain::scheduling::requirement;
 use crate::domain::templates::document::Source;
 use crate::domain::templates::kinds::karpenter::convert::{
     ALPHA_KUBELET, ApiVersion, KUBELET, Work,
 };
-use crate::domain::templates::kinds::karpenter::requirements;
 
 const CLASS: &str = "spec.template.spec.nodeClassRef";
 const POLICY: &str = "spec.disruption.consolidationPolicy";
@@ -113,16 +113,16 @@ fn move_requirements(work: &mut Work) {
             );
             continue;
         }
-        if requirements::stable_key(&key) != key {
-            requirement["key"] = requirements::stable_key(&key).into();
+        if requirement::stable_key(&key) != key {
+            requirement["key"] = requirement::stable_key(&key).into();
             work.note(
                 FIELD,
-                format!("has {key} written as {}", requirements::stable_key(&key)),
+                format!("has {key} written as {}", requirement::stable_key(&key)),
             );
         }
         kept.push(requirement);
     }
-    for default in requirements::alpha_defaults(&Field::root(&written)) {
+    for default in requirement::alpha_defaults(&Field::root(&written)) {
         let part = |name: &str| Field::root(&default).get(name).shown();
         work.note(
             FIELD,

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::kubernetes::classify::{Membership, NodeRole};
+use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
 
 /// Google adds four characters to a group's name, Azure six, and a controller has its number.
 static GROUP: LazyLock<Regex> = LazyLock::new(|| {

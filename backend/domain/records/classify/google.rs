@@ -1,7 +1,8 @@
 //! GKE.
 
-use crate::domain::kubernetes::classify::{CapacityType, Membership};
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
 
 pub fn autopilot(node: &Snapshot) -> Option<Membership> {
     // A Standard cluster has Autopilot's nodes too, for pods that select one of its compute classes.

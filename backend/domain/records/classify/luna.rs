@@ -1,7 +1,9 @@
 //! Elotl Luna. It has no pools of its own; on GKE, AKS and OKE it makes the cloud's.
 
-use crate::domain::kubernetes::classify::{Membership, NodeRole, aws, azure, google, others};
+use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
+use crate::domain::records::classify::{aws, azure, google, others};
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     (node.label("node.elotl.co/created-by") == Some("luna")).then(|| {

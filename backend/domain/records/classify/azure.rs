@@ -1,7 +1,9 @@
 //! AKS.
 
-use crate::domain::kubernetes::classify::{CapacityType, Membership, karpenter};
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::karpenter;
+use crate::domain::records::classify::membership::Membership;
 
 pub fn auto_provisioning(node: &Snapshot) -> Option<Membership> {
     karpenter::detect(node).filter(|_| node.has_label_prefix("karpenter.azure.com/"))

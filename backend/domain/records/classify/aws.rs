@@ -1,7 +1,9 @@
 //! The ways to run nodes on EKS.
 
-use crate::domain::kubernetes::classify::{CapacityType, Membership, karpenter};
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::karpenter;
+use crate::domain::records::classify::membership::Membership;
 
 const CAPACITY_TYPE: &str = "eks.amazonaws.com/capacityType";
 

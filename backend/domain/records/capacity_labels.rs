@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::ids::CapacityLabelId;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::kubernetes::classify::{CapacityType, states_capacity_type};
+use crate::domain::kubernetes::names::{self, LABEL_VALUE};
+use crate::domain::records::classify::capacity::states_capacity_type;
 use crate::domain::records::record::Record;
-use crate::domain::templates::kinds::karpenter::names;
 
 /// Every node is held against all of them whenever it changes.
 pub const MOST: usize = 100;
@@ -41,7 +42,7 @@ impl NewCapacityLabel {
             ));
         }
         if !names::is_label_value(&self.value) {
-            return Err(Invalid::field("value", names::LABEL_VALUE));
+            return Err(Invalid::field("value", LABEL_VALUE));
         }
         Ok(())
     }

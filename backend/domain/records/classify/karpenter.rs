@@ -1,7 +1,9 @@
 //! Karpenter, in every generation.
 
-use crate::domain::kubernetes::classify::{CapacityType, Membership, Provisioner};
+use crate::domain::base::capacity_type::CapacityType;
+use crate::domain::base::provisioner::Provisioner;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     let pool = node.first_label(&["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"])?;

@@ -1,7 +1,8 @@
 //! Mirantis Kubernetes Engine 3, once Docker UCP. It has no pools.
 
-use crate::domain::kubernetes::classify::{Membership, NodeRole};
+use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     (node.has_label_prefix("com.docker.ucp.")

@@ -1,7 +1,8 @@
 //! Platforms that a label or two tell apart.
 
-use crate::domain::kubernetes::classify::{CapacityType, Membership};
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::membership::Membership;
 
 fn has_scheme(node: &Snapshot, scheme: &str) -> bool {
     node.provider_id

@@ -1,6 +1,6 @@
 //! What a Node's `spec.providerID` says.
 
-use crate::domain::kubernetes::classify::Cloud;
+use crate::domain::base::cloud::Cloud;
 use crate::domain::kubernetes::snapshot::Snapshot;
 
 #[derive(Debug, Default, PartialEq, Eq)]

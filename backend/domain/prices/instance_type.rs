@@ -1,0 +1,60 @@
+//! The facts about an instance type.
+
+use rust_decimal::Decimal;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::domain::base::cloud::Cloud;
+
+/// The nominal size of an instance type.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct InstanceType {
+    pub cloud: String,
+    #[serde(rename = "instance_type")]
+    pub name: String,
+    /// Shared-core types have fractions.
+    #[schema(value_type = Option<String>, example = "2")]
+    pub vcpus: Option<Decimal>,
+    pub memory_mib: Option<i64>,
+    pub arch: Option<String>,
+    pub gpus: Option<i32>,
+    /// Google Cloud only: the model of the GPUs that come with it.
+    #[schema(example = "nvidia-l4")]
+    pub gpu_model: Option<String>,
+    /// Google Cloud only: the size of all the local SSDs that come with it.
+    pub local_ssd_gib: Option<i64>,
+}
+
+impl InstanceType {
+    /// One of which nothing more is known.
+    pub fn named(cloud: Cloud, name: &str) -> Self {
+        Self {
+            cloud: cloud.to_string(),
+            name: name.to_owned(),
+            vcpus: None,
+            memory_mib: None,
+            arch: None,
+            gpus: None,
+            gpu_model: None,
+            local_ssd_gib: None,
+        }
+    }
+
+    /// These facts, with those that are missing taken from another description of the same type.
+    pub fn filled_from(self, other: &Self) -> Self {
+        Self {
+            vcpus: self.vcpus.or(other.vcpus),
+            memory_mib: self.memory_mib.or(other.memory_mib),
+            arch: self.arch.or_else(|| other.arch.clone()),
+            gpus: self.gpus.or(other.gpus),
+            gpu_model: self.gpu_model.or_else(|| other.gpu_model.clone()),
+            local_ssd_gib: self.local_ssd_gib.or(other.local_ssd_gib),
+            ..self
+        }
+    }
+}
+
+/// An instance type as it is matched. Azure varies the case, and writes some underscores as spaces.
+pub fn type_key(instance_type: &str) -> String {
+    instance_type.to_lowercase().replace(' ', "_")
+}

@@ -1,0 +1,60 @@
+//! Prices and their sources, as users ask for them and get them.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::domain::base::ids::PriceSourceId;
+use crate::domain::prices::usability::UnusableRows;
+
+#[derive(Clone, Debug, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PriceFilter {
+    /// A cloud, such as `aws`.
+    pub cloud: Option<String>,
+    /// A region, such as `us-east-1`.
+    pub region: Option<String>,
+    /// An instance type, such as `m5.large`.
+    pub instance_type: Option<String>,
+    /// The id of an import or feed.
+    pub source: Option<PriceSourceId>,
+}
+
+/// An imported file, or a cloud's feed.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PriceSource {
+    pub id: PriceSourceId,
+    pub name: String,
+    /// Null for a feed.
+    pub imported_by: Option<String>,
+    /// How many prices it holds.
+    pub prices: i64,
+    /// The file's columns that were not read. Null for a feed, and where that was not recorded.
+    pub ignored_columns: Option<Vec<String>>,
+    /// The file's rows that no node or cluster could be priced by. Null for a feed, and where that was not recorded.
+    pub unusable_rows: Option<UnusableRows>,
+    /// The later imports that give some of its prices again. Deleting one of those brings these back.
+    pub replaced_by: Vec<PriceOverlap>,
+    pub created_at: DateTime<Utc>,
+}
+
+/// Another import, and how many prices the two give for the same thing and start. The later one's count.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct PriceOverlap {
+    pub id: PriceSourceId,
+    pub name: String,
+    pub prices: i64,
+}
+
+/// What came of sending a price file.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PriceImport {
+    #[serde(flatten)]
+    pub source: PriceSource,
+    /// If so, the same prices were there already. Nothing has changed, and this is the earlier import.
+    pub already_imported: bool,
+    /// The earlier imports of which it gives some prices again.
+    pub replaces: Vec<PriceOverlap>,
+    /// How many live nodes now have one of its prices, for the machine, a part, a disk or a fee.
+    pub live_nodes_priced: usize,
+}

@@ -1,0 +1,49 @@
+//! The card that shows what a cluster or a pool costs.
+
+use chrono::TimeDelta;
+
+use crate::domain::base::time::{self, Range};
+use crate::domain::bills::comparison::BillComparison;
+use crate::domain::costs::query::{Attribute, CostFilter, CostQuery};
+use crate::domain::costs::summary::CostSummary;
+use crate::http::shared::link::Link;
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+
+/// What a cluster's or pool's page says of its cost.
+pub struct CostCard {
+    pub summary: CostSummary,
+    pub bills: Option<BillComparison>,
+    pub link: Link,
+}
+
+impl CostCard {
+    pub async fn of(
+        app: &App,
+        attribute: Attribute,
+        id: impl ToString,
+        link: Link,
+    ) -> Result<Self> {
+        let (filter, now) = (
+            CostFilter::from([(attribute.into(), vec![id.to_string()])]),
+            time::now(),
+        );
+        let since_last_month = Range {
+            from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
+            to: now + TimeDelta::seconds(1),
+        };
+        let query = CostQuery {
+            range: since_last_month,
+            step: None,
+            group_by: Vec::new(),
+            filter,
+        };
+        let (summary, bills) =
+            tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
+        Ok(Self {
+            summary,
+            bills,
+            link,
+        })
+    }
+}
