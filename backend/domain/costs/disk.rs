@@ -186,7 +186,11 @@ mod tests {
     }
 
     fn disks(node: &Snapshot) -> Vec<String> {
-        let object = Object::new(ClusterId(uuid::Uuid::nil()), &node.seen("10:00"), node);
+        let object = Object::new(
+            ClusterId(uuid::Uuid::nil()),
+            node.seen("10:00").header(),
+            node,
+        );
         let mut record = Record::of(&[&object]).unwrap();
         supply(&mut record, &[&object]);
         let billing = record.billing.unwrap();

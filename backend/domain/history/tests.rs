@@ -29,16 +29,16 @@ fn explanation_of(
 ) -> Explanation {
     let objects: Vec<_> = snapshots
         .iter()
-        .map(|snapshot| Object::new(CLUSTER, &snapshot.gone(end), snapshot))
+        .map(|snapshot| Object::new(CLUSTER, snapshot.gone(end).header(), snapshot))
         .collect();
     explanation_of_objects(&objects, events, end, pool)
 }
 
 /// An object that was seen in each of these states.
 fn seen(states: &[(&Snapshot, &str)]) -> Object {
-    let mut object = Object::new(CLUSTER, &states[0].0.seen(states[0].1), states[0].0);
+    let mut object = Object::new(CLUSTER, states[0].0.seen(states[0].1).header(), states[0].0);
     for (snapshot, clock) in states {
-        object.absorb(CLUSTER, &snapshot.seen(clock), snapshot);
+        object.absorb(CLUSTER, snapshot.seen(clock).header(), snapshot);
     }
     object
 }
@@ -491,7 +491,7 @@ fn azures_late_errors_are_told_apart_by_their_words() {
 #[test]
 fn a_claim_without_an_event_follows_a_nomination_only_while_that_pod_waits() {
     let claim = Snapshot::request("claim").created("10:01");
-    let object = Object::new(CLUSTER, &claim.seen("10:01"), &claim);
+    let object = Object::new(CLUSTER, claim.seen("10:01").header(), &claim);
     let record = Record::of(&[&object]).unwrap();
     let start = |nomination: Nomination| {
         let context = Context {
@@ -551,7 +551,7 @@ fn a_claim_without_an_event_follows_a_nomination_only_while_that_pod_waits() {
 #[test]
 fn a_static_start_outlasts_its_pools_name_being_used_again() {
     let claim = Snapshot::request("claim");
-    let object = Object::new(CLUSTER, &claim.seen("10:00"), &claim);
+    let object = Object::new(CLUSTER, claim.seen("10:00").header(), &claim);
     let record = Record::of(&[&object]).unwrap();
     let start = |context| {
         explain(&Case {
@@ -713,11 +713,14 @@ fn what_was_withdrawn_or_came_late_is_no_cause() {
         .clone()
         .condition("DisruptionReason", true, "Empty", "11:59");
     let mut spared = seen(&[(&marked, "11:59"), (&claim, "11:59:30")]);
-    spared.absorb(CLUSTER, &claim.gone("12:00"), &claim);
+    spared.absorb(CLUSTER, claim.gone("12:00").header(), &claim);
     let said = ["NodeClaim/claim karpenter DisruptionTerminating Disrupting NodeClaim: Empty"];
     assert_eq!(
         explanation_of_objects(
-            &[spared, Object::new(CLUSTER, &node.gone("12:00"), &node)],
+            &[
+                spared,
+                Object::new(CLUSTER, node.gone("12:00").header(), &node)
+            ],
             &said,
             "12:00",
             None
@@ -788,10 +791,11 @@ fn a_taint_has_a_time_only_if_one_was_seen_or_stated_within_the_nodes_life() {
         node.taints[0].value = value;
         Object::new(
             CLUSTER,
-            &Sighting {
+            Sighting {
                 listed,
                 ..node.seen("12:00")
-            },
+            }
+            .header(),
             &node,
         )
         .tainted_at(REMOVAL_TAINT)

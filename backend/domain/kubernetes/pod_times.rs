@@ -3,7 +3,7 @@
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::{self, Bounds, SKEW};
 use crate::domain::kubernetes::pod::Pod;
-use crate::domain::observations::observation::Sighting;
+use crate::domain::kubernetes::sighting::SightingHeader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PodTimes {
@@ -26,7 +26,7 @@ pub struct Prior {
 }
 
 impl PodTimes {
-    pub fn of(pod: &Pod, sighting: &Sighting, prior: Prior) -> Self {
+    pub fn of(pod: &Pod, sighting: SightingHeader, prior: Prior) -> Self {
         let absent_at = prior.watched_until.filter(|_| prior.is_backdated);
         let created_at = match prior.times {
             Some(times) => times.created_at,
@@ -69,7 +69,7 @@ impl PodTimes {
     }
 
     /// The times of a pod that runs again after its end, because etcd was restored. The time between is not its own.
-    pub fn of_return(pod: &Pod, sighting: &Sighting) -> Self {
+    pub fn of_return(pod: &Pod, sighting: SightingHeader) -> Self {
         let times = Self::of(pod, sighting, Prior::default());
         Self {
             scheduled_at: times.scheduled_at.map(|_| sighting.at),
@@ -79,7 +79,7 @@ impl PodTimes {
 }
 
 /// The last instant at which the change that a sighting shows is known not to have happened yet.
-fn last_known_before(sighting: &Sighting, watched_until: Option<Time>) -> Time {
+fn last_known_before(sighting: SightingHeader, watched_until: Option<Time>) -> Time {
     let before_list = watched_until.filter(|_| sighting.listed);
     sighting
         .unseen_since

@@ -9,6 +9,7 @@ use crate::domain::history::autoscaler::Backoff;
 use crate::domain::history::event::Event;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
+use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::templates::live::LiveObject;
 
@@ -114,6 +115,18 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    pub fn header(&self) -> SightingHeader<'_> {
+        SightingHeader {
+            resource: self.resource,
+            uid: &self.uid,
+            version: self.version,
+            at: self.at,
+            listed: self.listed,
+            deleted: self.deleted,
+            unseen_since: self.unseen_since,
+        }
+    }
+
     /// Whether it ends a machine or a pod at a time that neither the watch nor the object can tell.
     pub fn is_end_of_unknown_time(&self) -> bool {
         let needs_our_clock = match &self.content {

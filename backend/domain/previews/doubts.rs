@@ -3,7 +3,6 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::time::Time;
-use crate::domain::clusters::cluster::Cluster;
 use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
 use crate::domain::previews::step::Step;
 use crate::domain::templates::fleet::Fleet;
@@ -21,15 +20,16 @@ const OF_KARPENTER: [Resource; 4] = [
 ];
 
 impl Fleet {
-    /// Notes what these steps depend on, and is not known of the cluster now.
-    pub fn note_doubts(&mut self, cluster: &Cluster, steps: &[Step]) {
-        match &cluster.problem {
+    /// Notes what these steps depend on, and is not known of the cluster now. `problem` is why the
+    /// whole cluster is not being watched, if it is not.
+    pub fn note_doubts(&mut self, problem: Option<&str>, watches: &[Watch], steps: &[Step]) {
+        match problem {
             Some(problem) => {
                 self.doubts
                     .push(format!("The cluster is not being watched. {problem}"));
                 self.pods_are_unknown = true;
             }
-            None => self.note_watches(&cluster.watches, steps),
+            None => self.note_watches(watches, steps),
         }
     }
 

@@ -97,10 +97,10 @@ mod tests {
     fn record(looks: &[&[(&str, &str)]]) -> Record {
         let cluster: ClusterId = ids::fresh();
         let first = Snapshot::example("a", "", looks[0]);
-        let mut object = Object::new(cluster, &first.seen("10:00"), &first);
+        let mut object = Object::new(cluster, first.seen("10:00").header(), &first);
         for labels in &looks[1..] {
             let later = Snapshot::example("a", "", labels);
-            assert!(object.absorb(cluster, &later.seen("11:00"), &later));
+            assert!(object.absorb(cluster, later.seen("11:00").header(), &later));
         }
         let mut record = Record::of(&[&object]).unwrap();
         let label = CapacityLabel {

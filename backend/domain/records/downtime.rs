@@ -9,8 +9,8 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::Bounds;
+use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
-use crate::domain::observations::observation::Sighting;
 use crate::domain::records::classify::classify;
 use crate::domain::records::object::Object;
 
@@ -38,7 +38,7 @@ fn is_shut_down(node: &Snapshot) -> bool {
 
 impl Object {
     /// Starts or ends a stop, by the sighting that has just become its latest. It was last seen to change `before`.
-    pub fn follow_power(&mut self, sighting: &Sighting, before: Option<Time>) {
+    pub fn follow_power(&mut self, sighting: SightingHeader, before: Option<Time>) {
         // A list does not show when a taint came or went. The kubelet's last change of state is the nearest time.
         let is_stated = sighting.listed && !self.has_wrong_time("Ready");
         let stated = if is_stated {

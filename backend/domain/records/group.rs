@@ -103,8 +103,8 @@ mod tests {
         for (name, machines) in [("a", 2), ("b", 1)] {
             let second = Snapshot::machine(name, "i-1").created("11:00");
             let objects = [
-                Object::new(cluster, &first.gone("11:00:01"), &first),
-                Object::new(cluster, &second.seen("11:00:01"), &second),
+                Object::new(cluster, first.gone("11:00:01").header(), &first),
+                Object::new(cluster, second.seen("11:00:01").header(), &second),
             ];
             assert_eq!(group(&objects).len(), machines);
         }

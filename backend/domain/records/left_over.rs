@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
+use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::observations::observation::Sighting;
 use crate::domain::records::object::Object;
 
 /// Within this time the control plane marks a Node without a kubelet as not ready, and Karpenter deletes a claim
@@ -30,7 +30,7 @@ fn is_ready(snapshot: &Snapshot) -> bool {
 
 impl Object {
     /// Takes in a sighting from after its end, and says whether that changed anything.
-    pub fn see_again(&mut self, sighting: &Sighting, snapshot: Snapshot) -> bool {
+    pub fn see_again(&mut self, sighting: SightingHeader, snapshot: Snapshot) -> bool {
         let unchanged = self
             .left_over
             .as_ref()

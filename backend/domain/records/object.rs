@@ -9,8 +9,8 @@ use crate::domain::base::period::Period;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::bounds::Bounds;
 use crate::domain::kubernetes::resource::Resource;
+use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, REMOVAL_TAINT, Snapshot};
-use crate::domain::observations::observation::Sighting;
 use crate::domain::prices::shape::Shape;
 use crate::domain::records::classify::classify;
 use crate::domain::records::corrections::TimeCorrection;
@@ -74,9 +74,9 @@ pub struct Withdrawn {
 }
 
 impl Object {
-    pub fn new(cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> Self {
+    pub fn new(cluster: ClusterId, sighting: SightingHeader, snapshot: &Snapshot) -> Self {
         let mut object = Self {
-            id: cluster.object(&sighting.uid),
+            id: cluster.object(sighting.uid),
             owner: None,
             found_by_list: sighting.listed,
             taints_since: BTreeMap::new(),
@@ -101,7 +101,12 @@ impl Object {
     }
 
     /// Takes in a sighting, and says whether that changed anything. A repeat or a replay does not.
-    pub fn absorb(&mut self, cluster: ClusterId, sighting: &Sighting, snapshot: &Snapshot) -> bool {
+    pub fn absorb(
+        &mut self,
+        cluster: ClusterId,
+        sighting: SightingHeader,
+        snapshot: &Snapshot,
+    ) -> bool {
         // A lower version at a later time is no replay: etcd was restored from a backup.
         let replayed = sighting.version < self.version && sighting.at <= self.changed_at;
         let outdated = self.gone.is_some_and(|gone| sighting.at < gone.at);

@@ -45,7 +45,7 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
         let ended = sqlx::query!(
             "UPDATE pods SET ended_at = greatest($2, created_at, scheduled_at) WHERE id = $1 AND ended_at IS NULL",
             lease.cluster.object(&deletion.uid).0,
-            PodTimes::of(pod, deletion, Prior::default()).ended_at,
+            PodTimes::of(pod, deletion.header(), Prior::default()).ended_at,
         );
         ended.execute(&mut *tx).await?;
     }

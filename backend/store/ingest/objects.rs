@@ -56,9 +56,13 @@ impl Objects {
     pub fn absorb(&mut self, sighting: &Sighting, snapshot: &Snapshot, marks: &Marks) {
         let id = self.cluster.object(&sighting.uid);
         let changed = match self.loaded.entry(id) {
-            Entry::Occupied(mut known) => known.get_mut().absorb(self.cluster, sighting, snapshot),
+            Entry::Occupied(mut known) => {
+                known
+                    .get_mut()
+                    .absorb(self.cluster, sighting.header(), snapshot)
+            }
             Entry::Vacant(place) => {
-                let object = place.insert(Object::new(self.cluster, sighting, snapshot));
+                let object = place.insert(Object::new(self.cluster, sighting.header(), snapshot));
                 if let Some(absent_at) = marks
                     .known_until(sighting.resource)
                     .filter(|_| marks.is_backdated)

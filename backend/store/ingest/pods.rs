@@ -89,13 +89,13 @@ impl<'a> Pods<'a> {
             let mut times = run.map(|run| run.times);
             if run.is_some_and(|run| run.is_undone_by(*first)) {
                 returned.push(id.0);
-                times = Some(PodTimes::of_return(first.pod, first.sighting));
+                times = Some(PodTimes::of_return(first.pod, first.sighting.header()));
             }
             for seen in sightings {
                 if times.is_none_or(|times| times.ended_at.is_none()) {
                     times = Some(PodTimes::of(
                         seen.pod,
-                        seen.sighting,
+                        seen.sighting.header(),
                         Prior {
                             times,
                             ..self.prior

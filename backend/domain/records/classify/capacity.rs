@@ -1,8 +1,8 @@
 //! Labels that say how a machine is bought, whatever launched it.
 
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::provisioner::DETECTORS;
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::records::classify::detect::detect;
 use crate::domain::records::classify::google;
 
 /// Labels whose value is a word such as `spot`, `Ec2Spot` or `od`. A cloud account's word arrives in the first three.
@@ -56,10 +56,7 @@ fn of_flags(node: &Snapshot) -> Option<CapacityType> {
 
 /// Whether its provisioner or a well-known label says how a node is bought.
 pub fn states_capacity_type(node: &Snapshot) -> bool {
-    let membership = DETECTORS
-        .iter()
-        .find_map(|(_, detect)| detect(node))
-        .unwrap_or_default();
+    let membership = detect(node).membership;
     membership.capacity_type.is_some() || of_known_labels(node).is_some()
 }
 

@@ -33,7 +33,7 @@ fn preview(before: &str, after: &str) -> Impact {
         );
         let record = Record::of(&[&Object::new(
             ClusterId(uuid::Uuid::nil()),
-            &node.seen("10:00"),
+            node.seen("10:00").header(),
             &node,
         )])
         .unwrap();
