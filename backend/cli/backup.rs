@@ -13,7 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::database;
 use crate::cli::new_file::NewFile;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +32,10 @@ impl Args {
     }
 
     /// The schema is left as it is, so that a backup before an upgrade is one of the old release.
-    async fn connected<T>(&self, work: impl AsyncFnOnce(&mut Conn) -> Result<T>) -> Result<T> {
+    async fn connected<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>,
+    ) -> Result<T> {
         let (address, embedded) = self.database.locate(self.offline).await?;
         let outcome =
             async { work(&mut store::postgres::connect::connect(&address).await?).await }.await;
@@ -78,7 +81,7 @@ impl Args {
     }
 }
 
-async fn write_packed(conn: &mut Conn, out: impl Write) -> Result<usize> {
+async fn write_packed(conn: &mut PgConnection, out: impl Write) -> Result<usize> {
     let mut out = BufWriter::new(GzEncoder::new(out, Compression::fast()));
     let rows = store::postgres::backup::write(conn, &mut out).await?;
     out.into_inner()

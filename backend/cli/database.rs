@@ -10,7 +10,7 @@ use nix::unistd::Uid;
 use crate::cli::new_file::NewFile;
 use crate::service::shared::secrets::{self, Vault};
 use crate::store::postgres::embedded::Embedded;
-use crate::store::{self, Address, Db};
+use crate::store::{self, Db, PgConnectOptions};
 
 #[derive(clap::Args)]
 #[group(id = "database")]
@@ -63,7 +63,7 @@ impl Args {
     }
 
     /// Finds the database, and starts it if it is the embedded one, but leaves its schema alone.
-    pub async fn locate(&self, offline: bool) -> Result<(Address, Option<Embedded>)> {
+    pub async fn locate(&self, offline: bool) -> Result<(PgConnectOptions, Option<Embedded>)> {
         if let Some(url) = &self.database_url {
             let address = url
                 .parse()

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::collect::clouds::provider::Web;
+use crate::collect::clouds::provider::CloudHttp;
 use crate::collect::fetch::Fetcher;
 use crate::service::access::throttle::Throttle;
 use crate::service::collector;
@@ -15,7 +15,7 @@ use crate::service::config::Config;
 use crate::service::runtime::{health, jobs};
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::connection::CrdCache;
-use crate::store::{Conn, Db};
+use crate::store::{Db, PgConnection};
 
 /// The running application. Cheap to clone.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Shared {
     pub config: Config,
     pub collector_errors: health::ErrorCounts,
     pub db: Db,
-    pub web: Web,
+    pub web: CloudHttp,
     pub throttle: Throttle,
     pub crds: CrdCache,
     /// Spares a change of clusters the wait for the collectors' next round.
@@ -47,7 +47,7 @@ impl Deref for App {
 impl App {
     pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
         let shared = Shared {
-            web: Web {
+            web: CloudHttp {
                 fetcher: Fetcher::new()?,
                 endpoints: config.endpoints.clone(),
             },
@@ -80,7 +80,7 @@ impl App {
             .map_or(Ok(()), |_| Err(Error::Conflict(refusal.to_owned())))
     }
 
-    pub async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = Conn> + use<>> {
+    pub async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = PgConnection> + use<>> {
         Ok(self.db.acquire().await?)
     }
 }

@@ -3,7 +3,7 @@
 use sqlx::PgPool as Db;
 use tempfile::TempDir;
 
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::time::at;
 use crate::domain::clusters::cluster::Source;
 use crate::domain::kubernetes::resource::Resource;
@@ -30,7 +30,7 @@ pub fn everything() -> Selection {
             state: Some(NodeState::All),
             ..NodeFilter::default()
         },
-        places: Places::default(),
+        places: ClustersAndPools::default(),
     }
 }
 

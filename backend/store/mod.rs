@@ -21,6 +21,4 @@ pub mod runtime;
 pub mod series;
 pub mod templates;
 
-pub use sqlx::{
-    Error, PgConnection as Conn, PgPool as Db, Result, postgres::PgConnectOptions as Address,
-};
+pub use sqlx::{Error, PgConnection, PgPool as Db, Result, postgres::PgConnectOptions};

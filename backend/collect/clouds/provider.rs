@@ -38,19 +38,19 @@ pub struct Endpoints {
 
 /// The way out to the clouds.
 #[derive(Clone)]
-pub struct Web {
+pub struct CloudHttp {
     pub fetcher: Fetcher,
     pub endpoints: Endpoints,
 }
 
 /// An account with its stored secrets.
 #[derive(Clone)]
-pub struct Login {
+pub struct AccountWithSecrets {
     pub account: CloudAccount,
     pub secrets: AccountCredentials,
 }
 
-impl Login {
+impl AccountWithSecrets {
     /// A stored secret. An account that has none gets the server's environment.
     pub fn secret(&self, name: &str) -> Option<String> {
         if self.secrets.is_empty() {
@@ -74,7 +74,7 @@ pub fn endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
 }
 
 /// A source of list prices.
-pub trait Feed {
+pub trait PriceFeed {
     /// Of its jobs.
     const NAME: &str;
     /// What cost lines call it.
@@ -86,29 +86,29 @@ pub trait Feed {
     /// The job that fetches a market's prices, if this feed has them. Its key starts with the region.
     fn key(market: &Market, endpoints: &Endpoints) -> Option<String>;
 
-    fn fetch(order: &Order) -> impl Future<Output = Result<PriceList>> + Send;
+    fn fetch(order: &PriceRequest) -> impl Future<Output = Result<PriceList>> + Send;
 }
 
 /// What a feed is asked for.
-pub struct Order<'a> {
-    pub web: &'a Web,
+pub struct PriceRequest<'a> {
+    pub web: &'a CloudHttp,
     pub region: &'a str,
     /// The rest of the job's key.
     pub list: &'a str,
-    pub login: Option<Login>,
+    pub login: Option<AccountWithSecrets>,
     pub now: Time,
 }
 
-impl Order<'_> {
-    pub fn login(&self) -> Result<&Login> {
+impl PriceRequest<'_> {
+    pub fn login(&self) -> Result<&AccountWithSecrets> {
         self.login.as_ref().context("it needs a cloud account")
     }
 }
 
 /// What an inventory is asked for.
-pub struct Survey<'a> {
-    pub web: &'a Web,
-    pub login: &'a Login,
+pub struct InventoryRequest<'a> {
+    pub web: &'a CloudHttp,
+    pub login: &'a AccountWithSecrets,
     /// Empty for a cloud that is listed whole.
     pub region: &'a str,
     /// The keys of the instance types whose facts need not be fetched.
@@ -116,7 +116,7 @@ pub struct Survey<'a> {
     pub activities_since: Time,
 }
 
-impl Survey<'_> {
+impl InventoryRequest<'_> {
     pub fn lacks_type_of(&self, instance: &Instance) -> bool {
         !self
             .known_types

@@ -12,7 +12,7 @@ use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::session::Session;
 use crate::collect::kubernetes::templates::escaped;
 use crate::domain::previews::blockers::{GuardedPod, PodBudget, guards};
-use crate::domain::templates::fleet::Guard;
+use crate::domain::templates::fleet::BlockingPdb;
 
 const PAGE_SIZE: usize = 500;
 const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
@@ -139,7 +139,7 @@ fn tolerates_disruption(toleration: &Toleration) -> bool {
 
 impl Session {
     /// The budgets that refuse an eviction now: those that allow none, and those that share a pod with another.
-    pub async fn guards(&self) -> Result<Vec<Guard>, Fault> {
+    pub async fn guards(&self) -> Result<Vec<BlockingPdb>, Fault> {
         let mut by_namespace: BTreeMap<String, Vec<SelectingBudget>> = BTreeMap::new();
         for object in self
             .list_all::<PodDisruptionBudget>("/apis/policy/v1/poddisruptionbudgets", "")

@@ -21,7 +21,7 @@ use crate::domain::records::classify::classify;
 
 /// What one cluster has of an inventory.
 #[derive(Default)]
-pub struct Holding {
+pub struct ClusterInventory {
     pub instances: Vec<Placed>,
     /// What is stored as it is, such as the activities of its groups.
     pub sightings: Vec<Sighting>,
@@ -73,10 +73,10 @@ pub fn assign(
     nodes: &[KnownNode],
     watched: &[WatchedCluster],
     now: Time,
-) -> BTreeMap<ClusterId, Holding> {
+) -> BTreeMap<ClusterId, ClusterInventory> {
     let matches = matches(&inventory.instances, nodes);
     let places = Places::new(inventory, &matches, watched);
-    let mut holdings: BTreeMap<_, Holding> = BTreeMap::new();
+    let mut holdings: BTreeMap<_, ClusterInventory> = BTreeMap::new();
 
     for found in &matches {
         let Some(cluster) = cluster_of(found, &places, now) else {
@@ -156,7 +156,7 @@ fn cluster_of<'a>(found: &Match<'a>, places: &Places<'a>, now: Time) -> Option<C
 
 /// Adds a group's bounds to those of its pool, which can have a group in each zone.
 fn add_bounds(
-    holding: &mut Holding,
+    holding: &mut ClusterInventory,
     cluster: ClusterId,
     group: &Group,
     member: Option<&KnownNode>,

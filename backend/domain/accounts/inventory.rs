@@ -6,7 +6,7 @@ use crate::domain::accounts::instance::{Instance, PoolLabel, Power};
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 use crate::domain::prices::instance_type::InstanceType;
 
 /// One look at an account, in one region if its cloud lists them so. It has every instance; the rest may have gaps.
@@ -15,7 +15,7 @@ pub struct Inventory {
     pub instances: Vec<Instance>,
     pub clusters: Vec<ManagedCluster>,
     pub groups: Vec<Group>,
-    pub activities: Vec<Activity>,
+    pub activities: Vec<GroupActivity>,
     /// When the oldest launch began whose outcome is still open.
     pub open_launch_at: Option<Time>,
     pub types: Vec<InstanceType>,

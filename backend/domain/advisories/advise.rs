@@ -2,7 +2,7 @@
 
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::Facts;
-use crate::domain::advisories::rule::{Advisor, Case, Finding, Rule, When};
+use crate::domain::advisories::rule::{Advisor, ComponentFacts, Finding, Rule, When};
 use crate::domain::advisories::view::{Advisory, Applicability, ClusterComponent};
 use crate::domain::advisories::{karpenter, kubernetes, luna, mke, typhoon};
 use crate::domain::base::node_link::NodeLink;
@@ -48,7 +48,7 @@ impl Advisor {
         );
         let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
             let (case, timeless) = (
-                Case {
+                ComponentFacts {
                     facts,
                     version: last,
                     target: last,
@@ -68,7 +68,7 @@ impl Advisor {
                 .map(|(rule, finding)| self.advisory(facts, rule, finding))
                 .collect();
         };
-        let case = Case {
+        let case = ComponentFacts {
             facts,
             version,
             target: plan.unwrap_or(last),
@@ -89,7 +89,7 @@ impl Advisor {
             .and_then(self.brings)
             .and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
         {
-            found.extend(kubernetes::removals(&Case {
+            found.extend(kubernetes::removals(&ComponentFacts {
                 facts,
                 version,
                 target,

@@ -2,13 +2,13 @@
 
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::advisories::rule::{self, Advisor, ComponentFacts, Finding, Rule};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
 use crate::domain::manifests::manifest;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 
 const CONVERT: &str = "Convert them, and apply the result.";
 
@@ -88,13 +88,13 @@ pub(super) const ADVISOR: Advisor = Advisor {
     ],
 };
 
-fn outdated<'a>(case: &Case<'a>, generation: &str) -> Option<Finding<'a>> {
+fn outdated<'a>(case: &ComponentFacts<'a>, generation: &str) -> Option<Finding<'a>> {
     let old = case.facts.templates.iter().filter(|(_, old)| {
         manifest::version(old).starts_with(generation)
             && old["kind"]
                 .as_str()
-                .and_then(Kind::named)
-                .is_some_and(Kind::is_karpenters)
+                .and_then(TemplateKind::named)
+                .is_some_and(TemplateKind::is_karpenters)
     });
     let (ids, names): (Vec<_>, Vec<_>) = old
         .map(|(id, old)| {

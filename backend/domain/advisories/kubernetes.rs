@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{Advisor, Case, Finding, Rule};
+use crate::domain::advisories::rule::{Advisor, ComponentFacts, Finding, Rule};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::severity::Severity::*;
 use crate::domain::base::time::Time;
@@ -135,7 +135,7 @@ pub(super) const ADVISOR: Advisor = Advisor {
 };
 
 /// MKE has dates of its own.
-fn vendor(case: &Case) -> Option<Vendor> {
+fn vendor(case: &ComponentFacts) -> Option<Vendor> {
     let has = |provisioner| case.facts.nodes_of(provisioner).next().is_some();
     match () {
         _ if has(Provisioner::Mke) => None,
@@ -165,7 +165,7 @@ fn on_date(end: Time, vendor: Vendor) -> String {
     }
 }
 
-fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
+fn ended<'a>(case: &ComponentFacts<'a>, vendor: Vendor) -> Option<Finding<'a>> {
     let what = support_of(vendor);
     match support::end(case.version, vendor) {
         Some(end) => (end <= case.facts.now).then(|| {
@@ -181,7 +181,7 @@ fn ended<'a>(case: &Case<'a>, vendor: Vendor) -> Option<Finding<'a>> {
     }
 }
 
-fn skewed<'a>(case: &Case<'a>, Version(major, api, _): Version) -> Option<Finding<'a>> {
+fn skewed<'a>(case: &ComponentFacts<'a>, Version(major, api, _): Version) -> Option<Finding<'a>> {
     let is_out = |Version(own_major, own, _): Version| {
         own_major != major || own > api || api - own > if own < 25 { 2 } else { 3 }
     };
@@ -228,7 +228,7 @@ removals! {
 }
 
 /// Who calls which API cannot be seen from here.
-pub(super) fn removals<'a>(case: &Case<'a>) -> Vec<(&'static Rule, Finding<'a>)> {
+pub(super) fn removals<'a>(case: &ComponentFacts<'a>) -> Vec<(&'static Rule, Finding<'a>)> {
     let command =
         Some("kubectl get --raw /metrics | grep apiserver_requested_deprecated_apis".to_owned());
     let crossed = REMOVALS

@@ -2,7 +2,7 @@
 
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::advisories::rule::{self, Advisor, ComponentFacts, Finding, Rule};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
@@ -81,7 +81,7 @@ pub(super) const ADVISOR: Advisor = Advisor {
     ],
 };
 
-fn on_eks<'a>(case: &Case<'a>, evidence: &str) -> Option<Finding<'a>> {
+fn on_eks<'a>(case: &ComponentFacts<'a>, evidence: &str) -> Option<Finding<'a>> {
     let facts = case.facts;
     // The context that the aws program writes is the cluster's ARN.
     let arn: Vec<_> = facts.name.split([':', '/']).collect();
@@ -119,7 +119,7 @@ fn on_eks<'a>(case: &Case<'a>, evidence: &str) -> Option<Finding<'a>> {
     })
 }
 
-fn reuse_hash<'a>(case: &Case<'a>) -> Option<Finding<'a>> {
+fn reuse_hash<'a>(case: &ComponentFacts<'a>) -> Option<Finding<'a>> {
     let selected = case
         .facts
         .nodes_of(Provisioner::Luna)

@@ -3,7 +3,7 @@
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::{Facts, LiveNode};
 use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{self, Advisor, Case, Finding, Rule};
+use crate::domain::advisories::rule::{self, Advisor, ComponentFacts, Finding, Rule};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::severity::Severity::*;
@@ -189,7 +189,7 @@ fn end_of_life(Version(major, minor, _): Version) -> Option<&'static str> {
 }
 
 /// The Windows nodes, if the cluster is at 3.3 or on its way there.
-fn windows<'a>(case: &Case<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> {
+fn windows<'a>(case: &ComponentFacts<'a>) -> impl Iterator<Item = &'a LiveNode> + use<'a> {
     let is_meant = case.version < Version(3, 4, 0) && case.target >= V3_3;
     case.facts
         .nodes

@@ -42,11 +42,11 @@ pub struct Rule {
     pub severity: Severity,
     pub title: &'static str,
     pub remedy: &'static str,
-    pub test: for<'a> fn(&Case<'a>) -> Option<Finding<'a>>,
+    pub test: for<'a> fn(&ComponentFacts<'a>) -> Option<Finding<'a>>,
 }
 
 /// One component of one cluster.
-pub struct Case<'a> {
+pub struct ComponentFacts<'a> {
     pub facts: &'a Facts,
     pub version: Version,
     /// That of the plan; without one, the last known release.
@@ -55,7 +55,7 @@ pub struct Case<'a> {
     pub crossing: Option<Version>,
 }
 
-impl Case<'_> {
+impl ComponentFacts<'_> {
     /// Whether a part of the cluster that has its own version is at the rule's release already.
     pub fn is_past(&self, version: Option<Version>) -> bool {
         version
@@ -65,13 +65,13 @@ impl Case<'_> {
 }
 
 impl Rule {
-    pub fn apply<'a>(&self, case: &Case<'a>) -> Option<Finding<'a>> {
+    pub fn apply<'a>(&self, case: &ComponentFacts<'a>) -> Option<Finding<'a>> {
         let crossing = if let When::Crossing(release) = self.when {
             Some(release)
         } else {
             None
         };
-        (self.test)(&Case { crossing, ..*case })
+        (self.test)(&ComponentFacts { crossing, ..*case })
     }
 }
 

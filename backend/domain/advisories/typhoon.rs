@@ -3,7 +3,7 @@
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::Facts;
 use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{Advisor, Case, Finding, Rule};
+use crate::domain::advisories::rule::{Advisor, ComponentFacts, Finding, Rule};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::severity::Severity;
@@ -18,7 +18,7 @@ const fn rule(
     (minor, patch): (u32, u32),
     severity: Severity,
     [title, remedy]: [&'static str; 2],
-    test: for<'a> fn(&Case<'a>) -> Option<Finding<'a>>,
+    test: for<'a> fn(&ComponentFacts<'a>) -> Option<Finding<'a>>,
 ) -> Rule {
     Rule {
         id,
@@ -140,13 +140,13 @@ fn modules(facts: &Facts) -> Vec<Module<'_>> {
 }
 
 /// The modules that have yet to reach the rule's release. Each has its own `ref`.
-fn modules_behind<'a>(case: &Case<'a>) -> Vec<Module<'a>> {
+fn modules_behind<'a>(case: &ComponentFacts<'a>) -> Vec<Module<'a>> {
     let mut modules = modules(case.facts);
     modules.retain(|module| !case.is_past(module.version));
     modules
 }
 
-fn has_modules(case: &Case) -> bool {
+fn has_modules(case: &ComponentFacts) -> bool {
     !modules(case.facts).is_empty()
 }
 
@@ -159,7 +159,7 @@ fn named<'a, 'b: 'c, 'c>(
 }
 
 /// Whether the cluster is on this platform with this system: by its modules, or else by what its nodes show.
-fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
+fn on<'a>(case: &ComponentFacts<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
     let modules = modules_behind(case);
     let nodes = || {
         case.facts
@@ -208,7 +208,7 @@ fn on<'a>(case: &Case<'a>, platform: &str, os: &str) -> Option<Finding<'a>> {
 
 /// Whether a setting is `value`, or is not set if that is `None`.
 fn with<'a>(
-    case: &Case<'a>,
+    case: &ComponentFacts<'a>,
     platform: &str,
     setting: &str,
     value: Option<&str>,
@@ -253,7 +253,7 @@ fn with<'a>(
 }
 
 /// The variables that the modules set, and that a release no longer has.
-fn gone<'a>(case: &Case<'a>, release: Version) -> Option<Finding<'a>> {
+fn gone<'a>(case: &ComponentFacts<'a>, release: Version) -> Option<Finding<'a>> {
     let modules = modules_behind(case);
     if !has_modules(case) {
         return Some(

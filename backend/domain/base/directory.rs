@@ -34,7 +34,7 @@ pub struct NamedPool {
 
 /// The filters `cluster` and `pool`, resolved.
 #[derive(Clone, Debug, Default)]
-pub struct Places {
+pub struct ClustersAndPools {
     pub clusters: AnyOf<ClusterId>,
     pub pools: AnyOf<PoolId>,
 }
@@ -61,7 +61,7 @@ impl Directory {
     }
 
     /// A mistyped cluster is an error, not an empty list. A pool's name matches in each of the clusters.
-    pub fn places(&self, clusters: &AnyOf, pools: &AnyOf) -> Result<Places, Invalid> {
+    pub fn places(&self, clusters: &AnyOf, pools: &AnyOf) -> Result<ClustersAndPools, Invalid> {
         let unknown = |text: &str| {
             Invalid::field(
                 "cluster",
@@ -71,7 +71,7 @@ impl Directory {
         if clusters.asks_for_none() {
             return Err(unknown(NONE));
         }
-        let mut places = Places::default();
+        let mut places = ClustersAndPools::default();
         for text in clusters.values() {
             let id = self.find_cluster(text).ok_or_else(|| unknown(text))?;
             places.clusters.add(Some(id));
@@ -94,7 +94,7 @@ impl Directory {
     }
 
     /// The clusters in which something of these places may have happened.
-    pub fn clusters_of(&self, places: &Places) -> Vec<ClusterId> {
+    pub fn clusters_of(&self, places: &ClustersAndPools) -> Vec<ClusterId> {
         let owners: Vec<_> = places
             .pools
             .values()

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use rust_decimal::Decimal;
 use serde::Serialize;
 
-use crate::domain::bills::charge::{BillRow, Charge, Scope};
+use crate::domain::bills::charge::{BillRow, BillScope, Charge};
 
 #[derive(Default)]
 pub struct Batch {
-    pub scopes: HashMap<Scope, HashMap<Charge, Sum>>,
+    pub scopes: HashMap<BillScope, HashMap<Charge, Sum>>,
 }
 
 /// Rows that are stored as one charge. Each has its place in the three lists of marks.

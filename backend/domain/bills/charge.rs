@@ -8,7 +8,7 @@ use crate::domain::base::time::{self, Time};
 
 /// Whose charges they are, and of which billing period.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct Scope {
+pub struct BillScope {
     pub provider: String,
     pub account: String,
     /// `None` if the file has no such column, so that its charges may be of any sub-account.
@@ -20,7 +20,7 @@ pub struct Scope {
 
 /// What a row says, as its format's module has read it.
 pub(super) struct Stated<'a> {
-    pub scope: Scope,
+    pub scope: BillScope,
     pub starts_at: Time,
     pub ends_at: Option<Time>,
     pub service: String,
@@ -61,7 +61,7 @@ pub struct Marks {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct BillRow {
-    pub scope: Scope,
+    pub scope: BillScope,
     pub charge: Charge,
     pub invoiced: Decimal,
     /// With commitments spread over the usage that they cover.
@@ -116,7 +116,7 @@ fn marks(row: &Stated) -> Marks {
     let is_free = row.invoiced.is_zero() && row.amortised.is_zero();
     let fingerprint = if is_free { None } else { Some(hash.short()) };
 
-    let Scope {
+    let BillScope {
         provider,
         account,
         sub_account,

@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::table::read::{Layout, Row};
 use crate::domain::bills::cells::{self, cell, words};
-use crate::domain::bills::charge::{BillRow, Scope, Stated};
+use crate::domain::bills::charge::{BillRow, BillScope, Stated};
 use crate::domain::bills::machine::Machine;
 use crate::domain::prices::file::currency;
 
@@ -132,7 +132,7 @@ pub fn read(row: &Row) -> Result<Option<BillRow>, Invalid> {
     let amortised = line.amortised()?;
     let instance = line.running_machine().map(|machine| machine.instance);
 
-    let scope = Scope {
+    let scope = BillScope {
         provider: "aws".to_owned(),
         account: cells::account(row, "bill_payer_account_id")?,
         sub_account: cells::sub_account(row, "line_item_usage_account_id")?,

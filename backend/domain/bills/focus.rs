@@ -4,7 +4,7 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::table::read::{Layout, Row};
 use crate::domain::bills::cells::{self, cell, words};
-use crate::domain::bills::charge::{BillRow, Scope, Stated};
+use crate::domain::bills::charge::{BillRow, BillScope, Stated};
 use crate::domain::bills::machine::Machine;
 use crate::domain::prices::file::currency;
 
@@ -88,7 +88,7 @@ pub fn read(row: &Row) -> Result<BillRow, Invalid> {
     } else {
         "ServiceProviderName"
     };
-    let scope = Scope {
+    let scope = BillScope {
         provider: words(row, provider_column).to_lowercase(),
         account: cells::account(row, "BillingAccountId")?,
         sub_account: cells::sub_account(row, "SubAccountId")?,

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::domain::base::directory::Place;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
@@ -19,7 +19,7 @@ use crate::domain::costs::total::CostTotal;
 
 pub struct CostAnswer {
     pub items: Vec<Cost>,
-    pub scope: Scope,
+    pub scope: QueryContext,
 }
 
 impl CostAnswer {
@@ -43,7 +43,7 @@ impl CostAnswer {
 
 impl CostQuery {
     /// One item for each bucket, group and currency.
-    pub fn items(&self, sums: Vec<CostSum>, scope: &Scope) -> Vec<Cost> {
+    pub fn items(&self, sums: Vec<CostSum>, scope: &QueryContext) -> Vec<Cost> {
         // Many items have the same group, or the same bucket and cluster.
         let mut groups = HashMap::new();
         let mut unwatched = HashMap::new();

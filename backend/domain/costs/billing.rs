@@ -12,9 +12,9 @@ use crate::domain::base::period::Period;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::cap::capped;
-use crate::domain::costs::lines::{CostKind, Stretch, stretches};
+use crate::domain::costs::lines::{BilledPeriod, CostKind, stretches};
 use crate::domain::kubernetes::disk::Disk;
-use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::book::{MachineToPrice, PriceBook};
 use crate::domain::prices::part::Part;
 use crate::domain::prices::price::PriceComponent;
 use crate::domain::prices::quote::Quote;
@@ -184,7 +184,7 @@ impl Billing {
         book: &PriceBook,
         since: Time,
         now: Time,
-    ) -> Vec<Stretch<'_>> {
+    ) -> Vec<BilledPeriod<'_>> {
         let from = self.from.max(since);
         let running = self
             .stops
@@ -225,16 +225,16 @@ impl Billing {
         cluster: ClusterId,
         book: &PriceBook,
         from: Time,
-    ) -> Vec<Stretch<'_>> {
+    ) -> Vec<BilledPeriod<'_>> {
         let keys = self.compute_keys(book);
         stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
-            let buyer = Buyer {
+            let buyer = MachineToPrice {
                 cluster,
                 shape: self.shape_at(at),
                 size: &self.size,
             };
             let quote = book.compute(buyer, at);
-            Some(Stretch {
+            Some(BilledPeriod {
                 kind: CostKind::Compute,
                 item: String::new(),
                 from: at,
@@ -256,10 +256,10 @@ impl Billing {
         cluster: ClusterId,
         book: &PriceBook,
         from: Time,
-    ) -> Vec<Stretch<'_>> {
+    ) -> Vec<BilledPeriod<'_>> {
         let keys: Vec<_> = extra.parts.iter().map(Part::key).collect();
         stretches(from, self.until(), self.cuts(book, &keys, from), |at| {
-            let buyer = Buyer {
+            let buyer = MachineToPrice {
                 cluster,
                 shape: self.shape_at(at),
                 size: &self.size,
@@ -269,7 +269,7 @@ impl Billing {
                 Ok(quote) => Ok(quote),
                 Err(missing) => Err(extra.unpriced_reason.map_or(missing, str::to_owned)),
             };
-            Some(Stretch {
+            Some(BilledPeriod {
                 kind: extra.kind,
                 item: extra.title.clone(),
                 from: at,
@@ -283,7 +283,7 @@ impl Billing {
     }
 
     /// The time that a cloud bills after a short life has ended. Azure documents none.
-    fn minimum<'a>(&self, last: &Stretch<'a>) -> Option<Stretch<'a>> {
+    fn minimum<'a>(&self, last: &BilledPeriod<'a>) -> Option<BilledPeriod<'a>> {
         let ended_at = self.to.filter(|_| !self.went_unseen)?;
         let rate = last.quote.as_ref().ok()?.rate.decimal();
         let billed_seconds = match self.shape.cloud? {
@@ -297,7 +297,7 @@ impl Billing {
         if billed_until <= ended_at {
             return None;
         }
-        Some(Stretch {
+        Some(BilledPeriod {
             kind: CostKind::Minimum,
             from: ended_at,
             to: Some(billed_until),
@@ -315,13 +315,13 @@ fn on_demand(shape: &Shape) -> Shape {
 }
 
 /// How far a spot machine's rate lies below the on-demand rate, if that is known.
-fn spot_saving(book: &PriceBook, buyer: Buyer, spot: &Quote, at: Time) -> Option<Decimal> {
+fn spot_saving(book: &PriceBook, buyer: MachineToPrice, spot: &Quote, at: Time) -> Option<Decimal> {
     if !buyer.shape.is_spot() {
         return None;
     }
     let full = book
         .compute(
-            Buyer {
+            MachineToPrice {
                 shape: &on_demand(buyer.shape),
                 ..buyer
             },
@@ -331,14 +331,17 @@ fn spot_saving(book: &PriceBook, buyer: Buyer, spot: &Quote, at: Time) -> Option
     (full.currency == spot.currency).then(|| full.rate.decimal() - spot.rate.decimal())
 }
 
-fn without<'a>(stretches: Vec<Stretch<'a>>, &(from, to): &(Time, Time)) -> Vec<Stretch<'a>> {
+fn without<'a>(
+    stretches: Vec<BilledPeriod<'a>>,
+    &(from, to): &(Time, Time),
+) -> Vec<BilledPeriod<'a>> {
     let sides = stretches.into_iter().flat_map(|whole| {
         [
-            Stretch {
+            BilledPeriod {
                 to: Some(whole.to.map_or(from, |end| end.min(from))),
                 ..whole.clone()
             },
-            Stretch {
+            BilledPeriod {
                 from: whole.from.max(to),
                 ..whole
             },

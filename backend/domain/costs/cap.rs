@@ -6,11 +6,11 @@ use rust_decimal::{Decimal, dec};
 
 use crate::domain::base::money::Money;
 use crate::domain::base::time::{self, Time};
-use crate::domain::costs::lines::Stretch;
+use crate::domain::costs::lines::BilledPeriod;
 use crate::domain::prices::quote::Quote;
 
 /// Makes the rest of each calendar month free once its cap is reached. A live node is followed two months ahead.
-pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
+pub(super) fn capped(stretches: Vec<BilledPeriod>, now: Time) -> Vec<BilledPeriod> {
     let horizon = time::start_of_month(now) + Months::new(3);
     let mut lines = Vec::new();
     let mut month = Time::default();
@@ -44,18 +44,18 @@ pub(super) fn capped(stretches: Vec<Stretch>, now: Time) -> Vec<Stretch> {
                     source: format!("{}, past its monthly cap of {cap}", quote.source),
                     ..quote.clone()
                 };
-                lines.extend((paid > 0).then(|| Stretch {
+                lines.extend((paid > 0).then(|| BilledPeriod {
                     to: Some(capped_at),
                     ..rest.clone()
                 }));
-                lines.push(Stretch {
+                lines.push(BilledPeriod {
                     from: capped_at,
                     to: Some(until),
                     quote: Ok(free),
                     ..rest.clone()
                 });
             } else {
-                lines.push(Stretch {
+                lines.push(BilledPeriod {
                     to: Some(until),
                     ..rest.clone()
                 });

@@ -174,7 +174,7 @@ mod tests {
     use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
     use crate::domain::records::disks::supply;
     use crate::domain::records::object::Object;
-    use crate::domain::records::record::Record;
+    use crate::domain::records::record::NodeRecord;
 
     #[test]
     fn azure_bills_the_next_tier_up() {
@@ -191,7 +191,7 @@ mod tests {
             node.seen("10:00").header(),
             node,
         );
-        let mut record = Record::of(&[&object]).unwrap();
+        let mut record = NodeRecord::of(&[&object]).unwrap();
         supply(&mut record, &[&object]);
         let billing = record.billing.unwrap();
         let remark = if billing.disks_are_guessed {

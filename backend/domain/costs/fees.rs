@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::costs::lines::{CostKind, Stretch, stretches};
+use crate::domain::costs::lines::{BilledPeriod, CostKind, stretches};
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::support::{self, Vendor};
-use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::book::{MachineToPrice, PriceBook};
 use crate::domain::prices::fee;
 use crate::domain::prices::part::Part;
 use crate::domain::prices::price::PriceComponent;
@@ -96,7 +96,7 @@ impl ClusterBilling {
         self.place.market(Market::FEES)
     }
 
-    pub fn stretches(&self, book: &PriceBook) -> Vec<Stretch<'_>> {
+    pub fn stretches(&self, book: &PriceBook) -> Vec<BilledPeriod<'_>> {
         let mut lines = self.stretches_of(book, |at| self.control_plane(book, at));
         lines.extend(self.stretches_of(book, |at| self.extended_support(book, at)));
         let mut titles = BTreeMap::new();
@@ -122,7 +122,7 @@ impl ClusterBilling {
         &self,
         book: &PriceBook,
         fee_at: impl Fn(Time) -> Option<Fee>,
-    ) -> Vec<Stretch<'_>> {
+    ) -> Vec<BilledPeriod<'_>> {
         let keys = Self::keys();
         let mut cuts = book.changes(&self.place, &keys, self.first_contact_at, None);
         cuts.extend(self.tiers.iter().map(|tier| tier.at));
@@ -132,7 +132,7 @@ impl ClusterBilling {
         }
         stretches(self.first_contact_at, None, cuts, |at| {
             let Fee { title, quote } = fee_at(at)?;
-            Some(Stretch {
+            Some(BilledPeriod {
                 kind: CostKind::Fee,
                 item: title,
                 from: at,
@@ -235,7 +235,7 @@ impl ClusterBilling {
     }
 
     fn listed(&self, book: &PriceBook, name: &str, at: Time) -> Quoted {
-        let buyer = Buyer {
+        let buyer = MachineToPrice {
             cluster: self.cluster,
             shape: &self.place,
             size: &Size::default(),
@@ -245,7 +245,7 @@ impl ClusterBilling {
 
     /// `name` is in lower case.
     fn by_rule(&self, book: &PriceBook, name: Option<&str>, at: Time) -> Option<Quoted> {
-        let buyer = Buyer {
+        let buyer = MachineToPrice {
             cluster: self.cluster,
             shape: &self.place,
             size: &Size::default(),

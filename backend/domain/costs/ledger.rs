@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
-use crate::domain::costs::lines::{CostKind, Stretch};
+use crate::domain::costs::lines::{BilledPeriod, CostKind};
 use crate::domain::costs::query::Level;
 use crate::domain::prices::quote::PriceBasis;
 use crate::domain::prices::shape::{Market, Shape};
@@ -64,7 +64,7 @@ struct SliceKey<'a> {
 }
 
 impl Entries {
-    pub fn add(&mut self, owner: &Owner, stretches: Vec<Stretch>) {
+    pub fn add(&mut self, owner: &Owner, stretches: Vec<BilledPeriod>) {
         // A spot node has many lines in the same slices, whose ids are slow to work out.
         let mut known_slices = HashMap::new();
         for stretch in stretches {

@@ -23,7 +23,7 @@ vocabulary! {
 
 /// A stretch of time in which one thing is billed at one rate.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stretch<'a> {
+pub struct BilledPeriod<'a> {
     pub kind: CostKind,
     /// Which disk or fee. Empty for the machine itself.
     pub item: String,
@@ -44,8 +44,8 @@ pub fn stretches<'a>(
     from: Time,
     to: Option<Time>,
     mut cuts: Vec<Time>,
-    billed_at: impl Fn(Time) -> Option<Stretch<'a>>,
-) -> Vec<Stretch<'a>> {
+    billed_at: impl Fn(Time) -> Option<BilledPeriod<'a>>,
+) -> Vec<BilledPeriod<'a>> {
     if to.is_some_and(|to| to < from) {
         return Vec::new();
     }
@@ -54,7 +54,7 @@ pub fn stretches<'a>(
     cuts.sort();
     cuts.dedup();
     let mut stretches = Vec::new();
-    let mut open: Option<Stretch> = None;
+    let mut open: Option<BilledPeriod> = None;
     for cut in cuts {
         let next = billed_at(cut);
         if open
@@ -64,17 +64,17 @@ pub fn stretches<'a>(
         {
             continue;
         }
-        stretches.extend(open.map(|ended| Stretch {
+        stretches.extend(open.map(|ended| BilledPeriod {
             to: Some(cut),
             ..ended
         }));
         open = next;
     }
-    stretches.extend(open.map(|last| Stretch { to, ..last }));
+    stretches.extend(open.map(|last| BilledPeriod { to, ..last }));
     stretches
 }
 
-impl Stretch<'_> {
+impl BilledPeriod<'_> {
     fn is_billed_like(&self, other: &Self) -> bool {
         self.quote == other.quote
             && self.shape == other.shape

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::base::directory::{Directory, Place, Places};
+use crate::domain::base::directory::{ClustersAndPools, Directory, Place};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::reserved::NONE;
@@ -212,7 +212,7 @@ impl CostQuery {
     }
 
     /// The same with ids in its filters of clusters and pools, as the ledger takes it.
-    pub fn by_id(&self, places: &Places) -> Self {
+    pub fn by_id(&self, places: &ClustersAndPools) -> Self {
         let mut query = self.clone();
         if places.clusters.is_set() {
             query.filter.insert(

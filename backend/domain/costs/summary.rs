@@ -198,7 +198,7 @@ mod tests {
 
     use super::*;
     use crate::domain::base::directory::NamedCluster;
-    use crate::domain::base::query_context::Scope;
+    use crate::domain::base::query_context::QueryContext;
     use crate::domain::costs::answer::{CostSum, Figures};
     use crate::domain::costs::query::{Attribute, CostFilter, CostQuery};
 
@@ -209,7 +209,7 @@ mod tests {
 
     #[derive(Default)]
     struct Fleet {
-        scope: Scope,
+        scope: QueryContext,
         sums: Vec<CostSum>,
         outlooks: BTreeMap<ClusterId, Outlook>,
     }

@@ -6,7 +6,7 @@ use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::at;
 use crate::domain::costs::billing::Billing;
 use crate::domain::costs::fees::{ClusterBilling, Since};
-use crate::domain::costs::lines::{CostKind, Stretch};
+use crate::domain::costs::lines::{BilledPeriod, CostKind};
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::snapshot::Snapshot;
@@ -76,7 +76,7 @@ fn parts(rows: &[&str]) -> Vec<SourcedPrice> {
 }
 
 fn describe(billing: &Billing, prices: &[SourcedPrice], rules: &[PriceRule]) -> Vec<String> {
-    let describe = |stretch: Stretch| match stretch.quote {
+    let describe = |stretch: BilledPeriod| match stretch.quote {
         Ok(quote) => format!(
             "{} {} {} {}",
             stretch.from.format("%H:%M"),
@@ -572,7 +572,7 @@ fn fees(cluster: &ClusterBilling, rules: &[PriceRule]) -> Vec<String> {
         "azure,here,fee,aks-standard,0.1,hour",
         "azure,here,fee,aks-premium,0.6,hour",
     ]);
-    let describe = |line: Stretch| {
+    let describe = |line: BilledPeriod| {
         let until = line
             .to
             .map(|to| to.format("%R").to_string())

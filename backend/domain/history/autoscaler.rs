@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use crate::domain::base::text::{clean, count};
 use crate::domain::base::time::{self, Time};
-use crate::domain::history::case::{Case, SCALE_UP_LEAD, SCALE_UP_SKEW};
+use crate::domain::history::case::{NodeEvidence, SCALE_UP_LEAD, SCALE_UP_SKEW};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Event;
 use crate::domain::kubernetes::snapshot::REMOVAL_TAINT;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 static REMOVED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#)
@@ -52,7 +52,7 @@ pub fn short_name(group: &str) -> &str {
 }
 
 /// Whether a node is in a group, which goes by the cloud's name and not the pool's.
-fn is_in(record: &Record, group: &str) -> bool {
+fn is_in(record: &NodeRecord, group: &str) -> bool {
     let (group, node) = (short_name(group), &record.snapshot);
     let by_pool = record.class.pool.as_deref().is_some_and(|pool| {
         let is_uuid = |rest: &str| uuid::Uuid::try_parse(rest).is_ok();
@@ -77,7 +77,7 @@ fn is_in(record: &Record, group: &str) -> bool {
 }
 
 /// No event names the new node, so this goes by group and time.
-pub fn scale_up(case: &Case) -> Option<StartCause> {
+pub fn scale_up(case: &NodeEvidence) -> Option<StartCause> {
     let joined = case.record.registered_at?;
     let in_time = |at: Time| (joined - SCALE_UP_LEAD..=joined + SCALE_UP_SKEW).contains(&at);
     let events = case
@@ -112,7 +112,7 @@ pub fn scale_up(case: &Case) -> Option<StartCause> {
     })
 }
 
-pub fn scale_down(case: &Case) -> Option<EndCause> {
+pub fn scale_down(case: &NodeEvidence) -> Option<EndCause> {
     let abandoned_at = case
         .all(&["ScaleDownFailed", "ClusterAutoscalerCleanup"])
         .iter()

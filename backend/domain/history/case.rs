@@ -8,7 +8,7 @@ use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::Recorded;
 use crate::domain::history::waiting::{Nomination, WaitedPod};
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// A group's new node has this long to register after the autoscaler asked for it.
 pub const SCALE_UP_LEAD: TimeDelta = TimeDelta::minutes(15);
@@ -19,8 +19,8 @@ pub const SKEW: TimeDelta = TimeDelta::seconds(15);
 /// An event that is older than this when a node's removal begins is not its cause.
 const RELEVANCE: TimeDelta = TimeDelta::hours(1);
 
-pub struct Case<'a> {
-    pub record: &'a Record,
+pub struct NodeEvidence<'a> {
+    pub record: &'a NodeRecord,
     /// The events that tell of its Node or claim, oldest first.
     pub events: Vec<&'a Recorded>,
     pub context: Context<'a>,
@@ -60,7 +60,7 @@ pub struct PoolFacts {
     pub deleted_at: Vec<Time>,
 }
 
-impl Case<'_> {
+impl NodeEvidence<'_> {
     pub fn all(&self, reasons: &[&str]) -> Vec<&Recorded> {
         self.events
             .iter()

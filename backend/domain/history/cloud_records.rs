@@ -1,8 +1,8 @@
 //! What a cloud account's own records say about a node: why its instance stopped, and what its group did.
 
-use crate::domain::history::case::{Case, condition};
+use crate::domain::history::case::{NodeEvidence, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 use crate::domain::kubernetes::snapshot::Machine;
 
 /// Words in an Auto Scaling activity's cause. The first that it has wins.
@@ -53,7 +53,7 @@ const STARTS: &[(&str, StartKind, &str)] = &[
 ];
 
 fn said<Kind: Copy>(
-    case: &Case,
+    case: &NodeEvidence,
     reason: &str,
     table: &[(&str, Kind, &str)],
 ) -> Option<Cause<Kind>> {
@@ -64,15 +64,15 @@ fn said<Kind: Copy>(
     (!summary.is_empty()).then(|| Cause::observed(*kind, *summary, [Evidence::from(activity)]))
 }
 
-pub fn group_launch(case: &Case) -> Option<StartCause> {
-    said(case, Activity::LAUNCHED, STARTS)
+pub fn group_launch(case: &NodeEvidence) -> Option<StartCause> {
+    said(case, GroupActivity::LAUNCHED, STARTS)
 }
 
-pub fn group_termination(case: &Case) -> Option<EndCause> {
-    said(case, Activity::TERMINATED, ENDS)
+pub fn group_termination(case: &NodeEvidence) -> Option<EndCause> {
+    said(case, GroupActivity::TERMINATED, ENDS)
 }
 
-pub fn spot_termination(case: &Case) -> Option<EndCause> {
+pub fn spot_termination(case: &NodeEvidence) -> Option<EndCause> {
     let stopped = condition(case.record.instance.as_ref()?, Machine::STOPPED)
         .filter(|stopped| stopped.detail.contains("Server.SpotInstance"))?;
     Some(Cause::observed(
@@ -82,7 +82,7 @@ pub fn spot_termination(case: &Case) -> Option<EndCause> {
     ))
 }
 
-pub fn never_joined(case: &Case) -> Option<EndCause> {
+pub fn never_joined(case: &NodeEvidence) -> Option<EndCause> {
     let instance = case
         .record
         .instance

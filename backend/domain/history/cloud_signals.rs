@@ -4,11 +4,16 @@ use chrono::TimeDelta;
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{Case, condition};
+use crate::domain::history::case::{NodeEvidence, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 
 /// The handler's signs of one kind of notice. In queue mode every event has one reason, so the message decides.
-fn handler_signs(case: &Case, reason: &str, queue_message: &str, taint: &str) -> Vec<Evidence> {
+fn handler_signs(
+    case: &NodeEvidence,
+    reason: &str,
+    queue_message: &str,
+    taint: &str,
+) -> Vec<Evidence> {
     let events = case.last_events().filter(|recorded| {
         let event = &recorded.event;
         let is_launch = event.message.starts_with("ASG Lifecycle Launch");
@@ -29,7 +34,7 @@ fn first_of<const N: usize>(options: [(Vec<Evidence>, EndKind, &str); N]) -> Opt
         .map(|(evidence, kind, summary)| Cause::observed(kind, summary, evidence))
 }
 
-pub fn aws_notice(case: &Case) -> Option<EndCause> {
+pub fn aws_notice(case: &NodeEvidence) -> Option<EndCause> {
     first_of([
         (
             handler_signs(
@@ -54,7 +59,7 @@ pub fn aws_notice(case: &Case) -> Option<EndCause> {
     ])
 }
 
-pub fn aws_group_termination(case: &Case) -> Option<EndCause> {
+pub fn aws_group_termination(case: &NodeEvidence) -> Option<EndCause> {
     let evidence = handler_signs(
         case,
         "ASGLifecycle",
@@ -66,7 +71,7 @@ pub fn aws_group_termination(case: &Case) -> Option<EndCause> {
 }
 
 /// Freezes and reboots do not remove a node, so they are no cause.
-pub fn aks_notice(case: &Case) -> Option<EndCause> {
+pub fn aks_notice(case: &NodeEvidence) -> Option<EndCause> {
     case.record
         .class
         .cloud
@@ -99,7 +104,7 @@ pub fn aks_notice(case: &Case) -> Option<EndCause> {
     })
 }
 
-pub fn aks_surge(case: &Case) -> Option<StartCause> {
+pub fn aks_surge(case: &NodeEvidence) -> Option<StartCause> {
     let soon = case.record.started_at + TimeDelta::minutes(15);
     let mut events = case.all(&["Upgrade", "Surge"]);
     events.retain(|recorded| {
@@ -118,7 +123,7 @@ pub fn aks_surge(case: &Case) -> Option<StartCause> {
 }
 
 /// Google sends no event. A spot machine that shuts down unasked was probably preempted.
-pub fn gke_preemption(case: &Case) -> Option<EndCause> {
+pub fn gke_preemption(case: &NodeEvidence) -> Option<EndCause> {
     let (class, node) = (&case.record.class, case.record.node.as_ref()?);
     if class.cloud != Some(Cloud::Gcp)
         || !matches!(

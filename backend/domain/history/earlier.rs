@@ -6,7 +6,7 @@
 
 use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::EventId;
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, EndCause, EndKind, StartCause, StartKind};
 
 /// What was derived for a node the last time.
@@ -19,7 +19,7 @@ pub struct Earlier {
     pub lost_events: Vec<EventId>,
 }
 
-pub fn start(case: &Case, fresh: StartCause) -> StartCause {
+pub fn start(case: &NodeEvidence, fresh: StartCause) -> StartCause {
     let Some(earlier) = case.context.earlier else {
         return fresh;
     };
@@ -36,7 +36,7 @@ pub fn start(case: &Case, fresh: StartCause) -> StartCause {
     }
 }
 
-pub fn end(case: &Case, fresh: EndCause) -> EndCause {
+pub fn end(case: &NodeEvidence, fresh: EndCause) -> EndCause {
     let Some(earlier) = case.context.earlier else {
         return fresh;
     };
@@ -46,7 +46,7 @@ pub fn end(case: &Case, fresh: EndCause) -> EndCause {
     }
 }
 
-pub fn launched_for(case: &Case) -> Option<EndKind> {
+pub fn launched_for(case: &NodeEvidence) -> Option<EndKind> {
     let earlier = case.context.earlier?;
     if earlier.has_lost_events_of(&earlier.start) {
         earlier.launched_for

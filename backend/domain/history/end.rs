@@ -4,11 +4,11 @@ use chrono::TimeDelta;
 
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence};
 use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, repair};
 
-const RULES: &[fn(&Case) -> Option<EndCause>] = &[
+const RULES: &[fn(&NodeEvidence) -> Option<EndCause>] = &[
     karpenter::disruption,
     karpenter::interruption,
     karpenter::no_capacity,
@@ -34,7 +34,7 @@ const POOL_REACH: TimeDelta = TimeDelta::minutes(5);
 /// Most changes of a pool carry no time, and the watch may show them this much later than they were made.
 const SEEN_LATE: TimeDelta = TimeDelta::seconds(5);
 
-pub fn cause(case: &Case) -> EndCause {
+pub fn cause(case: &NodeEvidence) -> EndCause {
     let mut cause = RULES
         .iter()
         .find_map(|rule| rule(case))
@@ -51,7 +51,7 @@ pub fn cause(case: &Case) -> EndCause {
     cause
 }
 
-fn not_evicted(case: &Case) -> Option<String> {
+fn not_evicted(case: &NodeEvidence) -> Option<String> {
     match case.context.pods?.not_evicted.as_slice() {
         [] => None,
         [only] => Some(only.clone()),
@@ -59,7 +59,7 @@ fn not_evicted(case: &Case) -> Option<String> {
     }
 }
 
-fn pool_change(case: &Case) -> Option<EndCause> {
+fn pool_change(case: &NodeEvidence) -> Option<EndCause> {
     let record = case.record;
     let pool = case.context.pool?;
     let removed_at = record.removed_at()?;
@@ -92,7 +92,7 @@ fn pool_change(case: &Case) -> Option<EndCause> {
     ))
 }
 
-fn unknown(case: &Case) -> EndCause {
+fn unknown(case: &NodeEvidence) -> EndCause {
     let summary = if !case.last(&["DeletingNode"]).is_empty() {
         "Cause not recorded; its instance went first, and the cloud controller removed the Node"
     } else if case.record.registered_at.is_none() && case.record.is_removal_timed() {

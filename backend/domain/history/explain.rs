@@ -1,11 +1,11 @@
 //! Explaining one node: why it came, why it went, and what failed on the way.
 
 use crate::domain::base::ids::ObjectId;
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{EndCause, EndKind, Evidence, StartCause};
 use crate::domain::history::failure::Failure;
 use crate::domain::history::{earlier, end, karpenter, start, waiting};
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// All that follows from a record and the evidence around it.
 #[derive(Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Explanation {
     pub removed_for: Option<EndKind>,
 }
 
-pub fn explain(case: &Case) -> Explanation {
+pub fn explain(case: &NodeEvidence) -> Explanation {
     let start = earlier::start(case, start::cause(case));
     let end = case
         .record
@@ -42,7 +42,7 @@ pub fn explain(case: &Case) -> Explanation {
 
 impl Explanation {
     /// Gives a record what only its events can tell.
-    pub fn complete(&self, record: &mut Record) {
+    pub fn complete(&self, record: &mut NodeRecord) {
         // On Azure a claim is `Launched`, with a provider id, before the cloud has answered.
         if self
             .end

@@ -9,13 +9,13 @@ use crate::domain::base::certainty::Certainty;
 use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::history::autoscaler::{self, Backoff};
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{EndCause, EndKind};
 use crate::domain::history::event::Event;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 use crate::domain::history::karpenter;
 use crate::domain::kubernetes::bounds;
-use crate::domain::kubernetes::classification::Class;
+use crate::domain::kubernetes::classification::Classification;
 
 vocabulary! {
     /// Why capacity did not come. The set may grow.
@@ -96,7 +96,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn of_launch(case: &Case, end: Option<&EndCause>) -> Option<Self> {
+    pub fn of_launch(case: &NodeEvidence, end: Option<&EndCause>) -> Option<Self> {
         let record = case.record;
         let (fallback, message) = match (end, karpenter::launch_error(case)) {
             (Some(end), _) if end.kind == EndKind::NoCapacity => (
@@ -153,9 +153,9 @@ impl Failure {
         let failed_for_good = end.is_some_and(|end| failures.contains(&end.kind));
         let retried = record.billing.is_some() && !failed_for_good;
         let class = &if retried {
-            Class {
+            Classification {
                 pool: record.class.pool.clone(),
-                ..Class::default()
+                ..Classification::default()
             }
         } else {
             record.class.clone()
@@ -181,7 +181,7 @@ impl Failure {
     pub fn of_event(event: &Event) -> Option<Self> {
         let fallback = match event.reason.as_str() {
             "FailedToScaleUpGroup" | "ScaleUpFailed" => FailureKind::Other,
-            Activity::LAUNCH_FAILED => {
+            GroupActivity::LAUNCH_FAILED => {
                 let pool = event.subject.name.rsplit('/').next().map(str::to_owned);
                 return Some(Self {
                     pool,

@@ -8,14 +8,14 @@ use crate::domain::history::event::{Event, SOURCE, Subject};
 
 /// Something that a group did or failed to do.
 #[derive(Clone, Debug)]
-pub struct Activity {
+pub struct GroupActivity {
     pub uid: String,
     pub group: String,
     /// Its subject is the instance, with its UID, or else the group.
     pub event: Event,
 }
 
-impl Activity {
+impl GroupActivity {
     pub const LAUNCHED: &str = "GroupLaunched";
     pub const LAUNCH_FAILED: &str = "GroupLaunchFailed";
     pub const TERMINATED: &str = "GroupTerminated";

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use crate::domain::base::certainty::Certainty;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{Case, SKEW, condition};
+use crate::domain::history::case::{NodeEvidence, SKEW, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::event::{Event, Target};
 use crate::domain::history::failure::FailureKind;
@@ -74,13 +74,13 @@ pub fn nominee(event: &Event) -> Option<Target<'_>> {
     })
 }
 
-pub fn launched_for(case: &Case) -> Option<EndKind> {
+pub fn launched_for(case: &NodeEvidence) -> Option<EndKind> {
     case.all(LAUNCHING)
         .iter()
         .find_map(|recorded| kind_of(why(&recorded.event)?))
 }
 
-pub fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
+pub fn removed_for(case: &NodeEvidence, end: &EndCause) -> Option<EndKind> {
     let only_deleted = case
         .all(TERMINATING)
         .iter()
@@ -90,7 +90,7 @@ pub fn removed_for(case: &Case, end: &EndCause) -> Option<EndKind> {
     (replaceable && !only_deleted && end.certainty == Certainty::Observed).then_some(end.kind)
 }
 
-pub fn replacement(case: &Case) -> Option<StartCause> {
+pub fn replacement(case: &NodeEvidence) -> Option<StartCause> {
     let mut events = case.all(LAUNCHING);
     events.retain(|recorded| {
         why(&recorded.event).is_some() || recorded.event.message.starts_with("Launching node for")
@@ -108,7 +108,7 @@ pub fn replacement(case: &Case) -> Option<StartCause> {
     })
 }
 
-pub fn disruption(case: &Case) -> Option<EndCause> {
+pub fn disruption(case: &NodeEvidence) -> Option<EndCause> {
     // Karpenter says this only of a claim that it was not deleting yet, whatever it had meant to do.
     if !case.last(INTERRUPTED).is_empty() {
         return None;
@@ -154,7 +154,7 @@ pub fn disruption(case: &Case) -> Option<EndCause> {
 }
 
 /// v0.27 names no cause, and a later release may name one that we do not know.
-fn unexplained(case: &Case, mut evidence: Vec<Evidence>) -> EndCause {
+fn unexplained(case: &NodeEvidence, mut evidence: Vec<Evidence>) -> EndCause {
     const ANNOTATION: &str = "karpenter.sh/voluntary-disruption";
     if case.record.snapshot.annotation(ANNOTATION) != Some("drifted") {
         return EndCause::unknown(
@@ -187,7 +187,7 @@ fn drift(reason: Option<&str>) -> String {
     known.to_owned()
 }
 
-pub fn interruption(case: &Case) -> Option<EndCause> {
+pub fn interruption(case: &NodeEvidence) -> Option<EndCause> {
     let acted = case.last(INTERRUPTED);
     // Other clouds' providers send these events too.
     let cloud = if case.record.class.cloud == Some(Cloud::Aws) {
@@ -236,7 +236,7 @@ pub fn interruption(case: &Case) -> Option<EndCause> {
     })
 }
 
-pub fn no_capacity(case: &Case) -> Option<EndCause> {
+pub fn no_capacity(case: &NodeEvidence) -> Option<EndCause> {
     let refusals = case.last(&["InsufficientCapacityError"]);
     // Karpenter reports a missing node class under the same reason.
     let lacks_class = |refusal: &Evidence| {
@@ -251,7 +251,7 @@ pub fn no_capacity(case: &Case) -> Option<EndCause> {
 }
 
 /// Azure's provider reports a launch before the machine exists. If that then fails, it deletes the claim.
-pub fn late_launch_error(case: &Case) -> Option<EndCause> {
+pub fn late_launch_error(case: &NodeEvidence) -> Option<EndCause> {
     let record = case.record;
     if record.registered_at.is_some() {
         return None;
@@ -270,7 +270,7 @@ pub fn late_launch_error(case: &Case) -> Option<EndCause> {
 }
 
 /// From v1 on, expiry leaves no event and no condition.
-pub fn expiry(case: &Case) -> Option<EndCause> {
+pub fn expiry(case: &NodeEvidence) -> Option<EndCause> {
     let claim = case.record.claim.as_ref()?;
     let limit = claim.latest.claim.as_ref()?.expire_after.as_deref()?;
     let due = claim
@@ -295,7 +295,7 @@ pub fn expiry(case: &Case) -> Option<EndCause> {
 }
 
 /// The last error that the claim's `Launched` condition reported, even if a retry then worked.
-pub fn launch_error(case: &Case) -> Option<String> {
+pub fn launch_error(case: &NodeEvidence) -> Option<String> {
     let claim = case.record.claim.as_ref()?;
     let error = claim
         .latest
@@ -312,7 +312,7 @@ pub fn launch_error(case: &Case) -> Option<String> {
 }
 
 /// Time-outs leave no event either.
-pub fn failed_launch(case: &Case) -> Option<EndCause> {
+pub fn failed_launch(case: &NodeEvidence) -> Option<EndCause> {
     let record = case.record;
     let claim = record
         .claim

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{Case, SKEW, condition};
+use crate::domain::history::case::{NodeEvidence, SKEW, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind};
 use crate::domain::kubernetes::snapshot::Condition;
 
@@ -53,7 +53,7 @@ const AZURE: &[Policy] = &[
 /// Other providers' policies are not known, so only the longest known wait counts.
 const ELSEWHERE: &[Policy] = &[not_ready(30)];
 
-pub fn cause(case: &Case) -> Option<EndCause> {
+pub fn cause(case: &NodeEvidence) -> Option<EndCause> {
     case.record.claim.as_ref()?;
     let node = case.record.node.as_ref()?;
     let policies = match case.record.class.cloud {
@@ -75,7 +75,7 @@ pub fn cause(case: &Case) -> Option<EndCause> {
 }
 
 impl Policy {
-    fn was_due(&self, state: &Condition, case: &Case) -> bool {
+    fn was_due(&self, state: &Condition, case: &NodeEvidence) -> bool {
         let Some(since) = state.since else {
             return false;
         };

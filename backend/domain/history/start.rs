@@ -1,10 +1,10 @@
 //! Why a node came. The first rule that matches wins.
 
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
 use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, waiting};
 
-const RULES: &[fn(&Case) -> Option<StartCause>] = &[
+const RULES: &[fn(&NodeEvidence) -> Option<StartCause>] = &[
     karpenter::replacement,
     waiting::nominated,
     cloud_signals::aks_surge,
@@ -16,14 +16,14 @@ const RULES: &[fn(&Case) -> Option<StartCause>] = &[
     waiting::follows_nomination,
 ];
 
-pub fn cause(case: &Case) -> StartCause {
+pub fn cause(case: &NodeEvidence) -> StartCause {
     RULES
         .iter()
         .find_map(|rule| rule(case))
         .unwrap_or_else(StartCause::unknown)
 }
 
-fn static_pool(case: &Case) -> Option<StartCause> {
+fn static_pool(case: &NodeEvidence) -> Option<StartCause> {
     case.context.pool?.replicas?;
     // A claim that is sized for pods came from an earlier pool of this name.
     if case
@@ -48,7 +48,7 @@ fn static_pool(case: &Case) -> Option<StartCause> {
     ))
 }
 
-fn pre_existing(case: &Case) -> Option<StartCause> {
+fn pre_existing(case: &NodeEvidence) -> Option<StartCause> {
     let first_contact = case.context.first_contact?;
     let object = case
         .record

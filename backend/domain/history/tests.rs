@@ -5,7 +5,7 @@ use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::{ClusterId, EventId};
 use crate::domain::base::time::at;
 use crate::domain::history::autoscaler::{self, backoffs};
-use crate::domain::history::case::{Case, Context, PoolFacts};
+use crate::domain::history::case::{Context, NodeEvidence, PoolFacts};
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::{Event, Recorded};
@@ -16,7 +16,7 @@ use crate::domain::kubernetes::snapshot::{REMOVAL_TAINT, Snapshot};
 use crate::domain::observations::observation::Sighting;
 use crate::domain::records::group::group;
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 
@@ -72,8 +72,8 @@ fn explanation_of_objects(
         pool,
         ..Context::default()
     };
-    explain(&Case {
-        record: &Record::of(&group(objects)[0]).unwrap(),
+    explain(&NodeEvidence {
+        record: &NodeRecord::of(&group(objects)[0]).unwrap(),
         events: own.collect(),
         context,
     })
@@ -492,13 +492,13 @@ fn azures_late_errors_are_told_apart_by_their_words() {
 fn a_claim_without_an_event_follows_a_nomination_only_while_that_pod_waits() {
     let claim = Snapshot::request("claim").created("10:01");
     let object = Object::new(CLUSTER, claim.seen("10:01").header(), &claim);
-    let record = Record::of(&[&object]).unwrap();
+    let record = NodeRecord::of(&[&object]).unwrap();
     let start = |nomination: Nomination| {
         let context = Context {
             nominations: &[nomination],
             ..Context::default()
         };
-        explain(&Case {
+        explain(&NodeEvidence {
             record: &record,
             events: Vec::new(),
             context,
@@ -552,9 +552,9 @@ fn a_claim_without_an_event_follows_a_nomination_only_while_that_pod_waits() {
 fn a_static_start_outlasts_its_pools_name_being_used_again() {
     let claim = Snapshot::request("claim");
     let object = Object::new(CLUSTER, claim.seen("10:00").header(), &claim);
-    let record = Record::of(&[&object]).unwrap();
+    let record = NodeRecord::of(&[&object]).unwrap();
     let start = |context| {
-        explain(&Case {
+        explain(&NodeEvidence {
             record: &record,
             events: Vec::new(),
             context,

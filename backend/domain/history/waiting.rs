@@ -11,11 +11,11 @@ use crate::domain::base::ids::ObjectId;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::history::case::Case;
+use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Recorded;
 use crate::domain::history::karpenter::nominee;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// The claims of one batch of pods are created this close together.
 pub const SAME_BATCH: TimeDelta = TimeDelta::seconds(2);
@@ -49,7 +49,7 @@ pub struct Nomination {
 /// When a node was asked for, if its provisioner launches nodes for pending pods.
 ///
 /// A node group also grows by hand and in a rollout, and takes whatever pods are pending then.
-pub fn asked_at(record: &Record) -> Option<Time> {
+pub fn asked_at(record: &NodeRecord) -> Option<Time> {
     use Provisioner::{AksNap, EksAuto, Fargate, Karpenter, Luna};
     match record.class.provisioner? {
         Karpenter | EksAuto | AksNap | Luna | Fargate => {
@@ -60,7 +60,7 @@ pub fn asked_at(record: &Record) -> Option<Time> {
 }
 
 /// Karpenter named the new node in an event on a pod.
-pub fn nominated(case: &Case) -> Option<StartCause> {
+pub fn nominated(case: &NodeEvidence) -> Option<StartCause> {
     // Before claims, one message served new and old nodes alike, so only its time tells them apart.
     let soon = case.record.started_at + TimeDelta::seconds(30);
     let mut nominations = case.all(&["Nominated"]);
@@ -89,7 +89,7 @@ pub fn nominated(case: &Case) -> Option<StartCause> {
 }
 
 /// Pods that were pending when it was asked for then ran on it.
-pub fn took_waiting_pods(case: &Case) -> Option<StartCause> {
+pub fn took_waiting_pods(case: &NodeEvidence) -> Option<StartCause> {
     let mut evidence: Vec<_> = case
         .context
         .pods?
@@ -111,7 +111,7 @@ pub fn took_waiting_pods(case: &Case) -> Option<StartCause> {
 
 /// For a claim that has no pods yet, or never got any: another claim of its pool was launched for pods that were
 /// still pending, and that claim was of the same batch or had been given up.
-pub fn follows_nomination(case: &Case) -> Option<StartCause> {
+pub fn follows_nomination(case: &NodeEvidence) -> Option<StartCause> {
     let created_at = case.record.claim.as_ref()?.latest.created_at;
     let pool = case.record.class.pool.as_deref()?;
     let mut of_batch = Vec::new();
@@ -158,7 +158,7 @@ pub fn follows_nomination(case: &Case) -> Option<StartCause> {
 }
 
 /// The pods that a cause cites.
-pub fn cited_pods(case: &Case, cause: &StartCause) -> Vec<ObjectId> {
+pub fn cited_pods(case: &NodeEvidence, cause: &StartCause) -> Vec<ObjectId> {
     let waited = case.context.pods.iter().flat_map(|pods| &pods.waited);
     waited
         .filter(|pod| cause.evidence.contains(&Evidence::from(*pod)))
@@ -167,7 +167,7 @@ pub fn cited_pods(case: &Case, cause: &StartCause) -> Vec<ObjectId> {
 }
 
 /// The number of pods that a node was launched for, of which the evidence names `named`.
-fn how_many(case: &Case, named: usize) -> String {
+fn how_many(case: &NodeEvidence, named: usize) -> String {
     let sized_for = requested_pods(case)
         .zip(daemons(case))
         .map(|(all, daemons)| all.saturating_sub(daemons));
@@ -179,7 +179,7 @@ fn how_many(case: &Case, named: usize) -> String {
     }
 }
 
-fn size(case: &Case) -> Option<Evidence> {
+fn size(case: &NodeEvidence) -> Option<Evidence> {
     let claim = case.record.claim.as_ref()?;
     let mut detail = format!(
         "Sized for {}, daemons included",
@@ -196,12 +196,12 @@ fn size(case: &Case) -> Option<Evidence> {
     ))
 }
 
-fn requested_pods(case: &Case) -> Option<usize> {
+fn requested_pods(case: &NodeEvidence) -> Option<usize> {
     case.record.snapshot.claim.as_ref()?.requested_pods
 }
 
 /// Until a node is ready, its daemons are still coming.
-fn daemons(case: &Case) -> Option<usize> {
+fn daemons(case: &NodeEvidence) -> Option<usize> {
     case.record.ready_at?;
     case.context.pods?.daemons
 }

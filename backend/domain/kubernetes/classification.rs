@@ -19,7 +19,7 @@ vocabulary! {
 
 /// `None` always means that the node does not say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Class {
+pub struct Classification {
     pub cloud: Option<Cloud>,
     pub provisioner: Option<Provisioner>,
     pub pool: Option<String>,

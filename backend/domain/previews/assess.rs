@@ -9,7 +9,7 @@ use crate::domain::previews::step::Step;
 use crate::domain::previews::view::*;
 use crate::domain::previews::{changes, cost, machines, remarks};
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 
 pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
     let governed: Vec<_> = fleet
@@ -76,8 +76,8 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             changes: changes::of(step, fleet),
             resolved: step.resolved.clone(),
             diff: String::new(),
-            command: Kind::named(&step.kind)
-                .and_then(Kind::file)
+            command: TemplateKind::named(&step.kind)
+                .and_then(TemplateKind::file)
                 .map(|file| file.command.to_owned()),
         });
         remarks::note_owners(step, &mut impact);

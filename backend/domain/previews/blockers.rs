@@ -6,7 +6,7 @@ use crate::domain::base::ids::NodeId;
 use crate::domain::base::time::{Time, parse_go_duration};
 use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::view::{Blocker, BlockerKind, reason};
-use crate::domain::templates::fleet::{Fleet, Guard, Hold};
+use crate::domain::templates::fleet::{BlockingPdb, DoNotDisruptPod, Fleet};
 
 /// A PodDisruptionBudget.
 #[derive(Debug)]
@@ -28,14 +28,14 @@ pub struct GuardedPod<'a> {
 }
 
 /// The budgets that keep these pods from being evicted now.
-pub fn guards(pods: &[GuardedPod]) -> Vec<Guard> {
-    let mut guards: BTreeMap<&str, Guard> = BTreeMap::new();
+pub fn guards(pods: &[GuardedPod]) -> Vec<BlockingPdb> {
+    let mut guards: BTreeMap<&str, BlockingPdb> = BTreeMap::new();
     for pod in pods {
         for budget in &pod.budgets {
             let Some(detail) = pod.refusal_by(budget) else {
                 continue;
             };
-            let new = || Guard {
+            let new = || BlockingPdb {
                 name: budget.name.clone(),
                 detail,
                 node_names: Default::default(),
@@ -64,7 +64,7 @@ impl GuardedPod<'_> {
     }
 }
 
-impl Hold {
+impl DoNotDisruptPod {
     fn is_in_force(&self, now: Time) -> bool {
         match self.annotation.split_once('=') {
             Some(("karpenter.sh/do-not-disrupt" | "karpenter.sh/do-not-evict", "true")) => true,

@@ -10,7 +10,7 @@ use crate::domain::base::money::{Amount, Money};
 use crate::domain::previews::pools::AffectedPool;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::view::{CostRange, Fit, reason};
-use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::book::{MachineToPrice, PriceBook};
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::shape::{Shape, Size};
 use crate::domain::scheduling::requirement::{self, Requirement};
@@ -129,7 +129,7 @@ impl<'a> Offer<'a> {
         let quote = self
             .book
             .compute(
-                Buyer {
+                MachineToPrice {
                     cluster: self.fleet.cluster?,
                     shape: &shape,
                     size: &Size::of(facts),

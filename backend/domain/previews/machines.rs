@@ -9,7 +9,7 @@ use crate::domain::base::money::{HOURS_PER_MONTH, Money};
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{CostRange, MachineChange, Machines, PoolImpact};
-use crate::domain::prices::book::{Buyer, PriceBook};
+use crate::domain::prices::book::{MachineToPrice, PriceBook};
 use crate::domain::scheduling::budgets;
 use crate::domain::templates::drift::Pace;
 use crate::domain::templates::fleet::Fleet;
@@ -60,7 +60,7 @@ fn priced(group: &MachineGroup, book: &PriceBook, fleet: &Fleet) -> Machines {
         .filter(|_| shape.instance_type.is_some())
         .map(|cluster| {
             book.compute(
-                Buyer {
+                MachineToPrice {
                     cluster,
                     shape: &shape,
                     size: &size,

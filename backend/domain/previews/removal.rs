@@ -11,7 +11,7 @@ use crate::domain::previews::step::Step;
 use crate::domain::previews::view::reason;
 use crate::domain::templates::drift::{Drift, Edit, Likelihood, Pace};
 use crate::domain::templates::fleet::{Fleet, FleetNode};
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::karpenter::class_reference::Standing;
 
 /// A node that will or may go.
@@ -107,7 +107,7 @@ fn staying<'a>(step: &Step, fleet: &'a Fleet) -> Vec<&'a FleetNode> {
 
 /// A node can come more than once, with the reason that Karpenter would give first.
 fn of_step<'a>(step: &Step, fleet: &'a Fleet) -> Vec<Removal<'a>> {
-    let Some(kind) = Kind::named(&step.kind) else {
+    let Some(kind) = TemplateKind::named(&step.kind) else {
         return Vec::new();
     };
     let nodes = staying(step, fleet);
@@ -149,7 +149,7 @@ fn of_step<'a>(step: &Step, fleet: &'a Fleet) -> Vec<Removal<'a>> {
 }
 
 fn of_edit<'a>(
-    kind: &Kind,
+    kind: &TemplateKind,
     edit: &Edit,
     nodes: &[&'a FleetNode],
     fleet: &Fleet,

@@ -13,7 +13,7 @@ use crate::domain::templates::diff;
 use crate::domain::templates::document::Document;
 use crate::domain::templates::drift::Edit;
 use crate::domain::templates::fleet::FleetNode;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::live::{LiveObject, Resolved};
 
@@ -89,11 +89,13 @@ impl Step {
     }
 
     pub fn is_file(&self) -> bool {
-        Kind::named(&self.kind).and_then(Kind::file).is_some()
+        TemplateKind::named(&self.kind)
+            .and_then(TemplateKind::file)
+            .is_some()
     }
 
     pub fn is_pool(&self) -> bool {
-        Kind::named(&self.kind).is_some_and(Kind::is_pool)
+        TemplateKind::named(&self.kind).is_some_and(TemplateKind::is_pool)
     }
 
     pub fn governs(&self, node: &FleetNode) -> bool {

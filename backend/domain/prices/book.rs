@@ -21,7 +21,7 @@ use crate::domain::prices::shape::{Fit, Shape, Size};
 
 /// A machine in a cluster.
 #[derive(Clone, Copy)]
-pub struct Buyer<'a> {
+pub struct MachineToPrice<'a> {
     pub cluster: ClusterId,
     pub shape: &'a Shape,
     pub size: &'a Size,
@@ -130,7 +130,7 @@ impl<'a> PriceBook<'a> {
     }
 
     /// One part, at its discount.
-    fn part(&self, buyer: Buyer, part: &Part, at: Time) -> Quoted {
+    fn part(&self, buyer: MachineToPrice, part: &Part, at: Time) -> Quoted {
         let offer = self
             .best_offer(buyer.shape, &part.key(), at)
             .ok_or_else(|| buyer.shape.missing(part))?;
@@ -145,7 +145,7 @@ impl<'a> PriceBook<'a> {
     }
 
     /// The sum of parts, each at its discount. If one has no price, the whole has none.
-    pub fn sum(&self, buyer: Buyer, parts: &[Part], at: Time) -> Quoted {
+    pub fn sum(&self, buyer: MachineToPrice, parts: &[Part], at: Time) -> Quoted {
         let (first, others) = parts
             .split_first()
             .ok_or("It has no part that could be priced")?;
@@ -159,7 +159,7 @@ impl<'a> PriceBook<'a> {
     /// The best of the wanted rules that hold: a cluster's before a cloud's, then the latest.
     pub fn best_rule(
         &self,
-        buyer: Buyer,
+        buyer: MachineToPrice,
         at: Time,
         is_wanted: impl Fn(&PriceRule) -> bool,
     ) -> Option<&'a PriceRule> {
@@ -173,7 +173,7 @@ impl<'a> PriceBook<'a> {
     }
 
     /// A custom price for its type, else a rule's rates, else a list price for its type, else the sum of its parts.
-    pub fn compute(&self, buyer: Buyer, at: Time) -> Quoted {
+    pub fn compute(&self, buyer: MachineToPrice, at: Time) -> Quoted {
         let shape = buyer.shape;
         let rates = self.best_rule(buyer, at, PriceRule::has_rates);
         if let Some(reason) = shape.beyond_lists() {

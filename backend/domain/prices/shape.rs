@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
-use crate::domain::kubernetes::classification::Class;
+use crate::domain::kubernetes::classification::Classification;
 use crate::domain::prices::google;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::part::Part;
@@ -96,9 +96,9 @@ pub struct Fit {
     regional: bool,
 }
 
-impl From<Class> for Shape {
-    fn from(class: Class) -> Self {
-        let Class {
+impl From<Classification> for Shape {
+    fn from(class: Classification) -> Self {
+        let Classification {
             cloud,
             provisioner,
             region,

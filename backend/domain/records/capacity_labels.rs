@@ -8,7 +8,7 @@ use crate::domain::base::ids::CapacityLabelId;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::kubernetes::names::{self, LABEL_VALUE};
 use crate::domain::records::classify::capacity::states_capacity_type;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// Every node is held against all of them whenever it changes.
 pub const MOST: usize = 100;
@@ -54,14 +54,14 @@ impl CapacityLabel {
     }
 
     /// Taking a label off does not change the machine, and must not reprice its past.
-    fn is_on(&self, record: &Record) -> bool {
+    fn is_on(&self, record: &NodeRecord) -> bool {
         let former = || record.node.as_ref()?.former_labels.get(&self.key);
         record.snapshot.labels.get(&self.key).or_else(former) == Some(&self.value)
     }
 }
 
 /// Gives a record the capacity type of the first of these labels that it has, unless anything better says.
-pub fn supply(labels: &[CapacityLabel], record: &mut Record) {
+pub fn supply(labels: &[CapacityLabel], record: &mut NodeRecord) {
     let presumed = record.class.capacity_type;
     if let Some(label) = labels.iter().find(|label| label.is_on(record)) {
         let is_told_by_cloud = record
@@ -94,7 +94,7 @@ mod tests {
     const CHEAP: (&str, &str) = ("pricing", "cheap");
 
     /// Of a Node that had each of these sets of labels in turn.
-    fn record(looks: &[&[(&str, &str)]]) -> Record {
+    fn record(looks: &[&[(&str, &str)]]) -> NodeRecord {
         let cluster: ClusterId = ids::fresh();
         let first = Snapshot::example("a", "", looks[0]);
         let mut object = Object::new(cluster, first.seen("10:00").header(), &first);
@@ -102,7 +102,7 @@ mod tests {
             let later = Snapshot::example("a", "", labels);
             assert!(object.absorb(cluster, later.seen("11:00").header(), &later));
         }
-        let mut record = Record::of(&[&object]).unwrap();
+        let mut record = NodeRecord::of(&[&object]).unwrap();
         let label = CapacityLabel {
             id: ids::fresh(),
             key: CHEAP.0.to_owned(),

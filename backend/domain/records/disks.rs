@@ -4,11 +4,11 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// Gives a record the disks that its cloud account lists. Without those it keeps its template's, and without those it
 /// gets the boot disk that every such machine has.
-pub fn supply(record: &mut Record, machine: &[&Object]) {
+pub fn supply(record: &mut NodeRecord, machine: &[&Object]) {
     let listed = machine
         .iter()
         .rev()
@@ -27,7 +27,7 @@ pub fn supply(record: &mut Record, machine: &[&Object]) {
 }
 
 /// What a Node tells of its boot disk. `None` if no disk is billed beside the machine.
-fn boot_disk(record: &Record) -> Option<Disk> {
+fn boot_disk(record: &NodeRecord) -> Option<Disk> {
     use Provisioner::{Fargate, GkeAutopilot, VirtualKubelet};
     let node = &record.snapshot;
     if matches!(

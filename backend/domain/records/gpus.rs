@@ -1,10 +1,10 @@
 //! The GPUs of a node's record, where its labels do not give their number.
 
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// Puts the cloud's word before the Node's: that of the machine's instance, or else the cards that its type has.
-pub fn supply(record: &mut Record, machine: &[&Object], cards_of_type: Option<i32>) {
+pub fn supply(record: &mut NodeRecord, machine: &[&Object], cards_of_type: Option<i32>) {
     let mut instances = machine
         .iter()
         .rev()
@@ -27,7 +27,7 @@ pub fn supply(record: &mut Record, machine: &[&Object], cards_of_type: Option<i3
     }
 }
 
-pub fn offers_gpus(record: &Record) -> bool {
+pub fn offers_gpus(record: &NodeRecord) -> bool {
     record
         .snapshot
         .capacity

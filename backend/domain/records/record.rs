@@ -6,7 +6,7 @@ use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::billing::Billing;
-use crate::domain::kubernetes::classification::Class;
+use crate::domain::kubernetes::classification::Classification;
 use crate::domain::kubernetes::snapshot::{Machine, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Size;
 use crate::domain::records::classify::classify;
@@ -35,7 +35,7 @@ const DRAIN_TAINTS: &[&str] = &[
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct NodeRecord {
     pub id: NodeId,
     pub claim: Option<Object>,
     /// Its latest Node.
@@ -43,7 +43,7 @@ pub struct Record {
     pub instance: Option<Object>,
     /// The latest look at the machine: its Node's, filled in from its claim's.
     pub snapshot: Snapshot,
-    pub class: Class,
+    pub class: Classification,
     /// The fields of its class that a template gave.
     pub from_template: Vec<&'static str>,
     pub requested_at: Option<Time>,
@@ -67,7 +67,7 @@ pub struct Record {
     pub payer: Option<Payer>,
 }
 
-impl Record {
+impl NodeRecord {
     /// The version of the rules that turn objects, events and pods into records, causes and cost lines. Raise it when
     /// they would give another answer for what is stored: a background job then derives every older record again.
     pub const VERSION: i32 = 2;
@@ -413,7 +413,11 @@ fn end(
 
 /// When the kubelet of a Typhoon node stopped reporting. Nothing there deletes the Node of a machine that is gone, so its
 /// cost stops then, and is filled in if it reports again.
-fn lost_since(class: &Class, node: Option<&Object>, instance: Option<&Object>) -> Option<Time> {
+fn lost_since(
+    class: &Classification,
+    node: Option<&Object>,
+    instance: Option<&Object>,
+) -> Option<Time> {
     node?
         .silent_since()
         .filter(|_| class.provisioner == Some(Provisioner::Typhoon) && instance.is_none())

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::time::Time;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// The time in which one cluster would pay for a machine, if no other did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Payer {
 
 impl Tenure {
     /// `None` unless the record names a cloud's instance. Any other provider id is unique only in its cluster.
-    pub fn of(record: &Record, cluster: ClusterId) -> Option<Self> {
+    pub fn of(record: &NodeRecord, cluster: ClusterId) -> Option<Self> {
         let billing = record.billing.as_ref()?;
         let instance = record.class.instance_id.as_deref()?;
         let machine = match record.class.cloud? {
@@ -74,7 +74,7 @@ impl Tenure {
     }
 }
 
-impl Record {
+impl NodeRecord {
     /// Leaves out of its billing the time that another node pays for.
     pub fn defer_to(&mut self, payer: Payer) {
         self.payer = Some(payer);

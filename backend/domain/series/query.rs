@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::money::Money;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::CostStep;
@@ -61,7 +61,7 @@ pub struct Series {
 /// The answer to a [`SeriesQuery`].
 pub struct Lines {
     pub series: Vec<Series>,
-    pub scope: Scope,
+    pub scope: QueryContext,
     /// The query's, or for an average the part of it since the first node.
     pub range: Range,
 }
@@ -202,7 +202,7 @@ impl SeriesQuery {
 
     /// Gives each line its titles, and a point for each bucket.
     /// Only a count is zero where nothing was recorded, and only if the bucket was watched.
-    pub fn fill(&self, mut lines: Vec<Series>, scope: Scope) -> Lines {
+    pub fn fill(&self, mut lines: Vec<Series>, scope: QueryContext) -> Lines {
         if lines.is_empty() && self.group_by.is_empty() {
             lines.push(Series::default());
         }

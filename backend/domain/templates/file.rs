@@ -11,7 +11,7 @@ use crate::domain::manifests::yaml::read::{self, Place};
 use crate::domain::manifests::yaml::{edit, write};
 use crate::domain::manifests::{hcl, toml};
 use crate::domain::templates::document::{Document, Source};
-use crate::domain::templates::kind::{File, KINDS, Kind};
+use crate::domain::templates::kind::{File, KINDS, TemplateKind};
 use crate::domain::templates::kinds::mke::{self, secrets};
 
 const LAUNCHPAD_KINDS: [&str; 4] = ["mke", "mke+msr", "DockerEnterprise", "UCP"];
@@ -71,7 +71,7 @@ fn read_as_typed(text: &str) -> Result<Option<Document>, Invalid> {
             Err(_) => return Ok(None),
         },
     };
-    let claim = |kind: &&'static Kind| {
+    let claim = |kind: &&'static TemplateKind| {
         kind.file()
             .filter(|file| file.syntax == syntax)
             .and_then(|file| Some((*kind, file.has_envelope, (file.claims)(&content)?)))
@@ -122,8 +122,8 @@ impl File {
 pub fn emit(manifest: &Value) -> String {
     match manifest["kind"]
         .as_str()
-        .and_then(Kind::named)
-        .and_then(Kind::file)
+        .and_then(TemplateKind::named)
+        .and_then(TemplateKind::file)
         .map(|file| file.syntax)
     {
         Some(Syntax::Hcl) => hcl::emit(&manifest["spec"]),

@@ -21,7 +21,7 @@ use crate::domain::templates::kinds::{luna, mke, typhoon};
 use crate::domain::templates::placeholder::Filler;
 
 /// Classes come before the pools that name them, which is the order in which they are applied.
-pub const KINDS: &[&Kind] = &[
+pub const KINDS: &[&TemplateKind] = &[
     &EC2_NODE_CLASS,
     &AKS_NODE_CLASS,
     &AUTO_MODE_CLASS,
@@ -35,7 +35,7 @@ pub const KINDS: &[&Kind] = &[
 ];
 
 #[derive(Debug)]
-pub struct Kind {
+pub struct TemplateKind {
     pub name: &'static str,
     pub home: Home,
     pub starters: &'static [Starter],
@@ -98,7 +98,7 @@ pub struct Starter {
     pub source: &'static str,
 }
 
-impl Kind {
+impl TemplateKind {
     pub fn named(name: &str) -> Option<&'static Self> {
         KINDS.iter().copied().find(|kind| kind.name == name)
     }

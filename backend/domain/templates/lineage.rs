@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::reference::Reference;
-use crate::domain::records::record::Record;
-use crate::domain::templates::kind::Kind;
+use crate::domain::records::record::NodeRecord;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::karpenter::{self, class_reference, machine};
 use crate::domain::templates::kinds::typhoon;
 use crate::domain::templates::machines::{self, MachineGroup, Traits};
@@ -49,10 +49,10 @@ pub struct LiveRevision {
 pub type Link<'a> = (Reference, Option<&'a LiveRevision>);
 
 /// A node's templates, each with the revision that it was launched from if that is known. `revisions` are oldest first.
-pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
+pub fn of<'a>(record: &NodeRecord, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let node = &record.snapshot;
     let find = |template: Reference| {
-        let hash = Kind::named(&template.kind)
+        let hash = TemplateKind::named(&template.kind)
             .and_then(|kind| node.annotation(kind.api()?.hash_annotation));
         let own = || {
             revisions
@@ -100,10 +100,10 @@ pub fn of<'a>(record: &Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
 }
 
 /// Links a node to its provisioner's files, and gives it what they know of it and it does not say.
-pub fn of_files<'a>(record: &mut Record, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
+pub fn of_files<'a>(record: &mut NodeRecord, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let is_own = |revision: &&LiveRevision| {
-        Kind::named(&revision.kind)
-            .and_then(Kind::file)
+        TemplateKind::named(&revision.kind)
+            .and_then(TemplateKind::file)
             .is_some_and(|file| Some(file.provisioner) == record.class.provisioner)
     };
     let mut in_effect = BTreeMap::new();
@@ -151,7 +151,7 @@ pub fn of_files<'a>(record: &mut Record, revisions: &'a [LiveRevision]) -> Vec<L
 }
 
 /// Gives a node the disks of its templates. Where its revision is not known, the first that is stands in.
-pub fn add_disks(record: &mut Record, links: &[Link], revisions: &[LiveRevision]) {
+pub fn add_disks(record: &mut NodeRecord, links: &[Link], revisions: &[LiveRevision]) {
     let Some(billing) = &mut record.billing else {
         return;
     };

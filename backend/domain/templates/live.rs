@@ -13,7 +13,7 @@ use crate::domain::manifests::field::Field;
 use crate::domain::manifests::yaml::write;
 use crate::domain::manifests::{changed_paths, manifest};
 use crate::domain::records::classify::karpenter::provisioner_of_class;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::ownership::Manager;
 use crate::domain::templates::sealing::{Sealing, StoredText};
 use crate::domain::templates::visibility::{self, Fingerprint};
@@ -79,7 +79,10 @@ pub fn instant(value: &Value) -> Option<Time> {
 impl LiveObject {
     /// From an object as an API server gives it. `None` if it is of no kind of ours.
     pub fn of(object: &Value) -> Option<Self> {
-        let (kind, metadata) = (Kind::named(object["kind"].as_str()?)?, &object["metadata"]);
+        let (kind, metadata) = (
+            TemplateKind::named(object["kind"].as_str()?)?,
+            &object["metadata"],
+        );
         let status = Field::root(&object["status"]);
         let text = |field: Field| field.text().map(|text| clean(text, 400));
         let selected = |name: &str| {
@@ -140,8 +143,8 @@ impl LiveObject {
         })
     }
 
-    pub fn kind(&self) -> Option<&'static Kind> {
-        Kind::named(self.manifest["kind"].as_str()?)
+    pub fn kind(&self) -> Option<&'static TemplateKind> {
+        TemplateKind::named(self.manifest["kind"].as_str()?)
     }
 
     pub fn name(&self) -> &str {

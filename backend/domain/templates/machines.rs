@@ -8,7 +8,7 @@ use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::shape::{Shape, Size};
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// `None` is what an expression decides. Stored as JSON, so a new field needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl MachineGroup {
     }
 
     /// Gives a record what it lacks, and notes what that was.
-    pub fn supply(&self, record: &mut Record) {
+    pub fn supply(&self, record: &mut NodeRecord) {
         fn fill<T>(
             name: &'static str,
             own: &mut Option<T>,

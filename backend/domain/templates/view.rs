@@ -9,7 +9,7 @@ use crate::domain::base::ids::{ClusterId, PreviewId, TemplateId};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::templates::check::Setting;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::live::Resolved;
 
 /// A revision is flagged when this many of its first launches have all failed.
@@ -100,7 +100,9 @@ pub struct Template {
 impl Template {
     /// Whether it is a file of another tool's, which nodeledger does not apply.
     pub fn is_file(&self) -> bool {
-        Kind::named(&self.kind).and_then(Kind::file).is_some()
+        TemplateKind::named(&self.kind)
+            .and_then(TemplateKind::file)
+            .is_some()
     }
 }
 

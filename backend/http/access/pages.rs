@@ -14,7 +14,7 @@ use crate::domain::base::page::Page;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::settings::conclude;
@@ -46,7 +46,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "access/users.html")]
 struct UsersPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     users: Vec<User>,
     tokens: Vec<Token>,
     typed: TypedUser,
@@ -76,7 +76,7 @@ impl UsersPage {
     }
 }
 
-async fn show_users(app: App, chrome: Chrome, typed: TypedUser) -> Result<Response> {
+async fn show_users(app: App, chrome: PageLayout, typed: TypedUser) -> Result<Response> {
     let page = UsersPage {
         chrome,
         users: app.users().await?,
@@ -86,14 +86,14 @@ async fn show_users(app: App, chrome: Chrome, typed: TypedUser) -> Result<Respon
     render(&page, page.chrome.refusal.as_ref())
 }
 
-async fn users(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+async fn users(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
     show_users(app, chrome, TypedUser::default()).await
 }
 
 async fn add_user(
     State(app): State<App>,
     admin: Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(new): Form<NewUser>,
 ) -> Result<Response> {
     let outcome = app.add_user(&admin.0, &new).await;
@@ -119,7 +119,7 @@ struct UserForm {
 async fn change_user(
     State(app): State<App>,
     admin: Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(form): Form<UserForm>,
 ) -> Result<Response> {
@@ -146,7 +146,7 @@ async fn change_user(
 #[derive(Template)]
 #[template(path = "access/remove_user.html")]
 struct RemovalPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     user: User,
     /// The tokens that would end with the user.
     tokens: Vec<Token>,
@@ -155,7 +155,7 @@ struct RemovalPage {
 async fn confirm_removal(
     State(app): State<App>,
     _: Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let user = match app.user(&id).await {
@@ -178,7 +178,7 @@ async fn confirm_removal(
 async fn remove_user(
     State(app): State<App>,
     admin: Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
@@ -192,7 +192,7 @@ async fn remove_user(
 #[derive(Template)]
 #[template(path = "access/tokens.html")]
 struct TokensPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     tokens: Vec<Token>,
     /// The secret of the token that was just made.
     issued: Option<String>,
@@ -200,7 +200,7 @@ struct TokensPage {
     typed: NewToken,
 }
 
-async fn show_tokens(app: App, chrome: Chrome, issued: Option<String>) -> Result<Response> {
+async fn show_tokens(app: App, chrome: PageLayout, issued: Option<String>) -> Result<Response> {
     let typed = NewToken {
         name: String::new(),
         role: Role::Viewer,
@@ -215,14 +215,14 @@ async fn show_tokens(app: App, chrome: Chrome, issued: Option<String>) -> Result
     render(&page, page.chrome.refusal.as_ref())
 }
 
-async fn tokens(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+async fn tokens(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
     show_tokens(app, chrome, None).await
 }
 
 async fn create_token(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(mut new): Form<NewToken>,
 ) -> Result<Response> {
     // The form's choice "Never".
@@ -251,7 +251,7 @@ struct TakeOverForm {
 async fn take_over_token(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(form): Form<TakeOverForm>,
 ) -> Result<Response> {
@@ -273,7 +273,7 @@ async fn take_over_token(
 async fn revoke_token(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
@@ -287,11 +287,11 @@ async fn revoke_token(
 #[derive(Template)]
 #[template(path = "access/audit.html")]
 struct AuditPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     entries: Page<AuditEntry>,
 }
 
-async fn audit(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+async fn audit(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
     render(
         &AuditPage {
             entries: app.audit_log(&chrome.page()).await?,
@@ -304,10 +304,10 @@ async fn audit(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respo
 #[derive(Template)]
 #[template(path = "access/account.html")]
 struct AccountPage {
-    chrome: Chrome,
+    chrome: PageLayout,
 }
 
-async fn account(chrome: Chrome) -> Result<Response> {
+async fn account(chrome: PageLayout) -> Result<Response> {
     let page = AccountPage { chrome };
     render(&page, page.chrome.refusal.as_ref())
 }
@@ -321,7 +321,7 @@ struct Passwords {
 async fn change_password(
     State(app): State<App>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(form): Form<Passwords>,
 ) -> Result<Response> {
     match app

@@ -15,7 +15,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Label, Typed, relabel, without_id};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
@@ -61,7 +61,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "accounts/list.html")]
 struct AccountsPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     accounts: Vec<CloudAccount>,
     jobs: Vec<Job>,
     /// The form's cloud.
@@ -69,7 +69,7 @@ struct AccountsPage {
     typed: Typed,
 }
 
-async fn open(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Response> {
+async fn open(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
     let mut typed = Typed::default();
     let accounts = app.accounts().await?;
     if let Some(account) = accounts
@@ -88,7 +88,7 @@ async fn open(State(app): State<App>, _: Admin, chrome: Chrome) -> Result<Respon
     page(&app, chrome, typed).await
 }
 
-async fn page(app: &App, chrome: Chrome, typed: Typed) -> Result<Response> {
+async fn page(app: &App, chrome: PageLayout, typed: Typed) -> Result<Response> {
     let cloud = typed
         .get("cloud")
         .parse()
@@ -144,7 +144,7 @@ fn settings_of(account: &CloudAccount) -> Vec<(&'static str, String)> {
 async fn save(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let saved = match typed.filled("id") {
@@ -210,7 +210,7 @@ fn read_account(typed: &Typed) -> Result<NewCloudAccount> {
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
@@ -230,7 +230,7 @@ async fn delete(
 #[derive(Template)]
 #[template(path = "accounts/eks.html")]
 struct ClustersPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     account: CloudAccount,
     /// `None` if AWS could not be asked.
     clusters: Option<Vec<EksCluster>>,
@@ -240,7 +240,7 @@ struct ClustersPage {
 async fn clusters(
     State(app): State<App>,
     _: Admin,
-    mut chrome: Chrome,
+    mut chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let account = app.account(&id).await?;
@@ -263,7 +263,7 @@ async fn clusters(
 async fn connect(
     State(app): State<App>,
     admin: Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(cluster): Form<EksCluster>,
 ) -> Result<Response> {

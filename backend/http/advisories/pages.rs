@@ -16,7 +16,7 @@ use crate::http::shared::auth::Editor;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Query;
 use crate::http::shared::form::{Form, Typed};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
 use crate::http::shared::render::render;
@@ -42,7 +42,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "advisories/list.html")]
 struct AdvisoriesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     filter: AdvisoryFilter,
     /// Each list's title, and its advisories.
     lists: Vec<(String, Vec<Advisory>)>,
@@ -57,7 +57,7 @@ struct AdvisoriesPage {
 
 async fn page(
     State(app): State<App>,
-    mut chrome: Chrome,
+    mut chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     typed: Typed,
 ) -> Result<Response> {
@@ -141,7 +141,7 @@ impl AdvisoriesPage {
 /// The forms' addresses carry the page's filters, so that an upgrade plan is still there afterwards.
 async fn conclude(
     app: App,
-    chrome: Chrome,
+    chrome: PageLayout,
     filter: AdvisoryFilter,
     typed: Typed,
     done: Result<&str>,
@@ -150,7 +150,7 @@ async fn conclude(
     match done {
         Ok(sentence) => Ok(confirm(view, sentence)),
         Err(error) => {
-            let chrome = Chrome {
+            let chrome = PageLayout {
                 here: view,
                 ..chrome.refused(PATH, error)
             };
@@ -162,7 +162,7 @@ async fn conclude(
 async fn dismiss(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
@@ -186,7 +186,7 @@ async fn dismiss(
 async fn correct(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {

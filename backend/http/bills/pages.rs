@@ -16,7 +16,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::{Segment, announced_length};
 use crate::http::shared::form::{self, Button, Files, Form, Typed, without_id};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
@@ -41,12 +41,12 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "bills/list.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     bills: Vec<Bill>,
     typed: Typed,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+async fn list(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
     let page = ListPage {
         chrome,
         bills: app.bills().await?,
@@ -58,14 +58,18 @@ async fn list(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Re
 #[derive(Template)]
 #[template(path = "bills/detail.html")]
 struct DetailPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     bill: Bill,
     replaced: Vec<Replacement>,
     replaced_by: Vec<Replacement>,
     unmatched: Page<Unmatched>,
 }
 
-async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn detail(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
     let BillDetail {
         bill,
         replaced,
@@ -109,7 +113,7 @@ fn last_day(bill: &Bill) -> Option<chrono::NaiveDate> {
 async fn import(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     request: Request,
 ) -> Result<Response> {
     let bytes = announced_length(&request);
@@ -165,7 +169,7 @@ fn in_file(mut error: Error, name: Option<&str>) -> Error {
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {

@@ -16,7 +16,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
@@ -36,12 +36,12 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "clusters/list.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     clusters: Vec<Cluster>,
     archived: Vec<Cluster>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+async fn list(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
     let (clusters, archived) = app
         .clusters()
         .await?
@@ -60,7 +60,7 @@ async fn list(State(app): State<App>, chrome: Chrome) -> Result<Response> {
 #[derive(Template)]
 #[template(path = "clusters/detail.html")]
 struct DetailPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     cluster: Cluster,
     pools: Vec<Pool>,
     nodes: Page<Node>,
@@ -78,11 +78,20 @@ struct Refused {
     had_kubeconfig: bool,
 }
 
-async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn detail(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
     show_detail(&app, chrome, &id, Refused::default()).await
 }
 
-async fn show_detail(app: &App, chrome: Chrome, id: &str, refused: Refused) -> Result<Response> {
+async fn show_detail(
+    app: &App,
+    chrome: PageLayout,
+    id: &str,
+    refused: Refused,
+) -> Result<Response> {
     let cluster = app.cluster(id).await?;
     let own = PoolFilter::of_cluster(cluster.id);
     let page = DetailPage {
@@ -120,7 +129,7 @@ async fn show_detail(app: &App, chrome: Chrome, id: &str, refused: Refused) -> R
 async fn change(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(change): Form<ClusterChange>,
 ) -> Result<Response> {
@@ -143,7 +152,7 @@ async fn change(
 #[derive(Template)]
 #[template(path = "clusters/connect.html")]
 struct ConnectPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     typed: Kept,
     is_first: bool,
 }
@@ -155,11 +164,11 @@ struct Kept {
     context: String,
 }
 
-async fn connect_form(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+async fn connect_form(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
     show_connect_form(&app, chrome, Kept::default()).await
 }
 
-async fn show_connect_form(app: &App, chrome: Chrome, typed: Kept) -> Result<Response> {
+async fn show_connect_form(app: &App, chrome: PageLayout, typed: Kept) -> Result<Response> {
     let page = ConnectPage {
         chrome,
         typed,
@@ -171,7 +180,7 @@ async fn show_connect_form(app: &App, chrome: Chrome, typed: Kept) -> Result<Res
 async fn connect(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(mut new): Form<NewCluster>,
 ) -> Result<Response> {
     new.name.take_if(|name| name.trim().is_empty());

@@ -8,7 +8,7 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
 use crate::domain::base::directory::{Directory, Place};
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer};
@@ -90,7 +90,7 @@ impl Breakdown {
     }
 
     /// There is at least one item.
-    fn group(&self, id: String, items: &[&Cost], query: &CostQuery, scope: &Scope) -> Group {
+    fn group(&self, id: String, items: &[&Cost], query: &CostQuery, scope: &QueryContext) -> Group {
         let directory = &scope.directory;
         let place = items[0].place();
         let (mut name, key) = self.name_and_key(items[0], directory);

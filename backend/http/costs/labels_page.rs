@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
@@ -30,7 +30,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/labels.html")]
 struct LabelsPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     keys: Vec<String>,
     fields: Fields,
 }
@@ -43,7 +43,11 @@ struct Fields {
     shown_keys: String,
 }
 
-async fn page(State(app): State<App>, chrome: Chrome, refused: Option<Fields>) -> Result<Response> {
+async fn page(
+    State(app): State<App>,
+    chrome: PageLayout,
+    refused: Option<Fields>,
+) -> Result<Response> {
     let keys = app.cost_labels().await?;
     let fields = refused.unwrap_or_else(|| Fields {
         keys: keys.join(", "),
@@ -61,7 +65,7 @@ async fn page(State(app): State<App>, chrome: Chrome, refused: Option<Fields>) -
 async fn save(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let wanted = split_keys(&fields.keys);

@@ -20,7 +20,7 @@ use crate::http::costs::charts::{self, Stack};
 use crate::http::costs::request::CostRequest;
 use crate::http::costs::{behind, spend_pages};
 use crate::http::shared::chart::BarChart;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::period::Period;
 use crate::http::shared::render::render;
@@ -42,7 +42,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/costs.html")]
 struct CostsPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     period: Period,
     step: CostStep,
     summary: CostSummary,
@@ -57,7 +57,11 @@ struct CostsPage {
     pool_names: Vec<String>,
 }
 
-async fn costs(State(app): State<App>, chrome: Chrome, request: CostRequest) -> Result<Response> {
+async fn costs(
+    State(app): State<App>,
+    chrome: PageLayout,
+    request: CostRequest,
+) -> Result<Response> {
     let CostRequest { mut query, except } = request;
     let step = *query
         .step

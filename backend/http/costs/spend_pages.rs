@@ -17,7 +17,7 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::http::costs::behind;
 use crate::http::costs::request::Filters;
 use crate::http::shared::extract::Query;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
@@ -37,7 +37,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/comparison.html")]
 struct ComparisonPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     comparison: CostComparison,
     directory: Directory,
     cluster_names: Vec<String>,
@@ -46,7 +46,7 @@ struct ComparisonPage {
 
 async fn comparison(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
 ) -> Result<Response> {
@@ -108,7 +108,7 @@ impl ComparisonPage {
 #[derive(Template)]
 #[template(path = "costs/churn.html")]
 struct ChurnPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     range: Range,
     findings: Vec<Churn>,
     coverage: Coverage,
@@ -121,7 +121,7 @@ struct ChurnPage {
 
 async fn churn(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<ChurnFilter>,
 ) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;

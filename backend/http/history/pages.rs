@@ -19,7 +19,7 @@ use crate::domain::nodes::view::{Node, NodeFilter, NodeState, Order};
 use crate::http::history::activity::{self, ActivityChart};
 use crate::http::history::lanes::{self, Lanes};
 use crate::http::shared::extract::Query;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
 use crate::http::shared::period::Period;
@@ -46,7 +46,7 @@ struct Frame {
 }
 
 impl Frame {
-    async fn new(app: &App, chrome: &Chrome, filter: &FeedFilter) -> Result<Self> {
+    async fn new(app: &App, chrome: &PageLayout, filter: &FeedFilter) -> Result<Self> {
         let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
         let period = Period::new(&chrome.here, filter.from, filter.to)?;
         let coverage = app.coverage(&chrome.places(), period.range).await?;
@@ -76,7 +76,7 @@ impl Frame {
 #[derive(Template)]
 #[template(path = "history/nodes.html")]
 struct NodesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     frame: Frame,
     activity: ActivityChart,
     lanes: Lanes,
@@ -85,7 +85,7 @@ struct NodesPage {
 
 async fn nodes(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(shared): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
@@ -118,14 +118,14 @@ async fn nodes(
 #[derive(Template)]
 #[template(path = "history/events.html")]
 struct EventsPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     frame: Frame,
     events: Page<FeedEvent>,
 }
 
 async fn events(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
     let frame = Frame::new(&app, &chrome, &filter).await?;
@@ -142,7 +142,7 @@ async fn events(
 #[derive(Template)]
 #[template(path = "history/failures.html")]
 struct FailuresPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     frame: Frame,
     counts: Vec<FailureCount>,
     failures: Page<ListedFailure>,
@@ -150,7 +150,7 @@ struct FailuresPage {
 
 async fn failures(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
     let frame = Frame::new(&app, &chrome, &filter).await?;
@@ -176,7 +176,7 @@ struct Grouping {
 #[derive(Template)]
 #[template(path = "history/launches.html")]
 struct LaunchesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     frame: Frame,
     group_by: Dimension,
     stats: Vec<LaunchStats>,
@@ -200,7 +200,7 @@ impl LaunchesPage {
 
 async fn launches(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(shared): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
     Query(grouping): Query<Grouping>,

@@ -11,7 +11,7 @@ use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, without_id};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::settings::conclude;
@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/capacity_labels.html")]
 struct LabelsPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     labels: Vec<CapacityLabel>,
     fields: Fields,
 }
@@ -55,7 +55,7 @@ impl Default for Fields {
     }
 }
 
-async fn page(State(app): State<App>, chrome: Chrome, fields: Fields) -> Result<Response> {
+async fn page(State(app): State<App>, chrome: PageLayout, fields: Fields) -> Result<Response> {
     let page = LabelsPage {
         chrome,
         labels: app.capacity_labels().await?,
@@ -67,7 +67,7 @@ async fn page(State(app): State<App>, chrome: Chrome, fields: Fields) -> Result<
 async fn add(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let new = NewCapacityLabel {
@@ -85,7 +85,7 @@ async fn add(
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {

@@ -16,7 +16,7 @@ use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, NodeState, Phase};
 use crate::domain::records::trouble::Trouble;
 use crate::http::shared::extract::{Query, Segment};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
 use crate::http::shared::render::render;
@@ -35,7 +35,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/list.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     filter: NodeFilter,
     nodes: Page<Node>,
     unseen_clusters: Vec<UnseenCluster>,
@@ -47,7 +47,7 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
@@ -87,7 +87,7 @@ fn past_range(filter: &NodeFilter, now: Time) -> Option<Range> {
 #[derive(Template)]
 #[template(path = "nodes/expiries.html")]
 struct ExpiriesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     expiries: Vec<Expiry>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -96,7 +96,7 @@ struct ExpiriesPage {
 
 async fn expiries(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<ExpiryFilter>,
 ) -> Result<Response> {
     let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
@@ -117,7 +117,7 @@ async fn expiries(
 #[derive(Template)]
 #[template(path = "nodes/detail.html")]
 struct DetailPage<'a> {
-    chrome: Chrome,
+    chrome: PageLayout,
     detail: &'a NodeDetail,
     node: &'a Node,
     /// Its own cluster, if the node has not ended and cannot be seen.
@@ -126,7 +126,11 @@ struct DetailPage<'a> {
     is_left_out: bool,
 }
 
-async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn detail(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
     let detail = app.node(&id).await?;
     let node = &detail.node;
     let cluster = app.cluster(&node.cluster_id.to_string()).await?;

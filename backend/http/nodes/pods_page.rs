@@ -9,7 +9,7 @@ use crate::domain::base::page::Page;
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::http::shared::extract::Query;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::marks::Marked;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
@@ -24,7 +24,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/pods.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     pods: Page<PodRun>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -32,7 +32,7 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<PodFilter>,
 ) -> Result<Response> {
     let pods = app.pods(&filter, &chrome.page()).await?;

@@ -18,7 +18,7 @@ use crate::domain::history::view::Percentiles;
 use crate::http::costs::breakdown::{Breakdown, Group};
 use crate::http::costs::charts::{self, Stack};
 use crate::http::shared::chart::BarChart;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
@@ -36,7 +36,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "overview/overview.html")]
 struct OverviewPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     overview: Overview,
     summary: CostSummary,
     /// By cluster, over the days of the chart and over this month.
@@ -46,7 +46,7 @@ struct OverviewPage {
     time_to_ready: Percentiles,
 }
 
-async fn overview(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+async fn overview(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
     let now = chrome.now;
     let recent = Range {
         from: time::start_of_day(now) - TimeDelta::days(DAYS - 1),

@@ -10,7 +10,7 @@ use crate::domain::base::search;
 use crate::domain::history::view::{FeedEvent, FeedFilter};
 use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
 use crate::http::shared::render::render;
@@ -30,7 +30,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "overview/search.html")]
 struct SearchPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     nodes: Page<Node>,
     pods: Page<PodRun>,
     /// When no node matches: events that do.
@@ -46,7 +46,7 @@ struct Place {
     link: Link,
 }
 
-async fn search(State(app): State<App>, chrome: Chrome) -> Result<Response> {
+async fn search(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
     let words = chrome.here.get("q").trim().to_lowercase();
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());

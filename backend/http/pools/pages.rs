@@ -13,7 +13,7 @@ use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
 use crate::domain::pools::pool::Pool;
 use crate::http::costs::card::CostCard;
 use crate::http::shared::extract::{Query, Segment};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
@@ -31,7 +31,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "pools/list.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     pools: Page<Pool>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -39,7 +39,7 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<PoolFilter>,
 ) -> Result<Response> {
     let pools = app.pools(&filter, &chrome.page()).await?;
@@ -59,7 +59,7 @@ async fn list(
 #[derive(Template)]
 #[template(path = "pools/detail.html")]
 struct DetailPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     pool: Pool,
     nodes: Page<Node>,
     /// The list of its nodes.
@@ -69,7 +69,11 @@ struct DetailPage {
     unseen_clusters: Vec<UnseenCluster>,
 }
 
-async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn detail(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
     let pool = app.pool(&id).await?;
     let nodes = app.nodes(&nodes_of(&pool), &chrome.page()).await?;
     let directory = app.directory().await?;

@@ -17,7 +17,7 @@ use crate::domain::templates::visibility::text::is_incomplete;
 use crate::http::shared::auth::Editor;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
@@ -42,7 +42,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "previews/preview.html")]
 struct PreviewPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     preview: Preview,
     /// Why this user cannot apply it.
     refusal: Option<String>,
@@ -90,7 +90,7 @@ impl NodeState {
 
 async fn create(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(request): Form<PreviewRequest>,
 ) -> Result<Response> {
     Ok(Redirect::to(&format!(
@@ -100,7 +100,11 @@ async fn create(
     .into_response())
 }
 
-async fn detail(State(app): State<App>, chrome: Chrome, Segment(id): Segment) -> Result<Response> {
+async fn detail(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
     let preview = app.preview(&chrome.actor, &id).await?;
     let cluster = app.cluster(&preview.cluster_id.to_string()).await?;
     let refusal = app
@@ -127,7 +131,7 @@ struct Choice {
 async fn apply(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(choice): Form<Choice>,
 ) -> Result<Response> {

@@ -16,7 +16,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::form::{Button, Form, MAX_UPLOAD_BYTES, Typed, Upload, without_id};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
@@ -45,7 +45,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "prices/sources.html")]
 struct SourcesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     sources: Vec<PriceSource>,
     jobs: Vec<Job>,
     repricing: i64,
@@ -53,7 +53,7 @@ struct SourcesPage {
     typed: Typed,
 }
 
-async fn sources(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+async fn sources(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
     let page = SourcesPage {
         chrome,
         sources: app.price_sources().await?,
@@ -68,13 +68,13 @@ async fn sources(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result
 #[derive(Template)]
 #[template(path = "prices/table.html")]
 struct TablePage {
-    chrome: Chrome,
+    chrome: PageLayout,
     prices: Page<SourcedPrice>,
 }
 
 async fn table(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<PriceFilter>,
 ) -> Result<Response> {
     render(
@@ -94,7 +94,7 @@ struct PriceFields {
 async fn import_prices(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let PriceFields { kind } = upload.fields.read()?;
@@ -141,7 +141,7 @@ fn outcome(import: &PriceImport, kind: PriceKind) -> String {
 async fn import_instance_types(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let cloud = upload.fields.filled("cloud").map(str::to_owned);
@@ -154,7 +154,7 @@ async fn import_instance_types(
 async fn refresh(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.run_jobs(&actor).await {
@@ -166,7 +166,7 @@ async fn refresh(
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {

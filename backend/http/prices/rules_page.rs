@@ -11,7 +11,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Label, Typed, relabel, without_id};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
@@ -78,13 +78,13 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "prices/rules.html")]
 struct RulesPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     rules: Vec<PriceRule>,
     cluster_names: Vec<String>,
     typed: Typed,
 }
 
-async fn page(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Response> {
+async fn page(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
     let page = RulesPage {
         chrome,
         rules: app.price_rules().await?,
@@ -97,7 +97,7 @@ async fn page(State(app): State<App>, chrome: Chrome, typed: Typed) -> Result<Re
 async fn add(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
@@ -120,7 +120,7 @@ async fn add(
 async fn delete(
     State(app): State<App>,
     Admin(actor): Admin,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {

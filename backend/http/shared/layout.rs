@@ -19,7 +19,7 @@ use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 
-pub struct Chrome {
+pub struct PageLayout {
     pub actor: Actor,
     pub csrf: String,
     /// New for each showing of a page, so that a double click can be told from the same change made again.
@@ -34,7 +34,7 @@ pub struct Chrome {
     pub confirmation: Option<String>,
 }
 
-impl FromRequestParts<App> for Chrome {
+impl FromRequestParts<App> for PageLayout {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -65,7 +65,7 @@ impl FromRequestParts<App> for Chrome {
     }
 }
 
-impl Chrome {
+impl PageLayout {
     pub fn is_admin(&self) -> bool {
         self.actor.role == Role::Admin
     }

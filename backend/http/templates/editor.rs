@@ -23,7 +23,7 @@ use crate::domain::templates::view::{Revision, Template};
 use crate::http::shared::auth::{self, Editor, Session};
 use crate::http::shared::extract::{MAX_BODY_BYTES, Segment, read_body, too_large};
 use crate::http::shared::form::{MAX_UPLOAD_BYTES, Upload};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
@@ -120,13 +120,13 @@ impl Typed {
 #[derive(Page)]
 #[template(path = "templates/new.html")]
 struct NewPage {
-    chrome: Chrome,
+    chrome: PageLayout,
 }
 
 #[derive(Page)]
 #[template(path = "templates/editor.html")]
 struct EditorPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     typed: Typed,
     template: Option<Template>,
     /// `None` for a text that is not one readable template.
@@ -152,7 +152,7 @@ impl EditorPage {
     }
 }
 
-async fn show_editor(app: &App, chrome: Chrome, mut typed: Typed) -> Result<Response> {
+async fn show_editor(app: &App, chrome: PageLayout, mut typed: Typed) -> Result<Response> {
     let mut template = None;
     let mut overtaken_by = None;
     if let Some((id, base)) = &mut typed.base {
@@ -185,7 +185,11 @@ async fn show_editor(app: &App, chrome: Chrome, mut typed: Typed) -> Result<Resp
 }
 
 /// Begins from a starter, a template or a preview, or asks from what.
-async fn new(State(app): State<App>, Editor(actor): Editor, chrome: Chrome) -> Result<Response> {
+async fn new(
+    State(app): State<App>,
+    Editor(actor): Editor,
+    chrome: PageLayout,
+) -> Result<Response> {
     let starter = KINDS
         .iter()
         .flat_map(|kind| kind.starters)
@@ -207,7 +211,7 @@ async fn new(State(app): State<App>, Editor(actor): Editor, chrome: Chrome) -> R
 async fn upload(
     State(app): State<App>,
     _: Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     upload: Upload<Fields>,
 ) -> Result<Response> {
     if upload.file.len() > MAX_BYTES {
@@ -227,7 +231,7 @@ async fn upload(
 async fn edit(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let template = app.template(&actor, &id).await?.template;
@@ -246,7 +250,7 @@ async fn edit(
 }
 
 /// The editor's address, opened from the browser's history. What was typed came in a form, and is not in it.
-async fn reopen(_: Editor, chrome: Chrome) -> Redirect {
+async fn reopen(_: Editor, chrome: PageLayout) -> Redirect {
     match chrome.here.get("template").parse::<uuid::Uuid>() {
         Ok(id) => Redirect::to(&format!("/templates/{id}/edit")),
         Err(_) => Redirect::to("/templates/new"),
@@ -256,7 +260,7 @@ async fn reopen(_: Editor, chrome: Chrome) -> Redirect {
 async fn submit(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     form: Submitted,
 ) -> Result<Response> {
     let mut typed = Typed::of(&form.fields);

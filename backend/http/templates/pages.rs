@@ -11,7 +11,7 @@ use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{self, MAX_LIMIT, PageRequest};
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::{KINDS, Kind};
+use crate::domain::templates::kind::{KINDS, TemplateKind};
 use crate::domain::templates::kinds::karpenter::convert::{ApiVersion, Conversion};
 use crate::domain::templates::view::{
     Comparison, Revision, RevisionNodes, Rollout, Template, TemplateDetail, TemplateFilter,
@@ -23,7 +23,7 @@ use crate::http::shared::auth::{Admin, Editor};
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::form::{Button, Form, Typed};
-use crate::http::shared::layout::Chrome;
+use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
 use crate::http::shared::render::render;
@@ -55,7 +55,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "templates/list.html")]
 struct ListPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     templates: page::Page<Template>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -64,7 +64,7 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(filter): Query<TemplateFilter>,
 ) -> Result<Response> {
     let templates = app
@@ -88,7 +88,7 @@ async fn list(
 #[derive(Page)]
 #[template(path = "templates/detail.html")]
 struct DetailPage<'a> {
-    chrome: Chrome,
+    chrome: PageLayout,
     detail: &'a TemplateDetail,
     template: &'a Template,
     /// The one whose text is shown.
@@ -120,7 +120,7 @@ struct Done {
 
 async fn detail(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Query(shown): Query<Shown>,
     Query(done): Query<Done>,
@@ -130,7 +130,7 @@ async fn detail(
 
 async fn show_detail(
     app: &App,
-    chrome: Chrome,
+    chrome: PageLayout,
     id: &str,
     revision: Option<i32>,
     done: Done,
@@ -185,8 +185,8 @@ impl DetailPage<'_> {
     }
 
     fn command(&self) -> Option<&'static str> {
-        Kind::named(&self.template.kind)
-            .and_then(Kind::file)
+        TemplateKind::named(&self.template.kind)
+            .and_then(TemplateKind::file)
             .map(|file| file.command)
     }
 
@@ -210,7 +210,7 @@ impl DetailPage<'_> {
 #[derive(Page)]
 #[template(path = "templates/compare.html")]
 struct ComparePage {
-    chrome: Chrome,
+    chrome: PageLayout,
     template: Template,
     /// Of the same kind, itself included.
     others: Vec<Template>,
@@ -220,7 +220,7 @@ struct ComparePage {
 
 async fn compare(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Query(compared): Query<Compared>,
     headers: HeaderMap,
@@ -258,7 +258,7 @@ async fn compare(
 async fn mark_in_effect(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
@@ -291,7 +291,7 @@ async fn mark_in_effect(
 async fn carry_edit(
     State(app): State<App>,
     Editor(actor): Editor,
-    chrome: Chrome,
+    chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
@@ -361,7 +361,7 @@ async fn archive(
 #[derive(Page)]
 #[template(path = "templates/convert.html")]
 struct ConvertPage {
-    chrome: Chrome,
+    chrome: PageLayout,
     typed: ConversionRequest,
     conversion: Option<Conversion>,
 }
@@ -373,7 +373,7 @@ struct Converted {
 
 async fn convert_form(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Query(converted): Query<Converted>,
 ) -> Result<Response> {
     let mut typed = ConversionRequest {
@@ -398,7 +398,7 @@ async fn convert_form(
 
 async fn convert(
     State(app): State<App>,
-    chrome: Chrome,
+    chrome: PageLayout,
     Form(mut typed): Form<ConversionRequest>,
 ) -> Result<Response> {
     typed.source = typed.source.replace("\r\n", "\n");

@@ -15,7 +15,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 pub const SESSION_LIFE: TimeDelta = TimeDelta::days(14);
 
@@ -156,7 +156,7 @@ impl App {
     }
 }
 
-async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
+async fn check_setup_link(conn: &mut PgConnection, secret: &str) -> Result<()> {
     let spent = "This link has been used or has expired. Sign in, or run `nodeledger user add NAME --role admin`.";
     store::access::users::has_setup_link(conn, &secrets::digest(secret))
         .await?
@@ -166,7 +166,7 @@ async fn check_setup_link(conn: &mut Conn, secret: &str) -> Result<()> {
 
 /// Returns the session's secret. `how` tells the audit log how the user proved who they are.
 pub async fn start_session(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     user: &User,
     life: TimeDelta,
     how: &str,

@@ -15,7 +15,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 pub const CALLBACK: &str = "/sign-in/oidc/callback";
 /// Short, because groups are read only at sign-in.
@@ -136,7 +136,7 @@ fn too_many_groups(name: &str, claim: &str) -> Error {
 
 /// Adds a user or changes their role, as the provider says. One with a password is never taken over.
 async fn admit(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     known: Option<User>,
     subject: &str,
     name: &str,

@@ -15,7 +15,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// A token to issue.
 #[derive(Deserialize, ToSchema)]
@@ -109,21 +109,25 @@ impl App {
     }
 }
 
-async fn find(conn: &mut Conn, id_or_name: &str) -> Result<Token> {
+async fn find(conn: &mut PgConnection, id_or_name: &str) -> Result<Token> {
     let id = id_or_name.to_lowercase();
     let mut tokens = store::access::tokens::list(conn).await?.into_iter();
     let token = tokens.find(|token| token.id.to_string() == id || token.name == id_or_name);
     token.ok_or_else(|| not_found("token", id_or_name))
 }
 
-async fn owned_by(conn: &mut Conn, owner: &User) -> Result<Vec<Token>> {
+async fn owned_by(conn: &mut PgConnection, owner: &User) -> Result<Vec<Token>> {
     let mut tokens = store::access::tokens::list(conn).await?;
     tokens.retain(|token| token.belongs_to(owner));
     Ok(tokens)
 }
 
 /// Revokes a user's tokens, and returns them.
-pub async fn revoke_all_of(conn: &mut Conn, actor: &Actor, owner: &User) -> Result<Vec<Token>> {
+pub async fn revoke_all_of(
+    conn: &mut PgConnection,
+    actor: &Actor,
+    owner: &User,
+) -> Result<Vec<Token>> {
     let tokens = owned_by(conn, owner).await?;
     for token in &tokens {
         store::access::tokens::delete(conn, token.id).await?;
@@ -139,7 +143,12 @@ pub async fn revoke_all_of(conn: &mut Conn, actor: &Actor, owner: &User) -> Resu
 }
 
 /// Lowers a user's tokens to `role`. A later promotion does not raise them again.
-pub async fn lower_all_of(conn: &mut Conn, actor: &Actor, owner: &User, role: Role) -> Result<()> {
+pub async fn lower_all_of(
+    conn: &mut PgConnection,
+    actor: &Actor,
+    owner: &User,
+    role: Role,
+) -> Result<()> {
     for token in owned_by(conn, owner).await? {
         if token.role > role {
             store::access::tokens::set_role(conn, token.id, role).await?;

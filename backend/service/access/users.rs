@@ -14,7 +14,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// A user who signs in with a password.
 #[derive(Deserialize, ToSchema)]
@@ -44,7 +44,7 @@ impl NewUser {
         checked_hash(&self.password).await
     }
 
-    pub async fn insert(&self, conn: &mut Conn, actor: &Actor, hash: &str) -> Result<User> {
+    pub async fn insert(&self, conn: &mut PgConnection, actor: &Actor, hash: &str) -> Result<User> {
         let name = self.name.trim();
         let user = store::access::users::insert(conn, name, self.role, Some(hash), None)
             .await
@@ -164,7 +164,7 @@ async fn checked_hash(password: &str) -> Result<String> {
 /// Makes other changes of users and tokens wait, and returns the user who answers for the actor.
 ///
 /// A request is admitted before its body is read, so that user may have been demoted or removed since.
-pub async fn lock_as_admin(conn: &mut Conn, actor: &Actor) -> Result<Option<User>> {
+pub async fn lock_as_admin(conn: &mut PgConnection, actor: &Actor) -> Result<Option<User>> {
     store::access::users::lock(conn).await?;
     let Some(id) = actor.answering_user else {
         return Ok(None);
@@ -179,7 +179,7 @@ pub async fn lock_as_admin(conn: &mut Conn, actor: &Actor) -> Result<Option<User
     }
 }
 
-pub async fn find(conn: &mut Conn, id_or_name: &str) -> Result<User> {
+pub async fn find(conn: &mut PgConnection, id_or_name: &str) -> Result<User> {
     let wanted = id_or_name.to_lowercase();
     let mut users = store::access::users::list(conn).await?.into_iter();
     let user =
@@ -197,7 +197,7 @@ pub fn not_found(kind: &str, id_or_name: &str) -> Error {
     Error::missing(kind, id_or_name)
 }
 
-async fn refuse_last_admin(conn: &mut Conn, user: &User) -> Result<()> {
+async fn refuse_last_admin(conn: &mut PgConnection, user: &User) -> Result<()> {
     let users = store::access::users::list(conn).await?;
     let has_other_admin = users
         .iter()
@@ -211,14 +211,24 @@ async fn refuse_last_admin(conn: &mut Conn, user: &User) -> Result<()> {
     Ok(())
 }
 
-async fn set_password(conn: &mut Conn, actor: &Actor, user: &User, hash: &str) -> Result<()> {
+async fn set_password(
+    conn: &mut PgConnection,
+    actor: &Actor,
+    user: &User,
+    hash: &str,
+) -> Result<()> {
     store::access::users::update(conn, user.id, user.role, Some(hash)).await?;
     store::access::sessions::delete_all_of(conn, user.id).await?;
     Ok(audit::record(conn, actor, "user.set-password", &user.name).await?)
 }
 
 /// Every change of a role comes here, so that the user's tokens follow it.
-pub async fn set_role(conn: &mut Conn, actor: &Actor, user: &User, role: Role) -> Result<()> {
+pub async fn set_role(
+    conn: &mut PgConnection,
+    actor: &Actor,
+    user: &User,
+    role: Role,
+) -> Result<()> {
     store::access::users::update(conn, user.id, role, None).await?;
     audit::record(
         conn,
@@ -231,7 +241,7 @@ pub async fn set_role(conn: &mut Conn, actor: &Actor, user: &User, role: Role) -
 }
 
 /// Every removal comes here, so that the user's tokens end too. Returns those tokens.
-pub async fn remove(conn: &mut Conn, actor: &Actor, user: &User) -> Result<Vec<Token>> {
+pub async fn remove(conn: &mut PgConnection, actor: &Actor, user: &User) -> Result<Vec<Token>> {
     let revoked = tokens::revoke_all_of(conn, actor, user).await?;
     store::access::users::delete(conn, user.id).await?;
     audit::record(conn, actor, "user.remove", &user.name).await?;

@@ -7,16 +7,16 @@ use chrono::TimeDelta;
 use tokio::sync::Semaphore;
 
 use crate::collect::clouds;
-use crate::collect::clouds::provider::Survey;
+use crate::collect::clouds::provider::InventoryRequest;
 use crate::domain::accounts::account::CloudAccount;
-use crate::domain::accounts::assign::{self, Holding};
+use crate::domain::accounts::assign::{self, ClusterInventory};
 use crate::domain::accounts::instance::Instance;
 use crate::domain::accounts::inventory::{Feature, Inventory};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
@@ -75,9 +75,9 @@ impl App {
         let mark = inventories::activity_mark(&mut conn, account.id, region).await?;
         drop(conn);
 
-        let first_look = at - Activity::FIRST_SPAN;
+        let first_look = at - GroupActivity::FIRST_SPAN;
         let activities_since = mark.unwrap_or(first_look);
-        let survey = Survey {
+        let survey = InventoryRequest {
             web: &self.web,
             login: &login,
             region,
@@ -135,9 +135,9 @@ impl App {
         let mut holdings = assign::assign(found, &nodes, &watched, at);
         // A cluster that has nothing here any more must be told so.
         for cluster in listed_before.keys() {
-            let nothing = Holding {
+            let nothing = ClusterInventory {
                 lacks_pools: found.lacks(Feature::Pools),
-                ..Holding::default()
+                ..ClusterInventory::default()
             };
             holdings.entry(*cluster).or_insert(nothing);
         }
@@ -174,7 +174,7 @@ impl App {
             let listing = Listing {
                 account,
                 region: &tenancy.region,
-                holding: &Holding::default(),
+                holding: &ClusterInventory::default(),
                 before: Some(tenancy.listed_at),
                 at,
                 is_real: false,

@@ -4,7 +4,7 @@ use anyhow::Context;
 
 use crate::collect::clouds::aws::client::Client;
 use crate::collect::clouds::aws::eks;
-use crate::collect::clouds::provider::Login;
+use crate::collect::clouds::provider::AccountWithSecrets;
 use crate::domain::access::actor::Actor;
 use crate::domain::accounts::account::{CloudAccount, EksCluster, NewCloudAccount};
 use crate::domain::accounts::credentials::{self, AccountCredentials};
@@ -45,7 +45,7 @@ impl App {
         found.ok_or_else(|| Error::missing("cloud account", id_or_name))
     }
 
-    pub async fn login(&self, account: &CloudAccount) -> Result<Login> {
+    pub async fn login(&self, account: &CloudAccount) -> Result<AccountWithSecrets> {
         let mut secrets = Default::default();
         if let Some(sealed) =
             store::accounts::credentials(&mut *self.conn().await?, account.id).await?
@@ -53,7 +53,7 @@ impl App {
             secrets = serde_json::from_str(&self.unseal(&sealed).map_err(Error::Conflict)?)
                 .context("the stored credentials are damaged")?;
         }
-        Ok(Login {
+        Ok(AccountWithSecrets {
             account: account.clone(),
             secrets,
         })
@@ -196,7 +196,7 @@ impl App {
 
 /// Has an account read at once, since what its earlier settings gave says nothing about the new ones. Price feeds that
 /// have failed may work with it too.
-async fn read_afresh(conn: &mut store::Conn, id: CloudAccountId) -> Result<()> {
+async fn read_afresh(conn: &mut store::PgConnection, id: CloudAccountId) -> Result<()> {
     let accounts = store::accounts::list(conn).await?;
     if let Some(account) = accounts.iter().find(|account| account.id == id) {
         store::runtime::jobs::restart(conn, inventory::JOB.name, &account.job_keys()).await?;

@@ -17,7 +17,7 @@ use crate::service::bills::reading;
 use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
 use crate::store::bills::deliveries;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// What comes with a bill's bytes.
 #[derive(Clone, Copy)]
@@ -187,7 +187,7 @@ impl<'a> BillImport<'a> {
     }
 
     /// The stored bill that makes this file needless, if there is one.
-    async fn twin(&self, conn: &mut Conn, file: &ReadFile) -> Result<Option<BillId>> {
+    async fn twin(&self, conn: &mut PgConnection, file: &ReadFile) -> Result<Option<BillId>> {
         let Some(twin) =
             deliveries::twin(conn, &file.digest, self.delivery.name.as_deref()).await?
         else {
@@ -203,7 +203,12 @@ impl<'a> BillImport<'a> {
     }
 
     /// Adds the files to the delivery of this name, and lets it count if it is whole.
-    async fn deliver(&self, conn: &mut Conn, name: &str, files: &[&ReadFile]) -> Result<()> {
+    async fn deliver(
+        &self,
+        conn: &mut PgConnection,
+        name: &str,
+        files: &[&ReadFile],
+    ) -> Result<()> {
         let awaited = deliveries::arrived(conn, name).await?.awaited;
         let are_parts_counted = self.delivery.parts.is_some() || awaited.is_some();
         for file in files {

@@ -15,7 +15,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
 use crate::store::bills::deliveries;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 impl App {
     pub async fn bills(&self) -> Result<Vec<Bill>> {
@@ -85,13 +85,13 @@ fn parse_id(id: &str) -> Result<BillId> {
         .map_err(|_| Error::missing("bill", id))
 }
 
-async fn find(conn: &mut Conn, id: BillId) -> Result<Bill> {
+async fn find(conn: &mut PgConnection, id: BillId) -> Result<Bill> {
     store::bills::get(conn, id)
         .await?
         .ok_or_else(|| Error::missing("bill", id))
 }
 
-async fn detail(conn: &mut Conn, id: BillId) -> Result<BillDetail> {
+async fn detail(conn: &mut PgConnection, id: BillId) -> Result<BillDetail> {
     Ok(BillDetail {
         bill: find(conn, id).await?,
         replaced: store::bills::replaced(conn, id).await?,

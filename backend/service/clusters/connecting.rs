@@ -16,7 +16,7 @@ use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
 use crate::store::clusters::Access;
 use crate::store::runtime::leases;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// A cluster to watch.
 #[derive(Default, Deserialize, ToSchema)]
@@ -239,7 +239,7 @@ impl App {
     }
 }
 
-async fn accept_uid(conn: &mut Conn, cluster: &Cluster, uid: &str) -> Result<()> {
+async fn accept_uid(conn: &mut PgConnection, cluster: &Cluster, uid: &str) -> Result<()> {
     if cluster.changed_uid.as_deref() != Some(uid) {
         return Err(Invalid::field("accept_uid", "is not the cluster's changed_uid").into());
     }
@@ -251,7 +251,7 @@ async fn accept_uid(conn: &mut Conn, cluster: &Cluster, uid: &str) -> Result<()>
 
 /// The known cluster that has this UID, or else these Nodes: credentials may not be allowed to read the UID.
 pub async fn recognise(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     uid: Option<&str>,
     node_uids: &[String],
 ) -> Result<Option<Cluster>> {

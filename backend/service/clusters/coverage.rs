@@ -2,7 +2,7 @@
 
 use crate::domain::base::coverage::{Coverage, FirstWatch, Gap};
 use crate::domain::base::filter::AnyOf;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::clusters::cluster::Cluster;
@@ -11,7 +11,7 @@ use crate::service::app::App;
 use crate::service::clusters::service::PoolFilter;
 use crate::service::history::service::check_range;
 use crate::service::shared::error::{Error, Result};
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// The clusters that a question is about.
 struct Chosen {
@@ -21,7 +21,7 @@ struct Chosen {
 }
 
 impl Chosen {
-    async fn find(conn: &mut Conn, filter: &PoolFilter) -> Result<Self> {
+    async fn find(conn: &mut PgConnection, filter: &PoolFilter) -> Result<Self> {
         let directory = store::clusters::directory::load(conn).await?;
         let places = directory
             .places(&filter.cluster, &filter.pool)
@@ -44,7 +44,7 @@ impl Chosen {
 
     async fn gaps(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         from: Option<Time>,
         to: Option<Time>,
     ) -> Result<Vec<Gap>> {
@@ -85,7 +85,7 @@ impl App {
         pools: &AnyOf,
         resources: &[Resource],
         range: Range,
-    ) -> Result<Scope> {
+    ) -> Result<QueryContext> {
         let mut conn = self.conn().await?;
         let directory = store::clusters::directory::load(&mut conn).await?;
         let places = directory
@@ -94,7 +94,7 @@ impl App {
         let sight =
             store::history::sight(&mut conn, &directory.clusters_of(&places), resources, range)
                 .await?;
-        Ok(Scope {
+        Ok(QueryContext {
             places,
             directory,
             sight,

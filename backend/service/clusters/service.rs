@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::domain::base::directory::{Directory, Places};
+use crate::domain::base::directory::{ClustersAndPools, Directory};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
@@ -20,7 +20,7 @@ use crate::service::app::App;
 use crate::service::nodes::service::look_up;
 use crate::service::shared::error::{Error, Result};
 use crate::store::pools::TallyPart;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// Of each kind of concern, the overview has at most this many.
 const MOST_CONCERNS: u32 = 50;
@@ -83,9 +83,9 @@ impl App {
             .into_iter()
             .find(|cluster| Some(cluster.id) == id);
         let mut cluster = cluster.ok_or_else(|| Error::missing("cluster", id_or_name))?;
-        let own = Places {
+        let own = ClustersAndPools {
             clusters: AnyOf::one(cluster.id),
-            ..Places::default()
+            ..ClustersAndPools::default()
         };
         for (.., part) in store::pools::tallies(&mut conn, &own).await? {
             cluster.tally.add(&part);
@@ -116,7 +116,7 @@ impl App {
         let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
         let mut pools =
             store::pools::list(&mut conn, &places, request.after()?, Some(request.rows())).await?;
-        let listed = Places {
+        let listed = ClustersAndPools {
             pools: pools.iter().map(|pool| Some(pool.id)).collect(),
             ..places
         };
@@ -241,7 +241,7 @@ impl App {
         let mut conn = self.conn().await?;
         let request = PageRequest::first(MOST_CONCERNS);
         let anything = FeedFilter::default();
-        let anywhere = Places::default();
+        let anywhere = ClustersAndPools::default();
         let found =
             store::history::failures(&mut conn, &anything, &anywhere, true, None, request.rows())
                 .await?;
@@ -255,10 +255,10 @@ impl App {
 }
 
 /// Every cluster, and the parts that their tallies are made of.
-async fn tallied_clusters(conn: &mut Conn) -> Result<(Vec<Cluster>, Vec<TallyPart>)> {
+async fn tallied_clusters(conn: &mut PgConnection) -> Result<(Vec<Cluster>, Vec<TallyPart>)> {
     let (mut clusters, parts) = (
         store::clusters::list(conn).await?,
-        store::pools::tallies(conn, &Places::default()).await?,
+        store::pools::tallies(conn, &ClustersAndPools::default()).await?,
     );
     let mut by_id: HashMap<_, _> = clusters
         .iter_mut()
@@ -274,7 +274,7 @@ async fn tallied_clusters(conn: &mut Conn) -> Result<(Vec<Cluster>, Vec<TallyPar
 
 /// Looks up a `cluster` parameter. A mistyped name is an error, not an empty list.
 pub async fn cluster_parameter(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     id_or_name: Option<&str>,
 ) -> Result<Option<ClusterId>> {
     let Some(id_or_name) = id_or_name else {

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::count;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::service::app::App;
 use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
@@ -20,7 +20,7 @@ const NAME: &str = "derivation";
 pub const JOB: JobKind = JobKind {
     name: NAME,
     interval: TimeDelta::minutes(10),
-    keys: |_| Box::pin(async { Ok(vec![format!("v{}", Record::VERSION)]) }),
+    keys: |_| Box::pin(async { Ok(vec![format!("v{}", NodeRecord::VERSION)]) }),
     run: |app, key| Box::pin(app.derive_outdated(key)),
 };
 

@@ -17,7 +17,7 @@ use crate::service::clusters::connecting::{already_connected, recognise};
 use crate::service::shared::error::{Error, Result};
 use crate::store::clusters::Access;
 use crate::store::runtime::leases::Lease;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
@@ -126,7 +126,7 @@ async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Re
 /// Another context is no new cluster: the `known` one takes over this access, unless its own is stored or flagged too.
 async fn hand_over(
     app: &App,
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     lease: Lease,
     access: &Access,
     known: ClusterId,

@@ -9,7 +9,7 @@ use rust_decimal::Decimal;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::allocation::Allocation;
 use crate::domain::costs::answer::{Cost, CostAnswer, CostSum};
@@ -52,7 +52,7 @@ impl App {
     }
 
     /// Checks the query, and resolves its names.
-    pub async fn cost_scope(&self, query: &CostQuery) -> Result<Scope> {
+    pub async fn cost_scope(&self, query: &CostQuery) -> Result<QueryContext> {
         check_buckets(query.range, query.step)?;
         self.check_labels(query).await?;
         let resources: &[_] = if query.is_of_pods() {
@@ -89,7 +89,7 @@ impl App {
         Ok(())
     }
 
-    pub async fn cost_items(&self, query: &CostQuery, scope: &Scope) -> Result<Vec<Cost>> {
+    pub async fn cost_items(&self, query: &CostQuery, scope: &QueryContext) -> Result<Vec<Cost>> {
         let items = query.items(self.cost_sums(query, scope).await?, scope);
         if items.len() > MAX_POINTS {
             Err(too_many())
@@ -98,7 +98,7 @@ impl App {
         }
     }
 
-    pub async fn cost_sums(&self, query: &CostQuery, scope: &Scope) -> Result<Vec<CostSum>> {
+    pub async fn cost_sums(&self, query: &CostQuery, scope: &QueryContext) -> Result<Vec<CostSum>> {
         let query = &query.by_id(&scope.places);
         let mut conn = self.conn().await?;
         if !query.is_of_pods() {
@@ -160,7 +160,7 @@ impl App {
     async fn outlooks(
         &self,
         query: &CostQuery,
-        scope: &Scope,
+        scope: &QueryContext,
         now: Time,
     ) -> Result<BTreeMap<ClusterId, Outlook>> {
         let of_nodes = query.by_id(&scope.places).of_nodes();

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::text::count;
@@ -223,7 +223,7 @@ impl App {
     }
 }
 
-fn timeless(filter: &NodeFilter, places: Places) -> Selection {
+fn timeless(filter: &NodeFilter, places: ClustersAndPools) -> Selection {
     let state = filter.state.or(Some(NodeState::All));
     Selection {
         filter: NodeFilter {

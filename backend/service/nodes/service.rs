@@ -1,7 +1,7 @@
 //! Finding nodes.
 
 use crate::domain::base::cloud::Cloud;
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::page::{Page, PageRequest};
@@ -10,12 +10,12 @@ use crate::domain::nodes::timeline::timeline;
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, Order};
 use crate::domain::prices::price::OTHER_CLOUD;
 use crate::domain::records::group::group;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::service::app::App;
 use crate::service::history::service::check_range;
 use crate::service::shared::error::{Error, Result};
 use crate::store::nodes::selection::Selection;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 /// More than a node can hold.
 const MOST_PODS: i64 = 1_000;
@@ -74,7 +74,7 @@ impl App {
         let objects = store::nodes::objects(&mut tx, id).await?;
         let snapshot = group(&objects)
             .iter()
-            .find_map(|machine| Record::of(machine))
+            .find_map(|machine| NodeRecord::of(machine))
             .ok_or_else(missing)?
             .snapshot;
         let events = store::history::events::of_objects(
@@ -104,8 +104,14 @@ impl App {
         Ok(NodeDetail {
             templates: store::templates::rollouts::of_node(&mut tx, id).await?,
             launched_for: store::history::events::pods_of(&mut tx, id, &reasons).await?,
-            pods: store::nodes::pods::list(&mut tx, &on_it, &Places::default(), None, MOST_PODS)
-                .await?,
+            pods: store::nodes::pods::list(
+                &mut tx,
+                &on_it,
+                &ClustersAndPools::default(),
+                None,
+                MOST_PODS,
+            )
+            .await?,
             timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
             node,
             provider_id: snapshot.provider_id,
@@ -119,7 +125,7 @@ impl App {
     }
 }
 
-async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
+async fn select(conn: &mut PgConnection, filter: &NodeFilter) -> Result<Selection> {
     check_range(filter.from, filter.to)?;
     Ok(Selection {
         filter: filter.clone(),
@@ -128,9 +134,13 @@ async fn select(conn: &mut Conn, filter: &NodeFilter) -> Result<Selection> {
 }
 
 /// Resolves the filters `cluster` and `pool`.
-pub async fn look_up(conn: &mut Conn, clusters: &AnyOf, pools: &AnyOf) -> Result<Places> {
+pub async fn look_up(
+    conn: &mut PgConnection,
+    clusters: &AnyOf,
+    pools: &AnyOf,
+) -> Result<ClustersAndPools> {
     if !clusters.is_set() && !pools.is_set() {
-        return Ok(Places::default());
+        return Ok(ClustersAndPools::default());
     }
     let directory = store::clusters::directory::load(conn).await?;
     directory.places(clusters, pools).map_err(Error::BadRequest)

@@ -11,7 +11,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::sealing::SET_A_KEY;
 use crate::store::previews::{Row, Stored};
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 fn censor_of(stored: &Stored) -> Censor {
     let manifests = stored.steps.iter().flat_map(|step| {
@@ -82,7 +82,7 @@ pub fn require_whole(stored: &Stored) -> Result<()> {
 }
 
 impl App {
-    pub async fn store_preview(&self, conn: &mut Conn, whole: &Stored) -> Result<()> {
+    pub async fn store_preview(&self, conn: &mut PgConnection, whole: &Stored) -> Result<()> {
         let has_secrets = censor_of(whole).has_secrets();
         let row = if !has_secrets && hide_text(&whole.source) == whole.source {
             Row {
@@ -133,7 +133,11 @@ impl App {
     }
 
     /// With its secrets, unless `withheld` says why not.
-    pub async fn open_preview(&self, conn: &mut Conn, id: PreviewId) -> Result<Option<Stored>> {
+    pub async fn open_preview(
+        &self,
+        conn: &mut PgConnection,
+        id: PreviewId,
+    ) -> Result<Option<Stored>> {
         let Some(row) = store::previews::get(conn, id).await? else {
             return Ok(None);
         };
@@ -155,7 +159,7 @@ impl App {
     /// Stores how applying has gone so far.
     pub async fn store_outcome(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         whole: &Stored,
         outcome: &Outcome,
     ) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::anyhow;
 
-use crate::collect::clouds::provider::{Feed, Order};
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::time;
@@ -14,7 +14,7 @@ use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;
 
-pub const fn job<F: Feed + 'static>() -> JobKind {
+pub const fn job<F: PriceFeed + 'static>() -> JobKind {
     JobKind {
         name: F::NAME,
         interval: F::INTERVAL,
@@ -23,7 +23,7 @@ pub const fn job<F: Feed + 'static>() -> JobKind {
     }
 }
 
-async fn keys<F: Feed>(app: &App) -> Result<Vec<String>> {
+async fn keys<F: PriceFeed>(app: &App) -> Result<Vec<String>> {
     let mut conn = app.conn().await?;
     let accounts = if F::NEEDS_ACCOUNT {
         store::accounts::list(&mut conn).await?
@@ -45,9 +45,9 @@ async fn keys<F: Feed>(app: &App) -> Result<Vec<String>> {
     )))
 }
 
-async fn refresh<F: Feed>(app: &App, key: &str) -> Result<String> {
+async fn refresh<F: PriceFeed>(app: &App, key: &str) -> Result<String> {
     let (region, list) = key.split_once('/').unwrap_or((key, ""));
-    let order = Order {
+    let order = PriceRequest {
         web: &app.web,
         region,
         list,
@@ -63,10 +63,10 @@ async fn refresh<F: Feed>(app: &App, key: &str) -> Result<String> {
     Ok(prices.summary())
 }
 
-async fn fetch_with_account<F: Feed>(
+async fn fetch_with_account<F: PriceFeed>(
     app: &App,
     key: &str,
-    mut order: Order<'_>,
+    mut order: PriceRequest<'_>,
 ) -> Result<PriceList> {
     let mut attempts = app.attempts(F::CLOUD, order.region).await?;
     while let Some(account) = attempts.next_account() {

@@ -7,9 +7,9 @@ use crate::service::app::App;
 use crate::service::clusters::service::cluster_parameter;
 use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
-async fn find(conn: &mut Conn, id: &str) -> Result<PriceRule> {
+async fn find(conn: &mut PgConnection, id: &str) -> Result<PriceRule> {
     store::prices::rules::list(conn)
         .await?
         .into_iter()

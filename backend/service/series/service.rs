@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{MAX_LIMIT, Page, PageRequest};
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::UNREQUESTED;
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::CostAnswer;
@@ -55,7 +55,7 @@ fn accepts(matcher: &Matcher, value: Option<&str>, directory: &Directory) -> boo
 }
 
 /// Drops the clusters that a pattern or a negation rules out, since their gaps do not matter.
-fn sift_clusters(scope: &mut Scope, matchers: &[Matcher]) {
+fn sift_clusters(scope: &mut QueryContext, matchers: &[Matcher]) {
     for matcher in matchers
         .iter()
         .filter(|matcher| matcher.dimension == "cluster")

@@ -9,7 +9,7 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::clusters::cluster::{Cluster, Source as ClusterSource};
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::schema::Crd;
 use crate::service::app::App;
 use crate::service::clusters::service::cluster_parameter;
@@ -27,7 +27,7 @@ type ClusterKind = (ClusterId, &'static str);
 #[derive(Default)]
 pub struct CrdCache(Mutex<HashMap<ClusterKind, (Instant, Answer)>>);
 
-fn kinds(source: &Source) -> Vec<&'static Kind> {
+fn kinds(source: &Source) -> Vec<&'static TemplateKind> {
     Vec::from_iter(
         BTreeMap::from_iter(
             source
@@ -41,7 +41,9 @@ fn kinds(source: &Source) -> Vec<&'static Kind> {
 }
 
 /// The CRDs, and a note for each that is missing.
-fn sorted(answers: impl IntoIterator<Item = (&'static Kind, Answer)>) -> (Vec<Crd>, Vec<Invalid>) {
+fn sorted(
+    answers: impl IntoIterator<Item = (&'static TemplateKind, Answer)>,
+) -> (Vec<Crd>, Vec<Invalid>) {
     let (mut crds, mut notes) = (Vec::new(), Vec::new());
     for (kind, answer) in answers {
         match answer {
@@ -55,7 +57,7 @@ fn sorted(answers: impl IntoIterator<Item = (&'static Kind, Answer)>) -> (Vec<Cr
     (crds, notes)
 }
 
-async fn ask(session: &Result<Session, String>, kind: &Kind) -> Answer {
+async fn ask(session: &Result<Session, String>, kind: &TemplateKind) -> Answer {
     let crd = session
         .as_ref()
         .map_err(String::clone)?

@@ -18,7 +18,7 @@ use crate::service::shared::error::{Error, Result};
 use crate::store::access::audit;
 use crate::store::templates::NewRevision;
 use crate::store::templates::secrets::RevisionKey;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 const NO_FILE: &str = "Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.";
 
@@ -39,7 +39,7 @@ impl App {
     /// Does nothing for a kind that clusters have. The caller has locked the cluster's lease.
     pub async fn put_in_effect(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         revision: RevisionKey,
         document: &Document,

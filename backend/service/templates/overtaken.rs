@@ -14,7 +14,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::templates::{TemplateEdit, off_thread};
 use crate::store::access::audit;
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 fn overtaken_revision(template: &Template) -> Result<i32> {
     let none = || {
@@ -30,7 +30,7 @@ impl App {
     /// Remembers what a new revision changes, so that it is missed if something else takes effect in its place.
     pub async fn note_unapplied(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         id: TemplateId,
         revision: i32,
         document: &Document,
@@ -53,7 +53,7 @@ impl App {
     /// The last revision that had been live when this one was saved.
     async fn base_of(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         id: TemplateId,
         revision: i32,
     ) -> Result<Option<Revision>> {

@@ -11,7 +11,7 @@ use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::templates::check::{Setting, Target, validate};
 use crate::domain::templates::diff;
 use crate::domain::templates::document::{Document, Source};
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::view::{
     Comparison, Revision, Template, TemplateDetail, TemplateFilter, Withheld,
 };
@@ -155,8 +155,8 @@ impl App {
             Default::default(),
         )
         .await?;
-        let command = Kind::named(&template.kind)
-            .and_then(Kind::file)
+        let command = TemplateKind::named(&template.kind)
+            .and_then(TemplateKind::file)
             .map(|file| file.command);
         Ok(TemplateDetail {
             settings,

@@ -23,7 +23,7 @@ use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::secrets;
 use crate::store::templates::secrets::RevisionKey;
-use crate::store::{self, Conn, templates};
+use crate::store::{self, PgConnection, templates};
 
 pub const SET_A_KEY: &str = "Set NODELEDGER_SECRET_KEY (32 characters or more) and restart.";
 
@@ -182,7 +182,11 @@ impl App {
         Ok(fleet)
     }
 
-    pub async fn open_templates(&self, conn: &mut Conn, templates: &mut [Template]) -> Result<()> {
+    pub async fn open_templates(
+        &self,
+        conn: &mut PgConnection,
+        templates: &mut [Template],
+    ) -> Result<()> {
         let texts = templates.iter_mut().map(|template| Text {
             key: RevisionKey {
                 template: template.id,
@@ -197,7 +201,7 @@ impl App {
     /// Newest first, from `newest` down, with their secrets.
     pub async fn open_revisions(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         template: TemplateId,
         newest: i32,
         rows: i64,
@@ -215,7 +219,7 @@ impl App {
         Ok(revisions)
     }
 
-    async fn open_texts(&self, conn: &mut Conn, mut texts: Vec<Text<'_>>) -> Result<()> {
+    async fn open_texts(&self, conn: &mut PgConnection, mut texts: Vec<Text<'_>>) -> Result<()> {
         texts.retain(|text| *text.withheld == Some(Withheld::Sealed));
         let keys: Vec<_> = texts.iter().map(|text| text.key).collect();
         let sealed = templates::secrets::sealed_texts(conn, &keys).await?;

@@ -9,7 +9,7 @@ use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::store::access::audit;
 use crate::store::templates::secrets::{self, RevisionKey};
-use crate::store::{self, Conn};
+use crate::store::{self, PgConnection};
 
 impl App {
     /// Seals what earlier releases have stored in clear. Without a key it stays as it is, since nothing may be lost.
@@ -112,7 +112,7 @@ impl App {
 
     async fn erase_revisions(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         id: TemplateId,
         kept: Option<i32>,
     ) -> Result<Vec<i32>> {
@@ -143,7 +143,7 @@ impl App {
         Ok(erased)
     }
 
-    async fn erase_previews(&self, conn: &mut Conn, template: &Template) -> Result<i64> {
+    async fn erase_previews(&self, conn: &mut PgConnection, template: &Template) -> Result<i64> {
         let mut erased = 0;
         for id in secrets::previews_with_secrets(conn, template).await? {
             let Some(row) = store::previews::get(conn, id).await? else {
@@ -155,7 +155,7 @@ impl App {
         Ok(erased)
     }
 
-    async fn erase_object(&self, conn: &mut Conn, template: &Template) -> Result<()> {
+    async fn erase_object(&self, conn: &mut PgConnection, template: &Template) -> Result<()> {
         let Some(cluster) = template.cluster_id else {
             return Ok(());
         };

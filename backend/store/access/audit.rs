@@ -1,11 +1,16 @@
 //! The audit log.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::{Actor, AuditEntry};
 
 /// Call it in the transaction of the write that it describes.
-pub async fn record(conn: &mut Conn, actor: &Actor, action: &str, subject: &str) -> Result<()> {
+pub async fn record(
+    conn: &mut PgConnection,
+    actor: &Actor,
+    action: &str,
+    subject: &str,
+) -> Result<()> {
     sqlx::query!(
         "INSERT INTO audit_entries (actor, action, subject) VALUES ($1, $2, $3)",
         actor.name,
@@ -18,7 +23,11 @@ pub async fn record(conn: &mut Conn, actor: &Actor, action: &str, subject: &str)
 }
 
 /// Newest first.
-pub async fn list(conn: &mut Conn, before: Option<i64>, rows: i64) -> Result<Vec<AuditEntry>> {
+pub async fn list(
+    conn: &mut PgConnection,
+    before: Option<i64>,
+    rows: i64,
+) -> Result<Vec<AuditEntry>> {
     sqlx::query_as!(
         AuditEntry,
         "SELECT id, at, actor, action, subject FROM audit_entries

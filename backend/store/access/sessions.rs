@@ -1,13 +1,13 @@
 //! Browser sessions.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::Actor;
 use crate::domain::base::ids::UserId;
 use crate::domain::base::time::Time;
 
 pub async fn insert(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     secret_hash: &[u8],
     user: UserId,
     expires_at: Time,
@@ -26,7 +26,7 @@ pub async fn insert(
     .map(drop)
 }
 
-pub async fn actor(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Actor>> {
+pub async fn actor(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<Option<Actor>> {
     let user = sqlx::query!(
         "SELECT u.id, u.name, u.role FROM sessions s JOIN users u ON u.id = s.user_id
          WHERE s.secret_hash = $1 AND s.expires_at > now()",
@@ -36,14 +36,14 @@ pub async fn actor(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Actor>>
     Ok(user.map(|user| Actor::user(user.id.into(), user.name, user.role)))
 }
 
-pub async fn delete(conn: &mut Conn, secret_hash: &[u8]) -> Result<()> {
+pub async fn delete(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<()> {
     sqlx::query!("DELETE FROM sessions WHERE secret_hash = $1", secret_hash)
         .execute(conn)
         .await
         .map(drop)
 }
 
-pub async fn delete_all_of(conn: &mut Conn, user: UserId) -> Result<()> {
+pub async fn delete_all_of(conn: &mut PgConnection, user: UserId) -> Result<()> {
     sqlx::query!("DELETE FROM sessions WHERE user_id = $1", user.0)
         .execute(conn)
         .await

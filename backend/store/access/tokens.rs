@@ -1,6 +1,6 @@
 //! API tokens.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::{Role, Token};
 use crate::domain::base::ids::{TokenId, UserId};
@@ -15,7 +15,7 @@ pub struct Presented {
     pub suspended: bool,
 }
 
-pub async fn list(conn: &mut Conn) -> Result<Vec<Token>> {
+pub async fn list(conn: &mut PgConnection) -> Result<Vec<Token>> {
     sqlx::query_as!(
         Token,
         r#"SELECT t.id, t.name, t.role, t.created_by, t.created_at, t.expires_at, t.last_used_at, t.suspended,
@@ -27,7 +27,7 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<Token>> {
     .await
 }
 
-pub async fn insert(conn: &mut Conn, token: &Token, secret_hash: &[u8]) -> Result<()> {
+pub async fn insert(conn: &mut PgConnection, token: &Token, secret_hash: &[u8]) -> Result<()> {
     sqlx::query!(
         "INSERT INTO tokens (id, name, role, secret_hash, created_by, created_at, expires_at, owner_id)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -45,7 +45,7 @@ pub async fn insert(conn: &mut Conn, token: &Token, secret_hash: &[u8]) -> Resul
     .map(drop)
 }
 
-pub async fn set_role(conn: &mut Conn, id: TokenId, role: Role) -> Result<()> {
+pub async fn set_role(conn: &mut PgConnection, id: TokenId, role: Role) -> Result<()> {
     sqlx::query!(
         "UPDATE tokens SET role = $2 WHERE id = $1",
         id.0,
@@ -57,7 +57,7 @@ pub async fn set_role(conn: &mut Conn, id: TokenId, role: Role) -> Result<()> {
 }
 
 /// It also ends a suspension.
-pub async fn set_owner(conn: &mut Conn, id: TokenId, owner: Option<UserId>) -> Result<()> {
+pub async fn set_owner(conn: &mut PgConnection, id: TokenId, owner: Option<UserId>) -> Result<()> {
     sqlx::query!(
         "UPDATE tokens SET owner_id = $2, suspended = false WHERE id = $1",
         id.0,
@@ -68,7 +68,7 @@ pub async fn set_owner(conn: &mut Conn, id: TokenId, owner: Option<UserId>) -> R
     .map(drop)
 }
 
-pub async fn delete(conn: &mut Conn, id: TokenId) -> Result<()> {
+pub async fn delete(conn: &mut PgConnection, id: TokenId) -> Result<()> {
     sqlx::query!("DELETE FROM tokens WHERE id = $1", id.0)
         .execute(conn)
         .await
@@ -76,7 +76,7 @@ pub async fn delete(conn: &mut Conn, id: TokenId) -> Result<()> {
 }
 
 /// Finds the token that has a secret and has not expired, and notes its use at most once a minute.
-pub async fn present(conn: &mut Conn, secret_hash: &[u8]) -> Result<Option<Presented>> {
+pub async fn present(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<Option<Presented>> {
     sqlx::query_as!(
         Presented,
         r#"WITH used AS (

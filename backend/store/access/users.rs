@@ -1,13 +1,13 @@
 //! Users, and the links that create the first one.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::{Role, User};
 use crate::domain::base::ids::{self, UserId};
 
 pub const NAME_TAKEN: &str = "users_name";
 
-pub async fn list(conn: &mut Conn) -> Result<Vec<User>> {
+pub async fn list(conn: &mut PgConnection) -> Result<Vec<User>> {
     sqlx::query_as!(
         User,
         r#"SELECT id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!" FROM users ORDER BY name"#
@@ -16,7 +16,7 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<User>> {
     .await
 }
 
-pub async fn find_by_subject(conn: &mut Conn, subject: &str) -> Result<Option<User>> {
+pub async fn find_by_subject(conn: &mut PgConnection, subject: &str) -> Result<Option<User>> {
     sqlx::query_as!(
         User,
         r#"SELECT id, name, role, created_at, true AS "single_sign_on!" FROM users WHERE subject = $1"#,
@@ -27,7 +27,7 @@ pub async fn find_by_subject(conn: &mut Conn, subject: &str) -> Result<Option<Us
 }
 
 /// Makes other changes of users wait, so that two of them cannot together remove the last admin.
-pub async fn lock(conn: &mut Conn) -> Result<()> {
+pub async fn lock(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE")
         .execute(conn)
         .await
@@ -35,7 +35,7 @@ pub async fn lock(conn: &mut Conn) -> Result<()> {
 }
 
 /// The id and password hash of the user who has this name, in any case.
-pub async fn credentials(conn: &mut Conn, name: &str) -> Result<Option<(UserId, String)>> {
+pub async fn credentials(conn: &mut PgConnection, name: &str) -> Result<Option<(UserId, String)>> {
     let row = sqlx::query!(
         "SELECT id, password_hash FROM users WHERE lower(name) = lower($1)",
         name
@@ -48,7 +48,7 @@ pub async fn credentials(conn: &mut Conn, name: &str) -> Result<Option<(UserId, 
 
 /// A user has either a password or a subject at the identity provider.
 pub async fn insert(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     name: &str,
     role: Role,
     password_hash: Option<&str>,
@@ -69,7 +69,7 @@ pub async fn insert(
 }
 
 pub async fn update(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     id: UserId,
     role: Role,
     password_hash: Option<&str>,
@@ -86,7 +86,7 @@ pub async fn update(
     .map(drop)
 }
 
-pub async fn delete(conn: &mut Conn, id: UserId) -> Result<()> {
+pub async fn delete(conn: &mut PgConnection, id: UserId) -> Result<()> {
     // A link must not come back to life with the last admin's going.
     sqlx::query!(
         "WITH spent AS (DELETE FROM setup_links) DELETE FROM users WHERE id = $1",
@@ -98,7 +98,7 @@ pub async fn delete(conn: &mut Conn, id: UserId) -> Result<()> {
 }
 
 /// Stores a set-up link, unless there is an admin already.
-pub async fn offer_setup(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
+pub async fn offer_setup(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<bool> {
     let inserted = sqlx::query!(
         "INSERT INTO setup_links SELECT $1, now() + interval '1 day' WHERE NOT EXISTS (SELECT FROM users WHERE role = 'admin')",
         secret_hash,
@@ -106,14 +106,14 @@ pub async fn offer_setup(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
     Ok(inserted.execute(conn).await?.rows_affected() > 0)
 }
 
-pub async fn withdraw_setup_links(conn: &mut Conn) -> Result<()> {
+pub async fn withdraw_setup_links(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("DELETE FROM setup_links")
         .execute(conn)
         .await
         .map(drop)
 }
 
-pub async fn has_setup_link(conn: &mut Conn, secret_hash: &[u8]) -> Result<bool> {
+pub async fn has_setup_link(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT EXISTS (SELECT FROM setup_links WHERE secret_hash = $1 AND expires_at > now())
                   AND NOT EXISTS (SELECT FROM users WHERE role = 'admin') AS "exists!""#,

@@ -1,9 +1,9 @@
 //! What inventories are matched against, and what they note besides instances.
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
-use crate::domain::accounts::assign::Holding;
+use crate::domain::accounts::assign::ClusterInventory;
 use crate::domain::accounts::matching::KnownNode;
 use crate::domain::accounts::places::WatchedCluster;
 use crate::domain::base::ids::{CloudAccountId, ClusterId, ObjectId};
@@ -11,30 +11,36 @@ use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
 
 /// A cluster that has had instances in one region of an account.
-pub struct Tenancy {
+pub struct ClusterInAccount {
     pub account_id: CloudAccountId,
     pub region: String,
     pub cluster_id: ClusterId,
     pub listed_at: Time,
 }
 
-pub async fn tenancies(conn: &mut Conn) -> Result<Vec<Tenancy>> {
+pub async fn tenancies(conn: &mut PgConnection) -> Result<Vec<ClusterInAccount>> {
     sqlx::query_as!(
-        Tenancy,
+        ClusterInAccount,
         "SELECT account_id, region, cluster_id, listed_at FROM account_clusters"
     )
     .fetch_all(conn)
     .await
 }
 
-pub async fn tenancies_of(conn: &mut Conn, account: CloudAccountId) -> Result<Vec<Tenancy>> {
+pub async fn tenancies_of(
+    conn: &mut PgConnection,
+    account: CloudAccountId,
+) -> Result<Vec<ClusterInAccount>> {
     let mut all = tenancies(conn).await?;
     all.retain(|tenancy| tenancy.account_id == account);
     Ok(all)
 }
 
 /// Oldest first: the nodes of watched clusters that have these instance ids, and the live ones that have none.
-pub async fn known_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<Vec<KnownNode>> {
+pub async fn known_nodes(
+    conn: &mut PgConnection,
+    instance_ids: &[String],
+) -> Result<Vec<KnownNode>> {
     sqlx::query_file_as!(
         KnownNode,
         "backend/store/accounts/sql/known_nodes.sql",
@@ -45,7 +51,7 @@ pub async fn known_nodes(conn: &mut Conn, instance_ids: &[String]) -> Result<Vec
 }
 
 pub async fn watched_clusters(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     account: CloudAccountId,
     region: &str,
 ) -> Result<Vec<WatchedCluster>> {
@@ -61,11 +67,11 @@ pub async fn watched_clusters(
 
 /// Notes that a cluster was listed, and the bounds of its pools.
 pub async fn note_holding(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     account: CloudAccountId,
     region: &str,
     cluster: ClusterId,
-    holding: &Holding,
+    holding: &ClusterInventory,
     at: Time,
 ) -> Result<()> {
     sqlx::query!(
@@ -99,7 +105,7 @@ pub async fn note_holding(
 
 /// Notes a cluster's tier if it is new or has changed, and then has its fees worked out again.
 pub async fn note_tier(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     tier: ClusterTier,
     at: Time,
@@ -123,7 +129,7 @@ pub async fn note_tier(
 
 /// From when activities are needed. `None` before the first look.
 pub async fn activity_mark(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     account: CloudAccountId,
     region: &str,
 ) -> Result<Option<Time>> {
@@ -137,7 +143,7 @@ pub async fn activity_mark(
 }
 
 pub async fn set_activity_mark(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     account: CloudAccountId,
     region: &str,
     since: Time,

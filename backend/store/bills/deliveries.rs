@@ -1,6 +1,6 @@
 //! Deciding which delivery counts in each scope. All of it needs a transaction that holds [`lock`].
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::BillId;
@@ -8,7 +8,7 @@ use crate::domain::bills::delivery::{Arrived, Dropped, Overlap};
 use crate::store::bills::uuids;
 
 /// Makes imports and deletions take effect one after the other.
-pub async fn lock(conn: &mut Conn) -> Result<()> {
+pub async fn lock(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger bills'), 0)")
         .execute(conn)
         .await
@@ -16,7 +16,7 @@ pub async fn lock(conn: &mut Conn) -> Result<()> {
 }
 
 /// Keeps the bills from being deleted, and says whether all of them are still there.
-pub async fn hold(conn: &mut Conn, bills: &[BillId]) -> Result<bool> {
+pub async fn hold(conn: &mut PgConnection, bills: &[BillId]) -> Result<bool> {
     let held = sqlx::query!(
         "SELECT FROM bills WHERE id = ANY($1) FOR NO KEY UPDATE",
         &uuids(bills)
@@ -26,7 +26,7 @@ pub async fn hold(conn: &mut Conn, bills: &[BillId]) -> Result<bool> {
 
 /// The newest bill with the same rows: in this delivery, or without one in any that does not wait for parts.
 pub async fn twin(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     digest: &[u8],
     delivery: Option<&str>,
 ) -> Result<Option<BillId>> {
@@ -42,7 +42,7 @@ pub async fn twin(
 }
 
 /// Compares a bill that has been read with the parts that the delivery has so far.
-pub async fn overlap(conn: &mut Conn, bill: BillId, delivery: &str) -> Result<Overlap> {
+pub async fn overlap(conn: &mut PgConnection, bill: BillId, delivery: &str) -> Result<Overlap> {
     sqlx::query_file_as!(
         Overlap,
         "backend/store/bills/sql/overlap.sql",
@@ -54,7 +54,12 @@ pub async fn overlap(conn: &mut Conn, bill: BillId, delivery: &str) -> Result<Ov
 }
 
 /// Makes a bill that has been read a part of a delivery.
-pub async fn join(conn: &mut Conn, bill: BillId, delivery: &str, digest: &[u8]) -> Result<()> {
+pub async fn join(
+    conn: &mut PgConnection,
+    bill: BillId,
+    delivery: &str,
+    digest: &[u8],
+) -> Result<()> {
     sqlx::query!(
         "WITH scoped AS (UPDATE bill_scopes SET delivery = $2 WHERE bill_id = $1)
          UPDATE bills SET delivery = nullif($2, id::text), digest = $3 WHERE id = $1",
@@ -67,7 +72,7 @@ pub async fn join(conn: &mut Conn, bill: BillId, delivery: &str, digest: &[u8]) 
     .map(drop)
 }
 
-pub async fn arrived(conn: &mut Conn, delivery: &str) -> Result<Arrived> {
+pub async fn arrived(conn: &mut PgConnection, delivery: &str) -> Result<Arrived> {
     sqlx::query_as!(
         Arrived,
         r#"SELECT count(*) AS "files!", max(awaited_parts) AS awaited
@@ -79,7 +84,7 @@ pub async fn arrived(conn: &mut Conn, delivery: &str) -> Result<Arrived> {
 }
 
 /// Notes on the bills of a delivery that do not count yet how many parts they wait for.
-pub async fn await_parts(conn: &mut Conn, delivery: &str, parts: i32) -> Result<()> {
+pub async fn await_parts(conn: &mut PgConnection, delivery: &str, parts: i32) -> Result<()> {
     sqlx::query!(
         "UPDATE bills SET awaited_parts = $2
          WHERE id IN (SELECT bill_id FROM bill_scopes WHERE delivery = $1 AND place IS NULL)",
@@ -95,14 +100,14 @@ pub async fn await_parts(conn: &mut Conn, delivery: &str, parts: i32) -> Result<
 pub struct Displaced(Vec<Uuid>);
 
 /// Lets a delivery count, in the place of the older ones that it overlaps.
-pub async fn take_effect(conn: &mut Conn, delivery: &str) -> Result<Displaced> {
+pub async fn take_effect(conn: &mut PgConnection, delivery: &str) -> Result<Displaced> {
     sqlx::query_file!("backend/store/bills/sql/place.sql", delivery)
         .execute(&mut *conn)
         .await?;
     replace_older(conn).await
 }
 
-async fn replace_older(conn: &mut Conn) -> Result<Displaced> {
+async fn replace_older(conn: &mut PgConnection) -> Result<Displaced> {
     sqlx::query_file_scalar!("backend/store/bills/sql/replace_older.sql")
         .fetch_all(conn)
         .await
@@ -111,7 +116,7 @@ async fn replace_older(conn: &mut Conn) -> Result<Displaced> {
 
 /// What a delivery has displaced and does not restate, if anything.
 pub async fn dropped(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     delivery: &str,
     displaced: &Displaced,
 ) -> Result<Option<Dropped>> {
@@ -126,14 +131,14 @@ pub async fn dropped(
 }
 
 /// The name of a bill that the delivery should have replaced, and names the same accounts in another way.
-pub async fn named_otherwise(conn: &mut Conn, delivery: &str) -> Result<Option<String>> {
+pub async fn named_otherwise(conn: &mut PgConnection, delivery: &str) -> Result<Option<String>> {
     sqlx::query_file_scalar!("backend/store/bills/sql/other_naming.sql", delivery)
         .fetch_optional(conn)
         .await
 }
 
 /// Deletes a bill. What it replaced counts again, unless another delivery is newer or the charges were discarded.
-pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<()> {
+pub async fn delete(conn: &mut PgConnection, bill: BillId) -> Result<()> {
     mark_replaced_by(conn, bill).await?;
     sqlx::query!("DELETE FROM bills WHERE id = $1", bill.0)
         .execute(&mut *conn)
@@ -146,7 +151,7 @@ pub async fn delete(conn: &mut Conn, bill: BillId) -> Result<()> {
 }
 
 /// Marks the bills that this one replaced, so that their totals are worked out again.
-async fn mark_replaced_by(conn: &mut Conn, bill: BillId) -> Result<()> {
+async fn mark_replaced_by(conn: &mut PgConnection, bill: BillId) -> Result<()> {
     sqlx::query!(
         "UPDATE bills SET is_stale = true WHERE id IN (SELECT bill_id FROM bill_scopes WHERE replaced_by = $1)",
         bill.0,

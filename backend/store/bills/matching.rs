@@ -1,13 +1,13 @@
 //! Matching the charges that count to nodes.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{BillId, NodeId};
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::bills::view::Unmatched;
 
 /// Marks the bills whose charges must be spread anew, because their nodes are about to get these cost lines.
-pub async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Result<()> {
+pub async fn note_moves(conn: &mut PgConnection, lines: &serde_json::Value) -> Result<()> {
     sqlx::query_file!("backend/store/bills/sql/note_moves.sql", lines)
         .execute(conn)
         .await
@@ -15,7 +15,7 @@ pub async fn note_moves(conn: &mut Conn, lines: &serde_json::Value) -> Result<()
 }
 
 /// Matches the charges of one stale bill to nodes, if there is one. Needs a transaction.
-pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
+pub async fn reconcile_one(conn: &mut PgConnection) -> Result<bool> {
     let stale = sqlx::query_scalar!(
         "SELECT id FROM bills WHERE (is_stale OR id IN (TABLE bill_rechecks)) AND digest IS NOT NULL LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED"
     );
@@ -39,7 +39,7 @@ pub async fn reconcile_one(conn: &mut Conn) -> Result<bool> {
 
 /// The largest first: machines of no node one by one, and the rest by service.
 pub async fn unmatched(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     bill: BillId,
     skip: i64,
     rows: i64,
@@ -56,7 +56,7 @@ pub async fn unmatched(
     .await
 }
 
-pub async fn of_node(conn: &mut Conn, node: NodeId) -> Result<Amounts> {
+pub async fn of_node(conn: &mut PgConnection, node: NodeId) -> Result<Amounts> {
     let sums = sqlx::query!(
         r#"SELECT s.currency, sum(c.amortised) AS "amount!: Money"
            FROM nodes n

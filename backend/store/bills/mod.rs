@@ -7,27 +7,27 @@ mod tests;
 
 use serde::Serialize;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{self, BillId};
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::bills::batch::Batch;
-use crate::domain::bills::charge::Scope;
+use crate::domain::bills::charge::BillScope;
 use crate::domain::bills::delivery::REPLACED_KEPT_DAYS;
 use crate::domain::bills::read::Form;
 use crate::domain::bills::view::{Bill, BillState, Replacement};
 
 /// Newest first.
-pub async fn list(conn: &mut Conn) -> Result<Vec<Bill>> {
+pub async fn list(conn: &mut PgConnection) -> Result<Vec<Bill>> {
     select(conn, None).await
 }
 
-pub async fn get(conn: &mut Conn, bill: BillId) -> Result<Option<Bill>> {
+pub async fn get(conn: &mut PgConnection, bill: BillId) -> Result<Option<Bill>> {
     Ok(select(conn, Some(bill)).await?.pop())
 }
 
-async fn select(conn: &mut Conn, only: Option<BillId>) -> Result<Vec<Bill>> {
+async fn select(conn: &mut PgConnection, only: Option<BillId>) -> Result<Vec<Bill>> {
     sqlx::query_file_as!(
         Bill,
         "backend/store/bills/sql/list.sql",
@@ -38,7 +38,7 @@ async fn select(conn: &mut Conn, only: Option<BillId>) -> Result<Vec<Bill>> {
 }
 
 /// What the bill's delivery has replaced.
-pub async fn replaced(conn: &mut Conn, bill: BillId) -> Result<Vec<Replacement>> {
+pub async fn replaced(conn: &mut PgConnection, bill: BillId) -> Result<Vec<Replacement>> {
     sqlx::query_as!(
         Replacement,
         r#"SELECT b.id AS bill_id, b.name AS bill_name, provider, account, sub_account, period,
@@ -54,7 +54,7 @@ pub async fn replaced(conn: &mut Conn, bill: BillId) -> Result<Vec<Replacement>>
 }
 
 /// What newer deliveries have replaced of the bill.
-pub async fn replaced_by(conn: &mut Conn, bill: BillId) -> Result<Vec<Replacement>> {
+pub async fn replaced_by(conn: &mut PgConnection, bill: BillId) -> Result<Vec<Replacement>> {
     sqlx::query_as!(
         Replacement,
         r#"SELECT b.id AS bill_id, b.name AS bill_name, provider, account, sub_account, period,
@@ -70,7 +70,7 @@ pub async fn replaced_by(conn: &mut Conn, bill: BillId) -> Result<Vec<Replacemen
 
 /// Adds a bill that is being read. It does not count until its delivery does.
 pub async fn begin(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     name: &str,
     delivery: Option<&str>,
     bytes_total: Option<i64>,
@@ -97,12 +97,17 @@ pub struct Progress {
 }
 
 /// False if the bill has been deleted meanwhile. Needs a transaction.
-pub async fn add(conn: &mut Conn, bill: BillId, batch: &Batch, progress: Progress) -> Result<bool> {
+pub async fn add(
+    conn: &mut PgConnection,
+    bill: BillId,
+    batch: &Batch,
+    progress: Progress,
+) -> Result<bool> {
     #[derive(Serialize)]
     struct ScopeRow<'a> {
         id: Uuid,
         #[serde(flatten)]
-        scope: &'a Scope,
+        scope: &'a BillScope,
     }
     #[derive(Serialize)]
     struct ChargeRow<Charge, Sum> {
@@ -157,7 +162,7 @@ pub async fn add(conn: &mut Conn, bill: BillId, batch: &Batch, progress: Progres
 }
 
 /// Stores what is known only after a bill's last row, and returns how many scopes it has.
-pub async fn sum_up(conn: &mut Conn, bill: BillId, form: &Form) -> Result<u64> {
+pub async fn sum_up(conn: &mut PgConnection, bill: BillId, form: &Form) -> Result<u64> {
     let format = form.format.as_str();
     sqlx::query!(
         "UPDATE bills SET format = $2, columns = $3 WHERE id = $1",
@@ -178,7 +183,7 @@ pub async fn sum_up(conn: &mut Conn, bill: BillId, form: &Form) -> Result<u64> {
 }
 
 /// Deletes those of the bills that were never completed.
-pub async fn abandon(conn: &mut Conn, bills: &[BillId]) -> Result<()> {
+pub async fn abandon(conn: &mut PgConnection, bills: &[BillId]) -> Result<()> {
     sqlx::query!(
         "DELETE FROM bills WHERE id = ANY($1) AND digest IS NULL",
         &uuids(bills)
@@ -189,7 +194,7 @@ pub async fn abandon(conn: &mut Conn, bills: &[BillId]) -> Result<()> {
 }
 
 /// Deletes the imports whose process has died.
-pub async fn forget_abandoned(conn: &mut Conn) -> Result<()> {
+pub async fn forget_abandoned(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!(
         "DELETE FROM bills WHERE digest IS NULL AND touched_at < now() - interval '1 hour'"
     )
@@ -200,7 +205,7 @@ pub async fn forget_abandoned(conn: &mut Conn) -> Result<()> {
 
 /// Deletes the charges that were replaced long ago. Their scopes stay, so that the same file is still known.
 /// Needs a transaction.
-pub async fn forget_replaced(conn: &mut Conn) -> Result<()> {
+pub async fn forget_replaced(conn: &mut PgConnection) -> Result<()> {
     deliveries::lock(conn).await?;
     sqlx::query!(
         "WITH discarded AS (

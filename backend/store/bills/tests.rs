@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use rust_decimal::{Decimal, dec};
 
 use crate::domain::base::money::{Amounts, Money};
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time, at};
 use crate::domain::bills::batch::Batch;
 use crate::domain::bills::comparison::BillComparison;
@@ -105,7 +105,7 @@ async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Dec
         .await
         .unwrap();
     query
-        .items(sums, &Scope::default())
+        .items(sums, &QueryContext::default())
         .iter()
         .filter_map(|cost| Some((cost.start, cost.billed_cost?.decimal())))
         .collect()
@@ -115,7 +115,7 @@ async fn compare(ledger: &Ledger, query: &CostQuery) -> Option<BillComparison> {
     let sums = store::costs::billed::compared_sums(&mut ledger.db.acquire().await.unwrap(), query)
         .await
         .unwrap();
-    BillComparison::new(query, sums, &Scope::default().directory, 0.0)
+    BillComparison::new(query, sums, &QueryContext::default().directory, 0.0)
 }
 
 fn dollars(amount: Decimal) -> Amounts {

@@ -1,10 +1,10 @@
 //! Reading the names of clusters and pools.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::directory::{Directory, NamedCluster, NamedPool};
 
-pub async fn load(conn: &mut Conn) -> Result<Directory> {
+pub async fn load(conn: &mut PgConnection) -> Result<Directory> {
     let mut directory = Directory::default();
     // Pools come first, so that the cluster of each is there.
     for row in sqlx::query!("SELECT id, name, cluster_id, provisioner FROM pools")

@@ -1,13 +1,13 @@
 //! Reading what was billed beside the estimate of the same nodes and hours.
 
-use sqlx::{Error, PgConnection as Conn, Result};
+use sqlx::{Error, PgConnection, Result};
 
 use crate::domain::bills::comparison::{ComparedSum, ComparedSums, whole};
 use crate::domain::costs::query::{CostQuery, CostStep};
 use crate::store::costs::queries::{parameter, query_chosen};
 
 /// The query must come from [`CostQuery::by_id`].
-pub async fn compared_sums(conn: &mut Conn, query: &CostQuery) -> Result<ComparedSums> {
+pub async fn compared_sums(conn: &mut PgConnection, query: &CostQuery) -> Result<ComparedSums> {
     // Time without a price has no estimate, so it is left out of both sides.
     let slices = query_chosen!(
         query,

@@ -3,16 +3,20 @@
 use futures::TryStreamExt;
 use serde_json::json;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::directory::Place;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::Range;
 use crate::domain::costs::churn::{Churn, ChurnTally, Life};
 use crate::domain::costs::comparison::Launches;
 
 /// A control plane is not meant to run workloads. A node that replaced several is a consolidation, and no twin.
-pub async fn findings(conn: &mut Conn, scope: &Scope, range: Range) -> Result<Vec<Churn>> {
+pub async fn findings(
+    conn: &mut PgConnection,
+    scope: &QueryContext,
+    range: Range,
+) -> Result<Vec<Churn>> {
     let mut lives = sqlx::query_scalar!(
         r#"WITH twins AS NOT MATERIALIZED (
                SELECT old_id, new_id, old.ended_at FROM replacements r JOIN nodes old ON old.id = old_id JOIN nodes new ON new.id = new_id
@@ -48,7 +52,7 @@ pub async fn findings(conn: &mut Conn, scope: &Scope, range: Range) -> Result<Ve
     Ok(tally.findings(&scope.sight, range))
 }
 
-pub async fn launches(conn: &mut Conn, range: Range) -> Result<Launches> {
+pub async fn launches(conn: &mut PgConnection, range: Range) -> Result<Launches> {
     let rows = sqlx::query!(
         r#"SELECT cluster_id, pool_id, count(*) AS "launches!" FROM nodes
            WHERE started_at >= $1 AND started_at < $2 GROUP BY 1, 2"#,

@@ -1,7 +1,7 @@
 //! Writing the cost lines of a cluster's own fees.
 
 use serde_json::Map;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::costs::fees::{ClusterBilling, Since};
@@ -12,7 +12,7 @@ use crate::store::costs::lines;
 use crate::store::costs::pricing::PriceData;
 
 /// The caller has locked the cluster's ledger.
-pub async fn rewrite(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+pub async fn rewrite(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     let mut entries = Entries::default();
     if let Some(billing) = billing(conn, cluster).await? {
         let data = PriceData::of_keys(conn, &ClusterBilling::keys(), &billing.place).await?;
@@ -31,7 +31,7 @@ pub async fn rewrite(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
 }
 
 /// `None` for a cluster that has never answered.
-async fn billing(conn: &mut Conn, cluster: ClusterId) -> Result<Option<ClusterBilling>> {
+async fn billing(conn: &mut PgConnection, cluster: ClusterId) -> Result<Option<ClusterBilling>> {
     let first_contact = sqlx::query_scalar!(
         "SELECT first_contact_at FROM clusters WHERE id = $1",
         cluster.0
@@ -100,7 +100,7 @@ async fn billing(conn: &mut Conn, cluster: ClusterId) -> Result<Option<ClusterBi
 }
 
 /// Any node tells, since others beside it may be Luna's.
-async fn has_aks_nodes(conn: &mut Conn, cluster: ClusterId) -> Result<bool> {
+async fn has_aks_nodes(conn: &mut PgConnection, cluster: ClusterId) -> Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT EXISTS (SELECT FROM nodes WHERE cluster_id = $1 AND provisioner IN ('aks', 'aks-nap')) AS "found!""#,
         cluster.0,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, NodeId};
@@ -17,7 +17,7 @@ use crate::store::costs::pricing::{Batch, Pricing, Span};
 use crate::store::costs::rollups::roll_up;
 
 /// Whoever changes a cluster's cost lines or rollups holds this until the transaction ends.
-pub(super) async fn lock_ledger(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+pub(super) async fn lock_ledger(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
         "SELECT FROM ledgers WHERE cluster_id = $1 FOR NO KEY UPDATE",
         cluster.0
@@ -28,7 +28,7 @@ pub(super) async fn lock_ledger(conn: &mut Conn, cluster: ClusterId) -> Result<(
 }
 
 /// Writes the lines of these nodes anew; an id that is no node's loses its lines. The caller holds the nodes' rows.
-pub async fn rewrite(conn: &mut Conn, cluster: ClusterId, ids: &[Uuid]) -> Result<()> {
+pub async fn rewrite(conn: &mut PgConnection, cluster: ClusterId, ids: &[Uuid]) -> Result<()> {
     // Before any price is read, so that the queue for a change of prices cannot miss these lines.
     lock_ledger(conn, cluster).await?;
     let whole_lives = ids.iter().map(|id| (NodeId(*id), None)).collect();
@@ -49,7 +49,7 @@ pub async fn rewrite(conn: &mut Conn, cluster: ClusterId, ids: &[Uuid]) -> Resul
 }
 
 /// The caller has locked the ledger.
-pub(super) async fn store_batch(conn: &mut Conn, batch: Batch) -> Result<()> {
+pub(super) async fn store_batch(conn: &mut PgConnection, batch: Batch) -> Result<()> {
     let stored = stored_lines(conn, &batch.spans, None).await?;
     let resumed = batch
         .spans
@@ -61,7 +61,7 @@ pub(super) async fn store_batch(conn: &mut Conn, batch: Batch) -> Result<()> {
 
 /// The caller has locked the ledger.
 pub(super) async fn store_fees(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     entries: Entries,
 ) -> Result<()> {
@@ -70,7 +70,7 @@ pub(super) async fn store_fees(
 }
 
 async fn stored_lines(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     spans: &[Span],
     fees_of: Option<ClusterId>,
 ) -> Result<Vec<StoredLine>> {
@@ -111,7 +111,7 @@ async fn stored_lines(
 }
 
 async fn replace(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     stored: &[StoredLine],
     wanted: Entries,
     resumed: &HashMap<NodeId, Time>,
@@ -149,7 +149,7 @@ async fn replace(
 
 /// A node's lines so far. One that a future price will start is left out.
 /// Amounts are differences of rounded running totals, so that they add up to its cost to the last decimal.
-pub async fn of_node(conn: &mut Conn, node: NodeId) -> Result<Vec<CostLine>> {
+pub async fn of_node(conn: &mut PgConnection, node: NodeId) -> Result<Vec<CostLine>> {
     sqlx::query_as!(
         CostLine,
         r#"SELECT kind AS "kind!: CostKind", nullif(item, '') AS item, starts_at AS "from!", accrued_to AS "to!", seconds AS "seconds!",

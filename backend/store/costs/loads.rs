@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use futures::{Stream, TryStreamExt};
 use serde_json::{Value, json};
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::time::{Range, Time};
@@ -17,7 +17,7 @@ use crate::store::costs::queries::{parameter, query_chosen};
 
 /// For a query that has no dimension of pods. A cluster's fees come without a node.
 pub fn stream<'a>(
-    conn: &'a mut Conn,
+    conn: &'a mut PgConnection,
     query: &CostQuery,
 ) -> impl Stream<Item = Result<(Option<NodeId>, Load)>> + use<'a> {
     let rows = query_chosen!(
@@ -78,7 +78,7 @@ pub fn stream<'a>(
 
 /// Sums one cluster's oldest day of pod runs from before `cutoff`, and deletes those that no receipt shows.
 /// Says how many, or `None` if no day is due. Needs a transaction.
-pub async fn sum_one_day(conn: &mut Conn, cutoff: Time) -> Result<Option<u64>> {
+pub async fn sum_one_day(conn: &mut PgConnection, cutoff: Time) -> Result<Option<u64>> {
     let due = sqlx::query!(
         r#"SELECT cluster_id AS "cluster: ClusterId", day AS "day!", pods_summed_until FROM ledgers l, LATERAL (
                SELECT coalesce(pods_summed_until, (SELECT date_trunc('day', min(created_at)) FROM pods WHERE cluster_id = l.cluster_id)) AS day

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::money::{Amounts, Money};
@@ -10,7 +10,7 @@ use crate::domain::base::time::Time;
 
 /// The range may be open at either end. A node that has no priced time in it is left out.
 pub async fn between(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     nodes: &[NodeId],
     from: Option<Time>,
     to: Option<Time>,

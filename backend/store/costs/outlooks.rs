@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::money::Money;
@@ -14,7 +14,7 @@ use crate::store::costs::queries::{parameter, query_chosen};
 
 /// For each cluster that has something which the query's filter matches, as it was last seen.
 pub async fn outlooks(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     query: &CostQuery,
     now: Time,
 ) -> Result<BTreeMap<ClusterId, Outlook>> {

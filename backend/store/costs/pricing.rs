@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sqlx::{Error, PgConnection as Conn, Result};
+use sqlx::{Error, PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::time::{self, Time};
@@ -28,7 +28,11 @@ pub struct PriceData {
 }
 
 impl PriceData {
-    pub async fn of_machines(conn: &mut Conn, machines: &[&Billing], since: Time) -> Result<Self> {
+    pub async fn of_machines(
+        conn: &mut PgConnection,
+        machines: &[&Billing],
+        since: Time,
+    ) -> Result<Self> {
         let shapes: Vec<_> = machines
             .iter()
             .flat_map(|billing| billing.shapes())
@@ -43,12 +47,12 @@ impl PriceData {
         Self::load(conn, &Vec::from_iter(keys), &shapes, since, types).await
     }
 
-    pub async fn of_keys(conn: &mut Conn, keys: &[String], shape: &Shape) -> Result<Self> {
+    pub async fn of_keys(conn: &mut PgConnection, keys: &[String], shape: &Shape) -> Result<Self> {
         Self::load(conn, keys, &[shape], Time::default(), Vec::new()).await
     }
 
     async fn load(
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         keys: &[String],
         shapes: &[&Shape],
         since: Time,
@@ -100,7 +104,7 @@ pub struct Pricing {
 impl Pricing {
     /// `unchanged_until` has, for each node, the last instant at which its cost stays as it is. `None` is no such instant.
     pub async fn load(
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         unchanged_until: &HashMap<NodeId, Option<Time>>,
     ) -> Result<Self> {
@@ -169,7 +173,7 @@ fn first_batch(nodes: &[BilledNode], book: &PriceBook) -> Batch {
     batch
 }
 
-async fn price_data(conn: &mut Conn, nodes: &[BilledNode]) -> Result<PriceData> {
+async fn price_data(conn: &mut PgConnection, nodes: &[BilledNode]) -> Result<PriceData> {
     let mut machines = Vec::new();
     let mut starts = Vec::new();
     for node in nodes {
@@ -187,7 +191,7 @@ async fn price_data(conn: &mut Conn, nodes: &[BilledNode]) -> Result<PriceData> 
 }
 
 async fn billed_nodes(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     unchanged_until: &HashMap<NodeId, Option<Time>>,
 ) -> Result<Vec<BilledNode>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use serde_json::{Value, json};
-use sqlx::{Error, PgConnection as Conn, Result};
+use sqlx::{Error, PgConnection, Result};
 
 use crate::domain::base::reserved::NONE;
 use crate::domain::base::time;
@@ -51,7 +51,7 @@ pub(super) fn parameter(filter: &CostFilter) -> Value {
 /// The parts of an answer; past [`MAX_SUMS`], only some of them. It is one statement, so that they fit together.
 /// The rollups are summed group by group, which takes half the time of one large aggregation. The planner drops
 /// their spans that are empty.
-pub async fn sums(conn: &mut Conn, query: &CostQuery) -> Result<Vec<CostSum>> {
+pub async fn sums(conn: &mut PgConnection, query: &CostQuery) -> Result<Vec<CostSum>> {
     let (range, plan) = (query.range, query.plan(time::now()));
     let rows = query_chosen!(
         query,

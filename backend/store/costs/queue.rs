@@ -7,7 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use chrono::TimeDelta;
-use sqlx::{Connection, PgConnection as Conn, Result};
+use sqlx::{Connection, PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, NodeId};
@@ -27,7 +27,7 @@ struct Request {
 }
 
 /// How many nodes, and clusters with their fees, wait to be repriced.
-pub async fn backlog(conn: &mut Conn) -> Result<i64> {
+pub async fn backlog(conn: &mut PgConnection) -> Result<i64> {
     let waiting = sqlx::query_scalar!(
         r#"SELECT (SELECT count(DISTINCT node_id) FROM reprice_queue) + (
                SELECT count(*) FROM ledgers LEFT JOIN price_marks mark USING (cluster_id)
@@ -38,7 +38,7 @@ pub async fn backlog(conn: &mut Conn) -> Result<i64> {
 }
 
 /// Queues the nodes and fees of one cluster that has changes past its mark, if there is one. Needs no transaction.
-pub async fn queue_one(conn: &mut Conn) -> Result<bool> {
+pub async fn queue_one(conn: &mut PgConnection) -> Result<bool> {
     let latest = changes::latest(conn).await?;
     let behind = sqlx::query_scalar!(
         r#"UPDATE ledgers SET fees_stale = true WHERE cluster_id = (
@@ -64,7 +64,7 @@ pub async fn queue_one(conn: &mut Conn) -> Result<bool> {
 }
 
 /// Queues the live nodes whose monthly caps must be followed further ahead.
-pub async fn queue_capped(conn: &mut Conn) -> Result<()> {
+pub async fn queue_capped(conn: &mut PgConnection) -> Result<()> {
     let queue = sqlx::query!(
         "INSERT INTO reprice_queue (cluster_id, node_id, is_live, since)
          SELECT n.cluster_id, n.id, true, 'epoch' FROM nodes n JOIN cost_lines l ON l.node_id = n.id
@@ -75,7 +75,7 @@ pub async fn queue_capped(conn: &mut Conn) -> Result<()> {
 }
 
 /// Reprices some of the queued nodes, live ones first, if there are any. It makes its own transactions.
-pub async fn reprice_some(conn: &mut Conn) -> Result<bool> {
+pub async fn reprice_some(conn: &mut PgConnection) -> Result<bool> {
     let take = sqlx::query_file_as!(
         Request,
         "backend/store/costs/sql/take_queued.sql",
@@ -121,7 +121,7 @@ fn unchanged_until(requests: &[Request]) -> HashMap<NodeId, Option<Time>> {
 }
 
 /// Stores the lines of the nodes that no collector has derived again since they were read, and dequeues those.
-async fn write(conn: &mut Conn, mut batch: Batch, requests: &[Request]) -> Result<()> {
+async fn write(conn: &mut PgConnection, mut batch: Batch, requests: &[Request]) -> Result<()> {
     let current = still_current(conn, &batch.spans).await?;
     batch.spans.retain(|span| current.contains(&span.node));
     batch
@@ -140,7 +140,7 @@ async fn write(conn: &mut Conn, mut batch: Batch, requests: &[Request]) -> Resul
         .map(drop)
 }
 
-async fn still_current(conn: &mut Conn, spans: &[Span]) -> Result<HashSet<NodeId>> {
+async fn still_current(conn: &mut PgConnection, spans: &[Span]) -> Result<HashSet<NodeId>> {
     let ids: Vec<_> = spans.iter().map(|span| span.node.0).collect();
     let versions: Vec<_> = spans.iter().map(|span| span.version.clone()).collect();
     let current = sqlx::query_scalar!(

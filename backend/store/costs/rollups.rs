@@ -1,6 +1,6 @@
 //! Keeping the rollups.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::store::costs::fees;
@@ -38,7 +38,7 @@ macro_rules! roll_up {
 pub(crate) use roll_up;
 
 /// Brings one cluster's fees and mark up to date, if any needs that. Needs a transaction.
-pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
+pub async fn advance_one(conn: &mut PgConnection) -> Result<bool> {
     let due = sqlx::query!(
         r#"SELECT l.cluster_id AS "cluster: ClusterId", date_trunc('hour', w.watched_until) AS until
            FROM ledgers l LEFT JOIN watches w ON w.cluster_id = l.cluster_id AND w.resource = 'nodes'
@@ -65,7 +65,7 @@ pub async fn advance_one(conn: &mut Conn) -> Result<bool> {
 }
 
 /// Empties the rollups. Queries read the lines until [`advance_one`] has filled them again. Needs a transaction.
-pub async fn rebuild(conn: &mut Conn) -> Result<()> {
+pub async fn rebuild(conn: &mut PgConnection) -> Result<()> {
     // By itself, so that the deletion sees the rollups of whoever it has waited for.
     sqlx::query!("SELECT FROM ledgers ORDER BY cluster_id FOR NO KEY UPDATE")
         .execute(&mut *conn)
@@ -78,7 +78,7 @@ pub async fn rebuild(conn: &mut Conn) -> Result<()> {
     .map(drop)
 }
 
-pub async fn forget_hours(conn: &mut Conn) -> Result<()> {
+pub async fn forget_hours(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("DELETE FROM rollups WHERE NOT is_daily AND bucket < now() - interval '37 days'")
         .execute(conn)
         .await

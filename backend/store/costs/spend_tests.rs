@@ -8,7 +8,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rust_decimal::{Decimal, dec};
 
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::UNREQUESTED;
 use crate::domain::base::time::{self, Range, Time, at};
 use crate::domain::costs::allocation::Allocation;
@@ -114,7 +114,7 @@ impl Ledger {
             .unwrap();
         let mut allocation = Allocation::new(query);
         loads.iter().for_each(|(_, load)| allocation.add(load));
-        query.items(allocation.sums(), &Scope::default())
+        query.items(allocation.sums(), &QueryContext::default())
     }
 
     /// Of the hour from 10:00.
@@ -351,7 +351,7 @@ async fn the_parts_add_up_to_the_nodes_in_every_bucket_also_once_the_runs_are_su
                     queries::sums(&mut ledger.db.acquire().await.unwrap(), &whole)
                         .await
                         .unwrap(),
-                    &Scope::default(),
+                    &QueryContext::default(),
                 );
                 assert_eq!(
                     totals(&ledger.allocate(&split).await),
@@ -484,7 +484,7 @@ async fn forty_like_for_like_replacements_are_one_finding() {
     };
     let findings = churn::findings(
         &mut ledger.db.acquire().await.unwrap(),
-        &Scope::default(),
+        &QueryContext::default(),
         range,
     )
     .await

@@ -9,7 +9,7 @@ use rust_decimal::{Decimal, dec};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::money::Money;
-use crate::domain::base::query_context::Scope;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{self, Range, Time, at};
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
@@ -123,10 +123,10 @@ impl Ledger {
         let sums = queries::sums(conn, &query.by_id(&places)).await.unwrap();
         query.items(
             sums,
-            &Scope {
+            &QueryContext {
                 places,
                 directory,
-                ..Scope::default()
+                ..QueryContext::default()
             },
         )
     }

@@ -1,9 +1,9 @@
 //! Reading events, and forgetting old ones.
 
 use serde_json::json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::ids::{EventId, NodeId, ObjectId};
 use crate::domain::base::time::Time;
 use crate::domain::history::event::Recorded;
@@ -12,7 +12,7 @@ use crate::store::postgres::patterns::containing;
 
 /// The events that tell of these objects, oldest first.
 pub async fn of_objects(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     objects: &[ObjectId],
 ) -> Result<Vec<(ObjectId, Recorded)>> {
     let rows = sqlx::query!(
@@ -37,9 +37,9 @@ pub async fn of_objects(
 
 /// Latest first.
 pub async fn feed(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     filter: &FeedFilter,
-    places: &Places,
+    places: &ClustersAndPools,
     after: Option<(Time, EventId)>,
     rows: i64,
 ) -> Result<Vec<FeedEvent>> {
@@ -71,7 +71,11 @@ pub async fn feed(
 }
 
 /// The pods that a node's start cause cites: by themselves, or through these events.
-pub async fn pods_of(conn: &mut Conn, node: NodeId, events: &[EventId]) -> Result<Vec<WaitingPod>> {
+pub async fn pods_of(
+    conn: &mut PgConnection,
+    node: NodeId,
+    events: &[EventId],
+) -> Result<Vec<WaitingPod>> {
     let events: Vec<_> = events.iter().map(|id| id.0).collect();
     sqlx::query_file_as!(
         WaitingPod,
@@ -85,7 +89,7 @@ pub async fn pods_of(conn: &mut Conn, node: NodeId, events: &[EventId]) -> Resul
 
 /// Deletes some of the events from before `cutoff` that no receipt cites, and says how many.
 /// Those of a node that is still draining are kept, since its end may yet cite them.
-pub async fn forget_some(conn: &mut Conn, cutoff: Time) -> Result<u64> {
+pub async fn forget_some(conn: &mut PgConnection, cutoff: Time) -> Result<u64> {
     let deleted = sqlx::query!(
         "DELETE FROM events WHERE id IN (
              SELECT id FROM events e

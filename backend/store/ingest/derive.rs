@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::history::explain::{self, Explanation};
 use crate::domain::prices::shape::Size;
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::domain::records::sharing::Tenure;
 use crate::domain::records::{self, disks, gpus, group};
 use crate::domain::templates;
@@ -23,7 +23,7 @@ use crate::store::prices::instance_types;
 
 /// `known` holds objects that need not be read again.
 pub async fn records(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     touched: Vec<ObjectId>,
     known: HashMap<ObjectId, Object>,
@@ -33,7 +33,7 @@ pub async fn records(
     let machines = group::group(&objects);
     let records: Vec<_> = machines
         .iter()
-        .filter_map(|machine| Some((Record::of(machine)?, machine)))
+        .filter_map(|machine| Some((NodeRecord::of(machine)?, machine)))
         .collect();
     let ids: Vec<_> = objects.iter().map(|object| object.id).collect();
     let bare: Vec<_> = records.iter().map(|(record, _)| record).collect();
@@ -85,10 +85,10 @@ pub async fn records(
 
 /// Leaves to other clusters the cost of the machines that they had first. `ids` are those of the records' objects.
 async fn share(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     ids: &[ObjectId],
-    derived: &mut [(Record, Explanation)],
+    derived: &mut [(NodeRecord, Explanation)],
 ) -> Result<()> {
     let mut machines = Vec::new();
     for (record, _) in derived.iter_mut() {
@@ -110,7 +110,7 @@ async fn share(
 }
 
 /// Only Typhoon's files say anything about a node that had ended before they took effect.
-fn could_have_shaped((_, revision): &Link, record: &Record) -> bool {
+fn could_have_shaped((_, revision): &Link, record: &NodeRecord) -> bool {
     let came_later = revision
         .zip(record.ended_at)
         .is_some_and(|(revision, ended_at)| revision.live_at > ended_at);
@@ -118,7 +118,10 @@ fn could_have_shaped((_, revision): &Link, record: &Record) -> bool {
 }
 
 /// How many GPUs their instance types have, for the nodes that offer some.
-async fn cards_of_types(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<NodeId, i32>> {
+async fn cards_of_types(
+    conn: &mut PgConnection,
+    records: &[&NodeRecord],
+) -> Result<HashMap<NodeId, i32>> {
     let mut cards = HashMap::new();
     let mut of_types = HashMap::new();
     for record in records.iter().filter(|record| gpus::offers_gpus(record)) {
@@ -134,7 +137,10 @@ async fn cards_of_types(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<
 }
 
 /// The sizes of the Fargate pods on these nodes.
-async fn provisioned(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<ObjectId, String>> {
+async fn provisioned(
+    conn: &mut PgConnection,
+    records: &[&NodeRecord],
+) -> Result<HashMap<ObjectId, String>> {
     let on_fargate = records
         .iter()
         .filter(|record| record.class.provisioner == Some(Provisioner::Fargate));
@@ -158,7 +164,7 @@ async fn provisioned(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<Obj
 
 /// The touched objects, with every object that is, was or could be the same machine as one of them.
 async fn with_relatives(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     touched: Vec<ObjectId>,
     mut known: HashMap<ObjectId, Object>,

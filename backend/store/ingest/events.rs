@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, EventId, ObjectId};
 use crate::domain::base::text::clean;
@@ -87,7 +87,7 @@ impl<'a> Events<'a> {
     /// `came_or_went` names the objects whose lifetimes have changed, which can move events from one to another.
     pub async fn store(
         &self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         came_or_went: &[&str],
     ) -> Result<Vec<ObjectId>> {

@@ -2,20 +2,20 @@
 
 use std::collections::HashMap;
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, EventId, NodeId, ObjectId, PoolId};
 use crate::domain::base::time::Time;
 use crate::domain::history::case::{
-    Case, Context, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW,
+    Context, NodeEvidence, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW,
 };
 use crate::domain::history::cause::EndKind;
 use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::{Event, Recorded};
 use crate::domain::history::waiting::{self, Nomination, RETRY_REACH, SAME_BATCH, WaitedPod};
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::store::history::events;
 
 pub struct Surroundings {
@@ -31,10 +31,10 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub async fn load(
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         objects: &[ObjectId],
-        records: &[&Record],
+        records: &[&NodeRecord],
     ) -> Result<Self> {
         let mut events: HashMap<ObjectId, Vec<Recorded>> = HashMap::new();
         for (object, event) in events::of_objects(conn, objects).await? {
@@ -59,7 +59,7 @@ impl Surroundings {
     }
 
     /// `machine` holds the objects that the record was made from.
-    pub fn case<'a>(&'a self, record: &'a Record, machine: &[&Object]) -> Case<'a> {
+    pub fn case<'a>(&'a self, record: &'a NodeRecord, machine: &[&Object]) -> NodeEvidence<'a> {
         let mut events: Vec<_> = machine
             .iter()
             .filter_map(|object| self.events.get(&object.id))
@@ -79,7 +79,7 @@ impl Surroundings {
                 .and_then(|node| self.pods.get(&node.id)),
             earlier: self.earlier.get(&record.id),
         };
-        Case {
+        NodeEvidence {
             record,
             events,
             context,
@@ -89,7 +89,7 @@ impl Surroundings {
 
 /// The launches without a cause that the nominations of these objects may explain.
 pub async fn followers(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     objects: &[ObjectId],
 ) -> Result<Vec<ObjectId>> {
@@ -107,9 +107,9 @@ pub async fn followers(
 
 /// The scale-ups that could have brought the nodes which have no claim, oldest first.
 async fn scale_ups(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
-    records: &[&Record],
+    records: &[&NodeRecord],
 ) -> Result<Vec<Recorded>> {
     let unclaimed = records.iter().filter(|record| record.claim.is_none());
     let joined: Vec<_> = unclaimed
@@ -133,9 +133,9 @@ async fn scale_ups(
 }
 
 async fn nominations(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
-    records: &[&Record],
+    records: &[&NodeRecord],
 ) -> Result<Vec<Nomination>> {
     let created: Vec<_> = records
         .iter()
@@ -169,7 +169,10 @@ async fn nominations(
     Ok(nominations.collect())
 }
 
-async fn pool_facts(conn: &mut Conn, cluster: ClusterId) -> Result<HashMap<PoolId, PoolFacts>> {
+async fn pool_facts(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+) -> Result<HashMap<PoolId, PoolFacts>> {
     let rows = sqlx::query!(
         "SELECT id, replicas, shrunk_at, deleted_at FROM pools
          WHERE cluster_id = $1 AND (replicas IS NOT NULL OR deleted_at <> '{}')",
@@ -190,7 +193,10 @@ async fn pool_facts(conn: &mut Conn, cluster: ClusterId) -> Result<HashMap<PoolI
 }
 
 /// By the id of the Node.
-async fn pod_facts(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<ObjectId, PodFacts>> {
+async fn pod_facts(
+    conn: &mut PgConnection,
+    records: &[&NodeRecord],
+) -> Result<HashMap<ObjectId, PodFacts>> {
     let mut launched = Vec::new();
     let mut asked_at = Vec::new();
     let mut draining = Vec::new();
@@ -216,7 +222,7 @@ async fn pod_facts(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<Objec
 
 /// `asked_at` has a time for each of the Nodes.
 async fn add_first_pods(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     facts: &mut HashMap<ObjectId, PodFacts>,
     nodes: &[Uuid],
     asked_at: &[Time],
@@ -251,7 +257,7 @@ async fn add_first_pods(
 }
 
 async fn add_last_pods(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     facts: &mut HashMap<ObjectId, PodFacts>,
     nodes: &[Uuid],
 ) -> Result<()> {
@@ -271,7 +277,10 @@ async fn add_last_pods(
     Ok(())
 }
 
-async fn earlier(conn: &mut Conn, records: &[&Record]) -> Result<HashMap<NodeId, Earlier>> {
+async fn earlier(
+    conn: &mut PgConnection,
+    records: &[&NodeRecord],
+) -> Result<HashMap<NodeId, Earlier>> {
     let ids: Vec<_> = records.iter().map(|record| record.id.0).collect();
     let rows = sqlx::query!(
         r#"SELECT id, start_cause, end_cause, launched_for AS "launched_for: EndKind",

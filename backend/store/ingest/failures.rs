@@ -1,7 +1,7 @@
 //! Storing failures.
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
@@ -11,7 +11,7 @@ use crate::domain::history::failure::Failure;
 
 /// Each failure comes with an id that a repeat would also have, and with its node if it has one.
 pub async fn store(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     failures: impl Iterator<Item = (Uuid, Option<NodeId>, Failure)>,
 ) -> Result<()> {
@@ -43,7 +43,7 @@ pub async fn store(
     .map(drop)
 }
 
-pub async fn forget(conn: &mut Conn, ids: &[Uuid]) -> Result<()> {
+pub async fn forget(conn: &mut PgConnection, ids: &[Uuid]) -> Result<()> {
     sqlx::query!("DELETE FROM failures WHERE id = ANY($1)", ids)
         .execute(conn)
         .await
@@ -52,7 +52,7 @@ pub async fn forget(conn: &mut Conn, ids: &[Uuid]) -> Result<()> {
 
 /// Makes these the ongoing back-offs of the autoscaler that keeps the ConfigMap `status`.
 pub async fn set_backoffs(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     status: ObjectId,
     backoffs: &[Backoff],
@@ -78,7 +78,11 @@ pub async fn set_backoffs(
 }
 
 /// Ends the back-offs that no ConfigMap of a complete list told of.
-pub async fn end_absent(conn: &mut Conn, cluster: ClusterId, present: &[String]) -> Result<()> {
+pub async fn end_absent(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    present: &[String],
+) -> Result<()> {
     let present: Vec<_> = present.iter().map(|uid| cluster.object(uid).0).collect();
     sqlx::query!(
         "UPDATE failures SET ongoing = false

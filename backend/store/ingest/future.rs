@@ -1,6 +1,6 @@
 //! Recording a comparison of clocks, and taking back what a clock that was ahead has written.
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
@@ -51,7 +51,7 @@ pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
 
 /// Returns the last instant at which the cluster is known to have been watched by a sound clock.
 async fn take_back_marks(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     now: Time,
     horizon: Time,
@@ -66,7 +66,7 @@ async fn take_back_marks(
 }
 
 /// The cluster's rollups are made anew from its lines, also because which hours they keep goes by Postgres's clock.
-async fn forget_sums(conn: &mut Conn, cluster: ClusterId, now: Time) -> Result<()> {
+async fn forget_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) -> Result<()> {
     // By itself, so that the next statement sees the rollups of whoever held this row.
     sqlx::query!(
         "UPDATE ledgers

@@ -5,10 +5,10 @@ mod tests;
 
 use std::collections::HashMap;
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::accounts::account::CloudAccount;
-use crate::domain::accounts::assign::Holding;
+use crate::domain::accounts::assign::ClusterInventory;
 use crate::domain::accounts::runs::Look;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
@@ -21,7 +21,7 @@ use crate::store::runtime::leases;
 pub struct Listing<'a> {
     pub account: &'a CloudAccount,
     pub region: &'a str,
-    pub holding: &'a Holding,
+    pub holding: &'a ClusterInventory,
     /// When it was last listed.
     pub before: Option<Time>,
     pub at: Time,
@@ -63,7 +63,7 @@ pub async fn write(db: &Db, cluster: ClusterId, listing: &Listing<'_>) -> Result
 }
 
 async fn sightings(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     listing: &Listing<'_>,
 ) -> Result<Vec<Sighting>> {

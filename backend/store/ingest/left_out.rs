@@ -1,6 +1,6 @@
 //! Objects that Postgres refused to store, so that their last stored state does not pass for the present one.
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
@@ -56,7 +56,7 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
 
 /// For the kinds whose end is derived from their state.
 async fn stored_content(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     sighting: &Sighting,
 ) -> Result<Option<Content>> {
@@ -87,7 +87,11 @@ async fn stored_content(
 }
 
 /// Forgets the objects that a batch stores after all, and those that its lists lack.
-pub async fn settle(conn: &mut Conn, cluster: ClusterId, batch: &[Observation]) -> Result<()> {
+pub async fn settle(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    batch: &[Observation],
+) -> Result<()> {
     let left_out = sqlx::query!(
         r#"SELECT uid, resource AS "resource: Resource" FROM left_out_objects WHERE cluster_id = $1"#,
         cluster.0
@@ -107,7 +111,7 @@ pub async fn settle(conn: &mut Conn, cluster: ClusterId, batch: &[Observation]) 
     Ok(())
 }
 
-async fn forget(conn: &mut Conn, cluster: ClusterId, uid: &str) -> Result<()> {
+async fn forget(conn: &mut PgConnection, cluster: ClusterId, uid: &str) -> Result<()> {
     let forgotten = sqlx::query!(
         "DELETE FROM left_out_objects WHERE cluster_id = $1 AND uid = $2",
         cluster.0,

@@ -1,19 +1,19 @@
 //! Linking nodes to the revisions that they were launched from.
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId, TemplateId};
 use crate::domain::base::text::clean;
 use crate::domain::history::explain::Explanation;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::domain::templates::lineage::{Legacy, Link, LiveRevision};
 
 /// No object has a longer name, but a claim may refer to one, and that would be too long for an index.
 const LONGEST_NAME: usize = 253;
 
 /// Oldest first.
-pub async fn revisions(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<LiveRevision>> {
+pub async fn revisions(conn: &mut PgConnection, cluster: ClusterId) -> Result<Vec<LiveRevision>> {
     sqlx::query_as!(
         LiveRevision,
         r#"SELECT number, kind, name, live_at AS "live_at!", legacy AS "legacy!: Legacy"
@@ -25,9 +25,9 @@ pub async fn revisions(conn: &mut Conn, cluster: ClusterId) -> Result<Vec<LiveRe
 }
 
 pub async fn link(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
-    derived: &[(Record, Explanation)],
+    derived: &[(NodeRecord, Explanation)],
     links: &[Vec<Link<'_>>],
 ) -> Result<()> {
     let rows = derived.iter().zip(links).flat_map(|((record, _), links)| {
@@ -47,7 +47,7 @@ pub async fn link(
 }
 
 /// The nodes that may have been launched from a template's live revision, and are not linked to it.
-pub async fn unlinked(conn: &mut Conn, template: TemplateId) -> Result<Vec<ObjectId>> {
+pub async fn unlinked(conn: &mut PgConnection, template: TemplateId) -> Result<Vec<ObjectId>> {
     sqlx::query_scalar!(
         r#"SELECT n.id AS "id: ObjectId" FROM templates t
            JOIN revisions r ON (r.template_id, r.number) = (t.id, t.live_revision)

@@ -25,14 +25,14 @@ mod time_tests;
 pub mod versions;
 pub mod watches;
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Observation, Progress, Sighting};
-use crate::domain::templates::kind::{KINDS, Kind};
+use crate::domain::templates::kind::{KINDS, TemplateKind};
 use crate::store::advisories;
 use crate::store::ingest::events::Events;
 use crate::store::ingest::objects::Objects;
@@ -97,7 +97,7 @@ pub async fn write(db: &Db, lease: Lease, observations: &[Observation]) -> Resul
 
 /// Derives a provisioner's nodes anew, after one of its files has taken effect `since` a time. The caller has locked the lease.
 pub async fn derive_again(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     provisioner: Provisioner,
     since: Time,
@@ -131,7 +131,7 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     async fn load(
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         observations: &[Observation],
     ) -> Result<Self> {
@@ -156,7 +156,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    async fn add(&mut self, conn: &mut Conn, sighting: &'a Sighting) -> Result<()> {
+    async fn add(&mut self, conn: &mut PgConnection, sighting: &'a Sighting) -> Result<()> {
         self.versions.see(sighting);
         match &sighting.content {
             Content::Node(snapshot) => self.objects.absorb(sighting, snapshot, &self.marks),
@@ -201,7 +201,7 @@ impl<'a> Batch<'a> {
 
     async fn note(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         resource: Resource,
         progress: Progress,
     ) -> Result<()> {
@@ -219,7 +219,7 @@ impl<'a> Batch<'a> {
 
     async fn begin_list(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         resource: Resource,
         version: u64,
         at: Time,
@@ -241,7 +241,7 @@ impl<'a> Batch<'a> {
 
     async fn end_absent(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         resource: Resource,
         present: &[String],
         at: Time,
@@ -270,7 +270,7 @@ impl<'a> Batch<'a> {
         }
     }
 
-    async fn store(self, conn: &mut Conn) -> Result<()> {
+    async fn store(self, conn: &mut PgConnection) -> Result<()> {
         let Self {
             cluster,
             objects,
@@ -296,7 +296,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-fn template_kind(resource: Resource) -> Option<&'static Kind> {
+fn template_kind(resource: Resource) -> Option<&'static TemplateKind> {
     KINDS
         .iter()
         .copied()

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::time::Time;
@@ -25,7 +25,11 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub async fn load(conn: &mut Conn, cluster: ClusterId, batch: &[Observation]) -> Result<Self> {
+    pub async fn load(
+        conn: &mut PgConnection,
+        cluster: ClusterId,
+        batch: &[Observation],
+    ) -> Result<Self> {
         let sighted = batch.iter().filter_map(|observation| match observation {
             Observation::Object(sighting) if matches!(sighting.content, Content::Node(_)) => {
                 Some(cluster.object(&sighting.uid).0)
@@ -80,7 +84,7 @@ impl Objects {
     /// Ends the objects of a resource that a complete list lacked.
     pub async fn end_absent(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         resource: Resource,
         present: &[String],
         watched_until: Option<Time>,
@@ -122,7 +126,7 @@ impl Objects {
     /// Lets the left-over objects live again that have proved to be alive by `watched_until`.
     pub async fn revive(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         resource: Resource,
         watched_until: Time,
     ) -> Result<()> {
@@ -139,7 +143,7 @@ impl Objects {
         Ok(())
     }
 
-    async fn load_left_over(&mut self, conn: &mut Conn, resource: Resource) -> Result<()> {
+    async fn load_left_over(&mut self, conn: &mut PgConnection, resource: Resource) -> Result<()> {
         let left_over = sqlx::query_scalar!(
             "SELECT o.body FROM nodes n JOIN objects o ON o.node_id = n.id
              WHERE n.trouble = 'left-over' AND n.cluster_id = $1 AND o.resource = $2",
@@ -153,7 +157,12 @@ impl Objects {
     }
 
     /// Takes back the sightings that lie after `now`. The cluster was soundly watched up to `known_until`.
-    pub async fn take_back(&mut self, conn: &mut Conn, known_until: Time, now: Time) -> Result<()> {
+    pub async fn take_back(
+        &mut self,
+        conn: &mut PgConnection,
+        known_until: Time,
+        now: Time,
+    ) -> Result<()> {
         let ahead = sqlx::query_scalar!(
             "SELECT body FROM objects
              WHERE cluster_id = $1 AND greatest(gone_at, (body ->> 'changed_at')::timestamptz) > $2",
@@ -172,7 +181,7 @@ impl Objects {
     /// Ends the instances that a complete list of their account's region lacked.
     pub async fn end_unlisted(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         listing: &Listing<'_>,
         listed: &[Sighting],
     ) -> Result<()> {
@@ -221,7 +230,7 @@ impl Objects {
         moved.map(|object| object.latest.name.as_str()).collect()
     }
 
-    pub async fn store(&self, conn: &mut Conn) -> Result<()> {
+    pub async fn store(&self, conn: &mut PgConnection) -> Result<()> {
         store(conn, self.cluster, &Vec::from_iter(self.changed())).await
     }
 
@@ -231,7 +240,11 @@ impl Objects {
 }
 
 /// Applies today's rules to objects that older ones may have stored.
-pub async fn revise(conn: &mut Conn, cluster: ClusterId, objects: &mut [Object]) -> Result<()> {
+pub async fn revise(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    objects: &mut [Object],
+) -> Result<()> {
     let mut revised = Vec::new();
     for object in objects {
         if object.revise() {
@@ -241,7 +254,7 @@ pub async fn revise(conn: &mut Conn, cluster: ClusterId, objects: &mut [Object])
     store(conn, cluster, &revised).await
 }
 
-async fn store(conn: &mut Conn, cluster: ClusterId, objects: &[&Object]) -> Result<()> {
+async fn store(conn: &mut PgConnection, cluster: ClusterId, objects: &[&Object]) -> Result<()> {
     if objects.is_empty() {
         return Ok(());
     }

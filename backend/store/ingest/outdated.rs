@@ -2,11 +2,11 @@
 //!
 //! Any process may, in between the batches of a cluster's collector. It needs nothing from the cluster itself.
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::history::event::Event;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::store::ingest::events::Events;
 use crate::store::ingest::{derive, failures};
 use crate::store::nodes::capacity_labels;
@@ -22,13 +22,13 @@ pub struct Backlog {
     pub records: i64,
 }
 
-pub async fn backlogs(conn: &mut Conn) -> Result<Vec<Backlog>> {
+pub async fn backlogs(conn: &mut PgConnection) -> Result<Vec<Backlog>> {
     sqlx::query_as!(
         Backlog,
         r#"SELECT id AS cluster,
                   (SELECT count(*) FROM nodes WHERE cluster_id = c.id AND coalesce(derived_version, 0) < $1) AS "records!"
            FROM clusters c ORDER BY archived_at IS NOT NULL, id"#,
-        Record::VERSION,
+        NodeRecord::VERSION,
     )
     .fetch_all(conn)
     .await
@@ -47,7 +47,7 @@ pub async fn derive_some(db: &Db, cluster: ClusterId) -> Result<i64> {
            ))
            RETURNING id AS "id: ObjectId""#,
         cluster.0,
-        Record::VERSION,
+        NodeRecord::VERSION,
         BATCH,
     );
     let ids = ids.fetch_all(&mut *tx).await?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::time::Time;
@@ -73,7 +73,7 @@ impl<'a> Pods<'a> {
         }
     }
 
-    async fn flush(&mut self, conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+    async fn flush(&mut self, conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
         let unstored = std::mem::take(&mut self.unstored);
         if unstored.is_empty() {
             return Ok(());
@@ -123,7 +123,7 @@ impl<'a> Pods<'a> {
     /// Ends the pods that a complete list lacked, when they were last known to run.
     pub async fn end_absent(
         &mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         present: &[String],
         last_seen_at: Time,
@@ -147,7 +147,7 @@ impl<'a> Pods<'a> {
     /// Returns the objects whose price or causes follow from these pods.
     pub async fn store(
         mut self,
-        conn: &mut Conn,
+        conn: &mut PgConnection,
         cluster: ClusterId,
         came_or_went: &[&str],
     ) -> Result<Vec<ObjectId>> {
@@ -170,7 +170,10 @@ impl<'a> Pods<'a> {
     }
 }
 
-async fn stored_runs(conn: &mut Conn, ids: &[uuid::Uuid]) -> Result<HashMap<ObjectId, Run>> {
+async fn stored_runs(
+    conn: &mut PgConnection,
+    ids: &[uuid::Uuid],
+) -> Result<HashMap<ObjectId, Run>> {
     let rows = sqlx::query!(
         "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected FROM pods WHERE id = ANY($1)",
         ids,

@@ -1,6 +1,6 @@
 //! Pools that an object declares. A pool outlives its object, because its nodes' records do.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::kubernetes::pool_declaration::PoolDeclaration;
@@ -9,7 +9,7 @@ use crate::domain::observations::observation::Sighting;
 
 /// Returns the objects whose causes this may explain: the pool's live and just-ended nodes, if its size or existence changed.
 pub async fn declare(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     sighting: &Sighting,
     pool: &PoolDeclaration,
@@ -46,7 +46,7 @@ pub async fn declare(
 }
 
 pub async fn withdraw_absent(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     present: &[String],

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
 use crate::domain::history::explain::Explanation;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// Replaces the records of these objects. `places` says which record each object now belongs to.
 pub async fn replace(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     places: &[(ObjectId, NodeId)],
-    derived: &[(Record, Explanation)],
+    derived: &[(NodeRecord, Explanation)],
 ) -> Result<()> {
     store_pools(conn, cluster, derived).await?;
     let (objects, nodes): (Vec<_>, Vec<_>) = places
@@ -53,7 +53,7 @@ pub async fn replace(
     cite_pods(conn, derived).await
 }
 
-async fn cite_pods(conn: &mut Conn, derived: &[(Record, Explanation)]) -> Result<()> {
+async fn cite_pods(conn: &mut PgConnection, derived: &[(NodeRecord, Explanation)]) -> Result<()> {
     let mut nodes = Vec::new();
     let mut pods = Vec::new();
     for (record, explanation) in derived {
@@ -76,9 +76,9 @@ async fn cite_pods(conn: &mut Conn, derived: &[(Record, Explanation)]) -> Result
 }
 
 async fn store_pools(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
-    derived: &[(Record, Explanation)],
+    derived: &[(NodeRecord, Explanation)],
 ) -> Result<()> {
     let pools = derived.iter().filter_map(|(record, _)| {
         Some((
@@ -101,7 +101,7 @@ async fn store_pools(
     .map(drop)
 }
 
-fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value {
+fn row(cluster: ClusterId, record: &NodeRecord, explanation: &Explanation) -> Value {
     let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
     let claim_name = record
         .claim
@@ -120,7 +120,7 @@ fn row(cluster: ClusterId, record: &Record, explanation: &Explanation) -> Value 
         .and(explanation.end.as_ref())
         .map(|end| end.kind);
     let columns = [
-        ("derived_version", json!(Record::VERSION)),
+        ("derived_version", json!(NodeRecord::VERSION)),
         ("id", json!(record.id)),
         ("cluster_id", json!(cluster)),
         ("pool_id", json!(record.pool_id(cluster))),

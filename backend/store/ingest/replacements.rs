@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndKind;
 use crate::domain::history::explain::Explanation;
 use crate::domain::history::replacement::{self, Launch, REACH, Removal};
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 
 /// Pairs anew the nodes that were replaced at about the time that any of these was, or became ready as a replacement.
 pub async fn link(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
-    derived: &[(Record, Explanation)],
+    derived: &[(NodeRecord, Explanation)],
 ) -> Result<()> {
     let times = derived.iter().flat_map(|(record, explanation)| {
         [

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sqlx::{PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::records::sharing::{Payer, Tenure};
@@ -25,7 +25,7 @@ pub(super) struct Tenures {
 }
 
 impl Tenures {
-    pub async fn load(conn: &mut Conn, machines: &[String]) -> Result<Self> {
+    pub async fn load(conn: &mut PgConnection, machines: &[String]) -> Result<Self> {
         let rows = sqlx::query_file!("backend/store/ingest/sql/tenures.sql", machines);
         let mut tenures = Self::default();
         for row in rows.fetch_all(conn).await? {
@@ -73,7 +73,7 @@ impl Tenures {
 
 /// Notes the machines that these nodes are about to be, and those that they were.
 pub(super) async fn note_changes(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     machines: &[String],
     nodes: &[ObjectId],
 ) -> Result<()> {

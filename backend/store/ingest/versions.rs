@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
@@ -37,7 +37,7 @@ impl Versions {
         }
     }
 
-    pub async fn store(&mut self, conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+    pub async fn store(&mut self, conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
         for (resource, seen) in std::mem::take(&mut self.0) {
             let raised = sqlx::query!(
                 "UPDATE watches SET version = $3, version_seen_at = $4
@@ -55,7 +55,7 @@ impl Versions {
 
 /// Notes the version of a list that began `at` a time, and says whether a higher one had been seen before.
 pub async fn note_list(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     version: u64,
@@ -76,7 +76,11 @@ pub async fn note_list(
 }
 
 /// Returns the event that tells of a restore, unless another resource's list has just shown the same one.
-pub async fn note_restore(conn: &mut Conn, cluster: ClusterId, at: Time) -> Result<Option<Event>> {
+pub async fn note_restore(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    at: Time,
+) -> Result<Option<Event>> {
     let name = sqlx::query_scalar!(
         "UPDATE clusters SET restored_at = $2
          WHERE id = $1 AND coalesce(restored_at < $2::timestamptz - interval '5 minutes', true) RETURNING name",

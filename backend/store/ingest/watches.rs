@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
@@ -20,7 +20,7 @@ pub struct Marks {
 }
 
 impl Marks {
-    pub async fn load(conn: &mut Conn, cluster: ClusterId) -> Result<Self> {
+    pub async fn load(conn: &mut PgConnection, cluster: ClusterId) -> Result<Self> {
         let rows = sqlx::query!(
             r#"SELECT resource, coalesce(paused_since, watched_until) AS "known_until!",
                       clock_differences AS "clocks: Json<Vec<ClockDifference>>"
@@ -41,7 +41,7 @@ impl Marks {
 }
 
 /// Forgets how the last collector fared, but not how far it got.
-pub async fn reset(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+pub async fn reset(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
         "WITH cleared AS (UPDATE clusters SET problem = NULL, problem_since = NULL WHERE id = $1)
          UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1",
@@ -53,7 +53,7 @@ pub async fn reset(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
 }
 
 pub async fn connect(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     version: Option<&str>,
     resources: &[Resource],
@@ -81,7 +81,7 @@ pub async fn connect(
 }
 
 pub async fn disconnect(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     problem: &str,
     at: Time,
@@ -98,7 +98,7 @@ pub async fn disconnect(
     .map(drop)
 }
 
-pub async fn advance(conn: &mut Conn, cluster: ClusterId, at: Time) -> Result<()> {
+pub async fn advance(conn: &mut PgConnection, cluster: ClusterId, at: Time) -> Result<()> {
     sqlx::query!(
         "UPDATE watches SET watched_until = $2
          WHERE cluster_id = $1 AND state = 'ok' AND paused_since IS NULL AND watched_until < $2",
@@ -111,7 +111,7 @@ pub async fn advance(conn: &mut Conn, cluster: ClusterId, at: Time) -> Result<()
 }
 
 pub async fn interrupt(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     state: WatchState,
@@ -130,7 +130,7 @@ pub async fn interrupt(
 }
 
 pub async fn note(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     progress: Progress,
@@ -145,7 +145,12 @@ pub async fn note(
     }
 }
 
-async fn pause(conn: &mut Conn, cluster: ClusterId, resource: Resource, since: Time) -> Result<()> {
+async fn pause(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    resource: Resource,
+    since: Time,
+) -> Result<()> {
     let paused = sqlx::query!(
         "UPDATE watches SET paused_since = $3 WHERE cluster_id = $1 AND resource = $2 AND state = 'ok'",
         cluster.0,
@@ -155,7 +160,12 @@ async fn pause(conn: &mut Conn, cluster: ClusterId, resource: Resource, since: T
     paused.execute(conn).await.map(drop)
 }
 
-async fn complete(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: Time) -> Result<()> {
+async fn complete(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    resource: Resource,
+    at: Time,
+) -> Result<()> {
     let Some(watch) = standing(conn, cluster, resource).await? else {
         return Ok(());
     };
@@ -172,7 +182,7 @@ async fn complete(conn: &mut Conn, cluster: ClusterId, resource: Resource, at: T
 
 /// Marks a watch as sound from its list `at` a time, records the gap before that, and returns how far it had got.
 pub async fn resume(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     at: Time,
@@ -199,7 +209,7 @@ impl Standing {
 }
 
 async fn standing(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
 ) -> Result<Option<Standing>> {
@@ -213,7 +223,7 @@ async fn standing(
 }
 
 async fn mark_sound(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     at: Time,
@@ -231,7 +241,7 @@ async fn mark_sound(
 
 /// Gaps never overlap, so that their lengths add up. The time before the first list has no `from`.
 async fn add_gap(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     from: Option<Time>,

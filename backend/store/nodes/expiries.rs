@@ -2,12 +2,12 @@
 
 use serde_json::json;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::nodes::expiry::{AgeingNode, AgeingPool};
 
-pub async fn pools(conn: &mut Conn, places: &Places) -> Result<Vec<AgeingPool>> {
+pub async fn pools(conn: &mut PgConnection, places: &ClustersAndPools) -> Result<Vec<AgeingPool>> {
     let rows = sqlx::query!(
         r#"SELECT c.name AS cluster, p.id, p.name,
                   (SELECT live -> 'manifest' FROM templates t

@@ -1,9 +1,9 @@
 //! Reading pods. `ingest` writes them.
 
 use serde_json::json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::{NodeId, ObjectId};
 use crate::domain::base::search;
@@ -15,9 +15,9 @@ use crate::store::postgres::patterns::containing;
 
 /// Newest first.
 pub async fn list(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     filter: &PodFilter,
-    places: &Places,
+    places: &ClustersAndPools,
     after: Option<(Time, ObjectId)>,
     rows: i64,
 ) -> Result<Vec<PodRun>> {

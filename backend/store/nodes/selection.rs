@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::directory::Places;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::{filter, search};
 use crate::domain::nodes::view::{NodeFilter, Span};
 use crate::store::postgres::patterns::containing;
 
 pub struct Selection {
     pub filter: NodeFilter,
-    pub places: Places,
+    pub places: ClustersAndPools,
 }
 
 impl Selection {

@@ -8,7 +8,7 @@ use std::io::{BufRead, Read, Write};
 use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection as Conn};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use crate::domain::base::text::clean;
 use crate::store::postgres::connect::MIGRATOR;
@@ -35,7 +35,7 @@ struct Table {
 }
 
 /// Writes one consistent view of the database, while others go on working. Returns the number of rows.
-pub async fn write(conn: &mut Conn, out: &mut impl Write) -> Result<usize> {
+pub async fn write(conn: &mut PgConnection, out: &mut impl Write) -> Result<usize> {
     let mut tx = conn
         .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         .await?;
@@ -70,7 +70,7 @@ pub async fn write(conn: &mut Conn, out: &mut impl Write) -> Result<usize> {
 }
 
 /// Fills an empty database, in one transaction. Returns the number of rows.
-pub async fn restore(conn: &mut Conn, input: &mut impl BufRead) -> Result<u64> {
+pub async fn restore(conn: &mut PgConnection, input: &mut impl BufRead) -> Result<u64> {
     let header = short_line(input)
         .ok()
         .and_then(|line| serde_json::from_str::<Header>(&line).ok());
@@ -133,7 +133,7 @@ fn short_line(input: &mut impl BufRead) -> Result<String> {
     Ok(line)
 }
 
-async fn load(conn: &mut Conn, table: &Table, input: &mut impl BufRead) -> Result<u64> {
+async fn load(conn: &mut PgConnection, table: &Table, input: &mut impl BufRead) -> Result<u64> {
     // A migration may have put rows there.
     conn.execute(AssertSqlSafe(format!("DELETE FROM {}", table.name)))
         .await?;
@@ -171,7 +171,7 @@ fn read_row(input: &mut impl BufRead, rows: &mut Vec<u8>) -> Result<bool> {
 }
 
 /// Each table comes after those that it refers to.
-async fn tables(conn: &mut Conn) -> sqlx::Result<Vec<Table>> {
+async fn tables(conn: &mut PgConnection) -> sqlx::Result<Vec<Table>> {
     sqlx::query_as!(
         Table,
         r#"WITH RECURSIVE levels AS (

@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{self, Time};
@@ -18,7 +18,7 @@ pub struct Standing {
     pub differences: Json<Vec<ClockDifference>>,
 }
 
-pub async fn standing(conn: &mut Conn, cluster: ClusterId) -> Result<Standing> {
+pub async fn standing(conn: &mut PgConnection, cluster: ClusterId) -> Result<Standing> {
     sqlx::query_as!(
         Standing,
         r#"SELECT date_trunc('second', now()) AS "now!",
@@ -32,7 +32,7 @@ pub async fn standing(conn: &mut Conn, cluster: ClusterId) -> Result<Standing> {
 }
 
 pub async fn set_differences(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     differences: &[ClockDifference],
 ) -> Result<()> {
@@ -47,7 +47,7 @@ pub async fn set_differences(
 }
 
 /// The time by Postgres's clock, corrected if every cluster that answers has found that to be wrong.
-pub async fn now(conn: &mut Conn) -> Result<Time> {
+pub async fn now(conn: &mut PgConnection) -> Result<Time> {
     let found = sqlx::query!(
         r#"SELECT date_trunc('second', now()) AS "now!", (
                SELECT coalesce(jsonb_agg(clock_differences), '[]') FROM clusters WHERE archived_at IS NULL AND problem IS NULL
@@ -72,7 +72,7 @@ pub struct Confirmed {
     pub database: Time,
 }
 
-pub async fn confirmed(conn: &mut Conn) -> Result<Confirmed> {
+pub async fn confirmed(conn: &mut PgConnection) -> Result<Confirmed> {
     let found = sqlx::query!(
         r#"SELECT date_trunc('second', now()) AS "database!", (SELECT max(watched_until) FROM watches) AS mark"#
     );

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::postgres::{PgConnectOptions as Address, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, Executor, PgConnection as Conn, PgPool as Db, Result, Row};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool as Db, Result, Row};
 
 use crate::domain::base::text::root_cause;
 
@@ -21,7 +21,7 @@ const SESSION: &str =
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 /// PgBouncer refuses `extra_float_digits`, which sqlx would send, and whose default has been exact since Postgres 12.
-fn adjusted(options: &Address) -> Address {
+fn adjusted(options: &PgConnectOptions) -> PgConnectOptions {
     options
         .clone()
         .application_name("nodeledger")
@@ -29,11 +29,11 @@ fn adjusted(options: &Address) -> Address {
         .disable_statement_logging()
 }
 
-pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
+pub async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
     let attempt = tokio::time::timeout(
         Duration::from_secs(10),
-        Conn::connect_with(&adjusted(options)),
+        PgConnection::connect_with(&adjusted(options)),
     )
     .await;
     let conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
@@ -51,7 +51,7 @@ pub async fn connect(options: &Address) -> anyhow::Result<Conn> {
 }
 
 /// Connects, and brings the schema up to date.
-pub async fn open(options: Address) -> anyhow::Result<Db> {
+pub async fn open(options: PgConnectOptions) -> anyhow::Result<Db> {
     let mut conn = connect(&options).await?;
     refuse_shared_sessions(&mut conn, &options).await?;
     match MIGRATOR.run(&mut conn).await {
@@ -73,7 +73,10 @@ pub async fn open(options: Address) -> anyhow::Result<Db> {
 
 /// Leases and settings belong to a session. A pooler in transaction mode lends one session to many connections, and
 /// usually its latest, which gives it away.
-async fn refuse_shared_sessions(conn: &mut Conn, options: &Address) -> anyhow::Result<()> {
+async fn refuse_shared_sessions(
+    conn: &mut PgConnection,
+    options: &PgConnectOptions,
+) -> anyhow::Result<()> {
     let mut other = connect(options).await?;
     let is_shared = session_id(conn).await? == session_id(&mut other).await?;
     other.close().await?;
@@ -85,16 +88,16 @@ async fn refuse_shared_sessions(conn: &mut Conn, options: &Address) -> anyhow::R
 }
 
 /// Not a prepared statement, which such a pooler may not support.
-async fn session_id(conn: &mut Conn) -> Result<i32> {
+async fn session_id(conn: &mut PgConnection) -> Result<i32> {
     conn.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)
 }
 
-pub async fn ping(conn: &mut Conn) -> Result<()> {
+pub async fn ping(conn: &mut PgConnection) -> Result<()> {
     conn.ping().await
 }
 
 /// Claims a name for as long as the connection lasts. False if another connection has it.
-pub async fn try_claim(conn: &mut Conn, name: &str) -> Result<bool> {
+pub async fn try_claim(conn: &mut PgConnection, name: &str) -> Result<bool> {
     // Locks with two keys cannot collide with those of leases, which have one.
     sqlx::query_scalar!(
         r#"SELECT pg_try_advisory_lock(0, hashtext($1)) AS "is_free!""#,

@@ -3,19 +3,19 @@
 //! Each change gets the next number. The background then [queues](super::ledger::queue_one) each cluster's nodes for
 //! the changes past its mark. Note a change last in its transaction, since the next one waits for the commit.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, PriceSourceId};
 use crate::domain::base::time::Time;
 
 /// The number of the latest change that is committed.
-pub async fn latest(conn: &mut Conn) -> Result<i64> {
+pub async fn latest(conn: &mut PgConnection) -> Result<i64> {
     sqlx::query_scalar!(r#"SELECT coalesce(max(number), 0) AS "number!" FROM price_clock"#)
         .fetch_one(conn)
         .await
 }
 
-async fn next_number(conn: &mut Conn) -> Result<i64> {
+async fn next_number(conn: &mut PgConnection) -> Result<i64> {
     let next = sqlx::query_scalar!(
         "INSERT INTO price_clock (number) VALUES (1)
          ON CONFLICT (is_only) DO UPDATE SET number = price_clock.number + 1 RETURNING number"
@@ -24,7 +24,7 @@ async fn next_number(conn: &mut Conn) -> Result<i64> {
 }
 
 /// Notes a source's prices from the id `first` on, which are new or about to be deleted. Needs a transaction.
-pub async fn of_prices(conn: &mut Conn, source: PriceSourceId, first: i64) -> Result<()> {
+pub async fn of_prices(conn: &mut PgConnection, source: PriceSourceId, first: i64) -> Result<()> {
     let number = next_number(conn).await?;
     sqlx::query_file!(
         "backend/store/prices/sql/note_changed_prices.sql",
@@ -38,7 +38,7 @@ pub async fn of_prices(conn: &mut Conn, source: PriceSourceId, first: i64) -> Re
 }
 
 /// Notes new facts about the instance types with these keys. Needs a transaction.
-pub async fn of_types(conn: &mut Conn, keys: &[String]) -> Result<()> {
+pub async fn of_types(conn: &mut PgConnection, keys: &[String]) -> Result<()> {
     let number = next_number(conn).await?;
     let note = sqlx::query!(
         "INSERT INTO price_changes (number, key, since) SELECT $1, unnest($2::text[]), 'epoch'",
@@ -49,7 +49,11 @@ pub async fn of_types(conn: &mut Conn, keys: &[String]) -> Result<()> {
 }
 
 /// Notes a change that bears on every node from a time on, in one cluster or in all. Needs a transaction.
-pub async fn of_everything(conn: &mut Conn, cluster: Option<ClusterId>, since: Time) -> Result<()> {
+pub async fn of_everything(
+    conn: &mut PgConnection,
+    cluster: Option<ClusterId>,
+    since: Time,
+) -> Result<()> {
     let number = next_number(conn).await?;
     let note = sqlx::query!(
         "INSERT INTO price_changes (number, cluster_id, since) VALUES ($1, $2, $3)",

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, PriceSourceId};
 use crate::domain::base::time;
@@ -19,7 +19,7 @@ pub struct Stored {
 }
 
 /// Waits for other imports and deletions of price files, so that each sees the one before. Needs a transaction.
-pub async fn take_turn(conn: &mut Conn) -> Result<()> {
+pub async fn take_turn(conn: &mut PgConnection) -> Result<()> {
     let lock =
         sqlx::query!("SELECT FROM pg_advisory_xact_lock(hashtext('nodeledger price imports'), 0)");
     lock.execute(conn).await.map(drop)
@@ -27,7 +27,7 @@ pub async fn take_turn(conn: &mut Conn) -> Result<()> {
 
 /// Needs a transaction.
 pub async fn add(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     name: &str,
     imported_by: &str,
     file: &PriceFile,
@@ -73,7 +73,7 @@ struct LiveNode {
 }
 
 /// How many live nodes have a price of this source now. It does not wait for their stored lines to catch up.
-pub async fn live_nodes_priced(conn: &mut Conn, source: PriceSourceId) -> Result<usize> {
+pub async fn live_nodes_priced(conn: &mut PgConnection, source: PriceSourceId) -> Result<usize> {
     let now = time::now();
     let nodes = sqlx::query_as!(
         LiveNode,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
@@ -11,7 +11,7 @@ use crate::store::prices::changes;
 
 /// Stores facts, and returns the keys of the types that are new or have changed. A fact that a source lacks stays as
 /// another source gave it.
-pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<Vec<String>> {
+pub async fn upsert(conn: &mut PgConnection, types: &[InstanceType]) -> Result<Vec<String>> {
     let mut changed = Vec::new();
     for chunk in merged(types).chunks(5_000) {
         let type_keys: Vec<_> = chunk.iter().map(|facts| type_key(&facts.name)).collect();
@@ -31,7 +31,7 @@ pub async fn upsert(conn: &mut Conn, types: &[InstanceType]) -> Result<Vec<Strin
 }
 
 /// Has the nodes derived again whose count of GPUs these types correct. One that is locked is being derived now.
-async fn outdate_gpu_counts(conn: &mut Conn, keys: &[String]) -> Result<()> {
+async fn outdate_gpu_counts(conn: &mut PgConnection, keys: &[String]) -> Result<()> {
     let outdate = sqlx::query!(
         "UPDATE nodes SET derived_version = NULL WHERE id IN (
              SELECT n.id FROM instance_types t JOIN nodes n ON n.cloud = t.cloud AND lower(n.instance_type) = t.type_key
@@ -44,7 +44,7 @@ async fn outdate_gpu_counts(conn: &mut Conn, keys: &[String]) -> Result<()> {
 }
 
 /// How many GPUs come with a type, if it is known to have some.
-pub async fn gpus(conn: &mut Conn, cloud: Cloud, name: &str) -> Result<Option<i32>> {
+pub async fn gpus(conn: &mut PgConnection, cloud: Cloud, name: &str) -> Result<Option<i32>> {
     let gpus = sqlx::query_scalar!(
         "SELECT gpus FROM instance_types WHERE cloud = $1 AND type_key = $2 AND gpus > 0",
         cloud.as_str(),
@@ -69,12 +69,12 @@ fn merged(types: &[InstanceType]) -> Vec<InstanceType> {
 }
 
 /// Those that prices may depend on.
-pub async fn of_keys(conn: &mut Conn, keys: &[String]) -> Result<Vec<InstanceType>> {
+pub async fn of_keys(conn: &mut PgConnection, keys: &[String]) -> Result<Vec<InstanceType>> {
     sqlx::query_as!(InstanceType, "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib FROM instance_types WHERE cloud = 'gcp' AND type_key = ANY($1)", keys).fetch_all(conn).await
 }
 
 /// The keys of a cloud's types that are known down to their GPUs, and on Google Cloud their local SSDs.
-pub async fn described(conn: &mut Conn, cloud: Cloud) -> Result<HashSet<String>> {
+pub async fn described(conn: &mut PgConnection, cloud: Cloud) -> Result<HashSet<String>> {
     let keys = sqlx::query_scalar!(
         "SELECT type_key FROM instance_types WHERE cloud = $1 AND gpus IS NOT NULL
            AND (cloud <> 'gcp' OR local_ssd_gib IS NOT NULL)",
@@ -85,7 +85,7 @@ pub async fn described(conn: &mut Conn, cloud: Cloud) -> Result<HashSet<String>>
 
 /// By cloud and name.
 pub async fn list(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cloud: Option<&str>,
     name: Option<&str>,
     after: Option<(String, String)>,
@@ -108,7 +108,7 @@ pub async fn list(
     .await
 }
 
-pub async fn count(conn: &mut Conn) -> Result<i64> {
+pub async fn count(conn: &mut PgConnection) -> Result<i64> {
     sqlx::query_scalar!(r#"SELECT count(*) AS "count!" FROM instance_types"#)
         .fetch_one(conn)
         .await

@@ -1,6 +1,6 @@
 //! Discounts, rates and fixed fees.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{self, ClusterId, RuleId};
 use crate::domain::base::time::Time;
@@ -8,7 +8,7 @@ use crate::domain::prices::rule::{NewPriceRule, PriceRule};
 use crate::store::prices::changes;
 
 /// Oldest first.
-pub async fn list(conn: &mut Conn) -> Result<Vec<PriceRule>> {
+pub async fn list(conn: &mut PgConnection) -> Result<Vec<PriceRule>> {
     sqlx::query_as!(
         PriceRule,
         r#"SELECT r.*, c.name AS "cluster?" FROM price_rules r LEFT JOIN clusters c ON c.id = cluster_id ORDER BY r.id"#
@@ -18,7 +18,7 @@ pub async fn list(conn: &mut Conn) -> Result<Vec<PriceRule>> {
 }
 
 pub async fn insert(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     new: &NewPriceRule,
     cluster: Option<ClusterId>,
     valid_from: Time,
@@ -49,7 +49,7 @@ pub async fn insert(
     Ok(id)
 }
 
-pub async fn delete(conn: &mut Conn, rule: &PriceRule) -> Result<()> {
+pub async fn delete(conn: &mut PgConnection, rule: &PriceRule) -> Result<()> {
     sqlx::query!("DELETE FROM price_rules WHERE id = $1", rule.id.0)
         .execute(&mut *conn)
         .await?;

@@ -1,6 +1,6 @@
 //! Which spot prices are still to be fetched.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::accounts::inventory::WantedHistory;
 use crate::domain::base::ids::PriceSourceId;
@@ -8,7 +8,7 @@ use crate::domain::base::time::Time;
 
 /// What the nodes of an AWS region need from a feed, as far back as `earliest`.
 pub async fn wanted(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     feed: &str,
     region: &str,
     earliest: Time,
@@ -26,7 +26,7 @@ pub async fn wanted(
 
 /// Notes that the prices of these types are stored up to a time.
 pub async fn mark(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     source: PriceSourceId,
     region: &str,
     types: &[String],
@@ -65,7 +65,7 @@ mod tests {
         let ledger = Ledger::new().await;
         let conn = &mut ledger.db.acquire().await.unwrap();
         let source = prices::add_source(conn, "feed", None).await.unwrap();
-        let wanted_now = async |conn: &mut Conn| {
+        let wanted_now = async |conn: &mut PgConnection| {
             let histories = wanted(conn, "feed", "us-east-1", at("00:00"))
                 .await
                 .unwrap();

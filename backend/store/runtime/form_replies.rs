@@ -1,10 +1,10 @@
 //! The replies to forms that were just sent.
 
 use chrono::TimeDelta;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 /// Reserves a form for the caller, for at most `hold`. Returns false if another request has it.
-pub async fn reserve(conn: &mut Conn, id: &[u8], hold: TimeDelta) -> Result<bool> {
+pub async fn reserve(conn: &mut PgConnection, id: &[u8], hold: TimeDelta) -> Result<bool> {
     sqlx::query!("DELETE FROM form_replies WHERE expires_at < now()")
         .execute(&mut *conn)
         .await?;
@@ -18,14 +18,14 @@ pub async fn reserve(conn: &mut Conn, id: &[u8], hold: TimeDelta) -> Result<bool
 }
 
 /// The encrypted reply, once there is one.
-pub async fn find(conn: &mut Conn, id: &[u8]) -> Result<Option<Vec<u8>>> {
+pub async fn find(conn: &mut PgConnection, id: &[u8]) -> Result<Option<Vec<u8>>> {
     let row = sqlx::query_scalar!("SELECT reply FROM form_replies WHERE id = $1", id)
         .fetch_optional(conn)
         .await?;
     Ok(row.flatten())
 }
 
-pub async fn keep(conn: &mut Conn, id: &[u8], reply: &[u8], life: TimeDelta) -> Result<()> {
+pub async fn keep(conn: &mut PgConnection, id: &[u8], reply: &[u8], life: TimeDelta) -> Result<()> {
     let update = sqlx::query!(
         "UPDATE form_replies SET reply = $2, expires_at = now() + make_interval(secs => $3) WHERE id = $1",
         id,
@@ -36,7 +36,7 @@ pub async fn keep(conn: &mut Conn, id: &[u8], reply: &[u8], life: TimeDelta) -> 
     Ok(())
 }
 
-pub async fn release(conn: &mut Conn, id: &[u8]) -> Result<()> {
+pub async fn release(conn: &mut PgConnection, id: &[u8]) -> Result<()> {
     sqlx::query!("DELETE FROM form_replies WHERE id = $1", id)
         .execute(conn)
         .await?;

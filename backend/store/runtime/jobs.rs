@@ -1,18 +1,18 @@
 //! The job table. Any process runs any job that is due.
 
 use chrono::TimeDelta;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::job::Job;
 
-pub async fn list(conn: &mut Conn) -> Result<Vec<Job>> {
+pub async fn list(conn: &mut PgConnection) -> Result<Vec<Job>> {
     sqlx::query_as!(Job, "SELECT * FROM jobs ORDER BY kind, key")
         .fetch_all(conn)
         .await
 }
 
 /// Makes these the jobs of a kind. New ones are due now.
-pub async fn set_keys(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
+pub async fn set_keys(conn: &mut PgConnection, kind: &str, keys: &[String]) -> Result<()> {
     sqlx::query!(
         "WITH dropped AS (DELETE FROM jobs WHERE kind = $1 AND key <> ALL($2))
          INSERT INTO jobs (kind, key) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING",
@@ -24,14 +24,14 @@ pub async fn set_keys(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()
     .map(drop)
 }
 
-pub async fn make_due(conn: &mut Conn) -> Result<()> {
+pub async fn make_due(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running")
         .execute(conn)
         .await
         .map(drop)
 }
 
-pub async fn make_kind_due(conn: &mut Conn, kind: &str) -> Result<()> {
+pub async fn make_kind_due(conn: &mut PgConnection, kind: &str) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE kind = $1 AND NOT running",
         kind
@@ -41,7 +41,7 @@ pub async fn make_kind_due(conn: &mut Conn, kind: &str) -> Result<()> {
     .map(drop)
 }
 
-pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
+pub async fn retry_failed(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET run_at = date_trunc('second', now()) WHERE NOT running AND failures > 0"
     )
@@ -51,7 +51,7 @@ pub async fn retry_failed(conn: &mut Conn) -> Result<()> {
 }
 
 /// Takes the job that is longest due, and hides it from others for `hold`.
-pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
+pub async fn take(conn: &mut PgConnection, kind: &str, hold: TimeDelta) -> Result<Option<Job>> {
     sqlx::query_as!(
         Job,
         "UPDATE jobs SET running = true, claim = claim + 1, run_at = now() + make_interval(secs => $2)
@@ -68,7 +68,7 @@ pub async fn take(conn: &mut Conn, kind: &str, hold: TimeDelta) -> Result<Option
 }
 
 /// Forgets how these jobs went, and makes them due now. A run that is under way no longer counts.
-pub async fn restart(conn: &mut Conn, kind: &str, keys: &[String]) -> Result<()> {
+pub async fn restart(conn: &mut PgConnection, kind: &str, keys: &[String]) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET run_at = date_trunc('second', now()), running = false, claim = claim + 1,
                          failures = 0, succeeded_at = NULL, message = NULL, warnings = '{}'
@@ -88,7 +88,7 @@ pub enum Hold {
 }
 
 /// Keeps a running job hidden from others for another `hold`.
-pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<Hold> {
+pub async fn keep(conn: &mut PgConnection, job: &Job, hold: TimeDelta) -> Result<Hold> {
     let is_superseded = sqlx::query_scalar!(
         r#"WITH kept AS (
                UPDATE jobs SET run_at = date_trunc('second', now() + make_interval(secs => $4))
@@ -108,7 +108,7 @@ pub async fn keep(conn: &mut Conn, job: &Job, hold: TimeDelta) -> Result<Hold> {
 }
 
 pub async fn set_warnings(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     kind: &str,
     key: &str,
     warnings: &[String],
@@ -126,7 +126,7 @@ pub async fn set_warnings(
 
 /// Shows how far a running job has got.
 pub async fn report(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     kind: &str,
     key: &str,
     remaining: i64,
@@ -145,7 +145,7 @@ pub async fn report(
 }
 
 /// Stores how a job has ended, and makes it due after `delay`, unless another has taken it since.
-pub async fn update(conn: &mut Conn, job: &Job, delay: TimeDelta) -> Result<()> {
+pub async fn update(conn: &mut PgConnection, job: &Job, delay: TimeDelta) -> Result<()> {
     sqlx::query!(
         "UPDATE jobs SET running = $3, failures = $4, succeeded_at = $5, message = $6,
                          warnings = CASE WHEN $4 = 0 THEN warnings ELSE '{}' END,

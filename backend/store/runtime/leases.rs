@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use sqlx::{Connection, PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{Connection, PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;
@@ -45,7 +45,7 @@ impl Identity {
 /// A process that can hold leases, for as long as its connection lasts.
 pub struct Holder {
     identity: Identity,
-    conn: Conn,
+    conn: PgConnection,
 }
 
 impl Holder {
@@ -62,7 +62,7 @@ impl Holder {
         Ok(Self { identity, conn })
     }
 
-    pub fn conn(&mut self) -> &mut Conn {
+    pub fn conn(&mut self) -> &mut PgConnection {
         &mut self.conn
     }
 
@@ -122,7 +122,7 @@ impl Holder {
 }
 
 /// The fence: renews the lease and keeps it until the transaction ends. False if it has passed to another.
-pub async fn renew(conn: &mut Conn, lease: Lease) -> Result<bool> {
+pub async fn renew(conn: &mut PgConnection, lease: Lease) -> Result<bool> {
     let renewed = sqlx::query!(
         "UPDATE leases SET renewed_at = now() WHERE cluster_id = $1 AND epoch = $2",
         lease.cluster.0,
@@ -132,7 +132,7 @@ pub async fn renew(conn: &mut Conn, lease: Lease) -> Result<bool> {
 }
 
 /// Keeps the cluster's collector from writing until the transaction ends.
-pub async fn lock(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+pub async fn lock(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
         "SELECT FROM leases WHERE cluster_id = $1 FOR NO KEY UPDATE",
         cluster.0
@@ -143,7 +143,7 @@ pub async fn lock(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
 }
 
 /// Takes a cluster from its collector, whose next write fails, and marks it as syncing for the next one.
-pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
+pub async fn revoke(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
         "UPDATE leases SET holder = NULL, epoch = epoch + 1, renewed_at = now() WHERE cluster_id = $1",
         cluster.0
@@ -154,7 +154,7 @@ pub async fn revoke(conn: &mut Conn, cluster: ClusterId) -> Result<()> {
 }
 
 /// Gives up on a cluster that no process will collect, and says why. False if another process has it.
-pub async fn abandon(conn: &mut Conn, cluster: ClusterId, problem: &str) -> Result<bool> {
+pub async fn abandon(conn: &mut PgConnection, cluster: ClusterId, problem: &str) -> Result<bool> {
     let free = sqlx::query!(
         "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock(holder)) FOR UPDATE",
         cluster.0,

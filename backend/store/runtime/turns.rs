@@ -1,11 +1,11 @@
 //! Taking turns at changing a cluster, across replicas.
 
-use sqlx::{Connection, PgConnection as Conn, PgPool as Db, Result};
+use sqlx::{Connection, PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
 
 /// The right to change one cluster. It is the lock of a connection of its own, so it also ends with its process.
-pub struct Turn(Conn);
+pub struct Turn(PgConnection);
 
 impl Turn {
     /// `None` while someone else has it. Waiting in Postgres would hold one of the pool's connections.

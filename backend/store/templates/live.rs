@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, TemplateId};
 use crate::domain::base::text::clean;
@@ -22,7 +22,7 @@ const RESOLVED_WITHIN: TimeDelta = TimeDelta::minutes(10);
 
 /// Needs a transaction. Seeing the same again changes nothing.
 pub async fn observe(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     sighting: &Sighting,
     live: &LiveObject,
@@ -142,7 +142,7 @@ pub async fn observe(
 
 /// The cluster still has the secrets of a revision that it made, so a new key can seal them.
 async fn reseal(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     template: TemplateId,
     number: i32,
     live: &LiveObject,
@@ -158,7 +158,7 @@ async fn reseal(
 
 /// Makes a revision the one that the cluster has.
 pub async fn set_live(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     id: TemplateId,
     revision: i32,
     since: Time,
@@ -192,7 +192,7 @@ pub async fn set_live(
 
 /// Takes a user's word that a revision of a file has been in effect `since` a time.
 pub async fn set_in_effect(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     id: TemplateId,
     revision: i32,
     since: Time,
@@ -210,7 +210,12 @@ pub async fn set_in_effect(
 }
 
 /// Records a change of images, unless it follows from an edit of their selector.
-async fn note_images(conn: &mut Conn, id: TemplateId, live: &LiveObject, at: Time) -> Result<()> {
+async fn note_images(
+    conn: &mut PgConnection,
+    id: TemplateId,
+    live: &LiveObject,
+    at: Time,
+) -> Result<()> {
     let Some(images) = &live.resolved.images else {
         return Ok(());
     };
@@ -237,7 +242,12 @@ async fn note_images(conn: &mut Conn, id: TemplateId, live: &LiveObject, at: Tim
 }
 
 /// Lets a list that began `at` a time count over all that was seen before, whatever its versions: etcd may have been restored.
-pub async fn expect_list(conn: &mut Conn, cluster: ClusterId, kind: &str, at: Time) -> Result<()> {
+pub async fn expect_list(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    kind: &str,
+    at: Time,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE templates SET live_version = 0 WHERE cluster_id = $1 AND kind = $2 AND seen_at < $3",
         cluster.0,
@@ -251,7 +261,7 @@ pub async fn expect_list(conn: &mut Conn, cluster: ClusterId, kind: &str, at: Ti
 
 /// Notes that a complete list of a kind, begun `at`, had only these UIDs.
 pub async fn end_absent(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     cluster: ClusterId,
     kind: &str,
     present: &[String],

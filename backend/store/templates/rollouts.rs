@@ -1,6 +1,6 @@
 //! How revisions have fared.
 
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{NodeId, PreviewId, TemplateId};
 use crate::domain::base::time::Time;
@@ -10,7 +10,7 @@ use crate::domain::templates::view::{
 
 /// Newest first. With no template, only the live revisions of every watched cluster.
 pub async fn nodes_by_revision(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     template: Option<TemplateId>,
 ) -> Result<Vec<(TemplateId, RevisionNodes)>> {
     let rows = sqlx::query!(
@@ -48,7 +48,7 @@ pub async fn nodes_by_revision(
 }
 
 /// The latest revision that was live before the present one, and differs from it.
-pub async fn rollback_to(conn: &mut Conn, template: TemplateId) -> Result<Option<i32>> {
+pub async fn rollback_to(conn: &mut PgConnection, template: TemplateId) -> Result<Option<i32>> {
     sqlx::query_scalar!(
         "SELECT max(number) FROM templates t JOIN revisions ON template_id = t.id
          WHERE t.id = $1 AND number < live_revision AND live_manifest <> live -> 'manifest'",
@@ -60,7 +60,7 @@ pub async fn rollback_to(conn: &mut Conn, template: TemplateId) -> Result<Option
 
 /// Of a preview that was applied, or else of the last one that changed a template.
 pub async fn forecast(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     preview: Option<PreviewId>,
     template: Option<TemplateId>,
 ) -> Result<Option<Forecast>> {
@@ -78,7 +78,7 @@ pub async fn forecast(
 
 /// Newest first: those of one template, or those of every watched cluster since a time.
 pub async fn image_changes(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     template: Option<TemplateId>,
     since: Time,
 ) -> Result<Vec<(TemplateId, ImageChange)>> {
@@ -105,7 +105,7 @@ pub async fn image_changes(
         .collect())
 }
 
-pub async fn of_node(conn: &mut Conn, node: NodeId) -> Result<Vec<LaunchedFrom>> {
+pub async fn of_node(conn: &mut PgConnection, node: NodeId) -> Result<Vec<LaunchedFrom>> {
     sqlx::query_as!(
         LaunchedFrom,
         r#"SELECT t.id AS template_id, t.kind, t.name, link.revision

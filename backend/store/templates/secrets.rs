@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 use sqlx::types::Json;
-use sqlx::{PgConnection as Conn, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{PreviewId, TemplateId};
 use crate::domain::templates::live::LiveObject;
@@ -22,7 +22,7 @@ pub struct RevisionKey {
 
 /// The encrypted texts of those of the revisions that have one.
 pub async fn sealed_texts(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     revisions: &[RevisionKey],
 ) -> Result<HashMap<RevisionKey, Vec<u8>>> {
     if revisions.is_empty() {
@@ -57,7 +57,7 @@ pub struct RevisionRow {
 }
 
 /// Some of the revisions that may have secrets in clear, locked until the transaction ends.
-pub async fn unscreened_revisions(conn: &mut Conn) -> Result<Vec<RevisionRow>> {
+pub async fn unscreened_revisions(conn: &mut PgConnection) -> Result<Vec<RevisionRow>> {
     sqlx::query_as!(
         RevisionRow,
         r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest, sealed IS NOT NULL AS "is_sealed!"
@@ -70,7 +70,7 @@ pub async fn unscreened_revisions(conn: &mut Conn) -> Result<Vec<RevisionRow>> {
 
 /// Stores a revision's text anew, and its manifest too if one is given.
 pub async fn replace_text(
-    conn: &mut Conn,
+    conn: &mut PgConnection,
     revision: RevisionKey,
     text: &StoredText,
     live_manifest: Option<&Value>,
@@ -98,7 +98,7 @@ pub struct UnscreenedTemplate {
 }
 
 /// Some of the templates whose live object is in clear, locked until the transaction ends.
-pub async fn unscreened_templates(conn: &mut Conn) -> Result<Vec<UnscreenedTemplate>> {
+pub async fn unscreened_templates(conn: &mut PgConnection) -> Result<Vec<UnscreenedTemplate>> {
     sqlx::query_as!(
         UnscreenedTemplate,
         r#"SELECT id, live AS "live!: LiveObject" FROM templates
@@ -109,7 +109,11 @@ pub async fn unscreened_templates(conn: &mut Conn) -> Result<Vec<UnscreenedTempl
     .await
 }
 
-pub async fn replace_live(conn: &mut Conn, id: TemplateId, live: &LiveObject) -> Result<()> {
+pub async fn replace_live(
+    conn: &mut PgConnection,
+    id: TemplateId,
+    live: &LiveObject,
+) -> Result<()> {
     sqlx::query!(
         "UPDATE templates SET live = $2 WHERE id = $1",
         id.0,
@@ -121,7 +125,7 @@ pub async fn replace_live(conn: &mut Conn, id: TemplateId, live: &LiveObject) ->
 }
 
 /// Some of the previews that may have secrets in clear, locked until the transaction ends.
-pub async fn unscreened_previews(conn: &mut Conn) -> Result<Vec<PreviewId>> {
+pub async fn unscreened_previews(conn: &mut PgConnection) -> Result<Vec<PreviewId>> {
     sqlx::query_scalar!(
         r#"SELECT id AS "id: PreviewId" FROM previews WHERE NOT is_screened ORDER BY id LIMIT $1 FOR NO KEY UPDATE"#,
         BATCH,
@@ -131,7 +135,10 @@ pub async fn unscreened_previews(conn: &mut Conn) -> Result<Vec<PreviewId>> {
 }
 
 /// The revisions of a template that have secrets, sealed or perhaps in clear.
-pub async fn revisions_with_secrets(conn: &mut Conn, id: TemplateId) -> Result<Vec<RevisionRow>> {
+pub async fn revisions_with_secrets(
+    conn: &mut PgConnection,
+    id: TemplateId,
+) -> Result<Vec<RevisionRow>> {
     sqlx::query_as!(
         RevisionRow,
         r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest, sealed IS NOT NULL AS "is_sealed!"
@@ -144,7 +151,10 @@ pub async fn revisions_with_secrets(conn: &mut Conn, id: TemplateId) -> Result<V
 
 /// The previews that may have a template's secrets. One that was not valid may lack the steps that tell what it was
 /// of. A draft can have been previewed against any cluster, and becomes that cluster's template only by being applied.
-pub async fn previews_with_secrets(conn: &mut Conn, template: &Template) -> Result<Vec<PreviewId>> {
+pub async fn previews_with_secrets(
+    conn: &mut PgConnection,
+    template: &Template,
+) -> Result<Vec<PreviewId>> {
     sqlx::query_scalar!(
         r#"SELECT id AS "id: PreviewId" FROM previews
            WHERE (sealed IS NOT NULL OR NOT is_screened) AND (cluster_id = $3 OR $3 IS NULL AND outcome IS NULL)

@@ -7,7 +7,7 @@ use crate::collect::clouds::aws::tags;
 use crate::collect::clouds::aws::xml::Xml;
 use crate::domain::accounts::inventory::Group;
 use crate::domain::base::time::Time;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 
 const MOST_RECORDS: usize = 100;
 
@@ -35,13 +35,13 @@ fn group(item: &Xml) -> Option<Group> {
 
 #[derive(Default)]
 pub struct History {
-    pub activities: Vec<Activity>,
+    pub activities: Vec<GroupActivity>,
     /// When the oldest launch began whose outcome is still open.
     pub open_launch_at: Option<Time>,
 }
 
 enum Entry {
-    Settled(Box<Activity>),
+    Settled(Box<GroupActivity>),
     OpenLaunch(Time),
 }
 
@@ -83,28 +83,28 @@ fn entry(item: &Xml) -> Option<Entry> {
 
     let activity = match (description.split(' ').next()?, item.text("StatusCode")?) {
         // A launch is cancelled when a lifecycle hook abandons it, for one.
-        ("Launching", "Failed" | "Cancelled") => Activity::failed_launch(
+        ("Launching", "Failed" | "Cancelled") => GroupActivity::failed_launch(
             uid,
             group,
             at,
             item.text("StatusMessage").unwrap_or(description),
         ),
-        ("Launching", "Successful") => Activity::new(
+        ("Launching", "Successful") => GroupActivity::new(
             uid,
             group,
             instance,
             at,
-            Activity::LAUNCHED,
+            GroupActivity::LAUNCHED,
             item.text("Cause")?,
         ),
         ("Launching", _) => return Some(Entry::OpenLaunch(at)),
         ("Terminating", "Failed" | "Cancelled") => return None,
-        ("Terminating", _) => Activity::new(
+        ("Terminating", _) => GroupActivity::new(
             uid,
             group,
             instance,
             at,
-            Activity::TERMINATED,
+            GroupActivity::TERMINATED,
             item.text("Cause")?,
         ),
         _ => return None,

@@ -11,7 +11,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use url::Url;
 
 use crate::collect::clouds::aws::{LINUX, is_chinese, memory_mib};
-use crate::collect::clouds::provider::Order;
+use crate::collect::clouds::provider::PriceRequest;
 use crate::collect::fetch::{FetchError, join};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::root_cause;
@@ -34,7 +34,7 @@ const FILTERS: &[(&str, &[&str])] = &[
     ("Unit", &["Hrs"]),
 ];
 
-pub async fn fetch(order: &Order<'_>, base: &Url) -> anyhow::Result<PriceList> {
+pub async fn fetch(order: &PriceRequest<'_>, base: &Url) -> anyhow::Result<PriceList> {
     let partition = if is_chinese(order.region) {
         "cn"
     } else {

@@ -20,7 +20,7 @@ use url::Url;
 
 use crate::collect::clouds::aws::is_chinese;
 use crate::collect::clouds::aws::xml::Xml;
-use crate::collect::clouds::provider::{Login, Web};
+use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{self, FetchError};
 use crate::collect::refusal;
 
@@ -29,14 +29,14 @@ pub(super) type Parameters = Vec<(String, String)>;
 /// One account in one region.
 #[derive(Clone)]
 pub struct Client {
-    web: Web,
+    web: CloudHttp,
     pub(super) region: String,
     provider: SharedCredentialsProvider,
     credentials: Arc<Mutex<Option<Credentials>>>,
 }
 
 impl Client {
-    pub async fn new(web: &Web, login: &Login, region: &str) -> Result<Self> {
+    pub async fn new(web: &CloudHttp, login: &AccountWithSecrets, region: &str) -> Result<Self> {
         let endpoint = web.endpoints.aws.as_ref();
         ensure!(
             web.endpoints.is_online || endpoint.is_some(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::collect::clouds::aws::client::{Client, filters, parameter};
 use crate::collect::clouds::aws::xml::Xml;
 use crate::collect::clouds::aws::{auto_scaling, eks, tags};
-use crate::collect::clouds::provider::{Optional, Survey};
+use crate::collect::clouds::provider::{InventoryRequest, Optional};
 use crate::domain::accounts::instance::{End, Instance, Power};
 use crate::domain::accounts::inventory::{Feature, Inventory};
 use crate::domain::base::capacity_type::CapacityType;
@@ -47,7 +47,7 @@ const ACTIVITIES: Optional = Optional {
 /// Without it, an account can hide what EKS Auto Mode runs, which is billed all the same.
 const INCLUDE_MANAGED: &str = "IncludeManagedResources";
 
-pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     let client = &Client::new(survey.web, survey.login, survey.region).await?;
     let mut found = Inventory {
         instances: instances(client).await?,
@@ -205,7 +205,7 @@ fn volume(item: &Xml) -> Option<Volume> {
 
 async fn new_types(
     client: &Client,
-    survey: &Survey<'_>,
+    survey: &InventoryRequest<'_>,
     instances: &[Instance],
 ) -> Result<Vec<InstanceType>> {
     let undescribed = instances

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use crate::collect::clouds::aws::is_chinese;
-use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
+use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
 use crate::collect::fetch::join;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -62,7 +62,7 @@ struct Column {
     prices: BTreeMap<String, String>,
 }
 
-impl Feed for SpotFeed {
+impl PriceFeed for SpotFeed {
     const NAME: &str = "aws-spot-estimates";
     const SOURCE: &str = "AWS spot feed, the region's lowest";
     const CLOUD: Cloud = Cloud::Aws;
@@ -76,9 +76,9 @@ impl Feed for SpotFeed {
     }
 
     async fn fetch(
-        &Order {
+        &PriceRequest {
             web, region, now, ..
-        }: &Order<'_>,
+        }: &PriceRequest<'_>,
     ) -> Result<PriceList> {
         let file: File = web
             .fetcher

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::collect::clouds::aws::memory_mib;
-use crate::collect::clouds::provider::Order;
+use crate::collect::clouds::provider::PriceRequest;
 use crate::collect::fetch::join;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
@@ -45,9 +45,9 @@ struct Offer {
 }
 
 pub async fn fetch(
-    &Order {
+    &PriceRequest {
         web, region, now, ..
-    }: &Order<'_>,
+    }: &PriceRequest<'_>,
     base: &Url,
 ) -> Result<PriceList> {
     let locations: HashMap<String, Location> = web

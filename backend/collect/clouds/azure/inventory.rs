@@ -12,13 +12,13 @@ use crate::collect::clouds::azure::machines;
 use crate::collect::clouds::azure::resources::{
     AgentPool, Cluster, InstanceView, Machine, ResourceSku, ScaleSet,
 };
-use crate::collect::clouds::provider::{Optional, Survey, endpoint};
+use crate::collect::clouds::provider::{InventoryRequest, Optional, endpoint};
 use crate::collect::fetch::{Fetcher, Paged, address, query_of};
 use crate::domain::accounts::instance::{Instance, PoolLabel};
 use crate::domain::accounts::inventory::{Feature, Group, Inventory, ManagedCluster};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::costs::tier::ClusterTier;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 use crate::domain::kubernetes::quantity;
 use crate::domain::prices::file::kubernetes_arch;
 use crate::domain::prices::instance_type::InstanceType;
@@ -105,7 +105,7 @@ impl Subscription<'_> {
 
     async fn new_types(
         &self,
-        survey: &Survey<'_>,
+        survey: &InventoryRequest<'_>,
         instances: &[Instance],
     ) -> Result<Vec<InstanceType>> {
         let undescribed = instances
@@ -128,7 +128,7 @@ impl Subscription<'_> {
     }
 }
 
-pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     let subscription = Subscription {
         fetcher: sign_in(survey.web, survey.login).await?,
         base: endpoint(&survey.web.endpoints.azure, "--azure-url")?,
@@ -211,7 +211,7 @@ fn add_machine(
                 machine.key()
             }
         };
-        found.activities.push(Activity::failed_launch(
+        found.activities.push(GroupActivity::failed_launch(
             failure.uid,
             &group,
             failure.at,

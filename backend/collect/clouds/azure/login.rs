@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::collect::clouds::provider::{Login, Web, endpoint};
+use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp, endpoint};
 use crate::collect::fetch::{self, Fetcher, address};
 
 const METADATA_URL: &str = "http://169.254.169.254";
@@ -13,7 +13,7 @@ struct Grant {
     access_token: String,
 }
 
-pub async fn sign_in(web: &Web, login: &Login) -> Result<Fetcher> {
+pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetcher> {
     let audience = format!(
         "{}/",
         endpoint(&web.endpoints.azure, "--azure-url")?

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use url::Url;
 
-use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
+use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
 use crate::collect::fetch::{Paged, address, query_of};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -162,7 +162,7 @@ fn filter(region: &str, list: &str) -> String {
     )
 }
 
-impl Feed for RetailPrices {
+impl PriceFeed for RetailPrices {
     const NAME: &str = "azure-prices";
     const SOURCE: &str = "Azure retail prices";
     const CLOUD: Cloud = Cloud::Azure;
@@ -175,7 +175,7 @@ impl Feed for RetailPrices {
         }
     }
 
-    async fn fetch(order: &Order<'_>) -> Result<PriceList> {
+    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
         let base = endpoint(&order.web.endpoints.azure_prices, "--azure-price-url")?;
         let filter = filter(order.region, order.list);
         let url = address(

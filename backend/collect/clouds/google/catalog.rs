@@ -6,7 +6,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::collect::clouds::google::{sign_in, with_page_token};
-use crate::collect::clouds::provider::{Endpoints, Feed, Order, endpoint};
+use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
 use crate::collect::fetch::{Paged, address};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -126,7 +126,7 @@ impl Sku {
     }
 }
 
-impl Feed for Catalog {
+impl PriceFeed for Catalog {
     const NAME: &str = "gcp-prices";
     const SOURCE: &str = "Google Cloud billing catalog";
     const CLOUD: Cloud = Cloud::Gcp;
@@ -139,7 +139,7 @@ impl Feed for Catalog {
         }
     }
 
-    async fn fetch(order: &Order<'_>) -> Result<PriceList> {
+    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
         let (web, login) = (order.web, order.login()?);
         let service = if order.list == Market::FEES {
             KUBERNETES_ENGINE

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::collect::clouds::google::compute::{name_of, path_of};
-use crate::collect::clouds::provider::{Web, endpoint};
+use crate::collect::clouds::provider::{CloudHttp, endpoint};
 use crate::collect::fetch::{Fetcher, address};
 use crate::domain::accounts::instance::PoolLabel;
 use crate::domain::accounts::inventory::{Group, ManagedCluster};
@@ -65,7 +65,7 @@ struct Autoscaling {
     total_max_node_count: i32,
 }
 
-pub async fn clusters(web: &Web, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
+pub async fn clusters(web: &CloudHttp, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
     let base = endpoint(&web.endpoints.gcp_container, "--gcp-container-url")?;
     let url = address(
         base,

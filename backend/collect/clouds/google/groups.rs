@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::collect::clouds::google::compute::{Compute, Listed, name_of, path_of};
 use crate::domain::base::time;
-use crate::domain::history::group_activity::Activity;
+use crate::domain::history::group_activity::GroupActivity;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -96,7 +96,7 @@ impl Listed for GroupError {
     const FIELDS: &str = "timestamp,error(code,message),instanceActionDetails(action,instance)";
 }
 
-pub async fn failed_launches(compute: &Compute<'_>, group: &str) -> Result<Vec<Activity>> {
+pub async fn failed_launches(compute: &Compute<'_>, group: &str) -> Result<Vec<GroupActivity>> {
     let errors: Vec<GroupError> = compute.list(&format!("{group}/listErrors")).await?;
     Ok(errors
         .iter()
@@ -104,7 +104,7 @@ pub async fn failed_launches(compute: &Compute<'_>, group: &str) -> Result<Vec<A
         .collect())
 }
 
-fn failed_launch(listed: &GroupError, group: &str) -> Option<Activity> {
+fn failed_launch(listed: &GroupError, group: &str) -> Option<GroupActivity> {
     let launch = listed
         .instance_action_details
         .as_ref()
@@ -112,5 +112,5 @@ fn failed_launch(listed: &GroupError, group: &str) -> Option<Activity> {
     let at = time::parse_cell(&listed.timestamp).ok()?;
     let uid = format!("{group}/{}/{at}", name_of(&launch.instance));
     let message = format!("{}: {}", listed.error.code, listed.error.message);
-    Some(Activity::failed_launch(uid, group, at, &message))
+    Some(GroupActivity::failed_launch(uid, group, at, &message))
 }

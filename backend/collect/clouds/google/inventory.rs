@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use crate::collect::clouds::google::compute::Compute;
 use crate::collect::clouds::google::groups::{self, Manager};
 use crate::collect::clouds::google::{gke, machines, sign_in};
-use crate::collect::clouds::provider::{Optional, Survey, endpoint};
+use crate::collect::clouds::provider::{InventoryRequest, Optional, endpoint};
 use crate::domain::accounts::instance::Instance;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::prices::instance_type::InstanceType;
@@ -47,7 +47,7 @@ const ERRORS: Optional = Optional {
 /// Errors take a call for each group.
 const CALLS_AT_ONCE: usize = 8;
 
-pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
+pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     let base = endpoint(&survey.web.endpoints.gcp_compute, "--gcp-compute-url")?;
     let project = survey.login.scope()?;
     let fetcher = sign_in(survey.web, survey.login).await?;
@@ -95,7 +95,7 @@ pub async fn inventory(survey: &Survey<'_>) -> Result<Inventory> {
 /// A zone lists all of its types at once, so few zones need asking.
 async fn new_types(
     compute: &Compute<'_>,
-    survey: &Survey<'_>,
+    survey: &InventoryRequest<'_>,
     instances: &[Instance],
 ) -> Result<Vec<InstanceType>> {
     let mut types: Vec<InstanceType> = Vec::new();

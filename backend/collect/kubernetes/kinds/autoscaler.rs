@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::domain::history::autoscaler::backoffs;
 use crate::domain::observations::observation::Content;
@@ -20,7 +20,7 @@ struct Data {
     status: String,
 }
 
-impl Kind for Status {
+impl WatchedObject for Status {
     const FIELDS: Option<&str> = Some("metadata.name=cluster-autoscaler-status");
 
     fn metadata(&self) -> &Meta {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::kubernetes::snapshot::{self, Snapshot};
@@ -77,7 +77,7 @@ struct Status {
     conditions: Vec<RawCondition>,
 }
 
-impl Kind for Claim {
+impl WatchedObject for Claim {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

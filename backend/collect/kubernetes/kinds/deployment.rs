@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::domain::advisories::facts::Install;
 use crate::domain::observations::observation::Content;
@@ -38,7 +38,7 @@ struct Container {
     image: String,
 }
 
-impl Kind for Deployment {
+impl WatchedObject for Deployment {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Text, Timestamp};
 use crate::domain::history::event::{self, Subject};
 use crate::domain::observations::observation::Content;
@@ -47,7 +47,7 @@ struct Series {
     last_observed_time: Timestamp,
 }
 
-impl Kind for Event {
+impl WatchedObject for Event {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

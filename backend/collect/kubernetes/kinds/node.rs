@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
 use crate::domain::kubernetes::snapshot::{Snapshot, System, Taint};
 use crate::domain::observations::observation::Content;
@@ -44,7 +44,7 @@ struct NodeInfo {
     kubelet_version: Text,
 }
 
-impl Kind for Node {
+impl WatchedObject for Node {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, Timestamp};
 use crate::domain::base::text::clean;
 use crate::domain::kubernetes::pod;
@@ -82,7 +82,7 @@ impl Container {
     }
 }
 
-impl Kind for Pod {
+impl WatchedObject for Pod {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::domain::observations::observation::Content;
 use crate::domain::templates::live::LiveObject;
@@ -23,7 +23,7 @@ impl<'de> Deserialize<'de> for Template {
     }
 }
 
-impl Kind for Template {
+impl WatchedObject for Template {
     fn metadata(&self) -> &Meta {
         &self.metadata
     }

@@ -12,7 +12,7 @@ use kube::core::{Request, Status};
 use tokio::time::{Instant, timeout_at};
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::request::{self, Lines};
 use crate::collect::kubernetes::watch::Watcher;
 use crate::collect::kubernetes::watch::list::Listing;
@@ -47,7 +47,7 @@ struct Course {
 
 impl Watcher<'_> {
     /// Ends with a fault that only a new list can mend.
-    pub(super) async fn follow<K: Kind>(
+    pub(super) async fn follow<K: WatchedObject>(
         &mut self,
         collection: &Request,
         listing: Listing,
@@ -76,7 +76,7 @@ impl Watcher<'_> {
     }
 
     /// One request. It succeeds if the next one can follow at once.
-    async fn watch<K: Kind>(
+    async fn watch<K: WatchedObject>(
         &mut self,
         collection: &Request,
         course: &mut Course,
@@ -129,7 +129,7 @@ impl Watcher<'_> {
         Ok(())
     }
 
-    async fn start<K: Kind>(
+    async fn start<K: WatchedObject>(
         &self,
         collection: &Request,
         version: &str,
@@ -145,7 +145,7 @@ impl Watcher<'_> {
         request::lines(&self.link.client, &path, START_LIMIT).await
     }
 
-    async fn take_in<K: Kind>(
+    async fn take_in<K: WatchedObject>(
         &mut self,
         event: WatchEvent<K>,
         course: &mut Course,

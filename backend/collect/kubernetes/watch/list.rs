@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::request;
 use crate::collect::kubernetes::watch::Watcher;
 use crate::collect::kubernetes::watch::trouble::Trouble;
@@ -45,7 +45,10 @@ impl Watcher<'_> {
     ///
     /// A list that outlives its token goes on at a newer version, so that each attempt stores all objects. Its pages
     /// are then of different times, and no watch can follow on from them. So it ends nothing, and fails as expired.
-    pub(super) async fn list<K: Kind>(&mut self, collection: &Request) -> Result<Listing, Fault> {
+    pub(super) async fn list<K: WatchedObject>(
+        &mut self,
+        collection: &Request,
+    ) -> Result<Listing, Fault> {
         let mut params = params::<K>(PAGE_SIZE);
         let mut present = Vec::new();
         let mut began_at = time::now();
@@ -106,7 +109,7 @@ impl Watcher<'_> {
     }
 
     /// The version that the cluster has now.
-    pub(super) async fn newest_version<K: Kind>(
+    pub(super) async fn newest_version<K: WatchedObject>(
         &mut self,
         collection: &Request,
     ) -> Result<String, Fault> {
@@ -131,7 +134,7 @@ impl Watcher<'_> {
     }
 }
 
-fn params<K: Kind>(limit: u32) -> ListParams {
+fn params<K: WatchedObject>(limit: u32) -> ListParams {
     ListParams {
         field_selector: K::FIELDS.map(str::to_owned),
         limit: Some(limit),

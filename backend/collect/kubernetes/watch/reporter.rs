@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use tokio::sync::mpsc::Sender;
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::Kind;
+use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::{Observation, Sighting};
@@ -35,7 +35,7 @@ impl<'a> Reporter<'a> {
     }
 
     /// A sighting of the object as of now, unless it is of no interest or nothing new.
-    pub fn news<K: Kind>(&mut self, object: K, deleted: bool) -> Option<Sighting> {
+    pub fn news<K: WatchedObject>(&mut self, object: K, deleted: bool) -> Option<Sighting> {
         let uid = object.metadata().uid.clone();
         let version = object.metadata().resource_version.parse().unwrap_or(0);
         let content = object.into_content()?;

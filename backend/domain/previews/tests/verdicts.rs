@@ -11,7 +11,7 @@ use crate::domain::previews::verdict::Gate;
 use crate::domain::previews::view::*;
 use crate::domain::templates::check::Target;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::live::{LiveObject, Resolved};
 use crate::domain::templates::ownership::Manager;
 
@@ -110,7 +110,8 @@ fn a_change_that_its_tool_will_refuse_is_the_headline_and_an_error() {
         |version: &str| with(&starter("MkeLaunchpad"), "spec.mke.version", json!(version));
     let upgrade = |version: &str| {
         let document =
-            Source::read_one(Kind::named("MkeLaunchpad").unwrap().starters[0].source).unwrap();
+            Source::read_one(TemplateKind::named("MkeLaunchpad").unwrap().starters[0].source)
+                .unwrap();
         let live = LiveObject {
             manifest: at_version("3.4.5"),
             ..LiveObject::default()

@@ -9,10 +9,10 @@ use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Setting, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{drift, machine};
 
-pub const AKS_NODE_CLASS: Kind = Kind {
+pub const AKS_NODE_CLASS: TemplateKind = TemplateKind {
     name: "AKSNodeClass",
     home: Home::Cluster(Api {
         group: "karpenter.azure.com",

@@ -8,10 +8,10 @@ use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Setting, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{drift, machine, selectors};
 
-pub const AUTO_MODE_CLASS: Kind = Kind {
+pub const AUTO_MODE_CLASS: TemplateKind = TemplateKind {
     name: "NodeClass",
     home: Home::Cluster(Api {
         group: "eks.amazonaws.com",

@@ -12,10 +12,10 @@ use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{advice, drift, machine, names};
 
-pub const AWS_NODE_TEMPLATE: Kind = Kind {
+pub const AWS_NODE_TEMPLATE: TemplateKind = TemplateKind {
     name: "AWSNodeTemplate",
     home: Home::Cluster(Api {
         group: "karpenter.k8s.aws",

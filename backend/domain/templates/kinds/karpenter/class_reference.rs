@@ -10,7 +10,7 @@ use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::templates::check::Findings;
-use crate::domain::templates::kind::Kind;
+use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
 use crate::domain::templates::kinds::karpenter::auto_mode_class::AUTO_MODE_CLASS;
 use crate::domain::templates::kinds::karpenter::aws_node_template::AWS_NODE_TEMPLATE;
@@ -47,7 +47,7 @@ pub fn class_meant(pool_kind: &str, written: Reference) -> Reference {
 }
 
 /// `None` for the class of a provider that nodeledger does not know, such as `KWOKNodeClass`.
-fn kind_meant(written: &str) -> Option<&'static Kind> {
+fn kind_meant(written: &str) -> Option<&'static TemplateKind> {
     let written = written.to_lowercase();
     if written.starts_with("aks") || written.starts_with("azure") {
         Some(&AKS_NODE_CLASS)

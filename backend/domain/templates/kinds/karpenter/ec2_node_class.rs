@@ -9,10 +9,10 @@ use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{advice, drift, kubelet, machine, selectors};
 
-pub const EC2_NODE_CLASS: Kind = Kind {
+pub const EC2_NODE_CLASS: TemplateKind = TemplateKind {
     name: "EC2NodeClass",
     home: Home::Cluster(Api {
         group: "karpenter.k8s.aws",

@@ -11,10 +11,10 @@ use crate::domain::scheduling::requirement::{self, Requirement};
 use crate::domain::templates::check::{Findings, Setting, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{class_reference, drift, kubelet, requirements};
 
-pub const NODE_POOL: Kind = Kind {
+pub const NODE_POOL: TemplateKind = TemplateKind {
     name: "NodePool",
     home: Home::Cluster(Api {
         group: "karpenter.sh",

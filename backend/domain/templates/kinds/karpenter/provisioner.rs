@@ -8,13 +8,13 @@ use crate::domain::manifests::shape::*;
 use crate::domain::templates::check::{Findings, Setting, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Kind, Starter};
+use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{
     aws_node_template, drift, kubelet, machine, names, node_pool, requirements,
 };
 use crate::domain::templates::schema;
 
-pub const PROVISIONER: Kind = Kind {
+pub const PROVISIONER: TemplateKind = TemplateKind {
     name: "Provisioner",
     home: Home::Cluster(Api {
         group: "karpenter.sh",

@@ -10,7 +10,7 @@ use crate::domain::previews::view::Impact;
 use crate::domain::prices::file::read_prices;
 use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::records::object::Object;
-use crate::domain::records::record::Record;
+use crate::domain::records::record::NodeRecord;
 use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::document::Source;
 use crate::domain::templates::fleet::{Fleet, FleetNode};
@@ -31,7 +31,7 @@ fn preview(before: &str, after: &str) -> Impact {
             "",
             &[],
         );
-        let record = Record::of(&[&Object::new(
+        let record = NodeRecord::of(&[&Object::new(
             ClusterId(uuid::Uuid::nil()),
             node.seen("10:00").header(),
             &node,
