@@ -1,23 +1,21 @@
-//! One bad account among good ones.
+//! Tests that one bad cloud account is reported, and does the good ones no harm.
 
 use serde_json::Value;
 
-use super::{
-    digitalocean::account,
-    models::{Served, digitalocean::DigitalOcean},
-};
+use super::digitalocean::account;
+use super::models::digitalocean::DigitalOcean;
+use super::models::served::Served;
 use crate::support::{Server, until};
 
-async fn start() -> (Served<DigitalOcean>, Server) {
+/// Serves two teams, whose tokens are `good` and `hanging`.
+async fn start_cloud() -> Served<DigitalOcean> {
     let mut model = DigitalOcean::default();
     model.team("good");
     model.team("hanging").hangs = true;
-    let ocean = Served::start(model).await;
-    let server = Server::start(&["--digitalocean-url", &ocean.url]).await;
-    (ocean, server)
+    Served::start(model).await
 }
 
-fn named(name: &str, token: &str) -> Value {
+fn named_account(name: &str, token: &str) -> Value {
     let mut account = account(token);
     account["name"] = name.into();
     account
@@ -25,22 +23,21 @@ fn named(name: &str, token: &str) -> Value {
 
 #[tokio::test]
 async fn an_account_that_hangs_holds_up_neither_another_nor_its_own_mending() {
-    let (ocean, server) = start().await;
+    let ocean = start_cloud().await;
+    let server = Server::start(&["--digitalocean-url", &ocean.url]).await;
     server
-        .send("POST", "/cloud-accounts", named("a", "hanging"))
+        .post("/cloud-accounts", named_account("a", "hanging"))
         .await
         .json(201);
     until(async || ocean.requests(), |requests| !requests.is_empty()).await;
 
     server.add_account("b", account("good")).await;
     let hanging = &server.inventory_jobs("a").await[0];
-    assert!(
-        hanging["running"] == true && hanging["message"].is_null(),
-        "{hanging}"
-    );
+    assert_eq!(hanging["running"], true, "{hanging}");
+    assert!(hanging["message"].is_null(), "{hanging}");
 
     server
-        .send("PUT", "/cloud-accounts/a", named("a", "good"))
+        .put("/cloud-accounts/a", named_account("a", "good"))
         .await
         .json(200);
     until(
@@ -52,14 +49,16 @@ async fn an_account_that_hangs_holds_up_neither_another_nor_its_own_mending() {
 
 #[tokio::test]
 async fn an_account_that_is_edited_to_a_wrong_token_stops_looking_well_at_once() {
-    let (_ocean, server) = start().await;
+    let ocean = start_cloud().await;
+    let server = Server::start(&["--digitalocean-url", &ocean.url]).await;
     server.add_account("a", account("good")).await;
 
     server
-        .send("PUT", "/cloud-accounts/a", named("a", "wrong"))
+        .put("/cloud-accounts/a", named_account("a", "wrong"))
         .await
         .json(200);
     assert!(server.inventory_jobs("a").await[0]["succeeded_at"].is_null());
+
     until(
         async || server.accounts_page().await,
         |page| page.contains("The credentials were not accepted"),

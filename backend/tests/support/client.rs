@@ -1,77 +1,31 @@
-//! An HTTP client for one caller: a stranger, a token's holder or a browser.
+//! An HTTP client that calls the server as one caller: a stranger, a token's holder or a browser.
 
-use reqwest::{Method, RequestBuilder, header::HeaderMap, redirect::Policy};
-use scraper::{Html, Selector};
+use reqwest::redirect::Policy;
 use serde_json::Value;
 
-use super::{PRICE_HEADER, until};
+use super::objects;
+use super::reply::{Reply, id_of};
+use super::waiting::until;
 
+/// The first line of a price file.
+pub const PRICE_HEADER: &str =
+    "cloud,region,instance_type,os,capacity_type,price_per_hour,currency,as_of";
+
+/// A row of a price file, which prices the machine of [`objects::node`].
+pub const M5_LARGE: &str = "aws,us-east-1,m5.large,linux,on-demand,0.096,USD,2020-01-01";
+
+/// A caller of the server. It follows no redirects, so that tests can see them.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
+    /// The server's URL, without a path.
     pub base: String,
+    /// The name and value of each header that every request carries.
     headers: Vec<(&'static str, String)>,
 }
 
-#[derive(Debug)]
-pub struct Reply {
-    pub status: u16,
-    pub headers: HeaderMap,
-    pub text: String,
-}
-
-impl Reply {
-    /// The body, which must have come with this status.
-    #[track_caller]
-    pub fn json(&self, status: u16) -> Value {
-        assert_eq!(self.status, status, "{}", self.text);
-        if self.text.is_empty() {
-            Value::Null
-        } else {
-            serde_json::from_str(&self.text).unwrap()
-        }
-    }
-
-    /// Asserts that this is a problem document whose detail has these words.
-    #[track_caller]
-    pub fn assert_problem(&self, status: u16, words: &str) {
-        assert!(
-            self.json(status)["detail"]
-                .as_str()
-                .unwrap()
-                .contains(words),
-            "{}",
-            self.text
-        );
-        assert_eq!(self.headers["content-type"], "application/problem+json");
-    }
-
-    /// The text of the page's elements that match a selector, with single spaces.
-    pub fn select(&self, selector: &str) -> Vec<String> {
-        let words = |element: scraper::ElementRef| {
-            element
-                .text()
-                .collect::<String>()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        Html::parse_document(&self.text)
-            .select(&Selector::parse(selector).unwrap())
-            .map(words)
-            .collect()
-    }
-
-    pub fn attributes(&self, selector: &str, name: &str) -> Vec<String> {
-        let page = Html::parse_document(&self.text);
-        page.select(&Selector::parse(selector).unwrap())
-            .filter_map(|element| element.attr(name))
-            .map(str::to_owned)
-            .collect()
-    }
-}
-
 impl Client {
+    /// Makes a caller that has no credentials.
     pub fn stranger(base: &str) -> Self {
         let http = reqwest::Client::builder()
             .no_proxy()
@@ -85,6 +39,7 @@ impl Client {
         }
     }
 
+    /// Adds a header to every request.
     pub fn with(mut self, header: &'static str, value: &str) -> Self {
         self.headers.push((header, value.to_owned()));
         self
@@ -94,34 +49,22 @@ impl Client {
         self.with("authorization", &format!("Bearer {token}"))
     }
 
-    /// The browser that got this reply to signing in.
+    /// Becomes the browser that got this reply, by keeping the cookie that the reply sets.
     pub fn with_session(self, signed_in: &Reply) -> Self {
-        self.with(
-            "cookie",
-            signed_in.headers["set-cookie"]
-                .to_str()
-                .unwrap()
-                .split(';')
-                .next()
-                .unwrap(),
-        )
-    }
-
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.http.request(method, format!("{}{path}", self.base));
-        self.headers.iter().fold(request, |request, (name, value)| {
-            request.header(*name, value)
-        })
+        let set_cookie = signed_in.headers["set-cookie"].to_str().unwrap();
+        let cookie = set_cookie.split(';').next().unwrap();
+        self.with("cookie", cookie)
     }
 
     /// Sends a body to any path.
     pub async fn raw(&self, method: &str, path: &str, body: impl Into<reqwest::Body>) -> Reply {
-        let response = self
-            .request(method.parse().unwrap(), path)
-            .body(body)
-            .send()
-            .await
-            .unwrap();
+        let url = format!("{}{path}", self.base);
+        let mut request = self.http.request(method.parse().unwrap(), url);
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
+        }
+
+        let response = request.body(body).send().await.unwrap();
         Reply {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
@@ -129,70 +72,87 @@ impl Client {
         }
     }
 
+    /// Sends a GET request to any path.
     pub async fn page(&self, path: &str) -> Reply {
         self.raw("GET", path, "").await
     }
 
+    /// Posts a form to any path.
     pub async fn form(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
-        self.raw("POST", path, serde_urlencoded::to_string(fields).unwrap())
-            .await
+        let body = serde_urlencoded::to_string(fields).unwrap();
+        self.raw("POST", path, body).await
     }
 
-    /// Sends JSON to a path under `/api/v1`.
+    /// Opens a page, and returns the CSRF token of its first form.
+    pub async fn csrf_token(&self, path: &str) -> String {
+        let page = self.page(path).await;
+        page.attributes("[name=csrf]", "value").remove(0)
+    }
+
+    /// Sends JSON to a path under `/api/v1`. Null stands for no body.
     pub async fn send(&self, method: &str, path: &str, body: Value) -> Reply {
-        self.raw(
-            method,
-            &format!("/api/v1{path}"),
-            if body.is_null() {
-                String::new()
-            } else {
-                body.to_string()
-            },
-        )
-        .await
+        let text = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        self.raw(method, &format!("/api/v1{path}"), text).await
     }
 
+    pub async fn post(&self, path: &str, body: Value) -> Reply {
+        self.send("POST", path, body).await
+    }
+
+    pub async fn put(&self, path: &str, body: Value) -> Reply {
+        self.send("PUT", path, body).await
+    }
+
+    pub async fn patch(&self, path: &str, body: Value) -> Reply {
+        self.send("PATCH", path, body).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Reply {
+        self.send("DELETE", path, Value::Null).await
+    }
+
+    /// Reads a path under `/api/v1`, which must answer 200.
     pub async fn get(&self, path: &str) -> Value {
         self.send("GET", path, Value::Null).await.json(200)
     }
 
-    /// A whole list, through all its pages.
+    /// Reads a whole list under `/api/v1`, through all its pages.
     pub async fn list(&self, path: &str) -> Vec<Value> {
+        let separator = if path.contains('?') { '&' } else { '?' };
         let mut page = self.get(path).await;
         let mut items = page["items"].as_array().unwrap().clone();
         while let Some(cursor) = page["next_cursor"].as_str() {
-            page = self
-                .get(&format!(
-                    "{path}{}cursor={cursor}",
-                    if path.contains('?') { '&' } else { '?' }
-                ))
-                .await;
+            page = self.get(&format!("{path}{separator}cursor={cursor}")).await;
             items.extend_from_slice(page["items"].as_array().unwrap());
         }
+
         items
     }
 
-    /// Runs every job again, and waits until none is due.
+    /// Runs every job again, waits until none is due, and returns the jobs.
     pub async fn run_jobs(&self) -> Vec<Value> {
-        let is_idle = |jobs: &Vec<Value>| {
-            jobs.iter().all(|job| {
-                job["running"] == false
-                    && job["run_at"].as_str().unwrap() > super::objects::now().as_str()
-            })
-        };
-        until(async || self.list("/jobs").await, is_idle).await;
-        self.send("POST", "/jobs/run", Value::Null).await.json(202);
-        until(async || self.list("/jobs").await, is_idle).await
+        self.await_idle_jobs().await;
+        self.post("/jobs/run", Value::Null).await.json(202);
+        self.await_idle_jobs().await
     }
 
-    pub async fn import_prices(&self, rows: &str) -> Value {
-        self.raw(
-            "POST",
-            "/api/v1/prices/import",
-            format!("{PRICE_HEADER}\n{rows}\n"),
+    async fn await_idle_jobs(&self) -> Vec<Value> {
+        until(
+            async || self.list("/jobs").await,
+            |jobs| jobs.iter().all(is_idle),
         )
         .await
-        .json(201)
+    }
+
+    /// Imports rows that have the columns of [`PRICE_HEADER`].
+    pub async fn import_prices(&self, rows: &str) -> Value {
+        let file = format!("{PRICE_HEADER}\n{rows}\n");
+        let reply = self.raw("POST", "/api/v1/prices/import", file).await;
+        reply.json(201)
     }
 
     /// Waits until a list has this many items.
@@ -209,20 +169,41 @@ impl Client {
         .await
     }
 
-    /// Waits until exactly one node has this name or claim name and passes, and returns its receipt.
+    /// Waits until exactly one node has this name or claim name and passes. Returns its receipt,
+    /// which is all that the API tells of one node.
     pub async fn await_node(&self, name: &str, passes: impl Fn(&Value) -> bool) -> Value {
-        let read = async || {
-            let mut nodes = self.list(&format!("/nodes?state=all&q={name}")).await;
-            nodes.retain(|node| node["name"] == name || node["claim_name"] == name);
-            match nodes.as_slice() {
-                [node] => Ok(self
-                    .get(&format!("/nodes/{}", node["id"].as_str().unwrap()))
-                    .await),
-                _ => Err(nodes),
-            }
-        };
-        until(read, |found| found.as_ref().is_ok_and(&passes))
-            .await
-            .unwrap()
+        let found = until(
+            async || self.only_node_named(name).await,
+            |found| found.as_ref().is_ok_and(&passes),
+        )
+        .await;
+        found.unwrap()
     }
+
+    /// Waits for the node with this name or claim name, and returns its receipt.
+    pub async fn receipt(&self, name: &str) -> Value {
+        self.await_node(name, |_| true).await
+    }
+
+    /// Waits until the node with this name or claim name has ended, and returns its receipt.
+    pub async fn await_end(&self, name: &str) -> Value {
+        self.await_node(name, |node| node["ended_at"].is_string())
+            .await
+    }
+
+    /// Returns the receipt of the one node with this name. If there are several or none, the error
+    /// lists them.
+    async fn only_node_named(&self, name: &str) -> Result<Value, Vec<Value>> {
+        let mut nodes = self.list(&format!("/nodes?state=all&q={name}")).await;
+        nodes.retain(|node| node["name"] == name || node["claim_name"] == name);
+        match nodes.as_slice() {
+            [node] => Ok(self.get(&format!("/nodes/{}", id_of(node))).await),
+            _ => Err(nodes),
+        }
+    }
+}
+
+/// Tells whether a job is neither running nor due.
+fn is_idle(job: &Value) -> bool {
+    job["running"] == false && job["run_at"].as_str().unwrap() > objects::now().as_str()
 }

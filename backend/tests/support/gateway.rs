@@ -1,28 +1,28 @@
-//! A proxy on loopback in front of the real API server, which sees each request and can interfere with it.
+//! A proxy on loopback in front of the real API server. It sees each request, and a test can have
+//! it refuse, delay or cut off the requests of its choice.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use axum::{
-    Router,
-    body::Body,
-    http::{HeaderMap, Response, Uri},
-};
+use axum::Router;
+use axum::body::Body;
+use axum::http::{HeaderMap, Response, Uri};
 use futures::{StreamExt, stream};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
-use super::Rig;
+use super::rig::Rig;
 
-/// Chooses the requests whose address has all of these. `$` stands for its end.
+/// Chooses the requests whose address contains all of these words. `$` stands for the end of the
+/// address.
 type Words = &'static [&'static str];
 
+/// A running proxy.
 #[derive(Clone)]
 pub struct Gateway {
-    /// The path of a kubeconfig that leads through it.
+    /// The path of a kubeconfig that leads through the proxy.
     pub kubeconfig: String,
+    /// The URL of the API server.
     upstream: String,
     client: reqwest::Client,
     state: Arc<Mutex<State>>,
@@ -33,6 +33,7 @@ struct State {
     requests: Vec<Request>,
     refusals: Vec<Refusal>,
     hold: Option<Hold>,
+    /// Replaces the page size that lists ask for.
     page_size: Option<u32>,
 }
 
@@ -40,9 +41,9 @@ struct State {
 struct Request {
     address: String,
     at: Instant,
-    /// Stops its answer.
+    /// Stops passing on the request's answer.
     stop: CancellationToken,
-    /// Closes its connection, once the answer has stopped.
+    /// Closes the request's connection, once the answer has stopped.
     close: CancellationToken,
 }
 
@@ -52,13 +53,14 @@ struct Refusal {
     retry_after: Option<Duration>,
 }
 
+/// An order to hold requests back. Each of them sends the test a ticket, and waits for its drop.
 #[derive(Clone)]
 struct Hold {
     words: Words,
     arrivals: mpsc::UnboundedSender<oneshot::Sender<()>>,
 }
 
-fn has(address: &str, words: Words) -> bool {
+fn has_words(address: &str, words: Words) -> bool {
     let address = format!("{address}$");
     words.iter().all(|word| address.contains(word))
 }
@@ -66,9 +68,8 @@ fn has(address: &str, words: Words) -> bool {
 impl Gateway {
     pub async fn start(rig: &Rig) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let authority =
-            reqwest::Certificate::from_pem(&std::fs::read(rig.path().join("ca.crt")).unwrap())
-                .unwrap();
+        let authority_pem = std::fs::read(rig.path().join("ca.crt")).unwrap();
+        let authority = reqwest::Certificate::from_pem(&authority_pem).unwrap();
         let gateway = Self {
             kubeconfig: rig.path().join("through-gateway").display().to_string(),
             upstream: format!("https://127.0.0.1:{}", rig.port(0)),
@@ -79,16 +80,16 @@ impl Gateway {
                 .unwrap(),
             state: Arc::default(),
         };
-        let own = format!("http://{}", listener.local_addr().unwrap());
-        std::fs::write(
-            &gateway.kubeconfig,
-            rig.kubeconfig_text().replace(&gateway.upstream, &own),
-        )
-        .unwrap();
+
+        let proxy_url = format!("http://{}", listener.local_addr().unwrap());
+        let kubeconfig = rig.kubeconfig_text().replace(&gateway.upstream, &proxy_url);
+        std::fs::write(&gateway.kubeconfig, kubeconfig).unwrap();
+
         let serving = gateway.clone();
         let answer = async move |uri: Uri, headers: HeaderMap| {
             serving.answer(uri.to_string(), headers).await
         };
+
         tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
         gateway
     }
@@ -100,33 +101,51 @@ impl Gateway {
             stop: CancellationToken::new(),
             close: CancellationToken::new(),
         };
+
         let hold = {
             let mut state = self.state.lock().unwrap();
             state.requests.push(request.clone());
-            if let Some(index) = state
+            let refusal = state
                 .refusals
                 .iter()
-                .position(|refusal| has(&address, refusal.words))
-            {
+                .position(|refusal| has_words(&address, refusal.words));
+            if let Some(index) = refusal {
                 return state.refusals.remove(index).into_response();
             }
+
             if let Some(size) = state.page_size {
                 address = address.replace("limit=500", &format!("limit={size}"));
             }
-            state.hold.clone().filter(|hold| has(&address, hold.words))
+
+            state
+                .hold
+                .clone()
+                .filter(|hold| has_words(&address, hold.words))
         };
+
         if let Some(hold) = hold {
             let (ticket, released) = oneshot::channel();
             let _ = hold.arrivals.send(ticket);
             let _ = released.await;
         }
 
+        self.forward(&address, &headers, request).await
+    }
+
+    /// Passes a request on to the API server, and streams its answer back until a test stops that.
+    async fn forward(
+        &self,
+        address: &str,
+        headers: &HeaderMap,
+        request: Request,
+    ) -> Response<Body> {
         let forwarded = self.client.get(format!("{}{address}", self.upstream));
         let reply = forwarded
             .header("authorization", &headers["authorization"])
             .send()
             .await
             .unwrap();
+
         let response = Response::builder().status(reply.status());
         let passed = reply
             .bytes_stream()
@@ -153,9 +172,9 @@ impl Gateway {
 
     /// Passes on no more of the answers that are under way, and leaves their connections open.
     pub fn silence(&self, words: Words) {
-        self.matching(words)
-            .iter()
-            .for_each(|request| request.stop.cancel());
+        for request in self.matching(words) {
+            request.stop.cancel();
+        }
     }
 
     /// Ends the answers that are under way.
@@ -166,18 +185,20 @@ impl Gateway {
         }
     }
 
-    /// Each such request waits until the ticket that arrives for it is dropped, or the receiver is.
+    /// Holds such requests back. Each waits until the ticket that arrives for it is dropped, or the
+    /// receiver is.
     pub fn hold(&self, words: Words) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
         let (arrivals, tickets) = mpsc::unbounded_channel();
         self.state.lock().unwrap().hold = Some(Hold { words, arrivals });
         tickets
     }
 
+    /// Makes lists come in pages of this size.
     pub fn set_page_size(&self, size: u32) {
         self.state.lock().unwrap().page_size = Some(size);
     }
 
-    /// When such requests came.
+    /// Returns when each such request came.
     pub fn times(&self, words: Words) -> Vec<Instant> {
         self.matching(words)
             .iter()
@@ -190,7 +211,7 @@ impl Gateway {
         state
             .requests
             .iter()
-            .filter(|request| has(&request.address, words))
+            .filter(|request| has_words(&request.address, words))
             .cloned()
             .collect()
     }
@@ -202,6 +223,7 @@ impl Refusal {
         if let Some(wait) = self.retry_after {
             response = response.header("retry-after", wait.as_secs());
         }
+
         response
             .body(Body::from("Please try again later."))
             .unwrap()

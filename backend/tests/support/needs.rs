@@ -1,20 +1,25 @@
-//! The optional programs and data that tests use.
+//! Finds the optional programs and data that tests use.
 //!
-//! A test declares them as in `#[ignore = "needs control-plane, chromium"]`, and `scripts/test` skips it where one is
-//! missing. Whatever uses such a part calls [`require`], so a forgotten declaration fails even on a machine that has it.
+//! A test declares them as in `#[ignore = "needs control-plane, chromium"]`, and `scripts/test`
+//! skips it where one is missing. Whatever uses such a part calls [`require`], so a forgotten
+//! declaration fails even on a machine that has it.
 
-use std::{env, path::PathBuf, thread};
+use std::env;
+use std::path::PathBuf;
+use std::thread;
 
 use tokio::process::Command;
 
-use super::project;
+use super::project_files::project;
 
 /// Fails the running test unless it has declared this need.
 pub fn require(need: &str) {
-    // `scripts/test` sets this, with a line such as "a::test control-plane chromium" for each test that has needs.
+    // `scripts/test` sets this, with a line such as "a::test control-plane chromium" for each test
+    // that has needs.
     let Ok(declarations) = env::var("DECLARED_NEEDS") else {
         return;
     };
+
     let thread = thread::current();
     let test = thread
         .name()
@@ -25,10 +30,11 @@ pub fn require(need: &str) {
             return;
         }
     }
+
     panic!("{test} uses {need}, so it must list that in its #[ignore = \"needs ...\"]");
 }
 
-/// A program of `scripts/tool`.
+/// Prepares to run a program that `scripts/tool` installs.
 pub fn tool(name: &str) -> Command {
     let need = match name {
         "docker-compose" => "compose",
@@ -37,6 +43,7 @@ pub fn tool(name: &str) -> Command {
         other => other,
     };
     require(need);
+
     let mut command = Command::new(project("scripts/tool"));
     command
         .arg(name)
@@ -64,7 +71,7 @@ fn node(script: &str) -> Command {
     command
 }
 
-/// The folder with other people's files.
+/// Returns the folder with other people's files.
 pub fn test_data() -> PathBuf {
     require("test-data");
     env::var_os("NODELEDGER_TEST_DATA")
@@ -72,7 +79,7 @@ pub fn test_data() -> PathBuf {
         .into()
 }
 
-/// libfaketime, as `scripts/test` has found it.
+/// Returns the path of libfaketime, as `scripts/test` has found it.
 pub fn faketime_library() -> PathBuf {
     require("faketime");
     env::var_os("FAKETIME_LIBRARY")

@@ -1,148 +1,122 @@
-//! The real program, with an embedded Postgres of its own.
+//! Runs the real program as a server, with an embedded Postgres of its own.
 
-use std::{
-    ops::Deref,
-    path::Path,
-    process::{ExitStatus, Stdio},
-};
+use std::ops::Deref;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
 
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader, Lines},
-    process::{Child, ChildStdout, Command},
-};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
 
-use super::{Client, Rig, empty_database};
+use super::client::Client;
+use super::commands::{ADMIN_TOKEN, program};
+use super::empty_database;
+use super::rig::Rig;
 
-pub const ADMIN_TOKEN: &str = "an-admin-token-for-tests-0123456789";
-
-/// The program, cut off from the kubeconfig, credentials and data of whoever runs the tests.
-pub fn program(home: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_nodeledger"));
-    command
-        .env_clear()
-        .env("PATH", std::env::var_os("PATH").unwrap())
-        .env("HOME", home)
-        .stdin(Stdio::null());
-    command
-        .env("NODELEDGER_DATA_DIR", home.join("data"))
-        .env("NODELEDGER_LISTEN", "127.0.0.1:0");
-    command
-        .env("NODELEDGER_OFFLINE", "true")
-        .env("NODELEDGER_ADMIN_TOKEN", ADMIN_TOKEN)
-        .env("AWS_EC2_METADATA_DISABLED", "true");
-    command
-}
-
+/// The name and value of each environment variable.
 type Variables = &'static [(&'static str, &'static str)];
 
-/// Dereferences to an admin's client.
+/// A running server, which is killed when this is dropped. It dereferences to an admin's client.
 pub struct Server {
+    /// The home folder, which holds the server's data and its log.
     pub home: TempDir,
+    /// The arguments of the next start. A test may change them.
     pub args: Vec<String>,
     variables: Variables,
+    run: Run,
+}
+
+/// What is new at each start of a server.
+struct Run {
     process: Child,
     output: Lines<BufReader<ChildStdout>>,
     admin: Client,
 }
 
 impl Server {
+    /// Starts on an empty database, unless the arguments name another.
     pub async fn start(args: &[&str]) -> Self {
         Self::start_with(args, &[]).await
     }
 
+    /// Starts as [`Self::start`] does, with more environment variables.
     pub async fn start_with(args: &[&str], variables: Variables) -> Self {
         let home = TempDir::new().unwrap();
         let has_other_database = args.contains(&"demo") || args.contains(&"--database-url");
         if !has_other_database {
             empty_database::copy_into(&home.path().join("data")).await;
         }
+
         Self::start_in(home, args, variables).await
     }
 
     /// Starts on whatever data this home folder has.
     pub async fn start_in(home: TempDir, args: &[&str], variables: Variables) -> Self {
         let args: Vec<_> = args.iter().map(ToString::to_string).collect();
-        let (process, output, admin) = launch(home.path(), &args, variables).await;
+        let run = launch(home.path(), &args, variables).await;
         Self {
             home,
             args,
             variables,
-            process,
-            output,
-            admin,
+            run,
         }
     }
 
     /// Starts on the rig's cluster, and waits for the first lists.
     pub async fn watching(rig: &Rig, args: &[&str]) -> Self {
-        let server = Self::start(&[&["--kubeconfig", &rig.kubeconfig()], args].concat()).await;
+        let kubeconfig = rig.kubeconfig();
+        let all_args = [&["--kubeconfig", &kubeconfig], args].concat();
+        let server = Self::start(&all_args).await;
         server.await_status("ok").await;
         server
     }
 
+    /// Sends a signal, and waits for the server to end.
     pub async fn stop(&mut self, signal: Signal) -> ExitStatus {
-        signal_to(self.process.id(), signal);
-        self.process.wait().await.unwrap()
+        signal_to(self.run.process.id(), signal);
+        self.run.process.wait().await.unwrap()
     }
 
     pub fn signal(&self, signal: Signal) {
-        signal_to(self.process.id(), signal);
+        signal_to(self.run.process.id(), signal);
     }
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.home.path().join("log")).unwrap_or_default()
     }
 
-    /// The most memory that it has had, where the system says.
+    /// Returns the most memory that the server has had, on a system that tells.
     pub fn peak_mebibytes(&self) -> Option<u64> {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.process.id()?)).ok()?;
-        Some(
-            status
-                .split("VmHWM:")
-                .nth(1)?
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()?
-                >> 10,
-        )
+        let pid = self.run.process.id()?;
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+        let (_, rest) = status.split_once("VmHWM:")?;
+        let kibibytes: u64 = rest.split_whitespace().next()?.parse().ok()?;
+        Some(kibibytes / 1_024)
     }
 
-    /// The URL of a new database in its Postgres, for other servers.
+    /// Creates a database for other servers in this server's Postgres, and returns its URL.
     pub async fn lend_database(&self) -> String {
-        sqlx::query("CREATE DATABASE lent")
-            .execute(&mut self.database().await)
-            .await
-            .unwrap();
+        self.execute_sql("CREATE DATABASE lent").await;
         self.database_url("lent")
     }
 
+    /// Starts the stopped server again, on the same data and at a new port.
     pub async fn start_again(&mut self) {
-        (self.process, self.output, self.admin) =
-            launch(self.home.path(), &self.args, self.variables).await;
+        self.run = launch(self.home.path(), &self.args, self.variables).await;
     }
 
+    /// Reads the link for creating the first admin, which a server without one prints.
     pub async fn setup_link(&mut self) -> String {
-        self.output
-            .next_line()
-            .await
-            .unwrap()
-            .unwrap()
-            .rsplit(' ')
-            .next()
-            .unwrap()
-            .to_owned()
+        let line = self.run.output.next_line().await.unwrap().unwrap();
+        last_word(&line).to_owned()
     }
 
+    /// Returns a caller that has no credentials.
     pub fn stranger(&self) -> Client {
-        Client::stranger(&self.admin.base)
+        Client::stranger(&self.run.admin.base)
     }
 
     fn database_url(&self, database: &str) -> String {
@@ -152,28 +126,29 @@ impl Server {
         )
     }
 
+    /// Connects to the server's embedded database.
     pub async fn database(&self) -> PgConnection {
         PgConnection::connect(&self.database_url("postgres"))
             .await
             .unwrap()
     }
 
-    /// The process of the embedded Postgres, while it runs.
+    /// Runs one statement in the server's embedded database.
+    pub async fn execute_sql(&self, statement: &'static str) {
+        let mut database = self.database().await;
+        sqlx::query(statement).execute(&mut database).await.unwrap();
+    }
+
+    /// Returns the process id of the embedded Postgres, while it runs.
     pub fn postgres_pid(&self) -> Option<u32> {
-        std::fs::read_to_string(self.home.path().join("data/postgres/data/postmaster.pid"))
-            .ok()?
-            .lines()
-            .next()?
-            .parse()
-            .ok()
+        let path = self.home.path().join("data/postgres/data/postmaster.pid");
+        let text = std::fs::read_to_string(path).ok()?;
+        text.lines().next()?.parse().ok()
     }
 }
 
-async fn launch(
-    home: &Path,
-    args: &[String],
-    variables: Variables,
-) -> (Child, Lines<BufReader<ChildStdout>>, Client) {
+/// Starts the program, and waits for its first line, which ends with its URL.
+async fn launch(home: &Path, args: &[String], variables: Variables) -> Run {
     let log = std::fs::File::options()
         .create(true)
         .append(true)
@@ -186,19 +161,23 @@ async fn launch(
         .stderr(log)
         .spawn()
         .unwrap();
+
     let mut output = BufReader::new(process.stdout.take().unwrap()).lines();
-    let line = output.next_line().await.unwrap();
-    let line = line.unwrap_or_else(|| {
-        panic!(
-            "it did not start: {}",
-            std::fs::read_to_string(home.join("log")).unwrap()
-        )
-    });
-    (
+    let Some(line) = output.next_line().await.unwrap() else {
+        let log = std::fs::read_to_string(home.join("log")).unwrap();
+        panic!("it did not start: {log}");
+    };
+
+    let admin = Client::stranger(last_word(&line)).with_token(ADMIN_TOKEN);
+    Run {
         process,
         output,
-        Client::stranger(line.rsplit(' ').next().unwrap()).with_token(ADMIN_TOKEN),
-    )
+        admin,
+    }
+}
+
+fn last_word(line: &str) -> &str {
+    line.rsplit(' ').next().unwrap()
 }
 
 fn signal_to(pid: Option<u32>, signal: Signal) {
@@ -211,13 +190,13 @@ impl Deref for Server {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        &self.admin
+        &self.run.admin
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        signal_to(self.process.id(), Signal::SIGKILL);
+        signal_to(self.run.process.id(), Signal::SIGKILL);
         signal_to(self.postgres_pid(), Signal::SIGQUIT);
         if std::thread::panicking() {
             eprintln!("nodeledger's log:\n{}", self.log());

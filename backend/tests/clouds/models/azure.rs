@@ -1,11 +1,13 @@
-//! Azure Resource Manager, after the models of Microsoft.Compute and Microsoft.ContainerService.
+//! A model of Azure Resource Manager, after the descriptions of Microsoft.Compute and
+//! Microsoft.ContainerService.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Model, page};
-use crate::support::{Answer, Call};
+use super::paging::{link_to_page, page};
+use super::served::Model;
+use crate::support::{Answer, Call, id_of};
 
 #[derive(Default)]
 pub struct Azure {
@@ -16,7 +18,8 @@ pub struct Azure {
 pub struct Subscription {
     pub clusters: Vec<Value>,
     pub sets: Vec<Value>,
-    /// Each with its `instanceView`. The id of one in a uniform set starts with the set's.
+    /// Each machine has its `instanceView`. The id of one in a uniform set starts with the set's
+    /// id.
     pub machines: Vec<Value>,
     /// The types of resource that the caller may not read.
     pub denied: Vec<&'static str>,
@@ -28,10 +31,6 @@ impl Azure {
     }
 }
 
-fn id_of(resource: &Value) -> &str {
-    resource["id"].as_str().unwrap()
-}
-
 fn without_view(machine: &Value) -> Value {
     let mut machine = machine.clone();
     machine["properties"]
@@ -41,10 +40,18 @@ fn without_view(machine: &Value) -> Value {
     machine
 }
 
-/// Its id comes in another case than in the full list.
+/// Gives a machine as `statusOnly` lists it, with its id in another case than in the full list.
 fn status_only(machine: &Value) -> Value {
-    let properties = json!({"vmId": machine["properties"]["vmId"], "instanceView": machine["properties"]["instanceView"]});
-    json!({"id": id_of(machine).to_uppercase(), "name": machine["name"], "location": machine["location"], "properties": properties})
+    let properties = json!({
+        "vmId": machine["properties"]["vmId"],
+        "instanceView": machine["properties"]["instanceView"],
+    });
+    json!({
+        "id": id_of(machine).to_uppercase(),
+        "name": machine["name"],
+        "location": machine["location"],
+        "properties": properties,
+    })
 }
 
 impl Subscription {
@@ -55,17 +62,17 @@ impl Subscription {
             .unwrap()
     }
 
+    /// Lists the machines of the uniform set that the call's path names.
     fn members(&self, call: &Call) -> Vec<Value> {
         let members = self
             .machines
             .iter()
             .filter(|machine| id_of(machine).starts_with(&call.path));
-        let show = if call.get("$expand") == Some("instanceView") {
-            Value::clone
+        if call.get("$expand") == Some("instanceView") {
+            members.cloned().collect()
         } else {
-            without_view
-        };
-        members.map(show).collect()
+            members.map(without_view).collect()
+        }
     }
 
     fn outside_uniform_sets(&self, call: &Call) -> Vec<Value> {
@@ -73,37 +80,60 @@ impl Subscription {
             .machines
             .iter()
             .filter(|machine| !id_of(machine).contains("/virtualMachineScaleSets/"));
-        listed
-            .map(if call.get("statusOnly") == Some("true") {
-                status_only
-            } else {
-                without_view
-            })
-            .collect()
+        if call.get("statusOnly") == Some("true") {
+            listed.map(status_only).collect()
+        } else {
+            listed.map(without_view).collect()
+        }
     }
 }
 
-/// Each region lists the same sizes again.
+struct Size {
+    name: &'static str,
+    vcpus: &'static str,
+    gib: &'static str,
+}
+
+const SIZES: [Size; 2] = [
+    Size {
+        name: "Standard_D2s_v3",
+        vcpus: "2",
+        gib: "8",
+    },
+    Size {
+        name: "Standard_D4s_v3",
+        vcpus: "4",
+        gib: "16",
+    },
+];
+
+/// Lists the SKUs. Each region lists the same sizes again.
 fn skus(call: &Call) -> Vec<Value> {
     let mut skus = Vec::new();
     for region in ["eastus", "westeurope"] {
+        let region_filter = format!("location eq '{region}'");
         if call
             .get("$filter")
-            .is_none_or(|filter| filter == format!("location eq '{region}'"))
+            .is_some_and(|filter| filter != region_filter)
         {
-            skus.push(
-                json!({"resourceType": "disks", "name": "Premium_LRS", "locations": [region]}),
-            );
-            for (name, vcpus, gib) in [
-                ("Standard_D2s_v3", "2", "8"),
-                ("Standard_D4s_v3", "4", "16"),
-            ] {
-                let capabilities =
-                    json!([{"name": "vCPUs", "value": vcpus}, {"name": "MemoryGB", "value": gib}]);
-                skus.push(json!({"resourceType": "virtualMachines", "name": name, "locations": [region], "capabilities": capabilities}));
-            }
+            continue;
+        }
+
+        skus.push(json!({"resourceType": "disks", "name": "Premium_LRS", "locations": [region]}));
+        for Size { name, vcpus, gib } in SIZES {
+            let capabilities = json!([
+                {"name": "vCPUs", "value": vcpus},
+                {"name": "MemoryGB", "value": gib},
+            ]);
+            skus.push(json!({
+                "resourceType": "virtualMachines",
+                "name": name,
+                "locations": [region],
+                "capabilities": capabilities,
+            }));
         }
     }
+
     skus
 }
 
@@ -118,15 +148,9 @@ fn listed(call: &Call, all: &[Value]) -> Answer {
     let page = page(all, call.get("$skiptoken"));
     let mut reply = json!({"value": page.items});
     if let Some(number) = page.next {
-        let mut parameters = call.parameters.clone();
-        parameters.insert("$skiptoken".to_owned(), number.to_string());
-        // The link's host must not be followed, since the token would go along.
-        let link = url::Url::parse_with_params(
-            &format!("https://elsewhere.invalid{}", call.path),
-            parameters,
-        );
-        reply["nextLink"] = link.unwrap().as_str().into();
+        reply["nextLink"] = link_to_page(call, "$skiptoken", number).into();
     }
+
     Answer::new(200, reply)
 }
 
@@ -138,12 +162,15 @@ impl Model for Azure {
                 json!({"token_type": "Bearer", "expires_in": 3_599, "access_token": "granted"}),
             );
         }
+
         if call.authorization != "Bearer granted" {
             return error(401, "InvalidAuthenticationToken");
         }
+
         if call.get("api-version").is_none() {
             return error(400, "MissingApiVersionParameter");
         }
+
         let path: Vec<_> = call.path.split('/').skip(2).collect();
         let Some(subscription) = self.subscriptions.get(path[0]) else {
             return error(404, "SubscriptionNotFound");
@@ -155,6 +182,7 @@ impl Model for Azure {
         {
             return error(403, "AuthorizationFailed");
         }
+
         match path[1..] {
             ["providers", "Microsoft.ContainerService", "managedClusters"] => {
                 listed(call, &subscription.clusters)
