@@ -1,27 +1,29 @@
-//! The pages in Chromium. The steps are in `frontend/tests`.
+//! Tests the pages in Chromium. The steps of each test are in a script in `frontend/tests`.
+
+use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
-use crate::{
-    access::{NO_ADMIN_TOKEN, PASSWORD},
-    support::{Rig, Server, browser_script, objects::node, output_of},
-};
+use crate::support::objects::node;
+use crate::support::{NO_ADMIN_TOKEN, PASSWORD, Rig, Server, browser_script, output_of};
 
+/// Runs a script against the server, as the user `admin` or from the set-up link.
 pub async fn play(script: &str, server: &mut Server, rig: Option<&Rig>) {
-    let mut node = browser_script(script);
+    let mut command = browser_script(script);
+    if let Some(rig) = rig {
+        command.env("RIG", rig.path());
+    }
+
     // A server prints a set-up link only if it has no admin token.
-    let added = server
-        .send(
-            "POST",
-            "/users",
-            json!({"name": "admin", "password": PASSWORD, "role": "admin"}),
-        )
-        .await;
-    match added.status {
-        401 => node.env("SETUP_LINK", server.setup_link().await),
-        _ => node.env("BASE", &server.base),
-    };
-    output_of(node.envs(rig.map(|rig| ("RIG", rig.path())))).await;
+    let body = json!({"name": "admin", "password": PASSWORD, "role": "admin"});
+    let added = server.post("/users", body).await;
+    if added.status == 401 {
+        command.env("SETUP_LINK", server.setup_link().await);
+    } else {
+        command.env("BASE", &server.base);
+    }
+
+    output_of(&mut command).await;
 }
 
 #[tokio::test]
@@ -31,12 +33,9 @@ async fn a_new_user_connects_a_cluster_signs_in_filters_nodes_and_opens_one() {
     for name in ["web-1", "web-2", "db-1"] {
         rig.create(&node(name, json!({}))).await;
     }
-    play(
-        "first-visit.js",
-        &mut Server::start_with(&[], NO_ADMIN_TOKEN).await,
-        Some(&rig),
-    )
-    .await;
+    let mut server = Server::start_with(&[], NO_ADMIN_TOKEN).await;
+
+    play("first-visit.js", &mut server, Some(&rig)).await;
 }
 
 #[tokio::test]
@@ -48,63 +47,52 @@ async fn the_forms_under_settings_do_what_they_say() {
 #[tokio::test]
 #[ignore = "needs chromium"]
 async fn the_forms_for_advisories_and_templates_do_what_they_say() {
-    play(
-        "upkeep.js",
-        &mut Server::start(&["demo", "--nodes", "25", "--days", "2"]).await,
-        None,
-    )
-    .await;
+    let mut server = Server::start(&["demo", "--nodes", "25", "--days", "2"]).await;
+    play("upkeep.js", &mut server, None).await;
 }
 
 #[tokio::test]
 #[ignore = "needs chromium"]
 async fn single_sign_on_maps_groups_to_roles_behind_a_proxy() {
-    let free = || std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let [issuer, public] =
-        [free(), free()].map(|port| format!("http://{}", port.local_addr().unwrap()));
+    // Both ports are bound at once, so that they differ, and are then left to the script.
+    let issuer_port = TcpListener::bind("127.0.0.1:0").unwrap();
+    let public_port = TcpListener::bind("127.0.0.1:0").unwrap();
+    let issuer = format!("http://{}", issuer_port.local_addr().unwrap());
+    let public = format!("http://{}", public_port.local_addr().unwrap());
+    drop(issuer_port);
+    drop(public_port);
+
     let flags = format!(
-        "--public-url {public} --oidc-issuer {issuer} --oidc-client-id ledger --oidc-role ops=admin,dev=viewer"
+        "--public-url {public} --oidc-issuer {issuer} --oidc-client-id ledger \
+         --oidc-role ops=admin,dev=viewer"
     );
-    let server = Server::start_with(
-        &Vec::from_iter(flags.split(' ')),
-        &[("NODELEDGER_OIDC_CLIENT_SECRET", "a secret: 100%")],
-    )
-    .await;
-    server
-        .send(
-            "POST",
-            "/users",
-            json!({"name": "taken", "password": "correct horse", "role": "admin"}),
-        )
-        .await
-        .json(201);
-    let mut node = browser_script("single-sign-on.js");
-    output_of(node.envs([
-        ("ISSUER", &issuer),
-        ("PUBLIC_URL", &public),
-        ("BASE", &server.base),
-    ]))
-    .await;
-    let users = server
-        .list("/users")
-        .await
-        .into_iter()
-        .map(|user| json!([user["name"], user["role"], user["single_sign_on"]]));
-    assert_eq!(
-        Value::from_iter(users),
-        json!([["taken", "admin", false], ["taken-2", "viewer", true]])
-    );
+    let flags: Vec<_> = flags.split(' ').collect();
+    let variables = &[("NODELEDGER_OIDC_CLIENT_SECRET", "a secret: 100%")];
+    let server = Server::start_with(&flags, variables).await;
+    let body = json!({"name": "taken", "password": "correct horse", "role": "admin"});
+    server.post("/users", body).await.json(201);
+
+    let mut command = browser_script("single-sign-on.js");
+    command
+        .env("ISSUER", &issuer)
+        .env("PUBLIC_URL", &public)
+        .env("BASE", &server.base);
+    output_of(&mut command).await;
+
+    let users = server.list("/users").await;
+    let summaries: Value = users
+        .iter()
+        .map(|user| json!([user["name"], user["role"], user["single_sign_on"]]))
+        .collect();
+    let expected = json!([["taken", "admin", false], ["taken-2", "viewer", true]]);
+    assert_eq!(summaries, expected);
 }
 
 #[tokio::test]
 #[ignore = "needs chromium"]
 async fn every_page_of_the_demo_is_accessible_and_has_no_error() {
-    play(
-        "crawl.js",
-        &mut Server::start(&["demo", "--nodes", "25", "--days", "6"]).await,
-        None,
-    )
-    .await;
+    let mut server = Server::start(&["demo", "--nodes", "25", "--days", "6"]).await;
+    play("crawl.js", &mut server, None).await;
 }
 
 #[tokio::test]
