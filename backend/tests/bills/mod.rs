@@ -1,118 +1,58 @@
-//! Importing bills, and asking for costs.
+//! Tests importing the clouds' bills. The tests in this file ask for costs, with a bill or a
+//! discount beside the estimate.
 
 mod deliveries;
+mod exports;
 mod form;
 mod random;
 mod upgrade;
 
-use rust_decimal::Decimal;
-use serde_json::{Value, json};
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::json;
 
-use crate::support::{Client, Reply, Server, assert_has};
+use self::exports::{import, path_of};
+use crate::support::{Server, assert_has, id_of, until};
 
 const HEADER: &str =
     "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId";
 
-async fn import(server: &Client, query: &str, file: impl Into<reqwest::Body>) -> Reply {
-    server
-        .raw("POST", &format!("/api/v1/bills/import?{query}"), file)
-        .await
-}
-
-/// A daily export of March. Each row is `SUB-ACCOUNT RESOURCE DAY COST`; a resource is a machine if it starts with `i-`.
-fn export(rows: &[impl AsRef<str>]) -> String {
-    let mut file =
-        "ProviderName,BillingAccountId,SubAccountId,ServiceName,ResourceId,ChargePeriodStart,ChargePeriodEnd,\
-                    BillingCurrency,BilledCost,EffectiveCost\n"
-            .to_owned();
-    for row in rows {
-        let [sub_account, resource, day, cost] = row.as_ref().split(' ').collect::<Vec<_>>()[..]
-        else {
-            panic!("four words")
-        };
-        let service = if resource.starts_with("i-") {
-            "EC2"
-        } else {
-            "S3"
-        };
-        let day: u8 = day.parse().unwrap();
-        let period = format!("2026-03-{day:02},2026-03-{:02}", day + 1);
-        file +=
-            &format!("AWS,payer,{sub_account},{service},{resource},{period},USD,{cost},{cost}\n");
-    }
-    file
-}
-
-/// The amortised cost of all bills.
-async fn total(server: &Client) -> String {
-    let mut total = Decimal::ZERO;
-    for bill in server.list("/bills").await {
-        for amount in bill["amortised_cost"].as_array().unwrap() {
-            total += amount["amount"]
-                .as_str()
-                .unwrap()
-                .parse::<Decimal>()
-                .unwrap();
-        }
-    }
-    total.normalize().to_string()
-}
-
-fn path_of(bill: &Value) -> String {
-    format!("/bills/{}", bill["id"].as_str().unwrap())
-}
-
-async fn delete(server: &Client, bill: &Value) {
-    server
-        .send("DELETE", &path_of(bill), Value::Null)
-        .await
-        .json(204);
-}
-
 #[tokio::test]
 async fn a_billed_hour_stands_beside_its_estimate_and_later_hours_stay_estimates() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "10", "--days", "3"]).await;
-    let hour = (chrono::Utc::now() - chrono::TimeDelta::hours(30))
+    let hour = (Utc::now() - TimeDelta::hours(30))
         .format("%Y-%m-%dT%H:00:00Z")
         .to_string();
-    let next_hour =
-        hour.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::hours(1);
+    let next_hour = hour.parse::<DateTime<Utc>>().unwrap() + TimeDelta::hours(1);
     let node = server
         .list(&format!("/nodes?at={hour}&priced=true"))
         .await
         .remove(0);
+
+    let instance = node["instance_id"].as_str().unwrap();
     let rows = format!(
-        "{HEADER},ChargePeriodEnd\n0,0.060,USD,{hour},own,{},{next_hour}\n1,1,USD,{hour},own,i-stranger,",
-        node["instance_id"].as_str().unwrap()
+        "{HEADER},ChargePeriodEnd\n\
+         0,0.060,USD,{hour},own,{instance},{next_hour}\n\
+         1,1,USD,{hour},own,i-stranger,"
     );
     let bill = import(&server, "", rows).await.json(201);
     assert_eq!(bill["matched_cost"][0]["amount"], "0.06");
-    assert_has(
-        &server
-            .list(&format!(
-                "/bills/{}/unmatched",
-                bill["id"].as_str().unwrap()
-            ))
-            .await[0],
-        json!({"instance": "i-stranger", "amount": "1"}),
-    );
-    assert_eq!(
-        server
-            .get(&format!("/nodes/{}", node["id"].as_str().unwrap()))
-            .await["billed_costs"][0]["amount"],
-        "0.06"
-    );
 
-    let hours = server
-        .list(&format!(
-            "/costs?from={hour}&step=hour&group_by=pool&pool={}",
-            node["pool"].as_str().unwrap()
-        ))
-        .await;
+    let unmatched = server.list(&format!("{}/unmatched", path_of(&bill))).await;
+    let expected = json!({"instance": "i-stranger", "amount": "1"});
+    assert_has(&unmatched[0], expected);
+
+    let receipt = server.get(&format!("/nodes/{}", id_of(&node))).await;
+    assert_eq!(receipt["billed_costs"][0]["amount"], "0.06");
+
+    let pool = node["pool"].as_str().unwrap();
+    let hourly_costs = format!("/costs?from={hour}&step=hour&group_by=pool&pool={pool}");
+    let hours = server.list(&hourly_costs).await;
+    assert_eq!(hours[0]["billed_cost"], "0.06", "{hours:?}");
     assert!(
-        hours[0]["billed_cost"] == "0.06" && hours.iter().all(|hour| hour["cost"].is_string()),
+        hours.iter().all(|hour| hour["cost"].is_string()),
         "{hours:?}"
     );
+
     let compared = server.get("/bills/comparison?group_by=instance_type").await;
     assert_has(&compared, json!({"nodes": 1, "from": hour}));
     assert_eq!(compared["total"]["billed_cost"][0]["amount"], "0.06");
@@ -121,59 +61,51 @@ async fn a_billed_hour_stands_beside_its_estimate_and_later_hours_stay_estimates
         node["instance_type"]
     );
     assert!(hours[1..].iter().all(|hour| hour["billed_cost"].is_null()));
-    assert!(
-        server
-            .page(&format!("/pools/{}", node["pool_id"].as_str().unwrap()))
-            .await
-            .select(".value")
-            .contains(&"$0.06".to_owned())
-    );
+
+    let pool_id = node["pool_id"].as_str().unwrap();
+    let page = server.page(&format!("/pools/{pool_id}")).await;
+    assert!(page.select(".value").contains(&"$0.06".to_owned()));
+
     server
-        .send(
-            "PUT",
-            "/costs/labels",
-            json!({"keys": ["kubernetes.io/os"]}),
-        )
+        .put("/costs/labels", json!({"keys": ["kubernetes.io/os"]}))
         .await
         .json(200);
     let by_label =
         async || server.list("/costs?label:kubernetes.io/os=linux").await[0]["billed_cost"].clone();
-    crate::support::until(by_label, |billed| billed == "0.06").await;
+    until(by_label, |billed| billed == "0.06").await;
 }
 
 #[tokio::test]
 async fn a_discount_leaves_the_past_alone_and_a_chosen_label_covers_it() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "10", "--days", "3"]).await;
-    let day = |back: i64| (chrono::Utc::now() - chrono::TimeDelta::days(back)).date_naive();
-    let days = async || -> Vec<f64> {
+    let days_ago = |days: i64| (Utc::now() - TimeDelta::days(days)).date_naive();
+    let daily_costs = async || -> Vec<f64> {
         let items = server
-            .list(&format!("/costs?from={}&to={}&step=day", day(2), day(0)))
+            .list(&format!(
+                "/costs?from={}&to={}&step=day",
+                days_ago(2),
+                days_ago(0)
+            ))
             .await;
         items
             .iter()
             .map(|item| item["cost"].as_str().unwrap().parse().unwrap())
             .collect()
     };
-    let before = days().await;
-    server
-        .send(
-            "POST",
-            "/prices/rules",
-            json!({"cloud": "aws", "discount_percent": "50", "valid_from": day(1)}),
-        )
-        .await
-        .json(201);
-    let after = days().await;
+
+    let before = daily_costs().await;
+    let body = json!({"cloud": "aws", "discount_percent": "50", "valid_from": days_ago(1)});
+    server.post("/prices/rules", body).await.json(201);
+    let after = daily_costs().await;
+    assert_eq!(after[0], before[0], "{before:?} {after:?}");
     assert!(
-        after[0] == before[0] && (after[1] * 2.0 - before[1]).abs() < 1e-6,
+        (after[1] * 2.0 - before[1]).abs() < 1e-6,
         "{before:?} {after:?}"
     );
+
+    let body = json!({"cloud": "aws", "discount_percent": "100"});
     server
-        .send(
-            "POST",
-            "/prices/rules",
-            json!({"cloud": "aws", "discount_percent": "100"}),
-        )
+        .post("/prices/rules", body)
         .await
         .assert_problem(422, "below 100");
 
@@ -183,21 +115,19 @@ async fn a_discount_leaves_the_past_alone_and_a_chosen_label_covers_it() {
         .page(by_arch)
         .await
         .assert_problem(400, "an admin has chosen");
+
     server
-        .send(
-            "PUT",
-            "/costs/labels",
-            json!({"keys": ["kubernetes.io/arch"]}),
-        )
+        .put("/costs/labels", json!({"keys": ["kubernetes.io/arch"]}))
         .await
         .json(200);
     let file = server.page(by_arch).await.text;
     assert!(
-        file.starts_with("start,end,label:kubernetes.io/arch,cost,")
-            && file.lines().count() == 2
-            && file.contains(",amd64,"),
+        file.starts_with("start,end,label:kubernetes.io/arch,cost,"),
         "{file}"
     );
+    assert_eq!(file.lines().count(), 2, "{file}");
+    assert!(file.contains(",amd64,"), "{file}");
+
     for (query, cause) in [
         ("step=hour&from=2000-01-01", "100,000"),
         ("group_by=colour", "label:KEY"),

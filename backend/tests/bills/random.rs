@@ -1,20 +1,19 @@
-//! Imports, restatements and deletions in any order, against a model that knows only whole deliveries.
+//! Imports, restates and deletes bills in a random order, and compares the total with that of a
+//! model that knows only whole deliveries.
 
 use std::collections::BTreeMap;
 
-use rand::{
-    RngExt, SeedableRng,
-    rngs::StdRng,
-    seq::{IndexedRandom, SliceRandom},
-};
+use rand::rngs::StdRng;
+use rand::seq::{IndexedRandom, SliceRandom};
+use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
-use super::{delete, export, import, total};
+use super::exports::{delete, export, import, total};
 use crate::support::Server;
 
 const SUB_ACCOUNTS: [&str; 4] = ["a", "b", "c", "d"];
 
-/// What a delivery says of one sub-account: its days from the first of the month on.
+/// What a delivery says of one sub-account: its cost for some days from the first of the month on.
 struct Statement {
     days: u32,
     cost: u32,
@@ -29,7 +28,7 @@ struct Delivery {
 }
 
 impl Delivery {
-    /// Its rows are shuffled, and cut into parts anywhere.
+    /// Makes up a delivery. Its rows are shuffled, and cut into parts anywhere.
     fn random(random: &mut StdRng, name: String) -> Self {
         let mut statements = BTreeMap::new();
         let mut rows = Vec::new();
@@ -46,8 +45,10 @@ impl Delivery {
                     rows.push(format!("{sub_account} {resource} {day} {cost}"));
                 }
             }
+
             statements.insert(*sub_account, statement);
         }
+
         rows.shuffle(random);
         let rows_in_a_part = rows.len().div_ceil(random.random_range(1..=3));
         Self {
@@ -58,6 +59,7 @@ impl Delivery {
         }
     }
 
+    /// Returns the query with which each of the delivery's files is imported.
     fn query(&self, may_drop: bool) -> String {
         format!(
             "delivery={}&parts={}&replace={may_drop}",
@@ -67,26 +69,29 @@ impl Delivery {
     }
 }
 
-/// The deliveries that were taken and not deleted, oldest first.
+/// What the server should hold.
 #[derive(Default)]
-struct Model(Vec<Delivery>);
+struct Model {
+    /// The deliveries that were taken and not deleted, oldest first.
+    deliveries: Vec<Delivery>,
+}
 
 impl Model {
     fn newest(&self, sub_account: &str) -> Option<&Statement> {
-        self.0
+        self.deliveries
             .iter()
             .rev()
             .find_map(|delivery| delivery.statements.get(sub_account))
     }
 
     fn total(&self) -> String {
-        let newest = SUB_ACCOUNTS
-            .iter()
-            .filter_map(|sub_account| self.newest(sub_account));
-        newest
-            .map(|statement| statement.cost)
-            .sum::<u32>()
-            .to_string()
+        let mut total = 0;
+        for sub_account in SUB_ACCOUNTS {
+            if let Some(statement) = self.newest(sub_account) {
+                total += statement.cost;
+            }
+        }
+        total.to_string()
     }
 
     fn would_lose_days_to(&self, delivery: &Delivery) -> bool {
@@ -98,13 +103,13 @@ impl Model {
     }
 }
 
+/// Imports a delivery part by part, and adds it to the model unless the server has to refuse it.
 async fn send(server: &Server, model: &mut Model, mut delivery: Delivery, may_drop: bool) {
     let query = delivery.query(may_drop);
     let (last, others) = delivery.files.split_last().unwrap();
     for file in others {
-        delivery
-            .bills
-            .push(import(server, &query, file.clone()).await.json(201));
+        let bill = import(server, &query, file.clone()).await.json(201);
+        delivery.bills.push(bill);
         assert_eq!(
             total(server).await,
             model.total(),
@@ -112,12 +117,30 @@ async fn send(server: &Server, model: &mut Model, mut delivery: Delivery, may_dr
             delivery.name
         );
     }
+
     let reply = import(server, &query, last.clone()).await;
     if model.would_lose_days_to(&delivery) && !may_drop {
         reply.assert_problem(409, "would drop");
     } else {
         delivery.bills.push(reply.json(201));
-        model.0.push(delivery);
+        model.deliveries.push(delivery);
+    }
+}
+
+/// Imports a file of an earlier delivery again, which must change nothing.
+async fn repeat_a_file(server: &Server, model: &Model, random: &mut StdRng) {
+    let earlier = model.deliveries.choose(random).unwrap();
+    let file = earlier.files.choose(random).unwrap().clone();
+    let may_drop = false;
+    let reply = import(server, &earlier.query(may_drop), file).await;
+    assert_eq!(reply.json(201)["outcome"], "already-imported");
+}
+
+async fn delete_a_delivery(server: &Server, model: &mut Model, random: &mut StdRng) {
+    let index = random.random_range(0..model.deliveries.len());
+    let deleted = model.deliveries.remove(index);
+    for bill in &deleted.bills {
+        delete(server, bill).await;
     }
 }
 
@@ -128,7 +151,7 @@ async fn the_total_is_always_that_of_the_newest_delivery_of_each_sub_account() {
         let random = &mut StdRng::seed_from_u64(seed);
         let mut model = Model::default();
         for step in 0..30 {
-            let action = if model.0.is_empty() {
+            let action = if model.deliveries.is_empty() {
                 0
             } else {
                 random.random_range(0..10)
@@ -136,27 +159,20 @@ async fn the_total_is_always_that_of_the_newest_delivery_of_each_sub_account() {
             match action {
                 0..6 => {
                     let delivery = Delivery::random(random, format!("run-{step}"));
-                    send(&server, &mut model, delivery, random.random_bool(0.4)).await;
+                    let may_drop = random.random_bool(0.4);
+                    send(&server, &mut model, delivery, may_drop).await;
                 }
-                6 => {
-                    let earlier = model.0.choose(random).unwrap();
-                    let file = earlier.files.choose(random).unwrap().clone();
-                    let reply = import(&server, &earlier.query(false), file).await.json(201);
-                    assert_eq!(reply["outcome"], "already-imported");
-                }
-                _ => {
-                    let deleted = model.0.remove(random.random_range(0..model.0.len()));
-                    for bill in &deleted.bills {
-                        delete(&server, bill).await;
-                    }
-                }
+                6 => repeat_a_file(&server, &model, random).await,
+                _ => delete_a_delivery(&server, &mut model, random).await,
             }
+
             assert_eq!(
                 total(&server).await,
                 model.total(),
                 "seed {seed}, step {step}"
             );
         }
+
         for bill in server.list("/bills").await {
             delete(&server, &bill).await;
         }
