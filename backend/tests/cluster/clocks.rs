@@ -1,4 +1,5 @@
-//! Clocks that are wrong, times that cannot be true, and machines that are stopped or belong to two clusters.
+//! Tests clocks that are wrong, times that cannot be true, and machines that are stopped or belong
+//! to two clusters.
 
 use std::path::PathBuf;
 
@@ -7,10 +8,9 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::objects::{claim, node};
 use crate::support::{
-    Gateway, M5_LARGE, Rig, Server, assert_has, faketime_library,
-    objects::{claim, node},
-    until,
+    Gateway, M5_LARGE, Rig, Server, assert_contains, assert_has, faketime_library, id_of, until,
 };
 
 /// The clock of one process, through libfaketime. The Postgres that it starts keeps the true time.
@@ -31,13 +31,15 @@ impl FakeClock {
         self.folder.path().join("offset")
     }
 
-    /// In one step, since the file is read at each look at the clock.
+    /// Sets the offset from the true time. The file is replaced in one step, since it is read at
+    /// each look at the clock.
     fn set(&self, offset: &str) {
         let draft = self.folder.path().join("draft");
         std::fs::write(&draft, offset).unwrap();
         std::fs::rename(draft, self.file()).unwrap();
     }
 
+    /// Returns the environment that puts a process on this clock.
     fn variables(&self) -> &'static [(&'static str, &'static str)] {
         let text = |path: PathBuf| &*path.display().to_string().leak();
         let variables = vec![
@@ -62,17 +64,18 @@ fn assert_is_now(value: &Value) {
     );
 }
 
+/// Waits until the overview, the cluster's page and the log all tell of the clocks' difference.
 async fn await_difference(server: &Server, sentence: &str) {
     let overview = async || server.get("/overview").await["needs_attention"].to_string();
     until(overview, |concerns| concerns.contains(sentence)).await;
+
     let is_watched = |cluster: &Value| !cluster["watches"].to_string().contains("syncing");
     let cluster = until(async || server.get("/clusters/rig").await, is_watched).await;
     assert_eq!(cluster["status"], "degraded");
-    let page = server
-        .page(&format!("/clusters/{}", cluster["id"].as_str().unwrap()))
-        .await;
-    assert!(page.select("#clocks")[0].contains(sentence));
-    assert!(server.log().contains(sentence));
+
+    let page = server.page(&format!("/clusters/{}", id_of(&cluster))).await;
+    assert_contains(&page.select("#clocks")[0], sentence);
+    assert_contains(&server.log(), sentence);
 }
 
 /// Sets the server's clock, lets a node and its pod come and go, and puts the clock right.
@@ -80,12 +83,20 @@ async fn assert_outlasts_jump(rig: &Rig, kubeconfig: &str, offset: &str, sentenc
     let clock = FakeClock::new();
     let server = Server::start_with(&["--kubeconfig", kubeconfig], clock.variables()).await;
     server.await_status("ok").await;
+
     clock.set(offset);
     await_difference(&server, sentence).await;
 
     let machine = rig.create(&node("a", json!({}))).await;
-    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "default"}});
-    pod["spec"] = json!({"nodeName": "a", "containers": [{"name": "a", "image": "a"}]});
+    let pod = json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": "web", "namespace": "default"},
+        "spec": {
+            "nodeName": "a",
+            "containers": [{"name": "a", "image": "a"}],
+        },
+    });
     let pod = rig.create(&pod).await;
     server
         .await_node("a", |node| {
@@ -95,9 +106,7 @@ async fn assert_outlasts_jump(rig: &Rig, kubeconfig: &str, offset: &str, sentenc
     rig.delete(&pod).await;
     rig.delete(&machine).await;
 
-    let ended = server
-        .await_node("a", |node| node["ended_at"].is_string())
-        .await;
+    let ended = server.await_end("a").await;
     assert_eq!(
         ended["started_at"],
         machine["metadata"]["creationTimestamp"]
@@ -105,18 +114,14 @@ async fn assert_outlasts_jump(rig: &Rig, kubeconfig: &str, offset: &str, sentenc
     assert!(time(&ended["ended_at"]) > time(&ended["started_at"]));
     assert_is_now(&ended["ended_at"]);
     assert_is_now(&server.get("/clusters/rig").await["watched_until"]);
+
     server.run_jobs().await;
-    assert_eq!(
-        server.list("/pods").await.len(),
-        1,
-        "retention keeps a pod that has just ended"
-    );
+    let pods = server.list("/pods").await;
+    assert_eq!(pods.len(), 1, "retention keeps a pod that has just ended");
 
     clock.set("+0");
-    assert_eq!(
-        server.await_status("ok").await["clock_differences"],
-        json!([])
-    );
+    let cluster = server.await_status("ok").await;
+    assert_eq!(cluster["clock_differences"], json!([]));
 }
 
 #[tokio::test]
@@ -131,6 +136,7 @@ async fn a_clock_that_jumps_ahead_is_named_and_none_of_its_times_is_stored() {
 #[ignore = "needs control-plane, faketime"]
 async fn a_clock_that_is_set_back_is_named_and_shortens_no_life() {
     let rig = Rig::start().await;
+
     // The rig's certificate is too new for a clock that is behind, and the gateway needs none.
     let gateway = Gateway::start(&rig).await;
     let sentence = "The clock of nodeledger is 10 minutes behind that of the API server.";
@@ -143,16 +149,32 @@ async fn a_mark_that_is_found_in_the_future_is_taken_back() {
     let rig = Rig::start().await;
     rig.create(&node("a", json!({}))).await;
     let mut server = Server::watching(&rig, &[]).await;
-    let jump = sqlx::query("UPDATE watches SET watched_until = watched_until + interval '20 days'");
-    jump.execute(&mut server.database().await).await.unwrap();
+
+    server
+        .execute_sql("UPDATE watches SET watched_until = watched_until + interval '20 days'")
+        .await;
     server.stop(Signal::SIGTERM).await;
     server.start_again().await;
 
     let mark = async || time(&server.get("/clusters/rig").await["watched_until"]);
     until(mark, |mark| *mark <= Utc::now()).await;
-    let receipt = server.await_node("a", |_| true).await;
+    let receipt = server.receipt("a").await;
     assert_is_now(&receipt["cost_lines"][0]["to"]);
     assert!(server.log().contains("a clock was ahead"));
+}
+
+/// Returns the text of the notices on a node's page.
+async fn notices(server: &Server, node: &Value) -> String {
+    let page = server.page(&format!("/nodes/{}", id_of(node))).await;
+    page.select(".notice").join(" ")
+}
+
+async fn await_run_rate(server: &Server, amount: &str) {
+    until(
+        async || server.get("/overview").await,
+        |overview| overview["run_rate"][0]["amount"] == amount,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -167,83 +189,67 @@ async fn pages_and_run_rates_tell_of_corrected_times_stops_and_the_cluster_that_
     let parked = host.create(&node("parked", json!({}))).await;
     let server = Server::watching(&host, &[]).await;
     server.import_prices(M5_LARGE).await;
-    let notices = async |node: &Value| {
-        server
-            .page(&format!("/nodes/{}", node["id"].as_str().unwrap()))
-            .await
-            .select(".notice")
-            .join(" ")
-    };
-    let await_run_rate = async |amount: &str| {
-        until(
-            async || server.get("/overview").await,
-            |overview| overview["run_rate"][0]["amount"] == amount,
-        )
-        .await;
-    };
 
-    let receipt = server.await_node("misdated", |_| true).await;
+    let receipt = server.receipt("misdated").await;
     assert_eq!(
         receipt["started_at"],
         misdated["metadata"]["creationTimestamp"]
     );
-    assert!(
-        notices(&receipt)
-            .await
-            .contains("Launched was dated 1 Jan 1970")
+    assert_contains(
+        &notices(&server, &receipt).await,
+        "Launched was dated 1 Jan 1970",
     );
-    await_run_rate("0.288").await;
 
-    host.set_status(
-        &parked,
-        json!({"conditions": [{"type": "Ready", "status": "Unknown"}]}),
-    )
-    .await;
+    await_run_rate(&server, "0.288").await;
+
+    // A machine is stopped.
+    let status = json!({"conditions": [{"type": "Ready", "status": "Unknown"}]});
+    host.set_status(&parked, status).await;
     let taint = json!({"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"});
     host.patch(&parked, json!({"spec": {"taints": [taint]}}))
         .await;
     let receipt = server
         .await_node("parked", |node| node["trouble"] == "stopped")
         .await;
-    assert!(notices(&receipt).await.contains("inferred"));
-    await_run_rate("0.192").await;
+    assert_contains(&notices(&server, &receipt).await, "inferred");
 
+    await_run_rate(&server, "0.192").await;
+
+    // A machine is a Node of a second cluster too, and only the first cluster pays for it.
     let guest = Rig::start().await;
     let mut copy = node("shared", json!({}));
     copy["metadata"]["name"] = json!("copy");
     guest.create(&copy).await;
-    server
-        .send(
-            "POST",
-            "/clusters",
-            json!({"name": "guest", "kubeconfig": guest.kubeconfig_text()}),
-        )
-        .await
-        .json(201);
+    let body = json!({"name": "guest", "kubeconfig": guest.kubeconfig_text()});
+    server.post("/clusters", body).await.json(201);
     let receipt = server
         .await_node("copy", |node| node["paid_by"].is_object())
         .await;
-    assert_has(
-        &receipt,
-        json!({"cost": "0", "price_per_hour": "0", "paid_by": {"cluster": "rig", "until": null}}),
-    );
-    assert!(notices(&receipt).await.contains("a node of rig"));
-    await_run_rate("0.192").await;
+    let expected = json!({
+        "cost": "0",
+        "price_per_hour": "0",
+        "paid_by": {"cluster": "rig", "until": null},
+    });
+    assert_has(&receipt, expected);
+    assert_contains(&notices(&server, &receipt).await, "a node of rig");
+
+    await_run_rate(&server, "0.192").await;
 
     let bill = format!(
-        "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ResourceId\n0.07,0.07,USD,{},i-shared",
+        "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ResourceId\n\
+         0.07,0.07,USD,{},i-shared",
         Utc::now().to_rfc3339(),
     );
     server
         .raw("POST", "/api/v1/bills/import", bill)
         .await
         .json(201);
-    let payer = server.await_node("shared", |_| true).await;
+    let payer = server.receipt("shared").await;
     assert_eq!(payer["billed_costs"][0]["amount"], "0.07");
 
     host.delete(&shared).await;
     server
         .await_node("copy", |node| node["price_per_hour"] == "0.096")
         .await;
-    await_run_rate("0.192").await;
+    await_run_rate(&server, "0.192").await;
 }

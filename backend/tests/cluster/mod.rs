@@ -1,5 +1,6 @@
-//! Against a real kube-apiserver.
+//! Tests how clusters are connected and watched, against a real kube-apiserver.
 
+mod certificates;
 mod churn;
 mod clocks;
 mod connecting;
@@ -17,5 +18,6 @@ mod replay;
 mod replicas;
 mod restores;
 mod signals;
+mod socks;
 mod spot_labels;
 mod watching;

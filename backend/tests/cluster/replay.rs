@@ -1,11 +1,12 @@
 //! Plays a recording of a cluster into the rig's etcd, from which the real API server serves it.
 //!
-//! An API server gives new objects their UIDs and times itself. Objects that are written to its etcd keep their own,
-//! so minutes of history replay in seconds with every interval as it was.
+//! An API server gives new objects their UIDs and times itself. Objects that are written to its
+//! etcd keep their own, so minutes of history replay in seconds with every interval as it was.
 
 use std::io::{BufRead, BufReader};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
@@ -15,11 +16,12 @@ use crate::support::{Rig, Server, project, until};
 
 pub const FOLDER: &str = "backend/tests/fixtures/traces";
 
-/// One watch event.
+/// A line of a recording, which is one watch event.
 #[derive(Deserialize)]
 pub struct Line {
-    /// Seconds since the recording began.
-    pub t: f64,
+    /// The seconds since the recording began.
+    #[serde(rename = "t")]
+    pub seconds: f64,
     #[serde(rename = "type")]
     change: String,
     pub object: Value,
@@ -54,10 +56,12 @@ pub fn shift(value: &mut Value, by: TimeDelta) {
     }
 }
 
+/// The cluster into which recordings are played, and the server that watches it.
 pub struct Stage {
     pub server: Server,
     rig: Rig,
     http: reqwest::Client,
+    /// How many times [`Self::catch_up`] has run, which numbers its markers.
     markers: u32,
 }
 
@@ -67,6 +71,7 @@ impl Stage {
         for kind in ["NodePool", "NodeClaim", "EC2NodeClass"] {
             rig.install(kind, "v1").await;
         }
+
         let server = Server::watching(&rig, &[]).await;
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         Self {
@@ -86,7 +91,8 @@ impl Stage {
         }
     }
 
-    /// Waits until the server has stored all that was played: each watch keeps its order, so a marker shows that.
+    /// Waits until the server has stored all that was played: each watch keeps its order, so a
+    /// marker shows that.
     pub async fn catch_up(&mut self) {
         self.markers += 1;
         let name = format!("marker-{}", self.markers);
@@ -94,8 +100,14 @@ impl Stage {
         let marker = |version: &str, kind: &str| {
             let metadata =
                 json!({"name": name, "uid": format!("{kind}-{name}"), "creationTimestamp": now});
-            json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": {}})
+            json!({
+                "apiVersion": version,
+                "kind": kind,
+                "metadata": metadata,
+                "spec": {},
+            })
         };
+
         let mut pod = marker("v1", "Pod");
         pod["metadata"]["namespace"] = json!("default");
         pod["status"] = json!({"phase": "Succeeded"});
@@ -112,6 +124,7 @@ impl Stage {
         ] {
             self.put(&object).await;
         }
+
         self.server
             .await_count(&format!("/nodes?q={name}"), 2)
             .await;
@@ -126,16 +139,16 @@ impl Stage {
 
     async fn put(&self, object: &Value) {
         let mut object = object.clone();
-        // It is etcd's revision, and is not stored.
+
+        // The resource version is etcd's revision, and is not stored in the object.
         object["metadata"]
             .as_object_mut()
             .unwrap()
             .remove("resourceVersion");
-        self.etcd(
-            "put",
-            json!({"key": key(&object), "value": BASE64_STANDARD.encode(object.to_string())}),
-        )
-        .await;
+
+        let value = BASE64_STANDARD.encode(object.to_string());
+        self.etcd("put", json!({"key": key(&object), "value": value}))
+            .await;
     }
 
     async fn etcd(&self, action: &str, request: Value) {
@@ -155,7 +168,7 @@ pub async fn sleep_until(time: DateTime<Utc>) {
     tokio::time::sleep((time - Utc::now()).to_std().unwrap_or_default()).await;
 }
 
-/// Where the API server keeps an object, encoded for etcd's JSON gateway.
+/// Returns where the API server keeps an object, encoded for etcd's JSON gateway.
 fn key(object: &Value) -> String {
     let folder = match object["kind"].as_str().unwrap() {
         "Node" => "minions",
