@@ -1,8 +1,9 @@
-//! Every machine type of a published table of Google's prices.
+//! Tests the price of every machine type in a published table of Google's prices.
 //!
-//! No recording of the whole billing catalog is public. `google-rates.csv` has the catalog's descriptions, with rates
-//! that were solved from the table: 137 rates must explain 1,017 prices. Where all types of a family have the same
-//! proportions, the table does not tell how the price is split between cores and memory, and the split is arbitrary.
+//! No recording of the whole billing catalog is public. `google-rates.csv` has the catalog's
+//! descriptions, with rates that were solved from the table: 137 rates must explain 1,017 prices.
+//! Where all types of a family have the same proportions, the table does not tell how the price is
+//! split between cores and memory, and the split is arbitrary.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -11,11 +12,10 @@ use rust_decimal::{Decimal, dec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::prices::rows;
-use crate::support::{Rig, Server, StandIn, project, until};
+use super::data::{Row, rows};
+use crate::support::{Rig, Server, StandIn, assert_contains, project, until};
 
-type Row = HashMap<String, String>;
-
+/// A row of `google-rates.csv`.
 #[derive(Deserialize)]
 struct Rate {
     region: String,
@@ -25,35 +25,39 @@ struct Rate {
     rate: String,
 }
 
+/// Serves the rates as Google's billing catalog, in two pages.
 fn serve_catalog(google: &StandIn) {
+    let path = project("backend/tests/fixtures/google-rates.csv");
+    let mut reader = csv::Reader::from_path(path).unwrap();
+
     let mut skus = Vec::new();
-    for rate in csv::Reader::from_path(project("backend/tests/fixtures/google-rates.csv"))
-        .unwrap()
-        .deserialize()
-    {
+    for rate in reader.deserialize() {
         let rate: Rate = rate.unwrap();
         let (units, nanos) = rate.rate.split_once('.').unwrap();
         let price =
             json!({"currencyCode": "USD", "units": units, "nanos": nanos.parse::<i32>().unwrap()});
-        let expression = json!({"usageUnit": rate.unit, "tieredRates": [{"startUsageAmount": 0, "unitPrice": price}]});
+        let expression = json!({
+            "usageUnit": rate.unit,
+            "tieredRates": [{"startUsageAmount": 0, "unitPrice": price}],
+        });
         skus.push(json!({
             "description": rate.description,
             "category": {"usageType": rate.usage_type},
             "serviceRegions": [rate.region],
-            "pricingInfo": [{"effectiveTime": "2026-07-30T07:00:00Z", "pricingExpression": expression}],
+            "pricingInfo": [{
+                "effectiveTime": "2026-07-30T07:00:00Z",
+                "pricingExpression": expression,
+            }],
         }));
     }
-    google.json(
-        "/v1/services/6F81-5844-456A/skus",
-        json!({"skus": skus[..100], "nextPageToken": "more"}),
-    );
-    google.json(
-        "/v1/services/6F81-5844-456A/skus?pageToken=more",
-        json!({"skus": skus[100..], "nextPageToken": ""}),
-    );
+
+    let body = json!({"skus": skus[..100], "nextPageToken": "more"});
+    google.json("/v1/services/6F81-5844-456A/skus", body);
+    let body = json!({"skus": skus[100..], "nextPageToken": ""});
+    google.json("/v1/services/6F81-5844-456A/skus?pageToken=more", body);
 }
 
-fn name(price: &Row) -> String {
+fn node_name(price: &Row) -> String {
     format!("{}-{}", price["capacity_type"], price["instance_type"])
 }
 
@@ -67,73 +71,74 @@ fn node(price: &Row) -> Value {
     json!({
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {"name": name(price), "labels": labels},
-        "spec": {"providerID": format!("gce://project/{}-a/{}", price["region"], name(price))},
+        "metadata": {"name": node_name(price), "labels": labels},
+        "spec": {"providerID": format!("gce://project/{}-a/{}", price["region"], node_name(price))},
     })
 }
 
-/// What the Compute API says of each type, as a file. It gives whole GPUs, under their own names.
+/// Returns the Compute API's name for a GPU of the table, without `nvidia-`.
+fn gpu_model(table_name: &str) -> &str {
+    match table_name {
+        "a100" => "tesla-a100",
+        "h100-80gb-mega" => "h100-mega-80gb",
+        "rtx6000" => "rtx-pro-6000",
+        model => model,
+    }
+}
+
+/// Writes what the Compute API says of each type, as a file. It gives whole GPUs.
 fn facts(types: &[Row]) -> String {
     let mut file = "instance_type,vcpus,memory_mib,gpus,gpu_model,local_ssd_gib\n".to_owned();
     for row in types {
         let mut gpus = "0,".to_owned();
         let mut ssd_gib = "0";
-        for (extra, amount) in row["billed_extras"]
-            .split_whitespace()
-            .filter_map(|extra| extra.split_once('='))
-        {
-            let model = match extra {
-                "local-ssd" => {
-                    ssd_gib = amount;
-                    continue;
+        for entry in row["billed_extras"].split_whitespace() {
+            match entry.split_once('=') {
+                Some(("local-ssd", amount)) => ssd_gib = amount,
+                Some((gpu, amount)) => {
+                    let count = amount.parse::<Decimal>().unwrap().ceil();
+                    gpus = format!("{count},nvidia-{}", gpu_model(gpu));
                 }
-                "a100" => "tesla-a100",
-                "h100-80gb-mega" => "h100-mega-80gb",
-                "rtx6000" => "rtx-pro-6000",
-                model => model,
-            };
-            gpus = format!(
-                "{},nvidia-{model}",
-                amount.parse::<Decimal>().unwrap().ceil()
-            );
+                None => {}
+            }
         }
+
         file += &format!(
             "{},{},{},{gpus},{ssd_gib}\n",
             row["instance_type"], row["vcpus"], row["memory_mib"]
         );
     }
+
     file
 }
 
-/// Asserts that each node has the table's price or says why it has none, and returns the types that have none.
+/// Asserts that each node has the table's price or says why it has none, and returns the types that
+/// have none.
 fn unpriced_types(nodes: &[Value], table: &[Row]) -> BTreeSet<String> {
     let nodes: HashMap<_, _> = nodes
         .iter()
         .map(|node| (node["name"].as_str().unwrap(), node))
         .collect();
+
     let mut unpriced = BTreeSet::new();
     for row in table {
-        let node = nodes[name(row).as_str()];
+        let node = nodes[node_name(row).as_str()];
         let Some(price) = node["price_per_hour"].as_str() else {
-            assert!(
-                node["unpriced_reason"]
-                    .as_str()
-                    .unwrap()
-                    .contains("is not known"),
-                "{node}"
-            );
+            assert_contains(node["unpriced_reason"].as_str().unwrap(), "is not known");
             unpriced.insert(row["instance_type"].clone());
             continue;
         };
+
         let error =
             price.parse::<Decimal>().unwrap() - row["price_per_hour"].parse::<Decimal>().unwrap();
         assert!(
             error.abs() < dec!(0.000001),
             "{} costs {price}, and not {}",
-            name(row),
+            node_name(row),
             row["price_per_hour"]
         );
     }
+
     unpriced
 }
 
@@ -149,27 +154,28 @@ async fn every_google_type_has_its_published_price_or_says_why_it_has_none() {
         )
     });
     let covered: BTreeSet<_> = table.iter().map(|row| &row["instance_type"]).collect();
-    assert_eq!([types.len(), covered.len()], [523, 523]);
+    assert_eq!(types.len(), 523);
+    assert_eq!(covered.len(), 523);
 
     let rig = Rig::start().await;
     let creations = futures::stream::iter(&table).map(async |row| rig.create(&node(row)).await);
     creations.buffer_unordered(16).count().await;
+
     let google = StandIn::start().await;
     serve_catalog(&google);
     let server = Server::watching(&rig, &["--gcp-billing-url", &google.url]).await;
-    let account =
-        json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
-    server
-        .send("POST", "/cloud-accounts", account)
-        .await
-        .json(201);
+    let account = json!({
+        "name": "prices",
+        "cloud": "gcp",
+        "credentials": {"GOOGLE_API_KEY": "key"},
+    });
+    server.post("/cloud-accounts", account).await.json(201);
 
     let has_prices = |node: &Value| {
-        !node["unpriced_reason"]
-            .as_str()
-            .unwrap_or_default()
-            .starts_with("No ")
+        let reason = node["unpriced_reason"].as_str().unwrap_or_default();
+        !reason.starts_with("No ")
     };
+
     let by_name_alone = until(
         async || server.list("/nodes?limit=1000").await,
         |nodes| nodes.iter().all(has_prices),
@@ -181,19 +187,11 @@ async fn every_google_type_has_its_published_price_or_says_why_it_has_none() {
         "their names do not tell their size or local SSDs"
     );
 
-    server
-        .raw(
-            "POST",
-            "/api/v1/instance-types/import?cloud=gcp",
-            facts(&types),
-        )
-        .await
-        .json(200);
+    let path = "/api/v1/instance-types/import?cloud=gcp";
+    server.raw("POST", path, facts(&types)).await.json(200);
     server
         .await_count("/nodes?priced=false&limit=1000", 0)
         .await;
-    assert_eq!(
-        unpriced_types(&server.list("/nodes?limit=1000").await, &table),
-        BTreeSet::new()
-    );
+    let nodes = server.list("/nodes?limit=1000").await;
+    assert_eq!(unpriced_types(&nodes, &table), BTreeSet::new());
 }
