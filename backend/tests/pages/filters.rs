@@ -1,17 +1,17 @@
-//! Filters, groups and search find what was asked for.
+//! Tests that filters, groups and search find what was asked for.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::assert_shows;
-use crate::{
-    browser::play,
-    support::{M5_LARGE, Rig, Server, objects::node, until},
-};
+use super::browser::assert_shows;
+use crate::browser::play;
+use crate::support::objects::node;
+use crate::support::{M5_LARGE, Rig, Server, id_of, until};
 
 const DEMO: &[&str] = &["demo", "--nodes", "25", "--days", "2"];
 
+/// Returns the different texts that the items have at a JSON pointer.
 fn texts(items: &[Value], pointer: &str) -> BTreeSet<String> {
     items
         .iter()
@@ -23,6 +23,7 @@ fn texts(items: &[Value], pointer: &str) -> BTreeSet<String> {
 #[tokio::test]
 async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
     let server = Server::start(DEMO).await;
+
     let pools = server.list("/pools?pool=general").await;
     let clusters = texts(&pools, "/cluster");
     assert!(clusters.len() > 1, "{pools:?}");
@@ -32,6 +33,7 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
         .await;
     assert_eq!(texts(&stats, "/cluster"), clusters);
     assert_eq!(texts(&stats, "/pool_id"), texts(&pools, "/id"));
+
     let launches = server
         .page("/history/launches?pool=general&from=now-30d")
         .await;
@@ -42,41 +44,25 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
     }
 
     // The demo has one outage, in prod-eu. The pool spark is in another cluster.
-    assert_shows(
-        &server.page("/history?pool=general").await,
-        "#gaps",
-        "prod-eu was not watched from",
-    );
+    let history = server.page("/history?pool=general").await;
+    assert_shows(&history, "#gaps", "prod-eu was not watched from");
     assert_eq!(server.list("/gaps?pool=general").await.len(), 1);
-    assert!(
-        server
-            .page("/history?pool=spark")
-            .await
-            .select("#gaps, .band")
-            .is_empty()
-    );
+
+    let page = server.page("/history?pool=spark").await;
+    assert!(page.select("#gaps, .band").is_empty());
     assert!(server.list("/gaps?pool=spark").await.is_empty());
 
     let namespaces = texts(&server.list("/pods?limit=1000").await, "/namespace");
     let two: Vec<_> = namespaces.into_iter().take(2).collect();
     let both = BTreeSet::from_iter(two.clone());
     let filter = format!("namespace={}", two.join(","));
-    assert_eq!(
-        texts(
-            &server.list(&format!("/pods?{filter}&limit=1000")).await,
-            "/namespace"
-        ),
-        both
-    );
-    assert_eq!(
-        texts(
-            &server
-                .list(&format!("/costs?{filter}&group_by=namespace"))
-                .await,
-            "/group/namespace"
-        ),
-        both
-    );
+    let pods = server.list(&format!("/pods?{filter}&limit=1000")).await;
+    assert_eq!(texts(&pods, "/namespace"), both);
+
+    let path = format!("/costs?{filter}&group_by=namespace");
+    let by_namespace = server.list(&path).await;
+    assert_eq!(texts(&by_namespace, "/group/namespace"), both);
+
     let in_two_zones = server
         .list("/nodes?state=all&zone=us-east-1a,us-east-1b")
         .await;
@@ -85,14 +71,10 @@ async fn pools_and_gaps_stay_with_their_clusters_and_commas_separate_values() {
         ["us-east-1a", "us-east-1b"]
     );
 
-    let pod = &server.get("/pods?limit=1").await["items"][0]["name"];
-    assert_shows(
-        &server
-            .page(&format!("/search?q=pod/{}", pod.as_str().unwrap()))
-            .await,
-        "#pods",
-        pod.as_str().unwrap(),
-    );
+    let first_page = server.get("/pods?limit=1").await;
+    let pod = first_page["items"][0]["name"].as_str().unwrap();
+    let results = server.page(&format!("/search?q=pod/{pod}")).await;
+    assert_shows(&results, "#pods", pod);
 }
 
 #[tokio::test]
@@ -114,6 +96,7 @@ async fn every_list_takes_repeats_and_the_word_for_none() {
         let clusters = values(&format!("/{list}?{two}&limit=1000"), "cluster").await;
         assert_eq!(Vec::from_iter(clusters), ["prod-eu", "prod-us"], "{list}");
     }
+
     for page in [
         "nodes",
         "nodes/expiries",
@@ -143,22 +126,29 @@ async fn every_list_takes_repeats_and_the_word_for_none() {
         "capacity_type",
     ] {
         let known = Vec::from_iter(texts(&nodes, &format!("/{field}")));
-        let (first, second) = (known[0].as_str(), known[1].as_str());
+        let first = known[0].as_str();
+        let second = known[1].as_str();
         let is_wanted = |node: &&Value| {
             node[field]
                 .as_str()
                 .is_none_or(|value| [first, second].contains(&value))
         };
+
         let wanted = Vec::from_iter(nodes.iter().filter(is_wanted).cloned());
         let path = format!("/nodes?state=all&limit=1000&{field}={first},(none)&{field}={second}");
+
         // The demo goes on, so only the nodes that were there at first are compared.
-        let found = &values(&path, "id").await & &texts(&nodes, "/id");
+        let listed_ids = values(&path, "id").await;
+        let found = &listed_ids & &texts(&nodes, "/id");
         assert_eq!(found, texts(&wanted, "/id"), "{field}");
     }
 
     let spot_nodes = values("/nodes?state=all&capacity_type=spot&limit=1000", "id").await;
-    let of_spot_pods = values("/pods?capacity_type=spot&to=now-1h&limit=1000", "node_id").await;
-    assert!(!of_spot_pods.is_empty() && of_spot_pods.is_subset(&spot_nodes));
+    let nodes_of_spot_pods =
+        values("/pods?capacity_type=spot&to=now-1h&limit=1000", "node_id").await;
+    assert!(!nodes_of_spot_pods.is_empty());
+    assert!(nodes_of_spot_pods.is_subset(&spot_nodes));
+
     server
         .page("/api/v1/nodes?limit=1&limit=2")
         .await
@@ -175,6 +165,7 @@ async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
     elsewhere["spec"]["providerID"] = json!("hcloud://4711");
     rig.create(&elsewhere).await;
     let server = Server::watching(&rig, &[]).await;
+
     for (search, name) in [
         ("node/first", "first"),
         ("aws:///us-east-1a/i-first", "first"),
@@ -186,16 +177,15 @@ async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
     ] {
         let found = server.list(&format!("/nodes?q={search}")).await;
         assert_eq!(Vec::from_iter(texts(&found, "/name")), [name]);
-        let receipt = format!("/nodes/{}", found[0]["id"].as_str().unwrap());
-        assert_eq!(
-            server.page(&format!("/search?q={search}")).await.headers["location"],
-            receipt
-        );
+
+        let receipt = format!("/nodes/{}", id_of(&found[0]));
+        let reply = server.page(&format!("/search?q={search}")).await;
+        assert_eq!(reply.headers["location"], receipt);
     }
 
     server.import_prices(M5_LARGE).await;
     server
-        .send("PUT", "/costs/labels", json!({"keys": ["team"]}))
+        .put("/costs/labels", json!({"keys": ["team"]}))
         .await
         .json(200);
     let only_empty = "/costs?group_by=label:team&label:team=(empty)";
@@ -205,8 +195,10 @@ async fn search_takes_what_other_tools_print_and_an_empty_label_is_a_group() {
     )
     .await;
     assert_eq!(Vec::from_iter(texts(&items, "/group/label:team")), [""]);
+
     let page = server.page(only_empty).await;
     assert_shows(&page, "tbody th", "(empty)");
+
     let nodes = page.attributes("tbody a[href^='/nodes']", "href").remove(0);
     assert_eq!(server.page(&nodes).await.select("tbody th a"), ["first"]);
 }

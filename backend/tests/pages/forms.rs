@@ -1,9 +1,11 @@
-//! No form loses anything.
+//! Tests that no form loses anything, also when it is refused, stale or sent twice.
 
 use serde_json::{Value, json};
 
-use super::{Browser, FilledForm, assert_shows};
-use crate::support::{M5_LARGE, PRICE_HEADER, Rig, Server, StandIn, gzip, until};
+use super::browser::{Browser, FilledForm, assert_shows};
+use crate::support::{
+    M5_LARGE, PRICE_HEADER, Rig, Server, StandIn, assert_contains, gzip, id_of, until,
+};
 
 const ACCOUNTS: &str = "/settings/cloud-accounts";
 
@@ -13,43 +15,35 @@ async fn an_edit_of_an_account_changes_only_what_was_changed() {
     let server = Server::start(&["--digitalocean-url", &ocean.url]).await;
     let browser = Browser::sign_in(&server).await;
     let open = async |account: &Value| {
-        let page = browser
-            .page(&format!(
-                "{ACCOUNTS}?edit={}",
-                account["id"].as_str().unwrap()
-            ))
-            .await;
-        FilledForm::of(&page, ACCOUNTS)
+        let path = format!("{ACCOUNTS}?edit={}", id_of(account));
+        let page = browser.page(&path).await;
+        FilledForm::read(&page, ACCOUNTS)
     };
 
     // Another admin adds a region while the form is open.
     let keys = json!({"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret"});
-    let aws = json!({"name": "aws", "cloud": "aws", "regions": ["us-east-1"], "credentials": keys});
-    let aws = server.send("POST", "/cloud-accounts", aws).await.json(201);
+    let aws = json!({
+        "name": "aws",
+        "cloud": "aws",
+        "regions": ["us-east-1"],
+        "credentials": keys,
+    });
+    let aws = server.post("/cloud-accounts", aws).await.json(201);
     let form = open(&aws).await;
     let wider = json!({"name": "aws", "cloud": "aws", "regions": ["us-east-1", "eu-west-1"]});
-    assert_eq!(
-        server
-            .send("PUT", "/cloud-accounts/aws", wider.clone())
-            .await
-            .json(200)["has_credentials"],
-        true
-    );
-    assert_eq!(
-        browser
-            .submit(&form.with("name", "production"))
-            .await
-            .status,
-        303
-    );
+    let reply = server.put("/cloud-accounts/aws", wider.clone()).await;
+    assert_eq!(reply.json(200)["has_credentials"], true);
+
+    let reply = browser.submit(&form.with("name", "production")).await;
+    assert_eq!(reply.status, 303);
+
     let saved = server.list("/cloud-accounts").await.remove(0);
     assert_eq!(saved["name"], "production");
     assert_eq!(saved["regions"], wider["regions"]);
     assert_eq!(saved["has_credentials"], true);
 
-    let refused = browser
-        .submit(&open(&aws).await.with("AWS_ACCESS_KEY_ID", "half-a-pair"))
-        .await;
+    let form = open(&aws).await.with("AWS_ACCESS_KEY_ID", "half-a-pair");
+    let refused = browser.submit(&form).await;
     assert_eq!(
         refused.select("#refusal li"),
         ["Credentials: must also have AWS_SECRET_ACCESS_KEY"]
@@ -60,128 +54,114 @@ async fn an_edit_of_an_account_changes_only_what_was_changed() {
         ["AWS_ACCESS_KEY_ID"]
     );
 
-    browser
-        .submit(&open(&aws).await.with("remove_credentials", "true"))
-        .await;
-    assert_eq!(
-        server.list("/cloud-accounts").await[0]["has_credentials"],
-        false
-    );
+    let form = open(&aws).await.with("remove_credentials", "true");
+    browser.submit(&form).await;
+    let cloud_accounts = server.list("/cloud-accounts").await;
+    assert_eq!(cloud_accounts[0]["has_credentials"], false);
 
     // The cloud still gets the token after a rename.
-    let team = json!({"name": "team", "cloud": "digitalocean", "credentials": {"DIGITALOCEAN_TOKEN": "kept-token"}});
-    let team = server.send("POST", "/cloud-accounts", team).await.json(201);
-    browser
-        .submit(&open(&team).await.with("name", "renamed"))
-        .await;
+    let team = json!({
+        "name": "team",
+        "cloud": "digitalocean",
+        "credentials": {"DIGITALOCEAN_TOKEN": "kept-token"},
+    });
+    let team = server.post("/cloud-accounts", team).await.json(201);
+    let form = open(&team).await.with("name", "renamed");
+    browser.submit(&form).await;
     let has_run = |jobs: &Vec<Value>| {
         jobs.iter()
             .any(|job| job["key"] == "renamed" && job["message"].is_string())
     };
+
     until(async || server.list("/jobs").await, has_run).await;
-    assert!(
-        ocean
-            .requests()
-            .last()
-            .unwrap()
-            .contains("Bearer kept-token")
-    );
+    assert_contains(ocean.requests().last().unwrap(), "Bearer kept-token");
+
     let emptied = json!({"name": "renamed", "cloud": "digitalocean", "credentials": {}});
-    assert_eq!(
-        server
-            .send("PUT", "/cloud-accounts/renamed", emptied)
-            .await
-            .json(200)["has_credentials"],
-        false
-    );
+    let reply = server.put("/cloud-accounts/renamed", emptied).await;
+    assert_eq!(reply.json(200)["has_credentials"], false);
 }
 
 #[tokio::test]
 async fn a_refused_form_keeps_its_input_and_a_stale_one_undoes_nothing() {
     let server = Server::start(&[]).await;
     let browser = Browser::sign_in(&server).await;
-    let open = async |path: &str| FilledForm::of(&browser.page(path).await, path);
 
+    let form = browser.open_form("/settings/prices").await;
     let refused = browser
-        .upload(
-            &open("/settings/prices").await.with("kind", "custom"),
-            b"no prices",
-        )
+        .upload(&form.with("kind", "custom"), b"no prices")
         .await;
     assert_eq!(refused.status, 422);
-    let retry = FilledForm::of(&refused, "/settings/prices");
+
+    let retry = FilledForm::read(&refused, "/settings/prices");
     browser
         .upload(&retry, format!("{PRICE_HEADER}\n{M5_LARGE}").as_bytes())
         .await;
     assert_eq!(server.list("/prices").await[0]["kind"], "custom");
 
-    let types = FilledForm::of(&refused, "/settings/prices/instance-types").with("cloud", "azure");
+    let types =
+        FilledForm::read(&refused, "/settings/prices/instance-types").with("cloud", "azure");
     let refused = browser.upload(&types, b"no types").await;
     assert_eq!(
-        FilledForm::of(&refused, &types.action).fields["cloud"],
+        FilledForm::read(&refused, &types.action).fields["cloud"],
         "azure"
     );
 
-    let bill = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,ResourceId\n\
-                7,7,USD,2026-01-01T00:00:00Z,1,i-1\n";
+    let bill = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,BillingAccountId,\
+                ResourceId\n7,7,USD,2026-01-01T00:00:00Z,1,i-1\n";
     let packed = gzip(bill.as_bytes());
+    let form = browser.open_form("/costs/bills").await;
     let refused = browser
-        .upload(
-            &open("/costs/bills").await.with("delivery", "march"),
-            &packed[..40],
-        )
+        .upload(&form.with("delivery", "march"), &packed[..40])
         .await;
     assert_shows(&refused, "#refusal", "the gzip file is cut off");
     assert_eq!(
-        FilledForm::of(&refused, "/costs/bills").fields["delivery"],
+        FilledForm::read(&refused, "/costs/bills").fields["delivery"],
         "march"
     );
 
     let set_labels = async |keys: Value| {
         server
-            .send("PUT", "/costs/labels", json!({"keys": keys}))
+            .put("/costs/labels", json!({"keys": keys}))
             .await
             .json(200)
     };
+
     set_labels(json!(["old", "team"])).await;
-    let stale = open("/settings/cost-labels").await;
+    let stale = browser.open_form("/settings/cost-labels").await;
     set_labels(json!(["old", "team", "theirs"])).await;
     browser.submit(&stale.with("keys", "team, mine")).await;
-    assert_eq!(
-        server.get("/costs/labels").await["keys"],
-        json!(["mine", "team", "theirs"])
-    );
+    let labels = server.get("/costs/labels").await;
+    assert_eq!(labels["keys"], json!(["mine", "team", "theirs"]));
 }
 
 #[tokio::test]
 async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened() {
     let server = Server::start(&[]).await;
     let browser = Browser::sign_in(&server).await;
-    let open = async |path: &str| FilledForm::of(&browser.page(path).await, path);
 
-    let form = open("/settings/tokens").await.with("name", "grafana");
+    let form = browser
+        .open_form("/settings/tokens")
+        .await
+        .with("name", "grafana");
     let (first, second) = tokio::join!(browser.submit(&form), browser.submit(&form));
     let secret = second.select("#secret").remove(0);
     assert_eq!(first.select("#secret"), [secret.as_str()]);
-    assert_eq!(
-        server.stranger().with_token(&secret).get("/me").await["role"],
-        "viewer"
-    );
+
+    let me = server.stranger().with_token(&secret).get("/me").await;
+    assert_eq!(me["role"], "viewer");
+
     let stored: Vec<Vec<u8>> = sqlx::query_scalar("SELECT reply FROM form_replies")
         .fetch_all(&mut server.database().await)
         .await
         .unwrap();
     assert!(!String::from_utf8_lossy(&stored[0]).contains(&secret));
-    // The same values from a page that was opened anew are a new request.
-    assert_eq!(
-        browser
-            .submit(&open("/settings/tokens").await.with("name", "grafana"))
-            .await
-            .status,
-        409
-    );
 
-    let form = open("/settings/prices").await;
+    // The same values from a page that was opened anew are a new request.
+    let form = browser.open_form("/settings/tokens").await;
+    let reply = browser.submit(&form.with("name", "grafana")).await;
+    assert_eq!(reply.status, 409);
+
+    let form = browser.open_form("/settings/prices").await;
     let file = format!("{PRICE_HEADER}\n{M5_LARGE}");
     browser.upload(&form, file.as_bytes()).await;
     let imported = browser.upload(&form, file.as_bytes()).await;
@@ -196,21 +176,21 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
         next_page.select("#confirmation"),
         ["The file is imported, with 1 list price. It prices 0 live nodes."]
     );
-    assert!(
-        next_page.headers["set-cookie"]
-            .to_str()
-            .unwrap()
-            .contains("confirmation=; Path=/; Max-Age=0")
-    );
+    let cookie = next_page.headers["set-cookie"].to_str().unwrap();
+    assert_contains(cookie, "confirmation=; Path=/; Max-Age=0");
 
-    let forms = include_str!("../fixtures/roles.txt")
-        .lines()
-        .filter_map(|line| line.split_once(" POST "));
-    for (_, path) in forms.filter(|(_, path)| !path.contains("/api/") && !path.contains("/grafana"))
-    {
+    for line in include_str!("../fixtures/roles.txt").lines() {
+        let Some((_, path)) = line.split_once(" POST ") else {
+            continue;
+        };
+        if path.contains("/api/") || path.contains("/grafana") {
+            continue;
+        }
+
         let reply = browser.page(&path.trim().replace("{id}", "none")).await;
         assert_ne!(reply.status, 405, "{path}");
     }
+
     for (address, page) in [
         ("/settings/users/1/remove", "/settings/users"),
         ("/previews/1/apply", "/previews/1"),
@@ -232,7 +212,7 @@ async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
     rig.install("EC2NodeClass", "v1").await;
     let server = Server::watching(&rig, &["--allow-apply"]).await;
     server
-        .send("PATCH", "/clusters/rig", json!({"apply_enabled": true}))
+        .patch("/clusters/rig", json!({"apply_enabled": true}))
         .await
         .json(200);
     let class = json!({
@@ -246,31 +226,20 @@ async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
             "securityGroupSelectorTerms": [{"id": "sg-1"}],
         },
     });
-    let preview = server
-        .send(
-            "POST",
-            "/previews",
-            json!({"cluster": "rig", "source": class.to_string()}),
-        )
-        .await;
-    let page = format!("/previews/{}", preview.json(201)["id"].as_str().unwrap());
+    let body = json!({"cluster": "rig", "source": class.to_string()});
+    let preview = server.post("/previews", body).await;
+    let page = format!("/previews/{}", id_of(&preview.json(201)));
 
     let browser = Browser::sign_in(&server).await;
-    let form = FilledForm::of(&browser.page(&page).await, &format!("{page}/apply"));
+    let form = FilledForm::read(&browser.page(&page).await, &format!("{page}/apply"));
     let (first, second) = tokio::join!(browser.submit(&form), browser.submit(&form));
-    assert_eq!(
-        [first.status, second.status],
-        [303, 303],
-        "{:?}",
-        second.select("#refusal")
-    );
+    assert_eq!(first.status, 303, "{:?}", first.select("#refusal"));
+    assert_eq!(second.status, 303, "{:?}", second.select("#refusal"));
     assert_shows(&browser.page(&page).await, "h2", "Applied");
+
     let audit = server.list("/audit").await;
-    assert_eq!(
-        audit
-            .iter()
-            .filter(|entry| entry["action"] == "template.apply")
-            .count(),
-        1
-    );
+    let applies = audit
+        .iter()
+        .filter(|entry| entry["action"] == "template.apply");
+    assert_eq!(applies.count(), 1);
 }

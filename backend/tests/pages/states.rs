@@ -1,32 +1,28 @@
-//! Pages and replies show the state of a real cluster as it is known.
+//! Tests that pages and replies show the state of a real cluster as far as it is known.
 
 use serde_json::{Value, json};
 
-use super::assert_shows;
-use crate::support::{
-    M5_LARGE, Rig, Server, assert_has,
-    objects::{claim, node, now},
-    until,
-};
+use super::browser::assert_shows;
+use crate::support::objects::{claim, node, now};
+use crate::support::{M5_LARGE, Rig, Server, assert_has, id_of, until};
 
-fn in_pool(name: &str, pool: &str) -> Value {
-    node(
-        name,
-        json!({"karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "spot"}),
-    )
+fn spot_node_in_pool(name: &str, pool: &str) -> Value {
+    let labels = json!({"karpenter.sh/nodepool": pool, "karpenter.sh/capacity-type": "spot"});
+    node(name, labels)
 }
 
 fn node_pool(name: &str) -> Value {
-    json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": name}, "spec": {}})
+    json!({
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodePool",
+        "metadata": {"name": name},
+        "spec": {},
+    })
 }
 
 async fn page_of_pool(server: &Server, name: &str) -> String {
-    format!(
-        "/pools/{}",
-        server.get(&format!("/pools/{name}")).await["id"]
-            .as_str()
-            .unwrap()
-    )
+    let pool = server.get(&format!("/pools/{name}")).await;
+    format!("/pools/{}", id_of(&pool))
 }
 
 #[tokio::test]
@@ -37,47 +33,29 @@ async fn counts_and_states_agree_with_kubectl_until_the_cluster_is_lost_and_arch
     rig.install("NodeClaim", "v1").await;
     rig.create(&node_pool("web")).await;
     let old_pool = rig.create(&node_pool("old")).await;
-    rig.create(&in_pool("web-1", "web")).await;
-    rig.create(&in_pool("web-2", "web")).await;
+    rig.create(&spot_node_in_pool("web-1", "web")).await;
+    rig.create(&spot_node_in_pool("web-2", "web")).await;
     let mut waiting = claim("v1", "web-claim", "none", &[]);
     waiting["status"] = json!({});
     rig.create(&waiting).await;
+
     let server = Server::watching(&rig, &[]).await;
     server
         .import_prices(&M5_LARGE.replace("on-demand", "spot"))
         .await;
     let web = page_of_pool(&server, "web").await;
 
-    assert_has(
-        &server.get("/overview").await,
-        json!({"live_nodes": 2, "launching_nodes": 1, "spot_nodes": 2}),
-    );
+    let overview = server.get("/overview").await;
+    let expected = json!({"live_nodes": 2, "launching_nodes": 1, "spot_nodes": 2});
+    assert_has(&overview, expected);
+
     for path in ["/", "/clusters", "/pools", &web] {
         assert_shows(&server.page(path).await, "main", "2, and 1 launching");
     }
+
     assert_shows(&server.page(&web).await, ".stats", "Spot share 100%");
 
-    rig.kubectl(&["cordon", "web-2"]);
-    assert_eq!(
-        server
-            .await_node("web-2", |node| node["cordoned"] == true)
-            .await["ready"],
-        true
-    );
-    assert_shows(
-        &server.page("/nodes?q=web-2").await,
-        "[data-label=State]",
-        "Ready, cordoned",
-    );
-    assert_shows(
-        &server.page("/nodes?q=web-claim").await,
-        "[data-label=State]",
-        "Launching",
-    );
-    rig.kubectl(&["uncordon", "web-2"]);
-    server
-        .await_node("web-2", |node| node["cordoned"] == false)
-        .await;
+    assert_cordoned_and_launching_nodes_say_so(&rig, &server).await;
 
     rig.delete(&old_pool).await;
     until(
@@ -85,26 +63,57 @@ async fn counts_and_states_agree_with_kubectl_until_the_cluster_is_lost_and_arch
         |pool| pool["deleted"] == true,
     )
     .await;
-    assert_eq!(
-        server.page("/pools").await.select("tbody th"),
-        ["old Deleted", "web"]
-    );
-    assert_shows(
-        &server.page(&page_of_pool(&server, "old").await).await,
-        "header",
-        "Deleted from rig",
-    );
+    let pools = server.page("/pools").await;
+    assert_eq!(pools.select("tbody th"), ["old Deleted", "web"]);
+    let old_page = server.page(&page_of_pool(&server, "old").await).await;
+    assert_shows(&old_page, "header", "Deleted from rig");
 
+    // The cluster is lost.
     rig.down();
+    assert_everything_says_unseen(&server, &web).await;
+
+    server
+        .patch("/clusters/rig", json!({"archived": true}))
+        .await
+        .json(200);
+    let results = server.page("/search?q=web").await;
+    assert_shows(&results, "[data-label=State]", "Not seen since");
+
+    let pool = server.page(&web).await;
+    assert_shows(&pool, ".unseen", "rig (archived): Not seen since");
+    assert_shows(&pool, ".stats", "2 when last seen");
+    assert_shows(&pool, "tbody th", "web-1");
+}
+
+async fn assert_cordoned_and_launching_nodes_say_so(rig: &Rig, server: &Server) {
+    rig.kubectl(&["cordon", "web-2"]);
+    let cordoned = server
+        .await_node("web-2", |node| node["cordoned"] == true)
+        .await;
+    assert_eq!(cordoned["ready"], true);
+    let page = server.page("/nodes?q=web-2").await;
+    assert_shows(&page, "[data-label=State]", "Ready, cordoned");
+    let page = server.page("/nodes?q=web-claim").await;
+    assert_shows(&page, "[data-label=State]", "Launching");
+
+    rig.kubectl(&["uncordon", "web-2"]);
+    server
+        .await_node("web-2", |node| node["cordoned"] == false)
+        .await;
+}
+
+/// `web` is the path of the page of the pool of that name.
+async fn assert_everything_says_unseen(server: &Server, web: &str) {
     let last_seen_at = server.await_status("unreachable").await["watched_until"].clone();
     let unseen = json!({"last_seen_at": last_seen_at, "archived": false});
-    assert_has(
-        &server.get("/pools/web").await,
-        json!({"live_nodes": 2, "usage": null, "unseen": unseen}),
-    );
-    let receipt = server.await_node("web-1", |_| true).await;
+    let web_pool = server.get("/pools/web").await;
+    let expected = json!({"live_nodes": 2, "usage": null, "unseen": unseen});
+    assert_has(&web_pool, expected);
+
+    let receipt = server.receipt("web-1").await;
     assert_eq!(receipt["unseen"], unseen);
-    let node_page = format!("/nodes/{}", receipt["id"].as_str().unwrap());
+
+    let node_page = format!("/nodes/{}", id_of(&receipt));
     for path in [
         "/",
         "/clusters",
@@ -114,22 +123,18 @@ async fn counts_and_states_agree_with_kubectl_until_the_cluster_is_lost_and_arch
         "/costs",
         "/advisories",
         "/search?q=web",
-        &web,
+        web,
         &node_page,
     ] {
         assert_shows(&server.page(path).await, "main", "Not seen since");
     }
-    for path in ["/", &web] {
+
+    for path in ["/", web] {
         assert_shows(&server.page(path).await, ".stats", "Live nodes Unknown");
     }
-    assert!(
-        !server
-            .page("/nodes")
-            .await
-            .select("[data-label=State]")
-            .concat()
-            .contains("Ready")
-    );
+
+    let states = server.page("/nodes").await.select("[data-label=State]");
+    assert!(!states.concat().contains("Ready"));
 
     let in_the_gap = now();
     for tab in ["", "/events", "/failures", "/launches"] {
@@ -138,22 +143,9 @@ async fn counts_and_states_agree_with_kubectl_until_the_cluster_is_lost_and_arch
             .await;
         assert_shows(&page, "#gaps", "rig was not watched from");
     }
+
     let failures = server
         .page(&format!("/history/failures?from={in_the_gap}"))
         .await;
     assert_shows(&failures, ".empty", "This range was not watched");
-
-    server
-        .send("PATCH", "/clusters/rig", json!({"archived": true}))
-        .await
-        .json(200);
-    assert_shows(
-        &server.page("/search?q=web").await,
-        "[data-label=State]",
-        "Not seen since",
-    );
-    let pool = server.page(&web).await;
-    assert_shows(&pool, ".unseen", "rig (archived): Not seen since");
-    assert_shows(&pool, ".stats", "2 when last seen");
-    assert_shows(&pool, "tbody th", "web-1");
 }
