@@ -1,13 +1,13 @@
-//! What a node or a cluster costs beside its machines.
+//! Tests what a node or a cluster costs beside its machines: disks, and the cluster's fee.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{import, machine};
+use super::setup::{import, machine};
 use crate::support::{Rig, Server, StandIn, assert_has, until};
 
-/// The rate of a node's only disk, once it has one.
+/// Returns the cost line of a node's only disk, once it has a rate.
 async fn disk_line(server: &Server, node: &str) -> Value {
     let node = server
         .await_node(node, |node| {
@@ -26,70 +26,100 @@ async fn await_fees(server: &Server, expected: Value) {
 }
 
 fn in_dollars(amount: &str) -> Value {
-    json!({"run_rate": [{"amount": amount, "currency": "USD"}], "unpriced_now": 0})
+    json!({
+        "run_rate": [{"amount": amount, "currency": "USD"}],
+        "unpriced_now": 0,
+    })
 }
 
-fn azure_row(product: &str, sku: &str, meter: &str, unit: &str, price: f64) -> Value {
-    json!({
-        "armRegionName": "eastus", "armSkuName": "", "currencyCode": "USD", "type": "Consumption",
-        "effectiveStartDate": "2024-01-01T00:00:00Z",
-        "productName": product, "skuName": sku, "meterName": meter, "unitOfMeasure": unit, "retailPrice": price,
-    })
+/// A row of Azure's retail prices.
+struct AzurePrice {
+    product: &'static str,
+    sku: &'static str,
+    meter: &'static str,
+    unit: &'static str,
+    price: f64,
+}
+
+impl AzurePrice {
+    fn to_json(&self) -> Value {
+        json!({
+            "armRegionName": "eastus",
+            "armSkuName": "",
+            "currencyCode": "USD",
+            "type": "Consumption",
+            "effectiveStartDate": "2024-01-01T00:00:00Z",
+            "productName": self.product,
+            "skuName": self.sku,
+            "meterName": self.meter,
+            "unitOfMeasure": self.unit,
+            "retailPrice": self.price,
+        })
+    }
+}
+
+/// Starts a stand-in for Azure's retail prices, with those of disks and of AKS.
+async fn start_azure() -> StandIn {
+    let azure = StandIn::start().await;
+    let disks = [
+        AzurePrice {
+            product: "Premium SSD Managed Disks",
+            sku: "P10 LRS",
+            meter: "P10 LRS Disk Mount",
+            unit: "1/Month",
+            price: 0.91,
+        },
+        AzurePrice {
+            product: "Premium SSD Managed Disks",
+            sku: "P10 LRS",
+            meter: "P10 LRS Disk",
+            unit: "1/Month",
+            price: 19.71,
+        },
+        AzurePrice {
+            product: "Premium SSD Managed Disks",
+            sku: "P10 ZRS",
+            meter: "P10 ZRS Disk",
+            unit: "1/Month",
+            price: 29.57,
+        },
+    ];
+    let items: Vec<_> = disks.iter().map(AzurePrice::to_json).collect();
+    azure.json("/api/retail/prices?Storage", json!({"Items": items}));
+
+    let fees = [
+        AzurePrice {
+            product: "Azure Kubernetes Service",
+            sku: "Standard",
+            meter: "Standard Long Term Support",
+            unit: "1 Hour",
+            price: 0.6,
+        },
+        AzurePrice {
+            product: "Azure Kubernetes Service",
+            sku: "Standard",
+            meter: "Standard Uptime SLA",
+            unit: "1 Hour",
+            price: 0.1,
+        },
+        AzurePrice {
+            product: "Azure Kubernetes Service - Automatic",
+            sku: "Automatic",
+            meter: "Automatic Hosted Control Plane",
+            unit: "1 Hour",
+            price: 0.16,
+        },
+    ];
+    let items: Vec<_> = fees.iter().map(AzurePrice::to_json).collect();
+    azure.json("/api/retail/prices?Kubernetes", json!({"Items": items}));
+
+    azure
 }
 
 #[tokio::test]
 #[ignore = "needs control-plane"]
 async fn an_aks_cluster_has_its_disks_and_its_fee() {
-    let azure = StandIn::start().await;
-    let disks = [
-        azure_row(
-            "Premium SSD Managed Disks",
-            "P10 LRS",
-            "P10 LRS Disk Mount",
-            "1/Month",
-            0.91,
-        ),
-        azure_row(
-            "Premium SSD Managed Disks",
-            "P10 LRS",
-            "P10 LRS Disk",
-            "1/Month",
-            19.71,
-        ),
-        azure_row(
-            "Premium SSD Managed Disks",
-            "P10 ZRS",
-            "P10 ZRS Disk",
-            "1/Month",
-            29.57,
-        ),
-    ];
-    azure.json("/api/retail/prices?Storage", json!({"Items": disks}));
-    let fees = [
-        azure_row(
-            "Azure Kubernetes Service",
-            "Standard",
-            "Standard Long Term Support",
-            "1 Hour",
-            0.6,
-        ),
-        azure_row(
-            "Azure Kubernetes Service",
-            "Standard",
-            "Standard Uptime SLA",
-            "1 Hour",
-            0.1,
-        ),
-        azure_row(
-            "Azure Kubernetes Service - Automatic",
-            "Automatic",
-            "Automatic Hosted Control Plane",
-            "1 Hour",
-            0.16,
-        ),
-    ];
-    azure.json("/api/retail/prices?Kubernetes", json!({"Items": fees}));
-
+    let azure = start_azure().await;
     let rig = Rig::start().await;
     for profile in ["managed", "ephemeral"] {
         let labels = json!({
@@ -99,68 +129,51 @@ async fn an_aks_cluster_has_its_disks_and_its_fee() {
             "kubernetes.azure.com/storagetier": "Premium_LRS",
         });
         let storage = json!({"ephemeral-storage": "129886128Ki"});
-        rig.create(&machine(
-            profile,
-            &format!("azure:///subscriptions/s/{profile}"),
-            labels,
-            storage,
-        ))
-        .await;
+        let provider_id = format!("azure:///subscriptions/s/{profile}");
+        rig.create(&machine(profile, &provider_id, labels, storage))
+            .await;
     }
+
     // Luna's node is the newest, and creation times have whole seconds.
     tokio::time::sleep(Duration::from_secs(1)).await;
     let labels =
         json!({"topology.kubernetes.io/region": "eastus", "node.elotl.co/created-by": "luna"});
-    rig.create(&machine(
-        "luna",
-        "azure:///subscriptions/s/luna",
-        labels,
-        json!({}),
-    ))
-    .await;
+    let luna = machine("luna", "azure:///subscriptions/s/luna", labels, json!({}));
+    rig.create(&luna).await;
 
     let server = Server::watching(&rig, &["--azure-price-url", &azure.url]).await;
     server
         .await_node("luna", |node| node["provisioner"] == "luna")
         .await;
-    assert_has(
-        &disk_line(&server, "managed").await,
-        json!({"rate_per_hour": "0.027", "price_basis": "estimated"}),
-    );
-    assert_eq!(
-        server.await_node("ephemeral", |_| true).await["cost_lines"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    let disk = disk_line(&server, "managed").await;
+    let expected = json!({"rate_per_hour": "0.027", "price_basis": "estimated"});
+    assert_has(&disk, expected);
+
+    let receipt = server.receipt("ephemeral").await;
+    assert_eq!(receipt["cost_lines"].as_array().unwrap().len(), 1);
 
     // Only an account knows the tier, so without one the fee is a line without a price.
     await_fees(&server, json!({"run_rate": [], "unpriced_now": 1})).await;
-    assert_eq!(
-        server
-            .await_count("/prices?instance_type=aks-standard", 1)
-            .await[0]["rate"],
-        "0.1"
-    );
-    assert_eq!(
-        server.list("/prices?instance_type=aks-premium").await[0]["rate"],
-        "0.6"
-    );
-    import(
-        &server,
-        "fee",
-        &["azure,*,aks,linux,on-demand,0.1,USD,2026-01-01,fee,"],
-    )
-    .await;
+
+    let prices = server
+        .await_count("/prices?instance_type=aks-standard", 1)
+        .await;
+    assert_eq!(prices[0]["rate"], "0.1");
+
+    let prices = server.list("/prices?instance_type=aks-premium").await;
+    assert_eq!(prices[0]["rate"], "0.6");
+
+    let fee = "azure,*,aks,linux,on-demand,0.1,USD,2026-01-01,fee,";
+    import(&server, "fee", &[fee]).await;
     await_fees(&server, in_dollars("0.1")).await;
 
-    let licence =
-        json!({"cluster": "rig", "per_cluster": "1.5", "fee_name": "Licence", "currency": "USD"});
-    server
-        .send("POST", "/prices/rules", licence)
-        .await
-        .json(201);
+    let licence = json!({
+        "cluster": "rig",
+        "per_cluster": "1.5",
+        "fee_name": "Licence",
+        "currency": "USD",
+    });
+    server.post("/prices/rules", licence).await.json(201);
     await_fees(&server, in_dollars("1.6")).await;
 }
 
@@ -170,7 +183,9 @@ fn google_sku(description: &str, region: &str, unit: &str, nanos: i32) -> Value 
         "description": description,
         "category": {"usageType": "OnDemand"},
         "serviceRegions": [region],
-        "pricingInfo": [{"pricingExpression": {"usageUnit": unit, "tieredRates": [{"unitPrice": price}]}}],
+        "pricingInfo": [{
+            "pricingExpression": {"usageUnit": unit, "tieredRates": [{"unitPrice": price}]},
+        }],
     })
 }
 
@@ -200,10 +215,8 @@ async fn a_gke_cluster_has_its_disks_and_its_fee() {
     ];
     google.json("/v1/services/6F81-5844-456A/skus", json!({"skus": disks}));
     let fees = ["Zonal Kubernetes Clusters", "Regional Kubernetes Clusters"];
-    google.json(
-        "/v1/services/CCD8-9BF1-090E/skus",
-        json!({"skus": fees.map(|fee| google_sku(fee, "global", "h", 100_000_000))}),
-    );
+    let body = json!({"skus": fees.map(|fee| google_sku(fee, "global", "h", 100_000_000))});
+    google.json("/v1/services/CCD8-9BF1-090E/skus", body);
 
     let rig = Rig::start().await;
     let labels = json!({
@@ -211,30 +224,28 @@ async fn a_gke_cluster_has_its_disks_and_its_fee() {
         "cloud.google.com/gke-spot": "true",
         "cloud.google.com/gke-boot-disk": "pd-balanced",
     });
-    rig.create(&machine(
-        "a",
-        "gce://lab/us-central1-a/a",
-        labels,
-        json!({"ephemeral-storage": "73Gi"}),
-    ))
-    .await;
+    let storage = json!({"ephemeral-storage": "73Gi"});
+    rig.create(&machine("a", "gce://lab/us-central1-a/a", labels, storage))
+        .await;
     let server = Server::watching(&rig, &["--gcp-billing-url", &google.url]).await;
+
     // A test's API server cannot have GKE's version, so the stored one gets it.
-    let as_gke = "UPDATE cluster_versions SET version = 'v1.99.0-gke.100'; UPDATE ledgers SET fees_stale = true";
+    let as_gke = "UPDATE cluster_versions SET version = 'v1.99.0-gke.100'; \
+                  UPDATE ledgers SET fees_stale = true";
     sqlx::raw_sql(as_gke)
         .execute(&mut server.database().await)
         .await
         .unwrap();
-    let account =
-        json!({"name": "prices", "cloud": "gcp", "credentials": {"GOOGLE_API_KEY": "key"}});
-    server
-        .send("POST", "/cloud-accounts", account)
-        .await
-        .json(201);
+    let account = json!({
+        "name": "prices",
+        "cloud": "gcp",
+        "credentials": {"GOOGLE_API_KEY": "key"},
+    });
+    server.post("/cloud-accounts", account).await.json(201);
 
-    assert_has(
-        &disk_line(&server, "a").await,
-        json!({"rate_per_hour": "0.01", "price_basis": "estimated"}),
-    );
+    let disk = disk_line(&server, "a").await;
+    let expected = json!({"rate_per_hour": "0.01", "price_basis": "estimated"});
+    assert_has(&disk, expected);
+
     await_fees(&server, in_dollars("0.1")).await;
 }

@@ -1,9 +1,9 @@
-//! GPUs that several pods share.
+//! Tests the count and the cost of GPUs that several pods share.
 
 use rust_decimal::{Decimal, dec};
 use serde_json::{Value, json};
 
-use super::{import, machine};
+use super::setup::{import, machine};
 use crate::support::{Rig, Server, assert_has, until};
 
 #[tokio::test]
@@ -16,21 +16,15 @@ async fn a_shared_gpu_is_counted_and_paid_for_once() {
         "cloud.google.com/gke-accelerator": "nvidia-tesla-t4",
         "cloud.google.com/gke-max-shared-clients-per-gpu": "8",
     });
-    rig.create(&machine(
-        "gke",
-        "gce://lab/us-central1-a/gke",
-        time_shared,
-        json!({"nvidia.com/gpu": "8"}),
-    ))
-    .await;
+    let shares = json!({"nvidia.com/gpu": "8"});
+    let gke = machine("gke", "gce://lab/us-central1-a/gke", time_shared, shares);
+    rig.create(&gke).await;
+
     let unlabelled = json!({"node.kubernetes.io/instance-type": "g4dn.xlarge"});
-    rig.create(&machine(
-        "eks",
-        "aws:///us-east-1a/i-1",
-        unlabelled,
-        json!({"nvidia.com/gpu": "4"}),
-    ))
-    .await;
+    let shares = json!({"nvidia.com/gpu": "4"});
+    rig.create(&machine("eks", "aws:///us-east-1a/i-1", unlabelled, shares))
+        .await;
+
     let server = Server::watching(&rig, &[]).await;
     let prices = [
         "gcp,us-central1,n1-standard-4,linux,on-demand,0.189999,USD,2026-01-01,,",
@@ -53,8 +47,11 @@ async fn a_shared_gpu_is_counted_and_paid_for_once() {
 }
 
 fn pod(name: &str, node: &str, resource: &str) -> Value {
-    let container =
-        json!({"name": "main", "image": "train", "resources": {"limits": {resource: "1"}}});
+    let container = json!({
+        "name": "main",
+        "image": "train",
+        "resources": {"limits": {resource: "1"}},
+    });
     json!({
         "apiVersion": "v1",
         "kind": "Pod",
@@ -69,22 +66,13 @@ async fn a_pod_pays_for_its_fraction_under_whatever_name_it_asks() {
     let rig = Rig::start().await;
     let labels = |cards: &str| json!({"nvidia.com/gpu.count": cards});
     let renamed = json!({"nvidia.com/gpu": "0", "nvidia.com/gpu.shared": "4"});
-    rig.create(&machine(
-        "renamed",
-        "aws:///us-east-1a/i-1",
-        labels("1"),
-        renamed,
-    ))
-    .await;
+    let renamed = machine("renamed", "aws:///us-east-1a/i-1", labels("1"), renamed);
+    rig.create(&renamed).await;
     let mixed =
         json!({"nvidia.com/gpu": "1", "nvidia.com/mig-3g.20gb": "1", "nvidia.com/mig-1g.5gb": "4"});
-    rig.create(&machine(
-        "mixed",
-        "aws:///us-east-1a/i-2",
-        labels("2"),
-        mixed,
-    ))
-    .await;
+    let mixed = machine("mixed", "aws:///us-east-1a/i-2", labels("2"), mixed);
+    rig.create(&mixed).await;
+
     rig.create(&pod("quarter", "renamed", "nvidia.com/gpu.shared"))
         .await;
     rig.create(&pod("whole", "mixed", "nvidia.com/gpu")).await;
@@ -94,10 +82,16 @@ async fn a_pod_pays_for_its_fraction_under_whatever_name_it_asks() {
 
     // At these rates, which are those by which a node is divided, a card costs 0.95 an hour.
     let rates = json!({
-        "cloud": "aws", "per_core": "0.031611", "per_gib": "0.004237", "per_gpu": "0.95", "currency": "USD",
+        "cloud": "aws",
+        "per_core": "0.031611",
+        "per_gib": "0.004237",
+        "per_gpu": "0.95",
+        "currency": "USD",
         "valid_from": "2026-01-01",
     });
-    server.send("POST", "/prices/rules", rates).await.json(201);
+    server.post("/prices/rules", rates).await.json(201);
+
+    // The costs are those of one second.
     let from = chrono::Utc::now().timestamp() + 1;
     let path = format!(
         "/costs?group_by=workload&kind=compute&from={from}000&to={}000",
@@ -105,6 +99,7 @@ async fn a_pod_pays_for_its_fraction_under_whatever_name_it_asks() {
     );
     let is_watched = |items: &Vec<Value>| items.iter().any(|item| item["cost"].is_string());
     let items = until(async || server.list(&path).await, is_watched).await;
+
     for (pod, cards) in [
         ("quarter", dec!(0.25)),
         ("whole", dec!(1)),
