@@ -1,8 +1,8 @@
-//! Editing templates, which needs no cluster.
+//! Tests editing templates, which needs no cluster.
 
 use serde_json::{Value, json};
 
-use crate::support::{Server, assert_has};
+use crate::support::{Server, assert_contains, assert_has, id_of};
 
 const CLASS: &str = "# ours
 apiVersion: karpenter.k8s.aws/v1
@@ -21,59 +21,49 @@ spec:
 async fn revisions_keep_the_text_and_two_edits_never_overwrite_each_other() {
     let server = Server::start(&[]).await;
     let source = format!("{CLASS}---\napiVersion: v1\nkind: ConfigMap\n");
-    let created = server
-        .send(
-            "POST",
-            "/templates",
-            json!({"source": source, "message": "first"}),
-        )
-        .await
-        .json(201);
-    assert_has(
-        &created,
-        json!({"cluster": null, "state": "draft", "source": CLASS, "latest_revision": 1, "live_revision": null}),
-    );
+    let body = json!({"source": source, "message": "first"});
+    let created = server.post("/templates", body).await.json(201);
+    let expected = json!({
+        "cluster": null,
+        "state": "draft",
+        "source": CLASS,
+        "latest_revision": 1,
+        "live_revision": null,
+    });
+    assert_has(&created, expected);
     assert_has(&created["notes"][0], json!({"line": 14}));
-    let path = format!("/templates/{}", created["id"].as_str().unwrap());
 
+    let path = format!("/templates/{}", id_of(&created));
     let edit = async |role| {
-        server
-            .send(
-                "POST",
-                &format!("{path}/revisions"),
-                json!({"source": CLASS.replace("nodes", role), "base_revision": 1}),
-            )
-            .await
+        let body = json!({"source": CLASS.replace("nodes", role), "base_revision": 1});
+        server.post(&format!("{path}/revisions"), body).await
     };
+
     let (one, other) = tokio::join!(edit("one"), edit("other"));
     assert_eq!(one.status + other.status, 201 + 409);
     assert_eq!(
         server.get(&format!("{path}/diff")).await["fields"],
         json!(["spec.role"])
     );
+
     let export = server
         .page(&format!("/api/v1{path}/export?revision=1"))
         .await
         .text;
-    assert!(
-        export.contains("role: nodes # who") && !export.contains("resourceVersion"),
-        "{export}"
-    );
+    assert_contains(&export, "role: nodes # who");
+    assert!(!export.contains("resourceVersion"), "{export}");
+
+    let reply = server
+        .post(&format!("{path}/copy"), json!({"name": "twin"}))
+        .await;
     assert_has(
-        &server
-            .send("POST", &format!("{path}/copy"), json!({"name": "twin"}))
-            .await
-            .json(201),
+        &reply.json(201),
         json!({"name": "twin", "latest_revision": 1}),
     );
-    server.send("DELETE", &path, Value::Null).await.json(204);
-    assert_eq!(
-        (
-            server.list("/templates").await.len(),
-            server.list("/templates?archived=true").await.len()
-        ),
-        (1, 1)
-    );
+
+    server.delete(&path).await.json(204);
+    assert_eq!(server.list("/templates").await.len(), 1);
+    assert_eq!(server.list("/templates?archived=true").await.len(), 1);
 }
 
 #[tokio::test]
@@ -88,39 +78,24 @@ async fn bad_input_is_refused_with_its_line_and_the_editor_keeps_it() {
         ("a: 1\na: 2", json!([2])),
         ("a: [${x}b]", json!([1])),
     ] {
-        let errors = server
-            .send("POST", "/templates", json!({"source": source}))
-            .await
-            .json(422)["errors"]
-            .clone();
+        let reply = server.post("/templates", json!({"source": source})).await;
+        let problem = reply.json(422);
+        let errors = problem["errors"].as_array().unwrap();
+        let found: Value = errors.iter().map(|error| error["line"].clone()).collect();
+        assert_eq!(found, lines, "{problem}");
+
+        let fields = [("source", source), ("action", "save")];
+        let page = server.form("/templates/editor", &fields).await;
+        assert_eq!(page.status, 422);
         assert_eq!(
-            Value::from_iter(
-                errors
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|error| error["line"].clone())
-            ),
-            lines,
-            "{errors}"
-        );
-        let page = server
-            .form(
-                "/templates/editor",
-                &[("source", source), ("action", "save")],
-            )
-            .await;
-        assert_eq!(
-            (page.status, page.select("textarea").concat()),
-            (422, source.split_whitespace().collect::<Vec<_>>().join(" "))
+            page.select("textarea").concat(),
+            source.split_whitespace().collect::<Vec<_>>().join(" ")
         );
     }
+
+    let body = json!({"source": "#".repeat((1 << 20) + 1)});
     server
-        .send(
-            "POST",
-            "/templates",
-            json!({"source": "#".repeat((1 << 20) + 1)}),
-        )
+        .post("/templates", body)
         .await
         .assert_problem(422, "1 MiB");
     assert!(server.list("/templates").await.is_empty());
@@ -132,6 +107,8 @@ async fn what_upstream_accepts_and_people_regret_gets_a_warning() {
     let disk = |ebs: &str| {
         format!("blockDeviceMappings: [{{deviceName: a, ebs: {{encrypted: true, {ebs}}}}}]")
     };
+
+    // Each line has the field that it must get a warning for, if any.
     for (line, field) in [
         (
             disk("volumeSize: 20Gi, volumeType: gp3, iops: 16000, throughput: 1000"),
@@ -173,38 +150,30 @@ async fn what_upstream_accepts_and_people_regret_gets_a_warning() {
             .replace("  futureField: kept\n", "")
             .replace("userData: &script echo s3cret", &line);
         let result = server
-            .send("POST", "/templates/validate", json!({"source": source}))
+            .post("/templates/validate", json!({"source": source}))
             .await
             .json(200);
-        let warned: Vec<_> = result["warnings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|warning| warning["field"].as_str().unwrap().ends_with(field))
-            .collect();
-        assert!(
-            result["valid"] == true && warned == vec![true; usize::from(!field.is_empty())],
-            "{line}: {result}"
-        );
+
+        let warnings = result["warnings"].as_array().unwrap();
+        assert_eq!(result["valid"], true, "{line}: {result}");
+        if field.is_empty() {
+            assert!(warnings.is_empty(), "{line}: {result}");
+        } else {
+            assert_eq!(warnings.len(), 1, "{line}: {result}");
+            let warned_field = warnings[0]["field"].as_str().unwrap();
+            assert!(warned_field.ends_with(field), "{line}: {result}");
+        }
     }
+
     for starter in server.list("/templates/starters").await {
         let result = server
-            .send(
-                "POST",
-                "/templates/validate",
-                json!({"source": starter["source"]}),
-            )
+            .post("/templates/validate", json!({"source": starter["source"]}))
             .await
             .json(200);
-        assert!(
-            result["valid"] == true
-                && result["warnings"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .all(|warning| warning.to_string().contains("does not pin")),
-            "{result}"
-        );
+        assert_eq!(result["valid"], true, "{result}");
+        for warning in result["warnings"].as_array().unwrap() {
+            assert_contains(&warning.to_string(), "does not pin");
+        }
     }
 }
 
@@ -222,6 +191,7 @@ async fn the_form_changes_only_what_was_typed_into_it() {
         ("spec.metadataOptions.httpPutResponseHopLimit", "2"),
     ];
     assert_eq!(server.form("/templates/editor", &typed).await.status, 303);
+
     let expected = CLASS
         .replace("nodes", "other")
         .replace(" [{id: subnet-1}]", "\n    - tags:\n        zone: a")
@@ -232,53 +202,49 @@ async fn the_form_changes_only_what_was_typed_into_it() {
 #[tokio::test]
 async fn viewers_see_no_user_data_anywhere() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "5", "--days", "1"]).await;
+
     let token = server
-        .send("POST", "/tokens", json!({"name": "v", "role": "viewer"}))
+        .post("/tokens", json!({"name": "v", "role": "viewer"}))
         .await
         .json(201);
     let viewer = server
         .stranger()
         .with_token(token["token"].as_str().unwrap());
-    let id = server.list("/templates?kind=EC2NodeClass").await[0]["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+
+    let templates = server.list("/templates?kind=EC2NodeClass").await;
+    let id = id_of(&templates[0]);
     let base = server.get(&format!("/templates/{id}")).await["latest_revision"].clone();
+    let body = json!({"source": CLASS, "base_revision": base});
     server
-        .send(
-            "POST",
-            &format!("/templates/{id}/revisions"),
-            json!({"source": CLASS, "base_revision": base}),
-        )
+        .post(&format!("/templates/{id}/revisions"), body)
         .await
         .json(201);
-    let preview = viewer
-        .send("POST", "/previews", json!({"template": id}))
-        .await;
-    assert!(!preview.text.contains("s3cret") && !preview.text.contains("sysctl"));
-    let preview = preview.json(201)["id"].as_str().unwrap().to_owned();
-    let api =
-        ["", "/revisions", "/diff", "/export"].map(|rest| format!("/api/v1/templates/{id}{rest}"));
-    let others = [
+
+    let preview = viewer.post("/previews", json!({"template": id})).await;
+    assert!(!preview.text.contains("s3cret"));
+    assert!(!preview.text.contains("sysctl"));
+
+    let preview = id_of(&preview.json(201)).to_owned();
+    let paths = [
+        format!("/api/v1/templates/{id}"),
+        format!("/api/v1/templates/{id}/revisions"),
+        format!("/api/v1/templates/{id}/diff"),
+        format!("/api/v1/templates/{id}/export"),
         format!("/templates/{id}"),
         format!("/templates/{id}/compare"),
         format!("/templates/convert?template={id}"),
         format!("/previews/{preview}"),
-    ];
-    let previews = [
         format!("/api/v1/previews/{preview}"),
         format!("/api/v1/previews/{preview}/export"),
         "/api/v1/templates".to_owned(),
     ];
-    for path in api.iter().chain(&others).chain(&previews) {
-        let (whole, hidden) = (server.page(path).await.text, viewer.page(path).await);
-        assert!(
-            whole.contains("s3cret")
-                && hidden.status == 200
-                && !hidden.text.contains("s3cret")
-                && !hidden.text.contains("sysctl"),
-            "{path}"
-        );
+    for path in &paths {
+        let whole = server.page(path).await.text;
+        let hidden = viewer.page(path).await;
+        assert!(whole.contains("s3cret"), "{path}");
+        assert_eq!(hidden.status, 200, "{path}");
+        assert!(!hidden.text.contains("s3cret"), "{path}");
+        assert!(!hidden.text.contains("sysctl"), "{path}");
     }
 }
 
@@ -287,12 +253,10 @@ async fn the_command_for_an_mke_configuration_uploads_it_only_once_its_secrets_a
     let server = Server::start(&[]).await;
     let config = "[[registries]]\nservice_secret = \"s3cret\"\n";
     let created = server
-        .send("POST", "/templates", json!({"source": config}))
+        .post("/templates", json!({"source": config}))
         .await
         .json(201);
-    let template = server
-        .get(&format!("/templates/{}", created["id"].as_str().unwrap()))
-        .await;
+    let template = server.get(&format!("/templates/{}", id_of(&created))).await;
     let exported = template["source"].as_str().unwrap();
     let command = template["command"].as_str().unwrap();
 

@@ -1,9 +1,11 @@
-//! Edits that meet other changes, and an ended session.
+//! Tests that an edit survives other changes to its template, and the end of its editor's session.
 
 use serde_json::{Value, json};
 
-use super::{apply, id, pool, rig_with_karpenter, save, template_of};
-use crate::support::{Client, Reply, Server, assert_has, objects, until};
+use super::setup::{apply, pool, rig_with_karpenter, save, template_of};
+use crate::support::{
+    Client, PASSWORD, Reply, Server, assert_contains, assert_has, id_of, objects, until,
+};
 
 const VALUES: &str = "labels: elotl-luna=true\nreuseBinSelectNodes: true\nbinPackingNodeCpu: 2\n";
 
@@ -21,14 +23,10 @@ async fn press(browser: &Client, page: &Reply, action: &str) -> Reply {
     browser.form("/templates/editor", &fields).await
 }
 
+/// Signs in as the user `ops`, who exists already.
 async fn sign_in(server: &Server) -> Client {
-    let signed_in = server
-        .stranger()
-        .form(
-            "/sign-in",
-            &[("name", "ops"), ("password", "correct horse battery")],
-        )
-        .await;
+    let fields = [("name", "ops"), ("password", PASSWORD)];
+    let signed_in = server.stranger().form("/sign-in", &fields).await;
     server.stranger().with_session(&signed_in)
 }
 
@@ -39,96 +37,72 @@ async fn a_saved_edit_that_is_overtaken_is_named_and_can_be_carried_on() {
     rig.create(&pool(1)).await;
     let server = Server::watching(&rig, &["--allow-apply"]).await;
     let template = template_of(&server, "NodePool", |_| true).await;
-    let path = format!("/templates/{}", id(&template));
+    let path = format!("/templates/{}", id_of(&template));
     let await_live = async |number| {
         template_of(&server, "NodePool", |template| {
             template["live_revision"] == number
         })
         .await
     };
+
     let preview_of = async |number: i32| {
-        server
-            .send(
-                "POST",
-                "/previews",
-                json!({"template": template["id"], "revision": number}),
-            )
-            .await
-            .json(201)
+        let body = json!({"template": template["id"], "revision": number});
+        server.post("/previews", body).await.json(201)
     };
 
-    // By a change in the cluster.
+    // An edit is overtaken by a change in the cluster.
     save(&server, &template, &pool(2).to_string()).await;
-    rig.patch(
-        &pool(1),
-        json!({"metadata": {"annotations": {"note": "theirs"}}}),
-    )
-    .await;
-    assert_has(
-        &await_live(3).await,
-        json!({"state": "overtaken", "overtaken_revision": 2}),
-    );
+    let changes = json!({"metadata": {"annotations": {"note": "theirs"}}});
+    rig.patch(&pool(1), changes).await;
+    let expected = json!({"state": "overtaken", "overtaken_revision": 2});
+    assert_has(&await_live(3).await, expected);
+
+    let page = server.page(&path).await;
     assert_eq!(
-        server.page(&path).await.select(".notice button"),
+        page.select(".notice button"),
         ["Carry it onto revision 3", "Discard it"]
     );
-    assert!(
-        server
-            .page(&format!("{path}/edit"))
-            .await
-            .select(".notice:not([hidden])")[0]
-            .contains("changes of revision 2")
-    );
+
+    let page = server.page(&format!("{path}/edit")).await;
+    assert!(page.select(".notice:not([hidden])")[0].contains("changes of revision 2"));
     assert_eq!(preview_of(2).await["message"], Value::Null);
-    assert_eq!(
-        server.form(&format!("{path}/carry-edit"), &[]).await.status,
-        303
-    );
+
+    let reply = server.form(&format!("{path}/carry-edit"), &[]).await;
+    assert_eq!(reply.status, 303);
+
     let carried = server.get(&path).await;
-    assert_has(
-        &carried,
-        json!({"state": "pending", "latest_revision": 4, "overtaken_revision": null}),
-    );
+    let expected = json!({"state": "pending", "latest_revision": 4, "overtaken_revision": null});
+    assert_has(&carried, expected);
     assert_eq!(
         server.get(&format!("{path}/diff")).await["fields"],
         json!(["spec.weight"])
     );
 
-    // By applying an earlier revision.
+    // An edit is overtaken by applying an earlier revision.
     let mut limited = pool(2);
     limited["spec"]["limits"] = json!({"cpu": "9"});
     save(&server, &template, &limited.to_string()).await;
     let earlier = preview_of(4).await;
-    assert!(
-        earlier["warnings"]
-            .to_string()
-            .contains("leaves out revision 5"),
-        "{earlier}"
-    );
+    assert_contains(&earlier["warnings"].to_string(), "leaves out revision 5");
+
     apply(&server, &earlier).await.json(200);
-    assert_has(
-        &await_live(6).await,
-        json!({"state": "overtaken", "overtaken_revision": 5}),
-    );
+    let expected = json!({"state": "overtaken", "overtaken_revision": 5});
+    assert_has(&await_live(6).await, expected);
+
     server
-        .send("DELETE", &format!("{path}/overtaken-edit"), Value::Null)
+        .delete(&format!("{path}/overtaken-edit"))
         .await
         .json(204);
     assert_eq!(server.get(&path).await["state"], "live");
 
-    // Not by its own changes, as when they come through Git.
-    let text = server.get(&path).await["source"]
+    // An edit is not overtaken by its own changes, as when they come through Git.
+    let current = server.get(&path).await;
+    let heavier = current["source"]
         .as_str()
         .unwrap()
-        .to_owned();
-    save(
-        &server,
-        &template,
-        &text
-            .replace("\"weight\":2", "\"weight\":3")
-            .replace("weight: 2", "weight: 3"),
-    )
-    .await;
+        .replace("\"weight\":2", "\"weight\":3")
+        .replace("weight: 2", "weight: 3");
+    save(&server, &template, &heavier).await;
     rig.patch(&pool(1), json!({"spec": {"weight": 3}})).await;
     assert_eq!(await_live(8).await["overtaken_revision"], Value::Null);
 }
@@ -136,46 +110,41 @@ async fn a_saved_edit_that_is_overtaken_is_named_and_can_be_carried_on() {
 #[tokio::test]
 async fn the_editor_keeps_an_edit_through_another_save_and_the_end_of_its_session() {
     let server = Server::start(&[]).await;
-    let user = json!({"name": "ops", "password": "correct horse battery", "role": "editor"});
-    server.send("POST", "/users", user).await.json(201);
+    let user = json!({"name": "ops", "password": PASSWORD, "role": "editor"});
+    server.post("/users", user).await.json(201);
     let template = server
-        .send("POST", "/templates", json!({"source": VALUES}))
+        .post("/templates", json!({"source": VALUES}))
         .await
         .json(201);
-    let path = format!("/templates/{}", id(&template));
+    let path = format!("/templates/{}", id_of(&template));
     let mine = VALUES.replace("Cpu: 2", "Cpu: 4");
     save(&server, &template, &VALUES.replace("luna=true", "luna=yes")).await;
 
     let typed = [
-        ("template", id(&template)),
+        ("template", id_of(&template)),
         ("base", "1"),
         ("source", &mine),
         ("view", "form"),
         ("action", "save"),
     ];
     let ended = server.stranger().form("/templates/editor", &typed).await;
-    assert_eq!(
-        (ended.status, ended.select("h1").concat()),
-        (401, "Your session has ended".to_owned())
-    );
+    assert_eq!(ended.status, 401);
+    assert_eq!(ended.select("h1").concat(), "Your session has ended");
+
     let while_typing = server
         .stranger()
         .with("hx-request", "true")
         .form("/templates/check", &typed)
         .await;
-    assert!(
-        !while_typing.headers.contains_key("hx-redirect")
-            && while_typing.text.contains("Your edit stays")
-    );
+    assert!(!while_typing.headers.contains_key("hx-redirect"));
+    assert!(while_typing.text.contains("Your edit stays"));
+
     let browser = sign_in(&server).await;
     assert_eq!(press(&browser, &ended, "save").await.status, 403);
+
     let elsewhere = browser.clone().with("origin", "http://elsewhere.example");
-    assert!(
-        !press(&elsewhere, &ended, "")
-            .await
-            .text
-            .contains("binPackingNodeCpu")
-    );
+    let from_elsewhere = press(&elsewhere, &ended, "").await;
+    assert!(!from_elsewhere.text.contains("binPackingNodeCpu"));
 
     let mut page = press(&browser, &ended, "").await;
     for (action, status) in [("form", 200), ("save", 409), ("form", 200)] {
@@ -187,6 +156,7 @@ async fn the_editor_keeps_an_edit_through_another_save_and_the_end_of_its_sessio
             "after {action}"
         );
     }
+
     let carried = press(&browser, &page, "carry").await;
     let saved = press(&browser, &carried, "save").await;
     let confirmation = browser
@@ -197,62 +167,52 @@ async fn the_editor_keeps_an_edit_through_another_save_and_the_end_of_its_sessio
         server.get(&path).await["source"],
         mine.replace("luna=true", "luna=yes")
     );
-    assert_eq!(
-        press(&browser, &carried, "save").await.headers["location"],
-        saved.headers["location"]
-    );
+
+    let reply = press(&browser, &carried, "save").await;
+    assert_eq!(reply.headers["location"], saved.headers["location"]);
 
     let reopened = browser
         .page(&carried.attributes("#editor", "action")[0])
         .await;
     assert_eq!(reopened.headers["location"], format!("{path}/edit"));
+
     let missing = browser
         .page(&format!("{path}/compare?with_revision=9"))
         .await;
-    assert!(
-        missing.status == 404 && missing.select("#live")[0].contains("has no revision 9"),
-        "{}",
-        missing.text
-    );
+    assert_eq!(missing.status, 404, "{}", missing.text);
+    assert_contains(&missing.select("#live")[0], "has no revision 9");
+
     let swapped = browser
         .with("hx-request", "true")
         .page(&format!("{path}/compare?with_revision=9"))
         .await;
-    assert!(
-        swapped.status == 200 && swapped.select("#live")[0].contains("has no revision 9"),
-        "{}",
-        swapped.text
-    );
+    assert_eq!(swapped.status, 200, "{}", swapped.text);
+    assert_contains(&swapped.select("#live")[0], "has no revision 9");
 }
 
 #[tokio::test]
 async fn a_file_is_in_effect_from_when_its_editor_says_and_not_from_when_it_was_saved() {
     let server = Server::start(&["demo", "--clusters", "1", "--nodes", "5", "--days", "1"]).await;
+
     let new = json!({"cluster": server.list("/clusters").await[0]["id"], "source": VALUES});
-    let template = server
-        .send("POST", "/templates", new.clone())
-        .await
-        .json(201);
-    let refusal = server.send("POST", "/templates", new).await;
+    let template = server.post("/templates", new.clone()).await.json(201);
+    let refusal = server.post("/templates", new).await;
     refusal.assert_problem(409, "already has a template for LunaValues luna");
-    assert!(!refusal.text.contains(id(&template)));
-    let path = format!("/templates/{}", id(&template));
+    assert!(!refusal.text.contains(id_of(&template)));
+
+    let path = format!("/templates/{}", id_of(&template));
     let live_at =
         async |number| server.get(&format!("{path}/revisions/{number}")).await["live_at"].clone();
 
     save(&server, &template, &VALUES.replace("Cpu: 2", "Cpu: 3")).await;
     let mark = async |since| {
-        server
-            .form(
-                &format!("{path}/in-effect"),
-                &[("revision", "2"), ("since", since)],
-            )
-            .await
+        let fields = [("revision", "2"), ("since", since)];
+        server.form(&format!("{path}/in-effect"), &fields).await
     };
+
+    let refused = mark("2999-01-01T10:00").await;
     assert_eq!(
-        mark("2999-01-01T10:00")
-            .await
-            .attributes("[name=since]", "value"),
+        refused.attributes("[name=since]", "value"),
         ["2999-01-01T10:00"]
     );
     assert_eq!(mark("2026-01-01T10:00").await.status, 303);
@@ -261,14 +221,15 @@ async fn a_file_is_in_effect_from_when_its_editor_says_and_not_from_when_it_was_
     let saved = save(&server, &template, &VALUES.replace("Cpu: 2", "Cpu: 4")).await;
     let in_effect = format!("{path}/in-effect");
     server
-        .send("POST", &in_effect, json!({"since": "2025-01-01"}))
+        .post(&in_effect, json!({"since": "2025-01-01"}))
         .await
         .assert_problem(422, "revision 2 took effect");
+
     let later = until(
         async || objects::now(),
         |now| Some(now.as_str()) > saved["created_at"].as_str(),
     )
     .await;
-    server.send("POST", &in_effect, json!({})).await.json(200);
+    server.post(&in_effect, json!({})).await.json(200);
     assert!(live_at(3).await.as_str() >= Some(later.as_str()));
 }
