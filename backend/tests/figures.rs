@@ -1,4 +1,5 @@
-//! Figures say what they guess, leave out or did not watch, and lead to rows that add up to them.
+//! Tests that figures say what they guess, leave out or did not watch, and that they lead to rows
+//! which add up to them.
 
 use std::collections::BTreeSet;
 
@@ -6,18 +7,20 @@ use chrono::{DateTime, Datelike, Months, NaiveTime, SubsecRound, TimeDelta, Utc}
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{M5_LARGE, Rig, Server, assert_has, objects::node, until};
+use crate::support::objects::node;
+use crate::support::{M5_LARGE, Rig, Server, assert_contains, assert_has, id_of, until};
 
 const DEMO: &[&str] = &["demo", "--nodes", "40", "--days", "10"];
 
+/// Reads a JSON number, or a decimal in a string. Anything else is 0.
 fn number(value: &Value) -> f64 {
-    value.as_str().map_or_else(
-        || value.as_f64().unwrap_or_default(),
-        |text| text.parse().unwrap(),
-    )
+    match value.as_str() {
+        Some(text) => text.parse().unwrap(),
+        None => value.as_f64().unwrap_or_default(),
+    }
 }
 
-/// Of a list of amounts.
+/// Adds up the dollars in a list of amounts.
 fn dollars(amounts: &Value) -> f64 {
     let in_dollars = amounts
         .as_array()
@@ -29,8 +32,9 @@ fn dollars(amounts: &Value) -> f64 {
 
 #[track_caller]
 fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+    assert!(expected > 0.0, "{actual} is not {expected}");
     assert!(
-        expected > 0.0 && (actual - expected).abs() <= tolerance,
+        (actual - expected).abs() <= tolerance,
         "{actual} is not {expected}"
     );
 }
@@ -39,25 +43,25 @@ fn stamp(time: DateTime<Utc>) -> String {
     time.format("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-/// A range that is over, so that the demo adds nothing to it.
+/// Returns the query for a range that is over, so that the demo adds nothing to it.
 fn past_days() -> String {
     let end = Utc::now() - TimeDelta::days(1);
     format!("from={}&to={}", stamp(end - TimeDelta::days(4)), stamp(end))
 }
 
 async fn total(server: &Server, query: &str) -> f64 {
-    dollars(&server.get(&format!("/costs?{query}")).await["total"]["cost"])
+    let costs = server.get(&format!("/costs?{query}")).await;
+    dollars(&costs["total"]["cost"])
 }
 
+/// Returns Grafana's frames for a target, over the last 5 days.
 async fn frames(server: &Server, target: &str) -> Vec<Value> {
-    let body = json!({"range": {"from": "now-5d", "to": "now"}, "targets": [{"target": target}]});
-    server
-        .raw("POST", "/grafana/query", body.to_string())
-        .await
-        .json(200)
-        .as_array()
-        .unwrap()
-        .clone()
+    let body = json!({
+        "range": {"from": "now-5d", "to": "now"},
+        "targets": [{"target": target}],
+    });
+    let reply = server.raw("POST", "/grafana/query", body.to_string()).await;
+    reply.json(200).as_array().unwrap().clone()
 }
 
 fn distinct<'a>(items: &'a [Value], field: &str) -> BTreeSet<&'a str> {
@@ -84,34 +88,29 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
     assert_eq!(day["items"][0]["guessed_cost"], day["items"][0]["cost"]);
     assert_eq!(day["total"]["guessed_cost"], day["total"]["cost"]);
     assert_near(number(&day["total"]["unwatched_hours"]), 24.0, 0.1);
+
     let by_pods = server.get("/costs?from=now-1d&group_by=namespace").await;
     assert_eq!(by_pods["total"]["guessed_cost"], by_pods["total"]["cost"]);
+
     let csv = server.page("/api/v1/costs?format=csv").await.text;
-    assert!(
-        csv.lines()
-            .next()
-            .unwrap()
-            .ends_with("guessed_cost,unwatched_hours"),
-        "{csv}"
-    );
+    let header = csv.lines().next().unwrap();
+    assert!(header.ends_with("guessed_cost,unwatched_hours"), "{csv}");
 
     let rate = json!([{"amount": "0.096", "currency": "USD"}]);
     let summary = server.get("/costs/summary").await;
-    assert_has(
-        &summary,
-        json!({"guessed_run_rate": rate, "clusters_projected_from_live_nodes": 1}),
-    );
+    let expected = json!({"guessed_run_rate": rate, "clusters_projected_from_live_nodes": 1});
+    assert_has(&summary, expected);
     assert_eq!(summary["guessed_month_end"], summary["month_end"]);
-    assert_has(
-        &server.get("/overview").await,
-        json!({"unknown_capacity_nodes": 1, "guessed_run_rate": rate}),
-    );
+
+    let overview = server.get("/overview").await;
+    let expected = json!({"unknown_capacity_nodes": 1, "guessed_run_rate": rate});
+    assert_has(&overview, expected);
+
     let metrics = server.page("/metrics").await.text;
-    assert!(
-        metrics.lines().any(
-            |line| line.starts_with("nodeledger_guessed_run_rate{") && line.ends_with(" 0.096")
-        )
-    );
+    let is_guessed_rate =
+        |line: &str| line.starts_with("nodeledger_guessed_run_rate{") && line.ends_with(" 0.096");
+    assert!(metrics.lines().any(is_guessed_rate));
+
     let tiles = server.page("/").await.select(".stats").concat();
     for words in [
         "Spot share Unknown",
@@ -120,14 +119,13 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
         "not watched",
         "at stand-in prices",
     ] {
-        assert!(tiles.contains(words), "{words}: {tiles}");
+        assert_contains(&tiles, words);
     }
 
     let notices = frames(&server, "cost").await[0]["meta"]["notices"].to_string();
-    assert!(
-        notices.contains("not watched") && notices.contains("estimated or assumed"),
-        "{notices}"
-    );
+    assert_contains(&notices, "not watched");
+    assert_contains(&notices, "estimated or assumed");
+
     let launches = frames(&server, "launches?step=day").await.remove(0);
     assert_eq!(
         launches["datapoints"][1][0],
@@ -139,98 +137,77 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
     let spot = rig
         .create(&node("spot", json!({"karpenter.sh/capacity-type": "spot"})))
         .await;
-    server.await_node("spot", |_| true).await;
+    server.receipt("spot").await;
     let seen = stamp(Utc::now());
     until(
         async || server.get("/clusters/rig").await,
         |rig| rig["watched_until"].as_str() > Some(&seen),
     )
     .await;
+
     server.stop(Signal::SIGTERM).await;
     rig.delete(&spot).await;
     tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     server.start_again().await;
-    server
-        .await_node("spot", |node| node["ended_at"].is_string())
-        .await;
-    assert!(
-        number(&server.get(&format!("/costs?from={seen}")).await["total"]["unwatched_hours"]) > 0.0
-    );
+    server.await_end("spot").await;
+
+    let since_seen = server.get(&format!("/costs?from={seen}")).await;
+    assert!(number(&since_seen["total"]["unwatched_hours"]) > 0.0);
+
     let stats = server.list("/launch-stats").await.remove(0);
-    assert_has(
-        &stats,
-        json!({"spot_ended": 1, "spot_ended_unexplained": 1, "interruption_rate": null}),
-    );
+    let expected = json!({"spot_ended": 1, "spot_ended_unexplained": 1, "interruption_rate": null});
+    assert_has(&stats, expected);
 }
 
 #[tokio::test]
 async fn past_days_keep_their_guessed_part_however_they_are_read() {
     let server = Server::start(DEMO).await;
     let range = past_days();
-    let guessed = async |query: &str| {
-        dollars(
-            &server
-                .get(&format!("/costs?{range}&kind=compute&{query}"))
-                .await["total"]["guessed_cost"],
-        )
-    };
+
     // The nodes of corp-apps do not tell their capacity type, and those of prod-us do.
     let assumed = total(&server, &format!("{range}&kind=compute&cluster=corp-apps")).await;
     for reading in ["step=day", "step=hour", "group_by=namespace"] {
-        assert_near(
-            guessed(&format!("cluster=corp-apps&cluster=prod-us&{reading}")).await,
-            assumed,
-            1e-6,
-        );
+        let path =
+            format!("/costs?{range}&kind=compute&cluster=corp-apps&cluster=prod-us&{reading}");
+        let costs = server.get(&path).await;
+        assert_near(dollars(&costs["total"]["guessed_cost"]), assumed, 1e-6);
     }
-    let comparison = server
-        .get(&format!(
-            "/costs/comparison?{range}&kind=compute&cluster=corp-apps"
-        ))
-        .await;
-    assert_near(
-        number(&comparison["totals"][0]["guessed_cost"]),
-        assumed,
-        1e-6,
-    );
+
+    let path = format!("/costs/comparison?{range}&kind=compute&cluster=corp-apps");
+    let comparison = server.get(&path).await;
+    let guessed = number(&comparison["totals"][0]["guessed_cost"]);
+    assert_near(guessed, assumed, 1e-6);
 }
 
 #[tokio::test]
 async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
     let server = Server::start(DEMO).await;
     let now = Utc::now().trunc_subsecs(0);
-    let month_end = now
-        .date_naive()
-        .with_day(1)
-        .unwrap()
-        .and_time(NaiveTime::MIN)
-        .and_utc()
-        + Months::new(1);
+    let first_day = now.date_naive().with_day(1).unwrap();
+    let month_end = first_day.and_time(NaiveTime::MIN).and_utc() + Months::new(1);
     let halfway = now + (month_end - now) / 2;
+
     for filter in ["cluster=prod-us", "cluster=prod-us&namespace=(unrequested)"] {
         let projected = async || {
             let summary = server.get(&format!("/costs/summary?{filter}")).await;
             assert_eq!(summary["clusters_projected_from_days"], 1);
+
             dollars(&summary["month_end"]) - dollars(&summary["month_to_date"]["cost"])
         };
+
         let undiscounted = projected().await;
         for (start, expected) in [(now, 0.5), (halfway, 0.75)] {
             let rule =
                 json!({"cloud": "aws", "discount_percent": "50", "valid_from": stamp(start)});
-            let rule = server.send("POST", "/prices/rules", rule).await.json(201);
+            let rule = server.post("/prices/rules", rule).await.json(201);
             until(
                 async || projected().await / undiscounted,
                 |factor| (factor - expected).abs() < 0.02,
             )
             .await;
-            server
-                .send(
-                    "DELETE",
-                    &format!("/prices/rules/{}", rule["id"].as_str().unwrap()),
-                    Value::Null,
-                )
-                .await
-                .json(204);
+
+            let rule_path = format!("/prices/rules/{}", id_of(&rule));
+            server.delete(&rule_path).await.json(204);
             until(
                 async || projected().await / undiscounted,
                 |factor| (factor - 1.0).abs() < 0.02,
@@ -244,40 +221,28 @@ async fn month_end_follows_a_discount_that_starts_now_or_later_this_month() {
 async fn clusters_and_pools_of_one_name_stay_apart() {
     let server = Server::start(DEMO).await;
     let range = past_days();
-    let id_of = async |name: &str| {
-        server.get(&format!("/clusters/{name}")).await["id"]
-            .as_str()
-            .unwrap()
-            .to_owned()
-    };
-    let (old, new) = (id_of("prod-eu").await, id_of("prod-us").await);
-    let of_old = total(&server, &format!("{range}&cluster=prod-eu")).await;
-    let of_new = total(&server, &format!("{range}&cluster=prod-us")).await;
+    let old_cluster = server.get("/clusters/prod-eu").await;
+    let new_cluster = server.get("/clusters/prod-us").await;
+    let old = id_of(&old_cluster);
+    let new = id_of(&new_cluster);
+    let old_cost = total(&server, &format!("{range}&cluster=prod-eu")).await;
+    let new_cost = total(&server, &format!("{range}&cluster=prod-us")).await;
 
-    let pools = server
-        .list(&format!(
-            "/costs?{range}&pool=general&group_by=pool&limit=1"
-        ))
-        .await;
-    assert_eq!(
-        distinct(&pools, "pool_id"),
-        distinct(&server.list("/pools?pool=general").await, "id")
-    );
-    assert!(
-        pools.len() > 1
-            && pools
-                .iter()
-                .all(|item| item["group"] == json!({"pool": "general"})),
-        "{pools:?}"
-    );
+    let path = format!("/costs?{range}&pool=general&group_by=pool&limit=1");
+    let pools = server.list(&path).await;
+    let namesakes = server.list("/pools?pool=general").await;
+    assert_eq!(distinct(&pools, "pool_id"), distinct(&namesakes, "id"));
+    assert!(pools.len() > 1, "{pools:?}");
+    for item in &pools {
+        assert_eq!(item["group"], json!({"pool": "general"}), "{pools:?}");
+    }
+
     let by_name = server
         .list(&format!("/costs?{range}&pool=general&group_by=pool_name"))
         .await;
-    assert_near(
-        number(&by_name[0]["cost"]),
-        pools.iter().map(|item| number(&item["cost"])).sum(),
-        1e-6,
-    );
+    let sum_of_pools = pools.iter().map(|item| number(&item["cost"])).sum();
+    assert_near(number(&by_name[0]["cost"]), sum_of_pools, 1e-6);
+
     for metric in ["cost", "launches"] {
         let lines = frames(&server, &format!("{metric}?pool=general&group_by=pool")).await;
         assert!(
@@ -286,79 +251,92 @@ async fn clusters_and_pools_of_one_name_stay_apart() {
         );
     }
 
+    // One cluster takes the name of the other, which is archived.
     server
-        .send("PATCH", "/clusters/prod-eu", json!({"archived": true}))
+        .patch("/clusters/prod-eu", json!({"archived": true}))
         .await
         .json(200);
     server
-        .send("PATCH", "/clusters/prod-us", json!({"name": "prod-eu"}))
+        .patch("/clusters/prod-us", json!({"name": "prod-eu"}))
         .await
         .json(200);
-    assert_near(
-        total(&server, &format!("{range}&cluster=prod-eu")).await,
-        of_new,
-        1e-6,
-    );
-    assert_near(
-        total(&server, &format!("{range}&cluster={}", old.to_uppercase())).await,
-        of_old,
-        1e-6,
-    );
+    let under_name = total(&server, &format!("{range}&cluster=prod-eu")).await;
+    let under_old_id = total(&server, &format!("{range}&cluster={}", old.to_uppercase())).await;
+    assert_near(under_name, new_cost, 1e-6);
+    assert_near(under_old_id, old_cost, 1e-6);
+
     let both = format!("{range}&cluster={old}&cluster={new}");
-    let ids = BTreeSet::from([old.as_str(), new.as_str()]);
-    assert_eq!(
-        distinct(
-            &server
-                .list(&format!("/costs?{both}&group_by=cluster"))
-                .await,
-            "cluster_id"
-        ),
-        ids
-    );
-    assert_eq!(
-        distinct(
-            &server.list(&format!("/costs/churn?{both}")).await,
-            "cluster_id"
-        ),
-        ids
-    );
+    let ids = BTreeSet::from([old, new]);
+    let costs = server
+        .list(&format!("/costs?{both}&group_by=cluster"))
+        .await;
+    assert_eq!(distinct(&costs, "cluster_id"), ids);
+
+    let churn = server.list(&format!("/costs/churn?{both}")).await;
+    assert_eq!(distinct(&churn, "cluster_id"), ids);
+
     let comparison = server.get(&format!("/costs/comparison?{both}")).await;
     assert_eq!(
         distinct(comparison["pools"].as_array().unwrap(), "cluster_id"),
         ids
     );
+
     for metric in ["cost", "launches"] {
-        assert_eq!(
-            frames(
-                &server,
-                &format!("{metric}?cluster=prod-eu&group_by=cluster")
-            )
-            .await
-            .len(),
-            1
-        );
-        let lines = frames(
-            &server,
-            &format!("{metric}?cluster={old},{new}&group_by=cluster"),
-        )
-        .await;
+        let target = format!("{metric}?cluster=prod-eu&group_by=cluster");
+        assert_eq!(frames(&server, &target).await.len(), 1);
+
+        let target = format!("{metric}?cluster={old},{new}&group_by=cluster");
+        let lines = frames(&server, &target).await;
         assert_eq!(distinct(&lines, "target").len(), 2, "{lines:?}");
     }
+
     let rows = server
         .page(&format!("/costs?{both}"))
         .await
         .select("table.records tbody th");
+    assert_eq!(rows.len(), 2, "{rows:?}");
     assert!(
-        rows.len() == 2 && rows.iter().any(|row| row.starts_with("prod-eu (archived ")),
+        rows.iter().any(|row| row.starts_with("prod-eu (archived ")),
         "{rows:?}"
     );
+}
+
+fn query_of(link: &str) -> &str {
+    let (_, query) = link.split_once('?').unwrap();
+    query
+}
+
+/// Asserts that the nodes behind the link `list` add up to the costs behind the link `group`, apart
+/// from the clusters' fees.
+async fn assert_nodes_add_up(server: &Server, group: &str, list: &str) {
+    let nodes = server.list(&format!("{list}&limit=1000")).await;
+    let nodes_cost: f64 = nodes
+        .iter()
+        .map(|node| dollars(&node["costs_in_range"]))
+        .sum();
+
+    let query = query_of(group);
+    let fee_query = format!("{query}&kind=fee&instance_type=(none)&provisioner=(none)");
+    let cluster_fees = total(server, &fee_query).await;
+    let mut expected = total(server, query).await;
+    if !group.contains("&instance_type=") {
+        expected -= cluster_fees;
+    }
+
+    assert!(
+        (nodes_cost - expected).abs() < 1e-6,
+        "{list} has {nodes_cost}, and {group} has {expected}"
+    );
+}
+
+fn is_start_of_month(time: &Value) -> bool {
+    time.as_str().unwrap().ends_with("-01T00:00:00Z")
 }
 
 #[tokio::test]
 async fn the_rows_behind_a_figure_add_up_to_it() {
     let server = Server::start(DEMO).await;
     let range = past_days();
-    let query_of = |link: &str| link.split_once('?').unwrap().1.to_owned();
 
     for view in [
         "pool=general&pool=spark&group_by=cluster",
@@ -370,62 +348,30 @@ async fn the_rows_behind_a_figure_add_up_to_it() {
         let groups = page.attributes(&format!("{row} th a"), "href");
         let lists = page.attributes(&format!("{row} a[href^='/nodes']"), "href");
         assert!(groups.len() > 1, "{view}");
+
         for (group, list) in groups.iter().zip(lists) {
-            let nodes = server.list(&format!("{list}&limit=1000")).await;
-            let of_nodes: f64 = nodes
-                .iter()
-                .map(|node| dollars(&node["costs_in_range"]))
-                .sum();
-            let of_cluster_fees = total(
-                &server,
-                &format!(
-                    "{}&kind=fee&instance_type=(none)&provisioner=(none)",
-                    query_of(group)
-                ),
-            )
-            .await;
-            let cluster_fees = if group.contains("&instance_type=") {
-                0.0
-            } else {
-                of_cluster_fees
-            };
-            let expected = total(&server, &query_of(group)).await - cluster_fees;
-            assert!(
-                (of_nodes - expected).abs() < 1e-6,
-                "{list} has {of_nodes}, and {group} has {expected}"
-            );
+            assert_nodes_add_up(&server, group, &list).await;
         }
     }
 
     let page = server.page(&format!("/costs?{range}&group_by=pool")).await;
     let others = "details tbody tr:nth-child(2) td:last-child a";
-    let clicked: f64 = page.select(others)[0]
-        .trim_start_matches('$')
-        .parse()
-        .unwrap();
+    let shown = page.select(others).remove(0);
+    let clicked: f64 = shown.trim_start_matches('$').parse().unwrap();
     let behind = server.page(&page.attributes(others, "href")[0]).await;
-    assert!(behind.select("tfoot [data-label=Estimate]")[0].contains(&page.select(others)[0]));
+    assert_contains(&behind.select("tfoot [data-label=Estimate]")[0], &shown);
+
     let export = behind
         .attributes("a[href^='/api']", "href")
         .remove(0)
         .replace("&format=csv", "");
-    assert_near(total(&server, &query_of(&export)).await, clicked, 0.005);
+    assert_near(total(&server, query_of(&export)).await, clicked, 0.005);
 
     let months = server.page("/costs?from=now-100d&step=month").await;
     for bar in months.attributes("svg a[href^='/costs/comparison']", "href") {
         let comparison = server.get(&bar).await;
-        assert!(
-            comparison["baseline_from"]
-                .as_str()
-                .unwrap()
-                .ends_with("-01T00:00:00Z"),
-            "{bar}"
-        );
-        if comparison["to"]
-            .as_str()
-            .unwrap()
-            .ends_with("-01T00:00:00Z")
-        {
+        assert!(is_start_of_month(&comparison["baseline_from"]), "{bar}");
+        if is_start_of_month(&comparison["to"]) {
             assert_eq!(comparison["baseline_to"], comparison["from"], "{bar}");
         }
     }
@@ -442,21 +388,27 @@ async fn a_rows_bill_stands_beside_the_estimate_of_the_same_hours() {
         cells.retain(|cell| cell.contains("against"));
         cells
     };
+
     // Two pools of one name, and their total.
-    let of_both = until(async || billed_cells("").await, |cells| cells.len() == 3).await;
-    let of_one = billed_cells("cluster=prod-eu").await;
-    assert_eq!(of_one[0], of_one[1]);
-    assert!(
-        of_both.contains(&of_one[0]) && of_both[0] != of_both[1],
-        "{of_both:?}"
-    );
+    let both_pools = until(async || billed_cells("").await, |cells| cells.len() == 3).await;
+    let one_pool = billed_cells("cluster=prod-eu").await;
+    assert_eq!(one_pool[0], one_pool[1]);
+    assert!(both_pools.contains(&one_pool[0]), "{both_pools:?}");
+    assert_ne!(both_pools[0], both_pools[1], "{both_pools:?}");
 }
 
 #[tokio::test]
 async fn each_currency_has_its_chart_and_its_shares() {
     let server = Server::start(DEMO).await;
-    let rule = json!({"cluster": "edge-metal", "per_core": "9", "per_gib": "1", "currency": "EUR", "valid_from": "2020-01-01T00:00:00Z"});
-    server.send("POST", "/prices/rules", rule).await.json(201);
+    let rule = json!({
+        "cluster": "edge-metal",
+        "per_core": "9",
+        "per_gib": "1",
+        "currency": "EUR",
+        "valid_from": "2020-01-01T00:00:00Z",
+    });
+    server.post("/prices/rules", rule).await.json(201);
+
     for path in ["/", "/costs"] {
         let titles = async || server.page(path).await.select("h2").concat();
         until(titles, |titles| {
@@ -464,13 +416,12 @@ async fn each_currency_has_its_chart_and_its_shares() {
         })
         .await;
     }
+
     let table = server
         .page("/costs")
         .await
         .select("table.records tbody")
         .concat();
-    assert!(
-        table.contains("100.0% of EUR") && table.contains("% of USD"),
-        "{table}"
-    );
+    assert_contains(&table, "100.0% of EUR");
+    assert_contains(&table, "% of USD");
 }
