@@ -1,21 +1,27 @@
-//! `nodeledger backup` and `restore`.
+//! Tests the commands `nodeledger backup` and `nodeledger restore`.
 
-use std::{path::Path, process::Stdio};
+use std::path::Path;
+use std::process::Stdio;
 
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::Pid,
-};
+use futures::future::join_all;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 use sqlx::{Connection, Executor, PgConnection};
 
-use crate::support::{Server, output_of, program, until};
+use crate::support::{Server, assert_contains, output_of, program, until};
 
 const KEY: &[(&str, &str)] = &[(
     "NODELEDGER_SECRET_KEY",
     "a-key-for-tests-that-is-long-enough",
 )];
 
+/// Runs a command that must succeed, in the home folder.
+async fn run(home: &Path, args: &[&str]) {
+    output_of(program(home).current_dir(home).args(args)).await;
+}
+
+/// Runs a command that must fail, in the home folder, and returns its message.
 async fn refusal(home: &Path, args: &[&str]) -> String {
     let output = program(home)
         .current_dir(home)
@@ -24,29 +30,29 @@ async fn refusal(home: &Path, args: &[&str]) -> String {
         .await
         .unwrap();
     assert_eq!(output.status.code(), Some(1), "{args:?}");
+
     String::from_utf8(output.stderr).unwrap()
 }
 
 #[tokio::test]
 async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_same_totals() {
     let mut demo = Server::start_with(&["demo", "--nodes", "30", "--days", "3"], KEY).await;
-    let (home, host) = (demo.home.path().to_owned(), Server::start(&[]).await);
-    let folder = std::fs::read_dir(home.join("data/demo"))
-        .unwrap()
-        .next()
-        .unwrap()
-        .unwrap()
-        .path();
-    let own = format!(
-        "postgres://nodeledger@localhost/postgres?host={}/postgres",
-        folder.display()
-    );
+    let home = demo.home.path().to_owned();
+    let host = Server::start(&[]).await;
+
+    // The demo's database gets a table that is not nodeledger's, and a text that looks like the end
+    // of a table's data.
+    let mut demo_folders = std::fs::read_dir(home.join("data/demo")).unwrap();
+    let folder = demo_folders.next().unwrap().unwrap().path();
+    let data_dir = folder.to_str().unwrap();
+    let demo_url = format!("postgres://nodeledger@localhost/postgres?host={data_dir}/postgres");
     sqlx::query("CREATE TABLE notes AS SELECT 1 AS a")
-        .execute(&mut PgConnection::connect(&own).await.unwrap())
+        .execute(&mut PgConnection::connect(&demo_url).await.unwrap())
         .await
         .unwrap();
     let odd = json!({"name": "ends \\. here", "role": "viewer"});
-    let token = demo.send("POST", "/tokens", odd).await.json(201);
+    let token = demo.post("/tokens", odd).await.json(201);
+
     let to = (chrono::Utc::now() - chrono::TimeDelta::hours(1)).timestamp_millis();
     let paths = [
         format!("/costs?step=day&group_by=pool,namespace&to={to}"),
@@ -54,35 +60,21 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
         format!("/events?to={to}"),
         "/templates".to_owned(),
     ];
-    let read = async |server: &Server| {
-        futures::future::join_all(paths.iter().map(|path| server.list(path))).await
-    };
+    let read = async |server: &Server| join_all(paths.iter().map(|path| server.list(path))).await;
     let expected = until(
         async || read(&demo).await,
         |lists| lists.iter().all(|list| !list.is_empty()),
     )
     .await;
-    output_of(
-        program(&home)
-            .current_dir(&home)
-            .args(["backup", "whole", "--data-dir"])
-            .arg(&folder),
-    )
-    .await;
-    assert!(
-        refusal(
-            &home,
-            &["backup", "whole", "--data-dir", folder.to_str().unwrap()]
-        )
-        .await
-        .contains("exists already")
-    );
+
+    let backup = ["backup", "whole", "--data-dir", data_dir];
+    run(&home, &backup).await;
+    assert_contains(&refusal(&home, &backup).await, "exists already");
+
     demo.stop(Signal::SIGTERM).await;
 
-    let (url, whole) = (
-        host.lend_database().await,
-        std::fs::read(home.join("whole")).unwrap(),
-    );
+    let url = host.lend_database().await;
+    let whole = std::fs::read(home.join("whole")).unwrap();
     for (bytes, cause) in [
         (&whole[..whole.len() / 2], "cut off"),
         (&whole[..whole.len() - 4], "damaged"),
@@ -90,32 +82,25 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
     ] {
         std::fs::write(home.join("broken"), bytes).unwrap();
         let message = refusal(&home, &["restore", "broken", "--database-url", &url]).await;
-        assert!(message.contains(cause), "{message}");
+        assert_contains(&message, cause);
     }
-    output_of(
-        program(&home)
-            .current_dir(&home)
-            .args(["restore", "whole", "--database-url", &url]),
-    )
-    .await;
-    assert!(
-        refusal(&home, &["restore", "whole", "--database-url", &url])
-            .await
-            .contains("not empty")
-    );
+
+    let restore = ["restore", "whole", "--database-url", &url];
+    run(&home, &restore).await;
+    assert_contains(&refusal(&home, &restore).await, "not empty");
 
     let restored = Server::start_with(&["--database-url", &url], KEY).await;
     assert_eq!(read(&restored).await, expected);
-    assert_eq!(
-        restored
-            .stranger()
-            .with_token(token["token"].as_str().unwrap())
-            .get("/me")
-            .await["name"],
-        "token:ends \\. here"
-    );
+
+    let me = restored
+        .stranger()
+        .with_token(token["token"].as_str().unwrap())
+        .get("/me")
+        .await;
+    assert_eq!(me["name"], "token:ends \\. here");
+
     restored
-        .send("POST", "/tokens", json!({"name": "new", "role": "viewer"}))
+        .post("/tokens", json!({"name": "new", "role": "viewer"}))
         .await
         .json(201);
 }
@@ -142,6 +127,7 @@ async fn backups_that_overlap_or_are_interrupted_spoil_no_file_and_leave_none() 
     let mut first = begin("ledger.gz");
     let mut interrupted = begin("interrupted.gz");
     let mut overtaken = begin("overtaken.gz");
+
     let waiting =
         "SELECT count(*) FROM pg_locks WHERE relation = 'users'::regclass AND NOT granted";
     until(
@@ -156,16 +142,12 @@ async fn backups_that_overlap_or_are_interrupted_spoil_no_file_and_leave_none() 
     .await;
 
     let second = refusal(home, &["backup", "backups/ledger.gz"]).await;
-    assert!(
-        second.contains("another backup is being written"),
-        "{second}"
-    );
-    kill(
-        Pid::from_raw(interrupted.id().unwrap() as i32),
-        Signal::SIGINT,
-    )
-    .unwrap();
+    assert_contains(&second, "another backup is being written");
+
+    let interrupted_pid = Pid::from_raw(interrupted.id().unwrap() as i32);
+    kill(interrupted_pid, Signal::SIGINT).unwrap();
     assert_eq!(interrupted.wait().await.unwrap().code(), Some(1));
+
     std::fs::write(folder.join("overtaken.gz"), "another program's").unwrap();
     obstacle.execute("COMMIT").await.unwrap();
 
@@ -176,12 +158,8 @@ async fn backups_that_overlap_or_are_interrupted_spoil_no_file_and_leave_none() 
         "another program's"
     );
     assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 2);
+
     let url = server.lend_database().await;
-    output_of(program(home).current_dir(&folder).args([
-        "restore",
-        "ledger.gz",
-        "--database-url",
-        &url,
-    ]))
-    .await;
+    let restore = ["restore", "ledger.gz", "--database-url", &url];
+    output_of(program(home).current_dir(&folder).args(restore)).await;
 }

@@ -1,9 +1,10 @@
-//! Files as people keep them: folders of several tools, other encodings, and columns of their own.
+//! Tests files as people keep them: folders of several tools, other encodings, and columns of their
+//! own.
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{M5_LARGE, PRICE_HEADER, Server, program};
+use crate::support::{M5_LARGE, PRICE_HEADER, Server, assert_contains, program};
 
 const POOL: &str = "apiVersion: karpenter.sh/v1
 kind: NodePool
@@ -18,6 +19,7 @@ spec:
 
 struct Run {
     code: Option<i32>,
+    /// The standard output, and then the standard error.
     printed: String,
 }
 
@@ -34,6 +36,12 @@ async fn template(folder: &TempDir, args: &[&str]) -> Run {
         code: output.status.code(),
         printed: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
     }
+}
+
+async fn assert_fails(folder: &TempDir, args: &[&str], error: &str) {
+    let run = template(folder, args).await;
+    assert_eq!(run.code, Some(1), "{}", run.printed);
+    assert_contains(&run.printed, error);
 }
 
 #[tokio::test]
@@ -56,50 +64,48 @@ async fn a_folder_is_valid_if_its_templates_are() {
 
     let together = template(&folder, &["validate", "pool.yaml", "kustomization.yaml"]).await;
     assert_eq!(together.code, Some(0), "{}", together.printed);
+
     for line in [
         "pool.yaml:4: warning: metadata.name: has the placeholder",
         "kustomization.yaml: skipped",
     ] {
-        assert!(together.printed.contains(line), "{}", together.printed);
+        assert_contains(&together.printed, line);
     }
 
-    for (args, error) in [
-        (
-            &["validate", "kustomization.yaml"][..],
-            "kustomization.yaml:2: error: kind:",
-        ),
-        (
-            &["validate", "pool.yaml", "misspelt.yaml"],
-            "misspelt.yaml:2: error: kind:",
-        ),
-        (
-            &["validate", "mixed.yaml"],
-            "mixed.yaml:2: error: This line is not UTF-8 text",
-        ),
-        (
-            &["convert", "mixed.yaml", "--to", "v1"],
-            "mixed.yaml: line 2: This line is not UTF-8 text",
-        ),
-    ] {
-        let run = template(&folder, args).await;
-        assert!(
-            run.code == Some(1) && run.printed.contains(error),
-            "{}",
-            run.printed
-        );
-    }
+    assert_fails(
+        &folder,
+        &["validate", "kustomization.yaml"],
+        "kustomization.yaml:2: error: kind:",
+    )
+    .await;
+    assert_fails(
+        &folder,
+        &["validate", "pool.yaml", "misspelt.yaml"],
+        "misspelt.yaml:2: error: kind:",
+    )
+    .await;
+    assert_fails(
+        &folder,
+        &["validate", "mixed.yaml"],
+        "mixed.yaml:2: error: This line is not UTF-8 text",
+    )
+    .await;
+    assert_fails(
+        &folder,
+        &["convert", "mixed.yaml", "--to", "v1"],
+        "mixed.yaml: line 2: This line is not UTF-8 text",
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_price_file_is_read_whole_or_refused() {
     let server = Server::start(&[]).await;
+
     let import = async |file: Vec<u8>| server.raw("POST", "/api/v1/prices/import", file).await;
     let file = |columns: &str, cells: &[u8]| {
-        [
-            format!("{PRICE_HEADER},{columns}\n{M5_LARGE},").as_bytes(),
-            cells,
-        ]
-        .concat()
+        let text = format!("{PRICE_HEADER},{columns}\n{M5_LARGE},");
+        [text.as_bytes(), cells].concat()
     };
 
     import(file("term", b"3yr"))
@@ -108,21 +114,16 @@ async fn a_price_file_is_read_whole_or_refused() {
     import(file("note", b"caf\xe9"))
         .await
         .assert_problem(422, "CSV UTF-8");
-    assert_eq!(server.list("/prices").await, [Value::Null; 0]);
+    assert_eq!(server.list("/prices").await, Vec::<Value>::new());
 
     let source = import(file("valid_until,owner", b"2020-07-01,finance"))
         .await
         .json(201);
     assert_eq!(source["ignored_columns"], json!(["owner"]));
-    assert_eq!(
-        server.list("/prices").await[0]["valid_to"],
-        "2020-07-01T00:00:00Z"
-    );
-    assert!(
-        server
-            .page("/settings/prices")
-            .await
-            .text
-            .contains("These columns were not read: owner")
-    );
+
+    let prices = server.list("/prices").await;
+    assert_eq!(prices[0]["valid_to"], "2020-07-01T00:00:00Z");
+
+    let page = server.page("/settings/prices").await;
+    assert!(page.text.contains("These columns were not read: owner"));
 }

@@ -1,25 +1,22 @@
-//! Connecting to a Postgres that takes only TLS, as managed ones do.
+//! Tests connecting to a Postgres that takes only TLS, as managed ones do.
 
-use std::{
-    fs,
-    net::TcpListener,
-    os::unix::fs::{PermissionsExt, chown},
-    path::{Path, PathBuf},
-    process::Stdio,
-};
+use std::fs;
+use std::net::TcpListener;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use nix::{
-    sys::signal::{Signal, kill},
-    unistd::{Pid, Uid, User},
-};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, Uid, User};
 use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::support::{M5_LARGE, Server, output_of, program, project, until};
 
-/// Self-signed, for 127.0.0.1, with [`zero_key`].
+/// A self-signed certificate for 127.0.0.1, whose key is [`zero_key`].
 const CERTIFICATE: &str = "backend/tests/fixtures/postgres.crt";
 
 /// The Ed25519 key whose bytes are all zero, in PKCS #8. With it, the repository holds no secret.
@@ -35,7 +32,7 @@ fn pem(label: &str, bytes: &[u8]) -> String {
     )
 }
 
-/// Postgres refuses to run as root.
+/// Returns the user to run Postgres as, which refuses to run as root.
 fn postgres_user() -> User {
     if Uid::effective().is_root() {
         return User::from_name("nobody").unwrap().unwrap();
@@ -43,18 +40,20 @@ fn postgres_user() -> User {
     User::from_uid(Uid::effective()).unwrap().unwrap()
 }
 
-/// The folder of the programs that nodeledger itself finds.
+/// Returns the folder of the Postgres programs that nodeledger itself finds.
 async fn postgres_programs() -> PathBuf {
     let server = Server::start(&[]).await;
-    let folder =
-        sqlx::query_scalar::<_, String>("SELECT setting FROM pg_config WHERE name = 'BINDIR'");
-    folder
-        .fetch_one(&mut server.database().await)
+    let mut database = server.database().await;
+
+    let query = "SELECT setting FROM pg_config WHERE name = 'BINDIR'";
+    let folder: String = sqlx::query_scalar(query)
+        .fetch_one(&mut database)
         .await
-        .unwrap()
-        .into()
+        .unwrap();
+    folder.into()
 }
 
+/// Prepares to run a program of Postgres as this user, on the data in this folder.
 fn command_of(user: &User, program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command
@@ -65,6 +64,7 @@ fn command_of(user: &User, program: &Path, folder: &Path) -> Command {
     command
 }
 
+/// A running Postgres that takes only TLS, and is stopped when this is dropped.
 struct TlsPostgres {
     url: String,
     process: Child,
@@ -86,12 +86,14 @@ impl TlsPostgres {
             "--username=ledger",
         ]))
         .await;
+
         let write = |name: &str, text: &str| {
             let file = folder.path().join("data").join(name);
             fs::write(&file, text).unwrap();
             fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
             chown(&file, Some(user.uid.as_raw()), None).unwrap();
         };
+
         write(
             "server.crt",
             &fs::read_to_string(project(CERTIFICATE)).unwrap(),
@@ -152,13 +154,12 @@ async fn the_database_is_reached_over_tls_and_its_certificate_is_checked_when_as
         command.args(["user", "list", "--database-url", url]);
         command
     };
+
     let verified = format!("{}?sslmode=verify-full", postgres.url);
     let untrusted = list_users(&verified).output().await.unwrap();
     let message = String::from_utf8(untrusted.stderr).unwrap();
-    assert!(
-        !untrusted.status.success() && message.contains("certificate"),
-        "{message}"
-    );
+    assert!(!untrusted.status.success(), "{message}");
+    assert!(message.contains("certificate"), "{message}");
 
     let trusted = format!("{verified}&sslrootcert={}", project(CERTIFICATE).display());
     output_of(&mut list_users(&trusted)).await;

@@ -1,4 +1,4 @@
-//! Other people's programs as clients.
+//! Tests the API with other people's programs as its clients.
 
 mod dashboards;
 mod openapi;
