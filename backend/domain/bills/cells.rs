@@ -4,7 +4,7 @@ use chrono::{TimeDelta, Timelike};
 use rust_decimal::Decimal;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::read::Row;
+use crate::domain::base::table::row::Row;
 use crate::domain::base::text;
 use crate::domain::base::time::{self, Time};
 

@@ -3,7 +3,8 @@
 use rust_decimal::Decimal;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::read::{Layout, Row};
+use crate::domain::base::table::layout::Layout;
+use crate::domain::base::table::row::Row;
 use crate::domain::bills::cells::{self, cell, words};
 use crate::domain::bills::charge::{BillRow, BillScope, Stated};
 use crate::domain::bills::machine::Machine;

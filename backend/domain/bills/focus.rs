@@ -2,7 +2,8 @@
 
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::read::{Layout, Row};
+use crate::domain::base::table::layout::Layout;
+use crate::domain::base::table::row::Row;
 use crate::domain::bills::cells::{self, cell, words};
 use crate::domain::bills::charge::{BillRow, BillScope, Stated};
 use crate::domain::bills::machine::Machine;

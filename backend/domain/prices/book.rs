@@ -238,8 +238,24 @@ impl<'a> PriceBook<'a> {
 /// The GPUs that a machine's type does not include.
 fn attached_gpus(shape: &Shape, size: &Size) -> Result<Option<Part>, String> {
     match shape.google_type() {
-        Some(name) => google::attached_gpus(name, size),
+        Some(name) => attached_google_gpus(name, size),
         None => Ok(None),
+    }
+}
+
+/// Only N1 machines take GPUs on top of their type.
+fn attached_google_gpus(name: &str, size: &Size) -> Result<Option<Part>, String> {
+    if google::MachineType::new(name, None).family() != "n1" {
+        return Ok(None);
+    }
+    match (size.gpus, &size.gpu_model) {
+        (Some(0) | None, None) => Ok(None),
+        (Some(count @ 1..), Some(model)) => Ok(Some(Part::new(
+            PriceComponent::Gpu,
+            google::gpu_model(model),
+            count,
+        ))),
+        _ => Err("It has GPUs, and does not say which or how many".to_owned()),
     }
 }
 

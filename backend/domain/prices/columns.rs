@@ -7,7 +7,8 @@ use regex::Regex;
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::spelling::{self, letters};
-use crate::domain::base::table::read::{Layout, Row};
+use crate::domain::base::table::layout::Layout;
+use crate::domain::base::table::row::Row;
 use crate::domain::base::text::clean;
 
 /// One way in which a column can change a price.

@@ -9,7 +9,9 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::money::{self, MAX_RATE, Money};
 use crate::domain::base::spelling::letters;
-use crate::domain::base::table::read::{self, Layout, Row};
+use crate::domain::base::table::layout::Layout;
+use crate::domain::base::table::read;
+use crate::domain::base::table::row::Row;
 use crate::domain::prices::columns::OtherColumns;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::price::{

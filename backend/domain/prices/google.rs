@@ -7,7 +7,6 @@ use rust_decimal::{Decimal, dec};
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::part::Part;
 use crate::domain::prices::price::PriceComponent;
-use crate::domain::prices::shape::Size;
 
 pub const LOCAL_SSD: &str = "local-ssd";
 /// What an M2 machine pays on top of M1's rates.
@@ -137,22 +136,6 @@ pub fn local_ssd(family: &str) -> String {
     }
 }
 
-/// Only N1 machines take GPUs on top of their type.
-pub(super) fn attached_gpus(name: &str, size: &Size) -> Result<Option<Part>, String> {
-    if MachineType::new(name, None).family() != "n1" {
-        return Ok(None);
-    }
-    match (size.gpus, &size.gpu_model) {
-        (Some(0) | None, None) => Ok(None),
-        (Some(count @ 1..), Some(model)) => Ok(Some(Part::new(
-            PriceComponent::Gpu,
-            gpu_model(model),
-            count,
-        ))),
-        _ => Err("It has GPUs, and does not say which or how many".to_owned()),
-    }
-}
-
 pub struct MachineType<'a> {
     /// In lower case.
     name: String,
@@ -201,7 +184,7 @@ impl<'a> MachineType<'a> {
         self.name.split('-').nth(place).unwrap_or_default()
     }
 
-    fn family(&self) -> &str {
+    pub fn family(&self) -> &str {
         if self.word(0) == "custom" {
             "n1"
         } else {

@@ -7,7 +7,9 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::read::{Layout, Row, column_of, find_habits, find_header};
+use crate::domain::base::table::header::{column_of, find_header};
+use crate::domain::base::table::layout::Layout;
+use crate::domain::base::table::row::{Row, find_habits};
 use crate::domain::base::text;
 
 /// The header and the decimal mark are found in this much of the file.
