@@ -17,7 +17,7 @@ use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Content, Sighting};
-use crate::domain::records::classify::classify;
+use crate::domain::records::classify::classifier::classify;
 
 /// What one cluster has of an inventory.
 #[derive(Default)]

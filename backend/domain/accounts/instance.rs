@@ -6,7 +6,7 @@ use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::records::classify::classify;
+use crate::domain::records::classify::classifier::classify;
 
 #[derive(Clone, Debug)]
 pub struct Instance {

@@ -15,7 +15,6 @@ use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
-use crate::domain::costs::total::CostTotal;
 
 pub struct CostAnswer {
     pub items: Vec<Cost>,
@@ -23,15 +22,6 @@ pub struct CostAnswer {
 }
 
 impl CostAnswer {
-    /// Of the items that start in `range`.
-    pub fn total(&self, range: Range) -> CostTotal {
-        let items = self
-            .items
-            .iter()
-            .filter(|item| (range.from..range.to).contains(&item.start));
-        CostTotal::of(items, self.scope.sight.unwatched_hours(None, range))
-    }
-
     /// Drops the groups that have these keys.
     pub fn leave_out(&mut self, group_by: &[CostDimension], keys: &[String]) {
         if !keys.is_empty() {

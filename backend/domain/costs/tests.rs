@@ -15,7 +15,7 @@ use crate::domain::prices::file::read_prices;
 use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::prices::rule::PriceRule;
 use crate::domain::prices::shape::{Shape, Size};
-use crate::domain::records::classify::classify;
+use crate::domain::records::classify::classifier::classify;
 
 const CLUSTER: ClusterId = ClusterId(uuid::Uuid::nil());
 const ON_DEMAND: &str = "us-east-1,,on-demand,0.096,list,00:00";

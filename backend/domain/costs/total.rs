@@ -4,7 +4,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::domain::base::money::Amounts;
-use crate::domain::costs::answer::Cost;
+use crate::domain::base::time::Range;
+use crate::domain::costs::answer::{Cost, CostAnswer};
 
 /// Costs added up, for each currency, with what they guess and leave out.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
@@ -61,5 +62,16 @@ impl CostTotal {
     /// Whether it leaves something out, and so is a lower bound.
     pub fn is_partial(&self) -> bool {
         self.unpriced_hours + self.unpriced_extra_hours + self.unwatched_hours > 0.0
+    }
+}
+
+impl CostAnswer {
+    /// Of the items that start in `range`.
+    pub fn total(&self, range: Range) -> CostTotal {
+        let items = self
+            .items
+            .iter()
+            .filter(|item| (range.from..range.to).contains(&item.start));
+        CostTotal::of(items, self.scope.sight.unwatched_hours(None, range))
     }
 }

@@ -9,31 +9,17 @@ use serde_json::Value;
 
 use crate::domain::base::text::{clean, count};
 use crate::domain::base::time::{self, Time};
-use crate::domain::history::case::{NodeEvidence, SCALE_UP_LEAD, SCALE_UP_SKEW};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Event;
+use crate::domain::history::node_evidence::{NodeEvidence, SCALE_UP_LEAD, SCALE_UP_SKEW};
+use crate::domain::history::target::removed_node;
 use crate::domain::kubernetes::snapshot::REMOVAL_TAINT;
 use crate::domain::records::record::NodeRecord;
 
-static REMOVED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#)
-        .expect("a valid pattern")
-});
 static GROWN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\{(\S+) \d+->\d+|^Scale-up: (?:setting )?group (\S+) size")
         .expect("a valid pattern")
 });
-
-/// The node that an event on the status ConfigMap names.
-pub fn removed_node(event: &Event) -> Option<&str> {
-    Some(
-        REMOVED
-            .captures(&event.message)
-            .filter(|_| event.is(&["ScaleDown", "ScaleDownEmpty"]))?
-            .get(1)?
-            .as_str(),
-    )
-}
 
 /// The cloud's names of the groups that an event says are growing.
 pub fn grown_groups(event: &Event) -> Vec<&str> {

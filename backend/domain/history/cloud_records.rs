@@ -1,8 +1,8 @@
 //! What a cloud account's own records say about a node: why its instance stopped, and what its group did.
 
-use crate::domain::history::case::{NodeEvidence, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
 use crate::domain::history::group_activity::GroupActivity;
+use crate::domain::history::node_evidence::{NodeEvidence, condition};
 use crate::domain::kubernetes::snapshot::Machine;
 
 /// Words in an Auto Scaling activity's cause. The first that it has wins.

@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{NodeEvidence, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
+use crate::domain::history::node_evidence::{NodeEvidence, condition};
 
 /// The handler's signs of one kind of notice. In queue mode every event has one reason, so the message decides.
 fn handler_signs(

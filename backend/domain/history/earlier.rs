@@ -5,19 +5,8 @@
 //! the rules have less to go by than they had, so the earlier answer stands unless they do better.
 
 use crate::domain::base::certainty::Certainty;
-use crate::domain::base::ids::EventId;
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, EndCause, EndKind, StartCause, StartKind};
-
-/// What was derived for a node the last time.
-#[derive(Debug)]
-pub struct Earlier {
-    pub start: StartCause,
-    pub end: Option<EndCause>,
-    pub launched_for: Option<EndKind>,
-    /// The events that its causes cite, and that are no longer stored.
-    pub lost_events: Vec<EventId>,
-}
+use crate::domain::history::node_evidence::{Earlier, NodeEvidence};
 
 pub fn start(case: &NodeEvidence, fresh: StartCause) -> StartCause {
     let Some(earlier) = case.context.earlier else {

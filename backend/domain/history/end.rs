@@ -4,8 +4,8 @@ use chrono::TimeDelta;
 
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence};
+use crate::domain::history::node_evidence::NodeEvidence;
 use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, repair};
 
 const RULES: &[fn(&NodeEvidence) -> Option<EndCause>] = &[

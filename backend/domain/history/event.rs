@@ -7,7 +7,6 @@ use utoipa::ToSchema;
 use crate::domain::base::ids::EventId;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::Evidence;
-use crate::domain::history::{autoscaler, karpenter};
 use crate::domain::kubernetes::bounds;
 
 /// An event as its source wrote it. Repeats raise `count`.
@@ -40,66 +39,9 @@ pub struct Recorded {
     pub event: Event,
 }
 
-/// The Node or claim that an event tells of.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Target<'a> {
-    pub is_claim: bool,
-    pub name: &'a str,
-    pub uid: Option<&'a str>,
-}
-
 impl Event {
     /// What Kubernetes puts before the message of an event that stands for several.
     pub const COMBINED: &str = "(combined from similar events): ";
-
-    /// Whether it bears on nodes or their provisioning.
-    pub fn is_relevant(&self) -> bool {
-        let from_provisioner = ["karpenter", "cluster-autoscaler", "luna"]
-            .iter()
-            .any(|name| self.source.contains(name));
-        from_provisioner || self.target().is_some()
-    }
-
-    pub fn target(&self) -> Option<Target<'_>> {
-        let Subject {
-            kind,
-            name,
-            uid,
-            namespace,
-        } = &self.subject;
-        // A kubelet gives its node's name in place of the UID.
-        let uid = uid.as_deref().filter(|uid| uid != name);
-        match kind.as_str() {
-            "Instance" if self.source == SOURCE => Some(Target {
-                is_claim: false,
-                name,
-                uid,
-            }),
-            "Node" => Some(Target {
-                is_claim: false,
-                name,
-                uid,
-            }),
-            // Cluster API's Machines have a namespace, Karpenter's have none.
-            "NodeClaim" | "Machine" if namespace.is_none() || self.source.contains("karpenter") => {
-                Some(Target {
-                    is_claim: true,
-                    name,
-                    uid,
-                })
-            }
-            _ => {
-                let removed = || {
-                    Some(Target {
-                        is_claim: false,
-                        name: autoscaler::removed_node(self)?,
-                        uid: None,
-                    })
-                };
-                karpenter::nominee(self).or_else(removed)
-            }
-        }
-    }
 
     /// What a combined event says last, as an event of its own. `None` for any other event.
     ///

@@ -1,9 +1,9 @@
 //! Explaining one node: why it came, why it went, and what failed on the way.
 
 use crate::domain::base::ids::ObjectId;
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{EndCause, EndKind, Evidence, StartCause};
 use crate::domain::history::failure::Failure;
+use crate::domain::history::node_evidence::NodeEvidence;
 use crate::domain::history::{earlier, end, karpenter, start, waiting};
 use crate::domain::records::record::NodeRecord;
 

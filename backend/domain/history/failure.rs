@@ -9,11 +9,10 @@ use crate::domain::base::certainty::Certainty;
 use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::history::autoscaler::{self, Backoff};
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{EndCause, EndKind};
 use crate::domain::history::event::Event;
 use crate::domain::history::group_activity::GroupActivity;
-use crate::domain::history::karpenter;
+use crate::domain::history::node_evidence::NodeEvidence;
 use crate::domain::kubernetes::bounds;
 use crate::domain::kubernetes::classification::Classification;
 
@@ -98,7 +97,7 @@ pub struct Failure {
 impl Failure {
     pub fn of_launch(case: &NodeEvidence, end: Option<&EndCause>) -> Option<Self> {
         let record = case.record;
-        let (fallback, message) = match (end, karpenter::launch_error(case)) {
+        let (fallback, message) = match (end, launch_error(case)) {
             (Some(end), _) if end.kind == EndKind::NoCapacity => (
                 FailureKind::NoCapacity,
                 end.evidence
@@ -239,4 +238,21 @@ impl Failure {
             message,
         }
     }
+}
+
+/// The last error that the claim's `Launched` condition reported, even if a retry then worked.
+fn launch_error(case: &NodeEvidence) -> Option<String> {
+    let claim = case.record.claim.as_ref()?;
+    let error = claim
+        .latest
+        .launch_error()
+        .or_else(|| Some(&claim.withdrawn.get("Launched")?.condition))?;
+    Some(
+        [&error.reason, &error.message]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(": "),
+    )
 }

@@ -4,10 +4,10 @@ use chrono::TimeDelta;
 
 use crate::domain::base::certainty::Certainty;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{NodeEvidence, SKEW, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence, StartCause, StartKind};
-use crate::domain::history::event::{Event, Target};
+use crate::domain::history::event::Event;
 use crate::domain::history::failure::FailureKind;
+use crate::domain::history::node_evidence::{NodeEvidence, SKEW, condition};
 
 const LAUNCHING: &[&str] = &[
     "DisruptionLaunching",
@@ -49,29 +49,6 @@ fn why(event: &Event) -> Option<&str> {
     (["Disrupting", "Deprovisioning", "Launching"].contains(&verb)
         && ["Node", "NodeClaim", "Machine"].contains(&noun))
     .then_some(why.trim())
-}
-
-/// The new capacity that a pod was nominated for.
-pub fn nominee(event: &Event) -> Option<Target<'_>> {
-    if event.reason != "Nominated" {
-        return None;
-    }
-    let place = event.message.strip_prefix("Pod should schedule on")?;
-    let name = match place.strip_prefix(": ") {
-        Some(claim) => claim
-            .strip_prefix("nodeclaim/")
-            .or(claim.strip_prefix("machine/"))?,
-        None => place.strip_prefix(' ')?,
-    };
-    // `nodeclaim/a, node/b` is capacity that was there already.
-    if name.contains([' ', ',', '/']) {
-        return None;
-    }
-    Some(Target {
-        is_claim: place.starts_with(':'),
-        name,
-        uid: None,
-    })
 }
 
 pub fn launched_for(case: &NodeEvidence) -> Option<EndKind> {
@@ -292,23 +269,6 @@ pub fn expiry(case: &NodeEvidence) -> Option<EndCause> {
                 [evidence],
             )
         })
-}
-
-/// The last error that the claim's `Launched` condition reported, even if a retry then worked.
-pub fn launch_error(case: &NodeEvidence) -> Option<String> {
-    let claim = case.record.claim.as_ref()?;
-    let error = claim
-        .latest
-        .launch_error()
-        .or_else(|| Some(&claim.withdrawn.get("Launched")?.condition))?;
-    Some(
-        [&error.reason, &error.message]
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(": "),
-    )
 }
 
 /// Time-outs leave no event either.

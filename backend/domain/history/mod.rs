@@ -5,7 +5,6 @@
 //! a message yields nothing: an unknown cause is better than a wrong one.
 
 pub mod autoscaler;
-pub mod case;
 pub mod cause;
 pub mod cloud_records;
 pub mod cloud_signals;
@@ -16,9 +15,11 @@ pub mod explain;
 pub mod failure;
 pub mod group_activity;
 pub mod karpenter;
+pub mod node_evidence;
 pub mod repair;
 pub mod replacement;
 pub mod start;
+pub mod target;
 #[cfg(test)]
 mod tests;
 pub mod view;

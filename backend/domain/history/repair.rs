@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::cloud::Cloud;
-use crate::domain::history::case::{NodeEvidence, SKEW, condition};
 use crate::domain::history::cause::{Cause, EndCause, EndKind};
+use crate::domain::history::node_evidence::{NodeEvidence, SKEW, condition};
 use crate::domain::kubernetes::snapshot::Condition;
 
 /// A condition of a Node for which Karpenter deletes its claim.

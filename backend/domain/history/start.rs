@@ -1,7 +1,7 @@
 //! Why a node came. The first rule that matches wins.
 
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
+use crate::domain::history::node_evidence::NodeEvidence;
 use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, waiting};
 
 const RULES: &[fn(&NodeEvidence) -> Option<StartCause>] = &[

@@ -5,13 +5,13 @@ use crate::domain::base::certainty::Certainty;
 use crate::domain::base::ids::{ClusterId, EventId};
 use crate::domain::base::time::at;
 use crate::domain::history::autoscaler::{self, backoffs};
-use crate::domain::history::case::{Context, NodeEvidence, PoolFacts};
 use crate::domain::history::cause::{EndKind, StartKind};
-use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::{Event, Recorded};
 use crate::domain::history::explain::{Explanation, explain};
 use crate::domain::history::failure::{Failure, FailureKind};
-use crate::domain::history::waiting::Nomination;
+use crate::domain::history::node_evidence::{
+    Context, Earlier, NodeEvidence, Nomination, PoolFacts,
+};
 use crate::domain::kubernetes::snapshot::{REMOVAL_TAINT, Snapshot};
 use crate::domain::observations::observation::Sighting;
 use crate::domain::records::group::group;

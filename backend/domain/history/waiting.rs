@@ -11,10 +11,10 @@ use crate::domain::base::ids::ObjectId;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
-use crate::domain::history::case::NodeEvidence;
 use crate::domain::history::cause::{Cause, Evidence, StartCause, StartKind};
 use crate::domain::history::event::Recorded;
-use crate::domain::history::karpenter::nominee;
+use crate::domain::history::node_evidence::{NodeEvidence, WaitedPod};
+use crate::domain::history::target::nominee;
 use crate::domain::records::record::NodeRecord;
 
 /// The claims of one batch of pods are created this close together.
@@ -23,28 +23,6 @@ pub const SAME_BATCH: TimeDelta = TimeDelta::seconds(2);
 pub const RETRY_REACH: TimeDelta = TimeDelta::minutes(20);
 /// What a cause cites is kept for ever, so it cites no more pods than this.
 const MOST_CITED: usize = 10;
-
-/// A workload's pod that was pending when its node was asked for.
-#[derive(Clone, Debug)]
-pub struct WaitedPod {
-    pub id: ObjectId,
-    /// As `namespace/name`.
-    pub path: String,
-    pub created_at: Time,
-    pub scheduled_at: Time,
-}
-
-/// A `Nominated` event, with what became of its claim and its pod.
-#[derive(Clone, Debug)]
-pub struct Nomination {
-    pub recorded: Recorded,
-    pub pool: String,
-    pub claim_created_at: Time,
-    pub claim_deleted_at: Option<Time>,
-    pub pod_created_at: Time,
-    /// When the pod got a node or was deleted.
-    pub pod_waited_until: Option<Time>,
-}
 
 /// When a node was asked for, if its provisioner launches nodes for pending pods.
 ///

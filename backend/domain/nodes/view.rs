@@ -26,8 +26,8 @@ use crate::domain::nodes::pods::PodRun;
 use crate::domain::nodes::timeline::Moment;
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::quote::PriceBasis;
-use crate::domain::records::corrections::TimeCorrection;
 use crate::domain::records::downtime::Stop;
+use crate::domain::records::object::TimeCorrection;
 use crate::domain::records::trouble::Trouble;
 use crate::domain::templates::view::LaunchedFrom;
 

@@ -1,31 +1,16 @@
 //! Replacing the times of a Node or claim that cannot be true, and remembering that this was done.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::{self, Bounds};
 use crate::domain::kubernetes::clocks;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::records::object::Object;
+use crate::domain::records::object::{Object, TimeCorrection};
 
 const CREATION: &str = "creationTimestamp";
 const DELETION: &str = "deletionTimestamp";
 
 /// A controller may write conditions of ever new types.
 const MOST_CORRECTIONS: usize = 100;
-
-/// A time that a cluster reported, and that lay before the object's creation or after our sighting of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct TimeCorrection {
-    /// `Node`, `NodeClaim` or `Machine`.
-    pub kind: String,
-    /// The type of a condition, `creationTimestamp` or `deletionTimestamp`.
-    pub field: String,
-    pub stated: chrono::DateTime<chrono::Utc>,
-    /// The time that the record has in its place.
-    pub taken: chrono::DateTime<chrono::Utc>,
-}
 
 impl Object {
     /// Holds the times of a look at it, taken `seen_at` a time, within their bounds.

@@ -11,7 +11,7 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::Bounds;
 use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Machine, Snapshot};
-use crate::domain::records::classify::classify;
+use crate::domain::records::classify::classifier::classify;
 use crate::domain::records::object::Object;
 
 /// Every cloud's controller sets it on a Node that is not ready, and whose instance is powered off.

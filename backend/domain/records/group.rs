@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::domain::base::ids::ObjectId;
-use crate::domain::records::classify::classify;
+use crate::domain::records::classify::classifier::classify;
 use crate::domain::records::object::Object;
 
 /// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes, oldest first,

@@ -3,26 +3,16 @@
 //! The machine is most likely gone, so the end stands. If the machine does still run, its kubelet keeps the Node ready.
 
 use chrono::TimeDelta;
-use serde::{Deserialize, Serialize};
 
 use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::records::object::Object;
+use crate::domain::records::object::{LeftOver, Object};
 
 /// Within this time the control plane marks a Node without a kubelet as not ready, and Karpenter deletes a claim
 /// without an instance.
 const PROBATION: TimeDelta = TimeDelta::minutes(10);
-
-/// Stored as JSON.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftOver {
-    /// When it was seen to come back, or last seen to become ready or not ready.
-    pub since: Time,
-    /// As it is now. The object keeps the state in which it ended.
-    snapshot: Box<Snapshot>,
-}
 
 fn is_ready(snapshot: &Snapshot) -> bool {
     snapshot.holding("Ready").is_some() && snapshot.deleting_at.is_none()

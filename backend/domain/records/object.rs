@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::period::Period;
@@ -12,9 +13,7 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Shape;
-use crate::domain::records::classify::classify;
-use crate::domain::records::corrections::TimeCorrection;
-use crate::domain::records::left_over::LeftOver;
+use crate::domain::records::classify::classifier::classify;
 
 /// A controller may set and remove labels with ever new keys.
 const MOST_FORMER_LABELS: usize = 100;
@@ -257,4 +256,25 @@ impl Object {
             },
         );
     }
+}
+
+/// A time that a cluster reported, and that lay before the object's creation or after our sighting of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TimeCorrection {
+    /// `Node`, `NodeClaim` or `Machine`.
+    pub kind: String,
+    /// The type of a condition, `creationTimestamp` or `deletionTimestamp`.
+    pub field: String,
+    pub stated: chrono::DateTime<chrono::Utc>,
+    /// The time that the record has in its place.
+    pub taken: chrono::DateTime<chrono::Utc>,
+}
+
+/// Stored as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOver {
+    /// When it was seen to come back, or last seen to become ready or not ready.
+    pub since: Time,
+    /// As it is now. The object keeps the state in which it ended.
+    pub(super) snapshot: Box<Snapshot>,
 }

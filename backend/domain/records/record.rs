@@ -9,11 +9,10 @@ use crate::domain::costs::billing::Billing;
 use crate::domain::kubernetes::classification::Classification;
 use crate::domain::kubernetes::snapshot::{Machine, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Size;
-use crate::domain::records::classify::classify;
-use crate::domain::records::corrections::TimeCorrection;
+use crate::domain::records::classify::classifier::classify;
 use crate::domain::records::downtime::{self, LONGEST_SILENCE, Stop};
-use crate::domain::records::object::Object;
-use crate::domain::records::sharing::{Payer, Tenure};
+use crate::domain::records::object::{Object, TimeCorrection};
+use crate::domain::records::tenure::{Payer, Tenure};
 use crate::domain::records::trouble::Trouble;
 
 /// A launch that is not ready after this long is stuck.

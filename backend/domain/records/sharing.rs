@@ -3,31 +3,11 @@
 //! The cluster that had it first pays for as long as it has it, and then the next. So the answer depends only on the
 //! nodes' lives, and a node is always paid for elsewhere from its start up to some instant.
 
-use serde::{Deserialize, Serialize};
-
 use crate::domain::base::cloud::Cloud;
-use crate::domain::base::ids::{ClusterId, NodeId};
+use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::records::record::NodeRecord;
-
-/// The time in which one cluster would pay for a machine, if no other did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tenure {
-    /// The same for every node that is this instance.
-    pub machine: String,
-    pub node: NodeId,
-    pub cluster: ClusterId,
-    pub from: Time,
-    pub to: Option<Time>,
-}
-
-/// The node of another cluster that carries a node's cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Payer {
-    pub node: NodeId,
-    /// `None` while it still does.
-    pub until: Option<Time>,
-}
+use crate::domain::records::tenure::{Payer, Tenure};
 
 impl Tenure {
     /// `None` unless the record names a cloud's instance. Any other provider id is unique only in its cluster.

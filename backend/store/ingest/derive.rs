@@ -10,7 +10,7 @@ use crate::domain::history::explain::{self, Explanation};
 use crate::domain::prices::shape::Size;
 use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
-use crate::domain::records::sharing::Tenure;
+use crate::domain::records::tenure::Tenure;
 use crate::domain::records::{self, disks, gpus, group};
 use crate::domain::templates;
 use crate::domain::templates::lineage::Link;

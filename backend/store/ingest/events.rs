@@ -10,9 +10,9 @@ use crate::domain::base::ids::{ClusterId, EventId, ObjectId};
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::history::autoscaler;
-use crate::domain::history::case::{SCALE_UP_LEAD, SCALE_UP_SKEW};
 use crate::domain::history::event::Event;
 use crate::domain::history::failure::Failure;
+use crate::domain::history::node_evidence::{SCALE_UP_LEAD, SCALE_UP_SKEW};
 use crate::store::ingest::failures;
 
 #[derive(Default)]

@@ -7,13 +7,13 @@ use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, EventId, NodeId, ObjectId, PoolId};
 use crate::domain::base::time::Time;
-use crate::domain::history::case::{
-    Context, NodeEvidence, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW,
-};
 use crate::domain::history::cause::EndKind;
-use crate::domain::history::earlier::Earlier;
 use crate::domain::history::event::{Event, Recorded};
-use crate::domain::history::waiting::{self, Nomination, RETRY_REACH, SAME_BATCH, WaitedPod};
+use crate::domain::history::node_evidence::{
+    Context, Earlier, NodeEvidence, Nomination, PodFacts, PoolFacts, SCALE_UP_LEAD, SCALE_UP_SKEW,
+    WaitedPod,
+};
+use crate::domain::history::waiting::{self, RETRY_REACH, SAME_BATCH};
 use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
 use crate::store::history::events;

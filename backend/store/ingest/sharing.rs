@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use sqlx::{PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
-use crate::domain::records::sharing::{Payer, Tenure};
+use crate::domain::records::tenure::{Payer, Tenure};
 use crate::store::ingest::derive;
 use crate::store::nodes::capacity_labels;
 use crate::store::runtime::leases;

@@ -64,7 +64,7 @@ pub fn states_capacity_type(node: &Snapshot) -> bool {
 mod tests {
     use super::*;
     use crate::domain::base::capacity_type::CapacityType::*;
-    use crate::domain::records::classify::classify;
+    use crate::domain::records::classify::classifier::classify;
 
     const GKE: (&str, &str) = ("cloud.google.com/gke-nodepool", "a");
     const AKS: (&str, &str) = ("kubernetes.azure.com/agentpool", "a");

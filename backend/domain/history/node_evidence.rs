@@ -2,11 +2,10 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::base::ids::{EventId, ObjectId};
 use crate::domain::base::time::Time;
-use crate::domain::history::cause::Evidence;
-use crate::domain::history::earlier::Earlier;
+use crate::domain::history::cause::{EndCause, EndKind, Evidence, StartCause};
 use crate::domain::history::event::Recorded;
-use crate::domain::history::waiting::{Nomination, WaitedPod};
 use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
 
@@ -157,4 +156,36 @@ pub fn condition(object: &Object, name: &str) -> Option<Evidence> {
         name,
         parts.join(": "),
     ))
+}
+
+/// What was derived for a node the last time.
+#[derive(Debug)]
+pub struct Earlier {
+    pub start: StartCause,
+    pub end: Option<EndCause>,
+    pub launched_for: Option<EndKind>,
+    /// The events that its causes cite, and that are no longer stored.
+    pub lost_events: Vec<EventId>,
+}
+
+/// A workload's pod that was pending when its node was asked for.
+#[derive(Clone, Debug)]
+pub struct WaitedPod {
+    pub id: ObjectId,
+    /// As `namespace/name`.
+    pub path: String,
+    pub created_at: Time,
+    pub scheduled_at: Time,
+}
+
+/// A `Nominated` event, with what became of its claim and its pod.
+#[derive(Clone, Debug)]
+pub struct Nomination {
+    pub recorded: Recorded,
+    pub pool: String,
+    pub claim_created_at: Time,
+    pub claim_deleted_at: Option<Time>,
+    pub pod_created_at: Time,
+    /// When the pod got a node or was deleted.
+    pub pod_waited_until: Option<Time>,
 }
