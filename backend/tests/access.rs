@@ -101,7 +101,7 @@ struct Caller {
 /// Reads the routes of the pages from their source, because axum cannot list a router's routes.
 fn page_routes() -> Vec<Route> {
     let mut routes = Vec::new();
-    for (_, source) in sources("http/pages") {
+    for (_, source) in sources("http") {
         for after_call in source.split(".route(").skip(1) {
             let arguments = after_call.split("\n}").next().unwrap();
             let Some(from_path) = arguments.trim_start().strip_prefix('"') else {
@@ -166,7 +166,8 @@ async fn assert_every_route_has_a_rule(server: &Server, rules: &[RoleRule]) {
     // own.
     let tested_apart = ["/setup", "/sign-in", "/sign-out", "/settings/account"];
     for Route { method, path } in page_routes() {
-        if tested_apart.contains(&path.as_str()) {
+        // Static files are open to everyone.
+        if tested_apart.contains(&path.as_str()) || path.starts_with("/static/") {
             continue;
         }
         let has_rule = rules
