@@ -8,7 +8,7 @@ use clap::builder::BoolishValueParser;
 use clap::value_parser;
 
 use crate::cli::{access, database, endpoints, server};
-use crate::collect::kubernetes::kubeconfig;
+use crate::collect::kubernetes::kubeconfig::files;
 use crate::collect::kubernetes::kubeconfig::format::Kubeconfig;
 use crate::service::config::Config;
 use crate::service::history::service::Retention;
@@ -58,11 +58,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<()> {
     let kubeconfig = args.read_kubeconfig()?;
     let config = Config {
-        contexts: kubeconfig::choose_contexts(
-            &kubeconfig,
-            &args.named_contexts(),
-            args.all_contexts,
-        )?,
+        contexts: files::choose_contexts(&kubeconfig, &args.named_contexts(), args.all_contexts)?,
         known_contexts: kubeconfig.context_names(),
         kubeconfig: args.kubeconfig.clone(),
         in_cluster: args.in_cluster,
@@ -97,6 +93,6 @@ impl Args {
         {
             return Ok(Kubeconfig::default());
         }
-        kubeconfig::read(self.kubeconfig.as_deref())
+        files::read(self.kubeconfig.as_deref())
     }
 }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::collect::demo::plan::Plan;
-use crate::collect::demo::{bill, catalog, files};
+use crate::collect::demo::{bill, files, prices};
 use crate::domain::access::actor::Actor;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::filter::AnyOf;
@@ -26,8 +26,8 @@ impl App {
         if source.prices == 0 {
             let before_history =
                 time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
-            store::prices::instance_types::upsert(&mut tx, &catalog::instance_types()).await?;
-            store::prices::add(&mut tx, source.id, &catalog::prices(before_history)).await?;
+            store::prices::instance_types::upsert(&mut tx, &prices::instance_types()).await?;
+            store::prices::add(&mut tx, source.id, &prices::prices(before_history)).await?;
         }
         Ok(tx.commit().await?)
     }

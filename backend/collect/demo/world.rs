@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use crate::collect::demo::fleet::{Cluster, FLEET, Rhythm};
 use crate::collect::demo::life::Slot;
 use crate::collect::demo::plan::Plan;
-use crate::collect::demo::{self, script, templates};
+use crate::collect::demo::{files, script, templates};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::kubernetes::resource::Resource;
@@ -63,7 +63,7 @@ impl World {
                 templates::leftover(cluster, history).filter(|_| index == 1),
             ));
         }
-        world.schedule(demo::files::installs(cluster, start));
+        world.schedule(files::installs(cluster, start));
         for (number, pool) in cluster.pools.iter().enumerate() {
             let closes_at = pool
                 .is_retired

@@ -12,12 +12,13 @@ use serde::Deserialize;
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
 
-use crate::collect::kubernetes::connect::Credentials;
+use crate::collect::kubernetes::connect::credentials::Credentials;
 use crate::collect::kubernetes::connect::login::{Login, Renewal};
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::link::{Identified, Identity, Link};
 use crate::collect::kubernetes::probe::{self, Doubt, Verdict};
-use crate::collect::kubernetes::{kinds, request};
+use crate::collect::kubernetes::request;
+use crate::collect::kubernetes::watch::resources;
 use crate::domain::base::text::clean;
 use crate::domain::base::time;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
@@ -101,7 +102,7 @@ impl Session {
     /// Reports all that happens. Ends with the problem, or with `None` if the cluster must be identified again.
     pub async fn watch(&self, sink: &Sender<Observation>) -> Option<String> {
         let (mut resources, watches): (Vec<_>, Vec<_>) =
-            kinds::watches(&self.link, sink).into_iter().unzip();
+            resources::watches(&self.link, sink).into_iter().unzip();
         resources.push(Resource::Identity);
         let identity = match &self.link.identity {
             Identity::Uid(_) => Observation::Listed {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::collect::kubernetes::connect::Credentials;
+use crate::collect::kubernetes::connect::credentials::Credentials;
 use crate::collect::kubernetes::kubeconfig::upload;
 use crate::collect::kubernetes::session::Session;
 use crate::domain::access::actor::Actor;

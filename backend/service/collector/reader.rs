@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
 
-use crate::collect::demo::Simulation;
+use crate::collect::demo::simulation::Simulation;
 use crate::collect::kubernetes::session::Session;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::collect::kubernetes::connect::Credentials;
+use crate::collect::kubernetes::connect::credentials::Credentials;
 use crate::domain::access::actor::Actor;
 use crate::domain::base::{invalid, text};
 use crate::domain::clusters::cluster::Source;

@@ -7,10 +7,11 @@ use futures::future::{BoxFuture, join_all};
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
 
+use crate::collect::clouds::aws::list_prices::ListPrices;
 use crate::collect::clouds::aws::spot::SpotFeed;
 use crate::collect::clouds::azure::prices::RetailPrices;
+use crate::collect::clouds::digitalocean::prices::Sizes;
 use crate::collect::clouds::google::catalog::Catalog;
-use crate::collect::clouds::{aws, digitalocean};
 use crate::domain::access::actor::Actor;
 use crate::domain::base::job::{Job, retry_delay};
 use crate::domain::base::{text, time};
@@ -35,12 +36,12 @@ pub struct JobKind {
 }
 
 const PRICE_FEEDS: &[JobKind] = &[
-    feeds::job::<aws::ListPrices>(),
+    feeds::job::<ListPrices>(),
     feeds::job::<SpotFeed>(),
     spot_history::JOB,
     feeds::job::<RetailPrices>(),
     feeds::job::<Catalog>(),
-    feeds::job::<digitalocean::Sizes>(),
+    feeds::job::<Sizes>(),
 ];
 const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::service::RETENTION, derivation::JOB];
 

@@ -10,7 +10,8 @@ use rust_decimal::Decimal;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use url::Url;
 
-use crate::collect::clouds::aws::{LINUX, is_chinese, memory_mib};
+use crate::collect::clouds::aws::memory::memory_mib;
+use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::provider::PriceRequest;
 use crate::collect::fetch::{FetchError, join};
 use crate::domain::base::cloud::Cloud;
@@ -241,3 +242,5 @@ fn gpus(cell: &str) -> Option<i32> {
         cell.parse().ok()
     }
 }
+
+pub const LINUX: &str = "linux";

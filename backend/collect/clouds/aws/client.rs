@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::collect::clouds::aws::is_chinese;
+use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::aws::xml::Xml;
 use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{self, FetchError};

@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use crate::collect::clouds::aws::is_chinese;
+use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
 use crate::collect::fetch::join;
 use crate::domain::base::capacity_type::CapacityType;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use url::Url;
 
-use crate::collect::clouds::aws::memory_mib;
+use crate::collect::clouds::aws::memory::memory_mib;
 use crate::collect::clouds::provider::PriceRequest;
 use crate::collect::fetch::join;
 use crate::domain::base::cloud::Cloud;

@@ -5,7 +5,8 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use url::Url;
 
-use crate::collect::clouds::google::{sign_in, with_page_token};
+use crate::collect::clouds::google::login::sign_in;
+use crate::collect::clouds::google::paging::with_page_token;
 use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
 use crate::collect::fetch::{Paged, address};
 use crate::domain::base::capacity_type::CapacityType;

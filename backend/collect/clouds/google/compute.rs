@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use crate::collect::clouds::google::with_page_token;
+use crate::collect::clouds::google::paging::with_page_token;
 use crate::collect::fetch::{Fetcher, Paged, address};
 
 /// Each instance comes with all its metadata, which on GKE is some 40 kB. Smaller pages keep less of it in memory.

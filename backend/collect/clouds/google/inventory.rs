@@ -7,7 +7,8 @@ use futures::{StreamExt, stream};
 
 use crate::collect::clouds::google::compute::Compute;
 use crate::collect::clouds::google::groups::{self, Manager};
-use crate::collect::clouds::google::{gke, machines, sign_in};
+use crate::collect::clouds::google::login::sign_in;
+use crate::collect::clouds::google::{gke, machines};
 use crate::collect::clouds::provider::{InventoryRequest, Optional, endpoint};
 use crate::domain::accounts::instance::Instance;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};

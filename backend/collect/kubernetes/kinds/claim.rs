@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::kubernetes::snapshot::{self, Snapshot};
 use crate::domain::observations::observation::Content;

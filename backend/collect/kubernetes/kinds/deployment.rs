@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::Meta;
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::advisories::facts::Install;
 use crate::domain::observations::observation::Content;
 

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Text, Timestamp};
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::history::event::{self, Subject};
 use crate::domain::observations::observation::Content;
 

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::kubernetes::snapshot::{Snapshot, System, Taint};
 use crate::domain::observations::observation::Content;
 

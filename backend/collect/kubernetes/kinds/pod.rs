@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, Timestamp};
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::base::text::clean;
 use crate::domain::kubernetes::pod;
 use crate::domain::kubernetes::snapshot::Resources;

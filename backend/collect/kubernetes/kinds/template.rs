@@ -3,8 +3,8 @@
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::collect::kubernetes::kinds::WatchedObject;
 use crate::collect::kubernetes::kinds::meta::Meta;
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::observations::observation::Content;
 use crate::domain::templates::live::LiveObject;
 

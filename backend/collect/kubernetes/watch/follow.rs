@@ -12,12 +12,12 @@ use kube::core::{Request, Status};
 use tokio::time::{Instant, timeout_at};
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::WatchedObject;
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::request::{self, Lines};
-use crate::collect::kubernetes::watch::Watcher;
 use crate::collect::kubernetes::watch::list::Listing;
 use crate::collect::kubernetes::watch::position::Position;
 use crate::collect::kubernetes::watch::trouble::Trouble;
+use crate::collect::kubernetes::watch::watcher::Watcher;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::kubernetes::resource::Resource;

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::WatchedObject;
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::request;
-use crate::collect::kubernetes::watch::Watcher;
 use crate::collect::kubernetes::watch::trouble::Trouble;
+use crate::collect::kubernetes::watch::watcher::Watcher;
 use crate::domain::base::time::{self, Time};
 use crate::domain::observations::observation::{Observation, Progress, Sighting};
 

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use tokio::sync::mpsc::Sender;
 
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::kinds::WatchedObject;
+use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::{Observation, Sighting};
