@@ -4,18 +4,95 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
+use futures::future::BoxFuture;
 use url::Url;
 
 use crate::collect::fetch::Fetcher;
 use crate::domain::accounts::account::CloudAccount;
 use crate::domain::accounts::credentials::AccountCredentials;
 use crate::domain::accounts::instance::Instance;
-use crate::domain::accounts::inventory::{Feature, Gap};
+use crate::domain::accounts::inventory::{Feature, Gap, Inventory};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::Time;
 use crate::domain::prices::instance_type::type_key;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::shape::Market;
+
+/// A cloud that nodeledger can read.
+pub trait CloudProvider: Sync {
+    fn cloud(&self) -> Cloud;
+
+    /// The sources of the cloud's list prices. Each one becomes a kind of recurring job.
+    fn price_feeds(&self) -> &'static [&'static dyn PriceFeed];
+
+    /// Lists every instance of an account, or fails. When any other list cannot be read, such as
+    /// that of the disks, the inventory notes a gap and goes on.
+    fn inventory<'a>(&self, request: &'a InventoryRequest<'a>) -> BoxFuture<'a, Result<Inventory>>;
+}
+
+/// A source of list prices.
+pub trait PriceFeed: Sync {
+    /// The kind of the feed's jobs. It is stored, so it must not change.
+    fn name(&self) -> &'static str;
+
+    /// The name under which the feed's prices are stored, and which cost lines show.
+    fn source(&self) -> &'static str;
+
+    fn cloud(&self) -> Cloud;
+
+    /// How long fetched prices are used before they are fetched again.
+    fn interval(&self) -> TimeDelta {
+        TimeDelta::hours(24)
+    }
+
+    /// Whether the feed answers only to a cloud account's credentials.
+    fn needs_account(&self) -> bool {
+        false
+    }
+
+    /// The key of the job that fetches a market's prices, or `None` if this feed lacks them.
+    /// A key is `REGION` or `REGION/LIST`, and markets with the same key share one job.
+    fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String>;
+
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>>;
+}
+
+/// What one job asks of a price feed.
+pub struct PriceRequest<'a> {
+    pub http: &'a CloudHttp,
+    pub region: &'a str,
+    /// The part of the job's key after the region, such as `linux`. It may be empty.
+    pub list: &'a str,
+    /// The account to sign in with, if the feed needs one.
+    pub account: Option<AccountWithSecrets>,
+    pub now: Time,
+}
+
+impl PriceRequest<'_> {
+    pub fn required_account(&self) -> Result<&AccountWithSecrets> {
+        self.account.as_ref().context("it needs a cloud account")
+    }
+}
+
+/// What one job asks of a cloud's inventory.
+pub struct InventoryRequest<'a> {
+    pub http: &'a CloudHttp,
+    pub account: &'a AccountWithSecrets,
+    /// The region to list. It is empty for a cloud whose regions are all listed at once.
+    pub region: &'a str,
+    /// The keys of the instance types whose facts are stored already, and need not be fetched.
+    pub known_types: &'a HashSet<String>,
+    /// How far back the launches and terminations of scaling groups are read.
+    pub activities_since: Time,
+}
+
+impl InventoryRequest<'_> {
+    pub fn lacks_type_of(&self, instance: &Instance) -> bool {
+        !self
+            .known_types
+            .contains(&type_key(&instance.instance_type))
+    }
+}
 
 /// The base URLs that may be contacted. `None` is one that may not.
 #[derive(Clone, Debug, Default)]
@@ -71,57 +148,6 @@ impl AccountWithSecrets {
 pub fn endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
     url.as_ref()
         .with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
-}
-
-/// A source of list prices.
-pub trait PriceFeed {
-    /// Of its jobs.
-    const NAME: &str;
-    /// What cost lines call it.
-    const SOURCE: &str;
-    const CLOUD: Cloud;
-    const INTERVAL: TimeDelta = TimeDelta::hours(24);
-    const NEEDS_ACCOUNT: bool = false;
-
-    /// The job that fetches a market's prices, if this feed has them. Its key starts with the region.
-    fn key(market: &Market, endpoints: &Endpoints) -> Option<String>;
-
-    fn fetch(order: &PriceRequest) -> impl Future<Output = Result<PriceList>> + Send;
-}
-
-/// What a feed is asked for.
-pub struct PriceRequest<'a> {
-    pub web: &'a CloudHttp,
-    pub region: &'a str,
-    /// The rest of the job's key.
-    pub list: &'a str,
-    pub login: Option<AccountWithSecrets>,
-    pub now: Time,
-}
-
-impl PriceRequest<'_> {
-    pub fn login(&self) -> Result<&AccountWithSecrets> {
-        self.login.as_ref().context("it needs a cloud account")
-    }
-}
-
-/// What an inventory is asked for.
-pub struct InventoryRequest<'a> {
-    pub web: &'a CloudHttp,
-    pub login: &'a AccountWithSecrets,
-    /// Empty for a cloud that is listed whole.
-    pub region: &'a str,
-    /// The keys of the instance types whose facts need not be fetched.
-    pub known_types: &'a HashSet<String>,
-    pub activities_since: Time,
-}
-
-impl InventoryRequest<'_> {
-    pub fn lacks_type_of(&self, instance: &Instance) -> bool {
-        !self
-            .known_types
-            .contains(&type_key(&instance.instance_type))
-    }
 }
 
 /// A list that an inventory can do without.

@@ -78,8 +78,8 @@ impl App {
         let first_look = at - GroupActivity::FIRST_SPAN;
         let activities_since = mark.unwrap_or(first_look);
         let survey = InventoryRequest {
-            web: &self.web,
-            login: &login,
+            http: &self.web,
+            account: &login,
             region,
             known_types: &known_types,
             activities_since,

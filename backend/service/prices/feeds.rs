@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::anyhow;
 
+use crate::collect::clouds;
 use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::PriceSourceId;
@@ -14,69 +15,75 @@ use crate::service::runtime::jobs::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;
 
-pub const fn job<F: PriceFeed + 'static>() -> JobKind {
+pub fn job<const N: usize>() -> JobKind {
     JobKind {
-        name: F::NAME,
-        interval: F::INTERVAL,
-        keys: |app| Box::pin(keys::<F>(app)),
-        run: |app, key| Box::pin(refresh::<F>(app, key)),
+        name: feed(N).name(),
+        interval: feed(N).interval(),
+        keys: |app| Box::pin(keys(feed(N), app)),
+        run: |app, key| Box::pin(refresh(feed(N), app, key)),
     }
 }
 
-async fn keys<F: PriceFeed>(app: &App) -> Result<Vec<String>> {
+fn feed(index: usize) -> &'static dyn PriceFeed {
+    clouds::price_feeds().nth(index).expect("the feed exists")
+}
+
+async fn keys(feed: &dyn PriceFeed, app: &App) -> Result<Vec<String>> {
     let mut conn = app.conn().await?;
-    let accounts = if F::NEEDS_ACCOUNT {
+    let accounts = if feed.needs_account() {
         store::accounts::list(&mut conn).await?
     } else {
         Vec::new()
     };
     let mut markets = store::prices::markets(&mut conn).await?;
     markets.retain(|market| {
-        let is_readable = !F::NEEDS_ACCOUNT
+        let is_readable = !feed.needs_account()
             || accounts
                 .iter()
-                .any(|account| account.serves(F::CLOUD, &market.region));
-        market.cloud == F::CLOUD && is_readable
+                .any(|account| account.serves(feed.cloud(), &market.region));
+        market.cloud == feed.cloud() && is_readable
     });
     Ok(Vec::from_iter(BTreeSet::from_iter(
         markets
             .iter()
-            .filter_map(|market| F::key(market, &app.web.endpoints)),
+            .filter_map(|market| feed.key(market, &app.web.endpoints)),
     )))
 }
 
-async fn refresh<F: PriceFeed>(app: &App, key: &str) -> Result<String> {
+async fn refresh(feed: &dyn PriceFeed, app: &App, key: &str) -> Result<String> {
     let (region, list) = key.split_once('/').unwrap_or((key, ""));
     let order = PriceRequest {
-        web: &app.web,
+        http: &app.web,
         region,
         list,
-        login: None,
+        account: None,
         now: time::now(),
     };
-    let prices = if F::NEEDS_ACCOUNT {
-        fetch_with_account::<F>(app, key, order).await?
+    let prices = if feed.needs_account() {
+        fetch_with_account(feed, app, key, order).await?
     } else {
-        F::fetch(&order).await?
+        feed.fetch(&order).await?
     };
-    app.store_price_list(F::SOURCE, F::CLOUD, &prices).await?;
+    app.store_price_list(feed.source(), feed.cloud(), &prices)
+        .await?;
     Ok(prices.summary())
 }
 
-async fn fetch_with_account<F: PriceFeed>(
+async fn fetch_with_account(
+    feed: &dyn PriceFeed,
     app: &App,
     key: &str,
     mut order: PriceRequest<'_>,
 ) -> Result<PriceList> {
-    let mut attempts = app.attempts(F::CLOUD, order.region).await?;
+    let mut attempts = app.attempts(feed.cloud(), order.region).await?;
     while let Some(account) = attempts.next_account() {
         let attempt = async {
-            order.login = Some(app.login(&account).await?);
-            Ok(F::fetch(&order).await?)
+            order.account = Some(app.login(&account).await?);
+            Ok(feed.fetch(&order).await?)
         };
         match attempt.await {
             Ok(prices) => {
-                app.warn(F::NAME, key, &attempts.failures).await?;
+                app.warn(feed.name(), key, &attempts.failures).await?;
                 return Ok(prices);
             }
             Err(error) => attempts.note(&account, error),

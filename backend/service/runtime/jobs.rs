@@ -7,11 +7,6 @@ use futures::future::{BoxFuture, join_all};
 use futures::{StreamExt, stream};
 use tokio::time::sleep;
 
-use crate::collect::clouds::aws::list_prices::ListPrices;
-use crate::collect::clouds::aws::spot::SpotFeed;
-use crate::collect::clouds::azure::prices::RetailPrices;
-use crate::collect::clouds::digitalocean::prices::Sizes;
-use crate::collect::clouds::google::catalog::Catalog;
 use crate::domain::access::actor::Actor;
 use crate::domain::base::job::{Job, retry_delay};
 use crate::domain::base::{text, time};
@@ -35,14 +30,16 @@ pub struct JobKind {
     pub run: for<'a> fn(&'a App, &'a str) -> BoxFuture<'a, Result<String>>,
 }
 
-const PRICE_FEEDS: &[JobKind] = &[
-    feeds::job::<ListPrices>(),
-    feeds::job::<SpotFeed>(),
-    spot_history::JOB,
-    feeds::job::<RetailPrices>(),
-    feeds::job::<Catalog>(),
-    feeds::job::<Sizes>(),
-];
+static PRICE_FEEDS: std::sync::LazyLock<[JobKind; 6]> = std::sync::LazyLock::new(|| {
+    [
+        feeds::job::<0>(),
+        feeds::job::<1>(),
+        spot_history::JOB,
+        feeds::job::<2>(),
+        feeds::job::<3>(),
+        feeds::job::<4>(),
+    ]
+});
 const OTHER_KINDS: &[JobKind] = &[inventory::JOB, history::service::RETENTION, derivation::JOB];
 
 /// These have a job for each region of an account, and mostly wait for the cloud. Their jobs run side by side, so that

@@ -35,13 +35,13 @@ const FILTERS: &[(&str, &[&str])] = &[
     ("Unit", &["Hrs"]),
 ];
 
-pub async fn fetch(order: &PriceRequest<'_>, base: &Url) -> anyhow::Result<PriceList> {
-    let partition = if is_chinese(order.region) {
+pub async fn fetch(request: &PriceRequest<'_>, base: &Url) -> anyhow::Result<PriceList> {
+    let partition = if is_chinese(request.region) {
         "cn"
     } else {
         "aws"
     };
-    let offer = if order.list == Market::FEES {
+    let offer = if request.list == Market::FEES {
         "AmazonEKS"
     } else {
         "AmazonEC2"
@@ -54,7 +54,7 @@ pub async fn fetch(order: &PriceRequest<'_>, base: &Url) -> anyhow::Result<Price
             partition,
             offer,
             "current",
-            order.region,
+            request.region,
             "index.csv",
         ],
     );
@@ -62,14 +62,14 @@ pub async fn fetch(order: &PriceRequest<'_>, base: &Url) -> anyhow::Result<Price
         let body = SyncIoBridge::new(StreamReader::new(
             response.bytes_stream().map_err(io::Error::other),
         ));
-        let (region, list) = (order.region.to_owned(), order.list.to_owned());
+        let (region, list) = (request.region.to_owned(), request.list.to_owned());
         async {
             tokio::task::spawn_blocking(move || read(body, &region, &list))
                 .await
                 .map_err(|error| FetchError::Broken(error.to_string()))?
         }
     };
-    order.web.fetcher.get(&url, stream).await
+    request.http.fetcher.get(&url, stream).await
 }
 
 fn read(body: impl io::Read, region: &str, wanted: &str) -> Result<PriceList, FetchError> {

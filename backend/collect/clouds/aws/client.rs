@@ -29,22 +29,22 @@ pub(super) type Parameters = Vec<(String, String)>;
 /// One account in one region.
 #[derive(Clone)]
 pub struct Client {
-    web: CloudHttp,
+    http: CloudHttp,
     pub(super) region: String,
     provider: SharedCredentialsProvider,
     credentials: Arc<Mutex<Option<Credentials>>>,
 }
 
 impl Client {
-    pub async fn new(web: &CloudHttp, login: &AccountWithSecrets, region: &str) -> Result<Self> {
-        let endpoint = web.endpoints.aws.as_ref();
+    pub async fn new(http: &CloudHttp, account: &AccountWithSecrets, region: &str) -> Result<Self> {
+        let endpoint = http.endpoints.aws.as_ref();
         ensure!(
-            web.endpoints.is_online || endpoint.is_some(),
+            http.endpoints.is_online || endpoint.is_some(),
             "nodeledger runs with --offline, and --aws-endpoint-url is not set"
         );
         let mut loader =
             aws_config::defaults(BehaviorVersion::latest()).region(Region::new(region.to_owned()));
-        let stored = |name: &str| login.secrets.get(name).cloned();
+        let stored = |name: &str| account.secrets.get(name).cloned();
         if let Some((id, secret)) = stored("AWS_ACCESS_KEY_ID").zip(stored("AWS_SECRET_ACCESS_KEY"))
         {
             loader = loader.credentials_provider(Credentials::new(
@@ -59,7 +59,7 @@ impl Client {
             loader = loader.endpoint_url(url.as_str());
         }
         let config = loader.load().await;
-        let provider = match &login.account.role_arn {
+        let provider = match &account.account.role_arn {
             Some(role) => SharedCredentialsProvider::new(
                 AssumeRoleProvider::builder(role)
                     .session_name("nodeledger")
@@ -72,7 +72,7 @@ impl Client {
                 .context("found no AWS credentials")?,
         };
         Ok(Self {
-            web: web.clone(),
+            http: http.clone(),
             region: region.to_owned(),
             provider,
             credentials: Arc::default(),
@@ -106,7 +106,7 @@ impl Client {
             if is_chinese(&self.region) { ".cn" } else { "" }
         );
         Ok(self
-            .web
+            .http
             .endpoints
             .aws
             .clone()
@@ -184,7 +184,7 @@ impl Client {
             .await?;
         let request = || {
             let bare = self
-                .web
+                .http
                 .fetcher
                 .http
                 .request(method.clone(), url.clone())

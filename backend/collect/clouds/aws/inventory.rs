@@ -47,8 +47,8 @@ const ACTIVITIES: Optional = Optional {
 /// Without it, an account can hide what EKS Auto Mode runs, which is billed all the same.
 const INCLUDE_MANAGED: &str = "IncludeManagedResources";
 
-pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
-    let client = &Client::new(survey.web, survey.login, survey.region).await?;
+pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
+    let client = &Client::new(request.http, request.account, request.region).await?;
     let mut found = Inventory {
         instances: instances(client).await?,
         ..Inventory::default()
@@ -62,7 +62,7 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     }
     found.types = TYPES
         .take(
-            new_types(client, survey, &found.instances).await,
+            new_types(client, request, &found.instances).await,
             &mut found.gaps,
         )
         .unwrap_or_default();
@@ -77,7 +77,7 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
         found.groups.retain(|group| group.name != managed.name);
         found.groups.push(managed);
     }
-    let history = auto_scaling::history(client, survey.activities_since).await;
+    let history = auto_scaling::history(client, request.activities_since).await;
     if let Some(history) = ACTIVITIES.take(history, &mut found.gaps) {
         found.activities = history.activities;
         found.open_launch_at = history.open_launch_at;
@@ -205,12 +205,12 @@ fn volume(item: &Xml) -> Option<Volume> {
 
 async fn new_types(
     client: &Client,
-    survey: &InventoryRequest<'_>,
+    request: &InventoryRequest<'_>,
     instances: &[Instance],
 ) -> Result<Vec<InstanceType>> {
     let undescribed = instances
         .iter()
-        .filter(|instance| survey.lacks_type_of(instance));
+        .filter(|instance| request.lacks_type_of(instance));
     let names: BTreeSet<_> = undescribed
         .map(|instance| instance.instance_type.clone())
         .collect();

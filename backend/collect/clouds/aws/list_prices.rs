@@ -1,6 +1,7 @@
 //! The feed of AWS's on-demand prices.
 
 use anyhow::{Result, anyhow, ensure};
+use futures::future::BoxFuture;
 use url::Url;
 
 use crate::collect::clouds::aws::bulk_csv::{self, LINUX};
@@ -25,11 +26,19 @@ fn bulk_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
 }
 
 impl PriceFeed for ListPrices {
-    const NAME: &str = "aws-prices";
-    const SOURCE: &str = "AWS price list";
-    const CLOUD: Cloud = Cloud::Aws;
+    fn name(&self) -> &'static str {
+        "aws-prices"
+    }
 
-    fn key(Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
+    fn source(&self) -> &'static str {
+        "AWS price list"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::Aws
+    }
+
+    fn key(&self, Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
         let list = match list.as_str() {
             "windows" | Market::DISKS => WINDOWS_AND_DISKS,
             list @ (LINUX | Market::FEES) => list,
@@ -39,30 +48,34 @@ impl PriceFeed for ListPrices {
         (has_feed || bulk_url(endpoints, region).is_some()).then(|| format!("{region}/{list}"))
     }
 
-    /// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
-    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
-        let (endpoints, mut failure) = (&order.web.endpoints, String::new());
-        if let Some(base) = endpoints
-            .aws_feed
-            .as_ref()
-            .filter(|_| order.list == LINUX && !is_chinese(order.region))
-        {
-            let filled = |list: PriceList| {
-                ensure!(!list.is_empty(), "AWS's feed has no usable price");
-                Ok(list)
-            };
-            match web_feed::fetch(order, base).await.and_then(filled) {
-                Ok(list) => return Ok(list),
-                Err(error) => failure = format!("{error}; and "),
-            }
-        }
-        let bulk = async {
-            bulk_csv::fetch(
-                order,
-                endpoint(bulk_url(endpoints, order.region), "--aws-price-list-url")?,
-            )
-            .await
-        };
-        bulk.await.map_err(|error| anyhow!("{failure}{error}"))
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
+}
+
+/// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
+async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let (endpoints, mut failure) = (&request.http.endpoints, String::new());
+    if let Some(base) = endpoints
+        .aws_feed
+        .as_ref()
+        .filter(|_| request.list == LINUX && !is_chinese(request.region))
+    {
+        let filled = |list: PriceList| {
+            ensure!(!list.is_empty(), "AWS's feed has no usable price");
+            Ok(list)
+        };
+        match web_feed::fetch(request, base).await.and_then(filled) {
+            Ok(list) => return Ok(list),
+            Err(error) => failure = format!("{error}; and "),
+        }
+    }
+    let bulk = async {
+        bulk_csv::fetch(
+            request,
+            endpoint(bulk_url(endpoints, request.region), "--aws-price-list-url")?,
+        )
+        .await
+    };
+    bulk.await.map_err(|error| anyhow!("{failure}{error}"))
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use futures::future::BoxFuture;
 use serde::Deserialize;
 
 use crate::collect::clouds::aws::regions::is_chinese;
@@ -63,57 +64,72 @@ struct Column {
 }
 
 impl PriceFeed for SpotFeed {
-    const NAME: &str = "aws-spot-estimates";
-    const SOURCE: &str = "AWS spot feed, the region's lowest";
-    const CLOUD: Cloud = Cloud::Aws;
-    const INTERVAL: TimeDelta = TimeDelta::hours(6);
+    fn name(&self) -> &'static str {
+        "aws-spot-estimates"
+    }
 
-    fn key(market: &Market, endpoints: &Endpoints) -> Option<String> {
+    fn source(&self) -> &'static str {
+        "AWS spot feed, the region's lowest"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::Aws
+    }
+
+    fn interval(&self) -> TimeDelta {
+        TimeDelta::hours(6)
+    }
+
+    fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
         (market.list == Market::SPOT
             && !is_chinese(&market.region)
             && endpoints.aws_spot_feed.is_some())
         .then(|| market.region.clone())
     }
 
-    async fn fetch(
-        &PriceRequest {
-            web, region, now, ..
-        }: &PriceRequest<'_>,
-    ) -> Result<PriceList> {
-        let file: File = web
-            .fetcher
-            .json(&join(
-                endpoint(&web.endpoints.aws_spot_feed, "--aws-spot-feed-url")?,
-                ["spot.json"],
-            ))
-            .await?;
-        let mut list = PriceList::default();
-        let families = file
-            .config
-            .regions
-            .iter()
-            .filter(|own| own.region == region)
-            .flat_map(|own| &own.instance_types);
-        for (name, column) in families
-            .flat_map(|family| &family.sizes)
-            .flat_map(|size| size.value_columns.iter().map(|column| (&size.size, column)))
-        {
-            if let ("linux" | "mswin", Some(rate)) = (
-                column.name.as_str(),
-                column
-                    .prices
-                    .get("USD")
-                    .filter(|rate| !rate.starts_with("N/A")),
-            ) {
-                list.add(
-                    Price {
-                        estimate: true,
-                        ..spot(region, name, column.name == "mswin", now)
-                    },
-                    rate,
-                );
-            }
-        }
-        Ok(list)
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
+}
+
+async fn fetch(
+    &PriceRequest {
+        http, region, now, ..
+    }: &PriceRequest<'_>,
+) -> Result<PriceList> {
+    let file: File = http
+        .fetcher
+        .json(&join(
+            endpoint(&http.endpoints.aws_spot_feed, "--aws-spot-feed-url")?,
+            ["spot.json"],
+        ))
+        .await?;
+    let mut list = PriceList::default();
+    let families = file
+        .config
+        .regions
+        .iter()
+        .filter(|own| own.region == region)
+        .flat_map(|own| &own.instance_types);
+    for (name, column) in families
+        .flat_map(|family| &family.sizes)
+        .flat_map(|size| size.value_columns.iter().map(|column| (&size.size, column)))
+    {
+        if let ("linux" | "mswin", Some(rate)) = (
+            column.name.as_str(),
+            column
+                .prices
+                .get("USD")
+                .filter(|rate| !rate.starts_with("N/A")),
+        ) {
+            list.add(
+                Price {
+                    estimate: true,
+                    ..spot(region, name, column.name == "mswin", now)
+                },
+                rate,
+            );
+        }
+    }
+    Ok(list)
 }

@@ -46,11 +46,11 @@ struct Offer {
 
 pub async fn fetch(
     &PriceRequest {
-        web, region, now, ..
+        http, region, now, ..
     }: &PriceRequest<'_>,
     base: &Url,
 ) -> Result<PriceList> {
-    let locations: HashMap<String, Location> = web
+    let locations: HashMap<String, Location> = http
         .fetcher
         .json(&join(
             base,
@@ -66,7 +66,7 @@ pub async fn fetch(
     let Feed {
         manifest,
         mut regions,
-    } = web
+    } = http
         .fetcher
         .json(&join(base, folder.chain([location, "Linux", "index.json"])))
         .await?;

@@ -105,12 +105,12 @@ impl Subscription<'_> {
 
     async fn new_types(
         &self,
-        survey: &InventoryRequest<'_>,
+        request: &InventoryRequest<'_>,
         instances: &[Instance],
     ) -> Result<Vec<InstanceType>> {
         let undescribed = instances
             .iter()
-            .filter(|instance| survey.lacks_type_of(instance));
+            .filter(|instance| request.lacks_type_of(instance));
         let regions: BTreeSet<_> = undescribed.map(|instance| &instance.region).collect();
         let mut types = Vec::new();
         for region in regions {
@@ -128,11 +128,11 @@ impl Subscription<'_> {
     }
 }
 
-pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
+pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
     let subscription = Subscription {
-        fetcher: sign_in(survey.web, survey.login).await?,
-        base: endpoint(&survey.web.endpoints.azure, "--azure-url")?,
-        id: survey.login.scope()?,
+        fetcher: sign_in(request.http, request.account).await?,
+        base: endpoint(&request.http.endpoints.azure, "--azure-url")?,
+        id: request.account.scope()?,
     };
     let mut found = Inventory::default();
     let sets: Vec<ScaleSet> = subscription
@@ -179,7 +179,7 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
         }
     }
 
-    let types = subscription.new_types(survey, &found.instances).await;
+    let types = subscription.new_types(request, &found.instances).await;
     found.types = TYPES.take(types, &mut found.gaps).unwrap_or_default();
     Ok(found)
 }

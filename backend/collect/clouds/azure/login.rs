@@ -13,17 +13,17 @@ struct Grant {
     access_token: String,
 }
 
-pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetcher> {
+pub async fn sign_in(http: &CloudHttp, account: &AccountWithSecrets) -> Result<Fetcher> {
     let audience = format!(
         "{}/",
-        endpoint(&web.endpoints.azure, "--azure-url")?
+        endpoint(&http.endpoints.azure, "--azure-url")?
             .origin()
             .ascii_serialization()
     );
-    let client = login.secret("AZURE_CLIENT_ID").unwrap_or_default();
+    let client = account.secret("AZURE_CLIENT_ID").unwrap_or_default();
     let proof = match (
-        login.secret("AZURE_CLIENT_SECRET"),
-        login.secret("AZURE_FEDERATED_TOKEN_FILE"),
+        account.secret("AZURE_CLIENT_SECRET"),
+        account.secret("AZURE_FEDERATED_TOKEN_FILE"),
     ) {
         (Some(secret), _) => vec![("client_secret", secret)],
         (None, Some(file)) => vec![
@@ -41,7 +41,7 @@ pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetc
             ),
         ],
         (None, None) => {
-            ensure!(web.endpoints.is_online, "found no Azure credentials");
+            ensure!(http.endpoints.is_online, "found no Azure credentials");
             let parameters = [
                 ("api-version", "2018-02-01"),
                 ("resource", &audience),
@@ -52,23 +52,23 @@ pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetc
                 "metadata/identity/oauth2/token",
                 &parameters[..if client.is_empty() { 2 } else { 3 }],
             );
-            let grant = web
+            let grant = http
                 .fetcher
                 .with_key("metadata", "true".to_owned())
                 .json::<Grant>(&url)
                 .await;
-            return Ok(web.fetcher.with_token(
+            return Ok(http.fetcher.with_token(
                 &grant
                     .context("found no Azure credentials, and no managed identity")?
                     .access_token,
             ));
         }
     };
-    let tenant = login
+    let tenant = account
         .secret("AZURE_TENANT_ID")
         .context("AZURE_TENANT_ID is not set")?;
     let url = fetch::join(
-        endpoint(&web.endpoints.azure_login, "--azure-login-url")?,
+        endpoint(&http.endpoints.azure_login, "--azure-login-url")?,
         [&tenant, "oauth2", "v2.0", "token"],
     );
     let body = fetch::form(
@@ -81,12 +81,12 @@ pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetc
         .chain(proof),
     );
     let request = || {
-        web.fetcher
+        http.fetcher
             .http
             .post(url.clone())
             .header("content-type", "application/x-www-form-urlencoded")
             .body(body.clone())
     };
     let grant: Grant = fetch::send(&url, request, fetch::json).await?;
-    Ok(web.fetcher.with_token(&grant.access_token))
+    Ok(http.fetcher.with_token(&grant.access_token))
 }

@@ -1,6 +1,7 @@
 //! The Retail Prices API.
 
 use anyhow::Result;
+use futures::future::BoxFuture;
 use serde::Deserialize;
 use url::Url;
 
@@ -163,11 +164,19 @@ fn filter(region: &str, list: &str) -> String {
 }
 
 impl PriceFeed for RetailPrices {
-    const NAME: &str = "azure-prices";
-    const SOURCE: &str = "Azure retail prices";
-    const CLOUD: Cloud = Cloud::Azure;
+    fn name(&self) -> &'static str {
+        "azure-prices"
+    }
 
-    fn key(Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
+    fn source(&self) -> &'static str {
+        "Azure retail prices"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::Azure
+    }
+
+    fn key(&self, Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
         endpoints.azure_prices.as_ref()?;
         match list.as_str() {
             Market::DISKS | Market::FEES => Some(format!("{region}/{list}")),
@@ -175,27 +184,31 @@ impl PriceFeed for RetailPrices {
         }
     }
 
-    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
-        let base = endpoint(&order.web.endpoints.azure_prices, "--azure-price-url")?;
-        let filter = filter(order.region, order.list);
-        let url = address(
-            base,
-            "api/retail/prices",
-            &[("api-version", "2023-01-01-preview"), ("$filter", &filter)],
-        );
-        let mut list = PriceList::default();
-        let take = |page: Page| {
-            for row in page.items {
-                match row.read(order.region, order.list) {
-                    Reading::Price(price) => list.add(*price, &row.retail_price.to_string()),
-                    Reading::NotUnderstood => list.skip(&row.product_name),
-                    Reading::OtherProduct => {}
-                }
-            }
-        };
-        order.web.fetcher.pages(url, take).await?;
-        Ok(list)
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
+}
+
+async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let base = endpoint(&request.http.endpoints.azure_prices, "--azure-price-url")?;
+    let filter = filter(request.region, request.list);
+    let url = address(
+        base,
+        "api/retail/prices",
+        &[("api-version", "2023-01-01-preview"), ("$filter", &filter)],
+    );
+    let mut list = PriceList::default();
+    let take = |page: Page| {
+        for row in page.items {
+            match row.read(request.region, request.list) {
+                Reading::Price(price) => list.add(*price, &row.retail_price.to_string()),
+                Reading::NotUnderstood => list.skip(&row.product_name),
+                Reading::OtherProduct => {}
+            }
+        }
+    };
+    request.http.fetcher.pages(url, take).await?;
+    Ok(list)
 }
 
 #[cfg(test)]

@@ -31,23 +31,23 @@ impl<T: DeserializeOwned> Paged for Page<T> {
 }
 
 pub async fn list<T: DeserializeOwned>(
-    web: &CloudHttp,
-    login: &AccountWithSecrets,
+    http: &CloudHttp,
+    account: &AccountWithSecrets,
     path: &str,
     parameters: &[(&str, &str)],
 ) -> Result<Vec<T>> {
     let url = address(
-        endpoint(&web.endpoints.digitalocean, "--digitalocean-url")?,
+        endpoint(&http.endpoints.digitalocean, "--digitalocean-url")?,
         path,
         &[parameters, &[("per_page", "200")]].concat(),
     );
     let (token, mut all) = (
-        login
+        account
             .secret("DIGITALOCEAN_TOKEN")
             .context("DIGITALOCEAN_TOKEN is not set")?,
         Vec::new(),
     );
-    web.fetcher
+    http.fetcher
         .with_token(&token)
         .pages(url, |page: Page<T>| {
             all.extend(page.items.into_iter().flatten())

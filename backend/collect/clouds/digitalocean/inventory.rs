@@ -53,14 +53,14 @@ struct Droplet {
 }
 
 pub async fn inventory(
-    &InventoryRequest { web, login, .. }: &InventoryRequest<'_>,
+    &InventoryRequest { http, account, .. }: &InventoryRequest<'_>,
 ) -> Result<Inventory> {
     let mut found = Inventory::default();
-    let mut droplets: Vec<Droplet> = list(web, login, "v2/droplets", &[]).await?;
+    let mut droplets: Vec<Droplet> = list(http, account, "v2/droplets", &[]).await?;
     // The plain list leaves these out.
-    droplets.extend(list(web, login, "v2/droplets", &[("type", "gpus")]).await?);
+    droplets.extend(list(http, account, "v2/droplets", &[("type", "gpus")]).await?);
 
-    let clusters = list::<Cluster>(web, login, "v2/kubernetes/clusters", &[]).await;
+    let clusters = list::<Cluster>(http, account, "v2/kubernetes/clusters", &[]).await;
     let clusters = CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default();
     let mut group_of_droplet = HashMap::new();
     for cluster in &clusters {

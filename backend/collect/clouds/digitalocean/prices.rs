@@ -1,6 +1,7 @@
 //! The feed of DigitalOcean's prices.
 
 use anyhow::Result;
+use futures::future::BoxFuture;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde_json::{Number, Value};
@@ -37,33 +38,48 @@ fn rounded(price: &Number) -> Decimal {
 }
 
 impl PriceFeed for Sizes {
-    const NAME: &str = "digitalocean-prices";
-    const SOURCE: &str = "DigitalOcean sizes";
-    const CLOUD: Cloud = Cloud::DigitalOcean;
-    const NEEDS_ACCOUNT: bool = true;
+    fn name(&self) -> &'static str {
+        "digitalocean-prices"
+    }
 
-    fn key(_: &Market, _: &Endpoints) -> Option<String> {
+    fn source(&self) -> &'static str {
+        "DigitalOcean sizes"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::DigitalOcean
+    }
+
+    fn needs_account(&self) -> bool {
+        true
+    }
+
+    fn key(&self, _: &Market, _: &Endpoints) -> Option<String> {
         Some(ANY_REGION.to_owned())
     }
 
-    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
-        let mut prices = PriceList::default();
-        for size in list::<Size>(order.web, order.login()?, "v2/sizes", &[]).await? {
-            let price = Price::listed(Cloud::DigitalOcean, ANY_REGION, &size.slug, order.now);
-            prices.add(
-                Price {
-                    monthly_cap: file::rate(rounded(&size.price_monthly)).ok(),
-                    ..price
-                },
-                &rounded(&size.price_hourly).to_string(),
-            );
-            prices.add_type(InstanceType {
-                vcpus: Some(size.vcpus.into()),
-                memory_mib: Some(size.memory),
-                gpus: size.gpu_info["count"].as_i64().unwrap_or(0).try_into().ok(),
-                ..InstanceType::named(Cloud::DigitalOcean, &size.slug)
-            });
-        }
-        Ok(prices)
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
+}
+
+async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let mut prices = PriceList::default();
+    for size in list::<Size>(request.http, request.required_account()?, "v2/sizes", &[]).await? {
+        let price = Price::listed(Cloud::DigitalOcean, ANY_REGION, &size.slug, request.now);
+        prices.add(
+            Price {
+                monthly_cap: file::rate(rounded(&size.price_monthly)).ok(),
+                ..price
+            },
+            &rounded(&size.price_hourly).to_string(),
+        );
+        prices.add_type(InstanceType {
+            vcpus: Some(size.vcpus.into()),
+            memory_mib: Some(size.memory),
+            gpus: size.gpu_info["count"].as_i64().unwrap_or(0).try_into().ok(),
+            ..InstanceType::named(Cloud::DigitalOcean, &size.slug)
+        });
+    }
+    Ok(prices)
 }

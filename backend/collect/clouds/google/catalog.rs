@@ -1,6 +1,7 @@
 //! The Cloud Billing Catalog. It has no filter, and says what a SKU prices only in its description.
 
 use anyhow::Result;
+use futures::future::BoxFuture;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use url::Url;
@@ -128,63 +129,78 @@ impl Sku {
 }
 
 impl PriceFeed for Catalog {
-    const NAME: &str = "gcp-prices";
-    const SOURCE: &str = "Google Cloud billing catalog";
-    const CLOUD: Cloud = Cloud::Gcp;
-    const NEEDS_ACCOUNT: bool = true;
+    fn name(&self) -> &'static str {
+        "gcp-prices"
+    }
 
-    fn key(market: &Market, _: &Endpoints) -> Option<String> {
+    fn source(&self) -> &'static str {
+        "Google Cloud billing catalog"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::Gcp
+    }
+
+    fn needs_account(&self) -> bool {
+        true
+    }
+
+    fn key(&self, market: &Market, _: &Endpoints) -> Option<String> {
         match market.list.as_str() {
             Market::FEES => Some(format!("{}/{}", market.region, Market::FEES)),
             _ => Some(market.region.clone()),
         }
     }
 
-    async fn fetch(order: &PriceRequest<'_>) -> Result<PriceList> {
-        let (web, login) = (order.web, order.login()?);
-        let service = if order.list == Market::FEES {
-            KUBERNETES_ENGINE
-        } else {
-            COMPUTE_ENGINE
-        };
-        let url = address(
-            endpoint(&web.endpoints.gcp_billing, "--gcp-billing-url")?,
-            service,
-            &[("currencyCode", "USD")],
-        );
-        let fetcher = match login.secret("GOOGLE_API_KEY") {
-            Some(key) => web.fetcher.with_key("x-goog-api-key", key),
-            None => sign_in(web, login).await?,
-        };
-        let mut list = PriceList::default();
-        let mut of_e2 = Vec::new();
-        let mut has_e2_custom = false;
-        let take = |page: Page| {
-            for (price, rate) in page
-                .skus
-                .iter()
-                .filter_map(|sku| sku.price(order.region, order.now))
-            {
-                has_e2_custom |= price.item == "e2-custom";
-                if price.item == "e2" {
-                    of_e2.push((price.clone(), rate));
-                }
-                list.add(price, &rate.to_string());
-            }
-        };
-        fetcher.pages(url, take).await?;
-        // Where E2's custom types have no SKUs, they cost what its other types do.
-        if !has_e2_custom {
-            for (price, rate) in of_e2 {
-                list.add(
-                    Price {
-                        item: "e2-custom".to_owned(),
-                        ..price
-                    },
-                    &rate.to_string(),
-                );
-            }
-        }
-        Ok(list)
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
+}
+
+async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let (http, account) = (request.http, request.required_account()?);
+    let service = if request.list == Market::FEES {
+        KUBERNETES_ENGINE
+    } else {
+        COMPUTE_ENGINE
+    };
+    let url = address(
+        endpoint(&http.endpoints.gcp_billing, "--gcp-billing-url")?,
+        service,
+        &[("currencyCode", "USD")],
+    );
+    let fetcher = match account.secret("GOOGLE_API_KEY") {
+        Some(key) => http.fetcher.with_key("x-goog-api-key", key),
+        None => sign_in(http, account).await?,
+    };
+    let mut list = PriceList::default();
+    let mut of_e2 = Vec::new();
+    let mut has_e2_custom = false;
+    let take = |page: Page| {
+        for (price, rate) in page
+            .skus
+            .iter()
+            .filter_map(|sku| sku.price(request.region, request.now))
+        {
+            has_e2_custom |= price.item == "e2-custom";
+            if price.item == "e2" {
+                of_e2.push((price.clone(), rate));
+            }
+            list.add(price, &rate.to_string());
+        }
+    };
+    fetcher.pages(url, take).await?;
+    // Where E2's custom types have no SKUs, they cost what its other types do.
+    if !has_e2_custom {
+        for (price, rate) in of_e2 {
+            list.add(
+                Price {
+                    item: "e2-custom".to_owned(),
+                    ..price
+                },
+                &rate.to_string(),
+            );
+        }
+    }
+    Ok(list)
 }

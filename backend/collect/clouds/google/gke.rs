@@ -65,8 +65,8 @@ struct Autoscaling {
     total_max_node_count: i32,
 }
 
-pub async fn clusters(web: &CloudHttp, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
-    let base = endpoint(&web.endpoints.gcp_container, "--gcp-container-url")?;
+pub async fn clusters(http: &CloudHttp, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
+    let base = endpoint(&http.endpoints.gcp_container, "--gcp-container-url")?;
     let url = address(
         base,
         &format!("v1/projects/{project}/locations/-/clusters"),

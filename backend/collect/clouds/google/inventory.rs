@@ -48,10 +48,10 @@ const ERRORS: Optional = Optional {
 /// Errors take a call for each group.
 const CALLS_AT_ONCE: usize = 8;
 
-pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
-    let base = endpoint(&survey.web.endpoints.gcp_compute, "--gcp-compute-url")?;
-    let project = survey.login.scope()?;
-    let fetcher = sign_in(survey.web, survey.login).await?;
+pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
+    let base = endpoint(&request.http.endpoints.gcp_compute, "--gcp-compute-url")?;
+    let project = request.account.scope()?;
+    let fetcher = sign_in(request.http, request.account).await?;
     let compute = &Compute {
         fetcher: &fetcher,
         base,
@@ -69,7 +69,7 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
         .collect();
     found.types = TYPES
         .take(
-            new_types(compute, survey, &found.instances).await,
+            new_types(compute, request, &found.instances).await,
             &mut found.gaps,
         )
         .unwrap_or_default();
@@ -77,7 +77,7 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     let managers = MANAGERS
         .take(groups::managers(compute).await, &mut found.gaps)
         .unwrap_or_default();
-    let clusters = gke::clusters(survey.web, &fetcher, project).await;
+    let clusters = gke::clusters(request.http, &fetcher, project).await;
     for cluster in CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default() {
         found.clusters.push(cluster.managed());
         found
@@ -89,14 +89,14 @@ pub async fn inventory(survey: &InventoryRequest<'_>) -> Result<Inventory> {
     add_failed_launches(&mut found, compute, &managers).await;
     found
         .activities
-        .retain(|activity| activity.event.at >= survey.activities_since);
+        .retain(|activity| activity.event.at >= request.activities_since);
     Ok(found)
 }
 
 /// A zone lists all of its types at once, so few zones need asking.
 async fn new_types(
     compute: &Compute<'_>,
-    survey: &InventoryRequest<'_>,
+    request: &InventoryRequest<'_>,
     instances: &[Instance],
 ) -> Result<Vec<InstanceType>> {
     let mut types: Vec<InstanceType> = Vec::new();
@@ -105,8 +105,9 @@ async fn new_types(
     for instance in instances {
         let Some(zone) = &instance.zone else { continue };
         let name = &instance.instance_type;
-        let is_needed =
-            survey.lacks_type_of(instance) && !name.contains("custom") && !described.contains(name);
+        let is_needed = request.lacks_type_of(instance)
+            && !name.contains("custom")
+            && !described.contains(name);
         if is_needed && asked_zones.insert(zone) {
             let of_zone = machines::types(compute, zone).await?;
             described.extend(of_zone.iter().map(|facts| facts.name.clone()));

@@ -9,16 +9,16 @@ use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::Fetcher;
 use crate::collect::refusal::explain_error;
 
-pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetcher> {
+pub async fn sign_in(http: &CloudHttp, account: &AccountWithSecrets) -> Result<Fetcher> {
     let provider: Arc<dyn TokenProvider> =
-        match login.secret("GOOGLE_CREDENTIALS") {
+        match account.secret("GOOGLE_CREDENTIALS") {
             // The parser's own words could quote the key.
             Some(key) => Arc::new(CustomServiceAccount::from_json(&key).map_err(|_| {
                 anyhow!("GOOGLE_CREDENTIALS is not a service account's key in JSON")
             })?),
             None => {
                 ensure!(
-                    web.endpoints.is_online,
+                    http.endpoints.is_online,
                     "nodeledger runs with --offline, so it needs GOOGLE_CREDENTIALS"
                 );
                 gcp_auth::provider().await.map_err(|error| {
@@ -29,7 +29,7 @@ pub async fn sign_in(web: &CloudHttp, login: &AccountWithSecrets) -> Result<Fetc
     let token = provider
         .token(&["https://www.googleapis.com/auth/cloud-platform"])
         .await;
-    Ok(web.fetcher.with_token(
+    Ok(http.fetcher.with_token(
         token
             .map_err(|error| anyhow!("Google gave no token: {}", explain_error(&error)))?
             .as_str(),
