@@ -20,8 +20,9 @@ use crate::domain::base::version::Version;
 use crate::domain::previews::verdict::Gate;
 use crate::domain::previews::view::Preview;
 use crate::domain::templates::check::{Target, Validation, validate_together};
+use crate::domain::templates::conversion::convert;
+use crate::domain::templates::conversion::options::{ApiVersion, Supplied};
 use crate::domain::templates::document::MAX_BYTES;
-use crate::domain::templates::kinds::karpenter::convert::{ApiVersion, Supplied, convert};
 use crate::domain::templates::schema::Crd;
 
 /// The exit code of a preview that replaces more nodes than allowed.

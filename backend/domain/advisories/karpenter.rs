@@ -9,6 +9,7 @@ use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
 use crate::domain::manifests::manifest;
 use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 
 const CONVERT: &str = "Convert them, and apply the result.";
 
@@ -93,7 +94,7 @@ fn outdated<'a>(case: &ComponentFacts<'a>, generation: &str) -> Option<Finding<'
         manifest::version(old).starts_with(generation)
             && old["kind"]
                 .as_str()
-                .and_then(TemplateKind::named)
+                .and_then(kinds::named)
                 .is_some_and(TemplateKind::is_karpenters)
     });
     let (ids, names): (Vec<_>, Vec<_>) = old

@@ -8,7 +8,7 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::severity::Severity::*;
 use crate::domain::base::version::Version;
-use crate::domain::templates::kinds::mke::{configuration, launchpad, uses_vxlan};
+use crate::domain::templates::kinds::mke::content::{self, configuration, uses_vxlan};
 
 const V3_3: Version = Version(3, 3, 0);
 /// Each minor release, with the first and last minor release of its Kubernetes, and its end of life if that is known.
@@ -201,7 +201,7 @@ fn detect(facts: &Facts) -> Option<(Option<Version>, String)> {
     let found = rule::detect(facts, Component::Mke, Provisioner::Mke);
     let by_file = facts
         .manifests("MkeLaunchpad")
-        .find_map(|file| Some((launchpad::version(file)?, "Its launchpad.yaml")));
+        .find_map(|file| Some((content::version(file)?, "Its launchpad.yaml")));
     let by_kubelet = facts
         .nodes_of(Provisioner::Mke)
         .filter_map(LiveNode::kubelet)

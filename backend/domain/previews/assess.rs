@@ -10,6 +10,7 @@ use crate::domain::previews::view::*;
 use crate::domain::previews::{changes, cost, machines, remarks};
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 
 pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
     let governed: Vec<_> = fleet
@@ -76,7 +77,7 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             changes: changes::of(step, fleet),
             resolved: step.resolved.clone(),
             diff: String::new(),
-            command: TemplateKind::named(&step.kind)
+            command: kinds::named(&step.kind)
                 .and_then(TemplateKind::file)
                 .map(|file| file.command.to_owned()),
         });

@@ -6,7 +6,8 @@ use crate::domain::base::ids::NodeId;
 use crate::domain::base::time::{Time, parse_go_duration};
 use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::view::{Blocker, BlockerKind, reason};
-use crate::domain::templates::fleet::{BlockingPdb, DoNotDisruptPod, Fleet};
+use crate::domain::templates::fleet::{BlockingPdb, Fleet};
+use crate::domain::templates::fleet_node::DoNotDisruptPod;
 
 /// A PodDisruptionBudget.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Change;
 use crate::domain::templates::drift::Drift;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 
 /// Each field costs a pass over the fleet.
 const MOST_FIELDS: usize = 100;
@@ -23,7 +23,7 @@ pub fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
     let Some(edit) = step.edit() else {
         return Vec::new();
     };
-    let Some(kind) = TemplateKind::named(&step.kind) else {
+    let Some(kind) = kinds::named(&step.kind) else {
         return Vec::new();
     };
     let removals = removal::all(std::slice::from_ref(step), fleet);

@@ -15,7 +15,8 @@ use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::shape::{Shape, Size};
 use crate::domain::scheduling::requirement::{self, Requirement};
 use crate::domain::templates::drift::Edit;
-use crate::domain::templates::fleet::{Fleet, FleetNode};
+use crate::domain::templates::fleet::Fleet;
+use crate::domain::templates::fleet_node::FleetNode;
 
 const CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 

@@ -6,7 +6,7 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
 use crate::domain::previews::step::Step;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 
 /// A sound watch is confirmed every few seconds, and a paused one not at all.
 const STALE_AFTER: TimeDelta = TimeDelta::minutes(1);
@@ -37,7 +37,7 @@ impl Fleet {
         let mut needed = vec![Resource::Nodes];
         for api in steps
             .iter()
-            .filter_map(|step| TemplateKind::named(&step.kind)?.api())
+            .filter_map(|step| kinds::named(&step.kind)?.api())
         {
             needed.push(api.resource);
             needed.extend(OF_KARPENTER);

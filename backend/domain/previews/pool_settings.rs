@@ -9,7 +9,8 @@ use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZ
 use crate::domain::scheduling::budgets::{self, Budget};
 use crate::domain::scheduling::disruption::{Consolidation, Fields, Reach, lifetime};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
-use crate::domain::templates::fleet::{Fleet, FleetNode, HORIZON};
+use crate::domain::templates::fleet::{Fleet, HORIZON};
+use crate::domain::templates::fleet_node::FleetNode;
 
 const BUDGETS: &str = "spec.disruption.budgets";
 

@@ -12,7 +12,8 @@ use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{PoolImpact, reason};
 use crate::domain::scheduling::budgets::{self, Budget, Window};
-use crate::domain::templates::fleet::{Fleet, FleetNode};
+use crate::domain::templates::fleet::Fleet;
+use crate::domain::templates::fleet_node::FleetNode;
 
 /// A schedule that fires every few minutes has thousands of windows, and a preview lists only the first.
 const MOST_WINDOWS: usize = 400;

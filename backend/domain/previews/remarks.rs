@@ -10,7 +10,7 @@ use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Conflict, Impact};
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 use crate::domain::templates::kinds::karpenter::class_reference::{self, Mismatch};
 use crate::domain::templates::ownership;
 
@@ -84,7 +84,7 @@ pub fn of(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
 }
 
 fn is_missing(class: &Reference, steps: &[Step], fleet: &Fleet) -> bool {
-    let is_watched = TemplateKind::named(&class.kind).is_some();
+    let is_watched = kinds::named(&class.kind).is_some();
     let is_in_change = steps
         .iter()
         .any(|step| step.kind == class.kind && step.name == class.name);

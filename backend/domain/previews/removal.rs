@@ -10,8 +10,10 @@ use crate::domain::previews::pool_settings::PoolEdit;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::reason;
 use crate::domain::templates::drift::{Drift, Edit, Likelihood, Pace};
-use crate::domain::templates::fleet::{Fleet, FleetNode};
+use crate::domain::templates::fleet::Fleet;
+use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 use crate::domain::templates::kinds::karpenter::class_reference::Standing;
 
 /// A node that will or may go.
@@ -107,7 +109,7 @@ fn staying<'a>(step: &Step, fleet: &'a Fleet) -> Vec<&'a FleetNode> {
 
 /// A node can come more than once, with the reason that Karpenter would give first.
 fn of_step<'a>(step: &Step, fleet: &'a Fleet) -> Vec<Removal<'a>> {
-    let Some(kind) = TemplateKind::named(&step.kind) else {
+    let Some(kind) = kinds::named(&step.kind) else {
         return Vec::new();
     };
     let nodes = staying(step, fleet);

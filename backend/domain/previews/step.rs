@@ -12,10 +12,11 @@ use crate::domain::templates::check::Target;
 use crate::domain::templates::diff;
 use crate::domain::templates::document::Document;
 use crate::domain::templates::drift::Edit;
-use crate::domain::templates::fleet::FleetNode;
+use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kind::TemplateKind;
-use crate::domain::templates::kinds::typhoon;
-use crate::domain::templates::live::{LiveObject, Resolved};
+use crate::domain::templates::kinds::{self, typhoon};
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::resolved::Resolved;
 
 /// Deployers find their objects by these, and add them by themselves, so a file need not have them.
 const DEPLOYERS_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
@@ -89,13 +90,13 @@ impl Step {
     }
 
     pub fn is_file(&self) -> bool {
-        TemplateKind::named(&self.kind)
+        kinds::named(&self.kind)
             .and_then(TemplateKind::file)
             .is_some()
     }
 
     pub fn is_pool(&self) -> bool {
-        TemplateKind::named(&self.kind).is_some_and(TemplateKind::is_pool)
+        kinds::named(&self.kind).is_some_and(TemplateKind::is_pool)
     }
 
     pub fn governs(&self, node: &FleetNode) -> bool {

@@ -11,7 +11,7 @@ use crate::domain::base::money::Money;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::scheduling::budgets::Window;
 use crate::domain::templates::drift::Likelihood;
-use crate::domain::templates::live::Resolved;
+use crate::domain::templates::resolved::Resolved;
 
 /// The reasons for which a node goes, other than Karpenter's words for each kind of drift.
 pub mod reason {

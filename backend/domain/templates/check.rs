@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -16,6 +16,7 @@ use crate::domain::templates::document::{Document, SKIPPED, Source};
 use crate::domain::templates::kinds::karpenter;
 use crate::domain::templates::placeholder::{self, Filler};
 use crate::domain::templates::schema::{self, Crd};
+use crate::domain::templates::setting::Setting;
 use crate::domain::templates::visibility::credentials;
 
 /// Of errors and of warnings, a document reports at most this many.
@@ -110,42 +111,6 @@ impl Findings {
 
     pub fn has_errors(&self) -> bool {
         !self.errors.is_empty()
-    }
-}
-
-/// Something that a node gets.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Setting {
-    #[schema(example = "Instance tags")]
-    pub group: String,
-    pub name: String,
-    pub value: String,
-    /// Whether it comes from the provisioner, and not from the template.
-    pub default: bool,
-}
-
-impl Setting {
-    pub fn new(group: &str, name: &str, value: impl Into<String>, default: bool) -> Self {
-        Self {
-            group: group.to_owned(),
-            name: name.to_owned(),
-            value: value.into(),
-            default,
-        }
-    }
-
-    /// A field's value, or else `fallback`.
-    pub fn of(group: &str, name: &str, field: &Field, fallback: &str) -> Self {
-        Self::new(
-            group,
-            name,
-            if field.exists() {
-                field.shown()
-            } else {
-                fallback.to_owned()
-            },
-            !field.exists(),
-        )
     }
 }
 

@@ -11,7 +11,7 @@ use crate::domain::manifests::changed_paths::paths;
 use crate::domain::manifests::field::FieldPath;
 use crate::domain::manifests::manifest::HIDDEN;
 use crate::domain::templates::file;
-use crate::domain::templates::visibility::{self, MARK};
+use crate::domain::templates::visibility::masking::{self, MARK};
 
 /// The names of the fields that differ.
 pub fn fields(before: &Value, after: &Value) -> Vec<String> {
@@ -25,8 +25,8 @@ pub fn fields(before: &Value, after: &Value) -> Vec<String> {
 pub fn shown_fields(before: &Value, after: &Value) -> Vec<String> {
     let fingerprint = passing_fingerprint();
     fields(
-        &visibility::mask(before, &fingerprint),
-        &visibility::mask(after, &fingerprint),
+        &masking::mask(before, &fingerprint),
+        &masking::mask(after, &fingerprint),
     )
 }
 
@@ -39,7 +39,7 @@ pub fn of_manifests(before: Option<&Value>, after: Option<&Value>, hides_secrets
         );
     }
     let fingerprint = passing_fingerprint();
-    let masked_text = |manifest| file::emit(&visibility::mask(manifest, &fingerprint));
+    let masked_text = |manifest| file::emit(&masking::mask(manifest, &fingerprint));
     let old = before.map(masked_text).unwrap_or_default();
     let new = after.map(masked_text).unwrap_or_default();
     let old_marks: HashSet<_> = MARK.find_iter(&old).map(|mark| mark.as_str()).collect();

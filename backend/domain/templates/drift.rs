@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::templates::live::Resolved;
+use crate::domain::templates::resolved::Resolved;
 
 vocabulary! {
     /// `may`: it depends on the cloud, on Karpenter's choice, or on a setting that cannot be seen.

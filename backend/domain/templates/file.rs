@@ -11,8 +11,9 @@ use crate::domain::manifests::yaml::read::{self, Place};
 use crate::domain::manifests::yaml::{edit, write};
 use crate::domain::manifests::{hcl, toml};
 use crate::domain::templates::document::{Document, Source};
-use crate::domain::templates::kind::{File, KINDS, TemplateKind};
-use crate::domain::templates::kinds::mke::{self, secrets};
+use crate::domain::templates::kind::{File, TemplateKind};
+use crate::domain::templates::kinds::mke::{content, secrets};
+use crate::domain::templates::kinds::{self, KINDS};
 
 const LAUNCHPAD_KINDS: [&str; 4] = ["mke", "mke+msr", "DockerEnterprise", "UCP"];
 
@@ -122,7 +123,7 @@ impl File {
 pub fn emit(manifest: &Value) -> String {
     match manifest["kind"]
         .as_str()
-        .and_then(TemplateKind::named)
+        .and_then(kinds::named)
         .and_then(TemplateKind::file)
         .map(|file| file.syntax)
     {
@@ -175,7 +176,7 @@ pub fn write_toml(content: &Value) -> String {
 pub fn storable(text: &str) -> String {
     match Source::read(text).map(|source| source.documents).as_deref() {
         Ok([only]) if only.kind.file().is_some() => only.text.clone(),
-        Ok(_) if !text.contains(mke::GROUP) => text.to_owned(),
+        Ok(_) if !text.contains(content::GROUP) => text.to_owned(),
         _ if text.lines().any(secrets::speaks_of_secret) => {
             "# The text was not kept: it could not be read, and may hold a password.\n".to_owned()
         }

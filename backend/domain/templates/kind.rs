@@ -6,33 +6,13 @@ use crate::domain::base::provisioner::Provisioner;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::FieldPath;
 use crate::domain::manifests::yaml::edit;
-use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::drift::{Drift, Edit};
 use crate::domain::templates::file::Syntax;
-use crate::domain::templates::fleet::FleetNode;
+use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::form::Section;
-use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
-use crate::domain::templates::kinds::karpenter::auto_mode_class::AUTO_MODE_CLASS;
-use crate::domain::templates::kinds::karpenter::aws_node_template::AWS_NODE_TEMPLATE;
-use crate::domain::templates::kinds::karpenter::ec2_node_class::EC2_NODE_CLASS;
-use crate::domain::templates::kinds::karpenter::node_pool::NODE_POOL;
-use crate::domain::templates::kinds::karpenter::provisioner::PROVISIONER;
-use crate::domain::templates::kinds::{luna, mke, typhoon};
 use crate::domain::templates::placeholder::Filler;
-
-/// Classes come before the pools that name them, which is the order in which they are applied.
-pub const KINDS: &[&TemplateKind] = &[
-    &EC2_NODE_CLASS,
-    &AKS_NODE_CLASS,
-    &AUTO_MODE_CLASS,
-    &AWS_NODE_TEMPLATE,
-    &NODE_POOL,
-    &PROVISIONER,
-    &typhoon::MODULES,
-    &luna::VALUES,
-    &mke::LAUNCHPAD,
-    &mke::CONFIG,
-];
+use crate::domain::templates::setting::Setting;
 
 #[derive(Debug)]
 pub struct TemplateKind {
@@ -99,10 +79,6 @@ pub struct Starter {
 }
 
 impl TemplateKind {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        KINDS.iter().copied().find(|kind| kind.name == name)
-    }
-
     /// Whether it is one of open-source Karpenter's, which have had several API versions.
     pub fn is_karpenters(&self) -> bool {
         ["karpenter.sh", "karpenter.k8s.aws"].contains(&self.group())
@@ -111,14 +87,6 @@ impl TemplateKind {
     /// Whether it makes a pool, as opposed to describing the machines of pools.
     pub fn is_pool(&self) -> bool {
         self.group() == "karpenter.sh"
-    }
-
-    /// Its place in [`KINDS`].
-    pub fn rank(&self) -> usize {
-        KINDS
-            .iter()
-            .take_while(|kind| kind.name != self.name)
-            .count()
     }
 
     pub fn api(&self) -> Option<&Api> {

@@ -11,7 +11,7 @@ use crate::domain::kubernetes::reference::Reference;
 use crate::domain::records::record::NodeRecord;
 use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::karpenter::{self, class_reference, machine};
-use crate::domain::templates::kinds::typhoon;
+use crate::domain::templates::kinds::{self, typhoon};
 use crate::domain::templates::machines::{self, MachineGroup, Traits};
 
 /// What a revision passes on to its nodes. Stored as JSON, so a new field needs a default.
@@ -52,7 +52,7 @@ pub type Link<'a> = (Reference, Option<&'a LiveRevision>);
 pub fn of<'a>(record: &NodeRecord, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let node = &record.snapshot;
     let find = |template: Reference| {
-        let hash = TemplateKind::named(&template.kind)
+        let hash = kinds::named(&template.kind)
             .and_then(|kind| node.annotation(kind.api()?.hash_annotation));
         let own = || {
             revisions
@@ -102,7 +102,7 @@ pub fn of<'a>(record: &NodeRecord, revisions: &'a [LiveRevision]) -> Vec<Link<'a
 /// Links a node to its provisioner's files, and gives it what they know of it and it does not say.
 pub fn of_files<'a>(record: &mut NodeRecord, revisions: &'a [LiveRevision]) -> Vec<Link<'a>> {
     let is_own = |revision: &&LiveRevision| {
-        TemplateKind::named(&revision.kind)
+        kinds::named(&revision.kind)
             .and_then(TemplateKind::file)
             .is_some_and(|file| Some(file.provisioner) == record.class.provisioner)
     };

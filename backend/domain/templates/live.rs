@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::ToSchema;
 
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
@@ -14,9 +13,11 @@ use crate::domain::manifests::yaml::write;
 use crate::domain::manifests::{changed_paths, manifest};
 use crate::domain::records::classify::karpenter::provisioner_of_class;
 use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 use crate::domain::templates::ownership::Manager;
+use crate::domain::templates::resolved::{Resolved, Selected};
 use crate::domain::templates::sealing::{Sealing, StoredText};
-use crate::domain::templates::visibility::{self, Fingerprint};
+use crate::domain::templates::visibility::masking::{self, Fingerprint};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,39 +40,6 @@ pub struct LiveObject {
     pub sealing: Option<Sealing>,
 }
 
-/// What a class's selectors select. Null is not known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-pub struct Resolved {
-    pub subnets: Option<Vec<Selected>>,
-    pub security_groups: Option<Vec<Selected>>,
-    pub images: Option<Vec<Selected>>,
-}
-
-/// A subnet, security group or image.
-#[derive(
-    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
-pub struct Selected {
-    pub id: String,
-    pub name: Option<String>,
-    /// Only a subnet has one.
-    pub zone: Option<String>,
-}
-
-impl Resolved {
-    pub fn groups(&self) -> Vec<(&'static str, &[Selected])> {
-        let groups = [
-            ("Subnets", &self.subnets),
-            ("Security groups", &self.security_groups),
-            ("Images", &self.images),
-        ];
-        groups
-            .into_iter()
-            .filter_map(|(title, selected)| Some((title, selected.as_deref()?)))
-            .collect()
-    }
-}
-
 pub fn instant(value: &Value) -> Option<Time> {
     time::plausible(value.as_str()?.parse().ok()?)
 }
@@ -79,10 +47,7 @@ pub fn instant(value: &Value) -> Option<Time> {
 impl LiveObject {
     /// From an object as an API server gives it. `None` if it is of no kind of ours.
     pub fn of(object: &Value) -> Option<Self> {
-        let (kind, metadata) = (
-            TemplateKind::named(object["kind"].as_str()?)?,
-            &object["metadata"],
-        );
+        let (kind, metadata) = (kinds::named(object["kind"].as_str()?)?, &object["metadata"]);
         let status = Field::root(&object["status"]);
         let text = |field: Field| field.text().map(|text| clean(text, 400));
         let selected = |name: &str| {
@@ -144,7 +109,7 @@ impl LiveObject {
     }
 
     pub fn kind(&self) -> Option<&'static TemplateKind> {
-        TemplateKind::named(self.manifest["kind"].as_str()?)
+        kinds::named(self.manifest["kind"].as_str()?)
     }
 
     pub fn name(&self) -> &str {
@@ -169,7 +134,7 @@ impl LiveObject {
     /// What may be stored of it in clear.
     pub fn masked(&self, fingerprint: Fingerprint) -> Self {
         Self {
-            manifest: visibility::mask(&self.manifest, fingerprint),
+            manifest: masking::mask(&self.manifest, fingerprint),
             managers: self.managers.iter().map(Manager::without_values).collect(),
             problems: self.shown_problems(),
             ..self.clone()
@@ -178,7 +143,7 @@ impl LiveObject {
 
     /// Its problems as viewers see them. A condition's message, which follows its type and reason, can quote a secret.
     pub fn shown_problems(&self) -> Vec<String> {
-        if visibility::secrets(&self.manifest).is_empty() {
+        if masking::secrets(&self.manifest).is_empty() {
             return self.problems.clone();
         }
         let without_message = |problem: &String| {
@@ -204,7 +169,7 @@ impl LiveObject {
         self.key_id() != before.key_id()
             && self.uid == before.uid
             && self.generation == before.generation
-            && visibility::hide(&self.manifest) == visibility::hide(&before.manifest)
+            && masking::hide(&self.manifest) == masking::hide(&before.manifest)
     }
 
     fn key_id(&self) -> Option<&str> {

@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::spelling;
 use crate::domain::base::text::clean;
-use crate::domain::templates::kind::{KINDS, TemplateKind};
+use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds::{self, KINDS};
 
 /// Karpenter's own API groups, each with its kinds that are no templates.
 const KARPENTER_GROUPS: [(&str, &[&str]); 3] = [
@@ -28,8 +29,7 @@ pub fn kind_of(value: &Value) -> Result<Option<&'static TemplateKind>, Invalid> 
     let written = value["apiVersion"].as_str().unwrap_or_default();
     let (group, version) = written.split_once('/').unwrap_or((written, ""));
     let name = value["kind"].as_str().unwrap_or_default();
-    let Some((kind, api)) = TemplateKind::named(name).and_then(|kind| Some((kind, kind.api()?)))
-    else {
+    let Some((kind, api)) = kinds::named(name).and_then(|kind| Some((kind, kind.api()?))) else {
         return require_known_to_group(name, group).map(|()| None);
     };
     if group == api.group && api.versions.contains(&version) {

@@ -8,9 +8,10 @@ use crate::domain::base::filter::AnyOf;
 use crate::domain::base::ids::{ClusterId, PreviewId, TemplateId};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::vocabulary::vocabulary;
-use crate::domain::templates::check::Setting;
 use crate::domain::templates::kind::TemplateKind;
-use crate::domain::templates::live::Resolved;
+use crate::domain::templates::kinds;
+use crate::domain::templates::resolved::Resolved;
+use crate::domain::templates::setting::Setting;
 
 /// A revision is flagged when this many of its first launches have all failed.
 pub const FAILED_LAUNCHES: i64 = 3;
@@ -100,7 +101,7 @@ pub struct Template {
 impl Template {
     /// Whether it is a file of another tool's, which nodeledger does not apply.
     pub fn is_file(&self) -> bool {
-        TemplateKind::named(&self.kind)
+        kinds::named(&self.kind)
             .and_then(TemplateKind::file)
             .is_some()
     }

@@ -10,8 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::Page;
 use crate::domain::templates::check::{Target, Validation};
-use crate::domain::templates::kind::{KINDS, Starter};
-use crate::domain::templates::kinds::karpenter::convert::Conversion;
+use crate::domain::templates::conversion::Conversion;
+use crate::domain::templates::kind::Starter;
+use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::view::{
     Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter,
 };

@@ -17,7 +17,7 @@ use crate::domain::templates::diff;
 use crate::domain::templates::document::{MAX_BYTES, Source};
 use crate::domain::templates::form::Fieldset;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::KINDS;
+use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::overtaken::carry;
 use crate::domain::templates::view::{Revision, Template};
 use crate::http::shared::auth::{self, Editor, Session};

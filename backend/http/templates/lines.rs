@@ -1,6 +1,6 @@
 //! Numbered lines of a text or a diff.
 
-use crate::domain::templates::check::Setting;
+use crate::domain::templates::setting::Setting;
 
 pub struct Line<'a> {
     /// The element that shows it: `span`, `ins` or `del`.

@@ -10,9 +10,11 @@ use serde::Deserialize;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{self, MAX_LIMIT, PageRequest};
 use crate::domain::base::unseen::UnseenCluster;
+use crate::domain::templates::conversion::Conversion;
+use crate::domain::templates::conversion::options::ApiVersion;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::{KINDS, TemplateKind};
-use crate::domain::templates::kinds::karpenter::convert::{ApiVersion, Conversion};
+use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds::{self, KINDS};
 use crate::domain::templates::view::{
     Comparison, Revision, RevisionNodes, Rollout, Template, TemplateDetail, TemplateFilter,
     TemplateState,
@@ -185,7 +187,7 @@ impl DetailPage<'_> {
     }
 
     fn command(&self) -> Option<&'static str> {
-        TemplateKind::named(&self.template.kind)
+        kinds::named(&self.template.kind)
             .and_then(TemplateKind::file)
             .map(|file| file.command)
     }

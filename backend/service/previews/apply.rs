@@ -18,7 +18,8 @@ use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Action, Applied, DryRun, Outcome, Preview};
-use crate::domain::templates::kind::{Api, TemplateKind};
+use crate::domain::templates::kind::Api;
+use crate::domain::templates::kinds;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::placeholder;
 use crate::domain::templates::view::Origin;
@@ -38,7 +39,7 @@ const BETWEEN_TRIES: Duration = Duration::from_millis(100);
 const UNFINISHED: &str = "It has not finished, or nodeledger stopped meanwhile.";
 
 fn api_of(step: &Step) -> Result<&'static Api> {
-    let kind = TemplateKind::named(&step.kind).ok_or_else(|| {
+    let kind = kinds::named(&step.kind).ok_or_else(|| {
         Error::Conflict(format!(
             "This release does not know the kind {}.",
             step.kind

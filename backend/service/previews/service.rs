@@ -16,11 +16,12 @@ use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Action, DryRun, Impact, Preview};
 use crate::domain::previews::{assess, remarks};
 use crate::domain::templates::check::Target;
+use crate::domain::templates::conversion::terms::Selectors;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::file::storable;
-use crate::domain::templates::kinds::karpenter::terms::Selectors;
-use crate::domain::templates::kinds::typhoon;
-use crate::domain::templates::live::{LiveObject, Resolved};
+use crate::domain::templates::kinds::{self, typhoon};
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::resolved::Resolved;
 use crate::domain::templates::view::Origin;
 use crate::service::accounts::service::refusal;
 use crate::service::app::App;
@@ -240,9 +241,9 @@ impl Draft<'_> {
         }
         read.documents.sort_by_key(|document| {
             if deletes {
-                usize::MAX - document.kind.rank()
+                usize::MAX - kinds::rank(document.kind)
             } else {
-                document.kind.rank()
+                kinds::rank(document.kind)
             }
         });
         let known =

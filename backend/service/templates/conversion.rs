@@ -5,10 +5,9 @@ use utoipa::ToSchema;
 
 use crate::domain::access::actor::Actor;
 use crate::domain::base::filter::AnyOf;
+use crate::domain::templates::conversion::options::{ApiVersion, Supplied};
+use crate::domain::templates::conversion::{Conversion, convert};
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kinds::karpenter::convert::{
-    ApiVersion, Conversion, Supplied, convert,
-};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::templates::off_thread;

@@ -8,10 +8,12 @@ use crate::domain::access::actor::{Actor, Role};
 use crate::domain::base::ids::TemplateId;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{Page, PageRequest};
-use crate::domain::templates::check::{Setting, Target, validate};
+use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::diff;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
+use crate::domain::templates::setting::Setting;
 use crate::domain::templates::view::{
     Comparison, Revision, Template, TemplateDetail, TemplateFilter, Withheld,
 };
@@ -155,7 +157,7 @@ impl App {
             Default::default(),
         )
         .await?;
-        let command = TemplateKind::named(&template.kind)
+        let command = kinds::named(&template.kind)
             .and_then(TemplateKind::file)
             .map(|file| file.command);
         Ok(TemplateDetail {

@@ -17,7 +17,7 @@ use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::sealing::{Sealing, StoredText};
 use crate::domain::templates::view::{Revision, Template, Withheld};
-use crate::domain::templates::visibility;
+use crate::domain::templates::visibility::masking;
 use crate::domain::templates::visibility::text::{first_secret, hide_text};
 use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
@@ -36,7 +36,7 @@ impl App {
     }
 
     pub fn mask(&self, manifest: &Value) -> Value {
-        visibility::mask(manifest, &|secret| self.fingerprint(secret))
+        masking::mask(manifest, &|secret| self.fingerprint(secret))
     }
 
     /// `None` if there is no key.
@@ -139,9 +139,9 @@ impl App {
     }
 
     fn unmask(&self, masked: &mut Value, known: &Value) {
-        visibility::unmask(masked, known, &|secret| self.fingerprint(secret));
+        masking::unmask(masked, known, &|secret| self.fingerprint(secret));
         // It may be from before the key was set.
-        visibility::unmask(masked, known, &secrets::keyless_fingerprint);
+        masking::unmask(masked, known, &secrets::keyless_fingerprint);
     }
 
     /// The fleet that a change is held against.

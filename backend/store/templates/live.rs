@@ -8,10 +8,11 @@ use crate::domain::base::ids::{ClusterId, TemplateId};
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::observations::observation::Sighting;
+use crate::domain::templates::diff;
 use crate::domain::templates::lineage::Legacy;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::Origin;
-use crate::domain::templates::{diff, visibility};
+use crate::domain::templates::visibility::masking;
 use crate::store::templates::secrets::{self, RevisionKey};
 use crate::store::templates::{self, NewRevision};
 
@@ -182,7 +183,7 @@ pub async fn set_live(
         revision,
         since,
         live.manifest,
-        Json(Legacy::of(&visibility::hide(&live.manifest), live.hash.clone())) as _,
+        Json(Legacy::of(&masking::hide(&live.manifest), live.hash.clone())) as _,
         is_applied,
     )
     .execute(conn)

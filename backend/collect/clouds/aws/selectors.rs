@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::collect::clouds::aws::client::{Client, Parameters, filters, numbered, parameter};
 use crate::collect::clouds::aws::xml::Xml;
 use crate::domain::base::text::clean;
-use crate::domain::templates::kinds::karpenter::terms::{Selectors, Term};
-use crate::domain::templates::live::{Resolved, Selected};
+use crate::domain::templates::conversion::terms::{Selectors, Term};
+use crate::domain::templates::resolved::{Resolved, Selected};
 
 /// Leaves unknown what has no terms.
 pub async fn resolve(client: &Client, selectors: &Selectors) -> Result<Resolved> {

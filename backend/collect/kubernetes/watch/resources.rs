@@ -13,7 +13,7 @@ use crate::collect::kubernetes::link::Link;
 use crate::collect::kubernetes::watch::watcher::Watcher;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Observation;
-use crate::domain::templates::kind::KINDS;
+use crate::domain::templates::kinds::KINDS;
 
 /// Everything that is watched in a cluster.
 pub fn watches<'a>(

@@ -11,7 +11,8 @@ use crate::domain::previews::tests::{fleet, going, starter, step, with};
 use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
-use crate::domain::templates::live::{LiveObject, Resolved};
+use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::resolved::Resolved;
 
 fn pool_naming(part: &str, written: &str) -> Value {
     with(

@@ -8,7 +8,7 @@ use crate::domain::kubernetes::reference::Reference;
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::tests::{fleet, starter, step, with};
 use crate::domain::previews::view::*;
-use crate::domain::templates::live::Resolved;
+use crate::domain::templates::resolved::Resolved;
 
 const POOL: &str = "NodePool";
 const CLASS: &str = "EC2NodeClass";

@@ -11,7 +11,7 @@ use crate::domain::previews::step::Step;
 use crate::domain::previews::tests::{deletion, edit, fleet, going, priced, starter, step, with};
 use crate::domain::previews::verdict::Gate;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::live::Resolved;
+use crate::domain::templates::resolved::Resolved;
 
 const WAIT: &str = "spec.disruption.consolidateAfter";
 const POLICY: &str = "spec.disruption.consolidationPolicy";

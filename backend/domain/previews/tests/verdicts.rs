@@ -11,9 +11,10 @@ use crate::domain::previews::verdict::Gate;
 use crate::domain::previews::view::*;
 use crate::domain::templates::check::Target;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::TemplateKind;
-use crate::domain::templates::live::{LiveObject, Resolved};
+use crate::domain::templates::kinds;
+use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::ownership::Manager;
+use crate::domain::templates::resolved::Resolved;
 
 fn watch(resource: Resource, state: WatchState, until: &str) -> Watch {
     Watch {
@@ -110,8 +111,7 @@ fn a_change_that_its_tool_will_refuse_is_the_headline_and_an_error() {
         |version: &str| with(&starter("MkeLaunchpad"), "spec.mke.version", json!(version));
     let upgrade = |version: &str| {
         let document =
-            Source::read_one(TemplateKind::named("MkeLaunchpad").unwrap().starters[0].source)
-                .unwrap();
+            Source::read_one(kinds::named("MkeLaunchpad").unwrap().starters[0].source).unwrap();
         let live = LiveObject {
             manifest: at_version("3.4.5"),
             ..LiveObject::default()

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::domain::templates::document::Source;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::KINDS;
+use crate::domain::templates::kinds::KINDS;
 
 const POOL: &str = r#"apiVersion: karpenter.sh/v1
 kind: NodePool

@@ -10,7 +10,7 @@ use crate::domain::manifests::field::{Field, FieldPath};
 use crate::domain::manifests::manifest;
 use crate::domain::templates::document::Document;
 use crate::domain::templates::file::Syntax;
-use crate::domain::templates::visibility::{is_placeholder, secrets};
+use crate::domain::templates::visibility::masking::{is_placeholder, secrets};
 
 const WORDS: &str = "pass(word|wd|phrase)|secret|token|credential|conn(ection)?[_-]?str\
     |(api|access|account|license|private)[_-]?key";

@@ -103,7 +103,7 @@ fn read_list() -> BTreeMap<&'static str, Harmless> {
         row.add_to(&mut trees, &part);
     }
     let envelope = trees.remove("Karpenter").unwrap_or_default();
-    for kind in crate::domain::templates::kind::KINDS
+    for kind in crate::domain::templates::kinds::KINDS
         .iter()
         .filter(|kind| kind.api().is_some())
     {

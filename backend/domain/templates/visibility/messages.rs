@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::manifests::manifest::HIDDEN;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 use crate::domain::templates::visibility::credentials::{is_field_name, is_plain};
-use crate::domain::templates::visibility::{hide, secrets};
+use crate::domain::templates::visibility::masking::{hide, secrets};
 
 /// How the messages begin that state a rule, and quote nothing of the value that breaks it.
 const RULES: [&str; 8] = [
@@ -54,7 +54,7 @@ impl Censor {
     }
 
     fn learn(&mut self, manifest: &Value) {
-        let Some(kind) = manifest["kind"].as_str().and_then(TemplateKind::named) else {
+        let Some(kind) = manifest["kind"].as_str().and_then(kinds::named) else {
             return;
         };
         let mut quotes = BTreeSet::new();

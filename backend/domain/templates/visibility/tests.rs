@@ -3,11 +3,11 @@ use serde_json::{Value, json};
 use crate::domain::templates::check::{Target, validate};
 use crate::domain::templates::diff;
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kind::KINDS;
+use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::kinds::{mke, typhoon};
+use crate::domain::templates::visibility::masking::{hide, mask, secrets, unmask};
 use crate::domain::templates::visibility::messages::Censor;
 use crate::domain::templates::visibility::text::{first_secret, hide_text, is_incomplete};
-use crate::domain::templates::visibility::{hide, mask, secrets, unmask};
 
 const CLASS: &str = "# hush-comment
 apiVersion: karpenter.k8s.aws/v1
@@ -118,7 +118,7 @@ fn viewers_see_the_harmless_fields_of_every_syntax_and_nothing_else() {
 #[test]
 fn what_nodes_and_advisories_go_by_is_still_there() {
     assert_eq!(
-        mke::uses_vxlan(&manifest(&hide_text(LAUNCHPAD))),
+        mke::content::uses_vxlan(&manifest(&hide_text(LAUNCHPAD))),
         Some(false)
     );
     let shown = manifest(&hide_text(TERRAFORM));

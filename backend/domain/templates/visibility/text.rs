@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::file::{self, Syntax};
 use crate::domain::templates::visibility::credentials::text_holds_credential;
-use crate::domain::templates::visibility::{hide, secrets};
+use crate::domain::templates::visibility::masking::{hide, secrets};
 
 /// The first line of a text that lacks something which it needs to work.
 const INCOMPLETE: &str = "# Do not apply this copy: parts of it are hidden.\n";

@@ -6,11 +6,12 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::manifests::shape::*;
-use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
 use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{drift, machine};
+use crate::domain::templates::setting::Setting;
 
 pub const AKS_NODE_CLASS: TemplateKind = TemplateKind {
     name: "AKSNodeClass",

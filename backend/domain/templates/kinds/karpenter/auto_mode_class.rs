@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::shape::*;
-use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
 use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{drift, machine, selectors};
+use crate::domain::templates::setting::Setting;
 
 pub const AUTO_MODE_CLASS: TemplateKind = TemplateKind {
     name: "NodeClass",

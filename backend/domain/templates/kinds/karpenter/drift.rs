@@ -11,13 +11,13 @@ use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::scheduling::requirement::{self, Requirement};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
-use crate::domain::templates::fleet::FleetNode;
+use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
 use crate::domain::templates::kinds::karpenter::equality::{
     hash_differs, meaning, meaning_differs,
 };
 use crate::domain::templates::kinds::karpenter::{machine, selectors};
-use crate::domain::templates::live::Selected;
+use crate::domain::templates::resolved::Selected;
 
 const POOL_FIELDS: &str = "template.metadata.labels template.metadata.annotations template.spec.taints \
     template.spec.startupTaints template.spec.nodeClassRef template.spec.expireAfter template.spec.terminationGracePeriod \

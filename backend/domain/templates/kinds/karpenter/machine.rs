@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::shape::*;
-use crate::domain::templates::check::{Findings, Setting};
+use crate::domain::templates::check::Findings;
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
 use crate::domain::templates::kinds::karpenter::advice;
+use crate::domain::templates::setting::Setting;
 
 pub const VOLUME_TYPES: &[&str] = &["gp3", "gp2", "io1", "io2", "st1", "sc1", "standard"];
 pub const SWITCH: &[&str] = &["enabled", "disabled"];

@@ -8,11 +8,12 @@ use crate::domain::manifests::manifest;
 use crate::domain::manifests::shape::*;
 use crate::domain::scheduling::budgets;
 use crate::domain::scheduling::requirement::{self, Requirement};
-use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
 use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
 use crate::domain::templates::kinds::karpenter::{class_reference, drift, kubelet, requirements};
+use crate::domain::templates::setting::Setting;
 
 pub const NODE_POOL: TemplateKind = TemplateKind {
     name: "NodePool",

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::shape::*;
-use crate::domain::templates::check::{Findings, Setting, Subject};
+use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
 use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
@@ -13,6 +13,7 @@ use crate::domain::templates::kinds::karpenter::{
     aws_node_template, drift, kubelet, machine, names, node_pool, requirements,
 };
 use crate::domain::templates::schema;
+use crate::domain::templates::setting::Setting;
 
 pub const PROVISIONER: TemplateKind = TemplateKind {
     name: "Provisioner",

@@ -9,88 +9,9 @@ use crate::domain::manifests::{manifest, toml};
 use crate::domain::templates::check::{Findings, Subject};
 use crate::domain::templates::form::Section;
 use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kinds::mke::{GROUP, uses_vxlan};
-use crate::domain::templates::placeholder::Filler;
-
-const CONNECTIONS: [&str; 4] = ["ssh", "winRM", "localhost", "openSSH"];
-
-/// The versions that are written alike, oldest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Format {
-    /// v1beta1 to v1. MKE is `ucp`, a registry has the role `dtr`, and variables are not filled in.
-    Ucp,
-    /// v1.1 and v1.2. As before, a host's `address` stands beside `ssh` or `winRM`.
-    AddressOnHost,
-    /// v1.3. The address has moved into the connection.
-    AddressInConnection,
-    /// v1.4 to v1.6. MKE's version has no default any more.
-    Current,
-}
-
-impl Format {
-    fn known(version: &str) -> Option<Self> {
-        match version {
-            "v1beta1" | "v1beta2" | "v1beta3" | "v1" => Some(Self::Ucp),
-            "v1.1" | "v1.2" => Some(Self::AddressOnHost),
-            "v1.3" => Some(Self::AddressInConnection),
-            "v1.4" | "v1.5" | "v1.6" => Some(Self::Current),
-            _ => None,
-        }
-    }
-
-    fn likely(version: &str) -> Self {
-        Self::known(version).unwrap_or(Self::Current)
-    }
-
-    fn has_address_on_host(self) -> bool {
-        self <= Self::AddressOnHost
-    }
-
-    fn roles(self) -> &'static [&'static str] {
-        if self == Self::Ucp {
-            &["manager", "worker", "dtr"]
-        } else {
-            &["manager", "worker", "msr"]
-        }
-    }
-}
-
-/// Launchpad fills in nothing in an early file, so its placeholders are for another tool.
-pub fn filler(version: &str) -> Filler {
-    if Format::likely(version) == Format::Ucp {
-        Filler::Templating
-    } else {
-        Filler::Launchpad
-    }
-}
-
-/// The section on MKE, under the name that the file has for it.
-pub fn engine(manifest: &Value) -> Field<'_> {
-    let spec = Field::root(manifest).get("spec");
-    let is_early = Format::likely(manifest::version(manifest)) == Format::Ucp;
-    spec.get(if is_early && !spec.get("mke").exists() {
-        "ucp"
-    } else {
-        "mke"
-    })
-}
-
-/// The release of MKE that a file asks for.
-pub fn version(manifest: &Value) -> Option<Version> {
-    engine(manifest).get("version").text()?.parse().ok()
-}
-
-pub fn address(host: &Field) -> Option<String> {
-    let of_connection = || {
-        CONNECTIONS
-            .iter()
-            .find_map(|name| host.name(name).get("address").text())
-    };
-    host.get("address")
-        .text()
-        .or_else(of_connection)
-        .map(str::to_owned)
-}
+use crate::domain::templates::kinds::mke::content::{
+    CONNECTIONS, Format, GROUP, address, engine, uses_vxlan,
+};
 
 /// A version that is not known has none, since a schema can only refuse.
 pub fn schema(version: &str) -> Value {
@@ -257,6 +178,7 @@ mod tests {
     use super::*;
     use crate::domain::templates::check::{Target, validate};
     use crate::domain::templates::document::Source;
+    use crate::domain::templates::kinds::mke::content::version;
 
     const OLD_HOST: &str = "{role: manager, address: 192.0.2.1, ssh: {port: 22}}";
     const HOST: &str = "{role: manager, ssh: {address: 192.0.2.1}}";

@@ -8,7 +8,7 @@ use crate::domain::base::version::Version;
 use crate::domain::manifests::field::{Field, FieldPath};
 use crate::domain::manifests::hcl::expression;
 use crate::domain::templates::drift::{Drift, Edit, Likelihood, Pace};
-use crate::domain::templates::fleet::FleetNode;
+use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kinds::typhoon::module::Module;
 use crate::domain::templates::kinds::typhoon::{self, MODULES, number};
 use crate::domain::templates::machines::{self, MachineGroup, Traits};

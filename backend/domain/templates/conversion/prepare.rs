@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::domain::manifests::field::{Field, FieldPath};
+use crate::domain::templates::conversion::Work;
 use crate::domain::templates::kinds::karpenter::aws_node_template;
-use crate::domain::templates::kinds::karpenter::convert::Work;
 use crate::domain::templates::placeholder;
 use crate::domain::templates::schema::part_of;
 

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use crate::domain::manifests::field::{Field, FieldPath, Step};
-use crate::domain::templates::kinds::karpenter::convert::{Supplied, Work};
+use crate::domain::templates::conversion::Work;
+use crate::domain::templates::conversion::options::Supplied;
 use crate::domain::templates::kinds::karpenter::{advice, machine, selectors};
 use crate::domain::templates::placeholder;
 

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::manifests::yaml::write;
-use crate::domain::templates::kind::TemplateKind;
+use crate::domain::templates::kinds;
 use crate::domain::templates::placeholder;
 use crate::domain::templates::schema::part_of;
 
 /// A placeholder for a number or a flag gets no quotes, since they would make it text once it is filled in.
 pub fn manifest(converted: &Value) -> String {
     let text = write::emit(converted);
-    let Some(kind) = converted["kind"].as_str().and_then(TemplateKind::named) else {
+    let Some(kind) = converted["kind"].as_str().and_then(kinds::named) else {
         return text;
     };
     let schema = json!({"properties": {"spec": (kind.schema)(manifest::version(converted))}});

@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use crate::domain::manifests::field::Field;
 use crate::domain::scheduling::budgets::Budget;
 use crate::domain::scheduling::requirement;
+use crate::domain::templates::conversion::options::ApiVersion;
+use crate::domain::templates::conversion::{ALPHA_KUBELET, KUBELET, Work};
 use crate::domain::templates::document::Source;
-use crate::domain::templates::kinds::karpenter::convert::{
-    ALPHA_KUBELET, ApiVersion, KUBELET, Work,
-};
 
 const CLASS: &str = "spec.template.spec.nodeClassRef";
 const POLICY: &str = "spec.disruption.consolidationPolicy";

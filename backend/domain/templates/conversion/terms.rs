@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::base::version::Version;
+use crate::domain::templates::conversion;
 use crate::domain::templates::document::Document;
-use crate::domain::templates::kinds::karpenter::{convert, selectors};
+use crate::domain::templates::kinds::karpenter::selectors;
 
 #[derive(Debug, Default)]
 pub struct Selectors {
@@ -33,7 +34,7 @@ pub struct Term {
 impl Selectors {
     /// `kubernetes` is the cluster's version, on which an alias depends. Images that cannot be looked up are left out.
     pub fn of(document: &Document, kubernetes: Option<Version>) -> Self {
-        let spec: Value = convert::class_terms(document);
+        let spec: Value = conversion::class_terms(document);
         let terms = |field: &str| Vec::<Term>::deserialize(&spec[field]).unwrap_or_default();
         let looked_up = terms(selectors::IMAGES).into_iter().map(|term| {
             let parameters = match &term.alias {

@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::manifests::yaml::read;
-use crate::domain::templates::kinds::karpenter::convert::{ApiVersion, Supplied, convert};
+use crate::domain::templates::conversion::convert;
+use crate::domain::templates::conversion::options::{ApiVersion, Supplied};
 
 const CLASS: &str = "apiVersion: karpenter.k8s.aws/v1beta1\nkind: EC2NodeClass\nmetadata: {name: c}
 spec: {amiFamily: AL2023, role: r, subnetSelectorTerms: [{id: subnet-1}], securityGroupSelectorTerms: [{id: sg-1}]}\n";
