@@ -5,18 +5,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::domain::accounts::instance::{Instance, Power};
+use crate::domain::accounts::instance::Power;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::accounts::matching::{KnownNode, Match, matches};
+use crate::domain::accounts::placed::{JOINING, Placed};
 use crate::domain::accounts::places::{Places, WatchedCluster};
-use crate::domain::accounts::runs::JOINING;
-use crate::domain::base::cloud::Cloud;
-use crate::domain::base::ids::{ClusterId, ObjectId, PoolId};
+use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::resource::Resource;
-use crate::domain::observations::observation::{Content, Sighting};
+use crate::domain::observations::observation::{Content, Sighting, listed};
 use crate::domain::records::classify::classifier::classify;
 
 /// What one cluster has of an inventory.
@@ -33,38 +32,12 @@ pub struct ClusterInventory {
     pub tier: Option<ClusterTier>,
 }
 
-/// An instance, with what its cluster knows of it.
-#[derive(Clone, Debug)]
-pub struct Placed {
-    pub instance: Instance,
-    /// Whether the cluster has a Node or claim for it now.
-    pub has_node: bool,
-    /// Its Node, if that has no provider id to find it by.
-    pub node: Option<ObjectId>,
-    /// When its Node stopped being ready.
-    pub not_ready_since: Option<Time>,
-}
-
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct PoolBounds {
     /// Set for a pool that the cloud names.
     pub declared: Option<(Provisioner, String)>,
     pub min: Option<i64>,
     pub max: Option<i64>,
-}
-
-impl Placed {
-    fn new(instance: &Instance, node: Option<&KnownNode>) -> Self {
-        let needs_link = |node: &&KnownNode| {
-            node.instance_id.is_none() || instance.cloud == Cloud::Gcp && node.is_present
-        };
-        Self {
-            instance: instance.clone(),
-            has_node: node.is_some_and(|node| node.is_present),
-            node: node.filter(needs_link).map(|node| node.object),
-            not_ready_since: node.and_then(|node| node.not_ready_since),
-        }
-    }
 }
 
 /// `nodes` are oldest first.
@@ -187,19 +160,4 @@ fn add_bounds(
     };
     bounds.min = sum(bounds.min, group.min);
     bounds.max = sum(bounds.max, group.max);
-}
-
-/// A sighting in a list that was made `at` a time.
-pub fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
-    let version = at.timestamp().unsigned_abs();
-    Sighting {
-        resource,
-        uid,
-        version,
-        at,
-        listed: true,
-        deleted: false,
-        unseen_since: None,
-        content,
-    }
 }

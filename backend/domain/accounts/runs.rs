@@ -5,19 +5,16 @@
 
 use chrono::TimeDelta;
 
-use crate::domain::accounts::assign::{Placed, listed};
 use crate::domain::accounts::instance::{End, Power};
+use crate::domain::accounts::placed::{JOINING, Placed};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
 use crate::domain::history::group_activity::object_uid;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
-use crate::domain::observations::observation::{Content, Sighting};
+use crate::domain::observations::observation::{Content, Sighting, listed};
 use crate::domain::records::object::Object;
-
-/// An instance without a Node is left this long to get one.
-pub const JOINING: TimeDelta = TimeDelta::minutes(10);
 
 /// One list of an account's region, for one cluster.
 pub struct Look {

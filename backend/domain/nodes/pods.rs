@@ -11,7 +11,6 @@ use crate::domain::base::ids::{NodeId, ObjectId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time;
 use crate::domain::history::cause::{Cause, EndKind};
-use crate::domain::nodes::view::{NodeFilter, NodeState};
 
 /// One pod's life.
 #[derive(Debug, Serialize, ToSchema)]
@@ -107,28 +106,4 @@ pub struct PodFilter {
     #[serde(default, deserialize_with = "time::from_query")]
     #[param(value_type = Option<String>)]
     pub to: Option<DateTime<Utc>>,
-}
-
-impl PodFilter {
-    /// What it asks of the pods' nodes beside their cluster and pool, if anything.
-    pub fn of_nodes(&self) -> Option<NodeFilter> {
-        let is_set = self.provisioner.is_set()
-            || self.cloud.is_set()
-            || self.region.is_set()
-            || self.instance_type.is_set()
-            || self.capacity_type.is_set()
-            || self.template.is_set()
-            || !self.label.is_empty();
-        is_set.then(|| NodeFilter {
-            state: Some(NodeState::All),
-            provisioner: self.provisioner.clone(),
-            cloud: self.cloud.clone(),
-            region: self.region.clone(),
-            instance_type: self.instance_type.clone(),
-            capacity_type: self.capacity_type.clone(),
-            template: self.template.clone(),
-            label: self.label.clone(),
-            ..NodeFilter::default()
-        })
-    }
 }

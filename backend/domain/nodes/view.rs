@@ -22,8 +22,7 @@ use crate::domain::history::view::WaitingPod;
 use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::pod::Usage;
 use crate::domain::kubernetes::snapshot::Taint;
-use crate::domain::nodes::pods::PodRun;
-use crate::domain::nodes::timeline::Moment;
+use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::quote::PriceBasis;
 use crate::domain::records::downtime::Stop;
@@ -393,4 +392,41 @@ pub struct NodeDetail {
     pub cost_lines: Vec<CostLine>,
     /// The amortised cost of its instance-hours on imported bills.
     pub billed_costs: Amounts,
+}
+
+impl PodFilter {
+    /// What it asks of the pods' nodes beside their cluster and pool, if anything.
+    pub fn of_nodes(&self) -> Option<NodeFilter> {
+        let is_set = self.provisioner.is_set()
+            || self.cloud.is_set()
+            || self.region.is_set()
+            || self.instance_type.is_set()
+            || self.capacity_type.is_set()
+            || self.template.is_set()
+            || !self.label.is_empty();
+        is_set.then(|| NodeFilter {
+            state: Some(NodeState::All),
+            provisioner: self.provisioner.clone(),
+            cloud: self.cloud.clone(),
+            region: self.region.clone(),
+            instance_type: self.instance_type.clone(),
+            capacity_type: self.capacity_type.clone(),
+            template: self.template.clone(),
+            label: self.label.clone(),
+            ..NodeFilter::default()
+        })
+    }
+}
+
+/// A phase that a node entered, or an event that told of it.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Moment {
+    pub at: DateTime<Utc>,
+    /// Set for a phase.
+    pub phase: Option<Phase>,
+    /// The other fields are set for an event.
+    pub source: Option<String>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub count: Option<i64>,
 }

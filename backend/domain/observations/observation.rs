@@ -164,3 +164,18 @@ impl Content {
         clean(&name, 400)
     }
 }
+
+/// A sighting in a list that was made `at` a time.
+pub fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
+    let version = at.timestamp().unsigned_abs();
+    Sighting {
+        resource,
+        uid,
+        version,
+        at,
+        listed: true,
+        deleted: false,
+        unseen_since: None,
+        content,
+    }
+}
