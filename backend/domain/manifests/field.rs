@@ -1,4 +1,7 @@
-//! Fields of a manifest, and the paths that name them.
+//! The fields of a manifest, and the paths that name them.
+//!
+//! Checks walk through a manifest with [`Field`], so that each finding can name the field that it
+//! is about. Edits use a [`FieldPath`] to set or remove one field.
 
 use std::fmt;
 
@@ -7,15 +10,19 @@ use serde_json::Value;
 
 use crate::domain::kubernetes::quantity;
 
+/// One step of a path, from a map or list to a value in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
+    /// A field that the schema names, such as `spec`.
     Name(String),
-    /// In a map whose keys are the user's.
+    /// An entry of a map whose keys the user chooses, such as a tag.
     Key(String),
+    /// An item of a list.
     Index(usize),
 }
 
 impl Step {
+    /// The name, key or index as plain text.
     pub fn token(&self) -> String {
         match self {
             Self::Name(name) | Self::Key(name) => name.clone(),
@@ -24,77 +31,95 @@ impl Step {
     }
 }
 
-/// Written like `spec.tags['cost-center']` and `spec.taints[0].key`.
+/// The way from the top of a manifest to one field. It is written like `spec.tags['cost-center']`
+/// or `spec.taints[0].key`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FieldPath(pub Vec<Step>);
 
 impl FieldPath {
-    /// From names with dots between them.
+    /// The path of names that have dots between them, such as `spec.role`.
     pub fn of(names: &str) -> Self {
         Self::default().below(names)
     }
 
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// This path, continued by names that have dots between them.
     pub fn below(&self, names: &str) -> Self {
-        let names = names
-            .split('.')
-            .filter(|name| !name.is_empty())
-            .map(|name| Step::Name(name.to_owned()));
-        Self(self.0.iter().cloned().chain(names).collect())
+        let mut steps = self.0.clone();
+        for name in split_names(names) {
+            steps.push(Step::Name(name.to_owned()));
+        }
+        Self(steps)
     }
 
+    /// This path, continued by one step.
     pub fn then(&self, step: Step) -> Self {
-        Self(self.0.iter().cloned().chain([step]).collect())
+        Self(self.steps().iter().cloned().chain([step]).collect())
     }
 
+    /// The parent's path and the last step, or `None` for the top of the manifest.
     pub fn split_last(&self) -> Option<(Self, &Step)> {
-        self.0
-            .split_last()
-            .map(|(last, parent)| (Self(parent.to_vec()), last))
+        let (last, parent) = self.steps().split_last()?;
+        Some((Self(parent.to_vec()), last))
     }
 
-    /// As a JSON Pointer.
+    /// The path as a JSON Pointer (RFC 6901), such as `/spec/taints/0/key`.
     pub fn pointer(&self) -> String {
-        self.0
-            .iter()
-            .map(|step| format!("/{}", step.token().replace('~', "~0").replace('/', "~1")))
-            .collect()
+        let mut pointer = String::new();
+        for step in self.steps() {
+            let escaped = step.token().replace('~', "~0").replace('/', "~1");
+            pointer.push('/');
+            pointer.push_str(&escaped);
+        }
+        pointer
     }
 
-    /// Sets or removes the field. Maps on the way are made as needed, and dropped when the removal empties them.
+    /// Sets the field, or removes it if `new` is `None`. The maps on the way are made as needed,
+    /// and are dropped when the removal empties them.
     pub fn set(&self, root: &mut Value, new: Option<Value>) {
-        match new {
-            Some(new) => put(root, &self.0, new),
-            None => drop(remove(root, &self.0)),
+        if let Some(new) = new {
+            put(root, self.steps(), new);
+        } else {
+            remove(root, self.steps());
         }
     }
 }
 
-fn put(place: &mut Value, steps: &[Step], new: Value) {
+fn split_names(names: &str) -> impl Iterator<Item = &str> {
+    names.split('.').filter(|name| !name.is_empty())
+}
+
+/// Sets the value that `steps` lead to. A list is never made longer.
+fn put(value: &mut Value, steps: &[Step], new: Value) {
     let Some((step, rest)) = steps.split_first() else {
-        *place = new;
+        *value = new;
         return;
     };
-    if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
+    if let (Step::Index(index), Value::Array(items)) = (step, &mut *value) {
         if let Some(item) = items.get_mut(*index) {
             put(item, rest, new);
         }
         return;
     }
-    if !place.is_object() {
-        *place = Value::Object(Default::default());
+    if !value.is_object() {
+        *value = Value::Object(Default::default());
     }
-    put(&mut place[step.token()], rest, new);
+    put(&mut value[step.token()], rest, new);
 }
 
-/// Returns what was there. A map that was empty before stays, since Karpenter tells it from one that is absent.
-fn remove(place: &mut Value, steps: &[Step]) -> Option<Value> {
+/// Removes the value that `steps` lead to, and returns it. A map that was empty before stays, since
+/// Karpenter tells an empty map from an absent one.
+fn remove(value: &mut Value, steps: &[Step]) -> Option<Value> {
     let Some((step, rest)) = steps.split_first() else {
-        return Some(place.take());
+        return Some(value.take());
     };
-    if let (Step::Index(index), Value::Array(items)) = (step, &mut *place) {
+    if let (Step::Index(index), Value::Array(items)) = (step, &mut *value) {
         return remove(items.get_mut(*index)?, rest);
     }
-    let fields = place.as_object_mut()?;
+    let fields = value.as_object_mut()?;
     let child = fields.get_mut(&step.token())?;
     let removed = remove(child, rest)?;
     if child.is_null() || child.as_object().is_some_and(|inner| inner.is_empty()) {
@@ -105,23 +130,28 @@ fn remove(place: &mut Value, steps: &[Step]) -> Option<Value> {
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_plain = |name: &str| {
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        };
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(place, step)| match step {
-                Step::Name(name) if is_plain(name) => {
-                    write!(f, "{}{name}", if place == 0 { "" } else { "." })
+        for (position, step) in self.steps().iter().enumerate() {
+            match step {
+                Step::Name(name) if is_identifier(name) => {
+                    if position > 0 {
+                        f.write_str(".")?;
+                    }
+                    f.write_str(name)?;
                 }
-                Step::Name(key) | Step::Key(key) => write!(f, "['{key}']"),
-                Step::Index(index) => write!(f, "[{index}]"),
-            })
+                Step::Name(key) | Step::Key(key) => write!(f, "['{key}']")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
     }
 }
 
-/// A value that knows where it is. One that is absent is null.
+/// Whether a name can be written after a dot, without brackets.
+fn is_identifier(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// A value in a manifest, with its path. The value of an absent field is null.
 #[derive(Clone, Debug)]
 pub struct Field<'a> {
     pub value: &'a Value,
@@ -129,6 +159,7 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// The whole manifest, as the field from which all others are reached.
     pub fn root(value: &'a Value) -> Self {
         Self {
             value,
@@ -136,14 +167,16 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The field that names with dots between them lead to.
+    /// The field below this one that names with dots between them lead to.
     pub fn get(&self, names: &str) -> Self {
-        names
-            .split('.')
-            .filter(|name| !name.is_empty())
-            .fold(self.clone(), |field, name| field.name(name))
+        let mut field = self.clone();
+        for name in split_names(names) {
+            field = field.name(name);
+        }
+        field
     }
 
+    /// The field directly below this one that has this name. The name may have dots.
     pub fn name(&self, name: &str) -> Self {
         Self {
             value: &self.value[name],
@@ -151,45 +184,43 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// The items of a list. Anything else has none.
     pub fn items(&self) -> Vec<Self> {
-        let items = self.value.as_array().into_iter().flatten().enumerate();
+        let Some(values) = self.value.as_array() else {
+            return Vec::new();
+        };
+        let mut items = Vec::with_capacity(values.len());
+        for (index, value) in values.iter().enumerate() {
+            let path = self.path.then(Step::Index(index));
+            items.push(Self { value, path });
+        }
         items
-            .map(|(index, value)| Self {
-                value,
-                path: self.path.then(Step::Index(index)),
-            })
-            .collect()
     }
 
+    /// Each key of a map whose keys the user chooses, with its field. Anything else has none.
     pub fn entries(&self) -> Vec<(&'a str, Self)> {
-        let entries = self.value.as_object().into_iter().flatten();
+        let Some(map) = self.value.as_object() else {
+            return Vec::new();
+        };
+        let mut entries = Vec::with_capacity(map.len());
+        for (key, value) in map {
+            let path = self.path.then(Step::Key(key.clone()));
+            entries.push((key.as_str(), Self { value, path }));
+        }
         entries
-            .map(|(key, value)| {
-                (
-                    key.as_str(),
-                    Self {
-                        value,
-                        path: self.path.then(Step::Key(key.clone())),
-                    },
-                )
-            })
-            .collect()
     }
 
-    /// Every string at or below it.
+    /// Every string at or below this field, with the field that holds it.
     pub fn texts(&self) -> Vec<(&'a str, Self)> {
-        let named = self
-            .value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, _)| self.name(name));
-        let below = named.chain(self.items()).flat_map(|field| field.texts());
-        self.text()
-            .map(|text| (text, self.clone()))
-            .into_iter()
-            .chain(below)
-            .collect()
+        match self.value {
+            Value::String(text) => vec![(text.as_str(), self.clone())],
+            Value::Object(map) => map
+                .keys()
+                .flat_map(|name| self.name(name).texts())
+                .collect(),
+            Value::Array(_) => self.items().iter().flat_map(Self::texts).collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn text(&self) -> Option<&'a str> {
@@ -200,6 +231,7 @@ impl<'a> Field<'a> {
         self.value.as_i64()
     }
 
+    /// The value as a Kubernetes quantity, such as `500m` or `20Gi`.
     pub fn quantity(&self) -> Option<Decimal> {
         quantity::parse(&self.shown())
     }
@@ -208,12 +240,12 @@ impl<'a> Field<'a> {
         !self.value.is_null()
     }
 
-    /// Whether it exists, and is no empty map or list.
+    /// Whether the field exists, and is no empty map or list.
     pub fn is_set(&self) -> bool {
         !is_blank(self.value)
     }
 
-    /// A string as it is, anything else as JSON, and nothing for null.
+    /// The value as text: a string as it is, null as nothing, and anything else as JSON.
     pub fn shown(&self) -> String {
         match self.value {
             Value::Null => String::new(),
@@ -223,6 +255,7 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Whether a value is null, an empty list or an empty map.
 pub fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,

@@ -1,55 +1,71 @@
-//! The clean form of a manifest, which is stored and exported.
+//! Makes the clean form of a Kubernetes object: the part of it that a person would keep in Git.
+//! That form is what nodeledger stores, compares and exports.
 
 use serde_json::{Value, json};
 
+/// The annotation in which kubectl keeps a copy of the whole object.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// How the names end of the annotations in which Karpenter keeps its own state.
+const KARPENTER_NOTE_ENDINGS: [&str; 3] = ["-hash", "-hash-version", "stored-version-migrated"];
+
+/// What is shown in place of a secret.
 pub const HIDDEN: &str = "(hidden from viewers)";
 
-/// The version part of its `apiVersion`.
+/// The version part of a manifest's `apiVersion`: `v1` for `karpenter.sh/v1`.
 pub fn version(manifest: &Value) -> &str {
-    manifest["apiVersion"]
-        .as_str()
-        .and_then(|written| written.rsplit('/').next())
-        .unwrap_or_default()
+    let api_version = manifest["apiVersion"].as_str().unwrap_or_default();
+    api_version.rsplit('/').next().unwrap_or_default()
 }
 
-/// Whether a label or annotation is a controller's or deployer's own note, and no part of the template.
+/// Whether a label or annotation is a note that a controller or a deployment tool keeps for itself,
+/// and so is no part of the template.
 pub fn is_bookkeeping(key: &str) -> bool {
-    let (domain, name) = key.split_once('/').unwrap_or_default();
-    let of_karpenter = domain.starts_with("karpenter.") || domain == "eks.amazonaws.com";
-    key == LAST_APPLIED
-        || domain == "meta.helm.sh"
-        || of_karpenter
-            && ["-hash", "-hash-version", "stored-version-migrated"]
-                .iter()
-                .any(|end| name.ends_with(end))
-        || domain.ends_with(".toolkit.fluxcd.io") && ["name", "namespace"].contains(&name)
-        || domain == "argocd.argoproj.io" && ["tracking-id", "instance"].contains(&name)
+    let Some((domain, name)) = key.split_once('/') else {
+        return false;
+    };
+
+    let is_karpenter_domain = domain.starts_with("karpenter.") || domain == "eks.amazonaws.com";
+    let is_karpenter_note = is_karpenter_domain
+        && KARPENTER_NOTE_ENDINGS
+            .iter()
+            .any(|ending| name.ends_with(ending));
+    let is_helm_note = domain == "meta.helm.sh";
+    let is_flux_note =
+        domain.ends_with(".toolkit.fluxcd.io") && matches!(name, "name" | "namespace");
+    let is_argo_note = domain == "argocd.argoproj.io" && matches!(name, "tracking-id" | "instance");
+
+    key == LAST_APPLIED || is_karpenter_note || is_helm_note || is_flux_note || is_argo_note
 }
 
-/// What a person would keep in Git: no status, no metadata of the server's, no nulls.
+/// An object without its status, its nulls, and the metadata that servers and tools add.
 pub fn clean(object: &Value) -> Value {
-    let mut manifest = json!({"apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": {}, "spec": object["spec"]});
-    let name = if object["metadata"]["name"].is_null() {
+    let mut manifest = json!({
+        "apiVersion": object["apiVersion"],
+        "kind": object["kind"],
+        "metadata": clean_metadata(&object["metadata"]),
+        "spec": object["spec"],
+    });
+    drop_nulls(&mut manifest);
+    manifest
+}
+
+fn clean_metadata(metadata: &Value) -> Value {
+    let name_field = if metadata["name"].is_null() {
         "generateName"
     } else {
         "name"
     };
-    manifest["metadata"][name] = object["metadata"][name].clone();
-    for map in ["labels", "annotations"] {
-        let mut entries = object["metadata"][map]
-            .as_object()
-            .cloned()
-            .unwrap_or_default();
+    let mut cleaned = json!({name_field: metadata[name_field]});
+
+    for map_name in ["labels", "annotations"] {
+        let mut entries = metadata[map_name].as_object().cloned().unwrap_or_default();
         entries.retain(|key, _| !is_bookkeeping(key));
-        manifest["metadata"][map] = if entries.is_empty() {
-            Value::Null
-        } else {
-            entries.into()
-        };
+        if !entries.is_empty() {
+            cleaned[map_name] = entries.into();
+        }
     }
-    drop_nulls(&mut manifest);
-    manifest
+    cleaned
 }
 
 fn drop_nulls(value: &mut Value) {
@@ -63,7 +79,8 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-/// Whether a field holds boot scripts, which often hold secrets. A misspelt one holds them too.
+/// Whether a field of this name holds boot scripts, which often hold secrets. A misspelt name, such
+/// as `user_data`, counts too.
 pub fn is_secret(name: &str) -> bool {
     let letters = name.to_lowercase().replace(['_', '-', ' '], "");
     letters.contains("userdata") || letters.contains("snippet") || name == LAST_APPLIED

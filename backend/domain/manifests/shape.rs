@@ -1,4 +1,7 @@
-//! Short ways to write the built-in schemas.
+//! Builds the schemas that nodeledger has built in for each kind of template.
+//!
+//! Each function returns a piece of OpenAPI schema, as a CRD would have it. One key is our own:
+//! `x-meaning` says in words what a pattern asks for, and is shown when a value does not match.
 
 use std::ops::RangeInclusive;
 
@@ -8,10 +11,12 @@ pub fn text() -> Value {
     json!({"type": "string"})
 }
 
+/// A string that is not empty.
 pub fn filled() -> Value {
     json!({"type": "string", "minLength": 1})
 }
 
+/// A string that matches a regular expression. `meaning` follows "must be" in an error.
 pub fn matching(pattern: &str, meaning: &str) -> Value {
     json!({"type": "string", "pattern": pattern, "x-meaning": meaning})
 }
@@ -24,10 +29,12 @@ pub fn flag() -> Value {
     json!({"type": "boolean"})
 }
 
+/// A whole number, which may be negative.
 pub fn whole() -> Value {
     json!({"type": "integer"})
 }
 
+/// A whole number that is not negative.
 pub fn count() -> Value {
     json!({"type": "integer", "minimum": 0})
 }
@@ -36,9 +43,13 @@ pub fn within(range: RangeInclusive<i64>) -> Value {
     json!({"type": "integer", "minimum": range.start(), "maximum": range.end()})
 }
 
+/// A Kubernetes quantity, written as a number or a string.
 pub fn quantity() -> Value {
-    let pattern = r"^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$";
-    json!({"x-kubernetes-int-or-string": true, "pattern": pattern, "x-meaning": "a quantity such as 500m, 100 or 20Gi"})
+    json!({
+        "x-kubernetes-int-or-string": true,
+        "pattern": r"^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$",
+        "x-meaning": "a quantity such as 500m, 100 or 20Gi",
+    })
 }
 
 pub fn disk_size() -> Value {
@@ -56,6 +67,7 @@ pub fn list(item: Value) -> Value {
     json!({"type": "array", "items": item})
 }
 
+/// A map with any keys, whose values all have one schema.
 pub fn map(value: Value) -> Value {
     json!({"type": "object", "additionalProperties": value})
 }
@@ -65,17 +77,18 @@ pub fn anything() -> Value {
     json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }
 
-/// A name that ends in `!` is required.
+/// A map with these fields, each given as its name and its schema. A name that ends in `!` marks a
+/// required field.
 pub fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    let fields = Vec::from_iter(fields);
-    let required: Vec<_> = fields
-        .iter()
-        .filter_map(|(name, _)| name.strip_suffix('!'))
-        .collect();
-    let properties: Map<_, _> = fields
-        .iter()
-        .map(|(name, schema)| (name.trim_end_matches('!').to_owned(), schema.clone()))
-        .collect();
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for (marked_name, schema) in fields {
+        let name = marked_name.trim_end_matches('!');
+        if marked_name.ends_with('!') {
+            required.push(name);
+        }
+        properties.insert(name.to_owned(), schema);
+    }
     json!({"type": "object", "properties": properties, "required": required})
 }
 
@@ -86,8 +99,12 @@ pub fn open<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     schema
 }
 
+/// Adds to a schema that one of this file's functions made.
 pub trait Shape {
+    /// Gives the field a value for when it is left out.
     fn by_default(self, default: impl Into<Value>) -> Value;
+
+    /// Limits how many items a list may have.
     fn sized(self, items: RangeInclusive<usize>) -> Value;
 }
 
@@ -98,7 +115,8 @@ impl Shape for Value {
     }
 
     fn sized(mut self, items: RangeInclusive<usize>) -> Value {
-        (self["minItems"], self["maxItems"]) = ((*items.start()).into(), (*items.end()).into());
+        self["minItems"] = json!(items.start());
+        self["maxItems"] = json!(items.end());
         self
     }
 }

@@ -1,4 +1,8 @@
-//! Changing parts of a text and nothing around them, in any syntax.
+//! Changes parts of a text, and leaves all around them as it is.
+//!
+//! A splice puts new text in the place of a range of bytes. The editors of YAML, TOML and HCL
+//! collect their splices against the old text, so that the parser's offsets stay valid, and then
+//! apply them all at once.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -6,49 +10,64 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use similar::{Algorithm, capture_diff_slices_deadline};
 
-/// After this long, lists are lined up less closely.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// After this long, the diff of two lists settles for a result that keeps fewer items.
+const ALIGNMENT_TIME_LIMIT: Duration = Duration::from_secs(1);
 
-/// The changes to one text. They may not overlap.
+/// A text, and the changes to make to it. The changes may not overlap. All offsets are bytes of the
+/// old text.
 pub struct Splices<'a> {
     pub text: &'a str,
-    changes: Vec<(Range<usize>, String)>,
+    changes: Vec<Splice>,
 }
 
-/// What becomes of an entry of a list or map, in the order of the text.
+struct Splice {
+    range: Range<usize>,
+    replacement: String,
+}
+
+/// What becomes of one entry of a list or map. Slots are listed in the order of the text.
 pub enum Slot<New> {
-    /// It stays, by its index before the change. Its value may change.
+    /// The entry at this old index stays, though its value may change.
     Kept(usize),
+    /// The entry at this old index goes.
     Removed(usize),
     Added(New),
 }
 
-/// How the items of a list become those of another.
+/// How the items of one list become those of another.
+#[derive(Default)]
 pub struct Alignment<'a> {
     pub slots: Vec<Slot<&'a Value>>,
-    /// The new value of each item that is kept, by its old index.
-    pub kept: Vec<(usize, &'a Value)>,
+    pub kept: Vec<KeptItem<'a>>,
 }
 
-/// Equal items are kept. Between those, an old item and a new one in the same place count as one that was edited.
+/// An item that stays in its list.
+pub struct KeptItem<'a> {
+    pub old_index: usize,
+    pub new_value: &'a Value,
+}
+
+/// Lines up two lists. Equal items are kept. Between those, an old item and a new one in the same
+/// position count as one item that was edited.
 pub fn align<'a>(before: &[Value], after: &'a [Value]) -> Alignment<'a> {
     let old_texts: Vec<_> = before.iter().map(Value::to_string).collect();
     let new_texts: Vec<_> = after.iter().map(Value::to_string).collect();
-    let deadline = Some(Instant::now() + PATIENCE);
-    let mut alignment = Alignment {
-        slots: Vec::new(),
-        kept: Vec::new(),
-    };
-    for stretch in capture_diff_slices_deadline(Algorithm::Myers, &old_texts, &new_texts, deadline)
-    {
-        let mut new_items = after[stretch.new_range()].iter();
-        for index in stretch.old_range() {
+    let deadline = Some(Instant::now() + ALIGNMENT_TIME_LIMIT);
+    let hunks = capture_diff_slices_deadline(Algorithm::Myers, &old_texts, &new_texts, deadline);
+
+    let mut alignment = Alignment::default();
+    for hunk in hunks {
+        let mut new_items = after[hunk.new_range()].iter();
+        for old_index in hunk.old_range() {
             match new_items.next() {
-                Some(item) => {
-                    alignment.slots.push(Slot::Kept(index));
-                    alignment.kept.push((index, item));
+                Some(new_value) => {
+                    alignment.slots.push(Slot::Kept(old_index));
+                    alignment.kept.push(KeptItem {
+                        old_index,
+                        new_value,
+                    });
                 }
-                None => alignment.slots.push(Slot::Removed(index)),
+                None => alignment.slots.push(Slot::Removed(old_index)),
             }
         }
         alignment.slots.extend(new_items.map(Slot::Added));
@@ -56,13 +75,17 @@ pub fn align<'a>(before: &[Value], after: &'a [Value]) -> Alignment<'a> {
     alignment
 }
 
-impl<New> Slot<New> {
-    pub fn written(self, write: impl FnOnce(New) -> String) -> Slot<String> {
-        match self {
-            Self::Kept(index) => Slot::Kept(index),
-            Self::Removed(index) => Slot::Removed(index),
-            Self::Added(new) => Slot::Added(write(new)),
-        }
+impl Alignment<'_> {
+    /// The slots, with each added item turned into text by `write`.
+    pub fn written_slots(&self, write: impl Fn(&Value) -> String) -> Vec<Slot<String>> {
+        self.slots
+            .iter()
+            .map(|slot| match *slot {
+                Slot::Kept(index) => Slot::Kept(index),
+                Slot::Removed(index) => Slot::Removed(index),
+                Slot::Added(item) => Slot::Added(write(item)),
+            })
+            .collect()
     }
 }
 
@@ -74,8 +97,11 @@ impl<'a> Splices<'a> {
         }
     }
 
-    pub fn replace(&mut self, range: Range<usize>, with: impl Into<String>) {
-        self.changes.push((range, with.into()));
+    pub fn replace(&mut self, range: Range<usize>, replacement: impl Into<String>) {
+        self.changes.push(Splice {
+            range,
+            replacement: replacement.into(),
+        });
     }
 
     /// Insertions at one offset come out in the order in which they were made.
@@ -87,7 +113,8 @@ impl<'a> Splices<'a> {
         self.replace(range, "");
     }
 
-    /// The changed text, whose new lines end as its old ones do. `None` if changes overlap.
+    /// Returns the changed text, whose new lines end as its old ones do, or `None` if two changes
+    /// overlap.
     pub fn apply(mut self) -> Option<String> {
         let line_end = if self.text.contains("\r\n") {
             "\r\n"
@@ -95,23 +122,25 @@ impl<'a> Splices<'a> {
             "\n"
         };
         self.changes
-            .sort_by_key(|(range, _)| (range.start, range.end));
+            .sort_by_key(|splice| (splice.range.start, splice.range.end));
+
         let mut changed = String::new();
-        let mut copied = 0;
-        for (range, with) in &self.changes {
-            changed.push_str(self.text.get(copied..range.start)?);
-            changed.push_str(&with.replace('\n', line_end));
-            copied = range.end;
+        let mut copied_until = 0;
+        for splice in &self.changes {
+            changed.push_str(self.text.get(copied_until..splice.range.start)?);
+            changed.push_str(&splice.replacement.replace('\n', line_end));
+            copied_until = splice.range.end;
         }
-        changed.push_str(self.text.get(copied..)?);
+        changed.push_str(self.text.get(copied_until..)?);
         Some(changed)
     }
 
-    /// Empty for a range that the text does not have.
+    /// A part of the old text. It is empty for a range that the text does not have.
     pub fn slice(&self, range: Range<usize>) -> &'a str {
         self.text.get(range).unwrap_or_default()
     }
 
+    /// The old text from an offset on.
     pub fn rest(&self, offset: usize) -> &'a str {
         self.slice(offset..self.text.len())
     }
@@ -122,7 +151,7 @@ impl<'a> Splices<'a> {
             .map_or(0, |newline| newline + 1)
     }
 
-    /// Where the line after that of an offset starts.
+    /// The start of the line after the one that holds an offset.
     pub fn next_line(&self, offset: usize) -> usize {
         self.rest(offset)
             .find('\n')
@@ -139,11 +168,13 @@ impl<'a> Splices<'a> {
         self.slice(self.line_start(offset)..offset)
     }
 
+    /// Whether only indentation stands before an offset on its line.
     pub fn starts_line(&self, offset: usize) -> bool {
         let before = self.slice(0..offset).trim_end_matches([' ', '\t']);
         before.is_empty() || before.ends_with('\n')
     }
 
+    /// The first offset from this one on that holds no space or tab.
     pub fn after_spaces(&self, offset: usize) -> usize {
         self.text.len() - self.rest(offset).trim_start_matches([' ', '\t']).len()
     }
@@ -156,90 +187,107 @@ impl<'a> Splices<'a> {
             .any(|start| rest.starts_with(start))
     }
 
-    /// Adds and removes entries between brackets or braces, with their commas. `inside` is just after the opening one.
+    /// Adds and removes the entries between a pair of brackets or braces, with their commas.
+    /// `entries` are where the old entries stand.
     pub fn edit_bracketed(
         &mut self,
-        inside: usize,
+        opening_bracket: usize,
         entries: &[Range<usize>],
         slots: Vec<Slot<String>>,
     ) {
         if slots.iter().all(|slot| matches!(slot, Slot::Kept(_))) {
             return;
         }
+
         let cells: Vec<_> = entries
             .iter()
             .map(|entry| self.cell(entry.clone()))
             .collect();
-        let has_last_comma = cells.last().is_some_and(|cell| cell.comma.is_some());
-        // With a line for each entry, a comment on that line is about the entry.
-        let is_tall = !cells.is_empty()
-            && cells
-                .iter()
-                .all(|cell| self.starts_line(cell.entry.start) && self.ends_line(cell.end));
-        let margin = entries.first().map_or("", |first| self.margin(first.start));
-        let extents: Vec<_> = cells
-            .iter()
-            .map(|cell| {
-                if is_tall {
-                    self.lines(cell.entry.start..cell.end)
-                } else {
-                    cell.entry.start..cell.end
-                }
-            })
-            .collect();
-
-        let last = slots
+        let style = self.bracket_style(&cells);
+        let last_position = slots
             .iter()
             .rposition(|slot| !matches!(slot, Slot::Removed(_)));
-        let separator = if is_tall { "," } else { ", " };
-        let mut cursor = extents.first().map_or(inside, |first| first.start);
+
+        // Where the next added entry goes.
+        let mut cursor = match cells.first() {
+            Some(first) => self.extent(first, &style).start,
+            None => opening_bracket + 1,
+        };
         for (position, slot) in slots.into_iter().enumerate() {
-            let needs_comma = has_last_comma || Some(position) != last;
+            let needs_comma = style.has_trailing_comma || Some(position) != last_position;
             match slot {
                 Slot::Kept(index) => {
-                    match cells[index].comma {
-                        None if needs_comma => self.insert(cells[index].entry.end, separator),
-                        Some(comma) if !needs_comma => self.remove(comma..cells[index].end),
+                    let cell = &cells[index];
+                    match cell.comma {
+                        None if needs_comma => self.insert(cell.entry.end, style.separator()),
+                        Some(comma) if !needs_comma => self.remove(comma..cell.end),
                         _ => {}
                     }
-                    cursor = extents[index].end;
+                    cursor = self.extent(cell, &style).end;
                 }
                 Slot::Removed(index) => {
-                    self.remove(extents[index].clone());
-                    cursor = extents[index].end;
+                    let extent = self.extent(&cells[index], &style);
+                    cursor = extent.end;
+                    self.remove(extent);
                 }
-                Slot::Added(entry) => {
-                    let comma = if needs_comma { separator } else { "" };
-                    let line = if is_tall {
-                        format!("{margin}{entry}{comma}\n")
-                    } else {
-                        format!("{entry}{comma}")
-                    };
-                    self.insert(cursor, line);
+                Slot::Added(mut entry) => {
+                    if needs_comma {
+                        entry.push_str(style.separator());
+                    }
+                    if style.has_line_per_entry {
+                        entry = format!("{}{entry}\n", style.margin);
+                    }
+                    self.insert(cursor, entry);
                 }
             }
         }
     }
 
+    /// Finds the comma that follows an entry, if there is one.
     fn cell(&self, entry: Range<usize>) -> Cell {
-        let next = self.text.len() - self.rest(entry.end).trim_start().len();
-        if !self.rest(next).starts_with(',') {
+        let next_token = self.text.len() - self.rest(entry.end).trim_start().len();
+        if !self.rest(next_token).starts_with(',') {
             return Cell {
                 end: entry.end,
                 entry,
                 comma: None,
             };
         }
-        // The space before a comment is the comment's.
-        let end = if self.ends_line(next + 1) {
-            next + 1
+
+        // The spaces after the comma belong to the cell, unless they lead up to a comment.
+        let after_comma = next_token + 1;
+        let end = if self.ends_line(after_comma) {
+            after_comma
         } else {
-            self.after_spaces(next + 1)
+            self.after_spaces(after_comma)
         };
         Cell {
             entry,
-            comma: Some(next),
+            comma: Some(next_token),
             end,
+        }
+    }
+
+    fn bracket_style(&self, cells: &[Cell]) -> BracketStyle<'a> {
+        let Some(first) = cells.first() else {
+            return BracketStyle::default();
+        };
+        BracketStyle {
+            has_line_per_entry: cells
+                .iter()
+                .all(|cell| self.starts_line(cell.entry.start) && self.ends_line(cell.end)),
+            has_trailing_comma: cells.last().is_some_and(|last| last.comma.is_some()),
+            margin: self.margin(first.entry.start),
+        }
+    }
+
+    /// All that belongs to a cell. With a line for each entry, that includes the line's comment.
+    fn extent(&self, cell: &Cell, style: &BracketStyle) -> Range<usize> {
+        let with_comma = cell.entry.start..cell.end;
+        if style.has_line_per_entry {
+            self.lines(with_comma)
+        } else {
+            with_comma
         }
     }
 }
@@ -248,13 +296,21 @@ impl<'a> Splices<'a> {
 struct Cell {
     entry: Range<usize>,
     comma: Option<usize>,
+    /// Just after the comma and its spaces, or after the entry if it has no comma.
     end: usize,
 }
 
-pub fn line_at(text: &str, offset: usize) -> u64 {
-    text.bytes()
-        .take(offset)
-        .filter(|byte| *byte == b'\n')
-        .count() as u64
-        + 1
+/// How the old entries between a pair of brackets are laid out. New entries follow suit.
+#[derive(Default)]
+struct BracketStyle<'a> {
+    has_line_per_entry: bool,
+    has_trailing_comma: bool,
+    /// What stands before the first entry on its line.
+    margin: &'a str,
+}
+
+impl BracketStyle<'_> {
+    fn separator(&self) -> &'static str {
+        if self.has_line_per_entry { "," } else { ", " }
+    }
 }

@@ -1,19 +1,29 @@
-//! Reading YAML within limits.
+//! Reads a YAML text into values, and notes where each value is written.
+//!
+//! The parser gives a stream of events, such as "a map starts" or "a scalar". This file builds two
+//! trees from them: the JSON value, and a [`Place`] of the same shape. The text comes from users,
+//! so its depth and the expansion of its aliases are limited.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StructureStyle};
+use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, StructureStyle};
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::clean;
 use crate::domain::manifests::field::FieldPath;
+use crate::domain::manifests::yaml::scalar::non_string_value;
 
 const MAX_DEPTH: usize = 64;
+
 /// What all aliases together may expand to, as bytes of JSON.
 const MAX_EXPANSION: usize = 1 << 20;
 
+/// The anchor id that the parser gives a value without an anchor.
+const NO_ANCHOR: usize = 0;
+
+/// One document of a YAML text.
 pub struct Parsed {
     pub value: Value,
     pub place: Place,
@@ -21,28 +31,30 @@ pub struct Parsed {
     pub text: String,
 }
 
-/// Where a value is written. Offsets are bytes of the whole text.
+/// Where a value is written, with the places of the values in it. Offsets are bytes of the whole
+/// text.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub line: u64,
-    /// Of the key under which a map has it.
+    /// Where its key is written. The range is empty unless the value is in a map.
     pub(super) key: Range<usize>,
     pub(super) start: usize,
     pub(super) end: usize,
-    /// Whether it is a map or list with a line for each entry.
+    /// Whether it is a map or list in block style, which has a line for each entry and no brackets.
     pub(super) is_block: bool,
-    /// The id of the anchor that it has.
+    /// The id of its anchor (`&name`), if it has one.
     pub(super) anchor: Option<usize>,
-    /// The id of the anchor that it repeats.
+    /// The id of the anchor that it repeats, if it is an alias (`*name`).
     pub(super) alias: Option<usize>,
-    /// A map's `<<` entries. What they bring in is not among its children.
+    /// A map's `<<` entries, which merge other maps into it. What they bring in is not among its
+    /// children.
     pub(super) merges: Vec<Place>,
-    /// By key or index.
+    /// The places of a map's values by key, or of a list's items by index.
     pub children: BTreeMap<String, Place>,
 }
 
 impl Place {
-    /// For a value of another syntax, of which only the line is known.
+    /// The place of a value in another syntax, of which only the line is known.
     pub fn at(line: u64, children: BTreeMap<String, Place>) -> Self {
         Self {
             line,
@@ -52,99 +64,337 @@ impl Place {
     }
 
     pub(super) fn find(&self, path: &FieldPath) -> Option<&Self> {
-        path.0
-            .iter()
-            .try_fold(self, |place, step| place.children.get(&step.token()))
+        let mut place = self;
+        for step in path.steps() {
+            place = place.children.get(&step.token())?;
+        }
+        Some(place)
     }
 
-    /// The line of a field, or else of the nearest one around it.
+    /// The line of a field. For a field that is not written, it is that of its nearest parent.
     pub fn line_of(&self, path: &FieldPath) -> u64 {
-        let inner = path.0.iter().scan(self, |place, step| {
-            *place = place.children.get(&step.token())?;
-            Some(place.line)
-        });
-        inner.last().unwrap_or(self.line)
+        let mut place = self;
+        for step in path.steps() {
+            match place.children.get(&step.token()) {
+                Some(child) => place = child,
+                None => break,
+            }
+        }
+        place.line
     }
 }
 
-type Located<'a> = (Event<'a>, Span);
-
-struct Reader<'a, Events> {
-    text: &'a str,
-    events: Events,
-    /// Each anchored value, with its depth and size.
-    anchors: HashMap<usize, (Value, usize, usize)>,
-    expansion: usize,
-    /// Of the last value or key that was read.
-    last_end: usize,
-}
-
-/// The documents that are not empty.
+/// Reads the documents of a text, and leaves out the empty ones.
 pub fn read(text: &str) -> Result<Vec<Parsed>, Invalid> {
-    let events = Parser::new_from_str(text).map(|event| {
-        event.map_err(|error| {
-            let line = error.marker().line();
-            let hint = match text.lines().nth(line.saturating_sub(1)) {
-                Some(written) if written.contains("${") || written.contains("{{") => {
-                    " Fill in its placeholder first, or put it in quotes."
-                }
-                _ => "",
-            };
-            Invalid::new(format!(
-                "This is not valid YAML: {}.{hint}",
-                clean(&error.info(), 200)
-            ))
-            .on_line(line as u64)
-        })
-    });
     let mut reader = Reader {
         text,
-        events,
+        events: Parser::new_from_str(text),
         anchors: HashMap::new(),
         expansion: 0,
         last_end: 0,
     };
-    let (mut documents, mut starts) = (Vec::new(), Vec::new());
-    while let Some((event, span)) = reader.events.next().transpose()? {
-        if let Event::DocumentStart { .. } = event {
-            starts.push(if starts.is_empty() {
+
+    let mut roots = Vec::new();
+    let mut starts = Vec::new();
+    while let Some(token) = reader.next_token()? {
+        if let Event::DocumentStart { .. } = token.event {
+            // Whatever stands before the first document, such as a comment, belongs to it.
+            let start = if starts.is_empty() {
                 0
             } else {
-                offsets(span).0
-            });
-            let first = reader.next()?;
-            documents.push(reader.value(first, 0)?);
+                token.range().start
+            };
+            starts.push(start);
+            roots.push(reader.next_node(0)?);
         }
     }
-    let ends = starts.iter().copied().skip(1).chain([text.len()]);
-    let parts = starts
-        .iter()
-        .zip(ends)
-        .map(|(start, end)| text.get(*start..end).unwrap_or_default());
-    let documents = documents
-        .into_iter()
-        .zip(parts)
-        .filter(|((value, _), _)| !value.is_null());
-    let without_marker = |part: &str| {
-        part.strip_prefix("---\n")
-            .or(part.strip_prefix("---\r\n"))
-            .unwrap_or(part)
-            .to_owned()
-    };
-    Ok(documents
-        .map(|((value, place), part)| Parsed {
-            value,
-            place,
-            text: without_marker(part),
-        })
-        .collect())
+
+    let mut documents = Vec::new();
+    for (index, root) in roots.into_iter().enumerate() {
+        if root.value.is_null() {
+            continue;
+        }
+        let end = starts.get(index + 1).copied().unwrap_or(text.len());
+        let part = text.get(starts[index]..end).unwrap_or_default();
+        documents.push(Parsed {
+            value: root.value,
+            place: root.place,
+            text: without_start_marker(part).to_owned(),
+        });
+    }
+    Ok(documents)
 }
 
-fn offsets(span: Span) -> (usize, usize) {
-    span.byte_range()
-        .map_or((0, 0), |range| (range.start, range.end))
+/// Reads a text that is known to have one document. It returns `None` if the text cannot be read.
+pub(super) fn read_one(text: &str) -> Option<Parsed> {
+    read(text).ok()?.pop()
 }
 
+fn without_start_marker(document: &str) -> &str {
+    document
+        .strip_prefix("---\n")
+        .or(document.strip_prefix("---\r\n"))
+        .unwrap_or(document)
+}
+
+/// One of the parser's events, with the part of the text that caused it.
+struct Token<'a> {
+    event: Event<'a>,
+    span: Span,
+}
+
+impl Token<'_> {
+    fn range(&self) -> Range<usize> {
+        self.span.byte_range().unwrap_or_default()
+    }
+
+    fn is_merge_key(&self) -> bool {
+        matches!(
+            &self.event,
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value == "<<"
+        )
+    }
+}
+
+/// A value that has been read, with its place.
+struct Node {
+    value: Value,
+    place: Place,
+}
+
+/// A value that has an anchor, and so can be repeated by an alias.
+struct Anchored {
+    value: Value,
+    depth: usize,
+    json_bytes: usize,
+}
+
+struct Reader<'a, Events> {
+    text: &'a str,
+    events: Events,
+    anchors: HashMap<usize, Anchored>,
+    /// What the aliases so far have expanded to, as bytes of JSON.
+    expansion: usize,
+    /// Where the last value or key that was read ends.
+    last_end: usize,
+}
+
+impl<'a, Events> Reader<'a, Events>
+where
+    Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>,
+{
+    /// The next event that bears on a value, or `None` at the end of the text.
+    fn next_token(&mut self) -> Result<Option<Token<'a>>, Invalid> {
+        for parsed in &mut self.events {
+            let (event, span) = parsed.map_err(|error| syntax_error(self.text, &error))?;
+            if !matches!(event, Event::Comment { .. } | Event::Anchor { .. }) {
+                return Ok(Some(Token { event, span }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn require_token(&mut self) -> Result<Token<'a>, Invalid> {
+        self.next_token()?
+            .ok_or_else(|| Invalid::new("The YAML ends too soon."))
+    }
+
+    fn next_node(&mut self, depth: usize) -> Result<Node, Invalid> {
+        let first = self.require_token()?;
+        self.node(first, depth)
+    }
+
+    /// Reads the whole value that starts with `first`. `depth` counts the maps and lists around it.
+    fn node(&mut self, first: Token<'a>, depth: usize) -> Result<Node, Invalid> {
+        let range = first.range();
+        let mut place = Place {
+            line: first.span.start.line() as u64,
+            start: range.start,
+            end: range.end,
+            ..Place::default()
+        };
+
+        let value = match first.event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                place.anchor = anchor(anchor_id);
+                let is_unquoted = matches!(style, ScalarStyle::Plain { .. });
+                let may_be_left_out = is_unquoted && matches!(value.as_ref(), "" | "~");
+                self.narrow_scalar(&mut place, may_be_left_out);
+
+                let is_tagged_string = tag.is_some_and(|tag| tag.to_string().ends_with("str"));
+                if is_unquoted
+                    && !is_tagged_string
+                    && let Some(typed) = non_string_value(&value)
+                {
+                    typed
+                } else {
+                    Value::String(value.into_owned())
+                }
+            }
+            Event::Alias { anchor_id, .. } => {
+                place.alias = Some(anchor_id);
+                self.expand_alias(anchor_id, depth, place.line)?
+            }
+            Event::SequenceStart { .. } | Event::MappingStart { .. } if depth >= MAX_DEPTH => {
+                return Err(too_deep(place.line));
+            }
+            Event::SequenceStart {
+                style, anchor_id, ..
+            } => {
+                place.anchor = anchor(anchor_id);
+                place.is_block = style == StructureStyle::Block;
+                self.list(&mut place, depth + 1)?
+            }
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => {
+                place.anchor = anchor(anchor_id);
+                place.is_block = style == StructureStyle::Block;
+                self.map(&mut place, depth + 1)?
+            }
+            _ => {
+                let message = "This is not valid YAML: a value is missing.";
+                return Err(Invalid::new(message).on_line(place.line));
+            }
+        };
+
+        self.last_end = place.end;
+        if let Some(anchor_id) = place.anchor {
+            let anchored = Anchored {
+                value: value.clone(),
+                depth: depth_of(&value),
+                json_bytes: value.to_string().len(),
+            };
+            self.anchors.insert(anchor_id, anchored);
+        }
+        Ok(Node { value, place })
+    }
+
+    /// Cuts a scalar's place down to what is really written for it.
+    fn narrow_scalar(&self, place: &mut Place, may_be_left_out: bool) {
+        // A block scalar's span takes in the blank lines after it.
+        if let Some(until_end) = self.text.get(..place.end) {
+            place.end = until_end.trim_end().len();
+        }
+        place.end = place.end.max(place.start);
+
+        // The parser puts a value that is left out, as in `key:`, at whatever comes next.
+        let written = self.text.get(place.start..place.end).unwrap_or_default();
+        if written.is_empty() || (may_be_left_out && written != "~") {
+            place.start = self.last_end;
+            place.end = self.last_end;
+        }
+    }
+
+    fn expand_alias(
+        &mut self,
+        anchor_id: usize,
+        depth: usize,
+        line: u64,
+    ) -> Result<Value, Invalid> {
+        // An anchor is stored when its value ends, so an alias inside that value finds nothing.
+        let Some(anchored) = self.anchors.get(&anchor_id) else {
+            return Err(Invalid::new("An alias refers to itself.").on_line(line));
+        };
+        self.expansion += anchored.json_bytes;
+        if self.expansion > MAX_EXPANSION {
+            return Err(Invalid::new("The aliases expand to more than 1 MiB.").on_line(line));
+        }
+        if depth + anchored.depth > MAX_DEPTH {
+            return Err(too_deep(line));
+        }
+        Ok(anchored.value.clone())
+    }
+
+    /// The first token of the next entry of a map or list, or `None` at its end.
+    fn next_entry(&mut self, collection: &mut Place) -> Result<Option<Token<'a>>, Invalid> {
+        let token = self.require_token()?;
+        if !matches!(
+            token.event,
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. }
+        ) {
+            return Ok(Some(token));
+        }
+        // Brackets end with the closing one. A block ends with its last entry.
+        if !collection.is_block {
+            collection.end = token.range().end;
+        }
+        Ok(None)
+    }
+
+    fn list(&mut self, place: &mut Place, depth: usize) -> Result<Value, Invalid> {
+        let mut items = Vec::new();
+        while let Some(token) = self.next_entry(place)? {
+            let item = self.node(token, depth)?;
+            place.end = item.place.end;
+            place.children.insert(items.len().to_string(), item.place);
+            items.push(item.value);
+        }
+        Ok(items.into())
+    }
+
+    fn map(&mut self, place: &mut Place, depth: usize) -> Result<Value, Invalid> {
+        let mut fields = Map::new();
+        let mut to_merge = Vec::new();
+        while let Some(token) = self.next_entry(place)? {
+            let is_merge = token.is_merge_key();
+            let key = self.node(token, depth)?;
+            let name = key_text(key.value, key.place.line)?;
+
+            let mut entry = self.next_node(depth)?;
+            entry.place.line = key.place.line;
+            entry.place.key = key.place.start..key.place.end;
+            place.end = entry.place.end.max(key.place.end);
+
+            if is_merge {
+                place.merges.push(entry.place);
+                match entry.value {
+                    Value::Array(maps) => to_merge.extend(maps),
+                    map => to_merge.push(map),
+                }
+            } else if let Some(first) = place.children.get(&name) {
+                return Err(repeated_key(&name, first.line).on_line(key.place.line));
+            } else {
+                place.children.insert(name.clone(), entry.place);
+                fields.insert(name, entry.value);
+            }
+        }
+
+        // The map's own keys win over merged ones, and an earlier merge wins over a later one.
+        for merged in to_merge {
+            let Value::Object(merged) = merged else {
+                return Err(Invalid::new("Only maps can be merged with <<.").on_line(place.line));
+            };
+            for (name, value) in merged {
+                fields.entry(name).or_insert(value);
+            }
+        }
+        Ok(fields.into())
+    }
+}
+
+fn anchor(anchor_id: usize) -> Option<usize> {
+    (anchor_id != NO_ANCHOR).then_some(anchor_id)
+}
+
+fn key_text(key: Value, line: u64) -> Result<String, Invalid> {
+    match key {
+        Value::String(text) => Ok(text),
+        Value::Bool(_) | Value::Number(_) => Ok(key.to_string()),
+        _ => {
+            let message = "A key must be text. Fill in a placeholder such as {{ x }} first.";
+            Err(Invalid::new(message).on_line(line))
+        }
+    }
+}
+
+/// How many levels of maps and lists a value has.
 fn depth_of(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth_of).max().unwrap_or(0),
@@ -153,216 +403,27 @@ fn depth_of(value: &Value) -> usize {
     }
 }
 
-impl<'a, Events: Iterator<Item = Result<Located<'a>, Invalid>>> Reader<'a, Events> {
-    fn next(&mut self) -> Result<Located<'a>, Invalid> {
-        loop {
-            let located = self
-                .events
-                .next()
-                .ok_or_else(|| Invalid::new("The YAML ends too soon."))??;
-            if !matches!(located.0, Event::Comment { .. } | Event::Anchor { .. }) {
-                return Ok(located);
-            }
-        }
-    }
+fn syntax_error(text: &str, error: &ScanError) -> Invalid {
+    let line = error.marker().line();
+    let mut message = format!("This is not valid YAML: {}.", clean(&error.info(), 200));
 
-    fn value(
-        &mut self,
-        (event, span): Located<'a>,
-        depth: usize,
-    ) -> Result<(Value, Place), Invalid> {
-        let ((start, end), line) = (offsets(span), span.start.line() as u64);
-        let fault = |message: &str| Invalid::new(message).on_line(line);
-        let too_deep = || fault("A template may be at most 64 levels deep.");
-        let mut place = Place {
-            line,
-            start,
-            end,
-            ..Place::default()
-        };
-        let (value, anchor) = match event {
-            Event::Scalar {
-                value,
-                style,
-                anchor_id,
-                tag,
-                ..
-            } => {
-                // A block scalar's span takes in the blank lines after it.
-                place.end = self
-                    .text
-                    .get(..end)
-                    .map_or(end, |before| before.trim_end().len())
-                    .max(start);
-                // The parser puts a value that is left out at whatever comes next.
-                let written = self.text.get(start..place.end).unwrap_or_default();
-                let is_implied = matches!(style, ScalarStyle::Plain { .. })
-                    && ["", "~"].contains(&value.as_ref());
-                if written.is_empty() || (is_implied && written != "~") {
-                    place.start = self.last_end;
-                    place.end = self.last_end;
-                }
-                let is_text = tag.is_some_and(|tag| tag.to_string().ends_with("str"));
-                let is_plain = matches!(style, ScalarStyle::Plain { .. }) && !is_text;
-                (
-                    is_plain
-                        .then(|| plain(&value))
-                        .flatten()
-                        .unwrap_or_else(|| value.into_owned().into()),
-                    anchor_id,
-                )
-            }
-            Event::Alias { anchor_id, .. } => {
-                let (value, levels, size) = self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or_else(|| fault("An alias refers to itself."))?;
-                place.alias = Some(anchor_id);
-                self.expansion += size;
-                if self.expansion > MAX_EXPANSION {
-                    return Err(fault("The aliases expand to more than 1 MiB."));
-                }
-                (
-                    Some(value)
-                        .filter(|_| depth + levels <= MAX_DEPTH)
-                        .ok_or_else(too_deep)?
-                        .clone(),
-                    0,
-                )
-            }
-            Event::SequenceStart { .. } | Event::MappingStart { .. } if depth >= MAX_DEPTH => {
-                return Err(too_deep());
-            }
-            Event::SequenceStart {
-                style, anchor_id, ..
-            } => {
-                place.is_block = style == StructureStyle::Block;
-                (self.list(&mut place, depth + 1)?, anchor_id)
-            }
-            Event::MappingStart {
-                style, anchor_id, ..
-            } => {
-                place.is_block = style == StructureStyle::Block;
-                (self.map(&mut place, depth + 1)?, anchor_id)
-            }
-            _ => return Err(fault("This is not valid YAML: a value is missing.")),
-        };
-        self.last_end = place.end;
-        if anchor != 0 {
-            place.anchor = Some(anchor);
-            self.anchors.insert(
-                anchor,
-                (value.clone(), depth_of(&value), value.to_string().len()),
-            );
-        }
-        Ok((value, place))
+    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    if written.contains("${") || written.contains("{{") {
+        message.push_str(" Fill in its placeholder first, or put it in quotes.");
     }
-
-    /// The start of a collection's next entry, or `None` at its end.
-    fn entry(&mut self, collection: &mut Place) -> Result<Option<Located<'a>>, Invalid> {
-        let (event, span) = self.next()?;
-        let is_end = matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
-        if is_end && !collection.is_block {
-            collection.end = offsets(span).1;
-        }
-        Ok((!is_end).then_some((event, span)))
-    }
-
-    fn list(&mut self, place: &mut Place, depth: usize) -> Result<Value, Invalid> {
-        let mut items = Vec::new();
-        while let Some(start) = self.entry(place)? {
-            let (item, child) = self.value(start, depth)?;
-            place.end = child.end;
-            place.children.insert(items.len().to_string(), child);
-            items.push(item);
-        }
-        Ok(items.into())
-    }
-
-    fn map(&mut self, place: &mut Place, depth: usize) -> Result<Value, Invalid> {
-        let (mut fields, mut merged) = (Map::new(), Vec::new());
-        while let Some(start) = self.entry(place)? {
-            let is_merge = matches!(&start.0, Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value == "<<");
-            let (key, key_place) = self.value(start, depth)?;
-            let fault = |message: String| Invalid::new(message).on_line(key_place.line);
-            let key = match key {
-                Value::String(key) => key,
-                Value::Bool(_) | Value::Number(_) => key.to_string(),
-                _ => {
-                    return Err(fault(
-                        "A key must be text. Fill in a placeholder such as {{ x }} first."
-                            .to_owned(),
-                    ));
-                }
-            };
-            let start = self.next()?;
-            let (value, child) = self.value(start, depth)?;
-            place.end = child.end.max(key_place.end);
-            let child = Place {
-                line: key_place.line,
-                key: key_place.start..key_place.end,
-                ..child
-            };
-            if is_merge {
-                place.merges.push(child);
-                merged.extend(if let Value::Array(maps) = value {
-                    maps
-                } else {
-                    vec![value]
-                });
-            } else if let Some(first) = place.children.get(&key) {
-                return Err(fault(format!(
-                    "The key {:?} is given twice; it is also on line {}.",
-                    clean(&key, 100),
-                    first.line
-                )));
-            } else {
-                place.children.insert(key.clone(), child);
-                fields.insert(key, value);
-            }
-        }
-        for map in merged {
-            let Value::Object(map) = map else {
-                return Err(Invalid::new("Only maps can be merged with <<.").on_line(place.line));
-            };
-            fields = map.into_iter().chain(fields).collect();
-        }
-        Ok(fields.into())
-    }
+    Invalid::new(message).on_line(line as u64)
 }
 
-/// What an unquoted word means, unless it is text. kubectl follows YAML 1.1, where `yes` is true and `010` is 8.
-pub(super) fn plain(word: &str) -> Option<Value> {
-    match word {
-        "" | "~" | "null" | "Null" | "NULL" => return Some(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            return Some(true.into());
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            return Some(false.into());
-        }
-        _ if !word.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => return None,
-        _ => {}
-    }
-    let digits = word.replace('_', "");
-    let in_radix = |(prefix, radix)| {
-        i64::from_str_radix(digits.strip_prefix(prefix)?, radix)
-            .ok()
-            .filter(|_| !digits.contains(['+', '-']))
-    };
-    let whole = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8)]
-        .into_iter()
-        .find_map(in_radix)
-        .or(digits.parse().ok());
-    whole.map(Value::from).or_else(|| {
-        let number = digits
-            .parse::<f64>()
-            .ok()
-            .filter(|number| number.is_finite())?;
-        Some(if number.fract() == 0.0 && number.abs() < 1e15 {
-            (number as i64).into()
-        } else {
-            number.into()
-        })
-    })
+fn too_deep(line: u64) -> Invalid {
+    Invalid::new(format!(
+        "A template may be at most {MAX_DEPTH} levels deep."
+    ))
+    .on_line(line)
+}
+
+fn repeated_key(name: &str, first_line: u64) -> Invalid {
+    let name = clean(name, 100);
+    Invalid::new(format!(
+        "The key {name:?} is given twice; it is also on line {first_line}."
+    ))
 }

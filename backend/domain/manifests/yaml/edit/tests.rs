@@ -1,14 +1,18 @@
+//! Tests that an edit of YAML keeps the comments and the layout around what it changes.
+
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use serde_json::{Map, Value, json};
 
-use crate::domain::manifests::yaml::edit::{parse, spliced};
+use crate::domain::manifests::yaml::edit::edit_in_place;
+use crate::domain::manifests::yaml::read::read_one;
 
 /// The text after a change to its value.
 fn changed(text: &str, change: impl FnOnce(&mut Value)) -> String {
-    let mut value = parse(text).unwrap().value;
+    let mut value = read_one(text).unwrap().value;
     change(&mut value);
-    spliced(text, &value).unwrap()
+    edit_in_place(text, &value).unwrap()
 }
 
 fn list<'a>(value: &'a mut Value, pointer: &str) -> &'a mut Vec<Value> {
@@ -87,9 +91,13 @@ fn brackets_keep_their_style() {
 #[test]
 fn json_stays_json() {
     let text = "{\n  \"tags\": {\"a\": \"x\"},\n  \"taints\": [\n    {\"key\": \"a\"}\n  ]\n}\n";
-    let after = json!({"tags": {"a": "y", "b": "z"}, "taints": [{"key": "a"}, {"key": "b"}], "role": "nodes"});
+    let after = json!({
+        "tags": {"a": "y", "b": "z"},
+        "taints": [{"key": "a"}, {"key": "b"}],
+        "role": "nodes",
+    });
     assert_eq!(
-        serde_json::from_str::<Value>(&spliced(text, &after).unwrap()).unwrap(),
+        serde_json::from_str::<Value>(&edit_in_place(text, &after).unwrap()).unwrap(),
         after
     );
 }
@@ -111,20 +119,32 @@ fn a_list_that_is_emptied_or_first_filled_keeps_the_comments_around_it() {
     let text = "a: # ours\n  # why\n  - x\nb: # later\nc: 1\n";
     let after = json!({"a": [], "b": ["y"], "c": 1});
     assert_eq!(
-        spliced(text, &after).unwrap(),
+        edit_in_place(text, &after).unwrap(),
         "a: [] # ours\n  # why\nb: # later\n  - \"y\"\nc: 1\n"
     );
 }
 
 #[test]
 fn an_alias_is_written_out_when_its_anchor_goes_or_changes() {
-    let text = "hosts:\n  - ssh: &ssh {user: root} # one\n    role: manager\n  - ssh: *ssh # two
-  - ssh:\n      <<: *ssh\n      port: 2 # three\n";
+    let text = "\
+hosts:
+  - ssh: &ssh {user: root} # one
+    role: manager
+  - ssh: *ssh # two
+  - ssh:
+      <<: *ssh
+      port: 2 # three
+";
     let removed = changed(text, |value| drop(list(value, "/hosts").remove(0)));
-    assert_eq!(
-        removed,
-        "hosts:\n  - ssh: # two\n      user: root\n  - ssh:\n      port: 2 # three\n      user: root\n"
-    );
+    let written_out = "\
+hosts:
+  - ssh: # two
+      user: root
+  - ssh:
+      port: 2 # three
+      user: root
+";
+    assert_eq!(removed, written_out);
 
     let elsewhere = changed(text, |value| value["hosts"][2]["ssh"]["port"] = 3.into());
     assert_eq!(elsewhere, text.replace("port: 2", "port: 3"));
@@ -149,6 +169,7 @@ fn lines_end_as_they_did() {
     assert_eq!(added, text.replace("# far\r\n", "# far\r\n      - c\r\n"));
 }
 
+/// A document with the rarer forms: anchors, merges, tags, block scalars and a list in a list.
 const ODD: &str = r#"# head
 a:
   - &first
@@ -175,58 +196,83 @@ c:
     ]
 # foot"#;
 
-/// Every map and list in a value.
+/// Finds the JSON Pointer of every map and list in a value. Children come before their parent.
 fn collections(value: &Value, pointer: String, found: &mut Vec<String>) {
     match value {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(key, field)| collections(field, format!("{pointer}/{key}"), found)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .for_each(|(index, item)| collections(item, format!("{pointer}/{index}"), found)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                collections(field, format!("{pointer}/{key}"), found);
+            }
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                collections(item, format!("{pointer}/{index}"), found);
+            }
+        }
         _ => return,
     }
     found.push(pointer);
 }
 
-/// Adds, replaces or removes an entry, as the numbers choose.
-fn disturb(value: &mut Value, [place, entry, action, choice]: [usize; 4]) {
-    let choices = [
-        json!("w"),
-        json!(7),
-        json!("two\nlines\n"),
-        json!([]),
-        json!({"n": ["a: b"]}),
-        json!([{"n": 1}]),
-    ];
-    let new = choices[choice % choices.len()].clone();
+/// A change to one entry of a document. Its numbers wrap around, so any number picks something.
+#[derive(Debug)]
+struct Change {
+    collection: usize,
+    entry: usize,
+    action: Action,
+    new_value: Value,
+}
+
+#[derive(Clone, Debug)]
+enum Action {
+    Remove,
+    Replace,
+    Insert,
+}
+
+prop_compose! {
+    fn any_change()(
+        collection in any::<usize>(),
+        entry in any::<usize>(),
+        action in select(vec![Action::Remove, Action::Replace, Action::Insert]),
+        new_value in select(vec![
+            json!("w"),
+            json!(7),
+            json!("two\nlines\n"),
+            json!([]),
+            json!({"n": ["a: b"]}),
+            json!([{"n": 1}]),
+        ]),
+    ) -> Change {
+        Change { collection, entry, action, new_value }
+    }
+}
+
+fn apply(change: Change, document: &mut Value) {
     let mut pointers = Vec::new();
-    collections(value, String::new(), &mut pointers);
+    collections(document, String::new(), &mut pointers);
     // The last is the document itself, which is never emptied.
     pointers.pop();
-    let Some(pointer) = pointers.get(place % pointers.len().max(1)) else {
+    let Some(pointer) = pointers.get(change.collection % pointers.len().max(1)) else {
         return;
     };
-    if value.pointer(pointer).unwrap().is_array() {
-        let items = list(value, pointer);
-        let index = entry % (items.len() + 1);
-        match action % 3 {
-            0 if index < items.len() => drop(items.remove(index)),
-            1 if index < items.len() => items[index] = new,
-            _ => items.insert(index, new),
+
+    if document.pointer(pointer).unwrap().is_array() {
+        let items = list(document, pointer);
+        let index = change.entry % (items.len() + 1);
+        match change.action {
+            Action::Remove if index < items.len() => drop(items.remove(index)),
+            Action::Replace if index < items.len() => items[index] = change.new_value,
+            _ => items.insert(index, change.new_value),
         }
     } else {
-        let fields = map(value, pointer);
-        let key = fields
-            .keys()
-            .nth(entry % (fields.len() + 1))
-            .cloned()
-            .unwrap_or_else(|| "added".to_owned());
-        match action % 3 {
-            0 => drop(fields.remove(&key)),
-            _ => drop(fields.insert(key, new)),
-        }
+        let fields = map(document, pointer);
+        let old_key = fields.keys().nth(change.entry % (fields.len() + 1));
+        let key = old_key.map_or("added", String::as_str).to_owned();
+        match change.action {
+            Action::Remove => fields.remove(&key),
+            Action::Replace | Action::Insert => fields.insert(key, change.new_value),
+        };
     }
 }
 
@@ -234,11 +280,13 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(2_000))]
 
     #[test]
-    fn any_change_is_spliced_in(is_odd: bool, changes in vec(any::<[usize; 4]>(), 1..4)) {
+    fn any_change_is_spliced_in(is_odd: bool, changes in vec(any_change(), 1..4)) {
         let text = if is_odd { ODD } else { NEEDS };
-        let mut value = parse(text).unwrap().value;
-        changes.into_iter().for_each(|change| disturb(&mut value, change));
-        let edited = spliced(text, &value);
+        let mut value = read_one(text).unwrap().value;
+        for change in changes {
+            apply(change, &mut value);
+        }
+        let edited = edit_in_place(text, &value);
         prop_assert!(edited.is_some_and(|edited| edited.contains("# foot")), "{value}");
     }
 }
