@@ -269,7 +269,7 @@ fn allows_unknown_type(edit: &Edit, fleet: &Fleet) -> bool {
         let mut values: BTreeSet<_> = old
             .iter()
             .chain(&new)
-            .flat_map(|requirement| requirement.edges())
+            .flat_map(|requirement| requirement.boundary_values())
             .collect();
         values.insert(UNLISTED.to_owned());
         for value in values {

@@ -7,7 +7,7 @@ use crate::domain::previews::cost::Widening;
 use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
 use crate::domain::scheduling::budgets::{self, Budget};
-use crate::domain::scheduling::disruption::{Consolidation, Fields, Reach, lifetime};
+use crate::domain::scheduling::disruption::{Consolidation, SettingPaths, Reach, lifetime};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet::{Fleet, HORIZON};
 use crate::domain::templates::fleet_node::FleetNode;
@@ -18,7 +18,7 @@ const BUDGETS: &str = "spec.disruption.budgets";
 pub struct PoolEdit<'a> {
     edit: &'a Edit<'a>,
     fleet: &'a Fleet,
-    fields: Fields,
+    fields: SettingPaths,
     /// The reasons for which the budgets let a node go sooner than they did.
     opened_for: Vec<&'static str>,
     widening: Widening,
@@ -41,7 +41,7 @@ impl<'a> PoolEdit<'a> {
         Self {
             edit,
             fleet,
-            fields: Fields::of_pool(edit.after),
+            fields: SettingPaths::of_pool(edit.after),
             opened_for: [DRIFTED, EXPIRED, EMPTY, UNDERUTILIZED]
                 .into_iter()
                 .filter(opens)

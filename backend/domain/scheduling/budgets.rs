@@ -1,41 +1,52 @@
-//! Disruption budgets: how many of a pool's nodes may go at once, and when.
+//! Karpenter's disruption budgets, which limit how many of a pool's nodes may be removed at once.
+//!
+//! A budget can be limited to some reasons for removal, such as `Drifted`, and to the hours after a
+//! cron schedule fires. Where several budgets apply, the lowest counts. [`windows`] works out that
+//! lowest number for each part of a range of time.
 
 use std::collections::BTreeSet;
 use std::fmt;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::domain::base::time::{Range, Time, parse_go_duration};
 use crate::domain::manifests::field::Field;
 use crate::domain::scheduling::schedule::Schedule;
 
-/// What the CRD lets into a cluster, which is more than Karpenter can read.
+/// The schedules that the CRD lets into a cluster, which are more than Karpenter can read.
 pub const SCHEDULE_PATTERN: &str =
     r"^@(annually|yearly|monthly|weekly|daily|midnight|hourly)|(.+\s){4}.+$";
 
 /// A longer duration is cut to this, so that adding it to a time cannot overflow.
 const LONGEST_DURATION: TimeDelta = TimeDelta::days(3_650);
 
+/// What applies to a pool that has no list of budgets, and to a budget that names no number.
+const DEFAULT_NODES: &str = "10%";
+
+/// One entry of a pool's `spec.disruption.budgets`.
 pub struct Budget {
+    /// A number of nodes, or a percentage of the pool such as `10%`.
     nodes: String,
-    /// `None` is every reason, and an empty list is none.
+    /// The reasons for removal that it limits. `None` is every reason, and an empty list is none.
     reasons: Option<Vec<String>>,
-    /// `None` for a budget that always applies.
+    /// This is `None` for a budget that always applies.
     timing: Option<Timing>,
 }
 
-/// A budget applies for its duration after each firing of its schedule.
+/// When a budget applies: for its duration, after each firing of its schedule.
 struct Timing {
+    /// The schedule as it is written.
     text: String,
-    /// `None` if Karpenter cannot read it.
+    /// This is `None` if Karpenter cannot read the schedule.
     schedule: Option<Schedule>,
     duration: TimeDelta,
 }
 
-/// A time in which the budgets allow one number of nodes.
+/// A span of time throughout which the budgets allow the same number of nodes to be removed at
+/// once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Window {
     pub from: DateTime<Utc>,
@@ -47,53 +58,64 @@ pub struct Window {
 /// What one budget allows, and when.
 struct Limit {
     nodes: i64,
-    /// In order, and apart from each other.
+    /// The times in which the budget applies. They are in order, and do not touch.
     spans: Vec<Range>,
 }
 
+/// Whether Karpenter can read a budget's schedule.
 pub fn is_readable(schedule: &str) -> bool {
     Schedule::parse(schedule).is_some()
 }
 
 impl Budget {
+    /// The budgets that a pool lists, or else the one that Karpenter assumes.
     pub fn of_pool(pool: &Value) -> Vec<Self> {
+        if let Some(written) = pool.pointer("/spec/disruption/budgets") {
+            return Field::root(written)
+                .items()
+                .iter()
+                .map(Self::read)
+                .collect();
+        }
         // The alpha releases have no budgets, and replace one node after another.
-        let default = json!([{"nodes": if pool["kind"] == "Provisioner" { "1" } else { "10%" }}]);
-        let written = pool.pointer("/spec/disruption/budgets").unwrap_or(&default);
-        Field::root(written).items().iter().map(Self::of).collect()
+        let nodes = if pool["kind"] == "Provisioner" {
+            "1"
+        } else {
+            DEFAULT_NODES
+        };
+        vec![Self {
+            nodes: nodes.to_owned(),
+            reasons: None,
+            timing: None,
+        }]
     }
 
-    fn of(budget: &Field) -> Self {
-        let reasons = budget.get("reasons");
-        let duration = parse_go_duration(&budget.get("duration").shown()).unwrap_or_default();
+    fn read(budget: &Field) -> Self {
+        let nodes = budget.get("nodes").text().unwrap_or(DEFAULT_NODES);
+        let listed = budget.get("reasons");
+        let reasons = if listed.exists() {
+            Some(listed.items().iter().map(Field::shown).collect())
+        } else {
+            None
+        };
         Self {
-            nodes: budget.get("nodes").text().unwrap_or("10%").to_owned(),
-            reasons: reasons
-                .exists()
-                .then(|| reasons.items().iter().map(Field::shown).collect()),
-            timing: budget.get("schedule").text().map(|text| Timing {
-                text: text.to_owned(),
-                schedule: Schedule::parse(text),
-                duration: duration.min(LONGEST_DURATION),
-            }),
+            nodes: nodes.to_owned(),
+            reasons,
+            timing: Timing::read(budget),
         }
     }
 
-    /// `None` if it does not bear on this reason.
-    fn limit(&self, reason: &str, total: i64, range: Range) -> Option<Limit> {
-        let is_for_reason = self
-            .reasons
-            .as_ref()
-            .is_none_or(|reasons| reasons.iter().any(|own| own == reason));
+    /// What the budget allows within a range, or `None` if it does not bear on this reason.
+    fn limit(&self, reason: &str, pool_size: i64, range: Range) -> Option<Limit> {
         let spans = match &self.timing {
-            // One schedule that cannot be read stops every disruption of the pool, whatever its reason.
+            // One schedule that cannot be read stops every disruption of the pool, for any reason.
             Some(Timing { schedule: None, .. }) => {
                 return Some(Limit {
                     nodes: 0,
                     spans: vec![range],
                 });
             }
-            _ if !is_for_reason => return None,
+            _ if !self.is_for(reason) => return None,
             Some(Timing {
                 schedule: Some(schedule),
                 duration,
@@ -102,20 +124,38 @@ impl Budget {
             None => vec![range],
         };
         Some(Limit {
-            nodes: self.nodes_of(total),
+            nodes: self.allowed_nodes(pool_size),
             spans,
         })
     }
 
-    /// A percentage is rounded up.
-    fn nodes_of(&self, total: i64) -> i64 {
-        let nodes = match self.nodes.strip_suffix('%') {
-            Some(percent) => percent
-                .parse()
-                .map(|percent: u8| (total * i64::from(percent) + 99) / 100),
-            None => self.nodes.parse(),
+    fn is_for(&self, reason: &str) -> bool {
+        match &self.reasons {
+            Some(reasons) => reasons.iter().any(|listed| listed == reason),
+            None => true,
+        }
+    }
+
+    /// A percentage is rounded up, and a number that cannot be read allows no node.
+    fn allowed_nodes(&self, pool_size: i64) -> i64 {
+        let Some(percent) = self.nodes.strip_suffix('%') else {
+            return self.nodes.parse().unwrap_or(0);
         };
-        nodes.unwrap_or(0)
+        let percent: u8 = percent.parse().unwrap_or(0);
+        (pool_size * i64::from(percent) + 99) / 100
+    }
+}
+
+impl Timing {
+    /// Returns `None` for a budget without a schedule.
+    fn read(budget: &Field) -> Option<Self> {
+        let text = budget.get("schedule").text()?;
+        let duration = parse_go_duration(&budget.get("duration").shown()).unwrap_or_default();
+        Some(Self {
+            text: text.to_owned(),
+            schedule: Schedule::parse(text),
+            duration: duration.min(LONGEST_DURATION),
+        })
     }
 }
 
@@ -126,17 +166,20 @@ fn active_spans(schedule: &Schedule, duration: TimeDelta, range: Range) -> Vec<R
         Schedule::Every(interval) if *interval <= duration => return vec![range],
         Schedule::Every(_) => return Vec::new(),
     };
-    // For a schedule that never fires, Karpenter gets the year 1 as the next firing, and takes that as "has fired".
+    // For a schedule that never fires, Karpenter gets the year 1 as the next firing, and takes that
+    // to mean that it has fired.
     let Some(first) = calendar.next_after(range.from - duration) else {
         return vec![range];
     };
-    let firings = std::iter::successors(Some(first), |last| calendar.next_after(*last));
+
+    let firings = std::iter::successors(Some(first), |previous| calendar.next_after(*previous));
     let mut spans: Vec<Range> = Vec::new();
     for firing in firings.take_while(|firing| *firing < range.to) {
-        let Some(span) = range.within(Range {
+        let active = Range {
             from: firing,
             to: firing + duration,
-        }) else {
+        };
+        let Some(span) = range.within(active) else {
             continue;
         };
         match spans.last_mut() {
@@ -152,32 +195,36 @@ fn active_spans(schedule: &Schedule, duration: TimeDelta, range: Range) -> Vec<R
 
 impl Limit {
     fn applies_at(&self, time: Time) -> bool {
-        let ended = self.spans.partition_point(|span| span.to <= time);
-        self.spans.get(ended).is_some_and(|span| span.from <= time)
+        let first_not_ended = self.spans.partition_point(|span| span.to <= time);
+        self.spans
+            .get(first_not_ended)
+            .is_some_and(|span| span.from <= time)
     }
 }
 
-/// What a pool of `total` nodes may lose at once for a reason, throughout a range.
-pub fn windows(budgets: &[Budget], reason: &str, total: i64, range: Range) -> Vec<Window> {
+/// How many nodes a pool may lose at once for one reason. The windows are in order, and cover the
+/// whole range.
+pub fn windows(budgets: &[Budget], reason: &str, pool_size: i64, range: Range) -> Vec<Window> {
     let limits: Vec<_> = budgets
         .iter()
-        .filter_map(|budget| budget.limit(reason, total, range))
+        .filter_map(|budget| budget.limit(reason, pool_size, range))
         .collect();
-    let mut turns = BTreeSet::from([range.from]);
+
+    // The lowest limit can only change where a budget starts or stops to apply.
+    let mut boundaries = BTreeSet::from([range.from]);
     for span in limits.iter().flat_map(|limit| &limit.spans) {
-        turns.extend([span.from, span.to]);
+        boundaries.extend([span.from, span.to]);
     }
+
     let mut windows: Vec<Window> = Vec::new();
-    for &from in turns.range(..range.to) {
-        let nodes = limits
-            .iter()
-            .filter(|limit| limit.applies_at(from))
-            .map(|limit| limit.nodes)
-            .min();
-        match windows.last_mut() {
-            Some(last) if last.nodes == nodes => continue,
-            Some(last) => last.to = from,
-            None => {}
+    for &from in boundaries.range(..range.to) {
+        let applying = limits.iter().filter(|limit| limit.applies_at(from));
+        let nodes = applying.map(|limit| limit.nodes).min();
+        if let Some(previous) = windows.last_mut() {
+            if previous.nodes == nodes {
+                continue;
+            }
+            previous.to = from;
         }
         windows.push(Window {
             from,
@@ -188,6 +235,7 @@ pub fn windows(budgets: &[Budget], reason: &str, total: i64, range: Range) -> Ve
     windows
 }
 
+/// Describes a budget like `0 when Drifted for 8 h 0 min from 0 9 * * *`.
 impl fmt::Display for Budget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.nodes)?;
@@ -196,22 +244,14 @@ impl fmt::Display for Budget {
             Some(reasons) => write!(f, " when {}", reasons.join(" or "))?,
             None => {}
         }
-        let Some(Timing {
-            text,
-            schedule,
-            duration,
-        }) = &self.timing
-        else {
-            return Ok(());
-        };
-        write!(
-            f,
-            " for {} h {} min from {text}",
-            duration.num_hours(),
-            duration.num_minutes() % 60
-        )?;
-        if schedule.is_none() {
-            f.write_str(", which Karpenter cannot read")?;
+
+        if let Some(timing) = &self.timing {
+            let hours = timing.duration.num_hours();
+            let minutes = timing.duration.num_minutes() % 60;
+            write!(f, " for {hours} h {minutes} min from {}", timing.text)?;
+            if timing.schedule.is_none() {
+                f.write_str(", which Karpenter cannot read")?;
+            }
         }
         Ok(())
     }
@@ -219,21 +259,19 @@ impl fmt::Display for Budget {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::domain::base::time::at;
 
-    /// For drift in a pool of 10 nodes, from noon on Sunday, 1 March 2026.
+    /// The windows for drift in a pool of 10 nodes, from noon on Sunday, 1 March 2026.
     fn windows_of(budgets: Value, days: i64) -> Vec<Window> {
-        let budgets = Budget::of_pool(&json!({"spec": {"disruption": {"budgets": budgets}}}));
-        windows(
-            &budgets,
-            "Drifted",
-            10,
-            Range {
-                from: at("12:00"),
-                to: at("12:00") + TimeDelta::days(days),
-            },
-        )
+        let pool = json!({"spec": {"disruption": {"budgets": budgets}}});
+        let range = Range {
+            from: at("12:00"),
+            to: at("12:00") + TimeDelta::days(days),
+        };
+        windows(&Budget::of_pool(&pool), "Drifted", 10, range)
     }
 
     fn allowed_throughout(budgets: Value) -> Vec<Option<i64>> {
@@ -245,7 +283,12 @@ mod tests {
 
     #[test]
     fn a_schedule_that_cannot_be_read_stops_every_disruption() {
-        let weekend = json!({"nodes": "5", "reasons": ["Empty"], "schedule": "0 0 * * sat-sun", "duration": "24h"});
+        let weekend = json!({
+            "nodes": "5",
+            "reasons": ["Empty"],
+            "schedule": "0 0 * * sat-sun",
+            "duration": "24h",
+        });
         assert_eq!(
             allowed_throughout(json!([{"nodes": "100%"}, weekend])),
             [Some(0)]

@@ -1,4 +1,7 @@
-//! A pool's requirements, and which machines meet them.
+//! Reads a pool's requirements, and tells which machines meet them.
+//!
+//! A requirement is a condition on one node label, such as `kubernetes.io/arch In [arm64]`.
+//! Karpenter launches only machines that meet all of their pool's requirements.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,35 +9,45 @@ use serde_json::{Value, json};
 
 use crate::domain::manifests::field::Field;
 
+const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+const INSTANCE_FAMILY: &str = "karpenter.k8s.aws/instance-family";
+const INSTANCE_CATEGORY: &str = "karpenter.k8s.aws/instance-category";
+const INSTANCE_GENERATION: &str = "karpenter.k8s.aws/instance-generation";
+
+/// A condition on one node label. Two requirements that differ only in spelling are equal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Requirement {
+    /// The label's key, in its stable form.
     pub key: String,
     operator: String,
+    /// The values that the operator compares with, sorted.
     values: Vec<String>,
 }
 
-/// The stable key for one of Kubernetes's old ones.
+/// The key that Kubernetes now uses for one of its beta labels. Any other key comes back as it is.
 pub fn stable_key(key: &str) -> &str {
     match key {
         "beta.kubernetes.io/arch" => "kubernetes.io/arch",
         "beta.kubernetes.io/os" => "kubernetes.io/os",
-        "beta.kubernetes.io/instance-type" => "node.kubernetes.io/instance-type",
+        "beta.kubernetes.io/instance-type" => INSTANCE_TYPE,
         "failure-domain.beta.kubernetes.io/zone" => "topology.kubernetes.io/zone",
         "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
         _ => key,
     }
 }
 
-/// Where a pool of any generation has its requirements and taints.
+/// The field in which a pool of any generation has its requirements and taints.
 pub fn node_spec(pool: &Value) -> Field<'_> {
-    Field::root(pool).get(if pool["kind"] == "Provisioner" {
+    let path = if pool["kind"] == "Provisioner" {
         "spec"
     } else {
         "spec.template.spec"
-    })
+    };
+    Field::root(pool).get(path)
 }
 
 impl Requirement {
+    /// Reads one item of a list of requirements.
     pub fn of(field: &Field) -> Self {
         let mut values: Vec<_> = field
             .get("values")
@@ -50,117 +63,141 @@ impl Requirement {
         }
     }
 
+    /// All of a pool's requirements, with those that Karpenter adds to a Provisioner by default.
     pub fn of_pool(pool: &Value) -> Vec<Self> {
-        let mut own: Vec<_> = node_spec(pool)
-            .get("requirements")
-            .items()
-            .iter()
-            .map(Self::of)
-            .collect();
+        let written = node_spec(pool).get("requirements");
+        let mut requirements: Vec<_> = written.items().iter().map(Self::of).collect();
         if pool["kind"] == "Provisioner" {
-            own.extend(
-                alpha_defaults(&node_spec(pool).get("requirements"))
-                    .iter()
-                    .map(|default| Self::of(&Field::root(default))),
-            );
+            for default in alpha_defaults(&written) {
+                requirements.push(Self::of(&Field::root(&default)));
+            }
         }
-        own
+        requirements
     }
 
-    /// Whether a machine with this value for its key, or with none, meets it.
+    /// Whether a machine meets the requirement. `value` is that of the machine's label, or `None`
+    /// if the machine lacks the label.
     pub fn admits(&self, value: Option<&str>) -> bool {
-        let is_listed = value.is_some_and(|value| self.values.iter().any(|listed| listed == value));
-        let order = value
-            .zip(self.values.first())
-            .and_then(|(value, bound)| Some(value.parse::<i64>().ok()?.cmp(&bound.parse().ok()?)));
+        let Some(value) = value else {
+            return matches!(self.operator.as_str(), "NotIn" | "DoesNotExist");
+        };
         match self.operator.as_str() {
-            "In" => is_listed,
-            "NotIn" => !is_listed,
-            "Exists" => value.is_some(),
-            "DoesNotExist" => value.is_none(),
-            "Gt" => order.is_some_and(|order| order.is_gt()),
-            "Lt" => order.is_some_and(|order| order.is_lt()),
-            "Gte" => order.is_some_and(|order| order.is_ge()),
-            "Lte" => order.is_some_and(|order| order.is_le()),
+            "In" => self.lists(value),
+            "NotIn" => !self.lists(value),
+            "Exists" => true,
+            "DoesNotExist" => false,
+            _ => self.is_within_bound(value),
+        }
+    }
+
+    fn lists(&self, value: &str) -> bool {
+        self.values.iter().any(|listed| listed == value)
+    }
+
+    fn is_within_bound(&self, value: &str) -> bool {
+        let Some(bound) = self.bound() else {
+            return false;
+        };
+        let Ok(number) = value.parse::<i64>() else {
+            return false;
+        };
+        match self.operator.as_str() {
+            "Gt" => number > bound,
+            "Lt" => number < bound,
+            "Gte" => number >= bound,
+            "Lte" => number <= bound,
             _ => false,
         }
     }
 
-    /// The values at which its answer can change: those that it lists, and the neighbours of a bound.
-    pub fn edges(&self) -> Vec<String> {
-        let mut edges = self.values.clone();
-        let is_bound = matches!(self.operator.as_str(), "Gt" | "Lt" | "Gte" | "Lte");
-        let number = self
-            .values
-            .first()
-            .and_then(|value| value.parse::<i64>().ok());
-        if is_bound && let Some(bound) = number {
-            edges.push(bound.saturating_sub(1).to_string());
-            edges.push(bound.saturating_add(1).to_string());
+    /// The number that it compares with, if its operator is one that compares numbers.
+    fn bound(&self) -> Option<i64> {
+        if !matches!(self.operator.as_str(), "Gt" | "Lt" | "Gte" | "Lte") {
+            return None;
         }
-        edges
+        self.values.first()?.parse().ok()
     }
 
+    /// The label values at which [`Self::admits`] can change its answer: those that the requirement
+    /// lists, and the numbers on either side of a bound.
+    pub fn boundary_values(&self) -> Vec<String> {
+        let mut values = self.values.clone();
+        if let Some(bound) = self.bound() {
+            values.push(bound.saturating_sub(1).to_string());
+            values.push(bound.saturating_add(1).to_string());
+        }
+        values
+    }
+
+    /// Its operator and values for people to read, such as `In c, m, r`.
     pub fn terms(&self) -> String {
-        format!("{} {}", self.operator, self.values.join(", "))
-            .trim_end()
-            .to_owned()
+        let terms = format!("{} {}", self.operator, self.values.join(", "));
+        terms.trim_end().to_owned()
     }
 }
 
-/// The labels that follow from the name of an EC2 instance type.
+/// The labels that follow from the name of an EC2 instance type, as both Karpenter and EKS Auto
+/// Mode spell them. `m6i.large` has the family `m6i`, the size `large`, the category `m` and the
+/// generation `6`.
 pub fn labels_of_type(instance_type: &str) -> BTreeMap<String, String> {
+    let mut labels = BTreeMap::new();
     let Some((family, size)) = instance_type.split_once('.') else {
-        return BTreeMap::new();
+        return labels;
     };
+
     let category: String = family
         .chars()
         .take_while(char::is_ascii_lowercase)
         .collect();
-    let rest = family
-        .rsplit_once("tb")
-        .filter(|_| family.contains('-'))
-        .map_or(&family[category.len()..], |(_, rest)| rest);
-    let generation: String = rest.chars().take_while(char::is_ascii_digit).collect();
-    let parts = [
-        ("family", family),
-        ("size", size),
-        ("category", &category),
-        ("generation", &generation),
-    ];
-    let label = |(name, value): (&str, &str)| {
-        ["karpenter.k8s.aws", "eks.amazonaws.com"]
-            .map(|domain| (format!("{domain}/instance-{name}"), value.to_owned()))
+    let from_generation = match family.rsplit_once("tb") {
+        // A high-memory family, such as `u-6tb1`, has its generation after its terabytes.
+        Some((_, after_memory)) if family.contains('-') => after_memory,
+        _ => &family[category.len()..],
     };
-    parts.into_iter().flat_map(label).collect()
+    let generation: String = from_generation
+        .chars()
+        .take_while(char::is_ascii_digit)
+        .collect();
+
+    for domain in ["karpenter.k8s.aws", "eks.amazonaws.com"] {
+        labels.insert(format!("{domain}/instance-family"), family.to_owned());
+        labels.insert(format!("{domain}/instance-size"), size.to_owned());
+        labels.insert(format!("{domain}/instance-category"), category.clone());
+        labels.insert(format!("{domain}/instance-generation"), generation.clone());
+    }
+    labels
 }
 
-/// What the alpha webhook adds to a Provisioner's requirements.
+/// The requirements that the webhook of Karpenter's alpha releases adds to a Provisioner's own.
 pub fn alpha_defaults(requirements: &Field) -> Vec<Value> {
-    let keys: HashSet<_> = requirements
+    let written_keys: HashSet<_> = requirements
         .items()
         .iter()
         .map(|item| Requirement::of(item).key)
         .collect();
-    let [family, category, generation] = ["family", "category", "generation"]
-        .map(|name| format!("karpenter.k8s.aws/instance-{name}"));
-    let is_free = [
-        "node.kubernetes.io/instance-type",
-        &family,
-        &category,
-        &generation,
-    ]
-    .iter()
-    .all(|key| !keys.contains(*key));
-    let defaults: [(&str, &str, &[&str], bool); 5] = [
-        ("kubernetes.io/os", "In", &["linux"], true),
-        ("kubernetes.io/arch", "In", &["amd64"], true),
-        ("karpenter.sh/capacity-type", "In", &["on-demand"], true),
-        (&category, "In", &["c", "m", "r"], is_free),
-        (&generation, "Gt", &["2"], is_free),
+
+    let mut defaults = Vec::new();
+    for (key, value) in [
+        ("kubernetes.io/os", "linux"),
+        ("kubernetes.io/arch", "amd64"),
+        ("karpenter.sh/capacity-type", "on-demand"),
+    ] {
+        if !written_keys.contains(key) {
+            defaults.push(json!({"key": key, "operator": "In", "values": [value]}));
+        }
+    }
+
+    let type_keys = [
+        INSTANCE_TYPE,
+        INSTANCE_FAMILY,
+        INSTANCE_CATEGORY,
+        INSTANCE_GENERATION,
     ];
-    let missing = defaults
-        .into_iter()
-        .filter(|(key, .., applies)| *applies && !keys.contains(*key));
-    missing.map(|(key, operator, values, _)| json!({"key": key, "operator": operator, "values": values})).collect()
+    let chooses_types = type_keys.iter().any(|key| written_keys.contains(*key));
+    if !chooses_types {
+        defaults
+            .push(json!({"key": INSTANCE_CATEGORY, "operator": "In", "values": ["c", "m", "r"]}));
+        defaults.push(json!({"key": INSTANCE_GENERATION, "operator": "Gt", "values": ["2"]}));
+    }
+    defaults
 }

@@ -1,6 +1,7 @@
-//! A budget's schedule, read as robfig/cron v3 reads it, since Karpenter uses that library. All times are UTC.
+//! Reads the cron schedule of a disruption budget, and finds when it fires. All times are UTC.
 //!
-//! Other dialects of cron take more: 7 for Sunday, ranges that wrap, `L` and `#`. With any of those, Karpenter allows
+//! The rules are those of the Go library robfig/cron v3, since Karpenter uses it. Other dialects of
+//! cron take more: 7 for Sunday, ranges that wrap, `L` and `#`. With any of those, Karpenter allows
 //! no disruption at all, so no general cron library can stand in.
 
 use std::ops::RangeInclusive;
@@ -9,21 +10,26 @@ use chrono::{Datelike, NaiveDate, TimeDelta, Timelike};
 
 use crate::domain::base::time::{Time, parse_go_duration};
 
-/// The library gives up on finding the next firing after this many years.
+/// robfig/cron gives up on finding the next firing after this many years.
 const YEARS_SEARCHED: i32 = 5;
+
+const MINUTES_PER_DAY: u32 = 24 * 60;
 
 const MONTHS: &[&str] = &[
     "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
 ];
 const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
+/// A schedule that Karpenter can read.
 #[derive(Debug)]
 pub enum Schedule {
     Calendar(Calendar),
-    /// `@every 2h`, which counts from whenever it is asked.
+    /// An interval, such as `@every 2h`. It counts from whenever Karpenter asks for the next
+    /// firing.
     Every(TimeDelta),
 }
 
+/// A schedule of five fields, such as `0 9 * * mon-fri`.
 #[derive(Debug)]
 pub struct Calendar {
     minutes: Choice,
@@ -36,14 +42,14 @@ pub struct Calendar {
 /// The values that one of the five fields chooses.
 #[derive(Debug, Default)]
 struct Choice {
-    /// A bit for each value.
+    /// Bit `n` is set if the value `n` is chosen.
     values: u64,
     /// Whether it has a `*` or `?` that skips no value.
     is_wildcard: bool,
 }
 
 impl Schedule {
-    /// `None` if Karpenter cannot read it.
+    /// Returns `None` if Karpenter cannot read the text.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         if let Some(interval) = text.strip_prefix("@every ") {
@@ -72,22 +78,29 @@ impl Schedule {
 }
 
 impl Calendar {
-    /// The first firing later than `time`. `None` if it never fires, as on 30 February.
+    /// The first firing that is later than `time`, or `None` if there is none, as for 30 February.
     pub fn next_after(&self, time: Time) -> Option<Time> {
         let first_day = time.date_naive();
-        let days = first_day
+        let last_year = time.year() + YEARS_SEARCHED;
+
+        for day in first_day
             .iter_days()
-            .take_while(|day| day.year() <= time.year() + YEARS_SEARCHED);
-        for day in days.filter(|day| self.fires_on(*day)) {
+            .take_while(|day| day.year() <= last_year)
+        {
+            if !self.fires_on(day) {
+                continue;
+            }
             let first_minute = if day == first_day {
                 time.hour() * 60 + time.minute() + 1
             } else {
                 0
             };
-            let fires_at =
-                |minute: &u32| self.hours.has(minute / 60) && self.minutes.has(minute % 60);
-            if let Some(minute) = (first_minute..24 * 60).find(fires_at) {
-                return Some(day.and_hms_opt(minute / 60, minute % 60, 0)?.and_utc());
+            for minute_of_day in first_minute..MINUTES_PER_DAY {
+                let hour = minute_of_day / 60;
+                let minute = minute_of_day % 60;
+                if self.hours.has(hour) && self.minutes.has(minute) {
+                    return Some(day.and_hms_opt(hour, minute, 0)?.and_utc());
+                }
             }
         }
         None
@@ -108,42 +121,16 @@ impl Calendar {
 }
 
 impl Choice {
-    /// `names` stand for the allowed values, in order.
+    /// Reads one field, which is a list of terms with commas between them. `names` stand for the
+    /// allowed values, in order.
     fn parse(field: &str, allowed: RangeInclusive<u32>, names: &[&str]) -> Option<Self> {
-        let lowest = *allowed.start();
-        let highest = *allowed.end();
-        let value_of = |word: &str| {
-            let named = allowed
-                .clone()
-                .zip(names)
-                .find(|(_, name)| word.eq_ignore_ascii_case(name));
-            named.map(|(value, _)| value).or_else(|| word.parse().ok())
-        };
         let mut choice = Self::default();
-        for term in field.split(',').filter(|term| !term.is_empty()) {
-            let (span, step) = split(term, '/');
-            let (first, last) = split(span, '-');
-            let is_wildcard = first == "*" || first == "?";
-            let start = if is_wildcard {
-                lowest
-            } else {
-                value_of(first)?
-            };
-            let end = match last {
-                _ if is_wildcard => highest,
-                Some(last) => value_of(last)?,
-                // `5/15` runs from 5 to the end.
-                None if step.is_some() => highest,
-                None => start,
-            };
-            let step: usize = step.unwrap_or("1").parse().ok()?;
-            if start < lowest || end > highest || start > end || step == 0 {
-                return None;
-            }
-            for value in (start..=end).step_by(step) {
+        for text in field.split(',').filter(|text| !text.is_empty()) {
+            let term = Term::parse(text, &allowed, names)?;
+            for value in (term.first..=term.last).step_by(term.step) {
                 choice.values |= 1 << value;
             }
-            choice.is_wildcard |= is_wildcard && step == 1;
+            choice.is_wildcard |= term.is_wildcard && term.step == 1;
         }
         Some(choice)
     }
@@ -153,10 +140,51 @@ impl Choice {
     }
 }
 
-/// The text before the first `mark`, and the text after it if there is one.
-fn split(text: &str, mark: char) -> (&str, Option<&str>) {
-    text.split_once(mark)
-        .map_or((text, None), |(before, after)| (before, Some(after)))
+/// One item of a field's list, such as `5`, `mon-fri` or `*/15`.
+struct Term {
+    first: u32,
+    last: u32,
+    step: usize,
+    /// Whether it starts with `*` or `?`.
+    is_wildcard: bool,
+}
+
+impl Term {
+    fn parse(text: &str, allowed: &RangeInclusive<u32>, names: &[&str]) -> Option<Self> {
+        let lowest = *allowed.start();
+        let highest = *allowed.end();
+        let (span, step) = text.split_once('/').unwrap_or((text, "1"));
+        let (first, last) = span.split_once('-').unwrap_or((span, span));
+
+        let mut term = Self {
+            first: lowest,
+            last: highest,
+            step: step.parse().ok()?,
+            is_wildcard: first == "*" || first == "?",
+        };
+        if !term.is_wildcard {
+            term.first = parse_value(first, lowest, names)?;
+            // `5/15` runs from 5 to the highest value.
+            let is_open_ended = text.contains('/') && !span.contains('-');
+            if !is_open_ended {
+                term.last = parse_value(last, lowest, names)?;
+            }
+        }
+
+        let is_in_order = lowest <= term.first && term.first <= term.last && term.last <= highest;
+        (is_in_order && term.step > 0).then_some(term)
+    }
+}
+
+/// Reads a number, or one of the names, of which the first stands for `lowest`.
+fn parse_value(word: &str, lowest: u32, names: &[&str]) -> Option<u32> {
+    match names
+        .iter()
+        .position(|name| word.eq_ignore_ascii_case(name))
+    {
+        Some(position) => Some(lowest + position as u32),
+        None => word.parse().ok(),
+    }
 }
 
 #[cfg(test)]
