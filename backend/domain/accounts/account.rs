@@ -1,4 +1,4 @@
-//! Cloud accounts.
+//! A cloud account as users add it and see it, and the checks of what they enter.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub struct CloudAccount {
     pub cloud: Cloud,
     /// The subscription's or project's id.
     pub scope: Option<String>,
-    /// AWS only.
+    /// AWS only: the regions that are read.
     pub regions: Vec<String>,
     /// AWS only: a role to assume.
     pub role_arn: Option<String>,
@@ -40,8 +40,9 @@ pub struct NewCloudAccount {
     pub regions: Vec<String>,
     /// AWS: a role to assume.
     pub role_arn: Option<String>,
-    /// Stored encrypted, and never returned. An account without any uses the server's standard credentials.
-    /// When an account is replaced, leaving this out keeps the stored credentials, and `{}` removes them.
+    /// Stored encrypted, and never returned. An account without any uses the server's standard
+    /// credentials. When an account is replaced, leaving this out keeps the stored credentials, and
+    /// `{}` removes them.
     #[schema(value_type = Option<std::collections::BTreeMap<String, String>>)]
     #[schema(example = json!({"DIGITALOCEAN_TOKEN": "..."}))]
     pub credentials: Option<AccountCredentials>,
@@ -57,23 +58,25 @@ pub struct EksCluster {
 }
 
 impl CloudAccount {
+    /// Whether the account reads a region. One that names no regions reads them all.
     pub fn covers(&self, region: &str) -> bool {
-        self.regions.is_empty() || self.regions.iter().any(|own| own == region)
+        self.regions.is_empty() || self.regions.iter().any(|listed| listed == region)
     }
 
-    /// Whether it can fetch a region's prices.
+    /// Whether the account can fetch a region's prices.
     pub fn serves(&self, cloud: Cloud, region: &str) -> bool {
         self.cloud == cloud && self.covers(region)
     }
 
-    /// The key of each job that lists it, with its region. A cloud that is listed whole has an empty one.
+    /// The key and the region of each job that lists the account's machines. A cloud that is listed
+    /// whole has one job, whose region is empty.
     pub fn jobs(&self) -> Vec<(String, &str)> {
-        let by_region = self
-            .regions
+        if self.regions.is_empty() {
+            return vec![(self.name.clone(), "")];
+        }
+        self.regions
             .iter()
-            .map(|region| (format!("{}/{region}", self.name), region.as_str()));
-        by_region
-            .chain(self.regions.is_empty().then(|| (self.name.clone(), "")))
+            .map(|region| (format!("{}/{region}", self.name), region.as_str()))
             .collect()
     }
 
@@ -81,64 +84,97 @@ impl CloudAccount {
         self.jobs().into_iter().map(|(key, _)| key).collect()
     }
 
-    /// Names one of its lists for good.
+    /// The name under which the machines of one region are stored. Unlike a job's key, it stays the
+    /// same when the account is renamed.
     pub fn scope_of(&self, region: &str) -> String {
         format!("{}/{region}", self.id)
     }
 }
 
 impl NewCloudAccount {
-    /// `credentials` are all that the account will have, with any stored ones that it keeps.
+    /// Finds all that is wrong with the account. `credentials` are all that it will have, with any
+    /// stored ones that it keeps.
     pub fn check(&self, credentials: &AccountCredentials) -> Result<(), Vec<Invalid>> {
-        let mut faults = Vec::from_iter(invalid::name(&self.name).err());
-        if self.cloud == Cloud::Oci {
-            faults.push(Invalid::field(
-                "cloud",
-                "must be aws, azure, gcp or digitalocean",
-            ));
-        }
-
-        let is_aws = self.cloud == Cloud::Aws;
-        if is_aws && (self.regions.is_empty() || !self.regions.iter().all(|region| is_code(region)))
-        {
-            faults.push(Invalid::field(
-                "regions",
-                "must be one or more codes such as us-east-1",
-            ));
-        }
-        if !is_aws && !self.regions.is_empty() {
-            faults.push(Invalid::field("regions", "can only be given for AWS"));
-        }
-        if self
-            .role_arn
-            .as_ref()
-            .is_some_and(|arn| !is_aws || !arn.starts_with("arn:"))
-        {
-            faults.push(Invalid::field("role_arn", "must be the ARN of an AWS role"));
-        }
-
-        let needs_scope = match self.cloud {
-            Cloud::Azure => true,
-            Cloud::Gcp => !credentials.contains_key("GOOGLE_API_KEY"),
-            _ => false,
-        };
-        if !self.scope.as_deref().map_or(!needs_scope, is_code) {
-            faults.push(Invalid::field(
-                "scope",
-                "must be the id of the subscription or project",
-            ));
-        }
-
+        let results = [
+            self.check_name(),
+            self.check_cloud(),
+            self.check_regions(),
+            self.check_role(),
+            self.check_scope(credentials),
+        ];
+        let mut faults: Vec<_> = results.into_iter().filter_map(Result::err).collect();
         faults.extend(credentials::faults(self.cloud, credentials));
+
         if faults.is_empty() {
             Ok(())
         } else {
             Err(faults)
         }
     }
+
+    fn check_name(&self) -> Result<(), Invalid> {
+        invalid::name(&self.name)?;
+        Ok(())
+    }
+
+    fn check_cloud(&self) -> Result<(), Invalid> {
+        if self.cloud == Cloud::Oci {
+            return Err(Invalid::field(
+                "cloud",
+                "must be aws, azure, gcp or digitalocean",
+            ));
+        }
+        Ok(())
+    }
+
+    fn check_regions(&self) -> Result<(), Invalid> {
+        let is_aws = self.cloud == Cloud::Aws;
+        let has_regions = !self.regions.is_empty();
+        let are_codes = self.regions.iter().all(|region| is_code(region));
+
+        if is_aws && !(has_regions && are_codes) {
+            return Err(Invalid::field(
+                "regions",
+                "must be one or more codes such as us-east-1",
+            ));
+        }
+        if !is_aws && has_regions {
+            return Err(Invalid::field("regions", "can only be given for AWS"));
+        }
+        Ok(())
+    }
+
+    fn check_role(&self) -> Result<(), Invalid> {
+        if let Some(arn) = &self.role_arn
+            && (self.cloud != Cloud::Aws || !arn.starts_with("arn:"))
+        {
+            return Err(Invalid::field("role_arn", "must be the ARN of an AWS role"));
+        }
+        Ok(())
+    }
+
+    fn check_scope(&self, credentials: &AccountCredentials) -> Result<(), Invalid> {
+        let is_required = match self.cloud {
+            Cloud::Azure => true,
+            // An API key reads only prices, which belong to no project.
+            Cloud::Gcp => !credentials.contains_key("GOOGLE_API_KEY"),
+            _ => false,
+        };
+        let is_valid = match &self.scope {
+            Some(scope) => is_code(scope),
+            None => !is_required,
+        };
+        if !is_valid {
+            return Err(Invalid::field(
+                "scope",
+                "must be the id of the subscription or project",
+            ));
+        }
+        Ok(())
+    }
 }
 
-/// Whether it is safe as part of a host name or a path.
+/// Whether a region or scope is safe to put into a host name or a path.
 fn is_code(text: &str) -> bool {
     (1..=100).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }

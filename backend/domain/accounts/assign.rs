@@ -1,163 +1,186 @@
-//! Sorting an inventory by cluster.
+//! Sorts an account's inventory by cluster.
 //!
-//! An instance belongs to the cluster of its Node. One without a Node belongs to the cluster of the instances that
-//! share its group or cluster tag, or else to the cluster that its tag names.
+//! An instance belongs to the cluster of its Node. One without a Node belongs to the cluster of the
+//! instances that share its group or cluster tag, or else to the cluster that its tag names. What
+//! belongs to no watched cluster is left out.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::domain::accounts::instance::Power;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
-use crate::domain::accounts::matching::{KnownNode, Match, matches};
-use crate::domain::accounts::placed::{JOINING, Placed};
-use crate::domain::accounts::places::{Places, WatchedCluster};
+use crate::domain::accounts::matching::{KnownNode, Match, match_nodes};
+use crate::domain::accounts::placed::{Placed, TIME_TO_JOIN};
+use crate::domain::accounts::places::{ClusterLookup, WatchedCluster};
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::kubernetes::resource::Resource;
-use crate::domain::observations::observation::{Content, Sighting, listed};
+use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::records::classify::classifier::classify;
 
-/// What one cluster has of an inventory.
+/// The part of an inventory that belongs to one cluster.
 #[derive(Default)]
 pub struct ClusterInventory {
     pub instances: Vec<Placed>,
     /// What is stored as it is, such as the activities of its groups.
     pub sightings: Vec<Sighting>,
+    /// The size limits of its pools.
     pub pools: BTreeMap<PoolId, PoolBounds>,
-    /// Whether a list of pools could not be read, so that those which `pools` lacks keep their bounds.
+    /// Whether a list of pools could not be read. If so, the pools that `pools` lacks keep their
+    /// stored limits.
     pub lacks_pools: bool,
-    /// The cloud's name for it.
+    /// The cloud's name for the cluster.
     pub name: Option<String>,
     pub tier: Option<ClusterTier>,
 }
 
+/// The fewest and the most nodes that the cloud lets a pool have.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct PoolBounds {
-    /// Set for a pool that the cloud names.
+    /// The pool's provisioner and name, if no node has made the pool known, and only its group
+    /// names it.
     pub declared: Option<(Provisioner, String)>,
     pub min: Option<i64>,
     pub max: Option<i64>,
 }
 
-/// `nodes` are oldest first.
+type ByCluster = BTreeMap<ClusterId, ClusterInventory>;
+
+/// Sorts an inventory by cluster. `nodes` must be oldest first.
 pub fn assign(
     inventory: &Inventory,
     nodes: &[KnownNode],
     watched: &[WatchedCluster],
     now: Time,
 ) -> BTreeMap<ClusterId, ClusterInventory> {
-    let matches = matches(&inventory.instances, nodes);
-    let places = Places::new(inventory, &matches, watched);
-    let mut holdings: BTreeMap<_, ClusterInventory> = BTreeMap::new();
+    let matches = match_nodes(&inventory.instances, nodes);
+    let lookup = ClusterLookup::new(inventory, &matches, watched);
 
-    for found in &matches {
-        let Some(cluster) = cluster_of(found, &places, now) else {
+    let mut by_cluster = ByCluster::new();
+    add_instances(&mut by_cluster, &matches, &lookup, now);
+    add_managed_clusters(&mut by_cluster, inventory, &lookup);
+    add_groups(&mut by_cluster, inventory, &lookup);
+    add_activities(&mut by_cluster, inventory, &lookup, now);
+
+    for part in by_cluster.values_mut() {
+        part.lacks_pools = inventory.lacks(Feature::Pools);
+    }
+    by_cluster
+}
+
+fn add_instances(by_cluster: &mut ByCluster, matches: &[Match], lookup: &ClusterLookup, now: Time) {
+    for matched in matches {
+        let Some(cluster) = cluster_of_instance(matched, lookup, now) else {
             continue;
         };
-        let holding = holdings.entry(cluster).or_default();
-        holding
-            .instances
-            .push(Placed::new(found.instance, found.node));
-        if found.instance.cluster.is_some() {
-            holding.name.clone_from(&found.instance.cluster);
+        let part = by_cluster.entry(cluster).or_default();
+        part.instances
+            .push(Placed::new(matched.instance, matched.node));
+        if let Some(cloud_name) = &matched.instance.cluster {
+            part.name = Some(cloud_name.clone());
         }
     }
-    for managed in &inventory.clusters {
-        let Some(cluster) = places.cluster(None, Some(&managed.name)) else {
-            continue;
-        };
-        let holding = holdings.entry(cluster).or_default();
-        holding.name = Some(managed.name.clone());
-        holding.tier = managed.tier;
-    }
-    for group in &inventory.groups {
-        let Some(cluster) = places.cluster(Some(&group.name), group.cluster.as_deref()) else {
-            continue;
-        };
-        add_bounds(
-            holdings.entry(cluster).or_default(),
-            cluster,
-            group,
-            places.member(&group.name),
-        );
+}
+
+fn cluster_of_instance(matched: &Match, lookup: &ClusterLookup, now: Time) -> Option<ClusterId> {
+    if let Some(node) = matched.node {
+        return Some(node.cluster);
     }
 
-    let groups: HashMap<_, _> = inventory
+    // Without a Node, an instance counts only once it is late to join. One that has stopped is left
+    // out, since it may have had a Node while nobody was watching.
+    let instance = matched.instance;
+    if instance.power != Power::Running || now - instance.launched_at < TIME_TO_JOIN {
+        return None;
+    }
+    lookup.cluster(instance.group.as_deref(), instance.cluster.as_deref())
+}
+
+fn add_managed_clusters(by_cluster: &mut ByCluster, inventory: &Inventory, lookup: &ClusterLookup) {
+    for managed in &inventory.clusters {
+        let Some(cluster) = lookup.cluster(None, Some(&managed.name)) else {
+            continue;
+        };
+        let part = by_cluster.entry(cluster).or_default();
+        part.name = Some(managed.name.clone());
+        part.tier = managed.tier;
+    }
+}
+
+/// Adds each group's bounds to those of its pool, which can have a group in each zone.
+fn add_groups(by_cluster: &mut ByCluster, inventory: &Inventory, lookup: &ClusterLookup) {
+    for group in &inventory.groups {
+        let Some(cluster) = lookup.cluster(Some(&group.name), group.cluster.as_deref()) else {
+            continue;
+        };
+        let pools = &mut by_cluster.entry(cluster).or_default().pools;
+        if group.min.is_none() && group.max.is_none() {
+            continue;
+        }
+
+        if let Some(node) = lookup.typical_node(&group.name)
+            && let Some(pool) = node.pool
+        {
+            pools.entry(pool).or_default().add(group);
+        } else if let Some(label) = &group.pool {
+            let classification = classify(&label.snapshot());
+            if let Some(provisioner) = classification.provisioner
+                && let Some(name) = classification.pool
+            {
+                let bounds = pools.entry(cluster.pool(provisioner, &name)).or_default();
+                bounds.declared = Some((provisioner, name));
+                bounds.add(group);
+            }
+        }
+    }
+}
+
+/// Turns the groups' activities into events of their clusters.
+fn add_activities(
+    by_cluster: &mut ByCluster,
+    inventory: &Inventory,
+    lookup: &ClusterLookup,
+    now: Time,
+) {
+    let groups_by_name: HashMap<_, _> = inventory
         .groups
         .iter()
         .map(|group| (&group.name, group))
         .collect();
+
     for activity in &inventory.activities {
-        let group = groups.get(&activity.group);
+        let group = groups_by_name.get(&activity.group);
         let cloud_name = group.and_then(|group| group.cluster.as_deref());
-        let Some(cluster) = places.cluster(Some(&activity.group), cloud_name) else {
+        let Some(cluster) = lookup.cluster(Some(&activity.group), cloud_name) else {
             continue;
         };
-        let of_members = places
-            .member(&activity.group)
-            .and_then(|node| node.pool_name.as_deref());
-        let of_group = group
-            .and_then(|group| group.pool.as_ref())
-            .map(|pool| pool.name.as_str());
-        let event = Content::Event(Box::new(activity.event_in(of_members.or(of_group))));
-        holdings.entry(cluster).or_default().sightings.push(listed(
-            Resource::Events,
-            activity.uid.clone(),
-            event,
-            now,
-        ));
-    }
 
-    for holding in holdings.values_mut() {
-        holding.lacks_pools = inventory.lacks(Feature::Pools);
+        let typical_node = lookup.typical_node(&activity.group);
+        let pool_of_nodes = typical_node.and_then(|node| node.pool_name.as_deref());
+        let pool_label = group.and_then(|group| group.pool.as_ref());
+        let pool_name = pool_of_nodes.or(pool_label.map(|label| label.name.as_str()));
+
+        let event = Content::Event(Box::new(activity.event_in(pool_name)));
+        let sighting = Sighting::in_cloud_list(Resource::Events, activity.uid.clone(), event, now);
+        by_cluster
+            .entry(cluster)
+            .or_default()
+            .sightings
+            .push(sighting);
     }
-    holdings
 }
 
-fn cluster_of<'a>(found: &Match<'a>, places: &Places<'a>, now: Time) -> Option<ClusterId> {
-    let instance = found.instance;
-    if let Some(node) = found.node {
-        return Some(node.cluster);
+impl PoolBounds {
+    fn add(&mut self, group: &Group) {
+        self.min = sum_of_known(self.min, group.min);
+        self.max = sum_of_known(self.max, group.max);
     }
-    // One that has ended unseen may have been a Node while nobody was watching.
-    let is_stray = instance.power == Power::Running && now - instance.launched_at >= JOINING;
-    places
-        .cluster(instance.group.as_deref(), instance.cluster.as_deref())
-        .filter(|_| is_stray)
 }
 
-/// Adds a group's bounds to those of its pool, which can have a group in each zone.
-fn add_bounds(
-    holding: &mut ClusterInventory,
-    cluster: ClusterId,
-    group: &Group,
-    member: Option<&KnownNode>,
-) {
-    if group.min.is_none() && group.max.is_none() {
-        return;
+fn sum_of_known(first: Option<i64>, second: Option<i64>) -> Option<i64> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.saturating_add(second)),
+        _ => first.or(second),
     }
-    let class = group
-        .pool
-        .as_ref()
-        .map(|pool| classify(&pool.snapshot()))
-        .unwrap_or_default();
-    let declared = class.provisioner.zip(class.pool);
-    let bounds = match (member.and_then(|node| node.pool), declared) {
-        (Some(pool), _) => holding.pools.entry(pool).or_default(),
-        (None, Some((provisioner, name))) => {
-            let bounds = holding
-                .pools
-                .entry(cluster.pool(provisioner, &name))
-                .or_default();
-            bounds.declared = Some((provisioner, name));
-            bounds
-        }
-        (None, None) => return,
-    };
-    let sum = |one: Option<i64>, other: Option<i64>| {
-        one.into_iter().chain(other).reduce(i64::saturating_add)
-    };
-    bounds.min = sum(bounds.min, group.min);
-    bounds.max = sum(bounds.max, group.max);
 }

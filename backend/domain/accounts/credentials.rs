@@ -1,4 +1,5 @@
-//! The credentials of cloud accounts: which belong together, and what an edit does to the stored ones.
+//! The credentials of cloud accounts: which ones each cloud takes, which of them belong together,
+//! and what an edit does to the stored ones.
 
 use std::collections::BTreeMap;
 
@@ -9,42 +10,42 @@ use crate::domain::base::invalid::Invalid;
 pub type AccountCredentials = BTreeMap<String, String>;
 
 /// Credentials that only work together.
-struct Set {
+struct CredentialSet {
     required: &'static [&'static str],
     optional: &'static [&'static str],
 }
 
-impl Set {
+impl CredentialSet {
     fn names(&self) -> impl Iterator<Item = &'static str> {
         self.required.iter().chain(self.optional).copied()
     }
 
-    fn is_among(&self, credentials: &AccountCredentials) -> bool {
+    fn has_any_in(&self, credentials: &AccountCredentials) -> bool {
         self.names().any(|name| credentials.contains_key(name))
     }
 }
 
-fn sets(cloud: Cloud) -> &'static [Set] {
+fn credential_sets(cloud: Cloud) -> &'static [CredentialSet] {
     match cloud {
-        Cloud::Aws => &[Set {
+        Cloud::Aws => &[CredentialSet {
             required: &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
             optional: &["AWS_SESSION_TOKEN"],
         }],
-        Cloud::Azure => &[Set {
+        Cloud::Azure => &[CredentialSet {
             required: &["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"],
             optional: &[],
         }],
         Cloud::Gcp => &[
-            Set {
+            CredentialSet {
                 required: &["GOOGLE_CREDENTIALS"],
                 optional: &[],
             },
-            Set {
+            CredentialSet {
                 required: &["GOOGLE_API_KEY"],
                 optional: &[],
             },
         ],
-        Cloud::DigitalOcean => &[Set {
+        Cloud::DigitalOcean => &[CredentialSet {
             required: &["DIGITALOCEAN_TOKEN"],
             optional: &[],
         }],
@@ -54,17 +55,21 @@ fn sets(cloud: Cloud) -> &'static [Set] {
 
 /// Every credential that an account in this cloud can have.
 pub fn names(cloud: Cloud) -> Vec<&'static str> {
-    sets(cloud).iter().flat_map(Set::names).collect()
+    credential_sets(cloud)
+        .iter()
+        .flat_map(CredentialSet::names)
+        .collect()
 }
 
-/// The credentials after an edit. A set that was given replaces the stored set whole, and the other sets stay.
+/// The credentials after an edit. A set that was given replaces the stored set whole, and the other
+/// sets stay.
 pub fn merge(
     cloud: Cloud,
     mut stored: AccountCredentials,
     given: &AccountCredentials,
 ) -> AccountCredentials {
-    for set in sets(cloud) {
-        if set.is_among(given) {
+    for set in credential_sets(cloud) {
+        if set.has_any_in(given) {
             for name in set.names() {
                 stored.remove(name);
             }
@@ -76,33 +81,34 @@ pub fn merge(
 
 /// Names what is missing from a set, and any credential that the cloud does not take.
 pub fn faults(cloud: Cloud, credentials: &AccountCredentials) -> Vec<Invalid> {
-    let mut messages = Vec::new();
-    let known = names(cloud);
+    let mut faults = Vec::new();
+
     // An unknown name is not repeated, since it may be a secret that was put in the wrong place.
+    let known = names(cloud);
     if credentials
         .keys()
         .any(|name| !known.contains(&name.as_str()))
     {
-        messages.push(format!("may only be named {}", known.join(", ")));
+        let message = format!("may only be named {}", known.join(", "));
+        faults.push(Invalid::field("credentials", message));
     }
-    for set in sets(cloud).iter().filter(|set| set.is_among(credentials)) {
+
+    for set in credential_sets(cloud) {
         let mut missing = set.required.to_vec();
         missing.retain(|name| !credentials.contains_key(*name));
-        if !missing.is_empty() {
-            messages.push(format!("must also have {}", missing.join(" and ")));
+        if set.has_any_in(credentials) && !missing.is_empty() {
+            let message = format!("must also have {}", missing.join(" and "));
+            faults.push(Invalid::field("credentials", message));
         }
     }
-    messages
-        .into_iter()
-        .map(|message| Invalid::field("credentials", message))
-        .collect()
+    faults
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn all(value: &str, names: &[&str]) -> AccountCredentials {
+    fn with_value(value: &str, names: &[&str]) -> AccountCredentials {
         names
             .iter()
             .map(|name| (name.to_string(), value.to_owned()))
@@ -111,7 +117,7 @@ mod tests {
 
     #[test]
     fn half_a_key_pair_is_told_its_other_half() {
-        let found = faults(Cloud::Aws, &all("x", &["AWS_ACCESS_KEY_ID"]));
+        let found = faults(Cloud::Aws, &with_value("x", &["AWS_ACCESS_KEY_ID"]));
         assert_eq!(
             found,
             [Invalid::field(
@@ -123,8 +129,8 @@ mod tests {
 
     #[test]
     fn a_new_key_pair_ends_the_old_session_token() {
-        let stored = all("old", &names(Cloud::Aws));
-        let given = all("new", &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
+        let stored = with_value("old", &names(Cloud::Aws));
+        let given = with_value("new", &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]);
         assert_eq!(merge(Cloud::Aws, stored, &given), given);
     }
 
@@ -132,8 +138,8 @@ mod tests {
     fn a_new_api_key_leaves_the_service_account() {
         let merged = merge(
             Cloud::Gcp,
-            all("old", &names(Cloud::Gcp)),
-            &all("new", &["GOOGLE_API_KEY"]),
+            with_value("old", &names(Cloud::Gcp)),
+            &with_value("new", &["GOOGLE_API_KEY"]),
         );
         assert_eq!(merged["GOOGLE_CREDENTIALS"], "old");
         assert_eq!(merged["GOOGLE_API_KEY"], "new");

@@ -1,4 +1,7 @@
-//! A machine as its cloud lists it.
+//! A machine as its cloud lists it, in the same terms for every cloud.
+//!
+//! The cloud clients fill in an [`Instance`]. [`Instance::snapshot`] then describes it as a Node
+//! would, so that machines are classified and priced by the same code as Nodes.
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -8,12 +11,13 @@ use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::records::classify::classifier::classify;
 
+/// A virtual machine in a cloud account.
 #[derive(Clone, Debug)]
 pub struct Instance {
     pub cloud: Cloud,
-    /// Never used for another machine.
+    /// An id that the cloud never uses for another machine.
     pub uid: String,
-    /// As its Node would have it.
+    /// The `spec.providerID` that its Node would have.
     pub provider_id: String,
     /// The name that its Node would have, without a domain.
     pub name: String,
@@ -22,7 +26,9 @@ pub struct Instance {
     pub zone: Option<String>,
     pub instance_type: String,
     pub capacity_type: Option<CapacityType>,
+    /// Whether it runs in an EC2 Capacity Block, which is paid for in advance.
     pub is_capacity_block: bool,
+    /// Whether EKS Auto Mode manages it, which adds a fee.
     pub is_auto_mode: bool,
     pub os: Option<String>,
     /// Its latest start if the cloud gives one, or else its creation.
@@ -32,11 +38,12 @@ pub struct Instance {
     pub power: Power,
     /// It has been in its present state since this time at least.
     pub unchanged_since: Option<Time>,
+    /// The name of the Auto Scaling group, scale set or the like that it is in.
     pub group: Option<String>,
     /// The cloud's name for its cluster.
     pub cluster: Option<String>,
     pub pool: Option<PoolLabel>,
-    /// `None` if they are not known.
+    /// This is `None` if its disks are not known.
     pub disks: Option<Vec<Disk>>,
     pub gpus: Option<i32>,
     pub gpu_model: Option<String>,
@@ -51,21 +58,23 @@ pub enum Power {
     Starting,
     /// It waits for its first start.
     NeverStarted,
+    /// It is stopped or terminated, and no longer billed.
     Stopped(End),
-    /// With the cloud's word, which says neither.
+    /// The cloud's word for its state, which does not say whether it runs.
     Unknown(String),
 }
 
+/// How a machine came to stop.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct End {
     /// The cloud's word for the state.
     pub state: String,
-    /// `None` if the cloud does not say.
+    /// When it stopped, if the cloud says.
     pub at: Option<Time>,
     pub reason: Option<String>,
 }
 
-/// The label that names a pool on its Nodes.
+/// The label that names a machine's pool on its Node.
 #[derive(Clone, Debug)]
 pub struct PoolLabel {
     pub key: &'static str,
@@ -73,7 +82,7 @@ pub struct PoolLabel {
 }
 
 impl Power {
-    /// Stopped, at a time and for a reason that the cloud does not give.
+    /// The state of a machine that stopped at a time and for a reason that the cloud does not give.
     pub fn stopped(state: &str) -> Self {
         Self::Stopped(End {
             state: state.to_owned(),
@@ -95,7 +104,7 @@ impl PoolLabel {
         }
     }
 
-    /// A Node that has only this label.
+    /// A Node that has only this label, from which the pool and its provisioner can be classified.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             labels: [(self.key.to_owned(), self.name.clone())].into(),
@@ -133,7 +142,7 @@ impl Instance {
         }
     }
 
-    /// As its Node would describe it.
+    /// Describes the machine as its Node would.
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self
             .pool
@@ -144,29 +153,24 @@ impl Instance {
         snapshot.created_at = self.launched_at;
         snapshot.provider_id = Some(self.stored_provider_id());
 
-        let bought = if self.is_capacity_block {
-            Some("capacity-block")
-        } else {
-            self.capacity_type.map(CapacityType::as_str)
+        let mut set_label = |key: &str, value: &str| {
+            snapshot.labels.insert(key.to_owned(), clean(value, 200));
         };
-        let labels = [
-            (
-                "node.kubernetes.io/instance-type",
-                Some(self.instance_type.as_str()),
-            ),
-            ("topology.kubernetes.io/region", Some(&self.region)),
-            ("topology.kubernetes.io/zone", self.zone.as_deref()),
-            ("kubernetes.io/os", self.os.as_deref()),
-            (
-                "eks.amazonaws.com/compute-type",
-                self.is_auto_mode.then_some("auto"),
-            ),
-            (self.capacity_type_label(), bought),
-        ];
-        for (key, value) in labels {
-            if let Some(value) = value {
-                snapshot.labels.insert(key.to_owned(), clean(value, 200));
-            }
+        set_label("node.kubernetes.io/instance-type", &self.instance_type);
+        set_label("topology.kubernetes.io/region", &self.region);
+        if let Some(zone) = &self.zone {
+            set_label("topology.kubernetes.io/zone", zone);
+        }
+        if let Some(os) = &self.os {
+            set_label("kubernetes.io/os", os);
+        }
+        if self.is_auto_mode {
+            set_label("eks.amazonaws.com/compute-type", "auto");
+        }
+        if self.is_capacity_block {
+            set_label(self.capacity_type_label(), "capacity-block");
+        } else if let Some(capacity_type) = self.capacity_type {
+            set_label(self.capacity_type_label(), capacity_type.as_str());
         }
         snapshot
     }
@@ -186,15 +190,14 @@ impl Instance {
         clean(&self.provider_id, 400)
     }
 
-    /// Its provider id as objects are looked up by it.
+    /// Its provider id in the form by which stored objects are looked up.
     pub fn provider_key(&self) -> String {
         self.stored_provider_id().to_lowercase()
     }
 
-    /// What a node's `instance_id` would be, in lower case.
+    /// The `instance_id` that its node would have, in lower case.
     pub fn key(&self) -> Option<String> {
-        classify(&self.snapshot())
-            .instance_id
-            .map(|id| id.to_lowercase())
+        let instance_id = classify(&self.snapshot()).instance_id?;
+        Some(instance_id.to_lowercase())
     }
 }

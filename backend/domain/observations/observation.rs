@@ -1,4 +1,7 @@
-//! What collectors report. Real clusters and the demo both reach the store through these.
+//! The messages that a collector sends while it watches a cluster.
+//!
+//! They tell of contact made and lost, of lists and watches, and of each object that was seen. Real
+//! clusters and the demo both reach the store through them alone.
 
 use chrono::TimeDelta;
 
@@ -13,9 +16,11 @@ use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::templates::live::LiveObject;
 
+/// One message of a collector. They are stored in the order in which they were sent.
 #[derive(Clone, Debug)]
 pub enum Observation {
-    /// What our clock and the API server's showed at one moment. It comes before all else of a session.
+    /// What this process's clock and the API server's showed at one moment. It is the first message
+    /// after each connection.
     ClocksRead {
         process: Time,
         api_server: Option<Time>,
@@ -27,14 +32,10 @@ pub enum Observation {
         at: Time,
     },
     /// Contact was lost or refused.
-    Unreachable {
-        problem: String,
-        at: Time,
-    },
-    /// The cluster answered, so every watch that is not known to be broken counts as complete up to `at`.
-    Alive {
-        at: Time,
-    },
+    Unreachable { problem: String, at: Time },
+    /// The cluster answered, so every watch that is not known to be broken counts as complete up to
+    /// `at`.
+    Alive { at: Time },
     /// A resource is not being watched.
     Interrupted {
         resource: Resource,
@@ -52,42 +53,36 @@ pub enum Observation {
         resource: Resource,
         progress: Progress,
     },
+    /// An object was added, changed or deleted, or was found in a list.
     Object(Box<Sighting>),
 }
 
 impl Observation {
-    /// Moves the times that were taken from this process's clock.
+    /// Moves the times that were taken from this process's clock, to correct for that clock's
+    /// error.
     pub fn shift(&mut self, by: TimeDelta) {
         match self {
             Self::ClocksRead { .. } | Self::Interrupted { .. } => {}
             Self::Connected { at, .. }
             | Self::Unreachable { at, .. }
             | Self::Alive { at }
-            | Self::Listed { at, .. } => {
-                *at += by;
-            }
-            Self::Progress { progress, .. } => match progress {
-                Progress::Listing { at, .. }
-                | Progress::Complete { at }
-                | Progress::Paused { since: at } => *at += by,
-                Progress::Missed(range) => {
-                    *range = Range {
-                        from: range.from + by,
-                        to: range.to + by,
-                    }
-                }
-            },
+            | Self::Listed { at, .. } => *at += by,
+            Self::Progress { progress, .. } => progress.shift(by),
             Self::Object(sighting) => {
                 sighting.at += by;
-                sighting.unseen_since = sighting.unseen_since.map(|since| since + by);
+                if let Some(since) = &mut sighting.unseen_since {
+                    *since += by;
+                }
             }
         }
     }
 }
 
+/// How far the watch of one resource has got.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
-    /// A list began `at` a time, and shows the cluster at this `resourceVersion`, or 0 if that is not a number.
+    /// A list began `at` a time, and shows the cluster at this `resourceVersion`, or 0 if that is
+    /// not a number.
     Listing { version: u64, at: Time },
     /// The watch broke at some time after its last sign of life, and is being resumed.
     Paused { since: Time },
@@ -97,7 +92,20 @@ pub enum Progress {
     Complete { at: Time },
 }
 
-/// An object as it was at one moment.
+impl Progress {
+    fn shift(&mut self, by: TimeDelta) {
+        match self {
+            Self::Listing { at, .. } | Self::Complete { at } => *at += by,
+            Self::Paused { since } => *since += by,
+            Self::Missed(range) => {
+                range.from += by;
+                range.to += by;
+            }
+        }
+    }
+}
+
+/// One object, as it was seen at one moment.
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub resource: Resource,
@@ -105,16 +113,33 @@ pub struct Sighting {
     /// Its `resourceVersion`, or 0 if that is not a number.
     pub version: u64,
     pub at: Time,
-    /// Whether it was found afterwards, by a list or a watch that was catching up, and not seen to change.
+    /// Whether this state was found afterwards, by a list or by a watch that was catching up.
+    /// Otherwise the change was seen as it happened.
     pub listed: bool,
     /// Whether this was its last state.
     pub deleted: bool,
-    /// Set if it comes late: the change happened between this time and `at`.
+    /// This is set if the sighting comes late: the change happened between this time and `at`.
     pub unseen_since: Option<Time>,
     pub content: Content,
 }
 
 impl Sighting {
+    /// The sighting of something that a cloud account listed `at` a time. A cloud gives no
+    /// `resourceVersion`, so that time stands in for one.
+    pub fn in_cloud_list(resource: Resource, uid: String, content: Content, at: Time) -> Self {
+        Self {
+            resource,
+            uid,
+            version: at.timestamp().unsigned_abs(),
+            at,
+            listed: true,
+            deleted: false,
+            unseen_since: None,
+            content,
+        }
+    }
+
+    /// All of the sighting but its content.
     pub fn header(&self) -> SightingHeader<'_> {
         SightingHeader {
             resource: self.resource,
@@ -141,17 +166,21 @@ impl Sighting {
 /// The little that nodeledger keeps of an object.
 #[derive(Clone, Debug, Hash)]
 pub enum Content {
+    /// A Node, a Karpenter claim or a cloud's instance.
     Node(Box<Snapshot>),
+    /// An object that says how nodes are launched, such as a NodePool.
     Template(Box<LiveObject>),
     Event(Box<Event>),
     Pod(Box<Pod>),
+    /// An installation of a component that advisories know, such as Karpenter.
     Install(Install),
-    /// From cluster-autoscaler's status.
+    /// The node groups that cluster-autoscaler's status says it is backing off from.
     Backoffs(Vec<Backoff>),
 }
 
 impl Content {
-    /// What a user knows its object by. It can be stored and logged even if the rest cannot.
+    /// The name by which a user knows the object. It can be stored and logged even if the rest
+    /// cannot.
     pub fn name(&self) -> String {
         let name = match self {
             Self::Node(snapshot) => snapshot.name.clone(),
@@ -162,20 +191,5 @@ impl Content {
             Self::Backoffs(_) => "cluster-autoscaler-status".to_owned(),
         };
         clean(&name, 400)
-    }
-}
-
-/// A sighting in a list that was made `at` a time.
-pub fn listed(resource: Resource, uid: String, content: Content, at: Time) -> Sighting {
-    let version = at.timestamp().unsigned_abs();
-    Sighting {
-        resource,
-        uid,
-        version,
-        at,
-        listed: true,
-        deleted: false,
-        unseen_since: None,
-        content,
     }
 }
