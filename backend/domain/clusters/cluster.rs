@@ -1,4 +1,4 @@
-//! Clusters, and how well each is being watched.
+//! A cluster as the API and the pages show it, and the rules that give it its status.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use crate::domain::nodes::view::Node;
 use crate::domain::pools::pool::Tally;
 
 /// A collector reports every few seconds. After this long a silence, none is at work.
-const SILENCE: TimeDelta = TimeDelta::seconds(45);
+const LONGEST_SILENCE: TimeDelta = TimeDelta::seconds(45);
 
 vocabulary! {
     /// Where a cluster's credentials come from.
@@ -27,7 +27,7 @@ vocabulary! {
 }
 
 impl Source {
-    /// Whether it was connected over HTTP, and not named by a flag.
+    /// Whether a user connected the cluster through the API or a page, and not with a flag.
     pub fn is_stored(self) -> bool {
         matches!(self, Self::Stored | Self::Eks)
     }
@@ -65,33 +65,35 @@ pub struct Cluster {
     pub archived_at: Option<DateTime<Utc>>,
     /// The last instant at which its nodes were known. Cost runs to here.
     pub watched_until: Option<DateTime<Utc>>,
+    /// The state of the watch of each kind of object.
     pub watches: Vec<Watch>,
     /// The clocks that disagree with the one by which its times are recorded. Empty if all agree.
     pub clock_differences: Vec<ClockDifference>,
-    /// When its resource versions were last seen to go back, as they do when etcd is restored from a backup.
+    /// When its resource versions were last seen to go back, as they do when etcd is restored from
+    /// a backup.
     pub restored_at: Option<DateTime<Utc>>,
     #[serde(flatten)]
     pub tally: Tally,
 }
 
 impl Cluster {
-    /// Whether its nodes' present state is unknown.
+    /// Whether the present state of its nodes is unknown.
     pub fn is_unseen(&self) -> bool {
-        self.status == ClusterStatus::Unreachable
-            || self
-                .watches
-                .iter()
-                .any(|watch| watch.resource == Resource::Nodes && watch.is_broken())
+        let cannot_watch_nodes = self
+            .watches
+            .iter()
+            .any(|watch| watch.resource == Resource::Nodes && watch.is_broken());
+        self.status == ClusterStatus::Unreachable || cannot_watch_nodes
     }
 
     /// Whether the present state of a node's Node or claim could not be stored.
     pub fn leaves_out(&self, node: &Node) -> bool {
-        let of_machines = self
+        let machine_watches = self
             .watches
             .iter()
             .filter(|watch| watch.resource.is_machine());
-        let mut names = of_machines.flat_map(|watch| &watch.left_out);
-        names.any(|name| *name == node.name || Some(name) == node.claim_name.as_ref())
+        let mut left_out = machine_watches.flat_map(|watch| &watch.left_out);
+        left_out.any(|name| *name == node.name || Some(name) == node.claim_name.as_ref())
     }
 
     /// When its etcd was restored, if that was in the last week.
@@ -100,49 +102,59 @@ impl Cluster {
             .filter(|at| *now - *at < TimeDelta::weeks(1))
     }
 
-    /// What makes it `degraded`, in sentences. Empty if nothing does.
+    /// One sentence for each thing that makes it `degraded`.
     pub fn shortcomings(&self) -> Vec<String> {
-        let labels = |applies: fn(&Watch) -> bool| {
-            let watches = self.watches.iter().filter(|watch| applies(watch));
-            Vec::from_iter(watches.map(|watch| watch.resource.label())).join(", ")
-        };
-        let unread = labels(Watch::is_broken);
-        let unstored = labels(|watch| !watch.left_out.is_empty());
+        let mut unread = Vec::new();
+        let mut unstored = Vec::new();
+        for watch in &self.watches {
+            if watch.is_broken() {
+                unread.push(watch.resource.label());
+            }
+            if !watch.left_out.is_empty() {
+                unstored.push(watch.resource.label());
+            }
+        }
+
         let mut sentences = Vec::new();
         if !unread.is_empty() {
-            sentences.push(format!("Cannot read: {unread}."));
+            sentences.push(format!("Cannot read: {}.", unread.join(", ")));
         }
         if !unstored.is_empty() {
-            sentences.push(format!("Some objects cannot be stored: {unstored}."));
+            sentences.push(format!(
+                "Some objects cannot be stored: {}.",
+                unstored.join(", ")
+            ));
         }
         sentences.extend(self.clock_differences.iter().map(ClockDifference::sentence));
         sentences
     }
 }
 
-/// The problem of a cluster whose collector has not reported since `heard_at`, if that is too long.
-/// Both times must be of one clock.
+/// The problem to show for a cluster whose collector last reported at `heard_at`, if that is too
+/// long ago. Both times must come from the same clock.
 pub fn silence(heard_at: Time, now: Time) -> Option<String> {
-    (now - heard_at > SILENCE).then(|| {
-        "No nodeledger process has reported on it lately. The log of nodeledger may say why."
-            .to_owned()
-    })
+    if now - heard_at <= LONGEST_SILENCE {
+        return None;
+    }
+    let problem = "No nodeledger process has reported on it lately. \
+                   The log of nodeledger may say why.";
+    Some(problem.to_owned())
 }
 
+/// A cluster's status, which is the worst of those that apply.
 pub fn status(has_problem: bool, watches: &[Watch], clocks: &[ClockDifference]) -> ClusterStatus {
+    let is_incomplete = watches
+        .iter()
+        .any(|watch| watch.is_broken() || !watch.left_out.is_empty());
+    let is_syncing = watches
+        .iter()
+        .any(|watch| watch.state == WatchState::Syncing);
+
     if has_problem {
         ClusterStatus::Unreachable
-    } else if !clocks.is_empty()
-        || watches
-            .iter()
-            .any(|watch| watch.is_broken() || !watch.left_out.is_empty())
-    {
+    } else if is_incomplete || !clocks.is_empty() {
         ClusterStatus::Degraded
-    } else if watches.is_empty()
-        || watches
-            .iter()
-            .any(|watch| watch.state == WatchState::Syncing)
-    {
+    } else if is_syncing || watches.is_empty() {
         ClusterStatus::Syncing
     } else {
         ClusterStatus::Ok

@@ -1,4 +1,5 @@
-//! The nodes that Karpenter will expire, against their pools' disruption budgets.
+//! Finds the nodes that Karpenter will remove because of their age, and says for each whether its
+//! pool's disruption budgets allow a removal at that time.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
@@ -11,9 +12,10 @@ use crate::domain::base::time::{Range, Time, parse_go_duration};
 use crate::domain::scheduling::budgets::{Budget, Window, windows};
 use crate::domain::scheduling::disruption::lifetime;
 
-/// How far past the range a closed window is followed.
+/// The budgets are worked out this far past the range, to tell when a window in it ends.
 const LOOK_AHEAD: TimeDelta = TimeDelta::days(7);
 
+/// The query parameters of the list of nodes that are due to expire.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ExpiryFilter {
@@ -21,7 +23,8 @@ pub struct ExpiryFilter {
     #[serde(default, deserialize_with = "AnyOf::whole")]
     #[param(value_type = Option<String>)]
     pub cluster: AnyOf,
-    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for
+    /// several; `(none)` matches what has none.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub pool: AnyOf,
@@ -35,17 +38,18 @@ pub struct AgeingPool {
     pub cluster: String,
     pub id: PoolId,
     pub name: String,
-    /// Of its NodePool or Provisioner. Null if that is not known.
+    /// The manifest of its NodePool or Provisioner. It is null if that is not known.
     pub manifest: Value,
     pub nodes: Vec<AgeingNode>,
 }
 
+/// A live node, with what decides when it expires.
 #[derive(Debug, Deserialize)]
 pub struct AgeingNode {
     pub id: NodeId,
     pub name: String,
     pub created_at: Time,
-    /// Its claim's, from v1 on.
+    /// The `expireAfter` of its claim, which claims have from Karpenter v1 on.
     pub expire_after: Option<String>,
 }
 
@@ -66,7 +70,7 @@ pub struct Expiry {
 }
 
 impl Expiry {
-    /// Whether it falls in a time at which the pool is to lose no node.
+    /// Whether it falls in a time at which the budgets allow the pool to lose no node.
     pub fn is_in_closed_window(&self) -> bool {
         self.window
             .as_ref()
@@ -75,32 +79,22 @@ impl Expiry {
 }
 
 impl AgeingPool {
-    /// Those that are due before the end of a range that starts now.
+    /// The nodes that are due to expire before the end of a range that starts now.
     pub fn expiries(&self, range: Range) -> Vec<Expiry> {
-        let spec = &self.manifest["spec"];
-        let pools_limit = lifetime(&self.manifest);
-        let ahead = Range {
-            to: range.to + LOOK_AHEAD,
-            ..range
-        };
-        let windows = spec.is_object().then(|| {
-            windows(
-                &Budget::of_pool(&self.manifest),
-                "Expired",
-                self.nodes.len() as i64,
-                ahead,
-            )
-        });
-        let expiry = |node: &AgeingNode| {
-            let limit = node
-                .expire_after
-                .as_deref()
-                .map_or(pools_limit, parse_go_duration)?;
-            let expires_at = node
-                .created_at
-                .checked_add_signed(limit)
-                .filter(|at| *at < range.to)?;
-            Some(Expiry {
+        let pool_lifetime = lifetime(&self.manifest);
+        let windows = self.budget_windows(range);
+
+        let mut expiries = Vec::new();
+        for node in &self.nodes {
+            let Some(expires_at) = node.expires_at(pool_lifetime) else {
+                continue;
+            };
+            if expires_at >= range.to {
+                continue;
+            }
+            // A node that is overdue gets the first window, which is the present one.
+            let window = windows.iter().find(|window| expires_at < window.to);
+            expiries.push(Expiry {
                 node_id: node.id,
                 name: node.name.clone(),
                 cluster: self.cluster.clone(),
@@ -108,14 +102,34 @@ impl AgeingPool {
                 pool_id: self.id,
                 expires_at,
                 ignores_budgets: node.expire_after.is_some(),
-                window: windows
-                    .iter()
-                    .flatten()
-                    .find(|window| expires_at < window.to)
-                    .cloned(),
-            })
+                window: window.cloned(),
+            });
+        }
+        expiries
+    }
+
+    /// What the budgets allow for expiry. There are no windows if the pool's manifest is not known.
+    fn budget_windows(&self, range: Range) -> Vec<Window> {
+        if !self.manifest["spec"].is_object() {
+            return Vec::new();
+        }
+        let budgets = Budget::of_pool(&self.manifest);
+        let extended = Range {
+            from: range.from,
+            to: range.to + LOOK_AHEAD,
         };
-        self.nodes.iter().filter_map(expiry).collect()
+        windows(&budgets, "Expired", self.nodes.len() as i64, extended)
+    }
+}
+
+impl AgeingNode {
+    /// Returns `None` for a node that never expires.
+    fn expires_at(&self, pool_lifetime: Option<TimeDelta>) -> Option<Time> {
+        let lifetime = match &self.expire_after {
+            Some(expire_after) => parse_go_duration(expire_after)?,
+            None => pool_lifetime?,
+        };
+        self.created_at.checked_add_signed(lifetime)
     }
 }
 
@@ -127,72 +141,66 @@ mod tests {
     use super::*;
     use crate::domain::base::time::at;
 
-    #[test]
-    fn an_expiry_meets_the_window_that_it_falls_in() {
-        let node = |name: &str, limit: Option<&str>| AgeingNode {
+    /// A node that was made at 06:00.
+    fn node(name: &str, expire_after: Option<&str>) -> AgeingNode {
+        AgeingNode {
             id: Uuid::nil().into(),
             name: name.to_owned(),
             created_at: at("06:00"),
-            expire_after: limit.map(str::to_owned),
-        };
-        let budgets =
-            json!([{"nodes": "2"}, {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"}]);
+            expire_after: expire_after.map(str::to_owned),
+        }
+    }
+
+    /// The expiries from 08:00 to 23:00, in a pool whose nodes expire after 12 hours.
+    fn expiries(budgets: Value, nodes: Vec<AgeingNode>) -> Vec<Expiry> {
         let pool = AgeingPool {
             cluster: String::new(),
             id: Uuid::nil().into(),
             name: String::new(),
             manifest: json!({"spec": {"disruption": {"expireAfter": "12h", "budgets": budgets}}}),
-            nodes: vec![
-                node("v1", Some("4h")),
-                node("beta", None),
-                node("never", Some("Never")),
-                node("later", Some("720h")),
-            ],
+            nodes,
         };
-        let found = pool.expiries(Range {
+        pool.expiries(Range {
             from: at("08:00"),
             to: at("23:00"),
-        });
-        let found = found.into_iter().map(|one| {
-            (
-                one.name,
-                one.expires_at,
-                one.ignores_budgets,
-                one.window.unwrap().nodes,
-            )
-        });
-        assert_eq!(
-            Vec::from_iter(found),
-            [
-                ("v1".into(), at("10:00"), true, Some(0)),
-                ("beta".into(), at("18:00"), false, Some(2))
-            ]
-        );
+        })
+    }
+
+    #[test]
+    fn an_expiry_meets_the_window_that_it_falls_in() {
+        let budgets = json!([
+            {"nodes": "2"},
+            {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"},
+        ]);
+        let nodes = vec![
+            node("v1", Some("4h")),
+            node("beta", None),
+            node("never", Some("Never")),
+            node("later", Some("720h")),
+        ];
+        let found = expiries(budgets, nodes);
+        assert_eq!(found.len(), 2);
+
+        let v1 = &found[0];
+        assert_eq!(v1.name, "v1");
+        assert_eq!(v1.expires_at, at("10:00"));
+        assert!(v1.ignores_budgets);
+        assert_eq!(v1.window.as_ref().unwrap().nodes, Some(0));
+
+        let beta = &found[1];
+        assert_eq!(beta.name, "beta");
+        assert_eq!(beta.expires_at, at("18:00"));
+        assert!(!beta.ignores_budgets);
+        assert_eq!(beta.window.as_ref().unwrap().nodes, Some(2));
     }
 
     #[test]
     fn a_schedule_that_karpenter_cannot_read_closes_every_window() {
-        let budgets =
-            json!([{"nodes": "100%"}, {"nodes": "1", "schedule": "0 0 * * 6-7", "duration": "1h"}]);
-        let node = AgeingNode {
-            id: Uuid::nil().into(),
-            name: String::new(),
-            created_at: at("06:00"),
-            expire_after: None,
-        };
-        let pool = AgeingPool {
-            cluster: String::new(),
-            id: Uuid::nil().into(),
-            name: String::new(),
-            manifest: json!({"spec": {"disruption": {"expireAfter": "12h", "budgets": budgets}}}),
-            nodes: vec![node],
-        };
-        assert!(
-            pool.expiries(Range {
-                from: at("08:00"),
-                to: at("23:00")
-            })[0]
-                .is_in_closed_window()
-        );
+        let budgets = json!([
+            {"nodes": "100%"},
+            {"nodes": "1", "schedule": "0 0 * * 6-7", "duration": "1h"},
+        ]);
+        let found = expiries(budgets, vec![node("beta", None)]);
+        assert!(found[0].is_in_closed_window());
     }
 }

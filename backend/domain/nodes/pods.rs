@@ -1,4 +1,4 @@
-//! Pods as users ask for them and get them.
+//! A pod as the API and the pages show it, and the filter that chooses pods.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -30,20 +30,24 @@ pub struct PodRun {
     /// When it was bound to its node.
     pub scheduled_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
-    /// Whether a time that the cluster reported could not be true, and was replaced by what nodeledger saw.
+    /// Whether a time that the cluster reported could not be true, and was replaced by what
+    /// nodeledger saw.
     pub times_corrected: bool,
     /// The name of its node.
     pub node: Option<String>,
     /// The machine that had that name at the time.
     pub node_id: Option<NodeId>,
+    /// Why its node was removed. Null until that removal begins.
     pub node_end_cause: Option<Cause<EndKind>>,
     /// Kubernetes's reason, if it evicted or preempted the pod.
     #[schema(example = "EvictionByEvictionAPI")]
     pub disruption: Option<String>,
-    /// Whether it was still there when the removal of its node began, or was evicted in the hour before.
+    /// Whether it was still there when the removal of its node began, or was evicted in the hour
+    /// before.
     pub ended_with_node: bool,
 }
 
+/// The query parameters of a list of pods. A pod must match all that are given.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PodFilter {
@@ -53,7 +57,8 @@ pub struct PodFilter {
     #[serde(default, deserialize_with = "AnyOf::whole")]
     #[param(value_type = Option<String>)]
     pub cluster: AnyOf,
-    /// The id or name of its node's pool. Repeat it, or use commas, for several; `(none)` matches what has none.
+    /// The id or name of its node's pool. Repeat it, or use commas, for several; `(none)` matches
+    /// what has none.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub pool: AnyOf,
@@ -89,7 +94,8 @@ pub struct PodFilter {
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub template: AnyOf,
-    /// `KEY=VALUE` of a label of its node. Values of one key are alternatives, and may be `(none)` or `(empty)`.
+    /// `KEY=VALUE` of a label of its node. Values of one key are alternatives, and may be `(none)`
+    /// or `(empty)`.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub label: Vec<String>,

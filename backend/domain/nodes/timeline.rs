@@ -1,36 +1,34 @@
-//! A node's life as a list of moments.
+//! Merges the phases of a node's life and the events about it into one list, in order of time.
 
 use crate::domain::history::cause::Evidence;
 use crate::domain::history::event::Recorded;
 use crate::domain::nodes::view::{Moment, Node};
 
-/// A node's phases and events, in order.
+/// A node's phases and events, oldest first.
 pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
-    let phases = node.phases().into_iter().map(|(phase, at)| Moment {
-        at,
-        phase: Some(phase),
-        source: None,
-        reason: None,
-        message: None,
-        count: None,
-    });
-    let events = events.into_iter().map(|recorded| {
-        let Evidence {
-            source,
-            name,
-            detail,
-            ..
-        } = (&recorded).into();
-        Moment {
+    let mut moments = Vec::new();
+    for (phase, at) in node.phases() {
+        moments.push(Moment {
+            at,
+            phase: Some(phase),
+            source: None,
+            reason: None,
+            message: None,
+            count: None,
+        });
+    }
+    for recorded in &events {
+        let evidence = Evidence::from(recorded);
+        moments.push(Moment {
             at: recorded.event.at,
             phase: None,
-            source: Some(source),
-            reason: Some(name),
-            message: Some(detail),
+            source: Some(evidence.source),
+            reason: Some(evidence.name),
+            message: Some(evidence.detail),
             count: Some(recorded.event.count),
-        }
-    });
-    let mut timeline: Vec<_> = phases.chain(events).collect();
-    timeline.sort_by_key(|moment| moment.at);
-    timeline
+        });
+    }
+
+    moments.sort_by_key(|moment| moment.at);
+    moments
 }

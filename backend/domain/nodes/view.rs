@@ -1,4 +1,6 @@
-//! Nodes as users ask for them and get them.
+//! A node as the API and the pages show it, and the filter that chooses nodes.
+//!
+//! A [`Node`] is a row of a list. A [`NodeDetail`] adds what only the node's own page needs.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +54,8 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// What of a node must lie between `from` and `to`: any part of its life, its start, or its end.
+    /// What of a node must lie between `from` and `to`: any part of its life, its start, or its
+    /// end.
     Span {
         Life = "life", "Alive";
         Start = "start", "Launched";
@@ -68,6 +71,7 @@ vocabulary! {
     }
 }
 
+/// The query parameters of a list of nodes. A node must match all that are given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct NodeFilter {
@@ -75,7 +79,8 @@ pub struct NodeFilter {
     #[serde(default, deserialize_with = "AnyOf::whole")]
     #[param(value_type = Option<String>)]
     pub cluster: AnyOf,
-    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for
+    /// several; `(none)` matches what has none.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub pool: AnyOf,
@@ -95,7 +100,8 @@ pub struct NodeFilter {
     pub to: Option<DateTime<Utc>>,
     /// `life` by default.
     pub during: Option<Span>,
-    /// Part of a node's name, claim name, instance id or instance type. Also `node/NAME`, a provider id or an ARN.
+    /// Part of a node's name, claim name, instance id or instance type. Also `node/NAME`, a
+    /// provider id or an ARN.
     pub q: Option<String>,
     /// What manages it. It takes several, as `pool` does.
     #[serde(default)]
@@ -139,7 +145,8 @@ pub struct NodeFilter {
     #[serde(default)]
     #[param(value_type = Option<Trouble>)]
     pub trouble: AnyOf<Trouble>,
-    /// `KEY=VALUE` of a label. Values of one key are alternatives, and may be `(none)` or `(empty)`.
+    /// `KEY=VALUE` of a label. Values of one key are alternatives, and may be `(none)` or
+    /// `(empty)`.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub label: Vec<String>,
@@ -154,17 +161,50 @@ pub struct NodeFilter {
 }
 
 impl NodeFilter {
+    /// The state that was asked for. Without one, ended nodes are included only if the other
+    /// filters ask about the past.
     pub fn state(&self) -> NodeState {
-        let timed = self.at.or(self.from).or(self.to).is_some() || self.end_cause.is_set();
-        let may_have_ended = timed
-            || self
-                .trouble
-                .values()
-                .any(|trouble| *trouble == Trouble::LeftOver);
-        self.state.unwrap_or(if may_have_ended {
+        if let Some(state) = self.state {
+            return state;
+        }
+        let has_time = self.at.is_some() || self.from.is_some() || self.to.is_some();
+        let asks_for_left_over = self
+            .trouble
+            .values()
+            .any(|trouble| *trouble == Trouble::LeftOver);
+
+        if has_time || self.end_cause.is_set() || asks_for_left_over {
             NodeState::All
         } else {
             NodeState::Live
+        }
+    }
+}
+
+impl PodFilter {
+    /// The part of this filter that is about the pods' nodes, apart from their cluster and pool. It
+    /// is `None` if there is no such part.
+    pub fn of_nodes(&self) -> Option<NodeFilter> {
+        let asks_about_nodes = self.provisioner.is_set()
+            || self.cloud.is_set()
+            || self.region.is_set()
+            || self.instance_type.is_set()
+            || self.capacity_type.is_set()
+            || self.template.is_set()
+            || !self.label.is_empty();
+        if !asks_about_nodes {
+            return None;
+        }
+        Some(NodeFilter {
+            state: Some(NodeState::All),
+            provisioner: self.provisioner.clone(),
+            cloud: self.cloud.clone(),
+            region: self.region.clone(),
+            instance_type: self.instance_type.clone(),
+            capacity_type: self.capacity_type.clone(),
+            template: self.template.clone(),
+            label: self.label.clone(),
+            ..NodeFilter::default()
         })
     }
 }
@@ -175,6 +215,7 @@ pub struct Node {
     pub id: NodeId,
     /// The Node's name, or the claim's if it has not joined.
     pub name: String,
+    /// The name of its Karpenter NodeClaim or Machine, if it has one.
     pub claim_name: Option<String>,
     /// The cluster's name.
     pub cluster: String,
@@ -229,6 +270,7 @@ pub struct Node {
     pub replaces: NodeLinks,
     /// The node that was launched to replace it. Inferred likewise.
     pub replaced_by: Option<NodeLink>,
+    /// What is wrong with it now.
     pub trouble: Option<Trouble>,
     /// The times in which its machine was powered off, oldest first.
     #[schema(value_type = Vec<Stop>)]
@@ -236,19 +278,23 @@ pub struct Node {
     /// The times that its cluster reported, and that could not be true.
     #[schema(value_type = Vec<TimeCorrection>)]
     pub corrected_times: Corrections,
-    /// Set if its machine is also a node of another cluster, which had it first and carries its cost.
+    /// Set if its machine is also a node of another cluster, which had it first and carries its
+    /// cost.
     pub paid_by: Option<PaidBy>,
-    /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or it is too new to say.
+    /// Whether no pod but daemons' has run on it. Null if its pods were not watched throughout, or
+    /// it is too new to say.
     pub never_used: Option<bool>,
     /// Null once it has ended, or while its pods are not being watched.
     pub usage: Option<Usage>,
-    /// Compute only: now, at `at`, or when it ended. Zero while it is stopped, or is paid for in another cluster.
+    /// Compute only: now, at `at`, or when it ended. Zero while it is stopped, or is paid for in
+    /// another cluster.
     pub price_per_hour: Option<Money>,
     pub price_basis: Option<PriceBasis>,
     /// Why `price_per_hour` is null.
     pub unpriced_reason: Option<String>,
     pub currency: Option<String>,
-    /// Cost so far, with disks and fees. Null if none of its time has a price, or if it has prices in two currencies.
+    /// Cost so far, with disks and fees. Null if none of its time has a price, or if it has prices
+    /// in two currencies.
     pub cost: Option<Money>,
     /// Cost so far, for each currency.
     pub costs: Amounts,
@@ -260,12 +306,15 @@ pub struct Node {
     pub unpriced_extra_seconds: i64,
 }
 
+/// A list of nodes. It has a type of its own so that it can be read from a JSON column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NodeLinks(pub Vec<NodeLink>);
 
+/// A list of stops, which is likewise read from a JSON column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stops(pub Vec<Stop>);
 
+/// A list of corrected times, which is likewise read from a JSON column.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Corrections(pub Vec<TimeCorrection>);
 
@@ -284,6 +333,7 @@ pub struct PaidBy {
 #[derive(Clone, Copy, Debug)]
 pub enum NodeStatus {
     Ended,
+    /// Its cluster cannot be seen now, so its present state is not known.
     Unseen(Unseen),
     Troubled(Trouble),
     Draining,
@@ -291,6 +341,7 @@ pub enum NodeStatus {
     Launching,
     /// A machine that has no Node yet.
     Joining,
+    /// A machine that has a Node.
     Registered {
         ready: bool,
         cordoned: bool,
@@ -321,37 +372,46 @@ impl Node {
 
     /// The last instant at which it is known to have existed, if it may have lived on unwatched.
     pub fn lost_sight_at(&self) -> Option<DateTime<Utc>> {
-        self.ended_after
-            .or(self.unseen.and_then(|unseen| unseen.last_seen_at))
+        let cluster_last_seen_at = self.unseen.and_then(|unseen| unseen.last_seen_at);
+        self.ended_after.or(cluster_last_seen_at)
     }
 
-    /// The phases that it is known to have entered, with their times.
+    /// The phases that it is known to have entered, in order, each with its time.
     pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
-        let times = [
-            self.requested_at,
-            self.launched_at,
-            self.registered_at,
-            self.ready_at,
-            self.draining_at,
-            self.ended_at,
-        ];
-        Phase::ALL
-            .iter()
-            .zip(times)
-            .filter_map(|(phase, at)| Some((*phase, at?)))
-            .collect()
+        let mut phases = Vec::new();
+        for &phase in Phase::ALL {
+            if let Some(at) = self.entered_at(phase) {
+                phases.push((phase, at));
+            }
+        }
+        phases
+    }
+
+    fn entered_at(&self, phase: Phase) -> Option<DateTime<Utc>> {
+        match phase {
+            Phase::Requested => self.requested_at,
+            Phase::Launched => self.launched_at,
+            Phase::Registered => self.registered_at,
+            Phase::Ready => self.ready_at,
+            Phase::Draining => self.draining_at,
+            Phase::Gone => self.ended_at,
+        }
     }
 
     /// Whether another cluster pays for it now, or did until it ended.
     pub fn is_paid_elsewhere(&self) -> bool {
-        let has_outlasted_it = |until| self.ended_at.is_some_and(|ended_at| ended_at <= until);
-        self.paid_by
-            .as_ref()
-            .is_some_and(|payer| payer.until.is_none_or(has_outlasted_it))
+        let Some(payer) = &self.paid_by else {
+            return false;
+        };
+        match payer.until {
+            Some(paid_until) => self.ended_at.is_some_and(|ended_at| ended_at <= paid_until),
+            None => true,
+        }
     }
 
+    /// Whether it has had a machine, and so is more than a claim.
     pub fn was_launched(&self) -> bool {
-        self.launched_at.or(self.registered_at).is_some() || self.instance_id.is_some()
+        self.launched_at.is_some() || self.registered_at.is_some() || self.instance_id.is_some()
     }
 
     /// Its claim's name where it has one, since that shows its pool.
@@ -361,13 +421,15 @@ impl Node {
 
     /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.
     pub fn cost_is_partial(&self) -> bool {
-        self.unpriced_seconds + self.unpriced_extra_seconds > 0
-            || self.lost_sight_at().is_some()
-            || self.cost.is_none() && self.costs.0.is_empty()
+        let has_unpriced_time = self.unpriced_seconds + self.unpriced_extra_seconds > 0;
+        let has_no_cost = self.cost.is_none() && self.costs.0.is_empty();
+        has_unpriced_time || has_no_cost || self.lost_sight_at().is_some()
     }
 
+    /// How long it is known to have lived.
     pub fn seconds_lived(&self, now: &DateTime<Utc>) -> i64 {
-        (self.lost_sight_at().or(self.ended_at).unwrap_or(*now) - self.started_at).num_seconds()
+        let until = self.lost_sight_at().or(self.ended_at).unwrap_or(*now);
+        (until - self.started_at).num_seconds()
     }
 }
 
@@ -394,39 +456,16 @@ pub struct NodeDetail {
     pub billed_costs: Amounts,
 }
 
-impl PodFilter {
-    /// What it asks of the pods' nodes beside their cluster and pool, if anything.
-    pub fn of_nodes(&self) -> Option<NodeFilter> {
-        let is_set = self.provisioner.is_set()
-            || self.cloud.is_set()
-            || self.region.is_set()
-            || self.instance_type.is_set()
-            || self.capacity_type.is_set()
-            || self.template.is_set()
-            || !self.label.is_empty();
-        is_set.then(|| NodeFilter {
-            state: Some(NodeState::All),
-            provisioner: self.provisioner.clone(),
-            cloud: self.cloud.clone(),
-            region: self.region.clone(),
-            instance_type: self.instance_type.clone(),
-            capacity_type: self.capacity_type.clone(),
-            template: self.template.clone(),
-            label: self.label.clone(),
-            ..NodeFilter::default()
-        })
-    }
-}
-
 /// A phase that a node entered, or an event that told of it.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Moment {
     pub at: DateTime<Utc>,
-    /// Set for a phase.
+    /// The phase that was entered. Null for an event.
     pub phase: Option<Phase>,
-    /// The other fields are set for an event.
+    /// What reported the event. This field and those after it are null for a phase.
     pub source: Option<String>,
     pub reason: Option<String>,
     pub message: Option<String>,
+    /// How often the event was repeated.
     pub count: Option<i64>,
 }

@@ -1,4 +1,7 @@
-//! What someone should look at.
+//! Words the items of the overview's list of what needs attention.
+//!
+//! Each item is a [`Concern`]. The service finds what is wrong, such as a stuck launch or a failing
+//! job, and the functions here say it in a title, a remedy and a link.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -6,6 +9,7 @@ use utoipa::ToSchema;
 use crate::domain::base::job::Job;
 use crate::domain::base::severity::Severity;
 use crate::domain::base::text::count;
+use crate::domain::base::time::Time;
 use crate::domain::clusters::cluster::Cluster;
 use crate::domain::history::view::ListedFailure;
 use crate::domain::nodes::view::Node;
@@ -25,96 +29,75 @@ pub struct Concern {
 }
 
 impl Concern {
+    /// Returns `None` for a cluster that is watched without any trouble.
     pub fn of_cluster(cluster: &Cluster) -> Option<Self> {
-        let (severity, detail) = match &cluster.problem {
-            Some(problem) => (Severity::Critical, problem.clone()),
+        let severity = if cluster.problem.is_some() {
+            Severity::Critical
+        } else {
+            Severity::Warning
+        };
+        let mut detail = match &cluster.problem {
+            Some(problem) => problem.clone(),
             None => {
                 let shortcomings = cluster.shortcomings();
-                (
-                    Severity::Warning,
-                    (!shortcomings.is_empty()).then(|| shortcomings.join(" "))?,
-                )
+                if shortcomings.is_empty() {
+                    return None;
+                }
+                shortcomings.join(" ")
             }
         };
-        let unseen = match cluster.watched_until {
-            Some(at) if cluster.is_unseen() => format!(
-                " Not seen since {} UTC. The live figures leave out its {}.",
-                at.format("%-d %b %H:%M"),
-                count(cluster.tally.live_nodes, "node")
-            ),
-            _ => String::new(),
-        };
-        let title = format!("{} is {}", cluster.name, cluster.status);
+
+        if cluster.is_unseen()
+            && let Some(last_seen_at) = cluster.watched_until
+        {
+            let since = day_and_time(last_seen_at);
+            let nodes = count(cluster.tally.live_nodes, "node");
+            detail += &format!(" Not seen since {since}. The live figures leave out its {nodes}.");
+        }
+
         Some(Self {
             severity,
-            title,
-            detail: detail + &unseen,
+            title: format!("{} is {}", cluster.name, cluster.status),
+            detail,
             link: format!("/clusters/{}", cluster.id),
         })
     }
 
-    /// `example` is the reason of one of the unpriced nodes.
+    /// Says that some of the fleet's nodes have no price. `example` is the reason of one of them.
     pub fn of_unpriced(fleet: &Tally, example: &str) -> Self {
         Self {
             severity: Severity::Warning,
             title: format!("{} of {} unpriced", fleet.unpriced_nodes, fleet.live_nodes),
             detail: format!(
-                "{example}. Totals leave out nodes that have no price. Import prices under Settings, Prices."
+                "{example}. Totals leave out nodes that have no price. Import prices under \
+                 Settings, Prices."
             ),
             link: "/nodes?priced=false".to_owned(),
         }
     }
 
+    /// Returns `None` for a node that has no trouble which someone must act on.
     pub fn of_node(node: &Node) -> Option<Self> {
-        // It may have recovered or gone since. Its cluster is a concern of its own.
+        // An unseen node may have recovered or gone since. Its cluster is a concern of its own.
         if node.unseen.is_some() {
             return None;
         }
-        let phase = node
-            .phases()
-            .pop()
-            .map(|(phase, at)| format!("{phase} at {} UTC", at.format("%-d %b %H:%M")))?;
-        let (title, state) = match node.trouble? {
-            Trouble::Stuck => ("A launch is stuck", format!("was {phase}, and is not ready yet")),
-            Trouble::Stopped => return None,
-            Trouble::Dead => (
-                "A node is dead",
-                "has not reported for over an hour. Its cost is counted further only if a cloud account shows that it \
-                 runs. If its machine is gone, delete the Node; if it hangs, replace it"
-                    .to_owned(),
-            ),
-            Trouble::LeftOver => (
-                "A node is left over",
-                "had gone, and is back in the cluster, as after a restore of etcd. It is not billed again unless it \
-                 stays ready. If its machine is gone, delete its Node and its claim"
-                    .to_owned(),
-            ),
-            Trouble::Orphan => (
-                "A node is orphaned",
-                "has lost its Node or its claim while the rest of it remains, so its machine may still be billed"
-                    .to_owned(),
-            ),
-        };
-        let costs: Vec<_> = node
-            .costs
-            .0
-            .iter()
-            .map(|cost| format!("{:.2} {}", cost.amount.decimal().round_dp(2), cost.currency))
-            .collect();
-        let cost = if costs.is_empty() {
-            String::new()
-        } else {
-            format!(" It has cost {} so far.", costs.join(" and "))
-        };
+        let description = TroubleDescription::of(node)?;
+
+        let mut detail = format!("{} {}.", node.short_name(), description.state);
+        if let Some(cost) = cost_so_far(node) {
+            detail += &format!(" It has cost {cost} so far.");
+        }
+
         Some(Self {
             severity: Severity::Warning,
-            title: format!("{title} in {}", node.cluster),
-            detail: format!("{} {state}.{cost}", node.short_name()),
+            title: format!("{} in {}", description.title, node.cluster),
+            detail,
             link: format!("/nodes/{}", node.id),
         })
     }
 
-    /// Stands for the nodes with this trouble beyond the `listed` newest.
+    /// Says that more nodes have this trouble than the `listed` newest ones.
     pub fn of_more_nodes(trouble: Trouble, listed: u32) -> Self {
         Self {
             severity: Severity::Warning,
@@ -129,7 +112,7 @@ impl Concern {
         }
     }
 
-    /// Stands for the back-offs beyond the `listed` latest.
+    /// Says that there are more back-offs than the `listed` latest ones.
     pub fn of_more_backoffs(listed: u32) -> Self {
         Self {
             severity: Severity::Warning,
@@ -141,6 +124,7 @@ impl Concern {
         }
     }
 
+    /// Says that cluster-autoscaler has stopped trying to add nodes to a group for a while.
     pub fn of_backoff(failure: &ListedFailure) -> Self {
         Self {
             severity: Severity::Warning,
@@ -158,19 +142,18 @@ impl Concern {
         }
     }
 
+    /// Adds the template's cluster to the title, and links to the template.
     fn of_template(template: &Template, severity: Severity, title: String, detail: String) -> Self {
-        let title = format!(
-            "{title} in {}",
-            template.cluster.as_deref().unwrap_or_default()
-        );
+        let cluster = template.cluster.as_deref().unwrap_or_default();
         Self {
             severity,
-            title,
+            title: format!("{title} in {cluster}"),
             detail,
             link: format!("/templates/{}", template.id),
         }
     }
 
+    /// Says that every launch from a template's revision has failed.
     pub fn of_revision(template: &Template, nodes: &RevisionNodes) -> Self {
         let title = format!(
             "Revision {} of {} {} is failing",
@@ -185,28 +168,90 @@ impl Concern {
         Self::of_template(template, Severity::Critical, title, detail)
     }
 
+    /// Says that a template's selectors now find another machine image.
     pub fn of_images(template: &Template, change: &ImageChange) -> Self {
-        Self::of_template(
-            template,
-            Severity::Warning,
-            format!("{} {} has a new image", template.kind, template.name),
-            change.summary(),
-        )
+        let title = format!("{} {} has a new image", template.kind, template.name);
+        Self::of_template(template, Severity::Warning, title, change.summary())
     }
 
+    /// Returns `None` for a job whose last run succeeded.
     pub fn of_job(job: &Job) -> Option<Self> {
-        (job.failures > 0).then(|| Self {
+        if job.failures == 0 {
+            return None;
+        }
+        let title = format!("A background job is failing: {} {}", job.kind, job.key);
+        let link = if job.kind == "inventory" {
+            "/settings/cloud-accounts"
+        } else {
+            "/settings/prices"
+        };
+        Some(Self {
             severity: Severity::Warning,
-            title: format!("A background job is failing: {} {}", job.kind, job.key)
-                .trim_end()
-                .to_owned(),
+            title: title.trim_end().to_owned(),
             detail: job.message.clone().unwrap_or_default(),
-            link: if job.kind == "inventory" {
-                "/settings/cloud-accounts"
-            } else {
-                "/settings/prices"
-            }
-            .to_owned(),
+            link: link.to_owned(),
         })
     }
+}
+
+/// A node's trouble in words.
+struct TroubleDescription {
+    title: &'static str,
+    /// What follows the node's name, without a full stop.
+    state: String,
+}
+
+impl TroubleDescription {
+    fn of(node: &Node) -> Option<Self> {
+        let (last_phase, entered_at) = node.phases().pop()?;
+        let description = match node.trouble? {
+            Trouble::Stopped => return None,
+            Trouble::Stuck => Self {
+                title: "A launch is stuck",
+                state: format!(
+                    "was {last_phase} at {}, and is not ready yet",
+                    day_and_time(entered_at)
+                ),
+            },
+            Trouble::Dead => Self {
+                title: "A node is dead",
+                state: "has not reported for over an hour. Its cost is counted further only if a \
+                        cloud account shows that it runs. If its machine is gone, delete the \
+                        Node; if it hangs, replace it"
+                    .to_owned(),
+            },
+            Trouble::LeftOver => Self {
+                title: "A node is left over",
+                state: "had gone, and is back in the cluster, as after a restore of etcd. It is \
+                        not billed again unless it stays ready. If its machine is gone, delete \
+                        its Node and its claim"
+                    .to_owned(),
+            },
+            Trouble::Orphan => Self {
+                title: "A node is orphaned",
+                state: "has lost its Node or its claim while the rest of it remains, so its \
+                        machine may still be billed"
+                    .to_owned(),
+            },
+        };
+        Some(description)
+    }
+}
+
+/// What a node has cost, such as `1.20 USD`, or `None` if none of its time has a price.
+fn cost_so_far(node: &Node) -> Option<String> {
+    let mut amounts = Vec::new();
+    for cost in &node.costs.0 {
+        let rounded = cost.amount.decimal().round_dp(2);
+        amounts.push(format!("{rounded:.2} {}", cost.currency));
+    }
+    if amounts.is_empty() {
+        return None;
+    }
+    Some(amounts.join(" and "))
+}
+
+/// Writes a time like `1 Mar 12:00 UTC`.
+fn day_and_time(time: Time) -> String {
+    time.format("%-d %b %H:%M UTC").to_string()
 }

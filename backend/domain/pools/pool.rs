@@ -1,4 +1,5 @@
-//! Pools, and the live figures of any group of nodes.
+//! A pool as the API and the pages show it, and the [`Tally`] of live nodes, which clusters and the
+//! whole fleet have too.
 
 use std::collections::BTreeSet;
 
@@ -27,8 +28,9 @@ pub struct Pool {
     pub deleted: bool,
     /// Set while its cluster cannot be seen.
     pub unseen: Option<Unseen>,
-    /// The bounds of its size, where a cloud account gives them.
+    /// The fewest nodes that it may have, where a cloud account says.
     pub min_nodes: Option<i64>,
+    /// The most nodes that it may have, where a cloud account says.
     pub max_nodes: Option<i64>,
     /// Null if it has no live node, or its pods are not being watched.
     pub usage: Option<Usage>,
@@ -53,13 +55,16 @@ pub struct Tally {
     pub run_rate: Amounts,
     /// The part of `run_rate` whose `price_basis` is `estimated` or `assumed`.
     pub guessed_run_rate: Amounts,
+    /// What manages the nodes. Only pages show this.
     #[serde(skip)]
     pub provisioners: BTreeSet<Provisioner>,
+    /// Each cloud and region that has some of the nodes. Only pages show this.
     #[serde(skip)]
     pub locations: BTreeSet<(Option<Cloud>, Option<String>)>,
 }
 
 impl Tally {
+    /// Adds the figures of other nodes to these.
     pub fn add(&mut self, other: &Self) {
         self.live_nodes += other.live_nodes;
         self.launching_nodes += other.launching_nodes;
