@@ -1,15 +1,19 @@
-// On the demo: filters that depend on each other, requests that fail, and double clicks with and without JavaScript.
+// On the demo: filters that depend on each other, requests that fail, and double clicks with and
+// without JavaScript.
 import assert from "node:assert/strict";
 import { press, see, visit } from "./browser.js";
 
-const parameter = (page, name) => new URL(page.url()).searchParams.get(name);
+/** The value of a parameter in the page's address. */
+function parameter(page, name) {
+  return new URL(page.url()).searchParams.get(name);
+}
 
 async function filtersFollowEachOther(page) {
   await page.goto("/nodes?cloud=aws&state=all");
   const pools = page.getByRole("combobox", { name: "Pool" }).locator("option");
-  const ofAllClusters = await pools.count();
+  const countInAllClusters = await pools.count();
   await page.getByRole("combobox", { name: "Cluster" }).selectOption("prod-us");
-  await pools.nth(ofAllClusters - 1).waitFor({ state: "detached" });
+  await pools.nth(countInAllClusters - 1).waitFor({ state: "detached" });
 
   await page.getByRole("link", { name: "Remove the filter cloud" }).click();
   await page.waitForURL((url) => !url.searchParams.has("cloud"));
@@ -20,9 +24,11 @@ async function aFailedRequestIsShown(page) {
   await page.goto("/nodes");
   const errorPage = await page.request.get("/nodes/none");
   await page.route("**/nodes?q=web*", (route) => route.fulfill({ response: errorPage }));
+
   await page.getByLabel("Find").fill("web");
   await page.getByRole("alert").getByText("There is no node").waitFor();
   await page.locator("#live").waitFor({ state: "hidden" });
+
   await page.getByLabel("Find").fill("ip");
   await page.locator("#live").waitFor();
   await page.getByRole("alert").waitFor({ state: "hidden" });
@@ -35,6 +41,7 @@ async function anUpgradePlanOutlivesADismissal(page) {
   await press(page, "Confirm");
   await see(page, "The advisory is dismissed.");
   assert.equal(parameter(page, "target"), "1.36");
+
   await page.reload();
   assert.equal(await page.locator("#confirmation").count(), 0);
 }
@@ -47,14 +54,23 @@ async function aDoubleClickShowsTheToken(page, name) {
   await page.locator("#secret").waitFor();
 }
 
+/** Opens a page of the same signed-in user, with JavaScript switched off. */
+async function newPageWithoutScripts(page) {
+  const browser = page.context().browser();
+  const context = await browser.newContext({
+    baseURL: new URL(page.url()).origin,
+    storageState: await page.context().storageState(),
+    javaScriptEnabled: false,
+  });
+  return context.newPage();
+}
+
 await visit(async (page) => {
   await filtersFollowEachOther(page);
   await aFailedRequestIsShown(page);
   await anUpgradePlanOutlivesADismissal(page);
   await aDoubleClickShowsTheToken(page, "with scripts");
 
-  const storageState = await page.context().storageState();
-  const baseURL = new URL(page.url()).origin;
-  const withoutScripts = await page.context().browser().newContext({ baseURL, storageState, javaScriptEnabled: false });
-  await aDoubleClickShowsTheToken(await withoutScripts.newPage(), "without scripts");
+  const pageWithoutScripts = await newPageWithoutScripts(page);
+  await aDoubleClickShowsTheToken(pageWithoutScripts, "without scripts");
 });

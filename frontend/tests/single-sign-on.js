@@ -1,34 +1,67 @@
-// Signs in through a real OpenID Connect provider at ISSUER, with a proxy at PUBLIC_URL in front of the nodeledger at BASE.
+// Signs in through a real OpenID Connect provider at ISSUER, with a proxy at PUBLIC_URL in front of
+// the nodeledger at BASE.
 import assert from "node:assert/strict";
 import { createServer, request } from "node:http";
 import Provider from "oidc-provider";
 import { launch } from "./browser.js";
 
 const { ISSUER, PUBLIC_URL, BASE } = process.env;
-const groups = { taken: ["dev"], mover: ["dev", "ops"] };
-const provider = new Provider(ISSUER, {
-  clients: [{ client_id: "ledger", client_secret: "a secret: 100%", redirect_uris: [`${PUBLIC_URL}/sign-in/oidc/callback`] }],
-  pkce: { required: () => true },
-  claims: { openid: ["sub"], profile: ["preferred_username", "groups"] },
-  findAccount: (_, id) => ({ accountId: id, claims: () => ({ sub: id, preferred_username: id, groups: groups[id] }) }),
-});
-let tamper = (token) => token;
-provider.use(async (context, next) => {
-  await next();
-  if (context.body?.id_token) context.body.id_token = tamper(context.body.id_token);
-});
-provider.listen(new URL(ISSUER).port, "127.0.0.1").unref();
-createServer((from, to) => {
-  const options = { method: from.method, headers: { ...from.headers, host: "upstream" } };
-  from.pipe(request(BASE + from.url, options, (reply) => reply.pipe(to.writeHead(reply.statusCode, reply.headers))));
-}).listen(new URL(PUBLIC_URL).port, "127.0.0.1").unref();
 
-const browser = await launch();
+/** The groups of the provider's users. The test moves the user "mover" to other groups. */
+const groupsByUser = { taken: ["dev"], mover: ["dev", "ops"] };
 
-async function signIn(name) {
-  const page = await (await browser.newContext({ baseURL: PUBLIC_URL })).newPage();
+/** What happens to an ID token on its way from the provider to nodeledger. */
+let tamperWithToken = (token) => token;
+
+function findAccount(_context, name) {
+  return {
+    accountId: name,
+    claims: () => ({ sub: name, preferred_username: name, groups: groupsByUser[name] }),
+  };
+}
+
+function startProvider() {
+  const client = {
+    client_id: "ledger",
+    client_secret: "a secret: 100%",
+    redirect_uris: [`${PUBLIC_URL}/sign-in/oidc/callback`],
+  };
+  const provider = new Provider(ISSUER, {
+    clients: [client],
+    pkce: { required: () => true },
+    claims: { openid: ["sub"], profile: ["preferred_username", "groups"] },
+    findAccount,
+  });
+
+  provider.use(async (context, next) => {
+    await next();
+    if (context.body?.id_token) context.body.id_token = tamperWithToken(context.body.id_token);
+  });
+  provider.listen(new URL(ISSUER).port, "127.0.0.1").unref();
+}
+
+/** The proxy replaces the Host header, so nodeledger cannot learn its public address from that. */
+function startProxy() {
+  const proxy = createServer((incoming, outgoing) => {
+    const options = { method: incoming.method, headers: { ...incoming.headers, host: "upstream" } };
+    const upstream = request(BASE + incoming.url, options, (reply) => {
+      outgoing.writeHead(reply.statusCode, reply.headers);
+      reply.pipe(outgoing);
+    });
+    incoming.pipe(upstream);
+  });
+  proxy.listen(new URL(PUBLIC_URL).port, "127.0.0.1").unref();
+}
+
+/** Signs in at the provider with no cookies, and returns the page that this leads to. */
+async function signIn(browser, name) {
+  const context = await browser.newContext({ baseURL: PUBLIC_URL });
+  const page = await context.newPage();
+
   // The provider's own pages ask for a web font.
-  await page.route((url) => url.hostname !== "127.0.0.1", (route) => route.abort());
+  const isOutside = (url) => url.hostname !== "127.0.0.1";
+  await page.route(isOutside, (route) => route.abort());
+
   await page.goto("/nodes?q=a");
   await page.getByRole("link", { name: "Use single sign-on" }).click();
   await page.locator("[name=login]").fill(name);
@@ -38,30 +71,57 @@ async function signIn(name) {
   await page.waitForURL(`${PUBLIC_URL}/**`);
   return page;
 }
-const role = async (page) => (await (await page.request.get("/api/v1/me")).json()).role;
-const says = async (page, words) => assert.match(await page.locator("main").innerText(), words);
 
+/** The role of the page's user. It is undefined if nobody is signed in. */
+async function currentRole(page) {
+  const reply = await page.request.get("/api/v1/me");
+  const user = await reply.json();
+  return user.role;
+}
+
+async function assertSays(page, words) {
+  assert.match(await page.locator("main").innerText(), words);
+}
+
+startProvider();
+startProxy();
+const browser = await launch();
 try {
-  let earlier;
-  tamper = (token) => (earlier = token);
-  const mover = await signIn("mover");
+  // A user's groups decide their role. The first ID token is kept, to be misused below.
+  let firstToken;
+  tamperWithToken = (token) => {
+    firstToken = token;
+    return token;
+  };
+  const mover = await signIn(browser, "mover");
   assert.equal(mover.url(), `${PUBLIC_URL}/nodes?q=a`);
-  assert.equal(await role(mover), "admin");
+  assert.equal(await currentRole(mover), "admin");
 
-  tamper = (token) => token;
-  assert.equal(await role(await signIn("taken")), "viewer");
-  groups.mover = ["sales"];
-  await says(await signIn("mover"), /in no group that has a role/);
-  assert.equal(await role(mover), undefined);
+  tamperWithToken = (token) => token;
+  const viewer = await signIn(browser, "taken");
+  assert.equal(await currentRole(viewer), "viewer");
 
-  tamper = () => earlier;
-  await says(await signIn("taken"), /belongs to another sign-in/);
-  tamper = (token) => token.replace(/[^.]+$/, earlier.split(".")[2]);
-  const forged = await signIn("taken");
-  await says(forged, /ID token is not valid/);
+  // A user who has left those groups is refused, and their earlier session ends.
+  groupsByUser.mover = ["sales"];
+  const moved = await signIn(browser, "mover");
+  await assertSays(moved, /in no group that has a role/);
+  assert.equal(await currentRole(mover), undefined);
+
+  // The token of another sign-in is refused.
+  tamperWithToken = () => firstToken;
+  const replayed = await signIn(browser, "taken");
+  await assertSays(replayed, /belongs to another sign-in/);
+
+  // A token with the signature of another is refused.
+  const firstSignature = firstToken.split(".")[2];
+  tamperWithToken = (token) => token.replace(/[^.]+$/, firstSignature);
+  const forged = await signIn(browser, "taken");
+  await assertSays(forged, /ID token is not valid/);
+
+  // A callback that this browser did not ask for is refused.
   await forged.goto("/sign-in/oidc/callback?code=a&state=b");
-  await says(forged, /not the sign-in that this browser began/);
-  assert.equal(await role(forged), undefined);
+  await assertSays(forged, /not the sign-in that this browser began/);
+  assert.equal(await currentRole(forged), undefined);
 } finally {
   await browser.close();
 }
