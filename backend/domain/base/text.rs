@@ -1,36 +1,61 @@
-//! Text from outside.
+//! Decodes the text of files, cleans text that comes from outside, and words counts for messages.
 
 use std::borrow::Cow;
 use std::error::Error;
+use std::io::Read;
 
-use encoding_rs::UTF_8;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::domain::base::invalid::Invalid;
 
-/// Reads a file as UTF-8, or as UTF-16 if its byte order mark says so. Nothing is guessed.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Invalid> {
-    let (text, _, is_malformed) = UTF_8.decode(bytes);
-    let is_fault = |c: char| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER);
-    match text.find(is_fault) {
+/// Streams a file as UTF-8. It is taken for UTF-16 only if its byte order mark says so.
+///
+/// Nothing is guessed, and the caller must refuse what is not text. Bytes that are not valid UTF-8
+/// pass as they are, and broken UTF-16 becomes [`char::REPLACEMENT_CHARACTER`].
+pub fn decoder(file: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(file)
+}
+
+/// Decodes a whole file with [`decoder`], or names the first line that is not text.
+pub fn decode(file: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    let mut decoded = Vec::with_capacity(file.len());
+    decoder(file)
+        .read_to_end(&mut decoded)
+        .map_err(|_| not_utf8())?;
+    let text = String::from_utf8_lossy(&decoded);
+
+    // In valid UTF-8, a replacement character is the author's own and marks no fault.
+    let fault_offset = if str::from_utf8(file).is_ok() {
+        text.find('\0')
+    } else {
+        text.find(['\0', char::REPLACEMENT_CHARACTER])
+    };
+    match fault_offset {
         Some(offset) => Err(not_utf8().on_line(line_at(&text, offset))),
-        None => Ok(text),
+        None => Ok(Cow::Owned(text.into_owned())),
     }
 }
 
-/// The refusal of bytes that are no text. A NUL counts, since UTF-16 without its mark is otherwise valid UTF-8.
+/// The fault of a line that is not text. A NUL counts as such, because UTF-16 without its byte
+/// order mark would otherwise pass for UTF-8.
 pub fn not_utf8() -> Invalid {
     Invalid::new(
-        "This line is not UTF-8 text. Save the file as UTF-8; a spreadsheet calls that \"CSV UTF-8\".",
+        "This line is not UTF-8 text. Save the file as UTF-8; \
+         a spreadsheet calls that \"CSV UTF-8\".",
     )
 }
 
-/// Lines may end as on any system.
-fn line_at(text: &str, offset: usize) -> u64 {
+/// The number of the line that has this byte offset. Lines may end in LF, CR LF or CR.
+pub fn line_at(text: &str, offset: usize) -> u64 {
     let before = text[..offset].replace("\r\n", "\n");
     before.matches(['\n', '\r']).count() as u64 + 1
 }
 
-/// Makes text fit to store and log: control characters become spaces, and it ends after `limit` characters.
+/// Makes text fit to store and to log. Control characters become spaces, and the text is cut
+/// after `limit` characters.
 pub fn clean(text: &str, limit: usize) -> String {
     text.chars()
         .take(limit)
@@ -38,7 +63,7 @@ pub fn clean(text: &str, limit: usize) -> String {
         .collect()
 }
 
-/// The innermost cause of an error, which is usually the one that says something.
+/// The message of an error's innermost cause, which is usually the one that helps.
 pub fn root_cause(mut error: &dyn Error) -> String {
     while let Some(cause) = error.source() {
         error = cause;
@@ -46,7 +71,7 @@ pub fn root_cause(mut error: &dyn Error) -> String {
     clean(&error.to_string(), 500)
 }
 
-/// `1 node`, `2 nodes`.
+/// Writes a number with its noun, as in `1 node` and `2 nodes`.
 pub fn count(number: impl TryInto<i64>, noun: &str) -> String {
     match number.try_into().unwrap_or(i64::MAX) {
         1 => format!("1 {noun}"),
@@ -71,6 +96,11 @@ mod tests {
         ] {
             assert_eq!(decode(bytes).unwrap(), "city: Zürich");
         }
+    }
+
+    #[test]
+    fn a_replacement_character_in_valid_utf8_is_text() {
+        assert_eq!(decode("a \u{fffd}".as_bytes()).unwrap(), "a \u{fffd}");
     }
 
     #[test]

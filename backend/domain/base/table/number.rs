@@ -1,88 +1,143 @@
-//! Numbers as spreadsheets and databases write them: grouped, with a currency's sign, in accounting formats.
+//! Reads numbers as spreadsheets and databases write them: with grouped thousands, with a
+//! currency's sign, or in an accounting format.
+//!
+//! A *mark* is a point or a comma. Either can stand before the decimals or between thousands, so a
+//! number such as `1,234` is read only if the rest of its file shows which is meant.
 
 use rust_decimal::Decimal;
 
-/// These stand only between thousands.
+use crate::domain::base::table::currency_signs::{self, SignMatch};
+
+/// The characters that can only stand between thousands: four kinds of space, and two apostrophes.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
+/// The characters that may stand between the thousands of a whole number.
+const WHOLE_NUMBER_SEPARATORS: [char; 6] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\''];
+
+/// The hyphen, the true minus sign and the en dash.
 const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
 
-/// The signs of currencies, each with the codes that it can stand for.
-const CURRENCY_SIGNS: &[(&str, &[&str])] = &[
-    (
-        "$",
-        &[
-            "USD", "CAD", "AUD", "NZD", "SGD", "HKD", "TWD", "MXN", "ARS", "CLP", "COP",
-        ],
-    ),
-    ("US$", &["USD"]),
-    ("$US", &["USD"]),
-    ("A$", &["AUD"]),
-    ("AU$", &["AUD"]),
-    ("C$", &["CAD"]),
-    ("CA$", &["CAD"]),
-    ("HK$", &["HKD"]),
-    ("MX$", &["MXN"]),
-    ("NT$", &["TWD"]),
-    ("NZ$", &["NZD"]),
-    ("R$", &["BRL"]),
-    ("S$", &["SGD"]),
-    ("€", &["EUR"]),
-    ("£", &["GBP"]),
-    ("¥", &["JPY", "CNY"]),
-    ("￥", &["JPY", "CNY"]),
-    ("₹", &["INR"]),
-    ("₩", &["KRW"]),
-    ("₪", &["ILS"]),
-    ("₺", &["TRY"]),
-    ("₽", &["RUB"]),
-    ("kr", &["SEK", "NOK", "DKK", "ISK"]),
-    ("Fr", &["CHF"]),
-    ("zł", &["PLN"]),
-    ("Kč", &["CZK"]),
-    ("R", &["ZAR"]),
-];
-
-/// What a file tells of its decimal mark.
+/// What a file shows about its decimal mark.
 #[derive(Clone, Copy, Default)]
-pub struct Marks {
-    /// Some number has a point that cannot separate thousands.
-    pub point: bool,
-    /// Some number has a comma that cannot separate thousands.
-    pub comma: bool,
-    /// Semicolons between cells come with decimal commas, and so with points between thousands.
-    pub semicolons: bool,
+pub struct DecimalMarks {
+    /// Some number can only be read with a decimal point.
+    has_point: bool,
+    /// Some number can only be read with a decimal comma.
+    has_comma: bool,
+    /// Semicolons separate the cells. Spreadsheets do that where the comma is the decimal mark.
+    has_semicolons: bool,
 }
 
-impl Marks {
+impl DecimalMarks {
+    /// What is known of a file from the separator of its cells alone.
+    pub fn for_separator(separator: char) -> Self {
+        Self {
+            has_semicolons: separator == ';',
+            ..Self::default()
+        }
+    }
+
+    /// Takes note of a cell, if it is a number that can be read in only one way.
     pub fn learn_from(&mut self, cell: &str) {
-        match Written::of(cell).and_then(|written| certain_mark(written.digits)) {
-            Some('.') => self.point = true,
-            Some(_) => self.comma = true,
+        let Some(number) = WrittenNumber::split(cell) else {
+            return;
+        };
+        match certain_decimal_mark(number.digits) {
+            Some('.') => self.has_point = true,
+            Some(_) => self.has_comma = true,
             None => {}
         }
     }
 
-    fn is_usual(self, mark: char) -> bool {
-        match mark {
-            '.' => !self.comma && (self.point || !self.semicolons),
-            _ => !self.point && (self.comma || self.semicolons),
+    /// The file's decimal mark, or `None` if it uses both.
+    fn usual_mark(self) -> Option<char> {
+        match (self.has_point, self.has_comma) {
+            (true, true) => None,
+            (true, false) => Some('.'),
+            (false, true) => Some(','),
+            (false, false) if self.has_semicolons => Some(','),
+            (false, false) => Some('.'),
         }
     }
 }
 
-/// A cell, taken apart.
-struct Written<'a> {
+/// Reads a decimal number. It may have the sign or code of `currency`, and of no other.
+pub fn read(cell: &str, marks: DecimalMarks, currency: Option<&str>) -> Result<Decimal, String> {
+    let number = WrittenNumber::split(cell).ok_or_else(|| not_a_number(cell))?;
+    if !number.currency_sign.is_empty() {
+        check_currency(cell, &number.currency_sign, currency)?;
+    }
+
+    let Some(decimal_mark) = number.decimal_mark(marks) else {
+        return Err(format!(
+            "{cell:?} could have decimals or thousands; \
+             use one decimal mark in the file and no grouping"
+        ));
+    };
+    let magnitude = parse_digits(number.digits, decimal_mark).ok_or_else(|| not_a_number(cell))?;
+
+    if number.is_negative && !magnitude.is_zero() {
+        Ok(-magnitude)
+    } else {
+        Ok(magnitude)
+    }
+}
+
+/// Reads a whole number that is not negative.
+pub fn read_whole<T: TryFrom<u64>>(cell: &str, marks: DecimalMarks) -> Result<T, String> {
+    let not_whole = || format!("{cell:?} is not a whole number");
+    let number: u64 = whole_digits(cell, marks).parse().map_err(|_| not_whole())?;
+    T::try_from(number).map_err(|_| not_whole())
+}
+
+/// Drops a whole number's grouping, or its decimals if they are zero.
+fn whole_digits(cell: &str, marks: DecimalMarks) -> String {
+    // `16.000` is sixteen, unless the file may have points between thousands.
+    let may_group_with_points = marks.has_comma || marks.has_semicolons;
+    if !may_group_with_points && let Some(digits) = cell.strip_suffix(".000") {
+        return digits.to_owned();
+    }
+
+    // A whole number has no other decimals, so `16,384` and `16.384` are both grouped.
+    for separator in WHOLE_NUMBER_SEPARATORS {
+        if cell.contains(separator) && could_group(cell, separator) {
+            return cell.replace(separator, "");
+        }
+    }
+    cell.trim_end_matches(".0").to_owned()
+}
+
+fn not_a_number(cell: &str) -> String {
+    format!("{cell:?} is not a number; write digits with a decimal point, such as 0.096")
+}
+
+fn check_currency(cell: &str, sign: &str, currency: Option<&str>) -> Result<(), String> {
+    let Some(currency) = currency else {
+        return Err(not_a_number(cell));
+    };
+    match currency_signs::compare(sign, currency) {
+        SignMatch::Same => Ok(()),
+        SignMatch::Different => Err(format!(
+            "{cell:?} is not in {currency}, which is the currency of its row"
+        )),
+        SignMatch::Unknown => Err(not_a_number(cell)),
+    }
+}
+
+/// A cell such as `($1,234.50)`, taken apart.
+struct WrittenNumber<'a> {
     is_negative: bool,
-    /// Empty if it has none.
+    /// The other text around the digits, such as `$`. It is empty if there is none.
     currency_sign: String,
-    /// With their marks and exponent.
+    /// The digits with their marks and exponent, such as `1,234.50`.
     digits: &'a str,
 }
 
-impl<'a> Written<'a> {
-    fn of(cell: &'a str) -> Option<Self> {
+impl<'a> WrittenNumber<'a> {
+    /// Returns `None` if the cell has no number, or signs that contradict each other.
+    fn split(cell: &'a str) -> Option<Self> {
         let Some(first_digit) = cell.find(|c: char| c.is_ascii_digit()) else {
-            return Self::dash(cell);
+            return Self::from_dash(cell);
         };
         let last_digit = cell.rfind(|c: char| c.is_ascii_digit())?;
         // The mark of `.5` belongs to the number, and that of `kr.5` to the currency.
@@ -94,87 +149,76 @@ impl<'a> Written<'a> {
         let after = &cell[last_digit + 1..];
         let around = format!("{before}{after}");
 
-        let brackets = usize::from(before.contains('(') && after.contains(')'));
+        // Accounting formats put a negative amount in brackets.
+        let bracket_pairs = usize::from(before.contains('(') && after.contains(')'));
         let minuses = around.matches(MINUS_SIGNS).count();
         let pluses = before.matches('+').count();
-        if brackets + minuses + pluses > 1 || around.matches(['(', ')']).count() != 2 * brackets {
+        let has_several_signs = bracket_pairs + minuses + pluses > 1;
+        let has_stray_bracket = around.matches(['(', ')']).count() != 2 * bracket_pairs;
+        if has_several_signs || has_stray_bracket {
             return None;
         }
+
         Some(Self {
-            is_negative: brackets + minuses == 1,
-            currency_sign: currency_sign(&around.replace(['(', ')', '+'], "")),
+            is_negative: bracket_pairs + minuses == 1,
+            currency_sign: currency_sign_in(&around.replace(['(', ')', '+'], "")),
             digits: &cell[start..=last_digit],
         })
     }
 
     /// Accounting formats write zero as a dash.
-    fn dash(cell: &str) -> Option<Self> {
-        let is_dash = cell.matches(MINUS_SIGNS).count() == 1;
-        is_dash.then(|| Self {
+    fn from_dash(cell: &str) -> Option<Self> {
+        if cell.matches(MINUS_SIGNS).count() != 1 {
+            return None;
+        }
+        Some(Self {
             is_negative: false,
-            currency_sign: currency_sign(cell),
+            currency_sign: currency_sign_in(cell),
             digits: "0",
         })
     }
+
+    /// The decimal mark to read this number with, or `None` if it could be read in two ways.
+    fn decimal_mark(&self, marks: DecimalMarks) -> Option<char> {
+        let Some(mark) = last_mark(self.digits) else {
+            return Some('.');
+        };
+        if let Some(certain) = certain_decimal_mark(self.digits) {
+            return Some(certain);
+        }
+        if marks.usual_mark() == Some(mark) {
+            return Some(mark);
+        }
+
+        // A spreadsheet writes all its currency formats with one decimal mark, so `$1,234` beside
+        // `$0.50` has thousands.
+        let has_currency_format = !self.currency_sign.is_empty();
+        let file_shows_one_mark = marks.has_point != marks.has_comma;
+        if has_currency_format && file_shows_one_mark {
+            return Some(other_mark(mark));
+        }
+        None
+    }
 }
 
-fn currency_sign(around: &str) -> String {
+/// Takes the currency's sign from the text around a number, as `kr` from `- kr. `.
+fn currency_sign_in(around: &str) -> String {
     let sign = around
         .replace(MINUS_SIGNS, "")
         .replace(char::is_whitespace, "");
     sign.strip_suffix('.').unwrap_or(&sign).to_owned()
 }
 
-/// Reads a cell. It may have the sign or code of `currency`, and of no other.
-pub fn read(cell: &str, marks: Marks, currency: Option<&str>) -> Result<Decimal, String> {
-    let no_number =
-        || format!("{cell:?} is not a number; write digits with a decimal point, such as 0.096");
-    let written = Written::of(cell).ok_or_else(no_number)?;
-
-    let sign = written.currency_sign.as_str();
-    if !sign.is_empty() {
-        let currency = currency.ok_or_else(no_number)?;
-        match stands_for(sign, currency) {
-            Some(true) => {}
-            Some(false) => {
-                return Err(format!(
-                    "{cell:?} is not in {currency}, which is the currency of its row"
-                ));
-            }
-            None => return Err(no_number()),
-        }
-    }
-
-    let mark = decimal_mark(&written, marks).ok_or_else(|| {
-        format!("{cell:?} could have decimals or thousands; use one decimal mark in the file and no grouping")
-    })?;
-    let size = parse(written.digits, mark).ok_or_else(no_number)?;
-    Ok(if written.is_negative && !size.is_zero() {
-        -size
-    } else {
-        size
-    })
-}
-
-/// `None` if it is no currency's sign.
-fn stands_for(sign: &str, currency: &str) -> Option<bool> {
-    if sign.eq_ignore_ascii_case(currency) {
-        return Some(true);
-    }
-    if let Some((_, codes)) = CURRENCY_SIGNS.iter().find(|(known, _)| *known == sign) {
-        return Some(codes.contains(&currency));
-    }
-    let is_code = sign.len() == 3 && sign.bytes().all(|byte| byte.is_ascii_uppercase());
-    is_code.then_some(false)
-}
-
-/// Whether `mark` could separate thousands in this number, as in `1,234`.
-pub fn could_group(digits: &str, mark: char) -> bool {
-    let mut groups = digits.split(mark);
+/// Whether `separator` could stand between thousands in these digits, as in `1,234`.
+fn could_group(digits: &str, separator: char) -> bool {
+    let mut groups = digits.split(separator);
     let first = groups.next().unwrap_or_default();
-    let is_group =
-        |group: &str| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit());
-    (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(is_group)
+    let is_first_sound = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    is_first_sound && groups.all(|group| group.len() == 3 && has_only_digits(group))
+}
+
+fn has_only_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn other_mark(mark: char) -> char {
@@ -182,61 +226,53 @@ fn other_mark(mark: char) -> char {
 }
 
 fn last_mark(digits: &str) -> Option<char> {
-    digits.chars().rfind(|c| ['.', ','].contains(c))
+    digits.chars().rfind(|c| matches!(c, '.' | ','))
 }
 
 /// The decimal mark, if these digits alone show it.
-fn certain_mark(digits: &str) -> Option<char> {
+fn certain_decimal_mark(digits: &str) -> Option<char> {
     let mark = last_mark(digits)?;
     if digits.matches(mark).count() > 1 {
-        return Some(other_mark(mark));
+        Some(other_mark(mark))
+    } else if could_group(digits, mark) {
+        None
+    } else {
+        Some(mark)
     }
-    (!could_group(digits, mark)).then_some(mark)
 }
 
-/// `None` if the number could be read in two ways.
-fn decimal_mark(written: &Written, marks: Marks) -> Option<char> {
-    let Some(mark) = last_mark(written.digits) else {
-        return Some('.');
-    };
-    if let Some(certain) = certain_mark(written.digits) {
-        return Some(certain);
-    }
-    if marks.is_usual(mark) {
-        return Some(mark);
-    }
-    // A spreadsheet writes all its currency formats with one decimal mark, so `$1,234` beside `$0.50` has thousands.
-    let is_formatted = !written.currency_sign.is_empty();
-    let has_one_mark = marks.point != marks.comma;
-    (is_formatted && has_one_mark).then(|| other_mark(mark))
-}
-
-fn parse(digits: &str, mark: char) -> Option<Decimal> {
+/// Parses digits that may have grouping, decimals and an exponent, but no sign.
+fn parse_digits(digits: &str, decimal_mark: char) -> Option<Decimal> {
     let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
-    let (whole, fraction) = mantissa.split_once(mark).unwrap_or((mantissa, ""));
-    let whole = match whole
-        .chars()
-        .find(|c| *c == other_mark(mark) || SPACERS.contains(c))
-    {
-        Some(grouping) if could_group(whole, grouping) => whole.replace(grouping, ""),
-        _ => whole.to_owned(),
-    };
-    if !whole
-        .bytes()
-        .chain(fraction.bytes())
-        .all(|byte| byte.is_ascii_digit())
-    {
+    let (whole, fraction) = mantissa.split_once(decimal_mark).unwrap_or((mantissa, ""));
+    let whole = without_grouping(whole, decimal_mark);
+    if !has_only_digits(&whole) || !has_only_digits(fraction) {
         return None;
     }
+
+    // The leading zero completes a number such as `.5`.
     let plain = if fraction.is_empty() {
         format!("0{whole}")
     } else {
         format!("0{whole}.{fraction}")
     };
-    let mut number: Decimal = plain.parse().ok()?;
+    times_power_of_ten(plain.parse().ok()?, exponent.parse().ok()?)
+}
 
-    // Step by step, since `0E-38` has more decimals than a `Decimal` can hold.
-    let exponent: i16 = exponent.parse().ok()?;
+/// Drops the separators between thousands, if they stand where they should.
+fn without_grouping(whole: &str, decimal_mark: char) -> String {
+    let separator = whole
+        .chars()
+        .find(|c| *c == other_mark(decimal_mark) || SPACERS.contains(c));
+    match separator {
+        Some(separator) if could_group(whole, separator) => whole.replace(separator, ""),
+        _ => whole.to_owned(),
+    }
+}
+
+/// Goes step by step, because databases write `0E-38`, which has more decimals than
+/// [`Decimal::from_scientific`] accepts.
+fn times_power_of_ten(mut number: Decimal, exponent: i16) -> Option<Decimal> {
     for _ in 0..exponent.unsigned_abs() {
         if number.is_zero() {
             break;
@@ -258,7 +294,7 @@ mod tests {
     use super::*;
 
     fn dollars(cell: &str) -> Result<Decimal, String> {
-        read(cell, Marks::default(), Some("USD"))
+        read(cell, DecimalMarks::default(), Some("USD"))
     }
 
     #[test]
@@ -299,7 +335,7 @@ mod tests {
         }
         assert_eq!(dollars("1,234,567"), Ok(dec!(1234567)));
         assert_eq!(
-            read("kr. 12,50", Marks::default(), Some("DKK")),
+            read("kr. 12,50", DecimalMarks::default(), Some("DKK")),
             Ok(dec!(12.5))
         );
     }
@@ -307,7 +343,7 @@ mod tests {
     #[test]
     fn the_sign_must_be_that_of_the_rows_currency() {
         assert_eq!(
-            read("0,85 €", Marks::default(), Some("EUR")),
+            read("0,85 €", DecimalMarks::default(), Some("EUR")),
             Ok(dec!(0.85))
         );
         for cell in ["€0.85", "0.85 EUR", "CA$0.85"] {
@@ -316,7 +352,7 @@ mod tests {
                 "{cell}"
             );
         }
-        assert!(read("$8", Marks::default(), None).is_err());
+        assert!(read("$8", DecimalMarks::default(), None).is_err());
     }
 
     #[test]
@@ -340,7 +376,7 @@ mod tests {
 
     #[test]
     fn a_formatted_amount_follows_the_files_decimal_mark() {
-        let mut marks = Marks::default();
+        let mut marks = DecimalMarks::default();
         marks.learn_from("($0.50)");
         assert_eq!(read("$1,234", marks, Some("USD")), Ok(dec!(1234)));
         assert_eq!(read("$1.234", marks, Some("USD")), Ok(dec!(1.234)));

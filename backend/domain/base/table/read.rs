@@ -1,70 +1,104 @@
-//! Reading a CSV file as people save it.
+//! Reads a file that fits in memory, such as a price file.
+//!
+//! People edit such files by hand, so several faults are reported at once, and a row may leave out
+//! its empty cells at the end.
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::header::find_header;
 use crate::domain::base::table::layout::Layout;
-use crate::domain::base::table::row::{Row, find_habits};
+use crate::domain::base::table::reader::Reader;
+use crate::domain::base::table::row::Row;
 use crate::domain::base::text;
 
-/// Reading stops after this many faults: the rest are likely more of the same.
+/// Reading stops after this many faults, because the rest are likely more of the same.
 const MAX_FAULTS: usize = 20;
+
+/// The first bytes of a zip archive, which a workbook is too, and of a gzip file.
+const ARCHIVE_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\x1f\x8b"];
 
 /// What was read from a file.
 pub struct Table<T> {
     pub rows: Vec<T>,
-    /// The headings of the columns that its layout does not have.
+    /// The headings of the file's columns that its layout does not have.
     pub other_columns: Vec<String>,
 }
 
-/// Reads every row, or reports what is wrong with the file.
+/// Reads every row with `read_row`, or reports what is wrong with the file.
 pub fn read<T>(
-    bytes: &[u8],
+    file: &[u8],
     layout: &Layout,
     mut read_row: impl FnMut(&Row) -> Result<T, Invalid>,
 ) -> Result<Table<T>, Vec<Invalid>> {
-    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\x1f\x8b") {
-        return Err(vec![Invalid::new(
-            "this is a workbook or an archive; save or unpack it as CSV",
-        )]);
+    if ARCHIVE_SIGNATURES
+        .iter()
+        .any(|signature| file.starts_with(signature))
+    {
+        let message = "this is a workbook or an archive; save or unpack it as CSV";
+        return Err(vec![Invalid::new(message)]);
     }
-    let text = text::decode(bytes).map_err(|fault| vec![fault])?;
-    // The CSV reader counts lines by their line feeds.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let header = find_header(&text, layout).map_err(|fault| vec![fault])?;
-    let habits = find_habits(&text, &header, layout);
-    let (mut items, mut faults) = (Vec::new(), Vec::new());
-    for (line, record) in header.rows(&text) {
-        let row = Row {
-            record: &record,
-            header: &header,
-            habits,
-            line,
-        };
-        match row
-            .check_quotes(layout)
-            .and_then(|()| row.check_width())
-            .and_then(|()| read_row(&row))
-        {
-            Ok(item) => items.push(item),
-            Err(fault) => faults.push(fault.on_line(line)),
+    // The whole file is the sample, so that any of its rows can show its notation.
+    let mut reader = Reader::open(file, &[layout], u64::MAX).map_err(|fault| vec![fault])?;
+
+    let mut rows = Vec::new();
+    let mut faults = Vec::new();
+    while let Some(row) = reader.next_row().map_err(|fault| vec![fault])? {
+        match row.check_form().and_then(|()| read_row(&row)) {
+            Ok(item) => rows.push(item),
+            Err(fault) => faults.push(fault.on_line(row.line)),
         }
         if faults.len() == MAX_FAULTS {
             break;
         }
     }
-    if items.is_empty() && faults.is_empty() {
-        faults.push(Invalid::new("the file has a header but no rows"));
-    }
     if !faults.is_empty() {
         return Err(faults);
     }
-    let other_columns = header
-        .others
+
+    let other_columns = reader
+        .header
+        .other_columns
         .iter()
-        .map(|index| text::clean(&header.record[*index], 100))
+        .map(|column| text::clean(&column.heading, 100))
         .collect();
     Ok(Table {
-        rows: items,
+        rows,
         other_columns,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_decimal::{Decimal, dec};
+
+    use super::*;
+
+    const CITIES: Layout = Layout {
+        required: &["city", "cost"],
+        optional: &["country"],
+        aliases: &[],
+        decimals: &["cost"],
+    };
+
+    fn costs(rows: &str) -> Result<Vec<Decimal>, Vec<Invalid>> {
+        let file = format!("city|cost|country\n{rows}");
+        let table = read(file.as_bytes(), &CITIES, |row| row.decimal("cost"))?;
+        Ok(table.rows)
+    }
+
+    #[test]
+    fn the_first_twenty_faults_are_reported() {
+        let faults = costs(&"Bern|dear|CH\n".repeat(30)).unwrap_err();
+        assert_eq!(faults.len(), 20);
+        assert_eq!(faults[19].line, Some(21));
+    }
+
+    #[test]
+    fn a_row_may_leave_out_its_last_cells() {
+        assert_eq!(costs("Bern|1"), Ok(vec![dec!(1)]));
+    }
+
+    #[test]
+    fn the_last_row_of_a_long_file_can_show_the_decimal_mark() {
+        let rows = "Bern|1,234|CH\n".repeat(20_000) + "Bern|0,5|CH";
+        assert_eq!(costs(&rows).unwrap()[0], dec!(1.234));
+    }
 }

@@ -1,57 +1,58 @@
-//! Reading the cells of one row.
+//! One row of a file, whose cells are read by the names of their columns.
 
-use csv::StringRecord;
 use rust_decimal::Decimal;
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::table::header::Header;
 use crate::domain::base::table::layout::Layout;
-use crate::domain::base::table::number::{self, Marks, could_group};
-use crate::domain::base::time::{self, DateOrder, Time};
+use crate::domain::base::table::notation::Notation;
+use crate::domain::base::table::number;
+use crate::domain::base::table::records::Record;
+use crate::domain::base::text;
+use crate::domain::base::time::{self, Time};
 
-/// How a file writes what could be read in two ways, as far as its other cells show it.
-#[derive(Clone, Copy)]
-pub struct Habits {
-    marks: Marks,
-    date_order: DateOrder,
-}
+const MAX_CELL_BYTES: usize = 200;
 
+/// A row of data. Each method that reads a cell names the column in its fault.
 pub struct Row<'a> {
-    pub record: &'a StringRecord,
-    pub header: &'a Header,
-    pub habits: Habits,
+    /// The line on which the row starts, counted from 1.
     pub line: u64,
+    record: &'a Record,
+    layout: &'a Layout,
+    header: &'a Header,
+    notation: Notation,
 }
 
-pub fn find_habits(text: &str, header: &Header, layout: &Layout) -> Habits {
-    let mut marks = Marks {
-        semicolons: header.separator == b';',
-        ..Marks::default()
-    };
-    let mut date_order = DateOrder::default();
-    for (_, record) in header.rows(text) {
-        for (column, index) in &header.columns {
-            let Some(cell) = record.get(*index) else {
-                continue;
-            };
-            if layout.decimals.contains(column) {
-                marks.learn_from(cell);
-            } else if cell.contains('/') {
-                date_order.learn_from(cell);
-            }
+/// A filled cell in a column that the layout does not have.
+pub struct OtherCell<'a> {
+    pub heading: &'a str,
+    pub text: &'a str,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(
+        record: &'a Record,
+        layout: &'a Layout,
+        header: &'a Header,
+        notation: Notation,
+    ) -> Self {
+        Self {
+            line: record.line,
+            record,
+            layout,
+            header,
+            notation,
         }
     }
-    Habits { marks, date_order }
-}
 
-impl Row<'_> {
+    /// Whether the file has this column.
     pub fn has(&self, column: &str) -> bool {
         self.header.columns.contains_key(column)
     }
 
     /// The layout's columns that the file has, sorted.
     pub fn columns(&self) -> Vec<String> {
-        let mut columns: Vec<_> = self
+        let mut columns: Vec<String> = self
             .header
             .columns
             .keys()
@@ -61,128 +62,142 @@ impl Row<'_> {
         columns
     }
 
-    /// A cell's text, unless it is empty or the file has no such column.
+    /// The filled cells in the columns that the layout does not have.
+    pub fn other_cells(&self) -> impl Iterator<Item = OtherCell<'_>> {
+        let cells = self.header.other_columns.iter().map_while(|column| {
+            Some(OtherCell {
+                heading: &column.heading,
+                text: self.record.cell(column.index)?,
+            })
+        });
+        cells.filter(|cell| !cell.text.is_empty())
+    }
+
+    /// A cell's text, or `None` if the cell is empty or the file has no such column.
     pub fn optional(&self, column: &str) -> Option<&str> {
-        let cell = self.record.get(*self.header.columns.get(column)?)?;
-        // The streaming reader leaves non-breaking spaces.
-        Some(cell.trim()).filter(|cell| !cell.is_empty())
+        let index = self.header.columns.get(column)?;
+        self.record.cell(*index).filter(|cell| !cell.is_empty())
     }
 
-    /// The heading and the text of each filled cell in a column that the layout does not have.
-    pub fn others(&self) -> impl Iterator<Item = (&str, &str)> {
-        let cells = self
-            .header
-            .others
-            .iter()
-            .map_while(|index| Some((&self.header.record[*index], self.record.get(*index)?)));
-        cells.filter(|(_, cell)| !cell.is_empty())
-    }
-
+    /// A cell's text, which must be filled in, short and on one line.
     pub fn text(&self, column: &str) -> Result<&str, Invalid> {
-        match self.optional(column) {
-            None => Err(Invalid::field(column, "is empty")),
-            Some(cell) if cell.len() > 200 => Err(Invalid::field(
-                column,
-                "is longer than 200 bytes; is a quote left open?",
-            )),
-            Some(cell) if cell.contains(char::is_control) => {
-                Err(Invalid::field(column, "has a control character"))
-            }
-            Some(cell) => Ok(cell),
+        let Some(cell) = self.optional(column) else {
+            return Err(Invalid::field(column, "is empty"));
+        };
+        if cell.len() > MAX_CELL_BYTES {
+            let message = format!("is longer than {MAX_CELL_BYTES} bytes; is a quote left open?");
+            return Err(Invalid::field(column, message));
         }
+        if cell.contains(char::is_control) {
+            return Err(Invalid::field(column, "has a control character"));
+        }
+        Ok(cell)
     }
 
+    /// Parses a cell that must be filled in.
     pub fn parse<T>(
         &self,
         column: &str,
         parse: impl FnOnce(&str) -> Result<T, String>,
     ) -> Result<T, Invalid> {
-        parse(self.text(column)?).map_err(|message| Invalid::field(column, message))
+        let cell = self.text(column)?;
+        parse(cell).map_err(|message| Invalid::field(column, message))
     }
 
-    /// Applies `read` to a column that is filled in.
+    /// Parses a cell, or returns `None` if it is empty.
+    pub fn parse_optional<T>(
+        &self,
+        column: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Result<Option<T>, Invalid> {
+        self.filled(column, |column| self.parse(column, parse))
+    }
+
+    /// Calls `read` with the column's name if its cell is filled in, and returns `None` if not.
     pub fn filled<T>(
         &self,
         column: &str,
         read: impl FnOnce(&str) -> Result<T, Invalid>,
     ) -> Result<Option<T>, Invalid> {
-        self.optional(column).map(|_| read(column)).transpose()
-    }
-
-    pub fn time(&self, column: &str) -> Result<Time, Invalid> {
-        self.parse(column, |cell| {
-            time::parse_cell_in(cell, self.habits.date_order)
-        })
-    }
-
-    pub fn decimal(&self, column: &str) -> Result<Decimal, Invalid> {
-        self.parse(column, |cell| number::read(cell, self.habits.marks, None))
-    }
-
-    /// A number that may have the sign of this currency.
-    pub fn amount(&self, column: &str, currency: &str) -> Result<Decimal, Invalid> {
-        self.parse(column, |cell| {
-            number::read(cell, self.habits.marks, Some(currency))
-        })
-    }
-
-    /// A count. It has no decimals, so `16,384` and `16.384` can only be grouped thousands, unless the decimals are zeros.
-    pub fn whole<T: TryFrom<u64>>(&self, column: &str) -> Result<T, Invalid> {
-        self.parse(column, |number| {
-            let digits = match [',', '.', ' ', '\u{a0}', '\u{202f}', '\'']
-                .into_iter()
-                .find(|mark| could_group(number, *mark) && number.contains(*mark))
-            {
-                Some(mark) => number.replace(mark, ""),
-                None => number.trim_end_matches(".0").to_owned(),
-            };
-            let digits = number
-                .strip_suffix(".000")
-                .filter(|_| !self.habits.marks.comma && !self.habits.marks.semicolons)
-                .map_or(digits, str::to_owned);
-            let count = digits
-                .parse::<u64>()
-                .ok()
-                .and_then(|count| T::try_from(count).ok());
-            count.ok_or_else(|| format!("{number:?} is not a whole number"))
-        })
-    }
-
-    /// A quote that is left open swallows the rows below it, even in a column that is not read.
-    pub fn check_quotes(&self, layout: &Layout) -> Result<(), Invalid> {
-        let is_row = |line: &str| {
-            line.split(char::from(self.header.separator)).count() >= layout.required.len()
-        };
-        match self
-            .record
-            .iter()
-            .any(|cell| cell.lines().skip(1).any(is_row))
-        {
-            true => Err(Invalid::new(
-                "a quote is left open, so the rows below are part of one cell; close or remove it",
-            )),
-            false => Ok(()),
+        match self.optional(column) {
+            Some(_) => read(column).map(Some),
+            None => Ok(None),
         }
     }
 
-    pub fn check_width(&self) -> Result<(), Invalid> {
-        let width = self
-            .header
-            .record
-            .iter()
-            .collect::<Vec<_>>()
-            .iter()
-            .rposition(|cell| !cell.is_empty());
+    /// Reads a date or a time.
+    pub fn time(&self, column: &str) -> Result<Time, Invalid> {
+        let order = self.notation.date_order;
+        self.parse(column, |cell| time::parse_cell_in(cell, order))
+    }
+
+    /// Reads a number that has no currency.
+    pub fn decimal(&self, column: &str) -> Result<Decimal, Invalid> {
+        let marks = self.notation.decimal_marks;
+        self.parse(column, |cell| number::read(cell, marks, None))
+    }
+
+    /// Reads a number that may have the sign or code of this currency.
+    pub fn amount(&self, column: &str, currency: &str) -> Result<Decimal, Invalid> {
+        let marks = self.notation.decimal_marks;
+        self.parse(column, |cell| number::read(cell, marks, Some(currency)))
+    }
+
+    /// Reads a whole number that is not negative.
+    pub fn whole<T: TryFrom<u64>>(&self, column: &str) -> Result<T, Invalid> {
+        let marks = self.notation.decimal_marks;
+        self.parse(column, |cell| number::read_whole(cell, marks))
+    }
+
+    /// Refuses a row whose cells cannot be trusted to be what their author meant.
+    pub(super) fn check_form(&self) -> Result<(), Invalid> {
         if self
             .record
-            .iter()
-            .skip(width.map_or(0, |last| last + 1))
-            .all(str::is_empty)
+            .cells()
+            .any(|cell| self.has_swallowed_rows(cell))
         {
-            return Ok(());
+            return Err(Invalid::new(
+                "a quote is left open, so the rows below are part of one cell; close or remove it",
+            ));
         }
-        Err(Invalid::new(
-            "the row has more cells than the header; put quotes around a value that holds the separator",
-        ))
+        if self.record.ends_inside_quote {
+            return Err(Invalid::new("the file ends inside a quote; is it cut off?"));
+        }
+
+        let mut surplus_cells = self.record.cells().skip(self.header.width());
+        if surplus_cells.any(|cell| !cell.is_empty()) {
+            return Err(Invalid::new(
+                "the row has more cells than the header; \
+                 put quotes around a value that holds the separator",
+            ));
+        }
+
+        for index in self.header.columns.values() {
+            let cell = self.record.cell(*index).unwrap_or_default();
+            // The decoder writes this character in the place of broken UTF-16.
+            if cell.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(text::not_utf8());
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a cell's later lines look like rows. A quote that is left open does that, even in a
+    /// column that is not read.
+    fn has_swallowed_rows(&self, cell: &str) -> bool {
+        let mut later_lines = cell.lines().skip(1);
+        later_lines
+            .any(|line| line.split(self.header.separator).count() >= self.layout.required.len())
+    }
+
+    /// Refuses a row that ends before the last of the layout's columns.
+    pub(super) fn check_complete(&self) -> Result<(), Invalid> {
+        let mut indexes = self.header.columns.values();
+        if indexes.any(|index| self.record.cell(*index).is_none()) {
+            return Err(Invalid::new(
+                "the row has fewer cells than the header; is the file cut off?",
+            ));
+        }
+        Ok(())
     }
 }

@@ -1,180 +1,56 @@
-//! The same files, when they are too large to hold.
+//! Reads a file that may be too large to hold in memory, such as a cloud's bill.
+//!
+//! Programs write such files, so reading stops at the first fault, and a short row is taken as a
+//! sign that the file was cut off.
 
-use std::cell::Cell;
-use std::io::{self, Read};
-
-use csv::{ReaderBuilder, StringRecord, Trim};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::Read;
 
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::table::header::{column_of, find_header};
 use crate::domain::base::table::layout::Layout;
-use crate::domain::base::table::row::{Row, find_habits};
-use crate::domain::base::text;
+use crate::domain::base::table::reader::{Reader, read_up_to};
+use crate::domain::base::table::row::Row;
 
-/// The header and the decimal mark are found in this much of the file.
+/// The header and the notation are found in this much of the file.
 const SAMPLE_BYTES: u64 = 256 << 10;
-const MAX_ROW_BYTES: usize = 1 << 20;
 
-/// Makes every line end a line feed, and refuses a row without end.
-struct Lines<'a, R> {
-    input: R,
-    after_return: bool,
-    /// Since the last whole row.
-    pending: &'a Cell<usize>,
-}
+/// The first four bytes of a zip archive, which a workbook is too, and of a Parquet file.
+const BINARY_SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"PAR1"];
 
-impl<R: Read> Read for Lines<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let (length, mut kept) = (self.input.read(buffer)?, 0);
-            for index in 0..length {
-                let byte = buffer[index];
-                if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
-                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
-                    kept += 1;
-                }
-            }
-            if self.pending.replace(self.pending.get() + kept) > MAX_ROW_BYTES {
-                return Err(io::Error::other(
-                    "a row is longer than 1 MiB; is a quote left open?",
-                ));
-            }
-            if kept > 0 || length == 0 {
-                return Ok(kept);
-            }
-        }
-    }
-}
-
-fn sample(input: &mut impl Read, bytes: u64) -> Result<Vec<u8>, Invalid> {
-    let mut sample = Vec::new();
-    input
-        .take(bytes)
-        .read_to_end(&mut sample)
-        .map_err(|error| Invalid::new(text::root_cause(&error)))?;
-    Ok(sample)
-}
-
-/// Reads a file of one of these layouts up to its first fault, and says which. `take` returns false to stop.
+/// Reads a file that has one of these layouts, and returns that layout's index.
+///
+/// `take_row` gets the same index and each row. It returns false to stop the reading.
 pub fn stream(
-    mut input: impl Read,
+    mut file: impl Read,
     layouts: &[&Layout],
-    mut take: impl FnMut(usize, &Row) -> Result<bool, Invalid>,
+    mut take_row: impl FnMut(usize, &Row) -> Result<bool, Invalid>,
 ) -> Result<usize, Invalid> {
-    let start = sample(&mut input, 4)?;
-    if matches!(start.as_slice(), b"PK\x03\x04" | b"PAR1") {
+    let signature = read_up_to(&mut file, 4)?;
+    if BINARY_SIGNATURES.contains(&signature.as_slice()) {
         return Err(Invalid::new(
             "this is a workbook, a zip archive or Parquet; export it as CSV",
         ));
     }
-    let pending = Cell::new(0);
-    // UTF-8 passes as it is, so that a byte that is not valid can be refused with its line.
-    let decoded = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(start.as_slice().chain(input));
-    let mut input = Lines {
-        input: decoded,
-        after_return: false,
-        pending: &pending,
-    };
-    let head = sample(&mut input, SAMPLE_BYTES)?;
-    // The sample may end within a character, and each row is checked below.
-    let text = String::from_utf8_lossy(&head);
-    if let Some(index) = text.lines().position(|line| line.contains('\0')) {
-        return Err(text::not_utf8().on_line(index as u64 + 1));
-    }
-    let known = |layout: &Layout| {
-        text.split([',', ';', '\t', '|', '\n'])
-            .take(2_000)
-            .filter(|cell| column_of(cell, layout).is_some())
-            .count()
-    };
-    let chosen = (0..layouts.len())
-        .rev()
-        .max_by_key(|index| known(layouts[*index]))
-        .unwrap_or_default();
-    let header = find_header(&text, layouts[chosen])?;
-    let habits = find_habits(&text, &header, layouts[chosen]);
+    let whole_file = signature.as_slice().chain(file);
+    let mut reader = Reader::open(whole_file, layouts, SAMPLE_BYTES)?;
 
-    let mut builder = ReaderBuilder::new();
-    builder
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .delimiter(header.separator)
-        .buffer_capacity(64 << 10);
-    // The last row is a mark of our own, which a quote that is left open swallows.
-    let mut reader = builder.from_reader(head.as_slice().chain(input).chain(&b"\n\x04\n"[..]));
-    let (mut bytes, mut records, mut rows) = (csv::ByteRecord::new(), 0, 0);
-    while reader
-        .read_byte_record(&mut bytes)
-        .map_err(|error| Invalid::new(text::root_cause(&error)).on_line(reader.position().line()))?
-    {
-        match bytes.as_slice() {
-            b"\x04" => break,
-            [.., b'\n', 4] => {
-                return Err(Invalid::new("the file ends inside a quote; is it cut off?"));
-            }
-            _ => pending.set(0),
+    let layout_index = reader.layout_index;
+    while let Some(row) = reader.next_row()? {
+        let wants_more = row
+            .check_form()
+            .and_then(|()| row.check_complete())
+            .and_then(|()| take_row(layout_index, &row))
+            .map_err(|fault| fault.on_line(row.line))?;
+        if !wants_more {
+            break;
         }
-        records += 1;
-        let line = reader.position().line().saturating_sub(
-            1 + bytes
-                .as_slice()
-                .iter()
-                .filter(|byte| **byte == b'\n')
-                .count() as u64,
-        );
-        let record =
-            StringRecord::from_byte_record(bytes).map_err(|_| text::not_utf8().on_line(line))?;
-        if records > header.position + 1 && header.is_row(&record) {
-            rows += 1;
-            let row = Row {
-                record: &record,
-                header: &header,
-                habits,
-                line,
-            };
-            row.check_whole(layouts[chosen])
-                .map_err(|fault| fault.on_line(line))?;
-            let goes_on = take(chosen, &row).map_err(|fault| fault.on_line(line))?;
-            if !goes_on {
-                break;
-            }
-        }
-        bytes = record.into_byte_record();
     }
-    if rows == 0 {
-        Err(Invalid::new("the file has a header but no rows"))
-    } else {
-        Ok(chosen)
-    }
-}
-
-impl Row<'_> {
-    fn check_whole(&self, layout: &Layout) -> Result<(), Invalid> {
-        self.check_quotes(layout)?;
-        self.check_width()?;
-        for index in self.header.columns.values() {
-            let Some(cell) = self.record.get(*index) else {
-                return Err(Invalid::new(
-                    "the row has fewer cells than the header; is the file cut off?",
-                ));
-            };
-            // The decoder writes this in the place of broken UTF-16.
-            if cell.contains(char::REPLACEMENT_CHARACTER) {
-                return Err(text::not_utf8());
-            }
-        }
-        Ok(())
-    }
+    Ok(layout_index)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::base::text;
 
     const CITIES: Layout = Layout {
         required: &["city", "cost"],
