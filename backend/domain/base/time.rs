@@ -1,4 +1,6 @@
-//! Instants and ranges. Everything is UTC, in whole seconds.
+//! Instants, ranges and durations, and how they are read from queries, files and manifests.
+//!
+//! Every instant is in UTC, and in whole seconds.
 
 use chrono::{
     DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta, Utc,
@@ -7,21 +9,43 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::{Deserialize, Deserializer, de};
 
+/// An instant.
 pub type Time = DateTime<Utc>;
 
+/// The present, in whole seconds.
 pub fn now() -> Time {
     Utc::now().trunc_subsecs(0)
 }
 
+/// The instant at which a day begins.
+pub fn midnight(day: NaiveDate) -> Time {
+    day.and_time(NaiveTime::MIN).and_utc()
+}
+
 pub fn start_of_day(time: Time) -> Time {
-    time.date_naive().and_time(NaiveTime::MIN).and_utc()
+    midnight(time.date_naive())
 }
 
 pub fn start_of_month(time: Time) -> Time {
     start_of_day(time) - TimeDelta::days(time.day0().into())
 }
 
-/// The instants from `from` up to, but without, `to`.
+/// Converts seconds to hours, rounded to ten decimals.
+pub fn hours(seconds: i64) -> f64 {
+    let hours = Decimal::from(seconds) / Decimal::from(3_600);
+    hours.round_dp(10).to_f64().unwrap_or_default()
+}
+
+/// Drops the fractions of a second from a time that came from outside. Returns `None` for a year
+/// that no cluster has seen, and that SQL or JSON may not be able to hold.
+pub fn plausible(time: Time) -> Option<Time> {
+    if !(1970..=9000).contains(&time.year()) {
+        return None;
+    }
+    Some(time.trunc_subsecs(0))
+}
+
+/// The instants from `from` up to, but not including, `to`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct Range {
     pub from: Time,
@@ -33,51 +57,113 @@ impl Range {
         (self.to - self.from).num_seconds()
     }
 
-    /// `None` if they have no time in common.
+    /// The part of this range that lies within the other, or `None` if they do not overlap.
     pub fn within(self, other: Self) -> Option<Self> {
-        Some(Self {
-            from: self.from.max(other.from),
-            to: self.to.min(other.to),
-        })
-        .filter(|both| both.from < both.to)
+        let from = self.from.max(other.from);
+        let to = self.to.min(other.to);
+        (from < to).then_some(Self { from, to })
     }
 
-    /// Its parts between the instants that lie in it.
+    /// Cuts this range into consecutive parts, at those of the instants that lie in it.
     pub fn cut_at(self, instants: impl IntoIterator<Item = Time>) -> Vec<Self> {
-        let inside = instants
-            .into_iter()
-            .filter(|at| (self.from..self.to).contains(at));
-        let cuts = std::collections::BTreeSet::from_iter(inside.chain([self.from, self.to]));
-        cuts.iter()
-            .zip(cuts.iter().skip(1))
-            .map(|(from, to)| Self {
-                from: *from,
-                to: *to,
-            })
+        let mut cuts = vec![self.from, self.to];
+        for instant in instants {
+            if self.from < instant && instant < self.to {
+                cuts.push(instant);
+            }
+        }
+        cuts.sort();
+        cuts.dedup();
+
+        cuts.array_windows()
+            .map(|&[from, to]| Self { from, to })
             .collect()
     }
+}
+
+/// Reads a duration as Go writes it, such as `720h`, `1h30m0s`, `1.5h` or `100ms`. Returns `None`
+/// for a negative one, and for one that Go could not hold.
+pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
+    // kube-core reads an empty text as zero and ignores the end of `1h0`, but Go refuses both.
+    let ends_in_unit = text.ends_with(char::is_alphabetic);
+    if !ends_in_unit && !matches!(text, "0" | "+0") {
+        return None;
+    }
+
+    let duration: kube_core::Duration = text.parse().ok()?;
+    if duration.is_negative() {
+        return None;
+    }
+    let nanoseconds = std::time::Duration::from(duration).as_nanos();
+    Some(TimeDelta::nanoseconds(nanoseconds.try_into().ok()?))
+}
+
+/// For `deserialize_with`: reads an optional time in any form that [`parse_query`] takes.
+pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
+    let Some(text) = Option::<String>::deserialize(deserializer)? else {
+        return Ok(None);
+    };
+    let time = parse_query(&text, now()).map_err(de::Error::custom)?;
+    Ok(Some(time))
 }
 
 /// Reads a time in a query: RFC 3339, a date, epoch milliseconds, `now` or `now-7d`.
 pub fn parse_query(text: &str, now: Time) -> Result<Time, String> {
     let text = text.trim();
-    let time = match text.strip_prefix("now") {
-        Some("") => Some(now),
-        Some(offset) => parse_offset(offset).and_then(|offset| now.checked_add_signed(offset)),
-        None => match text.parse() {
-            // Epoch seconds, or a date without hyphens, would be read as 1970.
-            Ok(1..100_000_000_000) => None,
-            Ok(millis) => Time::from_timestamp_millis(millis),
-            // An unescaped `+` in a URL arrives as a space.
-            Err(_) => parse_calendar(text).or_else(|| parse_calendar(&text.replace(' ', "+"))),
-        },
+    let time = if let Some(offset) = text.strip_prefix("now") {
+        parse_offset(offset).and_then(|offset| now.checked_add_signed(offset))
+    } else if let Ok(millis) = text.parse() {
+        from_epoch_millis(millis)
+    } else {
+        // An unescaped `+` in a URL arrives as a space.
+        parse_iso(text).or_else(|| parse_iso(&text.replace(' ', "+")))
     };
+
     time.and_then(plausible).ok_or_else(|| {
-        format!("{text:?} is not a time; write 2026-03-01, 2026-03-01T10:00:00Z, epoch milliseconds or now-7d")
+        format!(
+            "{text:?} is not a time; write 2026-03-01, 2026-03-01T10:00:00Z, \
+             epoch milliseconds or now-7d"
+        )
     })
 }
 
-/// What a file's dates tell of the order in one such as `3/4/2026`.
+/// Reads what follows `now`, which is nothing or an offset such as `-7d`.
+fn parse_offset(text: &str) -> Option<TimeDelta> {
+    if text.is_empty() {
+        return Some(TimeDelta::zero());
+    }
+    // The space is a `+` that was not escaped in its URL.
+    if !text.starts_with(['-', '+', ' ']) {
+        return None;
+    }
+
+    let unit = text.chars().next_back()?;
+    let unit_length = match unit {
+        's' => TimeDelta::seconds(1),
+        'm' => TimeDelta::minutes(1),
+        'h' => TimeDelta::hours(1),
+        'd' => TimeDelta::days(1),
+        'w' => TimeDelta::weeks(1),
+        'y' => TimeDelta::days(365),
+        _ => return None,
+    };
+    let count: i64 = text.strip_suffix(unit)?.trim().parse().ok()?;
+    TimeDelta::try_seconds(count.checked_mul(unit_length.num_seconds())?)
+}
+
+fn from_epoch_millis(millis: i64) -> Option<Time> {
+    // So small a number is epoch seconds or a date without hyphens, and would be misread as a time
+    // in the early 1970s.
+    if (1..100_000_000_000).contains(&millis) {
+        return None;
+    }
+    Time::from_timestamp_millis(millis)
+}
+
+const MONTH_FIRST: &str = "%m/%d/%Y";
+const DAY_FIRST: &str = "%d/%m/%Y";
+
+/// What the dates in a file show about the order of day and month in one such as `3/4/2026`.
 #[derive(Clone, Copy, Default)]
 pub struct DateOrder {
     /// Some date can only have its month first.
@@ -87,72 +173,71 @@ pub struct DateOrder {
 }
 
 impl DateOrder {
+    /// Takes note of a cell, if it is a date that can be read in only one order.
     pub fn learn_from(&mut self, cell: &str) {
-        let month_first = parse_local(cell, MONTH_FIRST).is_some();
-        let day_first = parse_local(cell, DAY_FIRST).is_some();
-        self.month_first |= month_first && !day_first;
-        self.day_first |= day_first && !month_first;
+        match (parse_local(cell, MONTH_FIRST), parse_local(cell, DAY_FIRST)) {
+            (Some(_), None) => self.month_first = true,
+            (None, Some(_)) => self.day_first = true,
+            _ => {}
+        }
     }
 }
 
-const MONTH_FIRST: &str = "%m/%d/%Y";
-const DAY_FIRST: &str = "%d/%m/%Y";
-
-/// Reads a date or time, however a spreadsheet has written it, unless it could be two days.
+/// Reads a date or time as a spreadsheet or a cloud has written it, unless it could be two days.
 pub fn parse_cell(text: &str) -> Result<Time, String> {
     parse_cell_in(text, DateOrder::default())
 }
 
-/// The same in a file whose other dates may show which of the two days is meant.
+/// Like [`parse_cell`], in a file whose other dates may show which of two days is meant.
 pub fn parse_cell_in(text: &str, order: DateOrder) -> Result<Time, String> {
-    let certain = parse_calendar(text)
-        .and_then(plausible)
-        .or_else(|| parse_spelled(text))
-        .or_else(|| parse_local(text, "%Y/%m/%d"))
-        .or_else(|| parse_local(text, "%d.%m.%Y"));
-    if let Some(time) = certain {
+    if let Some(time) = parse_unambiguous(text) {
         return Ok(time);
     }
+
     match (parse_local(text, MONTH_FIRST), parse_local(text, DAY_FIRST)) {
+        (Some(time), None) | (None, Some(time)) => Ok(time),
+        (Some(month_first), Some(day_first)) if month_first == day_first => Ok(month_first),
         (Some(month_first), Some(_)) if order.month_first && !order.day_first => Ok(month_first),
         (Some(_), Some(day_first)) if order.day_first && !order.month_first => Ok(day_first),
-        (Some(one), Some(other)) if one != other => Err(format!(
+        (Some(month_first), Some(day_first)) => Err(format!(
             "{text:?} could be {} or {}; write it in that form",
-            one.date_naive(),
-            other.date_naive()
+            month_first.date_naive(),
+            day_first.date_naive()
         )),
-        (Some(time), _) | (_, Some(time)) => Ok(time),
         (None, None) => Err(format!(
             "{text:?} is not a date; write 2026-03-01 or 2026-03-01T10:00:00Z"
         )),
     }
 }
 
-/// Reads a date in this format, and the time of day after it, if there is one.
+/// Reads the forms in which day and month cannot be confused.
+fn parse_unambiguous(text: &str) -> Option<Time> {
+    parse_iso(text)
+        .and_then(plausible)
+        .or_else(|| parse_with_month_name(text))
+        .or_else(|| parse_local(text, "%Y/%m/%d"))
+        .or_else(|| parse_local(text, "%d.%m.%Y"))
+}
+
+/// Reads a date in a country's format, and the time of day after it if there is one.
 fn parse_local(text: &str, date_format: &str) -> Option<Time> {
     let (date, clock) = text.split_once(' ').unwrap_or((text, ""));
     let day = NaiveDate::parse_from_str(date, date_format).ok()?;
-    parse_calendar(format!("{day} {clock}").trim()).and_then(plausible)
+    let with_iso_date = format!("{day} {clock}");
+    plausible(parse_iso(with_iso_date.trim())?)
 }
 
-/// Reads a date that has its month's name.
-fn parse_spelled(text: &str) -> Option<Time> {
-    let formats = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"];
-    let day = formats
+fn parse_with_month_name(text: &str) -> Option<Time> {
+    const FORMATS: [&str; 4] = ["%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y"];
+
+    let day = FORMATS
         .iter()
         .find_map(|format| NaiveDate::parse_from_str(text, format).ok())?;
-    plausible(day.and_time(NaiveTime::MIN).and_utc())
-}
-
-/// Drops fractions of a second, and refuses years that no cluster has seen and SQL or JSON may not hold.
-pub fn plausible(time: Time) -> Option<Time> {
-    (1970..=9000)
-        .contains(&time.year())
-        .then(|| time.trunc_subsecs(0))
+    plausible(midnight(day))
 }
 
 /// Reads ISO 8601, and what databases make of it. A time without an offset is in UTC.
-fn parse_calendar(text: &str) -> Option<Time> {
+fn parse_iso(text: &str) -> Option<Time> {
     const FORMATS: [&str; 5] = [
         "%Y-%m-%d %H:%M:%S%.f",
         "%Y-%m-%d %H:%M",
@@ -164,6 +249,8 @@ fn parse_calendar(text: &str) -> Option<Time> {
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.to_utc());
     }
+
+    // The formats have no name of a zone, a space before the time, and a point before fractions.
     let text = text
         .trim_end_matches('Z')
         .trim_end_matches(" UTC")
@@ -173,85 +260,20 @@ fn parse_calendar(text: &str) -> Option<Time> {
         if let Ok(time) = NaiveDateTime::parse_from_str(&text, format) {
             return Some(time.and_utc());
         }
-        // It takes `+01`, `+0100` and `+01:00`, with or without a space before.
+        // `%#z` takes `+01`, `+0100` and `+01:00`. The space before it may be absent.
         if let Ok(time) = DateTime::parse_from_str(&text, &format!("{format} %#z")) {
             return Some(time.to_utc());
         }
     }
+
     let day = NaiveDate::parse_from_str(&text, "%Y-%m-%d").ok()?;
-    Some(day.and_time(NaiveTime::MIN).and_utc())
-}
-
-fn parse_offset(text: &str) -> Option<TimeDelta> {
-    let units = [
-        ('s', 1),
-        ('m', 60),
-        ('h', 3_600),
-        ('d', 86_400),
-        ('w', 7 * 86_400),
-        ('y', 365 * 86_400),
-    ];
-    let (count, unit) = units
-        .iter()
-        .find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))?;
-    let count: i64 = count
-        .starts_with(['-', '+', ' '])
-        .then(|| count.trim().parse().ok())??;
-    TimeDelta::try_seconds(count.checked_mul(unit)?)
-}
-
-/// Reads a duration as Go does, such as `720h`, `1h30m0s`, `1.5h` or `100ms`, unless it is negative.
-pub fn parse_go_duration(text: &str) -> Option<TimeDelta> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut rest = text.strip_prefix('+').unwrap_or(text);
-    if rest == "0" {
-        return Some(TimeDelta::zero());
-    }
-    let mut total = Decimal::ZERO;
-    loop {
-        let (number, after_number) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after_unit) =
-            after_number.split_at(after_number.find(is_numeric).unwrap_or(after_number.len()));
-        let nanoseconds: i64 = match unit {
-            "h" => 3_600_000_000_000,
-            "m" => 60_000_000_000,
-            "s" => 1_000_000_000,
-            "ms" => 1_000_000,
-            "us" | "µs" | "μs" => 1_000,
-            "ns" => 1,
-            _ => return None,
-        };
-        total = total.checked_add(
-            number
-                .parse::<Decimal>()
-                .ok()?
-                .checked_mul(nanoseconds.into())?,
-        )?;
-        rest = after_unit;
-        if rest.is_empty() {
-            return Some(TimeDelta::nanoseconds(total.try_into().ok()?));
-        }
-    }
-}
-
-/// For `deserialize_with`: an optional time in any form of [`parse_query`].
-pub fn from_query<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    text.map(|text| parse_query(&text, now()).map_err(de::Error::custom))
-        .transpose()
+    Some(midnight(day))
 }
 
 /// An instant for tests, from `HH:MM` or `HH:MM:SS` on 1 March 2026.
 #[cfg(test)]
 pub fn at(clock: &str) -> Time {
-    parse_calendar(&format!("2026-03-01 {clock}")).expect("a time of day")
-}
-
-pub fn hours(seconds: i64) -> f64 {
-    (Decimal::from(seconds) / Decimal::from(3_600))
-        .round_dp(10)
-        .to_f64()
-        .unwrap_or_default()
+    parse_iso(&format!("2026-03-01 {clock}")).expect("a time of day")
 }
 
 #[cfg(test)]
@@ -343,6 +365,7 @@ mod tests {
             "h",
             "1d",
             "1h30",
+            "1h0",
             "1.2.3s",
             "-1h",
             "9999999999h",
@@ -354,7 +377,9 @@ mod tests {
     proptest! {
         #[test]
         fn no_text_panics(text in "(now)?[-+0-9TZ:./ a-zé]{0,30}") {
-            let _ = (parse_query(&text, at("12:00")), parse_cell(&text), parse_go_duration(&text));
+            let _ = parse_query(&text, at("12:00"));
+            let _ = parse_cell(&text);
+            let _ = parse_go_duration(&text);
         }
     }
 }
