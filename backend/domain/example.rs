@@ -1,4 +1,6 @@
-//! Short ways for tests to say what a cluster reported. Times are `HH:MM` or `HH:MM:SS` on one day.
+//! Builders with which tests say, in few words, what a cluster reported.
+//!
+//! A `clock` argument is a time of day, `HH:MM` or `HH:MM:SS`, on the day that [`at`] uses.
 
 use crate::domain::base::time::at;
 use crate::domain::history::event::{Event, Subject};
@@ -7,16 +9,22 @@ use crate::domain::kubernetes::snapshot::{Claim, Condition, Snapshot, Taint};
 use crate::domain::observations::observation::{Content, Sighting};
 
 impl Snapshot {
-    /// A Node made at 10:00.
+    /// A Node that was created at 10:00. An empty `provider_id` means that it has none.
     pub fn example(name: &str, provider_id: &str, labels: &[(&str, &str)]) -> Self {
+        let provider_id = match provider_id {
+            "" => None,
+            id => Some(id.to_owned()),
+        };
+        let labels = labels
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_string()))
+            .collect();
+
         Self {
             name: name.to_owned(),
             created_at: at("10:00"),
-            provider_id: (!provider_id.is_empty()).then(|| provider_id.to_owned()),
-            labels: labels
-                .iter()
-                .map(|(key, value)| (key.to_string(), value.to_string()))
-                .collect(),
+            provider_id,
+            labels,
             ..Self::default()
         }
     }
@@ -39,6 +47,7 @@ impl Snapshot {
         }
     }
 
+    /// This claim after the cloud has launched `instance` for it.
     pub fn launched(self, instance: &str, clock: &str) -> Self {
         self.filled_from(&Self::machine("", instance))
             .condition("Launched", true, "Launched", clock)
@@ -85,31 +94,32 @@ impl Snapshot {
         self
     }
 
-    /// Its UID is its name and creation time.
+    /// A sighting of this object. The UID is made of the object's name and creation time.
     pub fn seen(&self, clock: &str) -> Sighting {
         let resource = if self.claim.is_some() {
             Resource::NodeClaims
         } else {
             Resource::Nodes
         };
-        Sighting::example(
-            resource,
-            &format!("{}@{}", self.name, self.created_at),
-            clock,
-            Content::Node(Box::new(self.clone())),
-        )
+        let uid = format!("{}@{}", self.name, self.created_at);
+        let content = Content::Node(Box::new(self.clone()));
+        Sighting::example(resource, &uid, clock, content)
     }
 
+    /// A sighting of this object's deletion.
     pub fn gone(&self, clock: &str) -> Sighting {
+        let sighting = self.seen(clock);
         Sighting {
             deleted: true,
-            version: self.seen(clock).version + 1,
-            ..self.seen(clock)
+            version: sighting.version + 1,
+            ..sighting
         }
     }
 }
 
 impl Sighting {
+    /// A sighting whose version grows with the clock. Versions are even, which leaves room for a
+    /// deletion in the same second.
     pub fn example(resource: Resource, uid: &str, clock: &str, content: Content) -> Self {
         Self {
             resource,
@@ -125,11 +135,13 @@ impl Sighting {
 }
 
 impl Event {
-    /// From `Kind/name source Reason the message`. It gives no UID.
+    /// Reads an event from `Kind/name source Reason the message`. Its subject has no UID.
     pub fn example(clock: &str, text: &str) -> Self {
         let mut words = text.splitn(4, ' ').map(str::to_owned);
-        let mut next = || words.next().unwrap_or_default();
-        let (subject, source, reason, message) = (next(), next(), next(), next());
+        let subject = words.next().unwrap_or_default();
+        let source = words.next().unwrap_or_default();
+        let reason = words.next().unwrap_or_default();
+        let message = words.next().unwrap_or_default();
         let (kind, name) = subject.split_once('/').expect("Kind/name");
         let subject = Subject {
             kind: kind.to_owned(),
@@ -149,16 +161,11 @@ impl Event {
         }
     }
 
+    /// A sighting of this event at the time of its last occurrence.
     pub fn seen(self) -> Sighting {
-        let (uid, clock) = (
-            format!("{} {} {}", self.at, self.subject.name, self.message),
-            self.last_at.format("%T").to_string(),
-        );
-        Sighting::example(
-            Resource::Events,
-            &uid,
-            &clock,
-            Content::Event(Box::new(self)),
-        )
+        let uid = format!("{} {} {}", self.at, self.subject.name, self.message);
+        let clock = self.last_at.format("%T").to_string();
+        let content = Content::Event(Box::new(self));
+        Sighting::example(Resource::Events, &uid, &clock, content)
     }
 }

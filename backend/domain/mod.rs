@@ -1,8 +1,14 @@
-//! The rules, with no I/O.
+//! The rules and types of nodeledger. Nothing here talks to a network or a database.
 //!
-//! Collectors turn what clusters say into [`observation::Observation`]s. Those build up
-//! [`node::Object`]s, the objects of one machine give a [`node::Record`], and a record and the
-//! [`price`] table give its [`cost`] lines. With the events around it, it gives its [`history`].
+//! Collectors turn what clusters say into [`observations`]. Those build up one object for each
+//! Node, claim or instance, and the objects of one machine give its record ([`records`]). A record
+//! and the [`prices`] give the machine's [`costs`]. A record and the events around it give its
+//! [`history`].
+//!
+//! Each folder is one feature, and imports only from the features before it in this order:
+//! [`base`], [`kubernetes`], [`prices`], [`costs`], [`records`], [`history`], [`bills`],
+//! [`manifests`], [`scheduling`], [`templates`], [`previews`], [`advisories`], [`observations`],
+//! [`accounts`], [`nodes`], [`pools`], [`clusters`], [`overview`], [`series`], [`access`].
 
 pub mod access;
 pub mod accounts;

@@ -15,7 +15,8 @@ vocabulary! {
 impl CapacityType {
     /// Reads the spellings of labels and price files: `ON_DEMAND`, `On demand`, `spot`.
     pub fn from_label(value: &str) -> Option<Self> {
-        match value.to_lowercase().replace(['_', '-', ' '], "").as_str() {
+        let word = value.to_lowercase().replace(['_', '-', ' '], "");
+        match word.as_str() {
             "ondemand" | "regular" | "normal" | "od" => Some(Self::OnDemand),
             "spot" | "ec2spot" => Some(Self::Spot),
             "preemptible" => Some(Self::Preemptible),

@@ -3,7 +3,8 @@
 use crate::domain::base::vocabulary::vocabulary;
 
 vocabulary! {
-    /// `observed`: a provisioner or the cloud said so. `inferred`: the facts fit, but nobody said so.
+    /// How sure a statement is. `observed`: a provisioner or the cloud said so. `inferred`: the
+    /// facts fit, but nobody said so.
     Certainty {
         Observed = "observed", "observed";
         Inferred = "inferred", "inferred";

@@ -1,4 +1,5 @@
-//! How much of a range of time was watched, so that an empty answer is not read as "nothing happened".
+//! Says how much of a range of time was watched, so that an empty answer is not read as "nothing
+//! happened".
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -11,12 +12,24 @@ use crate::domain::base::time::{Range, Time};
 pub struct FirstWatch {
     pub cluster: String,
     pub cluster_id: ClusterId,
-    /// `None` if they never have been.
+    /// This is `None` if the nodes have never been listed.
     pub at: Option<Time>,
 }
 
+impl FirstWatch {
+    /// Whether the cluster was watched at any time in the range.
+    fn was_watched_in(&self, range: Range, gaps: &[Gap]) -> bool {
+        let had_begun = self.at.is_some_and(|at| at < range.to);
+        let is_lost_in_gap = gaps
+            .iter()
+            .any(|gap| gap.cluster_id == self.cluster_id && gap.spans(range));
+        had_begun && !is_lost_in_gap
+    }
+}
+
+/// The parts of a range in which the clusters of a query were not watched.
 pub struct Coverage {
-    /// Oldest first.
+    /// The interruptions of the watches, oldest first.
     pub gaps: Vec<Gap>,
     /// The clusters that were not yet watched when the range began.
     pub late_starts: Vec<FirstWatch>,
@@ -25,17 +38,13 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    /// `clusters` has an entry for each cluster that the question is about.
+    /// `clusters` must have an entry for each cluster that the query is about.
     pub fn new(range: Range, gaps: Vec<Gap>, mut clusters: Vec<FirstWatch>) -> Self {
-        let was_never_watched = |cluster: &FirstWatch| {
-            let spans_range =
-                |gap: &Gap| gap.from <= range.from && gap.to.is_none_or(|to| to >= range.to);
-            cluster.at.is_none_or(|at| at >= range.to)
-                || gaps
-                    .iter()
-                    .any(|gap| gap.cluster_id == cluster.cluster_id && spans_range(gap))
-        };
-        let is_blind = !clusters.is_empty() && clusters.iter().all(was_never_watched);
+        let is_any_watched = clusters
+            .iter()
+            .any(|cluster| cluster.was_watched_in(range, &gaps));
+        let is_blind = !clusters.is_empty() && !is_any_watched;
+
         clusters.retain(|cluster| cluster.at.is_none_or(|at| at > range.from));
         Self {
             gaps,
@@ -44,6 +53,7 @@ impl Coverage {
         }
     }
 
+    /// Whether every cluster was watched for all of the range.
     pub fn is_whole(&self) -> bool {
         self.gaps.is_empty() && self.late_starts.is_empty()
     }
@@ -57,6 +67,12 @@ pub struct Gap {
     pub from: DateTime<Utc>,
     /// Null while it lasts.
     pub to: Option<DateTime<Utc>>,
+}
+
+impl Gap {
+    fn spans(&self, range: Range) -> bool {
+        self.from <= range.from && self.to.is_none_or(|to| to >= range.to)
+    }
 }
 
 #[cfg(test)]
@@ -85,32 +101,24 @@ mod tests {
     }
 
     fn from_ten_to_eleven(gaps: Vec<Gap>, clusters: Vec<FirstWatch>) -> Coverage {
-        Coverage::new(
-            Range {
-                from: at("10:00"),
-                to: at("11:00"),
-            },
-            gaps,
-            clusters,
-        )
+        let range = Range {
+            from: at("10:00"),
+            to: at("11:00"),
+        };
+        Coverage::new(range, gaps, clusters)
     }
 
     #[test]
     fn a_range_is_blind_only_if_no_cluster_was_watched_in_it() {
-        let outage = || vec![gap(1, "09:00", Some("12:00"))];
-        assert!(from_ten_to_eleven(outage(), vec![watched(1, "01:00")]).is_blind);
-        assert!(
-            from_ten_to_eleven(outage(), vec![watched(1, "01:00"), watched(2, "11:30")]).is_blind
-        );
-        assert!(
-            !from_ten_to_eleven(outage(), vec![watched(1, "01:00"), watched(2, "01:00")]).is_blind
-        );
-        assert!(
-            from_ten_to_eleven(vec![gap(1, "09:00", None)], vec![watched(1, "01:00")]).is_blind
-        );
-        assert!(
-            !from_ten_to_eleven(vec![gap(1, "10:30", None)], vec![watched(1, "01:00")]).is_blind
-        );
+        let is_blind = |gap, clusters| from_ten_to_eleven(vec![gap], clusters).is_blind;
+        let first = || watched(1, "01:00");
+        let outage = || gap(1, "09:00", Some("12:00"));
+
+        assert!(is_blind(outage(), vec![first()]));
+        assert!(is_blind(outage(), vec![first(), watched(2, "11:30")]));
+        assert!(!is_blind(outage(), vec![first(), watched(2, "01:00")]));
+        assert!(is_blind(gap(1, "09:00", None), vec![first()]));
+        assert!(!is_blind(gap(1, "10:30", None), vec![first()]));
     }
 
     #[test]

@@ -1,4 +1,7 @@
-//! The names of clusters and pools. A name is never an identity: it is resolved here, and all else goes by id.
+//! Translates between the names and the ids of clusters and pools.
+//!
+//! A name is never an identity: an archived cluster's name can be given again, and pools in
+//! several clusters share one. So names are resolved here, and all other code goes by id.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,19 +15,21 @@ use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::Time;
 
-/// Every cluster and pool, with the archived and deleted ones.
+/// Every cluster and pool, including the archived and deleted ones.
 #[derive(Debug, Default)]
 pub struct Directory {
     pub clusters: BTreeMap<ClusterId, NamedCluster>,
     pub pools: BTreeMap<PoolId, NamedPool>,
 }
 
+/// What the [`Directory`] knows of a cluster.
 #[derive(Debug)]
 pub struct NamedCluster {
     pub name: String,
     pub archived_at: Option<Time>,
 }
 
+/// What the [`Directory`] knows of a pool.
 #[derive(Debug)]
 pub struct NamedPool {
     pub name: String,
@@ -32,14 +37,15 @@ pub struct NamedPool {
     pub provisioner: Provisioner,
 }
 
-/// The filters `cluster` and `pool`, resolved.
+/// The filters `cluster` and `pool` of a query, with ids in the place of names.
 #[derive(Clone, Debug, Default)]
 pub struct ClustersAndPools {
     pub clusters: AnyOf<ClusterId>,
     pub pools: AnyOf<PoolId>,
 }
 
-/// The cluster and the pool that one group of figures is about, as far as it is grouped by them.
+/// The cluster and the pool that one group of figures is about. Each is set only if the figures
+/// are grouped by it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub cluster_id: Option<ClusterId>,
@@ -47,85 +53,110 @@ pub struct Place {
 }
 
 impl Directory {
-    /// A name stands for the cluster that has it now, or else for the one that was archived last.
+    /// Finds a cluster by its id or name. A name stands for the cluster that has it now, or else
+    /// for the one of that name that was archived last.
     pub fn find_cluster(&self, id_or_name: &str) -> Option<ClusterId> {
-        if let Ok(id) = Uuid::try_parse(id_or_name) {
-            return self.clusters.contains_key(&id.into()).then_some(id.into());
+        if let Ok(uuid) = Uuid::try_parse(id_or_name) {
+            let id = ClusterId(uuid);
+            return self.clusters.contains_key(&id).then_some(id);
         }
+
         let namesakes = self
             .clusters
             .iter()
             .filter(|(_, cluster)| cluster.name == id_or_name);
+        // `None` sorts first, so a cluster that is not archived wins.
         let (id, _) = namesakes.min_by_key(|(_, cluster)| cluster.archived_at.map(Reverse))?;
         Some(*id)
     }
 
-    /// A mistyped cluster is an error, not an empty list. A pool's name matches in each of the clusters.
+    /// Resolves the filters `cluster` and `pool` of a query, which may have names and ids.
     pub fn places(&self, clusters: &AnyOf, pools: &AnyOf) -> Result<ClustersAndPools, Invalid> {
-        let unknown = |text: &str| {
-            Invalid::field(
-                "cluster",
-                format!("no cluster has the name or id \"{text}\""),
-            )
-        };
-        if clusters.asks_for_none() {
-            return Err(unknown(NONE));
-        }
-        let mut places = ClustersAndPools::default();
-        for text in clusters.values() {
-            let id = self.find_cluster(text).ok_or_else(|| unknown(text))?;
-            places.clusters.add(Some(id));
-        }
-        if pools.is_set() {
-            let ids: Vec<_> = pools
-                .values()
-                .filter_map(|text| Uuid::try_parse(text).ok())
-                .collect();
-            let is_wanted =
-                |id: &PoolId, pool: &NamedPool| ids.contains(&id.0) || pools.admits(&pool.name);
-            let found = self.pools.iter().filter(|(id, pool)| is_wanted(id, pool));
-            let found = found.filter(|(_, pool)| places.clusters.admits(&pool.cluster_id));
-            places.pools = found.map(|(id, _)| Some(*id)).collect();
-        }
-        if pools.asks_for_none() {
-            places.pools.add(None);
-        }
-        Ok(places)
+        let clusters = self.resolve_clusters(clusters)?;
+        let pools = self.resolve_pools(pools, &clusters);
+        Ok(ClustersAndPools { clusters, pools })
     }
 
-    /// The clusters in which something of these places may have happened.
+    /// A mistyped cluster is an error, since an empty list would look like an answer.
+    fn resolve_clusters(&self, filter: &AnyOf) -> Result<AnyOf<ClusterId>, Invalid> {
+        if filter.asks_for_none() {
+            return Err(unknown_cluster(NONE));
+        }
+
+        let mut resolved = AnyOf::default();
+        for id_or_name in filter.values() {
+            let Some(id) = self.find_cluster(id_or_name) else {
+                return Err(unknown_cluster(id_or_name));
+            };
+            resolved.add(Some(id));
+        }
+        Ok(resolved)
+    }
+
+    /// A pool's name matches in each of the chosen clusters.
+    fn resolve_pools(&self, filter: &AnyOf, clusters: &AnyOf<ClusterId>) -> AnyOf<PoolId> {
+        if !filter.is_set() {
+            return AnyOf::default();
+        }
+        let wanted_ids: Vec<PoolId> = filter
+            .values()
+            .filter_map(|text| Uuid::try_parse(text).ok())
+            .map(PoolId)
+            .collect();
+
+        let mut matches = Vec::new();
+        for (id, pool) in &self.pools {
+            let is_wanted = wanted_ids.contains(id) || filter.admits(&pool.name);
+            if is_wanted && clusters.admits(&pool.cluster_id) {
+                matches.push(Some(*id));
+            }
+        }
+        if filter.asks_for_none() {
+            matches.push(None);
+        }
+        AnyOf::from_iter(matches)
+    }
+
+    /// The clusters in which something that these filters select may have happened.
     pub fn clusters_of(&self, places: &ClustersAndPools) -> Vec<ClusterId> {
-        let owners: Vec<_> = places
+        let clusters_of_pools: Vec<ClusterId> = places
             .pools
             .values()
-            .filter_map(|id| self.cluster_of(*id))
+            .filter_map(|pool| self.cluster_of(*pool))
             .collect();
-        // A pool that is not known may have come and gone in any cluster's gap.
-        let may_be_anywhere = owners.is_empty() || places.pools.asks_for_none();
-        let chosen = self.clusters.keys().filter(|id| places.clusters.admits(id));
-        chosen
-            .filter(|id| may_be_anywhere || owners.contains(id))
+        // A pool that is not known may have come and gone while any cluster was not watched.
+        let may_be_anywhere = clusters_of_pools.is_empty() || places.pools.asks_for_none();
+
+        self.clusters
+            .keys()
+            .filter(|id| places.clusters.admits(id))
+            .filter(|id| may_be_anywhere || clusters_of_pools.contains(id))
             .copied()
             .collect()
     }
 
     pub fn cluster_of(&self, pool: PoolId) -> Option<ClusterId> {
-        Some(self.pools.get(&pool)?.cluster_id)
+        self.pools.get(&pool).map(|pool| pool.cluster_id)
     }
 
+    /// The cluster's name, or its id if the cluster is not known.
     pub fn cluster_name(&self, id: ClusterId) -> String {
-        self.clusters
-            .get(&id)
-            .map_or_else(|| id.to_string(), |cluster| cluster.name.clone())
+        match self.clusters.get(&id) {
+            Some(cluster) => cluster.name.clone(),
+            None => id.to_string(),
+        }
     }
 
+    /// The pool's name, or its id if the pool is not known.
     pub fn pool_name(&self, id: PoolId) -> String {
-        self.pools
-            .get(&id)
-            .map_or_else(|| id.to_string(), |pool| pool.name.clone())
+        match self.pools.get(&id) {
+            Some(pool) => pool.name.clone(),
+            None => id.to_string(),
+        }
     }
 
-    /// The value of a filter that selects this cluster: its name, unless that has gone to another.
+    /// The value of a filter that selects this cluster. That is its name, or its id if the name
+    /// has gone to another cluster.
     pub fn cluster_key(&self, id: ClusterId) -> String {
         let name = self.cluster_name(id);
         if self.find_cluster(&name) == Some(id) {
@@ -137,52 +168,56 @@ impl Directory {
 
     /// The value of a filter that selects this pool within its cluster.
     pub fn pool_key(&self, id: PoolId) -> String {
-        if self.has_namesake(id) {
-            id.to_string()
-        } else {
-            self.pool_name(id)
+        match self.pools.get(&id) {
+            Some(pool) if !self.has_namesake(pool) => pool.name.clone(),
+            _ => id.to_string(),
         }
     }
 
-    /// Its name, and what tells it from another cluster of that name.
+    /// The cluster's name for people. If an archived cluster shares it with another, the time of
+    /// archiving tells them apart.
     pub fn cluster_title(&self, id: ClusterId) -> String {
-        let name = self.cluster_name(id);
-        let is_shared = self
+        let Some(cluster) = self.clusters.get(&id) else {
+            return id.to_string();
+        };
+        let is_name_shared = self
             .clusters
             .iter()
-            .any(|(other, cluster)| *other != id && cluster.name == name);
-        match self
-            .clusters
-            .get(&id)
-            .and_then(|cluster| cluster.archived_at)
-        {
-            Some(at) if is_shared => format!("{name} (archived {})", at.format("%-d %b %Y %H:%M")),
-            _ => name,
+            .any(|(other_id, other)| *other_id != id && other.name == cluster.name);
+
+        match cluster.archived_at {
+            Some(archived_at) if is_name_shared => {
+                let archived_at = archived_at.format("%-d %b %Y %H:%M");
+                format!("{} (archived {archived_at})", cluster.name)
+            }
+            _ => cluster.name.clone(),
         }
     }
 
-    /// Its name, and what tells it from another pool of that name in its cluster.
+    /// The pool's name for people. If another pool of its cluster shares it, the provisioner tells
+    /// them apart.
     pub fn pool_title(&self, id: PoolId) -> String {
         match self.pools.get(&id) {
-            Some(pool) if self.has_namesake(id) => {
+            Some(pool) if self.has_namesake(pool) => {
                 format!("{} ({})", pool.name, pool.provisioner.label())
             }
             _ => self.pool_name(id),
         }
     }
 
-    /// Whether another provisioner of its cluster has a pool of the same name.
-    fn has_namesake(&self, id: PoolId) -> bool {
-        let Some(pool) = self.pools.get(&id) else {
-            return false;
-        };
-        let others = Provisioner::ALL
+    /// Whether another provisioner in the pool's cluster has a pool of the same name.
+    fn has_namesake(&self, pool: &NamedPool) -> bool {
+        Provisioner::ALL
             .iter()
-            .filter(|other| **other != pool.provisioner);
-        others
-            .map(|other| pool.cluster_id.pool(*other, &pool.name))
-            .any(|other| self.pools.contains_key(&other))
+            .filter(|provisioner| **provisioner != pool.provisioner)
+            .map(|provisioner| pool.cluster_id.pool(*provisioner, &pool.name))
+            .any(|namesake| self.pools.contains_key(&namesake))
     }
+}
+
+fn unknown_cluster(id_or_name: &str) -> Invalid {
+    let message = format!("no cluster has the name or id \"{id_or_name}\"");
+    Invalid::field("cluster", message)
 }
 
 #[cfg(test)]
@@ -197,13 +232,10 @@ mod tests {
     fn directory() -> Directory {
         let mut directory = Directory::default();
         for (id, archived_at) in [(OLD, Some(at("10:00"))), (NEW, None)] {
-            directory.clusters.insert(
-                id,
-                NamedCluster {
-                    name: "rig".to_owned(),
-                    archived_at,
-                },
-            );
+            let name = "rig".to_owned();
+            directory
+                .clusters
+                .insert(id, NamedCluster { name, archived_at });
         }
         for (cluster_id, provisioner) in [
             (OLD, Provisioner::Karpenter),
@@ -247,13 +279,9 @@ mod tests {
         assert_eq!(pools_of(&[], "web").len(), 3);
         assert_eq!(pools_of(&["rig"], "web").len(), 2);
         for (id, pool) in &directory.pools {
-            assert_eq!(
-                pools_of(
-                    &[&directory.cluster_key(pool.cluster_id)],
-                    &directory.pool_key(*id)
-                ),
-                [*id]
-            );
+            let cluster_key = directory.cluster_key(pool.cluster_id);
+            let pool_key = directory.pool_key(*id);
+            assert_eq!(pools_of(&[&cluster_key], &pool_key), [*id]);
         }
     }
 }

@@ -1,81 +1,98 @@
 //! The grammar that the filters of all lists share.
 //!
-//! A filter that is repeated, or has commas, matches any of its values. `(none)` matches what has no value.
+//! A filter that is repeated, or has commas, matches any of its values. The word `(none)` matches
+//! the items that have no value.
 
 use std::collections::BTreeMap;
 
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use serde::de::DeserializeOwned;
+use serde::de::value::StringDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::search::alternatives;
 
-/// The values of one filter, among which `None` stands for having no value. A filter that is not set admits everything.
+/// The values that one filter admits. A filter that is not set admits everything.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct AnyOf<T = String>(Option<Vec<Option<T>>>);
+#[serde(transparent)]
+pub struct AnyOf<T = String> {
+    /// The list is `None` while the filter is not set. A `None` in the list is the word `(none)`.
+    choices: Option<Vec<Option<T>>>,
+}
 
 impl<T> Default for AnyOf<T> {
     fn default() -> Self {
-        Self(None)
+        Self { choices: None }
     }
 }
 
-/// A filter that is set. Without values, it admits nothing.
+/// Collects a filter that is set. If there are no values, the filter admits nothing.
 impl<T> FromIterator<Option<T>> for AnyOf<T> {
     fn from_iter<Values: IntoIterator<Item = Option<T>>>(values: Values) -> Self {
-        Self(Some(Vec::from_iter(values)))
+        Self {
+            choices: Some(Vec::from_iter(values)),
+        }
     }
 }
 
 impl<T> AnyOf<T> {
+    /// A filter that admits only this value.
     pub fn one(value: T) -> Self {
         Self::from_iter([Some(value)])
     }
 
     pub fn is_set(&self) -> bool {
-        self.0.is_some()
+        self.choices.is_some()
     }
 
-    /// Its values, without `(none)`.
+    /// The filter's values, without `(none)`.
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().flatten().flatten()
+        self.choices().iter().flatten()
     }
 
-    /// Whether `(none)` is among its values.
+    /// Whether `(none)` is among the filter's values.
     pub fn asks_for_none(&self) -> bool {
-        self.0.iter().flatten().any(Option::is_none)
+        self.choices().iter().any(Option::is_none)
     }
 
+    /// Admits one more value, where `None` stands for `(none)`. The filter is set from then on.
     pub fn add(&mut self, value: Option<T>) {
-        self.0.get_or_insert_default().push(value);
+        self.choices.get_or_insert_default().push(value);
+    }
+
+    fn choices(&self) -> &[Option<T>] {
+        self.choices.as_deref().unwrap_or_default()
     }
 }
 
 impl<T: PartialEq> AnyOf<T> {
     pub fn admits(&self, value: &T) -> bool {
-        !self.is_set() || self.values().any(|own| own == value)
+        !self.is_set() || self.values().any(|wanted| wanted == value)
     }
 }
 
 impl AnyOf {
-    /// Each text is one value. Without texts, the filter is not set.
+    /// Takes each text as one value, commas included. Without texts, the filter is not set.
     pub fn of_texts(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut filter = Self::default();
         for text in texts {
-            let text = text.as_ref();
-            filter.add((text != NONE).then(|| text.to_owned()));
+            match text.as_ref() {
+                NONE => filter.add(None),
+                value => filter.add(Some(value.to_owned())),
+            }
         }
         filter
     }
 
-    /// Reads a filter whose values may have commas in them, as a cluster's name may. It is repeated to take several.
+    /// For `deserialize_with`: reads a filter whose values may contain commas, as a cluster's name
+    /// may. Users repeat such a filter to give several values.
     pub fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Vec::<String>::deserialize(deserializer).map(Self::of_texts)
     }
 
-    /// Its value, if it has exactly one.
+    /// The filter's value, if it has exactly one.
     pub fn only(&self) -> Option<&str> {
-        match self.0.as_deref()? {
+        match self.choices() {
             [value] => value.as_deref(),
             _ => None,
         }
@@ -90,15 +107,15 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for AnyOf<T> {
             if word == NONE {
                 filter.add(None);
             } else {
-                let word = IntoDeserializer::<D::Error>::into_deserializer(word);
-                filter.add(Some(T::deserialize(word)?));
+                let value = T::deserialize(StringDeserializer::<D::Error>::new(word))?;
+                filter.add(Some(value));
             }
         }
         Ok(filter)
     }
 }
 
-/// The filter of each key, from texts such as `team=core,web`.
+/// Reads texts such as `team=core,web` into one filter for each label key.
 pub fn by_label(texts: &[String]) -> BTreeMap<&str, AnyOf> {
     let mut filters: BTreeMap<&str, AnyOf> = BTreeMap::new();
     for text in texts {

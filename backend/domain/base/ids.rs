@@ -1,4 +1,8 @@
-//! One id type for each kind of thing, so that two cannot be mixed up.
+//! Each kind of thing has an id type of its own, so that two kinds cannot be mixed up.
+//!
+//! What users create gets a [`fresh`] id. What a cluster holds gets an id by hashing, so that a
+//! replay or another replica arrives at the same one. Those ids are stored, so the texts that are
+//! hashed here must never change.
 
 use std::fmt;
 
@@ -9,10 +13,12 @@ use uuid::Uuid;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 
+/// Declares a wrapper of [`Uuid`] for each name.
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, ToSchema)]
         pub struct $name(pub Uuid);
 
         impl fmt::Display for $name {
@@ -60,42 +66,46 @@ ids! {
     TokenId;
 }
 
-/// An id that nothing has yet.
+/// Makes a new id. Such ids sort by the time at which they were made.
 pub fn fresh<Id: From<Uuid>>() -> Id {
     Uuid::now_v7().into()
 }
 
-// What a cluster holds gets ids by hashing, so a replay or another replica arrives at the same ones.
 impl ClusterId {
+    /// The id of this cluster's object with this Kubernetes UID.
     pub fn object(self, uid: &str) -> ObjectId {
-        ObjectId(Uuid::new_v5(&self.0, uid.as_bytes()))
+        ObjectId(self.derive_id(uid))
     }
 
+    /// The id of this cluster's event with this Kubernetes UID.
     pub fn event(self, uid: &str) -> EventId {
-        EventId(self.object(uid).0)
+        EventId(self.derive_id(uid))
     }
 
+    /// The id of this cluster's pool of this provisioner and name.
     pub fn pool(self, provisioner: Provisioner, name: &str) -> PoolId {
-        PoolId(Uuid::new_v5(
-            &self.0,
-            format!("pool/{provisioner}/{name}").as_bytes(),
-        ))
+        PoolId(self.derive_id(&format!("pool/{provisioner}/{name}")))
     }
 
     /// The id of the failure that stands for one back-off of cluster-autoscaler.
     pub fn backoff(self, group: &str, since: Option<Time>) -> Uuid {
-        self.object(&format!("backoff/{group}/{}", since.unwrap_or_default()))
-            .0
+        let since = since.unwrap_or_default();
+        self.derive_id(&format!("backoff/{group}/{since}"))
+    }
+
+    fn derive_id(self, key: &str) -> Uuid {
+        Uuid::new_v5(&self.0, key.as_bytes())
     }
 }
 
 impl EventId {
-    /// One of the occurrences that a combined event stands for.
+    /// The id of one of the occurrences that a combined event stands for.
     pub fn part(self, occurrence: &str) -> Self {
         Self(Uuid::new_v5(&self.0, occurrence.as_bytes()))
     }
 }
 
+/// A node takes its id from the first of its objects.
 impl From<ObjectId> for NodeId {
     fn from(first_object: ObjectId) -> Self {
         Self(first_object.0)

@@ -1,13 +1,15 @@
-//! What is wrong with a piece of input.
+//! [`Invalid`] says what is wrong with a request or a file, and where. The check of the names that
+//! users choose is here too.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use crate::domain::base::reserved::{NONE, UNREQUESTED};
 
-/// What a filter takes to mean every value. These are the forms in which Grafana can send "All".
+/// The words that a filter takes to mean every value. Grafana sends "All" in these forms.
 pub const EVERYTHING: [&str; 4] = ["*", ".*", "[]", "$__all"];
 
 /// One fault in a request or a file.
@@ -21,6 +23,7 @@ pub struct Invalid {
 }
 
 impl Invalid {
+    /// A fault of the input as a whole.
     pub fn new(message: impl Into<String>) -> Self {
         Self {
             field: None,
@@ -29,6 +32,7 @@ impl Invalid {
         }
     }
 
+    /// A fault of one field. The message reads on from the field's name: "must not be empty".
     pub fn field(field: &str, message: impl Into<String>) -> Self {
         Self {
             field: Some(field.to_owned()),
@@ -56,7 +60,8 @@ impl fmt::Display for Invalid {
     }
 }
 
-/// Whether filters or groups give this word a meaning of their own, so that it could not select what has it as a name.
+/// Whether filters or groups give this word a meaning of their own. No filter could select
+/// something that had it as a name.
 pub fn is_reserved(name: &str) -> bool {
     EVERYTHING.contains(&name) || [NONE, UNREQUESTED, "(other)"].contains(&name)
 }
@@ -64,20 +69,26 @@ pub fn is_reserved(name: &str) -> bool {
 /// Checks the name of a cluster, user or token, and returns it without surrounding space.
 pub fn name(name: &str) -> Result<&str, Invalid> {
     let name = name.trim();
-    let fault = if name.is_empty() {
-        "must not be empty"
+    match fault_in_name(name) {
+        Some(fault) => Err(Invalid::field("name", fault)),
+        None => Ok(name),
+    }
+}
+
+fn fault_in_name(name: &str) -> Option<&'static str> {
+    if name.is_empty() {
+        Some("must not be empty")
     } else if name.chars().count() > 253 {
-        "must be at most 253 characters"
+        Some("must be at most 253 characters")
     } else if name.chars().any(char::is_control) {
-        "must not contain control characters"
-    } else if uuid::Uuid::try_parse(name).is_ok() {
-        "must not look like an id"
+        Some("must not contain control characters")
+    } else if Uuid::try_parse(name).is_ok() {
+        Some("must not look like an id")
     } else if is_reserved(name) {
-        "is reserved, because it has a meaning of its own in filters. Choose another name"
+        Some("is reserved, because it has a meaning of its own in filters. Choose another name")
     } else {
-        return Ok(name);
-    };
-    Err(Invalid::field("name", fault))
+        None
+    }
 }
 
 #[cfg(test)]

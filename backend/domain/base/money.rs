@@ -1,4 +1,7 @@
-//! Exact amounts. Rates are multiplied by whole seconds and summed; the division by 3,600 comes last.
+//! Exact amounts of money.
+//!
+//! A cost is kept as hourly rates times whole seconds. Those are summed, and the division by 3,600
+//! comes last, so that rounding happens only once.
 
 use std::fmt;
 
@@ -6,9 +9,9 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// The decimals that a rate or an amount may have.
+/// How many decimals a rate or an amount may have.
 pub const DECIMALS: u32 = 10;
-/// A month, in an estimate.
+/// The length of a month in estimates and monthly prices, as the clouds count it.
 pub const HOURS_PER_MONTH: Decimal = rust_decimal::dec!(730);
 /// Rates stay below this, so that no sum of them overflows.
 pub const MAX_RATE: i64 = 1_000_000_000;
@@ -37,12 +40,14 @@ impl Money {
         self.0
     }
 
-    /// `None` if it is out of range.
+    /// Rounds an hourly rate. Returns `None` if it is negative, or not below [`MAX_RATE`].
     pub fn rate(rate: Decimal) -> Option<Self> {
-        Some(Self::from(rate)).filter(|rate| (Decimal::ZERO..MAX_RATE.into()).contains(&rate.0))
+        let rate = Self::from(rate);
+        let allowed = Decimal::ZERO..Decimal::from(MAX_RATE);
+        allowed.contains(&rate.decimal()).then_some(rate)
     }
 
-    /// What `rate_seconds`, a sum of hourly rates times seconds, comes to.
+    /// The cost that a sum of hourly rates times seconds comes to.
     pub fn from_rate_seconds(rate_seconds: Decimal) -> Self {
         (rate_seconds / Decimal::from(3600)).into()
     }
@@ -50,11 +55,9 @@ impl Money {
 
 impl From<Decimal> for Money {
     fn from(value: Decimal) -> Self {
-        Self(
-            value
-                .round_dp_with_strategy(DECIMALS, RoundingStrategy::MidpointAwayFromZero)
-                .normalize(),
-        )
+        let rounded =
+            value.round_dp_with_strategy(DECIMALS, RoundingStrategy::MidpointAwayFromZero);
+        Self(rounded.normalize())
     }
 }
 
@@ -77,19 +80,18 @@ pub struct Amount {
 pub struct Amounts(pub Vec<Amount>);
 
 impl Amounts {
+    /// Adds to the entry of this currency. The entries stay sorted by currency.
     pub fn add(&mut self, amount: Money, currency: &str) {
-        match self
-            .0
-            .binary_search_by(|entry| entry.currency.as_str().cmp(currency))
-        {
-            Ok(found) => self.0[found].amount = (self.0[found].amount.0 + amount.0).into(),
-            Err(place) => self.0.insert(
-                place,
-                Amount {
-                    amount,
-                    currency: currency.to_owned(),
-                },
-            ),
+        let entries = &mut self.0;
+        match entries.binary_search_by(|entry| entry.currency.as_str().cmp(currency)) {
+            Ok(index) => {
+                let entry = &mut entries[index];
+                entry.amount = Money::from(entry.amount.decimal() + amount.decimal());
+            }
+            Err(index) => {
+                let currency = currency.to_owned();
+                entries.insert(index, Amount { amount, currency });
+            }
         }
     }
 

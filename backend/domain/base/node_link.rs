@@ -5,10 +5,10 @@ use utoipa::ToSchema;
 
 use crate::domain::base::ids::NodeId;
 
-/// Another node.
+/// A reference to another node.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct NodeLink {
     pub id: NodeId,
-    /// Its claim's name, or else its own.
+    /// The name of the node's claim, or else of the Node itself.
     pub name: String,
 }

@@ -1,4 +1,5 @@
-//! Paging by key: a cursor is the sort key of the last item sent, so a deep page costs no more than the first.
+//! Lists are paged by key. A cursor holds the sort key of the last item that was sent, so a deep
+//! page costs no more than the first.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -6,7 +7,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
+/// How many items a page has, unless the client asks for another number.
 pub const DEFAULT_LIMIT: u32 = 100;
+/// The most items that a client may ask for in one page.
 pub const MAX_LIMIT: u32 = 1_000;
 
 /// One page of a list.
@@ -17,13 +20,16 @@ pub struct Page<T> {
     pub next_cursor: Option<String>,
 }
 
+/// The error for a cursor that holds no sort key of the list that it was sent to.
 #[derive(Debug, thiserror::Error)]
 #[error("is not a next_cursor of this list; start again without it")]
 pub struct BadCursor;
 
+/// The page of a list that a client asks for.
 #[derive(Clone, Debug)]
 pub struct PageRequest {
     pub limit: u32,
+    /// The `next_cursor` of the page before, or `None` for the first page.
     pub cursor: Option<String>,
 }
 
@@ -35,36 +41,36 @@ impl PageRequest {
         }
     }
 
-    /// The key after which the page starts.
+    /// The sort key after which the page starts, or `None` for the first page.
     pub fn after<Key: DeserializeOwned>(&self) -> Result<Option<Key>, BadCursor> {
-        let read =
-            |cursor| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
-        self.cursor
-            .as_ref()
-            .map(|cursor| read(cursor).ok_or(BadCursor))
-            .transpose()
+        let Some(cursor) = &self.cursor else {
+            return Ok(None);
+        };
+        let json = BASE64_URL_SAFE_NO_PAD
+            .decode(cursor)
+            .map_err(|_| BadCursor)?;
+        let key = serde_json::from_slice(&json).map_err(|_| BadCursor)?;
+        Ok(Some(key))
     }
 
-    /// How many rows to fetch: one more than the page holds shows whether another follows.
+    /// How many rows to fetch. One more than the page holds shows whether another page follows.
     pub fn rows(&self) -> i64 {
         i64::from(self.limit) + 1
     }
 
-    /// Makes the page from up to [`Self::rows`] items.
+    /// Makes the page from up to [`Self::rows`] sorted items. `key` gives an item's sort key.
     pub fn page<T, Key: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> Key) -> Page<T> {
-        let more = items.len() > self.limit as usize;
+        let has_next_page = items.len() > self.limit as usize;
         items.truncate(self.limit as usize);
-        let last = items
-            .last()
-            .filter(|_| more)
-            .and_then(|last| serde_json::to_vec(&key(last)).ok());
-        Page {
-            items,
-            next_cursor: last.map(|key| BASE64_URL_SAFE_NO_PAD.encode(key)),
-        }
+
+        let next_cursor = match items.last() {
+            Some(last) if has_next_page => encode_cursor(&key(last)),
+            _ => None,
+        };
+        Page { items, next_cursor }
     }
 
-    /// Pages a list that is short enough to be held whole.
+    /// Sorts a list that is short enough to be held in memory, and cuts the page out of it.
     pub fn slice<T, Key>(
         &self,
         mut items: Vec<T>,
@@ -79,4 +85,10 @@ impl PageRequest {
         items.sort_by_cached_key(&key);
         Ok(self.page(items, key))
     }
+}
+
+/// Writes a sort key as JSON in base64, which is safe in a URL.
+fn encode_cursor(key: &impl Serialize) -> Option<String> {
+    let json = serde_json::to_vec(key).ok()?;
+    Some(BASE64_URL_SAFE_NO_PAD.encode(json))
 }

@@ -2,7 +2,7 @@
 
 use crate::domain::base::vocabulary::vocabulary;
 
-// Their order matters: a node that has the markers of several belongs to the first.
+// The order matters: a node that has the markers of several provisioners belongs to the first.
 vocabulary! {
     /// What launched a node. The set may grow.
     Provisioner {

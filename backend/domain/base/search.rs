@@ -1,4 +1,5 @@
-//! What people type or paste into a search box or a filter.
+//! Reads what people type or paste into a search box or a filter, so that a name can be given as
+//! kubectl or a cloud's console prints it.
 
 /// How kubectl names a node's objects before a slash.
 const NODE_KINDS: &[&str] = &[
@@ -10,35 +11,43 @@ const NODE_KINDS: &[&str] = &[
     "machine",
     "machines",
 ];
+
+/// How kubectl names a pod before a slash.
 const POD_KINDS: &[&str] = &["pod", "pods", "po"];
 
-/// The provider ids that end in an instance id.
+/// The schemes of the provider ids that end in an instance id.
 const ENDING_IN_INSTANCE: &[&str] = &["aws", "gce"];
 
 /// The part of a search that a node's names or instance id would contain.
 pub fn node_words(search: &str) -> &str {
     let search = search.trim();
-    let last_segment = search
-        .rsplit('/')
-        .next()
-        .filter(|last| !last.is_empty())
-        .unwrap_or(search);
     if search.starts_with("arn:") {
-        return last_segment;
+        return last_segment(search);
     }
     match search.split_once("://") {
-        Some((scheme, _)) if ENDING_IN_INSTANCE.contains(&scheme) => last_segment,
+        Some((scheme, _)) if ENDING_IN_INSTANCE.contains(&scheme) => last_segment(search),
         Some((_, path)) if !path.is_empty() => path,
         _ => without_kind(search, NODE_KINDS),
     }
 }
 
-/// The search, if it has the form of a Node's `spec.providerID`.
-pub fn provider_id(search: &str) -> Option<String> {
-    search.contains("://").then(|| search.trim().to_lowercase())
+/// What follows the last slash, or the whole path if nothing does.
+fn last_segment(path: &str) -> &str {
+    match path.rsplit_once('/') {
+        Some((_, last)) if !last.is_empty() => last,
+        _ => path,
+    }
 }
 
-/// The start of a pod's name, which may follow its namespace and a slash.
+/// The search in lower case, if it has the form of a Node's `spec.providerID`.
+pub fn provider_id(search: &str) -> Option<String> {
+    if !search.contains("://") {
+        return None;
+    }
+    Some(search.trim().to_lowercase())
+}
+
+/// The part of a search that a pod's `name` or `namespace/name` would start with.
 pub fn pod_words(search: &str) -> &str {
     without_kind(search.trim(), POD_KINDS)
 }
@@ -48,12 +57,8 @@ fn without_kind<'a>(search: &'a str, kinds: &[&str]) -> &'a str {
     let Some((resource, name)) = search.split_once('/') else {
         return search;
     };
-    let kind = resource
-        .split('.')
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    if kinds.contains(&kind.as_str()) {
+    let (kind, _api_group) = resource.split_once('.').unwrap_or((resource, ""));
+    if kinds.contains(&kind.to_lowercase().as_str()) {
         name
     } else {
         search

@@ -1,80 +1,33 @@
-//! The time in which clusters were not watched, so that each figure can say how much of it lies in its own range.
+//! Keeps the times in which clusters were not watched, so that each figure can say how much
+//! unwatched time lies in its own range.
 
 use std::collections::BTreeMap;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{Range, Time, hours};
 
-/// Where a method takes `None` for a cluster, it is about all of them.
+/// When each of some clusters was out of sight, which means that it was not watched.
+///
+/// Where a method takes an optional cluster, `None` asks for the sum over all of them.
 #[derive(Debug, Default)]
-pub struct Sight(BTreeMap<ClusterId, ClusterSight>);
-
-#[derive(Debug)]
-struct ClusterSight {
-    /// Now, or when it was archived. Nobody expects to know of later times.
-    until: Time,
-    /// Oldest first, without overlaps, and with the time before first contact.
-    gaps: Vec<Range>,
-}
-
-impl ClusterSight {
-    fn expected_seconds(&self, range: Range) -> i64 {
-        Range {
-            to: range.to.min(self.until),
-            ..range
-        }
-        .seconds()
-        .max(0)
-    }
-
-    fn unwatched_seconds(&self, range: Range) -> i64 {
-        let range = Range {
-            to: range.to.min(self.until),
-            ..range
-        };
-        let first = self.gaps.partition_point(|gap| gap.to <= range.from);
-        self.gaps[first..]
-            .iter()
-            .map_while(|gap| gap.within(range))
-            .map(Range::seconds)
-            .sum()
-    }
+pub struct Sight {
+    clusters: BTreeMap<ClusterId, ClusterSight>,
 }
 
 impl Sight {
-    /// The gaps may overlap, as those of two resources do.
-    pub fn add(&mut self, cluster: ClusterId, until: Time, mut gaps: Vec<Range>) {
-        gaps.retain(|gap| gap.from < gap.to);
-        gaps.sort_by_key(|gap| gap.from);
-        let mut merged: Vec<Range> = Vec::new();
-        for gap in gaps {
-            match merged.last_mut() {
-                Some(last) if gap.from <= last.to => last.to = last.to.max(gap.to),
-                _ => merged.push(gap),
-            }
-        }
-        self.0.insert(
-            cluster,
-            ClusterSight {
-                until,
-                gaps: merged,
-            },
-        );
+    /// Adds a cluster that should have been watched up to `until`. Its gaps may overlap, as those
+    /// of two resources do.
+    pub fn add(&mut self, cluster: ClusterId, until: Time, gaps: Vec<Range>) {
+        let gaps = merge_overlaps(gaps);
+        self.clusters.insert(cluster, ClusterSight { until, gaps });
     }
 
     pub fn retain(&mut self, is_wanted: impl Fn(ClusterId) -> bool) {
-        self.0.retain(|cluster, _| is_wanted(*cluster));
+        self.clusters.retain(|cluster, _| is_wanted(*cluster));
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = ClusterId> {
-        self.0.keys().copied()
-    }
-
-    fn sum(&self, cluster: Option<ClusterId>, seconds: impl Fn(&ClusterSight) -> i64) -> i64 {
-        match cluster {
-            Some(cluster) => self.0.get(&cluster).map_or(0, seconds),
-            None => self.0.values().map(seconds).sum(),
-        }
+        self.clusters.keys().copied()
     }
 
     pub fn unwatched_seconds(&self, cluster: Option<ClusterId>, range: Range) -> i64 {
@@ -90,6 +43,61 @@ impl Sight {
         let expected = self.sum(cluster, |sight| sight.expected_seconds(range));
         expected > 0 && self.unwatched_seconds(cluster, range) == expected
     }
+
+    fn sum(&self, cluster: Option<ClusterId>, seconds: impl Fn(&ClusterSight) -> i64) -> i64 {
+        match cluster {
+            Some(cluster) => self.clusters.get(&cluster).map_or(0, seconds),
+            None => self.clusters.values().map(seconds).sum(),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct ClusterSight {
+    /// The present, or when the cluster was archived. Later times do not count as unwatched.
+    until: Time,
+    /// The unwatched times, oldest first and without overlaps. The time before first contact is
+    /// among them.
+    gaps: Vec<Range>,
+}
+
+impl ClusterSight {
+    /// The part of a range in which the cluster should have been watched.
+    fn expected_part(&self, range: Range) -> Range {
+        Range {
+            from: range.from,
+            to: range.to.min(self.until),
+        }
+    }
+
+    fn expected_seconds(&self, range: Range) -> i64 {
+        self.expected_part(range).seconds().max(0)
+    }
+
+    fn unwatched_seconds(&self, range: Range) -> i64 {
+        let expected = self.expected_part(range);
+        let earlier_gaps = self.gaps.partition_point(|gap| gap.to <= expected.from);
+        self.gaps[earlier_gaps..]
+            .iter()
+            .map_while(|gap| gap.within(expected))
+            .map(Range::seconds)
+            .sum()
+    }
+}
+
+/// Sorts gaps, drops the empty ones, and joins those that overlap or touch.
+fn merge_overlaps(mut gaps: Vec<Range>) -> Vec<Range> {
+    gaps.retain(|gap| gap.from < gap.to);
+    gaps.sort_by_key(|gap| gap.from);
+
+    let mut merged: Vec<Range> = Vec::new();
+    for gap in gaps {
+        match merged.last_mut() {
+            Some(last) if gap.from <= last.to => last.to = last.to.max(gap.to),
+            _ => merged.push(gap),
+        }
+    }
+    merged
 }
 
 #[cfg(test)]

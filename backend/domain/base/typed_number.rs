@@ -1,4 +1,4 @@
-//! Numbers as people type them into a form.
+//! Reads numbers as people type them into a form, with a comma or a point before the decimals.
 
 use rust_decimal::Decimal;
 use serde::de::Error;
@@ -6,7 +6,24 @@ use serde::{Deserialize, Deserializer};
 
 use crate::domain::base::money::Money;
 
-/// Reads `12.5`, `12,5` and `12.5 %`.
+/// For `deserialize_with`: reads an optional percentage, such as `12.5`, `12,5` or `12.5 %`.
+pub fn percent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Decimal>, D::Error> {
+    let Some(text) = Option::<String>::deserialize(deserializer)? else {
+        return Ok(None);
+    };
+    let percent = parse_percent(&text).map_err(D::Error::custom)?;
+    Ok(Some(percent))
+}
+
+/// For `deserialize_with`: reads an optional amount, such as `0.02` or `0,02`.
+pub fn money<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Money>, D::Error> {
+    let Some(text) = Option::<String>::deserialize(deserializer)? else {
+        return Ok(None);
+    };
+    let amount = parse_amount(&text).map_err(D::Error::custom)?;
+    Ok(Some(Money::from(amount)))
+}
+
 fn parse_percent(text: &str) -> Result<Decimal, String> {
     let number = text.trim().trim_end_matches('%').trim_end();
     number
@@ -15,13 +32,14 @@ fn parse_percent(text: &str) -> Result<Decimal, String> {
         .map_err(|_| "must be a percentage, such as 12.5".to_owned())
 }
 
-/// Reads `0.02` and `0,02`, but not `1,200`, which has two readings.
+/// Refuses an amount such as `1,200`, whose comma could mark decimals or thousands.
 fn parse_amount(text: &str) -> Result<Decimal, String> {
     let text = text.trim();
     let with_point = text.replace(',', ".");
-    let amount = with_point
-        .parse()
-        .map_err(|_| "must be a number without a currency, such as 0.02".to_owned())?;
+    let Ok(amount) = with_point.parse() else {
+        return Err("must be a number without a currency, such as 0.02".to_owned());
+    };
+
     if let Some((whole, fraction)) = text.split_once(',') {
         let could_be_thousands =
             (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
@@ -32,26 +50,6 @@ fn parse_amount(text: &str) -> Result<Decimal, String> {
         }
     }
     Ok(amount)
-}
-
-/// For `deserialize_with`.
-pub fn percent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Decimal>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    text.as_deref()
-        .map(parse_percent)
-        .transpose()
-        .map_err(D::Error::custom)
-}
-
-/// For `deserialize_with`.
-pub fn money<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Money>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    let amount = text
-        .as_deref()
-        .map(parse_amount)
-        .transpose()
-        .map_err(D::Error::custom)?;
-    Ok(amount.map(Money::from))
 }
 
 #[cfg(test)]
