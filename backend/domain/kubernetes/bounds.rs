@@ -1,6 +1,8 @@
-//! The rule for every time that a cluster reports: it lies between the object's creation and our sighting of it.
+//! The rule for every time that a cluster reports: it must lie between the object's creation and
+//! our sighting of the object.
 //!
-//! The API server checks none of these times, and each comes from the clock of whichever machine wrote it.
+//! The API server checks none of these times, and each comes from the clock of whichever machine
+//! wrote it.
 
 use chrono::TimeDelta;
 
@@ -9,7 +11,8 @@ use crate::domain::base::time::Time;
 /// How far two clocks may differ before the time of one is taken to be wrong.
 pub const SKEW: TimeDelta = TimeDelta::minutes(1);
 
-/// The start of 2014, the year of Kubernetes's first release. A clock that was never set shows 1970 or 2000.
+/// The start of 2014, the year of Kubernetes's first release. A clock that was never set shows an
+/// earlier time, such as 1970 or 2000.
 const FIRST_CLUSTER: Time = Time::from_timestamp(1_388_534_400, 0).expect("it is a time");
 
 /// The time in which something can have happened to an object.
@@ -20,11 +23,12 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    /// Whether a stated time lies within these bounds, give or take the [`SKEW`].
     pub fn allow(self, stated: Time) -> bool {
         self.created_at - SKEW <= stated && stated <= self.seen_at + SKEW
     }
 
-    /// The stated time if it can be true, and else the bound that it breaks.
+    /// The stated time if it can be true, and else the bound that it oversteps.
     pub fn hold(self, stated: Time) -> Time {
         if self.allow(stated) {
             stated
@@ -36,9 +40,9 @@ impl Bounds {
     }
 }
 
-/// When an object came to be: as stated if that can be true, and else when it was first seen.
+/// When an object was created: as stated if that can be true, and else when it was first seen.
 ///
-/// `absent_at` is a time at which it is known not to have existed yet.
+/// `absent_at` is a time at which the object is known not to have existed yet.
 pub fn creation(stated: Time, first_seen_at: Time, absent_at: Option<Time>) -> Time {
     let possible = Bounds {
         created_at: absent_at.unwrap_or(FIRST_CLUSTER),

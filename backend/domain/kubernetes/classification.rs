@@ -1,4 +1,4 @@
-//! What kind of machine a node is.
+//! What kind of machine a node is: where it runs, what launched it, and how it is bought.
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -17,7 +17,7 @@ vocabulary! {
     }
 }
 
-/// `None` always means that the node does not say.
+/// What a node's labels and provider id say about it. `None` always means that they do not say.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Classification {
     pub cloud: Option<Cloud>,
@@ -29,10 +29,11 @@ pub struct Classification {
     pub instance_type: Option<String>,
     pub instance_id: Option<String>,
     pub capacity_type: Option<CapacityType>,
-    /// Paid for up front, at a price that no list has.
+    /// Whether the machine is in a capacity block, which is paid for up front at a price that no
+    /// list has.
     pub capacity_block: bool,
     pub os: Option<String>,
     pub arch: Option<String>,
-    /// Physical cards, however they are shared.
+    /// The number of physical cards, however they are shared.
     pub gpus: Option<i32>,
 }

@@ -1,6 +1,8 @@
-//! Which clock to believe. There are three: this process's, Postgres's and a cluster's API server's.
+//! Decides which clock to believe. There are three: this process's, Postgres's, and that of a
+//! cluster's API server.
 //!
 //! The first two are often one machine's, so only the API server's can confirm either of them.
+//! A cluster's *mark* is the latest time up to which it is recorded as watched.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -11,14 +13,16 @@ use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::kubernetes::bounds::SKEW;
 
-/// Clocks that are closer than this agree. It is below [`SKEW`], so that a clock which drifts is overruled before it
-/// has moved a mark out of the others' reach.
+/// Clocks that are closer than this agree. It is below [`SKEW`], so that a drifting clock is
+/// overruled before it has moved a mark into what the other clocks take for the future.
 const TOLERANCE: TimeDelta = TimeDelta::seconds(15);
 
-/// Clocks that have disagreed must come this close, so that a difference near the limit does not come and go.
+/// Clocks that have disagreed must come this close to agree again, so that a difference near the
+/// [`TOLERANCE`] does not come and go.
 const RECONCILED: TimeDelta = TimeDelta::seconds(10);
 
-/// Clocks are read in whole seconds and over a network, so two readings of one difference can be this far apart.
+/// Clocks are read in whole seconds and over a network, so two readings of one difference can be
+/// this far apart.
 pub const JITTER: TimeDelta = TimeDelta::seconds(2);
 
 vocabulary! {
@@ -35,102 +39,151 @@ vocabulary! {
 pub struct Readings {
     pub process: Time,
     pub database: Time,
-    /// `None` if its answer had no date.
+    /// This is `None` if the API server's answer had no date.
     pub api_server: Option<Time>,
 }
 
-/// A clock that disagrees with the one by which a cluster's times are recorded. Stored as JSON.
+/// A clock that disagrees with the one by which a cluster's times are recorded. It is stored as
+/// JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ClockDifference {
     pub clock: Clock,
     /// The clock that is believed.
     pub reference: Clock,
-    /// Negative if it is behind.
+    /// How far the clock is ahead of the reference. Negative if it is behind.
     pub ahead_seconds: i64,
 }
 
+/// The outcome of comparing the clocks.
 #[derive(Debug)]
 pub struct Verdict {
     /// What the believed clock showed.
     pub now: Time,
-    /// Empty if all agree.
+    /// The clocks that disagree with the believed one.
     pub differences: Vec<ClockDifference>,
 }
 
+/// What one clock showed.
+#[derive(Clone, Copy)]
+struct Reading {
+    clock: Clock,
+    time: Time,
+}
+
 impl Readings {
-    /// `mark` is the latest time up to which the cluster is recorded as watched, and `earlier` what the last
-    /// comparison found.
+    /// Picks the clock to believe, and names those that disagree with it. `earlier` is what the
+    /// last comparison found.
     pub fn judge(self, mark: Option<Time>, earlier: &[ClockDifference]) -> Verdict {
         let tolerance = if earlier.is_empty() {
             TOLERANCE
         } else {
             RECONCILED
         };
-        let (reference, now) = self.believed(mark, tolerance);
+        let believed = match self.confirmed(tolerance) {
+            Some(reading) => reading,
+            None => self.safest(mark),
+        };
+
         let mut differences = Vec::new();
-        for (clock, shown) in self.all() {
-            if (shown - now).abs() > tolerance {
+        for reading in self.all() {
+            let ahead = reading.time - believed.time;
+            if ahead.abs() > tolerance {
                 differences.push(ClockDifference {
-                    clock,
-                    reference,
-                    ahead_seconds: (shown - now).num_seconds(),
+                    clock: reading.clock,
+                    reference: believed.clock,
+                    ahead_seconds: ahead.num_seconds(),
                 });
             }
         }
-        Verdict { now, differences }
-    }
-
-    fn believed(self, mark: Option<Time>, tolerance: TimeDelta) -> (Clock, Time) {
-        let agree = |one: Time, other: Time| (one - other).abs() <= tolerance;
-        let own = (Clock::Process, self.process);
-        match self.api_server {
-            Some(api_server) if agree(api_server, self.process) => return own,
-            Some(api_server) if agree(api_server, self.database) => {
-                return (Clock::ApiServer, api_server);
-            }
-            // At first contact all that is known was dated by the API server, and would lie in the future of a slow clock.
-            Some(api_server) if mark.is_none() => return (Clock::ApiServer, api_server),
-            None if agree(self.database, self.process) => return own,
-            _ => {}
+        Verdict {
+            now: believed.time,
+            differences,
         }
-        // No clock is confirmed. One that shows a time before the mark has been set back. Of the others the earliest
-        // is safest, since time that was left out can be filled in later.
-        let not_set_back = self
-            .all()
-            .filter(|(_, shown)| mark.is_none_or(|mark| !is_ahead(mark, *shown)));
-        let earliest = not_set_back.min_by_key(|(_, shown)| *shown);
-        earliest
-            .or_else(|| self.all().max_by_key(|(_, shown)| *shown))
-            .unwrap_or(own)
     }
 
-    fn all(self) -> impl Iterator<Item = (Clock, Time)> {
-        let ours = [
-            (Clock::Process, self.process),
-            (Clock::Database, self.database),
-        ];
-        ours.into_iter()
-            .chain(self.api_server.map(|shown| (Clock::ApiServer, shown)))
+    /// The reading that another clock agrees with. Postgres's clock confirms the process's only if
+    /// the API server gave no time.
+    fn confirmed(self, tolerance: TimeDelta) -> Option<Reading> {
+        let agree = |one: Time, other: Time| (one - other).abs() <= tolerance;
+        match self.api_server_reading() {
+            Some(api_server) if agree(api_server.time, self.process) => {
+                Some(self.process_reading())
+            }
+            Some(api_server) if agree(api_server.time, self.database) => Some(api_server),
+            None if agree(self.database, self.process) => Some(self.process_reading()),
+            _ => None,
+        }
+    }
+
+    /// The reading that does the least harm if no clock is confirmed.
+    fn safest(self, mark: Option<Time>) -> Reading {
+        // At first contact, all that is known was dated by the API server. By a slower clock it
+        // would lie in the future.
+        if mark.is_none()
+            && let Some(api_server) = self.api_server_reading()
+        {
+            return api_server;
+        }
+
+        // A clock that shows a time before the mark has been set back. Of the others the earliest
+        // is safest, since time that was left out can be filled in later.
+        let is_set_back = |reading: &Reading| mark.is_some_and(|mark| is_ahead(mark, reading.time));
+        let not_set_back = self.all().filter(|reading| !is_set_back(reading));
+        if let Some(earliest) = not_set_back.min_by_key(|reading| reading.time) {
+            return earliest;
+        }
+
+        let latest = self.all().max_by_key(|reading| reading.time);
+        latest.unwrap_or(self.process_reading())
+    }
+
+    fn all(self) -> impl Iterator<Item = Reading> {
+        let database = Reading {
+            clock: Clock::Database,
+            time: self.database,
+        };
+        [self.process_reading(), database]
+            .into_iter()
+            .chain(self.api_server_reading())
+    }
+
+    fn process_reading(self) -> Reading {
+        Reading {
+            clock: Clock::Process,
+            time: self.process,
+        }
+    }
+
+    fn api_server_reading(self) -> Option<Reading> {
+        Some(Reading {
+            clock: Clock::ApiServer,
+            time: self.api_server?,
+        })
     }
 }
 
-/// Whether a stored time lies in the future.
+/// Whether a stored time lies in the future by more than the [`SKEW`].
 pub fn is_ahead(stored: Time, now: Time) -> bool {
     stored > now + SKEW
 }
 
 impl Verdict {
-    /// Whether it only repeats what an earlier reading found.
+    /// Whether this verdict only repeats the differences that an earlier one found.
     pub fn repeats(&self, earlier: &[ClockDifference]) -> bool {
-        let is_same = |(one, other): (&ClockDifference, &ClockDifference)| {
-            one.clock == other.clock
-                && (one.ahead_seconds - other.ahead_seconds).abs() <= JITTER.num_seconds()
-        };
-        self.differences.len() == earlier.len() && self.differences.iter().zip(earlier).all(is_same)
+        if self.differences.len() != earlier.len() {
+            return false;
+        }
+        let mut pairs = self.differences.iter().zip(earlier);
+        pairs.all(|(difference, earlier)| difference.repeats(earlier))
     }
 }
 
 impl ClockDifference {
+    fn repeats(&self, earlier: &Self) -> bool {
+        let drift_seconds = (self.ahead_seconds - earlier.ahead_seconds).abs();
+        self.clock == earlier.clock && drift_seconds <= JITTER.num_seconds()
+    }
+
     /// Whether times that were taken from this clock count as wrong.
     pub fn exceeds_skew(&self) -> bool {
         self.ahead_seconds.abs() > SKEW.num_seconds()
@@ -141,13 +194,14 @@ impl ClockDifference {
         self.clock == Clock::ApiServer && self.ahead_seconds < 0
     }
 
+    /// The difference in a sentence for people.
     pub fn sentence(&self) -> String {
         let direction = if self.ahead_seconds > 0 {
             "ahead of"
         } else {
             "behind"
         };
-        let amount = rounded(self.ahead_seconds.abs());
+        let amount = duration_in_words(self.ahead_seconds.abs());
         format!(
             "The clock of {} is {amount} {direction} that of {}.",
             self.clock.label(),
@@ -156,11 +210,12 @@ impl ClockDifference {
     }
 }
 
-/// In the largest unit of which there are at least two.
-fn rounded(seconds: i64) -> String {
-    for (unit, length) in [("day", 86_400), ("hour", 3_600), ("minute", 60)] {
-        if seconds >= 2 * length {
-            return count((seconds + length / 2) / length, unit);
+/// Words a duration, rounded to the largest unit of which it has at least two.
+fn duration_in_words(seconds: i64) -> String {
+    for (unit, unit_seconds) in [("day", 86_400), ("hour", 3_600), ("minute", 60)] {
+        if seconds >= 2 * unit_seconds {
+            let rounded = (seconds + unit_seconds / 2) / unit_seconds;
+            return count(rounded, unit);
         }
     }
     count(seconds, "second")

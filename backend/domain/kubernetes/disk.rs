@@ -1,17 +1,18 @@
-//! A disk of a machine. Stored as JSON, so a new field needs a default.
+//! A disk of a machine, with the facts that its price depends on.
 
 use serde::{Deserialize, Serialize};
 
-/// A disk that lives and dies with its machine. Stored as JSON.
+/// A disk that is created and deleted with its machine. It is stored as JSON, so a new field needs
+/// a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Disk {
     pub device: String,
-    /// In its cloud's word. Empty if it is not known.
+    /// The type as its cloud names it, such as `gp3`. It is empty if it is not known.
     pub volume_type: String,
-    /// `None` if it is not known, as when a snapshot decides it.
+    /// The size. It is `None` if it is not known, as when a snapshot decides it.
     pub gib: Option<i64>,
     pub iops: i64,
-    /// In MiB/s.
+    /// The throughput in MiB/s.
     pub throughput: i64,
 }

@@ -1,4 +1,8 @@
-//! The little that is kept of a Pod: never its environment, arguments or other annotations.
+//! The little that is kept of a Pod: whose it is, what it requests, and when it ran.
+//!
+//! Its environment, arguments and most annotations are never kept, since they may hold secrets.
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -7,6 +11,11 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::gpu_devices;
 use crate::domain::kubernetes::snapshot::Resources;
 
+/// How long after its due minute a CronJob's pod may be created: from 5 minutes early, for clocks
+/// that differ, to 31 days late. Any other number at the end of a Job's name is no such minute.
+const CRON_JOB_DELAY_MINUTES: Range<i64> = -5..31 * 24 * 60;
+
+/// A Pod as it was seen at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Pod {
     pub namespace: String,
@@ -14,21 +23,22 @@ pub struct Pod {
     pub owner_kind: Option<String>,
     pub owner_name: Option<String>,
     pub node_name: Option<String>,
+    /// What the scheduler reserves for the pod. See [`effective_requests`].
     #[serde(flatten)]
     pub requests: Resources,
-    /// The annotation that holds its node back from removal, as `key=value`.
+    /// The annotation that keeps the pod's node from being removed, as `key=value`.
     pub do_not_disrupt: Option<String>,
-    /// The reason of its `DisruptionTarget` condition.
+    /// The reason in the pod's `DisruptionTarget` condition.
     pub disruption: Option<String>,
-    /// The size that Fargate bills, as its annotation has it.
+    /// The size that Fargate bills, as the pod's annotation has it.
     pub provisioned: Option<String>,
     pub created_at: Time,
     pub scheduled_at: Option<Time>,
-    /// When its containers finished for good.
+    /// When the pod's containers finished for good.
     pub finished_at: Option<Time>,
 }
 
-/// What pods ask for now, against what their nodes offer.
+/// What pods request now, against what their nodes offer.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
     pub requested_cpu_millis: i64,
@@ -40,73 +50,111 @@ pub struct Usage {
 }
 
 impl Pod {
-    /// What it is charged to, as `namespace/Kind/name`.
+    /// The workload that the pod's cost is charged to, as `namespace/Kind/name`.
     pub fn workload(&self) -> String {
-        let (kind, name) = match (self.owner_kind.as_deref(), self.owner_name.as_deref()) {
-            // A static pod's name ends in its node's.
-            (Some("Node"), Some(node)) => (
-                "Pod",
-                self.name
-                    .strip_suffix(&format!("-{node}"))
-                    .unwrap_or(&self.name),
-            ),
-            (Some("Job"), Some(job)) => self
-                .cron_job(job)
-                .map_or(("Job", job), |name| ("CronJob", name)),
-            (Some(kind), Some(name)) => (kind, name),
-            _ => ("Pod", self.name.as_str()),
+        let namespace = &self.namespace;
+        let owner = self.owner_kind.as_ref().zip(self.owner_name.as_ref());
+        let Some((owner_kind, owner_name)) = owner else {
+            return format!("{namespace}/Pod/{}", self.name);
         };
-        format!("{}/{kind}/{name}", self.namespace)
+
+        if owner_kind == "Node" {
+            // A static pod's name ends in its node's name. With that cut off, its copies on all
+            // nodes are one workload.
+            let node_suffix = format!("-{owner_name}");
+            let name = self.name.strip_suffix(&node_suffix).unwrap_or(&self.name);
+            return format!("{namespace}/Pod/{name}");
+        }
+        if owner_kind == "Job"
+            && let Some(cron_job) = self.cron_job(owner_name)
+        {
+            return format!("{namespace}/CronJob/{cron_job}");
+        }
+        format!("{namespace}/{owner_kind}/{owner_name}")
     }
 
-    /// A CronJob names each Job after itself and the minute for which it was due, which saves watching Jobs.
+    /// The name of the CronJob that made this pod's Job, if one did.
+    ///
+    /// A CronJob names each Job after itself and the minute since the epoch at which the Job was
+    /// due. Reading that name saves watching Jobs.
     fn cron_job<'a>(&self, job: &'a str) -> Option<&'a str> {
-        let (name, minute) = job.rsplit_once('-')?;
-        let late = self.created_at.timestamp() / 60 - i64::from(minute.parse::<u32>().ok()?);
-        (-5..31 * 24 * 60).contains(&late).then_some(name)
+        let (name, suffix) = job.rsplit_once('-')?;
+        let due_minute: u32 = suffix.parse().ok()?;
+        let minutes_late = self.created_at.timestamp() / 60 - i64::from(due_minute);
+        CRON_JOB_DELAY_MINUTES
+            .contains(&minutes_late)
+            .then_some(name)
     }
 
-    /// False for daemon and static pods, which every node gets.
+    /// Whether the pod is neither a DaemonSet's nor a static one. Every node gets those.
     pub fn is_workload(&self) -> bool {
         !matches!(self.owner_kind.as_deref(), Some("DaemonSet" | "Node"))
     }
 }
 
-/// What the scheduler reserves. `init` is in order, with whether each is a sidecar that keeps running.
+/// What the scheduler reserves for a pod.
+///
+/// `init` has the requests of the init containers in their order, each with whether that container
+/// is a sidecar, which keeps running.
 pub fn effective_requests(
     containers: &[Resources],
     init: &[(Resources, bool)],
     overhead: Resources,
 ) -> Resources {
-    let effective = |amount: fn(&Resources) -> Option<i64>| {
-        let of = |resources: &Resources| amount(resources).unwrap_or(0);
-        let (mut sidecars, mut peak) = (0i64, 0);
-        for (resources, is_sidecar) in init {
-            let running = sidecars.saturating_add(of(resources));
-            peak = peak.max(running);
-            sidecars = if *is_sidecar { running } else { sidecars };
-        }
-        containers
-            .iter()
-            .map(of)
-            .fold(sidecars, i64::saturating_add)
-            .max(peak)
-            .saturating_add(of(&overhead))
+    let requests = PodRequests {
+        containers,
+        init,
+        overhead,
     };
-    let mut all = containers
-        .iter()
-        .chain(init.iter().map(|(resources, _)| resources));
-    let asks_for_partitions = all.any(|resources| resources.gpu_slices.is_some());
+
+    let gpus = requests.effective(|resources| resources.gpus.map(i64::from));
+    let gpu_slices = if requests.has_gpu_partitions() {
+        requests.effective(gpu_devices::slices).try_into().ok()
+    } else {
+        None
+    };
     Resources {
-        cpu_millis: Some(effective(|resources| resources.cpu_millis)),
-        memory_bytes: Some(effective(|resources| resources.memory_bytes)),
-        gpus: effective(|resources| resources.gpus.map(i64::from))
-            .try_into()
-            .ok(),
-        gpu_slices: effective(gpu_devices::slices)
-            .try_into()
-            .ok()
-            .filter(|_| asks_for_partitions),
+        cpu_millis: Some(requests.effective(|resources| resources.cpu_millis)),
+        memory_bytes: Some(requests.effective(|resources| resources.memory_bytes)),
+        gpus: gpus.try_into().ok(),
+        gpu_slices,
+    }
+}
+
+/// The arguments of [`effective_requests`].
+struct PodRequests<'a> {
+    containers: &'a [Resources],
+    init: &'a [(Resources, bool)],
+    overhead: Resources,
+}
+
+impl PodRequests<'_> {
+    /// The most of one resource that the pod needs at any time. `amount_in` picks the resource.
+    fn effective(&self, amount_in: fn(&Resources) -> Option<i64>) -> i64 {
+        // Init containers run one at a time, each beside the sidecars that started before it.
+        let mut sidecars: i64 = 0;
+        let mut peak_during_init = 0;
+        for (requests, is_sidecar) in self.init {
+            let running = sidecars.saturating_add(amount_in(requests).unwrap_or(0));
+            peak_during_init = peak_during_init.max(running);
+            if *is_sidecar {
+                sidecars = running;
+            }
+        }
+
+        let mut after_init = sidecars;
+        for requests in self.containers {
+            after_init = after_init.saturating_add(amount_in(requests).unwrap_or(0));
+        }
+
+        let overhead = amount_in(&self.overhead).unwrap_or(0);
+        after_init.max(peak_during_init).saturating_add(overhead)
+    }
+
+    fn has_gpu_partitions(&self) -> bool {
+        let of_init_containers = self.init.iter().map(|(requests, _is_sidecar)| requests);
+        let mut all = self.containers.iter().chain(of_init_containers);
+        all.any(|requests| requests.gpu_slices.is_some())
     }
 }
 
@@ -119,16 +167,15 @@ mod tests {
     fn runs_of_a_cron_job_and_copies_of_a_static_pod_are_one_workload() {
         let created_at = time::at("10:00");
         let workload = |name: &str, kind: &str, owner: &str| {
-            let (owner_kind, owner_name) = (Some(kind.to_owned()), Some(owner.to_owned()));
-            Pod {
+            let pod = Pod {
                 namespace: "a".into(),
                 name: name.into(),
-                owner_kind,
-                owner_name,
+                owner_kind: Some(kind.to_owned()),
+                owner_name: Some(owner.to_owned()),
                 created_at,
                 ..Pod::default()
-            }
-            .workload()
+            };
+            pod.workload()
         };
         assert_eq!(
             workload(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Names a template within a cluster. Stored as JSON.
+/// Names a template within a cluster, as a NodePool names its class. It is stored as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Reference {
     pub kind: String,

@@ -28,12 +28,12 @@ vocabulary! {
 }
 
 impl Resource {
-    /// Whether its objects stand for machines, whose ends stop a cost.
+    /// Whether this resource's objects stand for machines, so that an object's end stops a cost.
     pub fn is_machine(self) -> bool {
         matches!(self, Self::Nodes | Self::NodeClaims | Self::Machines)
     }
 
-    /// The feature that is lost without it.
+    /// The feature that is lost if this resource cannot be read.
     pub fn purpose(self) -> &'static str {
         match self {
             Self::Identity => "Noticing a cluster that was connected twice or rebuilt",
@@ -58,7 +58,8 @@ impl Resource {
 }
 
 vocabulary! {
-    /// `absent` is a CRD that the cluster does not have, which is no fault.
+    /// The state of a watch. `absent` means that the cluster does not have the resource's CRD,
+    /// which is no fault.
     WatchState {
         Syncing = "syncing", "Listing";
         Ok = "ok", "Watching";
@@ -76,11 +77,13 @@ pub struct Watch {
     /// What is wrong, and how to mend it.
     pub detail: Option<String>,
     pub watched_until: Option<DateTime<Utc>>,
-    /// The names of the objects whose present state could not be stored, up to 100. The log has the cause.
+    /// The names of the objects whose present state could not be stored, up to 100. The log has the
+    /// cause.
     pub left_out: Vec<String>,
 }
 
 impl Watch {
+    /// Whether the watch has a fault that someone should mend.
     pub fn is_broken(&self) -> bool {
         matches!(self.state, WatchState::Forbidden | WatchState::Failed)
     }

@@ -1,4 +1,5 @@
-//! When and how an object was seen, whatever kind of object it is.
+//! A *sighting* is one look at one object. This file has the part that all sightings share: when
+//! and how the object was seen.
 
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::resource::Resource;
@@ -10,11 +11,12 @@ pub struct SightingHeader<'a> {
     pub uid: &'a str,
     /// The object's `resourceVersion`, or 0 if that is not a number.
     pub version: u64,
+    /// When the object was seen.
     pub at: Time,
     /// Whether the object was found afterwards, by a list or by a watch that was catching up.
     pub listed: bool,
     /// Whether this was the object's last state.
     pub deleted: bool,
-    /// Set if the sighting comes late: the change happened between this time and `at`.
+    /// This is set if the sighting comes late. The change then happened between this time and `at`.
     pub unseen_since: Option<Time>,
 }

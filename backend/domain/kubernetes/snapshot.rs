@@ -1,7 +1,11 @@
-//! One look at a Node, a claim or an instance. Stored as JSON, so a new field needs a default.
+//! A [`Snapshot`] is what a Node, a claim or a cloud's instance said at one moment.
+//!
+//! A *claim* is Karpenter's request for a machine: a NodeClaim, or in old releases a Machine. The
+//! types here are stored as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,22 +14,27 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::reference::Reference;
 
-/// Heartbeat times are left out, so that a kubelet's report of no change is no change.
+/// The taint that cluster-autoscaler puts on a Node that it is about to remove.
+pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+
+/// One look at a Node, a claim or an instance. Heartbeat times are left out, so that a kubelet's
+/// report of no change gives an equal snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
     pub name: String,
     pub created_at: Time,
-    /// Its `deletionTimestamp`.
+    /// The object's `deletionTimestamp`.
     pub deleting_at: Option<Time>,
     pub provider_id: Option<String>,
     pub labels: BTreeMap<String, String>,
-    /// Only those of provisioners.
+    /// Only the annotations of provisioners are kept.
     pub annotations: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
     /// A Node's `spec.unschedulable`, which `kubectl cordon` sets.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unschedulable: bool,
+    /// The conditions by their types, such as `Ready`.
     pub conditions: BTreeMap<String, Condition>,
     pub capacity: Option<Resources>,
     pub allocatable: Option<Resources>,
@@ -35,35 +44,38 @@ pub struct Snapshot {
     pub system: System,
     /// The UID of the claim that owns a Node.
     pub owner_uid: Option<String>,
+    /// This is set if the object is a claim.
     pub claim: Option<Claim>,
+    /// This is set if the object is a cloud's instance.
     pub machine: Option<Machine>,
 }
 
-/// What only a cloud's instance has.
+/// The facts that only a cloud's instance has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Machine {
-    /// The list that has it.
+    /// Names the list of the cloud's instances in which this one was found.
     pub scope: String,
-    /// Its Node, if that has no provider id to find it by.
+    /// The instance's Node, if that has no provider id to find it by.
     pub node: Option<ObjectId>,
-    /// When it was last seen to run with no Node or claim.
+    /// When the instance was last seen to run with no Node or claim.
     pub ran_alone_at: Option<Time>,
-    /// The billed disks that are deleted with it, among them any local SSDs that come with its type. `None` if they
-    /// are not known.
+    /// The billed disks that are deleted with the instance, including any local SSDs that come with
+    /// its type. This is `None` if they are not known.
     pub disks: Option<Vec<Disk>>,
-    /// Its physical cards, among them any that come with its type. `None` if the cloud's list does not say.
+    /// The physical cards, including any that come with the instance's type. This is `None` if the
+    /// cloud's list does not say.
     pub gpus: Option<i32>,
-    /// In the cloud's word, such as `nvidia-tesla-t4`.
+    /// The model as the cloud names it, such as `nvidia-tesla-t4`.
     pub gpu_model: Option<String>,
 }
 
 impl Machine {
-    /// The condition of one that no longer runs.
+    /// The type of the condition that an instance has while it does not run.
     pub const STOPPED: &str = "Stopped";
 }
 
-/// What only a NodeClaim or Machine has.
+/// The facts that only a claim has.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Claim {
@@ -71,10 +83,11 @@ pub struct Claim {
     pub image_id: Option<String>,
     pub expire_after: Option<String>,
     pub termination_grace_period: Option<String>,
+    /// The node class that the claim refers to, such as an EC2NodeClass.
     pub class: Option<Reference>,
-    /// The labels for which its requirements allow one value only.
+    /// The labels for which the claim's requirements allow only one value.
     pub required: BTreeMap<String, String>,
-    /// How many pods it was sized for, with the daemons.
+    /// How many pods the claim was sized for, including those of DaemonSets.
     pub requested_pods: Option<usize>,
 }
 
@@ -84,21 +97,24 @@ pub struct Taint {
     pub key: String,
     pub value: Option<String>,
     pub effect: String,
-    /// Kubernetes notes it for some taints only.
+    /// When the taint was added. Kubernetes notes this only for some taints.
     #[serde(default, alias = "timeAdded")]
-    pub time_added: Option<chrono::DateTime<chrono::Utc>>,
+    pub time_added: Option<DateTime<Utc>>,
 }
 
+/// One of an object's `status.conditions`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Condition {
-    /// `None` is Kubernetes's `Unknown`.
+    /// The condition's status, where `None` is Kubernetes's `Unknown`.
     pub holds: Option<bool>,
     pub reason: Option<String>,
     pub message: Option<String>,
+    /// When the status last changed.
     pub since: Option<Time>,
 }
 
+/// Amounts of CPU, memory and GPUs, as a Node offers them or a pod requests them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Resources {
@@ -106,12 +122,13 @@ pub struct Resources {
     pub memory_bytes: Option<i64>,
     /// Devices that can be asked for: whole cards, shares of one, or MIG partitions.
     pub gpus: Option<i32>,
-    /// Set where MIG partitions have names of their own: the same devices, each weighed in sevenths of a card.
+    /// The same devices, weighed in sevenths of a card. This is set only where MIG partitions have
+    /// resource names of their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_slices: Option<i32>,
 }
 
-/// From a Node's `status.nodeInfo`.
+/// The facts that are kept of a Node's `status.nodeInfo`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct System {
@@ -122,24 +139,16 @@ pub struct System {
 }
 
 impl Snapshot {
-    /// This look, with what it lacks taken from another look at the same machine.
+    /// This snapshot, with what it lacks taken from another snapshot of the same machine.
     pub fn filled_from(&self, other: &Self) -> Self {
-        let both = |own: &BTreeMap<String, String>, other: &BTreeMap<String, String>| {
-            other.clone().into_iter().chain(own.clone()).collect()
-        };
-        Self {
-            provider_id: self
-                .provider_id
-                .as_ref()
-                .or(other.provider_id.as_ref())
-                .cloned(),
-            labels: both(&self.labels, &other.labels),
-            annotations: both(&self.annotations, &other.annotations),
-            capacity: self.capacity.or(other.capacity),
-            allocatable: self.allocatable.or(other.allocatable),
-            claim: self.claim.as_ref().or(other.claim.as_ref()).cloned(),
-            ..self.clone()
-        }
+        let mut filled = self.clone();
+        filled.provider_id = filled.provider_id.or_else(|| other.provider_id.clone());
+        filled.capacity = filled.capacity.or(other.capacity);
+        filled.allocatable = filled.allocatable.or(other.allocatable);
+        filled.claim = filled.claim.or_else(|| other.claim.clone());
+        add_missing(&mut filled.labels, &other.labels);
+        add_missing(&mut filled.annotations, &other.annotations);
+        filled
     }
 
     /// A label's value, unless it is empty.
@@ -163,6 +172,7 @@ impl Snapshot {
         self.labels.keys().any(|key| key.starts_with(prefix))
     }
 
+    /// An annotation's value, unless it is empty.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations
             .get(key)
@@ -174,6 +184,7 @@ impl Snapshot {
         self.taints.iter().find(|taint| taint.key == key)
     }
 
+    /// Whether the kubelet's version contains a vendor's marker, such as `-eks-`.
     pub fn kubelet_has(&self, marker: &str) -> bool {
         self.system
             .kubelet_version
@@ -183,11 +194,13 @@ impl Snapshot {
 
     /// A claim's `Launched` condition, if it gives a reason for not being true.
     pub fn launch_error(&self) -> Option<&Condition> {
-        let launched = self
-            .conditions
-            .get("Launched")
-            .filter(|launched| launched.holds != Some(true))?;
-        (launched.reason.as_deref()? != "AwaitingReconciliation").then_some(launched)
+        let launched = self.conditions.get("Launched")?;
+        let reason = launched.reason.as_deref()?;
+        // Karpenter gives this reason before it has tried to launch.
+        if launched.holds == Some(true) || reason == "AwaitingReconciliation" {
+            return None;
+        }
+        Some(launched)
     }
 
     /// The condition of this type, if it is true.
@@ -198,4 +211,11 @@ impl Snapshot {
     }
 }
 
-pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+/// Copies the entries whose keys `map` does not have yet.
+fn add_missing(map: &mut BTreeMap<String, String>, other: &BTreeMap<String, String>) {
+    for (key, value) in other {
+        if !map.contains_key(key) {
+            map.insert(key.clone(), value.clone());
+        }
+    }
+}

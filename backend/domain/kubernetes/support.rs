@@ -1,10 +1,16 @@
-//! When Kubernetes releases stop being supported. From kubernetes.io and the vendors.
+//! Knows when each Kubernetes release stops being supported, upstream and by each cloud.
+//!
+//! The dates come from kubernetes.io and from the clouds' documentation.
 
-use chrono::{NaiveDate, NaiveTime};
+use chrono::NaiveDate;
 
-use crate::domain::base::time::Time;
+use crate::domain::base::time::{Time, midnight};
 use crate::domain::base::version::Version;
 
+/// The last day of the month in which the clouds' dates were looked up.
+const CLOUD_DATES_AS_OF: NaiveDate = NaiveDate::from_ymd_opt(2026, 8, 31).expect("it is a date");
+
+/// Who supports a release. The variants are in the order of the columns of [`ENDS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Vendor {
     Upstream,
@@ -15,7 +21,7 @@ pub enum Vendor {
 }
 
 impl Vendor {
-    /// When its dates were looked up.
+    /// The month in which this vendor's dates were looked up.
     pub fn as_of(self) -> &'static str {
         if self == Self::Upstream {
             "December 2026"
@@ -24,14 +30,16 @@ impl Vendor {
         }
     }
 
-    /// Google and Microsoft give a date only as an estimate until it has come.
+    /// Whether an end of support is only an estimate. Google and Microsoft call each date so until
+    /// it has come.
     pub fn only_estimated(self, end: Time) -> bool {
-        let was_ahead = Some(end.date_naive()) > NaiveDate::from_ymd_opt(2026, 8, 31);
-        was_ahead && matches!(self, Self::Gke | Self::Aks)
+        let was_still_ahead = end.date_naive() > CLOUD_DATES_AS_OF;
+        was_still_ahead && matches!(self, Self::Gke | Self::Aks)
     }
 }
 
-/// The minor release, then a date for each [`Vendor`] in order.
+/// When support ends. Each row has a minor release of Kubernetes 1, and then its dates: upstream,
+/// on EKS, on EKS with extended support, on GKE and on AKS. A dash is a date that is not known.
 const ENDS: &str = "
     37 2027-10-28 -          -          -          -
     36 2027-06-28 2027-08-02 2028-08-02 2027-08-09 2027-06-30
@@ -56,15 +64,17 @@ const ENDS: &str = "
     17 2020-12-25 -          -          2021-11-01 -
     16 2020-08-04 -          -          -          -";
 
-/// `None` where there is no data.
-pub fn end(Version(major, minor, _): Version, vendor: Vendor) -> Option<Time> {
-    let row = ENDS
+/// When a vendor's support for a release ends, or `None` if that is not known.
+pub fn end(version: Version, vendor: Vendor) -> Option<Time> {
+    let Version(major, minor, _patch) = version;
+    if major != 1 {
+        return None;
+    }
+
+    let row_start = format!("{minor} ");
+    let dates = ENDS
         .lines()
-        .find(|row| major == 1 && row.split_whitespace().next() == Some(&minor.to_string()))?;
-    let day: NaiveDate = row
-        .split_whitespace()
-        .nth(1 + vendor as usize)?
-        .parse()
-        .ok()?;
-    Some(day.and_time(NaiveTime::MIN).and_utc())
+        .find_map(|row| row.trim_start().strip_prefix(&row_start))?;
+    let date = dates.split_whitespace().nth(vendor as usize)?;
+    Some(midnight(date.parse().ok()?))
 }
