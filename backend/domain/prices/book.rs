@@ -1,4 +1,4 @@
-//! Looking up what something costs at an instant.
+//! Works out what a machine, a disk or a fee costs at an instant, from prices and rules.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -10,16 +10,17 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::money::{HOURS_PER_MONTH, Money};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
+use crate::domain::prices::fit::Fit;
 use crate::domain::prices::google;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::part::Part;
 use crate::domain::prices::price::{PriceComponent, PriceKind, SourcedPrice, Unit};
-use crate::domain::prices::quote::{PriceBasis, Quote, Quoted};
+use crate::domain::prices::quote::{OUT_OF_RANGE, PriceBasis, Quote, Quoted};
 use crate::domain::prices::rule::PriceRule;
 use crate::domain::prices::series::{Series, SeriesKey};
-use crate::domain::prices::shape::{Fit, Shape, Size};
+use crate::domain::prices::shape::{Shape, Size};
 
-/// A machine in a cluster.
+/// A machine whose cost is asked for, with the cluster whose rules apply to it.
 #[derive(Clone, Copy)]
 pub struct MachineToPrice<'a> {
     pub cluster: ClusterId,
@@ -29,17 +30,11 @@ pub struct MachineToPrice<'a> {
 
 /// The prices and rules that may bear on one cluster.
 pub struct PriceBook<'a> {
-    /// By the key of what they price.
+    /// The histories of prices, by the key of what they price.
     series: HashMap<String, Vec<Series<'a>>>,
     rules: &'a [PriceRule],
-    /// By their keys. Only Google prices a machine by its type's facts.
+    /// Google's machine types by their keys. No other cloud prices a machine by its type's facts.
     google_types: HashMap<String, &'a InstanceType>,
-}
-
-/// A price that fits a machine.
-struct Offer<'a> {
-    fit: Fit,
-    sourced: &'a SourcedPrice,
 }
 
 impl<'a> PriceBook<'a> {
@@ -48,21 +43,21 @@ impl<'a> PriceBook<'a> {
         rules: &'a [PriceRule],
         types: &'a [InstanceType],
     ) -> Self {
-        let mut grouped: HashMap<_, Vec<_>> = HashMap::new();
+        let mut prices_by_series: HashMap<SeriesKey, Vec<&SourcedPrice>> = HashMap::new();
         for sourced in prices {
-            grouped
-                .entry((sourced.price.key(), SeriesKey::of(sourced)))
-                .or_default()
-                .push(sourced);
+            let key = SeriesKey::new(sourced);
+            prices_by_series.entry(key).or_default().push(sourced);
         }
-        let mut series: HashMap<_, Vec<_>> = HashMap::new();
-        for ((key, _), prices) in grouped {
-            series.entry(key).or_default().extend(Series::new(prices));
+
+        let mut series: HashMap<String, Vec<Series>> = HashMap::new();
+        for (key, prices) in prices_by_series {
+            let of_item = series.entry(key.price_key).or_default();
+            of_item.extend(Series::new(prices));
         }
-        let of_google = types
+
+        let google_types = types
             .iter()
-            .filter(|facts| facts.cloud == Cloud::Gcp.as_str());
-        let google_types = of_google
+            .filter(|facts| facts.cloud == Cloud::Gcp.as_str())
             .map(|facts| (type_key(&facts.name), facts))
             .collect();
         Self {
@@ -76,7 +71,84 @@ impl<'a> PriceBook<'a> {
         self.rules
     }
 
-    /// The instants between `from` and `to` at which a quote for these keys may change, for a machine of this shape.
+    /// What a machine costs without its disks and fees.
+    ///
+    /// The first of these that exists counts: a custom price for the machine's type, a rule's
+    /// rates, a list price for its type, and the sum of its parts.
+    pub fn compute(&self, machine: MachineToPrice, at: Time) -> Quoted {
+        let MachineToPrice { shape, size, .. } = machine;
+        let rule_with_rates = self.best_rule(machine, at, PriceRule::has_rates);
+
+        if let Some(reason) = shape.why_no_price_fits() {
+            // Rates for this very cluster say what the user takes an Autopilot node to be worth.
+            let is_autopilot = shape.provisioner == Some(Provisioner::GkeAutopilot);
+            return match rule_with_rates {
+                Some(rule) if is_autopilot && rule.cluster_id.is_some() => rule.quote(size),
+                _ => Err(reason.to_owned()),
+            };
+        }
+
+        let whole = shape.whole_machine();
+        let offer = whole
+            .as_ref()
+            .and_then(|whole| self.best_offer(shape, &whole.key(), at));
+        let kind_of_offer = offer.map(|offer| offer.fit.kind);
+        if let Some(rule) = rule_with_rates
+            && kind_of_offer != Some(PriceKind::Custom)
+        {
+            return rule.quote(size);
+        }
+
+        let mut parts = match whole {
+            Some(whole) if kind_of_offer.is_some() => vec![whole],
+            _ => self.parts(shape, size)?,
+        };
+        parts.extend(attached_gpus(shape, size)?);
+        self.sum(machine, &parts, at)
+    }
+
+    /// The keys of every price that [`Self::compute`] may look up for a machine. This works on a
+    /// book that has only instance types, so it can tell which prices to load.
+    pub fn compute_keys(&self, shape: &Shape, size: &Size) -> Vec<String> {
+        let mut parts = self.parts(shape, size).unwrap_or_default();
+        parts.extend(attached_gpus(shape, size).unwrap_or_default());
+
+        let mut keys: Vec<String> = parts.iter().map(Part::key).collect();
+        keys.extend(shape.type_key());
+        keys
+    }
+
+    /// The sum of some parts of a machine, each after its discount. If one part has no price, the
+    /// sum has none.
+    pub fn sum(&self, machine: MachineToPrice, parts: &[Part], at: Time) -> Quoted {
+        let Some((first, others)) = parts.split_first() else {
+            return Err("It has no part that could be priced".to_owned());
+        };
+        let mut sum = self.quote_part(machine, first, at)?;
+        for part in others {
+            sum = sum.plus(self.quote_part(machine, part, at)?)?;
+        }
+        Ok(sum)
+    }
+
+    /// The best of the wanted rules that apply to a machine. A cluster's rule comes before a
+    /// cloud's, and then the latest wins.
+    pub fn best_rule(
+        &self,
+        machine: MachineToPrice,
+        at: Time,
+        is_wanted: impl Fn(&PriceRule) -> bool,
+    ) -> Option<&'a PriceRule> {
+        self.rules
+            .iter()
+            .filter(|rule| rule.applies(machine.cluster, machine.shape.cloud, at))
+            .filter(|rule| is_wanted(rule))
+            .max_by_key(|rule| (rule.cluster_id.is_some(), rule.valid_from, rule.id))
+    }
+
+    /// The instants at which a quote for these keys may change, for a machine of this shape.
+    ///
+    /// They are the changes of its prices between `from` and `to`, and every rule's start and end.
     pub fn changes(
         &self,
         shape: &Shape,
@@ -97,119 +169,17 @@ impl<'a> PriceBook<'a> {
         changes
     }
 
-    fn series_of(&self, key: &str) -> &[Series<'a>] {
-        self.series.get(key).map_or(&[], Vec::as_slice)
+    /// A machine's type with the facts that this book has of it, if the machine is on Google Cloud.
+    pub fn google_type(&self, shape: &Shape) -> Option<google::MachineType<'a>> {
+        let name = shape.google_type()?;
+        let facts = self.google_types.get(&type_key(name)).copied();
+        Some(google::MachineType::new(name, facts))
     }
 
-    /// The best fit, then the latest start, then the latest stored. Before any price, the first list price stands in.
-    fn best_offer(&self, shape: &Shape, key: &str, at: Time) -> Option<Offer<'a>> {
-        let mut in_force = Vec::new();
-        let mut first_list_prices = Vec::new();
-        for series in self.series_of(key) {
-            let Some(fit) = shape.fit(series.first) else {
-                continue;
-            };
-            if let Some(sourced) = series.in_force(at) {
-                in_force.push(Offer { fit, sourced });
-            } else if fit.kind == PriceKind::List {
-                first_list_prices.push(Offer {
-                    fit,
-                    sourced: series.first,
-                });
-            }
-        }
-        if !in_force.is_empty() {
-            return in_force
-                .into_iter()
-                .max_by_key(|offer| (offer.fit, offer.starts_at(), offer.sourced.id));
-        }
-        let earliest = first_list_prices
-            .into_iter()
-            .max_by_key(|offer| (Reverse(offer.starts_at()), offer.fit, offer.sourced.id))?;
-        (at < earliest.starts_at()).then_some(earliest)
-    }
-
-    /// One part, at its discount.
-    fn part(&self, buyer: MachineToPrice, part: &Part, at: Time) -> Quoted {
-        let offer = self
-            .best_offer(buyer.shape, &part.key(), at)
-            .ok_or_else(|| buyer.shape.missing(part))?;
-        let quote = offer
-            .quote(part.quantity, at)
-            .ok_or("Its price is out of range")?;
-        let discount = self.best_rule(buyer, at, |rule| rule.discount_percent.is_some());
-        match discount.and_then(|rule| rule.discount_percent) {
-            Some(percent) if !quote.is_own => Ok(quote.less(percent)),
-            _ => Ok(quote),
-        }
-    }
-
-    /// The sum of parts, each at its discount. If one has no price, the whole has none.
-    pub fn sum(&self, buyer: MachineToPrice, parts: &[Part], at: Time) -> Quoted {
-        let (first, others) = parts
-            .split_first()
-            .ok_or("It has no part that could be priced")?;
-        let mut sum = self.part(buyer, first, at)?;
-        for part in others {
-            sum = sum.plus(self.part(buyer, part, at)?)?;
-        }
-        Ok(sum)
-    }
-
-    /// The best of the wanted rules that hold: a cluster's before a cloud's, then the latest.
-    pub fn best_rule(
-        &self,
-        buyer: MachineToPrice,
-        at: Time,
-        is_wanted: impl Fn(&PriceRule) -> bool,
-    ) -> Option<&'a PriceRule> {
-        let holding = self
-            .rules
-            .iter()
-            .filter(|rule| rule.covers(buyer.cluster, buyer.shape.cloud, at));
-        holding
-            .filter(|rule| is_wanted(rule))
-            .max_by_key(|rule| (rule.cluster_id.is_some(), rule.valid_from, rule.id))
-    }
-
-    /// A custom price for its type, else a rule's rates, else a list price for its type, else the sum of its parts.
-    pub fn compute(&self, buyer: MachineToPrice, at: Time) -> Quoted {
-        let shape = buyer.shape;
-        let rates = self.best_rule(buyer, at, PriceRule::has_rates);
-        if let Some(reason) = shape.beyond_lists() {
-            // Rates for this very cluster are the user's own word on what an Autopilot node is worth.
-            let is_autopilot = shape.provisioner == Some(Provisioner::GkeAutopilot);
-            let own_rates = rates.filter(|rule| is_autopilot && rule.cluster_id.is_some());
-            return own_rates.ok_or(reason)?.quote(buyer.size);
-        }
-        let whole = shape.whole_machine();
-        let offer = whole
-            .as_ref()
-            .and_then(|part| self.best_offer(shape, &part.key(), at));
-        let has_custom_price = offer
-            .as_ref()
-            .is_some_and(|offer| offer.fit.kind == PriceKind::Custom);
-        if let Some(rule) = rates.filter(|_| !has_custom_price) {
-            return rule.quote(buyer.size);
-        }
-        let mut parts = match whole.filter(|_| offer.is_some()) {
-            Some(whole) => vec![whole],
-            None => self.parts(shape, buyer.size)?,
-        };
-        parts.extend(attached_gpus(shape, buyer.size)?);
-        self.sum(buyer, &parts, at)
-    }
-
-    /// What a machine without a price of its own is made of, where its cloud prices it so.
+    /// The parts of a machine that has no price as a whole, if its cloud prices it by parts.
     fn parts(&self, shape: &Shape, size: &Size) -> Result<Vec<Part>, String> {
         if shape.provisioner == Some(Provisioner::Fargate) {
-            let unseen = "Fargate bills the size of the pod, and its annotation CapacityProvisioned has not been seen";
-            let (cores, gb) = size.provisioned.ok_or(unseen)?;
-            let cores = Part::new(PriceComponent::Core, "fargate", cores);
-            return Ok(vec![
-                cores,
-                Part::new(PriceComponent::Memory, "fargate", gb),
-            ]);
+            return fargate_parts(size);
         }
         match self.google_type(shape) {
             Some(machine_type) => machine_type.parts(),
@@ -217,46 +187,96 @@ impl<'a> PriceBook<'a> {
         }
     }
 
-    pub fn google_type(&self, shape: &Shape) -> Option<google::MachineType<'a>> {
-        let name = shape.google_type()?;
-        Some(google::MachineType::new(
-            name,
-            self.google_types.get(&type_key(name)).copied(),
-        ))
+    /// What one part of a machine costs after its discount.
+    fn quote_part(&self, machine: MachineToPrice, part: &Part, at: Time) -> Quoted {
+        let Some(offer) = self.best_offer(machine.shape, &part.key(), at) else {
+            return Err(machine.shape.missing(part));
+        };
+        let quote = offer.quote(part.quantity, at).ok_or(OUT_OF_RANGE)?;
+
+        let rule = self.best_rule(machine, at, |rule| rule.discount_percent.is_some());
+        match rule.and_then(|rule| rule.discount_percent) {
+            Some(percent) if !quote.is_own => Ok(quote.discounted(percent)),
+            _ => Ok(quote),
+        }
     }
 
-    /// The keys of every price that a machine's compute cost may depend on. It needs no prices, only the types.
-    pub fn compute_keys(&self, shape: &Shape, size: &Size) -> Vec<String> {
-        let mut parts = self.parts(shape, size).unwrap_or_default();
-        parts.extend(attached_gpus(shape, size).unwrap_or_default());
-        let mut keys: Vec<_> = parts.iter().map(Part::key).collect();
-        keys.extend(shape.type_key());
-        keys
+    /// The price to use for a key. Among those in force the best fit wins, then the latest start,
+    /// and then the latest stored.
+    fn best_offer(&self, shape: &Shape, key: &str, at: Time) -> Option<Offer<'a>> {
+        let mut in_force = Vec::new();
+        for series in self.series_of(key) {
+            if let Some(fit) = shape.fit(series.first)
+                && let Some(sourced) = series.in_force(at)
+            {
+                in_force.push(Offer { fit, sourced });
+            }
+        }
+        let best = in_force
+            .into_iter()
+            .max_by_key(|offer| (offer.fit, offer.starts_at(), offer.sourced.id));
+        if best.is_some() {
+            return best;
+        }
+
+        // For the time before any list price, the first one stands in.
+        self.first_list_price(shape, key)
+            .filter(|offer| at < offer.starts_at())
+    }
+
+    /// The list price with the earliest start. In a tie the best fit wins, then the latest stored.
+    fn first_list_price(&self, shape: &Shape, key: &str) -> Option<Offer<'a>> {
+        let mut offers = Vec::new();
+        for series in self.series_of(key) {
+            let sourced = series.first;
+            if let Some(fit) = shape.fit(sourced)
+                && fit.kind == PriceKind::List
+            {
+                offers.push(Offer { fit, sourced });
+            }
+        }
+        offers
+            .into_iter()
+            .max_by_key(|offer| (Reverse(offer.starts_at()), offer.fit, offer.sourced.id))
+    }
+
+    fn series_of(&self, key: &str) -> &[Series<'a>] {
+        self.series.get(key).map(Vec::as_slice).unwrap_or_default()
     }
 }
 
-/// The GPUs that a machine's type does not include.
+/// The cores and memory that Fargate bills for a node's one pod.
+fn fargate_parts(size: &Size) -> Result<Vec<Part>, String> {
+    let Some((cores, gigabytes)) = size.provisioned else {
+        let reason = "Fargate bills the size of the pod, \
+                      and its annotation CapacityProvisioned has not been seen";
+        return Err(reason.to_owned());
+    };
+    Ok(vec![
+        Part::new(PriceComponent::Core, "fargate", cores),
+        Part::new(PriceComponent::Memory, "fargate", gigabytes),
+    ])
+}
+
+/// The GPUs that a machine has on top of its type. Only Google's N1 machines take such GPUs.
 fn attached_gpus(shape: &Shape, size: &Size) -> Result<Option<Part>, String> {
-    match shape.google_type() {
-        Some(name) => attached_google_gpus(name, size),
-        None => Ok(None),
-    }
-}
-
-/// Only N1 machines take GPUs on top of their type.
-fn attached_google_gpus(name: &str, size: &Size) -> Result<Option<Part>, String> {
-    if google::MachineType::new(name, None).family() != "n1" {
+    if !shape.google_type().is_some_and(google::takes_attached_gpus) {
         return Ok(None);
     }
     match (size.gpus, &size.gpu_model) {
         (Some(0) | None, None) => Ok(None),
-        (Some(count @ 1..), Some(model)) => Ok(Some(Part::new(
-            PriceComponent::Gpu,
-            google::gpu_model(model),
-            count,
-        ))),
+        (Some(count), Some(model)) if count > 0 => {
+            let model = google::gpu_model(model);
+            Ok(Some(Part::new(PriceComponent::Gpu, model, count)))
+        }
         _ => Err("It has GPUs, and does not say which or how many".to_owned()),
     }
+}
+
+/// A price that fits a machine, and how well it does.
+struct Offer<'a> {
+    fit: Fit,
+    sourced: &'a SourcedPrice,
 }
 
 impl Offer<'_> {
@@ -264,29 +284,38 @@ impl Offer<'_> {
         self.sourced.price.valid_from
     }
 
-    /// `None` if the amount is out of range.
+    /// What so many units cost by the hour, or `None` if that is out of range.
     fn quote(&self, quantity: Decimal, at: Time) -> Option<Quote> {
         let price = &self.sourced.price;
-        let basis = match price.kind {
-            _ if !self.fit.certain => PriceBasis::Assumed,
-            _ if at < price.valid_from || price.estimate => PriceBasis::Estimated,
-            PriceKind::List => PriceBasis::List,
-            PriceKind::Custom => PriceBasis::Custom,
+        let hours_per_unit = match price.unit {
+            Unit::Hour => Decimal::ONE,
+            Unit::Month => HOURS_PER_MONTH,
         };
-        let hours = if price.unit == Unit::Month {
-            HOURS_PER_MONTH
-        } else {
-            Decimal::ONE
-        };
+        let hourly_rate = price.rate.decimal().checked_mul(quantity)? / hours_per_unit;
+
         Some(Quote {
-            rate: Money::rate(price.rate.decimal().checked_mul(quantity)? / hours)?,
+            rate: Money::rate(hourly_rate)?,
             currency: price.currency.clone(),
-            basis,
+            basis: self.basis(at),
             source: self.sourced.source.clone(),
             price_from: price.valid_from,
             price_ids: vec![self.sourced.id],
             monthly_cap: price.monthly_cap,
             is_own: price.kind == PriceKind::Custom,
         })
+    }
+
+    fn basis(&self, at: Time) -> PriceBasis {
+        let price = &self.sourced.price;
+        if !self.fit.is_certain {
+            return PriceBasis::Assumed;
+        }
+        if price.estimate || at < price.valid_from {
+            return PriceBasis::Estimated;
+        }
+        match price.kind {
+            PriceKind::List => PriceBasis::List,
+            PriceKind::Custom => PriceBasis::Custom,
+        }
     }
 }

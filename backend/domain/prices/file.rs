@@ -1,8 +1,12 @@
-//! Price and instance-type files that users import.
+//! Reads the two kinds of CSV file that users import: prices, and the facts about instance types.
+//!
+//! A file is taken whole or not at all. A row may repeat an earlier one, but not contradict it.
+//! Feeds and rules check their rates and currencies with the same functions as these files do.
 
 use std::collections::HashMap;
+use std::str::FromStr;
 
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, dec};
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -12,6 +16,7 @@ use crate::domain::base::spelling::letters;
 use crate::domain::base::table::layout::Layout;
 use crate::domain::base::table::read;
 use crate::domain::base::table::row::Row;
+use crate::domain::base::time::Time;
 use crate::domain::prices::columns::OtherColumns;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::price::{
@@ -19,7 +24,11 @@ use crate::domain::prices::price::{
 };
 use crate::domain::prices::usability::UnusableRows;
 
+/// The largest file that may be imported.
 pub const MAX_BYTES: usize = 64 << 20;
+
+/// How far a spreadsheet's binary floats may miss a rate, as in 0.09600000000000001.
+const FLOAT_NOISE: Decimal = dec!(0.000_000_000_000_1);
 
 const PRICES: Layout = Layout {
     required: &[
@@ -71,6 +80,7 @@ const INSTANCE_TYPES: Layout = Layout {
     decimals: &["vcpus"],
 };
 
+/// What was read from a price file.
 pub struct PriceFile {
     pub prices: Vec<Price>,
     /// The headings of the columns that were not read.
@@ -78,46 +88,134 @@ pub struct PriceFile {
     pub unusable_rows: UnusableRows,
 }
 
-/// Reads a price file whole. `kind` is for the rows that state none.
-pub fn read_price_file(bytes: &[u8], kind: PriceKind) -> Result<PriceFile, Vec<Invalid>> {
+/// The first row that spoke of something. Later rows about the same thing must agree with it.
+struct FirstRow<T> {
+    line: u64,
+    content: T,
+}
+
+/// Two rows with the same key price the same thing from the same time on.
+#[derive(PartialEq, Eq, Hash)]
+struct PriceKey {
+    kind: PriceKind,
+    cloud: String,
+    series: String,
+    valid_from: Time,
+}
+
+/// Two rows with the same key describe the same instance type.
+#[derive(PartialEq, Eq, Hash)]
+struct InstanceTypeKey {
+    cloud: String,
+    type_key: String,
+}
+
+/// Reads a price file. `default_kind` is for the rows that state no kind.
+pub fn read_price_file(bytes: &[u8], default_kind: PriceKind) -> Result<PriceFile, Vec<Invalid>> {
+    let mut other_columns = OtherColumns::new(&PRICES);
     let mut unusable_rows = UnusableRows::default();
-    let mut others = OtherColumns::new(&PRICES);
-    let mut seen = HashMap::new();
+    let mut first_rows = HashMap::new();
+
     let table = read::read(bytes, &PRICES, |row| {
-        others.check(row)?;
-        let price = read_price(row, kind)?;
+        other_columns.check(row)?;
+        let price = read_price(row, default_kind)?;
         unusable_rows.check(&price, row.line);
-        let key = (
-            price.kind,
-            price.cloud.clone(),
-            price.series(),
-            price.valid_from,
-        );
-        let value = in_words(&price);
-        let (line, first) = seen.entry(key).or_insert_with(|| (row.line, value.clone()));
-        if *first != value {
-            let message = format!(
-                "is {value}, but line {line} gives {first} for the same machine and time; remove one"
-            );
-            return Err(Invalid::field("price_per_hour", message));
-        }
-        Ok((*line == row.line).then_some(price))
+        drop_repeated_price(price, row.line, &mut first_rows)
     })?;
-    let prices = table.rows.into_iter().flatten().collect();
+
     Ok(PriceFile {
-        prices,
+        prices: table.rows.into_iter().flatten().collect(),
         other_columns: table.other_columns,
         unusable_rows,
     })
 }
 
+/// Reads only the prices of a price file.
 #[cfg(test)]
-pub fn read_prices(bytes: &[u8], kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
-    read_price_file(bytes, kind).map(|file| file.prices)
+pub fn read_prices(bytes: &[u8], default_kind: PriceKind) -> Result<Vec<Price>, Vec<Invalid>> {
+    read_price_file(bytes, default_kind).map(|file| file.prices)
 }
 
-/// All in which two prices of one machine and time can differ.
-fn in_words(price: &Price) -> String {
+fn read_price(row: &Row, default_kind: PriceKind) -> Result<Price, Invalid> {
+    let valid_from = row.time("as_of")?;
+    let valid_to = row.filled("valid_to", |column| row.time(column))?;
+    if valid_to.is_some_and(|to| to <= valid_from) {
+        return Err(Invalid::field("valid_to", "must be after as_of"));
+    }
+
+    let currency = row.parse("currency", currency)?;
+    let kind = row.parse_optional("kind", parse_word)?;
+    let cloud = row.parse("cloud", parse_cloud)?;
+    let region = row.parse("region", parse_region)?;
+    let zone = row.parse_optional("zone", parse_place)?;
+    let component = row.parse_optional("component", parse_word)?;
+    let item = row.text("instance_type")?.to_owned();
+    let os = row.parse("os", parse_os)?;
+    let capacity_type = row.parse("capacity_type", parse_capacity_type)?;
+    let rate = read_rate(row, "price_per_hour", &currency)?;
+    let unit = row.parse_optional("unit", parse_unit)?;
+    let monthly_cap = row.filled("monthly_cap", |column| read_rate(row, column, &currency))?;
+
+    Ok(Price {
+        kind: kind.unwrap_or(default_kind),
+        cloud,
+        region,
+        zone,
+        component: component.unwrap_or(PriceComponent::Instance),
+        item,
+        os,
+        capacity_type,
+        rate,
+        unit: unit.unwrap_or(Unit::Hour),
+        currency,
+        monthly_cap,
+        estimate: false,
+        valid_from,
+        valid_to,
+    })
+}
+
+fn read_rate(row: &Row, column: &str, currency: &str) -> Result<Money, Invalid> {
+    let amount = row.amount(column, currency)?;
+    rate(amount).map_err(|message| Invalid::field(column, message))
+}
+
+/// Returns `None` for a price that an earlier row gave, and refuses one that contradicts that row.
+fn drop_repeated_price(
+    price: Price,
+    line: u64,
+    first_rows: &mut HashMap<PriceKey, FirstRow<String>>,
+) -> Result<Option<Price>, Invalid> {
+    let key = PriceKey {
+        kind: price.kind,
+        cloud: price.cloud.clone(),
+        series: price.series(),
+        valid_from: price.valid_from,
+    };
+    let terms = terms_in_words(&price);
+
+    let Some(first) = first_rows.get(&key) else {
+        first_rows.insert(
+            key,
+            FirstRow {
+                line,
+                content: terms,
+            },
+        );
+        return Ok(Some(price));
+    };
+    if first.content != terms {
+        let message = format!(
+            "is {terms}, but line {} gives {} for the same machine and time; remove one",
+            first.line, first.content
+        );
+        return Err(Invalid::field("price_per_hour", message));
+    }
+    Ok(None)
+}
+
+/// Words everything in which two prices with the same [`PriceKey`] can differ.
+fn terms_in_words(price: &Price) -> String {
     let mut words = format!("{} {}", price.rate, price.currency);
     if price.unit == Unit::Month {
         words += " a month";
@@ -131,142 +229,20 @@ fn in_words(price: &Price) -> String {
     words
 }
 
-fn read_price(row: &Row, kind: PriceKind) -> Result<Price, Invalid> {
-    let valid_from = row.time("as_of")?;
-    let valid_to = row.filled("valid_to", |column| row.time(column))?;
-    if valid_to.is_some_and(|to| to <= valid_from) {
-        return Err(Invalid::field("valid_to", "must be after as_of"));
-    }
-    let currency = row.parse("currency", currency)?;
-    let amount = |column: &str| {
-        rate(row.amount(column, &currency)?).map_err(|fault| Invalid::field(column, fault))
-    };
-    Ok(Price {
-        kind: row
-            .filled("kind", |column| {
-                row.parse(column, |kind| kind.to_lowercase().parse())
-            })?
-            .unwrap_or(kind),
-        cloud: row.parse("cloud", cloud)?,
-        region: row.parse("region", |region| {
-            if region == ANY_REGION {
-                Ok(region.to_owned())
-            } else {
-                place(region)
-            }
-        })?,
-        zone: row.filled("zone", |column| row.parse(column, place))?,
-        component: row
-            .filled("component", |column| {
-                row.parse(column, |word| word.to_lowercase().parse())
-            })?
-            .unwrap_or(PriceComponent::Instance),
-        item: row.text("instance_type")?.to_owned(),
-        os: row.parse("os", |os| match os.to_lowercase() {
-            os if ["linux", "windows", ANY_OS].contains(&os.as_str()) => Ok(os),
-            _ => Err(format!("{os:?} is not one of linux, windows, *")),
-        })?,
-        capacity_type: row.parse("capacity_type", capacity_type)?,
-        rate: amount("price_per_hour")?,
-        unit: row
-            .filled("unit", |column| row.parse(column, unit))?
-            .unwrap_or(Unit::Hour),
-        monthly_cap: row.filled("monthly_cap", amount)?,
-        estimate: false,
-        currency,
-        valid_from,
-        valid_to,
-    })
-}
-
-/// A region or zone, which must be able to equal a node's label.
-fn place(code: &str) -> Result<String, String> {
-    let is_code = code
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    is_code.then(|| code.to_lowercase()).ok_or_else(|| {
-        format!("{code:?} is not a code as nodes' labels have it, such as us-east-1")
-    })
-}
-
-/// Also as the clouds' price lists write it.
-fn unit(word: &str) -> Result<Unit, String> {
-    match letters(word).as_str() {
-        _ if word.contains('.') => word.parse(),
-        "h" | "hr" | "hrs" | "hour" | "hours" | "hourly" | "1hour" => Ok(Unit::Hour),
-        "mo" | "month" | "monthly" | "1month" => Ok(Unit::Month),
-        _ => word.parse(),
-    }
-}
-
-fn capacity_type(word: &str) -> Result<CapacityType, String> {
-    // A block's label reads as `reserved`, but its price must not be given to ordinary reservations.
-    CapacityType::from_label(word)
-        .filter(|_| !word.to_lowercase().contains("block"))
-        .map_or_else(|| word.parse(), Ok)
-}
-
-/// Checks an hourly rate.
-pub fn rate(rate: Decimal) -> Result<Money, String> {
-    let rounded = Money::from(rate);
-    // A spreadsheet's binary noise, as in 0.09600000000000001, is no eleventh decimal.
-    let noise = Decimal::new(1, 13);
-    if rounded.decimal() <= Decimal::ZERO {
-        Err(format!(
-            "is {rate}, but a price must be above zero; leave out a price that is unknown"
-        ))
-    } else if rate >= MAX_RATE.into() {
-        Err(format!("is {rate}, but a price must be below {MAX_RATE}"))
-    } else if (rounded.decimal() - rate).abs() > noise {
-        Err(format!(
-            "{rate} has more than {} decimals; round it",
-            money::DECIMALS
-        ))
-    } else {
-        Ok(rounded)
-    }
-}
-
-pub fn currency(code: &str) -> Result<String, String> {
-    (code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic()))
-        .then(|| code.to_uppercase())
-        .ok_or_else(|| format!("{code:?} is not a three-letter currency code, such as USD"))
-}
-
-fn cloud(name: &str) -> Result<String, String> {
-    let name = name.to_lowercase();
-    match name.parse::<Cloud>() {
-        Err(fault) if name != OTHER_CLOUD => Err(format!("{fault}, {OTHER_CLOUD}")),
-        _ => Ok(name),
-    }
-}
-
-/// Reads an instance-type file whole. `default_cloud` is for a file that has no such column.
+/// Reads a file of instance types. `default_cloud` is for the rows that state no cloud.
 pub fn read_instance_types(
     bytes: &[u8],
     default_cloud: Option<&str>,
 ) -> Result<Vec<InstanceType>, Vec<Invalid>> {
     let default_cloud = default_cloud
-        .map(cloud)
+        .map(parse_cloud)
         .transpose()
-        .map_err(|fault| vec![Invalid::field("cloud", fault)])?;
-    let mut seen = HashMap::new();
+        .map_err(|message| vec![Invalid::field("cloud", message)])?;
+
+    let mut first_rows = HashMap::new();
     let table = read::read(bytes, &INSTANCE_TYPES, |row| {
         let facts = read_instance_type(row, default_cloud.as_deref())?;
-        let key = (facts.cloud.clone(), type_key(&facts.name));
-        let (line, first) = seen.entry(key).or_insert_with(|| (row.line, facts.clone()));
-        if *first
-            != (InstanceType {
-                name: first.name.clone(),
-                ..facts.clone()
-            })
-        {
-            return Err(Invalid::field(
-                "instance_type",
-                format!("line {line} gives other facts for this type; remove one"),
-            ));
-        }
-        Ok((*line == row.line).then_some(facts))
+        drop_repeated_type(facts, row.line, &mut first_rows)
     })?;
     Ok(table.rows.into_iter().flatten().collect())
 }
@@ -276,36 +252,165 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
     if vcpus <= Decimal::ZERO {
         return Err(Invalid::field("vcpus", "must be above zero"));
     }
-    // Published tables write 0 for a size that they do not know.
-    let memory_mib = Some(row.whole("memory_mib")?).filter(|mib| *mib > 0);
-    let cloud = row
-        .filled("cloud", |column| row.parse(column, cloud))?
-        .or(default_cloud.map(str::to_owned));
+    let memory_mib = match row.whole("memory_mib")? {
+        // Published tables write 0 for a size that they do not know.
+        0 => None,
+        mib => Some(mib),
+    };
+
+    let stated_cloud = row.parse_optional("cloud", parse_cloud)?;
+    let Some(cloud) = stated_cloud.or(default_cloud.map(str::to_owned)) else {
+        let message = "is missing; add the column, or choose a cloud for the whole file";
+        return Err(Invalid::field("cloud", message));
+    };
+
     Ok(InstanceType {
-        cloud: cloud.ok_or_else(|| {
-            Invalid::field(
-                "cloud",
-                "is missing; add the column, or choose a cloud for the whole file",
-            )
-        })?,
+        cloud,
         name: row.text("instance_type")?.to_owned(),
         vcpus: Some(vcpus),
         memory_mib,
-        arch: row.filled("arch", |column| row.text(column).map(kubernetes_arch))?,
+        arch: row.parse_optional("arch", |arch| Ok(kubernetes_arch(arch)))?,
         gpus: row.filled("gpus", |column| row.whole(column))?,
-        gpu_model: row.filled("gpu_model", |column| {
-            row.text(column).map(str::to_lowercase)
-        })?,
+        gpu_model: row.parse_optional("gpu_model", |model| Ok(model.to_lowercase()))?,
         local_ssd_gib: row.filled("local_ssd_gib", |column| row.whole(column))?,
     })
 }
 
-/// The name that `kubernetes.io/arch` has for a cloud's architecture, or list of them.
+/// Returns `None` for a type that an earlier row gave, and refuses one that contradicts that row.
+fn drop_repeated_type(
+    mut facts: InstanceType,
+    line: u64,
+    first_rows: &mut HashMap<InstanceTypeKey, FirstRow<InstanceType>>,
+) -> Result<Option<InstanceType>, Invalid> {
+    let key = InstanceTypeKey {
+        cloud: facts.cloud.clone(),
+        type_key: type_key(&facts.name),
+    };
+    let Some(first) = first_rows.get(&key) else {
+        let content = facts.clone();
+        first_rows.insert(key, FirstRow { line, content });
+        return Ok(Some(facts));
+    };
+
+    // Another spelling of the name is no contradiction.
+    facts.name.clone_from(&first.content.name);
+    if facts != first.content {
+        let message = format!(
+            "line {} gives other facts for this type; remove one",
+            first.line
+        );
+        return Err(Invalid::field("instance_type", message));
+    }
+    Ok(None)
+}
+
+/// Checks that a rate is above zero, is not absurdly high, and has no more decimals than are kept.
+pub fn rate(rate: Decimal) -> Result<Money, String> {
+    let rounded = Money::from(rate);
+    if rounded.decimal() <= Decimal::ZERO {
+        return Err(format!(
+            "is {rate}, but a price must be above zero; leave out a price that is unknown"
+        ));
+    }
+    if rate >= MAX_RATE.into() {
+        return Err(format!("is {rate}, but a price must be below {MAX_RATE}"));
+    }
+    if (rounded.decimal() - rate).abs() > FLOAT_NOISE {
+        return Err(format!(
+            "{rate} has more than {} decimals; round it",
+            money::DECIMALS
+        ));
+    }
+    Ok(rounded)
+}
+
+/// Checks that a currency has the form of an ISO 4217 code, and returns it in upper case.
+pub fn currency(code: &str) -> Result<String, String> {
+    let is_code = code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+    if !is_code {
+        return Err(format!(
+            "{code:?} is not a three-letter currency code, such as USD"
+        ));
+    }
+    Ok(code.to_uppercase())
+}
+
+/// The name that `kubernetes.io/arch` has for a cloud's architecture, or for a list of them.
 pub fn kubernetes_arch(arch: &str) -> String {
-    match arch.to_lowercase() {
-        arch if arch.contains("x86_64") || arch == "x64" => "amd64".to_owned(),
-        arch if arch.contains("arm64") || arch == "aarch64" => "arm64".to_owned(),
-        arch => arch,
+    let arch = arch.to_lowercase();
+    if arch.contains("x86_64") || arch == "x64" {
+        "amd64".to_owned()
+    } else if arch.contains("arm64") || arch == "aarch64" {
+        "arm64".to_owned()
+    } else {
+        arch
+    }
+}
+
+/// Reads a word of a vocabulary, in any case.
+fn parse_word<T: FromStr<Err = String>>(word: &str) -> Result<T, String> {
+    word.to_lowercase().parse()
+}
+
+fn parse_cloud(name: &str) -> Result<String, String> {
+    let name = name.to_lowercase();
+    if name != OTHER_CLOUD
+        && let Err(not_one_of_the_clouds) = name.parse::<Cloud>()
+    {
+        return Err(format!("{not_one_of_the_clouds}, {OTHER_CLOUD}"));
+    }
+    Ok(name)
+}
+
+fn parse_region(region: &str) -> Result<String, String> {
+    if region == ANY_REGION {
+        return Ok(region.to_owned());
+    }
+    parse_place(region)
+}
+
+/// Reads a region or zone, which must be able to equal a node's label.
+fn parse_place(code: &str) -> Result<String, String> {
+    let is_code = code
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    if !is_code {
+        return Err(format!(
+            "{code:?} is not a code as nodes' labels have it, such as us-east-1"
+        ));
+    }
+    Ok(code.to_lowercase())
+}
+
+fn parse_os(os: &str) -> Result<String, String> {
+    let os = os.to_lowercase();
+    match os.as_str() {
+        "linux" | "windows" | ANY_OS => Ok(os),
+        _ => Err(format!("{os:?} is not one of linux, windows, *")),
+    }
+}
+
+fn parse_capacity_type(word: &str) -> Result<CapacityType, String> {
+    // A capacity block's label reads as `reserved`, but its price must not be given to ordinary
+    // reservations.
+    let is_capacity_block = word.to_lowercase().contains("block");
+    match CapacityType::from_label(word) {
+        Some(capacity_type) if !is_capacity_block => Ok(capacity_type),
+        // This fails, with a message that lists the valid words.
+        _ => word.parse(),
+    }
+}
+
+/// Reads a unit, also as the clouds' price lists write it, such as `Hrs` or `1 Month`.
+fn parse_unit(word: &str) -> Result<Unit, String> {
+    // Without its point, `.1 hour` would pass for one hour.
+    if word.contains('.') {
+        return word.parse();
+    }
+    match letters(word).as_str() {
+        "h" | "hr" | "hrs" | "hour" | "hours" | "hourly" | "1hour" => Ok(Unit::Hour),
+        "mo" | "month" | "monthly" | "1month" => Ok(Unit::Month),
+        _ => word.parse(),
     }
 }
 
@@ -323,6 +428,10 @@ mod tests {
     fn read(file: impl AsRef<[u8]>) -> Result<Vec<Price>, Vec<String>> {
         read_prices(file.as_ref(), PriceKind::List)
             .map_err(|faults| faults.iter().map(Invalid::to_string).collect())
+    }
+
+    fn first_fault(file: impl AsRef<[u8]>) -> String {
+        read(file).unwrap_err().remove(0)
     }
 
     fn with_column(heading: &str, cell: &str) -> String {
@@ -384,10 +493,8 @@ mod tests {
     fn a_file_as_people_save_it_reads_like_a_clean_one() {
         let clean = format!("{HEADER}\n{ROW}\n");
         let expected = read(&clean).unwrap();
-        assert_eq!(
-            (expected[0].rate.to_string(), expected[0].valid_from),
-            ("0.096".into(), time::at("00:00"))
-        );
+        assert_eq!(expected[0].rate.to_string(), "0.096");
+        assert_eq!(expected[0].valid_from, time::at("00:00"));
         let utf16: Vec<u8> = format!("\u{feff}{clean}")
             .encode_utf16()
             .flat_map(u16::to_le_bytes)
@@ -461,24 +568,17 @@ mod tests {
             let faults = read(format!("{HEADER}\r\n{ROW}\r\n\r\n{row}\r\n")).unwrap_err();
             assert!(faults[0].starts_with(fault), "{faults:?}");
         }
-        assert!(
-            read(HEADER.replace(",currency", "")).unwrap_err()[0]
-                .starts_with("line 1, currency: the header lacks")
-        );
-        assert!(
-            read(format!("{HEADER},note\n{ROW},\"agreed\n{ROW},\n")).unwrap_err()[0]
-                .starts_with("line 2: a quote is left open")
-        );
-        assert!(
-            read(
-                format!("{HEADER}\n{ROW}")
-                    .replace(',', ";")
-                    .replace("0.096", "1.234")
-            )
-            .unwrap_err()[0]
-                .contains("or thousands")
-        );
-        assert!(read(HEADER).unwrap_err()[0].contains("no rows"));
+
+        let no_currency = HEADER.replace(",currency", "");
+        assert!(first_fault(no_currency).starts_with("line 1, currency: the header lacks"));
+
+        let open_quote = format!("{HEADER},note\n{ROW},\"agreed\n{ROW},\n");
+        assert!(first_fault(open_quote).starts_with("line 2: a quote is left open"));
+
+        let with_semicolons = format!("{HEADER}\n{ROW}").replace(',', ";");
+        assert!(first_fault(with_semicolons.replace("0.096", "1.234")).contains("or thousands"));
+
+        assert!(first_fault(HEADER).contains("no rows"));
     }
 
     #[test]
@@ -510,10 +610,9 @@ mod tests {
         let file =
             b"instance_type,vcpus,memory_mib,arch,gpus\nc1.xlarge,8,\"7,168\",i386 x86_64,\n";
         let facts = &read_instance_types(file, Some("aws")).unwrap()[0];
-        assert_eq!(
-            (facts.memory_mib, facts.arch.as_deref(), facts.gpus),
-            (Some(7168), Some("amd64"), None)
-        );
+        assert_eq!(facts.memory_mib, Some(7168));
+        assert_eq!(facts.arch.as_deref(), Some("amd64"));
+        assert_eq!(facts.gpus, None);
         assert_eq!(
             read_instance_types(file, None).unwrap_err()[0]
                 .field
@@ -525,7 +624,8 @@ mod tests {
     proptest! {
         #[test]
         fn no_file_panics(price in "[-0-9.,eE\" é]{0,35}", tail: Vec<u8>) {
-            let _ = read([format!("{HEADER}\n{}\n", ROW.replace("0.096", &price)).as_bytes(), &tail].concat());
+            let start = format!("{HEADER}\n{}\n", ROW.replace("0.096", &price));
+            let _ = read([start.as_bytes(), &tail].concat());
         }
     }
 }

@@ -1,120 +1,30 @@
-//! Google prices no machine types, only their parts: cores and memory by family, GPUs and local SSDs.
+//! Takes a Google machine type apart into what Google prices: cores and memory by family, GPUs and
+//! local SSDs. Google has no prices for whole machine types.
 //!
-//! What the Compute API says of a type comes first. Without it, a type is priced only where its name tells its size.
+//! What the Compute API says of a type comes first. Without that, a type is priced only where its
+//! name tells its size.
 
 use rust_decimal::{Decimal, dec};
 
+use crate::domain::prices::google_sizes;
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::part::Part;
-use crate::domain::prices::price::PriceComponent;
+use crate::domain::prices::price::PriceComponent::{Core, Disk, Gpu, Memory};
 
+/// The name under which local SSDs are priced.
 pub const LOCAL_SSD: &str = "local-ssd";
-/// What an M2 machine pays on top of M1's rates.
+
+/// The name of the price that an M2 machine pays on top of M1's rates.
 pub const M2_PREMIUM: &str = "m2-premium";
+
 /// The families whose local SSDs have a price of their own, under the name `FAMILY-local-ssd`.
-const OWN_LOCAL_SSD: [&str; 4] = ["c4", "c4a", "c4d", "c4n"];
+const FAMILIES_WITH_SSD_PRICE: [&str; 4] = ["c4", "c4a", "c4d", "c4n"];
 
-/// The GiB for each vCPU of some families' types.
-struct Ratios {
-    families: &'static [&'static str],
-    standard: Decimal,
-    highmem: Decimal,
-    highcpu: Decimal,
-}
+/// The families whose types come with local SSDs, unless their names say otherwise.
+const FAMILIES_WITH_SSDS: [&str; 4] = ["z3", "a3", "a4", "a4x"];
 
-const RATIOS: [Ratios; 4] = [
-    Ratios {
-        families: &["n1"],
-        standard: dec!(3.75),
-        highmem: dec!(6.5),
-        highcpu: dec!(0.9),
-    },
-    Ratios {
-        families: &["e2", "n2", "n2d", "t2a", "t2d", "c2", "g2", "h3"],
-        standard: dec!(4),
-        highmem: dec!(8),
-        highcpu: dec!(1),
-    },
-    Ratios {
-        families: &["c2d", "c3", "c3d", "c4a", "n4", "n4a", "n4d"],
-        standard: dec!(4),
-        highmem: dec!(8),
-        highcpu: dec!(2),
-    },
-    Ratios {
-        families: &["c4", "c4n"],
-        standard: dec!(3.75),
-        highmem: dec!(7.75),
-        highcpu: dec!(2),
-    },
-];
-
-/// The GiB of the types that depart from their family's ratio.
-fn odd_memory(name: &str) -> Option<i64> {
-    match name {
-        "e2-micro" => Some(1),
-        "e2-small" => Some(2),
-        "e2-medium" => Some(4),
-        "n2-highmem-128" => Some(864),
-        "c3d-highcpu-30" => Some(59),
-        "c3d-highcpu-60" => Some(118),
-        "c3d-highcpu-90" => Some(177),
-        "c3d-highcpu-180" => Some(354),
-        "c3d-highcpu-360" => Some(708),
-        "c4-standard-2" | "c4n-standard-2" => Some(7),
-        "c4-highmem-2" | "c4n-highmem-2" => Some(15),
-        _ => None,
-    }
-}
-
-/// A line of types that are named after their GPUs, such as `a2-highgpu-4g`. The sizes are for each GPU.
-struct GpuLine {
-    prefix: &'static str,
-    model: &'static str,
-    vcpus: i64,
-    gib: i64,
-    ssd_gib: i64,
-}
-
-const GPU_LINES: [GpuLine; 5] = [
-    GpuLine {
-        prefix: "a2-highgpu-",
-        model: "a100",
-        vcpus: 12,
-        gib: 85,
-        ssd_gib: 0,
-    },
-    GpuLine {
-        prefix: "a2-megagpu-",
-        model: "a100",
-        vcpus: 6,
-        gib: 85,
-        ssd_gib: 0,
-    },
-    GpuLine {
-        prefix: "a2-ultragpu-",
-        model: "a100-80gb",
-        vcpus: 12,
-        gib: 170,
-        ssd_gib: 375,
-    },
-    GpuLine {
-        prefix: "a3-highgpu-",
-        model: "h100-80gb",
-        vcpus: 26,
-        gib: 234,
-        ssd_gib: 750,
-    },
-    GpuLine {
-        prefix: "a3-megagpu-",
-        model: "h100-mega-80gb",
-        vcpus: 26,
-        gib: 234,
-        ssd_gib: 750,
-    },
-];
-
-/// A GPU's name as prices have it, from a label such as `nvidia-tesla-t4` or a description such as `Nvidia Tesla T4`.
+/// A GPU's name as prices have it. It is read from a label such as `nvidia-tesla-t4`, or from a
+/// description such as `Nvidia Tesla T4`.
 pub fn gpu_model(name: &str) -> String {
     let name = name.trim().to_lowercase().replace(' ', "-");
     let model = name
@@ -127,18 +37,17 @@ pub fn gpu_model(name: &str) -> String {
     }
 }
 
-/// The name under which a family's local SSDs are priced.
-pub fn local_ssd(family: &str) -> String {
-    if OWN_LOCAL_SSD.contains(&family) {
-        format!("{family}-{LOCAL_SSD}")
-    } else {
-        LOCAL_SSD.to_owned()
-    }
+/// Whether GPUs can be attached to a machine of this type, on top of what the type has.
+pub(super) fn takes_attached_gpus(type_name: &str) -> bool {
+    MachineType::new(type_name, None).family() == "n1"
 }
 
+/// A machine type. Its name has the form `FAMILY-CLASS-SIZE`, as in `n2-standard-8`, or else
+/// `[FAMILY-]custom-VCPUS-MIB[-ext]`.
 pub struct MachineType<'a> {
-    /// In lower case.
+    /// The name in lower case.
     name: String,
+    /// What the Compute API or a user's file says of the type.
     facts: Option<&'a InstanceType>,
 }
 
@@ -150,195 +59,210 @@ impl<'a> MachineType<'a> {
         }
     }
 
+    /// All priced parts of the type, or the reason why one of them is not known.
     pub fn parts(&self) -> Result<Vec<Part>, String> {
-        let mut parts = self
-            .cores_and_memory()
-            .ok_or_else(|| self.unknown("The size"))?;
+        let Some(mut parts) = self.cores_and_memory() else {
+            return Err(self.say_unknown("The size"));
+        };
+
         if self.has_gpus() {
-            parts.push(
-                self.gpus()
-                    .ok_or_else(|| self.unknown("The number of GPUs"))?,
-            );
+            let Some(gpus) = self.gpus() else {
+                return Err(self.say_unknown("The number of GPUs"));
+            };
+            parts.push(gpus);
         }
+
         if self.bundles_local_ssd() {
-            let gib = self
-                .local_ssd_gib()
-                .ok_or_else(|| self.unknown("The size of the local SSDs"))?;
-            parts.push(Part::new(
-                PriceComponent::Disk,
-                local_ssd(self.family()),
-                gib,
-            ));
+            let Some(gib) = self.local_ssd_gib() else {
+                return Err(self.say_unknown("The size of the local SSDs"));
+            };
+            parts.push(Part::new(Disk, self.local_ssd_item(), gib));
         }
         Ok(parts)
     }
 
-    fn unknown(&self, what: &str) -> String {
+    fn say_unknown(&self, what: &str) -> String {
         format!(
-            "{what} of {} is not known. Add its Google Cloud project as an account, or import the type or its price",
+            "{what} of {} is not known. \
+             Add its Google Cloud project as an account, or import the type or its price",
             self.name
         )
     }
 
-    fn word(&self, place: usize) -> &str {
-        self.name.split('-').nth(place).unwrap_or_default()
+    /// One of the words between the name's hyphens, or an empty text if there are too few.
+    fn word(&self, index: usize) -> &str {
+        self.name.split('-').nth(index).unwrap_or_default()
     }
 
-    pub fn family(&self) -> &str {
-        if self.word(0) == "custom" {
-            "n1"
-        } else {
-            self.word(0)
+    fn family(&self) -> &str {
+        match self.word(0) {
+            // N1's custom types are named without their family.
+            "custom" => "n1",
+            family => family,
         }
     }
 
-    /// The words after `custom` in `[FAMILY-]custom-VCPUS-MIB[-ext]`.
-    fn custom_size(&self) -> Option<&str> {
-        Some(self.name.split_once("custom-")?.1)
+    /// The name's second word, such as `standard` or `highmem`.
+    fn class(&self) -> &str {
+        self.word(1)
     }
 
-    /// The name under which its cores and memory are priced.
-    fn rate_family(&self) -> String {
+    /// The name's third word, which is a number of vCPUs such as `8`, or of GPUs such as `4g`.
+    fn size_word(&self) -> &str {
+        self.word(2)
+    }
+
+    /// The word for the vCPUs in a custom type's name, or `None` for any other type.
+    fn custom_vcpus_word(&self) -> Option<&str> {
+        let (_family, size) = self.name.split_once("custom-")?;
+        size.split('-').next()
+    }
+
+    /// The MiB of memory in a custom type's name, or `None` for any other type.
+    fn custom_mib(&self) -> Option<Decimal> {
+        let (_family, size) = self.name.split_once("custom-")?;
+        parse_count(size.split('-').nth(1)?)
+    }
+
+    /// The name under which the type's cores and memory are priced.
+    fn priced_family(&self) -> String {
+        let is_custom = self.custom_vcpus_word().is_some();
         match self.family() {
             "m4" if self.name == "m4-ultramem-224" => "m4ultramem224".to_owned(),
-            "a3" if self.word(1) == "ultragpu" => "a3ultra".to_owned(),
+            "a3" if self.class() == "ultragpu" => "a3ultra".to_owned(),
             "m2" => "m1".to_owned(),
             // G2's custom types cost what its other types do.
-            family if family != "g2" && self.custom_size().is_some() => format!("{family}-custom"),
+            "g2" => "g2".to_owned(),
+            family if is_custom => format!("{family}-custom"),
             family => family.to_owned(),
         }
     }
 
     fn cores_and_memory(&self) -> Option<Vec<Part>> {
-        let family = self.rate_family();
+        let family = self.priced_family();
         let vcpus = self.billed_vcpus()?;
         let gib = self.gib()?;
-        let most_gib_per_vcpu = if self.family() == "n1" {
-            dec!(6.5)
-        } else {
-            dec!(8)
-        };
-        let usual_gib = if self.name.ends_with("-ext") {
-            gib.min(vcpus * most_gib_per_vcpu)
-        } else {
-            gib
-        };
+        let extended_gib = self.extended_gib(vcpus, gib);
 
         let mut parts = vec![
-            Part::new(PriceComponent::Core, &family, vcpus),
-            Part::new(PriceComponent::Memory, &family, usual_gib),
+            Part::new(Core, &family, vcpus),
+            Part::new(Memory, &family, gib - extended_gib),
         ];
-        if usual_gib < gib {
-            parts.push(Part::new(
-                PriceComponent::Memory,
-                format!("{family}-ext"),
-                gib - usual_gib,
-            ));
+        if !extended_gib.is_zero() {
+            parts.push(Part::new(Memory, format!("{family}-ext"), extended_gib));
         }
         if self.family() == "m2" {
-            parts.push(Part::new(PriceComponent::Core, M2_PREMIUM, vcpus));
-            parts.push(Part::new(PriceComponent::Memory, M2_PREMIUM, gib));
+            parts.push(Part::new(Core, M2_PREMIUM, vcpus));
+            parts.push(Part::new(Memory, M2_PREMIUM, gib));
         }
         Some(parts)
     }
 
+    /// The memory that an `-ext` type has beyond its family's limit. That has a price of its own.
+    fn extended_gib(&self, vcpus: Decimal, gib: Decimal) -> Decimal {
+        if !self.name.ends_with("-ext") {
+            return Decimal::ZERO;
+        }
+        let max_gib_per_vcpu = match self.family() {
+            "n1" => dec!(6.5),
+            _ => dec!(8),
+        };
+        (gib - vcpus * max_gib_per_vcpu).max(Decimal::ZERO)
+    }
+
     fn billed_vcpus(&self) -> Option<Decimal> {
-        let custom_vcpus = self.custom_size().and_then(|size| size.split('-').next());
-        // E2's shared-core types report two vCPUs, and are billed for less.
-        match custom_vcpus.unwrap_or(self.word(1)) {
-            "micro" if self.family() == "e2" => return Some(dec!(0.25)),
-            "small" if self.family() == "e2" => return Some(dec!(0.5)),
-            "medium" if self.family() == "e2" => return Some(dec!(1)),
-            _ => {}
+        if let Some(share) = self.shared_core_vcpus() {
+            return Some(share);
         }
         if let Some(vcpus) = self.facts.and_then(|facts| facts.vcpus) {
             return Some(vcpus);
         }
-        match self.gpu_line() {
-            Some(line) => Some(self.gpus_in_name()? * Decimal::from(line.vcpus)),
-            None => number(custom_vcpus.unwrap_or(self.word(2))),
+        if let Some(line) = google_sizes::gpu_line(&self.name) {
+            return Some(self.gpus_in_name()? * Decimal::from(line.vcpus_per_gpu));
+        }
+        parse_count(self.custom_vcpus_word().unwrap_or(self.size_word()))
+    }
+
+    /// E2's shared-core types report two vCPUs, and are billed for less.
+    fn shared_core_vcpus(&self) -> Option<Decimal> {
+        if self.family() != "e2" {
+            return None;
+        }
+        match self.custom_vcpus_word().unwrap_or(self.class()) {
+            "micro" => Some(dec!(0.25)),
+            "small" => Some(dec!(0.5)),
+            "medium" => Some(dec!(1)),
+            _ => None,
         }
     }
 
+    /// The type's memory in GiB.
     fn gib(&self) -> Option<Decimal> {
-        let known_mib = self
-            .facts
-            .and_then(|facts| facts.memory_mib)
-            .map(Decimal::from);
-        let custom_mib = self
-            .custom_size()
-            .and_then(|size| number(size.split('-').nth(1)?));
-        if let Some(mib) = known_mib.or(custom_mib) {
+        let known_mib = self.facts.and_then(|facts| facts.memory_mib);
+        if let Some(mib) = known_mib.map(Decimal::from).or(self.custom_mib()) {
             // The API rounds to whole MiB, and the bill does not: 1843 MiB are billed as 1.8 GiB.
             return Some((mib / dec!(1024)).round_dp(2));
         }
-        if let Some(gib) = odd_memory(&self.name) {
+        if let Some(gib) = google_sizes::irregular_gib(&self.name) {
             return Some(gib.into());
         }
-        if let Some(line) = self.gpu_line() {
-            return Some(self.gpus_in_name()? * Decimal::from(line.gib));
+        if let Some(line) = google_sizes::gpu_line(&self.name) {
+            return Some(self.gpus_in_name()? * Decimal::from(line.gib_per_gpu));
         }
         // A bare-metal type has all the memory of its host, whatever the ratio.
         if self.name.ends_with("-metal") {
             return None;
         }
-        let ratios = RATIOS
-            .iter()
-            .find(|ratios| ratios.families.contains(&self.family()))?;
-        let ratio = match self.word(1) {
-            "standard" => ratios.standard,
-            "highmem" => ratios.highmem,
-            "highcpu" => ratios.highcpu,
-            _ => return None,
-        };
-        Some(number(self.word(2))? * ratio)
-    }
 
-    fn gpu_line(&self) -> Option<&'static GpuLine> {
-        GPU_LINES
-            .iter()
-            .find(|line| self.name.starts_with(line.prefix))
+        let vcpus = parse_count(self.size_word())?;
+        Some(vcpus * google_sizes::gib_per_vcpu(self.family(), self.class())?)
     }
 
     fn gpus_in_name(&self) -> Option<Decimal> {
-        number(self.word(2).strip_suffix('g')?)
+        parse_count(self.size_word().strip_suffix('g')?)
     }
 
     fn has_gpus(&self) -> bool {
+        // The A and G families have GPUs, apart from the old shared-core `g1-small`.
         let is_gpu_family = self.family().starts_with(['a', 'g']) && self.family() != "g1";
-        is_gpu_family || self.facts.is_some_and(|facts| facts.gpus > Some(0))
+        let known_gpus = self.facts.and_then(|facts| facts.gpus).unwrap_or(0);
+        is_gpu_family || known_gpus > 0
     }
 
-    /// The GPUs that come with the type, if that is known.
+    /// The GPUs that come with the type, if they are known.
     pub fn gpus(&self) -> Option<Part> {
-        let gpus = |model: &str, count: Decimal| Some(Part::new(PriceComponent::Gpu, model, count));
-        // G4's small types have a fraction of a card, which the API's whole number cannot say.
+        // G4 has a card for every 48 vCPUs. Its small types so have a fraction of one, which the
+        // API's whole number cannot say.
         if self.family() == "g4" {
-            return gpus("rtx-pro-6000", self.billed_vcpus()? / dec!(48));
+            let cards = self.billed_vcpus()? / dec!(48);
+            return Some(Part::new(Gpu, "rtx-pro-6000", cards));
         }
-        if let Some(InstanceType {
-            gpus: Some(count @ 1..),
-            gpu_model: Some(model),
-            ..
-        }) = self.facts
+
+        if let Some(facts) = self.facts
+            && let Some(model) = &facts.gpu_model
+            && let Some(cards) = facts.gpus
+            && cards > 0
         {
-            return gpus(&gpu_model(model), (*count).into());
+            return Some(Part::new(Gpu, gpu_model(model), cards));
         }
+
+        // G2's types with 24, 48 or 96 vCPUs have a card for every 12. Its other types have one.
         if self.family() == "g2" {
             let vcpus = self.billed_vcpus()?;
-            return gpus(
-                "l4",
-                if (vcpus % dec!(24)).is_zero() {
-                    vcpus / dec!(12)
-                } else {
-                    dec!(1)
-                },
-            );
+            let has_several = (vcpus % dec!(24)).is_zero();
+            let cards = if has_several {
+                vcpus / dec!(12)
+            } else {
+                dec!(1)
+            };
+            return Some(Part::new(Gpu, "l4", cards));
         }
-        gpus(self.gpu_line()?.model, self.gpus_in_name()?)
+
+        let line = google_sizes::gpu_line(&self.name)?;
+        Some(Part::new(Gpu, line.model, self.gpus_in_name()?))
     }
 
-    /// Whether its price includes local SSDs.
+    /// Whether local SSDs come with the type, so that they are among its [`Self::parts`].
     pub fn bundles_local_ssd(&self) -> bool {
         if let Some(gib) = self.facts.and_then(|facts| facts.local_ssd_gib) {
             return gib > 0;
@@ -347,19 +271,30 @@ impl<'a> MachineType<'a> {
             return false;
         }
         self.name.contains("lssd")
-            || self.word(1) == "ultragpu"
-            || ["z3", "a3", "a4", "a4x"].contains(&self.family())
+            || self.class() == "ultragpu"
+            || FAMILIES_WITH_SSDS.contains(&self.family())
     }
 
     fn local_ssd_gib(&self) -> Option<Decimal> {
-        match self.facts.and_then(|facts| facts.local_ssd_gib) {
-            Some(gib) => Some(gib.into()),
-            None => Some(self.gpus_in_name()? * Decimal::from(self.gpu_line()?.ssd_gib)),
+        if let Some(gib) = self.facts.and_then(|facts| facts.local_ssd_gib) {
+            return Some(gib.into());
+        }
+        let line = google_sizes::gpu_line(&self.name)?;
+        Some(self.gpus_in_name()? * Decimal::from(line.ssd_gib_per_gpu))
+    }
+
+    /// The name under which the type's local SSDs are priced.
+    fn local_ssd_item(&self) -> String {
+        let family = self.family();
+        if FAMILIES_WITH_SSD_PRICE.contains(&family) {
+            format!("{family}-{LOCAL_SSD}")
+        } else {
+            LOCAL_SSD.to_owned()
         }
     }
 }
 
-fn number(word: &str) -> Option<Decimal> {
+fn parse_count(word: &str) -> Option<Decimal> {
     word.parse::<u32>().ok().map(Decimal::from)
 }
 

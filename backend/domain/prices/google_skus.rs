@@ -1,4 +1,7 @@
-//! What a SKU of Google's billing catalog prices. Only its description says so.
+//! Works out what a SKU of Google's billing catalog prices.
+//!
+//! A SKU is one billed product, such as an hour of an N2 core in the Americas. No field says which
+//! family or part it is for, so that is read from its description.
 
 use std::sync::LazyLock;
 
@@ -10,143 +13,136 @@ use crate::domain::prices::price::PriceComponent::{
 };
 use crate::domain::prices::{fee, google};
 
-/// What is priced, by the names that a price file has too.
+/// What a SKU prices, by the names that a price file uses too.
 pub struct Subject {
     pub component: PriceComponent,
     pub item: String,
 }
 
 impl Subject {
-    /// Whether its price depends on the machine's system and on how that is bought.
+    fn new(component: PriceComponent, item: impl Into<String>) -> Self {
+        Self {
+            component,
+            item: item.into(),
+        }
+    }
+
+    /// Whether the price depends on the machine's operating system and capacity type.
     pub fn is_of_machine(&self) -> bool {
         self.component.is_compute() || self.item.ends_with(google::LOCAL_SSD)
     }
 }
 
-/// A description that is the same for every family. A place may follow it.
-struct Fixed {
-    description: &'static str,
-    component: PriceComponent,
-    item: &'static str,
-}
-
-const fn fixed(description: &'static str, component: PriceComponent, item: &'static str) -> Fixed {
-    Fixed {
-        description,
-        component,
-        item,
-    }
-}
-
-const FIXED: &[Fixed] = &[
-    fixed("Micro Instance with burstable CPU", Instance, "f1-micro"),
-    fixed("Small Instance with 1 VCPU", Instance, "g1-small"),
-    fixed(
-        "Memory Optimized Upgrade Premium for Memory-optimized Instance Core",
-        Core,
-        google::M2_PREMIUM,
-    ),
-    fixed(
-        "Memory Optimized Upgrade Premium for Memory-optimized Instance Ram",
-        Memory,
-        google::M2_PREMIUM,
-    ),
-    fixed("SSD backed Local Storage", Disk, google::LOCAL_SSD),
-    fixed("Storage PD Capacity", Disk, "pd-standard"),
-    fixed("Balanced PD Capacity", Disk, "pd-balanced"),
-    fixed("SSD backed PD Capacity", Disk, "pd-ssd"),
-    fixed("Regional Storage PD Capacity", Disk, "regional-pd-standard"),
-    fixed(
-        "Regional Balanced PD Capacity",
-        Disk,
-        "regional-pd-balanced",
-    ),
-    fixed("Regional SSD backed PD Capacity", Disk, "regional-pd-ssd"),
-    fixed("Extreme PD Capacity", Disk, "pd-extreme"),
-    fixed("Extreme PD IOPS", Iops, "pd-extreme"),
-    fixed("Hyperdisk Balanced Capacity", Disk, "hyperdisk-balanced"),
-    fixed("Hyperdisk Balanced IOPS", Iops, "hyperdisk-balanced"),
-    fixed(
-        "Hyperdisk Balanced Throughput",
-        Throughput,
-        "hyperdisk-balanced",
-    ),
-    fixed("Hyperdisk Extreme Capacity", Disk, "hyperdisk-extreme"),
-    fixed("Hyperdisk Extreme IOPS", Iops, "hyperdisk-extreme"),
-    fixed("Zonal Kubernetes Clusters", Fee, fee::GKE),
-    fixed("Regional Kubernetes Clusters", Fee, fee::GKE),
-    fixed(
-        "Extended Period Kubernetes Clusters",
-        Fee,
-        fee::GKE_EXTENDED,
-    ),
-];
-
 fn pattern(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
-/// What says where a SKU holds, and that it is for spot. Its other fields say both.
-static CIRCUMSTANCES: LazyLock<Regex> = LazyLock::new(|| {
+/// The words that say where a SKU holds, and that it is for spot. Other fields say both as well.
+static PLACE_AND_SPOT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(Spot )?Preemptible | attached to (Spot )?[Pp]reemptible VMs| (running )?in .+$")
 });
-static MACHINE: LazyLock<Regex> = LazyLock::new(|| {
+
+/// Matches a description such as `N2D AMD Custom Extended Ram`.
+static CORE_OR_MEMORY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:(?<family>[A-Z]\d\w*) )?(?:AMD |Arm |Predefined )?",
         r"(?<class>Custom |Compute optimized |Memory-optimized )?(?<extended>Extended )?",
         r"(?:Instance )?(?<part>Core|Ram|RAM)$",
     ))
 });
-static GPU: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:(Nvidia .+|H200 141GB) GPU|(RTX 6000 96GB))$"));
-static LOCAL_SSD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^([A-Z]\d\w*) Instance Local SSD$"));
 
-/// Sole tenancy, commitments and reservations have more words, and so match nothing.
+/// Matches a description such as `Nvidia L4 GPU`.
+static GPU: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^((Nvidia .+|H200 141GB) GPU|RTX 6000 96GB)$"));
+
+/// Matches a description such as `C4 Instance Local SSD`.
+static LOCAL_SSD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?<family>[A-Z]\d\w*) Instance Local SSD$"));
+
+/// What the SKU with this description prices, or `None` if nodeledger has no use for it.
+///
+/// The descriptions of sole tenancy, commitments and reservations have further words, and so match
+/// nothing here.
 pub fn subject(description: &str) -> Option<Subject> {
-    let plain = CIRCUMSTANCES.replace_all(description, "");
-    if let Some(known) = FIXED.iter().find(|known| known.description == plain) {
-        return Some(Subject {
-            component: known.component,
-            item: known.item.to_owned(),
-        });
-    }
-    if let Some(found) = GPU.captures(&plain) {
-        return Some(Subject {
-            component: Gpu,
-            item: google::gpu_model(found.get(1).or(found.get(2))?.as_str()),
-        });
-    }
-    if let Some(found) = LOCAL_SSD.captures(&plain) {
-        return Some(Subject {
-            component: Disk,
-            item: format!("{}-{}", found[1].to_lowercase(), google::LOCAL_SSD),
-        });
-    }
-    core_or_memory(&plain)
+    let product = PLACE_AND_SPOT.replace_all(description, "");
+    fixed_product(&product)
+        .or_else(|| gpu(&product))
+        .or_else(|| local_ssd(&product))
+        .or_else(|| core_or_memory(&product))
 }
 
-fn core_or_memory(description: &str) -> Option<Subject> {
-    let found = MACHINE.captures(description)?;
-    let family = found
+/// The products whose descriptions follow no pattern.
+fn fixed_product(product: &str) -> Option<Subject> {
+    let subject = match product {
+        "Micro Instance with burstable CPU" => Subject::new(Instance, "f1-micro"),
+        "Small Instance with 1 VCPU" => Subject::new(Instance, "g1-small"),
+        "Memory Optimized Upgrade Premium for Memory-optimized Instance Core" => {
+            Subject::new(Core, google::M2_PREMIUM)
+        }
+        "Memory Optimized Upgrade Premium for Memory-optimized Instance Ram" => {
+            Subject::new(Memory, google::M2_PREMIUM)
+        }
+        "SSD backed Local Storage" => Subject::new(Disk, google::LOCAL_SSD),
+        "Storage PD Capacity" => Subject::new(Disk, "pd-standard"),
+        "Balanced PD Capacity" => Subject::new(Disk, "pd-balanced"),
+        "SSD backed PD Capacity" => Subject::new(Disk, "pd-ssd"),
+        "Regional Storage PD Capacity" => Subject::new(Disk, "regional-pd-standard"),
+        "Regional Balanced PD Capacity" => Subject::new(Disk, "regional-pd-balanced"),
+        "Regional SSD backed PD Capacity" => Subject::new(Disk, "regional-pd-ssd"),
+        "Extreme PD Capacity" => Subject::new(Disk, "pd-extreme"),
+        "Extreme PD IOPS" => Subject::new(Iops, "pd-extreme"),
+        "Hyperdisk Balanced Capacity" => Subject::new(Disk, "hyperdisk-balanced"),
+        "Hyperdisk Balanced IOPS" => Subject::new(Iops, "hyperdisk-balanced"),
+        "Hyperdisk Balanced Throughput" => Subject::new(Throughput, "hyperdisk-balanced"),
+        "Hyperdisk Extreme Capacity" => Subject::new(Disk, "hyperdisk-extreme"),
+        "Hyperdisk Extreme IOPS" => Subject::new(Iops, "hyperdisk-extreme"),
+        "Zonal Kubernetes Clusters" | "Regional Kubernetes Clusters" => Subject::new(Fee, fee::GKE),
+        "Extended Period Kubernetes Clusters" => Subject::new(Fee, fee::GKE_EXTENDED),
+        _ => return None,
+    };
+    Some(subject)
+}
+
+fn gpu(product: &str) -> Option<Subject> {
+    if !GPU.is_match(product) {
+        return None;
+    }
+    let name = product.strip_suffix(" GPU").unwrap_or(product);
+    Some(Subject::new(Gpu, google::gpu_model(name)))
+}
+
+fn local_ssd(product: &str) -> Option<Subject> {
+    let words = LOCAL_SSD.captures(product)?;
+    let family = words["family"].to_lowercase();
+    Some(Subject::new(
+        Disk,
+        format!("{family}-{}", google::LOCAL_SSD),
+    ))
+}
+
+fn core_or_memory(product: &str) -> Option<Subject> {
+    let words = CORE_OR_MEMORY.captures(product)?;
+    let family = words
         .name("family")
         .map(|family| family.as_str().to_lowercase());
-    let mut item = match found.name("class").map(|class| class.as_str()) {
-        Some("Custom ") => format!("{}-custom", family.as_deref().unwrap_or("n1")),
-        Some("Compute optimized ") => "c2".to_owned(),
-        Some(_) => family.unwrap_or_else(|| "m1".to_owned()),
-        None => family?,
+    let class = words.name("class").map(|class| class.as_str().trim_end());
+
+    // The first family of each class is described without its name.
+    let mut item = match class {
+        Some("Custom") => format!("{}-custom", family.as_deref().unwrap_or("n1")),
+        Some("Compute optimized") => "c2".to_owned(),
+        Some("Memory-optimized") => family.unwrap_or_else(|| "m1".to_owned()),
+        _ => family?,
     };
-    if found.name("extended").is_some() {
+    if words.name("extended").is_some() {
         item += "-ext";
     }
-    Some(Subject {
-        component: if &found["part"] == "Core" {
-            Core
-        } else {
-            Memory
-        },
-        item,
-    })
+
+    let component = match &words["part"] {
+        "Core" => Core,
+        _ => Memory,
+    };
+    Some(Subject::new(component, item))
 }
 
 #[cfg(test)]

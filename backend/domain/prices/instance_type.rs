@@ -1,4 +1,5 @@
-//! The facts about an instance type.
+//! The facts about an instance type, such as its vCPUs and memory. They come from a cloud's feed,
+//! from its API, or from a user's file.
 
 use rust_decimal::Decimal;
 use serde::Serialize;
@@ -12,7 +13,7 @@ pub struct InstanceType {
     pub cloud: String,
     #[serde(rename = "instance_type")]
     pub name: String,
-    /// Shared-core types have fractions.
+    /// The number of vCPUs. Shared-core types have a fraction.
     #[schema(value_type = Option<String>, example = "2")]
     pub vcpus: Option<Decimal>,
     pub memory_mib: Option<i64>,
@@ -26,7 +27,7 @@ pub struct InstanceType {
 }
 
 impl InstanceType {
-    /// One of which nothing more is known.
+    /// A type of which only the name is known.
     pub fn named(cloud: Cloud, name: &str) -> Self {
         Self {
             cloud: cloud.to_string(),
@@ -54,7 +55,8 @@ impl InstanceType {
     }
 }
 
-/// An instance type as it is matched. Azure varies the case, and writes some underscores as spaces.
+/// The form in which the names of instance types are compared. Azure varies their case, and writes
+/// some underscores as spaces.
 pub fn type_key(instance_type: &str) -> String {
     instance_type.to_lowercase().replace(' ', "_")
 }

@@ -1,6 +1,12 @@
-//! A cloud's price list as it was fetched, and what it changes.
+//! Gathers a cloud's price list while it is fetched, and works out which prices have changed.
+//!
+//! A feed is never trusted blindly. A price that is zero, unreadable or given twice with different
+//! terms is left out, and named in the list's summary.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use rust_decimal::Decimal;
 
 use crate::domain::base::money::Money;
 use crate::domain::base::text;
@@ -9,18 +15,30 @@ use crate::domain::prices::file;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::price::{Price, SourcedPrice};
 
+/// The prices and instance types that one fetch of a feed gave.
 #[derive(Default)]
 pub struct PriceList {
-    /// By series and start. A bad price, or two, leave `None`.
-    prices: BTreeMap<(String, Time), Option<Price>>,
+    /// An entry is `None` if its price cannot be used.
+    prices: BTreeMap<PriceStart, Option<Price>>,
+    /// The instance types by their [`type_key`].
     types: BTreeMap<String, InstanceType>,
-    /// Products that it has, and that were not understood.
+    /// The feed's products that were not understood.
     skipped: BTreeSet<String>,
-    /// Whether its rows are past changes with their true times, and not the prices of now.
+    /// Whether the prices are past changes with their true times, and not the prices of now.
     is_history: bool,
 }
 
+/// Identifies a price within a list. The prices of one series sort together, oldest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PriceStart {
+    /// The text of [`Price::series`].
+    series: String,
+    valid_from: Time,
+}
+
 impl PriceList {
+    /// An empty list for past changes, such as those of spot prices. The default list is for the
+    /// prices of now.
     pub fn history() -> Self {
         Self {
             is_history: true,
@@ -28,128 +46,162 @@ impl PriceList {
         }
     }
 
-    /// Adds a price at a rate as its cloud wrote it.
+    /// Adds a price, at a rate as its cloud wrote it.
     pub fn add(&mut self, mut price: Price, rate: &str) {
-        for name in [&mut price.item, &mut price.region] {
-            *name = text::clean(name, 200);
-        }
-        let place = (price.series(), price.valid_from);
-        let rate = rate
-            .parse()
-            .or_else(|_| rust_decimal::Decimal::from_scientific(rate))
-            .ok()
-            .and_then(|rate| file::rate(Money::from(rate).decimal()).ok());
-        let price = rate
-            .zip(file::currency(&price.currency).ok())
-            .map(|(rate, currency)| Price {
-                rate,
-                currency,
-                ..price
-            });
-        let known = self.prices.entry(place).or_insert_with(|| price.clone());
-        if known.as_ref().map(Price::terms) != price.as_ref().map(Price::terms) {
-            *known = None;
+        price.item = text::clean(&price.item, 200);
+        price.region = text::clean(&price.region, 200);
+        let start = PriceStart {
+            series: price.series(),
+            valid_from: price.valid_from,
+        };
+        let price = with_rate(price, rate);
+
+        match self.prices.entry(start) {
+            Entry::Vacant(entry) => {
+                entry.insert(price);
+            }
+            Entry::Occupied(mut entry) => {
+                let is_repeat = match (entry.get(), &price) {
+                    (Some(known), Some(price)) => known.has_same_terms(price),
+                    _ => false,
+                };
+                if !is_repeat {
+                    entry.insert(None);
+                }
+            }
         }
     }
 
+    /// Notes a product of the feed that was not understood, for the summary.
     pub fn skip(&mut self, product: &str) {
         self.skipped.insert(text::clean(product, 100));
     }
 
-    pub fn add_type(&mut self, facts: InstanceType) {
-        self.types.insert(
-            type_key(&facts.name),
-            InstanceType {
-                name: text::clean(&facts.name, 200),
-                ..facts
-            },
-        );
+    pub fn add_type(&mut self, mut facts: InstanceType) {
+        let key = type_key(&facts.name);
+        facts.name = text::clean(&facts.name, 200);
+        self.types.insert(key, facts);
     }
 
+    /// Whether the list has no usable price.
     pub fn is_empty(&self) -> bool {
         self.prices.values().all(Option::is_none)
     }
 
-    /// Whether it cannot be what its cloud has. A history may well have no rows.
+    /// Whether the list cannot be what its cloud has, because it has no usable price.
     pub fn is_faulty(&self) -> bool {
-        self.is_empty() && !(self.is_history && self.prices.is_empty())
+        let is_history_without_changes = self.is_history && self.prices.is_empty();
+        self.is_empty() && !is_history_without_changes
     }
 
     pub fn instance_types(&self) -> Vec<InstanceType> {
         self.types.values().cloned().collect()
     }
 
+    /// The regions that have a usable price, sorted.
     pub fn regions(&self) -> Vec<String> {
-        Vec::from_iter(BTreeSet::from_iter(
-            self.prices
-                .values()
-                .flatten()
-                .map(|price| price.region.clone()),
-        ))
+        let usable = self.prices.values().flatten();
+        let regions: BTreeSet<&String> = usable.map(|price| &price.region).collect();
+        regions.into_iter().cloned().collect()
     }
 
-    /// How many prices it has, and which ones it could not use.
+    /// Says how many prices the list has, and what it had to leave out.
     pub fn summary(&self) -> String {
-        let unusable: Vec<_> = self
-            .prices
-            .iter()
-            .filter(|(_, price)| price.is_none())
-            .map(|((series, _), _)| series.as_str())
-            .collect();
+        let mut unusable = Vec::new();
+        for (start, price) in &self.prices {
+            if price.is_none() {
+                unusable.push(start.series.as_str());
+            }
+        }
+        let skipped: Vec<&str> = self.skipped.iter().map(String::as_str).collect();
+
         let mut summary = text::count(self.prices.len() - unusable.len(), "price");
         if !unusable.is_empty() {
+            let count = unusable.len();
             let names = text::clean(&unusable.join(", "), 300);
-            summary += &format!(
-                "; {} not used, for being zero, unreadable or given twice: {names}",
-                unusable.len()
-            );
+            summary +=
+                &format!("; {count} not used, for being zero, unreadable or given twice: {names}");
         }
-        if !self.skipped.is_empty() {
-            let names = text::clean(
-                &Vec::from_iter(self.skipped.iter().cloned()).join(", "),
-                300,
-            );
-            summary += &format!(
-                "; {} skipped as not understood: {names}",
-                text::count(self.skipped.len(), "product")
-            );
+        if !skipped.is_empty() {
+            let products = text::count(skipped.len(), "product");
+            let names = text::clean(&skipped.join(", "), 300);
+            summary += &format!("; {products} skipped as not understood: {names}");
         }
         summary
     }
 
-    /// The prices that differ from those of `latest`, which has the last one that this feed gave for each series.
-    pub fn changes(&self, latest: &[SourcedPrice], now: Time) -> Vec<Price> {
-        let mut latest: HashMap<_, _> = latest
-            .iter()
-            .map(|sourced| (sourced.price.series(), sourced.price.clone()))
-            .collect();
-        let mut current: Vec<_> = self
-            .prices
-            .iter()
-            .filter(|((_, from), _)| *from <= now)
-            .collect();
-        if !self.is_history {
-            current.reverse();
-            current.dedup_by_key(|((series, _), _)| series);
+    /// The prices that must be stored because they are new or have changed.
+    ///
+    /// `stored` has the last price that this feed gave for each series.
+    pub fn changes(&self, stored: &[SourcedPrice], now: Time) -> Vec<Price> {
+        let mut latest: HashMap<String, Price> = HashMap::new();
+        for sourced in stored {
+            latest.insert(sourced.price.series(), sourced.price.clone());
         }
-        let changes = current.into_iter().filter_map(|((series, _), price)| {
-            let mut price = price.clone()?;
-            match latest.get(series) {
-                Some(old)
-                    if old.terms() == price.terms()
-                        || self.is_history && price.valid_from <= old.valid_from =>
-                {
-                    return None;
-                }
-                // A change that claims no later date must not rewrite the past.
-                Some(old) if price.valid_from <= old.valid_from => price.valid_from = now,
-                _ => {}
-            }
-            latest.insert(series.clone(), price.clone());
-            Some(price)
-        });
-        changes.collect()
+
+        let mut changes = Vec::new();
+        for start in self.starts_to_compare(now) {
+            let Some(price) = &self.prices[start] else {
+                continue;
+            };
+            let Some(change) = self.change(latest.get(&start.series), price, now) else {
+                continue;
+            };
+            latest.insert(start.series.clone(), change.clone());
+            changes.push(change);
+        }
+        changes
     }
+
+    /// The prices that have started. Of those, a history offers all, and another list only the
+    /// newest of each series.
+    fn starts_to_compare(&self, now: Time) -> Vec<&PriceStart> {
+        let mut starts: Vec<&PriceStart> = self.prices.keys().collect();
+        starts.retain(|start| start.valid_from <= now);
+        if !self.is_history {
+            starts.reverse();
+            starts.dedup_by_key(|start| &start.series);
+        }
+        starts
+    }
+
+    /// What to store for a price that follows `previous` in its series, if anything.
+    fn change(&self, previous: Option<&Price>, price: &Price, now: Time) -> Option<Price> {
+        let Some(previous) = previous else {
+            return Some(price.clone());
+        };
+        if previous.has_same_terms(price) {
+            return None;
+        }
+        if price.valid_from > previous.valid_from {
+            return Some(price.clone());
+        }
+
+        // The price claims no later start than the stored one. In a history it is then an old
+        // change. In another list it is a new one, which must not rewrite the past.
+        if self.is_history {
+            return None;
+        }
+        Some(Price {
+            valid_from: now,
+            ..price.clone()
+        })
+    }
+}
+
+/// Completes a price with its rate. Returns `None` if the rate or the currency cannot be used.
+fn with_rate(price: Price, rate: &str) -> Option<Price> {
+    let rate: Decimal = rate
+        .parse()
+        .or_else(|_| Decimal::from_scientific(rate))
+        .ok()?;
+    // A user's file may not have too many decimals, but a feed's rate is simply rounded.
+    let rounded = Money::from(rate).decimal();
+    Some(Price {
+        rate: file::rate(rounded).ok()?,
+        currency: file::currency(&price.currency).ok()?,
+        ..price
+    })
 }
 
 #[cfg(test)]
@@ -159,15 +211,14 @@ mod tests {
     use crate::domain::base::time::at;
 
     fn list(mut list: PriceList, rows: &[(&str, &str, &str)]) -> PriceList {
-        for (name, rate, clock) in rows {
-            list.add(
-                Price::listed(Cloud::Aws, "us-east-1", name, at(clock)),
-                rate,
-            );
+        for (instance_type, rate, start) in rows {
+            let price = Price::listed(Cloud::Aws, "us-east-1", instance_type, at(start));
+            list.add(price, rate);
         }
         list
     }
 
+    /// The changes that the list gives at 12:00, each as `TYPE RATE START`.
     fn changes(list: &PriceList, stored: &[Price]) -> Vec<String> {
         let stored: Vec<_> = stored
             .iter()
@@ -181,12 +232,8 @@ mod tests {
         list.changes(&stored, at("12:00"))
             .iter()
             .map(|price| {
-                format!(
-                    "{} {} {}",
-                    price.item,
-                    price.rate,
-                    price.valid_from.format("%R")
-                )
+                let start = price.valid_from.format("%R");
+                format!("{} {} {start}", price.item, price.rate)
             })
             .collect()
     }
@@ -213,11 +260,8 @@ mod tests {
 
     #[test]
     fn only_what_changed_is_stored_and_never_into_the_past() {
-        let stored = list(
-            PriceList::default(),
-            &[("a", "1", "10:00"), ("b", "1", "10:00")],
-        )
-        .changes(&[], at("10:00"));
+        let rows = [("a", "1", "10:00"), ("b", "1", "10:00")];
+        let stored = list(PriceList::default(), &rows).changes(&[], at("10:00"));
         let rows = [
             ("a", "3", "08:00"),
             ("a", "2", "09:00"),

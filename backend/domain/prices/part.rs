@@ -1,4 +1,4 @@
-//! One priced part of a machine or cluster.
+//! A [`Part`] is one thing that a machine or cluster pays for. Its cost is the sum of its parts.
 
 use rust_decimal::Decimal;
 
@@ -8,6 +8,7 @@ use crate::domain::prices::price::PriceComponent;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
     pub component: PriceComponent,
+    /// The instance type, family, GPU model, volume type or fee, as prices name it.
     pub item: String,
     pub quantity: Decimal,
 }
@@ -25,6 +26,7 @@ impl Part {
         }
     }
 
+    /// The key by which this part's prices are looked up.
     pub fn key(&self) -> String {
         self.component.key(&self.item)
     }

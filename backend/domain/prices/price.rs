@@ -1,4 +1,4 @@
-//! One price, and what it applies to.
+//! One price, and what it applies to. Feeds and files both give prices in this form.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -11,17 +11,17 @@ use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::prices::instance_type::type_key;
 
-/// The operating system of a price that holds for all.
+/// The operating system of a price that holds for every system.
 pub const ANY_OS: &str = "*";
 
 /// The region of a price that holds everywhere.
 pub const ANY_REGION: &str = "*";
 
-/// The cloud of a price for nodes that are in none that we know.
+/// The cloud of a price for nodes that are in no known cloud.
 pub const OTHER_CLOUD: &str = "other";
 
 vocabulary! {
-    /// A custom price is what you pay: it outranks any list price, and no discount is taken off it.
+    /// A custom price is what you pay. It outranks any list price, and no discount is taken off it.
     PriceKind {
         List = "list", "List";
         Custom = "custom", "Custom";
@@ -29,7 +29,8 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// What is priced: a whole machine, or one core, GiB of memory, GPU, GiB of disk, IOPS, MiB/s or fee.
+    /// What is priced: a whole machine, or one core, GiB of memory, GPU, GiB of disk, IOPS, MiB/s
+    /// or fee.
     PriceComponent {
         Instance = "instance", "instance";
         Core = "core", "core";
@@ -43,7 +44,7 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// What a rate is for. A month is 730 hours.
+    /// The time that a rate is for. A month is 730 hours.
     Unit {
         Hour = "hour", "h";
         Month = "month", "month";
@@ -51,12 +52,12 @@ vocabulary! {
 }
 
 impl PriceComponent {
-    /// Whether it is the machine itself or a part of it, and not a disk or a fee.
+    /// Whether this is the machine itself or a part of it, and not a disk or a fee.
     pub fn is_compute(self) -> bool {
         matches!(self, Self::Instance | Self::Core | Self::Memory | Self::Gpu)
     }
 
-    /// What prices are looked up by.
+    /// The key by which the prices of an item are looked up, such as `m5.large` or `core:n2`.
     pub fn key(self, item: &str) -> String {
         if self == Self::Instance {
             type_key(item)
@@ -72,14 +73,15 @@ pub struct Price {
     pub kind: PriceKind,
     /// A cloud's name, or `other`.
     pub cloud: String,
-    /// `*` is any region.
+    /// A region, or `*` for any.
     pub region: String,
     pub zone: Option<String>,
     pub component: PriceComponent,
-    /// For other components than `instance`: the family, GPU model, volume type or fee.
+    /// The instance type. For another component than `instance`, it is the family, GPU model,
+    /// volume type or fee.
     #[serde(rename = "instance_type")]
     pub item: String,
-    /// `*` is any.
+    /// An operating system, or `*` for any.
     pub os: String,
     pub capacity_type: CapacityType,
     pub rate: Money,
@@ -87,15 +89,15 @@ pub struct Price {
     pub currency: String,
     /// The most that a machine costs in a calendar month.
     pub monthly_cap: Option<Money>,
-    /// Whether it only stands in for the true price.
+    /// Whether this price only stands in for the true one.
     pub estimate: bool,
     pub valid_from: DateTime<Utc>,
-    /// Null: until a later price takes over.
+    /// When the price ends. Null means that it holds until a later price takes over.
     pub valid_to: Option<DateTime<Utc>>,
 }
 
 impl Price {
-    /// A Linux machine on demand, in USD by the hour, with no rate yet.
+    /// The list price of a Linux machine on demand, in USD by the hour. Its rate is yet to be set.
     pub fn listed(cloud: Cloud, region: &str, item: &str, valid_from: Time) -> Self {
         Self {
             kind: PriceKind::List,
@@ -116,7 +118,7 @@ impl Price {
         }
     }
 
-    /// The same for something that costs alike under every system.
+    /// Turns this price into that of a component which costs the same under every operating system.
     pub fn of_part(self, component: PriceComponent, unit: Unit) -> Self {
         Self {
             component,
@@ -126,27 +128,28 @@ impl Price {
         }
     }
 
+    /// The key by which this price is looked up. See [`PriceComponent::key`].
     pub fn key(&self) -> String {
         self.component.key(&self.item)
     }
 
-    /// Names what it is the price of. A later price of the same series takes over from it.
+    /// A text that names what this is the price of. A later price with the same text takes over
+    /// from this one.
     pub fn series(&self) -> String {
-        format!(
-            "{} {} {} {}",
-            self.key(),
-            self.zone.as_ref().unwrap_or(&self.region),
-            self.os,
-            self.capacity_type
-        )
+        let place = self.zone.as_ref().unwrap_or(&self.region);
+        format!("{} {place} {} {}", self.key(), self.os, self.capacity_type)
     }
 
     pub fn has_ended_by(&self, at: Time) -> bool {
         self.valid_to.is_some_and(|to| to <= at)
     }
 
-    pub fn terms(&self) -> (Money, Unit, &str, Option<Money>) {
-        (self.rate, self.unit, &self.currency, self.monthly_cap)
+    /// Whether both prices charge the same, whatever they are for and whenever they hold.
+    pub fn has_same_terms(&self, other: &Self) -> bool {
+        self.rate == other.rate
+            && self.unit == other.unit
+            && self.currency == other.currency
+            && self.monthly_cap == other.monthly_cap
     }
 }
 
@@ -156,7 +159,7 @@ pub struct SourcedPrice {
     pub id: i64,
     /// The name of the import or feed.
     pub source: String,
-    /// Whether it is from a user's file, which outranks a feed's price of the same kind.
+    /// Whether the price is from a user's file, which outranks a feed's price of the same kind.
     #[serde(rename = "imported")]
     pub is_imported: bool,
     #[serde(flatten)]

@@ -1,4 +1,4 @@
-//! Prices and their sources, as users ask for them and get them.
+//! The API's types for prices and their sources: the filter that users send, and what they get.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::prices::usability::UnusableRows;
 
+/// Narrows the list of prices.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PriceFilter {
@@ -25,20 +26,23 @@ pub struct PriceFilter {
 pub struct PriceSource {
     pub id: PriceSourceId,
     pub name: String,
-    /// Null for a feed.
+    /// Who imported the file. Null for a feed.
     pub imported_by: Option<String>,
-    /// How many prices it holds.
+    /// How many prices the source holds.
     pub prices: i64,
     /// The file's columns that were not read. Null for a feed, and where that was not recorded.
     pub ignored_columns: Option<Vec<String>>,
-    /// The file's rows that no node or cluster could be priced by. Null for a feed, and where that was not recorded.
+    /// The file's rows that no node or cluster could be priced by. Null for a feed, and where that
+    /// was not recorded.
     pub unusable_rows: Option<UnusableRows>,
-    /// The later imports that give some of its prices again. Deleting one of those brings these back.
+    /// The later imports that give some of this source's prices again. Deleting one of them brings
+    /// this source's prices back.
     pub replaced_by: Vec<PriceOverlap>,
     pub created_at: DateTime<Utc>,
 }
 
-/// Another import, and how many prices the two give for the same thing and start. The later one's count.
+/// Another import, and how many prices both imports give for the same thing and start. The prices
+/// of the later import are the ones that are used.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PriceOverlap {
     pub id: PriceSourceId,
@@ -51,10 +55,12 @@ pub struct PriceOverlap {
 pub struct PriceImport {
     #[serde(flatten)]
     pub source: PriceSource,
-    /// If so, the same prices were there already. Nothing has changed, and this is the earlier import.
+    /// Whether the same prices were there already. If so, nothing has changed, and this is the
+    /// earlier import.
     pub already_imported: bool,
-    /// The earlier imports of which it gives some prices again.
+    /// The earlier imports of which this one gives some prices again.
     pub replaces: Vec<PriceOverlap>,
-    /// How many live nodes now have one of its prices, for the machine, a part, a disk or a fee.
+    /// How many live nodes now have a price from this import, for the machine, a part, a disk or a
+    /// fee.
     pub live_nodes_priced: usize,
 }
