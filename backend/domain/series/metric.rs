@@ -14,6 +14,9 @@ pub const SHARED_DIMENSIONS: [&str; 7] = [
     "capacity_type",
 ];
 
+/// What the metrics that are read from the history can be grouped by as well.
+const HISTORY_DIMENSIONS: [&str; 4] = ["pool_name", "zone", "image", "cause"];
+
 vocabulary! {
     /// A figure that can be charted.
     Metric {
@@ -34,39 +37,39 @@ impl Metric {
         matches!(self, Self::Cost | Self::CostPerHour | Self::UnrequestedCost)
     }
 
-    /// Whether it is read from the costs, and not from the history.
+    /// Whether the metric is read from the costs, and not from the history.
     pub fn is_of_ledger(self) -> bool {
         self.is_money() || matches!(self, Self::Nodes | Self::UnpricedNodes)
     }
 
+    /// Whether a bucket's sum is divided by the bucket's hours.
     pub fn is_average(self) -> bool {
         matches!(self, Self::CostPerHour | Self::Nodes | Self::UnpricedNodes)
     }
 
-    /// The ledger's metrics also have `label:KEY`.
+    /// Whether the metric counts occurrences, so that having none is a zero.
+    pub fn is_count(self) -> bool {
+        matches!(
+            self,
+            Self::Launches | Self::Terminations | Self::LaunchFailures
+        )
+    }
+
+    /// What the metric can be grouped and filtered by. The metrics that are read from the costs
+    /// also take `label:KEY`.
     pub fn dimensions(self) -> Vec<&'static str> {
-        let own: &[Attribute] = match self {
-            Self::Cost | Self::CostPerHour => &[
-                Attribute::PoolName,
-                Attribute::Template,
-                Attribute::Kind,
-                Attribute::Namespace,
-                Attribute::Workload,
-            ],
-            Self::UnrequestedCost | Self::Nodes | Self::UnpricedNodes => {
-                &[Attribute::PoolName, Attribute::Template]
-            }
-            _ => {
-                return [
-                    &SHARED_DIMENSIONS[..],
-                    &["pool_name", "zone", "image", "cause"],
-                ]
-                .concat();
-            }
-        };
-        SHARED_DIMENSIONS
-            .into_iter()
-            .chain(own.iter().map(|attribute| attribute.as_str()))
-            .collect()
+        let mut dimensions = SHARED_DIMENSIONS.to_vec();
+        if self.is_of_ledger() {
+            dimensions.push(Attribute::PoolName.as_str());
+            dimensions.push(Attribute::Template.as_str());
+        } else {
+            dimensions.extend(HISTORY_DIMENSIONS);
+        }
+        if matches!(self, Self::Cost | Self::CostPerHour) {
+            dimensions.push(Attribute::Kind.as_str());
+            dimensions.push(Attribute::Namespace.as_str());
+            dimensions.push(Attribute::Workload.as_str());
+        }
+        dimensions
     }
 }

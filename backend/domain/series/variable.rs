@@ -1,126 +1,133 @@
-//! Reading the values of a Grafana variable back from the one text that its formats make of them.
+//! Reads the values of a Grafana variable back from the one text that Grafana makes of them.
+//!
+//! A dashboard chooses among many formats for that text, and does not say which it used. So each
+//! `from_` function here recognises one format, and returns `None` for a text in any other.
 
 use percent_encoding::percent_decode_str;
 
-/// The values in a text. A text that is in no format is its own one value.
+/// The values in a text. A text that is in no format is itself the only value.
 ///
-/// Several formats escape nothing, so a name such as `a,b` cannot be told from two. Look a text up as a name first.
+/// Several formats escape nothing, so a name such as `a,b` cannot be told from two names. Callers
+/// should therefore first look the whole text up as a name.
 pub fn values_in(text: &str) -> Vec<String> {
-    let formats = [
-        json,
-        query_parameters,
-        percent_encoded,
-        lucene,
-        regex_list,
-        glob,
-        quoted,
-        escaped,
-    ];
-    formats
-        .iter()
-        .find_map(|read| read(text))
-        .unwrap_or_else(|| separated(text))
+    from_json(text)
+        .or_else(|| from_query_parameters(text))
+        .or_else(|| from_percent_encoding(text))
+        .or_else(|| from_lucene(text))
+        .or_else(|| from_regex_list(text))
+        .or_else(|| from_glob(text))
+        .or_else(|| from_quoted_list(text))
+        .or_else(|| from_escaped_value(text))
+        .unwrap_or_else(|| split_plain_list(text))
 }
 
-/// `["a","b"]`
-fn json(text: &str) -> Option<Vec<String>> {
+/// Reads `["a","b"]`.
+fn from_json(text: &str) -> Option<Vec<String>> {
     serde_json::from_str(text).ok()
 }
 
-/// `var-pool=a&var-pool=b`
-fn query_parameters(text: &str) -> Option<Vec<String>> {
-    let value_of = |pair: &str| percent_decoded(pair.strip_prefix("var-")?.split_once('=')?.1);
-    text.split('&').map(value_of).collect()
+/// Reads `var-pool=a&var-pool=b`.
+fn from_query_parameters(text: &str) -> Option<Vec<String>> {
+    let mut values = Vec::new();
+    for parameter in text.split('&') {
+        let (_variable, value) = parameter.strip_prefix("var-")?.split_once('=')?;
+        values.push(percent_decode(value)?);
+    }
+    Some(values)
 }
 
-/// `%7Ba%2Cb%7D`, in which even one value has its braces.
-fn percent_encoded(text: &str) -> Option<Vec<String>> {
-    let decoded = percent_decoded(text)?;
+/// Reads `%7Ba%2Cb%7D`, which is the glob format in percent encoding, or one encoded value.
+fn from_percent_encoding(text: &str) -> Option<Vec<String>> {
+    let decoded = percent_decode(text)?;
     if decoded == text {
         return None;
     }
-    Some(glob(&decoded).unwrap_or_else(|| vec![decoded]))
+    Some(from_glob(&decoded).unwrap_or_else(|| vec![decoded]))
 }
 
-/// `("a" OR "b")`
-fn lucene(text: &str) -> Option<Vec<String>> {
+/// Reads `("a" OR "b")`.
+fn from_lucene(text: &str) -> Option<Vec<String>> {
     let inner = text.strip_prefix("(\"")?.strip_suffix("\")")?;
-    Some(inner.split("\" OR \"").map(unescaped).collect())
+    Some(inner.split("\" OR \"").map(unescape).collect())
 }
 
-/// `(a|m5\.large)`
-fn regex_list(text: &str) -> Option<Vec<String>> {
+/// Reads `(a|m5\.large)`. One value in brackets, such as `(unrequested)`, is no such list.
+fn from_regex_list(text: &str) -> Option<Vec<String>> {
     let inner = text.strip_prefix('(')?.strip_suffix(')')?;
-    let mut is_escaped = false;
-    let is_separator = |character| {
-        let separates = character == '|' && !is_escaped;
-        is_escaped = character == '\\' && !is_escaped;
-        separates
-    };
-    let values: Vec<_> = inner.split(is_separator).map(unescaped).collect();
+
+    let mut values = Vec::new();
+    let mut value = String::new();
+    let mut characters = inner.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => value.extend(characters.next()),
+            '|' => values.push(std::mem::take(&mut value)),
+            _ => value.push(character),
+        }
+    }
+    values.push(value);
+
     (values.len() > 1).then_some(values)
 }
 
-/// `{a,b}`
-fn glob(text: &str) -> Option<Vec<String>> {
+/// Reads `{a,b}`.
+fn from_glob(text: &str) -> Option<Vec<String>> {
     let inner = text.strip_prefix('{')?.strip_suffix('}')?;
     Some(inner.split(',').map(str::to_owned).collect())
 }
 
-/// `'a','b'` or `"a","b"`. A quote within a value is escaped, or for SQL doubled.
-fn quoted(text: &str) -> Option<Vec<String>> {
-    let quote = text
-        .chars()
-        .next()
-        .filter(|first| ['\'', '"'].contains(first))?;
+/// Reads `'a','b'` or `"a","b"`.
+fn from_quoted_list(text: &str) -> Option<Vec<String>> {
+    let quote = text.chars().next()?;
+    if !matches!(quote, '\'' | '"') {
+        return None;
+    }
     let inner = text.strip_prefix(quote)?.strip_suffix(quote)?;
     let separator = format!("{quote},{quote}");
-    let unquoted = |value: &str| {
-        value
-            .replace("''", "'")
-            .replace("\\'", "'")
-            .replace("\\\"", "\"")
-    };
-    Some(inner.split(&separator).map(unquoted).collect())
+    Some(inner.split(&separator).map(unescape_quotes).collect())
 }
 
-/// `m5\.large`: one value, escaped for a regular expression or for Lucene. Neither escapes a letter or a digit.
-fn escaped(text: &str) -> Option<Vec<String>> {
+/// Reads `m5\.large`, which is one value that was escaped for a regular expression or for Lucene.
+fn from_escaped_value(text: &str) -> Option<Vec<String>> {
+    if !text.contains('\\') {
+        return None;
+    }
+    // Neither format escapes a letter or a digit, so the backslash in `corp\east` is no escape.
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         if character == '\\' && characters.next()?.is_alphanumeric() {
             return None;
         }
     }
-    text.contains('\\').then(|| vec![unescaped(text)])
+    Some(vec![unescape(text)])
 }
 
-/// `a|b`, `a + b`, `a,b`, `a, b` or `a,pool=b`
-fn separated(text: &str) -> Vec<String> {
+/// Reads the formats that only join values: `a|b`, `a + b`, `a,b`, `a, b` and `a,pool=b`.
+fn split_plain_list(text: &str) -> Vec<String> {
     for separator in ["|", " + "] {
         if text.contains(separator) {
             return text.split(separator).map(str::to_owned).collect();
         }
     }
-    let mut parts = text.split(',');
-    let mut values = Vec::from_iter(parts.next().map(str::to_owned));
-    for part in parts {
-        let value = part
-            .split_once('=')
-            .map_or(part, |(_variable, value)| value);
+    let Some((first, others)) = text.split_once(',') else {
+        return vec![text.to_owned()];
+    };
+
+    let mut values = vec![first.to_owned()];
+    for part in others.split(',') {
+        let (_variable, value) = part.split_once('=').unwrap_or(("", part));
         values.push(value.trim().to_owned());
     }
     values
 }
 
-fn percent_decoded(text: &str) -> Option<String> {
-    percent_decode_str(text)
-        .decode_utf8()
-        .ok()
-        .map(String::from)
+fn percent_decode(text: &str) -> Option<String> {
+    let decoded = percent_decode_str(text).decode_utf8().ok()?;
+    Some(decoded.into_owned())
 }
 
-fn unescaped(text: &str) -> String {
+/// Drops the backslash before each escaped character.
+fn unescape(text: &str) -> String {
     let mut plain = String::new();
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
@@ -130,6 +137,14 @@ fn unescaped(text: &str) -> String {
         }
     }
     plain
+}
+
+/// A quote within a quoted value has a backslash before it, or for SQL is doubled.
+fn unescape_quotes(value: &str) -> String {
+    value
+        .replace("''", "'")
+        .replace("\\'", "'")
+        .replace("\\\"", "\"")
 }
 
 #[cfg(test)]

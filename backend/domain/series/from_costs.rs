@@ -1,0 +1,90 @@
+//! Sums the items of a cost query into the lines of a chart.
+
+use std::collections::BTreeMap;
+
+use rust_decimal::Decimal;
+
+use crate::domain::base::directory::Place;
+use crate::domain::base::money::Money;
+use crate::domain::costs::answer::Cost;
+use crate::domain::series::metric::Metric;
+use crate::domain::series::query::{Series, SeriesQuery};
+
+/// What tells one line from another. Lines are sorted by it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct LineKey {
+    group: Vec<Option<String>>,
+    place: Place,
+    currency: Option<String>,
+}
+
+impl SeriesQuery {
+    /// The lines of a metric that is read from the costs. They have points only where there is an
+    /// item, and [`Self::fill`] adds the others.
+    pub fn of_costs(&self, items: &[Cost]) -> Vec<Series> {
+        let mut lines: BTreeMap<LineKey, Series> = BTreeMap::new();
+        for item in items {
+            let value = self.value_of_cost(item);
+            // A line of money is kept even without a value, because it reports its unpriced hours.
+            if value.is_none() && !self.metric.is_money() {
+                continue;
+            }
+
+            let line = lines.entry(self.line_of_cost(item)).or_default();
+            let point = line.points.entry(item.start).or_default();
+            if let Some(value) = value {
+                *point = Some(point.unwrap_or_default().saturating_add(value));
+            }
+            if self.metric.is_money() {
+                line.unpriced_hours += item.unpriced_hours;
+                line.unpriced_extra_hours += item.unpriced_extra_hours;
+                line.guessed_cost += item.guessed_cost.unwrap_or_default().decimal();
+            }
+        }
+
+        lines
+            .into_iter()
+            .map(|(key, line)| Series {
+                group: key.group,
+                place: key.place,
+                currency: key.currency,
+                ..line
+            })
+            .collect()
+    }
+
+    /// What an item adds to the point of its bucket.
+    fn value_of_cost(&self, item: &Cost) -> Option<Decimal> {
+        let has_nodes = item.node_hours > 0.0;
+        let sum = match self.metric {
+            Metric::Nodes | Metric::UnpricedNodes if !has_nodes => return None,
+            Metric::Nodes => Decimal::try_from(item.node_hours).ok()?,
+            Metric::UnpricedNodes => Decimal::try_from(item.unpriced_hours).ok()?,
+            _ => item.cost.map(Money::decimal)?,
+        };
+        if !self.metric.is_average() {
+            return Some(sum);
+        }
+
+        let seconds = (item.end - item.start).num_seconds().max(1);
+        Some(sum * Decimal::from(3_600) / Decimal::from(seconds))
+    }
+
+    fn line_of_cost(&self, item: &Cost) -> LineKey {
+        let group = self
+            .group_by
+            .iter()
+            .map(|dimension| item.group.get(dimension).cloned().flatten())
+            .collect();
+        let currency = if self.metric.is_money() {
+            item.currency.clone()
+        } else {
+            None
+        };
+        LineKey {
+            group,
+            place: item.place(),
+            currency,
+        }
+    }
+}
