@@ -1,4 +1,4 @@
-//! Finding a request's client behind reverse proxies.
+//! Finds the address of a request's client when reverse proxies stand in between.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -8,18 +8,21 @@ use ipnet::IpNet;
 #[derive(Clone, Default)]
 pub struct Proxies {
     pub trusted: Vec<IpNet>,
-    /// How many entries are believed at most, for when clients have addresses in the trusted ranges too.
+    /// How many entries are believed at most. This is for networks in which clients have addresses
+    /// in the trusted ranges too.
     pub most_hops: Option<u8>,
 }
 
 impl Proxies {
-    /// Each proxy appends the address that it was called from, and a client can put anything before that. So an entry
-    /// is only as good as whoever added it: the peer for the last, and for any other the one that the next entry names.
+    /// The client's address, given the address that connected and the header `X-Forwarded-For`.
+    ///
+    /// Each proxy appends the address that called it, and a client can put anything before that.
+    /// So the entries are read from the end, and only while a trusted proxy added them.
     pub fn client(&self, peer: IpAddr, forwarded_for: &str) -> IpAddr {
         let most_hops = self.most_hops.map_or(usize::MAX, usize::from);
         let mut client = peer.to_canonical();
         for entry in forwarded_for.rsplit(',').take(most_hops) {
-            if !self.trusted.iter().any(|range| range.contains(&client)) {
+            if !self.trusts(client) {
                 break;
             }
             let Some(caller) = address_in(entry.trim()) else {
@@ -29,9 +32,13 @@ impl Proxies {
         }
         client
     }
+
+    fn trusts(&self, address: IpAddr) -> bool {
+        self.trusted.iter().any(|range| range.contains(&address))
+    }
 }
 
-/// Some proxies add the port.
+/// Reads one entry of the header. Some proxies add the port to the address.
 fn address_in(entry: &str) -> Option<IpAddr> {
     match entry.parse::<SocketAddr>() {
         Ok(with_port) => Some(with_port.ip()),

@@ -1,6 +1,6 @@
-//! What an identity provider's claims make of a user.
+//! Decides which role a user gets at single sign-on, from the claims of the identity provider.
 //!
-//! A claim that is missing says nothing. It gives no role, and it takes none away.
+//! A claim that is missing says nothing: it gives no role, and it takes none away.
 
 use std::str::FromStr;
 
@@ -9,14 +9,16 @@ use serde_json::{Map, Value};
 use crate::domain::access::actor::Role;
 use crate::domain::base::text::clean;
 
+/// What the identity provider says about a user, by the names of its claims.
 type Claims = Map<String, Value>;
 
-/// Those who get a role.
+/// The users to whom a [`Grant`] gives its role.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// Everyone whom the provider knows.
     Everyone,
-    /// Those whose claim is this value, or a list that has it. Dots in its name lead into a nested claim.
+    /// The users whose claim of this name is this value, or is a list that has it. Dots in the name
+    /// lead into a nested claim.
     Claim { name: String, value: String },
 }
 
@@ -28,28 +30,29 @@ impl FromStr for Audience {
             return Ok(Self::Everyone);
         }
         let (name, value) = text.split_once('=').unwrap_or_default();
-        if name.trim().is_empty() || value.trim().is_empty() {
+        let name = name.trim().to_owned();
+        let value = value.trim().to_owned();
+        if name.is_empty() || value.is_empty() {
             return Err(
                 "write a claim and its value, such as hd=example.com, or the word everyone",
             );
         }
-        Ok(Self::Claim {
-            name: name.trim().to_owned(),
-            value: value.trim().to_owned(),
-        })
+        Ok(Self::Claim { name, value })
     }
 }
 
+/// Gives a role to an audience.
 pub struct Grant {
     pub audience: Audience,
     pub role: Role,
 }
 
-/// Who has which role. The highest counts.
+/// The operator's grants. If several apply to a user, the highest role counts.
 pub struct RoleMap {
     pub grants: Vec<Grant>,
 }
 
+/// Whether a user is let in, and if not, why.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict<'a> {
     Admit(Role),
@@ -57,7 +60,8 @@ pub enum Verdict<'a> {
     NoRole,
     /// This claim is missing, and the role depends on it.
     Missing(&'a str),
-    /// The provider left this claim out for its length, as Entra ID does with more than 200 groups.
+    /// The provider left this claim out because of its length, as Entra ID does with more than 200
+    /// groups.
     TooLong(&'a str),
 }
 
@@ -66,87 +70,105 @@ impl RoleMap {
         self.grants.iter().any(|grant| grant.role == role)
     }
 
-    /// Whether every claim is there that a grant asks about.
+    /// Whether the claims include every one that a grant asks about.
     pub fn is_answered_by(&self, claims: &Claims) -> bool {
-        self.grants.iter().all(|grant| match &grant.audience {
-            Audience::Everyone => true,
-            Audience::Claim { name, .. } => values_of(claims, name).is_some(),
-        })
+        self.grants
+            .iter()
+            .all(|grant| grant.missing_claim(claims).is_none())
     }
 
-    /// `held` is the role that the user has had so far.
-    pub fn judge(&self, claims: &Claims, held: Option<Role>) -> Verdict<'_> {
-        let proven = self
+    /// Decides on a user who signs in with these claims. `current_role` is the role that the user
+    /// has had so far.
+    pub fn judge(&self, claims: &Claims, current_role: Option<Role>) -> Verdict<'_> {
+        let proven_role = self
             .grants
             .iter()
             .filter(|grant| grant.applies(claims))
             .map(|grant| grant.role)
             .max();
 
-        let mut missing = None;
+        // A missing claim matters only if it could have given a higher role.
+        let mut missing_claim = None;
         for grant in &self.grants {
-            let Audience::Claim { name, .. } = &grant.audience else {
-                continue;
-            };
-            if Some(grant.role) <= proven || values_of(claims, name).is_some() {
-                continue;
+            let is_higher = proven_role.is_none_or(|proven| grant.role > proven);
+            if is_higher && let Some(name) = grant.missing_claim(claims) {
+                if is_too_long(claims, name) {
+                    return Verdict::TooLong(name);
+                }
+                missing_claim = Some(name);
             }
-            if is_too_long(claims, name) {
-                return Verdict::TooLong(name);
-            }
-            missing = Some(name);
         }
 
-        match (proven, missing) {
+        match (proven_role, missing_claim) {
             (Some(role), None) => Verdict::Admit(role),
-            // Many providers leave out an empty list of groups, so the lesser role holds, unless it is a demotion.
-            (Some(role), Some(_)) if held <= Some(role) => Verdict::Admit(role),
-            (_, Some(claim)) => Verdict::Missing(claim),
             (None, None) => Verdict::NoRole,
+            (None, Some(claim)) => Verdict::Missing(claim),
+            // Many providers leave out an empty list of groups. So the lesser role is given,
+            // unless that would demote the user.
+            (Some(role), Some(claim)) => {
+                if current_role.is_some_and(|current| current > role) {
+                    Verdict::Missing(claim)
+                } else {
+                    Verdict::Admit(role)
+                }
+            }
         }
     }
 }
 
 impl Grant {
     fn applies(&self, claims: &Claims) -> bool {
+        let Audience::Claim { name, value } = &self.audience else {
+            return true;
+        };
+        let values = values_of(claims, name).unwrap_or_default();
+        values.contains(&value.as_str())
+    }
+
+    /// The name of the claim that this grant asks about, if the provider did not send it.
+    fn missing_claim(&self, claims: &Claims) -> Option<&str> {
         match &self.audience {
-            Audience::Everyone => true,
-            Audience::Claim { name, value } => values_of(claims, name)
-                .unwrap_or_default()
-                .contains(&value.as_str()),
+            Audience::Claim { name, .. } if values_of(claims, name).is_none() => Some(name),
+            _ => None,
         }
     }
 }
 
-/// `None` if the claim is missing, or is neither a text nor a list of texts.
+/// A claim's values, or `None` if the claim is missing or is neither a text nor a list of texts.
 fn values_of<'a>(claims: &'a Claims, name: &str) -> Option<Vec<&'a str>> {
     // Where users choose their own address, an unverified one proves nothing.
     if name == "email" && is_email_unverified(claims) {
         return None;
     }
-    match claims.get(name).or_else(|| nested(claims, name))? {
+    let claim = claims.get(name).or_else(|| nested_claim(claims, name))?;
+    match claim {
         Value::String(value) => Some(vec![value]),
         Value::Array(values) => values.iter().map(Value::as_str).collect(),
         _ => None,
     }
 }
 
-/// Amazon Cognito sends this claim as a text.
 fn is_email_unverified(claims: &Claims) -> bool {
     match claims.get("email_verified") {
         Some(Value::Bool(is_verified)) => !is_verified,
+        // Amazon Cognito sends this claim as a text.
         Some(Value::String(word)) => !word.eq_ignore_ascii_case("true"),
         _ => false,
     }
 }
 
-fn nested<'a>(claims: &'a Claims, path: &str) -> Option<&'a Value> {
+/// Follows a path such as `realm.roles` into nested objects.
+fn nested_claim<'a>(claims: &'a Claims, path: &str) -> Option<&'a Value> {
     let (first, rest) = path.split_once('.')?;
-    rest.split('.')
-        .try_fold(claims.get(first)?, |value, field| value.get(field))
+    let mut value = claims.get(first)?;
+    for field in rest.split('.') {
+        value = value.get(field)?;
+    }
+    Some(value)
 }
 
-/// `_claim_names` lists the claims that would have to be fetched from elsewhere.
+/// Whether the provider says that it left a claim out. `_claim_names` lists the claims that would
+/// have to be fetched from elsewhere, and Entra ID's `hasgroups` says the same of the groups.
 fn is_too_long(claims: &Claims, name: &str) -> bool {
     let is_elsewhere = claims
         .get("_claim_names")
@@ -154,14 +176,21 @@ fn is_too_long(claims: &Claims, name: &str) -> bool {
     is_elsewhere || (name == "groups" && claims.contains_key("hasgroups"))
 }
 
-/// For the pages and the audit log only: a user is known by issuer and subject. A colon would mark a token.
+/// The name to show on pages and in the audit log. It identifies nobody: a user is known by issuer
+/// and subject.
 pub fn display_name(claims: &Claims) -> Option<String> {
-    let names = ["preferred_username", "email", "name"]
-        .into_iter()
-        .filter_map(|claim| claims.get(claim)?.as_str());
-    names
-        .map(|name| clean(name, 200).replace(':', " ").trim().to_owned())
-        .find(|name| !name.is_empty())
+    for claim in ["preferred_username", "email", "name"] {
+        let Some(name) = claims.get(claim).and_then(Value::as_str) else {
+            continue;
+        };
+        // In the audit log, a colon would mark the name of a token.
+        let name = clean(name, 200).replace(':', " ");
+        let name = name.trim();
+        if !name.is_empty() {
+            return Some(name.to_owned());
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -182,8 +211,8 @@ mod tests {
         }
     }
 
-    fn judge(roles: &RoleMap, claims: Value, held: Option<Role>) -> Verdict<'_> {
-        roles.judge(claims.as_object().unwrap(), held)
+    fn judge(roles: &RoleMap, claims: Value, current_role: Option<Role>) -> Verdict<'_> {
+        roles.judge(claims.as_object().unwrap(), current_role)
     }
 
     #[test]
@@ -246,7 +275,7 @@ mod tests {
             judge(&open, json!({"_claim_names": {"groups": "src1"}}), None),
             TooLong("groups")
         );
-        // Without any group to ask about, the operator's choice of a lower default is the whole answer.
+        // No grant asks about groups here, so the operator's lower default is the whole answer.
         assert_eq!(
             judge(&roles(&[("everyone", Viewer)]), json!({}), Some(Editor)),
             Admit(Viewer)
@@ -259,35 +288,26 @@ mod tests {
             ("hd=example.com", Viewer),
             ("email=lead@example.com", Admin),
         ]);
-        let claims = |domain: Option<&str>, email: &str| json!({"hd": domain, "email": email, "email_verified": true});
+        let sign_in = |domain: Option<&str>, email: &str| {
+            let claims = json!({
+                "hd": domain,
+                "email": email,
+                "email_verified": true,
+            });
+            judge(&google, claims, None)
+        };
+
         assert_eq!(
-            judge(
-                &google,
-                claims(Some("example.com"), "dev@example.com"),
-                None
-            ),
+            sign_in(Some("example.com"), "dev@example.com"),
             Admit(Viewer)
         );
         assert_eq!(
-            judge(
-                &google,
-                claims(Some("example.com"), "lead@example.com"),
-                None
-            ),
+            sign_in(Some("example.com"), "lead@example.com"),
             Admit(Admin)
         );
-        assert_eq!(
-            judge(
-                &google,
-                claims(Some("example.org"), "dev@example.org"),
-                None
-            ),
-            NoRole
-        );
-        assert_eq!(
-            judge(&google, claims(None, "dev@example.com"), None),
-            Missing("hd")
-        );
+        assert_eq!(sign_in(Some("example.org"), "dev@example.org"), NoRole);
+        assert_eq!(sign_in(None, "dev@example.com"), Missing("hd"));
+
         for denial in [json!(false), json!("false")] {
             let unverified = json!({"email": "lead@example.com", "email_verified": denial});
             assert_eq!(judge(&google, unverified, None), Missing("email"));
