@@ -10,7 +10,8 @@ use crate::collect::oidc::Client;
 use crate::domain::access::actor::Role;
 use crate::domain::access::proxies::Proxies;
 use crate::domain::access::sign_on::{Audience, Grant, RoleMap};
-use crate::service::access::single_sign_on::{CALLBACK, Settings};
+use crate::service::access::single_sign_on::CALLBACK;
+use crate::service::config::SignOnSettings;
 
 type GroupRoles = Vec<(String, Role)>;
 
@@ -85,7 +86,7 @@ impl Args {
         }
     }
 
-    pub fn single_sign_on(&self) -> Result<Option<Settings>> {
+    pub fn single_sign_on(&self) -> Result<Option<SignOnSettings>> {
         let (Some(issuer), Some(id), Some(public)) =
             (&self.oidc_issuer, &self.oidc_client_id, &self.public_url)
         else {
@@ -106,7 +107,7 @@ impl Args {
             scopes: Vec::from_iter(["openid"].into_iter().chain(more_scopes)).join(" "),
             redirect: public.join(CALLBACK)?,
         };
-        Ok(Some(Settings {
+        Ok(Some(SignOnSettings {
             client,
             roles: self.roles()?,
         }))

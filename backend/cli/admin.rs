@@ -7,11 +7,13 @@ use clap::Subcommand;
 
 use crate::cli::database;
 use crate::domain::access::actor::{Actor, Role};
-use crate::service;
+use crate::domain::access::scope::Scope;
 use crate::service::access::tokens::NewToken;
 use crate::service::access::users::{NewUser, UserChange};
 use crate::service::app::App;
 use crate::service::config::Config;
+use crate::service::parts::Parts;
+use crate::service::shared::error::Error;
 
 /// Lets the database be named before or after the subcommand.
 fn anywhere(flag: clap::Arg) -> clap::Arg {
@@ -76,102 +78,109 @@ enum TokenCommand {
 }
 
 pub async fn user(args: UserArgs) -> Result<()> {
-    let asks = matches!(
-        args.command,
-        UserCommand::Add { .. } | UserCommand::SetPassword { .. }
-    );
-    let password = asks.then(read_password).transpose()?;
-    operate(&args.database, async |app, actor| match args.command {
-        UserCommand::List => app.users().await.map(|users| {
-            users
-                .iter()
-                .for_each(|user| println!("{}\t{}", user.name, user.role))
-        }),
-        UserCommand::Add { name, role } => app
-            .add_user(
-                actor,
-                &NewUser {
-                    name,
-                    role,
-                    password: password.unwrap_or_default(),
-                },
-            )
-            .await
-            .map(drop),
-        UserCommand::SetPassword { name } => app
-            .change_user(
-                actor,
-                &name,
-                &UserChange {
-                    password,
-                    role: None,
-                },
-            )
-            .await
-            .map(drop),
-        UserCommand::SetRole { name, role } => app
-            .change_user(
-                actor,
-                &name,
-                &UserChange {
-                    password,
-                    role: Some(role),
-                },
-            )
-            .await
-            .map(drop),
+    // The password is asked for first, so that no database runs while someone types.
+    let password = match args.command {
+        UserCommand::Add { .. } | UserCommand::SetPassword { .. } => Some(read_password()?),
+        _ => None,
+    };
+    with_app(&args.database, async |app| {
+        run_user_command(app, args.command, password).await
+    })
+    .await
+}
+
+async fn run_user_command(
+    app: &App,
+    command: UserCommand,
+    password: Option<String>,
+) -> Result<(), Error> {
+    let actor = Actor::operator("command line");
+    match command {
+        UserCommand::List => {
+            for user in app.users.list(&Scope::everything()).await? {
+                println!("{}\t{}", user.name, user.role);
+            }
+        }
+        UserCommand::Add { name, role } => {
+            let new = NewUser {
+                name,
+                role,
+                password: password.unwrap_or_default(),
+            };
+            app.users.add(&actor, &new).await?;
+        }
+        UserCommand::SetPassword { name } => {
+            let change = UserChange {
+                password,
+                role: None,
+            };
+            app.users.change(&actor, &name, &change).await?;
+        }
+        UserCommand::SetRole { name, role } => {
+            let change = UserChange {
+                password: None,
+                role: Some(role),
+            };
+            app.users.change(&actor, &name, &change).await?;
+        }
         UserCommand::Remove { name } => {
-            for token in app.remove_user(actor, &name).await? {
+            for token in app.users.remove(&actor, &name).await? {
                 eprintln!(
                     "Revoked the token {}, which belonged to {name}.",
                     token.name
                 );
             }
-            Ok(())
         }
+    }
+    Ok(())
+}
+
+pub async fn token(args: TokenArgs) -> Result<()> {
+    with_app(&args.database, async |app| {
+        run_token_command(app, args.command).await
     })
     .await
 }
 
-pub async fn token(args: TokenArgs) -> Result<()> {
-    operate(&args.database, async |app, actor| match args.command {
-        TokenCommand::List => app.tokens().await.map(|tokens| {
-            tokens
-                .iter()
-                .for_each(|token| println!("{}\t{}", token.name, token.role))
-        }),
+async fn run_token_command(app: &App, command: TokenCommand) -> Result<(), Error> {
+    let actor = Actor::operator("command line");
+    match command {
+        TokenCommand::List => {
+            for token in app.tokens.list(&Scope::everything()).await? {
+                println!("{}\t{}", token.name, token.role);
+            }
+        }
         TokenCommand::Create {
             name,
             role,
             expires_in_days,
-        } => app
-            .issue_token(
-                actor,
-                &NewToken {
-                    name,
-                    role,
-                    expires_in_days,
-                },
-            )
-            .await
-            .map(|issued| println!("{}", issued.token)),
-        TokenCommand::TakeOver { name } => app.take_over_token(actor, &name).await.map(drop),
-        TokenCommand::Revoke { name } => app.revoke_token(actor, &name).await,
-    })
-    .await
+        } => {
+            let new = NewToken {
+                name,
+                role,
+                expires_in_days,
+            };
+            let issued = app.tokens.issue(&actor, &new).await?;
+            println!("{}", issued.token);
+        }
+        TokenCommand::TakeOver { name } => {
+            app.tokens.take_over(&actor, &name).await?;
+        }
+        TokenCommand::Revoke { name } => app.tokens.revoke(&actor, &name).await?,
+    }
+    Ok(())
 }
 
-async fn operate(
+/// Opens the database, runs one command with the services, and closes the database again.
+async fn with_app(
     args: &database::Args,
-    operation: impl AsyncFnOnce(&App, &Actor) -> service::shared::error::Result<()>,
+    command: impl AsyncFnOnce(&App) -> Result<(), Error>,
 ) -> Result<()> {
     args.require_existing()?;
-    let database = args.open(true).await?;
-    let outcome = operation(
-        &App::new(database.db.clone(), Config::default())?,
-        &Actor::operator("command line"),
-    )
-    .await;
+    let offline = true;
+    let database = args.open(offline).await?;
+    let parts = Parts::new(database.db.clone(), Config::default())?;
+    let outcome = command(&App::new(&parts)).await;
     database.close().await;
     outcome.map_err(|error| anyhow!(error.with_causes()))
 }

@@ -8,9 +8,11 @@ use anyhow::{Context, Result, ensure};
 use nix::unistd::Uid;
 
 use crate::cli::new_file::NewFile;
-use crate::service::shared::secrets::{self, Vault};
+use crate::service::shared::secrets;
+use crate::service::shared::vault::SecretKey;
+use crate::store::PgConnectOptions;
+use crate::store::postgres::database::Database;
 use crate::store::postgres::embedded::Embedded;
-use crate::store::{self, Db, PgConnectOptions};
 
 #[derive(clap::Args)]
 #[group(id = "database")]
@@ -28,8 +30,8 @@ pub struct Args {
     pub data_dir: Option<PathBuf>,
 }
 
-pub struct Database {
-    pub db: Db,
+pub struct OpenDatabase {
+    pub db: Database,
     pub embedded: Option<Embedded>,
 }
 
@@ -80,16 +82,16 @@ impl Args {
         Ok((embedded.options(), Some(embedded)))
     }
 
-    pub async fn open(&self, offline: bool) -> Result<Database> {
+    pub async fn open(&self, offline: bool) -> Result<OpenDatabase> {
         let (address, embedded) = self.locate(offline).await?;
-        Ok(Database {
-            db: store::postgres::connect::open(address).await?,
+        Ok(OpenDatabase {
+            db: Database::open(&address).await?,
             embedded,
         })
     }
 
     /// The key for stored credentials. One is made only beside an embedded database, since replicas must share theirs.
-    pub fn vault(&self) -> Result<Option<Vault>> {
+    pub fn secret_key(&self) -> Result<SecretKey> {
         let key = match secret_variable("NODELEDGER_SECRET_KEY")? {
             None if self.database_url.is_none() => {
                 let file = self.data_dir()?.join("secret-key");
@@ -100,11 +102,11 @@ impl Args {
             }
             key => key,
         };
-        Ok(key.as_deref().map(Vault::new))
+        Ok(SecretKey::new(key.as_deref()))
     }
 }
 
-impl Database {
+impl OpenDatabase {
     pub async fn close(self) {
         let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.db.close()).await;
         if let Some(embedded) = self.embedded {

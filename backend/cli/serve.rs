@@ -10,8 +10,7 @@ use clap::value_parser;
 use crate::cli::{access, database, endpoints, server};
 use crate::collect::kubernetes::kubeconfig::files;
 use crate::collect::kubernetes::kubeconfig::format::Kubeconfig;
-use crate::service::config::Config;
-use crate::service::history::service::Retention;
+use crate::service::config::{Config, Retention};
 
 #[derive(clap::Args)]
 pub struct Args {

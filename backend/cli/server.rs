@@ -7,13 +7,18 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::database::{self, Database, secret_variable};
+use crate::cli::database::{self, OpenDatabase, secret_variable};
+use crate::domain::access::actor::Actor;
+use crate::domain::access::scope::Scope;
 use crate::http;
 use crate::service::app::App;
 use crate::service::config::Config;
+use crate::service::parts::Parts;
+use crate::service::{demo, loops};
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 /// How long requests, applies and collectors get to finish.
@@ -56,14 +61,12 @@ pub async fn run(
 async fn serve(
     listener: TcpListener,
     args: &database::Args,
-    database: &mut Database,
+    database: &mut OpenDatabase,
     mut config: Config,
     stop: &CancellationToken,
 ) -> Result<()> {
-    if database
-        .embedded
-        .as_ref()
-        .is_some_and(|embedded| embedded.is_shared())
+    if let Some(embedded) = &database.embedded
+        && embedded.is_shared()
     {
         bail!(
             "another nodeledger is using {}. Stop it, or choose another folder with --data-dir",
@@ -71,45 +74,77 @@ async fn serve(
         );
     }
     config.is_alone = database.embedded.is_some();
-    config.vault = args.vault()?;
-    let app = App::new(database.db.clone(), config)?;
-    app.seal_stored_templates().await?;
-    app.register_clusters().await?;
+    config.secret_key = args.secret_key()?;
+
+    let parts = Parts::new(database.db.clone(), config)?;
+    let app = App::new(&parts);
+    app.stored_secrets.seal_all().await?;
+    app.clusters
+        .register(&Actor::operator("command line"))
+        .await?;
     if let Some(plan) = &app.config.demo {
-        app.store_sample_prices(plan).await?;
-        app.store_sample_files(plan).await?;
+        demo::prepare(&app, &parts.db, plan).await?;
     }
 
-    let work = tokio::spawn(app.clone().work(stop.clone()));
-    stop.run_until_cancelled(await_demo_history(&app))
+    // The supervisor restarts the background loops. If it or the HTTP server ends, the process does.
+    let mut main_tasks = JoinSet::new();
+    main_tasks.spawn(loops::supervisor(&parts).run(stop.clone()));
+
+    if let Some(played) = stop
+        .run_until_cancelled(await_demo_history(&app, &parts))
         .await
-        .transpose()?;
+    {
+        played?;
+    }
     announce(&app, listener.local_addr()?).await?;
-    let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
-    let server = tokio::spawn(
-        axum::serve(listener, service)
-            .with_graceful_shutdown(stop.clone().cancelled_owned())
-            .into_future(),
-    );
+    main_tasks.spawn(serve_http(listener, app.clone(), stop.clone()));
 
     let outcome = tokio::select! {
+        // The main tasks also end when the process is told to stop, which is no fault.
+        biased;
         () = stop.cancelled() => Ok(()),
-        Some(error) = async { Some(database.embedded.as_mut()?.died().await) } => Err(error),
+        error = embedded_postgres_died(database) => Err(error),
+        ending = main_tasks.join_next() => Err(match ending {
+            Some(Err(panic)) => anyhow!("a part of the server has failed: {panic}"),
+            _ => anyhow!("a part of the server has ended"),
+        }),
     };
     stop.cancel();
     tracing::info!("stopping");
+    finish_work(&app, main_tasks).await;
+    outcome
+}
+
+async fn serve_http(listener: TcpListener, app: App, stop: CancellationToken) {
+    let service = http::router(app).into_make_service_with_connect_info::<SocketAddr>();
+    let server = axum::serve(listener, service).with_graceful_shutdown(stop.cancelled_owned());
+    if let Err(error) = server.await {
+        tracing::error!("the HTTP server has failed: {error}");
+    }
+}
+
+/// Never returns if the database is not the embedded one.
+async fn embedded_postgres_died(database: &mut OpenDatabase) -> anyhow::Error {
+    match &mut database.embedded {
+        Some(embedded) => embedded.died().await,
+        None => std::future::pending().await,
+    }
+}
+
+/// Gives requests, applies and collectors a few seconds to finish.
+async fn finish_work(app: &App, mut main_tasks: JoinSet<()>) {
     app.writes.close();
-    let finish = async {
-        let _ = tokio::join!(server, work);
-        // Last, since a request that ends can leave a write behind.
+    let finishing = async {
+        while main_tasks.join_next().await.is_some() {}
+        // This comes last, since a request that ends can leave a write behind.
         app.writes.wait().await;
     };
-    if timeout(GRACE, finish).await.is_err() && !app.writes.is_empty() {
+    if timeout(GRACE, finishing).await.is_err() && !app.writes.is_empty() {
         tracing::warn!(
-            "a write did not finish in time; a preview's outcome says what an apply may have changed"
+            "a write did not finish in time; a preview's outcome says what an apply may have \
+             changed"
         );
     }
-    outcome
 }
 
 fn stop_on_signal() -> Result<CancellationToken> {
@@ -124,27 +159,28 @@ fn stop_on_signal() -> Result<CancellationToken> {
     Ok(stop)
 }
 
-async fn await_demo_history(app: &App) -> Result<()> {
+async fn await_demo_history(app: &App, parts: &Parts) -> Result<()> {
     let Some(plan) = &app.config.demo else {
         return Ok(());
     };
     let mut looks = 0;
-    while let Some(days) = app.demo_days_left(plan).await? {
+    while let Some(days) = demo::days_left(&parts.db, plan).await? {
         if looks % 20 == 0 {
             tracing::info!("simulating the fleet's history: {days} days to go");
         }
         looks += 1;
         sleep(Duration::from_millis(100)).await;
     }
-    Ok(app.store_sample_bill().await?)
+    Ok(demo::store_bill(app).await?)
 }
 
 async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip([127, 0, 0, 1].into());
     }
-    let setup = app.offer_setup().await?;
-    let has_way_in = app.config.single_sign_on.is_some() || !app.users().await?.is_empty();
+    let setup = app.sign_in.offer_setup().await?;
+    let has_way_in = app.config.single_sign_on.is_some()
+        || !app.users.list(&Scope::everything()).await?.is_empty();
     println!("nodeledger is listening on http://{address}");
     if let Some(secret) = setup {
         let base = app

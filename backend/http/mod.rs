@@ -27,9 +27,10 @@ use axum::routing::get;
 use axum::{Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
+use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
 use tower_http::timeout::RequestBodyTimeoutLayer;
 
-use crate::http::shared::{assets, auth, document, headers, proxy};
+use crate::http::shared::{assets, auth, document, headers, proxy, request_id};
 use crate::service::app::App;
 use crate::service::shared::error::Error;
 
@@ -63,6 +64,10 @@ pub fn router(app: App) -> Router {
         ))
         .layer(middleware::map_response(headers::secure))
         .layer(middleware::from_fn(monitoring::time_request))
+        .layer(middleware::from_fn(request_id::enter))
+        .layer(PropagateRequestIdLayer::x_request_id())
+        .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
+        .layer(middleware::map_request(request_id::drop_unusable))
         .layer(CompressionLayer::new().quality(tower_http::CompressionLevel::Fastest))
         .with_state(app)
 }

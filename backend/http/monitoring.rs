@@ -11,16 +11,17 @@ use prometheus::{CounterVec, GaugeVec, HistogramOpts, HistogramVec, Opts, Regist
 use rust_decimal::prelude::ToPrimitive;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::domain::base::ids::ClusterId;
+use crate::domain::access::scope::Scope;
 use crate::domain::base::job::Job;
 use crate::domain::base::reserved::NONE;
+use crate::domain::base::task::{Task, TaskState};
 use crate::domain::base::time;
 use crate::domain::clusters::cluster::Cluster;
-use crate::domain::pools::pool::Tally;
 use crate::http::shared::routing::documented;
 use crate::service::app::App;
-use crate::service::runtime::health::Stage;
-use crate::service::runtime::jobs::is_price_feed;
+use crate::service::clusters::service::{FleetTallies, PoolTally};
+use crate::service::prices::feeds::is_price_feed;
+use crate::service::runtime::vitals::Stage;
 use crate::service::shared::error::Result;
 
 /// The largest pools have series of their own, and the rest share one for each cluster.
@@ -48,16 +49,17 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::default().routes(documented!(get_metrics))
 }
 
-/// Whether the process runs
+/// Whether the process and its background work run
 #[utoipa::path(get, path = "/healthz", tag = "Monitoring", security(), responses((status = 200, description = "It does.", body = String)))]
-async fn check_health() -> &'static str {
-    "ok\n"
+async fn check_health(State(app): State<App>) -> Result<&'static str> {
+    app.health.check_liveness()?;
+    Ok("ok\n")
 }
 
 /// Whether the database answers
 #[utoipa::path(get, path = "/readyz", tag = "Monitoring", security(), responses((status = 200, description = "It does.", body = String)))]
 async fn check_readiness(State(app): State<App>) -> Result<&'static str> {
-    app.check_database().await.map(|()| "ok\n")
+    app.health.check_readiness().await.map(|()| "ok\n")
 }
 
 /// Labels a request by its route's pattern, never its path, so that a stranger cannot add series.
@@ -77,16 +79,22 @@ pub async fn time_request(request: Request, next: Next) -> Response {
 
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "Monitoring", responses((status = 200, description = "Its text format.", body = String)))]
-async fn get_metrics(State(app): State<App>) -> Result<Response> {
-    let ((mut clusters, pools), jobs) = (app.clusters_and_pools().await?, app.jobs().await?);
+async fn get_metrics(State(app): State<App>, scope: Scope) -> Result<Response> {
+    let FleetTallies {
+        mut clusters,
+        pools,
+    } = app.clusters.fleet_tallies(&scope).await?;
+    let jobs = app.background.jobs(&scope).await?;
+    let tasks = app.background.tasks(&scope).await?;
     clusters.retain(|cluster| cluster.archived_at.is_none());
-    let now = app.trusted_now().await?;
+    let now = app.health.trusted_now().await?;
     let scrape = Scrape(Registry::new());
     let text = (|| {
         scrape.add_process(&app)?;
         scrape.add_clusters(&clusters, now)?;
         scrape.add_pools(&clusters, pools)?;
         scrape.add_jobs(&jobs)?;
+        scrape.add_tasks(&tasks)?;
         TextEncoder::new().encode_to_string(&scrape.0.gather())
     })();
     Ok((
@@ -116,9 +124,17 @@ impl Scrape {
         for stage in Stage::ALL {
             errors
                 .with_label_values(&[stage.as_str()])
-                .inc_by(app.collector_errors.of(*stage) as f64);
+                .inc_by(app.health.vitals.collector_errors(*stage) as f64);
         }
         self.0.register(Box::new(errors))?;
+
+        let help = "Times that a background loop of this process has failed and been restarted.";
+        let restarts =
+            CounterVec::new(Opts::new("nodeledger_loop_restarts_total", help), &["loop"])?;
+        for (name, count) in app.health.vitals.restarts_by_loop() {
+            restarts.with_label_values(&[name]).inc_by(count as f64);
+        }
+        self.0.register(Box::new(restarts))?;
         self.0.register(Box::new(REQUESTS.clone()))
     }
 
@@ -172,11 +188,7 @@ impl Scrape {
     }
 
     /// A cluster that cannot be seen has no series, since its nodes are not known.
-    fn add_pools(
-        &self,
-        clusters: &[Cluster],
-        mut pools: Vec<(ClusterId, Option<String>, Tally)>,
-    ) -> prometheus::Result<()> {
+    fn add_pools(&self, clusters: &[Cluster], mut pools: Vec<PoolTally>) -> prometheus::Result<()> {
         let nodes = self.gauge("nodes", "Live nodes.", &["cluster", "pool"])?;
         let rates = self.gauge(
             "run_rate",
@@ -188,8 +200,16 @@ impl Scrape {
             "The part of the run rate that rests on estimated or assumed prices.",
             &["cluster", "pool", "currency"],
         )?;
-        pools.sort_by_key(|(cluster, pool, tally)| (-tally.live_nodes, *cluster, pool.clone()));
-        for (rank, (id, pool, tally)) in pools.iter().enumerate() {
+        pools.sort_by_key(|pool| (-pool.tally.live_nodes, pool.cluster_id, pool.pool.clone()));
+        for (
+            rank,
+            PoolTally {
+                cluster_id: id,
+                pool,
+                tally,
+            },
+        ) in pools.iter().enumerate()
+        {
             let Some(cluster) = clusters
                 .iter()
                 .find(|cluster| cluster.id == *id && !cluster.is_unseen())
@@ -216,6 +236,17 @@ impl Scrape {
                 guessed_rates
                     .with_label_values(&labels)
                     .add(guessed.decimal().to_f64().unwrap_or(f64::NAN));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_tasks(&self, tasks: &[Task]) -> prometheus::Result<()> {
+        let help = "Background tasks that have used up their attempts.";
+        let failed = self.gauge("failed_tasks", help, &["kind"])?;
+        for task in tasks {
+            if task.state == TaskState::Failed {
+                failed.with_label_values(&[&task.kind]).inc();
             }
         }
         Ok(())

@@ -1,86 +1,197 @@
-//! The running application.
+//! Builds the services, and holds them. No service holds the app.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-use tokio::sync::{Notify, Semaphore};
-use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::collect::clouds::provider::CloudHttp;
-use crate::collect::fetch::Fetcher;
-use crate::service::access::throttle::Throttle;
-use crate::service::collector;
+use crate::service::access::passwords::Passwords;
+use crate::service::access::sign_in::SignIn;
+use crate::service::access::single_sign_on::SingleSignOn;
+use crate::service::access::tokens::Tokens;
+use crate::service::access::users::Users;
+use crate::service::accounts::service::Accounts;
+use crate::service::advisories::service::Advisories;
+use crate::service::bills::service::Bills;
+use crate::service::clusters::service::Clusters;
 use crate::service::config::Config;
-use crate::service::runtime::{health, jobs};
-use crate::service::shared::error::{Error, Result};
-use crate::service::templates::connection::CrdCache;
-use crate::store::{Db, PgConnection};
+use crate::service::costs::ledger::Ledger;
+use crate::service::costs::service::Costs;
+use crate::service::history::service::History;
+use crate::service::nodes::capacity_labels::CapacityLabels;
+use crate::service::nodes::service::Nodes;
+use crate::service::overview::service::Overviews;
+use crate::service::parts::Parts;
+use crate::service::pools::service::Pools;
+use crate::service::previews::service::Previews;
+use crate::service::prices::rules::PriceRules;
+use crate::service::prices::service::Prices;
+use crate::service::runtime::background::Background;
+use crate::service::runtime::form_replies::FormReplies;
+use crate::service::runtime::health::Health;
+use crate::service::secrets::service::StoredSecrets;
+use crate::service::series::service::Series;
+use crate::service::shared::heavy_reads::HeavyReads;
+use crate::service::templates::crds::CrdCache;
+use crate::service::templates::service::Templates;
 
-/// The running application. Cheap to clone.
+/// All services. It is cheap to clone.
 #[derive(Clone)]
-pub struct App(Arc<Shared>);
-
-pub struct Shared {
-    pub config: Config,
-    pub collector_errors: health::ErrorCounts,
-    pub db: Db,
-    pub web: CloudHttp,
-    pub throttle: Throttle,
-    pub crds: CrdCache,
-    /// Spares a change of clusters the wait for the collectors' next round.
-    pub clusters_changed: Notify,
-    /// Lets one waiter help with repricing, so that many feeds cannot take all connections.
-    pub repricing_turn: Semaphore,
-    /// The writes that outlive their requests. It is closed when the server begins to stop.
-    pub writes: TaskTracker,
-}
+pub struct App(Arc<Services>);
 
 impl Deref for App {
-    type Target = Shared;
+    type Target = Services;
 
-    fn deref(&self) -> &Shared {
+    fn deref(&self) -> &Services {
         &self.0
     }
 }
 
+pub struct Services {
+    pub config: Arc<Config>,
+    /// The writes that outlive their requests. It is closed when the server begins to stop.
+    pub writes: TaskTracker,
+
+    pub accounts: Accounts,
+    pub advisories: Advisories,
+    pub background: Background,
+    pub bills: Bills,
+    pub capacity_labels: CapacityLabels,
+    pub clusters: Clusters,
+    pub costs: Costs,
+    pub form_replies: FormReplies,
+    pub health: Health,
+    pub history: History,
+    pub ledger: Ledger,
+    pub nodes: Nodes,
+    pub overview: Overviews,
+    pub pools: Pools,
+    pub previews: Previews,
+    pub price_rules: PriceRules,
+    pub prices: Prices,
+    pub series: Series,
+    pub sign_in: SignIn,
+    pub single_sign_on: SingleSignOn,
+    pub stored_secrets: StoredSecrets,
+    pub templates: Templates,
+    pub tokens: Tokens,
+    pub users: Users,
+}
+
 impl App {
-    pub fn new(db: Db, config: Config) -> anyhow::Result<Self> {
-        let shared = Shared {
-            web: CloudHttp {
-                fetcher: Fetcher::new()?,
-                endpoints: config.endpoints.clone(),
-            },
-            config,
-            collector_errors: health::ErrorCounts::default(),
+    pub fn new(parts: &Parts) -> Self {
+        let Parts {
             db,
-            throttle: Throttle::new(),
-            crds: CrdCache::default(),
-            clusters_changed: Notify::new(),
-            repricing_turn: Semaphore::new(1),
-            writes: TaskTracker::new(),
+            config,
+            sealer,
+            vitals,
+            upkeep,
+            ..
+        } = parts;
+        let writes = TaskTracker::new();
+        let heavy_reads = HeavyReads::new();
+        let passwords = Passwords::new(db.sign_in.clone());
+        // Requests connect to clusters and clouds mostly in order to change something.
+        let connector = parts.connector(&db.writes);
+
+        // Other services build on these three.
+        let nodes = Nodes { db: db.clone() };
+        let costs = Costs {
+            db: db.clone(),
+            heavy_reads: heavy_reads.clone(),
         };
-        Ok(Self(Arc::new(shared)))
-    }
+        let clusters = Clusters {
+            db: db.clone(),
+            connector: connector.clone(),
+            vitals: vitals.clone(),
+            changed: parts.clusters_changed.clone(),
+        };
 
-    /// Collects and runs jobs until `stop`, then writes what has been observed.
-    pub async fn work(self, stop: CancellationToken) {
-        tokio::join!(
-            collector::supervise(&self, &stop),
-            stop.run_until_cancelled(jobs::run(&self)),
-            stop.run_until_cancelled(self.keep_ledger()),
-        );
-    }
-
-    pub fn refuse_in_demo(&self) -> Result<()> {
-        let refusal =
-            "The demo contacts no cluster or cloud. Run nodeledger without `demo` to connect one.";
-        self.config
-            .demo
-            .map_or(Ok(()), |_| Err(Error::Conflict(refusal.to_owned())))
-    }
-
-    pub async fn conn(&self) -> Result<impl std::ops::DerefMut<Target = PgConnection> + use<>> {
-        Ok(self.db.acquire().await?)
+        Self(Arc::new(Services {
+            accounts: Accounts {
+                db: db.clone(),
+                config: config.clone(),
+                logins: connector.logins.clone(),
+            },
+            advisories: Advisories { db: db.clone() },
+            background: Background { db: db.clone() },
+            bills: Bills {
+                db: db.clone(),
+                costs: costs.clone(),
+                process: parts.identity.clone(),
+                writes: writes.clone(),
+            },
+            capacity_labels: CapacityLabels { db: db.clone() },
+            form_replies: FormReplies { db: db.clone() },
+            health: Health {
+                db: db.clone(),
+                vitals: vitals.clone(),
+            },
+            history: History {
+                db: db.clone(),
+                heavy_reads: heavy_reads.clone(),
+            },
+            ledger: Ledger {
+                db: db.clone(),
+                upkeep: upkeep.clone(),
+            },
+            overview: Overviews {
+                db: db.clone(),
+                clusters: clusters.clone(),
+                nodes: nodes.clone(),
+            },
+            pools: Pools { db: db.clone() },
+            previews: Previews {
+                db: db.clone(),
+                config: config.clone(),
+                sealer: sealer.clone(),
+                connector: connector.clone(),
+                writes: writes.clone(),
+            },
+            price_rules: PriceRules {
+                db: db.clone(),
+                upkeep: upkeep.clone(),
+            },
+            prices: Prices {
+                db: db.clone(),
+                upkeep: upkeep.clone(),
+            },
+            series: Series {
+                db: db.clone(),
+                heavy_reads,
+                costs: costs.clone(),
+                nodes: nodes.clone(),
+            },
+            sign_in: SignIn {
+                db: db.clone(),
+                config: config.clone(),
+                passwords: passwords.clone(),
+            },
+            single_sign_on: SingleSignOn {
+                db: db.clone(),
+                config: config.clone(),
+                fetcher: parts.http.fetcher.clone(),
+            },
+            stored_secrets: StoredSecrets {
+                db: db.clone(),
+                sealer: sealer.clone(),
+            },
+            templates: Templates {
+                db: db.clone(),
+                sealer: sealer.clone(),
+                connector,
+                crd_cache: CrdCache::default(),
+            },
+            tokens: Tokens { db: db.clone() },
+            users: Users {
+                db: db.clone(),
+                passwords,
+            },
+            clusters,
+            costs,
+            nodes,
+            config: config.clone(),
+            writes,
+        }))
     }
 }

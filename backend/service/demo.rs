@@ -1,10 +1,13 @@
-//! Setting up the demo.
+//! Gives the demo what its simulated clusters cannot report: prices, the files of other tools, and a
+//! bill. The files and the bill go through the services that users call.
 
 use chrono::TimeDelta;
+use futures::stream;
 
 use crate::collect::demo::plan::Plan;
 use crate::collect::demo::{bill, files, prices};
 use crate::domain::access::actor::Actor;
+use crate::domain::access::scope::Scope;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{MAX_LIMIT, PageRequest};
@@ -13,104 +16,116 @@ use crate::domain::bills::delivery::Delivery;
 use crate::domain::nodes::view::{NodeFilter, NodeState};
 use crate::service::app::App;
 use crate::service::bills::import::BillFile;
-use crate::service::shared::error::{Error, Result};
-use crate::service::templates::NewTemplates;
+use crate::service::shared::error::{ErrorKind, Result};
+use crate::service::templates::requests::NewTemplates;
 use crate::store;
+use crate::store::postgres::database::Database;
 
-const SOURCE: &str = "Sample prices (demo)";
+const PRICE_SOURCE: &str = "Sample prices (demo)";
 
-impl App {
-    pub async fn store_sample_prices(&self, plan: &Plan) -> Result<()> {
-        let mut tx = self.db.begin().await?;
-        let source = store::prices::add_source(&mut tx, SOURCE, None).await?;
-        if source.prices == 0 {
-            let before_history =
-                time::start_of_day(time::now()) - TimeDelta::days(i64::from(plan.days) + 1);
-            store::prices::instance_types::upsert(&mut tx, &prices::instance_types()).await?;
-            store::prices::add(&mut tx, source.id, &prices::prices(before_history)).await?;
-        }
-        Ok(tx.commit().await?)
+/// Call it before the collectors start, so that the simulated history is priced as it is played.
+pub async fn prepare(app: &App, db: &Database, plan: &Plan) -> Result<()> {
+    store_prices(db, plan).await?;
+    store_files(app, plan).await
+}
+
+async fn store_prices(db: &Database, plan: &Plan) -> Result<()> {
+    let mut tx = db.writes.begin().await?;
+    let source = store::prices::add_source(&mut tx, PRICE_SOURCE, None).await?;
+    if source.prices == 0 {
+        let history = TimeDelta::days(i64::from(plan.days) + 1);
+        let before_history = time::start_of_day(time::now()) - history;
+        store::prices::instance_types::upsert(&mut tx, &prices::instance_types()).await?;
+        store::prices::add(&mut tx, source.id, &prices::prices(before_history)).await?;
     }
+    Ok(tx.commit().await?)
+}
 
-    /// Gives the simulated clusters their files, unless they have had them.
-    pub async fn store_sample_files(&self, plan: &Plan) -> Result<()> {
-        for (index, name) in plan.cluster_names().into_iter().enumerate() {
-            if self
-                .cluster(&name)
-                .await
-                .is_ok_and(|cluster| cluster.watched_until.is_none())
+/// Gives the simulated clusters their files, unless an earlier start has done so.
+async fn store_files(app: &App, plan: &Plan) -> Result<()> {
+    let actor = Actor::operator("demo");
+    for (index, name) in plan.cluster_names().into_iter().enumerate() {
+        // A user may have renamed the cluster since.
+        let cluster = app.clusters.get(&Scope::everything(), &name).await;
+        let is_new = cluster.is_ok_and(|cluster| cluster.watched_until.is_none());
+        if !is_new {
+            continue;
+        }
+
+        for source in files::files(index) {
+            let new = NewTemplates {
+                cluster: Some(name.clone()),
+                source: source.to_owned(),
+                message: None,
+            };
+            if let Err(error) = app.templates.create(&actor, &new).await
+                && error.kind() != ErrorKind::Conflict
             {
-                for source in files::files(index) {
-                    let new = NewTemplates {
-                        cluster: Some(name.clone()),
-                        source: source.to_owned(),
-                        message: None,
-                    };
-                    match self.create_templates(&Actor::operator("demo"), &new).await {
-                        Ok(_) | Err(Error::Conflict(_)) => {}
-                        Err(error) => return Err(error),
-                    }
-                }
+                return Err(error);
             }
         }
-        Ok(())
+    }
+    Ok(())
+}
+
+/// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.
+pub async fn days_left(db: &Database, plan: &Plan) -> Result<Option<i64>> {
+    let mut conn = db.reads.acquire().await?;
+    let mut furthest_behind = TimeDelta::zero();
+    for cluster in store::clusters::list(&mut conn).await? {
+        if cluster.archived_at.is_some() {
+            continue;
+        }
+        let behind = match cluster.watched_until {
+            Some(until) => time::now() - until,
+            None => TimeDelta::days(plan.days.max(1).into()),
+        };
+        furthest_behind = furthest_behind.max(behind);
     }
 
-    /// Bills the nodes on AWS, unless there is a bill. It needs the history to have been played.
-    pub async fn store_sample_bill(&self) -> Result<()> {
-        if !self.bills().await?.is_empty() {
-            return Ok(());
-        }
-        let days = bill::billed_days(time::now());
-        let filter = NodeFilter {
-            cloud: AnyOf::one(Cloud::Aws),
-            state: Some(NodeState::All),
-            from: Some(days.from),
-            to: Some(days.to),
-            ..NodeFilter::default()
-        };
-        let (mut nodes, mut request) = (Vec::new(), PageRequest::first(MAX_LIMIT));
-        loop {
-            let page = self.nodes(&filter, &request).await?;
-            nodes.extend(page.items);
-            request.cursor = page.next_cursor;
-            if request.cursor.is_none() {
-                break;
-            }
-        }
-        let Some(text) = bill::bill(&nodes, days) else {
-            return Ok(());
-        };
-        let file = BillFile {
-            name: Some("Sample bill (demo)"),
-            bytes: Some(text.len() as i64),
-        };
-        let body = futures::stream::iter([Ok(text.into())]);
-        self.import_bill(&Actor::operator("demo"), Delivery::default(), file, body)
-            .await
-            .map(drop)
+    if furthest_behind <= TimeDelta::minutes(1) {
+        return Ok(None);
+    }
+    Ok(Some(furthest_behind.num_days()))
+}
+
+/// Bills the nodes on AWS, unless there is a bill. Call it when the history has been played.
+pub async fn store_bill(app: &App) -> Result<()> {
+    app.ledger.upkeep.await_repricing().await;
+    let scope = Scope::everything();
+    if !app.bills.list(&scope).await?.is_empty() {
+        return Ok(());
     }
 
-    /// How many days of history the slowest cluster has yet to play, or `None` when all have caught up.
-    pub async fn demo_days_left(&self, plan: &Plan) -> Result<Option<i64>> {
-        let clusters = store::clusters::list(&mut *self.conn().await?).await?;
-        let watched = clusters
-            .iter()
-            .filter(|cluster| cluster.archived_at.is_none());
-        let behind = watched.map(|cluster| {
-            cluster
-                .watched_until
-                .map_or(TimeDelta::days(plan.days.max(1).into()), |until| {
-                    time::now() - until
-                })
-        });
-        let left = behind
-            .max()
-            .filter(|behind| *behind > TimeDelta::minutes(1))
-            .map(|behind| behind.num_days());
-        if left.is_none() {
-            self.await_repricing().await;
+    let days = bill::billed_days(time::now());
+    let filter = NodeFilter {
+        cloud: AnyOf::one(Cloud::Aws),
+        state: Some(NodeState::All),
+        from: Some(days.from),
+        to: Some(days.to),
+        ..NodeFilter::default()
+    };
+    let mut nodes = Vec::new();
+    let mut request = PageRequest::first(MAX_LIMIT);
+    loop {
+        let page = app.nodes.list(&scope, &filter, &request).await?;
+        nodes.extend(page.items);
+        request.cursor = page.next_cursor;
+        if request.cursor.is_none() {
+            break;
         }
-        Ok(left)
     }
+
+    let Some(text) = bill::bill(&nodes, days) else {
+        return Ok(());
+    };
+    let file = BillFile {
+        name: Some("Sample bill (demo)"),
+        bytes: Some(text.len() as i64),
+    };
+    let body = stream::iter([Ok(text.into())]);
+    app.bills
+        .import(&Actor::operator("demo"), Delivery::default(), file, body)
+        .await?;
+    Ok(())
 }

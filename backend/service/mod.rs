@@ -1,7 +1,9 @@
-//! Operations and background jobs, shared by the pages, the API and the command line.
+//! What nodeledger can do, as one small service for each feature. Pages, the API and the command
+//! line all call these services.
 //!
-//! A write takes the [`Actor`](crate::domain::access::Actor) and records it in the audit log, in the
-//! same transaction. Whether that actor's role allows it is checked in `http`.
+//! A read takes a [`Scope`](crate::domain::access::scope::Scope). A write takes the
+//! [`Actor`](crate::domain::access::actor::Actor), checks the actor's role, and records itself in
+//! the audit log in the same transaction.
 
 pub mod access;
 pub mod accounts;
@@ -14,10 +16,15 @@ pub mod config;
 pub mod costs;
 pub mod demo;
 pub mod history;
+pub mod loops;
 pub mod nodes;
+pub mod overview;
+pub mod parts;
+pub mod pools;
 pub mod previews;
 pub mod prices;
 pub mod runtime;
+pub mod secrets;
 pub mod series;
 pub mod shared;
 pub mod templates;

@@ -39,9 +39,10 @@ impl Ledger {
     pub async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let postgres = Embedded::start(folder.path(), true).await.unwrap();
-        let db = store::postgres::connect::open(postgres.options())
+        let db = store::postgres::database::Database::open(&postgres.options())
             .await
-            .unwrap();
+            .unwrap()
+            .reads;
         let conn = &mut db.acquire().await.unwrap();
         let cluster = store::clusters::insert(
             conn,

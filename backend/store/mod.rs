@@ -21,4 +21,10 @@ pub mod runtime;
 pub mod series;
 pub mod templates;
 
-pub use sqlx::{Error, PgConnection, PgPool as Db, Result, postgres::PgConnectOptions};
+pub use sqlx::postgres::PgConnectOptions;
+pub use sqlx::{Error, PgConnection, PgPool as Db, Result};
+
+/// Begins a transaction on a connection that the caller already has.
+pub async fn begin(conn: &mut PgConnection) -> Result<sqlx::Transaction<'_, sqlx::Postgres>> {
+    sqlx::Connection::begin(conn).await
+}

@@ -1,4 +1,4 @@
-//! Who may do what.
+//! Users, tokens and roles, and the actor that stands for whoever is making a request.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -12,9 +12,12 @@ pub const ADMIN_TOKEN_VARIABLE: &str = "NODELEDGER_ADMIN_TOKEN";
 pub const VIEWER_TOKEN_VARIABLE: &str = "NODELEDGER_VIEWER_TOKEN";
 /// The actors in the audit log who are neither users nor tokens.
 const OPERATOR_NAMES: [&str; 4] = ["command line", "set-up link", "single sign-on", "upgrade"];
+/// The actor of what nodeledger does by itself. The colon keeps any user from having this name.
+pub const NODELEDGER: &str = "system:nodeledger";
 
 vocabulary! {
-    /// Each role includes the ones before it: a viewer reads, an editor manages templates, an admin does the rest.
+    /// Each role includes the ones before it: a viewer reads, an editor manages templates, an
+    /// admin does the rest.
     Role {
         Viewer = "viewer", "Viewer";
         Editor = "editor", "Editor";
@@ -30,12 +33,34 @@ pub struct Actor {
     pub role: Role,
     /// Null for a token.
     pub user_id: Option<UserId>,
-    /// The user on whose role the actor's rests: the user themself, or a token's owner. `None` for the operator.
+    /// The user on whose role the actor's rests: the user themself, or a token's owner. It is
+    /// `None` for the operator.
     #[serde(skip)]
     pub answering_user: Option<UserId>,
 }
 
+/// The refusal of an actor whose role is too low.
+#[derive(Debug, thiserror::Error)]
+#[error("This needs the {needed} role, and {actor} has the {actual} role.")]
+pub struct LacksRole {
+    actor: String,
+    needed: Role,
+    actual: Role,
+}
+
 impl Actor {
+    /// Refuses an actor whose role is lower than `needed`.
+    pub fn require(&self, needed: Role) -> Result<(), LacksRole> {
+        if self.role >= needed {
+            return Ok(());
+        }
+        Err(LacksRole {
+            actor: self.name.clone(),
+            needed,
+            actual: self.role,
+        })
+    }
+
     /// An admin who is neither a user nor a stored token, such as the command line.
     pub fn operator(name: &str) -> Self {
         Self {
@@ -64,7 +89,8 @@ impl Actor {
         }
     }
 
-    /// Whether taking the token over would keep it from ending with another user, or end its suspension.
+    /// Whether taking the token over would keep it from ending with another user, or end its
+    /// suspension.
     pub fn can_take_over(&self, token: &Token) -> bool {
         token.suspended || (token.owner_id.is_some() && token.owner_id != self.answering_user)
     }
@@ -92,11 +118,13 @@ pub struct Token {
     pub expires_at: Option<DateTime<Utc>>,
     /// Accurate to a minute.
     pub last_used_at: Option<DateTime<Utc>>,
-    /// The user who made it, in person or through a token, or who took it over. Removing them revokes it, and demoting
-    /// them lowers it. Null if it was made on the command line or with `NODELEDGER_ADMIN_TOKEN`.
+    /// The user who made it, in person or through a token, or who took it over. Removing them
+    /// revokes it, and demoting them lowers it. Null if it was made on the command line or with
+    /// `NODELEDGER_ADMIN_TOKEN`.
     pub owner: Option<String>,
     pub owner_id: Option<UserId>,
-    /// Whether an upgrade found that its maker had been removed. If so, it works only once an admin takes it over.
+    /// Whether an upgrade found that its maker had been removed. If so, it works only once an admin
+    /// takes it over.
     pub suspended: bool,
 }
 

@@ -60,6 +60,8 @@ ids! {
     TemplateId;
     /// Identifies a preview.
     PreviewId;
+    /// Identifies a task.
+    TaskId;
     /// Identifies a user.
     UserId;
     /// Identifies an API token.

@@ -15,6 +15,7 @@ vocabulary! {
     /// How much of a bill counts. `waiting`: nothing yet, since its delivery lacks parts. The set may grow.
     BillState {
         Reading = "reading", "Being read";
+        Interrupted = "interrupted", "Interrupted";
         Waiting = "waiting", "Waiting for parts";
         Counted = "counted", "Counted";
         PartlyReplaced = "partly-replaced", "Partly replaced";

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use crate::domain::base::job::Job;
 use crate::domain::base::severity::Severity;
+use crate::domain::base::task::{Task, TaskState};
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
 use crate::domain::clusters::cluster::Cluster;
@@ -175,6 +176,19 @@ impl Concern {
     }
 
     /// Returns `None` for a job whose last run succeeded.
+    /// A task that has used up its attempts stays undone until someone retries it.
+    pub fn of_task(task: &Task) -> Option<Self> {
+        if task.state != TaskState::Failed {
+            return None;
+        }
+        Some(Self {
+            severity: Severity::Warning,
+            title: format!("A background task has failed: {}", task.kind),
+            detail: task.last_error.clone().unwrap_or_default(),
+            link: "/settings/tasks".to_owned(),
+        })
+    }
+
     pub fn of_job(job: &Job) -> Option<Self> {
         if job.failures == 0 {
             return None;

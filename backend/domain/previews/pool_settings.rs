@@ -7,7 +7,7 @@ use crate::domain::previews::cost::Widening;
 use crate::domain::previews::removal::{Removal, Restraint};
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
 use crate::domain::scheduling::budgets::{self, Budget};
-use crate::domain::scheduling::disruption::{Consolidation, SettingPaths, Reach, lifetime};
+use crate::domain::scheduling::disruption::{Consolidation, Reach, SettingPaths, lifetime};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet::{Fleet, HORIZON};
 use crate::domain::templates::fleet_node::FleetNode;

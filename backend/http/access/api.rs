@@ -10,6 +10,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::domain::access::actor::{Actor, AuditEntry, Token, User};
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::http::shared::auth::{Admin, Viewer};
 use crate::http::shared::extract::{JsonBody, Query, Segment};
@@ -71,13 +72,14 @@ async fn change_own_password(
     ConnectInfo(client): ConnectInfo<SocketAddr>,
     JsonBody(change): JsonBody<PasswordChange>,
 ) -> Result<StatusCode> {
-    app.change_own_password(
-        &actor,
-        client.ip(),
-        &change.current_password,
-        change.password,
-    )
-    .await?;
+    app.users
+        .change_own_password(
+            &actor,
+            client.ip(),
+            &change.current_password,
+            change.password,
+        )
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -88,10 +90,13 @@ async fn change_own_password(
     responses((status = 200, description = "Users, by name.", content((Page<User> = "application/json"), (String = "text/csv")))))]
 async fn list_users(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(USERS, app.users().await?, |user| user.name.clone())
+    paging.reply_with(USERS, app.users.list(&scope).await?, |user| {
+        user.name.clone()
+    })
 }
 
 /// Add a user
@@ -103,7 +108,10 @@ async fn add_user(
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewUser>,
 ) -> Result<(StatusCode, Json<User>)> {
-    Ok((StatusCode::CREATED, Json(app.add_user(&actor, &new).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(app.users.add(&actor, &new).await?),
+    ))
 }
 
 /// Change a user's role or password
@@ -117,7 +125,7 @@ async fn change_user(
     Segment(id): Segment,
     JsonBody(change): JsonBody<UserChange>,
 ) -> Result<Json<User>> {
-    app.change_user(&actor, &id, &change).await.map(Json)
+    app.users.change(&actor, &id, &change).await.map(Json)
 }
 
 /// Remove a user
@@ -131,7 +139,7 @@ async fn remove_user(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.remove_user(&actor, &id).await?;
+    app.users.remove(&actor, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -142,10 +150,13 @@ async fn remove_user(
     responses((status = 200, description = "Tokens, by name.", content((Page<Token> = "application/json"), (String = "text/csv")))))]
 async fn list_tokens(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(TOKENS, app.tokens().await?, |token| token.name.clone())
+    paging.reply_with(TOKENS, app.tokens.list(&scope).await?, |token| {
+        token.name.clone()
+    })
 }
 
 /// Create an API token
@@ -160,7 +171,7 @@ async fn create_token(
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.issue_token(&actor, &new).await?),
+        Json(app.tokens.issue(&actor, &new).await?),
     ))
 }
 
@@ -175,7 +186,7 @@ async fn take_over_token(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<Json<Token>> {
-    app.take_over_token(&actor, &id).await.map(Json)
+    app.tokens.take_over(&actor, &id).await.map(Json)
 }
 
 /// Revoke an API token
@@ -188,7 +199,8 @@ async fn revoke_token(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.revoke_token(&actor, &id)
+    app.tokens
+        .revoke(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -201,10 +213,13 @@ async fn revoke_token(
         content((Page<AuditEntry> = "application/json"), (String = "text/csv")))))]
 async fn list_audit_entries(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(AUDIT, app, |app, page| Box::pin(app.audit_log(page)))
+        .reply(AUDIT, (app, scope), |(app, scope), page| {
+            Box::pin(app.users.audit_log(scope, page))
+        })
         .await
 }

@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
 use crate::domain::access::actor::{AuditEntry, Role, Token, User};
+use crate::domain::access::scope::Scope;
 use crate::domain::base::ids::UserId;
 use crate::domain::base::page::Page;
 use crate::http::shared::auth::Admin;
@@ -22,7 +23,7 @@ use crate::http::shared::show;
 use crate::service::access::tokens::NewToken;
 use crate::service::access::users::{NewUser, UserChange};
 use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
+use crate::service::shared::error::{ErrorKind, Result};
 
 const USERS: &str = "/settings/users";
 const TOKENS: &str = "/settings/tokens";
@@ -77,10 +78,11 @@ impl UsersPage {
 }
 
 async fn show_users(app: App, chrome: PageLayout, typed: TypedUser) -> Result<Response> {
+    let scope = Scope::of(&chrome.actor);
     let page = UsersPage {
         chrome,
-        users: app.users().await?,
-        tokens: app.tokens().await?,
+        users: app.users.list(&scope).await?,
+        tokens: app.tokens.list(&scope).await?,
         typed,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -96,7 +98,7 @@ async fn add_user(
     chrome: PageLayout,
     Form(new): Form<NewUser>,
 ) -> Result<Response> {
-    let outcome = app.add_user(&admin.0, &new).await;
+    let outcome = app.users.add(&admin.0, &new).await;
     let typed = TypedUser {
         name: new.name,
         role: Some(new.role),
@@ -131,7 +133,7 @@ async fn change_user(
         },
         password: form.password.filter(|password| !password.is_empty()),
     };
-    let outcome = app.change_user(&admin.0, &id, &change).await;
+    let outcome = app.users.change(&admin.0, &id, &change).await;
     let typed = TypedUser {
         changed_role: change.role,
         changed_user: id,
@@ -154,16 +156,19 @@ struct RemovalPage {
 
 async fn confirm_removal(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let user = match app.user(&id).await {
+    let user = match app.users.get(&scope, &id).await {
         // Going back after the removal leads here.
-        Err(Error::NotFound(_)) => return Ok(Redirect::to(USERS).into_response()),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Ok(Redirect::to(USERS).into_response());
+        }
         found => found?,
     };
-    let mut tokens = app.tokens().await?;
+    let mut tokens = app.tokens.list(&scope).await?;
     tokens.retain(|token| token.belongs_to(&user));
     render(
         &RemovalPage {
@@ -182,7 +187,7 @@ async fn remove_user(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    let outcome = app.remove_user(&admin.0, &id).await;
+    let outcome = app.users.remove(&admin.0, &id).await;
     conclude(outcome, USERS, "The user is removed.", chrome, |chrome| {
         users(State(app), admin, chrome)
     })
@@ -201,6 +206,7 @@ struct TokensPage {
 }
 
 async fn show_tokens(app: App, chrome: PageLayout, issued: Option<String>) -> Result<Response> {
+    let scope = Scope::of(&chrome.actor);
     let typed = NewToken {
         name: String::new(),
         role: Role::Viewer,
@@ -208,7 +214,7 @@ async fn show_tokens(app: App, chrome: PageLayout, issued: Option<String>) -> Re
     };
     let page = TokensPage {
         chrome,
-        tokens: app.tokens().await?,
+        tokens: app.tokens.list(&scope).await?,
         issued,
         typed,
     };
@@ -221,19 +227,20 @@ async fn tokens(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<
 
 async fn create_token(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(mut new): Form<NewToken>,
 ) -> Result<Response> {
     // The form's choice "Never".
     new.expires_in_days.take_if(|days| *days == 0);
-    match app.issue_token(&actor, &new).await {
+    match app.tokens.issue(&actor, &new).await {
         Ok(issued) => show_tokens(app, chrome, Some(issued.token)).await,
         Err(error) => {
             let chrome = chrome.refused(TOKENS, error);
             let page = TokensPage {
                 chrome,
-                tokens: app.tokens().await?,
+                tokens: app.tokens.list(&scope).await?,
                 issued: None,
                 typed: new,
             };
@@ -255,7 +262,7 @@ async fn take_over_token(
     Segment(id): Segment,
     Form(form): Form<TakeOverForm>,
 ) -> Result<Response> {
-    let outcome = app.take_over_token(&actor, &id).await;
+    let outcome = app.tokens.take_over(&actor, &id).await;
     let back = match form.leaving_user {
         Some(user) if outcome.is_ok() => format!("{USERS}/{user}/remove"),
         _ => TOKENS.to_owned(),
@@ -277,7 +284,7 @@ async fn revoke_token(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    let outcome = app.revoke_token(&actor, &id).await;
+    let outcome = app.tokens.revoke(&actor, &id).await;
     conclude(outcome, TOKENS, "The token is revoked.", chrome, |chrome| {
         show_tokens(app, chrome, None)
     })
@@ -291,10 +298,15 @@ struct AuditPage {
     entries: Page<AuditEntry>,
 }
 
-async fn audit(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
+async fn audit(
+    State(app): State<App>,
+    scope: Scope,
+    _: Admin,
+    chrome: PageLayout,
+) -> Result<Response> {
     render(
         &AuditPage {
-            entries: app.audit_log(&chrome.page()).await?,
+            entries: app.users.audit_log(&scope, &chrome.page()).await?,
             chrome,
         },
         None,
@@ -325,6 +337,7 @@ async fn change_password(
     Form(form): Form<Passwords>,
 ) -> Result<Response> {
     match app
+        .users
         .change_own_password(
             &chrome.actor,
             client.ip(),

@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Router};
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::http::shared::auth::{Session, Viewer};
 use crate::http::shared::extract::Query;
 use crate::http::shared::form::{Button, Form};
@@ -56,7 +57,12 @@ struct SetupPage<'a> {
     refusal: Option<&'a Problem>,
 }
 
-async fn show_sign_in(app: &App, typed: &Fields, refusal: Option<&Problem>) -> Result<Response> {
+async fn show_sign_in(
+    app: &App,
+    scope: &Scope,
+    typed: &Fields,
+    refusal: Option<&Problem>,
+) -> Result<Response> {
     let single_sign_on = app
         .config
         .single_sign_on
@@ -66,29 +72,38 @@ async fn show_sign_in(app: &App, typed: &Fields, refusal: Option<&Problem>) -> R
         &SignInPage {
             typed,
             refusal,
-            has_users: !app.users().await?.is_empty(),
+            has_users: !app.users.list(scope).await?.is_empty(),
             single_sign_on,
         },
         refusal,
     )
 }
 
-async fn sign_in_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
-    show_sign_in(&app, &typed, None).await
+async fn sign_in_form(
+    State(app): State<App>,
+    scope: Scope,
+    Query(typed): Query<Fields>,
+) -> Result<Response> {
+    show_sign_in(&app, &scope, &typed, None).await
 }
 
 async fn sign_in(
     State(app): State<App>,
+    scope: Scope,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
     Form(typed): Form<Fields>,
 ) -> Result<Response> {
-    match app.sign_in(client.ip(), &typed.name, &typed.password).await {
+    match app
+        .sign_in
+        .with_password(client.ip(), &typed.name, &typed.password)
+        .await
+    {
         Ok(secret) => Ok((
             [Session(secret).cookie()],
             Redirect::to(own_page(&typed.next)),
         )
             .into_response()),
-        Err(error) => show_sign_in(&app, &typed, Some(&error.into())).await,
+        Err(error) => show_sign_in(&app, &scope, &typed, Some(&error.into())).await,
     }
 }
 
@@ -109,13 +124,13 @@ async fn sign_out(
     _: Form<Button>,
 ) -> Result<Response> {
     if let Some(Extension(Session(secret))) = session {
-        app.sign_out(&actor, &secret).await?;
+        app.sign_in.sign_out(&actor, &secret).await?;
     }
     Ok(([Session(String::new()).cookie()], Redirect::to("/sign-in")).into_response())
 }
 
 async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
-    app.check_setup_link(&typed.token).await?;
+    app.sign_in.check_setup_link(&typed.token).await?;
     render(
         &SetupPage {
             typed: &Fields {
@@ -130,6 +145,7 @@ async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Resu
 
 async fn set_up(State(app): State<App>, Form(typed): Form<Fields>) -> Result<Response> {
     match app
+        .sign_in
         .set_up(&typed.token, typed.name.clone(), typed.password.clone())
         .await
     {

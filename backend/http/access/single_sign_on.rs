@@ -12,11 +12,12 @@ use serde::Deserialize;
 use crate::domain::base::text::clean;
 use crate::http::access::sign_in::own_page;
 use crate::http::shared::auth::{Session, set_cookie};
+use crate::http::shared::error::RequestError;
 use crate::http::shared::extract::Query;
 use crate::http::shared::routing::get;
 use crate::service::access::single_sign_on::CALLBACK;
 use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
+use crate::service::shared::error::Result;
 use crate::service::shared::secrets;
 
 /// Holds the attempt's secret, and the page to go to. Any replica can therefore finish what another began.
@@ -41,7 +42,7 @@ struct Fields {
 
 async fn begin(State(app): State<App>, Query(fields): Query<Fields>) -> Result<Response> {
     let secret = secrets::generate();
-    let provider = app.begin_sign_on(&secret).await?;
+    let provider = app.single_sign_on.begin(&secret).await?;
     let cookie = format!(
         "{secret}.{}",
         BASE64_URL_SAFE_NO_PAD.encode(clean(&fields.next, 2_000))
@@ -58,16 +59,19 @@ async fn finish(
     cookies: CookieJar,
     Query(fields): Query<Fields>,
 ) -> Result<Response> {
-    let (secret, next) = cookies.get(COOKIE).and_then(|cookie| cookie.value().split_once('.')).ok_or_else(|| {
-        Error::Forbidden(
-            "This sign-in took too long, or began at another address than --public-url. Start again.".to_owned(),
-        )
-    })?;
+    let (secret, next) = cookies
+        .get(COOKIE)
+        .and_then(|cookie| cookie.value().split_once('.'))
+        .ok_or(RequestError::SignOnExpired)?;
     let answer = match fields.error {
         Some(error) => Err(clean(&fields.error_description.unwrap_or(error), 300)),
         None => Ok(fields.code),
     };
-    let session = Session(app.finish_sign_on(secret, &fields.state, answer).await?);
+    let session = Session(
+        app.single_sign_on
+            .finish(secret, &fields.state, answer)
+            .await?,
+    );
     let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default())
         .unwrap_or_default();
     let cookies = AppendHeaders([session.cookie(), set_cookie(COOKIE, "", TIME_TO_SIGN_IN)]);

@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::accounts::account::{CloudAccount, EksCluster, NewCloudAccount};
 use crate::domain::base::page::Page;
 use crate::domain::clusters::cluster::Cluster;
@@ -39,10 +40,11 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Accounts, by name.", content((Page<CloudAccount> = "application/json"), (String = "text/csv")))))]
 async fn list_accounts(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(ACCOUNTS, app.accounts().await?, |account| {
+    paging.reply_with(ACCOUNTS, app.accounts.list(&scope).await?, |account| {
         account.name.clone()
     })
 }
@@ -58,7 +60,7 @@ async fn add_account(
 ) -> Result<(StatusCode, Json<CloudAccount>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.add_account(&actor, &new).await?),
+        Json(app.accounts.add(&actor, &new).await?),
     ))
 }
 
@@ -78,7 +80,8 @@ async fn replace_account(
     } else {
         StoredCredentials::Keep
     };
-    app.replace_account(&actor, &id, &new, stored)
+    app.accounts
+        .replace(&actor, &id, &new, stored)
         .await
         .map(Json)
 }
@@ -93,7 +96,8 @@ async fn delete_account(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.delete_account(&actor, &id)
+    app.accounts
+        .delete(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -105,13 +109,16 @@ async fn delete_account(
     responses((status = 200, description = "Clusters, by region and name.", content((Page<EksCluster> = "application/json"), (String = "text/csv")))))]
 async fn list_eks_clusters(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(CLUSTERS, app.eks_clusters(&id).await?, |cluster| {
-        (cluster.region.clone(), cluster.name.clone())
-    })
+    paging.reply_with(
+        CLUSTERS,
+        app.accounts.eks_clusters(&scope, &id).await?,
+        |cluster| (cluster.region.clone(), cluster.name.clone()),
+    )
 }
 
 /// Connect an EKS cluster with an account's credentials
@@ -127,6 +134,6 @@ async fn connect_eks_cluster(
 ) -> Result<(StatusCode, Json<Cluster>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.connect_eks_cluster(&actor, &id, &cluster).await?),
+        Json(app.clusters.connect_eks(&actor, &id, &cluster).await?),
     ))
 }

@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 
 use crate::domain::access::actor::Actor;
+use crate::domain::access::scope::Scope;
 use crate::domain::accounts::account::{CloudAccount, EksCluster, NewCloudAccount};
 use crate::domain::accounts::credentials::{self, AccountCredentials};
 use crate::domain::base::cloud::Cloud;
@@ -69,9 +70,14 @@ struct AccountsPage {
     typed: Typed,
 }
 
-async fn open(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Response> {
+async fn open(
+    State(app): State<App>,
+    scope: Scope,
+    _: Admin,
+    chrome: PageLayout,
+) -> Result<Response> {
     let mut typed = Typed::default();
-    let accounts = app.accounts().await?;
+    let accounts = app.accounts.list(&scope).await?;
     if let Some(account) = accounts
         .iter()
         .find(|account| account.id.to_string() == chrome.here.get("edit"))
@@ -85,10 +91,10 @@ async fn open(State(app): State<App>, _: Admin, chrome: PageLayout) -> Result<Re
             typed.0.insert(name.to_owned(), value);
         }
     }
-    page(&app, chrome, typed).await
+    page(&app, &scope, chrome, typed).await
 }
 
-async fn page(app: &App, chrome: PageLayout, typed: Typed) -> Result<Response> {
+async fn page(app: &App, scope: &Scope, chrome: PageLayout, typed: Typed) -> Result<Response> {
     let cloud = typed
         .get("cloud")
         .parse()
@@ -96,8 +102,8 @@ async fn page(app: &App, chrome: PageLayout, typed: Typed) -> Result<Response> {
         .unwrap_or(Cloud::Aws);
     let page = AccountsPage {
         chrome,
-        accounts: app.accounts().await?,
-        jobs: app.jobs().await?,
+        accounts: app.accounts.list(scope).await?,
+        jobs: app.background.jobs(scope).await?,
         cloud,
         typed,
     };
@@ -143,12 +149,13 @@ fn settings_of(account: &CloudAccount) -> Vec<(&'static str, String)> {
 
 async fn save(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let saved = match typed.filled("id") {
-        Some(id) => edit(&app, &actor, id, &typed).await,
+        Some(id) => edit(&app, &scope, &actor, id, &typed).await,
         None => add(&app, &actor, &typed).await,
     };
     match saved {
@@ -156,18 +163,32 @@ async fn save(
             PATH,
             &format!("The account {} is saved.", account.name),
         )),
-        Err(error) => page(&app, chrome.refused(PATH, relabel(error, LABELS)), typed).await,
+        Err(error) => {
+            page(
+                &app,
+                &scope,
+                chrome.refused(PATH, relabel(error, LABELS)),
+                typed,
+            )
+            .await
+        }
     }
 }
 
 async fn add(app: &App, actor: &Actor, typed: &Typed) -> Result<CloudAccount> {
-    app.add_account(actor, &read_account(typed)?).await
+    app.accounts.add(actor, &read_account(typed)?).await
 }
 
 /// Changes only the fields that were changed in the form, so that another admin's edit is not undone.
-async fn edit(app: &App, actor: &Actor, id: &str, typed: &Typed) -> Result<CloudAccount> {
+async fn edit(
+    app: &App,
+    scope: &Scope,
+    actor: &Actor,
+    id: &str,
+    typed: &Typed,
+) -> Result<CloudAccount> {
     let mut merged = Typed(typed.0.clone());
-    for (name, current) in settings_of(&app.account(id).await?) {
+    for (name, current) in settings_of(&app.accounts.get(scope, id).await?) {
         let is_unchanged = typed.get(name) == typed.get(&format!("shown_{name}"));
         if is_unchanged {
             merged.0.insert(name.to_owned(), current);
@@ -177,7 +198,8 @@ async fn edit(app: &App, actor: &Actor, id: &str, typed: &Typed) -> Result<Cloud
         Some(_) => StoredCredentials::Remove,
         None => StoredCredentials::Keep,
     };
-    app.replace_account(actor, id, &read_account(&merged)?, stored)
+    app.accounts
+        .replace(actor, id, &read_account(&merged)?, stored)
         .await
 }
 
@@ -209,16 +231,18 @@ fn read_account(typed: &Typed) -> Result<NewCloudAccount> {
 
 async fn delete(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    match app.delete_account(&actor, &id).await {
+    match app.accounts.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The account is deleted.")),
         Err(error) => {
             page(
                 &app,
+                &scope,
                 chrome.refused(PATH, without_id(error, "account")),
                 Typed::default(),
             )
@@ -239,12 +263,13 @@ struct ClustersPage {
 
 async fn clusters(
     State(app): State<App>,
+    scope: Scope,
     _: Admin,
     mut chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let account = app.account(&id).await?;
-    let clusters = match app.eks_clusters(&id).await {
+    let account = app.accounts.get(&scope, &id).await?;
+    let clusters = match app.accounts.eks_clusters(&scope, &id).await {
         Ok(clusters) => Some(clusters),
         Err(error) => {
             chrome.refusal.get_or_insert_with(|| error.into());
@@ -255,7 +280,7 @@ async fn clusters(
         chrome,
         account,
         clusters,
-        connected: app.names(None).await?.0,
+        connected: app.clusters.names(&scope).await?,
     };
     render(&page, page.chrome.refusal.as_ref())
 }
@@ -267,14 +292,21 @@ async fn connect(
     Segment(id): Segment,
     Form(cluster): Form<EksCluster>,
 ) -> Result<Response> {
-    match app.connect_eks_cluster(&admin.0, &id, &cluster).await {
+    match app.clusters.connect_eks(&admin.0, &id, &cluster).await {
         Ok(cluster) => Ok(confirm(
             format!("/clusters/{}", cluster.id),
             "The cluster is connected.",
         )),
         Err(error) => {
             let path = chrome.here.path().to_owned();
-            clusters(State(app), admin, chrome.refused(&path, error), Segment(id)).await
+            clusters(
+                State(app),
+                Scope::of(&chrome.actor),
+                admin,
+                chrome.refused(&path, error),
+                Segment(id),
+            )
+            .await
         }
     }
 }

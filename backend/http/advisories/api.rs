@@ -6,6 +6,7 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::advisories::view::{Advisory, ClusterComponent};
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::Page;
@@ -13,7 +14,8 @@ use crate::http::shared::auth::Editor;
 use crate::http::shared::extract::{JsonBody, Query};
 use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
-use crate::service::advisories::service::{AdvisoryFilter, Correction, NewDismissal};
+use crate::service::advisories::filter::AdvisoryFilter;
+use crate::service::advisories::service::{Correction, NewDismissal};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
@@ -38,10 +40,11 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "What applies now, then what lies ahead.", content((Page<Advisory> = "application/json"), (String = "text/csv")))))]
 async fn list_advisories(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<AdvisoryFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(ADVISORIES, app.advisories(&filter).await?)
+    paging.reply_in_order(ADVISORIES, app.advisories.list(&scope, &filter).await?)
 }
 
 /// Dismiss an advisory in one cluster, or bring it back
@@ -53,7 +56,8 @@ async fn dismiss_advisory(
     Editor(actor): Editor,
     JsonBody(dismissal): JsonBody<NewDismissal>,
 ) -> Result<StatusCode> {
-    app.dismiss_advisory(&actor, &dismissal)
+    app.advisories
+        .dismiss(&actor, &dismissal)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -72,10 +76,14 @@ struct ComponentFilter {
     responses((status = 200, description = "Components, by cluster.", content((Page<ClusterComponent> = "application/json"), (String = "text/csv")))))]
 async fn list_components(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<ComponentFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(COMPONENTS, app.components(&filter.cluster).await?)
+    paging.reply_in_order(
+        COMPONENTS,
+        app.advisories.components(&scope, &filter.cluster).await?,
+    )
 }
 
 /// Correct a component's version
@@ -87,7 +95,8 @@ async fn correct_version(
     Editor(actor): Editor,
     JsonBody(correction): JsonBody<Correction>,
 ) -> Result<StatusCode> {
-    app.correct_version(&actor, &correction)
+    app.advisories
+        .correct_version(&actor, &correction)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }

@@ -3,9 +3,9 @@
 use askama::Template;
 use axum::Router;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::advisories::advise;
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::view::{Advisory, Applicability, ClusterComponent};
@@ -22,10 +22,11 @@ use crate::http::shared::problem::Problem;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
-use crate::service::advisories::service::{AdvisoryFilter, Correction, NewDismissal};
+use crate::service::advisories::filter::AdvisoryFilter;
+use crate::service::advisories::service::{Correction, NewDismissal};
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::places::PoolFilter;
 
 const PATH: &str = "/advisories";
 
@@ -33,7 +34,9 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             PATH,
-            get(async |app, chrome, filter| page(app, chrome, filter, Typed::default()).await),
+            get(async |app, scope, chrome, filter| {
+                page(app, scope, chrome, filter, Typed::default()).await
+            }),
         )
         .route("/advisories/dismissals", post(dismiss))
         .route("/advisories/versions", post(correct))
@@ -57,13 +60,14 @@ struct AdvisoriesPage {
 
 async fn page(
     State(app): State<App>,
+    scope: Scope,
     mut chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     typed: Typed,
 ) -> Result<Response> {
-    let fleet = app.facts(&AnyOf::default()).await?;
+    let fleet = app.advisories.facts(&scope, &AnyOf::default()).await?;
     let advisories = if filter.cluster.is_set() {
-        app.advisories(&filter).await
+        app.advisories.list(&scope, &filter).await
     } else {
         filter.select(&fleet)
     };
@@ -72,7 +76,7 @@ async fn page(
         Err(Error::BadRequest(fault)) => {
             chrome
                 .refusal
-                .get_or_insert_with(|| Problem::new(StatusCode::BAD_REQUEST, fault.to_string()));
+                .get_or_insert_with(|| Problem::bad_request(fault.to_string()));
             Vec::new()
         }
         other => other?,
@@ -101,7 +105,7 @@ async fn page(
         .copied()
         .filter(|component| advise::is_advised(*component))
         .collect();
-    let mut unseen_clusters = app.unseen_clusters(&PoolFilter::default()).await?;
+    let mut unseen_clusters = app.clusters.unseen(&scope, &PoolFilter::default()).await?;
     unseen_clusters.retain(|cluster| {
         filter.cluster.admits(&cluster.name) || filter.cluster.admits(&cluster.id.to_string())
     });
@@ -154,7 +158,14 @@ async fn conclude(
                 here: view,
                 ..chrome.refused(PATH, error)
             };
-            page(State(app), chrome, Query(filter), typed).await
+            page(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome,
+                Query(filter),
+                typed,
+            )
+            .await
         }
     }
 }
@@ -177,7 +188,8 @@ async fn dismiss(
         "The advisory is back."
     };
     let done = app
-        .dismiss_advisory(&actor, &dismissal)
+        .advisories
+        .dismiss(&actor, &dismissal)
         .await
         .map(|()| sentence);
     conclude(app, chrome, filter, typed, done).await
@@ -197,6 +209,7 @@ async fn correct(
         "The detected version is used."
     };
     let done = app
+        .advisories
         .correct_version(&actor, &correction)
         .await
         .map(|()| sentence);

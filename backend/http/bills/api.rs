@@ -10,6 +10,7 @@ use futures::TryStreamExt;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::Page;
 use crate::domain::bills::comparison::BillComparison;
@@ -47,8 +48,12 @@ pub fn routes() -> Routes {
 /// One that is still being read is listed with its progress.
 #[utoipa::path(get, path = "/bills", tag = "Bills", params(Paging),
     responses((status = 200, description = "Bills, oldest first.", content((Page<Bill> = "application/json"), (String = "text/csv")))))]
-async fn list_bills(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply_with(BILLS, app.bills().await?, |bill| bill.id)
+async fn list_bills(
+    State(app): State<App>,
+    scope: Scope,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply_with(BILLS, app.bills.list(&scope).await?, |bill| bill.id)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -93,7 +98,7 @@ async fn import_bill(
         .map_err(|_| io::Error::other("the body was cut off"));
     Ok((
         StatusCode::CREATED,
-        Json(app.import_bill(&actor, delivery, file, body).await?),
+        Json(app.bills.import(&actor, delivery, file, body).await?),
     ))
 }
 
@@ -105,6 +110,7 @@ async fn import_bill(
     responses((status = 200, description = "Both sides, and what they cover. Empty if no bill covers anything.", body = BillComparison)))]
 async fn compare_bills(
     State(app): State<App>,
+    scope: Scope,
     request: CostRequest,
 ) -> Result<Json<BillComparison>> {
     if !request.except.is_empty() {
@@ -114,7 +120,8 @@ async fn compare_bills(
         )));
     }
     Ok(Json(
-        app.bill_comparison(&request.query)
+        app.bills
+            .comparison(&scope, &request.query)
             .await?
             .unwrap_or_default(),
     ))
@@ -123,8 +130,12 @@ async fn compare_bills(
 /// Get a bill
 #[utoipa::path(get, path = "/bills/{id}", tag = "Bills", params(("id" = String, Path, description = "The bill's id.")),
     responses((status = 200, description = "The bill.", body = BillDetail)))]
-async fn get_bill(State(app): State<App>, Segment(id): Segment) -> Result<Json<BillDetail>> {
-    app.bill(&id).await.map(Json)
+async fn get_bill(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<BillDetail>> {
+    app.bills.get(&scope, &id).await.map(Json)
 }
 
 /// Delete a bill
@@ -137,7 +148,8 @@ async fn delete_bill(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.delete_bill(&actor, &id)
+    app.bills
+        .delete(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -147,12 +159,13 @@ async fn delete_bill(
     responses((status = 200, description = "Amounts, the largest first.", content((Page<Unmatched> = "application/json"), (String = "text/csv")))))]
 async fn list_unmatched(
     State(app): State<App>,
+    scope: Scope,
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(UNMATCHED, (app, id), |(app, id), page| {
-            Box::pin(app.unmatched_charges(id, page))
+        .reply(UNMATCHED, (app, scope, id), |(app, scope, id), page| {
+            Box::pin(app.bills.unmatched_charges(scope, id, page))
         })
         .await
 }

@@ -7,6 +7,7 @@ use axum::response::Response;
 use chrono::TimeDelta;
 
 use crate::domain::access::actor::Actor;
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::bills::delivery::{Delivery, REPLACED_KEPT_DAYS};
 use crate::domain::bills::view::{
@@ -22,7 +23,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::app::App;
-use crate::service::bills::import::{BillFile, BillImport};
+use crate::service::bills::import::BillFile;
 use crate::service::bills::reading::DRAINED_BYTES;
 use crate::service::shared::error::{Error, Result};
 
@@ -32,7 +33,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             PATH,
-            get(async |app, chrome| list(app, chrome, Typed::default()).await).merge(post(import)),
+            get(async |app, scope, chrome| list(app, scope, chrome, Typed::default()).await)
+                .merge(post(import)),
         )
         .route("/costs/bills/{id}", get(detail))
         .route("/costs/bills/{id}/delete", post(delete))
@@ -46,10 +48,15 @@ struct ListPage {
     typed: Typed,
 }
 
-async fn list(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
+async fn list(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    typed: Typed,
+) -> Result<Response> {
     let page = ListPage {
         chrome,
-        bills: app.bills().await?,
+        bills: app.bills.list(&scope).await?,
         typed,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -67,6 +74,7 @@ struct DetailPage {
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
@@ -74,8 +82,11 @@ async fn detail(
         bill,
         replaced,
         replaced_by,
-    } = app.bill(&id).await?;
-    let unmatched = app.unmatched_charges(&id, &chrome.page()).await?;
+    } = app.bills.get(&scope, &id).await?;
+    let unmatched = app
+        .bills
+        .unmatched_charges(&scope, &id, &chrome.page())
+        .await?;
     render(
         &DetailPage {
             chrome,
@@ -127,7 +138,13 @@ async fn import(
             if bytes.is_some_and(|bytes| bytes <= DRAINED_BYTES) {
                 files.skip_rest().await;
             }
-            list(State(app), chrome.refused(PATH, error), typed).await
+            list(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome.refused(PATH, error),
+                typed,
+            )
+            .await
         }
     }
 }
@@ -145,7 +162,7 @@ async fn import_files(
         None,
         typed.filled("replace").is_some(),
     )?;
-    let mut import = BillImport::new(app, actor, delivery);
+    let mut import = app.bills.begin_import(actor, delivery)?;
     while let Some(file) = files.next().await? {
         let name = file.name.as_deref();
         import
@@ -173,11 +190,12 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    match app.delete_bill(&actor, &id).await {
+    match app.bills.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The bill is deleted.")),
         Err(error) => {
             list(
                 State(app),
+                Scope::of(&chrome.actor),
                 chrome.refused(PATH, without_id(error, "bill")),
                 Typed::default(),
             )

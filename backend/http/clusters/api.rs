@@ -7,6 +7,7 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::clusters::cluster::Cluster;
 use crate::http::shared::auth::Admin;
@@ -14,8 +15,8 @@ use crate::http::shared::extract::{JsonBody, Query, Segment};
 use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
-use crate::service::clusters::connecting::{ClusterChange, NewCluster};
-use crate::service::clusters::service::Overview;
+use crate::service::clusters::requests::{ClusterChange, NewCluster};
+use crate::service::overview::service::Overview;
 use crate::service::shared::error::Result;
 
 const EXPORT: Export = Export {
@@ -40,8 +41,8 @@ struct ClusterFilter {
 
 /// The fleet in figures, and what needs attention
 #[utoipa::path(get, path = "/overview", tag = "Fleet", responses((status = 200, description = "The fleet now.", body = Overview)))]
-async fn get_overview(State(app): State<App>) -> Result<Json<Overview>> {
-    app.overview().await.map(Json)
+async fn get_overview(State(app): State<App>, scope: Scope) -> Result<Json<Overview>> {
+    app.overview.get(&scope).await.map(Json)
 }
 
 /// List clusters
@@ -49,10 +50,11 @@ async fn get_overview(State(app): State<App>) -> Result<Json<Overview>> {
     responses((status = 200, description = "Clusters, by name.", content((Page<Cluster> = "application/json"), (String = "text/csv")))))]
 async fn list_clusters(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<ClusterFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let mut clusters = app.clusters().await?;
+    let mut clusters = app.clusters.list(&scope).await?;
     clusters.retain(|cluster| cluster.archived_at.is_some() == filter.archived.unwrap_or(false));
     paging.reply_with(EXPORT, clusters, |cluster| {
         (cluster.name.clone(), cluster.id)
@@ -71,15 +73,19 @@ async fn connect_cluster(
 ) -> Result<(StatusCode, Json<Cluster>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.connect_cluster(&actor, &new).await?),
+        Json(app.clusters.connect(&actor, &new).await?),
     ))
 }
 
 /// Get a cluster
 #[utoipa::path(get, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
     responses((status = 200, description = "The cluster.", body = Cluster)))]
-async fn get_cluster(State(app): State<App>, Segment(id): Segment) -> Result<Json<Cluster>> {
-    app.cluster(&id).await.map(Json)
+async fn get_cluster(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<Cluster>> {
+    app.clusters.get(&scope, &id).await.map(Json)
 }
 
 /// Change a cluster
@@ -93,7 +99,7 @@ async fn change_cluster(
     Segment(id): Segment,
     JsonBody(change): JsonBody<ClusterChange>,
 ) -> Result<Json<Cluster>> {
-    app.change_cluster(&actor, &id, &change).await.map(Json)
+    app.clusters.change(&actor, &id, &change).await.map(Json)
 }
 
 /// Archive a cluster
@@ -106,14 +112,15 @@ async fn archive_cluster(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.change_cluster(
-        &actor,
-        &id,
-        &ClusterChange {
-            archived: Some(true),
-            ..ClusterChange::default()
-        },
-    )
-    .await?;
+    app.clusters
+        .change(
+            &actor,
+            &id,
+            &ClusterChange {
+                archived: Some(true),
+                ..ClusterChange::default()
+            },
+        )
+        .await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::{MAX_LIMIT, Page, PageRequest};
 use crate::domain::clusters::cluster::{Cluster, ClusterStatus, Source};
 use crate::domain::costs::query::Attribute;
@@ -22,9 +23,9 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::app::App;
-use crate::service::clusters::connecting::{ClusterChange, NewCluster};
-use crate::service::clusters::service::PoolFilter;
+use crate::service::clusters::requests::{ClusterChange, NewCluster};
 use crate::service::shared::error::Result;
+use crate::service::shared::places::PoolFilter;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -41,9 +42,10 @@ struct ListPage {
     archived: Vec<Cluster>,
 }
 
-async fn list(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
+async fn list(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
     let (clusters, archived) = app
-        .clusters()
+        .clusters
+        .list(&scope)
         .await?
         .into_iter()
         .partition(|cluster| cluster.archived_at.is_none());
@@ -80,24 +82,32 @@ struct Refused {
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    show_detail(&app, chrome, &id, Refused::default()).await
+    show_detail(&app, &scope, chrome, &id, Refused::default()).await
 }
 
 async fn show_detail(
     app: &App,
+    scope: &Scope,
     chrome: PageLayout,
     id: &str,
     refused: Refused,
 ) -> Result<Response> {
-    let cluster = app.cluster(id).await?;
+    let cluster = app.clusters.get(scope, id).await?;
     let own = PoolFilter::of_cluster(cluster.id);
     let page = DetailPage {
-        pools: app.pools(&own, &PageRequest::first(MAX_LIMIT)).await?.items,
+        pools: app
+            .pools
+            .list(scope, &own, &PageRequest::first(MAX_LIMIT))
+            .await?
+            .items,
         nodes: app
-            .nodes(
+            .nodes
+            .list(
+                scope,
                 &NodeFilter {
                     cluster: own.cluster,
                     ..NodeFilter::default()
@@ -113,6 +123,7 @@ async fn show_detail(
         },
         cost: CostCard::of(
             app,
+            scope,
             Attribute::Cluster,
             cluster.id,
             Link::to("/costs").with("cluster", &cluster.name),
@@ -128,12 +139,13 @@ async fn show_detail(
 
 async fn change(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Segment(id): Segment,
     Form(change): Form<ClusterChange>,
 ) -> Result<Response> {
-    match app.change_cluster(&actor, &id, &change).await {
+    match app.clusters.change(&actor, &id, &change).await {
         Ok(cluster) => Ok(confirm(
             format!("/clusters/{}", cluster.id),
             "The change is saved.",
@@ -144,7 +156,7 @@ async fn change(
                 name: change.name,
                 had_kubeconfig: change.kubeconfig.is_some(),
             };
-            show_detail(&app, chrome.refused(&path, error), &id, refused).await
+            show_detail(&app, &scope, chrome.refused(&path, error), &id, refused).await
         }
     }
 }
@@ -164,21 +176,31 @@ struct Kept {
     context: String,
 }
 
-async fn connect_form(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
-    show_connect_form(&app, chrome, Kept::default()).await
+async fn connect_form(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+) -> Result<Response> {
+    show_connect_form(&app, &scope, chrome, Kept::default()).await
 }
 
-async fn show_connect_form(app: &App, chrome: PageLayout, typed: Kept) -> Result<Response> {
+async fn show_connect_form(
+    app: &App,
+    scope: &Scope,
+    chrome: PageLayout,
+    typed: Kept,
+) -> Result<Response> {
     let page = ConnectPage {
         chrome,
         typed,
-        is_first: app.names(None).await?.0.is_empty(),
+        is_first: app.clusters.names(scope).await?.is_empty(),
     };
     render(&page, page.chrome.refusal.as_ref())
 }
 
 async fn connect(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(mut new): Form<NewCluster>,
@@ -188,7 +210,7 @@ async fn connect(
         .context
         .map(|context| context.trim().to_owned())
         .filter(|context| !context.is_empty());
-    match app.connect_cluster(&actor, &new).await {
+    match app.clusters.connect(&actor, &new).await {
         Ok(cluster) => Ok(confirm(
             format!("/clusters/{}", cluster.id),
             "The cluster is connected.",
@@ -198,7 +220,13 @@ async fn connect(
                 name: new.name.unwrap_or_default(),
                 context: new.context.unwrap_or_default(),
             };
-            show_connect_form(&app, chrome.refused("/clusters/connect", error), typed).await
+            show_connect_form(
+                &app,
+                &scope,
+                chrome.refused("/clusters/connect", error),
+                typed,
+            )
+            .await
         }
     }
 }

@@ -7,6 +7,7 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::{Attribute, CostQuery};
 use crate::domain::costs::summary::CostSummary;
@@ -68,10 +69,11 @@ fn columns(query: &CostQuery) -> Vec<Column> {
     responses((status = 200, description = "Costs, oldest first.", content((CostList = "application/json"), (String = "text/csv")))))]
 async fn list_costs(
     State(app): State<App>,
+    scope: Scope,
     CostRequest { query, except }: CostRequest,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let mut answer = app.costs(&query).await?;
+    let mut answer = app.costs.answer(&scope, &query).await?;
     answer.leave_out(&query.group_by, &except);
     let total = answer.total(query.range);
     let key = |cost: &Cost| {
@@ -96,9 +98,10 @@ async fn list_costs(
 #[utoipa::path(get, path = "/costs/summary", tag = "Costs", params(Filters), responses((status = 200, description = "Where the month stands.", body = CostSummary)))]
 async fn get_cost_summary(
     State(app): State<App>,
+    scope: Scope,
     Filters(filter): Filters,
 ) -> Result<Json<CostSummary>> {
-    app.cost_summary(&filter).await.map(Json)
+    app.costs.summary(&scope, &filter).await.map(Json)
 }
 
 /// The node labels that costs can be grouped and filtered by.
@@ -111,9 +114,9 @@ struct CostLabels {
 
 /// Get the labels that costs can be grouped by
 #[utoipa::path(get, path = "/costs/labels", tag = "Costs", responses((status = 200, description = "Their keys.", body = CostLabels)))]
-async fn get_cost_labels(State(app): State<App>) -> Result<Json<CostLabels>> {
+async fn get_cost_labels(State(app): State<App>, scope: Scope) -> Result<Json<CostLabels>> {
     Ok(Json(CostLabels {
-        keys: app.cost_labels().await?,
+        keys: app.ledger.labels(&scope).await?,
     }))
 }
 
@@ -127,7 +130,7 @@ async fn set_cost_labels(
     JsonBody(labels): JsonBody<CostLabels>,
 ) -> Result<Json<CostLabels>> {
     Ok(Json(CostLabels {
-        keys: app.set_cost_labels(&actor, &labels.keys).await?,
+        keys: app.ledger.set_labels(&actor, &labels.keys).await?,
     }))
 }
 
@@ -136,7 +139,8 @@ async fn set_cost_labels(
 /// For admins. Meanwhile answers stay right, and take longer.
 #[utoipa::path(post, path = "/costs/rebuild", tag = "Costs", responses((status = 202, description = "It has begun.")))]
 async fn rebuild_costs(State(app): State<App>, Admin(actor): Admin) -> Result<StatusCode> {
-    app.rebuild_rollups(&actor)
+    app.ledger
+        .rebuild_rollups(&actor)
         .await
         .map(|()| StatusCode::ACCEPTED)
 }

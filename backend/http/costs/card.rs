@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::time::{self, Range};
 use crate::domain::bills::comparison::BillComparison;
 use crate::domain::costs::query::{Attribute, CostFilter, CostQuery};
@@ -20,6 +21,7 @@ pub struct CostCard {
 impl CostCard {
     pub async fn of(
         app: &App,
+        scope: &Scope,
         attribute: Attribute,
         id: impl ToString,
         link: Link,
@@ -38,8 +40,10 @@ impl CostCard {
             group_by: Vec::new(),
             filter,
         };
-        let (summary, bills) =
-            tokio::try_join!(app.cost_summary(&query.filter), app.bill_comparison(&query))?;
+        let (summary, bills) = tokio::try_join!(
+            app.costs.summary(scope, &query.filter),
+            app.bills.comparison(scope, &query)
+        )?;
         Ok(Self {
             summary,
             bills,

@@ -8,6 +8,7 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
@@ -23,7 +24,7 @@ const PATH: &str = "/settings/cost-labels";
 pub fn routes() -> Router<App> {
     Router::new().route(
         PATH,
-        get(async |app, chrome| page(app, chrome, None).await).merge(post(save)),
+        get(async |app, scope, chrome| page(app, scope, chrome, None).await).merge(post(save)),
     )
 }
 
@@ -45,10 +46,11 @@ struct Fields {
 
 async fn page(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     refused: Option<Fields>,
 ) -> Result<Response> {
-    let keys = app.cost_labels().await?;
+    let keys = app.ledger.labels(&scope).await?;
     let fields = refused.unwrap_or_else(|| Fields {
         keys: keys.join(", "),
         shown_keys: keys.join(", "),
@@ -64,20 +66,29 @@ async fn page(
 /// Adds and removes only the keys that were added and removed in the form, so that another admin's edit is not undone.
 async fn save(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let wanted = split_keys(&fields.keys);
     let shown = split_keys(&fields.shown_keys);
-    let mut keys = BTreeSet::from_iter(app.cost_labels().await?);
+    let mut keys = BTreeSet::from_iter(app.ledger.labels(&scope).await?);
     for removed in shown.difference(&wanted) {
         keys.remove(removed);
     }
     keys.extend(wanted.difference(&shown).cloned());
-    match app.set_cost_labels(&actor, &Vec::from_iter(keys)).await {
+    match app.ledger.set_labels(&actor, &Vec::from_iter(keys)).await {
         Ok(_) => Ok(confirm(PATH, "The labels are saved.")),
-        Err(error) => page(State(app), chrome.refused(PATH, error), Some(fields)).await,
+        Err(error) => {
+            page(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome.refused(PATH, error),
+                Some(fields),
+            )
+            .await
+        }
     }
 }
 

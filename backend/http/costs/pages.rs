@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Place;
 use crate::domain::base::invalid::Invalid;
@@ -27,6 +28,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
+use crate::service::clusters::service::FilterNames;
 use crate::service::shared::error::{Error, Result};
 
 const MOST_BARS: usize = 1_000;
@@ -59,6 +61,7 @@ struct CostsPage {
 
 async fn costs(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     request: CostRequest,
 ) -> Result<Response> {
@@ -78,9 +81,16 @@ async fn costs(
     }
     let places = chrome.places();
     query.group_by = grouping(query.group_by.first(), places.cluster.only().is_some());
-    let (cluster_names, pool_names) = app.names(places.cluster.only()).await?;
+    let FilterNames {
+        clusters: cluster_names,
+        pools: pool_names,
+    } = app
+        .clusters
+        .filter_names(&scope, places.cluster.only())
+        .await?;
     let labels = app
-        .cost_labels()
+        .ledger
+        .labels(&scope)
         .await?
         .into_iter()
         .map(CostDimension::Label);
@@ -90,9 +100,9 @@ async fn costs(
         chrome.here.clone()
     };
     let (mut answer, summary, bills) = tokio::try_join!(
-        app.costs(&query),
-        app.cost_summary(&query.filter),
-        app.bill_comparison(&query)
+        app.costs.answer(&scope, &query),
+        app.costs.summary(&scope, &query.filter),
+        app.bills.comparison(&scope, &query)
     )?;
     answer.leave_out(&query.group_by, &except);
     let page = CostsPage {
@@ -104,8 +114,8 @@ async fn costs(
         summary,
         breakdown: Breakdown::new(&query, &answer),
         bills,
-        coverage: app.coverage(&places, query.range).await?,
-        unseen_clusters: app.unseen_clusters(&places).await?,
+        coverage: app.clusters.coverage(&scope, &places, query.range).await?,
+        unseen_clusters: app.clusters.unseen(&scope, &places).await?,
         group_by: query
             .group_by
             .iter()

@@ -14,8 +14,8 @@ use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::{search, time};
 use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
 use crate::http::shared::extract::Query;
-use crate::service::history::service::range;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::ranges::range;
 
 /// Stands for every `label:` parameter in the OpenAPI document.
 pub const ANY_LABEL: &str = "label:KEY";

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::costs::churn::Churn;
 use crate::domain::costs::comparison::CostComparison;
@@ -47,12 +48,13 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Pods, newest first.", content((Page<PodRun> = "application/json"), (String = "text/csv")))))]
 async fn list_pods(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<PodFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(PODS, (app, filter), |(app, filter), page| {
-            Box::pin(app.pods(filter, page))
+        .reply(PODS, (app, scope, filter), |(app, scope, filter), page| {
+            Box::pin(app.nodes.pods(scope, filter, page))
         })
         .await
 }
@@ -65,10 +67,11 @@ async fn list_pods(
     responses((status = 200, description = "The dearest first.", content((Page<Churn> = "application/json"), (String = "text/csv")))))]
 async fn list_churn(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<ChurnFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(CHURN, app.churn(&filter).await?)
+    paging.reply_in_order(CHURN, app.costs.churn(&scope, &filter).await?)
 }
 
 /// Compare two periods
@@ -78,10 +81,11 @@ async fn list_churn(
     responses((status = 200, description = "The change and its parts.", body = CostComparison)))]
 async fn compare_costs(
     State(app): State<App>,
+    scope: Scope,
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
 ) -> Result<Json<CostComparison>> {
-    app.compare_costs(&periods, &filter).await.map(Json)
+    app.costs.compare(&scope, &periods, &filter).await.map(Json)
 }
 
 /// List the nodes that are due to expire
@@ -91,10 +95,13 @@ async fn compare_costs(
     responses((status = 200, description = "Soonest first.", content((Page<Expiry> = "application/json"), (String = "text/csv")))))]
 async fn list_expiries(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<ExpiryFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(EXPIRIES, app.expiries(&filter).await?, |expiry| {
-        (expiry.expires_at, expiry.node_id)
-    })
+    paging.reply_with(
+        EXPIRIES,
+        app.nodes.expiries(&scope, &filter).await?,
+        |expiry| (expiry.expires_at, expiry.node_id),
+    )
 }

@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::money::Amounts;
@@ -13,7 +14,6 @@ use crate::domain::base::time::Range;
 use crate::domain::costs::churn::{Churn, ChurnKind};
 use crate::domain::costs::comparison::{CostComparison, PoolChange};
 use crate::domain::costs::outlook::Spend;
-use crate::domain::kubernetes::resource::Resource;
 use crate::http::costs::behind;
 use crate::http::costs::request::Filters;
 use crate::http::shared::extract::Query;
@@ -23,6 +23,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
+use crate::service::clusters::service::FilterNames;
 use crate::service::costs::spend::{ChurnFilter, Periods};
 use crate::service::shared::error::Result;
 
@@ -46,13 +47,20 @@ struct ComparisonPage {
 
 async fn comparison(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
 ) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(chrome.places().cluster.only()).await?;
-    let comparison = app.compare_costs(&periods, &filter).await?;
-    let directory = app.directory().await?;
+    let FilterNames {
+        clusters: cluster_names,
+        pools: pool_names,
+    } = app
+        .clusters
+        .filter_names(&scope, chrome.places().cluster.only())
+        .await?;
+    let comparison = app.costs.compare(&scope, &periods, &filter).await?;
+    let directory = app.clusters.directory(&scope).await?;
     render(
         &ComparisonPage {
             chrome,
@@ -121,18 +129,25 @@ struct ChurnPage {
 
 async fn churn(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<ChurnFilter>,
 ) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
-    let range = filter.range()?;
-    let of_pods = app
-        .scope(&filter.cluster, &filter.pool, &[Resource::Pods], range)
+    let FilterNames {
+        clusters: cluster_names,
+        pools: pool_names,
+    } = app
+        .clusters
+        .filter_names(&scope, filter.cluster.only())
         .await?;
-    let has_unwatched_pods = of_pods.sight.unwatched_seconds(None, range) > 0;
-    let findings = app.churn(&filter).await?;
-    let coverage = app.coverage(&chrome.places(), range).await?;
-    let directory = of_pods.directory;
+    let range = filter.range()?;
+    let has_unwatched_pods = app.costs.has_unwatched_pods(&scope, &filter).await?;
+    let findings = app.costs.churn(&scope, &filter).await?;
+    let coverage = app
+        .clusters
+        .coverage(&scope, &chrome.places(), range)
+        .await?;
+    let directory = app.clusters.directory(&scope).await?;
     let page = ChurnPage {
         chrome,
         range,

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::advisories::component::Component;
 use crate::domain::base::severity::Severity;
 use crate::domain::series::metric::Metric;
@@ -91,17 +92,22 @@ pub fn options(values: &[impl AsRef<str>]) -> Vec<Value> {
 /// `of` is the target that they are for, since `cause` and `kind` differ between targets.
 pub async fn values(
     app: &App,
+    scope: &Scope,
     settings: Settings,
     of: Option<Target>,
     request: &GrafanaRequest,
 ) -> Result<Vec<String>> {
     let dimension = settings.name.clone();
     let mut found: Vec<String> = match (dimension.as_str(), of) {
-        ("cluster", _) => app.names(None).await?.0,
+        ("cluster", _) => app.clusters.names(scope).await?,
         ("severity", _) => Severity::ALL.iter().map(ToString::to_string).collect(),
         ("component", _) => Component::ALL.iter().map(ToString::to_string).collect(),
         ("kind" | "name", Some(Target::Table(Table::TemplateChanges))) => {
-            let changes = app.template_changes(request.range()?).await?.into_iter();
+            let changes = app
+                .series
+                .template_changes(scope, request.range()?)
+                .await?
+                .into_iter();
             changes
                 .map(|change| {
                     if dimension == "kind" {
@@ -131,13 +137,14 @@ pub async fn values(
             let mut query = SeriesQuery {
                 step: None,
                 group_by: vec![dimension.clone()],
-                ..metrics::query(app, metric, settings, request).await?
+                ..metrics::query(app, scope, metric, settings, request).await?
             };
             query
                 .matchers
                 .retain(|matcher| matcher.dimension != dimension);
             let mut found: Vec<_> = app
-                .series(&query)
+                .series
+                .lines(scope, &query)
                 .await?
                 .series
                 .into_iter()
@@ -147,15 +154,17 @@ pub async fn values(
             // The history has only the nodes that came or went in the range.
             if !metric.is_of_ledger() && dimension != "cause" {
                 found.extend(
-                    app.values_of_live_nodes(
-                        if dimension == "pool_name" {
-                            "pool"
-                        } else {
-                            &dimension
-                        },
-                        &query.matchers,
-                    )
-                    .await?,
+                    app.series
+                        .values_of_live_nodes(
+                            scope,
+                            if dimension == "pool_name" {
+                                "pool"
+                            } else {
+                                &dimension
+                            },
+                            &query.matchers,
+                        )
+                        .await?,
                 );
             }
             found

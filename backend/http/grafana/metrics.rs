@@ -5,6 +5,7 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde_json::{Value, json};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::series::metric::Metric;
 use crate::domain::series::query::{Lines, Series, SeriesQuery, step_for};
 use crate::http::grafana::notices;
@@ -17,6 +18,7 @@ const DEFAULT_POINTS: f64 = 1_000.0;
 
 pub async fn query(
     app: &App,
+    scope: &Scope,
     metric: Metric,
     mut settings: Settings,
     request: &GrafanaRequest,
@@ -55,7 +57,7 @@ pub async fn query(
         percentile = settings.take_number("percentile", 100)?;
     }
     let matchers = settings
-        .matchers(app, request, &dimensions, metric.is_of_ledger())
+        .matchers(app, scope, request, &dimensions, metric.is_of_ledger())
         .await?;
     Ok(SeriesQuery {
         metric,

@@ -13,6 +13,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use utoipa_axum::router::OpenApiRouter;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::series::metric::SHARED_DIMENSIONS;
 use crate::http::grafana::catalog::Target;
 use crate::http::grafana::request::{GrafanaRequest, refuse};
@@ -70,7 +71,7 @@ async fn list_metrics() -> Json<Vec<Value>> {
 /// List the choices of one control of an editor
 #[utoipa::path(post, path = "/grafana/metric-payload-options", tag = "Grafana", operation_id = "grafana_list_options", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `name`.", body = Vec<Value>)))]
-async fn list_options(State(app): State<App>, JsonBody(request): Body) -> Reply {
+async fn list_options(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
     let of = request
         .target
         .as_deref()
@@ -79,14 +80,14 @@ async fn list_options(State(app): State<App>, JsonBody(request): Body) -> Reply 
         Value::from_iter(SHARED_DIMENSIONS.map(|name| (name, request.payload[name].clone())));
     let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &filters)?;
     Ok(Json(catalog::options(
-        &catalog::values(&app, settings, of, &request).await?,
+        &catalog::values(&app, &scope, settings, of, &request).await?,
     )))
 }
 
 /// Run the queries of a panel
 #[utoipa::path(post, path = "/grafana/query", tag = "Grafana", operation_id = "grafana_query", request_body = GrafanaRequest,
     responses((status = 200, description = "Series and tables.", body = Vec<Value>)))]
-async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
+async fn query(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
     if request.targets.len() > MOST_TARGETS {
         return Err(refuse("targets", format!("may be at most {MOST_TARGETS}")));
     }
@@ -101,14 +102,16 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
         };
         let mut settings = Settings::read(name, &target.payload)?;
         let answer = match Target::named(&settings.name)? {
-            Target::Table(table) => vec![table.frame(table.rows(&app, settings, &request).await?)],
+            Target::Table(table) => {
+                vec![table.frame(table.rows(&app, &scope, settings, &request).await?)]
+            }
             Target::Metric(metric) => {
                 let format = settings.take_one("format", |word| match word {
                     "series" | "table" => Ok(word.to_owned()),
                     _ => Err(format!("{word:?} is not one of series, table")),
                 })?;
-                let query = metrics::query(&app, metric, settings, &request).await?;
-                let lines = app.series(&query).await?;
+                let query = metrics::query(&app, &scope, metric, settings, &request).await?;
+                let lines = app.series.lines(&scope, &query).await?;
                 match format.as_deref().or(target.form.as_deref()) {
                     Some("table") => vec![metrics::table(&query, &lines)],
                     _ => metrics::series(&query, &lines),
@@ -126,9 +129,15 @@ async fn query(State(app): State<App>, JsonBody(request): Body) -> Reply {
 /// List a variable's values
 #[utoipa::path(post, path = "/grafana/variable", tag = "Grafana", operation_id = "grafana_list_variable", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `payload.target`.", body = Vec<Value>)))]
-async fn list_variable(State(app): State<App>, JsonBody(request): Body) -> Reply {
-    let values =
-        catalog::values(&app, Settings::read("", &request.payload)?, None, &request).await?;
+async fn list_variable(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
+    let values = catalog::values(
+        &app,
+        &scope,
+        Settings::read("", &request.payload)?,
+        None,
+        &request,
+    )
+    .await?;
     Ok(Json(
         values
             .iter()
@@ -152,10 +161,10 @@ async fn list_tag_keys() -> Json<Vec<Value>> {
 /// List the values of an ad-hoc filter
 #[utoipa::path(post, path = "/grafana/tag-values", tag = "Grafana", operation_id = "grafana_list_tag_values", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `key`.", body = Vec<Value>)))]
-async fn list_tag_values(State(app): State<App>, JsonBody(request): Body) -> Reply {
+async fn list_tag_values(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
     let settings = Settings::read(request.key.as_deref().unwrap_or_default(), &Value::Null)?;
     Ok(Json(
-        catalog::values(&app, settings, None, &request)
+        catalog::values(&app, &scope, settings, None, &request)
             .await?
             .iter()
             .map(|value| json!({"text": value}))
@@ -166,13 +175,13 @@ async fn list_tag_values(State(app): State<App>, JsonBody(request): Body) -> Rep
 /// List targets or a variable's values, for the legacy plugin
 #[utoipa::path(post, path = "/grafana/search", tag = "Grafana", operation_id = "grafana_search", request_body = GrafanaRequest,
     responses((status = 200, description = "The values of the dimension in `target`, or else all targets.", body = Vec<Value>)))]
-async fn search(State(app): State<App>, JsonBody(request): Body) -> Reply {
+async fn search(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
     let settings = Settings::read(request.target.as_deref().unwrap_or_default(), &Value::Null)?;
     let is_dimension =
         Target::all().any(|target| target.dimensions().contains(&settings.name.as_str()));
     if is_dimension || settings.name.starts_with("label:") {
         return Ok(Json(
-            catalog::values(&app, settings, None, &request)
+            catalog::values(&app, &scope, settings, None, &request)
                 .await?
                 .into_iter()
                 .map(Value::from)
@@ -187,7 +196,7 @@ async fn search(State(app): State<App>, JsonBody(request): Body) -> Reply {
 /// List annotations, for the legacy plugin
 #[utoipa::path(post, path = "/grafana/annotations", tag = "Grafana", operation_id = "grafana_list_annotations", request_body = GrafanaRequest,
     responses((status = 200, description = "Those of `annotation.query`; by default, node removals.", body = Vec<Value>)))]
-async fn list_annotations(State(app): State<App>, JsonBody(request): Body) -> Reply {
+async fn list_annotations(State(app): State<App>, scope: Scope, JsonBody(request): Body) -> Reply {
     let settings = Settings::read(
         request.annotation["query"].as_str().unwrap_or_default(),
         &Value::Null,
@@ -206,7 +215,7 @@ async fn list_annotations(State(app): State<App>, JsonBody(request): Body) -> Re
     let echo = ["name", "datasource", "enable", "iconColor", "query"]
         .map(|field| (field, request.annotation[field].clone()));
     let echo = Some(Value::from_iter(echo)).filter(|echo| echo.to_string().len() <= 4_096);
-    let mut rows = table.rows(&app, settings, &request).await?.items;
+    let mut rows = table.rows(&app, &scope, settings, &request).await?.items;
     for row in &mut rows {
         row["annotation"] = json!(echo);
     }

@@ -9,8 +9,8 @@ use crate::domain::base::invalid::Invalid;
 use crate::domain::base::time::{self, Range};
 use crate::domain::series::matcher::Matcher;
 use crate::domain::series::metric::SHARED_DIMENSIONS;
-use crate::service::history;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::ranges::range;
 
 /// The body of any call from Grafana.
 #[derive(Deserialize, ToSchema)]
@@ -93,7 +93,7 @@ impl GrafanaRequest {
         };
         let from = read("range.from", self.range.as_ref().map(|range| &range.from))?;
         let to = read("range.to", self.range.as_ref().map(|range| &range.to))?;
-        let range = history::service::range(from, to, TimeDelta::days(30))?;
+        let range = range(from, to, TimeDelta::days(30))?;
         Ok(range
             .within(Range {
                 to: now + TimeDelta::seconds(1),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::EVERYTHING;
 use crate::domain::series::matcher::Matcher;
 use crate::domain::series::variable::values_in;
@@ -91,13 +92,18 @@ impl Settings {
     }
 
     /// Removes a filter. A text that is the name of something is taken as it is, whatever format it resembles.
-    async fn take_filter(&mut self, app: &App, key: &str) -> Result<Option<Matcher>> {
+    async fn take_filter(
+        &mut self,
+        app: &App,
+        scope: &Scope,
+        key: &str,
+    ) -> Result<Option<Matcher>> {
         let texts = self.take_texts(key);
         let is_ambiguous = |text: &String| {
             text == "All" || text.starts_with('$') || values_in(text) != [text.as_str()]
         };
         let ambiguous = Vec::from_iter(texts.iter().filter(|text| is_ambiguous(text)).cloned());
-        let names = app.names_among(key, &ambiguous).await?;
+        let names = app.series.names_among(scope, key, &ambiguous).await?;
 
         let mut values = Vec::new();
         for text in texts {
@@ -122,6 +128,7 @@ impl Settings {
     pub async fn matchers(
         mut self,
         app: &App,
+        scope: &Scope,
         request: &GrafanaRequest,
         dimensions: &[&str],
         has_labels: bool,
@@ -130,10 +137,10 @@ impl Settings {
             |name: &str| dimensions.contains(&name) || has_labels && name.starts_with("label:");
         let mut matchers = request.matchers(has)?;
         for key in Vec::from_iter(self.texts.keys().cloned()) {
-            matchers.extend(self.take_filter(app, &key).await?);
+            matchers.extend(self.take_filter(app, scope, &key).await?);
         }
         if !matchers.is_empty() {
-            let directory = app.directory().await?;
+            let directory = app.clusters.directory(scope).await?;
             for matcher in &mut matchers {
                 matcher.resolve(&directory).map_err(Error::BadRequest)?;
             }

@@ -3,6 +3,7 @@
 use chrono::DateTime;
 use serde_json::{Value, json};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::text::count;
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::nodes::view::{NodeFilter, NodeState, Order, Span};
@@ -11,7 +12,7 @@ use crate::domain::series::metric::SHARED_DIMENSIONS;
 use crate::http::grafana::notices::{self, Notice};
 use crate::http::grafana::request::GrafanaRequest;
 use crate::http::grafana::settings::Settings;
-use crate::service::advisories::service::AdvisoryFilter;
+use crate::service::advisories::filter::AdvisoryFilter;
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
@@ -66,6 +67,7 @@ impl Table {
     pub async fn rows(
         self,
         app: &App,
+        scope: &Scope,
         mut settings: Settings,
         request: &GrafanaRequest,
     ) -> Result<Rows> {
@@ -81,7 +83,7 @@ impl Table {
             None
         };
         let matchers = settings
-            .matchers(app, request, &self.dimensions(), false)
+            .matchers(app, scope, request, &self.dimensions(), false)
             .await?;
         let in_range = NodeFilter {
             from: Some(range.from),
@@ -92,31 +94,39 @@ impl Table {
         let passes = |row: &Value| accept_all(&matchers, row);
         let rows: Vec<Value> = match self {
             Self::Nodes if state.is_none_or(|state| state == NodeState::Live) => {
-                app.matching_nodes(NodeFilter::default(), &matchers, wanted)
+                app.series
+                    .matching_nodes(scope, NodeFilter::default(), &matchers, wanted)
                     .await?
             }
-            Self::Nodes => app.matching_nodes(in_range, &matchers, wanted).await?,
+            Self::Nodes => {
+                app.series
+                    .matching_nodes(scope, in_range, &matchers, wanted)
+                    .await?
+            }
             Self::NodeRemovals => {
                 let removed = NodeFilter {
                     during: Some(Span::End),
                     order: Some(Order::Changed),
                     ..in_range
                 };
-                app.matching_nodes(removed, &matchers, wanted)
+                app.series
+                    .matching_nodes(scope, removed, &matchers, wanted)
                     .await?
                     .iter()
                     .map(removal)
                     .collect()
             }
             Self::Advisories => app
-                .advisories(&AdvisoryFilter::default())
+                .advisories
+                .list(scope, &AdvisoryFilter::default())
                 .await?
                 .iter()
                 .map(|one| json!(one))
                 .filter(passes)
                 .collect(),
             Self::TemplateChanges => app
-                .template_changes(range)
+                .series
+                .template_changes(scope, range)
                 .await?
                 .iter()
                 .map(|one| json!(one))

@@ -6,6 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::coverage::Gap;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::Page;
@@ -18,9 +19,9 @@ use crate::http::shared::extract::Query;
 use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
-use crate::service::history::service::range;
 use crate::service::shared::error::Result;
+use crate::service::shared::places::PoolFilter;
+use crate::service::shared::ranges::range;
 
 const DEFAULT_RANGE: TimeDelta = TimeDelta::days(30);
 
@@ -68,13 +69,16 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Events, latest first.", content((Page<FeedEvent> = "application/json"), (String = "text/csv")))))]
 async fn list_events(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(EVENTS, (app, filter), |(app, filter), page| {
-            Box::pin(app.events(filter, page))
-        })
+        .reply(
+            EVENTS,
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.history.events(scope, filter, page)),
+        )
         .await
 }
 
@@ -83,13 +87,16 @@ async fn list_events(
     responses((status = 200, description = "Failures, latest first.", content((Page<ListedFailure> = "application/json"), (String = "text/csv")))))]
 async fn list_failures(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(FAILURES, (app, filter), |(app, filter), page| {
-            Box::pin(app.failures(filter, page))
-        })
+        .reply(
+            FAILURES,
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.history.failures(scope, filter, page)),
+        )
         .await
 }
 
@@ -98,12 +105,13 @@ async fn list_failures(
     responses((status = 200, description = "Counts, by offering.", content((Page<FailureCount> = "application/json"), (String = "text/csv")))))]
 async fn count_failures(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging.reply_with(
         COUNTS,
-        app.failure_counts(&filter).await?,
+        app.history.failure_counts(&scope, &filter).await?,
         FailureCount::words,
     )
 }
@@ -134,6 +142,7 @@ struct GapFilter {
     responses((status = 200, description = "Gaps, oldest first.", content((Page<Gap> = "application/json"), (String = "text/csv")))))]
 async fn list_gaps(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<GapFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
@@ -141,7 +150,10 @@ async fn list_gaps(
         cluster: filter.cluster,
         pool: filter.pool,
     };
-    let gaps = app.gaps(&places, filter.from, filter.to).await?;
+    let gaps = app
+        .clusters
+        .gaps(&scope, &places, filter.from, filter.to)
+        .await?;
     paging.reply_with(GAPS, gaps, |gap| (gap.from, gap.cluster_id))
 }
 
@@ -159,13 +171,16 @@ struct Stepping {
     responses((status = 200, description = "Counts, oldest first.", content((Page<Activity> = "application/json"), (String = "text/csv")))))]
 async fn list_activity(
     State(app): State<App>,
+    scope: Scope,
     Query(stepping): Query<Stepping>,
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     let range = range(filter.from, filter.to, DEFAULT_RANGE)?;
     let activity = app
+        .history
         .activity(
+            &scope,
             &filter,
             range,
             stepping.step.unwrap_or(Step::suiting(range)),
@@ -190,12 +205,15 @@ struct Grouping {
     responses((status = 200, description = "Figures, by group.", content((Page<LaunchStats> = "application/json"), (String = "text/csv")))))]
 async fn list_launch_stats(
     State(app): State<App>,
+    scope: Scope,
     Query(grouping): Query<Grouping>,
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     let stats = app
+        .history
         .launch_stats(
+            &scope,
             &filter,
             range(filter.from, filter.to, DEFAULT_RANGE)?,
             grouping.group_by,

@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Directory;
@@ -27,6 +28,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
+use crate::service::clusters::service::FilterNames;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {
@@ -46,10 +48,24 @@ struct Frame {
 }
 
 impl Frame {
-    async fn new(app: &App, chrome: &PageLayout, filter: &FeedFilter) -> Result<Self> {
-        let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
+    async fn new(
+        app: &App,
+        scope: &Scope,
+        chrome: &PageLayout,
+        filter: &FeedFilter,
+    ) -> Result<Self> {
+        let FilterNames {
+            clusters: cluster_names,
+            pools: pool_names,
+        } = app
+            .clusters
+            .filter_names(scope, filter.cluster.only())
+            .await?;
         let period = Period::new(&chrome.here, filter.from, filter.to)?;
-        let coverage = app.coverage(&chrome.places(), period.range).await?;
+        let coverage = app
+            .clusters
+            .coverage(scope, &chrome.places(), period.range)
+            .await?;
         Ok(Self {
             period,
             coverage,
@@ -85,11 +101,12 @@ struct NodesPage {
 
 async fn nodes(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(shared): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &chrome, &shared).await?;
+    let frame = Frame::new(&app, &scope, &chrome, &shared).await?;
     let (period, range) = (&frame.period, frame.period.range);
     let filter = NodeFilter {
         from: Some(range.from),
@@ -101,9 +118,9 @@ async fn nodes(
     let step = Step::suiting(range);
     let (first, rows) = (PageRequest::first(lanes::MOST_NODES), chrome.page());
     let (activity, latest, nodes) = tokio::try_join!(
-        app.activity(&filter, range, step),
-        app.nodes(&filter, &first),
-        app.nodes(&filter, &rows)
+        app.history.activity(&scope, &filter, range, step),
+        app.nodes.list(&scope, &filter, &first),
+        app.nodes.list(&scope, &filter, &rows)
     )?;
     let page = NodesPage {
         activity: ActivityChart::new(period, step, &activity, gaps),
@@ -125,13 +142,17 @@ struct EventsPage {
 
 async fn events(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &chrome, &filter).await?;
+    let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
     render(
         &EventsPage {
-            events: app.events(&frame.limit(filter), &chrome.page()).await?,
+            events: app
+                .history
+                .events(&scope, &frame.limit(filter), &chrome.page())
+                .await?,
             frame,
             chrome,
         },
@@ -150,17 +171,21 @@ struct FailuresPage {
 
 async fn failures(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &chrome, &filter).await?;
+    let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
     let filter = frame.limit(filter);
-    let mut counts = app.failure_counts(&filter).await?;
+    let mut counts = app.history.failure_counts(&scope, &filter).await?;
     counts.sort_by_key(|count| -count.failures);
     render(
         &FailuresPage {
             counts,
-            failures: app.failures(&filter, &chrome.page()).await?,
+            failures: app
+                .history
+                .failures(&scope, &filter, &chrome.page())
+                .await?,
             frame,
             chrome,
         },
@@ -200,19 +225,21 @@ impl LaunchesPage {
 
 async fn launches(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(shared): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
     Query(grouping): Query<Grouping>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &chrome, &shared).await?;
+    let frame = Frame::new(&app, &scope, &chrome, &shared).await?;
     let group_by = grouping.group_by.unwrap_or(Dimension::Pool);
     render(
         &LaunchesPage {
             stats: app
-                .launch_stats(&filter, frame.period.range, Some(group_by))
+                .history
+                .launch_stats(&scope, &filter, frame.period.range, Some(group_by))
                 .await?,
-            directory: app.directory().await?,
+            directory: app.clusters.directory(&scope).await?,
             group_by,
             frame,
             chrome,

@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter};
 use crate::http::shared::extract::{Query, Segment};
@@ -34,13 +35,16 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Nodes, newest first.", content((Page<Node> = "application/json"), (String = "text/csv")))))]
 async fn list_nodes(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(EXPORT, (app, filter), |(app, filter), page| {
-            Box::pin(app.nodes(filter, page))
-        })
+        .reply(
+            EXPORT,
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.nodes.list(scope, filter, page)),
+        )
         .await
 }
 
@@ -48,6 +52,10 @@ async fn list_nodes(
 #[utoipa::path(get, path = "/nodes/{id}", tag = "Fleet",
     params(("id" = String, Path, description = "Its id. One that was merged into another record leads to that record.")),
     responses((status = 200, description = "The node, with its cost lines.", body = NodeDetail)))]
-async fn get_node(State(app): State<App>, Segment(id): Segment) -> Result<Json<NodeDetail>> {
-    app.node(&id).await.map(Json)
+async fn get_node(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<NodeDetail>> {
+    app.nodes.get(&scope, &id).await.map(Json)
 }

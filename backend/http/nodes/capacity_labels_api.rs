@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
@@ -31,9 +32,12 @@ pub fn routes() -> Routes {
         content((Page<CapacityLabel> = "application/json"), (String = "text/csv")))))]
 async fn list_capacity_labels(
     State(app): State<App>,
+    scope: Scope,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(LABELS, app.capacity_labels().await?, |label| label.id)
+    paging.reply_with(LABELS, app.capacity_labels.list(&scope).await?, |label| {
+        label.id
+    })
 }
 
 /// Add a label that says how a node is bought
@@ -49,7 +53,7 @@ async fn add_capacity_label(
 ) -> Result<(StatusCode, Json<CapacityLabel>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.add_capacity_label(&actor, new).await?),
+        Json(app.capacity_labels.add(&actor, new).await?),
     ))
 }
 
@@ -64,6 +68,6 @@ async fn delete_capacity_label(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.delete_capacity_label(&actor, &id).await?;
+    app.capacity_labels.delete(&actor, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

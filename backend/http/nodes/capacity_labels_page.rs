@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
@@ -24,7 +25,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             PATH,
-            get(async |app, chrome| page(app, chrome, Fields::default()).await).merge(post(add)),
+            get(async |app, scope, chrome| page(app, scope, chrome, Fields::default()).await)
+                .merge(post(add)),
         )
         .route("/settings/spot-labels/{id}/delete", post(delete))
 }
@@ -55,10 +57,15 @@ impl Default for Fields {
     }
 }
 
-async fn page(State(app): State<App>, chrome: PageLayout, fields: Fields) -> Result<Response> {
+async fn page(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    fields: Fields,
+) -> Result<Response> {
     let page = LabelsPage {
         chrome,
-        labels: app.capacity_labels().await?,
+        labels: app.capacity_labels.list(&scope).await?,
         fields,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -75,10 +82,14 @@ async fn add(
         value: fields.value.trim().to_owned(),
         capacity_type: fields.capacity_type,
     };
-    let outcome = app.add_capacity_label(&actor, new).await;
-    conclude(outcome, PATH, "The label is added.", chrome, |chrome| {
-        page(State(app), chrome, fields)
-    })
+    let outcome = app.capacity_labels.add(&actor, new).await;
+    conclude(
+        outcome,
+        PATH,
+        "The label is added.",
+        chrome,
+        |chrome: PageLayout| page(State(app), Scope::of(&chrome.actor), chrome, fields),
+    )
     .await
 }
 
@@ -90,11 +101,23 @@ async fn delete(
     _: Form<Button>,
 ) -> Result<Response> {
     let outcome = app
-        .delete_capacity_label(&actor, &id)
+        .capacity_labels
+        .delete(&actor, &id)
         .await
         .map_err(|error| without_id(error, "label"));
-    conclude(outcome, PATH, "The label is deleted.", chrome, |chrome| {
-        page(State(app), chrome, Fields::default())
-    })
+    conclude(
+        outcome,
+        PATH,
+        "The label is deleted.",
+        chrome,
+        |chrome: PageLayout| {
+            page(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome,
+                Fields::default(),
+            )
+        },
+    )
     .await
 }

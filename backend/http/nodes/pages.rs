@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::Response;
 use chrono::TimeDelta;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::certainty::Certainty;
 use crate::domain::base::coverage::Coverage;
@@ -23,6 +24,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::{show, status};
 use crate::service::app::App;
+use crate::service::clusters::service::FilterNames;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {
@@ -47,14 +49,25 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
-    let nodes = app.nodes(&filter, &chrome.page()).await?;
-    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let FilterNames {
+        clusters: cluster_names,
+        pools: pool_names,
+    } = app
+        .clusters
+        .filter_names(&scope, filter.cluster.only())
+        .await?;
+    let nodes = app.nodes.list(&scope, &filter, &chrome.page()).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
     let coverage = match past_range(&filter, chrome.now) {
-        Some(range) => Some(app.coverage(&chrome.places(), range).await?),
+        Some(range) => Some(
+            app.clusters
+                .coverage(&scope, &chrome.places(), range)
+                .await?,
+        ),
         None => None,
     };
     render(
@@ -96,12 +109,19 @@ struct ExpiriesPage {
 
 async fn expiries(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<ExpiryFilter>,
 ) -> Result<Response> {
-    let (cluster_names, pool_names) = app.names(filter.cluster.only()).await?;
-    let expiries = app.expiries(&filter).await?;
-    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
+    let FilterNames {
+        clusters: cluster_names,
+        pools: pool_names,
+    } = app
+        .clusters
+        .filter_names(&scope, filter.cluster.only())
+        .await?;
+    let expiries = app.nodes.expiries(&scope, &filter).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
     render(
         &ExpiriesPage {
             chrome,
@@ -128,12 +148,16 @@ struct DetailPage<'a> {
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let detail = app.node(&id).await?;
+    let detail = app.nodes.get(&scope, &id).await?;
     let node = &detail.node;
-    let cluster = app.cluster(&node.cluster_id.to_string()).await?;
+    let cluster = app
+        .clusters
+        .get(&scope, &node.cluster_id.to_string())
+        .await?;
     let unseen_clusters = if node.unseen.is_some() {
         Vec::from_iter(UnseenCluster::of(&cluster))
     } else {

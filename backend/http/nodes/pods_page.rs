@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::nodes::pods::{PodFilter, PodRun};
@@ -32,12 +33,13 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<PodFilter>,
 ) -> Result<Response> {
-    let pods = app.pods(&filter, &chrome.page()).await?;
-    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
-    let (cluster_names, _) = app.names(None).await?;
+    let pods = app.nodes.pods(&scope, &filter, &chrome.page()).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
+    let cluster_names = app.clusters.names(&scope).await?;
     render(
         &ListPage {
             chrome,

@@ -6,6 +6,7 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use chrono::TimeDelta;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::money::Amounts;
 use crate::domain::base::severity::Severity;
 use crate::domain::base::time::{self, Range};
@@ -24,7 +25,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
-use crate::service::clusters::service::Overview;
+use crate::service::overview::service::Overview;
 use crate::service::shared::error::Result;
 
 const DAYS: i64 = 30;
@@ -46,7 +47,7 @@ struct OverviewPage {
     time_to_ready: Percentiles,
 }
 
-async fn overview(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
+async fn overview(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
     let now = chrome.now;
     let recent = Range {
         from: time::start_of_day(now) - TimeDelta::days(DAYS - 1),
@@ -54,9 +55,9 @@ async fn overview(State(app): State<App>, chrome: PageLayout) -> Result<Response
     };
     let everything = CostFilter::new();
     let (overview, costs, time_to_ready) = tokio::try_join!(
-        app.overview(),
-        app.daily_costs(&everything, recent.from, now),
-        app.time_to_ready(recent)
+        app.overview.get(&scope,),
+        app.costs.daily(&scope, &everything, recent.from, now),
+        app.history.time_to_ready(&scope, recent)
     )?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());

@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::search;
 use crate::domain::history::view::{FeedEvent, FeedFilter};
@@ -17,6 +18,7 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
+use crate::service::clusters::service::FilterNames;
 use crate::service::shared::error::Result;
 
 const MOST_PODS: u32 = 10;
@@ -46,7 +48,7 @@ struct Place {
     link: Link,
 }
 
-async fn search(State(app): State<App>, chrome: PageLayout) -> Result<Response> {
+async fn search(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
     let words = chrome.here.get("q").trim().to_lowercase();
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());
@@ -56,15 +58,16 @@ async fn search(State(app): State<App>, chrome: PageLayout) -> Result<Response> 
         state: Some(NodeState::All),
         ..NodeFilter::default()
     };
-    let nodes = app.nodes(&node_filter, &chrome.page()).await?;
+    let nodes = app.nodes.list(&scope, &node_filter, &chrome.page()).await?;
     let pod_filter = PodFilter {
         q: Some(words.clone()),
         ..PodFilter::default()
     };
     let pods = app
-        .pods(&pod_filter, &PageRequest::first(MOST_PODS))
+        .nodes
+        .pods(&scope, &pod_filter, &PageRequest::first(MOST_PODS))
         .await?;
-    let places = places_named(&app, &words).await?;
+    let places = places_named(&app, &scope, &words).await?;
 
     let is_first_page = chrome.page().cursor.is_none();
     if let [only] = nodes.items.as_slice()
@@ -86,7 +89,8 @@ async fn search(State(app): State<App>, chrome: PageLayout) -> Result<Response> 
             ..FeedFilter::default()
         };
         events = app
-            .events(&event_filter, &PageRequest::first(MOST_EVENTS))
+            .history
+            .events(&scope, &event_filter, &PageRequest::first(MOST_EVENTS))
             .await?;
     }
     render(
@@ -102,8 +106,8 @@ async fn search(State(app): State<App>, chrome: PageLayout) -> Result<Response> 
     )
 }
 
-async fn places_named(app: &App, words: &str) -> Result<Vec<Place>> {
-    let (clusters, pools) = app.names(None).await?;
+async fn places_named(app: &App, scope: &Scope, words: &str) -> Result<Vec<Place>> {
+    let FilterNames { clusters, pools } = app.clusters.filter_names(scope, None).await?;
     let mut places = Vec::new();
     for (kind, names) in [("cluster", clusters), ("pool", pools)] {
         for name in names

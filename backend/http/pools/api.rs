@@ -4,14 +4,15 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::pools::pool::Pool;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::Result;
+use crate::service::shared::places::PoolFilter;
 
 const EXPORT: Export = Export {
     name: "pools",
@@ -30,19 +31,26 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Pools, by name.", content((Page<Pool> = "application/json"), (String = "text/csv")))))]
 async fn list_pools(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<PoolFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(EXPORT, (app, filter), |(app, filter), page| {
-            Box::pin(app.pools(filter, page))
-        })
+        .reply(
+            EXPORT,
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.pools.list(scope, filter, page)),
+        )
         .await
 }
 
 /// Get a pool
 #[utoipa::path(get, path = "/pools/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id, or its name if no other pool has that.")),
     responses((status = 200, description = "The pool.", body = Pool)))]
-async fn get_pool(State(app): State<App>, Segment(id): Segment) -> Result<Json<Pool>> {
-    app.pool(&id).await.map(Json)
+async fn get_pool(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<Pool>> {
+    app.pools.get(&scope, &id).await.map(Json)
 }

@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::Page;
 use crate::domain::base::unseen::UnseenCluster;
@@ -19,8 +20,8 @@ use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::Result;
+use crate::service::shared::places::PoolFilter;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -39,12 +40,13 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<PoolFilter>,
 ) -> Result<Response> {
-    let pools = app.pools(&filter, &chrome.page()).await?;
-    let unseen_clusters = app.unseen_clusters(&filter).await?;
-    let (cluster_names, _) = app.names(None).await?;
+    let pools = app.pools.list(&scope, &filter, &chrome.page()).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &filter).await?;
+    let cluster_names = app.clusters.names(&scope).await?;
     render(
         &ListPage {
             chrome,
@@ -71,19 +73,23 @@ struct DetailPage {
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let pool = app.pool(&id).await?;
-    let nodes = app.nodes(&nodes_of(&pool), &chrome.page()).await?;
-    let directory = app.directory().await?;
+    let pool = app.pools.get(&scope, &id).await?;
+    let nodes = app
+        .nodes
+        .list(&scope, &nodes_of(&pool), &chrome.page())
+        .await?;
+    let directory = app.clusters.directory(&scope).await?;
     let all_nodes = Link::to("/nodes")
         .with("cluster", directory.cluster_key(pool.cluster_id))
         .with("pool", directory.pool_key(pool.id));
     let costs = all_nodes
         .on("/costs")
         .with("group_by", Attribute::InstanceType);
-    let cost = CostCard::of(&app, Attribute::Pool, pool.id, costs).await?;
+    let cost = CostCard::of(&app, &scope, Attribute::Pool, pool.id, costs).await?;
     let unseen = pool.unseen.map(|unseen| UnseenCluster {
         id: pool.cluster_id,
         name: pool.cluster.clone(),

@@ -7,13 +7,14 @@ use axum::response::Response;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::previews::view::Preview;
 use crate::http::shared::auth::{Editor, Viewer};
 use crate::http::shared::extract::{JsonBody, Segment};
 use crate::http::shared::routing::{Routes, documented};
 use crate::http::templates::api::download;
 use crate::service::app::App;
-use crate::service::previews::service::PreviewRequest;
+use crate::service::previews::creating::PreviewRequest;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Routes {
@@ -36,7 +37,7 @@ async fn create_preview(
 ) -> Result<(StatusCode, Json<Preview>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.create_preview(&actor, &request).await?),
+        Json(app.previews.create(&actor, &request).await?),
     ))
 }
 
@@ -47,10 +48,10 @@ async fn create_preview(
     responses((status = 200, description = "The preview as it was made, with its outcome.", body = Preview)))]
 async fn get_preview(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
 ) -> Result<Json<Preview>> {
-    app.preview(&actor, &id).await.map(Json)
+    app.previews.get(&scope, &id).await.map(Json)
 }
 
 /// Export what was previewed
@@ -58,12 +59,10 @@ async fn get_preview(
     responses((status = 200, description = "A file for Git.", body = String, content_type = "text/plain")))]
 async fn export_preview(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
 ) -> Result<Response> {
-    app.export_preview(&actor, &id)
-        .await
-        .map(|(name, text)| download(&name, text))
+    app.previews.export(&scope, &id).await.map(download)
 }
 
 /// How to apply a preview.
@@ -88,7 +87,8 @@ async fn apply_preview(
     Segment(id): Segment,
     JsonBody(request): JsonBody<ApplyRequest>,
 ) -> Result<Json<Preview>> {
-    app.apply_preview(&actor, &id, request.force)
+    app.previews
+        .apply(&actor, &id, request.force)
         .await
         .map(Json)
 }

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::money::Money;
 use crate::domain::previews::view::{
     Action, Blocker, CostRange, DryRun, Fit, ObjectChange, Preview, Replaced,
@@ -24,7 +25,7 @@ use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::http::templates::lines;
 use crate::service::app::App;
-use crate::service::previews::service::PreviewRequest;
+use crate::service::previews::creating::PreviewRequest;
 use crate::service::shared::error::Result;
 
 /// How many nodes are listed before "Show all".
@@ -95,25 +96,30 @@ async fn create(
 ) -> Result<Response> {
     Ok(Redirect::to(&format!(
         "/previews/{}",
-        app.create_preview(&chrome.actor, &request).await?.id
+        app.previews.create(&chrome.actor, &request).await?.id
     ))
     .into_response())
 }
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let preview = app.preview(&chrome.actor, &id).await?;
-    let cluster = app.cluster(&preview.cluster_id.to_string()).await?;
+    let preview = app.previews.get(&scope, &id).await?;
+    let cluster = app
+        .clusters
+        .get(&scope, &preview.cluster_id.to_string())
+        .await?;
     let refusal = app
+        .previews
         .may_apply(&chrome.actor, &cluster)
         .err()
         .map(|error| error.to_string());
-    let is_incomplete = is_incomplete(&app.export_preview(&chrome.actor, &id).await?.1);
+    let is_incomplete = is_incomplete(&app.previews.export(&scope, &id).await?.text);
     let page = PreviewPage {
-        forecast: app.forecast(preview.id).await?,
+        forecast: app.previews.forecast(&scope, preview.id).await?,
         chrome,
         preview,
         refusal,
@@ -130,14 +136,15 @@ struct Choice {
 
 async fn apply(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     Segment(id): Segment,
     Form(choice): Form<Choice>,
 ) -> Result<Response> {
-    let applied = app.apply_preview(&actor, &id, choice.force).await;
+    let applied = app.previews.apply(&actor, &id, choice.force).await;
     // After a double click, the first request has done what the second asks for.
-    let preview = app.preview(&actor, &id).await?;
+    let preview = app.previews.get(&scope, &id).await?;
     let is_done = preview
         .outcome
         .as_ref()
@@ -148,6 +155,7 @@ async fn apply(
         Err(error) => {
             detail(
                 State(app),
+                Scope::of(&chrome.actor),
                 chrome.refused(&format!("/previews/{id}"), error),
                 Segment(id),
             )

@@ -7,6 +7,7 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::job::Job;
 use crate::domain::base::page::Page;
 use crate::domain::prices::file;
@@ -54,13 +55,16 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Prices, as they were stored.", content((Page<SourcedPrice> = "application/json"), (String = "text/csv")))))]
 async fn list_prices(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<PriceFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(PRICES, (app, filter), |(app, filter), page| {
-            Box::pin(app.prices(filter, page))
-        })
+        .reply(
+            PRICES,
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.prices.list(scope, filter, page)),
+        )
         .await
 }
 
@@ -91,7 +95,8 @@ async fn import_prices(
 ) -> Result<(StatusCode, Json<PriceImport>)> {
     let file = read_body(request, "A price file", file::MAX_BYTES).await?;
     let imported = app
-        .import_prices(
+        .prices
+        .import(
             &actor,
             import.name.as_deref(),
             import.kind.unwrap_or(PriceKind::List),
@@ -106,9 +111,12 @@ async fn import_prices(
     responses((status = 200, description = "Sources, oldest first.", content((Page<PriceSource> = "application/json"), (String = "text/csv")))))]
 async fn list_price_sources(
     State(app): State<App>,
+    scope: Scope,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(SOURCES, app.price_sources().await?, |source| source.id)
+    paging.reply_with(SOURCES, app.prices.sources(&scope).await?, |source| {
+        source.id
+    })
 }
 
 /// Delete a price import
@@ -121,7 +129,8 @@ async fn delete_price_source(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.delete_price_import(&actor, &id)
+    app.prices
+        .delete_import(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -140,12 +149,14 @@ struct TypeFilter {
     responses((status = 200, description = "Types, by cloud and name.", content((Page<InstanceType> = "application/json"), (String = "text/csv")))))]
 async fn list_instance_types(
     State(app): State<App>,
+    scope: Scope,
     Query(filter): Query<TypeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(TYPES, (app, filter), |(app, filter), page| {
-            Box::pin(app.instance_types(
+        .reply(TYPES, (app, scope, filter), |(app, scope, filter), page| {
+            Box::pin(app.prices.instance_types(
+                scope,
                 filter.cloud.as_deref(),
                 filter.instance_type.as_deref(),
                 page,
@@ -183,6 +194,7 @@ async fn import_instance_types(
     let file = read_body(request, "An instance-type file", file::MAX_BYTES).await?;
     Ok(Json(ImportedTypes {
         instance_types: app
+            .prices
             .import_instance_types(&actor, import.cloud, file)
             .await?,
     }))
@@ -191,8 +203,12 @@ async fn import_instance_types(
 /// List background jobs
 #[utoipa::path(get, path = "/jobs", tag = "Prices", params(Paging),
     responses((status = 200, description = "Jobs, such as price feeds, with their state.", content((Page<Job> = "application/json"), (String = "text/csv")))))]
-async fn list_jobs(State(app): State<App>, Query(paging): Query<Paging>) -> Result<Response> {
-    paging.reply_with(JOBS, app.jobs().await?, |job| {
+async fn list_jobs(
+    State(app): State<App>,
+    scope: Scope,
+    Query(paging): Query<Paging>,
+) -> Result<Response> {
+    paging.reply_with(JOBS, app.background.jobs(&scope).await?, |job| {
         (job.kind.clone(), job.key.clone())
     })
 }
@@ -202,5 +218,8 @@ async fn list_jobs(State(app): State<App>, Query(paging): Query<Paging>) -> Resu
 /// For admins.
 #[utoipa::path(post, path = "/jobs/run", tag = "Prices", responses((status = 202, description = "The jobs are due.")))]
 async fn run_jobs(State(app): State<App>, Admin(actor): Admin) -> Result<StatusCode> {
-    app.run_jobs(&actor).await.map(|()| StatusCode::ACCEPTED)
+    app.background
+        .run_jobs(&actor)
+        .await
+        .map(|()| StatusCode::ACCEPTED)
 }

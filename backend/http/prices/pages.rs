@@ -6,6 +6,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::response::Response;
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::job::Job;
 use crate::domain::base::page::Page;
@@ -29,7 +30,7 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             PATH,
-            get(async |app, chrome| sources(app, chrome, Typed::default()).await)
+            get(async |app, scope, chrome| sources(app, scope, chrome, Typed::default()).await)
                 .merge(post(import_prices)),
         )
         .route("/settings/prices/table", get(table))
@@ -53,13 +54,18 @@ struct SourcesPage {
     typed: Typed,
 }
 
-async fn sources(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
+async fn sources(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    typed: Typed,
+) -> Result<Response> {
     let page = SourcesPage {
         chrome,
-        sources: app.price_sources().await?,
-        jobs: app.jobs().await?,
-        repricing: app.repricing_backlog().await?,
-        instance_types: app.count_instance_types().await?,
+        sources: app.prices.sources(&scope).await?,
+        jobs: app.background.jobs(&scope).await?,
+        repricing: app.ledger.repricing_backlog(&scope).await?,
+        instance_types: app.prices.count_instance_types(&scope).await?,
         typed,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -74,12 +80,13 @@ struct TablePage {
 
 async fn table(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<PriceFilter>,
 ) -> Result<Response> {
     render(
         &TablePage {
-            prices: app.prices(&filter, &chrome.page()).await?,
+            prices: app.prices.list(&scope, &filter, &chrome.page()).await?,
             chrome,
         },
         None,
@@ -99,11 +106,20 @@ async fn import_prices(
 ) -> Result<Response> {
     let PriceFields { kind } = upload.fields.read()?;
     match app
-        .import_prices(&actor, upload.file_name.as_deref(), kind, upload.file)
+        .prices
+        .import(&actor, upload.file_name.as_deref(), kind, upload.file)
         .await
     {
         Ok(import) => Ok(confirm(PATH, &outcome(&import, kind))),
-        Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
+        Err(error) => {
+            sources(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome.refused(PATH, error),
+                upload.fields,
+            )
+            .await
+        }
     }
 }
 
@@ -145,9 +161,21 @@ async fn import_instance_types(
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let cloud = upload.fields.filled("cloud").map(str::to_owned);
-    match app.import_instance_types(&actor, cloud, upload.file).await {
+    match app
+        .prices
+        .import_instance_types(&actor, cloud, upload.file)
+        .await
+    {
         Ok(_) => Ok(confirm(PATH, "The instance types are imported.")),
-        Err(error) => sources(State(app), chrome.refused(PATH, error), upload.fields).await,
+        Err(error) => {
+            sources(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome.refused(PATH, error),
+                upload.fields,
+            )
+            .await
+        }
     }
 }
 
@@ -157,9 +185,17 @@ async fn refresh(
     chrome: PageLayout,
     _: Form<Button>,
 ) -> Result<Response> {
-    match app.run_jobs(&actor).await {
+    match app.background.run_jobs(&actor).await {
         Ok(_) => Ok(confirm(PATH, "The background jobs are starting.")),
-        Err(error) => sources(State(app), chrome.refused(PATH, error), Typed::default()).await,
+        Err(error) => {
+            sources(
+                State(app),
+                Scope::of(&chrome.actor),
+                chrome.refused(PATH, error),
+                Typed::default(),
+            )
+            .await
+        }
     }
 }
 
@@ -170,11 +206,12 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    match app.delete_price_import(&actor, &id).await {
+    match app.prices.delete_import(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The imported prices are deleted.")),
         Err(error) => {
             sources(
                 State(app),
+                Scope::of(&chrome.actor),
                 chrome.refused(PATH, without_id(error, "import")),
                 Typed::default(),
             )

@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::page::Page;
 use crate::domain::prices::rule::{NewPriceRule, PriceRule};
 use crate::http::shared::auth::Admin;
@@ -30,9 +31,10 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Rules, oldest first.", content((Page<PriceRule> = "application/json"), (String = "text/csv")))))]
 async fn list_price_rules(
     State(app): State<App>,
+    scope: Scope,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(RULES, app.price_rules().await?, |rule| rule.id)
+    paging.reply_with(RULES, app.price_rules.list(&scope).await?, |rule| rule.id)
 }
 
 /// Add a discount, rates by core, GiB and GPU, or a cluster's fee
@@ -46,7 +48,7 @@ async fn add_price_rule(
 ) -> Result<(StatusCode, Json<PriceRule>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.add_price_rule(&actor, &new).await?),
+        Json(app.price_rules.add(&actor, &new).await?),
     ))
 }
 
@@ -60,7 +62,8 @@ async fn delete_price_rule(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.delete_price_rule(&actor, &id)
+    app.price_rules
+        .delete(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }

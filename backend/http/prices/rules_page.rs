@@ -5,6 +5,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::rule::PriceRule;
 use crate::http::shared::auth::Admin;
@@ -70,7 +71,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(
             PATH,
-            get(async |app, chrome| page(app, chrome, Typed::default()).await).merge(post(add)),
+            get(async |app, scope, chrome| page(app, scope, chrome, Typed::default()).await)
+                .merge(post(add)),
         )
         .route("/settings/price-rules/{id}/delete", post(delete))
 }
@@ -84,11 +86,16 @@ struct RulesPage {
     typed: Typed,
 }
 
-async fn page(State(app): State<App>, chrome: PageLayout, typed: Typed) -> Result<Response> {
+async fn page(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    typed: Typed,
+) -> Result<Response> {
     let page = RulesPage {
         chrome,
-        rules: app.price_rules().await?,
-        cluster_names: app.names(None).await?.0,
+        rules: app.price_rules.list(&scope).await?,
+        cluster_names: app.clusters.names(&scope).await?,
         typed,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -100,7 +107,7 @@ async fn add(
     chrome: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let outcome = async { app.add_price_rule(&actor, &typed.read()?).await }.await;
+    let outcome = async { app.price_rules.add(&actor, &typed.read()?).await }.await;
     match outcome {
         Ok(rule) => Ok(confirm(
             PATH,
@@ -109,6 +116,7 @@ async fn add(
         Err(error) => {
             page(
                 State(app),
+                Scope::of(&chrome.actor),
                 chrome.refused(PATH, relabel(error, LABELS)),
                 typed,
             )
@@ -124,11 +132,12 @@ async fn delete(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    match app.delete_price_rule(&actor, &id).await {
+    match app.price_rules.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
         Err(error) => {
             page(
                 State(app),
+                Scope::of(&chrome.actor),
                 chrome.refused(PATH, without_id(error, "rule")),
                 Typed::default(),
             )

@@ -23,6 +23,7 @@ use crate::http::shared::auth::Session;
 use crate::http::shared::extract::{MAX_BODY_BYTES, announced_length, read_body};
 use crate::http::shared::form::PAGE_ID;
 use crate::http::shared::problem::Problem;
+use crate::http::shared::request_id;
 use crate::service::app::App;
 use crate::service::runtime::form_replies::Submission;
 use crate::service::shared::error::Result;
@@ -40,7 +41,10 @@ pub async fn handle_once(State(app): State<App>, request: Request, next: Next) -
     let request = Request::from_parts(head, Body::from(body));
     match submission {
         // In a task of its own, the first request finishes although the browser has hung up.
-        Some(submission) => tokio::spawn(answer(app, submission, request, next)).await?,
+        Some(submission) => {
+            let answering = answer(app, submission, request, next);
+            tokio::spawn(request_id::within(request_id::current(), answering)).await?
+        }
         None => Ok(next.run(request).await),
     }
 }
@@ -51,20 +55,20 @@ async fn answer(
     request: Request,
     next: Next,
 ) -> Result<Response> {
-    if let Some(earlier) = app.await_earlier_reply(&submission).await? {
+    if let Some(earlier) = app.form_replies.await_earlier(&submission).await? {
         let reply: Reply =
             serde_json::from_str(&earlier).context("the stored reply to a form cannot be read")?;
         return reply.into_response();
     }
     let response = next.run(request).await;
     if response.extensions().get::<Problem>().is_some() {
-        app.release_form(&submission).await?;
+        app.form_replies.release(&submission).await?;
         return Ok(response);
     }
     let reply = Reply::read(response).await?;
     let stored = serde_json::to_string(&reply).context("the reply to a form cannot be stored")?;
     // The change has been made, so its reply goes out whether or not it can be kept.
-    if let Err(error) = app.keep_reply(&submission, &stored).await {
+    if let Err(error) = app.form_replies.keep(&submission, &stored).await {
         tracing::warn!("the reply to a form was not kept: {}", error.with_causes());
     }
     reply.into_response()

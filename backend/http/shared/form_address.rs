@@ -1,19 +1,16 @@
 //! The address that a form is sent to can also be opened: by going back, reloading, or restoring a tab.
 
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 
+use crate::http::shared::error::RequestError;
 use crate::http::shared::link::Link;
-use crate::http::shared::problem::Problem;
+use crate::service::shared::error::Error;
 
 /// Answers a method that a route does not have.
 pub async fn lead_to_page(method: Method, uri: Uri) -> Response {
     if method != Method::GET && method != Method::HEAD {
-        return Problem::new(
-            StatusCode::METHOD_NOT_ALLOWED,
-            format!("This page does not take {method}."),
-        )
-        .into_response();
+        return Error::from(RequestError::MethodNotAllowed(method)).into_response();
     }
     let page = Link::of(&uri).on(&page_of(uri.path()));
     Redirect::to(&page.to_string()).into_response()

@@ -15,8 +15,8 @@ use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
 use crate::http::shared::render::ROWS;
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::places::PoolFilter;
 use crate::service::shared::secrets;
 
 pub struct PageLayout {

@@ -5,8 +5,8 @@ use chrono::TimeDelta;
 use crate::domain::base::time::{Range, Time};
 use crate::http::shared::link::Link;
 use crate::http::shared::show;
-use crate::service::history::service::range;
 use crate::service::shared::error::Result;
+use crate::service::shared::ranges::range;
 
 const PRESETS: [&str; 4] = ["24h", "7d", "30d", "90d"];
 

@@ -1,91 +1,120 @@
-//! Errors as RFC 9457 problem documents. Pages show the same documents as HTML.
+//! Turns errors into RFC 9457 problem documents. Pages show the same documents as HTML.
 
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use crate::domain::base::invalid::Invalid;
-use crate::service::shared::error::Error;
+use crate::http::shared::request_id;
+use crate::service::shared::database_trouble::DatabaseTrouble;
+use crate::service::shared::error::{Error, ErrorKind};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
 /// What went wrong (RFC 9457).
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Problem {
-    /// Always `about:blank`: the status says what kind of problem it is.
+    /// Always `about:blank`: `status` and `code` say what kind of problem it is.
     #[serde(rename = "type")]
     kind: &'static str,
     pub title: &'static str,
-    #[serde(serialize_with = "number")]
+    #[serde(serialize_with = "as_number")]
     #[schema(value_type = u16)]
     pub status: StatusCode,
+    /// A stable name for the problem. The set of codes may grow.
+    #[schema(example = "cluster-not-found")]
+    pub code: &'static str,
     /// The cause, and the remedy if there is one.
     pub detail: String,
     /// The faults of invalid input.
     pub errors: Vec<Invalid>,
+    /// The id by which the request is found in the log. The header `X-Request-Id` has it too.
+    pub request_id: String,
 }
 
-fn number<S: serde::Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
+fn as_number<S: Serializer>(status: &StatusCode, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_u16(status.as_u16())
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        let title = status.canonical_reason().unwrap_or("Error");
+    /// A bad request whose `detail` has been worded for a page.
+    pub fn bad_request(detail: String) -> Self {
+        let problem = Self::from(Error::BadRequest(Invalid::new(detail)));
         Self {
-            kind: "about:blank",
-            title,
-            status,
-            detail: detail.into(),
             errors: Vec::new(),
+            ..problem
         }
+    }
+}
+
+fn status_of(kind: ErrorKind) -> StatusCode {
+    match kind {
+        ErrorKind::BadRequest => StatusCode::BAD_REQUEST,
+        ErrorKind::Invalid => StatusCode::UNPROCESSABLE_ENTITY,
+        ErrorKind::Unauthenticated => StatusCode::UNAUTHORIZED,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        ErrorKind::Conflict => StatusCode::CONFLICT,
+        ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        ErrorKind::Throttled => StatusCode::TOO_MANY_REQUESTS,
+        ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let status = match &error {
-            Error::BadRequest(_) => StatusCode::BAD_REQUEST,
-            Error::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            Error::Unauthenticated(_) => StatusCode::UNAUTHORIZED,
-            Error::Forbidden(_) => StatusCode::FORBIDDEN,
-            Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Conflict(_) => StatusCode::CONFLICT,
-            Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::Throttled => StatusCode::TOO_MANY_REQUESTS,
-            Error::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Error::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        let mut problem = Self::new(status, error.to_string());
-        match error {
-            Error::BadRequest(fault) => problem.errors = vec![fault],
-            Error::Invalid(faults) => problem.errors = faults,
-            Error::Internal(_) => tracing::error!("a request failed: {}", error.with_causes()),
-            _ => {}
+        log(&error);
+        let status = status_of(error.kind());
+        Self {
+            kind: "about:blank",
+            title: status.canonical_reason().unwrap_or("Error"),
+            status,
+            code: error.code(),
+            detail: error.to_string(),
+            request_id: request_id::current(),
+            errors: match error {
+                Error::BadRequest(fault) => vec![fault],
+                Error::Invalid(faults) => faults,
+                _ => Vec::new(),
+            },
         }
-        problem
+    }
+}
+
+/// Logs what an operator must know of. Refusals for being busy come in floods, and are left to the
+/// metrics.
+fn log(error: &Error) {
+    if error.kind() == ErrorKind::Internal {
+        tracing::error!("a request failed: {}", error.with_causes());
+    } else if let Some(DatabaseTrouble::DiskFull | DatabaseTrouble::DatabaseTimeout) =
+        error.database_trouble()
+    {
+        tracing::warn!("a request failed: {}", error.with_causes());
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let advice = match self.status {
+        let mut headers = HeaderMap::new();
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(MEDIA_TYPE));
+        match self.status {
             StatusCode::UNAUTHORIZED => {
-                Some([(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))])
+                headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
-            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, HeaderValue::from(60))]),
-            _ => None,
-        };
-        (
-            self.status,
-            advice,
-            [(header::CONTENT_TYPE, MEDIA_TYPE)],
-            Extension(self.clone()),
-            Json(self),
-        )
-            .into_response()
+            StatusCode::TOO_MANY_REQUESTS => {
+                headers.insert(header::RETRY_AFTER, HeaderValue::from(60));
+            }
+            StatusCode::SERVICE_UNAVAILABLE => {
+                headers.insert(header::RETRY_AFTER, HeaderValue::from(5));
+            }
+            _ => {}
+        }
+        // The extension lets the layers of pages and of Grafana show the problem in their own way.
+        (self.status, headers, Extension(self.clone()), Json(self)).into_response()
     }
 }
 

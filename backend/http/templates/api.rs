@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::Page;
 use crate::domain::templates::check::{Target, Validation};
@@ -16,16 +17,18 @@ use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::view::{
     Comparison, Erasure, Revision, Rollout, Template, TemplateDetail, TemplateFilter,
 };
-use crate::http::shared::auth::{Admin, Editor, Viewer};
+use crate::http::shared::auth::{Admin, Editor};
 use crate::http::shared::extract::{JsonBody, Query, Segment, Segments};
 use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
-use crate::service::templates::conversion::ConversionRequest;
-use crate::service::templates::files::InEffect;
-use crate::service::templates::reading::Compared;
-use crate::service::templates::{CreatedTemplates, NewTemplates, TemplateCopy, TemplateEdit};
+use crate::service::shared::download::Download;
+use crate::service::shared::error::Result;
+use crate::service::templates::error::TemplateError;
+use crate::service::templates::requests::{
+    Compared, ConversionRequest, CreatedTemplates, InEffect, NewTemplates, TemplateCopy,
+    TemplateEdit,
+};
 
 const TEMPLATES: Export = Export {
     name: "templates",
@@ -63,15 +66,15 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "Templates, by name.", content((Page<Template> = "application/json"), (String = "text/csv")))))]
 async fn list_templates(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Query(filter): Query<TemplateFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
         .reply(
             TEMPLATES,
-            (app, actor, filter),
-            |(app, actor, filter), page| Box::pin(app.templates(actor, filter, page)),
+            (app, scope, filter),
+            |(app, scope, filter), page| Box::pin(app.templates.list(scope, filter, page)),
         )
         .await
 }
@@ -88,7 +91,7 @@ async fn create_templates(
 ) -> Result<(StatusCode, Json<CreatedTemplates>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.create_templates(&actor, &new).await?),
+        Json(app.templates.create(&actor, &new).await?),
     ))
 }
 
@@ -123,6 +126,7 @@ struct ValidationRequest {
     responses((status = 200, description = "Every error and warning, and the effective values.", body = Validation)))]
 async fn validate_templates(
     State(app): State<App>,
+    scope: Scope,
     JsonBody(request): JsonBody<ValidationRequest>,
 ) -> Result<Json<Validation>> {
     let karpenter = request
@@ -130,16 +134,18 @@ async fn validate_templates(
         .map(|version| version.parse())
         .transpose()
         .map_err(|fault| Invalid::field("karpenter_version", fault))?;
-    app.validate_templates(
-        &request.source,
-        request.cluster.as_deref(),
-        Target {
-            karpenter,
-            ..Target::default()
-        },
-    )
-    .await
-    .map(Json)
+    app.templates
+        .validate(
+            &scope,
+            &request.source,
+            request.cluster.as_deref(),
+            Target {
+                karpenter,
+                ..Target::default()
+            },
+        )
+        .await
+        .map(Json)
 }
 
 /// Convert templates to a newer API
@@ -151,7 +157,7 @@ async fn convert_templates(
     State(app): State<App>,
     JsonBody(request): JsonBody<ConversionRequest>,
 ) -> Result<Json<Conversion>> {
-    app.convert_templates(request).await.map(Json)
+    app.templates.convert(request).await.map(Json)
 }
 
 /// Get a template
@@ -159,10 +165,10 @@ async fn convert_templates(
     responses((status = 200, description = "The template.", body = TemplateDetail)))]
 async fn get_template(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
 ) -> Result<Json<TemplateDetail>> {
-    app.template(&actor, &id).await.map(Json)
+    app.templates.get(&scope, &id).await.map(Json)
 }
 
 /// Archives a template, or brings it back.
@@ -184,7 +190,8 @@ async fn change_template(
     Segment(id): Segment,
     JsonBody(change): JsonBody<TemplateChange>,
 ) -> Result<Json<Template>> {
-    app.archive_template(&actor, &id, change.archived)
+    app.templates
+        .set_archived(&actor, &id, change.archived)
         .await
         .map(Json)
 }
@@ -199,7 +206,8 @@ async fn archive_template(
     Editor(actor): Editor,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.archive_template(&actor, &id, true)
+    app.templates
+        .set_archived(&actor, &id, true)
         .await
         .map(|_| StatusCode::NO_CONTENT)
 }
@@ -209,13 +217,13 @@ async fn archive_template(
     responses((status = 200, description = "Revisions, newest first.", content((Page<Revision> = "application/json"), (String = "text/csv")))))]
 async fn list_revisions(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(REVISIONS, (app, actor, id), |(app, actor, id), page| {
-            Box::pin(app.revisions(actor, id, page))
+        .reply(REVISIONS, (app, scope, id), |(app, scope, id), page| {
+            Box::pin(app.templates.revisions(scope, id, page))
         })
         .await
 }
@@ -233,7 +241,7 @@ async fn edit_template(
 ) -> Result<(StatusCode, Json<Revision>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.edit_template(&actor, &id, &edit).await?),
+        Json(app.templates.edit(&actor, &id, &edit).await?),
     ))
 }
 
@@ -243,21 +251,25 @@ async fn edit_template(
     responses((status = 200, description = "The revision.", body = Revision)))]
 async fn get_revision(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segments(path): Segments<2>,
 ) -> Result<Json<Revision>> {
     let [id, number] = path;
-    app.revision(
-        &actor,
-        &id,
-        Some(
-            number
-                .parse()
-                .map_err(|_| Error::missing("revision", &number))?,
-        ),
-    )
-    .await
-    .map(Json)
+    app.templates
+        .revision(
+            &scope,
+            &id,
+            Some(
+                number
+                    .parse()
+                    .map_err(|_| TemplateError::RevisionNotFound {
+                        template: "The template".to_owned(),
+                        number: number.clone(),
+                    })?,
+            ),
+        )
+        .await
+        .map(Json)
 }
 
 /// Clone a template, or copy it to another cluster
@@ -273,7 +285,7 @@ async fn copy_template(
 ) -> Result<(StatusCode, Json<CreatedTemplates>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.copy_template(&actor, &id, &copy).await?),
+        Json(app.templates.copy(&actor, &id, &copy).await?),
     ))
 }
 
@@ -282,11 +294,12 @@ async fn copy_template(
     responses((status = 200, description = "From the other one to this one.", body = Comparison)))]
 async fn compare_templates(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
     Query(compared): Query<Compared>,
 ) -> Result<Json<Comparison>> {
-    app.compare_templates(&actor, &id, &compared)
+    app.templates
+        .compare(&scope, &id, &compared)
         .await
         .map(Json)
 }
@@ -298,7 +311,11 @@ struct Exported {
     revision: Option<i32>,
 }
 
-pub fn download(name: &str, text: String) -> Response {
+pub fn download(file: Download) -> Response {
+    let Download {
+        file_name: name,
+        text,
+    } = file;
     (
         [
             (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
@@ -317,20 +334,25 @@ pub fn download(name: &str, text: String) -> Response {
     responses((status = 200, description = "A file for Git, without status or the server's metadata.", body = String, content_type = "text/plain")))]
 async fn export_template(
     State(app): State<App>,
-    Viewer(actor): Viewer,
+    scope: Scope,
     Segment(id): Segment,
     Query(exported): Query<Exported>,
 ) -> Result<Response> {
-    app.export_template(&actor, &id, exported.revision)
+    app.templates
+        .export(&scope, &id, exported.revision)
         .await
-        .map(|(name, text)| download(&name, text))
+        .map(download)
 }
 
 /// Follow a rollout
 #[utoipa::path(get, path = "/templates/{id}/rollout", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
     responses((status = 200, description = "Its nodes by revision, and predicted against actual.", body = Rollout)))]
-async fn get_rollout(State(app): State<App>, Segment(id): Segment) -> Result<Json<Rollout>> {
-    app.rollout(&id).await.map(Json)
+async fn get_rollout(
+    State(app): State<App>,
+    scope: Scope,
+    Segment(id): Segment,
+) -> Result<Json<Rollout>> {
+    app.templates.rollout(&scope, &id).await.map(Json)
 }
 
 /// Say that a revision of a file is in effect
@@ -344,7 +366,10 @@ async fn mark_in_effect(
     Segment(id): Segment,
     JsonBody(request): JsonBody<InEffect>,
 ) -> Result<Json<Template>> {
-    app.mark_in_effect(&actor, &id, &request).await.map(Json)
+    app.templates
+        .mark_in_effect(&actor, &id, &request)
+        .await
+        .map(Json)
 }
 
 /// Carry an overtaken edit onto the latest text
@@ -361,7 +386,7 @@ async fn carry_overtaken_edit(
 ) -> Result<(StatusCode, Json<Revision>)> {
     Ok((
         StatusCode::CREATED,
-        Json(app.carry_overtaken_edit(&actor, &id).await?),
+        Json(app.templates.carry_overtaken_edit(&actor, &id).await?),
     ))
 }
 
@@ -376,7 +401,8 @@ async fn discard_overtaken_edit(
     Editor(actor): Editor,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.discard_overtaken_edit(&actor, &id)
+    app.templates
+        .discard_overtaken_edit(&actor, &id)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -393,5 +419,5 @@ async fn erase_secrets(
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<Json<Erasure>> {
-    app.erase_secrets(&actor, &id).await.map(Json)
+    app.stored_secrets.erase(&actor, &id).await.map(Json)
 }

@@ -10,6 +10,7 @@ use subtle::ConstantTimeEq;
 use url::form_urlencoded;
 
 use crate::domain::access::actor::Actor;
+use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text;
 use crate::domain::templates::check::{Target, Validation};
@@ -21,7 +22,10 @@ use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::overtaken::carry;
 use crate::domain::templates::view::{Revision, Template};
 use crate::http::shared::auth::{self, Editor, Session};
-use crate::http::shared::extract::{MAX_BODY_BYTES, Segment, read_body, too_large};
+use crate::http::shared::error::RequestError;
+use crate::http::shared::extract::{
+    MAX_BODY_BYTES, Segment, read_body, refuse_nul_in_pairs, too_large,
+};
 use crate::http::shared::form::{MAX_UPLOAD_BYTES, Upload};
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
@@ -30,9 +34,9 @@ use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::http::templates::lines;
 use crate::service::app::App;
-use crate::service::previews::service::PreviewRequest;
+use crate::service::previews::creating::PreviewRequest;
 use crate::service::shared::error::{Error, Result};
-use crate::service::templates::{NewTemplates, TemplateEdit};
+use crate::service::templates::requests::{NewTemplates, TemplateEdit};
 
 type Fields = HashMap<String, String>;
 
@@ -61,12 +65,11 @@ impl<S: Sync> FromRequest<S> for Submitted {
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         if auth::is_same_origin(request.headers()) == Some(false) {
-            return Err(Error::Forbidden(
-                "The form did not come from one of nodeledger's pages.".to_owned(),
-            ));
+            return Err(RequestError::FormNotFromPage.into());
         }
         let token = request.extensions().get().map(Session::csrf_token);
         let body = read_body(request, "A form", MAX_BODY_BYTES).await?;
+        refuse_nul_in_pairs(&body)?;
         let mut fields: Fields = form_urlencoded::parse(&body).into_owned().collect();
         let sent = fields.remove("csrf").unwrap_or_default();
         let is_of_this_session =
@@ -111,8 +114,14 @@ impl Typed {
         Some(self.cluster.clone()).filter(|name| !name.is_empty())
     }
 
-    async fn validate(&self, app: &App) -> Result<Validation> {
-        app.validate_templates(&self.source, self.cluster().as_deref(), Target::default())
+    async fn validate(&self, app: &App, scope: &Scope) -> Result<Validation> {
+        app.templates
+            .validate(
+                scope,
+                &self.source,
+                self.cluster().as_deref(),
+                Target::default(),
+            )
             .await
     }
 }
@@ -152,29 +161,34 @@ impl EditorPage {
     }
 }
 
-async fn show_editor(app: &App, chrome: PageLayout, mut typed: Typed) -> Result<Response> {
+async fn show_editor(
+    app: &App,
+    scope: &Scope,
+    chrome: PageLayout,
+    mut typed: Typed,
+) -> Result<Response> {
     let mut template = None;
     let mut overtaken_by = None;
     if let Some((id, base)) = &mut typed.base {
-        let latest = app.revision(&chrome.actor, id, None).await?;
+        let latest = app.templates.revision(scope, id, None).await?;
         if latest.source == typed.source {
             *base = latest.number;
         } else if latest.number != *base {
-            let began_from = app.revision(&chrome.actor, id, Some(*base)).await?;
+            let began_from = app.templates.revision(scope, id, Some(*base)).await?;
             overtaken_by = Some(NewerRevision {
                 diff: diff::unified(&began_from.source, &latest.source),
                 latest,
             });
         }
-        template = Some(app.template(&chrome.actor, id).await?.template);
+        template = Some(app.templates.get(scope, id).await?.template);
     }
     let form = Source::read_one(&typed.source)
         .ok()
         .map(|document| document.form());
     typed.in_form &= form.is_some();
     let page = EditorPage {
-        validation: typed.validate(app).await?,
-        cluster_names: app.names(None).await?.0,
+        validation: typed.validate(app, scope).await?,
+        cluster_names: app.clusters.names(scope).await?,
         chrome,
         typed,
         template,
@@ -187,7 +201,8 @@ async fn show_editor(app: &App, chrome: PageLayout, mut typed: Typed) -> Result<
 /// Begins from a starter, a template or a preview, or asks from what.
 async fn new(
     State(app): State<App>,
-    Editor(actor): Editor,
+    scope: Scope,
+    _: Editor,
     chrome: PageLayout,
 ) -> Result<Response> {
     let starter = KINDS
@@ -197,19 +212,20 @@ async fn new(
     let source = match (starter, chrome.here.get("from"), chrome.here.get("preview")) {
         (Some(starter), ..) => starter.source.to_owned(),
         (None, "", "") => return render(&NewPage { chrome }, None),
-        (None, "", preview) => app.export_preview(&actor, preview).await?.1,
-        (None, template, _) => app.export_template(&actor, template, None).await?.1,
+        (None, "", preview) => app.previews.export(&scope, preview).await?.text,
+        (None, template, _) => app.templates.export(&scope, template, None).await?.text,
     };
     let typed = Typed {
         source,
         cluster: chrome.here.get("cluster").to_owned(),
         ..Typed::default()
     };
-    show_editor(&app, chrome, typed).await
+    show_editor(&app, &scope, chrome, typed).await
 }
 
 async fn upload(
     State(app): State<App>,
+    scope: Scope,
     _: Editor,
     chrome: PageLayout,
     upload: Upload<Fields>,
@@ -219,6 +235,7 @@ async fn upload(
     }
     show_editor(
         &app,
+        &scope,
         chrome,
         Typed {
             source: text::decode(&upload.file)?.into_owned(),
@@ -230,11 +247,12 @@ async fn upload(
 
 async fn edit(
     State(app): State<App>,
-    Editor(actor): Editor,
+    scope: Scope,
+    _: Editor,
     chrome: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    let template = app.template(&actor, &id).await?.template;
+    let template = app.templates.get(&scope, &id).await?.template;
     let cluster = template
         .cluster_id
         .map(|id| id.to_string())
@@ -246,7 +264,7 @@ async fn edit(
         in_form: true,
         ..Typed::default()
     };
-    show_editor(&app, chrome, typed).await
+    show_editor(&app, &scope, chrome, typed).await
 }
 
 /// The editor's address, opened from the browser's history. What was typed came in a form, and is not in it.
@@ -259,6 +277,7 @@ async fn reopen(_: Editor, chrome: PageLayout) -> Redirect {
 
 async fn submit(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     form: Submitted,
@@ -266,12 +285,12 @@ async fn submit(
     let mut typed = Typed::of(&form.fields);
     let field = |name: &str| form.fields.get(name).map_or("", String::as_str);
     let next_page = match field("action") {
-        "save" | "preview" if !form.is_of_this_session => Err(Error::Forbidden(
-            "Nothing was saved: the form was from an earlier session. Your edit is below. Send it again.".to_owned(),
-        )),
+        "save" | "preview" if !form.is_of_this_session => {
+            Err(RequestError::FormFromEarlierSession.into())
+        }
         "save" => save(&app, &actor, &typed).await.map(Some),
         "preview" => preview(&app, &actor, &typed).await.map(Some),
-        "carry" => carry_edit(&app, &actor, &mut typed).await.map(|()| None),
+        "carry" => carry_edit(&app, &scope, &mut typed).await.map(|()| None),
         "overwrite" => {
             // Only what the page has shown. A revision that came since then gets a card of its own.
             if let (Some((_, base)), Ok(shown)) = (&mut typed.base, field("newer").parse()) {
@@ -287,18 +306,26 @@ async fn submit(
     };
     match next_page {
         Ok(Some(path)) => Ok(Redirect::to(&path).into_response()),
-        Ok(None) => show_editor(&app, chrome, typed).await,
-        Err(error) => show_editor(&app, chrome.refused("/templates/editor", error), typed).await,
+        Ok(None) => show_editor(&app, &scope, chrome, typed).await,
+        Err(error) => {
+            show_editor(
+                &app,
+                &scope,
+                chrome.refused("/templates/editor", error),
+                typed,
+            )
+            .await
+        }
     }
 }
 
 /// Makes what was typed an edit of the latest revision. Nothing is saved.
-async fn carry_edit(app: &App, actor: &Actor, typed: &mut Typed) -> Result<()> {
+async fn carry_edit(app: &App, scope: &Scope, typed: &mut Typed) -> Result<()> {
     let Some((id, base)) = &mut typed.base else {
         return Ok(());
     };
-    let began_from = app.revision(actor, id, Some(*base)).await?;
-    let latest = app.revision(actor, id, None).await?;
+    let began_from = app.templates.revision(scope, id, Some(*base)).await?;
+    let latest = app.templates.revision(scope, id, None).await?;
     let edit = typed.source.clone();
     typed.source =
         tokio::task::spawn_blocking(move || carry(&began_from.source, &edit, &latest.source))
@@ -319,11 +346,12 @@ async fn save(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
         };
         return Ok(format!(
             "/templates/{id}?saved={}",
-            app.edit_template(actor, id, &edit).await?.number
+            app.templates.edit(actor, id, &edit).await?.number
         ));
     }
     let created = app
-        .create_templates(
+        .templates
+        .create(
             actor,
             &NewTemplates {
                 cluster: typed.cluster(),
@@ -350,7 +378,8 @@ async fn preview(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
     let request = match &typed.base {
         Some((id, base_revision)) => {
             let saved = app
-                .edit_template(
+                .templates
+                .edit(
                     actor,
                     id,
                     &TemplateEdit {
@@ -375,7 +404,7 @@ async fn preview(app: &App, actor: &Actor, typed: &Typed) -> Result<String> {
     };
     Ok(format!(
         "/previews/{}",
-        app.create_preview(actor, &request).await?.id
+        app.previews.create(actor, &request).await?.id
     ))
 }
 
@@ -386,10 +415,15 @@ struct FindingsPart {
 }
 
 /// The part of the editor that follows the typing.
-async fn check(State(app): State<App>, _: Editor, form: Submitted) -> Result<Response> {
+async fn check(
+    State(app): State<App>,
+    scope: Scope,
+    _: Editor,
+    form: Submitted,
+) -> Result<Response> {
     render(
         &FindingsPart {
-            validation: Typed::of(&form.fields).validate(&app).await?,
+            validation: Typed::of(&form.fields).validate(&app, &scope).await?,
         },
         None,
     )

@@ -7,6 +7,7 @@ use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
+use crate::domain::access::scope::Scope;
 use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{self, MAX_LIMIT, PageRequest};
 use crate::domain::base::unseen::UnseenCluster;
@@ -33,11 +34,9 @@ use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::http::templates::{editor, lines};
 use crate::service::app::App;
-use crate::service::clusters::service::PoolFilter;
-use crate::service::shared::error::{Error, Result};
-use crate::service::templates::conversion::ConversionRequest;
-use crate::service::templates::files::InEffect;
-use crate::service::templates::reading::Compared;
+use crate::service::shared::error::{ErrorKind, Result};
+use crate::service::shared::places::PoolFilter;
+use crate::service::templates::requests::{Compared, ConversionRequest, InEffect};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -66,15 +65,14 @@ struct ListPage {
 
 async fn list(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(filter): Query<TemplateFilter>,
 ) -> Result<Response> {
-    let templates = app
-        .templates(&chrome.actor, &filter, &chrome.page())
-        .await?;
+    let templates = app.templates.list(&scope, &filter, &chrome.page()).await?;
     let kinds = KINDS.iter().map(|kind| kind.name.to_owned()).collect();
-    let unseen_clusters = app.unseen_clusters(&chrome.places()).await?;
-    let cluster_names = app.names(None).await?.0;
+    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
+    let cluster_names = app.clusters.names(&scope).await?;
     render(
         &ListPage {
             templates,
@@ -122,35 +120,39 @@ struct Done {
 
 async fn detail(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
     Query(shown): Query<Shown>,
     Query(done): Query<Done>,
 ) -> Result<Response> {
-    show_detail(&app, chrome, &id, shown.revision, done, "").await
+    show_detail(&app, &scope, chrome, &id, shown.revision, done, "").await
 }
 
 async fn show_detail(
     app: &App,
+    scope: &Scope,
     chrome: PageLayout,
     id: &str,
     revision: Option<i32>,
     done: Done,
     since: &str,
 ) -> Result<Response> {
-    let detail = app.template(&chrome.actor, id).await?;
+    let detail = app.templates.get(scope, id).await?;
     let unseen_clusters = match detail.template.cluster_id {
         Some(cluster) => {
-            app.unseen_clusters(&PoolFilter::of_cluster(cluster))
+            app.clusters
+                .unseen(scope, &PoolFilter::of_cluster(cluster))
                 .await?
         }
         None => Vec::new(),
     };
     let page = DetailPage {
-        shown: app.revision(&chrome.actor, id, revision).await?,
+        shown: app.templates.revision(scope, id, revision).await?,
         revisions: app
+            .templates
             .revisions(
-                &chrome.actor,
+                scope,
                 id,
                 &PageRequest {
                     limit: 12,
@@ -158,7 +160,7 @@ async fn show_detail(
                 },
             )
             .await?,
-        rollout: app.rollout(id).await?,
+        rollout: app.templates.rollout(scope, id).await?,
         unseen_clusters,
         is_convertible: Source::read_one(&detail.template.source)
             .is_ok_and(|document| document.is_outdated()),
@@ -222,24 +224,26 @@ struct ComparePage {
 
 async fn compare(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Segment(id): Segment,
     Query(compared): Query<Compared>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let template = app.template(&chrome.actor, &id).await?.template;
+    let template = app.templates.get(&scope, &id).await?.template;
     let filter = TemplateFilter {
         kind: AnyOf::one(template.kind.clone()),
         ..TemplateFilter::default()
     };
     let mut others = app
-        .templates(&chrome.actor, &filter, &PageRequest::first(MAX_LIMIT))
+        .templates
+        .list(&scope, &filter, &PageRequest::first(MAX_LIMIT))
         .await?
         .items;
     others.sort_by_key(|other| (other.id != template.id, other.name != template.name));
     // The page itself says so, since its form swaps only the comparison.
-    let comparison = match app.compare_templates(&chrome.actor, &id, &compared).await {
-        Err(error @ Error::NotFound(_)) => Err(error.into()),
+    let comparison = match app.templates.compare(&scope, &id, &compared).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(error.into()),
         other => Ok(other?),
     };
     let page = ComparePage {
@@ -259,13 +263,15 @@ async fn compare(
 
 async fn mark_in_effect(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     Segment(id): Segment,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let marked = async {
-        app.mark_in_effect(&actor, &id, &typed.read::<InEffect>()?)
+        app.templates
+            .mark_in_effect(&actor, &id, &typed.read::<InEffect>()?)
             .await
     };
     match marked.await {
@@ -279,6 +285,7 @@ async fn mark_in_effect(
             let revision = typed.get("revision").parse().ok();
             show_detail(
                 &app,
+                &scope,
                 chrome,
                 &id,
                 revision,
@@ -292,17 +299,19 @@ async fn mark_in_effect(
 
 async fn carry_edit(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     let page = format!("/templates/{id}");
-    match app.carry_overtaken_edit(&actor, &id).await {
+    match app.templates.carry_overtaken_edit(&actor, &id).await {
         Ok(saved) => Ok(Redirect::to(&format!("{page}?saved={}", saved.number)).into_response()),
         Err(error) => {
             show_detail(
                 &app,
+                &scope,
                 chrome.refused(&page, error),
                 &id,
                 None,
@@ -320,7 +329,7 @@ async fn discard_edit(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    app.discard_overtaken_edit(&actor, &id).await?;
+    app.templates.discard_overtaken_edit(&actor, &id).await?;
     Ok(confirm(
         format!("/templates/{id}"),
         "The edit is discarded.",
@@ -333,7 +342,7 @@ async fn erase_secrets(
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Redirect> {
-    let erasure = app.erase_secrets(&actor, &id).await?;
+    let erasure = app.stored_secrets.erase(&actor, &id).await?;
     Ok(Redirect::to(&format!(
         "/templates/{id}?erased={}",
         erasure.revisions.len()
@@ -351,7 +360,10 @@ async fn archive(
     Segment(id): Segment,
     Form(form): Form<Archived>,
 ) -> Result<Response> {
-    let template = app.archive_template(&actor, &id, form.archived).await?;
+    let template = app
+        .templates
+        .set_archived(&actor, &id, form.archived)
+        .await?;
     let sentence = if form.archived {
         "The template is archived."
     } else {
@@ -375,6 +387,7 @@ struct Converted {
 
 async fn convert_form(
     State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
     Query(converted): Query<Converted>,
 ) -> Result<Response> {
@@ -394,7 +407,7 @@ async fn convert_form(
             None,
         );
     };
-    typed.source = app.template_family(&chrome.actor, &id).await?;
+    typed.source = app.templates.family(&scope, &id).await?;
     convert(State(app), chrome, Form(typed)).await
 }
 
@@ -404,7 +417,7 @@ async fn convert(
     Form(mut typed): Form<ConversionRequest>,
 ) -> Result<Response> {
     typed.source = typed.source.replace("\r\n", "\n");
-    let page = match app.convert_templates(typed.clone()).await {
+    let page = match app.templates.convert(typed.clone()).await {
         Ok(conversion) => ConvertPage {
             chrome,
             typed,

@@ -1,28 +1,29 @@
-//! Cloud accounts, and the EKS clusters that they have.
+//! Lists, adds, changes and deletes cloud accounts, and finds the EKS clusters that they have.
+
+use std::sync::Arc;
 
 use anyhow::Context;
 
-use crate::collect::clouds::aws::client::Client;
 use crate::collect::clouds::aws::eks;
-use crate::collect::clouds::provider::AccountWithSecrets;
-use crate::domain::access::actor::Actor;
+use crate::domain::access::actor::{Actor, Role};
+use crate::domain::access::scope::Scope;
 use crate::domain::accounts::account::{CloudAccount, EksCluster, NewCloudAccount};
-use crate::domain::accounts::credentials::{self, AccountCredentials};
-use crate::domain::base::cloud::Cloud;
-use crate::domain::base::ids::CloudAccountId;
+use crate::domain::accounts::credentials;
+use crate::domain::accounts::credentials::AccountCredentials;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::clusters::cluster::Source;
-use crate::service::accounts::inventory;
-use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
+use crate::service::accounts::eks_address::EksAddress;
+use crate::service::accounts::error::AccountError;
+use crate::service::accounts::inventory::INVENTORY_JOB;
+use crate::service::accounts::logins::{CloudLogins, find_account};
+use crate::service::accounts::release::{self, ReleaseInstances};
+use crate::service::config::Config;
+use crate::service::runtime::task_runner;
+use crate::service::shared::error::{Error, ErrorKind, Result};
 use crate::store;
+use crate::store::PgConnection;
 use crate::store::access::audit;
-use crate::store::clusters::Access;
-
-/// A cloud's refusal is no fault of ours, and the one who asked must see it.
-pub fn refusal(error: anyhow::Error) -> Error {
-    Error::Conflict(format!("The cloud could not be read: {error:#}"))
-}
+use crate::store::postgres::database::Database;
+use crate::store::runtime::jobs;
 
 /// What an edit does with the stored credentials that it gives no new ones for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,199 +32,159 @@ pub enum StoredCredentials {
     Remove,
 }
 
-impl App {
-    pub async fn accounts(&self) -> Result<Vec<CloudAccount>> {
-        Ok(store::accounts::list(&mut *self.conn().await?).await?)
+pub struct Accounts {
+    pub db: Database,
+    pub config: Arc<Config>,
+    pub logins: CloudLogins,
+}
+
+impl Accounts {
+    pub async fn list(&self, scope: &Scope) -> Result<Vec<CloudAccount>> {
+        scope.require(Role::Admin)?;
+        self.logins.accounts().await
     }
 
-    pub async fn account(&self, id_or_name: &str) -> Result<CloudAccount> {
-        let found = self
-            .accounts()
-            .await?
-            .into_iter()
-            .find(|account| account.name == id_or_name || account.id.to_string() == id_or_name);
-        found.ok_or_else(|| Error::missing("cloud account", id_or_name))
+    pub async fn get(&self, scope: &Scope, id_or_name: &str) -> Result<CloudAccount> {
+        scope.require(Role::Admin)?;
+        self.logins.account(id_or_name).await
     }
 
-    pub async fn login(&self, account: &CloudAccount) -> Result<AccountWithSecrets> {
-        let mut secrets = Default::default();
-        if let Some(sealed) =
-            store::accounts::credentials(&mut *self.conn().await?, account.id).await?
-        {
-            secrets = serde_json::from_str(&self.unseal(&sealed).map_err(Error::Conflict)?)
-                .context("the stored credentials are damaged")?;
+    /// Asks AWS for the EKS clusters in all regions of an account.
+    pub async fn eks_clusters(&self, scope: &Scope, id_or_name: &str) -> Result<Vec<EksCluster>> {
+        let account = self.get(scope, id_or_name).await?;
+        let mut found = Vec::new();
+        for region in &account.regions {
+            let client = self.logins.aws_client(&account, region).await?;
+            let names = eks::clusters(&client)
+                .await
+                .map_err(AccountError::CloudUnreadable)?;
+            for name in names {
+                found.push(EksCluster {
+                    name,
+                    region: region.clone(),
+                });
+            }
         }
-        Ok(AccountWithSecrets {
-            account: account.clone(),
-            secrets,
-        })
+        Ok(found)
     }
 
-    pub async fn add_account(&self, actor: &Actor, new: &NewCloudAccount) -> Result<CloudAccount> {
-        self.refuse_in_demo()?;
+    pub async fn add(&self, actor: &Actor, new: &NewCloudAccount) -> Result<CloudAccount> {
+        actor.require(Role::Admin)?;
+        self.config.refuse_in_demo()?;
         let credentials = new.credentials.clone().unwrap_or_default();
         new.check(&credentials)?;
-        let sealed = self.seal_credentials(&credentials)?;
+        let sealed = self.encrypt(&credentials)?;
 
-        let mut tx = self.db.begin().await?;
+        let mut tx = self.db.writes.begin().await?;
         let inserted = store::accounts::insert(&mut tx, new, sealed.as_deref()).await;
-        let id = inserted.map_err(Error::if_taken(
-            store::accounts::NAME_TAKEN,
-            "cloud account",
-            &new.name,
-        ))?;
+        let id = inserted.map_err(|error| name_taken(error, &new.name))?;
         audit::record(&mut tx, actor, "account.add", &new.name).await?;
-        read_afresh(&mut tx, id).await?;
+
+        let account = find_account(&mut tx, &id.to_string()).await?;
+        read_afresh(&mut tx, &account).await?;
         tx.commit().await?;
-        self.account(&id.to_string()).await
+        Ok(account)
     }
 
-    pub async fn replace_account(
+    pub async fn replace(
         &self,
         actor: &Actor,
         id_or_name: &str,
         new: &NewCloudAccount,
         stored: StoredCredentials,
     ) -> Result<CloudAccount> {
-        self.refuse_in_demo()?;
-        let old = self.account(id_or_name).await?;
+        actor.require(Role::Admin)?;
+        self.config.refuse_in_demo()?;
+        let old = self.logins.account(id_or_name).await?;
         if old.cloud != new.cloud {
             return Err(Invalid::field("cloud", "cannot change; add another account").into());
         }
+
         let given = new.credentials.clone().unwrap_or_default();
         let credentials = match stored {
-            StoredCredentials::Keep => self.with_stored_credentials(&old, given).await?,
+            StoredCredentials::Keep => self.merge_with_stored(&old, given).await?,
             StoredCredentials::Remove => given,
         };
         new.check(&credentials)?;
-        let sealed = self.seal_credentials(&credentials)?;
+        let sealed = self.encrypt(&credentials)?;
 
-        let mut tx = self.db.begin().await?;
+        let mut tx = self.db.writes.begin().await?;
         let updated = store::accounts::update(&mut tx, old.id, new, sealed.as_deref()).await;
-        updated.map_err(Error::if_taken(
-            store::accounts::NAME_TAKEN,
-            "cloud account",
-            &new.name,
-        ))?;
+        updated.map_err(|error| name_taken(error, &new.name))?;
         audit::record(&mut tx, actor, "account.replace", &new.name).await?;
-        read_afresh(&mut tx, old.id).await?;
+
+        let account = find_account(&mut tx, &old.id.to_string()).await?;
+        read_afresh(&mut tx, &account).await?;
+        task_runner::enqueue(
+            &mut tx,
+            ReleaseInstances {
+                account: account.id,
+            },
+        )
+        .await?;
         tx.commit().await?;
-        let account = self.account(&old.id.to_string()).await?;
-        let regions: Vec<_> = account
-            .jobs()
-            .into_iter()
-            .map(|(_, region)| region)
-            .collect();
-        self.release_instances(&old, &regions).await?;
         Ok(account)
     }
 
-    async fn with_stored_credentials(
-        &self,
-        account: &CloudAccount,
-        given: AccountCredentials,
-    ) -> Result<AccountCredentials> {
-        match self.login(account).await {
-            Ok(login) => Ok(credentials::merge(account.cloud, login.secrets, &given)),
-            // Entering credentials again is how an account is mended after the key to the stored ones was lost.
-            Err(Error::Conflict(_)) if !given.is_empty() => Ok(given),
-            Err(error) => Err(error),
+    pub async fn delete(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
+        actor.require(Role::Admin)?;
+        let mut conn = self.db.writes.acquire().await?;
+        let account = find_account(&mut conn, id_or_name).await?;
+        if connects_a_cluster(&mut conn, &account).await? {
+            return Err(AccountError::AccountInUse(account.name).into());
         }
-    }
+        drop(conn);
 
-    fn seal_credentials(&self, credentials: &AccountCredentials) -> Result<Option<Vec<u8>>> {
-        if credentials.is_empty() {
-            return Ok(None);
-        }
-        self.seal(&serde_json::json!(credentials).to_string())
-            .map(Some)
-    }
+        // This comes first, so that a crash leaves an account that can be deleted again.
+        release::release_instances(&self.db.writes, &account, &[]).await?;
 
-    pub async fn delete_account(&self, actor: &Actor, id_or_name: &str) -> Result<()> {
-        let account = self.account(id_or_name).await?;
-        let accesses = store::clusters::accesses(&mut *self.conn().await?).await?;
-        if accesses.iter().any(|(_, access)| {
-            eks_parts(access).is_some_and(|[id, ..]| id == account.id.to_string())
-        }) {
-            return Err(Error::Conflict(format!(
-                "A cluster is connected through {}. Archive it first.",
-                account.name
-            )));
-        }
-        self.release_instances(&account, &[]).await?;
-        let mut tx = self.db.begin().await?;
+        let mut tx = self.db.writes.begin().await?;
         store::accounts::delete(&mut tx, account.id).await?;
         audit::record(&mut tx, actor, "account.delete", &account.name).await?;
         Ok(tx.commit().await?)
     }
 
-    pub async fn aws_client(&self, account: &CloudAccount, region: &str) -> Result<Client> {
-        if account.cloud != Cloud::Aws || !account.covers(region) {
-            return Err(Error::Conflict(format!(
-                "{} is no AWS account with the region {region}.",
-                account.name
-            )));
+    async fn merge_with_stored(
+        &self,
+        account: &CloudAccount,
+        given: AccountCredentials,
+    ) -> Result<AccountCredentials> {
+        match self.logins.with_secrets(account).await {
+            Ok(stored) => Ok(credentials::merge(account.cloud, stored.secrets, &given)),
+            // The key to the stored credentials is lost, and entering them again is the remedy.
+            Err(error) if error.kind() == ErrorKind::Conflict && !given.is_empty() => Ok(given),
+            Err(error) => Err(error),
         }
-        Client::new(&self.web, &self.login(account).await?, region)
-            .await
-            .map_err(refusal)
     }
 
-    pub async fn eks_clusters(&self, id_or_name: &str) -> Result<Vec<EksCluster>> {
-        let (account, mut found) = (self.account(id_or_name).await?, Vec::new());
-        for region in &account.regions {
-            let names = eks::clusters(&self.aws_client(&account, region).await?)
-                .await
-                .map_err(refusal)?;
-            found.extend(names.into_iter().map(|name| EksCluster {
-                name,
-                region: region.clone(),
-            }));
+    /// Returns `None` for an account that has no credentials of its own.
+    fn encrypt(&self, credentials: &AccountCredentials) -> Result<Option<Vec<u8>>> {
+        if credentials.is_empty() {
+            return Ok(None);
         }
-        Ok(found)
-    }
-
-    pub async fn eks_cluster(&self, access: &Access) -> Result<eks::Cluster> {
-        let [account, region, name] = eks_parts(access).context("the cluster names no account")?;
-        Ok(eks::Cluster {
-            client: self
-                .aws_client(&self.account(account).await?, region)
-                .await?,
-            name: name.to_owned(),
-        })
+        let json = serde_json::to_string(credentials).context("credentials cannot be stored")?;
+        Ok(Some(self.config.secret_key.encrypt_credentials(&json)?))
     }
 }
 
-/// Has an account read at once, since what its earlier settings gave says nothing about the new ones. Price feeds that
-/// have failed may work with it too.
-async fn read_afresh(conn: &mut store::PgConnection, id: CloudAccountId) -> Result<()> {
-    let accounts = store::accounts::list(conn).await?;
-    if let Some(account) = accounts.iter().find(|account| account.id == id) {
-        store::runtime::jobs::restart(conn, inventory::JOB.name, &account.job_keys()).await?;
-    }
-    Ok(store::runtime::jobs::retry_failed(conn).await?)
+fn name_taken(error: store::Error, name: &str) -> Error {
+    let taken = AccountError::AccountNameTaken(name.to_owned());
+    Error::of_constraint(error, store::accounts::NAME_TAKEN, taken)
 }
 
-pub fn eks_access(account: &CloudAccount, cluster: &EksCluster) -> Access {
-    Access {
-        source: Source::Eks,
-        context: Some(format!(
-            "{}/{}/{}",
-            account.id, cluster.region, cluster.name
-        )),
-        kubeconfig: None,
+async fn connects_a_cluster(conn: &mut PgConnection, account: &CloudAccount) -> Result<bool> {
+    let account_id = account.id.to_string();
+    for (_, access) in store::clusters::accesses(conn).await? {
+        if EksAddress::of(&access).is_some_and(|address| address.account_id == account_id) {
+            return Ok(true);
+        }
     }
+    Ok(false)
 }
 
-/// The account's id, the region and the cluster's name.
-fn eks_parts(access: &Access) -> Option<[&str; 3]> {
-    Vec::from_iter(
-        access
-            .context
-            .as_deref()
-            .filter(|_| access.source == Source::Eks)?
-            .splitn(3, '/'),
-    )
-    .try_into()
-    .ok()
+/// Has an account read at once, since what its earlier settings gave says nothing about the new
+/// ones. Price feeds that have failed may work with it too.
+async fn read_afresh(conn: &mut PgConnection, account: &CloudAccount) -> Result<()> {
+    jobs::restart(conn, INVENTORY_JOB, &account.job_keys()).await?;
+    Ok(jobs::retry_failed(conn).await?)
 }

@@ -1,37 +1,56 @@
-//! Deriving stored history again after the rules have changed.
-
-use std::time::Instant;
+//! The job that derives stored nodes again after the rules have changed.
 
 use chrono::TimeDelta;
-use tokio::time::sleep;
+use futures::future::BoxFuture;
+use tokio::time::{Instant, sleep};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text::count;
 use crate::domain::records::record::NodeRecord;
-use crate::service::app::App;
-use crate::service::runtime::jobs::JobKind;
+use crate::service::runtime::job_runner::JobKind;
 use crate::service::shared::error::Result;
 use crate::store;
+use crate::store::Db;
 use crate::store::ingest::outdated;
 
-const NAME: &str = "derivation";
+pub const DERIVATION_JOB: &str = "derivation";
 
-/// A new version is a new job, which is due at once. Later runs find what an older replica has written meanwhile.
-pub const JOB: JobKind = JobKind {
-    name: NAME,
-    interval: TimeDelta::minutes(10),
-    keys: |_| Box::pin(async { Ok(vec![format!("v{}", NodeRecord::VERSION)]) }),
-    run: |app, key| Box::pin(app.derive_outdated(key)),
-};
+pub struct DerivationJob {
+    pub db: Db,
+}
 
-impl App {
+impl JobKind for DerivationJob {
+    fn name(&self) -> &'static str {
+        DERIVATION_JOB
+    }
+
+    /// Later runs find what an older replica has written meanwhile.
+    fn interval(&self) -> TimeDelta {
+        TimeDelta::minutes(10)
+    }
+
+    /// A new version of the rules is a new job, which is due at once.
+    fn keys(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(async { Ok(vec![format!("v{}", NodeRecord::VERSION)]) })
+    }
+
+    fn run<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<String>> {
+        Box::pin(self.derive_outdated(key))
+    }
+}
+
+impl DerivationJob {
     async fn derive_outdated(&self, key: &str) -> Result<String> {
-        let backlogs = outdated::backlogs(&mut *self.conn().await?).await?;
+        let mut conn = self.db.acquire().await?;
+        let backlogs = outdated::backlogs(&mut conn).await?;
+        drop(conn);
+
         let mut remaining = backlogs.iter().map(|backlog| backlog.records).sum();
         self.report_remaining(key, remaining).await?;
+
+        // One cluster's fault must not keep the others' history outdated.
         let mut first_error = None;
         for backlog in backlogs {
-            // One cluster's fault must not keep the others' history outdated.
             if let Err(error) = self
                 .derive_cluster(backlog.cluster, key, &mut remaining)
                 .await
@@ -42,6 +61,7 @@ impl App {
         if let Some(error) = first_error {
             return Err(error);
         }
+
         self.report_remaining(key, 0).await?;
         Ok("Every node's record follows the current rules".to_owned())
     }
@@ -61,19 +81,17 @@ impl App {
             }
             *remaining = (*remaining - derived).max(0);
             self.report_remaining(key, *remaining).await?;
-            // Leaves the lease free half of the time, so that a collector can take it and keep up.
+
+            // This leaves the lease free half of the time, so that a collector can keep up.
             sleep(began.elapsed()).await;
         }
     }
 
     async fn report_remaining(&self, key: &str, remaining: i64) -> Result<()> {
-        let message = format!(
-            "Applying the current rules to stored history: {} left",
-            count(remaining, "node")
-        );
-        Ok(
-            store::runtime::jobs::report(&mut *self.conn().await?, NAME, key, remaining, &message)
-                .await?,
-        )
+        let nodes = count(remaining, "node");
+        let message = format!("Applying the current rules to stored history: {nodes} left");
+        let mut conn = self.db.acquire().await?;
+        store::runtime::jobs::report(&mut conn, DERIVATION_JOB, key, remaining, &message).await?;
+        Ok(())
     }
 }

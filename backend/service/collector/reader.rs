@@ -1,7 +1,9 @@
-//! Connecting to a cluster again and again, and making sure that it is the same one.
+//! The reading half of a collector. It connects to a cluster again and again, and makes sure each
+//! time that it is the same cluster.
 
 use std::time::Duration;
 
+use anyhow::{Context, anyhow};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
@@ -10,134 +12,188 @@ use crate::collect::demo::simulation::Simulation;
 use crate::collect::kubernetes::session::Session;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;
-use crate::domain::clusters::cluster::Source;
+use crate::domain::clusters::cluster::{Cluster, Source};
 use crate::domain::observations::observation::Observation;
-use crate::service::app::App;
-use crate::service::clusters::connecting::{already_connected, recognise};
+use crate::service::clusters::connector::Connector;
+use crate::service::clusters::lookup::{access_of, already_connected, recognise};
 use crate::service::shared::error::{Error, Result};
+use crate::store;
 use crate::store::clusters::Access;
+use crate::store::runtime::leases;
 use crate::store::runtime::leases::Lease;
-use crate::store::{self, PgConnection};
+use crate::store::{Db, PgConnection};
 
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+/// After a session that lasted this long, the pauses start short again.
+const SOUND_SESSION: Duration = Duration::from_secs(32);
 
-/// Ends when nobody listens any more, or when the collector should start afresh.
-pub async fn run(
-    app: &App,
-    lease: Lease,
-    access: &Access,
-    sink: &Sender<Observation>,
-) -> Option<()> {
-    if access.source == Source::Demo {
-        return simulate(app, lease, access, sink).await;
+pub struct Reader {
+    pub db: Db,
+    pub connector: Connector,
+    pub lease: Lease,
+    pub access: Access,
+}
+
+impl Reader {
+    /// Ends when nobody listens any more, or when the collector should start afresh.
+    pub async fn run(&self, sink: &Sender<Observation>) {
+        if self.access.source == Source::Demo {
+            self.simulate(sink).await;
+        } else {
+            self.watch(sink).await;
+        }
     }
-    let backoff = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(500))
-        .with_max_delay(LONGEST_PAUSE);
-    let backoff = backoff.with_jitter().without_max_times();
-    let (mut pauses, mut logged) = (backoff.build(), None);
-    loop {
-        let started = Instant::now();
-        let problem = match connect(app, lease, access).await {
-            Ok(session) => {
-                logged = None;
-                session.watch(sink).await
+
+    async fn watch(&self, sink: &Sender<Observation>) {
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE)
+            .with_jitter()
+            .without_max_times();
+        let mut pauses = backoff.build();
+        let mut logged_problem = None;
+
+        loop {
+            let started = Instant::now();
+            let problem = match self.connect().await {
+                Ok(session) => {
+                    logged_problem = None;
+                    session.watch(sink).await
+                }
+                Err(problem) => Some(problem),
+            };
+
+            if let Some(problem) = problem {
+                if logged_problem.as_ref() != Some(&problem) {
+                    tracing::warn!(cluster = %self.lease.cluster, "a cluster is unreachable: {problem}");
+                    logged_problem = Some(problem.clone());
+                }
+                let unreachable = Observation::Unreachable {
+                    problem,
+                    at: time::now(),
+                };
+                if sink.send(unreachable).await.is_err() {
+                    return;
+                }
             }
-            Err(problem) => Some(problem),
-        };
-        if let Some(problem) = problem {
-            if logged.replace(problem.clone()).as_ref() != Some(&problem) {
-                tracing::warn!(cluster = %lease.cluster, "a cluster is unreachable: {problem}");
+
+            if started.elapsed() > SOUND_SESSION {
+                pauses = backoff.build();
             }
-            sink.send(Observation::Unreachable {
-                problem,
-                at: time::now(),
-            })
+            sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
+        }
+    }
+
+    /// Plays the demo's simulation of this cluster, from where it was left.
+    async fn simulate(&self, sink: &Sender<Observation>) -> Option<()> {
+        let plan = self.connector.config.demo?;
+        let name = self.access.context.as_ref()?;
+        let index = plan
+            .cluster_names()
+            .iter()
+            .position(|simulated| simulated == name)?;
+
+        let mut conn = self.db.acquire().await.ok()?;
+        let cluster = self.own_cluster(&mut conn).await.ok()?;
+        drop(conn);
+
+        let simulation = Simulation::new(&plan, index, cluster.created_at);
+        simulation.run(cluster.watched_until, sink).await
+    }
+
+    /// The error says why the cluster cannot be watched.
+    async fn connect(&self) -> Result<Session, String> {
+        let credentials = self.connector.credentials(&self.access).await?;
+        let session = Session::open(&credentials).await?;
+        self.bind(&session)
             .await
-            .ok()?;
+            .map_err(|error| error.with_causes())?;
+        Ok(session)
+    }
+
+    async fn own_cluster(&self, conn: &mut PgConnection) -> Result<Cluster> {
+        let clusters = store::clusters::list(conn).await?;
+        let own = clusters
+            .into_iter()
+            .find(|cluster| cluster.id == self.lease.cluster);
+        Ok(own.context(RESTARTING)?)
+    }
+
+    /// Binds the cluster to its UID at first contact, and holds it to that UID from then on.
+    async fn bind(&self, session: &Session) -> Result<()> {
+        let mut tx = self.db.begin().await?;
+        store::clusters::lock(&mut tx).await?;
+        if !leases::renew(&mut tx, self.lease).await? {
+            return Err(anyhow!(RESTARTING).into());
         }
-        if started.elapsed() > LONGEST_PAUSE * 4 {
-            pauses = backoff.build();
+        let cluster = self.own_cluster(&mut tx).await?;
+        let refusal = self.check_identity(&mut tx, &cluster, session).await?;
+        // What the check has found out is stored even if the cluster is refused.
+        tx.commit().await?;
+
+        match refusal {
+            Some(refusal) => Err(refusal),
+            None => Ok(()),
         }
-        sleep(pauses.next().unwrap_or(LONGEST_PAUSE)).await;
+    }
+
+    /// Records which cluster answers in `session`. Returns why it may not be watched, if it may not.
+    async fn check_identity(
+        &self,
+        conn: &mut PgConnection,
+        cluster: &Cluster,
+        session: &Session,
+    ) -> Result<Option<Error>> {
+        if let Some(bound_uid) = cluster.uid.as_deref()
+            && let Some(found_uid) = session.uid()
+            && bound_uid != found_uid
+        {
+            store::clusters::set_uid(conn, cluster.id, bound_uid, Some(found_uid)).await?;
+            return Ok(Some(anyhow!(UID_HAS_CHANGED).into()));
+        }
+
+        let recognised = recognise(conn, session.uid(), &session.node_uids).await?;
+        if let Some(same) = &recognised
+            && same.id != cluster.id
+        {
+            self.hand_over(conn, same.id).await?;
+            return Ok(Some(already_connected(same)));
+        }
+
+        if let Some(uid) = session.uid() {
+            store::clusters::set_uid(conn, cluster.id, uid, None).await?;
+            return Ok(None);
+        }
+
+        let has_only_unknown_nodes = recognised.is_none() && !session.node_uids.is_empty();
+        if cluster.uid.is_some() && has_only_unknown_nodes {
+            return Ok(Some(anyhow!(IDENTITY_UNKNOWN).into()));
+        }
+        Ok(None)
+    }
+
+    /// Another context for a known cluster is no new cluster. So the `known` one takes over this
+    /// way of connecting, unless its own is stored or is named by a flag too.
+    async fn hand_over(&self, conn: &mut PgConnection, known: ClusterId) -> Result<()> {
+        let Some(its_access) = access_of(conn, known).await? else {
+            return Ok(());
+        };
+        if its_access.source.is_stored() || self.connector.is_named_by_flags(&its_access) {
+            return Ok(());
+        }
+        if store::clusters::delete_if_unwatched(conn, self.lease.cluster).await? {
+            leases::revoke(conn, known).await?;
+            store::clusters::set_access(conn, known, &self.access).await?;
+        }
+        Ok(())
     }
 }
 
-async fn simulate(
-    app: &App,
-    lease: Lease,
-    access: &Access,
-    sink: &Sender<Observation>,
-) -> Option<()> {
-    let plan = app.config.demo?;
-    let index = plan
-        .cluster_names()
-        .into_iter()
-        .position(|name| Some(name) == access.context)?;
-    let cluster = app.cluster(&lease.cluster.to_string()).await.ok()?;
-    Simulation::new(&plan, index, cluster.created_at)
-        .run(cluster.watched_until, sink)
-        .await
-}
-
-async fn connect(app: &App, lease: Lease, access: &Access) -> Result<Session, String> {
-    let session = Session::open(&app.credentials(access).await?).await?;
-    bind(app, lease, access, &session)
-        .await
-        .map_err(Error::with_causes)?;
-    Ok(session)
-}
-
-/// Binds a cluster to its UID at first contact, and holds it to that from then on.
-async fn bind(app: &App, lease: Lease, access: &Access, session: &Session) -> Result<()> {
-    let mut tx = app.db.begin().await?;
-    store::clusters::lock(&mut tx).await?;
-    let held = store::runtime::leases::renew(&mut tx, lease).await?;
-    let cluster = store::clusters::list(&mut tx)
-        .await?
-        .into_iter()
-        .find(|cluster| held && cluster.id == lease.cluster);
-    let cluster =
-        cluster.ok_or_else(|| Error::Conflict("Its collector is being restarted.".to_owned()))?;
-    let known = recognise(&mut tx, session.uid(), &session.node_uids).await?;
-    let outcome = match (cluster.uid.as_deref(), session.uid(), known) {
-        (Some(bound), Some(uid), _) if bound != uid => {
-            store::clusters::set_uid(&mut tx, cluster.id, bound, Some(uid)).await?;
-            let problem = "Another cluster now answers at its address: the UID of kube-system has changed. Collection has \
-                stopped. If it was rebuilt, an admin can accept the new UID; if not, mend the kubeconfig or archive it.";
-            Err(Error::Conflict(problem.to_owned()))
-        }
-        (.., Some(same)) if same.id != cluster.id => {
-            hand_over(app, &mut tx, lease, access, same.id).await?;
-            Err(already_connected(&same))
-        }
-        (_, Some(uid), _) => Ok(store::clusters::set_uid(&mut tx, cluster.id, uid, None).await?),
-        (Some(_), None, None) if !session.node_uids.is_empty() => {
-            let problem = "It has none of the Nodes that were recorded, and its identity cannot be checked. \
-                Allow reading the namespace kube-system, as deploy/rbac.yaml does.";
-            Err(Error::Conflict(problem.to_owned()))
-        }
-        (_, None, _) => Ok(()),
-    };
-    tx.commit().await?;
-    outcome
-}
-
-/// Another context is no new cluster: the `known` one takes over this access, unless its own is stored or flagged too.
-async fn hand_over(
-    app: &App,
-    conn: &mut PgConnection,
-    lease: Lease,
-    access: &Access,
-    known: ClusterId,
-) -> Result<()> {
-    let accesses = store::clusters::accesses(conn).await?;
-    let gives_way = accesses
-        .iter()
-        .any(|(id, own)| *id == known && !own.source.is_stored() && !app.is_flagged(own));
-    if gives_way && store::clusters::delete_if_unwatched(conn, lease.cluster).await? {
-        store::runtime::leases::revoke(conn, known).await?;
-        store::clusters::set_access(conn, known, access).await?;
-    }
-    Ok(())
-}
+// These are shown as the cluster's problem.
+const RESTARTING: &str = "Its collector is being restarted.";
+const UID_HAS_CHANGED: &str = "Another cluster now answers at its address: the UID of kube-system \
+    has changed. Collection has stopped. If it was rebuilt, an admin can accept the new UID; if \
+    not, mend the kubeconfig or archive it.";
+const IDENTITY_UNKNOWN: &str = "It has none of the Nodes that were recorded, and its identity \
+    cannot be checked. Allow reading the namespace kube-system, as deploy/rbac.yaml does.";

@@ -1,24 +1,24 @@
-//! Moving a machine's cost from one cluster to another, when its nodes come and go.
+//! The loop that decides which cluster pays for a machine that is a node of several.
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::service::app::App;
+use crate::service::shared::database_trouble::log_unless_outage;
 use crate::store;
-use crate::store::ingest::sharing;
+use crate::store::Db;
 
 const IDLE: Duration = Duration::from_secs(1);
 
-pub async fn run(app: &App) {
+pub async fn run(db: Db) {
     loop {
-        match sharing::settle_some(&app.db).await {
+        match store::ingest::sharing::settle_some(&db).await {
             Ok(true) => continue,
             Ok(false) => {}
-            Err(error) if store::postgres::errors::is_unavailable(&error) => {}
-            Err(error) => {
-                tracing::error!("cannot settle which cluster pays for a machine: {error}")
-            }
+            Err(error) => log_unless_outage(
+                "cannot settle which cluster pays for a machine",
+                &error.into(),
+            ),
         }
         sleep(IDLE).await;
     }

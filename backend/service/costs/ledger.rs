@@ -1,106 +1,69 @@
-//! Keeping cost lines, rollups and matched bills up to date.
+//! The settings of the ledger: which labels costs can be grouped by, and rebuilding its rollups.
 
-use std::time::Duration;
-
-use tokio::time::{Instant, sleep};
-
-use crate::domain::access::actor::Actor;
+use crate::domain::access::actor::{Actor, Role};
+use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::kubernetes::names;
-use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
-use crate::store;
+use crate::service::costs::upkeep::LedgerUpkeep;
+use crate::service::shared::database_trouble::retry_deadlocks;
+use crate::service::shared::error::Result;
 use crate::store::access::audit;
+use crate::store::costs::{labels, queue, rollups};
+use crate::store::postgres::database::Database;
+use crate::store::runtime::locks;
 
-/// How long a change of prices waits for its nodes to be repriced. The background does what is left.
-const REPRICING_WAIT: Duration = Duration::from_secs(5);
-/// Each one multiplies the rows of the rollups.
+/// Each label multiplies the rows of the rollups.
 const MOST_LABELS: usize = 10;
 
-impl App {
+pub struct Ledger {
+    pub db: Database,
+    pub upkeep: LedgerUpkeep,
+}
+
+impl Ledger {
     /// How many nodes and clusters have costs that are older than a change of prices.
-    pub async fn repricing_backlog(&self) -> Result<i64> {
-        Ok(store::costs::queue::backlog(&mut *self.conn().await?).await?)
-    }
-
-    /// The change itself is stored by now, so a fault here is left to the background.
-    pub async fn await_repricing(&self) {
-        let deadline = Instant::now() + REPRICING_WAIT;
-        while Instant::now() < deadline
-            && self.repricing_backlog().await.is_ok_and(|nodes| nodes > 0)
-        {
-            let has_helped = match self.repricing_turn.try_acquire() {
-                Ok(_turn) => self.keep_one_step().await.unwrap_or(false),
-                Err(_) => false,
-            };
-            if !has_helped {
-                sleep(Duration::from_millis(20)).await;
-            }
-        }
-    }
-
-    pub async fn keep_ledger(&self) {
-        loop {
-            match self.keep_one_step().await {
-                Ok(true) => continue,
-                Ok(false) | Err(Error::Unavailable(_)) => {}
-                Err(error) => {
-                    tracing::error!("cannot bring costs up to date: {}", error.with_causes())
-                }
-            }
-            sleep(Duration::from_secs(1)).await;
-        }
-    }
-
-    /// Does the most urgent piece of work, if there is any.
-    async fn keep_one_step(&self) -> Result<bool> {
-        let mut conn = self.conn().await?;
-        if store::costs::queue::queue_one(&mut conn).await?
-            || store::costs::queue::reprice_some(&mut conn).await?
-        {
-            return Ok(true);
-        }
-        drop(conn);
-        let mut tx = self.db.begin().await?;
-        let mut did = store::costs::rollups::advance_one(&mut tx).await?;
-        tx.commit().await?;
-        // By itself, since it is slow and must not hold a ledger.
-        if !did {
-            let mut tx = self.db.begin().await?;
-            did = store::bills::matching::reconcile_one(&mut tx).await?;
-            tx.commit().await?;
-        }
-        Ok(did)
+    pub async fn repricing_backlog(&self, _scope: &Scope) -> Result<i64> {
+        let mut conn = self.db.reads.acquire().await?;
+        Ok(queue::backlog(&mut conn).await?)
     }
 
     /// The keys of the node labels that costs can be grouped by.
-    pub async fn cost_labels(&self) -> Result<Vec<String>> {
-        Ok(store::costs::labels::labels(&mut *self.conn().await?).await?)
+    pub async fn labels(&self, _scope: &Scope) -> Result<Vec<String>> {
+        let mut conn = self.db.reads.acquire().await?;
+        Ok(labels::labels(&mut conn).await?)
     }
 
-    pub async fn set_cost_labels(&self, actor: &Actor, keys: &[String]) -> Result<Vec<String>> {
+    /// Replaces the labels, and returns them as they are stored.
+    pub async fn set_labels(&self, actor: &Actor, keys: &[String]) -> Result<Vec<String>> {
+        actor.require(Role::Admin)?;
         if let Some(key) = keys.iter().find(|key| !names::is_qualified(key)) {
-            return Err(Invalid::field(
-                "keys",
-                format!("{key:?} is not a label's key, such as team or example.com/team"),
-            )
-            .into());
+            let message = format!("{key:?} is not a label's key, such as team or example.com/team");
+            return Err(Invalid::field("keys", message).into());
         }
         if keys.len() > MOST_LABELS {
             return Err(Invalid::field("keys", format!("may be at most {MOST_LABELS}")).into());
         }
-        let mut tx = self.db.begin().await?;
+
+        let mut tx = self.db.writes.begin().await?;
+        // Without this, two lists that are sent at once would be merged.
+        locks::take_turn(&mut tx, "nodeledger cost labels").await?;
         audit::record(&mut tx, actor, "costs.set-labels", &keys.join(", ")).await?;
-        store::costs::labels::set_labels(&mut tx, keys).await?;
+        labels::set_labels(&mut tx, keys).await?;
+        let stored = labels::labels(&mut tx).await?;
         tx.commit().await?;
-        self.await_repricing().await;
-        self.cost_labels().await
+
+        self.upkeep.await_repricing().await;
+        Ok(stored)
     }
 
     pub async fn rebuild_rollups(&self, actor: &Actor) -> Result<()> {
-        let mut tx = self.db.begin().await?;
-        audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
-        store::costs::rollups::rebuild(&mut tx).await?;
-        Ok(tx.commit().await?)
+        actor.require(Role::Admin)?;
+        retry_deadlocks(|| async {
+            let mut tx = self.db.writes.begin().await?;
+            audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
+            rollups::rebuild(&mut tx).await?;
+            Ok(tx.commit().await?)
+        })
+        .await
     }
 }

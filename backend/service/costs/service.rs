@@ -1,194 +1,139 @@
-//! Asking what things cost.
+//! Answers questions about cost.
 
-use std::collections::BTreeMap;
 use std::pin::pin;
 
-use chrono::TimeDelta;
 use futures::TryStreamExt;
-use rust_decimal::Decimal;
 
-use crate::domain::base::ids::ClusterId;
-use crate::domain::base::invalid::Invalid;
+use crate::domain::access::scope::Scope;
 use crate::domain::base::query_context::QueryContext;
-use crate::domain::base::time::{Range, Time};
+use crate::domain::base::time::Range;
 use crate::domain::costs::allocation::Allocation;
 use crate::domain::costs::answer::{Cost, CostAnswer, CostSum};
-use crate::domain::costs::outlook::Outlook;
 use crate::domain::costs::query::{
-    Attribute, CostDimension, CostFilter, CostQuery, CostStep, MAX_POINTS, MAX_SUMS,
+    Attribute, CostDimension, CostQuery, CostStep, MAX_POINTS, MAX_SUMS,
 };
-use crate::domain::costs::summary::{CostSummary, rest_of_month};
-use crate::domain::costs::total::CostTotal;
 use crate::domain::kubernetes::resource::Resource;
-use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::heavy_reads::HeavyReads;
+use crate::service::shared::places;
+use crate::service::shared::places::PoolFilter;
 use crate::store;
+use crate::store::PgConnection;
+use crate::store::postgres::database::Database;
 
-/// Costs by day and cluster up to now, and where they leave the month.
-pub struct DailyCosts {
-    pub answer: CostAnswer,
-    pub summary: CostSummary,
+#[derive(Clone)]
+pub struct Costs {
+    pub db: Database,
+    pub heavy_reads: HeavyReads,
 }
 
-pub fn too_many() -> Error {
+impl Costs {
+    pub async fn answer(&self, scope: &Scope, query: &CostQuery) -> Result<CostAnswer> {
+        let context = self.context(scope, query).await?;
+        let items = self.items(query, &context).await?;
+        Ok(CostAnswer {
+            items,
+            scope: context,
+        })
+    }
+
+    /// Checks a query, resolves its names, and finds when its clusters were not watched.
+    pub async fn context(&self, scope: &Scope, query: &CostQuery) -> Result<QueryContext> {
+        check_buckets(query.range, query.step)?;
+        let mut conn = self.db.reads.acquire().await?;
+        check_labels(&mut conn, query).await?;
+
+        let mut needed_resources = vec![Resource::Nodes];
+        if query.is_of_pods() {
+            needed_resources.push(Resource::Pods);
+        }
+        let filter = PoolFilter {
+            cluster: query.values_of(Attribute::Cluster),
+            pool: query.values_of(Attribute::Pool),
+        };
+        places::query_context(&mut conn, scope, &filter, &needed_resources, query.range).await
+    }
+
+    /// The items of the answer to a query, within the context that was found for it.
+    pub async fn items(&self, query: &CostQuery, context: &QueryContext) -> Result<Vec<Cost>> {
+        let sums = self.sums(query, context).await?;
+        let items = query.items(sums, context);
+        if items.len() > MAX_POINTS {
+            return Err(too_many_points());
+        }
+        Ok(items)
+    }
+
+    /// The parts that the items are made of.
+    pub async fn sums(&self, query: &CostQuery, context: &QueryContext) -> Result<Vec<CostSum>> {
+        let query = query.by_id(&context.places);
+        if query.is_of_pods() {
+            return self.allocate_to_pods(&query).await;
+        }
+        let mut conn = self.db.reads.acquire().await?;
+        let sums = store::costs::queries::sums(&mut conn, &query).await?;
+        if sums.len() > MAX_SUMS {
+            return Err(too_many_points());
+        }
+        Ok(sums)
+    }
+
+    /// Goes through each node with its pods, and splits the node's cost among them.
+    async fn allocate_to_pods(&self, query: &CostQuery) -> Result<Vec<CostSum>> {
+        let _turn = self.heavy_reads.turn().await?;
+        let mut conn = self.db.reads.acquire().await?;
+
+        let mut allocation = Allocation::new(query);
+        let of_nodes = query.of_nodes();
+        let mut loads = pin!(store::costs::loads::stream(&mut conn, &of_nodes));
+        while let Some((_, load)) = loads.try_next().await? {
+            allocation.add(&load);
+            if allocation.points() > MAX_SUMS {
+                return Err(too_many_points());
+            }
+            // Rows are mostly at hand already, so without this nothing else would get to run.
+            tokio::task::consume_budget().await;
+        }
+        Ok(allocation.sums())
+    }
+}
+
+pub fn too_many_points() -> Error {
     let message =
         "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
-    Error::BadRequest(Invalid::field("step", message))
+    Error::bad_parameter("step", message)
 }
 
 /// Refuses a range that has too many buckets, before anything is read.
 pub fn check_buckets(range: Range, step: Option<CostStep>) -> Result<()> {
-    step.and_then(|step| step.buckets(range).nth(MAX_POINTS))
-        .map_or(Ok(()), |_| Err(too_many()))
+    if let Some(step) = step
+        && step.buckets(range).nth(MAX_POINTS).is_some()
+    {
+        return Err(too_many_points());
+    }
+    Ok(())
 }
 
-impl App {
-    pub async fn costs(&self, query: &CostQuery) -> Result<CostAnswer> {
-        let scope = self.cost_scope(query).await?;
-        Ok(CostAnswer {
-            items: self.cost_items(query, &scope).await?,
-            scope,
-        })
-    }
-
-    /// Checks the query, and resolves its names.
-    pub async fn cost_scope(&self, query: &CostQuery) -> Result<QueryContext> {
-        check_buckets(query.range, query.step)?;
-        self.check_labels(query).await?;
-        let resources: &[_] = if query.is_of_pods() {
-            &[Resource::Nodes, Resource::Pods]
-        } else {
-            &[Resource::Nodes]
+/// Costs can be grouped and filtered only by the labels that an admin has chosen.
+async fn check_labels(conn: &mut PgConnection, query: &CostQuery) -> Result<()> {
+    for dimension in query.dimensions() {
+        let CostDimension::Label(key) = dimension else {
+            continue;
         };
-        let clusters = query.values_of(Attribute::Cluster);
-        self.scope(
-            &clusters,
-            &query.values_of(Attribute::Pool),
-            resources,
-            query.range,
-        )
-        .await
-    }
-
-    async fn check_labels(&self, query: &CostQuery) -> Result<()> {
-        for dimension in query.dimensions() {
-            if let CostDimension::Label(key) = dimension
-                && !self.cost_labels().await?.contains(key)
-            {
-                let field = if query.filter.contains_key(dimension) {
-                    &dimension.to_string()
-                } else {
-                    "group_by"
-                };
-                let message = format!(
-                    "\"{key}\" is not among the labels that an admin has chosen under Settings, Cost labels"
-                );
-                return Err(Error::BadRequest(Invalid::field(field, message)));
-            }
+        let chosen_labels = store::costs::labels::labels(conn).await?;
+        if chosen_labels.contains(key) {
+            continue;
         }
-        Ok(())
-    }
 
-    pub async fn cost_items(&self, query: &CostQuery, scope: &QueryContext) -> Result<Vec<Cost>> {
-        let items = query.items(self.cost_sums(query, scope).await?, scope);
-        if items.len() > MAX_POINTS {
-            Err(too_many())
+        let parameter = if query.filter.contains_key(dimension) {
+            dimension.to_string()
         } else {
-            Ok(items)
-        }
-    }
-
-    pub async fn cost_sums(&self, query: &CostQuery, scope: &QueryContext) -> Result<Vec<CostSum>> {
-        let query = &query.by_id(&scope.places);
-        let mut conn = self.conn().await?;
-        if !query.is_of_pods() {
-            let sums = store::costs::queries::sums(&mut conn, query).await?;
-            return if sums.len() > MAX_SUMS {
-                Err(too_many())
-            } else {
-                Ok(sums)
-            };
-        }
-        let mut allocation = Allocation::new(query);
-        let mut loads = pin!(store::costs::loads::stream(&mut conn, &query.of_nodes()));
-        while let Some((_, load)) = loads.try_next().await? {
-            allocation.add(&load);
-            if allocation.points() > MAX_SUMS {
-                return Err(too_many());
-            }
-        }
-        Ok(allocation.sums())
-    }
-
-    pub async fn cost_summary(&self, filter: &CostFilter) -> Result<CostSummary> {
-        let now = self.trusted_now().await?;
-        Ok(self
-            .daily_costs(filter, CostSummary::since(now), now)
-            .await?
-            .summary)
-    }
-
-    /// `since` is the start of a day. The answer begins earlier if the summary needs that.
-    pub async fn daily_costs(
-        &self,
-        filter: &CostFilter,
-        since: Time,
-        now: Time,
-    ) -> Result<DailyCosts> {
-        let query = CostQuery {
-            range: Range {
-                from: since.min(CostSummary::since(now)),
-                to: now + TimeDelta::seconds(1),
-            },
-            step: Some(CostStep::Day),
-            group_by: vec![Attribute::Cluster.into()],
-            filter: filter.clone(),
+            "group_by".to_owned()
         };
-        let scope = self.cost_scope(&query).await?;
-        let (items, outlooks) = tokio::try_join!(
-            self.cost_items(&query, &scope),
-            self.outlooks(&query, &scope, now)
-        )?;
-        let answer = CostAnswer { items, scope };
-        Ok(DailyCosts {
-            summary: CostSummary::of(&answer, &outlooks, now),
-            answer,
-        })
+        let message = format!(
+            "\"{key}\" is not among the labels that an admin has chosen under Settings, Cost labels"
+        );
+        return Err(Error::bad_parameter(&parameter, message));
     }
-
-    /// `query` is by cluster, and ends now.
-    async fn outlooks(
-        &self,
-        query: &CostQuery,
-        scope: &QueryContext,
-        now: Time,
-    ) -> Result<BTreeMap<ClusterId, Outlook>> {
-        let of_nodes = query.by_id(&scope.places).of_nodes();
-        let mut outlooks =
-            store::costs::outlooks::outlooks(&mut *self.conn().await?, &of_nodes, now).await?;
-        if query.is_of_pods() {
-            let range = Range {
-                from: query.range.to - TimeDelta::hours(1),
-                ..query.range
-            };
-            let last_hour = self
-                .cost_items(
-                    &CostQuery {
-                        range,
-                        step: None,
-                        ..query.clone()
-                    },
-                    scope,
-                )
-                .await?;
-            let hours_left = Decimal::from(rest_of_month(now).seconds()) / Decimal::from(3_600);
-            for (cluster, outlook) in &mut outlooks {
-                let own = last_hour
-                    .iter()
-                    .filter(|item| item.cluster_id == Some(*cluster));
-                outlook.narrow_to_pods(&CostTotal::of(own, 0.0), hours_left);
-            }
-        }
-        Ok(outlooks)
-    }
+    Ok(())
 }

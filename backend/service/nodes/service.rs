@@ -1,147 +1,182 @@
-//! Finding nodes.
+//! Lists nodes, their pods and their expiries, and puts together one node's receipt.
 
+use chrono::TimeDelta;
+
+use crate::domain::access::scope::Scope;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::directory::ClustersAndPools;
-use crate::domain::base::filter::AnyOf;
-use crate::domain::base::ids::NodeId;
+use crate::domain::base::ids::{EventId, NodeId, ObjectId};
 use crate::domain::base::page::{Page, PageRequest};
+use crate::domain::base::time;
+use crate::domain::base::time::{Range, Time};
+use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
 use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::domain::nodes::timeline::timeline;
 use crate::domain::nodes::view::{Node, NodeDetail, NodeFilter, Order};
+use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::price::OTHER_CLOUD;
 use crate::domain::records::group::group;
+use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
-use crate::service::app::App;
-use crate::service::history::service::check_range;
+use crate::service::nodes::error::NodeError;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::places;
+use crate::service::shared::ranges::check_range;
+use crate::store;
+use crate::store::PgConnection;
 use crate::store::nodes::selection::Selection;
-use crate::store::{self, PgConnection};
+use crate::store::postgres::database::Database;
 
-/// More than a node can hold.
+/// This is more pods than a node can hold.
 const MOST_PODS: i64 = 1_000;
+const DEFAULT_EXPIRY_DAYS: i64 = 7;
 
-impl App {
-    /// Newest first.
-    pub async fn pods(&self, filter: &PodFilter, request: &PageRequest) -> Result<Page<PodRun>> {
+#[derive(Clone)]
+pub struct Nodes {
+    pub db: Database,
+}
+
+impl Nodes {
+    /// Lists nodes, newest first.
+    pub async fn list(
+        &self,
+        scope: &Scope,
+        filter: &NodeFilter,
+        request: &PageRequest,
+    ) -> Result<Page<Node>> {
         check_range(filter.from, filter.to)?;
-        let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, &filter.cluster, &filter.pool).await?;
-        let pods =
-            store::nodes::pods::list(&mut conn, filter, &places, request.after()?, request.rows())
-                .await?;
-        Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
-    }
-
-    /// Newest first.
-    pub async fn nodes(&self, filter: &NodeFilter, request: &PageRequest) -> Result<Page<Node>> {
-        let mut conn = self.conn().await?;
-        let selection = select(&mut conn, filter).await?;
+        let mut conn = self.db.reads.acquire().await?;
+        let selection = Selection {
+            filter: filter.clone(),
+            places: places::resolve(&mut conn, scope, &filter.cluster, &filter.pool).await?,
+        };
         let mut nodes =
             store::nodes::list(&mut conn, &selection, request.after()?, request.rows()).await?;
+
         if filter.from.is_some() || filter.to.is_some() {
-            let ids: Vec<_> = nodes.iter().map(|node| node.id).collect();
+            let ids: Vec<NodeId> = nodes.iter().map(|node| node.id).collect();
             let mut costs =
                 store::costs::node_costs::between(&mut conn, &ids, filter.from, filter.to).await?;
             for node in &mut nodes {
                 node.costs_in_range = Some(costs.remove(&node.id).unwrap_or_default());
             }
         }
-        let by_change = filter.order == Some(Order::Changed);
-        Ok(request.page(nodes, |node| {
-            (
-                node.ended_at
-                    .filter(|_| by_change)
-                    .unwrap_or(node.started_at),
-                node.id,
-            )
-        }))
+        Ok(request.page(nodes, |node| (sort_time(node, filter.order), node.id)))
     }
 
-    pub async fn node(&self, id: &str) -> Result<NodeDetail> {
-        let missing = || Error::missing("node with the id", id);
-        // One view of the database, so that the lines add up to the node's cost.
-        let mut tx = self
-            .db
-            .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            .await?;
-        let id = store::nodes::resolve(&mut tx, NodeId(id.parse().map_err(|_| missing())?))
+    /// Lists pods, newest first.
+    pub async fn pods(
+        &self,
+        scope: &Scope,
+        filter: &PodFilter,
+        request: &PageRequest,
+    ) -> Result<Page<PodRun>> {
+        check_range(filter.from, filter.to)?;
+        let mut conn = self.db.reads.acquire().await?;
+        let chosen = places::resolve(&mut conn, scope, &filter.cluster, &filter.pool).await?;
+        let pods =
+            store::nodes::pods::list(&mut conn, filter, &chosen, request.after()?, request.rows())
+                .await?;
+        Ok(request.page(pods, |pod| (pod.created_at, pod.id)))
+    }
+
+    /// Lists the nodes that are due to expire, soonest first.
+    pub async fn expiries(&self, scope: &Scope, filter: &ExpiryFilter) -> Result<Vec<Expiry>> {
+        let days = filter.days.unwrap_or(DEFAULT_EXPIRY_DAYS);
+        if !(1..=90).contains(&days) {
+            return Err(Error::bad_parameter("days", "must be from 1 to 90"));
+        }
+        let now = time::now();
+        let ahead = Range {
+            from: now,
+            to: now + TimeDelta::days(days),
+        };
+
+        let mut conn = self.db.reads.acquire().await?;
+        let chosen = places::resolve(&mut conn, scope, &filter.cluster, &filter.pool).await?;
+        let mut expiries = Vec::new();
+        for pool in store::nodes::expiries::pools(&mut conn, &chosen).await? {
+            expiries.extend(pool.expiries(ahead));
+        }
+        expiries.sort_by_key(|expiry| (expiry.expires_at, expiry.node_id));
+        Ok(expiries)
+    }
+
+    /// Everything that is known of one node.
+    pub async fn get(&self, _scope: &Scope, id: &str) -> Result<NodeDetail> {
+        let not_found = || NodeError::NodeNotFound(id.to_owned());
+        let asked_for = NodeId(id.parse().map_err(|_| not_found())?);
+
+        // All is read from one snapshot, so that the cost lines add up to the node's cost.
+        let mut tx = self.db.snapshot().await?;
+        let id = store::nodes::resolve(&mut tx, asked_for)
             .await?
-            .ok_or_else(missing)?;
+            .ok_or_else(not_found)?;
         let node = store::nodes::load(&mut tx, &[id], None)
             .await?
             .pop()
-            .ok_or_else(missing)?;
+            .ok_or_else(not_found)?;
+
         let objects = store::nodes::objects(&mut tx, id).await?;
-        let snapshot = group(&objects)
-            .iter()
-            .find_map(|machine| NodeRecord::of(machine))
-            .ok_or_else(missing)?
-            .snapshot;
-        let events = store::history::events::of_objects(
-            &mut tx,
-            &objects.iter().map(|object| object.id).collect::<Vec<_>>(),
-        )
-        .await?;
-        let reasons: Vec<_> = node
-            .start_cause
-            .evidence
-            .iter()
+        let snapshot = record_of(&objects).ok_or_else(not_found)?.snapshot;
+
+        let object_ids: Vec<ObjectId> = objects.iter().map(|object| object.id).collect();
+        let mut events = Vec::new();
+        for (_, event) in store::history::events::of_objects(&mut tx, &object_ids).await? {
+            events.push(event);
+        }
+        let start_evidence = node.start_cause.evidence.iter();
+        let cited_events: Vec<EventId> = start_evidence
             .filter_map(|evidence| evidence.event_id)
             .collect();
-        let mut instance_type_facts = None;
-        if let Some(name) = &node.instance_type {
-            let cloud = node.cloud.map_or(OTHER_CLOUD, Cloud::as_str);
-            instance_type_facts =
-                store::prices::instance_types::list(&mut tx, Some(cloud), Some(name), None, 1)
-                    .await?
-                    .pop();
-        }
-        let on_it = PodFilter {
-            node: Some(id),
-            last_on_node: Some(true),
-            ..PodFilter::default()
-        };
+
         Ok(NodeDetail {
             templates: store::templates::rollouts::of_node(&mut tx, id).await?,
-            launched_for: store::history::events::pods_of(&mut tx, id, &reasons).await?,
-            pods: store::nodes::pods::list(
-                &mut tx,
-                &on_it,
-                &ClustersAndPools::default(),
-                None,
-                MOST_PODS,
-            )
-            .await?,
-            timeline: timeline(&node, events.into_iter().map(|(_, event)| event).collect()),
+            launched_for: store::history::events::pods_of(&mut tx, id, &cited_events).await?,
+            pods: last_pods(&mut tx, id).await?,
+            instance_type_facts: instance_type_facts(&mut tx, &node).await?,
+            cost_lines: store::costs::lines::of_node(&mut tx, id).await?,
+            billed_costs: store::bills::matching::of_node(&mut tx, id).await?,
+            timeline: timeline(&node, events),
             node,
             provider_id: snapshot.provider_id,
             os_image: snapshot.system.os_image,
             labels: snapshot.labels,
             taints: snapshot.taints,
-            instance_type_facts,
-            cost_lines: store::costs::lines::of_node(&mut tx, id).await?,
-            billed_costs: store::bills::matching::of_node(&mut tx, id).await?,
         })
     }
 }
 
-async fn select(conn: &mut PgConnection, filter: &NodeFilter) -> Result<Selection> {
-    check_range(filter.from, filter.to)?;
-    Ok(Selection {
-        filter: filter.clone(),
-        places: look_up(conn, &filter.cluster, &filter.pool).await?,
-    })
+/// The time by which a node is sorted in a list.
+fn sort_time(node: &Node, order: Option<Order>) -> Time {
+    match node.ended_at {
+        Some(ended_at) if order == Some(Order::Changed) => ended_at,
+        _ => node.started_at,
+    }
 }
 
-/// Resolves the filters `cluster` and `pool`.
-pub async fn look_up(
-    conn: &mut PgConnection,
-    clusters: &AnyOf,
-    pools: &AnyOf,
-) -> Result<ClustersAndPools> {
-    if !clusters.is_set() && !pools.is_set() {
-        return Ok(ClustersAndPools::default());
-    }
-    let directory = store::clusters::directory::load(conn).await?;
-    directory.places(clusters, pools).map_err(Error::BadRequest)
+fn record_of(objects: &[Object]) -> Option<NodeRecord> {
+    let machines = group(objects);
+    machines.iter().find_map(|machine| NodeRecord::of(machine))
+}
+
+/// The pods that are on a node, or were when it went.
+async fn last_pods(conn: &mut PgConnection, node: NodeId) -> Result<Vec<PodRun>> {
+    let filter = PodFilter {
+        node: Some(node),
+        last_on_node: Some(true),
+        ..PodFilter::default()
+    };
+    let anywhere = ClustersAndPools::default();
+    Ok(store::nodes::pods::list(conn, &filter, &anywhere, None, MOST_PODS).await?)
+}
+
+async fn instance_type_facts(conn: &mut PgConnection, node: &Node) -> Result<Option<InstanceType>> {
+    let Some(name) = &node.instance_type else {
+        return Ok(None);
+    };
+    let cloud = node.cloud.map_or(OTHER_CLOUD, Cloud::as_str);
+    let mut found =
+        store::prices::instance_types::list(conn, Some(cloud), Some(name), None, 1).await?;
+    Ok(found.pop())
 }

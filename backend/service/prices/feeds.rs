@@ -1,116 +1,127 @@
-//! Fetching the clouds' list prices for the markets in which nodes have run.
+//! The jobs that fetch the clouds' list prices, for the markets in which nodes have run.
 
 use std::collections::BTreeSet;
 
-use anyhow::anyhow;
+use chrono::TimeDelta;
+use futures::future::BoxFuture;
 
 use crate::collect::clouds;
 use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
-use crate::domain::base::cloud::Cloud;
-use crate::domain::base::ids::PriceSourceId;
+use crate::domain::accounts::account::CloudAccount;
+use crate::domain::base::job::Job;
 use crate::domain::base::time;
 use crate::domain::prices::list::PriceList;
-use crate::service::app::App;
-use crate::service::runtime::jobs::JobKind;
+use crate::service::accounts::logins::CloudLogins;
+use crate::service::costs::upkeep::LedgerUpkeep;
+use crate::service::prices::attempts::Attempts;
+use crate::service::prices::fetched::store_price_list;
+use crate::service::prices::spot_history::SPOT_HISTORY_JOB;
+use crate::service::runtime::job_runner::{self, JobKind};
 use crate::service::shared::error::Result;
 use crate::store;
+use crate::store::Db;
 
-pub fn job<const N: usize>() -> JobKind {
-    JobKind {
-        name: feed(N).name(),
-        interval: feed(N).interval(),
-        keys: |app| Box::pin(keys(feed(N), app)),
-        run: |app, key| Box::pin(refresh(feed(N), app, key)),
+/// The job of one price feed.
+pub struct PriceFeedJob {
+    pub feed: &'static dyn PriceFeed,
+    pub db: Db,
+    pub logins: CloudLogins,
+    pub upkeep: LedgerUpkeep,
+}
+
+/// Whether a job fetches prices.
+pub fn is_price_feed(job: &Job) -> bool {
+    job.kind == SPOT_HISTORY_JOB || clouds::price_feeds().any(|feed| feed.name() == job.kind)
+}
+
+impl JobKind for PriceFeedJob {
+    fn name(&self) -> &'static str {
+        self.feed.name()
+    }
+
+    fn interval(&self) -> TimeDelta {
+        self.feed.interval()
+    }
+
+    fn keys(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(self.wanted_lists())
+    }
+
+    fn run<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<String>> {
+        Box::pin(self.refresh(key))
     }
 }
 
-fn feed(index: usize) -> &'static dyn PriceFeed {
-    clouds::price_feeds().nth(index).expect("the feed exists")
-}
+impl PriceFeedJob {
+    /// The keys of the feed's lists that nodes need, and that can be fetched.
+    async fn wanted_lists(&self) -> Result<Vec<String>> {
+        let cloud = self.feed.cloud();
+        let needs_account = self.feed.needs_account();
 
-async fn keys(feed: &dyn PriceFeed, app: &App) -> Result<Vec<String>> {
-    let mut conn = app.conn().await?;
-    let accounts = if feed.needs_account() {
-        store::accounts::list(&mut conn).await?
-    } else {
-        Vec::new()
-    };
-    let mut markets = store::prices::markets(&mut conn).await?;
-    markets.retain(|market| {
-        let is_readable = !feed.needs_account()
-            || accounts
+        let mut conn = self.db.acquire().await?;
+        let mut accounts = Vec::new();
+        if needs_account {
+            accounts = store::accounts::list(&mut conn).await?;
+        }
+
+        let mut keys = BTreeSet::new();
+        for market in store::prices::markets(&mut conn).await? {
+            let has_account = accounts
                 .iter()
-                .any(|account| account.serves(feed.cloud(), &market.region));
-        market.cloud == feed.cloud() && is_readable
-    });
-    Ok(Vec::from_iter(BTreeSet::from_iter(
-        markets
-            .iter()
-            .filter_map(|market| feed.key(market, &app.web.endpoints)),
-    )))
-}
-
-async fn refresh(feed: &dyn PriceFeed, app: &App, key: &str) -> Result<String> {
-    let (region, list) = key.split_once('/').unwrap_or((key, ""));
-    let order = PriceRequest {
-        http: &app.web,
-        region,
-        list,
-        account: None,
-        now: time::now(),
-    };
-    let prices = if feed.needs_account() {
-        fetch_with_account(feed, app, key, order).await?
-    } else {
-        feed.fetch(&order).await?
-    };
-    app.store_price_list(feed.source(), feed.cloud(), &prices)
-        .await?;
-    Ok(prices.summary())
-}
-
-async fn fetch_with_account(
-    feed: &dyn PriceFeed,
-    app: &App,
-    key: &str,
-    mut order: PriceRequest<'_>,
-) -> Result<PriceList> {
-    let mut attempts = app.attempts(feed.cloud(), order.region).await?;
-    while let Some(account) = attempts.next_account() {
-        let attempt = async {
-            order.account = Some(app.login(&account).await?);
-            Ok(feed.fetch(&order).await?)
-        };
-        match attempt.await {
-            Ok(prices) => {
-                app.warn(feed.name(), key, &attempts.failures).await?;
-                return Ok(prices);
+                .any(|account| account.serves(cloud, &market.region));
+            if market.cloud == cloud && (has_account || !needs_account) {
+                keys.extend(self.feed.key(&market, &self.logins.http.endpoints));
             }
-            Err(error) => attempts.note(&account, error),
         }
+        Ok(keys.into_iter().collect())
     }
-    Err(attempts.into_error())
-}
 
-impl App {
-    /// Stores what a feed's list changes, and returns the feed's source.
-    pub async fn store_price_list(
+    /// A key is a region, which may be followed by a slash and the name of one of its lists.
+    async fn refresh(&self, key: &str) -> Result<String> {
+        let (region, list) = key.split_once('/').unwrap_or((key, ""));
+        let request = PriceRequest {
+            http: &self.logins.http,
+            region,
+            list,
+            account: None,
+            now: time::now(),
+        };
+        let prices = if self.feed.needs_account() {
+            self.fetch_with_any_account(key, request).await?
+        } else {
+            self.feed.fetch(&request).await?
+        };
+
+        store_price_list(&self.db, self.feed.source(), self.feed.cloud(), &prices).await?;
+        self.upkeep.await_repricing().await;
+        Ok(prices.summary())
+    }
+
+    async fn fetch_with_any_account(
         &self,
-        feed: &str,
-        cloud: Cloud,
-        list: &PriceList,
-    ) -> Result<PriceSourceId> {
-        if list.is_faulty() {
-            return Err(anyhow!("the list has no usable price: {}", list.summary()).into());
+        key: &str,
+        mut request: PriceRequest<'_>,
+    ) -> Result<PriceList> {
+        let mut attempts = Attempts::begin(&self.db, self.feed.cloud(), request.region).await?;
+        while let Some(account) = attempts.next_account() {
+            match self.fetch_as(&account, &mut request).await {
+                Ok(prices) => {
+                    job_runner::set_warnings(&self.db, self.name(), key, &attempts.failures)
+                        .await?;
+                    return Ok(prices);
+                }
+                Err(error) => attempts.note_failure(&account, &error),
+            }
         }
-        let mut tx = self.db.begin().await?;
-        let source = store::prices::add_source(&mut tx, feed, None).await?;
-        let stored =
-            store::prices::latest(&mut tx, Some(cloud), &list.regions(), Some(source.id)).await?;
-        store::prices::add(&mut tx, source.id, &list.changes(&stored, time::now())).await?;
-        tx.commit().await?;
-        self.store_instance_types(&list.instance_types()).await?;
-        self.await_repricing().await;
-        Ok(source.id)
+        Err(attempts.into_error())
+    }
+
+    async fn fetch_as(
+        &self,
+        account: &CloudAccount,
+        request: &mut PriceRequest<'_>,
+    ) -> Result<PriceList> {
+        request.account = Some(self.logins.with_secrets(account).await?);
+        Ok(self.feed.fetch(request).await?)
     }
 }

@@ -1,8 +1,10 @@
-//! Importing and listing prices.
+//! Lists and imports prices and instance types.
 
 use bytes::Bytes;
+use tokio::task::spawn_blocking;
 
-use crate::domain::access::actor::Actor;
+use crate::domain::access::actor::{Actor, Role};
+use crate::domain::access::scope::Scope;
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::invalid;
 use crate::domain::base::page::{Page, PageRequest};
@@ -11,64 +13,79 @@ use crate::domain::prices::file;
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::price::{PriceKind, SourcedPrice};
 use crate::domain::prices::view::{PriceFilter, PriceImport, PriceOverlap, PriceSource};
-use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
+use crate::service::costs::upkeep::LedgerUpkeep;
+use crate::service::prices::error::PriceError;
+use crate::service::shared::database_trouble::retry_deadlocks;
+use crate::service::shared::error::Result;
 use crate::store;
 use crate::store::access::audit;
-use crate::store::prices::imports;
+use crate::store::postgres::database::Database;
+use crate::store::prices::{imports, instance_types};
 
-impl App {
-    pub async fn prices(
+pub struct Prices {
+    pub db: Database,
+    pub upkeep: LedgerUpkeep,
+}
+
+impl Prices {
+    pub async fn list(
         &self,
+        _scope: &Scope,
         filter: &PriceFilter,
         request: &PageRequest,
     ) -> Result<Page<SourcedPrice>> {
-        let prices = store::prices::list(
-            &mut *self.conn().await?,
-            filter,
-            request.after()?,
-            request.rows(),
-        )
-        .await?;
+        let mut conn = self.db.reads.acquire().await?;
+        let prices =
+            store::prices::list(&mut conn, filter, request.after()?, request.rows()).await?;
         Ok(request.page(prices, |price| price.id))
     }
 
-    pub async fn price_sources(&self) -> Result<Vec<PriceSource>> {
-        Ok(store::prices::sources(&mut *self.conn().await?).await?)
+    /// Lists the feeds and the imports that prices have come from.
+    pub async fn sources(&self, _scope: &Scope) -> Result<Vec<PriceSource>> {
+        let mut conn = self.db.reads.acquire().await?;
+        Ok(store::prices::sources(&mut conn).await?)
     }
 
     /// Stores all of a file's prices, or none. The same prices again change nothing.
-    pub async fn import_prices(
+    pub async fn import(
         &self,
         actor: &Actor,
         name: Option<&str>,
         kind: PriceKind,
-        file: Bytes,
+        bytes: Bytes,
     ) -> Result<PriceImport> {
+        actor.require(Role::Admin)?;
         let name = invalid::name(name.unwrap_or("Imported prices"))?;
-        let file =
-            tokio::task::spawn_blocking(move || file::read_price_file(&file, kind)).await??;
+        let file = spawn_blocking(move || file::read_price_file(&bytes, kind)).await??;
 
-        let mut tx = self.db.begin().await?;
-        let stored = imports::add(&mut tx, name, &actor.name, &file).await?;
-        if stored.is_repeat {
-            tx.rollback().await?;
-        } else {
-            let detail = format!("{name}, {}", count(file.prices.len(), "price"));
-            audit::record(&mut tx, actor, "prices.import", &detail).await?;
-            tx.commit().await?;
-            self.await_repricing().await;
+        let stored = retry_deadlocks(|| async {
+            let mut tx = self.db.writes.begin().await?;
+            let stored = imports::add(&mut tx, name, &actor.name, &file).await?;
+            if stored.is_repeat {
+                tx.rollback().await?;
+            } else {
+                let subject = format!("{name}, {}", count(file.prices.len(), "price"));
+                audit::record(&mut tx, actor, "prices.import", &subject).await?;
+                tx.commit().await?;
+            }
+            Ok(stored)
+        })
+        .await?;
+
+        if !stored.is_repeat {
+            self.upkeep.await_repricing().await;
         }
-        self.describe_import(stored.id, stored.is_repeat).await
+        let described = self.describe_import(stored.id).await?;
+        Ok(PriceImport {
+            already_imported: stored.is_repeat,
+            ..described
+        })
     }
 
-    async fn describe_import(
-        &self,
-        id: PriceSourceId,
-        already_imported: bool,
-    ) -> Result<PriceImport> {
-        let mut conn = self.conn().await?;
-        let mut own = None;
+    /// Tells which earlier prices an import replaces, and how many live nodes it prices.
+    async fn describe_import(&self, id: PriceSourceId) -> Result<PriceImport> {
+        let mut conn = self.db.writes.acquire().await?;
+        let mut imported = None;
         let mut replaces = Vec::new();
         for source in store::prices::sources(&mut conn).await? {
             if let Some(shared) = source.replaced_by.iter().find(|later| later.id == id) {
@@ -79,89 +96,73 @@ impl App {
                 });
             }
             if source.id == id {
-                own = Some(source);
+                imported = Some(source);
             }
         }
-        let source = own.ok_or_else(|| {
-            Error::Conflict("The prices were imported, and have been deleted since.".into())
-        })?;
-        let live_nodes_priced = imports::live_nodes_priced(&mut conn, id).await?;
         Ok(PriceImport {
-            source,
-            already_imported,
+            source: imported.ok_or(PriceError::PricesDeletedMeanwhile)?,
+            already_imported: false,
             replaces,
-            live_nodes_priced,
+            live_nodes_priced: imports::live_nodes_priced(&mut conn, id).await?,
         })
     }
 
-    pub async fn delete_price_import(&self, actor: &Actor, id: &str) -> Result<()> {
-        let mut tx = self.db.begin().await?;
+    pub async fn delete_import(&self, actor: &Actor, id: &str) -> Result<()> {
+        actor.require(Role::Admin)?;
+        let mut tx = self.db.writes.begin().await?;
         imports::take_turn(&mut tx).await?;
         let sources = store::prices::sources(&mut tx).await?;
-        let source = sources
-            .iter()
-            .find(|source| source.id.to_string() == id)
-            .ok_or_else(|| Error::missing("price import", id))?;
+        let Some(source) = sources.iter().find(|source| source.id.to_string() == id) else {
+            return Err(PriceError::PriceImportNotFound(id.to_owned()).into());
+        };
         if source.imported_by.is_none() {
-            return Err(Error::Conflict(format!(
-                "{} is a feed, whose past prices cannot be fetched again. Override it with custom prices.",
-                source.name
-            )));
+            return Err(PriceError::FeedCannotBeDeleted(source.name.clone()).into());
         }
+
         audit::record(&mut tx, actor, "prices.delete", &source.name).await?;
         store::prices::delete_source(&mut tx, source.id).await?;
         tx.commit().await?;
-        self.await_repricing().await;
+        self.upkeep.await_repricing().await;
         Ok(())
     }
 
     pub async fn instance_types(
         &self,
+        _scope: &Scope,
         cloud: Option<&str>,
         name: Option<&str>,
         request: &PageRequest,
     ) -> Result<Page<InstanceType>> {
-        let types = store::prices::instance_types::list(
-            &mut *self.conn().await?,
-            cloud,
-            name,
-            request.after()?,
-            request.rows(),
-        )
-        .await?;
+        let mut conn = self.db.reads.acquire().await?;
+        let types =
+            instance_types::list(&mut conn, cloud, name, request.after()?, request.rows()).await?;
         Ok(request.page(types, |facts| (facts.cloud.clone(), facts.name.clone())))
     }
 
-    pub async fn count_instance_types(&self) -> Result<i64> {
-        Ok(store::prices::instance_types::count(&mut *self.conn().await?).await?)
+    pub async fn count_instance_types(&self, _scope: &Scope) -> Result<i64> {
+        let mut conn = self.db.reads.acquire().await?;
+        Ok(instance_types::count(&mut conn).await?)
     }
 
-    /// Stores all of a file's instance types, or none, and says how many.
+    /// Stores all of a file's instance types, or none. Returns how many the file has.
     pub async fn import_instance_types(
         &self,
         actor: &Actor,
         cloud: Option<String>,
-        file: Bytes,
+        bytes: Bytes,
     ) -> Result<usize> {
+        actor.require(Role::Admin)?;
         let types =
-            tokio::task::spawn_blocking(move || file::read_instance_types(&file, cloud.as_deref()))
-                .await??;
-        let mut tx = self.db.begin().await?;
-        store::prices::instance_types::upsert(&mut tx, &types).await?;
-        audit::record(
-            &mut tx,
-            actor,
-            "instance-types.import",
-            &count(types.len(), "instance type"),
-        )
-        .await?;
-        tx.commit().await?;
-        Ok(types.len())
-    }
+            spawn_blocking(move || file::read_instance_types(&bytes, cloud.as_deref())).await??;
+        let subject = count(types.len(), "instance type");
 
-    pub async fn store_instance_types(&self, types: &[InstanceType]) -> Result<()> {
-        let mut tx = self.db.begin().await?;
-        store::prices::instance_types::upsert(&mut tx, types).await?;
-        Ok(tx.commit().await?)
+        retry_deadlocks(|| async {
+            let mut tx = self.db.writes.begin().await?;
+            instance_types::upsert(&mut tx, &types).await?;
+            audit::record(&mut tx, actor, "instance-types.import", &subject).await?;
+            Ok(tx.commit().await?)
+        })
+        .await?;
+        Ok(types.len())
     }
 }

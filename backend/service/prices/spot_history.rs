@@ -1,111 +1,115 @@
-//! Fetching the zonal spot prices of the types that run in each AWS region.
+//! The job that fetches the zonal spot prices of the types that run in each AWS region.
 
 use anyhow::anyhow;
 use chrono::TimeDelta;
+use futures::future::BoxFuture;
 
 use crate::collect::clouds::aws::client::Client;
-use crate::collect::clouds::aws::spot_history::{self, SpotHistory};
+use crate::collect::clouds::aws::spot_history::spot_history;
 use crate::domain::accounts::account::CloudAccount;
-use crate::domain::accounts::inventory::WantedHistory;
 use crate::domain::base::cloud::Cloud;
-use crate::domain::base::time::{self, Time};
+use crate::domain::base::time;
 use crate::domain::prices::shape::Market;
-use crate::service::app::App;
-use crate::service::runtime::jobs::JobKind;
+use crate::service::accounts::logins::CloudLogins;
+use crate::service::costs::upkeep::LedgerUpkeep;
+use crate::service::prices::attempts::Attempts;
+use crate::service::prices::fetched::store_price_list;
+use crate::service::runtime::job_runner::{self, JobKind, SIDE_BY_SIDE};
 use crate::service::shared::error::Result;
 use crate::store;
+use crate::store::Db;
+use crate::store::prices::spot_history as progress;
 
-const NAME: &str = "aws-spot-history";
-/// What cost lines call it.
+pub const SPOT_HISTORY_JOB: &str = "aws-spot-history";
+/// What cost lines call these prices.
 const SOURCE: &str = "AWS spot price history";
-/// AWS keeps no more than this.
-const KEPT: TimeDelta = TimeDelta::days(90);
+/// AWS keeps no older prices than this.
+const KEPT_BY_AWS: TimeDelta = TimeDelta::days(90);
 
-pub const JOB: JobKind = JobKind {
-    name: NAME,
-    interval: TimeDelta::minutes(15),
-    keys: |app| Box::pin(app.spot_regions()),
-    run: |app, region| Box::pin(app.refresh_spot_history(region)),
-};
+pub struct SpotHistoryJob {
+    pub db: Db,
+    pub logins: CloudLogins,
+    pub upkeep: LedgerUpkeep,
+}
 
-impl App {
-    /// Those that have had spot nodes, and that an account can read.
-    async fn spot_regions(&self) -> Result<Vec<String>> {
-        let accounts = self.accounts().await?;
-        let markets = store::prices::markets(&mut *self.conn().await?).await?;
+impl JobKind for SpotHistoryJob {
+    fn name(&self) -> &'static str {
+        SPOT_HISTORY_JOB
+    }
+
+    fn interval(&self) -> TimeDelta {
+        TimeDelta::minutes(15)
+    }
+
+    fn at_once(&self) -> usize {
+        SIDE_BY_SIDE
+    }
+
+    fn keys(&self) -> BoxFuture<'_, Result<Vec<String>>> {
+        Box::pin(self.wanted_regions())
+    }
+
+    fn run<'a>(&'a self, region: &'a str) -> BoxFuture<'a, Result<String>> {
+        Box::pin(self.refresh(region))
+    }
+}
+
+impl SpotHistoryJob {
+    /// The regions that have had spot nodes, and that an account can read.
+    async fn wanted_regions(&self) -> Result<Vec<String>> {
+        let mut conn = self.db.acquire().await?;
+        let accounts = store::accounts::list(&mut conn).await?;
         let mut regions = Vec::new();
-        for market in markets {
-            let is_readable = accounts
+        for market in store::prices::markets(&mut conn).await? {
+            let has_account = accounts
                 .iter()
                 .any(|account| account.serves(Cloud::Aws, &market.region));
-            if market.cloud == Cloud::Aws && market.list == Market::SPOT && is_readable {
+            if market.cloud == Cloud::Aws && market.list == Market::SPOT && has_account {
                 regions.push(market.region);
             }
         }
         Ok(regions)
     }
 
-    async fn refresh_spot_history(&self, region: &str) -> Result<String> {
-        let mut attempts = self.attempts(Cloud::Aws, region).await?;
+    async fn refresh(&self, region: &str) -> Result<String> {
+        let mut attempts = Attempts::begin(&self.db, Cloud::Aws, region).await?;
         while let Some(account) = attempts.next_account() {
-            // An account that failed part of the way has left less for the next one.
-            let now = time::now();
-            let wanted = store::prices::spot_history::wanted(
-                &mut *self.conn().await?,
-                SOURCE,
-                region,
-                now - KEPT,
-            )
-            .await?;
-            match self
-                .fetch_spot_history(&account, region, &wanted, now)
-                .await
-            {
+            match self.fetch_as(&account, region).await {
                 Ok(summary) => {
-                    self.warn(NAME, region, &attempts.failures).await?;
+                    job_runner::set_warnings(&self.db, self.name(), region, &attempts.failures)
+                        .await?;
                     return Ok(summary);
                 }
-                Err(error) => attempts.note(&account, error),
+                Err(error) => attempts.note_failure(&account, &error),
             }
         }
         Err(attempts.into_error())
     }
 
-    /// Stores whatever could be fetched, even if it then fails for the rest.
-    async fn fetch_spot_history(
-        &self,
-        account: &CloudAccount,
-        region: &str,
-        wanted: &[WantedHistory],
-        now: Time,
-    ) -> Result<String> {
-        let client = Client::new(&self.web, &self.login(account).await?, region).await?;
-        let SpotHistory {
-            prices,
-            whole_types,
-            failure,
-        } = spot_history::spot_history(&client, wanted, now).await;
-        if !whole_types.is_empty() {
-            let source = self.store_price_list(SOURCE, Cloud::Aws, &prices).await?;
-            store::prices::spot_history::mark(
-                &mut *self.conn().await?,
-                source,
-                region,
-                &whole_types,
-                now,
-            )
-            .await?;
+    /// Stores whatever could be fetched, even if it then fails. That leaves less for the next
+    /// account.
+    async fn fetch_as(&self, account: &CloudAccount, region: &str) -> Result<String> {
+        let now = time::now();
+        let mut conn = self.db.acquire().await?;
+        let wanted = progress::wanted(&mut conn, SOURCE, region, now - KEPT_BY_AWS).await?;
+        drop(conn);
+
+        let login = self.logins.with_secrets(account).await?;
+        let client = Client::new(&self.logins.http, &login, region).await?;
+        let fetched = spot_history(&client, &wanted, now).await;
+
+        if !fetched.whole_types.is_empty() {
+            let source = store_price_list(&self.db, SOURCE, Cloud::Aws, &fetched.prices).await?;
+            self.upkeep.await_repricing().await;
+            let mut conn = self.db.acquire().await?;
+            progress::mark(&mut conn, source, region, &fetched.whole_types, now).await?;
         }
-        match failure {
-            Some(error) => {
-                let missing = wanted.len() - whole_types.len();
-                Err(anyhow!(
-                    "{missing} of {} types were not fetched: {error:#}",
-                    wanted.len()
-                )
-                .into())
-            }
-            None => Ok(prices.summary()),
+
+        if let Some(error) = fetched.failure {
+            let all = wanted.len();
+            let missing = all - fetched.whole_types.len();
+            return Err(anyhow!("{missing} of {all} types were not fetched: {error:#}").into());
         }
+        Ok(fetched.prices.summary())
     }
 }

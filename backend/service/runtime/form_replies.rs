@@ -1,14 +1,16 @@
-//! Handling a form once, however often a browser sends it.
+//! Handles a form once, however often a browser sends it, by keeping its reply for a moment.
 
 use std::time::Duration;
 
 use anyhow::Context;
 use chrono::TimeDelta;
+use tokio::time::sleep;
 
-use crate::service::app::App;
 use crate::service::shared::error::Result;
-use crate::service::shared::secrets::{self, Vault};
-use crate::store;
+use crate::service::shared::secrets;
+use crate::service::shared::vault::Vault;
+use crate::store::postgres::database::Database;
+use crate::store::runtime::form_replies;
 
 /// After this long without a reply, the process that was handling the form is taken to have stopped.
 const LONGEST_HANDLING: TimeDelta = TimeDelta::minutes(2);
@@ -23,7 +25,8 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// `fingerprint` must depend on the session's secret, so that the database alone cannot open the reply.
+    /// `fingerprint` must depend on the session's secret, so that the database alone cannot open
+    /// the reply.
     pub fn new(fingerprint: &str) -> Self {
         Self {
             id: secrets::digest(&format!("id {fingerprint}")),
@@ -32,16 +35,22 @@ impl Submission {
     }
 }
 
-impl App {
+pub struct FormReplies {
+    pub db: Database,
+}
+
+impl FormReplies {
     /// Waits for the reply to an earlier copy of this form.
-    /// `None` means that there is no such copy: the caller handles the form, and then keeps its reply or releases it.
-    pub async fn await_earlier_reply(&self, form: &Submission) -> Result<Option<String>> {
+    ///
+    /// `None` means that there is no such copy. The caller then handles the form, and either keeps
+    /// its reply or releases it.
+    pub async fn await_earlier(&self, form: &Submission) -> Result<Option<String>> {
         loop {
-            let mut conn = self.conn().await?;
-            if store::runtime::form_replies::reserve(&mut conn, &form.id, LONGEST_HANDLING).await? {
+            let mut conn = self.db.sign_in.acquire().await?;
+            if form_replies::reserve(&mut conn, &form.id, LONGEST_HANDLING).await? {
                 return Ok(None);
             }
-            if let Some(sealed) = store::runtime::form_replies::find(&mut conn, &form.id).await? {
+            if let Some(sealed) = form_replies::find(&mut conn, &form.id).await? {
                 let reply = form
                     .vault
                     .open(&sealed)
@@ -49,23 +58,19 @@ impl App {
                 return Ok(Some(reply));
             }
             drop(conn);
-            tokio::time::sleep(POLL_INTERVAL).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
-    pub async fn keep_reply(&self, form: &Submission, reply: &str) -> Result<()> {
+    pub async fn keep(&self, form: &Submission, reply: &str) -> Result<()> {
         let sealed = form.vault.seal(reply)?;
-        Ok(store::runtime::form_replies::keep(
-            &mut *self.conn().await?,
-            &form.id,
-            &sealed,
-            REPLY_LIFE,
-        )
-        .await?)
+        let mut conn = self.db.sign_in.acquire().await?;
+        Ok(form_replies::keep(&mut conn, &form.id, &sealed, REPLY_LIFE).await?)
     }
 
     /// Lets the next copy of this form be handled anew.
-    pub async fn release_form(&self, form: &Submission) -> Result<()> {
-        Ok(store::runtime::form_replies::release(&mut *self.conn().await?, &form.id).await?)
+    pub async fn release(&self, form: &Submission) -> Result<()> {
+        let mut conn = self.db.sign_in.acquire().await?;
+        Ok(form_replies::release(&mut conn, &form.id).await?)
     }
 }

@@ -1,149 +1,133 @@
-//! Files that other tools put into effect. nodeledger has only the user's word for when.
+//! Records when a file was put into effect. Other tools do that, such as Terraform or Helm, so
+//! nodeledger has only the user's word for when.
 
-use chrono::{DateTime, Utc};
-use serde::Deserialize;
-use utoipa::ToSchema;
-
-use crate::domain::access::actor::Actor;
+use crate::domain::access::actor::{Actor, Role};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::time::{self, Time};
+use crate::domain::base::time;
+use crate::domain::base::time::Time;
 use crate::domain::templates::check::Target;
 use crate::domain::templates::document::{Document, Source};
 use crate::domain::templates::live::LiveObject;
-use crate::domain::templates::view::{Origin, Template};
+use crate::domain::templates::view::Template;
 use crate::domain::templates::visibility::text::is_incomplete;
-use crate::service::app::App;
-use crate::service::shared::error::{Error, Result};
+use crate::service::shared::error::Result;
+use crate::service::templates::error::TemplateError;
+use crate::service::templates::requests::InEffect;
+use crate::service::templates::revisions::TypedRevision;
+use crate::service::templates::sealer::Sealer;
+use crate::service::templates::service::Templates;
+use crate::store;
+use crate::store::PgConnection;
 use crate::store::access::audit;
-use crate::store::templates::NewRevision;
+use crate::store::runtime::leases;
 use crate::store::templates::secrets::RevisionKey;
-use crate::store::{self, PgConnection};
 
-const NO_FILE: &str = "Only a file of Typhoon, Luna or MKE that has a cluster can be marked. A cluster tells of the others itself.";
-
-/// Which revision of a file has been put into effect, and when.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(examples(json!({"revision": 2})))]
-pub struct InEffect {
-    /// By default, the latest. An earlier one is copied to a new revision.
-    pub revision: Option<i32>,
-    /// Nodes that started from then on were made from it. By default, now.
-    #[serde(default, deserialize_with = "time::from_query")]
-    #[schema(value_type = Option<String>)]
-    pub since: Option<DateTime<Utc>>,
-}
-
-impl App {
-    /// Does nothing for a kind that clusters have. The caller has locked the cluster's lease.
-    pub async fn put_in_effect(
-        &self,
-        conn: &mut PgConnection,
-        cluster: ClusterId,
-        revision: RevisionKey,
-        document: &Document,
-        since: Time,
-    ) -> Result<()> {
-        let Some(file) = document.kind.file() else {
-            return Ok(());
-        };
-        let live = LiveObject {
-            manifest: document.defaulted(&Target::default()),
-            ..LiveObject::default()
-        };
-        let live = self.seal_object(&live)?;
-        store::templates::live::set_in_effect(
-            conn,
-            revision.template,
-            revision.number,
-            since,
-            &live,
-        )
-        .await?;
-        Ok(store::ingest::derive_again(conn, cluster, file.provisioner, since).await?)
-    }
-
+impl Templates {
     pub async fn mark_in_effect(
         &self,
         actor: &Actor,
         id: &str,
         request: &InEffect,
     ) -> Result<Template> {
-        let template = self.whole_template(id).await?;
-        let revision = self.whole_revision(&template, request.revision).await?;
+        actor.require(Role::Editor)?;
+        let mut tx = self.db.writes.begin().await?;
+        let template = self.sealer.load_template(&mut tx, id).await?;
+        let revision = self
+            .sealer
+            .load_revision(&mut tx, &template, request.revision)
+            .await?;
         let mut document = Source::read_one(&revision.source)?;
         document.belongs_to(&template.name);
-        let Some(cluster) = template.cluster_id.filter(|_| template.is_file()) else {
-            return Err(Error::Conflict(NO_FILE.to_owned()));
+
+        let cluster = match template.cluster_id {
+            Some(cluster) if template.is_file() => cluster,
+            _ => return Err(TemplateError::TemplateIsNoFile.into()),
         };
+        let mut number = revision.number;
         if let Some(withheld) = revision.withheld
             && is_incomplete(&revision.source)
         {
-            return Err(Error::Conflict(format!(
-                "Revision {} is not whole. {}",
-                revision.number,
-                withheld.label()
-            )));
+            return Err(TemplateError::RevisionNotWhole { number, withheld }.into());
         }
-        let since = self.checked_since(&template, request.since).await?;
+        let since = self
+            .checked_since(&mut tx, &template, request.since)
+            .await?;
 
-        let mut tx = self.db.begin().await?;
-        store::runtime::leases::lock(&mut tx, cluster).await?;
-        let mut number = revision.number;
+        leases::lock(&mut tx, cluster).await?;
+        // Revisions take effect in the order of their numbers, so going back makes a new one.
         if template.live_revision > Some(number) {
             let message = format!("Roll back to revision {number}");
-            let copy = NewRevision {
-                origin: Origin::Edited,
-                author: Some(&actor.name),
+            let copy = TypedRevision {
+                author: actor,
                 message: Some(&message),
-                text: &self.seal_typed_text(&revision.source)?,
-                at: time::now(),
+                source: &revision.source,
             };
-            number = store::templates::add_revision(&mut tx, template.id, copy).await?;
+            number = self.sealer.add_revision(&mut tx, template.id, copy).await?;
         }
-        self.put_in_effect(
-            &mut tx,
-            cluster,
-            RevisionKey {
-                template: template.id,
-                number,
-            },
-            &document,
-            since,
-        )
-        .await?;
-        audit::record(
-            &mut tx,
-            actor,
-            "template.in-effect",
-            &format!("{}, revision {number}", document.title()),
-        )
-        .await?;
+        let key = RevisionKey {
+            template: template.id,
+            number,
+        };
+        put_in_effect(&mut tx, &self.sealer, cluster, key, &document, since).await?;
+
+        let subject = format!("{}, revision {number}", document.title());
+        audit::record(&mut tx, actor, "template.in-effect", &subject).await?;
+        let changed = self.sealer.load_template(&mut tx, id).await?;
         tx.commit().await?;
-        self.whole_template(id).await
+        Ok(changed)
     }
 
     /// Nodes are credited to revisions by their times, which must therefore be in order.
-    async fn checked_since(&self, template: &Template, since: Option<Time>) -> Result<Time> {
+    async fn checked_since(
+        &self,
+        conn: &mut PgConnection,
+        template: &Template,
+        since: Option<Time>,
+    ) -> Result<Time> {
+        let now = time::now();
         let Some(since) = since else {
-            return Ok(time::now());
+            return Ok(now);
         };
-        if since > time::now() {
+        if since > now {
             return Err(Invalid::field("since", "must not lie in the future").into());
         }
+
         let live = self
-            .whole_revision(template, template.live_revision)
+            .sealer
+            .load_revision(conn, template, template.live_revision)
             .await?;
         if let Some(live_at) = live.live_at
             && since < live_at
         {
-            let fault = format!(
-                "must not lie before {live_at}, when revision {} took effect",
-                live.number
-            );
-            return Err(Invalid::field("since", fault).into());
+            let number = live.number;
+            let message =
+                format!("must not lie before {live_at}, when revision {number} took effect");
+            return Err(Invalid::field("since", message).into());
         }
         Ok(since)
     }
+}
+
+/// Makes a revision of a file the live one, and derives the nodes since then again. It does nothing
+/// for a kind that clusters have. The caller has locked the cluster's lease.
+pub async fn put_in_effect(
+    conn: &mut PgConnection,
+    sealer: &Sealer,
+    cluster: ClusterId,
+    revision: RevisionKey,
+    document: &Document,
+    since: Time,
+) -> Result<()> {
+    let Some(file) = document.kind.file() else {
+        return Ok(());
+    };
+    let object = LiveObject {
+        manifest: document.defaulted(&Target::default()),
+        ..LiveObject::default()
+    };
+    let sealed = sealer.seal_object(&object)?;
+    store::templates::live::set_in_effect(conn, revision.template, revision.number, since, &sealed)
+        .await?;
+    Ok(store::ingest::derive_again(conn, cluster, file.provisioner, since).await?)
 }

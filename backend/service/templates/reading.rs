@@ -1,272 +1,269 @@
-//! Reading templates and their revisions, each caller with as much as their role may see.
+//! Reads templates and their revisions. Each reader gets as much of a text as their role may see.
 
-use serde::Deserialize;
 use serde_json::Value;
-use utoipa::IntoParams;
+use tokio::task::spawn_blocking;
 
-use crate::domain::access::actor::{Actor, Role};
-use crate::domain::base::ids::TemplateId;
+use crate::domain::access::scope::Scope;
+use crate::domain::base::filter::AnyOf;
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{Page, PageRequest};
+use crate::domain::base::time::Time;
 use crate::domain::templates::check::{Target, validate};
-use crate::domain::templates::diff;
-use crate::domain::templates::document::{Document, Source};
-use crate::domain::templates::kind::TemplateKind;
-use crate::domain::templates::kinds;
+use crate::domain::templates::document::Source;
 use crate::domain::templates::setting::Setting;
 use crate::domain::templates::view::{
-    Comparison, Revision, Template, TemplateDetail, TemplateFilter, Withheld,
+    Comparison, Revision, Rollout, Template, TemplateDetail, TemplateFilter, Withheld,
 };
 use crate::domain::templates::visibility::messages::Censor;
 use crate::domain::templates::visibility::text::{hide_text, is_incomplete};
-use crate::service::app::App;
-use crate::service::nodes::service::look_up;
-use crate::service::shared::error::{Error, Result};
-use crate::service::templates::off_thread;
+use crate::domain::templates::{diff, kinds};
+use crate::service::shared::download::Download;
+use crate::service::shared::error::Result;
+use crate::service::shared::places;
+use crate::service::templates::requests::Compared;
+use crate::service::templates::screening::{readable_text, screen};
+use crate::service::templates::service::Templates;
 use crate::store;
+use crate::store::templates::rollouts;
 
-#[derive(Default, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Compared {
-    /// The revision of this template. By default, the latest.
-    pub revision: Option<i32>,
-    /// The id of the template to compare it with. By default, itself.
-    pub with: Option<String>,
-    /// That one's revision. By default its latest, or within one template the revision before.
-    pub with_revision: Option<i32>,
-}
+impl Templates {
+    /// Lists templates by name.
+    pub async fn list(
+        &self,
+        scope: &Scope,
+        filter: &TemplateFilter,
+        request: &PageRequest,
+    ) -> Result<Page<Template>> {
+        let mut conn = self.db.reads.acquire().await?;
+        let chosen = places::resolve(&mut conn, scope, &filter.cluster, &AnyOf::default()).await?;
+        let mut templates = store::templates::list(
+            &mut conn,
+            filter,
+            &chosen.clusters,
+            request.after()?,
+            request.rows(),
+        )
+        .await?;
 
-impl Actor {
-    pub fn sees_secrets(&self) -> bool {
-        self.role >= Role::Editor
+        self.sealer
+            .open_templates(&mut conn, &mut templates)
+            .await?;
+        for template in &mut templates {
+            screen(scope, &mut template.source, &mut template.withheld);
+        }
+        Ok(request.page(templates, |template| (template.name.clone(), template.id)))
     }
 
-    pub fn may_read(&self, source: String) -> String {
-        if self.sees_secrets() {
-            source
+    pub async fn get(&self, scope: &Scope, id: &str) -> Result<TemplateDetail> {
+        let mut conn = self.db.reads.acquire().await?;
+        let mut template = self.sealer.load_template(&mut conn, id).await?;
+        let mut stored_object = None;
+        if let Some(cluster) = template.cluster_id {
+            stored_object = store::templates::live(&mut conn, cluster, Some(template.id))
+                .await?
+                .pop();
+        }
+        let mut image_changes = Vec::new();
+        for (_, change) in
+            rollouts::image_changes(&mut conn, Some(template.id), Time::UNIX_EPOCH).await?
+        {
+            image_changes.push(change);
+        }
+        drop(conn);
+
+        let whole_text = template.source.clone();
+        let reader = scope.clone();
+        let review = spawn_blocking(move || review(&reader, &whole_text)).await?;
+        screen(scope, &mut template.source, &mut template.withheld);
+
+        let live = self
+            .sealer
+            .open_object(stored_object.unwrap_or_default(), &Value::Null);
+        let problems = if scope.sees_secrets() {
+            live.problems
         } else {
-            hide_text(&source)
-        }
+            live.shown_problems()
+        };
+        Ok(TemplateDetail {
+            settings: review.settings,
+            warnings: review.warnings,
+            problems,
+            resolved: live.resolved,
+            command: command_of(&template),
+            image_changes,
+            template,
+        })
     }
 
-    /// Cuts a text of a reply down to what this actor may see.
-    fn screen(&self, source: &mut String, withheld: &mut Option<Withheld>) {
-        if self.sees_secrets() {
-            return;
+    /// Lists a template's revisions, newest first.
+    pub async fn revisions(
+        &self,
+        scope: &Scope,
+        id: &str,
+        request: &PageRequest,
+    ) -> Result<Page<Revision>> {
+        let mut conn = self.db.reads.acquire().await?;
+        let template = self.sealer.load_template(&mut conn, id).await?;
+        let newest = match request.after::<i32>()? {
+            Some(last_sent) => last_sent.saturating_sub(1),
+            None => i32::MAX,
+        };
+
+        let mut revisions = self
+            .sealer
+            .load_revisions(&mut conn, template.id, newest, request.rows())
+            .await?;
+        for revision in &mut revisions {
+            screen(scope, &mut revision.source, &mut revision.withheld);
         }
-        let shown = hide_text(source);
-        if shown != *source || withheld.is_some() {
-            *source = shown;
-            *withheld = Some(Withheld::Role);
+        Ok(request.page(revisions, |revision| revision.number))
+    }
+
+    /// One revision of a template. By default it is the latest.
+    pub async fn revision(&self, scope: &Scope, id: &str, number: Option<i32>) -> Result<Revision> {
+        let mut revision = self.whole_revision(id, number).await?;
+        screen(scope, &mut revision.source, &mut revision.withheld);
+        Ok(revision)
+    }
+
+    /// A revision's text in the form that belongs in Git.
+    pub async fn export(&self, scope: &Scope, id: &str, number: Option<i32>) -> Result<Download> {
+        let revision = self.whole_revision(id, number).await?;
+        let document = Source::read_one(&revision.source)?;
+        Ok(Download {
+            file_name: document.file_name(),
+            text: readable_text(scope, document.export()),
+        })
+    }
+
+    async fn whole_revision(&self, id: &str, number: Option<i32>) -> Result<Revision> {
+        let mut conn = self.db.reads.acquire().await?;
+        let template = self.sealer.load_template(&mut conn, id).await?;
+        self.sealer
+            .load_revision(&mut conn, &template, number)
+            .await
+    }
+
+    /// A template's text, with the texts of the pools and the class that must be converted with it.
+    pub async fn family(&self, scope: &Scope, id: &str) -> Result<String> {
+        let mut conn = self.db.reads.acquire().await?;
+        let template = self.sealer.load_template(&mut conn, id).await?;
+        let document = Source::read_one(&template.source)?;
+        let mut texts = vec![readable_text(scope, document.export())];
+
+        let mut others = Vec::new();
+        if let Some(cluster) = template.cluster_id {
+            let any = TemplateFilter::default();
+            others = store::templates::list(&mut conn, &any, &AnyOf::one(cluster), None, i64::MAX)
+                .await?;
+            others.retain(|other| other.id != template.id);
+            self.sealer.open_templates(&mut conn, &mut others).await?;
         }
+        for other in others {
+            if let Ok(other) = Source::read_one(&other.source)
+                && other.class() == document.class()
+            {
+                texts.push(readable_text(scope, other.export()));
+            }
+        }
+        Ok(texts.join("---\n"))
+    }
+
+    /// Compares two revisions, of one template or of two.
+    pub async fn compare(
+        &self,
+        scope: &Scope,
+        id: &str,
+        compared: &Compared,
+    ) -> Result<Comparison> {
+        let mut conn = self.db.reads.acquire().await?;
+        let template = self.sealer.load_template(&mut conn, id).await?;
+        let new = self
+            .sealer
+            .load_revision(&mut conn, &template, compared.revision)
+            .await?;
+
+        let other_id = compared.with.as_deref().unwrap_or(id);
+        let other = self.sealer.load_template(&mut conn, other_id).await?;
+        let mut old_number = compared.with_revision;
+        if old_number.is_none() && other.id == template.id {
+            old_number = Some((new.number - 1).max(1));
+        }
+        let old = self
+            .sealer
+            .load_revision(&mut conn, &other, old_number)
+            .await?;
+        drop(conn);
+
+        let withheld = old.withheld.or(new.withheld);
+        let old = manifest_to_compare(old, withheld)?;
+        let new = manifest_to_compare(new, withheld)?;
+        let hides_secrets = !scope.sees_secrets();
+        let fields = if hides_secrets {
+            diff::shown_fields(&old, &new)
+        } else {
+            diff::fields(&old, &new)
+        };
+        Ok(Comparison {
+            fields,
+            diff: diff::of_manifests(Some(&old), Some(&new), hides_secrets),
+            withheld,
+        })
+    }
+
+    /// Tells how far a template's revisions have reached its nodes.
+    pub async fn rollout(&self, _scope: &Scope, id: &str) -> Result<Rollout> {
+        let mut conn = self.db.reads.acquire().await?;
+        let id = self.sealer.load_template(&mut conn, id).await?.id;
+        let mut revisions = Vec::new();
+        for (_, nodes) in rollouts::nodes_by_revision(&mut conn, Some(id)).await? {
+            revisions.push(nodes);
+        }
+        Ok(Rollout {
+            revisions,
+            rollback_to: rollouts::rollback_to(&mut conn, id).await?,
+            last_apply: rollouts::forecast(&mut conn, None, Some(id)).await?,
+        })
     }
 }
 
-/// What a text comes to.
+/// What a text comes to, as far as its reader may know.
 struct Review {
     settings: Vec<Setting>,
     warnings: Vec<Invalid>,
 }
 
-fn review(whole: &str, hides_secrets: bool) -> Review {
-    let mut warnings = validate(whole, &Target::default()).warnings;
-    let mut shown = whole.to_owned();
-    if hides_secrets {
-        let censor = Censor::new(whole, []);
-        warnings
-            .iter_mut()
-            .for_each(|warning| censor.finding(warning));
-        shown = hide_text(whole);
+fn review(scope: &Scope, whole_text: &str) -> Review {
+    let mut warnings = validate(whole_text, &Target::default()).warnings;
+    if !scope.sees_secrets() {
+        let censor = Censor::new(whole_text, []);
+        for warning in &mut warnings {
+            censor.finding(warning);
+        }
     }
-    let settings = Source::read_one(&shown)
-        .as_ref()
-        .map(Document::settings)
-        .unwrap_or_default();
+    let shown_text = readable_text(scope, whole_text.to_owned());
+    let settings = match Source::read_one(&shown_text) {
+        Ok(document) => document.settings(),
+        Err(_) => Vec::new(),
+    };
     Review { settings, warnings }
 }
 
-impl App {
-    pub async fn templates(
-        &self,
-        actor: &Actor,
-        filter: &TemplateFilter,
-        request: &PageRequest,
-    ) -> Result<Page<Template>> {
-        let mut conn = self.conn().await?;
-        let places = look_up(&mut conn, &filter.cluster, &Default::default()).await?;
-        let mut templates = store::templates::list(
-            &mut conn,
-            filter,
-            &places.clusters,
-            request.after()?,
-            request.rows(),
-        )
-        .await?;
-        self.open_templates(&mut conn, &mut templates).await?;
-        for template in &mut templates {
-            actor.screen(&mut template.source, &mut template.withheld);
-        }
-        Ok(request.page(templates, |template| (template.name.clone(), template.id)))
+/// The command that puts a file into effect. A text that lacks its secrets must not be used so.
+fn command_of(template: &Template) -> Option<&'static str> {
+    if is_incomplete(&template.source) {
+        return None;
     }
+    let file = kinds::named(&template.kind)?.file()?;
+    Some(file.command)
+}
 
-    /// With its secrets.
-    pub async fn whole_template(&self, id: &str) -> Result<Template> {
-        let missing = || Error::missing("template with the id", id);
-        let id = TemplateId(id.parse().map_err(|_| missing())?);
-        let mut conn = self.conn().await?;
-        let mut found = store::templates::load(&mut conn, &[id]).await?;
-        self.open_templates(&mut conn, &mut found).await?;
-        found.pop().ok_or_else(missing)
-    }
-
-    /// With its secrets. By default, the latest.
-    pub async fn whole_revision(
-        &self,
-        template: &Template,
-        number: Option<i32>,
-    ) -> Result<Revision> {
-        let number = number.unwrap_or(template.latest_revision);
-        let found = self
-            .open_revisions(&mut *self.conn().await?, template.id, number, 1)
-            .await?
-            .pop();
-        found
-            .filter(|revision| revision.number == number)
-            .ok_or_else(|| Error::NotFound(format!("{} has no revision {number}.", template.name)))
-    }
-
-    pub async fn template(&self, actor: &Actor, id: &str) -> Result<TemplateDetail> {
-        let mut template = self.whole_template(id).await?;
-        let whole = template.source.clone();
-        let hides_secrets = !actor.sees_secrets();
-        let Review { settings, warnings } =
-            off_thread(move || review(&whole, hides_secrets)).await?;
-        actor.screen(&mut template.source, &mut template.withheld);
-
-        let mut conn = self.conn().await?;
-        let mut live = None;
-        if let Some(cluster) = template.cluster_id {
-            live = store::templates::live(&mut conn, cluster, Some(template.id))
-                .await?
-                .pop();
-        }
-        let live = self.open_object(live.unwrap_or_default(), &Value::Null);
-        let image_changes = store::templates::rollouts::image_changes(
-            &mut conn,
-            Some(template.id),
-            Default::default(),
-        )
-        .await?;
-        let command = kinds::named(&template.kind)
-            .and_then(TemplateKind::file)
-            .map(|file| file.command);
-        Ok(TemplateDetail {
-            settings,
-            warnings,
-            problems: if hides_secrets {
-                live.shown_problems()
-            } else {
-                live.problems
-            },
-            resolved: live.resolved,
-            command: if is_incomplete(&template.source) {
-                None
-            } else {
-                command
-            },
-            image_changes: image_changes
-                .into_iter()
-                .map(|(_, change)| change)
-                .collect(),
-            template,
-        })
-    }
-
-    /// Newest first.
-    pub async fn revisions(
-        &self,
-        actor: &Actor,
-        id: &str,
-        request: &PageRequest,
-    ) -> Result<Page<Revision>> {
-        let template = self.whole_template(id).await?;
-        let newest = request
-            .after::<i32>()?
-            .map_or(i32::MAX, |after| after.saturating_sub(1));
-        let mut revisions = self
-            .open_revisions(
-                &mut *self.conn().await?,
-                template.id,
-                newest,
-                request.rows(),
-            )
-            .await?;
-        for revision in &mut revisions {
-            actor.screen(&mut revision.source, &mut revision.withheld);
-        }
-        Ok(request.page(revisions, |revision| revision.number))
-    }
-
-    /// By default, the latest.
-    pub async fn revision(&self, actor: &Actor, id: &str, number: Option<i32>) -> Result<Revision> {
-        let mut revision = self
-            .whole_revision(&self.whole_template(id).await?, number)
-            .await?;
-        actor.screen(&mut revision.source, &mut revision.withheld);
-        Ok(revision)
-    }
-
-    /// A file's name, and a revision's text for Git.
-    pub async fn export_template(
-        &self,
-        actor: &Actor,
-        id: &str,
-        number: Option<i32>,
-    ) -> Result<(String, String)> {
-        let revision = self
-            .whole_revision(&self.whole_template(id).await?, number)
-            .await?;
-        let document = Source::read_one(&revision.source)?;
-        Ok((document.file_name(), actor.may_read(document.export())))
-    }
-
-    pub async fn compare_templates(
-        &self,
-        actor: &Actor,
-        id: &str,
-        compared: &Compared,
-    ) -> Result<Comparison> {
-        let template = self.whole_template(id).await?;
-        let new = self.whole_revision(&template, compared.revision).await?;
-        let other = self
-            .whole_template(compared.with.as_deref().unwrap_or(id))
-            .await?;
-        let earlier = (other.id == template.id).then_some((new.number - 1).max(1));
-        let old = self
-            .whole_revision(&other, compared.with_revision.or(earlier))
-            .await?;
-
-        let withheld = old.withheld.or(new.withheld);
-        let manifest = |revision: Revision| -> Result<Value> {
-            // A secret that one side lacks is not known to differ.
-            let text = if withheld.is_some() {
-                hide_text(&revision.source)
-            } else {
-                revision.source
-            };
-            Ok(Source::read_one(&text)?.defaulted(&Target::default()))
-        };
-        let old = manifest(old)?;
-        let new = manifest(new)?;
-        let hides_secrets = !actor.sees_secrets();
-        Ok(Comparison {
-            fields: if hides_secrets {
-                diff::shown_fields(&old, &new)
-            } else {
-                diff::fields(&old, &new)
-            },
-            diff: diff::of_manifests(Some(&old), Some(&new), hides_secrets),
-            withheld,
-        })
-    }
+/// A secret that one side lacks is not known to differ. So if either side's are `withheld`, both
+/// are compared without theirs.
+fn manifest_to_compare(revision: Revision, withheld: Option<Withheld>) -> Result<Value> {
+    let text = match withheld {
+        Some(_) => hide_text(&revision.source),
+        None => revision.source,
+    };
+    Ok(Source::read_one(&text)?.defaulted(&Target::default()))
 }

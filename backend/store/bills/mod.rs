@@ -1,6 +1,7 @@
 //! Bills, which of their charges count, and matching those to nodes.
 
 pub mod deliveries;
+pub mod interrupted;
 pub mod matching;
 #[cfg(test)]
 mod tests;

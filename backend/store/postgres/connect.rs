@@ -1,78 +1,81 @@
-//! Connecting to Postgres, and bringing its schema up to date.
+//! Connects to Postgres, and brings its schema up to date.
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, bail, ensure};
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool as Db, Result, Row};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, Result, Row};
+use tokio::time::timeout;
 
 use crate::domain::base::text::root_cause;
 
 pub const OLDEST_POSTGRES: u32 = 14;
-
-/// Optional filters are written `$1 IS NULL OR ...`, which only a plan for the given values handles well.
-/// Memoize clears a table as large as the whole join would need, even under a small `LIMIT`.
-/// The time-outs free the locks of a process that froze in a transaction.
-const SESSION: &str =
-    "SET plan_cache_mode = force_custom_plan; SET jit = off; SET enable_memoize = off; SET work_mem = '16MB'; SET timezone = 'UTC';
-    SET idle_in_transaction_session_timeout = '20s'; SET tcp_user_timeout = '20s'";
+const LONGEST_CONNECT: Duration = Duration::from_secs(10);
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
-/// PgBouncer refuses `extra_float_digits`, which sqlx would send, and whose default has been exact since Postgres 12.
-fn adjusted(options: &PgConnectOptions) -> PgConnectOptions {
+/// The user's options, with what every connection of nodeledger needs.
+pub fn adjusted(options: &PgConnectOptions) -> PgConnectOptions {
     options
         .clone()
         .application_name("nodeledger")
+        // PgBouncer refuses this setting, and its default has been exact since Postgres 12.
         .extra_float_digits(None)
         .disable_statement_logging()
 }
 
+/// Opens a connection that belongs to no pool, and has no time limit.
 pub async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
-    let attempt = tokio::time::timeout(
-        Duration::from_secs(10),
+    let attempt = timeout(
+        LONGEST_CONNECT,
         PgConnection::connect_with(&adjusted(options)),
     )
     .await;
-    let conn = attempt.map_err(|_| "no answer in 10 s".to_owned()).and_then(|result| result.map_err(|error| root_cause(&error))).map_err(|cause| {
-        anyhow!("cannot connect to Postgres at {place}: {cause}. Check that it is running, and that --database-url is right")
-    })?;
-    if conn
-        .server_version_num()
-        .is_some_and(|version| version / 10_000 < OLDEST_POSTGRES)
-    {
-        anyhow::bail!(
+    let cause = match attempt {
+        Ok(Ok(conn)) => return require_supported(conn, &place),
+        Ok(Err(error)) => root_cause(&error),
+        Err(_) => format!("no answer in {} s", LONGEST_CONNECT.as_secs()),
+    };
+    bail!(
+        "cannot connect to Postgres at {place}: {cause}. Check that it is running, and that \
+         --database-url is right"
+    )
+}
+
+fn require_supported(conn: PgConnection, place: &str) -> anyhow::Result<PgConnection> {
+    if let Some(version) = conn.server_version_num() {
+        let major_version = version / 10_000;
+        ensure!(
+            major_version >= OLDEST_POSTGRES,
             "Postgres at {place} is too old; nodeledger needs version {OLDEST_POSTGRES} or later"
         );
     }
     Ok(conn)
 }
 
-/// Connects, and brings the schema up to date.
-pub async fn open(options: PgConnectOptions) -> anyhow::Result<Db> {
-    let mut conn = connect(&options).await?;
-    refuse_shared_sessions(&mut conn, &options).await?;
-    match MIGRATOR.run(&mut conn).await {
-        Err(MigrateError::VersionMissing(version)) => anyhow::bail!(
-            "the database has migration {version}, which this nodeledger does not know. Run the newer release that wrote it"
-        ),
-        other => other.context(
-            "cannot migrate the database. Its user must own it, and be allowed to create the extension pg_trgm \
-             (on Azure, list that in the server parameter azure.extensions)",
-        )?,
+/// Runs the migrations that the database does not have yet.
+pub async fn migrate(options: &PgConnectOptions) -> anyhow::Result<()> {
+    let mut conn = connect(options).await?;
+    refuse_shared_sessions(&mut conn, options).await?;
+
+    let migrated = MIGRATOR.run(&mut conn).await;
+    if let Err(MigrateError::VersionMissing(version)) = migrated {
+        bail!(
+            "the database has migration {version}, which this nodeledger does not know. Run the \
+             newer release that wrote it"
+        );
     }
-    conn.close().await?;
-    Ok(PgPoolOptions::new()
-        .max_connections(16)
-        .acquire_timeout(Duration::from_secs(5))
-        .after_connect(|conn, _| Box::pin(async { conn.execute(SESSION).await.map(drop) }))
-        .connect_lazy_with(adjusted(&options)))
+    migrated.context(
+        "cannot migrate the database. Its user must own it, and be allowed to create the extension \
+         pg_trgm (on Azure, list that in the server parameter azure.extensions)",
+    )?;
+    Ok(conn.close().await?)
 }
 
-/// Leases and settings belong to a session. A pooler in transaction mode lends one session to many connections, and
-/// usually its latest, which gives it away.
+/// Leases and settings belong to a session. A pooler in transaction mode lends one session to many
+/// connections. It usually lends its latest, which gives it away.
 async fn refuse_shared_sessions(
     conn: &mut PgConnection,
     options: &PgConnectOptions,
@@ -80,25 +83,27 @@ async fn refuse_shared_sessions(
     let mut other = connect(options).await?;
     let is_shared = session_id(conn).await? == session_id(&mut other).await?;
     other.close().await?;
-    anyhow::ensure!(
+    ensure!(
         !is_shared,
-        "--database-url leads to a pooler in transaction mode. Connect to Postgres directly, or set pool_mode = session"
+        "--database-url leads to a pooler in transaction mode. Connect to Postgres directly, or \
+         set pool_mode = session"
     );
     Ok(())
 }
 
-/// Not a prepared statement, which such a pooler may not support.
+/// This is no prepared statement, since such a pooler may not support those.
 async fn session_id(conn: &mut PgConnection) -> Result<i32> {
-    conn.fetch_one("SELECT pg_backend_pid()").await?.try_get(0)
+    let row = conn.fetch_one("SELECT pg_backend_pid()").await?;
+    row.try_get(0)
 }
 
 pub async fn ping(conn: &mut PgConnection) -> Result<()> {
     conn.ping().await
 }
 
-/// Claims a name for as long as the connection lasts. False if another connection has it.
+/// Claims a name for as long as the connection lasts. Returns false if another connection has it.
 pub async fn try_claim(conn: &mut PgConnection, name: &str) -> Result<bool> {
-    // Locks with two keys cannot collide with those of leases, which have one.
+    // A lock with two keys cannot collide with that of a process, which has one.
     sqlx::query_scalar!(
         r#"SELECT pg_try_advisory_lock(0, hashtext($1)) AS "is_free!""#,
         name

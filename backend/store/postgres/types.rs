@@ -12,12 +12,13 @@ use crate::domain::advisories::component::Component;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{
-    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId,
-    UserId,
+    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId,
+    TemplateId, UserId,
 };
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::node_link::NodeLink;
 use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::task::TaskState;
 use crate::domain::bills::view::{BillFormat, BillState};
 use crate::domain::clusters::cluster::Source;
 use crate::domain::costs::billing::Billing;
@@ -55,7 +56,7 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TemplateId, UserId);
+read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId, TemplateId, UserId);
 read_as!(Json<Self>, |json| json.0; crate::domain::base::unseen::Unseen);
 read_as!(Json<Self>, |json| json.0; Corrections, PaidBy, Stops);
 read_as!(Decimal, |amount| amount.into(); Money);
@@ -63,4 +64,4 @@ read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, L
 read_as!(&str, |word| word.parse()?;
     BillFormat, BillState, PriceComponent, NodeRole, Component, Unit,
     CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
-    StartKind, Origin, TemplateState, Withheld, Trouble, WatchState);
+    StartKind, Origin, TaskState, TemplateState, Withheld, Trouble, WatchState);

@@ -40,6 +40,11 @@ impl Identity {
             is_alone,
         }
     }
+
+    /// The key of the advisory lock that the process holds for as long as it lives.
+    pub fn key(&self) -> i64 {
+        self.key
+    }
 }
 
 /// A process that can hold leases, for as long as its connection lasts.
