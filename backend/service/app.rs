@@ -29,11 +29,11 @@ use crate::service::prices::service::Prices;
 use crate::service::runtime::background::Background;
 use crate::service::runtime::form_replies::FormReplies;
 use crate::service::runtime::health::Health;
-use crate::service::secrets::service::StoredSecrets;
 use crate::service::series::service::Series;
 use crate::service::shared::heavy_reads::HeavyReads;
 use crate::service::templates::crds::CrdCache;
 use crate::service::templates::service::Templates;
+use crate::service::templates::stored_secrets::StoredSecrets;
 
 /// All services. It is cheap to clone.
 #[derive(Clone)]

@@ -24,7 +24,6 @@ pub mod pools;
 pub mod previews;
 pub mod prices;
 pub mod runtime;
-pub mod secrets;
 pub mod series;
 pub mod shared;
 pub mod templates;

@@ -11,4 +11,5 @@ pub mod revisions;
 pub mod screening;
 pub mod sealer;
 pub mod service;
+pub mod stored_secrets;
 pub mod unapplied;
