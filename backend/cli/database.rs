@@ -3,9 +3,11 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::Uid;
+use tokio::time::timeout;
 
 use crate::cli::new_file::NewFile;
 use crate::service::shared::secrets;
@@ -30,6 +32,13 @@ pub struct Args {
     pub data_dir: Option<PathBuf>,
 }
 
+/// Where Postgres listens, and the embedded server if it is that one.
+pub struct Located {
+    pub options: PgConnectOptions,
+    pub embedded: Option<Embedded>,
+}
+
+/// A database whose schema is up to date, and the embedded server if it is that one.
 pub struct OpenDatabase {
     pub db: Database,
     pub embedded: Option<Embedded>,
@@ -37,98 +46,109 @@ pub struct OpenDatabase {
 
 impl Args {
     pub fn data_dir(&self) -> Result<PathBuf> {
-        match &self.data_dir {
-            Some(folder) => Ok(folder.clone()),
-            None if Uid::effective().is_root() => Ok("/var/lib/nodeledger".into()),
-            None => Ok(dirs::data_local_dir()
-                .context("found no home folder; pass --data-dir")?
-                .join("nodeledger")),
+        if let Some(folder) = &self.data_dir {
+            return Ok(folder.clone());
         }
+        if Uid::effective().is_root() {
+            return Ok("/var/lib/nodeledger".into());
+        }
+        let user_data = dirs::data_local_dir().context("found no home folder; pass --data-dir")?;
+        Ok(user_data.join("nodeledger"))
+    }
+
+    /// The file that holds the secret key beside an embedded database.
+    pub fn key_file(&self) -> Result<PathBuf> {
+        Ok(self.data_dir()?.join("secret-key"))
     }
 
     /// Keeps a mistyped folder from becoming a new, empty database.
     pub fn require_existing(&self) -> Result<()> {
-        if self.database_url.is_none() {
-            let folder = self.data_dir()?;
-            let demo = if folder.join("demo").exists() {
-                " A demo's is in a folder under demo/."
-            } else {
-                ""
-            };
-            ensure!(
-                folder.join("postgres").exists(),
-                "{} has no database. Start nodeledger once, or name one with --database-url or --data-dir.{demo}",
-                folder.display()
-            );
+        if self.database_url.is_some() {
+            return Ok(());
         }
-        Ok(())
+        let folder = self.data_dir()?;
+        if folder.join("postgres").exists() {
+            return Ok(());
+        }
+
+        let mut message = format!(
+            "{} has no database. Start nodeledger once, or name one with --database-url or \
+             --data-dir.",
+            folder.display()
+        );
+        if folder.join("demo").exists() {
+            message += " A demo's is in a folder under demo/.";
+        }
+        bail!(message)
     }
 
     /// Finds the database, and starts it if it is the embedded one, but leaves its schema alone.
-    pub async fn locate(&self, offline: bool) -> Result<(PgConnectOptions, Option<Embedded>)> {
+    pub async fn locate(&self, offline: bool) -> Result<Located> {
         if let Some(url) = &self.database_url {
-            let address = url
-                .parse()
-                .ok()
-                .filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
-            return Ok((
-                address.context(
-                    "--database-url is not of the form postgres://user:password@host:5432/database",
-                )?,
-                None,
-            ));
+            return Ok(Located {
+                options: parse_url(url)?,
+                embedded: None,
+            });
         }
         let embedded = Embedded::start(&self.data_dir()?, offline).await?;
-        Ok((embedded.options(), Some(embedded)))
-    }
-
-    pub async fn open(&self, offline: bool) -> Result<OpenDatabase> {
-        let (address, embedded) = self.locate(offline).await?;
-        Ok(OpenDatabase {
-            db: Database::open(&address).await?,
-            embedded,
+        Ok(Located {
+            options: embedded.options(),
+            embedded: Some(embedded),
         })
     }
 
-    /// The key for stored credentials. One is made only beside an embedded database, since replicas must share theirs.
+    pub async fn open(&self, offline: bool) -> Result<OpenDatabase> {
+        let Located { options, embedded } = self.locate(offline).await?;
+        let db = Database::open(&options).await?;
+        Ok(OpenDatabase { db, embedded })
+    }
+
+    /// The key for stored secrets. One is made only beside an embedded database, since replicas
+    /// must share theirs.
     pub fn secret_key(&self) -> Result<SecretKey> {
-        let key = match secret_variable("NODELEDGER_SECRET_KEY")? {
-            None if self.database_url.is_none() => {
-                let file = self.data_dir()?.join("secret-key");
-                Some(
-                    read_or_make_key(&file)
-                        .with_context(|| format!("cannot use the key {}", file.display()))?,
-                )
-            }
-            key => key,
-        };
+        let mut key = secret_variable("NODELEDGER_SECRET_KEY")?;
+        if key.is_none() && self.database_url.is_none() {
+            let file = self.key_file()?;
+            let stored = read_or_make_key(&file);
+            key = Some(stored.with_context(|| format!("cannot use the key {}", file.display()))?);
+        }
         Ok(SecretKey::new(key.as_deref()))
     }
 }
 
 impl OpenDatabase {
     pub async fn close(self) {
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.db.close()).await;
+        // A connection that is stuck must not keep the process from ending.
+        let _ = timeout(Duration::from_secs(2), self.db.close()).await;
         if let Some(embedded) = self.embedded {
             embedded.stop().await;
         }
     }
 }
 
-/// Secrets are not flags, because every user of a machine can read a process's arguments.
+/// The error does not quote the URL, since that may hold a password.
+fn parse_url(url: &str) -> Result<PgConnectOptions> {
+    let has_scheme = url.starts_with("postgres://") || url.starts_with("postgresql://");
+    match url.parse() {
+        Ok(options) if has_scheme => Ok(options),
+        _ => bail!("--database-url is not of the form postgres://user:password@host:5432/database"),
+    }
+}
+
+/// Reads a secret from a variable. Secrets are not flags, because every user of a machine can read
+/// a process's arguments.
 pub fn secret_variable(name: &str) -> Result<Option<String>> {
-    let secret = std::env::var(name)
-        .ok()
-        .map(|secret| secret.trim().to_owned())
-        .filter(|secret| !secret.is_empty());
+    let value = std::env::var(name).unwrap_or_default();
+    let secret = value.trim();
+    if secret.is_empty() {
+        return Ok(None);
+    }
     ensure!(
-        secret
-            .as_ref()
-            .is_none_or(|secret| secret.len() >= secrets::MIN_LENGTH),
+        secret.len() >= secrets::MIN_LENGTH,
         "{name} must have at least {} characters; `openssl rand -hex 32` makes one",
         secrets::MIN_LENGTH
     );
-    Ok(secret)
+    Ok(Some(secret.to_owned()))
 }
 
 fn read_or_make_key(file: &Path) -> Result<String> {

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 use sqlx::{Connection, Executor, PgConnection};
 
-use crate::support::{Server, assert_contains, output_of, program, until};
+use crate::support::{Server, assert_contains, output_of, program, sign_in, until};
 
 const KEY: &[(&str, &str)] = &[(
     "NODELEDGER_SECRET_KEY",
@@ -78,7 +78,7 @@ async fn a_backup_of_a_running_server_restores_into_an_empty_database_with_the_s
     for (bytes, cause) in [
         (&whole[..whole.len() / 2], "cut off"),
         (&whole[..whole.len() - 4], "damaged"),
-        (b"text", "not a backup"),
+        (b"text", "pack it again with gzip"),
     ] {
         std::fs::write(home.join("broken"), bytes).unwrap();
         let message = refusal(&home, &["restore", "broken", "--database-url", &url]).await;
@@ -162,4 +162,69 @@ async fn backups_that_overlap_or_are_interrupted_spoil_no_file_and_leave_none() 
     let url = server.lend_database().await;
     let restore = ["restore", "ledger.gz", "--database-url", &url];
     output_of(program(home).current_dir(&folder).args(restore)).await;
+}
+
+/// Makes a backup of a server that has an admin token, a signed-in user and a bill that is being
+/// read. Returns the backup's bytes.
+async fn backup_with_access_and_unfinished_work(server: &Server) -> Vec<u8> {
+    sign_in(server, "ops", "admin").await;
+    let token = json!({"name": "deploy", "role": "admin"});
+    server.post("/tokens", token).await.json(201);
+    server
+        .execute_sql(
+            "INSERT INTO bills (id, name, imported_by) VALUES (gen_random_uuid(), 'half', 'ops')",
+        )
+        .await;
+
+    // Enough rows that the middle of the file lies within a table.
+    let mut prices = String::new();
+    for number in 0..20_000 {
+        prices +=
+            &format!("aws,us-east-1,t{number}.large,linux,on-demand,0.{number}1,USD,2020-01-01\n");
+    }
+    server.import_prices(prices.trim_end()).await;
+
+    let output = program(server.home.path())
+        .args(["backup", "-"])
+        .output()
+        .await
+        .unwrap();
+    output.stdout
+}
+
+#[tokio::test]
+async fn a_restore_says_what_it_turns_back_and_blames_no_row_for_a_flipped_bit() {
+    let server = Server::start(&[]).await;
+    let whole = backup_with_access_and_unfinished_work(&server).await;
+    let home = server.home.path();
+    let url = server.lend_database().await;
+
+    for quarter in 1..=3 {
+        let mut damaged = whole.clone();
+        damaged[whole.len() * quarter / 4] ^= 0x10;
+        std::fs::write(home.join("damaged"), damaged).unwrap();
+        let message = refusal(home, &["restore", "damaged", "--database-url", &url]).await;
+        assert_contains(&message, "cannot restore damaged: it is damaged");
+    }
+
+    std::fs::write(home.join("whole"), whole).unwrap();
+    let mut restore = program(home);
+    restore
+        .current_dir(home)
+        .args(["restore", "whole", "--database-url", &url]);
+    let report = String::from_utf8(restore.output().await.unwrap().stderr).unwrap();
+    assert_contains(&report, "Everything is as it was at 20");
+    assert_contains(&report, "So is access, with 1 user and 1 API token.");
+    assert_contains(&report, "1 import of bills under way");
+
+    let restored = Server::start(&["--database-url", &url]).await;
+    assert_eq!(restored.list("/bills").await.len(), 0);
+    assert_eq!(restored.list("/audit").await[0]["action"], "backup.restore");
+
+    let mut database = PgConnection::connect(&url).await.unwrap();
+    let sessions: i64 = sqlx::query_scalar("SELECT count(*) FROM sessions")
+        .fetch_one(&mut database)
+        .await
+        .unwrap();
+    assert_eq!(sessions, 0);
 }
