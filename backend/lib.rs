@@ -1,7 +1,8 @@
-//! nodeledger keeps the nodes, cost and provisioning history of Kubernetes fleets in Postgres, and serves
-//! them to browsers and REST clients.
+//! nodeledger keeps the nodes, cost and provisioning history of Kubernetes fleets in Postgres, and
+//! serves them to browsers and REST clients.
 //!
-//! The program is the product: its flags and routes are the stable interface, and this library only starts it.
+//! The program is the product: its flags and routes are the stable interface, and this library only
+//! starts it.
 #![cfg_attr(
     not(feature = "server"),
     allow(unused, reason = "only the server calls most of the rules")

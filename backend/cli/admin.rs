@@ -189,8 +189,6 @@ fn read_password() -> Result<String> {
     if std::io::stdin().is_terminal() {
         return Ok(rpassword::prompt_password("Password: ")?);
     }
-    Ok(std::io::stdin()
-        .lines()
-        .next()
-        .context("give the password on standard input")??)
+    let first_line = std::io::stdin().lines().next();
+    Ok(first_line.context("give the password on standard input")??)
 }

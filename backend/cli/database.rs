@@ -27,7 +27,9 @@ pub struct Args {
         hide_env_values = true
     )]
     pub database_url: Option<String>,
-    /// Where the embedded Postgres and its key are kept [default: the user's data folder; for root, /var/lib/nodeledger]
+
+    /// Where the embedded Postgres and its key are kept [default: the user's data folder; for root,
+    /// /var/lib/nodeledger]
     #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
 }

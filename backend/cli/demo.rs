@@ -13,20 +13,31 @@ use crate::service::config::Config;
 #[derive(clap::Args)]
 pub struct Args {
     /// The address and port to serve on
-    #[arg(long, env = "NODELEDGER_LISTEN", default_value = server::DEFAULT_ADDRESS, value_name = "ADDRESS", value_parser = server::address)]
+    #[arg(
+        long,
+        env = "NODELEDGER_LISTEN",
+        default_value = server::DEFAULT_ADDRESS,
+        value_name = "ADDRESS",
+        value_parser = server::address,
+    )]
     listen: SocketAddr,
+
     /// The folder below which the demo keeps its own database [default: as for serve]
     #[arg(long, env = "NODELEDGER_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
+
     /// How many clusters to simulate
     #[arg(long, default_value_t = 7, value_parser = value_parser!(u16).range(1..=1_000))]
     clusters: u16,
+
     /// About how many nodes are alive at a time, in all clusters together
     #[arg(long, default_value_t = 60, value_parser = value_parser!(u32).range(1..=100_000))]
     nodes: u32,
+
     /// How many days of history to begin with
     #[arg(long, default_value_t = 90, value_parser = value_parser!(u16).range(..=1_000))]
     days: u16,
+
     /// The same seed gives the same fleet
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -41,28 +52,27 @@ pub async fn run(args: Args) -> Result<()> {
         days,
         seed,
     } = args;
+
+    // Each plan has a folder of its own, so that its nodes mix with no real or other simulated
+    // ones.
     let mut database = database::Args {
         database_url: None,
         data_dir,
     };
-    // A folder for each plan, so that simulated nodes mix neither with real ones nor with another plan's.
-    database.data_dir = Some(database.data_dir()?.join(format!(
-        "demo/{clusters}-clusters-{nodes}-nodes-{days}-days-seed-{seed}"
-    )));
+    let folder = format!("demo/{clusters}-clusters-{nodes}-nodes-{days}-days-seed-{seed}");
+    database.data_dir = Some(database.data_dir()?.join(folder));
+
     let plan = Plan {
         clusters: clusters.into(),
         nodes: nodes as usize,
         days,
         seed,
     };
-    server::run(
-        listen,
-        &database,
-        false,
-        Config {
-            demo: Some(plan),
-            ..Config::default()
-        },
-    )
-    .await
+    let config = Config {
+        demo: Some(plan),
+        ..Config::default()
+    };
+    // The demo has no endpoints to contact, but it may have to download a Postgres.
+    let offline = false;
+    server::run(listen, &database, offline, config).await
 }

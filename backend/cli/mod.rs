@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line. Each command has a file that holds its flags, and runs it.
 
 mod access;
 mod admin;
@@ -48,21 +48,13 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Runs the program with the process's arguments. Exit code 1 is a failure, 2 is bad usage.
+/// Runs the program with the process's arguments. Exit code 1 is a failure, and 2 is bad usage.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    // kube logs the bodies of replies that it cannot read, and a Pod's can hold secrets.
-    let levels = format!(
-        "warn,nodeledger=info,{},kube_client=off",
-        std::env::var("NODELEDGER_LOG").unwrap_or_default()
-    );
-    let log = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::builder().parse_lossy(levels.replace(",,", ",")));
-    log.with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .init();
-    match execute(cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)))) {
+    start_logging();
+
+    let command = cli.command.unwrap_or(Command::Serve(Box::new(cli.serve)));
+    match run_to_end(command) {
         Ok(code) => code,
         Err(error) => {
             eprintln!("nodeledger: {error:#}");
@@ -71,28 +63,47 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(command: Command) -> anyhow::Result<ExitCode> {
-    // The parser of CRDs' rules recurses deeply.
+fn start_logging() {
+    let chosen_levels = std::env::var("NODELEDGER_LOG").unwrap_or_default();
+    let mut levels = vec!["warn", "nodeledger=info"];
+    levels.extend(chosen_levels.split(',').filter(|level| !level.is_empty()));
+    // kube logs the bodies of replies that it cannot read, and a Pod's can hold secrets.
+    levels.push("kube_client=off");
+
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::builder().parse_lossy(levels.join(",")))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+}
+
+fn run_to_end(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
+        // The parser of the rules in CRDs recurses deeply.
         .thread_stack_size(8 << 20)
         .build()?;
-    let outcome = runtime.block_on(async {
-        match command {
-            Command::Serve(args) => serve::run(*args).await,
-            Command::Demo(args) => demo::run(args).await,
-            Command::User(args) => admin::user(args).await,
-            Command::Token(args) => admin::token(args).await,
-            Command::Backup(args) => backup::backup(args).await,
-            Command::Restore(args) => backup::restore(args).await,
-            Command::Completions { shell } => print_completions(shell),
-            Command::Template(command) => return template::run(command).await,
-        }
-        .map(|()| ExitCode::SUCCESS)
-    });
+    let outcome = runtime.block_on(execute(command));
+
     // A credential program that hangs must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+async fn execute(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Serve(args) => serve::run(*args).await?,
+        Command::Demo(args) => demo::run(args).await?,
+        Command::User(args) => admin::user(args).await?,
+        Command::Token(args) => admin::token(args).await?,
+        Command::Backup(args) => backup::backup(args).await?,
+        Command::Restore(args) => backup::restore(args).await?,
+        Command::Completions { shell } => print_completions(shell)?,
+        // Only these commands have exit codes of their own.
+        Command::Template(command) => return template::run(command).await,
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

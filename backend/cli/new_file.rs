@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-/// It is written under a name of its own that only its owner can read, and deleted if it is dropped unfinished.
+/// It is written under a name of its own that only its owner can read, and deleted if it is dropped
+/// unfinished.
 pub struct NewFile {
     unfinished: NamedTempFile,
     folder: PathBuf,
@@ -16,10 +17,11 @@ pub struct NewFile {
 impl NewFile {
     pub fn begin(path: &Path) -> io::Result<Self> {
         let absolute = std::path::absolute(path)?;
-        let (Some(folder), Some(name)) = (absolute.parent(), absolute.file_name()) else {
-            return Err(io::ErrorKind::InvalidFilename.into());
-        };
-        let folder = folder.canonicalize()?;
+        let name = absolute.file_name().ok_or(io::ErrorKind::InvalidFilename)?;
+        let folder = absolute
+            .parent()
+            .ok_or(io::ErrorKind::InvalidFilename)?
+            .canonicalize()?;
         let unfinished = tempfile::Builder::new()
             .prefix(".nodeledger-")
             .suffix(".partial")

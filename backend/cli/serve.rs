@@ -15,13 +15,22 @@ use crate::service::config::{Config, Retention};
 #[derive(clap::Args)]
 pub struct Args {
     /// The address and port to serve on
-    #[arg(long, env = "NODELEDGER_LISTEN", default_value = server::DEFAULT_ADDRESS, value_name = "ADDRESS", value_parser = server::address)]
+    #[arg(
+        long,
+        env = "NODELEDGER_LISTEN",
+        default_value = server::DEFAULT_ADDRESS,
+        value_name = "ADDRESS",
+        value_parser = server::address,
+    )]
     listen: SocketAddr,
+
     #[command(flatten)]
     database: database::Args,
+
     /// The kubeconfig to read [default: as kubectl finds it]
     #[arg(long, env = "NODELEDGER_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+
     /// A context to watch; repeat it for more [default: the current context]
     #[arg(
         long,
@@ -30,26 +39,46 @@ pub struct Args {
         value_delimiter = ','
     )]
     context: Vec<String>,
+
     /// Watch every context of the kubeconfig
     #[arg(long, env = "NODELEDGER_ALL_CONTEXTS", value_parser = BoolishValueParser::new())]
     all_contexts: bool,
+
     /// Watch the cluster that nodeledger runs in, with its pod's service account
     #[arg(long, env = "NODELEDGER_IN_CLUSTER", value_parser = BoolishValueParser::new())]
     in_cluster: bool,
+
     /// Let editors apply templates to the clusters whose `apply_enabled` is on
     #[arg(long, env = "NODELEDGER_ALLOW_APPLY", value_parser = BoolishValueParser::new())]
     allow_apply: bool,
+
     /// Contact only clusters, and endpoints that were set explicitly
     #[arg(long, env = "NODELEDGER_OFFLINE", value_parser = BoolishValueParser::new())]
     offline: bool,
+
     /// How long to keep events that no receipt cites
-    #[arg(long, env = "NODELEDGER_EVENT_RETENTION_DAYS", value_name = "DAYS", default_value_t = Retention::default().event_days, value_parser = value_parser!(u16).range(1..))]
+    #[arg(
+        long,
+        env = "NODELEDGER_EVENT_RETENTION_DAYS",
+        value_name = "DAYS",
+        default_value_t = Retention::default().event_days,
+        value_parser = value_parser!(u16).range(1..),
+    )]
     event_retention_days: u16,
+
     /// How long to keep ended pods that no receipt cites
-    #[arg(long, env = "NODELEDGER_POD_RETENTION_DAYS", value_name = "DAYS", default_value_t = Retention::default().pod_days, value_parser = value_parser!(u16).range(1..))]
+    #[arg(
+        long,
+        env = "NODELEDGER_POD_RETENTION_DAYS",
+        value_name = "DAYS",
+        default_value_t = Retention::default().pod_days,
+        value_parser = value_parser!(u16).range(1..),
+    )]
     pod_retention_days: u16,
+
     #[command(flatten)]
     endpoints: endpoints::Args,
+
     #[command(flatten)]
     access: access::Args,
 }
@@ -85,11 +114,10 @@ impl Args {
     }
 
     fn read_kubeconfig(&self) -> Result<Kubeconfig> {
-        if self.in_cluster
-            && self.kubeconfig.is_none()
-            && self.named_contexts().is_empty()
-            && !self.all_contexts
-        {
+        let names_a_kubeconfig =
+            self.kubeconfig.is_some() || !self.named_contexts().is_empty() || self.all_contexts;
+        // In a pod, a kubeconfig that happens to lie about is read only if a flag asks for it.
+        if self.in_cluster && !names_a_kubeconfig {
             return Ok(Kubeconfig::default());
         }
         files::read(self.kubeconfig.as_deref())

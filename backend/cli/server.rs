@@ -43,12 +43,7 @@ pub async fn run(
         bail!("NODELEDGER_VIEWER_TOKEN must differ from NODELEDGER_ADMIN_TOKEN");
     }
     let stop = stop_on_signal()?;
-    let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
-            anyhow!("{address} is already in use. Stop the program that has it, or choose another with --listen")
-        }
-        _ => anyhow!("cannot listen on {address}: {error}. Choose another address with --listen"),
-    })?;
+    let listener = listen(address).await?;
     let Some(database) = stop.run_until_cancelled(args.open(offline)).await else {
         return Ok(());
     };
@@ -56,6 +51,19 @@ pub async fn run(
     let outcome = serve(listener, args, &mut database, config, &stop).await;
     database.close().await;
     outcome
+}
+
+async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    match TcpListener::bind(address).await {
+        Ok(listener) => Ok(listener),
+        Err(error) if error.kind() == ErrorKind::AddrInUse => bail!(
+            "{address} is already in use. Stop the program that has it, or choose another with \
+             --listen"
+        ),
+        Err(error) => {
+            bail!("cannot listen on {address}: {error}. Choose another address with --listen")
+        }
+    }
 }
 
 async fn serve(
@@ -86,7 +94,8 @@ async fn serve(
         demo::prepare(&app, &parts.db, plan).await?;
     }
 
-    // The supervisor restarts the background loops. If it or the HTTP server ends, the process does.
+    // The supervisor restarts the background loops. If it or the HTTP server ends, the process
+    // does.
     let mut main_tasks = JoinSet::new();
     main_tasks.spawn(loops::supervisor(&parts).run(stop.clone()));
 
@@ -150,7 +159,8 @@ async fn finish_work(app: &App, mut main_tasks: JoinSet<()>) {
 fn stop_on_signal() -> Result<CancellationToken> {
     let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signals, stop) = (signal(kind)?, stop.clone());
+        let mut signals = signal(kind)?;
+        let stop = stop.clone();
         tokio::spawn(async move {
             signals.recv().await;
             stop.cancel();
@@ -165,6 +175,7 @@ async fn await_demo_history(app: &App, parts: &Parts) -> Result<()> {
     };
     let mut looks = 0;
     while let Some(days) = demo::days_left(&parts.db, plan).await? {
+        // This logs every two seconds.
         if looks % 20 == 0 {
             tracing::info!("simulating the fleet's history: {days} days to go");
         }
@@ -174,6 +185,7 @@ async fn await_demo_history(app: &App, parts: &Parts) -> Result<()> {
     Ok(demo::store_bill(app).await?)
 }
 
+/// Prints where the server listens, and how to get in if nobody can yet.
 async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
     if address.ip().is_unspecified() {
         address.set_ip([127, 0, 0, 1].into());
@@ -183,11 +195,10 @@ async fn announce(app: &App, mut address: SocketAddr) -> Result<()> {
         || !app.users.list(&Scope::everything()).await?.is_empty();
     println!("nodeledger is listening on http://{address}");
     if let Some(secret) = setup {
-        let base = app
-            .config
-            .public_url
-            .as_ref()
-            .map_or(format!("http://{address}/"), ToString::to_string);
+        let base = match &app.config.public_url {
+            Some(url) => url.to_string(),
+            None => format!("http://{address}/"),
+        };
         println!("Create the admin with this link, which works once: {base}setup?token={secret}");
     } else if !has_way_in {
         println!(

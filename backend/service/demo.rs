@@ -1,5 +1,5 @@
-//! Gives the demo what its simulated clusters cannot report: prices, the files of other tools, and a
-//! bill. The files and the bill go through the services that users call.
+//! Gives the demo what its simulated clusters cannot report: prices, the files of other tools, and
+//! a bill. The files and the bill go through the services that users call.
 
 use chrono::TimeDelta;
 use futures::stream;

@@ -1,6 +1,7 @@
 //! Tests of the real program against real parts, in one binary.
 //!
-//! A test that needs more than Postgres says what in its `#[ignore]`. `scripts/test` runs it where those needs are met.
+//! A test that needs more than Postgres says what in its `#[ignore]`. `scripts/test` runs it where
+//! those needs are met.
 #![allow(
     clippy::unwrap_used,
     reason = "a helper's failure is its test's failure"

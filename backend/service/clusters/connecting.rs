@@ -126,8 +126,8 @@ pub(super) fn name_taken(error: store::Error, name: &str) -> Error {
     Error::of_constraint(error, store::clusters::NAME_TAKEN, taken)
 }
 
-/// A known cluster may be waiting for this UID to be accepted. If it were connected as a new cluster
-/// instead, the known one's nodes would never end.
+/// A known cluster may be waiting for this UID to be accepted. If it were connected as a new
+/// cluster instead, the known one's nodes would never end.
 async fn refuse_rebuilt(conn: &mut PgConnection, uid: Option<&str>) -> Result<()> {
     let Some(uid) = uid else {
         return Ok(());

@@ -134,7 +134,8 @@ impl Collectors {
         Ok(())
     }
 
-    /// Removes the collectors that have ended, and returns their clusters. Those get new collectors.
+    /// Removes the collectors that have ended, and returns their clusters. Those get new
+    /// collectors.
     fn remove_ended(&self, running: &mut HashMap<ClusterId, Running>) -> Vec<ClusterId> {
         let mut ended = Vec::new();
         for (cluster, collector) in running.extract_if(|_, collector| collector.task.is_finished())

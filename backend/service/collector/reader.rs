@@ -138,7 +138,8 @@ impl Reader {
         }
     }
 
-    /// Records which cluster answers in `session`. Returns why it may not be watched, if it may not.
+    /// Records which cluster answers in `session`. Returns why it may not be watched, if it may
+    /// not.
     async fn check_identity(
         &self,
         conn: &mut PgConnection,

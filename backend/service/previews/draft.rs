@@ -169,7 +169,8 @@ impl Draft<'_> {
         }
     }
 
-    /// The cluster's object as it is now. If the cluster cannot be asked, it is as it was last seen.
+    /// The cluster's object as it is now. If the cluster cannot be asked, it is as it was last
+    /// seen.
     async fn live_object(
         &mut self,
         document: &Document,

@@ -21,7 +21,8 @@ pub struct SelectorFindings {
     pub notes: Vec<Invalid>,
 }
 
-/// Fills in what is not known of `step.resolved`. It does nothing for a cluster of no known account.
+/// Fills in what is not known of `step.resolved`. It does nothing for a cluster of no known
+/// account.
 pub async fn resolve(
     logins: &CloudLogins,
     cluster: &Cluster,

@@ -40,7 +40,8 @@ impl Previews {
         reply_of(stored, Secrets::for_reader(scope))
     }
 
-    /// The text that was previewed: in the form for Git if it can be read, and else as it was typed.
+    /// The text that was previewed: in the form for Git if it can be read, and else as it was
+    /// typed.
     pub async fn export(&self, scope: &Scope, id: &str) -> Result<Download> {
         let mut text = self.load(id).await?.source;
         let mut file_name = "templates.yaml".to_owned();

@@ -12,7 +12,8 @@ use crate::service::shared::vault::Vault;
 use crate::store::postgres::database::Database;
 use crate::store::runtime::form_replies;
 
-/// After this long without a reply, the process that was handling the form is taken to have stopped.
+/// After this long without a reply, the process that was handling the form is taken to have
+/// stopped.
 const LONGEST_HANDLING: TimeDelta = TimeDelta::minutes(2);
 /// How long after the reply a repeat still counts as the same click.
 const REPLY_LIFE: TimeDelta = TimeDelta::seconds(5);

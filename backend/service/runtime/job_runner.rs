@@ -1,4 +1,5 @@
-//! Runs recurring jobs. Every process runs the same loops, and the table of jobs shares out the work.
+//! Runs recurring jobs. Every process runs the same loops, and the table of jobs shares out the
+//! work.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,7 +49,8 @@ pub trait JobKind: Send + Sync {
     fn run<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<String>>;
 }
 
-/// The loop of one kind of job. Each kind has its own, so that one slow cloud holds up nothing else.
+/// The loop of one kind of job. Each kind has its own, so that one slow cloud holds up nothing
+/// else.
 #[derive(Clone)]
 pub struct JobRunner {
     pub db: Db,

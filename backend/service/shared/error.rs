@@ -1,4 +1,5 @@
-//! What an operation can run into. `http` gives each error a status, and the command line prints it.
+//! What an operation can run into. `http` gives each error a status, and the command line prints
+//! it.
 //!
 //! A feature names its own failures in an enum that implements [`Failure`], with the message beside
 //! each variant. The variant's name is the error's code, so renaming one breaks clients.

@@ -63,12 +63,14 @@ impl SecretKey {
     }
 }
 
-/// The fingerprint of an installation that has no key. Whoever has it can check a guess at the text.
+/// The fingerprint of an installation that has no key. Whoever has it can check a guess at the
+/// text.
 pub fn keyless_fingerprint(text: &str) -> String {
     short_hex(&secrets::digest(text))
 }
 
-/// A cipher with its key. A sealed value is a 24-byte nonce, then the XChaCha20-Poly1305 ciphertext.
+/// A cipher with its key. A sealed value is a 24-byte nonce, then the XChaCha20-Poly1305
+/// ciphertext.
 pub struct Vault {
     cipher: XChaCha20Poly1305,
     fingerprinter: Hmac<Sha256>,
