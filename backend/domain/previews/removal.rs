@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::text::count;
-use crate::domain::previews::pool_settings::PoolEdit;
+use crate::domain::previews::pool_edit::PoolEdit;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::reason;
 use crate::domain::templates::drift::{Drift, Edit, Likelihood, Pace};
