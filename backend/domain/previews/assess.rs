@@ -1,25 +1,28 @@
-//! Working out the impact of a change from its steps and the fleet.
+//! Puts together the impact of a change, from its steps and the fleet. This is the entry point of
+//! previews.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
+use crate::domain::base::ids::NodeId;
 use crate::domain::previews::blockers::Blockers;
+use crate::domain::previews::find_removals::find_removals;
 use crate::domain::previews::pools::AffectedPool;
-use crate::domain::previews::removal::{self, Removal, Restraint};
+use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
-use crate::domain::previews::view::*;
+use crate::domain::previews::view::{Impact, ObjectChange, Replaced};
 use crate::domain::previews::{changes, cost, machines, remarks};
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kind::TemplateKind;
-use crate::domain::templates::kinds;
 
+/// Works out what these steps would do to the fleet.
 pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
     let governed: Vec<_> = fleet
         .nodes
         .iter()
         .filter(|node| steps.iter().any(|step| step.governs(node)))
         .collect();
-    let removals = removal::all(steps, fleet);
-    let blockers = Blockers::of(&removals, fleet);
+    let removals = find_removals(steps, fleet);
+    let blockers = Blockers::find(&removals, fleet);
+
     let mut impact = Impact {
         governed_nodes: governed.len() as i64,
         unknown_because: fleet.doubts.clone(),
@@ -29,21 +32,44 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
 
     let mut held_by_budget = HashSet::new();
     if steps.iter().any(Step::is_file) {
-        impact.pools = paces_of_tools(&removals, fleet);
-        (impact.machines, impact.cost) = machines::compare(steps, fleet);
+        impact.pools = machines::pool_impacts(&removals, fleet);
+        impact.machines = machines::compare_groups(steps, fleet);
+        impact.cost = machines::total_cost(&impact.machines);
     } else {
         let pools = AffectedPool::all(steps, fleet, &governed);
         for pool in &pools {
-            let lanes = pool.lanes(&removals, fleet);
-            held_by_budget.extend(lanes.iter().flat_map(|lane| lane.held_nodes()));
-            impact.pools.push(pool.impact(&lanes, &blockers, fleet));
+            let queues = pool.removal_queues(&removals, fleet);
+            for queue in &queues {
+                held_by_budget.extend(queue.held_nodes());
+            }
+            impact.pools.push(pool.impact(&queues, &blockers, fleet));
         }
         impact.cost = cost::estimate(&pools, &removals, fleet);
     }
     impact.max_parallel = impact.pools.iter().map(|pool| pool.max_parallel).sum();
 
+    impact.replaced = replaced_nodes(removals, &blockers, &held_by_budget);
+    impact.blockers = blockers.into_list();
+
+    for step in steps {
+        impact.objects.push(object_change(step, fleet));
+        remarks::note_owners(step, &mut impact);
+        impact
+            .remarks
+            .extend(remarks::about_step(step, steps, fleet));
+    }
+    impact
+}
+
+/// The removals as users get them: blocked nodes first, then those that are certain to go.
+fn replaced_nodes(
+    removals: Vec<Removal>,
+    blockers: &Blockers,
+    held_by_budget: &HashSet<NodeId>,
+) -> Vec<Replaced> {
+    let mut replaced = Vec::with_capacity(removals.len());
     for Removal { node, drift, .. } in removals {
-        impact.replaced.push(Replaced {
+        replaced.push(Replaced {
             node_id: node.id,
             name: node.name.clone(),
             reason: drift.reason,
@@ -59,44 +85,25 @@ pub fn assess(steps: &[Step], fleet: &Fleet) -> Impact {
             held_by_budget: held_by_budget.contains(&node.id),
         });
     }
-    impact.replaced.sort_by_cached_key(|node| {
-        (
-            node.blocked_by.is_empty(),
-            node.certainty,
-            node.name.clone(),
-        )
-    });
-    impact.blockers = blockers.into_list();
 
-    for step in steps {
-        impact.objects.push(ObjectChange {
-            kind: step.kind.clone(),
-            name: step.name.clone(),
-            action: step.action(),
-            template_id: step.template_id,
-            changes: changes::of(step, fleet),
-            resolved: step.resolved.clone(),
-            diff: String::new(),
-            command: kinds::named(&step.kind)
-                .and_then(TemplateKind::file)
-                .map(|file| file.command.to_owned()),
-        });
-        remarks::note_owners(step, &mut impact);
-        impact.remarks.extend(remarks::of(step, steps, fleet));
-    }
-    impact
+    replaced.sort_by_cached_key(|node| {
+        let is_unblocked = node.blocked_by.is_empty();
+        (is_unblocked, node.certainty, node.name.clone())
+    });
+    replaced
 }
 
-/// The pace in each pool whose nodes another tool than Karpenter replaces.
-fn paces_of_tools(removals: &[Removal], fleet: &Fleet) -> Vec<PoolImpact> {
-    let mut paces = BTreeMap::new();
-    for removal in removals {
-        if let Restraint::Tool(pace) = removal.restraint {
-            paces.insert(removal.node.pool.clone(), pace);
-        }
+fn object_change(step: &Step, fleet: &Fleet) -> ObjectChange {
+    let file = step.template_kind().and_then(|kind| kind.file());
+    ObjectChange {
+        kind: step.kind.clone(),
+        name: step.name.clone(),
+        action: step.action(),
+        template_id: step.template_id,
+        changes: changes::changed_fields(step, fleet),
+        resolved: step.resolved.clone(),
+        // What a diff may show depends on who asks, so the service fills it in.
+        diff: String::new(),
+        command: file.map(|file| file.command.to_owned()),
     }
-    paces
-        .into_iter()
-        .map(|(pool, pace)| machines::pace(pool, pace, removals, fleet))
-        .collect()
 }

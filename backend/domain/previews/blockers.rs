@@ -1,19 +1,21 @@
-//! What keeps a node from going.
+//! Finds what keeps a node that is to go from going: a PodDisruptionBudget that refuses to let one
+//! of its pods be evicted, or a `do-not-disrupt` annotation on a pod or on the node itself.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::domain::base::ids::NodeId;
 use crate::domain::base::time::{Time, parse_go_duration};
-use crate::domain::previews::removal::{Removal, Restraint};
-use crate::domain::previews::view::{Blocker, BlockerKind, reason};
+use crate::domain::previews::removal::Removal;
+use crate::domain::previews::view::{Blocker, BlockerKind};
 use crate::domain::templates::fleet::{BlockingPdb, Fleet};
-use crate::domain::templates::fleet_node::DoNotDisruptPod;
+use crate::domain::templates::fleet_node::{DoNotDisruptPod, FleetNode};
 
-/// A PodDisruptionBudget.
+/// A PodDisruptionBudget, as far as a preview needs to know it.
 #[derive(Debug)]
 pub struct PodBudget {
-    /// `namespace/name`.
+    /// Its name, as `namespace/name`.
     pub name: String,
+    /// How many of its pods may be evicted now.
     pub disruptions_allowed: i32,
     /// Whether its `unhealthyPodEvictionPolicy` is `AlwaysAllow`.
     pub lets_unready_pods_go: bool,
@@ -28,30 +30,28 @@ pub struct GuardedPod<'a> {
     pub budgets: Vec<&'a PodBudget>,
 }
 
-/// The budgets that keep these pods from being evicted now.
+/// The budgets that keep any of these pods from being evicted now, each with the nodes of those
+/// pods.
 pub fn guards(pods: &[GuardedPod]) -> Vec<BlockingPdb> {
-    let mut guards: BTreeMap<&str, BlockingPdb> = BTreeMap::new();
+    let mut by_name: BTreeMap<&str, BlockingPdb> = BTreeMap::new();
     for pod in pods {
         for budget in &pod.budgets {
             let Some(detail) = pod.refusal_by(budget) else {
                 continue;
             };
-            let new = || BlockingPdb {
+            let blocking = by_name.entry(&budget.name).or_insert_with(|| BlockingPdb {
                 name: budget.name.clone(),
                 detail,
-                node_names: Default::default(),
-            };
-            guards
-                .entry(&budget.name)
-                .or_insert_with(new)
-                .node_names
-                .insert(pod.node_name.clone());
+                node_names: BTreeSet::new(),
+            });
+            blocking.node_names.insert(pod.node_name.clone());
         }
     }
-    guards.into_values().collect()
+    by_name.into_values().collect()
 }
 
 impl GuardedPod<'_> {
+    /// Why one of its budgets refuses the pod's eviction, or `None` if that budget allows it.
     fn refusal_by(&self, budget: &PodBudget) -> Option<String> {
         if let Some(other) = self.budgets.iter().find(|other| other.name != budget.name) {
             return Some(format!(
@@ -60,54 +60,35 @@ impl GuardedPod<'_> {
             ));
         }
         let is_exempt = self.is_unready && budget.lets_unready_pods_go;
-        (budget.disruptions_allowed <= 0 && !is_exempt)
-            .then(|| "It allows 0 disruptions".to_owned())
-    }
-}
-
-impl DoNotDisruptPod {
-    fn is_in_force(&self, now: Time) -> bool {
-        match self.annotation.split_once('=') {
-            Some(("karpenter.sh/do-not-disrupt" | "karpenter.sh/do-not-evict", "true")) => true,
-            Some(("karpenter.sh/do-not-disrupt", length)) => parse_go_duration(length)
-                .is_some_and(|length| self.since.is_none_or(|since| now - since < length)),
-            _ => false,
+        if budget.disruptions_allowed > 0 || is_exempt {
+            return None;
         }
+        Some("It allows 0 disruptions".to_owned())
     }
 }
 
 /// The blockers of the nodes that are to go.
 #[derive(Default)]
-pub struct Blockers {
-    by_name: BTreeMap<(BlockerKind, String), Blocker>,
+pub(super) struct Blockers {
+    all: BTreeMap<BlockerKey, Blocker>,
     names_by_node: HashMap<NodeId, Vec<String>>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BlockerKey {
+    kind: BlockerKind,
+    name: String,
+}
+
 impl Blockers {
-    pub fn of(removals: &[Removal], fleet: &Fleet) -> Self {
+    pub fn find(removals: &[Removal], fleet: &Fleet) -> Self {
         let mut blockers = Self::default();
         for removal in removals {
             let node = removal.node;
             if removal.waits_for_pods() {
-                for guard in fleet
-                    .guards
-                    .iter()
-                    .flatten()
-                    .filter(|guard| guard.node_names.contains(&node.name))
-                {
-                    blockers.add(
-                        node.id,
-                        BlockerKind::PodDisruptionBudget,
-                        &guard.name,
-                        &guard.detail,
-                    );
-                }
-                for hold in node.holds.iter().filter(|hold| hold.is_in_force(fleet.now)) {
-                    let detail = format!("The pod has {}", hold.annotation);
-                    blockers.add(node.id, BlockerKind::DoNotDisrupt, &hold.pod, &detail);
-                }
+                blockers.add_for_pods(node, fleet);
             }
-            if node.is_held && matches!(removal.restraint, Restraint::Budgets(_)) {
+            if node.is_held && removal.is_budgeted() {
                 let detail = "The Node has karpenter.sh/do-not-disrupt";
                 blockers.add(node.id, BlockerKind::DoNotDisrupt, &node.name, detail);
             }
@@ -115,40 +96,66 @@ impl Blockers {
         blockers
     }
 
-    fn add(&mut self, node: NodeId, kind: BlockerKind, name: &str, detail: &str) {
-        let new = || Blocker {
-            kind,
-            name: name.to_owned(),
-            detail: detail.to_owned(),
-            node_ids: Vec::new(),
-        };
-        self.by_name
-            .entry((kind, name.to_owned()))
-            .or_insert_with(new)
-            .node_ids
-            .push(node);
-        self.names_by_node
-            .entry(node)
-            .or_default()
-            .push(name.to_owned());
-    }
-
+    /// The names of one node's blockers.
     pub fn names_for(&self, node: NodeId) -> &[String] {
         self.names_by_node.get(&node).map_or(&[], Vec::as_slice)
     }
 
+    /// All blockers, in the order of their kinds and names.
     pub fn into_list(self) -> Vec<Blocker> {
-        self.by_name.into_values().collect()
+        self.all.into_values().collect()
+    }
+
+    /// Adds what keeps a node's pods from being evicted.
+    fn add_for_pods(&mut self, node: &FleetNode, fleet: &Fleet) {
+        for budget in fleet.guards.as_deref().unwrap_or_default() {
+            if budget.node_names.contains(&node.name) {
+                self.add(
+                    node.id,
+                    BlockerKind::PodDisruptionBudget,
+                    &budget.name,
+                    &budget.detail,
+                );
+            }
+        }
+        for protected in &node.holds {
+            if is_protected_at(protected, fleet.now) {
+                let detail = format!("The pod has {}", protected.annotation);
+                self.add(node.id, BlockerKind::DoNotDisrupt, &protected.pod, &detail);
+            }
+        }
+    }
+
+    fn add(&mut self, node: NodeId, kind: BlockerKind, name: &str, detail: &str) {
+        let key = BlockerKey {
+            kind,
+            name: name.to_owned(),
+        };
+        let blocker = self.all.entry(key).or_insert_with(|| Blocker {
+            kind,
+            name: name.to_owned(),
+            detail: detail.to_owned(),
+            node_ids: Vec::new(),
+        });
+        blocker.node_ids.push(node);
+
+        let names = self.names_by_node.entry(node).or_default();
+        names.push(name.to_owned());
     }
 }
 
-impl Removal<'_> {
-    /// Whether a pod that cannot be evicted keeps the node. A grace period overrides that, but never for consolidation.
-    fn waits_for_pods(&self) -> bool {
-        match self.restraint {
-            Restraint::Budgets(reason::DRIFTED) | Restraint::Forced => !self.node.has_deadline,
-            Restraint::Budgets(_) => true,
-            Restraint::Tool(_) => false,
-        }
+/// Whether a pod's annotation protects it at a time. The value `true` protects it for good, and a
+/// duration does so for that long after the pod's start.
+fn is_protected_at(pod: &DoNotDisruptPod, now: Time) -> bool {
+    let Some((key, value)) = pod.annotation.split_once('=') else {
+        return false;
+    };
+    match key {
+        "karpenter.sh/do-not-disrupt" => match parse_go_duration(value) {
+            Some(duration) => pod.since.is_none_or(|since| now - since < duration),
+            None => value == "true",
+        },
+        "karpenter.sh/do-not-evict" => value == "true",
+        _ => false,
     }
 }

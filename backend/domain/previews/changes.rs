@@ -1,4 +1,6 @@
-//! What each changed field does.
+//! Says what each changed field of an object does: how many nodes it makes go, and why.
+//!
+//! To tell the fields apart, it assesses the change again with one field changed at a time.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,39 +9,43 @@ use serde_json::Value;
 use crate::domain::base::text::count;
 use crate::domain::manifests::changed_paths;
 use crate::domain::manifests::field::FieldPath;
-use crate::domain::previews::removal::{self, Removal};
+use crate::domain::previews::find_removals::find_removals;
+use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::Change;
 use crate::domain::templates::drift::Drift;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kinds;
 
-/// Each field costs a pass over the fleet.
+/// Only this many fields are explained, since each one costs a pass over the fleet.
 const MOST_FIELDS: usize = 100;
+
 /// How many different effects of one field are spelt out.
 const MOST_EFFECTS: usize = 6;
 
-pub fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
+/// One entry for each field that a step changes. A step that creates or deletes has none.
+pub fn changed_fields(step: &Step, fleet: &Fleet) -> Vec<Change> {
     let Some(edit) = step.edit() else {
         return Vec::new();
     };
-    let Some(kind) = kinds::named(&step.kind) else {
+    let Some(kind) = step.template_kind() else {
         return Vec::new();
     };
-    let removals = removal::all(std::slice::from_ref(step), fleet);
+    let removals = find_removals(std::slice::from_ref(step), fleet);
+    let mut paths = changed_paths::paths(edit.before, edit.after);
+    paths.truncate(MOST_FIELDS);
+
     let mut changes = Vec::new();
-    for path in changed_paths::paths(edit.before, edit.after)
-        .into_iter()
-        .take(MOST_FIELDS)
-    {
-        let alone = Step {
-            after: Some(with_only(&path, edit.before, edit.after)),
+    for path in paths {
+        let after = with_one_field_changed(&path, edit.before, edit.after);
+        let one_field_step = Step {
+            after: Some(after),
             ..step.clone()
         };
-        let drifts = caused_by(&path, alone, &removals, fleet);
+        let drifts = drifts_caused_by(&path, one_field_step, &removals, fleet);
+
         let effect = match kind.file() {
             Some(file) => (file.effect)(&edit, &path),
-            None => effect(&drifts, fleet),
+            None => describe_effect(&drifts, fleet),
         };
         let nodes = drifts.len() as i64;
         let surest = Drift::surest(drifts.into_iter());
@@ -54,57 +60,70 @@ pub fn of(step: &Step, fleet: &Fleet) -> Vec<Change> {
     changes
 }
 
-/// Of the nodes that the whole step removes, those that one field would remove alone, or is named as the cause of.
-fn caused_by(path: &FieldPath, alone: Step, removals: &[Removal], fleet: &Fleet) -> Vec<Drift> {
-    let by_itself = removal::all(&[alone], fleet);
-    let mut by_itself: HashMap<_, _> = by_itself
-        .into_iter()
-        .map(|removal| (removal.node.id, removal.drift))
-        .collect();
+/// Picks, from the `removals` of a whole step, those that one field is to blame for: the nodes that
+/// changing it alone would remove, and those whose drift names it.
+fn drifts_caused_by(
+    path: &FieldPath,
+    one_field_step: Step,
+    removals: &[Removal],
+    fleet: &Fleet,
+) -> Vec<Drift> {
+    let mut by_field_alone = HashMap::new();
+    for removal in find_removals(&[one_field_step], fleet) {
+        by_field_alone.insert(removal.node.id, removal.drift);
+    }
+
     let field = path.to_string();
     let mut drifts = Vec::new();
     for removal in removals {
-        match by_itself.remove(&removal.node.id) {
-            Some(drift) => drifts.push(drift),
-            None if removal.drift.field == field => drifts.push(removal.drift.clone()),
-            None => {}
+        if let Some(drift) = by_field_alone.remove(&removal.node.id) {
+            drifts.push(drift);
+        } else if removal.drift.field == field {
+            drifts.push(removal.drift.clone());
         }
     }
     drifts
 }
 
-/// One field can replace different nodes for different causes, as when two zones are taken away.
-fn effect(drifts: &[Drift], fleet: &Fleet) -> String {
-    let mut nodes_by_detail: BTreeMap<&str, usize> = BTreeMap::new();
-    for drift in drifts {
-        *nodes_by_detail.entry(&drift.detail).or_default() += 1;
-    }
-    match nodes_by_detail.len() {
-        0 if fleet.doubts.is_empty() => "Replaces nothing".to_owned(),
-        0 => "Unknown, since the nodes are not known".to_owned(),
-        1 => drifts[0].detail.clone(),
-        causes => {
-            let spelt_out = nodes_by_detail.iter().take(MOST_EFFECTS);
-            let mut parts: Vec<_> = spelt_out
-                .map(|(detail, nodes)| format!("{detail} ({})", count(*nodes, "node")))
-                .collect();
-            if causes > MOST_EFFECTS {
-                parts.push(format!("and {} more", causes - MOST_EFFECTS));
-            }
-            parts.join("; ")
+/// Says what a field does. It can replace different nodes for different causes, as when two zones
+/// are taken away, and then each cause is listed with its number of nodes.
+fn describe_effect(drifts: &[Drift], fleet: &Fleet) -> String {
+    let Some(first) = drifts.first() else {
+        if fleet.doubts.is_empty() {
+            return "Replaces nothing".to_owned();
         }
+        return "Unknown, since the nodes are not known".to_owned();
+    };
+
+    let mut nodes_by_cause: BTreeMap<&str, usize> = BTreeMap::new();
+    for drift in drifts {
+        *nodes_by_cause.entry(&drift.detail).or_default() += 1;
     }
+    let causes = nodes_by_cause.len();
+    if causes == 1 {
+        return first.detail.clone();
+    }
+
+    let mut parts = Vec::new();
+    for (cause, nodes) in nodes_by_cause.into_iter().take(MOST_EFFECTS) {
+        parts.push(format!("{cause} ({})", count(nodes, "node")));
+    }
+    if causes > MOST_EFFECTS {
+        parts.push(format!("and {} more", causes - MOST_EFFECTS));
+    }
+    parts.join("; ")
 }
 
-/// `before`, with one field as `after` has it. A map that this empties stays, since it differs from an absent one.
-fn with_only(path: &FieldPath, before: &Value, after: &Value) -> Value {
-    let mut alone = before.clone();
+/// `before`, with one field as `after` has it. A map that this empties stays, since Karpenter tells
+/// an empty map from an absent one.
+fn with_one_field_changed(path: &FieldPath, before: &Value, after: &Value) -> Value {
+    let mut manifest = before.clone();
     if let Some(value) = after.pointer(&path.pointer()) {
-        path.set(&mut alone, Some(value.clone()));
+        path.set(&mut manifest, Some(value.clone()));
     } else if let Some((parent, name)) = path.split_last()
-        && let Some(Value::Object(fields)) = alone.pointer_mut(&parent.pointer())
+        && let Some(Value::Object(fields)) = manifest.pointer_mut(&parent.pointer())
     {
         fields.remove(&name.token());
     }
-    alone
+    manifest
 }

@@ -1,4 +1,7 @@
-//! Whether enough is known of a cluster to count the nodes that a change removes.
+//! Tells whether enough is known of a cluster to count the nodes that a change removes.
+//!
+//! A doubt is a sentence that says why the stored nodes may not be the cluster's present ones. With
+//! any doubt, a preview says that the count is unknown, and does not pass a limit on it.
 
 use chrono::TimeDelta;
 
@@ -6,13 +9,12 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
 use crate::domain::previews::step::Step;
 use crate::domain::templates::fleet::Fleet;
-use crate::domain::templates::kinds;
 
-/// A sound watch is confirmed every few seconds, and a paused one not at all.
+/// A working watch is confirmed every few seconds. One that was not for this long has stalled.
 const STALE_AFTER: TimeDelta = TimeDelta::minutes(1);
 
-/// What tells which nodes Karpenter has, and under which budgets.
-const OF_KARPENTER: [Resource; 4] = [
+/// The objects that tell which nodes Karpenter has, and under which budgets.
+const KARPENTER_RESOURCES: [Resource; 4] = [
     Resource::NodeClaims,
     Resource::Machines,
     Resource::NodePools,
@@ -20,39 +22,34 @@ const OF_KARPENTER: [Resource; 4] = [
 ];
 
 impl Fleet {
-    /// Notes what these steps depend on, and is not known of the cluster now. `problem` is why the
-    /// whole cluster is not being watched, if it is not.
+    /// Notes a doubt for each thing that these steps depend on and that is not known now. `problem`
+    /// is why the whole cluster is not being watched, if it is not.
     pub fn note_doubts(&mut self, problem: Option<&str>, watches: &[Watch], steps: &[Step]) {
-        match problem {
-            Some(problem) => {
-                self.doubts
-                    .push(format!("The cluster is not being watched. {problem}"));
-                self.pods_are_unknown = true;
-            }
-            None => self.note_watches(watches, steps),
-        }
+        let Some(problem) = problem else {
+            self.note_watches(watches, steps);
+            return;
+        };
+        self.doubts
+            .push(format!("The cluster is not being watched. {problem}"));
+        self.pods_are_unknown = true;
     }
 
+    /// Notes a doubt for each watch that these steps depend on and that is not up to date.
     pub fn note_watches(&mut self, watches: &[Watch], steps: &[Step]) {
-        let mut needed = vec![Resource::Nodes];
-        for api in steps
+        let has_node_watch = watches
             .iter()
-            .filter_map(|step| kinds::named(&step.kind)?.api())
-        {
-            needed.push(api.resource);
-            needed.extend(OF_KARPENTER);
-        }
-        if !watches
-            .iter()
-            .any(|watch| watch.resource == Resource::Nodes)
-        {
+            .any(|watch| watch.resource == Resource::Nodes);
+        if !has_node_watch {
             self.doubts
                 .push("The cluster's Nodes have not been listed yet.".to_owned());
         }
+
+        let needed = needed_resources(steps);
         for watch in watches {
-            let Some(doubt) = doubt_of(watch, self.now) else {
+            let Some(doubt) = doubt_about(watch, self.now) else {
                 continue;
             };
+            // Without the pods the nodes can still be counted, only less closely.
             if watch.resource == Resource::Pods {
                 self.pods_are_unknown = true;
             } else if needed.contains(&watch.resource) {
@@ -62,7 +59,18 @@ impl Fleet {
     }
 }
 
-fn doubt_of(watch: &Watch, now: Time) -> Option<String> {
+fn needed_resources(steps: &[Step]) -> Vec<Resource> {
+    let mut needed = vec![Resource::Nodes];
+    for step in steps {
+        if let Some(api) = step.template_kind().and_then(|kind| kind.api()) {
+            needed.push(api.resource);
+            needed.extend(KARPENTER_RESOURCES);
+        }
+    }
+    needed
+}
+
+fn doubt_about(watch: &Watch, now: Time) -> Option<String> {
     let objects = watch.resource.label();
     match watch.state {
         WatchState::Absent => None,
@@ -74,13 +82,11 @@ fn doubt_of(watch: &Watch, now: Time) -> Option<String> {
         }
         WatchState::Ok => {
             let last_known = watch.watched_until?;
-            let is_stale = now - last_known > STALE_AFTER;
-            is_stale.then(|| {
-                format!(
-                    "{objects} were last known on {}.",
-                    last_known.format("%F at %R UTC")
-                )
-            })
+            if now - last_known <= STALE_AFTER {
+                return None;
+            }
+            let when = last_known.format("%F at %R UTC");
+            Some(format!("{objects} were last known on {when}."))
         }
     }
 }

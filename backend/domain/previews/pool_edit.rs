@@ -1,130 +1,117 @@
-//! The edits of a pool that drift nothing and still make nodes go: budgets, expiry and consolidation.
+//! Finds the nodes that an edit of a pool makes go although it drifts none of them.
+//!
+//! That happens when a budget opens for nodes that were waiting, when nodes expire sooner, and when
+//! consolidation gets more to do.
 
 use serde_json::Value;
 
 use crate::domain::base::time::Time;
-use crate::domain::previews::cost::Widening;
-use crate::domain::previews::removal::{Removal, Restraint};
+use crate::domain::previews::removal::{PacedBy, Removal};
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
+use crate::domain::previews::widening::Widening;
 use crate::domain::scheduling::budgets::{self, Budget};
 use crate::domain::scheduling::disruption::{Consolidation, Reach, SettingPaths, lifetime};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet::{Fleet, HORIZON};
 use crate::domain::templates::fleet_node::FleetNode;
 
-const BUDGETS: &str = "spec.disruption.budgets";
+const BUDGETS_PATH: &str = "spec.disruption.budgets";
 
-/// What an edit of a pool changes, worked out once for all of its nodes.
+/// What an edit of a pool changes, worked out once for all of the pool's nodes.
 pub struct PoolEdit<'a> {
     edit: &'a Edit<'a>,
     fleet: &'a Fleet,
-    fields: SettingPaths,
+    paths: SettingPaths,
     /// The reasons for which the budgets let a node go sooner than they did.
     opened_for: Vec<&'static str>,
     widening: Widening,
 }
 
-/// When a pool's budgets next let a node go. If they do not within the horizon, it is the horizon's end.
-fn next_opening(pool: &Value, reason: &str, fleet: &Fleet) -> Time {
-    let windows = budgets::windows(&Budget::of_pool(pool), reason, 1, fleet.horizon());
-    windows
-        .iter()
-        .find(|window| window.nodes != Some(0))
-        .map_or(fleet.horizon().to, |window| window.from)
-}
-
 impl<'a> PoolEdit<'a> {
     pub fn new(edit: &'a Edit<'a>, nodes: &[&FleetNode], fleet: &'a Fleet) -> Self {
-        let opens = |reason: &&str| {
-            next_opening(edit.after, reason, fleet) < next_opening(edit.before, reason, fleet)
-        };
+        let mut opened_for = Vec::new();
+        for reason in [DRIFTED, EXPIRED, EMPTY, UNDERUTILIZED] {
+            if next_opening(edit.after, reason, fleet) < next_opening(edit.before, reason, fleet) {
+                opened_for.push(reason);
+            }
+        }
         Self {
             edit,
             fleet,
-            fields: SettingPaths::of_pool(edit.after),
-            opened_for: [DRIFTED, EXPIRED, EMPTY, UNDERUTILIZED]
-                .into_iter()
-                .filter(opens)
-                .collect(),
-            widening: Widening::of(edit, nodes, fleet),
+            paths: SettingPaths::of_pool(edit.after),
+            opened_for,
+            widening: Widening::new(edit, nodes, fleet),
         }
     }
 
+    /// One removal for each reason for which the edit makes this node go.
     pub fn removals<'n>(&self, node: &'n FleetNode) -> Vec<Removal<'n>> {
         let mut removals = Vec::new();
-        let mut add = |reason: &'static str, drift: Option<Drift>| {
-            removals.extend(drift.map(|drift| Removal {
-                node,
-                drift,
-                restraint: Restraint::Budgets(reason),
-            }));
-        };
-        add(DRIFTED, self.released(node));
-        add(EXPIRED, self.expired(node));
-        // Where the pods cannot be seen, a node may be either empty or in use.
-        if node.pods == 0 || self.fleet.pods_are_unknown {
-            add(EMPTY, self.consolidated(node, EMPTY));
+        if let Some(drift) = self.released_drift(node) {
+            removals.push(budgeted(node, drift, DRIFTED));
         }
-        if node.pods > 0 || self.fleet.pods_are_unknown {
-            add(UNDERUTILIZED, self.consolidated(node, UNDERUTILIZED));
+        if let Some(drift) = self.expiry(node) {
+            removals.push(budgeted(node, drift, EXPIRED));
+        }
+
+        // Where the pods cannot be seen, a node may be either empty or in use.
+        let may_be_empty = node.pods == 0 || self.fleet.pods_are_unknown;
+        let may_be_in_use = node.pods > 0 || self.fleet.pods_are_unknown;
+        if may_be_empty && let Some(drift) = self.consolidation(node, EMPTY) {
+            removals.push(budgeted(node, drift, EMPTY));
+        }
+        if may_be_in_use && let Some(drift) = self.consolidation(node, UNDERUTILIZED) {
+            removals.push(budgeted(node, drift, UNDERUTILIZED));
         }
         removals
     }
 
-    fn released(&self, node: &FleetNode) -> Option<Drift> {
+    /// The drift of a node that had drifted before, if the budgets now let it go.
+    fn released_drift(&self, node: &FleetNode) -> Option<Drift> {
         let reason = node.drifted.as_deref()?;
-        let detail = "Lets the nodes go that have drifted already";
-        self.opened_for
-            .contains(&DRIFTED)
-            .then(|| Drift::new(reason, BUDGETS, Likelihood::Will, detail))
-    }
-
-    fn expired(&self, node: &FleetNode) -> Option<Drift> {
-        let limit = lifetime(self.edit.after)?;
-        let age = self.fleet.now - node.created_at;
-        let is_shorter = lifetime(self.edit.before).is_none_or(|before| limit < before);
-        let expires =
-            |field, certainty, detail| Some(Drift::new(EXPIRED, field, certainty, detail));
-        if is_shorter && age >= limit {
-            expires(
-                self.fields.lifetime,
-                Likelihood::Will,
-                "Expires the nodes that are already older than that",
-            )
-        } else if is_shorter && age + HORIZON >= limit {
-            expires(
-                self.fields.lifetime,
-                Likelihood::Will,
-                "Expires nodes sooner, within 8 days",
-            )
-        } else if is_shorter {
-            expires(
-                self.fields.lifetime,
-                Likelihood::May,
-                "Expires nodes sooner, in more than 8 days",
-            )
-        } else if age >= limit && self.opened_for.contains(&EXPIRED) {
-            expires(
-                BUDGETS,
-                Likelihood::Will,
-                "Lets the nodes go that have expired already",
-            )
-        } else {
-            None
+        if !self.opened_for.contains(&DRIFTED) {
+            return None;
         }
+        let detail = "Lets the nodes go that have drifted already";
+        Some(Drift::new(reason, BUDGETS_PATH, Likelihood::Will, detail))
     }
 
-    /// Whether Karpenter gets a new chance to consolidate a node. If it takes the chance is not known.
-    fn consolidated(&self, node: &FleetNode, reason: &'static str) -> Option<Drift> {
-        let is_in_use = reason == UNDERUTILIZED;
-        let needed = if is_in_use {
-            Reach::Balanced
+    /// The node's expiry, if the edit brings it nearer or lets it happen.
+    fn expiry(&self, node: &FleetNode) -> Option<Drift> {
+        let new_lifetime = lifetime(self.edit.after)?;
+        let is_shorter = lifetime(self.edit.before).is_none_or(|old| new_lifetime < old);
+        let age = self.fleet.now - node.created_at;
+
+        if !is_shorter {
+            if age < new_lifetime || !self.opened_for.contains(&EXPIRED) {
+                return None;
+            }
+            let detail = "Lets the nodes go that have expired already";
+            return Some(Drift::new(EXPIRED, BUDGETS_PATH, Likelihood::Will, detail));
+        }
+
+        let field = self.paths.lifetime;
+        let drift = if age >= new_lifetime {
+            let detail = "Expires the nodes that are already older than that";
+            Drift::new(EXPIRED, field, Likelihood::Will, detail)
+        } else if age + HORIZON >= new_lifetime {
+            let detail = "Expires nodes sooner, within 8 days";
+            Drift::new(EXPIRED, field, Likelihood::Will, detail)
         } else {
-            Reach::EmptyNodes
+            let detail = "Expires nodes sooner, in more than 8 days";
+            Drift::new(EXPIRED, field, Likelihood::May, detail)
         };
-        let after =
-            Consolidation::of_pool(self.edit.after).filter(|after| after.reach >= needed)?;
-        let may_go = |field, detail: &str| Some(Drift::new(reason, field, Likelihood::May, detail));
+        Some(drift)
+    }
+
+    /// The node's consolidation for a reason, `EMPTY` or `UNDERUTILIZED`, if the edit gives
+    /// Karpenter a new chance at it. Whether Karpenter takes the chance is not known.
+    fn consolidation(&self, node: &FleetNode, reason: &'static str) -> Option<Drift> {
+        let is_in_use = reason == UNDERUTILIZED;
+        let after = Consolidation::of_pool(self.edit.after)?;
+        if is_in_use && after.reach == Reach::EmptyNodes {
+            return None;
+        }
         let nodes = if is_in_use {
             "any node that is underused"
         } else {
@@ -132,30 +119,56 @@ impl<'a> PoolEdit<'a> {
         };
 
         let Some(before) = Consolidation::of_pool(self.edit.before) else {
-            return may_go(
-                self.fields.wait,
-                &format!("Switches consolidation on, which removes {nodes}"),
-            );
+            let detail = format!("Switches consolidation on, which removes {nodes}");
+            return Some(Drift::new(reason, self.paths.wait, Likelihood::May, detail));
         };
         if is_in_use && after.reach > before.reach {
-            may_go(
-                self.fields.reach,
-                "Lets consolidation remove more of the nodes that run pods",
-            )
-        } else if after.wait < before.wait {
-            may_go(
-                self.fields.wait,
-                &format!("Lets consolidation remove {nodes} sooner"),
-            )
-        } else if self.opened_for.contains(&reason) {
-            may_go(BUDGETS, &format!("Lets consolidation remove {nodes}"))
-        } else if is_in_use && self.widening.undercuts(node) {
-            may_go(
-                self.fields.requirements,
-                "Allows machines that may be cheaper, to which consolidation can move the pods",
-            )
-        } else {
-            None
+            let detail = "Lets consolidation remove more of the nodes that run pods";
+            return Some(Drift::new(
+                reason,
+                self.paths.reach,
+                Likelihood::May,
+                detail,
+            ));
         }
+        if after.wait < before.wait {
+            let detail = format!("Lets consolidation remove {nodes} sooner");
+            return Some(Drift::new(reason, self.paths.wait, Likelihood::May, detail));
+        }
+        if self.opened_for.contains(&reason) {
+            let detail = format!("Lets consolidation remove {nodes}");
+            return Some(Drift::new(reason, BUDGETS_PATH, Likelihood::May, detail));
+        }
+        if is_in_use && self.widening.may_be_cheaper_than(node) {
+            let detail =
+                "Allows machines that may be cheaper, to which consolidation can move the pods";
+            return Some(Drift::new(
+                reason,
+                self.paths.requirements,
+                Likelihood::May,
+                detail,
+            ));
+        }
+        None
+    }
+}
+
+fn budgeted<'n>(node: &'n FleetNode, drift: Drift, budget_reason: &'static str) -> Removal<'n> {
+    Removal {
+        node,
+        drift,
+        paced_by: PacedBy::Budgets(budget_reason),
+    }
+}
+
+/// When a pool's budgets next let a node go for a reason. If they do not within the time that a
+/// preview looks ahead, the result is the end of that time.
+fn next_opening(pool: &Value, reason: &str, fleet: &Fleet) -> Time {
+    // Only "none" against "some" matters here, and a percentage of one node is rounded up to one.
+    let pool_size = 1;
+    let windows = budgets::windows(&Budget::of_pool(pool), reason, pool_size, fleet.horizon());
+    match windows.iter().find(|window| window.nodes != Some(0)) {
+        Some(open) => open.from,
+        None => fleet.horizon().to,
     }
 }

@@ -1,4 +1,5 @@
-//! What a preview says besides which nodes go.
+//! Words what a preview says besides which nodes go: who else owns the changed fields, what the
+//! change leaves broken, and what was not checked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +7,7 @@ use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::changed_paths;
-use crate::domain::previews::removal::{Removal, Restraint};
+use crate::domain::previews::removal::Removal;
 use crate::domain::previews::step::Step;
 use crate::domain::previews::view::{Conflict, Impact};
 use crate::domain::templates::fleet::Fleet;
@@ -14,18 +15,17 @@ use crate::domain::templates::kinds;
 use crate::domain::templates::kinds::karpenter::class_reference::{self, Mismatch};
 use crate::domain::templates::ownership;
 
-/// Adds a conflict for each changed field that a deployer owns, and a remark for those that a person set.
-pub fn note_owners(step: &Step, impact: &mut Impact) {
-    let Some(before) = &step.before else { return };
-    // A map that is managed whole has an owner even for the keys that it does not have.
-    let paths = step
-        .after
-        .iter()
-        .flat_map(|after| changed_paths::paths(&before.manifest, after));
-    let added = paths.filter(|path| before.manifest.pointer(&path.pointer()).is_none());
-    let added: BTreeSet<_> = added.map(|path| path.to_string()).collect();
+/// Adds a conflict for each changed field that a deployment tool owns, and a remark for the fields
+/// that a person last set.
+pub(super) fn note_owners(step: &Step, impact: &mut Impact) {
+    let Some(before) = &step.before else {
+        return;
+    };
+    // A map that is managed whole has an owner even for the keys that it does not have yet. Nobody
+    // has "last set" those.
+    let added = added_fields(step);
 
-    let mut by_hand: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut set_by_hand: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (field, manager) in before.owners_of_changes(step.after.as_ref()) {
         if !ownership::is_by_hand(manager) {
             impact.conflicts.push(Conflict {
@@ -35,19 +35,35 @@ pub fn note_owners(step: &Step, impact: &mut Impact) {
                 owner: ownership::product(manager).to_owned(),
             });
         } else if !added.contains(&field) {
-            by_hand.entry(manager).or_default().push(field);
+            set_by_hand.entry(manager).or_default().push(field);
         }
     }
-    for (manager, fields) in by_hand {
+
+    let title = step.title();
+    for (manager, fields) in set_by_hand {
+        let fields = fields.join(", ");
         impact.remarks.push(format!(
-            "{} of {} was last set by {manager}. Applying an old file again would undo this change.",
-            fields.join(", "),
-            step.title()
+            "{fields} of {title} was last set by {manager}. Applying an old file again would undo \
+             this change."
         ));
     }
 }
 
-pub fn of(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
+/// The fields that a step's object does not have yet.
+fn added_fields(step: &Step) -> BTreeSet<String> {
+    let mut added = BTreeSet::new();
+    if let Some(edit) = step.edit() {
+        for path in changed_paths::paths(edit.before, edit.after) {
+            if edit.before.pointer(&path.pointer()).is_none() {
+                added.insert(path.to_string());
+            }
+        }
+    }
+    added
+}
+
+/// The other consequences of one step. `steps` are all the steps of its change.
+pub(super) fn about_step(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
     let title = step.title();
     let nodes: Vec<_> = fleet
         .nodes
@@ -56,22 +72,23 @@ pub fn of(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
         .collect();
     let mut remarks = Vec::new();
 
-    let waiting = nodes
+    let drifted = nodes
         .iter()
         .filter(|node| node.drifted.is_some() && !node.is_leaving)
         .count();
-    if waiting > 0 {
-        remarks.push(format!(
-            "{title} already has {} marked as drifted.",
-            count(waiting, "node")
-        ));
+    if drifted > 0 {
+        let drifted = count(drifted, "node");
+        remarks.push(format!("{title} already has {drifted} marked as drifted."));
     }
-    if step.after.is_none() && !step.is_pool() && !nodes.is_empty() {
+
+    let deletes_class = step.after.is_none() && !step.is_pool();
+    if deletes_class && !nodes.is_empty() {
         let nodes = count(nodes.len(), "node");
         remarks.push(format!(
             "{title} stays until its {nodes} have gone, and meanwhile its pools launch nothing."
         ));
     }
+
     if let Some(class) = step.after.as_ref().and_then(class_reference::class_of)
         && is_missing(&class, steps, fleet)
     {
@@ -83,25 +100,26 @@ pub fn of(step: &Step, steps: &[Step], fleet: &Fleet) -> Vec<String> {
     remarks
 }
 
+/// Whether a class is of a kind that nodeledger watches, and is in neither the cluster nor the
+/// change.
 fn is_missing(class: &Reference, steps: &[Step], fleet: &Fleet) -> bool {
     let is_watched = kinds::named(&class.kind).is_some();
-    let is_in_change = steps
-        .iter()
-        .any(|step| step.kind == class.kind && step.name == class.name);
     let is_live = fleet
         .live
         .iter()
         .any(|live| live.manifest["kind"] == class.kind && live.name() == class.name);
-    is_watched && !is_in_change && !is_live
+    is_watched && !is_live && !is_in_change(steps, &class.kind, &class.name)
 }
 
-/// Warns of the pools that mean a changed class and do not name it exactly. A pool in the change has been validated.
+fn is_in_change(steps: &[Step], kind: &str, name: &str) -> bool {
+    steps
+        .iter()
+        .any(|step| step.kind == kind && step.name == name)
+}
+
+/// Warns of the live pools that mean a changed class, but do not name it exactly. A pool that is
+/// itself in the change is left out, since its validation has already warned of that.
 pub fn warnings(steps: &[Step], fleet: &Fleet) -> Vec<Invalid> {
-    let is_in_change = |kind: &str, name: &str| {
-        steps
-            .iter()
-            .any(|step| step.kind == kind && step.name == name)
-    };
     let mut warnings = Vec::new();
     for pool in fleet.pools() {
         let Some(mismatch) = Mismatch::of_pool(&pool.manifest) else {
@@ -110,42 +128,40 @@ pub fn warnings(steps: &[Step], fleet: &Fleet) -> Vec<Invalid> {
         let Some(class) = class_reference::class_of(&pool.manifest) else {
             continue;
         };
-        if is_in_change(&class.kind, &class.name) && !is_in_change("NodePool", pool.name()) {
+        let name = pool.name();
+        if is_in_change(steps, &class.kind, &class.name) && !is_in_change(steps, "NodePool", name) {
             let field = &mismatch.field.path;
+            let consequence = mismatch.consequence();
             warnings.push(Invalid::new(format!(
-                "In NodePool {}, {field} {}.",
-                pool.name(),
-                mismatch.consequence()
+                "In NodePool {name}, {field} {consequence}."
             )));
         }
     }
     warnings
 }
 
-/// What else could keep the nodes from going.
-pub fn not_checked(removals: &[Removal], fleet: &Fleet) -> Vec<String> {
-    let mut unchecked = Vec::new();
-    let is_karpenters = |removal: &Removal| !matches!(removal.restraint, Restraint::Tool(_));
-    if !removals.iter().any(is_karpenters) {
-        return unchecked;
+/// One sentence for each thing that could keep Karpenter's nodes from going, and was not checked.
+pub(super) fn not_checked(removals: &[Removal], fleet: &Fleet) -> Vec<String> {
+    if !removals.iter().any(Removal::is_by_karpenter) {
+        return Vec::new();
     }
-    let fit = if removals
-        .iter()
-        .any(|removal| matches!(removal.restraint, Restraint::Budgets(_)))
-    {
-        "Whether the pods fit elsewhere was not checked. Karpenter keeps a node whose pods fit nowhere else."
+
+    let if_they_do_not_fit = if removals.iter().any(Removal::is_budgeted) {
+        "Karpenter keeps a node whose pods fit nowhere else."
     } else {
-        "Whether the pods fit elsewhere was not checked. These nodes go even if they do not."
+        "These nodes go even if they do not."
     };
-    unchecked.push(fit.to_owned());
+    let mut sentences = vec![format!(
+        "Whether the pods fit elsewhere was not checked. {if_they_do_not_fit}"
+    )];
+
     if fleet.guards.is_none() {
-        unchecked.push("Whether a PodDisruptionBudget blocks a node was not checked.".to_owned());
+        sentences.push("Whether a PodDisruptionBudget blocks a node was not checked.".to_owned());
     }
     if fleet.pods_are_unknown {
-        unchecked.push(
-            "Whether a pod has do-not-disrupt was not checked, since the pods are not known."
-                .to_owned(),
-        );
+        let sentence =
+            "Whether a pod has do-not-disrupt was not checked, since the pods are not known.";
+        sentences.push(sentence.to_owned());
     }
-    unchecked
+    sentences
 }

@@ -1,4 +1,8 @@
-//! What is to happen to one object. Stored as JSON, so a new field needs a default.
+//! A step is the part of a change that creates, updates or deletes one object.
+//!
+//! It holds the object before and after, so that a preview can be assessed again, and applied
+//! later.
+//! Steps are stored as JSON, so a new field needs a default.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,59 +22,50 @@ use crate::domain::templates::kinds::{self, typhoon};
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::resolved::Resolved;
 
-/// Deployers find their objects by these, and add them by themselves, so a file need not have them.
+/// Deployment tools, such as Helm and Argo CD, find their objects by these labels. They add the
+/// labels by themselves, so a file need not have them.
 const DEPLOYERS_LABELS: [&str; 2] = ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"];
 
+/// What is to happen to one object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
     pub kind: String,
     pub name: String,
+    /// The version part of the object's `apiVersion`.
     pub version: String,
     pub template_id: Option<TemplateId>,
-    /// The template's latest revision at the time.
+    /// The template's latest revision when the preview was made.
     pub base_revision: i32,
-    /// As typed.
+    /// The object's text, as it was typed.
     pub source: String,
+    /// The live object, or `None` if the cluster does not have it yet.
     pub before: Option<LiveObject>,
-    /// What is sent. `None` deletes.
+    /// The manifest that is sent to the cluster, or `None` to delete the object.
     pub wanted: Option<Value>,
     /// What the cluster will have: its own answer to a dry run, or else `wanted`.
     pub after: Option<Value>,
-    /// What the selectors will select, as far as that is known.
+    /// The subnets, security groups and images that its selectors will select, as far as that is
+    /// known.
     pub resolved: Resolved,
 }
 
 impl Step {
+    /// The step that makes the cluster have a document's object, or that deletes that object.
     pub fn new(
         document: &Document,
         before: Option<LiveObject>,
         target: &Target,
         deletes: bool,
     ) -> Self {
-        let mut wanted = document.defaulted(target);
+        let mut manifest = document.defaulted(target);
         let mut resolved = Resolved::default();
-        if let Some(before) = &before {
-            keep_additions(&before.manifest, &mut wanted);
-            let kept = |names: [&str; 2], selected: &Option<_>| {
-                selected.clone().filter(|_| {
-                    names
-                        .iter()
-                        .all(|name| before.manifest["spec"][name] == wanted["spec"][name])
-                })
-            };
-            resolved = Resolved {
-                subnets: kept(
-                    ["subnetSelector", "subnetSelectorTerms"],
-                    &before.resolved.subnets,
-                ),
-                security_groups: kept(
-                    ["securityGroupSelector", "securityGroupSelectorTerms"],
-                    &before.resolved.security_groups,
-                ),
-                images: kept(["amiSelector", "amiSelectorTerms"], &before.resolved.images),
-            };
+        if let Some(live) = &before {
+            keep_deployers_labels(&live.manifest, &mut manifest);
+            keep_alpha_defaults(&live.manifest, &mut manifest);
+            resolved = still_resolved(live, &manifest);
         }
-        let wanted = (!deletes).then_some(wanted);
+
+        let wanted = if deletes { None } else { Some(manifest) };
         Self {
             kind: document.kind.name.to_owned(),
             name: document.name().to_owned(),
@@ -85,37 +80,47 @@ impl Step {
         }
     }
 
+    /// The object's kind and name, such as `NodePool general`.
     pub fn title(&self) -> String {
         format!("{} {}", self.kind, self.name)
     }
 
-    pub fn is_file(&self) -> bool {
+    pub(super) fn template_kind(&self) -> Option<&'static TemplateKind> {
         kinds::named(&self.kind)
-            .and_then(TemplateKind::file)
-            .is_some()
+    }
+
+    pub(super) fn manifest_before(&self) -> Option<&Value> {
+        self.before.as_ref().map(|live| &live.manifest)
+    }
+
+    /// Whether the object is a file that another tool applies, and no object of the cluster's API.
+    pub fn is_file(&self) -> bool {
+        self.template_kind().and_then(TemplateKind::file).is_some()
     }
 
     pub fn is_pool(&self) -> bool {
-        kinds::named(&self.kind).is_some_and(TemplateKind::is_pool)
+        self.template_kind().is_some_and(TemplateKind::is_pool)
     }
 
+    /// Whether a node was launched from this step's object.
     pub fn governs(&self, node: &FleetNode) -> bool {
-        let mut own = node
-            .templates
-            .iter()
-            .filter(|template| template.kind == self.kind)
-            .peekable();
-        match own.peek() {
-            Some(_) => own.any(|template| template.name == self.name),
-            // A Typhoon node that fits several modules alike has no link to any.
-            None => {
-                self.kind == typhoon::MODULES.name
-                    && node.shape.provisioner == Some(Provisioner::Typhoon)
+        let mut has_template_of_this_kind = false;
+        for template in &node.templates {
+            if template.kind == self.kind {
+                if template.name == self.name {
+                    return true;
+                }
+                has_template_of_this_kind = true;
             }
         }
+
+        // A Typhoon node that fits several modules alike has no link to any, so each may govern it.
+        !has_template_of_this_kind
+            && self.kind == typhoon::MODULES.name
+            && node.shape.provisioner == Some(Provisioner::Typhoon)
     }
 
-    /// `None` if it creates or deletes.
+    /// The object before and after, or `None` if the step creates or deletes it.
     pub fn edit(&self) -> Option<Edit<'_>> {
         let before = self.before.as_ref()?;
         Some(Edit {
@@ -127,53 +132,76 @@ impl Step {
     }
 
     pub fn action(&self) -> Action {
-        match (&self.before, &self.after) {
+        match (self.manifest_before(), &self.after) {
             (None, Some(_)) => Action::Create,
             (Some(_), None) => Action::Delete,
-            (Some(before), Some(after)) if before.manifest != *after => Action::Update,
+            (Some(before), Some(after)) if before != after => Action::Update,
             _ => Action::None,
         }
     }
 
-    /// The object now against the object afterwards.
+    /// A unified diff of the object now against the object afterwards.
     pub fn diff(&self, hides_secrets: bool) -> String {
-        diff::of_manifests(
-            self.before.as_ref().map(|before| &before.manifest),
-            self.after.as_ref(),
-            hides_secrets,
-        )
+        diff::of_manifests(self.manifest_before(), self.after.as_ref(), hides_secrets)
     }
 }
 
-/// Keeps what was added to the live object on its way in, and would only be added again.
-fn keep_additions(live: &Value, wanted: &mut Value) {
+/// What the live object's selectors select, for each selector that `wanted` leaves as it is.
+fn still_resolved(live: &LiveObject, wanted: &Value) -> Resolved {
+    let mut resolved = live.resolved.clone();
+    if selector_differs("subnet", &live.manifest, wanted) {
+        resolved.subnets = None;
+    }
+    if selector_differs("securityGroup", &live.manifest, wanted) {
+        resolved.security_groups = None;
+    }
+    if selector_differs("ami", &live.manifest, wanted) {
+        resolved.images = None;
+    }
+    resolved
+}
+
+/// A selector is a field such as `subnetSelector` in the alpha API, and `subnetSelectorTerms`
+/// later.
+fn selector_differs(subject: &str, before: &Value, after: &Value) -> bool {
+    let fields = [
+        format!("{subject}Selector"),
+        format!("{subject}SelectorTerms"),
+    ];
+    fields
+        .iter()
+        .any(|field| before["spec"][field] != after["spec"][field])
+}
+
+/// Copies the labels that a deployment tool added to the live object, and would only add again.
+fn keep_deployers_labels(live: &Value, wanted: &mut Value) {
     for key in DEPLOYERS_LABELS {
         let path = FieldPath::of("metadata.labels").then(PathStep::Key(key.to_owned()));
-        if let (Some(value), None) = (
-            live.pointer(&path.pointer()),
-            wanted.pointer(&path.pointer()),
-        ) {
+        if let Some(value) = live.pointer(&path.pointer())
+            && wanted.pointer(&path.pointer()).is_none()
+        {
             path.set(wanted, Some(value.clone()));
         }
     }
-    if wanted["kind"] == "Provisioner" {
-        let own = Field::root(&wanted["spec"]["requirements"]);
-        let mut added = requirement::alpha_defaults(&own);
-        added.retain(|default| {
-            live["spec"]["requirements"]
-                .as_array()
-                .is_some_and(|live| live.contains(default))
-        });
-        if !added.is_empty() {
-            let all = own
-                .value
-                .as_array()
-                .into_iter()
-                .flatten()
-                .cloned()
-                .chain(added)
-                .collect();
-            FieldPath::of("spec.requirements").set(wanted, Some(all));
-        }
+}
+
+/// Copies the requirements that Karpenter's webhook added to a live Provisioner, and would only add
+/// again.
+fn keep_alpha_defaults(live: &Value, wanted: &mut Value) {
+    if wanted["kind"] != "Provisioner" {
+        return;
     }
+    let Some(live_requirements) = live["spec"]["requirements"].as_array() else {
+        return;
+    };
+    let written = &wanted["spec"]["requirements"];
+    let mut defaults = requirement::alpha_defaults(&Field::root(written));
+    defaults.retain(|default| live_requirements.contains(default));
+    if defaults.is_empty() {
+        return;
+    }
+
+    let mut requirements = written.as_array().cloned().unwrap_or_default();
+    requirements.extend(defaults);
+    FieldPath::of("spec.requirements").set(wanted, Some(requirements.into()));
 }

@@ -1,25 +1,25 @@
-//! What a preview comes to: its headline, whether it passes a gate, and whether it still holds.
+//! Sums up a preview: its headline, whether it stays within a limit on replaced nodes, and whether
+//! it still holds when someone comes to apply it.
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::count;
-use crate::domain::previews::view::{
-    Action, Change, Impact, PoolImpact, Preview, Replaced, reason,
-};
+use crate::domain::previews::view::{Action, Change, Impact, Preview, Replaced, reason};
 use crate::domain::templates::drift::Likelihood;
 
 /// How the effect of a change begins if its tool is going to refuse it.
 const WILL_FAIL: &str = "Will fail: ";
 
-/// The answer to "does this remove at most so many nodes?".
+/// The answer to the question whether a change removes at most so many nodes.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Gate {
     Passed,
     TooMany,
+    /// The cluster's nodes are not known well enough to count them.
     Unknown,
 }
 
 impl Preview {
-    /// Whether it got as far as comparing the text with the cluster.
+    /// Whether the preview got as far as comparing the text with the cluster.
     pub fn is_assessed(&self) -> bool {
         !self.impact.objects.is_empty()
     }
@@ -36,13 +36,10 @@ impl Preview {
 impl Replaced {
     /// Whether another node is launched in its place.
     fn gets_a_successor(&self) -> bool {
-        let removals = [
-            reason::POOL_DELETED,
-            reason::FEWER_REPLICAS,
-            reason::EMPTY,
-            reason::UNDERUTILIZED,
-        ];
-        !removals.contains(&self.reason.as_str())
+        !matches!(
+            self.reason.as_str(),
+            reason::POOL_DELETED | reason::FEWER_REPLICAS | reason::EMPTY | reason::UNDERUTILIZED
+        )
     }
 }
 
@@ -51,22 +48,26 @@ impl Impact {
         self.objects.iter().flat_map(|object| &object.changes)
     }
 
-    /// An error for each changed field with which the change cannot be put into effect.
+    /// An error for each changed field that the file's tool is going to refuse.
     pub fn failures(&self) -> Vec<Invalid> {
-        let failure = |change: &Change| {
-            let cause = change.effect.strip_prefix(WILL_FAIL)?;
-            Some(Invalid::field(
-                &change.field,
-                format!("will fail, because {cause}"),
-            ))
-        };
-        self.changes().filter_map(failure).collect()
+        let mut failures = Vec::new();
+        for change in self.changes() {
+            if let Some(cause) = change.effect.strip_prefix(WILL_FAIL) {
+                failures.push(Invalid::field(
+                    &change.field,
+                    format!("will fail, because {cause}"),
+                ));
+            }
+        }
+        failures
     }
 
+    /// Whether the cluster's nodes are not known, so that every count may be too low.
     pub fn is_unknown(&self) -> bool {
         !self.unknown_because.is_empty()
     }
 
+    /// Checks that at most `most_nodes` nodes will or may go.
     pub fn gate(&self, most_nodes: usize) -> Gate {
         if self.is_unknown() {
             Gate::Unknown
@@ -77,12 +78,12 @@ impl Impact {
         }
     }
 
-    /// The gist, in one line.
+    /// The gist in one line, such as "Replaces 2 of 5 nodes, at most 1 at a time".
     pub fn headline(&self) -> String {
-        if let Some(failing) = self
+        let failing = self
             .changes()
-            .find(|change| change.effect.starts_with(WILL_FAIL))
-        {
+            .find(|change| change.effect.starts_with(WILL_FAIL));
+        if let Some(failing) = failing {
             return failing.effect.clone();
         }
         if self.is_unknown() {
@@ -100,82 +101,80 @@ impl Impact {
                 .objects
                 .iter()
                 .any(|object| object.action == Action::Delete);
-            return if deletes {
-                "Removes no nodes"
-            } else {
-                "Replaces no nodes"
-            }
-            .to_owned();
+            let verb = if deletes { "Removes" } else { "Replaces" };
+            return format!("{verb} no nodes");
         }
-        let pace = match self.max_parallel {
-            0 => "but no budget allows one to go now".to_owned(),
-            nodes => format!("at most {nodes} at a time"),
-        };
-        format!("{}, {pace}", self.toll())
+
+        let how_many = self.how_many_go();
+        match self.max_parallel {
+            0 => format!("{how_many}, but no budget allows one to go now"),
+            nodes => format!("{how_many}, at most {nodes} at a time"),
+        }
     }
 
-    /// Such as "Replaces 2 of 5 nodes".
-    fn toll(&self) -> String {
+    /// The first half of the headline, such as "Replaces 2 of 5 nodes".
+    fn how_many_go(&self) -> String {
         let all = self.replaced.len();
+        let certain = self.certain_removals();
+        let governed = count(self.governed_nodes, "node");
+        let has_successors = self.replaced.iter().any(Replaced::gets_a_successor);
+
+        if certain == 0 {
+            let verb = if has_successors { "replace" } else { "remove" };
+            return format!("May {verb} {all} of {governed}");
+        }
+        let verb = if has_successors {
+            "Replaces"
+        } else {
+            "Removes"
+        };
+        match all - certain {
+            0 => format!("{verb} {all} of {governed}"),
+            uncertain => format!("{verb} {certain} of {governed} and maybe {uncertain} more"),
+        }
+    }
+
+    fn certain_removals(&self) -> usize {
         // With fewer replicas the number is certain, though the choice of nodes is not.
         let only_shrinks = self
             .replaced
             .iter()
             .all(|node| node.reason == reason::FEWER_REPLICAS);
-        let sure_nodes = self
-            .replaced
+        if only_shrinks {
+            return self.replaced.len();
+        }
+        self.replaced
             .iter()
             .filter(|node| node.certainty == Likelihood::Will)
-            .count();
-        let certain = if only_shrinks { all } else { sure_nodes };
-        let governed = count(self.governed_nodes, "node");
-        let replaces = self.replaced.iter().any(Replaced::gets_a_successor);
-        let will = if replaces { "Replaces" } else { "Removes" };
-        let may = if replaces {
-            "May replace"
-        } else {
-            "May remove"
-        };
-        if certain == 0 {
-            format!("{may} {all} of {governed}")
-        } else if certain == all {
-            format!("{will} {all} of {governed}")
-        } else {
-            format!(
-                "{will} {certain} of {governed} and maybe {} more",
-                all - certain
-            )
-        }
+            .count()
     }
 
-    /// Why it no longer describes what would happen, given the impact of the same change now. Fleets churn, so a tenth
-    /// more nodes is let pass.
+    /// Why this impact no longer describes what would happen, or `None` if it still does. `now` is
+    /// the impact of the same change on the present fleet.
     pub fn outdated_by(&self, now: &Self) -> Option<String> {
         if now.is_unknown() && !self.is_unknown() {
             return Some("it is no longer known which nodes the cluster has".to_owned());
         }
-        let has_same_budgets = |pool: &PoolImpact| {
-            self.pools
+
+        for pool in &now.pools {
+            let has_same_budgets = self
+                .pools
                 .iter()
-                .any(|old| old.name == pool.name && old.budgets == pool.budgets)
-        };
-        if let Some(pool) = now
-            .pools
-            .iter()
-            .find(|pool| pool.replaced > 0 && !has_same_budgets(pool))
-        {
-            return Some(format!(
-                "the pool {} has other budgets, or was not affected",
-                pool.name
-            ));
+                .any(|old| old.name == pool.name && old.budgets == pool.budgets);
+            if pool.replaced > 0 && !has_same_budgets {
+                let name = &pool.name;
+                return Some(format!(
+                    "the pool {name} has other budgets, or was not affected"
+                ));
+            }
         }
+
+        // Nodes come and go all the time, so a tenth more is let pass.
         let previewed = self.replaced.len();
-        let is_many_more = now.replaced.len() > previewed + previewed.div_ceil(10);
-        is_many_more.then(|| {
-            format!(
-                "it would replace {}, and not {previewed}",
-                count(now.replaced.len(), "node")
-            )
-        })
+        if now.replaced.len() > previewed + previewed.div_ceil(10) {
+            let nodes = count(now.replaced.len(), "node");
+            return Some(format!("it would replace {nodes}, and not {previewed}"));
+        }
+        None
     }
 }

@@ -1,4 +1,8 @@
-//! Previews as users get them. Stored as JSON, so a new field needs a default.
+//! A preview as the API, the pages and the command line show it.
+//!
+//! Previews are stored as JSON, so a new field needs a default.
+
+use std::fmt;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -15,13 +19,15 @@ use crate::domain::templates::resolved::Resolved;
 
 /// The reasons for which a node goes, other than Karpenter's words for each kind of drift.
 pub mod reason {
-
     pub const POOL_DELETED: &str = "NodePoolDeleted";
+    /// A static pool gets fewer replicas.
     pub const FEWER_REPLICAS: &str = "ReplicasReduced";
     pub const EXPIRED: &str = "Expired";
+    /// Consolidation removes a node that has no pods.
     pub const EMPTY: &str = "Empty";
+    /// Consolidation moves a node's pods elsewhere, and removes it.
     pub const UNDERUTILIZED: &str = "Underutilized";
-    /// A budget's word for every kind of drift.
+    /// This is a budget's word for every kind of drift.
     pub const DRIFTED: &str = "Drifted";
 }
 
@@ -61,7 +67,7 @@ pub struct Preview {
     pub cluster_id: ClusterId,
     /// The revision that was previewed, if it was one.
     pub revision: Option<i32>,
-    /// For the revisions that applying makes.
+    /// The message for the revisions that applying it makes.
     pub message: Option<String>,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
@@ -71,6 +77,7 @@ pub struct Preview {
     pub warnings: Vec<Invalid>,
     /// Documents that were skipped, and checks that could not be made.
     pub notes: Vec<Invalid>,
+    /// Whether the text was checked against the cluster's own CRDs.
     pub checked_against_crd: bool,
     pub dry_run: DryRun,
     #[serde(flatten)]
@@ -83,9 +90,10 @@ pub struct Preview {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Impact {
     pub objects: Vec<ObjectChange>,
-    /// The live nodes of these templates.
+    /// How many live nodes were launched from these templates.
     pub governed_nodes: i64,
-    /// Why the cluster's nodes are not known now. Unless it is empty, `replaced` and every count may be too low.
+    /// Why the cluster's nodes are not known now. Unless it is empty, `replaced` and every count
+    /// may be too low.
     #[serde(default)]
     #[schema(required = true)]
     pub unknown_because: Vec<String>,
@@ -125,7 +133,7 @@ pub struct ObjectChange {
     pub command: Option<String>,
 }
 
-/// A group of machines. Null is a side on which it does not exist.
+/// A group of machines before and after a change. A side on which the group does not exist is null.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct MachineChange {
     pub group: String,
@@ -133,44 +141,48 @@ pub struct MachineChange {
     pub after: Option<Machines>,
 }
 
-/// Null is what an expression decides.
+/// The number, type and price of a group's machines. What a Terraform expression decides is null.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Machines {
     pub count: Option<i64>,
     pub instance_type: Option<String>,
     pub capacity_type: Option<CapacityType>,
     pub per_node_hour: Option<Money>,
-    /// At 730 hours.
+    /// The price of one node for a month of 730 hours.
     pub per_node_month: Option<Money>,
     pub currency: Option<String>,
     pub unpriced_reason: Option<String>,
 }
 
-impl std::fmt::Display for Machines {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let count = self.count.map_or("?".to_owned(), |count| count.to_string());
-        write!(
-            f,
-            "{count} × {}",
-            self.instance_type
-                .as_deref()
-                .unwrap_or("a type that is not known")
-        )?;
-        match self.per_node_month.zip(self.currency.as_ref()) {
-            Some((amount, currency)) => write!(
-                f,
-                ", {:.2} {currency} a node-month",
-                amount.decimal().round_dp(2)
-            ),
-            None => write!(f, ", unpriced"),
+/// Describes a group like `3 × t3.small, 15.18 USD a node-month`.
+impl fmt::Display for Machines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.count {
+            Some(count) => write!(f, "{count}")?,
+            None => f.write_str("?")?,
+        }
+        let instance_type = self
+            .instance_type
+            .as_deref()
+            .unwrap_or("a type that is not known");
+        write!(f, " × {instance_type}")?;
+
+        if let Some(amount) = self.per_node_month
+            && let Some(currency) = &self.currency
+        {
+            let rounded = amount.decimal().round_dp(2);
+            write!(f, ", {rounded:.2} {currency} a node-month")
+        } else {
+            f.write_str(", unpriced")
         }
     }
 }
 
 impl MachineChange {
+    /// The group before and after, in one line.
     pub fn summary(&self) -> String {
-        let [before, after] = [&self.before, &self.after]
-            .map(|side| side.as_ref().map_or("none".to_owned(), Machines::to_string));
+        let before = describe_side(self.before.as_ref());
+        let after = describe_side(self.after.as_ref());
         if before == after {
             format!("{}: {after}, as before", self.group)
         } else {
@@ -179,26 +191,36 @@ impl MachineChange {
     }
 }
 
+fn describe_side(machines: Option<&Machines>) -> String {
+    match machines {
+        Some(machines) => machines.to_string(),
+        None => "none".to_owned(),
+    }
+}
+
 /// One changed field.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub field: String,
+    /// What changing it does, in words.
     pub effect: String,
-    /// As in `replaced`.
+    /// Why its nodes go, in the same words as in `replaced`. Null if none goes.
     pub reason: Option<String>,
     pub certainty: Option<Likelihood>,
     /// How many nodes it replaces or removes.
     pub nodes: i64,
 }
 
-/// A node that will go.
+/// A node that will or may be replaced or removed.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Replaced {
     pub node_id: NodeId,
     pub name: String,
-    /// Karpenter's word for the drift, or `NodePoolDeleted`, `ReplicasReduced`, `Expired`, `Empty` or `Underutilized`.
+    /// Karpenter's word for the drift, or `NodePoolDeleted`, `ReplicasReduced`, `Expired`, `Empty`
+    /// or `Underutilized`.
     #[schema(example = "NodeClassDrift")]
     pub reason: String,
+    /// The changed field that makes it go.
     #[schema(example = "spec.tags")]
     pub field: String,
     /// Why it goes, in words.
@@ -210,7 +232,7 @@ pub struct Replaced {
     pub instance_type: Option<String>,
     pub capacity_type: Option<CapacityType>,
     pub zone: Option<String>,
-    /// Not counting daemons'.
+    /// How many pods it runs, not counting those of DaemonSets.
     pub pods: i64,
     /// The names of its blockers.
     pub blocked_by: Vec<String>,
@@ -224,18 +246,25 @@ pub struct Replaced {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PoolImpact {
     pub name: String,
+    /// How many live nodes it has.
     pub nodes: i64,
+    /// How many of them will or may go.
     pub replaced: i64,
-    /// What its budgets allow now, less its nodes that are not ready or are going, and at most `replaced`.
+    /// What its budgets allow now, less its nodes that are not ready or are going, and at most
+    /// `replaced`.
     pub max_parallel: i64,
+    /// Each of its disruption budgets, in words.
     pub budgets: Vec<String>,
     /// When the first node may go. Null if none has to, or none may in the next 8 days.
     pub starts_at: Option<DateTime<Utc>>,
-    /// For the nodes that nothing blocks, going by the cluster's recent launches and drains. Null if there are none.
+    /// How long the nodes that nothing blocks take to go, judged by the cluster's recent launches
+    /// and drains. Null if that cannot be told.
     pub estimated_seconds: Option<i64>,
     /// What the budgets allow for drift in the next 8 days, in at most 400 windows.
     pub windows: Vec<Window>,
+    /// What it may launch now.
     pub types_before: Option<Fit>,
+    /// What it may launch after the change.
     pub types_after: Option<Fit>,
 }
 
@@ -247,8 +276,9 @@ pub struct Fit {
     pub known_types: i64,
     /// Requirements on facts that nodeledger does not have. They may rule out more.
     pub unchecked: Vec<String>,
-    /// For one node, among the types that have a price.
+    /// The lowest price of one node, among the types that have a price.
     pub least_per_hour: Option<Money>,
+    /// The highest such price.
     pub most_per_hour: Option<Money>,
     pub currency: Option<String>,
 }
@@ -264,7 +294,7 @@ pub struct Blocker {
 }
 
 impl Blocker {
-    /// What it is, as one of its nodes would say it.
+    /// What the blocker is, worded for the row of one of its nodes.
     pub fn in_words(&self) -> String {
         let is_pod = self.name.contains('/');
         match self.kind {
@@ -303,6 +333,7 @@ pub struct CostRange {
 }
 
 impl CostRange {
+    /// The `group` of a row that sums up all nodes.
     pub const ALL: &str = "all";
 }
 
@@ -311,6 +342,7 @@ impl CostRange {
 pub struct Outcome {
     pub applied_by: String,
     pub applied_at: DateTime<Utc>,
+    /// Whether fields that another manager owns were overwritten.
     pub forced: bool,
     pub succeeded: bool,
     /// Why it stopped.
@@ -333,24 +365,22 @@ pub struct Applied {
 }
 
 impl Outcome {
-    /// Which objects changed, as a sentence.
+    /// Says which objects were changed, with a sentence for each.
     pub fn summary(&self) -> String {
-        let maybe_changed = self.maybe_changed.iter();
-        let changed: Vec<_> = self
-            .changed
-            .iter()
-            .map(|object| format!("{} {} {}.", object.action.label(), object.kind, object.name))
-            .chain(maybe_changed.map(|object| {
-                format!(
-                    "The change to {} {} may have been made.",
-                    object.kind, object.name
-                )
-            }))
-            .collect();
-        if changed.is_empty() {
-            "Nothing was changed.".to_owned()
-        } else {
-            changed.join(" ")
+        let mut sentences = Vec::new();
+        for Applied {
+            action, kind, name, ..
+        } in &self.changed
+        {
+            sentences.push(format!("{} {kind} {name}.", action.label()));
         }
+        if let Some(Applied { kind, name, .. }) = &self.maybe_changed {
+            sentences.push(format!("The change to {kind} {name} may have been made."));
+        }
+
+        if sentences.is_empty() {
+            return "Nothing was changed.".to_owned();
+        }
+        sentences.join(" ")
     }
 }

@@ -68,6 +68,15 @@ pub fn is_readable(schedule: &str) -> bool {
 }
 
 impl Budget {
+    /// A budget of so many nodes, such as `1` or `10%`, for every reason and at all times.
+    pub fn always(nodes: &str) -> Self {
+        Self {
+            nodes: nodes.to_owned(),
+            reasons: None,
+            timing: None,
+        }
+    }
+
     /// The budgets that a pool lists, or else the one that Karpenter assumes.
     pub fn of_pool(pool: &Value) -> Vec<Self> {
         if let Some(written) = pool.pointer("/spec/disruption/budgets") {
@@ -83,11 +92,7 @@ impl Budget {
         } else {
             DEFAULT_NODES
         };
-        vec![Self {
-            nodes: nodes.to_owned(),
-            reasons: None,
-            timing: None,
-        }]
+        vec![Self::always(nodes)]
     }
 
     fn read(budget: &Field) -> Self {

@@ -1,10 +1,12 @@
-//! Nodes that are to go and cannot.
+//! Tests of the nodes that are to go and cannot.
 
 use serde_json::{Value, json};
 
 use crate::domain::previews::blockers::{GuardedPod, PodBudget, guards};
-use crate::domain::previews::tests::{edit, fleet, starter, with};
-use crate::domain::previews::view::*;
+use crate::domain::previews::tests::support::{
+    BUDGETS, CONSOLIDATE_AFTER, NODE_LABELS, edit, fleet, starter, with,
+};
+use crate::domain::previews::view::Impact;
 use crate::domain::templates::fleet::Fleet;
 
 fn budget(name: &str, disruptions_allowed: i32) -> PodBudget {
@@ -23,13 +25,9 @@ fn pod<'a>(node: &str, budgets: &[&'a PodBudget]) -> GuardedPod<'a> {
     }
 }
 
+/// The impact of a change that makes every node of a pool drift.
 fn relabel(pool: &Value, fleet: &Fleet) -> Impact {
-    edit(
-        pool,
-        "spec.template.metadata.labels",
-        json!({"tier": "gold"}),
-        fleet,
-    )
+    edit(pool, NODE_LABELS, json!({"tier": "gold"}), fleet)
 }
 
 #[test]
@@ -37,13 +35,10 @@ fn two_budgets_on_one_pod_block_its_node_though_each_allows_an_eviction() {
     let by_app = budget("shop/by-app", 1);
     let by_tier = budget("shop/by-tier", 1);
     let pods = [pod("n000", &[&by_app, &by_tier]), pod("n001", &[&by_tier])];
-    let impact = relabel(
-        &starter("NodePool"),
-        &Fleet {
-            guards: Some(guards(&pods)),
-            ..fleet(2)
-        },
-    );
+    let mut fleet = fleet(2);
+    fleet.guards = Some(guards(&pods));
+
+    let impact = relabel(&starter("NodePool"), &fleet);
     assert_eq!(
         impact.replaced[0].blocked_by,
         ["shop/by-app", "shop/by-tier"]
@@ -75,25 +70,17 @@ fn a_budget_that_always_lets_unready_pods_go_blocks_only_for_ready_ones() {
 #[test]
 fn a_grace_period_overrides_pods_for_drift_and_not_for_consolidation() {
     let closed = budget("shop/db", 0);
-    let mut fleet = Fleet {
-        guards: Some(guards(&[pod("n000", &[&closed])])),
-        ..fleet(1)
-    };
+    let mut fleet = fleet(1);
+    fleet.guards = Some(guards(&[pod("n000", &[&closed])]));
     fleet.nodes[0].has_deadline = true;
     fleet.nodes[0].pods = 1;
     let pool = starter("NodePool");
-    assert!(relabel(&pool, &fleet).blockers.is_empty());
-    assert_eq!(
-        edit(
-            &pool,
-            "spec.disruption.consolidateAfter",
-            json!("0s"),
-            &fleet
-        )
-        .blockers
-        .len(),
-        1
-    );
+
+    let drifting = relabel(&pool, &fleet);
+    assert!(drifting.blockers.is_empty());
+
+    let consolidating = edit(&pool, CONSOLIDATE_AFTER, json!("0s"), &fleet);
+    assert_eq!(consolidating.blockers.len(), 1);
 }
 
 #[test]
@@ -113,38 +100,29 @@ fn with_every_node_blocked_there_is_no_estimate() {
 
 #[test]
 fn a_closed_budget_holds_each_node() {
+    let open = starter("NodePool");
     let closed = with(
-        &starter("NodePool"),
-        "spec.disruption.budgets",
+        &open,
+        BUDGETS,
         json!([{"nodes": "0", "reasons": ["Drifted"]}]),
     );
-    assert!(
-        relabel(&closed, &fleet(2))
-            .replaced
-            .iter()
-            .all(|node| node.held_by_budget)
-    );
-    assert!(
-        relabel(&starter("NodePool"), &fleet(2))
-            .replaced
-            .iter()
-            .all(|node| !node.held_by_budget)
-    );
+
+    let held = relabel(&closed, &fleet(2)).replaced;
+    assert!(held.iter().all(|node| node.held_by_budget));
+
+    let free = relabel(&open, &fleet(2)).replaced;
+    assert!(free.iter().all(|node| !node.held_by_budget));
 }
 
 #[test]
 fn a_preview_says_what_it_did_not_check() {
-    let asked = relabel(
-        &starter("NodePool"),
-        &Fleet {
-            guards: Some(Vec::new()),
-            ..fleet(1)
-        },
-    );
-    assert!(
-        matches!(&asked.not_checked[..], [only] if only.contains("pods fit elsewhere was not checked"))
-    );
-    assert!(
-        relabel(&starter("NodePool"), &fleet(1)).not_checked[1].contains("PodDisruptionBudget")
-    );
+    let mut fleet = fleet(1);
+    let not_checked = relabel(&starter("NodePool"), &fleet).not_checked;
+    assert!(not_checked[1].contains("PodDisruptionBudget"));
+
+    // Now the cluster has been asked for its PodDisruptionBudgets.
+    fleet.guards = Some(Vec::new());
+    let not_checked = relabel(&starter("NodePool"), &fleet).not_checked;
+    assert_eq!(not_checked.len(), 1);
+    assert!(not_checked[0].contains("pods fit elsewhere was not checked"));
 }

@@ -1,4 +1,4 @@
-//! Pools and claims that do not name their class exactly.
+//! Tests of pools that do not name their class exactly.
 
 use serde_json::{Value, json};
 
@@ -7,19 +7,14 @@ use crate::domain::kubernetes::reference::Reference;
 use crate::domain::manifests::yaml::write;
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::remarks::warnings;
-use crate::domain::previews::tests::{fleet, going, starter, step, with};
+use crate::domain::previews::tests::support::{fleet, going, live, starter, step, with};
 use crate::domain::templates::check::{Target, validate};
-use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
-use crate::domain::templates::live::LiveObject;
-use crate::domain::templates::resolved::Resolved;
 
+/// The starter pool, with one part of its `nodeClassRef` written otherwise.
 fn pool_naming(part: &str, written: &str) -> Value {
-    with(
-        &starter("NodePool"),
-        &format!("spec.template.spec.nodeClassRef.{part}"),
-        json!(written),
-    )
+    let field = format!("spec.template.spec.nodeClassRef.{part}");
+    with(&starter("NodePool"), &field, json!(written))
 }
 
 #[test]
@@ -49,12 +44,10 @@ fn a_kind_that_nearly_matches_means_the_class_and_gets_a_warning() {
 #[test]
 fn whether_its_nodes_are_replaced_depends_on_the_release() {
     let class = starter("EC2NodeClass");
-    let steps = [step(
-        &class,
-        &with(&class, "spec.tags", json!({"team": "a"})),
-        &Resolved::default(),
-    )];
-    for manifest in [
+    let tagged = with(&class, "spec.tags", json!({"team": "a"}));
+    let steps = [step(&class, &tagged)];
+
+    for pool in [
         pool_naming("kind", "ec2nodeclass"),
         pool_naming("group", "karpenter.sh"),
     ] {
@@ -63,21 +56,13 @@ fn whether_its_nodes_are_replaced_depends_on_the_release() {
             (Some(Version(1, 1, 0)), vec![]),
             (None, vec!["n000 NodeClassDrift may"]),
         ] {
-            let live = vec![LiveObject {
-                manifest: manifest.clone(),
-                ..LiveObject::default()
-            }];
-            let fleet = Fleet {
-                live,
-                karpenter,
-                ..fleet(1)
-            };
+            let mut fleet = fleet(1);
+            fleet.live = vec![live(&pool)];
+            fleet.karpenter = karpenter;
+
             assert_eq!(going(&assess(&steps, &fleet)), expected, "{karpenter:?}");
-            assert!(
-                warnings(&steps, &fleet)[0]
-                    .message
-                    .contains("1.1 and later ignore this pool")
-            );
+            let warning = warnings(&steps, &fleet).remove(0);
+            assert!(warning.message.contains("1.1 and later ignore this pool"));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! An empty list, map or object against an absent one.
+//! Tests that an empty list, map or object counts as different from an absent one wherever
+//! Karpenter's hash of a template does so too.
 
 use std::sync::Arc;
 
@@ -6,25 +7,20 @@ use serde_json::{Value, json};
 
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::previews::assess::assess;
-use crate::domain::previews::tests::{fleet, starter, step, with};
-use crate::domain::previews::view::*;
-use crate::domain::templates::resolved::Resolved;
+use crate::domain::previews::tests::support::{edit, first_reason, fleet, starter, step, with};
+use crate::domain::previews::view::Action;
 
 const POOL: &str = "NodePool";
 const CLASS: &str = "EC2NodeClass";
 const AKS: &str = "AKSNodeClass";
 
-/// The reason and certainty with which a node of the template is replaced, or nothing.
+/// Why an edit replaces a node of the template, as "reason certainty". It is empty if the node
+/// stays.
 fn verdict(before: &Value, after: &Value) -> String {
-    let step = step(before, after, &Resolved::default());
+    let step = step(before, after);
     let mut fleet = fleet(1);
     fleet.nodes[0].templates = vec![Reference::new(&step.kind, &step.name)];
-    let impact = assess(&[step], &fleet);
-    impact
-        .replaced
-        .first()
-        .map(|node| format!("{} {}", node.reason, node.certainty))
-        .unwrap_or_default()
+    first_reason(&assess(&[step], &fleet))
 }
 
 #[test]
@@ -123,23 +119,27 @@ fn an_empty_field_that_is_not_hashed_or_not_stored_replaces_nothing() {
         ("AWSNodeTemplate", "blockDeviceMappings", json!([])),
     ] {
         let absent = starter(kind);
-        assert_eq!(
-            verdict(&absent, &with(&absent, &format!("spec.{field}"), empty)),
-            "",
-            "{field} of {kind}"
-        );
+        let present = with(&absent, &format!("spec.{field}"), empty);
+        assert_eq!(verdict(&absent, &present), "", "{field} of {kind}");
     }
 }
 
 #[test]
 fn another_spelling_of_a_value_replaces_nothing() {
-    let taints =
-        json!([{"key": "a", "effect": "NoSchedule"}, {"key": "b", "effect": "NoSchedule"}]);
-    let reordered = json!([{"key": "b", "effect": "NoSchedule", "value": ""}, {"key": "a", "effect": "NoSchedule"}]);
+    let taints = json!([
+        {"key": "a", "effect": "NoSchedule"},
+        {"key": "b", "effect": "NoSchedule"},
+    ]);
+    let reordered = json!([
+        {"key": "b", "effect": "NoSchedule", "value": ""},
+        {"key": "a", "effect": "NoSchedule"},
+    ]);
     let disk = json!([{"ebs": {"volumeSize": "1Ti"}}]);
     let same_disk = json!([{"ebs": {"volumeSize": "1024Gi"}, "rootVolume": false}]);
-    let grace = |length: &str| json!({"memory.available": length});
-    for (kind, field, one, other) in [
+    let grace = json!({"memory.available": "90s"});
+    let same_grace = json!({"memory.available": "1m30s"});
+
+    for (kind, field, spelling, other_spelling) in [
         (POOL, "spec.template.spec.taints", taints, reordered),
         (
             POOL,
@@ -151,18 +151,13 @@ fn another_spelling_of_a_value_replaces_nothing() {
         (
             CLASS,
             "spec.kubelet.evictionSoftGracePeriod",
-            grace("90s"),
-            grace("1m30s"),
+            grace,
+            same_grace,
         ),
     ] {
-        assert_eq!(
-            verdict(
-                &with(&starter(kind), field, one),
-                &with(&starter(kind), field, other)
-            ),
-            "",
-            "{field}"
-        );
+        let before = with(&starter(kind), field, spelling);
+        let after = with(&starter(kind), field, other_spelling);
+        assert_eq!(verdict(&before, &after), "", "{field}");
     }
 }
 
@@ -182,32 +177,27 @@ fn a_tag_is_text_whatever_its_key() {
 
 #[test]
 fn an_empty_field_is_a_change_with_a_diff_and_a_patch() {
+    let field = "spec.template.spec.taints";
     let pool = starter(POOL);
-    let step = step(
-        &pool,
-        &with(&pool, "spec.template.spec.taints", json!([])),
-        &Resolved::default(),
-    );
+    let step = step(&pool, &with(&pool, field, json!([])));
     assert_eq!(step.action(), Action::Update);
+
+    let hides_secrets = false;
+    let diff = step.diff(hides_secrets);
     assert!(
-        step.diff(false)
-            .lines()
+        diff.lines()
             .any(|line| line.starts_with('+') && line.ends_with("taints: []"))
     );
-    let patch = step
-        .before
-        .as_ref()
-        .unwrap()
-        .patch_to(step.wanted.as_ref().unwrap());
+
+    let live = step.before.as_ref().unwrap();
+    let patch = live.patch_to(step.wanted.as_ref().unwrap());
     assert_eq!(
         patch[2],
         json!({"op": "add", "path": "/spec/template/spec/taints", "value": []})
     );
+
     let impact = assess(&[step], &fleet(2));
-    assert_eq!(
-        impact.objects[0].changes[0].field,
-        "spec.template.spec.taints"
-    );
+    assert_eq!(impact.objects[0].changes[0].field, field);
     assert_eq!(impact.objects[0].changes[0].nodes, 2);
 }
 
@@ -216,15 +206,9 @@ fn emptying_a_map_does_not_go_back_to_a_template_that_had_none() {
     let original = starter(CLASS);
     let mut fleet = fleet(1);
     fleet.nodes[0].origins = vec![Arc::new(original.clone())];
+
     let tagged = with(&original, "spec.tags", json!({"team": "a"}));
-    let impact = assess(
-        &[step(
-            &tagged,
-            &with(&original, "spec.tags", json!({})),
-            &Resolved::default(),
-        )],
-        &fleet,
-    );
+    let impact = edit(&tagged, "spec.tags", json!({}), &fleet);
     assert_eq!(impact.replaced.len(), 1);
     assert_eq!(impact.objects[0].changes[0].nodes, 1);
 }

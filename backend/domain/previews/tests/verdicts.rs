@@ -1,4 +1,4 @@
-//! What a preview puts first, and when it passes a gate.
+//! Tests of what a preview puts first, of when it passes a limit, and of when it is outdated.
 
 use serde_json::{Value, json};
 
@@ -6,15 +6,15 @@ use crate::domain::base::time::at;
 use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
 use crate::domain::previews::assess::assess;
 use crate::domain::previews::step::Step;
-use crate::domain::previews::tests::{change, fleet, starter, step, with};
+use crate::domain::previews::tests::support::{
+    BUDGETS, NODE_LABELS, REQUIREMENTS, ZONE_LABEL, edit_starter, fleet, label_in, live, set_label,
+    starter, starter_document, step, with,
+};
 use crate::domain::previews::verdict::Gate;
-use crate::domain::previews::view::*;
+use crate::domain::previews::view::Impact;
 use crate::domain::templates::check::Target;
-use crate::domain::templates::document::Source;
-use crate::domain::templates::kinds;
-use crate::domain::templates::live::LiveObject;
+use crate::domain::templates::fleet::Fleet;
 use crate::domain::templates::ownership::Manager;
-use crate::domain::templates::resolved::Resolved;
 
 fn watch(resource: Resource, state: WatchState, until: &str) -> Watch {
     Watch {
@@ -26,19 +26,21 @@ fn watch(resource: Resource, state: WatchState, until: &str) -> Watch {
     }
 }
 
-/// Adds a taint at noon, where no node is known and the Nodes are being watched unless `other` is their watch.
-fn tainting_with(other: Watch) -> Impact {
+/// The impact of adding a taint at noon, in a cluster with no known nodes and with this watch. The
+/// watch of Nodes is up to date, unless it is the one that is given.
+fn tainting_with(given: Watch) -> Impact {
     let pool = starter("NodePool");
     let taints = json!([{"key": "a", "effect": "NoSchedule"}]);
-    let steps = [step(
-        &pool,
-        &with(&pool, "spec.template.spec.taints", taints),
-        &Resolved::default(),
-    )];
+    let tainted = with(&pool, "spec.template.spec.taints", taints);
+    let steps = [step(&pool, &tainted)];
+
+    let mut watches = Vec::new();
+    if given.resource != Resource::Nodes {
+        watches.push(watch(Resource::Nodes, WatchState::Ok, "12:00"));
+    }
+    watches.push(given);
+
     let mut fleet = fleet(0);
-    let mut watches = vec![watch(Resource::Nodes, WatchState::Ok, "12:00")];
-    watches.retain(|own| own.resource != other.resource);
-    watches.push(other);
     fleet.note_watches(&watches, &steps);
     assess(&steps, &fleet)
 }
@@ -86,18 +88,35 @@ fn a_preview_is_outdated_once_the_fleet_is_no_longer_known() {
     assert!(unknown.outdated_by(&unknown).is_none());
 }
 
+fn tagging(fleet: &Fleet) -> Impact {
+    edit_starter("EC2NodeClass", "spec.tags", json!({"team": "a"}), fleet)
+}
+
+#[test]
+fn a_preview_is_outdated_by_other_budgets_or_a_tenth_more_nodes() {
+    let previewed = tagging(&fleet(20));
+    assert!(previewed.outdated_by(&tagging(&fleet(22))).is_none());
+    assert!(previewed.outdated_by(&tagging(&fleet(23))).is_some());
+
+    let wide_open = with(&starter("NodePool"), BUDGETS, json!([{"nodes": "100%"}]));
+    let mut with_other_budgets = fleet(20);
+    with_other_budgets.live = vec![live(&wide_open)];
+    assert!(
+        previewed
+            .outdated_by(&tagging(&with_other_budgets))
+            .is_some()
+    );
+}
+
 #[test]
 fn each_zone_that_is_taken_away_is_named_for_its_own_nodes() {
     let mut fleet = fleet(4);
     for (node, zone) in fleet.nodes.iter_mut().zip(["a", "b", "c", "c"]) {
-        node.labels.insert(
-            "topology.kubernetes.io/zone".to_owned(),
-            format!("us-east-1{zone}"),
-        );
+        set_label(node, ZONE_LABEL, &format!("us-east-1{zone}"));
     }
-    let zones =
-        json!([{"key": "topology.kubernetes.io/zone", "operator": "In", "values": ["us-east-1a"]}]);
-    let impact = change("NodePool", "spec.template.spec.requirements", zones, &fleet);
+    let one_zone = json!([label_in(ZONE_LABEL, &["us-east-1a"])]);
+
+    let impact = edit_starter("NodePool", REQUIREMENTS, one_zone, &fleet);
     assert_eq!(
         impact.objects[0].changes[0].effect,
         "us-east-1b is no longer allowed (1 node); us-east-1c is no longer allowed (2 nodes)"
@@ -105,27 +124,19 @@ fn each_zone_that_is_taken_away_is_named_for_its_own_nodes() {
     assert_eq!(impact.replaced[0].detail, "us-east-1b is no longer allowed");
 }
 
+/// The impact of upgrading MKE from 3.4.5 in a launchpad file.
+fn upgrading_mke_to(version: &str) -> Impact {
+    let before = with(&starter("MkeLaunchpad"), "spec.mke.version", json!("3.4.5"));
+    let document = starter_document("MkeLaunchpad");
+    let deletes = false;
+    let mut step = Step::new(&document, Some(live(&before)), &Target::default(), deletes);
+    step.after = Some(with(&before, "spec.mke.version", json!(version)));
+    assess(&[step], &fleet(0))
+}
+
 #[test]
 fn a_change_that_its_tool_will_refuse_is_the_headline_and_an_error() {
-    let at_version =
-        |version: &str| with(&starter("MkeLaunchpad"), "spec.mke.version", json!(version));
-    let upgrade = |version: &str| {
-        let document =
-            Source::read_one(kinds::named("MkeLaunchpad").unwrap().starters[0].source).unwrap();
-        let live = LiveObject {
-            manifest: at_version("3.4.5"),
-            ..LiveObject::default()
-        };
-        let step = Step::new(&document, Some(live), &Target::default(), false);
-        assess(
-            &[Step {
-                after: Some(at_version(version)),
-                ..step
-            }],
-            &fleet(0),
-        )
-    };
-    let jump = upgrade("3.7.15");
+    let jump = upgrading_mke_to("3.7.15");
     assert_eq!(
         jump.headline(),
         "Will fail: an upgrade may not skip a minor release"
@@ -134,28 +145,29 @@ fn a_change_that_its_tool_will_refuse_is_the_headline_and_an_error() {
         jump.failures()[0].field.as_deref(),
         Some("spec.mke.version")
     );
-    assert!(upgrade("3.5.0").failures().is_empty());
+
+    assert!(upgrading_mke_to("3.5.0").failures().is_empty());
+}
+
+/// The remarks on giving a pool these labels, when someone has set `team: a` with kubectl.
+fn remarks_on_relabelling(labels: Value) -> String {
+    let pool = with(&starter("NodePool"), NODE_LABELS, json!({"team": "a"}));
+    let mut step = step(&pool, &with(&pool, NODE_LABELS, labels));
+    let kubectl = Manager {
+        name: "kubectl-create".to_owned(),
+        at: None,
+        // The CRD has this map managed whole.
+        fields: json!({"f:spec": {"f:template": {"f:metadata": {"f:labels": {}}}}}),
+    };
+    step.before.as_mut().unwrap().managers = vec![kubectl];
+    assess(&[step], &fleet(0)).remarks.concat()
 }
 
 #[test]
 fn only_a_label_that_exists_was_last_set_by_someone() {
-    let labels = "spec.template.metadata.labels";
-    let pool = with(&starter("NodePool"), labels, json!({"team": "a"}));
-    // The CRD has this map managed whole.
-    let fields = json!({"f:spec": {"f:template": {"f:metadata": {"f:labels": {}}}}});
-    let remarks = |wanted: Value| {
-        let mut step = step(&pool, &with(&pool, labels, wanted), &Resolved::default());
-        let manager = Manager {
-            name: "kubectl-create".to_owned(),
-            at: None,
-            fields: fields.clone(),
-        };
-        step.before.as_mut().unwrap().managers = vec![manager];
-        assess(&[step], &fleet(0)).remarks.concat()
-    };
-    assert!(!remarks(json!({"team": "a", "tier": "gold"})).contains("last set by"));
-    assert!(
-        remarks(json!({"team": "b"}))
-            .contains("labels.team of NodePool general was last set by kubectl-create")
-    );
+    let on_adding = remarks_on_relabelling(json!({"team": "a", "tier": "gold"}));
+    assert!(!on_adding.contains("last set by"));
+
+    let on_changing = remarks_on_relabelling(json!({"team": "b"}));
+    assert!(on_changing.contains("labels.team of NodePool general was last set by kubectl-create"));
 }
