@@ -1,15 +1,17 @@
-//! Running every advisor's rules on a cluster.
+//! Runs the advisors on a cluster. This is the entry point of advisories.
 
+use crate::domain::advisories::advisor::{Advisor, Detection};
 use crate::domain::advisories::component::Component;
 use crate::domain::advisories::facts::Facts;
-use crate::domain::advisories::rule::{Advisor, ComponentFacts, Finding, Rule, When};
+use crate::domain::advisories::finding::Finding;
+use crate::domain::advisories::rule::{ComponentFacts, Rule, When};
 use crate::domain::advisories::view::{Advisory, Applicability, ClusterComponent};
-use crate::domain::advisories::{karpenter, kubernetes, luna, mke, typhoon};
+use crate::domain::advisories::{karpenter, kubernetes, luna, mke, removed_apis, typhoon};
 use crate::domain::base::node_link::NodeLink;
 use crate::domain::base::severity::Severity;
 use crate::domain::base::version::Version;
 
-pub const ADVISORS: &[Advisor] = &[
+pub(super) const ADVISORS: &[Advisor] = &[
     kubernetes::ADVISOR,
     karpenter::ADVISOR,
     luna::ADVISOR,
@@ -17,205 +19,244 @@ pub const ADVISORS: &[Advisor] = &[
     mke::ADVISOR,
 ];
 
-impl Advisor {
-    fn find(&self, facts: &Facts) -> Option<ClusterComponent> {
-        let (detected, corrected) = ((self.detect)(facts), facts.corrections.get(&self.component));
-        let (version, evidence) =
-            detected.or_else(|| corrected.map(|_| (None, "Not detected".to_owned())))?;
-        let evidence = version
-            .filter(|_| corrected.is_some())
-            .map_or(evidence.clone(), |version| format!("{evidence}: {version}"));
-        let version = corrected
-            .cloned()
-            .or(version.map(|version| version.to_string()));
-        Some(ClusterComponent {
-            cluster: facts.name.clone(),
-            cluster_id: facts.id,
-            component: self.component,
-            version,
-            corrected: corrected.is_some(),
-            evidence,
-        })
-    }
+/// An advisory counts all of its nodes, but lists only this many.
+const MOST_LISTED_NODES: usize = 100;
 
-    fn advise(&self, facts: &Facts, plan: Option<Version>) -> Vec<Advisory> {
-        let Some(found) = self.find(facts) else {
-            return Vec::new();
-        };
-        let (label, last) = (
-            self.component.label(),
-            Version(self.known.0, self.known.1, u32::MAX),
-        );
-        let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
-            let (case, timeless) = (
-                ComponentFacts {
-                    facts,
-                    version: last,
-                    target: last,
-                    crossing: None,
-                },
-                self.rules
-                    .iter()
-                    .filter(|rule| matches!(rule.when, When::Always)),
-            );
-            let unknown = (
-                &UNKNOWN_VERSION,
-                Finding::new(format!("{label} is there, going by: {}.", found.evidence)).unseen(),
-            );
-            return timeless
-                .filter_map(|rule| Some((rule, rule.apply(&case)?)))
-                .chain([unknown])
-                .map(|(rule, finding)| self.advisory(facts, rule, finding))
-                .collect();
-        };
-        let case = ComponentFacts {
-            facts,
-            version,
-            target: plan.unwrap_or(last),
-            crossing: None,
-        };
-        let holds = |rule: &&Rule| match rule.when {
-            When::Now | When::Always => true,
-            When::Crossing(release) => version < release && release <= case.target,
-            When::Planning => plan.is_some(),
-        };
-        let mut found: Vec<_> = self
-            .rules
-            .iter()
-            .filter(holds)
-            .filter_map(|rule| Some((rule, rule.apply(&case)?)))
-            .collect();
-        if let Some((version, target)) = plan
-            .and_then(self.brings)
-            .and_then(|target| Some((facts.kubernetes().or((self.brings)(version))?, target)))
-        {
-            found.extend(kubernetes::removals(&ComponentFacts {
-                facts,
-                version,
-                target,
-                crossing: None,
-            }));
-        }
-        if version.max(case.target) > last {
-            let evidence = format!(
-                "nodeledger knows {label} up to {last}, as of {}, and this is {}.",
-                self.as_of,
-                version.max(plan.unwrap_or(version))
-            );
-            found.push((&NO_DATA, Finding::no_data(evidence)));
-        }
-        let mut advisories: Vec<_> = found
-            .into_iter()
-            .map(|(rule, finding)| self.advisory(facts, rule, finding))
-            .collect();
-        advisories.sort_by_cached_key(|advisory| {
-            (
-                advisory.applicability == Applicability::NoData,
-                advisory
-                    .upgrade_to
-                    .as_ref()
-                    .and_then(|release| release.parse::<Version>().ok()),
-            )
-        });
-        advisories
-    }
-
-    fn advisory(&self, facts: &Facts, rule: &Rule, finding: Finding) -> Advisory {
-        let component = if rule.id.starts_with("kubernetes-") {
-            Component::Kubernetes
-        } else {
-            self.component
-        };
-        Advisory {
-            id: rule.id,
-            severity: rule.severity,
-            applicability: finding.applicability,
-            title: rule.title,
-            cluster: facts.name.clone(),
-            cluster_id: facts.id,
-            component,
-            upgrade_to: if let When::Crossing(release) = rule.when {
-                Some(release.to_string())
-            } else {
-                None
-            },
-            evidence: finding.evidence,
-            remedy: rule.remedy,
-            command: finding.command,
-            link: finding.link,
-            affected_nodes: finding.nodes.len(),
-            nodes: finding
-                .nodes
-                .iter()
-                .take(100)
-                .map(|node| NodeLink {
-                    id: node.id,
-                    name: node.name.clone(),
-                })
-                .collect(),
-            dismissal: facts
-                .dismissals
-                .get(&format!("{component}/{}", rule.id))
-                .cloned(),
-        }
-    }
-}
-
+/// Every advisor has this rule. It has no test, since this file makes its finding.
 const UNKNOWN_VERSION: Rule = Rule {
     id: "unknown-version",
-    when: When::Now,
+    when: When::Always,
     severity: Severity::Info,
     title: "Its version cannot be seen",
     remedy: "Give the version in the table of components, or let nodeledger list Deployments.",
     test: |_| None,
 };
 
+/// Every advisor has this rule too, for a release that is newer than any it knows.
 const NO_DATA: Rule = Rule {
     id: "no-data",
-    when: When::Now,
+    when: When::VersionKnown,
     severity: Severity::Info,
     title: "No data on this release",
     remedy: "Read its release notes.",
     test: |_| None,
 };
 
+/// The components that a cluster has, with their versions.
 pub fn components(facts: &Facts) -> Vec<ClusterComponent> {
     ADVISORS
         .iter()
-        .filter_map(|advisor| advisor.find(facts))
+        .filter_map(|advisor| find_component(advisor, facts))
         .collect()
 }
 
-/// Of one component or all. With a `target` it is the plan of an upgrade, in order.
+/// The advisories of one component, or of all. With a `target`, they are the plan of an upgrade to
+/// that release.
 pub fn advise(
     facts: &Facts,
     component: Option<Component>,
     target: Option<Version>,
 ) -> Vec<Advisory> {
-    ADVISORS
-        .iter()
-        .filter(|advisor| component.is_none_or(|own| own == advisor.component))
-        .flat_map(|advisor| advisor.advise(facts, target))
-        .collect()
+    let mut advisories = Vec::new();
+    for advisor in ADVISORS {
+        if component.is_none_or(|wanted| wanted == advisor.component) {
+            advisories.extend(run_advisor(advisor, facts, target));
+        }
+    }
+    advisories
 }
 
+/// Whether a component has an advisor.
 pub fn is_advised(component: Component) -> bool {
-    ADVISORS
-        .iter()
-        .any(|advisor| advisor.component == component)
+    advisor_of(component).is_some()
 }
 
+/// Whether an advisory of this component can have this id.
 pub fn is_rule(component: Component, id: &str) -> bool {
-    let own = ADVISORS
+    let mut rules = vec![&UNKNOWN_VERSION, &NO_DATA];
+    if let Some(advisor) = advisor_of(component) {
+        rules.extend(advisor.rules);
+    }
+    if component == Component::Kubernetes {
+        rules.extend(removed_apis::RULES);
+    }
+    rules.iter().any(|rule| rule.id == id)
+}
+
+impl Facts {
+    /// A component's version, as a user gave it or else as it is detected.
+    pub fn version_of(&self, component: Component) -> Option<Version> {
+        let found = find_component(advisor_of(component)?, self)?;
+        found.version?.parse().ok()
+    }
+}
+
+fn advisor_of(component: Component) -> Option<&'static Advisor> {
+    ADVISORS
         .iter()
-        .filter(|advisor| advisor.component == component)
-        .flat_map(|advisor| advisor.rules);
-    own.chain(
-        kubernetes::REMOVALS
-            .iter()
-            .map(|(rule, _)| rule)
-            .filter(|_| component == Component::Kubernetes),
-    )
-    .chain([&UNKNOWN_VERSION, &NO_DATA])
-    .any(|rule| rule.id == id)
+        .find(|advisor| advisor.component == component)
+}
+
+/// Returns `None` if the component is not detected, and no user has given its version either.
+fn find_component(advisor: &Advisor, facts: &Facts) -> Option<ClusterComponent> {
+    let corrected = facts.corrections.get(&advisor.component);
+    let detection = match (advisor.detect)(facts) {
+        Some(detection) => detection,
+        None if corrected.is_some() => Detection::new(None, "Not detected"),
+        None => return None,
+    };
+
+    let mut version = detection.version.map(|detected| detected.to_string());
+    let mut evidence = detection.evidence;
+    if let Some(corrected) = corrected {
+        // The user's version wins, and the detected one stays visible in the evidence.
+        if let Some(detected) = version {
+            evidence = format!("{evidence}: {detected}");
+        }
+        version = Some(corrected.clone());
+    }
+
+    Some(ClusterComponent {
+        cluster: facts.name.clone(),
+        cluster_id: facts.id,
+        component: advisor.component,
+        version,
+        corrected: corrected.is_some(),
+        evidence,
+    })
+}
+
+fn run_advisor(advisor: &Advisor, facts: &Facts, plan: Option<Version>) -> Vec<Advisory> {
+    let Some(found) = find_component(advisor, facts) else {
+        return Vec::new();
+    };
+    let Some(version) = found.version.and_then(|version| version.parse().ok()) else {
+        return advise_without_version(advisor, facts, &found.evidence);
+    };
+
+    let component = ComponentFacts {
+        facts,
+        version,
+        target: plan.unwrap_or(advisor.known_up_to),
+        is_planned: plan.is_some(),
+        crossing: None,
+    };
+    let mut advisories = apply_rules(advisor.component, advisor.rules, &component);
+    if let Some(kubernetes) = kubernetes_upgrade(advisor, &component) {
+        advisories.extend(apply_rules(
+            Component::Kubernetes,
+            removed_apis::RULES,
+            &kubernetes,
+        ));
+    }
+
+    let newest = version.max(component.target);
+    if newest > advisor.known_up_to {
+        let finding = Finding::no_data(format!(
+            "nodeledger knows {} up to {}, as of {}, and this is {newest}.",
+            advisor.component.label(),
+            advisor.known_up_to,
+            advisor.as_of,
+        ));
+        advisories.push(advisory(advisor.component, facts, &NO_DATA, finding));
+    }
+
+    // What applies now comes first, then each release in order, and last what has no data.
+    advisories.sort_by_cached_key(|advisory| {
+        let has_no_data = advisory.applicability == Applicability::NoData;
+        let release = advisory
+            .upgrade_to
+            .as_ref()
+            .and_then(|text| text.parse::<Version>().ok());
+        (has_no_data, release)
+    });
+    advisories
+}
+
+/// Without a version, only the rules that need none can be tested.
+fn advise_without_version(advisor: &Advisor, facts: &Facts, evidence: &str) -> Vec<Advisory> {
+    // These rules do not look at the versions, so any will do.
+    let component = ComponentFacts {
+        facts,
+        version: advisor.known_up_to,
+        target: advisor.known_up_to,
+        is_planned: false,
+        crossing: None,
+    };
+    let rules = advisor
+        .rules
+        .iter()
+        .filter(|rule| matches!(rule.when, When::Always));
+    let mut advisories = apply_rules(advisor.component, rules, &component);
+
+    let label = advisor.component.label();
+    let finding = Finding::new(format!("{label} is there, going by: {evidence}.")).unconfirmed();
+    advisories.push(advisory(
+        advisor.component,
+        facts,
+        &UNKNOWN_VERSION,
+        finding,
+    ));
+    advisories
+}
+
+/// The upgrade of Kubernetes that a planned upgrade of a component brings along, if it brings one.
+fn kubernetes_upgrade<'a>(
+    advisor: &Advisor,
+    component: &ComponentFacts<'a>,
+) -> Option<ComponentFacts<'a>> {
+    if !component.is_planned {
+        return None;
+    }
+    let target = (advisor.kubernetes_of)(component.target)?;
+    let version = component
+        .facts
+        .kubernetes()
+        .or((advisor.kubernetes_of)(component.version))?;
+    Some(ComponentFacts {
+        version,
+        target,
+        ..*component
+    })
+}
+
+fn apply_rules(
+    component: Component,
+    rules: impl IntoIterator<Item = &'static Rule>,
+    component_facts: &ComponentFacts,
+) -> Vec<Advisory> {
+    let mut advisories = Vec::new();
+    for rule in rules {
+        if let Some(finding) = rule.apply(component_facts) {
+            advisories.push(advisory(component, component_facts.facts, rule, finding));
+        }
+    }
+    advisories
+}
+
+fn advisory(component: Component, facts: &Facts, rule: &Rule, finding: Finding) -> Advisory {
+    let listed_nodes = finding.nodes.iter().take(MOST_LISTED_NODES);
+    let dismissal_key = format!("{component}/{}", rule.id);
+    Advisory {
+        id: rule.id,
+        severity: rule.severity,
+        applicability: finding.applicability,
+        title: rule.title,
+        cluster: facts.name.clone(),
+        cluster_id: facts.id,
+        component,
+        upgrade_to: rule.release().map(|release| release.to_string()),
+        evidence: finding.evidence,
+        remedy: rule.remedy,
+        command: finding.command,
+        link: finding.link,
+        affected_nodes: finding.nodes.len(),
+        nodes: listed_nodes
+            .map(|node| NodeLink {
+                id: node.id,
+                name: node.name.clone(),
+            })
+            .collect(),
+        dismissal: facts.dismissals.get(&dismissal_key).cloned(),
+    }
 }

@@ -1,4 +1,5 @@
-//! The components whose versions advisories go by.
+//! Names the pieces of software that nodeledger detects in a cluster. Most have an advisor. Istio
+//! has none, and is detected because one of MKE's rules asks about it.
 
 use crate::domain::base::vocabulary::vocabulary;
 

@@ -1,141 +1,176 @@
-//! Elotl Luna, from its upgrade notes.
+//! The advisor for Elotl Luna, a node autoscaler. Its rules come from Luna's upgrade notes.
 
+use serde_json::Value;
+
+use crate::domain::advisories::advisor::{Advisor, Detection, every_patch_of};
 use crate::domain::advisories::component::Component;
-use crate::domain::advisories::rule::When::*;
-use crate::domain::advisories::rule::{self, Advisor, ComponentFacts, Finding, Rule};
+use crate::domain::advisories::facts::Facts;
+use crate::domain::advisories::finding::Finding;
+use crate::domain::advisories::rule::{ComponentFacts, Rule, When};
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
-use crate::domain::base::severity::Severity::*;
+use crate::domain::base::severity::Severity;
 use crate::domain::base::version::Version;
 use crate::domain::kubernetes::classification::NodeRole;
 
-pub(super) const ADVISOR: Advisor = Advisor {
+pub const ADVISOR: Advisor = Advisor {
     component: Component::Luna,
-    known: (1, 5),
+    known_up_to: every_patch_of(1, 5),
     as_of: "mid-2026",
-    detect: |facts| rule::detect(facts, Component::Luna, Provisioner::Luna),
-    brings: |_| None,
-    rules: &[
-        Rule {
-            id: "luna-ssm-permission",
-            when: Crossing(Version(0, 7, 0)),
-            severity: Critical,
-            title: "Luna's IAM policy needs ssm:GetParameter",
-            remedy: "Add it first, or Luna finds no image and launches nothing. The new package's eks/role_policy.json has it.",
-            test: |case| {
-                on_eks(
-                    case,
-                    "The cluster is on EKS, where Luna now looks its images up in SSM.",
-                )
-            },
-        },
-        Rule {
-            id: "luna-reuse-hash",
-            when: Crossing(Version(1, 1, 0)),
-            severity: Warning,
-            title: "Bin-selected nodes will no longer be reused",
-            remedy: "Afterwards, restart the pods on them, so that they share nodes again.",
-            test: reuse_hash,
-        },
-        Rule {
-            id: "luna-spot-in-flight",
-            when: Crossing(Version(1, 3, 1)),
-            severity: Warning,
-            title: "Spot requests must not be in flight",
-            remedy: "Upgrade while no pod waits for a spot node. A request that fails across the upgrade can mark its type as unavailable on demand too.",
-            test: |case| {
-                let bought = |kind| {
-                    case.facts
-                        .nodes_of(Provisioner::Luna)
-                        .filter(move |node| node.capacity_type == kind)
-                };
-                let unseen = || {
-                    Finding::of(
-                        bought(None),
-                        "It cannot be seen whether Luna's {} are spot.",
-                    )
-                    .map(Finding::unseen)
-                };
-                Finding::of(
-                    bought(Some(CapacityType::Spot)),
-                    "Luna runs {} on spot, and its database changes format.",
-                )
-                .or_else(unseen)
-            },
-        },
-        Rule {
-            id: "luna-instance-profile",
-            when: Crossing(Version(1, 3, 3)),
-            severity: Critical,
-            title: "Luna's IAM policy must be updated before its chart",
-            remedy: "Run this in the new package's eks folder first, or set aws.nodeInstanceProfile.",
-            test: |case| {
-                match case.facts.manifests("LunaValues").next().map(|values| values["spec"]["aws"]["nodeInstanceProfile"].as_str().unwrap_or_default()) {
-                Some("") => on_eks(case, "aws.nodeInstanceProfile is not set, so Luna will look the profile up itself."),
-                Some(_) => None,
-                None => on_eks(case, "It applies only if aws.nodeInstanceProfile is not set. Add Luna's values as a template to find out.").map(Finding::unseen),
-            }
-            },
-        },
-    ],
+    detect: |facts| Detection::by_deployment_or_nodes(facts, Component::Luna, Provisioner::Luna),
+    kubernetes_of: |_| None,
+    rules: RULES,
 };
 
-fn on_eks<'a>(case: &ComponentFacts<'a>, evidence: &str) -> Option<Finding<'a>> {
-    let facts = case.facts;
-    // The context that the aws program writes is the cluster's ARN.
-    let arn: Vec<_> = facts.name.split([':', '/']).collect();
-    let (partition, account, name) = match arn.as_slice() {
-        ["arn", partition, "eks", _, account, "cluster", name] => {
-            (*partition, Some(*account), *name)
+const RULES: &[Rule] = &[
+    Rule {
+        id: "luna-ssm-permission",
+        when: When::Crossing(Version(0, 7, 0)),
+        severity: Severity::Critical,
+        title: "Luna's IAM policy needs ssm:GetParameter",
+        remedy: "Add it first, or Luna finds no image and launches nothing. The new package's \
+                 eks/role_policy.json has it.",
+        test: |luna| {
+            let evidence = "The cluster is on EKS, where Luna now looks its images up in SSM.";
+            needs_new_policy(luna.facts, evidence)
+        },
+    },
+    Rule {
+        id: "luna-reuse-hash",
+        when: When::Crossing(Version(1, 1, 0)),
+        severity: Severity::Warning,
+        title: "Bin-selected nodes will no longer be reused",
+        remedy: "Afterwards, restart the pods on them, so that they share nodes again.",
+        test: reuses_nodes,
+    },
+    Rule {
+        id: "luna-spot-in-flight",
+        when: When::Crossing(Version(1, 3, 1)),
+        severity: Severity::Warning,
+        title: "Spot requests must not be in flight",
+        remedy: "Upgrade while no pod waits for a spot node. A request that fails across the \
+                 upgrade can mark its type as unavailable on demand too.",
+        test: uses_spot,
+    },
+    Rule {
+        id: "luna-instance-profile",
+        when: When::Crossing(Version(1, 3, 3)),
+        severity: Severity::Critical,
+        title: "Luna's IAM policy must be updated before its chart",
+        remedy: "Run this in the new package's eks folder first, or set aws.nodeInstanceProfile.",
+        test: lacks_instance_profile,
+    },
+];
+
+/// The values of Luna's Helm chart, if a user has added them as a template.
+fn chart_values(facts: &Facts) -> Option<&Value> {
+    let manifest = facts.manifests("LunaValues").next()?;
+    Some(&manifest["spec"])
+}
+
+/// A bin-selected node is one that Luna launched for one large pod, as opposed to a bin-packed one.
+fn reuses_nodes<'a>(luna: &ComponentFacts<'a>) -> Option<Finding<'a>> {
+    let finding = match chart_values(luna.facts) {
+        Some(values) if values["reuseBinSelectNodes"] == false => return None,
+        Some(_) => Finding::new(
+            "reuseBinSelectNodes is on, and the hash by which nodes are reused changes.",
+        ),
+        None => {
+            Finding::new("It applies unless reuseBinSelectNodes was switched off.").unconfirmed()
         }
-        _ => ("aws", None, facts.name.as_str()),
     };
-    // Names come from users, and must stay text in a shell.
-    let safe = |text: &str| {
-        text.replace(
-            |c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c),
-            "",
-        )
+    let nodes = luna.facts.nodes_of(Provisioner::Luna);
+    let bin_selected = nodes.filter(|node| node.role != Some(NodeRole::BinPacked));
+    Some(finding.with_nodes(bin_selected))
+}
+
+fn uses_spot<'a>(luna: &ComponentFacts<'a>) -> Option<Finding<'a>> {
+    let mut on_spot = Vec::new();
+    let mut unknown = Vec::new();
+    for node in luna.facts.nodes_of(Provisioner::Luna) {
+        match node.capacity_type {
+            Some(CapacityType::Spot) => on_spot.push(node),
+            None => unknown.push(node),
+            Some(_) => {}
+        }
+    }
+
+    if !on_spot.is_empty() {
+        let evidence = "Luna runs {nodes} on spot, and its database changes format.";
+        return Finding::about_nodes(on_spot, evidence);
+    }
+    let evidence = "It cannot be seen whether Luna's {nodes} are spot.";
+    Finding::about_nodes(unknown, evidence).map(Finding::unconfirmed)
+}
+
+fn lacks_instance_profile<'a>(luna: &ComponentFacts<'a>) -> Option<Finding<'a>> {
+    let Some(values) = chart_values(luna.facts) else {
+        let evidence = "It applies only if aws.nodeInstanceProfile is not set. Add Luna's values \
+                        as a template to find out.";
+        return needs_new_policy(luna.facts, evidence).map(Finding::unconfirmed);
     };
-    let account = account.map_or(
-        "$(aws sts get-caller-identity --query Account --output text)".to_owned(),
-        safe,
-    );
+
+    let profile = values["aws"]["nodeInstanceProfile"]
+        .as_str()
+        .unwrap_or_default();
+    if !profile.is_empty() {
+        return None;
+    }
+    let evidence = "aws.nodeInstanceProfile is not set, so Luna will look the profile up itself.";
+    needs_new_policy(luna.facts, evidence)
+}
+
+/// For a cluster on AWS, a finding with the command that updates Luna's IAM policy.
+fn needs_new_policy<'a>(facts: &'a Facts, evidence: &str) -> Option<Finding<'a>> {
+    if !facts.is_on_aws() {
+        return None;
+    }
+    let mut finding = Finding::new(evidence).with_nodes(facts.nodes_of(Provisioner::Luna));
+    finding.command = Some(format!(
+        "aws iam create-policy-version --policy-arn \"{}\" --policy-document \
+         file://role_policy.json --set-as-default",
+        policy_arn(facts)
+    ));
+    Some(finding)
+}
+
+/// The ARN of the policy that Luna's installer made, as it can stand in a shell's double quotes.
+fn policy_arn(facts: &Facts) -> String {
+    let mut partition = "aws".to_owned();
+    let mut account = "$(aws sts get-caller-identity --query Account --output text)".to_owned();
+    let mut cluster_name = facts.name.as_str();
+
+    // The `aws` program names a kubeconfig's context after the cluster's ARN, which tells all
+    // three.
+    let name_parts: Vec<_> = facts.name.split([':', '/']).collect();
+    if let [
+        "arn",
+        arn_partition,
+        "eks",
+        _region,
+        arn_account,
+        "cluster",
+        arn_name,
+    ] = name_parts[..]
+    {
+        partition = shell_safe(arn_partition);
+        account = shell_safe(arn_account);
+        cluster_name = arn_name;
+    }
+
+    let cluster_name = facts.cloud_name.as_deref().unwrap_or(cluster_name);
     let namespace = facts
         .install(Component::Luna)
         .map_or("elotl", |install| &install.namespace);
-    let policy = safe(&format!(
-        "{}-{namespace}-LunaAssumeRoleWithWebIdentity",
-        facts.cloud_name.as_deref().unwrap_or(name)
+    let policy = shell_safe(&format!(
+        "{cluster_name}-{namespace}-LunaAssumeRoleWithWebIdentity"
     ));
-    let command = format!(
-        "aws iam create-policy-version --policy-arn \"arn:{}:iam::{account}:policy/{policy}\" --policy-document file://role_policy.json --set-as-default",
-        safe(partition)
-    );
-    facts.is_on(Cloud::Aws).then(|| Finding {
-        command: Some(command),
-        ..Finding::new(evidence).on(facts.nodes_of(Provisioner::Luna))
-    })
+    format!("arn:{partition}:iam::{account}:policy/{policy}")
 }
 
-fn reuse_hash<'a>(case: &ComponentFacts<'a>) -> Option<Finding<'a>> {
-    let selected = case
-        .facts
-        .nodes_of(Provisioner::Luna)
-        .filter(|node| node.role != Some(NodeRole::BinPacked));
-    match case.facts.manifests("LunaValues").next() {
-        Some(values) if values["spec"]["reuseBinSelectNodes"] == false => None,
-        Some(_) => Some(
-            Finding::new(
-                "reuseBinSelectNodes is on, and the hash by which nodes are reused changes.",
-            )
-            .on(selected),
-        ),
-        None => Some(
-            Finding::new("It applies unless reuseBinSelectNodes was switched off.")
-                .on(selected)
-                .unseen(),
-        ),
-    }
+/// Names come from users, so this drops every character that could mean something to a shell.
+fn shell_safe(name: &str) -> String {
+    name.chars()
+        .filter(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))
+        .collect()
 }

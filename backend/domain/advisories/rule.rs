@@ -1,150 +1,82 @@
-//! What an advisor is made of: its rules, what they look at, and what they find.
+//! A rule is one piece of advice about one component: when it is due, what it says, and how to tell
+//! whether a cluster needs it.
 
-use crate::domain::advisories::component::Component;
-use crate::domain::advisories::facts::{Facts, LiveNode};
-use crate::domain::advisories::view::Applicability;
-use crate::domain::base::provisioner::Provisioner;
+use crate::domain::advisories::facts::Facts;
+use crate::domain::advisories::finding::Finding;
 use crate::domain::base::severity::Severity;
-use crate::domain::base::text::count;
 use crate::domain::base::version::Version;
 
-/// A version, if it can be seen, and what the component was detected from.
-type Detection = (Option<Version>, String);
-
-pub struct Advisor {
-    pub component: Component,
-    /// The last major and minor release that its rules know.
-    pub known: (u32, u32),
-    /// When its rules were last held against the component's releases.
-    pub as_of: &'static str,
-    /// Its version if that can be seen, and the evidence. `None` if the cluster does not have it.
-    pub detect: fn(&Facts) -> Option<Detection>,
-    /// The Kubernetes that one of its releases brings along.
-    pub brings: fn(Version) -> Option<Version>,
-    pub rules: &'static [Rule],
-}
-
-#[derive(Clone, Copy)]
-pub enum When {
-    /// At any version that is known, however new. A rule that needs a table finds nothing beyond it.
-    Now,
-    /// Now, whatever the version, and also if that is not known.
-    Always,
-    /// On the way to this release or a later one.
-    Crossing(Version),
-    /// In any plan.
-    Planning,
-}
-
 pub struct Rule {
+    /// Dismissals are stored under this id, so it must never change.
     pub id: &'static str,
     pub when: When,
     pub severity: Severity,
     pub title: &'static str,
     pub remedy: &'static str,
+    /// Looks at a cluster for which the rule is due. It returns `None` if the rule does not apply.
     pub test: for<'a> fn(&ComponentFacts<'a>) -> Option<Finding<'a>>,
 }
 
-/// One component of one cluster.
+/// When a rule is due, and so is tested at all.
+#[derive(Clone, Copy)]
+pub enum When {
+    /// It is due always, even if the component's version is not known.
+    Always,
+    /// It is due whenever the component's version is known, however new that is.
+    VersionKnown,
+    /// It is due if this release is later than the present one, and no later than the target.
+    Crossing(Version),
+    /// It is due whenever a user asks for the plan of an upgrade.
+    Planning,
+}
+
+/// What a rule looks at: a cluster, and the versions of one of its components.
+#[derive(Clone, Copy)]
 pub struct ComponentFacts<'a> {
     pub facts: &'a Facts,
+    /// The component's present version.
     pub version: Version,
-    /// That of the plan; without one, the last known release.
+    /// The release that a user plans to upgrade to, or else the last one that the rules know.
     pub target: Version,
-    /// The release that the rule is about, if it is about one.
+    /// Whether a user chose the target.
+    pub is_planned: bool,
+    /// The release that the rule under test is about, if any. [`Rule::apply`] sets it.
     pub crossing: Option<Version>,
 }
 
 impl ComponentFacts<'_> {
-    /// Whether a part of the cluster that has its own version is at the rule's release already.
-    pub fn is_past(&self, version: Option<Version>) -> bool {
-        version
-            .zip(self.crossing)
-            .is_some_and(|(own, release)| own >= release)
+    /// Whether a part of the cluster with a version of its own, such as a node, is at the rule's
+    /// release already.
+    pub fn has_crossed(&self, version: Option<Version>) -> bool {
+        match (version, self.crossing) {
+            (Some(version), Some(release)) => version >= release,
+            _ => false,
+        }
     }
 }
 
 impl Rule {
-    pub fn apply<'a>(&self, case: &ComponentFacts<'a>) -> Option<Finding<'a>> {
-        let crossing = if let When::Crossing(release) = self.when {
-            Some(release)
-        } else {
-            None
+    /// The release that the rule is about, if it is about one.
+    pub fn release(&self) -> Option<Version> {
+        match self.when {
+            When::Crossing(release) => Some(release),
+            _ => None,
+        }
+    }
+
+    /// Tests the rule if it is due.
+    pub fn apply<'a>(&self, component: &ComponentFacts<'a>) -> Option<Finding<'a>> {
+        let is_due = match self.when {
+            When::Always | When::VersionKnown => true,
+            When::Crossing(release) => component.version < release && release <= component.target,
+            When::Planning => component.is_planned,
         };
-        (self.test)(&ComponentFacts { crossing, ..*case })
-    }
-}
-
-/// What a rule found.
-pub struct Finding<'a> {
-    pub applicability: Applicability,
-    pub evidence: String,
-    pub nodes: Vec<&'a LiveNode>,
-    pub command: Option<String>,
-    pub link: Option<String>,
-}
-
-impl<'a> Finding<'a> {
-    pub fn new(evidence: impl Into<String>) -> Self {
-        Self {
-            applicability: Applicability::Applies,
-            evidence: evidence.into(),
-            nodes: Vec::new(),
-            command: None,
-            link: None,
+        if !is_due {
+            return None;
         }
+        (self.test)(&ComponentFacts {
+            crossing: self.release(),
+            ..*component
+        })
     }
-
-    /// `None` without nodes. `{}` in the evidence becomes their number.
-    pub fn of(nodes: impl IntoIterator<Item = &'a LiveNode>, evidence: &str) -> Option<Self> {
-        let nodes = Vec::from_iter(nodes);
-        let finding = Self::new(evidence.replace("{}", &count(nodes.len(), "node")));
-        (!nodes.is_empty()).then_some(Self { nodes, ..finding })
-    }
-
-    pub fn on(self, nodes: impl IntoIterator<Item = &'a LiveNode>) -> Self {
-        Self {
-            nodes: Vec::from_iter(nodes),
-            ..self
-        }
-    }
-
-    /// Says that a table has no answer.
-    pub fn no_data(evidence: String) -> Self {
-        Self {
-            applicability: Applicability::NoData,
-            ..Self::new(evidence)
-        }
-    }
-
-    /// Marks it as one whose condition cannot be seen.
-    pub fn unseen(self) -> Self {
-        Self {
-            applicability: Applicability::Check,
-            ..self
-        }
-    }
-}
-
-/// Finds a component by its Deployment, or else by its nodes.
-pub fn detect(
-    facts: &Facts,
-    component: Component,
-    provisioner: Provisioner,
-) -> Option<(Option<Version>, String)> {
-    let installed = facts.install(component).map(|install| {
-        (
-            install
-                .version
-                .as_ref()
-                .and_then(|version| version.parse().ok()),
-            format!("The Deployment {}/{}", install.namespace, install.name),
-        )
-    });
-    installed.or_else(|| {
-        Some((
-            None,
-            Finding::of(facts.nodes_of(provisioner), "The labels of {}")?.evidence,
-        ))
-    })
 }

@@ -1,4 +1,4 @@
-//! Advisories as users get them.
+//! Advisories and components as the API and the pages show them.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,8 @@ use crate::domain::base::severity::Severity;
 use crate::domain::base::vocabulary::vocabulary;
 
 vocabulary! {
-    /// `check`: its condition cannot be seen. `no-data`: the version is newer than any that nodeledger knows.
+    /// `check`: its condition cannot be seen. `no-data`: the version is newer than any that
+    /// nodeledger knows.
     Applicability {
         Applies = "applies", "Applies";
         Check = "check", "Check this";
@@ -22,7 +23,7 @@ vocabulary! {
 /// Something that applies to a cluster now, or to an upgrade that lies ahead of it.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Advisory {
-    /// Of its rule, and the same in every cluster.
+    /// The id of its rule, which is the same in every cluster.
     #[schema(example = "luna-instance-profile")]
     pub id: &'static str,
     pub severity: Severity,
@@ -34,15 +35,19 @@ pub struct Advisory {
     pub component: Component,
     /// The release that brings it. Null if it applies now.
     pub upgrade_to: Option<String>,
+    /// What was seen in this cluster that makes it apply.
     pub evidence: String,
+    /// What to do about it.
     pub remedy: &'static str,
     /// A command that is part of the remedy, filled in for this cluster.
     pub command: Option<String>,
     /// The path of a page that helps.
     pub link: Option<String>,
+    /// How many nodes it bears on.
     pub affected_nodes: usize,
-    /// The first 100 of them.
+    /// The first 100 of those nodes.
     pub nodes: Vec<NodeLink>,
+    /// Null unless someone has set it aside.
     pub dismissal: Option<Dismissal>,
 }
 
