@@ -1,4 +1,7 @@
 //! What an edit of a template does to the nodes that were launched from it.
+//!
+//! A node *drifts* when it no longer fits its template, so that its provisioner replaces it. Each
+//! kind of template decides that for an [`Edit`], and previews sum up the answers.
 
 use serde_json::Value;
 
@@ -13,7 +16,7 @@ vocabulary! {
     }
 }
 
-/// A change to a template that a cluster has.
+/// A change to a template that is in effect. Both manifests have their defaults filled in.
 pub struct Edit<'a> {
     pub before: &'a Value,
     pub after: &'a Value,
@@ -21,30 +24,31 @@ pub struct Edit<'a> {
     pub resolved_after: &'a Resolved,
 }
 
-/// Why a node is to go.
+/// Why a node is to be replaced or removed.
 #[derive(Clone, Debug)]
 pub struct Drift {
+    /// A word such as `AMIDrift`. It is the provisioner's own, where that has one.
     pub reason: String,
+    /// The field whose change is the cause.
     pub field: String,
     pub certainty: Likelihood,
+    /// The cause, as a sentence for users.
     pub detail: String,
-    /// `None` where Karpenter sets it, and pods can hold it back.
+    /// This is `None` for Karpenter, where budgets set the pace and pods can hold a node back.
     pub pace: Option<Pace>,
 }
 
+/// How fast a tool other than Karpenter replaces nodes.
 #[derive(Clone, Copy, Debug)]
 pub struct Pace {
-    /// How many go at once, as a budget would say it.
+    /// How many nodes go at once, as a budget would say it: `3` or `10%`.
     pub nodes: &'static str,
+    /// How the tool goes about it, for users.
     pub words: &'static str,
 }
 
 impl Drift {
-    /// The first that is certain, or else the first.
-    pub fn surest(drifts: impl Iterator<Item = Self>) -> Option<Self> {
-        drifts.min_by_key(|drift| drift.certainty)
-    }
-
+    /// A drift that Karpenter acts on.
     pub fn new(
         reason: &str,
         field: &str,
@@ -58,5 +62,18 @@ impl Drift {
             detail: detail.into(),
             pace: None,
         }
+    }
+
+    /// A drift that another tool acts on, at a pace of its own.
+    pub fn paced(reason: &str, field: &str, certainty: Likelihood, pace: Pace) -> Self {
+        Self {
+            pace: Some(pace),
+            ..Self::new(reason, field, certainty, pace.words)
+        }
+    }
+
+    /// Picks the first drift that is certain, or else the first.
+    pub fn surest(drifts: impl Iterator<Item = Self>) -> Option<Self> {
+        drifts.min_by_key(|drift| drift.certainty)
     }
 }

@@ -1,4 +1,7 @@
-//! Placeholders such as `${CLUSTER_NAME}`, which another tool is to fill in. A value that has one is unknown.
+//! Finds the values of a template that stand for others, so that they cannot be checked or applied.
+//!
+//! A *placeholder*, such as `${CLUSTER_NAME}`, is for another tool to fill in. A *withheld* value
+//! has the mark that takes the place of a secret.
 
 use std::sync::LazyLock;
 
@@ -7,43 +10,40 @@ use serde_json::Value;
 
 use crate::domain::base::invalid::Invalid;
 use crate::domain::base::text::clean;
-use crate::domain::manifests::field::{Field, FieldPath};
+use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
+use crate::domain::templates::pattern::pattern;
 
-/// `${X}`, `${X:=1}` and `<<X>>`, which hardly mean anything else.
+/// The error for a withheld value.
+pub const WITHHELD: &str = "was exported by a viewer, or is not stored, and lacks its real value";
+
+/// Matches `${X}`, `${X:=1}` and `<<X>>`, which hardly mean anything else.
 const CERTAIN: &str = r"\$\{[^}]*\}|<<[A-Z][A-Z0-9_]*>>";
-/// `{{ x }}`, `$(X)` and `$X`. In lower case it must come first, as in `$cluster`, so that `US$five` is text.
+/// Matches `{{ x }}`, `$(X)` and `$X`. A name in lower case must begin the text, as in `$cluster`,
+/// so that `US$five` is no placeholder.
 const LIKELY: &str = r"\{\{[^}]*\}\}|\$\([A-Z_][A-Z0-9_]*\)|\$[A-Z_][A-Z0-9_]*\b|^\$[A-Za-z_]\w*";
 
-static OF_TEMPLATING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("{CERTAIN}|{LIKELY}")).expect("a valid pattern"));
-static IN_ANNOTATION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(CERTAIN).expect("a valid pattern"));
-/// `$$` is Launchpad's way to write a dollar sign.
-static OF_LAUNCHPAD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\$|\$\{[^}]*\}|\$\w+").expect("a valid pattern"));
+static ANY_PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("{CERTAIN}|{LIKELY}")));
+static CERTAIN_PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(CERTAIN));
 
 /// Who fills in the placeholders of a text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Filler {
-    /// envsubst, Flux, Helm or Terraform, before the text reaches its reader.
+    /// A tool such as envsubst, Flux, Helm or Terraform does, before the text reaches its reader.
     #[default]
     Templating,
-    /// Launchpad itself, from its environment.
-    Launchpad,
-    /// Its kind has expressions of its own.
+    /// The tool that reads the file does. The function finds the first placeholder in a text.
+    Reader(fn(&str) -> Option<&str>),
+    /// Nobody does, since the file's language has expressions of its own.
     Nobody,
 }
 
 impl Filler {
-    /// The first placeholder in a text.
+    /// Finds the first placeholder in a text.
     pub fn find(self, text: &str) -> Option<&str> {
         match self {
-            Self::Templating => OF_TEMPLATING.find(text).map(|found| found.as_str()),
-            Self::Launchpad => OF_LAUNCHPAD
-                .find_iter(text)
-                .map(|found| found.as_str())
-                .find(|found| *found != "$$"),
+            Self::Templating => ANY_PLACEHOLDER.find(text).map(|found| found.as_str()),
+            Self::Reader(find) => find(text),
             Self::Nobody => None,
         }
     }
@@ -53,51 +53,52 @@ impl Filler {
 pub fn is_unfilled(value: &Value) -> bool {
     value
         .as_str()
-        .is_some_and(|text| Filler::Templating.find(text).is_some())
+        .is_some_and(|text| ANY_PLACEHOLDER.is_match(text))
 }
 
 /// A placeholder in the key or the value of a field.
 pub struct Unfilled<'a> {
     pub field: Field<'a>,
+    /// The placeholder itself, such as `${CLUSTER_NAME}`.
     pub written: &'a str,
 }
 
 impl Unfilled<'_> {
+    /// The message for a text that can still be filled in.
     pub fn warning(&self) -> String {
-        format!(
-            "has the placeholder {}, so it was not checked. Fill it in before applying",
-            self.written
-        )
+        let written = self.written;
+        format!("has the placeholder {written}, so it was not checked. Fill it in before applying")
     }
 
+    /// The message for a text that is on its way to a cluster.
     pub fn refusal(&self) -> String {
-        format!(
-            "has the placeholder {}, which would reach the cluster as it is. Fill it in",
-            clean(self.written, 100)
-        )
+        let written = clean(self.written, 100);
+        format!("has the placeholder {written}, which would reach the cluster as it is. Fill it in")
     }
 }
 
-/// Those at or below a field.
+/// Finds the placeholders at or below a field.
 pub fn all<'a>(field: &Field<'a>) -> Vec<Unfilled<'a>> {
     let mut found = Vec::new();
-    collect(field, &OF_TEMPLATING, &mut found);
+    collect(field, &ANY_PLACEHOLDER, &mut found);
     found
 }
 
-fn collect<'a>(field: &Field<'a>, pattern: &Regex, found: &mut Vec<Unfilled<'a>>) {
-    if let Some(placeholder) = field.text().and_then(|text| pattern.find(text)) {
+fn collect<'a>(field: &Field<'a>, value_pattern: &Regex, found: &mut Vec<Unfilled<'a>>) {
+    if let Some(placeholder) = field.text().and_then(|text| value_pattern.find(text)) {
         found.push(Unfilled {
             field: field.clone(),
             written: placeholder.as_str(),
         });
     }
+
     for item in field.items() {
-        collect(&item, pattern, found);
+        collect(&item, value_pattern, found);
     }
+
     for (key, _) in field.entries() {
         let entry = field.name(key);
-        if let Some(placeholder) = OF_TEMPLATING.find(key) {
+        if let Some(placeholder) = ANY_PLACEHOLDER.find(key) {
             found.push(Unfilled {
                 field: entry.clone(),
                 written: placeholder.as_str(),
@@ -107,40 +108,40 @@ fn collect<'a>(field: &Field<'a>, pattern: &Regex, found: &mut Vec<Unfilled<'a>>
             // Scripts have variables of their own.
             "userData" => {}
             // Other controllers read templates of their own from annotations.
-            "annotations" => collect(&entry, &IN_ANNOTATION, found),
-            _ => collect(&entry, pattern, found),
+            "annotations" => collect(&entry, &CERTAIN_PLACEHOLDER, found),
+            _ => collect(&entry, value_pattern, found),
         }
     }
 }
-
-/// Refuses to send a manifest that has a placeholder, or a mark in the place of a secret. Nothing overrides this.
-pub fn require_filled(manifest: &Value) -> Result<(), Invalid> {
-    let root = Field::root(manifest);
-    let refusal = |path: &FieldPath, message: String| {
-        Err(Invalid::field(&clean(&path.to_string(), 400), message))
-    };
-    if let Some(unfilled) = all(&root).first() {
-        return refusal(&unfilled.field.path, unfilled.refusal());
-    }
-    if let Some(field) = withheld(&root).first() {
-        return refusal(&field.path, WITHHELD.to_owned());
-    }
-    Ok(())
-}
-
-pub const WITHHELD: &str = "was exported by a viewer, or is not stored, and lacks its real value";
 
 /// Whether a text has the mark that stands for a secret.
 pub fn is_withheld(text: &str) -> bool {
     text.contains(manifest::HIDDEN)
 }
 
-/// The fields at or below one whose real values were left out.
+/// Finds the withheld values at or below a field.
 pub fn withheld<'a>(field: &Field<'a>) -> Vec<Field<'a>> {
-    field
-        .texts()
-        .into_iter()
-        .filter(|(text, _)| is_withheld(text))
-        .map(|(_, field)| field)
-        .collect()
+    let mut found = Vec::new();
+    for (text, text_field) in field.texts() {
+        if is_withheld(text) {
+            found.push(text_field);
+        }
+    }
+    found
+}
+
+/// Refuses to send a manifest that has a placeholder or a withheld value. Nothing overrides this.
+pub fn require_filled(manifest: &Value) -> Result<(), Invalid> {
+    let root = Field::root(manifest);
+    if let Some(unfilled) = all(&root).first() {
+        return Err(refusal(&unfilled.field, unfilled.refusal()));
+    }
+    if let Some(field) = withheld(&root).first() {
+        return Err(refusal(field, WITHHELD.to_owned()));
+    }
+    Ok(())
+}
+
+fn refusal(field: &Field, message: String) -> Invalid {
+    Invalid::field(&clean(&field.path.to_string(), 400), message)
 }

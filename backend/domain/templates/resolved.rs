@@ -1,4 +1,6 @@
-//! What a class's selectors select.
+//! The subnets, security groups and images that the selectors of a class come to.
+//!
+//! They are read from a live object's status, or asked of the cloud for a preview.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,15 +25,18 @@ pub struct Selected {
 }
 
 impl Resolved {
+    /// The lists that are known, each after its title.
     pub fn groups(&self) -> Vec<(&'static str, &[Selected])> {
-        let groups = [
-            ("Subnets", &self.subnets),
-            ("Security groups", &self.security_groups),
-            ("Images", &self.images),
-        ];
+        let mut groups = Vec::new();
+        if let Some(subnets) = self.subnets.as_deref() {
+            groups.push(("Subnets", subnets));
+        }
+        if let Some(security_groups) = self.security_groups.as_deref() {
+            groups.push(("Security groups", security_groups));
+        }
+        if let Some(images) = self.images.as_deref() {
+            groups.push(("Images", images));
+        }
         groups
-            .into_iter()
-            .filter_map(|(title, selected)| Some((title, selected.as_deref()?)))
-            .collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Templates as users ask for them and get them.
+//! The types in which the API and the pages ask for templates, and get them.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,13 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// `draft`: it has no cluster. `absent`: its cluster does not have it. `pending`: its latest revision is not live.
-    /// `overtaken`: a saved edit was never applied, and a later revision without it is live.
-    /// `diverged`: the cluster's object was changed since nodeledger last applied it. `deleting`: it waits for its finalizers.
-    /// `outdated`: the cluster's object has changed to something that could not be stored.
+    /// - `draft`: it has no cluster.
+    /// - `absent`: its cluster does not have it.
+    /// - `deleting`: it waits for its finalizers.
+    /// - `pending`: its latest revision is not live.
+    /// - `overtaken`: a saved edit was never applied, and a later revision without it is live.
+    /// - `diverged`: the cluster's object was changed since nodeledger last applied it.
+    /// - `outdated`: the cluster's object has changed to something that could not be stored.
     TemplateState {
         Draft = "draft", "Draft";
         Absent = "absent", "Not in the cluster";
@@ -42,16 +45,24 @@ vocabulary! {
 }
 
 vocabulary! {
-    /// Why a text lacks its secrets. `role`: the caller is a viewer. `sealed`: another key encrypted them.
-    /// `no-key`: they were not stored, for want of a key. `erased`: an admin erased them.
+    /// Why a text lacks its secrets.
+    ///
+    /// - `role`: the caller is a viewer.
+    /// - `sealed`: another key encrypted them.
+    /// - `no-key`: they were not stored, for want of a key.
+    /// - `erased`: an admin erased them.
     Withheld {
-        Role = "role", "Viewers see only the fields that are known to be harmless, and no comments.";
-        Sealed = "sealed", "Its secrets cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored them.";
-        NoKey = "no-key", "Its secrets were not stored, because NODELEDGER_SECRET_KEY was not set.";
+        Role = "role",
+            "Viewers see only the fields that are known to be harmless, and no comments.";
+        Sealed = "sealed",
+            "Its secrets cannot be decrypted. Restore the NODELEDGER_SECRET_KEY that stored them.";
+        NoKey = "no-key",
+            "Its secrets were not stored, because NODELEDGER_SECRET_KEY was not set.";
         Erased = "erased", "An admin has erased its secrets.";
     }
 }
 
+/// Which templates to list.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TemplateFilter {
@@ -107,7 +118,7 @@ impl Template {
     }
 }
 
-/// A template with what it comes to.
+/// A template, with its effective values and the status of its live object.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct TemplateDetail {
     #[serde(flatten)]
@@ -119,7 +130,8 @@ pub struct TemplateDetail {
     pub resolved: Resolved,
     /// The live object's conditions that are false.
     pub problems: Vec<String>,
-    /// For a file, which nodeledger does not apply: what puts its export into effect. Null if the export lacks parts.
+    /// For a file, which nodeledger does not apply: the command that puts its export into effect.
+    /// Null if the export lacks parts.
     pub command: Option<&'static str>,
     /// The latest 20, newest first.
     pub image_changes: Vec<ImageChange>,
@@ -151,9 +163,11 @@ pub struct ImageChange {
 }
 
 impl ImageChange {
+    /// Says what happened, and how to keep it from happening again.
     pub fn summary(&self) -> String {
         format!(
-            "{} gave way to {}, with the template unchanged. Pin the image to choose when nodes are replaced.",
+            "{} gave way to {}, with the template unchanged. \
+             Pin the image to choose when nodes are replaced.",
             self.old_images.join(", "),
             self.new_images.join(", ")
         )

@@ -1,3 +1,7 @@
+//! Tests of what validation does for any kind: placeholders, CRDs, misspellings and limits.
+
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use crate::domain::base::invalid::Invalid;
@@ -57,6 +61,7 @@ fn for_applying() -> Target {
 
 #[test]
 fn a_placeholder_is_unknown_in_a_file_and_an_error_on_the_way_to_a_cluster() {
+    // Each row has a manifest, a part of it, and a replacement with `@` for the placeholder.
     let places = [
         (POOL, "name: general", "name: '@-general'"),
         (POOL, "weight: 10", "weight: '@'"),
@@ -143,11 +148,8 @@ fn a_placeholder_excuses_no_fault_that_stays_once_it_is_filled_in() {
             "sets itself",
         ),
     ] {
-        assert!(
-            errors(&text).concat().contains(fault),
-            "{:?}",
-            errors(&text)
-        );
+        let errors = errors(&text);
+        assert!(errors.concat().contains(fault), "{errors:?}");
     }
 }
 
@@ -163,11 +165,8 @@ fn a_rule_of_a_crd_is_passed_over_only_if_it_reads_a_placeholder() {
         "x-kubernetes-preserve-unknown-fields": true,
         "x-kubernetes-validations": rules,
     });
-    let schemas = [(
-        "v1".to_owned(),
-        json!({"type": "object", "properties": {"spec": spec}}),
-    )]
-    .into();
+    let root = json!({"type": "object", "properties": {"spec": spec}});
+    let schemas = BTreeMap::from([("v1".to_owned(), root)]);
     let target = Target {
         crds: vec![Crd {
             kind: "EC2NodeClass".to_owned(),
@@ -185,26 +184,25 @@ fn a_rule_of_a_crd_is_passed_over_only_if_it_reads_a_placeholder() {
 
 #[test]
 fn a_near_miss_of_a_field_is_an_error_and_another_field_a_warning() {
+    let misspelt_spec = POOL
+        .replace("budgets:", "budget:")
+        .replace("taints:", "taint:");
     assert_eq!(
-        errors(
-            &POOL
-                .replace("budgets:", "budget:")
-                .replace("taints:", "taint:")
-        ),
+        errors(&misspelt_spec),
         [
             "line 10, spec.disruption.budget: is not a field. Did you mean budgets?",
             "line 17, spec.template.spec.taint: is not a field. Did you mean taints?",
         ]
     );
-    assert!(
-        errors(&POOL.replace("general\n", "general\n  label: {a: b}\n"))[0]
-            .contains("Did you mean labels?")
-    );
-    assert!(
-        errors("binPackingNodeCpu: 2\nreuseBinSelectNode: false")[0]
-            .contains("reuseBinSelectNodes?")
-    );
-    assert!(errors("[cluster_config]\nkubelet_max_pod = 110")[0].contains("kubelet_max_pods?"));
+
+    let misspelt_metadata = POOL.replace("general\n", "general\n  label: {a: b}\n");
+    assert!(errors(&misspelt_metadata)[0].contains("Did you mean labels?"));
+
+    let misspelt_luna = "binPackingNodeCpu: 2\nreuseBinSelectNode: false";
+    assert!(errors(misspelt_luna)[0].contains("reuseBinSelectNodes?"));
+
+    let misspelt_mke = "[cluster_config]\nkubelet_max_pod = 110";
+    assert!(errors(misspelt_mke)[0].contains("kubelet_max_pods?"));
 
     let newer = validate(
         &format!("{CLASS}  podSubnetSelectorTerms: []\n"),

@@ -1,266 +1,231 @@
-//! AWSNodeTemplate to EC2NodeClass, and EC2NodeClass to v1.
+//! Converts an AWSNodeTemplate to an EC2NodeClass of v1beta1, and such a class to v1.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::domain::manifests::field::{Field, FieldPath, Step};
-use crate::domain::templates::conversion::Work;
+use crate::domain::templates::conversion::draft::Draft;
 use crate::domain::templates::conversion::options::Supplied;
-use crate::domain::templates::kinds::karpenter::{advice, machine, selectors};
+use crate::domain::templates::conversion::selectors;
+use crate::domain::templates::kinds::karpenter::{disks, tags};
 use crate::domain::templates::placeholder;
 
-const MOST_TERMS: usize = 30;
-const ALPHA_FIELDS: &str = "amiFamily amiSelector blockDeviceMappings context detailedMonitoring instanceProfile \
-    metadataOptions securityGroupSelector subnetSelector tags userData";
+const FAMILY: &str = "spec.amiFamily";
+const IMAGES: &str = "spec.amiSelectorTerms";
+const MAPPINGS: &str = "spec.blockDeviceMappings";
+const PROFILE: &str = "spec.instanceProfile";
 
-pub fn to_beta<'a>(mut work: Work<'a>, supplied: Supplied) -> Work<'a> {
-    work.set("apiVersion", "karpenter.k8s.aws/v1beta1");
-    work.set("kind", "EC2NodeClass");
-    if work.take("spec.launchTemplate").is_some() {
-        work.refuse(
-            "spec.launchTemplate",
-            "has no equivalent. Supply its image, security groups, disks and user data as fields",
-        );
+/// The fields of an AWSNodeTemplate's `spec` that v1beta1 has in some form.
+const CONVERTIBLE_FIELDS: [&str; 11] = [
+    "amiFamily",
+    "amiSelector",
+    "blockDeviceMappings",
+    "context",
+    "detailedMonitoring",
+    "instanceProfile",
+    "metadataOptions",
+    "securityGroupSelector",
+    "subnetSelector",
+    "tags",
+    "userData",
+];
+
+pub fn to_beta(class: &mut Draft, supplied: Supplied) {
+    class.set("apiVersion", "karpenter.k8s.aws/v1beta1");
+    class.set("kind", "EC2NodeClass");
+
+    if class.take("spec.launchTemplate").is_some() {
+        let message =
+            "has no equivalent. Supply its image, security groups, disks and user data as fields";
+        class.refuse("spec.launchTemplate", message);
     }
-    work.keep_only(ALPHA_FIELDS);
-    for (old, new) in [
-        ("subnetSelector", selectors::SUBNETS),
-        ("securityGroupSelector", selectors::GROUPS),
-        ("amiSelector", selectors::IMAGES),
-    ] {
-        let field = format!("spec.{old}");
-        if let Some(Value::Object(selector)) = work.take(&field) {
-            let terms = terms(&mut work, &field, &selector);
-            work.set(&format!("spec.{new}"), terms);
-            work.note(&field, format!("became spec.{new}"));
-        }
+    drop_inconvertible_fields(class);
+    selectors::to_terms(class);
+
+    if class.get(FAMILY).is_null() {
+        class.set(FAMILY, "AL2");
+        class.note(FAMILY, "set to AL2, which was the default");
     }
-    if work.get("spec.amiFamily").is_null() {
-        work.set("spec.amiFamily", "AL2");
-        work.note("spec.amiFamily", "set to AL2, which was the default");
+    if class.get(PROFILE).is_null() {
+        set_role(class, supplied);
     }
-    if work.get("spec.instanceProfile").is_null() {
-        match supplied.role {
-            Some(role) => {
-                work.set("spec.role", role);
-                work.note(
-                    "spec.instanceProfile",
-                    format!("has no default any more; spec.role is set to {role}"),
-                );
-            }
-            None => work.refuse(
-                "spec.instanceProfile",
-                "has no default any more. Supply the nodes' IAM role (--role)",
-            ),
-        }
+    // An alpha block that was there at all got EC2's defaults, and not Karpenter's.
+    if !class.get("spec.metadataOptions").is_null() {
+        keep_metadata_option(class, "httpTokens", "optional".into());
+        keep_metadata_option(class, "httpPutResponseHopLimit", 1.into());
     }
-    if !work.get("spec.metadataOptions").is_null() {
-        keep_option(&mut work, "httpTokens", "optional".into());
-        keep_option(&mut work, "httpPutResponseHopLimit", 1.into());
-    }
-    round_sizes(&mut work);
-    drop_restricted_tags(&mut work, "v1beta1");
-    work
+    round_disk_sizes(class);
+    drop_restricted_tags(class, "v1beta1");
 }
 
-fn terms(work: &mut Work, field: &str, selector: &Map<String, Value>) -> Vec<Value> {
-    let split = |value: &Value| {
-        value
-            .as_str()
-            .unwrap_or_default()
-            .split(',')
-            .map(|part| Value::from(part.trim()))
-            .collect::<Vec<_>>()
-    };
-    if let Some(ids) = selector.get("aws-ids").or(selector.get("aws::ids")) {
-        if selector.len() > 1 {
-            work.note(
-                field,
-                "keeps only its ids, which must now stand alone; check that its other keys did not rule some out",
-            );
-        }
-        if placeholder::is_unfilled(ids) {
-            work.note(field, "has a placeholder, which must now stand for one id. Add a term for each further id");
-        }
-        return split(ids).into_iter().map(|id| json!({"id": id})).collect();
-    }
-    let is_image = field.ends_with("amiSelector");
-    let mut terms = vec![json!({})];
-    for (key, value) in selector {
-        // In an image's name or tag, a comma was never a separator.
-        let values = if is_image && key != "aws::owners" {
-            vec![value.clone()]
-        } else {
-            split(value)
-        };
-        let with = |value: &Value, mut term: Value| {
-            match key.as_str() {
-                "aws::name" if is_image => term["name"] = value.clone(),
-                "aws::owners" if is_image => term["owner"] = value.clone(),
-                _ => term["tags"][key] = value.clone(),
-            }
-            term
-        };
-        if values.len() * terms.len() > MOST_TERMS {
-            work.refuse(
-                field,
-                format!("would need more than {MOST_TERMS} terms. Supply ids, or one tag that covers them"),
-            );
-            return Vec::new();
-        }
-        terms = values
-            .iter()
-            .flat_map(|value| terms.iter().map(|term| with(value, term.clone())))
-            .collect();
-    }
-    if is_image && terms.iter().any(|term| term["tags"].is_object()) {
-        work.note(field, "selects by tag. Tags on an image no longer act as requirements; put those in the NodePool");
-    }
-    if is_image && !selector.contains_key("aws::owners") && !selector.contains_key("aws::name") {
-        work.note(
-            field,
-            "gains the owners self and amazon, which were the default",
-        );
-        let owned = |term: &Value| {
-            ["self", "amazon"].map(|owner| json!({"tags": term["tags"], "owner": owner}))
-        };
-        return terms.iter().flat_map(owned).collect();
-    }
-    terms
-}
-
-/// Writes what was the default, since the newer CRD has another.
-pub fn keep_option(work: &mut Work, name: &str, value: Value) {
-    let field = format!("spec.metadataOptions.{name}");
-    if work.get(&field).is_null() {
-        work.note(
-            &field,
-            format!("set to {value}, which is what nodes got; the default is now another"),
-        );
-        work.set(&field, value);
-    }
-}
-
-fn round_sizes(work: &mut Work) {
-    let mappings = work.get("spec.blockDeviceMappings").clone();
-    for (index, mapping) in Field::root(&mappings).items().iter().enumerate() {
-        let (size, written) = (
-            mapping.get("ebs.volumeSize"),
-            mapping.get("ebs.volumeSize").shown(),
-        );
-        let is_whole = ["Gi", "G", "Ti", "T"].iter().any(|unit| {
-            written
-                .strip_suffix(unit)
-                .is_some_and(|number| number.parse::<u32>().is_ok())
-        });
-        if let Some(gib) = advice::gib(&size).filter(|_| !is_whole) {
-            work.manifest["spec"]["blockDeviceMappings"][index]["ebs"]["volumeSize"] =
-                format!("{gib}Gi").into();
-            work.note(
-                "spec.blockDeviceMappings",
-                format!("has {written} written as {gib}Gi, the size that was launched"),
-            );
-        }
-    }
-}
-
-fn drop_restricted_tags(work: &mut Work, version: &str) {
-    let Value::Object(tags) = work.get("spec.tags").clone() else {
+fn drop_inconvertible_fields(class: &mut Draft) {
+    let Some(Value::Object(spec)) = class.get_mut("spec") else {
         return;
     };
-    for key in tags
-        .keys()
-        .filter(|key| machine::is_restricted_tag(key, version))
-    {
-        FieldPath::of("spec.tags")
-            .then(Step::Key(key.clone()))
-            .set(&mut work.manifest, None);
-        work.note(
-            "spec.tags",
-            format!("loses {key}, which Karpenter now sets itself"),
+
+    let mut dropped: Vec<_> = spec.keys().cloned().collect();
+    dropped.retain(|name| !CONVERTIBLE_FIELDS.contains(&name.as_str()));
+    for name in &dropped {
+        spec.remove(name);
+    }
+    for name in dropped {
+        class.note(
+            &format!("spec.{name}"),
+            "has no equivalent, and is left out",
         );
     }
 }
 
-pub fn to_v1(work: &mut Work, supplied: Supplied) {
-    const TERMS: &str = "spec.amiSelectorTerms";
-    work.set("apiVersion", "karpenter.k8s.aws/v1");
-    let family = work
-        .get("spec.amiFamily")
-        .as_str()
-        .unwrap_or_default()
-        .to_owned();
-    match (family.as_str(), work.take(TERMS), supplied.ami) {
-        (_, Some(terms), _) => work.set(TERMS, terms),
-        ("Ubuntu", None, Some(ami)) => {
-            work.set(TERMS, json!([{"id": ami}]));
-            work.note(
-                "spec.amiFamily",
-                format!("no longer finds an Ubuntu image; {ami} is selected"),
-            );
+/// The alpha releases had a default instance profile in their own settings.
+fn set_role(class: &mut Draft, supplied: Supplied) {
+    let Some(role) = supplied.role else {
+        class.refuse(
+            PROFILE,
+            "has no default any more. Supply the nodes' IAM role (--role)",
+        );
+        return;
+    };
+    class.set("spec.role", role);
+    class.note(
+        PROFILE,
+        format!("has no default any more; spec.role is set to {role}"),
+    );
+}
+
+/// Writes out a metadata option's old default, since the newer CRD has another.
+pub fn keep_metadata_option(class: &mut Draft, name: &str, old_default: Value) {
+    let field = format!("spec.metadataOptions.{name}");
+    if class.get(&field).is_null() {
+        let message =
+            format!("set to {old_default}, which is what nodes got; the default is now another");
+        class.note(&field, message);
+        class.set(&field, old_default);
+    }
+}
+
+/// The newer CRDs take only whole numbers of Gi, G, Ti or T.
+fn round_disk_sizes(class: &mut Draft) {
+    let original = class.manifest.clone();
+    for mapping in Field::root(&original).get(MAPPINGS).items() {
+        let size = mapping.get("ebs.volumeSize");
+        let written = size.shown();
+        if !is_whole_size(&written)
+            && let Some(gib) = disks::gib(&size)
+        {
+            size.path
+                .set(&mut class.manifest, Some(format!("{gib}Gi").into()));
+            let message = format!("has {written} written as {gib}Gi, the size that was launched");
+            class.note(MAPPINGS, message);
         }
-        ("Ubuntu", None, None) => work.refuse(
-            "spec.amiFamily",
-            "Ubuntu is gone from v1, and no image is found for it. Supply an AMI",
-        ),
-        (_, None, _) if placeholder::is_unfilled(work.get("spec.amiFamily")) => work.refuse(
-            "spec.amiFamily",
-            format!("is {family}, and the image's alias depends on it. Supply its value"),
-        ),
-        (_, None, _) => {
-            let alias = format!("{}@latest", family.to_lowercase());
-            work.take("spec.amiFamily");
-            work.set(TERMS, json!([{"alias": alias}]));
-            work.note(
-                "spec.amiFamily",
-                format!(
-                    "became the alias {alias}. As before, a new image replaces the nodes; pin a version to stop that"
-                ),
+    }
+}
+
+fn is_whole_size(size: &str) -> bool {
+    let number = ["Gi", "G", "Ti", "T"]
+        .iter()
+        .find_map(|unit| size.strip_suffix(unit));
+    number.is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
+fn drop_restricted_tags(class: &mut Draft, version: &str) {
+    let Value::Object(written) = class.get("spec.tags").clone() else {
+        return;
+    };
+
+    for key in written.keys() {
+        if tags::is_restricted(key, version) {
+            let path = FieldPath::of("spec.tags").then(Step::Key(key.clone()));
+            path.set(&mut class.manifest, None);
+            class.note(
+                "spec.tags",
+                format!("loses {key}, which Karpenter now sets itself"),
             );
         }
     }
+}
+
+pub fn to_v1(class: &mut Draft, supplied: Supplied) {
+    class.set("apiVersion", "karpenter.k8s.aws/v1");
+    let family = class.get(FAMILY).as_str().unwrap_or_default().to_owned();
+
+    // In v1 a class must select its images. Before, its family could do that.
+    match class.take(IMAGES) {
+        Some(terms) => class.set(IMAGES, terms),
+        None if family == "Ubuntu" => select_ubuntu_image(class, supplied),
+        None => select_by_alias(class, &family),
+    }
+
     if family == "Ubuntu" {
-        work.set("spec.amiFamily", "AL2");
-        work.note(
-            "spec.amiFamily",
+        class.set(FAMILY, "AL2");
+        class.note(
+            FAMILY,
             "is now AL2, which boots an Ubuntu image in the same way",
         );
-        if work
-            .get("spec.blockDeviceMappings")
-            .as_array()
-            .is_none_or(Vec::is_empty)
-        {
-            let mut mappings = machine::default_mappings("Ubuntu");
-            mappings[0]["rootVolume"] = true.into();
-            work.set("spec.blockDeviceMappings", mappings);
-            work.note(
-                "spec.blockDeviceMappings",
-                "set to the disk that Ubuntu got by default",
-            );
-        }
-        let mappings = work
-            .get("spec.blockDeviceMappings")
-            .as_array()
-            .cloned()
-            .unwrap_or_default();
-        let root = mappings
-            .iter()
-            .position(|mapping| mapping["deviceName"] == "/dev/sda1");
-        if let Some(root) =
-            root.filter(|_| mappings.iter().all(|mapping| mapping["rootVolume"] != true))
-        {
-            work.manifest["spec"]["blockDeviceMappings"][root]["rootVolume"] = true.into();
-            work.note(
-                "spec.blockDeviceMappings",
-                "marks /dev/sda1 as the root volume, since AL2 looks for another",
-            );
-        }
+        keep_ubuntu_root_disk(class);
     }
     if family == "Custom" {
-        work.note(
-            "spec.userData",
-            "must now register the node with the taint karpenter.sh/unregistered:NoExecute",
+        let message =
+            "must now register the node with the taint karpenter.sh/unregistered:NoExecute";
+        class.note("spec.userData", message);
+    }
+    keep_metadata_option(class, "httpPutResponseHopLimit", 2.into());
+    drop_restricted_tags(class, "v1");
+}
+
+fn select_ubuntu_image(class: &mut Draft, supplied: Supplied) {
+    let Some(ami) = supplied.ami else {
+        let message = "Ubuntu is gone from v1, and no image is found for it. Supply an AMI";
+        class.refuse(FAMILY, message);
+        return;
+    };
+    class.set(IMAGES, json!([{"id": ami}]));
+    class.note(
+        FAMILY,
+        format!("no longer finds an Ubuntu image; {ami} is selected"),
+    );
+}
+
+fn select_by_alias(class: &mut Draft, family: &str) {
+    if placeholder::is_unfilled(class.get(FAMILY)) {
+        let message = format!("is {family}, and the image's alias depends on it. Supply its value");
+        class.refuse(FAMILY, message);
+        return;
+    }
+
+    let alias = format!("{}@latest", family.to_lowercase());
+    class.take(FAMILY);
+    class.set(IMAGES, json!([{"alias": alias}]));
+    let message = format!(
+        "became the alias {alias}. \
+         As before, a new image replaces the nodes; pin a version to stop that"
+    );
+    class.note(FAMILY, message);
+}
+
+/// Ubuntu boots from `/dev/sda1`, which the family AL2 neither provides nor looks for.
+fn keep_ubuntu_root_disk(class: &mut Draft) {
+    let Some(mappings) = class
+        .get_mut(MAPPINGS)
+        .and_then(Value::as_array_mut)
+        .filter(|mappings| !mappings.is_empty())
+    else {
+        let mut defaults = disks::default_mappings("Ubuntu");
+        defaults[0]["rootVolume"] = true.into();
+        class.set(MAPPINGS, defaults);
+        class.note(MAPPINGS, "set to the disk that Ubuntu got by default");
+        return;
+    };
+
+    if mappings.iter().any(|mapping| mapping["rootVolume"] == true) {
+        return;
+    }
+    if let Some(root) = mappings
+        .iter_mut()
+        .find(|mapping| mapping["deviceName"] == "/dev/sda1")
+    {
+        root["rootVolume"] = true.into();
+        class.note(
+            MAPPINGS,
+            "marks /dev/sda1 as the root volume, since AL2 looks for another",
         );
     }
-    keep_option(work, "httpPutResponseHopLimit", 2.into());
-    drop_restricted_tags(work, "v1");
 }

@@ -10,7 +10,7 @@ vocabulary! {
     }
 }
 
-/// What the newer kinds need and the older ones do not say.
+/// What the newer kinds need and the older ones do not say, so that the user must supply it.
 #[derive(Clone, Copy, Default)]
 pub struct Supplied<'a> {
     /// The nodes' IAM role, for a template that has no instance profile.

@@ -1,288 +1,309 @@
-//! Provisioner to NodePool, and NodePool to v1.
+//! Converts a Provisioner to a NodePool of v1beta1, and such a pool to v1.
 
 use serde_json::{Value, json};
 
 use crate::domain::manifests::field::Field;
 use crate::domain::scheduling::budgets::Budget;
 use crate::domain::scheduling::requirement;
+use crate::domain::templates::conversion::draft::Draft;
 use crate::domain::templates::conversion::options::ApiVersion;
-use crate::domain::templates::conversion::{ALPHA_KUBELET, KUBELET, Work};
 use crate::domain::templates::document::Source;
+use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
+use crate::domain::templates::kinds::karpenter::aws_node_template::AWS_NODE_TEMPLATE;
+use crate::domain::templates::kinds::karpenter::ec2_node_class::EC2_NODE_CLASS;
+
+/// Where a Provisioner has the kubelet's settings.
+pub const ALPHA_KUBELET: &str = "spec.kubeletConfiguration";
+/// Where a NodePool of v1beta1 has the kubelet's settings.
+pub const BETA_KUBELET: &str = "spec.template.spec.kubelet";
 
 const CLASS: &str = "spec.template.spec.nodeClassRef";
 const POLICY: &str = "spec.disruption.consolidationPolicy";
-const AFTER: &str = "spec.disruption.consolidateAfter";
+const DELAY: &str = "spec.disruption.consolidateAfter";
+const ALPHA_DELAY: &str = "spec.ttlSecondsAfterEmpty";
+const ALPHA_EXPIRY: &str = "spec.ttlSecondsUntilExpired";
+const BETA_EXPIRY: &str = "spec.disruption.expireAfter";
+const V1_EXPIRY: &str = "spec.template.spec.expireAfter";
+const ALPHA_REQUIREMENTS: &str = "spec.requirements";
+const REQUIREMENTS: &str = "spec.template.spec.requirements";
 
-/// A number of seconds, or a placeholder for one, as a duration.
-fn duration(ttl: Value) -> String {
+/// Converts a Provisioner. An inline provider is returned as an alpha template of its own.
+pub fn to_beta<'a>(pool: &mut Draft<'a>, to: ApiVersion) -> Option<Draft<'a>> {
+    pool.set("apiVersion", "karpenter.sh/v1beta1");
+    pool.set("kind", "NodePool");
+
+    move_requirements(pool);
+    rename_annotation(pool);
+    pool.move_field("spec.labels", "spec.template.metadata.labels");
+    pool.move_field("spec.annotations", "spec.template.metadata.annotations");
+    pool.move_field("spec.taints", "spec.template.spec.taints");
+    pool.move_field("spec.startupTaints", "spec.template.spec.startupTaints");
+    pool.move_field("spec.limits.resources", "spec.limits");
+    move_kubelet(pool, to);
+
+    move_consolidation(pool);
+    move_ttl_until_expired(pool);
+    let message = "gets the default disruption budget: up to 10% of the nodes may go at once";
+    pool.note("spec", message);
+
+    move_provider(pool)
+}
+
+fn move_requirements(pool: &mut Draft) {
+    let taken = pool.take(ALPHA_REQUIREMENTS).unwrap_or_default();
+    let written = Field::root(&taken);
+
+    let mut requirements = Vec::new();
+    for item in written.items() {
+        let key = item.get("key").shown();
+        if key == "karpenter.k8s.aws/instance-pods" {
+            let message =
+                format!("loses {key}, which is no longer a label; more types may be launched");
+            pool.note(ALPHA_REQUIREMENTS, message);
+            continue;
+        }
+
+        let mut converted = item.value.clone();
+        let stable_key = requirement::stable_key(&key);
+        if stable_key != key {
+            converted["key"] = stable_key.into();
+            pool.note(
+                ALPHA_REQUIREMENTS,
+                format!("has {key} written as {stable_key}"),
+            );
+        }
+        requirements.push(converted);
+    }
+
+    for default in requirement::alpha_defaults(&written) {
+        let key = shown(&default["key"]);
+        let operator = shown(&default["operator"]);
+        let values = shown(&default["values"]);
+        let message =
+            format!("gains {key} {operator} {values}, which was a default and is none any more");
+        pool.note(ALPHA_REQUIREMENTS, message);
+        requirements.push(default);
+    }
+
+    pool.set(REQUIREMENTS, requirements);
+    pool.note(ALPHA_REQUIREMENTS, format!("moved to {REQUIREMENTS}"));
+}
+
+fn rename_annotation(pool: &mut Draft) {
+    if let Some(Value::Object(annotations)) = pool.get_mut("spec.annotations")
+        && let Some(value) = annotations.remove("karpenter.sh/do-not-consolidate")
+    {
+        annotations.insert("karpenter.sh/do-not-disrupt".to_owned(), value);
+        let message =
+            "has do-not-consolidate written as do-not-disrupt, which also holds back drift";
+        pool.note("spec.annotations", message);
+    }
+}
+
+fn move_kubelet(pool: &mut Draft, to: ApiVersion) {
+    let runtime = format!("{ALPHA_KUBELET}.containerRuntime");
+    if pool.take(&runtime).is_some() {
+        pool.note(&runtime, "has no equivalent; nodes always run containerd");
+    }
+
+    // The newer CRDs take reserved amounts only as texts.
+    for name in ["kubeReserved", "systemReserved"] {
+        if let Some(Value::Object(amounts)) = pool.get_mut(&format!("{ALPHA_KUBELET}.{name}")) {
+            for amount in amounts.values_mut() {
+                *amount = shown(amount).into();
+            }
+        }
+    }
+
+    if to == ApiVersion::V1beta1 {
+        pool.move_field(ALPHA_KUBELET, BETA_KUBELET);
+    } else if let Some(kubelet) = pool.take_even_if_empty(ALPHA_KUBELET) {
+        // The settings move on to the class, and get their note then.
+        pool.set(BETA_KUBELET, kubelet);
+    }
+}
+
+fn move_consolidation(pool: &mut Draft) {
+    let consolidation = pool.take("spec.consolidation").unwrap_or_default();
+    let ttl_after_empty = pool.take(ALPHA_DELAY);
+
+    if consolidation["enabled"] == true {
+        pool.set(POLICY, "WhenUnderutilized");
+        pool.note("spec.consolidation", format!("became {POLICY}"));
+        return;
+    }
+
+    pool.set(POLICY, "WhenEmpty");
+    if let Some(ttl) = ttl_after_empty {
+        let delay = duration(&ttl);
+        let message = format!("became the policy WhenEmpty with consolidateAfter: {delay}");
+        pool.note(ALPHA_DELAY, message);
+        pool.set(DELAY, delay);
+    } else {
+        let message = "is not set, so nodes were never removed. \
+            consolidateAfter: Never keeps that; the default would consolidate";
+        pool.note(ALPHA_DELAY, message);
+        pool.set(DELAY, "Never");
+    }
+}
+
+fn move_ttl_until_expired(pool: &mut Draft) {
+    if let Some(ttl) = pool.take(ALPHA_EXPIRY) {
+        let expiry = duration(&ttl);
+        pool.note(ALPHA_EXPIRY, format!("became expireAfter: {expiry}"));
+        pool.set(BETA_EXPIRY, expiry);
+    } else {
+        let message = "is not set, so nodes never expired. \
+            expireAfter: Never keeps that; the default is 720h";
+        pool.note(ALPHA_EXPIRY, message);
+        pool.set(BETA_EXPIRY, "Never");
+    }
+}
+
+/// Writes a number of seconds, or a placeholder for one, as a duration.
+fn duration(ttl: &Value) -> String {
     match ttl.as_i64() {
         Some(seconds) if seconds > 0 && seconds % 3_600 == 0 => format!("{}h", seconds / 3_600),
         Some(seconds) if seconds > 0 && seconds % 60 == 0 => format!("{}m", seconds / 60),
         Some(seconds) => format!("{seconds}s"),
-        None => {
-            let written = Field::root(&ttl).shown();
-            // In `$TTLs`, the unit would be part of the variable's name.
-            match written
-                .strip_prefix('$')
-                .filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
-            {
-                Some(name) => format!("${{{name}}}s"),
-                None => format!("{written}s"),
-            }
-        }
+        None => format!("{}s", with_braces(&shown(ttl))),
     }
 }
 
-/// Returns an inline provider as a template of its own.
-pub fn to_beta<'a>(work: &mut Work<'a>, to: ApiVersion) -> Option<Work<'a>> {
-    work.set("apiVersion", "karpenter.sh/v1beta1");
-    work.set("kind", "NodePool");
-    move_requirements(work);
-    rename_annotation(work);
-    if work
-        .take("spec.kubeletConfiguration.containerRuntime")
-        .is_some()
-    {
-        work.note(
-            "spec.kubeletConfiguration.containerRuntime",
-            "has no equivalent; nodes always run containerd",
-        );
+/// Writes `$TTL` as `${TTL}`, so that a unit after it does not become part of the name.
+fn with_braces(placeholder: &str) -> String {
+    match placeholder.strip_prefix('$') {
+        Some(name) if name.chars().all(|c| c.is_alphanumeric() || c == '_') => {
+            format!("${{{name}}}")
+        }
+        _ => placeholder.to_owned(),
     }
-    for reserved in ["kubeReserved", "systemReserved"] {
-        let amounts = work
-            .manifest
-            .pointer_mut(&format!("/spec/kubeletConfiguration/{reserved}"))
-            .and_then(Value::as_object_mut);
-        amounts
-            .into_iter()
-            .flatten()
-            .for_each(|(_, amount)| *amount = Field::root(amount).shown().into());
-    }
-    for (old, new) in [
-        ("labels", "template.metadata.labels"),
-        ("annotations", "template.metadata.annotations"),
-        ("taints", "template.spec.taints"),
-        ("startupTaints", "template.spec.startupTaints"),
-        ("limits.resources", "limits"),
-    ] {
-        work.shift(&format!("spec.{old}"), &format!("spec.{new}"));
-    }
-    if to == ApiVersion::V1beta1 {
-        work.shift(ALPHA_KUBELET, KUBELET);
-    } else if let Some(kubelet) = work.take_as_written(ALPHA_KUBELET) {
-        // It moves on to the class, and gets its note then.
-        work.set(KUBELET, kubelet);
-    }
-    move_disruption(work);
+}
 
-    let name = work
-        .take("spec.providerRef")
-        .map_or_else(|| work.name().into(), |reference| reference["name"].clone());
-    work.set(
-        CLASS,
-        json!({"apiVersion": "karpenter.k8s.aws/v1beta1", "kind": "EC2NodeClass", "name": name}),
-    );
-    let Some(inline) = work.take("spec.provider") else {
-        work.note(
+/// Makes the pool name its class, and returns an inline provider as that class.
+fn move_provider<'a>(pool: &mut Draft<'a>) -> Option<Draft<'a>> {
+    let class_name = match pool.take("spec.providerRef") {
+        Some(reference) => reference["name"].clone(),
+        None => pool.name().into(),
+    };
+    let reference = json!({
+        "apiVersion": "karpenter.k8s.aws/v1beta1",
+        "kind": EC2_NODE_CLASS.name,
+        "name": class_name,
+    });
+    pool.set(CLASS, reference);
+
+    let Some(inline) = pool.take("spec.provider") else {
+        pool.note(
             "spec.providerRef",
             format!("became {CLASS}, which names an EC2NodeClass"),
         );
         return None;
     };
-    work.note(
+    pool.note(
         "spec.provider",
         "became an EC2NodeClass with the pool's name",
     );
-    Some(Work::new(
-        work.from,
-        json!({"metadata": {"name": name}, "spec": inline}),
-    ))
+    let class = json!({
+        "metadata": {"name": class_name},
+        "spec": inline,
+    });
+    Some(Draft::derived_from(pool.input, class))
 }
 
-fn move_requirements(work: &mut Work) {
-    const FIELD: &str = "spec.requirements";
-    let written = work.take(FIELD).unwrap_or_default();
-    let mut kept = Vec::new();
-    for item in Field::root(&written).items() {
-        let (key, mut requirement) = (item.get("key").shown(), item.value.clone());
-        if key == "karpenter.k8s.aws/instance-pods" {
-            work.note(
-                FIELD,
-                format!("loses {key}, which is no longer a label; more types may be launched"),
-            );
-            continue;
-        }
-        if requirement::stable_key(&key) != key {
-            requirement["key"] = requirement::stable_key(&key).into();
-            work.note(
-                FIELD,
-                format!("has {key} written as {}", requirement::stable_key(&key)),
-            );
-        }
-        kept.push(requirement);
-    }
-    for default in requirement::alpha_defaults(&Field::root(&written)) {
-        let part = |name: &str| Field::root(&default).get(name).shown();
-        work.note(
-            FIELD,
-            format!(
-                "gains {} {} {}, which was a default and is none any more",
-                part("key"),
-                part("operator"),
-                part("values")
-            ),
-        );
-        kept.push(default);
-    }
-    work.set("spec.template.spec.requirements", kept);
-    work.note(FIELD, "moved to spec.template.spec.requirements");
-}
+/// Gives a beta pool's reference the group and the kind of its class, which v1 requires.
+pub fn complete_class_reference(pool: &mut Draft, source: &Source) {
+    let written = pool.take(CLASS).unwrap_or_default();
 
-fn rename_annotation(work: &mut Work) {
-    let annotations = work
-        .manifest
-        .pointer_mut("/spec/annotations")
-        .and_then(Value::as_object_mut);
-    if let Some((value, annotations)) =
-        annotations.and_then(|all| Some((all.remove("karpenter.sh/do-not-consolidate")?, all)))
-    {
-        annotations.insert("karpenter.sh/do-not-disrupt".to_owned(), value);
-        work.note(
-            "spec.annotations",
-            "has do-not-consolidate written as do-not-disrupt, which also holds back drift",
-        );
-    }
-}
-
-fn move_disruption(work: &mut Work) {
-    let consolidates = work
-        .take("spec.consolidation")
-        .is_some_and(|consolidation| consolidation["enabled"] == true);
-    match work.take("spec.ttlSecondsAfterEmpty").map(duration) {
-        _ if consolidates => {
-            work.set(POLICY, "WhenUnderutilized");
-            work.note("spec.consolidation", format!("became {POLICY}"));
-        }
-        after => {
-            work.note("spec.ttlSecondsAfterEmpty", match &after {
-                Some(after) => format!("became the policy WhenEmpty with consolidateAfter: {after}"),
-                None => "is not set, so nodes were never removed. consolidateAfter: Never keeps that; the default would consolidate".to_owned(),
-            });
-            work.set(POLICY, "WhenEmpty");
-            work.set(AFTER, after.as_deref().unwrap_or("Never"));
-        }
-    }
-    let expiry = work.take("spec.ttlSecondsUntilExpired").map(duration);
-    work.note(
-        "spec.ttlSecondsUntilExpired",
-        match &expiry {
-            Some(expiry) => format!("became expireAfter: {expiry}"),
-            None => "is not set, so nodes never expired. expireAfter: Never keeps that; the default is 720h".to_owned(),
-        },
-    );
-    work.set(
-        "spec.disruption.expireAfter",
-        expiry.as_deref().unwrap_or("Never"),
-    );
-    work.note(
-        "spec",
-        "gets the default disruption budget: up to 10% of the nodes may go at once",
-    );
-}
-
-/// Names a beta pool's class as v1 does.
-pub fn name_class(work: &mut Work, source: &Source) {
-    let class = work.take(CLASS).unwrap_or_default();
-    let is_on_azure = source
-        .documents
-        .iter()
-        .any(|other| other.kind.name == "AKSNodeClass" && class["name"] == other.name())
-        || [work.get("spec.template.spec.requirements"), &class]
-            .iter()
-            .any(|part| part.to_string().contains("karpenter.azure.com"));
-    let likely = if is_on_azure {
-        "AKSNodeClass"
-    } else {
-        "EC2NodeClass"
+    let kind = match written["kind"].as_str() {
+        Some(kind) if kind != AWS_NODE_TEMPLATE.name => kind,
+        _ if is_on_azure(pool, &written, source) => AKS_NODE_CLASS.name,
+        _ => EC2_NODE_CLASS.name,
     };
-    let kind = class["kind"]
-        .as_str()
-        .filter(|kind| *kind != "AWSNodeTemplate")
-        .unwrap_or(likely);
-    let by_kind = if kind == "AKSNodeClass" {
-        "karpenter.azure.com"
-    } else {
-        "karpenter.k8s.aws"
+    let group = match written["apiVersion"].as_str() {
+        Some(api_version) => api_version.split('/').next().unwrap_or_default(),
+        None if kind == AKS_NODE_CLASS.name => AKS_NODE_CLASS.group(),
+        None => EC2_NODE_CLASS.group(),
     };
-    let group = class["apiVersion"]
-        .as_str()
-        .and_then(|written| written.split('/').next())
-        .unwrap_or(by_kind);
-    work.set(
-        CLASS,
-        json!({"group": group, "kind": kind, "name": class["name"]}),
-    );
-    if work.from.kind.name == "NodePool" {
-        work.note(
-            CLASS,
-            format!("now names the group {group} and the kind {kind}, and no version"),
-        );
+
+    let reference = json!({
+        "group": group,
+        "kind": kind,
+        "name": written["name"],
+    });
+    pool.set(CLASS, reference);
+    if !pool.was_provisioner() {
+        let message = format!("now names the group {group} and the kind {kind}, and no version");
+        pool.note(CLASS, message);
     }
 }
 
-pub fn to_v1(work: &mut Work) {
-    const EXPIRY: &str = "spec.disruption.expireAfter";
-    let was_beta = work.from.kind.name == "NodePool";
-    work.set("apiVersion", "karpenter.sh/v1");
-    if work
-        .take_as_written("spec.template.spec.resources")
-        .is_some()
-    {
-        work.note(
-            "spec.template.spec.resources",
-            "has no equivalent, and is left out",
-        );
+/// Guesses the cloud of a pool whose reference does not have the kind of its class.
+fn is_on_azure(pool: &Draft, reference: &Value, source: &Source) -> bool {
+    let class_is_in_source = source.documents.iter().any(|document| {
+        document.kind.name == AKS_NODE_CLASS.name && reference["name"] == document.name()
+    });
+    class_is_in_source || mentions_azure(pool.get(REQUIREMENTS)) || mentions_azure(reference)
+}
+
+fn mentions_azure(value: &Value) -> bool {
+    value.to_string().contains(AKS_NODE_CLASS.group())
+}
+
+pub fn to_v1(pool: &mut Draft) {
+    pool.set("apiVersion", "karpenter.sh/v1");
+
+    let resources = "spec.template.spec.resources";
+    if pool.take_even_if_empty(resources).is_some() {
+        pool.note(resources, "has no equivalent, and is left out");
     }
-    if work.get(POLICY) != "WhenEmpty" {
-        work.set(POLICY, "WhenEmptyOrUnderutilized");
-        if work.get(AFTER).is_null() {
-            work.set(AFTER, "0s");
-        }
-        if was_beta {
-            work.note(
-                POLICY,
-                format!(
-                    "is now WhenEmptyOrUnderutilized, with consolidateAfter: {}",
-                    Field::root(work.get(AFTER)).shown()
-                ),
-            );
-        }
+    if pool.get(POLICY) != "WhenEmpty" {
+        rename_policy(pool);
     }
-    let expiry = work.take(EXPIRY).unwrap_or_else(|| "720h".into());
-    work.set("spec.template.spec.expireAfter", expiry.clone());
-    let field = if was_beta {
-        EXPIRY
+    move_expiry(pool);
+}
+
+/// `WhenUnderutilized` has a new name in v1, and needs a delay.
+fn rename_policy(pool: &mut Draft) {
+    pool.set(POLICY, "WhenEmptyOrUnderutilized");
+    if pool.get(DELAY).is_null() {
+        pool.set(DELAY, "0s");
+    }
+
+    if !pool.was_provisioner() {
+        let delay = shown(pool.get(DELAY));
+        let message = format!("is now WhenEmptyOrUnderutilized, with consolidateAfter: {delay}");
+        pool.note(POLICY, message);
+    }
+}
+
+fn move_expiry(pool: &mut Draft) {
+    let field_in_input = if pool.was_provisioner() {
+        ALPHA_EXPIRY
     } else {
-        "spec.ttlSecondsUntilExpired"
+        BETA_EXPIRY
     };
-    work.note(
-        field,
-        format!(
-            "is now spec.template.spec.expireAfter: {}; changing it replaces every node",
-            Field::root(&expiry).shown()
-        ),
-    );
+    let value = pool.take(BETA_EXPIRY).unwrap_or_else(|| "720h".into());
+    let expiry = shown(&value);
+
+    pool.set(V1_EXPIRY, value);
+    let message = format!("is now {V1_EXPIRY}: {expiry}; changing it replaces every node");
+    pool.note(field_in_input, message);
+
     if expiry != "Never" {
-        let budgets: Vec<_> = Budget::of_pool(&work.manifest)
+        let budgets: Vec<_> = Budget::of_pool(&pool.manifest)
             .iter()
             .map(Budget::to_string)
             .collect();
-        work.note(
-            field,
-            format!(
-                "expiry now ignores the disruption budgets ({}), and does not wait for a replacement",
-                budgets.join("; ")
-            ),
+        let message = format!(
+            "expiry now ignores the disruption budgets ({}), and does not wait for a replacement",
+            budgets.join("; ")
         );
+        pool.note(field_in_input, message);
     }
+}
+
+/// A value as it is written in a note.
+fn shown(value: &Value) -> String {
+    Field::root(value).shown()
 }

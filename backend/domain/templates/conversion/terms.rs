@@ -6,17 +6,24 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::base::version::Version;
-use crate::domain::templates::conversion;
+use crate::domain::templates::conversion::class;
+use crate::domain::templates::conversion::draft::Draft;
+use crate::domain::templates::conversion::options::Supplied;
 use crate::domain::templates::document::Document;
-use crate::domain::templates::kinds::karpenter::selectors;
+use crate::domain::templates::kinds::karpenter::selectors::{GROUPS, IMAGES, SUBNETS};
 
+const ARCHITECTURES: [&str; 2] = ["x86_64", "arm64"];
+
+/// The terms of each of a class's selectors. A selector selects what any of its terms does.
 #[derive(Debug, Default)]
 pub struct Selectors {
     pub subnets: Vec<Term>,
+    /// The terms for security groups.
     pub groups: Vec<Term>,
     pub images: Vec<Term>,
 }
 
+/// A term selects what matches all of the fields that it has.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Term {
@@ -24,7 +31,7 @@ pub struct Term {
     pub name: Option<String>,
     pub owner: Option<String>,
     pub tags: BTreeMap<String, String>,
-    /// The SSM parameters that hold its images.
+    /// The SSM parameters that hold its images, from `ssm_parameter` or from `alias`.
     #[serde(skip)]
     pub parameters: Vec<String>,
     ssm_parameter: Option<String>,
@@ -32,64 +39,118 @@ pub struct Term {
 }
 
 impl Selectors {
-    /// `kubernetes` is the cluster's version, on which an alias depends. Images that cannot be looked up are left out.
+    /// Reads the selectors of a class. `kubernetes` is the cluster's version, which an alias needs.
+    ///
+    /// If one term for images cannot be looked up, all of them are left out.
     pub fn of(document: &Document, kubernetes: Option<Version>) -> Self {
-        let spec: Value = conversion::class_terms(document);
-        let terms = |field: &str| Vec::<Term>::deserialize(&spec[field]).unwrap_or_default();
-        let looked_up = terms(selectors::IMAGES).into_iter().map(|term| {
-            let parameters = match &term.alias {
-                Some(alias) => parameters_of(alias, kubernetes?)?,
-                None => Vec::from_iter(term.ssm_parameter.clone()),
-            };
-            Some(Term { parameters, ..term })
-        });
+        let mut draft = Draft::new(document);
+        if draft.is("AWSNodeTemplate", "v1alpha1") {
+            class::to_beta(&mut draft, Supplied::default());
+        }
+
+        let spec = draft.get("spec");
+        let images = with_parameters(read_terms(&spec[IMAGES]), kubernetes);
         Self {
-            subnets: terms(selectors::SUBNETS),
-            groups: terms(selectors::GROUPS),
-            images: looked_up.collect::<Option<_>>().unwrap_or_default(),
+            subnets: read_terms(&spec[SUBNETS]),
+            groups: read_terms(&spec[GROUPS]),
+            images: images.unwrap_or_default(),
         }
     }
 }
 
-/// One for each variant of a family. Not all of them exist.
-fn parameters_of(alias: &str, Version(major, minor, _): Version) -> Option<Vec<String>> {
-    let ((family, release), kubernetes) = (alias.split_once('@')?, format!("{major}.{minor}"));
-    let eks = |folder: String, image: String| {
-        let image = if release == "latest" {
-            "recommended".to_owned()
-        } else {
-            format!("amazon-eks-{image}-{kubernetes}-{release}")
+fn read_terms(selector: &Value) -> Vec<Term> {
+    Vec::deserialize(selector).unwrap_or_default()
+}
+
+fn with_parameters(mut terms: Vec<Term>, kubernetes: Option<Version>) -> Option<Vec<Term>> {
+    for term in &mut terms {
+        if let Some(alias) = &term.alias {
+            term.parameters = parameters_of_alias(alias, kubernetes?)?;
+        } else if let Some(parameter) = &term.ssm_parameter {
+            term.parameters = vec![parameter.clone()];
+        }
+    }
+    Some(terms)
+}
+
+/// The parameters for each variant of an alias such as `al2023@latest`. Not all of them exist.
+fn parameters_of_alias(alias: &str, kubernetes: Version) -> Option<Vec<String>> {
+    let (family, release) = alias.split_once('@')?;
+    let Version(major, minor, _) = kubernetes;
+    let images = PublishedImages {
+        kubernetes: format!("{major}.{minor}"),
+        release,
+    };
+
+    match family {
+        "al2023" => Some(images.amazon_linux_2023()),
+        "al2" => Some(images.amazon_linux_2()),
+        "bottlerocket" => Some(images.bottlerocket()),
+        _ => {
+            let year = family.strip_prefix("windows")?;
+            Some(vec![images.windows(year)])
+        }
+    }
+}
+
+/// Names the parameters under which AWS publishes the images of one release.
+struct PublishedImages<'a> {
+    /// The minor version of Kubernetes, such as `1.31`.
+    kubernetes: String,
+    /// The release of the images, such as `v20250101` or `latest`.
+    release: &'a str,
+}
+
+impl PublishedImages<'_> {
+    fn amazon_linux_2023(&self) -> Vec<String> {
+        let mut parameters = Vec::new();
+        for architecture in ARCHITECTURES {
+            for variant in ["standard", "nvidia", "neuron"] {
+                let folder = format!("amazon-linux-2023/{architecture}/{variant}");
+                let image = format!("node-al2023-{architecture}-{variant}");
+                parameters.push(self.eks_optimized(&folder, &image));
+            }
+        }
+        parameters
+    }
+
+    fn amazon_linux_2(&self) -> Vec<String> {
+        vec![
+            self.eks_optimized("amazon-linux-2", "node"),
+            self.eks_optimized("amazon-linux-2-arm64", "arm64-node"),
+            self.eks_optimized("amazon-linux-2-gpu", "gpu-node"),
+        ]
+    }
+
+    fn eks_optimized(&self, folder: &str, image: &str) -> String {
+        let kubernetes = &self.kubernetes;
+        let name = match self.release {
+            "latest" => "recommended".to_owned(),
+            release => format!("amazon-eks-{image}-{kubernetes}-{release}"),
         };
-        format!("/aws/service/eks/optimized-ami/{kubernetes}/{folder}/{image}/image_id")
-    };
-    let pairs = |variants: &'static [&str]| {
-        ["x86_64", "arm64"]
-            .into_iter()
-            .flat_map(move |arch| variants.iter().map(move |variant| (arch, *variant)))
-    };
-    Some(match family {
-        "al2023" => pairs(&["standard", "nvidia", "neuron"])
-            .map(|(arch, variant)| {
-                eks(
-                    format!("amazon-linux-2023/{arch}/{variant}"),
-                    format!("node-al2023-{arch}-{variant}"),
-                )
-            })
-            .collect(),
-        "al2" => [("", "node"), ("-arm64", "arm64-node"), ("-gpu", "gpu-node")]
-            .map(|(variant, image)| eks(format!("amazon-linux-2{variant}"), image.to_owned()))
-            .to_vec(),
-        "bottlerocket" => pairs(&["", "-nvidia"])
-            .map(|(arch, variant)| {
-                format!(
-                    "/aws/service/bottlerocket/aws-k8s-{kubernetes}{variant}/{arch}/{}/image_id",
-                    release.trim_start_matches('v')
-                )
-            })
-            .collect(),
-        _ => vec![format!(
-            "/aws/service/ami-windows-latest/Windows_Server-{}-English-Core-EKS_Optimized-{kubernetes}/image_id",
-            family.strip_prefix("windows")?
-        )],
-    })
+        format!("/aws/service/eks/optimized-ami/{kubernetes}/{folder}/{name}/image_id")
+    }
+
+    fn bottlerocket(&self) -> Vec<String> {
+        let release = self.release.trim_start_matches('v');
+
+        let mut parameters = Vec::new();
+        for architecture in ARCHITECTURES {
+            for suffix in ["", "-nvidia"] {
+                let variant = format!("aws-k8s-{}{suffix}", self.kubernetes);
+                parameters.push(format!(
+                    "/aws/service/bottlerocket/{variant}/{architecture}/{release}/image_id"
+                ));
+            }
+        }
+        parameters
+    }
+
+    fn windows(&self, year: &str) -> String {
+        let image = format!(
+            "Windows_Server-{year}-English-Core-EKS_Optimized-{}",
+            self.kubernetes
+        );
+        format!("/aws/service/ami-windows-latest/{image}/image_id")
+    }
 }

@@ -1,14 +1,20 @@
-//! How a value is shown in an input, and read back from it.
+//! How a value is shown in an input of the form, and how what was typed there is read back.
+
+use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
 use crate::domain::manifests::field::{Field, is_blank};
 
+/// The type of an input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
     Text,
+    /// A whole number.
     Number,
+    /// `true` or `false`.
     Flag,
+    /// One of these texts.
     Choice(&'static [&'static str]),
     /// A list of texts, with commas between them.
     Words,
@@ -17,133 +23,173 @@ pub enum Control {
 }
 
 impl Control {
+    /// The text that the input shows for a field.
     pub(super) fn show(self, field: &Field) -> String {
         match self {
-            Self::Words if field.value.is_array() => field
-                .items()
-                .iter()
-                .map(Field::shown)
-                .collect::<Vec<_>>()
-                .join(", "),
-            Self::Pairs => field
-                .entries()
-                .iter()
-                .map(|(key, value)| pair(key, value))
-                .collect::<Vec<_>>()
-                .join("\n"),
+            Self::Words if field.value.is_array() => {
+                let words: Vec<_> = field.items().iter().map(Field::shown).collect();
+                words.join(", ")
+            }
+            Self::Pairs => {
+                let entries = field.entries();
+                let lines: Vec<_> = entries
+                    .iter()
+                    .map(|(key, value)| show_pair(key, value))
+                    .collect();
+                lines.join("\n")
+            }
             _ => field.shown(),
         }
     }
 
+    /// Whether what a browser sent back is what the input showed.
     pub(super) fn is_untouched(self, shown: &str, typed: &str) -> bool {
         // A browser takes the line breaks out of an input of one line.
-        let sent = if self == Self::Pairs {
+        let sent_if_untouched = if self == Self::Pairs {
             shown.replace("\r\n", "\n")
         } else {
             shown.replace(['\r', '\n'], "")
         };
-        typed.trim() == sent.trim() || typed.trim() == shown.trim()
+        typed.trim() == sent_if_untouched.trim() || typed.trim() == shown.trim()
     }
 
-    /// `None` if it was cleared. What cannot be read as its type stays text, for validation to point at.
+    /// Reads what was typed in place of the value `old`. A cleared input gives `None`.
+    ///
+    /// What cannot be read as its type stays text, for validation to point at.
     pub(super) fn read(self, typed: &str, old: &Value) -> Option<Value> {
+        if typed.is_empty() {
+            return None;
+        }
+
         let value = match self {
-            _ if typed.is_empty() => return None,
-            Self::Number => typed
-                .parse::<i64>()
-                .map_or_else(|_| typed.into(), Value::from),
-            Self::Flag => typed
-                .parse::<bool>()
-                .map_or_else(|_| typed.into(), Value::from),
             Self::Text | Self::Choice(_) => typed.into(),
+            Self::Number => match typed.parse::<i64>() {
+                Ok(number) => number.into(),
+                Err(_) => typed.into(),
+            },
+            Self::Flag => match typed.parse::<bool>() {
+                Ok(flag) => flag.into(),
+                Err(_) => typed.into(),
+            },
             // An expression stands for the whole list, as the one before it did.
-            Self::Words if old.is_string() && typed.starts_with("${") && typed.ends_with('}') => {
-                typed.into()
-            }
-            Self::Words => words(typed, &Field::root(old)),
-            Self::Pairs => pairs(typed, &Field::root(old)),
+            Self::Words if old.is_string() && is_expression(typed) => typed.into(),
+            Self::Words => read_words(typed, &Field::root(old)),
+            Self::Pairs => read_pairs(typed, &Field::root(old)),
         };
-        (!is_blank(&value)).then_some(value)
+        if is_blank(&value) { None } else { Some(value) }
     }
 }
 
-fn pair(key: &str, value: &Field) -> String {
+fn is_expression(text: &str) -> bool {
+    text.starts_with("${") && text.ends_with('}')
+}
+
+fn show_pair(key: &str, value: &Field) -> String {
     format!("{key}={}", value.shown())
 }
 
-/// Splits a text, but not within a piece that was shown with the separator in it.
-fn pieces<'a>(mut typed: &'a str, separator: char, shown: &[&str]) -> Vec<&'a str> {
-    let unsplittable: Vec<_> = shown
-        .iter()
-        .filter(|piece| piece.contains(separator))
-        .collect();
-    let mut pieces = Vec::new();
-    while !typed.is_empty() {
-        let whole = unsplittable
-            .iter()
-            .find(|piece| typed.starts_with(**piece))
-            .map_or(0, |piece| piece.len());
-        let end = typed[whole..]
-            .find(separator)
-            .map_or(typed.len(), |offset| whole + offset);
-        pieces.push(typed[..end].trim());
-        typed = typed.get(end + 1..).unwrap_or_default().trim_start();
+/// Reads a list. An item that was not changed keeps its type.
+fn read_words(typed: &str, old: &Field) -> Value {
+    let mut old_items = BTreeMap::new();
+    for item in old.items() {
+        old_items.insert(item.shown().trim().to_owned(), item.value);
     }
-    pieces.retain(|piece| !piece.is_empty());
-    pieces
+
+    let mut items = Vec::new();
+    for word in split(typed, ',', old_items.keys()) {
+        match old_items.get(word) {
+            Some(&unchanged) => items.push(unchanged.clone()),
+            None => items.push(word.into()),
+        }
+    }
+    Value::Array(items)
 }
 
-/// An item that was not changed keeps its type.
-fn words(typed: &str, old: &Field) -> Value {
-    let shown: Map<_, _> = old
-        .items()
-        .iter()
-        .map(|item| (item.shown().trim().to_owned(), item.value.clone()))
-        .collect();
-    let known: Vec<_> = shown.keys().map(String::as_str).collect();
-    let read = |word: &str| shown.get(word).cloned().unwrap_or_else(|| word.into());
-    pieces(typed, ',', &known).into_iter().map(read).collect()
-}
+/// Reads a map. An entry that was not changed keeps its type.
+fn read_pairs(typed: &str, old: &Field) -> Value {
+    let mut old_keys_by_line = BTreeMap::new();
+    for (key, value) in old.entries() {
+        old_keys_by_line.insert(show_pair(key, &value).trim().to_owned(), key);
+    }
 
-/// An entry that was not changed keeps its type.
-fn pairs(typed: &str, old: &Field) -> Value {
-    let keys: Map<_, _> = old
-        .entries()
-        .iter()
-        .map(|(key, value)| (pair(key, value).trim().to_owned(), Value::from(*key)))
-        .collect();
-    let known: Vec<_> = keys.keys().map(String::as_str).collect();
     let mut entries = Map::new();
-    for line in pieces(typed, '\n', &known) {
-        if let Some(key) = keys.get(line).and_then(Value::as_str) {
+    for line in split(typed, '\n', old_keys_by_line.keys()) {
+        if let Some(&key) = old_keys_by_line.get(line) {
             entries.insert(key.to_owned(), old.value[key].clone());
         } else {
-            let (key, value) = split_pair(line, old.value);
-            entries.insert(key.trim().to_owned(), value.trim().into());
+            let pair = Pair::read(line, old.value);
+            entries.insert(pair.key.trim().to_owned(), pair.value.trim().into());
         }
     }
     entries.into()
 }
 
-/// A key may have colons, as `aws::ids` has, and a value may have both colons and equals signs.
-fn split_pair<'a>(line: &'a str, old: &Value) -> (&'a str, &'a str) {
-    match line.split_once('=') {
-        Some((key, value)) if !key.contains(": ") || old.get(key.trim()).is_some() => (key, value),
-        _ => {
-            let (key, value) = line
-                .split_once(": ")
-                .or(line.split_once(':'))
-                .unwrap_or((line, ""));
-            (unquoted(key), unquoted(value))
+/// Splits a text, but not within a piece that was shown with the separator in it.
+fn split<'a, 'b>(
+    typed: &'a str,
+    separator: char,
+    shown_pieces: impl Iterator<Item = &'b String>,
+) -> Vec<&'a str> {
+    let unsplittable: Vec<_> = shown_pieces
+        .filter(|piece| piece.contains(separator))
+        .collect();
+
+    let mut pieces = Vec::new();
+    let mut rest = typed;
+    while !rest.is_empty() {
+        let leading = unsplittable
+            .iter()
+            .find(|piece| rest.starts_with(piece.as_str()));
+        let search_from = leading.map_or(0, |piece| piece.len());
+        let end = match rest[search_from..].find(separator) {
+            Some(offset) => search_from + offset,
+            None => rest.len(),
+        };
+
+        let piece = rest[..end].trim();
+        if !piece.is_empty() {
+            pieces.push(piece);
+        }
+        rest = rest.get(end + 1..).unwrap_or_default().trim_start();
+    }
+    pieces
+}
+
+/// One line of a map.
+struct Pair<'a> {
+    key: &'a str,
+    value: &'a str,
+}
+
+impl<'a> Pair<'a> {
+    /// A key may have colons, as `aws::ids` has, and a value may have colons and equals signs.
+    fn read(line: &'a str, old_map: &Value) -> Self {
+        if let Some((key, value)) = line.split_once('=')
+            && (!key.contains(": ") || old_map.get(key.trim()).is_some())
+        {
+            return Self { key, value };
+        }
+
+        // A line with a colon has usually been copied from YAML, with its quotes.
+        let (key, value) = line
+            .split_once(": ")
+            .or(line.split_once(':'))
+            .unwrap_or((line, ""));
+        Self {
+            key: unquoted(key),
+            value: unquoted(value),
         }
     }
 }
 
-/// A line with a colon has usually been copied from YAML.
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
-    ['"', '\'']
-        .iter()
-        .find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote))
-        .unwrap_or(text)
+    for quote in ['"', '\''] {
+        if let Some(rest) = text.strip_prefix(quote)
+            && let Some(inner) = rest.strip_suffix(quote)
+        {
+            return inner;
+        }
+    }
+    text
 }

@@ -1,3 +1,5 @@
+//! Tests that the form changes what was typed into it, and leaves the rest of a text alone.
+
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
@@ -23,42 +25,47 @@ spec:
         - {key: kubernetes.io/arch, operator: In, values: [arm64]} # our images
   weight: 10
 "#;
-const NEEDS: &str = "spec.template.spec.requirements";
+const REQUIREMENTS: &str = "spec.template.spec.requirements";
 
-const CLASS: &str = "apiVersion: karpenter.k8s.aws/v1\nkind: EC2NodeClass\nmetadata: {name: c}\nspec:\n  role: nodes\n";
+const CLASS: &str = "\
+apiVersion: karpenter.k8s.aws/v1
+kind: EC2NodeClass
+metadata: {name: c}
+spec:
+  role: nodes
+";
 
-/// Sends the form back as a browser does, with these inputs changed.
+/// Sends the form back as a browser does. Each change is an input's name and its new value.
 fn submit(text: &str, changes: &[(&str, &str)]) -> String {
     let document = Source::read_one(text).unwrap();
-    let mut typed = HashMap::new();
-    for input in document
+    let rows = document
         .form()
         .into_iter()
-        .flat_map(|fieldset| fieldset.rows)
-        .flat_map(|row| row.inputs)
-    {
+        .flat_map(|fieldset| fieldset.rows);
+
+    let mut submitted = HashMap::new();
+    for input in rows.flat_map(|row| row.inputs) {
         let line_end = if input.control == Control::Pairs {
             "\r\n"
         } else {
             ""
         };
-        typed.insert(input.name, input.value.replace('\n', line_end));
+        submitted.insert(input.name, input.value.replace('\n', line_end));
     }
-    for (name, value) in changes {
-        assert!(
-            name.starts_with("remove ") || typed.contains_key(*name),
-            "the form has no {name}"
-        );
-        typed.insert((*name).to_owned(), (*value).to_owned());
+
+    for &(name, value) in changes {
+        let is_in_form = name.starts_with("remove ") || submitted.contains_key(name);
+        assert!(is_in_form, "the form has no {name}");
+        submitted.insert(name.to_owned(), value.to_owned());
     }
-    document.with_form(&typed)
+    document.with_form(&submitted)
 }
 
+/// The tags that a class has once this has been typed as its tags.
 fn tags(text: &str, typed: &str) -> Value {
-    Source::read_one(&submit(text, &[("spec.tags", typed)]))
-        .unwrap()
-        .value["spec"]["tags"]
-        .clone()
+    let edited = submit(text, &[("spec.tags", typed)]);
+    let manifest = Source::read_one(&edited).unwrap().value;
+    manifest["spec"]["tags"].clone()
 }
 
 #[test]
@@ -73,8 +80,8 @@ fn a_new_requirement_leaves_the_others_as_they_were_typed() {
     let added = submit(
         POOL,
         &[
-            (&format!("{NEEDS}[2].key"), "team"),
-            (&format!("{NEEDS}[2].operator"), "Exists"),
+            (&format!("{REQUIREMENTS}[2].key"), "team"),
+            (&format!("{REQUIREMENTS}[2].operator"), "Exists"),
         ],
     );
     assert_eq!(
@@ -89,9 +96,9 @@ fn a_new_requirement_leaves_the_others_as_they_were_typed() {
 #[test]
 fn a_comment_stays_with_its_item_when_others_change_at_once() {
     let changes = [
-        (&format!("remove {NEEDS}[0]")[..], "on"),
-        (&format!("{NEEDS}[1].values"), "arm64, amd64"),
-        (&format!("{NEEDS}[2].key"), "team"),
+        (&format!("remove {REQUIREMENTS}[0]")[..], "on"),
+        (&format!("{REQUIREMENTS}[1].values"), "arm64, amd64"),
+        (&format!("{REQUIREMENTS}[2].key"), "team"),
     ];
     let expected = "        # Spot is cheaper.
         - {key: kubernetes.io/arch, operator: In, values: [arm64, amd64]} # our images
@@ -130,11 +137,23 @@ fn an_empty_field_is_neither_added_nor_dropped() {
 
 #[test]
 fn a_tag_may_be_typed_with_a_colon() {
-    let typed = "team: core\r\nenv:prod\r\n\"cost centre\": '42'\r\naws:owner=a=b\r\nrole: arn:aws:iam=x\r\nflag";
+    let lines = [
+        "team: core",
+        "env:prod",
+        "\"cost centre\": '42'",
+        "aws:owner=a=b",
+        "role: arn:aws:iam=x",
+        "flag",
+    ];
     let expected = json!({
-        "team": "core", "env": "prod", "cost centre": "42", "aws:owner": "a=b", "role": "arn:aws:iam=x", "flag": "",
+        "team": "core",
+        "env": "prod",
+        "cost centre": "42",
+        "aws:owner": "a=b",
+        "role": "arn:aws:iam=x",
+        "flag": "",
     });
-    assert_eq!(tags(CLASS, typed), expected);
+    assert_eq!(tags(CLASS, &lines.join("\r\n")), expected);
 }
 
 #[test]
@@ -150,8 +169,16 @@ fn a_tag_of_several_lines_survives_a_change_to_another() {
 fn removing_a_launchpad_host_leaves_the_others_alone() {
     let first = "  - role: worker # to be retired\n    ssh: {address: 10.0.0.2}\n";
     let text = format!(
-        "apiVersion: launchpad.mirantis.com/mke/v1.6\nkind: mke\nspec:\n  hosts:\n{first}  # In the cellar.
-  - ssh:\n      address: \"10.0.0.1\" # fixed\n    role: manager\n  mke: {{version: 3.7.15}}\n"
+        r#"apiVersion: launchpad.mirantis.com/mke/v1.6
+kind: mke
+spec:
+  hosts:
+{first}  # In the cellar.
+  - ssh:
+      address: "10.0.0.1" # fixed
+    role: manager
+  mke: {{version: 3.7.15}}
+"#
     );
     assert_eq!(
         submit(&text, &[("remove spec.hosts[0]", "on")]),
@@ -162,7 +189,7 @@ fn removing_a_launchpad_host_leaves_the_others_alone() {
 #[test]
 fn a_terraform_list_keeps_its_comments_and_expressions() {
     let text = r#"module "p" {
-  source = "git::https://github.com/poseidon/typhoon//aws/flatcar-linux/kubernetes/workers?ref=v1.36.1"
+  source = "github.com/poseidon/typhoon//aws/flatcar-linux/kubernetes/workers?ref=v1.36.1"
   node_labels = [
     "team=core", # billing
     "old=true",  // going
@@ -188,7 +215,14 @@ fn a_terraform_list_keeps_its_comments_and_expressions() {
 
 #[test]
 fn toml_keeps_the_comments_around_a_key_that_goes() {
-    let text = "# Agreed in March.\n[cluster_config]\n# The default is too low.\nkubelet_max_pods = 200\n\n[auth]\n";
+    let text = "\
+# Agreed in March.
+[cluster_config]
+# The default is too low.
+kubelet_max_pods = 200
+
+[auth]
+";
     let changes = [
         ("spec.cluster_config.kubelet_max_pods", ""),
         (
@@ -196,7 +230,13 @@ fn toml_keeps_the_comments_around_a_key_that_goes() {
             "swarm",
         ),
     ];
-    let expected = "# Agreed in March.\n# The default is too low.\n\n[auth]\n
-[scheduling_configuration]\ndefault_node_orchestrator = \"swarm\"\n";
+    let expected = r#"# Agreed in March.
+# The default is too low.
+
+[auth]
+
+[scheduling_configuration]
+default_node_orchestrator = "swarm"
+"#;
     assert_eq!(submit(text, &changes), expected);
 }

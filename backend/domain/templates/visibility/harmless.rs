@@ -1,42 +1,54 @@
-//! The list of harmless fields, as a tree for each kind.
+//! Reads the list of fields that are known to be harmless, which each system has in `harmless.txt`.
+//!
+//! A row has three columns, each with spaces between its entries:
+//!
+//! ```text
+//! NodePool Provisioner | spec.taints spec.startupTaints | key value effect
+//! + NodePool           | spec.kubelet                   | Kubelet
+//! ```
+//!
+//! 1. The *owners* of the fields. An owner is a kind, or a part that several places share.
+//! 2. The *places* that have the fields. `.` is the top, and a list stands for each of its items.
+//! 3. The names of the fields. `*` is any key of a map whose keys are the user's.
+//!
+//! A row that starts with `+` names a part in its third column, and gives the places all of that
+//! part's fields. A line that starts with `#` is a comment.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-/// What is known to be harmless at one place of a manifest.
-#[derive(Clone, Debug, Default)]
-pub struct Harmless {
-    /// Whether a word or number here may be shown.
-    pub is_shown: bool,
-    fields: BTreeMap<&'static str, Harmless>,
-}
-
-/// Stands for every key of a map whose keys are the user's.
 const ANY_KEY: &str = "*";
 
 static NOTHING: Harmless = Harmless {
     is_shown: false,
     fields: BTreeMap::new(),
 };
-static TREES: LazyLock<BTreeMap<&'static str, Harmless>> = LazyLock::new(read_list);
+
+/// What is known to be harmless at one place of a manifest, and below it.
+#[derive(Clone, Debug, Default)]
+pub struct Harmless {
+    /// Whether a text or number at this place may be shown.
+    pub is_shown: bool,
+    fields: BTreeMap<&'static str, Harmless>,
+}
 
 impl Harmless {
-    /// Nothing is harmless in a kind that the list does not have.
-    pub fn of(kind: &str) -> &'static Self {
-        TREES.get(kind).unwrap_or(&NOTHING)
-    }
-
+    /// What is harmless in the field of this name, if the list has the field.
     pub fn field(&self, name: &str) -> Option<&Self> {
         self.fields.get(name)
     }
 
+    /// What is harmless under any key, if the keys at this place are the user's.
     pub fn any_key(&self) -> Option<&Self> {
         self.fields.get(ANY_KEY)
     }
 
-    fn at(&mut self, place: &'static str) -> &mut Self {
-        let names = place.split('.').filter(|name| !name.is_empty());
-        names.fold(self, |tree, name| tree.fields.entry(name).or_default())
+    /// Goes down to a place, and makes the levels that are missing on the way.
+    fn place_mut(&mut self, place: &'static str) -> &mut Self {
+        let mut tree = self;
+        for name in place.split('.').filter(|name| !name.is_empty()) {
+            tree = tree.fields.entry(name).or_default();
+        }
+        tree
     }
 
     fn include(&mut self, part: &Self) {
@@ -47,67 +59,63 @@ impl Harmless {
     }
 }
 
+/// A whole list, as one tree of fields for each owner.
+#[derive(Default)]
+pub struct HarmlessList {
+    trees: BTreeMap<&'static str, Harmless>,
+}
+
+impl HarmlessList {
+    pub fn read(text: &'static str) -> Self {
+        let mut list = Self::default();
+
+        let field_lines = text.lines().filter(|line| !line.starts_with(['#', '+']));
+        for row in field_lines.filter_map(Row::read) {
+            let mut fields = Harmless::default();
+            for name in row.names.split_whitespace() {
+                fields.fields.entry(name).or_default().is_shown = true;
+            }
+            list.add(&row, &fields);
+        }
+
+        // Parts come second, since a row may name one before that has its fields.
+        let part_lines = text.lines().filter_map(|line| line.strip_prefix('+'));
+        for row in part_lines.filter_map(Row::read) {
+            let part = list.of(row.names).clone();
+            list.add(&row, &part);
+        }
+        list
+    }
+
+    /// The tree of a kind or part. Nothing is harmless in one that the list does not have.
+    pub fn of(&self, owner: &str) -> &Harmless {
+        self.trees.get(owner).unwrap_or(&NOTHING)
+    }
+
+    fn add(&mut self, row: &Row, fields: &Harmless) {
+        for owner in row.owners.split_whitespace() {
+            let tree = self.trees.entry(owner).or_default();
+            for place in row.places.split_whitespace() {
+                tree.place_mut(place).include(fields);
+            }
+        }
+    }
+}
+
 struct Row {
-    kinds: &'static str,
+    owners: &'static str,
     places: &'static str,
     names: &'static str,
 }
 
 impl Row {
     fn read(line: &'static str) -> Option<Self> {
-        let (kinds, rest) = line.split_once('|')?;
+        let (owners, rest) = line.split_once('|')?;
         let (places, names) = rest.split_once('|')?;
         Some(Self {
-            kinds,
+            owners,
             places,
             names: names.trim(),
         })
     }
-
-    fn add_to(&self, trees: &mut BTreeMap<&'static str, Harmless>, part: &Harmless) {
-        for kind in self.kinds.split_whitespace() {
-            for place in self.places.split_whitespace() {
-                trees.entry(kind).or_default().at(place).include(part);
-            }
-        }
-    }
-}
-
-fn read_list() -> BTreeMap<&'static str, Harmless> {
-    let lines = include_str!("harmless.txt").lines();
-    let mut trees = BTreeMap::new();
-    for row in lines
-        .clone()
-        .filter(|line| !line.starts_with(['#', '+']))
-        .filter_map(Row::read)
-    {
-        let shown = Harmless {
-            is_shown: true,
-            ..Harmless::default()
-        };
-        let fields = row
-            .names
-            .split_whitespace()
-            .map(|name| (name, shown.clone()))
-            .collect();
-        row.add_to(
-            &mut trees,
-            &Harmless {
-                is_shown: false,
-                fields,
-            },
-        );
-    }
-    for row in lines.filter_map(|line| Row::read(line.strip_prefix('+')?)) {
-        let part = trees.get(row.names).cloned().unwrap_or_default();
-        row.add_to(&mut trees, &part);
-    }
-    let envelope = trees.remove("Karpenter").unwrap_or_default();
-    for kind in crate::domain::templates::kinds::KINDS
-        .iter()
-        .filter(|kind| kind.api().is_some())
-    {
-        trees.entry(kind.name).or_default().include(&envelope);
-    }
-    trees
 }

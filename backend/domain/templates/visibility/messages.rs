@@ -1,5 +1,6 @@
-//! Findings and other sentences about a template, without the secrets that they may quote.
+//! Takes the secrets of a template out of findings and other sentences that may quote them.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -12,7 +13,7 @@ use crate::domain::templates::visibility::credentials::{is_field_name, is_plain}
 use crate::domain::templates::visibility::masking::{hide, secrets};
 
 /// How the messages begin that state a rule, and quote nothing of the value that breaks it.
-const RULES: [&str; 8] = [
+const RULE_OPENINGS: [&str; 8] = [
     "must ",
     "may have at most",
     "is required",
@@ -22,152 +23,177 @@ const RULES: [&str; 8] = [
     "had a secret",
     "was exported",
 ];
-const WITHHELD: &str = "has a fault whose details are hidden from viewers";
+const DETAILS_HIDDEN: &str = "has a fault whose details are hidden from viewers";
 /// A shorter text is in many a sentence by chance.
 const SHORTEST_QUOTE: usize = 6;
 
-/// Takes the secrets of some templates out of what is said about them.
+/// Knows the secrets of some templates, and takes them out of what is said about those.
 #[derive(Default)]
 pub struct Censor {
-    /// The fields that hold secrets, each in the form of [`steps`].
-    fields: BTreeSet<String>,
-    /// The secrets' texts.
-    quotes: BTreeSet<String>,
+    /// The fields that hold secrets, each as [`normalized`] writes it.
+    secret_fields: BTreeSet<String>,
+    secret_texts: BTreeSet<String>,
     /// Whether the text could not be read, so that any part of it may be a secret.
     is_unreadable: bool,
 }
 
 impl Censor {
+    /// Learns the secrets of a text, and of any other manifests that the sentences are about.
     pub fn new<'a>(text: &str, manifests: impl IntoIterator<Item = &'a Value>) -> Self {
         let mut censor = Self::default();
         match Source::read(text) {
-            Ok(source) => source
-                .documents
-                .iter()
-                .for_each(|document| censor.learn(&document.value)),
+            Ok(source) => {
+                for document in &source.documents {
+                    censor.learn(&document.value);
+                }
+            }
             Err(_) => censor.is_unreadable = true,
         }
-        manifests
-            .into_iter()
-            .for_each(|manifest| censor.learn(manifest));
+
+        for manifest in manifests {
+            censor.learn(manifest);
+        }
         censor
     }
 
     fn learn(&mut self, manifest: &Value) {
-        let Some(kind) = manifest["kind"].as_str().and_then(kinds::named) else {
+        let Some(kind) = kinds::of_manifest(manifest) else {
             return;
         };
-        let mut quotes = BTreeSet::new();
+
+        let mut hidden_texts = BTreeSet::new();
         for secret in secrets(manifest) {
-            self.fields.insert(steps(&kind.field_name(&secret.path)));
-            collect_texts(&secret.value, &mut quotes);
+            self.secret_fields
+                .insert(normalized(&kind.field_name(&secret.path)));
+            collect_texts(&secret.value, &mut hidden_texts);
         }
-        // An annotation may well repeat the template's name.
-        let mut shown = BTreeSet::new();
-        collect_texts(&hide(manifest), &mut shown);
-        self.quotes.extend(quotes.difference(&shown).cloned());
+
+        // A text that viewers see elsewhere is no secret. An annotation may well repeat the name.
+        let mut shown_texts = BTreeSet::new();
+        collect_texts(&hide(manifest), &mut shown_texts);
+        self.secret_texts
+            .extend(hidden_texts.difference(&shown_texts).cloned());
     }
 
     pub fn has_secrets(&self) -> bool {
-        self.is_unreadable || !self.fields.is_empty()
+        self.is_unreadable || !self.secret_fields.is_empty()
     }
 
+    /// Takes the secrets out of the field and the message of an error or a warning.
     pub fn finding(&self, finding: &mut Invalid) {
-        let shown_field = finding.field.as_deref().map(|field| self.sentence(field));
-        let has_secret_key = shown_field != finding.field;
-        let is_about_secret = has_secret_key
-            || finding
-                .field
-                .as_deref()
-                .is_some_and(|field| self.covers(field));
-        if self.is_unreadable {
-            finding.message = cut(&finding.message, &[':', '"']);
-        } else if is_about_secret && !RULES.iter().any(|rule| finding.message.starts_with(rule)) {
-            finding.message = WITHHELD.to_owned();
-        } else if finding.message.contains("dry run") {
-            finding.message = self.cluster_says(&finding.message);
+        let mut is_about_secret = false;
+        if let Some(field) = &mut finding.field {
+            let shown_field = self.without_secret_texts(field);
+            is_about_secret = shown_field != *field || self.is_within_secret(field);
+            *field = shown_field;
         }
-        finding.message = self.sentence(&finding.message);
-        finding.field = shown_field;
+
+        let message = &mut finding.message;
+        let states_rule = RULE_OPENINGS
+            .iter()
+            .any(|opening| message.starts_with(opening));
+        if self.is_unreadable {
+            *message = hide_from_first(&[':', '"'], message);
+        } else if is_about_secret && !states_rule {
+            *message = DETAILS_HIDDEN.to_owned();
+        } else if message.contains("dry run") {
+            *message = self.cluster_says(message);
+        }
+        *message = self.without_secret_texts(message);
     }
 
-    /// A cluster may quote any part of an object. Its words follow the first colon of ours.
+    /// Hides a cluster's words, which follow the first colon, and may quote any part of an object.
     pub fn cluster_says(&self, message: &str) -> String {
         if self.has_secrets() {
-            cut(message, &[':'])
+            hide_from_first(&[':'], message)
         } else {
             message.to_owned()
         }
     }
 
-    /// Takes quoted secrets out of every text of a reply. Ids, times and the words of vocabularies are left alone.
+    /// Takes quoted secrets out of every text of a reply.
     pub fn reply(&self, reply: &mut Value) {
         match reply {
-            Value::String(text) if !is_plain(text) || text.contains([' ', '[']) => {
-                *text = self.sentence(text)
+            Value::String(text) => {
+                // Ids, times and the words of vocabularies must stay as they are.
+                let is_one_word = is_plain(text) && !text.contains([' ', '[']);
+                if !is_one_word {
+                    *text = self.without_secret_texts(text);
+                }
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.reply(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.reply(field)),
+            Value::Array(items) => {
+                for item in items {
+                    self.reply(item);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    self.reply(field);
+                }
+            }
             _ => {}
         }
     }
 
-    fn sentence(&self, sentence: &str) -> String {
+    fn without_secret_texts(&self, sentence: &str) -> String {
         let mut quoted: Vec<_> = self
-            .quotes
+            .secret_texts
             .iter()
-            .filter(|quote| sentence.contains(quote.as_str()))
+            .filter(|secret| sentence.contains(secret.as_str()))
             .collect();
-        // One secret can be part of another.
-        quoted.sort_by_key(|quote| std::cmp::Reverse(quote.len()));
-        let censored = quoted.iter().fold(sentence.to_owned(), |sentence, quote| {
-            sentence.replace(*quote, HIDDEN)
-        });
+        // The longest goes first, since one secret can be part of another.
+        quoted.sort_by_key(|secret| Reverse(secret.len()));
+
+        let mut censored = sentence.to_owned();
+        for secret in quoted {
+            censored = censored.replace(secret, HIDDEN);
+        }
         censored.replace('\0', " ")
     }
 
     /// Whether a field is a secret, or lies within one.
-    fn covers(&self, field: &str) -> bool {
-        let field = steps(field);
-        field
-            .match_indices('.')
-            .any(|(end, _)| self.fields.contains(&field[..=end]))
+    fn is_within_secret(&self, field: &str) -> bool {
+        let field = normalized(field);
+        let mut prefixes = field.match_indices('.').map(|(dot, _)| &field[..=dot]);
+        prefixes.any(|prefix| self.secret_fields.contains(prefix))
     }
 }
 
-/// `tags['a'][0]` as `tags.a.0.`, since a key can be written in two ways.
-fn steps(field: &str) -> String {
+/// Writes `tags['a'][0]` as `tags.a.0.`, since a key can be written in two ways.
+fn normalized(field: &str) -> String {
     let steps = field
         .split(['.', '[', ']', '\''])
         .filter(|step| !step.is_empty());
     steps.map(|step| format!("{step}.")).collect()
 }
 
+/// Collects what a sentence could quote of a value: its texts, and the keys that name no field.
 fn collect_texts(value: &Value, texts: &mut BTreeSet<String>) {
-    let mut add = |text: &str| {
-        if text.len() >= SHORTEST_QUOTE {
-            texts.insert(text.to_owned());
-        }
-    };
     match value {
-        Value::String(text) => add(text),
-        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::String(text) if text.len() >= SHORTEST_QUOTE => {
+            texts.insert(text.clone());
+        }
+        Value::Array(items) => {
+            for item in items {
+                collect_texts(item, texts);
+            }
+        }
         Value::Object(fields) => {
-            fields
-                .keys()
-                .filter(|key| !is_field_name(key))
-                .for_each(|key| add(key));
-            fields
-                .values()
-                .for_each(|field| collect_texts(field, texts));
+            for (key, field) in fields {
+                if key.len() >= SHORTEST_QUOTE && !is_field_name(key) {
+                    texts.insert(key.clone());
+                }
+                collect_texts(field, texts);
+            }
         }
         _ => {}
     }
 }
 
-fn cut(message: &str, marks: &[char]) -> String {
-    match message.split_once(marks) {
-        Some((own_words, _)) => format!("{} {HIDDEN}", own_words.trim_end()),
+/// Keeps a message up to the first of some characters, and hides the rest.
+fn hide_from_first(characters: &[char], message: &str) -> String {
+    match message.split_once(characters) {
+        Some((our_words, _)) => format!("{} {HIDDEN}", our_words.trim_end()),
         None => message.to_owned(),
     }
 }

@@ -1,3 +1,7 @@
+//! Tests that viewers see the harmless fields of a template, and none of its secrets.
+//!
+//! Each secret in the texts here has the word `hush`.
+
 use serde_json::{Value, json};
 
 use crate::domain::templates::check::{Target, validate};
@@ -20,7 +24,8 @@ spec:
   context: https://example.com/hush-path
   unknown: {deep: [hush-unknown], pin: 471147114711}
   metadataOptions: {httpTokens: required, pin:hush-key}
-  tags: {team: core, api-token: hush-tag, run: agent --join hush-argument, 'https://me:hush-user@host': x}
+  tags: {team: core, api-token: hush-tag, run: agent --join hush-argument,
+    'https://me:hush-user@host': x}
   userData: \"echo hush-script \\0\"
 ---
 kind: Secret
@@ -41,7 +46,7 @@ terraform {
   backend "pg" { conn_str = "postgres://me:hush2@db/state" }
 }
 module "lab" {
-  source       = "git::https://me:hush3@example.com/typhoon//aws/fedora-coreos/kubernetes?ref=v1.30.3"
+  source       = "git::https://me:hush3@example.com/t//aws/fedora-coreos/kubernetes?ref=v1.30.3"
   cluster_name = "lab"
   worker_count = coalesce(var.count, "hush4")
   worker_type  = var.worker_type
@@ -65,7 +70,12 @@ spec:
       kubelet_max_pods = 110
       odd = 'hush4'
 ";
-const MKE: &str = "odd = 'hush1'\n[cluster_config]\nkubelet_max_pods = 110 # hush2\n[[registries]]\nca = 'hush3'\n";
+const MKE: &str = "odd = 'hush1'
+[cluster_config]
+kubelet_max_pods = 110 # hush2
+[[registries]]
+ca = 'hush3'
+";
 
 fn manifest(text: &str) -> Value {
     Source::read_one(text).unwrap().value
@@ -90,29 +100,37 @@ fn viewers_see_the_harmless_fields_of_every_syntax_and_nothing_else() {
         (LAUNCHPAD, ["kind: mke\n", "kubelet_max_pods = 110"]),
         (MKE, ["[cluster_config]", "kubelet_max_pods = 110"]),
     ] {
-        let shown = hide_text(text);
-        assert!(
-            !shown.contains("hush") && !shown.contains("4711"),
-            "{shown}"
-        );
-        assert!(
-            harmless.iter().all(|field| shown.contains(field)),
-            "{shown}"
-        );
-        assert!(is_incomplete(&shown), "{shown}");
-        assert_eq!(hide_text(&shown), shown);
-        assert_eq!(manifest(&shown)["kind"], manifest(text)["kind"]);
-        assert!(!validate(&shown, &Target::default()).valid, "{shown}");
-        assert!(!hide_text(&format!("{text}\n]broken")).contains("hush"));
-
-        let masked = mask(&manifest(text), &fingerprint);
-        assert!(
-            !masked.to_string().contains("hush") && !masked.to_string().contains("u0000"),
-            "{masked}"
-        );
-        assert_eq!(mask(&masked, &fingerprint), masked);
-        assert_eq!(hide(&masked), hide(&manifest(text)));
+        assert_text_is_hidden(text, &harmless);
+        assert_manifest_is_masked(&manifest(text));
     }
+}
+
+fn assert_text_is_hidden(text: &str, harmless_parts: &[&str]) {
+    let shown = hide_text(text);
+    assert!(!shown.contains("hush"), "{shown}");
+    assert!(!shown.contains("4711"), "{shown}");
+    for part in harmless_parts {
+        assert!(shown.contains(part), "{shown}");
+    }
+
+    // The copy is still a template of its kind, but it cannot be applied.
+    assert_eq!(manifest(&shown)["kind"], manifest(text)["kind"]);
+    assert!(is_incomplete(&shown), "{shown}");
+    assert!(!validate(&shown, &Target::default()).valid, "{shown}");
+    assert_eq!(hide_text(&shown), shown);
+
+    let unreadable = format!("{text}\n]broken");
+    assert!(!hide_text(&unreadable).contains("hush"));
+}
+
+fn assert_manifest_is_masked(manifest: &Value) {
+    let masked = mask(manifest, &fingerprint);
+    let json = masked.to_string();
+    assert!(!json.contains("hush"), "{json}");
+    assert!(!json.contains("u0000"), "{json}");
+
+    assert_eq!(mask(&masked, &fingerprint), masked);
+    assert_eq!(hide(&masked), hide(manifest));
 }
 
 #[test]
@@ -208,9 +226,9 @@ fn findings_and_sentences_quote_no_secret() {
     let censor = Censor::new(&text, []);
     let mut warnings = validate(&text, &Target::default()).warnings;
     assert!(json!(warnings).to_string().contains("hush"));
-    warnings
-        .iter_mut()
-        .for_each(|warning| censor.finding(warning));
+    for warning in &mut warnings {
+        censor.finding(warning);
+    }
     let shown = json!(warnings).to_string();
     assert!(
         !shown.contains("hush") && shown.contains("is not a field"),
@@ -238,12 +256,7 @@ fn an_editor_is_warned_of_each_credential_with_its_line() {
     ] {
         let mut warnings = validate(text, &Target::default()).warnings;
         warnings.retain(|warning| warning.message.contains("seems to hold a credential"));
-        assert_eq!(
-            warnings
-                .iter()
-                .filter_map(|warning| warning.line)
-                .collect::<Vec<_>>(),
-            lines
-        );
+        let warned_lines: Vec<_> = warnings.iter().filter_map(|warning| warning.line).collect();
+        assert_eq!(warned_lines, lines);
     }
 }

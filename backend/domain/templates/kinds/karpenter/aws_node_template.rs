@@ -1,4 +1,6 @@
-//! AWSNodeTemplate. Its CRD checks little but types; the rules were in a webhook.
+//! The kind AWSNodeTemplate, which is the class of Karpenter's alpha API.
+//!
+//! Its CRD checks little but types, and its rules were in a webhook. So ours apply with a CRD too.
 
 use std::sync::LazyLock;
 
@@ -6,35 +8,47 @@ use regex::Regex;
 use rust_decimal::Decimal;
 use serde_json::Value;
 
+use crate::domain::base::version::Version;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::shape::*;
-use crate::domain::templates::check::{Findings, Subject};
-use crate::domain::templates::form::Section;
-use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
-use crate::domain::templates::kinds::karpenter::{advice, drift, machine, names};
+use crate::domain::templates::findings::{Findings, Subject};
+use crate::domain::templates::form::section::{Entry, Section};
+use crate::domain::templates::kind::{Api, Home, Role, Starter, TemplateKind};
+use crate::domain::templates::kinds::karpenter::{
+    advice, class_drift, disks, machine, names, release, selectors, tags,
+};
+use crate::domain::templates::pattern::pattern;
+use crate::domain::templates::setting::Setting;
 
 pub const AWS_NODE_TEMPLATE: TemplateKind = TemplateKind {
     name: "AWSNodeTemplate",
     home: Home::Cluster(Api {
         group: "karpenter.k8s.aws",
-        versions: &["v1alpha1"],
+        versions: &[VERSION],
         plural: "awsnodetemplates",
         resource: Resource::AwsNodeTemplates,
         hash_annotation: "karpenter.k8s.aws/nodetemplate-hash",
+        is_karpenters: true,
+        role: Role::Class {
+            disks: disks::of_class,
+        },
     }),
     starters: &[Starter {
         id: "awsnodetemplate",
         title: "AWSNodeTemplate, for Karpenter up to 0.32",
         source: include_str!("starters/awsnodetemplate.yaml"),
     }],
-    schema: |_| schema(),
+    harmless_fields: include_str!("harmless.txt"),
+    schema: |_| spec_schema(),
     check,
     form,
-    settings: |manifest| machine::settings(&Field::root(&manifest["spec"]), "v1alpha1"),
-    drift: drift::of_aws_node_template,
+    settings,
+    drift: class_drift::of_aws_node_template,
 };
+
+/// The only API version of this kind.
+pub const VERSION: &str = "v1alpha1";
 
 const FAMILIES: &[&str] = &[
     "AL2",
@@ -44,8 +58,9 @@ const FAMILIES: &[&str] = &[
     "Windows2019",
     "Windows2022",
 ];
-/// What a launch template of one's own already decides.
-const DECIDED_BY_LAUNCH_TEMPLATE: &[&str] = &[
+const FAMILIES_BEFORE_WINDOWS: &[&str] = &["AL2", "Bottlerocket", "Ubuntu", "Custom"];
+/// The fields that a user's own launch template already decides.
+const DECIDED_BY_LAUNCH_TEMPLATE: [&str; 7] = [
     "securityGroupSelector",
     "metadataOptions",
     "amiFamily",
@@ -54,220 +69,214 @@ const DECIDED_BY_LAUNCH_TEMPLATE: &[&str] = &[
     "userData",
     "amiSelector",
 ];
+const LEAST_DISK_BYTES: i64 = 1_000_000_000;
 
-static ID: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(subnet|sg|ami)-[0-9a-z]").expect("a valid pattern"));
+const RESTRICTED_TAGS_SINCE: Version = Version(0, 28, 0);
+const WINDOWS_SINCE: Version = Version(0, 29, 0);
+const WINDOWS_USER_DATA_SINCE: Version = Version(0, 30, 0);
+/// From this release on, `aws::ids` is checked too, and a selector with ids may have nothing else.
+const STRICT_IDS_SINCE: Version = Version(0, 30, 0);
 
-pub fn schema() -> Value {
-    let mut ebs = machine::ebs_fields(quantity());
+static ID: LazyLock<Regex> = LazyLock::new(|| pattern("(?<prefix>subnet|sg|ami)-[0-9a-z]"));
+
+/// The schema of the `spec`, which is also that of a Provisioner's inline `provider`.
+pub fn spec_schema() -> Value {
+    let mut ebs = disks::shared_ebs_fields();
+    ebs.push(("volumeSize", quantity()));
     ebs.push(("volumeType", text()));
-    let texts = [
-        "amiFamily",
-        "apiVersion",
-        "context",
-        "instanceProfile",
-        "kind",
-        "launchTemplate",
-        "userData",
-    ]
-    .map(|name| (name, text()));
-    let maps = [
-        "amiSelector",
-        "securityGroupSelector",
-        "subnetSelector",
-        "tags",
-    ]
-    .map(|name| (name, map(text())));
-    let options = [
+    let mapping = object([("deviceName", text()), ("ebs", object(ebs))]);
+
+    let metadata_options = object([
         ("httpEndpoint", text()),
         ("httpProtocolIPv6", text()),
         ("httpPutResponseHopLimit", whole()),
         ("httpTokens", text()),
-    ];
-    object(texts.into_iter().chain(maps).chain([
-        (
-            "blockDeviceMappings",
-            list(object([("deviceName", text()), ("ebs", object(ebs))])),
-        ),
+    ]);
+
+    object([
+        ("amiFamily", text()),
+        ("amiSelector", map(text())),
+        ("apiVersion", text()),
+        ("blockDeviceMappings", list(mapping)),
+        ("context", text()),
         ("detailedMonitoring", flag()),
-        ("metadataOptions", object(options)),
-    ]))
+        ("instanceProfile", text()),
+        ("kind", text()),
+        ("launchTemplate", text()),
+        ("metadataOptions", metadata_options),
+        ("securityGroupSelector", map(text())),
+        ("subnetSelector", map(text())),
+        ("tags", map(text())),
+        ("userData", text()),
+    ])
 }
 
 fn check(subject: &Subject, findings: &mut Findings) {
+    release::check_api_version(subject, findings);
     names::check_alpha_name(&subject.root, findings);
-    check_provider(subject, &subject.root.get("spec"), findings);
+    check_spec(subject, &subject.root.get("spec"), findings);
 }
 
-/// The rules that it shares with a Provisioner's inline `provider`.
-pub fn check_provider(subject: &Subject, spec: &Field, findings: &mut Findings) {
-    // The webhook drops empty maps and lists before it looks, but keeps an empty `metadataOptions`.
-    let is_set = |name: &str| {
-        spec.get(name).is_set() || name == "metadataOptions" && spec.get(name).exists()
-    };
-    findings.require(
-        is_set("subnetSelector"),
-        &spec.get("subnetSelector"),
-        "is required",
-    );
-    if is_set("launchTemplate") {
-        for name in DECIDED_BY_LAUNCH_TEMPLATE
-            .iter()
-            .filter(|name| is_set(name))
-        {
-            findings.reject(
-                &spec.get(name),
-                "cannot be set together with launchTemplate",
-            );
+/// Applies the rules of the `spec`, which are also those of a Provisioner's inline `provider`.
+pub fn check_spec(subject: &Subject, spec: &Field, findings: &mut Findings) {
+    check_required_fields(spec, findings);
+    check_selector(subject, &spec.get("subnetSelector"), "subnet", findings);
+    check_selector(subject, &spec.get("securityGroupSelector"), "sg", findings);
+    check_selector(subject, &spec.get("amiSelector"), "ami", findings);
+    check_family(subject, spec, findings);
+
+    let restricts_tags = release::is_at_least(subject, RESTRICTED_TAGS_SINCE);
+    let is_restricted = |key: &str| restricts_tags && tags::is_restricted(key, VERSION);
+    tags::check(&spec.get("tags"), is_restricted, findings);
+
+    check_metadata_options(&spec.get("metadataOptions"), findings);
+    for mapping in spec.get("blockDeviceMappings").items() {
+        check_mapping(&mapping, findings);
+    }
+    advice::check(spec, VERSION, findings);
+}
+
+fn check_required_fields(spec: &Field, findings: &mut Findings) {
+    let subnets = spec.get("subnetSelector");
+    if !subnets.is_set() {
+        findings.error(&subnets, "is required");
+    }
+
+    if !spec.get("launchTemplate").is_set() {
+        let groups = spec.get("securityGroupSelector");
+        if !groups.is_set() {
+            findings.error(&groups, "is required without a launchTemplate");
         }
-    } else {
-        findings.require(
-            is_set("securityGroupSelector"),
-            &spec.get("securityGroupSelector"),
-            "is required without a launchTemplate",
-        );
+        return;
     }
-    for (name, prefix) in [
-        ("subnetSelector", "subnet"),
-        ("securityGroupSelector", "sg"),
-        ("amiSelector", "ami"),
-    ] {
-        check_selector(subject, &spec.get(name), prefix, findings);
+
+    for name in DECIDED_BY_LAUNCH_TEMPLATE {
+        let field = spec.get(name);
+        // The webhook drops empty maps and lists before it looks, except for `metadataOptions`.
+        if field.is_set() || (name == "metadataOptions" && field.exists()) {
+            findings.error_at_key(&field, "cannot be set together with launchTemplate");
+        }
     }
+}
+
+/// Checks a selector of things whose ids start with `id_prefix`.
+fn check_selector(subject: &Subject, selector: &Field, id_prefix: &str, findings: &mut Findings) {
+    let is_strict = release::is_at_least(subject, STRICT_IDS_SINCE);
+    let entries = selector.entries();
+
+    for (key, value) in &entries {
+        selectors::check_tag(key, value, findings);
+
+        let lists_ids = *key == "aws-ids" || (*key == "aws::ids" && is_strict);
+        if lists_ids {
+            check_ids(value, id_prefix, findings);
+            if is_strict && entries.len() > 1 {
+                findings.error(selector, format!("may have no other key beside {key}"));
+            }
+        }
+    }
+}
+
+/// Checks a text of ids with commas between them.
+fn check_ids(ids: &Field, prefix: &str, findings: &mut Findings) {
+    let Some(text) = ids.text() else {
+        return;
+    };
+
+    for item in text.split(',').map(str::trim) {
+        let is_id = ID.captures_iter(item).any(|id| &id["prefix"] == prefix);
+        if !is_id {
+            let message = format!("has {item:?}, which is not an id such as {prefix}-0123abcd");
+            findings.error(ids, message);
+        }
+    }
+}
+
+fn check_family(subject: &Subject, spec: &Field, findings: &mut Findings) {
     let family = spec.get("amiFamily");
-    check_choice(
-        &family,
-        if subject.since(29) {
-            FAMILIES
-        } else {
-            &FAMILIES[..4]
-        },
-        findings,
-    );
-    if family.text() == Some("Custom") && !spec.path.to_string().ends_with("provider") {
-        findings.require(
-            is_set("amiSelector"),
-            &spec.get("amiSelector"),
-            "is required when amiFamily is Custom",
-        );
+    let has_windows = release::is_at_least(subject, WINDOWS_SINCE);
+    let families = if has_windows {
+        FAMILIES
+    } else {
+        FAMILIES_BEFORE_WINDOWS
+    };
+    findings.check_choice(&family, families);
+
+    // An inline provider cannot select images.
+    let is_inline = spec.path.to_string().ends_with("provider");
+    let images = spec.get("amiSelector");
+    if family.text() == Some("Custom") && !is_inline && !images.is_set() {
+        findings.error(&images, "is required when amiFamily is Custom");
     }
-    if family.shown().starts_with("Windows") && subject.since(29) && !subject.since(30) {
-        findings.require(
-            !is_set("userData"),
-            &spec.get("userData"),
+
+    let is_windows = has_windows && family.shown().starts_with("Windows");
+    let user_data = spec.get("userData");
+    if is_windows && user_data.is_set() && !release::is_at_least(subject, WINDOWS_USER_DATA_SINCE) {
+        findings.error(
+            &user_data,
             "cannot be set for Windows before Karpenter 0.30",
         );
     }
-    machine::check_tags(
-        &spec.get("tags"),
-        |key| subject.since(28) && machine::is_restricted_tag(key, "v1alpha1"),
-        findings,
-    );
-
-    let options = spec.get("metadataOptions");
-    check_choice(&options.get("httpEndpoint"), machine::SWITCH, findings);
-    check_choice(&options.get("httpProtocolIPv6"), machine::SWITCH, findings);
-    check_choice(&options.get("httpTokens"), machine::TOKENS, findings);
-    let hops = options.get("httpPutResponseHopLimit");
-    findings.require(
-        hops.int().is_none_or(|hops| (1..=64).contains(&hops)),
-        &hops,
-        "must be from 1 to 64",
-    );
-    spec.get("blockDeviceMappings")
-        .items()
-        .iter()
-        .for_each(|mapping| check_mapping(mapping, findings));
-    advice::check(spec, "v1alpha1", findings);
 }
 
-fn check_choice(field: &Field, choices: &[&str], findings: &mut Findings) {
-    findings.require(
-        field.text().is_none_or(|text| choices.contains(&text)),
-        field,
-        &format!("must be one of {}", choices.join(", ")),
-    );
-}
+fn check_metadata_options(options: &Field, findings: &mut Findings) {
+    findings.check_choice(&options.get("httpEndpoint"), machine::SWITCH);
+    findings.check_choice(&options.get("httpProtocolIPv6"), machine::SWITCH);
+    findings.check_choice(&options.get("httpTokens"), machine::TOKENS);
 
-fn check_selector(subject: &Subject, selector: &Field, prefix: &str, findings: &mut Findings) {
-    let entries = selector.entries();
-    for (key, value) in &entries {
-        findings.require(
-            !key.is_empty() && value.text() != Some(""),
-            value,
-            "may have neither an empty key nor an empty value",
-        );
-        if *key == "aws-ids" || *key == "aws::ids" && subject.since(30) {
-            let is_id = |item: &str| ID.captures_iter(item).any(|found| &found[1] == prefix);
-            for item in value
-                .text()
-                .into_iter()
-                .flat_map(|ids| ids.split(','))
-                .filter(|item| !is_id(item))
-            {
-                findings.error(
-                    value,
-                    format!(
-                        "has {:?}, which is not an id such as {prefix}-0123abcd",
-                        item.trim()
-                    ),
-                );
-            }
-            findings.require(
-                entries.len() == 1 || !subject.since(30),
-                selector,
-                &format!("may have no other key beside {key}"),
-            );
-        }
+    let hop_limit = options.get("httpPutResponseHopLimit");
+    if hop_limit
+        .int()
+        .is_some_and(|hops| !(1..=64).contains(&hops))
+    {
+        findings.error(&hop_limit, "must be from 1 to 64");
     }
 }
 
 fn check_mapping(mapping: &Field, findings: &mut Findings) {
-    let (ebs, size) = (mapping.get("ebs"), mapping.get("ebs.volumeSize"));
-    findings.require(
-        mapping.get("deviceName").exists(),
-        &mapping.get("deviceName"),
-        "is required",
-    );
-    findings.require(ebs.exists(), &ebs, "is required");
-    check_choice(&ebs.get("volumeType"), machine::VOLUME_TYPES, findings);
-    findings.require(
-        !ebs.exists() || size.exists() || ebs.get("snapshotID").exists(),
-        &size,
-        "is required without a snapshotID",
-    );
-    let bytes = Decimal::from(1_000_000_000)..=Decimal::from(64_000_000_000_000i64);
-    let holds = size.quantity().map_or(
-        !size.shown().starts_with(|c: char| c.is_ascii_digit()),
-        |size| bytes.contains(&size),
-    );
-    findings.require(
-        holds,
-        &size,
-        "must be from 1G to 64T; a number without a unit is bytes",
-    );
+    let ebs = mapping.get("ebs");
+    findings.require(&mapping.get("deviceName"));
+    findings.require(&ebs);
+    findings.check_choice(&ebs.get("volumeType"), disks::VOLUME_TYPES);
+
+    let size = ebs.get("volumeSize");
+    if ebs.exists() && !size.exists() && !ebs.get("snapshotID").exists() {
+        findings.error(&size, "is required without a snapshotID");
+    }
+
+    let allowed = Decimal::from(LEAST_DISK_BYTES)..=Decimal::from(disks::MOST_BYTES);
+    let is_out_of_range = match size.quantity() {
+        Some(bytes) => !allowed.contains(&bytes),
+        // This is a number that is too large to read. The schema reports other texts.
+        None => size.shown().starts_with(|c: char| c.is_ascii_digit()),
+    };
+    if is_out_of_range {
+        findings.error(
+            &size,
+            "must be from 1G to 64T; a number without a unit is bytes",
+        );
+    }
 }
 
-fn form(_: &Value) -> Vec<Section> {
-    use Control::*;
-    let own = [
-        Section::fields(
-            "Image",
-            "spec",
-            &[
-                ("Family", "amiFamily", Choice(FAMILIES)),
-                ("Selector", "amiSelector", Pairs),
-            ],
-        ),
-        Section::fields(
-            "Network and identity",
-            "spec",
-            &[
-                ("Subnets", "subnetSelector", Pairs),
-                ("Security groups", "securityGroupSelector", Pairs),
-                ("Instance profile", "instanceProfile", Text),
-            ],
-        ),
+fn form(_manifest: &Value) -> Vec<Section> {
+    let image = [
+        Entry::choice("Family", "amiFamily", FAMILIES),
+        Entry::pairs("Selector", "amiSelector"),
     ];
-    own.into_iter().chain(machine::sections()).collect()
+    let network = [
+        Entry::pairs("Subnets", "subnetSelector"),
+        Entry::pairs("Security groups", "securityGroupSelector"),
+        Entry::text("Instance profile", "instanceProfile"),
+    ];
+
+    let mut sections = vec![
+        Section::fields("Image", "spec", &image),
+        Section::fields("Network and identity", "spec", &network),
+    ];
+    sections.extend(machine::sections());
+    sections
+}
+
+fn settings(manifest: &Value) -> Vec<Setting> {
+    machine::settings(&Field::root(&manifest["spec"]), VERSION)
 }

@@ -1,4 +1,4 @@
-//! NodePool, v1beta1 and v1.
+//! The kind NodePool, in v1beta1 and v1, which says which nodes Karpenter may launch and remove.
 
 use serde_json::{Value, json};
 
@@ -6,14 +6,15 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::manifests::shape::*;
-use crate::domain::scheduling::budgets;
-use crate::domain::scheduling::requirement::{self, Requirement};
-use crate::domain::templates::check::{Findings, Subject};
-use crate::domain::templates::form::Section;
-use crate::domain::templates::form::control::Control;
-use crate::domain::templates::kind::{Api, Home, Starter, TemplateKind};
-use crate::domain::templates::kinds::karpenter::{class_reference, drift, kubelet, requirements};
-use crate::domain::templates::setting::Setting;
+use crate::domain::scheduling::budgets::{self, Budget};
+use crate::domain::templates::findings::{Findings, Subject};
+use crate::domain::templates::form::section::{Entry, Section};
+use crate::domain::templates::kind::{Api, Home, Pool, Role, Starter, TemplateKind};
+use crate::domain::templates::kinds::karpenter::class_reference::{self, Mismatch};
+use crate::domain::templates::kinds::karpenter::{
+    kubelet, labels, pool_drift, release, requirements, taints,
+};
+use crate::domain::templates::setting::{Setting, SettingGroup};
 
 pub const NODE_POOL: TemplateKind = TemplateKind {
     name: "NodePool",
@@ -23,6 +24,12 @@ pub const NODE_POOL: TemplateKind = TemplateKind {
         plural: "nodepools",
         resource: Resource::NodePools,
         hash_annotation: "karpenter.sh/nodepool-hash",
+        is_karpenters: true,
+        role: Role::Pool(Pool {
+            node_label: "karpenter.sh/nodepool",
+            class_of: class_reference::class_of,
+            class_meant: class_reference::meant_by_node_pool,
+        }),
     }),
     starters: &[
         Starter {
@@ -36,14 +43,17 @@ pub const NODE_POOL: TemplateKind = TemplateKind {
             source: include_str!("starters/gpu.yaml"),
         },
     ],
+    harmless_fields: include_str!("harmless.txt"),
     schema,
     check,
     form,
     settings,
-    drift: drift::of_pool,
+    drift: pool_drift::of_node_pool,
 };
 
-/// The first is the default.
+const DEFAULT_EXPIRY: &str = "720h";
+
+/// The consolidation policies of an API version. The first is the default.
 fn policies(version: &str) -> &'static [&'static str] {
     if version == "v1" {
         &["WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"]
@@ -52,147 +62,186 @@ fn policies(version: &str) -> &'static [&'static str] {
     }
 }
 
-fn schema(version: &str) -> Value {
-    let mut budget = vec![
-        (
-            "nodes",
-            matching(
-                r"^(\d+|\d{1,2}%|100%)$",
-                "a number of nodes, or a percentage up to 100%",
-            )
-            .by_default("10%"),
-        ),
-        (
-            "schedule",
-            matching(budgets::SCHEDULE_PATTERN, "a cron schedule of five fields"),
-        ),
-        (
-            "duration",
-            matching(
-                r"^(\d+h|\d+m|\d+h\d+m)(0s)?$",
-                "a duration in hours and minutes, such as 8h",
-            ),
-        ),
-    ];
-    let expiry = ("expireAfter", duration_or_never().by_default("720h"));
-    let mut node = requirements::fields(version).to_vec();
-    let mut disruption = vec![(
-        "consolidationPolicy",
-        one_of(policies(version)).by_default(policies(version)[0]),
-    )];
-    let mut spec = vec![("limits", map(quantity())), ("weight", within(1..=100))];
+fn default_policy(version: &str) -> &'static str {
+    policies(version)[0]
+}
+
+/// The path of `expireAfter` below `spec`, which has moved in v1.
+fn expiry_path(version: &str) -> &'static str {
     if version == "v1" {
-        budget.push((
-            "reasons",
-            list(one_of(&["Empty", "Underutilized", "Drifted"])),
-        ));
-        let class = object([
+        "template.spec.expireAfter"
+    } else {
+        "disruption.expireAfter"
+    }
+}
+
+fn schema(version: &str) -> Value {
+    let metadata = object([("labels", map(text())), ("annotations", map(text()))]);
+    let template = object([("metadata", metadata), ("spec!", node_schema(version))]);
+
+    let mut fields = vec![
+        ("disruption", disruption_schema(version)),
+        ("limits", map(quantity())),
+        ("template!", template),
+        ("weight", within(1..=100)),
+    ];
+    if version == "v1" {
+        fields.push(("replicas", count()));
+    }
+    object(fields)
+}
+
+/// The schema of `template.spec`, which describes each node.
+fn node_schema(version: &str) -> Value {
+    let mut fields = vec![
+        ("taints", taints::schema()),
+        ("startupTaints", taints::schema()),
+    ];
+
+    if version == "v1" {
+        let group = matching("^[^/]+$", "an API group, without a version");
+        let class = object([("group!", group), ("kind!", filled()), ("name!", filled())]);
+        let grace_period = matching(r"^(\d+[smh])+$", "a duration such as 48h");
+        fields.extend([
             (
-                "group!",
-                matching("^[^/]+$", "an API group, without a version"),
+                "requirements!",
+                requirements::schema(version).sized(0..=100),
             ),
-            ("kind!", filled()),
-            ("name!", filled()),
-        ]);
-        node.extend([
-            expiry,
+            ("expireAfter", expiry_schema()),
             ("nodeClassRef!", class),
-            (
-                "terminationGracePeriod",
-                matching(r"^(\d+[smh])+$", "a duration such as 48h"),
-            ),
+            ("terminationGracePeriod", grace_period),
         ]);
-        disruption.push(("consolidateAfter!", duration_or_never()));
-        spec.push(("replicas", count()));
     } else {
         let class = object([("apiVersion", text()), ("kind", text()), ("name!", text())]);
-        node.extend([
+        fields.extend([
+            ("requirements!", requirements::schema(version).sized(0..=30)),
             ("nodeClassRef!", class),
-            ("kubelet", kubelet::schema(false)),
+            ("kubelet", kubelet::schema(version)),
             ("resources", object([])),
         ]);
-        disruption.extend([expiry, ("consolidateAfter", duration_or_never())]);
     }
-    disruption.push((
-        "budgets",
-        list(object(budget))
-            .sized(0..=50)
-            .by_default(json!([{"nodes": "10%"}])),
-    ));
-    let metadata = object([("labels", map(text())), ("annotations", map(text()))]);
-    object(spec.into_iter().chain([
-        (
-            "disruption",
-            object(disruption).by_default(if version == "v1" {
-                json!({"consolidateAfter": "0s"})
-            } else {
-                json!({})
-            }),
-        ),
-        (
-            "template!",
-            object([("metadata", metadata), ("spec!", object(node))]),
-        ),
-    ]))
+    object(fields)
+}
+
+fn expiry_schema() -> Value {
+    duration_or_never().by_default(DEFAULT_EXPIRY)
+}
+
+fn disruption_schema(version: &str) -> Value {
+    let policy = one_of(policies(version)).by_default(default_policy(version));
+    let budgets = list(budget_schema(version))
+        .sized(0..=50)
+        .by_default(json!([{"nodes": "10%"}]));
+    let mut fields = vec![("consolidationPolicy", policy), ("budgets", budgets)];
+
+    if version == "v1" {
+        fields.push(("consolidateAfter!", duration_or_never()));
+        object(fields).by_default(json!({"consolidateAfter": "0s"}))
+    } else {
+        fields.push(("consolidateAfter", duration_or_never()));
+        fields.push(("expireAfter", expiry_schema()));
+        object(fields).by_default(json!({}))
+    }
+}
+
+fn budget_schema(version: &str) -> Value {
+    let nodes = matching(
+        r"^(\d+|\d{1,2}%|100%)$",
+        "a number of nodes, or a percentage up to 100%",
+    );
+    let schedule = matching(budgets::SCHEDULE_PATTERN, "a cron schedule of five fields");
+    let duration = matching(
+        r"^(\d+h|\d+m|\d+h\d+m)(0s)?$",
+        "a duration in hours and minutes, such as 8h",
+    );
+
+    let mut fields = vec![
+        ("nodes", nodes.by_default("10%")),
+        ("schedule", schedule),
+        ("duration", duration),
+    ];
+    if version == "v1" {
+        let reason = one_of(&["Empty", "Underutilized", "Drifted"]);
+        fields.push(("reasons", list(reason)));
+    }
+    object(fields)
 }
 
 fn check(subject: &Subject, findings: &mut Findings) {
-    let (spec, version) = (subject.root.get("spec"), subject.version);
-    let (node, disruption) = (spec.get("template.spec"), spec.get("disruption"));
-    for schedule in disruption
-        .get("budgets")
-        .items()
-        .iter()
-        .map(|budget| budget.get("schedule"))
-    {
-        if schedule
-            .text()
-            .is_some_and(|text| !budgets::is_readable(text))
-        {
-            findings
-                .warn(&schedule, "is not a schedule that can be read, and Karpenter then allows no disruption at all");
-        }
+    let spec = subject.root.get("spec");
+    let version = subject.version;
+    let budgets = spec.get("disruption.budgets").items();
+
+    release::check_api_version(subject, findings);
+    for budget in &budgets {
+        check_schedule(&budget.get("schedule"), findings);
     }
-    class_reference::check(subject.root.value, findings);
+    if let Some(mismatch) = Mismatch::of_pool(subject.root.value) {
+        findings.warn(&mismatch.field, mismatch.consequence());
+    }
     if subject.has_crd {
         return;
     }
+
+    let node = spec.get("template.spec");
     requirements::check(&node.get("requirements"), version, findings);
-    requirements::check_labels(&spec.get("template.metadata.labels"), version, findings);
-    requirements::check_taints(&node, version, findings);
-    kubelet::check(&node.get("kubelet"), false, findings);
-    for budget in disruption.get("budgets").items() {
-        findings.require(
-            budget.get("schedule").exists() == budget.get("duration").exists(),
-            &budget,
-            "needs both schedule and duration, or neither",
-        );
+    labels::check(&spec.get("template.metadata.labels"), version, findings);
+    taints::check(&node, version, findings);
+    kubelet::check(&node.get("kubelet"), version, findings);
+
+    for budget in &budgets {
+        if budget.get("schedule").exists() != budget.get("duration").exists() {
+            findings.error(budget, "needs both schedule and duration, or neither");
+        }
     }
-    let after = disruption.get("consolidateAfter");
-    let policy = disruption.get("consolidationPolicy");
-    match (version, policy.text()) {
-        _ if findings.is_unknown(&policy) => {}
-        ("v1beta1", Some("WhenEmpty")) => findings.require(
-            after.exists(),
-            &after,
-            "is required with the policy WhenEmpty",
-        ),
-        ("v1beta1", _) => findings.require(
-            after.text().is_none_or(|after| after == "Never"),
-            &after,
-            "can only be Never with the policy WhenUnderutilized",
-        ),
-        _ => {}
+    if version == "v1beta1" {
+        check_beta_consolidation(&spec.get("disruption"), findings);
     }
     if version == "v1" && spec.get("replicas").exists() {
-        findings.reject_unless(
-            !spec.get("weight").exists(),
-            &spec.get("weight"),
-            "cannot be set together with replicas",
+        check_static_pool(&spec, findings);
+    }
+}
+
+fn check_schedule(schedule: &Field, findings: &mut Findings) {
+    if schedule
+        .text()
+        .is_some_and(|text| !budgets::is_readable(text))
+    {
+        let message =
+            "is not a schedule that can be read, and Karpenter then allows no disruption at all";
+        findings.warn(schedule, message);
+    }
+}
+
+fn check_beta_consolidation(disruption: &Field, findings: &mut Findings) {
+    let policy = disruption.get("consolidationPolicy");
+    if findings.is_unknown(&policy) {
+        return;
+    }
+
+    let delay = disruption.get("consolidateAfter");
+    if policy.text() == Some("WhenEmpty") {
+        if !delay.exists() {
+            findings.error(&delay, "is required with the policy WhenEmpty");
+        }
+    } else if delay.text().is_some_and(|text| text != "Never") {
+        findings.error(
+            &delay,
+            "can only be Never with the policy WhenUnderutilized",
         );
-        for (name, limit) in spec.get("limits").entries() {
-            findings.reject_unless(
-                name == "nodes",
+    }
+}
+
+/// Checks a pool that has `replicas`, and so keeps a fixed number of nodes.
+fn check_static_pool(spec: &Field, findings: &mut Findings) {
+    let weight = spec.get("weight");
+    if weight.exists() {
+        findings.error_at_key(&weight, "cannot be set together with replicas");
+    }
+
+    for (resource, limit) in spec.get("limits").entries() {
+        if resource != "nodes" {
+            findings.error_at_key(
                 &limit,
                 "cannot be set together with replicas; only nodes can",
             );
@@ -201,118 +250,72 @@ fn check(subject: &Subject, findings: &mut Findings) {
 }
 
 fn form(manifest: &Value) -> Vec<Section> {
-    use Control::*;
     let version = manifest::version(manifest);
-    let expiry = if version == "v1" {
-        "template.spec.expireAfter"
-    } else {
-        "disruption.expireAfter"
-    };
-    let budget = [
-        ("Nodes", "nodes", Text),
-        ("Schedule, UTC", "schedule", Text),
-        ("Duration", "duration", Text),
-        ("Reasons", "reasons", Words),
+
+    let general = [
+        Entry::text("Node class", "template.spec.nodeClassRef.name"),
+        Entry::number("Weight", "weight"),
+        Entry::pairs("Limits", "limits"),
+        Entry::pairs("Node labels", "template.metadata.labels"),
     ];
-    let own = [
-        Section::fields(
-            "Class, limits and labels",
-            "spec",
-            &[
-                ("Node class", "template.spec.nodeClassRef.name", Text),
-                ("Weight", "weight", Number),
-                ("Limits", "limits", Pairs),
-                ("Node labels", "template.metadata.labels", Pairs),
-            ],
+    let disruption = [
+        Entry::choice(
+            "Consolidation",
+            "disruption.consolidationPolicy",
+            policies(version),
         ),
-        Section::fields(
-            "Disruption",
-            "spec",
-            &[
-                (
-                    "Consolidation",
-                    "disruption.consolidationPolicy",
-                    Choice(policies(version)),
-                ),
-                ("Consolidate after", "disruption.consolidateAfter", Text),
-                ("Expire after", expiry, Text),
-            ],
-        ),
-        Section::list(
-            "Budgets",
-            "spec.disruption.budgets",
-            &budget[..if version == "v1" { 4 } else { 3 }],
-        ),
+        Entry::text("Consolidate after", "disruption.consolidateAfter"),
+        Entry::text("Expire after", expiry_path(version)),
     ];
-    requirements::sections(version)
-        .into_iter()
-        .chain(own)
-        .collect()
+    let mut budget = vec![
+        Entry::text("Nodes", "nodes"),
+        Entry::text("Schedule, UTC", "schedule"),
+        Entry::text("Duration", "duration"),
+    ];
+    if version == "v1" {
+        budget.push(Entry::words("Reasons", "reasons"));
+    }
+
+    vec![
+        requirements::section("spec.template.spec.requirements", version),
+        taints::section("spec.template.spec.taints"),
+        Section::fields("Class, limits and labels", "spec", &general),
+        Section::fields("Disruption", "spec", &disruption),
+        Section::list("Budgets", "spec.disruption.budgets", &budget),
+    ]
 }
 
 fn settings(manifest: &Value) -> Vec<Setting> {
-    let (spec, version) = (Field::root(&manifest["spec"]), manifest::version(manifest));
-    let disruption = spec.get("disruption");
-    let expiry = if version == "v1" {
-        spec.get("template.spec.expireAfter")
-    } else {
-        disruption.get("expireAfter")
-    };
-    let mut settings = requirement_settings(manifest);
+    let spec = Field::root(&manifest["spec"]);
+    let version = manifest::version(manifest);
+    let policy = spec.get("disruption.consolidationPolicy");
+    let delay = spec.get("disruption.consolidateAfter");
+    let expiry = spec.get(expiry_path(version));
+
+    let disruption = SettingGroup("Disruption");
+    let mut settings = requirements::settings(manifest);
     settings.extend([
-        Setting::of(
-            "Disruption",
-            "Consolidation",
-            &disruption.get("consolidationPolicy"),
-            policies(version)[0],
-        ),
-        Setting::of(
-            "Disruption",
-            "Consolidate after",
-            &disruption.get("consolidateAfter"),
-            "0s",
-        ),
-        Setting::of("Disruption", "Expire after", &expiry, "720h"),
+        disruption.field_or("Consolidation", &policy, default_policy(version)),
+        disruption.field_or("Consolidate after", &delay, "0s"),
+        disruption.field_or("Expire after", &expiry, DEFAULT_EXPIRY),
     ]);
-    let budgets = budgets::Budget::of_pool(manifest);
-    settings.extend(budgets.iter().map(|budget| {
-        Setting::new(
-            "Disruption",
-            "Budget",
-            budget.to_string(),
-            !disruption.get("budgets").exists(),
-        )
-    }));
+
+    for budget in Budget::of_pool(manifest) {
+        let mut setting = disruption.written("Budget", budget.to_string());
+        setting.default = !spec.get("disruption.budgets").exists();
+        settings.push(setting);
+    }
+
     settings.extend(limit_settings(&spec.get("limits")));
     settings
 }
 
-pub fn requirement_settings(manifest: &Value) -> Vec<Setting> {
-    let written = requirement::node_spec(manifest)
-        .get("requirements")
-        .items()
-        .len();
-    let all = Requirement::of_pool(manifest);
-    all.iter()
-        .enumerate()
-        .map(|(index, requirement)| {
-            Setting::new(
-                "Requirements",
-                &requirement.key,
-                requirement.terms(),
-                index >= written,
-            )
-        })
-        .collect()
-}
-
+/// The settings for a pool's map of limits by resource.
 pub fn limit_settings(limits: &Field) -> Vec<Setting> {
-    match limits.is_set() {
-        true => limits
-            .entries()
-            .iter()
-            .map(|(name, limit)| Setting::of("Limits", name, limit, ""))
-            .collect(),
-        false => vec![Setting::new("Limits", "All resources", "unlimited", true)],
+    let group = SettingGroup("Limits");
+    if limits.is_set() {
+        group.entries(limits)
+    } else {
+        vec![group.by_default("All resources", "unlimited")]
     }
 }

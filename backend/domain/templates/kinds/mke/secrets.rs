@@ -1,186 +1,252 @@
-//! Taking passwords and keys out of MKE's files, before anything is stored.
+//! Takes the passwords and keys out of MKE's files, before anything is stored.
+//!
+//! First each secret becomes the word `(removed)`. Then each of those becomes a variable of its
+//! own, such as `${SECRET_ADMIN_PASSWORD}`, so that the file works again once those are set.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::domain::base::provisioner::Provisioner;
+use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest::HIDDEN;
-use crate::domain::manifests::toml;
-use crate::domain::manifests::yaml::{read, write};
-use crate::domain::templates::document::Document;
+use crate::domain::manifests::{toml, yaml};
+use crate::domain::templates::findings::Findings;
+use crate::domain::templates::kind::{File, SecretRemoval};
+use crate::domain::templates::kinds::mke::content::GROUP;
+use crate::domain::templates::pattern::pattern;
+use crate::domain::templates::syntax;
 
-/// Marks a secret's place until it has a variable. Texts that earlier releases stored still have it.
+pub const REMOVAL: SecretRemoval = SecretRemoval {
+    without_secrets,
+    marker: GROUP,
+    may_hold_secret,
+};
+
+/// Marks a secret's place until it has a variable. Texts of earlier releases still have it.
 const REMOVED: &str = "(removed)";
 /// How the variables begin that take the place of secrets.
 const PREFIX: &str = "SECRET";
+const MANIFEST_KEYS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
+/// The words that the name of a secret has.
+const WORDS: &str = concat!(
+    r"pass(?:word|wd|phrase)|[_-]pass\b|pwd|secret|token|credential",
+    r"|private_?key|key_?data|access_?key|api_?key",
+);
 
-const WORDS: &str = r"pass(?:word|wd|phrase)|[_-]pass\b|pwd|secret|token|credential|private_?key|key_?data|access_?key|api_?key";
-static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("(?i){WORDS}|^(.*_)?key$|^license$|^auth$")).expect("a valid pattern")
-});
-/// In a flag, a command or a comment.
+static SECRET_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("(?i){WORDS}|^(.*_)?key$|^license$|^auth$")));
+/// Matches a secret in a flag, a command or a comment.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(
-        r#"(?i)(--[\w-]*(?:{WORDS}|license|-key)[= ]+|\blogin\b.*?\s-p\s*|\s(?:-u|--user)\s+[^\s:]+:|\w*(?:{WORDS})\w*["']?\s*[:=]\s*)("[^"]*"|'[^']*'|\S+)"#
+    let flag = format!(r"--[\w-]*(?:{WORDS}|license|-key)[= ]+");
+    let docker_login = r"\blogin\b.*?\s-p\s*";
+    let curl_user = r"\s(?:-u|--user)\s+[^\s:]+:";
+    let key = format!(r#"\w*(?:{WORDS})\w*["']?\s*[:=]\s*"#);
+    let value = r#""[^"]*"|'[^']*'|\S+"#;
+    pattern(&format!(
+        "(?i)(?<before>{flag}|{docker_login}|{curl_user}|{key})(?<secret>{value})"
     ))
-    .expect("a valid pattern")
 });
-static USER_INFO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(://[^/\s:@]+:)([^/\s]+)@").expect("a valid pattern"));
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?<before>://[^/\s:@]+:)(?<secret>[^/\s]+)(?<after>@)"));
 /// A proxy's address needs no scheme.
-static BARE_USER_INFO: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"((?:^|=)[^/\s:@=]+:)([^/\s]+)@").expect("a valid pattern"));
+static PROXY_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?<before>(?:^|=)[^/\s:@=]+:)(?<secret>[^/\s]+)(?<after>@)"));
 static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----")
-        .expect("a valid pattern")
+    pattern(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*PRIVATE KEY-----")
 });
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\$(\{\w+\}|[A-Z]+(_[A-Z0-9]+)+)$").expect("a valid pattern"));
-static OWN_VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"\$\{{{PREFIX}\w*\}}")).expect("a valid pattern"));
-static WORD_START: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("([a-z])([A-Z])").expect("a valid pattern"));
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)(^|\s)#.*$").expect("a valid pattern"));
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)(^|\s)#.*$"));
+/// Matches a whole value that Launchpad fills in from its environment.
+static ANY_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\$(\{\w+\}|[A-Z]+(_[A-Z0-9]+)+)$"));
+static SECRET_VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"\$\{{{PREFIX}\w*\}}")));
+static CAMEL_CASE_JOINT: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z])([A-Z])"));
 
-pub fn speaks_of_secret(line: &str) -> bool {
+/// Warns of each variable at or below a field that has taken the place of a secret.
+pub fn warn_of_removed(root: &Field, findings: &mut Findings) {
+    for (text, field) in root.texts() {
+        for variable in secret_variables(text) {
+            let message = format!(
+                "had a secret, which is not stored. Give {variable} its value after exporting"
+            );
+            findings.warn_at_key(&field, message);
+        }
+    }
+}
+
+fn may_hold_secret(line: &str) -> bool {
     ASSIGNMENT.is_match(line) || line.contains("PRIVATE KEY")
 }
 
-/// Launchpad fills in `${NAME}` from the environment.
-fn is_harmless(text: &str) -> bool {
-    let text = text.trim_matches(['"', '\'']);
-    text.is_empty() || text == REMOVED || text == HIDDEN || VARIABLE.is_match(text)
-}
+fn without_secrets(file: &File, text: &str, manifest: &Value) -> Option<String> {
+    let mut cleared = manifest.clone();
+    clear_value(Position::TOP, &mut cleared);
 
-fn without_assignments(text: &str) -> String {
-    let keep = |found: &regex::Captures, tail: &str| {
-        if is_harmless(&found[2]) {
-            found[0].to_owned()
-        } else {
-            format!("{}{REMOVED}{tail}", &found[1])
-        }
+    let edited = if cleared == *manifest {
+        text.to_owned()
+    } else {
+        write_cleared(file, text, &cleared)?
     };
-    let text = ASSIGNMENT.replace_all(text, |found: &regex::Captures| keep(found, ""));
-    USER_INFO
-        .replace_all(&text, |found: &regex::Captures| keep(found, "@"))
-        .into_owned()
+    let safe_text = with_variables(&clear_comments(&edited));
+    (safe_text != text).then_some(safe_text)
 }
 
-fn remove(parent: &str, name: &str, value: &mut Value) {
-    let is_secret = NAME.is_match(name) && !name.ends_with("Path") && name != "default_tls_secret"
-        || (parent, name) == ("cloud", "configData");
+/// Changes a file's text to say `cleared`.
+fn write_cleared(file: &File, text: &str, cleared: &Value) -> Option<String> {
+    let is_manifest_key = |key: &String| MANIFEST_KEYS.contains(&key.as_str());
+
+    // Other top-level keys hold anchors, under names that need not tell of a secret. So those keys
+    // are dropped, and the text is written anew, with the anchors' values where they were used.
+    if !cleared.as_object()?.keys().all(is_manifest_key)
+        && let Some(mut content) = syntax::last_yaml_document(text)
+    {
+        content
+            .as_object_mut()?
+            .retain(|key, _| is_manifest_key(key));
+        content["spec"] = cleared["spec"].clone();
+        return Some(yaml::write::emit(&content));
+    }
+    Some(file.edit(text, cleared))
+}
+
+/// The key under which a value stands, and the key of the map that has it.
+#[derive(Clone, Copy)]
+struct Position<'a> {
+    parent: &'a str,
+    name: &'a str,
+}
+
+impl Position<'_> {
+    const TOP: Self = Self {
+        parent: "",
+        name: "",
+    };
+
+    /// Whether any text at this position is a secret.
+    fn holds_secret(self) -> bool {
+        let is_cloud_config = self.parent == "cloud" && self.name == "configData";
+        // These say where a secret is, and not what it is.
+        let is_pointer = self.name.ends_with("Path") || self.name == "default_tls_secret";
+        is_cloud_config || (SECRET_NAME.is_match(self.name) && !is_pointer)
+    }
+}
+
+/// Replaces each secret at or below a value with [`REMOVED`].
+fn clear_value(position: Position, value: &mut Value) {
     match value {
-        Value::Object(fields) => fields
-            .iter_mut()
-            .for_each(|(key, field)| remove(name, key, field)),
-        Value::Array(items) => {
-            // A flag's value can be the next item.
-            let mut follows_flag = false;
-            for item in items {
-                let is_flag = item.as_str().is_some_and(|flag| {
-                    flag.starts_with("--")
-                        && !flag.contains(['=', ' '])
-                        && NAME.is_match(flag.trim_start_matches('-'))
-                });
-                remove(
-                    parent,
-                    if std::mem::replace(&mut follows_flag, is_flag) {
-                        "password"
-                    } else {
-                        name
-                    },
-                    item,
-                );
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                let parent = position.name;
+                clear_value(Position { parent, name }, field);
             }
         }
-        Value::String(text) if is_harmless(text) => {}
-        Value::String(text) if is_secret || text.contains("PRIVATE KEY") => {
-            *text = REMOVED.to_owned()
+        Value::Array(items) => clear_list(position, items),
+        Value::String(text) => *text = clear_text(position, text),
+        Value::Number(_) if position.name.to_lowercase().ends_with("password") => {
+            *value = REMOVED.into();
         }
-        Value::String(text) if name == "configData" => {
-            *text = toml::read(text).map_or_else(
-                |_| REMOVED.to_owned(),
-                |(mut content, _)| {
-                    remove("", "", &mut content);
-                    without_comments(&toml::edit(text, &content))
-                },
-            );
-        }
-        Value::String(text) => {
-            *text = without_assignments(text);
-            // A flag's value runs to the end, spaces and all.
-            if let Some(at) = text
-                .find(REMOVED)
-                .filter(|at| text.starts_with("--") && !text[..*at].contains(':'))
-            {
-                text.truncate(at + REMOVED.len());
-            }
-            if format!("{name}{text}").to_lowercase().contains("proxy") {
-                let without_password = |found: &regex::Captures| {
-                    if is_harmless(&found[2]) {
-                        found[0].to_owned()
-                    } else {
-                        format!("{}{REMOVED}@", &found[1])
-                    }
-                };
-                *text = BARE_USER_INFO
-                    .replace_all(text, without_password)
-                    .into_owned();
-            }
-        }
-        Value::Number(_) if name.to_lowercase().ends_with("password") => *value = REMOVED.into(),
         _ => {}
     }
 }
 
-fn without_comments(text: &str) -> String {
-    COMMENT
-        .replace_all(
-            &PRIVATE_KEY.replace_all(text, REMOVED),
-            |comment: &regex::Captures| without_assignments(&comment[0]),
-        )
-        .into_owned()
-}
-
-/// `None` if it is not MKE's, or has none.
-pub fn without_secrets(document: &Document) -> Option<String> {
-    document
-        .kind
-        .file()
-        .filter(|file| file.provisioner == Provisioner::Mke)?;
-    let mut value = document.value.clone();
-    remove("", "", &mut value);
-    let is_own = |key: &String| ["apiVersion", "kind", "metadata", "spec"].contains(&key.as_str());
-    let text = without_comments(&match read::read(&document.text)
-        .ok()
-        .and_then(|mut documents| documents.pop())
-    {
-        _ if value == document.value => document.text.clone(),
-        // Other keys hold anchors, under names that need not speak of a secret. Their uses are written out.
-        Some(mut own) if !value.as_object()?.keys().all(is_own) => {
-            own.value.as_object_mut()?.retain(|key, _| is_own(key));
-            own.value["spec"] = value["spec"].take();
-            write::emit(&own.value)
-        }
-        _ => document.edited(&value),
-    });
-    let text = with_variables(&text);
-    (text != document.text).then_some(text)
-}
-
-/// Puts a variable of its own in each secret's place, so that the file works once they are set.
-fn with_variables(text: &str) -> String {
-    let mut taken: HashSet<_> = variables(text).map(str::to_owned).collect();
-    let mut last_numbers = HashMap::new();
-    let mut written = String::new();
-    for part in text.split_inclusive(REMOVED) {
-        let Some(before) = part.strip_suffix(REMOVED) else {
-            return written + part;
+fn clear_list(position: Position, items: &mut [Value]) {
+    let mut follows_secret_flag = false;
+    for item in items {
+        let name = if follows_secret_flag {
+            "password"
+        } else {
+            position.name
         };
+        follows_secret_flag = item.as_str().is_some_and(is_flag_before_secret);
+        clear_value(Position { name, ..position }, item);
+    }
+}
+
+/// Whether a list's item is a flag such as `--admin-password`, whose value is the next item.
+fn is_flag_before_secret(item: &str) -> bool {
+    item.starts_with("--")
+        && !item.contains(['=', ' '])
+        && SECRET_NAME.is_match(item.trim_start_matches('-'))
+}
+
+fn clear_text(position: Position, text: &str) -> String {
+    if is_harmless(text) {
+        return text.to_owned();
+    }
+    if position.holds_secret() || text.contains("PRIVATE KEY") {
+        return REMOVED.to_owned();
+    }
+    if position.name == "configData" {
+        return clear_embedded_config(text);
+    }
+
+    let mut cleared = clear_assignments(text);
+
+    // A flag's value runs to the end, spaces and all. A password in an address does not.
+    if cleared.starts_with("--")
+        && let Some(start) = cleared.find(REMOVED)
+        && !cleared[..start].contains(':')
+    {
+        cleared.truncate(start + REMOVED.len());
+    }
+
+    let name_and_value = format!("{}{cleared}", position.name);
+    if name_and_value.to_lowercase().contains("proxy") {
+        cleared = clear_matches(&PROXY_PASSWORD, &cleared);
+    }
+    cleared
+}
+
+fn clear_embedded_config(text: &str) -> String {
+    let Ok((mut content, _)) = toml::read(text) else {
+        return REMOVED.to_owned();
+    };
+    clear_value(Position::TOP, &mut content);
+    clear_comments(&toml::edit(text, &content))
+}
+
+fn clear_comments(text: &str) -> String {
+    let without_keys = PRIVATE_KEY.replace_all(text, REMOVED);
+    let cleared = COMMENT.replace_all(&without_keys, |comment: &Captures| {
+        clear_assignments(&comment[0])
+    });
+    cleared.into_owned()
+}
+
+fn clear_assignments(text: &str) -> String {
+    let cleared = clear_matches(&ASSIGNMENT, text);
+    clear_matches(&URL_PASSWORD, &cleared)
+}
+
+/// Removes the group `secret` from each match, and keeps the groups `before` and `after`.
+fn clear_matches(regex: &Regex, text: &str) -> String {
+    let cleared = regex.replace_all(text, |found: &Captures| {
+        if is_harmless(&found["secret"]) {
+            return found[0].to_owned();
+        }
+        let after = found.name("after").map_or("", |after| after.as_str());
+        format!("{}{REMOVED}{after}", &found["before"])
+    });
+    cleared.into_owned()
+}
+
+/// Whether a value is empty, or only stands for a secret.
+fn is_harmless(value: &str) -> bool {
+    let value = value.trim_matches(['"', '\'']);
+    value.is_empty() || value == REMOVED || value == HIDDEN || ANY_VARIABLE.is_match(value)
+}
+
+/// Replaces each [`REMOVED`] with a variable that the text does not have yet.
+fn with_variables(text: &str) -> String {
+    let mut taken: HashSet<_> = secret_variables(text).map(str::to_owned).collect();
+    // Counting on from here keeps a text with many alike from taking quadratic time.
+    let mut last_numbers = HashMap::new();
+
+    let mut written = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once(REMOVED) {
         let name = variable_name(before);
         let number = last_numbers.entry(name.clone()).or_insert(1);
         let mut variable = format!("${{{name}}}");
@@ -188,27 +254,31 @@ fn with_variables(text: &str) -> String {
             *number += 1;
             variable = format!("${{{name}_{number}}}");
         }
-        written.push_str(before);
-        written.push_str(&variable);
+
+        written += before;
+        written += &variable;
+        rest = after;
     }
-    written
+    written + rest
 }
 
-/// From the last word before a secret, which is its field or flag: `adminPassword` gives `SECRET_ADMIN_PASSWORD`.
-fn variable_name(before: &str) -> String {
-    let words = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c));
-    let word = words
+/// Names a variable after the last word before its secret, which is the field or the flag.
+///
+/// For example, `adminPassword` gives `SECRET_ADMIN_PASSWORD`.
+fn variable_name(text_before: &str) -> String {
+    let last_word = text_before
+        .rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_')
         .map(|word| word.trim_matches(['-', '_']))
         .find(|word| !word.is_empty())
         .unwrap_or("value");
-    let name = WORD_START
-        .replace_all(word, "${1}_${2}")
-        .replace('-', "_")
-        .to_uppercase();
-    format!("{PREFIX}_{name}")
+
+    let snake_case = CAMEL_CASE_JOINT
+        .replace_all(last_word, "${1}_${2}")
+        .replace('-', "_");
+    format!("{PREFIX}_{}", snake_case.to_uppercase())
 }
 
-/// The variables of a text that stand for secrets which were taken out, as `${NAME}`.
-pub fn variables(text: &str) -> impl Iterator<Item = &str> {
-    OWN_VARIABLE.find_iter(text).map(|found| found.as_str())
+/// The variables of a text that have taken the place of secrets, each written `${NAME}`.
+fn secret_variables(text: &str) -> impl Iterator<Item = &str> {
+    SECRET_VARIABLE.find_iter(text).map(|found| found.as_str())
 }

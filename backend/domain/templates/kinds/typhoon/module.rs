@@ -1,27 +1,22 @@
-//! One module block whose source is Typhoon's, and the machines that it makes.
+//! Finds the `module` blocks whose source is Typhoon, and reads what their source says.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::cloud::Cloud;
 use crate::domain::base::version::Version;
-use crate::domain::kubernetes::disk::Disk;
-use crate::domain::manifests::hcl::expression;
-use crate::domain::templates::kinds::typhoon::{flag, number};
-use crate::domain::templates::machines::MachineGroup;
+use crate::domain::manifests::hcl;
+use crate::domain::templates::kinds::typhoon::values;
+use crate::domain::templates::pattern::pattern;
 
-static GIT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:^|/)(aws|azure|google-cloud|digital-ocean|bare-metal)/(fedora-coreos|flatcar-linux|container-linux)/kubernetes(/workers?)?/?(?:\?(?:.*&)?ref=([^&]*).*|\?.*)?$").expect("a valid pattern")
-});
-static UPSTREAM_RELEASE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)github\.com[/:]poseidon/typhoon(\.git)?//.*[?&]ref=v\d+\.\d+\.\d+(&|$)")
-        .expect("a valid pattern")
-});
-/// Terraform's own arguments.
-const META: [&str; 6] = [
+/// The `kind` of the manifest that holds a file's modules.
+pub const KIND_NAME: &str = "TyphoonModules";
+
+const FEDORA_COREOS: &str = "fedora-coreos";
+const FLATCAR_LINUX: &str = "flatcar-linux";
+/// The arguments that are Terraform's own, and no variables of the module.
+const META_ARGUMENTS: [&str; 6] = [
     "source",
     "version",
     "count",
@@ -29,272 +24,152 @@ const META: [&str; 6] = [
     "providers",
     "depends_on",
 ];
+/// How the name of a module in Terraform's registry starts, and the platform that it is for.
+const REGISTRY_PLATFORMS: [(&str, &str); 5] = [
+    ("aws", "aws"),
+    ("azure", "azure"),
+    ("google", "google-cloud"),
+    ("digital", "digital-ocean"),
+    ("matchbox", "bare-metal"),
+];
+/// From this release on, workers and controllers have separate variables for their disks.
+const SEPARATE_DISKS_SINCE: Version = Version(1, 30, 3);
 
+/// Matches the end of a source such as `…//aws/flatcar-linux/kubernetes/workers?ref=v1.30.3`.
+static GIT_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"(?:^|/)(?<platform>aws|azure|google-cloud|digital-ocean|bare-metal)",
+        r"/(?<os>fedora-coreos|flatcar-linux|container-linux)",
+        r"/kubernetes(?<pool>/workers?)?/?",
+        r"(?:\?(?:.*&)?ref=(?<tag>[^&]*).*|\?.*)?$",
+    ))
+});
+static UPSTREAM_RELEASE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)github\.com[/:]poseidon/typhoon(\.git)?//.*[?&]ref=v\d+\.\d+\.\d+(&|$)")
+});
+
+/// One `module` block whose source is Typhoon, or a fork of it.
 #[derive(Clone, Copy)]
 pub struct Module<'a> {
+    /// The name after the keyword `module`.
     pub label: &'a str,
+    /// Typhoon's name for the cloud, such as `google-cloud`, or `bare-metal`.
     pub platform: &'a str,
+    /// It is `fedora-coreos` or `flatcar-linux`.
     pub os: &'a str,
     /// Whether it adds workers to a cluster that another module makes.
     pub is_pool: bool,
+    /// Whether it comes from Terraform's registry, and not from Git.
     pub is_from_registry: bool,
-    /// Whether it is a release of Typhoon itself. A fork may have other variables under the same tag.
+    /// Whether it is a release of Typhoon itself. A fork may differ, even under the same tag.
     pub is_upstream: bool,
-    /// `None` for a commit or a branch.
+    /// Typhoon's release. It is `None` for a commit or a branch.
     pub version: Option<Version>,
+    /// The block's arguments, as a map.
     pub body: &'a Value,
-    /// All modules of its file.
-    file: &'a Value,
 }
 
 impl<'a> Module<'a> {
-    /// Those of a file.
+    /// Finds Typhoon's modules in a file, which is a map from labels to bodies.
     pub fn all(file: &'a Value) -> Vec<Self> {
-        file.as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(label, body)| Self::of(file, label, body))
+        let blocks = file.as_object().into_iter().flatten();
+        blocks
+            .filter_map(|(label, body)| Self::read(label, body))
             .collect()
     }
 
-    fn of(file: &'a Value, label: &'a str, body: &'a Value) -> Option<Self> {
-        // A source may have a variable for its release.
-        let source = expression(&body["source"])
-            .map(|code| code.trim_matches('"'))
-            .or(body["source"].as_str())?;
-        let bare = Self {
-            label,
-            platform: "",
-            os: "flatcar-linux",
-            is_pool: false,
-            is_from_registry: false,
-            is_upstream: UPSTREAM_RELEASE.is_match(source),
-            version: None,
-            body,
-            file,
+    /// Reads one block. It gives `None` for a module that is not Typhoon's.
+    pub fn read(label: &'a str, body: &'a Value) -> Option<Self> {
+        // A source is an expression if it has a variable for its release.
+        let source = match hcl::expression(&body["source"]) {
+            Some(code) => code.trim_matches('"'),
+            None => body["source"].as_str()?,
         };
-        if let Some(provider) = source
-            .trim_start_matches("registry.terraform.io/")
-            .strip_prefix("poseidon/kubernetes/")
-        {
-            let platforms = [
-                ("aws", "aws"),
-                ("azure", "azure"),
-                ("google", "google-cloud"),
-                ("digital", "digital-ocean"),
-                ("matchbox", "bare-metal"),
-            ];
-            let (_, platform) = platforms
-                .into_iter()
-                .find(|(start, _)| provider.starts_with(start))?;
-            let version = body["version"]
-                .as_str()
-                .and_then(|version| version.trim_start_matches(['=', ' ']).parse().ok());
-            return Some(Self {
-                platform,
-                version,
-                is_pool: provider.ends_with("workers"),
-                is_from_registry: true,
-                is_upstream: true,
-                ..bare
-            });
+
+        let address = source.trim_start_matches("registry.terraform.io/");
+        match address.strip_prefix("poseidon/kubernetes/") {
+            Some(name) => Self::from_registry(label, body, name),
+            None => Self::from_git(label, body, source),
         }
-        let parts = GIT.captures(source)?;
+    }
+
+    fn from_registry(label: &'a str, body: &'a Value, name: &str) -> Option<Self> {
+        let (_, platform) = REGISTRY_PLATFORMS
+            .into_iter()
+            .find(|(start, _)| name.starts_with(start))?;
+        let constraint = body["version"].as_str().unwrap_or_default();
+
         Some(Self {
-            platform: parts.get(1)?.as_str(),
-            os: if &parts[2] == "fedora-coreos" {
-                "fedora-coreos"
-            } else {
-                bare.os
-            },
-            is_pool: parts.get(3).is_some(),
-            version: parts.get(4).and_then(|tag| tag.as_str().parse().ok()),
-            ..bare
+            label,
+            platform,
+            os: FLATCAR_LINUX,
+            is_pool: name.ends_with("workers"),
+            is_from_registry: true,
+            is_upstream: true,
+            version: constraint.trim_start_matches(['=', ' ']).parse().ok(),
+            body,
         })
     }
 
-    /// What it sets of its own variables.
-    pub fn arguments(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
-        self.body
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name.as_str(), value))
-            .filter(|(name, _)| !META.contains(name))
+    fn from_git(label: &'a str, body: &'a Value, source: &'a str) -> Option<Self> {
+        let parts = GIT_SOURCE.captures(source)?;
+        // Flatcar Linux is the successor of Container Linux, and has the same variables.
+        let os = if &parts["os"] == FEDORA_COREOS {
+            FEDORA_COREOS
+        } else {
+            FLATCAR_LINUX
+        };
+
+        Some(Self {
+            label,
+            platform: parts.name("platform")?.as_str(),
+            os,
+            is_pool: parts.name("pool").is_some(),
+            is_from_registry: false,
+            is_upstream: UPSTREAM_RELEASE.is_match(source),
+            version: parts.name("tag").and_then(|tag| tag.as_str().parse().ok()),
+            body,
+        })
     }
 
-    /// What a variable is to the workers, as a pool's module would name it. `None` if it does not reach them.
-    pub fn for_workers<'b>(&self, name: &'b str) -> Option<&'b str> {
-        let is_early = self
-            .version
-            .is_some_and(|version| version < Version(1, 30, 3));
-        match (name, self.platform) {
-            ("instance_type" | "vm_type" | "machine_type" | "worker_type", _) => Some("type"),
-            ("worker_count", _) => Some("count"),
-            ("spot_price", _) => Some("price"),
-            ("associate_public_ipv4_address", _) => Some("public_ipv4"),
-            ("location", _) => Some("region"),
-            _ if self.is_pool => Some(name),
-            ("cluster_name", _) => Some("name"),
-            ("disk_type" | "disk_iops", "aws") | ("disk_size", "azure") if is_early => None,
-            _ if name.starts_with("controller") => None,
-            _ => Some(name.strip_prefix("worker_").unwrap_or(name)),
+    /// The names and values of the variables that the block sets.
+    pub fn arguments(&self) -> impl Iterator<Item = (&'a str, &'a Value)> + use<'a> {
+        let all = self.body.as_object().into_iter().flatten();
+        all.map(|(name, value)| (name.as_str(), value))
+            .filter(|(name, _)| !META_ARGUMENTS.contains(name))
+    }
+
+    /// Whether the argument of this name is an expression.
+    pub fn is_expression(&self, name: &str) -> bool {
+        values::is_expression(&self.body[name])
+    }
+
+    /// The *worker setting* that a variable decides, or `None` if it does not reach the workers.
+    ///
+    /// A setting has one name on all platforms and in all modules. For example, both `worker_type`
+    /// and `vm_type` decide the setting `type`.
+    pub fn for_workers<'b>(&self, variable: &'b str) -> Option<&'b str> {
+        match variable {
+            "instance_type" | "vm_type" | "machine_type" | "worker_type" => Some("type"),
+            "worker_count" => Some("count"),
+            "spot_price" => Some("price"),
+            "associate_public_ipv4_address" => Some("public_ipv4"),
+            "location" => Some("region"),
+            _ if self.is_pool => Some(variable),
+            "cluster_name" => Some("name"),
+            _ if self.is_only_for_controllers(variable) => None,
+            _ => Some(variable.strip_prefix("worker_").unwrap_or(variable)),
         }
     }
 
-    /// One of the workers' settings, unless an expression decides it.
-    fn of_workers(&self, setting: &str) -> Option<&'a Value> {
-        self.arguments()
-            .find(|(name, _)| self.for_workers(name) == Some(setting))
-            .map(|(_, value)| value)
-            .filter(|value| expression(value).is_none())
-    }
-
-    pub fn is_expression(&self, name: &str) -> bool {
-        expression(&self.body[name]).is_some()
-    }
-
-    fn literal(&self, name: &str) -> Option<&'a Value> {
-        self.body
-            .get(name)
-            .filter(|value| expression(value).is_none())
-    }
-
-    /// A pool often takes it from its cluster's module.
-    fn region(&self) -> Option<String> {
-        let of = |body: &'a Value| body.get("location").or(body.get("region"));
-        let own = of(self.body)?;
-        let named = expression(own)
-            .and_then(|code| of(&self.file[code.strip_prefix("module.")?.split('.').next()?]));
-        named
-            .unwrap_or(own)
-            .as_str()
-            .filter(|region| !region.starts_with("${"))
-            .map(|region| region.to_lowercase().replace(' ', ""))
-    }
-
-    /// Its defaults must have been filled in.
-    pub fn groups(&self) -> Vec<MachineGroup> {
-        let text = |value: Option<&Value>| value?.as_str().map(str::to_owned);
-        let whole = |value: Option<&Value>| number(value?).map(|number| number as i64);
-        let clouds = [
-            ("aws", Cloud::Aws),
-            ("azure", Cloud::Azure),
-            ("google-cloud", Cloud::Gcp),
-            ("digital-ocean", Cloud::DigitalOcean),
-        ];
-        let cloud = clouds
-            .into_iter()
-            .find(|(platform, _)| *platform == self.platform)
-            .map(|(_, cloud)| cloud);
-        let is_spot = match cloud {
-            Some(Cloud::Aws) => self
-                .of_workers("price")
-                .and_then(number)
-                .map(|price| price > 0.0),
-            Some(Cloud::Azure) => self
-                .of_workers("priority")
-                .map(|priority| priority == "Spot"),
-            Some(Cloud::Gcp) => self.of_workers("preemptible").and_then(flag),
-            _ => Some(false),
-        };
-        let disks = |[size, kind, iops]: [Option<&Value>; 3]| {
-            let disk = Disk {
-                device: "Root".to_owned(),
-                volume_type: text(kind).unwrap_or_else(|| "gp3".to_owned()),
-                gib: whole(size),
-                iops: whole(iops).unwrap_or(0),
-                throughput: 0,
-            };
-            Vec::from_iter((cloud == Some(Cloud::Aws)).then_some(disk))
-        };
-        // On bare metal. `None` if an expression gives the list.
-        let machines = |list: &str| match &self.body[list] {
-            _ if cloud.is_some() => None,
-            _ if self.is_pool => Some(std::slice::from_ref(self.body)),
-            Value::Null => Some(&[][..]),
-            list => list.as_array().map(Vec::as_slice),
-        };
-        let hosts = |list: &str| {
-            machines(list)?
-                .iter()
-                .map(|machine| {
-                    text(
-                        machine
-                            .get("domain")
-                            .filter(|name| expression(name).is_none()),
-                    )
-                })
-                .collect()
-        };
-        let name = text(if cloud.is_none() {
-            self.literal("cluster_name")
-        } else {
-            self.of_workers("name")
-        });
-        let shared = MachineGroup {
-            module: self.label.to_owned(),
-            cloud,
-            region: self.region(),
-            ..MachineGroup::default()
-        };
-        let is_repeated = self
-            .body
-            .get("count")
-            .or(self.body.get("for_each"))
-            .is_some();
-        let workers = MachineGroup {
-            pool: name.as_ref().map(|name| format!("{name}-worker")),
-            count: machines("workers")
-                .map(|machines| machines.len() as i64)
-                .or(whole(self.of_workers("count")))
-                .filter(|_| !is_repeated),
-            instance_type: text(self.of_workers("type")),
-            capacity_type: is_spot.map(|is_spot| {
-                if is_spot {
-                    CapacityType::Spot
-                } else {
-                    CapacityType::OnDemand
-                }
-            }),
-            gpus: text(self.literal("accelerator_type")).zip(
-                whole(self.literal("accelerator_count"))
-                    .and_then(|count| count.try_into().ok())
-                    .filter(|count| *count > 0),
-            ),
-            disks: disks(
-                ["disk_size", "disk_type", "disk_iops"].map(|setting| self.of_workers(setting)),
-            ),
-            labels: self
-                .of_workers("node_labels")
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten()
-                .filter(|label| expression(label).is_none())
-                .filter_map(|label| text(Some(label)))
-                .collect(),
-            hosts: hosts("workers"),
-            ..shared.clone()
-        };
-        let controllers = MachineGroup {
-            is_controller: true,
-            pool: name.map(|name| format!("{name}-controller")),
-            count: machines("controllers")
-                .map(|machines| machines.len() as i64)
-                .or(whole(self.literal("controller_count")))
-                .filter(|_| !is_repeated),
-            instance_type: text(self.literal("controller_type")),
-            capacity_type: Some(CapacityType::OnDemand),
-            disks: disks(["disk_size", "disk_type", "disk_iops"].map(|name| {
-                self.literal(&format!("controller_{name}"))
-                    .or(self.literal(name))
-            })),
-            hosts: hosts("controllers"),
-            ..shared
-        };
-        [workers]
-            .into_iter()
-            .chain((!self.is_pool).then_some(controllers))
-            .collect()
+    fn is_only_for_controllers(&self, variable: &str) -> bool {
+        let is_early = self
+            .version
+            .is_some_and(|version| version < SEPARATE_DISKS_SINCE);
+        match (self.platform, variable) {
+            // The early modules do not pass these on to their workers.
+            ("aws", "disk_type" | "disk_iops") | ("azure", "disk_size") => is_early,
+            _ => variable.starts_with("controller"),
+        }
     }
 }
