@@ -5,7 +5,6 @@ use uuid::Uuid;
 
 use crate::domain::base::ids::BillId;
 use crate::domain::bills::delivery::{Arrived, Dropped, Overlap};
-use crate::store::bills::uuids;
 
 /// Makes imports and deletions take effect one after the other.
 pub async fn lock(conn: &mut PgConnection) -> Result<()> {
@@ -159,4 +158,8 @@ async fn mark_replaced_by(conn: &mut PgConnection, bill: BillId) -> Result<()> {
     .execute(conn)
     .await
     .map(drop)
+}
+
+pub fn uuids(bills: &[BillId]) -> Vec<Uuid> {
+    bills.iter().map(|bill| bill.0).collect()
 }

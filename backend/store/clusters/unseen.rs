@@ -4,12 +4,12 @@ use serde_json::{Map, Value, json};
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::unseen::Unseen;
-use crate::store::clusters;
+use crate::store::clusters::listing;
 
 /// A query's parameter: an object that has an [`Unseen`] under the id of each such cluster.
 pub async fn by_cluster(conn: &mut PgConnection) -> Result<Value> {
     let mut by_cluster = Map::new();
-    for cluster in clusters::list(conn).await? {
+    for cluster in listing::list(conn).await? {
         if let Some(unseen) = Unseen::of(&cluster) {
             by_cluster.insert(cluster.id.to_string(), json!(unseen));
         }

@@ -10,7 +10,7 @@ use crate::domain::base::time;
 use crate::domain::costs::billing::Billing;
 use crate::domain::prices::file::PriceFile;
 use crate::store::costs::pricing::{PriceData, off_runtime};
-use crate::store::prices;
+use crate::store::prices::sources;
 
 pub struct Stored {
     pub id: PriceSourceId,
@@ -33,7 +33,7 @@ pub async fn add(
     file: &PriceFile,
 ) -> Result<Stored> {
     take_turn(conn).await?;
-    let id = prices::add_source(conn, name, Some(imported_by)).await?.id;
+    let id = sources::add_source(conn, name, Some(imported_by)).await?.id;
     let describe = sqlx::query!(
         "UPDATE price_sources SET ignored_columns = $2, unusable_rows = $3 WHERE id = $1",
         id.0,
@@ -41,7 +41,7 @@ pub async fn add(
         json!(file.unusable_rows),
     );
     describe.execute(&mut *conn).await?;
-    prices::add(conn, id, &file.prices).await?;
+    sources::add(conn, id, &file.prices).await?;
 
     for earlier in sqlx::query_file!("backend/store/prices/sql/price_overlaps.sql", id.0)
         .fetch_all(&mut *conn)

@@ -51,7 +51,7 @@ mod tests {
     use crate::domain::base::time::at;
     use crate::domain::kubernetes::snapshot::Snapshot;
     use crate::store::example::Ledger;
-    use crate::store::prices;
+    use crate::store::prices::sources;
 
     fn spot(name: &str, instance_type: &str, created: &str) -> Snapshot {
         Snapshot::machine(name, &format!("i-{name}"))
@@ -64,7 +64,7 @@ mod tests {
     async fn a_type_is_wanted_from_its_mark_and_only_for_the_time_in_which_it_ran() {
         let ledger = Ledger::new().await;
         let conn = &mut ledger.db.acquire().await.unwrap();
-        let source = prices::add_source(conn, "feed", None).await.unwrap();
+        let source = sources::add_source(conn, "feed", None).await.unwrap();
         let wanted_now = async |conn: &mut PgConnection| {
             let histories = wanted(conn, "feed", "us-east-1", at("00:00"))
                 .await

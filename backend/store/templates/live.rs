@@ -13,8 +13,9 @@ use crate::domain::templates::lineage::Legacy;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::Origin;
 use crate::domain::templates::visibility::masking;
+use crate::store::templates::revisions::{self, NewRevision};
 use crate::store::templates::secrets::{self, RevisionKey};
-use crate::store::templates::{self, NewRevision};
+use crate::store::templates::{locking, unapplied};
 
 /// An older version that comes this soon after a newer one was overtaken by an apply, unless a list began between.
 const OVERTAKEN_WITHIN: TimeDelta = TimeDelta::minutes(1);
@@ -31,7 +32,7 @@ pub async fn observe(
     let Some(kind) = live.kind() else {
         return Ok(None);
     };
-    let id = templates::lock_named(conn, Some(cluster), kind.name, live.name())
+    let id = locking::lock_named(conn, Some(cluster), kind.name, live.name())
         .await?
         .id;
     let known = sqlx::query!(
@@ -103,7 +104,7 @@ pub async fn observe(
                 text: &live.stored_text(),
                 at: sighting.at,
             };
-            templates::add_revision(conn, id, new).await?
+            revisions::add_revision(conn, id, new).await?
         }
     };
     // After an edit the object still has its old hash, until Karpenter gets to it.
@@ -149,7 +150,7 @@ async fn reseal(
     live: &LiveObject,
 ) -> Result<()> {
     let text = live.stored_text();
-    let revision = templates::revisions(conn, template, number, 1).await?.pop();
+    let revision = revisions::revisions(conn, template, number, 1).await?.pop();
     if text.sealed.is_some() && revision.is_some_and(|revision| revision.origin == Origin::Observed)
     {
         secrets::replace_text(conn, RevisionKey { template, number }, &text, None).await?;
@@ -166,11 +167,11 @@ pub async fn set_live(
     live: &LiveObject,
     is_applied: bool,
 ) -> Result<()> {
-    if let Some(unapplied) = templates::unapplied(conn, id).await?
+    if let Some(unapplied) = unapplied::unapplied(conn, id).await?
         && (unapplied.revision == revision
             || unapplied.revision < revision && unapplied.edit.is_in(&live.manifest))
     {
-        templates::clear_unapplied(conn, id, unapplied.revision).await?;
+        unapplied::clear_unapplied(conn, id, unapplied.revision).await?;
     }
     sqlx::query!(
         "WITH taken AS (
