@@ -1,4 +1,7 @@
-//! A team's own labels for spot and on-demand nodes.
+//! Reads a team's own labels for spot and on-demand nodes.
+//!
+//! A user declares that a label such as `pricing=cheap` means spot. That *capacity label* then
+//! counts wherever neither the cloud nor a well-known label says how a machine is bought.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,7 +13,7 @@ use crate::domain::kubernetes::names::{self, LABEL_VALUE};
 use crate::domain::records::classify::capacity::states_capacity_type;
 use crate::domain::records::record::NodeRecord;
 
-/// Every node is held against all of them whenever it changes.
+/// How many capacity labels there may be. A node is compared with all of them whenever it changes.
 pub const MOST: usize = 100;
 
 /// A node label that says how its machine is bought.
@@ -25,7 +28,11 @@ pub struct CapacityLabel {
 /// A node label to read from now on, and for the past.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(examples(json!({"key": "example.com/pricing", "value": "cheap", "capacity_type": "spot"})))]
+#[schema(examples(json!({
+    "key": "example.com/pricing",
+    "value": "cheap",
+    "capacity_type": "spot"
+})))]
 pub struct NewCapacityLabel {
     pub key: String,
     /// It may be empty, as a label's may.
@@ -34,6 +41,7 @@ pub struct NewCapacityLabel {
 }
 
 impl NewCapacityLabel {
+    /// Refuses a key or a value that no label can have.
     pub fn check(&self) -> Result<(), Invalid> {
         if !names::is_qualified(&self.key) {
             return Err(Invalid::field(
@@ -49,39 +57,51 @@ impl NewCapacityLabel {
 }
 
 impl CapacityLabel {
+    /// Describes the label, as in `pricing=cheap means spot`.
     pub fn in_words(&self) -> String {
         format!("{}={} means {}", self.key, self.value, self.capacity_type)
     }
 
-    /// Taking a label off does not change the machine, and must not reprice its past.
+    /// Whether a node has this label, or had it. Taking a label off does not change the machine,
+    /// and must not reprice its past.
     fn is_on(&self, record: &NodeRecord) -> bool {
-        let former = || record.node.as_ref()?.former_labels.get(&self.key);
-        record.snapshot.labels.get(&self.key).or_else(former) == Some(&self.value)
+        let present = record.snapshot.labels.get(&self.key);
+        let node = record.node.as_ref();
+        let former = node.and_then(|node| node.former_labels.get(&self.key));
+        present.or(former) == Some(&self.value)
     }
 }
 
-/// Gives a record the capacity type of the first of these labels that it has, unless anything better says.
+/// Gives a record the capacity type of the first of these labels that it has, unless a better
+/// source states one.
 pub fn supply(labels: &[CapacityLabel], record: &mut NodeRecord) {
     let presumed = record.class.capacity_type;
-    if let Some(label) = labels.iter().find(|label| label.is_on(record)) {
-        let is_told_by_cloud = record
-            .instance
-            .as_ref()
-            .is_some_and(|instance| states_capacity_type(&instance.latest));
-        if !is_told_by_cloud && !states_capacity_type(&record.snapshot) {
-            record.class.capacity_type = Some(label.capacity_type);
-        }
+    if let Some(label) = labels.iter().find(|label| label.is_on(record))
+        && !has_stated_capacity_type(record)
+    {
+        record.class.capacity_type = Some(label.capacity_type);
     }
+
     let Some(billing) = &mut record.billing else {
         return;
     };
     billing.shape.capacity_type = record.class.capacity_type;
+
     // These were stored when the machine was resized, with what was known of it then.
-    for (earlier, _) in &mut billing.earlier_shapes {
+    for (earlier, _until) in &mut billing.earlier_shapes {
         if earlier.capacity_type.is_none() || earlier.capacity_type == presumed {
             earlier.capacity_type = record.class.capacity_type;
         }
     }
+}
+
+fn has_stated_capacity_type(record: &NodeRecord) -> bool {
+    if let Some(instance) = &record.instance
+        && states_capacity_type(&instance.latest)
+    {
+        return true;
+    }
+    states_capacity_type(&record.snapshot)
 }
 
 #[cfg(test)]
@@ -93,39 +113,39 @@ mod tests {
 
     const CHEAP: (&str, &str) = ("pricing", "cheap");
 
-    /// Of a Node that had each of these sets of labels in turn.
-    fn record(looks: &[&[(&str, &str)]]) -> NodeRecord {
+    /// The record of a Node that had each of these sets of labels in turn.
+    fn record(label_sets: &[&[(&str, &str)]]) -> NodeRecord {
         let cluster: ClusterId = ids::fresh();
-        let first = Snapshot::example("a", "", looks[0]);
+        let first = Snapshot::example("a", "", label_sets[0]);
         let mut object = Object::new(cluster, first.seen("10:00").header(), &first);
-        for labels in &looks[1..] {
+        for labels in &label_sets[1..] {
             let later = Snapshot::example("a", "", labels);
             assert!(object.absorb(cluster, later.seen("11:00").header(), &later));
         }
-        let mut record = NodeRecord::of(&[&object]).unwrap();
-        let label = CapacityLabel {
+
+        let cheap_means_spot = CapacityLabel {
             id: ids::fresh(),
-            key: CHEAP.0.to_owned(),
-            value: CHEAP.1.to_owned(),
+            key: "pricing".to_owned(),
+            value: "cheap".to_owned(),
             capacity_type: CapacityType::Spot,
         };
-        supply(&[label], &mut record);
+        let mut record = NodeRecord::of(&[&object]).unwrap();
+        supply(&[cheap_means_spot], &mut record);
         record
     }
 
-    fn billed_as(looks: &[&[(&str, &str)]]) -> Option<CapacityType> {
-        record(looks).billing.unwrap().shape.capacity_type
+    fn billed_as(label_sets: &[&[(&str, &str)]]) -> Option<CapacityType> {
+        record(label_sets).billing.unwrap().shape.capacity_type
     }
 
     #[test]
     fn an_own_label_counts_where_nothing_better_says() {
+        let in_gke = ("cloud.google.com/gke-nodepool", "a");
+        let on_demand = ("karpenter.sh/capacity-type", "on-demand");
         assert_eq!(billed_as(&[&[CHEAP]]), Some(CapacityType::Spot));
+        assert_eq!(billed_as(&[&[CHEAP, in_gke]]), Some(CapacityType::Spot));
         assert_eq!(
-            billed_as(&[&[CHEAP, ("cloud.google.com/gke-nodepool", "a")]]),
-            Some(CapacityType::Spot)
-        );
-        assert_eq!(
-            billed_as(&[&[CHEAP, ("karpenter.sh/capacity-type", "on-demand")]]),
+            billed_as(&[&[CHEAP, on_demand]]),
             Some(CapacityType::OnDemand)
         );
         assert_eq!(billed_as(&[&[("pricing", "dear")]]), None);
@@ -135,11 +155,10 @@ mod tests {
     fn it_covers_the_whole_life_of_the_machine() {
         assert_eq!(billed_as(&[&[CHEAP], &[]]), Some(CapacityType::Spot));
 
-        let sized = |size| [CHEAP, ("node.kubernetes.io/instance-type", size)];
-        let resized = record(&[&sized("small"), &sized("large")]).billing.unwrap();
-        assert_eq!(
-            resized.earlier_shapes[0].0.capacity_type,
-            Some(CapacityType::Spot)
-        );
+        let small = [CHEAP, ("node.kubernetes.io/instance-type", "small")];
+        let large = [CHEAP, ("node.kubernetes.io/instance-type", "large")];
+        let resized = record(&[&small, &large]).billing.unwrap();
+        let (earlier, _until) = &resized.earlier_shapes[0];
+        assert_eq!(earlier.capacity_type, Some(CapacityType::Spot));
     }
 }

@@ -1,4 +1,7 @@
-//! Replacing the times of a Node or claim that cannot be true, and remembering that this was done.
+//! Replaces the times of a Node or claim that cannot be true, and remembers that this was done.
+//!
+//! Any clock in a cluster can be wrong, and so can ours. A time that a cluster states must lie
+//! between the object's creation and our sighting of it.
 
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::{self, Bounds};
@@ -9,47 +12,50 @@ use crate::domain::records::object::{Object, TimeCorrection};
 const CREATION: &str = "creationTimestamp";
 const DELETION: &str = "deletionTimestamp";
 
-/// A controller may write conditions of ever new types.
-const MOST_CORRECTIONS: usize = 100;
+/// How many corrections an object keeps. A controller may write conditions of ever new types.
+const MAX_CORRECTIONS: usize = 100;
 
 impl Object {
-    /// Holds the times of a look at it, taken `seen_at` a time, within their bounds.
-    pub fn hold_times_of(&mut self, snapshot: &mut Snapshot, seen_at: Time) {
+    /// Moves the times in a snapshot of this object to within their bounds.
+    pub(super) fn correct_times(&mut self, snapshot: &mut Snapshot, seen_at: Time) {
         // A cloud's clock is sound, and its times tell the starts of an instance apart.
         if self.is_instance() {
             return;
         }
-        let creation = bounds::creation(snapshot.created_at, self.first_seen_at, None);
-        snapshot.created_at = self.correct(CREATION, snapshot.created_at, creation);
+
+        let possible_creation = bounds::creation(snapshot.created_at, self.first_seen_at, None);
+        snapshot.created_at = self.correct(CREATION, snapshot.created_at, possible_creation);
+
         let bounds = Bounds {
             created_at: snapshot.created_at,
             seen_at,
         };
-        snapshot.deleting_at = snapshot
-            .deleting_at
-            .map(|stated| self.correct(DELETION, stated, bounds.hold(stated)));
+        if let Some(stated) = snapshot.deleting_at {
+            snapshot.deleting_at = Some(self.correct(DELETION, stated, bounds.hold(stated)));
+        }
         for (name, condition) in &mut snapshot.conditions {
-            condition.since = condition
-                .since
-                .map(|stated| self.correct(name, stated, bounds.hold(stated)));
+            if let Some(stated) = condition.since {
+                condition.since = Some(self.correct(name, stated, bounds.hold(stated)));
+            }
         }
     }
 
-    /// Applies today's rules to what is stored, and says whether that changed anything.
+    /// Applies today's rules to a stored object, and says whether that changed anything.
     pub fn revise(&mut self) -> bool {
         if self.is_instance() {
             return false;
         }
         let before = self.clone();
+
         let mut latest = self.latest.clone();
-        self.hold_times_of(&mut latest, self.changed_at);
-        let bounds = Bounds {
-            created_at: latest.created_at,
-            seen_at: self.changed_at,
-        };
-        self.ready_at = self
-            .ready_at
-            .map(|stated| self.correct(self.readiness(), stated, bounds.hold(stated)));
+        self.correct_times(&mut latest, self.changed_at);
+        self.latest = latest;
+
+        let bounds = self.bounds();
+        if let Some(stated) = self.ready_at {
+            let condition = self.readiness_condition();
+            self.ready_at = Some(self.correct(condition, stated, bounds.hold(stated)));
+        }
         for withdrawn in self.withdrawn.values_mut() {
             let bounds = Bounds {
                 seen_at: withdrawn.at,
@@ -57,48 +63,46 @@ impl Object {
             };
             withdrawn.condition.since = withdrawn.condition.since.map(|stated| bounds.hold(stated));
         }
-        self.latest = latest;
         self.infer_stop();
+
         *self != before
     }
 
     /// Notes that an object which was just seen for the first time did not exist yet `at` a time.
     pub fn was_absent(&mut self, at: Time) {
         let stated = self.latest.created_at;
-        self.latest.created_at = self.correct(
-            CREATION,
-            stated,
-            bounds::creation(stated, self.first_seen_at, Some(at)),
-        );
+        let possible = bounds::creation(stated, self.first_seen_at, Some(at));
+        self.latest.created_at = self.correct(CREATION, stated, possible);
         self.revise();
     }
 
+    /// Returns the time to use for a field, and notes a correction if that is not the stated one.
+    ///
     /// A time keeps its first correction, so that it does not move with every later sighting.
-    fn correct(&mut self, field: &str, stated: Time, held: Time) -> Time {
-        if let Some(known) = self
-            .corrections
-            .iter()
-            .find(|known| known.field == field && known.stated == stated)
-        {
-            return known.taken;
-        }
-        if held != stated {
-            self.corrections.retain(|known| known.field != field);
-            if self.corrections.len() < MOST_CORRECTIONS {
-                let kind = self.kind().to_owned();
-                self.corrections.push(TimeCorrection {
-                    kind,
-                    field: field.to_owned(),
-                    stated,
-                    taken: held,
-                });
+    fn correct(&mut self, field: &str, stated: Time, possible: Time) -> Time {
+        for known in &self.corrections {
+            if known.field == field && known.stated == stated {
+                return known.taken;
             }
         }
-        held
+        if possible == stated {
+            return stated;
+        }
+
+        self.corrections.retain(|known| known.field != field);
+        if self.corrections.len() < MAX_CORRECTIONS {
+            self.corrections.push(TimeCorrection {
+                kind: self.kind().to_owned(),
+                field: field.to_owned(),
+                stated,
+                taken: possible,
+            });
+        }
+        possible
     }
 
-    /// The condition that says when it became ready.
-    fn readiness(&self) -> &'static str {
+    /// The name of the condition that says when the object became ready.
+    fn readiness_condition(&self) -> &'static str {
         if self.is_claim() {
             "Initialized"
         } else {
@@ -106,72 +110,73 @@ impl Object {
         }
     }
 
-    /// Whether its time to ready would rest on a time that was corrected.
-    pub fn has_corrected_launch(&self) -> bool {
+    /// Whether the time from creation to readiness would rest on a time that was corrected.
+    pub(super) fn has_corrected_launch(&self) -> bool {
         self.corrections.iter().any(|correction| {
-            correction.field == CREATION
-                || correction.field == self.readiness() && Some(correction.taken) == self.ready_at
+            let is_first_readiness = correction.field == self.readiness_condition()
+                && Some(correction.taken) == self.ready_at;
+            correction.field == CREATION || is_first_readiness
         })
     }
 
-    /// The time of a condition as the cluster gave it.
-    pub fn stated_time(&self, condition: &str) -> Option<Time> {
-        let since = self.latest.conditions.get(condition)?.since?;
-        let correction = self
-            .corrections
-            .iter()
-            .find(|known| known.field == condition && known.taken == since);
-        Some(correction.map_or(since, |correction| correction.stated))
-    }
-
-    /// Takes back the times that a clock which was ahead has written. Its cluster was soundly watched up to `known_until`.
+    /// Replaces the times in the future that our own clock wrote while it was ahead.
+    ///
+    /// The object's cluster was soundly watched up to `known_until`.
     pub fn take_back(&mut self, known_until: Time, now: Time) {
-        let is_ahead = |time: Time| clocks::is_ahead(time, now);
-        let conditions = self
-            .latest
-            .conditions
-            .values()
-            .filter_map(|condition| condition.since);
-        let stated = conditions
-            .chain(self.latest.deleting_at)
-            .chain([self.latest.created_at]);
-        let last_known_at = stated
-            .filter(|time| *time <= now)
-            .fold(known_until, Time::max);
-
-        let mut sightings = vec![&mut self.first_seen_at, &mut self.changed_at];
-        sightings.extend(&mut self.ready_at);
-        sightings.extend(&mut self.stopped_since);
-        sightings.extend(self.taints_since.values_mut().flatten());
-        sightings.extend(
-            self.withdrawn
-                .values_mut()
-                .map(|withdrawn| &mut withdrawn.at),
-        );
-        sightings.extend(self.earlier_shapes.iter_mut().map(|(_, until)| until));
-        sightings.extend(
-            self.left_over
-                .as_mut()
-                .map(|left_over| &mut left_over.since),
-        );
-        for period in self.past_stops.iter_mut().chain(&mut self.absences) {
-            sightings.extend([&mut period.from, &mut period.to]);
-        }
-        if let Some(gone) = &mut self.gone {
-            sightings.push(&mut gone.last_seen_at);
-            if is_ahead(gone.at) {
-                gone.at = now;
-            }
-        }
-        for time in sightings {
-            if is_ahead(*time) {
+        let last_known_at = match self.last_stated_time(now) {
+            Some(stated) => stated.max(known_until),
+            None => known_until,
+        };
+        for time in self.sighting_times() {
+            if clocks::is_ahead(*time, now) {
                 *time = last_known_at;
             }
+        }
+
+        if let Some(gone) = &mut self.gone
+            && clocks::is_ahead(gone.at, now)
+        {
+            gone.at = now;
         }
         if let Some(machine) = &mut self.latest.machine {
             machine.ran_alone_at = machine.ran_alone_at.map(|at| at.min(now));
         }
         self.corrections
-            .retain(|correction| !is_ahead(correction.taken));
+            .retain(|correction| !clocks::is_ahead(correction.taken, now));
+    }
+
+    /// The latest time up to `now` that the cluster has written into the object.
+    fn last_stated_time(&self, now: Time) -> Option<Time> {
+        let mut times = vec![self.latest.created_at];
+        times.extend(self.latest.deleting_at);
+        for condition in self.latest.conditions.values() {
+            times.extend(condition.since);
+        }
+        times.into_iter().filter(|time| *time <= now).max()
+    }
+
+    /// The times in the object's life that may come from our own clock.
+    fn sighting_times(&mut self) -> Vec<&mut Time> {
+        let mut times = vec![&mut self.first_seen_at, &mut self.changed_at];
+        times.extend(&mut self.ready_at);
+        times.extend(&mut self.stopped_since);
+        times.extend(self.taints_since.values_mut().flatten());
+        for withdrawn in self.withdrawn.values_mut() {
+            times.push(&mut withdrawn.at);
+        }
+        for (_shape, until) in &mut self.earlier_shapes {
+            times.push(until);
+        }
+        for period in self.past_stops.iter_mut().chain(&mut self.absences) {
+            times.push(&mut period.from);
+            times.push(&mut period.to);
+        }
+        if let Some(left_over) = &mut self.left_over {
+            times.push(&mut left_over.since);
+        }
+        if let Some(gone) = &mut self.gone {
+            times.push(&mut gone.last_seen_at);
+        }
+        times
     }
 }

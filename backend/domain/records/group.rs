@@ -1,14 +1,27 @@
-//! Which objects are the same machine. The answer depends only on the objects, never on the order in which they came.
+//! Finds the objects that stand for the same machine.
+//!
+//! The answer depends only on the objects, never on the order in which they were seen.
 
 use std::collections::{BTreeMap, HashMap};
 
 use crate::domain::base::ids::ObjectId;
+use crate::domain::base::time::Time;
 use crate::domain::records::classify::classifier::classify;
 use crate::domain::records::object::Object;
 
-/// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes, oldest first,
-/// then its instance, once for each start.
+/// The objects of each machine, by the id of its first object.
+type Machines<'a> = BTreeMap<ObjectId, Vec<&'a Object>>;
+
+/// An object that has been given its machine, and that has the provider id of the one in question.
+struct Peer<'a> {
+    object: &'a Object,
+    machine: ObjectId,
+}
+
+/// Sorts objects into machines. In each, the claim comes first if there is one, then the Nodes,
+/// oldest first, and then the instance, once for each start.
 pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a Object>> {
+    // In this order, each object comes after all those that it could belong to.
     let mut objects = Vec::from_iter(objects);
     objects.sort_by_key(|object| {
         (
@@ -18,77 +31,105 @@ pub fn group<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Vec<Vec<&'a O
             object.id,
         )
     });
-    let mut machines: BTreeMap<ObjectId, Vec<&Object>> = BTreeMap::new();
-    // The objects that are placed already, each with its machine.
-    let mut by_provider_id: HashMap<String, Vec<(&Object, ObjectId)>> = HashMap::new();
+
+    let mut machines = Machines::new();
+    let mut peers_by_provider_id: HashMap<String, Vec<Peer>> = HashMap::new();
     for object in objects {
-        let peers = object
-            .provider_key()
-            .map(|key| by_provider_id.entry(key).or_default());
-        let machine = match object.owner {
-            _ if object.is_claim() => None,
-            Some(owner) if object.is_instance() => machines
-                .iter()
-                .find(|(_, own)| own.iter().any(|other| other.id == owner))
-                .map(|(machine, _)| *machine),
-            None if object.is_instance() => peers
-                .as_deref()
-                .and_then(|peers| machine_of_instance(object, peers)),
-            Some(owner) => Some(owner).filter(|owner| machines.contains_key(owner)),
-            None => peers
-                .as_deref()
-                .and_then(|peers| same_machine(object, peers)),
+        let mut no_peers = Vec::new();
+        let peers = match object.provider_key() {
+            Some(key) => peers_by_provider_id.entry(key).or_default(),
+            None => &mut no_peers,
         };
-        let machine = machine.unwrap_or(object.id);
+
+        let machine = existing_machine(object, &machines, peers).unwrap_or(object.id);
         machines.entry(machine).or_default().push(object);
-        if let Some(peers) = peers {
-            peers.push((object, machine));
-        }
+        peers.push(Peer { object, machine });
     }
     machines.into_values().collect()
 }
 
-/// Clouds use ids again, so sharing one makes the same machine only while the lifetimes overlap.
-fn same_machine(node: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId> {
-    let last_seen = |object: &Object| object.gone.map(|gone| gone.last_seen_at);
-    let created_at = node.latest.created_at;
-    let claims = peers.iter().filter(|(claim, _)| {
-        claim.is_claim()
-            && last_seen(claim).is_none_or(|end| created_at <= end)
-            && last_seen(node).is_none_or(|end| claim.latest.created_at <= end)
-    });
-    let claim = claims.min_by_key(|(claim, _)| {
-        (
-            claim.latest.created_at > created_at,
-            (created_at - claim.latest.created_at).abs(),
-        )
-    });
-    // A machine that registers under a second name. An id that names no instance may be a mere placeholder.
-    let twin = || {
-        // Two Nodes cannot have one name at once, even if the first was seen to go only after the second was made.
-        let mut others = peers
-            .iter()
-            .filter(|(other, _)| !other.is_claim() && other.latest.name != node.latest.name);
-        let earlier = others.find(|(other, _)| last_seen(other).is_none_or(|end| created_at < end));
-        earlier.filter(|_| classify(&node.latest).instance_id.is_some())
-    };
-    claim.or_else(twin).map(|(_, machine)| *machine)
+/// The machine that an object belongs to. Returns `None` if it is the first of a new one.
+fn existing_machine(object: &Object, machines: &Machines, peers: &[Peer]) -> Option<ObjectId> {
+    if object.is_claim() {
+        return None;
+    }
+    if object.is_instance() {
+        return match object.owner {
+            Some(node) => machine_containing(node, machines),
+            None => machine_of_instance(object, peers),
+        };
+    }
+    match object.owner {
+        Some(claim) => machines.contains_key(&claim).then_some(claim),
+        None => machine_of_claim(object, peers).or_else(|| machine_of_other_name(object, peers)),
+    }
 }
 
-/// The latest machine with its id whose life overlaps its own.
-fn machine_of_instance(instance: &Object, peers: &[(&Object, ObjectId)]) -> Option<ObjectId> {
-    let overlapping = peers.iter().filter(|(other, _)| {
-        !other.is_instance()
-            && other
-                .gone
-                .is_none_or(|gone| instance.latest.created_at <= gone.at)
-            && instance
-                .gone
-                .is_none_or(|gone| other.latest.created_at <= gone.at)
+fn machine_containing(id: ObjectId, machines: &Machines) -> Option<ObjectId> {
+    for (machine, objects) in machines {
+        if objects.iter().any(|object| object.id == id) {
+            return Some(*machine);
+        }
+    }
+    None
+}
+
+/// The machine of the claim that has a Node's provider id. Clouds use ids again, so sharing one
+/// makes the same machine only while the lifetimes overlap.
+fn machine_of_claim(node: &Object, peers: &[Peer]) -> Option<ObjectId> {
+    let created_at = node.latest.created_at;
+    let overlapping = peers.iter().filter(|peer| {
+        let claim = peer.object;
+        claim.is_claim()
+            && created_at <= last_seen_at(claim)
+            && claim.latest.created_at <= last_seen_at(node)
     });
-    overlapping
-        .max_by_key(|(other, _)| other.latest.created_at)
-        .map(|(_, machine)| *machine)
+
+    // The last claim before the Node wins, or else the first one after it.
+    let nearest = overlapping.min_by_key(|peer| {
+        let lead = created_at - peer.object.latest.created_at;
+        let is_after_node = peer.object.latest.created_at > created_at;
+        (is_after_node, lead.abs())
+    })?;
+    Some(nearest.machine)
+}
+
+/// The machine that a Node belongs to if that has registered before, under another name.
+fn machine_of_other_name(node: &Object, peers: &[Peer]) -> Option<ObjectId> {
+    // Two Nodes cannot have one name at once, even if the first was seen to go only after the
+    // second was made.
+    let earlier = peers.iter().find(|peer| {
+        let other = peer.object;
+        !other.is_claim()
+            && other.latest.name != node.latest.name
+            && node.latest.created_at < last_seen_at(other)
+    })?;
+
+    // A provider id that names no instance may be a mere placeholder.
+    let names_an_instance = classify(&node.latest).instance_id.is_some();
+    names_an_instance.then_some(earlier.machine)
+}
+
+/// The latest machine that has an instance's provider id, and whose life overlaps the instance's.
+fn machine_of_instance(instance: &Object, peers: &[Peer]) -> Option<ObjectId> {
+    let overlapping = peers.iter().filter(|peer| {
+        let other = peer.object;
+        !other.is_instance()
+            && instance.latest.created_at <= gone_at(other)
+            && other.latest.created_at <= gone_at(instance)
+    });
+    let latest = overlapping.max_by_key(|peer| peer.object.latest.created_at)?;
+    Some(latest.machine)
+}
+
+/// The earliest that an object can have ended, or the end of time while it exists.
+fn last_seen_at(object: &Object) -> Time {
+    object.gone.map_or(Time::MAX_UTC, |gone| gone.last_seen_at)
+}
+
+/// The latest that an object can have ended, or the end of time while it exists.
+fn gone_at(object: &Object) -> Time {
+    object.gone.map_or(Time::MAX_UTC, |gone| gone.at)
 }
 
 #[cfg(test)]
@@ -99,9 +140,10 @@ mod tests {
 
     #[test]
     fn overlapping_nodes_of_one_instance_are_one_machine_only_under_two_names() {
-        let (cluster, first) = (ClusterId(uuid::Uuid::nil()), Snapshot::machine("a", "i-1"));
-        for (name, machines) in [("a", 2), ("b", 1)] {
-            let second = Snapshot::machine(name, "i-1").created("11:00");
+        let cluster = ClusterId(uuid::Uuid::nil());
+        let first = Snapshot::machine("a", "i-1");
+        for (second_name, machines) in [("a", 2), ("b", 1)] {
+            let second = Snapshot::machine(second_name, "i-1").created("11:00");
             let objects = [
                 Object::new(cluster, first.gone("11:00:01").header(), &first),
                 Object::new(cluster, second.seen("11:00:01").header(), &second),

@@ -1,203 +1,110 @@
-//! All that was seen of one Kubernetes object. Stored as JSON, so a new field needs a default.
+//! An [`Object`] holds all that was seen of one Node, claim or cloud instance.
+//!
+//! This file has the data and the questions that it answers. [`super::absorb`] keeps it up to date.
+//! The types are stored as JSON, so a new field needs a default.
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::base::ids::ObjectId;
 use crate::domain::base::period::Period;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::bounds::Bounds;
 use crate::domain::kubernetes::resource::Resource;
-use crate::domain::kubernetes::sighting::SightingHeader;
-use crate::domain::kubernetes::snapshot::{Condition, Machine, REMOVAL_TAINT, Snapshot};
+use crate::domain::kubernetes::snapshot::{Condition, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Shape;
-use crate::domain::records::classify::classifier::classify;
 
-/// A controller may set and remove labels with ever new keys.
-const MOST_FORMER_LABELS: usize = 100;
-
+/// All that was seen of one Node, claim or cloud instance.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Object {
     pub id: ObjectId,
     pub resource: Resource,
     /// The claim that owns this Node, or the Node that this instance was matched to.
     pub owner: Option<ObjectId>,
+    /// The state in which the object was last seen.
     pub latest: Snapshot,
-    version: u64,
+    /// The `resourceVersion` of `latest`.
+    pub(super) version: u64,
     pub first_seen_at: Time,
-    /// Whether it was already there when first seen.
+    /// Whether the object was already there when it was first seen.
     pub found_by_list: bool,
+    /// When the object was last seen to change.
     pub changed_at: Time,
-    /// When each of its present taints was seen to come. A list does not show that.
+    /// When each present taint was seen to appear, by its key. The time is `None` for a taint that
+    /// a list found.
     pub taints_since: BTreeMap<String, Option<Time>>,
-    /// Its last launch error and disruption that were withdrawn, by the name of the condition.
+    /// The last launch error and the last disruption that Karpenter withdrew, by the name of the
+    /// condition.
     pub withdrawn: BTreeMap<String, Withdrawn>,
-    /// When it first became ready. The condition's own time moves with every later flap.
+    /// When the object first became ready. The condition's own time moves with every later flap.
     pub ready_at: Option<Time>,
-    /// What it was billed as before, oldest first, each with the time at which that ended.
+    /// What the machine was billed as before, oldest first, each with the time at which that ended.
     pub earlier_shapes: Vec<(Shape, Time)>,
-    /// The labels that were taken off it. A team may later name one as saying how the machine is bought.
+    /// The labels that were taken off. A team may later declare one of them a capacity label.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub former_labels: BTreeMap<String, String>,
+    /// Set once the object no longer exists.
     pub gone: Option<Gone>,
-    /// The times that it stated, and that could not be true.
+    /// The times that the object stated, and that could not be true.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<TimeCorrection>,
     /// Set while a Node is not ready and has the shutdown taint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_since: Option<Time>,
+    /// The earlier periods in which `stopped_since` was set.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub past_stops: Vec<Period>,
-    /// Set while the cluster has it again, although it has gone.
+    /// Set while the cluster has the object again, although it was deleted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left_over: Option<LeftOver>,
-    /// From each end after which it came back and proved to be alive, to that return.
+    /// The periods from a deletion to a return after which the object proved to be alive.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub absences: Vec<Period>,
 }
 
+/// The end of an object, which lies somewhere from `last_seen_at` to `at`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gone {
-    /// When its deletion was seen, or its absence noticed.
+    /// When the deletion was seen, or the absence was noticed.
     pub at: Time,
-    /// The last instant at which it is known to have existed.
+    /// The last instant at which the object is known to have existed.
     pub last_seen_at: Time,
 }
 
+/// A condition that a claim had, and then no longer had.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Withdrawn {
     pub condition: Condition,
+    /// When the claim was first seen without the condition.
     pub at: Time,
 }
 
+/// A time that a cluster reported, and that lay before the object's creation or after our sighting
+/// of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TimeCorrection {
+    /// `Node`, `NodeClaim` or `Machine`.
+    pub kind: String,
+    /// The type of a condition, `creationTimestamp` or `deletionTimestamp`.
+    pub field: String,
+    pub stated: DateTime<Utc>,
+    /// The time that the record has in its place.
+    pub taken: DateTime<Utc>,
+}
+
+/// The state of a deleted object that a restored etcd has brought back.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOver {
+    /// When the object was seen to come back, or was last seen to become ready or not ready.
+    pub since: Time,
+    /// The object as it is now. [`Object::latest`] keeps the state in which it was deleted.
+    pub(super) snapshot: Box<Snapshot>,
+}
+
 impl Object {
-    pub fn new(cluster: ClusterId, sighting: SightingHeader, snapshot: &Snapshot) -> Self {
-        let mut object = Self {
-            id: cluster.object(sighting.uid),
-            owner: None,
-            found_by_list: sighting.listed,
-            taints_since: BTreeMap::new(),
-            withdrawn: BTreeMap::new(),
-            resource: sighting.resource,
-            latest: Snapshot::default(),
-            version: 0,
-            first_seen_at: sighting.at,
-            changed_at: sighting.at,
-            ready_at: None,
-            earlier_shapes: Vec::new(),
-            former_labels: BTreeMap::new(),
-            gone: None,
-            corrections: Vec::new(),
-            stopped_since: None,
-            past_stops: Vec::new(),
-            left_over: None,
-            absences: Vec::new(),
-        };
-        object.absorb(cluster, sighting, snapshot);
-        object
-    }
-
-    /// Takes in a sighting, and says whether that changed anything. A repeat or a replay does not.
-    pub fn absorb(
-        &mut self,
-        cluster: ClusterId,
-        sighting: SightingHeader,
-        snapshot: &Snapshot,
-    ) -> bool {
-        // A lower version at a later time is no replay: etcd was restored from a backup.
-        let replayed = sighting.version < self.version && sighting.at <= self.changed_at;
-        let outdated = self.gone.is_some_and(|gone| sighting.at < gone.at);
-        if replayed || outdated {
-            return false;
-        }
-        let before = Shape::from(classify(&self.latest));
-        // Taking a label off does not change the machine, and must not reprice its past.
-        let has_lost_labels = before.knows_more_than(&classify(snapshot).into());
-        let mut snapshot = if has_lost_labels {
-            snapshot.filled_from(&self.latest)
-        } else {
-            snapshot.clone()
-        };
-        self.hold_times_of(&mut snapshot, sighting.at);
-        if self.gone.is_some() && !self.is_instance() {
-            return self.see_again(sighting, snapshot);
-        }
-        if self.latest == snapshot && self.gone.is_some() == sighting.deleted {
-            return false;
-        }
-        if before.gave_way_to(&classify(&snapshot).into()) {
-            self.earlier_shapes.push((before, sighting.at));
-        }
-        self.owner = snapshot
-            .owner_uid
-            .as_ref()
-            .map(|uid| cluster.object(uid))
-            .or(snapshot.machine.as_ref().and_then(|machine| machine.node))
-            .or(self.owner);
-        for (name, before, after) in [
-            (
-                "Launched",
-                self.latest.launch_error(),
-                snapshot.launch_error(),
-            ),
-            (
-                "DisruptionReason",
-                self.latest.holding("DisruptionReason"),
-                snapshot.holding("DisruptionReason"),
-            ),
-        ] {
-            if let (Some(condition), None) = (before, after) {
-                self.withdrawn.insert(
-                    name.to_owned(),
-                    Withdrawn {
-                        condition: condition.clone(),
-                        at: sighting.at,
-                    },
-                );
-            }
-        }
-        let seen_to_come = (!sighting.listed).then_some(sighting.at);
-        let since = |key: &String| {
-            (
-                key.clone(),
-                self.taints_since.get(key).copied().unwrap_or(seen_to_come),
-            )
-        };
-        self.taints_since = snapshot
-            .taints
-            .iter()
-            .map(|taint| since(&taint.key))
-            .collect();
-        let ready_since = snapshot
-            .holding("Initialized")
-            .or(snapshot.holding("Ready"))
-            .map(|ready| ready.since.unwrap_or(sighting.at));
-        self.ready_at = self.ready_at.or(ready_since);
-        self.keep_former_labels(&snapshot);
-        let is_first_sighting = self.latest == Snapshot::default();
-        self.latest = snapshot;
-        self.follow_power(sighting, (!is_first_sighting).then_some(self.changed_at));
-        self.version = sighting.version;
-        self.changed_at = sighting.at;
-        let last_seen_at = sighting.unseen_since.unwrap_or(sighting.at);
-        self.gone = sighting.deleted.then_some(Gone {
-            at: sighting.at,
-            last_seen_at,
-        });
-        true
-    }
-
-    fn keep_former_labels(&mut self, next: &Snapshot) {
-        self.former_labels.retain(|key, _| !next.has_label(key));
-        for (key, value) in &self.latest.labels {
-            if !next.has_label(key) && self.former_labels.len() < MOST_FORMER_LABELS {
-                self.former_labels.insert(key.clone(), value.clone());
-            }
-        }
-    }
-
     pub fn is_claim(&self) -> bool {
         matches!(self.resource, Resource::NodeClaims | Resource::Machines)
     }
@@ -206,6 +113,7 @@ impl Object {
         self.resource == Resource::Instances
     }
 
+    /// The object's kind, as Kubernetes spells it.
     pub fn kind(&self) -> &'static str {
         match self.resource {
             Resource::NodeClaims => "NodeClaim",
@@ -215,66 +123,55 @@ impl Object {
         }
     }
 
-    /// Its provider id as it is compared. Azure varies the case.
+    /// The provider id in lower case, for comparing. Azure varies the case of one id.
     pub fn provider_key(&self) -> Option<String> {
         self.latest.provider_id.as_ref().map(|id| id.to_lowercase())
     }
 
-    /// When it got a taint that it has now. The autoscaler writes that time into the value.
-    pub fn tainted_at(&self, key: &str) -> Option<Time> {
-        let taint = self.latest.taint(key)?;
-        let value = taint.value.as_ref().filter(|_| key == REMOVAL_TAINT);
-        let stated = value
-            .and_then(|seconds| Time::from_timestamp(seconds.parse().ok()?, 0))
-            .or(taint.time_added);
-        let bounds = Bounds {
+    /// The span in which the times of the latest snapshot can lie.
+    pub(super) fn bounds(&self) -> Bounds {
+        Bounds {
             created_at: self.latest.created_at,
             seen_at: self.changed_at,
+        }
+    }
+
+    /// When the object got a taint that it has now, if that was stated or seen.
+    pub fn tainted_at(&self, key: &str) -> Option<Time> {
+        let taint = self.latest.taint(key)?;
+        let seen_to_appear_at = *self.taints_since.get(key)?;
+
+        // cluster-autoscaler writes the time into the value of its taint.
+        let time_in_value = match &taint.value {
+            Some(value) if key == REMOVAL_TAINT => parse_epoch_seconds(value),
+            _ => None,
         };
-        stated
-            .and_then(time::plausible)
-            .filter(|at| bounds.allow(*at))
-            .or(*self.taints_since.get(key)?)
+        let stated = time_in_value.or(taint.time_added).and_then(time::plausible);
+
+        match stated {
+            Some(stated) if self.bounds().allow(stated) => Some(stated),
+            _ => seen_to_appear_at,
+        }
     }
 
-    /// Notes that a list made `at` lacked the object, whose watch had been sound up to `watched_until`.
-    pub fn miss(&mut self, watched_until: Option<Time>, at: Time) {
-        let last_seen_at = watched_until
-            .unwrap_or_default()
-            .max(self.changed_at)
-            .min(at);
-        self.gone = Some(Gone { at, last_seen_at });
+    /// The time of a condition as the cluster gave it, before any correction.
+    pub(super) fn stated_time(&self, condition: &str) -> Option<Time> {
+        let since = self.latest.conditions.get(condition)?.since?;
+        for correction in &self.corrections {
+            if correction.field == condition && correction.taken == since {
+                return Some(correction.stated);
+            }
+        }
+        Some(since)
     }
 
-    /// Notes that an instance no longer runs, at a time that the cloud did not give.
-    pub fn stop(&mut self) {
-        self.latest.conditions.insert(
-            Machine::STOPPED.to_owned(),
-            Condition {
-                holds: Some(true),
-                ..Condition::default()
-            },
-        );
+    /// When an instance was last seen to run with no Node or claim.
+    pub(super) fn last_ran_alone_at(&self) -> Option<Time> {
+        self.latest.machine.as_ref()?.ran_alone_at
     }
 }
 
-/// A time that a cluster reported, and that lay before the object's creation or after our sighting of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct TimeCorrection {
-    /// `Node`, `NodeClaim` or `Machine`.
-    pub kind: String,
-    /// The type of a condition, `creationTimestamp` or `deletionTimestamp`.
-    pub field: String,
-    pub stated: chrono::DateTime<chrono::Utc>,
-    /// The time that the record has in its place.
-    pub taken: chrono::DateTime<chrono::Utc>,
-}
-
-/// Stored as JSON.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LeftOver {
-    /// When it was seen to come back, or last seen to become ready or not ready.
-    pub since: Time,
-    /// As it is now. The object keeps the state in which it ended.
-    pub(super) snapshot: Box<Snapshot>,
+fn parse_epoch_seconds(text: &str) -> Option<Time> {
+    let seconds = text.parse().ok()?;
+    Time::from_timestamp(seconds, 0)
 }

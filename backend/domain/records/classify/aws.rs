@@ -1,4 +1,4 @@
-//! The ways to run nodes on EKS.
+//! Recognises the ways to run nodes on EKS. Each returns `None` for a node of another kind.
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
@@ -12,12 +12,19 @@ fn is_compute_type(node: &Snapshot, name: &str) -> bool {
 }
 
 pub fn fargate(node: &Snapshot) -> Option<Membership> {
-    is_compute_type(node, "fargate").then(|| Membership::new(None, Some(CapacityType::OnDemand)))
+    if !is_compute_type(node, "fargate") {
+        return None;
+    }
+    Some(Membership::new(None, Some(CapacityType::OnDemand)))
 }
 
+/// EKS Auto Mode is a managed Karpenter, so its nodes have Karpenter's labels too.
 pub fn auto_mode(node: &Snapshot) -> Option<Membership> {
-    (is_compute_type(node, "auto") || node.has_label("eks.amazonaws.com/nodeclass"))
-        .then(|| karpenter::detect(node).unwrap_or_default())
+    let has_marker = is_compute_type(node, "auto") || node.has_label("eks.amazonaws.com/nodeclass");
+    if !has_marker {
+        return None;
+    }
+    Some(karpenter::detect(node).unwrap_or_default())
 }
 
 pub fn hybrid(node: &Snapshot) -> Option<Membership> {
@@ -26,24 +33,21 @@ pub fn hybrid(node: &Snapshot) -> Option<Membership> {
 
 pub fn managed_group(node: &Snapshot) -> Option<Membership> {
     let group = node.label("eks.amazonaws.com/nodegroup")?;
-    Some(Membership::new(
-        Some(group),
-        node.label(CAPACITY_TYPE).and_then(CapacityType::from_label),
-    ))
+    let capacity_type = node.label(CAPACITY_TYPE).and_then(CapacityType::from_label);
+    Some(Membership::new(Some(group), capacity_type))
 }
 
 pub fn eksctl(node: &Snapshot) -> Option<Membership> {
-    Some(Membership::new(
-        Some(node.label("alpha.eksctl.io/nodegroup-name")?),
-        None,
-    ))
+    let group = node.label("alpha.eksctl.io/nodegroup-name")?;
+    Some(Membership::new(Some(group), None))
 }
 
+/// Whether the node runs in an EC2 Capacity Block, which is paid for up front.
 pub fn is_capacity_block(node: &Snapshot) -> bool {
-    let reservation = [
+    let reservation_type = node.first_label(&[
         "karpenter.k8s.aws/capacity-reservation-type",
         "eks.amazonaws.com/capacity-reservation-type",
-    ];
+    ]);
     node.label(CAPACITY_TYPE) == Some("CAPACITY_BLOCK")
-        || node.first_label(&reservation) == Some("capacity-block")
+        || reservation_type == Some("capacity-block")
 }

@@ -1,12 +1,13 @@
-//! Labels that say how a machine is bought, whatever launched it.
+//! Reads the well-known labels that say how a machine is bought, whatever launched it.
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::records::classify::detect::detect;
 use crate::domain::records::classify::google;
 
-/// Labels whose value is a word such as `spot`, `Ec2Spot` or `od`. A cloud account's word arrives in the first three.
-const WORDS: [&str; 10] = [
+/// Labels whose value is a word such as `spot`, `Ec2Spot` or `od`. What a cloud account says of an
+/// instance is given to it as one of the first three.
+const WORD_LABELS: [&str; 10] = [
     "karpenter.sh/capacity-type",
     "eks.amazonaws.com/capacityType",
     "node.kubernetes.io/lifecycle",
@@ -29,41 +30,49 @@ const SPOT_FLAGS: [&str; 6] = [
     "cluster.x-k8s.io/interruptible",
 ];
 
-/// CAST AI's on-demand stand-in for a spot node. It has the spot flag too, so that the same pods fit.
+/// This marks CAST AI's on-demand stand-in for a spot node. That has the spot flag too, so that the
+/// same pods fit.
 const SPOT_FALLBACK: &str = "scheduling.cast.ai/spot-fallback";
 
-pub fn of_known_labels(node: &Snapshot) -> Option<CapacityType> {
-    let by_word = WORDS
-        .iter()
-        .find_map(|key| CapacityType::from_label(node.label(key)?));
-    by_word
+/// The capacity type that the first of the well-known labels on a node gives.
+pub fn by_well_known_labels(node: &Snapshot) -> Option<CapacityType> {
+    by_word(node)
         .or_else(|| google::capacity_type(node))
-        .or_else(|| of_flags(node))
+        .or_else(|| by_flag(node))
 }
 
-fn of_flags(node: &Snapshot) -> Option<CapacityType> {
+fn by_word(node: &Snapshot) -> Option<CapacityType> {
+    let mut words = WORD_LABELS.iter().filter_map(|key| node.label(key));
+    words.find_map(CapacityType::from_label)
+}
+
+fn by_flag(node: &Snapshot) -> Option<CapacityType> {
     if node.label(SPOT_FALLBACK) == Some("true") {
         return Some(CapacityType::OnDemand);
     }
-    SPOT_FLAGS
-        .iter()
-        .find_map(|key| match node.labels.get(*key)?.to_lowercase().as_str() {
-            "" | "true" => Some(CapacityType::Spot),
-            "false" => Some(CapacityType::OnDemand),
-            _ => None,
-        })
+    for key in SPOT_FLAGS {
+        let Some(value) = node.labels.get(key) else {
+            continue;
+        };
+        match value.to_lowercase().as_str() {
+            "" | "true" => return Some(CapacityType::Spot),
+            "false" => return Some(CapacityType::OnDemand),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Whether its provisioner or a well-known label says how a node is bought.
 pub fn states_capacity_type(node: &Snapshot) -> bool {
     let membership = detect(node).membership;
-    membership.capacity_type.is_some() || of_known_labels(node).is_some()
+    membership.capacity_type.is_some() || by_well_known_labels(node).is_some()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::base::capacity_type::CapacityType::*;
+    use crate::domain::base::capacity_type::CapacityType::{OnDemand, Spot};
     use crate::domain::records::classify::classifier::classify;
 
     const GKE: (&str, &str) = ("cloud.google.com/gke-nodepool", "a");

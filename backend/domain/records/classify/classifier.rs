@@ -1,82 +1,107 @@
-//! What kind of machine a node is, from its labels and provider id.
+//! Puts together a node's [`Classification`] from its provider id, its provisioner's markers and
+//! Kubernetes's well-known labels.
 
 use crate::domain::base::cloud::Cloud;
 use crate::domain::kubernetes::classification::Classification;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::records::classify::detect::{Detected, detect};
+use crate::domain::records::classify::detect::detect;
 use crate::domain::records::classify::provider_id::{self, ProviderId};
 use crate::domain::records::classify::{aws, capacity, gpus};
 
+// Each well-known label is listed before its deprecated form.
+const ZONE: &[&str] = &[
+    "topology.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/zone",
+];
+const REGION: &[&str] = &[
+    "topology.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/region",
+];
+const INSTANCE_TYPE: &[&str] = &[
+    "node.kubernetes.io/instance-type",
+    "beta.kubernetes.io/instance-type",
+];
+const OS: &[&str] = &["kubernetes.io/os", "beta.kubernetes.io/os"];
+const ARCH: &[&str] = &["kubernetes.io/arch", "beta.kubernetes.io/arch"];
+
+/// The prefixes of labels that only one cloud's nodes have, each with that cloud.
+const VENDOR_PREFIXES: &[(&str, Cloud)] = &[
+    ("eks.amazonaws.com/", Cloud::Aws),
+    ("alpha.eksctl.io/", Cloud::Aws),
+    ("karpenter.k8s.aws/", Cloud::Aws),
+    ("cloud.google.com/", Cloud::Gcp),
+    ("kubernetes.azure.com/", Cloud::Azure),
+    ("karpenter.azure.com/", Cloud::Azure),
+    ("doks.digitalocean.com/", Cloud::DigitalOcean),
+    ("oke.oraclecloud.com/", Cloud::Oci),
+];
+
+/// Tells what kind of machine a Node, a claim or an instance is.
 pub fn classify(node: &Snapshot) -> Classification {
     let id = ProviderId::of(node);
-    let cloud = id
-        .cloud
-        .or_else(|| cloud_of_markers(node).filter(|_| node.provider_id.is_none()));
-    let Detected {
-        provisioner,
-        membership,
-    } = detect(node);
-    let owned = |keys: &[&str]| node.first_label(keys).map(str::to_owned);
-    let zone = owned(&[
-        "topology.kubernetes.io/zone",
-        "failure-domain.beta.kubernetes.io/zone",
-    ])
-    // On Azure a bare number is a fault domain.
-    .filter(|zone| cloud != Some(Cloud::Azure) || zone.parse::<u32>().is_err())
-    .or(id.zone);
-    let instance_type = owned(&[
-        "node.kubernetes.io/instance-type",
-        "beta.kubernetes.io/instance-type",
-    ])
-    .filter(|name| !["k3s", "rke2"].contains(&name.as_str()));
-    let google_type = if cloud == Some(Cloud::Gcp) {
-        instance_type.as_deref()
-    } else {
-        None
+    let cloud = id.cloud.or_else(|| cloud_by_labels(node));
+    let zone = zone_by_label(node, cloud).or(id.zone);
+    let region = label(node, REGION).or_else(|| provider_id::region_of(cloud?, zone.as_deref()?));
+
+    let instance_type = instance_type(node);
+    let google_type = match cloud {
+        Some(Cloud::Gcp) => instance_type.as_deref(),
+        _ => None,
     };
     let gpus = gpus::count(node, google_type);
+
+    let detected = detect(node);
+    let membership = detected.membership;
+    let capacity_type = membership
+        .capacity_type
+        .or_else(|| capacity::by_well_known_labels(node))
+        .or(membership.default_capacity_type);
+
     Classification {
         cloud,
-        provisioner,
+        provisioner: detected.provisioner,
         pool: membership.pool,
         role: membership.role,
-        region: owned(&[
-            "topology.kubernetes.io/region",
-            "failure-domain.beta.kubernetes.io/region",
-        ])
-        .or_else(|| provider_id::region_of(cloud?, zone.as_deref()?)),
+        region,
         zone,
         instance_type,
         instance_id: id.instance,
-        capacity_type: membership
-            .capacity_type
-            .or_else(|| capacity::of_known_labels(node))
-            .or(membership.unlabelled),
+        capacity_type,
         capacity_block: aws::is_capacity_block(node),
-        os: owned(&["kubernetes.io/os", "beta.kubernetes.io/os"])
-            .or_else(|| node.system.os.clone()),
-        arch: owned(&["kubernetes.io/arch", "beta.kubernetes.io/arch"])
-            .or_else(|| node.system.arch.clone()),
+        os: label(node, OS).or_else(|| node.system.os.clone()),
+        arch: label(node, ARCH).or_else(|| node.system.arch.clone()),
         gpus,
     }
 }
 
+fn label(node: &Snapshot, keys: &[&str]) -> Option<String> {
+    node.first_label(keys).map(str::to_owned)
+}
+
 /// The cloud of a node whose provider id has not arrived.
-fn cloud_of_markers(node: &Snapshot) -> Option<Cloud> {
-    const VENDOR_LABELS: &[(&str, Cloud)] = &[
-        ("eks.amazonaws.com/", Cloud::Aws),
-        ("alpha.eksctl.io/", Cloud::Aws),
-        ("karpenter.k8s.aws/", Cloud::Aws),
-        ("cloud.google.com/", Cloud::Gcp),
-        ("kubernetes.azure.com/", Cloud::Azure),
-        ("karpenter.azure.com/", Cloud::Azure),
-        ("doks.digitalocean.com/", Cloud::DigitalOcean),
-        ("oke.oraclecloud.com/", Cloud::Oci),
-    ];
-    let vendor = VENDOR_LABELS
-        .iter()
-        .find(|(prefix, _)| node.has_label_prefix(prefix));
-    vendor
-        .map(|(_, cloud)| *cloud)
-        .filter(|_| aws::hybrid(node).is_none())
+fn cloud_by_labels(node: &Snapshot) -> Option<Cloud> {
+    // A hybrid node has the labels of EKS, but runs outside AWS.
+    if node.provider_id.is_some() || aws::hybrid(node).is_some() {
+        return None;
+    }
+    for (prefix, cloud) in VENDOR_PREFIXES {
+        if node.has_label_prefix(prefix) {
+            return Some(*cloud);
+        }
+    }
+    None
+}
+
+fn zone_by_label(node: &Snapshot, cloud: Option<Cloud>) -> Option<String> {
+    let zone = label(node, ZONE)?;
+    let is_fault_domain = cloud == Some(Cloud::Azure) && zone.parse::<u32>().is_ok();
+    if is_fault_domain { None } else { Some(zone) }
+}
+
+fn instance_type(node: &Snapshot) -> Option<String> {
+    match node.first_label(INSTANCE_TYPE)? {
+        // These distributions put their own name there.
+        "k3s" | "rke2" => None,
+        name => Some(name.to_owned()),
+    }
 }

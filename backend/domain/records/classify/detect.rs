@@ -13,7 +13,8 @@ pub struct Detected {
     pub membership: Membership,
 }
 
-/// Markers stack: a node of Luna on GKE also has GKE's. So the first provisioner that matches wins.
+/// Finds a node's provisioner. A node can have the markers of several, as one of Luna on GKE does,
+/// so the first in [`Provisioner::ALL`] that matches wins.
 pub fn detect(node: &Snapshot) -> Detected {
     for &provisioner in Provisioner::ALL {
         if let Some(membership) = membership_in(provisioner, node) {

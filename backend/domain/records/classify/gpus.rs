@@ -1,6 +1,7 @@
-//! How many physical GPUs a node has.
+//! Counts the physical GPUs of a node, which are what its cloud bills.
 //!
-//! A Node's capacity counts what pods can ask for. Time-sharing, MPS and MIG each make several of those from one card.
+//! A Node's capacity counts what pods can ask for. Time-sharing, MPS and MIG (NVIDIA's partitioning
+//! of a card) each make several of those from one card.
 
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::prices::google::MachineType;
@@ -20,65 +21,71 @@ const COUNTS_OF_TYPES: [&str; 3] = [
     "karpenter.azure.com/sku-gpu-count",
 ];
 
-/// `google_type` is the node's type, if it is on Google Cloud. `None` if the count cannot be told.
+/// How many cards a node has. Returns `None` if that cannot be told.
+///
+/// `google_type` is the node's machine type, if it is on Google Cloud.
 pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
-    let labelled = COUNTS_OF_TYPES.iter().find_map(|key| number(node, key));
-    // On a node with TPUs, GKE's count is of those.
-    let of_gke = if node.has_label(GKE_MODEL) {
-        number(node, GKE_COUNT)
-    } else {
-        None
-    };
-    let bundled = google_type.and_then(|name| {
-        MachineType::new(name, None)
-            .gpus()?
-            .quantity
-            .ceil()
-            .try_into()
-            .ok()
-    });
-    if let Some(cards) = labelled.or(of_gke).or(bundled) {
+    let by_provisioner = COUNTS_OF_TYPES.iter().find_map(|key| number(node, key));
+    let by_machine_type = google_type.and_then(count_by_google_type);
+    if let Some(cards) = by_provisioner.or(count_by_gke(node)).or(by_machine_type) {
         return Some(cards);
     }
-    if let Some(devices) = number(node, "nvidia.com/gpu.count") {
-        return divide(devices, partitions_of_nvidias_count(node)?);
+
+    match number(node, "nvidia.com/gpu.count") {
+        Some(devices) => divide_evenly(devices, nvidia_devices_per_card(node)?),
+        None => count_by_capacity(node),
     }
-    of_capacity(node)
 }
 
+/// The model of the GPUs, in Google's word for it.
 pub fn model(node: &Snapshot) -> Option<&str> {
     node.label(GKE_MODEL)
 }
 
-fn of_capacity(node: &Snapshot) -> Option<i32> {
+fn count_by_gke(node: &Snapshot) -> Option<i32> {
+    // On a node with TPUs, which has no GPU model, GKE's count is of those.
+    if !node.has_label(GKE_MODEL) {
+        return None;
+    }
+    number(node, GKE_COUNT)
+}
+
+fn count_by_google_type(name: &str) -> Option<i32> {
+    let bundled = MachineType::new(name, None).gpus()?;
+    bundled.quantity.ceil().try_into().ok()
+}
+
+/// Divides the devices that pods can ask for by the ways in which each card is shared.
+fn count_by_capacity(node: &Snapshot) -> Option<i32> {
     let capacity = node.capacity?;
-    let slots = capacity.gpus.unwrap_or(0);
-    if slots == 0 {
+    let devices = capacity.gpus.unwrap_or(0);
+    if devices == 0 {
         // With a model but no capacity, the device plugin has yet to report.
-        return node.first_label(&MODELS).is_none().then_some(0);
+        let has_model = node.first_label(&MODELS).is_some();
+        return if has_model { None } else { Some(0) };
     }
     // Partitions under their own names may fill any number of cards.
     if capacity.gpu_slices.is_some() {
         return None;
     }
-    let clients = number(node, "cloud.google.com/gke-max-shared-clients-per-gpu");
-    let clients = clients
-        .or(number(node, "nvidia.com/gpu.replicas"))
-        .unwrap_or(1);
-    let partitions = match node.label("cloud.google.com/gke-gpu-partition-size") {
+
+    let gke_clients = number(node, "cloud.google.com/gke-max-shared-clients-per-gpu");
+    let nvidia_replicas = number(node, "nvidia.com/gpu.replicas");
+    let shares_per_partition = gke_clients.or(nvidia_replicas).unwrap_or(1);
+    let partitions = divide_evenly(devices, shares_per_partition)?;
+
+    let per_card = match node.label("cloud.google.com/gke-gpu-partition-size") {
         Some(profile) => partitions_per_card(profile, model(node).unwrap_or_default())?,
         None => 1,
     };
-    divide(divide(slots, clients)?, partitions)
+    divide_evenly(partitions, per_card)
 }
 
-/// Under the MIG strategy `single`, NVIDIA's count label counts partitions, and its product label names their profile.
-fn partitions_of_nvidias_count(node: &Snapshot) -> Option<i32> {
-    let product = node
-        .label("nvidia.com/gpu.product")
-        .unwrap_or_default()
-        .trim_end_matches("-SHARED");
-    match product.split_once("-MIG-") {
+/// Under the MIG strategy `single`, NVIDIA's count label counts partitions, and its product label
+/// names their profile.
+fn nvidia_devices_per_card(node: &Snapshot) -> Option<i32> {
+    let product = node.label("nvidia.com/gpu.product").unwrap_or_default();
+    match product.trim_end_matches("-SHARED").split_once("-MIG-") {
         Some((model, profile)) => partitions_per_card(profile, model),
         None => Some(1),
     }
@@ -89,6 +96,8 @@ fn partitions_per_card(profile: &str, model: &str) -> Option<i32> {
     let model = model.to_lowercase();
     let is_small_a100 = model.contains("a100") && !model.contains("80gb");
     let has_four_slices = model.contains("a30") || model.contains("rtx");
+
+    // A card has seven compute slices unless it has four, and a profile takes some of them.
     let (slices, memory) = profile.split_once("g.")?;
     match slices {
         "1" if has_four_slices => Some(4),
@@ -104,13 +113,18 @@ fn partitions_per_card(profile: &str, model: &str) -> Option<i32> {
     }
 }
 
-/// `None` unless it comes out even, since then the labels do not tell the whole story.
-fn divide(whole: i32, divisor: i32) -> Option<i32> {
-    (whole.checked_rem(divisor)? == 0).then(|| whole / divisor)
+/// Returns `None` if something is left over, since the labels then do not tell the whole story.
+fn divide_evenly(dividend: i32, divisor: i32) -> Option<i32> {
+    let remainder = dividend.checked_rem(divisor)?;
+    if remainder != 0 {
+        return None;
+    }
+    Some(dividend / divisor)
 }
 
 fn number(node: &Snapshot, label: &str) -> Option<i32> {
-    node.label(label)?.parse::<u16>().ok().map(i32::from)
+    let number: u16 = node.label(label)?.parse().ok()?;
+    Some(i32::from(number))
 }
 
 #[cfg(test)]
@@ -121,18 +135,15 @@ mod tests {
     const CLIENTS: &str = "cloud.google.com/gke-max-shared-clients-per-gpu";
     const PARTITION: &str = "cloud.google.com/gke-gpu-partition-size";
 
-    fn cards(slots: i32, labels: &[(&str, &str)]) -> Option<i32> {
+    /// The cards of a node that offers this many devices.
+    fn cards(devices: i32, labels: &[(&str, &str)]) -> Option<i32> {
         let capacity = Resources {
-            gpus: Some(slots),
+            gpus: Some(devices),
             ..Resources::default()
         };
-        count(
-            &Snapshot {
-                capacity: Some(capacity),
-                ..Snapshot::example("a", "gce://p/z/a", labels)
-            },
-            None,
-        )
+        let mut node = Snapshot::example("a", "gce://p/z/a", labels);
+        node.capacity = Some(capacity);
+        count(&node, None)
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Elotl Luna. It has no pools of its own; on GKE, AKS and OKE it makes the cloud's.
+//! Recognises the nodes of Elotl Luna. Luna has no pools of its own, but creates the cloud's.
 
 use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Snapshot;
@@ -6,20 +6,19 @@ use crate::domain::records::classify::membership::Membership;
 use crate::domain::records::classify::{aws, azure, google, others};
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
-    (node.label("node.elotl.co/created-by") == Some("luna")).then(|| {
-        let of_cloud = [google::gke, azure::aks, others::oke, aws::managed_group]
-            .iter()
-            .find_map(|cloud| cloud(node));
-        let role = node.label("node.elotl.co/destiny").map(|destiny| {
-            if destiny == "bin-packing" {
-                NodeRole::BinPacked
-            } else {
-                NodeRole::BinSelected
-            }
-        });
-        Membership {
-            role,
-            ..of_cloud.unwrap_or_default()
-        }
-    })
+    if node.label("node.elotl.co/created-by") != Some("luna") {
+        return None;
+    }
+
+    let mut membership = google::gke(node)
+        .or_else(|| azure::aks(node))
+        .or_else(|| others::oke(node))
+        .or_else(|| aws::managed_group(node))
+        .unwrap_or_default();
+    membership.role = match node.label("node.elotl.co/destiny") {
+        Some("bin-packing") => Some(NodeRole::BinPacked),
+        Some(_) => Some(NodeRole::BinSelected),
+        None => None,
+    };
+    Some(membership)
 }

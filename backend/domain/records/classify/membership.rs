@@ -1,4 +1,4 @@
-//! Which provisioner and pool a node belongs to.
+//! A [`Membership`] is what the file of each platform returns for a node that it recognises.
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::kubernetes::classification::NodeRole;
@@ -7,9 +7,10 @@ use crate::domain::kubernetes::classification::NodeRole;
 #[derive(Default)]
 pub struct Membership {
     pub pool: Option<String>,
+    /// How the machine is bought, if the provisioner states that.
     pub capacity_type: Option<CapacityType>,
-    /// What it is if no label says otherwise, where the provisioner labels only its spot nodes.
-    pub unlabelled: Option<CapacityType>,
+    /// How the machine is bought if no label at all says otherwise.
+    pub default_capacity_type: Option<CapacityType>,
     pub role: Option<NodeRole>,
 }
 
@@ -22,9 +23,10 @@ impl Membership {
         }
     }
 
-    pub fn or_on_demand(self) -> Self {
+    /// Adds the default of a provisioner that labels only its spot nodes.
+    pub fn on_demand_by_default(self) -> Self {
         Self {
-            unlabelled: Some(CapacityType::OnDemand),
+            default_capacity_type: Some(CapacityType::OnDemand),
             ..self
         }
     }

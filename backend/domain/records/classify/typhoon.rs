@@ -1,4 +1,5 @@
-//! Typhoon. Nothing on a Node names it: its role labels together with its operating systems give it away.
+//! Recognises the nodes of Typhoon. Nothing on a Node names Typhoon, but no other platform has its
+//! role labels together with one of its operating systems.
 
 use std::sync::LazyLock;
 
@@ -8,30 +9,38 @@ use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::records::classify::membership::Membership;
 
-/// Google adds four characters to a group's name, Azure six, and a controller has its number.
-static GROUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:(.+-worker)(?:-[a-z0-9]{4}|-?[a-z0-9]{6})|(.+-controller)-\d+)$")
-        .expect("a valid pattern")
+/// Finds the group in a host name. To a group of workers Google adds four characters and Azure
+/// six, and a controller has its number.
+static GROUP_IN_HOST_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let worker = r"(?<workers>.+-worker)(?:-[a-z0-9]{4}|-?[a-z0-9]{6})";
+    let controller = r"(?<controllers>.+-controller)-\d+";
+    Regex::new(&format!("^(?:{worker}|{controller})$")).expect("a valid pattern")
 });
 
 pub fn detect(node: &Snapshot) -> Option<Membership> {
     let image = node.system.os_image.as_deref()?;
     let has_os = image.starts_with("Fedora CoreOS") || image.starts_with("Flatcar Container Linux");
-    let has_role = ["node", "controller", "master"]
-        .iter()
-        .any(|role| node.has_label(&format!("node.kubernetes.io/{role}")));
-    let role = if node.has_label("node.kubernetes.io/node") {
-        NodeRole::Worker
-    } else {
-        NodeRole::Controller
-    };
-    (has_os && has_role).then(|| Membership {
-        role: Some(role),
+    if !has_os {
+        return None;
+    }
+    Some(Membership {
+        role: Some(role(node)?),
         ..Membership::new(group(&node.name), None)
     })
 }
 
-fn group(name: &str) -> Option<&str> {
-    let parts = GROUP.captures(name.split('.').next()?)?;
-    Some(parts.get(1).or(parts.get(2))?.as_str())
+fn role(node: &Snapshot) -> Option<NodeRole> {
+    if node.has_label("node.kubernetes.io/node") {
+        return Some(NodeRole::Worker);
+    }
+    let is_controller = node.has_label("node.kubernetes.io/controller")
+        || node.has_label("node.kubernetes.io/master");
+    is_controller.then_some(NodeRole::Controller)
+}
+
+fn group(node_name: &str) -> Option<&str> {
+    let host_name = node_name.split('.').next()?;
+    let found = GROUP_IN_HOST_NAME.captures(host_name)?;
+    let group = found.name("workers").or(found.name("controllers"))?;
+    Some(group.as_str())
 }
