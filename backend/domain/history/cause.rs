@@ -1,4 +1,6 @@
-//! Causes and their evidence. Stored as JSON, so a new field needs a default.
+//! A [`Cause`] says why a node came or went, how certain that is, and on what evidence it rests.
+//!
+//! Causes are stored as JSON, so a new field needs a default.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -46,11 +48,15 @@ vocabulary! {
 pub struct Cause<Kind> {
     pub kind: Kind,
     pub certainty: Certainty,
+    /// The cause in one sentence.
     pub summary: String,
+    /// The facts that the cause rests on, oldest first.
     pub evidence: Vec<Evidence>,
 }
 
+/// Why a node came.
 pub type StartCause = Cause<StartKind>;
+/// Why a node went.
 pub type EndCause = Cause<EndKind>;
 
 /// One recorded fact, as its source gave it.
@@ -62,10 +68,12 @@ pub struct Evidence {
     /// An event's reason, or the name of a condition, taint or field.
     pub name: String,
     pub detail: String,
+    /// Set if the fact is an event.
     pub event_id: Option<EventId>,
 }
 
 impl Evidence {
+    /// Makes evidence of a fact that is no event.
     pub fn new(
         at: Option<DateTime<Utc>>,
         source: &str,
@@ -99,6 +107,7 @@ impl<Kind> Cause<Kind> {
         }
     }
 
+    /// A cause that a component stated itself.
     pub fn observed(
         kind: Kind,
         summary: impl Into<String>,
@@ -107,6 +116,7 @@ impl<Kind> Cause<Kind> {
         Self::new(kind, Certainty::Observed, summary, evidence)
     }
 
+    /// A cause that fits the facts, although no component stated it.
     pub fn inferred(
         kind: Kind,
         summary: impl Into<String>,
@@ -117,17 +127,19 @@ impl<Kind> Cause<Kind> {
 }
 
 impl StartCause {
+    /// The cause of a start that no rule explains.
     pub fn unknown() -> Self {
         Self::new(
             StartKind::Unknown,
             Certainty::Unknown,
             "Cause not recorded",
-            None,
+            [],
         )
     }
 }
 
 impl EndCause {
+    /// The cause of an end that no rule explains. The evidence is there for a person to judge.
     pub fn unknown(
         summary: impl Into<String>,
         evidence: impl IntoIterator<Item = Evidence>,

@@ -1,24 +1,28 @@
-//! Why a node went. The first rule that matches wins: what someone said comes before what merely fits.
+//! Finds why a node went, by trying each rule in turn.
 
 use chrono::TimeDelta;
 
 use crate::domain::base::text::count;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::{Cause, EndCause, EndKind, Evidence};
+use crate::domain::history::karpenter::{disruption, interruption, launch, repair};
 use crate::domain::history::node_evidence::NodeEvidence;
-use crate::domain::history::{autoscaler, cloud_records, cloud_signals, karpenter, repair};
+use crate::domain::history::{autoscaler, cloud_records, cloud_signals};
+use crate::domain::records::record::NodeRecord;
 
+/// The first rule that returns a cause wins, so what a component said comes before what merely
+/// fits.
 const RULES: &[fn(&NodeEvidence) -> Option<EndCause>] = &[
-    karpenter::disruption,
-    karpenter::interruption,
-    karpenter::no_capacity,
-    karpenter::late_launch_error,
+    disruption::removal,
+    interruption::cause,
+    launch::no_capacity,
+    launch::late_error,
     cloud_signals::aws_notice,
     cloud_records::spot_termination,
     autoscaler::scale_down,
     cloud_signals::aks_notice,
-    karpenter::expiry,
-    karpenter::failed_launch,
+    disruption::expiry,
+    launch::given_up,
     repair::cause,
     cloud_records::never_joined,
     cloud_records::group_termination,
@@ -27,84 +31,84 @@ const RULES: &[fn(&NodeEvidence) -> Option<EndCause>] = &[
     cloud_signals::gke_preemption,
 ];
 
-/// How many of a node's last events an unknown cause keeps, for a person to judge.
-const LAST_WORDS: usize = 10;
+/// How many of a node's final events an unknown cause cites, for a person to judge.
+const MAX_CITED_EVENTS: usize = 10;
 /// The longest that a node's removal may follow a change of its pool.
-const POOL_REACH: TimeDelta = TimeDelta::minutes(5);
-/// Most changes of a pool carry no time, and the watch may show them this much later than they were made.
-const SEEN_LATE: TimeDelta = TimeDelta::seconds(5);
+const POOL_CHANGE_REACH: TimeDelta = TimeDelta::minutes(5);
+/// Most changes of a pool carry no time, and the watch may show them this much later than they
+/// were made.
+const WATCH_DELAY: TimeDelta = TimeDelta::seconds(5);
 
-pub fn cause(case: &NodeEvidence) -> EndCause {
-    let mut cause = RULES
-        .iter()
-        .find_map(|rule| rule(case))
-        .unwrap_or_else(|| unknown(case));
-    if let Some(deletion) = case.deletion().filter(|_| !cause.evidence.is_empty()) {
-        let place = cause
+/// Why a node went, or is going. The cause is `unknown` if no rule applies.
+pub fn cause(facts: &NodeEvidence) -> EndCause {
+    let found = RULES.iter().find_map(|rule| rule(facts));
+    let mut cause = found.unwrap_or_else(|| unknown(facts));
+
+    // The deletion explains nothing by itself, but shows what came before it and what after.
+    if !cause.evidence.is_empty()
+        && let Some(deletion) = facts.deletion()
+    {
+        let index = cause
             .evidence
-            .partition_point(|evidence| evidence.at <= deletion.at);
-        cause.evidence.insert(place, deletion);
+            .partition_point(|cited| cited.at <= deletion.at);
+        cause.evidence.insert(index, deletion);
     }
-    if let Some(pods) = not_evicted(case) {
+    if let Some(pods) = describe_pods_not_evicted(facts) {
         cause.summary += &format!("; the drain waits on {pods}");
     }
     cause
 }
 
-fn not_evicted(case: &NodeEvidence) -> Option<String> {
-    match case.context.pods?.not_evicted.as_slice() {
+fn describe_pods_not_evicted(facts: &NodeEvidence) -> Option<String> {
+    match facts.context.pods?.not_evicted.as_slice() {
         [] => None,
         [only] => Some(only.clone()),
         [first, others @ ..] => Some(format!("{first} and {}", count(others.len(), "other pod"))),
     }
 }
 
-fn pool_change(case: &NodeEvidence) -> Option<EndCause> {
-    let record = case.record;
-    let pool = case.context.pool?;
-    let removed_at = record.removed_at()?;
-    let could_be_the_cause = |at: &&Time| {
-        let existed_then = record.requested_at.unwrap_or(record.started_at) <= **at
-            && record.ended_at.is_none_or(|ended_at| ended_at >= **at);
-        existed_then && (-SEEN_LATE..POOL_REACH).contains(&(removed_at - **at))
-    };
-    let cause = |kind, summary: &str, field, at| {
-        Cause::inferred(
-            kind,
-            summary,
-            [Evidence::new(Some(at), "NodePool", field, summary)],
-        )
-    };
-    if let Some(at) = pool.deleted_at.iter().find(could_be_the_cause) {
-        return Some(cause(
-            EndKind::PoolDeleted,
-            "Its pool was deleted",
-            "deletionTimestamp",
-            *at,
-        ));
+/// The node's pool was deleted or shrunk just before its removal began.
+fn pool_change(facts: &NodeEvidence) -> Option<EndCause> {
+    let pool = facts.context.pool?;
+
+    if let Some(at) = change_before_removal(facts.record, &pool.deleted_at) {
+        let summary = "Its pool was deleted";
+        let evidence = Evidence::new(Some(at), "NodePool", "deletionTimestamp", summary);
+        return Some(Cause::inferred(EndKind::PoolDeleted, summary, [evidence]));
     }
-    let at = pool.shrunk_at.iter().find(could_be_the_cause)?;
-    Some(cause(
-        EndKind::ScaledDown,
-        "Its pool's number of replicas was lowered",
-        "spec.replicas",
-        *at,
-    ))
+
+    let at = change_before_removal(facts.record, &pool.shrunk_at)?;
+    let summary = "Its pool's number of replicas was lowered";
+    let evidence = Evidence::new(Some(at), "NodePool", "spec.replicas", summary);
+    Some(Cause::inferred(EndKind::ScaledDown, summary, [evidence]))
 }
 
-fn unknown(case: &NodeEvidence) -> EndCause {
-    let summary = if !case.last(&["DeletingNode"]).is_empty() {
+/// The first of these changes of a pool that could have caused the node's removal.
+fn change_before_removal(record: &NodeRecord, changes: &[Time]) -> Option<Time> {
+    let removed_at = record.removed_at()?;
+    for &changed_at in changes {
+        let had_begun = record.began_at() <= changed_at;
+        let had_ended = record
+            .ended_at
+            .is_some_and(|ended_at| ended_at < changed_at);
+        let delay = removed_at - changed_at;
+        if had_begun && !had_ended && (-WATCH_DELAY..POOL_CHANGE_REACH).contains(&delay) {
+            return Some(changed_at);
+        }
+    }
+    None
+}
+
+fn unknown(facts: &NodeEvidence) -> EndCause {
+    let record = facts.record;
+    let summary = if !facts.final_evidence(&["DeletingNode"]).is_empty() {
         "Cause not recorded; its instance went first, and the cloud controller removed the Node"
-    } else if case.record.registered_at.is_none() && case.record.is_removal_timed() {
+    } else if record.registered_at.is_none() && record.is_removal_timed() {
         "Cause not recorded; it was deleted before it joined"
     } else {
         "Cause not recorded"
     };
-    EndCause::unknown(
-        summary,
-        case.last_events()
-            .rev()
-            .take(LAST_WORDS)
-            .map(Evidence::from),
-    )
+
+    let last_events = facts.final_events().rev().take(MAX_CITED_EVENTS);
+    EndCause::unknown(summary, last_events.map(Evidence::from))
 }

@@ -1,13 +1,19 @@
-//! Which node an event tells of.
+//! Finds the *target* of an event: the Node or claim that it tells of.
+//!
+//! That is usually the event's subject. But Karpenter files a nomination under the pod, and
+//! cluster-autoscaler a scale-down under its status ConfigMap, so there the message names it.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::history::event::{Event, SOURCE, Subject};
+use crate::domain::history::event::{CLOUD_SOURCE, Event};
 
-static REMOVED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?([^\s",]+)"#)
+/// All events are kept whose source has one of these in its name.
+const PROVISIONER_SOURCES: &[&str] = &["karpenter", "cluster-autoscaler", "luna"];
+
+static SCALE_DOWN_MESSAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^Scale-down: (?:removing )?(?:empty )?node "?(?<node>[^\s",]+)"#)
         .expect("a valid pattern")
 });
 
@@ -19,87 +25,79 @@ pub struct Target<'a> {
     pub uid: Option<&'a str>,
 }
 
-impl Event {
-    /// Whether it bears on nodes or their provisioning.
-    pub fn is_relevant(&self) -> bool {
-        let from_provisioner = ["karpenter", "cluster-autoscaler", "luna"]
-            .iter()
-            .any(|name| self.source.contains(name));
-        from_provisioner || self.target().is_some()
-    }
-
-    pub fn target(&self) -> Option<Target<'_>> {
-        let Subject {
-            kind,
+impl<'a> Target<'a> {
+    fn node(name: &'a str, uid: Option<&'a str>) -> Self {
+        Self {
+            is_claim: false,
             name,
             uid,
-            namespace,
-        } = &self.subject;
-        // A kubelet gives its node's name in place of the UID.
-        let uid = uid.as_deref().filter(|uid| uid != name);
-        match kind.as_str() {
-            "Instance" if self.source == SOURCE => Some(Target {
-                is_claim: false,
-                name,
-                uid,
-            }),
-            "Node" => Some(Target {
-                is_claim: false,
-                name,
-                uid,
-            }),
-            // Cluster API's Machines have a namespace, Karpenter's have none.
-            "NodeClaim" | "Machine" if namespace.is_none() || self.source.contains("karpenter") => {
-                Some(Target {
-                    is_claim: true,
-                    name,
-                    uid,
-                })
-            }
-            _ => {
-                let removed = || {
-                    Some(Target {
-                        is_claim: false,
-                        name: removed_node(self)?,
-                        uid: None,
-                    })
-                };
-                nominee(self).or_else(removed)
-            }
+        }
+    }
+
+    fn claim(name: &'a str, uid: Option<&'a str>) -> Self {
+        Self {
+            is_claim: true,
+            name,
+            uid,
         }
     }
 }
 
-/// The new capacity that a pod was nominated for.
+impl Event {
+    /// Whether the event bears on nodes or their provisioning.
+    pub fn is_relevant(&self) -> bool {
+        let is_from_provisioner = PROVISIONER_SOURCES
+            .iter()
+            .any(|name| self.source.contains(name));
+        is_from_provisioner || self.target().is_some()
+    }
+
+    /// The Node or claim that the event tells of.
+    pub fn target(&self) -> Option<Target<'_>> {
+        let subject = &self.subject;
+        let name = subject.name.as_str();
+        // A kubelet gives its node's name in place of the UID.
+        let uid = subject.uid.as_deref().filter(|uid| *uid != name);
+        // Cluster API's Machines have a namespace, and Karpenter's have none.
+        let is_karpenters = subject.namespace.is_none() || self.source.contains("karpenter");
+
+        match subject.kind.as_str() {
+            "Node" => Some(Target::node(name, uid)),
+            "Instance" if self.source == CLOUD_SOURCE => Some(Target::node(name, uid)),
+            "NodeClaim" | "Machine" if is_karpenters => Some(Target::claim(name, uid)),
+            _ => nominee(self).or_else(|| removed_node(self)),
+        }
+    }
+}
+
+/// The new capacity that Karpenter nominated a pod for.
 pub fn nominee(event: &Event) -> Option<Target<'_>> {
     if event.reason != "Nominated" {
         return None;
     }
+
     let place = event.message.strip_prefix("Pod should schedule on")?;
-    let name = match place.strip_prefix(": ") {
-        Some(claim) => claim
-            .strip_prefix("nodeclaim/")
-            .or(claim.strip_prefix("machine/"))?,
-        None => place.strip_prefix(' ')?,
+    let target = if let Some(claim) = place.strip_prefix(": nodeclaim/") {
+        Target::claim(claim, None)
+    } else if let Some(claim) = place.strip_prefix(": machine/") {
+        Target::claim(claim, None)
+    } else {
+        // Releases without claims name the Node.
+        Target::node(place.strip_prefix(' ')?, None)
     };
+
     // `nodeclaim/a, node/b` is capacity that was there already.
-    if name.contains([' ', ',', '/']) {
+    if target.name.contains([' ', ',', '/']) {
         return None;
     }
-    Some(Target {
-        is_claim: place.starts_with(':'),
-        name,
-        uid: None,
-    })
+    Some(target)
 }
 
-/// The node that an event on the status ConfigMap names.
-pub fn removed_node(event: &Event) -> Option<&str> {
-    Some(
-        REMOVED
-            .captures(&event.message)
-            .filter(|_| event.is(&["ScaleDown", "ScaleDownEmpty"]))?
-            .get(1)?
-            .as_str(),
-    )
+/// The node that cluster-autoscaler says it removes, in an event on its status ConfigMap.
+pub fn removed_node(event: &Event) -> Option<Target<'_>> {
+    if !event.has_reason(&["ScaleDown", "ScaleDownEmpty"]) {
+        return None;
+    }
+    let found = SCALE_DOWN_MESSAGE.captures(&event.message)?;
+    Some(Target::node(found.name("node")?.as_str(), None))
 }

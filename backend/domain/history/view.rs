@@ -1,4 +1,5 @@
-//! History as users ask for it and get it.
+//! Defines history as pages and the API ask for it and show it: the feed of events, the failures to
+//! get capacity, the activity over time, and the statistics of launches.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::event::Event;
 use crate::domain::history::failure::FailureKind;
 
+/// Selects events or failures.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct FeedFilter {
@@ -20,7 +22,8 @@ pub struct FeedFilter {
     #[serde(default, deserialize_with = "AnyOf::whole")]
     #[param(value_type = Option<String>)]
     pub cluster: AnyOf,
-    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for several; `(none)` matches what has none.
+    /// A pool's id, or a name, which matches in every cluster. Repeat it, or use commas, for
+    /// several; `(none)` matches what has none.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub pool: AnyOf,
@@ -73,7 +76,7 @@ pub struct ListedFailure {
     pub ongoing: bool,
 }
 
-/// How often one offering failed in one way.
+/// How often one instance type, zone and capacity type failed in one way.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct FailureCount {
     pub kind: FailureKind,
@@ -85,16 +88,12 @@ pub struct FailureCount {
 }
 
 impl FailureCount {
-    /// The search that finds these failures.
+    /// The search text that finds these failures. `*` stands for what is not known.
     pub fn words(&self) -> String {
-        let offering = [
-            self.instance_type.as_deref(),
-            self.zone.as_deref(),
-            self.capacity_type.map(CapacityType::as_str),
-        ];
-        offering.iter().fold(self.kind.to_string(), |words, part| {
-            format!("{words} {}", part.unwrap_or("*"))
-        })
+        let instance_type = self.instance_type.as_deref().unwrap_or("*");
+        let zone = self.zone.as_deref().unwrap_or("*");
+        let capacity_type = self.capacity_type.map_or("*", CapacityType::as_str);
+        format!("{} {instance_type} {zone} {capacity_type}", self.kind)
     }
 }
 
@@ -133,7 +132,8 @@ pub struct Activity {
     /// Set for removals.
     pub end_cause: Option<EndKind>,
     pub nodes: i64,
-    /// The hours of the bucket that were not watched, summed over clusters. Nodes that came and went in them are missing.
+    /// The hours of the bucket that were not watched, summed over clusters. Nodes that came and
+    /// went in them are missing.
     pub unwatched_hours: f64,
 }
 
@@ -149,19 +149,22 @@ vocabulary! {
     }
 }
 
-/// Seconds, by the nearest rank. Null without a sample.
+/// The median and the 95th percentile of some durations, in seconds, by the nearest rank. They are
+/// null without a sample.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Percentiles {
     pub p50: Option<i64>,
     pub p95: Option<i64>,
 }
 
-/// How one group's launches and lives went. Launches count where they began, lives where they ended.
+/// How one group's launches and lives went. Launches count where they began, lives where they
+/// ended.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct LaunchStats {
     /// The value of `group_by`. Null for nodes that have none, or without `group_by`.
     pub group: Option<String>,
-    /// The group's cluster, when grouping by pool or cluster. Pools of one name in two clusters are two groups.
+    /// The group's cluster, when grouping by pool or cluster. Pools of one name in two clusters are
+    /// two groups.
     pub cluster: Option<String>,
     pub cluster_id: Option<ClusterId>,
     /// Set when grouping by pool.
@@ -169,8 +172,9 @@ pub struct LaunchStats {
     pub launches: i64,
     /// Launches that ended as `no-capacity`, `launch-failed` or `never-registered`.
     pub failed_launches: i64,
+    /// `failed_launches` as a fraction of `launches`.
     pub failure_rate: Option<f64>,
-    /// From the request, or from registration where no request is seen.
+    /// The time to readiness from the request, or from registration where no request is seen.
     pub time_to_ready: Percentiles,
     pub requested_to_launched: Percentiles,
     pub launched_to_registered: Percentiles,
@@ -180,13 +184,15 @@ pub struct LaunchStats {
     pub spot_interrupted: i64,
     /// Those that ended for an unknown cause, and so may have been interrupted too.
     pub spot_ended_unexplained: i64,
-    /// A lower bound if some ends are unexplained. It is then null if none is known to be an interruption.
+    /// `spot_interrupted` as a fraction of `spot_ended`. It is a lower bound if some ends are
+    /// unexplained. It is then null if none is known to be an interruption.
     pub interruption_rate: Option<f64>,
-    /// Of the nodes that had joined, and were seen to end.
+    /// The lifetimes of the nodes that had joined, and were seen to end.
     pub lifetime: Percentiles,
-    /// Of the interrupted ones among them.
+    /// The lifetimes of the interrupted nodes among those.
     pub interrupted_lifetime: Percentiles,
-    /// The hours of the range that were not watched in the group's cluster, or else summed over clusters.
+    /// The hours of the range that were not watched in the group's cluster, or else summed over
+    /// clusters.
     pub unwatched_hours: f64,
 }
 
@@ -199,6 +205,6 @@ pub struct WaitingPod {
     pub owner_name: Option<String>,
     pub cpu_millis: Option<i64>,
     pub memory_bytes: Option<i64>,
-    /// From its creation until it was given a node.
+    /// The seconds from the pod's creation until it was given a node.
     pub seconds_waited: Option<i64>,
 }
