@@ -1,5 +1,8 @@
-//! Money that paid for coming and going, and not for work.
+//! Adds up *churn*: the money that paid for nodes coming and going, and not for work.
+//!
+//! The store reads a [`Life`] for each node, and a [`ChurnTally`] turns those into findings.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rust_decimal::Decimal;
@@ -14,11 +17,13 @@ use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::costs::answer::Figures;
 
-const EXAMPLES: usize = 3;
+/// How many of its most expensive nodes a finding names.
+const MAX_EXAMPLES: usize = 3;
 
 vocabulary! {
-    /// `like-for-like` is the time in which a node and its replacement of the same type and capacity type both ran.
-    /// No second counts under two kinds. The set may grow.
+    /// What a node was doing in place of work. `like-for-like` is the time in which a node and its
+    /// replacement of the same type and capacity type both ran. The kinds do not overlap. The set
+    /// may grow.
     ChurnKind {
         Booting = "booting", "Booting";
         Draining = "draining", "Draining";
@@ -40,78 +45,6 @@ pub struct Cohort {
     pub revision: Option<i32>,
 }
 
-/// What churn needs to know of a node.
-#[derive(Deserialize)]
-pub struct Life {
-    pub node: NodeLink,
-    pub cohort: Cohort,
-    pub never_joined: bool,
-    pub never_used: bool,
-    /// `None` if it is not known how long it took.
-    pub booted_at: Option<Time>,
-    pub draining_at: Option<Time>,
-    /// When the node ended that it replaced, like for like.
-    pub twin_ended_at: Option<Time>,
-    /// Whether such a twin replaced it, which then pays for the time that both ran.
-    pub has_twin: bool,
-    pub lines: Vec<Line>,
-}
-
-#[derive(Deserialize)]
-pub struct Line {
-    pub during: Range,
-    pub is_compute: bool,
-    pub rate: Option<Decimal>,
-    pub currency: Option<String>,
-    /// Whether another price stands in for the true one.
-    pub is_guess: bool,
-}
-
-impl Life {
-    fn waste(&self, all: Range) -> Vec<(ChurnKind, Range)> {
-        if self.never_joined || self.never_used {
-            return vec![(
-                if self.never_joined {
-                    ChurnKind::NeverJoined
-                } else {
-                    ChurnKind::NeverUsed
-                },
-                all,
-            )];
-        }
-        let twinned_until = self.twin_ended_at.unwrap_or(all.from);
-        let booted_at = self.booted_at.unwrap_or(all.from).max(twinned_until);
-        let draining_at = self
-            .draining_at
-            .filter(|_| !self.has_twin)
-            .unwrap_or(all.to)
-            .max(booted_at);
-        vec![
-            (
-                ChurnKind::LikeForLike,
-                Range {
-                    from: all.from,
-                    to: twinned_until,
-                },
-            ),
-            (
-                ChurnKind::Booting,
-                Range {
-                    from: twinned_until,
-                    to: booted_at,
-                },
-            ),
-            (
-                ChurnKind::Draining,
-                Range {
-                    from: draining_at,
-                    to: all.to,
-                },
-            ),
-        ]
-    }
-}
-
 /// What one kind of churn cost in one cohort and currency.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Churn {
@@ -127,109 +60,211 @@ pub struct Churn {
     pub currency: Option<String>,
     /// The hours of disks and fees that `cost` leaves out.
     pub unpriced_extra_hours: f64,
-    /// The hours of the range in which its cluster was not watched. Nodes that came and went in them are missing.
+    /// The hours of the range in which its cluster was not watched. Nodes that came and went in
+    /// them are missing.
     pub unwatched_hours: f64,
     /// The nodes that cost the most.
     pub examples: Vec<NodeLink>,
 }
 
-impl Line {
-    fn figures(&self, seconds: i64) -> Figures {
-        let rate_seconds = self.rate.map(|rate| rate * Decimal::from(seconds));
-        Figures {
-            rate_seconds,
-            guessed_rate_seconds: if self.is_guess {
-                rate_seconds.unwrap_or_default()
-            } else {
-                Decimal::ZERO
-            },
-            node_seconds: if self.is_compute { seconds } else { 0 },
-            unpriced_extra_seconds: if self.is_compute || self.rate.is_some() {
-                0
-            } else {
-                seconds
-            },
-            ..Figures::default()
-        }
+/// What churn needs to know of a node.
+///
+/// Two nodes are *twins* if one replaced the other, and both have the same instance type and
+/// capacity type. The time in which both ran counts for the new one.
+#[derive(Deserialize)]
+pub struct Life {
+    pub node: NodeLink,
+    pub cohort: Cohort,
+    pub never_joined: bool,
+    /// Whether the node joined, and never ran a workload.
+    pub never_used: bool,
+    /// When the node finished booting. It is `None` if that is not known.
+    pub booted_at: Option<Time>,
+    pub draining_at: Option<Time>,
+    /// When the twin ended that this node replaced.
+    pub twin_ended_at: Option<Time>,
+    /// Whether a twin replaced this node.
+    pub has_twin: bool,
+    pub lines: Vec<Line>,
+}
+
+/// A cost line. The store reads it from a JSON array, so the order of its fields matters.
+#[derive(Deserialize)]
+pub struct Line {
+    pub during: Range,
+    /// Whether the line is for the machine itself, and not for a disk or fee.
+    pub is_compute: bool,
+    pub rate: Option<Decimal>,
+    pub currency: Option<String>,
+    /// Whether another price stands in for the true one.
+    pub is_guess: bool,
+}
+
+/// A time in which a node did no work. It may be empty.
+struct Waste {
+    kind: ChurnKind,
+    during: Range,
+}
+
+impl Waste {
+    fn new(kind: ChurnKind, from: Time, to: Time) -> Self {
+        let during = Range { from, to };
+        Self { kind, during }
     }
 }
 
-#[derive(Default)]
-struct Sum {
-    nodes: i64,
-    figures: Figures,
-    dearest: Vec<(Decimal, NodeLink)>,
+/// What one node's figures are summed by.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct WasteKey<'a> {
+    kind: ChurnKind,
+    currency: Option<&'a str>,
 }
 
-#[derive(Default)]
-pub struct ChurnTally(BTreeMap<(Cohort, ChurnKind, Option<String>), Sum>);
+impl Life {
+    /// The node's waste in a range. No second counts under two kinds.
+    fn wastes(&self, range: Range) -> Vec<Waste> {
+        if self.never_joined {
+            return vec![Waste::new(ChurnKind::NeverJoined, range.from, range.to)];
+        }
+        if self.never_used {
+            return vec![Waste::new(ChurnKind::NeverUsed, range.from, range.to)];
+        }
 
-impl ChurnTally {
-    pub fn add(&mut self, life: &Life, range: Range) {
-        // A disk or fee without a price has no currency, and goes with its machine.
-        let of_machine = life
-            .lines
-            .iter()
-            .find(|line| line.is_compute)
-            .and_then(|line| line.currency.as_ref());
-        let mut own: BTreeMap<_, Figures> = BTreeMap::new();
-        for (kind, wasted) in life.waste(range) {
-            for line in &life.lines {
-                let Some(both) = line.during.within(wasted) else {
+        let twin_ended_at = self.twin_ended_at.unwrap_or(range.from);
+        let booted_at = self.booted_at.unwrap_or(range.from).max(twin_ended_at);
+        let mut wastes = vec![
+            Waste::new(ChurnKind::LikeForLike, range.from, twin_ended_at),
+            Waste::new(ChurnKind::Booting, twin_ended_at, booted_at),
+        ];
+        if !self.has_twin
+            && let Some(draining_at) = self.draining_at
+        {
+            let from = draining_at.max(booted_at);
+            wastes.push(Waste::new(ChurnKind::Draining, from, range.to));
+        }
+        wastes
+    }
+
+    /// What the node's waste in a range cost.
+    fn wasted_figures(&self, range: Range) -> BTreeMap<WasteKey<'_>, Figures> {
+        let compute_line = self.lines.iter().find(|line| line.is_compute);
+        let machine_currency = compute_line.and_then(|line| line.currency.as_deref());
+
+        let mut figures: BTreeMap<WasteKey, Figures> = BTreeMap::new();
+        for Waste { kind, during } in self.wastes(range) {
+            for line in &self.lines {
+                let Some(overlap) = line.during.within(during) else {
                     continue;
                 };
-                let currency = line
-                    .currency
-                    .as_ref()
-                    .or(of_machine.filter(|_| !line.is_compute));
-                own.entry((kind, currency))
-                    .or_default()
-                    .add(&line.figures(both.seconds()));
+                // A disk or fee without a price has no currency, and goes with its machine.
+                let currency = match line.currency.as_deref() {
+                    None if !line.is_compute => machine_currency,
+                    currency => currency,
+                };
+                let sum = figures.entry(WasteKey { kind, currency }).or_default();
+                sum.add(&line.figures(overlap.seconds()));
             }
         }
-        for ((kind, currency), figures) in own {
-            let sum = self
-                .0
-                .entry((life.cohort.clone(), kind, currency.cloned()))
-                .or_default();
-            sum.nodes += 1;
-            sum.figures.add(&figures);
-            sum.dearest
-                .push((figures.rate_seconds.unwrap_or_default(), life.node.clone()));
-            sum.dearest
-                .sort_by_key(|(rate_seconds, node)| (-*rate_seconds, node.id));
-            sum.dearest.truncate(EXAMPLES);
+        figures
+    }
+}
+
+impl Line {
+    /// What this many seconds of the line come to.
+    fn figures(&self, seconds: i64) -> Figures {
+        let mut figures = Figures {
+            rate_seconds: self.rate.map(|rate| rate * Decimal::from(seconds)),
+            ..Figures::default()
+        };
+        if self.is_guess {
+            figures.guessed_rate_seconds = figures.rate_seconds.unwrap_or_default();
+        }
+        if self.is_compute {
+            figures.node_seconds = seconds;
+        } else if self.rate.is_none() {
+            figures.unpriced_extra_seconds = seconds;
+        }
+        figures
+    }
+}
+
+/// The churn of many nodes, which is added up node by node.
+#[derive(Default)]
+pub struct ChurnTally {
+    sums: BTreeMap<FindingKey, FindingSum>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FindingKey {
+    cohort: Cohort,
+    kind: ChurnKind,
+    currency: Option<String>,
+}
+
+#[derive(Default)]
+struct FindingSum {
+    nodes: i64,
+    figures: Figures,
+    /// The most expensive nodes so far, in that order.
+    examples: Vec<Example>,
+}
+
+struct Example {
+    node: NodeLink,
+    rate_seconds: Decimal,
+}
+
+impl FindingSum {
+    fn add(&mut self, node: &NodeLink, figures: &Figures) {
+        self.nodes += 1;
+        self.figures.add(figures);
+
+        self.examples.push(Example {
+            node: node.clone(),
+            rate_seconds: figures.rate_seconds.unwrap_or_default(),
+        });
+        self.examples
+            .sort_by_key(|example| (Reverse(example.rate_seconds), example.node.id));
+        self.examples.truncate(MAX_EXAMPLES);
+    }
+}
+
+impl ChurnTally {
+    /// Adds what one node wasted in a range.
+    pub fn add(&mut self, life: &Life, range: Range) {
+        for (waste, figures) in life.wasted_figures(range) {
+            let key = FindingKey {
+                cohort: life.cohort.clone(),
+                kind: waste.kind,
+                currency: waste.currency.map(str::to_owned),
+            };
+            self.sums.entry(key).or_default().add(&life.node, &figures);
         }
     }
 
-    /// The dearest first.
+    /// One finding for each cohort, kind and currency, with the most expensive first.
     pub fn findings(self, sight: &Sight, range: Range) -> Vec<Churn> {
         let mut findings = Vec::new();
-        for (
-            (cohort, kind, currency),
-            Sum {
-                nodes,
-                figures,
-                dearest,
-            },
-        ) in self.0
-        {
+        for (key, sum) in self.sums {
+            let unwatched_hours = sight.unwatched_hours(Some(key.cohort.cluster_id), range);
             findings.push(Churn {
-                unwatched_hours: sight.unwatched_hours(Some(cohort.cluster_id), range),
-                cohort,
-                kind,
-                nodes,
-                node_hours: hours(figures.node_seconds),
-                cost: figures.rate_seconds.map(Money::from_rate_seconds),
-                guessed_cost: figures
-                    .rate_seconds
-                    .map(|_| Money::from_rate_seconds(figures.guessed_rate_seconds)),
-                currency,
-                unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
-                examples: dearest.into_iter().map(|(_, node)| node).collect(),
+                cohort: key.cohort,
+                kind: key.kind,
+                nodes: sum.nodes,
+                node_hours: hours(sum.figures.node_seconds),
+                cost: sum.figures.cost(),
+                guessed_cost: sum.figures.guessed_cost(),
+                currency: key.currency,
+                unpriced_extra_hours: hours(sum.figures.unpriced_extra_seconds),
+                unwatched_hours,
+                examples: sum
+                    .examples
+                    .into_iter()
+                    .map(|example| example.node)
+                    .collect(),
             });
         }
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.cost));
+        findings.sort_by_key(|finding| Reverse(finding.cost));
         findings
     }
 }

@@ -1,5 +1,9 @@
-//! Why one period cost more or less than another.
+//! Explains why one period cost more or less than another, its *baseline*.
+//!
+//! The change in each pool is split into three causes: the number of node-hours, the prices, and
+//! the mix of offerings. An *offering* is one instance type with one capacity type.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
@@ -37,18 +41,20 @@ pub struct CostComparison {
     /// The hours of disks and fees without a price, which they leave out too.
     pub unpriced_extra_hours: f64,
     pub baseline_unpriced_extra_hours: f64,
-    /// The hours, summed over clusters, that were not watched. Nodes that came and went in them are missing.
+    /// The hours, summed over clusters, that were not watched. Nodes that came and went in them are
+    /// missing.
     pub unwatched_hours: f64,
     pub baseline_unwatched_hours: f64,
-    /// The greatest change first.
+    /// The pools, with the greatest change first.
     pub pools: Vec<PoolChange>,
-    /// The 20 that changed the most.
+    /// The 20 workloads that changed the most.
     pub workloads: Vec<WorkloadChange>,
     /// How many more there are. `/costs?group_by=workload` has them all.
     pub workloads_left_out: usize,
 }
 
-/// `from_node_hours`, `from_price` and `from_mix` add up to `change`.
+/// A change of cost and its causes. `from_node_hours`, `from_price` and `from_mix` add up to
+/// `change`.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
 pub struct CostChange {
     pub currency: String,
@@ -93,194 +99,199 @@ pub struct WorkloadChange {
     pub change: Money,
 }
 
-/// Launches by cluster and pool.
+/// The number of launches in each cluster and pool.
 pub type Launches = BTreeMap<Place, i64>;
 
-/// What is read of the baseline, and of the period.
+/// What is read from the store for one side of a comparison: the baseline, or the period.
 pub struct Side {
-    /// By [`DIMENSIONS`].
+    /// The costs, grouped by [`DIMENSIONS`].
     pub sums: Vec<CostSum>,
-    /// By workload alone.
+    /// The costs, grouped by workload alone.
     pub workloads: Vec<Cost>,
     pub launches: Launches,
 }
 
 impl Side {
+    /// The node-hours that have no price.
     pub fn unpriced_hours(&self) -> f64 {
-        hours(
-            self.sums
-                .iter()
-                .map(|sum| sum.figures.unpriced_seconds)
-                .sum(),
-        )
+        let seconds = self.sums.iter().map(|sum| sum.figures.unpriced_seconds);
+        hours(seconds.sum())
     }
 
+    /// The hours of disks and fees that have no price.
     pub fn unpriced_extra_hours(&self) -> f64 {
-        hours(
-            self.sums
-                .iter()
-                .map(|sum| sum.figures.unpriced_extra_seconds)
-                .sum(),
-        )
-    }
-}
-
-/// Rate-seconds and node-seconds, in the baseline and in the period.
-type Offering = [(Decimal, Decimal); 2];
-
-impl CostChange {
-    fn of(currency: String, offerings: &[Offering]) -> Self {
-        let total = |side: usize| {
-            offerings
-                .iter()
-                .fold((Decimal::ZERO, Decimal::ZERO), |sum, one| {
-                    (sum.0 + one[side].0, sum.1 + one[side].1)
-                })
-        };
-        let ((before, seconds_before), (after, seconds_after)) = (total(0), total(1));
-        let price = offerings
+        let seconds = self
+            .sums
             .iter()
-            .map(|[(before, seconds_before), (after, seconds_after)]| {
-                match before.checked_div(*seconds_before) {
-                    Some(rate) => after - rate * seconds_after,
-                    None if seconds_after.is_zero() => after - before,
-                    None => Decimal::ZERO,
-                }
-            });
-        let [baseline_cost, cost, from_price] =
-            [before, after, price.sum()].map(Money::from_rate_seconds);
-        let change = cost.decimal() - baseline_cost.decimal();
-        let rest = change - from_price.decimal();
-        let of_nodes: Decimal = offerings
-            .iter()
-            .filter(|[(_, seconds), _]| !seconds.is_zero())
-            .map(|[(cost, _), _]| cost)
-            .sum();
-        let from_node_hours = match of_nodes
-            .checked_div(seconds_before)
-            .filter(|_| offerings.len() > 1)
-        {
-            Some(rate) => Money::from_rate_seconds(rate * (seconds_after - seconds_before)),
-            None => rest.into(),
-        };
-        let from_mix = (rest - from_node_hours.decimal()).into();
-        Self {
-            currency,
-            baseline_cost,
-            cost,
-            change: change.into(),
-            from_node_hours,
-            from_price,
-            from_mix,
-            ..Self::default()
-        }
+            .map(|sum| sum.figures.unpriced_extra_seconds);
+        hours(seconds.sum())
     }
 
-    fn plus(&self, other: &Self) -> Self {
-        let sum =
-            |field: fn(&Self) -> Money| (field(self).decimal() + field(other).decimal()).into();
-        Self {
-            currency: other.currency.clone(),
-            baseline_cost: sum(|one| one.baseline_cost),
-            cost: sum(|one| one.cost),
-            baseline_guessed_cost: sum(|one| one.baseline_guessed_cost),
-            guessed_cost: sum(|one| one.guessed_cost),
-            change: sum(|one| one.change),
-            from_node_hours: sum(|one| one.from_node_hours),
-            from_price: sum(|one| one.from_price),
-            from_mix: sum(|one| one.from_mix),
-        }
+    fn launches_in(&self, place: Place) -> i64 {
+        self.launches.get(&place).copied().unwrap_or(0)
     }
 }
 
-/// The figures of one instance type and capacity type.
-#[derive(Default)]
-struct Both {
-    baseline: Figures,
-    period: Figures,
-}
-
-impl Both {
-    fn offering(&self) -> Offering {
-        let priced = |figures: &Figures| {
-            (
-                figures.rate_seconds.unwrap_or_default(),
-                figures.node_seconds.into(),
-            )
-        };
-        [priced(&self.baseline), priced(&self.period)]
-    }
-}
-
-/// `query` is grouped by [`DIMENSIONS`], as the sides' sums are.
+/// The change in each pool and currency, with the greatest first. `query` is grouped by
+/// [`DIMENSIONS`], as the sums of the sides are.
 pub fn by_pool(
     query: &CostQuery,
     baseline: &Side,
     period: &Side,
     directory: &Directory,
 ) -> Vec<PoolChange> {
-    let mut pools: BTreeMap<_, BTreeMap<_, Both>> = BTreeMap::new();
-    for (side, is_baseline) in [(baseline, true), (period, false)] {
-        for sum in side
-            .sums
-            .iter()
-            .filter(|sum| sum.figures.rate_seconds.is_some())
-        {
-            let ([_cluster, _pool, offering @ ..], Some(currency)) =
-                (&sum.group[..], &sum.currency)
-            else {
-                continue;
-            };
-            let place = query.place_of(&sum.group, directory);
-            let both = pools
-                .entry((place, currency))
-                .or_default()
-                .entry(offering)
-                .or_default();
-            let figures = if is_baseline {
-                &mut both.baseline
-            } else {
-                &mut both.period
-            };
-            figures.add(&sum.figures);
+    let mut pools = Pools::new();
+    for sum in &baseline.sums {
+        if let Some(offering) = offering_for(&mut pools, sum, query, directory) {
+            offering.baseline.add(&sum.figures);
         }
     }
+    for sum in &period.sums {
+        if let Some(offering) = offering_for(&mut pools, sum, query, directory) {
+            offering.period.add(&sum.figures);
+        }
+    }
+
     let mut changes = Vec::new();
-    for ((place, currency), offerings) in pools {
+    for (PoolKey { place, currency }, offerings) in pools {
         let Some(cluster_id) = place.cluster_id else {
             continue;
         };
-        let mut all = Both::default();
-        for both in offerings.values() {
-            all.baseline.add(&both.baseline);
-            all.period.add(&both.period);
-        }
-        let change = CostChange {
-            baseline_guessed_cost: Money::from_rate_seconds(all.baseline.guessed_rate_seconds),
-            guessed_cost: Money::from_rate_seconds(all.period.guessed_rate_seconds),
-            ..CostChange::of(
-                currency.clone(),
-                &Vec::from_iter(offerings.values().map(Both::offering)),
-            )
-        };
+        let offerings: Vec<_> = offerings.into_values().collect();
+        let total = BothSides::sum(&offerings);
         changes.push(PoolChange {
             cluster: directory.cluster_name(cluster_id),
             cluster_id,
             pool: place.pool_id.map(|id| directory.pool_name(id)),
             pool_id: place.pool_id,
-            change,
-            baseline_node_hours: hours(all.baseline.node_seconds),
-            node_hours: hours(all.period.node_seconds),
-            baseline_launches: baseline.launches.get(&place).copied().unwrap_or(0),
-            launches: period.launches.get(&place).copied().unwrap_or(0),
+            change: explain_change(currency, &offerings),
+            baseline_node_hours: hours(total.baseline.node_seconds),
+            node_hours: hours(total.period.node_seconds),
+            baseline_launches: baseline.launches_in(place),
+            launches: period.launches_in(place),
         });
     }
-    changes.sort_by_key(|pool| -pool.change.change.decimal().abs());
+    changes.sort_by_key(|pool| Reverse(pool.change.change.decimal().abs()));
     changes
 }
 
+/// The offerings of each pool, by their instance type and capacity type.
+type Pools<'a> = BTreeMap<PoolKey<'a>, BTreeMap<&'a [Option<String>], BothSides>>;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct PoolKey<'a> {
+    place: Place,
+    currency: &'a str,
+}
+
+/// The figures of one offering, or of a whole pool.
+#[derive(Default)]
+struct BothSides {
+    baseline: Figures,
+    period: Figures,
+}
+
+impl BothSides {
+    fn sum(offerings: &[Self]) -> Self {
+        let mut total = Self::default();
+        for offering in offerings {
+            total.baseline.add(&offering.baseline);
+            total.period.add(&offering.period);
+        }
+        total
+    }
+}
+
+/// The offering that a sum belongs to. Returns `None` for a sum that has no price.
+fn offering_for<'pools, 'sum>(
+    pools: &'pools mut Pools<'sum>,
+    sum: &'sum CostSum,
+    query: &CostQuery,
+    directory: &Directory,
+) -> Option<&'pools mut BothSides> {
+    let is_priced = sum.figures.rate_seconds.is_some();
+    if !is_priced {
+        return None;
+    }
+    let [_cluster, _pool, offering @ ..] = &sum.group[..] else {
+        return None;
+    };
+
+    let pool = PoolKey {
+        place: query.place_of(&sum.group, directory),
+        currency: sum.currency.as_deref()?,
+    };
+    Some(pools.entry(pool).or_default().entry(offering).or_default())
+}
+
+/// Splits the change in one pool into its causes. The mix gets what the other two leave.
+fn explain_change(currency: &str, offerings: &[BothSides]) -> CostChange {
+    let total = BothSides::sum(offerings);
+    let baseline_cost = total.baseline.cost().unwrap_or_default();
+    let cost = total.period.cost().unwrap_or_default();
+    let change = cost.decimal() - baseline_cost.decimal();
+
+    let from_price = Money::from_rate_seconds(offerings.iter().map(price_effect).sum());
+    let rest = change - from_price.decimal();
+    let from_node_hours = match node_hours_effect(offerings, &total) {
+        Some(rate_seconds) => Money::from_rate_seconds(rate_seconds),
+        None => Money::from(rest),
+    };
+
+    CostChange {
+        currency: currency.to_owned(),
+        baseline_cost,
+        cost,
+        baseline_guessed_cost: total.baseline.guessed_cost().unwrap_or_default(),
+        guessed_cost: total.period.guessed_cost().unwrap_or_default(),
+        change: Money::from(change),
+        from_node_hours,
+        from_price,
+        from_mix: Money::from(rest - from_node_hours.decimal()),
+    }
+}
+
+/// How much more the period's hours of an offering cost than they would have at the baseline's
+/// rate, in rate-seconds.
+fn price_effect(offering: &BothSides) -> Decimal {
+    let baseline_cost = offering.baseline.rate_seconds.unwrap_or_default();
+    let baseline_seconds = Decimal::from(offering.baseline.node_seconds);
+    let cost = offering.period.rate_seconds.unwrap_or_default();
+    let seconds = Decimal::from(offering.period.node_seconds);
+
+    match baseline_cost.checked_div(baseline_seconds) {
+        Some(baseline_rate) => cost - baseline_rate * seconds,
+        // What has no node-hours on either side is a fee, and all of its change is one of price.
+        None if seconds.is_zero() => cost - baseline_cost,
+        // A new offering has no earlier price.
+        None => Decimal::ZERO,
+    }
+}
+
+/// What the added node-hours cost at the baseline's average rate, in rate-seconds.
+///
+/// Returns `None` if the pool has one offering, or had no nodes, so that its mix cannot have
+/// changed.
+fn node_hours_effect(offerings: &[BothSides], total: &BothSides) -> Option<Decimal> {
+    if offerings.len() <= 1 {
+        return None;
+    }
+    let mut baseline_cost_of_nodes = Decimal::ZERO;
+    for offering in offerings {
+        if offering.baseline.node_seconds != 0 {
+            baseline_cost_of_nodes += offering.baseline.rate_seconds.unwrap_or_default();
+        }
+    }
+
+    let baseline_seconds = Decimal::from(total.baseline.node_seconds);
+    let average_rate = baseline_cost_of_nodes.checked_div(baseline_seconds)?;
+    let added_seconds = Decimal::from(total.period.node_seconds) - baseline_seconds;
+    Some(average_rate * added_seconds)
+}
+
+/// Adds up the changes of the pools, for each currency.
 pub fn totals(pools: &[PoolChange]) -> Vec<CostChange> {
-    let mut totals: BTreeMap<_, CostChange> = BTreeMap::new();
+    let mut totals: BTreeMap<&str, CostChange> = BTreeMap::new();
     for PoolChange { change, .. } in pools {
         let total = totals.entry(&change.currency).or_default();
         *total = total.plus(change);
@@ -288,25 +299,45 @@ pub fn totals(pools: &[PoolChange]) -> Vec<CostChange> {
     totals.into_values().collect()
 }
 
-/// The greatest change comes first.
+impl CostChange {
+    fn plus(&self, other: &Self) -> Self {
+        Self {
+            currency: other.currency.clone(),
+            baseline_cost: add(self.baseline_cost, other.baseline_cost),
+            cost: add(self.cost, other.cost),
+            baseline_guessed_cost: add(self.baseline_guessed_cost, other.baseline_guessed_cost),
+            guessed_cost: add(self.guessed_cost, other.guessed_cost),
+            change: add(self.change, other.change),
+            from_node_hours: add(self.from_node_hours, other.from_node_hours),
+            from_price: add(self.from_price, other.from_price),
+            from_mix: add(self.from_mix, other.from_mix),
+        }
+    }
+}
+
+fn add(one: Money, other: Money) -> Money {
+    Money::from(one.decimal() + other.decimal())
+}
+
+/// The change for each workload and currency, with the greatest first.
 pub fn by_workload(baseline: &Side, period: &Side) -> Vec<WorkloadChange> {
-    let costs_before = workload_costs(baseline);
-    let costs_after = workload_costs(period);
-    let keys: BTreeSet<_> = costs_before.keys().chain(costs_after.keys()).collect();
+    let baseline_costs = workload_costs(baseline);
+    let costs = workload_costs(period);
+    let keys: BTreeSet<_> = baseline_costs.keys().chain(costs.keys()).collect();
 
     let mut changes = Vec::new();
     for key in keys {
-        let baseline_cost = costs_before.get(key).copied().unwrap_or_default();
-        let cost = costs_after.get(key).copied().unwrap_or_default();
+        let baseline_cost = baseline_costs.get(key).copied().unwrap_or_default();
+        let cost = costs.get(key).copied().unwrap_or_default();
         changes.push(WorkloadChange {
             workload: key.workload.clone(),
             currency: key.currency.clone(),
             baseline_cost,
             cost,
-            change: (cost.decimal() - baseline_cost.decimal()).into(),
+            change: Money::from(cost.decimal() - baseline_cost.decimal()),
         });
     }
-    changes.sort_by_key(|one| -one.change.decimal().abs());
+    changes.sort_by_key(|workload| Reverse(workload.change.decimal().abs()));
     changes
 }
 
@@ -319,12 +350,13 @@ struct WorkloadKey {
 fn workload_costs(side: &Side) -> BTreeMap<WorkloadKey, Money> {
     let mut costs = BTreeMap::new();
     for item in &side.workloads {
-        let Some(cost) = item.cost else { continue };
-        let Some(currency) = item.currency.clone() else {
-            continue;
-        };
-        let workload = item.group.values().next().cloned().flatten();
-        costs.insert(WorkloadKey { workload, currency }, cost);
+        if let Some(cost) = item.cost
+            && let Some(currency) = item.currency.clone()
+        {
+            // The workload is the group's only dimension.
+            let workload = item.group.values().next().cloned().flatten();
+            costs.insert(WorkloadKey { workload, currency }, cost);
+        }
     }
     costs
 }
@@ -335,46 +367,64 @@ mod tests {
 
     use super::*;
 
-    /// Of offerings that are each hours and a rate, before and after.
-    fn parts(offerings: &[[(i64, Decimal); 2]]) -> [String; 4] {
-        let side = |(hours, rate): (i64, Decimal)| {
-            (
-                rate * Decimal::from(hours * 3_600),
-                Decimal::from(hours * 3_600),
-            )
-        };
-        let change = CostChange::of(
-            String::new(),
-            &Vec::from_iter(offerings.iter().map(|both| both.map(side))),
-        );
-        [
-            change.change,
-            change.from_node_hours,
-            change.from_price,
-            change.from_mix,
-        ]
-        .map(|part| part.to_string())
+    const SPOT: Decimal = dec!(0.04);
+    const ON_DEMAND: Decimal = dec!(0.1);
+
+    fn ran(hours: i64, rate: Decimal) -> Figures {
+        let node_seconds = hours * 3_600;
+        Figures {
+            rate_seconds: Some(rate * Decimal::from(node_seconds)),
+            node_seconds,
+            ..Figures::default()
+        }
+    }
+
+    fn unused() -> Figures {
+        Figures::default()
+    }
+
+    fn offering(baseline: Figures, period: Figures) -> BothSides {
+        BothSides { baseline, period }
+    }
+
+    fn explained(offerings: &[BothSides]) -> String {
+        let change = explain_change("USD", offerings);
+        format!(
+            "{} = hours {} + price {} + mix {}",
+            change.change, change.from_node_hours, change.from_price, change.from_mix
+        )
     }
 
     #[test]
     fn each_cause_of_a_change_gets_its_own_part() {
-        let (none, spot, full) = ((0, dec!(0)), dec!(0.04), dec!(0.1));
-        assert_eq!(parts(&[[(10, full), (30, full)]]), ["2", "2", "0", "0"]);
+        let more_hours = [offering(ran(10, ON_DEMAND), ran(30, ON_DEMAND))];
+        assert_eq!(explained(&more_hours), "2 = hours 2 + price 0 + mix 0");
+
+        let higher_price = [offering(ran(10, ON_DEMAND), ran(10, dec!(0.12)))];
         assert_eq!(
-            parts(&[[(10, full), (10, dec!(0.12))]]),
-            ["0.2", "0", "0.2", "0"]
+            explained(&higher_price),
+            "0.2 = hours 0 + price 0.2 + mix 0"
         );
+
+        let left_spot = [
+            offering(ran(10, SPOT), unused()),
+            offering(unused(), ran(10, ON_DEMAND)),
+        ];
+        assert_eq!(explained(&left_spot), "0.6 = hours 0 + price 0 + mix 0.6");
+
+        let new_pool = [
+            offering(unused(), ran(10, SPOT)),
+            offering(unused(), ran(10, ON_DEMAND)),
+        ];
+        assert_eq!(explained(&new_pool), "1.4 = hours 1.4 + price 0 + mix 0");
+
+        let all_three = [
+            offering(ran(10, SPOT), ran(10, dec!(0.05))),
+            offering(ran(10, ON_DEMAND), ran(30, ON_DEMAND)),
+        ];
         assert_eq!(
-            parts(&[[(10, spot), none], [none, (10, full)]]),
-            ["0.6", "0", "0", "0.6"]
-        );
-        assert_eq!(
-            parts(&[[none, (10, spot)], [none, (10, full)]]),
-            ["1.4", "1.4", "0", "0"]
-        );
-        assert_eq!(
-            parts(&[[(10, spot), (10, dec!(0.05))], [(10, full), (30, full)]]),
-            ["2.1", "1.4", "0.1", "0.6"]
+            explained(&all_three),
+            "2.1 = hours 1.4 + price 0.1 + mix 0.6"
         );
     }
 }

@@ -1,7 +1,10 @@
-//! Cost lines: a node's life, cut wherever its shape or a price changes.
+//! Defines the cost line, and cuts time into lines.
+//!
+//! A line is a [`BilledPeriod`] while it is worked out, a [`super::ledger::LedgerLine`] when it is
+//! stored, and a [`CostLine`] when it is shown.
 
 use chrono::{DateTime, Utc};
-use rust_decimal::Decimal;
+use rust_decimal::{Decimal, dec};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -11,8 +14,12 @@ use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::prices::quote::{PriceBasis, Quoted};
 use crate::domain::prices::shape::Shape;
 
+/// Turns an amount of money into rate-seconds.
+pub(super) const SECONDS_PER_HOUR: Decimal = dec!(3600);
+
 vocabulary! {
-    /// What a cost line pays for. `minimum` is the rest of a cloud's shortest billed period. The set may grow.
+    /// What a cost line pays for. `minimum` is the rest of a cloud's shortest billed period. The
+    /// set may grow.
     CostKind {
         Compute = "compute", "Compute";
         Disk = "disk", "Disk";
@@ -21,30 +28,70 @@ vocabulary! {
     }
 }
 
-/// A stretch of time in which one thing is billed at one rate.
+/// A span of time in which one thing is billed at one rate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BilledPeriod<'a> {
     pub kind: CostKind,
-    /// Which disk or fee. Empty for the machine itself.
+    /// The title of the disk or fee. It is empty for the machine itself.
     pub item: String,
     pub from: Time,
-    /// `None` while it lasts.
+    /// `None` while the period lasts.
     pub to: Option<Time>,
     pub shape: &'a Shape,
-    /// Of the prices that it may depend on.
+    /// The keys of the prices that the rate may depend on.
     pub keys: Vec<String>,
+    /// The rate, or the reason why there is none.
     pub quote: Quoted,
-    /// For spot, how far its rate lies below the on-demand rate, if that is known.
+    /// How far a spot rate lies below the on-demand rate, if that is known.
     pub saving: Option<Decimal>,
 }
 
-/// Cuts the time from `from` to `to`, and joins neighbours that are billed alike. `billed_at` says what is billed from a
-/// cut on, if anything.
-pub fn stretches<'a>(
+impl BilledPeriod<'_> {
+    /// Whether the period ends as it begins.
+    pub(super) fn is_empty(&self) -> bool {
+        self.to.is_some_and(|to| to <= self.from)
+    }
+
+    /// The part of the period before an instant. Returns `None` if it does not begin before then.
+    pub(super) fn before(&self, instant: Time) -> Option<Self> {
+        if self.from >= instant {
+            return None;
+        }
+        let to = self.to.unwrap_or(instant).min(instant);
+        Some(Self {
+            to: Some(to),
+            ..self.clone()
+        })
+    }
+
+    /// The part of the period from an instant on. Returns `None` if it has ended by then.
+    pub(super) fn after(&self, instant: Time) -> Option<Self> {
+        if self.to.is_some_and(|to| to <= instant) {
+            return None;
+        }
+        Some(Self {
+            from: self.from.max(instant),
+            ..self.clone()
+        })
+    }
+
+    fn is_billed_like(&self, other: &Self) -> bool {
+        self.quote == other.quote
+            && self.shape == other.shape
+            && self.saving == other.saving
+            && self.item == other.item
+    }
+}
+
+/// Cuts the time from `from` to `to` at the `cuts`, and joins neighbours that are billed alike.
+///
+/// `billed_from` says what is billed from a cut on, if anything is. The period that it returns is
+/// given its end here.
+pub fn cut_into_periods<'a>(
     from: Time,
     to: Option<Time>,
     mut cuts: Vec<Time>,
-    billed_at: impl Fn(Time) -> Option<BilledPeriod<'a>>,
+    billed_from: impl Fn(Time) -> Option<BilledPeriod<'a>>,
 ) -> Vec<BilledPeriod<'a>> {
     if to.is_some_and(|to| to < from) {
         return Vec::new();
@@ -53,34 +100,29 @@ pub fn stretches<'a>(
     cuts.push(from);
     cuts.sort();
     cuts.dedup();
-    let mut stretches = Vec::new();
-    let mut open: Option<BilledPeriod> = None;
+
+    let mut periods = Vec::new();
+    let mut current: Option<BilledPeriod> = None;
     for cut in cuts {
-        let next = billed_at(cut);
-        if open
-            .as_ref()
-            .zip(next.as_ref())
-            .is_some_and(|(open, next)| open.is_billed_like(next))
+        let next = billed_from(cut);
+        if let Some(current) = &current
+            && let Some(next) = &next
+            && current.is_billed_like(next)
         {
             continue;
         }
-        stretches.extend(open.map(|ended| BilledPeriod {
-            to: Some(cut),
-            ..ended
-        }));
-        open = next;
+        if let Some(mut ended) = current {
+            ended.to = Some(cut);
+            periods.push(ended);
+        }
+        current = next;
     }
-    stretches.extend(open.map(|last| BilledPeriod { to, ..last }));
-    stretches
-}
 
-impl BilledPeriod<'_> {
-    fn is_billed_like(&self, other: &Self) -> bool {
-        self.quote == other.quote
-            && self.shape == other.shape
-            && self.saving == other.saving
-            && self.item == other.item
+    if let Some(mut last) = current {
+        last.to = to;
+        periods.push(last);
     }
+    periods
 }
 
 /// One line of a node's receipt: `amount` is `rate_per_hour` × `seconds` / 3,600.
@@ -101,5 +143,6 @@ pub struct CostLine {
     pub source: Option<String>,
     /// When that price took effect.
     pub price_from: Option<DateTime<Utc>>,
+    /// Why the line has no price, if it has none.
     pub unpriced_reason: Option<String>,
 }

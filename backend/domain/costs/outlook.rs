@@ -1,4 +1,7 @@
-//! What a cluster's live nodes and its fees cost now, and will cost in the rest of the month.
+//! An [`Outlook`] says what a cluster's live nodes and its fees cost now, and what they will cost
+//! in the rest of the month.
+//!
+//! The store fills it in from the cost lines, and [`super::summary`] projects the month from it.
 
 use rust_decimal::Decimal;
 
@@ -20,6 +23,7 @@ impl Spend {
         }
     }
 
+    /// Adds a cost, of which `guessed` is a part.
     pub fn add(&mut self, cost: Money, guessed: Money, currency: &str) {
         self.cost.add(cost, currency);
         if !guessed.decimal().is_zero() {
@@ -27,28 +31,32 @@ impl Spend {
         }
     }
 
-    pub fn add_all(&mut self, other: &Self) {
-        self.cost.add_all(&other.cost);
-        self.guessed.add_all(&other.guessed);
+    /// Whether there is no amount in any currency.
+    pub fn is_empty(&self) -> bool {
+        self.cost.0.is_empty()
     }
 
-    /// With each amount changed by a function of itself and its currency.
+    /// Changes each amount by a function of that amount and its currency.
     pub fn map(&self, change: impl Fn(Decimal, &str) -> Decimal) -> Self {
         let mut changed = Self::default();
         for part in &self.cost.0 {
             let currency = part.currency.as_str();
             let guessed = self.guessed.get(currency).unwrap_or_default();
-            let new = |amount: Money| Money::from(change(amount.decimal(), currency));
-            changed.add(new(part.amount), new(guessed), currency);
+
+            let new_cost = change(part.amount.decimal(), currency);
+            let new_guessed = change(guessed.decimal(), currency);
+            changed.add(new_cost.into(), new_guessed.into(), currency);
         }
         changed
     }
 }
 
-/// What the last week's hours of the machines that are in use now did cost, and would cost at the coming prices.
+/// How prices are changing, for the kinds of machine that are in use now.
 #[derive(Debug, Default)]
 pub struct PriceTrend {
+    /// What the last week's hours of those machines cost.
     pub paid: Amounts,
+    /// What the same hours would cost at the coming prices.
     pub repriced: Amounts,
 }
 
@@ -63,23 +71,27 @@ impl PriceTrend {
     }
 }
 
+/// What the live nodes and the fees of one cluster cost, as far as a query's filters select them.
 #[derive(Debug, Default)]
 pub struct Outlook {
+    /// The run rate now.
     pub per_hour: Spend,
-    /// If every live node stays. It has the prices and discounts that start before the month ends.
+    /// What the rest of the month costs if every live node stays. This has the prices and discounts
+    /// that start before the month ends.
     pub rest_of_month: Spend,
+    /// How many nodes have no price now.
     pub unpriced_nodes: i64,
-    /// Disks and fees.
+    /// How many disks and fees have no price now.
     pub unpriced_extras: i64,
-    /// The nodes that will still have no price when the month ends.
+    /// How many nodes will still have no price when the month ends.
     pub nodes_left_unpriced: i64,
     pub trend: PriceTrend,
-    /// Of the whole cluster, whatever the filters. It stands in where they leave no live node.
+    /// The trend of the whole cluster. It stands in where the filters leave no live node.
     pub cluster_trend: PriceTrend,
 }
 
 impl Outlook {
-    /// How many times dearer the rest of the month is than the last week, hour for hour.
+    /// How many times as much an hour costs in the rest of the month as it did in the last week.
     pub fn price_factor(&self, currency: &str) -> Decimal {
         self.trend
             .factor(currency)
@@ -87,22 +99,23 @@ impl Outlook {
             .unwrap_or(Decimal::ONE)
     }
 
-    /// Turns the outlook of nodes into that of some of their pods. What those cost in the last hour stands in for a rate.
+    /// Turns the outlook of nodes into that of some of their pods. Pods have no rate, so what they
+    /// cost in the last hour stands in for one.
     pub fn narrow_to_pods(&mut self, last_hour: &CostTotal, hours_left: Decimal) {
         let per_hour = Spend::of(last_hour);
-        let hours_at_present_prices = |currency: &str| {
-            ratio(&self.rest_of_month.cost, &self.per_hour.cost, currency).unwrap_or(hours_left)
-        };
-        self.rest_of_month =
-            per_hour.map(|rate, currency| rate.saturating_mul(hours_at_present_prices(currency)));
+        self.rest_of_month = per_hour.map(|rate, currency| {
+            // Unlike `hours_left`, the nodes' own ratio allows for the coming changes of price.
+            let hours = ratio(&self.rest_of_month.cost, &self.per_hour.cost, currency);
+            rate.saturating_mul(hours.unwrap_or(hours_left))
+        });
         self.per_hour = per_hour;
         self.unpriced_nodes = last_hour.unpriced_hours.ceil() as i64;
         self.unpriced_extras = last_hour.unpriced_extra_hours.ceil() as i64;
     }
 }
 
-fn ratio(one: &Amounts, other: &Amounts, currency: &str) -> Option<Decimal> {
-    one.get(currency)?
-        .decimal()
-        .checked_div(other.get(currency)?.decimal())
+fn ratio(dividend: &Amounts, divisor: &Amounts, currency: &str) -> Option<Decimal> {
+    let dividend = dividend.get(currency)?.decimal();
+    let divisor = divisor.get(currency)?.decimal();
+    dividend.checked_div(divisor)
 }

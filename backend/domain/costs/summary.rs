@@ -1,4 +1,7 @@
-//! Where the month stands, and where it will end. Each cluster is projected by itself, from the time that was watched.
+//! Says where the month's cost stands, and where it will end.
+//!
+//! Each cluster is projected by itself. If it was watched on enough days of the last week, their
+//! average is carried forward. Otherwise its live nodes are taken to stay until the month ends.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +10,7 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::domain::base::directory::Directory;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::money::Amounts;
 use crate::domain::base::sight::Sight;
@@ -19,13 +23,14 @@ use crate::domain::costs::total::CostTotal;
 const DAY: TimeDelta = TimeDelta::days(1);
 /// A day counts as watched despite a gap as short as a restart.
 const LONGEST_RESTART: TimeDelta = TimeDelta::minutes(5);
-/// An average of fewer days might be of little but a weekend.
-const FEWEST_DAYS: usize = 4;
+/// The fewest watched days to project from. An average of fewer might be of little but a weekend.
+const MIN_WATCHED_DAYS: usize = 4;
 
 /// Where the month stands.
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub struct CostSummary {
-    /// Per hour now, of the nodes, disks and fees that have a price, in the clusters that can be seen.
+    /// Per hour now, of the nodes, disks and fees that have a price, in the clusters that can be
+    /// seen.
     pub run_rate: Amounts,
     /// The part of `run_rate` whose `price_basis` is `estimated` or `assumed`.
     pub guessed_run_rate: Amounts,
@@ -36,7 +41,8 @@ pub struct CostSummary {
     /// The clusters that `run_rate` leaves out because they cannot be seen now.
     pub unseen_clusters: i64,
     pub month_to_date: CostTotal,
-    /// The month to date, and the rest of it at the prices that will then apply. It leaves out what those two leave out.
+    /// The month to date, and the rest of it at the prices that will then apply. It leaves out what
+    /// those two leave out.
     pub month_end: Amounts,
     /// The part of `month_end` that rests on an `estimated` or `assumed` price.
     pub guessed_month_end: Amounts,
@@ -47,14 +53,14 @@ pub struct CostSummary {
 }
 
 impl CostSummary {
-    /// The first day that it needs.
+    /// The first day whose costs a summary needs.
     pub fn since(now: Time) -> Time {
-        time::start_of_month(now).min(last_week(now).from - DAY)
+        let day_before_last_week = last_week(now).from - DAY;
+        time::start_of_month(now).min(day_before_last_week)
     }
 
-    /// `days` are by day and cluster, from [`Self::since`] or earlier.
+    /// Sums up the month. `days` has the costs by day and cluster, from [`Self::since`] or earlier.
     pub fn of(days: &CostAnswer, outlooks: &BTreeMap<ClusterId, Outlook>, now: Time) -> Self {
-        let sight = &days.scope.sight;
         let present = Range {
             from: now,
             to: now + TimeDelta::seconds(1),
@@ -63,62 +69,75 @@ impl CostSummary {
             from: time::start_of_month(now),
             to: present.to,
         });
-        let mut month_end = Spend::of(&month_to_date);
-        let mut run_rate = Spend::default();
         let mut summary = Self {
+            month_end: month_to_date.cost.clone(),
+            guessed_month_end: month_to_date.guessed_cost.clone(),
             month_to_date,
             ..Self::default()
         };
 
-        let mut by_cluster: BTreeMap<_, Vec<&Cost>> = BTreeMap::new();
+        let mut items_by_cluster: BTreeMap<_, Vec<&Cost>> = BTreeMap::new();
         for item in &days.items {
-            by_cluster.entry(item.cluster_id).or_default().push(item);
+            items_by_cluster
+                .entry(item.cluster_id)
+                .or_default()
+                .push(item);
         }
-        let is_live = |id: &ClusterId| {
-            days.scope
-                .directory
-                .clusters
-                .get(id)
-                .is_some_and(|own| own.archived_at.is_none())
-        };
-        let nothing = Outlook::default();
-        for cluster in sight.clusters().filter(is_live) {
-            let outlook = outlooks.get(&cluster).unwrap_or(&nothing);
+
+        let sight = &days.scope.sight;
+        let no_outlook = Outlook::default();
+        for cluster in sight.clusters() {
+            if !is_live(cluster, &days.scope.directory) {
+                continue;
+            }
+            let outlook = outlooks.get(&cluster).unwrap_or(&no_outlook);
             let is_seen = !sight.is_blind(Some(cluster), present);
             if is_seen {
-                run_rate.add_all(&outlook.per_hour);
-                summary.unpriced_now += outlook.unpriced_nodes + outlook.unpriced_extras;
-                summary.unpriced_nodes_now += outlook.unpriced_nodes;
+                summary.add_to_run_rate(outlook);
             } else {
                 summary.unseen_clusters += 1;
             }
 
-            let items = by_cluster.remove(&Some(cluster)).unwrap_or_default();
-            let history = WatchedDays::of(&items, sight, cluster, now);
-            if let Some(history) = history.filter(|history| !history.lacks_prices_of(outlook)) {
-                month_end.add_all(&history.project(outlook, rest_of_month(now)));
+            let items = items_by_cluster.remove(&Some(cluster)).unwrap_or_default();
+            if let Some(watched_days) = WatchedDays::find(&items, sight, cluster, now)
+                && !watched_days.lack_prices_of(outlook)
+            {
+                summary.add_to_month_end(&watched_days.project(outlook, rest_of_month(now)));
                 summary.clusters_projected_from_days += 1;
-            } else if is_seen && !outlook.rest_of_month.cost.0.is_empty() {
-                month_end.add_all(&outlook.rest_of_month);
+            } else if is_seen && !outlook.rest_of_month.is_empty() {
+                summary.add_to_month_end(&outlook.rest_of_month);
                 summary.clusters_projected_from_live_nodes += 1;
             }
         }
-        Self {
-            run_rate: run_rate.cost,
-            guessed_run_rate: run_rate.guessed,
-            month_end: month_end.cost,
-            guessed_month_end: month_end.guessed,
-            ..summary
-        }
+        summary
     }
 
+    fn add_to_run_rate(&mut self, outlook: &Outlook) {
+        self.run_rate.add_all(&outlook.per_hour.cost);
+        self.guessed_run_rate.add_all(&outlook.per_hour.guessed);
+        self.unpriced_now += outlook.unpriced_nodes + outlook.unpriced_extras;
+        self.unpriced_nodes_now += outlook.unpriced_nodes;
+    }
+
+    fn add_to_month_end(&mut self, spend: &Spend) {
+        self.month_end.add_all(&spend.cost);
+        self.guessed_month_end.add_all(&spend.guessed);
+    }
+
+    /// Whether `run_rate` leaves something out, and so is a lower bound.
     pub fn is_run_rate_partial(&self) -> bool {
         self.unpriced_now + self.unseen_clusters > 0
     }
 
+    /// Whether `month_end` leaves something out, and so is a lower bound.
     pub fn is_month_end_partial(&self) -> bool {
         self.month_to_date.is_partial() || self.is_run_rate_partial()
     }
+}
+
+fn is_live(cluster: ClusterId, directory: &Directory) -> bool {
+    let entry = directory.clusters.get(&cluster);
+    entry.is_some_and(|entry| entry.archived_at.is_none())
 }
 
 /// The last 7 whole days.
@@ -130,6 +149,7 @@ pub fn last_week(now: Time) -> Range {
     }
 }
 
+/// The time from now until the month ends.
 pub fn rest_of_month(now: Time) -> Range {
     Range {
         from: now,
@@ -144,46 +164,51 @@ struct WatchedDays {
 }
 
 impl WatchedDays {
-    /// `None` if they are too few. Days count from the one after the first cost, so that a new pool is not averaged
-    /// with the time before it.
-    fn of(items: &[&Cost], sight: &Sight, cluster: ClusterId, now: Time) -> Option<Self> {
+    /// Returns `None` if the days are too few. They count from the one after the first cost, so
+    /// that a new pool is not averaged with the time before it.
+    fn find(items: &[&Cost], sight: &Sight, cluster: ClusterId, now: Time) -> Option<Self> {
         let first_day = items.iter().map(|item| item.start).min()?;
+
         let mut days = Vec::new();
         for day in CostStep::Day.buckets(last_week(now)) {
-            let is_watched =
-                sight.unwatched_seconds(Some(cluster), day) <= LONGEST_RESTART.num_seconds();
-            if is_watched && day.from > first_day {
+            let unwatched_seconds = sight.unwatched_seconds(Some(cluster), day);
+            if day.from > first_day && unwatched_seconds <= LONGEST_RESTART.num_seconds() {
                 days.push(day.from);
             }
         }
-        if days.len() < FEWEST_DAYS {
+        if days.len() < MIN_WATCHED_DAYS {
             return None;
         }
-        let counted = items
-            .iter()
-            .copied()
-            .filter(|item| days.contains(&item.start));
+
+        let counted = items.iter().filter(|item| days.contains(&item.start));
         Some(Self {
-            total: CostTotal::of(counted, 0.0),
+            total: CostTotal::of(counted.copied(), 0.0),
             length: DAY * days.len() as i32,
         })
     }
 
-    /// Whether something that will have a price had none on these days, so that their average would miss it.
-    fn lacks_prices_of(&self, outlook: &Outlook) -> bool {
-        let coming = &outlook.rest_of_month.cost.0;
-        let has_new_currency = coming
-            .iter()
-            .any(|part| self.total.cost.get(&part.currency).is_none());
-        let unpriced_nodes = self.total.unpriced_hours / self.length.num_hours() as f64;
-        has_new_currency
-            || !coming.is_empty() && unpriced_nodes.round() as i64 > outlook.nodes_left_unpriced
+    /// Whether something that will have a price had none on these days, so that their average
+    /// would miss it.
+    fn lack_prices_of(&self, outlook: &Outlook) -> bool {
+        if outlook.rest_of_month.is_empty() {
+            return false;
+        }
+        for coming in &outlook.rest_of_month.cost.0 {
+            let is_new_currency = self.total.cost.get(&coming.currency).is_none();
+            if is_new_currency {
+                return true;
+            }
+        }
+        let average_unpriced_nodes = self.total.unpriced_hours / self.length.num_hours() as f64;
+        average_unpriced_nodes.round() as i64 > outlook.nodes_left_unpriced
     }
 
+    /// What the time `ahead` costs if it is like these days, apart from its prices.
     fn project(&self, outlook: &Outlook, ahead: Range) -> Spend {
+        let seconds_ahead = Decimal::from(ahead.seconds());
+        let seconds_watched = Decimal::from(self.length.num_seconds());
         Spend::of(&self.total).map(|amount, currency| {
-            let at_past_prices =
-                amount * Decimal::from(ahead.seconds()) / Decimal::from(self.length.num_seconds());
+            let at_past_prices = amount * seconds_ahead / seconds_watched;
             at_past_prices.saturating_mul(outlook.price_factor(currency))
         })
     }
@@ -207,6 +232,13 @@ mod tests {
         time::parse_cell("2026-11-01").unwrap() + TimeDelta::days(number - 1)
     }
 
+    fn gap(from_day: i64, to_day: i64) -> Range {
+        Range {
+            from: day(from_day),
+            to: day(to_day),
+        }
+    }
+
     #[derive(Default)]
     struct Fleet {
         scope: QueryContext,
@@ -215,25 +247,21 @@ mod tests {
     }
 
     impl Fleet {
-        /// A cluster whose live nodes cost `per_hour`.
+        /// Adds a cluster whose live nodes cost `per_hour`.
         fn cluster(&mut self, per_hour: Decimal, gaps: &[Range]) -> ClusterId {
             let id = ClusterId(Uuid::from_u128(self.outlooks.len() as u128));
-            self.scope.directory.clusters.insert(
-                id,
-                NamedCluster {
-                    name: id.to_string(),
-                    archived_at: None,
-                },
-            );
-            self.scope
-                .sight
-                .add(id, day(29) + TimeDelta::seconds(1), gaps.to_vec());
+            let named = NamedCluster {
+                name: id.to_string(),
+                archived_at: None,
+            };
+            self.scope.directory.clusters.insert(id, named);
+            let watched_until = day(29) + TimeDelta::seconds(1);
+            self.scope.sight.add(id, watched_until, gaps.to_vec());
+
+            let rest_of_month = per_hour * dec!(48);
             let outlook = self.outlooks.entry(id).or_default();
             outlook.per_hour.cost.add(per_hour.into(), "USD");
-            outlook
-                .rest_of_month
-                .cost
-                .add((per_hour * dec!(48)).into(), "USD");
+            outlook.rest_of_month.cost.add(rest_of_month.into(), "USD");
             id
         }
 
@@ -276,21 +304,17 @@ mod tests {
 
     /// What month end adds to the month so far.
     fn projected(summary: &CostSummary) -> Decimal {
-        summary.month_end.get("USD").unwrap().decimal()
-            - summary.month_to_date.cost.get("USD").unwrap().decimal()
+        let month_end = summary.month_end.get("USD").unwrap();
+        let so_far = summary.month_to_date.cost.get("USD").unwrap();
+        month_end.decimal() - so_far.decimal()
     }
 
     #[test]
     fn one_old_node_is_no_history_of_a_cluster_that_was_just_connected() {
         let mut fleet = Fleet::default();
-        let new = fleet.cluster(
-            dec!(1.92),
-            &[Range {
-                from: day(1),
-                to: day(29),
-            }],
-        );
+        let new = fleet.cluster(dec!(1.92), &[gap(1, 29)]);
         fleet.spend(new, 1..29, dec!(2.304));
+
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(92.16));
         assert_eq!(summary.month_to_date.unwatched_hours, 28.0 * 24.0);
@@ -300,31 +324,15 @@ mod tests {
     #[test]
     fn each_cluster_is_projected_from_its_own_watched_days() {
         let mut fleet = Fleet::default();
-        let old = fleet.cluster(
-            dec!(99),
-            &[Range {
-                from: day(24),
-                to: day(26),
-            }],
-        );
+        let old = fleet.cluster(dec!(99), &[gap(24, 26)]);
         fleet.spend(old, (1..24).chain(26..29), dec!(10));
         fleet.spend(old, 24..26, dec!(1));
-        fleet.cluster(
-            dec!(1),
-            &[Range {
-                from: day(1),
-                to: day(29),
-            }],
-        );
+        fleet.cluster(dec!(1), &[gap(1, 29)]);
+
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(20) + dec!(48));
-        assert_eq!(
-            (
-                summary.clusters_projected_from_days,
-                summary.clusters_projected_from_live_nodes
-            ),
-            (1, 1)
-        );
+        assert_eq!(summary.clusters_projected_from_days, 1);
+        assert_eq!(summary.clusters_projected_from_live_nodes, 1);
     }
 
     #[test]
@@ -332,26 +340,14 @@ mod tests {
         let mut fleet = Fleet::default();
         let archived = fleet.cluster(dec!(1), &[]);
         fleet.spend(archived, 1..29, dec!(24));
-        fleet
-            .scope
-            .directory
-            .clusters
-            .get_mut(&archived)
-            .unwrap()
-            .archived_at = Some(day(29));
-        fleet.cluster(
-            dec!(5),
-            &[Range {
-                from: day(20),
-                to: day(30),
-            }],
-        );
+        let clusters = &mut fleet.scope.directory.clusters;
+        clusters.get_mut(&archived).unwrap().archived_at = Some(day(29));
+        fleet.cluster(dec!(5), &[gap(20, 30)]);
+
         let summary = fleet.summary();
         assert_eq!(projected(&summary), dec!(0));
-        assert_eq!(
-            (summary.run_rate, summary.unseen_clusters),
-            (Amounts::default(), 1)
-        );
+        assert_eq!(summary.run_rate, Amounts::default());
+        assert_eq!(summary.unseen_clusters, 1);
     }
 
     #[test]

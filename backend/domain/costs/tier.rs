@@ -1,4 +1,5 @@
-//! The tiers of managed clusters.
+//! Lists the tiers of managed clusters. A cloud account reports a cluster's tier, and
+//! [`super::fees`] prices it.
 
 use crate::domain::base::vocabulary::vocabulary;
 

@@ -1,4 +1,4 @@
-//! Costs added up.
+//! Adds up the items of an answer, and keeps count of what the total guesses and leaves out.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -20,12 +20,14 @@ pub struct CostTotal {
     pub unpriced_hours: f64,
     /// The hours of disks and fees that have no price.
     pub unpriced_extra_hours: f64,
-    /// The hours that were not watched, summed over clusters. The time before first contact is among them.
+    /// The hours that were not watched, summed over clusters. The time before first contact is
+    /// among them.
     pub unwatched_hours: f64,
 }
 
 impl CostTotal {
-    /// Unwatched time is not taken from the items: they share it, and a bucket of which nothing is known has none.
+    /// Adds up items. The unwatched hours are not taken from them, because items share those hours,
+    /// and a bucket of which nothing is known has no item.
     pub fn of<'a>(items: impl IntoIterator<Item = &'a Cost>, unwatched_hours: f64) -> Self {
         let mut total = Self {
             unwatched_hours,
@@ -41,37 +43,41 @@ impl CostTotal {
         self.node_hours += item.node_hours;
         self.unpriced_hours += item.unpriced_hours;
         self.unpriced_extra_hours += item.unpriced_extra_hours;
+
         let Some(currency) = &item.currency else {
             return;
         };
-        let guessed_cost = item
-            .guessed_cost
-            .filter(|guessed| !guessed.decimal().is_zero());
-        for (sum, amount) in [
-            (&mut self.cost, item.cost),
-            (&mut self.guessed_cost, guessed_cost),
-            (&mut self.billed_cost, item.billed_cost),
-            (&mut self.spot_savings, item.spot_savings),
-        ] {
-            if let Some(amount) = amount {
-                sum.add(amount, currency);
-            }
+        if let Some(cost) = item.cost {
+            self.cost.add(cost, currency);
+        }
+        if let Some(guessed) = item.guessed_cost
+            && !guessed.decimal().is_zero()
+        {
+            self.guessed_cost.add(guessed, currency);
+        }
+        if let Some(billed) = item.billed_cost {
+            self.billed_cost.add(billed, currency);
+        }
+        if let Some(saved) = item.spot_savings {
+            self.spot_savings.add(saved, currency);
         }
     }
 
-    /// Whether it leaves something out, and so is a lower bound.
+    /// Whether the total leaves something out, and so is a lower bound.
     pub fn is_partial(&self) -> bool {
         self.unpriced_hours + self.unpriced_extra_hours + self.unwatched_hours > 0.0
     }
 }
 
 impl CostAnswer {
-    /// Of the items that start in `range`.
+    /// Adds up the items that start in `range`.
     pub fn total(&self, range: Range) -> CostTotal {
+        let starts = range.from..range.to;
         let items = self
             .items
             .iter()
-            .filter(|item| (range.from..range.to).contains(&item.start));
-        CostTotal::of(items, self.scope.sight.unwatched_hours(None, range))
+            .filter(|item| starts.contains(&item.start));
+        let unwatched_hours = self.scope.sight.unwatched_hours(None, range);
+        CostTotal::of(items, unwatched_hours)
     }
 }
