@@ -1,4 +1,4 @@
-//! Rows of a bill, summed in memory on their way to the database.
+//! Sums the rows of a bill in memory, on their way to the database.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,14 @@ use serde::Serialize;
 
 use crate::domain::bills::charge::{BillRow, BillScope, Charge};
 
+/// Some consecutive rows of a bill, summed by scope and charge.
 #[derive(Default)]
 pub struct Batch {
     pub scopes: HashMap<BillScope, HashMap<Charge, Sum>>,
 }
 
-/// Rows that are stored as one charge. Each has its place in the three lists of marks.
+/// The rows that are stored as one charge. The three lists have the
+/// [`RowHashes`](super::charge::RowHashes) of those rows, in the same order.
 #[derive(Default, Serialize)]
 pub struct Sum {
     invoiced: Decimal,
@@ -26,6 +28,7 @@ impl Batch {
     pub fn add(&mut self, row: BillRow) {
         let charges = self.scopes.entry(row.scope).or_default();
         let sum = charges.entry(row.charge).or_default();
+
         sum.invoiced += row.invoiced;
         sum.amortised += row.amortised;
         sum.subjects.push(row.marks.subject);

@@ -1,8 +1,8 @@
-//! Billed against estimated, for the same nodes, hours and kinds of cost.
+//! Compares what was billed with what we estimated, for the same nodes, hours and kinds of cost.
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::Serialize;
@@ -25,12 +25,13 @@ pub struct BillComparison {
     pub nodes: i64,
     /// The start of the first compared hour.
     pub from: Option<DateTime<Utc>>,
-    /// The end of the last.
+    /// The end of the last compared hour.
     pub to: Option<DateTime<Utc>>,
     /// All node-hours that the range and the filters have, compared or not.
     pub all_node_hours: f64,
 }
 
+/// The comparison for one group.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ComparedGroup {
     /// A value for each dimension of `group_by`.
@@ -43,9 +44,10 @@ pub struct ComparedGroup {
     pub compared: Compared,
 }
 
+/// The billed and the estimated cost of the same node-hours.
 #[derive(Debug, Default, Serialize, ToSchema)]
 pub struct Compared {
-    /// Amortised.
+    /// The amortised cost on the bills.
     pub billed_cost: Amounts,
     /// Our estimate of the same node-hours, without disks and fees.
     pub cost: Amounts,
@@ -61,12 +63,14 @@ pub type GroupKey = Vec<Option<String>>;
 pub struct ComparedSum {
     pub group: GroupKey,
     pub currency: String,
+    /// The amortised cost on the bills.
     pub billed: Option<Decimal>,
+    /// Our estimate, as hourly rates times seconds.
     pub rate_seconds: Option<Decimal>,
     pub node_seconds: i64,
 }
 
-/// The sums, and how far they reach.
+/// The sums that the store found, with the number of nodes and the time that they cover.
 pub struct ComparedSums {
     pub sums: Vec<ComparedSum>,
     pub nodes: i64,
@@ -74,18 +78,22 @@ pub struct ComparedSums {
     pub to: Option<Time>,
 }
 
-/// The part of a question that bills can answer, if any: they tell of machines' running time, by the hour.
+/// The part of a question that bills can answer, if any: they tell of machines' running time, by
+/// the hour.
 pub fn answerable(query: &CostQuery) -> Option<CostQuery> {
     let mut filter = query.filter.clone();
     if filter.keys().any(CostDimension::is_of_pods) {
         return None;
     }
-    // A bill does not tell a machine's compute from its minimum billing period, so both are compared.
+
+    // A bill does not tell a machine's compute from its minimum billing period, so both are
+    // compared.
     if let Some(kinds) = filter.remove(&Attribute::Kind.into())
         && !kinds.iter().any(|kind| kind == CostKind::Compute.as_str())
     {
         return None;
     }
+
     let is_grouped_by_pods = query.group_by.iter().any(CostDimension::is_of_pods);
     let group_by = if is_grouped_by_pods {
         Vec::new()
@@ -100,22 +108,17 @@ pub fn answerable(query: &CostQuery) -> Option<CostQuery> {
     })
 }
 
-/// The whole hours or days in a range. If it has none, they are empty, and lie at its end.
+/// The whole hours or days in a range. If it has none, the result is an empty range at its end.
 pub fn whole(step: CostStep, range: Range) -> Range {
-    let from = step.next(range.from - TimeDelta::seconds(1));
-    let to = step.floor(range.to);
-    if from < to {
-        Range { from, to }
-    } else {
-        Range {
-            from: range.to,
-            to: range.to,
-        }
-    }
+    let empty = Range {
+        from: range.to,
+        to: range.to,
+    };
+    step.whole_buckets(range).unwrap_or(empty)
 }
 
 impl BillComparison {
-    /// `None` if nothing is on a bill.
+    /// Returns `None` if no node is on a bill.
     pub fn new(
         query: &CostQuery,
         found: ComparedSums,
@@ -125,10 +128,12 @@ impl BillComparison {
         if found.nodes == 0 {
             return None;
         }
+
         let mut sums_by_group: BTreeMap<&GroupKey, Vec<&ComparedSum>> = BTreeMap::new();
         for sum in found.sums.iter().filter(|sum| !sum.group.is_empty()) {
             sums_by_group.entry(&sum.group).or_default().push(sum);
         }
+
         let mut groups = Vec::new();
         for (values, sums) in sums_by_group {
             let place = query.place_of(values, directory);
@@ -139,9 +144,9 @@ impl BillComparison {
                 compared: Compared::of(sums),
             });
         }
-        let total = Compared::of(&found.sums);
+
         Some(Self {
-            total,
+            total: Compared::of(&found.sums),
             groups,
             nodes: found.nodes,
             from: found.from,
@@ -174,9 +179,8 @@ impl Compared {
             compared.billed_cost.add(amount.into(), currency);
         }
         for (currency, amount) in rate_seconds {
-            compared
-                .cost
-                .add(Money::from_rate_seconds(amount), currency);
+            let cost = Money::from_rate_seconds(amount);
+            compared.cost.add(cost, currency);
         }
         compared.difference_percent = difference_percent(&compared.billed_cost, &compared.cost);
         compared
@@ -194,10 +198,10 @@ fn difference_percent(billed: &Amounts, estimated: &Amounts) -> Option<f64> {
     if billed.currency != estimated.currency {
         return None;
     }
-    let ratio = billed
-        .amount
-        .decimal()
-        .checked_div(estimated.amount.decimal())?;
+
+    let billed = billed.amount.decimal();
+    let estimated = estimated.amount.decimal();
+    let ratio = billed.checked_div(estimated)?;
     let percent = (ratio - Decimal::ONE).checked_mul(Decimal::ONE_HUNDRED)?;
     percent.round_dp(1).to_f64()
 }

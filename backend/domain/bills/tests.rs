@@ -1,39 +1,52 @@
+//! Tests of reading the rows of a bill, in both formats.
+
+use std::fmt::Debug;
+
 use proptest::proptest;
 
-use crate::domain::base::time::at;
+use crate::domain::base::time::{Time, at};
 use crate::domain::bills::charge::BillRow;
 use crate::domain::bills::read::read;
 
-const FOCUS: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,ChargeCategory,ResourceId,PricingUnit,ServiceName";
+const FOCUS: &str = "BilledCost,EffectiveCost,BillingCurrency,ChargePeriodStart,\
+    ChargeCategory,ResourceId,PricingUnit,ServiceName";
 
 fn read_all(file: &str) -> Result<Vec<BillRow>, String> {
     let mut rows = Vec::new();
-    let take = |row| {
+    let outcome = read(file.as_bytes(), |row| {
         rows.push(row);
         true
-    };
-    read(file.as_bytes(), take).map_err(|fault| fault.to_string())?;
-    Ok(rows)
+    });
+    match outcome {
+        Ok(_form) => Ok(rows),
+        Err(refusal) => Err(refusal.to_string()),
+    }
 }
 
 /// Each row's machine or else its service, then its invoiced and its amortised cost.
 fn rows(file: &str) -> Result<Vec<String>, String> {
-    let in_words = |row: BillRow| {
+    let mut described = Vec::new();
+    for row in read_all(file)? {
         let what = row.charge.instance.unwrap_or(row.charge.service);
-        format!(
-            "{what} {} {}",
-            row.invoiced.normalize(),
-            row.amortised.normalize()
-        )
-    };
-    Ok(read_all(file)?.into_iter().map(in_words).collect())
+        let invoiced = row.invoiced.normalize();
+        let amortised = row.amortised.normalize();
+        described.push(format!("{what} {invoiced} {amortised}"));
+    }
+    Ok(described)
 }
 
-/// A report on the machine `i-1`, whose lines have a type, an unblended cost and these further columns.
+#[track_caller]
+fn assert_refused<T: Debug>(outcome: Result<T, String>, words: &str) {
+    let refusal = outcome.unwrap_err();
+    assert!(refusal.contains(words), "{refusal:?} lacks {words:?}");
+}
+
+/// A report on the machine `i-1`, whose lines have a type, an unblended cost and these further
+/// columns.
 fn cur(columns: &str, lines: &[&str]) -> String {
     let mut file = format!(
-        "line_item_resource_id,line_item_usage_start_date,line_item_currency_code,line_item_product_code,\
-         line_item_line_item_type,line_item_unblended_cost,{columns}"
+        "line_item_resource_id,line_item_usage_start_date,line_item_currency_code,\
+         line_item_product_code,line_item_line_item_type,line_item_unblended_cost,{columns}"
     );
     for line in lines {
         file += &format!("\ni-1,2026-03-01T10:00:00.000Z,USD,EC2,{line}");
@@ -88,7 +101,8 @@ fn on_every_cloud_a_machine_gets_the_compute_services_rows_and_no_others() {
     }
 
     let licence = format!(
-        "{FOCUS},x_SkuMeterCategory\n1,1,USD,2026-03-01,Usage,{azure},Hours,Virtual Machines,Virtual Machines Licenses"
+        "{FOCUS},x_SkuMeterCategory\n\
+         1,1,USD,2026-03-01,Usage,{azure},Hours,Virtual Machines,Virtual Machines Licenses"
     );
     assert_eq!(rows(&licence).unwrap(), ["Virtual Machines 1 1"]);
 
@@ -103,8 +117,11 @@ fn on_every_cloud_a_machine_gets_the_compute_services_rows_and_no_others() {
 #[test]
 fn each_type_of_cur_line_has_its_own_amortised_column() {
     let file = cur(
-        "reservation_effective_cost,savings_plan_savings_plan_effective_cost,savings_plan_total_commitment_to_date,\
-         savings_plan_used_commitment,split_line_item_parent_resource_id",
+        "reservation_effective_cost,\
+         savings_plan_savings_plan_effective_cost,\
+         savings_plan_total_commitment_to_date,\
+         savings_plan_used_commitment,\
+         split_line_item_parent_resource_id",
         &[
             "Usage,1,,,,,",
             "DiscountedUsage,0,2,,,,",
@@ -131,8 +148,11 @@ fn each_type_of_cur_line_has_its_own_amortised_column() {
 #[test]
 fn a_negotiated_discount_is_taken_off_every_type_of_line_once() {
     let file = cur(
-        "line_item_net_unblended_cost,reservation_effective_cost,reservation_net_effective_cost,\
-         savings_plan_savings_plan_effective_cost,savings_plan_net_savings_plan_effective_cost",
+        "line_item_net_unblended_cost,\
+         reservation_effective_cost,\
+         reservation_net_effective_cost,\
+         savings_plan_savings_plan_effective_cost,\
+         savings_plan_net_savings_plan_effective_cost",
         &[
             "Usage,1.00,0.90,,,,",
             "Usage,1.00,,,,,",
@@ -162,7 +182,9 @@ fn a_negotiated_discount_is_taken_off_every_type_of_line_once() {
 #[test]
 fn unused_commitments_get_the_negotiated_discount_too() {
     let reservation = cur(
-        "line_item_net_unblended_cost,reservation_unused_recurring_fee,reservation_net_unused_recurring_fee,\
+        "line_item_net_unblended_cost,\
+         reservation_unused_recurring_fee,\
+         reservation_net_unused_recurring_fee,\
          reservation_unused_amortized_upfront_fee_for_billing_period,\
          reservation_net_unused_amortized_upfront_fee_for_billing_period",
         &["RIFee,10,9,2,1.8,1,0.9"],
@@ -170,7 +192,9 @@ fn unused_commitments_get_the_negotiated_discount_too() {
     assert_eq!(rows(&reservation).unwrap(), ["EC2 9 2.7"]);
 
     let plans = cur(
-        "line_item_net_unblended_cost,savings_plan_total_commitment_to_date,savings_plan_used_commitment,\
+        "line_item_net_unblended_cost,\
+         savings_plan_total_commitment_to_date,\
+         savings_plan_used_commitment,\
          savings_plan_amortized_upfront_commitment_for_billing_period,\
          savings_plan_net_amortized_upfront_commitment_for_billing_period",
         &[
@@ -181,26 +205,23 @@ fn unused_commitments_get_the_negotiated_discount_too() {
     assert_eq!(rows(&plans).unwrap(), ["EC2 4.5 1.8", "EC2 0 1.6"]);
 }
 
+/// The end that is read of a machine's charge from 10:00, which the file says ends at `end`.
+fn end_of(end: &str) -> Result<Option<Time>, String> {
+    let row = format!("1,1,USD,2026-03-01T10:00Z,Usage,i-1,Hours,EC2,{end}");
+    let rows = read_all(&format!("{FOCUS},ChargePeriodEnd\n{row}"))?;
+    Ok(rows[0].charge.ends_at)
+}
+
 #[test]
 fn a_machines_charge_keeps_its_end() {
-    let end_of = |end: &str| {
-        let file =
-            format!("{FOCUS},ChargePeriodEnd\n1,1,USD,2026-03-01T10:00Z,Usage,i-1,Hours,EC2,{end}");
-        read_all(&file).map(|rows| rows[0].charge.ends_at)
-    };
     assert_eq!(end_of("2026-03-01T12:00Z"), Ok(Some(at("12:00"))));
     assert_eq!(end_of("2026-03-01 10:59:59.999"), Ok(Some(at("11:00"))));
     assert_eq!(end_of(""), Ok(None));
-    assert!(
-        end_of("2026-03-01T09:00Z")
-            .unwrap_err()
-            .contains("ChargePeriodEnd: is before the start")
+    assert_refused(
+        end_of("2026-03-01T09:00Z"),
+        "ChargePeriodEnd: is before the start",
     );
-    assert!(
-        end_of("2036-03-01")
-            .unwrap_err()
-            .contains("more than 93 days")
-    );
+    assert_refused(end_of("2036-03-01"), "more than 93 days");
 }
 
 #[test]
@@ -224,15 +245,15 @@ fn a_row_is_known_again_with_other_amounts_or_terms() {
     assert_ne!(first.marks.subject, other_usage.marks.subject);
 }
 
+/// The sub-account that is read of a cell with this id.
+fn sub_account(id: &str) -> Result<Option<String>, String> {
+    let line = format!("Usage,1,\"{id}\"");
+    let rows = read_all(&cur("line_item_usage_account_id", &[&line]))?;
+    Ok(rows[0].scope.sub_account.clone())
+}
+
 #[test]
 fn an_account_that_a_spreadsheet_took_for_a_number_is_the_same_one_or_refused() {
-    let sub_account = |id: &str| {
-        let file = cur(
-            "line_item_usage_account_id",
-            &[&format!("Usage,1,\"{id}\"")],
-        );
-        read_all(&file).map(|mut rows| rows.remove(0).scope.sub_account)
-    };
     for id in [
         "111122223333.0",
         "111,122,223,333",
@@ -256,33 +277,27 @@ fn non_breaking_spaces_do_not_hide_the_compute_service() {
     assert_eq!(rows(&file).unwrap(), ["i-1 1 1"]);
 }
 
+/// The start that is read of the first row, in a file whose rows have these dates.
+fn first_start(dates: &[&str]) -> Result<Time, String> {
+    let mut file = FOCUS.to_owned();
+    for date in dates {
+        file += &format!("\n1,1,USD,{date},Usage,i-1,Hours,EC2");
+    }
+    Ok(read_all(&file)?[0].charge.starts_at)
+}
+
 #[test]
 fn a_files_other_dates_tell_which_day_is_meant() {
-    let first_start = |dates: &[&str]| {
-        let rows: Vec<_> = dates
-            .iter()
-            .map(|date| format!("1,1,USD,{date},Usage,i-1,Hours,EC2"))
-            .collect();
-        read_all(&format!("{FOCUS}\n{}", rows.join("\n"))).map(|rows| rows[0].charge.starts_at)
-    };
-    assert_eq!(
-        first_start(&["3/1/2026 10:00", "3/14/2026 10:00"]),
-        Ok(at("10:00"))
-    );
-    assert_eq!(
-        first_start(&["01/03/2026 10:00", "14/03/2026 10:00"]),
-        Ok(at("10:00"))
-    );
-    for undecided in [
-        &["3/1/2026", "3/2/2026"][..],
-        &["3/1/2026", "3/14/2026", "14/3/2026"],
-    ] {
-        assert!(
-            first_start(undecided)
-                .unwrap_err()
-                .contains("could be 2026-03-01 or 2026-01-03")
-        );
-    }
+    let month_first = ["3/1/2026 10:00", "3/14/2026 10:00"];
+    let day_first = ["01/03/2026 10:00", "14/03/2026 10:00"];
+    assert_eq!(first_start(&month_first), Ok(at("10:00")));
+    assert_eq!(first_start(&day_first), Ok(at("10:00")));
+
+    let either_order = ["3/1/2026", "3/2/2026"];
+    let both_orders = ["3/1/2026", "3/14/2026", "14/3/2026"];
+    let ambiguity = "could be 2026-03-01 or 2026-01-03";
+    assert_refused(first_start(&either_order), ambiguity);
+    assert_refused(first_start(&both_orders), ambiguity);
 }
 
 #[test]
@@ -295,7 +310,7 @@ fn a_bill_as_a_spreadsheet_saves_it_reads_the_same_and_a_bad_one_names_its_line(
     assert_eq!(read_all(&saved).unwrap(), read_all(&clean).unwrap());
 
     let endless_cell = format!("\"{}", "x\n".repeat(2 << 20));
-    for (row, fault) in [
+    for (row, refusal) in [
         ("\r\nx;1;USD;2026-03-01;Usage;;;", "line 7, BilledCost"),
         (
             "5;;USD;2026-03-01;Usage;i-1;Hrs;EC2",
@@ -305,10 +320,7 @@ fn a_bill_as_a_spreadsheet_saves_it_reads_the_same_and_a_bad_one_names_its_line(
         ("1;1;USD;2026-03-01", "line 6: the row has fewer cells"),
         (&endless_cell, "1 MiB"),
     ] {
-        assert!(
-            rows(&format!("{saved}{row}")).unwrap_err().contains(fault),
-            "{fault}"
-        );
+        assert_refused(rows(&format!("{saved}{row}")), refusal);
     }
 }
 

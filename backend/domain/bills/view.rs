@@ -1,4 +1,4 @@
-//! Bills as pages and the API show them.
+//! Defines bills as pages and the API show them, and words the outcome of an import.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,16 @@ use crate::domain::base::text::count;
 use crate::domain::base::vocabulary::vocabulary;
 
 vocabulary! {
-    /// How much of a bill counts. `waiting`: nothing yet, since its delivery lacks parts. The set may grow.
+    /// The format of a bill.
+    BillFormat {
+        Focus = "focus", "FOCUS";
+        Cur = "cur", "AWS CUR 2.0";
+    }
+}
+
+vocabulary! {
+    /// How much of a bill counts. `waiting`: nothing yet, since its delivery lacks parts. The set
+    /// may grow.
     BillState {
         Reading = "reading", "Being read";
         Interrupted = "interrupted", "Interrupted";
@@ -31,11 +40,13 @@ vocabulary! {
     }
 }
 
-/// An imported file. Its times and amounts are of the charges that count, so those of all bills add up.
+/// An imported file. Its times and amounts are of the charges that count, so those of all bills add
+/// up.
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Bill {
     pub id: BillId,
     pub name: String,
+    /// The name that its sender gave to the export which it is a part of.
     pub delivery: Option<String>,
     /// Null while it is being read.
     pub format: Option<BillFormat>,
@@ -45,9 +56,10 @@ pub struct Bill {
     /// How many more files its delivery waits for.
     pub missing_parts: i64,
     pub rows: i64,
-    /// Of the request's body.
+    /// How much of the request's body has been read.
     pub bytes_read: i64,
     pub bytes_total: Option<i64>,
+    /// The start of its first charge.
     pub from: Option<DateTime<Utc>>,
     /// The start of its last charge.
     pub to: Option<DateTime<Utc>>,
@@ -114,93 +126,82 @@ pub struct Unmatched {
 }
 
 impl ImportedBill {
-    /// `detail` is of the last of the request's files.
+    /// Makes the reply to a request that had this many `files`. `detail` is of the last of them.
     pub fn new(detail: BillDetail, outcome: ImportOutcome, files: usize) -> Self {
-        let BillDetail {
-            bill,
-            replaced,
-            replaced_by,
-        } = &detail;
-        let mut sentences = Vec::new();
-        sentences.push(match (outcome, files) {
-            (ImportOutcome::Imported, 1) => "The bill is imported.".to_owned(),
-            (ImportOutcome::Imported, _) => {
-                format!("The {files} files are imported as one delivery.")
-            }
-            (ImportOutcome::AlreadyImported, 1) => {
-                format!(
-                    "This file was already imported, as \"{}\", so nothing changed.",
-                    bill.name
-                )
-            }
-            (ImportOutcome::AlreadyImported, _) => {
-                "These files were already imported, so nothing changed.".to_owned()
-            }
-        });
-        if bill.state == BillState::Waiting {
-            sentences.push(format!(
-                "It counts once its delivery has {}.",
-                count(bill.missing_parts, "more part")
-            ));
-        }
-        if outcome == ImportOutcome::Imported && !replaced.is_empty() {
-            sentences.push(format!(
-                "Its delivery replaced {} of {}.",
-                total(replaced),
-                bill_names(replaced)
-            ));
-        }
-        if !replaced_by.is_empty() {
-            let extent = if bill.state == BillState::Replaced {
-                "It"
-            } else {
-                "A part of it"
-            };
-            sentences.push(format!(
-                "{extent} is replaced by {}, and does not count.",
-                bill_names(replaced_by)
-            ));
-        }
+        let summary = summarise(&detail, outcome, files);
         Self {
             detail,
             outcome,
-            summary: sentences.join(" "),
+            summary,
         }
     }
 }
 
-fn total(replacements: &[Replacement]) -> String {
+fn summarise(detail: &BillDetail, outcome: ImportOutcome, files: usize) -> String {
+    let bill = &detail.bill;
+    let mut sentences = vec![describe_outcome(bill, outcome, files)];
+
+    if bill.state == BillState::Waiting {
+        let parts = count(bill.missing_parts, "more part");
+        sentences.push(format!("It counts once its delivery has {parts}."));
+    }
+    if outcome == ImportOutcome::Imported && !detail.replaced.is_empty() {
+        let amount = describe_amount(&detail.replaced);
+        let older = describe_bills(&detail.replaced);
+        sentences.push(format!("Its delivery replaced {amount} of {older}."));
+    }
+    if !detail.replaced_by.is_empty() {
+        let extent = match bill.state {
+            BillState::Replaced => "It",
+            _ => "A part of it",
+        };
+        let newer = describe_bills(&detail.replaced_by);
+        sentences.push(format!(
+            "{extent} is replaced by {newer}, and does not count."
+        ));
+    }
+    sentences.join(" ")
+}
+
+fn describe_outcome(bill: &Bill, outcome: ImportOutcome, files: usize) -> String {
+    match outcome {
+        ImportOutcome::Imported if files == 1 => "The bill is imported.".to_owned(),
+        ImportOutcome::Imported => format!("The {files} files are imported as one delivery."),
+        ImportOutcome::AlreadyImported if files == 1 => {
+            let name = &bill.name;
+            format!("This file was already imported, as \"{name}\", so nothing changed.")
+        }
+        ImportOutcome::AlreadyImported => {
+            "These files were already imported, so nothing changed.".to_owned()
+        }
+    }
+}
+
+/// The sum that was replaced, such as `12.50 EUR and 3.00 USD`.
+fn describe_amount(replacements: &[Replacement]) -> String {
     let mut total = Amounts::default();
     for replacement in replacements {
         total.add(replacement.amortised_cost, &replacement.currency);
     }
-    let parts: Vec<_> = total
-        .0
-        .iter()
-        .map(|part| format!("{:.2} {}", part.amount.decimal().round_dp(2), part.currency))
-        .collect();
+
+    let mut parts = Vec::new();
+    for part in &total.0 {
+        let amount = part.amount.decimal().round_dp(2);
+        parts.push(format!("{amount:.2} {}", part.currency));
+    }
     parts.join(" and ")
 }
 
-fn bill_names(replacements: &[Replacement]) -> String {
-    let bills: BTreeSet<_> = replacements
-        .iter()
-        .map(|replacement| replacement.bill_id)
-        .collect();
-    let first = replacements
-        .first()
-        .map(|replacement| replacement.bill_name.as_str())
-        .unwrap_or_default();
-    match bills.len() {
-        0 | 1 => format!("\"{first}\""),
-        all => format!("\"{first}\" and {}", count(all - 1, "other bill")),
+/// The other bills of some replacements, such as `"march.csv" and 2 other bills`.
+fn describe_bills(replacements: &[Replacement]) -> String {
+    let first_name = match replacements.first() {
+        Some(first) => first.bill_name.as_str(),
+        None => "",
+    };
+    let bills: BTreeSet<_> = replacements.iter().map(|other| other.bill_id).collect();
+    if bills.len() <= 1 {
+        return format!("\"{first_name}\"");
     }
-}
-
-vocabulary! {
-    /// The form of a bill.
-    BillFormat {
-        Focus = "focus", "FOCUS";
-        Cur = "cur", "AWS CUR 2.0";
-    }
+    let others = count(bills.len() - 1, "other bill");
+    format!("\"{first_name}\" and {others}")
 }
