@@ -1,22 +1,33 @@
-//! The demo's few machines. Their prices are samples, close to list prices but not current.
+//! The few instance types that the simulated fleet uses. Their prices are samples: close to list
+//! prices, but not current.
 
 use rust_decimal::{Decimal, dec};
 
 pub struct Machine {
     pub name: &'static str,
     pub vcpus: i64,
-    pub gib: i64,
+    pub memory_gib: i64,
     pub gpus: i32,
     pub arch: &'static str,
-    /// `None` shows how a missing price looks.
+    /// The on-demand price of an hour with Linux. One type has none, to show how that looks.
     pub rate: Option<Decimal>,
 }
 
-const fn machine(name: &'static str, vcpus: i64, gib: i64, rate: Decimal) -> Machine {
+impl Machine {
+    pub fn cpu_millis(&self) -> i64 {
+        self.vcpus * 1_000
+    }
+
+    pub fn memory_bytes(&self) -> i64 {
+        self.memory_gib << 30
+    }
+}
+
+const fn machine(name: &'static str, vcpus: i64, memory_gib: i64, rate: Decimal) -> Machine {
     Machine {
         name,
         vcpus,
-        gib,
+        memory_gib,
         gpus: 0,
         arch: "amd64",
         rate: Some(rate),

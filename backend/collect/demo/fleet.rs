@@ -1,40 +1,72 @@
-//! The clusters and pools of the demo.
+//! Describes the clusters and pools of the simulated fleet.
 
-use crate::collect::demo::catalog::*;
-use crate::collect::demo::fleet::Rhythm::{Batch, Burst, Fixed, Office, Steady};
+use chrono::TimeDelta;
+
+use crate::collect::demo::catalog::{
+    C6I_2XLARGE, C6I_4XLARGE, D4S_V3, E2_STANDARD_4, G5_2XLARGE, M5_2XLARGE, M6I_2XLARGE,
+    M6I_XLARGE, M7G_2XLARGE, METAL_32C, METAL_64C, Machine, N2_STANDARD_8, R6I_2XLARGE,
+};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
-use crate::domain::base::provisioner::Provisioner::{
-    Aks, EksManaged, Gke, Karpenter, Luna, Mke, Typhoon,
-};
+
+/// The age at which Karpenter replaces a node.
+pub const EXPIRE_AFTER: TimeDelta = TimeDelta::days(14);
 
 pub struct Cluster {
     pub name: &'static str,
+    /// A cluster on bare metal has no cloud.
     pub cloud: Option<Cloud>,
     pub region: &'static str,
+    /// The cluster's version of Kubernetes.
     pub version: &'static str,
     pub os_image: &'static str,
     pub pools: &'static [Pool],
 }
 
+impl Cluster {
+    pub fn uses(&self, provisioner: Provisioner) -> bool {
+        self.pools
+            .iter()
+            .any(|pool| pool.provisioner == provisioner)
+    }
+}
+
+/// The cluster at an index of the plan. A plan with more clusters than [`FLEET`] repeats them.
+pub fn cluster_at(index: usize) -> &'static Cluster {
+    &FLEET[index % FLEET.len()]
+}
+
 pub struct Pool {
     pub name: &'static str,
     pub provisioner: Provisioner,
-    /// Its part of the fleet's nodes, against the other pools'.
+    /// The pool's part of the fleet's nodes, relative to the shares of the other pools.
     pub share: usize,
+    /// The instance types that the pool chooses from.
     pub machines: &'static [Machine],
     pub os: &'static str,
-    /// The chance that a launch is spot.
-    pub spot: f64,
+    /// The chance that a launch is of a spot machine, from 0 to 1.
+    pub spot_chance: f64,
     pub rhythm: Rhythm,
-    /// The namespace, kind and name of what runs on it.
-    pub workloads: &'static [(&'static str, &'static str, &'static str)],
-    /// Whether it has a fixed number of replicas.
+    /// Each of the pool's machines runs the pods of one of these.
+    pub workloads: &'static [Workload],
+    /// Whether the pool has a fixed number of replicas.
     pub is_static: bool,
-    /// Whether it is deleted in the course of the history.
+    /// Whether the pool is deleted in the course of the history.
     pub is_retired: bool,
 }
 
+impl Pool {
+    /// The `expireAfter` of a Karpenter pool and of its claims.
+    pub fn expire_after(&self) -> String {
+        if self.is_retired {
+            "Never".to_owned()
+        } else {
+            format!("{}h", EXPIRE_AFTER.num_hours())
+        }
+    }
+}
+
+/// When a pool's machines come and go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rhythm {
     /// Machines that outlast the demo.
@@ -50,55 +82,56 @@ pub enum Rhythm {
 }
 
 impl Rhythm {
-    /// How many places for a node it takes to have about one filled.
+    /// How many slots it takes to have about one filled at a time.
     pub fn slots_per_node(self) -> usize {
-        if matches!(self, Self::Office | Self::Batch) {
-            2
-        } else {
-            1
+        match self {
+            Self::Office | Self::Batch => 2,
+            Self::Fixed | Self::Steady | Self::Burst => 1,
         }
     }
 }
 
-const fn pool(
-    name: &'static str,
-    provisioner: Provisioner,
-    share: usize,
-    machines: &'static [Machine],
-    spot: f64,
-    rhythm: Rhythm,
-) -> Pool {
-    let workloads = if matches!(rhythm, Batch | Office) {
-        JOBS
-    } else {
-        SERVICES
-    };
-    Pool {
+pub struct Workload {
+    pub namespace: &'static str,
+    pub kind: &'static str,
+    pub name: &'static str,
+}
+
+const fn workload(namespace: &'static str, kind: &'static str, name: &'static str) -> Workload {
+    Workload {
+        namespace,
+        kind,
         name,
-        provisioner,
-        share,
-        machines,
-        os: "linux",
-        spot,
-        rhythm,
-        workloads,
-        is_static: false,
-        is_retired: false,
     }
 }
 
-const SERVICES: &[(&str, &str, &str)] = &[
-    ("shop", "Deployment", "checkout"),
-    ("shop", "Deployment", "catalog"),
-    ("search", "Deployment", "query"),
-    ("payments", "StatefulSet", "ledger-db"),
+const SERVICES: &[Workload] = &[
+    workload("shop", "Deployment", "checkout"),
+    workload("shop", "Deployment", "catalog"),
+    workload("search", "Deployment", "query"),
+    workload("payments", "StatefulSet", "ledger-db"),
 ];
-const JOBS: &[(&str, &str, &str)] = &[
-    ("billing", "Job", "nightly-rollup"),
-    ("ci", "Job", "runner"),
-    ("media", "Deployment", "transcode"),
-    ("search", "Job", "reindex"),
+const JOBS: &[Workload] = &[
+    workload("billing", "Job", "nightly-rollup"),
+    workload("ci", "Job", "runner"),
+    workload("media", "Deployment", "transcode"),
+    workload("search", "Job", "reindex"),
 ];
+const BACKFILL: &[Workload] = &[workload("data", "Job", "backfill-orders")];
+
+/// What a pool has unless it says otherwise. Every pool sets the first four fields.
+const DEFAULT_POOL: Pool = Pool {
+    name: "",
+    provisioner: Provisioner::Karpenter,
+    share: 0,
+    machines: &[],
+    os: "linux",
+    spot_chance: 0.0,
+    rhythm: Rhythm::Steady,
+    workloads: SERVICES,
+    is_static: false,
+    is_retired: false,
+};
 
 pub const FLEET: &[Cluster] = &[
     Cluster {
@@ -108,36 +141,67 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.34.3-eks-113cf36",
         os_image: "Amazon Linux 2023",
         pools: &[
-            pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool(
-                "general",
-                Karpenter,
-                44,
-                &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
-                0.5,
-                Steady,
-            ),
             Pool {
+                name: "system",
+                provisioner: Provisioner::EksManaged,
+                share: 3,
+                machines: &[M6I_XLARGE],
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "general",
+                provisioner: Provisioner::Karpenter,
+                share: 44,
+                machines: &[M5_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
+                spot_chance: 0.5,
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "ingress",
+                provisioner: Provisioner::Karpenter,
+                share: 2,
+                machines: &[C6I_2XLARGE],
                 is_static: true,
-                ..pool("ingress", Karpenter, 2, &[C6I_2XLARGE], 0.0, Steady)
+                ..DEFAULT_POOL
             },
             Pool {
+                name: "legacy",
+                provisioner: Provisioner::Karpenter,
+                share: 4,
+                machines: &[M5_2XLARGE],
+                rhythm: Rhythm::Fixed,
                 is_retired: true,
-                ..pool("legacy", Karpenter, 4, &[M5_2XLARGE], 0.0, Fixed)
+                ..DEFAULT_POOL
             },
-            pool("web", Karpenter, 10, &[M7G_2XLARGE], 0.8, Office),
             Pool {
-                workloads: &[("data", "Job", "backfill-orders")],
-                ..pool("backfill", Karpenter, 70, &[R6I_2XLARGE], 0.0, Burst)
+                name: "web",
+                provisioner: Provisioner::Karpenter,
+                share: 10,
+                machines: &[M7G_2XLARGE],
+                spot_chance: 0.8,
+                rhythm: Rhythm::Office,
+                workloads: JOBS,
+                ..DEFAULT_POOL
             },
-            pool(
-                "batch",
-                Karpenter,
-                3,
-                &[C6I_2XLARGE, C6I_4XLARGE],
-                1.0,
-                Batch,
-            ),
+            Pool {
+                name: "backfill",
+                provisioner: Provisioner::Karpenter,
+                share: 70,
+                machines: &[R6I_2XLARGE],
+                rhythm: Rhythm::Burst,
+                workloads: BACKFILL,
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "batch",
+                provisioner: Provisioner::Karpenter,
+                share: 3,
+                machines: &[C6I_2XLARGE, C6I_4XLARGE],
+                spot_chance: 1.0,
+                rhythm: Rhythm::Batch,
+                workloads: JOBS,
+                ..DEFAULT_POOL
+            },
         ],
     },
     Cluster {
@@ -147,23 +211,31 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.33.4-eks-113cf36",
         os_image: "Amazon Linux 2023",
         pools: &[
-            pool("system", EksManaged, 3, &[M6I_XLARGE], 0.0, Steady),
-            pool(
-                "general",
-                Karpenter,
-                30,
-                &[M5_2XLARGE, M6I_2XLARGE],
-                0.4,
-                Steady,
-            ),
-            pool(
-                "batch",
-                Karpenter,
-                6,
-                &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
-                1.0,
-                Batch,
-            ),
+            Pool {
+                name: "system",
+                provisioner: Provisioner::EksManaged,
+                share: 3,
+                machines: &[M6I_XLARGE],
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "general",
+                provisioner: Provisioner::Karpenter,
+                share: 30,
+                machines: &[M5_2XLARGE, M6I_2XLARGE],
+                spot_chance: 0.4,
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "batch",
+                provisioner: Provisioner::Karpenter,
+                share: 6,
+                machines: &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
+                spot_chance: 1.0,
+                rhythm: Rhythm::Batch,
+                workloads: JOBS,
+                ..DEFAULT_POOL
+            },
         ],
     },
     Cluster {
@@ -173,8 +245,22 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.32.9-eks-113cf36",
         os_image: "Amazon Linux 2023",
         pools: &[
-            pool("bin-packing", Luna, 8, &[M6I_XLARGE], 0.0, Steady),
-            pool("training", Luna, 5, &[G5_2XLARGE], 0.0, Office),
+            Pool {
+                name: "bin-packing",
+                provisioner: Provisioner::Luna,
+                share: 8,
+                machines: &[M6I_XLARGE],
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "training",
+                provisioner: Provisioner::Luna,
+                share: 5,
+                machines: &[G5_2XLARGE],
+                rhythm: Rhythm::Office,
+                workloads: JOBS,
+                ..DEFAULT_POOL
+            },
         ],
     },
     Cluster {
@@ -184,8 +270,23 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.34.1-gke.1396002",
         os_image: "Container-Optimized OS from Google",
         pools: &[
-            pool("default", Gke, 12, &[E2_STANDARD_4], 0.0, Steady),
-            pool("spark", Gke, 8, &[N2_STANDARD_8], 1.0, Office),
+            Pool {
+                name: "default",
+                provisioner: Provisioner::Gke,
+                share: 12,
+                machines: &[E2_STANDARD_4],
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "spark",
+                provisioner: Provisioner::Gke,
+                share: 8,
+                machines: &[N2_STANDARD_8],
+                spot_chance: 1.0,
+                rhythm: Rhythm::Office,
+                workloads: JOBS,
+                ..DEFAULT_POOL
+            },
         ],
     },
     Cluster {
@@ -195,8 +296,22 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.25.4",
         os_image: "Fedora CoreOS 37.20221106.3.0",
         pools: &[
-            pool("edge-worker", Typhoon, 9, &[METAL_32C], 0.0, Fixed),
-            pool("storage-worker", Typhoon, 2, &[METAL_64C], 0.0, Fixed),
+            Pool {
+                name: "edge-worker",
+                provisioner: Provisioner::Typhoon,
+                share: 9,
+                machines: &[METAL_32C],
+                rhythm: Rhythm::Fixed,
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "storage-worker",
+                provisioner: Provisioner::Typhoon,
+                share: 2,
+                machines: &[METAL_64C],
+                rhythm: Rhythm::Fixed,
+                ..DEFAULT_POOL
+            },
         ],
     },
     Cluster {
@@ -206,10 +321,22 @@ pub const FLEET: &[Cluster] = &[
         version: "v1.17.4-docker-1",
         os_image: "Ubuntu 18.04.6 LTS",
         pools: &[
-            pool("linux", Mke, 6, &[D4S_V3], 0.0, Fixed),
             Pool {
+                name: "linux",
+                provisioner: Provisioner::Mke,
+                share: 6,
+                machines: &[D4S_V3],
+                rhythm: Rhythm::Fixed,
+                ..DEFAULT_POOL
+            },
+            Pool {
+                name: "windows",
+                provisioner: Provisioner::Mke,
+                share: 3,
+                machines: &[D4S_V3],
+                rhythm: Rhythm::Fixed,
                 os: "windows",
-                ..pool("windows", Mke, 3, &[D4S_V3], 0.0, Fixed)
+                ..DEFAULT_POOL
             },
         ],
     },
@@ -219,6 +346,12 @@ pub const FLEET: &[Cluster] = &[
         region: "northeurope",
         version: "v1.33.4",
         os_image: "Ubuntu 22.04.5 LTS",
-        pools: &[pool("apps", Aks, 6, &[D4S_V3], 0.0, Steady)],
+        pools: &[Pool {
+            name: "apps",
+            provisioner: Provisioner::Aks,
+            share: 6,
+            machines: &[D4S_V3],
+            ..DEFAULT_POOL
+        }],
     },
 ];

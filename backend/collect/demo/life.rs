@@ -1,249 +1,124 @@
-//! When and why simulated machines come and go.
+//! The life of one simulated machine: what it is, when it comes and goes, and why.
 
-use std::ops::Range;
-
-use chrono::{Datelike, TimeDelta, Weekday};
-use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
-use sha2::{Digest, Sha256};
+use chrono::TimeDelta;
 
 use crate::collect::demo::catalog::Machine;
-use crate::collect::demo::fleet::{Cluster, Pool, Rhythm};
+use crate::collect::demo::fleet::{Cluster, Pool};
+use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
-use crate::domain::base::time::{self, Time};
+use crate::domain::base::time::Time;
 use crate::domain::history::cause::{EndKind, StartKind};
 
-const HOUR: i64 = 3_600;
-const DAY: i64 = 24 * HOUR;
-pub const EXPIRE_AFTER: TimeDelta = TimeDelta::days(14);
+const AZURE_COMPUTE: &str =
+    "azure:///subscriptions/demo/resourceGroups/demo/providers/Microsoft.Compute";
 
-/// One simulated machine. The causes are what its provisioner does; nodeledger has to find them out like any others.
+/// The causes here are never reported as they are. They decide which objects and events are
+/// simulated, and nodeledger has to work them out from those, as it does for a real cluster.
 pub struct Life {
     pub cluster: &'static Cluster,
     pub pool: &'static Pool,
     pub machine: &'static Machine,
-    /// Random bits, from which its names and ids are made.
+    /// Random bits, from which the machine's names, its ids and other small choices are made.
     pub serial: u128,
+    /// The index of the machine's zone, from 0 to 2.
     pub zone: usize,
-    pub spot: bool,
+    pub is_spot: bool,
     pub arrival: StartKind,
-    /// Why the node that it replaces had to go.
+    /// If this machine replaces another, why that one had to go.
     pub replaces: Option<EndKind>,
     pub ending: EndKind,
     pub requested_at: Time,
-    /// `None` for a launch that never gets ready.
+    /// How long the machine takes to get ready. It is `None` for one that never does.
     pub boot: Option<TimeDelta>,
-    /// When Karpenter chooses it for a disruption, and asks for any replacement.
+    /// When Karpenter chooses the machine for a disruption, and asks for any replacement.
     pub disrupted_at: Time,
+    /// When the machine's deletion begins.
     pub deleted_at: Time,
+    /// How long that deletion takes.
     pub drain: TimeDelta,
 }
 
-/// A place in a pool that one machine after another fills.
-pub struct Slot {
-    cluster: &'static Cluster,
-    pool: &'static Pool,
-    rng: StdRng,
-    next_at: Time,
-    next_boot: TimeDelta,
-    last_ending: Option<EndKind>,
-    /// When its pool is deleted.
-    closes_at: Option<Time>,
-}
+impl Life {
+    /// Random characters, as Kubernetes adds them to generated names. Each `salt` gives others.
+    pub fn suffix(&self, salt: u32, length: u32) -> String {
+        const ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+        let base = ALPHABET.len() as u128;
 
-impl Slot {
-    pub fn new(
-        cluster: &'static Cluster,
-        pool: &'static Pool,
-        seed: [u64; 4],
-        start: Time,
-        closes_at: Option<Time>,
-    ) -> Self {
-        let rng = StdRng::from_seed(Sha256::digest(seed.map(u64::to_le_bytes).concat()).into());
-        let mut slot = Self {
-            cluster,
-            pool,
-            rng,
-            next_at: start,
-            next_boot: TimeDelta::minutes(1),
-            last_ending: None,
-            closes_at,
-        };
-        slot.next_at = match pool.rhythm {
-            Rhythm::Fixed | Rhythm::Steady => start - slot.seconds(HOUR..6 * HOUR),
-            Rhythm::Burst => start + slot.seconds(2 * HOUR..3 * HOUR),
-            Rhythm::Office | Rhythm::Batch => slot.next_start(start - TimeDelta::seconds(1)),
-        };
-        slot
-    }
-
-    /// A launch at `at` that registers and never gets ready.
-    pub fn stuck_launch(&mut self, at: Time) -> Option<Life> {
-        self.next_at = at;
-        let life = self.next_life(at)?;
-        Some(Life {
-            boot: None,
-            ending: EndKind::Unknown,
-            deleted_at: at + EXPIRE_AFTER,
-            ..life
-        })
-    }
-
-    /// The next machine, if it is asked for by `until`.
-    pub fn next_life(&mut self, until: Time) -> Option<Life> {
-        let requested_at = Some(self.next_at).filter(|at| {
-            *at <= until
-                && self
-                    .closes_at
-                    .is_none_or(|end| *at < end - TimeDelta::hours(1))
-        })?;
-        let replaces = self
-            .last_ending
-            .filter(|ending| self.is_replaced_first(*ending));
-        let spot = self.rng.random_bool(self.pool.spot);
-        let mut ending = self.ending(spot, replaces.is_none() && self.last_ending.is_some());
-        let mut deleted_at = requested_at + self.span(ending);
-        if let Some(closes_at) = self.closes_at.filter(|closes_at| *closes_at < deleted_at) {
-            (ending, deleted_at) = (EndKind::PoolDeleted, closes_at + TimeDelta::seconds(2));
+        let mut bits = self.serial.rotate_left(salt * 11);
+        let mut suffix = String::new();
+        for _ in 0..length {
+            suffix.push(char::from(ALPHABET[(bits % base) as usize]));
+            bits /= base;
         }
-        let failed = [
-            EndKind::NoCapacity,
-            EndKind::LaunchFailed,
-            EndKind::NeverRegistered,
-        ]
-        .contains(&ending);
-        let mut life = Life {
-            cluster: self.cluster,
-            pool: self.pool,
-            machine: self.pool.machines.choose(&mut self.rng)?,
-            serial: self.rng.random(),
-            zone: self.rng.random_range(0..3),
-            spot,
-            arrival: self.arrival(replaces),
-            replaces,
-            ending,
-            requested_at,
-            boot: (!failed).then_some(self.next_boot),
-            disrupted_at: deleted_at,
-            deleted_at,
-            drain: if failed {
-                TimeDelta::zero()
-            } else {
-                self.seconds(25..120)
-            },
-        };
-        self.last_ending = Some(ending);
-        self.next_boot = self.seconds(38..75)
-            * if self.pool.provisioner == Provisioner::Karpenter {
-                1
-            } else {
-                2
-            };
-        self.next_at = match ending {
-            _ if self.is_replaced_first(ending) => {
-                deleted_at - self.next_boot - TimeDelta::seconds(2)
+        suffix
+    }
+
+    pub fn zone_name(&self) -> String {
+        let region = self.cluster.region;
+        let letter = ["a", "b", "c"][self.zone];
+        match self.cluster.cloud {
+            Some(Cloud::Aws) => format!("{region}{letter}"),
+            Some(Cloud::Azure) => format!("{region}-{}", self.zone + 1),
+            _ => format!("{region}-{letter}"),
+        }
+    }
+
+    pub fn claim_name(&self) -> String {
+        format!("{}-{}", self.pool.name, self.suffix(1, 5))
+    }
+
+    pub fn node_name(&self) -> String {
+        let cluster = self.cluster;
+        let pool = self.pool.name;
+        match cluster.cloud {
+            Some(Cloud::Aws) => {
+                let bytes = self.serial.to_le_bytes();
+                let address = format!("10-{}-{}-{}", bytes[0], bytes[1], bytes[2]);
+                format!("ip-{address}.{}.compute.internal", cluster.region)
             }
-            _ if failed || ending == EndKind::SpotInterrupted => deleted_at + self.seconds(5..20),
-            _ => self.next_start(deleted_at + life.drain),
-        };
-        if self.is_replaced_first(ending) {
-            life.disrupted_at = self.next_at;
+            Some(Cloud::Gcp) => {
+                format!("gke-{}-{pool}-7c1e42b9-{}", cluster.name, self.suffix(0, 4))
+            }
+            _ if self.pool.provisioner == Provisioner::Aks => {
+                format!("{}{}", self.group_name(), self.suffix(0, 6))
+            }
+            _ => format!("{pool}-{}", self.suffix(0, 4)),
         }
-        Some(life)
     }
 
-    fn is_replaced_first(&self, ending: EndKind) -> bool {
-        self.pool.rhythm == Rhythm::Steady
-            && [EndKind::Drifted, EndKind::Underutilized].contains(&ending)
-    }
-
-    fn arrival(&self, replaces: Option<EndKind>) -> StartKind {
+    /// The cloud's name for the machine's scaling group.
+    pub fn group_name(&self) -> String {
+        let pool = self.pool.name;
         match self.pool.provisioner {
-            _ if replaces.is_some() => StartKind::Replacement,
-            _ if self.last_ending == Some(EndKind::Rollout) => StartKind::Rollout,
-            Provisioner::Karpenter if self.pool.is_static => StartKind::Static,
-            Provisioner::Karpenter => StartKind::PendingPods,
-            Provisioner::EksManaged | Provisioner::Gke | Provisioner::Aks => StartKind::ScaleUp,
-            _ => StartKind::Unknown,
+            Provisioner::Gke => format!("gke-{}-{pool}-7c1e42b9-grp", self.cluster.name),
+            Provisioner::Aks => format!("aks-{pool}-31415926-vmss"),
+            _ => format!("eks-{pool}-5ac7d1b2-9e04-4f6a-8c33-0b1d2e3f4a5b"),
         }
     }
 
-    fn ending(&mut self, spot: bool, may_fail: bool) -> EndKind {
-        use EndKind::*;
-        let (spot, fail) = (u32::from(spot), u32::from(may_fail));
-        let failures = [
-            (NoCapacity, 3 * fail * spot),
-            (LaunchFailed, fail),
-            (NeverRegistered, fail),
-        ];
-        let weights = match (self.pool.provisioner, self.pool.rhythm) {
-            (_, Rhythm::Fixed) => Vec::new(),
-            (Provisioner::Karpenter, _) if self.pool.is_static => vec![(Expired, 1)],
-            (Provisioner::Karpenter, Rhythm::Steady) => [
-                &[
-                    (Drifted, 35),
-                    (Underutilized, 35),
-                    (Expired, 15),
-                    (SpotInterrupted, 25 * spot),
-                    (Unhealthy, 2),
-                    (Maintenance, 2),
-                    (Unknown, 1),
-                ],
-                &failures[..],
-            ]
-            .concat(),
-            (Provisioner::Karpenter, _) => [
-                &[
-                    (Empty, 70),
-                    (Underutilized, 30),
-                    (SpotInterrupted, 10 * spot),
-                ],
-                &failures[..],
-            ]
-            .concat(),
-            (Provisioner::EksManaged, _) => vec![(ScaledDown, 9), (Maintenance, 1)],
-            (Provisioner::Gke, _) => vec![(ScaledDown, 9), (SpotInterrupted, spot)],
-            (Provisioner::Aks, _) => vec![(ScaledDown, 2), (Rollout, 3)],
-            _ => Vec::new(),
-        };
-        weights
-            .choose_weighted(&mut self.rng, |(_, weight)| *weight)
-            .map_or(Unknown, |(ending, _)| *ending)
-    }
-
-    fn span(&mut self, ending: EndKind) -> TimeDelta {
-        match (ending, self.pool.rhythm) {
-            (EndKind::NoCapacity, _) => TimeDelta::seconds(4),
-            (EndKind::LaunchFailed, _) => TimeDelta::minutes(5),
-            (EndKind::NeverRegistered, _) => TimeDelta::minutes(15),
-            (EndKind::Expired, _) => EXPIRE_AFTER,
-            (_, Rhythm::Fixed) => TimeDelta::days(3_000),
-            (_, Rhythm::Steady) => self.seconds(7 * HOUR..13 * DAY),
-            (_, Rhythm::Office) => self.seconds(5 * HOUR..12 * HOUR),
-            (_, Rhythm::Burst) => self.seconds(17 * HOUR..20 * HOUR),
-            (_, Rhythm::Batch) => self.seconds(HOUR / 2..7 * HOUR),
-        }
-    }
-
-    fn next_start(&mut self, free_at: Time) -> Time {
-        match self.pool.rhythm {
-            Rhythm::Fixed | Rhythm::Steady => free_at + self.seconds(5..40),
-            Rhythm::Burst => free_at + TimeDelta::days(3_000),
-            Rhythm::Batch => free_at + self.seconds(600..7 * HOUR),
-            Rhythm::Office => {
-                let mut day = time::start_of_day(free_at) + TimeDelta::days(1);
-                while matches!(day.weekday(), Weekday::Sat | Weekday::Sun)
-                    && self.rng.random_bool(0.8)
-                {
-                    day += TimeDelta::days(1);
-                }
-                day + self.seconds(5 * HOUR..11 * HOUR)
+    /// A machine that is in no cloud has none.
+    pub fn provider_id(&self) -> Option<String> {
+        let zone = self.zone_name();
+        let name = self.node_name();
+        let id = match self.cluster.cloud? {
+            Cloud::Aws => format!("aws:///{zone}/i-0{:016x}", self.serial >> 64),
+            Cloud::Gcp => format!("gce://demo/{zone}/{name}"),
+            _ if self.pool.provisioner == Provisioner::Aks => {
+                let set = self.group_name();
+                let number = self.serial as u32;
+                format!("{AZURE_COMPUTE}/virtualMachineScaleSets/{set}/virtualMachines/{number}")
             }
-        }
+            _ => format!("{AZURE_COMPUTE}/virtualMachines/{name}"),
+        };
+        Some(id)
     }
 
-    fn seconds(&mut self, range: Range<i64>) -> TimeDelta {
-        TimeDelta::seconds(self.rng.random_range(range))
+    /// When the machine's Node is created, which is two thirds of the way through its boot.
+    pub fn registered_at(&self) -> Time {
+        let seconds = match self.boot {
+            Some(boot) => boot.num_seconds() * 2 / 3,
+            None => 30,
+        };
+        self.requested_at + TimeDelta::seconds(seconds)
     }
 }

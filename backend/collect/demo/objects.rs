@@ -1,247 +1,197 @@
-//! The Kubernetes objects of a simulated machine, with the labels that its platform would give them.
+//! Makes the Kubernetes objects of a simulated machine: its claim, its Node and its pods. They have
+//! the labels that the machine's platform would give them.
 
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 
-use crate::collect::demo::life::{EXPIRE_AFTER, Life};
+use crate::collect::demo::catalog::Machine;
+use crate::collect::demo::life::Life;
 use crate::collect::demo::templates;
-use crate::domain::base::cloud::Cloud;
 use crate::domain::base::provisioner::Provisioner;
+use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::{Claim, Resources, Snapshot, System};
 
-const AZURE: &str = "azure:///subscriptions/demo/resourceGroups/demo/providers/Microsoft.Compute";
+const KARPENTER_POOL: &str = "karpenter.sh/nodepool";
+const KARPENTER_CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
 
-impl Life {
-    /// Random characters, as Kubernetes adds them to generated names.
-    pub fn suffix(&self, salt: u32, length: u32) -> String {
-        const ALPHABET: &[u8; 27] = b"bcdfghjklmnpqrstvwxz2456789";
-        let bits = self.serial.rotate_left(salt * 11);
-        (0..length)
-            .map(|place| char::from(ALPHABET[(bits / 27u128.pow(place) % 27) as usize]))
-            .collect()
+/// The machine's NodeClaim as Karpenter creates it, before an instance has been launched.
+pub fn new_claim(life: &Life) -> Snapshot {
+    let capacity_type = if life.is_spot { "spot" } else { "on-demand" };
+    let mut claim = Claim {
+        expire_after: Some(life.pool.expire_after()),
+        required: to_map([(KARPENTER_CAPACITY_TYPE, capacity_type)]),
+        ..Claim::default()
+    };
+    if !life.pool.is_static {
+        claim.requested_pods = Some(pod_count(life) as usize);
     }
-
-    pub fn zone_name(&self) -> String {
-        let (region, letter) = (self.cluster.region, ["a", "b", "c"][self.zone]);
-        match self.cluster.cloud {
-            Some(Cloud::Aws) => format!("{region}{letter}"),
-            Some(Cloud::Azure) => format!("{region}-{}", self.zone + 1),
-            _ => format!("{region}-{letter}"),
-        }
+    Snapshot {
+        name: life.claim_name(),
+        created_at: life.requested_at,
+        labels: to_map([(KARPENTER_POOL, life.pool.name)]),
+        claim: Some(claim),
+        ..Snapshot::default()
     }
+}
 
-    pub fn node_name(&self) -> String {
-        let ([a, b, c, ..], pool) = (self.serial.to_le_bytes(), self.pool.name);
-        match self.cluster.cloud {
-            Some(Cloud::Aws) => {
-                format!("ip-10-{a}-{b}-{c}.{}.compute.internal", self.cluster.region)
-            }
-            Some(Cloud::Gcp) => format!(
-                "gke-{}-{pool}-7c1e42b9-{}",
-                self.cluster.name,
-                self.suffix(0, 4)
-            ),
-            _ if self.pool.provisioner == Provisioner::Aks => {
-                format!("{}{}", self.group(), self.suffix(0, 6))
-            }
-            _ => format!("{pool}-{}", self.suffix(0, 4)),
-        }
+/// Adds to a NodeClaim what Karpenter learns when its instance has been launched.
+pub fn add_instance(life: &Life, node_claim: &mut Snapshot) {
+    node_claim.provider_id = life.provider_id();
+    node_claim.labels = labels(life);
+    if let Some(claim) = &mut node_claim.claim {
+        claim.image_id = Some(templates::image_id(life.requested_at, life.machine.arch));
     }
+}
 
-    /// The cloud's name for its node group.
-    pub fn group(&self) -> String {
-        match self.pool.provisioner {
-            Provisioner::Gke => {
-                format!("gke-{}-{}-7c1e42b9-grp", self.cluster.name, self.pool.name)
-            }
-            Provisioner::Aks => format!("aks-{}-31415926-vmss", self.pool.name),
-            _ => format!(
-                "eks-{}-5ac7d1b2-9e04-4f6a-8c33-0b1d2e3f4a5b",
-                self.pool.name
-            ),
-        }
+/// The machine's Node as it registers.
+pub fn new_node(life: &Life) -> Snapshot {
+    let os_image = if life.pool.os == "windows" {
+        "Windows Server 2019 Datacenter"
+    } else {
+        life.cluster.os_image
+    };
+    Snapshot {
+        name: life.node_name(),
+        created_at: life.registered_at(),
+        provider_id: life.provider_id(),
+        labels: labels(life),
+        capacity: Some(percent_of_machine(life.machine, 100)),
+        allocatable: Some(percent_of_machine(life.machine, 94)),
+        storage_bytes: Some(95 << 30),
+        system: System {
+            os_image: Some(os_image.to_owned()),
+            kubelet_version: Some(life.cluster.version.to_owned()),
+            ..System::default()
+        },
+        ..Snapshot::default()
     }
+}
 
-    fn provider_id(&self) -> Option<String> {
-        let (zone, name) = (self.zone_name(), self.node_name());
-        Some(match self.cluster.cloud? {
-            Cloud::Aws => format!("aws:///{zone}/i-0{:016x}", self.serial >> 64),
-            Cloud::Gcp => format!("gce://demo/{zone}/{name}"),
-            _ if self.pool.provisioner == Provisioner::Aks => {
-                format!(
-                    "{AZURE}/virtualMachineScaleSets/{}/virtualMachines/{}",
-                    self.group(),
-                    self.serial as u32
-                )
-            }
-            _ => format!("{AZURE}/virtualMachines/{name}"),
-        })
-    }
-
-    fn labels(&self) -> BTreeMap<String, String> {
-        let (zone, pool) = (self.zone_name(), self.pool.name);
-        let bought = |spot, on_demand| if self.spot { spot } else { on_demand };
-        let own = match self.pool.provisioner {
-            Provisioner::Karpenter => {
-                vec![
-                    ("karpenter.sh/nodepool", pool),
-                    ("karpenter.sh/capacity-type", bought("spot", "on-demand")),
-                ]
-            }
-            Provisioner::EksManaged => vec![
-                ("eks.amazonaws.com/nodegroup", pool),
-                (
-                    "eks.amazonaws.com/capacityType",
-                    bought("SPOT", "ON_DEMAND"),
-                ),
-            ],
-            Provisioner::Luna => vec![
-                ("node.elotl.co/created-by", "luna"),
-                ("node.elotl.co/destiny", pool),
-            ],
-            Provisioner::Gke => vec![
-                ("cloud.google.com/gke-nodepool", pool),
-                (
-                    "cloud.google.com/gke-provisioning",
-                    bought("spot", "standard"),
-                ),
-                ("cloud.google.com/gke-boot-disk", "pd-balanced"),
-            ],
-            Provisioner::Aks => {
-                vec![
-                    ("kubernetes.azure.com/agentpool", pool),
-                    ("kubernetes.azure.com/storagetier", "Premium_LRS"),
-                ]
-            }
-            Provisioner::Typhoon => {
-                vec![
-                    ("node.kubernetes.io/node", ""),
-                    ("node.kubernetes.io/lifecycle", "on-demand"),
-                ]
-            }
-            _ => vec![
-                ("com.docker.ucp.collection", "shared"),
-                ("com.docker.ucp.collection.root", "true"),
-            ],
-        };
-        let standard = [
-            ("kubernetes.io/os", self.pool.os),
-            ("kubernetes.io/arch", self.machine.arch),
-            ("node.kubernetes.io/instance-type", self.machine.name),
-            ("topology.kubernetes.io/region", self.cluster.region),
-            ("topology.kubernetes.io/zone", &zone),
-        ];
-        own.into_iter()
-            .chain(standard)
-            .map(|(key, value)| (key.to_owned(), value.to_owned()))
-            .collect()
-    }
-
-    /// Its NodeClaim, as Karpenter creates it.
-    pub fn claim(&self) -> Snapshot {
-        let (mut labels, mut required) = (self.labels(), BTreeMap::new());
-        required.extend(labels.remove_entry("karpenter.sh/capacity-type"));
-        labels.retain(|key, _| key == "karpenter.sh/nodepool");
-        let expire_after = if self.pool.is_retired {
-            "Never".to_owned()
+/// A part of a machine's CPU and memory, with all of its GPUs.
+fn percent_of_machine(machine: &Machine, percent: i64) -> Resources {
+    Resources {
+        cpu_millis: Some(machine.cpu_millis() * percent / 100),
+        memory_bytes: Some(machine.memory_bytes() * percent / 100),
+        gpus: if machine.gpus > 0 {
+            Some(machine.gpus)
         } else {
-            format!("{}h", EXPIRE_AFTER.num_hours())
-        };
-        let requested_pods = (!self.pool.is_static).then(|| self.pods().len());
-        let claim = Some(Claim {
-            expire_after: Some(expire_after),
-            required,
-            requested_pods,
-            ..Claim::default()
-        });
-        Snapshot {
-            name: format!("{}-{}", self.pool.name, self.suffix(1, 5)),
-            created_at: self.requested_at,
-            labels,
-            claim,
-            ..Snapshot::default()
-        }
+            None
+        },
+        gpu_slices: None,
     }
+}
 
-    /// Its claim once it has an instance.
-    pub fn launched(&self, claim: Snapshot) -> Snapshot {
-        let image_id = Some(templates::image_id(self.requested_at, self.machine.arch));
-        let details = claim.claim.clone().map(|details| Claim {
-            image_id,
-            ..details
-        });
-        Snapshot {
-            provider_id: self.provider_id(),
-            labels: self.labels(),
-            claim: details,
-            ..claim
+fn labels(life: &Life) -> BTreeMap<String, String> {
+    let mut labels = provisioner_labels(life);
+    labels.extend(to_map([
+        ("kubernetes.io/os", life.pool.os),
+        ("kubernetes.io/arch", life.machine.arch),
+        ("node.kubernetes.io/instance-type", life.machine.name),
+        ("topology.kubernetes.io/region", life.cluster.region),
+        ("topology.kubernetes.io/zone", &life.zone_name()),
+    ]));
+    labels
+}
+
+fn provisioner_labels(life: &Life) -> BTreeMap<String, String> {
+    let pool = life.pool.name;
+    match life.pool.provisioner {
+        Provisioner::Karpenter => {
+            let capacity_type = if life.is_spot { "spot" } else { "on-demand" };
+            to_map([
+                (KARPENTER_POOL, pool),
+                (KARPENTER_CAPACITY_TYPE, capacity_type),
+            ])
         }
+        Provisioner::EksManaged => {
+            let capacity_type = if life.is_spot { "SPOT" } else { "ON_DEMAND" };
+            to_map([
+                ("eks.amazonaws.com/nodegroup", pool),
+                ("eks.amazonaws.com/capacityType", capacity_type),
+            ])
+        }
+        Provisioner::Gke => {
+            let capacity_type = if life.is_spot { "spot" } else { "standard" };
+            to_map([
+                ("cloud.google.com/gke-nodepool", pool),
+                ("cloud.google.com/gke-provisioning", capacity_type),
+                ("cloud.google.com/gke-boot-disk", "pd-balanced"),
+            ])
+        }
+        Provisioner::Luna => to_map([
+            ("node.elotl.co/created-by", "luna"),
+            ("node.elotl.co/destiny", pool),
+        ]),
+        Provisioner::Aks => to_map([
+            ("kubernetes.azure.com/agentpool", pool),
+            ("kubernetes.azure.com/storagetier", "Premium_LRS"),
+        ]),
+        Provisioner::Typhoon => to_map([
+            ("node.kubernetes.io/node", ""),
+            ("node.kubernetes.io/lifecycle", "on-demand"),
+        ]),
+        // That leaves MKE.
+        _ => to_map([
+            ("com.docker.ucp.collection", "shared"),
+            ("com.docker.ucp.collection.root", "true"),
+        ]),
     }
+}
 
-    /// The pods that it is for, while they wait.
-    pub fn pods(&self) -> Vec<Pod> {
-        let (namespace, kind, owner) =
-            self.pool.workloads[(self.serial >> 8) as usize % self.pool.workloads.len()];
-        let count = 1 + (self.serial >> 16) as u32 % 3;
-        let share = |whole: i64| Some(whole * 3 / 4 / i64::from(count));
-        // Some of Luna's nodes are spares, which are there before their pods.
-        let is_spare =
-            self.pool.provisioner == Provisioner::Luna && (self.serial >> 24).is_multiple_of(4);
-        let created_at = match self.boot {
-            Some(boot) if is_spare => self.requested_at + boot,
-            _ => self.requested_at - TimeDelta::seconds(3),
-        };
-        let pod = |number| Pod {
-            namespace: namespace.to_owned(),
-            name: format!("{owner}-{}", self.suffix(2 + number, 5)),
-            owner_kind: Some(kind.to_owned()),
-            owner_name: Some(owner.to_owned()),
+fn to_map<const N: usize>(labels: [(&str, &str); N]) -> BTreeMap<String, String> {
+    labels
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .collect()
+}
+
+/// The pods that the machine is launched for, as they are while they wait. They belong to one
+/// workload, and together request three quarters of the machine.
+pub fn pending_pods(life: &Life) -> Vec<Pod> {
+    let workloads = life.pool.workloads;
+    let workload = &workloads[(life.serial >> 8) as usize % workloads.len()];
+    let count = pod_count(life);
+    let cpu_millis = life.machine.cpu_millis() * 3 / 4 / i64::from(count);
+    let memory_bytes = life.machine.memory_bytes() * 3 / 4 / i64::from(count);
+
+    let mut pods = Vec::new();
+    for index in 0..count {
+        let mut pod = Pod {
+            namespace: workload.namespace.to_owned(),
+            name: format!("{}-{}", workload.name, life.suffix(2 + index, 5)),
+            owner_kind: Some(workload.kind.to_owned()),
+            owner_name: Some(workload.name.to_owned()),
             requests: Resources {
-                cpu_millis: share(self.machine.vcpus * 1_000),
-                memory_bytes: share(self.machine.gib << 30),
-                gpus: Some(if number == 0 { self.machine.gpus } else { 0 }),
+                cpu_millis: Some(cpu_millis),
+                memory_bytes: Some(memory_bytes),
+                gpus: Some(if index == 0 { life.machine.gpus } else { 0 }),
                 gpu_slices: None,
             },
-            do_not_disrupt: (kind == "StatefulSet" && number == 2)
-                .then(|| "karpenter.sh/do-not-disrupt=true".to_owned()),
-            created_at,
+            created_at: pods_created_at(life),
             ..Pod::default()
         };
-        (0..count).map(pod).collect()
-    }
-
-    /// Its Node, as it registers.
-    pub fn node(&self) -> Snapshot {
-        let resources = |percent: i64| Resources {
-            cpu_millis: Some(self.machine.vcpus * 10 * percent),
-            memory_bytes: Some((self.machine.gib << 30) * percent / 100),
-            gpus: Some(self.machine.gpus).filter(|gpus| *gpus > 0),
-            gpu_slices: None,
-        };
-        let os_image = if self.pool.os == "windows" {
-            "Windows Server 2019 Datacenter"
-        } else {
-            self.cluster.os_image
-        };
-        Snapshot {
-            name: self.node_name(),
-            created_at: self.requested_at
-                + self.boot.map_or(TimeDelta::seconds(30), |boot| {
-                    TimeDelta::seconds(boot.num_seconds() * 2 / 3)
-                }),
-            provider_id: self.provider_id(),
-            labels: self.labels(),
-            capacity: Some(resources(100)),
-            storage_bytes: Some(95 << 30),
-            allocatable: Some(resources(94)),
-            system: System {
-                os_image: Some(os_image.to_owned()),
-                kubelet_version: Some(self.cluster.version.to_owned()),
-                ..System::default()
-            },
-            ..Snapshot::default()
+        // A few pods block the disruption of their node, so that the demo shows some.
+        if workload.kind == "StatefulSet" && index == 2 {
+            pod.do_not_disrupt = Some("karpenter.sh/do-not-disrupt=true".to_owned());
         }
+        pods.push(pod);
+    }
+    pods
+}
+
+/// A machine has from one to three pods.
+fn pod_count(life: &Life) -> u32 {
+    1 + (life.serial >> 16) as u32 % 3
+}
+
+fn pods_created_at(life: &Life) -> Time {
+    // One in four of Luna's nodes is a spare, which is there before its pods are.
+    let is_spare =
+        life.pool.provisioner == Provisioner::Luna && (life.serial >> 24).is_multiple_of(4);
+    match life.boot {
+        Some(boot) if is_spare => life.requested_at + boot,
+        _ => life.requested_at - TimeDelta::seconds(3),
     }
 }

@@ -1,399 +1,297 @@
-//! What a collector would see of one simulated machine: its claim, its Node, its pods and their events.
+//! Acts out the life of one simulated machine. It changes the machine's objects and raises events
+//! as the real provisioner would, with that provisioner's own reasons and messages.
 
 use chrono::TimeDelta;
 
 use crate::collect::demo::life::Life;
-use crate::domain::base::provisioner::Provisioner;
+use crate::collect::demo::objects;
+use crate::collect::demo::recorder::{Notice, Recorder};
+use crate::collect::demo::sighting::Change;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::{EndKind, StartKind};
-use crate::domain::history::event::{Event, Subject};
-use crate::domain::kubernetes::pod::Pod;
-use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, Snapshot};
-use crate::domain::observations::observation::{Content, Sighting};
+use crate::domain::observations::observation::Sighting;
 
+// The components that report events.
 const KARPENTER: &str = "karpenter";
 const AUTOSCALER: &str = "cluster-autoscaler";
+const AKS_UPGRADER: &str = "upgrader";
 
-pub fn of(life: &Life) -> Vec<Sighting> {
-    let has_claim = life.pool.provisioner == Provisioner::Karpenter;
-    let mut script = Script {
-        life,
-        sightings: Vec::new(),
-        claim: has_claim.then(|| life.claim()),
-        node: None,
-        pods: life.pods(),
-    };
-    script.ask();
-    script.launch();
-    script.give_reason();
-    script.remove();
-    script.sightings
+/// One of these is picked for each drifted machine, so half of them drift by their image.
+const DRIFT_REASONS: [&str; 4] = ["AMIDrift", "AMIDrift", "NodeClassDrift", "NodePoolDrifted"];
+
+/// All that a collector would see of a machine. The sightings are not in order of time.
+pub fn sightings(life: &Life) -> Vec<Sighting> {
+    let mut recorder = Recorder::new(life);
+    recorder.record_machine(life.requested_at, Change::Written);
+    explain_arrival(life, &mut recorder);
+    start(life, &mut recorder);
+    explain_ending(life, &mut recorder);
+    remove(life, &mut recorder);
+    recorder.into_sightings()
 }
 
-pub fn sighting(
-    resource: Resource,
-    uid: String,
-    at: Time,
-    deleted: bool,
-    content: Content,
-) -> Sighting {
-    let version = at.timestamp().unsigned_abs();
-    Sighting {
-        resource,
-        uid,
-        version,
-        at,
-        listed: false,
-        deleted,
-        unseen_since: None,
-        content,
+/// Raises the events that show why the machine was asked for.
+fn explain_arrival(life: &Life, recorder: &mut Recorder) {
+    let at = life.requested_at;
+    match life.arrival {
+        StartKind::PendingPods => recorder.record_pod_events(Notice {
+            at,
+            source: KARPENTER,
+            reason: "Nominated",
+            message: &format!("Pod should schedule on: nodeclaim/{}", life.claim_name()),
+        }),
+        StartKind::Replacement => {
+            let cause = life.replaces.map(EndKind::label).unwrap_or_default();
+            recorder.record_machine_event(Notice {
+                at,
+                source: KARPENTER,
+                reason: "DisruptionLaunching",
+                message: &format!("Launching NodeClaim: {cause}"),
+            });
+        }
+        StartKind::ScaleUp => {
+            let size = life.pool.share;
+            let change = format!("{} {size}->{} (max: 40)", life.group_name(), size + 1);
+            recorder.record_pod_events(Notice {
+                at,
+                source: AUTOSCALER,
+                reason: "TriggeredScaleUp",
+                message: &format!("pod triggered scale-up: [{{{change}}}]"),
+            });
+        }
+        StartKind::Rollout => recorder.record_machine_event(Notice {
+            at: life.registered_at(),
+            source: AKS_UPGRADER,
+            reason: "Upgrade",
+            message: &format!("Successfully reimaged node: {}", life.node_name()),
+        }),
+        StartKind::Static | StartKind::PreExisting | StartKind::Unknown => {}
     }
 }
 
-struct Script<'a> {
-    life: &'a Life,
-    sightings: Vec<Sighting>,
-    claim: Option<Snapshot>,
-    node: Option<Snapshot>,
-    pods: Vec<Pod>,
+/// Takes the machine through the stages of its start, as far as it gets.
+fn start(life: &Life, recorder: &mut Recorder) {
+    if matches!(life.ending, EndKind::NoCapacity | EndKind::LaunchFailed) {
+        return;
+    }
+    launch(life, recorder);
+
+    if life.ending == EndKind::NeverRegistered {
+        return;
+    }
+    register(life, recorder);
+
+    if let Some(boot) = life.boot {
+        let ready_at = life.requested_at + boot;
+        get_ready(recorder, ready_at);
+        schedule_pods(life, recorder, ready_at + TimeDelta::seconds(1));
+    }
 }
 
-fn seconds(count: i64) -> TimeDelta {
-    TimeDelta::seconds(count)
+fn launch(life: &Life, recorder: &mut Recorder) {
+    let at = life.requested_at + TimeDelta::seconds(2 + (life.serial % 4) as i64);
+    if let Some(claim) = &mut recorder.claim {
+        objects::add_instance(life, claim);
+    }
+    set_condition(&mut recorder.claim, "Launched", true_since(at, "Launched"));
+    recorder.record_machine(at, Change::Written);
 }
 
-fn set(object: &mut Option<Snapshot>, condition: &str, holds: bool, reason: &str, since: Time) {
-    let state = Condition {
-        holds: Some(holds),
-        reason: Some(reason.to_owned()),
-        message: None,
-        since: Some(since),
-    };
-    object.iter_mut().for_each(|object| {
-        drop(
-            object
-                .conditions
-                .insert(condition.to_owned(), state.clone()),
-        )
+fn register(life: &Life, recorder: &mut Recorder) {
+    let at = life.registered_at();
+    let mut node = objects::new_node(life);
+    if recorder.claim.is_some() {
+        node.owner_uid = Some(recorder.claim_uid());
+    }
+    recorder.node = Some(node);
+    set_condition(
+        &mut recorder.claim,
+        "Registered",
+        true_since(at, "Registered"),
+    );
+    recorder.record_machine(at, Change::Written);
+}
+
+fn get_ready(recorder: &mut Recorder, at: Time) {
+    set_condition(
+        &mut recorder.claim,
+        "Initialized",
+        true_since(at, "Initialized"),
+    );
+    set_condition(&mut recorder.node, "Ready", true_since(at, "KubeletReady"));
+    recorder.record_machine(at, Change::Written);
+}
+
+fn schedule_pods(life: &Life, recorder: &mut Recorder, at: Time) {
+    for pod in &mut recorder.pods {
+        pod.node_name = Some(life.node_name());
+        pod.scheduled_at = Some(at);
+    }
+    recorder.record_pods(at, Change::Written);
+}
+
+/// Sets the conditions and raises the events that show why the machine ends.
+fn explain_ending(life: &Life, recorder: &mut Recorder) {
+    let at = life.deleted_at;
+    let has_claim = recorder.claim.is_some();
+    match life.ending {
+        EndKind::Empty | EndKind::Underutilized | EndKind::Drifted => disrupt(life, recorder),
+        EndKind::SpotInterrupted | EndKind::Maintenance if has_claim => interrupt(life, recorder),
+        EndKind::SpotInterrupted => recorder.record_machine_event(Notice {
+            at,
+            source: "kubelet",
+            reason: "Shutdown",
+            message: "Shutdown manager detected shutdown event",
+        }),
+        EndKind::Maintenance => recorder.record_machine_event(Notice {
+            at,
+            source: "aws-node-termination-handler",
+            reason: "SQSTermination",
+            message: "AWS Health scheduled change event received.",
+        }),
+        EndKind::NoCapacity => find_no_capacity(life, recorder),
+        EndKind::LaunchFailed => {
+            let failed_at = life.requested_at + TimeDelta::seconds(2);
+            let condition = false_since(failed_at, "VCPULimitExceeded");
+            set_condition(&mut recorder.claim, "Launched", condition);
+        }
+        EndKind::Unhealthy => {
+            let failed_at = at - TimeDelta::minutes(30);
+            let condition = false_since(failed_at, "KubeletNotReady");
+            set_condition(&mut recorder.node, "Ready", condition);
+            recorder.record_machine(failed_at, Change::Written);
+        }
+        EndKind::ScaledDown => recorder.record_machine_event(Notice {
+            at,
+            source: AUTOSCALER,
+            reason: "ScaleDown",
+            message: "marked the node as toBeDeleted/unschedulable",
+        }),
+        EndKind::Rollout => recorder.record_machine_event(Notice {
+            at,
+            source: AKS_UPGRADER,
+            reason: "Upgrade",
+            message: &format!("Deleting node {} from API server", life.node_name()),
+        }),
+        // These leave no event and no condition.
+        EndKind::Expired | EndKind::NeverRegistered | EndKind::PoolDeleted | EndKind::Unknown => {}
+    }
+}
+
+/// Karpenter chooses to remove the machine.
+fn disrupt(life: &Life, recorder: &mut Recorder) {
+    if life.ending == EndKind::Drifted {
+        let reason = DRIFT_REASONS[(life.serial % 4) as usize];
+        let drifted_at = life.deleted_at - TimeDelta::minutes(12);
+        set_condition(
+            &mut recorder.claim,
+            "Drifted",
+            true_since(drifted_at, reason),
+        );
+    }
+
+    let cause = life.ending.label();
+    set_condition(
+        &mut recorder.claim,
+        "DisruptionReason",
+        true_since(life.disrupted_at, cause),
+    );
+    recorder.record_machine_event(Notice {
+        at: life.deleted_at,
+        source: KARPENTER,
+        reason: "DisruptionTerminating",
+        message: &format!("Disrupting NodeClaim: {cause}"),
     });
 }
 
-impl Script<'_> {
-    fn uid(&self, part: &str) -> String {
-        format!("{part}-{:x}", self.life.serial)
-    }
-
-    fn show(&mut self, at: Time, deleted: bool) {
-        for (resource, part, object) in [
-            (Resource::Nodes, "node", self.node.clone()),
-            (Resource::NodeClaims, "claim", self.claim.clone()),
-        ] {
-            self.sightings.extend(object.map(|object| {
-                sighting(
-                    resource,
-                    self.uid(part),
-                    at,
-                    deleted,
-                    Content::Node(Box::new(object)),
-                )
-            }));
+/// Karpenter hears from AWS that the instance is about to be taken away.
+fn interrupt(life: &Life, recorder: &mut Recorder) {
+    let warned_at = life.deleted_at - TimeDelta::seconds(1);
+    let warning = if life.ending == EndKind::Maintenance {
+        Notice {
+            at: warned_at,
+            source: KARPENTER,
+            reason: "InstanceUnhealthy",
+            message: "An unhealthy warning was triggered for the instance",
         }
-    }
-
-    fn show_pods(&mut self, at: Time, deleted: bool) {
-        for pod in self.pods.clone() {
-            self.sightings.push(sighting(
-                Resource::Pods,
-                self.uid(&pod.name),
-                at,
-                deleted,
-                Content::Pod(Box::new(pod)),
-            ));
+    } else {
+        Notice {
+            at: warned_at,
+            source: KARPENTER,
+            reason: "SpotInterrupted",
+            message: "Spot interruption warning was triggered",
         }
-    }
+    };
+    recorder.record_machine_event(warning);
+    recorder.record_machine_event(Notice {
+        at: life.deleted_at,
+        source: KARPENTER,
+        reason: "TerminatingOnInterruption",
+        message: "Interruption triggered termination for the NodeClaim",
+    });
+}
 
-    fn tell(&mut self, subject: Subject, at: Time, source: &str, reason: &str, message: &str) {
-        let warning = [
-            "SpotInterrupted",
-            "InstanceUnhealthy",
-            "InsufficientCapacityError",
-            "TerminatingOnInterruption",
-        ]
-        .contains(&reason);
-        let event = Event {
-            at,
-            last_at: at,
-            count: 1,
-            source: source.into(),
-            reason: reason.into(),
-            message: message.into(),
-            warning,
-            subject,
+fn find_no_capacity(life: &Life, recorder: &mut Recorder) {
+    let message = format!(
+        "NodeClaim {} event: creating instance, InsufficientInstanceCapacity: \
+         We currently do not have sufficient {} capacity \
+         in the Availability Zone you requested ({}).",
+        life.claim_name(),
+        life.machine.name,
+        life.zone_name()
+    );
+    recorder.record_machine_event(Notice {
+        at: life.deleted_at,
+        source: KARPENTER,
+        reason: "InsufficientCapacityError",
+        message: &message,
+    });
+}
+
+/// Deletes the pods, and then the machine.
+fn remove(life: &Life, recorder: &mut Recorder) {
+    let at = life.deleted_at;
+    let has_run_pods = life.boot.is_some();
+    if has_run_pods {
+        let pods_deleted_at = if life.ending == EndKind::Empty {
+            at - TimeDelta::minutes(5)
+        } else {
+            at + TimeDelta::seconds(5)
         };
-        let uid = self.uid(&format!("event{}", self.sightings.len()));
-        self.sightings.push(sighting(
-            Resource::Events,
-            uid,
-            at,
-            false,
-            Content::Event(Box::new(event)),
-        ));
+        recorder.record_pods(pods_deleted_at, Change::Deleted);
     }
 
-    /// An event on its claim if it has one, else on its Node.
-    fn say(&mut self, at: Time, source: &str, reason: &str, message: &str) {
-        let (kind, part, name) = match &self.claim {
-            Some(claim) => ("NodeClaim", "claim", claim.name.clone()),
-            None => ("Node", "node", self.life.node_name()),
-        };
-        self.tell(
-            Subject {
-                kind: kind.into(),
-                namespace: None,
-                name,
-                uid: Some(self.uid(part)),
-            },
-            at,
-            source,
-            reason,
-            message,
-        );
+    // Karpenter's finalizer keeps the objects, marked as being deleted, while the node drains.
+    if let Some(claim) = &mut recorder.claim {
+        claim.deleting_at = Some(at);
+        if let Some(node) = &mut recorder.node {
+            node.deleting_at = Some(at);
+        }
+        recorder.record_machine(at, Change::Written);
     }
+    recorder.record_machine(at + life.drain, Change::Deleted);
+}
 
-    fn say_of_pods(&mut self, at: Time, source: &str, reason: &str, message: &str) {
-        for pod in self.pods.clone() {
-            let uid = Some(self.uid(&pod.name));
-            self.tell(
-                Subject {
-                    kind: "Pod".into(),
-                    namespace: Some(pod.namespace),
-                    name: pod.name,
-                    uid,
-                },
-                at,
-                source,
-                reason,
-                message,
-            );
-        }
+/// Sets a condition of a claim or a Node, if that object exists.
+fn set_condition(object: &mut Option<Snapshot>, name: &str, condition: Condition) {
+    if let Some(object) = object {
+        object.conditions.insert(name.to_owned(), condition);
     }
+}
 
-    fn ask(&mut self) {
-        let (life, at) = (self.life, self.life.requested_at);
-        self.show(at, false);
-        match life.arrival {
-            StartKind::PendingPods => self.say_of_pods(
-                at,
-                KARPENTER,
-                "Nominated",
-                &format!("Pod should schedule on: nodeclaim/{}", life.claim().name),
-            ),
-            StartKind::Replacement => {
-                let why = life.replaces.map_or("", EndKind::label);
-                self.say(
-                    at,
-                    KARPENTER,
-                    "DisruptionLaunching",
-                    &format!("Launching NodeClaim: {why}"),
-                );
-            }
-            StartKind::ScaleUp => {
-                let message = format!(
-                    "pod triggered scale-up: [{{{} {size}->{} (max: 40)}}]",
-                    life.group(),
-                    life.pool.share + 1,
-                    size = life.pool.share
-                );
-                self.say_of_pods(at, AUTOSCALER, "TriggeredScaleUp", &message);
-            }
-            StartKind::Rollout => self.say(
-                life.node().created_at,
-                "upgrader",
-                "Upgrade",
-                &format!("Successfully reimaged node: {}", life.node_name()),
-            ),
-            StartKind::Static | StartKind::PreExisting | StartKind::Unknown => {}
-        }
+fn true_since(since: Time, reason: &str) -> Condition {
+    Condition {
+        holds: Some(true),
+        reason: Some(reason.to_owned()),
+        message: None,
+        since: Some(since),
     }
+}
 
-    fn launch(&mut self) {
-        let (life, mut node) = (self.life, self.life.node());
-        if [EndKind::NoCapacity, EndKind::LaunchFailed].contains(&life.ending) {
-            return;
-        }
-        let launched_at = life.requested_at + seconds(2 + (life.serial % 4) as i64);
-        self.claim = self.claim.take().map(|claim| life.launched(claim));
-        set(&mut self.claim, "Launched", true, "Launched", launched_at);
-        self.show(launched_at, false);
-        if life.ending == EndKind::NeverRegistered {
-            return;
-        }
-        let registered_at = node.created_at;
-        node.owner_uid = self.claim.as_ref().map(|_| self.uid("claim"));
-        self.node = Some(node);
-        set(
-            &mut self.claim,
-            "Registered",
-            true,
-            "Registered",
-            registered_at,
-        );
-        self.show(registered_at, false);
-        let Some(ready_at) = life.boot.map(|boot| life.requested_at + boot) else {
-            return;
-        };
-        set(
-            &mut self.claim,
-            "Initialized",
-            true,
-            "Initialized",
-            ready_at,
-        );
-        set(&mut self.node, "Ready", true, "KubeletReady", ready_at);
-        self.show(ready_at, false);
-        for pod in &mut self.pods {
-            (pod.node_name, pod.scheduled_at) =
-                (Some(life.node_name()), Some(ready_at + seconds(1)));
-        }
-        self.show_pods(ready_at + seconds(1), false);
-    }
-
-    fn give_reason(&mut self) {
-        let (life, at) = (self.life, self.life.deleted_at);
-        let name = self
-            .claim
-            .as_ref()
-            .map_or_else(|| life.node_name(), |claim| claim.name.clone());
-        match (life.ending, self.claim.is_some()) {
-            (EndKind::Empty | EndKind::Underutilized | EndKind::Drifted, _) => {
-                if life.ending == EndKind::Drifted {
-                    let reason = ["AMIDrift", "AMIDrift", "NodeClassDrift", "NodePoolDrifted"]
-                        [(life.serial % 4) as usize];
-                    set(
-                        &mut self.claim,
-                        "Drifted",
-                        true,
-                        reason,
-                        at - TimeDelta::minutes(12),
-                    );
-                }
-                set(
-                    &mut self.claim,
-                    "DisruptionReason",
-                    true,
-                    life.ending.label(),
-                    life.disrupted_at,
-                );
-                self.say(
-                    at,
-                    KARPENTER,
-                    "DisruptionTerminating",
-                    &format!("Disrupting NodeClaim: {}", life.ending.label()),
-                );
-            }
-            (EndKind::SpotInterrupted | EndKind::Maintenance, true) => {
-                let (reason, message) = match life.ending {
-                    EndKind::Maintenance => (
-                        "InstanceUnhealthy",
-                        "An unhealthy warning was triggered for the instance",
-                    ),
-                    _ => ("SpotInterrupted", "Spot interruption warning was triggered"),
-                };
-                self.say(at - seconds(1), KARPENTER, reason, message);
-                self.say(
-                    at,
-                    KARPENTER,
-                    "TerminatingOnInterruption",
-                    "Interruption triggered termination for the NodeClaim",
-                );
-            }
-            (EndKind::SpotInterrupted, false) => self.say(
-                at,
-                "kubelet",
-                "Shutdown",
-                "Shutdown manager detected shutdown event",
-            ),
-            (EndKind::Maintenance, false) => {
-                self.say(
-                    at,
-                    "aws-node-termination-handler",
-                    "SQSTermination",
-                    "AWS Health scheduled change event received.",
-                );
-            }
-            (EndKind::NoCapacity, _) => {
-                let shortage = format!(
-                    "We currently do not have sufficient {} capacity in the Availability Zone you requested ({}).",
-                    life.machine.name,
-                    life.zone_name()
-                );
-                self.say(
-                    at,
-                    KARPENTER,
-                    "InsufficientCapacityError",
-                    &format!("NodeClaim {name} event: creating instance, InsufficientInstanceCapacity: {shortage}"),
-                );
-            }
-            (EndKind::LaunchFailed, _) => set(
-                &mut self.claim,
-                "Launched",
-                false,
-                "VCPULimitExceeded",
-                life.requested_at + seconds(2),
-            ),
-            (EndKind::Unhealthy, _) => {
-                set(
-                    &mut self.node,
-                    "Ready",
-                    false,
-                    "KubeletNotReady",
-                    at - TimeDelta::minutes(30),
-                );
-                self.show(at - TimeDelta::minutes(30), false);
-            }
-            (EndKind::ScaledDown, _) => self.say(
-                at,
-                AUTOSCALER,
-                "ScaleDown",
-                "marked the node as toBeDeleted/unschedulable",
-            ),
-            (EndKind::Rollout, _) => self.say(
-                at,
-                "upgrader",
-                "Upgrade",
-                &format!("Deleting node {name} from API server"),
-            ),
-            // These leave no word.
-            (
-                EndKind::Expired
-                | EndKind::NeverRegistered
-                | EndKind::PoolDeleted
-                | EndKind::Unknown,
-                _,
-            ) => {}
-        }
-    }
-
-    fn remove(&mut self) {
-        let (life, at) = (self.life, self.life.deleted_at);
-        if life.boot.is_some() {
-            self.show_pods(
-                if life.ending == EndKind::Empty {
-                    at - TimeDelta::minutes(5)
-                } else {
-                    at + seconds(5)
-                },
-                true,
-            );
-        }
-        if self.claim.is_some() {
-            self.claim
-                .iter_mut()
-                .chain(&mut self.node)
-                .for_each(|object| object.deleting_at = Some(at));
-            self.show(at, false);
-        }
-        self.show(at + life.drain, true);
+fn false_since(since: Time, reason: &str) -> Condition {
+    Condition {
+        holds: Some(false),
+        ..true_since(since, reason)
     }
 }

@@ -1,4 +1,5 @@
-//! Plays a simulated cluster to the collector.
+//! Stands in for the session of a cluster. It reports a simulated cluster's history as fast as the
+//! writer can store it, and then goes on in real time.
 
 use std::time::Duration;
 
@@ -11,6 +12,14 @@ use crate::domain::base::time::{self, Range, Time};
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::{Observation, Sighting};
 
+/// How much of the history is played at a time.
+const MAX_STEP: TimeDelta = TimeDelta::hours(12);
+/// How often a simulation that has caught up with the clock reports.
+const REAL_TIME_PAUSE: Duration = Duration::from_secs(2);
+/// The index of the cluster that shows what lost contact looks like.
+const CLUSTER_WITH_OUTAGE: usize = 1;
+
+/// The resources that are simulated.
 const RESOURCES: [Resource; 8] = [
     Resource::Deployments,
     Resource::Ec2NodeClasses,
@@ -22,81 +31,99 @@ const RESOURCES: [Resource; 8] = [
     Resource::Events,
 ];
 
-/// A collector of one simulated cluster.
 pub struct Simulation {
     world: World,
-    /// When it loses contact.
+    /// The time in which there is no contact with the cluster.
     outage: Option<Range>,
 }
 
 impl Simulation {
-    /// The cluster at `index` of the plan, whose history is `plan.days` long at `made_at`.
+    /// Makes the cluster at `index` of the plan. Its history begins `plan.days` before `made_at`.
     pub fn new(plan: &Plan, index: usize, made_at: Time) -> Self {
         let world = World::new(plan, index, made_at);
         let outage = Range {
             from: made_at - TimeDelta::hours(9),
             to: made_at - TimeDelta::hours(7),
         };
+        let has_outage = index == CLUSTER_WITH_OUTAGE && outage.from > world.history.from;
         Self {
-            outage: Some(outage).filter(|outage| index == 1 && outage.from > world.start),
             world,
+            outage: has_outage.then_some(outage),
         }
     }
 
-    /// Plays all that has happened since `resume_at`, then keeps up with the clock until nobody listens.
+    /// Plays all that has happened since `resume_at`, and then keeps up with the clock. It ends
+    /// only when nobody listens any more, and then returns `None`.
     pub async fn run(mut self, resume_at: Option<Time>, sink: &Sender<Observation>) -> Option<()> {
-        let mut clock = resume_at.unwrap_or(self.world.start);
-        self.world.advance(clock);
-        let mut due = self.connect(clock);
+        let mut clock = resume_at.unwrap_or(self.world.history.from);
+        let mut observations = self.connect(clock);
         loop {
-            for observation in due {
+            for observation in observations {
                 sink.send(observation).await.ok()?;
             }
             if clock >= time::now() {
-                tokio::time::sleep(Duration::from_secs(2)).await;
+                tokio::time::sleep(REAL_TIME_PAUSE).await;
             }
-            let outage = self.outage.filter(|outage| clock <= outage.from);
-            if let Some(outage) = outage.filter(|outage| clock == outage.from) {
-                clock = outage.to;
-                self.world.advance(clock);
-                due = self.connect(clock);
-                continue;
+
+            match self.outage {
+                Some(outage) if clock == outage.from => {
+                    clock = outage.to;
+                    observations = self.connect(clock);
+                }
+                _ => {
+                    clock = self.end_of_step(clock);
+                    observations = self.watch_until(clock);
+                }
             }
-            clock = time::now().min(clock + TimeDelta::hours(12));
-            clock = outage.map_or(clock, |outage| clock.min(outage.from));
-            due = self
-                .world
-                .advance(clock)
-                .into_iter()
-                .map(|sighting| Observation::Object(Box::new(sighting)))
-                .collect();
-            due.push(Observation::Alive { at: clock });
         }
     }
 
-    /// What a collector reports on making contact.
-    fn connect(&self, at: Time) -> Vec<Observation> {
-        let version = Some(self.world.cluster.version.to_owned());
+    /// A step goes past neither the real time nor the start of the outage.
+    fn end_of_step(&self, clock: Time) -> Time {
+        let end = time::now().min(clock + MAX_STEP);
+        match self.outage {
+            Some(outage) if clock < outage.from => end.min(outage.from),
+            _ => end,
+        }
+    }
+
+    /// Reports what a session would on making contact: the objects that exist `at` that time, but
+    /// nothing of what happened before.
+    fn connect(&mut self, at: Time) -> Vec<Observation> {
+        self.world.advance(at);
+
         let mut observations = vec![Observation::Connected {
-            version,
+            version: Some(self.world.cluster.version.to_owned()),
             resources: RESOURCES.to_vec(),
             at,
         }];
         for resource in RESOURCES {
-            let listed = self.world.list(resource);
-            observations.extend(listed.iter().map(|sighting| {
-                Observation::Object(Box::new(Sighting {
+            let mut present = Vec::new();
+            for last_seen in self.world.list(resource) {
+                present.push(last_seen.uid.clone());
+                let sighting = Sighting {
                     at,
                     listed: true,
-                    ..(*sighting).clone()
-                }))
-            }));
+                    ..last_seen.clone()
+                };
+                observations.push(Observation::Object(Box::new(sighting)));
+            }
             observations.push(Observation::Listed {
                 resource,
-                present: listed.iter().map(|sighting| sighting.uid.clone()).collect(),
+                present,
                 at,
             });
         }
+        observations
+    }
+
+    /// Reports what a session's watches and its probe would, up to a time.
+    fn watch_until(&mut self, until: Time) -> Vec<Observation> {
+        let mut observations = Vec::new();
+        for sighting in self.world.advance(until) {
+            observations.push(Observation::Object(Box::new(sighting)));
+        }
+        observations.push(Observation::Alive { at: until });
         observations
     }
 }

@@ -1,144 +1,261 @@
-//! The Karpenter objects of a simulated cluster, and the edits that were made to them.
+//! Makes the Karpenter templates of a simulated cluster, and the edits that were made to them in
+//! the course of its history.
 
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::collect::demo::fleet::{Cluster, Pool};
-use crate::collect::demo::life::EXPIRE_AFTER;
-use crate::collect::demo::script;
+use crate::collect::demo::sighting::{Change, sighting};
 use crate::domain::base::time::{Range, Time};
 use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::templates::live::LiveObject;
 
-/// How often a new image comes out.
-const RELEASE_SECONDS: i64 = 28 * 86_400;
+/// How often a new machine image comes out.
+const RELEASE_INTERVAL_SECONDS: i64 = 28 * 86_400;
+/// How many releases are scripted beyond the moment at which the demo is made: about a year's.
+const FUTURE_RELEASES: i64 = 13;
 
+// A pool's CPU limit allows this many cores for each of its nodes. It is raised once.
+const FIRST_CORES_PER_NODE: usize = 16;
+const RAISED_CORES_PER_NODE: usize = 24;
+
+/// The id of the image that is the latest `at` a time.
 pub fn image_id(at: Time, arch: &str) -> String {
-    let release =
-        (at.timestamp() / RELEASE_SECONDS).unsigned_abs() * 2 + u64::from(arch == "arm64");
-    format!("ami-0{:016x}", release.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    let image_number = release_at(at).unsigned_abs() * 2 + u64::from(arch == "arm64");
+    // Multiplying by a large odd number makes the id look random.
+    let scrambled = image_number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    format!("ami-0{scrambled:016x}")
 }
 
-/// An object as `manager` left it `at`. It was made a month before the history begins.
-fn sighting(
-    mut object: Value,
-    manager: &str,
-    history: Range,
-    at: Time,
-    deleted: bool,
-) -> Option<Sighting> {
-    let name = object["metadata"]["name"].take();
-    let uid = format!("{} {name}", object["kind"]);
-    object["metadata"] = json!({
-        "name": name, "uid": uid, "creationTimestamp": history.from - TimeDelta::days(30),
-        "managedFields": [{"manager": manager, "time": at, "fieldsV1": {"f:spec": {}}}],
-    });
-    let live = LiveObject::of(&object)?;
-    Some(script::sighting(
-        live.kind()?.api()?.resource,
-        uid,
-        at,
-        deleted,
-        Content::Template(Box::new(live)),
-    ))
+/// Releases are numbered from 1970 on.
+fn release_at(at: Time) -> i64 {
+    at.timestamp() / RELEASE_INTERVAL_SECONDS
 }
 
-fn manager(cluster: &Cluster) -> &'static str {
-    if cluster.name == "prod-eu" {
-        "argocd-controller"
-    } else {
-        "kubectl-client-side-apply"
-    }
-}
-
-pub fn pool(
+/// Scripts a NodePool for about `nodes` nodes. Its limit is raised halfway through the history.
+pub fn node_pool(
     cluster: &Cluster,
     pool: &Pool,
     nodes: usize,
     history: Range,
-    closes_at: Option<Time>,
+    deleted_at: Option<Time>,
 ) -> Vec<Sighting> {
-    let mut families: Vec<_> = pool
+    let editor = Editor::usual(cluster, history);
+    let first = node_pool_object(pool, nodes, FIRST_CORES_PER_NODE);
+    let raised = node_pool_object(pool, nodes, RAISED_CORES_PER_NODE);
+    let raised_at = history.from + TimeDelta::days(whole_days(history) / 2);
+
+    let mut sightings = Vec::new();
+    sightings.extend(editor.edit(first, history.from, Change::Written));
+    sightings.extend(editor.edit(raised.clone(), raised_at, Change::Written));
+    if let Some(at) = deleted_at {
+        sightings.extend(editor.edit(raised, at, Change::Deleted));
+    }
+    sightings
+}
+
+fn node_pool_object(pool: &Pool, nodes: usize, cores_per_node: usize) -> Value {
+    let mut families: Vec<&str> = pool
         .machines
         .iter()
         .filter_map(|machine| machine.name.split('.').next())
         .collect();
     families.dedup();
-    let capacity_types = [("spot", pool.spot > 0.0), ("on-demand", true)]
-        .into_iter()
-        .filter(|(_, used)| *used)
-        .map(|(name, _)| name);
-    let object = |cores_per_node: usize| {
-        let mut spec = json!({
-            "disruption": {"budgets": [{"nodes": "10%"}], "consolidateAfter": "5m", "consolidationPolicy": "WhenEmptyOrUnderutilized"},
-            "template": {"spec": {
-                "expireAfter": if pool.is_retired { "Never".to_owned() } else { format!("{}h", EXPIRE_AFTER.num_hours()) },
-                "nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "default"},
-                "requirements": [
-                    {"key": "karpenter.k8s.aws/instance-family", "operator": "In", "values": families},
-                    {"key": "karpenter.sh/capacity-type", "operator": "In", "values": Vec::from_iter(capacity_types.clone())},
-                ],
-            }},
-        });
-        match pool.is_static {
-            true => spec["replicas"] = nodes.into(),
-            false => spec["limits"] = json!({"cpu": (nodes * cores_per_node).to_string()}),
-        }
-        json!({"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": pool.name}, "spec": spec})
+    let capacity_types = if pool.spot_chance > 0.0 {
+        vec!["spot", "on-demand"]
+    } else {
+        vec!["on-demand"]
     };
-    let raised_at = history.from + TimeDelta::days((history.to - history.from).num_days() / 2);
-    let states = [
-        Some((16, history.from, false)),
-        Some((24, raised_at, false)),
-        closes_at.map(|at| (24, at, true)),
-    ];
-    states
-        .into_iter()
-        .flatten()
-        .filter_map(|(cores, at, deleted)| {
-            sighting(object(cores), manager(cluster), history, at, deleted)
-        })
-        .collect()
-}
 
-/// The class that all pools use. It follows the latest image, and gains a tag late in the history.
-pub fn class(cluster: &Cluster, history: Range) -> Vec<Sighting> {
-    let tagged_at = history.from + TimeDelta::days((history.to - history.from).num_days() * 9 / 10);
-    let discovery = json!([{"tags": {"karpenter.sh/discovery": cluster.name}}]);
-    let object = |at: Time| {
-        let subnet = |zone: char| json!({"id": format!("subnet-0{zone}41c9e07d52b3f68"), "zone": format!("{}{zone}", cluster.region)});
-        json!({
-            "apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"},
+    let mut spec = json!({
+        "disruption": {
+            "budgets": [{"nodes": "10%"}],
+            "consolidateAfter": "5m",
+            "consolidationPolicy": "WhenEmptyOrUnderutilized",
+        },
+        "template": {
             "spec": {
-                "amiSelectorTerms": [{"alias": "al2023@latest"}],
-                "blockDeviceMappings": [{"deviceName": "/dev/xvda", "ebs": {"encrypted": true, "volumeSize": "100Gi", "volumeType": "gp3"}}],
-                "metadataOptions": {"httpEndpoint": "enabled", "httpProtocolIPv6": "disabled", "httpPutResponseHopLimit": 1, "httpTokens": "required"},
-                "role": format!("{}-nodes", cluster.name),
-                "securityGroupSelectorTerms": discovery, "subnetSelectorTerms": discovery,
-                "tags": {"environment": "production", "cost-center": (at >= tagged_at).then_some("platform")},
-                "userData": "#!/bin/bash\nsysctl -w vm.max_map_count=262144\n",
+                "expireAfter": pool.expire_after(),
+                "nodeClassRef": {
+                    "group": "karpenter.k8s.aws",
+                    "kind": "EC2NodeClass",
+                    "name": "default",
+                },
+                "requirements": [
+                    requirement("karpenter.k8s.aws/instance-family", &families),
+                    requirement("karpenter.sh/capacity-type", &capacity_types),
+                ],
             },
-            "status": {
-                "amis": (["amd64", "arm64"].map(|arch| json!({"id": image_id(at, arch), "name": format!("al2023-{arch}")}))),
-                "securityGroups": [{"id": "sg-07be2d915c0a48f31", "name": "nodes"}],
-                "subnets": (['a', 'b', 'c'].map(subnet)),
-            },
-        })
-    };
-    let releases = history.from.timestamp() / RELEASE_SECONDS + 1
-        ..history.to.timestamp() / RELEASE_SECONDS + 14;
-    let releases =
-        releases.filter_map(|release| Time::from_timestamp(release * RELEASE_SECONDS, 0));
-    releases
-        .chain([history.from, tagged_at])
-        .filter_map(|at| sighting(object(at), manager(cluster), history, at, false))
-        .collect()
+        },
+    });
+    if pool.is_static {
+        spec["replicas"] = nodes.into();
+    } else {
+        spec["limits"] = json!({"cpu": (nodes * cores_per_node).to_string()});
+    }
+
+    json!({
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodePool",
+        "metadata": {"name": pool.name},
+        "spec": spec,
+    })
 }
 
-/// A template from before the cluster's upgrade, which nobody has converted.
-pub fn leftover(cluster: &Cluster, history: Range) -> Option<Sighting> {
+fn requirement(key: &str, values: &[&str]) -> Value {
+    json!({
+        "key": key,
+        "operator": "In",
+        "values": values,
+    })
+}
+
+/// Scripts the EC2NodeClass that all pools use. Its status follows the latest image, and it gains a
+/// tag late in the history.
+pub fn node_class(cluster: &Cluster, history: Range) -> Vec<Sighting> {
+    let tagged_at = history.from + TimeDelta::days(whole_days(history) * 9 / 10);
+
+    let mut change_times = Vec::new();
+    let first_release = release_at(history.from) + 1;
+    let last_release = release_at(history.to) + FUTURE_RELEASES;
+    for release in first_release..=last_release {
+        change_times.extend(Time::from_timestamp(release * RELEASE_INTERVAL_SECONDS, 0));
+    }
+    change_times.extend([history.from, tagged_at]);
+
+    let editor = Editor::usual(cluster, history);
+    let mut sightings = Vec::new();
+    for at in change_times {
+        let cost_center = (at >= tagged_at).then_some("platform");
+        let object = json!({
+            "apiVersion": "karpenter.k8s.aws/v1",
+            "kind": "EC2NodeClass",
+            "metadata": {"name": "default"},
+            "spec": node_class_spec(cluster, cost_center),
+            "status": node_class_status(cluster, at),
+        });
+        sightings.extend(editor.edit(object, at, Change::Written));
+    }
+    sightings
+}
+
+fn node_class_spec(cluster: &Cluster, cost_center: Option<&str>) -> Value {
+    let discovery = json!([{"tags": {"karpenter.sh/discovery": cluster.name}}]);
+    json!({
+        "amiSelectorTerms": [{"alias": "al2023@latest"}],
+        "blockDeviceMappings": [{
+            "deviceName": "/dev/xvda",
+            "ebs": {
+                "encrypted": true,
+                "volumeSize": "100Gi",
+                "volumeType": "gp3",
+            },
+        }],
+        "metadataOptions": {
+            "httpEndpoint": "enabled",
+            "httpProtocolIPv6": "disabled",
+            "httpPutResponseHopLimit": 1,
+            "httpTokens": "required",
+        },
+        "role": format!("{}-nodes", cluster.name),
+        "securityGroupSelectorTerms": discovery,
+        "subnetSelectorTerms": discovery,
+        "tags": {
+            "environment": "production",
+            "cost-center": cost_center,
+        },
+        "userData": "#!/bin/bash\nsysctl -w vm.max_map_count=262144\n",
+    })
+}
+
+fn node_class_status(cluster: &Cluster, at: Time) -> Value {
+    let images = ["amd64", "arm64"].map(|arch| {
+        json!({
+            "id": image_id(at, arch),
+            "name": format!("al2023-{arch}"),
+        })
+    });
+    let subnets = ['a', 'b', 'c'].map(|zone| {
+        json!({
+            "id": format!("subnet-0{zone}41c9e07d52b3f68"),
+            "zone": format!("{}{zone}", cluster.region),
+        })
+    });
+    json!({
+        "amis": images,
+        "securityGroups": [{
+            "id": "sg-07be2d915c0a48f31",
+            "name": "nodes",
+        }],
+        "subnets": subnets,
+    })
+}
+
+/// Scripts a template from before the cluster's upgrade of Karpenter, which nobody has converted.
+pub fn leftover_template(cluster: &Cluster, history: Range) -> Option<Sighting> {
     let discovery = json!({"karpenter.sh/discovery": cluster.name});
-    let spec = json!({"subnetSelector": discovery, "securityGroupSelector": discovery, "instanceProfile": "reports", "metadataOptions": {"httpEndpoint": "enabled"}});
-    let object = json!({"apiVersion": "karpenter.k8s.aws/v1alpha1", "kind": "AWSNodeTemplate", "metadata": {"name": "reports"}, "spec": spec});
-    sighting(object, "kubectl-create", history, history.from, false)
+    let object = json!({
+        "apiVersion": "karpenter.k8s.aws/v1alpha1",
+        "kind": "AWSNodeTemplate",
+        "metadata": {"name": "reports"},
+        "spec": {
+            "subnetSelector": discovery,
+            "securityGroupSelector": discovery,
+            "instanceProfile": "reports",
+            "metadataOptions": {"httpEndpoint": "enabled"},
+        },
+    });
+    let editor = Editor::new("kubectl-create", history);
+    editor.edit(object, history.from, Change::Written)
+}
+
+fn whole_days(history: Range) -> i64 {
+    (history.to - history.from).num_days()
+}
+
+/// The tool with which a cluster's templates are edited.
+struct Editor {
+    /// The tool's name in an object's `managedFields`.
+    manager: &'static str,
+    /// When the templates were created, which is a month before the history begins.
+    created_at: Time,
+}
+
+impl Editor {
+    fn new(manager: &'static str, history: Range) -> Self {
+        Self {
+            manager,
+            created_at: history.from - TimeDelta::days(30),
+        }
+    }
+
+    /// One cluster is managed by Argo CD, to show templates that another tool owns.
+    fn usual(cluster: &Cluster, history: Range) -> Self {
+        if cluster.name == "prod-eu" {
+            Self::new("argocd-controller", history)
+        } else {
+            Self::new("kubectl-client-side-apply", history)
+        }
+    }
+
+    /// Adds the metadata that an API server would, and makes a sighting of the edited object.
+    fn edit(&self, mut object: Value, at: Time, change: Change) -> Option<Sighting> {
+        let name = object["metadata"]["name"].take();
+        let uid = format!("{} {name}", object["kind"]);
+        object["metadata"] = json!({
+            "name": name,
+            "uid": uid,
+            "creationTimestamp": self.created_at,
+            "managedFields": [{
+                "manager": self.manager,
+                "time": at,
+                "fieldsV1": {"f:spec": {}},
+            }],
+        });
+
+        let live = LiveObject::of(&object)?;
+        let resource = live.kind()?.api()?.resource;
+        let content = Content::Template(Box::new(live));
+        Some(sighting(resource, uid, at, change, content))
+    }
 }
