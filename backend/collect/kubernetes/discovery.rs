@@ -1,4 +1,5 @@
-//! Finding the path at which a cluster serves a resource.
+//! Finds the path at which a cluster serves a resource. For a custom resource, that depends on
+//! whether its CRD is installed, and in which versions.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,16 +12,17 @@ use tokio::time::{Instant, sleep_until};
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::request;
 
-/// How often missing CRDs are looked for again.
-const INTERVAL: Duration = Duration::from_secs(10);
-/// How long a failure stands for all watchers, unless the server asks for more.
-const AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// How long the cluster's answers are cached, and so how often a missing CRD is looked for.
+const CACHE_LIFETIME: Duration = Duration::from_secs(10);
+/// How long a failure is cached, unless the server asks for a longer wait.
+const FAILURE_LIFETIME: Duration = Duration::from_secs(1);
 
+/// Where to look for a resource.
 #[derive(Clone, Copy)]
 pub enum Address {
-    /// A path that every cluster has.
-    Core(&'static str),
-    /// A CRD, with the versions that we can read, best first.
+    /// A path that every cluster serves.
+    BuiltIn(&'static str),
+    /// A custom resource, with the versions that we can read, best first.
     Custom {
         group: &'static str,
         versions: &'static [&'static str],
@@ -28,120 +30,141 @@ pub enum Address {
     },
 }
 
-/// What `/apis` answers, or what one of its group versions does.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Index {
-    groups: Option<Vec<Group>>,
-    resources: Option<Vec<Served>>,
-}
-
-#[derive(Deserialize)]
-struct Group {
-    name: String,
-    versions: Option<Vec<Version>>,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    version: String,
-}
-
-#[derive(Deserialize)]
-struct Served {
-    name: String,
-}
-
-impl Index {
-    fn has_version(&self, group: &str, version: &str) -> bool {
-        let groups = self
-            .groups
-            .iter()
-            .flatten()
-            .filter(|served| served.name == group);
-        groups
-            .flat_map(|served| served.versions.iter().flatten())
-            .any(|served| served.version == version)
-    }
-
-    fn has_resource(&self, plural: &str) -> bool {
-        self.resources
-            .iter()
-            .flatten()
-            .any(|resource| resource.name == plural)
-    }
-}
-
-/// One look at the cluster's API, which all watchers share, so that six missing CRDs cost one request.
-pub struct Discovery(Mutex<Look>);
-
-struct Look {
-    answers: HashMap<String, Result<Index, Fault>>,
-    holds_until: Instant,
+/// All the watchers of a session share this, so that six missing CRDs cost one request.
+pub struct Discovery {
+    cache: Mutex<Cache>,
 }
 
 impl Discovery {
     pub fn new() -> Self {
-        Self(Mutex::new(Look {
-            answers: HashMap::new(),
-            holds_until: Instant::now(),
-        }))
+        let cache = Cache {
+            indexes: HashMap::new(),
+            expires_at: Instant::now(),
+        };
+        Self {
+            cache: Mutex::new(cache),
+        }
     }
 
-    /// `None` if the CRD is not installed. Asking for the objects would not do: 403 comes before 404.
+    /// Returns `None` if the resource's CRD is not installed. Simply asking for the objects would
+    /// not tell, because a missing permission (403) is answered before a missing CRD (404).
     pub async fn path(&self, client: &Client, address: Address) -> Result<Option<String>, Fault> {
-        let (group, versions, plural) = match address {
-            Address::Core(path) => return Ok(Some(path.to_owned())),
+        match address {
+            Address::BuiltIn(path) => Ok(Some(path.to_owned())),
             Address::Custom {
                 group,
                 versions,
                 plural,
-            } => (group, versions, plural),
-        };
-        let mut look = self.0.lock().await;
-        if look.holds_until <= Instant::now() {
-            look.answers.clear();
-            look.holds_until = Instant::now() + INTERVAL;
+            } => self.custom_path(client, group, versions, plural).await,
         }
+    }
+
+    async fn custom_path(
+        &self,
+        client: &Client,
+        group: &str,
+        versions: &[&str],
+        plural: &str,
+    ) -> Result<Option<String>, Fault> {
+        let mut cache = self.cache.lock().await;
+        cache.clear_if_expired();
+
         for version in versions {
-            if !look
-                .index(client, "/apis")
-                .await?
-                .has_version(group, version)
-            {
+            let groups = cache.index(client, "/apis").await?;
+            if !groups.has_version(group, version) {
                 continue;
             }
-            let folder = format!("/apis/{group}/{version}");
-            if look.index(client, &folder).await?.has_resource(plural) {
-                return Ok(Some(format!("{folder}/{plural}")));
+            let version_path = format!("/apis/{group}/{version}");
+            let resources = cache.index(client, &version_path).await?;
+            if resources.has_resource(plural) {
+                return Ok(Some(format!("{version_path}/{plural}")));
             }
         }
         Ok(None)
     }
 
-    pub async fn await_next_look(&self) {
-        let due = self.0.lock().await.holds_until;
-        sleep_until(due).await;
+    /// Waits until [`Self::path`] would ask the cluster again.
+    pub async fn await_expiry(&self) {
+        let expires_at = self.cache.lock().await.expires_at;
+        sleep_until(expires_at).await;
     }
 
-    /// For when a path that it gave has led nowhere.
+    /// Drops the cached answers, for when a path from them has led nowhere.
     pub async fn forget(&self) {
-        self.0.lock().await.holds_until = Instant::now();
+        self.cache.lock().await.expires_at = Instant::now();
     }
 }
 
-impl Look {
+struct Cache {
+    /// What each path answered.
+    indexes: HashMap<String, Result<Index, Fault>>,
+    expires_at: Instant,
+}
+
+impl Cache {
+    fn clear_if_expired(&mut self) {
+        if self.expires_at <= Instant::now() {
+            self.indexes.clear();
+            self.expires_at = Instant::now() + CACHE_LIFETIME;
+        }
+    }
+
     async fn index(&mut self, client: &Client, path: &str) -> Result<&Index, Fault> {
-        if !self.answers.contains_key(path) {
-            let answer = match request::get(client, path, request::QUICK).await {
+        if !self.indexes.contains_key(path) {
+            let answer = match request::get(client, path, request::SHORT_TIMEOUT).await {
                 Err(Fault::NotFound) => Ok(Index::default()),
                 other => other,
             };
             if let Err(fault) = &answer {
-                self.holds_until = Instant::now() + fault.wait().max(AFTER_FAILURE);
+                self.expires_at = Instant::now() + fault.requested_wait().max(FAILURE_LIFETIME);
             }
-            self.answers.insert(path.to_owned(), answer);
+            self.indexes.insert(path.to_owned(), answer);
         }
-        self.answers[path].as_ref().map_err(Fault::clone)
+        self.indexes[path].as_ref().map_err(Fault::clone)
+    }
+}
+
+/// The answer of `/apis`, which has groups, or that of `/apis/GROUP/VERSION`, which has resources.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Index {
+    groups: Option<Vec<ApiGroup>>,
+    resources: Option<Vec<ApiResource>>,
+}
+
+#[derive(Deserialize)]
+struct ApiGroup {
+    name: String,
+    versions: Option<Vec<ApiVersion>>,
+}
+
+#[derive(Deserialize)]
+struct ApiVersion {
+    version: String,
+}
+
+#[derive(Deserialize)]
+struct ApiResource {
+    name: String,
+}
+
+impl Index {
+    fn has_version(&self, group: &str, version: &str) -> bool {
+        let groups = self.groups.as_deref().unwrap_or_default();
+        groups
+            .iter()
+            .any(|served| served.name == group && served.has_version(version))
+    }
+
+    fn has_resource(&self, plural: &str) -> bool {
+        let resources = self.resources.as_deref().unwrap_or_default();
+        resources.iter().any(|resource| resource.name == plural)
+    }
+}
+
+impl ApiGroup {
+    fn has_version(&self, version: &str) -> bool {
+        let versions = self.versions.as_deref().unwrap_or_default();
+        versions.iter().any(|served| served.version == version)
     }
 }

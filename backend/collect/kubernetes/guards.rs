@@ -1,27 +1,97 @@
-//! Asking a cluster which PodDisruptionBudgets keep pods on their nodes. Pods' labels are not stored.
+//! Asks a cluster which PodDisruptionBudgets would keep pods on their nodes, for a preview.
+//!
+//! Budgets select pods by their labels, which are not stored. So the cluster is asked each time.
 
 use std::collections::BTreeMap;
 
+use http::Method;
 use k8s_openapi::api::core::v1::Toleration;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use kube::Client;
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::collect::kubernetes::fault::Fault;
+use crate::collect::kubernetes::request::{self, escape};
 use crate::collect::kubernetes::session::Session;
-use crate::collect::kubernetes::templates::escaped;
 use crate::domain::previews::blockers::{GuardedPod, PodBudget, guards};
 use crate::domain::templates::fleet::BlockingPdb;
 
 const PAGE_SIZE: usize = 500;
+const BUDGETS_PATH: &str = "/apis/policy/v1/poddisruptionbudgets";
+const UNFINISHED_PODS: &str = "status.phase!=Succeeded,status.phase!=Failed";
+/// The taint that Karpenter puts on a node that it is about to remove.
 const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
 
-/// A PodDisruptionBudget, with what it selects.
-struct SelectingBudget {
-    budget: PodBudget,
-    selector: Selector,
-    match_labels: BTreeMap<String, String>,
+impl Session {
+    /// Finds the budgets that would refuse an eviction now: those that allow no disruption, and
+    /// those that share a pod with another budget.
+    pub async fn guards(&self) -> Result<Vec<BlockingPdb>, Fault> {
+        let client = self.client();
+        let budgets_by_namespace = list_budgets(client).await?;
+
+        let mut guarded_pods = Vec::new();
+        for (namespace, budgets) in &budgets_by_namespace {
+            for budget in budgets {
+                if !budget.may_block(budgets) {
+                    continue;
+                }
+                for pod in list_pods(client, namespace, &budget.selector).await? {
+                    guarded_pods.extend(pod.to_guarded(budgets));
+                }
+            }
+        }
+        Ok(guards(&guarded_pods))
+    }
+}
+
+async fn list_budgets(client: &Client) -> Result<BTreeMap<String, Vec<SelectingBudget>>, Fault> {
+    let objects: Vec<PodDisruptionBudget> = list_all(client, BUDGETS_PATH, "").await?;
+
+    let mut by_namespace: BTreeMap<String, Vec<SelectingBudget>> = BTreeMap::new();
+    for object in objects {
+        let namespace = object.metadata.namespace.clone().unwrap_or_default();
+        if let Some(budget) = SelectingBudget::read(&namespace, object) {
+            by_namespace.entry(namespace).or_default().push(budget);
+        }
+    }
+    Ok(by_namespace)
+}
+
+async fn list_pods(
+    client: &Client,
+    namespace: &str,
+    selector: &Selector,
+) -> Result<Vec<Pod>, Fault> {
+    let path = format!("/api/v1/namespaces/{namespace}/pods");
+    let labels = escape(&selector.to_string());
+    let fields = escape(UNFINISHED_PODS);
+    let filters = format!("&labelSelector={labels}&fieldSelector={fields}");
+    list_all(client, &path, &filters).await
+}
+
+/// Reads every page of a list. `filters` are further query parameters, each after an `&`.
+async fn list_all<T: DeserializeOwned>(
+    client: &Client,
+    path: &str,
+    filters: &str,
+) -> Result<Vec<T>, Fault> {
+    let mut items = Vec::new();
+    let mut token = String::new();
+    loop {
+        let page_path = format!(
+            "{path}?limit={PAGE_SIZE}&continue={}{filters}",
+            escape(&token)
+        );
+        let page: List<T> = request::call(client, Method::GET, &page_path, None).await?;
+        items.extend(page.items.unwrap_or_default());
+
+        token = page.metadata.r#continue.unwrap_or_default();
+        if token.is_empty() {
+            return Ok(items);
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -33,6 +103,49 @@ struct List<T> {
 #[derive(Deserialize)]
 struct ListMetadata {
     r#continue: Option<String>,
+}
+
+/// A PodDisruptionBudget, with what it selects.
+struct SelectingBudget {
+    budget: PodBudget,
+    selector: Selector,
+    /// The part of the selector that asks for exact values.
+    match_labels: BTreeMap<String, String>,
+}
+
+impl SelectingBudget {
+    /// Returns `None` for a budget without a selector, which selects nothing.
+    fn read(namespace: &str, object: PodDisruptionBudget) -> Option<Self> {
+        let spec = object.spec?;
+        let selector = spec.selector?;
+        let disruptions_allowed = object.status.and_then(|status| status.disruptions_allowed);
+        let unhealthy_pod_policy = spec.unhealthy_pod_eviction_policy.as_deref();
+        Some(Self {
+            budget: PodBudget {
+                name: format!("{namespace}/{}", object.metadata.name?),
+                disruptions_allowed: disruptions_allowed.unwrap_or(0),
+                lets_unready_pods_go: unhealthy_pod_policy == Some("AlwaysAllow"),
+            },
+            match_labels: selector.match_labels.clone().unwrap_or_default(),
+            selector: selector.try_into().ok()?,
+        })
+    }
+
+    /// Whether the budget's pods are worth listing, among the `budgets` of its namespace.
+    fn may_block(&self, budgets: &[Self]) -> bool {
+        self.budget.disruptions_allowed <= 0 || budgets.iter().any(|other| self.may_overlap(other))
+    }
+
+    /// Most budgets of a namespace ask for different values of one label, and so share no pod.
+    fn may_overlap(&self, other: &Self) -> bool {
+        let labels_conflict = self.match_labels.iter().any(|(key, value)| {
+            other
+                .match_labels
+                .get(key)
+                .is_some_and(|other_value| other_value != value)
+        });
+        self.budget.name != other.budget.name && !labels_conflict
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -75,45 +188,32 @@ struct Condition {
     status: String,
 }
 
-impl SelectingBudget {
-    /// `None` for a budget without a selector, which selects nothing.
-    fn of(namespace: &str, object: PodDisruptionBudget) -> Option<Self> {
-        let spec = object.spec?;
-        let selector = spec.selector?;
-        Some(Self {
-            budget: PodBudget {
-                name: format!("{namespace}/{}", object.metadata.name?),
-                disruptions_allowed: object
-                    .status
-                    .and_then(|status| status.disruptions_allowed)
-                    .unwrap_or(0),
-                lets_unready_pods_go: spec.unhealthy_pod_eviction_policy.as_deref()
-                    == Some("AlwaysAllow"),
-            },
-            match_labels: selector.match_labels.clone().unwrap_or_default(),
-            selector: selector.try_into().ok()?,
+impl Pod {
+    /// Finds which of its namespace's `budgets` select the pod. Returns `None` if the pod would not
+    /// have to be evicted from a node.
+    fn to_guarded<'a>(&self, budgets: &'a [SelectingBudget]) -> Option<GuardedPod<'a>> {
+        if !self.needs_eviction() {
+            return None;
+        }
+        let node_name = self.spec.node_name.clone()?;
+        let selecting = budgets
+            .iter()
+            .filter(|candidate| candidate.selector.matches(&self.metadata.labels))
+            .map(|candidate| &candidate.budget);
+        Some(GuardedPod {
+            node_name,
+            is_unready: self.is_unready(),
+            budgets: selecting.collect(),
         })
     }
 
-    /// Most budgets of a namespace ask for different values of one label, and then their pods need not be listed.
-    fn may_overlap(&self, other: &Self) -> bool {
-        let agrees = |(key, value): (&String, &String)| {
-            other.match_labels.get(key).is_none_or(|own| own == value)
-        };
-        self.budget.name != other.budget.name && self.match_labels.iter().all(agrees)
-    }
-}
-
-impl Pod {
-    /// Karpenter evicts no static pod, none that is ending, and none that tolerates the taint of a node that is going.
+    /// Karpenter evicts no static pod, no pod that is ending, and none that tolerates its taint.
     fn needs_eviction(&self) -> bool {
-        let is_static = self
-            .metadata
-            .owner_references
-            .iter()
-            .any(|owner| owner.kind == "Node");
-        let stays = self.spec.tolerations.iter().any(tolerates_disruption);
-        !is_static && !stays && self.metadata.deletion_timestamp.is_none()
+        let owners = &self.metadata.owner_references;
+        let is_static = owners.iter().any(|owner| owner.kind == "Node");
+        let is_ending = self.metadata.deletion_timestamp.is_some();
+        let tolerates_taint = self.spec.tolerations.iter().any(tolerates_disruption);
+        !is_static && !is_ending && !tolerates_taint
     }
 
     fn is_unready(&self) -> bool {
@@ -124,97 +224,14 @@ impl Pod {
     }
 }
 
+/// An empty key or effect tolerates any. The taint itself has no value.
 fn tolerates_disruption(toleration: &Toleration) -> bool {
-    let is_any_or = |field: &Option<String>, own: &str| {
-        field
-            .as_deref()
-            .is_none_or(|text| ["", own].contains(&text))
-    };
-    let takes_no_value =
-        toleration.operator.as_deref() == Some("Exists") || is_any_or(&toleration.value, "");
-    is_any_or(&toleration.key, DISRUPTED_TAINT)
-        && is_any_or(&toleration.effect, "NoSchedule")
-        && takes_no_value
-}
+    let key = toleration.key.as_deref().unwrap_or_default();
+    let effect = toleration.effect.as_deref().unwrap_or_default();
+    let value = toleration.value.as_deref().unwrap_or_default();
 
-impl Session {
-    /// The budgets that refuse an eviction now: those that allow none, and those that share a pod with another.
-    pub async fn guards(&self) -> Result<Vec<BlockingPdb>, Fault> {
-        let mut by_namespace: BTreeMap<String, Vec<SelectingBudget>> = BTreeMap::new();
-        for object in self
-            .list_all::<PodDisruptionBudget>("/apis/policy/v1/poddisruptionbudgets", "")
-            .await?
-        {
-            let namespace = object.metadata.namespace.clone().unwrap_or_default();
-            let budget = SelectingBudget::of(&namespace, object);
-            by_namespace.entry(namespace).or_default().extend(budget);
-        }
-        let mut pods = Vec::new();
-        for (namespace, budgets) in &by_namespace {
-            for own in budgets {
-                if own.budget.disruptions_allowed <= 0
-                    || budgets.iter().any(|other| own.may_overlap(other))
-                {
-                    pods.extend(self.pods_of(namespace, own, budgets).await?);
-                }
-            }
-        }
-        Ok(guards(&pods))
-    }
-
-    /// The pods of one budget that would have to be evicted. `budgets` are all those of the namespace.
-    async fn pods_of<'a>(
-        &self,
-        namespace: &str,
-        own: &SelectingBudget,
-        budgets: &'a [SelectingBudget],
-    ) -> Result<Vec<GuardedPod<'a>>, Fault> {
-        let path = format!("/api/v1/namespaces/{namespace}/pods");
-        let labels = escaped(&own.selector.to_string());
-        let running = escaped("status.phase!=Succeeded,status.phase!=Failed");
-        let pods = self
-            .list_all::<Pod>(
-                &path,
-                &format!("&labelSelector={labels}&fieldSelector={running}"),
-            )
-            .await?;
-        let mut guarded = Vec::new();
-        for pod in pods.iter().filter(|pod| pod.needs_eviction()) {
-            let Some(node_name) = pod.spec.node_name.clone() else {
-                continue;
-            };
-            let selecting = budgets
-                .iter()
-                .filter(|other| other.selector.matches(&pod.metadata.labels));
-            let budgets = selecting.map(|other| &other.budget).collect();
-            guarded.push(GuardedPod {
-                node_name,
-                is_unready: pod.is_unready(),
-                budgets,
-            });
-        }
-        Ok(guarded)
-    }
-
-    /// `filters` are query parameters, each after an `&`.
-    async fn list_all<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        filters: &str,
-    ) -> Result<Vec<T>, Fault> {
-        let mut items = Vec::new();
-        let mut token = String::new();
-        loop {
-            let address = format!(
-                "{path}?limit={PAGE_SIZE}&continue={}{filters}",
-                escaped(&token)
-            );
-            let page: List<T> = self.send("GET", &address, None).await?;
-            items.extend(page.items.unwrap_or_default());
-            token = page.metadata.r#continue.unwrap_or_default();
-            if token.is_empty() {
-                return Ok(items);
-            }
-        }
-    }
+    let matches_key = key.is_empty() || key == DISRUPTED_TAINT;
+    let matches_effect = effect.is_empty() || effect == "NoSchedule";
+    let matches_value = value.is_empty() || toleration.operator.as_deref() == Some("Exists");
+    matches_key && matches_effect && matches_value
 }

@@ -1,4 +1,7 @@
-//! Reading from an API server. kube's own calls drop the `Retry-After` header, and hold three copies of each reply.
+//! Sends single requests to an API server.
+//!
+//! Lists and watches do not go through kube's own calls, which drop the `Retry-After` header and
+//! hold three copies of each reply in memory.
 
 use std::io;
 use std::time::Duration;
@@ -6,37 +9,45 @@ use std::time::Duration;
 use chrono::DateTime;
 use futures::stream::BoxStream;
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
-use http::header::{DATE, RETRY_AFTER};
-use http::{Request, Response};
+use http::header::{CONTENT_TYPE, DATE, RETRY_AFTER};
+use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use kube::Client;
 use kube::client::Body;
 use kube::core::Status;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::collect::kubernetes::fault::{Fault, within};
+use crate::collect::kubernetes::fault::Fault;
 use crate::domain::base::text::root_cause;
 use crate::domain::base::time::Time;
 
-/// For a request whose answer is small.
-pub const QUICK: Duration = Duration::from_secs(10);
+/// The timeout of a request whose answer is small.
+pub const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The timeout of [`call`], which leaves room for admission webhooks.
+const CALL_TIMEOUT: Duration = Duration::from_secs(35);
 
+/// The lines of a watch's reply, each of which is one event.
 pub type Lines = BoxStream<'static, Result<String, Fault>>;
+
+/// An answer or a refusal, with the time that the server's clock showed.
+pub struct Dated<T> {
+    pub date: Option<Time>,
+    pub outcome: Result<T, Fault>,
+}
 
 /// Reads one JSON document.
 pub async fn get<T: DeserializeOwned>(
     client: &Client,
     path: &str,
-    limit: Duration,
+    timeout: Duration,
 ) -> Result<T, Fault> {
-    let text = within(limit, async { read_all(open(client, path).await?).await }).await?;
-    serde_json::from_slice(&text).map_err(unreadable)
-}
-
-/// An answer or a refusal, with the time of the server's clock.
-pub struct Dated<T> {
-    pub date: Option<Time>,
-    pub outcome: Result<T, Fault>,
+    let exchange = async {
+        let body = open(client, path).await?;
+        read_all(body).await
+    };
+    let bytes = with_timeout(timeout, exchange).await?;
+    serde_json::from_slice(&bytes).map_err(unreadable)
 }
 
 /// Reads one small JSON document, and the date that came with it.
@@ -44,27 +55,21 @@ pub async fn get_dated<T: DeserializeOwned>(
     client: &Client,
     path: &str,
 ) -> Result<Dated<T>, Fault> {
-    within(QUICK, async {
-        let response = send(client, path).await?;
-        let header = response
-            .headers()
-            .get(DATE)
-            .and_then(|value| value.to_str().ok());
-        let date = header
-            .and_then(|text| DateTime::parse_from_rfc2822(text).ok())
-            .map(|date| date.to_utc());
-        let outcome = match accepted(response).await {
+    let exchange = async {
+        let response = send_get(client, path).await?;
+        let date = server_date(&response);
+        let outcome = match body_or_refusal(response).await {
             Ok(body) => serde_json::from_slice(&read_all(body).await?).map_err(unreadable),
             Err(refusal) => Err(refusal),
         };
-        Ok::<_, Fault>(Dated { date, outcome })
-    })
-    .await
+        Ok(Dated { date, outcome })
+    };
+    with_timeout(SHORT_TIMEOUT, exchange).await
 }
 
-/// Starts a watch. The `limit` is for its headers.
-pub async fn lines(client: &Client, path: &str, limit: Duration) -> Result<Lines, Fault> {
-    let body = within(limit, open(client, path)).await?;
+/// Starts a watch. The `timeout` covers only the wait for the reply's headers.
+pub async fn get_lines(client: &Client, path: &str, timeout: Duration) -> Result<Lines, Fault> {
+    let body = with_timeout(timeout, open(client, path)).await?;
     let chunks = body.into_data_stream().map_err(io::Error::other).boxed();
     let lines = chunks.into_async_read().lines();
     Ok(lines
@@ -72,7 +77,37 @@ pub async fn lines(client: &Client, path: &str, limit: Duration) -> Result<Lines
         .boxed())
 }
 
-/// serde's own message can quote a value, and so a secret.
+/// Makes one request of a preview or a rollout, with any method. These requests are few, so kube
+/// reads the reply. The body of a `PATCH` is a JSON Patch.
+pub async fn call<T: DeserializeOwned>(
+    client: &Client,
+    method: Method,
+    path: &str,
+    body: Option<&Value>,
+) -> Result<T, Fault> {
+    let content_type = if method == Method::PATCH {
+        "application/json-patch+json"
+    } else {
+        "application/json"
+    };
+    let body = body.map(Value::to_string).unwrap_or_default();
+    let request = Request::builder()
+        .method(method)
+        .uri(path)
+        .header(CONTENT_TYPE, content_type)
+        .body(body.into_bytes())
+        .map_err(kube::Error::HttpError)?;
+
+    let exchange = async { Ok(client.request(request).await?) };
+    with_timeout(CALL_TIMEOUT, exchange).await
+}
+
+/// Escapes a name or a selector for use in a URL.
+pub fn escape(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+/// Describes JSON that cannot be read. serde's own message could quote a value, and so a secret.
 pub fn unreadable(error: serde_json::Error) -> Fault {
     if error.is_eof() {
         Fault::Broken("the answer was cut off".to_owned())
@@ -83,49 +118,69 @@ pub fn unreadable(error: serde_json::Error) -> Fault {
     }
 }
 
-async fn open(client: &Client, path: &str) -> Result<Body, Fault> {
-    accepted(send(client, path).await?).await
+async fn with_timeout<T>(
+    timeout: Duration,
+    exchange: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
+    match tokio::time::timeout(timeout, exchange).await {
+        Ok(outcome) => outcome,
+        Err(_) => Err(Fault::TimedOut(timeout)),
+    }
 }
 
-async fn send(client: &Client, path: &str) -> Result<Response<Body>, Fault> {
+async fn open(client: &Client, path: &str) -> Result<Body, Fault> {
+    let response = send_get(client, path).await?;
+    body_or_refusal(response).await
+}
+
+async fn send_get(client: &Client, path: &str) -> Result<Response<Body>, Fault> {
     let request = Request::get(path)
         .body(Body::empty())
         .map_err(kube::Error::HttpError)?;
     Ok(client.send(request).await?)
 }
 
-async fn accepted(response: Response<Body>) -> Result<Body, Fault> {
+async fn body_or_refusal(response: Response<Body>) -> Result<Body, Fault> {
     if response.status().is_success() {
         Ok(response.into_body())
     } else {
-        Err(refusal(response).await)
+        Err(read_refusal(response).await)
     }
 }
 
 async fn read_all(body: Body) -> Result<Vec<u8>, Fault> {
     let mut chunks = body.into_data_stream().boxed();
-    let mut text = Vec::new();
+    let mut bytes = Vec::new();
     while let Some(chunk) = chunks.try_next().await? {
-        text.extend_from_slice(&chunk);
+        bytes.extend_from_slice(&chunk);
     }
-    Ok(text)
+    Ok(bytes)
 }
 
-async fn refusal(response: Response<Body>) -> Fault {
+async fn read_refusal(response: Response<Body>) -> Fault {
     let code = response.status();
-    let retry_after = response
-        .headers()
-        .get(RETRY_AFTER)
-        .and_then(|value| value.to_str().ok()?.parse().ok());
-    let text = read_all(response.into_body()).await.unwrap_or_default();
-    let mut status: Status = serde_json::from_slice(&text).unwrap_or_default();
+    let retry_after = retry_after_seconds(&response);
+    let body = read_all(response.into_body()).await.unwrap_or_default();
+
+    let mut status: Status = serde_json::from_slice(&body).unwrap_or_default();
     status.code = code.as_u16();
-    // A proxy answers with a page of its own, which is no message for a user.
+    // A proxy answers with a page of its own, which has no message for a user.
     if status.message.is_empty() {
         status.message = code
             .canonical_reason()
             .unwrap_or("no reason given")
             .to_owned();
     }
-    Fault::of_status(status, retry_after)
+    Fault::from_status(status, retry_after)
+}
+
+fn retry_after_seconds(response: &Response<Body>) -> Option<u32> {
+    let header = response.headers().get(RETRY_AFTER)?;
+    header.to_str().ok()?.parse().ok()
+}
+
+fn server_date(response: &Response<Body>) -> Option<Time> {
+    let header = response.headers().get(DATE)?;
+    let date = DateTime::parse_from_rfc2822(header.to_str().ok()?).ok()?;
+    Some(date.to_utc())
 }

@@ -1,4 +1,7 @@
-//! One connection to a cluster, from first contact until it stops answering.
+//! A session is one connection to a cluster, from first contact until the cluster stops answering.
+//!
+//! The collector opens one to watch the cluster. Previews and rollouts open short ones of their
+//! own, whose methods are in `templates` and `guards`.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -13,31 +16,34 @@ use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep};
 
 use crate::collect::kubernetes::connect::credentials::Credentials;
-use crate::collect::kubernetes::connect::login::{Login, Renewal};
+use crate::collect::kubernetes::connect::login::Login;
 use crate::collect::kubernetes::fault::Fault;
-use crate::collect::kubernetes::link::{Identified, Identity, Link};
-use crate::collect::kubernetes::probe::{self, Doubt, Verdict};
-use crate::collect::kubernetes::request;
+use crate::collect::kubernetes::identity::{self, Identity, IdentityAnswer, ObjectWithUid};
+use crate::collect::kubernetes::link::Link;
+use crate::collect::kubernetes::probe::{self, Probe};
+use crate::collect::kubernetes::request::{self, SHORT_TIMEOUT};
 use crate::collect::kubernetes::watch::resources;
 use crate::domain::base::text::clean;
 use crate::domain::base::time;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::Observation;
 
-const LONGEST_STALL: TimeDelta = TimeDelta::seconds(12);
-/// A user may be waiting for the first contact, so a busy server is not waited for without end.
+/// A process that has not run for longer than this has stalled.
+const MAX_STALL: TimeDelta = TimeDelta::seconds(12);
+/// A user may be waiting for the first contact, so a busy server is waited for only this long.
 const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(20);
-const SOME_NODES: &str = "/api/v1/nodes?limit=100";
+const SOME_NODES_PATH: &str = "/api/v1/nodes?limit=100";
 
 pub struct Session {
-    pub(super) client: Client,
     link: Link,
     login: Arc<Login>,
+    /// The API server's host and port, for messages.
     server: String,
+    /// The cluster's version of Kubernetes.
     version: String,
-    /// What the clocks showed at first contact.
+    /// What the server's clock and ours showed at first contact.
     clocks: Observation,
-    /// The UIDs of a few Nodes, which also tell clusters apart.
+    /// The UIDs of a few Nodes. They tell clusters apart where `kube-system` may not be read.
     pub node_uids: Vec<String>,
 }
 
@@ -48,61 +54,80 @@ struct Version {
 }
 
 #[derive(Deserialize)]
-struct Nodes {
-    items: Option<Vec<Identified>>,
+struct NodeList {
+    items: Option<Vec<ObjectWithUid>>,
 }
 
 impl Session {
-    /// Makes contact. The error says what is wrong and how to mend it.
+    /// Makes contact. The error is for the user, and says what is wrong and how to mend it.
     pub async fn open(credentials: &Credentials) -> Result<Self, String> {
-        let unusable = |error: anyhow::Error| clean(&format!("Cannot connect: {error:#}."), 800);
-        let target = credentials.resolve().await.map_err(unusable)?;
+        let target = credentials.resolve().await.map_err(describe_unusable)?;
         let server = target.server();
-        let (client, login) = target.connect().await.map_err(unusable)?;
-        let session = Self::introduce(client, login, server.clone()).await;
-        session.map_err(|fault| format!("Cannot connect to {server}. {fault}"))
+        let connection = target.connect().await.map_err(describe_unusable)?;
+
+        Self::first_contact(connection.client, connection.login, server.clone())
+            .await
+            .map_err(|fault| format!("Cannot connect to {server}. {fault}"))
     }
 
-    /// Asks the cluster who it is.
-    async fn introduce(client: Client, login: Arc<Login>, server: String) -> Result<Self, Fault> {
-        let answer = match patiently(|| Identity::read(&client)).await {
-            Err(Fault::NotFound) => {
-                return Err(Fault::Unreadable(
-                    "it has no namespace kube-system".to_owned(),
-                ));
-            }
-            other => other?,
-        };
-        let nodes =
-            match patiently(|| request::get::<Nodes>(&client, SOME_NODES, request::QUICK)).await {
-                Ok(nodes) => nodes.items.unwrap_or_default(),
-                Err(Fault::Forbidden(why)) if why.contains("\"system:anonymous\"") => {
-                    return Err(Fault::Anonymous);
-                }
-                // The watch of Nodes will say why.
-                Err(_) => Vec::new(),
-            };
+    async fn first_contact(
+        client: Client,
+        login: Arc<Login>,
+        server: String,
+    ) -> Result<Self, Fault> {
+        let answer = ask_identity(&client).await?;
+        let node_uids = some_node_uids(&client).await?;
         let version: Version =
-            patiently(|| request::get(&client, "/version", request::QUICK)).await?;
+            retry_while_busy(|| request::get(&client, "/version", SHORT_TIMEOUT)).await?;
+
         Ok(Self {
-            link: Link::new(client.clone(), answer.identity),
-            clocks: answer.clocks,
-            client,
+            link: Link::new(client, answer.identity),
             login,
             server,
             version: clean(&version.git_version, 100),
-            node_uids: nodes.into_iter().map(|node| node.metadata.uid).collect(),
+            clocks: answer.clocks,
+            node_uids,
         })
     }
 
+    /// The UID of the cluster's namespace `kube-system`, if that may be read.
     pub fn uid(&self) -> Option<&str> {
         self.link.identity.uid()
     }
 
-    /// Reports all that happens. Ends with the problem, or with `None` if the cluster must be identified again.
+    pub(super) fn client(&self) -> &Client {
+        &self.link.client
+    }
+
+    /// Reports all that happens in the cluster to `sink`, until the session ends.
+    ///
+    /// Returns the problem if contact was lost. Returns `None` if there is no problem to show: a
+    /// new session is needed, or nobody listens any more.
     pub async fn watch(&self, sink: &Sender<Observation>) -> Option<String> {
-        let (mut resources, watches): (Vec<_>, Vec<_>) =
-            resources::watches(&self.link, sink).into_iter().unzip();
+        let watches = resources::watches(&self.link, sink);
+        let watched = watches.iter().map(|watch| watch.resource).collect();
+        for observation in self.opening_observations(watched) {
+            sink.send(observation).await.ok()?;
+        }
+
+        let all_watches = join_all(watches.into_iter().map(|watch| watch.run));
+        let probe = Probe {
+            link: &self.link,
+            login: &self.login,
+            server: &self.server,
+        };
+        let fault = tokio::select! {
+            biased;
+            () = await_stall() => return None,
+            _ = all_watches => return None,
+            fault = probe.run(sink) => fault?,
+        };
+        Some(format!("Lost contact with {}. {fault}", self.server))
+    }
+
+    /// What the first contact has shown. The identity is reported like one more resource, so that
+    /// the cluster's page shows when the permission to read it is missing.
+    fn opening_observations(&self, mut resources: Vec<Resource>) -> Vec<Observation> {
         resources.push(Resource::Identity);
         let identity = match &self.link.identity {
             Identity::Uid(_) => Observation::Listed {
@@ -121,69 +146,40 @@ impl Session {
             resources,
             at: time::now(),
         };
-        sink.send(self.clocks.clone()).await.ok()?;
-        sink.send(connected).await.ok()?;
-        sink.send(identity).await.ok()?;
-        tokio::select! {
-            biased;
-            () = await_stall() => None,
-            _ = join_all(watches) => None,
-            fault = self.probe(sink) => fault.map(|fault| format!("Lost contact with {}. {fault}", self.server)),
-        }
-    }
 
-    /// Asks whether the cluster is there, until it is not. While that is in doubt, the watches go on.
-    async fn probe(&self, sink: &Sender<Observation>) -> Option<Fault> {
-        let mut doubt = Doubt::default();
-        let mut pause = probe::INTERVAL;
-        let mut is_unauthorized = false;
-        loop {
-            sleep(pause).await;
-            if self.login.is_due() || is_unauthorized {
-                match self
-                    .login
-                    .renew()
-                    .await
-                    .map_err(|error| Fault::Credentials(clean(&format!("{error:#}"), 800)))
-                {
-                    Ok(Renewal::InPlace) => {}
-                    Ok(Renewal::NewCertificate) => return None,
-                    Err(fault) if is_unauthorized => return Some(fault),
-                    Err(fault) => tracing::warn!(
-                        "{} is watched with its old credentials. {fault}",
-                        self.server
-                    ),
-                }
-            }
-            let at = time::now();
-            let outcome = self.link.check().await;
-            is_unauthorized = matches!(outcome, Err(Fault::Unauthorized));
-            let fault = match outcome {
-                Ok(answer) => {
-                    doubt = Doubt::default();
-                    pause = probe::INTERVAL;
-                    sink.send(answer.clocks).await.ok()?;
-                    sink.send(Observation::Alive { at }).await.ok()?;
-                    continue;
-                }
-                Err(fault) => fault,
-            };
-            if matches!(fault, Fault::Replaced) {
-                return None;
-            }
-            if fault.is_throttled() {
-                self.link.note_sign_of_life();
-            }
-            match doubt.judge(&fault, self.link.silence()) {
-                Verdict::AskAgainIn(wait) => pause = wait,
-                Verdict::Gone => return Some(fault),
-            }
-        }
+        vec![self.clocks.clone(), connected, identity]
     }
 }
 
+fn describe_unusable(error: anyhow::Error) -> String {
+    clean(&format!("Cannot connect: {error:#}."), 800)
+}
+
+async fn ask_identity(client: &Client) -> Result<IdentityAnswer, Fault> {
+    match retry_while_busy(|| identity::ask(client)).await {
+        Err(Fault::NotFound) => Err(Fault::Unreadable(
+            "it has no namespace kube-system".to_owned(),
+        )),
+        outcome => outcome,
+    }
+}
+
+/// Fails only if the server takes us for an anonymous user.
+async fn some_node_uids(client: &Client) -> Result<Vec<String>, Fault> {
+    let list_nodes = || request::get::<NodeList>(client, SOME_NODES_PATH, SHORT_TIMEOUT);
+    let nodes = match retry_while_busy(list_nodes).await {
+        Ok(list) => list.items.unwrap_or_default(),
+        Err(Fault::Forbidden(reason)) if reason.contains("\"system:anonymous\"") => {
+            return Err(Fault::Anonymous);
+        }
+        // The watch of Nodes will meet the same fault, and report it.
+        Err(_) => Vec::new(),
+    };
+    Ok(nodes.into_iter().map(|node| node.metadata.uid).collect())
+}
+
 /// Repeats a request of the first contact as a busy server asks, for a while.
-async fn patiently<T, Attempt>(attempt: impl Fn() -> Attempt) -> Result<T, Fault>
+async fn retry_while_busy<T, Attempt>(attempt: impl Fn() -> Attempt) -> Result<T, Fault>
 where
     Attempt: Future<Output = Result<T, Fault>>,
 {
@@ -196,15 +192,21 @@ where
     }
 }
 
-/// Ends when the process turns out to have been frozen or asleep, or its clock has been set. What has queued up meanwhile
-/// would get a wrong time, so this is polled before any watch, and the stall becomes a gap.
+/// Ends when the process turns out to have been frozen or asleep, or its clock has been set.
+///
+/// The changes that have queued up meanwhile would be given a wrong time. So this is polled before
+/// any watch and ends the session, and the stall is recorded as time that was not watched.
 async fn await_stall() {
-    let (mut ticks, mut polled_at) = (tokio::time::interval(probe::INTERVAL), time::now());
+    let mut ticks = tokio::time::interval(probe::INTERVAL);
+    let mut last_polled_at = time::now();
     poll_fn(|context| {
-        let polled_before = std::mem::replace(&mut polled_at, time::now());
-        if (polled_at - polled_before).abs() > LONGEST_STALL {
+        let now = time::now();
+        if (now - last_polled_at).abs() > MAX_STALL {
             return Poll::Ready(());
         }
+        last_polled_at = now;
+
+        // The ticks make sure that this is polled even when the cluster is quiet.
         while ticks.poll_tick(context).is_ready() {}
         Poll::Pending
     })

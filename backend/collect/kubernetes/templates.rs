@@ -1,11 +1,11 @@
-//! Reading and writing templates in a cluster on request. This is the only code that changes a cluster.
+//! Reads and writes the node templates of a cluster, for previews and rollouts. This is the only
+//! code that changes a cluster.
 
-use std::time::Duration;
-
+use http::Method;
 use serde_json::{Value, json};
-use url::form_urlencoded::byte_serialize;
 
-use crate::collect::kubernetes::fault::{Fault, within};
+use crate::collect::kubernetes::fault::Fault;
+use crate::collect::kubernetes::request::{self, escape};
 use crate::collect::kubernetes::session::Session;
 use crate::domain::base::time;
 use crate::domain::observations::observation::{Content, Sighting};
@@ -15,125 +15,94 @@ use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::ownership::MANAGER;
 use crate::domain::templates::schema::Crd;
 
-/// Leaves room for admission webhooks.
-const LIMIT: Duration = Duration::from_secs(35);
-
-pub(super) fn escaped(text: &str) -> String {
-    byte_serialize(text.as_bytes()).collect()
-}
-
-fn collection(api: &Api, version: &str) -> String {
-    format!("/apis/{}/{version}/{}", api.group, api.plural)
-}
+const CRDS_PATH: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 impl Session {
-    pub(super) async fn send<T: serde::de::DeserializeOwned>(
-        &self,
-        method: &str,
-        path: &str,
-        body: Option<Value>,
-    ) -> Result<T, Fault> {
-        let media_type = if method == "PATCH" {
-            "application/json-patch+json"
-        } else {
-            "application/json"
-        };
-        let request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header("content-type", media_type);
-        let request = request.body(
-            body.map(|body| body.to_string().into_bytes())
-                .unwrap_or_default(),
-        );
-        within(
-            LIMIT,
-            self.client
-                .request(request.map_err(kube::Error::HttpError)?),
-        )
-        .await
-    }
-
-    /// `None` if it is not installed.
+    /// Reads the CRD of a kind of template. Returns `None` if it is not installed.
     pub async fn crd(&self, api: &Api) -> Result<Option<Crd>, Fault> {
-        match self
-            .send(
-                "GET",
-                &format!(
-                    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{}.{}",
-                    api.plural, api.group
-                ),
-                None,
-            )
-            .await
-        {
+        let path = format!("{CRDS_PATH}/{}.{}", api.plural, api.group);
+        match request::call::<Value>(self.client(), Method::GET, &path, None).await {
             Ok(crd) => Ok(Crd::of(&crd)),
             Err(Fault::NotFound) => Ok(None),
             Err(fault) => Err(fault),
         }
     }
 
-    /// It lists by name, so that the permission to watch is enough.
+    /// Reads one template. It is listed by name, which needs no permission beyond those of a watch.
     pub async fn template(
         &self,
         api: &Api,
         version: &str,
         name: &str,
     ) -> Result<Option<LiveObject>, Fault> {
+        let collection = collection_path(api, version);
         let path = format!(
-            "{}?fieldSelector=metadata.name%3D{}",
-            collection(api, version),
-            escaped(name)
+            "{collection}?fieldSelector=metadata.name%3D{}",
+            escape(name)
         );
-        Ok(LiveObject::of(
-            &self.send::<Value>("GET", &path, None).await?["items"][0],
-        ))
+        let list: Value = request::call(self.client(), Method::GET, &path, None).await?;
+        Ok(LiveObject::of(&list["items"][0]))
     }
 
-    /// Carries out a step, or only tries it, and returns the object as it is afterwards unless it was deleted.
+    /// Carries out a step, or in a dry run only tries it. Returns the object as it is afterwards,
+    /// unless it was deleted.
     pub async fn write(
         &self,
         api: &Api,
         step: &Step,
         is_dry_run: bool,
     ) -> Result<Option<Sighting>, Fault> {
-        let all = collection(api, &step.version);
-        let own = format!("{all}/{}", escaped(&step.name));
-        let options = format!(
-            "?fieldManager={MANAGER}&fieldValidation=Strict{}",
-            if is_dry_run { "&dryRun=All" } else { "" }
-        );
-        let object: Value = match (&step.before, &step.wanted) {
+        let client = self.client();
+        let collection = collection_path(api, &step.version);
+        let object_path = format!("{collection}/{}", escape(&step.name));
+        let mut options = format!("fieldManager={MANAGER}&fieldValidation=Strict");
+        if is_dry_run {
+            options.push_str("&dryRun=All");
+        }
+
+        let written: Value = match (&step.before, &step.wanted) {
             (None, Some(wanted)) => {
-                self.send("POST", &(all + &options), Some(wanted.clone()))
-                    .await?
+                let path = format!("{collection}?{options}");
+                request::call(client, Method::POST, &path, Some(wanted)).await?
             }
             (Some(before), Some(wanted)) => {
-                self.send("PATCH", &(own + &options), Some(before.patch_to(wanted)))
-                    .await?
+                let path = format!("{object_path}?{options}");
+                let patch = before.patch_to(wanted);
+                request::call(client, Method::PATCH, &path, Some(&patch)).await?
             }
             (Some(before), None) => {
-                // With a body, the API server ignores the query.
-                let options = json!({"preconditions": {"uid": before.uid}, "dryRun": is_dry_run.then_some(["All"])});
-                return self
-                    .send::<Value>("DELETE", &own, Some(options))
-                    .await
-                    .map(|_| None);
+                // When a deletion has a body, the API server ignores the options in its query.
+                let body = json!({
+                    "preconditions": {"uid": before.uid},
+                    "dryRun": is_dry_run.then_some(["All"]),
+                });
+                request::call::<Value>(client, Method::DELETE, &object_path, Some(&body)).await?;
+                return Ok(None);
             }
             (None, None) => return Ok(None),
         };
-        Ok(LiveObject::of(&object).map(|live| Sighting {
-            resource: api.resource,
-            uid: live.uid.clone(),
-            version: object["metadata"]["resourceVersion"]
-                .as_str()
-                .and_then(|version| version.parse().ok())
-                .unwrap_or(0),
-            at: time::now(),
-            listed: false,
-            deleted: false,
-            unseen_since: None,
-            content: Content::Template(Box::new(live)),
-        }))
+        Ok(sight_written(api, &written))
     }
+}
+
+fn collection_path(api: &Api, version: &str) -> String {
+    format!("/apis/{}/{version}/{}", api.group, api.plural)
+}
+
+/// Describes an object that was just written as its watch would.
+fn sight_written(api: &Api, object: &Value) -> Option<Sighting> {
+    let live = LiveObject::of(object)?;
+    let version = object["metadata"]["resourceVersion"]
+        .as_str()
+        .unwrap_or_default();
+    Some(Sighting {
+        resource: api.resource,
+        uid: live.uid.clone(),
+        version: version.parse().unwrap_or(0),
+        at: time::now(),
+        listed: false,
+        deleted: false,
+        unseen_since: None,
+        content: Content::Template(Box::new(live)),
+    })
 }

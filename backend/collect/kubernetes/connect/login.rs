@@ -1,164 +1,52 @@
-//! Who a session is to its cluster: a header, a client certificate or both, renewed while the session lasts.
+//! The credentials that a session presents to its cluster: an `Authorization` header, a client
+//! certificate, or both. They are renewed for as long as the session lasts.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::TimeDelta;
 use http::header::AUTHORIZATION;
 use http::{HeaderValue, Request};
+use rustls::pki_types::CertificateDer;
 use rustls::sign::CertifiedKey;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::collect::clouds::aws::eks;
-use crate::collect::kubernetes::connect::exec::Program;
+use crate::collect::kubernetes::connect::exec::{PrintedCredentials, Program};
 use crate::collect::kubernetes::connect::pem_fields;
 use crate::collect::kubernetes::kubeconfig::format::{Cluster, User};
 use crate::domain::base::time::{self, Time};
 
-/// Leaves time to sign in through a browser.
+/// How long obtaining credentials may take. It leaves time to sign in through a browser.
 const DEADLINE: Duration = Duration::from_secs(60);
 /// How long before they run out credentials are renewed.
-const LEAD: TimeDelta = TimeDelta::minutes(1);
-/// Some programs hand out their cached token until it has run out. They are not asked more often than this.
-const SHORTEST_TERM: TimeDelta = TimeDelta::seconds(3);
-/// The kubelet rotates a service account's token in place.
-const TOKEN_FILE_TERM: TimeDelta = TimeDelta::minutes(1);
-/// Well within an EKS token's 15 minutes, and within the life that the keys which signed it have left.
-const EKS_TERM: TimeDelta = TimeDelta::minutes(5);
+const RENEWAL_MARGIN: TimeDelta = TimeDelta::minutes(1);
+/// Some programs hand out their cached token until it has run out. They are not asked more often
+/// than this.
+const MIN_RENEWAL_INTERVAL: TimeDelta = TimeDelta::seconds(3);
+/// How soon a renewal that failed is tried again.
+const RETRY_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+/// How often a token's file is read again. The kubelet rotates a service account's token in place.
+const TOKEN_FILE_INTERVAL: TimeDelta = TimeDelta::minutes(1);
+/// How often an EKS token is made anew. This is well within its 15 minutes, and within the life
+/// that the keys which signed it have left.
+const EKS_INTERVAL: TimeDelta = TimeDelta::minutes(5);
 
-/// Where a session's credentials come from.
-pub enum Source {
-    Fixed(Grant),
-    TokenFile {
-        path: String,
-        certificate: Option<Arc<CertifiedKey>>,
-    },
-    Program(Box<Program>),
-    Eks(Box<eks::Cluster>),
-}
-
-#[derive(Clone, Default)]
-pub struct Grant {
-    header: Option<HeaderValue>,
-    certificate: Option<Arc<CertifiedKey>>,
-    renew_at: Option<Time>,
-}
-
-impl Source {
-    /// As in kubectl, a program is run only for a user that has no other credentials.
-    pub fn of(cluster: &Cluster, user: &User) -> Result<Self> {
-        let certificate = pem_fields::client_certificate(user)?;
-        // Beside a token, the file counts, since that is the one that gets renewed.
-        if let Some(path) = user.token_file.get()
-            && (!user.token.is_set() || Path::new(path).exists())
-        {
-            return Ok(Self::TokenFile {
-                path: path.to_owned(),
-                certificate,
-            });
-        }
-        let header = if let Some(token) = user.token.get() {
-            Some(bearer(token).context("the kubeconfig's `token` cannot be sent")?)
-        } else if let Some(name) = user.username.get() {
-            let pair = BASE64_STANDARD.encode(format!("{name}:{}", user.password.0));
-            Some(sensitive(format!("Basic {pair}"))?)
-        } else {
-            None
-        };
-        match &user.exec {
-            Some(exec) if header.is_none() && certificate.is_none() => {
-                Ok(Self::Program(Box::new(Program::new(exec, cluster)?)))
-            }
-            _ => Ok(Self::Fixed(Grant {
-                header,
-                certificate,
-                renew_at: None,
-            })),
-        }
-    }
-
-    async fn obtain(&self) -> Result<Grant> {
-        match self {
-            Self::Fixed(grant) => Ok(grant.clone()),
-            Self::TokenFile { path, certificate } => {
-                let unusable = || format!("the token in {path} cannot be used");
-                let token = tokio::fs::read_to_string(path)
-                    .await
-                    .with_context(unusable)?;
-                Ok(Grant {
-                    header: Some(bearer(&token).with_context(unusable)?),
-                    certificate: certificate.clone(),
-                    renew_at: Some(time::now() + TOKEN_FILE_TERM),
-                })
-            }
-            Self::Program(program) => {
-                let printed = program.run(DEADLINE).await?;
-                let unusable = || format!("the credentials from {program} cannot be used");
-                let certificate = printed.client_certificate_data.get().map(|chain| {
-                    pem_fields::key_pair(chain.as_bytes(), printed.client_key_data.0.as_bytes())
-                });
-                Ok(Grant {
-                    header: printed
-                        .token
-                        .get()
-                        .map(bearer)
-                        .transpose()
-                        .with_context(unusable)?,
-                    certificate: certificate.transpose().with_context(unusable)?,
-                    renew_at: printed
-                        .expiration_timestamp
-                        .map(|expiry| renewal_time(expiry, time::now())),
-                })
-            }
-            Self::Eks(cluster) => {
-                let token = timeout(DEADLINE, cluster.token()).await;
-                let token = token.map_err(|_| {
-                    anyhow!("AWS gave no credentials in {} s", DEADLINE.as_secs())
-                })??;
-                Ok(Grant {
-                    header: Some(bearer(&token)?),
-                    certificate: None,
-                    renew_at: Some(time::now() + EKS_TERM),
-                })
-            }
-        }
-    }
-}
-
-/// Shortly before the expiry, or halfway there if that is near.
-fn renewal_time(expiry: Time, now: Time) -> Time {
-    let life = expiry - now;
-    now + (life - LEAD).max(life / 2).max(SHORTEST_TERM)
-}
-
-/// Space around a token is never part of it. A line break comes with `echo`, and with YAML's `|`.
-fn bearer(token: &str) -> Result<HeaderValue> {
-    let token = token.trim();
-    ensure!(!token.is_empty(), "it is blank");
-    sensitive(format!("Bearer {token}"))
-}
-
-fn sensitive(value: String) -> Result<HeaderValue> {
-    let header = HeaderValue::try_from(value);
-    let mut header = header
-        .ok()
-        .context("it has a line break or a control character in it. Put it on one line")?;
-    header.set_sensitive(true);
-    Ok(header)
-}
-
+/// A session's present credentials, and where new ones come from.
 pub struct Login {
     source: Source,
+    /// The channel only serves as a shared cell.
     grant: watch::Sender<Grant>,
 }
 
-#[derive(PartialEq, Eq)]
+/// What a renewal means for the session.
 pub enum Renewal {
+    /// The session can go on.
     InPlace,
     /// The open connections were made with the old certificate, so the session must end.
     NewCertificate,
@@ -177,35 +65,188 @@ impl Login {
         self.grant.borrow().certificate.clone()
     }
 
-    pub fn sign<Body>(&self, mut request: Request<Body>) -> Request<Body> {
+    /// Adds the `Authorization` header to a request, if there is one.
+    pub fn authorize<Body>(&self, mut request: Request<Body>) -> Request<Body> {
         if let Some(header) = &self.grant.borrow().header {
             request.headers_mut().insert(AUTHORIZATION, header.clone());
         }
         request
     }
 
+    /// Whether it is time to [`Self::renew`] the credentials.
     pub fn is_due(&self) -> bool {
-        self.grant
-            .borrow()
-            .renew_at
-            .is_some_and(|at| at <= time::now())
+        let renew_at = self.grant.borrow().renew_at;
+        renew_at.is_some_and(|at| at <= time::now())
     }
 
-    /// If it fails, the old credentials stay in use, and are renewed when the cluster refuses them or in a minute.
+    /// Obtains new credentials. If that fails, the old ones stay in use.
     pub async fn renew(&self) -> Result<Renewal> {
-        let renewed = self.source.obtain().await.inspect_err(|_| {
-            self.grant
-                .send_modify(|grant| grant.renew_at = Some(time::now() + LEAD));
-        })?;
-        let chain = |grant: &Grant| grant.certificate.as_ref().map(|pair| pair.cert.clone());
-        let new_chain = chain(&renewed);
-        let old = self.grant.send_replace(renewed);
-        Ok(if chain(&old) == new_chain {
-            Renewal::InPlace
+        let renewed = match self.source.obtain().await {
+            Ok(grant) => grant,
+            Err(error) => {
+                let retry_at = time::now() + RETRY_INTERVAL;
+                self.grant
+                    .send_modify(|grant| grant.renew_at = Some(retry_at));
+                return Err(error);
+            }
+        };
+
+        let has_same_certificate = self.grant.borrow().chain() == renewed.chain();
+        self.grant.send_replace(renewed);
+        if has_same_certificate {
+            Ok(Renewal::InPlace)
         } else {
-            Renewal::NewCertificate
-        })
+            Ok(Renewal::NewCertificate)
+        }
     }
+}
+
+/// One set of credentials.
+#[derive(Clone)]
+pub struct Grant {
+    header: Option<HeaderValue>,
+    certificate: Option<Arc<CertifiedKey>>,
+    /// `None` for credentials that do not say when they run out.
+    renew_at: Option<Time>,
+}
+
+impl Grant {
+    fn chain(&self) -> Option<&[CertificateDer<'static>]> {
+        Some(&self.certificate.as_ref()?.cert)
+    }
+}
+
+/// Where a session's credentials come from.
+pub enum Source {
+    /// Credentials that are written in the kubeconfig.
+    Fixed(Grant),
+    TokenFile {
+        path: String,
+        certificate: Option<Arc<CertifiedKey>>,
+    },
+    Program(Box<Program>),
+    Eks(Box<eks::Cluster>),
+}
+
+impl Source {
+    pub fn from_kubeconfig(cluster: &Cluster, user: &User) -> Result<Self> {
+        let certificate = pem_fields::client_certificate(user)?;
+
+        // A file counts over a token beside it, since the file is the one that gets renewed.
+        if let Some(path) = user.token_file.get()
+            && (!user.token.is_set() || Path::new(path).exists())
+        {
+            return Ok(Self::TokenFile {
+                path: path.to_owned(),
+                certificate,
+            });
+        }
+
+        // As in kubectl, a program is run only for a user that has no other credentials.
+        let header = fixed_header(user)?;
+        if header.is_none()
+            && certificate.is_none()
+            && let Some(exec) = &user.exec
+        {
+            let program = Program::new(exec, cluster)?;
+            return Ok(Self::Program(Box::new(program)));
+        }
+
+        Ok(Self::Fixed(Grant {
+            header,
+            certificate,
+            renew_at: None,
+        }))
+    }
+
+    async fn obtain(&self) -> Result<Grant> {
+        match self {
+            Self::Fixed(grant) => Ok(grant.clone()),
+            Self::TokenFile { path, certificate } => read_token_file(path, certificate.clone())
+                .await
+                .with_context(|| format!("the token in {path} cannot be used")),
+            Self::Program(program) => {
+                let printed = program.run(DEADLINE).await?;
+                read_printed(&printed)
+                    .with_context(|| format!("the credentials from {program} cannot be used"))
+            }
+            Self::Eks(cluster) => make_eks_token(cluster).await,
+        }
+    }
+}
+
+fn fixed_header(user: &User) -> Result<Option<HeaderValue>> {
+    if let Some(token) = user.token.get() {
+        let header = bearer_header(token).context("the kubeconfig's `token` cannot be sent")?;
+        return Ok(Some(header));
+    }
+    if let Some(name) = user.username.get() {
+        let encoded = BASE64_STANDARD.encode(format!("{name}:{}", user.password.as_str()));
+        return Ok(Some(sensitive_header(format!("Basic {encoded}"))?));
+    }
+    Ok(None)
+}
+
+async fn read_token_file(path: &str, certificate: Option<Arc<CertifiedKey>>) -> Result<Grant> {
+    let token = tokio::fs::read_to_string(path).await?;
+    Ok(Grant {
+        header: Some(bearer_header(&token)?),
+        certificate,
+        renew_at: Some(time::now() + TOKEN_FILE_INTERVAL),
+    })
+}
+
+fn read_printed(printed: &PrintedCredentials) -> Result<Grant> {
+    let mut grant = Grant {
+        header: None,
+        certificate: None,
+        renew_at: None,
+    };
+    if let Some(token) = printed.token.get() {
+        grant.header = Some(bearer_header(token)?);
+    }
+    if let Some(chain) = printed.client_certificate_data.get() {
+        let key = printed.client_key_data.as_str();
+        grant.certificate = Some(pem_fields::key_pair(chain.as_bytes(), key.as_bytes())?);
+    }
+    if let Some(expiry) = printed.expiration_timestamp {
+        grant.renew_at = Some(renewal_time(expiry, time::now()));
+    }
+    Ok(grant)
+}
+
+async fn make_eks_token(cluster: &eks::Cluster) -> Result<Grant> {
+    let Ok(token) = timeout(DEADLINE, cluster.token()).await else {
+        bail!("AWS gave no credentials in {} s", DEADLINE.as_secs());
+    };
+    Ok(Grant {
+        header: Some(bearer_header(&token?)?),
+        certificate: None,
+        renew_at: Some(time::now() + EKS_INTERVAL),
+    })
+}
+
+/// Credentials are renewed shortly before their expiry, or halfway there if that is near.
+fn renewal_time(expiry: Time, now: Time) -> Time {
+    let life = expiry - now;
+    let wait = (life - RENEWAL_MARGIN).max(life / 2);
+    now + wait.max(MIN_RENEWAL_INTERVAL)
+}
+
+fn bearer_header(token: &str) -> Result<HeaderValue> {
+    // Space around a token is never part of it. `echo` and YAML's `|` both add a line break.
+    let token = token.trim();
+    ensure!(!token.is_empty(), "it is blank");
+    sensitive_header(format!("Bearer {token}"))
+}
+
+/// Makes a header value that logs do not show.
+fn sensitive_header(value: String) -> Result<HeaderValue> {
+    let Ok(mut header) = HeaderValue::try_from(value) else {
+        bail!("it has a line break or a control character in it. Put it on one line");
+    };
+    header.set_sensitive(true);
+    Ok(header)
 }
 
 #[cfg(test)]

@@ -1,9 +1,8 @@
-//! Trusting a server's certificate as kubectl does.
+//! Sets up TLS so that it trusts the same server certificates as kubectl does.
 //!
-//! Go also trusts a certificate that the kubeconfig names itself, where rustls wants an authority above it.
+//! kubectl also trusts a server's certificate if the kubeconfig names that very certificate, where
+//! rustls wants an authority above it. So the verifier here is our own, made of rustls's checks.
 
-use std::error::Error;
-use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -18,103 +17,117 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{
-    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore,
+    CertificateError, ClientConfig, DigitallySignedStruct, OtherError, RootCertStore,
     SignatureScheme,
 };
 
 pub fn client_config(
     config: &Config,
-    certificate: Option<Arc<CertifiedKey>>,
+    client_certificate: Option<Arc<CertifiedKey>>,
 ) -> Result<ClientConfig> {
-    let is_tls = config.cluster_url.scheme_str() == Some("https");
+    let uses_tls = config.cluster_url.scheme_str() == Some("https");
+    // In a pod, the authority is in a file, which kube reads again as it is rotated.
+    let is_in_pod = config.root_cert_file.is_some();
+
     let mut tls = match &config.root_cert {
-        // In a pod, kube reads the authority's file again as it is rotated.
-        Some(named) if !config.accept_invalid_certs && config.root_cert_file.is_none() => {
-            trusting(named)?
-        }
-        None if !is_tls => trusting(&[])?,
+        Some(named) if !config.accept_invalid_certs && !is_in_pod => config_trusting(named)?,
+        // Plain HTTP must work on a system that has no certificates at all.
+        None if !uses_tls => config_trusting(&[])?,
         _ => config
             .rustls_client_config()
             .context("TLS cannot be set up")?,
     };
-    if let Some(certificate) = certificate {
+    if let Some(certificate) = client_certificate {
         tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(certificate));
     }
     Ok(tls)
 }
 
-fn trusting(named: &[Vec<u8>]) -> Result<ClientConfig> {
+/// `named` has the kubeconfig's certificates, in DER.
+fn config_trusting(named: &[Vec<u8>]) -> Result<ClientConfig> {
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let verifier = Trust {
+    let verifier = KubeconfigVerifier {
         named: named.iter().cloned().map(CertificateDer::from).collect(),
         algorithms: provider.signature_verification_algorithms,
     };
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth())
+        .with_no_client_auth();
+    Ok(config)
 }
 
-/// Trusts the certificates that a kubeconfig names, and those that the authorities among them have signed.
+/// Trusts the certificates that a kubeconfig names, and those that the authorities among them have
+/// signed.
 #[derive(Debug)]
-struct Trust {
+struct KubeconfigVerifier {
     named: Vec<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-/// What a certificate is, leaving aside who signed it.
+/// What a certificate is for, leaving aside who signed it.
 enum Role {
     Authority,
     Server,
 }
 
-impl Trust {
-    /// With nobody to trust, rustls still checks the dates first, then the role and purpose, and only then the issuer.
-    fn role(&self, certificate: &ParsedCertificate, now: UnixTime) -> Result<Role, rustls::Error> {
+impl KubeconfigVerifier {
+    /// Finds a certificate's role, and fails if the certificate is out of date or fit for neither.
+    ///
+    /// rustls has no call for this. But it checks the dates first, then the role and the purpose,
+    /// and the issuer last. So when it is told to trust nobody, its error shows how far it got.
+    fn check_role(
+        &self,
+        certificate: &ParsedCertificate,
+        now: UnixTime,
+    ) -> Result<Role, rustls::Error> {
         let nobody = RootCertStore::empty();
-        match verify_server_cert_signed_by_trust_anchor(
+        let outcome = verify_server_cert_signed_by_trust_anchor(
             certificate,
             &nobody,
             &[],
             now,
             self.algorithms.all,
-        ) {
+        );
+        match outcome {
             Ok(()) | Err(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
                 Ok(Role::Server)
             }
-            Err(rustls::Error::InvalidCertificate(why)) if is_authority(&why) => {
+            Err(rustls::Error::InvalidCertificate(why)) if is_marked_as_authority(&why) => {
                 Ok(Role::Authority)
             }
             Err(error) => Err(error),
         }
     }
 
-    /// rustls takes any root at its word. Go wants an authority that is in date, or one too old to have extensions.
+    /// The named certificates that may sign others.
     fn authorities(&self, now: UnixTime) -> RootCertStore {
-        let may_sign = |named: &&CertificateDer<'static>| match ParsedCertificate::try_from(*named)
-        {
-            Ok(parsed) => matches!(self.role(&parsed, now), Ok(Role::Authority)),
-            Err(_) => true,
-        };
+        let signers = self.named.iter().filter(|named| self.may_sign(named, now));
         let mut authorities = RootCertStore::empty();
-        authorities.add_parsable_certificates(self.named.iter().filter(may_sign).cloned());
+        authorities.add_parsable_certificates(signers.cloned());
         authorities
+    }
+
+    /// rustls would take any root at its word. kubectl wants one that is marked as an authority and
+    /// is in date, or one whose format is too old to have such a mark.
+    fn may_sign(&self, certificate: &CertificateDer, now: UnixTime) -> bool {
+        let Ok(parsed) = ParsedCertificate::try_from(certificate) else {
+            return true;
+        };
+        matches!(self.check_role(&parsed, now), Ok(Role::Authority))
     }
 }
 
-fn is_authority(why: &CertificateError) -> bool {
-    let CertificateError::Other(other) = why else {
+/// Whether a certificate was refused as a server's because it is marked as an authority.
+pub fn is_marked_as_authority(why: &CertificateError) -> bool {
+    let CertificateError::Other(OtherError(cause)) = why else {
         return false;
     };
-    matches!(
-        other.0.downcast_ref(),
-        Some(webpki::Error::CaUsedAsEndEntity)
-    )
+    matches!(cause.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
 }
 
-impl ServerCertVerifier for Trust {
+impl ServerCertVerifier for KubeconfigVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer,
@@ -124,12 +137,13 @@ impl ServerCertVerifier for Trust {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         let parsed = ParsedCertificate::try_from(presented)?;
-        if self
+
+        let is_named = self
             .named
             .iter()
-            .any(|named| named.as_ref() == presented.as_ref())
-        {
-            self.role(&parsed, now)?;
+            .any(|named| named.as_ref() == presented.as_ref());
+        if is_named {
+            self.check_role(&parsed, now)?;
         } else {
             let authorities = self.authorities(now);
             verify_server_cert_signed_by_trust_anchor(
@@ -164,58 +178,5 @@ impl ServerCertVerifier for Trust {
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
-    }
-}
-
-/// In words, if TLS is why a request failed.
-pub fn explain(error: &(dyn Error + 'static)) -> Option<&'static str> {
-    if let Some(tls) = error.downcast_ref::<rustls::Error>() {
-        return explain_handshake(tls);
-    }
-    // An I/O error gives the source of what it wraps, and not that error itself.
-    match error.downcast_ref::<io::Error>() {
-        Some(wrapper) => explain(wrapper.get_ref()?),
-        None => explain(error.source()?),
-    }
-}
-
-fn explain_handshake(error: &rustls::Error) -> Option<&'static str> {
-    use AlertDescription::{BadCertificate, CertificateExpired, CertificateRequired, UnknownCA};
-    match error {
-        rustls::Error::InvalidCertificate(why) => Some(explain_certificate(why)),
-        rustls::Error::AlertReceived(
-            BadCertificate | CertificateExpired | CertificateRequired | UnknownCA,
-        ) => Some(
-            "The server wants a client certificate that it trusts. Renew the kubeconfig's `client-certificate`.",
-        ),
-        rustls::Error::InvalidMessage(_) => Some(
-            "The server does not speak TLS. Check the scheme and the port in the kubeconfig's `server`.",
-        ),
-        _ => None,
-    }
-}
-
-fn explain_certificate(why: &CertificateError) -> &'static str {
-    match why {
-        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
-            "The server's certificate is not signed by an authority that the kubeconfig trusts, or that authority has \
-             expired. Put the cluster's present one into `certificate-authority-data`."
-        }
-        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
-            "The server's certificate is for another name. Use one of its names in `server` or in `tls-server-name`."
-        }
-        CertificateError::Expired | CertificateError::ExpiredContext { .. } => {
-            "The server's certificate has expired. Renew it, or check this machine's clock."
-        }
-        CertificateError::NotValidYet | CertificateError::NotValidYetContext { .. } => {
-            "The server's certificate is not valid yet. Check the clocks of this machine and of the cluster."
-        }
-        _ if is_authority(why) => {
-            "The server's certificate is marked as an authority, and the kubeconfig does not name it. \
-             Put that very certificate into `certificate-authority-data`."
-        }
-        _ => {
-            "The server's certificate is not fit for a server. Issue it anew, for server authentication."
-        }
     }
 }

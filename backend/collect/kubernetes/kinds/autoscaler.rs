@@ -1,4 +1,5 @@
-//! The ConfigMap in which cluster-autoscaler reports its status.
+//! Reads the ConfigMap in which cluster-autoscaler reports its status. It shows which node groups
+//! the autoscaler has backed off from after failed launches.
 
 use serde::Deserialize;
 
@@ -9,7 +10,7 @@ use crate::domain::observations::observation::Content;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Status {
+pub struct AutoscalerStatus {
     metadata: Meta,
     data: Option<Data>,
 }
@@ -20,16 +21,15 @@ struct Data {
     status: String,
 }
 
-impl WatchedObject for Status {
-    const FIELDS: Option<&str> = Some("metadata.name=cluster-autoscaler-status");
+impl WatchedObject for AutoscalerStatus {
+    const FIELD_SELECTOR: Option<&str> = Some("metadata.name=cluster-autoscaler-status");
 
     fn metadata(&self) -> &Meta {
         &self.metadata
     }
 
     fn into_content(self) -> Option<Content> {
-        Some(Content::Backoffs(backoffs(
-            &self.data.unwrap_or_default().status,
-        )))
+        let data = self.data.unwrap_or_default();
+        Some(Content::Backoffs(backoffs(&data.status)))
     }
 }

@@ -1,11 +1,17 @@
-//! Karpenter's NodeClaims, and the Machines that came before them.
+//! Reads a claim: Karpenter's request for one node. That is a NodeClaim, or in older releases a
+//! Machine.
+
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
+use crate::collect::kubernetes::kinds::condition::RawCondition;
+use crate::collect::kubernetes::kinds::lenient::{Text, lenient};
+use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
+use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::kubernetes::reference::Reference;
-use crate::domain::kubernetes::snapshot::{self, Snapshot};
+use crate::domain::kubernetes::snapshot::{self, Condition, Snapshot};
 use crate::domain::observations::observation::Content;
 
 #[derive(Default, Deserialize)]
@@ -47,11 +53,10 @@ struct ClassRef {
 }
 
 impl ClassRef {
-    fn or_kind(self, kind: &str) -> Option<Reference> {
-        Some(Reference {
-            kind: self.kind.short().unwrap_or_else(|| kind.to_owned()),
-            name: self.name.short()?,
-        })
+    fn into_reference(self, default_kind: &str) -> Option<Reference> {
+        let name = self.name.short()?;
+        let kind = self.kind.short().unwrap_or_else(|| default_kind.to_owned());
+        Some(Reference { kind, name })
     }
 }
 
@@ -88,39 +93,49 @@ impl WatchedObject for Claim {
             spec,
             status,
         } = self;
-        let required = spec.requirements.into_iter().filter_map(|requirement| {
-            let [value]: [Text; 1] = requirement
-                .values
-                .try_into()
-                .ok()
-                .filter(|_| requirement.operator.0.as_deref() == Some("In"))?;
-            Some((requirement.key.short()?, value.short()?))
-        });
-        // A Machine's conditions are `MachineLaunched` and so on.
-        let conditions = status
-            .conditions
-            .into_iter()
-            .filter_map(RawCondition::into_entry);
-        let conditions = conditions
-            .map(|(name, condition)| (name.trim_start_matches("Machine").to_owned(), condition));
-        Some(Content::Node(Box::new(Snapshot {
+        let node_class = spec.node_class_ref.into_reference("EC2NodeClass");
+        let machine_template = spec.machine_template_ref.into_reference("AWSNodeTemplate");
+        let claim = snapshot::Claim {
+            node_name: status.node_name.short(),
+            image_id: status.image_id.short(),
+            expire_after: spec.expire_after.short(),
+            termination_grace_period: spec.termination_grace_period.short(),
+            class: node_class.or(machine_template),
+            required: required_labels(spec.requirements),
+            requested_pods: spec.resources.requests.pods(),
+        };
+        let snapshot = Snapshot {
             provider_id: status.provider_id.short(),
-            conditions: conditions.collect(),
+            conditions: conditions_by_name(status.conditions),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.resources(),
-            claim: Some(snapshot::Claim {
-                node_name: status.node_name.short(),
-                image_id: status.image_id.short(),
-                expire_after: spec.expire_after.short(),
-                termination_grace_period: spec.termination_grace_period.short(),
-                class: spec
-                    .node_class_ref
-                    .or_kind("EC2NodeClass")
-                    .or(spec.machine_template_ref.or_kind("AWSNodeTemplate")),
-                required: required.collect(),
-                requested_pods: spec.resources.requests.pods(),
-            }),
+            claim: Some(claim),
             ..metadata.into_snapshot()
-        })))
+        };
+        Some(Content::Node(Box::new(snapshot)))
     }
+}
+
+/// The labels for which the requirements allow exactly one value.
+fn required_labels(requirements: Vec<Requirement>) -> BTreeMap<String, String> {
+    let mut labels = BTreeMap::new();
+    for mut requirement in requirements {
+        if requirement.operator.get() == Some("In")
+            && requirement.values.len() == 1
+            && let Some(key) = requirement.key.short()
+            && let Some(value) = requirement.values.remove(0).short()
+        {
+            labels.insert(key, value);
+        }
+    }
+    labels
+}
+
+/// A Machine has `MachineLaunched` where a NodeClaim has `Launched`. Both get the shorter name.
+fn conditions_by_name(conditions: Vec<RawCondition>) -> BTreeMap<String, Condition> {
+    let mut by_name = BTreeMap::new();
+    for (name, condition) in conditions.into_iter().filter_map(RawCondition::into_entry) {
+        by_name.insert(name.trim_start_matches("Machine").to_owned(), condition);
+    }
+    by_name
 }

@@ -1,4 +1,5 @@
-//! The Deployments that show which software a cluster runs. Only their names and images are read.
+//! Reads a Deployment, to learn which node software a cluster runs, such as Karpenter. Only its
+//! name, labels and images are read.
 
 use serde::Deserialize;
 
@@ -44,21 +45,15 @@ impl WatchedObject for Deployment {
     }
 
     fn into_content(self) -> Option<Content> {
-        let images: Vec<_> = self
-            .spec
-            .template
-            .spec
-            .containers
+        let Self { metadata, spec } = self;
+        let containers = spec.template.spec.containers.unwrap_or_default();
+        let images: Vec<String> = containers
             .into_iter()
-            .flatten()
             .map(|container| container.image)
             .collect();
-        Install::of(
-            &self.metadata.namespace,
-            &self.metadata.name,
-            &self.metadata.labels.unwrap_or_default(),
-            &images,
-        )
-        .map(Content::Install)
+        let labels = metadata.labels.unwrap_or_default();
+
+        let install = Install::of(&metadata.namespace, &metadata.name, &labels, &images)?;
+        Some(Content::Install(install))
     }
 }

@@ -1,9 +1,14 @@
-//! Events. Controllers fill in the old fields and the scheduler the new ones.
+//! Reads an Event.
+//!
+//! An Event has two sets of fields for its source, times and count. Most controllers fill in the
+//! old set, and the scheduler fills in the new one.
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::meta::{Meta, Text, Timestamp};
+use crate::collect::kubernetes::kinds::lenient::{Text, Timestamp};
+use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
+use crate::domain::base::time::Time;
 use crate::domain::history::event::{self, Subject};
 use crate::domain::observations::observation::Content;
 
@@ -53,40 +58,54 @@ impl WatchedObject for Event {
     }
 
     fn into_content(self) -> Option<Content> {
-        let (series, subject) = (self.series.unwrap_or_default(), self.involved_object);
-        let at = [
-            self.first_timestamp,
-            self.event_time,
-            self.last_timestamp,
-            self.metadata.creation_timestamp,
-        ]
-        .iter()
-        .find_map(|time| time.0)?;
+        let first_at = self.first_time()?;
+        let series = self.series.unwrap_or_default();
+        let last_at = series
+            .last_observed_time
+            .get()
+            .or(self.last_timestamp.get());
+        let count = series.count.or(self.count).unwrap_or(1);
+        let source = self
+            .source
+            .component
+            .short()
+            .or(self.reporting_component.short());
+
         let event = event::Event {
-            at,
-            last_at: series
-                .last_observed_time
-                .0
-                .or(self.last_timestamp.0)
-                .unwrap_or(at)
-                .max(at),
-            count: series.count.or(self.count).unwrap_or(1).max(1),
-            source: self
-                .source
-                .component
-                .short()
-                .or(self.reporting_component.short())
-                .unwrap_or_default(),
+            at: first_at,
+            last_at: last_at.unwrap_or(first_at).max(first_at),
+            count: count.max(1),
+            source: source.unwrap_or_default(),
             reason: self.reason.short().unwrap_or_default(),
-            message: self.message.0.unwrap_or_default(),
-            warning: self.kind.0.as_deref() == Some("Warning"),
-            subject: Subject {
-                kind: subject.kind.short().unwrap_or_default(),
-                namespace: subject.namespace.short(),
-                name: subject.name.short().unwrap_or_default(),
-                uid: subject.uid.short(),
-            },
+            message: self.message.long().unwrap_or_default(),
+            warning: self.kind.get() == Some("Warning"),
+            subject: self.involved_object.into_subject(),
         };
-        event.is_relevant().then(|| Content::Event(Box::new(event)))
+        if !event.is_relevant() {
+            return None;
+        }
+        Some(Content::Event(Box::new(event)))
+    }
+}
+
+impl Event {
+    /// When the event first happened, from the best field that is filled in.
+    fn first_time(&self) -> Option<Time> {
+        self.first_timestamp
+            .get()
+            .or(self.event_time.get())
+            .or(self.last_timestamp.get())
+            .or(self.metadata.creation_timestamp.get())
+    }
+}
+
+impl Reference {
+    fn into_subject(self) -> Subject {
+        Subject {
+            kind: self.kind.short().unwrap_or_default(),
+            namespace: self.namespace.short(),
+            name: self.name.short().unwrap_or_default(),
+            uid: self.uid.short(),
+        }
     }
 }

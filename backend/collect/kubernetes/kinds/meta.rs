@@ -1,18 +1,16 @@
-//! What all objects share, and forgiving readers for their fields.
+//! Reads the `metadata` that every object has.
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde::Deserialize;
 
+use crate::collect::kubernetes::kinds::lenient::Timestamp;
 use crate::domain::base::text::clean;
-use crate::domain::base::time::{self, Time};
-use crate::domain::kubernetes::gpu_devices::GpuDevices;
-use crate::domain::kubernetes::quantity;
-use crate::domain::kubernetes::snapshot::{Condition, Resources, Snapshot};
+use crate::domain::base::time;
+use crate::domain::kubernetes::snapshot::Snapshot;
 
-/// Annotations can hold secrets and whole manifests, so only those of provisioners are kept.
+/// Annotations can hold secrets and whole manifests, so only those that provisioners write are
+/// kept. Their keys start with these prefixes.
 const KEPT_ANNOTATIONS: &[&str] = &[
     "karpenter.sh/",
     "karpenter.k8s.aws/",
@@ -24,43 +22,7 @@ const KEPT_ANNOTATIONS: &[&str] = &[
     "oci.oraclecloud.com/node-pool-id",
 ];
 
-/// For `deserialize_with`: the default value in place of one of the wrong type.
-pub fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(deserializer)?).unwrap_or_default())
-}
-
-/// Free text, made fit to store. Empty is absent.
-#[derive(Default)]
-pub struct Text(pub Option<String>);
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text: String = lenient(deserializer)?;
-        Ok(Self((!text.is_empty()).then(|| clean(&text, 2_000))))
-    }
-}
-
-impl Text {
-    /// For a name or an id, which must fit in an index.
-    pub fn short(self) -> Option<String> {
-        self.0.map(|text| clean(&text, 400))
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Timestamp(pub Option<Time>);
-
-impl<'de> Deserialize<'de> for Timestamp {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(
-            lenient::<_, Option<Time>>(deserializer)?.and_then(time::plausible),
-        ))
-    }
-}
-
-/// The API server checks metadata itself, so its types can be trusted.
+/// The API server checks metadata itself, so the types of these fields can be trusted.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Meta {
@@ -85,7 +47,19 @@ pub struct Owner {
     pub controller: Option<bool>,
 }
 
+impl Owner {
+    /// Older releases of Karpenter call a NodeClaim a Machine.
+    fn is_karpenter_claim(&self) -> bool {
+        self.api_version.starts_with("karpenter.sh/")
+            && matches!(self.kind.as_str(), "NodeClaim" | "Machine")
+    }
+}
+
 impl Meta {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        Some(self.labels.as_ref()?.get(key)?)
+    }
+
     pub fn annotation(&self, key: &str) -> Option<&str> {
         Some(self.annotations.as_ref()?.get(key)?)
     }
@@ -94,92 +68,30 @@ impl Meta {
         self.owner_references.iter().flatten()
     }
 
-    /// What the metadata of a Node or claim says.
+    /// Begins the snapshot of a Node or a claim, with the fields that its metadata gives.
     pub fn into_snapshot(self) -> Snapshot {
-        let kept = self.annotations.iter().flatten().filter(|(key, _)| {
-            KEPT_ANNOTATIONS
-                .iter()
-                .any(|prefix| key.starts_with(prefix))
-        });
-        let claim = self.owners().find(|owner| {
-            owner.api_version.starts_with("karpenter.sh/")
-                && ["NodeClaim", "Machine"].contains(&owner.kind.as_str())
-        });
+        let claim = self.owners().find(|owner| owner.is_karpenter_claim());
         Snapshot {
-            annotations: kept
-                .map(|(key, value)| (key.clone(), clean(value, 400)))
-                .collect(),
             owner_uid: claim.map(|claim| clean(&claim.uid, 100)),
+            annotations: self.kept_annotations(),
             name: self.name,
-            created_at: self.creation_timestamp.0.unwrap_or_else(time::now),
-            deleting_at: self.deletion_timestamp.0,
+            created_at: self.creation_timestamp.get().unwrap_or_else(time::now),
+            deleting_at: self.deletion_timestamp.get(),
             labels: self.labels.unwrap_or_default(),
             ..Snapshot::default()
         }
     }
-}
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct RawCondition {
-    #[serde(rename = "type")]
-    kind: Text,
-    status: Text,
-    reason: Text,
-    message: Text,
-    last_transition_time: Timestamp,
-}
-
-impl RawCondition {
-    pub fn into_entry(self) -> Option<(String, Condition)> {
-        let holds = self
-            .status
-            .0
-            .and_then(|status| status.to_lowercase().parse().ok());
-        let condition = Condition {
-            holds,
-            reason: self.reason.short(),
-            message: self.message.0,
-            since: self.last_transition_time.0,
-        };
-        Some((self.kind.short()?, condition))
-    }
-}
-
-/// A resource list. Custom resources may give a quantity as a number.
-#[derive(Default, Deserialize)]
-pub struct Quantities(#[serde(deserialize_with = "lenient")] BTreeMap<String, Value>);
-
-impl Quantities {
-    pub fn resources(&self) -> Option<Resources> {
-        if self.0.is_empty() {
-            return None;
+    fn kept_annotations(&self) -> BTreeMap<String, String> {
+        let mut kept = BTreeMap::new();
+        for (key, value) in self.annotations.iter().flatten() {
+            if KEPT_ANNOTATIONS
+                .iter()
+                .any(|prefix| key.starts_with(prefix))
+            {
+                kept.insert(key.clone(), clean(value, 400));
+            }
         }
-        let mut resources = Resources {
-            cpu_millis: self.read("cpu", quantity::millis),
-            memory_bytes: self.read("memory", quantity::units),
-            ..Resources::default()
-        };
-        let mut devices = GpuDevices::default();
-        for name in self.0.keys() {
-            devices.add(name, || self.read(name, quantity::units));
-        }
-        devices.write_to(&mut resources);
-        Some(resources)
-    }
-
-    pub fn storage_bytes(&self) -> Option<i64> {
-        self.read("ephemeral-storage", quantity::units)
-    }
-
-    pub fn pods(&self) -> Option<usize> {
-        self.read("pods", quantity::units)?.try_into().ok()
-    }
-
-    fn read(&self, name: &str, parse: fn(&str) -> Option<i64>) -> Option<i64> {
-        match self.0.get(name)? {
-            Value::String(text) => parse(text),
-            number => parse(&number.to_string()),
-        }
+        kept
     }
 }

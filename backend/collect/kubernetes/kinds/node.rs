@@ -1,9 +1,12 @@
-//! Nodes.
+//! Reads a Node.
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, lenient};
+use crate::collect::kubernetes::kinds::condition::RawCondition;
+use crate::collect::kubernetes::kinds::lenient::{Text, lenient};
+use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
+use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::kubernetes::snapshot::{Snapshot, System, Taint};
 use crate::domain::observations::observation::Content;
 
@@ -55,27 +58,27 @@ impl WatchedObject for Node {
             spec,
             status,
         } = self;
-        let info = status.node_info;
-        Some(Content::Node(Box::new(Snapshot {
+        let conditions = status.conditions.unwrap_or_default();
+        let system = System {
+            os: status.node_info.operating_system.short(),
+            arch: status.node_info.architecture.short(),
+            os_image: status.node_info.os_image.short(),
+            kubelet_version: status.node_info.kubelet_version.short(),
+        };
+        let snapshot = Snapshot {
             provider_id: spec.provider_id.short(),
             taints: spec.taints,
             unschedulable: spec.unschedulable,
-            conditions: status
-                .conditions
+            conditions: conditions
                 .into_iter()
-                .flatten()
                 .filter_map(RawCondition::into_entry)
                 .collect(),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.resources(),
             storage_bytes: status.capacity.storage_bytes(),
-            system: System {
-                os: info.operating_system.short(),
-                arch: info.architecture.short(),
-                os_image: info.os_image.short(),
-                kubelet_version: info.kubelet_version.short(),
-            },
+            system,
             ..metadata.into_snapshot()
-        })))
+        };
+        Some(Content::Node(Box::new(snapshot)))
     }
 }

@@ -1,4 +1,4 @@
-//! What a watch needs to know of the objects that it reads.
+//! What a watcher needs of the objects that it reads.
 
 use serde::de::DeserializeOwned;
 
@@ -6,11 +6,11 @@ use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::domain::observations::observation::Content;
 
 pub trait WatchedObject: DeserializeOwned + Send + 'static {
-    /// A field selector for the objects of interest.
-    const FIELDS: Option<&str> = None;
+    /// Asks the API server for only some of the resource's objects.
+    const FIELD_SELECTOR: Option<&str> = None;
 
     fn metadata(&self) -> &Meta;
 
-    /// `None` for an object that is of no interest.
+    /// What nodeledger keeps of the object. Returns `None` for an object that is of no interest.
     fn into_content(self) -> Option<Content>;
 }

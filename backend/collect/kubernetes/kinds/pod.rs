@@ -1,16 +1,22 @@
-//! Pods. Environment and arguments have no field here, so they are skipped as the reply is read.
+//! Reads a Pod. Its environment and arguments, which can hold secrets, have no field here, so they
+//! are skipped as the reply is read.
 
 use serde::Deserialize;
 
-use crate::collect::kubernetes::kinds::meta::{Meta, Quantities, RawCondition, Text, Timestamp};
+use crate::collect::kubernetes::kinds::condition::RawCondition;
+use crate::collect::kubernetes::kinds::lenient::{Text, Timestamp};
+use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
+use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::base::text::clean;
-use crate::domain::kubernetes::pod;
-use crate::domain::kubernetes::snapshot::Resources;
+use crate::domain::base::time::Time;
+use crate::domain::kubernetes::pod::{self, effective_requests};
+use crate::domain::kubernetes::snapshot::{Condition, Resources};
 use crate::domain::observations::observation::Content;
 
-/// The annotations that hold a node back from removal, each with the value that does not.
-const HOLDS: &[(&str, &str)] = &[
+/// Each annotation with which a pod keeps its node from being removed, and the one value with which
+/// it does not.
+const BLOCKING_ANNOTATIONS: &[(&str, &str)] = &[
     ("karpenter.sh/do-not-disrupt", "false"),
     ("karpenter.sh/do-not-evict", "false"),
     ("pod.elotl.co/do-not-evict", "false"),
@@ -32,7 +38,7 @@ struct Spec {
     containers: Option<Vec<Container>>,
     init_containers: Option<Vec<Container>>,
     overhead: Quantities,
-    /// Of the pod as a whole.
+    /// The requests of the pod as a whole.
     resources: Requests,
 }
 
@@ -76,12 +82,6 @@ struct Terminated {
     finished_at: Timestamp,
 }
 
-impl Container {
-    fn requests(&self) -> Resources {
-        self.resources.requests.resources().unwrap_or_default()
-    }
-}
-
 impl WatchedObject for Pod {
     fn metadata(&self) -> &Meta {
         &self.metadata
@@ -91,96 +91,173 @@ impl WatchedObject for Pod {
         let Self {
             metadata,
             spec,
-            status,
+            mut status,
         } = self;
-        let containers: Vec<_> = spec
+        let created_at = metadata.creation_timestamp.get()?;
+        let conditions = Conditions::read(status.conditions.take());
+
+        let mut pod = pod::Pod {
+            created_at,
+            requests: spec.requests(),
+            node_name: spec.node_name.short(),
+            do_not_disrupt: blocking_annotation(&metadata),
+            disruption: conditions.disruption_reason(),
+            // Fargate bills by the size that it has provisioned for the pod.
+            provisioned: metadata
+                .annotation("CapacityProvisioned")
+                .map(|size| clean(size, 100)),
+            ..pod::Pod::default()
+        };
+        if pod.node_name.is_some() {
+            let scheduled_at = conditions.scheduled_at().or(status.start_time.get());
+            pod.scheduled_at = Some(scheduled_at.unwrap_or(created_at));
+        }
+        if status.has_finished() {
+            let finished_at = status.last_container_exit().or(conditions.last_change());
+            pod.finished_at = Some(finished_at.unwrap_or(created_at));
+        }
+        if let Some(workload) = workload(&metadata) {
+            pod.owner_kind = Some(clean(workload.kind, 400));
+            pod.owner_name = Some(clean(workload.name, 400));
+        }
+        pod.namespace = metadata.namespace;
+        pod.name = metadata.name;
+        Some(Content::Pod(Box::new(pod)))
+    }
+}
+
+impl Spec {
+    /// What the scheduler reserves for the pod.
+    fn requests(&self) -> Resources {
+        let containers: Vec<_> = self
             .containers
             .iter()
             .flatten()
             .map(Container::requests)
             .collect();
-        let init = spec.init_containers.iter().flatten().map(|init| {
-            (
-                init.requests(),
-                init.restart_policy.0.as_deref() == Some("Always"),
-            )
-        });
-        let of_containers =
-            pod::effective_requests(&containers, &init.collect::<Vec<_>>(), Resources::default());
-        let own = spec.resources.requests.resources().unwrap_or_default();
-        let whole = Resources {
-            cpu_millis: own.cpu_millis.or(of_containers.cpu_millis),
-            memory_bytes: own.memory_bytes.or(of_containers.memory_bytes),
+        let init_containers: Vec<_> = self
+            .init_containers
+            .iter()
+            .flatten()
+            .map(|container| (container.requests(), container.is_sidecar()))
+            .collect();
+        let of_containers = effective_requests(&containers, &init_containers, Resources::default());
+
+        // What the pod requests as a whole counts in place of what its containers request.
+        let of_pod = self.resources.requests.resources().unwrap_or_default();
+        let without_overhead = Resources {
+            cpu_millis: of_pod.cpu_millis.or(of_containers.cpu_millis),
+            memory_bytes: of_pod.memory_bytes.or(of_containers.memory_bytes),
             ..of_containers
         };
-        let requests =
-            pod::effective_requests(&[whole], &[], spec.overhead.resources().unwrap_or_default());
 
-        let created_at = metadata.creation_timestamp.0?;
-        let conditions: Vec<_> = status
-            .conditions
-            .into_iter()
-            .flatten()
-            .filter_map(RawCondition::into_entry)
-            .collect();
-        let scheduled = conditions
-            .iter()
-            .find(|(name, _)| name == "PodScheduled")
-            .and_then(|(_, scheduled)| scheduled.since);
-        let finishes = status
-            .container_statuses
-            .into_iter()
-            .flatten()
-            .filter_map(|container| container.state.terminated?.finished_at.0);
-        let last_change = conditions
-            .iter()
-            .filter_map(|(_, condition)| condition.since)
-            .max();
-        let is_over = matches!(status.phase.0.as_deref(), Some("Succeeded" | "Failed"));
-        let hold = HOLDS.iter().find_map(|(key, harmless)| {
-            Some((
-                key,
-                metadata.annotation(key).filter(|value| value != harmless)?,
-            ))
-        });
-        let disruption = conditions
-            .iter()
-            .find(|(name, condition)| name == "DisruptionTarget" && condition.holds == Some(true));
-        let (owner_kind, owner_name) = owner(&metadata).unzip();
-        Some(Content::Pod(Box::new(pod::Pod {
-            do_not_disrupt: hold.map(|(key, value)| format!("{key}={}", clean(value, 100))),
-            disruption: disruption.and_then(|(_, condition)| condition.reason.clone()),
-            provisioned: metadata
-                .annotation("CapacityProvisioned")
-                .map(|size| clean(size, 100)),
-            namespace: metadata.namespace,
-            name: metadata.name,
-            owner_kind,
-            owner_name,
-            scheduled_at: spec
-                .node_name
-                .0
-                .as_ref()
-                .map(|_| scheduled.or(status.start_time.0).unwrap_or(created_at)),
-            node_name: spec.node_name.short(),
-            requests,
-            created_at,
-            finished_at: is_over.then(|| finishes.max().or(last_change).unwrap_or(created_at)),
-        })))
+        let overhead = self.overhead.resources().unwrap_or_default();
+        effective_requests(&[without_overhead], &[], overhead)
     }
 }
 
-/// A ReplicaSet is named after its Deployment and the template's hash, which saves watching ReplicaSets.
-fn owner(metadata: &Meta) -> Option<(String, String)> {
+impl Container {
+    fn requests(&self) -> Resources {
+        self.resources.requests.resources().unwrap_or_default()
+    }
+
+    /// A sidecar is an init container that goes on running beside the others.
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy.get() == Some("Always")
+    }
+}
+
+impl Status {
+    fn has_finished(&self) -> bool {
+        matches!(self.phase.get(), Some("Succeeded" | "Failed"))
+    }
+
+    fn last_container_exit(&self) -> Option<Time> {
+        let containers = self.container_statuses.as_ref()?;
+        containers
+            .iter()
+            .filter_map(|container| container.state.terminated.as_ref()?.finished_at.get())
+            .max()
+    }
+}
+
+/// A pod's conditions, each with its name.
+struct Conditions {
+    entries: Vec<(String, Condition)>,
+}
+
+impl Conditions {
+    fn read(conditions: Option<Vec<RawCondition>>) -> Self {
+        let conditions = conditions.unwrap_or_default();
+        Self {
+            entries: conditions
+                .into_iter()
+                .filter_map(RawCondition::into_entry)
+                .collect(),
+        }
+    }
+
+    fn scheduled_at(&self) -> Option<Time> {
+        let (_, condition) = self
+            .entries
+            .iter()
+            .find(|(name, _)| name == "PodScheduled")?;
+        condition.since
+    }
+
+    /// Why the pod is being evicted or preempted, if it is.
+    fn disruption_reason(&self) -> Option<String> {
+        for (name, condition) in &self.entries {
+            if name == "DisruptionTarget" && condition.holds == Some(true) {
+                return condition.reason.clone();
+            }
+        }
+        None
+    }
+
+    fn last_change(&self) -> Option<Time> {
+        self.entries
+            .iter()
+            .filter_map(|(_, condition)| condition.since)
+            .max()
+    }
+}
+
+/// The first annotation that keeps the pod's node from being removed, as `key=value`.
+fn blocking_annotation(metadata: &Meta) -> Option<String> {
+    for (key, harmless_value) in BLOCKING_ANNOTATIONS {
+        if let Some(value) = metadata.annotation(key)
+            && value != *harmless_value
+        {
+            return Some(format!("{key}={}", clean(value, 100)));
+        }
+    }
+    None
+}
+
+/// What a pod belongs to, such as a Deployment or a Job.
+struct Workload<'a> {
+    kind: &'a str,
+    name: &'a str,
+}
+
+fn workload(metadata: &Meta) -> Option<Workload<'_>> {
+    // Of several owners, the controller counts.
     let owner = metadata.owners().max_by_key(|owner| owner.controller)?;
-    let hash = metadata
-        .labels
-        .as_ref()
-        .and_then(|labels| labels.get("pod-template-hash"))
-        .filter(|_| owner.kind == "ReplicaSet");
-    let deployment = hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-'));
-    let (kind, name) = deployment.map_or((owner.kind.as_str(), owner.name.as_str()), |name| {
-        ("Deployment", name)
-    });
-    Some((clean(kind, 400), clean(name, 400)))
+
+    // A ReplicaSet is named `DEPLOYMENT-HASH`, so its Deployment is known without watching it.
+    if owner.kind == "ReplicaSet"
+        && let Some(hash) = metadata.label("pod-template-hash")
+        && let Some(prefix) = owner.name.strip_suffix(hash)
+        && let Some(name) = prefix.strip_suffix('-')
+    {
+        return Some(Workload {
+            kind: "Deployment",
+            name,
+        });
+    }
+    Some(Workload {
+        kind: &owner.kind,
+        name: &owner.name,
+    })
 }

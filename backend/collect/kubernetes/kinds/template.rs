@@ -1,4 +1,4 @@
-//! Node templates of every kind. They are few, and are kept whole.
+//! Reads a node template of any kind, such as a NodePool. Templates are few, and are kept whole.
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -29,6 +29,7 @@ impl WatchedObject for Template {
     }
 
     fn into_content(self) -> Option<Content> {
-        Some(Content::Template(Box::new(LiveObject::of(&self.object)?)))
+        let live = LiveObject::of(&self.object)?;
+        Some(Content::Template(Box::new(live)))
     }
 }

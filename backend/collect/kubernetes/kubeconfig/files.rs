@@ -1,4 +1,4 @@
-//! Reads the operator's kubeconfig files.
+//! Reads the operator's kubeconfig files, and chooses the contexts that the flags ask for.
 
 use std::path::{Path, PathBuf};
 
@@ -7,26 +7,35 @@ use anyhow::{Context, Result, anyhow, bail};
 use crate::collect::kubernetes::kubeconfig::format::{Kubeconfig, Text};
 use crate::domain::base::text;
 
-/// Reads the operator's kubeconfig: `file`, else `$KUBECONFIG`, else `~/.kube/config`. The last two may be missing.
+/// Reads `file`. Without one, it reads what kubectl would: the files in `$KUBECONFIG`, or else
+/// `~/.kube/config`. Those may be missing.
 pub fn read(file: Option<&Path>) -> Result<Kubeconfig> {
+    let files = match file {
+        Some(file) => vec![file.to_owned()],
+        None => default_files(),
+    };
+
     let mut merged = Kubeconfig::default();
-    for file in file.map_or_else(default_files, |file| vec![file.to_owned()]) {
-        let advice = || {
+    for file in files {
+        let kubeconfig = read_one(&file).with_context(|| {
             format!(
                 "cannot read the kubeconfig {} (mend it, or name another with --kubeconfig)",
                 file.display()
             )
-        };
-        merged.merge(read_one(&file).with_context(advice)?);
+        })?;
+        merged.merge(kubeconfig);
     }
     Ok(merged)
 }
 
 fn default_files() -> Vec<PathBuf> {
-    let mut files = match std::env::var_os("KUBECONFIG") {
-        Some(list) if !list.is_empty() => std::env::split_paths(&list).collect(),
-        _ => Vec::from_iter(dirs::home_dir().map(|home| home.join(".kube/config"))),
-    };
+    let mut files = Vec::new();
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    if !listed.is_empty() {
+        files.extend(std::env::split_paths(&listed));
+    } else if let Some(home) = dirs::home_dir() {
+        files.push(home.join(".kube/config"));
+    }
     files.retain(|file| file.exists());
     files
 }
@@ -35,64 +44,68 @@ fn read_one(file: &Path) -> Result<Kubeconfig> {
     let bytes = std::fs::read(file)?;
     let text = text::decode(&bytes).map_err(|fault| anyhow!("{fault}"))?;
     let mut kubeconfig = Kubeconfig::parse(&text).map_err(|fault| anyhow!("{fault}"))?;
-    anchor_paths(
-        &mut kubeconfig,
-        std::path::absolute(file)?
-            .parent()
-            .unwrap_or(Path::new("/")),
-    );
+
+    let absolute_file = std::path::absolute(file)?;
+    let folder = absolute_file.parent().unwrap_or(Path::new("/"));
+    make_paths_absolute(&mut kubeconfig, folder);
     Ok(kubeconfig)
 }
 
-/// Paths in a kubeconfig are relative to its own folder. A program's name without a slash is looked up on `PATH`.
-fn anchor_paths(kubeconfig: &mut Kubeconfig, folder: &Path) {
-    let anchor = |path: &mut Text| {
-        if path.is_set() {
-            path.0 = folder.join(&path.0).display().to_string();
-        }
-    };
+/// The paths in a kubeconfig are relative to its own folder.
+fn make_paths_absolute(kubeconfig: &mut Kubeconfig, folder: &Path) {
     for named in &mut kubeconfig.clusters {
-        anchor(&mut named.cluster.certificate_authority);
+        make_absolute(&mut named.cluster.certificate_authority, folder);
     }
     for named in &mut kubeconfig.users {
-        anchor(&mut named.user.client_certificate);
-        anchor(&mut named.user.client_key);
-        anchor(&mut named.user.token_file);
+        make_absolute(&mut named.user.client_certificate, folder);
+        make_absolute(&mut named.user.client_key, folder);
+        make_absolute(&mut named.user.token_file, folder);
+        // A program's name without a slash is not a path, but is looked up on `PATH`.
         if let Some(exec) = &mut named.user.exec
-            && exec.command.0.contains('/')
+            && exec.command.as_str().contains('/')
         {
-            anchor(&mut exec.command);
+            make_absolute(&mut exec.command, folder);
         }
     }
 }
 
-/// The contexts that the flags choose: the named ones, all, or the current one.
+fn make_absolute(field: &mut Text, folder: &Path) {
+    if let Some(path) = field.get() {
+        *field = Text::new(folder.join(path).display().to_string());
+    }
+}
+
+/// Chooses `all` contexts, or else the `named` ones, or else the current one if there is one.
 pub fn choose_contexts(
     kubeconfig: &Kubeconfig,
     named: &[String],
     all: bool,
 ) -> Result<Vec<String>> {
     let known = kubeconfig.context_names();
-    let chosen = match named {
-        _ if all && known.is_empty() => {
-            bail!("--all-contexts found no context; name a kubeconfig with --kubeconfig")
+    if all {
+        if known.is_empty() {
+            bail!("--all-contexts found no context; name a kubeconfig with --kubeconfig");
         }
-        _ if all => known.clone(),
-        [] => Vec::from_iter(kubeconfig.current_context.get().map(str::to_owned)),
-        _ => named.to_vec(),
-    };
-    match chosen.iter().find(|name| !known.contains(name)) {
-        Some(name) if known.is_empty() => {
-            bail!(
-                "there is no context {name:?}, nor any other; name a kubeconfig with --kubeconfig"
-            )
-        }
-        Some(name) => bail!(
-            "the kubeconfig has no context {name:?}; choose from {} with --context",
-            known.join(", ")
-        ),
-        None => Ok(chosen),
+        return Ok(known);
     }
+
+    let mut chosen = named.to_vec();
+    if chosen.is_empty()
+        && let Some(current) = kubeconfig.current_context.get()
+    {
+        chosen.push(current.to_owned());
+    }
+
+    let Some(name) = chosen.iter().find(|name| !known.contains(name)) else {
+        return Ok(chosen);
+    };
+    if known.is_empty() {
+        bail!("there is no context {name:?}, nor any other; name a kubeconfig with --kubeconfig");
+    }
+    bail!(
+        "the kubeconfig has no context {name:?}; choose from {} with --context",
+        known.join(", ")
+    )
 }
 
 #[cfg(test)]
@@ -103,7 +116,9 @@ mod tests {
     fn kubeconfig(cluster: &str, user: &str) -> String {
         format!(
             "current-context: a
-contexts: [{{name: a, context: {{cluster: a, user: a}}}}, {{name: b, context: {{cluster: a, user: b}}}}]
+contexts:
+- {{name: a, context: {{cluster: a, user: a}}}}
+- {{name: b, context: {{cluster: a, user: b}}}}
 clusters: [{{name: a, cluster: {{server: 'https://127.0.0.1:1', {cluster}}}}}]
 users: [{{name: a, user: {{{user}}}}}, {{name: b, user: {{token: other-secret}}}}]"
         )
@@ -151,16 +166,15 @@ users: [{{name: a, user: {{{user}}}}}, {{name: b, user: {{token: other-secret}}}
         let folder = tempfile::tempdir().unwrap();
         let text =
             kubeconfig("certificate-authority: ca.crt", "exec: {command: aws}") + "\r\n---\r\n";
-        std::fs::write(
-            folder.path().join("config"),
-            format!("\u{feff}{text}")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect::<Vec<_>>(),
-        )
-        .unwrap();
-        let config =
-            serde_json::to_value(read(Some(&folder.path().join("config"))).unwrap()).unwrap();
+        let with_mark = format!("\u{feff}{text}");
+        let utf16: Vec<u8> = with_mark
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        let file = folder.path().join("config");
+        std::fs::write(&file, utf16).unwrap();
+
+        let config = serde_json::to_value(read(Some(&file)).unwrap()).unwrap();
         assert_eq!(
             config["clusters"][0]["cluster"]["certificate-authority"],
             folder.path().join("ca.crt").to_str().unwrap()

@@ -1,6 +1,7 @@
-//! The kubeconfig's format, read as kubectl reads it: an empty field is an absent one, and a key's last value counts.
+//! The format of a kubeconfig, read as kubectl reads it: an empty field is an absent one, and of a
+//! key that is repeated, the last value counts.
 //!
-//! Pasted kubeconfigs are stored as the JSON of these types.
+//! Uploaded kubeconfigs are stored as the JSON of these types, so their names must not change.
 
 use std::collections::BTreeMap;
 
@@ -91,6 +92,7 @@ pub struct User {
     pub client_key_data: Text,
     pub exec: Option<Exec>,
     pub auth_provider: Option<AuthProviderConfig>,
+    /// The user to impersonate. The following fields say more about that user.
     #[serde(rename = "as")]
     pub as_user: Text,
     pub as_uid: Text,
@@ -98,6 +100,7 @@ pub struct User {
     pub as_user_extra: Option<BTreeMap<String, Vec<String>>>,
 }
 
+/// A program that prints the user's credentials.
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Exec {
@@ -113,6 +116,12 @@ pub struct Exec {
     pub provide_cluster_info: bool,
 }
 
+impl Exec {
+    pub fn is_never_interactive(&self) -> bool {
+        self.interactive_mode.as_str() == "Never"
+    }
+}
+
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Variable {
@@ -120,12 +129,23 @@ pub struct Variable {
     pub value: Text,
 }
 
-/// A text field. Null, empty and missing are all the same. It has no `Debug`, since many are secrets.
+/// A text field, for which null, empty and missing are all the same. It does not implement `Debug`,
+/// since many such fields are secrets.
 #[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(transparent)]
-pub struct Text(#[serde(deserialize_with = "or_default")] pub String);
+pub struct Text(#[serde(deserialize_with = "or_default")] String);
 
 impl Text {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// The text, which is empty if the field is not set.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The text, if the field is set.
     pub fn get(&self) -> Option<&str> {
         if self.0.is_empty() {
             None
@@ -139,20 +159,22 @@ impl Text {
     }
 }
 
+/// For `deserialize_with`: null reads as the default value.
 fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
-/// One context's cluster and user.
+/// The cluster and the user of one context.
 pub struct Chosen {
     pub cluster: Cluster,
     pub user: User,
 }
 
 impl Kubeconfig {
-    /// The parser's own errors quote the text, credentials included, so only their line is kept.
+    /// Reads a kubeconfig in YAML or JSON. The parser's own errors quote the text, credentials
+    /// included, so only their line number is kept.
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         if text.contains('\0') {
             return Err(Invalid::field(
@@ -165,7 +187,8 @@ impl Kubeconfig {
         match serde_saphyr::from_multiple_with_options::<Self>(text, options) {
             Ok(documents) => Ok(documents.into_iter().next().unwrap_or_default()),
             Err(error) => {
-                let message = "is not a valid kubeconfig; `kubectl config view --minify --flatten` prints one";
+                let message = "is not a valid kubeconfig; \
+                               `kubectl config view --minify --flatten` prints one";
                 Err(Invalid {
                     line: error.location().map(|place| place.line()),
                     ..Invalid::field("kubeconfig", message)
@@ -174,7 +197,8 @@ impl Kubeconfig {
         }
     }
 
-    /// Adds a later file of `$KUBECONFIG`. Where both have a name, the earlier entry is the one that is found.
+    /// Adds a later file of `$KUBECONFIG`. Where both have an entry of the same name, the earlier
+    /// one counts, since it is found first.
     pub fn merge(&mut self, later: Self) {
         if !self.current_context.is_set() {
             self.current_context = later.current_context;
@@ -184,34 +208,43 @@ impl Kubeconfig {
         self.users.extend(later.users);
     }
 
-    /// Each once, in the order of the files.
+    /// The names of the contexts, each once, in the order of the files.
     pub fn context_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for context in &self.contexts {
-            if !names.contains(&context.name.0) {
-                names.push(context.name.0.clone());
+            let name = context.name.as_str().to_owned();
+            if !names.contains(&name) {
+                names.push(name);
             }
         }
         names
     }
 
-    /// The error goes on from "the kubeconfig".
+    /// Looks up a context. The error is a sentence that lacks its subject, "the kubeconfig".
     pub fn choose(&self, context: &str) -> Result<Chosen, String> {
-        let Some(named) = self.contexts.iter().find(|named| named.name.0 == context) else {
+        let named_context = self
+            .contexts
+            .iter()
+            .find(|named| named.name.as_str() == context);
+        let Some(NamedContext {
+            context: wanted, ..
+        }) = named_context
+        else {
             return Err(format!("has no context {context:?}"));
         };
-        let wanted = &named.context;
-        let Some(cluster) = self
+
+        let cluster = self
             .clusters
             .iter()
-            .find(|named| named.name == wanted.cluster)
-        else {
+            .find(|named| named.name == wanted.cluster);
+        let Some(cluster) = cluster else {
+            let name = wanted.cluster.as_str();
             return Err(format!(
-                "has no cluster {:?}, which the context {context:?} names",
-                wanted.cluster.0
+                "has no cluster {name:?}, which the context {context:?} names"
             ));
         };
-        // kubectl goes on without a user, as is right behind `kubectl proxy`.
+
+        // A missing user is no error for kubectl either. Behind `kubectl proxy`, none is needed.
         let user = self.users.iter().find(|named| named.name == wanted.user);
         Ok(Chosen {
             cluster: cluster.cluster.clone(),
@@ -221,9 +254,9 @@ impl Kubeconfig {
 }
 
 impl Chosen {
-    /// A kubeconfig with nothing else in it.
-    pub fn alone(self, context: &str) -> Kubeconfig {
-        let name = Text(context.to_owned());
+    /// Makes a kubeconfig that has only this context, and no other credentials.
+    pub fn into_kubeconfig(self, context: &str) -> Kubeconfig {
+        let name = Text::new(context);
         let context = Context {
             cluster: name.clone(),
             user: name.clone(),

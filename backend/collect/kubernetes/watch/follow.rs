@@ -1,234 +1,230 @@
-//! Following a resource from its list on, through one watch request after another.
+//! Follows the changes of a resource from its list on, through one watch request after another.
 //!
-//! A connection that a NAT or load balancer has dropped looks like a quiet one. So each request asks the server to end
-//! it after a few seconds. One that ends on time was sound throughout; one that does not has been dropped.
+//! A connection that a NAT or a load balancer has dropped looks just like a quiet one. So each
+//! request asks the server to end it after some seconds. A request that ends on time was sound
+//! throughout, and one that does not end has been dropped.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
 use futures::StreamExt;
-use kube::api::{WatchEvent, WatchParams};
-use kube::core::{Request, Status};
+use kube::api::WatchEvent;
+use kube::core::Status;
 use tokio::time::{Instant, timeout_at};
 
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::request::{self, Lines};
+use crate::collect::kubernetes::watch::collection::Collection;
 use crate::collect::kubernetes::watch::list::Listing;
 use crate::collect::kubernetes::watch::position::Position;
-use crate::collect::kubernetes::watch::trouble::Trouble;
-use crate::collect::kubernetes::watch::watcher::Watcher;
+use crate::collect::kubernetes::watch::recovery::Recovery;
+use crate::collect::kubernetes::watch::reporter::Reporter;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Range, Time};
-use crate::domain::kubernetes::resource::Resource;
-use crate::domain::observations::observation::{Observation, Progress, Sighting};
+use crate::domain::observations::observation::{Progress, Sighting};
 
-/// How long a request lasts for Nodes and claims, whose deletion stops a cost.
-const MACHINE_TERM: Duration = Duration::from_secs(15);
-/// For the other resources. Load balancers tend to drop a connection that is idle for a minute.
-const OTHER_TERM: Duration = Duration::from_secs(50);
-/// After a break, so that the doubt is soon settled.
-const TRIAL_TERM: Duration = Duration::from_secs(4);
-/// How long after its term a request may end before it counts as dropped.
+/// How long a request for Nodes or claims lasts. It is short, since their deletion stops a cost.
+const MACHINE_DURATION: Duration = Duration::from_secs(15);
+/// How long other requests last. Load balancers tend to drop a connection after an idle minute.
+const OTHER_DURATION: Duration = Duration::from_secs(50);
+/// How long the first request after a break lasts, so that it soon shows the watch to be sound.
+const TRIAL_DURATION: Duration = Duration::from_secs(4);
+/// How late a request may end before it counts as dropped.
 const GRACE: Duration = Duration::from_secs(5);
-/// Flow control can hold a request in its queue for 15 s.
-const START_LIMIT: Duration = Duration::from_secs(20);
 
-/// The state that lasts from one list to the next.
-struct Course {
+/// Follows one resource, from one list until a new list is needed.
+pub struct Follower<'a> {
+    collection: &'a Collection<'a>,
+    reporter: &'a mut Reporter,
+    recovery: &'a mut Recovery,
     position: Position,
-    /// The list, until a watch is known to be allowed.
-    unreported: Option<Listing>,
+    /// The list is reported only once a watch has started, which shows that watching is allowed.
+    unreported_list: Option<Listing>,
     /// Whether the watch has broken, and has not been shown to be complete since.
     is_paused: bool,
-    /// The time from the last sign of life to the present request's start, until it is recorded as a gap.
-    unseen: Option<Range>,
+    /// The time of the last break, until it has been reported as missed.
+    last_break: Option<Range>,
 }
 
-impl Watcher<'_> {
-    /// Ends with a fault that only a new list can mend.
-    pub(super) async fn follow<K: WatchedObject>(
-        &mut self,
-        collection: &Request,
+impl<'a> Follower<'a> {
+    pub fn new(
+        collection: &'a Collection<'a>,
+        reporter: &'a mut Reporter,
+        recovery: &'a mut Recovery,
         listing: Listing,
-    ) -> Result<Infallible, Fault> {
-        let position = Position::new(listing.version.clone(), listing.at);
-        let mut course = Course {
-            position,
-            unreported: Some(listing),
+    ) -> Self {
+        Self {
+            collection,
+            reporter,
+            recovery,
+            position: Position::new(listing.version.clone(), listing.at),
+            unreported_list: Some(listing),
             is_paused: false,
-            unseen: None,
-        };
-        loop {
-            let Err(fault) = self.watch::<K>(collection, &mut course).await else {
-                continue;
-            };
-            if !course.is_paused && course.unreported.is_none() {
-                course.is_paused = true;
-                self.report(Progress::Paused {
-                    since: course.position.known_until,
-                })
-                .await;
-            }
-            let setback = self.trouble.note(fault)?;
-            self.wait_out(setback).await;
+            last_break: None,
         }
     }
 
-    /// One request. It succeeds if the next one can follow at once.
-    async fn watch<K: WatchedObject>(
-        &mut self,
-        collection: &Request,
-        course: &mut Course,
-    ) -> Result<(), Fault> {
-        self.settle_identity().await?;
-        let term = if course.is_paused {
-            TRIAL_TERM
-        } else {
-            term(self.resource)
-        };
+    /// Ends only with a fault that needs a new list.
+    pub async fn run<Object: WatchedObject>(mut self) -> Result<Infallible, Fault> {
+        loop {
+            if let Err(fault) = self.watch_once::<Object>().await {
+                self.report_pause().await;
+                self.recovery
+                    .prepare_to_resume(fault, self.reporter)
+                    .await?;
+            }
+        }
+    }
+
+    /// Makes one watch request. It succeeds if the next one can follow at once.
+    async fn watch_once<Object: WatchedObject>(&mut self) -> Result<(), Fault> {
+        self.recovery.confirm_identity(self.collection.link).await?;
+        let duration = self.request_duration();
         let asked_at = Instant::now();
         let mut lines = self
-            .start::<K>(collection, &course.position.version, term)
+            .collection
+            .watch(&self.position.version, duration)
             .await?;
-        let deadline = Instant::now() + term + GRACE;
+        let deadline = Instant::now() + duration + GRACE;
 
-        if let Some(listing) = course.unreported.take() {
-            self.reporter.listed(listing.present, listing.at).await;
+        if let Some(listing) = self.unreported_list.take() {
+            self.reporter.listed(listing.uids, listing.at).await;
         }
-        if course.position.is_behind(time::now()) {
-            let newest_version = self.newest_version::<K>(collection).await?;
-            if course.position.is_beyond(&newest_version) {
-                return Err(Fault::WentBack);
-            }
-            course.position.expect_backlog(&newest_version);
-            course.unseen = Some(Range {
-                from: course.position.known_until,
-                to: time::now(),
-            });
+        if self.position.is_behind(time::now()) {
+            self.prepare_for_backlog().await?;
         }
 
-        while let Some(line) = timeout_at(deadline, lines.next())
-            .await
-            .map_err(|_| Fault::Silent)?
-        {
-            let event = serde_json::from_str(&line?).map_err(request::unreadable)?;
+        while let Some(line) = next_line(&mut lines, deadline).await? {
+            let event = serde_json::from_str(&line).map_err(request::unreadable)?;
             let arrived_at = Instant::now();
-            self.take_in::<K>(event, course).await?;
-            // The writer held us up. What has queued in the socket meanwhile is late, as after a break.
+            self.handle::<Object>(event).await?;
+
+            // If the writer has held us up, what has queued in the socket meanwhile is late. A new
+            // request treats those changes as it does the ones after a break.
             if arrived_at.elapsed() > GRACE {
                 return Ok(());
             }
         }
-        // A server ends a watch early when it shuts down, or when it drops changes that we did not read in time.
-        if asked_at.elapsed() < term {
+
+        // A server ends a watch early when it shuts down, or when it drops changes that we did not
+        // read in time.
+        if asked_at.elapsed() < duration {
             return Err(Fault::Broken("the watch was closed early".to_owned()));
         }
-        course.position.catch_up(time::now());
-        self.confirm(course).await;
+        self.position.catch_up(time::now());
+        self.report_complete().await;
         Ok(())
     }
 
-    async fn start<K: WatchedObject>(
-        &self,
-        collection: &Request,
-        version: &str,
-        term: Duration,
-    ) -> Result<Lines, Fault> {
-        let mut params = WatchParams::default().timeout(term.as_secs() as u32);
-        params.field_selector = K::FIELDS.map(str::to_owned);
-        let path = collection
-            .watch(&params, version)
-            .map_err(kube::Error::BuildRequest)?
-            .uri()
-            .to_string();
-        request::lines(&self.link.client, &path, START_LIMIT).await
+    fn request_duration(&self) -> Duration {
+        if self.is_paused {
+            TRIAL_DURATION
+        } else if self.reporter.resource.is_machine() {
+            MACHINE_DURATION
+        } else {
+            OTHER_DURATION
+        }
     }
 
-    async fn take_in<K: WatchedObject>(
+    /// After a break, asks how far the cluster has got, to know which changes will arrive late.
+    async fn prepare_for_backlog(&mut self) -> Result<(), Fault> {
+        let newest_version = self.collection.newest_version().await?;
+        if self.position.is_beyond(&newest_version) {
+            return Err(Fault::WentBack);
+        }
+        self.position.expect_backlog(&newest_version);
+        self.last_break = Some(Range {
+            from: self.position.known_until,
+            to: time::now(),
+        });
+        Ok(())
+    }
+
+    async fn handle<Object: WatchedObject>(
         &mut self,
-        event: WatchEvent<K>,
-        course: &mut Course,
+        event: WatchEvent<Object>,
     ) -> Result<(), Fault> {
-        self.link.note_sign_of_life();
-        let deleted = matches!(event, WatchEvent::Deleted(_));
-        let (version, object) = match event {
-            WatchEvent::Added(object)
-            | WatchEvent::Modified(object)
-            | WatchEvent::Deleted(object) => {
-                (object.metadata().resource_version.clone(), Some(object))
+        self.collection.link.note_sign_of_life();
+
+        let version;
+        let sighting;
+        match event {
+            WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                version = object.metadata().resource_version.clone();
+                sighting = self.reporter.sight_present(object);
             }
-            WatchEvent::Bookmark(bookmark) => (bookmark.metadata.resource_version, None),
-            WatchEvent::Error(status) => return Err(failure(*status)),
-        };
-        let unseen_since = course.position.advance(version, time::now());
-        if let Some(sighting) = object.and_then(|object| self.reporter.news(object, deleted)) {
-            self.report_change(sighting, unseen_since, course).await;
+            WatchEvent::Deleted(object) => {
+                version = object.metadata().resource_version.clone();
+                sighting = self.reporter.sight_deleted(object);
+            }
+            WatchEvent::Bookmark(bookmark) => {
+                version = bookmark.metadata.resource_version;
+                sighting = None;
+            }
+            WatchEvent::Error(status) => return Err(watch_error(*status)),
         }
-        if course.is_paused && unseen_since.is_none() {
-            self.confirm(course).await;
+
+        let unseen_since = self.position.advance(version, time::now());
+        if let Some(sighting) = sighting {
+            self.report_change(sighting, unseen_since).await;
+        }
+        // A change that arrives on time shows that the backlog has been worked off.
+        if self.is_paused && unseen_since.is_none() {
+            self.report_complete().await;
         }
         Ok(())
     }
 
-    /// A resumed watch loses no change, only its time. So a break is a gap only if an end fell into it.
-    async fn report_change(
-        &self,
-        sighting: Sighting,
-        unseen_since: Option<Time>,
-        course: &mut Course,
-    ) {
-        let sighting = Sighting {
-            listed: unseen_since.is_some(),
-            unseen_since,
-            ..sighting
-        };
+    /// `unseen_since` is set for a change that arrived late, and is the earliest it can have been.
+    async fn report_change(&mut self, mut sighting: Sighting, unseen_since: Option<Time>) {
+        sighting.unseen_since = unseen_since;
+        // Like an object in a list, a late change was found afterwards, not seen as it happened.
+        sighting.listed = unseen_since.is_some();
+
+        // A resumed watch loses no change, only its time. So a break counts as missed time only if
+        // something ended during it.
         if sighting.is_end_of_unknown_time()
-            && let Some(unseen) = course.unseen.take()
+            && let Some(last_break) = self.last_break.take()
         {
-            self.report(Progress::Missed(unseen)).await;
+            self.reporter.progress(Progress::Missed(last_break)).await;
         }
-        self.reporter
-            .send(Observation::Object(Box::new(sighting)))
-            .await;
+        self.reporter.object(sighting).await;
+    }
+
+    /// Reports that the watch has broken, unless that is known or it had not begun.
+    async fn report_pause(&mut self) {
+        if self.is_paused || self.unreported_list.is_some() {
+            return;
+        }
+        self.is_paused = true;
+        let since = self.position.known_until;
+        self.reporter.progress(Progress::Paused { since }).await;
     }
 
     /// Reports that every change so far has arrived.
-    async fn confirm(&mut self, course: &mut Course) {
-        self.link.note_sign_of_life();
-        self.trouble = Trouble::new();
-        self.expiries = 0;
-        course.is_paused = false;
-        self.report(Progress::Complete {
-            at: course.position.known_until,
-        })
-        .await;
-    }
-
-    pub(super) async fn report(&self, progress: Progress) {
-        self.reporter
-            .send(Observation::Progress {
-                resource: self.resource,
-                progress,
-            })
-            .await;
+    async fn report_complete(&mut self) {
+        self.collection.link.note_sign_of_life();
+        self.recovery.reset();
+        self.is_paused = false;
+        let at = self.position.known_until;
+        self.reporter.progress(Progress::Complete { at }).await;
     }
 }
 
-fn term(resource: Resource) -> Duration {
-    if resource.is_machine() {
-        MACHINE_TERM
-    } else {
-        OTHER_TERM
+/// Returns `None` when the server has ended the watch.
+async fn next_line(lines: &mut Lines, deadline: Instant) -> Result<Option<String>, Fault> {
+    match timeout_at(deadline, lines.next()).await {
+        Ok(line) => line.transpose(),
+        Err(_) => Err(Fault::Silent),
     }
 }
 
-/// An error within a watch would come again at the same version, unless the server was only throttling.
-fn failure(status: Status) -> Fault {
-    let code = status.code;
-    let message = clean(&status.message, 400);
-    match code {
-        410 | 429 => Fault::of_status(status, None),
-        _ => Fault::WatchFailed(code, message),
+/// An error within a watch would come again at the same version, so it needs a new list. Only
+/// throttling (429) is transient, and an expiry (410) has a fault of its own.
+fn watch_error(status: Status) -> Fault {
+    match status.code {
+        410 | 429 => Fault::from_status(status, None),
+        code => Fault::WatchFailed(code, clean(&status.message, 400)),
     }
 }

@@ -1,143 +1,111 @@
-//! Listing a resource in pages.
+//! Lists one resource once, page by page.
+//!
+//! This needs no watch, and never waits or retries. What to do about a fault is up to the caller.
 
-use std::time::Duration;
-
-use kube::api::ListParams;
-use kube::core::Request;
-use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use std::mem;
 
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
-use crate::collect::kubernetes::request;
-use crate::collect::kubernetes::watch::trouble::Trouble;
-use crate::collect::kubernetes::watch::watcher::Watcher;
+use crate::collect::kubernetes::watch::collection::{Collection, Page};
+use crate::collect::kubernetes::watch::reporter::Reporter;
 use crate::domain::base::time::{self, Time};
-use crate::domain::observations::observation::{Observation, Progress, Sighting};
+use crate::domain::observations::observation::Progress;
 
 const PAGE_SIZE: u32 = 500;
-/// The API server gives up on a request after a minute.
-const PAGE_LIMIT: Duration = Duration::from_secs(70);
 
-/// All objects of a resource as they were at one version.
+/// A complete list: which objects a resource had at one version.
 pub struct Listing {
     pub version: String,
-    pub present: Vec<String>,
+    pub uids: Vec<String>,
+    /// When the first page was asked for.
     pub at: Time,
 }
 
-#[derive(Deserialize)]
-struct Page<Item> {
-    metadata: PageMeta,
-    items: Option<Vec<Item>>,
+/// How far a list has got. It outlasts a fault, so that the list can go on where it stopped.
+#[derive(Default)]
+pub struct ListCursor {
+    pub pages_read: usize,
+    /// The token for the next page. There is none for the first.
+    token: Option<String>,
+    began_at: Time,
+    uids: Vec<String>,
+    /// Whether the list's first version expired, so that its pages are of different versions.
+    has_mixed_versions: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PageMeta {
-    resource_version: String,
-    #[serde(rename = "continue")]
-    next_page: Option<String>,
-}
+/// Reads the pages from `cursor` on, and reports each object that is new or has changed.
+///
+/// It does not report the result, which tells that all other objects are gone. Pass that to
+/// [`Reporter::listed`].
+///
+/// When the list's version expires, the server may offer to go on at a newer one. The offer is
+/// taken, so that even a slow attempt stores all objects. But such a list shows the cluster at no
+/// single moment, and no watch can follow on from it, so in the end it fails as expired.
+pub async fn list<Object: WatchedObject>(
+    collection: &Collection<'_>,
+    reporter: &mut Reporter,
+    cursor: &mut ListCursor,
+) -> Result<Listing, Fault> {
+    loop {
+        let is_first_page = cursor.token.is_none();
+        if is_first_page {
+            cursor.began_at = time::now();
+        }
+        let page: Page<Object> = next_page(collection, cursor).await?;
 
-impl Watcher<'_> {
-    /// Reports every object that is new or has changed.
-    ///
-    /// A list that outlives its token goes on at a newer version, so that each attempt stores all objects. Its pages
-    /// are then of different times, and no watch can follow on from them. So it ends nothing, and fails as expired.
-    pub(super) async fn list<K: WatchedObject>(
-        &mut self,
-        collection: &Request,
-    ) -> Result<Listing, Fault> {
-        let mut params = params::<K>(PAGE_SIZE);
-        let mut present = Vec::new();
-        let mut began_at = time::now();
-        let mut is_consistent = true;
-        let mut trouble = Trouble::new();
-        loop {
-            if params.continue_token.is_none() {
-                began_at = time::now();
-            }
-            let page = match self.page::<K>(collection, &params).await {
-                Ok(page) => page,
-                Err(Fault::Expired { rest: Some(token) })
-                    if params.continue_token.as_ref() != Some(&token) =>
-                {
-                    params.continue_token = Some(token);
-                    is_consistent = false;
-                    continue;
-                }
-                Err(fault) => {
-                    let setback = trouble.note(fault)?;
-                    self.wait_out(setback).await;
-                    continue;
-                }
-            };
-            trouble = Trouble::new();
-            if params.continue_token.is_none() {
-                let version = page.metadata.resource_version.parse().unwrap_or(0);
-                self.report(Progress::Listing {
+        if is_first_page {
+            let version = page.metadata.resource_version.parse().unwrap_or(0);
+            reporter
+                .progress(Progress::Listing {
                     version,
-                    at: began_at,
+                    at: cursor.began_at,
                 })
                 .await;
-            }
-            for object in page.items.unwrap_or_default() {
-                present.push(object.metadata().uid.clone());
-                if let Some(sighting) = self.reporter.news(object, false) {
-                    self.reporter
-                        .send(Observation::Object(Box::new(Sighting {
-                            listed: true,
-                            ..sighting
-                        })))
-                        .await;
-                }
-            }
-            params.continue_token = page.metadata.next_page.filter(|token| !token.is_empty());
-            if params.continue_token.is_some() {
-                continue;
-            }
-            if !is_consistent {
-                return Err(Fault::Expired { rest: None });
-            }
-            return Ok(Listing {
-                version: page.metadata.resource_version,
-                present,
-                at: began_at,
-            });
         }
-    }
+        for object in page.items.unwrap_or_default() {
+            cursor.uids.push(object.metadata().uid.clone());
+            if let Some(mut sighting) = reporter.sight_present(object) {
+                sighting.listed = true;
+                reporter.object(sighting).await;
+            }
+        }
 
-    /// The version that the cluster has now.
-    pub(super) async fn newest_version<K: WatchedObject>(
-        &mut self,
-        collection: &Request,
-    ) -> Result<String, Fault> {
-        let page = self.page::<IgnoredAny>(collection, &params::<K>(1)).await?;
-        Ok(page.metadata.resource_version)
-    }
-
-    async fn page<Item: DeserializeOwned>(
-        &mut self,
-        collection: &Request,
-        params: &ListParams,
-    ) -> Result<Page<Item>, Fault> {
-        self.settle_identity().await?;
-        let path = collection
-            .list(params)
-            .map_err(kube::Error::BuildRequest)?
-            .uri()
-            .to_string();
-        let page = request::get(&self.link.client, &path, PAGE_LIMIT).await?;
-        self.link.note_sign_of_life();
-        Ok(page)
+        cursor.pages_read += 1;
+        cursor.token = page.metadata.next_token.filter(|token| !token.is_empty());
+        let is_last_page = cursor.token.is_none();
+        if is_last_page {
+            return cursor.finish(page.metadata.resource_version);
+        }
     }
 }
 
-fn params<K: WatchedObject>(limit: u32) -> ListParams {
-    ListParams {
-        field_selector: K::FIELDS.map(str::to_owned),
-        limit: Some(limit),
-        ..ListParams::default()
+async fn next_page<Object: WatchedObject>(
+    collection: &Collection<'_>,
+    cursor: &mut ListCursor,
+) -> Result<Page<Object>, Fault> {
+    loop {
+        let outcome = collection.page(PAGE_SIZE, cursor.token.as_deref()).await;
+        match outcome {
+            Err(Fault::Expired {
+                new_token: Some(token),
+            }) if cursor.token.as_ref() != Some(&token) => {
+                cursor.token = Some(token);
+                cursor.has_mixed_versions = true;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+impl ListCursor {
+    fn finish(&mut self, version: String) -> Result<Listing, Fault> {
+        if self.has_mixed_versions {
+            return Err(Fault::Expired { new_token: None });
+        }
+        Ok(Listing {
+            version,
+            uids: mem::take(&mut self.uids),
+            at: self.began_at,
+        })
     }
 }

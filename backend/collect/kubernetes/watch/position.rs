@@ -1,4 +1,7 @@
-//! How far a watch has got, in versions and in time.
+//! Keeps track of how far a watch has got, both in resource versions and in time.
+//!
+//! After a break, a watch first delivers its backlog: the changes that happened meanwhile. Those
+//! arrive late, so all that is known of their time is that it fell within the break.
 
 use chrono::TimeDelta;
 
@@ -8,11 +11,12 @@ use crate::domain::base::time::Time;
 const ON_TIME: TimeDelta = TimeDelta::seconds(3);
 
 pub struct Position {
-    /// Where the next watch starts.
+    /// The resource version from which the next watch request starts.
     pub version: String,
     /// The last instant at which every change is known to have arrived.
     pub known_until: Time,
-    /// After a break, the version that the cluster had reached by its end. Changes up to that one come late.
+    /// The version that the cluster had reached when the last break ended. Changes up to that one
+    /// are the backlog.
     backlog_until: Option<u64>,
 }
 
@@ -30,16 +34,20 @@ impl Position {
         now - self.known_until > ON_TIME
     }
 
-    /// Whether the cluster is now at an older version, as after a restore of etcd. A watch would then wait in silence.
+    /// Whether the watch is ahead of the cluster's newest version, as after a restore of etcd. It
+    /// would then wait in silence.
     pub fn is_beyond(&self, newest_version: &str) -> bool {
-        (1..number(&self.version)).contains(&number(newest_version))
+        let newest = number(newest_version);
+        newest != 0 && newest < number(&self.version)
     }
 
+    /// Notes that a break has ended, and that the cluster has got to this version meanwhile.
     pub fn expect_backlog(&mut self, newest_version: &str) {
         self.backlog_until = Some(number(newest_version));
     }
 
-    /// Moves on to a change or bookmark that arrived `now`. If it came late, returns the time after which it happened.
+    /// Moves on to a change or a bookmark that arrived `now`. If it came late, returns the time
+    /// after which it happened.
     pub fn advance(&mut self, version: String, now: Time) -> Option<Time> {
         let is_late = self
             .backlog_until
@@ -59,7 +67,8 @@ impl Position {
     }
 }
 
-/// Where versions are no numbers, all that follows a break counts as late, until that watch runs out.
+/// A version that is not a number reads as 0. With such versions, all that follows a break counts
+/// as late, until that watch request ends.
 fn number(version: &str) -> u64 {
     version.parse().unwrap_or(0)
 }
@@ -76,9 +85,9 @@ mod tests {
         assert!(!position.is_behind(at("10:01:03")));
         assert!(position.is_behind(at("10:05")));
 
-        assert!(
-            position.is_beyond("7") && !position.is_beyond("8") && !position.is_beyond("opaque")
-        );
+        assert!(position.is_beyond("7"));
+        assert!(!position.is_beyond("8"));
+        assert!(!position.is_beyond("opaque"));
         position.expect_backlog("10");
         assert_eq!(
             position.advance("9".to_owned(), at("10:05")),

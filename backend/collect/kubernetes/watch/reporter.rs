@@ -1,4 +1,7 @@
-//! Passing on what a watcher learns, and leaving out what the writer knows already.
+//! Passes on what is learnt about one resource to the writer, which stores it. What the writer
+//! knows already is left out.
+//!
+//! A sighting is one object as it was seen at one moment.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -9,80 +12,111 @@ use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::resource::{Resource, WatchState};
-use crate::domain::observations::observation::{Observation, Sighting};
+use crate::domain::observations::observation::{Observation, Progress, Sighting};
 
-pub struct Reporter<'a> {
-    sink: &'a Sender<Observation>,
-    resource: Resource,
-    /// A hash of what was last reported, by UID, so that a change to nothing that we keep is not written. It outlasts
-    /// a list: the next one then waits for the writer only with what has changed, however slow the database is.
-    reported: HashMap<String, u64>,
+pub struct Reporter {
+    pub resource: Resource,
+    sink: Sender<Observation>,
+    /// A hash of what was last reported of each object, by UID. A change to fields that we do not
+    /// keep leaves the hash as it is, and is not reported.
+    ///
+    /// The hashes outlast a list. The next list then waits for the writer only with what has
+    /// changed, however slow the database is.
+    reported_hashes: HashMap<String, u64>,
     hasher: RandomState,
 }
 
-impl<'a> Reporter<'a> {
-    pub fn new(sink: &'a Sender<Observation>, resource: Resource) -> Self {
+impl Reporter {
+    pub fn new(sink: Sender<Observation>, resource: Resource) -> Self {
         Self {
-            sink,
             resource,
-            reported: HashMap::new(),
+            sink,
+            reported_hashes: HashMap::new(),
             hasher: RandomState::new(),
         }
     }
 
-    pub fn is_heard(&self) -> bool {
+    pub fn has_listener(&self) -> bool {
         !self.sink.is_closed()
     }
 
-    /// A sighting of the object as of now, unless it is of no interest or nothing new.
-    pub fn news<K: WatchedObject>(&mut self, object: K, deleted: bool) -> Option<Sighting> {
+    /// Makes a sighting of an object that exists, unless it is of no interest or has not changed.
+    /// The caller must pass the sighting to [`Self::object`].
+    pub fn sight_present(&mut self, object: impl WatchedObject) -> Option<Sighting> {
+        let sighting = self.sight(object)?;
+        let hash = self.hasher.hash_one(&sighting.content);
+        let last_hash = self.reported_hashes.insert(sighting.uid.clone(), hash);
+        if last_hash == Some(hash) {
+            return None;
+        }
+        Some(sighting)
+    }
+
+    /// Makes a sighting of an object that was deleted, unless it is of no interest.
+    pub fn sight_deleted(&mut self, object: impl WatchedObject) -> Option<Sighting> {
+        let mut sighting = self.sight(object)?;
+        sighting.deleted = true;
+        self.reported_hashes.remove(&sighting.uid);
+        Some(sighting)
+    }
+
+    fn sight(&self, object: impl WatchedObject) -> Option<Sighting> {
         let uid = object.metadata().uid.clone();
         let version = object.metadata().resource_version.parse().unwrap_or(0);
         let content = object.into_content()?;
-        let hash = self.hasher.hash_one(&content);
-        if deleted {
-            self.reported.remove(&uid);
-        } else if self.reported.insert(uid.clone(), hash) == Some(hash) {
-            return None;
-        }
-        let at = time::now();
         Some(Sighting {
             resource: self.resource,
             uid,
             version,
-            at,
+            at: time::now(),
             listed: false,
-            deleted,
+            deleted: false,
             unseen_since: None,
             content,
         })
     }
 
-    /// Reports that the objects were these and no others `at` a time.
+    pub async fn object(&self, sighting: Sighting) {
+        self.send(Observation::Object(Box::new(sighting))).await;
+    }
+
+    /// Reports that the objects with these UIDs, and no others, existed at a time.
     pub async fn listed(&mut self, present: Vec<String>, at: Time) {
-        let uids: HashSet<&String> = present.iter().collect();
-        self.reported.retain(|uid, _| uids.contains(uid));
-        drop(uids);
+        self.forget_all_but(&present);
+        let resource = self.resource;
         self.send(Observation::Listed {
-            resource: self.resource,
+            resource,
             present,
             at,
         })
         .await;
     }
 
-    pub async fn interrupt(&self, state: WatchState, fault: Option<&Fault>) {
+    fn forget_all_but(&mut self, uids: &[String]) {
+        let uids: HashSet<&String> = uids.iter().collect();
+        self.reported_hashes.retain(|uid, _| uids.contains(uid));
+    }
+
+    pub async fn progress(&self, progress: Progress) {
+        let resource = self.resource;
+        self.send(Observation::Progress { resource, progress })
+            .await;
+    }
+
+    /// Reports that the resource is not being watched, and why.
+    pub async fn interrupted(&self, state: WatchState, fault: Option<&Fault>) {
+        let resource = self.resource;
         let detail = fault.map(Fault::to_string);
         self.send(Observation::Interrupted {
-            resource: self.resource,
+            resource,
             state,
             detail,
         })
         .await;
     }
 
-    /// With the receiver gone, the session is being torn down, and there is nothing to do about it.
-    pub async fn send(&self, observation: Observation) {
+    async fn send(&self, observation: Observation) {
+        // This fails only when the writer is gone, and then the session is ending anyway.
         let _ = self.sink.send(observation).await;
     }
 }

@@ -5,76 +5,76 @@ use futures::future::BoxFuture;
 use tokio::sync::mpsc::Sender;
 
 use crate::collect::kubernetes::discovery::Address;
+use crate::collect::kubernetes::kinds::autoscaler::AutoscalerStatus;
+use crate::collect::kubernetes::kinds::claim::Claim;
+use crate::collect::kubernetes::kinds::deployment::Deployment;
+use crate::collect::kubernetes::kinds::event::Event;
+use crate::collect::kubernetes::kinds::node::Node;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
-use crate::collect::kubernetes::kinds::{
-    autoscaler, claim, deployment, event, node, pod, template,
-};
+use crate::collect::kubernetes::kinds::pod::Pod;
+use crate::collect::kubernetes::kinds::template::Template;
 use crate::collect::kubernetes::link::Link;
 use crate::collect::kubernetes::watch::watcher::Watcher;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Observation;
 use crate::domain::templates::kinds::KINDS;
 
-/// Everything that is watched in a cluster.
-pub fn watches<'a>(
-    link: &'a Link,
-    sink: &'a Sender<Observation>,
-) -> Vec<(Resource, BoxFuture<'a, ()>)> {
-    let karpenter = |versions, plural| Address::Custom {
-        group: "karpenter.sh",
-        versions,
-        plural,
-    };
-    let context = (link, sink);
-    let templates = KINDS.iter().filter_map(|kind| kind.api()).map(|api| {
-        watch::<template::Template>(
-            context,
-            api.resource,
-            Address::Custom {
-                group: api.group,
-                versions: api.versions,
-                plural: api.plural,
-            },
-        )
-    });
-    let others = [
-        watch::<node::Node>(context, Resource::Nodes, Address::Core("/api/v1/nodes")),
-        watch::<claim::Claim>(
-            context,
-            Resource::NodeClaims,
-            karpenter(&["v1", "v1beta1"], "nodeclaims"),
-        ),
-        watch::<claim::Claim>(
-            context,
-            Resource::Machines,
-            karpenter(&["v1alpha5"], "machines"),
-        ),
-        watch::<event::Event>(context, Resource::Events, Address::Core("/api/v1/events")),
-        watch::<deployment::Deployment>(
-            context,
-            Resource::Deployments,
-            Address::Core("/apis/apps/v1/deployments"),
-        ),
-        watch::<pod::Pod>(context, Resource::Pods, Address::Core("/api/v1/pods")),
-        // Its Helm chart puts the status in the release's namespace, which can be any.
-        watch::<autoscaler::Status>(
-            context,
-            Resource::AutoscalerStatus,
-            Address::Core("/api/v1/configmaps"),
-        ),
-    ];
-    templates.chain(others).collect()
+const NODES: Address = Address::BuiltIn("/api/v1/nodes");
+const EVENTS: Address = Address::BuiltIn("/api/v1/events");
+const DEPLOYMENTS: Address = Address::BuiltIn("/apis/apps/v1/deployments");
+const PODS: Address = Address::BuiltIn("/api/v1/pods");
+/// All namespaces are searched for cluster-autoscaler's status, since its Helm chart may be
+/// installed in any.
+const CONFIG_MAPS: Address = Address::BuiltIn("/api/v1/configmaps");
+const NODE_CLAIMS: Address = Address::Custom {
+    group: "karpenter.sh",
+    versions: &["v1", "v1beta1"],
+    plural: "nodeclaims",
+};
+const MACHINES: Address = Address::Custom {
+    group: "karpenter.sh",
+    versions: &["v1alpha5"],
+    plural: "machines",
+};
+
+/// The watch of one resource. Nothing happens until `run` is polled.
+pub struct Watch<'a> {
+    pub resource: Resource,
+    pub run: BoxFuture<'a, ()>,
 }
 
-fn watch<'a, K: WatchedObject>(
-    (link, sink): (&'a Link, &'a Sender<Observation>),
+/// Prepares a watch of each resource. All of them report to `sink`.
+pub fn watches<'a>(link: &'a Link, sink: &Sender<Observation>) -> Vec<Watch<'a>> {
+    let mut watches = Vec::new();
+    for api in KINDS.iter().filter_map(|kind| kind.api()) {
+        let address = Address::Custom {
+            group: api.group,
+            versions: api.versions,
+            plural: api.plural,
+        };
+        watches.push(watch::<Template>(link, sink, api.resource, address));
+    }
+    watches.extend([
+        watch::<Node>(link, sink, Resource::Nodes, NODES),
+        watch::<Claim>(link, sink, Resource::NodeClaims, NODE_CLAIMS),
+        watch::<Claim>(link, sink, Resource::Machines, MACHINES),
+        watch::<Event>(link, sink, Resource::Events, EVENTS),
+        watch::<Deployment>(link, sink, Resource::Deployments, DEPLOYMENTS),
+        watch::<Pod>(link, sink, Resource::Pods, PODS),
+        watch::<AutoscalerStatus>(link, sink, Resource::AutoscalerStatus, CONFIG_MAPS),
+    ]);
+    watches
+}
+
+fn watch<'a, Object: WatchedObject>(
+    link: &'a Link,
+    sink: &Sender<Observation>,
     resource: Resource,
     address: Address,
-) -> (Resource, BoxFuture<'a, ()>) {
-    (
+) -> Watch<'a> {
+    let watcher = Watcher::new(link, sink, resource, address);
+    Watch {
         resource,
-        Watcher::new(link, sink, resource, address)
-            .run::<K>()
-            .boxed(),
-    )
+        run: watcher.run::<Object>().boxed(),
+    }
 }

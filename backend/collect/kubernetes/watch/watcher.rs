@@ -1,166 +1,130 @@
-//! Lists and watches one resource, for as long as the session lasts.
+//! The endless loop for one resource: wait until the cluster serves it, list it, follow its
+//! changes, and start over when that fails.
 
 use std::convert::Infallible;
-use std::time::Duration;
 
-use kube::core::Request;
 use tokio::sync::mpsc::Sender;
-use tokio::time::sleep;
 
 use crate::collect::kubernetes::discovery::Address;
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::link::Link;
+use crate::collect::kubernetes::watch::collection::Collection;
+use crate::collect::kubernetes::watch::follow::Follower;
+use crate::collect::kubernetes::watch::list::{self, ListCursor, Listing};
+use crate::collect::kubernetes::watch::recovery::Recovery;
 use crate::collect::kubernetes::watch::reporter::Reporter;
-use crate::collect::kubernetes::watch::trouble::{Setback, Trouble};
+use crate::collect::kubernetes::watch::retries::Retries;
 use crate::domain::base::time;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::Observation;
 
-/// An API server that is starting can lack a CRD for a moment. After this many looks it is really gone.
-const LOOKS_UNTIL_REMOVED: u32 = 4;
-
-/// Each further 410 in a row puts the next list off by this much more: lists are what a loaded server can least afford.
-const PAUSE_PER_EXPIRY: Duration = Duration::from_secs(5);
-
-const LONGEST_EXPIRY_PAUSE: Duration = Duration::from_secs(60);
+/// An API server that is starting can lack a CRD for a moment. The CRD's objects count as deleted
+/// only when it has been missed this many times in a row.
+const MISSES_UNTIL_REMOVED: u32 = 4;
 
 pub struct Watcher<'a> {
-    pub(super) link: &'a Link,
-    pub(super) resource: Resource,
-    pub(super) address: Address,
-    pub(super) reporter: Reporter<'a>,
-    /// The faults since the watch was last known to be complete.
-    pub(super) trouble: Trouble,
-    /// How many of those were 410 Gone.
-    pub(super) expiries: u32,
-    /// Set when contact may have been lost, so that another cluster could answer the next request.
-    pub(super) doubts_identity: bool,
+    link: &'a Link,
+    address: Address,
+    reporter: Reporter,
+    recovery: Recovery,
 }
 
 impl<'a> Watcher<'a> {
     pub fn new(
         link: &'a Link,
-        sink: &'a Sender<Observation>,
+        sink: &Sender<Observation>,
         resource: Resource,
         address: Address,
     ) -> Self {
         Self {
             link,
-            resource,
             address,
-            reporter: Reporter::new(sink, resource),
-            trouble: Trouble::new(),
-            expiries: 0,
-            doubts_identity: false,
+            reporter: Reporter::new(sink.clone(), resource),
+            recovery: Recovery::new(),
         }
     }
 
-    /// Ends only when nobody listens any more.
-    pub async fn run<K: WatchedObject>(mut self) {
-        while self.reporter.is_heard() {
-            let Err(fault) = self.list_and_follow::<K>().await;
-            self.prepare_new_list(fault).await;
-        }
-    }
-
-    /// Ends with a fault that only a new list can mend.
-    async fn list_and_follow<K: WatchedObject>(&mut self) -> Result<Infallible, Fault> {
-        let collection = Request::new(self.await_path().await?);
-        let listing = self.list::<K>(&collection).await?;
-        self.follow::<K>(&collection, listing).await
-    }
-
-    async fn prepare_new_list(&mut self, fault: Fault) {
-        self.doubts_identity |= !matches!(fault, Fault::Forbidden(_));
-        let mut pause = self.trouble.next_pause(&fault);
-        match fault {
-            Fault::Expired { .. } => {
-                tracing::info!("a watch of {} got 410 Gone, and lists again", self.resource);
-                if self.expiries == 0 {
-                    self.reporter.interrupt(WatchState::Syncing, None).await;
-                } else {
-                    self.reporter
-                        .interrupt(WatchState::Failed, Some(&fault))
-                        .await;
-                }
-                pause += (PAUSE_PER_EXPIRY * self.expiries).min(LONGEST_EXPIRY_PAUSE);
-                self.expiries += 1;
-            }
-            Fault::WentBack => self.reporter.interrupt(WatchState::Syncing, None).await,
-            Fault::Forbidden(_) => {
-                self.reporter
-                    .interrupt(WatchState::Forbidden, Some(&fault))
-                    .await
-            }
-            Fault::NotFound => {
-                self.link.discovery.forget().await;
-                self.reporter
-                    .interrupt(WatchState::Failed, Some(&fault))
-                    .await;
-            }
-            _ => {
-                self.reporter
-                    .interrupt(WatchState::Failed, Some(&fault))
-                    .await
-            }
-        }
-        sleep(pause).await;
-    }
-
-    /// Waits until the cluster serves the resource.
-    async fn await_path(&mut self) -> Result<String, Fault> {
-        let mut trouble = Trouble::new();
-        let mut looks = 0;
-        loop {
-            match self
-                .link
-                .discovery
-                .path(&self.link.client, self.address)
-                .await
-            {
-                Ok(Some(path)) => return Ok(path),
-                Ok(None) => {
-                    trouble = Trouble::new();
-                    looks += 1;
-                    self.report_absence(looks).await;
-                    self.link.discovery.await_next_look().await;
-                }
-                Err(fault) => {
-                    looks = 0;
-                    let setback = trouble.note(fault)?;
-                    self.wait_out(setback).await;
-                }
-            }
-        }
-    }
-
-    async fn report_absence(&mut self, looks: u32) {
-        if looks == LOOKS_UNTIL_REMOVED {
-            self.reporter.listed(Vec::new(), time::now()).await;
-        }
-        if looks == 1 || looks == LOOKS_UNTIL_REMOVED {
-            self.reporter.interrupt(WatchState::Absent, None).await;
-        }
-    }
-
-    /// Waits before the same request is tried again. The cluster's page shows the fault only once it has lasted.
-    pub(super) async fn wait_out(&mut self, setback: Setback) {
-        if setback.has_lasted {
-            self.reporter
-                .interrupt(WatchState::Failed, Some(&setback.fault))
+    /// Runs until nobody listens to its reports any more.
+    pub async fn run<Object: WatchedObject>(mut self) {
+        while self.reporter.has_listener() {
+            let Err(fault) = self.list_and_follow::<Object>().await;
+            self.recovery
+                .prepare_new_list(fault, self.link, &self.reporter)
                 .await;
         }
-        self.doubts_identity |= !setback.fault.is_throttled();
-        sleep(setback.pause).await;
     }
 
-    /// A list of another cluster would end every node of this one.
-    pub(super) async fn settle_identity(&mut self) -> Result<(), Fault> {
-        if self.doubts_identity {
-            self.link.check().await?;
-            self.doubts_identity = false;
+    /// Ends only with a fault that needs a new list.
+    async fn list_and_follow<Object: WatchedObject>(&mut self) -> Result<Infallible, Fault> {
+        let path = self.await_path().await?;
+        let collection = Collection::new(self.link, path, Object::FIELD_SELECTOR);
+        let listing = self.list_with_retries::<Object>(&collection).await?;
+
+        let follower = Follower::new(&collection, &mut self.reporter, &mut self.recovery, listing);
+        follower.run::<Object>().await
+    }
+
+    /// Waits until the cluster serves the resource, and returns the path at which it does.
+    async fn await_path(&mut self) -> Result<String, Fault> {
+        let link = self.link;
+        let mut retries = Retries::new();
+        let mut misses = 0;
+        loop {
+            match link.discovery.path(&link.client, self.address).await {
+                Ok(Some(path)) => return Ok(path),
+                Ok(None) => {
+                    retries = Retries::new();
+                    misses += 1;
+                    self.report_absence(misses).await;
+                    link.discovery.await_expiry().await;
+                }
+                Err(fault) => {
+                    misses = 0;
+                    let retry = retries.plan(fault)?;
+                    self.recovery.wait_for(retry, &self.reporter).await;
+                }
+            }
         }
-        Ok(())
+    }
+
+    async fn report_absence(&mut self, misses: u32) {
+        if misses == MISSES_UNTIL_REMOVED {
+            self.reporter.listed(Vec::new(), time::now()).await;
+        }
+        // An empty list marks the watch as working, so its absence is reported again after that.
+        if misses == 1 || misses == MISSES_UNTIL_REMOVED {
+            self.reporter.interrupted(WatchState::Absent, None).await;
+        }
+    }
+
+    /// After a transient fault, the list goes on with the page that failed.
+    async fn list_with_retries<Object: WatchedObject>(
+        &mut self,
+        collection: &Collection<'_>,
+    ) -> Result<Listing, Fault> {
+        let mut cursor = ListCursor::default();
+        let mut retries = Retries::new();
+        loop {
+            let pages_before = cursor.pages_read;
+            let fault = match self.try_to_list::<Object>(collection, &mut cursor).await {
+                Ok(listing) => return Ok(listing),
+                Err(fault) => fault,
+            };
+            if cursor.pages_read > pages_before {
+                retries = Retries::new();
+            }
+            let retry = retries.plan(fault)?;
+            self.recovery.wait_for(retry, &self.reporter).await;
+        }
+    }
+
+    async fn try_to_list<Object: WatchedObject>(
+        &mut self,
+        collection: &Collection<'_>,
+        cursor: &mut ListCursor,
+    ) -> Result<Listing, Fault> {
+        self.recovery.confirm_identity(self.link).await?;
+        list::list::<Object>(collection, &mut self.reporter, cursor).await
     }
 }
