@@ -1,9 +1,11 @@
-//! HTTP requests to the clouds, retried as they ask.
+//! Sends HTTP requests to the clouds and to the sign-in provider.
+//!
+//! A request is retried after a transient failure, and waits as long as the server asks.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use backon::{ExponentialBuilder, Retryable};
 use reqwest::header::RETRY_AFTER;
 use reqwest::{RequestBuilder, Response, StatusCode};
@@ -13,14 +15,24 @@ use url::Url;
 use crate::collect::refusal;
 use crate::domain::base::text::root_cause;
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// AWS and Google also throttle with 400 and 403.
-const THROTTLED: [&str; 2] = ["Throttling", "rateLimitExceeded"];
+const USER_AGENT: &str = concat!("nodeledger/", env!("CARGO_PKG_VERSION"));
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
 
+const MAX_RETRIES: usize = 3;
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(250);
+/// A request fails at once if the server asks for a longer wait than this.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// AWS and Google also throttle with the statuses 400 and 403, and put these codes in the body.
+const THROTTLING_CODES: [&str; 2] = ["Throttling", "rateLimitExceeded"];
+
+/// Why one attempt at a request failed.
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
+    /// The connection failed, or the reply was cut off.
     #[error("no whole reply came: {0}")]
     Broken(String),
+    /// The server answered with an error status.
     #[error("the server answered {}", format!("{status}. {reason}").trim_end())]
     Refused {
         status: StatusCode,
@@ -28,12 +40,13 @@ pub enum FetchError {
         is_throttled: bool,
         reason: String,
     },
+    /// The reply is complete, but cannot be understood.
     #[error("the reply is not in the expected format: {0}")]
     Format(String),
 }
 
 impl FetchError {
-    fn may_pass(&self) -> bool {
+    fn is_transient(&self) -> bool {
         match self {
             Self::Broken(_) => true,
             Self::Refused {
@@ -52,157 +65,186 @@ impl From<reqwest::Error> for FetchError {
     }
 }
 
+/// One page of a list that an API returns in several pages.
+pub trait Paged: DeserializeOwned {
+    /// The query string of the page after this one, which was read from `url`.
+    ///
+    /// Only the query changes from page to page. A link's own host is never followed, because the
+    /// credentials would go along.
+    fn next_query(&self, url: &Url) -> Option<String>;
+}
+
+/// An HTTP client, with the credentials that it sends, if any.
 #[derive(Clone)]
 pub struct Fetcher {
-    pub http: reqwest::Client,
+    /// The bare client, for building other requests than `GET`. Pass those to [`send`].
+    pub client: reqwest::Client,
     /// A header that goes with every `GET`.
-    key: Option<(&'static str, String)>,
+    header: Option<Header>,
 }
 
-/// A page of a list.
-pub trait Paged: DeserializeOwned {
-    /// The query of the page that follows the one at `url`. A link's own host is never followed, since credentials go along.
-    fn next(&self, url: &Url) -> Option<String>;
-}
-
-pub fn query_of(link: Option<&str>) -> Option<String> {
-    Some(link?.split_once('?')?.1.to_owned())
+#[derive(Clone)]
+struct Header {
+    name: &'static str,
+    value: String,
 }
 
 impl Fetcher {
     pub fn new() -> reqwest::Result<Self> {
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("nodeledger/", env!("CARGO_PKG_VERSION")));
-        let http = builder
-            .connect_timeout(Duration::from_secs(10))
-            .read_timeout(Duration::from_secs(60))
+        let client = reqwest::Client::builder()
+            .user_agent(USER_AGENT)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT)
             .build()?;
-        Ok(Self { http, key: None })
+        Ok(Self {
+            client,
+            header: None,
+        })
     }
 
-    pub fn with_key(&self, header: &'static str, value: String) -> Self {
+    /// A fetcher that sends this header, such as an API key, with every `GET`.
+    pub fn with_header(&self, name: &'static str, value: String) -> Self {
         Self {
-            http: self.http.clone(),
-            key: Some((header, value)),
+            client: self.client.clone(),
+            header: Some(Header { name, value }),
         }
     }
 
+    /// A fetcher that sends this bearer token with every `GET`.
     pub fn with_token(&self, token: &str) -> Self {
-        self.with_key("authorization", format!("Bearer {}", token.trim()))
+        self.with_header("authorization", format!("Bearer {}", token.trim()))
     }
 
-    pub async fn json<T: DeserializeOwned>(&self, url: &Url) -> anyhow::Result<T> {
-        self.get(url, json).await
-    }
-
-    /// Hands over every page of a list.
-    pub async fn pages<Page: Paged>(
-        &self,
-        mut url: Url,
-        mut take: impl FnMut(Page),
-    ) -> anyhow::Result<()> {
-        let mut seen = HashSet::new();
-        loop {
-            let page: Page = self.json(&url).await?;
-            let next = page.next(&url);
-            take(page);
-            let Some(query) = next else { return Ok(()) };
-            url.set_query(Some(&query));
-            ensure!(
-                seen.insert(query),
-                "{}: the pages go round in a circle",
-                url.path()
-            );
-        }
-    }
-
+    /// Gets `url`, and leaves the reply to `read_reply`. See [`send`].
     pub async fn get<T, Reading>(
         &self,
         url: &Url,
-        read: impl Fn(Response) -> Reading,
-    ) -> anyhow::Result<T>
+        read_reply: impl Fn(Response) -> Reading,
+    ) -> Result<T>
     where
         Reading: Future<Output = Result<T, FetchError>>,
     {
-        let request = || {
-            self.key
-                .iter()
-                .fold(self.http.get(url.clone()), |request, (name, value)| {
-                    request.header(*name, value)
-                })
+        let build_request = || {
+            let request = self.client.get(url.clone());
+            match &self.header {
+                Some(header) => request.header(header.name, &header.value),
+                None => request,
+            }
         };
-        send(url, request, read).await
+        send(url, build_request, read_reply).await
+    }
+
+    pub async fn get_json<T: DeserializeOwned>(&self, url: &Url) -> Result<T> {
+        self.get(url, read_json).await
+    }
+
+    /// Gets every page of a list, and hands each to `take_page` as it arrives.
+    pub async fn for_each_page<Page: Paged>(
+        &self,
+        mut url: Url,
+        mut take_page: impl FnMut(Page),
+    ) -> Result<()> {
+        let mut seen_queries = HashSet::new();
+        loop {
+            let page: Page = self.get_json(&url).await?;
+            let next_query = page.next_query(&url);
+            take_page(page);
+
+            let Some(query) = next_query else {
+                return Ok(());
+            };
+            url.set_query(Some(&query));
+            let is_new = seen_queries.insert(query);
+            ensure!(is_new, "{}: the pages go round in a circle", url.path());
+        }
     }
 }
 
-pub async fn json<T: DeserializeOwned>(response: Response) -> Result<T, FetchError> {
-    serde_json::from_slice(&response.bytes().await?).map_err(|error| match error.is_eof() {
-        true => FetchError::Broken(error.to_string()),
-        // What follows would be the name of one of our types.
-        false => FetchError::Format(
-            error
-                .to_string()
-                .split(", expected ")
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
-        ),
-    })
-}
-
-/// Sends a request to `url` and reads the reply, and starts over after a fault that may pass.
+/// Sends a request to `url` and reads the reply. After a transient failure, also one that comes
+/// in the middle of the reply, it starts over.
 pub async fn send<T, Reading>(
     url: &Url,
-    request: impl Fn() -> RequestBuilder,
-    read: impl Fn(Response) -> Reading,
-) -> anyhow::Result<T>
+    build_request: impl Fn() -> RequestBuilder,
+    read_reply: impl Fn(Response) -> Reading,
+) -> Result<T>
 where
     Reading: Future<Output = Result<T, FetchError>>,
 {
     let attempt = || async {
-        let response = request().send().await?;
-        if response.status().is_success() {
-            return read(response).await;
+        let response = build_request().send().await?;
+        if !response.status().is_success() {
+            return Err(read_refusal(response).await);
         }
-        let seconds = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok());
-        let status = response.status();
-        let body = response.text().await.unwrap_or_default();
-        Err(FetchError::Refused {
-            status,
-            retry_after: seconds.map(Duration::from_secs),
-            is_throttled: status == StatusCode::TOO_MANY_REQUESTS
-                || THROTTLED.iter().any(|code| body.contains(code)),
-            reason: refusal::explain(&body),
-        })
+        read_reply(response).await
     };
     let backoff = ExponentialBuilder::new()
-        .with_min_delay(Duration::from_millis(250))
-        .with_max_times(3)
+        .with_min_delay(FIRST_RETRY_DELAY)
+        .with_max_times(MAX_RETRIES)
         .with_jitter();
-    let result =
-        attempt
-            .retry(backoff)
-            .when(FetchError::may_pass)
-            .adjust(|error, delay| match error {
-                FetchError::Refused {
-                    retry_after: Some(asked),
-                    ..
-                } => delay.and(Some(*asked).filter(|asked| *asked <= LONGEST_WAIT)),
-                _ => delay,
-            });
-    result.await.map_err(|error| {
-        anyhow!(
-            "{}{}: {error}",
-            url.origin().ascii_serialization(),
-            url.path()
-        )
-    })
+    let result = attempt
+        .retry(backoff)
+        .when(FetchError::is_transient)
+        .adjust(retry_delay)
+        .await;
+
+    // The message leaves out the URL's password and query, which can be secret.
+    let origin = url.origin().ascii_serialization();
+    result.map_err(|error| anyhow!("{origin}{}: {error}", url.path()))
 }
 
-/// `base` with path segments added, each one escaped.
+/// Puts the server's `Retry-After` in place of the planned delay. `None` ends the retries.
+fn retry_delay(error: &FetchError, planned: Option<Duration>) -> Option<Duration> {
+    let planned = planned?;
+    let FetchError::Refused {
+        retry_after: Some(asked),
+        ..
+    } = error
+    else {
+        return Some(planned);
+    };
+    if *asked > MAX_RETRY_AFTER {
+        return None;
+    }
+    Some(*asked)
+}
+
+async fn read_refusal(response: Response) -> FetchError {
+    let status = response.status();
+    let retry_after = retry_after(&response);
+    let body = response.text().await.unwrap_or_default();
+
+    let has_throttling_code = THROTTLING_CODES.iter().any(|code| body.contains(code));
+    FetchError::Refused {
+        status,
+        retry_after,
+        is_throttled: status == StatusCode::TOO_MANY_REQUESTS || has_throttling_code,
+        reason: refusal::explain(&body),
+    }
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let header = response.headers().get(RETRY_AFTER)?;
+    let seconds = header.to_str().ok()?.parse().ok()?;
+    Some(Duration::from_secs(seconds))
+}
+
+/// Reads a reply as JSON. JSON that stops short counts as a broken reply, so it is retried.
+pub async fn read_json<T: DeserializeOwned>(response: Response) -> Result<T, FetchError> {
+    let body = response.bytes().await?;
+    serde_json::from_slice(&body).map_err(describe_json_error)
+}
+
+fn describe_json_error(error: serde_json::Error) -> FetchError {
+    let message = error.to_string();
+    if error.is_eof() {
+        return FetchError::Broken(message);
+    }
+    // What serde expected is the name of one of our types, which tells a user nothing.
+    let what_was_found = message.split(", expected ").next().unwrap_or_default();
+    FetchError::Format(what_was_found.to_owned())
+}
+
+/// Adds path segments to `base`, and escapes each of them.
 pub fn join<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Url {
     let mut url = base.clone();
     if let Ok(mut path) = url.path_segments_mut() {
@@ -211,21 +253,18 @@ pub fn join<'a>(base: &Url, segments: impl IntoIterator<Item = &'a str>) -> Url 
     url
 }
 
-/// `base` with a path and parameters added.
-pub fn address(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Url {
-    let mut url = join(base, path.split('/').filter(|segment| !segment.is_empty()));
+/// Adds a path such as `v2/sizes`, and query parameters, to `base`.
+pub fn build_url(base: &Url, path: &str, parameters: &[(&str, &str)]) -> Url {
+    let segments = path.split('/').filter(|segment| !segment.is_empty());
+    let mut url = join(base, segments);
     if !parameters.is_empty() {
         url.query_pairs_mut().extend_pairs(parameters);
     }
     url
 }
 
-pub fn form(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
-    url::form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(
-            fields
-                .into_iter()
-                .map(|(name, value)| (name.as_ref().to_owned(), value.as_ref().to_owned())),
-        )
-        .finish()
+/// The query string of a link, such as one to the next page.
+pub fn link_query(link: &str) -> Option<String> {
+    let (_, query) = link.split_once('?')?;
+    Some(query.to_owned())
 }

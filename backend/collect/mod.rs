@@ -1,4 +1,7 @@
-//! Turning the outside world into observations and prices. Nothing here touches the database.
+//! Reads the outside world: Kubernetes clusters, clouds and the sign-in provider.
+//!
+//! This layer turns what it reads into the types of `domain`, such as observations and price
+//! lists. It never touches the database.
 
 pub mod clouds;
 pub mod demo;

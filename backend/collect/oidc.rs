@@ -1,6 +1,10 @@
-//! A client of an OpenID Connect provider: the code flow with PKCE.
+//! Signs users in with an OpenID Connect provider, by the authorization code flow with PKCE.
+//!
+//! The browser is sent to [`Client::sign_in_url`], and comes back with a code. [`Client::claims`]
+//! trades that code for what the provider says about the user. The messages of errors here call
+//! the provider "it", since the caller puts them after a sentence that names the provider.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::Jwk;
@@ -12,25 +16,32 @@ use url::{Url, form_urlencoded};
 
 use crate::collect::fetch::{self, Fetcher};
 
+/// What the provider says about a user, such as `sub`, `email` and `groups`.
 pub type Claims = Map<String, Value>;
 
 /// How nodeledger is registered with the provider.
 pub struct Client {
     pub issuer: Url,
     pub id: String,
-    /// `None` for a public client.
+    /// The client secret. A public client has none.
     pub secret: Option<String>,
+    /// The scopes to ask for, separated by spaces.
     pub scopes: String,
+    /// Where the provider sends the browser back to.
     pub redirect: Url,
 }
 
-/// The one-time values of a sign-in.
+/// The random values that belong to one attempt to sign in.
 pub struct Attempt {
+    /// Comes back with the browser, and shows that this browser began the attempt.
     pub state: String,
+    /// Comes back in the ID token, and shows that the token was issued for this attempt.
     pub nonce: String,
+    /// PKCE's code verifier, without which the code cannot be redeemed.
     pub verifier: String,
 }
 
+/// The provider's discovery document.
 #[derive(Deserialize)]
 struct Provider {
     issuer: String,
@@ -41,24 +52,36 @@ struct Provider {
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
+impl Provider {
+    /// A provider that lists no methods takes HTTP Basic, as the standard says.
+    fn takes_basic_auth(&self) -> bool {
+        match &self.token_endpoint_auth_methods_supported {
+            Some(methods) => methods.iter().any(|method| method == "client_secret_basic"),
+            None => true,
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Tokens {
     id_token: String,
     access_token: Option<String>,
 }
 
+/// The provider's published keys. Each is parsed by itself, so that a key of an unknown type does
+/// not spoil the others.
 #[derive(Deserialize)]
-struct Keys {
+struct KeySet {
     keys: Vec<Value>,
 }
 
 impl Client {
+    /// The address of the provider's sign-in page, for this attempt.
     pub async fn sign_in_url(&self, fetcher: &Fetcher, attempt: &Attempt) -> Result<Url> {
-        let mut url: Url = self
-            .discover(fetcher)
-            .await?
-            .authorization_endpoint
-            .parse()?;
+        let provider = self.discover(fetcher).await?;
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier));
+
+        let mut url: Url = provider.authorization_endpoint.parse()?;
         url.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
             ("client_id", &self.id),
@@ -66,16 +89,14 @@ impl Client {
             ("scope", &self.scopes),
             ("state", &attempt.state),
             ("nonce", &attempt.nonce),
-            (
-                "code_challenge",
-                &BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&attempt.verifier)),
-            ),
+            ("code_challenge", &challenge),
             ("code_challenge_method", "S256"),
         ]);
         Ok(url)
     }
 
-    /// Trades a code for what the provider says of the user. Unless the ID token `is_enough`, UserInfo adds to it.
+    /// Trades a code for the user's claims. Unless `is_enough` accepts the claims of the ID token,
+    /// those of the provider's UserInfo endpoint are added.
     pub async fn claims(
         &self,
         fetcher: &Fetcher,
@@ -85,40 +106,26 @@ impl Client {
     ) -> Result<Claims> {
         let provider = self.discover(fetcher).await?;
         let tokens = self.redeem(fetcher, &provider, attempt, code).await?;
-        let keys: Keys = fetcher.json(&provider.jwks_uri.parse()?).await?;
-        let claims = verify(
-            &tokens.id_token,
-            &keys,
-            &provider.issuer,
-            &self.id,
-            &attempt.nonce,
-        )
-        .context("its ID token is not valid")?;
-        let Some((url, token)) = provider
-            .userinfo_endpoint
-            .zip(tokens.access_token)
-            .filter(|_| !is_enough(&claims))
-        else {
-            return Ok(claims);
-        };
-        let mut more: Claims = fetcher.with_token(&token).json(&url.parse()?).await?;
-        ensure!(
-            more.get("sub") == claims.get("sub"),
-            "its UserInfo is about another user"
-        );
-        more.extend(claims);
-        Ok(more)
+        let key_set: KeySet = fetcher.get_json(&provider.jwks_uri.parse()?).await?;
+        let claims = self
+            .verify_id_token(&tokens.id_token, &key_set, &provider, attempt)
+            .context("its ID token is not valid")?;
+
+        if !is_enough(&claims)
+            && let Some(endpoint) = provider.userinfo_endpoint
+            && let Some(access_token) = tokens.access_token
+        {
+            let fetcher = fetcher.with_token(&access_token);
+            return add_user_info(&fetcher, &endpoint.parse()?, claims).await;
+        }
+        Ok(claims)
     }
 
-    /// Asked at each sign-in, which is rare, so that new keys and addresses hold at once.
+    /// Reads the discovery document. Sign-ins are rare, so it is read for each, and new keys and
+    /// addresses take effect at once.
     async fn discover(&self, fetcher: &Fetcher) -> Result<Provider> {
-        let provider: Provider = fetcher
-            .json(&fetch::address(
-                &self.issuer,
-                ".well-known/openid-configuration",
-                &[],
-            ))
-            .await?;
+        let url = fetch::join(&self.issuer, [".well-known", "openid-configuration"]);
+        let provider: Provider = fetcher.get_json(&url).await?;
         ensure!(
             provider.issuer.trim_end_matches('/') == self.issuer.as_str().trim_end_matches('/'),
             "it calls itself {}, which --oidc-issuer must equal",
@@ -127,6 +134,7 @@ impl Client {
         Ok(provider)
     }
 
+    /// Trades the code for tokens at the provider's token endpoint.
     async fn redeem(
         &self,
         fetcher: &Fetcher,
@@ -135,16 +143,8 @@ impl Client {
         code: &str,
     ) -> Result<Tokens> {
         let url: Url = provider.token_endpoint.parse()?;
-        let methods = provider.token_endpoint_auth_methods_supported.as_ref();
-        let takes_basic = methods
-            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"));
-        let encoded =
-            |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-        let request = || {
-            let mut request = fetcher
-                .http
-                .post(url.clone())
-                .header("content-type", "application/x-www-form-urlencoded");
+        let build_request = || {
+            let mut request = fetcher.client.post(url.clone());
             let mut fields = vec![
                 ("grant_type", "authorization_code"),
                 ("code", code),
@@ -152,48 +152,98 @@ impl Client {
                 ("code_verifier", &attempt.verifier),
             ];
             match &self.secret {
-                Some(secret) if takes_basic => {
-                    request = request.basic_auth(encoded(&self.id), Some(encoded(secret)))
+                Some(secret) if provider.takes_basic_auth() => {
+                    // OAuth wants both parts form-encoded before they go into the header.
+                    request = request.basic_auth(form_encode(&self.id), Some(form_encode(secret)));
                 }
                 Some(secret) => {
-                    fields.extend([("client_id", self.id.as_str()), ("client_secret", secret)])
+                    fields.push(("client_id", &self.id));
+                    fields.push(("client_secret", secret));
                 }
                 None => fields.push(("client_id", &self.id)),
             }
-            request.body(fetch::form(fields))
+            request.form(&fields)
         };
-        fetch::send(&url, request, fetch::json).await
+        fetch::send(&url, build_request, fetch::read_json).await
+    }
+
+    /// Checks that the provider issued the token to this client, for this attempt.
+    fn verify_id_token(
+        &self,
+        token: &str,
+        key_set: &KeySet,
+        provider: &Provider,
+        attempt: &Attempt,
+    ) -> Result<Claims> {
+        let header = jsonwebtoken::decode_header(token)?;
+        let mut validation = Validation::new(header.alg);
+        validation.set_issuer(&[&provider.issuer]);
+        validation.set_audience(&[&self.id]);
+        validation.set_required_spec_claims(&["iss", "aud", "sub", "exp"]);
+
+        let keys = key_set.public_keys(header.kid.as_deref());
+        let claims = decode_with_any_key(token, &keys, &validation)?;
+
+        let has_our_nonce = claims
+            .get("nonce")
+            .is_some_and(|nonce| *nonce == attempt.nonce);
+        ensure!(has_our_nonce, "it belongs to another sign-in");
+        let is_for_us = claims.get("azp").is_none_or(|party| *party == self.id);
+        ensure!(is_for_us, "it was issued to another client");
+        Ok(claims)
     }
 }
 
-fn verify(token: &str, keys: &Keys, issuer: &str, client: &str, nonce: &str) -> Result<Claims> {
-    let header = jsonwebtoken::decode_header(token)?;
-    let mut validation = Validation::new(header.alg);
-    validation.set_issuer(&[issuer]);
-    validation.set_audience(&[client]);
-    validation.set_required_spec_claims(&["iss", "aud", "sub", "exp"]);
-    let keys = keys
-        .keys
-        .iter()
-        .filter_map(|key| Jwk::deserialize(key).ok());
-    let named = keys.filter(|key| header.kid.is_none() || key.common.key_id == header.kid);
-    // A published key that also signs would let anyone sign.
-    let public = named
-        .filter_map(|key| DecodingKey::from_jwk(&key).ok())
-        .filter(|key| key.family() != AlgorithmFamily::Hmac);
-    let verdict = public
-        .map(|key| jsonwebtoken::decode::<Claims>(token, &key, &validation))
-        .reduce(Result::or);
-    let claims = verdict
-        .context("none of the provider's public keys signed it")??
-        .claims;
+impl KeySet {
+    /// The public keys that have this id, or all of them if the token names no key.
+    fn public_keys(&self, key_id: Option<&str>) -> Vec<DecodingKey> {
+        let mut public_keys = Vec::new();
+        for published in &self.keys {
+            let Ok(jwk) = Jwk::deserialize(published) else {
+                continue;
+            };
+            if key_id.is_some() && jwk.common.key_id.as_deref() != key_id {
+                continue;
+            }
+            let Ok(key) = DecodingKey::from_jwk(&jwk) else {
+                continue;
+            };
+            // An HMAC key also signs, so a published one would let anyone make a token.
+            if key.family() != AlgorithmFamily::Hmac {
+                public_keys.push(key);
+            }
+        }
+        public_keys
+    }
+}
+
+/// Tries each key in turn. If none serves, the error is that of the last.
+fn decode_with_any_key(
+    token: &str,
+    keys: &[DecodingKey],
+    validation: &Validation,
+) -> Result<Claims> {
+    let mut last_error = anyhow!("none of the provider's public keys signed it");
+    for key in keys {
+        match jsonwebtoken::decode::<Claims>(token, key, validation) {
+            Ok(decoded) => return Ok(decoded.claims),
+            Err(error) => last_error = error.into(),
+        }
+    }
+    Err(last_error)
+}
+
+/// Adds the claims of the UserInfo endpoint. Where both have a claim, the ID token's counts.
+async fn add_user_info(fetcher: &Fetcher, endpoint: &Url, id_claims: Claims) -> Result<Claims> {
+    let mut claims: Claims = fetcher.get_json(endpoint).await?;
     ensure!(
-        claims.get("nonce").is_some_and(|sent| sent == nonce),
-        "it belongs to another sign-in"
+        claims.get("sub") == id_claims.get("sub"),
+        "its UserInfo is about another user"
     );
-    ensure!(
-        claims.get("azp").is_none_or(|party| party == client),
-        "it was issued to another client"
-    );
+    claims.extend(id_claims);
     Ok(claims)
+}
+
+fn form_encode(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -1,4 +1,4 @@
-//! The reason in a cloud's error reply, without the XML or JSON around it.
+//! Turns a cloud's error reply into one line for the user, without the XML or JSON around it.
 
 use std::error::Error;
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::domain::base::text::clean;
 
-const MOST_CHARACTERS: usize = 400;
+const MAX_CHARACTERS: usize = 400;
 
 /// The codes with which AWS, Azure, Google and DigitalOcean refuse credentials.
 const BAD_CREDENTIALS: &[&str] = &[
@@ -25,8 +25,18 @@ const BAD_CREDENTIALS: &[&str] = &[
     "unauthorized",
 ];
 
-/// AWS follows a wrong signature with the request that it expected, which has the session's token.
+/// When a signature is wrong, AWS quotes the request that it expected after these words. That
+/// request has the session's token in it.
 const ECHOED_REQUEST: &str = "The Canonical String";
+
+/// Where the clouds put the code and the message in a JSON reply. The first one found counts.
+const CODE_POINTERS: &[&str] = &["/error/code", "/error/status", "/error", "/__type", "/id"];
+const MESSAGE_POINTERS: &[&str] = &[
+    "/error/message",
+    "/error_description",
+    "/message",
+    "/Message",
+];
 
 /// How the AWS SDK prints a reply that it has no type for.
 static SDK_ERROR: LazyLock<Regex> = LazyLock::new(|| {
@@ -40,7 +50,7 @@ struct Reason {
     message: Option<String>,
 }
 
-/// One line from the error of a cloud's library, whose innermost cause may quote a whole reply.
+/// Explains the error of a cloud's library, whose innermost cause may quote a whole reply.
 pub fn explain_error(mut error: &dyn Error) -> String {
     while let Some(cause) = error.source() {
         error = cause;
@@ -48,78 +58,81 @@ pub fn explain_error(mut error: &dyn Error) -> String {
     explain(&error.to_string())
 }
 
-/// One line from an error reply. It is empty if the reply says nothing.
+/// Explains an error reply in one line. The line is empty if the reply gives no reason.
 pub fn explain(reply: &str) -> String {
-    let reply = reply.trim();
-    let Reason { code, message } = read(reply);
-    let message = message.unwrap_or_default();
-    let message = message.split(ECHOED_REQUEST).next().unwrap_or_default();
+    let reason = read_reason(reply.trim());
+
+    let message = reason.message.unwrap_or_default();
+    let without_echo = message.split(ECHOED_REQUEST).next().unwrap_or_default();
     // Azure adds lines of trace ids.
-    let first_line = message.lines().next().unwrap_or_default().trim();
-    let line = match code {
+    let first_line = without_echo.lines().next().unwrap_or_default().trim();
+
+    let line = match reason.code {
         Some(code) if BAD_CREDENTIALS.contains(&code.as_str()) => {
             format!("The credentials were not accepted. {first_line} ({code})")
         }
         Some(code) => format!("{first_line} ({code})"),
         None => first_line.to_owned(),
     };
-    clean(line.trim(), MOST_CHARACTERS)
+    clean(line.trim(), MAX_CHARACTERS)
 }
 
-fn read(reply: &str) -> Reason {
+fn read_reason(reply: &str) -> Reason {
     if reply.starts_with('<') {
-        // A proxy's page of HTML has neither element.
-        return from_xml(reply).unwrap_or_default();
+        return read_xml(reply);
     }
-    if let Some(found) = SDK_ERROR.captures(reply) {
+    if let Some(captures) = SDK_ERROR.captures(reply) {
         return Reason {
-            code: Some(found["code"].to_owned()),
-            message: Some(found["message"].to_owned()),
+            code: Some(captures["code"].to_owned()),
+            message: Some(captures["message"].to_owned()),
         };
     }
-    let json = reply
-        .find('{')
-        .and_then(|start| serde_json::from_str(&reply[start..]).ok());
-    match json {
-        Some(json) => from_json(&json),
-        None if reply.starts_with(['{', '[']) => Reason::default(),
-        None => Reason {
-            code: None,
-            message: Some(reply.to_owned()),
-        },
+    if let Some(json) = find_json(reply) {
+        return Reason {
+            code: first_text(&json, CODE_POINTERS),
+            message: first_text(&json, MESSAGE_POINTERS),
+        };
+    }
+
+    let is_unreadable_json = reply.starts_with(['{', '[']);
+    if is_unreadable_json {
+        return Reason::default();
+    }
+    Reason {
+        code: None,
+        message: Some(reply.to_owned()),
     }
 }
 
-fn from_xml(reply: &str) -> Option<Reason> {
-    let document = roxmltree::Document::parse(reply).ok()?;
-    let text_of = |name: &str| {
-        let element = document
-            .descendants()
-            .find(|node| node.tag_name().name() == name)?;
-        element.text().map(|text| text.trim().to_owned())
-    };
-    Some(Reason {
-        code: text_of("Code"),
-        message: text_of("Message"),
-    })
-}
-
-fn from_json(reply: &Value) -> Reason {
-    let first_text = |pointers: &[&str]| {
-        let text = pointers
-            .iter()
-            .find_map(|pointer| reply.pointer(pointer)?.as_str());
-        text.map(str::to_owned)
+/// Reads one of AWS's XML errors. A proxy's page of HTML gives no reason.
+fn read_xml(reply: &str) -> Reason {
+    let Ok(document) = roxmltree::Document::parse(reply) else {
+        return Reason::default();
     };
     Reason {
-        code: first_text(&["/error/code", "/error/status", "/error", "/__type", "/id"]),
-        message: first_text(&[
-            "/error/message",
-            "/error_description",
-            "/message",
-            "/Message",
-        ]),
+        code: element_text(&document, "Code"),
+        message: element_text(&document, "Message"),
     }
+}
+
+fn element_text(document: &roxmltree::Document, name: &str) -> Option<String> {
+    let element = document
+        .descendants()
+        .find(|node| node.tag_name().name() == name)?;
+    Some(element.text()?.trim().to_owned())
+}
+
+/// Finds the JSON object that a reply ends with. A library may put words of its own before it.
+fn find_json(reply: &str) -> Option<Value> {
+    let start = reply.find('{')?;
+    serde_json::from_str(&reply[start..]).ok()
+}
+
+fn first_text(json: &Value, pointers: &[&str]) -> Option<String> {
+    let text = pointers
+        .iter()
+        .find_map(|pointer| json.pointer(pointer)?.as_str())?;
+    Some(text.to_owned())
 }
 
 #[cfg(test)]
@@ -136,19 +149,23 @@ mod tests {
                 format!("{refused} Wrong key. (AuthFailure)"),
             ),
             (
-                r#"Error { code: "InvalidClientTokenId", message: "Wrong key.", aws_request_id: "1" }"#,
+                "Error { code: \"InvalidClientTokenId\", message: \"Wrong key.\", \
+                 aws_request_id: \"1\" }",
                 format!("{refused} Wrong key. (InvalidClientTokenId)"),
             ),
             (
-                r#"{"error": "invalid_client", "error_description": "Wrong secret.\r\nTrace ID: 1"}"#,
+                r#"{"error": "invalid_client",
+                    "error_description": "Wrong secret.\r\nTrace ID: 1"}"#,
                 format!("{refused} Wrong secret. (invalid_client)"),
             ),
             (
-                r#"Server unavailable: {"error": "invalid_grant", "error_description": "Wrong key."}"#,
+                r#"Server unavailable: {"error": "invalid_grant",
+                    "error_description": "Wrong key."}"#,
                 format!("{refused} Wrong key. (invalid_grant)"),
             ),
             (
-                r#"{"error": {"code": 403, "message": "It needs a role.", "status": "PERMISSION_DENIED"}}"#,
+                r#"{"error": {"code": 403, "message": "It needs a role.",
+                    "status": "PERMISSION_DENIED"}}"#,
                 "It needs a role. (PERMISSION_DENIED)".to_owned(),
             ),
             (
@@ -168,7 +185,9 @@ mod tests {
 
     #[test]
     fn the_request_that_aws_echoes_is_left_out() {
-        let reply = r#"{"message": "No match. The Canonical String should have been 'x-amz-security-token:secret'"}"#;
-        assert_eq!(explain(reply), "No match.");
+        let message =
+            "No match. The Canonical String should have been 'x-amz-security-token:secret'";
+        let reply = format!(r#"{{"message": "{message}"}}"#);
+        assert_eq!(explain(&reply), "No match.");
     }
 }

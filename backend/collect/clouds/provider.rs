@@ -1,4 +1,4 @@
-//! What all clouds' clients share: where they are, and the interfaces for prices and inventories.
+//! The traits that each cloud implements, and the requests and settings that they are given.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use crate::collect::fetch::Fetcher;
 use crate::domain::accounts::account::CloudAccount;
 use crate::domain::accounts::credentials::AccountCredentials;
 use crate::domain::accounts::instance::Instance;
-use crate::domain::accounts::inventory::{Feature, Gap, Inventory};
+use crate::domain::accounts::inventory::Inventory;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::Time;
 use crate::domain::prices::instance_type::type_key;
@@ -87,40 +87,52 @@ pub struct InventoryRequest<'a> {
 }
 
 impl InventoryRequest<'_> {
+    /// Whether the facts of an instance's type have yet to be fetched.
     pub fn lacks_type_of(&self, instance: &Instance) -> bool {
-        !self
-            .known_types
-            .contains(&type_key(&instance.instance_type))
+        let key = type_key(&instance.instance_type);
+        !self.known_types.contains(&key)
     }
 }
 
-/// The base URLs that may be contacted. `None` is one that may not.
-#[derive(Clone, Debug, Default)]
-pub struct Endpoints {
-    pub aws_feed: Option<Url>,
-    pub aws_list: Option<Url>,
-    pub aws_china_list: Option<Url>,
-    pub aws_spot_feed: Option<Url>,
-    /// Stands in for every service and region. Without it AWS's own are used, if `is_online`.
-    pub aws: Option<Url>,
-    pub azure_prices: Option<Url>,
-    pub azure: Option<Url>,
-    pub azure_login: Option<Url>,
-    pub gcp_billing: Option<Url>,
-    pub gcp_compute: Option<Url>,
-    pub gcp_container: Option<Url>,
-    pub digitalocean: Option<Url>,
-    pub is_online: bool,
-}
-
-/// The way out to the clouds.
+/// The HTTP client for the clouds, and the addresses that it may contact.
 #[derive(Clone)]
 pub struct CloudHttp {
     pub fetcher: Fetcher,
     pub endpoints: Endpoints,
 }
 
-/// An account with its stored secrets.
+/// The base URLs of the clouds' services. With `--offline`, a URL is `None` unless its own flag is
+/// set, and that service is never contacted.
+#[derive(Clone, Debug, Default)]
+pub struct Endpoints {
+    /// The small feed behind AWS's pricing page.
+    pub aws_feed: Option<Url>,
+    /// AWS's bulk price list.
+    pub aws_list: Option<Url>,
+    pub aws_china_list: Option<Url>,
+    pub aws_spot_feed: Option<Url>,
+    /// One URL for all of AWS's signed services, in every region. Without it, AWS's own URLs are
+    /// used if `is_online`.
+    pub aws: Option<Url>,
+    pub azure_prices: Option<Url>,
+    /// Azure Resource Manager.
+    pub azure: Option<Url>,
+    pub azure_login: Option<Url>,
+    pub gcp_billing: Option<Url>,
+    pub gcp_compute: Option<Url>,
+    pub gcp_container: Option<Url>,
+    pub digitalocean: Option<Url>,
+    /// Whether services that have no flag may be contacted, such as a machine's metadata service.
+    pub is_online: bool,
+}
+
+/// Unwraps one of the [`Endpoints`]. The error names the `flag` that would set it.
+pub fn required_endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
+    url.as_ref()
+        .with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
+}
+
+/// A cloud account with its stored secrets.
 #[derive(Clone)]
 pub struct AccountWithSecrets {
     pub account: CloudAccount,
@@ -128,7 +140,8 @@ pub struct AccountWithSecrets {
 }
 
 impl AccountWithSecrets {
-    /// A stored secret. An account that has none gets the server's environment.
+    /// Looks up a secret, such as `AZURE_CLIENT_ID`. An account that stores no secrets at all uses
+    /// the server's environment variables instead.
     pub fn secret(&self, name: &str) -> Option<String> {
         if self.secrets.is_empty() {
             std::env::var(name).ok()
@@ -137,45 +150,9 @@ impl AccountWithSecrets {
         }
     }
 
+    /// The Azure subscription or the Google project that the account stands for.
     pub fn scope(&self) -> Result<&str> {
-        self.account
-            .scope
-            .as_deref()
-            .context("the account names no subscription or project")
-    }
-}
-
-pub fn endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
-    url.as_ref()
-        .with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
-}
-
-/// A list that an inventory can do without.
-pub struct Optional {
-    pub feature: Feature,
-    /// What it gives, as the plural subject of a sentence.
-    pub what: &'static str,
-    /// The permission to grant.
-    pub needs: &'static str,
-}
-
-impl Optional {
-    /// The list, if it could be read. If not, a gap says so once.
-    pub fn take<List>(&self, listed: Result<List>, gaps: &mut Vec<Gap>) -> Option<List> {
-        let error = match listed {
-            Ok(list) => return Some(list),
-            Err(error) => error,
-        };
-        if !gaps.iter().any(|gap| gap.sentence.starts_with(self.what)) {
-            let sentence = format!(
-                "{} could not be read. They need {}. The error was: {error:#}",
-                self.what, self.needs
-            );
-            gaps.push(Gap {
-                feature: self.feature,
-                sentence,
-            });
-        }
-        None
+        let scope = self.account.scope.as_deref();
+        scope.context("the account names no subscription or project")
     }
 }

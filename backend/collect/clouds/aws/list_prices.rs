@@ -1,4 +1,7 @@
-//! The feed of AWS's on-demand prices.
+//! The feed of AWS's on-demand prices, for instances, disks and EKS's fees.
+//!
+//! AWS publishes them in two places. The web feed is small but undocumented, and has only Linux
+//! instances. The bulk list is documented and has everything, but is far larger.
 
 use anyhow::{Result, anyhow, ensure};
 use futures::future::BoxFuture;
@@ -7,23 +10,15 @@ use url::Url;
 use crate::collect::clouds::aws::bulk_csv::{self, LINUX};
 use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::aws::web_feed;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
+use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::shape::Market;
 
-/// Both come from the same large file, which is then fetched once.
+/// Windows instances and disks share one job, so that their large file is fetched only once.
 const WINDOWS_AND_DISKS: &str = "windows+disks";
 
 pub struct ListPrices;
-
-fn bulk_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
-    if is_chinese(region) {
-        &endpoints.aws_china_list
-    } else {
-        &endpoints.aws_list
-    }
-}
 
 impl PriceFeed for ListPrices {
     fn name(&self) -> &'static str {
@@ -38,14 +33,21 @@ impl PriceFeed for ListPrices {
         Cloud::Aws
     }
 
-    fn key(&self, Market { region, list, .. }: &Market, endpoints: &Endpoints) -> Option<String> {
-        let list = match list.as_str() {
+    fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
+        let region = &market.region;
+        let list = match market.list.as_str() {
             "windows" | Market::DISKS => WINDOWS_AND_DISKS,
-            list @ (LINUX | Market::FEES) => list,
+            LINUX => LINUX,
+            Market::FEES => Market::FEES,
             _ => return None,
         };
-        let has_feed = list == LINUX && !is_chinese(region) && endpoints.aws_feed.is_some();
-        (has_feed || bulk_url(endpoints, region).is_some()).then(|| format!("{region}/{list}"))
+
+        let has_web_feed = web_feed_url(endpoints, region, list).is_some();
+        let has_bulk_list = bulk_list_url(endpoints, region).is_some();
+        if !has_web_feed && !has_bulk_list {
+            return None;
+        }
+        Some(format!("{region}/{list}"))
     }
 
     fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
@@ -53,29 +55,44 @@ impl PriceFeed for ListPrices {
     }
 }
 
-/// Asks the light feed first. It is undocumented, so the documented but far larger bulk list backs it up.
+/// Asks the web feed first, and falls back on the bulk list.
 async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
-    let (endpoints, mut failure) = (&request.http.endpoints, String::new());
-    if let Some(base) = endpoints
-        .aws_feed
-        .as_ref()
-        .filter(|_| request.list == LINUX && !is_chinese(request.region))
-    {
-        let filled = |list: PriceList| {
-            ensure!(!list.is_empty(), "AWS's feed has no usable price");
-            Ok(list)
-        };
-        match web_feed::fetch(request, base).await.and_then(filled) {
-            Ok(list) => return Ok(list),
-            Err(error) => failure = format!("{error}; and "),
-        }
-    }
-    let bulk = async {
-        bulk_csv::fetch(
-            request,
-            endpoint(bulk_url(endpoints, request.region), "--aws-price-list-url")?,
-        )
-        .await
+    let Some(base) = web_feed_url(&request.http.endpoints, request.region, request.list) else {
+        return fetch_bulk_list(request).await;
     };
-    bulk.await.map_err(|error| anyhow!("{failure}{error}"))
+    let web_feed_error = match fetch_web_feed(request, base).await {
+        Ok(prices) => return Ok(prices),
+        Err(error) => error,
+    };
+    fetch_bulk_list(request)
+        .await
+        .map_err(|bulk_error| anyhow!("{web_feed_error}; and {bulk_error}"))
+}
+
+async fn fetch_web_feed(request: &PriceRequest<'_>, base: &Url) -> Result<PriceList> {
+    let prices = web_feed::fetch(request, base).await?;
+    ensure!(!prices.is_empty(), "AWS's feed has no usable price");
+    Ok(prices)
+}
+
+async fn fetch_bulk_list(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let url = bulk_list_url(&request.http.endpoints, request.region);
+    let base = required_endpoint(url, "--aws-price-list-url")?;
+    bulk_csv::fetch(request, base).await
+}
+
+/// The web feed's URL, if the feed has this list and may be contacted.
+fn web_feed_url<'a>(endpoints: &'a Endpoints, region: &str, list: &str) -> Option<&'a Url> {
+    if list != LINUX || is_chinese(region) {
+        return None;
+    }
+    endpoints.aws_feed.as_ref()
+}
+
+fn bulk_list_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
+    if is_chinese(region) {
+        &endpoints.aws_china_list
+    } else {
+        &endpoints.aws_list
+    }
 }

@@ -1,4 +1,7 @@
-//! Spot prices without an account: an estimate for each region.
+//! The feed of AWS's public spot prices, which needs no account.
+//!
+//! It has only the lowest price of each region, so its prices are estimates. With an account,
+//! `spot_history` reads the real price of each zone.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +11,7 @@ use futures::future::BoxFuture;
 use serde::Deserialize;
 
 use crate::collect::clouds::aws::regions::is_chinese;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, endpoint};
+use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
 use crate::collect::fetch::join;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -17,16 +20,37 @@ use crate::domain::prices::list::PriceList;
 use crate::domain::prices::price::Price;
 use crate::domain::prices::shape::Market;
 
-pub(super) fn spot(region: &str, name: &str, is_windows: bool, from: Time) -> Price {
-    Price {
-        capacity_type: CapacityType::Spot,
-        os: if is_windows { "windows" } else { "linux" }.to_owned(),
-        currency: if is_chinese(region) { "CNY" } else { "USD" }.to_owned(),
-        ..Price::listed(Cloud::Aws, region, name, from)
+pub struct SpotFeed;
+
+impl PriceFeed for SpotFeed {
+    fn name(&self) -> &'static str {
+        "aws-spot-estimates"
+    }
+
+    fn source(&self) -> &'static str {
+        "AWS spot feed, the region's lowest"
+    }
+
+    fn cloud(&self) -> Cloud {
+        Cloud::Aws
+    }
+
+    fn interval(&self) -> TimeDelta {
+        TimeDelta::hours(6)
+    }
+
+    fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
+        let is_covered = market.list == Market::SPOT && !is_chinese(&market.region);
+        if !is_covered || endpoints.aws_spot_feed.is_none() {
+            return None;
+        }
+        Some(market.region.clone())
+    }
+
+    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
+        Box::pin(fetch(request))
     }
 }
-
-pub struct SpotFeed;
 
 #[derive(Deserialize)]
 struct File {
@@ -53,83 +77,65 @@ struct Family {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Size {
+    /// The instance type, such as `m5.large`.
     size: String,
     value_columns: Vec<Column>,
 }
 
+/// An instance type's price with one operating system.
 #[derive(Deserialize)]
 struct Column {
     name: String,
+    /// The rate in each currency. It starts with `N/A` if the type is not offered.
     prices: BTreeMap<String, String>,
 }
 
-impl PriceFeed for SpotFeed {
-    fn name(&self) -> &'static str {
-        "aws-spot-estimates"
-    }
+async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
+    let base = required_endpoint(&request.http.endpoints.aws_spot_feed, "--aws-spot-feed-url")?;
+    let url = join(base, ["spot.json"]);
+    let file: File = request.http.fetcher.get_json(&url).await?;
 
-    fn source(&self) -> &'static str {
-        "AWS spot feed, the region's lowest"
-    }
-
-    fn cloud(&self) -> Cloud {
-        Cloud::Aws
-    }
-
-    fn interval(&self) -> TimeDelta {
-        TimeDelta::hours(6)
-    }
-
-    fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
-        (market.list == Market::SPOT
-            && !is_chinese(&market.region)
-            && endpoints.aws_spot_feed.is_some())
-        .then(|| market.region.clone())
-    }
-
-    fn fetch<'a>(&self, request: &'a PriceRequest<'a>) -> BoxFuture<'a, Result<PriceList>> {
-        Box::pin(fetch(request))
-    }
-}
-
-async fn fetch(
-    &PriceRequest {
-        http, region, now, ..
-    }: &PriceRequest<'_>,
-) -> Result<PriceList> {
-    let file: File = http
-        .fetcher
-        .json(&join(
-            endpoint(&http.endpoints.aws_spot_feed, "--aws-spot-feed-url")?,
-            ["spot.json"],
-        ))
-        .await?;
-    let mut list = PriceList::default();
-    let families = file
+    let sizes = file
         .config
         .regions
         .iter()
-        .filter(|own| own.region == region)
-        .flat_map(|own| &own.instance_types);
-    for (name, column) in families
-        .flat_map(|family| &family.sizes)
-        .flat_map(|size| size.value_columns.iter().map(|column| (&size.size, column)))
-    {
-        if let ("linux" | "mswin", Some(rate)) = (
-            column.name.as_str(),
-            column
-                .prices
-                .get("USD")
-                .filter(|rate| !rate.starts_with("N/A")),
-        ) {
-            list.add(
-                Price {
-                    estimate: true,
-                    ..spot(region, name, column.name == "mswin", now)
-                },
-                rate,
-            );
+        .filter(|listed| listed.region == request.region)
+        .flat_map(|listed| &listed.instance_types)
+        .flat_map(|family| &family.sizes);
+
+    let mut prices = PriceList::default();
+    for size in sizes {
+        add_estimates(&mut prices, size, request);
+    }
+    Ok(prices)
+}
+
+fn add_estimates(prices: &mut PriceList, size: &Size, request: &PriceRequest<'_>) {
+    for column in &size.value_columns {
+        let os = match column.name.as_str() {
+            "linux" => "linux",
+            "mswin" => "windows",
+            _ => continue,
+        };
+        if let Some(rate) = column.prices.get("USD")
+            && !rate.starts_with("N/A")
+        {
+            let price = Price {
+                estimate: true,
+                ..spot_price(request.region, &size.size, os, request.now)
+            };
+            prices.add(price, rate);
         }
     }
-    Ok(list)
+}
+
+/// A spot price for a whole region, whose rate is yet to be set.
+pub(super) fn spot_price(region: &str, instance_type: &str, os: &str, valid_from: Time) -> Price {
+    let currency = if is_chinese(region) { "CNY" } else { "USD" };
+    Price {
+        capacity_type: CapacityType::Spot,
+        os: os.to_owned(),
+        currency: currency.to_owned(),
+        ..Price::listed(Cloud::Aws, region, instance_type, valid_from)
+    }
 }

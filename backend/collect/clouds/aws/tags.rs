@@ -1,13 +1,14 @@
-//! What the tags of instances and groups say.
+//! Reads the tags of instances and Auto Scaling groups, which name their cluster and their pool.
 
 use crate::collect::clouds::aws::eks;
-use crate::collect::clouds::aws::xml::Xml;
+use crate::collect::clouds::aws::xml::Element;
 use crate::domain::accounts::instance::PoolLabel;
 
+/// The tag with which EKS Auto Mode names an instance's pool.
 pub const AUTO_MODE_POOL: &str = "eks:kubernetes-node-pool-name";
 
-/// The tags that name a pool, each with the label that its Nodes have.
-const POOLS: [(&str, &str); 6] = [
+/// Each tag that names a pool, and the label that has the same name on the pool's Nodes.
+const POOL_TAGS: [(&str, &str); 6] = [
     (AUTO_MODE_POOL, PoolLabel::KARPENTER),
     ("karpenter.sh/nodepool", PoolLabel::KARPENTER),
     (
@@ -21,31 +22,68 @@ const POOLS: [(&str, &str); 6] = [
     ),
     ("kops.k8s.io/instancegroup", "kops.k8s.io/instancegroup"),
 ];
-const CLUSTERS: [&str; 3] = [
+
+/// The tags whose value is the name of a cluster.
+const CLUSTER_TAGS: [&str; 3] = [
     "eks:cluster-name",
     "eks:eks-cluster-name",
     "aws:eks:cluster-name",
 ];
+/// Other tags have the cluster's name in their key, after this prefix.
+const CLUSTER_KEY_PREFIX: &str = "kubernetes.io/cluster/";
 
-pub fn value<'a>(item: &'a Xml, key: &str) -> Option<&'a str> {
-    item.tags()
-        .into_iter()
-        .find(|(own, _)| *own == key)
-        .map(|(_, value)| value)
+/// The tags of one instance or group.
+pub struct Tags<'a> {
+    tags: Vec<Tag<'a>>,
 }
 
-pub fn cluster(item: &Xml) -> Option<String> {
-    let in_a_value = CLUSTERS.iter().find_map(|key| value(item, key));
-    let in_a_key = || {
-        item.tags()
-            .into_iter()
-            .find_map(|(key, _)| key.strip_prefix("kubernetes.io/cluster/"))
-    };
-    in_a_value.or_else(in_a_key).map(str::to_owned)
+struct Tag<'a> {
+    key: &'a str,
+    value: &'a str,
 }
 
-pub fn pool(item: &Xml) -> Option<PoolLabel> {
-    POOLS
-        .iter()
-        .find_map(|(tag, label)| Some(PoolLabel::new(label, value(item, tag)?)))
+impl<'a> Tags<'a> {
+    pub fn of_instance(instance: Element<'a>) -> Self {
+        Self::read(instance.all("tagSet/item"), "key", "value")
+    }
+
+    pub fn of_group(group: Element<'a>) -> Self {
+        Self::read(group.all("Tags/member"), "Key", "Value")
+    }
+
+    fn read(elements: Vec<Element<'a>>, key_path: &str, value_path: &str) -> Self {
+        let mut tags = Vec::new();
+        for element in elements {
+            if let Some(key) = element.text(key_path) {
+                let value = element.text(value_path).unwrap_or_default();
+                tags.push(Tag { key, value });
+            }
+        }
+        Self { tags }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&'a str> {
+        let tag = self.tags.iter().find(|tag| tag.key == key)?;
+        Some(tag.value)
+    }
+
+    pub fn cluster(&self) -> Option<String> {
+        if let Some(name) = CLUSTER_TAGS.iter().find_map(|key| self.get(key)) {
+            return Some(name.to_owned());
+        }
+        let name = self
+            .tags
+            .iter()
+            .find_map(|tag| tag.key.strip_prefix(CLUSTER_KEY_PREFIX))?;
+        Some(name.to_owned())
+    }
+
+    pub fn pool(&self) -> Option<PoolLabel> {
+        for (tag, label) in POOL_TAGS {
+            if let Some(name) = self.get(tag) {
+                return Some(PoolLabel::new(label, name));
+            }
+        }
+        None
+    }
 }

@@ -1,4 +1,5 @@
-//! The feed behind AWS's pricing page: under a megabyte a region, already filtered.
+//! Reads the feed behind AWS's pricing page. It has the on-demand prices of Linux instances, in
+//! less than a megabyte for each region.
 
 use std::collections::HashMap;
 
@@ -8,21 +9,27 @@ use url::Url;
 
 use crate::collect::clouds::aws::memory::memory_mib;
 use crate::collect::clouds::provider::PriceRequest;
-use crate::collect::fetch::join;
+use crate::collect::fetch::{build_url, join};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{self, Time};
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::price::Price;
 
+const LOCATIONS_PATH: &str = "locations/1.0/aws/current/locations.json";
+const PRICES_PATH: &str =
+    "pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel";
+
 #[derive(Deserialize)]
 struct Location {
+    /// The region's code, such as `eu-west-1`.
     code: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct Feed {
     manifest: Manifest,
+    /// The offers, by the name of their location and then by a key that we do not need.
     regions: HashMap<String, HashMap<String, Offer>>,
 }
 
@@ -44,55 +51,49 @@ struct Offer {
     memory: String,
 }
 
-pub async fn fetch(
-    &PriceRequest {
-        http, region, now, ..
-    }: &PriceRequest<'_>,
-    base: &Url,
-) -> Result<PriceList> {
-    let locations: HashMap<String, Location> = http
-        .fetcher
-        .json(&join(
-            base,
-            "locations/1.0/aws/current/locations.json".split('/'),
-        ))
-        .await?;
-    let (location, _) = locations
-        .iter()
-        .find(|(_, location)| location.code.as_deref() == Some(region))
-        .with_context(|| format!("AWS's price feed does not know {region}"))?;
-    let folder =
-        "pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel".split('/');
-    let Feed {
-        manifest,
-        mut regions,
-    } = http
-        .fetcher
-        .json(&join(base, folder.chain([location, "Linux", "index.json"])))
-        .await?;
+pub async fn fetch(request: &PriceRequest<'_>, base: &Url) -> Result<PriceList> {
+    let location = location_name(request, base).await?;
+    let folder = build_url(base, PRICES_PATH, &[]);
+    let url = join(&folder, [&location, "Linux", "index.json"]);
+    let mut feed: Feed = request.http.fetcher.get_json(&url).await?;
 
-    let (mut list, published) = (
-        PriceList::default(),
-        manifest
-            .hawk_file_publication_date
-            .and_then(time::plausible)
-            .unwrap_or(now)
-            .min(now),
-    );
-    for offer in regions.remove(location).unwrap_or_default().into_values() {
-        let price = Price::listed(Cloud::Aws, region, &offer.instance_type, published);
-        list.add(
-            Price {
-                currency: manifest.currency_code.clone(),
-                ..price
-            },
-            &offer.price,
-        );
-        list.add_type(InstanceType {
+    let stated_date = feed
+        .manifest
+        .hawk_file_publication_date
+        .and_then(time::plausible);
+    let published_at = stated_date.unwrap_or(request.now).min(request.now);
+
+    let mut prices = PriceList::default();
+    let offers = feed.regions.remove(&location).unwrap_or_default();
+    for offer in offers.into_values() {
+        let price = Price {
+            currency: feed.manifest.currency_code.clone(),
+            ..Price::listed(
+                Cloud::Aws,
+                request.region,
+                &offer.instance_type,
+                published_at,
+            )
+        };
+        prices.add(price, &offer.price);
+        prices.add_type(InstanceType {
             vcpus: offer.vcpus.parse().ok(),
             memory_mib: memory_mib(&offer.memory),
             ..InstanceType::named(Cloud::Aws, &offer.instance_type)
         });
     }
-    Ok(list)
+    Ok(prices)
+}
+
+/// The feed knows a region by a name such as `EU (Ireland)`, and not by its code.
+async fn location_name(request: &PriceRequest<'_>, base: &Url) -> Result<String> {
+    let url = build_url(base, LOCATIONS_PATH, &[]);
+    let locations: HashMap<String, Location> = request.http.fetcher.get_json(&url).await?;
+
+    let region = request.region;
+    let (name, _) = locations
+        .into_iter()
+        .find(|(_, location)| location.code.as_deref() == Some(region))
+        .with_context(|| format!("AWS's price feed does not know {region}"))?;
+    Ok(name)
 }

@@ -1,73 +1,79 @@
-//! The XML of AWS's query APIs, which has elements and text and nothing else.
+//! Looks up values in the XML replies of AWS's query APIs.
+//!
+//! A path such as `placement/availabilityZone` names an element's child, then that child's child,
+//! and so on. A value that is missing or malformed reads as `None`.
 
-use crate::collect::fetch::FetchError;
+use std::str::FromStr;
+
+use roxmltree::{Document, Node};
+
 use crate::domain::base::time::{self, Time};
 
-#[derive(Debug, Default)]
-pub struct Xml {
-    name: String,
-    text: String,
-    children: Vec<Xml>,
+#[derive(Clone, Copy)]
+pub struct Element<'a> {
+    node: Node<'a, 'a>,
 }
 
-impl Xml {
-    pub fn parse(text: &str) -> Result<Self, FetchError> {
-        fn convert(node: roxmltree::Node, depth: u8) -> Xml {
-            let children = node
-                .children()
-                .filter(|child| child.is_element() && depth < 32)
-                .map(|child| convert(child, depth + 1));
-            Xml {
-                name: node.tag_name().name().to_owned(),
-                text: node.text().unwrap_or_default().trim().to_owned(),
-                children: children.collect(),
-            }
+impl<'a> Element<'a> {
+    pub fn root(document: &'a Document<'a>) -> Self {
+        Self {
+            node: document.root_element(),
         }
-        let document = roxmltree::Document::parse(text)
-            .map_err(|error| FetchError::Broken(error.to_string()))?;
-        Ok(convert(document.root_element(), 0))
     }
 
-    /// The elements that names with slashes between them lead to.
-    pub fn all(&self, path: &str) -> Vec<&Self> {
-        path.split('/').fold(vec![self], |found, name| {
-            found
-                .into_iter()
-                .flat_map(|xml| &xml.children)
-                .filter(|child| child.name == name)
-                .collect()
-        })
+    /// All the elements that a path leads to.
+    pub fn all(self, path: &str) -> Vec<Self> {
+        let mut elements = vec![self];
+        for name in path.split('/') {
+            elements = elements
+                .iter()
+                .flat_map(|parent| parent.node.children())
+                .filter(|child| child.has_tag_name(name))
+                .map(|node| Self { node })
+                .collect();
+        }
+        elements
     }
 
-    /// The first one's text, unless it is empty.
-    pub fn text(&self, path: &str) -> Option<&str> {
-        Some(self.all(path).first()?.text.as_str()).filter(|text| !text.is_empty())
+    /// The text of the first element at a path, unless it is empty.
+    pub fn text(self, path: &str) -> Option<&'a str> {
+        let text = self.all(path).first()?.content();
+        if text.is_empty() { None } else { Some(text) }
     }
 
-    pub fn texts(&self, path: &str) -> Vec<&str> {
-        self.all(path)
-            .into_iter()
-            .map(|xml| xml.text.as_str())
-            .collect()
+    /// The texts of all the elements at a path.
+    pub fn texts(self, path: &str) -> Vec<&'a str> {
+        self.all(path).into_iter().map(Self::content).collect()
     }
 
-    pub fn number<T: std::str::FromStr>(&self, path: &str) -> Option<T> {
+    pub fn number<T: FromStr>(self, path: &str) -> Option<T> {
         self.text(path)?.parse().ok()
     }
 
-    pub fn time(&self, path: &str) -> Option<Time> {
+    pub fn time(self, path: &str) -> Option<Time> {
         time::parse_cell(self.text(path)?).ok()
     }
 
-    /// Its tags, as EC2 or Auto Scaling lists them.
-    pub fn tags(&self) -> Vec<(&str, &str)> {
-        let of = |path, key, value| {
-            self.all(path)
-                .into_iter()
-                .filter_map(move |tag| Some((tag.text(key)?, tag.text(value).unwrap_or_default())))
-        };
-        of("tagSet/item", "key", "value")
-            .chain(of("Tags/member", "Key", "Value"))
-            .collect()
+    fn content(self) -> &'a str {
+        self.node.text().unwrap_or_default().trim()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_finds_elements_in_any_namespace_and_an_empty_one_has_no_text() {
+        let reply = r#"<Reply xmlns="http://ec2.amazonaws.com/doc/2016-11-15/">
+            <set> <item><size> 8 </size><name/></item> <item><size>x</size></item> </set>
+        </Reply>"#;
+        let document = Document::parse(reply).unwrap();
+        let root = Element::root(&document);
+
+        assert_eq!(root.texts("set/item/size"), ["8", "x"]);
+        assert_eq!(root.number("set/item/size"), Some(8));
+        assert_eq!(root.text("set/item/name"), None);
+        assert!(root.all("item").is_empty());
     }
 }

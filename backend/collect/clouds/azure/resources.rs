@@ -1,7 +1,9 @@
-//! The parts of Azure's resources that an inventory needs. The rest of each page is skipped as it is read.
+//! The parts of Azure's resources that an inventory needs, with the names that Azure gives them.
+//! The rest of each reply is skipped as it is read.
 
 use serde::Deserialize;
 
+/// The size of a machine or a scale set, or the pricing tier of a cluster.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Sku {
@@ -37,12 +39,12 @@ pub struct Resource<Properties> {
 }
 
 impl<Properties> Resource<Properties> {
-    /// In lower case, since Azure varies the case from call to call.
+    /// The id in lower case, for comparing. Azure varies its case from call to call.
     pub fn key(&self) -> String {
         self.id.to_lowercase()
     }
 
-    /// From an id such as `/subscriptions/s/resourceGroups/g/...`, in lower case.
+    /// The `g` of an id such as `/subscriptions/s/resourceGroups/g/...`, in lower case.
     pub fn resource_group(&self) -> String {
         self.id.split('/').nth(4).unwrap_or_default().to_lowercase()
     }
@@ -50,11 +52,29 @@ impl<Properties> Resource<Properties> {
     pub fn sku_name(&self) -> Option<&str> {
         self.sku.as_ref()?.name.as_deref()
     }
+
+    pub fn sku_tier(&self) -> Option<&str> {
+        self.sku.as_ref()?.tier.as_deref()
+    }
 }
 
 pub type Cluster = Resource<ClusterProperties>;
 pub type ScaleSet = Resource<ScaleSetProperties>;
 pub type Machine = Resource<MachineProperties>;
+
+impl ScaleSet {
+    pub fn is_uniform(&self) -> bool {
+        self.properties.orchestration_mode.as_deref() != Some("Flexible")
+    }
+}
+
+impl Machine {
+    /// The key of the flexible scale set that the machine is in, if any.
+    pub fn flexible_set_key(&self) -> Option<String> {
+        let set = self.properties.virtual_machine_scale_set.as_ref()?;
+        Some(set.id.to_lowercase())
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -76,7 +96,7 @@ pub struct AgentPool {
 #[serde(default, rename_all = "camelCase")]
 pub struct ScaleSetProperties {
     pub orchestration_mode: Option<String>,
-    /// What it gives each machine.
+    /// The model from which the set makes each of its machines.
     pub virtual_machine_profile: MachineProperties,
 }
 
@@ -89,9 +109,9 @@ pub struct MachineProperties {
     pub hardware_profile: HardwareProfile,
     pub os_profile: OsProfile,
     pub storage_profile: StorageProfile,
-    /// Only for a member of a flexible set.
+    /// Only a member of a flexible scale set names its set.
     pub virtual_machine_scale_set: Option<Reference>,
-    /// Only when it is asked for.
+    /// The machine's state. It is empty unless the request asked for it.
     pub instance_view: InstanceView,
 }
 
@@ -114,14 +134,21 @@ pub struct StorageProfile {
     pub data_disks: Vec<AttachedDisk>,
 }
 
+impl StorageProfile {
+    pub fn data_disk(&self, lun: i64) -> Option<&AttachedDisk> {
+        self.data_disks.iter().find(|disk| disk.lun == Some(lun))
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct AttachedDisk {
     pub os_type: Option<String>,
+    /// The logical unit number, which tells a machine's data disks apart.
     pub lun: Option<i64>,
     pub create_option: Option<String>,
     pub delete_option: Option<String>,
-    /// Set for an ephemeral OS disk.
+    /// Only an ephemeral OS disk has these settings.
     pub diff_disk_settings: Option<serde::de::IgnoredAny>,
     pub managed_disk: ManagedDisk,
     #[serde(rename = "diskSizeGB")]
@@ -130,6 +157,13 @@ pub struct AttachedDisk {
     pub iops: Option<i64>,
     #[serde(rename = "diskMBpsReadWrite")]
     pub throughput: Option<i64>,
+}
+
+impl AttachedDisk {
+    /// The disk's type, such as `Premium_LRS`.
+    pub fn volume_type(&self) -> Option<&str> {
+        self.managed_disk.storage_account_type.as_deref()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -152,19 +186,30 @@ pub struct InstanceView {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Status {
-    /// Such as `PowerState/running` or `ProvisioningState/failed/AllocationFailed`.
+    /// A code such as `PowerState/running` or `ProvisioningState/failed/AllocationFailed`.
     pub code: String,
     pub message: Option<String>,
     pub time: Option<String>,
 }
 
-/// A size of machine, or of something else.
+/// A size in which Azure offers a type of resource, such as machines or disks.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ResourceSku {
     pub resource_type: String,
     pub name: String,
     pub capabilities: Option<Vec<Capability>>,
+}
+
+impl ResourceSku {
+    /// The value of a capability, such as `vCPUs`.
+    pub fn capability(&self, name: &str) -> Option<&str> {
+        let capabilities = self.capabilities.as_ref()?;
+        let capability = capabilities
+            .iter()
+            .find(|capability| capability.name == name)?;
+        Some(&capability.value)
+    }
 }
 
 #[derive(Deserialize)]

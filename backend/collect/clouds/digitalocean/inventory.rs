@@ -1,4 +1,5 @@
-//! Lists a DigitalOcean account's droplets and node pools.
+//! Takes the inventory of a DigitalOcean account: its droplets, which are its instances, and the
+//! node pools of its Kubernetes clusters.
 
 use std::collections::HashMap;
 
@@ -6,8 +7,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::collect::clouds::digitalocean::api::list;
-use crate::collect::clouds::provider::{InventoryRequest, Optional};
+use crate::collect::clouds::digitalocean::api::Api;
+use crate::collect::clouds::optional::OptionalList;
+use crate::collect::clouds::provider::InventoryRequest;
 use crate::domain::accounts::instance::{Instance, PoolLabel, Power};
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::base::cloud::Cloud;
@@ -15,10 +17,10 @@ use crate::domain::base::time::{self, Time};
 
 const POOL_LABEL: &str = "doks.digitalocean.com/node-pool";
 
-const CLUSTERS: Optional = Optional {
+const CLUSTERS: OptionalList = OptionalList {
     feature: Feature::Pools,
-    what: "The pools of clusters",
-    needs: "the scope kubernetes:read",
+    subject: "The pools of clusters",
+    permission: "the scope kubernetes:read",
 };
 
 #[derive(Deserialize)]
@@ -52,89 +54,95 @@ struct Droplet {
     networks: Value,
 }
 
-pub async fn inventory(
-    &InventoryRequest { http, account, .. }: &InventoryRequest<'_>,
-) -> Result<Inventory> {
-    let mut found = Inventory::default();
-    let mut droplets: Vec<Droplet> = list(http, account, "v2/droplets", &[]).await?;
-    // The plain list leaves these out.
-    droplets.extend(list(http, account, "v2/droplets", &[("type", "gpus")]).await?);
+pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
+    let api = Api::new(request.http, request.account)?;
+    let mut inventory = Inventory::default();
 
-    let clusters = list::<Cluster>(http, account, "v2/kubernetes/clusters", &[]).await;
-    let clusters = CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default();
-    let mut group_of_droplet = HashMap::new();
+    let mut droplets: Vec<Droplet> = api.list("v2/droplets", &[]).await?;
+    // The plain list leaves out the droplets that have GPUs.
+    droplets.extend(api.list("v2/droplets", &[("type", "gpus")]).await?);
+
+    let clusters = api.list("v2/kubernetes/clusters", &[]).await;
+    let clusters: Vec<Cluster> = CLUSTERS.or_note_gap(clusters, &mut inventory.gaps);
+
+    let mut groups_by_droplet = HashMap::new();
     for cluster in &clusters {
         for pool in &cluster.node_pools {
-            let group = group(cluster, pool);
-            for droplet_id in pool
-                .nodes
-                .iter()
-                .filter_map(|node| node["droplet_id"].as_str())
-            {
-                group_of_droplet.insert(droplet_id, group.clone());
+            let group = pool.to_group(cluster);
+            for droplet_id in pool.droplet_ids() {
+                groups_by_droplet.insert(droplet_id, group.clone());
             }
-            found.groups.push(group);
+            inventory.groups.push(group);
         }
     }
+
     for droplet in &droplets {
-        let group = group_of_droplet.get(droplet.id.to_string().as_str());
-        found.instances.extend(instance(droplet, group));
+        let group = groups_by_droplet.get(droplet.id.to_string().as_str());
+        inventory.instances.extend(droplet.to_instance(group));
     }
-    Ok(found)
+    Ok(inventory)
 }
 
-fn group(cluster: &Cluster, pool: &Pool) -> Group {
-    Group {
-        name: pool.id.clone(),
-        cluster: Some(cluster.name.clone()),
-        pool: Some(PoolLabel::new(POOL_LABEL, &pool.name)),
-        min: if pool.auto_scale {
-            Some(pool.min_nodes.unwrap_or(0))
-        } else {
-            Some(pool.count)
-        },
-        max: if pool.auto_scale {
-            pool.max_nodes
-        } else {
-            Some(pool.count)
-        },
+impl Pool {
+    fn droplet_ids(&self) -> impl Iterator<Item = &str> {
+        self.nodes
+            .iter()
+            .filter_map(|node| node["droplet_id"].as_str())
+    }
+
+    fn to_group(&self, cluster: &Cluster) -> Group {
+        let mut group = Group {
+            name: self.id.clone(),
+            cluster: Some(cluster.name.clone()),
+            pool: Some(PoolLabel::new(POOL_LABEL, &self.name)),
+            min: Some(self.count),
+            max: Some(self.count),
+        };
+        if self.auto_scale {
+            group.min = Some(self.min_nodes.unwrap_or(0));
+            group.max = self.max_nodes;
+        }
+        group
     }
 }
 
-fn instance(droplet: &Droplet, group: Option<&Group>) -> Option<Instance> {
-    let id = droplet.id.to_string();
-    let private = droplet.networks["v4"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|network| network["type"] == "private");
-    let power = match droplet.status.as_str() {
-        // A Droplet is billed from its creation, and also while it is switched off.
-        "new" | "active" | "off" => Power::Running,
-        "archive" => Power::stopped("archive"),
-        status => Power::Unknown(status.to_owned()),
-    };
-    Some(Instance {
-        provider_id: format!("digitalocean://{id}"),
-        name: droplet.name.clone(),
-        private_ip: private
-            .and_then(|network| network["ip_address"].as_str())
-            .map(str::to_owned),
-        region: droplet.region["slug"].as_str()?.to_owned(),
-        instance_type: droplet.size_slug.clone(),
-        os: Some("linux".to_owned()),
-        // Its bill runs from its creation, whenever it is first seen.
-        is_start_stated: true,
-        power,
-        group: group.map(|group| group.name.clone()),
-        cluster: group.and_then(|group| group.cluster.clone()),
-        pool: group.and_then(|group| group.pool.clone()),
-        // Its disk is in the price of its size.
-        disks: Some(Vec::new()),
-        ..Instance::new(
-            Cloud::DigitalOcean,
-            &id,
-            time::plausible(droplet.created_at)?,
-        )
-    })
+impl Droplet {
+    fn to_instance(&self, group: Option<&Group>) -> Option<Instance> {
+        let id = self.id.to_string();
+        let created_at = time::plausible(self.created_at)?;
+        Some(Instance {
+            provider_id: format!("digitalocean://{id}"),
+            name: self.name.clone(),
+            private_ip: self.private_ip().map(str::to_owned),
+            region: self.region["slug"].as_str()?.to_owned(),
+            instance_type: self.size_slug.clone(),
+            os: Some("linux".to_owned()),
+            // A droplet is billed from its creation, whenever it is first seen.
+            is_start_stated: true,
+            power: self.power(),
+            group: group.map(|group| group.name.clone()),
+            cluster: group.and_then(|group| group.cluster.clone()),
+            pool: group.and_then(|group| group.pool.clone()),
+            // The price of its size includes its disk.
+            disks: Some(Vec::new()),
+            ..Instance::new(Cloud::DigitalOcean, &id, created_at)
+        })
+    }
+
+    fn private_ip(&self) -> Option<&str> {
+        let networks = self.networks["v4"].as_array()?;
+        let private = networks
+            .iter()
+            .find(|network| network["type"] == "private")?;
+        private["ip_address"].as_str()
+    }
+
+    fn power(&self) -> Power {
+        match self.status.as_str() {
+            // A droplet is also billed while it is switched off.
+            "new" | "active" | "off" => Power::Running,
+            "archive" => Power::stopped("archive"),
+            status => Power::Unknown(status.to_owned()),
+        }
+    }
 }

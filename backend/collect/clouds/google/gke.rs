@@ -1,11 +1,17 @@
-//! A project's GKE clusters and their node pools. GKE scales its pools itself, so Compute Engine has no bounds for them.
+//! Reads a project's GKE clusters and their node pools.
+//!
+//! A pool has a managed instance group in each of its zones. GKE scales these groups itself, so
+//! their bounds are known only to GKE, and not to Compute Engine.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::collect::clouds::google::compute::{name_of, path_of};
-use crate::collect::clouds::provider::{CloudHttp, endpoint};
-use crate::collect::fetch::{Fetcher, address};
+use crate::collect::clouds::google::compute::{resource_name, resource_path};
+use crate::collect::clouds::google::groups::Manager;
+use crate::collect::clouds::provider::{CloudHttp, required_endpoint};
+use crate::collect::fetch::{Fetcher, build_url};
 use crate::domain::accounts::instance::PoolLabel;
 use crate::domain::accounts::inventory::{Group, ManagedCluster};
 use crate::domain::costs::tier::ClusterTier;
@@ -13,7 +19,7 @@ use crate::domain::costs::tier::ClusterTier;
 const FIELDS: &str = "clusters(name,location,autopilot/enabled,releaseChannel/channel,\
     nodePools(name,locations,autoscaling,instanceGroupUrls)),missingZones";
 
-/// It has no pages.
+/// The list of clusters, which always comes in one page.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Reply {
@@ -58,21 +64,21 @@ struct NodePool {
 #[serde(default, rename_all = "camelCase")]
 struct Autoscaling {
     enabled: bool,
-    /// In each zone.
+    /// These two bounds hold for each zone.
     min_node_count: i32,
     max_node_count: i32,
+    /// These two hold for the whole pool, and are used in place of those for each zone.
     total_min_node_count: i32,
     total_max_node_count: i32,
 }
 
+/// Lists the project's clusters in all locations. The `fetcher` must be signed in.
 pub async fn clusters(http: &CloudHttp, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
-    let base = endpoint(&http.endpoints.gcp_container, "--gcp-container-url")?;
-    let url = address(
-        base,
-        &format!("v1/projects/{project}/locations/-/clusters"),
-        &[("fields", FIELDS)],
-    );
-    let reply: Reply = fetcher.json(&url).await?;
+    let base = required_endpoint(&http.endpoints.gcp_container, "--gcp-container-url")?;
+    let path = format!("v1/projects/{project}/locations/-/clusters");
+    let url = build_url(base, &path, &[("fields", FIELDS)]);
+
+    let reply: Reply = fetcher.get_json(&url).await?;
     ensure!(
         reply.missing_zones.is_empty(),
         "Google could not reach {}",
@@ -81,7 +87,7 @@ pub async fn clusters(http: &CloudHttp, fetcher: &Fetcher, project: &str) -> Res
     Ok(reply.clusters)
 }
 
-/// A name is unique only in its location.
+/// Puts a cluster's location before its name, which is unique only in that location.
 pub fn cluster_name(location: Option<&str>, name: &str) -> String {
     match location {
         Some(location) => format!("{location}/{name}"),
@@ -90,14 +96,13 @@ pub fn cluster_name(location: Option<&str>, name: &str) -> String {
 }
 
 impl Cluster {
-    pub fn managed(&self) -> ManagedCluster {
+    pub fn to_managed_cluster(&self) -> ManagedCluster {
         // The group `gke-prod-web-1a2b3c4d-grp` has Nodes such as `gke-prod-web-1a2b3c4d-x7kq`.
-        let groups = self
+        let node_stems = self
             .node_pools
             .iter()
-            .flat_map(|pool| &pool.instance_group_urls);
-        let node_stems = groups
-            .filter_map(|url| name_of(url).strip_suffix("grp"))
+            .flat_map(|pool| &pool.instance_group_urls)
+            .filter_map(|url| resource_name(url).strip_suffix("grp"))
             .map(str::to_owned)
             .collect();
         ManagedCluster {
@@ -112,6 +117,7 @@ impl Cluster {
     }
 
     fn tier(&self) -> ClusterTier {
+        // A zone's name, such as `us-east1-b`, has one more part than a region's.
         let is_zone = self.location.matches('-').count() > 1;
         if self.release_channel.channel == "EXTENDED" {
             ClusterTier::GkeExtended
@@ -124,50 +130,58 @@ impl Cluster {
         }
     }
 
-    /// The instance groups of its pools. `target_size` gives the size of a group by its path.
-    pub fn groups(&self, target_size: impl Fn(&str) -> Option<i64>) -> Vec<Group> {
+    /// The instance groups of the cluster's pools. `managers` has the project's groups by path.
+    pub fn groups(&self, managers: &BTreeMap<String, Manager>) -> Vec<Group> {
         // Autopilot's pools are Google's own affair, and their groups are not in the project.
         if self.autopilot.enabled {
             return Vec::new();
         }
-        let mut groups = Vec::new();
-        for pool in &self.node_pools {
-            let paths = pool
-                .instance_group_urls
-                .iter()
-                .filter_map(|url| path_of(url));
-            for (index, path) in paths.enumerate() {
-                let mut group = Group {
-                    name: path.to_owned(),
-                    cluster: Some(self.full_name()),
-                    pool: Some(PoolLabel::new(PoolLabel::GKE, &pool.name)),
-                    ..Group::default()
-                };
-                // A pool's bounds are the sum of its groups', so one of them carries those of the whole pool.
-                if !pool.autoscaling.enabled {
-                    group.min = target_size(path);
-                    group.max = group.min;
-                } else if index == 0 {
-                    pool.bound(&mut group);
-                }
-                groups.push(group);
-            }
-        }
-        groups
+        let cluster = self.full_name();
+        self.node_pools
+            .iter()
+            .flat_map(|pool| pool.groups(&cluster, managers))
+            .collect()
     }
 }
 
 impl NodePool {
-    fn bound(&self, group: &mut Group) {
+    fn groups(&self, cluster: &str, managers: &BTreeMap<String, Manager>) -> Vec<Group> {
+        let mut groups = Vec::new();
+        for path in self
+            .instance_group_urls
+            .iter()
+            .filter_map(|url| resource_path(url))
+        {
+            let mut group = Group {
+                name: path.to_owned(),
+                cluster: Some(cluster.to_owned()),
+                pool: Some(PoolLabel::new(PoolLabel::GKE, &self.name)),
+                ..Group::default()
+            };
+            if !self.autoscaling.enabled {
+                let size = managers.get(path).and_then(|manager| manager.target_size);
+                group.min = size;
+                group.max = size;
+            } else if groups.is_empty() {
+                // A pool's bounds are the sums of its groups' bounds, so the first group carries
+                // those of the whole pool.
+                self.write_bounds_to(&mut group);
+            }
+            groups.push(group);
+        }
+        groups
+    }
+
+    fn write_bounds_to(&self, group: &mut Group) {
         let scaling = &self.autoscaling;
         if scaling.total_max_node_count > 0 {
             group.min = Some(scaling.total_min_node_count.into());
             group.max = Some(scaling.total_max_node_count.into());
             return;
         }
-        // During a blue-green upgrade a zone has two groups, so the zones are not counted from those.
-        let zones = self.locations.len().max(1) as i64;
-        group.min = Some(i64::from(scaling.min_node_count) * zones);
-        group.max = Some(i64::from(scaling.max_node_count) * zones);
+        // The groups cannot stand for the zones: during a blue-green upgrade, a zone has two.
+        let zone_count = self.locations.len().max(1) as i64;
+        group.min = Some(i64::from(scaling.min_node_count) * zone_count);
+        group.max = Some(i64::from(scaling.max_node_count) * zone_count);
     }
 }

@@ -1,11 +1,12 @@
-//! Managed instance groups, their autoscalers and their failed launches.
+//! Reads managed instance groups, which Google's API calls managers, with their autoscalers and
+//! their failed launches.
 
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::collect::clouds::google::compute::{Compute, Listed, name_of, path_of};
+use crate::collect::clouds::google::compute::{Compute, Listed, resource_name, resource_path};
 use crate::domain::base::time;
 use crate::domain::history::group_activity::GroupActivity;
 
@@ -20,6 +21,7 @@ pub struct Manager {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ManagerStatus {
+    /// Whether the group has reached its target size, and is doing nothing.
     pub is_stable: bool,
 }
 
@@ -27,19 +29,24 @@ impl Listed for Manager {
     const FIELDS: &str = "selfLink,targetSize,status/isStable";
 }
 
-/// By their paths.
+/// Lists the project's groups, by their paths.
 pub async fn managers(compute: &Compute<'_>) -> Result<BTreeMap<String, Manager>> {
-    let by_path = |manager: Manager| Some((path_of(&manager.self_link)?.to_owned(), manager));
-    Ok(compute
-        .everywhere("instanceGroupManagers", by_path)
-        .await?
-        .into_iter()
-        .collect())
+    let mut managers = BTreeMap::new();
+    let take_item = |manager: Manager| {
+        if let Some(path) = resource_path(&manager.self_link) {
+            managers.insert(path.to_owned(), manager);
+        }
+    };
+    compute
+        .for_each_in_project("instanceGroupManagers", take_item)
+        .await?;
+    Ok(managers)
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Autoscaler {
+    /// The URL of the group that it scales.
     target: String,
     autoscaling_policy: Policy,
 }
@@ -55,19 +62,18 @@ impl Listed for Autoscaler {
     const FIELDS: &str = "target,autoscalingPolicy(minNumReplicas,maxNumReplicas)";
 }
 
-/// By the paths of the groups that they scale.
+/// Lists the policies of the project's autoscalers, by the paths of the groups that they scale.
 pub async fn policies(compute: &Compute<'_>) -> Result<HashMap<String, Policy>> {
-    let by_group = |scaler: Autoscaler| {
-        Some((
-            path_of(&scaler.target)?.to_owned(),
-            scaler.autoscaling_policy,
-        ))
+    let mut policies = HashMap::new();
+    let take_item = |autoscaler: Autoscaler| {
+        if let Some(path) = resource_path(&autoscaler.target) {
+            policies.insert(path.to_owned(), autoscaler.autoscaling_policy);
+        }
     };
-    Ok(compute
-        .everywhere("autoscalers", by_group)
-        .await?
-        .into_iter()
-        .collect())
+    compute
+        .for_each_in_project("autoscalers", take_item)
+        .await?;
+    Ok(policies)
 }
 
 #[derive(Default, Deserialize)]
@@ -96,21 +102,23 @@ impl Listed for GroupError {
     const FIELDS: &str = "timestamp,error(code,message),instanceActionDetails(action,instance)";
 }
 
+/// Lists the failed launches of the group at a path.
 pub async fn failed_launches(compute: &Compute<'_>, group: &str) -> Result<Vec<GroupActivity>> {
     let errors: Vec<GroupError> = compute.list(&format!("{group}/listErrors")).await?;
-    Ok(errors
+    let launches = errors
         .iter()
-        .filter_map(|error| failed_launch(error, group))
-        .collect())
+        .filter_map(|error| read_failed_launch(error, group));
+    Ok(launches.collect())
 }
 
-fn failed_launch(listed: &GroupError, group: &str) -> Option<GroupActivity> {
-    let launch = listed
-        .instance_action_details
-        .as_ref()
-        .filter(|details| details.action.contains("CREATING"))?;
+/// Returns `None` for the error of any other action than a launch.
+fn read_failed_launch(listed: &GroupError, group: &str) -> Option<GroupActivity> {
+    let details = listed.instance_action_details.as_ref()?;
+    if !details.action.contains("CREATING") {
+        return None;
+    }
     let at = time::parse_cell(&listed.timestamp).ok()?;
-    let uid = format!("{group}/{}/{at}", name_of(&launch.instance));
+    let uid = format!("{group}/{}/{at}", resource_name(&details.instance));
     let message = format!("{}: {}", listed.error.code, listed.error.message);
     Some(GroupActivity::failed_launch(uid, group, at, &message))
 }

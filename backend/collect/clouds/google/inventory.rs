@@ -1,4 +1,5 @@
-//! A project's instances and managed instance groups, and its GKE clusters with their pools.
+//! Takes the inventory of a Google Cloud project: its instances and managed instance groups, and
+//! its GKE clusters with their pools.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -8,160 +9,162 @@ use futures::{StreamExt, stream};
 use crate::collect::clouds::google::compute::Compute;
 use crate::collect::clouds::google::groups::{self, Manager};
 use crate::collect::clouds::google::login::sign_in;
-use crate::collect::clouds::google::{gke, machines};
-use crate::collect::clouds::provider::{InventoryRequest, Optional, endpoint};
+use crate::collect::clouds::google::{disks, gke, machine_types, machines};
+use crate::collect::clouds::optional::OptionalList;
+use crate::collect::clouds::provider::{InventoryRequest, required_endpoint};
 use crate::domain::accounts::instance::Instance;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::prices::instance_type::InstanceType;
 
-const DISKS: Optional = Optional {
+const DISKS: OptionalList = OptionalList {
     feature: Feature::Disks,
-    what: "The disks of instances",
-    needs: "compute.disks.list",
+    subject: "The disks of instances",
+    permission: "compute.disks.list",
 };
-const TYPES: Optional = Optional {
+const TYPES: OptionalList = OptionalList {
     feature: Feature::Types,
-    what: "The sizes of machine types",
-    needs: "compute.machineTypes.list",
+    subject: "The sizes of machine types",
+    permission: "compute.machineTypes.list",
 };
-const CLUSTERS: Optional = Optional {
+const CLUSTERS: OptionalList = OptionalList {
     feature: Feature::Pools,
-    what: "The pools and tiers of GKE clusters",
-    needs: "container.clusters.list and the Kubernetes Engine API",
+    subject: "The pools and tiers of GKE clusters",
+    permission: "container.clusters.list and the Kubernetes Engine API",
 };
-const MANAGERS: Optional = Optional {
+const MANAGERS: OptionalList = OptionalList {
     feature: Feature::Pools,
-    what: "Managed instance groups",
-    needs: "compute.instanceGroupManagers.list",
+    subject: "Managed instance groups",
+    permission: "compute.instanceGroupManagers.list",
 };
-const AUTOSCALERS: Optional = Optional {
+const AUTOSCALERS: OptionalList = OptionalList {
     feature: Feature::Pools,
-    what: "The bounds of groups outside GKE",
-    needs: "compute.autoscalers.list",
+    subject: "The bounds of groups outside GKE",
+    permission: "compute.autoscalers.list",
 };
-const ERRORS: Optional = Optional {
+const ERRORS: OptionalList = OptionalList {
     feature: Feature::Activities,
-    what: "The failed launches of groups",
-    needs: "compute.instanceGroupManagers.get",
+    subject: "The failed launches of groups",
+    permission: "compute.instanceGroupManagers.get",
 };
 
-/// Errors take a call for each group.
-const CALLS_AT_ONCE: usize = 8;
+/// Failed launches take a call for each group. This many of those calls run side by side.
+const CONCURRENT_CALLS: usize = 8;
 
 pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
-    let base = endpoint(&request.http.endpoints.gcp_compute, "--gcp-compute-url")?;
+    let base = required_endpoint(&request.http.endpoints.gcp_compute, "--gcp-compute-url")?;
     let project = request.account.scope()?;
     let fetcher = sign_in(request.http, request.account).await?;
-    let compute = &Compute {
+    let compute = Compute {
         fetcher: &fetcher,
         base,
         project,
     };
-    let mut found = Inventory::default();
+    let mut inventory = Inventory::default();
 
-    let listed = machines::instances(compute).await?;
-    let disks = DISKS
-        .take(machines::persistent_disks(compute).await, &mut found.gaps)
-        .unwrap_or_default();
-    found.instances = listed
-        .into_iter()
-        .map(|machine| machine.with_disks(&disks))
-        .collect();
-    found.types = TYPES
-        .take(
-            new_types(compute, request, &found.instances).await,
-            &mut found.gaps,
-        )
-        .unwrap_or_default();
-
-    let managers = MANAGERS
-        .take(groups::managers(compute).await, &mut found.gaps)
-        .unwrap_or_default();
-    let clusters = gke::clusters(request.http, &fetcher, project).await;
-    for cluster in CLUSTERS.take(clusters, &mut found.gaps).unwrap_or_default() {
-        found.clusters.push(cluster.managed());
-        found
-            .groups
-            .extend(cluster.groups(|path| managers.get(path)?.target_size));
+    let listed_instances = machines::list(&compute).await?;
+    let disks = disks::persistent_disks(&compute).await;
+    let disks = DISKS.or_note_gap(disks, &mut inventory.gaps);
+    for listed in listed_instances {
+        inventory.instances.push(listed.with_disks(&disks));
     }
-    name_clusters_by_group(&mut found);
-    add_other_groups(&mut found, compute, &managers).await;
-    add_failed_launches(&mut found, compute, &managers).await;
-    found
+
+    let types = describe_types(&compute, request, &inventory.instances).await;
+    inventory.types = TYPES.or_note_gap(types, &mut inventory.gaps);
+
+    let managers = groups::managers(&compute).await;
+    let managers = MANAGERS.or_note_gap(managers, &mut inventory.gaps);
+    let clusters = gke::clusters(request.http, &fetcher, project).await;
+    for cluster in CLUSTERS.or_note_gap(clusters, &mut inventory.gaps) {
+        inventory.clusters.push(cluster.to_managed_cluster());
+        inventory.groups.extend(cluster.groups(&managers));
+    }
+    assign_instances_to_gke_pools(&mut inventory);
+    add_groups_outside_gke(&mut inventory, &compute, &managers).await;
+
+    add_failed_launches(&mut inventory, &compute, &managers).await;
+    let since = request.activities_since;
+    inventory
         .activities
-        .retain(|activity| activity.event.at >= request.activities_since);
-    Ok(found)
+        .retain(|activity| activity.event.at >= since);
+    Ok(inventory)
 }
 
-/// A zone lists all of its types at once, so few zones need asking.
-async fn new_types(
+/// Fetches the instances' types that are not known yet. A zone lists all of its types at once, so
+/// few zones need asking.
+async fn describe_types(
     compute: &Compute<'_>,
     request: &InventoryRequest<'_>,
     instances: &[Instance],
 ) -> Result<Vec<InstanceType>> {
-    let mut types: Vec<InstanceType> = Vec::new();
-    let mut described = HashSet::new();
+    let mut types = Vec::new();
+    let mut described_names = HashSet::new();
     let mut asked_zones = HashSet::new();
     for instance in instances {
         let Some(zone) = &instance.zone else { continue };
-        let name = &instance.instance_type;
+        // No zone lists custom types. Their names give their sizes.
         let is_needed = request.lacks_type_of(instance)
-            && !name.contains("custom")
-            && !described.contains(name);
-        if is_needed && asked_zones.insert(zone) {
-            let of_zone = machines::types(compute, zone).await?;
-            described.extend(of_zone.iter().map(|facts| facts.name.clone()));
-            types.extend(of_zone);
+            && !instance.instance_type.contains("custom")
+            && !described_names.contains(&instance.instance_type);
+        if !is_needed || asked_zones.contains(zone) {
+            continue;
+        }
+
+        asked_zones.insert(zone);
+        for machine_type in machine_types::list(compute, zone).await? {
+            described_names.insert(machine_type.name.clone());
+            types.push(machine_type);
         }
     }
     Ok(types)
 }
 
-/// GKE's word counts over an instance's labels, which older nodes lack.
-fn name_clusters_by_group(found: &mut Inventory) {
-    let groups: HashMap<_, _> = found
+/// Gives each instance the cluster and pool that GKE names for its group. The instance's labels
+/// name them too, but older nodes lack those.
+fn assign_instances_to_gke_pools(inventory: &mut Inventory) {
+    let groups_by_path: HashMap<&String, &Group> = inventory
         .groups
         .iter()
         .map(|group| (&group.name, group))
         .collect();
-    for instance in &mut found.instances {
-        if let Some(group) = instance.group.as_ref().and_then(|name| groups.get(name)) {
+
+    for instance in &mut inventory.instances {
+        if let Some(path) = &instance.group
+            && let Some(group) = groups_by_path.get(path)
+        {
             instance.cluster.clone_from(&group.cluster);
             instance.pool.clone_from(&group.pool);
         }
     }
 }
 
-/// Adds the groups that GKE has not named. Only their members say whose they are.
-async fn add_other_groups(
-    found: &mut Inventory,
+/// Adds the groups that GKE has not named. Only their instances tell their cluster and pool.
+async fn add_groups_outside_gke(
+    inventory: &mut Inventory,
     compute: &Compute<'_>,
     managers: &BTreeMap<String, Manager>,
 ) {
-    let of_gke: HashSet<_> = found
-        .groups
-        .iter()
-        .map(|group| group.name.clone())
-        .collect();
-    let others: Vec<_> = managers
+    let gke_paths: HashSet<&String> = inventory.groups.iter().map(|group| &group.name).collect();
+    let other_paths: Vec<&String> = managers
         .keys()
-        .filter(|path| !of_gke.contains(*path))
+        .filter(|path| !gke_paths.contains(path))
         .collect();
-    if others.is_empty() {
+    if other_paths.is_empty() {
         return;
     }
-    let policies = AUTOSCALERS
-        .take(groups::policies(compute).await, &mut found.gaps)
-        .unwrap_or_default();
-    let members: HashMap<_, _> = found
-        .instances
-        .iter()
-        .filter_map(|instance| Some((instance.group.as_ref()?, instance)))
-        .collect();
-    for path in others {
-        let member = members.get(path);
+
+    let policies = groups::policies(compute).await;
+    let policies = AUTOSCALERS.or_note_gap(policies, &mut inventory.gaps);
+    let mut member_by_path = HashMap::new();
+    for instance in &inventory.instances {
+        if let Some(path) = &instance.group {
+            member_by_path.insert(path, instance);
+        }
+    }
+
+    for path in other_paths {
+        let member = member_by_path.get(path);
         let policy = policies.get(path);
-        found.groups.push(Group {
+        inventory.groups.push(Group {
             name: path.clone(),
             cluster: member.and_then(|member| member.cluster.clone()),
             pool: member.and_then(|member| member.pool.clone()),
@@ -172,24 +175,27 @@ async fn add_other_groups(
 }
 
 async fn add_failed_launches(
-    found: &mut Inventory,
+    inventory: &mut Inventory,
     compute: &Compute<'_>,
     managers: &BTreeMap<String, Manager>,
 ) {
     let mut calls = Vec::new();
-    for group in &found.groups {
-        // A pool's group is stable again as soon as the cluster autoscaler gives up, which may be between two looks.
-        let is_unstable = managers
-            .get(&group.name)
-            .is_some_and(|manager| !manager.status.is_stable);
+    for group in &inventory.groups {
+        let manager = managers.get(&group.name);
+        let is_unstable = manager.is_some_and(|manager| !manager.status.is_stable);
+        // A cluster's groups are asked even when they are stable. They become so again as soon as
+        // the cluster autoscaler gives up, which may be between two inventories.
         if is_unstable || group.cluster.is_some() {
             calls.push(groups::failed_launches(compute, &group.name));
         }
     }
-    let replies: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
+
+    let replies: Vec<_> = stream::iter(calls)
+        .buffered(CONCURRENT_CALLS)
+        .collect()
+        .await;
     for reply in replies {
-        found
-            .activities
-            .extend(ERRORS.take(reply, &mut found.gaps).unwrap_or_default());
+        let failed_launches = ERRORS.or_note_gap(reply, &mut inventory.gaps);
+        inventory.activities.extend(failed_launches);
     }
 }
