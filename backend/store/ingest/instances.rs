@@ -1,8 +1,5 @@
 //! Writing what a cloud account has of one cluster.
 
-#[cfg(test)]
-mod tests;
-
 use std::collections::HashMap;
 
 use sqlx::{PgConnection, PgPool as Db, Result};

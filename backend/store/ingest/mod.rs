@@ -11,8 +11,6 @@ pub mod left_out;
 pub mod lineage;
 pub mod objects;
 pub mod outdated;
-#[cfg(test)]
-mod outdated_tests;
 pub mod pods;
 pub mod pools;
 pub mod records;
@@ -20,8 +18,6 @@ pub mod replacements;
 pub mod sharing;
 #[cfg(test)]
 mod tests;
-#[cfg(test)]
-mod time_tests;
 pub mod versions;
 pub mod watches;
 

@@ -353,7 +353,7 @@ async fn the_upgrade_corrects_times_that_were_stored_as_stated() {
         UPDATE nodes SET derived_version = NULL"#;
     ledger.run_sql(as_stored_before).await;
 
-    let migration = include_str!("../../../migrations/0020_clocks.sql");
+    let migration = include_str!("../../../../migrations/0020_clocks.sql");
     ledger
         .run_sql(&migration[migration.find("CREATE TEMPORARY TABLE").unwrap()..])
         .await;
