@@ -15,6 +15,9 @@ mod collect;
 mod domain;
 #[cfg(feature = "server")]
 mod http;
+#[cfg(test)]
+#[cfg(feature = "server")]
+mod offline_tests;
 #[cfg(feature = "server")]
 mod service;
 #[cfg(feature = "server")]

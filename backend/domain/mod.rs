@@ -3,12 +3,13 @@
 //! Collectors turn what clusters say into [`observations`]. Those build up one object for each
 //! Node, claim or instance, and the objects of one machine give its record ([`records`]). A record
 //! and the [`prices`] give the machine's [`costs`]. A record and the events around it give its
-//! [`history`].
+//! [`history`]. A cluster's [`state`] joins these steps for one instant.
 //!
 //! Each folder is one feature, and imports only from the features before it in this order:
 //! [`base`], [`kubernetes`], [`prices`], [`costs`], [`records`], [`history`], [`bills`],
 //! [`manifests`], [`scheduling`], [`templates`], [`previews`], [`advisories`], [`observations`],
-//! [`accounts`], [`nodes`], [`pools`], [`clusters`], [`overview`], [`series`], [`access`].
+//! [`state`], [`accounts`], [`nodes`], [`pools`], [`clusters`], [`overview`], [`series`],
+//! [`access`].
 
 pub mod access;
 pub mod accounts;
@@ -33,4 +34,5 @@ pub mod records;
 mod released_tests;
 pub mod scheduling;
 pub mod series;
+pub mod state;
 pub mod templates;

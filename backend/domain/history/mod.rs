@@ -23,6 +23,7 @@ pub mod launch_failure;
 pub mod node_evidence;
 pub mod replacement;
 pub mod start;
+pub mod surroundings;
 pub mod target;
 #[cfg(test)]
 mod tests;

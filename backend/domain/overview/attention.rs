@@ -175,7 +175,6 @@ impl Concern {
         Self::of_template(template, Severity::Warning, title, change.summary())
     }
 
-    /// Returns `None` for a job whose last run succeeded.
     /// A task that has used up its attempts stays undone until someone retries it.
     pub fn of_task(task: &Task) -> Option<Self> {
         if task.state != TaskState::Failed {
@@ -189,6 +188,7 @@ impl Concern {
         })
     }
 
+    /// Returns `None` for a job whose last run succeeded.
     pub fn of_job(job: &Job) -> Option<Self> {
         if job.failures == 0 {
             return None;
