@@ -1,9 +1,13 @@
-//! Writing cost lines, which follow from each node's billing and the prices. Only the lines that differ are written.
+//! Writing cost lines, and reading those of one node.
+//!
+//! The lines follow from each node's billing and the prices. Only those that differ from the stored
+//! ones are written, and the rollups get the difference at once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use sqlx::{PgConnection, Result};
+use sqlx::{Error, PgConnection, Result};
 use uuid::Uuid;
 
 use crate::domain::base::ids::{ClusterId, NodeId};
@@ -12,54 +16,65 @@ use crate::domain::base::time::Time;
 use crate::domain::costs::ledger::{self, Entries, LedgerLine, StoredLine};
 use crate::domain::costs::lines::{CostKind, CostLine};
 use crate::domain::prices::quote::PriceBasis;
+use crate::domain::prices::shape::Market;
 use crate::store::bills::matching;
-use crate::store::costs::pricing::{Batch, Pricing, Span};
-use crate::store::costs::rollups::roll_up;
+use crate::store::costs::pricing::{PricedBatch, Pricing, Span};
+use crate::store::costs::roll_up::roll_up;
+use crate::store::postgres::columns::column;
 
-/// Whoever changes a cluster's cost lines or rollups holds this until the transaction ends.
+/// Whoever changes a cluster's cost lines or rollups holds this lock until the transaction ends.
 pub(super) async fn lock_ledger(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
         "SELECT FROM ledgers WHERE cluster_id = $1 FOR NO KEY UPDATE",
         cluster.0
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Writes the lines of these nodes anew; an id that is no node's loses its lines. The caller holds the nodes' rows.
+/// Writes the lines of these nodes anew. An id that is no longer a node's loses its lines.
+/// The caller has locked the nodes' rows.
 pub async fn rewrite(conn: &mut PgConnection, cluster: ClusterId, ids: &[Uuid]) -> Result<()> {
-    // Before any price is read, so that the queue for a change of prices cannot miss these lines.
+    // The lock comes before any price is read, so that the queue for a change of prices cannot miss
+    // these lines.
     lock_ledger(conn, cluster).await?;
+
     let whole_lives = ids.iter().map(|id| (NodeId(*id), None)).collect();
     let mut pricing = Pricing::load(conn, cluster, &whole_lives).await?;
     while let Some(batch) = pricing.next_batch().await? {
         store_batch(conn, batch).await?;
     }
+
     // A cluster's fees wait for the first Node that tells its region.
-    let wake_fees = sqlx::query!(
+    sqlx::query!(
         "UPDATE ledgers SET knows_region = true, fees_stale = true
          WHERE cluster_id = $1 AND NOT knows_region AND EXISTS (
-             SELECT FROM nodes WHERE id = ANY($2) AND cloud IS NOT NULL AND region IS NOT NULL AND registered_at IS NOT NULL
+             SELECT FROM nodes
+             WHERE id = ANY($2)
+               AND cloud IS NOT NULL AND region IS NOT NULL AND registered_at IS NOT NULL
          )",
         cluster.0,
         ids,
-    );
-    wake_fees.execute(conn).await.map(drop)
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
 }
 
-/// The caller has locked the ledger.
-pub(super) async fn store_batch(conn: &mut PgConnection, batch: Batch) -> Result<()> {
+/// Replaces the lines in the spans of a batch. The caller has locked the ledger.
+pub(super) async fn store_batch(conn: &mut PgConnection, batch: PricedBatch) -> Result<()> {
+    let mut resumed_at = HashMap::new();
+    for span in &batch.spans {
+        if let Some(since) = span.since {
+            resumed_at.insert(span.node, since);
+        }
+    }
     let stored = stored_lines(conn, &batch.spans, None).await?;
-    let resumed = batch
-        .spans
-        .iter()
-        .filter_map(|span| Some((span.node, span.since?)))
-        .collect();
-    replace(conn, &stored, batch.entries, &resumed).await
+    replace(conn, &stored, batch.entries, &resumed_at).await
 }
 
-/// The caller has locked the ledger.
+/// Replaces the lines of a cluster's own fees. The caller has locked the ledger.
 pub(super) async fn store_fees(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -69,22 +84,24 @@ pub(super) async fn store_fees(
     replace(conn, &stored, entries, &HashMap::new()).await
 }
 
+/// The stored lines that reach into the spans, and those of the fees of the cluster `fees_of`.
 async fn stored_lines(
     conn: &mut PgConnection,
     spans: &[Span],
     fees_of: Option<ClusterId>,
 ) -> Result<Vec<StoredLine>> {
-    let nodes: Vec<_> = spans.iter().map(|span| span.node.0).collect();
-    let instants: Vec<_> = spans.iter().map(|span| span.since).collect();
     let rows = sqlx::query_file!(
         "backend/store/costs/sql/stored_lines.sql",
-        &nodes,
-        &instants as &[Option<Time>],
+        &column(spans, |span| span.node.0),
+        &column(spans, |span| span.since) as &[Option<Time>],
         fees_of.map(|id| id.0),
-    );
-    let mut stored = Vec::new();
-    for row in rows.fetch_all(conn).await? {
-        let line = LedgerLine {
+    )
+    .fetch_all(conn)
+    .await?;
+
+    let stored = rows.into_iter().map(|row| StoredLine {
+        place: row.place,
+        line: LedgerLine {
             cluster_id: row.cluster_id,
             node_id: row.node_id,
             kind: row.kind,
@@ -101,68 +118,130 @@ async fn stored_lines(
             source: row.source,
             price_from: row.price_from,
             unpriced_reason: row.unpriced_reason,
-        };
-        stored.push(StoredLine {
-            place: row.place,
-            line,
-        });
-    }
-    Ok(stored)
+        },
+    });
+    Ok(stored.collect())
 }
 
+/// Turns the `stored` lines into the `wanted` ones. `resumed_at` has the nodes that were priced
+/// only from an instant on.
 async fn replace(
     conn: &mut PgConnection,
     stored: &[StoredLine],
     wanted: Entries,
-    resumed: &HashMap<NodeId, Time>,
+    resumed_at: &HashMap<NodeId, Time>,
 ) -> Result<()> {
-    // Both are sorted, so that two writers cannot deadlock.
-    let name_slices_and_markets = sqlx::query!(
-        "WITH sliced AS (INSERT INTO slices SELECT * FROM jsonb_populate_recordset(NULL::slices, $1) ON CONFLICT DO NOTHING)
-         INSERT INTO markets SELECT * FROM jsonb_populate_recordset(NULL::markets, $2) ON CONFLICT DO NOTHING",
-        Value::from_iter(wanted.slices.into_values()),
-        json!(wanted.markets),
-    );
-    name_slices_and_markets.execute(&mut *conn).await?;
+    add_slices_and_markets(conn, wanted.slices, wanted.markets).await?;
 
-    let difference = ledger::difference(stored, wanted.lines, resumed);
+    let difference = ledger::difference(stored, wanted.lines, resumed_at);
     if difference.removed.is_empty() && difference.added.is_empty() {
         return Ok(());
     }
+    // A line holds arrays, which `unnest` cannot take. So the lines travel as JSON, and a test
+    // compares their keys with the table's columns.
     let added = json!(difference.added);
     matching::note_moves(conn, &added).await?;
+
     roll_up!(
-        "WITH old AS (DELETE FROM cost_lines WHERE ctid = ANY($1::text[]::tid[]) RETURNING *, -1 AS sign),
-         new AS (INSERT INTO cost_lines SELECT * FROM jsonb_populate_recordset(NULL::cost_lines, $2) RETURNING *, 1 AS sign),
+        "-- The lines that go, found by where their rows lie. They are taken out of the rollups.
+         WITH old_lines AS (
+             DELETE FROM cost_lines WHERE ctid = ANY($1::text[]::tid[]) RETURNING *, -1 AS weight
+         ),
+
+         -- The lines that come.
+         new_lines AS (
+             INSERT INTO cost_lines SELECT * FROM jsonb_populate_recordset(NULL::cost_lines, $2)
+             RETURNING *, 1 AS weight
+         ),
+
+         -- What changes in the time that is rolled up already. Alike lines cancel out.
          pieces AS (
-             SELECT slice_ids, kind, rate, saving, basis, starts_at, least(ends_at, rolled_until) AS ends_at, sum(sign) AS sign
-             FROM (TABLE old UNION ALL TABLE new) changed JOIN ledgers USING (cluster_id)
-             WHERE starts_at < rolled_until GROUP BY 1, 2, 3, 4, 5, 6, 7 HAVING sum(sign) <> 0
+             SELECT slice_ids, kind, rate, saving, basis, starts_at,
+                    least(ends_at, rolled_until) AS ends_at,
+                    sum(weight) AS weight
+             FROM (TABLE old_lines UNION ALL TABLE new_lines) changed
+             JOIN ledgers USING (cluster_id)
+             WHERE starts_at < rolled_until
+             GROUP BY slice_ids, kind, rate, saving, basis, starts_at, least(ends_at, rolled_until)
+             HAVING sum(weight) <> 0
          )",
         &difference.removed,
         added,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// A node's lines so far. One that a future price will start is left out.
-/// Amounts are differences of rounded running totals, so that they add up to its cost to the last decimal.
-pub async fn of_node(conn: &mut PgConnection, node: NodeId) -> Result<Vec<CostLine>> {
-    sqlx::query_as!(
-        CostLine,
-        r#"SELECT kind AS "kind!: CostKind", nullif(item, '') AS item, starts_at AS "from!", accrued_to AS "to!", seconds AS "seconds!",
-                  rate AS "rate_per_hour: Money", currency,
-                  round(sum(rate * seconds) OVER so_far / 3600, 10)
-                      - round((sum(rate * seconds) OVER so_far - rate * seconds) / 3600, 10) AS "amount: Money",
-                  basis AS "price_basis: PriceBasis", source, price_from, unpriced_reason
-           FROM accrued_lines
-           WHERE node_id = $1 AND (NOT is_live OR starts_at <= greatest(now(), (SELECT started_at FROM nodes WHERE id = $1)))
-           WINDOW so_far AS (PARTITION BY currency ORDER BY kind, item, starts_at ROWS UNBOUNDED PRECEDING)
-           ORDER BY kind, accrued_lines.item, starts_at"#,
-        node.0,
+/// A row of the table `slices`. The domain has it as JSON, since a slice's id hashes that text.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SliceRow {
+    id: Uuid,
+    level: i32,
+    cluster_id: Uuid,
+    pool_id: Option<Uuid>,
+    attributes: Value,
+    currency: Option<String>,
+}
+
+/// Adds those that are not stored yet. Both come sorted, so that two writers cannot deadlock.
+async fn add_slices_and_markets(
+    conn: &mut PgConnection,
+    slices: BTreeMap<Uuid, Value>,
+    markets: BTreeSet<Market>,
+) -> Result<()> {
+    let mut slice_rows: Vec<SliceRow> = Vec::new();
+    for slice in slices.into_values() {
+        let row = serde_json::from_value(slice).map_err(|error| Error::Encode(error.into()))?;
+        slice_rows.push(row);
+    }
+    let markets = Vec::from_iter(markets);
+
+    sqlx::query_file!(
+        "backend/store/costs/sql/add_slices_and_markets.sql",
+        &column(&slice_rows, |slice| slice.id),
+        &column(&slice_rows, |slice| slice.level),
+        &column(&slice_rows, |slice| slice.cluster_id),
+        &column(&slice_rows, |slice| slice.pool_id) as &[Option<Uuid>],
+        &column(&slice_rows, |slice| &slice.attributes) as &[&Value],
+        &column(&slice_rows, |slice| slice.currency.as_deref()) as &[Option<&str>],
+        &column(&markets, |market| market.cloud.as_str()) as &[&str],
+        &column(&markets, |market| market.region.as_str()) as &[&str],
+        &column(&markets, |market| market.list.as_str()) as &[&str],
     )
-    .fetch_all(conn)
-    .await
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// A node's lines so far, with amounts that add up to its cost to the last decimal.
+pub async fn of_node(conn: &mut PgConnection, node: NodeId) -> Result<Vec<CostLine>> {
+    sqlx::query_file_as!(CostLine, "backend/store/costs/sql/node_lines.sql", node.0)
+        .fetch_all(conn)
+        .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::kubernetes::snapshot::Snapshot;
+    use crate::store::example::Ledger;
+
+    #[tokio::test]
+    async fn a_line_has_exactly_the_columns_of_its_table() {
+        let ledger = Ledger::new().await;
+        let sighting = Snapshot::machine("a", "i-1").seen("10:00");
+        ledger.see([sighting]).await;
+        let whole_life = Span {
+            node: ledger.nodes().await[0].id,
+            since: None,
+            row_version: None,
+        };
+
+        let conn = &mut ledger.conn().await;
+        let stored = stored_lines(conn, &[whole_life], None).await.unwrap();
+        let line = &stored[0].line;
+        ledger.assert_fits_table(line, "cost_lines").await;
+    }
 }

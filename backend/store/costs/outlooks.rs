@@ -1,7 +1,8 @@
-//! Reading what the live nodes and the fees cost from now on.
+//! Reading each cluster's outlook: what its live nodes and its fees cost from now on.
 
 use std::collections::BTreeMap;
 
+use rust_decimal::Decimal;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
@@ -10,9 +11,10 @@ use crate::domain::base::time::Time;
 use crate::domain::costs::outlook::Outlook;
 use crate::domain::costs::query::CostQuery;
 use crate::domain::costs::summary::{last_week, rest_of_month};
-use crate::store::costs::queries::{parameter, query_chosen};
+use crate::store::costs::slice_filter;
 
-/// For each cluster that has something which the query's filter matches, as it was last seen.
+/// The outlook of each cluster that has something which the query's filter matches, as the cluster
+/// was last seen. The query must come from [`CostQuery::by_id`].
 pub async fn outlooks(
     conn: &mut PgConnection,
     query: &CostQuery,
@@ -20,74 +22,79 @@ pub async fn outlooks(
 ) -> Result<BTreeMap<ClusterId, Outlook>> {
     let ahead = rest_of_month(now);
     let week = last_week(now);
-    let rows = query_chosen!(
-        query,
-        r#", lines AS (
-               -- A live node already has lines for the prices and discounts that start later.
-               SELECT l.*, starts_at <= $3 AS is_in_force, extract(epoch FROM least(ends_at, $4) - greatest(starts_at, $3)) AS seconds
-               FROM clusters c CROSS JOIN LATERAL (
-                   SELECT * FROM cost_lines
-                   WHERE cluster_id = c.id AND coalesce(ends_at, 'infinity') > $3 AND is_live AND starts_at < $4 OFFSET 0
-               ) l
-               WHERE c.archived_at IS NULL AND c.id IN (SELECT cluster_id FROM chosen)
-           ), live AS (
-               -- The lines of one full slice are for alike machines, disks or fees.
-               SELECT cluster_id, slice_ids[1] AS slice_id, currency, kind = 'compute' AS is_node,
-                      slice_ids[$2] IN (SELECT id FROM chosen) AS is_chosen,
-                      count(*) FILTER (WHERE is_in_force) AS now,
-                      count(*) FILTER (WHERE coalesce(ends_at >= $4, true)) AS at_month_end,
-                      sum(rate) FILTER (WHERE is_in_force) AS rate,
-                      sum(rate) FILTER (WHERE is_in_force AND is_guess(basis)) AS guessed_rate,
-                      sum(rate * seconds) AS ahead,
-                      sum(rate * seconds) FILTER (WHERE is_guess(basis)) AS guessed_ahead
-               FROM lines GROUP BY 1, 2, 3, 4, 5
-           )
-           SELECT cluster_id AS "cluster!: ClusterId", currency, is_node AS "is_node!", is_chosen AS "is_chosen!",
-                  sum(now)::bigint AS "now!", sum(at_month_end)::bigint AS "at_month_end!",
-                  sum(rate) AS "rate: Money", coalesce(sum(guessed_rate), 0) AS "guessed_rate!: Money",
-                  coalesce(sum(ahead), 0) AS "ahead!", coalesce(sum(guessed_ahead), 0) AS "guessed_ahead!",
-                  -- What each slice's time in the last week cost, and would cost at its average rate from now on.
-                  sum(week.paid) AS paid,
-                  round(sum(week.seconds * ahead / nullif(now, 0)) / $7::bigint, 10) AS repriced
-           FROM live CROSS JOIN LATERAL (
-               SELECT sum(rate_seconds) AS paid, sum(node_seconds + extra_seconds) AS seconds FROM rollups
-               WHERE slice_id = live.slice_id AND is_daily AND bucket >= $5 AND bucket < $6 AND live.now > 0
-           ) week
-           GROUP BY 1, 2, 3, 4"#,
+    let groups = sqlx::query_file_as!(
+        LiveLines,
+        "backend/store/costs/sql/outlooks.sql",
+        slice_filter::allowed_values(query),
+        query.level() as i32,
         ahead.from,
         ahead.to,
         week.from,
         week.to,
         ahead.seconds(),
-    );
+    )
+    .fetch_all(conn)
+    .await?;
+
     let mut outlooks: BTreeMap<ClusterId, Outlook> = BTreeMap::new();
-    for row in rows.fetch_all(conn).await? {
-        let outlook = outlooks.entry(row.cluster).or_default();
-        let paid = Money::from_rate_seconds(row.paid.unwrap_or_default());
-        let repriced = Money::from_rate_seconds(row.repriced.unwrap_or_default());
-        if let Some(currency) = &row.currency {
-            outlook.cluster_trend.add(paid, repriced, currency);
-        }
-        if !row.is_chosen {
-            continue;
-        }
-        match &row.currency {
-            Some(currency) => {
-                if let Some(rate) = row.rate {
-                    outlook.per_hour.add(rate, row.guessed_rate, currency);
-                }
-                let guessed = Money::from_rate_seconds(row.guessed_ahead);
-                outlook
-                    .rest_of_month
-                    .add(Money::from_rate_seconds(row.ahead), guessed, currency);
-                outlook.trend.add(paid, repriced, currency);
-            }
-            None if row.is_node => {
-                outlook.unpriced_nodes += row.now;
-                outlook.nodes_left_unpriced += row.at_month_end;
-            }
-            None => outlook.unpriced_extras += row.now,
+    for lines in groups {
+        let outlook = outlooks.entry(lines.cluster).or_default();
+        match &lines.currency {
+            Some(currency) => lines.add_priced(outlook, currency),
+            None => lines.add_unpriced(outlook),
         }
     }
     Ok(outlooks)
+}
+
+/// The sums of some alike live lines of one cluster. Each `Decimal` is in rate-seconds.
+struct LiveLines {
+    cluster: ClusterId,
+    /// `None` if the lines have no price.
+    currency: Option<String>,
+    /// Whether the lines are of machines, and not of disks or fees.
+    is_node: bool,
+    /// Whether the query's filter matches the lines.
+    is_chosen: bool,
+    count_now: i64,
+    count_at_month_end: i64,
+    /// `None` if no line is in force now.
+    rate: Option<Money>,
+    guessed_rate: Money,
+    rest_of_month: Decimal,
+    guessed_rest_of_month: Decimal,
+    last_week_paid: Decimal,
+    /// What the same hours would cost at the prices of the rest of the month.
+    last_week_repriced: Decimal,
+}
+
+impl LiveLines {
+    fn add_priced(&self, outlook: &mut Outlook, currency: &str) {
+        let paid = Money::from_rate_seconds(self.last_week_paid);
+        let repriced = Money::from_rate_seconds(self.last_week_repriced);
+        outlook.cluster_trend.add(paid, repriced, currency);
+        if !self.is_chosen {
+            return;
+        }
+        outlook.trend.add(paid, repriced, currency);
+
+        if let Some(rate) = self.rate {
+            outlook.per_hour.add(rate, self.guessed_rate, currency);
+        }
+        let cost = Money::from_rate_seconds(self.rest_of_month);
+        let guessed = Money::from_rate_seconds(self.guessed_rest_of_month);
+        outlook.rest_of_month.add(cost, guessed, currency);
+    }
+
+    fn add_unpriced(&self, outlook: &mut Outlook) {
+        if !self.is_chosen {
+            return;
+        }
+        if self.is_node {
+            outlook.unpriced_nodes += self.count_now;
+            outlook.nodes_left_unpriced += self.count_at_month_end;
+        } else {
+            outlook.unpriced_extras += self.count_now;
+        }
+    }
 }

@@ -1,86 +1,95 @@
-//! Keeping the rollups.
+//! Keeping the rollups up with the time, and emptying them.
 
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
+use crate::domain::base::time::Time;
 use crate::store::costs::fees;
+use crate::store::costs::roll_up::roll_up;
 
-/// `sqlx::query!` that adds `sign` times each row of the table `pieces` to the rollups.
-/// Hours are kept a day longer than queries rely on them. Rows are sorted, so that those which are read together lie together.
-macro_rules! roll_up {
-    ($pieces:literal $(, $parameter:expr)* $(,)?) => {
-        sqlx::query!(
-            $pieces + ", sums AS (
-                SELECT is_daily, bucket, slice_ids, kind = 'compute' AS is_node, sum(seconds) AS seconds,
-                       coalesce(sum(rate * seconds), 0) AS rate_seconds, coalesce(sum(saving * seconds), 0) AS saved,
-                       coalesce(sum(rate * seconds) FILTER (WHERE is_guess(basis)), 0) AS guessed
-                FROM pieces,
-                     (VALUES (true, 'day', interval '1 day', '-infinity'), (false, 'hour', '1 hour', now() - interval '36 days'))
-                         step (is_daily, unit, length, oldest),
-                     generate_series(date_trunc(unit, greatest(starts_at, oldest)), ends_at - interval '1 second', length) bucket,
-                     LATERAL (SELECT sign * extract(epoch FROM least(ends_at, bucket + length) - greatest(starts_at, bucket))::bigint AS seconds) part
-                WHERE starts_at < ends_at GROUP BY 1, 2, 3, 4
-            )
-            INSERT INTO rollups AS old
-            SELECT slice_id, is_daily, bucket, sum(rate_seconds), sum(saved),
-                   coalesce(sum(seconds) FILTER (WHERE is_node), 0), coalesce(sum(seconds) FILTER (WHERE NOT is_node), 0),
-                   sum(guessed)
-            FROM sums, unnest(slice_ids) slice_id GROUP BY 1, 2, 3 ORDER BY 2, 1, 3
-            ON CONFLICT (slice_id, is_daily, bucket) DO UPDATE SET
-                rate_seconds = old.rate_seconds + excluded.rate_seconds, saved_rate_seconds = old.saved_rate_seconds + excluded.saved_rate_seconds,
-                node_seconds = old.node_seconds + excluded.node_seconds, extra_seconds = old.extra_seconds + excluded.extra_seconds,
-                guessed_rate_seconds = old.guessed_rate_seconds + excluded.guessed_rate_seconds"
-            $(, $parameter)*
-        )
-    };
-}
-
-pub(crate) use roll_up;
-
-/// Brings one cluster's fees and mark up to date, if any needs that. Needs a transaction.
+/// Brings one cluster's fees and rollups up to date. Returns false if no cluster needs that.
+/// It needs a transaction.
 pub async fn advance_one(conn: &mut PgConnection) -> Result<bool> {
     let due = sqlx::query!(
         r#"SELECT l.cluster_id AS "cluster: ClusterId", date_trunc('hour', w.watched_until) AS until
-           FROM ledgers l LEFT JOIN watches w ON w.cluster_id = l.cluster_id AND w.resource = 'nodes'
+           FROM ledgers l
+           LEFT JOIN watches w ON w.cluster_id = l.cluster_id AND w.resource = 'nodes'
            WHERE fees_stale OR date_trunc('hour', w.watched_until) > rolled_until
-           ORDER BY rolled_until LIMIT 1 FOR NO KEY UPDATE OF l SKIP LOCKED"#
-    );
-    let Some(due) = due.fetch_optional(&mut *conn).await? else {
+           ORDER BY rolled_until
+           LIMIT 1
+           FOR NO KEY UPDATE OF l SKIP LOCKED"#
+    )
+    .fetch_optional(&mut *conn)
+    .await?;
+    let Some(due) = due else {
         return Ok(false);
     };
+
     fees::rewrite(conn, due.cluster).await?;
-    roll_up!(
-        "WITH mark AS (SELECT rolled_until FROM ledgers WHERE cluster_id = $1),
-         moved AS (UPDATE ledgers SET rolled_until = greatest(rolled_until, $2), fees_stale = false WHERE cluster_id = $1),
-         pieces AS (
-             SELECT slice_ids, kind, rate, saving, basis, greatest(starts_at, (TABLE mark)) AS starts_at, least(ends_at, $2) AS ends_at, count(*) AS sign
-             FROM cost_lines WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE mark) AND starts_at < $2 GROUP BY 1, 2, 3, 4, 5, 6, 7
-         )",
-        due.cluster.0,
-        due.until,
-    )
-    .execute(conn)
-    .await?;
+    roll_up_until(conn, due.cluster, due.until).await?;
     Ok(true)
 }
 
-/// Empties the rollups. Queries read the lines until [`advance_one`] has filled them again. Needs a transaction.
+/// Sums a cluster's lines from where its rollups end up to `until`, which is `None` if its Nodes
+/// have never been listed.
+async fn roll_up_until(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    until: Option<Time>,
+) -> Result<()> {
+    roll_up!(
+        "-- Where the rollups ended before this statement.
+         WITH old_end AS (
+             SELECT rolled_until FROM ledgers WHERE cluster_id = $1
+         ),
+
+         -- The ledger, with where they end after it.
+         advanced_ledger AS (
+             UPDATE ledgers SET rolled_until = greatest(rolled_until, $2), fees_stale = false
+             WHERE cluster_id = $1
+         ),
+
+         -- The parts of the lines that lie between the two. Alike ones are counted together.
+         pieces AS (
+             SELECT slice_ids, kind, rate, saving, basis,
+                    greatest(starts_at, (TABLE old_end)) AS starts_at,
+                    least(ends_at, $2) AS ends_at,
+                    count(*) AS weight
+             FROM cost_lines
+             -- An open end is matched as the index `cost_lines_end` spells it.
+             WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE old_end)
+               AND starts_at < $2
+             -- By every column but the weight.
+             GROUP BY 1, 2, 3, 4, 5, 6, 7
+         )",
+        cluster.0,
+        until,
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Empties the rollups. Queries read the lines until [`advance_one`] has filled them again.
+/// It needs a transaction.
 pub async fn rebuild(conn: &mut PgConnection) -> Result<()> {
-    // By itself, so that the deletion sees the rollups of whoever it has waited for.
+    // The locks come by themselves, so that the deletion sees the rollups of whoever held them.
     sqlx::query!("SELECT FROM ledgers ORDER BY cluster_id FOR NO KEY UPDATE")
         .execute(&mut *conn)
         .await?;
     sqlx::query!(
-        "WITH emptied AS (DELETE FROM rollups) UPDATE ledgers SET rolled_until = '-infinity'"
+        "WITH deleted_rollups AS (DELETE FROM rollups)
+         UPDATE ledgers SET rolled_until = DEFAULT"
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Deletes the hourly rollups that are too old to be written or read. The daily ones stay.
 pub async fn forget_hours(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("DELETE FROM rollups WHERE NOT is_daily AND bucket < now() - interval '37 days'")
         .execute(conn)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }

@@ -1,19 +1,31 @@
--- What the cost lines of the nodes $1 follow from. An id that is no node's comes with nulls.
+-- What the cost lines of some nodes follow from. An id that is no node's comes with nulls.
+--
+-- $1  the ids of the nodes
 SELECT wanted.id AS "id!: NodeId",
-       nodes.xmin::text AS "version?",
+       -- The transaction that wrote the row. It changes whenever the node is derived again.
+       nodes.xmin::text AS "row_version?",
        nodes.pool_id AS "pool_id?: PoolId",
        pools.name AS "pool?",
        nodes.billing AS "billing?: Billing",
 
-       -- Its class, or else its pool's template.
-       (SELECT name FROM node_templates WHERE node_id = nodes.id
-        ORDER BY kind IN ('NodePool', 'Provisioner') LIMIT 1) AS "template?",
+       -- The templates that the node was launched from.
+       (
+           SELECT coalesce(json_agg(json_build_object('kind', kind, 'name', name)), '[]')
+           FROM node_templates
+           WHERE node_id = nodes.id
+       ) AS "templates!: Json<Vec<Reference>>",
 
-       -- The labels that an admin has chosen. A Node's value counts over its claim's.
-       (SELECT jsonb_object_agg('label:' || key, body -> 'latest' -> 'labels' -> key
-                                ORDER BY resource = 'nodes', created_at)
-        FROM cost_labels, objects
-        WHERE node_id = nodes.id AND body -> 'latest' -> 'labels' ? key) AS "labels?"
+       -- Each object's value of each label that an admin has chosen.
+       (
+           SELECT coalesce(json_agg(json_build_object(
+               'key', key,
+               'value', body -> 'latest' -> 'labels' -> key,
+               'is_on_node', resource = 'nodes',
+               'object_created_at', created_at
+           )), '[]')
+           FROM cost_labels, objects
+           WHERE node_id = nodes.id AND body -> 'latest' -> 'labels' ? key
+       ) AS "labels!: Json<Vec<CostLabel>>"
 FROM unnest($1::uuid[]) AS wanted (id)
 LEFT JOIN nodes USING (id)
 LEFT JOIN pools ON pools.id = nodes.pool_id

@@ -1,6 +1,12 @@
--- The lines of the nodes $1 that reach past the instants $2, where a null is all of them;
--- and the fees of the cluster $3.
-WITH lines AS (
+-- The stored cost lines that are about to be replaced, each with where its row lies.
+--
+-- $1  the ids of some nodes
+-- $2  for each node, the instant that its lines must reach past, or null for all of its lines
+-- $3  the cluster whose own fees are wanted, or null for no fees
+
+-- The wanted lines. The table has no key, so `ctid` names a row for as long as the ledger is
+-- locked.
+WITH wanted_lines AS (
     SELECT cost_lines.ctid, cost_lines.*
     FROM unnest($1::uuid[], $2::timestamptz[]) AS span (node_id, since)
     JOIN cost_lines USING (node_id)
@@ -10,6 +16,7 @@ WITH lines AS (
 
     SELECT ctid, * FROM cost_lines WHERE node_id IS NULL AND cluster_id = $3
 )
+
 SELECT ctid::text AS "place!",
        cluster_id AS "cluster_id!: ClusterId",
        node_id AS "node_id: NodeId",
@@ -27,4 +34,4 @@ SELECT ctid::text AS "place!",
        source,
        price_from,
        unpriced_reason
-FROM lines
+FROM wanted_lines

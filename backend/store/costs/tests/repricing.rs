@@ -1,4 +1,4 @@
-//! Repricing beside a collector.
+//! Repricing writes little, waits for no collector, and misses no node.
 
 use std::time::Duration;
 
@@ -10,12 +10,11 @@ use rust_decimal::{Decimal, dec};
 use serde_json::Value;
 
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::{Time, at};
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::observations::observation::Observation;
 use crate::domain::prices::price::{Price, PriceKind};
 use crate::store;
+use crate::store::costs::tests::support::list_price;
 use crate::store::costs::{lines, queue};
 use crate::store::example::Ledger;
 
@@ -23,16 +22,33 @@ fn spot_node(name: &str) -> Snapshot {
     Snapshot::machine(name, &format!("i-{name}")).labelled("karpenter.sh/capacity-type", "spot")
 }
 
-fn spot_price(rate: Decimal, from: Time) -> Price {
+fn spot_price(rate: Decimal, since: Time) -> Price {
     Price {
         capacity_type: CapacityType::Spot,
-        rate: rate.into(),
-        ..Price::listed(Cloud::Aws, "us-east-1", "m5.large", from)
+        ..list_price("m5.large", rate, since)
     }
 }
 
-/// In a fixed order.
-async fn lines(ledger: &Ledger) -> Vec<Value> {
+/// A price of an m5.large, of any kind, zone and time.
+fn any_price(rng: &mut StdRng) -> Price {
+    let kinds = [PriceKind::List, PriceKind::List, PriceKind::Custom];
+    let capacity_types = [CapacityType::Spot, CapacityType::OnDemand];
+    let zones = [None, Some("us-east-1a"), Some("us-east-1b")];
+
+    let since = at("08:00") + TimeDelta::hours(rng.random_range(0..14));
+    let mut price = spot_price(Decimal::ZERO, since);
+    price.kind = *kinds.choose(rng).unwrap();
+    price.capacity_type = *capacity_types.choose(rng).unwrap();
+    price.zone = zones.choose(rng).unwrap().map(str::to_owned);
+    if rng.random_bool(0.3) {
+        price.valid_to = Some(since + TimeDelta::hours(rng.random_range(1..5)));
+    }
+    price.rate = Decimal::new(rng.random_range(1..9), 2).into();
+    price
+}
+
+/// Every stored line as JSON, in a fixed order.
+async fn stored_lines(ledger: &Ledger) -> Vec<Value> {
     let all = sqlx::query_scalar(
         "SELECT to_jsonb(l) FROM cost_lines l ORDER BY node_id, kind, item, starts_at",
     );
@@ -57,11 +73,13 @@ async fn a_new_price_rewrites_only_the_line_in_which_it_starts() {
             spot_price(dec!(0.04), at("11:00")),
         ])
         .await;
-    ledger.settle(true).await;
+    ledger.reprice().await;
+    ledger.roll_up().await;
     let before = writers(&ledger).await;
 
     ledger.import(&[spot_price(dec!(0.05), at("12:00"))]).await;
-    ledger.settle(true).await;
+    ledger.reprice().await;
+    ledger.roll_up().await;
     let after = writers(&ledger).await;
     assert_eq!([before.len(), after.len()], [2, 3]);
     assert_eq!(before[0], after[0]);
@@ -71,14 +89,15 @@ async fn a_new_price_rewrites_only_the_line_in_which_it_starts() {
 async fn a_price_of_another_region_queues_no_node() {
     let ledger = Ledger::new().await;
     ledger.see([spot_node("a").seen("10:00")]).await;
-    ledger.settle(true).await;
+    ledger.reprice().await;
+    ledger.roll_up().await;
     ledger
         .import(&[Price {
             region: "eu-west-1".to_owned(),
             ..spot_price(dec!(0.03), at("09:00"))
         }])
         .await;
-    let conn = &mut ledger.db.acquire().await.unwrap();
+    let conn = &mut ledger.conn().await;
     assert!(queue::queue_one(conn).await.unwrap());
     assert!(!queue::reprice_some(conn).await.unwrap());
 }
@@ -103,7 +122,8 @@ async fn a_collector_does_not_wait_for_a_change_of_prices_and_its_node_is_not_mi
     assert_eq!(ledger.nodes().await[0].price_per_hour, None);
 
     change.commit().await.unwrap();
-    ledger.settle(true).await;
+    ledger.reprice().await;
+    ledger.roll_up().await;
     assert_eq!(
         ledger.nodes().await[0].price_per_hour,
         Some(dec!(0.03).into())
@@ -119,8 +139,9 @@ async fn a_cluster_is_queued_only_when_no_collector_is_still_writing_with_older_
         .unwrap();
     ledger.import(&[spot_price(dec!(0.03), at("09:00"))]).await;
 
-    let conn = &mut ledger.db.acquire().await.unwrap();
+    let conn = &mut ledger.conn().await;
     assert!(!queue::queue_one(conn).await.unwrap());
+
     collector.commit().await.unwrap();
     assert!(queue::queue_one(conn).await.unwrap());
 }
@@ -128,52 +149,36 @@ async fn a_cluster_is_queued_only_when_no_collector_is_still_writing_with_older_
 #[tokio::test]
 async fn repricing_from_each_change_on_gives_what_pricing_the_whole_life_gives() {
     let ledger = Ledger::new().await;
-    let random = &mut StdRng::seed_from_u64(0);
-    let names = ["a", "b", "c"];
-    ledger
-        .see(names.map(|name| spot_node(name).seen("10:00")))
-        .await;
+    let rng = &mut StdRng::seed_from_u64(0);
+    let sightings = ["a", "b", "c"].map(|name| spot_node(name).seen("10:00"));
+    ledger.see(sightings).await;
     ledger.see([spot_node("c").gone("15:00")]).await;
-    ledger
-        .write(&[Observation::Alive { at: at("20:00") }])
-        .await;
+    ledger.watch_until(at("20:00")).await;
     let ids: Vec<_> = ledger.nodes().await.iter().map(|node| node.id.0).collect();
 
     let mut imports = Vec::new();
     for round in 0..40 {
-        let from = at("08:00") + TimeDelta::hours(random.random_range(0..14));
-        let price = Price {
-            kind: *[PriceKind::List, PriceKind::List, PriceKind::Custom]
-                .choose(random)
-                .unwrap(),
-            capacity_type: *[CapacityType::Spot, CapacityType::OnDemand]
-                .choose(random)
-                .unwrap(),
-            zone: [None, Some("us-east-1a"), Some("us-east-1b")]
-                .choose(random)
-                .unwrap()
-                .map(str::to_owned),
-            valid_to: random
-                .random_bool(0.3)
-                .then(|| from + TimeDelta::hours(random.random_range(1..5))),
-            monthly_cap: (round == 35).then_some(dec!(0.1).into()),
-            ..spot_price(Decimal::new(random.random_range(1..9), 2), from)
-        };
+        let mut price = any_price(rng);
+        // A cap has whole lives repriced, so it comes late.
+        if round == 35 {
+            price.monthly_cap = Some(dec!(0.1).into());
+        }
         imports.push(ledger.import(&[price]).await);
-        if random.random_bool(0.3) {
-            let source = imports.swap_remove(random.random_range(0..imports.len()));
+        if rng.random_bool(0.3) {
+            let source = imports.swap_remove(rng.random_range(0..imports.len()));
             let mut tx = ledger.db.begin().await.unwrap();
             store::prices::delete_source(&mut tx, source).await.unwrap();
             tx.commit().await.unwrap();
         }
-        ledger.settle(true).await;
-        let repriced = lines(&ledger).await;
+        ledger.reprice().await;
+        ledger.roll_up().await;
+        let repriced = stored_lines(&ledger).await;
 
         let mut tx = ledger.db.begin().await.unwrap();
         lines::rewrite(&mut tx, ledger.lease.cluster, &ids)
             .await
             .unwrap();
         tx.commit().await.unwrap();
-        assert_eq!(repriced, lines(&ledger).await, "round {round}");
+        assert_eq!(repriced, stored_lines(&ledger).await, "round {round}");
     }
 }

@@ -1,0 +1,36 @@
+-- The matching slices that have a price, each with its group: a JSON array of its values of the
+-- dimensions. Time without a price has no estimate, so a comparison with bills leaves it out.
+--
+-- $1  the filter: the allowed values of each dimension
+-- $2  the level of the slices
+-- $3  the dimensions to group by
+
+-- The slices of the level, each with all of its attributes. Clusters and pools go by id.
+WITH described_slices AS (
+    SELECT s.*,
+           attributes || jsonb_build_object(
+               'cluster', c.id, 'pool', pool_id, 'pool_name', attributes -> 'pool'
+           ) AS all_attributes
+    FROM slices s JOIN clusters c ON c.id = s.cluster_id
+    WHERE level = $2
+),
+
+-- The slices that the filter matches. `NOT EXISTS` would say the same as `bool_and`, but the
+-- planner would then expect almost no slice to be left.
+chosen_slices AS MATERIALIZED (
+    SELECT id, cluster_id, currency, all_attributes
+    FROM described_slices
+    WHERE $1::jsonb = '{}' OR (
+        SELECT bool_and(allowed @> jsonb_build_array(all_attributes -> dimension))
+        FROM jsonb_each($1) AS filter (dimension, allowed)
+    )
+)
+
+SELECT id AS "id!",
+       to_json(ARRAY(
+           SELECT all_attributes ->> name
+           FROM unnest($3::text[]) WITH ORDINALITY AS dimension (name, place)
+           ORDER BY place
+       ))::text AS "group_key!"
+FROM chosen_slices
+WHERE currency IS NOT NULL
