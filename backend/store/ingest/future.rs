@@ -6,11 +6,13 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::SKEW;
 use crate::domain::kubernetes::clocks::Verdict;
-use crate::store::ingest::{Batch, Outcome};
+use crate::store::ingest::batch::Batch;
+use crate::store::ingest::writer::Outcome;
 use crate::store::postgres::clocks;
 use crate::store::runtime::jobs;
 use crate::store::runtime::leases::{self, Lease};
 
+/// Stores by how much the clocks of nodeledger, Postgres and the cluster were found to differ.
 pub async fn record_verdict(db: &Db, lease: Lease, verdict: &Verdict) -> Result<Outcome> {
     let mut tx = db.begin().await?;
     if !leases::renew(&mut tx, lease).await? {
@@ -21,71 +23,78 @@ pub async fn record_verdict(db: &Db, lease: Lease, verdict: &Verdict) -> Result<
     Ok(Outcome::Written)
 }
 
-/// Takes back every stored time of a cluster that lies after `now`, and all that was derived from those.
+/// Takes back every stored time of a cluster that lies after `now`, and all that was derived from
+/// those times.
 pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
     let cluster = lease.cluster;
-    let horizon = now + SKEW;
+    let latest_credible = now + SKEW;
     let mut tx = db.begin().await?;
     if !leases::renew(&mut tx, lease).await? {
         return Ok(Outcome::LeaseLost);
     }
-    let known_until = take_back_marks(&mut tx, cluster, now, horizon).await?;
+
+    let earliest_new_mark = sqlx::query_file_scalar!(
+        "backend/store/ingest/sql/take_back_marks.sql",
+        cluster.0,
+        now,
+        latest_credible
+    )
+    .fetch_one(&mut *tx)
+    .await?;
+    // Up to here, the cluster is known to have been watched by a sound clock.
+    let known_until = earliest_new_mark.unwrap_or(now);
+
     sqlx::query_file!(
         "backend/store/ingest/sql/take_back_history.sql",
         cluster.0,
         now,
-        horizon,
+        latest_credible,
         known_until
     )
     .execute(&mut *tx)
     .await?;
+
     let mut batch = Batch::load(&mut tx, cluster, &[]).await?;
     batch.objects.take_back(&mut tx, known_until, now).await?;
     batch.store(&mut tx).await?;
-    forget_sums(&mut tx, cluster, now).await?;
-    // They are due by Postgres's clock, which may have been the wrong one.
+
+    discard_sums(&mut tx, cluster, now).await?;
+    // Jobs are due by Postgres's clock, which may have been the wrong one.
     jobs::make_due(&mut tx).await?;
     tx.commit().await?;
     Ok(Outcome::Written)
 }
 
-/// Returns the last instant at which the cluster is known to have been watched by a sound clock.
-async fn take_back_marks(
-    conn: &mut PgConnection,
-    cluster: ClusterId,
-    now: Time,
-    horizon: Time,
-) -> Result<Time> {
-    let marks = sqlx::query_file_scalar!(
-        "backend/store/ingest/sql/take_back_marks.sql",
-        cluster.0,
-        now,
-        horizon
-    );
-    Ok(marks.fetch_one(conn).await?.unwrap_or(now))
-}
-
-/// The cluster's rollups are made anew from its lines, also because which hours they keep goes by Postgres's clock.
-async fn forget_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) -> Result<()> {
-    // By itself, so that the next statement sees the rollups of whoever held this row.
+/// Has the cluster's rollups made anew from its cost lines, and its pods summed again from today
+/// on. All rollups go, because which hours they keep depends on Postgres's clock too.
+async fn discard_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) -> Result<()> {
+    // This statement locks the ledger. It comes by itself, so that the next one sees the rollups of
+    // whoever held the lock before.
     sqlx::query!(
         "UPDATE ledgers
-         SET rolled_until = '-infinity', fees_stale = true,
-             pods_summed_until = CASE WHEN pods_summed_until > $2 THEN date_trunc('day', $2) ELSE pods_summed_until END
+         SET rolled_until = DEFAULT,
+             fees_stale = true,
+             pods_summed_until = CASE
+                 WHEN pods_summed_until > $2 THEN date_trunc('day', $2) ELSE pods_summed_until
+             END
          WHERE cluster_id = $1",
         cluster.0,
         now,
     )
     .execute(&mut *conn)
     .await?;
+
     sqlx::query!(
-        "WITH emptied AS (DELETE FROM rollups USING slices WHERE slices.id = slice_id AND cluster_id = $1)
+        "WITH deleted_rollups AS (
+             DELETE FROM rollups USING slices WHERE slices.id = slice_id AND cluster_id = $1
+         )
          DELETE FROM pod_sums USING objects
-         WHERE objects.id = object_id AND cluster_id = $1 AND starts_at >= date_trunc('day', $2::timestamptz)",
+         WHERE objects.id = object_id AND cluster_id = $1
+           AND starts_at >= date_trunc('day', $2::timestamptz)",
         cluster.0,
         now,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }

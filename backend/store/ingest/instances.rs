@@ -1,4 +1,6 @@
-//! Writing what a cloud account has of one cluster.
+//! Writing the instances that a cloud account lists for one cluster.
+//!
+//! Each start of an instance is an object of its own, beside the machine's Node and claim.
 
 use std::collections::HashMap;
 
@@ -11,77 +13,91 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::observations::observation::{Observation, Sighting};
 use crate::store::accounts::inventories;
-use crate::store::ingest::Batch;
+use crate::store::ingest::batch::Batch;
+use crate::store::ingest::objects::InstanceList;
+use crate::store::postgres::columns::column;
 use crate::store::runtime::leases;
 
 /// One complete list of an account's region.
 pub struct Listing<'a> {
     pub account: &'a CloudAccount,
     pub region: &'a str,
+    /// The part of the list that belongs to the cluster.
     pub holding: &'a ClusterInventory,
-    /// When it was last listed.
+    /// When the region was listed the time before.
     pub before: Option<Time>,
     pub at: Time,
-    /// False if the region is merely no longer read, so that what it lacks has not stopped.
+    /// False if the region is merely no longer read, so that what the list lacks has not stopped.
     pub is_real: bool,
 }
 
-/// Any process may, in between the batches of the cluster's collector.
+/// Writes a listing. Any process may do so, in between the batches of the cluster's collector.
 pub async fn write(db: &Db, cluster: ClusterId, listing: &Listing<'_>) -> Result<()> {
+    let inventory = listing.holding;
     let mut tx = db.begin().await?;
     leases::lock(&mut tx, cluster).await?;
-    let sightings = &sightings(&mut tx, cluster, listing).await?;
-    let observations: Vec<_> = sightings
-        .iter()
-        .map(|sighting| Observation::Object(Box::new(sighting.clone())))
-        .collect();
+
+    let sightings = sightings(&mut tx, cluster, listing).await?;
     inventories::note_holding(
         &mut tx,
         listing.account.id,
         listing.region,
         cluster,
-        listing.holding,
+        inventory,
         listing.at,
     )
     .await?;
+
+    let observations: Vec<_> = sightings
+        .iter()
+        .map(|sighting| Observation::Object(Box::new(sighting.clone())))
+        .collect();
     let mut batch = Batch::load(&mut tx, cluster, &observations).await?;
-    for sighting in sightings {
+    for sighting in &sightings {
         batch.add(&mut tx, sighting).await?;
     }
-    batch
-        .objects
-        .end_unlisted(&mut tx, listing, sightings)
-        .await?;
+    let list = InstanceList {
+        scope: listing.account.scope_of(listing.region),
+        sightings: &sightings,
+        previous_at: listing.before,
+        at: listing.at,
+        absent_have_stopped: listing.is_real,
+    };
+    batch.objects.end_unlisted(&mut tx, &list).await?;
     batch.store(&mut tx).await?;
-    if let Some(tier) = listing.holding.tier {
+
+    if let Some(tier) = inventory.tier {
         inventories::note_tier(&mut tx, cluster, tier, listing.at).await?;
     }
     tx.commit().await
 }
 
+/// Turns a listing into sightings. Whether an instance has started anew depends on its latest run.
 async fn sightings(
     conn: &mut PgConnection,
     cluster: ClusterId,
     listing: &Listing<'_>,
 ) -> Result<Vec<Sighting>> {
-    let holding = listing.holding;
-    let provider_keys: Vec<_> = holding
-        .instances
-        .iter()
-        .map(|placed| placed.instance.provider_key())
-        .collect();
+    let inventory = listing.holding;
+    let provider_keys = column(&inventory.instances, |placed| {
+        placed.instance.provider_key()
+    });
     let latest_runs = sqlx::query_scalar!(
         "SELECT DISTINCT ON (provider_id) body FROM objects
          WHERE cluster_id = $1 AND provider_id = ANY($2) AND resource = 'instances'
          ORDER BY provider_id, created_at DESC, gone_at DESC NULLS FIRST",
         cluster.0,
         &provider_keys,
-    );
-    let latest_runs = latest_runs.fetch_all(conn).await?;
-    let by_key: HashMap<_, _> = latest_runs
-        .iter()
-        .filter_map(|run| Some((run.provider_key()?, run)))
-        .collect();
+    )
+    .fetch_all(conn)
+    .await?;
+
+    let mut latest_by_key = HashMap::new();
+    for run in &latest_runs {
+        if let Some(key) = run.provider_key() {
+            latest_by_key.insert(key, run);
+        }
+    }
 
     let look = Look {
         cluster,
@@ -89,9 +105,10 @@ async fn sightings(
         before: listing.before,
         at: listing.at,
     };
-    let mut sightings = holding.sightings.clone();
-    for (placed, key) in holding.instances.iter().zip(&provider_keys) {
-        sightings.extend(look.sighting(placed, by_key.get(key).copied()));
+    let mut sightings = inventory.sightings.clone();
+    for (placed, key) in inventory.instances.iter().zip(&provider_keys) {
+        let latest_run = latest_by_key.get(key).copied();
+        sightings.extend(look.sighting(placed, latest_run));
     }
     Ok(sightings)
 }

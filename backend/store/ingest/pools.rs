@@ -1,4 +1,6 @@
-//! Pools that an object declares. A pool outlives its object, because its nodes' records do.
+//! Storing the pools that an object such as a NodePool declares.
+//!
+//! A pool outlives its object, because the records of its nodes do.
 
 use sqlx::{PgConnection, Result};
 
@@ -7,44 +9,38 @@ use crate::domain::kubernetes::pool_declaration::PoolDeclaration;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
 
-/// Returns the objects whose causes this may explain: the pool's live and just-ended nodes, if its size or existence changed.
+/// Stores what a sighting of a pool's object says, and returns the nodes whose causes it may
+/// explain.
 pub async fn declare(
     conn: &mut PgConnection,
     cluster: ClusterId,
     sighting: &Sighting,
     pool: &PoolDeclaration,
 ) -> Result<Vec<ObjectId>> {
-    let declaration =
-        (!sighting.deleted).then_some((sighting.resource.as_str(), sighting.uid.as_str()));
-    let (resource, uid) = declaration.unzip();
-    let deleted_at = pool.deleting_at.or(sighting.deleted.then_some(sighting.at));
-    sqlx::query_scalar!(
-        r#"WITH before AS (SELECT replicas FROM pools WHERE id = $1), after AS (
-               INSERT INTO pools AS old (id, cluster_id, provisioner, name, declared_by, declared_uid, replicas, deleted_at)
-               VALUES ($1, $2, $3, $4, $5, $6, $8, array_remove(ARRAY[$9::timestamptz], NULL))
-               ON CONFLICT (id) DO UPDATE SET declared_by = $5, declared_uid = $6, replicas = $8,
-                   shrunk_at = CASE WHEN $8 < old.replicas THEN old.shrunk_at || $10::timestamptz ELSE old.shrunk_at END,
-                   deleted_at = array_remove(old.deleted_at, $9) || excluded.deleted_at
-               WHERE $6 IS NOT NULL OR coalesce(old.declared_uid = $7, true)
-           )
-           SELECT id AS "id!: ObjectId" FROM nodes
-           WHERE pool_id = $1 AND ($9 IS NOT NULL OR $8 IS DISTINCT FROM (SELECT replicas FROM before))
-             AND (ended_at IS NULL OR ended_at > coalesce($9, $10) - interval '5 minutes')"#,
+    let is_present = !sighting.deleted;
+    let declared_by = is_present.then_some(sighting.resource.as_str());
+    let declared_uid = is_present.then_some(sighting.uid.as_str());
+    let gone_at = sighting.deleted.then_some(sighting.at);
+
+    sqlx::query_file_scalar!(
+        "backend/store/ingest/sql/declare_pool.sql",
         cluster.pool(pool.provisioner, &pool.name).0,
         cluster.0,
         pool.provisioner.as_str(),
         pool.name,
-        resource,
-        uid,
+        declared_by,
+        declared_uid,
         sighting.uid,
         pool.replicas,
-        deleted_at,
+        pool.deleting_at.or(gone_at),
         sighting.at,
     )
     .fetch_all(conn)
     .await
 }
 
+/// Withdraws the declarations whose objects a complete list lacked. `present` holds the UIDs that
+/// the list had.
 pub async fn withdraw_absent(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -59,6 +55,6 @@ pub async fn withdraw_absent(
         present,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }

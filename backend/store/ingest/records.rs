@@ -1,208 +1,142 @@
-//! Storing derived records.
+//! Storing derived records, with their pools and the events and pods that their causes cite.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
-use crate::domain::base::ids::{ClusterId, NodeId, ObjectId};
-use crate::domain::history::explain::Explanation;
-use crate::domain::records::record::NodeRecord;
+use crate::domain::base::ids::ClusterId;
+use crate::domain::state::derive::DerivedNode;
+use crate::store::ingest::node_row::NodeRow;
 
-/// Replaces the records of these objects. `places` says which record each object now belongs to.
+/// Stores the nodes' records in the place of those that their objects had before.
 pub async fn replace(
     conn: &mut PgConnection,
     cluster: ClusterId,
-    places: &[(ObjectId, NodeId)],
-    derived: &[(NodeRecord, Explanation)],
+    nodes: &[DerivedNode],
 ) -> Result<()> {
-    store_pools(conn, cluster, derived).await?;
-    let (objects, nodes): (Vec<_>, Vec<_>) = places
-        .iter()
-        .map(|(object, node)| (object.0, node.0))
-        .unzip();
-    // A record has the id of one of its objects. All else that is derived from it goes with it.
-    sqlx::query!(
-        "WITH dropped AS (DELETE FROM nodes WHERE id = ANY($1))
-         UPDATE objects SET node_id = place.node FROM unnest($1::uuid[], $2::uuid[]) place (object, node)
-         WHERE id = place.object AND node_id <> place.node",
-        &objects,
-        &nodes,
-    )
-    .execute(&mut *conn)
-    .await?;
-    let citations = derived.iter().flat_map(|(record, explanation)| {
-        explanation
-            .evidence()
-            .filter_map(|evidence| Some((record.id.0, evidence.event_id?.0)))
-    });
-    let (citing, cited): (Vec<_>, Vec<_>) = citations.unzip();
-    sqlx::query!(
-        "WITH stored AS (INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1))
-         INSERT INTO citations SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[])",
-        Value::from_iter(derived.iter().map(|(record, explanation)| row(
-            cluster,
-            record,
-            explanation
-        ))),
-        &citing,
-        &cited,
-    )
-    .execute(&mut *conn)
-    .await?;
-    cite_pods(conn, derived).await
+    add_pools(conn, cluster, nodes).await?;
+    delete_old_records(conn, nodes).await?;
+    insert_records(conn, cluster, nodes).await?;
+    cite_pods(conn, nodes).await
 }
 
-async fn cite_pods(conn: &mut PgConnection, derived: &[(NodeRecord, Explanation)]) -> Result<()> {
-    let mut nodes = Vec::new();
-    let mut pods = Vec::new();
-    for (record, explanation) in derived {
-        for pod in &explanation.cited_pods {
-            nodes.push(record.id.0);
-            pods.push(pod.0);
-        }
-    }
-    if pods.is_empty() {
-        return Ok(());
-    }
-    sqlx::query!(
-        "INSERT INTO pod_citations SELECT * FROM unnest($1::uuid[], $2::uuid[])",
-        &nodes,
-        &pods
-    )
-    .execute(conn)
-    .await
-    .map(drop)
-}
-
-async fn store_pools(
+/// Adds the nodes' pools that are not stored yet.
+async fn add_pools(
     conn: &mut PgConnection,
     cluster: ClusterId,
-    derived: &[(NodeRecord, Explanation)],
+    nodes: &[DerivedNode],
 ) -> Result<()> {
-    let pools = derived.iter().filter_map(|(record, _)| {
-        Some((
-            record.pool_id(cluster)?,
-            record.class.provisioner,
-            &record.class.pool,
-        ))
-    });
-    let rows = BTreeSet::from_iter(pools)
-        .into_iter()
-        .map(|(id, provisioner, name)| json!({"id": id, "provisioner": provisioner, "name": name}));
+    // Any one of a pool's nodes tells its name and provisioner.
+    let mut class_by_pool = BTreeMap::new();
+    for DerivedNode { record, .. } in nodes {
+        if let Some(id) = record.pool_id(cluster) {
+            class_by_pool.insert(id, &record.class);
+        }
+    }
+
+    let mut ids = Vec::new();
+    let mut provisioners = Vec::new();
+    let mut names = Vec::new();
+    for (id, class) in class_by_pool {
+        ids.push(id.0);
+        provisioners.push(class.provisioner.map(|provisioner| provisioner.as_str()));
+        names.push(class.pool.as_deref());
+    }
+
     sqlx::query!(
-        "INSERT INTO pools (id, cluster_id, provisioner, name)
-         SELECT id, $1, provisioner, name FROM jsonb_populate_recordset(NULL::pools, $2) ON CONFLICT DO NOTHING",
+        "INSERT INTO pools (cluster_id, id, provisioner, name)
+         SELECT $1::uuid, pool.* FROM unnest($2::uuid[], $3::text[], $4::text[]) AS pool
+         ON CONFLICT DO NOTHING",
         cluster.0,
-        Value::from_iter(rows),
+        &ids,
+        &provisioners as &[Option<&str>],
+        &names as &[Option<&str>],
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-fn row(cluster: ClusterId, record: &NodeRecord, explanation: &Explanation) -> Value {
-    let (class, capacity) = (&record.class, record.snapshot.capacity.unwrap_or_default());
-    let claim_name = record
-        .claim
-        .as_ref()
-        .map(|claim| claim.latest.name.as_str());
-    let words = [
-        Some(record.name()),
-        claim_name,
-        class.instance_id.as_deref(),
-        class.instance_type.as_deref(),
-    ];
-    let (trouble, trouble_at) = record.trouble().unzip();
-    // Filters and figures go by this column, and count a removal only once it is complete.
-    let end_kind = record
-        .ended_at
-        .and(explanation.end.as_ref())
-        .map(|end| end.kind);
-    let columns = [
-        ("derived_version", json!(NodeRecord::VERSION)),
-        ("id", json!(record.id)),
-        ("cluster_id", json!(cluster)),
-        ("pool_id", json!(record.pool_id(cluster))),
-        ("name", json!(record.name())),
-        ("claim_name", json!(claim_name)),
-        ("provisioner", json!(class.provisioner)),
-        ("role", json!(class.role)),
-        ("from_template", json!(record.from_template)),
-        ("cloud", json!(class.cloud)),
-        ("region", json!(class.region)),
-        ("zone", json!(class.zone)),
-        ("instance_type", json!(class.instance_type)),
-        ("instance_id", json!(class.instance_id)),
-        ("capacity_type", json!(class.capacity_type)),
-        ("os", json!(class.os)),
-        ("arch", json!(class.arch)),
-        ("gpus", json!(class.gpus)),
-        ("cpu_millis", json!(capacity.cpu_millis)),
-        ("memory_bytes", json!(capacity.memory_bytes)),
-        ("gpu_slots", json!(capacity.gpus)),
-        ("gpu_slices", json!(capacity.gpu_slices)),
-        ("allocatable", json!(record.snapshot.allocatable)),
-        (
-            "kubelet_version",
-            json!(record.snapshot.system.kubelet_version),
-        ),
-        ("image", json!(record.image())),
-        ("ready", json!(record.is_ready())),
-        ("started_at", json!(record.started_at)),
-        ("requested_at", json!(record.requested_at)),
-        ("launched_at", json!(record.launched_at)),
-        ("registered_at", json!(record.registered_at)),
-        ("ready_at", json!(record.ready_at)),
-        ("draining_at", json!(record.draining_at)),
-        ("ended_at", json!(record.ended_at)),
-        ("ended_after", json!(record.ended_after)),
-        (
-            "changed_at",
-            json!(record.ended_at.unwrap_or(record.started_at)),
-        ),
-        ("seconds_to_ready", json!(record.seconds_to_ready())),
-        ("start_kind", json!(explanation.start.kind)),
-        ("start_cause", json!(explanation.start)),
-        ("end_kind", json!(end_kind)),
-        ("end_cause", json!(explanation.end)),
-        ("launched_for", json!(explanation.launched_for)),
-        ("removed_for", json!(explanation.removed_for)),
-        ("disrupted_at", json!(record.disrupted_at())),
-        ("removed_at", json!(record.removed_at())),
-        ("trouble", json!(trouble)),
-        ("trouble_at", json!(trouble_at)),
-        ("stops", json!(record.stops)),
-        ("corrected_times", json!(record.corrections)),
-        (
-            "machine",
-            json!(record.tenure.as_ref().map(|tenure| &tenure.machine)),
-        ),
-        (
-            "tenure_from",
-            json!(record.tenure.as_ref().map(|tenure| tenure.from)),
-        ),
-        (
-            "tenure_to",
-            json!(record.tenure.as_ref().and_then(|tenure| tenure.to)),
-        ),
-        ("paid_by", json!(record.payer.map(|payer| payer.node))),
-        (
-            "paid_by_until",
-            json!(record.payer.and_then(|payer| payer.until)),
-        ),
-        ("billing", json!(record.billing)),
-        (
-            "search",
-            json!(
-                words
-                    .into_iter()
-                    .flatten()
-                    .collect::<Vec<_>>()
-                    .join(" ")
-                    .to_lowercase()
-            ),
-        ),
-    ];
-    Value::from_iter(columns)
+/// Deletes the records that the nodes' objects had, and points each object at its new record.
+async fn delete_old_records(conn: &mut PgConnection, nodes: &[DerivedNode]) -> Result<()> {
+    let mut object_ids = Vec::new();
+    let mut node_ids = Vec::new();
+    for node in nodes {
+        for object in &node.object_ids {
+            object_ids.push(object.0);
+            node_ids.push(node.record.id.0);
+        }
+    }
+
+    // A record has the id of one of its objects. Its citations, links and failures go with it.
+    sqlx::query!(
+        "WITH old_records AS (DELETE FROM nodes WHERE id = ANY($1))
+         UPDATE objects SET node_id = place.node
+         FROM unnest($1::uuid[], $2::uuid[]) AS place (object, node)
+         WHERE id = place.object AND node_id <> place.node",
+        &object_ids,
+        &node_ids,
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Inserts the records, and notes the events that their causes cite, which are then kept.
+async fn insert_records(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    nodes: &[DerivedNode],
+) -> Result<()> {
+    let mut rows = Vec::new();
+    let mut citing_nodes = Vec::new();
+    let mut cited_events = Vec::new();
+    for node in nodes {
+        rows.push(NodeRow::new(cluster, node));
+        for evidence in node.explanation.evidence() {
+            if let Some(event) = evidence.event_id {
+                citing_nodes.push(node.record.id.0);
+                cited_events.push(event.0);
+            }
+        }
+    }
+
+    sqlx::query!(
+        "WITH new_records AS (
+             INSERT INTO nodes SELECT * FROM jsonb_populate_recordset(NULL::nodes, $1)
+         )
+         INSERT INTO citations (node_id, event_id)
+         SELECT DISTINCT * FROM unnest($2::uuid[], $3::uuid[])",
+        Json(&rows) as _,
+        &citing_nodes,
+        &cited_events,
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Notes the pods that the nodes' start causes cite, which are then kept.
+async fn cite_pods(conn: &mut PgConnection, nodes: &[DerivedNode]) -> Result<()> {
+    let mut citing_nodes = Vec::new();
+    let mut cited_pods = Vec::new();
+    for node in nodes {
+        for pod in &node.explanation.cited_pods {
+            citing_nodes.push(node.record.id.0);
+            cited_pods.push(pod.0);
+        }
+    }
+    if cited_pods.is_empty() {
+        return Ok(());
+    }
+
+    sqlx::query!(
+        "INSERT INTO pod_citations (node_id, pod_id) SELECT * FROM unnest($1::uuid[], $2::uuid[])",
+        &citing_nodes,
+        &cited_pods
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
 }

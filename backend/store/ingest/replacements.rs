@@ -7,80 +7,117 @@ use sqlx::{PgConnection, Result};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndKind;
-use crate::domain::history::explain::Explanation;
 use crate::domain::history::replacement::{self, Launch, REACH, Removal};
-use crate::domain::records::record::NodeRecord;
+use crate::domain::state::derive::DerivedNode;
 
-/// Pairs anew the nodes that were replaced at about the time that any of these was, or became ready as a replacement.
+// How far around a changed node the work goes, in multiples of `REACH`. A pair depends on its
+// rivals, which depend on theirs, so more is read than is written.
+const REACHES_REWRITTEN: i32 = 2;
+const REACHES_OF_REMOVALS: i32 = 4;
+const REACHES_OF_LAUNCHES: i32 = 5;
+
+/// Pairs removals with launches anew, around each time at which one of these nodes was replaced or
+/// became ready as a replacement.
 pub async fn link(
     conn: &mut PgConnection,
     cluster: ClusterId,
-    derived: &[(NodeRecord, Explanation)],
+    nodes: &[DerivedNode],
 ) -> Result<()> {
-    let times = derived.iter().flat_map(|(record, explanation)| {
-        [
-            explanation.launched_for.and(record.ready_at),
-            explanation.removed_for.and(record.removed_at()),
-        ]
-    });
-    let times: Vec<Time> = times.flatten().collect();
+    let times = replacement_times(nodes);
     if times.is_empty() {
         return Ok(());
     }
-    // Pairs near these times depend on their rivals, which depend on theirs, so more is read than is written.
-    let removals = sqlx::query_as!(
-        Removal,
-        r#"SELECT DISTINCT n.id, n.pool_id AS pool, removed_for AS "reason!: EndKind", disrupted_at AS marked_at,
-                  removed_at AS "deleted_at!"
-           FROM unnest($2::timestamptz[]) t JOIN nodes n ON cluster_id = $1 AND removed_for IS NOT NULL
-               AND removed_at BETWEEN t - make_interval(secs => $3) AND t + make_interval(secs => $3)"#,
-        cluster.0,
-        &times,
-        (REACH * 4).as_seconds_f64(),
-    );
-    let removals = removals.fetch_all(&mut *conn).await?;
-    let launches = sqlx::query_as!(
-        Launch,
-        r#"SELECT DISTINCT n.id, n.pool_id AS pool, launched_for AS "reason!: EndKind", requested_at,
-                  ready_at AS "ready_at!"
-           FROM unnest($2::timestamptz[]) t JOIN nodes n ON cluster_id = $1 AND launched_for IS NOT NULL
-               AND ready_at BETWEEN t - make_interval(secs => $3) AND t + make_interval(secs => $3)"#,
-        cluster.0,
-        &times,
-        (REACH * 5).as_seconds_f64(),
-    );
-    let launches = launches.fetch_all(&mut *conn).await?;
+    let removals = removals_around(conn, cluster, &times).await?;
+    let launches = launches_around(conn, cluster, &times).await?;
 
-    let is_near = |old: &&Removal| {
-        times
+    let mut rewritten = HashSet::new();
+    for removal in &removals {
+        let is_near = times
             .iter()
-            .any(|at| (old.deleted_at - at).abs() <= REACH * 2)
-    };
-    let near: HashSet<_> = removals
-        .iter()
-        .filter(is_near)
-        .map(|old| old.id.0)
-        .collect();
+            .any(|at| (removal.deleted_at - at).abs() <= REACH * REACHES_REWRITTEN);
+        if is_near {
+            rewritten.insert(removal.id.0);
+        }
+    }
+
     let mut old_ids = Vec::new();
     let mut new_ids = Vec::new();
     for pair in replacement::pair(&removals, &launches) {
-        if near.contains(&pair.old.id.0) {
+        if rewritten.contains(&pair.old.id.0) {
             old_ids.push(pair.old.id.0);
             new_ids.push(pair.new.id.0);
         }
     }
+
     sqlx::query!(
         "DELETE FROM replacements WHERE old_id = ANY($1)",
-        &Vec::from_iter(near)
+        &Vec::from_iter(rewritten)
     )
     .execute(&mut *conn)
     .await?;
     sqlx::query!(
-        "INSERT INTO replacements SELECT * FROM unnest($1::uuid[], $2::uuid[])",
+        "INSERT INTO replacements (old_id, new_id) SELECT * FROM unnest($1::uuid[], $2::uuid[])",
         &old_ids,
         &new_ids
     )
     .execute(conn)
+    .await?;
+    Ok(())
+}
+
+fn replacement_times(nodes: &[DerivedNode]) -> Vec<Time> {
+    let mut times = Vec::new();
+    for node in nodes {
+        if node.explanation.launched_for.is_some() {
+            times.extend(node.record.ready_at);
+        }
+        if node.explanation.removed_for.is_some() {
+            times.extend(node.record.removed_at());
+        }
+    }
+    times
+}
+
+/// The nodes that may have been replaced, and were removed around one of the times.
+async fn removals_around(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    times: &[Time],
+) -> Result<Vec<Removal>> {
+    sqlx::query_as!(
+        Removal,
+        r#"SELECT DISTINCT n.id, n.pool_id AS pool, removed_for AS "reason!: EndKind",
+                  disrupted_at AS marked_at, removed_at AS "deleted_at!"
+           FROM unnest($2::timestamptz[]) AS instant
+           JOIN nodes n ON cluster_id = $1 AND removed_for IS NOT NULL
+            AND removed_at BETWEEN instant - make_interval(secs => $3)
+                               AND instant + make_interval(secs => $3)"#,
+        cluster.0,
+        times,
+        (REACH * REACHES_OF_REMOVALS).as_seconds_f64(),
+    )
+    .fetch_all(conn)
     .await
-    .map(drop)
+}
+
+/// The nodes that were launched as replacements, and became ready around one of the times.
+async fn launches_around(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    times: &[Time],
+) -> Result<Vec<Launch>> {
+    sqlx::query_as!(
+        Launch,
+        r#"SELECT DISTINCT n.id, n.pool_id AS pool, launched_for AS "reason!: EndKind",
+                  requested_at, ready_at AS "ready_at!"
+           FROM unnest($2::timestamptz[]) AS instant
+           JOIN nodes n ON cluster_id = $1 AND launched_for IS NOT NULL
+            AND ready_at BETWEEN instant - make_interval(secs => $3)
+                             AND instant + make_interval(secs => $3)"#,
+        cluster.0,
+        times,
+        (REACH * REACHES_OF_LAUNCHES).as_seconds_f64(),
+    )
+    .fetch_all(conn)
+    .await
 }

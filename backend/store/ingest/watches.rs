@@ -1,57 +1,28 @@
-//! How far each resource of a cluster is known.
+//! Keeping track of how far each resource of a cluster has been watched, and of the gaps in that.
 
-use std::collections::HashMap;
-
-use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::clocks::ClockDifference;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::observations::observation::Progress;
-
-/// How far a cluster was known when a batch began.
-#[derive(Default)]
-pub struct Marks {
-    known_until: HashMap<Resource, Time>,
-    /// Whether the API server's clock is behind, so that it dates new objects too early.
-    pub is_backdated: bool,
-}
-
-impl Marks {
-    pub async fn load(conn: &mut PgConnection, cluster: ClusterId) -> Result<Self> {
-        let rows = sqlx::query!(
-            r#"SELECT resource, coalesce(paused_since, watched_until) AS "known_until!",
-                      clock_differences AS "clocks: Json<Vec<ClockDifference>>"
-               FROM watches JOIN clusters c ON c.id = cluster_id WHERE c.id = $1 AND watched_until IS NOT NULL"#,
-            cluster.0,
-        );
-        let mut marks = Self::default();
-        for row in rows.fetch_all(conn).await? {
-            marks.known_until.insert(row.resource, row.known_until);
-            marks.is_backdated = row.clocks.iter().any(ClockDifference::backdates_objects);
-        }
-        Ok(marks)
-    }
-
-    pub fn known_until(&self, resource: Resource) -> Option<Time> {
-        self.known_until.get(&resource).copied()
-    }
-}
+use crate::store::postgres::columns::column;
 
 /// Forgets how the last collector fared, but not how far it got.
 pub async fn reset(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
-        "WITH cleared AS (UPDATE clusters SET problem = NULL, problem_since = NULL WHERE id = $1)
+        "WITH cleared_cluster AS (
+             UPDATE clusters SET problem = NULL, problem_since = NULL WHERE id = $1
+         )
          UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1",
         cluster.0,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Notes that contact was made, and that these resources are about to be listed.
 pub async fn connect(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -60,26 +31,19 @@ pub async fn connect(
     at: Time,
 ) -> Result<()> {
     reset(conn, cluster).await?;
-    sqlx::query!(
-        "WITH versioned AS (
-             UPDATE clusters SET version = coalesce($2, version), first_contact_at = coalesce(first_contact_at, $4) WHERE id = $1
-         ), upgraded AS (
-             INSERT INTO cluster_versions SELECT id, $4, $2 FROM clusters WHERE id = $1 AND $2 IS NOT NULL AND version IS DISTINCT FROM $2
-             ON CONFLICT (cluster_id, since) DO UPDATE SET version = excluded.version RETURNING cluster_id
-         ), marked AS (
-             UPDATE ledgers SET fees_stale = true WHERE cluster_id IN (TABLE upgraded)
-         )
-         INSERT INTO watches (cluster_id, resource, state) SELECT $1, unnest($3::text[]), 'syncing' ON CONFLICT DO NOTHING",
+    sqlx::query_file!(
+        "backend/store/ingest/sql/connect.sql",
         cluster.0,
         version,
-        resources.iter().map(|resource| resource.as_str()).collect::<Vec<_>>() as _,
+        &column(resources, |resource| resource.as_str()) as &[&str],
         at,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Notes that contact was lost or refused, so that every resource must be listed again.
 pub async fn disconnect(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -87,17 +51,22 @@ pub async fn disconnect(
     at: Time,
 ) -> Result<()> {
     sqlx::query!(
-        "WITH noted AS (UPDATE clusters SET problem = $2, problem_since = coalesce(problem_since, $3) WHERE id = $1)
-         UPDATE watches SET state = 'syncing', detail = NULL WHERE cluster_id = $1 AND state <> 'syncing'",
+        "WITH troubled_cluster AS (
+             UPDATE clusters SET problem = $2, problem_since = coalesce(problem_since, $3)
+             WHERE id = $1
+         )
+         UPDATE watches SET state = 'syncing', detail = NULL
+         WHERE cluster_id = $1 AND state <> 'syncing'",
         cluster.0,
         problem,
         at,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Counts every sound watch of the cluster as complete up to `at`.
 pub async fn advance(conn: &mut PgConnection, cluster: ClusterId, at: Time) -> Result<()> {
     sqlx::query!(
         "UPDATE watches SET watched_until = $2
@@ -106,10 +75,11 @@ pub async fn advance(conn: &mut PgConnection, cluster: ClusterId, at: Time) -> R
         at
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Notes why a resource is not being watched.
 pub async fn interrupt(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -125,139 +95,132 @@ pub async fn interrupt(
         detail,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-pub async fn note(
+/// Takes in news of a watch between two lists.
+pub async fn note_progress(
     conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     progress: Progress,
 ) -> Result<()> {
+    let watch = WatchKey { cluster, resource };
     match progress {
         Progress::Listing { .. } => Ok(()),
-        Progress::Paused { since } => pause(conn, cluster, resource, since).await,
-        Progress::Missed(range) => {
-            add_gap(conn, cluster, resource, Some(range.from), range.to).await
-        }
-        Progress::Complete { at } => complete(conn, cluster, resource, at).await,
+        Progress::Paused { since } => watch.pause(conn, since).await,
+        Progress::Missed(range) => watch.add_gap(conn, Some(range.from), range.to).await,
+        Progress::Complete { at } => watch.catch_up(conn, at).await,
     }
 }
 
-async fn pause(
-    conn: &mut PgConnection,
-    cluster: ClusterId,
-    resource: Resource,
-    since: Time,
-) -> Result<()> {
-    let paused = sqlx::query!(
-        "UPDATE watches SET paused_since = $3 WHERE cluster_id = $1 AND resource = $2 AND state = 'ok'",
-        cluster.0,
-        resource.as_str(),
-        since,
-    );
-    paused.execute(conn).await.map(drop)
-}
-
-async fn complete(
-    conn: &mut PgConnection,
-    cluster: ClusterId,
-    resource: Resource,
-    at: Time,
-) -> Result<()> {
-    let Some(watch) = standing(conn, cluster, resource).await? else {
-        return Ok(());
-    };
-    if watch.state != WatchState::Ok {
-        // Without a pause, it is the list that could not be stored, and only another list mends that.
-        if watch.paused_since.is_none() {
-            return Ok(());
-        }
-        // The break lasted, and has been shown as a gap that is still open.
-        add_gap(conn, cluster, resource, watch.known_until(), at).await?;
-    }
-    mark_sound(conn, cluster, resource, at).await
-}
-
-/// Marks a watch as sound from its list `at` a time, records the gap before that, and returns how far it had got.
+/// Marks a watch as sound from its list `at` a time, and records the gap before that list. Returns
+/// how far the watch had got before the gap.
 pub async fn resume(
     conn: &mut PgConnection,
     cluster: ClusterId,
     resource: Resource,
     at: Time,
 ) -> Result<Option<Time>> {
-    let Some(watch) = standing(conn, cluster, resource).await? else {
+    let watch = WatchKey { cluster, resource };
+    let Some(status) = watch.status(conn).await? else {
         return Ok(None);
     };
-    add_gap(conn, cluster, resource, watch.known_until(), at).await?;
-    mark_sound(conn, cluster, resource, at).await?;
-    Ok(watch.known_until())
+    watch.add_gap(conn, status.known_until(), at).await?;
+    watch.mark_sound(conn, at).await?;
+    Ok(status.known_until())
 }
 
-struct Standing {
+struct WatchStatus {
     state: WatchState,
     watched_until: Option<Time>,
     paused_since: Option<Time>,
 }
 
-impl Standing {
-    /// A paused watch was sound up to its last sign of life, however far the probe has moved it since.
+impl WatchStatus {
+    /// A paused watch was sound only up to its last sign of life, however far the cluster's answers
+    /// to probes have moved `watched_until` since.
     fn known_until(&self) -> Option<Time> {
         self.paused_since.or(self.watched_until)
     }
 }
 
-async fn standing(
-    conn: &mut PgConnection,
+/// Names the watch of one resource in one cluster.
+#[derive(Clone, Copy)]
+struct WatchKey {
     cluster: ClusterId,
     resource: Resource,
-) -> Result<Option<Standing>> {
-    let watch = sqlx::query_as!(
-        Standing,
-        "SELECT state, watched_until, paused_since FROM watches WHERE cluster_id = $1 AND resource = $2",
-        cluster.0,
-        resource.as_str(),
-    );
-    watch.fetch_optional(conn).await
 }
 
-async fn mark_sound(
-    conn: &mut PgConnection,
-    cluster: ClusterId,
-    resource: Resource,
-    at: Time,
-) -> Result<()> {
-    let marked = sqlx::query!(
-        "UPDATE watches
-         SET state = 'ok', detail = NULL, paused_since = NULL, watched_until = greatest(watched_until, $3)
-         WHERE cluster_id = $1 AND resource = $2",
-        cluster.0,
-        resource.as_str(),
-        at,
-    );
-    marked.execute(conn).await.map(drop)
-}
+impl WatchKey {
+    async fn status(self, conn: &mut PgConnection) -> Result<Option<WatchStatus>> {
+        sqlx::query_as!(
+            WatchStatus,
+            "SELECT state, watched_until, paused_since FROM watches
+             WHERE cluster_id = $1 AND resource = $2",
+            self.cluster.0,
+            self.resource.as_str(),
+        )
+        .fetch_optional(conn)
+        .await
+    }
 
-/// Gaps never overlap, so that their lengths add up. The time before the first list has no `from`.
-async fn add_gap(
-    conn: &mut PgConnection,
-    cluster: ClusterId,
-    resource: Resource,
-    from: Option<Time>,
-    to: Time,
-) -> Result<()> {
-    let added = sqlx::query!(
-        "WITH gap AS (
-             SELECT greatest($3::timestamptz, max(ends_at)) AS starts_at FROM gaps
-             WHERE cluster_id = $1 AND resource = $2 AND starts_at IS NOT NULL
-         )
-         INSERT INTO gaps SELECT $1, $2, starts_at, $4 FROM gap WHERE coalesce(starts_at < $4, true)
-         ON CONFLICT DO NOTHING",
-        cluster.0,
-        resource.as_str(),
-        from,
-        to,
-    );
-    added.execute(conn).await.map(drop)
+    async fn pause(self, conn: &mut PgConnection, since: Time) -> Result<()> {
+        sqlx::query!(
+            "UPDATE watches SET paused_since = $3
+             WHERE cluster_id = $1 AND resource = $2 AND state = 'ok'",
+            self.cluster.0,
+            self.resource.as_str(),
+            since,
+        )
+        .execute(conn)
+        .await?;
+        Ok(())
+    }
+
+    /// Notes that every change up to `at` has been reported.
+    async fn catch_up(self, conn: &mut PgConnection, at: Time) -> Result<()> {
+        let Some(status) = self.status(conn).await? else {
+            return Ok(());
+        };
+        if status.state != WatchState::Ok {
+            // Without a pause, it is the list that could not be stored. Only a new list mends that.
+            if status.paused_since.is_none() {
+                return Ok(());
+            }
+            // The break lasted, and users have seen it as a gap that was still open.
+            self.add_gap(conn, status.known_until(), at).await?;
+        }
+        self.mark_sound(conn, at).await
+    }
+
+    async fn mark_sound(self, conn: &mut PgConnection, at: Time) -> Result<()> {
+        sqlx::query!(
+            "UPDATE watches
+             SET state = 'ok', detail = NULL, paused_since = NULL,
+                 watched_until = greatest(watched_until, $3)
+             WHERE cluster_id = $1 AND resource = $2",
+            self.cluster.0,
+            self.resource.as_str(),
+            at,
+        )
+        .execute(conn)
+        .await?;
+        Ok(())
+    }
+
+    /// The gap before the first list has no `from`.
+    async fn add_gap(self, conn: &mut PgConnection, from: Option<Time>, to: Time) -> Result<()> {
+        sqlx::query_file!(
+            "backend/store/ingest/sql/add_gap.sql",
+            self.cluster.0,
+            self.resource.as_str(),
+            from,
+            to,
+        )
+        .execute(conn)
+        .await?;
+        Ok(())
+    }
 }

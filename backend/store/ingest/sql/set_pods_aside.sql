@@ -1,11 +1,24 @@
--- Gives the stored runs of the pods $1 new ids, so that each pod's own id is free for its next run.
--- A run that has not ended does so at $2.
-WITH renamed AS MATERIALIZED (
-    SELECT old_id, gen_random_uuid() AS new_id FROM unnest($1::uuid[]) old_id
-), cited AS (
-    UPDATE pod_citations SET pod_id = new_id FROM renamed WHERE pod_id = old_id
-), told_of AS (
-    UPDATE events SET subject_id = new_id FROM renamed WHERE subject_id = old_id
+-- Gives the stored runs of some pods new ids, so that each pod's own id is free for its next run.
+--
+-- $1  the ids of the pods
+-- $2  when a run that is still open ends
+
+-- Each old id with its new one. It is materialised, so that all three updates get the same new id.
+WITH new_ids AS MATERIALIZED (
+    SELECT old_id, gen_random_uuid() AS new_id FROM unnest($1::uuid[]) AS old_id
+),
+
+-- The nodes whose start cause cites a run go on citing it.
+moved_citations AS (
+    UPDATE pod_citations SET pod_id = new_id FROM new_ids WHERE pod_id = old_id
+),
+
+-- The events about a run stay with it.
+moved_events AS (
+    UPDATE events SET subject_id = new_id FROM new_ids WHERE subject_id = old_id
 )
-UPDATE pods SET id = new_id, ended_at = coalesce(ended_at, greatest($2, created_at, scheduled_at))
-FROM renamed WHERE id = old_id
+
+UPDATE pods
+SET id = new_id, ended_at = coalesce(ended_at, greatest($2, created_at, scheduled_at))
+FROM new_ids
+WHERE id = old_id

@@ -1,4 +1,5 @@
-//! What machines cost as they are stopped and started. All are m5.large, at 0.096 an hour.
+//! What machines cost as a cloud account lists them stopped and started. All are m5.large, at 0.096
+//! an hour.
 
 use crate::domain::accounts::account::NewCloudAccount;
 use crate::domain::accounts::assign::assign;
@@ -7,7 +8,6 @@ use crate::domain::accounts::inventory::Inventory;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::time::at;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::observations::observation::Observation;
 use crate::store::accounts::{self, inventories};
 use crate::store::example::Ledger;
 use crate::store::ingest::instances::{Listing, write};
@@ -25,7 +25,7 @@ fn started(clock: &str) -> Instance {
     }
 }
 
-/// One whose cloud gives only its creation, as Azure does.
+/// An instance whose cloud gives only its creation, as Azure does.
 fn created(clock: &str) -> Instance {
     Instance {
         is_start_stated: false,
@@ -52,6 +52,7 @@ fn stopped_at(instance: Instance, clock: &str) -> Instance {
     }
 }
 
+/// The instance, with the cloud's word that its power state has not changed since a time.
 fn since(instance: Instance, clock: &str) -> Instance {
     Instance {
         unchanged_since: Some(at(clock)),
@@ -61,7 +62,7 @@ fn since(instance: Instance, clock: &str) -> Instance {
 
 /// Takes an inventory that has this instance, or none.
 async fn list(ledger: &Ledger, clock: &str, instance: impl Into<Option<Instance>>) {
-    let conn = &mut ledger.db.acquire().await.unwrap();
+    let conn = &mut ledger.conn().await;
     if accounts::list(conn).await.unwrap().is_empty() {
         let new: NewCloudAccount =
             serde_json::from_value(serde_json::json!({"name": "a", "cloud": "aws"})).unwrap();
@@ -99,9 +100,9 @@ async fn list(ledger: &Ledger, clock: &str, instance: impl Into<Option<Instance>
     write(&ledger.db, cluster, &listing).await.unwrap();
 }
 
-/// Of each node, oldest first.
+/// The cost of each node, oldest first, once the cluster has been watched up to a time.
 async fn costs(ledger: &Ledger, clock: &str) -> Vec<String> {
-    ledger.write(&[Observation::Alive { at: at(clock) }]).await;
+    ledger.watch_until(at(clock)).await;
     ledger
         .nodes()
         .await

@@ -1,40 +1,36 @@
 //! What deriving stored history again corrects, and what it keeps.
 
+use chrono::TimeDelta;
 use serde_json::json;
 
 use crate::domain::base::time::at;
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::history::event::Event;
 use crate::domain::kubernetes::pod::Pod;
-use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::Snapshot;
-use crate::domain::observations::observation::{Content, Sighting};
-use crate::store;
+use crate::domain::observations::observation::Content;
+use crate::store::costs::loads;
 use crate::store::example::Ledger;
 use crate::store::ingest::outdated::{backlogs, derive_some, uncombine_some};
+use crate::store::ingest::tests::support::{pod_seen, running};
 
-async fn run(ledger: &Ledger, sql: &'static str) {
-    sqlx::raw_sql(sql).execute(&ledger.db).await.unwrap();
+async fn outdated_records(ledger: &Ledger) -> i64 {
+    let conn = &mut ledger.conn().await;
+    backlogs(conn).await.unwrap()[0].records
 }
 
 /// Does what the job does after a change of rules.
 async fn derive_again(ledger: &Ledger) {
-    let outdated = async || {
-        backlogs(&mut ledger.db.acquire().await.unwrap())
-            .await
-            .unwrap()[0]
-            .records
-    };
-    assert_eq!(outdated().await, 0);
-    run(ledger, "UPDATE nodes SET derived_version = NULL").await;
-    assert!(outdated().await > 0);
-    while uncombine_some(&ledger.db, ledger.lease.cluster)
-        .await
-        .unwrap()
-        > 0
-    {}
-    while derive_some(&ledger.db, ledger.lease.cluster).await.unwrap() > 0 {}
-    assert_eq!(outdated().await, 0);
+    assert_eq!(outdated_records(ledger).await, 0);
+    ledger
+        .run_sql("UPDATE nodes SET derived_version = NULL")
+        .await;
+    assert!(outdated_records(ledger).await > 0);
+
+    let cluster = ledger.lease.cluster;
+    while uncombine_some(&ledger.db, cluster).await.unwrap() > 0 {}
+    while derive_some(&ledger.db, cluster).await.unwrap() > 0 {}
+    assert_eq!(outdated_records(ledger).await, 0);
 }
 
 async fn end_kinds(ledger: &Ledger) -> Vec<EndKind> {
@@ -58,17 +54,18 @@ async fn a_wrong_cause_is_corrected_and_one_whose_event_is_gone_is_kept() {
     ledger
         .see([wrong.gone("11:00"), said.seen(), old.gone("11:00")])
         .await;
-    run(&ledger, "DELETE FROM events").await;
-    run(
-        &ledger,
-        r#"UPDATE nodes SET end_cause = end_cause || '{"kind": "pool-deleted", "certainty": "inferred"}'
-           WHERE name = 'wrong'"#,
-    )
-    .await;
+
+    let as_left_by_older_rules = r#"
+        DELETE FROM events;
+        UPDATE nodes
+        SET end_cause = end_cause || '{"kind": "pool-deleted", "certainty": "inferred"}'
+        WHERE name = 'wrong'"#;
+    ledger.run_sql(as_left_by_older_rules).await;
     assert_eq!(
         end_kinds(&ledger).await,
         [EndKind::PoolDeleted, EndKind::Empty]
     );
+
     for _ in 0..2 {
         derive_again(&ledger).await;
         assert_eq!(end_kinds(&ledger).await, [EndKind::Unknown, EndKind::Empty]);
@@ -102,6 +99,7 @@ async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted
 
     derive_again(&ledger).await;
     assert_eq!(end_kinds(&ledger).await, [EndKind::ScaledDown]);
+
     sighting.content = Content::Event(Box::new(combined));
     ledger.see([sighting]).await;
     let events: i64 = sqlx::query_scalar("SELECT count(*) FROM events")
@@ -115,45 +113,39 @@ async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted
 async fn the_pods_that_explain_a_launch_may_come_last_and_outlast_retention() {
     let ledger = Ledger::new().await;
     let claim = Snapshot::request("claim").launched("i-1", "10:00");
+    let node = Snapshot::machine("a", "i-1").created("10:00:30");
     ledger
-        .see([
-            claim.seen("10:00"),
-            Snapshot::machine("a", "i-1")
-                .created("10:00:30")
-                .seen("10:00:30"),
-        ])
+        .see([claim.seen("10:00"), node.seen("10:00:30")])
         .await;
     assert_eq!(ledger.nodes().await[0].start_cause.kind, StartKind::Unknown);
-    let pod = |name: &str, created: &str| {
+
+    let finished_pod = |name: &str, created: &str| {
         let pod = Pod {
-            name: name.into(),
-            node_name: Some("a".into()),
             created_at: at(created),
             scheduled_at: Some(at("10:01")),
             finished_at: Some(at("10:05")),
-            ..Pod::default()
+            ..running(name)
         };
-        Sighting::example(Resource::Pods, name, "10:05", Content::Pod(Box::new(pod)))
+        pod_seen(&pod, "10:05")
     };
-    ledger
-        .see([pod("waited", "09:59:58"), pod("later", "10:00:40")])
-        .await;
+    let waited = finished_pod("waited", "09:59:58");
+    let later = finished_pod("later", "10:00:40");
+    ledger.see([waited, later]).await;
     let cause = ledger.nodes().await.remove(0).start_cause;
     assert_eq!(
         cause.summary,
         "It was launched while at least 1 pod waited for a node"
     );
 
-    run(
-        &ledger,
-        "UPDATE watches SET watched_until = watched_until + interval '2 days'",
-    )
-    .await;
+    // Two days on, only the pod that the cause does not cite is deleted.
+    ledger
+        .run_sql("UPDATE watches SET watched_until = watched_until + interval '2 days'")
+        .await;
     let mut tx = ledger.db.begin().await.unwrap();
-    let deleted =
-        store::costs::loads::sum_one_day(&mut tx, at("10:00") + chrono::TimeDelta::days(2)).await;
+    let deleted = loads::sum_one_day(&mut tx, at("10:00") + TimeDelta::days(2)).await;
     tx.commit().await.unwrap();
     assert_eq!(deleted.unwrap(), Some(1));
+
     derive_again(&ledger).await;
     assert_eq!(ledger.nodes().await[0].start_cause, cause);
 }
