@@ -1,8 +1,8 @@
 //! Bills, which of their charges count, and matching those to nodes.
 
 pub mod deliveries;
-pub mod interrupted;
 pub mod importing;
+pub mod interrupted;
 pub mod matching;
 #[cfg(test)]
 mod tests;
@@ -10,9 +10,9 @@ mod tests;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::BillId;
-use crate::domain::base::money::Money;
+use crate::domain::base::money::{Amounts, Money};
 use crate::domain::bills::delivery::REPLACED_KEPT_DAYS;
-use crate::domain::bills::view::{Bill, Replacement};
+use crate::domain::bills::view::{Bill, BillState, Replacement};
 pub use crate::store::bills::importing::{Progress, abandon, add, begin, forget_abandoned, sum_up};
 
 /// Newest first.

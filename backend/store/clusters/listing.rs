@@ -1,9 +1,11 @@
 //! Listing clusters.
 
+use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::clusters::cluster::{self, Cluster};
-use crate::domain::kubernetes::resource::Resource;
+use crate::domain::kubernetes::clocks::ClockDifference;
+use crate::domain::kubernetes::resource::{Resource, Watch};
 use crate::domain::pools::pool::Tally;
 
 /// Every cluster, archived ones last, with an empty tally.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use chrono::TimeDelta;
+use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::coverage::Gap;

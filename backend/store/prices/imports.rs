@@ -9,7 +9,8 @@ use crate::domain::base::ids::{ClusterId, PriceSourceId};
 use crate::domain::base::time;
 use crate::domain::costs::billing::Billing;
 use crate::domain::prices::file::PriceFile;
-use crate::store::costs::pricing::{PriceData, off_runtime};
+use crate::store::costs::catalog;
+use crate::store::costs::pricing::off_runtime;
 use crate::store::prices::sources;
 
 pub struct Stored {
@@ -83,7 +84,7 @@ pub async fn live_nodes_priced(conn: &mut PgConnection, source: PriceSourceId) -
     );
     let nodes = nodes.fetch_all(&mut *conn).await?;
     let machines: Vec<_> = nodes.iter().map(|node| &node.billing).collect();
-    let data = PriceData::of_machines(conn, &machines, now).await?;
+    let data = catalog::for_machines(conn, &machines, now).await?;
 
     let loaded: Vec<_> = data.prices.iter().map(|sourced| sourced.id).collect();
     let own = sqlx::query_scalar!(

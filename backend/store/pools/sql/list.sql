@@ -1,5 +1,11 @@
 -- A page of pools, by name.
--- $1 clusters, $2 pools, $3 and $4 the key to start after, $5 the rows, $6 the clusters that are unseen.
+--
+-- $1  the ids of the clusters as a JSON array, or JSON's null for all
+-- $2  the ids of the pools, likewise
+-- $3  the name of the pool to start after, or null for the first page
+-- $4  the id of that pool
+-- $5  the most rows to give, or null for all
+-- $6  a JSON object that says, under the id of each cluster that cannot be seen now, why not
 SELECT
     p.id,
     c.name AS cluster,
@@ -9,17 +15,22 @@ SELECT
     p.min_nodes,
     p.max_nodes,
     p.declared_by IS NOT NULL AS "declared!",
-    p.declared_by IS NULL AND (cardinality(p.deleted_at) > 0 OR karpenter.would_declare_it) AS "deleted!",
+    p.declared_by IS NULL AND (cardinality(p.deleted_at) > 0 OR karpenter.would_declare_it)
+        AS "deleted!",
     $6::jsonb -> c.id::text AS "unseen: Unseen",
     CASE WHEN NOT $6 ? c.id::text THEN
-        usage_of(ARRAY(SELECT id FROM nodes WHERE pool_id = p.id AND ended_at IS NULL AND billing IS NOT NULL))
+        usage_of(ARRAY(
+            SELECT id FROM nodes WHERE pool_id = p.id AND ended_at IS NULL AND billing IS NOT NULL
+        ))
     END AS "usage: Usage"
 FROM pools p
 JOIN clusters c ON c.id = p.cluster_id
--- A deletion that nobody watched has no time. But each of Karpenter's pools has an object, so a whole list shows it.
+-- A deletion that nobody watched has no time. But each of Karpenter's pools has an object, so a
+-- complete list would show it.
 CROSS JOIN LATERAL (
     SELECT p.provisioner IN ('karpenter', 'eks-auto', 'aks-nap')
-       AND coalesce(bool_or(state = 'ok') AND bool_and(state IN ('ok', 'absent')), false) AS would_declare_it
+           AND coalesce(bool_or(state = 'ok') AND bool_and(state IN ('ok', 'absent')), false)
+           AS would_declare_it
     FROM watches
     WHERE cluster_id = p.cluster_id AND resource IN ('nodepools', 'provisioners')
 ) karpenter
