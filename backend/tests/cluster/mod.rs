@@ -17,6 +17,7 @@ mod recordings;
 mod replay;
 mod replicas;
 mod restores;
+mod run_rate;
 mod signals;
 mod socks;
 mod spot_labels;
