@@ -3,9 +3,13 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use chrono::Datelike;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use utoipa::ToSchema;
+
+use crate::domain::base::time::Time;
 
 /// How many items a page has, unless the client asks for another number.
 pub const DEFAULT_LIMIT: u32 = 100;
@@ -49,7 +53,11 @@ impl PageRequest {
         let json = BASE64_URL_SAFE_NO_PAD
             .decode(cursor)
             .map_err(|_| BadCursor)?;
-        let key = serde_json::from_slice(&json).map_err(|_| BadCursor)?;
+        let key: Value = serde_json::from_slice(&json).map_err(|_| BadCursor)?;
+        if !could_be_stored(&key) {
+            return Err(BadCursor);
+        }
+        let key = serde_json::from_value(key).map_err(|_| BadCursor)?;
         Ok(Some(key))
     }
 
@@ -91,4 +99,17 @@ impl PageRequest {
 fn encode_cursor(key: &impl Serialize) -> Option<String> {
     let json = serde_json::to_vec(key).ok()?;
     Some(BASE64_URL_SAFE_NO_PAD.encode(json))
+}
+
+/// A client can make up a cursor. One with a text or a time that Postgres would refuse is no key of
+/// any row.
+fn could_be_stored(key: &Value) -> bool {
+    match key {
+        Value::Array(parts) => parts.iter().all(could_be_stored),
+        Value::String(text) => match text.parse::<Time>() {
+            Ok(time) => time.year() >= 0,
+            Err(_) => !text.contains('\0'),
+        },
+        _ => true,
+    }
 }
