@@ -13,6 +13,8 @@ mod cli;
 #[cfg(feature = "server")]
 mod collect;
 mod domain;
+#[cfg(all(test, feature = "server"))]
+mod error_codes;
 #[cfg(feature = "server")]
 mod http;
 #[cfg(test)]
