@@ -66,7 +66,8 @@ impl Reader {
 
             if let Some(problem) = problem {
                 if logged_problem.as_ref() != Some(&problem) {
-                    tracing::warn!(cluster = %self.lease.cluster, "a cluster is unreachable: {problem}");
+                    let cluster = self.lease.cluster;
+                    tracing::warn!(%cluster, "a cluster is unreachable: {problem}");
                     logged_problem = Some(problem.clone());
                 }
                 let unreachable = Observation::Unreachable {

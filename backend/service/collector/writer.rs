@@ -190,7 +190,7 @@ impl Writer {
                 ingest::write(&self.db, self.lease, &[failed]).await
             }
             _ => {
-                tracing::error!(%cluster, "the state of a cluster's watches cannot be stored: {error}");
+                tracing::error!(%cluster, "the state of the watches cannot be stored: {error}");
                 Ok(Outcome::Written)
             }
         }
