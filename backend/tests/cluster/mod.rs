@@ -13,6 +13,7 @@ mod nodes;
 mod pods;
 mod prices;
 mod provisioners;
+mod rebuilds;
 mod recordings;
 mod replay;
 mod replicas;

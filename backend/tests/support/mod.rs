@@ -21,11 +21,6 @@ pub use assertions::{assert_contains, assert_has};
 pub use client::{Client, M5_LARGE, PRICE_HEADER};
 pub use commands::{ADMIN_TOKEN, NO_ADMIN_TOKEN, output_of, program};
 pub use gateway::Gateway;
-#[allow(
-    unused_imports,
-    reason = "a test calls it for a need that no helper covers"
-)]
-pub use needs::require;
 pub use needs::{browser_script, faketime_library, node_script, test_data, tool};
 pub use project_files::{project, sources};
 pub use relay::Relay;

@@ -97,6 +97,14 @@ impl Server {
         Some(kibibytes / 1_024)
     }
 
+    /// Returns how much processor time the server has used, in ticks, on a system that tells.
+    pub fn cpu_ticks(&self) -> Option<u64> {
+        let pid = self.run.process.id()?;
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        // The fourteenth field is the time in user mode.
+        stat.split(' ').nth(13)?.parse().ok()
+    }
+
     /// Creates a database for other servers in this server's Postgres, and returns its URL.
     pub async fn lend_database(&self) -> String {
         self.execute_sql("CREATE DATABASE lent").await;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::setup::{apply, class, launch, pool, preview, rig_with_karpenter, template_of};
-use crate::support::{Rig, Server, assert_has, id_of, objects, until};
+use crate::support::{Rig, Server, assert_contains, assert_has, id_of, objects, until};
 
 async fn live_pool(rig: &Rig) -> Value {
     rig.request("GET", "/apis/karpenter.sh/v1/nodepools/web", &Value::Null)
@@ -213,4 +213,36 @@ async fn a_rollout_goes_on_through_an_apply_that_replaces_nothing_and_ends_with_
             "after {change}"
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "needs control-plane"]
+async fn an_apply_whose_process_is_killed_is_marked_as_interrupted_at_its_step() {
+    let rig = rig_with_karpenter().await;
+    let mut server = Server::watching(&rig, &["--allow-apply"]).await;
+    let both = preview(&server, &[&class("echo"), &pool(1)]).await;
+    let webhook = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    slow_down(&rig, &webhook).await;
+
+    let path = format!("/previews/{}", id_of(&both));
+    let second_in_flight = until(
+        async || server.get(&path).await,
+        |preview| preview["outcome"]["maybe_changed"]["kind"] == "NodePool",
+    );
+    tokio::select! {
+        reply = apply(&server, &both) => panic!("it was not slow: {reply:?}"),
+        _ = second_in_flight => {}
+    }
+    server.stop(Signal::SIGKILL).await;
+    server.start_again().await;
+    server.await_count("/tasks", 0).await;
+
+    let outcome = server.get(&path).await["outcome"].clone();
+    let error = outcome["error"].as_str().unwrap();
+    assert_contains(error, "interrupted while NodePool web was being written");
+    assert_eq!(outcome["changed"][0]["kind"], "EC2NodeClass");
+    assert_eq!(
+        server.list("/audit").await[0]["action"],
+        "template.apply-failed"
+    );
 }
