@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use crate::collect::clouds::provider::Endpoints;
+use crate::collect::clouds::endpoint::Endpoints;
 use crate::collect::demo::plan::Plan;
 use crate::collect::oidc;
 use crate::domain::access::proxies::Proxies;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Context, Result};
 use chrono::TimeDelta;
 use futures::future::BoxFuture;
-use url::Url;
 
+use crate::collect::clouds::endpoint::{Endpoint, Endpoints};
 use crate::collect::fetch::Fetcher;
 use crate::domain::accounts::account::CloudAccount;
 use crate::domain::accounts::credentials::AccountCredentials;
@@ -21,6 +21,9 @@ use crate::domain::prices::shape::Market;
 /// A cloud that nodeledger can read.
 pub trait CloudProvider: Sync {
     fn cloud(&self) -> Cloud;
+
+    /// The cloud's services. Each one becomes a flag of `nodeledger serve`.
+    fn endpoints(&self) -> &'static [Endpoint];
 
     /// The sources of the cloud's list prices. Each one becomes a kind of recurring job.
     fn price_feeds(&self) -> &'static [&'static dyn PriceFeed];
@@ -99,37 +102,6 @@ impl InventoryRequest<'_> {
 pub struct CloudHttp {
     pub fetcher: Fetcher,
     pub endpoints: Endpoints,
-}
-
-/// The base URLs of the clouds' services. With `--offline`, a URL is `None` unless its own flag is
-/// set, and that service is never contacted.
-#[derive(Clone, Debug, Default)]
-pub struct Endpoints {
-    /// The small feed behind AWS's pricing page.
-    pub aws_feed: Option<Url>,
-    /// AWS's bulk price list.
-    pub aws_list: Option<Url>,
-    pub aws_china_list: Option<Url>,
-    pub aws_spot_feed: Option<Url>,
-    /// One URL for all of AWS's signed services, in every region. Without it, AWS's own URLs are
-    /// used if `is_online`.
-    pub aws: Option<Url>,
-    pub azure_prices: Option<Url>,
-    /// Azure Resource Manager.
-    pub azure: Option<Url>,
-    pub azure_login: Option<Url>,
-    pub gcp_billing: Option<Url>,
-    pub gcp_compute: Option<Url>,
-    pub gcp_container: Option<Url>,
-    pub digitalocean: Option<Url>,
-    /// Whether services that have no flag may be contacted, such as a machine's metadata service.
-    pub is_online: bool,
-}
-
-/// Unwraps one of the [`Endpoints`]. The error names the `flag` that would set it.
-pub fn required_endpoint<'a>(url: &'a Option<Url>, flag: &str) -> Result<&'a Url> {
-    url.as_ref()
-        .with_context(|| format!("nodeledger runs with --offline, and {flag} is not set"))
 }
 
 /// A cloud account with its stored secrets.

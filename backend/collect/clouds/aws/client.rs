@@ -20,6 +20,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
 use url::Url;
 
+use crate::collect::clouds::aws::endpoints::SIGNED_SERVICES;
 use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{self, FetchError};
@@ -64,7 +65,7 @@ impl Request<'_> {
 impl Client {
     pub async fn new(http: &CloudHttp, account: &AccountWithSecrets, region: &str) -> Result<Self> {
         ensure!(
-            http.endpoints.is_online || http.endpoints.aws.is_some(),
+            http.endpoints.is_online || http.endpoints.get(&SIGNED_SERVICES).is_some(),
             "nodeledger runs with --offline, and --aws-endpoint-url is not set"
         );
         let config = load_config(http, account, region).await;
@@ -84,7 +85,7 @@ impl Client {
 
     /// The base URL of a service in the client's region.
     pub(super) fn endpoint(&self, service: &str) -> Result<Url> {
-        if let Some(url) = &self.http.endpoints.aws {
+        if let Some(url) = self.http.endpoints.get(&SIGNED_SERVICES) {
             return Ok(url.clone());
         }
         let domain = if is_chinese(&self.region) {
@@ -239,7 +240,7 @@ async fn load_config(http: &CloudHttp, account: &AccountWithSecrets, region: &st
     if let Some(access_key) = stored_access_key(account) {
         loader = loader.credentials_provider(access_key);
     }
-    if let Some(url) = &http.endpoints.aws {
+    if let Some(url) = http.endpoints.get(&SIGNED_SERVICES) {
         loader = loader.endpoint_url(url.as_str());
     }
     loader.load().await

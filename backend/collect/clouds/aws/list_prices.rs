@@ -8,9 +8,11 @@ use futures::future::BoxFuture;
 use url::Url;
 
 use crate::collect::clouds::aws::bulk_csv::{self, LINUX};
+use crate::collect::clouds::aws::endpoints::{CHINA_PRICE_LIST, PRICE_FEED, PRICE_LIST};
 use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::aws::web_feed;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
+use crate::collect::clouds::endpoint::{Endpoint, Endpoints};
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::shape::Market;
@@ -43,7 +45,7 @@ impl PriceFeed for ListPrices {
         };
 
         let has_web_feed = web_feed_url(endpoints, region, list).is_some();
-        let has_bulk_list = bulk_list_url(endpoints, region).is_some();
+        let has_bulk_list = endpoints.get(bulk_list(region)).is_some();
         if !has_web_feed && !has_bulk_list {
             return None;
         }
@@ -76,8 +78,7 @@ async fn fetch_web_feed(request: &PriceRequest<'_>, base: &Url) -> Result<PriceL
 }
 
 async fn fetch_bulk_list(request: &PriceRequest<'_>) -> Result<PriceList> {
-    let url = bulk_list_url(&request.http.endpoints, request.region);
-    let base = required_endpoint(url, "--aws-price-list-url")?;
+    let base = request.http.endpoints.require(bulk_list(request.region))?;
     bulk_csv::fetch(request, base).await
 }
 
@@ -86,13 +87,13 @@ fn web_feed_url<'a>(endpoints: &'a Endpoints, region: &str, list: &str) -> Optio
     if list != LINUX || is_chinese(region) {
         return None;
     }
-    endpoints.aws_feed.as_ref()
+    endpoints.get(&PRICE_FEED)
 }
 
-fn bulk_list_url<'a>(endpoints: &'a Endpoints, region: &str) -> &'a Option<Url> {
+fn bulk_list(region: &str) -> &'static Endpoint {
     if is_chinese(region) {
-        &endpoints.aws_china_list
+        &CHINA_PRICE_LIST
     } else {
-        &endpoints.aws_list
+        &PRICE_LIST
     }
 }

@@ -10,8 +10,10 @@ use chrono::TimeDelta;
 use futures::future::BoxFuture;
 use serde::Deserialize;
 
+use crate::collect::clouds::aws::endpoints::SPOT_FEED;
 use crate::collect::clouds::aws::regions::is_chinese;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
+use crate::collect::clouds::endpoint::Endpoints;
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::collect::fetch::join;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -41,7 +43,7 @@ impl PriceFeed for SpotFeed {
 
     fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
         let is_covered = market.list == Market::SPOT && !is_chinese(&market.region);
-        if !is_covered || endpoints.aws_spot_feed.is_none() {
+        if !is_covered || endpoints.get(&SPOT_FEED).is_none() {
             return None;
         }
         Some(market.region.clone())
@@ -91,7 +93,7 @@ struct Column {
 }
 
 async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
-    let base = required_endpoint(&request.http.endpoints.aws_spot_feed, "--aws-spot-feed-url")?;
+    let base = request.http.endpoints.require(&SPOT_FEED)?;
     let url = join(base, ["spot.json"]);
     let file: File = request.http.fetcher.get_json(&url).await?;
 

@@ -4,7 +4,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp, required_endpoint};
+use crate::collect::clouds::azure::endpoints::{LOGIN, RESOURCE_MANAGER};
+use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{self, Fetcher};
 
 /// Where the metadata service of an Azure machine gives out tokens for its managed identity.
@@ -26,7 +27,7 @@ enum Proof {
 /// Returns a fetcher that sends a token for Azure Resource Manager.
 pub async fn sign_in(http: &CloudHttp, account: &AccountWithSecrets) -> Result<Fetcher> {
     // Each of Azure's national clouds has its own Resource Manager, and wants tokens made for it.
-    let resource_manager = required_endpoint(&http.endpoints.azure, "--azure-url")?;
+    let resource_manager = http.endpoints.require(&RESOURCE_MANAGER)?;
     let audience = format!("{}/", resource_manager.origin().ascii_serialization());
 
     let grant = match find_proof(account).await? {
@@ -58,7 +59,7 @@ async fn sign_in_as_application(
     let tenant = account
         .secret("AZURE_TENANT_ID")
         .context("AZURE_TENANT_ID is not set")?;
-    let base = required_endpoint(&http.endpoints.azure_login, "--azure-login-url")?;
+    let base = http.endpoints.require(&LOGIN)?;
     let url = fetch::join(base, [&tenant, "oauth2", "v2.0", "token"]);
 
     let client_id = account.secret("AZURE_CLIENT_ID").unwrap_or_default();

@@ -6,7 +6,9 @@ use futures::future::BoxFuture;
 use serde::Deserialize;
 use url::Url;
 
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
+use crate::collect::clouds::azure::endpoints::RETAIL_PRICES;
+use crate::collect::clouds::endpoint::Endpoints;
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::collect::fetch::{Paged, build_url, link_query};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -39,7 +41,7 @@ impl PriceFeed for RetailPrices {
     }
 
     fn key(&self, market: &Market, endpoints: &Endpoints) -> Option<String> {
-        endpoints.azure_prices.as_ref()?;
+        endpoints.get(&RETAIL_PRICES)?;
         match market.list.as_str() {
             Market::DISKS | Market::FEES => Some(format!("{}/{}", market.region, market.list)),
             // One list has the machines of every operating system and capacity type.
@@ -53,7 +55,7 @@ impl PriceFeed for RetailPrices {
 }
 
 async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
-    let base = required_endpoint(&request.http.endpoints.azure_prices, "--azure-price-url")?;
+    let base = request.http.endpoints.require(&RETAIL_PRICES)?;
     let filter = filter(request.region, request.list);
     let parameters = [("api-version", "2023-01-01-preview"), ("$filter", &filter)];
     let url = build_url(base, "api/retail/prices", &parameters);

@@ -7,11 +7,12 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
+use crate::collect::clouds::azure::endpoints::RESOURCE_MANAGER;
 use crate::collect::clouds::azure::login::sign_in;
 use crate::collect::clouds::azure::resources::{
     Cluster, InstanceView, Machine, ResourceSku, ScaleSet,
 };
-use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp, required_endpoint};
+use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{Fetcher, Paged, build_url, link_query};
 
 // The query parameter that chooses the version of each API.
@@ -30,7 +31,7 @@ impl<'a> Subscription<'a> {
     pub async fn open(http: &'a CloudHttp, account: &'a AccountWithSecrets) -> Result<Self> {
         Ok(Self {
             fetcher: sign_in(http, account).await?,
-            base: required_endpoint(&http.endpoints.azure, "--azure-url")?,
+            base: http.endpoints.require(&RESOURCE_MANAGER)?,
             id: account.scope()?,
         })
     }

@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp, required_endpoint};
+use crate::collect::clouds::digitalocean::endpoints::API;
+use crate::collect::clouds::provider::{AccountWithSecrets, CloudHttp};
 use crate::collect::fetch::{Fetcher, Paged, build_url, link_query};
 
 const PAGE_SIZE: &str = "200";
@@ -19,7 +20,7 @@ pub struct Api<'a> {
 
 impl<'a> Api<'a> {
     pub fn new(http: &'a CloudHttp, account: &AccountWithSecrets) -> Result<Self> {
-        let base = required_endpoint(&http.endpoints.digitalocean, "--digitalocean-url")?;
+        let base = http.endpoints.require(&API)?;
         let token = account
             .secret("DIGITALOCEAN_TOKEN")
             .context("DIGITALOCEAN_TOKEN is not set")?;

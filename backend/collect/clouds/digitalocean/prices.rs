@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Number, Value};
 
 use crate::collect::clouds::digitalocean::api::Api;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest};
+use crate::collect::clouds::endpoint::Endpoints;
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::prices::file;
 use crate::domain::prices::instance_type::InstanceType;

@@ -9,9 +9,11 @@ use rust_decimal::Decimal;
 use serde::Deserialize;
 use url::Url;
 
+use crate::collect::clouds::endpoint::Endpoints;
+use crate::collect::clouds::google::endpoints::BILLING;
 use crate::collect::clouds::google::login::sign_in;
 use crate::collect::clouds::google::paging::query_with_page_token;
-use crate::collect::clouds::provider::{Endpoints, PriceFeed, PriceRequest, required_endpoint};
+use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::collect::fetch::{Paged, build_url};
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -60,7 +62,7 @@ impl PriceFeed for Catalog {
 async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
     let http = request.http;
     let account = request.required_account()?;
-    let base = required_endpoint(&http.endpoints.gcp_billing, "--gcp-billing-url")?;
+    let base = http.endpoints.require(&BILLING)?;
     let path = if request.list == Market::FEES {
         KUBERNETES_ENGINE
     } else {

@@ -9,8 +9,9 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::collect::clouds::google::compute::{resource_name, resource_path};
+use crate::collect::clouds::google::endpoints::CONTAINER;
 use crate::collect::clouds::google::groups::Manager;
-use crate::collect::clouds::provider::{CloudHttp, required_endpoint};
+use crate::collect::clouds::provider::CloudHttp;
 use crate::collect::fetch::{Fetcher, build_url};
 use crate::domain::accounts::instance::PoolLabel;
 use crate::domain::accounts::inventory::{Group, ManagedCluster};
@@ -74,7 +75,7 @@ struct Autoscaling {
 
 /// Lists the project's clusters in all locations. The `fetcher` must be signed in.
 pub async fn clusters(http: &CloudHttp, fetcher: &Fetcher, project: &str) -> Result<Vec<Cluster>> {
-    let base = required_endpoint(&http.endpoints.gcp_container, "--gcp-container-url")?;
+    let base = http.endpoints.require(&CONTAINER)?;
     let path = format!("v1/projects/{project}/locations/-/clusters");
     let url = build_url(base, &path, &[("fields", FIELDS)]);
 

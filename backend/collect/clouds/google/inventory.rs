@@ -7,11 +7,12 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 
 use crate::collect::clouds::google::compute::Compute;
+use crate::collect::clouds::google::endpoints::COMPUTE;
 use crate::collect::clouds::google::groups::{self, Manager};
 use crate::collect::clouds::google::login::sign_in;
 use crate::collect::clouds::google::{disks, gke, machine_types, machines};
 use crate::collect::clouds::optional::OptionalList;
-use crate::collect::clouds::provider::{InventoryRequest, required_endpoint};
+use crate::collect::clouds::provider::InventoryRequest;
 use crate::domain::accounts::instance::Instance;
 use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::prices::instance_type::InstanceType;
@@ -51,7 +52,7 @@ const ERRORS: OptionalList = OptionalList {
 const CONCURRENT_CALLS: usize = 8;
 
 pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
-    let base = required_endpoint(&request.http.endpoints.gcp_compute, "--gcp-compute-url")?;
+    let base = request.http.endpoints.require(&COMPUTE)?;
     let project = request.account.scope()?;
     let fetcher = sign_in(request.http, request.account).await?;
     let compute = Compute {
