@@ -1,19 +1,14 @@
-//! The credentials of cloud accounts: which ones each cloud takes, which of them belong together,
-//! and what an edit does to the stored ones.
+//! The credentials of cloud accounts: whether those that belong together are all there, and what
+//! an edit does to the stored ones.
 
 use std::collections::BTreeMap;
 
 use crate::domain::base::cloud::Cloud;
+use crate::domain::base::cloud_facts::CredentialSet;
 use crate::domain::base::invalid::Invalid;
 
 /// Secrets by the names of the environment variables that would otherwise hold them.
 pub type AccountCredentials = BTreeMap<String, String>;
-
-/// Credentials that only work together.
-struct CredentialSet {
-    required: &'static [&'static str],
-    optional: &'static [&'static str],
-}
 
 impl CredentialSet {
     fn names(&self) -> impl Iterator<Item = &'static str> {
@@ -25,37 +20,11 @@ impl CredentialSet {
     }
 }
 
-fn credential_sets(cloud: Cloud) -> &'static [CredentialSet] {
-    match cloud {
-        Cloud::Aws => &[CredentialSet {
-            required: &["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"],
-            optional: &["AWS_SESSION_TOKEN"],
-        }],
-        Cloud::Azure => &[CredentialSet {
-            required: &["AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET"],
-            optional: &[],
-        }],
-        Cloud::Gcp => &[
-            CredentialSet {
-                required: &["GOOGLE_CREDENTIALS"],
-                optional: &[],
-            },
-            CredentialSet {
-                required: &["GOOGLE_API_KEY"],
-                optional: &[],
-            },
-        ],
-        Cloud::DigitalOcean => &[CredentialSet {
-            required: &["DIGITALOCEAN_TOKEN"],
-            optional: &[],
-        }],
-        Cloud::Oci => &[],
-    }
-}
-
 /// Every credential that an account in this cloud can have.
 pub fn names(cloud: Cloud) -> Vec<&'static str> {
-    credential_sets(cloud)
+    cloud
+        .facts()
+        .credential_sets
         .iter()
         .flat_map(CredentialSet::names)
         .collect()
@@ -68,7 +37,7 @@ pub fn merge(
     mut stored: AccountCredentials,
     given: &AccountCredentials,
 ) -> AccountCredentials {
-    for set in credential_sets(cloud) {
+    for set in cloud.facts().credential_sets {
         if set.has_any_in(given) {
             for name in set.names() {
                 stored.remove(name);
@@ -93,7 +62,7 @@ pub fn faults(cloud: Cloud, credentials: &AccountCredentials) -> Vec<Invalid> {
         faults.push(Invalid::field("credentials", message));
     }
 
-    for set in credential_sets(cloud) {
+    for set in cloud.facts().credential_sets {
         let mut missing = set.required.to_vec();
         missing.retain(|name| !credentials.contains_key(*name));
         if set.has_any_in(credentials) && !missing.is_empty() {

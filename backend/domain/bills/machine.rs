@@ -35,13 +35,7 @@ impl Machine {
         }
 
         let service = service.to_lowercase();
-        let names: &[&str] = match self.cloud {
-            Cloud::Aws => &["ec2", "elastic compute cloud"],
-            Cloud::Azure => &["virtual machine", "microsoft.compute"],
-            Cloud::Gcp => &["compute engine"],
-            Cloud::Oci => &["compute"],
-            Cloud::DigitalOcean => &["droplet", "kubernetes"],
-        };
+        let names = self.cloud.facts().compute_services;
         let is_compute = service == "compute" || names.iter().any(|name| service.contains(name));
         let is_licence = service.contains("licens");
         is_compute && !is_licence

@@ -4,8 +4,8 @@
 //! their own, and the time in which it did not run is then taken out.
 
 use chrono::TimeDelta;
+use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
-use rust_decimal::{Decimal, dec};
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
@@ -22,10 +22,6 @@ use crate::domain::prices::part::Part;
 use crate::domain::prices::quote::Quote;
 use crate::domain::prices::shape::{Market, Shape};
 
-/// AWS, Google Cloud and DigitalOcean bill a machine for at least this long.
-const MINIMUM_SECONDS: i64 = 60;
-/// DigitalOcean also bills at least a cent.
-const DROPLET_MINIMUM_AMOUNT: Decimal = dec!(0.01);
 /// However low a rate is, a minimum billing period is taken to end within a day.
 const LONGEST_MINIMUM_SECONDS: i64 = 86_400;
 
@@ -138,15 +134,10 @@ fn minimum_seconds(cloud: Cloud, rate: Decimal) -> Option<i64> {
     if rate.is_zero() {
         return None;
     }
-    match cloud {
-        Cloud::Aws | Cloud::Gcp => Some(MINIMUM_SECONDS),
-        Cloud::DigitalOcean => {
-            let seconds = DROPLET_MINIMUM_AMOUNT * SECONDS_PER_HOUR / rate;
-            let seconds = seconds.ceil().to_i64()?;
-            Some(seconds.clamp(MINIMUM_SECONDS, LONGEST_MINIMUM_SECONDS))
-        }
-        Cloud::Azure | Cloud::Oci => None,
-    }
+    let minimum = cloud.facts().minimum_charge.as_ref()?;
+    let seconds_to_reach_amount = minimum.amount * SECONDS_PER_HOUR / rate;
+    let seconds = seconds_to_reach_amount.ceil().to_i64()?;
+    Some(seconds.clamp(minimum.seconds, LONGEST_MINIMUM_SECONDS))
 }
 
 /// Prices one machine from an instant on, as though it had never stopped.

@@ -78,10 +78,10 @@ impl Shape {
     /// The price list of this name in the machine's cloud and region, if both are known.
     pub fn market(&self, list: &str) -> Option<Market> {
         let cloud = self.cloud?;
-        let region = match cloud {
-            // DigitalOcean has one list for all of its regions.
-            Cloud::DigitalOcean => ANY_REGION.to_owned(),
-            _ => self.price_region()?,
+        let region = if cloud.facts().has_one_price_list {
+            ANY_REGION.to_owned()
+        } else {
+            self.price_region()?
         };
         Some(Market {
             cloud,

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::base::certainty::Certainty;
-use crate::domain::base::cloud::Cloud;
 use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::sighting::SightingHeader;
@@ -123,8 +122,11 @@ impl Object {
 
 fn is_shut_down(node: &Snapshot) -> bool {
     let is_powered_off = node.taint(SHUTDOWN_TAINT).is_some() && node.holding("Ready").is_none();
-    // DigitalOcean bills a Droplet until it is destroyed.
-    is_powered_off && classify(node).cloud != Some(Cloud::DigitalOcean)
+    if !is_powered_off {
+        return false;
+    }
+    let cloud = classify(node).cloud;
+    cloud.is_none_or(|cloud| !cloud.facts().bills_stopped_machines)
 }
 
 /// All stops of a machine, oldest first. `instances` has one object for each start, oldest first.

@@ -24,18 +24,6 @@ const INSTANCE_TYPE: &[&str] = &[
 const OS: &[&str] = &["kubernetes.io/os", "beta.kubernetes.io/os"];
 const ARCH: &[&str] = &["kubernetes.io/arch", "beta.kubernetes.io/arch"];
 
-/// The prefixes of labels that only one cloud's nodes have, each with that cloud.
-const VENDOR_PREFIXES: &[(&str, Cloud)] = &[
-    ("eks.amazonaws.com/", Cloud::Aws),
-    ("alpha.eksctl.io/", Cloud::Aws),
-    ("karpenter.k8s.aws/", Cloud::Aws),
-    ("cloud.google.com/", Cloud::Gcp),
-    ("kubernetes.azure.com/", Cloud::Azure),
-    ("karpenter.azure.com/", Cloud::Azure),
-    ("doks.digitalocean.com/", Cloud::DigitalOcean),
-    ("oke.oraclecloud.com/", Cloud::Oci),
-];
-
 /// Tells what kind of machine a Node, a claim or an instance is.
 pub fn classify(node: &Snapshot) -> Classification {
     let id = ProviderId::of(node);
@@ -84,9 +72,10 @@ fn cloud_by_labels(node: &Snapshot) -> Option<Cloud> {
     if node.provider_id.is_some() || aws::hybrid(node).is_some() {
         return None;
     }
-    for (prefix, cloud) in VENDOR_PREFIXES {
-        if node.has_label_prefix(prefix) {
-            return Some(*cloud);
+    for &cloud in Cloud::ALL {
+        let prefixes = cloud.facts().label_prefixes;
+        if prefixes.iter().any(|prefix| node.has_label_prefix(prefix)) {
+            return Some(cloud);
         }
     }
     None
