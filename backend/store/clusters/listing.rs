@@ -10,7 +10,7 @@ use crate::domain::pools::pool::Tally;
 
 /// Every cluster, archived ones last, with an empty tally.
 pub async fn list(conn: &mut PgConnection) -> Result<Vec<Cluster>> {
-    let rows = sqlx::query_file!("backend/store/clusters/sql/clusters_list.sql");
+    let rows = sqlx::query_file!("backend/store/clusters/sql/list.sql");
     let clusters = rows.fetch_all(conn).await?.into_iter().map(|row| {
         let mut watches = row.watches.0;
         watches.sort_by_key(|watch| watch.resource);
