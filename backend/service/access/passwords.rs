@@ -40,16 +40,16 @@ impl Passwords {
         let credentials = store::access::users::credentials(&mut conn, name).await?;
         drop(conn);
 
-        let Some((user, hash)) = credentials else {
+        let Some(credentials) = credentials else {
             // This takes as long as a real check, so that timing does not tell which names exist.
             secrets::hash_password(password).await?;
             return Ok(None);
         };
-        if !secrets::verify_password(password, hash).await? {
+        if !secrets::verify_password(password, credentials.password_hash).await? {
             return Ok(None);
         }
         self.throttle.note_success(client, name);
-        Ok(Some(user))
+        Ok(Some(credentials.user))
     }
 }
 

@@ -1,10 +1,10 @@
-//! The audit log.
+//! The audit log, which says who changed what.
 
 use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::{Actor, AuditEntry};
 
-/// Call it in the transaction of the write that it describes.
+/// Adds an entry. Call it in the transaction of the write that it describes.
 pub async fn record(
     conn: &mut PgConnection,
     actor: &Actor,
@@ -18,11 +18,11 @@ pub async fn record(
         subject
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Newest first.
+/// Lists at most `rows` entries whose id is below `before`, newest first.
 pub async fn list(
     conn: &mut PgConnection,
     before: Option<i64>,
@@ -30,8 +30,11 @@ pub async fn list(
 ) -> Result<Vec<AuditEntry>> {
     sqlx::query_as!(
         AuditEntry,
-        "SELECT id, at, actor, action, subject FROM audit_entries
-         WHERE $1::bigint IS NULL OR id < $1 ORDER BY id DESC LIMIT $2",
+        "SELECT id, at, actor, action, subject
+         FROM audit_entries
+         WHERE $1::bigint IS NULL OR id < $1
+         ORDER BY id DESC
+         LIMIT $2",
         before,
         rows,
     )

@@ -1,25 +1,37 @@
-//! Users, and the links that create the first one.
+//! Users, and the set-up links that create the first admin.
 
 use sqlx::{PgConnection, Result};
 
 use crate::domain::access::actor::{Role, User};
 use crate::domain::base::ids::{self, UserId};
 
+/// The constraint that a second user of the same name breaks.
 pub const NAME_TAKEN: &str = "users_name";
+
+/// What a password is checked against.
+pub struct Credentials {
+    pub user: UserId,
+    pub password_hash: String,
+}
 
 pub async fn list(conn: &mut PgConnection) -> Result<Vec<User>> {
     sqlx::query_as!(
         User,
-        r#"SELECT id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!" FROM users ORDER BY name"#
+        r#"SELECT id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!"
+           FROM users
+           ORDER BY name"#
     )
     .fetch_all(conn)
     .await
 }
 
+/// The user whom the identity provider knows by this subject.
 pub async fn find_by_subject(conn: &mut PgConnection, subject: &str) -> Result<Option<User>> {
     sqlx::query_as!(
         User,
-        r#"SELECT id, name, role, created_at, true AS "single_sign_on!" FROM users WHERE subject = $1"#,
+        r#"SELECT id, name, role, created_at, true AS "single_sign_on!"
+           FROM users
+           WHERE subject = $1"#,
         subject
     )
     .fetch_optional(conn)
@@ -30,23 +42,25 @@ pub async fn find_by_subject(conn: &mut PgConnection, subject: &str) -> Result<O
 pub async fn lock(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("LOCK TABLE users IN SHARE ROW EXCLUSIVE MODE")
         .execute(conn)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
-/// The id and password hash of the user who has this name, in any case.
-pub async fn credentials(conn: &mut PgConnection, name: &str) -> Result<Option<(UserId, String)>> {
-    let row = sqlx::query!(
-        "SELECT id, password_hash FROM users WHERE lower(name) = lower($1)",
+/// The credentials of the user who has this name, in upper or lower case. A user of single sign-on
+/// has none.
+pub async fn credentials(conn: &mut PgConnection, name: &str) -> Result<Option<Credentials>> {
+    sqlx::query_as!(
+        Credentials,
+        r#"SELECT id AS "user", password_hash AS "password_hash!"
+           FROM users
+           WHERE lower(name) = lower($1) AND password_hash IS NOT NULL"#,
         name
-    );
-    Ok(row
-        .fetch_optional(conn)
-        .await?
-        .and_then(|row| Some((row.id.into(), row.password_hash?))))
+    )
+    .fetch_optional(conn)
+    .await
 }
 
-/// A user has either a password or a subject at the identity provider.
+/// Adds a user, who has either a password or a subject at the identity provider.
 pub async fn insert(
     conn: &mut PgConnection,
     name: &str,
@@ -56,7 +70,8 @@ pub async fn insert(
 ) -> Result<User> {
     sqlx::query_as!(
         User,
-        r#"INSERT INTO users (id, name, role, password_hash, subject) VALUES ($1, $2, $3, $4, $5)
+        r#"INSERT INTO users (id, name, role, password_hash, subject)
+           VALUES ($1, $2, $3, $4, $5)
            RETURNING id, name, role, created_at, subject IS NOT NULL AS "single_sign_on!""#,
         ids::fresh::<UserId>().0,
         name,
@@ -68,6 +83,10 @@ pub async fn insert(
     .await
 }
 
+/// Sets a user's role, and the password if one is given.
+///
+/// If the user was an admin, the set-up links are deleted. They would otherwise work again once the
+/// last admin has lost that role.
 pub async fn update(
     conn: &mut PgConnection,
     id: UserId,
@@ -75,44 +94,52 @@ pub async fn update(
     password_hash: Option<&str>,
 ) -> Result<()> {
     sqlx::query!(
-        "WITH spent AS (DELETE FROM setup_links USING users WHERE id = $1 AND role = 'admin')
+        "WITH spent_links AS (
+             DELETE FROM setup_links USING users WHERE users.id = $1 AND users.role = 'admin'
+         )
          UPDATE users SET role = $2, password_hash = coalesce($3, password_hash) WHERE id = $1",
         id.0,
         role.as_str(),
         password_hash,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// Deletes a user, and the set-up links, which would work again once the last admin is gone.
 pub async fn delete(conn: &mut PgConnection, id: UserId) -> Result<()> {
-    // A link must not come back to life with the last admin's going.
     sqlx::query!(
-        "WITH spent AS (DELETE FROM setup_links) DELETE FROM users WHERE id = $1",
+        "WITH spent_links AS (DELETE FROM setup_links)
+         DELETE FROM users WHERE id = $1",
         id.0
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Stores a set-up link, unless there is an admin already.
+/// Stores a set-up link, unless there is an admin already. Returns whether it was stored.
 pub async fn offer_setup(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<bool> {
     let inserted = sqlx::query!(
-        "INSERT INTO setup_links SELECT $1, now() + interval '1 day' WHERE NOT EXISTS (SELECT FROM users WHERE role = 'admin')",
+        "INSERT INTO setup_links (secret_hash, expires_at)
+         SELECT $1, now() + interval '1 day'
+         WHERE NOT EXISTS (SELECT FROM users WHERE role = 'admin')",
         secret_hash,
-    );
-    Ok(inserted.execute(conn).await?.rows_affected() > 0)
+    )
+    .execute(conn)
+    .await?;
+    Ok(inserted.rows_affected() > 0)
 }
 
 pub async fn withdraw_setup_links(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!("DELETE FROM setup_links")
         .execute(conn)
-        .await
-        .map(drop)
+        .await?;
+    Ok(())
 }
 
+/// Whether the set-up link with this secret works: it has not expired, and there is no admin.
 pub async fn has_setup_link(conn: &mut PgConnection, secret_hash: &[u8]) -> Result<bool> {
     sqlx::query_scalar!(
         r#"SELECT EXISTS (SELECT FROM setup_links WHERE secret_hash = $1 AND expires_at > now())
