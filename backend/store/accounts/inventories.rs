@@ -1,6 +1,5 @@
 //! What inventories are matched against, and what they note besides instances.
 
-use serde_json::{Value, json};
 use sqlx::{PgConnection, Result};
 
 use crate::domain::accounts::assign::ClusterInventory;
@@ -9,6 +8,7 @@ use crate::domain::accounts::places::WatchedCluster;
 use crate::domain::base::ids::{CloudAccountId, ClusterId, ObjectId};
 use crate::domain::base::time::Time;
 use crate::domain::costs::tier::ClusterTier;
+use crate::store::postgres::columns::column;
 
 /// A cluster that has had instances in one region of an account.
 pub struct ClusterInAccount {
@@ -18,6 +18,7 @@ pub struct ClusterInAccount {
     pub listed_at: Time,
 }
 
+/// Lists which clusters have had instances in which regions of which accounts.
 pub async fn tenancies(conn: &mut PgConnection) -> Result<Vec<ClusterInAccount>> {
     sqlx::query_as!(
         ClusterInAccount,
@@ -27,6 +28,7 @@ pub async fn tenancies(conn: &mut PgConnection) -> Result<Vec<ClusterInAccount>>
     .await
 }
 
+/// Like [`tenancies`], for one account.
 pub async fn tenancies_of(
     conn: &mut PgConnection,
     account: CloudAccountId,
@@ -36,7 +38,7 @@ pub async fn tenancies_of(
     Ok(all)
 }
 
-/// Oldest first: the nodes of watched clusters that have these instance ids, and the live ones that have none.
+/// The nodes to which these instances may belong, oldest first. The ids must be in lower case.
 pub async fn known_nodes(
     conn: &mut PgConnection,
     instance_ids: &[String],
@@ -50,6 +52,7 @@ pub async fn known_nodes(
     .await
 }
 
+/// The clusters that are not archived, as one region of an account sees them.
 pub async fn watched_clusters(
     conn: &mut PgConnection,
     account: CloudAccountId,
@@ -75,8 +78,10 @@ pub async fn note_holding(
     at: Time,
 ) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO account_clusters AS old VALUES ($1, $2, $3, $4, $5)
-         ON CONFLICT (account_id, region, cluster_id) DO UPDATE SET name = coalesce($4, old.name), listed_at = $5",
+        "INSERT INTO account_clusters AS old (account_id, region, cluster_id, name, listed_at)
+         VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (account_id, region, cluster_id) DO UPDATE
+         SET name = coalesce(excluded.name, old.name), listed_at = excluded.listed_at",
         account.0,
         region,
         cluster.0,
@@ -86,48 +91,59 @@ pub async fn note_holding(
     .execute(&mut *conn)
     .await?;
 
-    let pools = holding.pools.iter().map(|(id, bounds)| {
-        let (provisioner, name) = bounds.declared.clone().unzip();
-        json!({"id": id, "provisioner": provisioner, "name": name, "min_nodes": bounds.min, "max_nodes": bounds.max})
+    set_pool_bounds(conn, account, cluster, holding).await
+}
+
+async fn set_pool_bounds(
+    conn: &mut PgConnection,
+    account: CloudAccountId,
+    cluster: ClusterId,
+    holding: &ClusterInventory,
+) -> Result<()> {
+    let ids = Vec::from_iter(holding.pools.keys().map(|pool| pool.0));
+    let bounds = Vec::from_iter(holding.pools.values());
+    let declared = column(&bounds, |bounds| bounds.declared.as_ref());
+    let provisioners = column(&declared, |pool| {
+        pool.map(|(provisioner, _)| provisioner.as_str())
     });
-    let pools = Value::from_iter(pools);
+    let names = column(&declared, |pool| pool.map(|(_, name)| name.as_str()));
+
     sqlx::query_file!(
         "backend/store/accounts/sql/bound_pools.sql",
         account.0,
         cluster.0,
-        pools,
-        holding.lacks_pools
+        holding.lacks_pools,
+        &ids,
+        &provisioners as &[Option<&str>],
+        &names as &[Option<&str>],
+        &column(&bounds, |bounds| bounds.min) as &[Option<i64>],
+        &column(&bounds, |bounds| bounds.max) as &[Option<i64>],
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Notes a cluster's tier if it is new or has changed, and then has its fees worked out again.
+/// Notes a cluster's tier. If the tier is new or has changed, the fees are worked out again.
 pub async fn note_tier(
     conn: &mut PgConnection,
     cluster: ClusterId,
     tier: ClusterTier,
     at: Time,
 ) -> Result<()> {
-    sqlx::query!(
-        "WITH changed AS (
-             INSERT INTO cluster_tiers (cluster_id, since, tier) SELECT $1, $2, $3
-             WHERE $3 IS DISTINCT FROM (SELECT tier FROM cluster_tiers WHERE cluster_id = $1 ORDER BY since DESC LIMIT 1)
-             ON CONFLICT (cluster_id, since) DO UPDATE SET tier = excluded.tier
-             RETURNING cluster_id
-         )
-         UPDATE ledgers SET fees_stale = true WHERE cluster_id IN (TABLE changed)",
+    sqlx::query_file!(
+        "backend/store/accounts/sql/note_tier.sql",
         cluster.0,
         at,
         tier.as_str(),
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// From when activities are needed. `None` before the first look.
+/// The time from which the next inventory of a region must read its groups' activities. It is
+/// `None` before the first inventory.
 pub async fn activity_mark(
     conn: &mut PgConnection,
     account: CloudAccountId,
@@ -149,13 +165,13 @@ pub async fn set_activity_mark(
     since: Time,
 ) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO activity_marks VALUES ($1, $2, $3)
+        "INSERT INTO activity_marks (account_id, region, since) VALUES ($1, $2, $3)
          ON CONFLICT (account_id, region) DO UPDATE SET since = excluded.since",
         account.0,
         region,
         since,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }

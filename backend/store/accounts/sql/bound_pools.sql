@@ -1,13 +1,34 @@
--- Gives the pools of the cluster $2 the bounds $3 that the account $1 has listed.
-WITH bounds AS (
-    SELECT * FROM jsonb_populate_recordset(NULL::pools, $3)
-), declared AS (
-    -- A pool that is scaled to zero may never have had a node.
+-- Gives a cluster's pools the bounds on their size that an account has listed.
+--
+-- $1        the account
+-- $2        the cluster
+-- $3        whether some pools could not be listed
+-- $4 to $8  one array for each column of `listed_pools`
+
+-- Only a pool that no node has made known comes with a provisioner and a name.
+WITH listed_pools AS (
+    SELECT *
+    FROM unnest($4::uuid[], $5::text[], $6::text[], $7::bigint[], $8::bigint[])
+        AS pool (id, provisioner, name, min_nodes, max_nodes)
+),
+
+-- A pool that is scaled to zero may never have had a node, and so may not be stored yet.
+added_pools AS (
     INSERT INTO pools (id, cluster_id, provisioner, name, min_nodes, max_nodes, bounded_by)
-    SELECT id, $2, provisioner, name, min_nodes, max_nodes, $1 FROM bounds WHERE name IS NOT NULL
+    SELECT id, $2, provisioner, name, min_nodes, max_nodes, $1
+    FROM listed_pools
+    WHERE name IS NOT NULL
     ON CONFLICT DO NOTHING
 )
--- A pool that the account no longer has loses its bounds, unless $4 says that some could not be listed.
+
 UPDATE pools p
-SET (min_nodes, max_nodes, bounded_by) = (SELECT min_nodes, max_nodes, $1 FROM bounds WHERE id = p.id)
-WHERE cluster_id = $2 AND (id IN (SELECT id FROM bounds) OR bounded_by = $1 AND NOT $4)
+-- For a pool that is not listed the subquery has no row, which sets all three columns to null.
+SET (min_nodes, max_nodes, bounded_by) = (
+    SELECT min_nodes, max_nodes, $1 FROM listed_pools WHERE id = p.id
+)
+WHERE cluster_id = $2
+  AND (
+      id IN (SELECT id FROM listed_pools)
+      -- A pool that a complete list lacks loses the bounds that this account gave it.
+      OR (bounded_by = $1 AND NOT $3)
+  )
