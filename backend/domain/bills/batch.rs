@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use rust_decimal::Decimal;
-use serde::Serialize;
 
 use crate::domain::bills::charge::{BillRow, BillScope, Charge};
 
@@ -15,13 +14,13 @@ pub struct Batch {
 
 /// The rows that are stored as one charge. The three lists have the
 /// [`RowHashes`](super::charge::RowHashes) of those rows, in the same order.
-#[derive(Default, Serialize)]
+#[derive(Default)]
 pub struct Sum {
-    invoiced: Decimal,
-    amortised: Decimal,
-    subjects: Vec<i64>,
-    lines: Vec<i64>,
-    fingerprints: Vec<Option<i64>>,
+    pub invoiced: Decimal,
+    pub amortised: Decimal,
+    pub subjects: Vec<i64>,
+    pub lines: Vec<i64>,
+    pub fingerprints: Vec<Option<i64>>,
 }
 
 impl Batch {

@@ -4,7 +4,6 @@
 //! when a cloud refreshes its export.
 
 use rust_decimal::Decimal;
-use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::domain::base::time::{self, Time};
@@ -22,7 +21,7 @@ pub struct BillRow {
 }
 
 /// Whose charges some rows are, and of which billing period.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BillScope {
     pub provider: String,
     /// The billing account.
@@ -35,7 +34,7 @@ pub struct BillScope {
 }
 
 /// What the rows of a scope must share to be stored as one sum.
-#[derive(Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Charge {
     /// A machine's charge keeps its own start. Any other gets the start of its day.
     pub starts_at: Time,

@@ -38,6 +38,7 @@ fn machine(instance: &str, instance_type: &str) -> Snapshot {
         .labelled("node.kubernetes.io/instance-type", instance_type)
 }
 
+/// The deletion of a node that was there for this time.
 fn lived(mut node: Snapshot, life: Range) -> Sighting {
     node.created_at = life.from;
     Sighting {
@@ -47,6 +48,7 @@ fn lived(mut node: Snapshot, life: Range) -> Sighting {
     }
 }
 
+/// A row of the file that [`import`] makes.
 fn row(resource: &str, period: Range, cost: Decimal) -> String {
     format!(
         "{resource},{},{},USD,{cost},{cost}\n",
@@ -54,9 +56,11 @@ fn row(resource: &str, period: Range, cost: Decimal) -> String {
     )
 }
 
+/// Imports these rows as one more part of the same delivery, and matches them to nodes.
 async fn import(ledger: &Ledger, rows: &str) {
     let file = format!(
-        "ResourceId,ChargePeriodStart,ChargePeriodEnd,BillingCurrency,BilledCost,EffectiveCost\n{rows}"
+        "ResourceId,ChargePeriodStart,ChargePeriodEnd,BillingCurrency,BilledCost,EffectiveCost\n\
+         {rows}"
     );
     let mut batch = Batch::default();
     let take = |row| {
@@ -69,17 +73,13 @@ async fn import(ledger: &Ledger, rows: &str) {
     let id = store::bills::begin(&mut tx, "bill", None, None, "test")
         .await
         .unwrap();
-    store::bills::add(
-        &mut tx,
-        id,
-        &batch,
-        Progress {
-            rows: 0,
-            bytes_read: 0,
-        },
-    )
-    .await
-    .unwrap();
+    let progress = Progress {
+        rows: 0,
+        bytes_read: 0,
+    };
+    store::bills::add(&mut tx, id, &batch, progress)
+        .await
+        .unwrap();
     store::bills::sum_up(&mut tx, id, &form).await.unwrap();
     deliveries::join(&mut tx, id, "export", id.0.as_bytes())
         .await
@@ -98,21 +98,26 @@ fn query(range: Range, step: Option<CostStep>) -> CostQuery {
     }
 }
 
-/// The buckets that have a billed cost.
+/// The start and the billed cost of each bucket that has one.
 async fn billed(ledger: &Ledger, range: Range, step: CostStep) -> Vec<(Time, Decimal)> {
     let query = query(range, Some(step));
-    let sums = store::costs::queries::sums(&mut ledger.db.acquire().await.unwrap(), &query)
+    let mut conn = ledger.db.acquire().await.unwrap();
+    let sums = store::costs::queries::sums(&mut conn, &query)
         .await
         .unwrap();
-    query
-        .items(sums, &QueryContext::default())
-        .iter()
-        .filter_map(|cost| Some((cost.start, cost.billed_cost?.decimal())))
-        .collect()
+
+    let mut buckets = Vec::new();
+    for cost in query.items(sums, &QueryContext::default()) {
+        if let Some(billed_cost) = cost.billed_cost {
+            buckets.push((cost.start, billed_cost.decimal()));
+        }
+    }
+    buckets
 }
 
 async fn compare(ledger: &Ledger, query: &CostQuery) -> Option<BillComparison> {
-    let sums = store::costs::billed::compared_sums(&mut ledger.db.acquire().await.unwrap(), query)
+    let mut conn = ledger.db.acquire().await.unwrap();
+    let sums = store::costs::billed::compared_sums(&mut conn, query)
         .await
         .unwrap();
     BillComparison::new(query, sums, &QueryContext::default().directory, 0.0)
@@ -158,25 +163,23 @@ async fn a_charge_is_spread_over_the_hours_and_days_in_which_its_node_ran() {
 async fn a_charge_is_spread_anew_when_its_node_turns_out_to_have_ended() {
     let ledger = Ledger::new().await;
     let ended = lived(machine("i-1", "m5.large"), hours("10:00", "11:00"));
-    ledger
-        .see([Sighting {
-            at: at("10:00"),
-            deleted: false,
-            ..ended.clone()
-        }])
-        .await;
+    let running = Sighting {
+        at: at("10:00"),
+        deleted: false,
+        ..ended.clone()
+    };
+    ledger.see([running]).await;
     import(&ledger, &row("i-1", hours("10:00", "12:00"), dec!(2))).await;
     assert_eq!(
         billed(&ledger, day(), CostStep::Hour).await,
         [(at("10:00"), dec!(1)), (at("11:00"), dec!(1))]
     );
 
-    ledger
-        .see([Sighting {
-            version: ended.version + 1,
-            ..ended
-        }])
-        .await;
+    let deletion = Sighting {
+        version: ended.version + 1,
+        ..ended
+    };
+    ledger.see([deletion]).await;
     let mut tx = ledger.db.begin().await.unwrap();
     matching::reconcile_one(&mut tx).await.unwrap();
     tx.commit().await.unwrap();
@@ -193,13 +196,8 @@ async fn a_daily_bill_without_ends_is_spread_over_its_days() {
     import(&ledger, "i-1,2026-03-01,,USD,2.304,2.304").await;
 
     let by_hour = billed(&ledger, day(), CostStep::Hour).await;
-    assert_eq!(
-        by_hour
-            .iter()
-            .map(|(_, amount)| *amount)
-            .collect::<Vec<_>>(),
-        [RATE; 24]
-    );
+    let amounts: Vec<Decimal> = by_hour.iter().map(|(_, amount)| *amount).collect();
+    assert_eq!(amounts, [RATE; 24]);
 }
 
 #[tokio::test]
@@ -255,10 +253,9 @@ async fn a_bill_at_the_estimates_rates_shows_no_saving_whatever_it_leaves_out() 
     assert_eq!(whole_day.total.billed_cost, dollars(dec!(0.5824)));
     assert_eq!(whole_day.total.cost, dollars(dec!(0.5824)));
     assert_eq!(whole_day.total.difference_percent, Some(0.0));
-    assert_eq!(
-        (whole_day.nodes, whole_day.from, whole_day.to),
-        (2, Some(at("00:00")), Some(at("06:00")))
-    );
+    assert_eq!(whole_day.nodes, 2);
+    assert_eq!(whole_day.from, Some(at("00:00")));
+    assert_eq!(whole_day.to, Some(at("06:00")));
     let billed_by_type: Vec<_> = whole_day
         .groups
         .into_iter()
@@ -279,9 +276,6 @@ async fn a_bill_at_the_estimates_rates_shows_no_saving_whatever_it_leaves_out() 
     assert_eq!(from_half_past_three.total.cost, dollars(RATE * dec!(2)));
     assert_eq!(from_half_past_three.total.node_hours, 2.0);
 
-    assert!(
-        compare(&ledger, &query(hours("06:00", "23:00"), None))
-            .await
-            .is_none()
-    );
+    let after_six = query(hours("06:00", "23:00"), None);
+    assert!(compare(&ledger, &after_six).await.is_none());
 }
