@@ -1,8 +1,9 @@
 //! Which process collects which cluster.
 //!
-//! A lease is free when it has not been renewed for [`TERM`], which covers a frozen holder, or when
-//! the holder's advisory lock is gone, which covers a dead one at once. Neither says anything just after Postgres
-//! has started, so a replica then leaves the others time to come back.
+//! A lease is free once it has not been renewed for [`TERM`], which frees that of a frozen process.
+//! It is also free once its holder's advisory lock is gone, which frees that of a dead process at
+//! once. Just after Postgres has started, both are true of every holder, so a replica then leaves
+//! the others time to come back.
 
 use std::time::Duration;
 
@@ -11,14 +12,19 @@ use sqlx::{Connection, PgConnection, PgPool as Db, Result};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;
 use crate::store::ingest::watches;
+use crate::store::postgres::columns::column;
 
+/// How long a lease lasts without being renewed.
 pub const TERM: Duration = Duration::from_secs(20);
 
+/// For this long after Postgres has started, no process takes a lease from another.
 const TIME_TO_RECONNECT: Duration = Duration::from_secs(10);
 
+/// The right to store what one cluster reports.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     pub cluster: ClusterId,
+    /// Each change of holder raises the stored epoch, which makes earlier leases void.
     epoch: i64,
 }
 
@@ -26,7 +32,7 @@ pub struct Lease {
 #[derive(Clone)]
 pub struct Identity {
     key: i64,
-    /// The same for processes that can reach the same clusters.
+    /// A name that is the same for all processes that can reach the same clusters.
     team: String,
     /// Whether no other process can be using the database.
     is_alone: bool,
@@ -56,7 +62,8 @@ pub struct Holder {
 impl Holder {
     pub async fn new(db: &Db, identity: Identity) -> Result<Self> {
         let mut conn = db.acquire().await?.detach();
-        // Shared, because Postgres may not have noticed yet that this process's last connection is dead.
+        // The lock is shared, because Postgres may not have noticed yet that this process's last
+        // connection is dead.
         sqlx::query!(
             "SELECT FROM pg_advisory_lock_shared($1), set_config('application_name', $2, false)",
             identity.key,
@@ -71,47 +78,46 @@ impl Holder {
         &mut self.conn
     }
 
-    /// How many processes share the clusters. Each asks every second, so one that has frozen soon stops counting.
+    /// How many processes share the clusters. Each asks every second, so one that has frozen soon
+    /// stops counting.
     pub async fn count_holders(&mut self) -> Result<usize> {
         let holders = sqlx::query_scalar!(
-            r#"SELECT count(*) AS "holders!" FROM pg_stat_activity
-               WHERE datname = current_database() AND application_name = $1 AND query_start > now() - interval '10 seconds'"#,
+            r#"SELECT count(*) AS "holders!"
+               FROM pg_stat_activity
+               WHERE datname = current_database()
+                 AND application_name = $1
+                 AND query_start > now() - interval '10 seconds'"#,
             self.identity.team,
-        );
-        Ok(holders.fetch_one(&mut self.conn).await?.max(1) as usize)
+        )
+        .fetch_one(&mut self.conn)
+        .await?;
+        Ok(holders.max(1) as usize)
     }
 
     /// Leaves these clusters to another process.
     pub async fn release(&mut self, clusters: &[ClusterId]) -> Result<()> {
-        let clusters = Vec::from_iter(clusters.iter().map(|id| id.0));
-        let released = sqlx::query!(
+        sqlx::query!(
             "UPDATE leases SET holder = NULL WHERE holder = $1 AND cluster_id = ANY($2)",
             self.identity.key,
-            &clusters
-        );
-        released.execute(&mut self.conn).await.map(drop)
+            &column(clusters, |cluster| cluster.0),
+        )
+        .execute(&mut self.conn)
+        .await?;
+        Ok(())
     }
 
-    /// Takes at `most` so many of the leases of these clusters that are free or already its own.
+    /// Takes the leases of up to `most` of these clusters, where they are free or its own already.
     /// Nothing is known of a cluster that was just taken, so its watches go back to `syncing`.
     pub async fn take(&mut self, clusters: &[ClusterId], most: usize) -> Result<Vec<Lease>> {
         if clusters.is_empty() || most == 0 {
             return Ok(Vec::new());
         }
         let mut tx = self.conn.begin().await?;
-        let taken = sqlx::query_as!(
+        let taken = sqlx::query_file_as!(
             Lease,
-            "WITH free AS MATERIALIZED (
-                 SELECT cluster_id FROM leases
-                 WHERE cluster_id = ANY($2)
-                   AND (holder IS NULL OR holder = $1 OR ($5 OR pg_postmaster_start_time() < now() - make_interval(secs => $6))
-                        AND (renewed_at < now() - make_interval(secs => $3) OR pg_try_advisory_xact_lock(holder)))
-                 LIMIT $4 FOR UPDATE SKIP LOCKED
-             )
-             UPDATE leases SET holder = $1, epoch = epoch + 1, renewed_at = now() WHERE cluster_id IN (TABLE free)
-             RETURNING cluster_id AS cluster, epoch",
+            "backend/store/runtime/sql/take_leases.sql",
             self.identity.key,
-            &clusters.iter().map(|id| id.0).collect::<Vec<_>>(),
+            &column(clusters, |cluster| cluster.0),
             TERM.as_secs_f64(),
             most as i64,
             self.identity.is_alone,
@@ -122,18 +128,22 @@ impl Holder {
         for lease in &taken {
             watches::reset(&mut tx, lease.cluster).await?;
         }
-        tx.commit().await.map(|()| taken)
+        tx.commit().await?;
+        Ok(taken)
     }
 }
 
-/// The fence: renews the lease and keeps it until the transaction ends. False if it has passed to another.
+/// Renews a lease, and keeps others from taking it until the transaction ends. Returns false if the
+/// lease has passed to another process, and then nothing may be written under it.
 pub async fn renew(conn: &mut PgConnection, lease: Lease) -> Result<bool> {
     let renewed = sqlx::query!(
         "UPDATE leases SET renewed_at = now() WHERE cluster_id = $1 AND epoch = $2",
         lease.cluster.0,
         lease.epoch,
-    );
-    Ok(renewed.execute(conn).await?.rows_affected() > 0)
+    )
+    .execute(conn)
+    .await?;
+    Ok(renewed.rows_affected() > 0)
 }
 
 /// Keeps the cluster's collector from writing until the transaction ends.
@@ -143,14 +153,15 @@ pub async fn lock(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
         cluster.0
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Takes a cluster from its collector, whose next write fails, and marks it as syncing for the next one.
+/// Takes a cluster from its collector, whose next write fails. Its watches go back to `syncing`.
 pub async fn revoke(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     sqlx::query!(
-        "UPDATE leases SET holder = NULL, epoch = epoch + 1, renewed_at = now() WHERE cluster_id = $1",
+        "UPDATE leases SET holder = NULL, epoch = epoch + 1, renewed_at = now()
+         WHERE cluster_id = $1",
         cluster.0
     )
     .execute(&mut *conn)
@@ -158,15 +169,22 @@ pub async fn revoke(conn: &mut PgConnection, cluster: ClusterId) -> Result<()> {
     watches::reset(conn, cluster).await
 }
 
-/// Gives up on a cluster that no process will collect, and says why. False if another process has it.
+/// Gives up on a cluster that no process will collect, and records why. Returns false if another
+/// process holds its lease.
 pub async fn abandon(conn: &mut PgConnection, cluster: ClusterId, problem: &str) -> Result<bool> {
-    let free = sqlx::query!(
-        "SELECT FROM leases WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock(holder)) FOR UPDATE",
+    // The lock on a holder's key can be taken only if that holder has died.
+    let free_lease = sqlx::query!(
+        "SELECT FROM leases
+         WHERE cluster_id = $1 AND (holder IS NULL OR pg_try_advisory_xact_lock(holder))
+         FOR UPDATE",
         cluster.0,
-    );
-    let is_free = free.fetch_optional(&mut *conn).await?.is_some();
-    if is_free {
-        watches::disconnect(conn, cluster, problem, time::now()).await?;
+    )
+    .fetch_optional(&mut *conn)
+    .await?;
+    if free_lease.is_none() {
+        return Ok(false);
     }
-    Ok(is_free)
+
+    watches::disconnect(conn, cluster, problem, time::now()).await?;
+    Ok(true)
 }

@@ -4,22 +4,30 @@ use sqlx::{Connection, PgConnection, PgPool as Db, Result};
 
 use crate::domain::base::ids::ClusterId;
 
-/// The right to change one cluster. It is the lock of a connection of its own, so it also ends with its process.
+/// The right to change one cluster. It is a lock on a connection of its own, so it ends at the
+/// latest with its process.
 pub struct Turn(PgConnection);
 
 impl Turn {
-    /// `None` while someone else has it. Waiting in Postgres would hold one of the pool's connections.
+    /// Takes the turn, or returns `None` while someone else has it. It does not wait, because that
+    /// would hold one of the pool's connections.
     pub async fn try_take(db: &Db, cluster: ClusterId) -> Result<Option<Self>> {
         let mut conn = db.acquire().await?;
-        let is_taken = sqlx::query_scalar!(
-            r#"SELECT pg_try_advisory_lock(hashtext('nodeledger applies'), hashtext($1)) AS "is_taken!""#,
+        let has_turn = sqlx::query_scalar!(
+            r#"SELECT pg_try_advisory_lock(hashtext('nodeledger applies'), hashtext($1))
+                   AS "has_turn!""#,
             cluster.to_string(),
-        );
-        let is_taken = is_taken.fetch_one(&mut *conn).await?;
-        Ok(is_taken.then(|| Self(conn.detach())))
+        )
+        .fetch_one(&mut *conn)
+        .await?;
+
+        if !has_turn {
+            return Ok(None);
+        }
+        Ok(Some(Self(conn.detach())))
     }
 
-    /// Dropping it ends it too, but Postgres then logs a broken connection.
+    /// Ends the turn. Dropping it does so too, but Postgres then logs a broken connection.
     pub async fn end(self) {
         let _ = self.0.close().await;
     }
