@@ -18,6 +18,7 @@ pub struct Standing {
     pub differences: Json<Vec<ClockDifference>>,
 }
 
+/// Reads Postgres's clock, with what is stored about a cluster's clocks.
 pub async fn standing(conn: &mut PgConnection, cluster: ClusterId) -> Result<Standing> {
     sqlx::query_as!(
         Standing,
@@ -31,6 +32,7 @@ pub async fn standing(conn: &mut PgConnection, cluster: ClusterId) -> Result<Sta
     .await
 }
 
+/// Stores what a comparison of clocks has found for a cluster.
 pub async fn set_differences(
     conn: &mut PgConnection,
     cluster: ClusterId,
@@ -42,26 +44,40 @@ pub async fn set_differences(
         Json(differences) as _
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// The time by Postgres's clock, corrected if every cluster that answers has found that to be wrong.
+/// The time by Postgres's clock. It is corrected if every cluster that answers has found that clock
+/// to be wrong, and then by the smallest error that any has found.
 pub async fn now(conn: &mut PgConnection) -> Result<Time> {
     let found = sqlx::query!(
-        r#"SELECT date_trunc('second', now()) AS "now!", (
-               SELECT coalesce(jsonb_agg(clock_differences), '[]') FROM clusters WHERE archived_at IS NULL AND problem IS NULL
-           ) AS "by_cluster!: Json<Vec<Vec<ClockDifference>>>""#
-    );
-    let found = found.fetch_one(conn).await?;
-    let errors = found.by_cluster.iter().map(|differences| {
-        let of_database = differences
-            .iter()
-            .find(|difference| difference.clock == Clock::Database);
-        of_database.map_or(0, |difference| difference.ahead_seconds)
-    });
+        r#"SELECT date_trunc('second', now()) AS "now!",
+                  (
+                      SELECT coalesce(jsonb_agg(clock_differences), '[]')
+                      FROM clusters
+                      WHERE archived_at IS NULL AND problem IS NULL
+                  ) AS "by_cluster!: Json<Vec<Vec<ClockDifference>>>""#
+    )
+    .fetch_one(conn)
+    .await?;
+
+    let errors = found
+        .by_cluster
+        .iter()
+        .map(|differences| database_seconds_ahead(differences));
     let smallest_error = errors.min_by_key(|seconds| seconds.abs()).unwrap_or(0);
     Ok(found.now - TimeDelta::seconds(smallest_error))
+}
+
+/// How far one comparison found Postgres's clock to be ahead.
+fn database_seconds_ahead(differences: &[ClockDifference]) -> i64 {
+    for difference in differences {
+        if difference.clock == Clock::Database {
+            return difference.ahead_seconds;
+        }
+    }
+    0
 }
 
 /// The present, for deciding what is old enough to be deleted.
@@ -72,14 +88,21 @@ pub struct Confirmed {
     pub database: Time,
 }
 
+/// Takes the earliest of the clocks, so that one which runs ahead cannot have history deleted.
 pub async fn confirmed(conn: &mut PgConnection) -> Result<Confirmed> {
     let found = sqlx::query!(
-        r#"SELECT date_trunc('second', now()) AS "database!", (SELECT max(watched_until) FROM watches) AS mark"#
-    );
-    let found = found.fetch_one(conn).await?;
-    let ours = found.database.min(time::now());
+        r#"SELECT date_trunc('second', now()) AS "database!",
+                  (SELECT max(watched_until) FROM watches) AS latest_mark"#
+    )
+    .fetch_one(conn)
+    .await?;
+
+    let mut now = found.database.min(time::now());
+    if let Some(latest_mark) = found.latest_mark {
+        now = now.min(latest_mark);
+    }
     Ok(Confirmed {
-        now: found.mark.map_or(ours, |mark| mark.min(ours)),
+        now,
         database: found.database,
     })
 }

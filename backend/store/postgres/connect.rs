@@ -28,11 +28,8 @@ pub fn adjusted(options: &PgConnectOptions) -> PgConnectOptions {
 /// Opens a connection that belongs to no pool, and has no time limit.
 pub async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
     let place = format!("{}:{}", options.get_host(), options.get_port());
-    let attempt = timeout(
-        LONGEST_CONNECT,
-        PgConnection::connect_with(&adjusted(options)),
-    )
-    .await;
+    let options = adjusted(options);
+    let attempt = timeout(LONGEST_CONNECT, PgConnection::connect_with(&options)).await;
     let cause = match attempt {
         Ok(Ok(conn)) => return require_supported(conn, &place),
         Ok(Err(error)) => root_cause(&error),
@@ -74,24 +71,27 @@ pub async fn migrate(options: &PgConnectOptions) -> anyhow::Result<()> {
     Ok(conn.close().await?)
 }
 
-/// Leases and settings belong to a session. A pooler in transaction mode lends one session to many
-/// connections. It usually lends its latest, which gives it away.
+/// Refuses a pooler in transaction mode. Leases and settings belong to a session, and such a pooler
+/// lends one session to many connections. It usually lends the session that it used last, so two
+/// connections that ask in turn get the same one.
 async fn refuse_shared_sessions(
     conn: &mut PgConnection,
     options: &PgConnectOptions,
 ) -> anyhow::Result<()> {
     let mut other = connect(options).await?;
-    let is_shared = session_id(conn).await? == session_id(&mut other).await?;
+    let own_session = session_id(conn).await?;
+    let other_session = session_id(&mut other).await?;
     other.close().await?;
     ensure!(
-        !is_shared,
+        own_session != other_session,
         "--database-url leads to a pooler in transaction mode. Connect to Postgres directly, or \
          set pool_mode = session"
     );
     Ok(())
 }
 
-/// This is no prepared statement, since such a pooler may not support those.
+/// The id of a connection's session. The query is not prepared, since a pooler in transaction mode
+/// may not support that.
 async fn session_id(conn: &mut PgConnection) -> Result<i32> {
     let row = conn.fetch_one("SELECT pg_backend_pid()").await?;
     row.try_get(0)

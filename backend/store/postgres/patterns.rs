@@ -2,13 +2,10 @@
 
 /// A LIKE pattern for lower-case text that contains `words`.
 pub fn containing(words: &str) -> String {
-    format!(
-        "%{}%",
-        words
-            .trim()
-            .to_lowercase()
-            .replace('\\', r"\\")
-            .replace('%', r"\%")
-            .replace('_', r"\_")
-    )
+    let words = words.trim().to_lowercase();
+    let escaped = words
+        .replace('\\', r"\\")
+        .replace('%', r"\%")
+        .replace('_', r"\_");
+    format!("%{escaped}%")
 }

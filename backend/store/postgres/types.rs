@@ -19,6 +19,7 @@ use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::node_link::NodeLink;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::task::TaskState;
+use crate::domain::base::unseen::Unseen;
 use crate::domain::bills::view::{BillFormat, BillState};
 use crate::domain::clusters::cluster::Source;
 use crate::domain::costs::billing::Billing;
@@ -38,7 +39,7 @@ use crate::domain::templates::lineage::Legacy;
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::view::{Origin, TemplateState, Withheld};
 
-/// Reads each of the types from a column of type `$stored`.
+/// Lets sqlx read each of the listed types from a column of type `$stored`, through `$convert`.
 macro_rules! read_as {
     ($stored:ty, |$value:ident| $convert:expr; $($type:ty),+) => {$(
         impl Type<Postgres> for $type {
@@ -56,12 +57,21 @@ macro_rules! read_as {
     )+};
 }
 
-read_as!(Uuid, |id| id.into(); BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId, TemplateId, UserId);
-read_as!(Json<Self>, |json| json.0; crate::domain::base::unseen::Unseen);
-read_as!(Json<Self>, |json| json.0; Corrections, PaidBy, Stops);
 read_as!(Decimal, |amount| amount.into(); Money);
-read_as!(Json<Self>, |json| json.0; Amounts, Billing, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object, StartCause, Usage);
+
+read_as!(Uuid, |id| id.into();
+    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId,
+    TemplateId, UserId
+);
+
+read_as!(Json<Self>, |json| json.0;
+    Amounts, Billing, Corrections, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object,
+    PaidBy, StartCause, Stops, Unseen, Usage
+);
+
+// An enum is stored as the word that names its variant.
 read_as!(&str, |word| word.parse()?;
-    BillFormat, BillState, PriceComponent, NodeRole, Component, Unit,
-    CapacityType, Cloud, CostKind, EndKind, FailureKind, PriceBasis, PriceKind, Provisioner, Resource, Role, Source,
-    StartKind, Origin, TaskState, TemplateState, Withheld, Trouble, WatchState);
+    BillFormat, BillState, CapacityType, Cloud, Component, CostKind, EndKind, FailureKind, NodeRole,
+    Origin, PriceBasis, PriceComponent, PriceKind, Provisioner, Resource, Role, Source, StartKind,
+    TaskState, TemplateState, Trouble, Unit, WatchState, Withheld
+);
