@@ -1,7 +1,6 @@
 //! What a reader may see.
 
 use crate::domain::access::actor::{Actor, LacksRole, NODELEDGER, Role};
-use crate::service::shared::error::Result;
 
 /// What a reader may see. Every read of a service takes one.
 ///
