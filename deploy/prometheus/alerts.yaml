@@ -20,6 +20,14 @@ groups:
         for: 6h
         annotations:
           summary: "{{ $labels.kind }} keeps failing; Settings has its error"
+      - alert: NodeledgerTaskFailed
+        expr: max by (kind) (nodeledger_failed_tasks) > 0
+        annotations:
+          summary: "A task of the kind {{ $labels.kind }} has failed; Settings has its error"
+      - alert: NodeledgerLoopRestarting
+        expr: increase(nodeledger_loop_restarts_total[15m]) > 3
+        annotations:
+          summary: "The loop {{ $labels.loop }} keeps failing; the log has the cause"
       - alert: NodeledgerUnpricedNodes
         expr: max by (cluster) (nodeledger_unpriced_nodes) > 0
         for: 1h
