@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use crate::service::shared::database_trouble::log_unless_outage;
+use crate::service::shared::retries::log_unless_outage;
 use crate::store;
 use crate::store::Db;
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 
-use crate::service::shared::database_trouble::log_unless_outage;
 use crate::service::shared::error::Result;
+use crate::service::shared::retries::log_unless_outage;
 use crate::store;
 use crate::store::Db;
 use crate::store::costs::{queue, rollups};

@@ -7,8 +7,8 @@ use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::time;
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::list::PriceList;
-use crate::service::shared::database_trouble::retry_deadlocks;
 use crate::service::shared::error::Result;
+use crate::service::shared::retries::retry_deadlocks;
 use crate::store;
 use crate::store::Db;
 

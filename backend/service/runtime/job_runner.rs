@@ -12,8 +12,8 @@ use tokio::time::sleep;
 use crate::domain::base::job::{Job, retry_delay};
 use crate::domain::base::{text, time};
 use crate::service::runtime::panics;
-use crate::service::shared::database_trouble::log_unless_outage;
 use crate::service::shared::error::{Error, Result};
+use crate::service::shared::retries::log_unless_outage;
 use crate::store::Db;
 use crate::store::runtime::jobs::{self, Hold};
 

@@ -14,8 +14,8 @@ use tokio::time::{sleep, timeout};
 use crate::domain::base::job::retry_delay;
 use crate::domain::base::text;
 use crate::service::runtime::panics;
-use crate::service::shared::database_trouble::log_unless_outage;
 use crate::service::shared::error::Result;
+use crate::service::shared::retries::log_unless_outage;
 use crate::store::runtime::tasks::{self, TakenTask};
 use crate::store::{Db, PgConnection};
 

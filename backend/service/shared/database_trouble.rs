@@ -1,11 +1,7 @@
 //! The reasons why Postgres cannot do something now, in words that say what to do about each.
 
-use std::time::Duration;
-
-use backon::{ConstantBuilder, Retryable};
 use strum::{IntoStaticStr, VariantNames};
 
-use crate::service::shared::error::{Error, Result};
 use crate::store;
 use crate::store::postgres::database::READS;
 use crate::store::postgres::errors::{self, Hindrance};
@@ -63,35 +59,5 @@ impl DatabaseTrouble {
             Hindrance::Deadlock => Self::WriteCollision,
         };
         Some(trouble)
-    }
-}
-
-/// Runs a transaction, and runs it again if Postgres ended it to break a deadlock.
-pub async fn retry_deadlocks<T, Attempt>(transaction: impl FnMut() -> Attempt) -> Result<T>
-where
-    Attempt: Future<Output = Result<T>>,
-{
-    let pauses = ConstantBuilder::new()
-        .with_delay(Duration::from_millis(100))
-        .with_jitter();
-    transaction
-        .retry(pauses)
-        .when(|error| error.database_trouble() == Some(DatabaseTrouble::WriteCollision))
-        .await
-}
-
-/// Logs the fault of a background loop that tries again every second. An outage of Postgres is left
-/// out, since the collectors' loop reports that once.
-pub fn log_unless_outage(what_failed: &str, error: &Error) {
-    let is_outage = matches!(
-        error.database_trouble(),
-        Some(
-            DatabaseTrouble::DatabaseDown
-                | DatabaseTrouble::DatabaseBusy
-                | DatabaseTrouble::DiskFull
-        )
-    );
-    if !is_outage {
-        tracing::error!("{what_failed}: {}", error.with_causes());
     }
 }
