@@ -22,7 +22,7 @@ use crate::store::runtime::turns::Turn;
 
 /// How long an apply waits for the others to the same cluster.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const BETWEEN_TRIES: Duration = Duration::from_millis(100);
+const BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 impl Previews {
     /// With `force`, fields are taken from other managers, such as Argo CD.

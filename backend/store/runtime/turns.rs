@@ -9,22 +9,25 @@ use crate::domain::base::ids::ClusterId;
 pub struct Turn(PgConnection);
 
 impl Turn {
-    /// Takes the turn, or returns `None` while someone else has it. It does not wait, because that
-    /// would hold one of the pool's connections.
+    /// Takes the turn, or returns `None` while someone else has it. It does not wait, because each
+    /// waiter would then hold a connection.
     pub async fn try_take(db: &Db, cluster: ClusterId) -> Result<Option<Self>> {
-        let mut conn = db.acquire().await?;
+        // The connection leaves the pool first. Otherwise a caller that is cancelled could return
+        // it to the pool with the lock still on it.
+        let mut conn = db.acquire().await?.detach();
         let has_turn = sqlx::query_scalar!(
             r#"SELECT pg_try_advisory_lock(hashtext('nodeledger applies'), hashtext($1))
                    AS "has_turn!""#,
             cluster.to_string(),
         )
-        .fetch_one(&mut *conn)
+        .fetch_one(&mut conn)
         .await?;
 
         if !has_turn {
+            conn.close().await?;
             return Ok(None);
         }
-        Ok(Some(Self(conn.detach())))
+        Ok(Some(Self(conn)))
     }
 
     /// Ends the turn. Dropping it does so too, but Postgres then logs a broken connection.
