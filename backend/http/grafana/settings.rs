@@ -1,4 +1,7 @@
-//! A target's name and settings. They come in its payload, or after its name as in `cost?group_by=pool&cluster=a`.
+//! A target's name and settings. The settings come in its payload, or after its name as in
+//! `cost?group_by=pool&cluster=a`.
+//!
+//! A target takes out the settings that it knows, such as `step`. Those that are left are filters.
 
 use std::collections::BTreeMap;
 
@@ -6,30 +9,32 @@ use serde_json::{Map, Value};
 
 use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::EVERYTHING;
+use crate::domain::costs::query::LABEL_PREFIX;
 use crate::domain::series::matcher::Matcher;
 use crate::domain::series::variable::values_in;
-use crate::http::grafana::request::{GrafanaRequest, refuse, text};
+use crate::http::grafana::dimensions::Dimensions;
+use crate::http::grafana::request::{GrafanaRequest, text_of};
 use crate::service::app::App;
 use crate::service::shared::error::{Error, Result};
 
-/// For each setting, its texts as they were sent. Each may hold several values of a variable.
+/// How Grafana writes a variable's choice "All" in its format `text`.
+const ALL_AS_TEXT: &str = "All";
+
+/// For each setting, its texts as they were sent. One text may hold several values of a variable.
 type Texts = BTreeMap<String, Vec<String>>;
 
 pub struct Settings {
+    /// The name of the target, or of the dimension whose values are wanted.
     pub name: String,
     texts: Texts,
 }
 
 impl Settings {
+    /// If `target` is empty, the payload's field `target` stands for it. A setting after the name
+    /// replaces the same setting in the payload.
     pub fn read(target: &str, payload: &Value) -> Result<Self> {
-        let mut fields = match payload {
-            Value::Object(fields) => fields.clone(),
-            Value::Null => Map::new(),
-            Value::String(json) if json.trim().is_empty() => Map::new(),
-            other => serde_json::from_str(&text(other))
-                .map_err(|_| refuse("payload", "must be a JSON object"))?,
-        };
-        let target_in_payload = text(&fields.remove("target").unwrap_or_default());
+        let mut fields = fields_of(payload)?;
+        let target_in_payload = text_of(&fields.remove("target").unwrap_or_default());
         let target = if target.is_empty() {
             &target_in_payload
         } else {
@@ -37,13 +42,7 @@ impl Settings {
         };
         let (name, query) = target.split_once('?').unwrap_or((target, ""));
 
-        let mut texts = Texts::new();
-        for (key, value) in fields {
-            match value {
-                Value::Array(items) => texts.insert(key, items.iter().map(text).collect()),
-                one => texts.insert(key, vec![text(&one)]),
-            };
-        }
+        let mut texts = texts_in_fields(fields);
         texts.extend(texts_in_query(query));
         Ok(Self {
             name: name.trim().to_owned(),
@@ -51,24 +50,29 @@ impl Settings {
         })
     }
 
-    /// Removes a setting, and gives its texts. "All" is none.
+    /// Removes a setting and returns its texts. There are none if one of them means "everything".
     fn take_texts(&mut self, key: &str) -> Vec<String> {
-        let given = self.texts.remove(key).unwrap_or_default();
-        let texts = Vec::from_iter(given.iter().map(|text| text.trim().to_owned()));
-        let is_all = texts
-            .iter()
-            .any(|text| text.is_empty() || EVERYTHING.contains(&text.as_str()));
-        if is_all { Vec::new() } else { texts }
+        let mut texts = Vec::new();
+        for text in self.texts.remove(key).unwrap_or_default() {
+            let text = text.trim();
+            if text.is_empty() || EVERYTHING.contains(&text) {
+                return Vec::new();
+            }
+            texts.push(text.to_owned());
+        }
+        texts
     }
 
-    /// Removes a setting that is no filter, and gives its values.
+    /// Removes a setting that is not a filter, and returns its values.
     pub fn take(&mut self, key: &str) -> Vec<String> {
-        self.take_texts(key)
-            .iter()
-            .flat_map(|text| values_in(text))
-            .collect()
+        let mut values = Vec::new();
+        for text in self.take_texts(key) {
+            values.extend(values_in(&text));
+        }
+        values
     }
 
+    /// Removes a setting that may have one value, and returns what `read` makes of that.
     pub fn take_one<T>(
         &mut self,
         key: &str,
@@ -76,102 +80,135 @@ impl Settings {
     ) -> Result<Option<T>> {
         match self.take(key).as_slice() {
             [] => Ok(None),
-            [value] => read(value).map(Some).map_err(|fault| refuse(key, fault)),
-            _ => Err(refuse(key, "takes one value")),
+            [text] => {
+                let value = read(text).map_err(|fault| Error::bad_parameter(key, fault))?;
+                Ok(Some(value))
+            }
+            _ => Err(Error::bad_parameter(key, "takes one value")),
         }
     }
 
     pub fn take_number(&mut self, key: &str, most: usize) -> Result<Option<usize>> {
-        let fault = || format!("must be a whole number from 1 to {most}");
-        self.take_one(key, |text| {
-            text.parse()
-                .ok()
-                .filter(|number| (1..=most).contains(number))
-                .ok_or_else(fault)
+        self.take_one(key, |text| match text.parse::<usize>() {
+            Ok(number) if (1..=most).contains(&number) => Ok(number),
+            _ => Err(format!("must be a whole number from 1 to {most}")),
         })
     }
 
-    /// Removes a filter. A text that is the name of something is taken as it is, whatever format it resembles.
-    async fn take_filter(
-        &mut self,
-        app: &App,
-        scope: &Scope,
-        key: &str,
-    ) -> Result<Option<Matcher>> {
-        let texts = self.take_texts(key);
-        let is_ambiguous = |text: &String| {
-            text == "All" || text.starts_with('$') || values_in(text) != [text.as_str()]
-        };
-        let ambiguous = Vec::from_iter(texts.iter().filter(|text| is_ambiguous(text)).cloned());
-        let names = app.series.names_among(scope, key, &ambiguous).await?;
-
-        let mut values = Vec::new();
-        for text in texts {
-            if names.contains(&text) {
-                values.push(text);
-            } else if text == "All" && !key.starts_with("label:") {
-                // So the format `text` writes it.
-                return Ok(None);
-            } else if text.starts_with('$') {
-                return Err(refuse(
-                    key,
-                    format!("{text} is not a variable of this dashboard"),
-                ));
-            } else {
-                values.extend(values_in(&text));
-            }
-        }
-        Ok((!values.is_empty()).then(|| Matcher::one_of(key, values)))
-    }
-
-    /// Every setting that is left is a filter, so that a mistyped one is refused and does not show everything.
-    pub async fn matchers(
+    /// The request's ad-hoc filters, and a filter for every setting that is left. So a mistyped
+    /// setting is refused as an unknown filter, where ignoring it would show everything.
+    pub async fn into_matchers(
         mut self,
         app: &App,
         scope: &Scope,
         request: &GrafanaRequest,
-        dimensions: &[&str],
-        has_labels: bool,
+        dimensions: &Dimensions,
     ) -> Result<Vec<Matcher>> {
-        let has =
-            |name: &str| dimensions.contains(&name) || has_labels && name.starts_with("label:");
-        let mut matchers = request.matchers(has)?;
-        for key in Vec::from_iter(self.texts.keys().cloned()) {
-            matchers.extend(self.take_filter(app, scope, &key).await?);
+        let mut matchers = request.ad_hoc_matchers(dimensions)?;
+        let keys_left: Vec<String> = self.texts.keys().cloned().collect();
+        for key in keys_left {
+            let texts = self.take_texts(&key);
+            let values = values_of_filter(app, scope, &key, texts).await?;
+            if !values.is_empty() {
+                matchers.push(Matcher::one_of(&key, values));
+            }
         }
+
         if !matchers.is_empty() {
             let directory = app.clusters.directory(scope).await?;
             for matcher in &mut matchers {
                 matcher.resolve(&directory).map_err(Error::BadRequest)?;
             }
         }
-        match matchers.iter().find(|matcher| !has(&matcher.dimension)) {
-            Some(odd) => Err(refuse(
-                &odd.dimension,
-                format!(
-                    "is not a filter of {}, which has {}",
-                    self.name,
-                    dimensions.join(", ")
-                ),
-            )),
-            None => Ok(matchers),
+
+        for matcher in &matchers {
+            if !dimensions.has(&matcher.dimension) {
+                let known = dimensions.listed();
+                let message = format!("is not a filter of {}, which has {known}", self.name);
+                return Err(Error::bad_parameter(&matcher.dimension, message));
+            }
         }
+        Ok(matchers)
     }
 }
 
-/// Grafana does not escape the `&` of a name such as `R&D`, so only one that `KEY=` follows ends a value.
+/// The values that a filter's texts stand for. There are none if the filter admits everything.
+///
+/// A text that is the name of something is taken as that name, whatever else it looks like.
+async fn values_of_filter(
+    app: &App,
+    scope: &Scope,
+    dimension: &str,
+    texts: Vec<String>,
+) -> Result<Vec<String>> {
+    let mut ambiguous = texts.clone();
+    ambiguous.retain(|text| looks_like_variable(text));
+    let names = app.series.names_among(scope, dimension, &ambiguous).await?;
+
+    let mut values = Vec::new();
+    for text in texts {
+        if names.contains(&text) {
+            values.push(text);
+        } else if text == ALL_AS_TEXT && !dimension.starts_with(LABEL_PREFIX) {
+            return Ok(Vec::new());
+        } else if text.starts_with('$') {
+            let message = format!("{text} is not a variable of this dashboard");
+            return Err(Error::bad_parameter(dimension, message));
+        } else {
+            values.extend(values_in(&text));
+        }
+    }
+    Ok(values)
+}
+
+/// Whether a text may be a variable that Grafana has written in some format, or has left as it is.
+fn looks_like_variable(text: &str) -> bool {
+    text == ALL_AS_TEXT || text.starts_with('$') || values_in(text) != [text]
+}
+
+/// A payload is an object, or a text that holds one as JSON.
+fn fields_of(payload: &Value) -> Result<Map<String, Value>> {
+    match payload {
+        Value::Object(fields) => Ok(fields.clone()),
+        Value::Null => Ok(Map::new()),
+        Value::String(json) if json.trim().is_empty() => Ok(Map::new()),
+        other => serde_json::from_str(&text_of(other))
+            .map_err(|_| Error::bad_parameter("payload", "must be a JSON object")),
+    }
+}
+
+fn texts_in_fields(fields: Map<String, Value>) -> Texts {
+    let mut texts = Texts::new();
+    for (key, value) in fields {
+        let texts_of_key = match value {
+            Value::Array(items) => items.iter().map(text_of).collect(),
+            single => vec![text_of(&single)],
+        };
+        texts.insert(key, texts_of_key);
+    }
+    texts
+}
+
+/// Reads the settings that follow a target's name.
+///
+/// Grafana does not escape the `&` in a name such as `R&D`. So a part without `=` continues the
+/// value before it.
 fn texts_in_query(query: &str) -> Texts {
     let mut pairs: Vec<(&str, String)> = Vec::new();
     for part in query.split('&').filter(|part| !part.is_empty()) {
-        match (part.split_once('='), pairs.last_mut()) {
-            (Some((key, value)), _) => pairs.push((key.trim(), value.to_owned())),
-            (None, Some((_, value))) => *value += &format!("&{part}"),
-            (None, None) => pairs.push((part.trim(), String::new())),
+        if let Some((key, value)) = part.split_once('=') {
+            pairs.push((key.trim(), value.to_owned()));
+        } else if let Some((_, last_value)) = pairs.last_mut() {
+            last_value.push('&');
+            last_value.push_str(part);
+        } else {
+            pairs.push((part.trim(), String::new()));
         }
     }
+
     let mut texts = Texts::new();
     for (key, value) in pairs {
-        // The format `queryparam` writes `var-pool=a&var-pool=b`.
+        // Grafana's format `queryparam` writes `var-pool=a&var-pool=b`.
         let key = key.strip_prefix("var-").unwrap_or(key);
         texts.entry(key.to_owned()).or_default().push(value);
     }

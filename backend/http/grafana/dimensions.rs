@@ -1,0 +1,28 @@
+//! The dimensions of a target: the facts, such as `pool`, that it can be grouped or filtered by.
+
+use crate::domain::costs::query::LABEL_PREFIX;
+use crate::domain::series::metric::Metric;
+
+pub struct Dimensions {
+    pub names: Vec<&'static str>,
+    /// Whether each `label:KEY` is a dimension as well.
+    pub has_labels: bool,
+}
+
+impl Dimensions {
+    pub fn of_metric(metric: Metric) -> Self {
+        Self {
+            names: metric.dimensions(),
+            has_labels: metric.is_of_ledger(),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.contains(&name) || (self.has_labels && name.starts_with(LABEL_PREFIX))
+    }
+
+    /// The names as a message lists them.
+    pub fn listed(&self) -> String {
+        self.names.join(", ")
+    }
+}
