@@ -1,11 +1,13 @@
-//! Links from a cost to the rows behind it. The lists take the filters of costs, so they have the same nodes.
+//! Links from a cost to the nodes or pods behind it. Those lists take the same filters as costs do,
+//! so they show the same nodes.
 
 use crate::domain::base::time::Range;
 use crate::domain::costs::query::LABEL_PREFIX;
 use crate::http::shared::link::Link;
 use crate::http::shared::show;
 
-const OF_NODES: &[&str] = &[
+/// The filters that mean the same for costs and for nodes.
+const SHARED_FILTERS: &[&str] = &[
     "cluster",
     "pool",
     "template",
@@ -16,6 +18,7 @@ const OF_NODES: &[&str] = &[
     "provisioner",
 ];
 
+/// The same link, limited to a range of time.
 pub fn during(link: &Link, range: Range) -> Link {
     link.with("from", show::stamp(&range.from))
         .with("to", show::stamp(&range.to))
@@ -23,7 +26,8 @@ pub fn during(link: &Link, range: Range) -> Link {
 
 /// The nodes that the filters of a cost page stand for.
 pub fn nodes(costs: &Link, range: Range) -> Link {
-    let mut link = costs.carry(OF_NODES, "/nodes");
+    let mut link = costs.carry(SHARED_FILTERS, "/nodes");
+    // The list of nodes has other names for these two filters.
     for (name, value) in costs.others("") {
         if let Some(key) = name.strip_prefix(LABEL_PREFIX) {
             link = link.and("label", format!("{key}={value}"));
@@ -34,7 +38,7 @@ pub fn nodes(costs: &Link, range: Range) -> Link {
     during(&link, range)
 }
 
-/// Likewise, the pods.
+/// The pods that the filters of a cost page stand for.
 pub fn pods(costs: &Link, range: Range) -> Link {
     let mut link = nodes(costs, range).on("/pods");
     for name in ["namespace", "workload"] {

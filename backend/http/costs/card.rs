@@ -14,11 +14,14 @@ use crate::service::shared::error::Result;
 /// What a cluster's or pool's page says of its cost.
 pub struct CostCard {
     pub summary: CostSummary,
+    /// What was billed since the start of last month, beside the estimate.
     pub bills: Option<BillComparison>,
+    /// Leads to the same costs on the Costs page.
     pub link: Link,
 }
 
 impl CostCard {
+    /// `attribute` says whether `id` is that of a cluster or of a pool.
     pub async fn of(
         app: &App,
         scope: &Scope,
@@ -26,19 +29,17 @@ impl CostCard {
         id: impl ToString,
         link: Link,
     ) -> Result<Self> {
-        let (filter, now) = (
-            CostFilter::from([(attribute.into(), vec![id.to_string()])]),
-            time::now(),
-        );
+        let now = time::now();
+        let last_day_of_last_month = time::start_of_month(now) - TimeDelta::days(1);
         let since_last_month = Range {
-            from: time::start_of_month(time::start_of_month(now) - TimeDelta::days(1)),
+            from: time::start_of_month(last_day_of_last_month),
             to: now + TimeDelta::seconds(1),
         };
         let query = CostQuery {
             range: since_last_month,
             step: None,
             group_by: Vec::new(),
-            filter,
+            filter: CostFilter::from([(attribute.into(), vec![id.to_string()])]),
         };
         let (summary, bills) = tokio::try_join!(
             app.costs.summary(scope, &query.filter),

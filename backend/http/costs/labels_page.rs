@@ -1,4 +1,4 @@
-//! The node labels that costs can be grouped by.
+//! The page under Settings that chooses the node labels by which costs can be grouped.
 
 use std::collections::BTreeSet;
 
@@ -22,10 +22,7 @@ use crate::service::shared::error::Result;
 const PATH: &str = "/settings/cost-labels";
 
 pub fn routes() -> Router<App> {
-    Router::new().route(
-        PATH,
-        get(async |app, scope, chrome| page(app, scope, chrome, None).await).merge(post(save)),
-    )
+    Router::new().route(PATH, get(show).merge(post(save)))
 }
 
 #[derive(Template)]
@@ -44,13 +41,18 @@ struct Fields {
     shown_keys: String,
 }
 
-async fn page(
-    State(app): State<App>,
-    scope: Scope,
+async fn show(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+    render_page(&app, &scope, chrome, None).await
+}
+
+/// `refused` has the fields of a form that was not accepted, so that they can be corrected.
+async fn render_page(
+    app: &App,
+    scope: &Scope,
     chrome: PageLayout,
     refused: Option<Fields>,
 ) -> Result<Response> {
-    let keys = app.ledger.labels(&scope).await?;
+    let keys = app.ledger.labels(scope).await?;
     let fields = refused.unwrap_or_else(|| Fields {
         keys: keys.join(", "),
         shown_keys: keys.join(", "),
@@ -63,7 +65,6 @@ async fn page(
     render(&page, page.chrome.refusal.as_ref())
 }
 
-/// Adds and removes only the keys that were added and removed in the form, so that another admin's edit is not undone.
 async fn save(
     State(app): State<App>,
     scope: Scope,
@@ -71,24 +72,28 @@ async fn save(
     chrome: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
-    let wanted = split_keys(&fields.keys);
-    let shown = split_keys(&fields.shown_keys);
-    let mut keys = BTreeSet::from_iter(app.ledger.labels(&scope).await?);
-    for removed in shown.difference(&wanted) {
-        keys.remove(removed);
-    }
-    keys.extend(wanted.difference(&shown).cloned());
-    match app.ledger.set_labels(&actor, &Vec::from_iter(keys)).await {
+    let stored = app.ledger.labels(&scope).await?;
+    let keys = fields.applied_to(stored);
+    match app.ledger.set_labels(&actor, &keys).await {
         Ok(_) => Ok(confirm(PATH, "The labels are saved.")),
-        Err(error) => {
-            page(
-                State(app),
-                Scope::of(&chrome.actor),
-                chrome.refused(PATH, error),
-                Some(fields),
-            )
-            .await
+        Err(error) => render_page(&app, &scope, chrome.refused(PATH, error), Some(fields)).await,
+    }
+}
+
+impl Fields {
+    /// Adds and removes only the keys that were added and removed in the form, so that another
+    /// admin's edit is not undone.
+    fn applied_to(&self, stored: Vec<String>) -> Vec<String> {
+        let wanted = split_keys(&self.keys);
+        let shown = split_keys(&self.shown_keys);
+        let mut keys = BTreeSet::from_iter(stored);
+        for removed in shown.difference(&wanted) {
+            keys.remove(removed);
         }
+        for added in wanted.difference(&shown) {
+            keys.insert(added.clone());
+        }
+        Vec::from_iter(keys)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The Costs page, and the bills that it is compared with.
+//! The Costs page: the estimate for a range of time, as figures, charts and a table of groups.
 
 use askama::Template;
 use axum::Router;
@@ -8,18 +8,17 @@ use axum::response::Response;
 use crate::domain::access::scope::Scope;
 use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Place;
-use crate::domain::base::invalid::Invalid;
 use crate::domain::base::reserved::{NONE, UNREQUESTED};
 use crate::domain::base::time::Range;
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::bills::comparison::{BillComparison, Compared};
-use crate::domain::costs::query::{Attribute, CostDimension, CostStep};
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 use crate::domain::costs::summary::CostSummary;
 use crate::http::bills;
 use crate::http::costs::breakdown::{Breakdown, Group};
 use crate::http::costs::charts::{self, Stack};
 use crate::http::costs::request::CostRequest;
-use crate::http::costs::{behind, spend_pages};
+use crate::http::costs::{behind, churn_page, comparison_page};
 use crate::http::shared::chart::BarChart;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
@@ -38,7 +37,8 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/costs", get(costs))
         .merge(bills::pages::routes())
-        .merge(spend_pages::routes())
+        .merge(comparison_page::routes())
+        .merge(churn_page::routes())
 }
 
 #[derive(Template)]
@@ -52,11 +52,11 @@ struct CostsPage {
     bills: Option<BillComparison>,
     coverage: Coverage,
     unseen_clusters: Vec<UnseenCluster>,
+    /// What the rows can be grouped by.
     dimensions: Vec<CostDimension>,
     /// What the rows are grouped by, as the API takes it.
     group_by: String,
-    cluster_names: Vec<String>,
-    pool_names: Vec<String>,
+    filter_names: FilterNames,
 }
 
 async fn costs(
@@ -66,75 +66,59 @@ async fn costs(
     request: CostRequest,
 ) -> Result<Response> {
     let CostRequest { mut query, except } = request;
-    let step = *query
-        .step
-        .get_or_insert(match (query.range.to - query.range.from).num_days() {
-            ..3 => CostStep::Hour,
-            3..=120 => CostStep::Day,
-            _ => CostStep::Month,
-        });
-    if step.buckets(query.range).nth(MOST_BARS).is_some() {
-        return Err(Error::BadRequest(Invalid::field(
-            "step",
-            "gives more than 1,000 bars. Choose a longer step or a shorter range",
-        )));
-    }
+    let step = choose_step(&query)?;
     let places = chrome.places();
-    query.group_by = grouping(query.group_by.first(), places.cluster.only().is_some());
-    let FilterNames {
-        clusters: cluster_names,
-        pools: pool_names,
-    } = app
-        .clusters
-        .filter_names(&scope, places.cluster.only())
-        .await?;
-    let labels = app
-        .ledger
-        .labels(&scope)
-        .await?
-        .into_iter()
-        .map(CostDimension::Label);
-    let here = if chrome.here.get("from").is_empty() {
-        chrome.here.with("from", query.range.from.date_naive())
-    } else {
-        chrome.here.clone()
-    };
+    let only_cluster = places.cluster.only();
+    query.step = Some(step);
+    query.group_by = grouping(query.group_by.first(), only_cluster.is_some());
+
+    let filter_names = app.clusters.filter_names(&scope, only_cluster).await?;
+    let label_keys = app.ledger.labels(&scope).await?;
     let (mut answer, summary, bills) = tokio::try_join!(
         app.costs.answer(&scope, &query),
         app.costs.summary(&scope, &query.filter),
         app.bills.comparison(&scope, &query)
     )?;
     answer.leave_out(&query.group_by, &except);
+    let coverage = app.clusters.coverage(&scope, &places, query.range).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &places).await?;
+
+    let group_by: Vec<String> = query.group_by.iter().map(ToString::to_string).collect();
     let page = CostsPage {
-        period: Period {
-            range: query.range,
-            here,
-        },
+        period: period_of(&chrome.here, query.range),
         step,
         summary,
         breakdown: Breakdown::new(&query, &answer),
         bills,
-        coverage: app.clusters.coverage(&scope, &places, query.range).await?,
-        unseen_clusters: app.clusters.unseen(&scope, &places).await?,
-        group_by: query
-            .group_by
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(","),
-        dimensions: Attribute::ALL
-            .iter()
-            .map(|attribute| (*attribute).into())
-            .chain(labels)
-            .collect(),
-        cluster_names,
-        pool_names,
+        coverage,
+        unseen_clusters,
+        dimensions: all_dimensions(label_keys),
+        group_by: group_by.join(","),
+        filter_names,
         chrome,
     };
     render(&page, None)
 }
 
-/// One dimension. Pools and templates of one name are different things in different clusters, so they stay apart.
+/// The step that was asked for, or else one that suits the range.
+fn choose_step(query: &CostQuery) -> Result<CostStep> {
+    let length = query.range.to - query.range.from;
+    let suitable = match length.num_days() {
+        ..3 => CostStep::Hour,
+        3..=120 => CostStep::Day,
+        _ => CostStep::Month,
+    };
+    let step = query.step.unwrap_or(suitable);
+    let has_too_many_bars = step.buckets(query.range).nth(MOST_BARS).is_some();
+    if has_too_many_bars {
+        let message = "gives more than 1,000 bars. Choose a longer step or a shorter range";
+        return Err(Error::bad_parameter("step", message));
+    }
+    Ok(step)
+}
+
+/// The page groups by one dimension. Pools and templates of one name are different things in
+/// different clusters, so they are grouped by their cluster as well.
 fn grouping(chosen: Option<&CostDimension>, is_in_one_cluster: bool) -> Vec<CostDimension> {
     let default = if is_in_one_cluster {
         Attribute::Pool
@@ -153,69 +137,108 @@ fn grouping(chosen: Option<&CostDimension>, is_in_one_cluster: bool) -> Vec<Cost
     }
 }
 
+/// Writes a default start into the address, so that links to other pages keep the same range.
+fn period_of(here: &Link, range: Range) -> Period {
+    let mut here = here.clone();
+    if here.get("from").is_empty() {
+        here = here.with("from", range.from.date_naive());
+    }
+    Period { range, here }
+}
+
+fn all_dimensions(label_keys: Vec<String>) -> Vec<CostDimension> {
+    let mut dimensions = Vec::new();
+    for &attribute in Attribute::ALL {
+        dimensions.push(CostDimension::Attribute(attribute));
+    }
+    for key in label_keys {
+        dimensions.push(CostDimension::Label(key));
+    }
+    dimensions
+}
+
+/// The list of nodes or pods that a group's cost comes from.
+struct Source {
+    label: &'static str,
+    link: Link,
+}
+
 impl CostsPage {
+    /// Whether the filters select whole machines, which is what a bill can be compared with.
     fn is_of_machines(&self) -> bool {
-        let given = |name| self.chrome.here.get(name);
-        matches!(
-            [given("namespace"), given("workload"), given("kind")],
-            ["", "", "" | "compute" | "minimum"]
-        )
+        let here = &self.chrome.here;
+        let is_of_pods = !here.get("namespace").is_empty() || !here.get("workload").is_empty();
+        !is_of_pods && matches!(here.get("kind"), "" | "compute" | "minimum")
     }
 
     /// A row's bill, beside the estimate of the same hours.
     fn compared(&self, group: &Group) -> Option<&Compared> {
-        let billed = self.bills.as_ref()?.groups.iter().find(|billed| {
+        let bills = self.bills.as_ref()?;
+        for billed in &bills.groups {
             let place = Place {
                 cluster_id: billed.cluster_id,
                 pool_id: billed.pool_id,
             };
-            place == group.place && billed.group == *group.values
-        })?;
-        Some(&billed.compared)
+            if place == group.place && billed.group == *group.values {
+                return Some(&billed.compared);
+            }
+        }
+        None
     }
 
-    /// The bills' total is of all groups, so it does not stand under a table that leaves some out.
+    /// The bills' total is of all groups, so it is not shown under a table that leaves some out.
     fn compared_total(&self) -> Option<&Compared> {
-        let has_all_groups = self.chrome.here.get("except").is_empty();
-        self.bills
-            .as_ref()
-            .filter(|_| has_all_groups)
-            .map(|bills| &bills.total)
+        let leaves_groups_out = !self.chrome.here.get("except").is_empty();
+        if leaves_groups_out {
+            return None;
+        }
+        let bills = self.bills.as_ref()?;
+        Some(&bills.total)
     }
 
-    /// The page's address without the groups that it leaves out, which mean nothing under other filters.
+    /// The page's address without `except`, whose groups mean nothing under other filters.
     fn filters(&self) -> Link {
         self.period.here.with("except", "")
     }
 
+    /// The page's address, narrowed to the costs of one group.
     fn narrowed(&self, group: &Group) -> Link {
-        let narrowed = self
-            .filters()
-            .with(&self.breakdown.dimension.to_string(), &group.key);
+        let dimension = self.breakdown.dimension.to_string();
+        let narrowed = self.filters().with(&dimension, &group.key);
         match &group.cluster_key {
             Some(cluster) => narrowed.with("cluster", cluster),
             None => narrowed,
         }
     }
 
-    /// What a group's cost comes from, and where to see it.
-    fn behind(&self, group: &Group) -> Option<(&'static str, Link)> {
+    /// Returns `None` if no list has what the group's cost comes from.
+    fn source_of(&self, group: &Group) -> Option<Source> {
         let narrowed = self.narrowed(group);
-        let range = self.period.range;
-        let has_machines =
-            group.total.node_hours > 0.0 || !matches!(narrowed.get("kind"), "" | "fee");
+        let namespaces = narrowed.all("namespace");
+        let workloads = narrowed.all("workload");
+
+        let is_without_pod_data = namespaces == [NONE] || workloads == [NONE];
+        let may_be_of_fees = matches!(narrowed.get("kind"), "" | "fee");
+        let has_machines = group.total.node_hours > 0.0 || !may_be_of_fees;
         let is_only_of_cluster_fees = !has_machines && !group.has_value();
-        match [
-            narrowed.all("namespace").as_slice(),
-            narrowed.all("workload").as_slice(),
-        ] {
-            [[NONE], _] | [_, [NONE]] => None,
-            _ if is_only_of_cluster_fees => None,
-            [[], []] | [[UNREQUESTED], _] | [_, [UNREQUESTED]] => {
-                Some(("Nodes", behind::nodes(&narrowed, range)))
-            }
-            _ => Some(("Pods", behind::pods(&narrowed, range))),
+        if is_without_pod_data || is_only_of_cluster_fees {
+            return None;
         }
+
+        let is_of_whole_nodes = namespaces.is_empty() && workloads.is_empty();
+        let is_unrequested = namespaces == [UNREQUESTED] || workloads == [UNREQUESTED];
+        let source = if is_of_whole_nodes || is_unrequested {
+            Source {
+                label: "Nodes",
+                link: behind::nodes(&narrowed, self.period.range),
+            }
+        } else {
+            Source {
+                label: "Pods",
+                link: behind::pods(&narrowed, self.period.range),
+            }
+        };
+        Some(source)
     }
 
     /// The live nodes that the run rate leaves out.
@@ -229,44 +252,52 @@ impl CostsPage {
     /// The same costs within a group, by the next finer dimension.
     fn deeper(&self, group: &Group) -> Link {
         let narrowed = self.narrowed(group);
-        let next = match (&self.breakdown.dimension, group.key.as_str()) {
-            (_, NONE) => Attribute::Kind,
-            (CostDimension::Attribute(Attribute::Workload), _) | (_, UNREQUESTED) => {
-                Attribute::Pool
-            }
-            (CostDimension::Attribute(Attribute::Namespace), _) => Attribute::Workload,
-            _ if !narrowed.get("pool").is_empty() => Attribute::InstanceType,
-            _ if !narrowed.get("cluster").is_empty() => Attribute::Pool,
-            _ => Attribute::Cluster,
+        let is_by = |attribute| self.breakdown.dimension == CostDimension::Attribute(attribute);
+        let next = if !group.has_value() {
+            Attribute::Kind
+        } else if is_by(Attribute::Workload) || group.key == UNREQUESTED {
+            Attribute::Pool
+        } else if is_by(Attribute::Namespace) {
+            Attribute::Workload
+        } else if !narrowed.get("pool").is_empty() {
+            Attribute::InstanceType
+        } else if !narrowed.get("cluster").is_empty() {
+            Attribute::Pool
+        } else {
+            Attribute::Cluster
         };
         narrowed.with("group_by", next)
     }
 
-    /// A group's bar leads to what changed since the bar before, and that of the others to those groups.
+    /// A group's bar leads to what changed in it. The bar of the others leads to those groups.
     fn charts(&self) -> Vec<BarChart> {
         self.breakdown.charts(|stack, bucket| match stack {
-            Stack::One(group) => {
-                // A comparison ends now at the latest, and its baseline must be no longer.
-                let baseline = self.step.before(Range {
-                    to: bucket.to.min(self.chrome.now),
-                    ..bucket
-                });
-                let link = self
-                    .narrowed(group)
-                    .on("/costs/comparison")
-                    .with("step", "")
-                    .with("group_by", "");
-                behind::during(&link, bucket)
-                    .with("baseline_from", show::stamp(&baseline.from))
-                    .with("baseline_to", show::stamp(&baseline.to))
+            Stack::One(group) => self.comparison_with_bucket_before(group, bucket),
+            Stack::AllBut(named) => {
+                let in_bucket = behind::during(&self.period.here, bucket).with("step", "");
+                charts::without(in_bucket, named)
             }
-            Stack::AllBut(named) => charts::without(
-                behind::during(&self.period.here, bucket).with("step", ""),
-                named,
-            ),
         })
     }
 
+    fn comparison_with_bucket_before(&self, group: &Group, bucket: Range) -> Link {
+        // A comparison ends now at the latest, and its baseline must not be longer than it is.
+        let so_far = Range {
+            from: bucket.from,
+            to: bucket.to.min(self.chrome.now),
+        };
+        let baseline = self.step.before(so_far);
+        let comparison = self
+            .narrowed(group)
+            .on("/costs/comparison")
+            .with("step", "")
+            .with("group_by", "");
+        behind::during(&comparison, bucket)
+            .with("baseline_from", show::stamp(&baseline.from))
+            .with("baseline_to", show::stamp(&baseline.to))
+    }
+
+    /// The same costs as a CSV file.
     fn export(&self) -> Link {
         self.period
             .here

@@ -1,4 +1,4 @@
-//! The parameters of a question about cost, which pages and REST share.
+//! Reads the parameters of a question about cost, which the pages and the REST routes share.
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -9,13 +9,12 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
-use crate::domain::base::invalid::Invalid;
 use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::{search, time};
 use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
 use crate::http::shared::extract::Query;
 use crate::service::shared::error::{Error, Result};
-use crate::service::shared::ranges::range;
+use crate::service::shared::ranges;
 
 /// Stands for every `label:` parameter in the OpenAPI document.
 pub const ANY_LABEL: &str = "label:KEY";
@@ -41,8 +40,8 @@ pub struct CostRange {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct LeftOutGroups {
-    /// Leaves a group out: its values in the order of `group_by`, with commas between them, and ids for a cluster or pool.
-    /// Repeat it for several.
+    /// Leaves a group out: its values in the order of `group_by`, with commas between them, and ids
+    /// for a cluster or pool. Repeat it for several.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub except: Vec<String>,
@@ -50,42 +49,55 @@ pub struct LeftOutGroups {
 
 impl CostRange {
     pub fn query(&self, filter: CostFilter) -> Result<CostQuery> {
-        let names = self.group_by.iter().flat_map(|names| names.split(','));
-        let mut group_by = Vec::new();
-        for dimension in names.map(str::parse::<CostDimension>) {
-            let dimension =
-                dimension.map_err(|fault| Error::BadRequest(Invalid::field("group_by", fault)))?;
-            group_by.extend((!group_by.contains(&dimension)).then_some(dimension));
-        }
-        let from = self.from.unwrap_or_else(|| {
-            time::start_of_day(self.to.unwrap_or_else(time::now)) - TimeDelta::days(29)
-        });
+        let group_by = self.dimensions()?;
+        let last_day = time::start_of_day(self.to.unwrap_or_else(time::now));
+        let from = self.from.unwrap_or(last_day - TimeDelta::days(29));
+        // The default length is not used, since `from` is given.
+        let range = ranges::range(Some(from), self.to, TimeDelta::zero())?;
         Ok(CostQuery {
-            range: range(Some(from), self.to, TimeDelta::zero())?,
+            range,
             step: self.step,
             group_by,
             filter,
         })
     }
+
+    /// The dimensions in `group_by`, each once.
+    fn dimensions(&self) -> Result<Vec<CostDimension>> {
+        let Some(names) = &self.group_by else {
+            return Ok(Vec::new());
+        };
+        let mut dimensions = Vec::new();
+        for name in names.split(',') {
+            let dimension = name
+                .parse::<CostDimension>()
+                .map_err(|fault| Error::bad_parameter("group_by", fault))?;
+            if !dimensions.contains(&dimension) {
+                dimensions.push(dimension);
+            }
+        }
+        Ok(dimensions)
+    }
 }
 
-/// The parameters that are named after a dimension. One that is repeated, or has commas, matches any of its values.
+/// The parameters that are named after a dimension. One that is repeated, or that has commas,
+/// matches any of its values.
 pub struct Filters(pub CostFilter);
 
 impl<S: Sync> FromRequestParts<S> for Filters {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let query = parts.uri.query().unwrap_or_default();
         let mut filter = CostFilter::new();
-        for (name, text) in form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
-        {
+        for (name, text) in form_urlencoded::parse(query.as_bytes()) {
             let Ok(dimension) = name.parse::<CostDimension>() else {
                 continue;
             };
             for value in values_of(&dimension, &text) {
                 dimension
                     .check(&value)
-                    .map_err(|fault| Error::BadRequest(Invalid::field(&name, fault)))?;
+                    .map_err(|fault| Error::bad_parameter(&name, fault))?;
                 filter.entry(dimension.clone()).or_default().push(value);
             }
         }
@@ -94,52 +106,64 @@ impl<S: Sync> FromRequestParts<S> for Filters {
 }
 
 fn values_of(dimension: &CostDimension, text: &str) -> Vec<String> {
-    let values = search::alternatives(text);
-    match dimension {
-        // A user chooses a cluster's name, and may put a comma in it.
-        CostDimension::Attribute(Attribute::Cluster) if !text.is_empty() => vec![text.to_owned()],
-        CostDimension::Attribute(_) => values,
-        CostDimension::Label(_) => values
-            .into_iter()
-            .map(|value| if value == EMPTY { String::new() } else { value })
-            .collect(),
+    // A user chooses a cluster's name, and may put a comma in it.
+    if *dimension == CostDimension::Attribute(Attribute::Cluster) && !text.is_empty() {
+        return vec![text.to_owned()];
     }
+    let mut values = search::alternatives(text);
+    if matches!(dimension, CostDimension::Label(_)) {
+        for value in &mut values {
+            if *value == EMPTY {
+                value.clear();
+            }
+        }
+    }
+    values
 }
 
+/// Describes the filters in the OpenAPI document.
 impl IntoParams for Filters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        let attributes = Attribute::ALL.iter().map(|attribute| {
-            let how = if *attribute == Attribute::Cluster {
-                "Repeat it"
-            } else {
-                "Repeat it, or use commas,"
-            };
-            let mut description = format!("{}. {how} to match any of several.", attribute.label());
-            if ![Attribute::Cluster, Attribute::Kind].contains(attribute) {
-                description += &format!(" `{NONE}` matches what has none.");
-            }
-            (attribute.as_str(), description)
-        });
-        let of_labels =
-            "A node label's value, with its key in place of KEY. An admin chooses the keys.";
-        let label = (
-            ANY_LABEL,
-            format!("{of_labels} `{EMPTY}` matches an empty value."),
+        let mut parameters = Vec::new();
+        for &attribute in Attribute::ALL {
+            parameters.push(text_parameter(
+                attribute.as_str(),
+                describe_filter(attribute),
+            ));
+        }
+        let of_labels = format!(
+            "A node label's value, with its key in place of KEY. An admin chooses the keys. \
+             `{EMPTY}` matches an empty value."
         );
-        let parameter = |(name, description)| {
-            let bare = ParameterBuilder::new()
-                .name(name)
-                .parameter_in(ParameterIn::Query)
-                .required(Required::False);
-            bare.description(Some(description))
-                .schema(Some(ObjectBuilder::new().schema_type(Type::String)))
-                .build()
-        };
-        attributes.chain([label]).map(parameter).collect()
+        parameters.push(text_parameter(ANY_LABEL, of_labels));
+        parameters
     }
 }
 
-/// The whole question.
+fn describe_filter(attribute: Attribute) -> String {
+    let how = match attribute {
+        Attribute::Cluster => "Repeat it",
+        _ => "Repeat it, or use commas,",
+    };
+    let mut description = format!("{}. {how} to match any of several.", attribute.label());
+    let always_has_value = matches!(attribute, Attribute::Cluster | Attribute::Kind);
+    if !always_has_value {
+        description += &format!(" `{NONE}` matches what has none.");
+    }
+    description
+}
+
+fn text_parameter(name: &str, description: String) -> Parameter {
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(ParameterIn::Query)
+        .required(Required::False)
+        .description(Some(description))
+        .schema(Some(ObjectBuilder::new().schema_type(Type::String)))
+        .build()
+}
+
+/// All the parameters of a question about cost.
 pub struct CostRequest {
     pub query: CostQuery,
     /// The keys of the groups to leave out.

@@ -1,4 +1,4 @@
-//! `/capacity-labels`.
+//! The REST routes for a team's own labels that say whether a node is spot or on-demand.
 
 use axum::Json;
 use axum::extract::State;
@@ -27,42 +27,56 @@ pub fn routes() -> Routes {
 }
 
 /// List your own labels for spot and on-demand nodes
-#[utoipa::path(get, path = "/capacity-labels", tag = "Prices", params(Paging),
-    responses((status = 200, description = "Labels, oldest first.",
-        content((Page<CapacityLabel> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/capacity-labels",
+    tag = "Prices",
+    params(Paging),
+    responses((
+        status = 200,
+        description = "Labels, oldest first.",
+        content((Page<CapacityLabel> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_capacity_labels(
     State(app): State<App>,
     scope: Scope,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(LABELS, app.capacity_labels.list(&scope).await?, |label| {
-        label.id
-    })
+    let labels = app.capacity_labels.list(&scope).await?;
+    paging.reply_with(LABELS, labels, |label| label.id)
 }
 
 /// Add a label that says how a node is bought
 ///
-/// For admins. It counts where neither the provisioner, a cloud account nor a well-known label says. Stored nodes
-/// and their past costs follow in the background.
-#[utoipa::path(post, path = "/capacity-labels", tag = "Prices", request_body = NewCapacityLabel,
-    responses((status = 201, description = "The label.", body = CapacityLabel)))]
+/// For admins. It counts where neither the provisioner, a cloud account nor a well-known label
+/// says. Stored nodes and their past costs follow in the background.
+#[utoipa::path(
+    post,
+    path = "/capacity-labels",
+    tag = "Prices",
+    request_body = NewCapacityLabel,
+    responses((status = 201, description = "The label.", body = CapacityLabel)),
+)]
 async fn add_capacity_label(
     State(app): State<App>,
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCapacityLabel>,
 ) -> Result<(StatusCode, Json<CapacityLabel>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(app.capacity_labels.add(&actor, new).await?),
-    ))
+    let label = app.capacity_labels.add(&actor, new).await?;
+    Ok((StatusCode::CREATED, Json(label)))
 }
 
 /// Stop reading a label
 ///
 /// For admins. Stored nodes and their past costs follow in the background.
-#[utoipa::path(delete, path = "/capacity-labels/{id}", tag = "Prices",
+#[utoipa::path(
+    delete,
+    path = "/capacity-labels/{id}",
+    tag = "Prices",
     params(("id" = String, Path, description = "The label's id.")),
-    responses((status = 204, description = "It is deleted.")))]
+    responses((status = 204, description = "It is deleted.")),
+)]
 async fn delete_capacity_label(
     State(app): State<App>,
     Admin(actor): Admin,

@@ -1,4 +1,4 @@
-//! A team's own labels for spot and on-demand nodes.
+//! The page under Settings with a team's own labels that say whether a node is spot or on-demand.
 
 use askama::Template;
 use axum::Router;
@@ -10,12 +10,12 @@ use crate::domain::access::scope::Scope;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::records::capacity_labels::{CapacityLabel, NewCapacityLabel};
 use crate::http::shared::auth::Admin;
+use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, without_id};
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::{get, post};
-use crate::http::shared::settings::conclude;
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
@@ -23,11 +23,7 @@ const PATH: &str = "/settings/spot-labels";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(
-            PATH,
-            get(async |app, scope, chrome| page(app, scope, chrome, Fields::default()).await)
-                .merge(post(add)),
-        )
+        .route(PATH, get(show).merge(post(add)))
         .route("/settings/spot-labels/{id}/delete", post(delete))
 }
 
@@ -57,15 +53,20 @@ impl Default for Fields {
     }
 }
 
-async fn page(
-    State(app): State<App>,
-    scope: Scope,
+async fn show(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+    render_page(&app, &scope, chrome, Fields::default()).await
+}
+
+async fn render_page(
+    app: &App,
+    scope: &Scope,
     chrome: PageLayout,
     fields: Fields,
 ) -> Result<Response> {
+    let labels = app.capacity_labels.list(scope).await?;
     let page = LabelsPage {
         chrome,
-        labels: app.capacity_labels.list(&scope).await?,
+        labels,
         fields,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -73,6 +74,7 @@ async fn page(
 
 async fn add(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(fields): Form<Fields>,
@@ -82,42 +84,25 @@ async fn add(
         value: fields.value.trim().to_owned(),
         capacity_type: fields.capacity_type,
     };
-    let outcome = app.capacity_labels.add(&actor, new).await;
-    conclude(
-        outcome,
-        PATH,
-        "The label is added.",
-        chrome,
-        |chrome: PageLayout| page(State(app), Scope::of(&chrome.actor), chrome, fields),
-    )
-    .await
+    match app.capacity_labels.add(&actor, new).await {
+        Ok(_) => Ok(confirm(PATH, "The label is added.")),
+        Err(error) => render_page(&app, &scope, chrome.refused(PATH, error), fields).await,
+    }
 }
 
 async fn delete(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
-    let outcome = app
-        .capacity_labels
-        .delete(&actor, &id)
-        .await
-        .map_err(|error| without_id(error, "label"));
-    conclude(
-        outcome,
-        PATH,
-        "The label is deleted.",
-        chrome,
-        |chrome: PageLayout| {
-            page(
-                State(app),
-                Scope::of(&chrome.actor),
-                chrome,
-                Fields::default(),
-            )
-        },
-    )
-    .await
+    match app.capacity_labels.delete(&actor, &id).await {
+        Ok(_) => Ok(confirm(PATH, "The label is deleted.")),
+        Err(error) => {
+            let chrome = chrome.refused(PATH, without_id(error, "label"));
+            render_page(&app, &scope, chrome, Fields::default()).await
+        }
+    }
 }

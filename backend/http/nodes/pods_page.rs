@@ -1,4 +1,4 @@
-//! The list of pods.
+//! The page that lists pods, each with the node that it ran on.
 
 use askama::Template;
 use axum::Router;
@@ -40,13 +40,11 @@ async fn list(
     let pods = app.nodes.pods(&scope, &filter, &chrome.page()).await?;
     let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
     let cluster_names = app.clusters.names(&scope).await?;
-    render(
-        &ListPage {
-            chrome,
-            pods,
-            unseen_clusters,
-            cluster_names,
-        },
-        None,
-    )
+    let page = ListPage {
+        chrome,
+        pods,
+        unseen_clusters,
+        cluster_names,
+    };
+    render(&page, None)
 }

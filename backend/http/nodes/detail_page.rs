@@ -1,0 +1,174 @@
+//! A node's own page, which is its receipt: why it came and went, its phases, and what it cost.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use chrono::TimeDelta;
+
+use crate::domain::access::scope::Scope;
+use crate::domain::base::certainty::Certainty;
+use crate::domain::base::time::Time;
+use crate::domain::base::unseen::UnseenCluster;
+use crate::domain::nodes::view::{Node, NodeDetail, Phase};
+use crate::domain::records::trouble::Trouble;
+use crate::http::shared::extract::Segment;
+use crate::http::shared::layout::PageLayout;
+use crate::http::shared::link::Link;
+use crate::http::shared::marks::Marked;
+use crate::http::shared::render::render;
+use crate::http::shared::routing::get;
+use crate::http::shared::{show, status};
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+
+/// How much time the link to History shows before and after a node's life.
+const HISTORY_MARGIN: TimeDelta = TimeDelta::hours(1);
+const BYTES_PER_MIB: i64 = 1 << 20;
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/nodes/{id}", get(detail))
+}
+
+#[derive(Template)]
+#[template(path = "nodes/detail.html")]
+struct DetailPage<'a> {
+    chrome: PageLayout,
+    detail: &'a NodeDetail,
+    node: &'a Node,
+    /// The node's own cluster, if the node has not ended and cannot be seen.
+    unseen_clusters: Vec<UnseenCluster>,
+    /// Whether the node's present state could not be stored, although its cluster is seen.
+    is_left_out: bool,
+}
+
+async fn detail(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
+    let detail = app.nodes.get(&scope, &id).await?;
+    let node = &detail.node;
+    let cluster = app
+        .clusters
+        .get(&scope, &node.cluster_id.to_string())
+        .await?;
+
+    let mut unseen_clusters = Vec::new();
+    if node.unseen.is_some() {
+        unseen_clusters.extend(UnseenCluster::of(&cluster));
+    }
+    let is_left_out = node.ended_at.is_none() && cluster.leaves_out(node);
+    let page = DetailPage {
+        chrome,
+        detail: &detail,
+        node,
+        unseen_clusters,
+        is_left_out,
+    };
+    render(&page, None)
+}
+
+/// The time that a node spent in one phase.
+struct Stay {
+    phase: Phase,
+    began_at: Time,
+    /// In words, such as "12 min so far".
+    duration: String,
+}
+
+impl DetailPage<'_> {
+    fn stays(&self) -> Vec<Stay> {
+        let phases = self.node.phases();
+        let mut stays = Vec::new();
+        for (index, &(phase, began_at)) in phases.iter().enumerate() {
+            let duration = match phases.get(index + 1) {
+                Some(&(next_phase, ended_at)) => self.past_duration(began_at, ended_at, next_phase),
+                None => self.last_duration(began_at),
+            };
+            stays.push(Stay {
+                phase,
+                began_at,
+                duration,
+            });
+        }
+        stays
+    }
+
+    /// How long a phase lasted that another followed. If the node went unseen, it is a lower bound.
+    fn past_duration(&self, began_at: Time, ended_at: Time, next_phase: Phase) -> String {
+        if next_phase == Phase::Gone
+            && let Some(last_seen_at) = self.node.lost_sight_at()
+        {
+            return at_least(began_at, last_seen_at);
+        }
+        show::between(&began_at, &ended_at)
+    }
+
+    /// How long the last phase has lasted. Being gone has no duration.
+    fn last_duration(&self, began_at: Time) -> String {
+        if self.node.ended_at.is_some() {
+            return String::new();
+        }
+        match self.node.lost_sight_at() {
+            Some(last_seen_at) => at_least(began_at, last_seen_at),
+            None => format!("{} so far", show::between(&began_at, &self.chrome.now)),
+        }
+    }
+
+    /// The history of the node's pool around the node's life.
+    fn in_history(&self) -> Link {
+        let node = self.node;
+        let from = node.started_at - HISTORY_MARGIN;
+        let mut link = Link::to("/history")
+            .with("cluster", &node.cluster)
+            .with("pool", node.pool.as_deref().unwrap_or_default())
+            .with("from", show::stamp(&from));
+        if let Some(ended_at) = node.ended_at {
+            let to = ended_at + HISTORY_MARGIN;
+            if to < self.chrome.now {
+                link = link.with("to", show::stamp(&to));
+            }
+        }
+        link
+    }
+
+    /// The cloud's nominal size where that is known, or else the size that the Node reports.
+    fn size(&self) -> String {
+        let mut parts = Vec::new();
+        if let Some(vcpus) = self.vcpus() {
+            parts.push(format!("{vcpus} vCPU"));
+        }
+        if let Some(bytes) = self.nominal_memory_bytes().or(self.node.memory_bytes) {
+            parts.push(show::gib(bytes));
+        }
+        if let Some(gpus) = self.node.gpus
+            && gpus > 0
+        {
+            parts.push(show::count(gpus, "GPU"));
+        }
+        if parts.is_empty() {
+            return show::UNKNOWN.to_owned();
+        }
+        parts.join(", ")
+    }
+
+    fn vcpus(&self) -> Option<String> {
+        if let Some(facts) = &self.detail.instance_type_facts
+            && let Some(vcpus) = facts.vcpus
+        {
+            return Some(vcpus.to_string());
+        }
+        self.node.cpu_millis.map(show::cores)
+    }
+
+    fn nominal_memory_bytes(&self) -> Option<i64> {
+        let facts = self.detail.instance_type_facts.as_ref()?;
+        facts.memory_mib?.checked_mul(BYTES_PER_MIB)
+    }
+}
+
+fn at_least(began_at: Time, last_seen_at: Time) -> String {
+    format!("≥ {}", show::between(&began_at, &last_seen_at))
+}
