@@ -1,4 +1,5 @@
-//! `/events`, `/failures`, `/gaps` and the figures of launches.
+//! The REST routes for what happened in clusters: events, failures, gaps in watching, and the
+//! figures of launches and removals.
 
 use axum::extract::State;
 use axum::response::Response;
@@ -21,19 +22,20 @@ use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::shared::places::PoolFilter;
-use crate::service::shared::ranges::range;
+use crate::service::shared::ranges;
 
 const DEFAULT_RANGE: TimeDelta = TimeDelta::days(30);
 
 const EVENTS: Export = Export {
     name: "events",
-    columns: "id at last_at count cluster node_id node source reason message warning subject.kind subject.namespace subject.name",
+    columns: "id at last_at count cluster node_id node source reason message warning subject.kind \
+        subject.namespace subject.name",
 };
 const FAILURES: Export = Export {
     name: "failures",
     columns: "id at cluster kind pool instance_type zone capacity_type message node_id ongoing",
 };
-const COUNTS: Export = Export {
+const FAILURE_COUNTS: Export = Export {
     name: "failure-counts",
     columns: "kind instance_type zone capacity_type failures last_at",
 };
@@ -45,13 +47,14 @@ const ACTIVITY: Export = Export {
     name: "activity",
     columns: "start start_cause end_cause nodes unwatched_hours",
 };
-const STATS: Export = Export {
+const LAUNCH_STATS: Export = Export {
     name: "launch-stats",
     columns: "group launches failed_launches failure_rate time_to_ready.p50 time_to_ready.p95 \
-        requested_to_launched.p50 requested_to_launched.p95 launched_to_registered.p50 launched_to_registered.p95 \
-        registered_to_ready.p50 registered_to_ready.p95 spot_ended spot_interrupted interruption_rate \
-        lifetime.p50 lifetime.p95 interrupted_lifetime.p50 interrupted_lifetime.p95 cluster \
-        cluster_id pool_id spot_ended_unexplained unwatched_hours",
+        requested_to_launched.p50 requested_to_launched.p95 launched_to_registered.p50 \
+        launched_to_registered.p95 registered_to_ready.p50 registered_to_ready.p95 spot_ended \
+        spot_interrupted interruption_rate lifetime.p50 lifetime.p95 interrupted_lifetime.p50 \
+        interrupted_lifetime.p95 cluster cluster_id pool_id spot_ended_unexplained \
+        unwatched_hours",
 };
 
 pub fn routes() -> Routes {
@@ -65,8 +68,17 @@ pub fn routes() -> Routes {
 }
 
 /// Read the history feed
-#[utoipa::path(get, path = "/events", tag = "History", params(FeedFilter, Paging),
-    responses((status = 200, description = "Events, latest first.", content((Page<FeedEvent> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/events",
+    tag = "History",
+    params(FeedFilter, Paging),
+    responses((
+        status = 200,
+        description = "Events, latest first.",
+        content((Page<FeedEvent> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_events(
     State(app): State<App>,
     scope: Scope,
@@ -83,8 +95,17 @@ async fn list_events(
 }
 
 /// List failed launches and scale-ups
-#[utoipa::path(get, path = "/failures", tag = "History", params(FeedFilter, Paging),
-    responses((status = 200, description = "Failures, latest first.", content((Page<ListedFailure> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/failures",
+    tag = "History",
+    params(FeedFilter, Paging),
+    responses((
+        status = 200,
+        description = "Failures, latest first.",
+        content((Page<ListedFailure> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_failures(
     State(app): State<App>,
     scope: Scope,
@@ -101,19 +122,25 @@ async fn list_failures(
 }
 
 /// Count failures by instance type, zone and capacity type
-#[utoipa::path(get, path = "/failures/counts", tag = "History", params(FeedFilter, Paging),
-    responses((status = 200, description = "Counts, by offering.", content((Page<FailureCount> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/failures/counts",
+    tag = "History",
+    params(FeedFilter, Paging),
+    responses((
+        status = 200,
+        description = "Counts, by offering.",
+        content((Page<FailureCount> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn count_failures(
     State(app): State<App>,
     scope: Scope,
     Query(filter): Query<FeedFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_with(
-        COUNTS,
-        app.history.failure_counts(&scope, &filter).await?,
-        FailureCount::words,
-    )
+    let counts = app.history.failure_counts(&scope, &filter).await?;
+    paging.reply_with(FAILURE_COUNTS, counts, FailureCount::words)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -123,7 +150,8 @@ struct GapFilter {
     #[serde(default, deserialize_with = "AnyOf::whole")]
     #[param(value_type = Option<String>)]
     cluster: AnyOf,
-    /// A pool's id or name. Only the clusters that have it are listed. Repeat it, or use commas, for several.
+    /// A pool's id or name. Only the clusters that have it are listed. Repeat it, or use commas,
+    /// for several.
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pool: AnyOf,
@@ -138,8 +166,17 @@ struct GapFilter {
 }
 
 /// List the times when clusters were not watched
-#[utoipa::path(get, path = "/gaps", tag = "History", params(GapFilter, Paging),
-    responses((status = 200, description = "Gaps, oldest first.", content((Page<Gap> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/gaps",
+    tag = "History",
+    params(GapFilter, Paging),
+    responses((
+        status = 200,
+        description = "Gaps, oldest first.",
+        content((Page<Gap> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_gaps(
     State(app): State<App>,
     scope: Scope,
@@ -166,9 +203,19 @@ struct Stepping {
 
 /// Count launches and removals by cause
 ///
-/// Over the last 30 days by default. A node that went while nobody was watching counts at the end of that gap.
-#[utoipa::path(get, path = "/activity", tag = "History", params(Stepping, NodeFilter, Paging),
-    responses((status = 200, description = "Counts, oldest first.", content((Page<Activity> = "application/json"), (String = "text/csv")))))]
+/// Over the last 30 days by default. A node that went while nobody was watching counts at the end
+/// of that gap.
+#[utoipa::path(
+    get,
+    path = "/activity",
+    tag = "History",
+    params(Stepping, NodeFilter, Paging),
+    responses((
+        status = 200,
+        description = "Counts, oldest first.",
+        content((Page<Activity> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_activity(
     State(app): State<App>,
     scope: Scope,
@@ -176,16 +223,9 @@ async fn list_activity(
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let range = range(filter.from, filter.to, DEFAULT_RANGE)?;
-    let activity = app
-        .history
-        .activity(
-            &scope,
-            &filter,
-            range,
-            stepping.step.unwrap_or(Step::suiting(range)),
-        )
-        .await?;
+    let range = ranges::range(filter.from, filter.to, DEFAULT_RANGE)?;
+    let step = stepping.step.unwrap_or(Step::suiting(range));
+    let activity = app.history.activity(&scope, &filter, range, step).await?;
     paging.reply_with(ACTIVITY, activity, |count| {
         (count.start, count.end_cause, count.start_cause)
     })
@@ -201,8 +241,17 @@ struct Grouping {
 /// Compare time to ready, failures, interruptions and lifetimes
 ///
 /// Over the last 30 days by default.
-#[utoipa::path(get, path = "/launch-stats", tag = "History", params(Grouping, NodeFilter, Paging),
-    responses((status = 200, description = "Figures, by group.", content((Page<LaunchStats> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/launch-stats",
+    tag = "History",
+    params(Grouping, NodeFilter, Paging),
+    responses((
+        status = 200,
+        description = "Figures, by group.",
+        content((Page<LaunchStats> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_launch_stats(
     State(app): State<App>,
     scope: Scope,
@@ -210,16 +259,12 @@ async fn list_launch_stats(
     Query(filter): Query<NodeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
+    let range = ranges::range(filter.from, filter.to, DEFAULT_RANGE)?;
     let stats = app
         .history
-        .launch_stats(
-            &scope,
-            &filter,
-            range(filter.from, filter.to, DEFAULT_RANGE)?,
-            grouping.group_by,
-        )
+        .launch_stats(&scope, &filter, range, grouping.group_by)
         .await?;
-    paging.reply_with(STATS, stats, |stats| {
+    paging.reply_with(LAUNCH_STATS, stats, |stats| {
         (
             stats.group.clone(),
             stats.cluster.clone(),

@@ -1,4 +1,5 @@
-//! The chart of node lifetimes: a bar for each node, packed into rows within its zone.
+//! Lays out the chart of node lifetimes. Each zone has a lane, in which the bars of its nodes are
+//! packed into rows. An x or a width is a percentage; a y or a height is in pixels.
 
 use std::collections::BTreeMap;
 
@@ -13,120 +14,205 @@ use crate::http::shared::marks::{Mark, Marked};
 use crate::http::shared::period::Period;
 use crate::http::shared::{show, status};
 
-/// More than this cannot be told apart.
+/// More bars than this cannot be told apart.
 pub const MOST_NODES: u32 = 80;
-const ROW: f64 = 16.0;
-/// In percent of the width: the narrowest bar, which is as wide as its mark, and the narrowest with a label.
+
+const TOP: f64 = 2.0;
+const ROW_HEIGHT: f64 = 16.0;
+/// The room in a lane above its first row, and below its last.
+const ROOM_ABOVE_ROWS: f64 = 5.0;
+const ROOM_BELOW_ROWS: f64 = 2.0;
+/// The least room between two bars of one row.
+const ROOM_BETWEEN_BARS: f64 = 0.3;
+/// The narrowest bar is as wide as its mark.
 const NARROWEST: f64 = 1.0;
-const LABELLED: f64 = 6.0;
+const NARROWEST_WITH_LABEL: f64 = 6.0;
+const LABEL_CHARS: usize = 5;
+/// How many equal parts the ticks cut the axis into.
+const AXIS_PARTS: i32 = 6;
 
 pub struct Lanes {
-    /// Each zone's label and top edge.
-    pub zones: Vec<(String, f64)>,
+    pub zones: Vec<Zone>,
     pub lives: Vec<Life>,
     pub bands: Vec<Band>,
-    pub ticks: Vec<(f64, String)>,
-    /// Where the axis lies.
+    pub ticks: Vec<Tick>,
+    /// The y of the axis.
     pub bottom: f64,
+    /// Whether more nodes match than are drawn.
     pub is_partial: bool,
 }
 
+/// The top edge of a lane.
+pub struct Zone {
+    pub name: String,
+    pub y: f64,
+}
+
+/// A time that is written below the axis.
+pub struct Tick {
+    pub x: f64,
+    pub label: String,
+}
+
+/// The bar of one node.
 pub struct Life {
     pub id: NodeId,
     pub title: String,
     pub label: Option<String>,
     pub x: f64,
     pub y: f64,
-    /// To where it was last seen.
+    /// The bar reaches to where the node was last seen.
     pub width: f64,
-    /// Where it had ended, and why. Beyond the bar if it went in a gap.
-    pub end: Option<(f64, Mark)>,
-    /// Whether it is known to run at the end of its bar.
+    /// Set if the node ended within the period.
+    pub end: Option<End>,
+    /// Whether the node is known to run at the end of its bar.
     pub is_live: bool,
+}
+
+/// The mark that shows why a node went.
+pub struct End {
+    /// It lies beyond the bar if the node went while nobody was watching.
+    pub x: f64,
+    pub mark: Mark,
 }
 
 impl Lanes {
     pub fn new(period: &Period, nodes: Page<Node>, gaps: &[Gap]) -> Self {
-        let mut by_zone: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for node in &nodes.items {
-            by_zone
-                .entry(
-                    node.zone
-                        .as_deref()
-                        .or(node.region.as_deref())
-                        .unwrap_or("No zone"),
-                )
-                .or_default()
-                .push(node);
-        }
-        let (mut zones, mut lives, mut top) = (Vec::new(), Vec::new(), 2.0);
-        for (zone, mut nodes) in by_zone {
-            nodes.sort_by_key(|node| (node.started_at, node.id));
-            // How far each row is taken.
-            let mut rows: Vec<f64> = Vec::new();
-            for node in nodes {
-                let mut life = life(period, node);
-                let row = rows
-                    .iter()
-                    .position(|taken| taken + 0.3 <= life.x)
-                    .unwrap_or(rows.len());
-                rows.resize(rows.len().max(row + 1), 0.0);
-                rows[row] = life.end.map_or(100.0, |(x, _)| x);
-                life.y = top + 5.0 + row as f64 * ROW;
+        let mut zones = Vec::new();
+        let mut lives = Vec::new();
+        let mut lane_top = TOP;
+        for (zone, mut nodes_of_zone) in by_zone(&nodes.items) {
+            nodes_of_zone.sort_by_key(|node| (node.started_at, node.id));
+            let mut rows = Rows::default();
+            for node in nodes_of_zone {
+                let mut life = Life::new(period, node);
+                let row = rows.place(&life);
+                life.y = lane_top + ROOM_ABOVE_ROWS + row as f64 * ROW_HEIGHT;
                 lives.push(life);
             }
-            zones.push((zone.to_owned(), top));
-            top += rows.len() as f64 * ROW + 7.0;
+            zones.push(Zone {
+                name: zone.to_owned(),
+                y: lane_top,
+            });
+            lane_top += ROOM_ABOVE_ROWS + rows.height() + ROOM_BELOW_ROWS;
         }
-        let length = period.range.to - period.range.from;
-        let ticks = (1..6)
-            .map(|sixth| period.range.from + length * sixth / 6)
-            .map(|at| (period.place(at), show::minute(&at)));
-        let bands = gaps.iter().map(|gap| band(period, gap)).collect();
         Self {
             zones,
             lives,
-            bands,
-            ticks: ticks.collect(),
-            bottom: top,
+            bands: gaps.iter().map(|gap| band(period, gap)).collect(),
+            ticks: ticks(period),
+            bottom: lane_top,
             is_partial: nodes.next_cursor.is_some(),
         }
     }
 }
 
-fn life(period: &Period, node: &Node) -> Life {
-    let x = period.place(node.started_at).min(100.0 - NARROWEST);
-    let width = (period.place(
-        node.lost_sight_at()
-            .or(node.ended_at)
-            .unwrap_or_else(time::now),
-    ) - x)
-        .max(NARROWEST);
-    let ending = node.ended_at.zip(node.end_cause.as_ref());
-    let fate = match (ending, &node.unseen) {
-        (Some((_, cause)), _) => cause.kind.label().to_owned(),
-        (None, Some(unseen)) => status::not_seen(unseen),
-        (None, None) => "still running".to_owned(),
-    };
-    let ending = ending.filter(|(at, _)| *at <= period.range.to);
-    // What tells the nodes of a pool apart is the end of the first part of their names.
-    let host = node.short_name().split('.').next().unwrap_or_default();
-    let tail: String = host
-        .chars()
-        .skip(host.chars().count().saturating_sub(5))
-        .collect();
-    Life {
-        id: node.id,
-        title: format!(
-            "{}: from {}, {fate}",
-            node.short_name(),
-            show::minute(&node.started_at)
-        ),
-        label: (width >= LABELLED).then(|| tail.trim_start_matches('-').to_owned()),
-        x,
-        y: 0.0,
-        width,
-        is_live: ending.is_none() && node.unseen.is_none(),
-        end: ending.map(|(at, cause)| (period.place(at).max(x + width), cause.kind.mark())),
+/// A node without a zone goes into a lane for its region.
+fn by_zone(nodes: &[Node]) -> BTreeMap<&str, Vec<&Node>> {
+    let mut by_zone: BTreeMap<&str, Vec<&Node>> = BTreeMap::new();
+    for node in nodes {
+        let location = node.zone.as_deref().or(node.region.as_deref());
+        let zone = location.unwrap_or("No zone");
+        by_zone.entry(zone).or_default().push(node);
     }
+    by_zone
+}
+
+fn ticks(period: &Period) -> Vec<Tick> {
+    let length = period.range.to - period.range.from;
+    let mut ticks = Vec::new();
+    for part in 1..AXIS_PARTS {
+        let at = period.range.from + length * part / AXIS_PARTS;
+        ticks.push(Tick {
+            x: period.place(at),
+            label: show::minute(&at),
+        });
+    }
+    ticks
+}
+
+/// The rows of one lane.
+#[derive(Default)]
+struct Rows {
+    /// For each row, the x up to which it is taken.
+    taken_until: Vec<f64>,
+}
+
+impl Rows {
+    /// Puts a bar into the first row that has room for it, and returns the index of that row.
+    fn place(&mut self, life: &Life) -> usize {
+        let right_edge = match &life.end {
+            Some(end) => end.x,
+            None => 100.0,
+        };
+        for (row, taken_until) in self.taken_until.iter_mut().enumerate() {
+            if *taken_until + ROOM_BETWEEN_BARS <= life.x {
+                *taken_until = right_edge;
+                return row;
+            }
+        }
+        self.taken_until.push(right_edge);
+        self.taken_until.len() - 1
+    }
+
+    fn height(&self) -> f64 {
+        self.taken_until.len() as f64 * ROW_HEIGHT
+    }
+}
+
+impl Life {
+    /// Its `y` is left for the lane to set.
+    fn new(period: &Period, node: &Node) -> Self {
+        let last_seen_at = node
+            .lost_sight_at()
+            .or(node.ended_at)
+            .unwrap_or_else(time::now);
+        let x = period.place(node.started_at).min(100.0 - NARROWEST);
+        let width = (period.place(last_seen_at) - x).max(NARROWEST);
+
+        let mut end = None;
+        if let Some(ended_at) = node.ended_at
+            && let Some(cause) = &node.end_cause
+            && ended_at <= period.range.to
+        {
+            end = Some(End {
+                x: period.place(ended_at).max(x + width),
+                mark: cause.kind.mark(),
+            });
+        }
+
+        let start = show::minute(&node.started_at);
+        let has_room_for_label = width >= NARROWEST_WITH_LABEL;
+        Self {
+            id: node.id,
+            title: format!("{}: from {start}, {}", node.short_name(), fate(node)),
+            label: has_room_for_label.then(|| label(node)),
+            x,
+            y: 0.0,
+            width,
+            is_live: end.is_none() && node.unseen.is_none(),
+            end,
+        }
+    }
+}
+
+/// What has become of a node, in words.
+fn fate(node: &Node) -> String {
+    if node.ended_at.is_some()
+        && let Some(cause) = &node.end_cause
+    {
+        return cause.kind.label().to_owned();
+    }
+    match &node.unseen {
+        Some(unseen) => status::not_seen(unseen),
+        None => "still running".to_owned(),
+    }
+}
+
+/// The end of a node's host name, which is what tells the nodes of one pool apart.
+fn label(node: &Node) -> String {
+    let host = node.short_name().split('.').next().unwrap_or_default();
+    let skipped = host.chars().count().saturating_sub(LABEL_CHARS);
+    let tail: String = host.chars().skip(skipped).collect();
+    tail.trim_start_matches('-').to_owned()
 }

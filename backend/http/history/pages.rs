@@ -1,5 +1,7 @@
 //! The History pages: nodes by cause, the feed of events, failures, and launches compared.
 
+use std::cmp::Reverse;
+
 use askama::Template;
 use axum::Router;
 use axum::extract::State;
@@ -8,7 +10,6 @@ use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
 use crate::domain::base::capacity_type::CapacityType;
-use crate::domain::base::coverage::Coverage;
 use crate::domain::base::directory::Directory;
 use crate::domain::base::page::{Page, PageRequest};
 use crate::domain::base::reserved::NONE;
@@ -18,17 +19,16 @@ use crate::domain::history::view::{
 };
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState, Order};
 use crate::http::history::activity::{self, ActivityChart};
+use crate::http::history::frame::Frame;
 use crate::http::history::lanes::{self, Lanes};
 use crate::http::shared::extract::Query;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::marks::Marked;
-use crate::http::shared::period::Period;
 use crate::http::shared::render::render;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
-use crate::service::clusters::service::FilterNames;
 use crate::service::shared::error::Result;
 
 pub fn routes() -> Router<App> {
@@ -37,56 +37,6 @@ pub fn routes() -> Router<App> {
         .route("/history/events", get(events))
         .route("/history/failures", get(failures))
         .route("/history/launches", get(launches))
-}
-
-/// What the History pages share.
-struct Frame {
-    period: Period,
-    coverage: Coverage,
-    cluster_names: Vec<String>,
-    pool_names: Vec<String>,
-}
-
-impl Frame {
-    async fn new(
-        app: &App,
-        scope: &Scope,
-        chrome: &PageLayout,
-        filter: &FeedFilter,
-    ) -> Result<Self> {
-        let FilterNames {
-            clusters: cluster_names,
-            pools: pool_names,
-        } = app
-            .clusters
-            .filter_names(scope, filter.cluster.only())
-            .await?;
-        let period = Period::new(&chrome.here, filter.from, filter.to)?;
-        let coverage = app
-            .clusters
-            .coverage(scope, &chrome.places(), period.range)
-            .await?;
-        Ok(Self {
-            period,
-            coverage,
-            cluster_names,
-            pool_names,
-        })
-    }
-
-    /// Another of these pages, with the filters that all of them have.
-    fn sibling(&self, path: &str) -> Link {
-        self.period
-            .here
-            .carry(&["cluster", "pool", "from", "to"], path)
-    }
-
-    fn limit(&self, filter: FeedFilter) -> FeedFilter {
-        FeedFilter {
-            from: Some(self.period.range.from),
-            ..filter
-        }
-    }
 }
 
 #[derive(Template)]
@@ -103,28 +53,30 @@ async fn nodes(
     State(app): State<App>,
     scope: Scope,
     chrome: PageLayout,
-    Query(shared): Query<FeedFilter>,
+    Query(frame_filter): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &shared).await?;
-    let (period, range) = (&frame.period, frame.period.range);
+    let frame = Frame::new(&app, &scope, &chrome, &frame_filter).await?;
+    let period = &frame.period;
     let filter = NodeFilter {
-        from: Some(range.from),
+        from: Some(period.range.from),
         state: Some(NodeState::All),
         order: Some(Order::Changed),
         ..filter
     };
-    let gaps = &frame.coverage.gaps;
-    let step = Step::suiting(range);
-    let (first, rows) = (PageRequest::first(lanes::MOST_NODES), chrome.page());
-    let (activity, latest, nodes) = tokio::try_join!(
-        app.history.activity(&scope, &filter, range, step),
-        app.nodes.list(&scope, &filter, &first),
-        app.nodes.list(&scope, &filter, &rows)
+    let step = Step::suiting(period.range);
+    let page_of_lanes = PageRequest::first(lanes::MOST_NODES);
+    let page_of_table = chrome.page();
+    let (activity, nodes_of_lanes, nodes) = tokio::try_join!(
+        app.history.activity(&scope, &filter, period.range, step),
+        app.nodes.list(&scope, &filter, &page_of_lanes),
+        app.nodes.list(&scope, &filter, &page_of_table)
     )?;
+
+    let gaps = &frame.coverage.gaps;
     let page = NodesPage {
         activity: ActivityChart::new(period, step, &activity, gaps),
-        lanes: Lanes::new(period, latest, gaps),
+        lanes: Lanes::new(period, nodes_of_lanes, gaps),
         nodes,
         frame,
         chrome,
@@ -147,17 +99,14 @@ async fn events(
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
     let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
-    render(
-        &EventsPage {
-            events: app
-                .history
-                .events(&scope, &frame.limit(filter), &chrome.page())
-                .await?,
-            frame,
-            chrome,
-        },
-        None,
-    )
+    let filter = frame.within_period(filter);
+    let events = app.history.events(&scope, &filter, &chrome.page()).await?;
+    let page = EventsPage {
+        chrome,
+        frame,
+        events,
+    };
+    render(&page, None)
 }
 
 #[derive(Template)]
@@ -176,21 +125,20 @@ async fn failures(
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
     let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
-    let filter = frame.limit(filter);
+    let filter = frame.within_period(filter);
     let mut counts = app.history.failure_counts(&scope, &filter).await?;
-    counts.sort_by_key(|count| -count.failures);
-    render(
-        &FailuresPage {
-            counts,
-            failures: app
-                .history
-                .failures(&scope, &filter, &chrome.page())
-                .await?,
-            frame,
-            chrome,
-        },
-        None,
-    )
+    counts.sort_by_key(|count| Reverse(count.failures));
+    let failures = app
+        .history
+        .failures(&scope, &filter, &chrome.page())
+        .await?;
+    let page = FailuresPage {
+        chrome,
+        frame,
+        counts,
+        failures,
+    };
+    render(&page, None)
 }
 
 #[derive(Deserialize)]
@@ -211,8 +159,14 @@ struct LaunchesPage {
 impl LaunchesPage {
     /// The nodes that a row counts.
     fn nodes_of(&self, row: &LaunchStats) -> Link {
-        let nodes = self.frame.period.here.on("/history").with("group_by", "");
-        let mut nodes = nodes.with(self.group_by.as_str(), row.group.as_deref().unwrap_or(NONE));
+        let group = row.group.as_deref().unwrap_or(NONE);
+        let mut nodes = self
+            .frame
+            .period
+            .here
+            .on("/history")
+            .with("group_by", "")
+            .with(self.group_by.as_str(), group);
         if let Some(id) = row.cluster_id {
             nodes = nodes.with("cluster", self.directory.cluster_key(id));
         }
@@ -227,23 +181,23 @@ async fn launches(
     State(app): State<App>,
     scope: Scope,
     chrome: PageLayout,
-    Query(shared): Query<FeedFilter>,
+    Query(frame_filter): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
     Query(grouping): Query<Grouping>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &shared).await?;
+    let frame = Frame::new(&app, &scope, &chrome, &frame_filter).await?;
     let group_by = grouping.group_by.unwrap_or(Dimension::Pool);
-    render(
-        &LaunchesPage {
-            stats: app
-                .history
-                .launch_stats(&scope, &filter, frame.period.range, Some(group_by))
-                .await?,
-            directory: app.clusters.directory(&scope).await?,
-            group_by,
-            frame,
-            chrome,
-        },
-        None,
-    )
+    let stats = app
+        .history
+        .launch_stats(&scope, &filter, frame.period.range, Some(group_by))
+        .await?;
+    let directory = app.clusters.directory(&scope).await?;
+    let page = LaunchesPage {
+        chrome,
+        frame,
+        group_by,
+        stats,
+        directory,
+    };
+    render(&page, None)
 }
