@@ -12,6 +12,7 @@ use crate::domain::base::severity::Severity;
 use crate::domain::base::time::{self, Range};
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::clusters::cluster::Cluster;
+use crate::domain::costs::answer::CostAnswer;
 use crate::domain::costs::query::{Attribute, CostFilter, CostQuery, CostStep};
 use crate::domain::costs::summary::CostSummary;
 use crate::domain::costs::total::CostTotal;
@@ -28,6 +29,7 @@ use crate::service::app::App;
 use crate::service::overview::service::Overview;
 use crate::service::shared::error::Result;
 
+/// How many days the chart has, including today.
 const DAYS: i64 = 30;
 
 pub fn routes() -> Router<App> {
@@ -40,10 +42,11 @@ struct OverviewPage {
     chrome: PageLayout,
     overview: Overview,
     summary: CostSummary,
-    /// By cluster, over the days of the chart and over this month.
+    /// Each cluster's cost over the days of the chart.
     days: Breakdown,
+    /// Each cluster's cost in this month.
     month: Breakdown,
-    /// Over the days of the chart.
+    /// How long nodes took to become ready, over the days of the chart.
     time_to_ready: Percentiles,
 }
 
@@ -55,42 +58,48 @@ async fn overview(State(app): State<App>, scope: Scope, chrome: PageLayout) -> R
     };
     let everything = CostFilter::new();
     let (overview, costs, time_to_ready) = tokio::try_join!(
-        app.overview.get(&scope,),
+        app.overview.get(&scope),
         app.costs.daily(&scope, &everything, recent.from, now),
         app.history.time_to_ready(&scope, recent)
     )?;
     if overview.clusters.is_empty() {
         return Ok(Redirect::to("/clusters/connect").into_response());
     }
-    let since = |from| {
-        let query = CostQuery {
-            range: Range { from, ..recent },
-            step: Some(CostStep::Day),
-            group_by: vec![Attribute::Cluster.into()],
-            filter: CostFilter::new(),
-        };
-        Breakdown::new(&query, &costs.answer)
+
+    let this_month = Range {
+        from: time::start_of_month(now),
+        to: recent.to,
     };
-    let days = since(recent.from);
-    let month = since(time::start_of_month(now));
-    render(
-        &OverviewPage {
-            chrome,
-            overview,
-            summary: costs.summary,
-            days,
-            month,
-            time_to_ready,
-        },
-        None,
-    )
+    let page = OverviewPage {
+        chrome,
+        overview,
+        days: by_cluster_and_day(&costs.answer, recent),
+        month: by_cluster_and_day(&costs.answer, this_month),
+        summary: costs.summary,
+        time_to_ready,
+    };
+    render(&page, None)
 }
 
-fn of_cluster<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> {
+fn by_cluster_and_day(answer: &CostAnswer, range: Range) -> Breakdown {
+    let query = CostQuery {
+        range,
+        step: Some(CostStep::Day),
+        group_by: vec![Attribute::Cluster.into()],
+        filter: CostFilter::new(),
+    };
+    Breakdown::new(&query, answer)
+}
+
+fn is_of_cluster(group: &Group, cluster: &Cluster) -> bool {
+    group.place.cluster_id == Some(cluster.id)
+}
+
+fn group_of<'a>(costs: &'a Breakdown, cluster: &Cluster) -> Option<&'a Group> {
     costs
         .groups
         .iter()
-        .find(|group| group.place.cluster_id == Some(cluster.id))
+        .find(|group| is_of_cluster(group, cluster))
 }
 
 impl OverviewPage {
@@ -102,43 +111,48 @@ impl OverviewPage {
             .collect()
     }
 
-    /// A lower bound while some clusters cannot be seen.
+    /// The number of live nodes. It is a lower bound while some clusters cannot be seen.
     fn live_nodes(&self) -> String {
         let nodes = show::number(self.overview.tally.live_nodes);
-        match self.overview.seen_clusters() {
-            0 => show::UNKNOWN.to_owned(),
-            seen if seen < self.overview.clusters.len() => format!("≥\u{a0}{nodes}"),
-            _ => nodes,
+        let seen_clusters = self.overview.seen_clusters();
+        if seen_clusters == 0 {
+            show::UNKNOWN.to_owned()
+        } else if seen_clusters < self.overview.clusters.len() {
+            format!("≥\u{a0}{nodes}")
+        } else {
+            nodes
         }
     }
 
     fn month_to_date(&self, cluster: &Cluster) -> String {
-        let nothing = CostTotal::default();
-        let total = of_cluster(&self.month, cluster).map_or(&nothing, |group| &group.total);
+        let total = match group_of(&self.month, cluster) {
+            Some(group) => &group.total,
+            None => &CostTotal::default(),
+        };
         show::total(&total.cost, total.is_partial() || cluster.is_unseen())
     }
 
     fn sparkline(&self, cluster: &Cluster) -> String {
-        of_cluster(&self.days, cluster)
-            .map(Group::sparkline)
-            .unwrap_or_default()
+        match group_of(&self.days, cluster) {
+            Some(group) => group.sparkline(),
+            None => String::new(),
+        }
     }
 
-    /// The month's cost of the clusters that are archived, which have no row but are in the total.
+    /// The month's cost of the archived clusters, which have no row but are in the total.
     fn archived_cost(&self) -> Amounts {
-        let is_listed = |group: &Group| {
-            self.overview
-                .clusters
-                .iter()
-                .any(|one| Some(one.id) == group.place.cluster_id)
-        };
+        let listed = &self.overview.clusters;
         let mut cost = Amounts::default();
-        for group in self.month.groups.iter().filter(|group| !is_listed(group)) {
-            cost.add_all(&group.total.cost);
+        for group in &self.month.groups {
+            let is_listed = listed.iter().any(|cluster| is_of_cluster(group, cluster));
+            if !is_listed {
+                cost.add_all(&group.total.cost);
+            }
         }
         cost
     }
 
+    /// The cluster's costs in this month, on the Costs page.
     fn month_of(&self, cluster: &Cluster) -> Link {
         let first_day = time::start_of_month(self.chrome.now).date_naive();
         Link::to("/costs")
@@ -146,6 +160,7 @@ impl OverviewPage {
             .with("from", first_day)
     }
 
+    /// Each bar leads to its day on the Costs page.
     fn charts(&self) -> Vec<BarChart> {
         self.days.charts(|stack, day| {
             let next_day = CostStep::Day.next(day.from);

@@ -1,4 +1,4 @@
-//! The search box.
+//! The page that answers the search box with nodes, pods, clusters, pools and events.
 
 use askama::Template;
 use axum::Router;
@@ -35,7 +35,7 @@ struct SearchPage {
     chrome: PageLayout,
     nodes: Page<Node>,
     pods: Page<PodRun>,
-    /// When no node matches: events that do.
+    /// The events that match. They are searched only if no node does.
     events: Page<FeedEvent>,
     /// What the events were searched for.
     event_words: String,
@@ -53,23 +53,14 @@ async fn search(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Res
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());
     }
-    let node_filter = NodeFilter {
-        q: Some(words.clone()),
-        state: Some(NodeState::All),
-        ..NodeFilter::default()
-    };
-    let nodes = app.nodes.list(&scope, &node_filter, &chrome.page()).await?;
-    let pod_filter = PodFilter {
-        q: Some(words.clone()),
-        ..PodFilter::default()
-    };
-    let pods = app
-        .nodes
-        .pods(&scope, &pod_filter, &PageRequest::first(MOST_PODS))
-        .await?;
-    let places = places_named(&app, &scope, &words).await?;
 
-    let is_first_page = chrome.page().cursor.is_none();
+    let requested_page = chrome.page();
+    let nodes = find_nodes(&app, &scope, &words, &requested_page).await?;
+    let pods = find_pods(&app, &scope, &words).await?;
+    let places = find_places(&app, &scope, &words).await?;
+
+    // A search that finds one node and nothing else goes straight to that node.
+    let is_first_page = requested_page.cursor.is_none();
     if let [only] = nodes.items.as_slice()
         && is_first_page
         && places.is_empty()
@@ -79,45 +70,69 @@ async fn search(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Res
     }
 
     let event_words = search::pod_words(search::node_words(&words)).to_owned();
-    let mut events = Page {
-        items: Vec::new(),
-        next_cursor: None,
+    let events = if nodes.items.is_empty() {
+        find_events(&app, &scope, &event_words).await?
+    } else {
+        Page {
+            items: Vec::new(),
+            next_cursor: None,
+        }
     };
-    if nodes.items.is_empty() {
-        let event_filter = FeedFilter {
-            q: Some(event_words.clone()),
-            ..FeedFilter::default()
-        };
-        events = app
-            .history
-            .events(&scope, &event_filter, &PageRequest::first(MOST_EVENTS))
-            .await?;
-    }
-    render(
-        &SearchPage {
-            chrome,
-            nodes,
-            pods,
-            events,
-            event_words,
-            places,
-        },
-        None,
-    )
+    let page = SearchPage {
+        chrome,
+        nodes,
+        pods,
+        events,
+        event_words,
+        places,
+    };
+    render(&page, None)
 }
 
-async fn places_named(app: &App, scope: &Scope, words: &str) -> Result<Vec<Place>> {
+async fn find_nodes(
+    app: &App,
+    scope: &Scope,
+    words: &str,
+    page: &PageRequest,
+) -> Result<Page<Node>> {
+    let filter = NodeFilter {
+        q: Some(words.to_owned()),
+        state: Some(NodeState::All),
+        ..NodeFilter::default()
+    };
+    app.nodes.list(scope, &filter, page).await
+}
+
+async fn find_pods(app: &App, scope: &Scope, words: &str) -> Result<Page<PodRun>> {
+    let filter = PodFilter {
+        q: Some(words.to_owned()),
+        ..PodFilter::default()
+    };
+    let page = PageRequest::first(MOST_PODS);
+    app.nodes.pods(scope, &filter, &page).await
+}
+
+async fn find_events(app: &App, scope: &Scope, words: &str) -> Result<Page<FeedEvent>> {
+    let filter = FeedFilter {
+        q: Some(words.to_owned()),
+        ..FeedFilter::default()
+    };
+    let page = PageRequest::first(MOST_EVENTS);
+    app.history.events(scope, &filter, &page).await
+}
+
+/// `words` must be in lower case.
+async fn find_places(app: &App, scope: &Scope, words: &str) -> Result<Vec<Place>> {
     let FilterNames { clusters, pools } = app.clusters.filter_names(scope, None).await?;
     let mut places = Vec::new();
     for (kind, names) in [("cluster", clusters), ("pool", pools)] {
-        for name in names
-            .iter()
-            .filter(|name| name.to_lowercase().contains(words))
-        {
-            places.push(Place {
-                title: format!("Nodes of {kind} {name}"),
-                link: Link::to("/nodes").with(kind, name),
-            });
+        for name in names {
+            if name.to_lowercase().contains(words) {
+                places.push(Place {
+                    title: format!("Nodes of {kind} {name}"),
+                    link: Link::to("/nodes").with(kind, &name),
+                });
+            }
         }
     }
     Ok(places)

@@ -1,4 +1,4 @@
-//! `/pools`.
+//! The REST routes for pools.
 
 use axum::Json;
 use axum::extract::State;
@@ -14,10 +14,11 @@ use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::shared::places::PoolFilter;
 
-const EXPORT: Export = Export {
+const POOLS: Export = Export {
     name: "pools",
-    columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes unpriced_nodes run_rate \
-        launching_nodes deleted unseen.last_seen_at unknown_capacity_nodes guessed_run_rate",
+    columns: "id cluster name provisioner declared min_nodes max_nodes live_nodes spot_nodes \
+        unpriced_nodes run_rate launching_nodes deleted unseen.last_seen_at unknown_capacity_nodes \
+        guessed_run_rate",
 };
 
 pub fn routes() -> Routes {
@@ -27,8 +28,17 @@ pub fn routes() -> Routes {
 }
 
 /// List pools
-#[utoipa::path(get, path = "/pools", tag = "Fleet", params(PoolFilter, Paging),
-    responses((status = 200, description = "Pools, by name.", content((Page<Pool> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/pools",
+    tag = "Fleet",
+    params(PoolFilter, Paging),
+    responses((
+        status = 200,
+        description = "Pools, by name.",
+        content((Page<Pool> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_pools(
     State(app): State<App>,
     scope: Scope,
@@ -36,21 +46,25 @@ async fn list_pools(
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
     paging
-        .reply(
-            EXPORT,
-            (app, scope, filter),
-            |(app, scope, filter), page| Box::pin(app.pools.list(scope, filter, page)),
-        )
+        .reply(POOLS, (app, scope, filter), |(app, scope, filter), page| {
+            Box::pin(app.pools.list(scope, filter, page))
+        })
         .await
 }
 
 /// Get a pool
-#[utoipa::path(get, path = "/pools/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id, or its name if no other pool has that.")),
-    responses((status = 200, description = "The pool.", body = Pool)))]
+#[utoipa::path(
+    get,
+    path = "/pools/{id}",
+    tag = "Fleet",
+    params(("id" = String, Path, description = "Its id, or its name if no other pool has that.")),
+    responses((status = 200, description = "The pool.", body = Pool)),
+)]
 async fn get_pool(
     State(app): State<App>,
     scope: Scope,
     Segment(id): Segment,
 ) -> Result<Json<Pool>> {
-    app.pools.get(&scope, &id).await.map(Json)
+    let pool = app.pools.get(&scope, &id).await?;
+    Ok(Json(pool))
 }

@@ -47,15 +47,13 @@ async fn list(
     let pools = app.pools.list(&scope, &filter, &chrome.page()).await?;
     let unseen_clusters = app.clusters.unseen(&scope, &filter).await?;
     let cluster_names = app.clusters.names(&scope).await?;
-    render(
-        &ListPage {
-            chrome,
-            pools,
-            unseen_clusters,
-            cluster_names,
-        },
-        None,
-    )
+    let page = ListPage {
+        chrome,
+        pools,
+        unseen_clusters,
+        cluster_names,
+    };
+    render(&page, None)
 }
 
 #[derive(Template)]
@@ -64,10 +62,10 @@ struct DetailPage {
     chrome: PageLayout,
     pool: Pool,
     nodes: Page<Node>,
-    /// The list of its nodes.
+    /// Leads to the pool's nodes on the Nodes page.
     all_nodes: Link,
     cost: CostCard,
-    /// Its own cluster, if that cannot be seen.
+    /// The pool's own cluster, if that cannot be seen.
     unseen_clusters: Vec<UnseenCluster>,
 }
 
@@ -82,44 +80,47 @@ async fn detail(
         .nodes
         .list(&scope, &nodes_of(&pool), &chrome.page())
         .await?;
+
     let directory = app.clusters.directory(&scope).await?;
     let all_nodes = Link::to("/nodes")
         .with("cluster", directory.cluster_key(pool.cluster_id))
         .with("pool", directory.pool_key(pool.id));
-    let costs = all_nodes
+    let costs_by_type = all_nodes
         .on("/costs")
         .with("group_by", Attribute::InstanceType);
-    let cost = CostCard::of(&app, &scope, Attribute::Pool, pool.id, costs).await?;
-    let unseen = pool.unseen.map(|unseen| UnseenCluster {
-        id: pool.cluster_id,
-        name: pool.cluster.clone(),
-        unseen,
-    });
-    render(
-        &DetailPage {
-            chrome,
-            pool,
-            nodes,
-            all_nodes,
-            cost,
-            unseen_clusters: Vec::from_iter(unseen),
-        },
-        None,
-    )
+    let cost = CostCard::of(&app, &scope, Attribute::Pool, pool.id, costs_by_type).await?;
+
+    let mut unseen_clusters = Vec::new();
+    if let Some(unseen) = pool.unseen {
+        unseen_clusters.push(UnseenCluster {
+            id: pool.cluster_id,
+            name: pool.cluster.clone(),
+            unseen,
+        });
+    }
+    let page = DetailPage {
+        chrome,
+        pool,
+        nodes,
+        all_nodes,
+        cost,
+        unseen_clusters,
+    };
+    render(&page, None)
 }
 
-/// Its live nodes. An archived cluster has none, so there they are the nodes that it had when it was last seen.
+/// Selects a pool's live nodes. An archived cluster has none, so for its pools this selects the
+/// nodes that they had when it was last seen.
 fn nodes_of(pool: &Pool) -> NodeFilter {
-    let filter = NodeFilter {
+    let mut filter = NodeFilter {
         pool: AnyOf::one(pool.id.to_string()),
         ..NodeFilter::default()
     };
-    match pool.unseen {
-        Some(unseen) if unseen.archived => NodeFilter {
-            state: Some(NodeState::All),
-            at: unseen.last_seen_at,
-            ..filter
-        },
-        _ => filter,
+    if let Some(unseen) = pool.unseen
+        && unseen.archived
+    {
+        filter.state = Some(NodeState::All);
+        filter.at = unseen.last_seen_at;
     }
+    filter
 }
