@@ -8,13 +8,13 @@ pub mod clusters;
 pub mod costs;
 pub mod grafana;
 pub mod history;
-pub mod monitoring;
 pub mod nodes;
 pub mod overview;
 pub mod pools;
 pub mod previews;
 pub mod prices;
 pub mod rest;
+pub mod runtime;
 pub mod shared;
 pub mod site;
 pub mod templates;
@@ -40,8 +40,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub fn router(app: App) -> Router {
     let require_actor = middleware::from_fn_with_state(app.clone(), auth::require_actor);
     let (api, mut document) = rest::routes().split_for_parts();
-    let (others, other_document) = monitoring::public_routes()
-        .merge(monitoring::routes().layer(require_actor.clone()))
+    let (others, other_document) = runtime::metrics::public_routes()
+        .merge(runtime::metrics::routes().layer(require_actor.clone()))
         .merge(
             grafana::routes()
                 .layer(require_actor)
@@ -63,7 +63,7 @@ pub fn router(app: App) -> Router {
             proxy::see_through,
         ))
         .layer(middleware::map_response(headers::secure))
-        .layer(middleware::from_fn(monitoring::time_request))
+        .layer(middleware::from_fn(runtime::metrics::time_request))
         .layer(middleware::from_fn(request_id::enter))
         .layer(PropagateRequestIdLayer::x_request_id())
         .layer(SetRequestIdLayer::x_request_id(MakeRequestUuid))
