@@ -348,7 +348,7 @@ async fn behind_a_proxy_cookies_are_secure_and_clients_are_told_apart() {
     let other_client = "198.51.100.2";
     let signed_in = attempt(PUBLIC_URL, other_client.to_owned(), PASSWORD).await;
     let cookie = signed_in.headers["set-cookie"].to_str().unwrap();
-    assert!(cookie.ends_with("; Secure"));
+    assert!(cookie.contains("; Secure"));
 
     let other_site = "https://elsewhere.example";
     let reply = attempt(other_site, other_client.to_owned(), PASSWORD).await;

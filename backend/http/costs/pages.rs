@@ -14,11 +14,10 @@ use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::bills::comparison::{BillComparison, Compared};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 use crate::domain::costs::summary::CostSummary;
-use crate::http::bills;
+use crate::http::costs::behind;
 use crate::http::costs::breakdown::{Breakdown, Group};
 use crate::http::costs::charts::{self, Stack};
 use crate::http::costs::request::CostRequest;
-use crate::http::costs::{behind, churn_page, comparison_page};
 use crate::http::shared::chart::BarChart;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
@@ -34,11 +33,7 @@ const MOST_BARS: usize = 1_000;
 const MOST_ROWS: usize = 200;
 
 pub fn routes() -> Router<App> {
-    Router::new()
-        .route("/costs", get(costs))
-        .merge(bills::pages::routes())
-        .merge(comparison_page::routes())
-        .merge(churn_page::routes())
+    Router::new().route("/costs", get(costs))
 }
 
 #[derive(Template)]

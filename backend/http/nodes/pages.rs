@@ -14,7 +14,6 @@ use crate::domain::base::time::{Range, Time};
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::nodes::expiry::{Expiry, ExpiryFilter};
 use crate::domain::nodes::view::{Node, NodeFilter, NodeState};
-use crate::http::nodes::detail_page;
 use crate::http::shared::extract::Query;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::render::render;
@@ -28,7 +27,6 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route("/nodes", get(list))
         .route("/nodes/expiries", get(expiries))
-        .merge(detail_page::routes())
 }
 
 #[derive(Template)]

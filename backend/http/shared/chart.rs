@@ -1,9 +1,24 @@
-//! Laying out stacked bar charts. x is a percentage and y is in pixels, so that text never scales.
+//! Lays out stacked bar charts and sparklines. In a bar chart, x is a percentage and y is in
+//! pixels, so that text never scales.
 
+/// Room above the plot for the label of the highest gridline.
 const TOP: f64 = 12.0;
 /// Room below the plot for the labels of the columns.
 const FOOT: f64 = 24.0;
 const MOST_LABELS: usize = 6;
+/// The gridlines divide the stacks into at most about this many steps.
+const MOST_STEPS: f64 = 5.0;
+
+/// The share of a column's width that is left empty on each side of its bar.
+const BAR_MARGIN: f64 = 0.16;
+/// The share of a column's width that its bar fills.
+const BAR_WIDTH: f64 = 0.68;
+
+const SPARKLINE_WIDTH: f64 = 112.0;
+/// The y of zero in a sparkline. Its box is 20 pixels high, with a margin of one for the stroke.
+const SPARKLINE_BOTTOM: f64 = 19.0;
+/// How far above zero the highest value of a sparkline is drawn.
+const SPARKLINE_RISE: f64 = 18.0;
 
 pub struct Series {
     pub name: String,
@@ -42,6 +57,7 @@ pub struct Band {
     pub width: f64,
 }
 
+/// One series' part of one column.
 pub struct Bar<'a> {
     pub series: &'a Series,
     pub point: &'a Point,
@@ -53,127 +69,199 @@ pub struct Bar<'a> {
     pub partial: bool,
 }
 
-/// The axis: its lowest and highest values, and the step between gridlines.
+pub struct Gridline {
+    pub y: f64,
+    pub label: String,
+    /// Whether this is the line of zero.
+    pub is_axis: bool,
+}
+
+pub struct ColumnLabel<'a> {
+    pub x: f64,
+    pub text: &'a str,
+}
+
+/// The y axis: its lowest and highest values, and the step between gridlines.
 struct Scale {
     low: f64,
     high: f64,
     step: f64,
 }
 
-impl BarChart {
-    fn scale(&self) -> Scale {
-        let extreme = |sign: f64| {
-            let stack = |column: usize| {
-                self.series
-                    .iter()
-                    .map(|series| (series.points[column].value * sign).max(0.0))
-                    .sum::<f64>()
-            };
-            (0..self.columns.len()).map(stack).fold(0.0, f64::max)
-        };
-        let (above, below) = (extreme(1.0), extreme(-1.0));
-        let rough = if above + below > 0.0 {
-            ((above + below) / 5.0).max(self.least_step)
+/// How far bars reach on each side of the axis. Neither distance is negative.
+#[derive(Default)]
+struct Reach {
+    above: f64,
+    below: f64,
+}
+
+impl Reach {
+    /// Stacks a bar on its side of the axis, and returns the value at which it begins.
+    fn stack(&mut self, value: f64) -> f64 {
+        if value < 0.0 {
+            let start = -self.below;
+            self.below -= value;
+            start
         } else {
-            1.0
-        };
-        let magnitude = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0]
-            .map(|factor| factor * magnitude)
-            .into_iter()
-            .find(|step| *step >= rough)
-            .unwrap_or(magnitude * 10.0);
-        Scale {
-            low: -(below / step).ceil() * step,
-            high: (above / step).ceil().max(1.0) * step,
-            step,
+            let start = self.above;
+            self.above += value;
+            start
         }
     }
+}
 
-    fn y(&self, scale: &Scale, value: f64) -> f64 {
-        (TOP + (scale.high - value) / (scale.high - scale.low) * (self.height - TOP - FOOT)).round()
-    }
-
-    /// Each gridline's place and label, and whether it is the axis.
-    pub fn gridlines(&self) -> Vec<(f64, String, bool)> {
+impl BarChart {
+    pub fn gridlines(&self) -> Vec<Gridline> {
         let scale = self.scale();
-        let steps =
-            (scale.low / scale.step).round() as i32..=(scale.high / scale.step).round() as i32;
-        steps
-            .map(|step| f64::from(step) * scale.step)
-            .map(|value| (self.y(&scale, value), (self.tick)(value), value == 0.0))
-            .collect()
+        let lowest = (scale.low / scale.step).round() as i32;
+        let highest = (scale.high / scale.step).round() as i32;
+
+        let mut gridlines = Vec::new();
+        for steps in lowest..=highest {
+            let value = f64::from(steps) * scale.step;
+            gridlines.push(Gridline {
+                y: self.y(&scale, value),
+                label: (self.tick)(value),
+                is_axis: steps == 0,
+            });
+        }
+        gridlines
     }
 
     pub fn bars(&self) -> Vec<Bar<'_>> {
-        let (scale, slot) = (self.scale(), 100.0 / self.columns.len() as f64);
+        let scale = self.scale();
+        let column_width = self.column_width();
+
         let mut bars = Vec::new();
         for (index, column) in self.columns.iter().enumerate() {
-            let mut stacks = [0.0, 0.0];
-            for (series, point) in self
-                .series
-                .iter()
-                .map(|series| (series, &series.points[index]))
-                .filter(|(_, point)| point.value != 0.0)
-            {
-                let stack = &mut stacks[usize::from(point.value < 0.0)];
-                let (from, to) = (self.y(&scale, *stack), self.y(&scale, *stack + point.value));
-                *stack += point.value;
-                let partial = self.partial && index + 1 == self.columns.len();
-                let (x, width) = (slot * (index as f64 + 0.16), slot * 0.68);
+            let is_last = index + 1 == self.columns.len();
+            let mut reach = Reach::default();
+            for series in &self.series {
+                let point = &series.points[index];
+                if point.value == 0.0 {
+                    continue;
+                }
+                let start = reach.stack(point.value);
+                let start_y = self.y(&scale, start);
+                let end_y = self.y(&scale, start + point.value);
+                // A gap of one pixel parts stacked bars, but no bar vanishes for it.
+                let height = ((start_y - end_y).abs() - 1.0).max(1.0);
                 bars.push(Bar {
                     series,
                     point,
                     column,
-                    x,
-                    width,
-                    y: from.min(to),
-                    height: ((from - to).abs() - 1.0).max(1.0),
-                    partial,
+                    x: column_width * (index as f64 + BAR_MARGIN),
+                    width: column_width * BAR_WIDTH,
+                    y: start_y.min(end_y),
+                    height,
+                    partial: self.partial && is_last,
                 });
             }
         }
         bars
     }
 
-    /// A few of the columns' labels, counted back from the last, with their places.
-    pub fn labels(&self) -> Vec<(f64, &str)> {
-        let slot = 100.0 / self.columns.len() as f64;
-        let chosen = self
-            .columns
-            .iter()
-            .enumerate()
-            .rev()
-            .step_by(self.columns.len().div_ceil(MOST_LABELS).max(1));
-        chosen
-            .map(|(index, label)| (slot * (index as f64 + 0.5), label.as_str()))
-            .collect()
+    /// A few of the columns' labels, counted back from the last.
+    pub fn labels(&self) -> Vec<ColumnLabel<'_>> {
+        let count = self.columns.len();
+        let stride = count.div_ceil(MOST_LABELS).max(1);
+
+        let mut labels = Vec::new();
+        for index in (0..count).rev().step_by(stride) {
+            labels.push(ColumnLabel {
+                x: self.column_width() * (index as f64 + 0.5),
+                text: &self.columns[index],
+            });
+        }
+        labels
+    }
+
+    fn column_width(&self) -> f64 {
+        100.0 / self.columns.len() as f64
+    }
+
+    fn y(&self, scale: &Scale, value: f64) -> f64 {
+        let share_from_top = (scale.high - value) / (scale.high - scale.low);
+        let plot_height = self.height - TOP - FOOT;
+        (TOP + share_from_top * plot_height).round()
+    }
+
+    fn scale(&self) -> Scale {
+        let Reach { above, below } = self.furthest_reach();
+        let span = above + below;
+        let rough_step = if span > 0.0 {
+            (span / MOST_STEPS).max(self.least_step)
+        } else {
+            1.0
+        };
+
+        let step = round_step(rough_step);
+        let steps_below = (below / step).ceil();
+        let steps_above = (above / step).ceil().max(1.0);
+        Scale {
+            low: -steps_below * step,
+            high: steps_above * step,
+            step,
+        }
+    }
+
+    fn furthest_reach(&self) -> Reach {
+        let mut furthest = Reach::default();
+        for index in 0..self.columns.len() {
+            let mut reach = Reach::default();
+            for series in &self.series {
+                reach.stack(series.points[index].value);
+            }
+            furthest.above = furthest.above.max(reach.above);
+            furthest.below = furthest.below.max(reach.below);
+        }
+        furthest
     }
 }
 
-/// The points of a line in a box of 112 by 20 pixels. It begins with the first cost, since what came before is not known.
+/// Rounds a step up to 1, 2 or 5 times a power of ten.
+fn round_step(rough_step: f64) -> f64 {
+    let magnitude = 10f64.powf(rough_step.log10().floor());
+    for factor in [1.0, 2.0, 5.0] {
+        let step = factor * magnitude;
+        if step >= rough_step {
+            return step;
+        }
+    }
+    magnitude * 10.0
+}
+
+/// The `points` of an SVG polyline. It begins at the first value that is not zero, since what came
+/// before that is not known.
 pub fn sparkline(values: &[f64]) -> String {
     let highest = values.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let step = 112.0 / values.len().saturating_sub(1).max(1) as f64;
-    let points = values
-        .iter()
-        .enumerate()
-        .skip_while(|(_, value)| **value == 0.0)
-        .map(|(index, value)| {
-            format!(
-                "{:.1},{:.1}",
-                index as f64 * step,
-                19.0 - value / highest * 18.0
-            )
-        });
-    points.collect::<Vec<_>>().join(" ")
+    let gaps = values.len().saturating_sub(1).max(1);
+    let gap_width = SPARKLINE_WIDTH / gaps as f64;
+
+    let mut points = Vec::new();
+    for (index, value) in values.iter().enumerate() {
+        if points.is_empty() && *value == 0.0 {
+            continue;
+        }
+        let x = index as f64 * gap_width;
+        let y = SPARKLINE_BOTTOM - value / highest * SPARKLINE_RISE;
+        points.push(format!("{x:.1},{y:.1}"));
+    }
+    points.join(" ")
 }
 
 /// A value of an axis in few characters, such as `2k`.
 pub fn short(value: f64) -> String {
-    let (size, unit) = [(1e6, "M"), (1e3, "k")]
-        .into_iter()
-        .find(|(size, _)| value.abs() >= *size)
-        .unwrap_or((1.0, ""));
-    format!("{}{unit}", (value / size * 1e8).round() / 1e8)
+    if value.abs() >= 1e6 {
+        format!("{}M", without_noise(value / 1e6))
+    } else if value.abs() >= 1e3 {
+        format!("{}k", without_noise(value / 1e3))
+    } else {
+        without_noise(value).to_string()
+    }
+}
+
+/// Rounds to eight decimals, so that three steps of 0.1 do not read as 0.30000000000000004.
+fn without_noise(value: f64) -> f64 {
+    (value * 1e8).round() / 1e8
 }

@@ -1,4 +1,5 @@
-//! The address that a form is sent to can also be opened: by going back, reloading, or restoring a tab.
+//! Leads from the address that a form is sent to back to the form's page. A browser opens such an
+//! address when someone goes back, reloads, or restores a tab.
 
 use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Redirect, Response};

@@ -21,8 +21,10 @@ use crate::service::shared::secrets;
 
 pub struct PageLayout {
     pub actor: Actor,
+    /// The token that the page's forms send, to prove where they came from.
     pub csrf: String,
-    /// New for each showing of a page, so that a double click can be told from the same change made again.
+    /// New for each showing of a page, so that a double click can be told from the same change made
+    /// again.
     pub page_id: String,
     pub demo: bool,
     /// This page's own address.
@@ -39,28 +41,26 @@ impl FromRequestParts<App> for PageLayout {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let Viewer(actor) = Viewer::from_request_parts(parts, app).await?;
-        let session = parts.extensions.get::<Session>();
+
+        // A request with an API token has no session, and its forms need neither value.
+        let mut csrf = String::new();
+        let mut page_id = String::new();
+        if let Some(session) = parts.extensions.get::<Session>() {
+            csrf = session.csrf_token();
+            page_id = secrets::generate();
+        }
+
+        let left_out = parts.extensions.get::<LeftOut>().cloned();
+        let confirmation = parts.extensions.get::<Confirmation>().cloned();
         Ok(Self {
             actor,
-            csrf: session.map(Session::csrf_token).unwrap_or_default(),
-            page_id: if session.is_some() {
-                secrets::generate()
-            } else {
-                String::new()
-            },
+            csrf,
+            page_id,
             demo: app.config.demo.is_some(),
             here: Link::of(&parts.uri),
             now: time::now(),
-            refusal: parts
-                .extensions
-                .get()
-                .cloned()
-                .map(|LeftOut(problem)| problem),
-            confirmation: parts
-                .extensions
-                .get()
-                .cloned()
-                .map(|Confirmation(sentence)| sentence),
+            refusal: left_out.map(|LeftOut(problem)| problem),
+            confirmation: confirmation.map(|Confirmation(sentence)| sentence),
         })
     }
 }
@@ -76,26 +76,27 @@ impl PageLayout {
 
     /// The rows that the address asks for.
     pub fn page(&self) -> PageRequest {
+        let cursor = match self.here.get("cursor") {
+            "" => None,
+            cursor => Some(cursor.to_owned()),
+        };
         PageRequest {
             limit: ROWS,
-            cursor: Some(self.here.get("cursor").to_owned()).filter(|cursor| !cursor.is_empty()),
+            cursor,
         }
     }
 
     /// The clusters and the pools that the address asks for.
     pub fn places(&self) -> PoolFilter {
-        let pools = self
-            .here
-            .all("pool")
-            .into_iter()
-            .flat_map(search::alternatives);
+        let pool_values = self.here.all("pool");
+        let pools = pool_values.into_iter().flat_map(search::alternatives);
         PoolFilter {
             cluster: AnyOf::of_texts(self.here.all("cluster")),
             pool: AnyOf::of_texts(pools),
         }
     }
 
-    /// For showing the page at `path` again, with the reason that its form was refused.
+    /// The layout for showing the page at `path` again, with the reason that its form was refused.
     pub fn refused(self, path: &str, error: Error) -> Self {
         Self {
             here: Link::to(path),

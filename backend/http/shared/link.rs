@@ -8,6 +8,7 @@ use url::form_urlencoded;
 #[derive(Clone, Default)]
 pub struct Link {
     path: String,
+    /// The name and the value of each parameter. A name may be repeated.
     query: Vec<(String, String)>,
 }
 
@@ -19,24 +20,27 @@ impl Link {
         }
     }
 
+    /// The link to an address, without the parameters that have no value.
     pub fn of(uri: &Uri) -> Self {
-        let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        Self {
-            query: pairs
-                .into_owned()
-                .filter(|(_, value)| !value.is_empty())
-                .collect(),
-            ..Self::to(uri.path())
+        let mut link = Self::to(uri.path());
+        let query = uri.query().unwrap_or_default();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()).into_owned() {
+            if !value.is_empty() {
+                link.query.push((name, value));
+            }
         }
+        link
     }
 
     /// The same link with a parameter set. An empty value removes it.
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         let mut link = self.clone();
-        link.query.retain(|(own, _)| own != name);
-        link.query.extend(
-            Some((name.to_owned(), value.to_string())).filter(|(_, value)| !value.is_empty()),
-        );
+        link.query.retain(|(own_name, _)| own_name != name);
+
+        let value = value.to_string();
+        if !value.is_empty() {
+            link.query.push((name.to_owned(), value));
+        }
         link
     }
 
@@ -48,20 +52,17 @@ impl Link {
 
     /// Another page, with every value that this link has for these parameters.
     pub fn carry(&self, names: &[&str], path: &str) -> Self {
-        let kept = self
-            .query
-            .iter()
-            .filter(|(name, _)| names.contains(&name.as_str()));
-        Self {
-            path: path.to_owned(),
-            query: kept.cloned().collect(),
-        }
+        let mut query = self.query.clone();
+        query.retain(|(name, _)| names.contains(&name.as_str()));
+        let path = path.to_owned();
+        Self { path, query }
     }
 
     /// The same link without one of a parameter's values.
     pub fn without(&self, name: &str, value: &str) -> Self {
         let mut link = self.clone();
-        link.query.retain(|pair| pair.0 != name || pair.1 != value);
+        link.query
+            .retain(|(own_name, own_value)| own_name != name || own_value != value);
         link
     }
 
@@ -73,43 +74,50 @@ impl Link {
         }
     }
 
-    /// A parameter's value, or nothing.
+    /// A parameter's first value. That of a missing parameter is empty.
     pub fn get(&self, name: &str) -> &str {
-        self.query
-            .iter()
-            .find(|(own, _)| own == name)
-            .map_or("", |(_, value)| value)
+        self.all(name).first().copied().unwrap_or_default()
     }
 
     /// Every value of a parameter that may be repeated.
     pub fn all(&self, name: &str) -> Vec<&str> {
-        self.query
-            .iter()
-            .filter(|(own, _)| own == name)
-            .map(|(_, value)| value.as_str())
-            .collect()
+        let mut values = Vec::new();
+        for (own_name, value) in &self.query {
+            if own_name == name {
+                values.push(value.as_str());
+            }
+        }
+        values
     }
 
-    /// The filters that are set, other than the ones in `shown`, which is separated by spaces.
-    /// A field shows one value, so the further values of a repeated filter are among them.
+    /// The name and value of each filter that the page has no field for. `shown` has the names of
+    /// its fields, separated by spaces.
     pub fn others(&self, shown: &str) -> Vec<&(String, String)> {
-        let is_shown =
-            |name, value| shown.split(' ').any(|shown| shown == name) && self.get(name) == value;
-        self.query
-            .iter()
-            .filter(|(name, value)| name != "cursor" && !is_shown(name, value))
-            .collect()
+        let mut others = Vec::new();
+        for parameter in &self.query {
+            let (name, value) = parameter;
+            let has_field = shown.split(' ').any(|field| field == name);
+            // A field shows only the first value of a repeated filter.
+            let is_shown = has_field && self.get(name) == value;
+            if !is_shown && name != "cursor" {
+                others.push(parameter);
+            }
+        }
+        others
     }
 
-    /// Whether this is the page at `path`, or one below it.
+    /// Whether the navigation counts this page as the one at `path`, or as one below it.
     pub fn is_under(&self, path: &str) -> bool {
-        let own = match self.path.as_str() {
+        // Pods and previews have no entries of their own in the navigation.
+        let own_path = match self.path.as_str() {
             "/pods" => "/nodes",
-            own if own.starts_with("/previews/") => "/templates",
-            own => own,
+            preview if preview.starts_with("/previews/") => "/templates",
+            other => other,
         };
-        own.strip_prefix(path)
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        match own_path.strip_prefix(path) {
+            Some(rest) => rest.is_empty() || rest.starts_with('/'),
+            None => false,
+        }
     }
 
     pub fn path(&self) -> &str {
@@ -119,12 +127,12 @@ impl Link {
 
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(&self.query)
-            .finish()
-        {
-            query if query.is_empty() => f.write_str(&self.path),
-            query => write!(f, "{}?{query}", self.path),
+        if self.query.is_empty() {
+            return f.write_str(&self.path);
         }
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&self.query)
+            .finish();
+        write!(f, "{}?{query}", self.path)
     }
 }

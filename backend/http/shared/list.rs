@@ -1,21 +1,22 @@
-//! What all lists share: paging, and export as CSV.
+//! Replies with a list: one page of it as JSON, or all of it as a CSV file.
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
-use rust_decimal::Decimal;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::IntoParams;
 
-use crate::domain::base::invalid::Invalid;
 use crate::domain::base::page::{DEFAULT_LIMIT, MAX_LIMIT, Page, PageRequest};
 use crate::domain::base::vocabulary::vocabulary;
+use crate::http::shared::csv_file;
+pub use crate::http::shared::csv_file::Column;
 use crate::service::shared::error::{Error, Result};
+
+/// The limit of a page that holds a whole list.
+const NO_LIMIT: u32 = u32::MAX;
 
 vocabulary! {
     /// `csv` streams the whole list.
@@ -45,23 +46,63 @@ pub struct Export {
     pub columns: &'static str,
 }
 
-/// Reads one page. What it needs is passed in, because an export outlives its handler.
+impl Export {
+    fn parse_columns(&self) -> Vec<Column> {
+        let mut columns = Vec::new();
+        for path in self.columns.split_whitespace() {
+            columns.push(path.split('.').map(str::to_owned).collect());
+        }
+        columns
+    }
+}
+
+/// Reads one page. What it needs is passed in as a context, because an export outlives its handler.
 type Fetch<Context, T> = for<'a> fn(&'a Context, &'a PageRequest) -> BoxFuture<'a, Result<Page<T>>>;
 
+/// An item with its place in a list, which serves as its key.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Placed<T> {
+    #[serde(skip)]
+    place: usize,
+    item: T,
+}
+
 impl Paging {
-    /// The page that was asked for, or `None` for the whole list as CSV.
-    fn page(&self) -> Result<Option<PageRequest>> {
-        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
-        if !(1..=MAX_LIMIT).contains(&limit) {
-            return Err(Error::BadRequest(Invalid::field(
-                "limit",
-                format!("must be from 1 to {MAX_LIMIT}"),
-            )));
+    /// Replies from a list that `fetch` reads a page at a time.
+    pub async fn reply<T, Context>(
+        self,
+        export: Export,
+        context: Context,
+        fetch: Fetch<Context, T>,
+    ) -> Result<Response>
+    where
+        T: Serialize + Send + 'static,
+        Context: Send + Sync + 'static,
+    {
+        let limit = self.checked_limit()?.unwrap_or(DEFAULT_LIMIT);
+        if !self.wants_csv() {
+            let page = fetch(&context, &self.page_of(limit)).await?;
+            return Ok(Json(page).into_response());
         }
-        Ok((self.format != Some(Format::Csv)).then(|| PageRequest {
-            limit,
-            cursor: self.cursor.clone(),
-        }))
+
+        // The first page is read before the status is sent, so that its failure can be a problem
+        // document. A later failure can only break the download off.
+        let mut request = self.page_of(MAX_LIMIT);
+        let mut page = fetch(&context, &request).await?;
+        let chunks: BoxStream<Result<Vec<u8>>> = Box::pin(async_stream::try_stream! {
+            let columns = export.parse_columns();
+            yield csv_file::header_row(&columns);
+            loop {
+                yield csv_file::rows(&columns, &page.items)?;
+                if page.next_cursor.is_none() {
+                    break;
+                }
+                request.cursor = page.next_cursor;
+                page = fetch(&context, &request).await?;
+            }
+        });
+        Ok(csv_file::download(export.name, Body::from_stream(chunks)))
     }
 
     /// Replies from a list that is short enough to be held whole, in the order of `key`.
@@ -74,199 +115,65 @@ impl Paging {
     where
         Key: Serialize + DeserializeOwned + Ord,
     {
-        if let Some(request) = self.page()? {
-            return Ok(Json(request.slice(items, key)?).into_response());
+        let limit = self.checked_limit()?.unwrap_or(DEFAULT_LIMIT);
+        if !self.wants_csv() {
+            let page = self.page_of(limit).slice(items, key)?;
+            return Ok(Json(page).into_response());
         }
-        let all = PageRequest {
-            limit: u32::MAX,
-            cursor: self.cursor,
-        }
-        .slice(items, key)?;
-        Ok(csv_file(
-            export.name,
-            [header(&export.paths()), rows(&export.paths(), &all.items)?].concat(),
-        ))
+        let all = self.page_of(NO_LIMIT).slice(items, key)?;
+        let columns = export.parse_columns();
+        Ok(csv_file::download_whole(export.name, &columns, &all.items)?)
     }
 
-    /// The same for a list that is worked out anew each time, and has no key but its order.
+    /// Replies from a list that is worked out anew each time, and has no key but its order.
     pub fn reply_in_order<T: Serialize>(self, export: Export, items: Vec<T>) -> Result<Response> {
-        #[derive(Serialize)]
-        #[serde(transparent)]
-        struct Placed<T>(#[serde(skip)] usize, T);
-        self.reply_with(
-            export,
-            items
-                .into_iter()
-                .enumerate()
-                .map(|(place, item)| Placed(place, item))
-                .collect(),
-            |placed| placed.0,
-        )
+        let mut placed_items = Vec::new();
+        for (place, item) in items.into_iter().enumerate() {
+            placed_items.push(Placed { place, item });
+        }
+        self.reply_with(export, placed_items, |placed| placed.place)
     }
 
-    /// The same for a list that is wanted whole unless there is a `limit`, and whose columns vary.
-    /// `body` makes the JSON reply from a page.
+    /// Replies from a list that is wanted whole unless there is a `limit`, and whose columns vary.
+    /// `to_reply` makes the JSON reply from a page.
     pub fn reply_whole<T: Serialize, Key, Reply: Serialize>(
         self,
         name: &str,
         columns: &[Column],
         items: Vec<T>,
         key: impl Fn(&T) -> Key,
-        body: impl FnOnce(Page<T>) -> Reply,
+        to_reply: impl FnOnce(Page<T>) -> Reply,
     ) -> Result<Response>
     where
         Key: Serialize + DeserializeOwned + Ord,
     {
-        let request = self.page()?;
-        let limit = self.limit.filter(|_| request.is_some()).unwrap_or(u32::MAX);
-        let page = PageRequest {
-            limit,
-            cursor: self.cursor,
+        let limit = self.checked_limit()?.unwrap_or(NO_LIMIT);
+        if !self.wants_csv() {
+            let page = self.page_of(limit).slice(items, key)?;
+            return Ok(Json(to_reply(page)).into_response());
         }
-        .slice(items, key)?;
-        Ok(if request.is_some() {
-            Json(body(page)).into_response()
-        } else {
-            csv_file(
-                name,
-                [header(columns), rows(columns, &page.items)?].concat(),
-            )
-        })
+        let all = self.page_of(NO_LIMIT).slice(items, key)?;
+        Ok(csv_file::download_whole(name, columns, &all.items)?)
     }
 
-    /// Replies from a list that `fetch` reads a page at a time.
-    pub async fn reply<T, Context>(
-        self,
-        export: Export,
-        context: Context,
-        fetch: Fetch<Context, T>,
-    ) -> Result<Response>
-    where
-        T: Serialize + Send + 'static,
-        Context: Send + Sync + 'static,
-    {
-        if let Some(request) = self.page()? {
-            return Ok(Json(fetch(&context, &request).await?).into_response());
+    /// The limit that was asked for, if any. A bad one is refused even where CSV would ignore it.
+    fn checked_limit(&self) -> Result<Option<u32>> {
+        if let Some(limit) = self.limit
+            && !(1..=MAX_LIMIT).contains(&limit)
+        {
+            let message = format!("must be from 1 to {MAX_LIMIT}");
+            return Err(Error::bad_parameter("limit", message));
         }
-        // The first page is read before the status is sent. A later failure breaks the download off.
-        let mut page = fetch(
-            &context,
-            &PageRequest {
-                limit: MAX_LIMIT,
-                cursor: self.cursor,
-            },
-        )
-        .await?;
-        let body: BoxStream<Result<Vec<u8>>> = Box::pin(async_stream::try_stream! {
-            let columns = export.paths();
-            yield header(&columns);
-            loop {
-                yield rows(&columns, &page.items)?;
-                let cursor @ Some(_) = page.next_cursor else { break };
-                page = fetch(&context, &PageRequest { limit: MAX_LIMIT, cursor }).await?;
-            }
-        });
-        Ok(csv_file(export.name, Body::from_stream(body)))
-    }
-}
-
-/// The fields that lead to a cell.
-pub type Column = Vec<String>;
-
-impl Export {
-    fn paths(&self) -> Vec<Column> {
-        self.columns
-            .split_whitespace()
-            .map(|column| column.split('.').map(str::to_owned).collect())
-            .collect()
-    }
-}
-
-fn header(columns: &[Column]) -> Vec<u8> {
-    // A cost's group has columns that are named as its dimensions are.
-    let names = columns.iter().map(|path| {
-        path.strip_prefix(&["group".to_owned()])
-            .filter(|rest| !rest.is_empty())
-            .unwrap_or(path)
-            .join("_")
-    });
-    format!("{}\n", Vec::from_iter(names).join(",")).into_bytes()
-}
-
-fn rows(columns: &[Column], items: &[impl Serialize]) -> anyhow::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for item in items {
-        let item = serde_json::to_value(item)?;
-        writer.write_record(
-            columns
-                .iter()
-                .map(|path| cell(path.iter().fold(&item, |value, field| &value[field]))),
-        )?;
-    }
-    Ok(writer.into_inner()?)
-}
-
-fn csv_file(name: &str, body: impl Into<Body>) -> Response {
-    let disposition = format!("attachment; filename=\"{name}.csv\"");
-    (
-        [
-            (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-            (header::CONTENT_DISPOSITION, &disposition),
-        ],
-        body.into(),
-    )
-        .into_response()
-}
-
-fn cell(value: &Value) -> String {
-    let text = text_of(value);
-    // A spreadsheet would run text that starts like a formula.
-    let is_number = value.is_number() || text.parse::<Decimal>().is_ok();
-    if text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
-        return format!("'{text}");
-    }
-    text
-}
-
-fn text_of(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(list_item).collect::<Vec<_>>().join("; "),
-        Value::Object(fields) => fields.values().map(text_of).collect::<Vec<_>>().join(" "),
-        Value::Bool(_) | Value::Number(_) => value.to_string(),
-    }
-}
-
-/// An item that has the separator is quoted, as a field of CSV would be.
-fn list_item(item: &Value) -> String {
-    let text = text_of(item);
-    if text.contains(';') || text.starts_with('"') {
-        return format!("\"{}\"", text.replace('"', "\"\""));
-    }
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_finished_cell_is_a_number_or_no_formula() {
-        assert_eq!(cell(&json!("-1.5")), "-1.5");
-        assert_eq!(cell(&json!(-1e-40)), "-1e-40");
-        assert_eq!(cell(&json!(" =1+1")), "' =1+1");
-        assert_eq!(
-            cell(&json!([{"amount": "-1", "currency": "USD"}])),
-            "'-1 USD"
-        );
-        assert_eq!(cell(&json!(["-1", "-2"])), "'-1; -2");
+        Ok(self.limit)
     }
 
-    #[test]
-    fn the_items_of_a_list_can_be_told_apart() {
-        assert_eq!(cell(&json!(["a; \"b\"", "c"])), r#""a; ""b"""; c"#);
+    fn wants_csv(&self) -> bool {
+        self.format == Some(Format::Csv)
+    }
+
+    /// The page of `limit` items that begins at the cursor which was given.
+    fn page_of(&self, limit: u32) -> PageRequest {
+        let cursor = self.cursor.clone();
+        PageRequest { limit, cursor }
     }
 }

@@ -1,4 +1,5 @@
-//! The colour and shape of each cause. Shapes carry the meaning for those who cannot tell the colours apart.
+//! The colour and shape of each cause. Shapes carry the meaning for those who cannot tell the
+//! colours apart.
 
 use crate::domain::history::cause::{EndKind, StartKind};
 

@@ -16,6 +16,13 @@ pub struct Period {
     pub here: Link,
 }
 
+/// A link that sets the period to the last day, week or so.
+pub struct Preset {
+    pub label: &'static str,
+    pub link: Link,
+    pub is_current: bool,
+}
+
 impl Period {
     /// `from` and `to` are the parameters of `here`. Without them it is the last 24 hours.
     pub fn new(here: &Link, from: Option<Time>, to: Option<Time>) -> Result<Self> {
@@ -28,27 +35,26 @@ impl Period {
         Ok(Self { range, here })
     }
 
-    /// Each preset's label and address, and whether it is the one in use.
-    pub fn presets(&self) -> Vec<(&'static str, Link, bool)> {
-        let preset = |label| {
+    pub fn presets(&self) -> Vec<Preset> {
+        let first_page = self.here.on(self.here.path());
+        let ends_now = self.here.get("to").is_empty();
+
+        let mut presets = Vec::new();
+        for label in PRESETS {
             let from = format!("now-{label}");
-            (
+            presets.push(Preset {
                 label,
-                self.here
-                    .on(self.here.path())
-                    .with("from", &from)
-                    .with("to", ""),
-                self.here.get("from") == from && self.here.get("to").is_empty(),
-            )
-        };
-        PRESETS.map(preset).to_vec()
+                link: first_page.with("from", &from).with("to", ""),
+                is_current: ends_now && self.here.get("from") == from,
+            });
+        }
+        presets
     }
 
-    /// How far along the range an instant lies, in percent, within its ends.
+    /// How far along the range an instant lies, in percent. One outside it lies at the nearer end.
     pub fn place(&self, time: Time) -> f64 {
-        ((time - self.range.from).as_seconds_f64()
-            / (self.range.to - self.range.from).as_seconds_f64()
-            * 100.0)
-            .clamp(0.0, 100.0)
+        let elapsed = (time - self.range.from).as_seconds_f64();
+        let length = (self.range.to - self.range.from).as_seconds_f64();
+        (elapsed / length * 100.0).clamp(0.0, 100.0)
     }
 }

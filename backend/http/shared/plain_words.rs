@@ -1,19 +1,47 @@
 //! Puts serde's complaints about a value, which name Rust's types, into a user's words.
 
+use crate::domain::base::invalid::Invalid;
+use crate::domain::base::text;
+
+/// A complaint may quote the input, which can be of any length.
+const LONGEST_MESSAGE: usize = 500;
+
+/// Says which field could not be deserialised, and what it must be.
+pub fn fault_of(error: &serde_path_to_error::Error<impl ToString>) -> Invalid {
+    let complaint = error.inner().to_string();
+
+    // These two complaints are about a whole struct, so only their text names the field.
+    let quoted_name = complaint.split('`').nth(1).unwrap_or_default();
+    if complaint.starts_with("missing field `") {
+        return Invalid::field(quoted_name, "is required");
+    }
+    if complaint.starts_with("duplicate field `") {
+        return Invalid::field(quoted_name, "may be given only once");
+    }
+
+    let message = text::clean(&explain(&complaint), LONGEST_MESSAGE);
+    let path = error.path().to_string();
+    // The path is `.` for the input as a whole, and `?` if the field is not known.
+    if path == "." || path == "?" {
+        return Invalid::new(message);
+    }
+    Invalid::field(&path, message)
+}
+
 /// What the value of a field must be. A message that is already ours is returned as it is.
-pub fn explain(message: &str) -> String {
-    if let Some((_, choices)) = message
-        .strip_prefix("unknown variant ")
-        .and_then(|rest| rest.rsplit_once(", expected "))
+fn explain(message: &str) -> String {
+    let expected = message
+        .rsplit_once(", expected ")
+        .map(|(_, expected)| expected);
+    if message.starts_with("unknown variant ")
+        && let Some(choices) = expected
     {
         return format!("must be {}", choices.replace('`', ""));
     }
     if message.starts_with("invalid type: ") || message.starts_with("invalid value: ") {
-        let expected = message
-            .rsplit_once(", expected ")
-            .map_or("", |(_, expected)| expected);
-        return format!("must be {}", describe(expected));
+        return format!("must be {}", describe(expected.unwrap_or_default()));
     }
+
     let plain = match message {
         "invalid digit found in string" => "must be a whole number, and not negative",
         "number too large to fit in target type" => "is too large",
@@ -27,6 +55,7 @@ pub fn explain(message: &str) -> String {
     plain.to_owned()
 }
 
+/// Words the type that serde expected.
 fn describe(expected: &str) -> &str {
     match expected {
         "u8" => "a whole number from 0 to 255",

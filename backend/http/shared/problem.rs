@@ -13,6 +13,12 @@ use crate::service::shared::error::{Error, ErrorKind};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
+/// How long a client that was throttled is asked to wait.
+const THROTTLED_SECONDS: u32 = 60;
+
+/// How long a client is asked to wait when nodeledger cannot answer.
+const UNAVAILABLE_SECONDS: u32 = 5;
+
 /// What went wrong (RFC 9457).
 #[derive(Clone, Serialize, ToSchema)]
 pub struct Problem {
@@ -69,18 +75,21 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         log(&error);
         let status = status_of(error.kind());
+        let code = error.code();
+        let detail = error.to_string();
+        let errors = match error {
+            Error::BadRequest(fault) => vec![fault],
+            Error::Invalid(faults) => faults,
+            _ => Vec::new(),
+        };
         Self {
             kind: "about:blank",
             title: status.canonical_reason().unwrap_or("Error"),
             status,
-            code: error.code(),
-            detail: error.to_string(),
+            code,
+            detail,
+            errors,
             request_id: request_id::current(),
-            errors: match error {
-                Error::BadRequest(fault) => vec![fault],
-                Error::Invalid(faults) => faults,
-                _ => Vec::new(),
-            },
         }
     }
 }
@@ -106,10 +115,10 @@ impl IntoResponse for Problem {
                 headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
             StatusCode::TOO_MANY_REQUESTS => {
-                headers.insert(header::RETRY_AFTER, HeaderValue::from(60));
+                headers.insert(header::RETRY_AFTER, THROTTLED_SECONDS.into());
             }
             StatusCode::SERVICE_UNAVAILABLE => {
-                headers.insert(header::RETRY_AFTER, HeaderValue::from(5));
+                headers.insert(header::RETRY_AFTER, UNAVAILABLE_SECONDS.into());
             }
             _ => {}
         }

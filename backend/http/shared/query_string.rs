@@ -1,4 +1,7 @@
-//! Deserialising a query string in which a parameter may be repeated, which `serde_urlencoded` cannot.
+//! Deserialises a query string in which a parameter may be repeated.
+//!
+//! `serde_urlencoded` cannot read a list. `serde_html_form` can, but it keeps empty values, takes
+//! `on` for true, and refuses a repeated single value only as "unsupported value".
 
 use std::collections::BTreeMap;
 
@@ -12,23 +15,24 @@ pub fn deserializer(query: &str) -> impl Deserializer<'static, Error = Error> + 
     let mut parameters: BTreeMap<String, Values> = BTreeMap::new();
     for (name, value) in form_urlencoded::parse(query.as_bytes()).into_owned() {
         if !value.is_empty() {
-            parameters.entry(name).or_default().0.push(value);
+            let Values(values) = parameters.entry(name).or_default();
+            values.push(value);
         }
     }
     MapDeserializer::new(parameters.into_iter())
 }
 
-/// Everything that was given for one parameter. A list takes it all, and any other type only a single value.
+/// Everything that was given for one parameter. A list takes it all, and any other type takes only
+/// a single value.
 #[derive(Default)]
 struct Values(Vec<String>);
 
 impl Values {
     fn single(self) -> Result<String, Error> {
-        let [value] = self
-            .0
-            .try_into()
-            .map_err(|_| de::Error::custom("may be given only once"))?;
-        Ok(value)
+        match <[String; 1]>::try_from(self.0) {
+            Ok([value]) => Ok(value),
+            Err(_) => Err(de::Error::custom("may be given only once")),
+        }
     }
 }
 
@@ -40,10 +44,12 @@ impl IntoDeserializer<'_> for Values {
     }
 }
 
+/// Writes the methods for the types that are parsed from the text of a single value.
 macro_rules! parse {
     ($($deserialize:ident => $visit:ident),+) => {$(
         fn $deserialize<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            visitor.$visit(self.single()?.parse().map_err(de::Error::custom)?)
+            let value = self.single()?.parse().map_err(de::Error::custom)?;
+            visitor.$visit(value)
         }
     )+};
 }
@@ -80,15 +86,23 @@ impl<'de> Deserializer<'de> for Values {
         visitor.visit_enum(self.single()?.into_deserializer())
     }
 
-    /// It belongs to another of the route's extractors.
+    /// A parameter that the type does not know belongs to another of the route's extractors.
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }
 
     parse! {
-        deserialize_bool => visit_bool, deserialize_f32 => visit_f32, deserialize_f64 => visit_f64,
-        deserialize_i8 => visit_i8, deserialize_i16 => visit_i16, deserialize_i32 => visit_i32, deserialize_i64 => visit_i64,
-        deserialize_u8 => visit_u8, deserialize_u16 => visit_u16, deserialize_u32 => visit_u32, deserialize_u64 => visit_u64
+        deserialize_bool => visit_bool,
+        deserialize_f32 => visit_f32,
+        deserialize_f64 => visit_f64,
+        deserialize_i8 => visit_i8,
+        deserialize_i16 => visit_i16,
+        deserialize_i32 => visit_i32,
+        deserialize_i64 => visit_i64,
+        deserialize_u8 => visit_u8,
+        deserialize_u16 => visit_u16,
+        deserialize_u32 => visit_u32,
+        deserialize_u64 => visit_u64
     }
 
     forward_to_deserialize_any! {

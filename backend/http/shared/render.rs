@@ -1,4 +1,4 @@
-//! Rendering a page.
+//! Renders a page, and says how much its lists show.
 
 use askama::Template;
 use axum::http::StatusCode;
@@ -16,9 +16,6 @@ pub const MOST_GAPS: usize = 20;
 /// Renders a page. If it shows a refused form, it has that refusal's status.
 pub fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
     let html = page.render().map_err(anyhow::Error::from)?;
-    Ok((
-        refusal.map_or(StatusCode::OK, |problem| problem.status),
-        Html(html),
-    )
-        .into_response())
+    let status = refusal.map_or(StatusCode::OK, |problem| problem.status);
+    Ok((status, Html(html)).into_response())
 }

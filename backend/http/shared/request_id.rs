@@ -1,10 +1,12 @@
-//! Gives each request an id. Its reply has it in `X-Request-Id`, and so do its problem document and
-//! its lines in the log.
+//! Gives each request an id. Its reply has it in `X-Request-Id`, and so do its problem document,
+//! its error page and its lines in the log.
 
 use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;
 use tracing::Instrument;
+
+use crate::http::shared::headers::header_text;
 
 const HEADER: &str = "x-request-id";
 const LONGEST_ID: usize = 64;
@@ -47,7 +49,6 @@ fn is_plain(id: &[u8]) -> bool {
 
 /// Makes the id in the request's header the current one.
 pub async fn enter(request: Request, next: Next) -> Response {
-    let header = request.headers().get(HEADER);
-    let id = header.and_then(|id| id.to_str().ok()).unwrap_or_default();
+    let id = header_text(request.headers(), HEADER).unwrap_or_default();
     within(id.to_owned(), next.run(request)).await
 }

@@ -1,7 +1,8 @@
-//! Registering handlers so that they compile quickly.
+//! Registers handlers so that they compile quickly.
 //!
-//! axum wraps each handler in a dozen generic services, and for each of those the compiler proves again that the
-//! handler's future is `Send`. Here every handler gets one and the same type first, so that work is done once.
+//! axum wraps each handler in a dozen generic services, and for each of those the compiler proves
+//! again that the handler's future is `Send`. Here every handler gets one and the same type first,
+//! so that this work is done once.
 
 use axum::extract::Request;
 use axum::handler::Handler;
@@ -34,10 +35,12 @@ impl Handler<(), App> for AnyHandler {
     }
 }
 
+/// Like axum's `get`, for the handler of a page.
 pub fn get<Extractors: 'static>(handler: impl Handler<Extractors, App>) -> MethodRouter<App> {
     axum::routing::get(AnyHandler::new(handler))
 }
 
+/// Like axum's `post`, for the handler of a form.
 pub fn post<Extractors: 'static>(handler: impl Handler<Extractors, App>) -> MethodRouter<App> {
     axum::routing::post(AnyHandler::new(handler))
 }
@@ -53,4 +56,5 @@ macro_rules! documented {
 
 pub(crate) use documented;
 
+/// Routes together with their descriptions for the OpenAPI document.
 pub type Routes = OpenApiRouter<App>;

@@ -10,37 +10,32 @@ pub struct Status {
     pub tone: &'static str,
 }
 
+impl Status {
+    fn new(words: &str, tone: &'static str) -> Self {
+        let words = words.to_owned();
+        Self { words, tone }
+    }
+}
+
 pub fn of(node: &Node) -> Status {
-    let status = |words: &str, tone| Status {
-        words: words.to_owned(),
-        tone,
-    };
     match node.status() {
-        NodeStatus::Ended => status("Ended", "muted"),
-        NodeStatus::Unseen(unseen) => status(&not_seen(&unseen), "dashed"),
-        NodeStatus::Troubled(trouble) if !trouble.needs_attention() => {
-            status(trouble.label(), "muted")
+        NodeStatus::Ended => Status::new("Ended", "muted"),
+        NodeStatus::Unseen(unseen) => Status::new(&not_seen(&unseen), "dashed"),
+        NodeStatus::Troubled(trouble) if trouble.needs_attention() => {
+            Status::new(trouble.label(), "warn")
         }
-        NodeStatus::Troubled(trouble) => status(trouble.label(), "warn"),
-        NodeStatus::Draining => status("Draining", "muted"),
-        NodeStatus::Launching => status("Launching", "muted"),
-        NodeStatus::Joining => status("Joining", "muted"),
-        NodeStatus::Registered {
-            ready: true,
-            cordoned: false,
-        } => status("Ready", "good"),
-        NodeStatus::Registered {
-            ready: true,
-            cordoned: true,
-        } => status("Ready, cordoned", "warn"),
-        NodeStatus::Registered {
-            ready: false,
-            cordoned: false,
-        } => status("Not ready", "warn"),
-        NodeStatus::Registered {
-            ready: false,
-            cordoned: true,
-        } => status("Not ready, cordoned", "warn"),
+        NodeStatus::Troubled(trouble) => Status::new(trouble.label(), "muted"),
+        NodeStatus::Draining => Status::new("Draining", "muted"),
+        NodeStatus::Launching => Status::new("Launching", "muted"),
+        NodeStatus::Joining => Status::new("Joining", "muted"),
+        NodeStatus::Registered { ready, cordoned } => {
+            let readiness = if ready { "Ready" } else { "Not ready" };
+            if cordoned {
+                return Status::new(&format!("{readiness}, cordoned"), "warn");
+            }
+            let tone = if ready { "good" } else { "warn" };
+            Status::new(readiness, tone)
+        }
     }
 }
 

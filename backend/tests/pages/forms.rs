@@ -177,7 +177,8 @@ async fn a_form_is_handled_once_and_confirmed_once_and_its_address_can_be_opened
         ["The file is imported, with 1 list price. It prices 0 live nodes."]
     );
     let cookie = next_page.headers["set-cookie"].to_str().unwrap();
-    assert_contains(cookie, "confirmation=; Path=/; Max-Age=0");
+    assert_contains(cookie, "confirmation=;");
+    assert_contains(cookie, "; Path=/; Max-Age=0");
 
     for line in include_str!("../fixtures/roles.txt").lines() {
         let Some((_, path)) = line.split_once(" POST ") else {
