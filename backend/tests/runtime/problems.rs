@@ -25,6 +25,16 @@ async fn a_problem_has_a_code_and_the_id_of_its_request() {
 }
 
 #[tokio::test]
+async fn the_error_page_shows_the_id_of_its_request() {
+    let server = Server::start(&[]).await;
+
+    let page = server.page("/nowhere").await;
+    assert_eq!(page.status, 404);
+    let id = page.headers["x-request-id"].to_str().unwrap();
+    assert_eq!(page.select("#request-id"), [id]);
+}
+
+#[tokio::test]
 async fn a_proxys_request_id_is_kept_unless_it_could_forge_a_line_of_the_log() {
     let server = Server::start(&[]).await;
     let id_after_sending = async |id: &str| {
