@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history, replicas, spot
+from . import bill, cluster, history, readers, replicas, spot
 from .harness import report, serve
 
 
@@ -25,6 +25,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "bill": bill.run,
     "spot": spot.run,
     "demo": demo,
+    "readers": readers.run,
     "replicas": replicas.run,
 }
 

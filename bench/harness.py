@@ -82,18 +82,12 @@ class Server:
         headers = {"Authorization": f"Bearer {TOKEN}"}
         LOOPBACK.open(urllib.request.Request(f"{self.base}/api/v1{path}", headers=headers, method="DELETE")).close()
 
+    def psql_command(self) -> list[str]:
+        socket_folder = f"{self.data}/postgres"
+        return ["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-h", socket_folder, "-U", "nodeledger", "postgres"]
+
     def sql(self, statements: str) -> str:
-        command = [
-            "psql",
-            "-XqAt",
-            "-v",
-            "ON_ERROR_STOP=1",
-            "-h",
-            f"{self.data}/postgres",
-            "-U",
-            "nodeledger",
-            "postgres",
-        ]
+        command = self.psql_command()
         text = f"SET timezone = 'UTC'; {statements}"
         return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
