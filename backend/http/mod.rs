@@ -55,6 +55,7 @@ const FEATURES: &[fn(Registry) -> Registry] = &[
     previews::register,
     advisories::register,
     access::register,
+    runtime::register,
 ];
 
 /// How long a request's body may stall.
