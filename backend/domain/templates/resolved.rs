@@ -24,18 +24,33 @@ pub struct Selected {
     pub zone: Option<String>,
 }
 
+/// The subnets, the security groups or the images that are selected.
+pub struct SelectedGroup<'a> {
+    pub title: &'static str,
+    pub selected: &'a [Selected],
+}
+
 impl Resolved {
-    /// The lists that are known, each after its title.
-    pub fn groups(&self) -> Vec<(&'static str, &[Selected])> {
+    /// The lists that are known.
+    pub fn groups(&self) -> Vec<SelectedGroup<'_>> {
         let mut groups = Vec::new();
         if let Some(subnets) = self.subnets.as_deref() {
-            groups.push(("Subnets", subnets));
+            groups.push(SelectedGroup {
+                title: "Subnets",
+                selected: subnets,
+            });
         }
         if let Some(security_groups) = self.security_groups.as_deref() {
-            groups.push(("Security groups", security_groups));
+            groups.push(SelectedGroup {
+                title: "Security groups",
+                selected: security_groups,
+            });
         }
         if let Some(images) = self.images.as_deref() {
-            groups.push(("Images", images));
+            groups.push(SelectedGroup {
+                title: "Images",
+                selected: images,
+            });
         }
         groups
     }

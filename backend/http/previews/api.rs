@@ -1,4 +1,4 @@
-//! `/previews`.
+//! The REST routes that make, read and apply previews.
 
 use axum::Json;
 use axum::extract::State;
@@ -11,8 +11,9 @@ use crate::domain::access::scope::Scope;
 use crate::domain::previews::view::Preview;
 use crate::http::shared::auth::{Editor, Viewer};
 use crate::http::shared::extract::{JsonBody, Segment};
+use crate::http::shared::problem::Problem;
 use crate::http::shared::routing::{Routes, documented};
-use crate::http::templates::api::download;
+use crate::http::templates::download::as_attachment;
 use crate::service::app::App;
 use crate::service::previews::creating::PreviewRequest;
 use crate::service::shared::error::Result;
@@ -27,42 +28,75 @@ pub fn routes() -> Routes {
 
 /// Preview a change
 ///
-/// It changes nothing, so a viewer may ask. An invalid text is no error: the reply has `valid: false` and its `errors`.
-#[utoipa::path(post, path = "/previews", tag = "Templates", request_body = PreviewRequest,
-    responses((status = 201, description = "What the change will do.", body = Preview), (status = 404, description = "There is no such template or revision.", body = crate::http::shared::problem::Problem, content_type = "application/problem+json")))]
+/// It changes nothing, so a viewer may ask. An invalid text is no error: the reply has `valid:
+/// false` and its `errors`.
+#[utoipa::path(
+    post,
+    path = "/previews",
+    tag = "Templates",
+    request_body = PreviewRequest,
+    responses(
+        (status = 201, description = "What the change will do.", body = Preview),
+        (
+            status = 404,
+            description = "There is no such template or revision.",
+            body = Problem,
+            content_type = "application/problem+json",
+        ),
+    ),
+)]
 async fn create_preview(
     State(app): State<App>,
     Viewer(actor): Viewer,
     JsonBody(request): JsonBody<PreviewRequest>,
 ) -> Result<(StatusCode, Json<Preview>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(app.previews.create(&actor, &request).await?),
-    ))
+    let preview = app.previews.create(&actor, &request).await?;
+    Ok((StatusCode::CREATED, Json(preview)))
 }
 
 /// Get a preview
 ///
 /// One that nobody has tried to apply is kept for 7 days.
-#[utoipa::path(get, path = "/previews/{id}", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
-    responses((status = 200, description = "The preview as it was made, with its outcome.", body = Preview)))]
+#[utoipa::path(
+    get,
+    path = "/previews/{id}",
+    tag = "Templates",
+    params(("id" = String, Path, description = "Its id.")),
+    responses((
+        status = 200,
+        description = "The preview as it was made, with its outcome.",
+        body = Preview,
+    )),
+)]
 async fn get_preview(
     State(app): State<App>,
     scope: Scope,
     Segment(id): Segment,
 ) -> Result<Json<Preview>> {
-    app.previews.get(&scope, &id).await.map(Json)
+    let preview = app.previews.get(&scope, &id).await?;
+    Ok(Json(preview))
 }
 
 /// Export what was previewed
-#[utoipa::path(get, path = "/previews/{id}/export", tag = "Templates", params(("id" = String, Path, description = "Its id.")),
-    responses((status = 200, description = "A file for Git.", body = String, content_type = "text/plain")))]
+#[utoipa::path(
+    get,
+    path = "/previews/{id}/export",
+    tag = "Templates",
+    params(("id" = String, Path, description = "Its id.")),
+    responses((
+        status = 200,
+        description = "A file for Git.",
+        body = String,
+        content_type = "text/plain",
+    )),
+)]
 async fn export_preview(
     State(app): State<App>,
     scope: Scope,
     Segment(id): Segment,
 ) -> Result<Response> {
-    app.previews.export(&scope, &id).await.map(download)
+    let file = app.previews.export(&scope, &id).await?;
+    Ok(as_attachment(file))
 }
 
 /// How to apply a preview.
@@ -77,18 +111,23 @@ struct ApplyRequest {
 
 /// Apply a preview
 ///
-/// For editors, with `--allow-apply`, on a cluster that has `apply_enabled`. A 409 means that an object has changed since
-/// the preview, that there is a conflict, or that the cluster refused; it says which objects were changed.
-#[utoipa::path(post, path = "/previews/{id}/apply", tag = "Templates", params(("id" = String, Path, description = "Its id.")), request_body = ApplyRequest,
-    responses((status = 200, description = "The preview, with its outcome.", body = Preview)))]
+/// For editors, with `--allow-apply`, on a cluster that has `apply_enabled`. A 409 means that an
+/// object has changed since the preview, that there is a conflict, or that the cluster refused; it
+/// says which objects were changed.
+#[utoipa::path(
+    post,
+    path = "/previews/{id}/apply",
+    tag = "Templates",
+    params(("id" = String, Path, description = "Its id.")),
+    request_body = ApplyRequest,
+    responses((status = 200, description = "The preview, with its outcome.", body = Preview)),
+)]
 async fn apply_preview(
     State(app): State<App>,
     Editor(actor): Editor,
     Segment(id): Segment,
     JsonBody(request): JsonBody<ApplyRequest>,
 ) -> Result<Json<Preview>> {
-    app.previews
-        .apply(&actor, &id, request.force)
-        .await
-        .map(Json)
+    let preview = app.previews.apply(&actor, &id, request.force).await?;
+    Ok(Json(preview))
 }

@@ -47,9 +47,9 @@ pub async fn resolve(
         }
     };
 
-    for (title, selected) in found.groups() {
-        if selected.is_empty() {
-            let what = title.to_lowercase();
+    for group in found.groups() {
+        if group.selected.is_empty() {
+            let what = group.title.to_lowercase();
             let message = format!(
                 "selects no {what} in {}, so it can launch nothing",
                 home.region

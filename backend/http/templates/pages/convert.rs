@@ -1,0 +1,93 @@
+//! The page that converts Karpenter's templates to a newer API.
+
+use askama::Template as Page;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+
+use crate::domain::access::scope::Scope;
+use crate::domain::templates::conversion::Conversion;
+use crate::domain::templates::conversion::options::ApiVersion;
+use crate::http::shared::extract::Query;
+use crate::http::shared::form::Form;
+use crate::http::shared::layout::PageLayout;
+use crate::http::shared::render::render;
+use crate::http::shared::routing::{get, post};
+use crate::http::templates::lines;
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+use crate::service::templates::requests::ConversionRequest;
+
+const PATH: &str = "/templates/convert";
+
+pub fn routes() -> Router<App> {
+    Router::new().route(PATH, get(open).merge(post(submit)))
+}
+
+#[derive(Page)]
+#[template(path = "templates/convert.html")]
+struct ConvertPage {
+    chrome: PageLayout,
+    typed: ConversionRequest,
+    conversion: Option<Conversion>,
+}
+
+#[derive(Deserialize)]
+struct Parameters {
+    /// The id of a stored template to convert at once. Without it, the form is empty.
+    template: Option<String>,
+}
+
+async fn open(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    Query(parameters): Query<Parameters>,
+) -> Result<Response> {
+    let mut typed = ConversionRequest {
+        source: String::new(),
+        to: ApiVersion::V1,
+        role: None,
+        ami: None,
+    };
+    if let Some(id) = parameters.template {
+        typed.source = app.templates.family(&scope, &id).await?;
+        return show_conversion(&app, chrome, typed).await;
+    }
+    let page = ConvertPage {
+        chrome,
+        typed,
+        conversion: None,
+    };
+    render(&page, None)
+}
+
+async fn submit(
+    State(app): State<App>,
+    chrome: PageLayout,
+    Form(typed): Form<ConversionRequest>,
+) -> Result<Response> {
+    show_conversion(&app, chrome, typed).await
+}
+
+async fn show_conversion(
+    app: &App,
+    mut chrome: PageLayout,
+    mut typed: ConversionRequest,
+) -> Result<Response> {
+    // Browsers send every line end as CRLF.
+    typed.source = typed.source.replace("\r\n", "\n");
+
+    let mut conversion = None;
+    match app.templates.convert(typed.clone()).await {
+        Ok(converted) => conversion = Some(converted),
+        Err(error) => chrome = chrome.refused(PATH, error),
+    }
+    let page = ConvertPage {
+        chrome,
+        typed,
+        conversion,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
