@@ -1,4 +1,4 @@
-//! Signing in and out, and the link that creates the first admin.
+//! Signs users in with a password, and signs them out.
 
 use std::net::SocketAddr;
 
@@ -9,6 +9,7 @@ use axum::{Extension, Router};
 use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
+use crate::http::access::setup;
 use crate::http::shared::auth::{Session, Viewer};
 use crate::http::shared::extract::Query;
 use crate::http::shared::form::{Button, Form};
@@ -19,10 +20,11 @@ use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
+/// The routes that need no session.
 pub fn public_routes() -> Router<App> {
     Router::new()
-        .route("/sign-in", get(sign_in_form).merge(post(sign_in)))
-        .route("/setup", get(setup_form).merge(post(set_up)))
+        .route("/sign-in", get(open).merge(post(sign_in)))
+        .merge(setup::routes())
 }
 
 pub fn private_routes() -> Router<App> {
@@ -31,90 +33,77 @@ pub fn private_routes() -> Router<App> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
+struct SignInForm {
     name: String,
     password: String,
-    /// Where to go afterwards.
+    /// The page to go to afterwards.
     next: String,
-    /// The secret of a set-up link.
-    token: String,
 }
 
 #[derive(Template)]
 #[template(path = "access/sign_in.html")]
 struct SignInPage<'a> {
-    typed: &'a Fields,
+    typed: &'a SignInForm,
     refusal: Option<&'a Problem>,
     has_users: bool,
     /// The link that starts a single sign-on.
     single_sign_on: Option<Link>,
 }
 
-#[derive(Template)]
-#[template(path = "access/setup.html")]
-struct SetupPage<'a> {
-    typed: &'a Fields,
-    refusal: Option<&'a Problem>,
+async fn open(State(app): State<App>, Query(form): Query<SignInForm>) -> Result<Response> {
+    show_sign_in(&app, &form, None).await
 }
 
 async fn show_sign_in(
     app: &App,
-    scope: &Scope,
-    typed: &Fields,
+    typed: &SignInForm,
     refusal: Option<&Problem>,
 ) -> Result<Response> {
-    let single_sign_on = app
-        .config
-        .single_sign_on
-        .as_ref()
-        .map(|_| Link::to("/sign-in/oidc").with("next", &typed.next));
-    render(
-        &SignInPage {
-            typed,
-            refusal,
-            has_users: !app.users.list(scope).await?.is_empty(),
-            single_sign_on,
-        },
+    // The visitor has no scope yet, and learns only whether there is any user.
+    let users = app.users.list(&Scope::everything()).await?;
+    let mut single_sign_on = None;
+    if app.config.single_sign_on.is_some() {
+        single_sign_on = Some(Link::to("/sign-in/oidc").with("next", &typed.next));
+    }
+    let page = SignInPage {
+        typed,
         refusal,
-    )
-}
-
-async fn sign_in_form(
-    State(app): State<App>,
-    scope: Scope,
-    Query(typed): Query<Fields>,
-) -> Result<Response> {
-    show_sign_in(&app, &scope, &typed, None).await
+        has_users: !users.is_empty(),
+        single_sign_on,
+    };
+    render(&page, refusal)
 }
 
 async fn sign_in(
     State(app): State<App>,
-    scope: Scope,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
-    Form(typed): Form<Fields>,
+    Form(form): Form<SignInForm>,
 ) -> Result<Response> {
-    match app
+    let outcome = app
         .sign_in
-        .with_password(client.ip(), &typed.name, &typed.password)
-        .await
-    {
-        Ok(secret) => Ok((
-            [Session(secret).cookie()],
-            Redirect::to(own_page(&typed.next)),
-        )
-            .into_response()),
-        Err(error) => show_sign_in(&app, &scope, &typed, Some(&error.into())).await,
+        .with_password(client.ip(), &form.name, &form.password)
+        .await;
+    match outcome {
+        Ok(secret) => {
+            let cookie = Session(secret).cookie();
+            Ok(([cookie], redirect_within_site(&form.next)).into_response())
+        }
+        Err(error) => show_sign_in(&app, &form, Some(&Problem::from(error))).await,
     }
 }
 
-/// Keeps a link to the sign-in page from leading to another site.
-pub fn own_page(path: &str) -> &str {
-    let own = path.starts_with('/')
-        && !path.starts_with("//")
-        && path
-            .bytes()
-            .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
-    if own { path } else { "/" }
+/// Leads to `address` if it is one of our pages, and otherwise to the first page. Anyone can write
+/// a link to the sign-in page, and such a link must not lead on to another site.
+pub fn redirect_within_site(address: &str) -> Redirect {
+    let is_path = address.starts_with('/') && !address.starts_with("//");
+    // Browsers read a backslash as a slash, and drop tabs and line breaks.
+    let is_plain = address
+        .bytes()
+        .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_path && is_plain {
+        return Redirect::to(address);
+    }
+    Redirect::to("/")
 }
 
 async fn sign_out(
@@ -126,39 +115,6 @@ async fn sign_out(
     if let Some(Extension(Session(secret))) = session {
         app.sign_in.sign_out(&actor, &secret).await?;
     }
-    Ok(([Session(String::new()).cookie()], Redirect::to("/sign-in")).into_response())
-}
-
-async fn setup_form(State(app): State<App>, Query(typed): Query<Fields>) -> Result<Response> {
-    app.sign_in.check_setup_link(&typed.token).await?;
-    render(
-        &SetupPage {
-            typed: &Fields {
-                name: "admin".to_owned(),
-                ..typed
-            },
-            refusal: None,
-        },
-        None,
-    )
-}
-
-async fn set_up(State(app): State<App>, Form(typed): Form<Fields>) -> Result<Response> {
-    match app
-        .sign_in
-        .set_up(&typed.token, typed.name.clone(), typed.password.clone())
-        .await
-    {
-        Ok(secret) => Ok(([Session(secret).cookie()], Redirect::to("/")).into_response()),
-        Err(error) => {
-            let refusal = Some(&error.into());
-            render(
-                &SetupPage {
-                    typed: &typed,
-                    refusal,
-                },
-                refusal,
-            )
-        }
-    }
+    let removed_cookie = Session(String::new()).cookie();
+    Ok(([removed_cookie], Redirect::to("/sign-in")).into_response())
 }

@@ -1,4 +1,4 @@
-//! The way to an OpenID Connect provider, and back.
+//! Sends a user to an OpenID Connect provider, and signs them in when they come back.
 
 use axum::Router;
 use axum::extract::State;
@@ -10,7 +10,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use crate::domain::base::text::clean;
-use crate::http::access::sign_in::own_page;
+use crate::http::access::sign_in::redirect_within_site;
 use crate::http::shared::auth::{Session, set_cookie};
 use crate::http::shared::error::RequestError;
 use crate::http::shared::extract::Query;
@@ -20,9 +20,12 @@ use crate::service::app::App;
 use crate::service::shared::error::Result;
 use crate::service::shared::secrets;
 
-/// Holds the attempt's secret, and the page to go to. Any replica can therefore finish what another began.
+/// This cookie holds the [`Attempt`], so that any replica can finish what another began.
 const COOKIE: &str = "nodeledger_sign_on";
 const TIME_TO_SIGN_IN: TimeDelta = TimeDelta::minutes(15);
+/// Keeps the cookie below the 4 KiB that browsers accept.
+const MOST_ADDRESS_CHARACTERS: usize = 2_000;
+const MOST_REFUSAL_CHARACTERS: usize = 300;
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -30,50 +33,81 @@ pub fn routes() -> Router<App> {
         .route(CALLBACK, get(finish))
 }
 
+/// What the browser keeps while it is at the provider.
+struct Attempt {
+    secret: String,
+    /// The page to go to afterwards.
+    next: String,
+}
+
+impl Attempt {
+    fn encode(&self) -> String {
+        let next = BASE64_URL_SAFE_NO_PAD.encode(&self.next);
+        format!("{}.{next}", self.secret)
+    }
+
+    fn from_cookies(cookies: &CookieJar) -> Option<Self> {
+        let (secret, encoded_next) = cookies.get(COOKIE)?.value().split_once('.')?;
+        let next = BASE64_URL_SAFE_NO_PAD
+            .decode(encoded_next)
+            .unwrap_or_default();
+        Some(Self {
+            secret: secret.to_owned(),
+            next: String::from_utf8(next).unwrap_or_default(),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+struct Destination {
+    #[serde(default)]
+    next: String,
+}
+
+async fn begin(State(app): State<App>, Query(destination): Query<Destination>) -> Result<Response> {
+    let attempt = Attempt {
+        secret: secrets::generate(),
+        next: clean(&destination.next, MOST_ADDRESS_CHARACTERS),
+    };
+    let provider_url = app.single_sign_on.begin(&attempt.secret).await?;
+    let cookie = set_cookie(COOKIE, &attempt.encode(), TIME_TO_SIGN_IN);
+    Ok(([cookie], Redirect::to(provider_url.as_str())).into_response())
+}
+
+/// The parameters with which the provider sends the browser back.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Fields {
-    next: String,
-    code: String,
+struct Callback {
     state: String,
+    code: String,
     error: Option<String>,
     error_description: Option<String>,
 }
 
-async fn begin(State(app): State<App>, Query(fields): Query<Fields>) -> Result<Response> {
-    let secret = secrets::generate();
-    let provider = app.single_sign_on.begin(&secret).await?;
-    let cookie = format!(
-        "{secret}.{}",
-        BASE64_URL_SAFE_NO_PAD.encode(clean(&fields.next, 2_000))
-    );
-    Ok((
-        [set_cookie(COOKIE, &cookie, TIME_TO_SIGN_IN)],
-        Redirect::to(provider.as_str()),
-    )
-        .into_response())
+impl Callback {
+    /// The provider's code, or its reason for refusing.
+    fn answer(&self) -> Result<String, String> {
+        let Some(error) = &self.error else {
+            return Ok(self.code.clone());
+        };
+        let reason = self.error_description.as_ref().unwrap_or(error);
+        Err(clean(reason, MOST_REFUSAL_CHARACTERS))
+    }
 }
 
 async fn finish(
     State(app): State<App>,
     cookies: CookieJar,
-    Query(fields): Query<Fields>,
+    Query(callback): Query<Callback>,
 ) -> Result<Response> {
-    let (secret, next) = cookies
-        .get(COOKIE)
-        .and_then(|cookie| cookie.value().split_once('.'))
-        .ok_or(RequestError::SignOnExpired)?;
-    let answer = match fields.error {
-        Some(error) => Err(clean(&fields.error_description.unwrap_or(error), 300)),
-        None => Ok(fields.code),
-    };
-    let session = Session(
-        app.single_sign_on
-            .finish(secret, &fields.state, answer)
-            .await?,
-    );
-    let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default())
-        .unwrap_or_default();
-    let cookies = AppendHeaders([session.cookie(), set_cookie(COOKIE, "", TIME_TO_SIGN_IN)]);
-    Ok((cookies, Redirect::to(own_page(&next))).into_response())
+    let attempt = Attempt::from_cookies(&cookies).ok_or(RequestError::SignOnExpired)?;
+    let session_secret = app
+        .single_sign_on
+        .finish(&attempt.secret, &callback.state, callback.answer())
+        .await?;
+
+    let session_cookie = Session(session_secret).cookie();
+    let removed_attempt = set_cookie(COOKIE, "", TIME_TO_SIGN_IN);
+    let headers = AppendHeaders([session_cookie, removed_attempt]);
+    Ok((headers, redirect_within_site(&attempt.next)).into_response())
 }
