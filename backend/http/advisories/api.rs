@@ -1,4 +1,4 @@
-//! `/advisories` and `/components`.
+//! The REST routes for advisories, and for the versions of the components that they are about.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -21,7 +21,8 @@ use crate::service::shared::error::Result;
 
 const ADVISORIES: Export = Export {
     name: "advisories",
-    columns: "cluster component id severity applicability upgrade_to title evidence remedy command affected_nodes dismissal.reason",
+    columns: "cluster component id severity applicability upgrade_to title evidence remedy command \
+        affected_nodes dismissal.reason",
 };
 const COMPONENTS: Export = Export {
     name: "components",
@@ -36,30 +37,44 @@ pub fn routes() -> Routes {
 }
 
 /// List advisories, or plan an upgrade
-#[utoipa::path(get, path = "/advisories", tag = "Advisories", params(AdvisoryFilter, Paging),
-    responses((status = 200, description = "What applies now, then what lies ahead.", content((Page<Advisory> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/advisories",
+    tag = "Advisories",
+    params(AdvisoryFilter, Paging),
+    responses((
+        status = 200,
+        description = "What applies now, then what lies ahead.",
+        content((Page<Advisory> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_advisories(
     State(app): State<App>,
     scope: Scope,
     Query(filter): Query<AdvisoryFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(ADVISORIES, app.advisories.list(&scope, &filter).await?)
+    let advisories = app.advisories.list(&scope, &filter).await?;
+    paging.reply_in_order(ADVISORIES, advisories)
 }
 
 /// Dismiss an advisory in one cluster, or bring it back
 ///
 /// For editors.
-#[utoipa::path(put, path = "/advisories/dismissals", tag = "Advisories", request_body = NewDismissal, responses((status = 204, description = "It is stored.")))]
+#[utoipa::path(
+    put,
+    path = "/advisories/dismissals",
+    tag = "Advisories",
+    request_body = NewDismissal,
+    responses((status = 204, description = "It is stored.")),
+)]
 async fn dismiss_advisory(
     State(app): State<App>,
     Editor(actor): Editor,
     JsonBody(dismissal): JsonBody<NewDismissal>,
 ) -> Result<StatusCode> {
-    app.advisories
-        .dismiss(&actor, &dismissal)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    app.advisories.dismiss(&actor, &dismissal).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -72,31 +87,42 @@ struct ComponentFilter {
 }
 
 /// List the clusters' components and their versions
-#[utoipa::path(get, path = "/components", tag = "Advisories", params(ComponentFilter, Paging),
-    responses((status = 200, description = "Components, by cluster.", content((Page<ClusterComponent> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/components",
+    tag = "Advisories",
+    params(ComponentFilter, Paging),
+    responses((
+        status = 200,
+        description = "Components, by cluster.",
+        content((Page<ClusterComponent> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_components(
     State(app): State<App>,
     scope: Scope,
     Query(filter): Query<ComponentFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    paging.reply_in_order(
-        COMPONENTS,
-        app.advisories.components(&scope, &filter.cluster).await?,
-    )
+    let components = app.advisories.components(&scope, &filter.cluster).await?;
+    paging.reply_in_order(COMPONENTS, components)
 }
 
 /// Correct a component's version
 ///
 /// For editors. It holds until it is taken back.
-#[utoipa::path(put, path = "/components", tag = "Advisories", request_body = Correction, responses((status = 204, description = "It is stored.")))]
+#[utoipa::path(
+    put,
+    path = "/components",
+    tag = "Advisories",
+    request_body = Correction,
+    responses((status = 204, description = "It is stored.")),
+)]
 async fn correct_version(
     State(app): State<App>,
     Editor(actor): Editor,
     JsonBody(correction): JsonBody<Correction>,
 ) -> Result<StatusCode> {
-    app.advisories
-        .correct_version(&actor, &correction)
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    app.advisories.correct_version(&actor, &correction).await?;
+    Ok(StatusCode::NO_CONTENT)
 }

@@ -1,4 +1,4 @@
-//! The fleet's versions, what applies to them, and the plan of an upgrade.
+//! The page with the fleet's versions, the advisories for them, and the plan of an upgrade.
 
 use askama::Template;
 use axum::Router;
@@ -32,14 +32,9 @@ const PATH: &str = "/advisories";
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(
-            PATH,
-            get(async |app, scope, chrome, filter| {
-                page(app, scope, chrome, filter, Typed::default()).await
-            }),
-        )
+        .route(PATH, get(open))
         .route("/advisories/dismissals", post(dismiss))
-        .route("/advisories/versions", post(correct))
+        .route("/advisories/versions", post(correct_version))
 }
 
 #[derive(Template)]
@@ -47,93 +42,35 @@ pub fn routes() -> Router<App> {
 struct AdvisoriesPage {
     chrome: PageLayout,
     filter: AdvisoryFilter,
-    /// Each list's title, and its advisories.
-    lists: Vec<(String, Vec<Advisory>)>,
+    lists: Vec<AdvisoryList>,
     components: Vec<ClusterComponent>,
     cluster_names: Vec<String>,
     unseen_clusters: Vec<UnseenCluster>,
-    /// Those that have advisories.
+    /// The components for which nodeledger knows advisories.
     advised: Vec<Component>,
     /// What a refused form held.
     typed: Typed,
 }
 
-async fn page(
-    State(app): State<App>,
-    scope: Scope,
-    mut chrome: PageLayout,
-    Query(filter): Query<AdvisoryFilter>,
-    typed: Typed,
-) -> Result<Response> {
-    let fleet = app.advisories.facts(&scope, &AnyOf::default()).await?;
-    let advisories = if filter.cluster.is_set() {
-        app.advisories.list(&scope, &filter).await
-    } else {
-        filter.select(&fleet)
-    };
-    let advisories = match advisories {
-        // The plan's fields stay as they were typed, to be mended.
-        Err(Error::BadRequest(fault)) => {
-            chrome
-                .refusal
-                .get_or_insert_with(|| Problem::bad_request(fault.to_string()));
-            Vec::new()
-        }
-        other => other?,
-    };
-    let lists = match filter.component.zip(filter.target.as_ref()) {
-        _ if chrome.refusal.is_some() && advisories.is_empty() => Vec::new(),
-        Some((component, target)) => {
-            vec![(
-                format!("On the way to {} {target}, in order", component.label()),
-                advisories,
-            )]
-        }
-        None if filter.dismissed == Some(true) => vec![("Dismissed".to_owned(), advisories)],
-        None => {
-            let (now, ahead) = advisories
-                .into_iter()
-                .partition(|advisory| advisory.upgrade_to.is_none());
-            vec![
-                ("Now".to_owned(), now),
-                ("Before the next upgrades".to_owned(), ahead),
-            ]
-        }
-    };
-    let advised = Component::ALL
-        .iter()
-        .copied()
-        .filter(|component| advise::is_advised(*component))
-        .collect();
-    let mut unseen_clusters = app.clusters.unseen(&scope, &PoolFilter::default()).await?;
-    unseen_clusters.retain(|cluster| {
-        filter.cluster.admits(&cluster.name) || filter.cluster.admits(&cluster.id.to_string())
-    });
-    let page = AdvisoriesPage {
-        lists,
-        components: fleet.iter().flat_map(advise::components).collect(),
-        cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
-        unseen_clusters,
-        advised,
-        typed,
-        filter,
-        chrome,
-    };
-    render(&page, page.chrome.refusal.as_ref())
+/// The advisories on one card.
+struct AdvisoryList {
+    title: String,
+    advisories: Vec<Advisory>,
 }
 
 impl AdvisoriesPage {
-    fn component(&self, cluster: &str, component: &Component) -> Option<&ClusterComponent> {
+    /// What is known of a component in the cluster of this name.
+    fn installed(&self, cluster: &str, component: &Component) -> Option<&ClusterComponent> {
         self.components
             .iter()
-            .find(|own| own.cluster == cluster && own.component == *component)
+            .find(|found| found.cluster == cluster && found.component == *component)
     }
 
-    /// A field of the form that corrects a version: as it was typed, or else as the page is filtered.
+    /// A field of the form that corrects a version. It has what was typed, or else the value of the
+    /// page's filter of the same name.
     fn correction(&self, name: &str) -> &str {
-        self.typed
-            .filled(name)
-            .unwrap_or(self.chrome.here.get(name))
+        let filter_value = self.chrome.here.get(name);
+        self.typed.filled(name).unwrap_or(filter_value)
     }
 
     /// Whether the refused form was the one that dismisses this advisory.
@@ -142,76 +79,148 @@ impl AdvisoriesPage {
     }
 }
 
-/// The forms' addresses carry the page's filters, so that an upgrade plan is still there afterwards.
-async fn conclude(
-    app: App,
+async fn open(
+    State(app): State<App>,
+    scope: Scope,
     chrome: PageLayout,
+    Query(filter): Query<AdvisoryFilter>,
+) -> Result<Response> {
+    show_advisories(&app, &scope, chrome, filter, Typed::default()).await
+}
+
+async fn show_advisories(
+    app: &App,
+    scope: &Scope,
+    mut chrome: PageLayout,
     filter: AdvisoryFilter,
     typed: Typed,
-    done: Result<&str>,
 ) -> Result<Response> {
-    let view = chrome.here.on(PATH);
-    match done {
-        Ok(sentence) => Ok(confirm(view, sentence)),
-        Err(error) => {
-            let chrome = PageLayout {
-                here: view,
-                ..chrome.refused(PATH, error)
-            };
-            page(
-                State(app),
-                Scope::of(&chrome.actor),
-                chrome,
-                Query(filter),
-                typed,
-            )
-            .await
+    let fleet = app.advisories.facts(scope, &AnyOf::default()).await?;
+    let selection = if filter.cluster.is_set() {
+        app.advisories.list(scope, &filter).await
+    } else {
+        filter.select(&fleet)
+    };
+    let advisories = match selection {
+        Ok(advisories) => advisories,
+        // The page itself reports a wrong filter, so that its field is there to be mended.
+        Err(Error::BadRequest(fault)) => {
+            if chrome.refusal.is_none() {
+                chrome.refusal = Some(Problem::bad_request(fault.to_string()));
+            }
+            Vec::new()
         }
+        Err(error) => return Err(error),
+    };
+    // Below a refusal, an empty list would read as an all-clear.
+    let lists = if chrome.refusal.is_some() && advisories.is_empty() {
+        Vec::new()
+    } else {
+        into_lists(advisories, &filter)
+    };
+
+    let mut advised = Component::ALL.to_vec();
+    advised.retain(|component| advise::is_advised(*component));
+
+    let page = AdvisoriesPage {
+        unseen_clusters: unseen_among(app, scope, &filter.cluster).await?,
+        components: fleet.iter().flat_map(advise::components).collect(),
+        cluster_names: fleet.into_iter().map(|facts| facts.name).collect(),
+        lists,
+        advised,
+        typed,
+        filter,
+        chrome,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+fn into_lists(advisories: Vec<Advisory>, filter: &AdvisoryFilter) -> Vec<AdvisoryList> {
+    if let Some(component) = filter.component
+        && let Some(target) = &filter.target
+    {
+        let title = format!("On the way to {} {target}, in order", component.label());
+        return vec![AdvisoryList { title, advisories }];
     }
+    if filter.dismissed == Some(true) {
+        let title = "Dismissed".to_owned();
+        return vec![AdvisoryList { title, advisories }];
+    }
+
+    let (applying_now, before_upgrades) = advisories
+        .into_iter()
+        .partition(|advisory| advisory.upgrade_to.is_none());
+    vec![
+        AdvisoryList {
+            title: "Now".to_owned(),
+            advisories: applying_now,
+        },
+        AdvisoryList {
+            title: "Before the next upgrades".to_owned(),
+            advisories: before_upgrades,
+        },
+    ]
+}
+
+async fn unseen_among(app: &App, scope: &Scope, chosen: &AnyOf) -> Result<Vec<UnseenCluster>> {
+    let mut unseen = app.clusters.unseen(scope, &PoolFilter::default()).await?;
+    unseen.retain(|cluster| chosen.admits(&cluster.name) || chosen.admits(&cluster.id.to_string()));
+    Ok(unseen)
 }
 
 async fn dismiss(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    // An empty reason is refused, where a missing one brings the advisory back.
-    let dismissal = NewDismissal {
-        reason: typed.0.get("reason").cloned(),
-        ..typed.read()?
-    };
+    let mut dismissal: NewDismissal = typed.read()?;
+    // `read` drops an empty reason. That must be refused, while a missing one ends the dismissal.
+    dismissal.reason = typed.0.get("reason").cloned();
+
+    if let Err(error) = app.advisories.dismiss(&actor, &dismissal).await {
+        return show_advisories(&app, &scope, refused(chrome, error), filter, typed).await;
+    }
     let sentence = if dismissal.reason.is_some() {
         "The advisory is dismissed."
     } else {
         "The advisory is back."
     };
-    let done = app
-        .advisories
-        .dismiss(&actor, &dismissal)
-        .await
-        .map(|()| sentence);
-    conclude(app, chrome, filter, typed, done).await
+    Ok(confirm(filtered_page(&chrome), sentence))
 }
 
-async fn correct(
+async fn correct_version(
     State(app): State<App>,
+    scope: Scope,
     Editor(actor): Editor,
     chrome: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let correction: Correction = typed.read()?;
+    if let Err(error) = app.advisories.correct_version(&actor, &correction).await {
+        return show_advisories(&app, &scope, refused(chrome, error), filter, typed).await;
+    }
     let sentence = if correction.version.is_some() {
         "The version is saved."
     } else {
         "The detected version is used."
     };
-    let done = app
-        .advisories
-        .correct_version(&actor, &correction)
-        .await
-        .map(|()| sentence);
-    conclude(app, chrome, filter, typed, done).await
+    Ok(confirm(filtered_page(&chrome), sentence))
+}
+
+/// The page that a form came from. A form's address carries the page's filters, so that the plan of
+/// an upgrade is still there afterwards.
+fn filtered_page(chrome: &PageLayout) -> Link {
+    chrome.here.on(PATH)
+}
+
+/// Like [`PageLayout::refused`], but keeps the page's filters.
+fn refused(chrome: PageLayout, error: Error) -> PageLayout {
+    PageLayout {
+        here: filtered_page(&chrome),
+        ..chrome.refused(PATH, error)
+    }
 }

@@ -1,4 +1,4 @@
-//! `/clusters` and `/overview`.
+//! The REST routes for clusters, and for the overview of them all.
 
 use axum::Json;
 use axum::extract::State;
@@ -19,10 +19,10 @@ use crate::service::clusters::requests::{ClusterChange, NewCluster};
 use crate::service::overview::service::Overview;
 use crate::service::shared::error::Result;
 
-const EXPORT: Export = Export {
+const CLUSTERS: Export = Export {
     name: "clusters",
-    columns: "id name status source version live_nodes spot_nodes unpriced_nodes run_rate watched_until archived_at problem \
-        unknown_capacity_nodes guessed_run_rate",
+    columns: "id name status source version live_nodes spot_nodes unpriced_nodes run_rate \
+        watched_until archived_at problem unknown_capacity_nodes guessed_run_rate",
 };
 
 pub fn routes() -> Routes {
@@ -32,95 +32,128 @@ pub fn routes() -> Routes {
         .routes(documented!(get_cluster, change_cluster, archive_cluster))
 }
 
-#[derive(Clone, Copy, Deserialize, IntoParams)]
+/// The fleet in figures, and what needs attention
+#[utoipa::path(
+    get,
+    path = "/overview",
+    tag = "Fleet",
+    responses((status = 200, description = "The fleet now.", body = Overview)),
+)]
+async fn get_overview(State(app): State<App>, scope: Scope) -> Result<Json<Overview>> {
+    let overview = app.overview.get(&scope).await?;
+    Ok(Json(overview))
+}
+
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct ClusterFilter {
     /// `true` lists the archived clusters in place of the others.
     archived: Option<bool>,
 }
 
-/// The fleet in figures, and what needs attention
-#[utoipa::path(get, path = "/overview", tag = "Fleet", responses((status = 200, description = "The fleet now.", body = Overview)))]
-async fn get_overview(State(app): State<App>, scope: Scope) -> Result<Json<Overview>> {
-    app.overview.get(&scope).await.map(Json)
-}
-
 /// List clusters
-#[utoipa::path(get, path = "/clusters", tag = "Fleet", params(ClusterFilter, Paging),
-    responses((status = 200, description = "Clusters, by name.", content((Page<Cluster> = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(
+    get,
+    path = "/clusters",
+    tag = "Fleet",
+    params(ClusterFilter, Paging),
+    responses((
+        status = 200,
+        description = "Clusters, by name.",
+        content((Page<Cluster> = "application/json"), (String = "text/csv")),
+    )),
+)]
 async fn list_clusters(
     State(app): State<App>,
     scope: Scope,
     Query(filter): Query<ClusterFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
+    let wants_archived = filter.archived.unwrap_or(false);
     let mut clusters = app.clusters.list(&scope).await?;
-    clusters.retain(|cluster| cluster.archived_at.is_some() == filter.archived.unwrap_or(false));
-    paging.reply_with(EXPORT, clusters, |cluster| {
+    clusters.retain(|cluster| cluster.archived_at.is_some() == wants_archived);
+    paging.reply_with(CLUSTERS, clusters, |cluster| {
         (cluster.name.clone(), cluster.id)
     })
 }
 
 /// Connect a cluster
 ///
-/// For admins. Nothing is stored unless the cluster answers. An archived cluster with the same UID is restored.
-#[utoipa::path(post, path = "/clusters", tag = "Fleet", request_body = NewCluster,
-    responses((status = 201, description = "The cluster, which is now syncing.", body = Cluster)))]
+/// For admins. Nothing is stored unless the cluster answers. An archived cluster with the same UID
+/// is restored.
+#[utoipa::path(
+    post,
+    path = "/clusters",
+    tag = "Fleet",
+    request_body = NewCluster,
+    responses((status = 201, description = "The cluster, which is now syncing.", body = Cluster)),
+)]
 async fn connect_cluster(
     State(app): State<App>,
     Admin(actor): Admin,
     JsonBody(new): JsonBody<NewCluster>,
 ) -> Result<(StatusCode, Json<Cluster>)> {
-    Ok((
-        StatusCode::CREATED,
-        Json(app.clusters.connect(&actor, &new).await?),
-    ))
+    let cluster = app.clusters.connect(&actor, &new).await?;
+    Ok((StatusCode::CREATED, Json(cluster)))
 }
 
 /// Get a cluster
-#[utoipa::path(get, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
-    responses((status = 200, description = "The cluster.", body = Cluster)))]
+#[utoipa::path(
+    get,
+    path = "/clusters/{id}",
+    tag = "Fleet",
+    params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 200, description = "The cluster.", body = Cluster)),
+)]
 async fn get_cluster(
     State(app): State<App>,
     scope: Scope,
     Segment(id): Segment,
 ) -> Result<Json<Cluster>> {
-    app.clusters.get(&scope, &id).await.map(Json)
+    let cluster = app.clusters.get(&scope, &id).await?;
+    Ok(Json(cluster))
 }
 
 /// Change a cluster
 ///
 /// For admins: rename it, replace its kubeconfig, restore it, or accept that it was rebuilt.
-#[utoipa::path(patch, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
-    request_body = ClusterChange, responses((status = 200, description = "The cluster.", body = Cluster)))]
+#[utoipa::path(
+    patch,
+    path = "/clusters/{id}",
+    tag = "Fleet",
+    params(("id" = String, Path, description = "Its id or name.")),
+    request_body = ClusterChange,
+    responses((status = 200, description = "The cluster.", body = Cluster)),
+)]
 async fn change_cluster(
     State(app): State<App>,
     Admin(actor): Admin,
     Segment(id): Segment,
     JsonBody(change): JsonBody<ClusterChange>,
 ) -> Result<Json<Cluster>> {
-    app.clusters.change(&actor, &id, &change).await.map(Json)
+    let cluster = app.clusters.change(&actor, &id, &change).await?;
+    Ok(Json(cluster))
 }
 
 /// Archive a cluster
 ///
 /// For admins. Collection stops; its history stays.
-#[utoipa::path(delete, path = "/clusters/{id}", tag = "Fleet", params(("id" = String, Path, description = "Its id or name.")),
-    responses((status = 204, description = "It is archived.")))]
+#[utoipa::path(
+    delete,
+    path = "/clusters/{id}",
+    tag = "Fleet",
+    params(("id" = String, Path, description = "Its id or name.")),
+    responses((status = 204, description = "It is archived.")),
+)]
 async fn archive_cluster(
     State(app): State<App>,
     Admin(actor): Admin,
     Segment(id): Segment,
 ) -> Result<StatusCode> {
-    app.clusters
-        .change(
-            &actor,
-            &id,
-            &ClusterChange {
-                archived: Some(true),
-                ..ClusterChange::default()
-            },
-        )
-        .await?;
+    let change = ClusterChange {
+        archived: Some(true),
+        ..ClusterChange::default()
+    };
+    app.clusters.change(&actor, &id, &change).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,4 +1,4 @@
-//! Discounts and rates.
+//! The page that lists, adds and deletes price rules: discounts, rates and fees.
 
 use askama::Template;
 use axum::Router;
@@ -69,11 +69,7 @@ const LABELS: &[Label] = &[
 
 pub fn routes() -> Router<App> {
     Router::new()
-        .route(
-            PATH,
-            get(async |app, scope, chrome| page(app, scope, chrome, Typed::default()).await)
-                .merge(post(add)),
-        )
+        .route(PATH, get(open).merge(post(add)))
         .route("/settings/price-rules/{id}/delete", post(delete))
 }
 
@@ -83,19 +79,24 @@ struct RulesPage {
     chrome: PageLayout,
     rules: Vec<PriceRule>,
     cluster_names: Vec<String>,
+    /// What a refused form held.
     typed: Typed,
 }
 
-async fn page(
-    State(app): State<App>,
-    scope: Scope,
+async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+    show_rules(&app, &scope, chrome, Typed::default()).await
+}
+
+async fn show_rules(
+    app: &App,
+    scope: &Scope,
     chrome: PageLayout,
     typed: Typed,
 ) -> Result<Response> {
     let page = RulesPage {
         chrome,
-        rules: app.price_rules.list(&scope).await?,
-        cluster_names: app.clusters.names(&scope).await?,
+        rules: app.price_rules.list(scope).await?,
+        cluster_names: app.clusters.names(scope).await?,
         typed,
     };
     render(&page, page.chrome.refusal.as_ref())
@@ -103,30 +104,30 @@ async fn page(
 
 async fn add(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
-    let outcome = async { app.price_rules.add(&actor, &typed.read()?).await }.await;
+    let outcome = match typed.read() {
+        Ok(new) => app.price_rules.add(&actor, &new).await,
+        Err(error) => Err(error),
+    };
     match outcome {
-        Ok(rule) => Ok(confirm(
-            PATH,
-            &format!("The rule is added. {}: {}.", rule.scope(), rule.terms()),
-        )),
+        Ok(rule) => {
+            let sentence = format!("The rule is added. {}: {}.", rule.scope(), rule.terms());
+            Ok(confirm(PATH, &sentence))
+        }
         Err(error) => {
-            page(
-                State(app),
-                Scope::of(&chrome.actor),
-                chrome.refused(PATH, relabel(error, LABELS)),
-                typed,
-            )
-            .await
+            let chrome = chrome.refused(PATH, relabel(error, LABELS));
+            show_rules(&app, &scope, chrome, typed).await
         }
     }
 }
 
 async fn delete(
     State(app): State<App>,
+    scope: Scope,
     Admin(actor): Admin,
     chrome: PageLayout,
     Segment(id): Segment,
@@ -135,13 +136,8 @@ async fn delete(
     match app.price_rules.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
         Err(error) => {
-            page(
-                State(app),
-                Scope::of(&chrome.actor),
-                chrome.refused(PATH, without_id(error, "rule")),
-                Typed::default(),
-            )
-            .await
+            let chrome = chrome.refused(PATH, without_id(error, "rule"));
+            show_rules(&app, &scope, chrome, Typed::default()).await
         }
     }
 }

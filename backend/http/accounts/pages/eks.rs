@@ -1,0 +1,92 @@
+//! The page that lists an AWS account's EKS clusters, and connects them.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::access::scope::Scope;
+use crate::domain::accounts::account::{CloudAccount, EksCluster};
+use crate::http::shared::auth::Admin;
+use crate::http::shared::confirmation::confirm;
+use crate::http::shared::extract::Segment;
+use crate::http::shared::form::Form;
+use crate::http::shared::layout::PageLayout;
+use crate::http::shared::render::render;
+use crate::http::shared::routing::{get, post};
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+
+pub fn routes() -> Router<App> {
+    Router::new().route(
+        "/settings/cloud-accounts/{id}/clusters",
+        get(open).merge(post(connect)),
+    )
+}
+
+#[derive(Template)]
+#[template(path = "accounts/eks.html")]
+struct ClustersPage {
+    chrome: PageLayout,
+    account: CloudAccount,
+    /// This is `None` if AWS could not be asked.
+    clusters: Option<Vec<EksCluster>>,
+    /// The names of the clusters that nodeledger has.
+    connected: Vec<String>,
+}
+
+async fn open(
+    State(app): State<App>,
+    scope: Scope,
+    _: Admin,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
+    show_clusters(&app, &scope, chrome, &id).await
+}
+
+async fn show_clusters(
+    app: &App,
+    scope: &Scope,
+    mut chrome: PageLayout,
+    account_id: &str,
+) -> Result<Response> {
+    let account = app.accounts.get(scope, account_id).await?;
+    let clusters = match app.accounts.eks_clusters(scope, account_id).await {
+        Ok(clusters) => Some(clusters),
+        Err(error) => {
+            // The page shows one refusal, and that of a form comes first.
+            if chrome.refusal.is_none() {
+                chrome.refusal = Some(error.into());
+            }
+            None
+        }
+    };
+    let page = ClustersPage {
+        chrome,
+        account,
+        clusters,
+        connected: app.clusters.names(scope).await?,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
+
+async fn connect(
+    State(app): State<App>,
+    scope: Scope,
+    Admin(actor): Admin,
+    chrome: PageLayout,
+    Segment(id): Segment,
+    Form(chosen): Form<EksCluster>,
+) -> Result<Response> {
+    match app.clusters.connect_eks(&actor, &id, &chosen).await {
+        Ok(cluster) => {
+            let path = format!("/clusters/{}", cluster.id);
+            Ok(confirm(path, "The cluster is connected."))
+        }
+        Err(error) => {
+            let path = chrome.here.path().to_owned();
+            show_clusters(&app, &scope, chrome.refused(&path, error), &id).await
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! A bill's own page, and its button that deletes the bill.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::access::scope::Scope;
+use crate::domain::base::page::Page;
+use crate::domain::bills::delivery::REPLACED_KEPT_DAYS;
+use crate::domain::bills::view::{Bill, BillState, Replacement, Unmatched};
+use crate::http::bills::pages::{list, period};
+use crate::http::shared::auth::Admin;
+use crate::http::shared::confirmation::confirm;
+use crate::http::shared::extract::Segment;
+use crate::http::shared::form::{Button, Form, Typed, without_id};
+use crate::http::shared::layout::PageLayout;
+use crate::http::shared::link::Link;
+use crate::http::shared::render::render;
+use crate::http::shared::routing::{get, post};
+use crate::http::shared::show;
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+
+pub fn routes() -> Router<App> {
+    Router::new()
+        .route("/costs/bills/{id}", get(open))
+        .route("/costs/bills/{id}/delete", post(delete))
+}
+
+#[derive(Template)]
+#[template(path = "bills/detail.html")]
+struct DetailPage {
+    chrome: PageLayout,
+    bill: Bill,
+    replaced: Vec<Replacement>,
+    replaced_by: Vec<Replacement>,
+    unmatched: Page<Unmatched>,
+}
+
+impl DetailPage {
+    /// Leads to the estimated costs of the days that the bill covers.
+    fn costs_link(&self) -> Option<Link> {
+        let first_day = self.bill.from?.date_naive();
+        let day_after = period::last_day(&self.bill)?.succ_opt()?;
+        let link = Link::to("/costs")
+            .with("from", first_day)
+            .with("to", day_after);
+        Some(link)
+    }
+
+    fn has_counted_charges(&self) -> bool {
+        matches!(
+            self.bill.state,
+            BillState::Counted | BillState::PartlyReplaced
+        )
+    }
+}
+
+async fn open(
+    State(app): State<App>,
+    scope: Scope,
+    chrome: PageLayout,
+    Segment(id): Segment,
+) -> Result<Response> {
+    let detail = app.bills.get(&scope, &id).await?;
+    let rows = chrome.page();
+    let page = DetailPage {
+        chrome,
+        bill: detail.bill,
+        replaced: detail.replaced,
+        replaced_by: detail.replaced_by,
+        unmatched: app.bills.unmatched_charges(&scope, &id, &rows).await?,
+    };
+    render(&page, None)
+}
+
+async fn delete(
+    State(app): State<App>,
+    scope: Scope,
+    Admin(actor): Admin,
+    chrome: PageLayout,
+    Segment(id): Segment,
+    _: Form<Button>,
+) -> Result<Response> {
+    match app.bills.delete(&actor, &id).await {
+        Ok(()) => Ok(confirm(list::PATH, "The bill is deleted.")),
+        Err(error) => {
+            let chrome = chrome.refused(list::PATH, without_id(error, "bill"));
+            list::show_bills(&app, &scope, chrome, Typed::default()).await
+        }
+    }
+}

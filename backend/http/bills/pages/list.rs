@@ -1,0 +1,50 @@
+//! The page that lists bills. Its form is handled in `import.rs`.
+
+use askama::Template;
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+
+use crate::domain::access::scope::Scope;
+use crate::domain::bills::view::{Bill, BillState};
+use crate::http::bills::pages::period;
+use crate::http::shared::form::Typed;
+use crate::http::shared::layout::PageLayout;
+use crate::http::shared::render::render;
+use crate::http::shared::routing::get;
+use crate::http::shared::show;
+use crate::service::app::App;
+use crate::service::shared::error::Result;
+
+pub const PATH: &str = "/costs/bills";
+
+pub fn routes() -> Router<App> {
+    Router::new().route(PATH, get(open))
+}
+
+#[derive(Template)]
+#[template(path = "bills/list.html")]
+struct ListPage {
+    chrome: PageLayout,
+    bills: Vec<Bill>,
+    /// What the form of a refused import held.
+    typed: Typed,
+}
+
+async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+    show_bills(&app, &scope, chrome, Typed::default()).await
+}
+
+pub async fn show_bills(
+    app: &App,
+    scope: &Scope,
+    chrome: PageLayout,
+    typed: Typed,
+) -> Result<Response> {
+    let page = ListPage {
+        chrome,
+        bills: app.bills.list(scope).await?,
+        typed,
+    };
+    render(&page, page.chrome.refusal.as_ref())
+}
