@@ -9,7 +9,7 @@ use nix::sys::signal::Signal;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
-use crate::support::{ADMIN_TOKEN, Server, until};
+use crate::support::{ADMIN_TOKEN, Server, assert_contains, until};
 
 const HEADER: &str = "ProviderName,BillingAccountId,ServiceName,ResourceId,ChargePeriodStart,\
     ChargePeriodEnd,BillingCurrency,BilledCost,EffectiveCost\n";
@@ -80,4 +80,12 @@ async fn a_bill_whose_process_was_killed_is_shown_as_interrupted() {
     )
     .await;
     assert_eq!(oldest_first[1]["state"], "reading");
+
+    let list = survivor.page("/costs/bills").await;
+    assert_eq!(list.select("progress").len(), 1);
+    assert_contains(&list.select("td small")[0], "upload the file again.");
+
+    let id = oldest_first[0]["id"].as_str().unwrap();
+    let detail = survivor.page(&format!("/costs/bills/{id}")).await;
+    assert_contains(&detail.select(".notice.bad")[0], "upload the file again.");
 }
