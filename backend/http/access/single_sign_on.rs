@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use crate::domain::base::text::clean;
 use crate::http::access::sign_in::redirect_within_site;
-use crate::http::shared::auth::{Session, set_cookie};
+use crate::http::shared::auth::Session;
+use crate::http::shared::cookies::set_cookie;
 use crate::http::shared::error::RequestError;
 use crate::http::shared::extract::Query;
 use crate::http::shared::routing::get;

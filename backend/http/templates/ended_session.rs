@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use url::form_urlencoded;
 
 use crate::http::shared::auth;
-use crate::http::shared::extract::{MAX_BODY_BYTES, read_body};
+use crate::http::shared::body::{MAX_BODY_BYTES, read_body};
 use crate::http::shared::render::render;
 use crate::service::shared::error::Result;
 

@@ -10,11 +10,12 @@ use crate::domain::bills::delivery::Delivery;
 use crate::domain::bills::view::ImportedBill;
 use crate::http::bills::pages::list::{PATH, show_bills};
 use crate::http::shared::auth::Admin;
+use crate::http::shared::body::announced_length;
 use crate::http::shared::confirmation::confirm;
-use crate::http::shared::extract::announced_length;
-use crate::http::shared::form::{self, Files, Typed};
+use crate::http::shared::form::Typed;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::routing::post;
+use crate::http::shared::upload::{self, Files};
 use crate::service::app::App;
 use crate::service::bills::import::BillFile;
 use crate::service::bills::reading::DRAINED_BYTES;
@@ -32,7 +33,7 @@ async fn import(
     request: Request,
 ) -> Result<Response> {
     let form_bytes = announced_length(&request);
-    let (typed, mut files) = form::stream::<Typed>(request, &["delivery", "replace"]).await?;
+    let (typed, mut files) = upload::stream::<Typed>(request, &["delivery", "replace"]).await?;
     match import_files(&app, &actor, &typed, &mut files, form_bytes).await {
         Ok(imported) => {
             let path = format!("{PATH}/{}", imported.detail.bill.id);

@@ -12,10 +12,11 @@ use crate::domain::prices::view::PriceImport;
 use crate::http::prices::pages::sources::{PATH, show_sources};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
-use crate::http::shared::form::{MAX_UPLOAD_BYTES, Typed, Upload};
+use crate::http::shared::form::Typed;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::routing::post;
 use crate::http::shared::show;
+use crate::http::shared::upload::{MAX_UPLOAD_BYTES, Upload};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
