@@ -80,6 +80,11 @@ pub struct Amount {
 pub struct Amounts(pub Vec<Amount>);
 
 impl Amounts {
+    /// Whether there is no sum in any currency.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Adds to the entry of this currency. The entries stay sorted by currency.
     pub fn add(&mut self, amount: Money, currency: &str) {
         let entries = &mut self.0;

@@ -2,12 +2,12 @@
 
 use crate::domain::history::cause::Evidence;
 use crate::domain::history::event::Recorded;
-use crate::domain::nodes::view::{Moment, Node};
+use crate::domain::nodes::view::{EnteredPhase, Moment, Node};
 
 /// A node's phases and events, oldest first.
 pub fn timeline(node: &Node, events: Vec<Recorded>) -> Vec<Moment> {
     let mut moments = Vec::new();
-    for (phase, at) in node.phases() {
+    for EnteredPhase { phase, at } in node.phases() {
         moments.push(Moment {
             at,
             phase: Some(phase),

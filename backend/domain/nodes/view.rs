@@ -348,6 +348,13 @@ pub enum NodeStatus {
     },
 }
 
+/// A phase of a node's life, and when the node entered it.
+#[derive(Clone, Copy)]
+pub struct EnteredPhase {
+    pub phase: Phase,
+    pub at: DateTime<Utc>,
+}
+
 impl Node {
     pub fn status(&self) -> NodeStatus {
         if self.ended_at.is_some() && self.trouble.is_none() {
@@ -377,11 +384,11 @@ impl Node {
     }
 
     /// The phases that it is known to have entered, in order, each with its time.
-    pub fn phases(&self) -> Vec<(Phase, DateTime<Utc>)> {
+    pub fn phases(&self) -> Vec<EnteredPhase> {
         let mut phases = Vec::new();
         for &phase in Phase::ALL {
             if let Some(at) = self.entered_at(phase) {
-                phases.push((phase, at));
+                phases.push(EnteredPhase { phase, at });
             }
         }
         phases

@@ -217,14 +217,15 @@ struct TroubleDescription {
 
 impl TroubleDescription {
     fn of(node: &Node) -> Option<Self> {
-        let (last_phase, entered_at) = node.phases().pop()?;
+        let last = node.phases().pop()?;
         let description = match node.trouble? {
             Trouble::Stopped => return None,
             Trouble::Stuck => Self {
                 title: "A launch is stuck",
                 state: format!(
-                    "was {last_phase} at {}, and is not ready yet",
-                    day_and_time(entered_at)
+                    "was {} at {}, and is not ready yet",
+                    last.phase,
+                    day_and_time(last.at)
                 ),
             },
             Trouble::Dead => Self {

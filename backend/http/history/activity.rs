@@ -204,7 +204,7 @@ impl<'a> Columns<'a> {
         }
 
         let verb = if is_launch { "Came" } else { "Went" };
-        let (tone, shape) = cause.mark();
+        let Mark { tone, shape } = cause.mark();
         Series {
             name: format!("{verb}: {}", cause.label()),
             tone,

@@ -82,14 +82,14 @@ impl DetailPage<'_> {
     fn stays(&self) -> Vec<Stay> {
         let phases = self.node.phases();
         let mut stays = Vec::new();
-        for (index, &(phase, began_at)) in phases.iter().enumerate() {
+        for (index, entered) in phases.iter().enumerate() {
             let duration = match phases.get(index + 1) {
-                Some(&(next_phase, ended_at)) => self.past_duration(began_at, ended_at, next_phase),
-                None => self.last_duration(began_at),
+                Some(next) => self.past_duration(entered.at, next.at, next.phase),
+                None => self.last_duration(entered.at),
             };
             stays.push(Stay {
-                phase,
-                began_at,
+                phase: entered.phase,
+                began_at: entered.at,
                 duration,
             });
         }

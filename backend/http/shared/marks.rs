@@ -3,8 +3,20 @@
 
 use crate::domain::history::cause::{EndKind, StartKind};
 
-/// A class of the stylesheet, and a symbol of the sprite.
-pub type Mark = (&'static str, &'static str);
+/// The small sign that stands for a kind of cause.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    /// The class of the stylesheet that gives its colour.
+    pub tone: &'static str,
+    /// The name of its symbol in the sprite.
+    pub shape: &'static str,
+}
+
+impl Mark {
+    fn new(tone: &'static str, shape: &'static str) -> Self {
+        Self { tone, shape }
+    }
+}
 
 pub trait Marked {
     fn mark(&self) -> Mark;
@@ -13,13 +25,13 @@ pub trait Marked {
 impl Marked for StartKind {
     fn mark(&self) -> Mark {
         match self {
-            Self::PendingPods => ("pending", "pending"),
-            Self::ScaleUp => ("s3", "pending"),
-            Self::Replacement => ("replacement", "replacement"),
-            Self::Rollout => ("drifted", "replacement"),
-            Self::Static => ("s5", "box"),
-            Self::PreExisting => ("s6", "box"),
-            Self::Unknown => ("s6", "unknown"),
+            Self::PendingPods => Mark::new("pending", "pending"),
+            Self::ScaleUp => Mark::new("s3", "pending"),
+            Self::Replacement => Mark::new("replacement", "replacement"),
+            Self::Rollout => Mark::new("drifted", "replacement"),
+            Self::Static => Mark::new("s5", "box"),
+            Self::PreExisting => Mark::new("s6", "box"),
+            Self::Unknown => Mark::new("s6", "unknown"),
         }
     }
 }
@@ -27,18 +39,20 @@ impl Marked for StartKind {
 impl Marked for EndKind {
     fn mark(&self) -> Mark {
         match self {
-            Self::Empty => ("consolidated", "consolidated"),
-            Self::Underutilized => ("s2", "consolidated"),
-            Self::ScaledDown => ("s3", "consolidated"),
-            Self::PoolDeleted => ("s5", "expired"),
-            Self::Drifted => ("drifted", "drifted"),
-            Self::Rollout => ("drifted", "replacement"),
-            Self::Expired => ("expired", "expired"),
-            Self::SpotInterrupted => ("interrupted", "interrupted"),
-            Self::Maintenance => ("warn", "drifted"),
-            Self::Unhealthy => ("failed", "interrupted"),
-            Self::NoCapacity | Self::LaunchFailed | Self::NeverRegistered => ("failed", "failed"),
-            Self::Unknown => ("s6", "unknown"),
+            Self::Empty => Mark::new("consolidated", "consolidated"),
+            Self::Underutilized => Mark::new("s2", "consolidated"),
+            Self::ScaledDown => Mark::new("s3", "consolidated"),
+            Self::PoolDeleted => Mark::new("s5", "expired"),
+            Self::Drifted => Mark::new("drifted", "drifted"),
+            Self::Rollout => Mark::new("drifted", "replacement"),
+            Self::Expired => Mark::new("expired", "expired"),
+            Self::SpotInterrupted => Mark::new("interrupted", "interrupted"),
+            Self::Maintenance => Mark::new("warn", "drifted"),
+            Self::Unhealthy => Mark::new("failed", "interrupted"),
+            Self::NoCapacity | Self::LaunchFailed | Self::NeverRegistered => {
+                Mark::new("failed", "failed")
+            }
+            Self::Unknown => Mark::new("s6", "unknown"),
         }
     }
 }
