@@ -3,6 +3,7 @@
 
 use futures::future::join_all;
 use nix::sys::signal::Signal;
+use regex::Regex;
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 
@@ -98,10 +99,22 @@ struct Caller {
     client: Client,
 }
 
+/// Replaces each constant that holds a path, such as `PATH`, with that path.
+fn with_paths_spelled_out(source: &str) -> String {
+    let constant = Regex::new(r#"const (\w+): &str = ("/[^"]*");"#).unwrap();
+    let mut spelled_out = source.to_owned();
+    for found in constant.captures_iter(source) {
+        let (_, [name, path]) = found.extract();
+        spelled_out = spelled_out.replace(&format!("{name},"), &format!("{path},"));
+    }
+    spelled_out
+}
+
 /// Reads the routes of the pages from their source, because axum cannot list a router's routes.
 fn page_routes() -> Vec<Route> {
     let mut routes = Vec::new();
     for (_, source) in sources("http") {
+        let source = with_paths_spelled_out(&source);
         for after_call in source.split(".route(").skip(1) {
             let arguments = after_call.split("\n}").next().unwrap();
             let Some(from_path) = arguments.trim_start().strip_prefix('"') else {
