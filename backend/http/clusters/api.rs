@@ -1,4 +1,4 @@
-//! The REST routes for clusters, and for the overview of them all.
+//! The REST routes for clusters.
 
 use axum::Json;
 use axum::extract::State;
@@ -16,7 +16,6 @@ use crate::http::shared::list::{Export, Paging};
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
 use crate::service::clusters::requests::{ClusterChange, NewCluster};
-use crate::service::overview::service::Overview;
 use crate::service::shared::error::Result;
 
 const CLUSTERS: Export = Export {
@@ -27,21 +26,8 @@ const CLUSTERS: Export = Export {
 
 pub fn routes() -> Routes {
     Routes::default()
-        .routes(documented!(get_overview))
         .routes(documented!(list_clusters, connect_cluster))
         .routes(documented!(get_cluster, change_cluster, archive_cluster))
-}
-
-/// The fleet in figures, and what needs attention
-#[utoipa::path(
-    get,
-    path = "/overview",
-    tag = "Fleet",
-    responses((status = 200, description = "The fleet now.", body = Overview)),
-)]
-async fn get_overview(State(app): State<App>, scope: Scope) -> Result<Json<Overview>> {
-    let overview = app.overview.get(&scope).await?;
-    Ok(Json(overview))
 }
 
 #[derive(Deserialize, IntoParams)]
