@@ -1,4 +1,7 @@
-//! Failed launches.
+//! Reading failures: capacity that was asked for and did not come.
+//!
+//! Both statements open with the same table, `matching_failures`. sqlx cannot join files, so each
+//! has a copy, and a test keeps the copies alike.
 
 use serde_json::json;
 use sqlx::{PgConnection, Result};
@@ -9,72 +12,70 @@ use crate::domain::base::time::Time;
 use crate::domain::history::view::{FailureCount, FeedFilter, ListedFailure};
 use crate::store::postgres::patterns::containing;
 
-/// `sqlx::query_as!` with the table `matching`, which holds the failures that a filter selects. Its own parameters start at `$8`.
-macro_rules! query_failures {
-    ($row:ident, $filter:expr, $places:expr, $sql:literal $(, $parameter:expr)* $(,)?) => {
-        sqlx::query_as!(
-            $row,
-            "WITH matching AS NOT MATERIALIZED (
-                 SELECT f.* FROM failures f LEFT JOIN nodes n ON n.id = f.node_id
-                 WHERE is_among(f.cluster_id, ids_of($1))
-                   -- An autoscaler's group that never grew is known only by its name.
-                   AND (n.pool_id = ANY(ids_of($2)) OR is_among(coalesce(f.pool, n.pool_id::text), texts_of($3)))
-                   AND ($4::uuid IS NULL OR f.node_id = $4)
-                   AND ($5::timestamptz IS NULL OR f.at >= $5) AND ($6::timestamptz IS NULL OR f.at < $6)
-                   AND ($7::text IS NULL OR lower(concat_ws(' ', f.kind, coalesce(f.instance_type, '*'), coalesce(f.zone, '*'),
-                        coalesce(f.capacity_type, '*'), f.pool, f.message)) LIKE $7)
-             ) " + $sql,
-            json!($places.clusters),
-            json!($places.pools),
-            json!($filter.pool),
-            $filter.node.map(|id| id.0),
-            $filter.from,
-            $filter.to,
-            $filter.q.as_deref().map(containing)
-            $(, $parameter)*
-        )
-    };
-}
-
-/// Latest first. With `ongoing`, only the back-offs that still last.
+/// A page of the failures that a filter matches, latest first. With `only_ongoing`, it has only the
+/// back-offs that still last.
 pub async fn failures(
     conn: &mut PgConnection,
     filter: &FeedFilter,
     places: &ClustersAndPools,
-    ongoing: bool,
+    only_ongoing: bool,
     after: Option<(Time, Uuid)>,
     rows: i64,
 ) -> Result<Vec<ListedFailure>> {
-    query_failures!(
+    let (after_time, after_id) = after.unzip();
+    sqlx::query_file_as!(
         ListedFailure,
-        filter,
-        places,
-        "SELECT f.id, f.at, c.name AS cluster, f.cluster_id, f.kind, f.pool, f.instance_type, f.zone, f.capacity_type,
-                f.message, f.node_id, f.ongoing
-         FROM matching f JOIN clusters c ON c.id = f.cluster_id
-         WHERE (NOT $8 OR f.ongoing AND c.archived_at IS NULL) AND ($9::timestamptz IS NULL OR (f.at, f.id) < ($9, $10))
-         ORDER BY f.at DESC, f.id DESC LIMIT $11",
-        ongoing,
-        after.map(|(at, _)| at),
-        after.map(|(_, id)| id),
+        "backend/store/history/sql/failures.sql",
+        json!(places.clusters),
+        json!(places.pools),
+        json!(filter.pool),
+        filter.node.map(|id| id.0),
+        filter.from,
+        filter.to,
+        filter.q.as_deref().map(containing),
+        only_ongoing,
+        after_time,
+        after_id,
         rows,
     )
     .fetch_all(conn)
     .await
 }
 
+/// Counts the failures that a filter matches, by kind, instance type, zone and capacity type.
 pub async fn failure_counts(
     conn: &mut PgConnection,
     filter: &FeedFilter,
     places: &ClustersAndPools,
 ) -> Result<Vec<FailureCount>> {
-    query_failures!(
+    sqlx::query_file_as!(
         FailureCount,
-        filter,
-        places,
-        r#"SELECT kind, instance_type, zone, capacity_type, count(*) AS "failures!", max(at) AS "last_at!"
-           FROM matching GROUP BY 1, 2, 3, 4 ORDER BY max(at) DESC"#,
+        "backend/store/history/sql/failure_counts.sql",
+        json!(places.clusters),
+        json!(places.pools),
+        json!(filter.pool),
+        filter.node.map(|id| id.0),
+        filter.from,
+        filter.to,
+        filter.q.as_deref().map(containing),
     )
     .fetch_all(conn)
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    /// The part of a statement that defines `matching_failures`.
+    fn shared_part(statement: &str) -> &str {
+        let start = statement.find("WITH matching_failures AS").unwrap();
+        let end = statement.find("\n)").unwrap();
+        &statement[start..end]
+    }
+
+    #[test]
+    fn both_statements_match_failures_alike() {
+        let in_list = shared_part(include_str!("sql/failures.sql"));
+        let in_counts = shared_part(include_str!("sql/failure_counts.sql"));
+        assert_eq!(in_list, in_counts);
+    }
 }

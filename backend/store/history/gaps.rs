@@ -1,4 +1,4 @@
-//! The times in which clusters were not watched.
+//! Reading the times in which clusters were not watched.
 
 use std::collections::HashMap;
 
@@ -12,22 +12,27 @@ use crate::domain::base::sight::Sight;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::kubernetes::resource::Resource;
 use crate::store::postgres::clocks;
+use crate::store::postgres::columns::column;
 
-/// The gaps that have ended, and that touch this time.
+/// The gaps in the watching of nodes that have ended, and that overlap the time from `from` to
+/// `to`. The time before a cluster's first list is not among them.
 pub async fn gaps(
     conn: &mut PgConnection,
     clusters: &[ClusterId],
     from: Option<Time>,
     to: Option<Time>,
 ) -> Result<Vec<Gap>> {
-    let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
     sqlx::query_as!(
         Gap,
         r#"SELECT c.name AS cluster, c.id AS cluster_id, starts_at AS "from!", ends_at AS "to?"
-           FROM gaps JOIN clusters c ON c.id = cluster_id
-           WHERE resource = 'nodes' AND starts_at IS NOT NULL AND cluster_id = ANY($1)
-             AND ($2::timestamptz IS NULL OR ends_at > $2) AND ($3::timestamptz IS NULL OR starts_at < $3)"#,
-        &clusters,
+           FROM gaps
+           JOIN clusters c ON c.id = cluster_id
+           WHERE resource = 'nodes'
+             AND starts_at IS NOT NULL
+             AND cluster_id = ANY($1)
+             AND ($2::timestamptz IS NULL OR ends_at > $2)
+             AND ($3::timestamptz IS NULL OR starts_at < $3)"#,
+        &column(clusters, |id| id.0),
         from,
         to,
     )
@@ -35,40 +40,46 @@ pub async fn gaps(
     .await
 }
 
-/// When each cluster's nodes were first listed.
+/// When each cluster's nodes were first listed. That list ended the gap that has no start.
 pub async fn first_lists(conn: &mut PgConnection) -> Result<HashMap<ClusterId, Time>> {
-    let query = sqlx::query!(
-        r#"SELECT cluster_id AS "cluster_id: ClusterId", min(ends_at) AS "at!" FROM gaps
-           WHERE resource = 'nodes' AND starts_at IS NULL GROUP BY cluster_id"#
-    );
-    let rows = query.fetch_all(conn).await?;
-    Ok(rows
-        .into_iter()
-        .map(|row| (row.cluster_id, row.at))
-        .collect())
+    let rows = sqlx::query!(
+        r#"SELECT cluster_id AS "cluster_id: ClusterId", min(ends_at) AS "listed_at!"
+           FROM gaps
+           WHERE resource = 'nodes' AND starts_at IS NULL
+           GROUP BY cluster_id"#
+    )
+    .fetch_all(conn)
+    .await?;
+
+    let mut by_cluster = HashMap::new();
+    for row in rows {
+        by_cluster.insert(row.cluster_id, row.listed_at);
+    }
+    Ok(by_cluster)
 }
 
-/// When one of the resources was not watched in these clusters, within a range.
+/// The times within a range at which one of the resources was not watched in these clusters.
 pub async fn sight(
     conn: &mut PgConnection,
     clusters: &[ClusterId],
     resources: &[Resource],
     range: Range,
 ) -> Result<Sight> {
-    let clusters: Vec<_> = clusters.iter().map(|id| id.0).collect();
-    let resources: Vec<_> = resources.iter().map(Resource::to_string).collect();
-    // Times are whole seconds, so the present ends with this one.
+    // Times are whole seconds, so the present lasts until the next second begins.
     let present = clocks::now(conn).await? + TimeDelta::seconds(1);
     let rows = sqlx::query_file!(
         "backend/store/history/sql/unwatched.sql",
-        &clusters,
-        &resources,
+        &column(clusters, |id| id.0),
+        &column(resources, Resource::to_string),
         range.from,
         range.to,
-        present
-    );
+        present,
+    )
+    .fetch_all(conn)
+    .await?;
+
     let mut sight = Sight::default();
-    for row in rows.fetch_all(conn).await? {
+    for row in rows {
         sight.add(row.id, row.until, row.gaps.0);
     }
     Ok(sight)

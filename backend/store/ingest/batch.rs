@@ -197,7 +197,7 @@ impl<'a> Batch<'a> {
 
         let followers = surroundings::followers(conn, cluster, &touched).await?;
         touched.extend(followers);
-        capacity_labels::hold_still(conn).await?;
+        capacity_labels::lock_shared(conn).await?;
         derive::records(conn, cluster, touched, self.objects.into_loaded()).await
     }
 }

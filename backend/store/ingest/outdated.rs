@@ -51,7 +51,7 @@ pub async fn backlogs(conn: &mut PgConnection) -> Result<Vec<Backlog>> {
 pub async fn derive_some(db: &Db, cluster: ClusterId) -> Result<i64> {
     let mut tx = db.begin().await?;
     leases::lock(&mut tx, cluster).await?;
-    capacity_labels::hold_still(&mut tx).await?;
+    capacity_labels::lock_shared(&mut tx).await?;
 
     let outdated = sqlx::query_file_scalar!(
         "backend/store/ingest/sql/take_outdated.sql",
@@ -97,7 +97,7 @@ pub async fn uncombine_some(db: &Db, cluster: ClusterId) -> Result<usize> {
     }
     let touched = events.store(&mut tx, cluster, &[]).await?;
 
-    capacity_labels::hold_still(&mut tx).await?;
+    capacity_labels::lock_shared(&mut tx).await?;
     derive::records(&mut tx, cluster, touched, HashMap::new()).await?;
     tx.commit().await?;
     Ok(combined.len())
@@ -111,7 +111,7 @@ pub async fn derive_again(
     provisioner: Provisioner,
     since: Time,
 ) -> Result<()> {
-    capacity_labels::hold_still(conn).await?;
+    capacity_labels::lock_shared(conn).await?;
 
     // Only Typhoon's files say anything about a node that has ended.
     let nodes = sqlx::query_scalar!(

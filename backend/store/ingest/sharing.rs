@@ -35,7 +35,7 @@ pub async fn settle_some(db: &Db) -> Result<bool> {
     for (cluster, nodes) in tenures.nodes_with_outdated_payer() {
         let mut tx = db.begin().await?;
         leases::lock(&mut tx, cluster).await?;
-        capacity_labels::hold_still(&mut tx).await?;
+        capacity_labels::lock_shared(&mut tx).await?;
         derive::records(&mut tx, cluster, nodes, HashMap::new()).await?;
         tx.commit().await?;
     }

@@ -1,4 +1,4 @@
-//! Reading pods. `ingest` writes them.
+//! Reading pods, each with what became of its node.
 
 use serde_json::json;
 use sqlx::{PgConnection, Result};
@@ -11,9 +11,9 @@ use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndCause;
 use crate::domain::nodes::pods::{PodFilter, PodRun};
 use crate::store::nodes::selection::{Selection, query_matching};
-use crate::store::postgres::patterns::containing;
+use crate::store::postgres::patterns::starting_with;
 
-/// Newest first.
+/// A page of the pods that a filter matches, newest first.
 pub async fn list(
     conn: &mut PgConnection,
     filter: &PodFilter,
@@ -21,48 +21,92 @@ pub async fn list(
     after: Option<(Time, ObjectId)>,
     rows: i64,
 ) -> Result<Vec<PodRun>> {
-    let words = filter.q.as_deref().map(search::pod_words);
-    let (namespace, name) = words.and_then(|words| words.split_once('/')).unzip();
-    let namespaces = if filter.namespace.is_set() {
-        filter.namespace.clone()
-    } else {
-        AnyOf::of_texts(namespace)
-    };
-    let of_nodes = filter.of_nodes();
-    let is_by_node = of_nodes.is_some();
+    let names = WantedNames::of(filter);
+    let node_filter = filter.of_nodes();
+    let asks_about_nodes = node_filter.is_some();
     let selection = Selection {
-        filter: of_nodes.unwrap_or_default(),
+        filter: node_filter.unwrap_or_default(),
         places: places.clone(),
     };
+    let (after_time, after_id) = after.unzip();
+
     query_matching!(
         as PodRun,
         selection,
-        r#"SELECT p.id, c.name AS cluster, namespace, p.name, workload, p.cpu_millis, p.memory_bytes, p.gpus, p.created_at,
-                  scheduled_at, p.ended_at, p.times_corrected, disruption, node_name AS node, n.id AS "node_id?: NodeId",
-                  n.end_cause AS "node_end_cause?: EndCause", ended_with(p, n.removed_at) AS "ended_with_node!"
-           FROM pods p JOIN clusters c ON c.id = p.cluster_id
-           LEFT JOIN objects o ON o.id = object_id LEFT JOIN nodes n ON n.id = o.node_id
-           WHERE is_among(p.cluster_id, ids_of($1 -> 'cluster')) AND is_among(n.pool_id, ids_of($1 -> 'pool'))
-             AND ($2::text IS NULL OR p.name LIKE $2)
-             AND is_among(namespace, texts_of($3)) AND is_among(workload, texts_of($4))
-             AND ($5::uuid IS NULL OR o.node_id = (SELECT node_id FROM objects WHERE id = $5))
-             AND ($6::boolean IS NULL OR (p.ended_at IS NULL OR ended_with(p, n.removed_at)) = $6)
-             AND ($7::timestamptz IS NULL OR coalesce(p.ended_at, 'infinity') >= $7) AND ($8::timestamptz IS NULL OR p.created_at < $8)
-             AND ($9::timestamptz IS NULL OR (p.created_at, p.id) < ($9, $10))
-             AND (NOT $12 OR n.id IN (SELECT id FROM matching))
-           ORDER BY p.created_at DESC, p.id DESC LIMIT $11"#,
-        name.or(words).map(|name| containing(name).split_off(1)),
-        json!(namespaces),
+        r#"
+        -- $2      a pattern for the pod's name
+        -- $3, $4  the namespaces and the workloads, as JSON lists
+        -- $5      an id of its node, which may since have been merged into another
+        -- $6      whether it is on its node now, or was when the removal of that began
+        -- $7, $8  a range of time in which it lived
+        -- $9, $10 the creation time and the id of the last pod on the page before
+        -- $11     the most rows
+        -- $12     whether the filter asks more of its node than the cluster and the pool
+        SELECT p.id, c.name AS cluster, p.namespace, p.name, p.workload,
+               p.cpu_millis, p.memory_bytes, p.gpus,
+               p.created_at, p.scheduled_at, p.ended_at, p.times_corrected, p.disruption,
+               p.node_name AS node,
+               n.id AS "node_id?: NodeId",
+               n.end_cause AS "node_end_cause?: EndCause",
+               ended_with(p, n.removed_at) AS "ended_with_node!"
+        FROM pods p
+        JOIN clusters c ON c.id = p.cluster_id
+        LEFT JOIN objects o ON o.id = p.object_id
+        LEFT JOIN nodes n ON n.id = o.node_id
+        -- The cluster and the pool are tested here, since a pod that has no node can match them.
+        WHERE is_among(p.cluster_id, ids_of($1 -> 'cluster'))
+          AND is_among(n.pool_id, ids_of($1 -> 'pool'))
+          AND ($2::text IS NULL OR p.name LIKE $2)
+          AND is_among(p.namespace, texts_of($3))
+          AND is_among(p.workload, texts_of($4))
+          AND ($5::uuid IS NULL OR o.node_id = (SELECT node_id FROM objects WHERE id = $5))
+          AND ($6::boolean IS NULL OR (p.ended_at IS NULL OR ended_with(p, n.removed_at)) = $6)
+          AND ($7::timestamptz IS NULL OR coalesce(p.ended_at, 'infinity') >= $7)
+          AND ($8::timestamptz IS NULL OR p.created_at < $8)
+          AND ($9::timestamptz IS NULL OR (p.created_at, p.id) < ($9, $10))
+          AND (NOT $12 OR n.id IN (SELECT id FROM matching_nodes))
+        ORDER BY p.created_at DESC, p.id DESC
+        LIMIT $11
+        "#,
+        names.pattern,
+        json!(names.namespaces),
         json!(filter.workload),
         filter.node.map(|id| id.0),
         filter.last_on_node,
         filter.from,
         filter.to,
-        after.map(|(at, _)| at),
-        after.map(|(_, id)| id.0),
+        after_time,
+        after_id.map(|id| id.0),
         rows,
-        is_by_node,
+        asks_about_nodes,
     )
     .fetch_all(conn)
     .await
+}
+
+/// What a filter asks of a pod's namespace and name.
+struct WantedNames {
+    namespaces: AnyOf,
+    /// A pattern for `LIKE`.
+    pattern: Option<String>,
+}
+
+impl WantedNames {
+    /// A search for `shop/web` names a namespace too, unless the filter has namespaces of its own.
+    fn of(filter: &PodFilter) -> Self {
+        let mut namespaces = filter.namespace.clone();
+        let mut start_of_name = filter.q.as_deref().map(search::pod_words);
+        if let Some(words) = start_of_name
+            && let Some((namespace, name)) = words.split_once('/')
+        {
+            start_of_name = Some(name);
+            if !namespaces.is_set() {
+                namespaces = AnyOf::of_texts([namespace]);
+            }
+        }
+        Self {
+            namespaces,
+            pattern: start_of_name.map(starting_with),
+        }
+    }
 }
