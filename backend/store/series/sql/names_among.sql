@@ -1,5 +1,10 @@
--- Those of the texts $2 that something of the dimension $1 has as its name.
--- The other dimensions hold Kubernetes names and label values, which have no character that a format would use.
+-- Those of some texts that are the name of something in a dimension.
+--
+-- $1  the dimension
+-- $2  the texts
+--
+-- A name may look like one of the formats in which Grafana writes several values. The dimensions
+-- that are missing here hold Kubernetes names and label values, which cannot look like that.
 SELECT given AS "name!"
 FROM unnest($2::text[]) AS given
 WHERE CASE $1::text
