@@ -1,4 +1,4 @@
-//! Which spot prices are still to be fetched.
+//! Keeping track of which of AWS's past spot prices are still to be fetched.
 
 use sqlx::{PgConnection, Result};
 
@@ -6,7 +6,7 @@ use crate::domain::accounts::inventory::WantedHistory;
 use crate::domain::base::ids::PriceSourceId;
 use crate::domain::base::time::Time;
 
-/// What the nodes of an AWS region need from a feed, as far back as `earliest`.
+/// The prices that the spot nodes of a region need from a feed, as far back as `earliest`.
 pub async fn wanted(
     conn: &mut PgConnection,
     feed: &str,
@@ -33,16 +33,18 @@ pub async fn mark(
     until: Time,
 ) -> Result<()> {
     sqlx::query!(
-        "INSERT INTO spot_history_marks SELECT DISTINCT $1::uuid, $2::text, unnest($3::text[]), $4::timestamptz
-         ON CONFLICT (source_id, region, instance_type) DO UPDATE SET fetched_until = excluded.fetched_until",
+        "INSERT INTO spot_history_marks (source_id, region, instance_type, fetched_until)
+         SELECT DISTINCT $1::uuid, $2::text, unnest($3::text[]), $4::timestamptz
+         ON CONFLICT (source_id, region, instance_type)
+         DO UPDATE SET fetched_until = excluded.fetched_until",
         source.0,
         region,
         types,
         until,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
 #[cfg(test)]
@@ -53,6 +55,9 @@ mod tests {
     use crate::store::example::Ledger;
     use crate::store::prices::sources;
 
+    const FEED: &str = "feed";
+    const REGION: &str = "us-east-1";
+
     fn spot(name: &str, instance_type: &str, created: &str) -> Snapshot {
         Snapshot::machine(name, &format!("i-{name}"))
             .labelled("node.kubernetes.io/instance-type", instance_type)
@@ -60,40 +65,37 @@ mod tests {
             .created(created)
     }
 
+    /// Each wanted type with the time from which it is wanted, as in `m5.large 10:30`.
+    async fn wanted_now(conn: &mut PgConnection) -> Vec<String> {
+        let mut lines = Vec::new();
+        for history in wanted(conn, FEED, REGION, at("00:00")).await.unwrap() {
+            let since = history.since.format("%R");
+            lines.push(format!("{} {since}", history.instance_type));
+        }
+        lines
+    }
+
     #[tokio::test]
     async fn a_type_is_wanted_from_its_mark_and_only_for_the_time_in_which_it_ran() {
         let ledger = Ledger::new().await;
         let conn = &mut ledger.db.acquire().await.unwrap();
-        let source = sources::add_source(conn, "feed", None).await.unwrap();
-        let wanted_now = async |conn: &mut PgConnection| {
-            let histories = wanted(conn, "feed", "us-east-1", at("00:00"))
-                .await
-                .unwrap();
-            Vec::from_iter(
-                histories
-                    .iter()
-                    .map(|one| format!("{} {}", one.instance_type, one.since.format("%R"))),
-            )
-        };
+        let source = sources::add_source(conn, FEED, None).await.unwrap();
         let ended = spot("a", "c5.large", "10:00");
+        let live = spot("b", "m5.large", "10:30");
+        let later = spot("c", "c5.large", "15:00");
+
         ledger
-            .see([
-                ended.seen("10:00"),
-                ended.gone("11:00"),
-                spot("b", "m5.large", "10:30").seen("10:30"),
-            ])
+            .see([ended.seen("10:00"), ended.gone("11:00"), live.seen("10:30")])
             .await;
         assert_eq!(wanted_now(conn).await, ["c5.large 10:00", "m5.large 10:30"]);
 
-        let both = ["c5.large".to_owned(), "m5.large".to_owned()];
-        mark(conn, source.id, "us-east-1", &both, at("12:00"))
+        let both_types = ["c5.large".to_owned(), "m5.large".to_owned()];
+        mark(conn, source.id, REGION, &both_types, at("12:00"))
             .await
             .unwrap();
         assert_eq!(wanted_now(conn).await, ["m5.large 12:00"]);
 
-        ledger
-            .see([spot("c", "c5.large", "15:00").seen("15:00")])
-            .await;
+        ledger.see([later.seen("15:00")]).await;
         assert_eq!(wanted_now(conn).await, ["c5.large 15:00", "m5.large 12:00"]);
     }
 }

@@ -1,11 +1,17 @@
--- $1 has the facts of each type once, and $2 their keys in the same order.
-INSERT INTO instance_types AS old (cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib, type_key)
-SELECT * FROM ROWS FROM (
-    jsonb_to_recordset($1) AS (
-        cloud text, instance_type text, vcpus numeric, memory_mib bigint, arch text,
-        gpus integer, gpu_model text, local_ssd_gib bigint
-    ),
-    unnest($2::text[])
+-- Stores facts about instance types, and returns the keys of the types that are new or changed.
+-- A fact that is null leaves the stored one as it is.
+--
+-- $1 to $9  one array for each column, in the order below; no type may be in them twice
+INSERT INTO instance_types AS old (
+    cloud, type_key, name,
+    vcpus, memory_mib, arch,
+    gpus, gpu_model, local_ssd_gib
+)
+SELECT *
+FROM unnest(
+    $1::text[], $2::text[], $3::text[],
+    $4::numeric[], $5::bigint[], $6::text[],
+    $7::integer[], $8::text[], $9::bigint[]
 )
 ON CONFLICT (cloud, type_key) DO UPDATE SET
     vcpus = coalesce(excluded.vcpus, old.vcpus),
@@ -15,5 +21,6 @@ ON CONFLICT (cloud, type_key) DO UPDATE SET
     gpu_model = coalesce(excluded.gpu_model, old.gpu_model),
     local_ssd_gib = coalesce(excluded.local_ssd_gib, old.local_ssd_gib)
 -- A row is written, and returned, only if one of the given facts differs from the stored one.
+-- Another spelling of the name is no such difference.
 WHERE NOT to_jsonb(old) @> jsonb_strip_nulls(to_jsonb(excluded) - 'name')
 RETURNING type_key
