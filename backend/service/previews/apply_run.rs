@@ -178,10 +178,10 @@ impl<'a> ApplyRun<'a> {
         {
             let sealed = self.sealer.seal_object(object)?;
             let cluster = self.stored.preview.cluster_id;
-            store::templates::live::observe(&mut tx, cluster, sighting, &sealed).await?;
+            store::templates::sightings::observe(&mut tx, cluster, sighting, &sealed).await?;
         }
         if let Some(revision) = revision {
-            store::templates::set_pending(&mut tx, revision.template, None).await?;
+            store::templates::clear_pending(&mut tx, revision.template).await?;
         }
         self.store_outcome(&mut tx).await?;
         Ok(tx.commit().await?)
@@ -244,7 +244,7 @@ impl<'a> ApplyRun<'a> {
             .await?;
         } else {
             let masked = self.sealer.mask(&expected);
-            store::templates::set_pending(&mut tx, template.id, Some((number, &masked))).await?;
+            store::templates::set_pending(&mut tx, template.id, number, &masked).await?;
         }
         tx.commit().await?;
         Ok(Some(RevisionKey {

@@ -104,9 +104,11 @@ pub async fn require_no_newer_edit(
 ) -> Result<()> {
     let cluster = stored.preview.cluster_id;
     for step in &stored.steps {
-        if let Some((template, number)) =
+        if let Some(template) =
             store::templates::find(conn, cluster, &step.kind, &step.name).await?
-            && let Some(latest) = sealer.revision_up_to(conn, template, number).await?
+            && let Some(latest) = sealer
+                .revision_up_to(conn, template.id, template.latest_revision)
+                .await?
             && latest.number > step.base_revision
             && latest.origin == Origin::Edited
             && latest.source != step.source

@@ -230,9 +230,9 @@ impl Draft<'_> {
         let stored =
             store::templates::find(&mut conn, self.cluster.id, &step.kind, &step.name).await?;
         drop(conn);
-        if let Some((template_id, latest_revision)) = stored {
-            step.template_id = Some(template_id);
-            step.base_revision = latest_revision;
+        if let Some(template) = stored {
+            step.template_id = Some(template.id);
+            step.base_revision = template.latest_revision;
         }
 
         self.preview

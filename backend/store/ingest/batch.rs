@@ -95,7 +95,7 @@ impl<'a> Batch<'a> {
             self.touched.extend(affected);
         }
 
-        let revised = templates::live::observe(conn, self.cluster, sighting, live).await?;
+        let revised = templates::sightings::observe(conn, self.cluster, sighting, live).await?;
         if let Some(template) = revised {
             let unlinked = lineage::unlinked_nodes(conn, template).await?;
             self.touched.extend(unlinked);
@@ -138,7 +138,7 @@ impl<'a> Batch<'a> {
         }
 
         if let Some(kind) = template_kind(resource) {
-            templates::live::expect_list(conn, self.cluster, kind.name, at).await?;
+            templates::sightings::expect_list(conn, self.cluster, kind.name, at).await?;
         }
         Ok(())
     }
@@ -154,7 +154,7 @@ impl<'a> Batch<'a> {
         let cluster = self.cluster;
         let watched_until = watches::resume(conn, cluster, resource, at).await?;
         if let Some(kind) = template_kind(resource) {
-            templates::live::end_absent(conn, cluster, kind.name, present, at).await?;
+            templates::sightings::end_absent(conn, cluster, kind.name, present, at).await?;
         }
 
         match resource {

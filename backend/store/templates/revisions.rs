@@ -1,12 +1,13 @@
-//! The revisions of templates.
+//! Adding and reading the revisions of templates.
 
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::TemplateId;
 use crate::domain::base::time::Time;
 use crate::domain::templates::sealing::StoredText;
-use crate::domain::templates::view::{Origin, Revision};
+use crate::domain::templates::view::{Origin, Revision, Withheld};
 
+/// A revision that has no number yet.
 pub struct NewRevision<'a> {
     pub origin: Origin,
     pub author: Option<&'a str>,
@@ -15,16 +16,14 @@ pub struct NewRevision<'a> {
     pub at: Time,
 }
 
-/// Adds the next revision, and returns its number. An archived template comes back.
+/// Adds a template's next revision, and returns its number. An archived template comes back.
 pub async fn add_revision(
     conn: &mut PgConnection,
     id: TemplateId,
     new: NewRevision<'_>,
 ) -> Result<i32> {
-    sqlx::query_scalar!(
-        "WITH counted AS (UPDATE templates SET latest_revision = latest_revision + 1, archived_at = NULL WHERE id = $1 RETURNING latest_revision)
-         INSERT INTO revisions (template_id, number, origin, author, message, created_at, source, sealed, withheld, is_screened)
-         SELECT $1, latest_revision, $2, $3, $4, $5, $6, $7, $8, $9 FROM counted RETURNING number",
+    sqlx::query_file_scalar!(
+        "backend/store/templates/sql/add_revision.sql",
         id.0,
         new.origin.as_str(),
         new.author,
@@ -32,14 +31,14 @@ pub async fn add_revision(
         new.at,
         new.text.in_clear,
         new.text.sealed,
-        new.text.withheld.map(|withheld| withheld.as_str()),
+        new.text.withheld.map(Withheld::as_str),
         new.text.is_screened,
     )
     .fetch_one(conn)
     .await
 }
 
-/// Newest first, from `newest` down.
+/// A template's revisions, from the number `newest` down.
 pub async fn revisions(
     conn: &mut PgConnection,
     id: TemplateId,
@@ -48,8 +47,11 @@ pub async fn revisions(
 ) -> Result<Vec<Revision>> {
     sqlx::query_as!(
         Revision,
-        "SELECT number, origin, author, message, source, withheld, created_at, live_at FROM revisions
-         WHERE template_id = $1 AND number <= $2 ORDER BY number DESC LIMIT $3",
+        "SELECT number, origin, author, message, source, withheld, created_at, live_at
+         FROM revisions
+         WHERE template_id = $1 AND number <= $2
+         ORDER BY number DESC
+         LIMIT $3",
         id.0,
         newest,
         rows,
@@ -65,7 +67,8 @@ pub async fn live_before(
     revision: i32,
 ) -> Result<Option<i32>> {
     sqlx::query_scalar!(
-        "SELECT max(number) FROM revisions WHERE template_id = $1 AND number < $2 AND live_at IS NOT NULL",
+        "SELECT max(number) FROM revisions
+         WHERE template_id = $1 AND number < $2 AND live_at IS NOT NULL",
         id.0,
         revision,
     )

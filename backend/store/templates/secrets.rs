@@ -1,4 +1,7 @@
-//! The encrypted parts of templates: reading them, sealing what is still in clear, and erasing them.
+//! Reading and replacing the secrets of templates.
+//!
+//! A text is sealed if it is stored encrypted, beside a copy in clear that lacks its secrets. A row
+//! is unscreened if its secrets, should it have any, may still be in clear.
 
 use std::collections::HashMap;
 
@@ -9,11 +12,13 @@ use sqlx::{PgConnection, Result};
 use crate::domain::base::ids::{PreviewId, TemplateId};
 use crate::domain::templates::live::LiveObject;
 use crate::domain::templates::sealing::StoredText;
-use crate::domain::templates::view::Template;
+use crate::domain::templates::view::{Template, Withheld};
+use crate::store::postgres::columns::column;
 
 /// How many rows are sealed in one transaction.
-const BATCH: i64 = 50;
+const ROWS_PER_BATCH: i64 = 50;
 
+/// Names one revision of one template.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RevisionKey {
     pub template: TemplateId,
@@ -29,25 +34,28 @@ pub async fn sealed_texts(
         return Ok(HashMap::new());
     }
     let rows = sqlx::query!(
-        r#"SELECT template_id, number, sealed AS "sealed!" FROM revisions
-           WHERE (template_id, number) IN (SELECT * FROM unnest($1::uuid[], $2::int[])) AND sealed IS NOT NULL"#,
-        &Vec::from_iter(revisions.iter().map(|revision| revision.template.0)),
-        &Vec::from_iter(revisions.iter().map(|revision| revision.number)),
-    );
-    let rows = rows.fetch_all(conn).await?.into_iter();
-    Ok(rows
-        .map(|row| {
-            (
-                RevisionKey {
-                    template: row.template_id.into(),
-                    number: row.number,
-                },
-                row.sealed,
-            )
-        })
-        .collect())
+        r#"SELECT template_id AS "template: TemplateId", number, sealed AS "sealed!"
+           FROM revisions
+           WHERE (template_id, number) IN (SELECT * FROM unnest($1::uuid[], $2::int[]))
+             AND sealed IS NOT NULL"#,
+        &column(revisions, |revision| revision.template.0),
+        &column(revisions, |revision| revision.number),
+    )
+    .fetch_all(conn)
+    .await?;
+
+    let mut texts = HashMap::new();
+    for row in rows {
+        let revision = RevisionKey {
+            template: row.template,
+            number: row.number,
+        };
+        texts.insert(revision, row.sealed);
+    }
+    Ok(texts)
 }
 
+/// The parts of a revision that can hold secrets.
 pub struct RevisionRow {
     pub template: TemplateId,
     pub number: i32,
@@ -56,19 +64,24 @@ pub struct RevisionRow {
     pub is_sealed: bool,
 }
 
-/// Some of the revisions that may have secrets in clear, locked until the transaction ends.
+/// A batch of the revisions that may have secrets in clear, locked until the transaction ends.
 pub async fn unscreened_revisions(conn: &mut PgConnection) -> Result<Vec<RevisionRow>> {
     sqlx::query_as!(
         RevisionRow,
-        r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest, sealed IS NOT NULL AS "is_sealed!"
-           FROM revisions WHERE NOT is_screened ORDER BY template_id, number LIMIT $1 FOR NO KEY UPDATE"#,
-        BATCH,
+        r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest,
+                  sealed IS NOT NULL AS "is_sealed!"
+           FROM revisions
+           WHERE NOT is_screened
+           ORDER BY template_id, number
+           LIMIT $1
+           FOR NO KEY UPDATE"#,
+        ROWS_PER_BATCH,
     )
     .fetch_all(conn)
     .await
 }
 
-/// Stores a revision's text anew, and its manifest too if one is given.
+/// Replaces a revision's text, and its manifest too if one is given.
 pub async fn replace_text(
     conn: &mut PgConnection,
     revision: RevisionKey,
@@ -77,38 +90,45 @@ pub async fn replace_text(
 ) -> Result<()> {
     sqlx::query!(
         "UPDATE revisions
-         SET source = $3, sealed = $4, withheld = $5, is_screened = $6, live_manifest = coalesce($7, live_manifest)
+         SET source = $3, sealed = $4, withheld = $5, is_screened = $6,
+             live_manifest = coalesce($7, live_manifest)
          WHERE (template_id, number) = ($1, $2)",
         revision.template.0,
         revision.number,
         text.in_clear,
         text.sealed,
-        text.withheld.map(|withheld| withheld.as_str()),
+        text.withheld.map(Withheld::as_str),
         text.is_screened,
         live_manifest,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
+/// A template whose live object is in clear.
 pub struct UnscreenedTemplate {
     pub id: TemplateId,
     pub live: LiveObject,
 }
 
-/// Some of the templates whose live object is in clear, locked until the transaction ends.
+/// A batch of the templates whose live object is in clear, locked until the transaction ends.
 pub async fn unscreened_templates(conn: &mut PgConnection) -> Result<Vec<UnscreenedTemplate>> {
     sqlx::query_as!(
         UnscreenedTemplate,
-        r#"SELECT id, live AS "live!: LiveObject" FROM templates
-           WHERE NOT live ? 'sealing' ORDER BY id LIMIT $1 FOR NO KEY UPDATE"#,
-        BATCH,
+        r#"SELECT id, live AS "live!: LiveObject"
+           FROM templates
+           WHERE NOT live ? 'sealing'
+           ORDER BY id
+           LIMIT $1
+           FOR NO KEY UPDATE"#,
+        ROWS_PER_BATCH,
     )
     .fetch_all(conn)
     .await
 }
 
+/// Replaces a template's live object, and leaves its revisions as they are.
 pub async fn replace_live(
     conn: &mut PgConnection,
     id: TemplateId,
@@ -120,46 +140,51 @@ pub async fn replace_live(
         Json(live) as _
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Some of the previews that may have secrets in clear, locked until the transaction ends.
+/// A batch of the previews that may have secrets in clear, locked until the transaction ends.
 pub async fn unscreened_previews(conn: &mut PgConnection) -> Result<Vec<PreviewId>> {
     sqlx::query_scalar!(
-        r#"SELECT id AS "id: PreviewId" FROM previews WHERE NOT is_screened ORDER BY id LIMIT $1 FOR NO KEY UPDATE"#,
-        BATCH,
+        r#"SELECT id AS "id: PreviewId"
+           FROM previews
+           WHERE NOT is_screened
+           ORDER BY id
+           LIMIT $1
+           FOR NO KEY UPDATE"#,
+        ROWS_PER_BATCH,
     )
     .fetch_all(conn)
     .await
 }
 
-/// The revisions of a template that have secrets, sealed or perhaps in clear.
+/// A template's revisions that are sealed or unscreened, locked until the transaction ends.
 pub async fn revisions_with_secrets(
     conn: &mut PgConnection,
     id: TemplateId,
 ) -> Result<Vec<RevisionRow>> {
     sqlx::query_as!(
         RevisionRow,
-        r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest, sealed IS NOT NULL AS "is_sealed!"
-           FROM revisions WHERE template_id = $1 AND (sealed IS NOT NULL OR NOT is_screened) ORDER BY number FOR NO KEY UPDATE"#,
+        r#"SELECT template_id AS "template: TemplateId", number, source, live_manifest,
+                  sealed IS NOT NULL AS "is_sealed!"
+           FROM revisions
+           WHERE template_id = $1 AND (sealed IS NOT NULL OR NOT is_screened)
+           ORDER BY number
+           FOR NO KEY UPDATE"#,
         id.0,
     )
     .fetch_all(conn)
     .await
 }
 
-/// The previews that may have a template's secrets. One that was not valid may lack the steps that tell what it was
-/// of. A draft can have been previewed against any cluster, and becomes that cluster's template only by being applied.
+/// The previews that may hold a template's secrets, locked until the transaction ends.
 pub async fn previews_with_secrets(
     conn: &mut PgConnection,
     template: &Template,
 ) -> Result<Vec<PreviewId>> {
-    sqlx::query_scalar!(
-        r#"SELECT id AS "id: PreviewId" FROM previews
-           WHERE (sealed IS NOT NULL OR NOT is_screened) AND (cluster_id = $3 OR $3 IS NULL AND outcome IS NULL)
-             AND (steps = '[]' OR steps @> jsonb_build_array(jsonb_build_object('kind', $1::text, 'name', $2::text)))
-           ORDER BY id FOR NO KEY UPDATE"#,
+    sqlx::query_file_scalar!(
+        "backend/store/templates/sql/previews_with_secrets.sql",
         template.kind,
         template.name,
         template.cluster_id.map(|id| id.0),

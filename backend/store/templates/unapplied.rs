@@ -1,4 +1,4 @@
-//! Saved edits that a cluster does not have.
+//! Keeping each template's last saved edit, until its cluster has that edit's changes.
 
 use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
@@ -14,11 +14,15 @@ pub struct Unapplied {
 
 pub async fn unapplied(conn: &mut PgConnection, id: TemplateId) -> Result<Option<Unapplied>> {
     let row = sqlx::query!(
-        r#"SELECT unapplied_revision AS "revision!", unapplied_edit AS "edit!: Json<SavedEdit>" FROM templates
+        r#"SELECT unapplied_revision AS "revision!", unapplied_edit AS "edit!: Json<SavedEdit>"
+           FROM templates
            WHERE id = $1 AND unapplied_revision IS NOT NULL"#,
         id.0,
-    );
-    Ok(row.fetch_optional(conn).await?.map(|row| Unapplied {
+    )
+    .fetch_optional(conn)
+    .await?;
+
+    Ok(row.map(|row| Unapplied {
         revision: row.revision,
         edit: row.edit.0,
     }))
@@ -37,18 +41,19 @@ pub async fn set_unapplied(
         Json(edit) as _,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
 
-/// Does nothing if another edit has been saved meanwhile.
+/// Forgets the edit of this revision. If another edit has been saved meanwhile, that one stays.
 pub async fn clear_unapplied(conn: &mut PgConnection, id: TemplateId, revision: i32) -> Result<()> {
     sqlx::query!(
-        "UPDATE templates SET unapplied_revision = NULL, unapplied_edit = NULL WHERE id = $1 AND unapplied_revision = $2",
+        "UPDATE templates SET unapplied_revision = NULL, unapplied_edit = NULL
+         WHERE id = $1 AND unapplied_revision = $2",
         id.0,
         revision,
     )
     .execute(conn)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }
