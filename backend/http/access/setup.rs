@@ -4,6 +4,7 @@ use askama::Template;
 use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
+use axum_extra::extract::CookieJar;
 use serde::Deserialize;
 
 use crate::http::shared::auth::Session;
@@ -50,8 +51,8 @@ async fn create_admin(State(app): State<App>, Form(form): Form<SetupForm>) -> Re
     let password = form.password.clone();
     match app.sign_in.set_up(&form.token, name, password).await {
         Ok(secret) => {
-            let cookie = Session(secret).cookie();
-            Ok(([cookie], Redirect::to("/")).into_response())
+            let jar = CookieJar::new().add(Session(secret).into_cookie());
+            Ok((jar, Redirect::to("/")).into_response())
         }
         Err(error) => show_setup(&form, Some(&Problem::from(error))),
     }

@@ -6,6 +6,7 @@ use askama::Template;
 use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Router};
+use axum_extra::extract::CookieJar;
 use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
@@ -85,8 +86,8 @@ async fn sign_in(
         .await;
     match outcome {
         Ok(secret) => {
-            let cookie = Session(secret).cookie();
-            Ok(([cookie], redirect_within_site(&form.next)).into_response())
+            let jar = CookieJar::new().add(Session(secret).into_cookie());
+            Ok((jar, redirect_within_site(&form.next)).into_response())
         }
         Err(error) => show_sign_in(&app, &form, Some(&Problem::from(error))).await,
     }
@@ -115,6 +116,6 @@ async fn sign_out(
     if let Some(Extension(Session(secret))) = session {
         app.sign_in.sign_out(&actor, &secret).await?;
     }
-    let removed_cookie = Session(String::new()).cookie();
-    Ok(([removed_cookie], Redirect::to("/sign-in")).into_response())
+    let jar = CookieJar::new().add(Session::expired_cookie());
+    Ok((jar, Redirect::to("/sign-in")).into_response())
 }

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::State;
-use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::domain::base::text::clean;
 use crate::http::access::sign_in::redirect_within_site;
 use crate::http::shared::auth::Session;
-use crate::http::shared::cookies::set_cookie;
+use crate::http::shared::cookies;
 use crate::http::shared::error::RequestError;
 use crate::http::shared::extract::Query;
 use crate::http::shared::routing::get;
@@ -47,8 +47,8 @@ impl Attempt {
         format!("{}.{next}", self.secret)
     }
 
-    fn from_cookies(cookies: &CookieJar) -> Option<Self> {
-        let (secret, encoded_next) = cookies.get(COOKIE)?.value().split_once('.')?;
+    fn from_cookies(jar: &CookieJar) -> Option<Self> {
+        let (secret, encoded_next) = jar.get(COOKIE)?.value().split_once('.')?;
         let next = BASE64_URL_SAFE_NO_PAD
             .decode(encoded_next)
             .unwrap_or_default();
@@ -71,8 +71,9 @@ async fn begin(State(app): State<App>, Query(destination): Query<Destination>) -
         next: clean(&destination.next, MOST_ADDRESS_CHARACTERS),
     };
     let provider_url = app.single_sign_on.begin(&attempt.secret).await?;
-    let cookie = set_cookie(COOKIE, &attempt.encode(), TIME_TO_SIGN_IN);
-    Ok(([cookie], Redirect::to(provider_url.as_str())).into_response())
+    let cookie = cookies::lasting(COOKIE, attempt.encode(), TIME_TO_SIGN_IN);
+    let jar = CookieJar::new().add(cookie);
+    Ok((jar, Redirect::to(provider_url.as_str())).into_response())
 }
 
 /// The parameters with which the provider sends the browser back.
@@ -98,17 +99,18 @@ impl Callback {
 
 async fn finish(
     State(app): State<App>,
-    cookies: CookieJar,
+    jar: CookieJar,
     Query(callback): Query<Callback>,
 ) -> Result<Response> {
-    let attempt = Attempt::from_cookies(&cookies).ok_or(RequestError::SignOnExpired)?;
+    let attempt = Attempt::from_cookies(&jar).ok_or(RequestError::SignOnExpired)?;
     let session_secret = app
         .single_sign_on
         .finish(&attempt.secret, &callback.state, callback.answer())
         .await?;
 
-    let session_cookie = Session(session_secret).cookie();
-    let removed_attempt = set_cookie(COOKIE, "", TIME_TO_SIGN_IN);
-    let headers = AppendHeaders([session_cookie, removed_attempt]);
-    Ok((headers, redirect_within_site(&attempt.next)).into_response())
+    // One jar would send its cookies in any order.
+    let new_session = CookieJar::new().add(Session(session_secret).into_cookie());
+    let ended_attempt = CookieJar::new().add(cookies::expired(COOKIE));
+    let redirect = redirect_within_site(&attempt.next);
+    Ok((new_session, ended_attempt, redirect).into_response())
 }
