@@ -11,8 +11,7 @@ use utoipa::IntoParams;
 
 use crate::domain::base::page::{DEFAULT_LIMIT, MAX_LIMIT, Page, PageRequest};
 use crate::domain::base::vocabulary::vocabulary;
-use crate::http::shared::csv_file;
-pub use crate::http::shared::csv_file::Column;
+use crate::http::shared::csv_file::{self, Column};
 use crate::service::shared::error::{Error, Result};
 
 /// The limit of a page that holds a whole list.
