@@ -14,6 +14,7 @@ use url::form_urlencoded;
 
 use crate::http::shared::auth;
 use crate::http::shared::body::{MAX_BODY_BYTES, read_body};
+use crate::http::shared::headers::is_by_htmx;
 use crate::http::shared::render::render;
 use crate::service::shared::error::Result;
 
@@ -38,7 +39,7 @@ struct EndedSessionPart;
 pub async fn keep_edit(request: Request, next: Next) -> Result<Response> {
     let is_foreign = auth::is_same_origin(request.headers()) == Some(false);
     let is_own_form = request.method() == Method::POST && !is_foreign;
-    let is_by_htmx = request.headers().contains_key("hx-request");
+    let is_by_htmx = is_by_htmx(request.headers());
     match request.uri().path() {
         "/templates/editor" if is_own_form => keep_form(request, next).await,
         "/templates/check" if is_own_form && is_by_htmx => warn_while_typing(request, next).await,

@@ -11,6 +11,7 @@ use crate::domain::base::filter::AnyOf;
 use crate::domain::base::page::{MAX_LIMIT, PageRequest};
 use crate::domain::templates::view::{Comparison, Template, TemplateFilter};
 use crate::http::shared::extract::{Query, Segment};
+use crate::http::shared::headers::is_by_htmx;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::problem::Problem;
 use crate::http::shared::render::render;
@@ -60,7 +61,7 @@ async fn open(
     };
 
     // htmx swaps in no reply that has an error status, and would leave the last diff standing.
-    if headers.contains_key("hx-request") {
+    if is_by_htmx(&headers) {
         return render(&page, None);
     }
     render(&page, page.comparison.as_ref().err())
