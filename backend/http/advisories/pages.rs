@@ -40,7 +40,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "advisories/list.html")]
 struct AdvisoriesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     filter: AdvisoryFilter,
     lists: Vec<AdvisoryList>,
     components: Vec<ClusterComponent>,
@@ -69,7 +69,7 @@ impl AdvisoriesPage {
     /// A field of the form that corrects a version. It has what was typed, or else the value of the
     /// page's filter of the same name.
     fn correction(&self, name: &str) -> &str {
-        let filter_value = self.chrome.here.get(name);
+        let filter_value = self.layout.here.get(name);
         self.typed.filled(name).unwrap_or(filter_value)
     }
 
@@ -82,16 +82,16 @@ impl AdvisoriesPage {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
 ) -> Result<Response> {
-    show_advisories(&app, &scope, chrome, filter, Typed::default()).await
+    show_advisories(&app, &scope, layout, filter, Typed::default()).await
 }
 
 async fn show_advisories(
     app: &App,
     scope: &Scope,
-    mut chrome: PageLayout,
+    mut layout: PageLayout,
     filter: AdvisoryFilter,
     typed: Typed,
 ) -> Result<Response> {
@@ -105,15 +105,15 @@ async fn show_advisories(
         Ok(advisories) => advisories,
         // The page itself reports a wrong filter, so that its field is there to be mended.
         Err(Error::BadRequest(fault)) => {
-            if chrome.refusal.is_none() {
-                chrome.refusal = Some(Problem::bad_request(fault.to_string()));
+            if layout.refusal.is_none() {
+                layout.refusal = Some(Problem::bad_request(fault.to_string()));
             }
             Vec::new()
         }
         Err(error) => return Err(error),
     };
     // Below a refusal, an empty list would read as an all-clear.
-    let lists = if chrome.refusal.is_some() && advisories.is_empty() {
+    let lists = if layout.refusal.is_some() && advisories.is_empty() {
         Vec::new()
     } else {
         into_lists(advisories, &filter)
@@ -130,9 +130,9 @@ async fn show_advisories(
         advised,
         typed,
         filter,
-        chrome,
+        layout,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 fn into_lists(advisories: Vec<Advisory>, filter: &AdvisoryFilter) -> Vec<AdvisoryList> {
@@ -172,7 +172,7 @@ async fn dismiss(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
@@ -181,46 +181,46 @@ async fn dismiss(
     dismissal.reason = typed.0.get("reason").cloned();
 
     if let Err(error) = app.advisories.dismiss(&actor, &dismissal).await {
-        return show_advisories(&app, &scope, refused(chrome, error), filter, typed).await;
+        return show_advisories(&app, &scope, refused(layout, error), filter, typed).await;
     }
     let sentence = if dismissal.reason.is_some() {
         "The advisory is dismissed."
     } else {
         "The advisory is back."
     };
-    Ok(confirm(filtered_page(&chrome), sentence))
+    Ok(confirm(filtered_page(&layout), sentence))
 }
 
 async fn correct_version(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<AdvisoryFilter>,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let correction: Correction = typed.read()?;
     if let Err(error) = app.advisories.correct_version(&actor, &correction).await {
-        return show_advisories(&app, &scope, refused(chrome, error), filter, typed).await;
+        return show_advisories(&app, &scope, refused(layout, error), filter, typed).await;
     }
     let sentence = if correction.version.is_some() {
         "The version is saved."
     } else {
         "The detected version is used."
     };
-    Ok(confirm(filtered_page(&chrome), sentence))
+    Ok(confirm(filtered_page(&layout), sentence))
 }
 
 /// The page that a form came from. A form's address carries the page's filters, so that the plan of
 /// an upgrade is still there afterwards.
-fn filtered_page(chrome: &PageLayout) -> Link {
-    chrome.here.on(PATH)
+fn filtered_page(layout: &PageLayout) -> Link {
+    layout.here.on(PATH)
 }
 
 /// Like [`PageLayout::refused`], but keeps the page's filters.
-fn refused(chrome: PageLayout, error: Error) -> PageLayout {
+fn refused(layout: PageLayout, error: Error) -> PageLayout {
     PageLayout {
-        here: filtered_page(&chrome),
-        ..chrome.refused(PATH, error)
+        here: filtered_page(&layout),
+        ..layout.refused(PATH, error)
     }
 }

@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/churn.html")]
 struct ChurnPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     range: Range,
     findings: Vec<Churn>,
     coverage: Coverage,
@@ -45,7 +45,7 @@ struct ChurnPage {
 async fn churn(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<ChurnFilter>,
 ) -> Result<Response> {
     let filter_names = app
@@ -57,11 +57,11 @@ async fn churn(
     let findings = app.costs.churn(&scope, &filter).await?;
     let coverage = app
         .clusters
-        .coverage(&scope, &chrome.places(), range)
+        .coverage(&scope, &layout.places(), range)
         .await?;
     let directory = app.clusters.directory(&scope).await?;
     let page = ChurnPage {
-        chrome,
+        layout,
         range,
         findings,
         coverage,

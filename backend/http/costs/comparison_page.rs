@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/comparison.html")]
 struct ComparisonPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     comparison: CostComparison,
     directory: Directory,
     filter_names: FilterNames,
@@ -41,11 +41,11 @@ struct ComparisonPage {
 async fn comparison(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(periods): Query<Periods>,
     Filters(filter): Filters,
 ) -> Result<Response> {
-    let places = chrome.places();
+    let places = layout.places();
     let filter_names = app
         .clusters
         .filter_names(&scope, places.cluster.only())
@@ -53,7 +53,7 @@ async fn comparison(
     let comparison = app.costs.compare(&scope, &periods, &filter).await?;
     let directory = app.clusters.directory(&scope).await?;
     let page = ComparisonPage {
-        chrome,
+        layout,
         comparison,
         directory,
         filter_names,
@@ -83,7 +83,7 @@ impl ComparisonPage {
             Some(id) => self.directory.pool_key(id),
             None => NONE.to_owned(),
         };
-        self.chrome
+        self.layout
             .here
             .with("cluster", cluster_key)
             .with("pool", pool_key)
@@ -101,7 +101,7 @@ impl ComparisonPage {
     }
 
     fn pods(&self, workload: &str) -> Link {
-        let of_workload = self.chrome.here.with("workload", workload);
+        let of_workload = self.layout.here.with("workload", workload);
         behind::pods(&of_workload, self.range())
     }
 }

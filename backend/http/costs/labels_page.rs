@@ -28,7 +28,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/labels.html")]
 struct LabelsPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     keys: Vec<String>,
     fields: Fields,
 }
@@ -41,15 +41,15 @@ struct Fields {
     shown_keys: String,
 }
 
-async fn show(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    render_page(&app, &scope, chrome, None).await
+async fn show(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    render_page(&app, &scope, layout, None).await
 }
 
 /// `refused` has the fields of a form that was not accepted, so that they can be corrected.
 async fn render_page(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     refused: Option<Fields>,
 ) -> Result<Response> {
     let keys = app.ledger.labels(scope).await?;
@@ -58,25 +58,25 @@ async fn render_page(
         shown_keys: keys.join(", "),
     });
     let page = LabelsPage {
-        chrome,
+        layout,
         keys,
         fields,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn save(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let stored = app.ledger.labels(&scope).await?;
     let keys = fields.applied_to(stored);
     match app.ledger.set_labels(&actor, &keys).await {
         Ok(_) => Ok(confirm(PATH, "The labels are saved.")),
-        Err(error) => render_page(&app, &scope, chrome.refused(PATH, error), Some(fields)).await,
+        Err(error) => render_page(&app, &scope, layout.refused(PATH, error), Some(fields)).await,
     }
 }
 

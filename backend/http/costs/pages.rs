@@ -39,7 +39,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "costs/costs.html")]
 struct CostsPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     period: Period,
     step: CostStep,
     summary: CostSummary,
@@ -57,12 +57,12 @@ struct CostsPage {
 async fn costs(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     request: CostRequest,
 ) -> Result<Response> {
     let CostRequest { mut query, except } = request;
     let step = choose_step(&query)?;
-    let places = chrome.places();
+    let places = layout.places();
     let only_cluster = places.cluster.only();
     query.step = Some(step);
     query.group_by = grouping(query.group_by.first(), only_cluster.is_some());
@@ -80,7 +80,7 @@ async fn costs(
 
     let group_by: Vec<String> = query.group_by.iter().map(ToString::to_string).collect();
     let page = CostsPage {
-        period: period_of(&chrome.here, query.range),
+        period: period_of(&layout.here, query.range),
         step,
         summary,
         breakdown: Breakdown::new(&query, &answer),
@@ -90,7 +90,7 @@ async fn costs(
         dimensions: all_dimensions(label_keys),
         group_by: group_by.join(","),
         filter_names,
-        chrome,
+        layout,
     };
     render(&page, None)
 }
@@ -161,7 +161,7 @@ struct Source {
 impl CostsPage {
     /// Whether the filters select whole machines, which is what a bill can be compared with.
     fn is_of_machines(&self) -> bool {
-        let here = &self.chrome.here;
+        let here = &self.layout.here;
         let is_of_pods = !here.get("namespace").is_empty() || !here.get("workload").is_empty();
         !is_of_pods && matches!(here.get("kind"), "" | "compute" | "minimum")
     }
@@ -183,7 +183,7 @@ impl CostsPage {
 
     /// The bills' total is of all groups, so it is not shown under a table that leaves some out.
     fn compared_total(&self) -> Option<&Compared> {
-        let leaves_groups_out = !self.chrome.here.get("except").is_empty();
+        let leaves_groups_out = !self.layout.here.get("except").is_empty();
         if leaves_groups_out {
             return None;
         }
@@ -279,7 +279,7 @@ impl CostsPage {
         // A comparison ends now at the latest, and its baseline must not be longer than it is.
         let so_far = Range {
             from: bucket.from,
-            to: bucket.to.min(self.chrome.now),
+            to: bucket.to.min(self.layout.now),
         };
         let baseline = self.step.before(so_far);
         let comparison = self

@@ -20,17 +20,17 @@ impl Frame {
     pub async fn new(
         app: &App,
         scope: &Scope,
-        chrome: &PageLayout,
+        layout: &PageLayout,
         filter: &FeedFilter,
     ) -> Result<Self> {
         let filter_names = app
             .clusters
             .filter_names(scope, filter.cluster.only())
             .await?;
-        let period = Period::new(&chrome.here, filter.from, filter.to)?;
+        let period = Period::new(&layout.here, filter.from, filter.to)?;
         let coverage = app
             .clusters
-            .coverage(scope, &chrome.places(), period.range)
+            .coverage(scope, &layout.places(), period.range)
             .await?;
         Ok(Self {
             period,

@@ -42,7 +42,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "history/nodes.html")]
 struct NodesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     frame: Frame,
     activity: ActivityChart,
     lanes: Lanes,
@@ -52,11 +52,11 @@ struct NodesPage {
 async fn nodes(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(frame_filter): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &frame_filter).await?;
+    let frame = Frame::new(&app, &scope, &layout, &frame_filter).await?;
     let period = &frame.period;
     let filter = NodeFilter {
         from: Some(period.range.from),
@@ -66,7 +66,7 @@ async fn nodes(
     };
     let step = Step::suiting(period.range);
     let page_of_lanes = PageRequest::first(lanes::MOST_NODES);
-    let page_of_table = chrome.page();
+    let page_of_table = layout.page();
     let (activity, nodes_of_lanes, nodes) = tokio::try_join!(
         app.history.activity(&scope, &filter, period.range, step),
         app.nodes.list(&scope, &filter, &page_of_lanes),
@@ -79,7 +79,7 @@ async fn nodes(
         lanes: Lanes::new(period, nodes_of_lanes, gaps),
         nodes,
         frame,
-        chrome,
+        layout,
     };
     render(&page, None)
 }
@@ -87,7 +87,7 @@ async fn nodes(
 #[derive(Template)]
 #[template(path = "history/events.html")]
 struct EventsPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     frame: Frame,
     events: Page<FeedEvent>,
 }
@@ -95,14 +95,14 @@ struct EventsPage {
 async fn events(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
+    let frame = Frame::new(&app, &scope, &layout, &filter).await?;
     let filter = frame.within_period(filter);
-    let events = app.history.events(&scope, &filter, &chrome.page()).await?;
+    let events = app.history.events(&scope, &filter, &layout.page()).await?;
     let page = EventsPage {
-        chrome,
+        layout,
         frame,
         events,
     };
@@ -112,7 +112,7 @@ async fn events(
 #[derive(Template)]
 #[template(path = "history/failures.html")]
 struct FailuresPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     frame: Frame,
     counts: Vec<FailureCount>,
     failures: Page<ListedFailure>,
@@ -121,19 +121,19 @@ struct FailuresPage {
 async fn failures(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<FeedFilter>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &filter).await?;
+    let frame = Frame::new(&app, &scope, &layout, &filter).await?;
     let filter = frame.within_period(filter);
     let mut counts = app.history.failure_counts(&scope, &filter).await?;
     counts.sort_by_key(|count| Reverse(count.failures));
     let failures = app
         .history
-        .failures(&scope, &filter, &chrome.page())
+        .failures(&scope, &filter, &layout.page())
         .await?;
     let page = FailuresPage {
-        chrome,
+        layout,
         frame,
         counts,
         failures,
@@ -149,7 +149,7 @@ struct Grouping {
 #[derive(Template)]
 #[template(path = "history/launches.html")]
 struct LaunchesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     frame: Frame,
     group_by: Dimension,
     stats: Vec<LaunchStats>,
@@ -180,12 +180,12 @@ impl LaunchesPage {
 async fn launches(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(frame_filter): Query<FeedFilter>,
     Query(filter): Query<NodeFilter>,
     Query(grouping): Query<Grouping>,
 ) -> Result<Response> {
-    let frame = Frame::new(&app, &scope, &chrome, &frame_filter).await?;
+    let frame = Frame::new(&app, &scope, &layout, &frame_filter).await?;
     let group_by = grouping.group_by.unwrap_or(Dimension::Pool);
     let stats = app
         .history
@@ -193,7 +193,7 @@ async fn launches(
         .await?;
     let directory = app.clusters.directory(&scope).await?;
     let page = LaunchesPage {
-        chrome,
+        layout,
         frame,
         group_by,
         stats,

@@ -30,7 +30,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/capacity_labels.html")]
 struct LabelsPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     labels: Vec<CapacityLabel>,
     fields: Fields,
 }
@@ -53,30 +53,30 @@ impl Default for Fields {
     }
 }
 
-async fn show(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    render_page(&app, &scope, chrome, Fields::default()).await
+async fn show(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    render_page(&app, &scope, layout, Fields::default()).await
 }
 
 async fn render_page(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     fields: Fields,
 ) -> Result<Response> {
     let labels = app.capacity_labels.list(scope).await?;
     let page = LabelsPage {
-        chrome,
+        layout,
         labels,
         fields,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let new = NewCapacityLabel {
@@ -86,7 +86,7 @@ async fn add(
     };
     match app.capacity_labels.add(&actor, new).await {
         Ok(_) => Ok(confirm(PATH, "The label is added.")),
-        Err(error) => render_page(&app, &scope, chrome.refused(PATH, error), fields).await,
+        Err(error) => render_page(&app, &scope, layout.refused(PATH, error), fields).await,
     }
 }
 
@@ -94,15 +94,15 @@ async fn delete(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.capacity_labels.delete(&actor, &id).await {
         Ok(_) => Ok(confirm(PATH, "The label is deleted.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, without_id(error, "label"));
-            render_page(&app, &scope, chrome, Fields::default()).await
+            let layout = layout.refused(PATH, without_id(error, "label"));
+            render_page(&app, &scope, layout, Fields::default()).await
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/detail.html")]
 struct DetailPage<'a> {
-    chrome: PageLayout,
+    layout: PageLayout,
     detail: &'a NodeDetail,
     node: &'a Node,
     /// The node's own cluster, if the node has not ended and cannot be seen.
@@ -45,7 +45,7 @@ struct DetailPage<'a> {
 async fn detail(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let detail = app.nodes.get(&scope, &id).await?;
@@ -61,7 +61,7 @@ async fn detail(
     }
     let is_left_out = node.ended_at.is_none() && cluster.leaves_out(node);
     let page = DetailPage {
-        chrome,
+        layout,
         detail: &detail,
         node,
         unseen_clusters,
@@ -113,7 +113,7 @@ impl DetailPage<'_> {
         }
         match self.node.lost_sight_at() {
             Some(last_seen_at) => at_least(began_at, last_seen_at),
-            None => format!("{} so far", show::between(&began_at, &self.chrome.now)),
+            None => format!("{} so far", show::between(&began_at, &self.layout.now)),
         }
     }
 
@@ -127,7 +127,7 @@ impl DetailPage<'_> {
             .with("from", show::stamp(&from));
         if let Some(ended_at) = node.ended_at {
             let to = ended_at + HISTORY_MARGIN;
-            if to < self.chrome.now {
+            if to < self.layout.now {
                 link = link.with("to", show::stamp(&to));
             }
         }

@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/list.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     filter: NodeFilter,
     nodes: Page<Node>,
     unseen_clusters: Vec<UnseenCluster>,
@@ -44,22 +44,22 @@ struct ListPage {
 async fn list(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<NodeFilter>,
 ) -> Result<Response> {
     let filter_names = app
         .clusters
         .filter_names(&scope, filter.cluster.only())
         .await?;
-    let nodes = app.nodes.list(&scope, &filter, &chrome.page()).await?;
-    let places = chrome.places();
+    let nodes = app.nodes.list(&scope, &filter, &layout.page()).await?;
+    let places = layout.places();
     let unseen_clusters = app.clusters.unseen(&scope, &places).await?;
     let mut coverage = None;
-    if let Some(range) = past_range(&filter, chrome.now) {
+    if let Some(range) = past_range(&filter, layout.now) {
         coverage = Some(app.clusters.coverage(&scope, &places, range).await?);
     }
     let page = ListPage {
-        chrome,
+        layout,
         filter,
         nodes,
         unseen_clusters,
@@ -85,7 +85,7 @@ fn past_range(filter: &NodeFilter, now: Time) -> Option<Range> {
 #[derive(Template)]
 #[template(path = "nodes/expiries.html")]
 struct ExpiriesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     expiries: Vec<Expiry>,
     unseen_clusters: Vec<UnseenCluster>,
     filter_names: FilterNames,
@@ -94,7 +94,7 @@ struct ExpiriesPage {
 async fn expiries(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<ExpiryFilter>,
 ) -> Result<Response> {
     let filter_names = app
@@ -102,9 +102,9 @@ async fn expiries(
         .filter_names(&scope, filter.cluster.only())
         .await?;
     let expiries = app.nodes.expiries(&scope, &filter).await?;
-    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &layout.places()).await?;
     let page = ExpiriesPage {
-        chrome,
+        layout,
         expiries,
         unseen_clusters,
         filter_names,

@@ -25,7 +25,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "nodes/pods.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     pods: Page<PodRun>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -34,14 +34,14 @@ struct ListPage {
 async fn list(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<PodFilter>,
 ) -> Result<Response> {
-    let pods = app.nodes.pods(&scope, &filter, &chrome.page()).await?;
-    let unseen_clusters = app.clusters.unseen(&scope, &chrome.places()).await?;
+    let pods = app.nodes.pods(&scope, &filter, &layout.page()).await?;
+    let unseen_clusters = app.clusters.unseen(&scope, &layout.places()).await?;
     let cluster_names = app.clusters.names(&scope).await?;
     let page = ListPage {
-        chrome,
+        layout,
         pods,
         unseen_clusters,
         cluster_names,

@@ -39,7 +39,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "overview/overview.html")]
 struct OverviewPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     overview: Overview,
     summary: CostSummary,
     /// Each cluster's cost over the days of the chart.
@@ -50,8 +50,8 @@ struct OverviewPage {
     time_to_ready: Percentiles,
 }
 
-async fn overview(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    let now = chrome.now;
+async fn overview(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    let now = layout.now;
     let recent = Range {
         from: time::start_of_day(now) - TimeDelta::days(DAYS - 1),
         to: now + TimeDelta::seconds(1),
@@ -71,7 +71,7 @@ async fn overview(State(app): State<App>, scope: Scope, chrome: PageLayout) -> R
         to: recent.to,
     };
     let page = OverviewPage {
-        chrome,
+        layout,
         overview,
         days: by_cluster_and_day(&costs.answer, recent),
         month: by_cluster_and_day(&costs.answer, this_month),
@@ -154,7 +154,7 @@ impl OverviewPage {
 
     /// The cluster's costs in this month, on the Costs page.
     fn month_of(&self, cluster: &Cluster) -> Link {
-        let first_day = time::start_of_month(self.chrome.now).date_naive();
+        let first_day = time::start_of_month(self.layout.now).date_naive();
         Link::to("/costs")
             .with("cluster", &cluster.name)
             .with("from", first_day)

@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "overview/search.html")]
 struct SearchPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     nodes: Page<Node>,
     pods: Page<PodRun>,
     /// The events that match. They are searched only if no node does.
@@ -48,13 +48,13 @@ struct Place {
     link: Link,
 }
 
-async fn search(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    let words = chrome.here.get("q").trim().to_lowercase();
+async fn search(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    let words = layout.here.get("q").trim().to_lowercase();
     if words.is_empty() {
         return Ok(Redirect::to("/nodes").into_response());
     }
 
-    let requested_page = chrome.page();
+    let requested_page = layout.page();
     let nodes = find_nodes(&app, &scope, &words, &requested_page).await?;
     let pods = find_pods(&app, &scope, &words).await?;
     let places = find_places(&app, &scope, &words).await?;
@@ -79,7 +79,7 @@ async fn search(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Res
         }
     };
     let page = SearchPage {
-        chrome,
+        layout,
         nodes,
         pods,
         events,

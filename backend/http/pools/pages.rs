@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "pools/list.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     pools: Page<Pool>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -41,14 +41,14 @@ struct ListPage {
 async fn list(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<PoolFilter>,
 ) -> Result<Response> {
-    let pools = app.pools.list(&scope, &filter, &chrome.page()).await?;
+    let pools = app.pools.list(&scope, &filter, &layout.page()).await?;
     let unseen_clusters = app.clusters.unseen(&scope, &filter).await?;
     let cluster_names = app.clusters.names(&scope).await?;
     let page = ListPage {
-        chrome,
+        layout,
         pools,
         unseen_clusters,
         cluster_names,
@@ -59,7 +59,7 @@ async fn list(
 #[derive(Template)]
 #[template(path = "pools/detail.html")]
 struct DetailPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     pool: Pool,
     nodes: Page<Node>,
     /// Leads to the pool's nodes on the Nodes page.
@@ -72,13 +72,13 @@ struct DetailPage {
 async fn detail(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let pool = app.pools.get(&scope, &id).await?;
     let nodes = app
         .nodes
-        .list(&scope, &nodes_of(&pool), &chrome.page())
+        .list(&scope, &nodes_of(&pool), &layout.page())
         .await?;
 
     let directory = app.clusters.directory(&scope).await?;
@@ -99,7 +99,7 @@ async fn detail(
         });
     }
     let page = DetailPage {
-        chrome,
+        layout,
         pool,
         nodes,
         all_nodes,

@@ -42,7 +42,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "previews/preview.html")]
 struct PreviewPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     preview: Preview,
     node_chart: NodeChart,
     /// Why this user cannot apply the preview.
@@ -92,7 +92,7 @@ impl PreviewPage {
 
     fn listed_nodes(&self) -> &[Replaced] {
         let nodes = &self.preview.impact.replaced;
-        let wants_all = !self.chrome.here.get("all").is_empty();
+        let wants_all = !self.layout.here.get("all").is_empty();
         if wants_all || nodes.len() <= FIRST_NODES {
             return nodes;
         }
@@ -139,17 +139,17 @@ fn redirect_to(preview: &Preview) -> Response {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    show_preview(&app, &scope, chrome, &id).await
+    show_preview(&app, &scope, layout, &id).await
 }
 
-async fn show_preview(app: &App, scope: &Scope, chrome: PageLayout, id: &str) -> Result<Response> {
+async fn show_preview(app: &App, scope: &Scope, layout: PageLayout, id: &str) -> Result<Response> {
     let preview = app.previews.get(scope, id).await?;
     let cluster_id = preview.cluster_id.to_string();
     let cluster = app.clusters.get(scope, &cluster_id).await?;
-    let permission = app.previews.may_apply(&chrome.actor, &cluster);
+    let permission = app.previews.may_apply(&layout.actor, &cluster);
     let apply_refusal = permission.err().map(|error| error.to_string());
     let download = app.previews.export(scope, id).await?;
 
@@ -158,10 +158,10 @@ async fn show_preview(app: &App, scope: &Scope, chrome: PageLayout, id: &str) ->
         node_chart: NodeChart::of(&preview.impact),
         is_incomplete: is_incomplete(&download.text),
         apply_refusal,
-        chrome,
+        layout,
         preview,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]
@@ -175,7 +175,7 @@ async fn apply(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(form): Form<ApplyForm>,
 ) -> Result<Response> {
@@ -189,8 +189,8 @@ async fn apply(
     if was_applied_by(&preview, &actor) {
         return Ok(redirect_to(&preview));
     }
-    let chrome = chrome.refused(&format!("/previews/{id}"), error);
-    show_preview(&app, &scope, chrome, &id).await
+    let layout = layout.refused(&format!("/previews/{id}"), error);
+    show_preview(&app, &scope, layout, &id).await
 }
 
 fn was_applied_by(preview: &Preview, actor: &Actor) -> bool {

@@ -76,37 +76,37 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "prices/rules.html")]
 struct RulesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     rules: Vec<PriceRule>,
     cluster_names: Vec<String>,
     /// What a refused form held.
     typed: Typed,
 }
 
-async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    show_rules(&app, &scope, chrome, Typed::default()).await
+async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    show_rules(&app, &scope, layout, Typed::default()).await
 }
 
 async fn show_rules(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: Typed,
 ) -> Result<Response> {
     let page = RulesPage {
-        chrome,
+        layout,
         rules: app.price_rules.list(scope).await?,
         cluster_names: app.clusters.names(scope).await?,
         typed,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let outcome = match typed.read() {
@@ -119,8 +119,8 @@ async fn add(
             Ok(confirm(PATH, &sentence))
         }
         Err(error) => {
-            let chrome = chrome.refused(PATH, relabel(error, LABELS));
-            show_rules(&app, &scope, chrome, typed).await
+            let layout = layout.refused(PATH, relabel(error, LABELS));
+            show_rules(&app, &scope, layout, typed).await
         }
     }
 }
@@ -129,15 +129,15 @@ async fn delete(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.price_rules.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The rule is deleted.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, without_id(error, "rule"));
-            show_rules(&app, &scope, chrome, Typed::default()).await
+            let layout = layout.refused(PATH, without_id(error, "rule"));
+            show_rules(&app, &scope, layout, Typed::default()).await
         }
     }
 }

@@ -29,29 +29,29 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "runtime/tasks.html")]
 struct TasksPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     tasks: Vec<Task>,
 }
 
-async fn show_tasks(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+async fn show_tasks(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
     let tasks = app.background.tasks(&scope).await?;
-    let page = TasksPage { chrome, tasks };
-    render(&page, page.chrome.refusal.as_ref())
+    let page = TasksPage { layout, tasks };
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn retry(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.background.retry_task(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The task will be tried again now.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, without_id(error, "task"));
-            show_tasks(State(app), scope, chrome).await
+            let layout = layout.refused(PATH, without_id(error, "task"));
+            show_tasks(State(app), scope, layout).await
         }
     }
 }

@@ -24,12 +24,12 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "access/account.html")]
 struct AccountPage {
-    chrome: PageLayout,
+    layout: PageLayout,
 }
 
-async fn show_account(chrome: PageLayout) -> Result<Response> {
-    let page = AccountPage { chrome };
-    render(&page, page.chrome.refusal.as_ref())
+async fn show_account(layout: PageLayout) -> Result<Response> {
+    let page = AccountPage { layout };
+    render(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]
@@ -41,10 +41,10 @@ struct PasswordForm {
 async fn change_password(
     State(app): State<App>,
     ConnectInfo(client): ConnectInfo<SocketAddr>,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(form): Form<PasswordForm>,
 ) -> Result<Response> {
-    let actor = &chrome.actor;
+    let actor = &layout.actor;
     let outcome = app
         .users
         .change_own_password(actor, client.ip(), &form.current_password, form.password)
@@ -52,6 +52,6 @@ async fn change_password(
     match outcome {
         // The change has ended all of the user's sessions.
         Ok(()) => Ok(Redirect::to("/sign-in").into_response()),
-        Err(error) => show_account(chrome.refused(PATH, error)).await,
+        Err(error) => show_account(layout.refused(PATH, error)).await,
     }
 }

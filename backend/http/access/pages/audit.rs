@@ -23,7 +23,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "access/audit.html")]
 struct AuditPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     entries: Page<AuditEntry>,
 }
 
@@ -31,8 +31,8 @@ async fn open(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
 ) -> Result<Response> {
-    let entries = app.users.audit_log(&scope, &chrome.page()).await?;
-    render(&AuditPage { chrome, entries }, None)
+    let entries = app.users.audit_log(&scope, &layout.page()).await?;
+    render(&AuditPage { layout, entries }, None)
 }

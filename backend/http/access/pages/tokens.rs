@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "access/tokens.html")]
 struct TokensPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     tokens: Vec<Token>,
     /// The secret of the token that was just made.
     issued: Option<String>,
@@ -42,9 +42,9 @@ struct TokensPage {
 
 impl TokensPage {
     /// The page with an empty form.
-    async fn load(app: &App, scope: &Scope, chrome: PageLayout) -> Result<Self> {
+    async fn load(app: &App, scope: &Scope, layout: PageLayout) -> Result<Self> {
         Ok(Self {
-            chrome,
+            layout,
             tokens: app.tokens.list(scope).await?,
             issued: None,
             typed: NewToken {
@@ -60,14 +60,14 @@ async fn open(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
 ) -> Result<Response> {
-    show_tokens(&app, &scope, chrome).await
+    show_tokens(&app, &scope, layout).await
 }
 
-async fn show_tokens(app: &App, scope: &Scope, chrome: PageLayout) -> Result<Response> {
-    let page = TokensPage::load(app, scope, chrome).await?;
-    render(&page, page.chrome.refusal.as_ref())
+async fn show_tokens(app: &App, scope: &Scope, layout: PageLayout) -> Result<Response> {
+    let page = TokensPage::load(app, scope, layout).await?;
+    render(&page, page.layout.refusal.as_ref())
 }
 
 /// Replies with the page itself, and not with a redirect, because only this reply has the secret.
@@ -75,7 +75,7 @@ async fn create(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(mut new): Form<NewToken>,
 ) -> Result<Response> {
     // The form sends its choice "Never" as 0 days.
@@ -85,14 +85,14 @@ async fn create(
     let page = match app.tokens.issue(&actor, &new).await {
         Ok(issued) => TokensPage {
             issued: Some(issued.token),
-            ..TokensPage::load(&app, &scope, chrome).await?
+            ..TokensPage::load(&app, &scope, layout).await?
         },
         Err(error) => TokensPage {
             typed: new,
-            ..TokensPage::load(&app, &scope, chrome.refused(PATH, error)).await?
+            ..TokensPage::load(&app, &scope, layout.refused(PATH, error)).await?
         },
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]
@@ -105,12 +105,12 @@ async fn take_over(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(form): Form<TakeOverForm>,
 ) -> Result<Response> {
     if let Err(error) = app.tokens.take_over(&actor, &id).await {
-        return show_tokens(&app, &scope, chrome.refused(PATH, error)).await;
+        return show_tokens(&app, &scope, layout.refused(PATH, error)).await;
     }
     let next_page = match form.leaving_user {
         Some(user) => format!("/settings/users/{user}/remove"),
@@ -123,12 +123,12 @@ async fn revoke(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.tokens.revoke(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The token is revoked.")),
-        Err(error) => show_tokens(&app, &scope, chrome.refused(PATH, error)).await,
+        Err(error) => show_tokens(&app, &scope, layout.refused(PATH, error)).await,
     }
 }

@@ -34,7 +34,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "access/users.html")]
 struct UsersPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     users: Vec<User>,
     tokens: Vec<Token>,
     typed: TypedUser,
@@ -72,31 +72,31 @@ async fn open(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
 ) -> Result<Response> {
-    show_users(&app, &scope, chrome, TypedUser::default()).await
+    show_users(&app, &scope, layout, TypedUser::default()).await
 }
 
 async fn show_users(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: TypedUser,
 ) -> Result<Response> {
     let page = UsersPage {
-        chrome,
+        layout,
         users: app.users.list(scope).await?,
         tokens: app.tokens.list(scope).await?,
         typed,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(new): Form<NewUser>,
 ) -> Result<Response> {
     match app.users.add(&actor, &new).await {
@@ -107,7 +107,7 @@ async fn add(
                 role: Some(new.role),
                 ..TypedUser::default()
             };
-            show_users(&app, &scope, chrome.refused(PATH, error), typed).await
+            show_users(&app, &scope, layout.refused(PATH, error), typed).await
         }
     }
 }
@@ -136,7 +136,7 @@ async fn change(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(form): Form<ChangeForm>,
 ) -> Result<Response> {
@@ -149,7 +149,7 @@ async fn change(
                 changed_role: change.role,
                 ..TypedUser::default()
             };
-            show_users(&app, &scope, chrome.refused(PATH, error), typed).await
+            show_users(&app, &scope, layout.refused(PATH, error), typed).await
         }
     }
 }
@@ -157,7 +157,7 @@ async fn change(
 #[derive(Template)]
 #[template(path = "access/remove_user.html")]
 struct RemovalPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     user: User,
     /// The tokens that would end with the user.
     tokens: Vec<Token>,
@@ -168,7 +168,7 @@ async fn open_removal(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let user = match app.users.get(&scope, &id).await {
@@ -182,7 +182,7 @@ async fn open_removal(
     let mut tokens = app.tokens.list(&scope).await?;
     tokens.retain(|token| token.belongs_to(&user));
     let page = RemovalPage {
-        chrome,
+        layout,
         user,
         tokens,
     };
@@ -193,15 +193,15 @@ async fn remove(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.users.remove(&actor, &id).await {
         Ok(_) => Ok(confirm(PATH, "The user is removed.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, error);
-            show_users(&app, &scope, chrome, TypedUser::default()).await
+            let layout = layout.refused(PATH, error);
+            show_users(&app, &scope, layout, TypedUser::default()).await
         }
     }
 }

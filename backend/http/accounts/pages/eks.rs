@@ -27,7 +27,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "accounts/eks.html")]
 struct ClustersPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     account: CloudAccount,
     /// This is `None` if AWS could not be asked.
     clusters: Option<Vec<EksCluster>>,
@@ -39,16 +39,16 @@ async fn open(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    show_clusters(&app, &scope, chrome, &id).await
+    show_clusters(&app, &scope, layout, &id).await
 }
 
 async fn show_clusters(
     app: &App,
     scope: &Scope,
-    mut chrome: PageLayout,
+    mut layout: PageLayout,
     account_id: &str,
 ) -> Result<Response> {
     let account = app.accounts.get(scope, account_id).await?;
@@ -56,26 +56,26 @@ async fn show_clusters(
         Ok(clusters) => Some(clusters),
         Err(error) => {
             // The page shows one refusal, and that of a form comes first.
-            if chrome.refusal.is_none() {
-                chrome.refusal = Some(error.into());
+            if layout.refusal.is_none() {
+                layout.refusal = Some(error.into());
             }
             None
         }
     };
     let page = ClustersPage {
-        chrome,
+        layout,
         account,
         clusters,
         connected: app.clusters.names(scope).await?,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn connect(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(chosen): Form<EksCluster>,
 ) -> Result<Response> {
@@ -85,8 +85,8 @@ async fn connect(
             Ok(confirm(path, "The cluster is connected."))
         }
         Err(error) => {
-            let path = chrome.here.path().to_owned();
-            show_clusters(&app, &scope, chrome.refused(&path, error), &id).await
+            let path = layout.here.path().to_owned();
+            show_clusters(&app, &scope, layout.refused(&path, error), &id).await
         }
     }
 }

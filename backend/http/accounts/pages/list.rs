@@ -35,7 +35,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "accounts/list.html")]
 struct AccountsPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     accounts: Vec<CloudAccount>,
     jobs: Vec<Job>,
     /// The cloud whose fields the form has.
@@ -79,39 +79,39 @@ async fn open(
     State(app): State<App>,
     scope: Scope,
     _: Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
 ) -> Result<Response> {
     let accounts = app.accounts.list(&scope).await?;
-    let typed = match find(&accounts, chrome.here.get("edit")) {
+    let typed = match find(&accounts, layout.here.get("edit")) {
         Some(account) => form::filled_with(account),
         None => Typed::default(),
     };
-    show_accounts(&app, &scope, chrome, typed).await
+    show_accounts(&app, &scope, layout, typed).await
 }
 
 async fn show_accounts(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: Typed,
 ) -> Result<Response> {
     let cloud_of_form = typed.get("cloud").parse().ok();
-    let cloud_of_address = chrome.here.get("cloud").parse().ok();
+    let cloud_of_address = layout.here.get("cloud").parse().ok();
     let page = AccountsPage {
         accounts: app.accounts.list(scope).await?,
         jobs: app.background.jobs(scope).await?,
         cloud: cloud_of_form.or(cloud_of_address).unwrap_or(Cloud::Aws),
-        chrome,
+        layout,
         typed,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn save(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
     let outcome = match typed.filled("id") {
@@ -124,8 +124,8 @@ async fn save(
             Ok(confirm(PATH, &sentence))
         }
         Err(error) => {
-            let chrome = chrome.refused(PATH, relabel(error, form::LABELS));
-            show_accounts(&app, &scope, chrome, typed).await
+            let layout = layout.refused(PATH, relabel(error, form::LABELS));
+            show_accounts(&app, &scope, layout, typed).await
         }
     }
 }
@@ -155,15 +155,15 @@ async fn delete(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.accounts.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The account is deleted.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, without_id(error, "account"));
-            show_accounts(&app, &scope, chrome, Typed::default()).await
+            let layout = layout.refused(PATH, without_id(error, "account"));
+            show_accounts(&app, &scope, layout, Typed::default()).await
         }
     }
 }

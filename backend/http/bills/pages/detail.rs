@@ -31,7 +31,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "bills/detail.html")]
 struct DetailPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     bill: Bill,
     replaced: Vec<Replacement>,
     replaced_by: Vec<Replacement>,
@@ -60,13 +60,13 @@ impl DetailPage {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let detail = app.bills.get(&scope, &id).await?;
-    let rows = chrome.page();
+    let rows = layout.page();
     let page = DetailPage {
-        chrome,
+        layout,
         bill: detail.bill,
         replaced: detail.replaced,
         replaced_by: detail.replaced_by,
@@ -79,15 +79,15 @@ async fn delete(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.bills.delete(&actor, &id).await {
         Ok(()) => Ok(confirm(list::PATH, "The bill is deleted.")),
         Err(error) => {
-            let chrome = chrome.refused(list::PATH, without_id(error, "bill"));
-            list::show_bills(&app, &scope, chrome, Typed::default()).await
+            let layout = layout.refused(list::PATH, without_id(error, "bill"));
+            list::show_bills(&app, &scope, layout, Typed::default()).await
         }
     }
 }

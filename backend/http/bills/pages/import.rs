@@ -29,7 +29,7 @@ async fn import(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     request: Request,
 ) -> Result<Response> {
     let form_bytes = announced_length(&request);
@@ -44,7 +44,7 @@ async fn import(
             if form_bytes.is_some_and(|bytes| bytes <= DRAINED_BYTES) {
                 files.skip_rest().await;
             }
-            show_bills(&app, &scope, chrome.refused(PATH, error), typed).await
+            show_bills(&app, &scope, layout.refused(PATH, error), typed).await
         }
     }
 }

@@ -25,26 +25,26 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "bills/list.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     bills: Vec<Bill>,
     /// What the form of a refused import held.
     typed: Typed,
 }
 
-async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    show_bills(&app, &scope, chrome, Typed::default()).await
+async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    show_bills(&app, &scope, layout, Typed::default()).await
 }
 
 pub async fn show_bills(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: Typed,
 ) -> Result<Response> {
     let page = ListPage {
-        chrome,
+        layout,
         bills: app.bills.list(scope).await?,
         typed,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }

@@ -25,7 +25,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "clusters/connect.html")]
 struct ConnectPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: TypedCluster,
     /// Whether no cluster is connected yet.
     is_first: bool,
@@ -38,29 +38,29 @@ struct TypedCluster {
     context: String,
 }
 
-async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    show_form(&app, &scope, chrome, TypedCluster::default()).await
+async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    show_form(&app, &scope, layout, TypedCluster::default()).await
 }
 
 async fn show_form(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: TypedCluster,
 ) -> Result<Response> {
     let page = ConnectPage {
-        chrome,
+        layout,
         typed,
         is_first: app.clusters.names(scope).await?.is_empty(),
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn connect(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(mut new): Form<NewCluster>,
 ) -> Result<Response> {
     // A field that was left blank asks for its default.
@@ -77,7 +77,7 @@ async fn connect(
                 name: new.name.unwrap_or_default(),
                 context: new.context.unwrap_or_default(),
             };
-            show_form(&app, &scope, chrome.refused(PATH, error), typed).await
+            show_form(&app, &scope, layout.refused(PATH, error), typed).await
         }
     }
 }

@@ -37,7 +37,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "clusters/detail.html")]
 struct DetailPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     cluster: Cluster,
     pools: Vec<Pool>,
     nodes: Page<Node>,
@@ -58,16 +58,16 @@ struct RefusedChange {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
-    show_detail(&app, &scope, chrome, &id, RefusedChange::default()).await
+    show_detail(&app, &scope, layout, &id, RefusedChange::default()).await
 }
 
 async fn show_detail(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     id: &str,
     refused: RefusedChange,
 ) -> Result<Response> {
@@ -90,14 +90,14 @@ async fn show_detail(
     let page = DetailPage {
         all_nodes: nodes_link(&cluster),
         allow_apply: app.config.allow_apply,
-        chrome,
+        layout,
         cluster,
         pools,
         nodes,
         cost,
         refused,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 fn nodes_link(cluster: &Cluster) -> Link {
@@ -113,7 +113,7 @@ async fn change(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(change): Form<ClusterChange>,
 ) -> Result<Response> {
@@ -123,12 +123,12 @@ async fn change(
             Ok(confirm(path, "The change is saved."))
         }
         Err(error) => {
-            let path = chrome.here.path().to_owned();
+            let path = layout.here.path().to_owned();
             let refused = RefusedChange {
                 name: change.name,
                 had_kubeconfig: change.kubeconfig.is_some(),
             };
-            show_detail(&app, &scope, chrome.refused(&path, error), &id, refused).await
+            show_detail(&app, &scope, layout.refused(&path, error), &id, refused).await
         }
     }
 }

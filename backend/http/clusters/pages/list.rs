@@ -21,18 +21,18 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "clusters/list.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     clusters: Vec<Cluster>,
     archived: Vec<Cluster>,
 }
 
-async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
+async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
     let all_clusters = app.clusters.list(&scope).await?;
     let (watched, archived) = all_clusters
         .into_iter()
         .partition(|cluster| cluster.archived_at.is_none());
     let page = ListPage {
-        chrome,
+        layout,
         clusters: watched,
         archived,
     };

@@ -36,14 +36,14 @@ async fn import_prices(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let PriceFields { kind } = upload.fields.read()?;
     let name = upload.file_name.as_deref();
     match app.prices.import(&actor, name, kind, upload.file).await {
         Ok(import) => Ok(confirm(PATH, &summary_of(&import, kind))),
-        Err(error) => show_sources(&app, &scope, chrome.refused(PATH, error), upload.fields).await,
+        Err(error) => show_sources(&app, &scope, layout.refused(PATH, error), upload.fields).await,
     }
 }
 
@@ -75,13 +75,13 @@ async fn import_types(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     upload: Upload<Typed>,
 ) -> Result<Response> {
     let cloud = upload.fields.filled("cloud").map(str::to_owned);
     let file = upload.file;
     match app.prices.import_instance_types(&actor, cloud, file).await {
         Ok(_) => Ok(confirm(PATH, "The instance types are imported.")),
-        Err(error) => show_sources(&app, &scope, chrome.refused(PATH, error), upload.fields).await,
+        Err(error) => show_sources(&app, &scope, layout.refused(PATH, error), upload.fields).await,
     }
 }

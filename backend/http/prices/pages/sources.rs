@@ -32,7 +32,7 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "prices/sources.html")]
 struct SourcesPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     sources: Vec<PriceSource>,
     jobs: Vec<Job>,
     /// How many nodes wait to be priced again.
@@ -43,39 +43,39 @@ struct SourcesPage {
     typed: Typed,
 }
 
-async fn open(State(app): State<App>, scope: Scope, chrome: PageLayout) -> Result<Response> {
-    show_sources(&app, &scope, chrome, Typed::default()).await
+async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
+    show_sources(&app, &scope, layout, Typed::default()).await
 }
 
 pub async fn show_sources(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: Typed,
 ) -> Result<Response> {
     let page = SourcesPage {
-        chrome,
+        layout,
         sources: app.prices.sources(scope).await?,
         jobs: app.background.jobs(scope).await?,
         repricing: app.ledger.repricing_backlog(scope).await?,
         instance_types: app.prices.count_instance_types(scope).await?,
         typed,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }
 
 async fn run_jobs(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.background.run_jobs(&actor).await {
         Ok(()) => Ok(confirm(PATH, "The background jobs are starting.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, error);
-            show_sources(&app, &scope, chrome, Typed::default()).await
+            let layout = layout.refused(PATH, error);
+            show_sources(&app, &scope, layout, Typed::default()).await
         }
     }
 }
@@ -84,15 +84,15 @@ async fn delete(
     State(app): State<App>,
     scope: Scope,
     Admin(actor): Admin,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
     match app.prices.delete_import(&actor, &id).await {
         Ok(()) => Ok(confirm(PATH, "The imported prices are deleted.")),
         Err(error) => {
-            let chrome = chrome.refused(PATH, without_id(error, "import"));
-            show_sources(&app, &scope, chrome, Typed::default()).await
+            let layout = layout.refused(PATH, without_id(error, "import"));
+            show_sources(&app, &scope, layout, Typed::default()).await
         }
     }
 }

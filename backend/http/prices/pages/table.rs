@@ -24,16 +24,16 @@ pub fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "prices/table.html")]
 struct TablePage {
-    chrome: PageLayout,
+    layout: PageLayout,
     prices: Page<SourcedPrice>,
 }
 
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<PriceFilter>,
 ) -> Result<Response> {
-    let prices = app.prices.list(&scope, &filter, &chrome.page()).await?;
-    render(&TablePage { chrome, prices }, None)
+    let prices = app.prices.list(&scope, &filter, &layout.page()).await?;
+    render(&TablePage { layout, prices }, None)
 }

@@ -30,14 +30,14 @@ pub async fn submit(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     form: EditorForm,
 ) -> Result<Response> {
     let mut typed = form.typed();
     match press_button(&app, &scope, &actor, &form, &mut typed).await {
         Ok(Afterwards::OtherPage(link)) => Ok(Redirect::to(&link.to_string()).into_response()),
-        Ok(Afterwards::Editor) => show_editor(&app, &scope, chrome, typed).await,
-        Err(error) => show_editor(&app, &scope, chrome.refused(PATH, error), typed).await,
+        Ok(Afterwards::Editor) => show_editor(&app, &scope, layout, typed).await,
+        Err(error) => show_editor(&app, &scope, layout.refused(PATH, error), typed).await,
     }
 }
 

@@ -25,7 +25,7 @@ use crate::service::shared::error::Result;
 #[derive(Page)]
 #[template(path = "templates/new.html")]
 struct NewPage {
-    chrome: PageLayout,
+    layout: PageLayout,
 }
 
 /// Begins a new template with the text that the address names, or asks what to begin with.
@@ -33,17 +33,17 @@ pub async fn new(
     State(app): State<App>,
     scope: Scope,
     _: Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
 ) -> Result<Response> {
-    let Some(source) = text_to_begin_with(&app, &scope, &chrome.here).await? else {
-        return render(&NewPage { chrome }, None);
+    let Some(source) = text_to_begin_with(&app, &scope, &layout.here).await? else {
+        return render(&NewPage { layout }, None);
     };
     let typed = TypedTemplate {
         source,
-        cluster: chrome.here.get("cluster").to_owned(),
+        cluster: layout.here.get("cluster").to_owned(),
         ..TypedTemplate::default()
     };
-    show_editor(&app, &scope, chrome, typed).await
+    show_editor(&app, &scope, layout, typed).await
 }
 
 /// The text of the starter, the template or the preview that `address` names.
@@ -73,7 +73,7 @@ pub async fn upload(
     State(app): State<App>,
     scope: Scope,
     _: Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     upload: Upload<Typed>,
 ) -> Result<Response> {
     if upload.file.len() > MAX_BYTES {
@@ -83,7 +83,7 @@ pub async fn upload(
         source: text::decode(&upload.file)?.into_owned(),
         ..TypedTemplate::default()
     };
-    show_editor(&app, &scope, chrome, typed).await
+    show_editor(&app, &scope, layout, typed).await
 }
 
 /// Begins an edit of a stored template's latest revision.
@@ -91,7 +91,7 @@ pub async fn edit(
     State(app): State<App>,
     scope: Scope,
     _: Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
 ) -> Result<Response> {
     let template = app.templates.get(&scope, &id).await?.template;
@@ -107,13 +107,13 @@ pub async fn edit(
         message: String::new(),
         in_form: true,
     };
-    show_editor(&app, &scope, chrome, typed).await
+    show_editor(&app, &scope, layout, typed).await
 }
 
 /// Answers when the form's address is opened from the browser's history. The address does not hold
 /// what was typed, so the edit begins anew.
-pub async fn reopen(_: Editor, chrome: PageLayout) -> Redirect {
-    match chrome.here.get("template").parse::<Uuid>() {
+pub async fn reopen(_: Editor, layout: PageLayout) -> Redirect {
+    match layout.here.get("template").parse::<Uuid>() {
         Ok(id) => Redirect::to(&format!("/templates/{id}/edit")),
         Err(_) => Redirect::to("/templates/new"),
     }

@@ -26,7 +26,7 @@ pub const PATH: &str = "/templates/editor";
 #[derive(Page)]
 #[template(path = "templates/editor.html")]
 struct EditorPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: TypedTemplate,
     /// The stored template that is being edited.
     template: Option<Template>,
@@ -57,7 +57,7 @@ impl EditorPage {
 pub async fn show_editor(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     mut typed: TypedTemplate,
 ) -> Result<Response> {
     let mut template = None;
@@ -88,11 +88,11 @@ pub async fn show_editor(
     let page = EditorPage {
         validation: validate(app, scope, &typed).await?,
         cluster_names: app.clusters.names(scope).await?,
-        chrome,
+        layout,
         typed,
         template,
         form,
         overtaken_by,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }

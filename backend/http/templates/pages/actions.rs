@@ -30,7 +30,7 @@ async fn mark_in_effect(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Form(typed): Form<Typed>,
 ) -> Result<Response> {
@@ -45,14 +45,14 @@ async fn mark_in_effect(
         }
         Err(error) => {
             let revision = typed.get("revision");
-            let mut chrome = chrome.refused(&format!("/templates/{id}"), error);
-            chrome.here = chrome.here.with("revision", revision);
+            let mut layout = layout.refused(&format!("/templates/{id}"), error);
+            layout.here = layout.here.with("revision", revision);
             let request = DetailRequest {
                 revision: revision.parse().ok(),
                 since: typed.get("since").to_owned(),
                 ..DetailRequest::default()
             };
-            show_detail(&app, &scope, chrome, &id, request).await
+            show_detail(&app, &scope, layout, &id, request).await
         }
     }
 }
@@ -61,7 +61,7 @@ async fn carry_edit(
     State(app): State<App>,
     scope: Scope,
     Editor(actor): Editor,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     _: Form<Button>,
 ) -> Result<Response> {
@@ -72,8 +72,8 @@ async fn carry_edit(
             Ok(Redirect::to(&address).into_response())
         }
         Err(error) => {
-            let chrome = chrome.refused(&path, error);
-            show_detail(&app, &scope, chrome, &id, DetailRequest::default()).await
+            let layout = layout.refused(&path, error);
+            show_detail(&app, &scope, layout, &id, DetailRequest::default()).await
         }
     }
 }

@@ -29,7 +29,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "templates/compare.html")]
 struct ComparePage {
-    chrome: PageLayout,
+    layout: PageLayout,
     template: Template,
     /// The templates that it can be compared with.
     candidates: Vec<Template>,
@@ -40,7 +40,7 @@ struct ComparePage {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Query(compared): Query<Compared>,
     headers: HeaderMap,
@@ -54,7 +54,7 @@ async fn open(
         Err(error) => return Err(error),
     };
     let page = ComparePage {
-        chrome,
+        layout,
         template,
         candidates,
         comparison,

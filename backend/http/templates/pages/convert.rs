@@ -28,7 +28,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "templates/convert.html")]
 struct ConvertPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     typed: ConversionRequest,
     conversion: Option<Conversion>,
 }
@@ -42,7 +42,7 @@ struct Parameters {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(parameters): Query<Parameters>,
 ) -> Result<Response> {
     let mut typed = ConversionRequest {
@@ -53,10 +53,10 @@ async fn open(
     };
     if let Some(id) = parameters.template {
         typed.source = app.templates.family(&scope, &id).await?;
-        return show_conversion(&app, chrome, typed).await;
+        return show_conversion(&app, layout, typed).await;
     }
     let page = ConvertPage {
-        chrome,
+        layout,
         typed,
         conversion: None,
     };
@@ -65,15 +65,15 @@ async fn open(
 
 async fn submit(
     State(app): State<App>,
-    chrome: PageLayout,
+    layout: PageLayout,
     Form(typed): Form<ConversionRequest>,
 ) -> Result<Response> {
-    show_conversion(&app, chrome, typed).await
+    show_conversion(&app, layout, typed).await
 }
 
 async fn show_conversion(
     app: &App,
-    mut chrome: PageLayout,
+    mut layout: PageLayout,
     mut typed: ConversionRequest,
 ) -> Result<Response> {
     // Browsers send every line end as CRLF.
@@ -82,12 +82,12 @@ async fn show_conversion(
     let mut conversion = None;
     match app.templates.convert(typed.clone()).await {
         Ok(converted) => conversion = Some(converted),
-        Err(error) => chrome = chrome.refused(PATH, error),
+        Err(error) => layout = layout.refused(PATH, error),
     }
     let page = ConvertPage {
-        chrome,
+        layout,
         typed,
         conversion,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }

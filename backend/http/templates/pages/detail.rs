@@ -51,7 +51,7 @@ pub struct DetailRequest {
 #[derive(Page)]
 #[template(path = "templates/detail.html")]
 struct DetailPage<'a> {
-    chrome: PageLayout,
+    layout: PageLayout,
     request: DetailRequest,
     detail: &'a TemplateDetail,
     template: &'a Template,
@@ -65,7 +65,7 @@ struct DetailPage<'a> {
 impl DetailPage<'_> {
     /// This page's address, without the parameters that tell what was just done.
     fn here(&self) -> Link {
-        let here = &self.chrome.here;
+        let here = &self.layout.here;
         here.with("saved", "").with("others", "").with("erased", "")
     }
 
@@ -104,17 +104,17 @@ impl DetailPage<'_> {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Segment(id): Segment,
     Query(request): Query<DetailRequest>,
 ) -> Result<Response> {
-    show_detail(&app, &scope, chrome, &id, request).await
+    show_detail(&app, &scope, layout, &id, request).await
 }
 
 pub async fn show_detail(
     app: &App,
     scope: &Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     id: &str,
     request: DetailRequest,
 ) -> Result<Response> {
@@ -126,7 +126,7 @@ pub async fn show_detail(
     }
     let revisions_page = PageRequest {
         limit: REVISIONS_PER_PAGE,
-        ..chrome.page()
+        ..layout.page()
     };
 
     let page = DetailPage {
@@ -137,7 +137,7 @@ pub async fn show_detail(
         template: &detail.template,
         unseen_clusters,
         request,
-        chrome,
+        layout,
     };
-    render(&page, page.chrome.refusal.as_ref())
+    render(&page, page.layout.refusal.as_ref())
 }

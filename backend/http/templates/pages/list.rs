@@ -24,7 +24,7 @@ pub fn routes() -> Router<App> {
 #[derive(Page)]
 #[template(path = "templates/list.html")]
 struct ListPage {
-    chrome: PageLayout,
+    layout: PageLayout,
     templates: page::Page<Template>,
     unseen_clusters: Vec<UnseenCluster>,
     cluster_names: Vec<String>,
@@ -34,15 +34,15 @@ struct ListPage {
 async fn open(
     State(app): State<App>,
     scope: Scope,
-    chrome: PageLayout,
+    layout: PageLayout,
     Query(filter): Query<TemplateFilter>,
 ) -> Result<Response> {
     let page = ListPage {
-        templates: app.templates.list(&scope, &filter, &chrome.page()).await?,
-        unseen_clusters: app.clusters.unseen(&scope, &chrome.places()).await?,
+        templates: app.templates.list(&scope, &filter, &layout.page()).await?,
+        unseen_clusters: app.clusters.unseen(&scope, &layout.places()).await?,
         cluster_names: app.clusters.names(&scope).await?,
         kinds: KINDS.iter().map(|kind| kind.name.to_owned()).collect(),
-        chrome,
+        layout,
     };
     render(&page, None)
 }
