@@ -1,7 +1,7 @@
 //! Handles the forms that import prices and instance types.
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::response::Response;
 use serde::Deserialize;
 
@@ -16,7 +16,7 @@ use crate::http::shared::form::Typed;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::routing::post;
 use crate::http::shared::show;
-use crate::http::shared::upload::{MAX_UPLOAD_BYTES, Upload};
+use crate::http::shared::upload::Upload;
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
@@ -24,7 +24,6 @@ pub fn routes() -> Router<App> {
     Router::new()
         .route(PATH, post(import_prices))
         .route("/settings/prices/instance-types", post(import_types))
-        .layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES))
 }
 
 #[derive(Deserialize)]
