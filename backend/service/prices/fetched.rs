@@ -26,7 +26,7 @@ pub async fn store_price_list(
         let mut tx = db.begin().await?;
         let source = store::prices::add_source(&mut tx, source_name, None).await?;
         let stored =
-            store::prices::latest(&mut tx, Some(cloud), &list.regions(), Some(source.id)).await?;
+            store::prices::latest(&mut tx, cloud, &list.regions(), Some(source.id)).await?;
         let changes = list.changes(&stored, time::now());
         store::prices::add(&mut tx, source.id, &changes).await?;
         tx.commit().await?;

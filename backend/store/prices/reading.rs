@@ -45,13 +45,13 @@ pub async fn of_markets(
 /// Without one, they are each source's prices that hold now.
 pub async fn latest(
     conn: &mut PgConnection,
-    cloud: Option<Cloud>,
+    cloud: Cloud,
     regions: &[String],
     source: Option<PriceSourceId>,
 ) -> Result<Vec<SourcedPrice>> {
     let ids = sqlx::query_file_scalar!(
         "backend/store/prices/sql/latest_prices.sql",
-        cloud.map(Cloud::as_str),
+        cloud.as_str(),
         regions,
         source.map(|id| id.0),
     )
