@@ -1,5 +1,7 @@
-//! Applies to a record the rule of [`super::tenure`], so that a machine which several clusters
-//! share is billed only once.
+//! Makes sure that a machine which several clusters share is billed only once.
+//!
+//! A tenure is the time in which one cluster has the machine. The cluster that had it first pays
+//! for it, as [`super::tenure`] decides. This file takes that time out of the others' records.
 
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
@@ -36,10 +38,12 @@ impl NodeRecord {
             return;
         };
 
+        // The other node has paid the cloud's minimum billing period, so this one must not.
         billing.is_continued = true;
         if let Some(handed_over_at) = payer.until
             && billing.until().is_none_or(|end| handed_over_at < end)
         {
+            // Earlier stops can stay, since they fall outside the time that is billed.
             billing.from = handed_over_at;
         } else {
             // The other node pays for this one's whole life.

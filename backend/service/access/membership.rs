@@ -16,7 +16,9 @@ use crate::store::PgConnection;
 use crate::store::access::{audit, sessions, tokens, users};
 
 /// Makes other changes of users and tokens wait, and checks the actor's role under that lock.
-/// Returns the user who answers for the actor, which the operator has not.
+///
+/// Returns the user behind the actor: the one who signed in, or the token's owner. There is none
+/// behind the command line or the admin token of the server's configuration.
 ///
 /// A request is admitted before its body is read, so that user may have been demoted since.
 pub async fn lock_as_admin(conn: &mut PgConnection, actor: &Actor) -> Result<Option<User>> {

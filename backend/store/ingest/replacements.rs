@@ -10,10 +10,15 @@ use crate::domain::history::cause::EndKind;
 use crate::domain::history::replacement::{self, Launch, REACH, Removal};
 use crate::domain::state::derive::DerivedNode;
 
-// How far around a changed node the work goes, in multiples of `REACH`. A pair depends on its
-// rivals, which depend on theirs, so more is read than is written.
+// `REACH` is the longest time between a launch and the removal that it pairs with. Whether two
+// nodes pair also depends on their rivals: the other nodes that either of them could pair with.
+// So the distances around a changed node are multiples of `REACH`.
+
+/// The changed node can alter the pair of a removal near it, and that of the removal's rival.
 const REACHES_REWRITTEN: i32 = 2;
+/// Each of those removals has rivals of its own, up to two reaches further away.
 const REACHES_OF_REMOVALS: i32 = 4;
+/// Each removal that is read can pair with a launch one reach further away.
 const REACHES_OF_LAUNCHES: i32 = 5;
 
 /// Pairs removals with launches anew, around each time at which one of these nodes was replaced or

@@ -5,7 +5,7 @@
 -- $3        whether some pools could not be listed
 -- $4 to $8  one array for each column of `listed_pools`
 
--- Only a pool that no node has made known comes with a provisioner and a name.
+-- The provisioner and the name are null for a pool that is stored already because of its nodes.
 WITH listed_pools AS (
     SELECT *
     FROM unnest($4::uuid[], $5::text[], $6::text[], $7::bigint[], $8::bigint[])

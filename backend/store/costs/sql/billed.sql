@@ -1,6 +1,10 @@
 -- What was billed for some slices, and the estimate for the same nodes and hours, by group and
 -- currency. Each row also says how many nodes were compared, and from when to when.
 --
+-- A slice is one combination of the values that costs can be grouped by. Each cost line is in one
+-- slice of each level, from the finest level (every dimension) to the coarsest (the cluster alone).
+-- The estimate is in rate-seconds, an hourly rate times seconds, which the caller divides by 3,600.
+--
 -- $1  the ids of the slices
 -- $2  the group of each slice
 -- $3  the level of the slices
@@ -23,8 +27,8 @@ billed_times AS (
     GROUP BY node_id
 ),
 
--- The machines' cost lines, cut to those times. A live line is not cut off where watching stopped,
--- since the bill shows that the machine ran on.
+-- The machines' cost lines, cut to those times. The line of a machine that still runs has no end.
+-- It is not cut off where watching stopped, since the bill shows that the machine ran on.
 estimated_lines AS (
     SELECT grouped_slices.group_key, l.node_id, l.kind, l.currency, l.rate,
            greatest(l.starts_at, lower(during)) AS starts_at,
@@ -60,6 +64,7 @@ both_sides AS (
     JOIN billed b
       ON b.slice_id = grouped_slices.slice_id
      AND b.is_daily = span.is_daily AND b.bucket >= since AND b.bucket < until
+    -- A charge is not compared if it is unfinished, or for a time in which its node did not run.
     WHERE b.is_compared
 )
 

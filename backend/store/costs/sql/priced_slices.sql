@@ -1,6 +1,9 @@
 -- The matching slices that have a price, each with its group: a JSON array of its values of the
 -- dimensions. Time without a price has no estimate, so a comparison with bills leaves it out.
 --
+-- A slice is one combination of the values that costs can be grouped by. Its level says how many
+-- of those dimensions it has.
+--
 -- $1  the filter: the allowed values of each dimension
 -- $2  the level of the slices
 -- $3  the dimensions to group by
@@ -33,4 +36,5 @@ SELECT id AS "id!",
            ORDER BY place
        ))::text AS "group_key!"
 FROM chosen_slices
+-- A slice without a currency holds the time that has no price.
 WHERE currency IS NOT NULL

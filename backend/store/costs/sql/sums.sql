@@ -2,6 +2,9 @@
 -- It is one statement, so that its three sources fit together. A group's bucket may have a row from
 -- each of them. Money is in rate-seconds: an hourly rate times the seconds for which it held.
 --
+-- A slice is one combination of the values that costs can be grouped by. Its level says how many
+-- of those dimensions it has. A rollup is the sum of one slice for one hour or one day.
+--
 -- $1   the filter: the allowed values of each dimension
 -- $2   the level of the slices
 -- $3   the dimensions to group by

@@ -1,5 +1,8 @@
-//! A model of Azure Resource Manager, after the descriptions of Microsoft.Compute and
-//! Microsoft.ContainerService.
+//! A stand-in for Azure Resource Manager. It follows the OpenAPI specifications of
+//! Microsoft.Compute and Microsoft.ContainerService.
+//!
+//! Azure has two kinds of scale set. The machines of a *uniform* set are listed only under that
+//! set. Those of a *flexible* set are listed with the subscription's other machines.
 
 use std::collections::BTreeMap;
 
@@ -193,6 +196,7 @@ impl Model for Azure {
             ["providers", "Microsoft.Compute", "skus"] => listed(call, &skus(call)),
             ["providers", "Microsoft.Compute", "virtualMachines"] => {
                 match (call.get("$expand"), call.get("$filter")) {
+                    // The specification allows `$expand` here only together with a `$filter`.
                     (Some(_), None) => error(400, "BadRequest"),
                     _ => listed(call, &subscription.outside_uniform_sets(call)),
                 }
