@@ -221,26 +221,6 @@ async fn every_route_needs_its_role() {
 }
 
 #[tokio::test]
-async fn the_form_for_cost_labels_saves_them_or_keeps_what_was_typed() {
-    let server = Server::start(&[]).await;
-    let browser = sign_in(&server, "ops", "admin").await;
-    let csrf = browser.csrf_token("/settings/cost-labels").await;
-    let save = async |keys: &str| {
-        let fields = [("keys", keys), ("csrf", &csrf)];
-        browser.form("/settings/cost-labels", &fields).await
-    };
-
-    let too_many = "a b c d e f g h i j k";
-    let refusal = save(too_many).await;
-    assert_eq!(refusal.attributes("[name=keys]", "value"), [too_many]);
-
-    assert_eq!(save("team, tier").await.status, 303);
-
-    let page = browser.page("/settings/cost-labels").await;
-    assert_eq!(page.select("li code"), ["team", "tier"]);
-}
-
-#[tokio::test]
 async fn a_cookie_writes_only_from_our_own_forms() {
     let server = Server::start(&[]).await;
     let browser = sign_in(&server, "ops", "admin").await;

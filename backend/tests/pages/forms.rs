@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::browser::{Browser, FilledForm, assert_shows};
 use crate::support::{
-    M5_LARGE, PRICE_HEADER, Rig, Server, StandIn, assert_contains, gzip, id_of, until,
+    M5_LARGE, PRICE_HEADER, Rig, Server, StandIn, assert_contains, gzip, id_of, sign_in, until,
 };
 
 const ACCOUNTS: &str = "/settings/cloud-accounts";
@@ -243,4 +243,24 @@ async fn a_double_click_on_apply_applies_once_and_shows_no_error() {
         .iter()
         .filter(|entry| entry["action"] == "template.apply");
     assert_eq!(applies.count(), 1);
+}
+
+#[tokio::test]
+async fn the_form_for_cost_labels_saves_them_or_keeps_what_was_typed() {
+    let server = Server::start(&[]).await;
+    let browser = sign_in(&server, "ops", "admin").await;
+    let csrf = browser.csrf_token("/settings/cost-labels").await;
+    let save = async |keys: &str| {
+        let fields = [("keys", keys), ("csrf", &csrf)];
+        browser.form("/settings/cost-labels", &fields).await
+    };
+
+    let too_many = "a b c d e f g h i j k";
+    let refusal = save(too_many).await;
+    assert_eq!(refusal.attributes("[name=keys]", "value"), [too_many]);
+
+    assert_eq!(save("team, tier").await.status, 303);
+
+    let page = browser.page("/settings/cost-labels").await;
+    assert_eq!(page.select("li code"), ["team", "tier"]);
 }
