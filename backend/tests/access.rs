@@ -378,6 +378,7 @@ async fn a_forwarded_address_counts_only_from_a_named_proxy() {
     let server = Server::start(&["--proxy-hops", "1", "--trusted-proxy", "192.0.2.0/24"]).await;
 
     let checked = guesses_checked(&server, 25, |number| format!("198.51.100.{number}")).await;
+    // They count as one client, who has 10 tries and gains a few more while the test runs.
     assert!((10..15).contains(&checked), "{checked}");
 }
 
@@ -388,9 +389,11 @@ async fn guesses_from_many_addresses_are_limited_by_name_and_do_not_lock_the_use
     // Forwarding nothing, this browser has the proxy's own address.
     sign_in(&server, "ops", "viewer").await;
 
+    // The addresses of one IPv6 network count as one client, who has 10 tries for a name.
     let from_one_host = guesses_checked(&server, 20, |number| format!("2001:db8::{number}")).await;
     assert!((10..15).contains(&from_one_host), "{from_one_host}");
 
+    // All clients together have 30 tries for a name, of which about 20 are left by now.
     let from_many = guesses_checked(&server, 60, |number| format!("198.51.100.{number}")).await;
     assert!((15..40).contains(&from_many), "{from_many}");
 
