@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use askama::Template as Page;
 use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -39,7 +38,7 @@ pub fn routes() -> Router<App> {
         .route("/previews/{id}/apply", post(apply))
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "previews/preview.html")]
 struct PreviewPage {
     layout: PageLayout,

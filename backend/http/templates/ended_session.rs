@@ -4,7 +4,6 @@
 
 use std::collections::BTreeMap;
 
-use askama::Template as Page;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{Method, StatusCode};
@@ -18,7 +17,7 @@ use crate::http::shared::headers::is_by_htmx;
 use crate::http::shared::render::render;
 use crate::service::shared::error::Result;
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/ended_session.html")]
 struct EndedSessionPage {
     /// The editor's form, but for its token and the button that was pressed.
@@ -30,7 +29,7 @@ struct HiddenField {
     value: String,
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/ended_session_part.html")]
 struct EndedSessionPart;
 

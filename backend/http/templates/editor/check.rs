@@ -1,6 +1,5 @@
 //! Checks the editor's text while it is being typed.
 
-use askama::Template as Page;
 use axum::extract::State;
 use axum::response::Response;
 
@@ -14,7 +13,7 @@ use crate::http::templates::settings;
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/checked.html")]
 struct FindingsPart {
     validation: Validation,

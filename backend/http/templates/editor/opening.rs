@@ -1,6 +1,5 @@
 //! The ways to open the editor: with a starter, a copy, a file or a stored template.
 
-use askama::Template as Page;
 use axum::extract::State;
 use axum::response::{Redirect, Response};
 use uuid::Uuid;
@@ -22,7 +21,7 @@ use crate::http::templates::editor::page::show_editor;
 use crate::service::app::App;
 use crate::service::shared::error::Result;
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/new.html")]
 struct NewPage {
     layout: PageLayout,

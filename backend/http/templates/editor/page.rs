@@ -1,6 +1,5 @@
 //! Shows the editor with what is typed in it.
 
-use askama::Template as Page;
 use axum::response::Response;
 
 use crate::domain::access::scope::Scope;
@@ -23,7 +22,7 @@ use crate::service::shared::error::Result;
 /// Where the editor's form is sent.
 pub const PATH: &str = "/templates/editor";
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/editor.html")]
 struct EditorPage {
     layout: PageLayout,

@@ -1,6 +1,5 @@
 //! The page that compares two revisions, of one template or of two.
 
-use askama::Template as Page;
 use axum::Router;
 use axum::extract::State;
 use axum::http::HeaderMap;
@@ -26,7 +25,7 @@ pub fn routes() -> Router<App> {
     Router::new().route("/templates/{id}/compare", get(open))
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/compare.html")]
 struct ComparePage {
     layout: PageLayout,

@@ -1,6 +1,5 @@
 //! The page that converts Karpenter's templates to a newer API.
 
-use askama::Template as Page;
 use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
@@ -25,7 +24,7 @@ pub fn routes() -> Router<App> {
     Router::new().route(PATH, get(open).merge(post(submit)))
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/convert.html")]
 struct ConvertPage {
     layout: PageLayout,

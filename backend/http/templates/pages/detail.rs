@@ -1,6 +1,5 @@
 //! A template's own page. The forms on it are handled in `actions.rs`.
 
-use askama::Template as Page;
 use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
@@ -48,7 +47,7 @@ pub struct DetailRequest {
     pub since: String,
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/detail.html")]
 struct DetailPage<'a> {
     layout: PageLayout,

@@ -1,6 +1,5 @@
 //! The page that lists templates.
 
-use askama::Template as Page;
 use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
@@ -21,7 +20,7 @@ pub fn routes() -> Router<App> {
     Router::new().route("/templates", get(open))
 }
 
-#[derive(Page)]
+#[derive(askama::Template)]
 #[template(path = "templates/list.html")]
 struct ListPage {
     layout: PageLayout,
