@@ -11,7 +11,7 @@ use crate::http::shared::auth::Session;
 use crate::http::shared::extract::Query;
 use crate::http::shared::form::Form;
 use crate::http::shared::problem::Problem;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -43,7 +43,7 @@ async fn open(State(app): State<App>, Query(mut form): Query<SetupForm>) -> Resu
 }
 
 fn show_setup(typed: &SetupForm, refusal: Option<&Problem>) -> Result<Response> {
-    render(&SetupPage { typed, refusal }, refusal)
+    render_form(&SetupPage { typed, refusal }, refusal)
 }
 
 async fn create_admin(State(app): State<App>, Form(form): Form<SetupForm>) -> Result<Response> {

@@ -16,7 +16,7 @@ use crate::http::shared::extract::Query;
 use crate::http::shared::form::{Button, Form};
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -72,7 +72,7 @@ async fn show_sign_in(
         has_users: !users.is_empty(),
         single_sign_on,
     };
-    render(&page, refusal)
+    render_form(&page, refusal)
 }
 
 async fn sign_in(

@@ -19,7 +19,7 @@ use crate::http::shared::form::{Form, Typed};
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
 use crate::http::shared::problem::Problem;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::advisories::filter::AdvisoryFilter;
@@ -132,7 +132,7 @@ async fn show_advisories(
         filter,
         layout,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 fn into_lists(advisories: Vec<Advisory>, filter: &AdvisoryFilter) -> Vec<AdvisoryList> {

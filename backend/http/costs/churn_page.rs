@@ -69,7 +69,7 @@ async fn churn(
         directory,
         filter_names,
     };
-    render(&page, None)
+    render(&page)
 }
 
 /// What one kind of churn cost in all.

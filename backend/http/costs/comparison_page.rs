@@ -58,7 +58,7 @@ async fn comparison(
         directory,
         filter_names,
     };
-    render(&page, None)
+    render(&page)
 }
 
 impl ComparisonPage {

@@ -14,7 +14,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -62,7 +62,7 @@ async fn render_page(
         keys,
         fields,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn save(

@@ -92,7 +92,7 @@ async fn costs(
         filter_names,
         layout,
     };
-    render(&page, None)
+    render(&page)
 }
 
 /// The step that was asked for, or else one that suits the range.

@@ -66,7 +66,7 @@ async fn nodes(
     };
     let step = Step::suiting(period.range);
     let page_of_lanes = PageRequest::first(lanes::MOST_NODES);
-    let page_of_table = layout.page();
+    let page_of_table = layout.page_request();
     let (activity, nodes_of_lanes, nodes) = tokio::try_join!(
         app.history.activity(&scope, &filter, period.range, step),
         app.nodes.list(&scope, &filter, &page_of_lanes),
@@ -81,7 +81,7 @@ async fn nodes(
         frame,
         layout,
     };
-    render(&page, None)
+    render(&page)
 }
 
 #[derive(Template)]
@@ -100,13 +100,16 @@ async fn events(
 ) -> Result<Response> {
     let frame = Frame::new(&app, &scope, &layout, &filter).await?;
     let filter = frame.within_period(filter);
-    let events = app.history.events(&scope, &filter, &layout.page()).await?;
+    let events = app
+        .history
+        .events(&scope, &filter, &layout.page_request())
+        .await?;
     let page = EventsPage {
         layout,
         frame,
         events,
     };
-    render(&page, None)
+    render(&page)
 }
 
 #[derive(Template)]
@@ -130,7 +133,7 @@ async fn failures(
     counts.sort_by_key(|count| Reverse(count.failures));
     let failures = app
         .history
-        .failures(&scope, &filter, &layout.page())
+        .failures(&scope, &filter, &layout.page_request())
         .await?;
     let page = FailuresPage {
         layout,
@@ -138,7 +141,7 @@ async fn failures(
         counts,
         failures,
     };
-    render(&page, None)
+    render(&page)
 }
 
 #[derive(Deserialize)]
@@ -199,5 +202,5 @@ async fn launches(
         stats,
         directory,
     };
-    render(&page, None)
+    render(&page)
 }

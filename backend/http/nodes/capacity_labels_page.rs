@@ -14,7 +14,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, without_id};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -69,7 +69,7 @@ async fn render_page(
         labels,
         fields,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(

@@ -67,7 +67,7 @@ async fn detail(
         unseen_clusters,
         is_left_out,
     };
-    render(&page, None)
+    render(&page)
 }
 
 /// The time that a node spent in one phase.

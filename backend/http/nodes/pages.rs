@@ -51,7 +51,10 @@ async fn list(
         .clusters
         .filter_names(&scope, filter.cluster.only())
         .await?;
-    let nodes = app.nodes.list(&scope, &filter, &layout.page()).await?;
+    let nodes = app
+        .nodes
+        .list(&scope, &filter, &layout.page_request())
+        .await?;
     let places = layout.places();
     let unseen_clusters = app.clusters.unseen(&scope, &places).await?;
     let mut coverage = None;
@@ -66,7 +69,7 @@ async fn list(
         coverage,
         filter_names,
     };
-    render(&page, None)
+    render(&page)
 }
 
 /// The time that a filter asks about. Returns `None` if it has neither an instant nor a start.
@@ -109,5 +112,5 @@ async fn expiries(
         unseen_clusters,
         filter_names,
     };
-    render(&page, None)
+    render(&page)
 }

@@ -37,7 +37,10 @@ async fn list(
     layout: PageLayout,
     Query(filter): Query<PodFilter>,
 ) -> Result<Response> {
-    let pods = app.nodes.pods(&scope, &filter, &layout.page()).await?;
+    let pods = app
+        .nodes
+        .pods(&scope, &filter, &layout.page_request())
+        .await?;
     let unseen_clusters = app.clusters.unseen(&scope, &layout.places()).await?;
     let cluster_names = app.clusters.names(&scope).await?;
     let page = ListPage {
@@ -46,5 +49,5 @@ async fn list(
         unseen_clusters,
         cluster_names,
     };
-    render(&page, None)
+    render(&page)
 }

@@ -78,7 +78,7 @@ async fn overview(State(app): State<App>, scope: Scope, layout: PageLayout) -> R
         summary: costs.summary,
         time_to_ready,
     };
-    render(&page, None)
+    render(&page)
 }
 
 fn by_cluster_and_day(answer: &CostAnswer, range: Range) -> Breakdown {

@@ -54,7 +54,7 @@ async fn search(State(app): State<App>, scope: Scope, layout: PageLayout) -> Res
         return Ok(Redirect::to("/nodes").into_response());
     }
 
-    let requested_page = layout.page();
+    let requested_page = layout.page_request();
     let nodes = find_nodes(&app, &scope, &words, &requested_page).await?;
     let pods = find_pods(&app, &scope, &words).await?;
     let places = find_places(&app, &scope, &words).await?;
@@ -86,7 +86,7 @@ async fn search(State(app): State<App>, scope: Scope, layout: PageLayout) -> Res
         event_words,
         places,
     };
-    render(&page, None)
+    render(&page)
 }
 
 async fn find_nodes(

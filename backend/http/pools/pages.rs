@@ -44,7 +44,10 @@ async fn list(
     layout: PageLayout,
     Query(filter): Query<PoolFilter>,
 ) -> Result<Response> {
-    let pools = app.pools.list(&scope, &filter, &layout.page()).await?;
+    let pools = app
+        .pools
+        .list(&scope, &filter, &layout.page_request())
+        .await?;
     let unseen_clusters = app.clusters.unseen(&scope, &filter).await?;
     let cluster_names = app.clusters.names(&scope).await?;
     let page = ListPage {
@@ -53,7 +56,7 @@ async fn list(
         unseen_clusters,
         cluster_names,
     };
-    render(&page, None)
+    render(&page)
 }
 
 #[derive(Template)]
@@ -78,7 +81,7 @@ async fn detail(
     let pool = app.pools.get(&scope, &id).await?;
     let nodes = app
         .nodes
-        .list(&scope, &nodes_of(&pool), &layout.page())
+        .list(&scope, &nodes_of(&pool), &layout.page_request())
         .await?;
 
     let directory = app.clusters.directory(&scope).await?;
@@ -106,7 +109,7 @@ async fn detail(
         cost,
         unseen_clusters,
     };
-    render(&page, None)
+    render(&page)
 }
 
 /// Selects a pool's live nodes. An archived cluster has none, so for its pools this selects the

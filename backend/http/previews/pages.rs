@@ -20,7 +20,7 @@ use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::http::templates::lines;
@@ -160,7 +160,7 @@ async fn show_preview(app: &App, scope: &Scope, layout: PageLayout, id: &str) ->
         layout,
         preview,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]

@@ -13,7 +13,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Label, Typed, relabel, without_id};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -99,7 +99,7 @@ async fn show_rules(
         cluster_names: app.clusters.names(scope).await?,
         typed,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(

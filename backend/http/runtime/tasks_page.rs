@@ -12,7 +12,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, without_id};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::app::App;
@@ -36,7 +36,7 @@ struct TasksPage {
 async fn show_tasks(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
     let tasks = app.background.tasks(&scope).await?;
     let page = TasksPage { layout, tasks };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn retry(

@@ -75,7 +75,7 @@ impl PageLayout {
     }
 
     /// The rows that the address asks for.
-    pub fn page(&self) -> PageRequest {
+    pub fn page_request(&self) -> PageRequest {
         let cursor = match self.here.get("cursor") {
             "" => None,
             cursor => Some(cursor.to_owned()),

@@ -1,7 +1,6 @@
 //! Renders a page, and says how much its lists show.
 
 use askama::Template;
-use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 
 use crate::http::shared::problem::Problem;
@@ -13,9 +12,16 @@ pub const ROWS: u32 = 50;
 /// How many gaps a page lists.
 pub const MOST_GAPS: usize = 20;
 
-/// Renders a page. If it shows a refused form, it has that refusal's status.
-pub fn render(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
+pub fn render(page: &impl Template) -> Result<Response> {
     let html = page.render().map_err(anyhow::Error::from)?;
-    let status = refusal.map_or(StatusCode::OK, |problem| problem.status);
-    Ok((status, Html(html)).into_response())
+    Ok(Html(html).into_response())
+}
+
+/// Renders a page that has a form. If the form was refused, the answer has that refusal's status.
+pub fn render_form(page: &impl Template, refusal: Option<&Problem>) -> Result<Response> {
+    let mut response = render(page)?;
+    if let Some(problem) = refusal {
+        *response.status_mut() = problem.status;
+    }
+    Ok(response)
 }

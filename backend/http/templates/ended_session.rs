@@ -69,7 +69,7 @@ async fn keep_form(request: Request, next: Next) -> Result<Response> {
             fields.push(HiddenField { name, value });
         }
     }
-    let page = render(&EndedSessionPage { fields }, None)?;
+    let page = render(&EndedSessionPage { fields })?;
     Ok((StatusCode::UNAUTHORIZED, page).into_response())
 }
 
@@ -77,7 +77,7 @@ async fn keep_form(request: Request, next: Next) -> Result<Response> {
 async fn warn_while_typing(request: Request, next: Next) -> Result<Response> {
     let response = next.run(request).await;
     if response.status() == StatusCode::UNAUTHORIZED {
-        return render(&EndedSessionPart, None);
+        return render(&EndedSessionPart);
     }
     Ok(response)
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -29,7 +29,7 @@ struct AccountPage {
 
 async fn show_account(layout: PageLayout) -> Result<Response> {
     let page = AccountPage { layout };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]

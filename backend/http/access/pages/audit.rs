@@ -33,6 +33,6 @@ async fn open(
     _: Admin,
     layout: PageLayout,
 ) -> Result<Response> {
-    let entries = app.users.audit_log(&scope, &layout.page()).await?;
-    render(&AuditPage { layout, entries }, None)
+    let entries = app.users.audit_log(&scope, &layout.page_request()).await?;
+    render(&AuditPage { layout, entries })
 }

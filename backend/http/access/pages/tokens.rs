@@ -14,7 +14,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::access::tokens::NewToken;
 use crate::service::app::App;
@@ -67,7 +67,7 @@ async fn open(
 
 async fn show_tokens(app: &App, scope: &Scope, layout: PageLayout) -> Result<Response> {
     let page = TokensPage::load(app, scope, layout).await?;
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 /// Replies with the page itself, and not with a redirect, because only this reply has the secret.
@@ -92,7 +92,7 @@ async fn create(
             ..TokensPage::load(&app, &scope, layout.refused(PATH, error)).await?
         },
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 #[derive(Deserialize)]

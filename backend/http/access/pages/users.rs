@@ -13,7 +13,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::{render, render_form};
 use crate::http::shared::routing::{get, post};
 use crate::service::access::users::{NewUser, UserChange};
 use crate::service::app::App;
@@ -89,7 +89,7 @@ async fn show_users(
         tokens: app.tokens.list(scope).await?,
         typed,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn add(
@@ -186,7 +186,7 @@ async fn open_removal(
         user,
         tokens,
     };
-    render(&page, None)
+    render(&page)
 }
 
 async fn remove(

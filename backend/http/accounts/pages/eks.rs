@@ -12,7 +12,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::shared::error::Result;
@@ -68,7 +68,7 @@ async fn show_clusters(
         clusters,
         connected: app.clusters.names(scope).await?,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn connect(

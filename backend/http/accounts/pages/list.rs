@@ -17,7 +17,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Typed, relabel, without_id};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::accounts::service::StoredCredentials;
@@ -104,7 +104,7 @@ async fn show_accounts(
         layout,
         typed,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn save(

@@ -64,7 +64,7 @@ async fn open(
     Segment(id): Segment,
 ) -> Result<Response> {
     let detail = app.bills.get(&scope, &id).await?;
-    let rows = layout.page();
+    let rows = layout.page_request();
     let page = DetailPage {
         layout,
         bill: detail.bill,
@@ -72,7 +72,7 @@ async fn open(
         replaced_by: detail.replaced_by,
         unmatched: app.bills.unmatched_charges(&scope, &id, &rows).await?,
     };
-    render(&page, None)
+    render(&page)
 }
 
 async fn delete(

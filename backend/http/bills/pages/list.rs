@@ -10,7 +10,7 @@ use crate::domain::bills::view::{Bill, BillState};
 use crate::http::bills::pages::period;
 use crate::http::shared::form::Typed;
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::service::app::App;
@@ -46,5 +46,5 @@ pub async fn show_bills(
         bills: app.bills.list(scope).await?,
         typed,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }

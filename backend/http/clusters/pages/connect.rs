@@ -10,7 +10,7 @@ use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::service::app::App;
 use crate::service::clusters::requests::NewCluster;
@@ -53,7 +53,7 @@ async fn show_form(
         typed,
         is_first: app.clusters.names(scope).await?.is_empty(),
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn connect(

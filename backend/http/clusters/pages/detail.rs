@@ -19,7 +19,7 @@ use crate::http::shared::extract::Segment;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::app::App;
@@ -97,7 +97,7 @@ async fn show_detail(
         cost,
         refused,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 fn nodes_link(cluster: &Cluster) -> Link {

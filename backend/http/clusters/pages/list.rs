@@ -36,5 +36,5 @@ async fn open(State(app): State<App>, scope: Scope, layout: PageLayout) -> Resul
         clusters: watched,
         archived,
     };
-    render(&page, None)
+    render(&page)
 }

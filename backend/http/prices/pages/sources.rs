@@ -14,7 +14,7 @@ use crate::http::shared::confirmation::confirm;
 use crate::http::shared::extract::Segment;
 use crate::http::shared::form::{Button, Form, Typed, without_id};
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::{get, post};
 use crate::http::shared::show;
 use crate::service::app::App;
@@ -61,7 +61,7 @@ pub async fn show_sources(
         instance_types: app.prices.count_instance_types(scope).await?,
         typed,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }
 
 async fn run_jobs(

@@ -34,6 +34,9 @@ async fn open(
     layout: PageLayout,
     Query(filter): Query<PriceFilter>,
 ) -> Result<Response> {
-    let prices = app.prices.list(&scope, &filter, &layout.page()).await?;
-    render(&TablePage { layout, prices }, None)
+    let prices = app
+        .prices
+        .list(&scope, &filter, &layout.page_request())
+        .await?;
+    render(&TablePage { layout, prices })
 }

@@ -27,7 +27,7 @@ pub async fn findings(
     form: EditorForm,
 ) -> Result<Response> {
     let validation = validate(&app, &scope, &form.typed()).await?;
-    render(&FindingsPart { validation }, None)
+    render(&FindingsPart { validation })
 }
 
 pub async fn validate(app: &App, scope: &Scope, typed: &TypedTemplate) -> Result<Validation> {

@@ -35,7 +35,7 @@ pub async fn new(
     layout: PageLayout,
 ) -> Result<Response> {
     let Some(source) = text_to_begin_with(&app, &scope, &layout.here).await? else {
-        return render(&NewPage { layout }, None);
+        return render(&NewPage { layout });
     };
     let typed = TypedTemplate {
         source,

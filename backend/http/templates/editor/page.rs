@@ -11,7 +11,7 @@ use crate::domain::templates::form::control::Control;
 use crate::domain::templates::view::{Revision, Template};
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::show;
 use crate::http::templates::editor::check::validate;
 use crate::http::templates::editor::form::TypedTemplate;
@@ -93,5 +93,5 @@ pub async fn show_editor(
         form,
         overtaken_by,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }

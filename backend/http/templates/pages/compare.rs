@@ -13,7 +13,7 @@ use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::headers::is_by_htmx;
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::problem::Problem;
-use crate::http::shared::render::render;
+use crate::http::shared::render::{render, render_form};
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::http::templates::lines;
@@ -61,9 +61,9 @@ async fn open(
 
     // htmx swaps in no reply that has an error status, and would leave the last diff standing.
     if is_by_htmx(&headers) {
-        return render(&page, None);
+        return render(&page);
     }
-    render(&page, page.comparison.as_ref().err())
+    render_form(&page, page.comparison.as_ref().err())
 }
 
 /// Lists the templates of the same kind: first this one, then those of its name, then the rest.

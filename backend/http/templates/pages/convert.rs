@@ -11,7 +11,7 @@ use crate::domain::templates::conversion::options::ApiVersion;
 use crate::http::shared::extract::Query;
 use crate::http::shared::form::Form;
 use crate::http::shared::layout::PageLayout;
-use crate::http::shared::render::render;
+use crate::http::shared::render::{render, render_form};
 use crate::http::shared::routing::{get, post};
 use crate::http::templates::lines;
 use crate::service::app::App;
@@ -59,7 +59,7 @@ async fn open(
         typed,
         conversion: None,
     };
-    render(&page, None)
+    render(&page)
 }
 
 async fn submit(
@@ -88,5 +88,5 @@ async fn show_conversion(
         typed,
         conversion,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }

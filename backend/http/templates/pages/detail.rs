@@ -17,7 +17,7 @@ use crate::domain::templates::visibility::text::is_incomplete;
 use crate::http::shared::extract::{Query, Segment};
 use crate::http::shared::layout::PageLayout;
 use crate::http::shared::link::Link;
-use crate::http::shared::render::render;
+use crate::http::shared::render::render_form;
 use crate::http::shared::routing::get;
 use crate::http::shared::show;
 use crate::http::templates::{lines, settings};
@@ -125,7 +125,7 @@ pub async fn show_detail(
     }
     let revisions_page = PageRequest {
         limit: REVISIONS_PER_PAGE,
-        ..layout.page()
+        ..layout.page_request()
     };
 
     let page = DetailPage {
@@ -138,5 +138,5 @@ pub async fn show_detail(
         request,
         layout,
     };
-    render(&page, page.layout.refusal.as_ref())
+    render_form(&page, page.layout.refusal.as_ref())
 }

@@ -37,11 +37,14 @@ async fn open(
     Query(filter): Query<TemplateFilter>,
 ) -> Result<Response> {
     let page = ListPage {
-        templates: app.templates.list(&scope, &filter, &layout.page()).await?,
+        templates: app
+            .templates
+            .list(&scope, &filter, &layout.page_request())
+            .await?,
         unseen_clusters: app.clusters.unseen(&scope, &layout.places()).await?,
         cluster_names: app.clusters.names(&scope).await?,
         kinds: KINDS.iter().map(|kind| kind.name.to_owned()).collect(),
         layout,
     };
-    render(&page, None)
+    render(&page)
 }
