@@ -57,6 +57,13 @@ pub struct EksCluster {
     pub region: String,
 }
 
+/// A job that lists an account's machines.
+pub struct ListingJob<'a> {
+    pub key: String,
+    /// This is empty for a cloud that is listed whole.
+    pub region: &'a str,
+}
+
 impl CloudAccount {
     /// Whether the account reads a region. One that names no regions reads them all.
     pub fn covers(&self, region: &str) -> bool {
@@ -68,20 +75,23 @@ impl CloudAccount {
         self.cloud == cloud && self.covers(region)
     }
 
-    /// The key and the region of each job that lists the account's machines. A cloud that is listed
-    /// whole has one job, whose region is empty.
-    pub fn jobs(&self) -> Vec<(String, &str)> {
+    /// The jobs that list the account's machines. A cloud that is listed whole has only one.
+    pub fn jobs(&self) -> Vec<ListingJob<'_>> {
         if self.regions.is_empty() {
-            return vec![(self.name.clone(), "")];
+            let key = self.name.clone();
+            return vec![ListingJob { key, region: "" }];
         }
-        self.regions
-            .iter()
-            .map(|region| (format!("{}/{region}", self.name), region.as_str()))
-            .collect()
+
+        let mut jobs = Vec::new();
+        for region in &self.regions {
+            let key = format!("{}/{region}", self.name);
+            jobs.push(ListingJob { key, region });
+        }
+        jobs
     }
 
     pub fn job_keys(&self) -> Vec<String> {
-        self.jobs().into_iter().map(|(key, _)| key).collect()
+        self.jobs().into_iter().map(|job| job.key).collect()
     }
 
     /// The name under which the machines of one region are stored. Unlike a job's key, it stays the

@@ -38,11 +38,17 @@ pub struct ClusterInventory {
 /// The fewest and the most nodes that the cloud lets a pool have.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct PoolBounds {
-    /// The pool's provisioner and name, if no node has made the pool known, and only its group
-    /// names it.
-    pub declared: Option<(Provisioner, String)>,
+    /// This is set if only the cloud's group names the pool, since none of its nodes is known.
+    pub declared: Option<DeclaredPool>,
     pub min: Option<i64>,
     pub max: Option<i64>,
+}
+
+/// What it takes to store a pool that has no nodes.
+#[derive(Debug, PartialEq, Eq)]
+pub struct DeclaredPool {
+    pub provisioner: Provisioner,
+    pub name: String,
 }
 
 type ByCluster = BTreeMap<ClusterId, ClusterInventory>;
@@ -129,7 +135,7 @@ fn add_groups(by_cluster: &mut ByCluster, inventory: &Inventory, lookup: &Cluste
                 && let Some(name) = classification.pool
             {
                 let bounds = pools.entry(cluster.pool(provisioner, &name)).or_default();
-                bounds.declared = Some((provisioner, name));
+                bounds.declared = Some(DeclaredPool { provisioner, name });
                 bounds.add(group);
             }
         }

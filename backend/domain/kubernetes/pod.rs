@@ -92,13 +92,16 @@ impl Pod {
     }
 }
 
-/// What the scheduler reserves for a pod.
-///
-/// `init` has the requests of the init containers in their order, each with whether that container
-/// is a sidecar, which keeps running.
+pub struct InitContainer {
+    pub requests: Resources,
+    /// A sidecar keeps running once it has started.
+    pub is_sidecar: bool,
+}
+
+/// What the scheduler reserves for a pod. `init` has the init containers in their order.
 pub fn effective_requests(
     containers: &[Resources],
-    init: &[(Resources, bool)],
+    init: &[InitContainer],
     overhead: Resources,
 ) -> Resources {
     let requests = PodRequests {
@@ -124,7 +127,7 @@ pub fn effective_requests(
 /// The arguments of [`effective_requests`].
 struct PodRequests<'a> {
     containers: &'a [Resources],
-    init: &'a [(Resources, bool)],
+    init: &'a [InitContainer],
     overhead: Resources,
 }
 
@@ -134,10 +137,11 @@ impl PodRequests<'_> {
         // Init containers run one at a time, each beside the sidecars that started before it.
         let mut sidecars: i64 = 0;
         let mut peak_during_init = 0;
-        for (requests, is_sidecar) in self.init {
-            let running = sidecars.saturating_add(amount_in(requests).unwrap_or(0));
+        for container in self.init {
+            let amount = amount_in(&container.requests).unwrap_or(0);
+            let running = sidecars.saturating_add(amount);
             peak_during_init = peak_during_init.max(running);
-            if *is_sidecar {
+            if container.is_sidecar {
                 sidecars = running;
             }
         }
@@ -152,7 +156,7 @@ impl PodRequests<'_> {
     }
 
     fn has_gpu_partitions(&self) -> bool {
-        let of_init_containers = self.init.iter().map(|(requests, _is_sidecar)| requests);
+        let of_init_containers = self.init.iter().map(|container| &container.requests);
         let mut all = self.containers.iter().chain(of_init_containers);
         all.any(|requests| requests.gpu_slices.is_some())
     }
@@ -201,13 +205,21 @@ mod tests {
             cpu_millis: Some(millis),
             ..Resources::default()
         };
+        let one_off = |millis| InitContainer {
+            requests: cpu(millis),
+            is_sidecar: false,
+        };
+        let sidecar = |millis| InitContainer {
+            requests: cpu(millis),
+            is_sidecar: true,
+        };
         let effective =
             |init: &[_]| effective_requests(&[cpu(100), cpu(200)], init, cpu(5)).cpu_millis;
-        assert_eq!(effective(&[(cpu(250), false)]), Some(305));
+        assert_eq!(effective(&[one_off(250)]), Some(305));
         assert_eq!(
-            effective(&[(cpu(50), true), (cpu(1_000), false), (cpu(70), true)]),
+            effective(&[sidecar(50), one_off(1_000), sidecar(70)]),
             Some(1_055)
         );
-        assert_eq!(effective(&[(cpu(50), true), (cpu(70), true)]), Some(425));
+        assert_eq!(effective(&[sidecar(50), sidecar(70)]), Some(425));
     }
 }

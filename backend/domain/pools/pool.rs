@@ -60,7 +60,13 @@ pub struct Tally {
     pub provisioners: BTreeSet<Provisioner>,
     /// Each cloud and region that has some of the nodes. Only pages show this.
     #[serde(skip)]
-    pub locations: BTreeSet<(Option<Cloud>, Option<String>)>,
+    pub locations: BTreeSet<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    pub cloud: Option<Cloud>,
+    pub region: Option<String>,
 }
 
 impl Tally {

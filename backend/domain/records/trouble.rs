@@ -30,9 +30,10 @@ impl Trouble {
 }
 
 /// A trouble, and the instant from which it counts.
-struct Onset {
-    trouble: Trouble,
-    at: Time,
+#[derive(Clone, Copy)]
+pub struct Onset {
+    pub trouble: Trouble,
+    pub at: Time,
 }
 
 impl Onset {
@@ -44,9 +45,8 @@ impl Onset {
 impl NodeRecord {
     /// What is wrong with the node, and from when on that counts. The time may be in the future: a
     /// node that is still booting will be stuck then, unless it has become ready.
-    pub fn trouble(&self) -> Option<(Trouble, Time)> {
-        let onset = first_trouble(self)?;
-        Some((onset.trouble, onset.at))
+    pub fn trouble(&self) -> Option<Onset> {
+        first_trouble(self)
     }
 }
 

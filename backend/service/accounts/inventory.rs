@@ -70,9 +70,9 @@ impl JobKind for InventoryJob {
     fn run<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<String>> {
         Box::pin(async move {
             for account in self.logins.accounts().await? {
-                for (job_key, region) in account.jobs() {
-                    if job_key == key {
-                        return self.list_region(&account, region, key).await;
+                for job in account.jobs() {
+                    if job.key == key {
+                        return self.list_region(&account, job.region, key).await;
                     }
                 }
             }

@@ -45,11 +45,7 @@ impl Worker for InstanceReleaser {
 
         // An account that has been deleted since has released all its instances.
         if let Some(account) = accounts.iter().find(|account| account.id == task.account) {
-            let covered: Vec<&str> = account
-                .jobs()
-                .into_iter()
-                .map(|(_, region)| region)
-                .collect();
+            let covered: Vec<&str> = account.jobs().into_iter().map(|job| job.region).collect();
             release_instances(&self.db, account, &covered).await?;
         }
         Ok(TaskOutcome::Done)

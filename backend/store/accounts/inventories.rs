@@ -103,10 +103,8 @@ async fn set_pool_bounds(
     let ids = Vec::from_iter(holding.pools.keys().map(|pool| pool.0));
     let bounds = Vec::from_iter(holding.pools.values());
     let declared = column(&bounds, |bounds| bounds.declared.as_ref());
-    let provisioners = column(&declared, |pool| {
-        pool.map(|(provisioner, _)| provisioner.as_str())
-    });
-    let names = column(&declared, |pool| pool.map(|(_, name)| name.as_str()));
+    let provisioners = column(&declared, |pool| pool.map(|pool| pool.provisioner.as_str()));
+    let names = column(&declared, |pool| pool.map(|pool| pool.name.as_str()));
 
     sqlx::query_file!(
         "backend/store/accounts/sql/bound_pools.sql",

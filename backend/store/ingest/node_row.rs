@@ -98,7 +98,7 @@ impl<'a> NodeRow<'a> {
         let class = &record.class;
         let size = NodeSize::from(record);
         let tenure = record.tenure.as_ref();
-        let (trouble, trouble_at) = record.trouble().unzip();
+        let onset = record.trouble();
 
         // Filters and figures go by this column, and count a removal only once it is complete.
         let end_kind = match &explanation.end {
@@ -149,8 +149,8 @@ impl<'a> NodeRow<'a> {
             ended_after: record.ended_after,
             changed_at: record.ended_at.unwrap_or(record.started_at),
             seconds_to_ready: record.seconds_to_ready(),
-            trouble,
-            trouble_at,
+            trouble: onset.map(|onset| onset.trouble),
+            trouble_at: onset.map(|onset| onset.at),
             stops: &record.stops,
             corrected_times: &record.corrections,
 

@@ -10,7 +10,7 @@ use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::pod::{self, effective_requests};
+use crate::domain::kubernetes::pod::{self, InitContainer, effective_requests};
 use crate::domain::kubernetes::snapshot::{Condition, Resources};
 use crate::domain::observations::observation::Content;
 
@@ -139,7 +139,10 @@ impl Spec {
             .init_containers
             .iter()
             .flatten()
-            .map(|container| (container.requests(), container.is_sidecar()))
+            .map(|container| InitContainer {
+                requests: container.requests(),
+                is_sidecar: container.is_sidecar(),
+            })
             .collect();
         let of_containers = effective_requests(&containers, &init_containers, Resources::default());
 
