@@ -72,7 +72,8 @@ pub struct Database {
     pub reads: PgPool,
     /// For requests that change something, imports among them.
     pub writes: PgPool,
-    /// For finding out who sent a request, so that slow readers lock nobody out.
+    /// For finding out who sent a request, and whether its form was sent before. Slow readers
+    /// cannot hold up either.
     pub sign_in: PgPool,
     /// For storing what clusters report.
     pub collectors: PgPool,
