@@ -1,4 +1,5 @@
-//! Reads the list of fields that are known to be harmless, which each system has in `harmless.txt`.
+//! Reads the lists of harmless fields, which hold no secret and so may be shown to viewers. Each
+//! provisioner's folder under `kinds` has its list in `harmless.txt`.
 //!
 //! A row has three columns, each with spaces between its entries:
 //!
