@@ -75,6 +75,7 @@ fn expiry_path(version: &str) -> &'static str {
     }
 }
 
+/// The schema of `spec`. A name that ends in `!` marks a required field.
 fn schema(version: &str) -> Value {
     let metadata = object([("labels", map(text())), ("annotations", map(text()))]);
     let template = object([("metadata", metadata), ("spec!", node_schema(version))]);
