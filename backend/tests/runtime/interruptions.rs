@@ -1,4 +1,4 @@
-//! Tests that the import of a bill outlives neither its client nor its process.
+//! Tests what becomes of the import of a bill when its client leaves, or its process dies.
 
 use std::io::Write;
 use std::time::Duration;
@@ -87,5 +87,6 @@ async fn a_bill_whose_process_was_killed_is_shown_as_interrupted() {
 
     let id = oldest_first[0]["id"].as_str().unwrap();
     let detail = survivor.page(&format!("/costs/bills/{id}")).await;
-    assert_contains(&detail.select(".notice.bad")[0], "upload the file again.");
+    let notices = detail.select(".notice.bad:not([hidden])");
+    assert_contains(&notices[0], "upload the file again.");
 }
