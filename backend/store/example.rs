@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 use sqlx::pool::PoolConnection;
-use sqlx::{AssertSqlSafe, PgPool as Db, Postgres};
+use sqlx::{AssertSqlSafe, Postgres};
 use tempfile::TempDir;
 
 use crate::domain::base::directory::ClustersAndPools;
@@ -22,6 +22,7 @@ use crate::store::ingest::{self, Outcome};
 use crate::store::nodes::selection::Selection;
 use crate::store::postgres::database::Database;
 use crate::store::postgres::embedded::Embedded;
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases::{Holder, Identity, Lease};
 
 const LIST_PRICES: &str = "\
@@ -82,7 +83,7 @@ impl Ledger {
 
     pub async fn run_sql(&self, sql: &str) {
         let statements = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
-        statements.execute(&self.db).await.unwrap();
+        statements.execute(&mut *self.conn().await).await.unwrap();
     }
 
     /// Writes one batch for the cluster `c`.
@@ -166,7 +167,7 @@ impl Ledger {
              WHERE table_schema = current_schema() AND table_name = $1",
         )
         .bind(table)
-        .fetch_all(&self.db)
+        .fetch_all(&mut *self.conn().await)
         .await
         .unwrap();
         columns.sort();

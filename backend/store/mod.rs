@@ -22,7 +22,9 @@ pub mod series;
 pub mod templates;
 
 pub use sqlx::postgres::PgConnectOptions;
-pub use sqlx::{Error, PgConnection, PgPool as Db, Result};
+pub use sqlx::{Error, PgConnection, Result};
+
+pub use crate::store::postgres::pool::Db;
 
 /// Begins a transaction on a connection that the caller already has.
 pub async fn begin(conn: &mut PgConnection) -> Result<sqlx::Transaction<'_, sqlx::Postgres>> {

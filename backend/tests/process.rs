@@ -151,10 +151,12 @@ async fn an_outside_database_is_migrated_and_its_outage_is_a_503() {
         .assert_problem(409, "NODELEDGER_SECRET_KEY");
 
     host.stop(Signal::SIGTERM).await;
-    server
-        .page("/api/v1/prices")
-        .await
-        .assert_problem(503, "database");
+    let read = server.page("/api/v1/prices").await;
+    assert_eq!(read.json(503)["code"], "database-down");
+    let write = server
+        .post("/tokens", json!({"name": "a", "role": "viewer"}))
+        .await;
+    assert_eq!(write.json(503)["code"], "database-down");
     assert_eq!(server.page("/readyz").await.status, 503);
     assert_eq!(server.page("/healthz").await.status, 200);
 

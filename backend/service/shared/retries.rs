@@ -26,11 +26,7 @@ where
 pub fn log_unless_outage(what_failed: &str, error: &Error) {
     let is_outage = matches!(
         error.database_trouble(),
-        Some(
-            DatabaseTrouble::DatabaseDown
-                | DatabaseTrouble::DatabaseBusy
-                | DatabaseTrouble::DiskFull
-        )
+        Some(DatabaseTrouble::DatabaseDown | DatabaseTrouble::DiskFull)
     );
     if !is_outage {
         tracing::error!("{what_failed}: {}", error.with_causes());

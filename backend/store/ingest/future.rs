@@ -1,6 +1,6 @@
 //! Recording a comparison of clocks, and taking back what a clock that was ahead has written.
 
-use sqlx::{PgConnection, PgPool as Db, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
@@ -9,6 +9,7 @@ use crate::domain::kubernetes::clocks::Verdict;
 use crate::store::ingest::batch::Batch;
 use crate::store::ingest::writer::Outcome;
 use crate::store::postgres::clocks;
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::jobs;
 use crate::store::runtime::leases::{self, Lease};
 

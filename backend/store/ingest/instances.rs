@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use sqlx::{PgConnection, PgPool as Db, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::accounts::account::CloudAccount;
 use crate::domain::accounts::assign::ClusterInventory;
@@ -16,6 +16,7 @@ use crate::store::accounts::inventories;
 use crate::store::ingest::batch::Batch;
 use crate::store::ingest::objects::InstanceList;
 use crate::store::postgres::columns::column;
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases;
 
 /// One complete list of an account's region.

@@ -3,7 +3,7 @@
 //! It is put on the cluster's list of left-out objects, so that its last stored state does not
 //! pass for the present one. Its deletion is still recorded.
 
-use sqlx::{PgConnection, PgPool as Db, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
@@ -11,6 +11,7 @@ use crate::domain::observations::observation::{Content, Observation, Sighting};
 use crate::domain::templates::live::LiveObject;
 use crate::store::ingest::writer::{self, Outcome};
 use crate::store::ingest::{left_out_list, objects};
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases::{self, Lease};
 
 /// Notes that a sighting was left out.

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use sqlx::{PgConnection, PgPool as Db, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::{ClusterId, ObjectId};
 use crate::domain::base::provisioner::Provisioner;
@@ -17,6 +17,7 @@ use crate::store::ingest::{derive, failures};
 use crate::store::nodes::capacity_labels;
 use crate::store::postgres::columns::column;
 use crate::store::postgres::patterns::containing;
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases;
 
 /// How many records or events one transaction takes. The cluster's collector waits meanwhile.

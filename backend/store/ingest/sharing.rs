@@ -6,12 +6,13 @@
 
 use std::collections::HashMap;
 
-use sqlx::{PgPool as Db, Result};
+use sqlx::Result;
 
 use crate::store::ingest::derive;
 use crate::store::ingest::tenures::Tenures;
 use crate::store::nodes::capacity_labels;
 use crate::store::postgres::columns::column;
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases;
 
 /// How many machines are settled at once. A cluster's collector waits while they are derived.
@@ -24,7 +25,7 @@ pub async fn settle_some(db: &Db) -> Result<bool> {
         "SELECT id, machine FROM changed_machines ORDER BY id LIMIT $1",
         MACHINES_AT_ONCE
     )
-    .fetch_all(db)
+    .fetch_all(&mut *db.acquire().await?)
     .await?;
     if changes.is_empty() {
         return Ok(false);
@@ -44,7 +45,7 @@ pub async fn settle_some(db: &Db) -> Result<bool> {
         "DELETE FROM changed_machines WHERE id = ANY($1)",
         &column(&changes, |change| change.id)
     )
-    .execute(db)
+    .execute(&mut *db.acquire().await?)
     .await?;
     Ok(true)
 }

@@ -1,11 +1,12 @@
 //! Writing one batch of a collector's observations.
 
-use sqlx::{PgConnection, PgPool as Db, Result};
+use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::observations::observation::Observation;
 use crate::store::ingest::batch::Batch;
 use crate::store::ingest::{left_out_list, watches};
+use crate::store::postgres::pool::Db;
 use crate::store::runtime::leases::{self, Lease};
 
 /// How a write under a cluster's lease went.

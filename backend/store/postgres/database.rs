@@ -5,23 +5,11 @@
 
 use std::time::Duration;
 
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{
-    AssertSqlSafe, Connection, Executor, PgConnection, PgPool, Postgres, Result, Transaction,
-};
-use tokio::time::timeout;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{Postgres, Result, Transaction};
 
 use crate::store::postgres::connect;
-
-/// The size and the time limits of one pool.
-#[derive(Clone, Copy)]
-pub struct PoolLimits {
-    pub connections: u32,
-    /// How long work waits for a free connection.
-    pub longest_wait: Duration,
-    /// How long one statement may run, including its waits for locks.
-    pub longest_statement: Duration,
-}
+use crate::store::postgres::pool::{Db, PoolLimits};
 
 pub const READS: PoolLimits = PoolLimits {
     connections: 8,
@@ -59,28 +47,22 @@ const HEALTH: PoolLimits = PoolLimits {
     longest_statement: Duration::from_secs(5),
 };
 
-const SESSION_SETTINGS: &str = include_str!("sql/session_settings.sql");
-
-/// A connection that comes back to its pool and does not answer within this time is still running
-/// a statement that nobody waits for.
-const LONGEST_RETURN: Duration = Duration::from_millis(500);
-
 /// All pools of one process. It is cheap to clone.
 #[derive(Clone)]
 pub struct Database {
     /// For requests that only read.
-    pub reads: PgPool,
+    pub reads: Db,
     /// For requests that change something, imports among them.
-    pub writes: PgPool,
+    pub writes: Db,
     /// For finding out who sent a request, and whether its form was sent before. Slow readers
     /// cannot hold up either.
-    pub sign_in: PgPool,
+    pub sign_in: Db,
     /// For storing what clusters report.
-    pub collectors: PgPool,
+    pub collectors: Db,
     /// For jobs, tasks and the upkeep of the ledger.
-    pub background: PgPool,
+    pub background: Db,
     /// For the readiness check.
-    pub health: PgPool,
+    pub health: Db,
 }
 
 impl Database {
@@ -88,20 +70,18 @@ impl Database {
     pub async fn open(options: &PgConnectOptions) -> anyhow::Result<Self> {
         connect::migrate(options).await?;
         Ok(Self {
-            reads: pool(options, READS),
-            writes: pool(options, WRITES),
-            sign_in: pool(options, SIGN_IN),
-            collectors: pool(options, COLLECTORS),
-            background: pool(options, BACKGROUND),
-            health: pool(options, HEALTH),
+            reads: Db::new(options, READS),
+            writes: Db::new(options, WRITES),
+            sign_in: Db::new(options, SIGN_IN),
+            collectors: Db::new(options, COLLECTORS),
+            background: Db::new(options, BACKGROUND),
+            health: Db::new(options, HEALTH),
         })
     }
 
     /// Begins a read whose statements all see the database as it was at one moment.
     pub async fn snapshot(&self) -> Result<Transaction<'static, Postgres>> {
-        self.reads
-            .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            .await
+        self.reads.begin_snapshot().await
     }
 
     pub async fn close(&self) {
@@ -114,33 +94,4 @@ impl Database {
             self.health.close(),
         );
     }
-}
-
-fn pool(options: &PgConnectOptions, limits: PoolLimits) -> PgPool {
-    PgPoolOptions::new()
-        .max_connections(limits.connections)
-        .acquire_timeout(limits.longest_wait)
-        // A refusal says so by itself, and a flood of them must not fill the log.
-        .acquire_slow_threshold(Duration::MAX)
-        .after_connect(move |conn, _| Box::pin(set_up_session(conn, limits)))
-        .after_release(|conn, _| Box::pin(is_idle(conn)))
-        .connect_lazy_with(connect::adjusted(options))
-}
-
-async fn set_up_session(conn: &mut PgConnection, limits: PoolLimits) -> Result<()> {
-    conn.execute(SESSION_SETTINGS).await?;
-
-    let milliseconds = limits.longest_statement.as_millis();
-    let time_limit = format!("SET statement_timeout = {milliseconds}");
-    conn.execute(AssertSqlSafe(time_limit)).await?;
-    Ok(())
-}
-
-/// Whether a connection can go back into its pool.
-///
-/// When a client hangs up, its request is dropped in the middle of a statement. The pool would wait
-/// for that statement to end. It closes the connection instead, and Postgres then stops the work.
-async fn is_idle(conn: &mut PgConnection) -> Result<bool> {
-    let answer = timeout(LONGEST_RETURN, conn.ping()).await;
-    Ok(matches!(answer, Ok(Ok(()))))
 }

@@ -36,6 +36,8 @@ fn hindrance_of_code(code: &str) -> Option<Hindrance> {
         "53100" => Some(Hindrance::DiskFull),
         "57014" => Some(Hindrance::TimedOut),
         "40P01" => Some(Hindrance::Deadlock),
+        // Postgres ended a transaction that stood idle, or has become a standby in a failover.
+        "25P03" | "25006" => Some(Hindrance::Down),
         // The class of insufficient resources.
         _ if code.starts_with("53") => Some(Hindrance::Overloaded),
         // The classes of connection exceptions, and of shutdowns.

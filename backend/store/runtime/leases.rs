@@ -7,12 +7,13 @@
 
 use std::time::Duration;
 
-use sqlx::{Connection, PgConnection, PgPool as Db, Result};
+use sqlx::{Connection, PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time;
 use crate::store::ingest::watches;
 use crate::store::postgres::columns::column;
+use crate::store::postgres::pool::Db;
 
 /// How long a lease lasts without being renewed.
 pub const TERM: Duration = Duration::from_secs(20);

@@ -1,8 +1,9 @@
 //! Taking turns at changing a cluster, across replicas.
 
-use sqlx::{Connection, PgConnection, PgPool as Db, Result};
+use sqlx::{Connection, PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
+use crate::store::postgres::pool::Db;
 
 /// The right to change one cluster. It is a lock on a connection of its own, so it ends at the
 /// latest with its process.

@@ -1,10 +1,11 @@
 //! Tests that a fault of the database is told as what it is, and loses nothing.
 
 use serde_json::json;
+use sqlx::{Connection, PgConnection};
 
 use super::watching_postgres::{fail_writes, stop_failing};
 use crate::support::objects::node;
-use crate::support::{Rig, Server, assert_contains, assert_has};
+use crate::support::{Rig, Server, assert_contains, assert_has, until};
 
 const DISK_FULL: &str = "53100";
 const DIVISION_BY_ZERO: &str = "22012";
@@ -57,4 +58,25 @@ async fn an_error_in_our_own_sql_is_a_500_that_the_log_has_under_the_requests_id
         .unwrap();
     assert_contains(line, "ERROR");
     assert_contains(line, problem["request_id"].as_str().unwrap());
+}
+
+#[tokio::test]
+async fn a_postgres_that_takes_no_more_connections_is_called_overloaded() {
+    let host = Server::start(&[]).await;
+    let url = host.lend_database().await;
+    let server = Server::start(&["--database-url", &url]).await;
+
+    // A limit on connections does not hold for a superuser, so they are really used up.
+    let mut taken = Vec::new();
+    while let Ok(conn) = PgConnection::connect(&url).await {
+        taken.push(conn);
+    }
+
+    // Nothing has used the pool of the readiness check yet, so it has to connect.
+    let reply = server.page("/readyz").await;
+    assert_eq!(reply.json(503)["code"], "database-overloaded");
+
+    drop(taken);
+    let readiness = async || server.page("/readyz").await.status;
+    until(readiness, |status| *status == 200).await;
 }

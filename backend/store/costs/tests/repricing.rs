@@ -52,7 +52,7 @@ async fn stored_lines(ledger: &Ledger) -> Vec<Value> {
     let all = sqlx::query_scalar(
         "SELECT to_jsonb(l) FROM cost_lines l ORDER BY node_id, kind, item, starts_at",
     );
-    all.fetch_all(&ledger.db).await.unwrap()
+    all.fetch_all(&mut *ledger.conn().await).await.unwrap()
 }
 
 /// The transaction that wrote each compute line, oldest line first.
@@ -60,7 +60,7 @@ async fn writers(ledger: &Ledger) -> Vec<String> {
     let all = sqlx::query_scalar(
         "SELECT xmin::text FROM cost_lines WHERE kind = 'compute' ORDER BY starts_at",
     );
-    all.fetch_all(&ledger.db).await.unwrap()
+    all.fetch_all(&mut *ledger.conn().await).await.unwrap()
 }
 
 #[tokio::test]

@@ -28,7 +28,7 @@ fn list_of_nodes(present: &[&Snapshot], at: Time) -> Observation {
 async fn days_rolled_up(ledger: &Ledger) -> i64 {
     ledger.roll_up().await;
     sqlx::query_scalar("SELECT count(DISTINCT bucket) FROM rollups WHERE is_daily")
-        .fetch_one(&ledger.db)
+        .fetch_one(&mut *ledger.conn().await)
         .await
         .unwrap()
 }

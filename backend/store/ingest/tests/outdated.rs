@@ -93,7 +93,7 @@ async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted
     let overwrite = sqlx::query("UPDATE events SET body = $1, search = $2").bind(json!(combined));
     overwrite
         .bind(combined.message.to_lowercase())
-        .execute(&ledger.db)
+        .execute(&mut *ledger.conn().await)
         .await
         .unwrap();
 
@@ -103,7 +103,7 @@ async fn an_event_that_was_stored_in_its_combined_form_is_understood_and_counted
     sighting.content = Content::Event(Box::new(combined));
     ledger.see([sighting]).await;
     let events: i64 = sqlx::query_scalar("SELECT count(*) FROM events")
-        .fetch_one(&ledger.db)
+        .fetch_one(&mut *ledger.conn().await)
         .await
         .unwrap();
     assert_eq!(events, 1);

@@ -126,7 +126,7 @@ impl Life {
              SELECT 'pod', scheduled_at, ended_at FROM pods WHERE name = $1",
         )
         .bind(name)
-        .fetch_all(&ledger.db)
+        .fetch_all(&mut *ledger.conn().await)
         .await
         .unwrap();
         assert!(spans.iter().any(|(kind, ..)| kind == "pod"), "{name}");

@@ -129,6 +129,6 @@ impl Ledger {
              )
              FROM pods WHERE object_id IS NOT NULL ORDER BY name, scheduled_at",
         );
-        runs.fetch_all(&self.db).await.unwrap()
+        runs.fetch_all(&mut *self.conn().await).await.unwrap()
     }
 }

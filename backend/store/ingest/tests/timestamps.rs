@@ -109,7 +109,13 @@ async fn a_pod_pays_from_no_earlier_than_its_creation_until_it_was_seen_to_end()
 
     let uncorrected =
         sqlx::query_scalar::<_, String>("SELECT name FROM pods WHERE NOT times_corrected");
-    assert_eq!(uncorrected.fetch_all(&ledger.db).await.unwrap(), ["sound"]);
+    assert_eq!(
+        uncorrected
+            .fetch_all(&mut *ledger.conn().await)
+            .await
+            .unwrap(),
+        ["sound"]
+    );
 }
 
 #[tokio::test]
@@ -128,7 +134,7 @@ async fn an_event_of_the_future_keeps_the_time_of_its_first_sighting() {
 
     let (first_at, last_at, stated_at): (Time, Time, Time) =
         sqlx::query_as("SELECT at, last_at, stated_at FROM events")
-            .fetch_one(&ledger.db)
+            .fetch_one(&mut *ledger.conn().await)
             .await
             .unwrap();
     assert_eq!(first_at, at("10:00"));
@@ -178,7 +184,11 @@ async fn the_upgrade_corrects_times_that_were_stored_as_stated() {
     let event =
         sqlx::query_scalar::<_, Event>("SELECT body FROM events WHERE object_id IS NOT NULL");
     assert_eq!(
-        event.fetch_one(&ledger.db).await.unwrap().last_at,
+        event
+            .fetch_one(&mut *ledger.conn().await)
+            .await
+            .unwrap()
+            .last_at,
         at("11:00")
     );
 }
