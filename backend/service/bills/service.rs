@@ -97,7 +97,7 @@ impl Bills {
     pub fn begin_import(&self, actor: &Actor, delivery: Delivery) -> Result<BillImport> {
         actor.require(Role::Admin)?;
         let importer = Importer {
-            db: self.db.writes.clone(),
+            db: self.db.imports.clone(),
             process: self.process.clone(),
             writes: self.writes.clone(),
             actor: actor.clone(),
@@ -123,7 +123,7 @@ impl Bills {
         actor.require(Role::Admin)?;
         let id = parse_id(id)?;
         retry_deadlocks(|| async {
-            let mut tx = self.db.writes.begin().await?;
+            let mut tx = self.db.imports.begin().await?;
             deliveries::lock(&mut tx).await?;
             let bill = lookup::find(&mut tx, id).await?;
             deliveries::delete(&mut tx, bill.id).await?;

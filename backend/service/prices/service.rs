@@ -59,7 +59,7 @@ impl Prices {
         let file = spawn_blocking(move || file::read_price_file(&bytes, kind)).await??;
 
         let stored = retry_deadlocks(|| async {
-            let mut tx = self.db.writes.begin().await?;
+            let mut tx = self.db.imports.begin().await?;
             let stored = imports::add(&mut tx, name, &actor.name, &file).await?;
             if stored.is_repeat {
                 tx.rollback().await?;
@@ -84,7 +84,7 @@ impl Prices {
 
     /// Tells which earlier prices an import replaces, and how many live nodes it prices.
     async fn describe_import(&self, id: PriceSourceId) -> Result<PriceImport> {
-        let mut conn = self.db.writes.acquire().await?;
+        let mut conn = self.db.imports.acquire().await?;
         let mut imported = None;
         let mut replaces = Vec::new();
         for source in store::prices::sources(&mut conn).await? {
@@ -109,7 +109,7 @@ impl Prices {
 
     pub async fn delete_import(&self, actor: &Actor, id: &str) -> Result<()> {
         actor.require(Role::Admin)?;
-        let mut tx = self.db.writes.begin().await?;
+        let mut tx = self.db.imports.begin().await?;
         imports::take_turn(&mut tx).await?;
         let sources = store::prices::sources(&mut tx).await?;
         let Some(source) = sources.iter().find(|source| source.id.to_string() == id) else {
@@ -157,7 +157,7 @@ impl Prices {
         let subject = count(types.len(), "instance type");
 
         retry_deadlocks(|| async {
-            let mut tx = self.db.writes.begin().await?;
+            let mut tx = self.db.imports.begin().await?;
             instance_types::upsert(&mut tx, &types).await?;
             audit::record(&mut tx, actor, "instance-types.import", &subject).await?;
             Ok(tx.commit().await?)

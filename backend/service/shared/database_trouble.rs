@@ -3,7 +3,7 @@
 use strum::{IntoStaticStr, VariantNames};
 
 use crate::store;
-use crate::store::postgres::database::READS;
+use crate::store::postgres::database::{IMPORTS, READS, WRITES};
 use crate::store::postgres::errors::{self, Hindrance};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, IntoStaticStr, VariantNames)]
@@ -29,17 +29,18 @@ pub enum DatabaseTrouble {
 
     #[error(
         "No connection to the database became free in time. nodeledger runs at most {} reads at \
-         once, and each waits at most {} seconds for its turn. Try again shortly; if it lasts, \
-         check that Postgres is running.",
+         once, {} writes and {} imports. Try again shortly.",
         READS.connections,
-        READS.longest_wait.as_secs()
+        WRITES.connections,
+        IMPORTS.connections
     )]
     DatabaseBusy,
 
     #[error(
-        "The database took too long, and was stopped. A read may take at most {} seconds. Ask for \
-         a shorter range or fewer groups, or try again later.",
-        READS.longest_statement.as_secs()
+        "The database took too long, and was stopped. A read may take at most {} seconds, and a \
+         write {} minutes. Ask for less at once, such as a shorter range, or try again later.",
+        READS.longest_statement.as_secs(),
+        WRITES.longest_statement.as_secs() / 60
     )]
     DatabaseTimeout,
 

@@ -17,9 +17,15 @@ pub const READS: PoolLimits = PoolLimits {
     longest_statement: Duration::from_secs(30),
 };
 
-const WRITES: PoolLimits = PoolLimits {
+pub const WRITES: PoolLimits = PoolLimits {
     connections: 3,
     longest_wait: Duration::from_secs(30),
+    longest_statement: Duration::from_mins(10),
+};
+
+pub const IMPORTS: PoolLimits = PoolLimits {
+    connections: 3,
+    longest_wait: Duration::from_mins(10),
     longest_statement: Duration::from_mins(10),
 };
 
@@ -52,8 +58,11 @@ const HEALTH: PoolLimits = PoolLimits {
 pub struct Database {
     /// For requests that only read.
     pub reads: Db,
-    /// For requests that change something, imports among them.
+    /// For requests that change something.
     pub writes: Db,
+    /// For importing and deleting bills and prices. These take turns and can take minutes, which
+    /// must hold up no sign-in and no apply.
+    pub imports: Db,
     /// For finding out who sent a request, and whether its form was sent before. Slow readers
     /// cannot hold up either.
     pub sign_in: Db,
@@ -72,6 +81,7 @@ impl Database {
         Ok(Self {
             reads: Db::new(options, READS),
             writes: Db::new(options, WRITES),
+            imports: Db::new(options, IMPORTS),
             sign_in: Db::new(options, SIGN_IN),
             collectors: Db::new(options, COLLECTORS),
             background: Db::new(options, BACKGROUND),
@@ -88,6 +98,7 @@ impl Database {
         tokio::join!(
             self.reads.close(),
             self.writes.close(),
+            self.imports.close(),
             self.sign_in.close(),
             self.collectors.close(),
             self.background.close(),

@@ -1,4 +1,4 @@
-//! Tests that readers, however many and however slow, cost no history.
+//! Tests that readers and imports, however many and however slow, hold up no other work.
 
 use futures::future::join_all;
 use serde_json::json;
@@ -6,10 +6,12 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use super::watching_postgres::{await_blocked, lock_table};
 use crate::support::objects::node;
-use crate::support::{Client, Reply, Rig, Server, assert_contains, until};
+use crate::support::{Client, Reply, Rig, Server, assert_contains, sign_in, until};
 
 /// How many connections readers have.
 const READ_CONNECTIONS: i64 = 8;
+/// How many connections imports have.
+const IMPORT_CONNECTIONS: i64 = 3;
 
 fn start_reader(client: &Client, path: &'static str) -> JoinHandle<Reply> {
     let client = client.clone();
@@ -127,4 +129,21 @@ async fn few_heavy_reads_run_at_once_and_light_ones_pass_them() {
     for reply in readers.join_all().await {
         reply.json(200);
     }
+}
+
+#[tokio::test]
+async fn a_user_signs_in_while_imports_are_stuck() {
+    let server = Server::start(&[]).await;
+    let _lock = lock_table(&server, "instance_types").await;
+    let mut imports = JoinSet::new();
+    for _ in 0..5 {
+        let client = Client::clone(&server);
+        let file = "cloud,instance_type,vcpus,memory_mib\naws,m5.large,2,8192\n";
+        let path = "/api/v1/instance-types/import";
+        imports.spawn(async move { client.raw("POST", path, file).await });
+    }
+    await_blocked(&server, IMPORT_CONNECTIONS).await;
+
+    let browser = sign_in(&server, "ops", "viewer").await;
+    assert_eq!(browser.page("/api/v1/bills").await.status, 200);
 }
