@@ -109,6 +109,12 @@ impl Prices {
 
     pub async fn delete_import(&self, actor: &Actor, id: &str) -> Result<()> {
         actor.require(Role::Admin)?;
+        retry_deadlocks(|| self.delete_source(actor, id)).await?;
+        self.upkeep.await_repricing().await;
+        Ok(())
+    }
+
+    async fn delete_source(&self, actor: &Actor, id: &str) -> Result<()> {
         let mut tx = self.db.imports.begin().await?;
         imports::take_turn(&mut tx).await?;
         let sources = store::prices::sources(&mut tx).await?;
@@ -121,9 +127,7 @@ impl Prices {
 
         audit::record(&mut tx, actor, "prices.delete", &source.name).await?;
         store::prices::delete_source(&mut tx, source.id).await?;
-        tx.commit().await?;
-        self.upkeep.await_repricing().await;
-        Ok(())
+        Ok(tx.commit().await?)
     }
 
     pub async fn instance_types(
