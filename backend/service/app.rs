@@ -90,7 +90,7 @@ impl App {
         } = parts;
         let writes = TaskTracker::new();
         let heavy_reads = HeavyReads::new();
-        let passwords = Passwords::new(db.sign_in.clone());
+        let passwords = Passwords::new(db.brief.clone());
         // Requests connect to clusters and clouds mostly in order to change something.
         let connector = parts.connector(&db.writes);
 

@@ -42,6 +42,7 @@ pub fn supervisor(parts: &Parts) -> Supervisor {
     for kind in job_kinds(parts) {
         let runner = JobRunner {
             db: db.clone(),
+            brief_db: parts.db.brief.clone(),
             kind,
         };
         supervisor.add(runner.kind.name(), move || runner.clone().run());

@@ -37,7 +37,7 @@ impl SignIn {
             return Ok(Actor::token(VIEWER_TOKEN_VARIABLE, Role::Viewer, None));
         }
 
-        let mut conn = self.db.sign_in.acquire().await?;
+        let mut conn = self.db.brief.acquire().await?;
         let Some(stored) = tokens::present(&mut conn, &digest).await? else {
             return Err(AccessError::TokenUnknown.into());
         };
@@ -49,7 +49,7 @@ impl SignIn {
 
     /// The user whom a session's secret belongs to.
     pub async fn actor_of_session(&self, secret: &str) -> Result<Actor> {
-        let mut conn = self.db.sign_in.acquire().await?;
+        let mut conn = self.db.brief.acquire().await?;
         let actor = sessions::actor(&mut conn, &secrets::digest(secret)).await?;
         Ok(actor.ok_or(AccessError::NotSignedIn)?)
     }
@@ -106,7 +106,7 @@ impl SignIn {
     }
 
     pub async fn check_setup_link(&self, secret: &str) -> Result<()> {
-        let mut conn = self.db.sign_in.acquire().await?;
+        let mut conn = self.db.brief.acquire().await?;
         require_setup_link(&mut conn, secret).await
     }
 

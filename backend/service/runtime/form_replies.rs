@@ -47,7 +47,7 @@ impl FormReplies {
     /// its reply or releases it.
     pub async fn await_earlier(&self, form: &Submission) -> Result<Option<String>> {
         loop {
-            let mut conn = self.db.sign_in.acquire().await?;
+            let mut conn = self.db.brief.acquire().await?;
             if form_replies::reserve(&mut conn, &form.id, LONGEST_HANDLING).await? {
                 return Ok(None);
             }
@@ -65,13 +65,13 @@ impl FormReplies {
 
     pub async fn keep(&self, form: &Submission, reply: &str) -> Result<()> {
         let sealed = form.vault.seal(reply)?;
-        let mut conn = self.db.sign_in.acquire().await?;
+        let mut conn = self.db.brief.acquire().await?;
         Ok(form_replies::keep(&mut conn, &form.id, &sealed, REPLY_LIFE).await?)
     }
 
     /// Lets the next copy of this form be handled anew.
     pub async fn release(&self, form: &Submission) -> Result<()> {
-        let mut conn = self.db.sign_in.acquire().await?;
+        let mut conn = self.db.brief.acquire().await?;
         Ok(form_replies::release(&mut conn, &form.id).await?)
     }
 }

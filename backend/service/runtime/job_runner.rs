@@ -54,6 +54,8 @@ pub trait JobKind: Send + Sync {
 #[derive(Clone)]
 pub struct JobRunner {
     pub db: Db,
+    /// The pool for signs of life, which would come too late if they waited behind the jobs.
+    pub brief_db: Db,
     pub kind: Arc<dyn JobKind>,
 }
 
@@ -133,7 +135,7 @@ impl JobRunner {
         loop {
             sleep(BETWEEN_SIGNS_OF_LIFE).await;
             // If this fails, the job may run twice, which every job must bear anyway.
-            let Ok(mut conn) = self.db.acquire().await else {
+            let Ok(mut conn) = self.brief_db.acquire().await else {
                 continue;
             };
             if let Ok(Hold::Superseded) = jobs::keep(&mut conn, job, HOLD).await {

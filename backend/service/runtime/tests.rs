@@ -47,6 +47,7 @@ async fn a_job_that_panics_has_failed_and_the_others_of_its_kind_still_run() {
     let ledger = Ledger::new().await;
     let runner = JobRunner {
         db: ledger.db.clone(),
+        brief_db: ledger.db.clone(),
         kind: Arc::new(HalfBroken),
     };
     let running = AbortOnDropHandle::new(tokio::spawn(runner.run()));

@@ -29,7 +29,7 @@ pub const IMPORTS: PoolLimits = PoolLimits {
     longest_statement: Duration::from_mins(10),
 };
 
-const SIGN_IN: PoolLimits = PoolLimits {
+const BRIEF: PoolLimits = PoolLimits {
     connections: 2,
     longest_wait: Duration::from_secs(5),
     longest_statement: Duration::from_secs(30),
@@ -63,9 +63,9 @@ pub struct Database {
     /// For importing and deleting bills and prices. These take turns and can take minutes, which
     /// must hold up no sign-in and no apply.
     pub imports: Db,
-    /// For finding out who sent a request, and whether its form was sent before. Slow readers
-    /// cannot hold up either.
-    pub sign_in: Db,
+    /// For short statements that must never wait behind slow ones: finding out who sent a request,
+    /// noticing a form that is sent twice, and the signs of life of running jobs.
+    pub brief: Db,
     /// For storing what clusters report.
     pub collectors: Db,
     /// For jobs, tasks and the upkeep of the ledger.
@@ -82,7 +82,7 @@ impl Database {
             reads: Db::new(options, READS),
             writes: Db::new(options, WRITES),
             imports: Db::new(options, IMPORTS),
-            sign_in: Db::new(options, SIGN_IN),
+            brief: Db::new(options, BRIEF),
             collectors: Db::new(options, COLLECTORS),
             background: Db::new(options, BACKGROUND),
             health: Db::new(options, HEALTH),
@@ -99,7 +99,7 @@ impl Database {
             self.reads.close(),
             self.writes.close(),
             self.imports.close(),
-            self.sign_in.close(),
+            self.brief.close(),
             self.collectors.close(),
             self.background.close(),
             self.health.close(),
