@@ -18,6 +18,7 @@ use crate::service::config::Config;
 use crate::service::costs::ledger::Ledger;
 use crate::service::costs::service::Costs;
 use crate::service::history::service::History;
+use crate::service::monitoring::Monitoring;
 use crate::service::nodes::capacity_labels::CapacityLabels;
 use crate::service::nodes::service::Nodes;
 use crate::service::overview::service::Overviews;
@@ -63,6 +64,7 @@ pub struct Services {
     pub health: Health,
     pub history: History,
     pub ledger: Ledger,
+    pub monitoring: Monitoring,
     pub nodes: Nodes,
     pub overview: Overviews,
     pub pools: Pools,
@@ -134,6 +136,10 @@ impl App {
             ledger: Ledger {
                 db: db.clone(),
                 upkeep: upkeep.clone(),
+            },
+            monitoring: Monitoring {
+                db: db.metrics.clone(),
+                clusters: clusters.clone(),
             },
             overview: Overviews {
                 db: db.clone(),

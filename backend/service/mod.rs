@@ -17,6 +17,7 @@ pub mod costs;
 pub mod demo;
 pub mod history;
 pub mod loops;
+pub mod monitoring;
 pub mod nodes;
 pub mod overview;
 pub mod parts;

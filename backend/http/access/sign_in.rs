@@ -9,7 +9,6 @@ use axum::{Extension, Router};
 use axum_extra::extract::CookieJar;
 use serde::Deserialize;
 
-use crate::domain::access::scope::Scope;
 use crate::http::access::setup;
 use crate::http::shared::auth::{Session, Viewer};
 use crate::http::shared::extract::Query;
@@ -60,8 +59,6 @@ async fn show_sign_in(
     typed: &SignInForm,
     refusal: Option<&Problem>,
 ) -> Result<Response> {
-    // The visitor has no scope yet, and learns only whether there is any user.
-    let users = app.users.list(&Scope::everything()).await?;
     let mut single_sign_on = None;
     if app.config.single_sign_on.is_some() {
         single_sign_on = Some(Link::to("/sign-in/oidc").with("next", &typed.next));
@@ -69,7 +66,7 @@ async fn show_sign_in(
     let page = SignInPage {
         typed,
         refusal,
-        has_users: !users.is_empty(),
+        has_users: app.sign_in.has_users().await?,
         single_sign_on,
     };
     render_form(&page, refusal)

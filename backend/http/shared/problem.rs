@@ -94,8 +94,7 @@ impl From<Error> for Problem {
     }
 }
 
-/// Logs what an operator must know of. Refusals for being busy come in floods, and are left to the
-/// metrics.
+/// Logs what an operator must know of. Refusals for being busy come in floods, and are left out.
 fn log(error: &Error) {
     if error.kind() == ErrorKind::Internal {
         tracing::error!("a request failed: {}", error.with_causes());

@@ -54,6 +54,12 @@ impl SignIn {
         Ok(actor.ok_or(AccessError::NotSignedIn)?)
     }
 
+    /// Whether there is anyone who could sign in.
+    pub async fn has_users(&self) -> Result<bool> {
+        let mut conn = self.db.brief.acquire().await?;
+        Ok(users::any_exist(&mut conn).await?)
+    }
+
     /// Signs a user in, and returns the secret of the new session.
     pub async fn with_password(
         &self,

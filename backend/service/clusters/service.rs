@@ -80,11 +80,14 @@ impl Clusters {
         Ok(cluster)
     }
 
-    pub async fn fleet_tallies(&self, scope: &Scope) -> Result<FleetTallies> {
-        let mut conn = self.db.reads.acquire().await?;
-        let mut clusters = places::clusters(&mut conn, scope).await?;
-        let parts = store::pools::tallies(&mut conn, &ClustersAndPools::default()).await?;
-        let pool_names = store::pools::names_by_id(&mut conn).await?;
+    pub async fn fleet_tallies(
+        &self,
+        conn: &mut PgConnection,
+        scope: &Scope,
+    ) -> Result<FleetTallies> {
+        let mut clusters = places::clusters(conn, scope).await?;
+        let parts = store::pools::tallies(conn, &ClustersAndPools::default()).await?;
+        let pool_names = store::pools::names_by_id(conn).await?;
         self.complete(&mut clusters, &parts);
 
         // Two provisioners of a cluster may each have a pool of the same name.

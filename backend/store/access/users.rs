@@ -25,6 +25,12 @@ pub async fn list(conn: &mut PgConnection) -> Result<Vec<User>> {
     .await
 }
 
+pub async fn any_exist(conn: &mut PgConnection) -> Result<bool> {
+    sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM users) AS "any_exist!""#)
+        .fetch_one(conn)
+        .await
+}
+
 /// The user whom the identity provider knows by this subject.
 pub async fn find_by_subject(conn: &mut PgConnection, subject: &str) -> Result<Option<User>> {
     sqlx::query_as!(

@@ -47,6 +47,11 @@ const BACKGROUND: PoolLimits = PoolLimits {
     longest_statement: Duration::from_mins(10),
 };
 
+const METRICS: PoolLimits = PoolLimits {
+    connections: 1,
+    ..READS
+};
+
 const HEALTH: PoolLimits = PoolLimits {
     connections: 1,
     longest_wait: Duration::from_secs(5),
@@ -70,6 +75,8 @@ pub struct Database {
     pub collectors: Db,
     /// For jobs, tasks and the upkeep of the ledger.
     pub background: Db,
+    /// For Prometheus, which must see the server most of all when readers overload it.
+    pub metrics: Db,
     /// For the readiness check.
     pub health: Db,
 }
@@ -85,6 +92,7 @@ impl Database {
             brief: Db::new(options, BRIEF),
             collectors: Db::new(options, COLLECTORS),
             background: Db::new(options, BACKGROUND),
+            metrics: Db::new(options, METRICS),
             health: Db::new(options, HEALTH),
         })
     }
@@ -102,6 +110,7 @@ impl Database {
             self.brief.close(),
             self.collectors.close(),
             self.background.close(),
+            self.metrics.close(),
             self.health.close(),
         );
     }

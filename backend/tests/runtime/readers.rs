@@ -39,6 +39,8 @@ async fn with_forty_readers_stuck_a_node_is_stored_and_the_server_is_ready() {
     until(count_nodes, |nodes: &i64| *nodes == 1).await;
     assert_eq!(server.page("/readyz").await.status, 200);
     assert_eq!(server.page("/healthz").await.status, 200);
+    assert_eq!(server.page("/metrics").await.status, 200);
+    assert_eq!(server.stranger().page("/sign-in").await.status, 200);
 
     // The readers that found no connection are refused, while the others are still stuck.
     let count_answered = async || readers.iter().filter(|reader| reader.is_finished()).count();
