@@ -1,12 +1,12 @@
 //! The writing half of a collector. It stores a cluster's observations in batches, each of which is
 //! whatever came in while the last one was written.
 
-use std::slice;
 use std::time::Duration;
+use std::{io, slice};
 
 use chrono::TimeDelta;
 use tokio::sync::mpsc::Receiver;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::domain::base::time;
 use crate::domain::base::time::Time;
@@ -31,6 +31,8 @@ pub const BATCH: usize = 500;
 /// With nothing to write, an empty batch keeps the lease.
 const RENEWAL: Duration = Duration::from_secs(leases::TERM.as_secs() / 4);
 const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
+/// This is longer than Postgres lets a statement of a collector run.
+const LONGEST_ATTEMPT: Duration = Duration::from_mins(10);
 /// How long an error that is not known to pass is retried. The collector then starts afresh.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// A busy or restarting database is not worth showing until it has lasted this long.
@@ -217,6 +219,8 @@ impl Writer {
     where
         Attempt: Future<Output = store::Result<T>>,
     {
+        let attempt = || within_time_limit(attempt());
+
         let started = Instant::now();
         let started_at = time::now();
         let mut outcome = attempt().await;
@@ -265,5 +269,14 @@ impl Writer {
             self.vitals.count_collector_error(Stage::Write);
             tracing::error!(%cluster, "cannot store what a cluster reports: {error}. {cause}");
         }
+    }
+}
+
+/// Gives up on a connection that has died without being closed, as after a failover. Postgres's own
+/// time limit is of no help then.
+async fn within_time_limit<T>(attempt: impl Future<Output = store::Result<T>>) -> store::Result<T> {
+    match timeout(LONGEST_ATTEMPT, attempt).await {
+        Ok(outcome) => outcome,
+        Err(_) => Err(store::Error::Io(io::ErrorKind::TimedOut.into())),
     }
 }
