@@ -65,7 +65,10 @@ async fn answer(
     let response = next.run(request).await;
     // A form that failed may be sent again.
     if response.extensions().get::<Problem>().is_some() {
-        app.form_replies.release(&submission).await?;
+        // The reply has what was typed, so it goes out whether or not this works.
+        if let Err(error) = app.form_replies.release(&submission).await {
+            tracing::warn!("a refused form was not released: {}", error.with_causes());
+        }
         return Ok(response);
     }
 
