@@ -8,6 +8,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::sys::statvfs::statvfs;
 use nix::unistd::{Uid, User};
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -19,7 +20,10 @@ const UNFINISHED: &str = "data.new";
 const ONLY_FOR_OWNER: u32 = 0o700;
 /// The only environment variables that Postgres's programs inherit.
 const INHERITED_VARIABLES: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
-const LOG_TAIL_LINES: usize = 3;
+/// Postgres logs several lines about shutting down after the one that has the cause.
+const LOG_TAIL_LINES: usize = 6;
+/// Postgres adds to its write-ahead log in files of this size, and stops if it has no room for one.
+const WAL_SEGMENT_BYTES: u128 = 16 * 1024 * 1024;
 
 /// The folder that holds the server's data and its socket.
 pub struct Folder {
@@ -128,8 +132,29 @@ impl Folder {
         self.path.with_file_name("postgres.log")
     }
 
-    /// The last lines of the server's log, for an error message.
-    pub fn log_tail(&self) -> String {
+    /// Why the server has stopped or did not start, for an error message.
+    pub fn cause_of_failure(&self) -> String {
+        let tail = self.log_tail();
+        if self.is_disk_full() {
+            return format!(
+                "its disk is full. Free some space on the disk of {}, or enlarge it, and start \
+                 nodeledger again. Postgres logged: {tail}",
+                self.path.display()
+            );
+        }
+        tail
+    }
+
+    /// This does not go by the log, which is on the same disk and may have had no room to say so.
+    fn is_disk_full(&self) -> bool {
+        let Ok(disk) = statvfs(&self.path) else {
+            return false;
+        };
+        let free_bytes = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+        free_bytes < WAL_SEGMENT_BYTES
+    }
+
+    fn log_tail(&self) -> String {
         let log = fs::read_to_string(self.log()).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         let start_of_tail = lines.len().saturating_sub(LOG_TAIL_LINES);

@@ -74,7 +74,10 @@ impl Embedded {
             return std::future::pending().await;
         };
         let _ = owned.process.wait().await;
-        anyhow::anyhow!("the embedded Postgres stopped: {}", self.folder.log_tail())
+        anyhow::anyhow!(
+            "the embedded Postgres stopped: {}",
+            self.folder.cause_of_failure()
+        )
     }
 
     /// Stops the server and waits for it, unless another nodeledger runs it.

@@ -97,7 +97,10 @@ pub async fn launch(folder: &Folder, programs: &Path) -> Result<Child> {
     }
 
     interrupt(server.id());
-    bail!("the embedded Postgres did not start: {}", folder.log_tail())
+    bail!(
+        "the embedded Postgres did not start: {}",
+        folder.cause_of_failure()
+    )
 }
 
 /// Whether this server, and no earlier one, accepts connections.
