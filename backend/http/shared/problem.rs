@@ -8,7 +8,6 @@ use utoipa::ToSchema;
 
 use crate::domain::base::invalid::Invalid;
 use crate::http::shared::request_id;
-use crate::service::shared::database_trouble::DatabaseTrouble;
 use crate::service::shared::error::{Error, ErrorKind};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
@@ -94,14 +93,14 @@ impl From<Error> for Problem {
     }
 }
 
-/// Logs what an operator must know of. Refusals for being busy come in floods, and are left out.
+/// Logs each request that nodeledger could not answer. A client's own mistakes are left out.
 fn log(error: &Error) {
     if error.kind() == ErrorKind::Internal {
         tracing::error!("a request failed: {}", error.with_causes());
-    } else if let Some(DatabaseTrouble::DiskFull | DatabaseTrouble::DatabaseTimeout) =
-        error.database_trouble()
-    {
+    } else if error.database_trouble().is_some() {
         tracing::warn!("a request failed: {}", error.with_causes());
+    } else if error.kind() == ErrorKind::Unavailable {
+        tracing::warn!("a request failed: {}", error.code());
     }
 }
 

@@ -57,6 +57,8 @@ async fn with_forty_readers_stuck_a_node_is_stored_and_the_server_is_ready() {
         reply.assert_problem(503, "at most 8 reads at once");
         assert_eq!(reply.json(503)["code"], "database-busy");
         assert_eq!(reply.headers["retry-after"], "5");
+        let request_id = reply.headers["x-request-id"].to_str().unwrap();
+        assert_contains(&server.log(), request_id);
     }
     assert_eq!(served, READ_CONNECTIONS);
 }
