@@ -182,7 +182,10 @@ impl Concern {
         }
         Some(Self {
             severity: Severity::Warning,
-            title: format!("A background task has failed: {}", task.kind),
+            title: format!(
+                "A background task has failed: {} {}",
+                task.kind, task.subject
+            ),
             detail: task.last_error.clone().unwrap_or_default(),
             link: "/settings/tasks".to_owned(),
         })

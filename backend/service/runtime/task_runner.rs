@@ -110,8 +110,8 @@ impl<W: Worker> TaskRunner<W> {
         if task.attempts > W::MOST_ATTEMPTS {
             return Err(anyhow!("its process stopped during its last attempt").into());
         }
-        let payload =
-            serde_json::from_value(task.payload.clone()).context("its payload cannot be read")?;
+        let payload = serde_json::from_value(task.payload.clone())
+            .context("The stored task cannot be read")?;
         match timeout(W::TIME_LIMIT, panics::catch(self.worker.run(payload))).await {
             Ok(outcome) => outcome,
             Err(_) => Err(anyhow!("it took longer than {:?}", W::TIME_LIMIT).into()),

@@ -29,7 +29,7 @@ pub enum DatabaseTrouble {
 
     #[error(
         "No connection to the database became free in time. nodeledger runs at most {} reads at \
-         once, {} writes and {} imports. Try again shortly.",
+         once, {} writes, {} imports and one scrape of its metrics. Try again shortly.",
         READS.connections,
         WRITES.connections,
         IMPORTS.connections
@@ -37,7 +37,7 @@ pub enum DatabaseTrouble {
     DatabaseBusy,
 
     #[error(
-        "The database took too long, and was stopped. A read may take at most {} seconds, and a \
+        "The query took too long, and was cancelled. A read may take at most {} seconds, and a \
          write {} minutes. Ask for less at once, such as a shorter range, or try again later.",
         READS.longest_statement.as_secs(),
         WRITES.longest_statement.as_secs() / 60
