@@ -34,12 +34,12 @@ FROM generate_series(:nodes + 2739, 1, -1) i, date_trunc('second', now() - i * i
 
 INSERT INTO nodes (id, cluster_id, pool_id, name, provisioner, from_template, cloud, region, zone, instance_type, instance_id, capacity_type, os, arch,
                    cpu_millis, memory_bytes, allocatable, kubelet_version, image, ready, started_at, requested_at, launched_at, registered_at, ready_at,
-                   ended_at, changed_at, seconds_to_ready, start_kind, start_cause, end_kind, end_cause, billing, search)
+                   ended_at, changed_at, seconds_to_ready, start_kind, start_cause, end_kind, end_cause, billing, derived_version, search)
 SELECT l.id, l.cluster_id, l.pool_id, l.name, m.provisioner, m.from_template, m.cloud, m.region, m.zone, type, 'i-' || i, m.capacity_type, m.os, m.arch,
        m.cpu_millis, m.memory_bytes, m.allocatable, m.kubelet_version, m.image, l.ended_at IS NULL, l.started_at, l.started_at, l.started_at,
        l.started_at + interval '20 s', l.started_at + (30 + i % 61) * interval '1 s', l.ended_at, coalesce(l.ended_at, l.started_at), 30 + i % 61,
        m.start_kind, m.start_cause, CASE WHEN l.ended_at IS NOT NULL THEN m.end_kind END, CASE WHEN l.ended_at IS NOT NULL THEN m.end_cause END,
-       m.billing, concat_ws(' ', l.name, 'i-' || i, type)
+       m.billing, m.derived_version, concat_ws(' ', l.name, 'i-' || i, type)
 FROM lives l, model m;
 INSERT INTO objects (id, cluster_id, node_id, resource, name, created_at, gone_at, used, body)
 SELECT l.id, l.cluster_id, l.id, m.resource, l.name, started_at, ended_at, true, m.body FROM lives l, model_object m;
