@@ -12,7 +12,7 @@ use crate::domain::base::table::row::Row;
 use crate::domain::bills::cells::{self, cell};
 use crate::domain::bills::charge::{BillRow, BillScope, StatedRow};
 use crate::domain::bills::machine::Machine;
-use crate::domain::prices::file::currency;
+use crate::domain::prices::checks::currency;
 
 /// The two columns that have one kind of cost.
 struct CostColumns {

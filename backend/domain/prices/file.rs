@@ -1,24 +1,24 @@
 //! Reads the two kinds of CSV file that users import: prices, and the facts about instance types.
 //!
 //! A file is taken whole or not at all. A row may repeat an earlier one, but not contradict it.
-//! Feeds and rules check their rates and currencies with the same functions as these files do.
 
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use rust_decimal::{Decimal, dec};
+use rust_decimal::Decimal;
 
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::invalid::Invalid;
-use crate::domain::base::money::{self, MAX_RATE, Money};
+use crate::domain::base::money::Money;
 use crate::domain::base::spelling::letters;
 use crate::domain::base::table::layout::Layout;
 use crate::domain::base::table::read;
 use crate::domain::base::table::row::Row;
 use crate::domain::base::time::Time;
+use crate::domain::prices::checks::{currency, rate};
 use crate::domain::prices::columns::OtherColumns;
-use crate::domain::prices::instance_type::{InstanceType, type_key};
+use crate::domain::prices::instance_type::{InstanceType, kubernetes_arch, type_key};
 use crate::domain::prices::price::{
     ANY_OS, ANY_REGION, OTHER_CLOUD, Price, PriceComponent, PriceKind, Unit,
 };
@@ -26,9 +26,6 @@ use crate::domain::prices::usability::UnusableRows;
 
 /// The largest file that may be imported.
 pub const MAX_BYTES: usize = 64 << 20;
-
-/// How far a spreadsheet's binary floats may miss a rate, as in 0.09600000000000001.
-const FLOAT_NOISE: Decimal = dec!(0.000_000_000_000_1);
 
 const PRICES: Layout = Layout {
     required: &[
@@ -302,49 +299,6 @@ fn drop_repeated_type(
         return Err(Invalid::field("instance_type", message));
     }
     Ok(None)
-}
-
-/// Checks that a rate is above zero, is not absurdly high, and has no more decimals than are kept.
-pub fn rate(rate: Decimal) -> Result<Money, String> {
-    let rounded = Money::from(rate);
-    if rounded.decimal() <= Decimal::ZERO {
-        return Err(format!(
-            "is {rate}, but a price must be above zero; leave out a price that is unknown"
-        ));
-    }
-    if rate >= MAX_RATE.into() {
-        return Err(format!("is {rate}, but a price must be below {MAX_RATE}"));
-    }
-    if (rounded.decimal() - rate).abs() > FLOAT_NOISE {
-        return Err(format!(
-            "{rate} has more than {} decimals; round it",
-            money::DECIMALS
-        ));
-    }
-    Ok(rounded)
-}
-
-/// Checks that a currency has the form of an ISO 4217 code, and returns it in upper case.
-pub fn currency(code: &str) -> Result<String, String> {
-    let is_code = code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
-    if !is_code {
-        return Err(format!(
-            "{code:?} is not a three-letter currency code, such as USD"
-        ));
-    }
-    Ok(code.to_uppercase())
-}
-
-/// The name that `kubernetes.io/arch` has for a cloud's architecture, or for a list of them.
-pub fn kubernetes_arch(arch: &str) -> String {
-    let arch = arch.to_lowercase();
-    if arch.contains("x86_64") || arch == "x64" {
-        "amd64".to_owned()
-    } else if arch.contains("arm64") || arch == "aarch64" {
-        "arm64".to_owned()
-    } else {
-        arch
-    }
 }
 
 /// Reads a word of a vocabulary, in any case.

@@ -60,3 +60,15 @@ impl InstanceType {
 pub fn type_key(instance_type: &str) -> String {
     instance_type.to_lowercase().replace(' ', "_")
 }
+
+/// The name that `kubernetes.io/arch` has for a cloud's architecture, or for a list of them.
+pub fn kubernetes_arch(arch: &str) -> String {
+    let arch = arch.to_lowercase();
+    if arch.contains("x86_64") || arch == "x64" {
+        "amd64".to_owned()
+    } else if arch.contains("arm64") || arch == "aarch64" {
+        "arm64".to_owned()
+    } else {
+        arch
+    }
+}

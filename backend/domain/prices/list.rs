@@ -11,7 +11,7 @@ use rust_decimal::Decimal;
 use crate::domain::base::money::Money;
 use crate::domain::base::text;
 use crate::domain::base::time::Time;
-use crate::domain::prices::file;
+use crate::domain::prices::checks;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::price::{Price, SourcedPrice};
 
@@ -198,8 +198,8 @@ fn with_rate(price: Price, rate: &str) -> Option<Price> {
     // A user's file may not have too many decimals, but a feed's rate is simply rounded.
     let rounded = Money::from(rate).decimal();
     Some(Price {
-        rate: file::rate(rounded).ok()?,
-        currency: file::currency(&price.currency).ok()?,
+        rate: checks::rate(rounded).ok()?,
+        currency: checks::currency(&price.currency).ok()?,
         ..price
     })
 }

@@ -12,7 +12,7 @@ use crate::domain::base::invalid::{self, Invalid};
 use crate::domain::base::money::{MAX_RATE, Money};
 use crate::domain::base::time::{self, Time};
 use crate::domain::base::typed_number;
-use crate::domain::prices::file;
+use crate::domain::prices::checks;
 use crate::domain::prices::quote::{OUT_OF_RANGE, PriceBasis, Quote, Quoted};
 use crate::domain::prices::shape::Size;
 
@@ -177,7 +177,7 @@ impl NewPriceRule {
     fn check_currency(&self) -> Result<(), Invalid> {
         let needs_currency = self.has_rates() || self.per_cluster.is_some();
         let code = self.currency.as_deref().unwrap_or_default();
-        if needs_currency && file::currency(code).is_err() {
+        if needs_currency && checks::currency(code).is_err() {
             return Err(Invalid::field("currency", "must be a code such as USD"));
         }
         Ok(())
@@ -195,7 +195,7 @@ impl NewPriceRule {
 
 fn check_rate(field: &str, rate: Option<Money>) -> Result<(), Invalid> {
     if let Some(rate) = rate {
-        file::rate(rate.decimal()).map_err(|message| Invalid::field(field, message))?;
+        checks::rate(rate.decimal()).map_err(|message| Invalid::field(field, message))?;
     }
     Ok(())
 }

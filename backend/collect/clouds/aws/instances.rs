@@ -14,8 +14,7 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::disk::Disk;
-use crate::domain::prices::file::kubernetes_arch;
-use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::instance_type::{InstanceType, kubernetes_arch};
 
 const DESCRIBE_INSTANCES: Action = Action {
     service: Service::Ec2,

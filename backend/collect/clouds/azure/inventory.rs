@@ -18,8 +18,7 @@ use crate::domain::accounts::inventory::{Feature, Group, Inventory};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::history::group_activity::GroupActivity;
 use crate::domain::kubernetes::quantity;
-use crate::domain::prices::file::kubernetes_arch;
-use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::instance_type::{InstanceType, kubernetes_arch};
 
 const CLUSTERS: OptionalList = OptionalList {
     feature: Feature::Pools,

@@ -11,7 +11,7 @@ use crate::collect::clouds::digitalocean::api::Api;
 use crate::collect::clouds::endpoint::Endpoints;
 use crate::collect::clouds::provider::{PriceFeed, PriceRequest};
 use crate::domain::base::cloud::Cloud;
-use crate::domain::prices::file;
+use crate::domain::prices::checks;
 use crate::domain::prices::instance_type::InstanceType;
 use crate::domain::prices::list::PriceList;
 use crate::domain::prices::price::{ANY_REGION, Price};
@@ -65,7 +65,7 @@ async fn fetch(request: &PriceRequest<'_>) -> Result<PriceList> {
     let mut prices = PriceList::default();
     for size in sizes {
         let price = Price {
-            monthly_cap: file::rate(rounded(&size.price_monthly)).ok(),
+            monthly_cap: checks::rate(rounded(&size.price_monthly)).ok(),
             ..Price::listed(Cloud::DigitalOcean, ANY_REGION, &size.slug, request.now)
         };
         prices.add(price, &rounded(&size.price_hourly).to_string());

@@ -6,8 +6,7 @@ use serde::Deserialize;
 use crate::collect::clouds::google::compute::{Compute, Listed, resource_name};
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
-use crate::domain::prices::file::kubernetes_arch;
-use crate::domain::prices::instance_type::InstanceType;
+use crate::domain::prices::instance_type::{InstanceType, kubernetes_arch};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
