@@ -58,10 +58,13 @@ impl PodTimes {
 
         let was_corrected = prior.times.is_some_and(|times| times.is_corrected);
         let has_wrong_start = known_scheduled_at.is_none() && scheduled_at != pod.scheduled_at;
-        let is_corrected = was_corrected
-            || created_at != pod.created_at
-            || has_wrong_start
-            || finished_at != pod.finished_at;
+        // A kubelet reports an exit a little after it happens, which is no fault of the time.
+        let has_wrong_finish = match (finished_at, pod.finished_at) {
+            (Some(taken), Some(stated)) => taken < stated || taken > stated + SKEW,
+            _ => false,
+        };
+        let is_corrected =
+            was_corrected || created_at != pod.created_at || has_wrong_start || has_wrong_finish;
         Self {
             created_at,
             scheduled_at,
@@ -94,13 +97,19 @@ fn creation_time(pod: &Pod, sighting: SightingHeader, prior: Prior) -> Time {
     bounds::creation(pod.created_at, sighting.at, absent_at)
 }
 
-/// When a pod finished. `ran_until` is the last instant at which it is known to have run.
+/// When a pod finished. `ran_until` is the last instant at which it is known to have held its node.
+///
+/// It never ends before that: the scheduler reserves its requests until its status says that it has
+/// finished, and that status may have lost its times.
 fn finish_time(stated: Time, bounds: Bounds, ran_until: Option<Time>) -> Time {
     let Some(ran_until) = ran_until else {
         return bounds.hold(stated);
     };
-    let is_possible = bounds.allow(stated) && stated >= ran_until - SKEW;
-    if is_possible { stated } else { ran_until }
+    if bounds.allow(stated) {
+        stated.max(ran_until)
+    } else {
+        ran_until
+    }
 }
 
 /// When a pod was deleted, if the sighting says that it was. A late sighting gives the earliest
