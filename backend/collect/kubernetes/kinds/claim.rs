@@ -108,7 +108,7 @@ impl WatchedObject for Claim {
             provider_id: status.provider_id.short(),
             conditions: conditions_by_name(status.conditions),
             capacity: status.capacity.resources(),
-            allocatable: status.allocatable.resources(),
+            allocatable: status.allocatable.allocatable(),
             claim: Some(claim),
             ..metadata.into_snapshot()
         };

@@ -74,7 +74,7 @@ impl WatchedObject for Node {
                 .filter_map(RawCondition::into_entry)
                 .collect(),
             capacity: status.capacity.resources(),
-            allocatable: status.allocatable.resources(),
+            allocatable: status.allocatable.allocatable(),
             storage_bytes: status.capacity.storage_bytes(),
             system,
             ..metadata.into_snapshot()

@@ -7,10 +7,11 @@ use crate::collect::kubernetes::kinds::condition::RawCondition;
 use crate::collect::kubernetes::kinds::lenient::{Text, Timestamp};
 use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
+use crate::collect::kubernetes::kinds::pod_requests::{Container, Granted, PodRequests, Requests};
 use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
-use crate::domain::kubernetes::pod::{self, InitContainer, effective_requests};
+use crate::domain::kubernetes::pod;
 use crate::domain::kubernetes::snapshot::{Condition, Resources};
 use crate::domain::observations::observation::Content;
 
@@ -44,30 +45,23 @@ struct Spec {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Container {
-    resources: Requests,
-    restart_policy: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Requests {
-    requests: Quantities,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Text,
     start_time: Timestamp,
     conditions: Option<Vec<RawCondition>>,
     container_statuses: Option<Vec<ContainerStatus>>,
+    init_container_statuses: Option<Vec<ContainerStatus>>,
+    /// How a resize is going, up to Kubernetes 1.32. Later versions have a condition for it.
+    resize: Text,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct ContainerStatus {
+    name: Text,
     state: State,
+    resources: Option<Requests>,
+    allocated_resources: Quantities,
 }
 
 #[derive(Default, Deserialize)]
@@ -98,7 +92,7 @@ impl WatchedObject for Pod {
 
         let mut pod = pod::Pod {
             created_at,
-            requests: spec.requests(),
+            requests: reserved(&spec, &status, &conditions),
             node_name: spec.node_name.short(),
             do_not_disrupt: blocking_annotation(&metadata),
             disruption: conditions.disruption_reason(),
@@ -126,47 +120,32 @@ impl WatchedObject for Pod {
     }
 }
 
-impl Spec {
-    /// What the scheduler reserves for the pod.
-    fn requests(&self) -> Resources {
-        let containers: Vec<_> = self
-            .containers
-            .iter()
-            .flatten()
-            .map(Container::requests)
-            .collect();
-        let init_containers: Vec<_> = self
-            .init_containers
-            .iter()
-            .flatten()
-            .map(|container| InitContainer {
-                requests: container.requests(),
-                is_sidecar: container.is_sidecar(),
-            })
-            .collect();
-        let of_containers = effective_requests(&containers, &init_containers, Resources::default());
+/// What the scheduler reserves for the pod.
+fn reserved(spec: &Spec, status: &Status, conditions: &Conditions) -> Resources {
+    let of_containers = status.container_statuses.iter().flatten();
+    let of_init_containers = status.init_container_statuses.iter().flatten();
+    let statuses = of_containers.chain(of_init_containers);
 
-        // What the pod requests as a whole counts in place of what its containers request.
-        let of_pod = self.resources.requests.resources().unwrap_or_default();
-        let without_overhead = Resources {
-            cpu_millis: of_pod.cpu_millis.or(of_containers.cpu_millis),
-            memory_bytes: of_pod.memory_bytes.or(of_containers.memory_bytes),
-            ..of_containers
-        };
-
-        let overhead = self.overhead.resources().unwrap_or_default();
-        effective_requests(&[without_overhead], &[], overhead)
-    }
+    let resize_state = conditions.pending_resize_reason().or(status.resize.get());
+    let requests = PodRequests {
+        containers: spec.containers.as_deref().unwrap_or_default(),
+        init_containers: spec.init_containers.as_deref().unwrap_or_default(),
+        of_pod: &spec.resources.requests,
+        overhead: &spec.overhead,
+        granted: statuses.filter_map(ContainerStatus::granted).collect(),
+        is_resize_refused: resize_state == Some("Infeasible"),
+    };
+    requests.reserved()
 }
 
-impl Container {
-    fn requests(&self) -> Resources {
-        self.resources.requests.resources().unwrap_or_default()
-    }
-
-    /// A sidecar is an init container that goes on running beside the others.
-    fn is_sidecar(&self) -> bool {
-        self.restart_policy.get() == Some("Always")
+impl ContainerStatus {
+    /// Returns `None` until the kubelet reports the container's resources.
+    fn granted(&self) -> Option<Granted<'_>> {
+        Some(Granted {
+            container: self.name.get(),
+            given: &self.resources.as_ref()?.requests,
+            accepted: &self.allocated_resources,
+        })
     }
 }
 
@@ -200,12 +179,18 @@ impl Conditions {
         }
     }
 
+    fn get(&self, wanted: &str) -> Option<&Condition> {
+        let (_, condition) = self.entries.iter().find(|(name, _)| name == wanted)?;
+        Some(condition)
+    }
+
     fn scheduled_at(&self) -> Option<Time> {
-        let (_, condition) = self
-            .entries
-            .iter()
-            .find(|(name, _)| name == "PodScheduled")?;
-        condition.since
+        self.get("PodScheduled")?.since
+    }
+
+    /// Why the kubelet has not carried out a resize, if it has not.
+    fn pending_resize_reason(&self) -> Option<&str> {
+        self.get("PodResizePending")?.reason.as_deref()
     }
 
     /// Why the pod is being evicted or preempted, if it is.

@@ -37,6 +37,25 @@ impl Quantities {
         Some(resources)
     }
 
+    /// What a Node offers to pods. Its allocatable memory leaves its huge pages out, although its
+    /// capacity has them.
+    pub fn allocatable(&self) -> Option<Resources> {
+        let mut resources = self.resources()?;
+        if let Some(memory) = &mut resources.memory_bytes {
+            *memory = memory.saturating_add(self.huge_page_bytes().unwrap_or(0));
+        }
+        Some(resources)
+    }
+
+    /// The huge pages of all sizes together. Returns `None` if the list names none.
+    pub fn huge_page_bytes(&self) -> Option<i64> {
+        self.by_name
+            .keys()
+            .filter(|name| name.starts_with("hugepages-"))
+            .filter_map(|name| self.read(name, quantity::units))
+            .reduce(i64::saturating_add)
+    }
+
     pub fn storage_bytes(&self) -> Option<i64> {
         self.read("ephemeral-storage", quantity::units)
     }
