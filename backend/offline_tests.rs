@@ -188,7 +188,7 @@ fn a_gpu_node_offers_its_card_to_pods() {
         cpu_millis: Some(4_000),
         memory_bytes: Some(28 * GIB),
         gpus: Some(1),
-        gpu_slices: None,
+        ..Resources::default()
     };
     assert_eq!(capacity.offered, schedulable(&whole_node));
 }

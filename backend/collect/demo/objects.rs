@@ -79,7 +79,7 @@ fn percent_of_machine(machine: &Machine, percent: i64) -> Resources {
         } else {
             None
         },
-        gpu_slices: None,
+        ..Resources::default()
     }
 }
 
@@ -167,7 +167,7 @@ pub fn pending_pods(life: &Life) -> Vec<Pod> {
                 cpu_millis: Some(cpu_millis),
                 memory_bytes: Some(memory_bytes),
                 gpus: Some(if index == 0 { life.machine.gpus } else { 0 }),
-                gpu_slices: None,
+                ..Resources::default()
             },
             created_at: pods_created_at(life),
             ..Pod::default()

@@ -1,4 +1,5 @@
-//! Counts GPUs among the resources that a Node offers or a pod requests.
+//! Counts GPUs among the resources that a Node offers or a pod requests. Any accelerator counts as
+//! a GPU, such as a TPU or a chip of AWS Neuron.
 //!
 //! A *device* is whatever a pod can request: a whole card, a time-shared part of one, or a
 //! partition made by NVIDIA's Multi-Instance GPU (MIG). Partitions differ in size, so devices are
@@ -9,8 +10,61 @@ use crate::domain::kubernetes::snapshot::Resources;
 /// MIG divides a card's computing power into this many slices.
 const SLICES_PER_CARD: i64 = 7;
 
-/// The resources that stand for whole cards.
-const CARD_RESOURCES: [&str; 2] = ["nvidia.com/gpu", "amd.com/gpu"];
+/// The resources that stand for one accelerator each, or for an equal share of one.
+const CARD_RESOURCES: &[&str] = &[
+    "aliyun.com/gpu-count",
+    "amd.com/gpu",
+    "birentech.com/gpu",
+    "cambricon.com/mlu",
+    "enflame.com/gcu",
+    "google.com/tpu",
+    "gpu.intel.com/i915",
+    "gpu.intel.com/xe",
+    "habana.ai/gaudi",
+    "hygon.com/dcu",
+    "hygon.com/dcunum",
+    "iluvatar.ai/gpu",
+    "iluvatar.ai/vgpu",
+    "metax-tech.com/gpu",
+    "microsoft.com/directx",
+    "mthreads.com/gpu",
+    "mthreads.com/vgpu",
+    "npu.intel.com/accel",
+    "nvidia.com/gpu",
+    "nvidia.com/pgpu",
+    "nvidia.com/vgpu",
+    "qualcomm.com/qaic",
+    "volcano.sh/gpu-number",
+    "volcano.sh/vgpu-number",
+];
+
+/// How the names of such resources begin where they go on with a model or a partition.
+const CARD_PREFIXES: &[&str] = &[
+    "amd.com/cpx_",
+    "amd.com/spx_",
+    "amd.com/xilinx_",
+    "cloud-tpus.google.com/",
+    "furiosa.ai/",
+    "huawei.com/Ascend",
+    "rebellions.ai/",
+    "xilinx.com/fpga-",
+];
+
+/// The endings of resources that measure a part of a card, and are no devices themselves.
+const PART_SUFFIXES: [&str; 2] = ["-memory", "-core"];
+
+/// Two names under which AWS Neuron's plugin offers the same chips.
+const NEURON_CHIPS: [&str; 2] = ["aws.amazon.com/neuron", "aws.amazon.com/neurondevice"];
+/// The plugin also offers the cores of those chips one by one.
+const NEURON_CORES: &str = "aws.amazon.com/neuroncore";
+
+/// With these, a container says what percentage of each of its cards it takes under HAMi or Volcano.
+const PERCENT_RESOURCES: [&str; 4] = [
+    "nvidia.com/gpucores",
+    "nvidia.com/gpumem-percentage",
+    "volcano.sh/vgpu-cores",
+    "volcano.sh/vgpu-memory-percentage",
+];
 
 /// Sums up the GPUs in one list of resources.
 #[derive(Default)]
@@ -19,17 +73,33 @@ pub struct GpuDevices {
     count: Option<i64>,
     slices: i64,
     has_partitions: bool,
+    neuron_chips: Option<i64>,
+    neuron_cores: Option<i64>,
+    percent_of_each_card: Option<i64>,
 }
 
 impl GpuDevices {
     /// Counts a resource if it is a GPU. Only then is its `amount` asked for.
     pub fn add(&mut self, name: &str, amount: impl FnOnce() -> Option<i64>) {
+        if NEURON_CHIPS.contains(&name) {
+            self.neuron_chips = self.neuron_chips.max(amount());
+        } else if name == NEURON_CORES {
+            self.neuron_cores = amount();
+        } else if PERCENT_RESOURCES.contains(&name) {
+            // Whichever of its computing power and its memory is more taken limits a card's use.
+            self.percent_of_each_card = self.percent_of_each_card.max(amount());
+        } else {
+            self.add_devices(name, amount);
+        }
+    }
+
+    fn add_devices(&mut self, name: &str, amount: impl FnOnce() -> Option<i64>) {
         // NVIDIA's device plugin can add this suffix to the name of a device that is time-shared.
         let name = name.strip_suffix(".shared").unwrap_or(name);
         let partition_size = partition_slices(name);
         let slices_per_device = match partition_size {
             Some(slices) => slices,
-            None if CARD_RESOURCES.contains(&name) => SLICES_PER_CARD,
+            None if is_card(name) => SLICES_PER_CARD,
             None => return,
         };
         let Some(devices) = amount() else {
@@ -45,15 +115,40 @@ impl GpuDevices {
         }
     }
 
-    /// Sets the two GPU fields of `resources`.
+    /// Sets the GPU fields of `resources`.
     pub fn write_to(self, resources: &mut Resources) {
-        resources.gpus = self.count.and_then(|count| count.try_into().ok());
+        let devices = self.count.into_iter().chain(self.neuron_chips);
+        let devices = devices.reduce(i64::saturating_add);
+        resources.gpus = devices.and_then(|count| count.try_into().ok());
+        resources.neuron_cores = self.neuron_cores.and_then(|cores| cores.try_into().ok());
+
+        if let Some(devices) = resources.gpus
+            && let Some(percent @ 1..) = self.percent_of_each_card
+        {
+            let percent = percent.min(100) as i32;
+            resources.gpu_percent = Some(devices.saturating_mul(percent));
+        }
+
         resources.gpu_slices = if self.has_partitions {
             self.slices.try_into().ok()
         } else {
             None
         };
     }
+}
+
+fn is_card(name: &str) -> bool {
+    if CARD_RESOURCES.contains(&name) {
+        return true;
+    }
+    // A card that is passed to virtual machines is named after its model, as in `GA102GL_A10`.
+    if let Some(model) = name.strip_prefix("nvidia.com/") {
+        let is_model = model.starts_with(|first: char| first.is_ascii_uppercase());
+        return is_model && !model.to_lowercase().contains("nvswitch");
+    }
+    let names_a_model = CARD_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let is_part = PART_SUFFIXES.iter().any(|suffix| name.ends_with(suffix));
+    names_a_model && !is_part
 }
 
 /// The slices of a MIG partition, or `None` for any other resource.
@@ -106,6 +201,49 @@ mod tests {
             read(&[("cpu", 4), ("nvidia.com/gpumem", 3_000)]),
             Resources::default()
         );
+    }
+
+    #[test]
+    fn every_vendors_accelerator_is_a_device_and_its_other_resources_are_not() {
+        for name in [
+            "google.com/tpu",
+            "gpu.intel.com/i915",
+            "habana.ai/gaudi",
+            "huawei.com/Ascend910B",
+            "nvidia.com/GA102GL_A10",
+        ] {
+            assert_eq!(read(&[(name, 2)]).gpus, Some(2), "{name}");
+        }
+        for name in [
+            "gpu.intel.com/i915_monitoring",
+            "gpu.intel.com/millicores",
+            "huawei.com/Ascend910B-memory",
+            "nvidia.com/hostdev",
+            "vpc.amazonaws.com/efa",
+        ] {
+            assert_eq!(read(&[(name, 2)]), Resources::default(), "{name}");
+        }
+    }
+
+    #[test]
+    fn neurons_chips_count_once_under_all_their_names() {
+        let node = read(&[
+            ("aws.amazon.com/neuron", 6),
+            ("aws.amazon.com/neuroncore", 12),
+            ("aws.amazon.com/neurondevice", 6),
+        ]);
+        assert_eq!(node.gpus, Some(6));
+        assert_eq!(node.neuron_cores, Some(12));
+    }
+
+    #[test]
+    fn a_percentage_holds_for_each_card_that_is_asked_for() {
+        let container = read(&[
+            ("nvidia.com/gpu", 2),
+            ("nvidia.com/gpucores", 30),
+            ("nvidia.com/gpumem-percentage", 50),
+        ]);
+        assert_eq!(container.gpu_percent, Some(100));
     }
 
     #[test]

@@ -26,6 +26,8 @@ pub struct Pod {
     /// What the scheduler reserves for the pod. See [`effective_requests`].
     #[serde(flatten)]
     pub requests: Resources,
+    /// Whether the pod claims devices by dynamic resource allocation. It does not say which.
+    pub claims_devices: bool,
     /// The annotation that keeps the pod's node from being removed, as `key=value`.
     pub do_not_disrupt: Option<String>,
     /// The reason in the pod's `DisruptionTarget` condition.
@@ -121,6 +123,8 @@ pub fn effective_requests(
         memory_bytes: Some(requests.effective(|resources| resources.memory_bytes)),
         gpus: gpus.try_into().ok(),
         gpu_slices,
+        neuron_cores: requests.effective_if_any(|resources| resources.neuron_cores),
+        gpu_percent: requests.effective_if_any(|resources| resources.gpu_percent),
     }
 }
 
@@ -133,7 +137,7 @@ struct PodRequests<'a> {
 
 impl PodRequests<'_> {
     /// The most of one resource that the pod needs at any time. `amount_in` picks the resource.
-    fn effective(&self, amount_in: fn(&Resources) -> Option<i64>) -> i64 {
+    fn effective(&self, amount_in: impl Fn(&Resources) -> Option<i64>) -> i64 {
         // Init containers run one at a time, each beside the sidecars that started before it.
         let mut sidecars: i64 = 0;
         let mut peak_during_init = 0;
@@ -153,6 +157,14 @@ impl PodRequests<'_> {
 
         let overhead = amount_in(&self.overhead).unwrap_or(0);
         after_init.max(peak_during_init).saturating_add(overhead)
+    }
+
+    /// The same for a resource that few pods ask for. It is `None` for all others.
+    fn effective_if_any(&self, amount_in: fn(&Resources) -> Option<i32>) -> Option<i32> {
+        match self.effective(|resources| amount_in(resources).map(i64::from)) {
+            0 => None,
+            amount => amount.try_into().ok(),
+        }
     }
 
     fn has_gpu_partitions(&self) -> bool {

@@ -41,6 +41,9 @@ pub struct Snapshot {
     /// A Node's capacity of `ephemeral-storage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_bytes: Option<i64>,
+    /// How many cards HAMi has registered on a Node. Its capacity counts each of them many times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registered_cards: Option<i32>,
     pub system: System,
     /// The UID of the claim that owns a Node.
     pub owner_uid: Option<String>,
@@ -126,6 +129,12 @@ pub struct Resources {
     /// resource names of their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_slices: Option<i32>,
+    /// The cores of AWS Neuron's chips, which a pod can ask for in place of whole chips.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub neuron_cores: Option<i32>,
+    /// How much of its cards a pod takes, in hundredths of a card, if it says so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_percent: Option<i32>,
 }
 
 /// The facts that are kept of a Node's `status.nodeInfo`.

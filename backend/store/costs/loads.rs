@@ -94,6 +94,7 @@ impl LoadRow {
                 memory_bytes: self.memory_bytes,
                 gpus: self.gpu_slots,
                 gpu_slices: self.gpu_slices,
+                ..Resources::default()
             },
             gpu_cards: self.gpu_cards,
             provisioner: self.provisioner,
@@ -109,6 +110,7 @@ impl RunRow {
             memory_bytes: self.memory_bytes,
             gpus: self.gpus,
             gpu_slices: self.gpu_slices,
+            ..Resources::default()
         };
         Run {
             workload: self.workload,

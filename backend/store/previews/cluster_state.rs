@@ -73,13 +73,14 @@ async fn running_pods(conn: &mut PgConnection, cluster: ClusterId) -> Result<Pod
                 memory_bytes: row.memory_bytes,
                 gpus: row.gpus,
                 gpu_slices: row.gpu_slices,
+                ..Resources::default()
             },
             do_not_disrupt: row.do_not_disrupt,
             disruption: row.disruption,
             provisioned: row.provisioned,
             created_at: row.created_at,
             scheduled_at: row.scheduled_at,
-            finished_at: None,
+            ..Pod::default()
         });
     }
     Ok(pods)

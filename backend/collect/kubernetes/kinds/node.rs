@@ -76,9 +76,20 @@ impl WatchedObject for Node {
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.allocatable(),
             storage_bytes: status.capacity.storage_bytes(),
+            registered_cards: registered_cards(&metadata),
             system,
             ..metadata.into_snapshot()
         };
         Some(Content::Node(Box::new(snapshot)))
+    }
+}
+
+/// Counts the cards in HAMi's annotation. In both of its formats, each card's UUID starts with `GPU-`.
+fn registered_cards(metadata: &Meta) -> Option<i32> {
+    let cards = metadata.annotation("hami.io/node-nvidia-register")?;
+    let words = cards.split(['"', ':', ',']);
+    match words.filter(|word| word.starts_with("GPU-")).count() {
+        0 => None,
+        count => count.try_into().ok(),
     }
 }

@@ -2,6 +2,7 @@
 //! are skipped as the reply is read.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::collect::kubernetes::kinds::condition::RawCondition;
 use crate::collect::kubernetes::kinds::lenient::{Text, Timestamp};
@@ -41,6 +42,7 @@ struct Spec {
     overhead: Quantities,
     /// The requests of the pod as a whole.
     resources: Requests,
+    resource_claims: Option<Vec<IgnoredAny>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,6 +95,9 @@ impl WatchedObject for Pod {
         let mut pod = pod::Pod {
             created_at,
             requests: reserved(&spec, &status, &conditions),
+            claims_devices: spec
+                .resource_claims
+                .is_some_and(|claims| !claims.is_empty()),
             node_name: spec.node_name.short(),
             do_not_disrupt: blocking_annotation(&metadata),
             disruption: conditions.disruption_reason(),

@@ -15,7 +15,8 @@ const MODELS: [&str; 3] = [
     "kubernetes.azure.com/accelerator",
 ];
 /// Labels that a provisioner takes from the instance type.
-const COUNTS_OF_TYPES: [&str; 3] = [
+const COUNTS_OF_TYPES: [&str; 4] = [
+    "karpenter.k8s.aws/instance-accelerator-count",
     "karpenter.k8s.aws/instance-gpu-count",
     "eks.amazonaws.com/instance-gpu-count",
     "karpenter.azure.com/sku-gpu-count",
@@ -31,6 +32,9 @@ pub fn count(node: &Snapshot, google_type: Option<&str>) -> Option<i32> {
         return Some(cards);
     }
 
+    if let Some(cards) = node.registered_cards.or(count_by_intel(node)) {
+        return Some(cards);
+    }
     match number(node, "nvidia.com/gpu.count") {
         Some(devices) => divide_evenly(devices, nvidia_devices_per_card(node)?),
         None => count_by_capacity(node),
@@ -48,6 +52,12 @@ fn count_by_gke(node: &Snapshot) -> Option<i32> {
         return None;
     }
     number(node, GKE_COUNT)
+}
+
+/// Intel's label lists the cards, as in `card0.card1`.
+fn count_by_intel(node: &Snapshot) -> Option<i32> {
+    let cards = node.label("gpu.intel.com/cards")?;
+    cards.split('.').count().try_into().ok()
 }
 
 fn count_by_google_type(name: &str) -> Option<i32> {

@@ -28,7 +28,7 @@ pub fn size(cpu_millis: i64, memory_bytes: i64, gpus: i32) -> Resources {
         cpu_millis: Some(cpu_millis),
         memory_bytes: Some(memory_bytes),
         gpus: Some(gpus),
-        gpu_slices: None,
+        ..Resources::default()
     }
 }
 
