@@ -2,7 +2,7 @@
 //!
 //! Its environment, arguments and most annotations are never kept, since they may hold secrets.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -11,15 +11,14 @@ use crate::domain::base::time::Time;
 use crate::domain::kubernetes::gpu_devices;
 use crate::domain::kubernetes::snapshot::Resources;
 
-/// How long after its due minute a CronJob's pod may be created: from 5 minutes early, for clocks
-/// that differ, to 31 days late. Any other number at the end of a Job's name is no such minute.
-const CRON_JOB_DELAY_MINUTES: Range<i64> = -5..31 * 24 * 60;
-
 /// A Pod as it was seen at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Pod {
     pub namespace: String,
     pub name: String,
+    /// What the API server put before the random part of the name, if it made the name up.
+    pub generate_name: Option<String>,
+    pub labels: BTreeMap<String, String>,
     pub owner_kind: Option<String>,
     pub owner_name: Option<String>,
     pub node_name: Option<String>,
@@ -52,42 +51,6 @@ pub struct Usage {
 }
 
 impl Pod {
-    /// The workload that the pod's cost is charged to, as `namespace/Kind/name`.
-    pub fn workload(&self) -> String {
-        let namespace = &self.namespace;
-        let owner = self.owner_kind.as_ref().zip(self.owner_name.as_ref());
-        let Some((owner_kind, owner_name)) = owner else {
-            return format!("{namespace}/Pod/{}", self.name);
-        };
-
-        if owner_kind == "Node" {
-            // A static pod's name ends in its node's name. With that cut off, its copies on all
-            // nodes are one workload.
-            let node_suffix = format!("-{owner_name}");
-            let name = self.name.strip_suffix(&node_suffix).unwrap_or(&self.name);
-            return format!("{namespace}/Pod/{name}");
-        }
-        if owner_kind == "Job"
-            && let Some(cron_job) = self.cron_job(owner_name)
-        {
-            return format!("{namespace}/CronJob/{cron_job}");
-        }
-        format!("{namespace}/{owner_kind}/{owner_name}")
-    }
-
-    /// The name of the CronJob that made this pod's Job, if one did.
-    ///
-    /// A CronJob names each Job after itself and the minute since the epoch at which the Job was
-    /// due. Reading that name saves watching Jobs.
-    fn cron_job<'a>(&self, job: &'a str) -> Option<&'a str> {
-        let (name, suffix) = job.rsplit_once('-')?;
-        let due_minute: u32 = suffix.parse().ok()?;
-        let minutes_late = self.created_at.timestamp() / 60 - i64::from(due_minute);
-        CRON_JOB_DELAY_MINUTES
-            .contains(&minutes_late)
-            .then_some(name)
-    }
-
     /// Whether the pod is neither a DaemonSet's nor a static one. Every node gets those.
     pub fn is_workload(&self) -> bool {
         !matches!(self.owner_kind.as_deref(), Some("DaemonSet" | "Node"))
@@ -177,39 +140,6 @@ impl PodRequests<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::base::time;
-
-    #[test]
-    fn runs_of_a_cron_job_and_copies_of_a_static_pod_are_one_workload() {
-        let created_at = time::at("10:00");
-        let workload = |name: &str, kind: &str, owner: &str| {
-            let pod = Pod {
-                namespace: "a".into(),
-                name: name.into(),
-                owner_kind: Some(kind.to_owned()),
-                owner_name: Some(owner.to_owned()),
-                created_at,
-                ..Pod::default()
-            };
-            pod.workload()
-        };
-        assert_eq!(
-            workload(
-                "x",
-                "Job",
-                &format!("backup-{}", created_at.timestamp() / 60)
-            ),
-            "a/CronJob/backup"
-        );
-        assert_eq!(
-            workload("x", "Job", "backup-20260301"),
-            "a/Job/backup-20260301"
-        );
-        assert_eq!(
-            workload("kube-proxy-n-1", "Node", "n-1"),
-            "a/Pod/kube-proxy"
-        );
-    }
 
     #[test]
     fn an_init_container_runs_beside_the_sidecars_before_it() {

@@ -28,6 +28,7 @@ const KEPT_ANNOTATIONS: &[&str] = &[
 pub struct Meta {
     pub uid: String,
     pub name: String,
+    pub generate_name: Option<String>,
     pub namespace: String,
     pub resource_version: String,
     pub creation_timestamp: Timestamp,

@@ -121,6 +121,8 @@ impl WatchedObject for Pod {
         }
         pod.namespace = metadata.namespace;
         pod.name = metadata.name;
+        pod.generate_name = metadata.generate_name;
+        pod.labels = metadata.labels.unwrap_or_default();
         Some(Content::Pod(Box::new(pod)))
     }
 }
