@@ -18,6 +18,7 @@ use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
+use crate::domain::costs::resource_figures::{ResourceCost, ResourceFigures};
 
 /// A part of the cost of one group in one bucket.
 pub struct CostSum {
@@ -47,6 +48,7 @@ pub struct Figures {
     pub unpriced_seconds: i64,
     /// The seconds of disks and fees that have no price.
     pub unpriced_extra_seconds: i64,
+    pub resources: ResourceFigures,
 }
 
 impl Figures {
@@ -60,6 +62,7 @@ impl Figures {
         self.node_seconds += other.node_seconds;
         self.unpriced_seconds += other.unpriced_seconds;
         self.unpriced_extra_seconds += other.unpriced_extra_seconds;
+        self.resources.add(&other.resources);
     }
 
     pub(super) fn cost(&self) -> Option<Money> {
@@ -116,6 +119,8 @@ pub struct Cost {
     pub unwatched_hours: f64,
     /// What the spot nodes would have cost more on demand, where both prices are known.
     pub spot_savings: Option<Money>,
+    #[serde(flatten)]
+    pub resources: ResourceCost,
 }
 
 impl Cost {
@@ -227,6 +232,9 @@ impl CostQuery {
                 unpriced_hours: hours(figures.unpriced_seconds),
                 unpriced_extra_hours: hours(figures.unpriced_extra_seconds),
                 unwatched_hours: *unwatched_hours,
+                resources: figures
+                    .resources
+                    .breakdown(figures.cost(), figures.node_seconds),
                 spot_savings: figures.saved_rate_seconds.map(Money::from_rate_seconds),
             });
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::base::period::Period;
 use crate::domain::base::time::Time;
+use crate::domain::costs::profile::{self, EarlierProfile};
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::shape::{Shape, Size};
 
@@ -36,6 +37,10 @@ pub struct Billing {
     pub earlier_shapes: Vec<(Shape, Time)>,
     /// What the machine's price depends on now: its type, place, and way of being bought.
     pub shape: Shape,
+    /// The pools, places and sizes that the machine had before, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_profiles: Vec<EarlierProfile>,
+    /// How large the machine is now.
     pub size: Size,
     pub disks: Vec<Disk>,
     /// Whether the sizes of the disks come from another revision of the machine's template, or from
@@ -57,6 +62,19 @@ impl Billing {
             }
         }
         &self.shape
+    }
+
+    pub(super) fn size_at(&self, at: Time) -> Size {
+        let mut size = self.size.clone();
+        if let Some(earlier) = profile::earlier_at(&self.earlier_profiles, at) {
+            size.cpu_millis = earlier.capacity.cpu_millis;
+            size.memory_bytes = earlier.capacity.memory_bytes;
+            size.gpus = earlier.gpu_cards;
+            if earlier.gpu_cards == Some(0) {
+                size.gpu_model = None;
+            }
+        }
+        size
     }
 
     /// When the machine's cost lines end. Returns `None` while they last.

@@ -10,6 +10,7 @@ use rust_decimal::prelude::ToPrimitive;
 use crate::domain::base::money::Money;
 use crate::domain::base::time::{self, Time};
 use crate::domain::costs::lines::{BilledPeriod, SECONDS_PER_HOUR};
+use crate::domain::prices::per_resource::PerResource;
 use crate::domain::prices::quote::Quote;
 
 /// The lines of a live machine are capped for this many months, counting the present one.
@@ -91,6 +92,7 @@ impl MonthMeter {
 fn free_quote(quote: &Quote, cap: Money) -> Quote {
     Quote {
         rate: Money::default(),
+        parts: PerResource::default(),
         source: format!("{}, past its monthly cap of {cap}", quote.source),
         ..quote.clone()
     }

@@ -10,6 +10,7 @@ use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::fees::{ClusterBilling, Since};
 use crate::domain::costs::ledger::{Entries, Owner};
+use crate::domain::costs::line_size::LineSize;
 use crate::domain::costs::tier::ClusterTier;
 use crate::domain::prices::book::PriceBook;
 use crate::domain::prices::shape::Shape;
@@ -62,6 +63,7 @@ impl ClusterBilling {
             pool_id: None,
             pool: None,
             is_live: true,
+            size: LineSize::default(),
             attributes: Map::new(),
         };
         let mut entries = Entries::default();

@@ -13,6 +13,7 @@ use uuid::Uuid;
 use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
+use crate::domain::costs::line_size::{LineSize, RateParts};
 use crate::domain::costs::lines::{BilledPeriod, CostKind};
 use crate::domain::costs::plan::Level;
 use crate::domain::prices::quote::PriceBasis;
@@ -26,7 +27,9 @@ pub struct Owner {
     pub pool_id: Option<PoolId>,
     pub pool: Option<String>,
     pub is_live: bool,
-    /// The node's template and chosen labels, by the names of their dimensions.
+    pub size: LineSize,
+    /// What its costs can be grouped by, beside its pool and its shape, by the names of the
+    /// dimensions.
     pub attributes: Map<String, Value>,
 }
 
@@ -52,6 +55,10 @@ pub struct LedgerLine {
     pub source: Option<String>,
     pub price_from: Option<Time>,
     pub unpriced_reason: Option<String>,
+    #[serde(flatten)]
+    pub size: LineSize,
+    #[serde(flatten)]
+    pub rate_parts: RateParts,
 }
 
 /// Lines that are ready to be stored, with the slices that they name and the price lists that they
@@ -111,6 +118,8 @@ impl Entries {
 fn ledger_line(owner: &Owner, period: BilledPeriod, slice_ids: Vec<Uuid>) -> LedgerLine {
     let quote = period.quote.as_ref().ok();
     LedgerLine {
+        size: owner.size,
+        rate_parts: RateParts::of(&period, owner.size),
         cluster_id: owner.cluster,
         node_id: owner.node,
         kind: period.kind,
@@ -139,7 +148,6 @@ fn slice_row(owner: &Owner, key: &SliceKey, level: Level) -> Value {
         attributes["region"] = json!(key.shape.region);
         attributes["instance_type"] = json!(key.shape.instance_type);
         attributes["capacity_type"] = json!(key.shape.capacity_type);
-        attributes["provisioner"] = json!(key.shape.provisioner);
         attributes["kind"] = json!(key.kind);
     }
 
@@ -266,7 +274,11 @@ mod tests {
             pool_id: None,
             pool: None,
             is_live: false,
-            attributes: Map::from_iter([("template".to_owned(), json!("luna"))]),
+            size: LineSize::default(),
+            attributes: Map::from_iter([
+                ("template".to_owned(), json!("luna")),
+                ("provisioner".to_owned(), json!("luna")),
+            ]),
         };
         let shape = Shape {
             cloud: Some(Cloud::Aws),

@@ -75,6 +75,22 @@ impl BilledPeriod<'_> {
         })
     }
 
+    /// The parts of the period between some instants, which are sorted.
+    pub(super) fn cut_at(self, instants: &[Time]) -> Vec<Self> {
+        let mut parts = Vec::new();
+        let mut rest = self;
+        for &instant in instants {
+            if let Some(before) = rest.before(instant)
+                && let Some(after) = rest.after(instant)
+            {
+                parts.push(before);
+                rest = after;
+            }
+        }
+        parts.push(rest);
+        parts
+    }
+
     fn is_billed_like(&self, other: &Self) -> bool {
         self.quote == other.quote
             && self.shape == other.shape

@@ -1,7 +1,7 @@
 //! Makes the cost lines of one machine, by applying prices to its [`Billing`].
 //!
-//! The machine's life is cut wherever its shape or a price changes. Its disks and fees get lines of
-//! their own, and the time in which it did not run is then taken out.
+//! The machine's life is cut wherever its shape, its size or a price changes. Its disks and fees get
+//! lines of their own, and the time in which it did not run is then taken out.
 
 use chrono::TimeDelta;
 use rust_decimal::Decimal;
@@ -20,7 +20,7 @@ use crate::domain::kubernetes::disk::Disk;
 use crate::domain::prices::book::{MachineToPrice, PriceBook};
 use crate::domain::prices::part::Part;
 use crate::domain::prices::quote::Quote;
-use crate::domain::prices::shape::{Market, Shape};
+use crate::domain::prices::shape::{Market, Shape, Size};
 
 /// However low a rate is, a minimum billing period is taken to end within a day.
 const LONGEST_MINIMUM_SECONDS: i64 = 86_400;
@@ -152,7 +152,9 @@ impl<'billing> Pricer<'billing, '_> {
     fn compute_lines(&self) -> Vec<BilledPeriod<'billing>> {
         let keys = self.billing.compute_keys(self.book);
         cut_into_periods(self.from, self.billing.until(), self.cuts(&keys), |at| {
-            let machine = self.machine_at(at);
+            let shape = self.billing.shape_at(at);
+            let size = self.billing.size_at(at);
+            let machine = self.machine(shape, &size);
             let quote = self.book.compute(machine, at);
             let saving = match &quote {
                 Ok(quote) => self.spot_saving(machine, quote, at),
@@ -163,7 +165,7 @@ impl<'billing> Pricer<'billing, '_> {
                 item: String::new(),
                 from: at,
                 to: None,
-                shape: machine.shape,
+                shape,
                 keys: keys.clone(),
                 quote,
                 saving,
@@ -174,8 +176,10 @@ impl<'billing> Pricer<'billing, '_> {
     fn extra_lines(&self, extra: &Extra) -> Vec<BilledPeriod<'billing>> {
         let keys: Vec<_> = extra.parts.iter().map(Part::key).collect();
         cut_into_periods(self.from, self.billing.until(), self.cuts(&keys), |at| {
-            let machine = self.machine_at(at);
-            let quote = match self.book.sum(machine, &extra.parts, at) {
+            let shape = self.billing.shape_at(at);
+            let size = self.billing.size_at(at);
+            let machine = self.machine(shape, &size);
+            let quote = match self.book.sum(machine, &extra.parts_for(&size), at) {
                 Ok(quote) if extra.is_guess => Ok(quote.into_estimate()),
                 Ok(quote) => Ok(quote),
                 Err(missing_price) => match extra.unpriced_reason {
@@ -188,7 +192,7 @@ impl<'billing> Pricer<'billing, '_> {
                 item: extra.title.clone(),
                 from: at,
                 to: None,
-                shape: machine.shape,
+                shape,
                 keys: keys.clone(),
                 quote,
                 saving: None,
@@ -196,11 +200,11 @@ impl<'billing> Pricer<'billing, '_> {
         })
     }
 
-    fn machine_at(&self, at: Time) -> MachineToPrice<'billing> {
+    fn machine<'a>(&self, shape: &'a Shape, size: &'a Size) -> MachineToPrice<'a> {
         MachineToPrice {
             cluster: self.cluster,
-            shape: self.billing.shape_at(at),
-            size: &self.billing.size,
+            shape,
+            size,
         }
     }
 
@@ -209,6 +213,9 @@ impl<'billing> Pricer<'billing, '_> {
         let mut cuts = Vec::new();
         for (_shape, changed_at) in &self.billing.earlier_shapes {
             cuts.push(*changed_at);
+        }
+        for earlier in &self.billing.earlier_profiles {
+            cuts.push(earlier.until);
         }
 
         let until = self.billing.until();

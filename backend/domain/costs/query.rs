@@ -116,7 +116,10 @@ vocabulary! {
         Template = "template", "Template";
         Cloud = "cloud", "Cloud";
         Region = "region", "Region";
+        Zone = "zone", "Zone";
         InstanceType = "instance_type", "Instance type";
+        Arch = "arch", "Architecture";
+        Os = "os", "Operating system";
         CapacityType = "capacity_type", "Capacity type";
         Provisioner = "provisioner", "Provisioner";
         Kind = "kind", "Kind of cost";

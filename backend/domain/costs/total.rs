@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use crate::domain::base::money::Amounts;
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer};
+use crate::domain::costs::resource_figures::ResourceTotal;
 
 /// Costs added up, for each currency, with what they guess and leave out.
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
@@ -23,6 +24,8 @@ pub struct CostTotal {
     /// The hours that were not watched, summed over clusters. The time before first contact is
     /// among them.
     pub unwatched_hours: f64,
+    #[serde(flatten)]
+    pub resources: ResourceTotal,
 }
 
 impl CostTotal {
@@ -39,7 +42,9 @@ impl CostTotal {
         total
     }
 
-    fn add(&mut self, item: &Cost) {
+    pub fn add(&mut self, item: &Cost) {
+        self.resources
+            .add(&item.resources, item.currency.as_deref());
         self.node_hours += item.node_hours;
         self.unpriced_hours += item.unpriced_hours;
         self.unpriced_extra_hours += item.unpriced_extra_hours;

@@ -14,6 +14,7 @@ use crate::domain::prices::fit::Fit;
 use crate::domain::prices::google;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::part::Part;
+use crate::domain::prices::per_resource::PerResource;
 use crate::domain::prices::price::{PriceComponent, PriceKind, SourcedPrice, Unit};
 use crate::domain::prices::quote::{OUT_OF_RANGE, PriceBasis, Quote, Quoted};
 use crate::domain::prices::rule::PriceRule;
@@ -192,13 +193,23 @@ impl<'a> PriceBook<'a> {
         let Some(offer) = self.best_offer(machine.shape, &part.key(), at) else {
             return Err(machine.shape.missing(part));
         };
-        let quote = offer.quote(part.quantity, at).ok_or(OUT_OF_RANGE)?;
+        let mut quote = offer.quote(part.quantity, at).ok_or(OUT_OF_RANGE)?;
 
         let rule = self.best_rule(machine, at, |rule| rule.discount_percent.is_some());
-        match rule.and_then(|rule| rule.discount_percent) {
-            Some(percent) if !quote.is_own => Ok(quote.discounted(percent)),
-            _ => Ok(quote),
+        if let Some(percent) = rule.and_then(|rule| rule.discount_percent)
+            && !quote.is_own
+        {
+            quote = quote.discounted(percent);
         }
+
+        let rate = quote.rate.decimal();
+        match part.component {
+            PriceComponent::Core => quote.parts.cpu = rate,
+            PriceComponent::Memory => quote.parts.memory = rate,
+            PriceComponent::Gpu => quote.parts.gpus = rate,
+            _ => {}
+        }
+        Ok(quote)
     }
 
     /// The price to use for a key. Among those in force the best fit wins, then the latest start,
@@ -295,6 +306,7 @@ impl Offer<'_> {
 
         Some(Quote {
             rate: Money::rate(hourly_rate)?,
+            parts: PerResource::default(),
             currency: price.currency.clone(),
             basis: self.basis(at),
             source: self.sourced.source.clone(),

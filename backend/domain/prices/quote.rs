@@ -5,6 +5,7 @@ use rust_decimal::Decimal;
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
 use crate::domain::base::vocabulary::vocabulary;
+use crate::domain::prices::per_resource::PerResource;
 
 /// The reason why there is no quote, when the rate would be too large to sum.
 pub(super) const OUT_OF_RANGE: &str = "Its price is out of range";
@@ -14,6 +15,9 @@ pub(super) const OUT_OF_RANGE: &str = "Its price is out of range";
 pub struct Quote {
     /// The cost of one hour.
     pub rate: Money,
+    /// How much of `rate` the prices themselves give to cores, memory and GPUs. A price for the
+    /// whole machine gives nothing to any.
+    pub parts: PerResource<Decimal>,
     pub currency: String,
     pub basis: PriceBasis,
     /// Names the feeds, imports or rules that the rate comes from, for people.
@@ -43,6 +47,7 @@ impl Quote {
 
         let sum = self.rate.decimal() + other.rate.decimal();
         self.rate = Money::rate(sum).ok_or(OUT_OF_RANGE)?;
+        self.parts = self.parts.plus(other.parts);
         self.basis = self.basis.max(other.basis);
         self.price_from = self.price_from.max(other.price_from);
         self.price_ids.extend(other.price_ids);

@@ -13,6 +13,7 @@ use crate::domain::base::money::{MAX_RATE, Money};
 use crate::domain::base::time::{self, Time};
 use crate::domain::base::typed_number;
 use crate::domain::prices::checks;
+use crate::domain::prices::per_resource::PerResource;
 use crate::domain::prices::quote::{OUT_OF_RANGE, PriceBasis, Quote, Quoted};
 use crate::domain::prices::shape::Size;
 
@@ -228,20 +229,22 @@ impl PriceRule {
             return Err("It has GPUs, and its rates have none for a GPU".to_owned());
         }
 
-        let for_cores = charge(self.per_core, size.cores(), "CPU")?;
-        let for_memory = charge(self.per_gib, size.gib(), "memory")?;
-        let for_gpus = charge(self.per_gpu, size.gpus.map(Decimal::from), "GPUs")?;
-        let sum = for_cores
-            .saturating_add(for_memory)
-            .saturating_add(for_gpus);
-
-        let rate = Money::rate(sum).ok_or(OUT_OF_RANGE)?;
-        Ok(self.quote_at_rate(rate, "Rates by core, GiB and GPU"))
+        let parts = PerResource {
+            cpu: charge(self.per_core, size.cores(), "CPU")?,
+            memory: charge(self.per_gib, size.gib(), "memory")?,
+            gpus: charge(self.per_gpu, size.gpus.map(Decimal::from), "GPUs")?,
+        };
+        let rate = Money::rate(parts.sum()).ok_or(OUT_OF_RANGE)?;
+        Ok(Quote {
+            parts,
+            ..self.quote_at_rate(rate, "Rates by core, GiB and GPU")
+        })
     }
 
     fn quote_at_rate(&self, rate: Money, source: &str) -> Quote {
         Quote {
             rate,
+            parts: PerResource::default(),
             currency: self.currency.clone().unwrap_or_default(),
             basis: PriceBasis::Custom,
             source: source.to_owned(),

@@ -51,6 +51,9 @@ impl Shape {
     pub fn gave_way_to(&self, next: &Self) -> bool {
         has_changed(&self.capacity_type, &next.capacity_type)
             || has_changed(&self.instance_type, &next.instance_type)
+            || has_changed(&self.region, &next.region)
+            || has_changed(&self.zone, &next.zone)
+            || has_changed(&self.os, &next.os)
     }
 
     /// Whether the next shape lacks a fact that this one has, and that the price depends on.

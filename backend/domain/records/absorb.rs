@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
+use crate::domain::kubernetes::label_history::LabelHistory;
 use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
 use crate::domain::prices::shape::Shape;
 use crate::domain::records::classify::classifier::classify;
+use crate::domain::records::lost_gpus;
 use crate::domain::records::object::{Gone, Object, Withdrawn};
 
 /// How many former labels are kept. A controller may set and remove labels with ever new keys.
@@ -32,6 +34,8 @@ impl Object {
             withdrawn: BTreeMap::new(),
             ready_at: None,
             earlier_shapes: Vec::new(),
+            earlier_profiles: Vec::new(),
+            label_history: LabelHistory::default(),
             former_labels: BTreeMap::new(),
             gone: None,
             corrections: Vec::new(),
@@ -63,6 +67,7 @@ impl Object {
         } else {
             snapshot.clone()
         };
+        lost_gpus::keep(&self.latest, &mut next);
         self.correct_times(&mut next, sighting.at);
 
         if self.gone.is_some() && !self.is_instance() {
@@ -75,6 +80,11 @@ impl Object {
 
         if old_shape.gave_way_to(&shape_of(&next)) {
             self.earlier_shapes.push((old_shape, sighting.at));
+        }
+        if !self.is_unseen() {
+            self.note_profile(&next, sighting.at);
+            self.label_history
+                .note(&self.latest.labels, &next.labels, sighting.at);
         }
         self.note_owner(cluster, &next);
         self.note_withdrawn_conditions(&next, sighting.at);
@@ -103,6 +113,11 @@ impl Object {
         };
         let conditions = &mut self.latest.conditions;
         conditions.insert(Machine::STOPPED.to_owned(), stopped);
+    }
+
+    /// Whether the object has yet to take in its first sighting.
+    fn is_unseen(&self) -> bool {
+        self.latest == Snapshot::default()
     }
 
     fn is_newer_than(&self, sighting: SightingHeader) -> bool {
@@ -171,8 +186,7 @@ impl Object {
     }
 
     fn replace_latest(&mut self, next: Snapshot, sighting: SightingHeader) {
-        let is_first_sighting = self.latest == Snapshot::default();
-        let unchanged_until = if is_first_sighting {
+        let unchanged_until = if self.is_unseen() {
             next.created_at
         } else {
             self.changed_at

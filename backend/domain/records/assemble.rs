@@ -261,14 +261,26 @@ impl<'a> MachineObjects<'a> {
         self.node?.silent_since()
     }
 
-    /// The Node's earlier shapes, or the claim's if the Node has none.
+    /// The earlier shapes of the Nodes, or the claim's if those have none. A machine may have been
+    /// resized between one of its Nodes and the next.
     fn earlier_shapes(&self) -> Vec<(Shape, Time)> {
-        for object in self.node.into_iter().chain(self.claim) {
-            if !object.earlier_shapes.is_empty() {
-                return object.earlier_shapes.clone();
+        let mut shapes = Vec::new();
+        let mut previous: Option<&Object> = None;
+        for node in self.in_cluster.iter().filter(|object| !object.is_claim()) {
+            if let Some(previous) = previous {
+                let old_shape = Shape::from(classify(&previous.latest));
+                if old_shape.gave_way_to(&classify(&node.latest).into()) {
+                    shapes.push((old_shape, node.latest.created_at));
+                }
             }
+            shapes.extend(node.earlier_shapes.iter().cloned());
+            previous = Some(node);
         }
-        Vec::new()
+
+        match self.claim {
+            Some(claim) if shapes.is_empty() => claim.earlier_shapes.clone(),
+            _ => shapes,
+        }
     }
 
     fn corrections(&self) -> Vec<TimeCorrection> {

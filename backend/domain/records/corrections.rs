@@ -167,6 +167,12 @@ impl Object {
         for (_shape, until) in &mut self.earlier_shapes {
             times.push(until);
         }
+        for earlier in &mut self.earlier_profiles {
+            times.push(&mut earlier.until);
+        }
+        for change in &mut self.label_history.0 {
+            times.push(&mut change.at);
+        }
         for period in self.past_stops.iter_mut().chain(&mut self.absences) {
             times.push(&mut period.from);
             times.push(&mut period.to);

@@ -12,7 +12,9 @@ use utoipa::ToSchema;
 use crate::domain::base::ids::ObjectId;
 use crate::domain::base::period::Period;
 use crate::domain::base::time::{self, Time};
+use crate::domain::costs::profile::EarlierProfile;
 use crate::domain::kubernetes::bounds::Bounds;
+use crate::domain::kubernetes::label_history::LabelHistory;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, REMOVAL_TAINT, Snapshot};
 use crate::domain::prices::shape::Shape;
@@ -43,6 +45,12 @@ pub struct Object {
     pub ready_at: Option<Time>,
     /// What the machine was billed as before, oldest first, each with the time at which that ended.
     pub earlier_shapes: Vec<(Shape, Time)>,
+    /// The pools, places and sizes that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_profiles: Vec<EarlierProfile>,
+    /// What its labels were before each change.
+    #[serde(default, skip_serializing_if = "LabelHistory::is_empty")]
+    pub label_history: LabelHistory,
     /// The labels that were taken off. A team may later declare one of them a capacity label.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub former_labels: BTreeMap<String, String>,

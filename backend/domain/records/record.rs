@@ -73,7 +73,7 @@ impl NodeRecord {
     /// The version of the rules that turn objects, events and pods into records, causes and cost
     /// lines. Raise it when they would give another answer for what is stored: a background job
     /// then derives every older record again.
-    pub const VERSION: i32 = 2;
+    pub const VERSION: i32 = 3;
 
     /// The machine's objects in the cluster: its claim, and then its Node.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {

@@ -9,6 +9,7 @@ use crate::domain::costs::cluster_lines::{ControlPlane, NodeSite};
 use crate::domain::costs::fees::ClusterBilling;
 use crate::domain::costs::ledger::{Entries, LedgerLine};
 use crate::domain::costs::node_lines::BilledNode;
+use crate::domain::costs::profile::Profile;
 use crate::domain::costs::run_rate::RunRate;
 use crate::domain::prices::book::PriceBook;
 use crate::domain::prices::catalog::Catalog;
@@ -153,8 +154,7 @@ fn billed_node(cluster: ClusterId, node: &DerivedNode) -> BilledNode {
     BilledNode {
         cluster,
         id: record.id,
-        pool_id: record.pool_id(cluster),
-        pool: record.class.pool.clone(),
+        profile: Profile::of_record(record),
         templates: templates.collect(),
         // Labels only group costs, and change no rate.
         labels: Vec::new(),

@@ -11,7 +11,7 @@ use crate::domain::prices::shape::Size;
 use crate::domain::records::object::Object;
 use crate::domain::records::record::NodeRecord;
 use crate::domain::records::tenure::Tenure;
-use crate::domain::records::{capacity_labels, disks, gpus, group};
+use crate::domain::records::{capacity_labels, disks, gpus, group, profiles};
 use crate::domain::state::evidence::ClusterEvidence;
 use crate::domain::templates::lineage::{self, Link, LiveRevision};
 
@@ -74,6 +74,7 @@ impl<'a> BareNode<'a> {
         let manifests = lineage::of(&record, revisions);
         lineage::add_disks(&mut record, &manifests, revisions);
         disks::supply(&mut record, &objects);
+        profiles::supply(&mut record, &objects);
         if let Some(billing) = &mut record.billing
             && let Some(size) = evidence.fargate_size(&objects)
         {

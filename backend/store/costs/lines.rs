@@ -14,7 +14,9 @@ use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
 use crate::domain::costs::ledger::{self, Entries, LedgerLine, StoredLine};
+use crate::domain::costs::line_size::{LineSize, RateParts};
 use crate::domain::costs::lines::{CostKind, CostLine};
+use crate::domain::kubernetes::snapshot::Resources;
 use crate::domain::prices::quote::PriceBasis;
 use crate::domain::prices::shape::Market;
 use crate::store::bills::matching;
@@ -118,6 +120,17 @@ async fn stored_lines(
             source: row.source,
             price_from: row.price_from,
             unpriced_reason: row.unpriced_reason,
+            size: LineSize {
+                cpu_millis: row.cpu_millis,
+                memory_bytes: row.memory_bytes,
+                gpus: row.gpus,
+                gpu_offer: row.gpu_offer,
+            },
+            rate_parts: RateParts {
+                cpu_rate: row.cpu_rate,
+                memory_rate: row.memory_rate,
+                gpu_rate: row.gpu_rate,
+            },
         },
     });
     Ok(stored.collect())
@@ -156,13 +169,16 @@ async fn replace(
 
          -- What changes in the time that is rolled up already. Alike lines cancel out.
          pieces AS (
-             SELECT slice_ids, kind, rate, saving, basis, starts_at,
+             SELECT slice_ids, kind, rate, saving, basis,
+                    cpu_millis, memory_bytes, gpus, cpu_rate, memory_rate, gpu_rate,
+                    starts_at,
                     least(ends_at, rolled_until) AS ends_at,
                     sum(weight) AS weight
              FROM (TABLE old_lines UNION ALL TABLE new_lines) changed
              JOIN ledgers USING (cluster_id)
              WHERE starts_at < rolled_until
-             GROUP BY slice_ids, kind, rate, saving, basis, starts_at, least(ends_at, rolled_until)
+             -- By every column but the weight.
+             GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13
              HAVING sum(weight) <> 0
          )",
         &difference.removed,

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use sqlx::types::Json;
 use sqlx::{Error, PgConnection, Result};
 
-use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
+use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::time::{self, Time};
 use crate::domain::costs::billing::Billing;
 use crate::domain::costs::ledger::Entries;
 use crate::domain::costs::node_lines::{BilledNode, CostLabel};
+use crate::domain::costs::profile::Profile;
 use crate::domain::kubernetes::reference::Reference;
 use crate::domain::prices::catalog::Catalog;
 use crate::store::costs::catalog;
@@ -144,6 +145,7 @@ async fn nodes_to_price(
         };
         let Json(templates) = row.templates;
         let Json(labels) = row.labels;
+        let Json(profile) = row.profile;
 
         nodes.push(NodeToPrice {
             span: Span {
@@ -154,8 +156,7 @@ async fn nodes_to_price(
             node: BilledNode {
                 cluster,
                 id: row.id,
-                pool_id: row.pool_id,
-                pool: row.pool,
+                profile,
                 templates,
                 labels,
                 billing: row.billing,

@@ -8,6 +8,8 @@ use sqlx::{Error, PgConnection, Result};
 use crate::domain::base::time;
 use crate::domain::costs::answer::{CostSum, Figures};
 use crate::domain::costs::query::{CostQuery, MAX_SUMS};
+use crate::domain::costs::resource_figures::{ResourceFigures, in_cores_and_gib};
+use crate::domain::prices::per_resource::PerResource;
 use crate::store::costs::slice_filter;
 
 /// The parts of a query's answer. If there are more than [`MAX_SUMS`], it gives one more than that.
@@ -50,6 +52,19 @@ pub async fn sums(conn: &mut PgConnection, query: &CostQuery) -> Result<Vec<Cost
             node_seconds: row.node_seconds,
             unpriced_seconds: 0,
             unpriced_extra_seconds: 0,
+            resources: ResourceFigures {
+                held_seconds: in_cores_and_gib(PerResource {
+                    cpu: row.cpu_milli_seconds,
+                    memory: row.memory_byte_seconds,
+                    gpus: row.gpu_seconds,
+                }),
+                rate_seconds: PerResource {
+                    cpu: row.cpu_rate_seconds,
+                    memory: row.memory_rate_seconds,
+                    gpus: row.gpu_rate_seconds,
+                },
+                unsized_seconds: row.unsized_seconds,
+            },
         };
         // Time without a price is in slices without a currency. Its cost is unknown, and not zero.
         if row.currency.is_none() {

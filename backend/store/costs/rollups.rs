@@ -52,6 +52,7 @@ async fn roll_up_until(
          -- The parts of the lines that lie between the two. Alike ones are counted together.
          pieces AS (
              SELECT slice_ids, kind, rate, saving, basis,
+                    cpu_millis, memory_bytes, gpus, cpu_rate, memory_rate, gpu_rate,
                     greatest(starts_at, (TABLE old_end)) AS starts_at,
                     least(ends_at, $2) AS ends_at,
                     count(*) AS weight
@@ -60,7 +61,7 @@ async fn roll_up_until(
              WHERE cluster_id = $1 AND coalesce(ends_at, 'infinity') > (TABLE old_end)
                AND starts_at < $2
              -- By every column but the weight.
-             GROUP BY 1, 2, 3, 4, 5, 6, 7
+             GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13
          )",
         cluster.0,
         until,

@@ -11,7 +11,6 @@ use crate::domain::base::ids::{ClusterId, NodeId, PoolId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::costs::billing::Billing;
-use crate::domain::costs::node_size::NodeSize;
 use crate::domain::history::cause::{EndCause, EndKind, StartCause, StartKind};
 use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::snapshot::Resources;
@@ -53,6 +52,7 @@ pub struct NodeRow<'a> {
     gpus: Option<i32>,
     gpu_slots: Option<i32>,
     gpu_slices: Option<i32>,
+    neuron_cores: Option<i32>,
     allocatable: Option<Resources>,
 
     // Its life.
@@ -96,7 +96,7 @@ impl<'a> NodeRow<'a> {
         let record = &node.record;
         let explanation = &node.explanation;
         let class = &record.class;
-        let size = NodeSize::from(record);
+        let capacity = record.snapshot.capacity.unwrap_or_default();
         let tenure = record.tenure.as_ref();
         let onset = record.trouble();
 
@@ -129,11 +129,12 @@ impl<'a> NodeRow<'a> {
             kubelet_version: record.snapshot.system.kubelet_version.as_deref(),
             image: record.image(),
 
-            cpu_millis: size.resources.cpu_millis,
-            memory_bytes: size.resources.memory_bytes,
-            gpus: size.gpu_cards,
-            gpu_slots: size.resources.gpus,
-            gpu_slices: size.resources.gpu_slices,
+            cpu_millis: capacity.cpu_millis,
+            memory_bytes: capacity.memory_bytes,
+            gpus: class.gpus,
+            gpu_slots: capacity.gpus,
+            gpu_slices: capacity.gpu_slices,
+            neuron_cores: capacity.neuron_cores,
             allocatable: record.snapshot.allocatable,
 
             ready: record.is_ready(),

@@ -6,6 +6,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
+use crate::domain::costs::profile::Profile;
 use crate::domain::state::derive::DerivedNode;
 use crate::store::ingest::node_row::NodeRow;
 
@@ -21,27 +22,34 @@ pub async fn replace(
     cite_pods(conn, nodes).await
 }
 
-/// Adds the nodes' pools that are not stored yet.
+/// Adds the pools that the nodes are or were in, unless they are stored already.
 async fn add_pools(
     conn: &mut PgConnection,
     cluster: ClusterId,
     nodes: &[DerivedNode],
 ) -> Result<()> {
     // Any one of a pool's nodes tells its name and provisioner.
-    let mut class_by_pool = BTreeMap::new();
+    let mut profile_by_pool = BTreeMap::new();
     for DerivedNode { record, .. } in nodes {
-        if let Some(id) = record.pool_id(cluster) {
-            class_by_pool.insert(id, &record.class);
+        let mut profiles = vec![Profile::of_record(record)];
+        if let Some(billing) = &record.billing {
+            let earlier = billing.earlier_profiles.iter();
+            profiles.extend(earlier.map(|earlier| earlier.profile.clone()));
+        }
+        for profile in profiles {
+            if let Some(id) = profile.pool_id(cluster) {
+                profile_by_pool.insert(id, profile);
+            }
         }
     }
 
     let mut ids = Vec::new();
     let mut provisioners = Vec::new();
     let mut names = Vec::new();
-    for (id, class) in class_by_pool {
+    for (id, profile) in &profile_by_pool {
         ids.push(id.0);
-        provisioners.push(class.provisioner.map(|provisioner| provisioner.as_str()));
-        names.push(class.pool.as_deref());
+        provisioners.push(profile.provisioner.map(|provisioner| provisioner.as_str()));
+        names.push(profile.pool.as_deref());
     }
 
     sqlx::query!(

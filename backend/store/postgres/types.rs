@@ -30,6 +30,7 @@ use crate::domain::history::failure::FailureKind;
 use crate::domain::kubernetes::classification::NodeRole;
 use crate::domain::kubernetes::pod::Usage;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
+use crate::domain::kubernetes::snapshot::Resources;
 use crate::domain::nodes::view::{Corrections, NodeLinks, PaidBy, Stops};
 use crate::domain::prices::price::{PriceComponent, PriceKind, Unit};
 use crate::domain::prices::quote::PriceBasis;
@@ -66,7 +67,7 @@ read_as!(Uuid, |id| id.into();
 
 read_as!(Json<Self>, |json| json.0;
     Amounts, Billing, Corrections, EndCause, Event, Legacy, LiveObject, NodeLink, NodeLinks, Object,
-    PaidBy, StartCause, Stops, Unseen, Usage
+    PaidBy, Resources, StartCause, Stops, Unseen, Usage
 );
 
 // An enum is stored as the word that names its variant.

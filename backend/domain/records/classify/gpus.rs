@@ -22,6 +22,14 @@ const COUNTS_OF_TYPES: [&str; 4] = [
     "karpenter.azure.com/sku-gpu-count",
 ];
 
+/// The labels by which cards are counted, and which go when a vendor's software stops.
+pub const LABELS_OF_PLUGINS: [&str; 4] = [
+    "nvidia.com/gpu.count",
+    "nvidia.com/gpu.product",
+    "nvidia.com/gpu.replicas",
+    "gpu.intel.com/cards",
+];
+
 /// How many cards a node has. Returns `None` if that cannot be told.
 ///
 /// `google_type` is the node's machine type, if it is on Google Cloud.

@@ -4,9 +4,24 @@
 SELECT wanted.id AS "id!: NodeId",
        -- The transaction that wrote the row. It changes whenever the node is derived again.
        nodes.xmin::text AS "row_version?",
-       nodes.pool_id AS "pool_id?: PoolId",
-       pools.name AS "pool?",
        nodes.billing AS "billing?: Billing",
+
+       -- The node's present pool, place and size.
+       json_build_object(
+           'provisioner', nodes.provisioner,
+           'pool', pools.name,
+           'zone', zone,
+           'os', os,
+           'arch', arch,
+           'gpu_cards', gpus,
+           'capacity', json_build_object(
+               'cpu_millis', cpu_millis,
+               'memory_bytes', memory_bytes,
+               'gpus', gpu_slots,
+               'gpu_slices', gpu_slices,
+               'neuron_cores', neuron_cores
+           )
+       ) AS "profile!: Json<Profile>",
 
        -- The templates that the node was launched from.
        (
@@ -15,16 +30,19 @@ SELECT wanted.id AS "id!: NodeId",
            WHERE node_id = nodes.id
        ) AS "templates!: Json<Vec<Reference>>",
 
-       -- Each object's value of each label that an admin has chosen.
+       -- Each object's present and earlier values of each label that an admin has chosen.
        (
            SELECT coalesce(json_agg(json_build_object(
                'key', key,
                'value', body -> 'latest' -> 'labels' -> key,
+               'history', jsonb_path_query_array(
+                   body, '$.label_history[*] ? (@.key == $key)', jsonb_build_object('key', key)
+               ),
                'is_on_node', resource = 'nodes',
                'object_created_at', created_at
            )), '[]')
            FROM cost_labels, objects
-           WHERE node_id = nodes.id AND body -> 'latest' -> 'labels' ? key
+           WHERE node_id = nodes.id
        ) AS "labels!: Json<Vec<CostLabel>>"
 FROM unnest($1::uuid[]) AS wanted (id)
 LEFT JOIN nodes USING (id)

@@ -33,5 +33,12 @@ SELECT ctid::text AS "place!",
        basis AS "basis: PriceBasis",
        source,
        price_from,
-       unpriced_reason
+       unpriced_reason,
+       cpu_millis,
+       memory_bytes,
+       gpus,
+       gpu_offer AS "gpu_offer: Resources",
+       cpu_rate,
+       memory_rate,
+       gpu_rate
 FROM wanted_lines

@@ -73,7 +73,14 @@ from_rollups AS (
                sum(saved_rate_seconds) AS saved_rate_seconds,
                sum(guessed_rate_seconds) AS guessed_rate_seconds,
                sum(node_seconds) AS node_seconds,
-               sum(extra_seconds) AS extra_seconds
+               sum(extra_seconds) AS extra_seconds,
+               sum(sized_seconds) AS sized_seconds,
+               sum(cpu_milli_seconds) AS cpu_milli_seconds,
+               sum(memory_byte_seconds) AS memory_byte_seconds,
+               sum(gpu_seconds) AS gpu_seconds,
+               sum(cpu_rate_seconds) AS cpu_rate_seconds,
+               sum(memory_rate_seconds) AS memory_rate_seconds,
+               sum(gpu_rate_seconds) AS gpu_rate_seconds
         FROM (
             SELECT * FROM rollups
             WHERE $9::timestamptz < $10::timestamptz AND is_daily AND bucket >= $9 AND bucket < $10
@@ -100,6 +107,13 @@ from_bills AS (
            0 AS guessed_rate_seconds,
            0 AS node_seconds,
            0 AS extra_seconds,
+           0 AS sized_seconds,
+           0 AS cpu_milli_seconds,
+           0 AS memory_byte_seconds,
+           0 AS gpu_seconds,
+           0 AS cpu_rate_seconds,
+           0 AS memory_rate_seconds,
+           0 AS gpu_rate_seconds,
            sum(amount) AS billed
     FROM groups
     CROSS JOIN (
@@ -159,7 +173,14 @@ pieces AS (
            coalesce(sum(saving), 0) AS saving,
            coalesce(sum(rate) FILTER (WHERE is_guess(basis)), 0) AS guessed_rate,
            count(*) FILTER (WHERE kind = 'compute') AS nodes,
-           count(*) FILTER (WHERE kind <> 'compute') AS extras
+           count(*) FILTER (WHERE kind <> 'compute') AS extras,
+           count(cpu_millis) FILTER (WHERE kind = 'compute') AS sized_nodes,
+           sum(cpu_millis) FILTER (WHERE kind = 'compute') AS cpu_millis,
+           sum(memory_bytes) FILTER (WHERE kind = 'compute') AS memory_bytes,
+           sum(gpus) FILTER (WHERE kind = 'compute') AS gpus,
+           sum(cpu_rate) AS cpu_rate,
+           sum(memory_rate) AS memory_rate,
+           sum(gpu_rate) AS gpu_rate
     FROM unrolled_lines
     WHERE greatest(starts_at, since) < least(accrued_to, until)
     GROUP BY slice_ids[$2], greatest(starts_at, since), least(accrued_to, until)
@@ -175,6 +196,13 @@ from_cost_lines AS (
            sum(guessed_rate * seconds) AS guessed_rate_seconds,
            sum(nodes * seconds) AS node_seconds,
            sum(extras * seconds) AS extra_seconds,
+           sum(sized_nodes * seconds) AS sized_seconds,
+           sum(cpu_millis * seconds) AS cpu_milli_seconds,
+           sum(memory_bytes * seconds) AS memory_byte_seconds,
+           sum(gpus::numeric * seconds) AS gpu_seconds,
+           sum(cpu_rate * seconds) AS cpu_rate_seconds,
+           sum(memory_rate * seconds) AS memory_rate_seconds,
+           sum(gpu_rate * seconds) AS gpu_rate_seconds,
            NULL::numeric AS billed
     FROM pieces
     JOIN grouped_slices USING (id)
@@ -200,6 +228,14 @@ SELECT bucket_start AS "bucket_start!",
        nullif(saved_rate_seconds, 0) AS saved_rate_seconds,
        billed,
        node_seconds::bigint AS "node_seconds!",
-       extra_seconds::bigint AS "extra_seconds!"
+       extra_seconds::bigint AS "extra_seconds!",
+       (node_seconds - sized_seconds)::bigint AS "unsized_seconds!",
+       -- The reader's numbers have 28 digits, and a Node may claim any size.
+       least(coalesce(cpu_milli_seconds, 0), 1e27) AS "cpu_milli_seconds!",
+       least(coalesce(memory_byte_seconds, 0), 1e27) AS "memory_byte_seconds!",
+       coalesce(gpu_seconds, 0) AS "gpu_seconds!",
+       coalesce(round(cpu_rate_seconds, 12), 0) AS "cpu_rate_seconds!",
+       coalesce(round(memory_rate_seconds, 12), 0) AS "memory_rate_seconds!",
+       coalesce(round(gpu_rate_seconds, 12), 0) AS "gpu_rate_seconds!"
 FROM (TABLE from_rollups UNION ALL TABLE from_bills UNION ALL TABLE from_cost_lines) sums
 LIMIT $11
