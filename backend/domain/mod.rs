@@ -14,6 +14,7 @@
 pub mod access;
 pub mod accounts;
 pub mod advisories;
+pub mod allocation;
 pub mod base;
 pub mod bills;
 pub mod clusters;

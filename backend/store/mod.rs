@@ -5,6 +5,7 @@
 pub mod access;
 pub mod accounts;
 pub mod advisories;
+pub mod allocation;
 pub mod bills;
 pub mod clusters;
 pub mod costs;

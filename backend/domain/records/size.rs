@@ -1,6 +1,6 @@
 //! The size that a node's record tells, from which its capacity for pods follows.
 
-use crate::domain::costs::node_size::NodeSize;
+use crate::domain::allocation::node_size::NodeSize;
 use crate::domain::records::record::NodeRecord;
 
 impl From<&NodeRecord> for NodeSize {

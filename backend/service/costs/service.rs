@@ -5,9 +5,9 @@ use std::pin::pin;
 use futures::TryStreamExt;
 
 use crate::domain::access::scope::Scope;
+use crate::domain::allocation::sums::Allocation;
 use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::Range;
-use crate::domain::costs::allocation::Allocation;
 use crate::domain::costs::answer::{Cost, CostAnswer, CostSum};
 use crate::domain::costs::query::{
     Attribute, CostDimension, CostQuery, CostStep, MAX_POINTS, MAX_SUMS,
@@ -85,7 +85,7 @@ impl Costs {
 
         let mut allocation = Allocation::new(query);
         let of_nodes = query.of_nodes();
-        let mut loads = pin!(store::costs::loads::stream(&mut conn, &of_nodes));
+        let mut loads = pin!(store::allocation::loads::stream(&mut conn, &of_nodes));
         while let Some((_, load)) = loads.try_next().await? {
             allocation.add(&load);
             if allocation.points() > MAX_SUMS {

@@ -57,7 +57,8 @@ impl RetentionJob {
         loop {
             let cutoff = days_ago(self.retention.pod_days);
             let mut tx = store::begin(&mut conn).await?;
-            let Some(deleted) = store::costs::loads::sum_one_day(&mut tx, cutoff).await? else {
+            let Some(deleted) = store::allocation::loads::sum_one_day(&mut tx, cutoff).await?
+            else {
                 break;
             };
             tx.commit().await?;

@@ -47,7 +47,7 @@ mod tests {
     fn all_statements_choose_slices_alike() {
         let expected = shared_part(include_str!("sql/sums.sql"));
         for statement in [
-            include_str!("sql/loads.sql"),
+            include_str!("../allocation/sql/loads.sql"),
             include_str!("sql/outlooks.sql"),
             include_str!("sql/priced_slices.sql"),
         ] {

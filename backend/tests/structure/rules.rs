@@ -11,6 +11,7 @@ const FEATURES: &[&str] = &[
     "kubernetes",
     "prices",
     "costs",
+    "allocation",
     "records",
     "history",
     "bills",

@@ -15,7 +15,7 @@ use crate::domain::costs::query::{Attribute, CostStep};
 use crate::domain::nodes::pods::PodFilter;
 use crate::domain::observations::observation::Sighting;
 use crate::store;
-use crate::store::costs::loads;
+use crate::store::allocation::loads;
 use crate::store::costs::tests::support::{
     GIB, any_rate, node, pod, pod_seen, query, size, whole_seconds,
 };

@@ -6,10 +6,10 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rust_decimal::Decimal;
 
+use crate::domain::allocation::sums::Allocation;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::allocation::Allocation;
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::{Attribute, CostFilter, CostQuery, CostStep};
 use crate::domain::kubernetes::pod::Pod;
@@ -17,8 +17,9 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Resources, Snapshot};
 use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::prices::price::Price;
+use crate::store::allocation::loads;
 use crate::store::clusters::directory;
-use crate::store::costs::{loads, queries};
+use crate::store::costs::queries;
 use crate::store::example::Ledger;
 
 pub const GIB: i64 = 1 << 30;

@@ -9,7 +9,7 @@ use crate::domain::history::event::Event;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Content;
-use crate::store::costs::loads;
+use crate::store::allocation::loads;
 use crate::store::example::Ledger;
 use crate::store::ingest::outdated::{backlogs, derive_some, uncombine_some};
 use crate::store::ingest::tests::support::{pod_seen, running};

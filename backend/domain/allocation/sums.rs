@@ -10,13 +10,13 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::Deserialize;
 
+use crate::domain::allocation::shares::{Capacity, Run, Share, share_seconds};
 use crate::domain::base::money::Money;
 use crate::domain::base::reserved::{NONE, UNREQUESTED};
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::answer::{CostSum, Figures};
 use crate::domain::costs::lines::SECONDS_PER_HOUR;
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
-use crate::domain::costs::shares::{Capacity, Run, Share, share_seconds};
 
 /// The decimals to which a stored average share is rounded.
 const SHARE_DECIMALS: u32 = 20;

@@ -3,8 +3,8 @@
 //! Costs are split among pods by these amounts. GPUs are counted in slices, the sevenths of a card
 //! that MIG partitions are made of, so that whole cards and partitions can be compared.
 
+use crate::domain::allocation::shares::{Capacity, Quantities};
 use crate::domain::base::provisioner::Provisioner;
-use crate::domain::costs::shares::{Capacity, Quantities};
 use crate::domain::kubernetes::gpu_devices;
 use crate::domain::kubernetes::snapshot::Resources;
 

@@ -13,13 +13,13 @@ use serde::Deserialize;
 use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 
+use crate::domain::allocation::node_size::{NodeSize, schedulable};
+use crate::domain::allocation::shares::{Capacity, Run, Share};
+use crate::domain::allocation::sums::{Line, Load};
 use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::allocation::{Line, Load};
-use crate::domain::costs::node_size::{NodeSize, schedulable};
 use crate::domain::costs::query::{Attribute, CostFilter, CostQuery};
-use crate::domain::costs::shares::{Capacity, Run, Share};
 use crate::domain::kubernetes::snapshot::Resources;
 use crate::store::costs::slice_filter;
 use crate::store::postgres::columns::column;
@@ -32,7 +32,7 @@ pub fn stream<'a>(
 ) -> impl Stream<Item = Result<(Option<NodeId>, Load)>> + use<'a> {
     sqlx::query_file_as!(
         LoadRow,
-        "backend/store/costs/sql/loads.sql",
+        "backend/store/allocation/sql/loads.sql",
         slice_filter::allowed_values(query),
         query.level() as i32,
         &slice_filter::group_names(query),
@@ -131,7 +131,7 @@ struct PodSum {
 /// node's receipt shows. Returns how many it deleted, or `None` if no day is due.
 /// It needs a transaction.
 pub async fn sum_one_day(conn: &mut PgConnection, cutoff: Time) -> Result<Option<u64>> {
-    let due = sqlx::query_file!("backend/store/costs/sql/day_to_sum.sql", cutoff)
+    let due = sqlx::query_file!("backend/store/allocation/sql/day_to_sum.sql", cutoff)
         .fetch_optional(&mut *conn)
         .await?;
     let Some(due) = due else {
@@ -144,7 +144,7 @@ pub async fn sum_one_day(conn: &mut PgConnection, cutoff: Time) -> Result<Option
 
     let sums = pod_sums(conn, due.cluster, day).await?;
     let deleted = sqlx::query_file!(
-        "backend/store/costs/sql/store_pod_sums.sql",
+        "backend/store/allocation/sql/store_pod_sums.sql",
         due.cluster.0,
         due.pods_summed_until,
         day.to,

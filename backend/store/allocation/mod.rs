@@ -1,0 +1,3 @@
+//! Reads what the costs of nodes are split by.
+
+pub mod loads;
