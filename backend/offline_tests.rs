@@ -13,8 +13,6 @@ use uuid::Uuid;
 use crate::collect::kubernetes::kinds::node::Node;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::kinds::pod::Pod;
-use crate::domain::allocation::node_size::schedulable;
-use crate::domain::allocation::shares::Capacity;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::costs::cluster_lines::ControlPlane;
@@ -182,7 +180,7 @@ fn a_node_has_the_requests_of_the_pods_that_run_on_it() {
 #[test]
 fn a_gpu_node_offers_its_card_to_pods() {
     let state = state_with(&read_catalog());
-    let capacity = Capacity::of(&first_node_of(&state, "gpu").record).unwrap();
+    let size = first_node_of(&state, "gpu").lines[0].size;
 
     let whole_node = Resources {
         cpu_millis: Some(4_000),
@@ -190,5 +188,6 @@ fn a_gpu_node_offers_its_card_to_pods() {
         gpus: Some(1),
         ..Resources::default()
     };
-    assert_eq!(capacity.offered, schedulable(&whole_node));
+    assert_eq!(size.gpus, Some(1));
+    assert_eq!(size.gpu_offer, Some(whole_node));
 }

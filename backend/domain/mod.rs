@@ -6,10 +6,10 @@
 //! [`history`]. A cluster's [`state`] joins these steps for one instant.
 //!
 //! Each folder is one feature, and imports only from the features before it in this order:
-//! [`base`], [`kubernetes`], [`prices`], [`costs`], [`records`], [`history`], [`bills`],
-//! [`manifests`], [`scheduling`], [`templates`], [`previews`], [`advisories`], [`observations`],
-//! [`state`], [`accounts`], [`nodes`], [`pools`], [`clusters`], [`overview`], [`series`],
-//! [`access`].
+//! [`base`], [`kubernetes`], [`prices`], [`costs`], [`allocation`], [`records`], [`history`],
+//! [`bills`], [`manifests`], [`scheduling`], [`templates`], [`previews`], [`advisories`],
+//! [`observations`], [`state`], [`accounts`], [`nodes`], [`pools`], [`clusters`], [`overview`],
+//! [`series`], [`access`].
 
 pub mod access;
 pub mod accounts;

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod accounts;
 pub mod advisories;
+pub mod allocation;
 pub mod bills;
 pub mod clusters;
 pub mod costs;
@@ -54,6 +55,7 @@ const FEATURES: &[fn(Registry) -> Registry] = &[
     templates::register,
     previews::register,
     advisories::register,
+    allocation::register,
     access::register,
     runtime::register,
 ];

@@ -12,6 +12,7 @@ use crate::service::access::tokens::Tokens;
 use crate::service::access::users::Users;
 use crate::service::accounts::service::Accounts;
 use crate::service::advisories::service::Advisories;
+use crate::service::allocation::rules::WorkloadRules;
 use crate::service::bills::service::Bills;
 use crate::service::clusters::service::Clusters;
 use crate::service::config::Config;
@@ -78,6 +79,7 @@ pub struct Services {
     pub templates: Templates,
     pub tokens: Tokens,
     pub users: Users,
+    pub workload_rules: WorkloadRules,
 }
 
 impl App {
@@ -146,6 +148,7 @@ impl App {
                 clusters: clusters.clone(),
                 nodes: nodes.clone(),
             },
+            workload_rules: WorkloadRules { db: db.clone() },
             pools: Pools { db: db.clone() },
             previews: Previews {
                 db: db.clone(),

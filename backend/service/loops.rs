@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::collect::clouds;
 use crate::service::accounts::inventory::InventoryJob;
 use crate::service::accounts::release::InstanceReleaser;
+use crate::service::allocation;
 use crate::service::collector::collectors::Collectors;
 use crate::service::collector::derivation::DerivationJob;
 use crate::service::collector::sharing;
@@ -35,6 +36,11 @@ pub fn supervisor(parts: &Parts) -> Supervisor {
 
     let upkeep = parts.upkeep.clone();
     supervisor.add("ledger", move || upkeep.clone().run());
+
+    let allocation_db = db.clone();
+    supervisor.add("allocation", move || {
+        allocation::upkeep::run(allocation_db.clone())
+    });
 
     let sharing_db = db.clone();
     supervisor.add("shared-machines", move || sharing::run(sharing_db.clone()));

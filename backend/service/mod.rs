@@ -8,6 +8,7 @@
 pub mod access;
 pub mod accounts;
 pub mod advisories;
+pub mod allocation;
 pub mod app;
 pub mod bills;
 pub mod clusters;

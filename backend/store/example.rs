@@ -160,6 +160,19 @@ impl Ledger {
         tx.commit().await.unwrap();
     }
 
+    /// Does one step of summing costs by pod, as the background work does. Returns whether one was
+    /// due.
+    pub async fn allocate_some(&self) -> bool {
+        let mut tx = self.db.begin().await.unwrap();
+        let has_worked = store::allocation::upkeep::advance_one(&mut tx).await;
+        tx.commit().await.unwrap();
+        has_worked.unwrap()
+    }
+
+    pub async fn allocate_all(&self) {
+        while self.allocate_some().await {}
+    }
+
     /// Asserts that a row, as JSON, has one key for each column of a table and no other.
     pub async fn assert_fits_table(&self, row: &impl Serialize, table: &str) {
         let mut columns: Vec<String> = sqlx::query_scalar(

@@ -1,87 +1,35 @@
-//! Works out what share of a node each pod asked for.
-//!
-//! A node's price is spread over its cores, memory and GPUs in the proportions of OpenCost's base
-//! rates. If the cores are 60% of a node's price and a pod asks for half of them and nothing else,
-//! its share is 30%.
-//!
-//! The store reads these types from JSON arrays, so the order of their fields matters.
+//! Works out what fraction of a node's cores, of its memory and of its GPUs each pod held.
 
 use std::collections::BTreeMap;
 
-use rust_decimal::{Decimal, dec};
-use serde::Deserialize;
+use rust_decimal::Decimal;
 
+use crate::domain::allocation::run::Run;
 use crate::domain::base::time::{Range, Time};
+use crate::domain::costs::weights::Quantities;
+use crate::domain::kubernetes::gpu_devices::{self, SLICES_PER_CARD};
+use crate::domain::kubernetes::snapshot::Resources;
+use crate::domain::prices::per_resource::PerResource;
 
-/// The hourly rates of a thousandth of a core, a byte and a GPU. Only their proportions count.
-const BASE_RATES: PerResource<Decimal> = PerResource {
-    cpu: dec!(0.000031611),
-    memory: dec!(0.000000000003946013748645782),
-    gpus: dec!(0.95),
-};
-
-/// One value for each of the resources that a node's price is spread over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-pub struct PerResource<T> {
-    pub cpu: T,
-    pub memory: T,
-    pub gpus: T,
-}
-
-impl<T> PerResource<T> {
-    fn map<U>(self, convert: impl Fn(T) -> U) -> PerResource<U> {
-        PerResource {
-            cpu: convert(self.cpu),
-            memory: convert(self.memory),
-            gpus: convert(self.gpus),
-        }
-    }
-
-    /// Combines each value with the other's value for the same resource.
-    fn zip_with<U, V>(self, other: PerResource<U>, combine: impl Fn(T, U) -> V) -> PerResource<V> {
-        PerResource {
-            cpu: combine(self.cpu, other.cpu),
-            memory: combine(self.memory, other.memory),
-            gpus: combine(self.gpus, other.gpus),
-        }
-    }
-}
-
-impl PerResource<Decimal> {
-    fn sum(self) -> Decimal {
-        self.cpu + self.memory + self.gpus
-    }
-}
-
-/// Thousandths of a core, bytes and GPUs. Physical GPUs are counted in cards. Those that are
-/// offered and requested may be counted in any unit, as long as it is the same for both.
-pub type Quantities = PerResource<i64>;
+/// A part of each of a node's resources, from 0 to 1.
+pub type Fractions = PerResource<Decimal>;
 
 /// The size of a node.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capacity {
     /// What the machine has, which is what its price is spread over.
     pub physical: Quantities,
-    /// What pods can ask for. That is more GPUs than the machine has if they are time-sliced, and
-    /// nothing at all if its one pod pays for all of it.
-    pub offered: Quantities,
+    /// The units in which pods can ask for its GPUs. A time-sliced card is several devices.
+    pub gpu_offer: Resources,
+    /// Whether the node was made for one pod, which pays for all of it whatever it requests.
+    pub is_for_one_pod: bool,
 }
 
-/// The time that one pod spent on a node.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Run {
-    pub workload: String,
+/// What one run held of a node, throughout some time.
+pub struct Share<'a> {
+    pub run: &'a Run,
     pub during: Range,
-    pub requests: Quantities,
-}
-
-/// A workload's share of a node, throughout some time.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-pub struct Share {
-    pub workload: String,
-    pub during: Range,
-    /// The part of the node's price, from 0 to 1.
-    pub fraction: Decimal,
+    pub fractions: Fractions,
 }
 
 /// What requests are divided by, throughout some time. That is what the node offers, or what its
@@ -91,113 +39,126 @@ struct Supply {
     amounts: PerResource<Decimal>,
 }
 
+/// How many of each thing that pods can ask for make up all of a node's GPUs.
+struct GpuUnits {
+    slices: Decimal,
+    neuron_cores: Decimal,
+    percent: Decimal,
+}
+
+impl GpuUnits {
+    fn of(capacity: &Capacity) -> Self {
+        let cards = capacity.physical.gpus;
+        let offer = &capacity.gpu_offer;
+        // Every card is on offer, even before the device plugin has announced a slot for it.
+        let slices = match offer.gpu_slices {
+            Some(slices) => slices.into(),
+            None => i64::from(offer.gpus.unwrap_or(0)).max(cards) * SLICES_PER_CARD,
+        };
+        Self {
+            slices: slices.max(1).into(),
+            neuron_cores: offer.neuron_cores.unwrap_or(0).max(1).into(),
+            percent: (cards * 100).max(1).into(),
+        }
+    }
+
+    /// All of the node's GPUs, in a unit of which each of the three is a whole number.
+    fn whole(&self) -> Decimal {
+        self.slices
+            .saturating_mul(self.neuron_cores)
+            .saturating_mul(self.percent)
+    }
+
+    /// What a pod asks for, in that unit.
+    fn requested(&self, requests: &Resources) -> Decimal {
+        let convert = |amount: Option<i64>, in_whole: Decimal| match amount {
+            Some(amount @ 1..) => (self.whole() / in_whole).saturating_mul(amount.into()),
+            _ => Decimal::ZERO,
+        };
+        if let Some(percent) = requests.gpu_percent {
+            return convert(Some(percent.into()), self.percent);
+        }
+        let in_slices = convert(gpu_devices::slices(requests), self.slices);
+        let in_cores = convert(requests.neuron_cores.map(i64::from), self.neuron_cores);
+        in_slices.saturating_add(in_cores)
+    }
+}
+
 impl Capacity {
     /// The shares of the pods that ran on a node. While more of a resource is asked for than there
     /// is, the pods share all of it in proportion.
-    pub fn shares(&self, runs: &[Run]) -> Vec<Share> {
-        let weights = self.weights();
-        let supplies = self.supplies(runs);
+    pub fn shares<'a>(&self, runs: &'a [Run]) -> Vec<Share<'a>> {
+        let gpu_units = GpuUnits::of(self);
+        let mut requests = Vec::new();
+        for Run { terms, .. } in runs {
+            requests.push(PerResource {
+                cpu: terms.requests.cpu_millis.unwrap_or(0).max(0).into(),
+                memory: terms.requests.memory_bytes.unwrap_or(0).max(0).into(),
+                gpus: gpu_units.requested(&terms.requests),
+            });
+        }
+        let supplies = supplies(self.offered(&gpu_units), runs, &requests);
 
         let mut shares = Vec::new();
-        for run in runs {
-            let weighted_requests = weights.zip_with(run.requests, |weight, request| {
-                weight * Decimal::from(request.max(0))
-            });
-
+        for (run, request) in runs.iter().zip(requests) {
             let first = supplies.partition_point(|supply| supply.during.to <= run.during.from);
             for supply in &supplies[first..] {
                 let Some(during) = supply.during.within(run.during) else {
                     break;
                 };
-                let fractions = weighted_requests.zip_with(supply.amounts, divide_or_zero);
+                let fractions = request.zip_with(supply.amounts, |request, supply| {
+                    request.checked_div(supply).unwrap_or_default()
+                });
                 shares.push(Share {
-                    workload: run.workload.clone(),
+                    run,
                     during,
-                    fraction: fractions.sum(),
+                    fractions,
                 });
             }
         }
         shares
     }
 
-    /// Each resource's part of the node's price.
-    fn weights(&self) -> PerResource<Decimal> {
-        let worth = self.physical.zip_with(BASE_RATES, |amount, rate| {
-            Decimal::from(amount.max(0)) * rate
-        });
-        let total_worth = worth.sum();
-        worth.map(|part| divide_or_zero(part, total_worth))
-    }
-
-    /// The supplies from the start of the first run to the end of the last, oldest first.
-    fn supplies(&self, runs: &[Run]) -> Vec<Supply> {
-        let changes = request_changes(runs);
-        let next_change_times = changes.keys().skip(1);
-
-        let mut supplies: Vec<Supply> = Vec::new();
-        let mut requested = PerResource::<i128>::default();
-        for ((&from, &change), &to) in changes.iter().zip(next_change_times) {
-            requested = requested.zip_with(change, |requested, change| requested + change);
-            let amounts = requested.zip_with(self.offered, |requested, offered| {
-                Decimal::from(requested.max(i128::from(offered)))
-            });
-
-            match supplies.last_mut() {
-                Some(last) if last.amounts == amounts => last.during.to = to,
-                _ => supplies.push(Supply {
-                    during: Range { from, to },
-                    amounts,
-                }),
-            }
+    fn offered(&self, gpu_units: &GpuUnits) -> PerResource<Decimal> {
+        if self.is_for_one_pod {
+            return PerResource::default();
         }
-        supplies
+        PerResource {
+            cpu: self.physical.cpu.into(),
+            memory: self.physical.memory.into(),
+            gpus: gpu_units.whole(),
+        }
     }
 }
 
-/// By how much the sum of all requests changes, at each instant at which a run starts or ends.
-fn request_changes(runs: &[Run]) -> BTreeMap<Time, PerResource<i128>> {
-    let mut changes: BTreeMap<Time, PerResource<i128>> = BTreeMap::new();
-    for run in runs {
-        let requests = run.requests.map(|request| i128::from(request.max(0)));
-
+/// The supplies from the start of the first run to the end of the last, oldest first. `requests`
+/// has what each of the runs asks for.
+fn supplies(
+    offered: PerResource<Decimal>,
+    runs: &[Run],
+    requests: &[PerResource<Decimal>],
+) -> Vec<Supply> {
+    // By how much the sum of all requests changes, at each instant at which a run starts or ends.
+    let mut changes: BTreeMap<Time, PerResource<Decimal>> = BTreeMap::new();
+    for (run, request) in runs.iter().zip(requests) {
         let at_start = changes.entry(run.during.from).or_default();
-        *at_start = at_start.zip_with(requests, |change, request| change + request);
-
+        *at_start = at_start.plus(*request);
         let at_end = changes.entry(run.during.to).or_default();
-        *at_end = at_end.zip_with(requests, |change, request| change - request);
+        *at_end = at_end.zip_with(*request, Decimal::saturating_sub);
     }
-    changes
-}
 
-fn divide_or_zero(dividend: Decimal, divisor: Decimal) -> Decimal {
-    dividend.checked_div(divisor).unwrap_or_default()
-}
-
-/// For each workload, its shares times the seconds for which it had them in a range.
-pub fn share_seconds(shares: &[Share], range: Range) -> BTreeMap<&str, Decimal> {
-    let mut sums = BTreeMap::new();
-    for share in shares {
-        if let Some(during) = share.during.within(range) {
-            let sum = sums.entry(share.workload.as_str()).or_default();
-            *sum += share.fraction * Decimal::from(during.seconds());
+    let mut supplies: Vec<Supply> = Vec::new();
+    let mut requested = PerResource::default();
+    for ((&from, &change), &to) in changes.iter().zip(changes.keys().skip(1)) {
+        requested = change.plus(requested);
+        let amounts = requested.zip_with(offered, Decimal::max);
+        match supplies.last_mut() {
+            Some(last) if last.amounts == amounts => last.during.to = to,
+            _ => supplies.push(Supply {
+                during: Range { from, to },
+                amounts,
+            }),
         }
     }
-    sums
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_capacity_is_read_from_arrays_of_cpu_memory_and_gpus() {
-        let capacity: Capacity = serde_json::from_str("[[1, 2, 3], [4, 5, 6]]").unwrap();
-        let physical = Quantities {
-            cpu: 1,
-            memory: 2,
-            gpus: 3,
-        };
-        assert_eq!(capacity.physical, physical);
-        assert_eq!(capacity.offered.gpus, 6);
-    }
+    supplies
 }

@@ -44,6 +44,10 @@ ids! {
     NodeId;
     /// Identifies a Kubernetes object.
     ObjectId;
+    /// Identifies a workload with one set of labels on its pods.
+    OwnerId;
+    /// Identifies one combination of the values that costs can be grouped by.
+    SliceId;
     /// Identifies an event.
     EventId;
     /// Identifies a price import or feed.
@@ -87,6 +91,11 @@ impl ClusterId {
     /// The id of this cluster's pool of this provisioner and name.
     pub fn pool(self, provisioner: Provisioner, name: &str) -> PoolId {
         PoolId(self.derive_id(&format!("pool/{provisioner}/{name}")))
+    }
+
+    /// The id of this cluster's owner of pods with this workload and these labels, as `key=value`.
+    pub fn owner(self, workload: &str, labels: &[String]) -> OwnerId {
+        OwnerId(self.derive_id(&format!("owner/{workload}/{}", labels.join(","))))
     }
 
     /// The id of the failure that stands for one back-off of cluster-autoscaler.

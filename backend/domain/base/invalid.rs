@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::domain::base::reserved::{NONE, UNREQUESTED};
+use crate::domain::base::reserved::{NONE, OTHER, UNREQUESTED};
 
 /// The words that a filter takes to mean every value. Grafana sends "All" in these forms.
 pub const EVERYTHING: [&str; 4] = ["*", ".*", "[]", "$__all"];
@@ -63,7 +63,7 @@ impl fmt::Display for Invalid {
 /// Whether filters or groups give this word a meaning of their own. No filter could select
 /// something that had it as a name.
 pub fn is_reserved(name: &str) -> bool {
-    EVERYTHING.contains(&name) || [NONE, UNREQUESTED, "(other)"].contains(&name)
+    EVERYTHING.contains(&name) || [NONE, UNREQUESTED, OTHER].contains(&name)
 }
 
 /// Checks the name of a cluster, user or token, and returns it without surrounding space.

@@ -9,3 +9,6 @@ pub const EMPTY: &str = "(empty)";
 /// The namespace and workload of idle cost, which no pod requested. Kubernetes allows no real one
 /// to have this name.
 pub const UNREQUESTED: &str = "(unrequested)";
+
+/// The group that stands for all those that are too small to be shown by themselves.
+pub const OTHER: &str = "(other)";

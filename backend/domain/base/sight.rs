@@ -18,7 +18,7 @@ impl Sight {
     /// Adds a cluster that should have been watched up to `until`. Its gaps may overlap, as those
     /// of two resources do.
     pub fn add(&mut self, cluster: ClusterId, until: Time, gaps: Vec<Range>) {
-        let gaps = merge_overlaps(gaps);
+        let gaps = Range::merged(gaps);
         self.clusters.insert(cluster, ClusterSight { until, gaps });
     }
 
@@ -83,21 +83,6 @@ impl ClusterSight {
             .map(Range::seconds)
             .sum()
     }
-}
-
-/// Sorts gaps, drops the empty ones, and joins those that overlap or touch.
-fn merge_overlaps(mut gaps: Vec<Range>) -> Vec<Range> {
-    gaps.retain(|gap| gap.from < gap.to);
-    gaps.sort_by_key(|gap| gap.from);
-
-    let mut merged: Vec<Range> = Vec::new();
-    for gap in gaps {
-        match merged.last_mut() {
-            Some(last) if gap.from <= last.to => last.to = last.to.max(gap.to),
-            _ => merged.push(gap),
-        }
-    }
-    merged
 }
 
 #[cfg(test)]

@@ -46,7 +46,7 @@ pub fn plausible(time: Time) -> Option<Time> {
 }
 
 /// The instants from `from` up to, but not including, `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 pub struct Range {
     pub from: Time,
     pub to: Time,
@@ -62,6 +62,38 @@ impl Range {
         let from = self.from.max(other.from);
         let to = self.to.min(other.to);
         (from < to).then_some(Self { from, to })
+    }
+
+    /// Sorts ranges, drops the empty ones, and joins those that overlap or touch.
+    pub fn merged(mut ranges: Vec<Self>) -> Vec<Self> {
+        ranges.retain(|range| range.from < range.to);
+        ranges.sort();
+
+        let mut merged: Vec<Self> = Vec::new();
+        for range in ranges {
+            match merged.last_mut() {
+                Some(last) if range.from <= last.to => last.to = last.to.max(range.to),
+                _ => merged.push(range),
+            }
+        }
+        merged
+    }
+
+    /// The parts of this range that lie in none of the holes, oldest first.
+    pub fn without(self, holes: &[Self]) -> Vec<Self> {
+        let holes = holes.iter().filter_map(|hole| hole.within(self));
+        let mut parts = Vec::new();
+        let mut from = self.from;
+        for hole in Self::merged(holes.collect()) {
+            parts.push(Self {
+                from,
+                to: hole.from,
+            });
+            from = hole.to;
+        }
+        parts.push(Self { from, to: self.to });
+        parts.retain(|part| part.from < part.to);
+        parts
     }
 
     /// Cuts this range into consecutive parts, at those of the instants that lie in it.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use rust_decimal::Decimal;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::base::directory::Place;
@@ -19,6 +19,7 @@ use crate::domain::base::reserved::{EMPTY, NONE};
 use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
 use crate::domain::costs::resource_figures::{ResourceCost, ResourceFigures};
+use crate::domain::costs::unallocated::Unallocated;
 
 /// A part of the cost of one group in one bucket.
 pub struct CostSum {
@@ -33,7 +34,7 @@ pub struct CostSum {
 }
 
 /// The numbers of a sum, which are exact and can be added up.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Figures {
     /// The estimated cost. It is `None` if nothing has a price.
     pub rate_seconds: Option<Decimal>,
@@ -52,7 +53,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub(super) fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         self.rate_seconds = add_known(self.rate_seconds, other.rate_seconds);
         self.guessed_rate_seconds = self
             .guessed_rate_seconds
@@ -65,7 +66,7 @@ impl Figures {
         self.resources.add(&other.resources);
     }
 
-    pub(super) fn cost(&self) -> Option<Money> {
+    pub fn cost(&self) -> Option<Money> {
         self.rate_seconds.map(Money::from_rate_seconds)
     }
 
@@ -90,10 +91,13 @@ pub struct Cost {
     pub start: DateTime<Utc>,
     pub end: DateTime<Utc>,
     /// A value for each dimension of `group_by`. It is null for what has none, such as a cluster
-    /// fee's pool. A namespace or workload is `(unrequested)` for what no pod asked for, and null
-    /// where that is not known.
+    /// fee's pool. A namespace, workload or pod label is `(unrequested)` for what no pod asked
+    /// for, and null where `unallocated` says why.
     #[schema(value_type = BTreeMap<String, Option<String>>, example = json!({"pool": "general"}))]
     pub group: Arc<BTreeMap<String, Option<String>>>,
+    /// Why the group's namespace, workload or pod label is null. A pod label is also null for the
+    /// pods that do not have it.
+    pub unallocated: Option<Unallocated>,
     /// The group's cluster, when grouping by cluster or pool. Two clusters or pools of one name are
     /// two groups.
     pub cluster: Option<String>,
@@ -131,6 +135,17 @@ impl Cost {
         }
     }
 
+    /// The group's value in one dimension. What is unallocated has its name in place of a null.
+    pub fn value(&self, dimension: &CostDimension) -> Option<String> {
+        let value = self.group.get(&dimension.to_string())?.clone();
+        match self.unallocated {
+            Some(reason) if value.is_none() && dimension.is_of_pods() => {
+                Some(reason.label().to_owned())
+            }
+            _ => value,
+        }
+    }
+
     /// The value of a filter that selects this item's group in one dimension. For a cluster or a
     /// pool that is its id.
     pub fn key(&self, dimension: &CostDimension) -> String {
@@ -139,7 +154,7 @@ impl Cost {
                 self.cluster_id.map(|id| id.to_string())
             }
             CostDimension::Attribute(Attribute::Pool) => self.pool_id.map(|id| id.to_string()),
-            _ => self.group.get(&dimension.to_string()).cloned().flatten(),
+            _ => self.value(dimension),
         };
         match value {
             None => NONE.to_owned(),
@@ -179,6 +194,7 @@ impl CostAnswer {
 struct NamedGroup {
     values: Arc<BTreeMap<String, Option<String>>>,
     place: Place,
+    unallocated: Option<Unallocated>,
 }
 
 /// What the unwatched hours of an item depend on.
@@ -205,6 +221,7 @@ impl CostQuery {
                 .or_insert_with_key(|group| NamedGroup {
                     values: Arc::new(self.name_group(group, directory)),
                     place: self.place_of(group, directory),
+                    unallocated: self.unallocated_in(group),
                 });
 
             let cluster_id = group.place.cluster_id;
@@ -221,6 +238,7 @@ impl CostQuery {
                 start: bucket.from,
                 end: bucket.to,
                 group: Arc::clone(&group.values),
+                unallocated: group.unallocated,
                 cluster: cluster_id.map(|id| directory.cluster_name(id)),
                 cluster_id,
                 pool_id: group.place.pool_id,
@@ -251,7 +269,7 @@ impl CostQuery {
 
     /// Leaves one sum for each bucket, group and currency, sorted by those, and timed at the start
     /// of its bucket.
-    fn merge(&self, mut sums: Vec<CostSum>) -> Vec<CostSum> {
+    pub fn merge(&self, mut sums: Vec<CostSum>) -> Vec<CostSum> {
         for sum in &mut sums {
             sum.at = match self.step {
                 Some(step) => step.floor(sum.at).max(self.range.from),

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use chrono::TimeDelta;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,7 +13,7 @@ use utoipa::ToSchema;
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::node_link::NodeLink;
-use crate::domain::base::sight::Sight;
+use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time, hours};
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::costs::answer::Figures;
@@ -75,6 +76,8 @@ pub struct Churn {
 pub struct Life {
     pub node: NodeLink,
     pub cohort: Cohort,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
     pub never_joined: bool,
     /// Whether the node joined, and never ran a workload.
     pub never_used: bool,
@@ -122,7 +125,9 @@ struct WasteKey<'a> {
 
 impl Life {
     /// The node's waste in a range. No second counts under two kinds.
-    fn wastes(&self, range: Range) -> Vec<Waste> {
+    fn wastes(&self, mut range: Range) -> Vec<Waste> {
+        // The rest of a minimum billing period counts whole, in the range in which its node ended.
+        range.to += TimeDelta::days(1);
         if self.never_joined {
             return vec![Waste::new(ChurnKind::NeverJoined, range.from, range.to)];
         }
@@ -189,19 +194,21 @@ impl Line {
 }
 
 /// The churn of many nodes, which is added up node by node.
-#[derive(Default)]
+///
+/// Rollups store it, so a change of its fields needs a new format of those.
+#[derive(Default, Serialize, Deserialize)]
 pub struct ChurnTally {
     sums: BTreeMap<FindingKey, FindingSum>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct FindingKey {
     cohort: Cohort,
     kind: ChurnKind,
     currency: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct FindingSum {
     nodes: i64,
     figures: Figures,
@@ -209,20 +216,30 @@ struct FindingSum {
     examples: Vec<Example>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Example {
     node: NodeLink,
     rate_seconds: Decimal,
 }
 
 impl FindingSum {
-    fn add(&mut self, node: &NodeLink, figures: &Figures) {
-        self.nodes += 1;
-        self.figures.add(figures);
-
-        self.examples.push(Example {
+    fn of_node(node: &NodeLink, figures: Figures) -> Self {
+        let example = Example {
             node: node.clone(),
             rate_seconds: figures.rate_seconds.unwrap_or_default(),
-        });
+        };
+        Self {
+            nodes: 1,
+            figures,
+            examples: vec![example],
+        }
+    }
+
+    /// Adds the sum of other nodes.
+    fn add(&mut self, other: Self) {
+        self.nodes += other.nodes;
+        self.figures.add(&other.figures);
+        self.examples.extend(other.examples);
         self.examples
             .sort_by_key(|example| (Reverse(example.rate_seconds), example.node.id));
         self.examples.truncate(MAX_EXAMPLES);
@@ -238,12 +255,56 @@ impl ChurnTally {
                 kind: waste.kind,
                 currency: waste.currency.map(str::to_owned),
             };
-            self.sums.entry(key).or_default().add(&life.node, &figures);
+            let sum = FindingSum::of_node(&life.node, figures);
+            self.sums.entry(key).or_default().add(sum);
+        }
+    }
+
+    /// Adds the stored tally of other nodes, as far as they are in the pools that are asked for.
+    pub fn merge(&mut self, stored: Self, context: &QueryContext) {
+        for (mut key, sum) in stored.sums {
+            let pools = &context.places.pools;
+            let is_asked_for = match &key.cohort.pool_id {
+                Some(pool) => pools.admits(pool),
+                None => !pools.is_set() || pools.asks_for_none(),
+            };
+            if is_asked_for {
+                // The cluster may have been renamed since.
+                key.cohort.cluster = context.directory.cluster_name(key.cohort.cluster_id);
+                self.sums.entry(key).or_default().add(sum);
+            }
+        }
+    }
+
+    /// A tally in which every field is there.
+    #[cfg(test)]
+    pub fn example() -> Self {
+        let id = uuid::Uuid::nil();
+        let key = FindingKey {
+            cohort: Cohort {
+                cluster: "c".to_owned(),
+                cluster_id: id.into(),
+                pool: Some("p".to_owned()),
+                pool_id: Some(id.into()),
+                template: Some("t".to_owned()),
+                revision: Some(2),
+            },
+            kind: ChurnKind::LikeForLike,
+            currency: Some("USD".to_owned()),
+        };
+        let node = NodeLink {
+            id: id.into(),
+            name: "n".to_owned(),
+        };
+        let sum = FindingSum::of_node(&node, Figures::default());
+        Self {
+            sums: BTreeMap::from([(key, sum)]),
         }
     }
 
     /// One finding for each cohort, kind and currency, with the most expensive first.
-    pub fn findings(self, sight: &Sight, range: Range) -> Vec<Churn> {
+    pub fn findings(self, context: &QueryContext, range: Range) -> Vec<Churn> {
+        let sight = &context.sight;
         let mut findings = Vec::new();
         for (key, sum) in self.sums {
             let unwatched_hours = sight.unwatched_hours(Some(key.cohort.cluster_id), range);

@@ -15,8 +15,9 @@ use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::ids::{ClusterId, PoolId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::hours;
-use crate::domain::costs::answer::{Cost, CostSum, Figures};
+use crate::domain::costs::answer::{CostSum, Figures};
 use crate::domain::costs::query::{Attribute, CostQuery};
+use crate::domain::costs::unallocated::Unallocated;
 
 /// What the sums that [`by_pool`] takes are grouped by.
 pub const DIMENSIONS: [Attribute; 4] = [
@@ -93,6 +94,8 @@ pub struct PoolChange {
 pub struct WorkloadChange {
     /// As in a cost's group.
     pub workload: Option<String>,
+    /// Why `workload` is null.
+    pub unallocated: Option<Unallocated>,
     pub currency: String,
     pub baseline_cost: Money,
     pub cost: Money,
@@ -107,7 +110,7 @@ pub struct Side {
     /// The costs, grouped by [`DIMENSIONS`].
     pub sums: Vec<CostSum>,
     /// The costs, grouped by workload alone.
-    pub workloads: Vec<Cost>,
+    pub workloads: Vec<CostSum>,
     pub launches: Launches,
 }
 
@@ -331,6 +334,7 @@ pub fn by_workload(baseline: &Side, period: &Side) -> Vec<WorkloadChange> {
         let cost = costs.get(key).copied().unwrap_or_default();
         changes.push(WorkloadChange {
             workload: key.workload.clone(),
+            unallocated: key.unallocated,
             currency: key.currency.clone(),
             baseline_cost,
             cost,
@@ -343,19 +347,26 @@ pub fn by_workload(baseline: &Side, period: &Side) -> Vec<WorkloadChange> {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct WorkloadKey {
+    unallocated: Option<Unallocated>,
     workload: Option<String>,
     currency: String,
 }
 
 fn workload_costs(side: &Side) -> BTreeMap<WorkloadKey, Money> {
     let mut costs = BTreeMap::new();
-    for item in &side.workloads {
-        if let Some(cost) = item.cost
-            && let Some(currency) = item.currency.clone()
+    for sum in &side.workloads {
+        if let Some(cost) = sum.figures.cost()
+            && let Some(currency) = sum.currency.clone()
         {
             // The workload is the group's only dimension.
-            let workload = item.group.values().next().cloned().flatten();
-            costs.insert(WorkloadKey { workload, currency }, cost);
+            let name = sum.group[0].clone();
+            let unallocated = name.as_deref().and_then(Unallocated::named);
+            let key = WorkloadKey {
+                unallocated,
+                workload: if unallocated.is_some() { None } else { name },
+                currency,
+            };
+            costs.insert(key, cost);
         }
     }
     costs

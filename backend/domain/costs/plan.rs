@@ -10,7 +10,7 @@ use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 
 /// For how many days back hourly rollups can be relied on.
-const HOURLY_DAYS: i64 = 35;
+pub const HOURLY_DAYS: i64 = 35;
 
 /// How finely costs are summed ahead. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +56,12 @@ impl CostQuery {
     pub fn level(&self) -> Level {
         let needed = self.dimensions().map(Level::needed_for);
         needed.min().unwrap_or(Level::Cluster)
+    }
+
+    /// The level of the slices by which the query's costs are split among pods. Their rollups are
+    /// by pool, which serves for clusters too.
+    pub fn level_for_pods(&self) -> Level {
+        self.of_nodes().level().min(Level::Pool)
     }
 
     /// Divides the query's range among the tables.

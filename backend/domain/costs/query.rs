@@ -22,14 +22,25 @@ use crate::domain::base::reserved::NONE;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::base::vocabulary::vocabulary;
 use crate::domain::costs::lines::CostKind;
+use crate::domain::costs::unallocated::Unallocated;
 
-/// The most items that an answer may have. A *point* is one group in one bucket and currency.
+/// The most items that one reply may have. A *point* is one group in one bucket and currency.
 pub const MAX_POINTS: usize = 100_000;
-/// The most sums that are read for one answer. A point can come in four parts: priced, unpriced,
-/// billed, and not yet rolled up.
+/// The most sums that are read for one answer, which is exported or paged if it is that large.
+/// A point can come in four parts: priced, unpriced, billed, and not yet rolled up.
 pub const MAX_SUMS: usize = 4 * MAX_POINTS;
 /// What comes before a node label's key, in the name of a dimension.
 pub const LABEL_PREFIX: &str = "label:";
+/// The same for a pod label.
+pub const POD_LABEL_PREFIX: &str = "pod_label:";
+
+/// The prefix of a dimension's name, if it names a label of nodes or pods.
+pub fn label_prefix(dimension: &str) -> Option<&'static str> {
+    let prefixes = [LABEL_PREFIX, POD_LABEL_PREFIX];
+    prefixes
+        .into_iter()
+        .find(|prefix| dimension.starts_with(prefix))
+}
 
 vocabulary! {
     /// The length of a bucket, in UTC.
@@ -60,7 +71,7 @@ impl CostStep {
     }
 
     /// The first start of a bucket that is not before `at`.
-    pub(super) fn ceil(self, at: Time) -> Time {
+    pub fn ceil(self, at: Time) -> Time {
         self.next(at - TimeDelta::seconds(1))
     }
 
@@ -106,7 +117,7 @@ impl CostStep {
 }
 
 vocabulary! {
-    /// What costs can be grouped and filtered by, beside node labels. `template` is a node's class,
+    /// What costs can be grouped and filtered by, beside labels. `template` is a node's class,
     /// or else its pool's template. `pool` keeps pools of one name apart, and `pool_name` adds them
     /// up.
     Attribute {
@@ -128,12 +139,15 @@ vocabulary! {
     }
 }
 
-/// Something to group or filter costs by. It is written as `pool`, or as `label:team`.
+/// Something to group or filter costs by. It is written as `pool`, `label:team` or
+/// `pod_label:dag_id`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CostDimension {
     Attribute(Attribute),
     /// The node label with this key.
     Label(String),
+    /// The pod label with this key.
+    PodLabel(String),
 }
 
 impl From<Attribute> for CostDimension {
@@ -150,10 +164,13 @@ impl FromStr for CostDimension {
         if let Some(key) = word.strip_prefix(LABEL_PREFIX) {
             return Ok(Self::Label(key.to_owned()));
         }
+        if let Some(key) = word.strip_prefix(POD_LABEL_PREFIX) {
+            return Ok(Self::PodLabel(key.to_owned()));
+        }
         match word.parse() {
             Ok(attribute) => Ok(Self::Attribute(attribute)),
             // The message ends in the list of attributes, which this continues.
-            Err(message) => Err(format!("{message}, label:KEY")),
+            Err(message) => Err(format!("{message}, label:KEY, pod_label:KEY")),
         }
     }
 }
@@ -163,6 +180,7 @@ impl fmt::Display for CostDimension {
         match self {
             Self::Attribute(attribute) => attribute.fmt(f),
             Self::Label(key) => write!(f, "{LABEL_PREFIX}{key}"),
+            Self::PodLabel(key) => write!(f, "{POD_LABEL_PREFIX}{key}"),
         }
     }
 }
@@ -173,6 +191,16 @@ impl CostDimension {
         match self {
             Self::Attribute(attribute) => attribute.label().to_owned(),
             Self::Label(key) => format!("Label {key}"),
+            Self::PodLabel(key) => format!("Pod label {key}"),
+        }
+    }
+
+    /// The same name within a sentence. A label's key keeps its capitals.
+    pub fn noun(&self) -> String {
+        match self {
+            Self::Attribute(attribute) => attribute.label().to_lowercase(),
+            Self::Label(key) => format!("label {key}"),
+            Self::PodLabel(key) => format!("pod label {key}"),
         }
     }
 
@@ -180,7 +208,7 @@ impl CostDimension {
     pub fn is_of_pods(&self) -> bool {
         matches!(
             self,
-            Self::Attribute(Attribute::Namespace | Attribute::Workload)
+            Self::Attribute(Attribute::Namespace | Attribute::Workload) | Self::PodLabel(_)
         )
     }
 
@@ -265,6 +293,15 @@ impl CostQuery {
         }
     }
 
+    /// Why a group has no namespace, workload or pod label, if that is so.
+    pub fn unallocated_in(&self, group: &[Option<String>]) -> Option<Unallocated> {
+        let mut values = self.group_by.iter().zip(group);
+        values.find_map(|(dimension, value)| match value {
+            Some(name) if dimension.is_of_pods() => Unallocated::named(name),
+            _ => None,
+        })
+    }
+
     fn id_in(&self, group: &[Option<String>], attribute: Attribute) -> Option<Uuid> {
         let wanted = CostDimension::from(attribute);
         let index = self
@@ -292,7 +329,9 @@ impl CostQuery {
                 CostDimension::Attribute(Attribute::Pool) => {
                     place.pool_id.map(|id| directory.pool_name(id))
                 }
-                _ => value.clone(),
+                _ => value
+                    .clone()
+                    .filter(|name| Unallocated::named(name).is_none()),
             };
             named.insert(dimension.to_string(), name);
         }

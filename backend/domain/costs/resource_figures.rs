@@ -2,7 +2,7 @@
 
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::base::money::{Amounts, Money};
@@ -14,7 +14,7 @@ use crate::domain::prices::per_resource::PerResource;
 const HOUR_DECIMALS: u32 = 8;
 
 /// The exact sums behind a [`ResourceCost`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct ResourceFigures {
     /// Cores, GiB and GPUs, times the seconds for which they were held.
     pub held_seconds: PerResource<Decimal>,

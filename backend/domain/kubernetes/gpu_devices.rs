@@ -8,7 +8,7 @@
 use crate::domain::kubernetes::snapshot::Resources;
 
 /// MIG divides a card's computing power into this many slices.
-const SLICES_PER_CARD: i64 = 7;
+pub const SLICES_PER_CARD: i64 = 7;
 
 /// The resources that stand for one accelerator each, or for an equal share of one.
 const CARD_RESOURCES: &[&str] = &[

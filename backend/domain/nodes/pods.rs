@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::allocation::pod_cost::PodCost;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::filter::AnyOf;
@@ -22,7 +23,7 @@ pub struct PodRun {
     pub name: String,
     #[schema(example = "shop/Deployment/checkout")]
     pub workload: String,
-    /// What the scheduler reserves for it, with init containers, sidecars and overhead.
+    /// What the scheduler last reserved for it, with init containers, sidecars and overhead.
     pub cpu_millis: Option<i64>,
     pub memory_bytes: Option<i64>,
     pub gpus: Option<i32>,
@@ -35,7 +36,7 @@ pub struct PodRun {
     pub times_corrected: bool,
     /// The name of its node.
     pub node: Option<String>,
-    /// The machine that had that name at the time.
+    /// The machine that had that name. Of several, it is the last on which the pod stayed.
     pub node_id: Option<NodeId>,
     /// Why its node was removed. Null until that removal begins.
     pub node_end_cause: Option<Cause<EndKind>>,
@@ -45,6 +46,8 @@ pub struct PodRun {
     /// Whether it was still there when the removal of its node began, or was evicted in the hour
     /// before.
     pub ended_with_node: bool,
+    #[serde(flatten)]
+    pub charge: PodCost,
 }
 
 /// The query parameters of a list of pods. A pod must match all that are given.
@@ -82,6 +85,18 @@ pub struct PodFilter {
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub region: AnyOf,
+    /// Its node's zone. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub zone: AnyOf,
+    /// Its node's CPU architecture. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub arch: AnyOf,
+    /// Its node's operating system. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub os: AnyOf,
     /// Its node's instance type. It takes several, as `pool` does.
     #[serde(default)]
     #[param(value_type = Option<String>)]
@@ -99,6 +114,10 @@ pub struct PodFilter {
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub label: Vec<String>,
+    /// `KEY=VALUE` of one of its own labels, as `label` takes them.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub pod_label: Vec<String>,
     /// A node's id.
     #[param(value_type = Option<String>, format = Uuid)]
     pub node: Option<NodeId>,

@@ -123,6 +123,14 @@ pub struct NodeFilter {
     #[serde(default)]
     #[param(value_type = Option<String>)]
     pub instance_type: AnyOf,
+    /// A CPU architecture, such as `arm64`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub arch: AnyOf,
+    /// An operating system, such as `linux`. It takes several, as `pool` does.
+    #[serde(default)]
+    #[param(value_type = Option<String>)]
+    pub os: AnyOf,
     /// `spot` also matches `preemptible`. It takes several, as `pool` does.
     #[serde(default)]
     #[param(value_type = Option<CapacityType>)]
@@ -188,6 +196,9 @@ impl PodFilter {
         let asks_about_nodes = self.provisioner.is_set()
             || self.cloud.is_set()
             || self.region.is_set()
+            || self.zone.is_set()
+            || self.arch.is_set()
+            || self.os.is_set()
             || self.instance_type.is_set()
             || self.capacity_type.is_set()
             || self.template.is_set()
@@ -200,6 +211,9 @@ impl PodFilter {
             provisioner: self.provisioner.clone(),
             cloud: self.cloud.clone(),
             region: self.region.clone(),
+            zone: self.zone.clone(),
+            arch: self.arch.clone(),
+            os: self.os.clone(),
             instance_type: self.instance_type.clone(),
             capacity_type: self.capacity_type.clone(),
             template: self.template.clone(),
@@ -424,6 +438,11 @@ impl Node {
     /// Its claim's name where it has one, since that shows its pool.
     pub fn short_name(&self) -> &str {
         self.claim_name.as_ref().unwrap_or(&self.name)
+    }
+
+    /// Whether it is live and has cards, of which none is allocatable.
+    pub fn offers_none_of_its_gpus(&self) -> bool {
+        self.gpus > Some(0) && self.usage.is_some_and(|usage| usage.allocatable_gpus == 0)
     }
 
     /// Whether it cost more than `costs` says: some time has no price, or it was not seen to end.

@@ -1,18 +1,24 @@
 //! The REST routes for costs, for the labels that they are grouped by, and for their rollups.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::access::scope::Scope;
-use crate::domain::base::page::Page;
+use crate::domain::base::ids::{ClusterId, PoolId};
+use crate::domain::base::time::Time;
 use crate::domain::costs::answer::Cost;
-use crate::domain::costs::query::{Attribute, CostQuery};
+use crate::domain::costs::labels::CostLabels;
+use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, MAX_POINTS};
 use crate::domain::costs::summary::CostSummary;
 use crate::domain::costs::total::CostTotal;
+use crate::domain::costs::unallocated::Unallocated;
 use crate::http::costs::request::{CostRange, CostRequest, Filters, LeftOutGroups};
 use crate::http::shared::auth::Admin;
 use crate::http::shared::csv_file::Column;
@@ -20,7 +26,7 @@ use crate::http::shared::extract::{JsonBody, Query};
 use crate::http::shared::list::Paging;
 use crate::http::shared::routing::{Routes, documented};
 use crate::service::app::App;
-use crate::service::shared::error::Result;
+use crate::service::shared::error::{Error, Result};
 
 /// The columns of an export that follow those of the group.
 const FIGURES: [&str; 9] = [
@@ -35,12 +41,25 @@ const FIGURES: [&str; 9] = [
     "unwatched_hours",
 ];
 
+/// The last columns of an export.
+const BREAKDOWN: [&str; 9] = [
+    "cpu_core_hours",
+    "memory_gib_hours",
+    "gpu_hours",
+    "cpu_cost",
+    "memory_cost",
+    "gpu_cost",
+    "other_cost",
+    "unsized_hours",
+    "unallocated",
+];
+
 pub fn routes() -> Routes {
     Routes::default()
         .routes(documented!(list_costs))
         .routes(documented!(get_cost_summary))
         .routes(documented!(get_cost_labels, set_cost_labels))
-        .routes(documented!(rebuild_costs))
+        .routes(documented!(get_rebuild_progress, rebuild_costs))
 }
 
 /// One page of costs.
@@ -53,7 +72,8 @@ struct CostList {
     total: CostTotal,
 }
 
-/// The columns of an export: the bucket, the group, the figures, and the ids of the group.
+/// The columns of an export: the bucket, the group, the figures, the ids of the group, and what
+/// the cost paid for.
 fn columns(query: &CostQuery) -> Vec<Column> {
     let field = |name: &str| vec![name.to_owned()];
     let mut columns = vec![field("start"), field("end")];
@@ -74,14 +94,48 @@ fn columns(query: &CostQuery) -> Vec<Column> {
     if is_by_pool {
         columns.push(field("pool_id"));
     }
+    columns.extend(BREAKDOWN.map(field));
     columns
+}
+
+/// What the items are sorted and paged by.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct SortKey {
+    start: Time,
+    group: Arc<BTreeMap<String, Option<String>>>,
+    cluster_id: Option<ClusterId>,
+    pool_id: Option<PoolId>,
+    unallocated: Option<Unallocated>,
+    currency: Option<String>,
+}
+
+fn sort_key(cost: &Cost) -> SortKey {
+    SortKey {
+        start: cost.start,
+        group: Arc::clone(&cost.group),
+        cluster_id: cost.cluster_id,
+        pool_id: cost.pool_id,
+        unallocated: cost.unallocated,
+        currency: cost.currency.clone(),
+    }
+}
+
+/// Gives unallocated costs their names in place of nulls, which a spreadsheet would show as nothing.
+fn name_unallocated(mut items: Vec<Cost>, group_by: &[CostDimension]) -> Vec<Cost> {
+    for item in items.iter_mut().filter(|item| item.unallocated.is_some()) {
+        let named = group_by
+            .iter()
+            .map(|dimension| (dimension.to_string(), item.value(dimension)));
+        item.group = Arc::new(named.collect());
+    }
+    items
 }
 
 /// List costs
 ///
 /// One item for each bucket, group and currency, of live and ended nodes. Without `limit` they all
-/// come at once, at most 100,000. Network, load balancers, persistent volumes, sustained-use
-/// discounts and commitments are never in `cost`.
+/// come at once, at most 100,000. With `limit`, or as CSV, there may be 400,000. Network, load
+/// balancers, persistent volumes, sustained-use discounts and commitments are never in `cost`.
 #[utoipa::path(
     get,
     path = "/costs",
@@ -99,25 +153,33 @@ async fn list_costs(
     CostRequest { query, except }: CostRequest,
     Query(paging): Query<Paging>,
 ) -> Result<Response> {
-    let mut answer = app.costs.answer(&scope, &query).await?;
-    answer.leave_out(&query.group_by, &except);
-    let total = answer.total(query.range);
+    let answer = app.costs.large_answer(&scope, &query).await?;
+    if paging.wants_all_at_once() && answer.item_count() > MAX_POINTS {
+        let parameter = if query.step.is_some() {
+            "step"
+        } else {
+            "group_by"
+        };
+        let message = "gives more than 100,000 points. Ask for pages with limit, or for format=csv";
+        return Err(Error::bad_parameter(parameter, message));
+    }
+    let mut total = CostTotal::of([], answer.unwatched_hours());
+    let chunks = answer.into_chunks(except);
 
-    let sort_key = |cost: &Cost| {
-        (
-            cost.start,
-            cost.group.clone(),
-            cost.cluster_id,
-            cost.pool_id,
-            cost.currency.clone(),
-        )
-    };
-    let list_of = |page: Page<Cost>| CostList {
+    if paging.wants_csv() {
+        let columns = columns(&query);
+        let named = chunks.map(move |items| name_unallocated(items, &query.group_by));
+        return paging.export_chunks("costs", columns, named, sort_key);
+    }
+
+    let counted = chunks.inspect(|items| items.iter().for_each(|item| total.add(item)));
+    let page = paging.page_of_chunks(counted, sort_key)?;
+    let list = CostList {
         items: page.items,
         next_cursor: page.next_cursor,
         total,
     };
-    paging.reply_whole("costs", &columns(&query), answer.items, sort_key, list_of)
+    Ok(Json(list).into_response())
 }
 
 /// Run rate, month to date and month-end projection
@@ -137,12 +199,15 @@ async fn get_cost_summary(
     Ok(Json(summary))
 }
 
-/// The node labels that costs can be grouped and filtered by.
-#[derive(Serialize, Deserialize, ToSchema)]
+/// The labels that costs can be grouped and filtered by. A list that is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(examples(json!({"keys": ["team"]})))]
-struct CostLabels {
-    keys: Vec<String>,
+#[schema(examples(json!({"keys": ["team"], "pod_keys": ["dag_id"]})))]
+struct NewCostLabels {
+    /// Node labels, for `label:KEY`.
+    keys: Option<Vec<String>>,
+    /// Pod labels, for `pod_label:KEY`.
+    pod_keys: Option<Vec<String>>,
 }
 
 /// Get the labels that costs can be grouped by
@@ -153,30 +218,60 @@ struct CostLabels {
     responses((status = 200, description = "Their keys.", body = CostLabels)),
 )]
 async fn get_cost_labels(State(app): State<App>, scope: Scope) -> Result<Json<CostLabels>> {
-    let keys = app.ledger.labels(&scope).await?;
-    Ok(Json(CostLabels { keys }))
+    Ok(Json(app.ledger.labels(&scope).await?))
 }
 
 /// Choose the labels that costs can be grouped by
 ///
-/// For admins. At most 10. A new one also covers the past, once every node has been gone through.
+/// For admins. At most 10 of each kind. A new pod label covers the past at once, and a new node
+/// label once every node has been gone through.
 #[utoipa::path(
     put,
     path = "/costs/labels",
     tag = "Costs",
-    request_body = CostLabels,
+    request_body = NewCostLabels,
     responses((status = 200, description = "Their keys.", body = CostLabels)),
 )]
 async fn set_cost_labels(
     State(app): State<App>,
     Admin(actor): Admin,
-    JsonBody(labels): JsonBody<CostLabels>,
+    JsonBody(labels): JsonBody<NewCostLabels>,
 ) -> Result<Json<CostLabels>> {
-    let keys = app.ledger.set_labels(&actor, &labels.keys).await?;
-    Ok(Json(CostLabels { keys }))
+    let node_keys = labels.keys.as_deref();
+    let pod_keys = labels.pod_keys.as_deref();
+    Ok(Json(
+        app.ledger.set_labels(&actor, node_keys, pod_keys).await?,
+    ))
 }
 
-/// Rebuild the rollups from the cost lines
+/// What the background has yet to do for costs.
+#[derive(Serialize, ToSchema)]
+struct RebuildProgress {
+    /// The nodes and clusters whose costs are older than a change of prices.
+    nodes_to_reprice: i64,
+    /// The days before yesterday that wait to be summed by pod, added up over the clusters. Their
+    /// costs by namespace and workload are right meanwhile, and take longer.
+    days_to_sum: i64,
+}
+
+/// Get how far the rollups have got
+#[utoipa::path(
+    get,
+    path = "/costs/rebuild",
+    tag = "Costs",
+    responses((status = 200, description = "What is left to do.", body = RebuildProgress)),
+)]
+async fn get_rebuild_progress(
+    State(app): State<App>,
+    scope: Scope,
+) -> Result<Json<RebuildProgress>> {
+    Ok(Json(RebuildProgress {
+        nodes_to_reprice: app.ledger.repricing_backlog(&scope).await?,
+        days_to_sum: app.ledger.days_left_to_sum(&scope).await?,
+    }))
+}
+
+/// Rebuild the rollups from the cost lines and the runs of pods
 ///
 /// For admins. Meanwhile answers stay right, and take longer.
 #[utoipa::path(

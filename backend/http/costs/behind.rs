@@ -2,7 +2,7 @@
 //! so they show the same nodes.
 
 use crate::domain::base::time::Range;
-use crate::domain::costs::query::LABEL_PREFIX;
+use crate::domain::costs::query::{LABEL_PREFIX, POD_LABEL_PREFIX};
 use crate::http::shared::link::Link;
 use crate::http::shared::show;
 
@@ -13,7 +13,10 @@ const SHARED_FILTERS: &[&str] = &[
     "template",
     "cloud",
     "region",
+    "zone",
     "instance_type",
+    "arch",
+    "os",
     "capacity_type",
     "provisioner",
 ];
@@ -44,6 +47,11 @@ pub fn pods(costs: &Link, range: Range) -> Link {
     for name in ["namespace", "workload"] {
         for value in costs.all(name) {
             link = link.and(name, value);
+        }
+    }
+    for (name, value) in costs.others("") {
+        if let Some(key) = name.strip_prefix(POD_LABEL_PREFIX) {
+            link = link.and("pod_label", format!("{key}={value}"));
         }
     }
     link

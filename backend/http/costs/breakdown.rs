@@ -9,17 +9,20 @@ use rust_decimal::prelude::ToPrimitive;
 
 use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::query_context::QueryContext;
-use crate::domain::base::reserved::NONE;
+use crate::domain::base::reserved::{NONE, OTHER};
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 use crate::domain::costs::total::CostTotal;
+use crate::domain::costs::unallocated::Unallocated;
 use crate::http::shared::chart;
 
 pub struct Breakdown {
     pub dimension: CostDimension,
     /// The group with the greatest share of any currency comes first.
     pub groups: Vec<Group>,
+    /// How many groups are too small to be shown apart. The last group then stands for them.
+    pub other_groups: i64,
     pub total: CostTotal,
     pub step: CostStep,
     pub buckets: Vec<Bucket>,
@@ -38,6 +41,8 @@ pub struct Group {
     /// What tells it from the other groups, as the parameter `except` takes it.
     pub id: String,
     pub place: Place,
+    /// Why the group has no namespace, workload or pod label.
+    pub unallocated: Option<Unallocated>,
     /// The group's value in each dimension of the query.
     pub values: Arc<BTreeMap<String, Option<String>>>,
     /// The value of a filter that selects it.
@@ -69,6 +74,7 @@ impl Breakdown {
         let mut breakdown = Self {
             dimension: dimension.unwrap_or(Attribute::Cluster.into()),
             groups: Vec::new(),
+            other_groups: 0,
             total: answer.total(query.range),
             step,
             buckets,
@@ -92,7 +98,11 @@ impl Breakdown {
         }
         groups.sort_by_cached_key(|group| {
             let greatest_share = self.shares(group).into_values().max();
-            (Reverse(greatest_share), group.name.clone())
+            (
+                group.is_the_others(),
+                Reverse(greatest_share),
+                group.name.clone(),
+            )
         });
         groups
     }
@@ -122,6 +132,7 @@ impl Breakdown {
             name,
             id,
             place,
+            unallocated: first.unallocated,
             values: Arc::clone(&first.group),
             key,
             cluster_key,
@@ -149,8 +160,12 @@ impl Breakdown {
         }
 
         let key = item.key(&self.dimension);
-        let name = if key == NONE {
-            format!("No {}", self.dimension.label().to_lowercase())
+        let name = if let Some(reason) = item.unallocated {
+            reason.title().to_owned()
+        } else if key == NONE {
+            format!("No {}", self.dimension.noun())
+        } else if key == OTHER {
+            "All others".to_owned()
         } else {
             key.clone()
         };
@@ -222,6 +237,11 @@ impl Group {
     /// False for the group of the costs that have no value in the dimension.
     pub fn has_value(&self) -> bool {
         self.key != NONE
+    }
+
+    /// Whether the group stands for all those that are too small to be shown apart.
+    pub fn is_the_others(&self) -> bool {
+        self.key == OTHER
     }
 
     /// A small line of the group's cost, in the currency that it had in most buckets. The last

@@ -47,7 +47,7 @@ impl Breakdown {
 
     fn chart(&self, currency: &str, link: LinkOfBar) -> BarChart {
         let step = self.step.label();
-        let dimension = self.dimension.label().to_lowercase();
+        let dimension = self.dimension.noun();
         let sign = if currency == "USD" { "$" } else { "" };
         BarChart {
             title: format!("{step} cost by {dimension}, in {currency}"),
@@ -81,8 +81,10 @@ impl Breakdown {
             });
         }
         if !others.is_empty() {
+            let shown_apart = others.iter().filter(|group| !group.is_the_others());
+            let count = shown_apart.count() as i64 + self.other_groups;
             series.push(Series {
-                name: format!("{} others", others.len()),
+                name: format!("{} others", show::number(count)),
                 tone: TONES[named_count],
                 mark: None,
                 points: self.points(others, currency, Stack::AllBut(named), link),
@@ -96,7 +98,7 @@ impl Breakdown {
         let cost = |group: &Group| group.total.cost.get(currency).unwrap_or_default().decimal();
         let mut groups: Vec<&Group> = self.groups.iter().collect();
         groups.retain(|group| !cost(group).is_zero());
-        groups.sort_by_key(|group| Reverse(cost(group)));
+        groups.sort_by_key(|group| (group.is_the_others(), Reverse(cost(group))));
         groups
     }
 

@@ -1,4 +1,4 @@
-//! The page under Settings that chooses the node labels by which costs can be grouped.
+//! The page under Settings that chooses the labels of nodes and pods by which costs can be grouped.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,7 @@ use axum::response::Response;
 use serde::Deserialize;
 
 use crate::domain::access::scope::Scope;
+use crate::domain::costs::labels::CostLabels;
 use crate::http::shared::auth::Admin;
 use crate::http::shared::confirmation::confirm;
 use crate::http::shared::form::Form;
@@ -29,16 +30,18 @@ pub fn routes() -> Router<App> {
 #[template(path = "costs/labels.html")]
 struct LabelsPage {
     layout: PageLayout,
-    keys: Vec<String>,
+    labels: CostLabels,
     fields: Fields,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Fields {
     keys: String,
+    pod_keys: String,
     /// The keys that the form had when it was opened.
-    #[serde(default)]
     shown_keys: String,
+    shown_pod_keys: String,
 }
 
 async fn show(State(app): State<App>, scope: Scope, layout: PageLayout) -> Result<Response> {
@@ -52,14 +55,16 @@ async fn render_page(
     layout: PageLayout,
     refused: Option<Fields>,
 ) -> Result<Response> {
-    let keys = app.ledger.labels(scope).await?;
+    let labels = app.ledger.labels(scope).await?;
     let fields = refused.unwrap_or_else(|| Fields {
-        keys: keys.join(", "),
-        shown_keys: keys.join(", "),
+        keys: labels.keys.join(", "),
+        pod_keys: labels.pod_keys.join(", "),
+        shown_keys: labels.keys.join(", "),
+        shown_pod_keys: labels.pod_keys.join(", "),
     });
     let page = LabelsPage {
         layout,
-        keys,
+        labels,
         fields,
     };
     render_form(&page, page.layout.refusal.as_ref())
@@ -73,28 +78,31 @@ async fn save(
     Form(fields): Form<Fields>,
 ) -> Result<Response> {
     let stored = app.ledger.labels(&scope).await?;
-    let keys = fields.applied_to(stored);
-    match app.ledger.set_labels(&actor, &keys).await {
+    let keys = edited(stored.keys, &fields.shown_keys, &fields.keys);
+    let pod_keys = edited(stored.pod_keys, &fields.shown_pod_keys, &fields.pod_keys);
+    match app
+        .ledger
+        .set_labels(&actor, Some(&keys), Some(&pod_keys))
+        .await
+    {
         Ok(_) => Ok(confirm(PATH, "The labels are saved.")),
         Err(error) => render_page(&app, &scope, layout.refused(PATH, error), Some(fields)).await,
     }
 }
 
-impl Fields {
-    /// Adds and removes only the keys that were added and removed in the form, so that another
-    /// admin's edit is not undone.
-    fn applied_to(&self, stored: Vec<String>) -> Vec<String> {
-        let wanted = split_keys(&self.keys);
-        let shown = split_keys(&self.shown_keys);
-        let mut keys = BTreeSet::from_iter(stored);
-        for removed in shown.difference(&wanted) {
-            keys.remove(removed);
-        }
-        for added in wanted.difference(&shown) {
-            keys.insert(added.clone());
-        }
-        Vec::from_iter(keys)
+/// Adds and removes only the keys that were added and removed in the form, so that another admin's
+/// edit is not undone.
+fn edited(stored: Vec<String>, shown: &str, wanted: &str) -> Vec<String> {
+    let wanted = split_keys(wanted);
+    let shown = split_keys(shown);
+    let mut keys = BTreeSet::from_iter(stored);
+    for removed in shown.difference(&wanted) {
+        keys.remove(removed);
     }
+    for added in wanted.difference(&shown) {
+        keys.insert(added.clone());
+    }
+    Vec::from_iter(keys)
 }
 
 fn split_keys(text: &str) -> BTreeSet<String> {

@@ -12,8 +12,10 @@ use crate::domain::base::reserved::{NONE, UNREQUESTED};
 use crate::domain::base::time::Range;
 use crate::domain::base::unseen::UnseenCluster;
 use crate::domain::bills::comparison::{BillComparison, Compared};
+use crate::domain::costs::labels::CostLabels;
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
 use crate::domain::costs::summary::CostSummary;
+use crate::domain::costs::unallocated::Unallocated;
 use crate::http::costs::behind;
 use crate::http::costs::breakdown::{Breakdown, Group};
 use crate::http::costs::charts::{self, Stack};
@@ -52,6 +54,10 @@ struct CostsPage {
     /// What the rows are grouped by, as the API takes it.
     group_by: String,
     filter_names: FilterNames,
+    /// Whether the page groups or filters by a dimension of pods.
+    is_of_pods: bool,
+    /// How many days of the clusters' history wait to be summed by pod.
+    days_to_sum: i64,
 }
 
 async fn costs(
@@ -68,13 +74,16 @@ async fn costs(
     query.group_by = grouping(query.group_by.first(), only_cluster.is_some());
 
     let filter_names = app.clusters.filter_names(&scope, only_cluster).await?;
-    let label_keys = app.ledger.labels(&scope).await?;
-    let (mut answer, summary, bills) = tokio::try_join!(
-        app.costs.answer(&scope, &query),
+    let labels = app.ledger.labels(&scope).await?;
+    let (breakdown, summary, bills) = tokio::try_join!(
+        read_breakdown(&app, &scope, &query, &except),
         app.costs.summary(&scope, &query.filter),
         app.bills.comparison(&scope, &query)
     )?;
-    answer.leave_out(&query.group_by, &except);
+    let mut days_to_sum = 0;
+    if query.is_of_pods() {
+        days_to_sum = app.ledger.days_left_to_sum(&scope).await?;
+    }
     let coverage = app.clusters.coverage(&scope, &places, query.range).await?;
     let unseen_clusters = app.clusters.unseen(&scope, &places).await?;
 
@@ -83,16 +92,37 @@ async fn costs(
         period: period_of(&layout.here, query.range),
         step,
         summary,
-        breakdown: Breakdown::new(&query, &answer),
+        breakdown,
         bills,
         coverage,
         unseen_clusters,
-        dimensions: all_dimensions(label_keys),
+        dimensions: all_dimensions(&labels),
+        is_of_pods: query.is_of_pods(),
+        days_to_sum,
         group_by: group_by.join(","),
         filter_names,
         layout,
     };
     render(&page)
+}
+
+/// Pods can make any number of groups, so only the most expensive of those are kept apart.
+async fn read_breakdown(
+    app: &App,
+    scope: &Scope,
+    query: &CostQuery,
+    except: &[String],
+) -> Result<Breakdown> {
+    if !query.group_by.iter().any(CostDimension::is_of_pods) {
+        let mut answer = app.costs.answer(scope, query).await?;
+        answer.leave_out(&query.group_by, except);
+        return Ok(Breakdown::new(query, &answer));
+    }
+    let answer = app.costs.large_answer(scope, query).await?;
+    let abridged = answer.abridged(except, MOST_ROWS - 1);
+    let mut breakdown = Breakdown::new(query, &abridged.answer);
+    breakdown.other_groups = abridged.other_groups as i64;
+    Ok(breakdown)
 }
 
 /// The step that was asked for, or else one that suits the range.
@@ -141,14 +171,12 @@ fn period_of(here: &Link, range: Range) -> Period {
     Period { range, here }
 }
 
-fn all_dimensions(label_keys: Vec<String>) -> Vec<CostDimension> {
+fn all_dimensions(labels: &CostLabels) -> Vec<CostDimension> {
     let mut dimensions = Vec::new();
     for &attribute in Attribute::ALL {
         dimensions.push(CostDimension::Attribute(attribute));
     }
-    for key in label_keys {
-        dimensions.push(CostDimension::Label(key));
-    }
+    dimensions.extend(labels.dimensions());
     dimensions
 }
 
@@ -161,9 +189,27 @@ struct Source {
 impl CostsPage {
     /// Whether the filters select whole machines, which is what a bill can be compared with.
     fn is_of_machines(&self) -> bool {
-        let here = &self.layout.here;
-        let is_of_pods = !here.get("namespace").is_empty() || !here.get("workload").is_empty();
-        !is_of_pods && matches!(here.get("kind"), "" | "compute" | "minimum")
+        let kind = self.layout.here.get("kind");
+        !self.has_filter_of_pods(&self.layout.here) && matches!(kind, "" | "compute" | "minimum")
+    }
+
+    /// The values of an address's filters of namespaces, workloads and pod labels.
+    fn values_for_pods(&self, link: &Link) -> Vec<String> {
+        let mut values = Vec::new();
+        for dimension in self.dimensions.iter().filter(|it| it.is_of_pods()) {
+            let given = link.all(&dimension.to_string());
+            values.extend(given.into_iter().map(str::to_owned));
+        }
+        values
+    }
+
+    fn has_filter_of_pods(&self, link: &Link) -> bool {
+        !self.values_for_pods(link).is_empty()
+    }
+
+    /// Whether the table has a column for GPUs.
+    fn has_gpus(&self) -> bool {
+        self.breakdown.total.resources.gpu_hours > 0.0
     }
 
     /// A row's bill, beside the estimate of the same hours.
@@ -209,20 +255,22 @@ impl CostsPage {
     /// Returns `None` if no list has what the group's cost comes from.
     fn source_of(&self, group: &Group) -> Option<Source> {
         let narrowed = self.narrowed(group);
-        let namespaces = narrowed.all("namespace");
-        let workloads = narrowed.all("workload");
+        let of_pods = self.values_for_pods(&narrowed);
 
-        let is_without_pod_data = namespaces == [NONE] || workloads == [NONE];
+        let is_unallocated = of_pods
+            .iter()
+            .any(|value| Unallocated::named(value).is_some())
+            || narrowed.all("namespace") == [NONE]
+            || narrowed.all("workload") == [NONE];
         let may_be_of_fees = matches!(narrowed.get("kind"), "" | "fee");
         let has_machines = group.total.node_hours > 0.0 || !may_be_of_fees;
         let is_only_of_cluster_fees = !has_machines && !group.has_value();
-        if is_without_pod_data || is_only_of_cluster_fees {
+        if is_unallocated || is_only_of_cluster_fees || group.is_the_others() {
             return None;
         }
 
-        let is_of_whole_nodes = namespaces.is_empty() && workloads.is_empty();
-        let is_unrequested = namespaces == [UNREQUESTED] || workloads == [UNREQUESTED];
-        let source = if is_of_whole_nodes || is_unrequested {
+        let is_unrequested = of_pods.iter().any(|value| value == UNREQUESTED);
+        let source = if of_pods.is_empty() || is_unrequested {
             Source {
                 label: "Nodes",
                 link: behind::nodes(&narrowed, self.period.range),
@@ -248,11 +296,14 @@ impl CostsPage {
     fn deeper(&self, group: &Group) -> Link {
         let narrowed = self.narrowed(group);
         let is_by = |attribute| self.breakdown.dimension == CostDimension::Attribute(attribute);
-        let next = if !group.has_value() {
+        let is_by_pods = self.breakdown.dimension.is_of_pods();
+        let next = if group.unallocated.is_some() {
+            Attribute::Cluster
+        } else if !group.has_value() && !is_by_pods {
             Attribute::Kind
         } else if is_by(Attribute::Workload) || group.key == UNREQUESTED {
             Attribute::Pool
-        } else if is_by(Attribute::Namespace) {
+        } else if is_by_pods {
             Attribute::Workload
         } else if !narrowed.get("pool").is_empty() {
             Attribute::InstanceType

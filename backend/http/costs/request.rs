@@ -16,8 +16,9 @@ use crate::http::shared::extract::Query;
 use crate::service::shared::error::{Error, Result};
 use crate::service::shared::ranges;
 
-/// Stands for every `label:` parameter in the OpenAPI document.
-pub const ANY_LABEL: &str = "label:KEY";
+/// These stand for every `label:` and `pod_label:` parameter in the OpenAPI document.
+const ANY_LABEL: &str = "label:KEY";
+const ANY_POD_LABEL: &str = "pod_label:KEY";
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -111,7 +112,10 @@ fn values_of(dimension: &CostDimension, text: &str) -> Vec<String> {
         return vec![text.to_owned()];
     }
     let mut values = search::alternatives(text);
-    if matches!(dimension, CostDimension::Label(_)) {
+    if matches!(
+        dimension,
+        CostDimension::Label(_) | CostDimension::PodLabel(_)
+    ) {
         for value in &mut values {
             if *value == EMPTY {
                 value.clear();
@@ -136,6 +140,8 @@ impl IntoParams for Filters {
              `{EMPTY}` matches an empty value."
         );
         parameters.push(text_parameter(ANY_LABEL, of_labels));
+        let of_pod_labels = "The same for a pod label.".to_owned();
+        parameters.push(text_parameter(ANY_POD_LABEL, of_pod_labels));
         parameters
     }
 }

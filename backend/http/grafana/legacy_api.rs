@@ -5,7 +5,7 @@ use axum::extract::State;
 use serde_json::{Map, Value, json};
 
 use crate::domain::access::scope::Scope;
-use crate::domain::costs::query::LABEL_PREFIX;
+use crate::domain::costs::query::label_prefix;
 use crate::http::grafana::catalog::Target;
 use crate::http::grafana::request::GrafanaRequest;
 use crate::http::grafana::settings::Settings;
@@ -54,7 +54,7 @@ async fn search(
 }
 
 fn is_dimension(name: &str) -> bool {
-    name.starts_with(LABEL_PREFIX) || Target::all().any(|target| target.dimensions().has(name))
+    label_prefix(name).is_some() || Target::all().any(|target| target.dimensions().has(name))
 }
 
 /// List annotations, for the legacy plugin

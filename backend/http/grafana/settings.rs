@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::domain::access::scope::Scope;
 use crate::domain::base::invalid::EVERYTHING;
-use crate::domain::costs::query::LABEL_PREFIX;
+use crate::domain::costs::query::label_prefix;
 use crate::domain::series::matcher::Matcher;
 use crate::domain::series::variable::values_in;
 use crate::http::grafana::dimensions::Dimensions;
@@ -149,7 +149,7 @@ async fn values_of_filter(
     for text in texts {
         if names.contains(&text) {
             values.push(text);
-        } else if text == ALL_AS_TEXT && !dimension.starts_with(LABEL_PREFIX) {
+        } else if text == ALL_AS_TEXT && label_prefix(dimension).is_none() {
             return Ok(Vec::new());
         } else if text.starts_with('$') {
             let message = format!("{text} is not a variable of this dashboard");

@@ -30,7 +30,8 @@ const PODS: Export = Export {
     name: "pods",
     columns: "id cluster namespace name workload cpu_millis memory_bytes gpus created_at \
         scheduled_at ended_at node node_id disruption ended_with_node node_end_cause.kind \
-        node_end_cause.certainty node_end_cause.summary",
+        node_end_cause.certainty node_end_cause.summary cost currency costs unpriced_hours \
+        cpu_core_hours memory_gib_hours gpu_hours cpu_cost memory_cost gpu_cost other_cost",
 };
 const EXPIRIES: Export = Export {
     name: "expiries",
@@ -94,7 +95,7 @@ async fn get_node(
 
 /// List pods
 ///
-/// Each with the machine that it ran on, and why that went.
+/// Each with its cost, the machine that it ran on, and why that went.
 #[utoipa::path(
     get,
     path = "/pods",

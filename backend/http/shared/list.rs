@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use futures::future::BoxFuture;
-use futures::stream::BoxStream;
+use futures::stream::{self, BoxStream};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
@@ -133,26 +133,57 @@ impl Paging {
         self.reply_with(export, placed_items, |placed| placed.place)
     }
 
-    /// Replies from a list that is wanted whole unless there is a `limit`, and whose columns vary.
-    /// `to_reply` makes the JSON reply from a page.
-    pub fn reply_whole<T: Serialize, Key, Reply: Serialize>(
-        self,
-        name: &str,
-        columns: &[Column],
-        items: Vec<T>,
+    /// Whether a list that comes whole unless there is a `limit` is wanted in one JSON reply.
+    pub fn wants_all_at_once(&self) -> bool {
+        self.limit.is_none() && !self.wants_csv()
+    }
+
+    /// One page of a list that comes in chunks, in the order of `key`. Without a `limit` the page
+    /// has the whole list.
+    pub fn page_of_chunks<T, Key>(
+        &self,
+        chunks: impl Iterator<Item = Vec<T>>,
         key: impl Fn(&T) -> Key,
-        to_reply: impl FnOnce(Page<T>) -> Reply,
-    ) -> Result<Response>
+    ) -> Result<Page<T>>
     where
         Key: Serialize + DeserializeOwned + Ord,
     {
         let limit = self.checked_limit()?.unwrap_or(NO_LIMIT);
-        if !self.wants_csv() {
-            let page = self.page_of(limit).slice(items, key)?;
-            return Ok(Json(to_reply(page)).into_response());
+        // One more item than the page has tells whether another page follows.
+        let with_one_more = self.page_of(limit.saturating_add(1));
+        let mut first_items = Vec::new();
+        for chunk in chunks {
+            let is_first = first_items.is_empty();
+            first_items.extend(chunk);
+            if !is_first {
+                first_items = with_one_more.slice(first_items, &key)?.items;
+            }
         }
-        let all = self.page_of(NO_LIMIT).slice(items, key)?;
-        Ok(csv_file::download_whole(name, columns, &all.items)?)
+        Ok(self.page_of(limit).slice(first_items, key)?)
+    }
+
+    /// Streams a list that comes in chunks as a CSV file. Each chunk is sorted by `key`.
+    pub fn export_chunks<T: Serialize + 'static, Key>(
+        &self,
+        name: &str,
+        columns: Vec<Column>,
+        chunks: impl Iterator<Item = Vec<T>> + Send + 'static,
+        key: fn(&T) -> Key,
+    ) -> Result<Response>
+    where
+        Key: Serialize + DeserializeOwned + Ord + 'static,
+    {
+        self.checked_limit()?;
+        let all = self.page_of(NO_LIMIT);
+        // A bad cursor is refused before the status is sent.
+        all.after::<Key>()?;
+
+        let header = csv_file::header_row(&columns);
+        let rows = chunks.map(move |chunk| -> Result<Vec<u8>> {
+            Ok(csv_file::rows(&columns, &all.slice(chunk, key)?.items)?)
+        });
+        let file = stream::iter(std::iter::once(Ok(header)).chain(rows));
+        Ok(csv_file::download(name, Body::from_stream(file)))
     }
 
     /// The limit that was asked for, if any. A bad one is refused even where CSV would ignore it.
@@ -166,7 +197,7 @@ impl Paging {
         Ok(self.limit)
     }
 
-    fn wants_csv(&self) -> bool {
+    pub fn wants_csv(&self) -> bool {
         self.format == Some(Format::Csv)
     }
 

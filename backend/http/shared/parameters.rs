@@ -7,7 +7,7 @@ use url::form_urlencoded;
 use utoipa::openapi::path::{Operation, ParameterIn};
 use utoipa::openapi::{OpenApi, RefOr};
 
-use crate::domain::costs::query::LABEL_PREFIX;
+use crate::domain::costs::query::label_prefix;
 use crate::service::shared::error::{Error, Result};
 
 /// `route` is a path of the document, such as `/api/v1/nodes/{id}`.
@@ -52,8 +52,8 @@ fn query_parameters(operation: &Operation) -> Vec<&str> {
 
 fn is_among(name: &str, known: &[&str]) -> bool {
     // The document has one parameter, `label:KEY`, that stands for the labels of all keys.
-    if name.starts_with(LABEL_PREFIX) {
-        return known.iter().any(|known| known.starts_with(LABEL_PREFIX));
+    if let Some(prefix) = label_prefix(name) {
+        return known.iter().any(|known| known.starts_with(prefix));
     }
     known.contains(&name)
 }

@@ -2,17 +2,20 @@
 
 use crate::domain::access::actor::{Actor, Role};
 use crate::domain::access::scope::Scope;
+use crate::domain::allocation::rule::check_pod_label;
 use crate::domain::base::invalid::Invalid;
+use crate::domain::costs::labels::CostLabels;
 use crate::domain::kubernetes::names;
 use crate::service::costs::upkeep::LedgerUpkeep;
 use crate::service::shared::error::Result;
 use crate::service::shared::retries::retry_deadlocks;
 use crate::store::access::audit;
+use crate::store::allocation::{progress, stale};
 use crate::store::costs::{labels, queue, rollups};
 use crate::store::postgres::database::Database;
 use crate::store::runtime::locks;
 
-/// Each label multiplies the rows of the rollups.
+/// How many node labels, and how many pod labels, there may be. Each node label multiplies the rows of the rollups.
 const MOST_LABELS: usize = 10;
 
 pub struct Ledger {
@@ -27,28 +30,38 @@ impl Ledger {
         Ok(queue::backlog(&mut conn).await?)
     }
 
-    /// The keys of the node labels that costs can be grouped by.
-    pub async fn labels(&self, _scope: &Scope) -> Result<Vec<String>> {
+    /// How many days of history wait to be summed by pod, added up over the clusters.
+    pub async fn days_left_to_sum(&self, _scope: &Scope) -> Result<i64> {
+        let mut conn = self.db.reads.acquire().await?;
+        Ok(progress::days_left(&mut conn).await?)
+    }
+
+    pub async fn labels(&self, _scope: &Scope) -> Result<CostLabels> {
         let mut conn = self.db.reads.acquire().await?;
         Ok(labels::labels(&mut conn).await?)
     }
 
-    /// Replaces the labels, and returns them as they are stored.
-    pub async fn set_labels(&self, actor: &Actor, keys: &[String]) -> Result<Vec<String>> {
+    /// Replaces the node labels, the pod labels or both, and returns all as they are stored.
+    pub async fn set_labels(
+        &self,
+        actor: &Actor,
+        node_keys: Option<&[String]>,
+        pod_keys: Option<&[String]>,
+    ) -> Result<CostLabels> {
         actor.require(Role::Admin)?;
-        if let Some(key) = keys.iter().find(|key| !names::is_qualified(key)) {
-            let message = format!("{key:?} is not a label's key, such as team or example.com/team");
-            return Err(Invalid::field("keys", message).into());
-        }
-        if keys.len() > MOST_LABELS {
-            return Err(Invalid::field("keys", format!("may be at most {MOST_LABELS}")).into());
-        }
+        check_labels(node_keys.unwrap_or_default(), pod_keys.unwrap_or_default())?;
 
         let mut tx = self.db.writes.begin().await?;
         // Without this, two lists that are sent at once would be merged.
         locks::take_turn(&mut tx, "nodeledger cost labels").await?;
-        audit::record(&mut tx, actor, "costs.set-labels", &keys.join(", ")).await?;
-        labels::set_labels(&mut tx, keys).await?;
+        if let Some(keys) = node_keys {
+            audit::record(&mut tx, actor, "costs.set-labels", &keys.join(", ")).await?;
+            labels::set_labels(&mut tx, keys).await?;
+        }
+        if let Some(keys) = pod_keys {
+            audit::record(&mut tx, actor, "costs.set-pod-labels", &keys.join(", ")).await?;
+            labels::set_pod_labels(&mut tx, keys).await?;
+        }
         let stored = labels::labels(&mut tx).await?;
         tx.commit().await?;
 
@@ -62,8 +75,28 @@ impl Ledger {
             let mut tx = self.db.writes.begin().await?;
             audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
             rollups::rebuild(&mut tx).await?;
+            stale::mark_all(&mut tx, None).await?;
             Ok(tx.commit().await?)
         })
         .await
     }
+}
+
+fn check_labels(node_keys: &[String], pod_keys: &[String]) -> Result<(), Invalid> {
+    for (field, keys) in [("keys", node_keys), ("pod_keys", pod_keys)] {
+        if keys.len() > MOST_LABELS {
+            return Err(Invalid::field(
+                field,
+                format!("may be at most {MOST_LABELS}"),
+            ));
+        }
+    }
+    if let Some(key) = node_keys.iter().find(|key| !names::is_qualified(key)) {
+        let message = format!("{key:?} is not a label's key, such as team or example.com/team");
+        return Err(Invalid::field("keys", message));
+    }
+    for key in pod_keys {
+        check_pod_label("pod_keys", key)?;
+    }
+    Ok(())
 }

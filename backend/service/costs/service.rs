@@ -1,14 +1,12 @@
 //! Answers questions about cost.
 
-use std::pin::pin;
-
-use futures::TryStreamExt;
+use chrono::TimeDelta;
 
 use crate::domain::access::scope::Scope;
-use crate::domain::allocation::sums::Allocation;
 use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer, CostSum};
+use crate::domain::costs::large_answer::LargeAnswer;
 use crate::domain::costs::query::{
     Attribute, CostDimension, CostQuery, CostStep, MAX_POINTS, MAX_SUMS,
 };
@@ -19,7 +17,18 @@ use crate::service::shared::places;
 use crate::service::shared::places::PoolFilter;
 use crate::store;
 use crate::store::PgConnection;
+use crate::store::allocation::queries::Budget;
 use crate::store::postgres::database::Database;
+
+/// What a question about pods may take without waiting among the heavy reads.
+const LIGHT: Budget = Budget {
+    points: 30_000,
+    time_of_runs: TimeDelta::hours(2),
+};
+const HEAVY: Budget = Budget {
+    points: MAX_SUMS,
+    time_of_runs: TimeDelta::MAX,
+};
 
 #[derive(Clone)]
 pub struct Costs {
@@ -35,6 +44,13 @@ impl Costs {
             items,
             scope: context,
         })
+    }
+
+    /// Like [`Self::answer`], for a caller that can take more items than one reply may have.
+    pub async fn large_answer(&self, scope: &Scope, query: &CostQuery) -> Result<LargeAnswer> {
+        let context = self.context(scope, query).await?;
+        let sums = self.sums(query, &context).await?;
+        Ok(LargeAnswer::new(query.clone(), sums, context))
     }
 
     /// Checks a query, resolves its names, and finds when its clusters were not watched.
@@ -57,11 +73,11 @@ impl Costs {
     /// The items of the answer to a query, within the context that was found for it.
     pub async fn items(&self, query: &CostQuery, context: &QueryContext) -> Result<Vec<Cost>> {
         let sums = self.sums(query, context).await?;
-        let items = query.items(sums, context);
-        if items.len() > MAX_POINTS {
-            return Err(too_many_points());
+        let sums = query.merge(sums);
+        if sums.len() > MAX_POINTS {
+            return Err(too_many_points(query.step));
         }
-        Ok(items)
+        Ok(query.items(sums, context))
     }
 
     /// The parts that the items are made of.
@@ -73,34 +89,51 @@ impl Costs {
         let mut conn = self.db.reads.acquire().await?;
         let sums = store::costs::queries::sums(&mut conn, &query).await?;
         if sums.len() > MAX_SUMS {
-            return Err(too_many_points());
+            return Err(too_many_sums(query.step));
         }
         Ok(sums)
     }
 
-    /// Goes through each node with its pods, and splits the node's cost among them.
+    /// Most questions are answered from rollups at once. One that turns out to need more is asked
+    /// again when it is its turn.
     async fn allocate_to_pods(&self, query: &CostQuery) -> Result<Vec<CostSum>> {
-        let _turn = self.heavy_reads.turn().await?;
-        let mut conn = self.db.reads.acquire().await?;
-
-        let mut allocation = Allocation::new(query);
-        let of_nodes = query.of_nodes();
-        let mut loads = pin!(store::allocation::loads::stream(&mut conn, &of_nodes));
-        while let Some((_, load)) = loads.try_next().await? {
-            allocation.add(&load);
-            if allocation.points() > MAX_SUMS {
-                return Err(too_many_points());
-            }
-            // Rows are mostly at hand already, so without this nothing else would get to run.
-            tokio::task::consume_budget().await;
+        if let Some(sums) = self.allocate_within(query, LIGHT).await? {
+            return Ok(sums);
         }
-        Ok(allocation.sums())
+        let _turn = self.heavy_reads.turn().await?;
+        let sums = self.allocate_within(query, HEAVY).await?;
+        sums.ok_or_else(|| too_many_sums(query.step))
+    }
+
+    async fn allocate_within(
+        &self,
+        query: &CostQuery,
+        budget: Budget,
+    ) -> Result<Option<Vec<CostSum>>> {
+        let mut tx = self.db.snapshot().await?;
+        Ok(store::allocation::queries::sums(&mut tx, query, budget).await?)
     }
 }
 
-pub fn too_many_points() -> Error {
-    let message =
-        "gives more than 100,000 points. Ask for a longer step, a shorter range or fewer groups";
+/// The refusal of an answer that has more than [`MAX_POINTS`].
+pub fn too_many_points(step: Option<CostStep>) -> Error {
+    too_large(step, "100,000")
+}
+
+/// The refusal of an answer that has more than [`MAX_SUMS`].
+fn too_many_sums(step: Option<CostStep>) -> Error {
+    too_large(step, "400,000")
+}
+
+fn too_large(step: Option<CostStep>, limit: &str) -> Error {
+    if step.is_none() {
+        let message =
+            format!("gives more than {limit} groups. Ask for a shorter range, or filter it");
+        return Error::bad_parameter("group_by", message);
+    }
+    let message = format!(
+        "gives more than {limit} points. Ask for a longer step, a shorter range or fewer groups"
+    );
     Error::bad_parameter("step", message)
 }
 
@@ -109,7 +142,7 @@ pub fn check_buckets(range: Range, step: Option<CostStep>) -> Result<()> {
     if let Some(step) = step
         && step.buckets(range).nth(MAX_POINTS).is_some()
     {
-        return Err(too_many_points());
+        return Err(too_many_points(Some(step)));
     }
     Ok(())
 }
@@ -117,11 +150,11 @@ pub fn check_buckets(range: Range, step: Option<CostStep>) -> Result<()> {
 /// Costs can be grouped and filtered only by the labels that an admin has chosen.
 async fn check_labels(conn: &mut PgConnection, query: &CostQuery) -> Result<()> {
     for dimension in query.dimensions() {
-        let CostDimension::Label(key) = dimension else {
+        let (CostDimension::Label(key) | CostDimension::PodLabel(key)) = dimension else {
             continue;
         };
         let chosen_labels = store::costs::labels::labels(conn).await?;
-        if chosen_labels.contains(key) {
+        if chosen_labels.dimensions().contains(dimension) {
             continue;
         }
 

@@ -158,7 +158,7 @@ impl Costs {
         let by_offering = total_by(&comparison::DIMENSIONS, range, filter);
         let by_workload = total_by(&[Attribute::Workload], range, filter);
         let sums = self.sums(&by_offering, context).await?;
-        let workloads = self.items(&by_workload, context).await?;
+        let workloads = self.sums(&by_workload, context).await?;
 
         let mut conn = self.db.reads.acquire().await?;
         let launches = store::costs::churn::launches(&mut conn, range).await?;
@@ -175,10 +175,10 @@ impl Costs {
         let chosen = filter.places();
 
         let _turn = self.heavy_reads.turn().await?;
-        let mut conn = self.db.reads.acquire().await?;
+        let mut tx = self.db.snapshot().await?;
         let context =
-            places::query_context(&mut conn, scope, &chosen, &[Resource::Nodes], range).await?;
-        Ok(store::costs::churn::findings(&mut conn, &context, range).await?)
+            places::query_context(&mut tx, scope, &chosen, &[Resource::Nodes], range).await?;
+        Ok(store::costs::churn::findings(&mut tx, &context, range).await?)
     }
 
     /// Whether pods were not watched for a part of the range. A node may then look unused.

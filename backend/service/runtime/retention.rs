@@ -57,7 +57,7 @@ impl RetentionJob {
         loop {
             let cutoff = days_ago(self.retention.pod_days);
             let mut tx = store::begin(&mut conn).await?;
-            let Some(deleted) = store::allocation::loads::sum_one_day(&mut tx, cutoff).await?
+            let Some(deleted) = store::allocation::packing::pack_one_day(&mut tx, cutoff).await?
             else {
                 break;
             };
@@ -71,6 +71,7 @@ impl RetentionJob {
         // These go by Postgres's clock alone, and have a day to spare if that clock is ahead.
         if clocks.database - clocks.now < TimeDelta::days(1) {
             store::costs::rollups::forget_hours(&mut conn).await?;
+            store::allocation::rollups::forget_hours(&mut conn).await?;
             let mut tx = store::begin(&mut conn).await?;
             store::bills::forget_replaced(&mut tx).await?;
             tx.commit().await?;

@@ -64,7 +64,7 @@ impl Series {
         }
 
         if lines.len() * query.buckets().len() > MAX_POINTS {
-            return Err(too_many_points());
+            return Err(too_many_points(query.step));
         }
         Ok(query.fill(lines, context))
     }
@@ -123,7 +123,7 @@ impl Series {
         let mut conn = self.db.reads.acquire().await?;
         let occurrences = store::series::occurrences(&mut conn, query).await?;
         if occurrences.len() > MAX_POINTS {
-            return Err(too_many_points());
+            return Err(too_many_points(query.step));
         }
         Ok(occurrences)
     }

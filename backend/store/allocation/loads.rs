@@ -1,50 +1,76 @@
-//! Reading each node's load, and summing up the pod runs that are no longer kept.
-//!
-//! A load is a node's cost lines with the pods that ran on it, from which its cost is split among
-//! namespaces and workloads.
+//! Reading each node's [`Load`]: its cost lines, with the pods that ran on it.
 
-use std::collections::BTreeMap;
-use std::pin::pin;
-
-use chrono::TimeDelta;
 use futures::{Stream, TryStreamExt};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
+use uuid::Uuid;
 
-use crate::domain::allocation::node_size::{NodeSize, schedulable};
-use crate::domain::allocation::shares::{Capacity, Run, Share};
-use crate::domain::allocation::sums::{Line, Load};
-use crate::domain::base::ids::{ClusterId, NodeId};
+use crate::domain::allocation::load::{Average, Line, Load};
+use crate::domain::allocation::run::Run;
+use crate::domain::allocation::shares::Capacity;
+use crate::domain::base::ids::{ClusterId, NodeId, SliceId};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{Range, Time};
-use crate::domain::costs::query::{Attribute, CostFilter, CostQuery};
+use crate::domain::costs::line_size::LineSize;
+use crate::domain::costs::lines::CostKind;
+use crate::domain::costs::plan::Level;
+use crate::domain::costs::weights;
 use crate::domain::kubernetes::snapshot::Resources;
-use crate::store::costs::slice_filter;
+use crate::domain::prices::per_resource::PerResource;
+use crate::domain::prices::quote::PriceBasis;
+use crate::store::allocation::run_row::RunRow;
 use crate::store::postgres::columns::column;
 
-/// The loads of the nodes that a query matches, each with its node's id. A cluster's fees come as a
-/// load without a node. The query must have no dimension of pods.
+/// Which loads to read.
+pub struct Wanted<'a> {
+    pub clusters: &'a [ClusterId],
+    pub range: Range,
+    /// The level of the slices that the lines name.
+    pub level: Level,
+    /// If this is set, only the lines of these slices are read.
+    pub slices: Option<&'a [Uuid]>,
+    /// If this is set, only these nodes are read, beside the fees of the clusters.
+    pub nodes: Option<&'a [NodeDuring]>,
+}
+
+/// A node, with the part of [`Wanted::range`] in which it is wanted.
+pub struct NodeDuring {
+    pub node: NodeId,
+    pub during: Range,
+}
+
+pub struct ClusterLoad {
+    pub cluster: ClusterId,
+    pub load: Load,
+}
+
 pub fn stream<'a>(
     conn: &'a mut PgConnection,
-    query: &CostQuery,
-) -> impl Stream<Item = Result<(Option<NodeId>, Load)>> + use<'a> {
+    wanted: &Wanted,
+) -> impl Stream<Item = Result<ClusterLoad>> + use<'a> {
+    let nodes = wanted.nodes.unwrap_or_default();
+    let node_ids = column(nodes, |wanted| wanted.node.0);
     sqlx::query_file_as!(
         LoadRow,
         "backend/store/allocation/sql/loads.sql",
-        slice_filter::allowed_values(query),
-        query.level() as i32,
-        &slice_filter::group_names(query),
-        query.range.from,
-        query.range.to,
+        &column(wanted.clusters, |cluster| cluster.0),
+        wanted.range.from,
+        wanted.range.to,
+        wanted.level as i32,
+        wanted.slices,
+        wanted.nodes.and(Some(node_ids.as_slice())),
+        &column(nodes, |wanted| wanted.during.from),
+        &column(nodes, |wanted| wanted.during.to),
     )
     .fetch(conn)
-    .map_ok(|row| (row.node, row.into_load()))
+    .map_ok(LoadRow::into_load)
 }
 
 struct LoadRow {
-    node: Option<NodeId>,
+    cluster: ClusterId,
+    is_of_node: bool,
     provisioner: Option<Provisioner>,
     has_joined: bool,
     cpu_millis: Option<i64>,
@@ -52,132 +78,135 @@ struct LoadRow {
     gpu_cards: Option<i32>,
     gpu_slots: Option<i32>,
     gpu_slices: Option<i32>,
-    lines: Json<Vec<Line>>,
+    lines: Json<Vec<LineRow>>,
     unwatched: Json<Vec<Range>>,
-    runs: Json<Vec<RunRow>>,
-    summed: Json<Vec<Share>>,
+    averaged_until: Option<Time>,
+    runs: Vec<RunRow>,
+    averages: Option<Json<Vec<AverageRow>>>,
 }
 
-/// A pod's run. It is read from a JSON array with the fields in this order.
 #[derive(Deserialize)]
-struct RunRow {
-    workload: String,
-    during: Range,
+struct LineRow {
+    slice: SliceId,
+    currency: Option<String>,
+    from: Time,
+    to: Time,
+    kind: CostKind,
+    rate: Option<Decimal>,
+    saving: Option<Decimal>,
+    basis: Option<PriceBasis>,
     cpu_millis: Option<i64>,
     memory_bytes: Option<i64>,
     gpus: Option<i32>,
-    gpu_slices: Option<i32>,
+    gpu_offer: Option<Resources>,
+    cpu_rate: Option<Decimal>,
+    memory_rate: Option<Decimal>,
+    gpu_rate: Option<Decimal>,
+}
+
+#[derive(Deserialize)]
+struct AverageRow {
+    workload: String,
+    from: Time,
+    to: Time,
+    fraction: Decimal,
 }
 
 impl LoadRow {
-    fn into_load(self) -> Load {
-        let capacity = self.node_size().and_then(Capacity::of);
-        let Json(lines) = self.lines;
-        let Json(unwatched) = self.unwatched;
-        let Json(runs) = self.runs;
-        let Json(summed) = self.summed;
-        Load {
-            capacity,
+    fn into_load(self) -> ClusterLoad {
+        let lines = self.lines.iter().map(|line| self.line(line)).collect();
+
+        let mut averages = Vec::new();
+        for row in self.averages.map(|json| json.0).unwrap_or_default() {
+            averages.push(Average {
+                workload: row.workload,
+                during: Range {
+                    from: row.from,
+                    to: row.to,
+                },
+                fraction: row.fraction,
+            });
+        }
+
+        let load = Load {
+            is_of_node: self.is_of_node,
             lines,
-            runs: runs.into_iter().map(RunRow::into_run).collect(),
-            summed,
-            unwatched,
+            runs: self.runs.into_iter().map(Run::from).collect(),
+            averaged_until: self.averaged_until,
+            averages,
+            unwatched: Range::merged(self.unwatched.0),
+        };
+        ClusterLoad {
+            cluster: self.cluster,
+            load,
         }
     }
 
-    /// `None` for a cluster's fees.
-    fn node_size(&self) -> Option<NodeSize> {
-        self.node?;
-        Some(NodeSize {
-            resources: Resources {
-                cpu_millis: self.cpu_millis,
-                memory_bytes: self.memory_bytes,
+    fn line(&self, row: &LineRow) -> Line {
+        let is_compute = row.kind == CostKind::Compute;
+        let rate = row.rate.unwrap_or_default();
+        let capacity = self.capacity(self.size_of(row));
+
+        let mut parts = PerResource {
+            cpu: row.cpu_rate.unwrap_or_default(),
+            memory: row.memory_rate.unwrap_or_default(),
+            gpus: row.gpu_rate.unwrap_or_default(),
+        };
+        if is_compute && row.cpu_rate.is_none() {
+            let physical = capacity.unwrap_or_default().physical;
+            parts = weights::spread(rate, PerResource::default(), physical);
+        }
+
+        Line {
+            slice: row.slice,
+            currency: row.currency.clone(),
+            during: Range {
+                from: row.from,
+                to: row.to,
+            },
+            is_compute,
+            rate,
+            parts,
+            saving: row.saving.unwrap_or_default(),
+            is_guess: row.basis.is_some_and(PriceBasis::is_guess),
+            capacity,
+        }
+    }
+
+    /// A line that an older release wrote has no size until its node is derived again. The node's
+    /// own stands in for it.
+    fn size_of(&self, row: &LineRow) -> LineSize {
+        if row.cpu_millis.is_some() {
+            return LineSize {
+                cpu_millis: row.cpu_millis,
+                memory_bytes: row.memory_bytes,
+                gpus: row.gpus,
+                gpu_offer: row.gpu_offer,
+            };
+        }
+        LineSize {
+            cpu_millis: self.cpu_millis,
+            memory_bytes: self.memory_bytes,
+            gpus: self.gpu_cards,
+            gpu_offer: Some(Resources {
                 gpus: self.gpu_slots,
                 gpu_slices: self.gpu_slices,
                 ..Resources::default()
-            },
-            gpu_cards: self.gpu_cards,
-            provisioner: self.provisioner,
-            has_joined: self.has_joined,
+            }),
+        }
+    }
+
+    /// `None` for a cluster's fees, and for a node that joined and never told its size. A machine
+    /// that never joined had no pods, so its size does not matter.
+    fn capacity(&self, size: LineSize) -> Option<Capacity> {
+        let physical = size.quantities();
+        if !self.is_of_node || (self.has_joined && physical.is_none()) {
+            return None;
+        }
+        Some(Capacity {
+            physical: physical.unwrap_or_default(),
+            gpu_offer: size.gpu_offer.unwrap_or_default(),
+            is_for_one_pod: self.provisioner == Some(Provisioner::Fargate),
         })
     }
-}
-
-impl RunRow {
-    fn into_run(self) -> Run {
-        let requests = Resources {
-            cpu_millis: self.cpu_millis,
-            memory_bytes: self.memory_bytes,
-            gpus: self.gpus,
-            gpu_slices: self.gpu_slices,
-            ..Resources::default()
-        };
-        Run {
-            workload: self.workload,
-            during: self.during,
-            requests: schedulable(&requests),
-        }
-    }
-}
-
-/// Each workload's average share of one node, in a part of a day.
-struct PodSum {
-    node: NodeId,
-    during: Range,
-    shares: BTreeMap<String, Decimal>,
-}
-
-/// Sums up one cluster's oldest day of pod runs from before `cutoff`, and deletes the runs that no
-/// node's receipt shows. Returns how many it deleted, or `None` if no day is due.
-/// It needs a transaction.
-pub async fn sum_one_day(conn: &mut PgConnection, cutoff: Time) -> Result<Option<u64>> {
-    let due = sqlx::query_file!("backend/store/allocation/sql/day_to_sum.sql", cutoff)
-        .fetch_optional(&mut *conn)
-        .await?;
-    let Some(due) = due else {
-        return Ok(None);
-    };
-    let day = Range {
-        from: due.day,
-        to: due.day + TimeDelta::days(1),
-    };
-
-    let sums = pod_sums(conn, due.cluster, day).await?;
-    let deleted = sqlx::query_file!(
-        "backend/store/allocation/sql/store_pod_sums.sql",
-        due.cluster.0,
-        due.pods_summed_until,
-        day.to,
-        &column(&sums, |sum| sum.node.0),
-        &column(&sums, |sum| sum.during.from),
-        &column(&sums, |sum| sum.during.to),
-        &column(&sums, |sum| Json(&sum.shares)) as &[Json<&BTreeMap<String, Decimal>>],
-    )
-    .execute(conn)
-    .await?;
-    Ok(Some(deleted.rows_affected()))
-}
-
-async fn pod_sums(conn: &mut PgConnection, cluster: ClusterId, day: Range) -> Result<Vec<PodSum>> {
-    let query = CostQuery {
-        range: day,
-        step: None,
-        group_by: Vec::new(),
-        filter: CostFilter::from([(Attribute::Cluster.into(), vec![cluster.to_string()])]),
-    };
-
-    let mut sums = Vec::new();
-    let mut loads = pin!(stream(conn, &query));
-    while let Some((node, load)) = loads.try_next().await? {
-        // A cluster's fees have no pods.
-        let Some(node) = node else { continue };
-        for (during, shares) in load.averages(day) {
-            sums.push(PodSum {
-                node,
-                during,
-                shares,
-            });
-        }
-    }
-    Ok(sums)
 }

@@ -1,5 +1,6 @@
 //! Reading what was billed, beside the estimate for the same nodes and hours.
 
+use serde_json::json;
 use sqlx::{Error, PgConnection, Result};
 
 use crate::domain::bills::comparison::{ComparedSum, ComparedSums, whole};
@@ -9,21 +10,16 @@ use crate::store::postgres::columns::column;
 
 /// Both sides for each group of a query, which must come from [`CostQuery::by_id`].
 pub async fn compared_sums(conn: &mut PgConnection, query: &CostQuery) -> Result<ComparedSums> {
-    let slices = sqlx::query_file!(
-        "backend/store/costs/sql/priced_slices.sql",
-        slice_filter::allowed_values(query),
-        query.level() as i32,
-        &slice_filter::group_names(query),
-    )
-    .fetch_all(&mut *conn)
-    .await?;
+    let mut slices = slice_filter::matching(conn, query, query.level()).await?;
+    // Time without a price has no estimate, and so is not compared.
+    slices.retain(|slice| slice.currency.is_some());
 
     let hours = whole(CostStep::Hour, query.range);
     let days = whole(CostStep::Day, hours);
     let rows = sqlx::query_file!(
         "backend/store/costs/sql/billed.sql",
-        &column(&slices, |slice| slice.id),
-        &column(&slices, |slice| slice.group_key.as_str()) as &[&str],
+        &column(&slices, |slice| slice.id.0),
+        &column(&slices, |slice| json!(slice.group).to_string()),
         query.level() as i32,
         hours.from,
         hours.to,

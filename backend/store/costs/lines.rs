@@ -3,7 +3,7 @@
 //! The lines follow from each node's billing and the prices. Only those that differ from the stored
 //! ones are written, and the rollups get the difference at once.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,12 +13,14 @@ use uuid::Uuid;
 use crate::domain::base::ids::{ClusterId, NodeId};
 use crate::domain::base::money::Money;
 use crate::domain::base::time::Time;
-use crate::domain::costs::ledger::{self, Entries, LedgerLine, StoredLine};
+use crate::domain::costs::changed_time;
+use crate::domain::costs::ledger::{self, Difference, Entries, LedgerLine, StoredLine};
 use crate::domain::costs::line_size::{LineSize, RateParts};
 use crate::domain::costs::lines::{CostKind, CostLine};
 use crate::domain::kubernetes::snapshot::Resources;
 use crate::domain::prices::quote::PriceBasis;
 use crate::domain::prices::shape::Market;
+use crate::store::allocation::stale;
 use crate::store::bills::matching;
 use crate::store::costs::pricing::{PricedBatch, Pricing, Span};
 use crate::store::costs::roll_up::roll_up;
@@ -73,7 +75,8 @@ pub(super) async fn store_batch(conn: &mut PgConnection, batch: PricedBatch) -> 
         }
     }
     let stored = stored_lines(conn, &batch.spans, None).await?;
-    replace(conn, &stored, batch.entries, &resumed_at).await
+    replace(conn, &stored, batch.entries, &resumed_at).await?;
+    stale::mark_churn(conn, &column(&batch.spans, |span| span.node.0)).await
 }
 
 /// Replaces the lines of a cluster's own fees. The caller has locked the ledger.
@@ -150,6 +153,8 @@ async fn replace(
     if difference.removed.is_empty() && difference.added.is_empty() {
         return Ok(());
     }
+    mark_stale(conn, stored, &difference).await?;
+
     // A line holds arrays, which `unnest` cannot take. So the lines travel as JSON, and a test
     // compares their keys with the table's columns.
     let added = json!(difference.added);
@@ -186,6 +191,29 @@ async fn replace(
     )
     .execute(conn)
     .await?;
+    Ok(())
+}
+
+/// Notes the time in which a change of one cluster's lines bears on what its pods pay.
+async fn mark_stale(
+    conn: &mut PgConnection,
+    stored: &[StoredLine],
+    difference: &Difference,
+) -> Result<()> {
+    let removed_places: HashSet<_> = difference.removed.iter().collect();
+    let mut removed = Vec::new();
+    for StoredLine { place, line } in stored {
+        if removed_places.contains(place) {
+            removed.push(line);
+        }
+    }
+
+    let any_line = difference.added.first().or(removed.first().copied());
+    if let Some(line) = any_line
+        && let Some(time) = changed_time::between(removed, &difference.added)
+    {
+        stale::mark(conn, line.cluster_id, time).await?;
+    }
     Ok(())
 }
 

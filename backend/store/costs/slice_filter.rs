@@ -4,9 +4,39 @@
 //! `chosen_slices`. sqlx cannot join files, so each has a copy, and a test keeps the copies alike.
 
 use serde_json::{Map, Value, json};
+use sqlx::types::Json;
+use sqlx::{PgConnection, Result};
 
+use crate::domain::base::ids::{ClusterId, SliceId};
 use crate::domain::base::reserved::NONE;
+use crate::domain::costs::plan::Level;
 use crate::domain::costs::query::CostQuery;
+
+pub struct MatchingSlice {
+    pub id: SliceId,
+    pub cluster: ClusterId,
+    /// `None` for time that has no price.
+    pub currency: Option<String>,
+    /// A value for each dimension of `group_by`.
+    pub group: Json<Vec<Option<String>>>,
+}
+
+/// The slices of one level that a query matches. The query must have no dimension of pods.
+pub async fn matching(
+    conn: &mut PgConnection,
+    query: &CostQuery,
+    level: Level,
+) -> Result<Vec<MatchingSlice>> {
+    sqlx::query_file_as!(
+        MatchingSlice,
+        "backend/store/costs/sql/matching_slices.sql",
+        allowed_values(query),
+        level as i32,
+        &group_names(query),
+    )
+    .fetch_all(conn)
+    .await
+}
 
 /// A query's filter, as an object with the allowed values of each dimension. Null among those
 /// allows the slices that have no value.
@@ -47,9 +77,8 @@ mod tests {
     fn all_statements_choose_slices_alike() {
         let expected = shared_part(include_str!("sql/sums.sql"));
         for statement in [
-            include_str!("../allocation/sql/loads.sql"),
             include_str!("sql/outlooks.sql"),
-            include_str!("sql/priced_slices.sql"),
+            include_str!("sql/matching_slices.sql"),
         ] {
             assert_eq!(shared_part(statement), expected);
         }

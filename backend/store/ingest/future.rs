@@ -6,6 +6,7 @@ use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::bounds::SKEW;
 use crate::domain::kubernetes::clocks::Verdict;
+use crate::store::allocation::stale;
 use crate::store::ingest::batch::Batch;
 use crate::store::ingest::writer::Outcome;
 use crate::store::postgres::clocks;
@@ -66,7 +67,7 @@ pub async fn take_back(db: &Db, lease: Lease, now: Time) -> Result<Outcome> {
     Ok(Outcome::Written)
 }
 
-/// Has the cluster's rollups made anew from its cost lines, and its pods summed again from today
+/// Has the cluster's rollups made anew from its cost lines, and its pods packed again from today
 /// on. All rollups go, because which hours they keep depends on Postgres's clock too.
 async fn discard_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) -> Result<()> {
     // This statement locks the ledger. It comes by itself, so that the next one sees the rollups of
@@ -77,6 +78,9 @@ async fn discard_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) ->
              fees_stale = true,
              pods_summed_until = CASE
                  WHEN pods_summed_until > $2 THEN date_trunc('day', $2) ELSE pods_summed_until
+             END,
+             pods_packed_until = CASE
+                 WHEN pods_packed_until > $2 THEN date_trunc('day', $2) ELSE pods_packed_until
              END
          WHERE cluster_id = $1",
         cluster.0,
@@ -88,6 +92,9 @@ async fn discard_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) ->
     sqlx::query!(
         "WITH deleted_rollups AS (
              DELETE FROM rollups USING slices WHERE slices.id = slice_id AND cluster_id = $1
+         ),
+         deleted_runs AS (
+             DELETE FROM packed_runs WHERE cluster_id = $1 AND ends_at >= date_trunc('day', $2::timestamptz)
          )
          DELETE FROM pod_sums USING objects
          WHERE objects.id = object_id AND cluster_id = $1
@@ -95,7 +102,7 @@ async fn discard_sums(conn: &mut PgConnection, cluster: ClusterId, now: Time) ->
         cluster.0,
         now,
     )
-    .execute(conn)
+    .execute(&mut *conn)
     .await?;
-    Ok(())
+    stale::mark_all(conn, Some(cluster)).await
 }

@@ -6,9 +6,11 @@
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::ids::ClusterId;
+use crate::domain::costs::changed_time::ChangedTime;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
 use crate::domain::observations::observation::{Content, Observation, Sighting};
 use crate::domain::templates::live::LiveObject;
+use crate::store::allocation::stale;
 use crate::store::ingest::writer::{self, Outcome};
 use crate::store::ingest::{left_out_list, objects};
 use crate::store::postgres::pool::Db;
@@ -45,13 +47,16 @@ pub async fn end(db: &Db, lease: Lease, deletion: &Sighting) -> Result<Outcome> 
     if let Content::Pod(pod) = &deletion.content {
         let times = PodTimes::of(pod, deletion.header(), Prior::default());
         sqlx::query!(
-            "UPDATE pods SET ended_at = greatest($2, created_at, scheduled_at)
+            "UPDATE pods SET ended_at = greatest($2, created_at, scheduled_at, run_since)
              WHERE id = $1 AND ended_at IS NULL",
             cluster.object(&deletion.uid).0,
             times.ended_at,
         )
         .execute(&mut *tx)
         .await?;
+        if let Some(ended_at) = times.ended_at {
+            stale::mark(&mut tx, cluster, ChangedTime::since(ended_at)).await?;
+        }
     }
     left_out_list::remove(&mut tx, cluster, &deletion.uid).await?;
     tx.commit().await?;

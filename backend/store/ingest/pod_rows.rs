@@ -1,46 +1,71 @@
-//! Reading and writing rows of the table `pods`, each of which is one run of a pod.
+//! Reading and writing rows of the table `pods`, with the owners and earlier runs that they have.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
-use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::allocation::owner::Owner;
+use crate::domain::allocation::run::{LatestRun, Run, Terms};
+use crate::domain::base::ids::{ClusterId, ObjectId, OwnerId};
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::pod_times::PodTimes;
+use crate::domain::kubernetes::snapshot::Resources;
+use crate::store::allocation::run_row::RunRow;
 use crate::store::postgres::columns::column;
 
-/// Where and when a pod's latest run took place, as it is stored.
-pub struct StoredRun {
+/// Where, when and on what terms a pod runs or ran, as it is stored.
+pub struct StoredPod {
     pub node_name: Option<String>,
     pub times: PodTimes,
+    pub run: LatestRun,
 }
 
-/// A run that is about to be stored.
+/// A pod that is about to be stored.
 pub struct PodRow<'a> {
     pub id: ObjectId,
     pub pod: &'a Pod,
-    /// The run's times, which take the place of those that the pod states.
+    /// These take the place of the times and the requests that the pod states.
     pub times: PodTimes,
+    pub run: LatestRun,
+    /// The runs that have ended since the pod was last stored.
+    pub ended_runs: Vec<Run>,
 }
 
-/// The latest run of each of these pods that has one. That run has the pod's own id.
-pub async fn latest_runs(
-    conn: &mut PgConnection,
-    ids: &[Uuid],
-) -> Result<HashMap<ObjectId, StoredRun>> {
+/// The stored state of each of these pods that has one.
+pub async fn by_id(conn: &mut PgConnection, ids: &[Uuid]) -> Result<HashMap<ObjectId, StoredPod>> {
     let rows = sqlx::query!(
-        "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected
+        "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected,
+                workload, owner_id, run_since, claims_devices,
+                cpu_millis, memory_bytes, gpus, gpu_slices, neuron_cores, gpu_percent
          FROM pods WHERE id = ANY($1)",
         ids,
     )
     .fetch_all(conn)
     .await?;
 
-    let mut runs = HashMap::new();
+    let mut pods = HashMap::new();
     for row in rows {
-        let run = StoredRun {
+        let terms = Terms {
+            workload: row.workload,
+            owner: row.owner_id.map(OwnerId),
+            requests: Resources {
+                cpu_millis: row.cpu_millis,
+                memory_bytes: row.memory_bytes,
+                gpus: row.gpus,
+                gpu_slices: row.gpu_slices,
+                neuron_cores: row.neuron_cores,
+                gpu_percent: row.gpu_percent,
+            },
+            claims_devices: row.claims_devices,
+        };
+        let pod = StoredPod {
+            run: LatestRun {
+                terms,
+                since: row.run_since,
+            },
             node_name: row.node_name,
             times: PodTimes {
                 created_at: row.created_at,
@@ -49,12 +74,12 @@ pub async fn latest_runs(
                 is_corrected: row.times_corrected,
             },
         };
-        runs.insert(ObjectId(row.id), run);
+        pods.insert(ObjectId(row.id), pod);
     }
-    Ok(runs)
+    Ok(pods)
 }
 
-/// Frees the ids of these pods for their next runs. A run that is still open ends at `ended_at`.
+/// Frees the ids of these pods for their next lives. A life that is still open ends at `ended_at`.
 pub async fn set_aside(
     conn: &mut PgConnection,
     ids: &[Uuid],
@@ -69,12 +94,55 @@ pub async fn set_aside(
     Ok(())
 }
 
-/// Stores runs, and returns the ids of those that are new or have changed.
+/// Adds the owners that are not stored yet.
+pub async fn add_owners(
+    conn: &mut PgConnection,
+    cluster: ClusterId,
+    owners: &[Owner<'_>],
+) -> Result<()> {
+    if owners.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO owners (cluster_id, id, workload, labels)
+         SELECT $1::uuid, owner.* FROM unnest($2::uuid[], $3::text[], $4::jsonb[]) AS owner
+         ON CONFLICT DO NOTHING",
+        cluster.0,
+        &column(owners, |owner| owner.id.0),
+        &column(owners, |owner| owner.workload.as_str()) as &[&str],
+        &column(owners, |owner| Json(&owner.labels)) as &[Json<&BTreeMap<&str, &str>>],
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Keeps the runs that a change of these pods has ended.
+pub async fn add_ended_runs(conn: &mut PgConnection, rows: &[PodRow<'_>]) -> Result<()> {
+    let runs = rows.iter().flat_map(|row| &row.ended_runs);
+    let runs: Vec<_> = runs.map(RunRow::from).collect();
+    if runs.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO earlier_runs (cluster_id, node_name, run)
+         SELECT cluster_id, node_name, run
+         FROM unnest($1::pod_run[]) AS run JOIN pods ON id = pod_id
+         WHERE node_name IS NOT NULL",
+        &runs as &[RunRow],
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Stores pods, and returns the ids of those that are new or have changed.
 pub async fn upsert(
     conn: &mut PgConnection,
     cluster: ClusterId,
     rows: &[PodRow<'_>],
 ) -> Result<Vec<Uuid>> {
+    let terms = column(rows, |row| &row.run.terms);
     sqlx::query_file_scalar!(
         "backend/store/ingest/sql/store_pods.sql",
         cluster.0,
@@ -84,12 +152,12 @@ pub async fn upsert(
         &column(rows, |row| row.pod.node_name.as_deref()) as &[Option<&str>],
         &column(rows, |row| row.pod.owner_kind.as_deref()) as &[Option<&str>],
         &column(rows, |row| row.pod.owner_name.as_deref()) as &[Option<&str>],
-        &column(rows, |row| row.pod.workload()),
+        &column(&terms, |terms| terms.workload.as_str()) as &[&str],
         &column(rows, |row| row.pod.is_workload()),
-        &column(rows, |row| row.pod.requests.cpu_millis) as &[Option<i64>],
-        &column(rows, |row| row.pod.requests.memory_bytes) as &[Option<i64>],
-        &column(rows, |row| row.pod.requests.gpus) as &[Option<i32>],
-        &column(rows, |row| row.pod.requests.gpu_slices) as &[Option<i32>],
+        &column(&terms, |terms| terms.requests.cpu_millis) as &[Option<i64>],
+        &column(&terms, |terms| terms.requests.memory_bytes) as &[Option<i64>],
+        &column(&terms, |terms| terms.requests.gpus) as &[Option<i32>],
+        &column(&terms, |terms| terms.requests.gpu_slices) as &[Option<i32>],
         &column(rows, |row| row.pod.do_not_disrupt.as_deref()) as &[Option<&str>],
         &column(rows, |row| row.pod.disruption.as_deref()) as &[Option<&str>],
         &column(rows, |row| row.pod.provisioned.as_deref()) as &[Option<&str>],
@@ -97,6 +165,11 @@ pub async fn upsert(
         &column(rows, |row| row.times.scheduled_at) as &[Option<Time>],
         &column(rows, |row| row.times.ended_at) as &[Option<Time>],
         &column(rows, |row| row.times.is_corrected),
+        &column(&terms, |terms| terms.owner.map(|owner| owner.0)) as &[Option<Uuid>],
+        &column(rows, |row| row.run.since) as &[Option<Time>],
+        &column(&terms, |terms| terms.requests.neuron_cores) as &[Option<i32>],
+        &column(&terms, |terms| terms.requests.gpu_percent) as &[Option<i32>],
+        &column(&terms, |terms| terms.claims_devices),
     )
     .fetch_all(conn)
     .await

@@ -1,6 +1,6 @@
-//! The pods of one batch: working out each pod's times, and finding the Node that it ran on.
+//! The pods of one batch: working out each pod's times and runs, and finding the Node that it ran on.
 //!
-//! A row of the table `pods` is one run of a pod. A pod has a second run only if a restored etcd
+//! A row of the table `pods` is one life of a pod. A pod has a second life only if a restored etcd
 //! brings it back.
 
 use std::collections::BTreeMap;
@@ -8,14 +8,18 @@ use std::collections::BTreeMap;
 use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
-use crate::domain::base::ids::{ClusterId, ObjectId};
+use crate::domain::allocation::owner::Owner;
+use crate::domain::allocation::run::{LatestRun, Terms};
+use crate::domain::base::ids::{ClusterId, ObjectId, OwnerId};
 use crate::domain::base::time::Time;
+use crate::domain::costs::changed_time::ChangedTime;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
+use crate::store::allocation::stale;
 use crate::store::ingest::marks::Marks;
-use crate::store::ingest::pod_rows::{self, PodRow, StoredRun};
+use crate::store::ingest::pod_rows::{self, PodRow, StoredPod};
 use crate::store::postgres::columns::column;
 
 #[derive(Clone, Copy)]
@@ -25,20 +29,20 @@ struct PodSighting<'a> {
 }
 
 impl PodSighting<'_> {
-    /// Whether this is a later list that has the pod although its run ended, or has it on another
+    /// Whether this is a later list that has the pod although it ended, or has it on another
     /// node. Only a restored etcd does that.
-    fn undoes(self, run: &StoredRun) -> bool {
+    fn undoes(self, stored: &StoredPod) -> bool {
         let Self { sighting, pod } = self;
         let is_listed_running = sighting.listed && !sighting.deleted && pod.finished_at.is_none();
         if !is_listed_running {
             return false;
         }
 
-        if let Some(ended_at) = run.times.ended_at {
+        if let Some(ended_at) = stored.times.ended_at {
             return ended_at < sighting.at;
         }
-        let has_moved = run.node_name.is_some() && run.node_name != pod.node_name;
-        has_moved && run.times.scheduled_at.is_some_and(|at| at < sighting.at)
+        let has_moved = stored.node_name.is_some() && stored.node_name != pod.node_name;
+        has_moved && stored.times.scheduled_at.is_some_and(|at| at < sighting.at)
     }
 }
 
@@ -50,6 +54,10 @@ pub struct Pods<'a> {
     changed: Vec<Uuid>,
     /// What was known of all pods when the batch began.
     prior: Prior,
+    /// The owners that the sightings name, and that may not be stored yet.
+    new_owners: BTreeMap<OwnerId, Owner<'a>>,
+    /// The time in which this batch has changed what pods pay.
+    changed_time: Option<ChangedTime>,
 }
 
 impl<'a> Pods<'a> {
@@ -63,6 +71,8 @@ impl<'a> Pods<'a> {
                 watched_until: marks.known_until(Resource::Pods),
                 is_backdated: marks.is_backdated,
             },
+            new_owners: BTreeMap::new(),
+            changed_time: None,
         }
     }
 
@@ -91,7 +101,7 @@ impl<'a> Pods<'a> {
 
         let cluster = self.cluster;
         let ended = sqlx::query_scalar!(
-            "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at)
+            "UPDATE pods SET ended_at = greatest($3, created_at, scheduled_at, run_since)
              WHERE cluster_id = $1 AND ended_at IS NULL AND id <> ALL($2)
              RETURNING id",
             cluster.0,
@@ -100,6 +110,9 @@ impl<'a> Pods<'a> {
         )
         .fetch_all(conn)
         .await?;
+        if !ended.is_empty() {
+            self.note_change(ChangedTime::since(last_seen_at));
+        }
         self.changed.extend(ended);
         Ok(())
     }
@@ -114,6 +127,9 @@ impl<'a> Pods<'a> {
         came_or_went: &[&str],
     ) -> Result<Vec<ObjectId>> {
         self.flush(conn).await?;
+        if let Some(time) = self.changed_time.take() {
+            stale::mark(conn, self.cluster, time).await?;
+        }
         if self.changed.is_empty() && came_or_went.is_empty() {
             return Ok(Vec::new());
         }
@@ -136,53 +152,107 @@ impl<'a> Pods<'a> {
             return Ok(());
         }
         let ids: Vec<_> = unstored.keys().map(|id| id.0).collect();
-        let stored_runs = pod_rows::latest_runs(conn, &ids).await?;
+        let mut stored_pods = pod_rows::by_id(conn, &ids).await?;
 
         let mut rows = Vec::new();
         let mut returned = Vec::new();
         for (id, sightings) in &unstored {
-            let (Some(first), Some(last)) = (sightings.first(), sightings.last()) else {
+            let Some((&first, later)) = sightings.split_first() else {
                 continue;
             };
-            let times_so_far = match stored_runs.get(id) {
-                Some(run) if first.undoes(run) => {
+            let mut row = match stored_pods.remove(id) {
+                Some(stored) if first.undoes(&stored) => {
                     returned.push(id.0);
-                    Some(PodTimes::of_return(first.pod, first.sighting.header()))
+                    let known_until = self.prior.watched_until.unwrap_or(stored.times.created_at);
+                    self.note_change(ChangedTime::since(known_until.min(first.sighting.at)));
+                    let times = PodTimes::of_return(first.pod, first.sighting.header());
+                    self.new_row(*id, first, times)
                 }
-                Some(run) => Some(run.times),
-                None => None,
+                Some(stored) => {
+                    let mut row = PodRow {
+                        id: *id,
+                        pod: first.pod,
+                        times: stored.times,
+                        run: stored.run,
+                        ended_runs: Vec::new(),
+                    };
+                    self.advance(&mut row, first);
+                    row
+                }
+                None => {
+                    let times = PodTimes::of(first.pod, first.sighting.header(), self.prior);
+                    self.new_row(*id, first, times)
+                }
             };
-            if let Some(times) = self.advance_times(times_so_far, sightings) {
-                rows.push(PodRow {
-                    id: *id,
-                    pod: last.pod,
-                    times,
-                });
+            for sighted in later {
+                self.advance(&mut row, *sighted);
             }
+            rows.push(row);
         }
 
+        let new_owners = std::mem::take(&mut self.new_owners).into_values();
+        pod_rows::add_owners(conn, self.cluster, &Vec::from_iter(new_owners)).await?;
         pod_rows::set_aside(conn, &returned, self.prior.watched_until).await?;
         let changed = pod_rows::upsert(conn, self.cluster, &rows).await?;
         self.changed.extend(changed);
-        Ok(())
+        pod_rows::add_ended_runs(conn, &rows).await
     }
 
-    /// A run's times after each of its pod's sightings in turn. A run that has ended never changes.
-    fn advance_times(
-        &self,
-        mut times: Option<PodTimes>,
-        sightings: &[PodSighting],
-    ) -> Option<PodTimes> {
-        for PodSighting { sighting, pod } in sightings {
-            if times.is_some_and(|times| times.ended_at.is_some()) {
-                break;
-            }
-            let prior = Prior {
-                times,
-                ..self.prior
-            };
-            times = Some(PodTimes::of(pod, sighting.header(), prior));
+    /// The row of a pod at its first sighting.
+    fn new_row(&mut self, id: ObjectId, first: PodSighting<'a>, times: PodTimes) -> PodRow<'a> {
+        if let Some(from) = times.scheduled_at {
+            let to = times.ended_at;
+            self.note_change(ChangedTime { from, to });
         }
-        times
+        let owner = Owner::of(first.pod, self.cluster);
+        let terms = Terms::of(first.pod, &owner);
+        self.new_owners.insert(owner.id, owner);
+        PodRow {
+            id,
+            pod: first.pod,
+            times,
+            run: LatestRun { terms, since: None },
+            ended_runs: Vec::new(),
+        }
+    }
+
+    /// Brings a pod's row up to one of its sightings. A pod that has ended never changes.
+    fn advance(&mut self, row: &mut PodRow<'a>, PodSighting { sighting, pod }: PodSighting<'a>) {
+        row.pod = pod;
+        let before = row.times;
+        if before.ended_at.is_some() {
+            return;
+        }
+        let prior = Prior {
+            times: Some(before),
+            ..self.prior
+        };
+        row.times = PodTimes::of(pod, sighting.header(), prior);
+
+        if let (None, Some(scheduled_at)) = (before.scheduled_at, row.times.scheduled_at) {
+            self.note_change(ChangedTime::since(scheduled_at));
+        }
+        // A final status may have lost what the pod was granted, so its terms do not count.
+        if let Some(ended_at) = &mut row.times.ended_at {
+            *ended_at = row.run.since.unwrap_or(*ended_at).max(*ended_at);
+            self.note_change(ChangedTime::since(*ended_at));
+            return;
+        }
+
+        let owner = Owner::of(pod, self.cluster);
+        let terms = Terms::of(pod, &owner);
+        if terms != row.run.terms {
+            self.new_owners.insert(owner.id, owner);
+            let ended_run = row.run.see(row.id, terms, before.scheduled_at, sighting.at);
+            row.ended_runs.extend(ended_run);
+            if let Some(since) = row.run.since.or(row.times.scheduled_at) {
+                self.note_change(ChangedTime::since(since));
+            }
+        }
+    }
+
+    fn note_change(&mut self, time: ChangedTime) {
+        let so_far = self.changed_time.unwrap_or(time);
+        self.changed_time = Some(so_far.union(time));
     }
 }

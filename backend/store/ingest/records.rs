@@ -8,6 +8,7 @@ use sqlx::{PgConnection, Result};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::costs::profile::Profile;
 use crate::domain::state::derive::DerivedNode;
+use crate::store::allocation::stale;
 use crate::store::ingest::node_row::NodeRow;
 
 /// Stores the nodes' records in the place of those that their objects had before.
@@ -76,6 +77,8 @@ async fn delete_old_records(conn: &mut PgConnection, nodes: &[DerivedNode]) -> R
             node_ids.push(node.record.id.0);
         }
     }
+
+    stale::mark_churn(conn, &object_ids).await?;
 
     // A record has the id of one of its objects. Its citations, links and failures go with it.
     sqlx::query!(

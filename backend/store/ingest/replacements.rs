@@ -9,6 +9,7 @@ use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndKind;
 use crate::domain::history::replacement::{self, Launch, REACH, Removal};
 use crate::domain::state::derive::DerivedNode;
+use crate::store::allocation::stale;
 
 // `REACH` is the longest time between a launch and the removal that it pairs with. Whether two
 // nodes pair also depends on their rivals: the other nodes that either of them could pair with.
@@ -54,9 +55,11 @@ pub async fn link(
         }
     }
 
+    let rewritten = Vec::from_iter(rewritten);
+    stale::mark_churn(conn, &rewritten).await?;
     sqlx::query!(
         "DELETE FROM replacements WHERE old_id = ANY($1)",
-        &Vec::from_iter(rewritten)
+        &rewritten
     )
     .execute(&mut *conn)
     .await?;
@@ -65,9 +68,9 @@ pub async fn link(
         &old_ids,
         &new_ids
     )
-    .execute(conn)
+    .execute(&mut *conn)
     .await?;
-    Ok(())
+    stale::mark_churn(conn, &old_ids).await
 }
 
 fn replacement_times(nodes: &[DerivedNode]) -> Vec<Time> {

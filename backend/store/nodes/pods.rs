@@ -1,16 +1,18 @@
-//! Reading pods, each with what became of its node.
+//! Reading pods, each with its cost and with what became of its node.
 
 use serde_json::json;
 use sqlx::{PgConnection, Result};
 
 use crate::domain::base::directory::ClustersAndPools;
-use crate::domain::base::filter::AnyOf;
+use crate::domain::base::filter::{AnyOf, by_label};
 use crate::domain::base::ids::{NodeId, ObjectId};
 use crate::domain::base::search;
 use crate::domain::base::time::Time;
 use crate::domain::history::cause::EndCause;
 use crate::domain::nodes::pods::{PodFilter, PodRun};
+use crate::store::allocation::pod_costs;
 use crate::store::nodes::selection::{Selection, query_matching};
+use crate::store::postgres::columns::column;
 use crate::store::postgres::patterns::starting_with;
 
 /// A page of the pods that a filter matches, newest first.
@@ -30,8 +32,7 @@ pub async fn list(
     };
     let (after_time, after_id) = after.unzip();
 
-    query_matching!(
-        as PodRun,
+    let rows = query_matching!(
         selection,
         r#"
         -- $2      a pattern for the pod's name
@@ -42,7 +43,9 @@ pub async fn list(
         -- $9, $10 the creation time and the id of the last pod on the page before
         -- $11     the most rows
         -- $12     whether the filter asks more of its node than the cluster and the pool
-        SELECT p.id, c.name AS cluster, p.namespace, p.name, p.workload,
+        -- $13     the allowed values of some of its labels
+        SELECT p.id, c.name AS cluster, p.namespace, p.name,
+               coalesce(by_rule, p.workload) AS "workload!",
                p.cpu_millis, p.memory_bytes, p.gpus,
                p.created_at, p.scheduled_at, p.ended_at, p.times_corrected, p.disruption,
                p.node_name AS node,
@@ -53,12 +56,19 @@ pub async fn list(
         JOIN clusters c ON c.id = p.cluster_id
         LEFT JOIN objects o ON o.id = p.object_id
         LEFT JOIN nodes n ON n.id = o.node_id
+        LEFT JOIN LATERAL workload_by_rule(p.workload, p.owner_id) AS by_rule ON true
         -- The cluster and the pool are tested here, since a pod that has no node can match them.
         WHERE is_among(p.cluster_id, ids_of($1 -> 'cluster'))
           AND is_among(n.pool_id, ids_of($1 -> 'pool'))
           AND ($2::text IS NULL OR p.name LIKE $2)
           AND is_among(p.namespace, texts_of($3))
-          AND is_among(p.workload, texts_of($4))
+          AND is_among(coalesce(by_rule, p.workload), texts_of($4))
+          AND ($13::jsonb = '{}' OR p.owner_id IN (
+              SELECT id FROM owners WHERE NOT EXISTS (
+                  SELECT FROM jsonb_each($13) AS wanted (key, allowed)
+                  WHERE NOT allowed @> jsonb_build_array(labels -> key)
+              )
+          ))
           AND ($5::uuid IS NULL OR o.node_id = (SELECT node_id FROM objects WHERE id = $5))
           AND ($6::boolean IS NULL OR (p.ended_at IS NULL OR ended_with(p, n.removed_at)) = $6)
           AND ($7::timestamptz IS NULL OR coalesce(p.ended_at, 'infinity') >= $7)
@@ -79,9 +89,33 @@ pub async fn list(
         after_id.map(|id| id.0),
         rows,
         asks_about_nodes,
+        json!(by_label(&filter.pod_label)),
     )
-    .fetch_all(conn)
-    .await
+    .fetch_all(&mut *conn)
+    .await?;
+
+    let costs = pod_costs::of(conn, &column(&rows, |row| ObjectId(row.id))).await?;
+    let pods = rows.into_iter().map(|row| PodRun {
+        id: ObjectId(row.id),
+        cluster: row.cluster,
+        namespace: row.namespace,
+        name: row.name,
+        workload: row.workload,
+        cpu_millis: row.cpu_millis,
+        memory_bytes: row.memory_bytes,
+        gpus: row.gpus,
+        created_at: row.created_at,
+        scheduled_at: row.scheduled_at,
+        ended_at: row.ended_at,
+        times_corrected: row.times_corrected,
+        node: row.node,
+        node_id: row.node_id,
+        node_end_cause: row.node_end_cause,
+        disruption: row.disruption,
+        ended_with_node: row.ended_with_node,
+        charge: costs.of(ObjectId(row.id)),
+    });
+    Ok(pods.collect())
 }
 
 /// What a filter asks of a pod's namespace and name.

@@ -39,6 +39,8 @@ impl Selection {
             region,
             zone,
             instance_type,
+            arch,
+            os,
             capacity_type,
             priced,
             image,
@@ -66,6 +68,8 @@ impl Selection {
             "region": region,
             "zone": zone,
             "instance_type": instance_type,
+            "arch": arch,
+            "os": os,
             "image": image,
             "capacity_type": with_preemptible(capacity_type),
             "start_cause": start_cause,
@@ -162,6 +166,8 @@ macro_rules! query_matching {
                   AND is_among(region, texts_of($1 -> 'region'))
                   AND is_among(zone, texts_of($1 -> 'zone'))
                   AND is_among(instance_type, texts_of($1 -> 'instance_type'))
+                  AND is_among(arch, texts_of($1 -> 'arch'))
+                  AND is_among(os, texts_of($1 -> 'os'))
                   AND is_among(image, texts_of($1 -> 'image'))
                   AND is_among(capacity_type, texts_of($1 -> 'capacity_type'))
                   AND is_among(start_kind, texts_of($1 -> 'start_cause'))

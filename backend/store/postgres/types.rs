@@ -12,8 +12,8 @@ use crate::domain::advisories::component::Component;
 use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::{
-    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId,
-    TemplateId, UserId,
+    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, SliceId,
+    TaskId, TemplateId, UserId,
 };
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::base::node_link::NodeLink;
@@ -61,8 +61,8 @@ macro_rules! read_as {
 read_as!(Decimal, |amount| amount.into(); Money);
 
 read_as!(Uuid, |id| id.into();
-    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, TaskId,
-    TemplateId, UserId
+    BillId, ClusterId, EventId, NodeId, ObjectId, PoolId, PreviewId, PriceSourceId, SliceId,
+    TaskId, TemplateId, UserId
 );
 
 read_as!(Json<Self>, |json| json.0;

@@ -114,11 +114,11 @@ async fn a_read_that_takes_too_long_is_stopped_and_names_the_limit() {
 async fn few_heavy_reads_run_at_once_and_light_ones_pass_them() {
     let server = Server::start(&[]).await;
     // Only the heavy reads need this table, so they stay in Postgres while it is locked.
-    let lock = lock_table(&server, "pod_sums").await;
+    let lock = lock_table(&server, "churn_rollups").await;
     let mut readers = JoinSet::new();
     for _ in 0..40 {
         let client = Client::clone(&server);
-        readers.spawn(async move { client.page("/api/v1/costs?group_by=namespace").await });
+        readers.spawn(async move { client.page("/api/v1/costs/churn").await });
     }
 
     // Three run and 24 wait. The other 13 are refused without waiting.

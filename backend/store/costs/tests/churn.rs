@@ -9,6 +9,7 @@ use crate::domain::costs::churn::ChurnKind;
 use crate::domain::history::event::Event;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Sighting;
+use crate::store::clusters::directory;
 use crate::store::costs::churn;
 use crate::store::costs::tests::support::{GIB, node, pod, pod_seen, size};
 use crate::store::example::Ledger;
@@ -65,9 +66,11 @@ async fn forty_like_for_like_replacements_are_one_finding() {
         to: at("18:00"),
     };
     let conn = &mut ledger.conn().await;
-    let findings = churn::findings(conn, &QueryContext::default(), range)
-        .await
-        .unwrap();
+    let context = QueryContext {
+        directory: directory::load(conn).await.unwrap(),
+        ..QueryContext::default()
+    };
+    let findings = churn::findings(conn, &context, range).await.unwrap();
     let [replacing, booting] = findings.as_slice() else {
         panic!("expected two findings, and got {}", findings.len());
     };

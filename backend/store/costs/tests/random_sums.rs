@@ -73,7 +73,9 @@ impl Life {
             Attribute::Region => "us-east-1",
             Attribute::Provisioner => "karpenter",
             Attribute::Kind => "compute",
-            Attribute::Namespace | Attribute::Workload => return None,
+            Attribute::Zone => "us-east-1a",
+            Attribute::Os => "linux",
+            Attribute::Arch | Attribute::Namespace | Attribute::Workload => return None,
         };
         Some(value.to_owned())
     }
@@ -149,8 +151,8 @@ impl Story {
             if self.rng.random_bool(0.4) {
                 let after = life.from.max(round_start - TimeDelta::days(2)) + TimeDelta::minutes(1);
                 life.to = Some(any_time(&mut self.rng, after, self.watched_until));
-            }
-            if self.rng.random_bool(0.3) {
+            } else if self.rng.random_bool(0.3) {
+                // The sighting of a live node is dated to its start, so this holds for all its life.
                 life.team.get_or_insert("late");
             }
             sightings.push(life.sighting());

@@ -1,12 +1,11 @@
 //! Short ways for these tests to make nodes, pods, prices and queries, and to read answers.
 
 use chrono::TimeDelta;
-use futures::TryStreamExt;
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rust_decimal::Decimal;
+use sqlx::PgConnection;
 
-use crate::domain::allocation::sums::Allocation;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
@@ -17,7 +16,8 @@ use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Resources, Snapshot};
 use crate::domain::observations::observation::{Content, Sighting};
 use crate::domain::prices::price::Price;
-use crate::store::allocation::loads;
+use crate::store::allocation;
+use crate::store::allocation::queries::Budget;
 use crate::store::clusters::directory;
 use crate::store::costs::queries;
 use crate::store::example::Ledger;
@@ -101,41 +101,45 @@ pub fn whole_seconds(hours: f64) -> i64 {
 
 impl Ledger {
     /// Adds a list price, and has the nodes repriced.
-    pub(super) async fn set_price(&self, instance_type: &str, rate: Decimal, since: Time) {
+    pub async fn set_price(&self, instance_type: &str, rate: Decimal, since: Time) {
         let price = list_price(instance_type, rate, since);
         self.add_list_prices(&[price]).await;
         self.reprice().await;
     }
 
-    /// The answer to a query that has no dimension of pods.
-    pub(super) async fn costs(&self, query: &CostQuery) -> Vec<Cost> {
+    /// The answer to a query.
+    pub async fn costs(&self, query: &CostQuery) -> Vec<Cost> {
         let conn = &mut self.conn().await;
-        let directory = directory::load(conn).await.unwrap();
-        let clusters = query.values_of(Attribute::Cluster);
-        let pools = query.values_of(Attribute::Pool);
-        let places = directory.places(&clusters, &pools).unwrap();
+        costs_within(conn, query, TimeDelta::MAX).await.unwrap()
+    }
+}
 
-        let sums = queries::sums(conn, &query.by_id(&places)).await.unwrap();
-        let context = QueryContext {
-            places,
-            directory,
-            ..QueryContext::default()
+/// The answer to a query, unless that takes the runs of pods for longer than `time_of_runs`.
+pub async fn costs_within(
+    conn: &mut PgConnection,
+    query: &CostQuery,
+    time_of_runs: TimeDelta,
+) -> Option<Vec<Cost>> {
+    let directory = directory::load(conn).await.unwrap();
+    let clusters = query.values_of(Attribute::Cluster);
+    let pools = query.values_of(Attribute::Pool);
+    let places = directory.places(&clusters, &pools).unwrap();
+
+    let by_id = query.by_id(&places);
+    let sums = if query.is_of_pods() {
+        let budget = Budget {
+            points: usize::MAX,
+            time_of_runs,
         };
-        query.items(sums, &context)
-    }
-
-    /// The answer to a query by namespace or workload.
-    pub(super) async fn allocate(&self, query: &CostQuery) -> Vec<Cost> {
-        let conn = &mut self.conn().await;
-        let loads: Vec<_> = loads::stream(conn, &query.of_nodes())
-            .try_collect()
-            .await
-            .unwrap();
-
-        let mut allocation = Allocation::new(query);
-        for (_node, load) in &loads {
-            allocation.add(load);
-        }
-        query.items(allocation.sums(), &QueryContext::default())
-    }
+        let sums = allocation::queries::sums(conn, &by_id, budget).await;
+        sums.unwrap()?
+    } else {
+        queries::sums(conn, &by_id).await.unwrap()
+    };
+    let context = QueryContext {
+        places,
+        directory,
+        ..QueryContext::default()
+    };
+    Some(query.items(sums, &context))
 }

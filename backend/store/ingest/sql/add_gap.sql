@@ -11,6 +11,14 @@ WITH new_gap AS (
     SELECT greatest($3::timestamptz, max(ends_at)) AS starts_at
     FROM gaps
     WHERE cluster_id = $1 AND resource = $2 AND starts_at IS NOT NULL
+),
+
+-- What no pod paid for in that time is no longer known to be unrequested, and some of it now is.
+stale_span AS (
+    INSERT INTO stale_spans (cluster_id, starts_at)
+    SELECT $1, least(since, $4)
+    FROM coalesce($3, (SELECT min(started_at) FROM nodes WHERE cluster_id = $1)) AS since
+    WHERE $2 = 'pods'
 )
 
 INSERT INTO gaps (cluster_id, resource, starts_at, ends_at)

@@ -10,7 +10,7 @@
 
 -- The pods whose Node may have changed.
 WITH candidates AS (
-    SELECT id, object_id, node_name, scheduled_at
+    SELECT id, object_id, node_name, scheduled_at, ended_at
     FROM pods
     WHERE id = ANY($2) AND node_name IS NOT NULL
 
@@ -19,7 +19,7 @@ WITH candidates AS (
     SELECT named.*
     FROM unnest($3::text[]) AS node
     CROSS JOIN LATERAL (
-        SELECT id, object_id, node_name, scheduled_at
+        SELECT id, object_id, node_name, scheduled_at, ended_at
         FROM pods
         WHERE cluster_id = $1 AND node_name = node
         OFFSET 0
@@ -30,7 +30,7 @@ WITH candidates AS (
 placements AS MATERIALIZED (
     SELECT id,
            object_id AS before,
-           (SELECT * FROM object_named($1, node_name, false, scheduled_at)) AS after
+           (SELECT * FROM node_of_pod($1, node_name, scheduled_at, ended_at)) AS after
     FROM candidates
 ),
 

@@ -3,7 +3,7 @@
 -- $1  the ids of the pods
 -- $2  when a run that is still open ends
 
--- Each old id with its new one. It is materialised, so that all three updates get the same new id.
+-- Each old id with its new one. It is materialised, so that all the updates get the same new id.
 WITH new_ids AS MATERIALIZED (
     SELECT old_id, gen_random_uuid() AS new_id FROM unnest($1::uuid[]) AS old_id
 ),
@@ -13,12 +13,17 @@ moved_citations AS (
     UPDATE pod_citations SET pod_id = new_id FROM new_ids WHERE pod_id = old_id
 ),
 
+-- So do the runs that a resize has ended.
+moved_runs AS (
+    UPDATE earlier_runs SET run.pod_id = new_id FROM new_ids WHERE (run).pod_id = old_id
+),
+
 -- The events about a run stay with it.
 moved_events AS (
     UPDATE events SET subject_id = new_id FROM new_ids WHERE subject_id = old_id
 )
 
 UPDATE pods
-SET id = new_id, ended_at = coalesce(ended_at, greatest($2, created_at, scheduled_at))
+SET id = new_id, ended_at = coalesce(ended_at, greatest($2, created_at, scheduled_at, run_since))
 FROM new_ids
 WHERE id = old_id

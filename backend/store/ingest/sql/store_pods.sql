@@ -1,15 +1,16 @@
--- Stores runs of pods, and returns those that are new or have changed. A run that has ended never
--- changes.
+-- Stores pods, each with its latest run, and returns those that are new or have changed. A pod that
+-- has ended never changes.
 --
 -- $1        the cluster
--- $2 to $20 one array for each of the other columns, in the order below
+-- $2 to $25 one array for each of the other columns, in the order below
 INSERT INTO pods AS old (
     cluster_id,
     id, namespace, name, node_name,
     owner_kind, owner_name, workload, is_workload,
     cpu_millis, memory_bytes, gpus, gpu_slices,
     do_not_disrupt, disruption, provisioned,
-    created_at, scheduled_at, ended_at, times_corrected
+    created_at, scheduled_at, ended_at, times_corrected,
+    owner_id, run_since, neuron_cores, gpu_percent, claims_devices
 )
 SELECT $1::uuid, pod.*
 FROM unnest(
@@ -17,24 +18,28 @@ FROM unnest(
     $6::text[], $7::text[], $8::text[], $9::bool[],
     $10::bigint[], $11::bigint[], $12::int[], $13::int[],
     $14::text[], $15::text[], $16::text[],
-    $17::timestamptz[], $18::timestamptz[], $19::timestamptz[], $20::bool[]
+    $17::timestamptz[], $18::timestamptz[], $19::timestamptz[], $20::bool[],
+    $21::uuid[], $22::timestamptz[], $23::int[], $24::int[], $25::bool[]
 ) AS pod
 ON CONFLICT (id) DO UPDATE SET
     node_name = coalesce(old.node_name, excluded.node_name),
     scheduled_at = excluded.scheduled_at,
     ended_at = excluded.ended_at,
     times_corrected = excluded.times_corrected,
+    workload = excluded.workload,
+    owner_id = excluded.owner_id,
+    run_since = excluded.run_since,
     cpu_millis = excluded.cpu_millis,
     memory_bytes = excluded.memory_bytes,
     gpus = excluded.gpus,
     gpu_slices = excluded.gpu_slices,
+    neuron_cores = excluded.neuron_cores,
+    gpu_percent = excluded.gpu_percent,
+    claims_devices = excluded.claims_devices,
     do_not_disrupt = excluded.do_not_disrupt,
     disruption = excluded.disruption,
     provisioned = coalesce(excluded.provisioned, old.provisioned)
 WHERE old.ended_at IS NULL
-  AND (old.node_name, old.ended_at, old.do_not_disrupt,
-       old.cpu_millis, old.memory_bytes, old.gpus)
-      IS DISTINCT FROM
-      (excluded.node_name, excluded.ended_at, excluded.do_not_disrupt,
-       excluded.cpu_millis, excluded.memory_bytes, excluded.gpus)
+  AND (old.node_name, old.do_not_disrupt, latest_run(old))
+      IS DISTINCT FROM (excluded.node_name, excluded.do_not_disrupt, latest_run(excluded))
 RETURNING id

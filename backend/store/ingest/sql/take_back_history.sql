@@ -11,12 +11,19 @@ WITH corrected_pods AS (
     UPDATE pods
     SET created_at = least(created_at, $2),
         scheduled_at = CASE WHEN scheduled_at > $2 THEN $2 ELSE scheduled_at END,
+        run_since = CASE WHEN run_since > $2 THEN $2 ELSE run_since END,
         ended_at = CASE
             WHEN ended_at > $3 THEN least(greatest($4, created_at, scheduled_at), $2)
             ELSE ended_at
         END,
         times_corrected = true
-    WHERE cluster_id = $1 AND greatest(created_at, scheduled_at, ended_at) > $3
+    WHERE cluster_id = $1 AND greatest(created_at, scheduled_at, run_since, ended_at) > $3
+),
+
+-- A pod that was resized in the future was resized now.
+corrected_runs AS (
+    UPDATE earlier_runs SET run.starts_at = least((run).starts_at, $2), run.ends_at = $2
+    WHERE cluster_id = $1 AND (run).ends_at > $3
 ),
 
 -- An event keeps its wrong time in `stated_at`.

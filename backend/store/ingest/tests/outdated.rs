@@ -9,7 +9,7 @@ use crate::domain::history::event::Event;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::Snapshot;
 use crate::domain::observations::observation::Content;
-use crate::store::allocation::loads;
+use crate::store::allocation::packing;
 use crate::store::example::Ledger;
 use crate::store::ingest::outdated::{backlogs, derive_some, uncombine_some};
 use crate::store::ingest::tests::support::{pod_seen, running};
@@ -142,7 +142,7 @@ async fn the_pods_that_explain_a_launch_may_come_last_and_outlast_retention() {
         .run_sql("UPDATE watches SET watched_until = watched_until + interval '2 days'")
         .await;
     let mut tx = ledger.db.begin().await.unwrap();
-    let deleted = loads::sum_one_day(&mut tx, at("10:00") + TimeDelta::days(2)).await;
+    let deleted = packing::pack_one_day(&mut tx, at("10:00") + TimeDelta::days(2)).await;
     tx.commit().await.unwrap();
     assert_eq!(deleted.unwrap(), Some(1));
 

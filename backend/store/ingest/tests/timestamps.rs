@@ -102,7 +102,7 @@ async fn a_pod_pays_from_no_earlier_than_its_creation_until_it_was_seen_to_end()
             "early 10:00-",
             "ends-ahead 10:00-11:00",
             "rejected 10:00-11:00",
-            "sound 10:00-10:59",
+            "sound 10:00-11:00",
             "tomorrow 10:05-"
         ]
     );

@@ -1,5 +1,4 @@
--- The matching slices that have a price, each with its group: a JSON array of its values of the
--- dimensions. Time without a price has no estimate, so a comparison with bills leaves it out.
+-- The matching slices, each with its group: its values of the dimensions.
 --
 -- A slice is one combination of the values that costs can be grouped by. Its level says how many
 -- of those dimensions it has.
@@ -29,12 +28,12 @@ chosen_slices AS MATERIALIZED (
     )
 )
 
-SELECT id AS "id!",
+SELECT id AS "id!: SliceId",
+       cluster_id AS "cluster!: ClusterId",
+       currency,
        to_json(ARRAY(
            SELECT all_attributes ->> name
            FROM unnest($3::text[]) WITH ORDINALITY AS dimension (name, place)
            ORDER BY place
-       ))::text AS "group_key!"
+       )) AS "group!: Json<Vec<Option<String>>>"
 FROM chosen_slices
--- A slice without a currency holds the time that has no price.
-WHERE currency IS NOT NULL

@@ -26,7 +26,7 @@ fn first_hour_by(attribute: Attribute) -> CostQuery {
 /// Each namespace with its cost in the hour from 10:00, or else with its unpriced hours.
 async fn by_namespace(ledger: &Ledger) -> Vec<String> {
     let mut lines = Vec::new();
-    for item in ledger.allocate(&first_hour_by(Attribute::Namespace)).await {
+    for item in ledger.costs(&first_hour_by(Attribute::Namespace)).await {
         let namespace = item.group["namespace"].as_deref().unwrap_or("null");
         lines.push(match item.cost {
             Some(cost) => format!("{namespace} {}", cost.decimal().round_dp(6).normalize()),
@@ -63,7 +63,7 @@ async fn a_time_sliced_gpu_is_priced_once_and_the_parts_sum_to_the_price() {
             "slice 0.109178"
         ]
     );
-    let items = ledger.allocate(&first_hour_by(Attribute::Workload)).await;
+    let items = ledger.costs(&first_hour_by(Attribute::Workload)).await;
     let total: Decimal = items.iter().map(|item| item.cost.unwrap().decimal()).sum();
     assert_eq!(total, dec!(0.526));
 }

@@ -1,13 +1,13 @@
--- One cluster whose oldest day of pod runs is due to be summed up, with that day. It locks the
+-- One cluster whose oldest day of ended pods is due to be packed, with that day. It locks the
 -- cluster's ledger.
 --
 -- $1  the instant by which the day must have ended
-SELECT cluster_id AS "cluster: ClusterId", day AS "day!", pods_summed_until
+SELECT cluster_id, day AS "day!", pods_packed_until
 FROM ledgers l
--- The day after the last one that was summed, or else the day of the cluster's first pod.
+-- The day after the last one that was packed, or else the day of the cluster's first pod.
 CROSS JOIN LATERAL (
     SELECT coalesce(
-        pods_summed_until,
+        pods_packed_until,
         (SELECT date_trunc('day', min(created_at)) FROM pods WHERE cluster_id = l.cluster_id)
     ) AS day
 ) oldest
