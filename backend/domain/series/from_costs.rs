@@ -38,7 +38,7 @@ impl SeriesQuery {
             if self.metric.is_money() {
                 line.unpriced_hours += item.unpriced_hours;
                 line.unpriced_extra_hours += item.unpriced_extra_hours;
-                line.guessed_cost += item.guessed_cost.unwrap_or_default().decimal();
+                line.guessed_cost += self.guessed_part(item);
             }
         }
 
@@ -53,6 +53,18 @@ impl SeriesQuery {
             .collect()
     }
 
+    /// How much of what an item adds rests on a stand-in price. That is known for its whole cost,
+    /// and a part of the cost gets its proportion.
+    fn guessed_part(&self, item: &Cost) -> Decimal {
+        let guessed = item.guessed_cost.unwrap_or_default().decimal();
+        if !self.metric.is_part_of_cost() {
+            return guessed;
+        }
+        let part = self.value_of_cost(item).unwrap_or_default();
+        let proportion = part.checked_div(item.cost.unwrap_or_default().decimal());
+        guessed * proportion.unwrap_or_default()
+    }
+
     /// What an item adds to the point of its bucket.
     fn value_of_cost(&self, item: &Cost) -> Option<Decimal> {
         let has_nodes = item.node_hours > 0.0;
@@ -60,6 +72,13 @@ impl SeriesQuery {
             Metric::Nodes | Metric::UnpricedNodes if !has_nodes => return None,
             Metric::Nodes => Decimal::try_from(item.node_hours).ok()?,
             Metric::UnpricedNodes => Decimal::try_from(item.unpriced_hours).ok()?,
+            Metric::CpuCost => item.resources.cpu_cost?.decimal(),
+            Metric::MemoryCost => item.resources.memory_cost?.decimal(),
+            Metric::GpuCost => item.resources.gpu_cost?.decimal(),
+            Metric::OtherCost => item.resources.other_cost?.decimal(),
+            Metric::CpuCoreHours => item.resources.cpu_core_hours?.try_into().ok()?,
+            Metric::MemoryGibHours => item.resources.memory_gib_hours?.try_into().ok()?,
+            Metric::GpuHours => item.resources.gpu_hours?.try_into().ok()?,
             _ => item.cost.map(Money::decimal)?,
         };
         if !self.metric.is_average() {
@@ -74,7 +93,7 @@ impl SeriesQuery {
         let group = self
             .group_by
             .iter()
-            .map(|dimension| item.group.get(dimension).cloned().flatten())
+            .map(|dimension| item.value(&dimension.parse().ok()?))
             .collect();
         let currency = if self.metric.is_money() {
             item.currency.clone()

@@ -79,6 +79,7 @@ impl Table {
         Dimensions {
             names,
             has_labels: false,
+            has_pod_labels: false,
         }
     }
 }

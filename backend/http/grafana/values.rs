@@ -59,7 +59,8 @@ fn metric_with(dimension: &str, target: Option<Target>) -> Result<Metric> {
         }
     }
     let of_costs = Dimensions::of_metric(Metric::Cost).listed();
-    let message = format!("{dimension:?} is not one of {of_costs}, zone, image, cause, label:KEY");
+    let message =
+        format!("{dimension:?} is not one of {of_costs}, image, cause, label:KEY, pod_label:KEY");
     Err(Error::bad_parameter("target", message))
 }
 
