@@ -21,4 +21,5 @@ pub mod sighting;
 pub mod simulation;
 pub mod slot;
 pub mod templates;
-pub mod world;
+pub mod tenants;
+mod world;

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use chrono::TimeDelta;
 
 use crate::collect::demo::catalog::Machine;
+use crate::collect::demo::fleet::Rhythm;
 use crate::collect::demo::life::Life;
-use crate::collect::demo::templates;
+use crate::collect::demo::{templates, tenants};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
@@ -25,7 +26,7 @@ pub fn new_claim(life: &Life) -> Snapshot {
         ..Claim::default()
     };
     if !life.pool.is_static {
-        claim.requested_pods = Some(pod_count(life) as usize);
+        claim.requested_pods = Some(pod_count(life) as usize + tenants::DAEMONS.len());
     }
     Snapshot {
         name: life.claim_name(),
@@ -148,13 +149,17 @@ fn to_map<const N: usize>(labels: [(&str, &str); N]) -> BTreeMap<String, String>
 }
 
 /// The pods that the machine is launched for, as they are while they wait. They belong to one
-/// workload, and together request three quarters of the machine.
+/// workload, and together request two fifths of the machine, or four if no services or tasks share it.
 pub fn pending_pods(life: &Life) -> Vec<Pod> {
     let workloads = life.pool.workloads;
     let workload = &workloads[(life.serial >> 8) as usize % workloads.len()];
     let count = pod_count(life);
-    let cpu_millis = life.machine.cpu_millis() * 3 / 4 / i64::from(count);
-    let memory_bytes = life.machine.memory_bytes() * 3 / 4 / i64::from(count);
+    let fifths = match life.pool.rhythm {
+        Rhythm::Office | Rhythm::Burst => 4,
+        Rhythm::Fixed | Rhythm::Steady | Rhythm::Batch => 2,
+    };
+    let cpu_millis = life.machine.cpu_millis() * fifths / 5 / i64::from(count);
+    let memory_bytes = life.machine.memory_bytes() * fifths / 5 / i64::from(count);
 
     let mut pods = Vec::new();
     for index in 0..count {
@@ -181,7 +186,7 @@ pub fn pending_pods(life: &Life) -> Vec<Pod> {
     pods
 }
 
-/// A machine has from one to three pods.
+/// A machine is launched for one to three pods.
 fn pod_count(life: &Life) -> u32 {
     1 + (life.serial >> 16) as u32 % 3
 }

@@ -4,6 +4,7 @@
 use crate::collect::demo::life::Life;
 use crate::collect::demo::objects;
 use crate::collect::demo::sighting::{Change, sighting};
+use crate::collect::demo::tenants::Tenant;
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::history::event::{Event, Subject};
@@ -103,6 +104,20 @@ impl<'a> Recorder<'a> {
             let content = Content::Pod(Box::new(pod.clone()));
             self.sightings
                 .push(sighting(Resource::Pods, uid, at, change, content));
+        }
+    }
+
+    /// Records the coming and the going of a tenant.
+    pub fn record_tenant(&mut self, tenant: Tenant) {
+        let uid = self.uid(&tenant.pod.name);
+        let created_at = tenant.pod.created_at;
+        let content = Content::Pod(Box::new(tenant.pod));
+        for (at, change) in [
+            (created_at, Change::Written),
+            (tenant.deleted_at, Change::Deleted),
+        ] {
+            let seen = sighting(Resource::Pods, uid.clone(), at, change, content.clone());
+            self.sightings.push(seen);
         }
     }
 

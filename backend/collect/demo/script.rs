@@ -7,7 +7,8 @@ use crate::collect::demo::life::Life;
 use crate::collect::demo::objects;
 use crate::collect::demo::recorder::{Notice, Recorder};
 use crate::collect::demo::sighting::Change;
-use crate::domain::base::time::Time;
+use crate::collect::demo::tenants;
+use crate::domain::base::time::{Range, Time};
 use crate::domain::history::cause::{EndKind, StartKind};
 use crate::domain::kubernetes::snapshot::{Condition, Snapshot};
 use crate::domain::observations::observation::Sighting;
@@ -252,14 +253,21 @@ fn find_no_capacity(life: &Life, recorder: &mut Recorder) {
 /// Deletes the pods, and then the machine.
 fn remove(life: &Life, recorder: &mut Recorder) {
     let at = life.deleted_at;
-    let has_run_pods = life.boot.is_some();
-    if has_run_pods {
+    if let Some(boot) = life.boot {
         let pods_deleted_at = if life.ending == EndKind::Empty {
             at - TimeDelta::minutes(5)
         } else {
             at + TimeDelta::seconds(5)
         };
         recorder.record_pods(pods_deleted_at, Change::Deleted);
+
+        let open = Range {
+            from: life.requested_at + boot,
+            to: pods_deleted_at,
+        };
+        for tenant in tenants::of(life, open) {
+            recorder.record_tenant(tenant);
+        }
     }
 
     // Karpenter's finalizer keeps the objects, marked as being deleted, while the node drains.
