@@ -8,6 +8,7 @@
 )]
 
 mod access;
+mod allocation;
 mod api;
 mod backup;
 mod bills;

@@ -59,13 +59,39 @@ fn assert_same_rows(actual: &[Value], expected: &Value) {
     );
 }
 
+/// The range that the release's replies are about, as parameters.
+fn range_of(replies: &Value) -> String {
+    let from = replies["from"].as_str().unwrap();
+    let to = replies["to"].as_str().unwrap();
+    format!("from={from}&to={to}")
+}
+
+async fn assert_namespaces_as_released(server: &Server, replies: &Value) {
+    let by_namespace = format!("/costs?{}&group_by=namespace", range_of(replies));
+    assert_same_rows(
+        &rows(server, &by_namespace, &["/group", "/cost"]).await,
+        &replies["stored"]["namespaces"],
+    );
+}
+
+/// Format 1 kept no labels of pods, and of its oldest days only each workload's share of the price.
+async fn assert_unrecorded_is_unknown(server: &Server, replies: &Value) {
+    let labels = json!({"pod_keys": ["team"]});
+    server.put("/costs/labels", labels).await.json(200);
+    let range = range_of(replies);
+    let path = format!("/costs?{range}&namespace=shop&group_by=pod_label:team&step=day");
+    let days = server.list(&path).await;
+
+    assert!(days.iter().all(|day| day["unallocated"] == "no-label-data"));
+    let oldest = &days[0];
+    assert_eq!(oldest["cpu_core_hours"], Value::Null);
+    assert_eq!(oldest["other_cost"], oldest["cost"]);
+    assert!(days.last().unwrap()["cpu_core_hours"].is_number());
+}
+
 async fn assert_answers_as_released(server: &Server, replies: &Value) {
     let stored = &replies["stored"];
-    let range = format!(
-        "from={}&to={}",
-        replies["from"].as_str().unwrap(),
-        replies["to"].as_str().unwrap()
-    );
+    let range = range_of(replies);
 
     let node_fields = [
         "/id",
@@ -103,11 +129,7 @@ async fn assert_answers_as_released(server: &Server, replies: &Value) {
         "two clusters, on each day of the range"
     );
     assert_same_rows(&costs, &stored["costs"]);
-    let by_namespace = format!("/costs?{range}&group_by=namespace");
-    assert_same_rows(
-        &rows(server, &by_namespace, &["/group", "/cost"]).await,
-        &stored["namespaces"],
-    );
+    assert_namespaces_as_released(server, replies).await;
 
     assert_same_rows(
         &rows(server, "/templates", &["/id", "/kind", "/name", "/source"]).await,
@@ -169,6 +191,8 @@ async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
     let packed_replies = File::open(format_1("replies.json.gz")).unwrap();
     let replies: Value = serde_json::from_reader(GzDecoder::new(packed_replies)).unwrap();
     let server = restore(format_1("backup.gz")).await;
+    assert_namespaces_as_released(&server, &replies).await;
+
     let has_derived = |job: &Value| job["kind"] == "derivation" && !job["succeeded_at"].is_null();
     until(
         async || server.list("/jobs").await,
@@ -178,6 +202,11 @@ async fn a_backup_of_format_1_restores_whole_and_answers_as_it_did() {
 
     assert_answers_as_released(&server, &replies).await;
     assert_corrected(&server).await;
+
+    let read_progress = async || server.get("/costs/rebuild").await;
+    until(read_progress, |progress| progress["days_to_sum"] == 0).await;
+    assert_namespaces_as_released(&server, &replies).await;
+    assert_unrecorded_is_unknown(&server, &replies).await;
 }
 
 #[tokio::test]

@@ -23,3 +23,4 @@ mod signals;
 mod socks;
 mod spot_labels;
 mod watching;
+mod who_pays;
