@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history, readers, replicas, spot
+from . import bill, cluster, history, pods, readers, replicas, spot
 from .harness import report, serve
 
 
@@ -22,6 +22,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "cluster": cluster.run,
     "pages": history.pages,
     "export": history.export,
+    "pods": pods.run,
     "bill": bill.run,
     "spot": spot.run,
     "demo": demo,

@@ -66,8 +66,10 @@ class Server:
     base: str
     data: Path
 
-    def open(self, path: str, body: Iterable[bytes] | bytes | None = None) -> HTTPResponse:
+    def open(self, path: str, body: Iterable[bytes] | bytes | None = None, kind: str = "") -> HTTPResponse:
         request = urllib.request.Request(self.base + path, body, {"Authorization": f"Bearer {TOKEN}"})
+        if kind:
+            request.add_header("Content-Type", kind)
         reply: HTTPResponse = LOOPBACK.open(request)
         return reply
 

@@ -34,6 +34,7 @@ def fill(data: Path, nodes: int) -> None:
     with serve(data) as server:
         server.sql(variables + Path(__file__).with_suffix(".sql").read_text())
         wait_until(lambda: server.sql("SELECT bool_and(rolled_until > '-infinity') FROM ledgers") == "t", pause=2)
+        wait_until(lambda: server.get("/costs/rebuild")["days_to_sum"] == 0, pause=2)
         server.sql("VACUUM ANALYZE; CHECKPOINT")
     (data / "loaded").touch()
 
