@@ -30,7 +30,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
-  # Who asked for a node. Of a Pod, only its name, owner, node, requests, times and disruption annotations are kept.
+  # Who asked for a node. Of a Pod, only its name, labels, owner, node, requests, times and disruption annotations are kept.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
