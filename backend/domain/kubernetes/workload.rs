@@ -110,6 +110,17 @@ impl Pod {
             let name = self.label("ray.io/originated-from-cr-name")?;
             return Some(Workload::new(kind, name));
         }
+        if let Some(agent) = self.label("jenkins/label") {
+            let name = without_build(agent).unwrap_or(agent);
+            return Some(Workload::new("JenkinsAgent", name));
+        }
+        // A GitHub runner can start a job's containers in pods of their own. Those have only the
+        // runner's name, such as `builds-hx2vd-runner-8wq4n`.
+        if let Some(runner) = self.label("runner-pod") {
+            let (runner_set, _) = runner.rsplit_once("-runner-")?;
+            let name = without_random_ending(runner_set)?;
+            return Some(Workload::new("AutoscalingRunnerSet", name));
+        }
         // OpenShift rolls each version of a DeploymentConfig out from a pod of its own.
         let version = self.label("openshift.io/deployer-pod-for.name")?;
         Some(Workload::new("DeploymentConfig", without_number(version)?))
@@ -150,7 +161,12 @@ impl Pod {
                 Some(name) => Workload::new("CronJob", name),
                 None => Workload::new("Job", without_random_ending(owner.name)?),
             },
-            // A CronWorkflow does the same with the second.
+            // Kubeflow Pipelines ends the name of a recurring run with a count and a hash.
+            "Workflow" if self.label("pipeline/runid").is_some() => {
+                let without_hash = without_number(owner.name)?;
+                Workload::new("ScheduledWorkflow", without_number(without_hash)?)
+            }
+            // A CronWorkflow names each Workflow after the second at which it was due.
             "Workflow" => Workload::new("CronWorkflow", self.without_due_time(owner.name, 1)?),
             "flyteworkflow" | "FlyteWorkflow" => {
                 Workload::new("FlyteWorkflow", self.label("workflow-name")?)
@@ -187,6 +203,14 @@ fn without_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
 fn without_number(name: &str) -> Option<&str> {
     let (start, ending) = name.rsplit_once('-')?;
     ending.parse::<u32>().is_ok().then_some(start)
+}
+
+/// Turns `shop_main_18-h0k2p`, the label that Jenkins makes up for one build, into `shop_main`.
+fn without_build(label: &str) -> Option<&str> {
+    let (build, ending) = label.rsplit_once('-')?;
+    let (job, number) = build.rsplit_once('_')?;
+    let is_of_build = ending.len() == RANDOM_LENGTH && number.parse::<u32>().is_ok();
+    is_of_build.then_some(job)
 }
 
 /// Turns `train-k8x2w` into `train`.
@@ -248,6 +272,19 @@ mod tests {
                 "DeploymentConfig/shop",
             ),
             ("Build/shop-12", "", "BuildConfig/shop"),
+            ("", "jenkins/label=shop_18-h0k2p", "JenkinsAgent/shop"),
+            ("", "jenkins/label=maven-large", "JenkinsAgent/maven-large"),
+            (
+                "",
+                "runner-pod=builds-hx2vd-runner-8wq4n",
+                "AutoscalingRunnerSet/builds",
+            ),
+            (
+                "Workflow/train-12-3321103997",
+                "pipeline/runid=1",
+                "ScheduledWorkflow/train",
+            ),
+            ("Workflow/train-x7k2p", "pipeline/runid=1", "Workflow/train"),
             (
                 "ReplicaSet/cart-6b8f7c",
                 "rollouts-pod-template-hash=6b8f7c",
