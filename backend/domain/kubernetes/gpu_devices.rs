@@ -21,6 +21,7 @@ const CARD_RESOURCES: &[&str] = &[
     "gpu.intel.com/i915",
     "gpu.intel.com/xe",
     "habana.ai/gaudi",
+    "huawei.com/npu",
     "hygon.com/dcu",
     "hygon.com/dcunum",
     "iluvatar.ai/gpu",
@@ -41,11 +42,15 @@ const CARD_RESOURCES: &[&str] = &[
 /// How the names of such resources begin where they go on with a model or a partition.
 const CARD_PREFIXES: &[&str] = &[
     "amd.com/cpx_",
+    "amd.com/dpx_",
+    "amd.com/qpx_",
     "amd.com/spx_",
+    "amd.com/tpx_",
     "amd.com/xilinx_",
     "cloud-tpus.google.com/",
     "furiosa.ai/",
     "huawei.com/Ascend",
+    "huawei.com/ascend",
     "rebellions.ai/",
     "xilinx.com/fpga-",
 ];
@@ -206,10 +211,13 @@ mod tests {
     #[test]
     fn every_vendors_accelerator_is_a_device_and_its_other_resources_are_not() {
         for name in [
+            "amd.com/dpx_nps2",
             "google.com/tpu",
             "gpu.intel.com/i915",
             "habana.ai/gaudi",
             "huawei.com/Ascend910B",
+            "huawei.com/ascend-1980",
+            "huawei.com/npu",
             "nvidia.com/GA102GL_A10",
         ] {
             assert_eq!(read(&[(name, 2)]).gpus, Some(2), "{name}");
