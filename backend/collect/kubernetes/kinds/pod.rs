@@ -53,6 +53,9 @@ struct Status {
     conditions: Option<Vec<RawCondition>>,
     container_statuses: Option<Vec<ContainerStatus>>,
     init_container_statuses: Option<Vec<ContainerStatus>>,
+    /// What the pod has been given, and what the kubelet has accepted, of its requests as a whole.
+    resources: Option<Requests>,
+    allocated_resources: Quantities,
     /// How a resize is going, up to Kubernetes 1.32. Later versions have a condition for it.
     resize: Text,
 }
@@ -132,6 +135,14 @@ fn reserved(spec: &Spec, status: &Status, conditions: &Conditions) -> Resources 
     let of_containers = status.container_statuses.iter().flatten();
     let of_init_containers = status.init_container_statuses.iter().flatten();
     let statuses = of_containers.chain(of_init_containers);
+    let mut granted: Vec<_> = statuses.filter_map(ContainerStatus::granted).collect();
+    if let Some(given) = &status.resources {
+        granted.push(Granted {
+            container: None,
+            given: &given.requests,
+            accepted: &status.allocated_resources,
+        });
+    }
 
     let resize_state = conditions.pending_resize_reason().or(status.resize.get());
     let requests = PodRequests {
@@ -139,7 +150,7 @@ fn reserved(spec: &Spec, status: &Status, conditions: &Conditions) -> Resources 
         init_containers: spec.init_containers.as_deref().unwrap_or_default(),
         of_pod: &spec.resources.requests,
         overhead: &spec.overhead,
-        granted: statuses.filter_map(ContainerStatus::granted).collect(),
+        granted,
         is_resize_refused: resize_state == Some("Infeasible"),
     };
     requests.reserved()

@@ -21,8 +21,10 @@ pub struct Requests {
     pub requests: Quantities,
 }
 
-/// What the kubelet has set aside for a container. It differs from the spec during a resize.
+/// What the kubelet has set aside for a container, or for the pod as a whole. It differs from the
+/// spec during a resize.
 pub struct Granted<'a> {
+    /// `None` for the pod as a whole.
     pub container: Option<&'a str>,
     /// What the running container has.
     pub given: &'a Quantities,
@@ -45,10 +47,15 @@ pub struct PodRequests<'a> {
 impl PodRequests<'_> {
     /// What the scheduler reserves. Huge pages are a part of the machine's memory, and count as such.
     pub fn reserved(&self) -> Resources {
-        let of_containers = self.effective(|container| self.reserved_for(container));
+        let of_containers = self.effective(|container| {
+            self.reserved_for(container.name.get(), &container.resources.requests)
+        });
 
         // What the pod requests as a whole counts in place of what its containers request.
-        let of_pod = self.of_pod.resources().unwrap_or_default();
+        let of_pod = match self.of_pod.resources() {
+            Some(_) => self.reserved_for(None, self.of_pod),
+            None => Resources::default(),
+        };
         let without_overhead = Resources {
             cpu_millis: of_pod.cpu_millis.or(of_containers.cpu_millis),
             memory_bytes: of_pod.memory_bytes.or(of_containers.memory_bytes),
@@ -86,12 +93,12 @@ impl PodRequests<'_> {
 
     /// During a resize, the scheduler reserves the largest of what was asked for, accepted and
     /// given. What was asked for does not count if the kubelet has refused it.
-    fn reserved_for(&self, container: &Container) -> Resources {
-        let asked = container.resources.requests.resources().unwrap_or_default();
+    fn reserved_for(&self, container: Option<&str>, asked: &Quantities) -> Resources {
+        let asked = asked.resources().unwrap_or_default();
         let granted = self
             .granted
             .iter()
-            .find(|granted| granted.container == container.name.get());
+            .find(|granted| granted.container == container);
         let Some(granted) = granted else {
             return asked;
         };
@@ -109,6 +116,54 @@ impl PodRequests<'_> {
             cpu_millis,
             memory_bytes,
             ..asked
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn cores(amount: &str) -> Quantities {
+        serde_json::from_value(json!({"cpu": amount})).unwrap()
+    }
+
+    /// The cores that are reserved for a pod which has 2, and has asked for `wanted`. It asks for
+    /// them in its one container, or else as a whole.
+    fn reserved(container: Option<&str>, wanted: &str, is_resize_refused: bool) -> i64 {
+        let of_container = match container {
+            Some(_) => json!({"cpu": wanted}),
+            None => Value::Null,
+        };
+        let spec = json!({"name": "main", "resources": {"requests": of_container}});
+        let of_pod = match container {
+            Some(_) => Quantities::default(),
+            None => cores(wanted),
+        };
+        let two_cores = cores("2");
+        let requests = PodRequests {
+            containers: &[serde_json::from_value(spec).unwrap()],
+            init_containers: &[],
+            of_pod: &of_pod,
+            overhead: &Quantities::default(),
+            granted: vec![Granted {
+                container,
+                given: &two_cores,
+                accepted: &two_cores,
+            }],
+            is_resize_refused,
+        };
+        requests.reserved().cpu_millis.unwrap() / 1_000
+    }
+
+    #[test]
+    fn a_resize_reserves_the_larger_size_until_it_is_done_or_refused() {
+        for container in [Some("main"), None] {
+            assert_eq!(reserved(container, "4", false), 4);
+            assert_eq!(reserved(container, "1", false), 2);
+            assert_eq!(reserved(container, "200", true), 2);
         }
     }
 }
