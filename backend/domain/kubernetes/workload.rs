@@ -57,7 +57,17 @@ const NAMING_LABELS: &[NamingLabel] = &[
 ];
 
 /// The kinds that are commonly made anew for each run, under a name with a random ending.
-const KINDS_OF_ONE_RUN: [&str; 4] = ["Workflow", "RayCluster", "PipelineRun", "TaskRun"];
+const KINDS_OF_ONE_RUN: &[&str] = &[
+    "DaskCluster",
+    "JobSet",
+    "PipelineRun",
+    "RayCluster",
+    "RayJob",
+    "SparkApplication",
+    "TaskRun",
+    "TrainingJob",
+    "Workflow",
+];
 
 /// The letters and digits from which Kubernetes makes the random ending of a name.
 const RANDOM_ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
@@ -78,6 +88,17 @@ impl<'a> Workload<'a> {
     fn new(kind: &'a str, name: &'a str) -> Self {
         Self { kind, name }
     }
+
+    /// The same workload without what tells one of its runs from the next.
+    fn over_its_runs(self) -> Self {
+        if !KINDS_OF_ONE_RUN.contains(&self.kind) {
+            return self;
+        }
+        let name = without_random_ending(self.name).unwrap_or(self.name);
+        // KubeRay puts this word between a job's or service's name and the random ending.
+        let name = name.strip_suffix("-raycluster").unwrap_or(name);
+        Self { name, ..self }
+    }
 }
 
 impl Pod {
@@ -88,8 +109,8 @@ impl Pod {
             _ => None,
         };
         let workload = match (self.named_by_labels(), owner) {
-            (Some(named), _) => named,
-            (None, Some(owner)) => self.behind(owner),
+            (Some(named), _) => named.over_its_runs(),
+            (None, Some(owner)) => self.maker_of(owner).unwrap_or(owner.over_its_runs()),
             (None, None) => Workload::new("Pod", self.name_without_random_ending()),
         };
         format!("{}/{}/{}", self.namespace, workload.kind, workload.name)
@@ -127,19 +148,6 @@ impl Pod {
     }
 
     /// What made the pod's owner, as far as the owner's name and the pod's labels tell.
-    fn behind<'a>(&'a self, owner: Workload<'a>) -> Workload<'a> {
-        if let Some(maker) = self.maker_of(owner) {
-            return maker;
-        }
-        if KINDS_OF_ONE_RUN.contains(&owner.kind) {
-            let name = without_random_ending(owner.name).unwrap_or(owner.name);
-            // KubeRay puts this word between a job's or service's name and the random ending.
-            let name = name.strip_suffix("-raycluster").unwrap_or(name);
-            return Workload::new(owner.kind, name);
-        }
-        owner
-    }
-
     fn maker_of<'a>(&'a self, owner: Workload<'a>) -> Option<Workload<'a>> {
         let maker = match owner.kind {
             // A static pod's name ends in its node's name. With that cut off, its copies on all
@@ -259,6 +267,11 @@ mod tests {
                 "ScaledJob/drain",
             ),
             ("Workflow/nightly-1798539960", "", "CronWorkflow/nightly"),
+            (
+                "",
+                "jobset.sigs.k8s.io/jobset-name=tune-x7k2p",
+                "JobSet/tune",
+            ),
             ("Workflow/report-x7k2p", "", "Workflow/report"),
             ("RayCluster/tune-raycluster-k8x2w", "", "RayCluster/tune"),
             (
