@@ -129,16 +129,17 @@ impl BilledNode {
 
     /// The chosen labels that the node had at an instant, by the names of their dimensions.
     fn labels_at(&self, at: Time) -> Map<String, Value> {
-        // The last value of a key stays. So a Node's counts over its claim's, and a newer object's
-        // over an older one's.
         let mut labels = Vec::from_iter(&self.labels);
+        labels.retain(|label| label.object_created_at <= at || self.counts_from_the_start(label));
+
+        // Only the newest of the Nodes counts. The last value of a key stays, so that Node's counts
+        // over its claim's.
         labels.sort_by_key(|label| (label.is_on_node, label.object_created_at));
+        let newest_made_at = labels.last().map(|label| label.object_created_at);
+        labels.retain(|label| !label.is_on_node || Some(label.object_created_at) == newest_made_at);
 
         let mut values = Map::new();
         for label in labels {
-            if at < label.object_created_at && !self.counts_from_the_start(label) {
-                continue;
-            }
             let now = label.value.as_deref();
             if let Some(value) = label.history.value_at(&label.key, now, at) {
                 let dimension = CostDimension::Label(label.key.clone());
