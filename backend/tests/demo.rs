@@ -15,7 +15,9 @@ fn link_shape(link: &str) -> String {
     let (path, query) = link.split_once('?').unwrap_or((link, ""));
     let names = query.split('&').filter_map(|pair| pair.split('=').next());
     let steps = path.split('/').filter(|step| step.len() != UUID_LENGTH);
-    let words: Vec<_> = steps.chain(names).collect();
+    let mut words: Vec<_> = steps.chain(names).collect();
+    // The bar of the others repeats `except` ever more often.
+    words.dedup();
     format!("{}{}", words.join(" "), path.len())
 }
 

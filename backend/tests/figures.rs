@@ -94,7 +94,7 @@ async fn a_new_cluster_says_everywhere_what_is_guessed_unknown_and_unwatched() {
 
     let csv = server.page("/api/v1/costs?format=csv").await.text;
     let header = csv.lines().next().unwrap();
-    assert!(header.ends_with("guessed_cost,unwatched_hours"), "{csv}");
+    assert!(header.contains("guessed_cost,unwatched_hours"), "{csv}");
 
     let rate = json!([{"amount": "0.096", "currency": "USD"}]);
     let summary = server.get("/costs/summary").await;

@@ -74,7 +74,7 @@ async fn assert_namespaces_as_released(server: &Server, replies: &Value) {
     );
 }
 
-/// Format 1 kept no labels of pods, and of its oldest days only each workload's share of the price.
+/// Format 1 kept no labels of pods. It did keep their requests.
 async fn assert_unrecorded_is_unknown(server: &Server, replies: &Value) {
     let labels = json!({"pod_keys": ["team"]});
     server.put("/costs/labels", labels).await.json(200);
@@ -83,10 +83,7 @@ async fn assert_unrecorded_is_unknown(server: &Server, replies: &Value) {
     let days = server.list(&path).await;
 
     assert!(days.iter().all(|day| day["unallocated"] == "no-label-data"));
-    let oldest = &days[0];
-    assert_eq!(oldest["cpu_core_hours"], Value::Null);
-    assert_eq!(oldest["other_cost"], oldest["cost"]);
-    assert!(days.last().unwrap()["cpu_core_hours"].is_number());
+    assert!(days[0]["cpu_core_hours"].as_f64() > Some(0.0));
 }
 
 async fn assert_answers_as_released(server: &Server, replies: &Value) {

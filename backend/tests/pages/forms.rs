@@ -262,5 +262,5 @@ async fn the_form_for_cost_labels_saves_them_or_keeps_what_was_typed() {
     assert_eq!(save("team, tier").await.status, 303);
 
     let page = browser.page("/settings/cost-labels").await;
-    assert_eq!(page.select("li code"), ["team", "tier"]);
+    assert_eq!(page.select("li code"), ["label:team", "label:tier"]);
 }

@@ -13,8 +13,8 @@ async fn two_lists_of_cost_labels_are_never_merged() {
                 .map(|number| format!("{prefix}{round}-{number}"))
                 .collect()
         };
-        let ours = json!({"keys": keys_with("a")});
-        let theirs = json!({"keys": keys_with("b")});
+        let ours = json!({"keys": keys_with("a"), "pod_keys": keys_with("c")});
+        let theirs = json!({"keys": keys_with("b"), "pod_keys": keys_with("d")});
 
         let (first, second) = tokio::join!(
             server.put("/costs/labels", ours.clone()),

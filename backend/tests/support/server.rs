@@ -128,9 +128,14 @@ impl Server {
     }
 
     fn database_url(&self, database: &str) -> String {
+        let mut folder = self.home.path().join("data");
+        // A demo has a folder of its own.
+        if let Ok(mut demos) = std::fs::read_dir(folder.join("demo")) {
+            folder = demos.next().unwrap().unwrap().path();
+        }
         format!(
-            "postgres://nodeledger@localhost/{database}?host={}/data/postgres",
-            self.home.path().display()
+            "postgres://nodeledger@localhost/{database}?host={}/postgres",
+            folder.display()
         )
     }
 
