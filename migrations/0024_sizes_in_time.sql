@@ -40,5 +40,5 @@ CROSS JOIN LATERAL (
     ) AS accrued_to
 ) until;
 
--- The cores of AWS Neuron's chips, which pods can ask for in place of whole chips.
-ALTER TABLE nodes ADD COLUMN neuron_cores integer;
+-- The equal parts of its GPUs that pods can ask for in place of whole ones, such as Neuron's cores.
+ALTER TABLE nodes ADD COLUMN gpu_parts integer;

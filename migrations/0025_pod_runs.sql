@@ -20,7 +20,7 @@ CREATE TYPE pod_run AS (
     memory_bytes bigint,
     gpus integer,
     gpu_slices integer,
-    neuron_cores integer,
+    gpu_parts integer,
     gpu_percent integer,
     claims_devices boolean
 );
@@ -30,14 +30,14 @@ ALTER TABLE pods
     ADD COLUMN owner_id uuid,
     -- When that run began, unless it is the first.
     ADD COLUMN run_since timestamptz,
-    ADD COLUMN neuron_cores integer,
+    ADD COLUMN gpu_parts integer,
     ADD COLUMN gpu_percent integer,
     ADD COLUMN claims_devices boolean NOT NULL DEFAULT false;
 
 CREATE FUNCTION latest_run(pod pods) RETURNS pod_run LANGUAGE sql IMMUTABLE AS $$
     SELECT ROW(
         pod.id, pod.owner_id, pod.workload, coalesce(pod.run_since, pod.scheduled_at), pod.ended_at,
-        pod.cpu_millis, pod.memory_bytes, pod.gpus, pod.gpu_slices, pod.neuron_cores,
+        pod.cpu_millis, pod.memory_bytes, pod.gpus, pod.gpu_slices, pod.gpu_parts,
         pod.gpu_percent, pod.claims_devices
     )::pod_run
 $$;

@@ -1,4 +1,10 @@
 //! Cuts one node's cost lines into [`Piece`]s, by the pods that ran on it.
+//!
+//! A node at 1.00 an hour, with one pod that holds a quarter of it, gives two pieces: the whole at
+//! 1.00, and the pod at 0.25. What is unrequested is their difference, and has no piece.
+//!
+//! If pods were not watched, that 0.75 is not known to be unrequested. Two more pieces then charge
+//! it to "no pod data": one at 1.00, and one that takes the pod's 0.25 back.
 
 use rust_decimal::Decimal;
 
@@ -52,7 +58,7 @@ pub struct Line {
     pub capacity: Option<Capacity>,
 }
 
-/// A workload's average share of a node's price, as format 1 kept it in place of a day's runs.
+/// A workload's average share of a node's price, which the first release kept in place of runs.
 #[derive(Debug)]
 pub struct Average {
     pub workload: String,

@@ -42,7 +42,7 @@ struct Supply {
 /// How many of each thing that pods can ask for make up all of a node's GPUs.
 struct GpuUnits {
     slices: Decimal,
-    neuron_cores: Decimal,
+    gpu_parts: Decimal,
     percent: Decimal,
 }
 
@@ -57,7 +57,7 @@ impl GpuUnits {
         };
         Self {
             slices: slices.max(1).into(),
-            neuron_cores: offer.neuron_cores.unwrap_or(0).max(1).into(),
+            gpu_parts: offer.gpu_parts.unwrap_or(0).max(1).into(),
             percent: (cards * 100).max(1).into(),
         }
     }
@@ -65,7 +65,7 @@ impl GpuUnits {
     /// All of the node's GPUs, in a unit of which each of the three is a whole number.
     fn whole(&self) -> Decimal {
         self.slices
-            .saturating_mul(self.neuron_cores)
+            .saturating_mul(self.gpu_parts)
             .saturating_mul(self.percent)
     }
 
@@ -79,8 +79,8 @@ impl GpuUnits {
             return convert(Some(percent.into()), self.percent);
         }
         let in_slices = convert(gpu_devices::slices(requests), self.slices);
-        let in_cores = convert(requests.neuron_cores.map(i64::from), self.neuron_cores);
-        in_slices.saturating_add(in_cores)
+        let in_parts = convert(requests.gpu_parts.map(i64::from), self.gpu_parts);
+        in_slices.saturating_add(in_parts)
     }
 }
 
@@ -90,12 +90,8 @@ impl Capacity {
     pub fn shares<'a>(&self, runs: &'a [Run]) -> Vec<Share<'a>> {
         let gpu_units = GpuUnits::of(self);
         let mut requests = Vec::new();
-        for Run { terms, .. } in runs {
-            requests.push(PerResource {
-                cpu: terms.requests.cpu_millis.unwrap_or(0).max(0).into(),
-                memory: terms.requests.memory_bytes.unwrap_or(0).max(0).into(),
-                gpus: gpu_units.requested(&terms.requests),
-            });
+        for run in runs {
+            requests.push(self.requested(&run.terms.requests, &gpu_units));
         }
         let supplies = supplies(self.offered(&gpu_units), runs, &requests);
 
@@ -119,10 +115,18 @@ impl Capacity {
         shares
     }
 
-    fn offered(&self, gpu_units: &GpuUnits) -> PerResource<Decimal> {
+    fn requested(&self, requests: &Resources, gpu_units: &GpuUnits) -> PerResource<Decimal> {
         if self.is_for_one_pod {
-            return PerResource::default();
+            return self.offered(gpu_units);
         }
+        PerResource {
+            cpu: requests.cpu_millis.unwrap_or(0).max(0).into(),
+            memory: requests.memory_bytes.unwrap_or(0).max(0).into(),
+            gpus: gpu_units.requested(requests),
+        }
+    }
+
+    fn offered(&self, gpu_units: &GpuUnits) -> PerResource<Decimal> {
         PerResource {
             cpu: self.physical.cpu.into(),
             memory: self.physical.memory.into(),

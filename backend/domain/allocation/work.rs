@@ -4,14 +4,16 @@
 use chrono::TimeDelta;
 
 use crate::domain::base::time::{Range, Time};
+use crate::domain::costs::plan::HOURLY_DAYS;
 use crate::domain::costs::query::CostStep;
 
-/// For how many days back hourly rollups are written. That is a day longer than they are read.
-const HOURLY_DAYS: i64 = 36;
+/// Hourly rollups are written for a day longer than they are read, and kept for longer still.
+const DAYS_WITH_HOURS_WRITTEN: i64 = HOURLY_DAYS + 1;
+pub const DAYS_WITH_HOURS_KEPT: i64 = HOURLY_DAYS + 3;
 /// How many older days are summed at once.
 const DAYS_AT_ONCE: i64 = 30;
 
-/// The rollups that one transaction writes. Either range may be empty.
+/// The rollups that one transaction writes. A range is empty if it writes none of that kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Work {
     /// The days to sum. A day that is not over is summed up to its last whole hour.
@@ -45,7 +47,7 @@ impl Work {
         if is_only_the_open_hour {
             work.days.from = work.days.to;
         }
-        if day_end < now - TimeDelta::days(HOURLY_DAYS) {
+        if day_end < now - TimeDelta::days(DAYS_WITH_HOURS_WRITTEN) {
             let earliest = day_end - TimeDelta::days(DAYS_AT_ONCE);
             work.days.from = CostStep::Day.floor(newest.from).max(earliest);
             work.hours.from = work.hours.to;

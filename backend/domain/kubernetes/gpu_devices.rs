@@ -41,11 +41,7 @@ const CARD_RESOURCES: &[&str] = &[
 
 /// How the names of such resources begin where they go on with a model or a partition.
 const CARD_PREFIXES: &[&str] = &[
-    "amd.com/cpx_",
-    "amd.com/dpx_",
-    "amd.com/qpx_",
     "amd.com/spx_",
-    "amd.com/tpx_",
     "amd.com/xilinx_",
     "cloud-tpus.google.com/",
     "furiosa.ai/",
@@ -60,8 +56,8 @@ const PART_SUFFIXES: [&str; 2] = ["-memory", "-core"];
 
 /// Two names under which AWS Neuron's plugin offers the same chips.
 const NEURON_CHIPS: [&str; 2] = ["aws.amazon.com/neuron", "aws.amazon.com/neurondevice"];
-/// The plugin also offers the cores of those chips one by one.
-const NEURON_CORES: &str = "aws.amazon.com/neuroncore";
+/// These offer the same cards once more, in equal parts: Neuron's cores, and Alibaba's GiB of memory.
+const PART_RESOURCES: [&str; 2] = ["aws.amazon.com/neuroncore", "aliyun.com/gpu-mem"];
 
 /// With these, a container says what percentage of each of its cards it takes under HAMi or Volcano.
 const PERCENT_RESOURCES: [&str; 4] = [
@@ -79,7 +75,7 @@ pub struct GpuDevices {
     slices: i64,
     has_partitions: bool,
     neuron_chips: Option<i64>,
-    neuron_cores: Option<i64>,
+    gpu_parts: Option<i64>,
     percent_of_each_card: Option<i64>,
 }
 
@@ -88,8 +84,8 @@ impl GpuDevices {
     pub fn add(&mut self, name: &str, amount: impl FnOnce() -> Option<i64>) {
         if NEURON_CHIPS.contains(&name) {
             self.neuron_chips = self.neuron_chips.max(amount());
-        } else if name == NEURON_CORES {
-            self.neuron_cores = amount();
+        } else if PART_RESOURCES.contains(&name) {
+            self.gpu_parts = amount();
         } else if PERCENT_RESOURCES.contains(&name) {
             // Whichever of its computing power and its memory is more taken limits a card's use.
             self.percent_of_each_card = self.percent_of_each_card.max(amount());
@@ -125,7 +121,7 @@ impl GpuDevices {
         let devices = self.count.into_iter().chain(self.neuron_chips);
         let devices = devices.reduce(i64::saturating_add);
         resources.gpus = devices.and_then(|count| count.try_into().ok());
-        resources.neuron_cores = self.neuron_cores.and_then(|cores| cores.try_into().ok());
+        resources.gpu_parts = self.gpu_parts.and_then(|parts| parts.try_into().ok());
 
         if let Some(devices) = resources.gpus
             && let Some(percent @ 1..) = self.percent_of_each_card
@@ -156,11 +152,23 @@ fn is_card(name: &str) -> bool {
     names_a_model && !is_part
 }
 
-/// The slices of a MIG partition, or `None` for any other resource.
+/// The slices of a partition of a card, or `None` for any other resource.
 ///
 /// `nvidia.com/mig-3g.20gb` has 3. `nvidia.com/mig-1c.3g.20gb`, which is a third of that, has 1.
+/// Other vendors' slices are no sevenths, but are in proportion to each other on one node.
 fn partition_slices(name: &str) -> Option<i64> {
-    let profile = name.strip_prefix("nvidia.com/mig-")?;
+    if let Some(mode) = name.strip_prefix("amd.com/") {
+        let partition_modes = ["cpx_", "dpx_", "qpx_", "tpx_"];
+        return partition_modes
+            .iter()
+            .any(|start| mode.starts_with(start))
+            .then_some(1);
+    }
+    let profile = match name.strip_prefix("huawei.com/Ascend") {
+        // This is followed by a model and a number of cores, as in `910-2c`.
+        Some(model_and_size) => model_and_size.split_once('-')?.1,
+        None => name.strip_prefix("nvidia.com/mig-")?,
+    };
     let size = profile.split('.').next()?;
     let slices: u8 = size.strip_suffix(['g', 'c'])?.parse().ok()?;
     Some(slices.into())
@@ -211,7 +219,6 @@ mod tests {
     #[test]
     fn every_vendors_accelerator_is_a_device_and_its_other_resources_are_not() {
         for name in [
-            "amd.com/dpx_nps2",
             "google.com/tpu",
             "gpu.intel.com/i915",
             "habana.ai/gaudi",
@@ -234,6 +241,12 @@ mod tests {
     }
 
     #[test]
+    fn other_vendors_partitions_are_not_taken_for_cards() {
+        assert_eq!(read(&[("amd.com/cpx_nps4", 64)]).gpu_slices, Some(64));
+        assert_eq!(read(&[("huawei.com/Ascend910-2c", 3)]).gpu_slices, Some(6));
+    }
+
+    #[test]
     fn neurons_chips_count_once_under_all_their_names() {
         let node = read(&[
             ("aws.amazon.com/neuron", 6),
@@ -241,7 +254,7 @@ mod tests {
             ("aws.amazon.com/neurondevice", 6),
         ]);
         assert_eq!(node.gpus, Some(6));
-        assert_eq!(node.neuron_cores, Some(12));
+        assert_eq!(node.gpu_parts, Some(12));
     }
 
     #[test]

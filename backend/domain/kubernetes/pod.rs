@@ -86,8 +86,8 @@ pub fn effective_requests(
         memory_bytes: Some(requests.effective(|resources| resources.memory_bytes)),
         gpus: gpus.try_into().ok(),
         gpu_slices,
-        neuron_cores: requests.effective_if_any(|resources| resources.neuron_cores),
-        gpu_percent: requests.effective_if_any(|resources| resources.gpu_percent),
+        gpu_parts: requests.effective_if_any(|resources| resources.gpu_parts),
+        gpu_percent: requests.gpu_percent(),
     }
 }
 
@@ -128,6 +128,15 @@ impl PodRequests<'_> {
             0 => None,
             amount => amount.try_into().ok(),
         }
+    }
+
+    /// If one container names a percentage, the cards of those that name none count in full.
+    fn gpu_percent(&self) -> Option<i32> {
+        self.effective_if_any(|resources| resources.gpu_percent)?;
+        self.effective_if_any(|resources| {
+            let of_whole_cards = resources.gpus.map(|gpus| gpus.saturating_mul(100));
+            resources.gpu_percent.or(of_whole_cards)
+        })
     }
 
     fn has_gpu_partitions(&self) -> bool {

@@ -41,7 +41,7 @@ pub struct Snapshot {
     /// A Node's capacity of `ephemeral-storage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_bytes: Option<i64>,
-    /// How many cards HAMi has registered on a Node. Its capacity counts each of them many times.
+    /// How many cards HAMi or Volcano has registered on a Node, whose capacity counts their slots.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub registered_cards: Option<i32>,
     pub system: System,
@@ -129,9 +129,10 @@ pub struct Resources {
     /// resource names of their own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_slices: Option<i32>,
-    /// The cores of AWS Neuron's chips, which a pod can ask for in place of whole chips.
+    /// Equal parts of the cards, which a pod can ask for in place of whole ones, as it can for the
+    /// cores of AWS Neuron's chips.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub neuron_cores: Option<i32>,
+    pub gpu_parts: Option<i32>,
     /// How much of its cards a pod takes, in hundredths of a card, if it says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_percent: Option<i32>,

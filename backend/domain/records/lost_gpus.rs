@@ -35,7 +35,7 @@ pub fn keep(before: &Snapshot, next: &mut Snapshot) {
         if has_no_devices || has_fewer_cards {
             has.gpus = had.gpus;
             has.gpu_slices = had.gpu_slices;
-            has.neuron_cores = had.neuron_cores;
+            has.gpu_parts = had.gpu_parts;
         }
     }
 }

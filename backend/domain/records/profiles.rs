@@ -54,7 +54,7 @@ impl Profile {
         self.gpu_cards = later.gpu_cards;
         self.capacity.gpus = later.capacity.gpus;
         self.capacity.gpu_slices = later.capacity.gpu_slices;
-        self.capacity.neuron_cores = later.capacity.neuron_cores;
+        self.capacity.gpu_parts = later.capacity.gpu_parts;
     }
 }
 

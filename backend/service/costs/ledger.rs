@@ -74,8 +74,9 @@ impl Ledger {
         retry_deadlocks(|| async {
             let mut tx = self.db.writes.begin().await?;
             audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
-            rollups::rebuild(&mut tx).await?;
+            // This may wait for a step of the background, so it comes before collectors are held up.
             stale::mark_all(&mut tx, None).await?;
+            rollups::rebuild(&mut tx).await?;
             Ok(tx.commit().await?)
         })
         .await

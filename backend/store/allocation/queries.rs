@@ -1,6 +1,13 @@
 //! Answering a query that has a dimension of pods, from the rollups and from the runs of pods.
 //!
 //! It takes several statements, which must all see one snapshot.
+//!
+//! The rollups end a minute or so ago, and the time since is added in three steps:
+//!
+//! 1. The rates at which the rollups end are carried on, for all nodes together.
+//! 2. Each node on which something has changed is read from its runs, from one second earlier. That
+//!    second tells what step 1 has carried on for it, which is taken back.
+//! 3. What those nodes' pods did pay is added.
 
 use std::collections::{BTreeMap, HashMap};
 use std::pin::pin;

@@ -4,7 +4,7 @@ use futures::{Stream, TryStreamExt};
 use sqlx::{PgConnection, Result};
 
 use crate::domain::allocation::rollup::{Detail, Rollup};
-use crate::domain::allocation::work::Work;
+use crate::domain::allocation::work::{DAYS_WITH_HOURS_KEPT, Work};
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{Range, Time};
 use crate::store::postgres::columns::column;
@@ -96,8 +96,9 @@ pub async fn forget_hours(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!(
         "DELETE FROM pod_rollups
          WHERE cluster_id = ANY(ARRAY(SELECT cluster_id FROM allocations)) AND detail = ANY($1)
-           AND NOT is_daily AND bucket < now() - interval '38 days'",
+           AND NOT is_daily AND bucket < now() - make_interval(days => $2)",
         &column(Detail::ALL, |detail| detail.as_str()) as &[&str],
+        DAYS_WITH_HOURS_KEPT as i32,
     )
     .execute(conn)
     .await?;

@@ -19,7 +19,7 @@ pub struct RunRow {
     memory_bytes: Option<i64>,
     gpus: Option<i32>,
     gpu_slices: Option<i32>,
-    neuron_cores: Option<i32>,
+    gpu_parts: Option<i32>,
     gpu_percent: Option<i32>,
     claims_devices: bool,
 }
@@ -37,7 +37,7 @@ impl From<&Run> for RunRow {
             memory_bytes: requests.memory_bytes,
             gpus: requests.gpus,
             gpu_slices: requests.gpu_slices,
-            neuron_cores: requests.neuron_cores,
+            gpu_parts: requests.gpu_parts,
             gpu_percent: requests.gpu_percent,
             claims_devices: run.terms.claims_devices,
         }
@@ -60,7 +60,7 @@ impl From<RunRow> for Run {
                     memory_bytes: row.memory_bytes,
                     gpus: row.gpus,
                     gpu_slices: row.gpu_slices,
-                    neuron_cores: row.neuron_cores,
+                    gpu_parts: row.gpu_parts,
                     gpu_percent: row.gpu_percent,
                 },
                 claims_devices: row.claims_devices,

@@ -52,7 +52,7 @@ pub struct NodeRow<'a> {
     gpus: Option<i32>,
     gpu_slots: Option<i32>,
     gpu_slices: Option<i32>,
-    neuron_cores: Option<i32>,
+    gpu_parts: Option<i32>,
     allocatable: Option<Resources>,
 
     // Its life.
@@ -134,7 +134,7 @@ impl<'a> NodeRow<'a> {
             gpus: class.gpus,
             gpu_slots: capacity.gpus,
             gpu_slices: capacity.gpu_slices,
-            neuron_cores: capacity.neuron_cores,
+            gpu_parts: capacity.gpu_parts,
             allocatable: record.snapshot.allocatable,
 
             ready: record.is_ready(),

@@ -39,7 +39,7 @@ pub async fn by_id(conn: &mut PgConnection, ids: &[Uuid]) -> Result<HashMap<Obje
     let rows = sqlx::query!(
         "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected,
                 workload, owner_id, run_since, claims_devices,
-                cpu_millis, memory_bytes, gpus, gpu_slices, neuron_cores, gpu_percent
+                cpu_millis, memory_bytes, gpus, gpu_slices, gpu_parts, gpu_percent
          FROM pods WHERE id = ANY($1)",
         ids,
     )
@@ -56,7 +56,7 @@ pub async fn by_id(conn: &mut PgConnection, ids: &[Uuid]) -> Result<HashMap<Obje
                 memory_bytes: row.memory_bytes,
                 gpus: row.gpus,
                 gpu_slices: row.gpu_slices,
-                neuron_cores: row.neuron_cores,
+                gpu_parts: row.gpu_parts,
                 gpu_percent: row.gpu_percent,
             },
             claims_devices: row.claims_devices,
@@ -167,7 +167,7 @@ pub async fn upsert(
         &column(rows, |row| row.times.is_corrected),
         &column(&terms, |terms| terms.owner.map(|owner| owner.0)) as &[Option<Uuid>],
         &column(rows, |row| row.run.since) as &[Option<Time>],
-        &column(&terms, |terms| terms.requests.neuron_cores) as &[Option<i32>],
+        &column(&terms, |terms| terms.requests.gpu_parts) as &[Option<i32>],
         &column(&terms, |terms| terms.requests.gpu_percent) as &[Option<i32>],
         &column(&terms, |terms| terms.claims_devices),
     )

@@ -84,9 +84,10 @@ impl WatchedObject for Node {
     }
 }
 
-/// Counts the cards in HAMi's annotation. In both of its formats, each card's UUID starts with `GPU-`.
+/// Counts the cards in HAMi's or Volcano's annotation. In all formats, a card's id starts with `GPU-`.
 fn registered_cards(metadata: &Meta) -> Option<i32> {
-    let cards = metadata.annotation("hami.io/node-nvidia-register")?;
+    let of_hami = metadata.annotation("hami.io/node-nvidia-register");
+    let cards = of_hami.or(metadata.annotation("volcano.sh/node-vgpu-register"))?;
     let words = cards.split(['"', ':', ',']);
     match words.filter(|word| word.starts_with("GPU-")).count() {
         0 => None,

@@ -15,8 +15,7 @@ const MODELS: [&str; 3] = [
     "kubernetes.azure.com/accelerator",
 ];
 /// Labels that a provisioner takes from the instance type.
-const COUNTS_OF_TYPES: [&str; 4] = [
-    "karpenter.k8s.aws/instance-accelerator-count",
+const COUNTS_OF_TYPES: [&str; 3] = [
     "karpenter.k8s.aws/instance-gpu-count",
     "eks.amazonaws.com/instance-gpu-count",
     "karpenter.azure.com/sku-gpu-count",
@@ -62,8 +61,9 @@ fn count_by_gke(node: &Snapshot) -> Option<i32> {
     number(node, GKE_COUNT)
 }
 
-/// Intel's label lists the cards, as in `card0.card1`.
+/// Intel's label lists the cards, as in `card0.card1`. They count only once they have been offered.
 fn count_by_intel(node: &Snapshot) -> Option<i32> {
+    node.capacity?.gpus?;
     let cards = node.label("gpu.intel.com/cards")?;
     cards.split('.').count().try_into().ok()
 }

@@ -102,7 +102,7 @@ SELECT node_lines.cluster_id AS "cluster!: ClusterId",
                (run).pod_id, (run).owner_id, coalesce(by_rule, (run).workload),
                cut.starts_at, cut.ends_at,
                (run).cpu_millis, (run).memory_bytes, (run).gpus, (run).gpu_slices,
-               (run).neuron_cores, (run).gpu_percent, (run).claims_devices
+               (run).gpu_parts, (run).gpu_percent, (run).claims_devices
            )::pod_run
            FROM objects o
 

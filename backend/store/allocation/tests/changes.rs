@@ -1,16 +1,17 @@
 //! What a change of a node or a pod does to the costs from then on.
 
+use chrono::TimeDelta;
 use rust_decimal::{Decimal, dec};
 
 use crate::domain::allocation::rule::WorkloadRule;
 use crate::domain::base::time::{Range, at};
-use crate::domain::costs::query::{CostDimension, CostFilter, CostQuery};
+use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::{Resources, Snapshot};
 use crate::domain::observations::observation::Sighting;
 use crate::store::allocation::rules;
 use crate::store::costs::labels;
-use crate::store::costs::tests::support::{GIB, node, pod, pod_seen, size};
+use crate::store::costs::tests::support::{GIB, node, pod, pod_seen, query, size};
 use crate::store::example::Ledger;
 
 /// Each group with its cost between two times of day, to four decimals.
@@ -39,8 +40,10 @@ async fn gpu_hours(ledger: &Ledger, from: &str, to: &str) -> f64 {
         from: at(from),
         to: at(to),
     };
-    let query = crate::store::costs::tests::support::query(range, None, &[]);
-    ledger.costs(&query).await[0].resources.gpu_hours.unwrap()
+    ledger.costs(&query(range, None, &[])).await[0]
+        .resources
+        .gpu_hours
+        .unwrap()
 }
 
 fn with_gpus(devices: i32) -> Snapshot {
@@ -156,6 +159,43 @@ async fn a_pod_counts_under_the_labels_that_it_had_and_unrecorded_labels_are_not
 }
 
 #[tokio::test]
+async fn a_day_that_was_kept_only_as_averages_has_its_costs_and_no_core_hours() {
+    let ledger = Ledger::new().await;
+    let sightings = [with_gpus(0).seen("10:00"), pod_seen(half_of_the_node("db"))];
+    ledger.see(sightings).await;
+    ledger.watch_until(at("12:00") + TimeDelta::days(1)).await;
+    // So the first release stored a day that was past the retention of pods.
+    ledger
+        .run_sql(
+            r#"UPDATE ledgers SET pods_summed_until = '2026-03-02', pods_packed_until = '2026-03-02';
+               INSERT INTO pod_sums
+               SELECT id, '2026-03-01 10:00', '2026-03-02', '{"shop/Pod/db": "0.25"}' FROM objects"#,
+        )
+        .await;
+
+    let two_days = Range {
+        from: at("00:00"),
+        to: at("00:00") + TimeDelta::days(2),
+    };
+    let by_day = query(two_days, Some(CostStep::Day), &[Attribute::Namespace]);
+    for _from_runs_and_then_from_rollups in 0..2 {
+        let mut days = Vec::new();
+        for item in ledger.costs(&by_day).await {
+            let core_hours = item.resources.cpu_core_hours;
+            days.push(format!("{} {core_hours:?}", item.cost.unwrap()));
+        }
+        let expected = [
+            "1.008 None",
+            "0.336 None",
+            "0.576 Some(12.0)",
+            "0.576 Some(12.0)",
+        ];
+        assert_eq!(days, expected);
+        ledger.allocate_all().await;
+    }
+}
+
+#[tokio::test]
 async fn a_rule_renames_the_past_at_once_although_it_was_summed_under_other_names() {
     let ledger = Ledger::new().await;
     let mut labelled = half_of_the_node("run-1");
@@ -224,9 +264,9 @@ async fn a_pod_pays_for_the_part_of_a_card_that_it_names() {
     assert_eq!(charges, half_and_half);
 
     let mut with_two_cores = with_gpus(1);
-    with_two_cores.capacity.as_mut().unwrap().neuron_cores = Some(2);
+    with_two_cores.capacity.as_mut().unwrap().gpu_parts = Some(2);
     let one_core = with_requests(Resources {
-        neuron_cores: Some(1),
+        gpu_parts: Some(1),
         ..size(0, 0, 0)
     });
     assert_eq!(

@@ -113,3 +113,18 @@ async fn time_in_which_pods_were_not_watched_is_not_called_unrequested() {
         ["null 0.048", "(unrequested) 0.024", "shop 0.024"]
     );
 }
+
+#[tokio::test]
+async fn a_fargate_pod_pays_for_its_whole_node_although_it_requests_nothing() {
+    let ledger = Ledger::new().await;
+    let fargate = node("a", "m5.large", size(2_000, 8 * GIB, 0))
+        .labelled("eks.amazonaws.com/compute-type", "fargate");
+    ledger
+        .see([fargate.seen("10:00"), pod_in("shop", size(0, 0, 0))])
+        .await;
+    ledger.watch_until(at("11:00")).await;
+    assert_eq!(
+        by_namespace(&ledger).await,
+        ["(unrequested) unpriced 0", "shop unpriced 1"]
+    );
+}

@@ -19,7 +19,7 @@ SELECT wanted.id AS "id!: NodeId",
                'memory_bytes', memory_bytes,
                'gpus', gpu_slots,
                'gpu_slices', gpu_slices,
-               'neuron_cores', neuron_cores
+               'gpu_parts', gpu_parts
            )
        ) AS "profile!: Json<Profile>",
 

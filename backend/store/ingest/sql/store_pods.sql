@@ -10,7 +10,7 @@ INSERT INTO pods AS old (
     cpu_millis, memory_bytes, gpus, gpu_slices,
     do_not_disrupt, disruption, provisioned,
     created_at, scheduled_at, ended_at, times_corrected,
-    owner_id, run_since, neuron_cores, gpu_percent, claims_devices
+    owner_id, run_since, gpu_parts, gpu_percent, claims_devices
 )
 SELECT $1::uuid, pod.*
 FROM unnest(
@@ -33,7 +33,7 @@ ON CONFLICT (id) DO UPDATE SET
     memory_bytes = excluded.memory_bytes,
     gpus = excluded.gpus,
     gpu_slices = excluded.gpu_slices,
-    neuron_cores = excluded.neuron_cores,
+    gpu_parts = excluded.gpu_parts,
     gpu_percent = excluded.gpu_percent,
     claims_devices = excluded.claims_devices,
     do_not_disrupt = excluded.do_not_disrupt,
