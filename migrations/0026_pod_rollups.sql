@@ -20,17 +20,17 @@ CREATE TABLE stale_spans (
 );
 CREATE INDEX stale_spans_cluster ON stale_spans (cluster_id);
 
--- What pods paid in one day or hour: daily for ever, hourly for 35 days. They can be rebuilt.
+-- What pods paid in one week, day or hour. Hours are kept for 35 days. They can be rebuilt.
 CREATE TABLE pod_rollups (
     cluster_id uuid NOT NULL,
     -- By namespace, by workload, by owner, or piece by piece.
     detail text NOT NULL,
-    is_daily boolean NOT NULL,
+    period text NOT NULL,
     bucket timestamptz NOT NULL,
     -- Empty in the one row that has all namespaces, and in the row for what no pod pays.
     namespace text NOT NULL,
     body bytea NOT NULL,
-    PRIMARY KEY (cluster_id, detail, is_daily, bucket, namespace)
+    PRIMARY KEY (cluster_id, detail, period, bucket, namespace)
 );
 
 -- The churn of the nodes that started on one day and ended on another. They can be rebuilt.

@@ -5,11 +5,13 @@
 //! [`piece`]s, each of which charges one payer at one hourly rate.
 //!
 //! A [`tally`] is whole numbers, so pieces add up to the same in any order and grouping. A
-//! [`rollup`] of them therefore gives exactly what the runs do. [`plan`] says which to read for a
-//! query, [`sums`] adds up what was read, and [`work`] says which rollups to make next.
+//! [`rollup`] of them therefore gives exactly what the runs do. [`work`] says which rollups the
+//! [`builder`] makes next. [`plan`] says which to read for a query, and [`sums`] adds those up.
 
+pub mod builder;
 pub mod load;
 pub mod owner;
+pub mod period;
 pub mod piece;
 pub mod plan;
 pub mod pod_cost;

@@ -1,7 +1,7 @@
 //! Chooses what to read for each part of a query's range, in one cluster.
 //!
 //! ```text
-//! | pieces | hours | days                | hours | pieces | carried on |
+//! | pieces | hours | days | weeks | days | hours | pieces | carried on |
 //!                                                         ^ allocated_until
 //! ```
 //!
@@ -9,6 +9,7 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::allocation::period::{self, Period};
 use crate::domain::allocation::rollup::Detail;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{Range, Time};
@@ -35,8 +36,7 @@ pub struct Progress {
 /// What answers for a part of the range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
-    Days,
-    Hours,
+    Sums(Period),
     Pieces,
     /// The rates of the last pieces are carried on past the end of the rollups. Only the nodes on
     /// which something has changed `since` then are read from their runs.
@@ -90,10 +90,10 @@ impl Progress {
             Some(CostStep::Hour) => Vec::new(),
             _ => self.summed_days(range),
         };
-        let mut reads: Vec<_> = days
-            .iter()
-            .map(|day| self.read(Source::Days, *day))
-            .collect();
+        let mut reads = Vec::new();
+        for during in &days {
+            reads.extend(self.read_days(*during, step));
+        }
 
         let allocated = Range {
             from: range.from,
@@ -139,12 +139,27 @@ impl Progress {
         times
     }
 
+    fn read_days(&self, days: Range, step: Option<CostStep>) -> Vec<Read> {
+        // A week lies across the buckets of every step.
+        let weeks = match step {
+            None => period::whole_weeks(days),
+            Some(_) => None,
+        };
+        let of_weeks = weeks.map(|weeks| self.read(Source::Sums(Period::Week), weeks));
+        let mut reads = Vec::from_iter(of_weeks);
+        for during in days.without(weeks.as_slice()) {
+            reads.push(self.read(Source::Sums(Period::Day), during));
+        }
+        reads
+    }
+
     fn read_hours(&self, range: Range, detail: Detail) -> Vec<Read> {
         let summed = match detail {
             Detail::Namespace | Detail::Workload => CostStep::Hour.whole_buckets(range),
             Detail::Owner | Detail::Pieces => None,
         };
-        let mut reads = Vec::from_iter(summed.map(|hours| self.read(Source::Hours, hours)));
+        let of_hours = summed.map(|hours| self.read(Source::Sums(Period::Hour), hours));
+        let mut reads = Vec::from_iter(of_hours);
         for during in range.without(summed.as_slice()) {
             reads.push(self.read(Source::Pieces, during));
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::domain::allocation::owner::namespace_of;
 use crate::domain::allocation::rollup::Detail;
 use crate::domain::base::reserved::{NONE, UNREQUESTED};
+use crate::domain::costs::plan::Level;
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery};
 use crate::domain::costs::unallocated::Unallocated;
 
@@ -88,7 +89,8 @@ pub fn is_by_workload(query: &CostQuery) -> bool {
 
 /// The coarsest rollups that tell a query's payers apart.
 pub fn detail(query: &CostQuery) -> Detail {
-    if !label_keys(query).is_empty() {
+    let is_by_pool = query.of_nodes().level() != Level::Cluster;
+    if !label_keys(query).is_empty() || (is_by_workload(query) && is_by_pool) {
         Detail::Owner
     } else if is_by_workload(query) {
         Detail::Workload

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use crate::domain::allocation::owner::namespace_of;
 use crate::domain::allocation::piece::{Payer, Piece};
-use crate::domain::allocation::rollup::Detail;
 use crate::domain::allocation::rounding::{self, Rest};
 use crate::domain::allocation::selection::{self, Labels, Part};
 use crate::domain::allocation::tally::Tally;
@@ -50,9 +49,9 @@ struct Cell {
     whole: Tally,
     unallocated: BTreeMap<Unallocated, Tally>,
     /// By namespace or by workload.
-    by_name: HashMap<String, Tally>,
+    by_name: foldhash::HashMap<String, Tally>,
     /// For a query about labels, the pods whose labels were recorded.
-    by_owner: HashMap<OwnerId, OwnerSum>,
+    by_owner: foldhash::HashMap<OwnerId, OwnerSum>,
 }
 
 struct OwnerSum {
@@ -77,7 +76,7 @@ impl<'a> Allocation<'a> {
         Self {
             query,
             is_by_workload: selection::is_by_workload(query),
-            is_by_owner: selection::detail(query) == Detail::Owner,
+            is_by_owner: !selection::label_keys(query).is_empty(),
             namespaces: selection::namespaces(query),
             groups,
             group_of_slice,

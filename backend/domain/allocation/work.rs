@@ -3,6 +3,7 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::allocation::period;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::plan::HOURLY_DAYS;
 use crate::domain::costs::query::CostStep;
@@ -61,6 +62,16 @@ impl Work {
             from: self.days.from.min(self.hours.from),
             to: self.hours.to,
         }
+    }
+
+    /// The weeks that are summed from their days afterwards, since this leaves them complete.
+    pub fn completed_weeks(&self, still_stale: &[Range], allocated_until: Time) -> Vec<Range> {
+        let mut weeks = period::weeks_around(self.days);
+        weeks.retain(|week| {
+            let is_stale = still_stale.iter().any(|span| span.within(*week).is_some());
+            week.to <= allocated_until && !is_stale
+        });
+        weeks
     }
 
     /// The days that are over, whose churn is summed too.

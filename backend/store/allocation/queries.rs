@@ -18,6 +18,7 @@ use sqlx::types::Json;
 use sqlx::{Error, PgConnection, Result};
 use uuid::Uuid;
 
+use crate::domain::allocation::period::Period;
 use crate::domain::allocation::piece::Piece;
 use crate::domain::allocation::plan::{Read, Source, last_second_before};
 use crate::domain::allocation::rollup::{self, Detail, OfSlice};
@@ -107,8 +108,12 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     async fn new(conn: &mut PgConnection, query: &'a CostQuery, budget: Budget) -> Result<Self> {
-        let slices =
+        let mut slices =
             slice_filter::matching(conn, &query.of_nodes(), query.level_for_pods()).await?;
+        if query.of_nodes().level() == Level::Cluster && selection::is_by_workload(query) {
+            // The rollups by workload name these slices.
+            slices.extend(slice_filter::matching(conn, &query.of_nodes(), Level::Cluster).await?);
+        }
         let slice_ids = column(&slices, |slice| slice.id.0);
         let mut clusters = column(&slices, |slice| slice.cluster);
         clusters.sort();
@@ -180,7 +185,7 @@ impl<'a> Reader<'a> {
 
     fn add_rollup(&mut self, read: &Read, bucket: Time, of_slice: &OfSlice) {
         let OfSlice { slice, entries } = of_slice;
-        if matches!(read.source, Source::Days | Source::Hours) {
+        if matches!(read.source, Source::Sums(_)) {
             let sums = entries.iter().map(|entry| (entry.payer, &entry.tally));
             return self.allocation.add_sums(*slice, bucket, sums);
         }
@@ -269,11 +274,14 @@ fn span_of(read: &Read, detail_of_sums: Detail) -> Option<Span> {
     let mut span = Span {
         cluster: read.cluster,
         detail: Detail::Pieces,
-        is_daily: read.source == Source::Days,
+        period: Period::Hour,
         starts: read.during,
     };
     match read.source {
-        Source::Days | Source::Hours => span.detail = detail_of_sums,
+        Source::Sums(period) => {
+            span.detail = detail_of_sums;
+            span.period = period;
+        }
         Source::Pieces => {}
         Source::CarriedOn { since } => span.starts = last_second_before(since),
         Source::Runs => return None,

@@ -3,8 +3,9 @@
 use futures::{Stream, TryStreamExt};
 use sqlx::{PgConnection, Result};
 
+use crate::domain::allocation::period::Period;
 use crate::domain::allocation::rollup::{Detail, Rollup};
-use crate::domain::allocation::work::{DAYS_WITH_HOURS_KEPT, Work};
+use crate::domain::allocation::work::DAYS_WITH_HOURS_KEPT;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::{Range, Time};
 use crate::store::postgres::columns::column;
@@ -16,7 +17,7 @@ const ROWS_AT_ONCE: usize = 500;
 pub struct Span {
     pub cluster: ClusterId,
     pub detail: Detail,
-    pub is_daily: bool,
+    pub period: Period,
     pub starts: Range,
 }
 
@@ -36,7 +37,7 @@ pub fn stream<'a>(
         "backend/store/allocation/sql/rollups.sql",
         &column(spans, |span| span.cluster.0),
         &column(spans, |span| span.detail.as_str()) as &[&str],
-        &column(spans, |span| span.is_daily),
+        &column(spans, |span| span.period.as_str()) as &[&str],
         &column(spans, |span| span.starts.from),
         &column(spans, |span| span.starts.to),
         only_namespaces,
@@ -49,38 +50,39 @@ pub fn stream<'a>(
     })
 }
 
-/// Stores the rollups of some work in the place of the old ones.
-pub async fn replace(
+/// Deletes a cluster's rollups of one period, in all details, whose buckets start in a range.
+pub async fn delete(
     conn: &mut PgConnection,
     cluster: ClusterId,
-    work: Work,
-    rollups: &[Rollup],
+    period: Period,
+    starts: Range,
 ) -> Result<()> {
-    for (is_daily, range) in [(true, work.days), (false, work.hours)] {
-        // Naming every detail lets the planner follow the index to the buckets.
-        sqlx::query!(
-            "DELETE FROM pod_rollups
-             WHERE cluster_id = $1 AND detail = ANY($2) AND is_daily = $3
-               AND bucket >= $4 AND bucket < $5",
-            cluster.0,
-            &column(Detail::ALL, |detail| detail.as_str()) as &[&str],
-            is_daily,
-            range.from,
-            range.to,
-        )
-        .execute(&mut *conn)
-        .await?;
-    }
+    // Naming every detail lets the planner follow the index to the buckets.
+    sqlx::query!(
+        "DELETE FROM pod_rollups
+         WHERE cluster_id = $1 AND detail = ANY($2) AND period = $3
+           AND bucket >= $4 AND bucket < $5",
+        cluster.0,
+        &column(Detail::ALL, |detail| detail.as_str()) as &[&str],
+        period.as_str(),
+        starts.from,
+        starts.to,
+    )
+    .execute(conn)
+    .await?;
+    Ok(())
+}
 
+pub async fn add(conn: &mut PgConnection, cluster: ClusterId, rollups: &[Rollup]) -> Result<()> {
     for rows in rollups.chunks(ROWS_AT_ONCE) {
         sqlx::query!(
-            "INSERT INTO pod_rollups (cluster_id, detail, is_daily, bucket, namespace, body)
+            "INSERT INTO pod_rollups (cluster_id, detail, period, bucket, namespace, body)
              SELECT $1::uuid, rollup.* FROM unnest(
-                 $2::text[], $3::boolean[], $4::timestamptz[], $5::text[], $6::bytea[]
+                 $2::text[], $3::text[], $4::timestamptz[], $5::text[], $6::bytea[]
              ) AS rollup",
             cluster.0,
             &column(rows, |row| row.detail.as_str()) as &[&str],
-            &column(rows, |row| row.is_daily),
+            &column(rows, |row| row.period.as_str()) as &[&str],
             &column(rows, |row| row.bucket),
             &column(rows, |row| row.namespace.as_str()) as &[&str],
             &column(rows, |row| row.body.as_slice()) as &[&[u8]],
@@ -91,12 +93,12 @@ pub async fn replace(
     Ok(())
 }
 
-/// Deletes the hourly rollups that are too old to be written or read. The daily ones stay.
+/// Deletes the hourly rollups that are too old to be written or read. The others stay.
 pub async fn forget_hours(conn: &mut PgConnection) -> Result<()> {
     sqlx::query!(
         "DELETE FROM pod_rollups
          WHERE cluster_id = ANY(ARRAY(SELECT cluster_id FROM allocations)) AND detail = ANY($1)
-           AND NOT is_daily AND bucket < now() - make_interval(days => $2)",
+           AND period = 'hour' AND bucket < now() - make_interval(days => $2)",
         &column(Detail::ALL, |detail| detail.as_str()) as &[&str],
         DAYS_WITH_HOURS_KEPT as i32,
     )

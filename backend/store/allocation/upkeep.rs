@@ -8,14 +8,16 @@ use std::pin::pin;
 use futures::TryStreamExt;
 use sqlx::{Error, PgConnection, Result};
 
-use crate::domain::allocation::rollup::{Builder, FORMAT};
+use crate::domain::allocation::builder::{self, Builder, ClusterSlices};
+use crate::domain::allocation::period::Period;
+use crate::domain::allocation::rollup::{Detail, FORMAT};
 use crate::domain::allocation::work::Work;
-use crate::domain::base::ids::ClusterId;
+use crate::domain::base::ids::{ClusterId, SliceId};
 use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::plan::Level;
 use crate::domain::records::record::NodeRecord;
 use crate::store::allocation::loads::{self, Wanted};
-use crate::store::allocation::rollups;
+use crate::store::allocation::rollups::{self, Span};
 use crate::store::costs::churn;
 use crate::store::costs::pricing::off_runtime;
 use crate::store::postgres::columns::column;
@@ -60,6 +62,9 @@ pub async fn advance_one(conn: &mut PgConnection) -> Result<bool> {
         for span in stale {
             still_stale.extend(span.without(&[work.range()]));
         }
+        for week in work.completed_weeks(&still_stale, allocated_until) {
+            sum_week(conn, cluster, week).await?;
+        }
     }
     note_progress(conn, cluster, allocated_until, &still_stale).await?;
     Ok(true)
@@ -97,15 +102,54 @@ async fn start_anew(conn: &mut PgConnection, cluster: ClusterId) -> Result<Optio
 
 async fn sum_up(conn: &mut PgConnection, cluster: ClusterId, work: Work) -> Result<()> {
     let builder = split_loads(conn, cluster, work).await?;
-    let rollups = off_runtime(move || builder.finish())
+    let slices = cluster_slices(conn, cluster).await?;
+    let rollups = off_runtime(move || builder.finish(&slices))
         .await?
         .map_err(|error| Error::Encode(error.into()))?;
-    rollups::replace(conn, cluster, work, &rollups).await?;
+    rollups::delete(conn, cluster, Period::Day, work.days).await?;
+    rollups::delete(conn, cluster, Period::Hour, work.hours).await?;
+    rollups::add(conn, cluster, &rollups).await?;
 
     if let Some(days) = work.whole_days() {
         churn::sum_days(conn, cluster, days).await?;
     }
     Ok(())
+}
+
+async fn sum_week(conn: &mut PgConnection, cluster: ClusterId, week: Range) -> Result<()> {
+    let mut of_week = Vec::new();
+    for detail in Detail::OF_DAYS {
+        let days = Span {
+            cluster,
+            detail,
+            period: Period::Day,
+            starts: week,
+        };
+        let bodies = rollups::stream(conn, &[days], None).map_ok(|found| found.body);
+        let bodies: Vec<_> = bodies.try_collect().await?;
+        let summed = off_runtime(move || builder::sum_week(detail, week.from, &bodies)).await?;
+        of_week.extend(summed.map_err(|error| Error::Decode(error.into()))?);
+    }
+    rollups::delete(conn, cluster, Period::Week, week).await?;
+    rollups::add(conn, cluster, &of_week).await
+}
+
+async fn cluster_slices(conn: &mut PgConnection, cluster: ClusterId) -> Result<ClusterSlices> {
+    let rows = sqlx::query!(
+        "SELECT of_pool.id AS of_pool, of_cluster.id AS of_cluster
+         FROM slices of_pool JOIN slices of_cluster USING (cluster_id)
+         WHERE cluster_id = $1 AND of_pool.level = $2 AND of_cluster.level = $3
+           AND of_pool.currency IS NOT DISTINCT FROM of_cluster.currency",
+        cluster.0,
+        Level::Pool as i32,
+        Level::Cluster as i32,
+    )
+    .fetch_all(conn)
+    .await?;
+    let slices = rows
+        .iter()
+        .map(|row| (SliceId(row.of_pool), SliceId(row.of_cluster)));
+    Ok(slices.collect())
 }
 
 async fn split_loads(conn: &mut PgConnection, cluster: ClusterId, work: Work) -> Result<Builder> {

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use rand::RngExt;
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
-use sqlx::{PgConnection, Postgres, Transaction};
+use sqlx::{AssertSqlSafe, PgConnection, Postgres, Transaction};
 
 use crate::domain::base::query_context::QueryContext;
 use crate::domain::base::time::{Range, Time};
@@ -23,13 +23,14 @@ const SEEDS: u64 = 3;
 const CHAPTERS: usize = 70;
 
 /// The groupings that rollups answer for.
-const ROLLED_UP: [&str; 4] = [
+const ROLLED_UP: &[&str] = &[
     "namespace",
+    "workload",
     "workload,pool",
     "pod_label:tier",
     "namespace,pod_label:tier,cluster",
 ];
-const OTHERS: [&str; 4] = ["pool", "label:team", "os,template", "namespace,label:team"];
+const OTHERS: &[&str] = &["pool", "label:team", "os,template", "namespace,label:team"];
 
 fn query(range: Range, step: Option<CostStep>, group_by: &str) -> CostQuery {
     CostQuery {
@@ -203,7 +204,7 @@ async fn with_late_prices_the_rollups_equal_the_runs_and_the_parts_equal_the_who
             do_any_upkeep(&ledger, &mut story).await;
 
             // The rollups may be stale or behind by now.
-            let query = any_query(&mut story, &ROLLED_UP);
+            let query = any_query(&mut story, ROLLED_UP);
             let from_runs = json!(costs_from_runs(&ledger, &query).await);
             assert_eq!(
                 json!(ledger.costs(&query).await),
@@ -241,8 +242,11 @@ async fn with_late_prices_the_rollups_equal_the_runs_and_the_parts_equal_the_who
             }
         }
 
-        let count = sqlx::query_scalar("SELECT count(*) FROM churn_rollups");
-        let churn_rollups: i64 = count.fetch_one(&mut *ledger.conn().await).await.unwrap();
-        assert!(churn_rollups > 0, "seed {seed}");
+        for rollups in ["churn_rollups", "pod_rollups WHERE period = 'week'"] {
+            let exists = AssertSqlSafe(format!("SELECT EXISTS (SELECT FROM {rollups})"));
+            let conn = &mut *ledger.conn().await;
+            let exists: bool = sqlx::query_scalar(exists).fetch_one(conn).await.unwrap();
+            assert!(exists, "seed {seed}: {rollups}");
+        }
     }
 }

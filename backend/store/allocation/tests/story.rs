@@ -1,4 +1,4 @@
-//! A cluster in which random things happen over a few days, up to about now.
+//! A cluster in which random things happen over some weeks.
 
 use std::collections::BTreeMap;
 
@@ -33,9 +33,9 @@ pub struct Story {
 }
 
 impl Story {
-    /// The days of the story lie so close to the present that they have hourly rollups.
+    /// The story begins too long ago to have hourly rollups, and goes on into the days that do.
     pub async fn begin(ledger: &Ledger, seed: u64) -> Self {
-        let began_at = time::start_of_day(time::now()) - TimeDelta::days(20);
+        let began_at = time::start_of_day(time::now()) - TimeDelta::days(40);
         ledger.watch_until(began_at).await;
         Self {
             rng: StdRng::seed_from_u64(seed),
@@ -55,7 +55,8 @@ impl Story {
             self.now += TimeDelta::seconds(self.rng.random_range(0..longest_pause));
             self.change_something();
         }
-        self.now += TimeDelta::seconds(self.rng.random_range(1..900));
+        let longest_lull = self.pick(&[900, 900, 900, 900, 2 * 86_400]);
+        self.now += TimeDelta::seconds(self.rng.random_range(1..longest_lull));
 
         let changes = std::mem::take(&mut self.unreported);
         if self.rng.random_ratio(1, 8) {
