@@ -64,6 +64,19 @@ impl Billing {
         &self.shape
     }
 
+    /// The shape at an instant, with the facts about it that were only told later.
+    pub(super) fn completed_shape_at(&self, at: Time) -> &Shape {
+        let ended = self.earlier_shapes.iter().filter(|(_, until)| *until <= at);
+        let mut completed = self.shape_at(at);
+        for next in self.shapes().skip(ended.count()) {
+            if completed.gave_way_to(next) {
+                break;
+            }
+            completed = next;
+        }
+        completed
+    }
+
     pub(super) fn size_at(&self, at: Time) -> Size {
         let mut size = self.size.clone();
         if let Some(earlier) = profile::earlier_at(&self.earlier_profiles, at) {

@@ -152,8 +152,8 @@ impl<'billing> Pricer<'billing, '_> {
     fn compute_lines(&self) -> Vec<BilledPeriod<'billing>> {
         let keys = self.billing.compute_keys(self.book);
         cut_into_periods(self.from, self.billing.until(), self.cuts(&keys), |at| {
-            let shape = self.billing.shape_at(at);
             let size = self.billing.size_at(at);
+            let shape = self.shape_to_price(&size, at);
             let machine = self.machine(shape, &size);
             let quote = self.book.compute(machine, at);
             let saving = match &quote {
@@ -176,8 +176,8 @@ impl<'billing> Pricer<'billing, '_> {
     fn extra_lines(&self, extra: &Extra) -> Vec<BilledPeriod<'billing>> {
         let keys: Vec<_> = extra.parts.iter().map(Part::key).collect();
         cut_into_periods(self.from, self.billing.until(), self.cuts(&keys), |at| {
-            let shape = self.billing.shape_at(at);
             let size = self.billing.size_at(at);
+            let shape = self.shape_to_price(&size, at);
             let machine = self.machine(shape, &size);
             let quote = match self.book.sum(machine, &extra.parts_for(&size), at) {
                 Ok(quote) if extra.is_guess => Ok(quote.into_estimate()),
@@ -198,6 +198,24 @@ impl<'billing> Pricer<'billing, '_> {
                 saving: None,
             })
         })
+    }
+
+    /// A fact that was told late reaches the past only if that gives it a price, or a true price in
+    /// place of a stand-in.
+    fn shape_to_price(&self, size: &Size, at: Time) -> &'billing Shape {
+        let told = self.billing.shape_at(at);
+        let completed = self.billing.completed_shape_at(at);
+        if told == completed {
+            return told;
+        }
+
+        let quote_for = |shape| self.book.compute(self.machine(shape, size), at);
+        let is_better = match (quote_for(told), quote_for(completed)) {
+            (Ok(before), Ok(after)) => before.basis.is_guess() && !after.basis.is_guess(),
+            (Err(_), Ok(_)) => true,
+            (_, Err(_)) => false,
+        };
+        if is_better { completed } else { told }
     }
 
     fn machine<'a>(&self, shape: &'a Shape, size: &'a Size) -> MachineToPrice<'a> {

@@ -56,6 +56,11 @@ impl Shape {
             || has_changed(&self.os, &next.os)
     }
 
+    /// Whether the next shape is the first to tell where the machine is, or what.
+    pub fn is_completed_by(&self, next: &Self) -> bool {
+        is_lost(&next.cloud, &self.cloud) || next.knows_more_than(self)
+    }
+
     /// Whether the next shape lacks a fact that this one has, and that the price depends on.
     pub fn knows_more_than(&self, next: &Self) -> bool {
         is_lost(&self.region, &next.region)

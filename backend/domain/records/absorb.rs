@@ -12,8 +12,8 @@ use crate::domain::kubernetes::sighting::SightingHeader;
 use crate::domain::kubernetes::snapshot::{Condition, Machine, Snapshot};
 use crate::domain::prices::shape::Shape;
 use crate::domain::records::classify::classifier::classify;
-use crate::domain::records::lost_gpus;
 use crate::domain::records::object::{Gone, Object, Withdrawn};
+use crate::domain::records::{lost_gpus, profiles};
 
 /// How many former labels are kept. A controller may set and remove labels with ever new keys.
 const MAX_FORMER_LABELS: usize = 100;
@@ -78,10 +78,8 @@ impl Object {
             return false;
         }
 
-        if old_shape.gave_way_to(&shape_of(&next)) {
-            self.earlier_shapes.push((old_shape, sighting.at));
-        }
         if !self.is_unseen() {
+            self.note_shape(old_shape, &next, sighting.at);
             self.note_profile(&next, sighting.at);
             self.label_history
                 .note(&self.latest.labels, &next.labels, sighting.at);
@@ -125,6 +123,16 @@ impl Object {
         let is_replay = sighting.version < self.version && sighting.at <= self.changed_at;
         let is_before_end = self.gone.is_some_and(|gone| sighting.at < gone.at);
         is_replay || is_before_end
+    }
+
+    /// Keeps the shape that ends with the `next` snapshot, if one does.
+    fn note_shape(&mut self, shape: Shape, next: &Snapshot, seen_at: Time) {
+        let next_shape = shape_of(next);
+        let is_node = !self.is_claim() && !self.is_instance();
+        let is_late = is_node && !profiles::is_starting_up(next, seen_at);
+        if shape.gave_way_to(&next_shape) || (is_late && shape.is_completed_by(&next_shape)) {
+            self.earlier_shapes.push((shape, seen_at));
+        }
     }
 
     fn note_owner(&mut self, cluster: ClusterId, next: &Snapshot) {

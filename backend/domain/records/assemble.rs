@@ -273,7 +273,11 @@ impl<'a> MachineObjects<'a> {
                     shapes.push((old_shape, node.latest.created_at));
                 }
             }
-            shapes.extend(node.earlier_shapes.iter().cloned());
+            if self.claim.is_some() || self.instance.is_some() {
+                shapes.extend(replaced_shapes(node));
+            } else {
+                shapes.extend(node.earlier_shapes.iter().cloned());
+            }
             previous = Some(node);
         }
 
@@ -289,6 +293,20 @@ impl<'a> MachineObjects<'a> {
             .flat_map(|object| object.corrections.clone())
             .collect()
     }
+}
+
+/// A Node's earlier shapes, without those that only lacked a fact. Its claim or its cloud account
+/// has told such facts all along.
+fn replaced_shapes(node: &Object) -> Vec<(Shape, Time)> {
+    let mut replaced = Vec::new();
+    let mut next = &Shape::from(classify(&node.latest));
+    for (shape, until) in node.earlier_shapes.iter().rev() {
+        if shape.gave_way_to(next) {
+            replaced.insert(0, (shape.clone(), *until));
+        }
+        next = shape;
+    }
+    replaced
 }
 
 /// Whether an instance was seen to run well after its Node and claim had gone.

@@ -16,6 +16,11 @@ use crate::domain::records::record::NodeRecord;
 /// is one that installs a GPU's driver.
 const START_UP: TimeDelta = TimeDelta::minutes(20);
 
+/// Whether what a Node tells for the first time at this instant was true all along.
+pub(super) fn is_starting_up(node: &Snapshot, at: Time) -> bool {
+    at < node.created_at + START_UP
+}
+
 impl Profile {
     fn of_snapshot(snapshot: &Snapshot) -> Self {
         Self::new(classify(snapshot), snapshot.capacity)
@@ -72,10 +77,9 @@ impl Object {
             until: seen_at,
         });
 
-        let is_starting_up = seen_at < next.created_at + START_UP;
         for earlier in &mut self.earlier_profiles {
             earlier.profile.fill_size_from(&next_profile);
-            if is_starting_up {
+            if is_starting_up(next, seen_at) {
                 earlier.profile.fill_from(&next_profile);
                 earlier.profile.learn_gpus_from(&next_profile);
             }
