@@ -44,6 +44,24 @@ pub async fn list(
         -- $11     the most rows
         -- $12     whether the filter asks more of its node than the cluster and the pool
         -- $13     the allowed values of some of its labels
+        , matching_owners AS (
+            SELECT id FROM owners WHERE NOT EXISTS (
+                SELECT FROM jsonb_each($13::jsonb) AS wanted (key, allowed)
+                WHERE NOT allowed @> jsonb_build_array(labels -> key)
+            )
+        ),
+
+        -- The pods that had the wanted workload and labels in the range, and then changed.
+        matched_earlier AS (
+            SELECT (run).pod_id
+            FROM earlier_runs
+            LEFT JOIN LATERAL workload_by_rule((run).workload, (run).owner_id) AS by_rule ON true
+            WHERE is_among(coalesce(by_rule, (run).workload), texts_of($4))
+              AND ($13 = '{}' OR (run).owner_id IN (TABLE matching_owners))
+              AND ($7::timestamptz IS NULL OR (run).ends_at > $7)
+              AND ($8::timestamptz IS NULL OR (run).starts_at < $8)
+        )
+
         SELECT p.id, c.name AS cluster, p.namespace, p.name,
                coalesce(by_rule, p.workload) AS "workload!",
                p.cpu_millis, p.memory_bytes, p.gpus,
@@ -62,13 +80,14 @@ pub async fn list(
           AND is_among(n.pool_id, ids_of($1 -> 'pool'))
           AND ($2::text IS NULL OR p.name LIKE $2)
           AND is_among(p.namespace, texts_of($3))
-          AND is_among(coalesce(by_rule, p.workload), texts_of($4))
-          AND ($13::jsonb = '{}' OR p.owner_id IN (
-              SELECT id FROM owners WHERE NOT EXISTS (
-                  SELECT FROM jsonb_each($13) AS wanted (key, allowed)
-                  WHERE NOT allowed @> jsonb_build_array(labels -> key)
+          AND (
+              (
+                  is_among(coalesce(by_rule, p.workload), texts_of($4))
+                  AND ($13 = '{}' OR p.owner_id IN (TABLE matching_owners))
+                  AND (p.run_since >= $8) IS NOT TRUE
               )
-          ))
+              OR (p.run_since IS NOT NULL AND p.id IN (TABLE matched_earlier))
+          )
           AND ($5::uuid IS NULL OR o.node_id = (SELECT node_id FROM objects WHERE id = $5))
           AND ($6::boolean IS NULL OR (p.ended_at IS NULL OR ended_with(p, n.removed_at)) = $6)
           AND ($7::timestamptz IS NULL OR coalesce(p.ended_at, 'infinity') >= $7)
