@@ -4,7 +4,19 @@
 use chrono::TimeDelta;
 use sqlx::{PgConnection, Result};
 
+use crate::domain::base::ids::ClusterId;
 use crate::domain::base::time::Time;
+
+/// The instant before which a cluster's ended pods have been packed, if any have.
+pub async fn packed_until(conn: &mut PgConnection, cluster: ClusterId) -> Result<Option<Time>> {
+    let until = sqlx::query_scalar!(
+        "SELECT pods_packed_until FROM ledgers WHERE cluster_id = $1",
+        cluster.0
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(until.flatten())
+}
 
 /// Packs one cluster's oldest day of ended pods from before `cutoff`, and deletes the pods that no
 /// node's receipt shows. Returns how many it deleted, or `None` if no day is due.

@@ -17,7 +17,7 @@ use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::pod_times::{PodTimes, Prior};
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::observations::observation::Sighting;
-use crate::store::allocation::stale;
+use crate::store::allocation::{packing, stale};
 use crate::store::ingest::marks::Marks;
 use crate::store::ingest::pod_rows::{self, PodRow, StoredPod};
 use crate::store::postgres::columns::column;
@@ -44,6 +44,12 @@ impl PodSighting<'_> {
         let has_moved = stored.node_name.is_some() && stored.node_name != pod.node_name;
         has_moved && stored.times.scheduled_at.is_some_and(|at| at < sighting.at)
     }
+}
+
+/// Whether a pod without a row once had one. A pod that has failed can stay in its cluster for
+/// longer than its row is kept. Its day is packed, so a new row would never be deleted.
+fn was_packed(times: PodTimes, packed_until: Option<Time>) -> bool {
+    times.ended_at.is_some() && packed_until.is_some_and(|until| times.created_at < until)
 }
 
 pub struct Pods<'a> {
@@ -153,6 +159,7 @@ impl<'a> Pods<'a> {
         }
         let ids: Vec<_> = unstored.keys().map(|id| id.0).collect();
         let mut stored_pods = pod_rows::by_id(conn, &ids).await?;
+        let packed_until = packing::packed_until(conn, self.cluster).await?;
 
         let mut rows = Vec::new();
         let mut returned = Vec::new();
@@ -181,6 +188,9 @@ impl<'a> Pods<'a> {
                 }
                 None => {
                     let times = PodTimes::of(first.pod, first.sighting.header(), self.prior);
+                    if was_packed(times, packed_until) {
+                        continue;
+                    }
                     self.new_row(*id, first, times)
                 }
             };
