@@ -11,6 +11,12 @@ WITH changed_names AS (
     UNION
     SELECT cluster_id, node_name FROM pods WHERE coalesce(run_since, scheduled_at) >= $2
     UNION
+    -- Packed runs matter only to rollups that are behind by more than the retention of pods.
+    SELECT cluster_id, node_name
+    FROM packed_runs
+    WHERE EXISTS (SELECT FROM ledgers WHERE cluster_id = ANY($1) AND pods_packed_until > $2)
+      AND ends_at >= $2
+    UNION
     SELECT cluster_id, name FROM objects WHERE cluster_id = ANY($1) AND created_at >= $2
 )
 

@@ -13,7 +13,7 @@ use crate::domain::base::time::{Range, Time};
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::query::{CostFilter, CostQuery, CostStep};
 use crate::store::allocation::packing;
-use crate::store::allocation::tests::story::{INSTANCE_TYPES, Story};
+use crate::store::allocation::tests::story::{DAYS_WITHOUT_HOURS, INSTANCE_TYPES, Story};
 use crate::store::clusters::directory;
 use crate::store::costs::tests::support::{any_rate, any_time, costs_within, whole_seconds};
 use crate::store::costs::{churn, labels};
@@ -219,10 +219,20 @@ async fn with_late_prices_the_rollups_equal_the_runs_and_the_parts_equal_the_who
             from: story.began_at,
             to: story.now,
         };
-        for step in [Some(CostStep::Hour), Some(CostStep::Day), None] {
-            let wholes = ledger.costs(&query(whole_story, step, "cluster")).await;
+        let with_hours = Range {
+            from: story.began_at + DAYS_WITHOUT_HOURS,
+            ..whole_story
+        };
+        let steps = [
+            (Some(CostStep::Hour), with_hours),
+            (Some(CostStep::Day), whole_story),
+            (None, whole_story),
+        ];
+        for (step, range) in steps {
+            let wholes = ledger.costs(&query(range, step, "cluster")).await;
+            assert!(!wholes.is_empty(), "seed {seed}: {range:?}");
             for group_by in ROLLED_UP {
-                let query = query(whole_story, step, group_by);
+                let query = query(range, step, group_by);
                 let from_rollups =
                     costs_within(&mut *ledger.conn().await, &query, TimeDelta::zero())
                         .await

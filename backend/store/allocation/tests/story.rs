@@ -8,6 +8,7 @@ use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::domain::base::time::{self, Range, Time};
+use crate::domain::costs::plan::HOURLY_DAYS;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::resource::Resource;
 use crate::domain::kubernetes::snapshot::{Condition, Resources, Snapshot};
@@ -16,6 +17,8 @@ use crate::store::costs::tests::support::{GIB, any_time, node, pod, size};
 use crate::store::example::Ledger;
 
 pub const INSTANCE_TYPES: [&str; 3] = ["m5.large", "m5.2xlarge", "x9.new"];
+/// The first days of a story are too long ago to have hourly rollups.
+pub const DAYS_WITHOUT_HOURS: TimeDelta = TimeDelta::days(4);
 const POOL_LABEL: &str = "karpenter.sh/nodepool";
 const WATCHED: [Resource; 3] = [Resource::Nodes, Resource::NodeClaims, Resource::Pods];
 
@@ -33,9 +36,9 @@ pub struct Story {
 }
 
 impl Story {
-    /// The story begins too long ago to have hourly rollups, and goes on into the days that do.
     pub async fn begin(ledger: &Ledger, seed: u64) -> Self {
-        let began_at = time::start_of_day(time::now()) - TimeDelta::days(40);
+        let first_with_hours = time::start_of_day(time::now()) - TimeDelta::days(HOURLY_DAYS - 2);
+        let began_at = first_with_hours - DAYS_WITHOUT_HOURS;
         ledger.watch_until(began_at).await;
         Self {
             rng: StdRng::seed_from_u64(seed),
