@@ -4,15 +4,18 @@ use chrono::TimeDelta;
 use rust_decimal::{Decimal, dec};
 
 use crate::domain::allocation::rule::WorkloadRule;
+use crate::domain::base::directory::ClustersAndPools;
 use crate::domain::base::time::{Range, at};
 use crate::domain::costs::query::{Attribute, CostDimension, CostFilter, CostQuery, CostStep};
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::{Resources, Snapshot};
+use crate::domain::nodes::pods::PodFilter;
 use crate::domain::observations::observation::Sighting;
-use crate::store::allocation::rules;
+use crate::store::allocation::{packing, rules};
 use crate::store::costs::labels;
 use crate::store::costs::tests::support::{GIB, node, pod, pod_seen, query, size};
 use crate::store::example::Ledger;
+use crate::store::nodes::pods;
 
 /// Each group with its cost between two times of day, to four decimals.
 async fn costs_by(ledger: &Ledger, dimension: &str, from: &str, to: &str) -> Vec<String> {
@@ -155,6 +158,92 @@ async fn a_pod_counts_under_the_labels_that_it_had_and_unrecorded_labels_are_not
             "(unrequested) 0.288",
             "gold 0.144"
         ]
+    );
+}
+
+#[tokio::test]
+async fn a_list_finds_a_pod_under_the_label_that_it_had_in_the_range() {
+    let ledger = Ledger::new().await;
+    ledger.see([with_gpus(0).seen("10:00")]).await;
+    for (team, since) in [("red", "10:00"), ("blue", "13:00")] {
+        let mut labelled = half_of_the_node("db");
+        labelled.labels.insert("team".to_owned(), team.to_owned());
+        ledger.see([seen_at(labelled, since)]).await;
+    }
+
+    let cases = [
+        ("team=red", "10:00", "12:00", 1),
+        ("team=blue", "10:00", "12:00", 0),
+        ("team=red", "14:00", "16:00", 0),
+        ("team=blue", "14:00", "16:00", 1),
+    ];
+    for (label, from, to, expected) in cases {
+        let filter = PodFilter {
+            pod_label: vec![label.to_owned()],
+            from: Some(at(from)),
+            to: Some(at(to)),
+            ..PodFilter::default()
+        };
+        let conn = &mut ledger.conn().await;
+        let anywhere = ClustersAndPools::default();
+        let found = pods::list(conn, &filter, &anywhere, None, 10).await;
+        assert_eq!(found.unwrap().len(), expected, "{label} from {from}");
+    }
+}
+
+#[tokio::test]
+async fn a_fact_that_is_told_late_reaches_the_past_only_to_give_it_a_price() {
+    let mut without_type = with_gpus(0);
+    without_type
+        .labels
+        .remove("node.kubernetes.io/instance-type");
+    let of_unpriced_type = node("a", "x9.new", size(2_000, 8 * GIB, 0));
+
+    for (later, expected) in [(with_gpus(0), "m5.large"), (of_unpriced_type, "(none)")] {
+        let ledger = Ledger::new().await;
+        ledger.see([without_type.clone().seen("10:00")]).await;
+        ledger.see([later.seen("12:00")]).await;
+        ledger.watch_until(at("13:00")).await;
+
+        let past = Range {
+            from: at("10:00"),
+            to: at("12:00"),
+        };
+        let by_type = query(past, None, &[Attribute::InstanceType]);
+        let items = ledger.costs(&by_type).await;
+        assert_eq!(items.len(), 1);
+        assert_eq!(items[0].key(&by_type.group_by[0]), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_pod_that_outlasts_its_row_is_not_stored_again() {
+    let ledger = Ledger::new().await;
+    let failed = Pod {
+        finished_at: Some(at("10:00")),
+        ..half_of_the_node("job")
+    };
+    let running = seen_at(half_of_the_node("job"), "10:00");
+    ledger.see([with_gpus(0).seen("10:00"), running]).await;
+    ledger.see([seen_at(failed.clone(), "11:00")]).await;
+
+    let much_later = at("10:00") + TimeDelta::days(2);
+    ledger.watch_until(much_later).await;
+    let deleted = packing::pack_one_day(&mut *ledger.conn().await, much_later).await;
+    assert_eq!(deleted.unwrap(), Some(1));
+
+    let deletion = Sighting {
+        at: much_later,
+        deleted: true,
+        ..pod_seen(failed)
+    };
+    ledger.see([deletion]).await;
+    let count = sqlx::query_scalar("SELECT count(*) FROM pods");
+    let rows: i64 = count.fetch_one(&mut *ledger.conn().await).await.unwrap();
+    assert_eq!(rows, 0);
+    assert_eq!(
+        costs_by(&ledger, "namespace", "10:00", "12:00").await,
+        ["(unrequested) 0.144", "shop 0.048"]
     );
 }
 
