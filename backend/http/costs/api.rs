@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use crate::domain::access::scope::Scope;
 use crate::domain::base::ids::{ClusterId, PoolId};
+use crate::domain::base::reserved::EMPTY;
 use crate::domain::base::time::Time;
 use crate::domain::costs::answer::Cost;
 use crate::domain::costs::labels::CostLabels;
@@ -120,13 +121,18 @@ fn sort_key(cost: &Cost) -> SortKey {
     }
 }
 
-/// Gives unallocated costs their names in place of nulls, which a spreadsheet would show as nothing.
-fn name_unallocated(mut items: Vec<Cost>, group_by: &[CostDimension]) -> Vec<Cost> {
-    for item in items.iter_mut().filter(|item| item.unallocated.is_some()) {
-        let named = group_by
-            .iter()
-            .map(|dimension| (dimension.to_string(), item.value(dimension)));
-        item.group = Arc::new(named.collect());
+/// Gives names to unallocated costs and to empty pod labels, which a spreadsheet would both show as
+/// nothing.
+fn name_blanks(mut items: Vec<Cost>, group_by: &[CostDimension]) -> Vec<Cost> {
+    for item in &mut items {
+        for dimension in group_by.iter().filter(|it| it.is_of_pods()) {
+            let name = match item.value(dimension) {
+                Some(value) if value.is_empty() => EMPTY.to_owned(),
+                Some(value) if item.unallocated.is_some() => value,
+                _ => continue,
+            };
+            Arc::make_mut(&mut item.group).insert(dimension.to_string(), Some(name));
+        }
     }
     items
 }
@@ -168,7 +174,7 @@ async fn list_costs(
 
     if paging.wants_csv() {
         let columns = columns(&query);
-        let named = chunks.map(move |items| name_unallocated(items, &query.group_by));
+        let named = chunks.map(move |items| name_blanks(items, &query.group_by));
         return paging.export_chunks("costs", columns, named, sort_key);
     }
 
