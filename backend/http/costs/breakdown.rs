@@ -9,7 +9,7 @@ use rust_decimal::prelude::ToPrimitive;
 
 use crate::domain::base::directory::{Directory, Place};
 use crate::domain::base::query_context::QueryContext;
-use crate::domain::base::reserved::{NONE, OTHER};
+use crate::domain::base::reserved::{NONE, OTHER, UNREQUESTED};
 use crate::domain::base::time::Range;
 use crate::domain::costs::answer::{Cost, CostAnswer};
 use crate::domain::costs::query::{Attribute, CostDimension, CostQuery, CostStep};
@@ -237,6 +237,10 @@ impl Group {
     /// False for the group of the costs that have no value in the dimension.
     pub fn has_value(&self) -> bool {
         self.key != NONE
+    }
+
+    pub fn is_unrequested(&self) -> bool {
+        self.key == UNREQUESTED
     }
 
     /// Whether the group stands for all those that are too small to be shown apart.

@@ -212,6 +212,11 @@ impl CostsPage {
         self.breakdown.total.resources.gpu_hours > 0.0
     }
 
+    /// Whether the table has a column for bills. They are matched to machines, and not to pods.
+    fn has_bills(&self) -> bool {
+        self.bills.is_some() && !self.is_of_pods
+    }
+
     /// A row's bill, beside the estimate of the same hours.
     fn compared(&self, group: &Group) -> Option<&Compared> {
         let bills = self.bills.as_ref()?;
