@@ -40,9 +40,8 @@ impl WorkloadRule {
         match (&self.label, &self.prefix) {
             (Some(key), None) => check_pod_label("label", key),
             (None, Some(prefix)) => check_prefix(prefix),
-            _ => Err(Invalid::field(
-                "label",
-                "or else a prefix must be given, and not both",
+            _ => Err(Invalid::new(
+                "A rule needs either a label or a prefix, and not both",
             )),
         }
     }
@@ -51,7 +50,7 @@ impl WorkloadRule {
     pub fn in_words(&self) -> String {
         let kind = &self.kind;
         match &self.label {
-            Some(key) => format!("Pods with the label {key} are the {kind} that it names"),
+            Some(key) => format!("Each value of the pod label {key} is one {kind}"),
             None => {
                 let prefix = self.prefix.as_deref().unwrap_or_default();
                 let name = prefix.trim_end_matches(['-', '.']);
