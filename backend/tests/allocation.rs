@@ -168,9 +168,9 @@ async fn more_workloads_than_one_reply_can_have_are_exported_paged_and_abridged(
     assert!(first_page["next_cursor"].is_string());
 
     let page = server.page(&format!("/{query}&step=day")).await;
-    let rows = page.select("tbody th");
+    let rows = page.select("[aria-label='Costs by group'] tbody th");
     assert_eq!(rows.len(), 200);
-    assert_contains(&rows[199], "100,801 smaller groups");
+    assert_contains(&rows[199], "100801 smaller groups");
 
     let rules = json!({"rules": [{"kind": "Task", "prefix": "t"}]});
     server.put("/costs/workload-rules", rules).await.json(200);
