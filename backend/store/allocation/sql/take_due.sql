@@ -15,11 +15,31 @@ LEFT JOIN watches of_pods
     ON of_pods.cluster_id = a.cluster_id AND of_pods.resource = 'pods' AND of_pods.state = 'ok'
 CROSS JOIN LATERAL (SELECT least(of_nodes.watched_until, of_pods.watched_until) AS until) known
 
--- The rollups of a cluster that is being watched move on once a minute. They stay half a minute
--- behind, since most changes are seen a few seconds after their time.
+-- An answer reads the runs of each node on which something has changed since the rollups end. A
+-- cluster is busy once more runs have begun since then than a twentieth of its nodes, and than ten.
+-- An open end is matched as the index `nodes_lifetime` spells it.
+CROSS JOIN LATERAL (
+    SELECT count(*) AS nodes
+    FROM nodes
+    WHERE cluster_id = a.cluster_id AND coalesce(ended_at, 'infinity') = 'infinity'
+) live
+CROSS JOIN LATERAL (
+    SELECT EXISTS (
+        SELECT FROM pods
+        WHERE cluster_id = a.cluster_id
+          AND coalesce(run_since, scheduled_at)
+              >= greatest(allocated_until, now() - interval '2 minutes')
+        ORDER BY coalesce(run_since, scheduled_at)
+        OFFSET greatest(live.nodes / 20, 10)
+    ) AS is_busy
+) activity
+
+-- The rollups of a cluster that is being watched move on once a minute, or four times if it is
+-- busy. They stay a little behind, since most changes are seen a few seconds after their time.
 CROSS JOIN LATERAL (
     SELECT CASE
         WHEN known.until < now() - interval '2 minutes' THEN known.until
+        WHEN is_busy THEN date_bin('15 seconds', known.until - interval '10 seconds', 'epoch')
         ELSE date_trunc('minute', known.until - interval '30 seconds')
     END AS target
 ) aim
