@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use crate::domain::allocation::owner::namespace_of;
 use crate::domain::allocation::period::Period;
 use crate::domain::allocation::piece::{Payer, Piece};
+use crate::domain::allocation::plan::last_second_before;
 use crate::domain::allocation::rollup::{self, Detail, Entry, OfSlice, Rollup, Seconds};
 use crate::domain::allocation::tally::Tally;
 use crate::domain::allocation::work::Work;
@@ -95,21 +96,38 @@ impl Builder {
         for hour in CostStep::Hour.buckets(self.work.hours) {
             rollups.extend(self.rollups_of_hour(hour, slices)?);
         }
+        rollups.extend(self.last_pieces(slices)?);
         Ok(rollups)
     }
 
-    /// An hour that is not over has only its pieces.
+    fn last_pieces(&self, slices: &ClusterSlices) -> postcard::Result<Vec<Rollup>> {
+        let last_second = last_second_before(self.work.hours.to);
+        let hour = CostStep::Hour.floor(last_second.from);
+        let mut bucket = Bucket::new(Detail::LastPieces, Period::Hour, hour);
+        for (during, rates) in &self.pieces {
+            if during.to < last_second.to {
+                continue;
+            }
+            for (charged, rate) in rates {
+                let key = EntryKey {
+                    within_hour: Some(Seconds::of(last_second, hour)),
+                    ..charged.key(Detail::LastPieces, slices)
+                };
+                bucket.add(key, rate);
+            }
+        }
+        bucket.into_rollups()
+    }
+
+    /// An hour that is not over is summed as far as it goes.
     fn rollups_of_hour(
         &self,
         hour: Range,
         slices: &ClusterSlices,
     ) -> postcard::Result<Vec<Rollup>> {
         let mut pieces = Bucket::new(Detail::Pieces, Period::Hour, hour.from);
-        let mut summed = Vec::new();
-        if hour.to == CostStep::Hour.next(hour.from) {
-            summed.push(Bucket::new(Detail::Namespace, Period::Hour, hour.from));
-            summed.push(Bucket::new(Detail::Workload, Period::Hour, hour.from));
-        }
+        let mut summed = [Detail::Namespace, Detail::Workload]
+            .map(|detail| Bucket::new(detail, Period::Hour, hour.from));
 
         for (during, rates) in &self.pieces {
             let Some(during) = during.within(hour) else {

@@ -1,8 +1,8 @@
 //! Chooses what to read for each part of a query's range, in one cluster.
 //!
 //! ```text
-//! | pieces | hours | days | weeks | days | hours | pieces | carried on |
-//!                                                         ^ allocated_until
+//! | pieces | hours | days | weeks | days | hours | carried on |
+//!                                                ^ allocated_until
 //! ```
 //!
 //! Runs answer wherever a rollup is stale or missing. Every source gives the same figures.
@@ -155,8 +155,8 @@ impl Progress {
 
     fn read_hours(&self, range: Range, detail: Detail) -> Vec<Read> {
         let summed = match detail {
-            Detail::Namespace | Detail::Workload => CostStep::Hour.whole_buckets(range),
-            Detail::Owner | Detail::Pieces => None,
+            Detail::Namespace | Detail::Workload => self.summed_hours(range),
+            Detail::Owner | Detail::Pieces | Detail::LastPieces => None,
         };
         let of_hours = summed.map(|hours| self.read(Source::Sums(Period::Hour), hours));
         let mut reads = Vec::from_iter(of_hours);
@@ -164,6 +164,17 @@ impl Progress {
             reads.push(self.read(Source::Pieces, during));
         }
         reads
+    }
+
+    /// The whole hours of a range. The last hour of the rollups is whole as far as they go.
+    fn summed_hours(&self, range: Range) -> Option<Range> {
+        let from = CostStep::Hour.ceil(range.from);
+        let to = if self.allocated_until == Some(range.to) {
+            range.to
+        } else {
+            CostStep::Hour.floor(range.to)
+        };
+        (from < to).then_some(Range { from, to })
     }
 
     fn read(&self, source: Source, during: Range) -> Read {

@@ -1,7 +1,7 @@
 //! The rows of the table `pod_rollups`, in which what pods pay is summed ahead.
 //!
 //! A row holds all payers of one namespace in one period, as a binary body. A month of a large
-//! fleet has some 100,000 daily sums, which Postgres would take several times as long to add up as rows.
+//! fleet has some 100,000 daily sums. As rows, they would take Postgres several times as long.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,8 @@ vocabulary! {
         Owner = "owner", "By owner";
         /// An hour's pieces, each with its own time. They answer for any part of the hour.
         Pieces = "pieces", "Piece by piece";
+        /// The pieces in the last second that was summed. They are carried on to the present.
+        LastPieces = "last-pieces", "The last pieces";
     }
 }
 

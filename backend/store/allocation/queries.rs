@@ -283,7 +283,10 @@ fn span_of(read: &Read, detail_of_sums: Detail) -> Option<Span> {
             span.period = period;
         }
         Source::Pieces => {}
-        Source::CarriedOn { since } => span.starts = last_second_before(since),
+        Source::CarriedOn { since } => {
+            span.detail = Detail::LastPieces;
+            span.starts = last_second_before(since);
+        }
         Source::Runs => return None,
     }
     span.starts.from = CostStep::Hour.floor(span.starts.from);
