@@ -112,7 +112,8 @@ async fn assert_answers_as_released(server: &Server, replies: &Value) {
         &["/start", "/group", "/cost", "/billed_cost"],
     )
     .await;
-    // GKE's and AKS's cluster fees were left out. They now show, and this backup has no price for them.
+    // GKE's and AKS's cluster fees were left out. They now show, and this backup has no price for
+    // them.
     let is_new_fee = |row: &mut Value| {
         let [_, group, cost, _] = row.as_array().unwrap().as_slice() else {
             panic!("four fields")

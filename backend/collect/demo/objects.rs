@@ -149,7 +149,8 @@ fn to_map<const N: usize>(labels: [(&str, &str); N]) -> BTreeMap<String, String>
 }
 
 /// The pods that the machine is launched for, as they are while they wait. They belong to one
-/// workload, and together request two fifths of the machine, or four if no services or tasks share it.
+/// workload, and together request two fifths of the machine, or four if no services or tasks share
+/// it.
 pub fn pending_pods(life: &Life) -> Vec<Pod> {
     let workloads = life.pool.workloads;
     let workload = &workloads[(life.serial >> 8) as usize % workloads.len()];

@@ -1,4 +1,5 @@
-//! Applies a query's dimensions of pods: which payers it asks for, and in which groups it puts them.
+//! Applies a query's dimensions of pods: which payers it asks for, and in which groups it puts
+//! them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! A [`Tally`] counts what one payer is charged, in whole numbers of very small units.
 //!
-//! A fraction of a node is rounded once, when its rate is worked out. All sums after that are exact.
+//! A fraction of a node is rounded once, when its rate is worked out. All sums after that are
+//! exact.
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};

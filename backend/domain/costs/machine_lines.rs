@@ -1,7 +1,7 @@
 //! Makes the cost lines of one machine, by applying prices to its [`Billing`].
 //!
-//! The machine's life is cut wherever its shape, its size or a price changes. Its disks and fees get
-//! lines of their own, and the time in which it did not run is then taken out.
+//! The machine's life is cut wherever its shape, its size or a price changes. Its disks and fees
+//! get lines of their own, and the time in which it did not run is then taken out.
 
 use chrono::TimeDelta;
 use rust_decimal::Decimal;

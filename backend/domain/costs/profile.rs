@@ -1,4 +1,5 @@
-//! A [`Profile`] is what a node's costs are grouped and split by, for as long as none of it changes.
+//! A [`Profile`] is what a node's costs are grouped and split by, for as long as none of it
+//! changes.
 //!
 //! The types are stored as JSON, so a new field needs a default.
 

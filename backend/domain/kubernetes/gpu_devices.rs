@@ -56,10 +56,12 @@ const PART_SUFFIXES: [&str; 2] = ["-memory", "-core"];
 
 /// Two names under which AWS Neuron's plugin offers the same chips.
 const NEURON_CHIPS: [&str; 2] = ["aws.amazon.com/neuron", "aws.amazon.com/neurondevice"];
-/// These offer the same cards once more, in equal parts: Neuron's cores, and Alibaba's GiB of memory.
+/// These offer the same cards once more, in equal parts: Neuron's cores, and Alibaba's GiB of
+/// memory.
 const PART_RESOURCES: [&str; 2] = ["aws.amazon.com/neuroncore", "aliyun.com/gpu-mem"];
 
-/// With these, a container says what percentage of each of its cards it takes under HAMi or Volcano.
+/// With these, a container says what percentage of each of its cards it takes under HAMi or
+/// Volcano.
 const PERCENT_RESOURCES: [&str; 4] = [
     "nvidia.com/gpucores",
     "nvidia.com/gpumem-percentage",

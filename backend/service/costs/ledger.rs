@@ -15,7 +15,8 @@ use crate::store::costs::{labels, queue, rollups};
 use crate::store::postgres::database::Database;
 use crate::store::runtime::locks;
 
-/// How many node labels, and how many pod labels, there may be. Each node label multiplies the rows of the rollups.
+/// How many node labels, and how many pod labels, there may be. Each node label multiplies the rows
+/// of the rollups.
 const MOST_LABELS: usize = 10;
 
 pub struct Ledger {
@@ -74,7 +75,8 @@ impl Ledger {
         retry_deadlocks(|| async {
             let mut tx = self.db.writes.begin().await?;
             audit::record(&mut tx, actor, "costs.rebuild", "rollups").await?;
-            // This may wait for a step of the background, so it comes before collectors are held up.
+            // This may wait for a step of the background, so it comes before collectors are held
+            // up.
             stale::mark_all(&mut tx, None).await?;
             rollups::rebuild(&mut tx).await?;
             Ok(tx.commit().await?)

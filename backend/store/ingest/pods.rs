@@ -1,4 +1,5 @@
-//! The pods of one batch: working out each pod's times and runs, and finding the Node that it ran on.
+//! The pods of one batch: working out each pod's times and runs, and finding the Node that it ran
+//! on.
 //!
 //! A row of the table `pods` is one life of a pod. A pod has a second life only if a restored etcd
 //! brings it back.

@@ -56,7 +56,8 @@ impl Lab {
         }
     }
 
-    /// Waits for a range that lies after all that has happened so far, and returns it as parameters.
+    /// Waits for a range that lies after all that has happened so far, and returns it as
+    /// parameters.
     async fn next_range(&self) -> String {
         let from = Utc::now().trunc_subsecs(0) + TimeDelta::seconds(2);
         let to = from + WINDOW;

@@ -84,7 +84,8 @@ impl WatchedObject for Node {
     }
 }
 
-/// Counts the cards in HAMi's or Volcano's annotation. In all formats, a card's id starts with `GPU-`.
+/// Counts the cards in HAMi's or Volcano's annotation. In all formats, a card's id starts with
+/// `GPU-`.
 fn registered_cards(metadata: &Meta) -> Option<i32> {
     let of_hami = metadata.annotation("hami.io/node-nvidia-register");
     let cards = of_hami.or(metadata.annotation("volcano.sh/node-vgpu-register"))?;

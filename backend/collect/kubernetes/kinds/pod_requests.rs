@@ -45,7 +45,8 @@ pub struct PodRequests<'a> {
 }
 
 impl PodRequests<'_> {
-    /// What the scheduler reserves. Huge pages are a part of the machine's memory, and count as such.
+    /// What the scheduler reserves. Huge pages are a part of the machine's memory, and count as
+    /// such.
     pub fn reserved(&self) -> Resources {
         let of_containers = self.effective(|container| {
             self.reserved_for(container.name.get(), &container.resources.requests)

@@ -152,7 +152,8 @@ impl Story {
                 let after = life.from.max(round_start - TimeDelta::days(2)) + TimeDelta::minutes(1);
                 life.to = Some(any_time(&mut self.rng, after, self.watched_until));
             } else if self.rng.random_bool(0.3) {
-                // The sighting of a live node is dated to its start, so this holds for all its life.
+                // The sighting of a live node is dated to its start, so this holds for all its
+                // life.
                 life.team.get_or_insert("late");
             }
             sightings.push(life.sighting());
