@@ -7,9 +7,9 @@
 //!
 //! Each folder is one feature, and imports only from the features before it in this order:
 //! [`base`], [`kubernetes`], [`prices`], [`costs`], [`allocation`], [`records`], [`history`],
-//! [`bills`], [`manifests`], [`scheduling`], [`templates`], [`previews`], [`advisories`],
-//! [`observations`], [`state`], [`accounts`], [`nodes`], [`workloads`], [`pools`], [`clusters`],
-//! [`findings`], [`overview`], [`search`], [`series`], [`access`].
+//! [`bills`], [`manifests`], [`scheduling`], [`templates`], [`plans`], [`previews`],
+//! [`advisories`], [`observations`], [`state`], [`accounts`], [`nodes`], [`workloads`], [`pools`],
+//! [`clusters`], [`findings`], [`overview`], [`search`], [`series`], [`access`].
 
 pub mod access;
 pub mod accounts;
@@ -28,6 +28,7 @@ pub mod manifests;
 pub mod nodes;
 pub mod observations;
 pub mod overview;
+pub mod plans;
 pub mod pools;
 pub mod previews;
 pub mod prices;

@@ -18,6 +18,7 @@ const FEATURES: &[&str] = &[
     "manifests",
     "scheduling",
     "templates",
+    "plans",
     "previews",
     "advisories",
     "observations",
