@@ -2,25 +2,10 @@
 
 use std::borrow::Borrow;
 
-use rust_decimal::{Decimal, RoundingStrategy, dec};
-
+use crate::domain::base::figures::{decimals_for, in_currency, money};
 use crate::domain::base::money::{Amounts, Money};
 use crate::domain::costs::total::CostTotal;
-use crate::http::shared::show::numbers::{UNKNOWN, decimals_for, grouped};
-
-/// An amount to read at a glance. One that is not zero never reads as zero.
-pub fn money(amount: &Money, currency: &str) -> String {
-    let amount = amount.decimal();
-    let size = amount.abs();
-    let decimals = if size >= Decimal::ONE_HUNDRED {
-        0
-    } else if size >= dec!(0.01) || size.is_zero() {
-        2
-    } else {
-        decimals_for(size, 1).max(4)
-    };
-    in_currency(amount, decimals, currency)
-}
+use crate::http::shared::show::numbers::UNKNOWN;
 
 /// An amount on a receipt. A tiny one gets the decimals that it needs.
 pub fn fine(amount: &Money, currency: &str) -> String {
@@ -75,30 +60,11 @@ pub fn cost(sum: &CostTotal) -> String {
     total(&sum.cost, sum.is_partial())
 }
 
-fn in_currency(amount: Decimal, decimals: u32, currency: &str) -> String {
-    let rounded = amount.round_dp_with_strategy(decimals, RoundingStrategy::MidpointAwayFromZero);
-    let digits = grouped(&format!("{:.*}", decimals as usize, rounded.abs()));
-    let sign = if rounded < Decimal::ZERO { "−" } else { "" };
-    match currency {
-        "USD" => format!("{sign}${digits}"),
-        "EUR" => format!("{sign}€{digits}"),
-        code => format!("{sign}{digits}\u{a0}{code}"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use rust_decimal::dec;
 
-    #[test]
-    fn money_is_rounded_for_reading_but_never_to_zero() {
-        let dollars = |amount: Decimal| money(&amount.into(), "USD");
-        assert_eq!(dollars(dec!(1234567.5)), "$1,234,568");
-        assert_eq!(dollars(dec!(86.205)), "$86.21");
-        assert_eq!(dollars(dec!(0.0093)), "$0.0093");
-        assert_eq!(dollars(dec!(0.000027)), "$0.00003");
-        assert_eq!(dollars(dec!(-380)), "−$380");
-    }
+    use super::*;
 
     #[test]
     fn a_rate_keeps_all_its_decimals() {

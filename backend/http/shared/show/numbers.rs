@@ -7,6 +7,8 @@ use std::borrow::Borrow;
 
 use rust_decimal::Decimal;
 
+use crate::domain::base::figures::grouped;
+
 pub const UNKNOWN: &str = "Unknown";
 
 const KIB: i64 = 1 << 10;
@@ -22,27 +24,6 @@ pub fn or_unknown(value: &Option<impl ToString>) -> String {
 
 pub fn number(number: impl Borrow<i64>) -> String {
     grouped(&number.borrow().to_string())
-}
-
-/// Puts commas between the thousands of a number, which may have a sign and decimals.
-pub fn grouped(number: &str) -> String {
-    let digits_start = if number.starts_with('-') { 1 } else { 0 };
-    let mut group_end = number.find('.').unwrap_or(number.len());
-
-    let mut text = number.to_owned();
-    while group_end > digits_start + 3 {
-        group_end -= 3;
-        text.insert(group_end, ',');
-    }
-    text
-}
-
-/// How many decimals it takes to show this many significant digits of a number.
-pub fn decimals_for(number: Decimal, digits: u32) -> u32 {
-    match number.round_sf(digits) {
-        Some(rounded) => rounded.normalize().scale(),
-        None => 0,
-    }
 }
 
 /// A part of a whole, to the nearest percent. A small part never reads as none.
@@ -105,14 +86,6 @@ pub fn gib(bytes: impl Borrow<i64>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn thousands_are_grouped_between_the_sign_and_the_decimals() {
-        assert_eq!(grouped("123"), "123");
-        assert_eq!(grouped("-123"), "-123");
-        assert_eq!(grouped("-1234"), "-1,234");
-        assert_eq!(grouped("1234567.8901"), "1,234,567.8901");
-    }
 
     #[test]
     fn a_small_request_does_not_read_as_nothing() {

@@ -6,9 +6,9 @@ use chrono::{DateTime, Datelike, TimeDelta};
 use chrono_tz::Tz;
 use rust_decimal::Decimal;
 
+use crate::domain::base::figures::{decimals_for, grouped};
 use crate::domain::base::time::{self, Time};
 use crate::http::shared::display::Display;
-use crate::http::shared::show::numbers::{decimals_for, grouped};
 
 /// An instant as the reader's clock shows it.
 pub fn local(time: &Time) -> DateTime<Tz> {
