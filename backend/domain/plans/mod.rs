@@ -1,6 +1,8 @@
 //! The planner, which works out what Karpenter would do with a cluster's pods.
 
+pub mod gate;
 pub mod machine_type;
 pub mod planner;
 pub mod scenario;
 pub mod view;
+pub mod wording;
