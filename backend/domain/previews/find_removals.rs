@@ -46,6 +46,23 @@ pub fn find_removals<'a>(steps: &[Step], fleet: &'a Fleet) -> Vec<Removal<'a>> {
     removals
 }
 
+/// The names of the nodes that these steps make Karpenter replace, oldest first.
+pub fn drifted_names(steps: &[Step], fleet: &Fleet) -> Vec<String> {
+    replacement_order(&find_removals(steps, fleet))
+}
+
+/// The names of the removals' nodes that Karpenter replaces, oldest first.
+pub(super) fn replacement_order(removals: &[Removal]) -> Vec<String> {
+    let mut nodes = Vec::new();
+    for removal in removals {
+        if removal.is_replacement() {
+            nodes.push(removal.node);
+        }
+    }
+    nodes.sort_by_key(|node| (node.created_at, &node.name));
+    nodes.iter().map(|node| node.name.clone()).collect()
+}
+
 /// A node can go for several reasons. This keeps the most certain one, and among equals the first.
 fn most_certain_removals<'a>(steps: &[Step], fleet: &'a Fleet) -> RemovalsByNode<'a> {
     // Karpenter looks at a node's pool before its class.

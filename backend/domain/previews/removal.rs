@@ -40,6 +40,14 @@ impl Removal<'_> {
         self.budget_reason().is_some()
     }
 
+    /// Whether Karpenter launches what the node's pods need before it takes the node away.
+    pub fn is_replacement(&self) -> bool {
+        matches!(
+            self.budget_reason(),
+            Some(reason::DRIFTED | reason::EXPIRED)
+        )
+    }
+
     pub fn is_by_karpenter(&self) -> bool {
         !matches!(self.paced_by, PacedBy::Tool(_))
     }
