@@ -159,8 +159,8 @@ fn removals_of_edit<'a>(
     fleet: &Fleet,
 ) -> Vec<Removal<'a>> {
     let mut removals = Vec::new();
-    for &node in nodes {
-        let Some(drift) = (kind.drift)(edit, node) else {
+    for (&node, drift) in nodes.iter().zip((kind.drift)(edit, nodes)) {
+        let Some(drift) = drift else {
             continue;
         };
         let paced_by = match drift.pace {

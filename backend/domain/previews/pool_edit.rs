@@ -3,8 +3,6 @@
 //! That happens when a budget opens for nodes that were waiting, when nodes expire sooner, and when
 //! consolidation gets more to do.
 
-use serde_json::Value;
-
 use crate::domain::base::time::Time;
 use crate::domain::previews::removal::{PacedBy, Removal};
 use crate::domain::previews::view::reason::{DRIFTED, EMPTY, EXPIRED, UNDERUTILIZED};
@@ -30,8 +28,11 @@ pub struct PoolEdit<'a> {
 impl<'a> PoolEdit<'a> {
     pub fn new(edit: &'a Edit<'a>, nodes: &[&FleetNode], fleet: &'a Fleet) -> Self {
         let mut opened_for = Vec::new();
+        let budgets_before = Budget::of_pool(edit.before);
+        let budgets_after = Budget::of_pool(edit.after);
         for reason in [DRIFTED, EXPIRED, EMPTY, UNDERUTILIZED] {
-            if next_opening(edit.after, reason, fleet) < next_opening(edit.before, reason, fleet) {
+            let opening_before = next_opening(&budgets_before, reason, fleet);
+            if next_opening(&budgets_after, reason, fleet) < opening_before {
                 opened_for.push(reason);
             }
         }
@@ -163,10 +164,10 @@ fn budgeted<'n>(node: &'n FleetNode, drift: Drift, budget_reason: &'static str) 
 
 /// When a pool's budgets next let a node go for a reason. If they do not within the time that a
 /// preview looks ahead, the result is the end of that time.
-fn next_opening(pool: &Value, reason: &str, fleet: &Fleet) -> Time {
+fn next_opening(budgets: &[Budget], reason: &str, fleet: &Fleet) -> Time {
     // Only "none" against "some" matters here, and a percentage of one node is rounded up to one.
     let pool_size = 1;
-    let windows = budgets::windows(&Budget::of_pool(pool), reason, pool_size, fleet.horizon());
+    let windows = budgets::windows(budgets, reason, pool_size, fleet.horizon());
     match windows.iter().find(|window| window.nodes != Some(0)) {
         Some(open) => open.from,
         None => fleet.horizon().to,

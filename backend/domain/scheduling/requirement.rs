@@ -124,7 +124,10 @@ impl Requirement {
     }
 
     fn lists(&self, value: &str) -> bool {
-        self.values.iter().any(|listed| listed == value)
+        let place = self
+            .values
+            .binary_search_by(|listed| listed.as_str().cmp(value));
+        place.is_ok()
     }
 
     fn is_within_bound(&self, value: &str) -> bool {

@@ -39,8 +39,9 @@ pub struct TemplateKind {
     pub form: fn(manifest: &Value) -> Vec<Section>,
     /// Lists what a node gets, also where the manifest is silent.
     pub settings: fn(manifest: &Value) -> Vec<Setting>,
-    /// Says why an edit replaces a node, or gives `None` if the node stays.
-    pub drift: fn(&Edit, &FleetNode) -> Option<Drift>,
+    /// Says of each node why an edit replaces it, or gives `None` for one that stays. It takes all
+    /// nodes at once, so that it can read the edit once for thousands of them.
+    pub drift: fn(&Edit, &[&FleetNode]) -> Vec<Option<Drift>>,
 }
 
 /// Where the templates of a kind take effect.

@@ -37,12 +37,12 @@ pub async fn load_fleet(
     with_secrets.extend(fleet.live.iter().map(|object| &object.manifest));
 
     // Thousands of nodes share a few manifests, so each is opened once.
-    let mut opened: HashMap<Arc<Value>, Arc<Value>> = HashMap::new();
+    let mut opened: HashMap<*const Value, Arc<Value>> = HashMap::new();
     for node in &mut fleet.nodes {
         for origin in &mut node.origins {
-            let entry = opened.entry(Arc::clone(origin));
-            let manifest =
-                entry.or_insert_with(|| Arc::new(unmasked(sealer, origin, &with_secrets)));
+            let manifest = opened
+                .entry(Arc::as_ptr(origin))
+                .or_insert_with(|| Arc::new(unmasked(sealer, origin, &with_secrets)));
             *origin = Arc::clone(manifest);
         }
     }

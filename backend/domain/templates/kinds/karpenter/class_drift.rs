@@ -10,7 +10,9 @@ use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kinds::karpenter::equality::meaning_differs;
 use crate::domain::templates::kinds::karpenter::selectors::{GROUPS, IMAGES, SUBNETS};
-use crate::domain::templates::kinds::karpenter::{hashed_fields, image_family, selector_drift};
+use crate::domain::templates::kinds::karpenter::{
+    alike, hashed_fields, image_family, selector_drift,
+};
 
 const CLASS_DRIFT: &str = "NodeClassDrift";
 const RESERVATIONS: &str = "capacityReservationSelectorTerms";
@@ -47,39 +49,45 @@ const UNHASHED_IN_AWS_NODE_TEMPLATE: &[&str] = &[
     "launchTemplate",
 ];
 
-pub fn of_ec2_node_class(edit: &Edit, node: &FleetNode) -> Option<Drift> {
+pub fn of_ec2_node_class(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
     let known_fields = [HASHED_IN_EC2_CLASS, UNHASHED_IN_EC2_CLASS].concat();
-    let drifts = [
-        hashed_fields::drift(edit, node, HASHED_IN_EC2_CLASS, CLASS_DRIFT),
-        other_family(edit, node),
-        selector_drift::of_images(edit, node, IMAGES),
-        selector_drift::of_security_groups(edit, node, GROUPS),
-        selector_drift::of_subnets(edit, node, SUBNETS),
-        other_reservations(edit, node),
-        of_unknown_fields(edit, node, &known_fields),
-    ];
-    Drift::surest(drifts.into_iter().flatten())
+    alike::judge(nodes, |node| {
+        let drifts = [
+            hashed_fields::drift(edit, node, HASHED_IN_EC2_CLASS, CLASS_DRIFT),
+            other_family(edit, node),
+            selector_drift::of_images(edit, node, IMAGES),
+            selector_drift::of_security_groups(edit, node, GROUPS),
+            selector_drift::of_subnets(edit, node, SUBNETS),
+            other_reservations(edit, node),
+            of_unknown_fields(edit, node, &known_fields),
+        ];
+        Drift::surest(drifts.into_iter().flatten())
+    })
 }
 
-pub fn of_aws_node_template(edit: &Edit, node: &FleetNode) -> Option<Drift> {
+pub fn of_aws_node_template(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
     let hashed = hashed_fields::all_except(edit, UNHASHED_IN_AWS_NODE_TEMPLATE);
-    let drifts = [
-        hashed_fields::drift(edit, node, &hashed, "NodeTemplateDrift"),
-        selector_drift::of_images(edit, node, "amiSelector"),
-        selector_drift::of_security_groups(edit, node, "securityGroupSelector"),
-        selector_drift::of_subnets(edit, node, "subnetSelector"),
-    ];
-    Drift::surest(drifts.into_iter().flatten()).map(hashed_fields::if_switched_on)
+    alike::judge(nodes, |node| {
+        let drifts = [
+            hashed_fields::drift(edit, node, &hashed, "NodeTemplateDrift"),
+            selector_drift::of_images(edit, node, "amiSelector"),
+            selector_drift::of_security_groups(edit, node, "securityGroupSelector"),
+            selector_drift::of_subnets(edit, node, "subnetSelector"),
+        ];
+        Drift::surest(drifts.into_iter().flatten()).map(hashed_fields::if_switched_on)
+    })
 }
 
-pub fn of_aks_node_class(edit: &Edit, node: &FleetNode) -> Option<Drift> {
+pub fn of_aks_node_class(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
     let hashed = hashed_fields::all_except(edit, &["tags"]);
-    hashed_fields::drift(edit, node, &hashed, CLASS_DRIFT)
+    alike::judge(nodes, |node| {
+        hashed_fields::drift(edit, node, &hashed, CLASS_DRIFT)
+    })
 }
 
 /// The source of Auto Mode's controller is closed, so none of its fields is known.
-pub fn of_auto_mode_class(edit: &Edit, node: &FleetNode) -> Option<Drift> {
-    of_unknown_fields(edit, node, &[])
+pub fn of_auto_mode_class(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
+    alike::judge(nodes, |node| of_unknown_fields(edit, node, &[]))
 }
 
 /// A field that we do not know may well be hashed.
@@ -115,10 +123,7 @@ fn family(manifest: &Value) -> &str {
 }
 
 fn other_reservations(edit: &Edit, node: &FleetNode) -> Option<Drift> {
-    let is_reserved = node
-        .labels
-        .contains_key("karpenter.k8s.aws/capacity-reservation-id");
-    if !is_reserved || !meaning_differs(edit.before, edit.after, RESERVATIONS) {
+    if !alike::is_reserved(node) || !meaning_differs(edit.before, edit.after, RESERVATIONS) {
         return None;
     }
 

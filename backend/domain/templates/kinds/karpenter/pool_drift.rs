@@ -3,11 +3,14 @@
 //! A change to a hashed field replaces every node. A new requirement replaces only the nodes that
 //! do not meet it.
 
+use std::collections::HashMap;
+
+use crate::domain::kubernetes::selector::Labels;
 use crate::domain::scheduling::requirement::{self, Requirement};
 use crate::domain::templates::drift::{Drift, Edit, Likelihood};
 use crate::domain::templates::fleet_node::FleetNode;
 use crate::domain::templates::kinds::karpenter::class_reference::class_of;
-use crate::domain::templates::kinds::karpenter::hashed_fields;
+use crate::domain::templates::kinds::karpenter::{alike, hashed_fields};
 
 const HASHED_IN_NODE_POOL: &[&str] = &[
     "template.metadata.labels",
@@ -27,30 +30,65 @@ const HASHED_IN_PROVISIONER: &[&str] = &[
     "kubeletConfiguration",
 ];
 
-pub fn of_node_pool(edit: &Edit, node: &FleetNode) -> Option<Drift> {
-    hashed_fields::drift(edit, node, HASHED_IN_NODE_POOL, "NodePoolDrifted")
-        .or_else(|| unmet_requirement(edit, node, "spec.template.spec.requirements"))
+pub fn of_node_pool(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
+    let mut drifts = alike::judge(nodes, |node| {
+        hashed_fields::drift(edit, node, HASHED_IN_NODE_POOL, "NodePoolDrifted")
+    });
+    add_unmet_requirements(&mut drifts, edit, nodes, "spec.template.spec.requirements");
+    drifts
 }
 
-pub fn of_provisioner(edit: &Edit, node: &FleetNode) -> Option<Drift> {
-    let drift = hashed_fields::drift(edit, node, HASHED_IN_PROVISIONER, "ProvisionerDrifted")
-        .or_else(|| unmet_requirement(edit, node, "spec.requirements"))
-        .or_else(|| other_template(edit))?;
-    Some(hashed_fields::if_switched_on(drift))
+pub fn of_provisioner(edit: &Edit, nodes: &[&FleetNode]) -> Vec<Option<Drift>> {
+    let mut drifts = alike::judge(nodes, |node| {
+        hashed_fields::drift(edit, node, HASHED_IN_PROVISIONER, "ProvisionerDrifted")
+    });
+    add_unmet_requirements(&mut drifts, edit, nodes, "spec.requirements");
+
+    let by_template = other_template(edit);
+    for drift in &mut drifts {
+        let found = drift.take().or_else(|| by_template.clone());
+        *drift = found.map(hashed_fields::if_switched_on);
+    }
+    drifts
 }
 
-/// The drift for the first new requirement that a node does not meet.
-fn unmet_requirement(edit: &Edit, node: &FleetNode, field: &str) -> Option<Drift> {
-    // A claim gets the labels of its machine only at launch, so it cannot be judged before.
-    let instance_type = node.instance_type.as_deref()?;
-    let labels_of_type = requirement::labels_of_type(instance_type);
+/// Gives a drift to each node that has none yet, and that fails a requirement which the edit adds.
+fn add_unmet_requirements(
+    drifts: &mut [Option<Drift>],
+    edit: &Edit,
+    nodes: &[&FleetNode],
+    field: &str,
+) {
     let old_requirements = Requirement::of_pool(edit.before);
+    let mut added = Requirement::of_pool(edit.after);
+    added.retain(|requirement| !old_requirements.contains(requirement));
 
-    for requirement in Requirement::of_pool(edit.after) {
+    let mut labels_by_type = HashMap::new();
+    for (node, drift) in nodes.iter().zip(drifts) {
+        // A claim gets the labels of its machine only at launch, so it cannot be judged before.
+        if drift.is_none()
+            && let Some(instance_type) = node.instance_type.as_deref()
+        {
+            let labels_of_type = labels_by_type
+                .entry(instance_type)
+                .or_insert_with(|| requirement::labels_of_type(instance_type));
+            *drift = unmet_requirement(&added, node, labels_of_type, field);
+        }
+    }
+}
+
+/// The drift for the first of these requirements that a node does not meet.
+fn unmet_requirement(
+    requirements: &[Requirement],
+    node: &FleetNode,
+    labels_of_type: &Labels,
+    field: &str,
+) -> Option<Drift> {
+    for requirement in requirements {
         let key = &requirement.key;
-        let label = node.labels.get(key).or(labels_of_type.get(key.as_str()));
+        let label = node.labels.get(key).or(labels_of_type.get(key));
         let label = label.map(String::as_str);
-        if old_requirements.contains(&requirement) || requirement.admits(label) {
+        if requirement.admits(label) {
             continue;
         }
 

@@ -41,7 +41,7 @@ pub const CONFIG: TemplateKind = TemplateKind {
     check,
     form,
     settings,
-    drift: |_, _| None,
+    drift: |_, nodes| vec![None; nodes.len()],
 };
 
 /// Nothing fills in the variables of a TOML file, and MKE would take one's name for the password.

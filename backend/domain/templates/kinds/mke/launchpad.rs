@@ -43,7 +43,12 @@ pub const LAUNCHPAD: TemplateKind = TemplateKind {
     check: rules::check,
     form,
     settings,
-    drift: rollout::drift,
+    drift: |edit, nodes| {
+        nodes
+            .iter()
+            .map(|node| rollout::drift(edit, node))
+            .collect()
+    },
 };
 
 const LONGEST_NAME: usize = 253;
