@@ -1,19 +1,21 @@
-//! The little that is kept of a Pod: whose it is, what it requests, and when it ran.
+//! What is kept of a Pod: whose it is, what it needs of a node, and when it ran.
 //!
 //! Its environment, arguments and most annotations are never kept, since they may hold secrets.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::domain::base::sort::SortValue;
-use crate::domain::base::time::Time;
+use crate::domain::base::time::{Time, parse_go_duration};
 use crate::domain::kubernetes::gpu_devices;
+use crate::domain::kubernetes::pod_spec::PodSpec;
 use crate::domain::kubernetes::snapshot::Resources;
 
 /// A Pod as it was seen at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pod {
     pub namespace: String,
     pub name: String,
@@ -24,8 +26,16 @@ pub struct Pod {
     pub owner_name: Option<String>,
     pub node_name: Option<String>,
     /// What the scheduler reserves for the pod. See [`effective_requests`].
-    #[serde(flatten)]
     pub requests: Resources,
+    pub spec: Arc<PodSpec>,
+    /// The names of the PersistentVolumeClaims that it mounts.
+    pub volume_claims: Vec<String>,
+    /// Whether its deletion has begun.
+    pub is_terminating: bool,
+    /// Whether its `Ready` condition is false.
+    pub is_unready: bool,
+    /// Whether the scheduler has found no node for it, and is not making room on one.
+    pub is_unschedulable: bool,
     /// Whether the pod claims devices by dynamic resource allocation. It does not say which.
     pub claims_devices: bool,
     /// The annotation that keeps the pod's node from being removed, as `key=value`.
@@ -86,10 +96,46 @@ impl Pod {
     }
 }
 
-pub struct InitContainer {
-    pub requests: Resources,
+/// Whether a pod's annotation, as `key=value`, keeps Karpenter from evicting it `now`. The value
+/// `true` does so for good, and a duration for that long after the pod's start.
+pub fn is_protected(annotation: &str, started_at: Option<Time>, now: Time) -> bool {
+    let Some((key, value)) = annotation.split_once('=') else {
+        return false;
+    };
+    match key {
+        "karpenter.sh/do-not-disrupt" => match parse_go_duration(value) {
+            Some(duration) => started_at.is_none_or(|start| now - start < duration),
+            None => value == "true",
+        },
+        "karpenter.sh/do-not-evict" => value == "true",
+        _ => false,
+    }
+}
+
+pub struct InitContainer<Requests = Resources> {
+    pub requests: Requests,
     /// A sidecar keeps running once it has started.
     pub is_sidecar: bool,
+}
+
+/// The most of one resource that a pod's containers need at any one time.
+pub fn peak_request(
+    containers: impl Iterator<Item = i64>,
+    init: impl Iterator<Item = InitContainer<i64>>,
+) -> i64 {
+    // Init containers run one at a time, each beside the sidecars that started before it.
+    let mut sidecars: i64 = 0;
+    let mut peak_during_init = 0;
+    for container in init {
+        let running = sidecars.saturating_add(container.requests);
+        peak_during_init = peak_during_init.max(running);
+        if container.is_sidecar {
+            sidecars = running;
+        }
+    }
+
+    let after_init = containers.fold(sidecars, i64::saturating_add);
+    after_init.max(peak_during_init)
 }
 
 /// What the scheduler reserves for a pod. `init` has the init containers in their order.
@@ -130,25 +176,13 @@ struct PodRequests<'a> {
 impl PodRequests<'_> {
     /// The most of one resource that the pod needs at any time. `amount_in` picks the resource.
     fn effective(&self, amount_in: impl Fn(&Resources) -> Option<i64>) -> i64 {
-        // Init containers run one at a time, each beside the sidecars that started before it.
-        let mut sidecars: i64 = 0;
-        let mut peak_during_init = 0;
-        for container in self.init {
-            let amount = amount_in(&container.requests).unwrap_or(0);
-            let running = sidecars.saturating_add(amount);
-            peak_during_init = peak_during_init.max(running);
-            if container.is_sidecar {
-                sidecars = running;
-            }
-        }
-
-        let mut after_init = sidecars;
-        for requests in self.containers {
-            after_init = after_init.saturating_add(amount_in(requests).unwrap_or(0));
-        }
-
-        let overhead = amount_in(&self.overhead).unwrap_or(0);
-        after_init.max(peak_during_init).saturating_add(overhead)
+        let amount = |requests: &Resources| amount_in(requests).unwrap_or(0);
+        let init = self.init.iter().map(|container| InitContainer {
+            requests: amount(&container.requests),
+            is_sidecar: container.is_sidecar,
+        });
+        let of_containers = peak_request(self.containers.iter().map(amount), init);
+        of_containers.saturating_add(amount(&self.overhead))
     }
 
     /// The same for a resource that few pods ask for. It is `None` for all others.

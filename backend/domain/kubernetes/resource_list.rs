@@ -10,6 +10,7 @@ pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";
 pub const PODS: &str = "pods";
 pub const STORAGE: &str = "ephemeral-storage";
+pub const HUGE_PAGES_PREFIX: &str = "hugepages-";
 
 /// CPU is in millicores, and every other resource in its own units, such as bytes or devices.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +25,17 @@ impl ResourceList {
 
     pub fn set(&mut self, name: &str, amount: i64) {
         self.0.insert(name.to_owned(), amount);
+    }
+
+    /// The huge pages of all sizes together.
+    pub fn huge_page_bytes(&self) -> i64 {
+        let mut bytes: i64 = 0;
+        for (name, amount) in &self.0 {
+            if name.starts_with(HUGE_PAGES_PREFIX) {
+                bytes = bytes.saturating_add(*amount);
+            }
+        }
+        bytes
     }
 
     pub fn is_empty(&self) -> bool {

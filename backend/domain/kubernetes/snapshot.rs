@@ -13,6 +13,7 @@ use crate::domain::base::ids::ObjectId;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::disk::Disk;
 use crate::domain::kubernetes::reference::Reference;
+use crate::domain::kubernetes::resource_list::ResourceList;
 
 /// The taint that cluster-autoscaler puts on a Node that it is about to remove.
 pub const REMOVAL_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
@@ -38,6 +39,12 @@ pub struct Snapshot {
     pub conditions: BTreeMap<String, Condition>,
     pub capacity: Option<Resources>,
     pub allocatable: Option<Resources>,
+    /// Every resource of the capacity, by its name. Earlier releases did not store this.
+    #[serde(skip_serializing_if = "ResourceList::is_empty")]
+    pub capacity_list: ResourceList,
+    /// The same for what is allocatable.
+    #[serde(skip_serializing_if = "ResourceList::is_empty")]
+    pub allocatable_list: ResourceList,
     /// A Node's capacity of `ephemeral-storage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_bytes: Option<i64>,
@@ -92,6 +99,12 @@ pub struct Claim {
     pub required: BTreeMap<String, String>,
     /// How many pods the claim was sized for, including those of DaemonSets.
     pub requested_pods: Option<usize>,
+    /// The taints that its Node gets and keeps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taints: Vec<Taint>,
+    /// The taints that its Node has only until something on it has started.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub startup_taints: Vec<Taint>,
 }
 
 /// A Kubernetes taint.

@@ -10,6 +10,7 @@ use crate::domain::base::text::clean;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::history::autoscaler::Backoff;
 use crate::domain::history::event::Event;
+use crate::domain::kubernetes::cluster_objects::ClusterObject;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
 use crate::domain::kubernetes::sighting::SightingHeader;
@@ -172,10 +173,18 @@ pub enum Content {
     Template(Box<LiveObject>),
     Event(Box<Event>),
     Pod(Box<Pod>),
+    /// Another object that bears on pods, such as a DaemonSet.
+    Other(Box<ClusterObject>),
     /// An installation of a component that advisories know, such as Karpenter.
     Install(Install),
     /// The node groups that cluster-autoscaler's status says it is backing off from.
     Backoffs(Vec<Backoff>),
+}
+
+impl From<ClusterObject> for Content {
+    fn from(object: ClusterObject) -> Self {
+        Self::Other(Box::new(object))
+    }
 }
 
 impl Content {
@@ -187,6 +196,7 @@ impl Content {
             Self::Template(live) => live.name().to_owned(),
             Self::Event(event) => format!("{} on {}", event.reason, event.subject.path()),
             Self::Pod(pod) => format!("{}/{}", pod.namespace, pod.name),
+            Self::Other(object) => object.path(),
             Self::Install(install) => format!("{}/{}", install.namespace, install.name),
             Self::Backoffs(_) => "cluster-autoscaler-status".to_owned(),
         };

@@ -2,7 +2,9 @@
 
 pub mod gate;
 pub mod machine_type;
+pub mod nodes;
 pub mod planner;
+pub mod pods;
 pub mod scenario;
 pub mod view;
 pub mod wording;

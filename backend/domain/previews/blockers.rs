@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::domain::base::ids::NodeId;
-use crate::domain::base::time::{Time, parse_go_duration};
+use crate::domain::kubernetes::pod::is_protected;
 use crate::domain::previews::removal::Removal;
 use crate::domain::previews::view::{Blocker, BlockerKind};
 use crate::domain::templates::fleet::{BlockingPdb, Fleet};
-use crate::domain::templates::fleet_node::{DoNotDisruptPod, FleetNode};
+use crate::domain::templates::fleet_node::FleetNode;
 
 /// A PodDisruptionBudget, as far as a preview needs to know it.
 #[derive(Debug)]
@@ -119,7 +119,7 @@ impl Blockers {
             }
         }
         for protected in &node.holds {
-            if is_protected_at(protected, fleet.now) {
+            if is_protected(&protected.annotation, protected.since, fleet.now) {
                 let detail = format!("The pod has {}", protected.annotation);
                 self.add(node.id, BlockerKind::DoNotDisrupt, &protected.pod, &detail);
             }
@@ -141,21 +141,5 @@ impl Blockers {
 
         let names = self.names_by_node.entry(node).or_default();
         names.push(name.to_owned());
-    }
-}
-
-/// Whether a pod's annotation protects it at a time. The value `true` protects it for good, and a
-/// duration does so for that long after the pod's start.
-fn is_protected_at(pod: &DoNotDisruptPod, now: Time) -> bool {
-    let Some((key, value)) = pod.annotation.split_once('=') else {
-        return false;
-    };
-    match key {
-        "karpenter.sh/do-not-disrupt" => match parse_go_duration(value) {
-            Some(duration) => pod.since.is_none_or(|since| now - since < duration),
-            None => value == "true",
-        },
-        "karpenter.sh/do-not-evict" => value == "true",
-        _ => false,
     }
 }

@@ -70,6 +70,7 @@ impl<'a> Batch<'a> {
                 self.events.add_sighted(id, event, sighting.at);
             }
             Content::Pod(pod) => self.pods.add(sighting, pod),
+            Content::Other(_) => {}
             Content::Template(live) => self.add_template(conn, sighting, live).await?,
             Content::Install(install) => {
                 let present = (!sighting.deleted).then_some(install);

@@ -11,7 +11,7 @@ use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::kubernetes::reference::Reference;
-use crate::domain::kubernetes::snapshot::{self, Condition, Snapshot};
+use crate::domain::kubernetes::snapshot::{self, Condition, Snapshot, Taint};
 use crate::domain::observations::observation::Content;
 
 #[derive(Default, Deserialize)]
@@ -37,6 +37,10 @@ struct Spec {
     requirements: Vec<Requirement>,
     #[serde(deserialize_with = "lenient")]
     resources: Requests,
+    #[serde(deserialize_with = "lenient")]
+    taints: Vec<Taint>,
+    #[serde(deserialize_with = "lenient")]
+    startup_taints: Vec<Taint>,
 }
 
 #[derive(Default, Deserialize)]
@@ -103,12 +107,16 @@ impl WatchedObject for Claim {
             class: node_class.or(machine_template),
             required: required_labels(spec.requirements),
             requested_pods: spec.resources.requests.pods(),
+            taints: spec.taints,
+            startup_taints: spec.startup_taints,
         };
         let snapshot = Snapshot {
             provider_id: status.provider_id.short(),
             conditions: conditions_by_name(status.conditions),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.allocatable(),
+            capacity_list: status.capacity.list(),
+            allocatable_list: status.allocatable.list(),
             claim: Some(claim),
             ..metadata.into_snapshot()
         };

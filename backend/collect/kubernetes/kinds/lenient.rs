@@ -48,6 +48,36 @@ impl Text {
     }
 }
 
+/// A short text in a field whose type the API server checks. Unlike [`Text`], it must be a string,
+/// so that a wrong type in a user's file is an error.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+pub struct Word(pub String);
+
+impl From<String> for Word {
+    fn from(text: String) -> Self {
+        Self(clean(&text, MAX_NAME_LENGTH))
+    }
+}
+
+impl Word {
+    pub fn is(&self, text: &str) -> bool {
+        self.0 == text
+    }
+
+    pub fn unless_empty(self) -> Option<String> {
+        if self.0.is_empty() {
+            None
+        } else {
+            Some(self.0)
+        }
+    }
+
+    pub fn all(words: Vec<Self>) -> Vec<String> {
+        words.into_iter().map(|word| word.0).collect()
+    }
+}
+
 /// A time. One that is not plausible is absent.
 #[derive(Clone, Copy, Default)]
 pub struct Timestamp(Option<Time>);

@@ -75,6 +75,8 @@ impl WatchedObject for Node {
                 .collect(),
             capacity: status.capacity.resources(),
             allocatable: status.allocatable.allocatable(),
+            capacity_list: status.capacity.list(),
+            allocatable_list: status.allocatable.list(),
             storage_bytes: status.capacity.storage_bytes(),
             registered_cards: registered_cards(&metadata),
             system,

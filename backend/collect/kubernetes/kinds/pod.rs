@@ -1,19 +1,21 @@
-//! Reads a Pod. Its environment and arguments, which can hold secrets, have no field here, so they
-//! are skipped as the reply is read.
+//! Reads a Pod, or a template of one.
+
+use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::collect::kubernetes::kinds::condition::RawCondition;
 use crate::collect::kubernetes::kinds::lenient::{Text, Timestamp};
 use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
-use crate::collect::kubernetes::kinds::pod_requests::{Container, Granted, PodRequests, Requests};
+use crate::collect::kubernetes::kinds::pod_requests::{Granted, PodRequests, Requests};
+use crate::collect::kubernetes::kinds::pod_spec::Spec;
 use crate::collect::kubernetes::kinds::quantities::Quantities;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::Time;
+use crate::domain::kubernetes::cluster_objects::VolumeClaim;
 use crate::domain::kubernetes::pod;
-use crate::domain::kubernetes::snapshot::{Condition, Resources};
+use crate::domain::kubernetes::snapshot::Condition;
 use crate::domain::observations::observation::Content;
 
 /// Each annotation with which a pod keeps its node from being removed, and the one value with which
@@ -35,20 +37,10 @@ pub struct Pod {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
-    node_name: Text,
-    containers: Option<Vec<Container>>,
-    init_containers: Option<Vec<Container>>,
-    overhead: Quantities,
-    /// The requests of the pod as a whole.
-    resources: Requests,
-    resource_claims: Option<Vec<IgnoredAny>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Text,
+    /// The node on which the scheduler is making room for the pod.
+    nominated_node_name: Text,
     start_time: Timestamp,
     conditions: Option<Vec<RawCondition>>,
     container_statuses: Option<Vec<ContainerStatus>>,
@@ -87,21 +79,49 @@ impl WatchedObject for Pod {
     }
 
     fn into_content(self) -> Option<Content> {
+        let created_at = self.metadata.creation_timestamp.get()?;
+        Some(Content::Pod(Box::new(self.read(created_at))))
+    }
+}
+
+impl Pod {
+    /// The claims that Kubernetes makes for the pod's generic ephemeral volumes.
+    pub fn ephemeral_claims(&self) -> Vec<VolumeClaim> {
+        let mut claims = Vec::new();
+        for volume in &self.spec.volumes {
+            claims.extend(volume.ephemeral_claim(&self.metadata.namespace, &self.metadata.name));
+        }
+        claims
+    }
+
+    pub fn read(self, created_at: Time) -> pod::Pod {
         let Self {
             metadata,
-            spec,
+            mut spec,
             mut status,
         } = self;
-        let created_at = metadata.creation_timestamp.get()?;
         let conditions = Conditions::read(status.conditions.take());
+
+        let requests = requests(&spec, &status, &conditions);
+        let reserved = requests.reserved();
+        let charged = requests.charged(&reserved);
+        let node_name = std::mem::take(&mut spec.node_name).short();
+        let volumes = spec.volumes.iter();
+        let volume_claims = volumes.filter_map(|volume| volume.claim_name(&metadata.name));
+        let volume_claims = volume_claims.collect();
+        let spec = spec.read(&metadata, reserved);
+        let has_place = node_name.is_some() || status.nominated_node_name.get().is_some();
 
         let mut pod = pod::Pod {
             created_at,
-            requests: reserved(&spec, &status, &conditions),
-            claims_devices: spec
-                .resource_claims
-                .is_some_and(|claims| !claims.is_empty()),
-            node_name: spec.node_name.short(),
+            requests: charged,
+            claims_devices: spec.constraints.claims_devices,
+            spec: Arc::new(spec),
+            volume_claims,
+            node_name,
+            is_terminating: metadata.deletion_timestamp.get().is_some(),
+            is_unready: conditions.is_unready(),
+            is_unschedulable: !has_place && conditions.is_unschedulable(),
             do_not_disrupt: blocking_annotation(&metadata),
             disruption: conditions.disruption_reason(),
             // Fargate bills by the size that it has provisioned for the pod.
@@ -126,12 +146,12 @@ impl WatchedObject for Pod {
         pod.name = metadata.name;
         pod.generate_name = metadata.generate_name;
         pod.labels = metadata.labels.unwrap_or_default();
-        Some(Content::Pod(Box::new(pod)))
+        pod
     }
 }
 
-/// What the scheduler reserves for the pod.
-fn reserved(spec: &Spec, status: &Status, conditions: &Conditions) -> Resources {
+/// What the pod asks for, with what the kubelet has granted of that.
+fn requests<'a>(spec: &'a Spec, status: &'a Status, conditions: &Conditions) -> PodRequests<'a> {
     let of_containers = status.container_statuses.iter().flatten();
     let of_init_containers = status.init_container_statuses.iter().flatten();
     let statuses = of_containers.chain(of_init_containers);
@@ -145,15 +165,11 @@ fn reserved(spec: &Spec, status: &Status, conditions: &Conditions) -> Resources 
     }
 
     let resize_state = conditions.pending_resize_reason().or(status.resize.get());
-    let requests = PodRequests {
-        containers: spec.containers.as_deref().unwrap_or_default(),
-        init_containers: spec.init_containers.as_deref().unwrap_or_default(),
-        of_pod: &spec.resources.requests,
-        overhead: &spec.overhead,
+    PodRequests {
         granted,
         is_resize_refused: resize_state == Some("Infeasible"),
-    };
-    requests.reserved()
+        ..spec.requests()
+    }
 }
 
 impl ContainerStatus {
@@ -204,6 +220,16 @@ impl Conditions {
 
     fn scheduled_at(&self) -> Option<Time> {
         self.get("PodScheduled")?.since
+    }
+
+    fn is_unschedulable(&self) -> bool {
+        let scheduled = self.get("PodScheduled");
+        scheduled.is_some_and(|condition| condition.reason.as_deref() == Some("Unschedulable"))
+    }
+
+    fn is_unready(&self) -> bool {
+        let ready = self.get("Ready");
+        ready.is_some_and(|condition| condition.holds == Some(false))
     }
 
     /// Why the kubelet has not carried out a resize, if it has not.

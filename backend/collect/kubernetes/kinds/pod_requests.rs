@@ -1,10 +1,15 @@
 //! Reads what the scheduler reserves for a pod, from its spec and its containers' statuses.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use crate::collect::kubernetes::kinds::lenient::Text;
+use crate::collect::kubernetes::kinds::ports::Port;
 use crate::collect::kubernetes::kinds::quantities::Quantities;
-use crate::domain::kubernetes::pod::{InitContainer, effective_requests};
+use crate::domain::kubernetes::pod::{InitContainer, effective_requests, peak_request};
+use crate::domain::kubernetes::pod_spec::ContainerSize;
+use crate::domain::kubernetes::resource_list::{CPU, MEMORY, ResourceList};
 use crate::domain::kubernetes::snapshot::Resources;
 
 #[derive(Default, Deserialize)]
@@ -13,12 +18,43 @@ pub struct Container {
     name: Text,
     resources: Requests,
     restart_policy: Text,
+    pub ports: Vec<Port>,
+}
+
+impl Container {
+    /// Whether it keeps running, if it is an init container.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy.get() == Some("Always")
+    }
+
+    pub fn size(&self) -> ContainerSize {
+        ContainerSize {
+            name: self.name.get().unwrap_or_default().to_owned(),
+            requests: self.resources.requests.list(),
+            limits: self.resources.limits.list(),
+            is_sidecar: self.is_sidecar(),
+        }
+    }
+
+    /// A limit stands in for a missing request. The API server does that for a Pod, but not for a
+    /// template.
+    fn asks_for(&self, resource: &str) -> Option<i64> {
+        let Requests { requests, limits } = &self.resources;
+        requests.amount(resource).or(limits.amount(resource))
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Requests {
     pub requests: Quantities,
+    limits: Quantities,
+}
+
+impl Requests {
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.requests.names().chain(self.limits.names())
+    }
 }
 
 /// What the kubelet has set aside for a container, or for the pod as a whole. It differs from the
@@ -37,7 +73,7 @@ pub struct PodRequests<'a> {
     pub containers: &'a [Container],
     pub init_containers: &'a [Container],
     /// The requests of the pod as a whole.
-    pub of_pod: &'a Quantities,
+    pub of_pod: &'a Requests,
     pub overhead: &'a Quantities,
     pub granted: Vec<Granted<'a>>,
     /// Whether the kubelet has refused a resize for good.
@@ -45,78 +81,102 @@ pub struct PodRequests<'a> {
 }
 
 impl PodRequests<'_> {
-    /// What the scheduler reserves. Huge pages are a part of the machine's memory, and count as
-    /// such.
-    pub fn reserved(&self) -> Resources {
-        let of_containers = self.effective(|container| {
-            self.reserved_for(container.name.get(), &container.resources.requests)
-        });
+    /// What the scheduler reserves of every resource.
+    pub fn reserved(&self) -> ResourceList {
+        let mut names: BTreeSet<&str> = self.of_pod.names().collect();
+        names.extend(self.overhead.names());
+        names.extend([CPU, MEMORY]);
+        for container in self.all_containers() {
+            names.extend(container.resources.names());
+        }
 
-        // What the pod requests as a whole counts in place of what its containers request.
-        let of_pod = match self.of_pod.resources() {
-            Some(_) => self.reserved_for(None, self.of_pod),
-            None => Resources::default(),
-        };
-        let without_overhead = Resources {
-            cpu_millis: of_pod.cpu_millis.or(of_containers.cpu_millis),
-            memory_bytes: of_pod.memory_bytes.or(of_containers.memory_bytes),
-            ..of_containers
-        };
-        let huge_pages = Resources {
-            memory_bytes: self.huge_page_bytes(),
-            ..Resources::default()
-        };
-
-        let overhead = self.overhead.resources().unwrap_or_default();
-        effective_requests(&[without_overhead, huge_pages], &[], overhead)
+        let mut reserved = ResourceList::default();
+        for name in names {
+            // What the pod requests as a whole counts in place of what its containers request.
+            let amount = match self.asked_by_pod(name) {
+                Some(asked) => self.during_resize(None, name, asked),
+                None => self.of_containers(name),
+            };
+            let amount = amount.saturating_add(self.overhead.amount(name).unwrap_or(0));
+            if amount > 0 {
+                reserved.set(name, amount);
+            }
+        }
+        reserved
     }
 
-    fn huge_page_bytes(&self) -> Option<i64> {
-        let of_containers = self.effective(|container| Resources {
-            memory_bytes: container.resources.requests.huge_page_bytes(),
-            ..Resources::default()
-        });
-        self.of_pod.huge_page_bytes().or(of_containers.memory_bytes)
-    }
-
-    /// The most that the containers need at any one time.
-    fn effective(&self, requests_of: impl Fn(&Container) -> Resources) -> Resources {
-        let containers: Vec<_> = self.containers.iter().map(&requests_of).collect();
+    /// The part of what is `reserved` by which a node's cost is split. Huge pages are a part of the
+    /// machine's memory, and count as such.
+    pub fn charged(&self, reserved: &ResourceList) -> Resources {
+        let requests_of =
+            |container: &Container| container.resources.requests.resources().unwrap_or_default();
+        let containers: Vec<_> = self.containers.iter().map(requests_of).collect();
         let mut init_containers = Vec::new();
         for container in self.init_containers {
             init_containers.push(InitContainer {
                 requests: requests_of(container),
-                is_sidecar: container.restart_policy.get() == Some("Always"),
+                is_sidecar: container.is_sidecar(),
             });
         }
-        effective_requests(&containers, &init_containers, Resources::default())
+        let overhead = self.overhead.resources().unwrap_or_default();
+
+        let memory_bytes = reserved
+            .get(MEMORY)
+            .saturating_add(reserved.huge_page_bytes());
+        Resources {
+            cpu_millis: Some(reserved.get(CPU)),
+            memory_bytes: Some(memory_bytes),
+            ..effective_requests(&containers, &init_containers, overhead)
+        }
+    }
+
+    fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().chain(self.init_containers)
+    }
+
+    /// The pod's own limit stands in for its request only if no container asks for the resource.
+    fn asked_by_pod(&self, resource: &str) -> Option<i64> {
+        if let Some(request) = self.of_pod.requests.amount(resource) {
+            return Some(request);
+        }
+        let limit = self.of_pod.limits.amount(resource)?;
+        let mut containers = self.all_containers();
+        if containers.any(|container| container.asks_for(resource).is_some()) {
+            return None;
+        }
+        Some(limit)
+    }
+
+    fn of_containers(&self, resource: &str) -> i64 {
+        let amount = |container: &Container| {
+            let asked = container.asks_for(resource).unwrap_or(0);
+            self.during_resize(container.name.get(), resource, asked)
+        };
+        let init = self.init_containers.iter().map(|container| InitContainer {
+            requests: amount(container),
+            is_sidecar: container.is_sidecar(),
+        });
+        peak_request(self.containers.iter().map(amount), init)
     }
 
     /// During a resize, the scheduler reserves the largest of what was asked for, accepted and
     /// given. What was asked for does not count if the kubelet has refused it.
-    fn reserved_for(&self, container: Option<&str>, asked: &Quantities) -> Resources {
-        let asked = asked.resources().unwrap_or_default();
+    fn during_resize(&self, container: Option<&str>, resource: &str, asked: i64) -> i64 {
+        let can_be_resized = resource == CPU || resource == MEMORY;
         let granted = self
             .granted
             .iter()
             .find(|granted| granted.container == container);
-        let Some(granted) = granted else {
+        let (true, Some(granted)) = (can_be_resized, granted) else {
             return asked;
         };
 
-        let given = granted.given.resources().unwrap_or_default();
-        let accepted = granted.accepted.resources().unwrap_or_default();
-        let mut cpu_millis = given.cpu_millis.max(accepted.cpu_millis);
-        let mut memory_bytes = given.memory_bytes.max(accepted.memory_bytes);
-        if !self.is_resize_refused {
-            cpu_millis = cpu_millis.max(asked.cpu_millis);
-            memory_bytes = memory_bytes.max(asked.memory_bytes);
-        }
-        // Only CPU and memory can be resized.
-        Resources {
-            cpu_millis,
-            memory_bytes,
-            ..asked
+        let given = granted.given.amount(resource).unwrap_or(0);
+        let accepted = granted.accepted.amount(resource).unwrap_or(0);
+        if self.is_resize_refused {
+            given.max(accepted)
+        } else {
+            given.max(accepted).max(asked)
         }
     }
 }
@@ -143,6 +203,10 @@ mod tests {
             Some(_) => Quantities::default(),
             None => cores(wanted),
         };
+        let of_pod = Requests {
+            requests: of_pod,
+            ..Requests::default()
+        };
         let two_cores = cores("2");
         let requests = PodRequests {
             containers: &[serde_json::from_value(spec).unwrap()],
@@ -156,7 +220,7 @@ mod tests {
             }],
             is_resize_refused,
         };
-        requests.reserved().cpu_millis.unwrap() / 1_000
+        requests.reserved().get(CPU) / 1_000
     }
 
     #[test]

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::collect::kubernetes::kinds::lenient::lenient;
 use crate::domain::kubernetes::gpu_devices::GpuDevices;
 use crate::domain::kubernetes::quantity;
+use crate::domain::kubernetes::resource_list::{self, ResourceList};
 use crate::domain::kubernetes::snapshot::Resources;
 
 #[derive(Default, Deserialize)]
@@ -42,18 +43,29 @@ impl Quantities {
     pub fn allocatable(&self) -> Option<Resources> {
         let mut resources = self.resources()?;
         if let Some(memory) = &mut resources.memory_bytes {
-            *memory = memory.saturating_add(self.huge_page_bytes().unwrap_or(0));
+            *memory = memory.saturating_add(self.list().huge_page_bytes());
         }
         Some(resources)
     }
 
-    /// The huge pages of all sizes together. Returns `None` if the list names none.
-    pub fn huge_page_bytes(&self) -> Option<i64> {
-        self.by_name
-            .keys()
-            .filter(|name| name.starts_with("hugepages-"))
-            .filter_map(|name| self.read(name, quantity::units))
-            .reduce(i64::saturating_add)
+    /// Every resource of which there is some.
+    pub fn list(&self) -> ResourceList {
+        let mut list = ResourceList::default();
+        for name in self.names() {
+            if let Some(amount @ 1..) = self.amount(name) {
+                list.set(name, amount);
+            }
+        }
+        list
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
+    /// The amount of one resource, in the units of a [`ResourceList`].
+    pub fn amount(&self, name: &str) -> Option<i64> {
+        self.read(name, |text| resource_list::amount(name, text))
     }
 
     pub fn storage_bytes(&self) -> Option<i64> {
@@ -64,7 +76,7 @@ impl Quantities {
         self.read("pods", quantity::units)?.try_into().ok()
     }
 
-    fn read(&self, name: &str, parse: fn(&str) -> Option<i64>) -> Option<i64> {
+    fn read(&self, name: &str, parse: impl Fn(&str) -> Option<i64>) -> Option<i64> {
         match self.by_name.get(name)? {
             Value::String(text) => parse(text),
             // A custom resource may give a quantity as a number.
