@@ -2,11 +2,13 @@
 
 mod access;
 mod admin;
+mod api_client;
 mod backup;
 mod database;
 mod demo;
 mod endpoints;
 mod new_file;
+mod output;
 mod serve;
 mod server;
 mod template;

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::cli::template::files::{finding_line, require_text, write_output};
+use crate::cli::output::write_output;
+use crate::cli::template::files::{finding_line, require_text};
 use crate::domain::base::invalid::Invalid;
 use crate::domain::templates::conversion::convert;
 use crate::domain::templates::conversion::options::{ApiVersion, Supplied};

@@ -1,7 +1,7 @@
-//! Reads the files that the template commands are given, and writes their output.
+//! Reads the files that the template commands are given, and words what is found in them.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -43,11 +43,6 @@ pub fn require_text(path: &Path) -> Result<String> {
         Some(_) => anyhow!("{}: {fault}", path.display()),
         None => anyhow!("{fault}"),
     })
-}
-
-/// Writes to standard output. Unlike `print!`, it does not panic when the reader has gone.
-pub fn write_output(text: &str) -> Result<()> {
-    Ok(io::stdout().write_all(text.as_bytes())?)
 }
 
 /// A finding as `FILE:LINE: LEVEL: MESSAGE`, which editors and CI systems turn into a link.

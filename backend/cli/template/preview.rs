@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Result;
 use clap::ValueEnum;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use crate::cli::api_client;
 use crate::cli::endpoints::base_url;
-use crate::cli::template::files::{require_text, write_output};
+use crate::cli::output::write_output;
+use crate::cli::template::files::require_text;
 use crate::cli::template::preview_report::{self, Markup};
 use crate::collect::fetch::join;
 use crate::domain::base::text;
@@ -20,7 +20,6 @@ use crate::domain::previews::view::Preview;
 
 /// The exit code of a preview that replaces more nodes than allowed.
 const TOO_MANY_REPLACED: u8 = 3;
-const LONGEST_WAIT: Duration = Duration::from_mins(5);
 const LONGEST_MESSAGE: usize = 2_000;
 
 #[derive(clap::Args)]
@@ -58,8 +57,7 @@ enum Output {
 
 pub async fn run(args: &Args) -> Result<ExitCode> {
     let reply = ask_server(args).await?;
-    let preview = Preview::deserialize(&reply)
-        .context("the reply cannot be read; use the server's release of nodeledger")?;
+    let preview: Preview = api_client::read(&reply)?;
 
     let link = join(&args.server, ["previews", &preview.id.to_string()]);
     let report = match args.output {
@@ -72,10 +70,6 @@ pub async fn run(args: &Args) -> Result<ExitCode> {
 }
 
 async fn ask_server(args: &Args) -> Result<Value> {
-    let server = &args.server;
-    let token = std::env::var("NODELEDGER_TOKEN").context(
-        "set NODELEDGER_TOKEN to an API token; `nodeledger token create NAME` makes one",
-    )?;
     let body = json!({
         "cluster": args.cluster,
         "source": require_text(&args.file)?,
@@ -83,28 +77,7 @@ async fn ask_server(args: &Args) -> Result<Value> {
         // What is printed ends up in pull requests and logs, whatever the token may see.
         "hide_secrets": true,
     });
-
-    let response = reqwest::Client::new()
-        .post(join(server, ["api", "v1", "previews"]))
-        .bearer_auth(token.trim())
-        .json(&body)
-        .timeout(LONGEST_WAIT)
-        .send()
-        .await
-        .map_err(|error| anyhow!("cannot reach {server}: {}", text::root_cause(&error)))?;
-
-    let status = response.status();
-    let Ok(reply) = response.json::<Value>().await else {
-        bail!("{server} answered {status}, and not as nodeledger does");
-    };
-    if !status.is_success() {
-        let detail = reply["detail"].as_str().unwrap_or_default();
-        bail!(
-            "the server answered {status}: {}",
-            text::clean(detail, LONGEST_MESSAGE)
-        );
-    }
-    Ok(reply)
+    api_client::post(&args.server, "previews", &body).await
 }
 
 fn exit_code(preview: &Preview, max_replaced: Option<usize>) -> ExitCode {

@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 
-use crate::cli::template::files::{finding_line, read_text, require_text, write_output};
+use crate::cli::output::write_output;
+use crate::cli::template::files::{finding_line, read_text, require_text};
 use crate::domain::base::text::count;
 use crate::domain::base::version::Version;
 use crate::domain::templates::check::{Target, Validation, validate_together};
