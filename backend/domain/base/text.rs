@@ -21,6 +21,13 @@ pub fn decoder(file: impl Read) -> impl Read {
 
 /// Decodes a whole file with [`decoder`], or names the first line that is not text.
 pub fn decode(file: &[u8]) -> Result<Cow<'_, str>, Invalid> {
+    // A dump of a cluster has hundreds of megabytes, and plain UTF-8 needs no copy.
+    if let Ok(text) = str::from_utf8(file)
+        && !text.contains('\0')
+    {
+        return Ok(Cow::Borrowed(text.strip_prefix('\u{feff}').unwrap_or(text)));
+    }
+
     let mut decoded = Vec::with_capacity(file.len());
     decoder(file)
         .read_to_end(&mut decoded)

@@ -68,7 +68,8 @@ fn clean_metadata(metadata: &Value) -> Value {
     cleaned
 }
 
-fn drop_nulls(value: &mut Value) {
+/// Takes out the fields that are null, which an API server reads as absent.
+pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());

@@ -106,6 +106,9 @@ pub trait Shape {
 
     /// Limits how many items a list may have.
     fn sized(self, items: RangeInclusive<usize>) -> Value;
+
+    /// Limits how many characters a text may have.
+    fn up_to(self, characters: usize) -> Value;
 }
 
 impl Shape for Value {
@@ -117,6 +120,11 @@ impl Shape for Value {
     fn sized(mut self, items: RangeInclusive<usize>) -> Value {
         self["minItems"] = json!(items.start());
         self["maxItems"] = json!(items.end());
+        self
+    }
+
+    fn up_to(mut self, characters: usize) -> Value {
+        self["maxLength"] = json!(characters);
         self
     }
 }

@@ -20,6 +20,7 @@ use crate::domain::base::plain_words::fault_of;
 use crate::domain::base::time;
 use crate::domain::kubernetes::cluster_objects::{self, ClusterObjects};
 use crate::domain::kubernetes::snapshot::Snapshot;
+use crate::domain::manifests::manifest::drop_nulls;
 use crate::domain::observations::observation::Content;
 use crate::domain::plans::pods;
 use crate::domain::plans::scenario::PodGroup;
@@ -95,16 +96,4 @@ fn read<Object: DeserializeOwned>(manifest: &Value) -> Result<Object, Invalid> {
     let object = serde_path_to_error::deserialize(&manifest).map_err(|error| fault_of(&error))?;
     manifest_checks::check(&manifest)?;
     Ok(object)
-}
-
-/// Helm prints a key with no value for much that is not set, and Kubernetes reads that as absent.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(drop_nulls);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }

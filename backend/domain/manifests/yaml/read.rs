@@ -20,6 +20,9 @@ const MAX_DEPTH: usize = 64;
 /// What all aliases together may expand to, as bytes of JSON.
 const MAX_EXPANSION: usize = 1 << 20;
 
+/// The most text that one object of a stream may take. An API server stores at most 1.5 MiB.
+pub const MAX_OBJECT_BYTES: usize = 16 << 20;
+
 /// The anchor id that the parser gives a value without an anchor.
 const NO_ANCHOR: usize = 0;
 
@@ -82,17 +85,26 @@ impl Place {
         }
         place.line
     }
+
+    /// Like [`line_of`](Self::line_of), for a field as a message names it, such as
+    /// `spec.containers[0].resources.limits.nvidia.com/gpu`.
+    pub fn line_of_name(&self, name: &str) -> u64 {
+        let name = name.trim_start_matches(['.', '[', ']', '\'']);
+        // A key may have dots, so the longest one that fits is meant. It sorts after the others.
+        for (key, child) in self.children.iter().rev() {
+            if let Some(rest) = name.strip_prefix(key.as_str())
+                && (rest.is_empty() || rest.starts_with(['.', '[', ']', '\'']))
+            {
+                return child.line_of_name(rest);
+            }
+        }
+        self.line
+    }
 }
 
 /// Reads the documents of a text, and leaves out the empty ones.
 pub fn read(text: &str) -> Result<Vec<Parsed>, Invalid> {
-    let mut reader = Reader {
-        text,
-        events: Parser::new_from_str(text),
-        anchors: HashMap::new(),
-        expansion: 0,
-        last_end: 0,
-    };
+    let mut reader = Reader::of(text, Parser::new_from_str(text));
 
     let mut roots = Vec::new();
     let mut starts = Vec::new();
@@ -125,6 +137,51 @@ pub fn read(text: &str) -> Result<Vec<Parsed>, Invalid> {
     Ok(documents)
 }
 
+/// Takes what [`stream`] reads.
+pub trait ItemSink {
+    /// Gets each item as soon as it is read, and returns it if it is to stay in its list.
+    fn offer(&mut self, item: Node) -> Result<Option<Node>, Invalid>;
+
+    /// Gets each document, with the items that have stayed.
+    fn document(&mut self, document: Node) -> Result<(), Invalid>;
+}
+
+/// Reads a text of any size, and holds only one document or item at a time. The items are those of
+/// a document that is a list, or of its field `items`.
+pub fn stream(text: &str, sink: &mut impl ItemSink) -> Result<(), Invalid> {
+    let mut reader = Reader::of(text, Parser::new_from_str(text));
+    while let Some(token) = reader.next_token()? {
+        if !matches!(token.event, Event::DocumentStart { .. }) {
+            continue;
+        }
+        reader.anchors.clear();
+        let first = reader.require_token()?;
+        reader.object_start = Some(first.range().start);
+
+        let document = if matches!(first.event, Event::MappingStart { .. }) {
+            let mut place = Place::at(first.line(), BTreeMap::new());
+            let value = reader.map_with(&mut place, 1, |reader, name| {
+                let first = reader.require_token()?;
+                match name {
+                    "items" => reader.offer_items(first, sink),
+                    _ => reader.node(first, 1),
+                }
+            })?;
+            Node { value, place }
+        } else {
+            reader.offer_items(first, sink)?
+        };
+        sink.document(document)?;
+    }
+    Ok(())
+}
+
+/// The fault of an object that is longer than [`MAX_OBJECT_BYTES`].
+pub fn too_long(line: u64) -> Invalid {
+    let mebibytes = MAX_OBJECT_BYTES >> 20;
+    Invalid::new(format!("One object may have at most {mebibytes} MiB.")).on_line(line)
+}
+
 /// Reads a text that is known to have one document. It returns `None` if the text cannot be read.
 pub(super) fn read_one(text: &str) -> Option<Parsed> {
     read(text).ok()?.pop()
@@ -148,6 +205,10 @@ impl Token<'_> {
         self.span.byte_range().unwrap_or_default()
     }
 
+    fn line(&self) -> u64 {
+        self.span.start.line() as u64
+    }
+
     fn is_merge_key(&self) -> bool {
         matches!(
             &self.event,
@@ -157,9 +218,9 @@ impl Token<'_> {
 }
 
 /// A value that has been read, with its place.
-struct Node {
-    value: Value,
-    place: Place,
+pub struct Node {
+    pub value: Value,
+    pub place: Place,
 }
 
 /// A value that has an anchor, and so can be repeated by an alias.
@@ -177,12 +238,25 @@ struct Reader<'a, Events> {
     expansion: usize,
     /// Where the last value or key that was read ends.
     last_end: usize,
+    /// In a stream, where the text begins whose values are being held.
+    object_start: Option<usize>,
 }
 
 impl<'a, Events> Reader<'a, Events>
 where
     Events: Iterator<Item = Result<(Event<'a>, Span), ScanError>>,
 {
+    fn of(text: &'a str, events: Events) -> Self {
+        Self {
+            text,
+            events,
+            anchors: HashMap::new(),
+            expansion: 0,
+            last_end: 0,
+            object_start: None,
+        }
+    }
+
     /// The next event that bears on a value, or `None` at the end of the text.
     fn next_token(&mut self) -> Result<Option<Token<'a>>, Invalid> {
         for parsed in &mut self.events {
@@ -207,8 +281,13 @@ where
     /// Reads the whole value that starts with `first`. `depth` counts the maps and lists around it.
     fn node(&mut self, first: Token<'a>, depth: usize) -> Result<Node, Invalid> {
         let range = first.range();
+        if let Some(object_start) = self.object_start
+            && range.start > object_start + MAX_OBJECT_BYTES
+        {
+            return Err(too_long(first.line()));
+        }
         let mut place = Place {
-            line: first.span.start.line() as u64,
+            line: first.line(),
             start: range.start,
             end: range.end,
             ..Place::default()
@@ -339,7 +418,38 @@ where
         Ok(items.into())
     }
 
+    /// Reads the value that starts with `first`. If it is a list, it keeps only the items that the
+    /// sink gives back.
+    fn offer_items(&mut self, first: Token<'a>, sink: &mut impl ItemSink) -> Result<Node, Invalid> {
+        if !matches!(first.event, Event::SequenceStart { .. }) {
+            return self.node(first, 1);
+        }
+        let mut place = Place::at(first.line(), BTreeMap::new());
+        let mut kept = Vec::new();
+        while let Some(token) = self.next_entry(&mut place)? {
+            let item = self.node(token, 2)?;
+            if let Some(item) = sink.offer(item)? {
+                place.children.insert(kept.len().to_string(), item.place);
+                kept.push(item.value);
+            } else if kept.is_empty() {
+                self.object_start = Some(self.last_end);
+            }
+        }
+        let value = kept.into();
+        Ok(Node { value, place })
+    }
+
     fn map(&mut self, place: &mut Place, depth: usize) -> Result<Value, Invalid> {
+        self.map_with(place, depth, |reader, _| reader.next_node(depth))
+    }
+
+    /// Reads a map. `read_entry` is given each key, and reads its value.
+    fn map_with(
+        &mut self,
+        place: &mut Place,
+        depth: usize,
+        mut read_entry: impl FnMut(&mut Self, &str) -> Result<Node, Invalid>,
+    ) -> Result<Value, Invalid> {
         let mut fields = Map::new();
         let mut to_merge = Vec::new();
         while let Some(token) = self.next_entry(place)? {
@@ -347,7 +457,7 @@ where
             let key = self.node(token, depth)?;
             let name = key_text(key.value, key.place.line)?;
 
-            let mut entry = self.next_node(depth)?;
+            let mut entry = read_entry(self, &name)?;
             entry.place.line = key.place.line;
             entry.place.key = key.place.start..key.place.end;
             place.end = entry.place.end.max(key.place.end);

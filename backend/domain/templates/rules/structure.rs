@@ -96,7 +96,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn check_value(&mut self, schema: &Value, field: &Field) {
-        if self.findings.is_unknown(field) {
+        if schema.is_null() || self.findings.is_unknown(field) {
             return;
         }
 
