@@ -1,4 +1,4 @@
-//! Reads the outside world: Kubernetes clusters, clouds and the sign-in provider.
+//! Reads the outside world: Kubernetes clusters, clouds, users' files and the sign-in provider.
 //!
 //! This layer turns what it reads into the types of `domain`, such as observations and price
 //! lists. It never touches the database.
@@ -8,4 +8,5 @@ pub mod demo;
 pub mod fetch;
 pub mod kubernetes;
 pub mod oidc;
+pub mod plans;
 pub mod refusal;

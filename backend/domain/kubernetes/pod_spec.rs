@@ -30,3 +30,11 @@ pub struct ContainerSize {
     /// Whether it is an init container that keeps running.
     pub is_sidecar: bool,
 }
+
+impl PodSpec {
+    /// The containers that run for as long as the pod does.
+    pub fn lasting_containers(&self) -> Vec<ContainerSize> {
+        let sidecars = self.init_containers.iter().filter(|own| own.is_sidecar);
+        self.containers.iter().chain(sidecars).cloned().collect()
+    }
+}

@@ -1,10 +1,13 @@
 //! The planner, which works out what Karpenter would do with a cluster's pods.
 
+mod admission;
+pub mod change;
 pub mod gate;
 pub mod machine_type;
 pub mod nodes;
 pub mod planner;
 pub mod pods;
+pub mod replicas;
 pub mod scenario;
 pub mod view;
 pub mod wording;

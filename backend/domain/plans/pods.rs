@@ -15,6 +15,7 @@ pub fn group_of(pod: &Pod, now: Time) -> PodGroup {
         role: role_of(pod.owner_kind.as_deref()),
         labels: Arc::new(pod.labels.clone()),
         constraints: Arc::new(pod.spec.constraints.clone()),
+        containers: Arc::new(pod.spec.lasting_containers()),
         volume_claims: pod.volume_claims.clone(),
         node: pod.node_name.clone(),
         count: u32::from(pod.finished_at.is_none()),

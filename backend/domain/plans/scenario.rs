@@ -11,6 +11,7 @@ use crate::domain::base::time::Time;
 use crate::domain::base::version::Version;
 use crate::domain::kubernetes::cluster_objects::ClusterObjects;
 use crate::domain::kubernetes::constraints::Constraints;
+use crate::domain::kubernetes::pod_spec::ContainerSize;
 use crate::domain::kubernetes::resource_list::ResourceList;
 use crate::domain::kubernetes::selector::Labels;
 use crate::domain::kubernetes::snapshot::Taint;
@@ -79,6 +80,9 @@ pub struct PodGroup {
     /// Equal labels and constraints should be shared, since the planner then reads them only once.
     pub labels: Arc<Labels>,
     pub constraints: Arc<Constraints>,
+    /// Their containers and sidecars, which the planner does not read. By these, a change to their
+    /// workload tells what admission has added from what the user has edited.
+    pub containers: Arc<Vec<ContainerSize>>,
     /// The names of the PersistentVolumeClaims that each of the pods mounts.
     pub volume_claims: Vec<String>,
     /// The name of their node. Pending pods have none.
