@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::domain::manifests::field::Field;
+use crate::domain::scheduling::type_name::TypeName;
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 const INSTANCE_FAMILY: &str = "karpenter.k8s.aws/instance-family";
@@ -177,29 +178,19 @@ impl Requirement {
 /// generation `6`.
 pub fn labels_of_type(instance_type: &str) -> BTreeMap<String, String> {
     let mut labels = BTreeMap::new();
-    let Some((family, size)) = instance_type.split_once('.') else {
+    let Some(name) = TypeName::parse(instance_type) else {
         return labels;
     };
 
-    let category: String = family
-        .chars()
-        .take_while(char::is_ascii_lowercase)
-        .collect();
-    let from_generation = match family.rsplit_once("tb") {
-        // A high-memory family, such as `u-6tb1`, has its generation after its terabytes.
-        Some((_, after_memory)) if family.contains('-') => after_memory,
-        _ => &family[category.len()..],
-    };
-    let generation: String = from_generation
-        .chars()
-        .take_while(char::is_ascii_digit)
-        .collect();
-
     for domain in ["karpenter.k8s.aws", "eks.amazonaws.com"] {
-        labels.insert(format!("{domain}/instance-family"), family.to_owned());
-        labels.insert(format!("{domain}/instance-size"), size.to_owned());
-        labels.insert(format!("{domain}/instance-category"), category.clone());
-        labels.insert(format!("{domain}/instance-generation"), generation.clone());
+        for (part, value) in [
+            ("family", name.family),
+            ("size", name.size),
+            ("category", name.category),
+            ("generation", name.generation),
+        ] {
+            labels.insert(format!("{domain}/instance-{part}"), value.to_owned());
+        }
     }
     labels
 }
