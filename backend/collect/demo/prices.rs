@@ -116,8 +116,7 @@ fn instance_type(cluster: &Cluster, machine: &Machine) -> InstanceType {
         memory_mib: Some(machine.memory_gib * 1_024),
         arch: Some(machine.arch.to_owned()),
         gpus: Some(machine.gpus),
-        gpu_model: None,
-        local_ssd_gib: None,
+        ..InstanceType::default()
     }
 }
 

@@ -67,7 +67,15 @@ const PRICES: Layout = Layout {
 
 const INSTANCE_TYPES: Layout = Layout {
     required: &["instance_type", "vcpus", "memory_mib"],
-    optional: &["cloud", "arch", "gpus", "gpu_model", "local_ssd_gib"],
+    optional: &[
+        "cloud",
+        "arch",
+        "gpus",
+        "gpu_model",
+        "local_ssd_gib",
+        "max_pods",
+        "instance_store_gb",
+    ],
     aliases: &[
         ("slug", "instance_type"),
         ("architecture", "arch"),
@@ -270,6 +278,9 @@ fn read_instance_type(row: &Row, default_cloud: Option<&str>) -> Result<Instance
         gpus: row.filled("gpus", |column| row.whole(column))?,
         gpu_model: row.parse_optional("gpu_model", |model| Ok(model.to_lowercase()))?,
         local_ssd_gib: row.filled("local_ssd_gib", |column| row.whole(column))?,
+        max_pods: row.filled("max_pods", |column| row.whole(column))?,
+        instance_store_gb: row.filled("instance_store_gb", |column| row.whole(column))?,
+        zones: None,
     })
 }
 

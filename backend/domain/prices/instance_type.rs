@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::domain::base::cloud::Cloud;
 
 /// The nominal size of an instance type.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct InstanceType {
     pub cloud: String,
     #[serde(rename = "instance_type")]
@@ -24,6 +24,13 @@ pub struct InstanceType {
     pub gpu_model: Option<String>,
     /// Google Cloud only: the size of all the local SSDs that come with it.
     pub local_ssd_gib: Option<i64>,
+    /// AWS only: how many pods its network interfaces have addresses for.
+    pub max_pods: Option<i32>,
+    /// AWS only: the size of all its instance store volumes, which is 0 if it has none.
+    pub instance_store_gb: Option<i64>,
+    /// AWS only: the zones in which your accounts can launch it, in the regions that have Karpenter
+    /// pools. Null if no account has said so.
+    pub zones: Option<Vec<String>>,
 }
 
 impl InstanceType {
@@ -32,12 +39,7 @@ impl InstanceType {
         Self {
             cloud: cloud.to_string(),
             name: name.to_owned(),
-            vcpus: None,
-            memory_mib: None,
-            arch: None,
-            gpus: None,
-            gpu_model: None,
-            local_ssd_gib: None,
+            ..Self::default()
         }
     }
 
@@ -50,6 +52,8 @@ impl InstanceType {
             gpus: self.gpus.or(other.gpus),
             gpu_model: self.gpu_model.or_else(|| other.gpu_model.clone()),
             local_ssd_gib: self.local_ssd_gib.or(other.local_ssd_gib),
+            max_pods: self.max_pods.or(other.max_pods),
+            instance_store_gb: self.instance_store_gb.or(other.instance_store_gb),
             ..self
         }
     }

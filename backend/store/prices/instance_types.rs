@@ -59,6 +59,8 @@ async fn upsert_merged(conn: &mut PgConnection, types: &[InstanceType]) -> Resul
         &column(types, |facts| facts.gpus) as &[Option<i32>],
         &column(types, |facts| facts.gpu_model.as_deref()) as &[Option<&str>],
         &column(types, |facts| facts.local_ssd_gib) as &[Option<i64>],
+        &column(types, |facts| facts.max_pods) as &[Option<i32>],
+        &column(types, |facts| facts.instance_store_gb) as &[Option<i64>],
     )
     .fetch_all(conn)
     .await
@@ -88,7 +90,8 @@ pub async fn gpus(conn: &mut PgConnection, cloud: Cloud, name: &str) -> Result<O
 pub async fn of_keys(conn: &mut PgConnection, keys: &[String]) -> Result<Vec<InstanceType>> {
     sqlx::query_as!(
         InstanceType,
-        "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib
+        "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib,
+                max_pods, instance_store_gb, NULL::text[] AS zones
          FROM instance_types
          WHERE cloud = 'gcp' AND type_key = ANY($1)",
         keys
@@ -119,15 +122,9 @@ pub async fn list(
     rows: i64,
 ) -> Result<Vec<InstanceType>> {
     let (after_cloud, after_name) = after.unzip();
-    sqlx::query_as!(
+    sqlx::query_file_as!(
         InstanceType,
-        "SELECT cloud, name, vcpus, memory_mib, arch, gpus, gpu_model, local_ssd_gib
-         FROM instance_types
-         WHERE ($1::text IS NULL OR cloud = $1)
-           AND ($2::text IS NULL OR type_key = $2)
-           AND ($3::text IS NULL OR (cloud, type_key) > ($3, $4))
-         ORDER BY cloud, type_key
-         LIMIT $5",
+        "backend/store/prices/sql/list_instance_types.sql",
         cloud,
         name.map(type_key),
         after_cloud,

@@ -11,6 +11,7 @@ use rust_decimal::Decimal;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use url::Url;
 
+use crate::collect::clouds::aws::instance_store::instance_store_gb;
 use crate::collect::clouds::aws::memory::memory_mib;
 use crate::collect::clouds::aws::regions::is_chinese;
 use crate::collect::clouds::provider::PriceRequest;
@@ -260,14 +261,12 @@ impl Row<'_> {
 
     fn instance_type(&self) -> InstanceType {
         InstanceType {
-            cloud: Cloud::Aws.to_string(),
-            name: self.cell("Instance Type").to_owned(),
             vcpus: self.cell("vCPU").parse().ok(),
             memory_mib: memory_mib(self.cell("Memory")),
             arch: arch(self.cell("Physical Processor")).map(str::to_owned),
             gpus: self.gpus(),
-            gpu_model: None,
-            local_ssd_gib: None,
+            instance_store_gb: instance_store_gb(self.cell("Storage")),
+            ..InstanceType::named(Cloud::Aws, self.cell("Instance Type"))
         }
     }
 

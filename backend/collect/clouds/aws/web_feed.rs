@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use url::Url;
 
+use crate::collect::clouds::aws::instance_store::instance_store_gb;
 use crate::collect::clouds::aws::memory::memory_mib;
 use crate::collect::clouds::provider::PriceRequest;
 use crate::collect::fetch::{build_url, join};
@@ -49,6 +50,8 @@ struct Offer {
     vcpus: String,
     #[serde(rename = "Memory", default)]
     memory: String,
+    #[serde(rename = "Storage", default)]
+    storage: String,
 }
 
 pub async fn fetch(request: &PriceRequest<'_>, base: &Url) -> Result<PriceList> {
@@ -79,6 +82,7 @@ pub async fn fetch(request: &PriceRequest<'_>, base: &Url) -> Result<PriceList> 
         prices.add_type(InstanceType {
             vcpus: offer.vcpus.parse().ok(),
             memory_mib: memory_mib(&offer.memory),
+            instance_store_gb: instance_store_gb(&offer.storage),
             ..InstanceType::named(Cloud::Aws, &offer.instance_type)
         });
     }

@@ -148,10 +148,8 @@ pub fn add_type(fleet: &mut Fleet, name: &str, vcpus: i64, usd_per_hour: &str) -
         name: name.into(),
         vcpus: Some(vcpus.into()),
         memory_mib: Some(vcpus * 4096),
-        arch: None,
         gpus: Some(0),
-        gpu_model: None,
-        local_ssd_gib: None,
+        ..InstanceType::default()
     });
 
     let file = format!(

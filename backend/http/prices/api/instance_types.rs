@@ -20,7 +20,8 @@ use crate::service::shared::error::Result;
 
 const TYPES: Export = Export {
     name: "instance-types",
-    columns: "cloud instance_type vcpus memory_mib arch gpus gpu_model local_ssd_gib",
+    columns: "cloud instance_type vcpus memory_mib arch gpus gpu_model local_ssd_gib \
+              max_pods instance_store_gb zones",
 };
 
 pub fn routes() -> Routes {
@@ -81,8 +82,8 @@ struct ImportedTypes {
 
 /// Import instance types
 ///
-/// For admins. A CSV file, optionally with the columns `cloud`, `arch`, `gpus`, `gpu_model` and
-/// `local_ssd_gib`. All rows are stored, or none.
+/// For admins. A CSV file, optionally with the columns `cloud`, `arch`, `gpus`, `gpu_model`,
+/// `local_ssd_gib`, `max_pods` and `instance_store_gb`. All rows are stored, or none.
 #[utoipa::path(
     post,
     path = "/instance-types/import",
