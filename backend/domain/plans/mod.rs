@@ -1,6 +1,7 @@
 //! The planner, which works out what Karpenter would do with a cluster's pods.
 
 mod admission;
+pub mod catalog;
 pub mod change;
 pub mod gate;
 pub mod machine_type;
