@@ -71,7 +71,19 @@ pub struct PriceRequest<'a> {
     pub now: Time,
 }
 
-impl PriceRequest<'_> {
+impl<'a> PriceRequest<'a> {
+    /// The request, without an account, for a key that [`PriceFeed::key`] gave.
+    pub fn of_key(http: &'a CloudHttp, key: &'a str, now: Time) -> Self {
+        let (region, list) = key.split_once('/').unwrap_or((key, ""));
+        Self {
+            http,
+            region,
+            list,
+            account: None,
+            now,
+        }
+    }
+
     pub fn required_account(&self) -> Result<&AccountWithSecrets> {
         self.account.as_ref().context("it needs a cloud account")
     }

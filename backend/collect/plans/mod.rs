@@ -3,6 +3,7 @@
 pub mod files;
 mod helm;
 mod kinds;
+pub mod region_catalog;
 mod schemas;
 mod tally;
 mod templates;

@@ -76,16 +76,8 @@ impl PriceFeedJob {
         Ok(keys.into_iter().collect())
     }
 
-    /// A key is a region, which may be followed by a slash and the name of one of its lists.
     async fn refresh(&self, key: &str) -> Result<String> {
-        let (region, list) = key.split_once('/').unwrap_or((key, ""));
-        let request = PriceRequest {
-            http: &self.logins.http,
-            region,
-            list,
-            account: None,
-            now: time::now(),
-        };
+        let request = PriceRequest::of_key(&self.logins.http, key, time::now());
         let prices = if self.feed.needs_account() {
             self.fetch_with_any_account(key, request).await?
         } else {
