@@ -1,6 +1,7 @@
 //! The planner, which works out what Karpenter would do with a cluster's pods.
 
 mod admission;
+pub mod amounts;
 pub mod catalog;
 pub mod change;
 pub mod gate;
@@ -8,7 +9,9 @@ pub mod machine_type;
 pub mod nodes;
 pub mod planner;
 pub mod pods;
+pub mod pool_settings;
 pub mod replicas;
 pub mod scenario;
+mod solver;
 pub mod view;
 pub mod wording;
