@@ -12,3 +12,5 @@ pub mod placing;
 pub mod removing;
 pub mod report;
 pub mod run;
+#[cfg(test)]
+mod tests;
