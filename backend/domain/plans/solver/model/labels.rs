@@ -44,6 +44,8 @@ pub enum Value {
     Absent,
     Number(i64),
     Text(TextId),
+    /// The hostname of a node or a claim, by its number. Only topology rules use it.
+    Host(u32),
 }
 
 /// Gives each key and each value its number.
@@ -99,7 +101,7 @@ impl Dictionary {
 
     pub fn value_text(&self, value: Value) -> String {
         match value {
-            Value::Absent => String::new(),
+            Value::Absent | Value::Host(_) => String::new(),
             Value::Number(number) => number.to_string(),
             Value::Text(text) => self.texts.table[text].clone(),
         }

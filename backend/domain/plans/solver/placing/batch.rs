@@ -15,7 +15,7 @@ use crate::domain::plans::solver::placing::census::{Mark, Movement, host};
 use crate::domain::plans::solver::placing::claim::{Choice, Claim, Refusal};
 use crate::domain::plans::solver::placing::cluster::{Cluster, Search};
 use crate::domain::plans::solver::placing::explain::{Explainer, Explanations};
-use crate::domain::plans::solver::placing::node::{Node, NodeId, Presence};
+use crate::domain::plans::solver::placing::node::{NodeId, Presence};
 use crate::domain::plans::solver::placing::open_claims::{OpenClaims, Turn};
 use crate::domain::plans::solver::placing::topology::{Opening, Scheduler, openings};
 
@@ -223,17 +223,19 @@ impl<'a> Batch<'_, 'a> {
             return false;
         }
         let need = seeker.need;
-        let is_worth_trying = |node: &Node| {
+        let prospects = cluster.prospects.entry(seeker.search).or_default();
+        let is_worth_trying = |id: NodeId| {
+            let node = &cluster.nodes[id];
             node.could_take(need) && !(node.is_drifted && seeker.search.avoids_drifted)
         };
-        let prospects = cluster.prospects.entry(seeker.search).or_default();
 
         let mut position = *cursor;
         let mut may_skip = true;
         loop {
             let looks = &mut cluster.looks;
-            let Some(id) = prospects.first_from(position, &cluster.nodes, is_worth_trying, looks)
-            else {
+            let next =
+                prospects.first_from(position, &need.size, &cluster.spare, is_worth_trying, looks);
+            let Some(id) = next else {
                 if may_skip {
                     *cursor = cluster.nodes.len();
                 }

@@ -10,11 +10,18 @@ use crate::domain::plans::solver::model::table::{Id, Table};
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
 use crate::domain::plans::solver::placing::node::{Node, NodeId};
 
-/// A domain with no pods, or with no nodes, has no entry.
 pub struct Census {
-    pods: Table<CounterId, HashMap<Value, u32>>,
-    /// This is not kept for hostnames, since a new node is always a new and empty domain.
+    by_domain: Table<CounterId, HashMap<Value, u32>>,
+    /// Hosts are many and have few counters each, so their counts are kept the other way round.
+    by_host: Vec<Vec<HostCount>>,
+    totals: Table<CounterId, u32>,
+    /// The domains that have nodes. Hosts are left out, since a new one is always to be had.
     nodes: Table<TerritoryId, BTreeMap<Value, u32>>,
+}
+
+struct HostCount {
+    counter: CounterId,
+    pods: u32,
 }
 
 /// One pod, as one counter has it.
@@ -33,23 +40,32 @@ pub enum Movement {
 
 /// A node or a claim as a domain of its own. Claims are numbered after the nodes.
 pub fn host(number: usize) -> Value {
-    Value::Number(number as i64)
+    Value::Host(number as u32)
 }
 
 impl Census {
     pub fn new(model: &Model) -> Self {
         Self {
-            pods: model.counters.map(|_| HashMap::default()),
+            by_domain: model.counters.map(|_| HashMap::default()),
+            by_host: Vec::new(),
+            totals: model.counters.map(|_| 0),
             nodes: model.territories.map(|_| BTreeMap::new()),
         }
     }
 
     pub fn pods_in(&self, counter: CounterId, domain: Value) -> u32 {
-        self.pods[counter].get(&domain).copied().unwrap_or(0)
+        let Value::Host(host) = domain else {
+            return self.by_domain[counter].get(&domain).copied().unwrap_or(0);
+        };
+        let Some(counts) = self.by_host.get(host as usize) else {
+            return 0;
+        };
+        let found = counts.iter().find(|count| count.counter == counter);
+        found.map_or(0, |count| count.pods)
     }
 
     pub fn has_pods(&self, counter: CounterId) -> bool {
-        !self.pods[counter].is_empty()
+        self.totals[counter] > 0
     }
 
     pub fn domains_with_nodes(&self, territory: TerritoryId) -> impl Iterator<Item = Value> {
@@ -57,10 +73,26 @@ impl Census {
     }
 
     pub fn count(&mut self, mark: Mark, movement: Movement) {
-        let by_domain = &mut self.pods[mark.counter];
-        if movement.leaves_none(by_domain.entry(mark.domain).or_default()) {
-            by_domain.remove(&mark.domain);
+        let Mark { counter, domain } = mark;
+        movement.apply_to(&mut self.totals[counter]);
+        let pods = match domain {
+            Value::Host(host) => self.host_count(counter, host as usize),
+            _ => self.by_domain[counter].entry(domain).or_default(),
+        };
+        movement.apply_to(pods);
+    }
+
+    fn host_count(&mut self, counter: CounterId, host: usize) -> &mut u32 {
+        if self.by_host.len() <= host {
+            self.by_host.resize_with(host + 1, Vec::new);
         }
+        let counts = &mut self.by_host[host];
+        let known = counts.iter().position(|count| count.counter == counter);
+        let position = known.unwrap_or(counts.len());
+        if known.is_none() {
+            counts.push(HostCount { counter, pods: 0 });
+        }
+        &mut counts[position].pods
     }
 
     /// Counts one pod on a node. A pod that is terminating counts nowhere.
@@ -98,7 +130,9 @@ impl Census {
             let has_domain = territory.key != HOSTNAME && domain != Value::Absent;
             if has_domain && territory.includes(&node.labels, &node.taints) {
                 let by_domain = &mut self.nodes[territory_id];
-                if movement.leaves_none(by_domain.entry(domain).or_default()) {
+                let nodes = by_domain.entry(domain).or_default();
+                movement.apply_to(nodes);
+                if *nodes == 0 {
                     by_domain.remove(&domain);
                 }
             }
@@ -107,12 +141,10 @@ impl Census {
 }
 
 impl Movement {
-    /// Changes a count by one, and says whether it is now zero.
-    fn leaves_none(self, count: &mut u32) -> bool {
+    fn apply_to(self, count: &mut u32) {
         match self {
             Self::In => *count += 1,
             Self::Out => *count = count.saturating_sub(1),
         }
-        *count == 0
     }
 }

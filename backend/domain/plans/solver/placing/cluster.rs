@@ -11,15 +11,16 @@ use crate::domain::plans::solver::model::whole::{GroupId, Model};
 use crate::domain::plans::solver::placing::census::{Census, Movement};
 use crate::domain::plans::solver::placing::limits::Usage;
 use crate::domain::plans::solver::placing::node::{Node, NodeId, Presence};
-use crate::domain::plans::solver::placing::prospects::Prospects;
+use crate::domain::plans::solver::placing::prospects::{Prospects, Spare};
 
 /// A plan ends after this many looks at a node or a claim, which take some seconds. A count, unlike
 /// a deadline, gives the same plan on every machine.
-const MOST_LOOKS: u64 = 1_000_000_000;
+const MOST_LOOKS: u64 = 500_000_000;
 
 pub struct Cluster<'a> {
     pub model: &'a Model<'a>,
     pub nodes: Table<NodeId, Node<'a>>,
+    pub spare: Table<NodeId, Spare>,
     pub census: Census,
     pub usage: Table<PoolId, Usage<'a>>,
     pub prospects: HashMap<Search, Prospects>,
@@ -40,6 +41,7 @@ impl<'a> Cluster<'a> {
         let mut cluster = Self {
             model,
             nodes: Table::default(),
+            spare: Table::default(),
             census: Census::new(model),
             usage: model.pools.map(|_| Usage::default()),
             prospects: HashMap::default(),
@@ -103,6 +105,7 @@ impl<'a> Cluster<'a> {
 
     /// Adds a node that has no pods yet.
     pub fn add(&mut self, node: Node<'a>) -> NodeId {
+        self.spare.push(Spare::of(&node.free));
         let id = self.nodes.push(node);
         self.count(id, Movement::In);
         id
@@ -111,6 +114,9 @@ impl<'a> Cluster<'a> {
     /// Takes a node and its pods out of every count, for a trial or for good.
     pub fn take_out(&mut self, id: NodeId, presence: Presence) {
         self.nodes[id].presence = presence;
+        if presence == Presence::Gone {
+            self.spare[id] = Spare::NONE;
+        }
         self.count(id, Movement::Out);
     }
 
@@ -167,6 +173,7 @@ impl<'a> Cluster<'a> {
     pub fn settle(&mut self, id: NodeId) {
         let node = &mut self.nodes[id];
         node.settled_free.clone_from(&node.free);
+        self.spare[id] = Spare::of(&node.free);
     }
 
     pub fn present_nodes(&self) -> impl Iterator<Item = NodeId> + use<'_, 'a> {
