@@ -5,22 +5,19 @@
 
 use std::cmp::Reverse;
 
-use crate::domain::plans::solver::model::pool::{PoolId, any_collide};
-use crate::domain::plans::solver::model::shape::{Attempt, Need, Shape, ShapeId};
+use crate::domain::plans::solver::model::pool::PoolId;
+use crate::domain::plans::solver::model::shape::ShapeId;
 use crate::domain::plans::solver::model::size::Size;
-use crate::domain::plans::solver::model::table::Id;
 use crate::domain::plans::solver::model::whole::{GroupId, Model};
 use crate::domain::plans::solver::placing::allowance::Allowance;
 use crate::domain::plans::solver::placing::census::{Mark, Movement, host};
-use crate::domain::plans::solver::placing::claim::{Choice, Claim, Refusal};
-use crate::domain::plans::solver::placing::cluster::{Cluster, Search};
+use crate::domain::plans::solver::placing::claim::{Choice, Claim};
+use crate::domain::plans::solver::placing::cluster::{Cluster, LOOKS_PER_ATTEMPT};
 use crate::domain::plans::solver::placing::explain::{Explainer, Explanations};
 use crate::domain::plans::solver::placing::node::{NodeId, Presence};
-use crate::domain::plans::solver::placing::open_claims::{OpenClaims, Turn};
-use crate::domain::plans::solver::placing::topology::{Opening, Scheduler, openings};
-
-/// The work of setting up one attempt, or of trying one pool, in looks at a node.
-const LOOKS_PER_ATTEMPT: u64 = 30;
+use crate::domain::plans::solver::placing::open_claims::{Bookmark, OpenClaims};
+use crate::domain::plans::solver::placing::seeker::Seeker;
+use crate::domain::plans::solver::placing::topology::Scheduler;
 
 /// How a batch is tried.
 #[derive(Clone, Copy)]
@@ -61,22 +58,6 @@ pub struct Binding {
     pub node: NodeId,
 }
 
-/// Where the search of one attempt goes on, for the next equal pod.
-#[derive(Clone, Copy)]
-struct Cursor {
-    node: usize,
-    claim: Turn,
-}
-
-/// One pod in one of its attempts.
-struct Seeker<'a> {
-    group: GroupId,
-    shape: &'a Shape<'a>,
-    search: Search,
-    need: &'a Need<'a>,
-    openings: Vec<Opening>,
-}
-
 struct Batch<'b, 'a> {
     cluster: &'b mut Cluster<'a>,
     model: &'a Model<'a>,
@@ -86,9 +67,10 @@ struct Batch<'b, 'a> {
     allowance: Allowance<'a>,
     /// What the pods on claims have added to the census.
     marks: Vec<Mark>,
-    /// The shape of the last pod, and a cursor for each of its attempts.
+    /// The shape of the last pod, and for each of its attempts where the searches go on.
     last_shape: Option<ShapeId>,
-    cursors: Vec<Cursor>,
+    first_nodes: Vec<usize>,
+    bookmarks: Vec<Bookmark>,
 }
 
 pub fn try_batch<'a>(
@@ -112,7 +94,8 @@ pub fn try_batch<'a>(
         allowance,
         marks: Vec::new(),
         last_shape: None,
-        cursors: Vec::new(),
+        first_nodes: Vec::new(),
+        bookmarks: Vec::new(),
     };
     batch.place_all(pods);
     if trial.explains {
@@ -179,17 +162,14 @@ impl<'a> Batch<'_, 'a> {
             Scheduler::Karpenter => &shape.attempts,
         };
         if self.last_shape != Some(shape_id) {
-            let start = Cursor {
-                node: 0,
-                claim: Turn::FIRST,
-            };
             self.last_shape = Some(shape_id);
-            self.cursors = vec![start; attempts.len()];
+            self.first_nodes = vec![0; attempts.len()];
+            self.bookmarks = vec![Bookmark::default(); attempts.len()];
         }
 
         for (position, attempt) in attempts.iter().enumerate() {
             self.cluster.looks += LOOKS_PER_ATTEMPT;
-            let seeker = self.seeker(group, attempt);
+            let seeker = Seeker::new(group, attempt, self.trial.scheduler, self.cluster);
             if self.bind_to_node(&seeker, position) {
                 return true;
             }
@@ -201,108 +181,25 @@ impl<'a> Batch<'_, 'a> {
         false
     }
 
-    fn seeker(&self, group: GroupId, attempt: &Attempt) -> Seeker<'a> {
-        let shape = self.model.shape_of(group);
-        let census = &self.cluster.census;
-        Seeker {
-            group,
-            shape,
-            search: Search {
-                need: attempt.need,
-                avoids_drifted: self.trial.avoids_drifted,
-            },
-            need: &self.model.needs[attempt.need],
-            openings: openings(shape, attempt, self.trial.scheduler, census, self.model),
-        }
-    }
-
     fn bind_to_node(&mut self, seeker: &Seeker<'a>, attempt: usize) -> bool {
-        let cluster = &mut *self.cluster;
-        let cursor = &mut self.cursors[attempt].node;
-        if *cursor >= cluster.nodes.len() {
+        let first_node = &mut self.first_nodes[attempt];
+        let avoids_drifted = self.trial.avoids_drifted;
+        let Some(node) = seeker.find_node(self.cluster, first_node, avoids_drifted) else {
             return false;
-        }
-        let need = seeker.need;
-        let prospects = cluster.prospects.entry(seeker.search).or_default();
-        let is_worth_trying = |id: NodeId| {
-            let node = &cluster.nodes[id];
-            node.could_take(need) && !(node.is_drifted && seeker.search.avoids_drifted)
         };
-
-        let mut position = *cursor;
-        let mut may_skip = true;
-        loop {
-            let looks = &mut cluster.looks;
-            let next =
-                prospects.first_from(position, &need.size, &cluster.spare, is_worth_trying, looks);
-            let Some(id) = next else {
-                if may_skip {
-                    *cursor = cluster.nodes.len();
-                }
-                return false;
-            };
-            position = id.index() + 1;
-
-            let node = &cluster.nodes[id];
-            let is_too_early = node.is_starting() && self.trial.scheduler == Scheduler::Kubernetes;
-            let has_room = node.presence == Presence::Present
-                && !is_too_early
-                && need.size.fits_in(&node.free)
-                && !any_collide(&node.ports, need.ports);
-            if has_room {
-                let closed = seeker.openings.iter().find(|opening| {
-                    !opening.admits_node(host(id.index()), &node.labels, &cluster.census)
-                });
-                let Some(closed) = closed else {
-                    cluster.bind(seeker.group, id);
-                    self.outcome.bindings.push(Binding {
-                        group: seeker.group,
-                        node: id,
-                    });
-                    return true;
-                };
-                may_skip &= !closed.can_reopen(seeker.shape);
-            }
-            if may_skip {
-                *cursor = position;
-            }
-        }
+        let group = seeker.group;
+        self.cluster.bind(group, node);
+        self.outcome.bindings.push(Binding { group, node });
+        true
     }
 
     fn join_claim(&mut self, seeker: &Seeker<'a>, attempt: usize) -> bool {
-        let cursor = &mut self.cursors[attempt].claim;
-        let openings = &seeker.openings;
-        let can_reopen = |opening: &Opening| opening.can_reopen(seeker.shape);
-
-        let mut may_skip = true;
-        let mut found = None;
-        for turn in self.open_claims.from(*cursor) {
-            self.cluster.looks += 1;
-            let claim = &self.outcome.claims[turn.claim()];
-            if seeker.need.size.usual_fit_in(&claim.headroom) {
-                match claim.quick_refusal(seeker.need, openings, &self.cluster.census) {
-                    Some(Refusal::Topology(closed)) => may_skip &= !can_reopen(&openings[closed]),
-                    Some(_) => {}
-                    None => {
-                        self.cluster.looks += LOOKS_PER_ATTEMPT;
-                        if let Ok(choice) = claim.choice_with(seeker.need, openings) {
-                            found = Some((turn, choice));
-                            break;
-                        }
-                        may_skip &= !openings.iter().any(can_reopen);
-                    }
-                }
-            }
-            if may_skip {
-                *cursor = turn.next();
-            }
-        }
-
-        let Some((turn, choice)) = found else {
+        let ask = |position: usize| seeker.ask_claim(&self.outcome.claims[position], self.cluster);
+        let bookmark = &mut self.bookmarks[attempt];
+        let Some(taker) = self.open_claims.take_first(bookmark, ask) else {
             return false;
         };
-        self.open_claims.remove(turn);
-        self.add_to_claim(turn.claim(), seeker, choice);
+        self.add_to_claim(taker.position, seeker, taker.choice);
         true
     }
 
@@ -346,10 +243,8 @@ impl<'a> Batch<'_, 'a> {
             self.cluster.census.count(mark, Movement::In);
             self.marks.push(mark);
         }
-        let turn = self.open_claims.insert(position, claim);
-        for cursor in &mut self.cursors {
-            cursor.claim = cursor.claim.min(turn);
-        }
+        self.open_claims
+            .insert(position, claim, &mut self.bookmarks);
     }
 
     fn explain(&mut self) {

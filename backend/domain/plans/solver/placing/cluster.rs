@@ -17,6 +17,9 @@ use crate::domain::plans::solver::placing::prospects::{Prospects, Spare};
 /// a deadline, gives the same plan on every machine.
 const MOST_LOOKS: u64 = 500_000_000;
 
+/// The work of setting up one attempt, or of filtering a claim's types, in looks at a node.
+pub const LOOKS_PER_ATTEMPT: u64 = 30;
+
 pub struct Cluster<'a> {
     pub model: &'a Model<'a>,
     pub nodes: Table<NodeId, Node<'a>>,

@@ -15,4 +15,5 @@ pub mod limits;
 pub mod node;
 pub mod open_claims;
 pub mod prospects;
+pub mod seeker;
 pub mod topology;

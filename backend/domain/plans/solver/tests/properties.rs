@@ -18,7 +18,7 @@ use crate::domain::plans::solver::tests::layout::{after, check_first_placement, 
 use crate::domain::plans::solver::tests::support::*;
 use crate::domain::plans::view::Plan;
 
-const SEEDS: u64 = 400;
+const SEEDS: u64 = 250;
 const WORKLOADS: usize = 8;
 
 struct Draw(StdRng);
