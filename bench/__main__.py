@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from . import bill, cluster, history, pods, readers, replicas, spot
+from . import bill, cluster, history, planner, pods, readers, replicas, spot
 from .harness import report, serve, wait_until
 
 
@@ -25,6 +25,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "pages": history.pages,
     "export": history.export,
     "pods": pods.run,
+    "planner": planner.run,
     "bill": bill.run,
     "spot": spot.run,
     "demo": demo,
