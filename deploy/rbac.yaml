@@ -30,11 +30,11 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
-  # Who asked for a node. Of a Pod, only its name, labels, owner, node, requests, times and disruption annotations are kept.
+  # Who asked for a node, and what pods need of one. A Pod's environment and arguments are never kept.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
-  # The versions of Karpenter, Luna, MKE and Istio. Only their names and images are kept.
+  # The versions of Karpenter, Luna, MKE and Istio. Only their names, versions and one feature gate are kept.
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch]
@@ -62,10 +62,34 @@ rules:
       - aksnodeclasses.karpenter.azure.com
       - nodeclasses.eks.amazonaws.com
     verbs: [get]
-  # What blocks a node's replacement, in a preview.
+  # The rules from here on are optional. Without them a cluster stays ok, and a plan says what it did not check.
+  # What keeps a node from being drained.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [list]
+    verbs: [list, watch]
+  # The room that daemons take on new nodes.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  # The labels by which pod affinities select namespaces.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  # The zones to which volumes tie pods.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+  # Which workloads scale by themselves. This is only recorded.
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  # Which Services have load balancers. This is only recorded.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -21,6 +21,13 @@ pub enum Fault {
     #[error("Permission is missing: {0}. Apply deploy/rbac.yaml.")]
     Forbidden(String),
 
+    /// An optional resource was listed, and its watch was then forbidden.
+    #[error(
+        "nodeledger may list them but not watch them, so it sees their changes late. \
+         Apply deploy/rbac.yaml."
+    )]
+    ListOnly,
+
     #[error("The API server does not serve it (404).")]
     NotFound,
 

@@ -17,6 +17,8 @@ pub struct Link {
     pub discovery: Discovery,
     /// When the API server was last heard from. The channel only serves as a shared cell.
     heard_at: watch::Sender<Instant>,
+    /// Whether the first list of Pods has ended, well or badly.
+    has_listed_pods: watch::Sender<bool>,
 }
 
 impl Link {
@@ -26,6 +28,7 @@ impl Link {
             identity,
             discovery: Discovery::new(),
             heard_at: watch::Sender::new(Instant::now()),
+            has_listed_pods: watch::Sender::new(false),
         }
     }
 
@@ -41,6 +44,16 @@ impl Link {
 
     pub fn note_sign_of_life(&self) {
         self.heard_at.send_replace(Instant::now());
+    }
+
+    pub fn note_list_of_pods(&self) {
+        self.has_listed_pods.send_replace(true);
+    }
+
+    pub async fn await_list_of_pods(&self) {
+        let mut changes = self.has_listed_pods.subscribe();
+        // This fails only without a sender, and `self` is one.
+        let _ = changes.wait_for(|has_listed| *has_listed).await;
     }
 
     /// How long it is since the probe or any watch heard from the API server.

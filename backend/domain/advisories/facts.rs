@@ -71,6 +71,8 @@ pub struct Install {
     pub namespace: String,
     pub name: String,
     pub version: Option<String>,
+    /// Whether it turns on Karpenter's feature gate `SpotToSpotConsolidation`.
+    pub consolidates_spot: bool,
 }
 
 impl Install {
@@ -88,6 +90,7 @@ impl Install {
             namespace: clean(namespace, 253),
             name: clean(name, 253),
             version: version.map(|version| version.to_string()),
+            consolidates_spot: false,
         })
     }
 }

@@ -88,6 +88,17 @@ pub fn is_recorded(key: &str) -> bool {
     !LABELS_OF_ONE_RUN.contains(&key)
 }
 
+/// Those of a pod's labels that its [`Owner`] lacks.
+pub fn own_labels(pod: &Pod) -> BTreeMap<&str, &str> {
+    let mut labels = BTreeMap::new();
+    for (key, value) in &pod.labels {
+        if !is_recorded(key) {
+            labels.insert(key.as_str(), value.as_str());
+        }
+    }
+    labels
+}
+
 /// Whose a pod is.
 pub struct Owner<'a> {
     pub id: OwnerId,

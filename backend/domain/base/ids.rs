@@ -100,6 +100,11 @@ impl ClusterId {
         OwnerId(self.derive_id(&format!("owner/{workload}/{}", labels.join(","))))
     }
 
+    /// The id of this cluster's pod spec with this JSON.
+    pub fn pod_spec(self, json: &str) -> Uuid {
+        self.derive_id(&format!("spec/{json}"))
+    }
+
     /// The id of the failure that stands for one back-off of cluster-autoscaler.
     pub fn backoff(self, group: &str, since: Option<Time>) -> Uuid {
         let since = since.unwrap_or_default();

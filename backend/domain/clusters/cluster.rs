@@ -42,7 +42,8 @@ impl Source {
 }
 
 vocabulary! {
-    /// `ok` means that all that nodeledger watches in the cluster has been listed and stored.
+    /// `ok` means that all that nodeledger watches in the cluster has been listed and stored. It
+    /// may still lack the permission to read optional resources, such as DaemonSets.
     ClusterStatus {
         Syncing = "syncing", "Syncing";
         Ok = "ok", "Watching";
@@ -117,6 +118,12 @@ impl Cluster {
     pub fn recent_restore(&self, now: &Time) -> Option<Time> {
         self.restored_at
             .filter(|at| *now - *at < TimeDelta::weeks(1))
+    }
+
+    /// The names of the optional resources that nodeledger has not been allowed to read.
+    pub fn not_granted(&self) -> Vec<&'static str> {
+        let watches = self.watches.iter().filter(|watch| watch.is_not_granted());
+        watches.map(|watch| watch.resource.label()).collect()
     }
 
     /// One sentence for each thing that makes it `degraded`.

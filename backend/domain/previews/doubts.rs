@@ -3,15 +3,9 @@
 //! A doubt is a sentence that says why the stored nodes may not be the cluster's present ones. With
 //! any doubt, a preview says that the count is unknown, and does not pass a limit on it.
 
-use chrono::TimeDelta;
-
-use crate::domain::base::time::Time;
-use crate::domain::kubernetes::resource::{Resource, Watch, WatchState};
+use crate::domain::kubernetes::resource::{Resource, Watch};
 use crate::domain::previews::step::Step;
 use crate::domain::templates::fleet::Fleet;
-
-/// A working watch is confirmed every few seconds. One that was not for this long has stalled.
-const STALE_AFTER: TimeDelta = TimeDelta::minutes(1);
 
 /// The objects that tell which nodes Karpenter has, and under which budgets.
 const KARPENTER_RESOURCES: [Resource; 4] = [
@@ -46,7 +40,7 @@ impl Fleet {
 
         let needed = needed_resources(steps);
         for watch in watches {
-            let Some(doubt) = doubt_about(watch, self.now) else {
+            let Some(doubt) = watch.doubt(self.now) else {
                 continue;
             };
             // Without the pods the nodes can still be counted, only less closely.
@@ -68,25 +62,4 @@ fn needed_resources(steps: &[Step]) -> Vec<Resource> {
         }
     }
     needed
-}
-
-fn doubt_about(watch: &Watch, now: Time) -> Option<String> {
-    let objects = watch.resource.label();
-    match watch.state {
-        WatchState::Absent => None,
-        WatchState::Syncing => Some(format!("{objects} are still being listed.")),
-        WatchState::Forbidden => Some(format!("nodeledger has no permission to read {objects}.")),
-        WatchState::Failed => Some(format!("The watch of {objects} is failing.")),
-        WatchState::Ok if !watch.left_out.is_empty() => {
-            Some(format!("Some {objects} could not be stored."))
-        }
-        WatchState::Ok => {
-            let last_known = watch.watched_until?;
-            if now - last_known <= STALE_AFTER {
-                return None;
-            }
-            let when = last_known.format("%F at %R UTC");
-            Some(format!("{objects} were last known on {when}."))
-        }
-    }
 }

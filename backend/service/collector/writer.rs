@@ -86,9 +86,8 @@ impl Writer {
             let stage = match observation {
                 Observation::Unreachable { .. } => Stage::Connect,
                 Observation::Interrupted {
-                    state: WatchState::Failed | WatchState::Forbidden,
-                    ..
-                } => Stage::Watch,
+                    resource, state, ..
+                } if state.is_fault_of(*resource) => Stage::Watch,
                 _ => continue,
             };
             self.vitals.count_collector_error(stage);

@@ -24,14 +24,16 @@ pub async fn see_install(
         return Ok(());
     };
     sqlx::query!(
-        "INSERT INTO installs (cluster_id, uid, component, namespace, name, version)
-         VALUES ($1, $2, $3, $4, $5, $6)",
+        "INSERT INTO installs
+             (cluster_id, uid, component, namespace, name, version, consolidates_spot)
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
         cluster.0,
         uid,
         install.component.as_str(),
         install.namespace,
         install.name,
         install.version,
+        install.consolidates_spot,
     )
     .execute(conn)
     .await?;

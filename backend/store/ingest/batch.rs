@@ -1,7 +1,7 @@
 //! The sightings of one transaction, gathered so that each kind takes few statements.
 //!
-//! Nodes, claims, events and pods wait in memory until [`Batch::store`]. Templates, installs and
-//! back-offs are few, and are written as they come.
+//! Most objects wait in memory until [`Batch::store`]. Templates, installs and back-offs are few,
+//! and are written as they come.
 
 use sqlx::{PgConnection, Result};
 
@@ -13,6 +13,7 @@ use crate::domain::observations::observation::{Content, Observation, Progress, S
 use crate::domain::templates::kind::TemplateKind;
 use crate::domain::templates::kinds::KINDS;
 use crate::domain::templates::live::LiveObject;
+use crate::store::ingest::cluster_objects::OtherObjects;
 use crate::store::ingest::events::Events;
 use crate::store::ingest::marks::Marks;
 use crate::store::ingest::objects::Objects;
@@ -27,6 +28,7 @@ pub struct Batch<'a> {
     pub objects: Objects,
     events: Events<'a>,
     pods: Pods<'a>,
+    others: OtherObjects<'a>,
     versions: Versions,
     marks: Marks,
     /// The objects whose records must be derived again.
@@ -55,6 +57,7 @@ impl<'a> Batch<'a> {
             objects,
             events: Events::default(),
             pods: Pods::new(cluster, &marks),
+            others: OtherObjects::new(cluster),
             versions: Versions::default(),
             marks,
             touched: Vec::new(),
@@ -70,7 +73,7 @@ impl<'a> Batch<'a> {
                 self.events.add_sighted(id, event, sighting.at);
             }
             Content::Pod(pod) => self.pods.add(sighting, pod),
-            Content::Other(_) => {}
+            Content::Other(object) => self.others.add(sighting, object),
             Content::Template(live) => self.add_template(conn, sighting, live).await?,
             Content::Install(install) => {
                 let present = (!sighting.deleted).then_some(install);
@@ -173,6 +176,7 @@ impl<'a> Batch<'a> {
                 self.pods.end_absent(conn, present, last_seen_at).await
             }
             Resource::AutoscalerStatus => failures::end_absent(conn, cluster, present).await,
+            _ if resource.is_optional() => self.others.end_absent(conn, resource, present).await,
             _ => Ok(()),
         }
     }
@@ -182,6 +186,7 @@ impl<'a> Batch<'a> {
         let cluster = self.cluster;
         self.versions.flush(conn, cluster).await?;
         self.objects.store(conn).await?;
+        self.others.store(conn).await?;
 
         // Events and pods name their Node, so they are placed once the objects are stored.
         let came_or_went = self.objects.names_that_came_or_went();

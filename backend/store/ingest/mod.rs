@@ -6,6 +6,7 @@
 //! causes and cost lines of the machines that they touched.
 
 mod batch;
+mod cluster_objects;
 mod derive;
 mod events;
 pub mod evidence;
@@ -20,6 +21,7 @@ mod node_row;
 mod objects;
 pub mod outdated;
 mod pod_rows;
+mod pod_specs;
 mod pods;
 mod pools;
 mod records;

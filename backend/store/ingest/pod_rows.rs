@@ -6,11 +6,12 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, Result};
 use uuid::Uuid;
 
-use crate::domain::allocation::owner::Owner;
+use crate::domain::allocation::owner::{self, Owner};
 use crate::domain::allocation::run::{LatestRun, Run, Terms};
 use crate::domain::base::ids::{ClusterId, ObjectId, OwnerId};
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::pod_spec::PodSpec;
 use crate::domain::kubernetes::pod_times::PodTimes;
 use crate::domain::kubernetes::snapshot::Resources;
 use crate::store::allocation::run_row::RunRow;
@@ -19,6 +20,7 @@ use crate::store::postgres::columns::column;
 /// Where, when and on what terms a pod runs or ran, as it is stored.
 pub struct StoredPod {
     pub node_name: Option<String>,
+    pub spec_id: Option<Uuid>,
     pub times: PodTimes,
     pub run: LatestRun,
 }
@@ -34,11 +36,34 @@ pub struct PodRow<'a> {
     pub ended_runs: Vec<Run>,
 }
 
+type OwnLabels<'a> = Json<BTreeMap<&'a str, &'a str>>;
+
+/// What only the planner needs is not kept of a pod that has ended.
+impl<'a> PodRow<'a> {
+    fn live_pod(&self) -> Option<&'a Pod> {
+        self.times.ended_at.is_none().then_some(self.pod)
+    }
+
+    pub fn live_spec(&self) -> Option<&'a PodSpec> {
+        Some(&self.live_pod()?.spec)
+    }
+
+    fn own_labels(&self) -> Option<OwnLabels<'a>> {
+        let labels = owner::own_labels(self.live_pod()?);
+        (!labels.is_empty()).then_some(Json(labels))
+    }
+
+    fn volume_claims(&self) -> Option<Json<&'a [String]>> {
+        let claims = self.live_pod()?.volume_claims.as_slice();
+        (!claims.is_empty()).then_some(Json(claims))
+    }
+}
+
 /// The stored state of each of these pods that has one.
 pub async fn by_id(conn: &mut PgConnection, ids: &[Uuid]) -> Result<HashMap<ObjectId, StoredPod>> {
     let rows = sqlx::query!(
         "SELECT id, node_name, created_at, scheduled_at, ended_at, times_corrected,
-                workload, owner_id, run_since, claims_devices,
+                workload, owner_id, run_since, claims_devices, spec_id,
                 cpu_millis, memory_bytes, gpus, gpu_slices, gpu_parts, gpu_percent
          FROM pods WHERE id = ANY($1)",
         ids,
@@ -67,6 +92,7 @@ pub async fn by_id(conn: &mut PgConnection, ids: &[Uuid]) -> Result<HashMap<Obje
                 since: row.run_since,
             },
             node_name: row.node_name,
+            spec_id: row.spec_id,
             times: PodTimes {
                 created_at: row.created_at,
                 scheduled_at: row.scheduled_at,
@@ -141,6 +167,7 @@ pub async fn upsert(
     conn: &mut PgConnection,
     cluster: ClusterId,
     rows: &[PodRow<'_>],
+    spec_ids: &HashMap<&PodSpec, Uuid>,
 ) -> Result<Vec<Uuid>> {
     let terms = column(rows, |row| &row.run.terms);
     sqlx::query_file_scalar!(
@@ -170,6 +197,12 @@ pub async fn upsert(
         &column(&terms, |terms| terms.requests.gpu_parts) as &[Option<i32>],
         &column(&terms, |terms| terms.requests.gpu_percent) as &[Option<i32>],
         &column(&terms, |terms| terms.claims_devices),
+        &column(rows, |row| spec_ids.get(row.live_spec()?).copied()) as &[Option<Uuid>],
+        &column(rows, PodRow::own_labels) as &[Option<OwnLabels>],
+        &column(rows, PodRow::volume_claims) as &[Option<Json<&[String]>>],
+        &column(rows, |row| row.pod.is_terminating),
+        &column(rows, |row| row.pod.is_unready),
+        &column(rows, |row| row.pod.is_unschedulable),
     )
     .fetch_all(conn)
     .await

@@ -4,7 +4,7 @@
 //! A row of the table `pods` is one life of a pod. A pod has a second life only if a restored etcd
 //! brings it back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sqlx::{PgConnection, Result};
 use uuid::Uuid;
@@ -21,6 +21,7 @@ use crate::domain::observations::observation::Sighting;
 use crate::store::allocation::{packing, stale};
 use crate::store::ingest::marks::Marks;
 use crate::store::ingest::pod_rows::{self, PodRow, StoredPod};
+use crate::store::ingest::pod_specs;
 use crate::store::postgres::columns::column;
 
 #[derive(Clone, Copy)]
@@ -115,8 +116,9 @@ impl<'a> Pods<'a> {
             &column(present, |uid| cluster.object(uid).0),
             last_seen_at,
         )
-        .fetch_all(conn)
+        .fetch_all(&mut *conn)
         .await?;
+        pod_specs::delete_unused(conn, cluster, None).await?;
         if !ended.is_empty() {
             self.note_change(ChangedTime::since(last_seen_at));
         }
@@ -161,6 +163,8 @@ impl<'a> Pods<'a> {
         let ids: Vec<_> = unstored.keys().map(|id| id.0).collect();
         let mut stored_pods = pod_rows::by_id(conn, &ids).await?;
         let packed_until = packing::packed_until(conn, self.cluster).await?;
+        let former_specs = stored_pods.values().filter_map(|stored| stored.spec_id);
+        let mut former_specs: BTreeSet<Uuid> = former_specs.collect();
 
         let mut rows = Vec::new();
         let mut returned = Vec::new();
@@ -204,8 +208,16 @@ impl<'a> Pods<'a> {
         let new_owners = std::mem::take(&mut self.new_owners).into_values();
         pod_rows::add_owners(conn, self.cluster, &Vec::from_iter(new_owners)).await?;
         pod_rows::set_aside(conn, &returned, self.prior.watched_until).await?;
-        let changed = pod_rows::upsert(conn, self.cluster, &rows).await?;
+        let live_specs = rows.iter().filter_map(PodRow::live_spec).collect();
+        let spec_ids = pod_specs::add(conn, self.cluster, live_specs).await?;
+        let changed = pod_rows::upsert(conn, self.cluster, &rows, &spec_ids).await?;
         self.changed.extend(changed);
+
+        for id in spec_ids.values() {
+            former_specs.remove(id);
+        }
+        let former_specs = Vec::from_iter(former_specs);
+        pod_specs::delete_unused(conn, self.cluster, Some(&former_specs)).await?;
         pod_rows::add_ended_runs(conn, &rows).await
     }
 

@@ -212,6 +212,10 @@ impl WatchKey {
 
     /// The gap before the first list has no `from`.
     async fn add_gap(self, conn: &mut PgConnection, from: Option<Time>, to: Time) -> Result<()> {
+        // Only the present state of an optional resource is kept, so it has no gaps.
+        if self.resource.is_optional() {
+            return Ok(());
+        }
         sqlx::query_file!(
             "backend/store/ingest/sql/add_gap.sql",
             self.cluster.0,

@@ -4,6 +4,7 @@ mod certificates;
 mod churn;
 mod clocks;
 mod connecting;
+mod constraints;
 mod crashes;
 mod faults;
 mod history;

@@ -74,7 +74,7 @@ async fn a_busy_cluster_is_waited_for_and_neither_lost_nor_listed_again() {
     assert!(!server.log().contains("unreachable"), "{}", server.log());
 
     // No CRD is installed, and one request in 10 s looks for them all.
-    let discoveries = gateway.times(&["/apis"]).len() - gateway.times(&["/apis/apps/"]).len();
+    let discoveries = gateway.times(&["/apis$"]).len() + gateway.times(&["/apis/karpenter"]).len();
     assert!(
         discoveries as u64 <= 1 + started.elapsed().as_secs() / 10,
         "{discoveries} requests"

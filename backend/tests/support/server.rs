@@ -158,6 +158,13 @@ impl Server {
         sqlx::query(statement).execute(&mut database).await.unwrap();
     }
 
+    /// Runs a query whose answer is one text.
+    pub async fn query_text(&self, query: &str) -> String {
+        let mut database = self.database().await;
+        let query = sqlx::query_scalar(sqlx::AssertSqlSafe(query.to_owned()));
+        query.fetch_one(&mut database).await.unwrap()
+    }
+
     /// Returns the process id of the embedded Postgres, while it runs.
     pub fn postgres_pid(&self) -> Option<u32> {
         let path = self.home.path().join("data/postgres/data/postmaster.pid");

@@ -1,5 +1,5 @@
 //! Reads a Deployment, to learn which node software a cluster runs, such as Karpenter. Only its
-//! name, labels and images are read.
+//! name, labels and images are read, and whether it turns on one feature gate of Karpenter.
 
 use serde::Deserialize;
 
@@ -7,6 +7,8 @@ use crate::collect::kubernetes::kinds::meta::Meta;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::advisories::facts::Install;
 use crate::domain::observations::observation::Content;
+
+const SPOT_GATE: &str = "SpotToSpotConsolidation=true";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -37,6 +39,38 @@ struct PodSpec {
 #[serde(default)]
 struct Container {
     image: String,
+    env: Vec<Variable>,
+    args: Vec<Setting>,
+}
+
+impl Container {
+    fn consolidates_spot(&self) -> bool {
+        let values = self.env.iter().map(|variable| &variable.value);
+        values
+            .chain(&self.args)
+            .any(|setting| setting.has_spot_gate)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Variable {
+    value: Setting,
+}
+
+/// An argument or the value of a variable. It may be a secret, so its text is dropped at once.
+#[derive(Default, Deserialize)]
+#[serde(from = "String")]
+struct Setting {
+    has_spot_gate: bool,
+}
+
+impl From<String> for Setting {
+    fn from(text: String) -> Self {
+        Self {
+            has_spot_gate: text.contains(SPOT_GATE),
+        }
+    }
 }
 
 impl WatchedObject for Deployment {
@@ -47,6 +81,7 @@ impl WatchedObject for Deployment {
     fn into_content(self) -> Option<Content> {
         let Self { metadata, spec } = self;
         let containers = spec.template.spec.containers.unwrap_or_default();
+        let consolidates_spot = containers.iter().any(Container::consolidates_spot);
         let images: Vec<String> = containers
             .into_iter()
             .map(|container| container.image)
@@ -54,6 +89,9 @@ impl WatchedObject for Deployment {
         let labels = metadata.labels.unwrap_or_default();
 
         let install = Install::of(&metadata.namespace, &metadata.name, &labels, &images)?;
-        Some(Content::Install(install))
+        Some(Content::Install(Install {
+            consolidates_spot,
+            ..install
+        }))
     }
 }

@@ -69,12 +69,23 @@ impl<'a> Follower<'a> {
     pub async fn run<Object: WatchedObject>(mut self) -> Result<Infallible, Fault> {
         loop {
             if let Err(fault) = self.watch_once::<Object>().await {
+                if self.is_list_only(&fault)
+                    && let Some(listing) = self.unreported_list.take()
+                {
+                    self.reporter.listed(listing.uids, listing.at).await;
+                    return Err(Fault::ListOnly);
+                }
                 self.report_pause().await;
                 self.recovery
                     .prepare_to_resume(fault, self.reporter)
                     .await?;
             }
         }
+    }
+
+    /// No time of an optional resource's objects is recorded, so its lists alone will do.
+    fn is_list_only(&self, fault_of_watch: &Fault) -> bool {
+        matches!(fault_of_watch, Fault::Forbidden(_)) && self.reporter.resource.is_optional()
     }
 
     /// Makes one watch request. It succeeds if the next one can follow at once.

@@ -15,6 +15,8 @@ use crate::domain::kubernetes::resource::WatchState;
 /// what a loaded server can least afford.
 const PAUSE_PER_EXPIRY: Duration = Duration::from_secs(5);
 const MAX_EXPIRY_PAUSE: Duration = Duration::from_secs(60);
+/// How often an optional resource is listed while a permission is missing, as it may be for good.
+const POLLING_PAUSE: Duration = Duration::from_secs(30);
 
 pub struct Recovery {
     /// The faults since the watch was last known to be complete.
@@ -89,6 +91,7 @@ impl Recovery {
                 reporter.interrupted(WatchState::Syncing, None).await;
             }
             Fault::WentBack => reporter.interrupted(WatchState::Syncing, None).await,
+            Fault::ListOnly => reporter.interrupted(WatchState::Polled, Some(&fault)).await,
             Fault::Forbidden(_) => {
                 reporter
                     .interrupted(WatchState::Forbidden, Some(&fault))
@@ -98,6 +101,10 @@ impl Recovery {
         }
 
         let mut pause = self.retries.next_pause(&fault);
+        let lacks_permission = matches!(fault, Fault::Forbidden(_) | Fault::ListOnly);
+        if lacks_permission && reporter.resource.is_optional() {
+            pause = POLLING_PAUSE;
+        }
         if matches!(fault, Fault::Expired { .. }) {
             tracing::info!(
                 "a watch of {} got 410 Gone, and lists again",

@@ -5,14 +5,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 
 use tokio::sync::mpsc::Sender;
+use uuid::Uuid;
 
 use crate::collect::kubernetes::fault::Fault;
 use crate::collect::kubernetes::kinds::object::WatchedObject;
 use crate::domain::base::time::{self, Time};
+use crate::domain::kubernetes::pod_spec::PodSpec;
 use crate::domain::kubernetes::resource::{Resource, WatchState};
-use crate::domain::observations::observation::{Observation, Progress, Sighting};
+use crate::domain::observations::observation::{Content, Observation, Progress, Sighting};
 
 pub struct Reporter {
     pub resource: Resource,
@@ -22,8 +25,10 @@ pub struct Reporter {
     ///
     /// The hashes outlast a list. The next list then waits for the writer only with what has
     /// changed, however slow the database is.
-    reported_hashes: HashMap<String, u64>,
+    reported_hashes: HashMap<Uuid, u64>,
     hasher: RandomState,
+    /// The spec of the last pod. A list is in the order of names, so the next pod often shares it.
+    last_spec: Arc<PodSpec>,
 }
 
 impl Reporter {
@@ -33,6 +38,7 @@ impl Reporter {
             sink,
             reported_hashes: HashMap::new(),
             hasher: RandomState::new(),
+            last_spec: Arc::default(),
         }
     }
 
@@ -45,7 +51,7 @@ impl Reporter {
     pub fn sight_present(&mut self, object: impl WatchedObject) -> Option<Sighting> {
         let sighting = self.sight(object)?;
         let hash = self.hasher.hash_one(&sighting.content);
-        let last_hash = self.reported_hashes.insert(sighting.uid.clone(), hash);
+        let last_hash = self.reported_hashes.insert(compact(&sighting.uid), hash);
         if last_hash == Some(hash) {
             return None;
         }
@@ -56,14 +62,17 @@ impl Reporter {
     pub fn sight_deleted(&mut self, object: impl WatchedObject) -> Option<Sighting> {
         let mut sighting = self.sight(object)?;
         sighting.deleted = true;
-        self.reported_hashes.remove(&sighting.uid);
+        self.reported_hashes.remove(&compact(&sighting.uid));
         Some(sighting)
     }
 
-    fn sight(&self, object: impl WatchedObject) -> Option<Sighting> {
+    fn sight(&mut self, object: impl WatchedObject) -> Option<Sighting> {
         let uid = object.metadata().uid.clone();
         let version = object.metadata().resource_version.parse().unwrap_or(0);
-        let content = object.into_content()?;
+        let mut content = object.into_content()?;
+        if let Content::Pod(pod) = &mut content {
+            self.share_spec(&mut pod.spec);
+        }
         Some(Sighting {
             resource: self.resource,
             uid,
@@ -74,6 +83,14 @@ impl Reporter {
             unseen_since: None,
             content,
         })
+    }
+
+    fn share_spec(&mut self, spec: &mut Arc<PodSpec>) {
+        if *spec == self.last_spec {
+            *spec = Arc::clone(&self.last_spec);
+        } else {
+            self.last_spec = Arc::clone(spec);
+        }
     }
 
     pub async fn object(&self, sighting: Sighting) {
@@ -93,7 +110,7 @@ impl Reporter {
     }
 
     fn forget_all_but(&mut self, uids: &[String]) {
-        let uids: HashSet<&String> = uids.iter().collect();
+        let uids: HashSet<Uuid> = uids.iter().map(|uid| compact(uid)).collect();
         self.reported_hashes.retain(|uid, _| uids.contains(uid));
     }
 
@@ -119,4 +136,9 @@ impl Reporter {
         // This fails only when the writer is gone, and then the session is ending anyway.
         let _ = self.sink.send(observation).await;
     }
+}
+
+/// A UID in 16 bytes. Kubernetes does not promise that it is a UUID, so any other is hashed.
+fn compact(uid: &str) -> Uuid {
+    Uuid::try_parse(uid).unwrap_or_else(|_| Uuid::new_v5(&Uuid::nil(), uid.as_bytes()))
 }

@@ -47,6 +47,10 @@ impl<'a> Watcher<'a> {
 
     /// Runs until nobody listens to its reports any more.
     pub async fn run<Object: WatchedObject>(mut self) {
+        // Nodes and Pods matter most, and their lists need the most memory.
+        if self.reporter.resource.is_optional() {
+            self.link.await_list_of_pods().await;
+        }
         while self.reporter.has_listener() {
             let Err(fault) = self.list_and_follow::<Object>().await;
             self.recovery
@@ -59,7 +63,11 @@ impl<'a> Watcher<'a> {
     async fn list_and_follow<Object: WatchedObject>(&mut self) -> Result<Infallible, Fault> {
         let path = self.await_path().await?;
         let collection = Collection::new(self.link, path, Object::FIELD_SELECTOR);
-        let listing = self.list_with_retries::<Object>(&collection).await?;
+        let outcome = self.list_with_retries::<Object>(&collection).await;
+        if self.reporter.resource == Resource::Pods {
+            self.link.note_list_of_pods();
+        }
+        let listing = outcome?;
 
         let follower = Follower::new(&collection, &mut self.reporter, &mut self.recovery, listing);
         follower.run::<Object>().await
