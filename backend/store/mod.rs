@@ -15,6 +15,7 @@ pub mod findings;
 pub mod history;
 pub mod ingest;
 pub mod nodes;
+pub mod plans;
 pub mod pools;
 pub mod postgres;
 pub mod previews;

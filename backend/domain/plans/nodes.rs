@@ -5,7 +5,7 @@ use crate::domain::kubernetes::resource_list::{CPU, MEMORY, PODS, ResourceList, 
 use crate::domain::kubernetes::snapshot::{Resources, Snapshot, Taint};
 use crate::domain::plans::scenario::Node;
 
-const POOL_LABELS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
+pub const POOL_LABELS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 /// The taints that a new Node loses by itself.
@@ -118,7 +118,12 @@ fn is_among(taint: &Taint, others: &[Taint]) -> bool {
         .any(|other| other.key == taint.key && other.effect == taint.effect)
 }
 
-/// A snapshot of an earlier release has only a `summary` of its resources, until the next list.
+/// Whether an earlier release stored the snapshot. It then has only a summary of its resources,
+/// until the next list.
+pub fn is_estimated(snapshot: &Snapshot) -> bool {
+    snapshot.allocatable_list.is_empty() && snapshot.allocatable.is_some()
+}
+
 fn listed_or_estimated(
     list: &ResourceList,
     summary: Option<Resources>,
@@ -128,15 +133,22 @@ fn listed_or_estimated(
     if list.is_empty()
         && let Some(summary) = summary
     {
-        list.set(CPU, summary.cpu_millis.unwrap_or(0));
-        list.set(MEMORY, summary.memory_bytes.unwrap_or(0));
+        list = list_of(summary);
         list.set(PODS, DEFAULT_POD_LIMIT);
         if let Some(bytes) = object.storage_bytes {
             list.set(STORAGE, bytes);
         }
-        if let Some(gpus) = summary.gpus {
-            list.set("nvidia.com/gpu", gpus.into());
-        }
+    }
+    list
+}
+
+/// The resources that a summary tells of. Its GPUs are taken to be NVIDIA's.
+pub fn list_of(summary: Resources) -> ResourceList {
+    let mut list = ResourceList::default();
+    list.set(CPU, summary.cpu_millis.unwrap_or(0));
+    list.set(MEMORY, summary.memory_bytes.unwrap_or(0));
+    if let Some(gpus @ 1..) = summary.gpus {
+        list.set("nvidia.com/gpu", gpus.into());
     }
     list
 }
