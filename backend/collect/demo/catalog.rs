@@ -3,6 +3,8 @@
 
 use rust_decimal::{Decimal, dec};
 
+use crate::domain::scheduling::type_name::TypeName;
+
 pub struct Machine {
     pub name: &'static str,
     pub vcpus: i64,
@@ -20,6 +22,15 @@ impl Machine {
 
     pub fn memory_bytes(&self) -> i64 {
         self.memory_gib << 30
+    }
+
+    /// How many pods it may run. On AWS that follows from its network interfaces.
+    pub fn pod_limit(&self) -> i64 {
+        match TypeName::parse(self.name) {
+            Some(_) if self.vcpus < 16 => 58,
+            Some(_) => 234,
+            None => 110,
+        }
     }
 }
 

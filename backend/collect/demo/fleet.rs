@@ -34,6 +34,12 @@ impl Cluster {
             .any(|pool| pool.provisioner == provisioner)
     }
 
+    pub fn runs(&self, workload: &Workload) -> bool {
+        self.pools
+            .iter()
+            .any(|pool| pool.workloads.contains(workload))
+    }
+
     pub fn is_staging(&self) -> bool {
         self.name == "staging"
     }
@@ -69,6 +75,11 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Whether the pool is kept for its own workloads, so that no small service lands on it.
+    pub fn is_dedicated(&self) -> bool {
+        self.neighbors != Neighbors::Services
+    }
+
     /// The `expireAfter` of a Karpenter pool and of its claims.
     pub fn expire_after(&self) -> String {
         if self.rhythm == Rhythm::Fixed {

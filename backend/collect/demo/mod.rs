@@ -10,11 +10,13 @@
 pub mod bill;
 pub mod budgets;
 pub mod catalog;
+pub mod cluster_objects;
 pub mod files;
 pub mod fleet;
 pub mod life;
 pub mod objects;
 pub mod plan;
+pub mod pod_specs;
 pub mod prices;
 pub mod recorder;
 pub mod script;

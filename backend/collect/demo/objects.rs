@@ -7,15 +7,19 @@ use chrono::TimeDelta;
 
 use crate::collect::demo::catalog::Machine;
 use crate::collect::demo::life::{ALLOCATABLE_PERCENT, Life};
-use crate::collect::demo::workloads::{SPARK_APPLICATION, team_labels};
-use crate::collect::demo::{templates, tenants};
+use crate::collect::demo::workloads::SPARK_APPLICATION;
+use crate::collect::demo::{pod_specs, templates, tenants};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
+use crate::domain::kubernetes::resource_list::{PODS, ResourceList, STORAGE};
 use crate::domain::kubernetes::snapshot::{Claim, Resources, Snapshot, System};
+use crate::domain::plans::nodes::list_of;
+use crate::domain::scheduling::type_name::TypeName;
 
 const KARPENTER_POOL: &str = "karpenter.sh/nodepool";
 const KARPENTER_CAPACITY_TYPE: &str = "karpenter.sh/capacity-type";
+const STORAGE_BYTES: i64 = 95 << 30;
 
 /// The machine's NodeClaim as Karpenter creates it, before an instance has been launched.
 pub fn new_claim(life: &Life) -> Snapshot {
@@ -23,6 +27,7 @@ pub fn new_claim(life: &Life) -> Snapshot {
     let mut claim = Claim {
         expire_after: Some(life.pool.expire_after()),
         required: to_map([(KARPENTER_CAPACITY_TYPE, capacity_type)]),
+        taints: pod_specs::pool_taints(life.pool),
         ..Claim::default()
     };
     if !life.pool.is_static {
@@ -41,6 +46,8 @@ pub fn new_claim(life: &Life) -> Snapshot {
 pub fn add_instance(life: &Life, node_claim: &mut Snapshot) {
     node_claim.provider_id = life.provider_id();
     node_claim.labels = labels(life);
+    node_claim.capacity_list = resource_list(life.machine, 100);
+    node_claim.allocatable_list = resource_list(life.machine, ALLOCATABLE_PERCENT);
     if let Some(claim) = &mut node_claim.claim {
         claim.image_id = Some(templates::image_id(life.requested_at, life.machine.arch));
     }
@@ -60,7 +67,10 @@ pub fn new_node(life: &Life) -> Snapshot {
         labels: labels(life),
         capacity: Some(percent_of_machine(life.machine, 100)),
         allocatable: Some(percent_of_machine(life.machine, ALLOCATABLE_PERCENT)),
-        storage_bytes: Some(95 << 30),
+        capacity_list: resource_list(life.machine, 100),
+        allocatable_list: resource_list(life.machine, ALLOCATABLE_PERCENT),
+        storage_bytes: Some(STORAGE_BYTES),
+        taints: pod_specs::pool_taints(life.pool),
         system: System {
             os_image: Some(os_image.to_owned()),
             kubelet_version: Some(life.cluster.version.to_owned()),
@@ -84,8 +94,37 @@ fn percent_of_machine(machine: &Machine, percent: i64) -> Resources {
     }
 }
 
+/// The same part, with the machine's storage and its limit of pods.
+fn resource_list(machine: &Machine, percent: i64) -> ResourceList {
+    let mut list = list_of(percent_of_machine(machine, percent));
+    list.set(STORAGE, STORAGE_BYTES * percent / 100);
+    list.set(PODS, machine.pod_limit());
+    list
+}
+
+/// The labels with which Karpenter describes an instance type, and by which pools choose one.
+fn instance_labels(machine: &Machine) -> BTreeMap<String, String> {
+    let Some(name) = TypeName::parse(machine.name) else {
+        return BTreeMap::new();
+    };
+    let cores = machine.vcpus.to_string();
+    let memory_mib = (machine.memory_gib << 10).to_string();
+    to_map([
+        ("karpenter.k8s.aws/instance-category", name.category),
+        ("karpenter.k8s.aws/instance-generation", name.generation),
+        ("karpenter.k8s.aws/instance-family", name.family),
+        ("karpenter.k8s.aws/instance-size", name.size),
+        ("karpenter.k8s.aws/instance-cpu", &cores),
+        ("karpenter.k8s.aws/instance-memory", &memory_mib),
+    ])
+}
+
 fn labels(life: &Life) -> BTreeMap<String, String> {
     let mut labels = provisioner_labels(life);
+    labels.extend(pod_specs::pool_labels(life.pool));
+    if life.pool.provisioner == Provisioner::Karpenter {
+        labels.extend(instance_labels(life.machine));
+    }
     labels.extend(to_map([
         ("kubernetes.io/os", life.pool.os),
         ("kubernetes.io/arch", life.machine.arch),
@@ -163,7 +202,7 @@ pub fn pending_pods(life: &Life) -> Vec<Pod> {
         let mut pod = Pod {
             namespace: workload.namespace.to_owned(),
             name: format!("{}-{}", workload.name, life.suffix(2 + index, 5)),
-            labels: team_labels(workload.namespace),
+            labels: workload.labels(),
             owner_kind: Some(workload.kind.to_owned()),
             owner_name: Some(workload.name.to_owned()),
             requests: Resources {
@@ -178,6 +217,7 @@ pub fn pending_pods(life: &Life) -> Vec<Pod> {
         if workload.kind == SPARK_APPLICATION {
             make_executor(&mut pod, workload.name);
         }
+        pod_specs::give_spec(&mut pod, life.pool);
         pods.push(pod);
     }
     pods

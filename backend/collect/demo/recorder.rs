@@ -2,9 +2,9 @@
 //! sightings that watches would make.
 
 use crate::collect::demo::life::Life;
-use crate::collect::demo::objects;
 use crate::collect::demo::sighting::{Change, sighting};
 use crate::collect::demo::tenants::Tenant;
+use crate::collect::demo::{cluster_objects, objects};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::Time;
 use crate::domain::history::event::{Event, Subject};
@@ -97,9 +97,12 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Records the pods as they are now.
+    /// Records the pods as they are now, with their volumes.
     pub fn record_pods(&mut self, at: Time, change: Change) {
         for pod in &self.pods {
+            let volumes = cluster_objects::volumes_of(pod, self.life, at, change);
+            self.sightings.extend(volumes);
+
             let uid = self.uid(&pod.name);
             let content = Content::Pod(Box::new(pod.clone()));
             self.sightings

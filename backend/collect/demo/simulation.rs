@@ -21,7 +21,7 @@ const REAL_TIME_PAUSE: Duration = Duration::from_secs(2);
 /// The index of the cluster that shows what lost contact looks like.
 const CLUSTER_WITH_OUTAGE: usize = 1;
 
-/// The resources that are simulated.
+/// The resources that are simulated, besides the optional ones.
 const RESOURCES: [Resource; 8] = [
     Resource::Deployments,
     Resource::Ec2NodeClasses,
@@ -112,12 +112,13 @@ impl Simulation {
     fn connect(&mut self, at: Time) -> Vec<Observation> {
         self.world.advance(at);
 
+        let resources = [RESOURCES.as_slice(), &Resource::OPTIONAL].concat();
         let mut observations = vec![Observation::Connected {
             version: Some(self.world.cluster.version.to_owned()),
-            resources: RESOURCES.to_vec(),
+            resources: resources.clone(),
             at,
         }];
-        for resource in RESOURCES {
+        for resource in resources {
             if !self.world.serves(resource) {
                 observations.push(Observation::Interrupted {
                     resource,

@@ -5,6 +5,7 @@ use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 use crate::collect::demo::fleet::{Cluster, Pool};
+use crate::collect::demo::pod_specs;
 use crate::collect::demo::sighting::{Change, sighting};
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::observations::observation::{Content, Sighting};
@@ -110,6 +111,14 @@ fn node_pool_object(pool: &Pool, nodes: usize, most_nodes: usize) -> Value {
             },
         },
     });
+    if pool.is_dedicated() {
+        let mut taints = Vec::new();
+        for taint in pod_specs::pool_taints(pool) {
+            taints.push(json!({"key": taint.key, "value": taint.value, "effect": taint.effect}));
+        }
+        spec["template"]["spec"]["taints"] = taints.into();
+        spec["template"]["metadata"] = json!({"labels": pod_specs::pool_labels(pool)});
+    }
     if pool.is_static {
         spec["replicas"] = nodes.into();
     } else {

@@ -7,11 +7,13 @@ use rand::{RngExt, SeedableRng};
 
 use crate::collect::demo::fleet::Neighbors;
 use crate::collect::demo::life::Life;
+use crate::collect::demo::pod_specs::{self, DAEMON_REQUESTS};
 use crate::collect::demo::workloads::team_labels;
 use crate::domain::base::time::{Range, Time};
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::snapshot::Resources;
 
+pub const DAEMON_NAMESPACE: &str = "kube-system";
 pub const DAEMONS: [&str; 3] = ["kube-proxy", "node-exporter", "log-shipper"];
 
 /// Each namespace has a service for each of the [`COMPONENTS`].
@@ -80,6 +82,9 @@ pub fn of(life: &Life, open: Range) -> Vec<Tenant> {
             Neighbors::Nobody => {}
         }
     }
+    for tenant in &mut maker.tenants {
+        pod_specs::give_spec(&mut tenant.pod, life.pool);
+    }
     maker.tenants
 }
 
@@ -95,7 +100,8 @@ impl Maker<'_> {
             from: self.life.registered_at(),
             to: until,
         };
-        let pod = self.add("kube-system", name, 5, during);
+        let pod = self.add(DAEMON_NAMESPACE, name, 0, during);
+        pod.requests = DAEMON_REQUESTS;
         pod.owner_kind = Some("DaemonSet".to_owned());
         pod.owner_name = Some(name.to_owned());
     }

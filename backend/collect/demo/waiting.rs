@@ -3,8 +3,9 @@
 use chrono::TimeDelta;
 
 use crate::collect::demo::fleet::Pool;
+use crate::collect::demo::pod_specs;
 use crate::collect::demo::sighting::{Change, sighting};
-use crate::collect::demo::workloads::{self, Workload};
+use crate::collect::demo::workloads::Workload;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::pod::Pod;
 use crate::domain::kubernetes::resource::Resource;
@@ -24,7 +25,8 @@ pub fn pods(pool: &Pool, since: Time) -> Vec<Sighting> {
     let mut sightings = Vec::new();
     let mut at = since;
     for ending in ENDINGS {
-        let pod = waiting_pod(workload, ending, at);
+        let mut pod = waiting_pod(workload, ending, at);
+        pod_specs::give_spec(&mut pod, pool);
         let uid = format!("waiting-{}", pod.name);
         let content = Content::Pod(Box::new(pod));
         sightings.push(sighting(Resource::Pods, uid, at, Change::Written, content));
@@ -37,7 +39,7 @@ fn waiting_pod(workload: &Workload, ending: &str, created_at: Time) -> Pod {
     Pod {
         namespace: workload.namespace.to_owned(),
         name: format!("{}-{ending}", workload.name),
-        labels: workloads::team_labels(workload.namespace),
+        labels: workload.labels(),
         owner_kind: Some(workload.kind.to_owned()),
         owner_name: Some(workload.name.to_owned()),
         requests: Resources {
@@ -46,6 +48,7 @@ fn waiting_pod(workload: &Workload, ending: &str, created_at: Time) -> Pod {
             gpus: Some(0),
             ..Resources::default()
         },
+        is_unschedulable: true,
         created_at,
         ..Pod::default()
     }

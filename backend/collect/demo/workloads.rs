@@ -2,13 +2,31 @@
 
 use std::collections::BTreeMap;
 
+use crate::domain::kubernetes::selector::{Expression, Labels, Selector};
+
 /// The label by which pods name their team.
 pub const TEAM_LABEL: &str = "team";
+/// The label by which a workload selects its pods.
+pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 
+#[derive(PartialEq, Eq)]
 pub struct Workload {
     pub namespace: &'static str,
     pub kind: &'static str,
     pub name: &'static str,
+}
+
+impl Workload {
+    /// The labels of its pods.
+    pub fn labels(&self) -> Labels {
+        let mut labels = team_labels(self.namespace);
+        labels.insert(NAME_LABEL.to_owned(), self.name.to_owned());
+        labels
+    }
+
+    pub fn selector(&self) -> Selector {
+        Selector(vec![Expression::equals(NAME_LABEL, self.name)])
+    }
 }
 
 const fn workload(namespace: &'static str, kind: &'static str, name: &'static str) -> Workload {
@@ -21,9 +39,11 @@ const fn workload(namespace: &'static str, kind: &'static str, name: &'static st
 
 pub const SPARK_APPLICATION: &str = "SparkApplication";
 
+pub const CHECKOUT: Workload = workload("shop", "Deployment", "checkout");
+pub const CATALOG: Workload = workload("shop", "Deployment", "catalog");
 pub const SERVICES: &[Workload] = &[
-    workload("shop", "Deployment", "checkout"),
-    workload("shop", "Deployment", "catalog"),
+    CHECKOUT,
+    CATALOG,
     workload("search", "Deployment", "query"),
     workload("payments", "Deployment", "authorize"),
 ];

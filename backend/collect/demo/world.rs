@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use crate::collect::demo::fleet::{Cluster, Rhythm, cluster_at};
 use crate::collect::demo::plan::Plan;
 use crate::collect::demo::slot::{Slot, SlotSeed};
-use crate::collect::demo::{files, script, templates, waiting};
+use crate::collect::demo::{cluster_objects, files, script, templates, waiting};
 use crate::domain::base::provisioner::Provisioner;
 use crate::domain::base::time::{self, Range, Time};
 use crate::domain::kubernetes::resource::Resource;
@@ -70,6 +70,7 @@ impl World {
             }
         }
         world.schedule(files::installs(cluster, history.from));
+        world.schedule(cluster_objects::lasting(cluster, history.from));
         for pool_index in 0..cluster.pools.len() {
             world.add_pool(plan, index, pool_index);
         }
