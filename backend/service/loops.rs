@@ -14,6 +14,7 @@ use crate::service::findings::upkeep::FindingsUpkeep;
 use crate::service::parts::Parts;
 use crate::service::previews::settling::ApplySettler;
 use crate::service::prices::feeds::PriceFeedJob;
+use crate::service::prices::offerings::OfferingsJob;
 use crate::service::prices::spot_history::SpotHistoryJob;
 use crate::service::runtime::job_runner::{JobKind, JobRunner};
 use crate::service::runtime::retention::RetentionJob;
@@ -79,6 +80,10 @@ fn job_kinds(parts: &Parts) -> Vec<Arc<dyn JobKind>> {
     let mut kinds: Vec<Arc<dyn JobKind>> = vec![
         Arc::new(DerivationJob { db: db.clone() }),
         Arc::new(InventoryJob {
+            db: db.clone(),
+            logins: parts.logins(db),
+        }),
+        Arc::new(OfferingsJob {
             db: db.clone(),
             logins: parts.logins(db),
         }),

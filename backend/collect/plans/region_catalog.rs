@@ -83,12 +83,7 @@ pub async fn fetch(region: &str, endpoints: Endpoints) -> Result<MachineCatalog>
 /// The lists with the region's Linux machines that need no account, each once.
 fn downloads(cloud: Cloud, region: &str, endpoints: &Endpoints) -> Vec<Download> {
     let mut downloads: Vec<Download> = Vec::new();
-    for list in ["linux", Market::SPOT] {
-        let market = Market {
-            cloud,
-            region: region.to_owned(),
-            list: list.to_owned(),
-        };
+    for market in Market::of_pools(cloud, region) {
         for feed in clouds::price_feeds() {
             let is_public = feed.cloud() == cloud && !feed.needs_account();
             let is_listed = downloads.iter().any(|one| one.feed.name() == feed.name());
@@ -99,7 +94,7 @@ fn downloads(cloud: Cloud, region: &str, endpoints: &Endpoints) -> Vec<Download>
                 downloads.push(Download {
                     feed,
                     key,
-                    is_essential: list != Market::SPOT,
+                    is_essential: market.list != Market::SPOT,
                 });
             }
         }

@@ -223,6 +223,15 @@ impl Market {
     pub const SPOT: &str = "spot";
     pub const DISKS: &str = "disks";
     pub const FEES: &str = "fees";
+
+    /// The lists from which a pool in a region chooses its machines, the on-demand one first.
+    pub fn of_pools(cloud: Cloud, region: &str) -> [Self; 2] {
+        ["linux", Self::SPOT].map(|list| Self {
+            cloud,
+            region: region.to_owned(),
+            list: list.to_owned(),
+        })
+    }
 }
 
 /// How much a machine has of what is priced by the core, GiB or GPU. A size is stored as JSON, so

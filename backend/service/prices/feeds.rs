@@ -1,4 +1,5 @@
-//! The jobs that fetch the clouds' list prices, for the markets in which nodes have run.
+//! The jobs that fetch the clouds' list prices, for the markets in which nodes have run or a pool
+//! could launch.
 
 use std::collections::BTreeSet;
 

@@ -11,6 +11,7 @@ use crate::domain::prices::instance_type::type_key;
 use crate::domain::prices::price::{Price, SourcedPrice};
 use crate::domain::prices::shape::{Market, Shape};
 use crate::domain::prices::view::PriceFilter;
+use crate::store::prices::pool_regions;
 
 /// The prices of these keys that could fit these shapes. Those that a later price had replaced by
 /// `since` are left out.
@@ -131,12 +132,16 @@ async fn load(conn: &mut PgConnection, ids: &[i64]) -> Result<Vec<SourcedPrice>>
     Ok(prices)
 }
 
-/// The price lists that the fleet needs, each in one region of one cloud.
+/// The price lists that the fleet needs, each in one region of one cloud: those of the nodes that
+/// have run, and those of the nodes that a Karpenter pool could launch.
 pub async fn markets(conn: &mut PgConnection) -> Result<Vec<Market>> {
-    sqlx::query_as!(
-        Market,
-        "SELECT cloud, region, list FROM markets ORDER BY cloud, region, list"
-    )
-    .fetch_all(conn)
-    .await
+    let of_nodes = sqlx::query_as!(Market, "SELECT cloud, region, list FROM markets")
+        .fetch_all(&mut *conn)
+        .await?;
+
+    let mut markets = BTreeSet::from_iter(of_nodes);
+    for place in pool_regions::all(conn).await? {
+        markets.extend(Market::of_pools(place.cloud, &place.region));
+    }
+    Ok(Vec::from_iter(markets))
 }

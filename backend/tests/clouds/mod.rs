@@ -5,6 +5,7 @@ mod accounts;
 mod aws;
 mod aws_inventory;
 mod aws_spot;
+mod aws_types;
 mod azure;
 mod digitalocean;
 mod findings;

@@ -1,4 +1,4 @@
-//! Reads instances, their volumes and their types from EC2.
+//! Reads instances and their volumes from EC2.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,6 @@ use crate::domain::base::cloud::Cloud;
 use crate::domain::base::text::clean;
 use crate::domain::base::time::{self, Time};
 use crate::domain::kubernetes::disk::Disk;
-use crate::domain::prices::instance_type::{InstanceType, kubernetes_arch};
 
 const DESCRIBE_INSTANCES: Action = Action {
     service: Service::Ec2,
@@ -26,15 +25,9 @@ const DESCRIBE_VOLUMES: Action = Action {
     name: "DescribeVolumes",
     items_path: "volumeSet/item",
 };
-const DESCRIBE_TYPES: Action = Action {
-    service: Service::Ec2,
-    name: "DescribeInstanceTypes",
-    items_path: "instanceTypeSet/item",
-};
 
 /// Without this parameter, an account can hide what EKS Auto Mode runs, which is billed anyway.
 const INCLUDE_MANAGED: &str = "IncludeManagedResources";
-const TYPES_PER_CALL: usize = 100;
 
 /// Lists the region's instances, without their disks.
 pub async fn list(client: &Client) -> Result<Vec<Instance>> {
@@ -142,33 +135,4 @@ fn read_volume(item: Element) -> Option<Volume> {
         throughput: item.number("throughput").unwrap_or(0),
     };
     Some(Volume { instance_id, disk })
-}
-
-/// Fetches the sizes of the instance types with these names.
-pub async fn describe_types(client: &Client, names: &[String]) -> Result<Vec<InstanceType>> {
-    let mut types = Vec::new();
-    for batch in names.chunks(TYPES_PER_CALL) {
-        let parameters = Parameters::default().with_filter("instance-type", batch);
-        types.extend(query::list(client, &DESCRIBE_TYPES, parameters, read_type).await?);
-    }
-    Ok(types)
-}
-
-fn read_type(item: Element) -> Option<InstanceType> {
-    let mut gpus: i32 = 0;
-    for gpu_model in item.all("gpuInfo/gpus/item") {
-        let count: u16 = gpu_model.number("count").unwrap_or(0);
-        gpus = gpus.saturating_add(count.into());
-    }
-
-    let architectures = item.texts("processorInfo/supportedArchitectures/item");
-    let arch = kubernetes_arch(&architectures.join(" "));
-
-    Some(InstanceType {
-        vcpus: item.number("vCpuInfo/defaultVCpus"),
-        memory_mib: item.number("memoryInfo/sizeInMiB"),
-        arch: if arch.is_empty() { None } else { Some(arch) },
-        gpus: Some(gpus),
-        ..InstanceType::named(Cloud::Aws, item.text("instanceType")?)
-    })
 }

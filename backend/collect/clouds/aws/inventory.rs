@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::collect::clouds::aws::client::Client;
-use crate::collect::clouds::aws::{auto_scaling, eks, instances};
+use crate::collect::clouds::aws::{auto_scaling, eks, instance_types, instances};
 use crate::collect::clouds::optional::OptionalList;
 use crate::collect::clouds::provider::InventoryRequest;
 use crate::domain::accounts::instance::Instance;
@@ -52,7 +52,7 @@ pub async fn inventory(request: &InventoryRequest<'_>) -> Result<Inventory> {
     }
 
     let type_names = unknown_types(request, &inventory.instances);
-    let types = instances::describe_types(&client, &type_names).await;
+    let types = instance_types::describe(&client, &type_names).await;
     inventory.types = TYPES.or_note_gap(types, &mut inventory.gaps);
 
     add_groups(&mut inventory, &client).await;

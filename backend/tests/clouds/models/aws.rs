@@ -25,6 +25,7 @@ pub struct Region {
     /// EKS's node groups, as `DescribeNodegroup` gives them.
     pub node_groups: Vec<Value>,
     pub spot_prices: Vec<SpotPrice>,
+    pub offerings: Vec<Offering>,
     /// The actions that the caller may not call.
     pub denied: Vec<&'static str>,
 }
@@ -64,6 +65,12 @@ pub struct SpotPrice {
     pub zone: &'static str,
     pub price: &'static str,
     pub minutes_ago: i64,
+}
+
+/// An instance type in one zone.
+pub struct Offering {
+    pub instance_type: &'static str,
+    pub zone: &'static str,
 }
 
 struct Volume {
@@ -159,6 +166,16 @@ impl SpotPrice {
                      <availabilityZone>{zone}</availabilityZone>
                  </item>",
             minutes_ago(self.minutes_ago),
+        )
+    }
+}
+
+impl Offering {
+    fn xml(&self) -> String {
+        format!(
+            "<item><instanceType>{}</instanceType><locationType>availability-zone</locationType>\
+               <location>{}</location></item>",
+            self.instance_type, self.zone,
         )
     }
 }
@@ -352,7 +369,24 @@ fn error(status: u16, code: &str) -> Answer {
 
 const M5_LARGE: &str = "<item><instanceType>m5.large</instanceType>
     <vCpuInfo><defaultVCpus>2</defaultVCpus></vCpuInfo>\
-      <memoryInfo><sizeInMiB>8192</sizeInMiB></memoryInfo></item>";
+      <memoryInfo><sizeInMiB>8192</sizeInMiB></memoryInfo>
+    <instanceStorageSupported>false</instanceStorageSupported>
+    <networkInfo><maximumNetworkInterfaces>3</maximumNetworkInterfaces>
+      <ipv4AddressesPerInterface>10</ipv4AddressesPerInterface></networkInfo></item>";
+
+/// A type with two network cards.
+const C6IN_32XLARGE: &str = "<item><instanceType>c6in.32xlarge</instanceType>
+    <vCpuInfo><defaultVCpus>128</defaultVCpus></vCpuInfo>
+    <memoryInfo><sizeInMiB>262144</sizeInMiB></memoryInfo>
+    <networkInfo><maximumNetworkInterfaces>16</maximumNetworkInterfaces>
+      <defaultNetworkCardIndex>0</defaultNetworkCardIndex>
+      <networkCards>
+        <item><networkCardIndex>0</networkCardIndex>
+          <maximumNetworkInterfaces>8</maximumNetworkInterfaces></item>
+        <item><networkCardIndex>1</networkCardIndex>
+          <maximumNetworkInterfaces>8</maximumNetworkInterfaces></item>
+      </networkCards>
+      <ipv4AddressesPerInterface>50</ipv4AddressesPerInterface></networkInfo></item>";
 
 impl Model for Aws {
     fn answer(&self, call: &Call) -> Answer {
@@ -383,7 +417,15 @@ impl Model for Aws {
             }
             ("ec2", "DescribeVolumes") => ec2_list(call, "volumeSet", &region.volumes(call)),
             ("ec2", "DescribeInstanceTypes") => {
-                ec2_list(call, "instanceTypeSet", &[M5_LARGE.to_owned()])
+                let mut types = vec![M5_LARGE.to_owned()];
+                if call.get("Filter.1.Name").is_none() {
+                    types.push(C6IN_32XLARGE.to_owned());
+                }
+                ec2_list(call, "instanceTypeSet", &types)
+            }
+            ("ec2", "DescribeInstanceTypeOfferings") => {
+                let offerings: Vec<_> = region.offerings.iter().map(Offering::xml).collect();
+                ec2_list(call, "instanceTypeOfferingSet", &offerings)
             }
             ("ec2", "DescribeSpotPriceHistory") => region.spot_history(call),
             ("autoscaling", "DescribeAutoScalingGroups") => {
