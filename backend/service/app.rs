@@ -27,6 +27,7 @@ use crate::service::nodes::capacity_labels::CapacityLabels;
 use crate::service::nodes::service::Nodes;
 use crate::service::overview::service::Overviews;
 use crate::service::parts::Parts;
+use crate::service::plans::service::Plans;
 use crate::service::pools::service::Pools;
 use crate::service::previews::service::Previews;
 use crate::service::prices::rules::PriceRules;
@@ -77,6 +78,7 @@ pub struct Services {
     pub monitoring: Monitoring,
     pub nodes: Nodes,
     pub overview: Overviews,
+    pub plans: Plans,
     pub pools: Pools,
     pub previews: Previews,
     pub price_rules: PriceRules,
@@ -178,6 +180,11 @@ impl App {
             workloads: Workloads {
                 db: db.clone(),
                 costs: costs.clone(),
+            },
+            plans: Plans {
+                db: db.clone(),
+                sealer: sealer.clone(),
+                turns: HeavyReads::new(),
             },
             pools: Pools { db: db.clone() },
             previews: Previews {

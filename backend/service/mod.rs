@@ -23,6 +23,7 @@ pub mod monitoring;
 pub mod nodes;
 pub mod overview;
 pub mod parts;
+pub mod plans;
 pub mod pools;
 pub mod previews;
 pub mod prices;

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use crate::service::shared::common_error::CommonError;
@@ -34,14 +34,14 @@ impl HeavyReads {
     }
 
     /// Waits for a turn, which lasts until the permit is dropped. Take it before the connection.
-    pub async fn turn(&self) -> Result<SemaphorePermit<'_>> {
+    pub async fn turn(&self) -> Result<OwnedSemaphorePermit> {
         let refusal = CommonError::TooManyHeavyReads {
             at_once: MOST_RUNNING,
         };
         let Ok(_place_in_queue) = self.waiting.try_acquire() else {
             return Err(refusal.into());
         };
-        match timeout(LONGEST_WAIT, self.running.acquire()).await {
+        match timeout(LONGEST_WAIT, self.running.clone().acquire_owned()).await {
             Ok(Ok(turn)) => Ok(turn),
             _ => Err(refusal.into()),
         }

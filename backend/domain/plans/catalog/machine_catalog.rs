@@ -66,12 +66,13 @@ impl MachineCatalog {
     /// `templates` are the pools and classes that the nodes run under.
     pub fn learn_from(&mut self, scenario: &Scenario, templates: &[Value]) {
         self.release = scenario.version;
+        // The nodes have their prices already, and currencies are never added.
+        if scenario.currency.is_some() && !matches!(self.source, Source::File(_)) {
+            self.currency.clone_from(&scenario.currency);
+        }
         let Source::Prices(region) = &mut self.source else {
             return;
         };
-        if scenario.currency.is_some() {
-            self.currency.clone_from(&scenario.currency);
-        }
 
         let mut settings_by_pool = HashMap::new();
         for pool in PoolClass::all_in(templates) {
@@ -141,6 +142,9 @@ impl MachineCatalog {
 
     fn notes(&self, templates: &[Value]) -> Vec<String> {
         let pools = PoolClass::all_in(templates);
+        if pools.is_empty() {
+            return Vec::new();
+        }
         let mut notes = self.not_checked.clone();
         for pool in &pools {
             if let Some(Reference { kind, name }) = pool.missing_class()
@@ -178,10 +182,10 @@ fn region_notes(region: &Region, pools: &[PoolClass]) -> Vec<String> {
     if pools.iter().any(|pool| pool.zones().is_empty()) {
         notes.push(region.zones_note());
     }
-    if !pools.is_empty() && !region.knows_offerings() {
+    if !region.knows_offerings() {
         notes.push("Every instance type is taken to be offered in every zone.".to_owned());
     }
-    if !pools.is_empty() && region.has_estimates() {
+    if region.has_estimates() {
         let note = "Spot prices from the public feed are the lowest of the region, so a spot node \
                     can cost more.";
         notes.push(note.to_owned());

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde_json::Value;
+
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::text;
 use crate::domain::base::time::Time;
 use crate::domain::kubernetes::resource_list::{CPU, MEMORY};
 use crate::domain::kubernetes::selector::Labels;
-use crate::domain::plans::catalog::class::{NodeSettings, Provider};
+use crate::domain::plans::catalog::class::{NodeSettings, PoolClass, Provider};
 use crate::domain::plans::catalog::hardware::{
     Described, MIB, OS_LABEL, REGION_LABEL, TYPE_LABEL, ZONE_LABEL,
 };
@@ -22,6 +24,7 @@ use crate::domain::prices::catalog::Catalog;
 use crate::domain::prices::instance_type::{InstanceType, type_key};
 use crate::domain::prices::price::{PriceComponent, PriceKind};
 use crate::domain::prices::shape::Shape;
+use crate::domain::scheduling::requirement::node_spec;
 
 /// The prices and instance types of one region, as they hold for one cluster.
 pub struct RegionPrices {
@@ -40,6 +43,30 @@ pub fn cloud_of_region(region: &str) -> Cloud {
         Cloud::Aws
     } else {
         Cloud::Azure
+    }
+}
+
+/// The cloud that the classes of some pools are for.
+pub fn cloud_of_pools(templates: &[Value]) -> Cloud {
+    let pools = PoolClass::all_in(templates);
+    let provider = pools.first().map_or(Provider::Aws, PoolClass::provider);
+    provider.cloud()
+}
+
+/// For pools that have no nodes yet: the one among some regions whose zones their requirements
+/// name, or else the only one.
+pub fn region_of_pools(templates: &[Value], regions: &[String]) -> Option<String> {
+    for pool in PoolClass::all_in(templates) {
+        let requirements = node_spec(pool.pool).get("requirements");
+        for (value, _) in requirements.texts() {
+            if let Some(region) = regions.iter().find(|region| value.starts_with(*region)) {
+                return Some(region.clone());
+            }
+        }
+    }
+    match regions {
+        [only] => Some(only.clone()),
+        _ => None,
     }
 }
 

@@ -39,6 +39,12 @@ pub fn unmask(masked: &mut Value, known: &Value, fingerprint: Fingerprint) {
     put_back(masked, known, &mask(known, fingerprint));
 }
 
+/// Takes each mark of a manifest that a viewer has edited to stand for the secret that `known` has
+/// in the same field.
+pub fn unhide(hidden: &mut Value, known: &Value) {
+    put_back(hidden, known, &hide(known));
+}
+
 fn put_back(masked: &mut Value, known: &Value, known_masked: &Value) {
     if masked == known_masked {
         *masked = known.clone();

@@ -1,0 +1,5 @@
+//! Plans for live clusters.
+
+mod catalog;
+pub mod scenario;
+pub mod service;
