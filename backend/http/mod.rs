@@ -13,6 +13,7 @@ pub mod grafana;
 pub mod history;
 pub mod nodes;
 pub mod overview;
+pub mod plans;
 pub mod pools;
 pub mod previews;
 pub mod prices;
@@ -60,6 +61,7 @@ const FEATURES: &[fn(Registry) -> Registry] = &[
     accounts::register,
     templates::register,
     previews::register,
+    plans::register,
     advisories::register,
     allocation::register,
     search::register,

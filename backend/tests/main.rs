@@ -27,6 +27,7 @@ mod files;
 mod findings;
 mod grafana;
 mod limits;
+mod live_plans;
 mod pages;
 mod prices;
 mod process;

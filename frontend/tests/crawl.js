@@ -50,6 +50,16 @@ async function collectPreview(page, link, linksByKind) {
   await page.goto(link);
 }
 
+/** A plan is the reply to a form, and has no address. This shows that of the first example. */
+async function showPlan(page) {
+  await page.getByRole("link", { name: "A Deployment spread over zones" }).click();
+  await page.waitForURL(/example=/);
+  await page.getByLabel("Then consolidate").check();
+  await page.getByRole("button", { name: "Plan", exact: true }).click();
+  await page.locator(".verdict").waitFor();
+  await page.waitForLoadState();
+}
+
 /** Lists what is wrong with the page as it is shown now. axe-core must be loaded into it. */
 async function findFaults(page) {
   const faults = [];
@@ -83,6 +93,7 @@ await visit(async (page) => {
 
     await collectLinks(page, linksByKind);
     await collectPreview(page, link, linksByKind);
+    if (kind === "/plans") await showPlan(page);
 
     await page.evaluate(axe.source);
     for (const view of VIEWS) {

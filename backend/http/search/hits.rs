@@ -21,6 +21,7 @@ const PAGES: &[(&str, &str)] = &[
     ("History", "/history"),
     ("Costs", "/costs"),
     ("Templates", "/templates"),
+    ("Plan", "/plans"),
     ("Advisories", "/advisories"),
     ("Findings", "/findings"),
     ("Settings", "/settings/prices"),

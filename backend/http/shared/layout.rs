@@ -20,12 +20,13 @@ use crate::service::shared::places::PoolFilter;
 use crate::service::shared::secrets;
 
 /// The pages that are empty until a cluster is connected, each with the pages below it.
-const PAGES_OF_FLEET: [&str; 7] = [
+const PAGES_OF_FLEET: [&str; 8] = [
     "/advisories",
     "/costs",
     "/findings",
     "/history",
     "/nodes",
+    "/plans",
     "/pools",
     "/workloads",
 ];

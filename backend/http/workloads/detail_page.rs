@@ -178,6 +178,17 @@ async fn read_pods(
 }
 
 impl DetailPage {
+    /// Leads to a plan with the number of pods that the workload has now, if it can be scaled.
+    fn plan_link(&self) -> Option<Link> {
+        let present = self.present.as_ref()?;
+        if self.kind == "DaemonSet" {
+            return None;
+        }
+        let workload = format!("{}/{}/{}", self.namespace, self.kind, self.name);
+        let link = Link::to("/plans").with("cluster", &self.cluster_key);
+        Some(link.with("workload", workload).with("pods", present.pods?))
+    }
+
     /// The same costs on the Costs page.
     fn costs_link(&self) -> Link {
         let workload = format!("{}/{}/{}", self.namespace, self.kind, self.name);
