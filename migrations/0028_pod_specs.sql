@@ -1,5 +1,5 @@
--- What the live pods of a cluster need of their nodes, once for each distinct spec. The id is a hash
--- of the rest. A row goes when its last pod ends.
+-- What the live pods of a cluster need of their nodes, once for each distinct spec. The id is a
+-- hash of the rest. A row goes when its last pod ends.
 CREATE TABLE pod_specs (
     id uuid PRIMARY KEY,
     cluster_id uuid NOT NULL REFERENCES clusters ON DELETE CASCADE,
@@ -20,7 +20,7 @@ ALTER TABLE pods
     ADD COLUMN is_unschedulable boolean NOT NULL DEFAULT false;
 CREATE INDEX pods_spec ON pods (spec_id) WHERE spec_id IS NOT NULL AND ended_at IS NULL;
 
--- The objects that bear on where pods run, such as DaemonSets and volumes, for as long as they exist.
+-- The objects that bear on where pods run, such as DaemonSets and volumes, while they exist.
 CREATE TABLE cluster_objects (
     id uuid PRIMARY KEY,
     cluster_id uuid NOT NULL REFERENCES clusters ON DELETE CASCADE,

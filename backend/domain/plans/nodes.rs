@@ -36,7 +36,7 @@ pub fn of(node: Option<&Snapshot>, claim: Option<&Snapshot>) -> Node {
 
     let mut capacity = listed_or_estimated(&main.capacity_list, main.capacity, main);
     let mut allocatable = listed_or_estimated(&main.allocatable_list, main.allocatable, main);
-    // A device plugin that has yet to start offers nothing, so the claim's figures count until then.
+    // A device plugin offers nothing until it has started, so the claim's figures count until then.
     if is_starting && let Some(claim) = claim {
         fill_in(&mut capacity, &claim.capacity_list);
         fill_in(&mut allocatable, &claim.allocatable_list);

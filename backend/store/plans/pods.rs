@@ -1,4 +1,4 @@
-//! Reading a cluster's live pods for the planner, as groups that share their labels and constraints.
+//! Reading a cluster's live pods for the planner, as groups that share labels and constraints.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -54,7 +54,7 @@ pub fn snapshot(manifest: &Value) -> Result<Snapshot, Invalid> {
     }
 }
 
-/// Adds an object of any kind that [`ClusterObjects`] holds, and says whether it was of such a kind.
+/// Adds an object of any kind that [`ClusterObjects`] holds, and says whether it was one.
 pub fn add_object(objects: &mut ClusterObjects, manifest: &Value) -> Result<bool, Invalid> {
     let content = match manifest["kind"].as_str() {
         Some("DaemonSet") => content_of::<DaemonSet>(manifest)?,

@@ -13,6 +13,13 @@ fn constraints(spec: Value) -> Constraints {
     group.constraints.as_ref().clone()
 }
 
+/// A spec whose required node affinity has this one term.
+fn requiring(term: Value) -> Value {
+    let terms = json!({"nodeSelectorTerms": [term]});
+    let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": terms});
+    json!({"affinity": {"nodeAffinity": required}})
+}
+
 fn list(amounts: Value) -> ResourceList {
     serde_json::from_value(amounts).unwrap()
 }
@@ -67,8 +74,7 @@ fn on_the_network_of_the_host_every_port_is_a_host_port() {
 fn the_pods_of_a_daemon_set_have_equal_constraints_on_all_nodes() {
     let own_node =
         json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n"]}]});
-    let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [own_node]}});
-    let mut pod = json!({"spec": {"affinity": {"nodeAffinity": required}}});
+    let mut pod = json!({"spec": requiring(own_node)});
     assert!(manifest::pod(&pod).unwrap().constraints.selects_by_fields);
 
     pod["metadata"] = json!({"ownerReferences": [{"kind": "DaemonSet", "name": "agent"}]});
@@ -79,11 +85,12 @@ fn the_pods_of_a_daemon_set_have_equal_constraints_on_all_nodes() {
 
 #[test]
 fn a_generic_ephemeral_volume_is_a_claim() {
+    let template = json!({"spec": {"storageClassName": "fast"}});
     let pod = json!({
         "metadata": {"name": "db-0"},
         "spec": {"volumes": [
             {"name": "data", "persistentVolumeClaim": {"claimName": "data-db-0"}},
-            {"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": {"storageClassName": "fast"}}}},
+            {"name": "tmp", "ephemeral": {"volumeClaimTemplate": template}},
             {"name": "keys", "secret": {"secretName": "keys"}},
         ]},
     });
@@ -99,8 +106,6 @@ fn a_generic_ephemeral_volume_is_a_claim() {
 
 #[test]
 fn a_faulty_value_is_refused_with_its_field() {
-    let terms =
-        json!({"nodeSelectorTerms": [{"matchExpressions": [{"key": "a", "operator": "in"}]}]});
     for (spec, expected) in [
         (
             json!({"containers": [{}, {"resources": {"requests": {"memory": "1GB"}}}]}),
@@ -119,7 +124,7 @@ fn a_faulty_value_is_refused_with_its_field() {
             "spec.topologySpreadConstraints[0].topologyKey: is required",
         ),
         (
-            json!({"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}),
+            requiring(json!({"matchExpressions": [{"key": "a", "operator": "in"}]})),
             "matchExpressions[0].operator: must be one of In, NotIn",
         ),
     ] {
