@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::collect::plans::kinds::Kind;
 use crate::domain::base::invalid::Invalid;
@@ -166,7 +166,7 @@ fn pod_spec() -> Value {
         ("containers!", list(container())),
         ("initContainers", list(container())),
         ("resources", resources()),
-        ("overhead", map(Value::Null)),
+        ("overhead", quantities()),
         ("nodeName", text().up_to(253)),
         ("nodeSelector", map(text())),
         ("affinity", affinity()),
@@ -195,9 +195,13 @@ fn container() -> Value {
     with_others(fields, OTHER_CONTAINER_FIELDS)
 }
 
-/// The quantities are checked as they are read.
+/// The quantities themselves are checked as they are read.
+fn quantities() -> Value {
+    map(json!({}))
+}
+
 fn resources() -> Value {
-    let fields = [("requests", map(Value::Null)), ("limits", map(Value::Null))];
+    let fields = [("requests", quantities()), ("limits", quantities())];
     with_others(fields, "claims")
 }
 

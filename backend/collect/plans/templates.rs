@@ -33,16 +33,16 @@ const NAMES_IN_POOL: &[&str] = &["metadata", "spec.labels", "spec.template.metad
 
 /// A pool or a class that can be planned with.
 pub struct Template {
-    /// It has its defaults.
+    /// It has its defaults, and its status if it comes from a cluster.
     pub manifest: Value,
     /// Whether it has faults that do not bear on the plan.
     pub is_faulty: bool,
 }
 
-pub fn read(kind: &'static TemplateKind, manifest: &Value) -> Result<Template, Invalid> {
+pub fn read(kind: &'static TemplateKind, written: &Value) -> Result<Template, Invalid> {
     let document = Document {
         kind,
-        value: manifest.clone(),
+        value: written.clone(),
         text: String::new(),
         place: Place::default(),
     };
@@ -50,7 +50,7 @@ pub fn read(kind: &'static TemplateKind, manifest: &Value) -> Result<Template, I
         allows_hidden: true,
         ..Target::default()
     };
-    let manifest = document.defaulted(&target);
+    let mut manifest = document.defaulted(&target);
     let source = Source {
         documents: vec![document],
         skipped: Vec::new(),
@@ -72,6 +72,10 @@ pub fn read(kind: &'static TemplateKind, manifest: &Value) -> Result<Template, I
             let message = format!("has the placeholder {}. Fill it in", unfilled.written);
             return Err(Invalid::field(&field, message));
         }
+    }
+    // A class's subnets say in which zones it can launch.
+    if let Some(status) = written.get("status") {
+        manifest["status"] = status.clone();
     }
     Ok(Template {
         manifest,
