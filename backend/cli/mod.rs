@@ -9,6 +9,7 @@ mod demo;
 mod endpoints;
 mod new_file;
 mod output;
+mod plans;
 mod serve;
 mod server;
 mod template;
@@ -35,6 +36,8 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Serve a simulated fleet; contacts no cluster or cloud
     Demo(demo::Args),
+    /// Show which nodes Karpenter would launch for some manifests, and what they cost
+    Plan(Box<plans::Args>),
     /// Validate, convert and preview node templates
     #[command(subcommand)]
     Template(template::Command),
@@ -103,6 +106,7 @@ async fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Restore(args) => backup::restore(args).await?,
         Command::Completions { shell } => print_completions(shell)?,
         // Only these commands have exit codes of their own.
+        Command::Plan(args) => return plans::run(&args).await,
         Command::Template(command) => return template::run(command).await,
     }
     Ok(ExitCode::SUCCESS)

@@ -5,6 +5,7 @@ pub mod amounts;
 pub mod catalog;
 pub mod change;
 pub mod daemons;
+pub mod drift;
 pub mod gate;
 pub mod launch_groups;
 pub mod live_templates;

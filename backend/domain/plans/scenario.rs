@@ -45,6 +45,13 @@ pub struct Pool {
     pub unready_because: Option<String>,
 }
 
+impl Pool {
+    pub fn name(&self) -> &str {
+        let name = self.manifest["metadata"]["name"].as_str();
+        name.unwrap_or_default()
+    }
+}
+
 /// A machine that exists: a Node, or a claim whose Node has not joined yet.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
