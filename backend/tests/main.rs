@@ -29,6 +29,7 @@ mod grafana;
 mod limits;
 mod live_plans;
 mod pages;
+mod plan_command;
 mod prices;
 mod process;
 mod released;
