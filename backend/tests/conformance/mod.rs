@@ -3,6 +3,7 @@
 mod data;
 mod google_types;
 mod history;
+mod packing;
 mod price_recordings;
 mod prices;
 mod templates;
