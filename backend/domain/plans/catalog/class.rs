@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::domain::base::capacity_type::CapacityType;
 use crate::domain::base::cloud::Cloud;
 use crate::domain::base::version::Version;
 use crate::domain::kubernetes::reference::Reference;
@@ -11,13 +12,14 @@ use crate::domain::kubernetes::resource_list;
 use crate::domain::manifests::field::Field;
 use crate::domain::manifests::manifest;
 use crate::domain::plans::catalog::hardware::{GB, GIB};
-use crate::domain::scheduling::requirement::node_spec;
+use crate::domain::scheduling::requirement::{Requirement, node_spec};
 use crate::domain::templates::kinds;
 use crate::domain::templates::kinds::karpenter::aks_node_class::AKS_NODE_CLASS;
 use crate::domain::templates::kinds::karpenter::auto_mode_class::AUTO_MODE_CLASS;
 use crate::domain::templates::kinds::karpenter::class_reference::{self, Standing};
 use crate::domain::templates::kinds::karpenter::{disks, image_family};
 
+const CAPACITY_TYPE_LABEL: &str = "karpenter.sh/capacity-type";
 /// From this release on, `evictionSoft` takes nothing from what a node can allocate.
 const IGNORES_SOFT_EVICTION: Version = Version(1, 9, 0);
 const DEFAULT_DISK: i64 = 20 * GIB;
@@ -176,6 +178,13 @@ impl<'a> PoolClass<'a> {
         let reference = self.reference.as_ref()?;
         let is_read = kinds::named(&reference.kind).is_some();
         (is_read && self.class.is_none()).then_some(reference)
+    }
+
+    pub fn allows_spot(&self) -> bool {
+        let spot = Some(CapacityType::Spot.as_str());
+        Requirement::of_pool(self.pool)
+            .iter()
+            .all(|requirement| requirement.key != CAPACITY_TYPE_LABEL || requirement.admits(spot))
     }
 
     pub fn provider(&self) -> Provider {

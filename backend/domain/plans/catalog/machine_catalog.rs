@@ -185,7 +185,7 @@ fn region_notes(region: &Region, pools: &[PoolClass]) -> Vec<String> {
     if !region.knows_offerings() {
         notes.push("Every instance type is taken to be offered in every zone.".to_owned());
     }
-    if region.has_estimates() {
+    if region.has_estimates() && pools.iter().any(PoolClass::allows_spot) {
         let note = "Spot prices from the public feed are the lowest of the region, so a spot node \
                     can cost more.";
         notes.push(note.to_owned());
