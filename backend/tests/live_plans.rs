@@ -29,6 +29,13 @@ fn class() -> Value {
             "subnetSelectorTerms": [{"id": "subnet-1"}],
             "securityGroupSelectorTerms": [{"id": "sg-1"}],
             "userData": SECRET,
+            // Karpenter's own CRD would fill these in.
+            "metadataOptions": {
+                "httpEndpoint": "enabled",
+                "httpProtocolIPv6": "disabled",
+                "httpPutResponseHopLimit": 1,
+                "httpTokens": "required",
+            },
         },
         "status": {"subnets": [{"id": "subnet-1", "zone": "us-east-1a"}]},
     })
@@ -271,6 +278,9 @@ async fn a_faulty_request_is_refused_and_a_cluster_without_karpenter_is_told_so(
         let reply = server.post("/plans", request).await;
         reply.assert_problem(422, words);
     }
+    let request = json!({"cluster": "rig", "source": "hello"});
+    let no_object = server.post("/plans", request).await;
+    no_object.assert_problem(422, "has no pool, workload or other object");
     let elsewhere = server.post("/plans", json!({"cluster": "typo"})).await;
     elsewhere.assert_problem(400, "no cluster has the name");
 

@@ -49,13 +49,6 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// Reads one text. `name` is what faults and notes call it.
-pub fn read(name: &str, text: &str) -> Result<Change, Fault> {
-    let mut files = Files::default();
-    files.add(name, text)?;
-    Ok(files.into_change())
-}
-
 /// Where an object begins.
 #[derive(Clone)]
 pub struct Origin {

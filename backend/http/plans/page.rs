@@ -27,10 +27,16 @@ use crate::service::shared::error::{Error, Result};
 
 const PATH: &str = "/plans";
 
-const LABELS: &[Label] = &[Label {
-    field: "scale",
-    text: "Workload to scale",
-}];
+const LABELS: &[Label] = &[
+    Label {
+        field: "scale",
+        text: "Workload to scale",
+    },
+    Label {
+        field: "source",
+        text: "The text",
+    },
+];
 
 /// A manifest to start from.
 struct Example {
@@ -149,6 +155,10 @@ impl Answer {
             (true, false) => format!("Karpenter would terminate {removed}"),
             (false, false) => format!("Karpenter would launch {launched} and terminate {removed}"),
         }
+    }
+
+    fn lacks_instance_types(&self) -> bool {
+        self.plan.pools.iter().all(|pool| pool.known_types == 0)
     }
 
     fn cost_change(&self) -> Option<String> {

@@ -1,7 +1,7 @@
 //! The rows and the figures of `plans/tables.html`, which shows a plan on any page.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::domain::base::money::Money;
 use crate::domain::base::text::listed;
@@ -124,9 +124,16 @@ impl<'a> PlanTables<'a> {
         largest_first(groups.into_values())
     }
 
+    /// Today's nodes that stay. That a new node stays too is no news.
     pub fn kept(&self) -> Rows<NodeGroup<'a>> {
+        let launches = self.plan.launches.iter();
+        let new_names: HashSet<_> = launches.map(|launch| &launch.name).collect();
+
         let mut groups = BTreeMap::new();
         for kept in &self.plan.kept {
+            if new_names.contains(&kept.node) {
+                continue;
+            }
             let cause = (kept.kind, &kept.object);
             let group = groups.entry(cause).or_insert(NodeGroup {
                 reason: kept.kind.label(),

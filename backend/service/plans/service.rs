@@ -4,7 +4,7 @@ use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_blocking;
 
-use crate::collect::plans::files;
+use crate::collect::plans::files::Files;
 use crate::domain::access::scope::Scope;
 use crate::domain::base::ids::ClusterId;
 use crate::domain::base::invalid::Invalid;
@@ -54,9 +54,9 @@ impl Plans {
         // The turn goes into each thread, since a thread works on when the client hangs up.
         let turn = self.turns.turn().await?;
         let source = request.source.clone();
-        let reading = spawn_blocking(move || (files::read("source", &source), turn));
+        let reading = spawn_blocking(move || (read_source(&source), turn));
         let (change, turn) = reading.await?;
-        let change = change.map_err(|fault| fault.invalid)?;
+        let change = change?;
 
         let drifted = self.drifted_by(cluster.id, &change.templates).await?;
         let live = LiveCluster::load(&self.db.reads, cluster.id, &change.templates).await?;
@@ -109,6 +109,17 @@ impl Plans {
         }
         drifted_nodes(&self.db.reads, &self.sealer, cluster, &changed).await
     }
+}
+
+/// A text with nothing that a plan reads is refused, lest it pass for a harmless change.
+fn read_source(source: &str) -> Result<Change, Invalid> {
+    let mut files = Files::default();
+    files.add("source", source).map_err(|fault| fault.invalid)?;
+    if files.is_empty() && !source.trim().is_empty() {
+        let message = "has no pool, workload or other object that a plan reads";
+        return Err(Invalid::field("source", message));
+    }
+    Ok(files.into_change())
 }
 
 fn work_out(

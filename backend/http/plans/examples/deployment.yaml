@@ -4,7 +4,7 @@ metadata:
   name: example
   namespace: default
 spec:
-  replicas: 30
+  replicas: 12
   selector:
     matchLabels:
       app: example
