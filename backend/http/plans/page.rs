@@ -1,4 +1,4 @@
-//! The page that asks what Karpenter would do if a workload were added or scaled, or a pool changed.
+//! The page that asks what Karpenter would do after a change to a workload or a pool.
 
 use axum::Router;
 use axum::extract::State;

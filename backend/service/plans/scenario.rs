@@ -16,8 +16,8 @@ use crate::store::Db;
 
 const NO_REGION: &str = "No instance type is known, because no node or subnet of this cluster is \
                          in a region of AWS or Azure.";
-const NO_PRICES: &str = "No price is known for the cluster's region. Settings, Prices shows whether \
-                         its list could be fetched, and takes a file of prices.";
+const NO_PRICES: &str = "No price is known for the cluster's region. Settings, Prices shows \
+                         whether its list could be fetched, and takes a file of prices.";
 
 /// A cluster as it was last seen, with what it could launch.
 pub struct LiveCluster {
