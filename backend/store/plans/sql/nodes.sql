@@ -8,10 +8,14 @@
 SELECT n.name,
        n.billing AS "billing: Billing",
        node.body -> 'latest' AS "node: Json<Snapshot>",
-       claim.body -> 'latest' AS "claim: Json<Snapshot>"
+       -- These are most of a claim, and a Node that has once been ready has them too.
+       CASE WHEN n.ready_at IS NOT NULL AND node.body IS NOT NULL
+           THEN (claim.body -> 'latest') - 'labels' - 'annotations'
+           ELSE claim.body -> 'latest'
+       END AS "claim: Json<Snapshot>"
 -- The nodes are sorted first, so that the large bodies need not be.
 FROM (
-    SELECT id, name, billing FROM nodes
+    SELECT id, name, billing, ready_at FROM nodes
     WHERE cluster_id = $1 AND ended_at IS NULL
     ORDER BY name COLLATE "C", id
     OFFSET 0
