@@ -57,7 +57,8 @@ pub struct Pool {
     pub share: usize,
     /// The instance types that the pool chooses from.
     pub machines: &'static [Machine],
-    /// About how much of what a machine can allocate is requested by its pods.
+    /// About how much of what a machine can allocate is requested by its pods. In a Karpenter pool,
+    /// more than 88 would not fit into the memory that a plan gives a new node.
     pub requested_percent: i64,
     pub os: &'static str,
     /// The chance that a launch is of a spot machine, from 0 to 1.
@@ -222,7 +223,7 @@ pub const FLEET: &[Cluster] = &[
                 provisioner: Provisioner::Karpenter,
                 share: 2,
                 machines: &[C6I_2XLARGE, C6I_4XLARGE],
-                requested_percent: 90,
+                requested_percent: 88,
                 spot_chance: 1.0,
                 rhythm: Rhythm::Batch,
                 workloads: JOBS,
@@ -274,7 +275,7 @@ pub const FLEET: &[Cluster] = &[
                 provisioner: Provisioner::Karpenter,
                 share: 1,
                 machines: &[C6I_2XLARGE, M6I_2XLARGE, R6I_2XLARGE],
-                requested_percent: 90,
+                requested_percent: 88,
                 spot_chance: 1.0,
                 rhythm: Rhythm::Batch,
                 workloads: JOBS,
@@ -286,7 +287,7 @@ pub const FLEET: &[Cluster] = &[
                 provisioner: Provisioner::Karpenter,
                 share: 8,
                 machines: &[C6I_2XLARGE],
-                requested_percent: 94,
+                requested_percent: 88,
                 rhythm: Rhythm::Fixed,
                 workloads: SEARCH,
                 neighbors: Neighbors::Nobody,
