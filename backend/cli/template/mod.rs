@@ -3,7 +3,6 @@
 mod convert;
 mod files;
 mod preview;
-mod preview_report;
 mod validate;
 
 use std::process::ExitCode;

@@ -12,9 +12,9 @@ use crate::cli::api_client;
 use crate::cli::endpoints::base_url;
 use crate::cli::output::write_output;
 use crate::cli::template::files::require_text;
-use crate::cli::template::preview_report::{self, Markup};
 use crate::collect::fetch::join;
 use crate::domain::base::text;
+use crate::domain::previews::report::{self, Markup};
 use crate::domain::previews::verdict::Gate;
 use crate::domain::previews::view::Preview;
 
@@ -61,8 +61,8 @@ pub async fn run(args: &Args) -> Result<ExitCode> {
 
     let link = join(&args.server, ["previews", &preview.id.to_string()]);
     let report = match args.output {
-        Output::Text => preview_report::write(&preview, &link, Markup::Plain),
-        Output::Markdown => preview_report::write(&preview, &link, Markup::Markdown),
+        Output::Text => report::write(&preview, &link, Markup::Plain),
+        Output::Markdown => report::write(&preview, &link, Markup::Markdown),
         Output::Json => format!("{reply:#}\n"),
     };
     write_output(&report)?;
